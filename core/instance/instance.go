@@ -1,0 +1,72 @@
+// Package instance describes what a cloud runs for a machine.
+package instance
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/juju/errors"
+)
+
+// ID is a cloud's own name for an instance.
+type ID string
+
+const maxID = 256
+
+// Validate refuses an id that could not be stored, printed and typed again.
+func (id ID) Validate() error {
+	switch {
+	case id == "":
+		return errors.New("the instance id is empty")
+	case len(id) > maxID:
+		return errors.Errorf("the instance id is longer than %d bytes", maxID)
+	case !utf8.ValidString(string(id)) || strings.ContainsFunc(string(id), func(r rune) bool { return !unicode.IsPrint(r) }):
+		return errors.Errorf("the instance id %q has characters that cannot be printed", id)
+	}
+	return nil
+}
+
+// Instance is a cloud's account of one instance.
+type Instance struct {
+	ID    ID
+	Tags  Tags
+	Power Power
+
+	// Zone and Addresses are empty where the cloud does not know them.
+	Zone      string
+	Addresses []string
+
+	// Note tells the user something about a new instance, such as a constraint
+	// that could not be enforced. It becomes the message of its status.
+	Note string
+}
+
+// Power says whether an instance runs.
+type Power int
+
+const (
+	// On is an instance that runs, or is about to.
+	On Power = iota
+
+	// Off is an instance that exists and does not run.
+	Off
+
+	// Unfinished is an instance whose start was cut short. It is never adopted:
+	// a start with the same token finishes it, or else it is destroyed.
+	Unfinished
+)
+
+// Status is what Croft knows of a machine's instance.
+type Status string
+
+// The statuses of an instance. Later releases may add more.
+const (
+	Pending    Status = "pending"
+	Allocating Status = "allocating"
+	Running    Status = "running"
+	Failed     Status = "error"
+	Stopped    Status = "off"
+	Missing    Status = "missing"
+	Destroying Status = "destroying"
+)

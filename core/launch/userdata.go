@@ -1,0 +1,56 @@
+package launch
+
+import (
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/croftworks/croft/core/text"
+)
+
+//go:embed install.sh
+var installScript string
+
+const (
+	userDataBegin = "# croft user data"
+	userDataEnd   = "# end of croft user data"
+)
+
+// UserData returns a POSIX shell script, which cloud-init also accepts, that
+// installs the agent and starts it. Its only secret is the join secret.
+func (a Agent) UserData() string {
+	config, _ := json.Marshal(a) // strings always encode
+	var binaries []string
+	for _, b := range a.Controller.Binaries {
+		binaries = append(binaries, fmt.Sprintf("%s-%s=%s", b.OS, b.Arch, b.SHA256))
+	}
+	return strings.Join([]string{
+		"#!/bin/sh",
+		userDataBegin,
+		"addresses=" + shellQuote(strings.Join(a.Controller.Addresses, " ")),
+		"binaries=" + shellQuote(strings.Join(binaries, " ")),
+		"ca_cert=" + shellQuote(a.Controller.CACert),
+		"config=" + shellQuote(string(config)),
+		installScript + userDataEnd + "\n",
+	}, "\n")
+}
+
+func shellQuote(s string) string {
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// A cloud may echo user data in any quoting, cut short, or in base64.
+var userDataPattern = regexp.MustCompile(
+	`(?s)(?:#!/bin/sh.{0,4})?` + userDataBegin + `(?:.*?` + userDataEnd + `|.*)|IyEvYmluL3NoCiMgY3JvZnQg[A-Za-z0-9+/=\n]*`)
+
+// Scrub turns what a cloud said into one line without user data or secrets.
+func Scrub(said string, secrets ...string) string {
+	return text.Line(text.Mask(WithoutUserData(said), secrets...))
+}
+
+// WithoutUserData replaces any user data in what a cloud said.
+func WithoutUserData(said string) string {
+	return userDataPattern.ReplaceAllString(said, "(user data)")
+}

@@ -1,0 +1,162 @@
+package machine
+
+import (
+	"time"
+
+	"github.com/croftworks/croft/core/constraints"
+	"github.com/croftworks/croft/core/instance"
+)
+
+// Life says how far a removal has come. It only goes forward.
+type Life string
+
+const (
+	// Alive is what nobody has asked to remove.
+	Alive Life = "alive"
+
+	// Dying waits for its agent to remove its containers.
+	Dying Life = "dying"
+
+	// Dead waits for its instance to be destroyed or kept.
+	Dead Life = "dead"
+)
+
+// AgentStatus is what Croft knows of a machine's agent.
+type AgentStatus string
+
+// The statuses of an agent. Later releases may add more.
+const (
+	AgentPending AgentStatus = "pending"
+	AgentStarted AgentStatus = "started"
+	AgentDown    AgentStatus = "down"
+	AgentFailed  AgentStatus = "error"
+	AgentStopped AgentStatus = "stopped"
+)
+
+// Spec is what a user asks of a machine.
+type Spec struct {
+	Constraints constraints.Value
+	Base        string
+}
+
+// Equal reports whether both ask for the same.
+func (s Spec) Equal(other Spec) bool {
+	return s.Base == other.Base && s.Constraints.String() == other.Constraints.String()
+}
+
+// Machine is the record of one machine or container.
+type Machine struct {
+	ID ID
+
+	// Name is unique, and a valid host name.
+	Name string
+
+	// Pool is the pool that made the machine. For a container that is its
+	// host's pool, unless it was added by hand.
+	Pool string
+
+	Spec
+
+	// Zone is the only zone in which the machine may start, if not empty.
+	Zone string
+
+	Life    Life
+	Created time.Time
+
+	// Revision rises with every change of the record.
+	Revision int64
+
+	Attempt  Attempt
+	Tries    Tries
+	Instance Instance
+	Agent    Agent
+	Removal  Removal
+}
+
+// Attempt is the machine's current token and what reproduces the call that
+// carries it. While there is a token and no instance, an instance with that
+// token may exist.
+type Attempt struct {
+	Token        instance.Token
+	Zone         string
+	InstanceType string
+}
+
+// Tries counts the failures that cost a retry.
+type Tries struct {
+	Failed int
+	Last   time.Time
+}
+
+// Instance is what is recorded of the machine's instance.
+type Instance struct {
+	ID        instance.ID
+	Status    instance.Status
+	Message   string
+	Since     time.Time
+	Zone      string
+	Addresses []string
+
+	// Listed is set once a sweep has seen the instance.
+	Listed bool
+
+	// Absences counts the latest sweeps in a row that lacked it, up to
+	// AbsencesForMissing.
+	Absences int
+}
+
+// AbsencesForMissing is how many sweeps in a row must lack an instance before
+// it can be called missing. One empty list proves nothing.
+const AbsencesForMissing = 2
+
+// Agent is what is recorded of the machine's agent.
+type Agent struct {
+	Status  AgentStatus
+	Message string
+	Since   time.Time
+	Version string
+
+	// Joined is set while an agent holds a credential for the current token.
+	Joined bool
+}
+
+// Removal is how the machine, or only its instance, is to go.
+type Removal struct {
+	Since time.Time
+
+	// Force waits for no agent, and keeps an instance that cannot be destroyed.
+	Force bool
+
+	// Keep leaves the instance running.
+	Keep bool
+
+	// Replace destroys the instance of a live machine, which then starts anew.
+	Replace bool
+}
+
+// Uncertain reports whether an instance may exist that is not recorded.
+func (m *Machine) Uncertain() bool {
+	return m.Attempt.Token != "" && m.Instance.ID == ""
+}
+
+// Failed reports whether the machine stays broken until someone retries it.
+func (m *Machine) Failed() bool {
+	return m.Life == Alive &&
+		(m.Instance.Status == instance.Failed || m.Instance.Status == instance.Missing || m.Agent.Status == AgentFailed)
+}
+
+// Ready reports whether the machine is, by its record, fit for work.
+func (m *Machine) Ready() bool {
+	return m.Life == Alive && m.Instance.Status == instance.Running && m.Agent.Status == AgentStarted
+}
+
+// Event is one line of a machine's history.
+type Event struct {
+	Time time.Time
+
+	// Subject is "machine", "instance" or "agent", and Status is that subject's
+	// new life or status.
+	Subject string
+	Status  string
+	Message string
+}

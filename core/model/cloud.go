@@ -1,0 +1,83 @@
+package model
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/juju/errors"
+)
+
+// CloudType names a provider, such as "oci".
+type CloudType string
+
+// Settings configure a cloud. Its type says which there are.
+type Settings map[string]string
+
+// Cloud is a place where instances run.
+type Cloud struct {
+	Name     string
+	Type     CloudType
+	Settings Settings
+
+	// Credential names the credential that the cloud uses, if any.
+	Credential string
+
+	// Revision rises when the cloud or its credential changes.
+	Revision int64
+}
+
+// SameAs reports whether both have the same settings and credential.
+func (c Cloud) SameAs(other Cloud) bool {
+	return c.Credential == other.Credential && maps.Equal(c.Settings, other.Settings)
+}
+
+// Secrets are the keys of a credential. They print as a mask.
+type Secrets map[string]string
+
+var secretKeyPattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]{0,127}$`)
+
+// Validate checks that every key could be passed in an environment.
+func (s Secrets) Validate() error {
+	const maxSize = 96 << 10
+	if len(s) == 0 {
+		return errors.New("a credential needs at least one KEY=VALUE")
+	}
+	size := 0
+	for key, value := range s {
+		if !secretKeyPattern.MatchString(key) {
+			// The key is not repeated: it may be a value in the wrong place.
+			return errors.New("a credential's keys are letters, digits and _ . -, and begin with a letter")
+		}
+		if strings.ContainsRune(value, 0) || !utf8.ValidString(value) {
+			return errors.Errorf("the value of %s is not text; encode it, for example with base64", key)
+		}
+		size += len(key) + len(value)
+	}
+	if size > maxSize {
+		return errors.Errorf("a credential holds at most %d KiB", maxSize>>10)
+	}
+	return nil
+}
+
+// Values returns the secret values, so that they can be masked.
+func (s Secrets) Values() []string {
+	return slices.Collect(maps.Values(s))
+}
+
+// Format keeps the values out of whatever prints them by accident.
+func (s Secrets) Format(f fmt.State, _ rune) {
+	_, _ = fmt.Fprintf(f, "(%d secret keys)", len(s))
+}
+
+// Credential is all that may be shown of a credential.
+type Credential struct {
+	Name string
+	Keys []string
+
+	// Grants are the models whose pools may use it.
+	Grants []string
+}

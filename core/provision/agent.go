@@ -1,0 +1,52 @@
+package provision
+
+import "github.com/croftworks/croft/core/machine"
+
+// Self is what an agent knows of its own machine.
+type Self struct {
+	Machine machine.Machine
+
+	// Containers counts the records of its containers.
+	Containers int
+
+	// ContainerTypes are all that it has ever been asked to run.
+	ContainerTypes []machine.ContainerType
+}
+
+// Lapse is a deadline that the controller enforces for want of an agent.
+type Lapse struct {
+	Machine machine.ID
+
+	// Revision is that of the record which was judged. If the record has changed
+	// since, the lapse is ignored.
+	Revision int64
+
+	Kind LapseKind
+}
+
+// LapseKind says which deadline passed.
+type LapseKind int
+
+const (
+	// NoLapse is the zero value.
+	NoLapse LapseKind = iota
+
+	// AgentGone marks a started agent down.
+	AgentGone
+
+	// AgentLate fails a machine whose agent never started.
+	AgentLate
+
+	// InstanceGone marks an instance missing.
+	InstanceGone
+
+	// InstanceUnlisted fails a machine whose agent joined and left, and whose
+	// instance the cloud never named.
+	InstanceUnlisted
+
+	// StopLate marks a dying machine dead.
+	StopLate
+
+	// HostGone removes a dead container that its host cannot destroy.
+	HostGone
+)

@@ -1,0 +1,35 @@
+package provision
+
+import (
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
+)
+
+// ErrFenced says that another controller has taken over. No later write of this
+// one will succeed.
+const ErrFenced = errors.ConstError("another controller has taken over the database")
+
+// Settings are all that a provisioner follows, besides its machines.
+type Settings struct {
+	ControllerUUID string
+	Model          model.Model
+
+	// Cloud and Secrets are empty for a container provisioner.
+	Cloud   model.Cloud
+	Secrets model.Secrets
+
+	// SweepRequest rises whenever a user asks for a sweep.
+	SweepRequest int64
+}
+
+// OwnerTags returns the tags that all of an owner's instances have, and no others.
+func OwnerTags(controllerUUID string, uuid model.UUID, owner machine.Owner) instance.Tags {
+	return instance.Tags{
+		instance.TagController: controllerUUID,
+		instance.TagModel:      string(uuid),
+		instance.TagOwner:      string(owner),
+	}
+}

@@ -1,0 +1,146 @@
+// Package status says in words what a model, a pool or a machine waits for.
+//
+// These messages are worked out when they are read, so a pause or a new retry
+// delay rewrites no row. The package is not offered to other programs.
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/text"
+)
+
+// Summary is all that status shows of a model, but for its machines.
+type Summary struct {
+	Model model.Model
+	Pools []model.Pool
+
+	// Credential names that of the model's cloud.
+	Credential string
+
+	Strays, Kept int
+
+	// Full is set while max-instances leaves no room.
+	Full bool
+
+	// SweepError says why the latest listing of the cloud failed.
+	SweepError string
+}
+
+// Member is a machine, and whether its agent is connected.
+type Member struct {
+	machine.Machine
+	Connected bool
+}
+
+// Working reports whether the machine is fit for work right now.
+func (m *Member) Working() bool {
+	return m.Connected && m.Ready()
+}
+
+// Message says what holds the model up, if anything does.
+func (s Summary) Message() string {
+	m := s.Model
+	switch {
+	case m.Suspension != "" && s.Credential != "":
+		return fmt.Sprintf("the cloud refuses the credential: %s; replace it with: croft credential set %s", m.Suspension, s.Credential)
+	case m.Suspension != "":
+		return fmt.Sprintf("the cloud refuses access: %s; give it a credential with: croft cloud set %s --credential NAME", m.Suspension, m.Cloud)
+	case m.Life == machine.Dying && s.SweepError != "":
+		return fmt.Sprintf("its removal needs a list of the cloud: %s; end it with: croft model remove --force %s", s.SweepError, m.Name)
+	case m.Life == machine.Dying:
+		return "it is being removed"
+	case m.Paused:
+		return "nothing starts, and nothing is removed unless by hand; go on with: croft model resume"
+	case s.SweepError != "":
+		return "cannot list the cloud's instances: " + s.SweepError
+	}
+	return ""
+}
+
+// Explain returns the messages of a machine's instance and of its agent. Host is
+// the machine that a container is on, and nil for any other.
+func (s Summary) Explain(m, host *Member, now time.Time) (instanceMessage, agentMessage string) {
+	return s.explainInstance(m, host, now), s.explainAgent(m)
+}
+
+func (s Summary) explainInstance(m, host *Member, now time.Time) string {
+	cause := m.Instance.Message
+	switch {
+	case m.Instance.Status == instance.Destroying && cause != "":
+		return fmt.Sprintf("cannot destroy the instance: %s; trying again, or end it with: croft machine remove --force %s", cause, m.ID)
+	case m.Life == machine.Dead && host != nil && !host.Connected:
+		return fmt.Sprintf("waiting for the agent of host %s, for at most agent-stop-timeout", host.ID)
+	case m.Life == machine.Dead && m.Uncertain():
+		return "checking whether its last try made an instance"
+	case m.Life != machine.Alive:
+		return ""
+	}
+	switch m.Instance.Status {
+	case instance.Failed:
+		return fmt.Sprintf("cannot start instance after %s: %s; try again with: croft machine retry %s",
+			text.Count(max(1, m.Tries.Failed), "try"), cause, m.ID)
+	case instance.Missing:
+		return fmt.Sprintf("%s; start another with: croft machine retry %s", cause, m.ID)
+	case instance.Stopped:
+		return fmt.Sprintf("the instance is powered off; power it on, or give it up with: croft machine remove %s", m.ID)
+	case instance.Pending, instance.Allocating:
+		return s.explainStart(m, host, now)
+	default:
+		return cause
+	}
+}
+
+func (s Summary) explainStart(m, host *Member, now time.Time) string {
+	cause, c := m.Instance.Message, s.Model.Config
+	try := fmt.Sprintf("try %d of %d", m.Tries.Failed+1, max(m.Tries.Failed, c.RetryCount)+1)
+	next := m.Tries.Last.Add(c.RetryDelay)
+	idle := m.Attempt.Token == "" || cause != ""
+	switch {
+	case m.Agent.Joined:
+		return "its agent has joined; waiting for the cloud to name the instance"
+	case idle && s.Model.Paused:
+		return "the model is paused; go on with: croft model resume"
+	case idle && host == nil && s.Model.Suspension != "":
+		return "the model is suspended until the cloud takes its credential"
+	case host != nil && !host.Connected:
+		return fmt.Sprintf("waiting for the agent of host %s", host.ID)
+	case m.Tries.Failed > 0 && now.Before(next):
+		return fmt.Sprintf("%s; %s is at %s", cause, try, next.UTC().Format(time.RFC3339))
+	case m.Attempt.Token == "" && host == nil && s.Full:
+		return fmt.Sprintf("the model is at max-instances (%d); raise that with: croft model config max-instances=N", c.MaxInstances)
+	case m.Uncertain() && host == nil && s.SweepError != "" && cause != "":
+		return fmt.Sprintf("%s; %s needs a list of the cloud: %s", cause, try, s.SweepError)
+	case cause != "":
+		return fmt.Sprintf("%s; %s is under way", cause, try)
+	case m.Attempt.Token == "":
+		return "waiting for a free worker"
+	}
+	return "starting the instance, " + try
+}
+
+func (s Summary) explainAgent(m *Member) string {
+	force := fmt.Sprintf("or end it with: croft machine remove --force %s", m.ID)
+	switch {
+	case m.Life == machine.Dying && m.Connected:
+		return "waiting for the agent to remove any containers and stop; " + force
+	case m.Life == machine.Dying:
+		return "waiting for the agent, which is not connected, for at most agent-stop-timeout; " + force
+	case m.Life == machine.Dead:
+		return ""
+	case m.Agent.Status == machine.AgentFailed:
+		return fmt.Sprintf("%s; try again with: croft machine retry %s", m.Agent.Message, m.ID)
+	case m.Agent.Status == machine.AgentDown:
+		return fmt.Sprintf("the agent is not connected; if it is gone for good: croft machine remove %s", m.ID)
+	case m.Agent.Status == machine.AgentStarted && !m.Connected:
+		return "waiting for the agent to reconnect"
+	case m.Agent.Status == machine.AgentPending && m.Instance.Status == instance.Running:
+		return cmp.Or(m.Agent.Message, "waiting for the agent to join, for at most agent-start-timeout")
+	}
+	return m.Agent.Message
+}

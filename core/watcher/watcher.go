@@ -1,0 +1,111 @@
+// Package watcher tells a worker what to read again.
+//
+// An event carries keys, never values, so a reader always acts on what is true
+// now. Events coalesce: a slow reader costs one set of keys, and never holds up
+// a writer.
+package watcher
+
+import (
+	"sync"
+
+	"gopkg.in/tomb.v2"
+)
+
+// Event names the things that may have changed, or may be gone.
+type Event[K comparable] struct {
+	Keys []K
+
+	// Full marks the first event, and the first after the watcher lost its
+	// place. Keys then include all that exist, and whatever else the reader
+	// knows of is gone.
+	Full bool
+}
+
+// Watcher is a worker that delivers events. Its channel closes when it stops.
+type Watcher[K comparable] interface {
+	Kill()
+	Wait() error
+	Changes() <-chan Event[K]
+}
+
+// Notify watches one thing, so its events need no keys.
+type Notify = Watcher[struct{}]
+
+// Feed is the sending end of a Watcher.
+type Feed[K comparable] struct {
+	tomb tomb.Tomb
+
+	mu      sync.Mutex
+	out     chan Event[K]  // holds the one event that is not yet read
+	unread  map[K]struct{} // the keys of that event
+	early   []K            // keys sent before the first full event
+	started bool
+	stopped bool
+}
+
+// NewFeed returns a watcher that is silent until SendAll. It calls detach, which
+// should end the calls to it, when it is killed.
+func NewFeed[K comparable](detach func()) *Feed[K] {
+	f := &Feed[K]{out: make(chan Event[K], 1)}
+	f.tomb.Go(func() error {
+		<-f.tomb.Dying()
+		detach()
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.stopped = true
+		close(f.out)
+		return nil
+	})
+	return f
+}
+
+// Send reports a change. It never blocks.
+func (f *Feed[K]) Send(keys ...K) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.started {
+		f.early = append(f.early, keys...)
+		return
+	}
+	f.merge(keys, false)
+}
+
+// SendAll reports all that exists. It never blocks.
+func (f *Feed[K]) SendAll(keys ...K) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.merge(append(f.early, keys...), true)
+	f.started, f.early = true, nil
+}
+
+func (f *Feed[K]) merge(keys []K, full bool) {
+	if f.stopped {
+		return
+	}
+	var event Event[K]
+	select {
+	case event = <-f.out:
+	default:
+		f.unread = nil
+	}
+	if f.unread == nil && len(keys) > 0 {
+		f.unread = make(map[K]struct{}, len(keys))
+	}
+	for _, key := range keys {
+		if _, ok := f.unread[key]; !ok {
+			f.unread[key] = struct{}{}
+			event.Keys = append(event.Keys, key)
+		}
+	}
+	event.Full = event.Full || full
+	f.out <- event
+}
+
+// Changes returns the channel of events.
+func (f *Feed[K]) Changes() <-chan Event[K] { return f.out }
+
+// Kill stops the watcher.
+func (f *Feed[K]) Kill() { f.tomb.Kill(nil) }
+
+// Wait returns once the watcher has stopped.
+func (f *Feed[K]) Wait() error { return f.tomb.Wait() }

@@ -1,0 +1,57 @@
+// Package environs says what a cloud must do.
+//
+// To add a type of cloud, write a [Provider] and hand it to cmd.Main. The
+// interfaces here never gain a method: each further ability is an interface of
+// its own, which Croft looks for on the [Environ]. The package and those below
+// it import nothing of Croft's but core.
+package environs
+
+import (
+	"context"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/machine"
+)
+
+// InstanceBroker starts, lists and destroys instances. Its methods are called
+// concurrently, and should return soon after their context ends. An error may be
+// an [Error], which tells Croft what to do about it.
+type InstanceBroker interface {
+	// StartInstance creates one instance that has params.Tags from its first
+	// moment. It need not wait for the instance to boot.
+	StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error)
+
+	// DestroyInstances destroys instances. One that is already gone is no error.
+	DestroyInstances(ctx context.Context, ids []instance.ID) error
+
+	// Instances lists the owner's instances with their tags, or fails; it never
+	// returns part of a list. The list may lag, and may have other owners' too.
+	Instances(ctx context.Context) ([]instance.Instance, error)
+}
+
+// Idempotent is a broker that may honour tokens.
+type Idempotent interface {
+	// HonoursTokens reports whether a second start with the same token returns
+	// the first one's instance, and finishes it if need be.
+	HonoursTokens() bool
+}
+
+// Zoned is a broker that may have zones.
+type Zoned interface {
+	// Zones lists the zones in which instances can start.
+	Zones(ctx context.Context) ([]string, error)
+}
+
+// Reviver is a broker whose instances stop with their host.
+type Reviver interface {
+	// Revive boots an instance that is off, with its files. A provisioner calls
+	// it for each such instance when it starts.
+	Revive(ctx context.Context, id instance.ID) error
+}
+
+// Checker is a broker that can refuse a machine before it is recorded.
+type Checker interface {
+	// Check says why no instance could meet the spec. It does not call the cloud.
+	Check(spec machine.Spec) error
+}

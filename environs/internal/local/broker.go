@@ -1,0 +1,312 @@
+// Package local is the part of a broker that keeps instances in directories on
+// this host. A Runtime does the rest.
+//
+// An instance is a record, ID.json, and a directory, ID. The record is made
+// first and removed last, so nothing exists that a listing would miss.
+package local
+
+import (
+	"context"
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/google/renameio/v2"
+	"github.com/juju/errors"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/croftworks/croft/core/constraints"
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/environs"
+)
+
+// Runtime runs the instances of a Broker.
+type Runtime interface {
+	// Prepare fills the directory of an instance that has never run.
+	Prepare(in Instance, agent launch.Agent) error
+
+	// Boot starts the agent's supervisor with console as its output, and returns
+	// a note for the user, if there is one.
+	Boot(ctx context.Context, in Instance, console *os.File) (note string, err error)
+
+	// Halt ends the instance's processes, and frees all that it holds outside its
+	// directory. It is also called for an instance that does not run.
+	Halt(ctx context.Context, in Instance) error
+
+	// Purge ends the containers of a halted instance that is being destroyed.
+	Purge(ctx context.Context, in Instance) error
+}
+
+// Instance is the record of an instance.
+type Instance struct {
+	ID  instance.ID `json:"-"`
+	Dir string      `json:"-"`
+
+	Name        string            `json:"name"`
+	Tags        instance.Tags     `json:"tags"`
+	Constraints constraints.Value `json:"constraints"`
+	Stage       stage             `json:"stage"`
+	Note        string            `json:"note,omitempty"`
+}
+
+// A stage says how far the making of an instance came.
+type stage string
+
+const (
+	reserved stage = "reserved"
+	prepared stage = "prepared"
+	booted   stage = "booted"
+)
+
+const (
+	idPrefix = "croft-"
+
+	// HostBase is the one base that local instances have.
+	HostBase = "host"
+
+	concurrentDestroys = 8
+)
+
+// Broker keeps the instances of one Runtime.
+type Broker struct {
+	dir     string
+	runtime Runtime
+	locks   sync.Map // of instance.ID to a channel that closes when it is free
+}
+
+// NewBroker returns a broker for the instances in dir.
+func NewBroker(dir string, runtime Runtime) *Broker {
+	return &Broker{dir: dir, runtime: runtime}
+}
+
+// HonoursTokens implements environs.Idempotent: the token names the instance.
+func (*Broker) HonoursTokens() bool { return true }
+
+// SetConfig implements environs.Environ. A local broker has no settings.
+func (*Broker) SetConfig(environs.Config) error { return nil }
+
+// Check implements environs.Checker.
+func (*Broker) Check(spec machine.Spec) error {
+	switch arch := spec.Constraints.Arch; {
+	case spec.Base != "" && spec.Base != HostBase:
+		return errors.Errorf("base %q is not available here; the only one is %q", spec.Base, HostBase)
+	case arch != "" && arch != runtime.GOARCH:
+		return errors.Errorf("arch=%s cannot be met: the host is %s", arch, runtime.GOARCH)
+	case len(spec.Constraints.InstanceTypes) > 0:
+		return errors.New("there are no instance types here; use cores and mem")
+	}
+	return nil
+}
+
+// StartInstance implements environs.InstanceBroker.
+func (b *Broker) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
+	if err := b.Check(machine.Spec{Constraints: params.Constraints, Base: params.Base}); err != nil {
+		return instance.Instance{}, &environs.Error{Kind: environs.Permanent, NothingCreated: true, Err: err}
+	}
+	id := instance.ID(idPrefix + params.Token)
+	unlock, err := b.lock(ctx, id)
+	if err != nil {
+		return instance.Instance{}, err
+	}
+	defer unlock()
+
+	in, err := b.read(id)
+	fresh := errors.Is(err, fs.ErrNotExist)
+	if fresh {
+		in.Name, in.Tags, in.Constraints = params.Name, params.Tags, params.Constraints
+		if err = os.MkdirAll(b.dir, 0o700); err == nil {
+			err = b.write(&in, reserved)
+		}
+	}
+	if err == nil && in.Stage == reserved {
+		err = b.prepare(&in, params.Agent)
+	}
+	if err == nil {
+		err = b.boot(ctx, &in, fresh)
+	}
+	if err != nil && fresh && ctx.Err() == nil && b.destroy(ctx, in) == nil {
+		err = &environs.Error{Kind: environs.Classify(err).Kind, NothingCreated: true, Err: err}
+	}
+	if err != nil {
+		return instance.Instance{}, err
+	}
+	return instance.Instance{ID: id, Tags: in.Tags, Note: in.Note}, nil
+}
+
+func (b *Broker) prepare(in *Instance, agent launch.Agent) error {
+	if err := removeAll(in.Dir); err != nil {
+		return err
+	}
+	if err := os.Mkdir(in.Dir, 0o700); err != nil {
+		return errors.Trace(err)
+	}
+	if err := b.runtime.Prepare(*in, agent); err != nil {
+		return errors.Annotate(err, "cannot prepare the instance's files")
+	}
+	return b.write(in, prepared)
+}
+
+// boot starts an instance unless it runs. Fresh says that it never has.
+func (b *Broker) boot(ctx context.Context, in *Instance, fresh bool) error {
+	if in.Stage == booted {
+		if in.running() {
+			return nil
+		}
+		if err := b.write(in, prepared); err != nil {
+			return err
+		}
+	}
+	if !fresh {
+		if err := b.halt(ctx, *in); err != nil {
+			return err
+		}
+	}
+	console, err := in.openConsole()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = console.Close() }()
+	if in.Note, err = b.runtime.Boot(ctx, *in, console); err != nil {
+		return err
+	}
+	return b.write(in, booted)
+}
+
+// Revive implements environs.Reviver.
+func (b *Broker) Revive(ctx context.Context, id instance.ID) error {
+	return b.with(ctx, id, func(in Instance) error { return b.boot(ctx, &in, false) })
+}
+
+// DestroyInstances implements environs.InstanceBroker.
+func (b *Broker) DestroyInstances(ctx context.Context, ids []instance.ID) error {
+	var group errgroup.Group
+	group.SetLimit(concurrentDestroys)
+	for _, id := range ids {
+		group.Go(func() error {
+			return b.with(ctx, id, func(in Instance) error { return b.destroy(ctx, in) })
+		})
+	}
+	return group.Wait()
+}
+
+func (b *Broker) destroy(ctx context.Context, in Instance) error {
+	if err := b.halt(ctx, in); err != nil {
+		return err
+	}
+	if err := b.runtime.Purge(ctx, in); err != nil {
+		return err
+	}
+	if err := removeAll(in.Dir); err != nil {
+		return err
+	}
+	return removeAll(in.Dir + ".json")
+}
+
+// Instances implements environs.InstanceBroker.
+func (b *Broker) Instances(context.Context) ([]instance.Instance, error) {
+	files, err := os.ReadDir(b.dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.Trace(err)
+	}
+	var all []instance.Instance
+	for _, file := range files {
+		id, ok := strings.CutSuffix(file.Name(), ".json")
+		if !ok {
+			continue
+		}
+		in, err := b.read(instance.ID(id))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		listed := instance.Instance{ID: in.ID, Tags: in.Tags, Note: in.Note}
+		if in.Stage != booted {
+			listed.Power = instance.Unfinished
+		} else if !in.running() {
+			listed.Power = instance.Off
+		}
+		all = append(all, listed)
+	}
+	return all, nil
+}
+
+// with calls fn with an instance to itself, unless the instance does not exist.
+func (b *Broker) with(ctx context.Context, id instance.ID, fn func(Instance) error) error {
+	unlock, err := b.lock(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	in, err := b.read(id)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return fn(in)
+}
+
+func (b *Broker) lock(ctx context.Context, id instance.ID) (unlock func(), err error) {
+	mine := make(chan struct{})
+	for ctx.Err() == nil {
+		theirs, held := b.locks.LoadOrStore(id, mine)
+		if !held {
+			return func() { b.locks.Delete(id); close(mine) }, nil
+		}
+		select {
+		case <-theirs.(chan struct{}):
+		case <-ctx.Done():
+		}
+	}
+	return nil, errors.Trace(ctx.Err())
+}
+
+// read returns an instance's record. If there is none, the error is ErrNotExist.
+func (b *Broker) read(id instance.ID) (Instance, error) {
+	if token, ok := strings.CutPrefix(string(id), idPrefix); !ok || !instance.Token(token).Valid() {
+		return Instance{}, errors.Annotatef(fs.ErrNotExist, "instance %q", id)
+	}
+	in := Instance{ID: id, Dir: filepath.Join(b.dir, string(id))}
+	data, err := os.ReadFile(in.Dir + ".json")
+	if err != nil {
+		return in, errors.Trace(err)
+	}
+	return in, errors.Annotatef(json.Unmarshal(data, &in), "cannot read %s.json", in.Dir)
+}
+
+func (b *Broker) write(in *Instance, reached stage) error {
+	in.Stage = reached
+	return WriteJSON(in.Dir+".json", in)
+}
+
+// WriteJSON replaces a private file, whole or not at all.
+func WriteJSON(path string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return errors.Trace(err)
+	}
+	return errors.Trace(renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path))))
+}
+
+// removeAll also removes directories from which an instance took the permissions.
+func removeAll(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return errors.Trace(os.RemoveAll(path))
+}

@@ -1,0 +1,147 @@
+package environs
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/juju/errors"
+	"github.com/juju/loggo"
+
+	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/text"
+)
+
+// Provider is a type of cloud.
+type Provider interface {
+	// Describe returns what is the same for every cloud of the type.
+	Describe() Description
+
+	// Open returns a broker for one owner. It refuses settings that make no
+	// sense, and leaves calling the cloud to the broker's methods.
+	Open(params OpenParams) (Environ, error)
+}
+
+// Environ is a broker that follows its config.
+type Environ interface {
+	InstanceBroker
+
+	// SetConfig applies to the calls that begin after it.
+	SetConfig(config Config) error
+}
+
+// Config is what can change while an environ is open.
+type Config struct {
+	// Settings and Secrets are those of the cloud. As a container type, a
+	// provider has none.
+	Settings model.Settings
+	Secrets  model.Secrets
+
+	Model config.Config
+}
+
+// OpenParams are what an environ is opened with.
+type OpenParams struct {
+	Config
+
+	// Owner are the tags that mark the instances which the environ is asked about.
+	Owner instance.Tags
+
+	// Dir is a private directory for all environs of the type on this host. It
+	// may not exist yet.
+	Dir string
+
+	// AgentBinary returns the path of an agent that runs on this host, for a
+	// broker that has no need of user data.
+	AgentBinary func() (string, error)
+
+	Logger loggo.Logger
+}
+
+// Description describes a type of cloud.
+type Description struct {
+	Type     model.CloudType
+	Settings []Setting
+
+	// OpenSettings allows settings besides those that are listed.
+	OpenSettings bool
+
+	// Containers says that any machine can run the type for its containers.
+	Containers bool
+}
+
+// Setting describes one of a cloud's settings.
+type Setting struct {
+	Name     string
+	Doc      string
+	Required bool
+
+	// Fixed says that the setting decides where instances live, and so cannot
+	// change while there are any.
+	Fixed bool
+
+	// Program says that the value is a program on the controller's host. The
+	// command line makes a relative path absolute.
+	Program bool
+}
+
+// Dir returns the type's own directory below that of all types.
+func (d Description) Dir(parent string) string {
+	return filepath.Join(parent, string(d.Type))
+}
+
+// FixedSettings returns the names of the settings that are Fixed.
+func (d Description) FixedSettings() []string {
+	var names []string
+	for _, s := range d.Settings {
+		if s.Fixed {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}
+
+// CheckSettings refuses a setting that is unknown, or required and absent.
+func (d Description) CheckSettings(settings model.Settings) error {
+	var known []string
+	for _, s := range d.Settings {
+		if known = append(known, s.Name); s.Required && settings[s.Name] == "" {
+			return errors.Errorf("a cloud of type %s needs the setting %s=..., %s", d.Type, s.Name, s.Doc)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		if !d.OpenSettings && !slices.Contains(known, name) {
+			return errors.Errorf("a cloud of type %s has no setting %q; %s", d.Type, name, text.Suggest(name, known))
+		}
+	}
+	return nil
+}
+
+// Providers are the types of cloud that a binary has.
+type Providers []Provider
+
+// Cloud returns the provider of a type of cloud.
+func (p Providers) Cloud(t model.CloudType) (Provider, error) {
+	return p.find("cloud", t, func(Description) bool { return true })
+}
+
+// Container returns the provider of a type of container.
+func (p Providers) Container(t machine.ContainerType) (Provider, error) {
+	return p.find("container", model.CloudType(t), func(d Description) bool { return d.Containers })
+}
+
+func (p Providers) find(what string, t model.CloudType, fits func(Description) bool) (Provider, error) {
+	var known []model.CloudType
+	for _, provider := range p {
+		if d := provider.Describe(); fits(d) {
+			if d.Type == t {
+				return provider, nil
+			}
+			known = append(known, d.Type)
+		}
+	}
+	return nil, errors.WithType(errors.Errorf("unknown %s type %q; %s", what, t, text.Suggest(string(t), known)), errors.NotValid)
+}

@@ -1,0 +1,137 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/constraints"
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/text"
+)
+
+// MaxBatch is how many machines one call may add or name.
+const MaxBatch = 10_000
+
+// NewMachines asks for machines.
+type NewMachines struct {
+	Count     int
+	Placement machine.Placement
+	machine.Spec
+}
+
+func (n NewMachines) validate() error {
+	zones := n.Constraints.Zones
+	switch {
+	case n.Count < 1 || n.Count > MaxBatch:
+		return errors.Errorf("cannot add %d machines: one command adds from 1 to %d", n.Count, MaxBatch)
+	case n.Placement.Zone != "" && len(zones) > 0 && !slices.Contains(zones, n.Placement.Zone):
+		return errors.Errorf("zone %q is not among the zones of the constraints (%s)", n.Placement.Zone, text.Join(zones))
+	case n.Base != "":
+		return constraints.ValidateName("base", n.Base)
+	}
+	return nil
+}
+
+// AddMachines records new machines, and returns their ids. A container that is
+// to have a new host comes after that host.
+func (m *Model) AddMachines(ctx context.Context, request RequestID, n NewMachines) ([]machine.ID, error) {
+	if err := n.validate(); err != nil {
+		return nil, invalid(err)
+	}
+	return returning(ctx, m.write, func(t *modelTx) ([]machine.ID, error) {
+		return once(t.tx, "add machines "+string(t.UUID), request, func() ([]machine.ID, error) { return t.addPlaced(n) })
+	})
+}
+
+func (t *modelTx) addPlaced(n NewMachines) ([]machine.ID, error) {
+	if err := t.checkAlive(); err != nil {
+		return nil, err
+	}
+	template := machine.Machine{Spec: n.Spec, Zone: n.Placement.Zone}
+	if n.Placement.Type == "" {
+		return t.addMachines(machine.CloudOwner, n.Count, template)
+	}
+	if n.Placement.Host != "" {
+		host, err := t.existing(n.Placement.Host)
+		if err != nil {
+			return nil, err
+		}
+		if host.Life != machine.Alive {
+			return nil, refuse(ErrConflict, "machine %s is being removed, and takes no new containers", host.ID)
+		}
+		return t.addContainers(host.ID, n.Placement.Type, n.Count, template)
+	}
+
+	// A new host must be at least what its container asks for. What only a cloud
+	// can meet is for the host alone.
+	hosts, err := t.addMachines(machine.CloudOwner, n.Count, machine.Machine{Spec: machine.Spec{Constraints: n.Constraints}})
+	if err != nil {
+		return nil, err
+	}
+	template.Constraints.Zones, template.Constraints.InstanceTypes = nil, nil
+	var ids []machine.ID
+	for _, host := range hosts {
+		container, err := t.addContainers(host, n.Placement.Type, 1, template)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(append(ids, host), container...)
+	}
+	return ids, nil
+}
+
+func (t *modelTx) addContainers(host machine.ID, kind machine.ContainerType, count int, template machine.Machine) ([]machine.ID, error) {
+	owner := machine.ContainerOwner(host, cmp.Or(kind, t.Config.DefaultContainerType))
+	if err := t.addOwner(owner); err != nil {
+		return nil, err
+	}
+	return t.addMachines(owner, count, template)
+}
+
+func (t *modelTx) addOwner(owner machine.Owner) error {
+	return t.exec(`INSERT INTO owners (model, owner, host) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, t.UUID, owner, owner.Host())
+}
+
+func (t *modelTx) addMachines(owner machine.Owner, count int, template machine.Machine) ([]machine.ID, error) {
+	if count == 0 {
+		return nil, nil
+	}
+	end, err := one[int64](t.tx, `UPDATE owners SET next_number = next_number + $3 WHERE model = $1 AND owner = $2 RETURNING next_number`,
+		t.UUID, owner, count)
+	if err != nil {
+		return nil, err
+	}
+	template.Life, template.Created = machine.Alive, t.now
+	template.Instance = machine.Instance{Status: instance.Pending, Since: t.now}
+	template.Agent = machine.Agent{Status: machine.AgentPending, Since: t.now}
+
+	ids := make([]machine.ID, 0, count)
+	for n := end - int64(count); n < end; n++ {
+		r := &record{Machine: template}
+		if r.ID = machine.NewID(n); owner.Host() != "" {
+			r.ID = owner.Host().Container(owner.ContainerType(), n)
+		}
+		r.Name = t.hostName(r)
+		if err := t.log(r, "machine", string(machine.Alive), ""); err != nil {
+			return nil, err
+		}
+		if err := t.exec(insertMachine, append([]any{t.UUID, owner}, r.columns()...)...); err != nil {
+			return nil, err
+		}
+		t.announce(r, true)
+		ids = append(ids, r.ID)
+	}
+	return ids, nil
+}
+
+var hostNamer = strings.NewReplacer("/", "-", "_", "-")
+
+// hostName is unique by the machine's id, and tells models apart by its end.
+func (t *modelTx) hostName(r *record) string {
+	return strings.ToLower(hostNamer.Replace(cmp.Or(r.Pool, "machine") + "-" + string(r.ID) + "-" + string(t.UUID[:4])))
+}

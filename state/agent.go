@@ -1,0 +1,172 @@
+package state
+
+import (
+	"context"
+	"crypto/subtle"
+	"encoding/base64"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/core/watcher"
+)
+
+// Agent is the backend of one machine's agent. It works only while the agent's
+// credential is that of the machine's current token.
+type Agent struct {
+	model *Model
+	id    machine.ID
+	hash  string
+}
+
+const minCredential = 26
+
+// Agent returns the backend for whoever claims to be a machine's agent.
+func (m *Model) Agent(id machine.ID, credential string) *Agent {
+	return &Agent{model: m, id: id, hash: agentHash(credential)}
+}
+
+// ID returns the agent's machine.
+func (a *Agent) ID() machine.ID { return a.id }
+
+// Model returns the agent's model.
+func (a *Agent) Model() *Model { return a.model }
+
+func agentHash(credential string) string {
+	return base64.RawURLEncoding.EncodeToString(hashSecret(credential))
+}
+
+func sameSecret(a, b string) bool {
+	return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1
+}
+
+// unknownAgent is the one answer to every agent that is refused, so that a guess
+// learns nothing.
+func unknownAgent() error {
+	return refuse(errors.Unauthorized, "the controller does not know this agent")
+}
+
+// Join trades a join secret for the credential that the agent made. Repeating
+// that is harmless, and no second agent can join with the same secret.
+func (m *Model) Join(ctx context.Context, id machine.ID, joinSecret, credential string) error {
+	if len(credential) < minCredential {
+		return unknownAgent()
+	}
+	check := func(t *modelTx) (*record, error) {
+		r, err := t.record(id)
+		switch {
+		case err != nil:
+			return nil, err
+		case r == nil || r.Attempt.Token == "" || !sameSecret(joinSecret, t.st.keys.joinSecret(t.UUID, id, r.Attempt.Token)):
+			return nil, unknownAgent()
+		case r.Agent.Joined && sameSecret(r.agentHash, agentHash(credential)):
+			return r, nil
+		case r.Agent.Joined || r.Life != machine.Alive || r.Removal.Replace:
+			return nil, unknownAgent()
+		}
+		return r, nil
+	}
+	// Strangers are refused before they can queue for a write.
+	r, err := returning(ctx, m.read, check)
+	if errors.Is(err, errors.NotFound) {
+		return unknownAgent()
+	}
+	if err != nil || r.Agent.Joined {
+		return err
+	}
+	return m.write(ctx, func(t *modelTx) error {
+		r, err := check(t)
+		if err != nil {
+			return err
+		}
+		r.agentHash = agentHash(credential)
+		return t.save(r)
+	})
+}
+
+func (a *Agent) within(ctx context.Context, run func(context.Context, func(*modelTx) error) error, fn func(*modelTx, *record) error) error {
+	err := run(ctx, func(t *modelTx) error {
+		r, err := t.record(a.id)
+		if err != nil {
+			return err
+		}
+		if r == nil || !sameSecret(r.agentHash, a.hash) {
+			return unknownAgent()
+		}
+		return fn(t, r)
+	})
+	if errors.Is(err, errors.NotFound) {
+		return unknownAgent()
+	}
+	return err
+}
+
+// Check returns an Unauthorized error unless the agent's credential is good.
+func (a *Agent) Check(ctx context.Context) error {
+	return a.within(ctx, a.model.read, func(*modelTx, *record) error { return nil })
+}
+
+// WatchSelf watches all that Self returns.
+func (a *Agent) WatchSelf() watcher.Notify {
+	return a.model.st.watch(a.model.topic(selfTopic, string(a.id)))
+}
+
+// WatchSettings watches the settings of all the agent's provisioners.
+func (a *Agent) WatchSettings() watcher.Notify {
+	return a.model.st.watch(a.model.topic(modelTopic, ""), a.model.topic(requestsTopic, string(a.id)))
+}
+
+// WatchContainers watches the machine's containers of every type.
+func (a *Agent) WatchContainers(ctx context.Context) (watcher.Watcher[machine.ID], error) {
+	return watchKeys[machine.ID](ctx, a.model.st, a.model.topic(containersTopic, string(a.id)),
+		`SELECT id FROM machines WHERE model = $1 AND `+byHost, a.model.uuid, a.id)
+}
+
+// Self returns the agent's machine.
+func (a *Agent) Self(ctx context.Context) (self provision.Self, err error) {
+	err = a.within(ctx, a.model.read, func(t *modelTx, r *record) error {
+		owners, err := column[machine.Owner](t.tx, `SELECT owner FROM owners WHERE model = $1 AND host = $2`, t.UUID, a.id)
+		if err != nil {
+			return err
+		}
+		for _, owner := range owners {
+			self.ContainerTypes = append(self.ContainerTypes, owner.ContainerType())
+		}
+		self.Machine = r.Machine
+		self.Containers, err = t.countContainers(a.id)
+		return err
+	})
+	return self, err
+}
+
+func (t *modelTx) countContainers(host machine.ID) (int, error) {
+	return one[int](t.tx, `SELECT COUNT(*) FROM machines WHERE model = $1 AND `+byHost, t.UUID, host)
+}
+
+// SetStarted records that the agent runs.
+func (a *Agent) SetStarted(ctx context.Context, version string) error {
+	version = text.Line(version)
+	return a.within(ctx, a.model.write, func(t *modelTx, r *record) error {
+		if r.Life == machine.Dead || (r.Agent.Status == machine.AgentStarted && r.Agent.Version == version) {
+			return nil
+		}
+		r.setAgent(machine.AgentStarted, "")
+		r.Agent.Version = version
+		return t.save(r)
+	})
+}
+
+// SetStopped marks a dying machine dead, unless it still has containers.
+func (a *Agent) SetStopped(ctx context.Context) error {
+	return a.within(ctx, a.model.write, func(t *modelTx, r *record) error {
+		containers, err := t.countContainers(a.id)
+		if err != nil || containers > 0 || r.Life != machine.Dying {
+			return err
+		}
+		r.Life = machine.Dead
+		r.setAgent(machine.AgentStopped, "")
+		return t.save(r)
+	})
+}

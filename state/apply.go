@@ -1,0 +1,138 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/fleet"
+	"github.com/croftworks/croft/core/model"
+)
+
+// ApplyOptions say how a fleet is applied.
+type ApplyOptions struct {
+	// Prune removes the pools that the fleet lacks.
+	Prune bool
+
+	// DryRun changes nothing.
+	DryRun bool
+
+	// Destroy allows changes that remove machines. Without it, a fleet that has
+	// any is treated as a dry run.
+	Destroy bool
+
+	// FixedSettings are those of the fleet's cloud that say where instances live.
+	FixedSettings []string
+}
+
+// Applied is the outcome of applying a fleet.
+type Applied struct {
+	Changes   []fleet.Change
+	Committed bool
+}
+
+const errRollBack = errors.ConstError("rolled back")
+
+// Apply makes the model that a fleet names what the fleet declares, in one
+// transaction. It writes nothing if nothing differs.
+func (st *State) Apply(ctx context.Context, f fleet.Fleet, options ApplyOptions) (Applied, error) {
+	var changes []fleet.Change
+	err := st.write(ctx, func(t *tx) (err error) {
+		// A dry run does all the work, so it is refused whenever the real one would be.
+		if changes, err = t.apply(f, options); err != nil {
+			return err
+		}
+		destroys := slices.ContainsFunc(changes, func(c fleet.Change) bool { return c.Destroys })
+		if options.DryRun || (destroys && !options.Destroy) {
+			return errRollBack
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, errRollBack) {
+		return Applied{}, err
+	}
+	return Applied{Changes: changes, Committed: err == nil}, nil
+}
+
+func (t *tx) apply(f fleet.Fleet, options ApplyOptions) ([]fleet.Change, error) {
+	changes, err := t.applyCloud(f.Cloud, options.FixedSettings)
+	if err != nil {
+		return nil, err
+	}
+	m, err := t.modelNamed(f.Model)
+	if errors.Is(err, errors.NotFound) {
+		cloud := cmp.Or(f.Cloud.Name, model.LocalCloud)
+		changes = append(changes, fleet.Change{Action: fleet.Add, Kind: fleet.KindModel, Name: f.Model, Detail: "on cloud " + cloud})
+		m, err = t.addModel(f.Model, cloud, nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := m.checkAlive(); err != nil {
+		return nil, err
+	}
+	if f.Cloud.Name != "" && f.Cloud.Name != m.Cloud {
+		return nil, refuse(ErrConflict, "model %q is on cloud %q and cannot move to %q; name another model in the file", m.Name, m.Cloud, f.Cloud.Name)
+	}
+	configChanges, err := m.applyConfig(f)
+	if err != nil {
+		return nil, err
+	}
+	poolChanges, err := m.applyPools(f, options.Prune)
+	return slices.Concat(changes, configChanges, poolChanges), err
+}
+
+func (t *tx) applyCloud(cloud model.Cloud, fixed []string) ([]fleet.Change, error) {
+	if cloud.Type == "" {
+		return nil, nil
+	}
+	change := fleet.Change{Action: fleet.Add, Kind: fleet.KindCloud, Name: cloud.Name, Detail: "of type " + string(cloud.Type)}
+	live, err := t.cloud(cloud.Name)
+	switch {
+	case errors.Is(err, errors.NotFound):
+		return []fleet.Change{change}, t.addCloud(cloud)
+	case err != nil:
+		return nil, err
+	case live.Type != cloud.Type:
+		return nil, refuse(ErrConflict, "cloud %q has the type %s and cannot change to %s; give the new one another name", cloud.Name, live.Type, cloud.Type)
+	case live.SameAs(cloud):
+		return nil, nil
+	}
+	change.Action, change.Detail = fleet.Update, "its settings or its credential"
+	return []fleet.Change{change}, t.updateCloud(cloud, fixed)
+}
+
+func (t *modelTx) applyConfig(f fleet.Fleet) ([]fleet.Change, error) {
+	values, changes := f.DiffConfig(t.Values, t.applied)
+	keys := slices.Sorted(maps.Keys(f.Config))
+	if maps.Equal(values, t.Values) && slices.Equal(keys, t.applied) {
+		return nil, nil
+	}
+	t.Values, t.applied = values, keys
+	return changes, t.saveModel()
+}
+
+func (t *modelTx) applyPools(f fleet.Fleet, prune bool) ([]fleet.Change, error) {
+	live, err := t.pools(`TRUE`)
+	if err != nil {
+		return nil, err
+	}
+	store, changes := f.DiffPools(live, prune)
+	for _, pool := range store {
+		if err := t.savePool(pool); err != nil {
+			return nil, err
+		}
+	}
+	for _, change := range changes {
+		if change.Action != fleet.Remove {
+			continue
+		}
+		if _, err := t.removePool(change.Name); err != nil {
+			return nil, err
+		}
+	}
+	return changes, nil
+}

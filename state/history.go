@@ -1,0 +1,79 @@
+package state
+
+import (
+	"context"
+
+	"github.com/croftworks/croft/core/machine"
+)
+
+const (
+	// maxHistory is how many lines of history a machine keeps.
+	maxHistory = 100
+
+	// maxRemoved is how many removed machines of a model keep their history.
+	maxRemoved = 1000
+)
+
+// logChanges writes a line for each status that differs from the stored one. A
+// failure that repeats changes nothing, and so writes nothing.
+func (t *modelTx) logChanges(r *record) error {
+	was := r.stored
+	if r.Life != was.Life {
+		if err := t.log(r, "machine", string(r.Life), ""); err != nil {
+			return err
+		}
+	}
+	if r.Instance.Status != was.Instance.Status || r.Instance.Message != was.Instance.Message {
+		if err := t.log(r, "instance", string(r.Instance.Status), r.Instance.Message); err != nil {
+			return err
+		}
+	}
+	if r.Agent.Status != was.Agent.Status || r.Agent.Message != was.Agent.Message {
+		return t.log(r, "agent", string(r.Agent.Status), r.Agent.Message)
+	}
+	return nil
+}
+
+func (t *modelTx) log(r *record, subject, status, message string) error {
+	r.events++
+	err := t.exec(`INSERT INTO history (model, machine, number, time, subject, status, message) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		t.UUID, r.ID, r.events, millis{&t.now}, subject, status, message)
+	if err != nil || r.events <= maxHistory {
+		return err
+	}
+	return t.exec(`DELETE FROM history WHERE model = $1 AND machine = $2 AND number = $3`, t.UUID, r.ID, r.events-maxHistory)
+}
+
+// logRemoval ends a machine's history, and drops that of the machine that was
+// removed longest ago.
+func (t *modelTx) logRemoval(r *record, message string) error {
+	if err := t.log(r, "machine", "removed", message); err != nil {
+		return err
+	}
+	last, err := one[int64](t.tx, `SELECT number FROM removed WHERE model = $1 ORDER BY number DESC LIMIT 1`, t.UUID)
+	if err != nil {
+		return err
+	}
+	err = t.exec(`INSERT INTO removed (model, number, machine) VALUES ($1, $2, $3)`, t.UUID, last+1, r.ID)
+	if err != nil || last < maxRemoved {
+		return err
+	}
+	oldest, err := one[machine.ID](t.tx, `DELETE FROM removed WHERE model = $1 AND number = $2 RETURNING machine`, t.UUID, last+1-maxRemoved)
+	if err != nil {
+		return err
+	}
+	return t.exec(`DELETE FROM history WHERE model = $1 AND machine = $2`, t.UUID, oldest)
+}
+
+// History returns what has happened to a machine, oldest first. It outlives the
+// machine.
+func (m *Model) History(ctx context.Context, id machine.ID) ([]machine.Event, error) {
+	return returning(ctx, m.read, func(t *modelTx) ([]machine.Event, error) {
+		events, err := rows(t.tx, func(e *machine.Event) []any { return []any{millis{&e.Time}, &e.Subject, &e.Status, &e.Message} },
+			`SELECT time, subject, status, message FROM history WHERE model = $1 AND machine = $2 ORDER BY number`, t.UUID, id)
+		if err == nil && len(events) == 0 {
+			return nil, t.noMachine(id)
+		}
+		return events, err
+	})
+}

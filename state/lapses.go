@@ -1,0 +1,55 @@
+package state
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/text"
+)
+
+// Enforce acts on deadlines that have passed, in one transaction.
+func (m *Model) Enforce(ctx context.Context, lapses []provision.Lapse) error {
+	controller, err := m.st.config.Controller()
+	if err != nil {
+		return errors.Trace(err)
+	}
+	return m.write(ctx, func(t *modelTx) error {
+		for _, lapse := range lapses {
+			r, err := t.record(lapse.Machine)
+			if err == nil && r != nil && r.Revision == lapse.Revision {
+				err = t.enforce(r, lapse.Kind, controller.Addresses)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (t *modelTx) enforce(r *record, kind provision.LapseKind, addresses []string) error {
+	switch kind {
+	case provision.NoLapse:
+		return nil
+	case provision.AgentGone:
+		r.setAgent(machine.AgentDown, "")
+	case provision.AgentLate:
+		r.setAgent(machine.AgentFailed, fmt.Sprintf("the agent did not join within %s; it was told to dial %s",
+			t.Values.Get(config.AgentStartTimeoutKey), text.Join(addresses)))
+	case provision.InstanceGone:
+		r.setInstance(instance.Missing, "the cloud no longer lists the instance")
+	case provision.InstanceUnlisted:
+		r.setInstance(instance.Failed, "an agent joined and left, and the cloud never listed its instance")
+	case provision.StopLate:
+		r.Life = machine.Dead
+	case provision.HostGone:
+		return t.finish(r, fmt.Sprintf("the agent of its host, machine %s, was not there to destroy it", r.ID.Host()))
+	}
+	return t.save(r)
+}

@@ -1,0 +1,213 @@
+package state
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/harvest"
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/text"
+)
+
+// An entry is a row of the ledger.
+type entry struct {
+	harvest.Entry
+	token      instance.Token // of a kept instance, to be retired if it is destroyed
+	firstSweep instance.Token
+	hidden     sql.NullInt64
+}
+
+const entryFields = `owner, instance, kind, machine, token, since, first_sweep, confirmed, requested, message, hidden`
+
+func (e *entry) columns() []any {
+	return []any{
+		&e.Owner, &e.Instance, &e.Kind, &e.Machine, &e.token, millis{&e.Since},
+		&e.firstSweep, &e.Confirmed, &e.Requested, &e.Message, &e.hidden,
+	}
+}
+
+func (t *modelTx) entries(where string, args ...any) ([]entry, error) {
+	return rows(t.tx, (*entry).columns, `SELECT `+entryFields+` FROM ledger WHERE model = $1 AND `+where+` ORDER BY owner, instance`,
+		append([]any{t.UUID}, args...)...)
+}
+
+func (t *modelTx) enter(e entry) error {
+	t.notify(ledgerTopic, "")
+	return t.exec(`INSERT INTO ledger (model, `+entryFields+`) VALUES ($1, `+parameters(2, entryFields)+`)
+		ON CONFLICT (model, owner, instance) DO UPDATE SET (`+entryFields+`) = (`+parameters(2, entryFields)+`)`,
+		append([]any{t.UUID}, e.columns()...)...)
+}
+
+func (t *modelTx) strike(owner machine.Owner, id instance.ID) error {
+	struck, err := t.changed(`DELETE FROM ledger WHERE model = $1 AND owner = $2 AND instance = $3`, t.UUID, owner, id)
+	if struck {
+		t.notify(ledgerTopic, "")
+	}
+	return err
+}
+
+// keep lists a machine's instance as kept. Its token is forgotten, so that no
+// sweep takes the instance for a leftover, whatever becomes of the entry.
+func (t *modelTx) keep(r *record, reason string) error {
+	if err := t.forgetToken(r.Attempt.Token); err != nil {
+		return err
+	}
+	return t.enter(entry{token: r.Attempt.Token, Entry: harvest.Entry{
+		Owner: r.ID.Owner(), Instance: r.Instance.ID, Kind: harvest.Kept, Machine: r.ID, Since: t.now, Message: reason,
+	}})
+}
+
+func (t *modelTx) forgetToken(token instance.Token) error {
+	return t.exec(`DELETE FROM attempts WHERE token = $1`, token)
+}
+
+// harvested records the end of a destroy that a sweep ordered.
+func (c *commit) harvested(change provision.Destroyed) error {
+	found, err := c.entries(`owner = $2 AND instance = $3`, c.owner, change.Instance)
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	e := found[0]
+	if change.Error != "" {
+		e.Requested, e.Message = false, text.Line("it could not be destroyed: "+change.Error)
+		if e == found[0] {
+			return nil
+		}
+		return c.enter(e)
+	}
+	if e.Kind == harvest.Kept {
+		// If the destroy was accepted and does not happen, a sweep repeats it.
+		err := c.exec(`INSERT INTO attempts (token, model, owner, machine, retired)
+			SELECT $3, model, owner, $4, swept FROM owners WHERE model = $1 AND owner = $2 ON CONFLICT DO NOTHING`,
+			c.UUID, c.owner, e.token, e.Machine)
+		if err != nil {
+			return err
+		}
+		if err := c.dropOwners(e.Machine); err != nil {
+			return err
+		}
+	}
+	return c.strike(c.owner, e.Instance)
+}
+
+// Loose is an instance that no machine holds.
+type Loose struct {
+	harvest.Entry
+
+	// Fate says what will happen to it.
+	Fate string
+}
+
+// Ledger lists the strays, the kept instances and the leftovers.
+func (m *Model) Ledger(ctx context.Context) ([]Loose, error) {
+	return returning(ctx, m.read, func(t *modelTx) ([]Loose, error) {
+		entries, err := t.entries(`hidden IS NULL`)
+		strays := map[machine.Owner]int{}
+		for _, e := range entries {
+			if e.Kind == harvest.Stray {
+				strays[e.Owner]++
+			}
+		}
+		all := make([]Loose, len(entries))
+		for i, e := range entries {
+			all[i].Entry = e.Entry
+			if _, all[i].Fate = t.policy().Judge(e.Entry, strays[e.Owner], t.now); t.Life == machine.Dead {
+				all[i].Fate = "stays: its model is gone, so destroy it in the cloud"
+			}
+		}
+		return all, err
+	})
+}
+
+func (t *modelTx) policy() harvest.Policy {
+	return harvest.Policy{
+		Mode: t.Config.HarvestMode, Grace: t.Config.HarvestGrace, Limit: t.Config.HarvestLimit,
+		Paused: t.Paused, Closing: t.Life != machine.Alive, Awake: t.st.opened,
+	}
+}
+
+// DestroyLoose orders the destroy of strays or kept instances, and returns the
+// sweeps that will carry it out.
+func (m *Model) DestroyLoose(ctx context.Context, ids []instance.ID) ([]SweepStatus, error) {
+	return returning(ctx, m.write, func(t *modelTx) ([]SweepStatus, error) {
+		entries, err := t.named(ids)
+		if err != nil {
+			return nil, err
+		}
+		var owners []machine.Owner
+		for _, e := range entries {
+			if err := t.checkReachable(e); err != nil {
+				return nil, err
+			}
+			e.Requested = true
+			if err := t.enter(e); err != nil {
+				return nil, err
+			}
+			owners = append(owners, e.Owner)
+		}
+		return t.requestSweeps(slices.Compact(slices.Sorted(slices.Values(owners))))
+	})
+}
+
+func (t *modelTx) checkReachable(e entry) error {
+	if t.Life == machine.Dead {
+		return refuse(ErrConflict, "the model is gone; destroy instance %s in the cloud", e.Instance)
+	}
+	if e.Owner.Host() == "" {
+		return nil
+	}
+	host, err := t.record(e.Owner.Host())
+	if err == nil && host == nil {
+		return refuse(ErrConflict, "instance %s is a container on machine %s, which was kept and takes no orders; "+
+			"destroy the instance of that machine, or forget this one", e.Instance, e.Owner.Host())
+	}
+	return err
+}
+
+// ForgetKept drops the entries of kept instances. Those that a sweep sees again
+// are strays.
+func (m *Model) ForgetKept(ctx context.Context, ids []instance.ID) error {
+	return m.write(ctx, func(t *modelTx) error {
+		entries, err := t.named(ids)
+		if err != nil {
+			return err
+		}
+		for _, e := range entries {
+			if e.Kind != harvest.Kept {
+				return refuse(ErrConflict, "instance %s is not kept; a stray is listed for as long as it exists", e.Instance)
+			}
+			if err := t.strike(e.Owner, e.Instance); err != nil {
+				return err
+			}
+		}
+		// The sweep also lets machines use the room that this makes.
+		_, err = t.requestSweeps([]machine.Owner{machine.CloudOwner})
+		return err
+	})
+}
+
+// named reads the entries of the instances that a user named.
+func (t *modelTx) named(ids []instance.ID) ([]entry, error) {
+	if err := checkBatch(len(ids)); err != nil {
+		return nil, err
+	}
+	var all []entry
+	for _, id := range ids {
+		found, err := t.entries(`instance = $2`, id)
+		switch {
+		case err != nil:
+			return nil, err
+		case len(found) == 0:
+			return nil, refuse(errors.NotFound, "instance %q is neither a stray nor kept in model %q; list those with: croft harvest", id, t.Name)
+		case len(found) > 1:
+			return nil, refuse(ErrConflict, "both %s and %s have an instance %q; destroy it where it runs", found[0].Owner, found[1].Owner, id)
+		}
+		all = append(all, found[0])
+	}
+	return all, nil
+}

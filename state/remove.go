@@ -1,0 +1,177 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/machine"
+)
+
+// RemoveOptions say how machines go.
+type RemoveOptions struct {
+	// Force waits for no agent, and keeps an instance that cannot be destroyed.
+	Force bool
+
+	// Keep leaves the instances running, and lists them as kept.
+	Keep bool
+
+	// DryRun changes nothing.
+	DryRun bool
+}
+
+// Removal is one machine that goes.
+type Removal struct {
+	Machine  machine.ID
+	Pool     string
+	Instance instance.ID
+
+	// Kept is set if the instance stays.
+	Kept bool
+}
+
+// RemoveMachines begins the removal of machines and of their containers.
+func (m *Model) RemoveMachines(ctx context.Context, ids []machine.ID, options RemoveOptions) ([]Removal, error) {
+	if err := checkBatch(len(ids)); err != nil {
+		return nil, err
+	}
+	run := m.write
+	if options.DryRun {
+		run = m.read
+	}
+	return returning(ctx, run, func(t *modelTx) ([]Removal, error) { return t.removeMachines(ids, options) })
+}
+
+func checkBatch(n int) error {
+	if n < 1 || n > MaxBatch {
+		return refuse(errors.NotValid, "one command names from 1 to %d ids, not %d", MaxBatch, n)
+	}
+	return nil
+}
+
+func (t *modelTx) removeMachines(ids []machine.ID, options RemoveOptions) ([]Removal, error) {
+	doomed, err := t.withContainers(ids)
+	if err != nil {
+		return nil, err
+	}
+	removals := make([]Removal, len(doomed))
+	for i, r := range doomed {
+		if options.Keep && !options.Force && r.Instance.Status == instance.Destroying {
+			return nil, refuse(ErrConflict, "cannot keep the instance of machine %s: it is already being destroyed; "+
+				"if that fails, end it with: croft machine remove --force %s", r.ID, r.ID)
+		}
+		r.Removal.Keep = r.Removal.Keep || options.Keep
+		r.Removal.Force = r.Removal.Force || options.Force
+		removals[i] = Removal{Machine: r.ID, Pool: r.Pool, Instance: r.Instance.ID, Kept: r.Instance.ID != "" && t.keeps(r)}
+	}
+	if options.DryRun {
+		return removals, nil
+	}
+	// Backwards, so that a host whose record goes at once finds its containers done.
+	for _, r := range slices.Backward(doomed) {
+		if err := t.beginRemoval(r); err != nil {
+			return nil, err
+		}
+	}
+	return removals, nil
+}
+
+// withContainers reads machines and their containers, each once, in natural order.
+func (t *modelTx) withContainers(ids []machine.ID) ([]*record, error) {
+	var all []*record
+	for _, id := range ids {
+		r, err := t.existing(id)
+		if err != nil {
+			return nil, err
+		}
+		containers, err := t.records(byHost, id)
+		if err != nil {
+			return nil, err
+		}
+		all = append(append(all, r), containers...)
+	}
+	slices.SortFunc(all, func(a, b *record) int { return machine.Compare(a.ID, b.ID) })
+	return slices.CompactFunc(all, func(a, b *record) bool { return a.ID == b.ID }), nil
+}
+
+// keeps reports whether the instance stays when its machine goes.
+func (t *modelTx) keeps(r *record) bool {
+	return r.Removal.Keep || !t.Config.HarvestMode.DestroysRemoved()
+}
+
+func (t *modelTx) beginRemoval(r *record) error {
+	if r.Attempt.Token == "" {
+		return t.drop(r, "")
+	}
+	if r.Life == machine.Alive {
+		r.Life, r.Removal.Since = machine.Dying, t.now
+	}
+	// With no agent to wait for, the machine is dead at once.
+	if r.Removal.Force || r.Removal.Replace || !r.Agent.Joined || r.Instance.Status == instance.Missing {
+		r.Life = machine.Dead
+	}
+	return t.save(r)
+}
+
+// finish removes a dead machine whose instance is not destroyed. That instance,
+// if it has one, is listed as kept for the reason given.
+func (t *modelTx) finish(r *record, reason string) error {
+	if r.Instance.ID == "" {
+		return t.drop(r, "")
+	}
+	containers, err := t.records(byHost, r.ID)
+	if err != nil {
+		return err
+	}
+	for _, container := range containers {
+		if err := t.finish(container, fmt.Sprintf("its host, machine %s, was kept", r.ID)); err != nil {
+			return err
+		}
+	}
+	if err := t.keep(r, reason); err != nil {
+		return err
+	}
+	return t.erase(r, fmt.Sprintf("instance %s is kept: %s", r.Instance.ID, reason))
+}
+
+// drop removes a machine that leaves no known instance, with all that was on it.
+func (t *modelTx) drop(r *record, message string) error {
+	if err := t.retire(r); err != nil {
+		return err
+	}
+	containers, err := t.records(byHost, r.ID)
+	if err != nil {
+		return err
+	}
+	for _, container := range containers {
+		if err := t.erase(container, "it went with its host"); err != nil {
+			return err
+		}
+	}
+	if err := t.dropOwners(r.ID); err != nil {
+		return err
+	}
+	return t.erase(r, message)
+}
+
+// dropOwners forgets the provisioners of a host whose instance is gone, with
+// their tokens and their ledgers.
+func (t *modelTx) dropOwners(host machine.ID) error {
+	dropped, err := t.changed(`DELETE FROM owners WHERE model = $1 AND host = $2 AND host <> ''`, t.UUID, host)
+	if dropped {
+		t.notify(ledgerTopic, "")
+	}
+	return err
+}
+
+func (t *modelTx) erase(r *record, message string) error {
+	r.gone = true
+	t.announce(r, true)
+	if err := t.logRemoval(r, message); err != nil {
+		return err
+	}
+	return t.exec(`DELETE FROM machines WHERE model = $1 AND id = $2`, t.UUID, r.ID)
+}

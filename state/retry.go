@@ -1,0 +1,107 @@
+package state
+
+import (
+	"context"
+	"slices"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/machine"
+)
+
+// RetryMachines has machines try again at once, with a fresh count of retries.
+// An instance that a machine has is destroyed first. With no ids it retries all
+// that have failed. It returns the ids of the machines that it retried.
+func (m *Model) RetryMachines(ctx context.Context, ids []machine.ID) ([]machine.ID, error) {
+	return returning(ctx, m.write, func(t *modelTx) ([]machine.ID, error) {
+		failed, err := t.failed(ids)
+		if err != nil {
+			return nil, err
+		}
+		var retried []machine.ID
+		for _, r := range failed {
+			if err := t.retry(r); err != nil {
+				return nil, err
+			}
+			retried = append(retried, r.ID)
+		}
+		slices.SortFunc(retried, machine.Compare)
+		return retried, nil
+	})
+}
+
+func (t *modelTx) failed(ids []machine.ID) ([]*record, error) {
+	if len(ids) == 0 {
+		return t.records(`life = $2 AND (instance_status IN ($3, $4) OR agent_status = $5)`,
+			machine.Alive, instance.Failed, instance.Missing, machine.AgentFailed)
+	}
+	if err := checkBatch(len(ids)); err != nil {
+		return nil, err
+	}
+	var failed []*record
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		r, err := t.existing(id)
+		if err != nil {
+			return nil, err
+		}
+		betweenTries := r.Life == machine.Alive && r.Instance.ID == "" && r.Tries.Failed > 0
+		if !r.Failed() && !betweenTries {
+			return nil, refuse(ErrConflict, "machine %s has not failed: it is %s, its instance is %s and its agent is %s",
+				id, r.Life, r.Instance.Status, r.Agent.Status)
+		}
+		failed = append(failed, r)
+	}
+	return failed, nil
+}
+
+func (t *modelTx) retry(r *record) error {
+	r.Tries = machine.Tries{}
+	switch {
+	case r.Instance.ID != "":
+		r.Removal.Replace, r.agentHash = true, ""
+		r.setInstance(instance.Destroying, "")
+		r.setAgent(machine.AgentPending, "")
+	case r.Agent.Status == machine.AgentDown:
+		// Its agent came and went. That attempt is no longer worth waiting for.
+		return t.startAfresh(r)
+	case r.Uncertain():
+		r.setInstance(instance.Allocating, "")
+	default:
+		r.setInstance(instance.Pending, "")
+	}
+	return t.save(r)
+}
+
+// startAfresh makes a live machine as it was when it was added.
+func (t *modelTx) startAfresh(r *record) error {
+	if err := t.retire(r); err != nil {
+		return err
+	}
+	r.Tries, r.Removal = machine.Tries{}, machine.Removal{}
+	r.Instance = machine.Instance{Status: instance.Pending, Since: t.now}
+	return t.save(r)
+}
+
+// restartContainers starts afresh the containers of a host that is to get another
+// instance. They were inside the old one.
+func (t *modelTx) restartContainers(host machine.ID) error {
+	containers, err := t.records(byHost, host)
+	if err != nil {
+		return err
+	}
+	for _, r := range containers {
+		switch {
+		case r.Life != machine.Alive:
+			err = t.drop(r, "it went with the instance of its host")
+		case r.Instance.Status != instance.Pending:
+			err = t.startAfresh(r)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	cleared, err := t.changed(`DELETE FROM ledger WHERE model = $1 AND `+byHost, t.UUID, host)
+	if cleared {
+		t.notify(ledgerTopic, "")
+	}
+	return err
+}

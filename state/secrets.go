@@ -1,0 +1,84 @@
+package state
+
+import (
+	"context"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
+)
+
+// keys are derived from the controller's key, one for each use.
+type keys struct {
+	sealer cipher.AEAD
+	join   []byte
+}
+
+func deriveKeys(master []byte) (keys, error) {
+	derived, err := hkdf.Key(sha256.New, master, nil, "croft state", 2*KeySize)
+	if err != nil {
+		return keys{}, errors.Trace(err)
+	}
+	block, err := aes.NewCipher(derived[:KeySize])
+	if err != nil {
+		return keys{}, errors.Trace(err)
+	}
+	sealer, err := cipher.NewGCMWithRandomNonce(block)
+	return keys{sealer: sealer, join: derived[KeySize:]}, errors.Trace(err)
+}
+
+// seal encrypts data for one place, so that it cannot be moved to another.
+func (k keys) seal(place string, data []byte) []byte {
+	return k.sealer.Seal(nil, nil, data, []byte(place))
+}
+
+func (k keys) unseal(place string, sealed []byte) ([]byte, error) {
+	data, err := k.sealer.Open(nil, nil, sealed, []byte(place))
+	if err != nil {
+		return nil, errors.Errorf("cannot decrypt %s: the controller's key is not the one that it was stored with", place)
+	}
+	return data, nil
+}
+
+// joinSecret is derived and not stored, so the same token always gives the same
+// user data, and the database alone gives none.
+func (k keys) joinSecret(uuid model.UUID, id machine.ID, token instance.Token) string {
+	mac := hmac.New(sha256.New, k.join)
+	_, _ = fmt.Fprintf(mac, "%s\n%s\n%s", uuid, id, token)
+	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
+}
+
+// hashSecret is what is stored of a secret. The secrets are random and long, so
+// the hash need not be slow.
+func hashSecret(secret string) []byte {
+	sum := sha256.Sum256([]byte(secret))
+	return sum[:]
+}
+
+// SetToken lets whoever has the secret use the API under that name.
+func (st *State) SetToken(ctx context.Context, name, secret string) error {
+	return st.write(ctx, func(t *tx) error {
+		return t.exec(`INSERT INTO tokens (name, hash) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET hash = $2`,
+			name, hashSecret(secret))
+	})
+}
+
+// CheckToken returns an Unauthorized error unless the secret is a token's.
+func (st *State) CheckToken(ctx context.Context, secret string) error {
+	return st.read(ctx, func(t *tx) error {
+		name, err := one[string](t, `SELECT name FROM tokens WHERE hash = $1`, hashSecret(secret))
+		if err == nil && name == "" {
+			return refuse(errors.Unauthorized, "the controller does not know this token")
+		}
+		return err
+	})
+}

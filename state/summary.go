@@ -1,0 +1,58 @@
+package state
+
+import (
+	"context"
+
+	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/harvest"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/status"
+)
+
+// Summary returns all that status shows of a model, but for its machines.
+func (m *Model) Summary(ctx context.Context) (status.Summary, error) {
+	return returning(ctx, m.read, (*modelTx).summary)
+}
+
+// Snapshot returns the summary and those of the machines that exist, as they were
+// at one moment.
+func (m *Model) Snapshot(ctx context.Context, ids []machine.ID) (s status.Summary, machines []machine.Machine, err error) {
+	err = m.read(ctx, func(t *modelTx) error {
+		if s, err = t.summary(); err != nil {
+			return err
+		}
+		machines, err = t.machinesByID(ids)
+		return err
+	})
+	return s, machines, err
+}
+
+func (t *modelTx) summary() (s status.Summary, err error) {
+	s.Model = t.Model
+	if s.Pools, err = t.pools(`TRUE`); err != nil {
+		return s, err
+	}
+	const count = `SELECT COUNT(*) FROM ledger WHERE model = $1 AND hidden IS NULL AND kind `
+	if s.Kept, err = one[int](t.tx, count+`= $2`, t.UUID, harvest.Kept); err != nil {
+		return s, err
+	}
+	if s.Strays, err = one[int](t.tx, count+`<> $2`, t.UUID, harvest.Kept); err != nil {
+		return s, err
+	}
+	if t.Life != machine.Dead {
+		var cloud model.Cloud
+		if cloud, err = t.cloud(t.Cloud); err != nil {
+			return s, err
+		}
+		s.Credential = cloud.Credential
+	}
+	if t.Config.MaxInstances != config.Unlimited {
+		n, err := t.countInstances()
+		if s.Full = n >= t.Config.MaxInstances; err != nil {
+			return s, err
+		}
+	}
+	s.SweepError, err = one[string](t.tx, `SELECT sweep_error FROM owners WHERE model = $1 AND owner = $2`, t.UUID, machine.CloudOwner)
+	return s, err
+}

@@ -1,0 +1,234 @@
+package state
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/croftworks/croft/core/harvest"
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/text"
+)
+
+// tokenMemory is how long a retired token and a hidden entry stay, in time of
+// successful sweeps. No list is taken to lag longer.
+const tokenMemory = 7 * 24 * time.Hour
+
+// SweepStatus is how one owner's sweeps stand.
+type SweepStatus struct {
+	Owner machine.Owner
+
+	// Requested counts the users' requests for a sweep, and Answered those that
+	// a sweep has followed.
+	Requested, Answered int64
+
+	// Error says why the latest sweep failed.
+	Error string
+
+	swept int64
+}
+
+const sweepFields = `owner, requested, answered, sweep_error, swept`
+
+func (s *SweepStatus) columns() []any {
+	return []any{&s.Owner, &s.Requested, &s.Answered, &s.Error, &s.swept}
+}
+
+// Sweeps returns how the sweeps of every owner stand.
+func (m *Model) Sweeps(ctx context.Context) ([]SweepStatus, error) {
+	return returning(ctx, m.read, func(t *modelTx) ([]SweepStatus, error) {
+		return rows(t.tx, (*SweepStatus).columns, `SELECT `+sweepFields+` FROM owners WHERE model = $1 ORDER BY owner`, t.UUID)
+	})
+}
+
+// RequestSweeps asks each of the owners for a sweep.
+func (m *Model) RequestSweeps(ctx context.Context, owners []machine.Owner) ([]SweepStatus, error) {
+	return returning(ctx, m.write, func(t *modelTx) ([]SweepStatus, error) { return t.requestSweeps(owners) })
+}
+
+func (t *modelTx) requestSweeps(owners []machine.Owner) ([]SweepStatus, error) {
+	var all []SweepStatus
+	for _, owner := range owners {
+		status, err := rows(t.tx, (*SweepStatus).columns,
+			`UPDATE owners SET requested = requested + 1 WHERE model = $1 AND owner = $2 RETURNING `+sweepFields, t.UUID, owner)
+		if err != nil {
+			return nil, err
+		}
+		t.notify(requestsTopic, string(owner.Host()))
+		all = append(all, status...)
+	}
+	return all, nil
+}
+
+// sweep brings the ledger up to date with a listing, and commits to destroys. It
+// writes nothing if nothing has changed.
+func (c *commit) sweep(sweep provision.Sweep, result *provision.Result) error {
+	status, err := first(c.tx, (*SweepStatus).columns, `SELECT `+sweepFields+` FROM owners WHERE model = $1 AND owner = $2`, c.UUID, c.owner)
+	if err != nil || status == nil || c.Life == machine.Dead {
+		return err
+	}
+	if err := c.noteSweep(status, sweep); err != nil {
+		return err
+	}
+	if sweep.Error == "" {
+		if err := c.reconcileLedger(sweep, status.swept); err != nil {
+			return err
+		}
+	}
+	entries, err := c.entries(byOwner, c.owner)
+	if err != nil {
+		return err
+	}
+	var unsettled bool
+	result.Destroy, unsettled = c.condemn(entries, sweep)
+	if c.Life == machine.Dying && c.owner == machine.CloudOwner && sweep.Vacant && !unsettled && (sweep.Error == "" || c.forced) {
+		result.Destroy = nil
+		return c.bury()
+	}
+	return nil
+}
+
+func (c *commit) noteSweep(status *SweepStatus, sweep provision.Sweep) error {
+	was := *status
+	status.Answered = max(status.Answered, min(sweep.Request, status.Requested))
+	status.Error = text.Line(sweep.Error)
+	status.swept += max(0, sweep.Covered.Milliseconds())
+	if *status == was {
+		return nil
+	}
+	c.notify(ledgerTopic, "")
+	err := c.exec(`UPDATE owners SET answered = $3, sweep_error = $4, swept = $5 WHERE model = $1 AND owner = $2`,
+		c.UUID, c.owner, status.Answered, status.Error, status.swept)
+	if err != nil || status.swept == was.swept {
+		return err
+	}
+	old := status.swept - tokenMemory.Milliseconds()
+	if err := c.exec(`DELETE FROM attempts WHERE model = $1 AND owner = $2 AND retired < $3`, c.UUID, c.owner, old); err != nil {
+		return err
+	}
+	return c.exec(`DELETE FROM ledger WHERE model = $1 AND owner = $2 AND hidden < $3`, c.UUID, c.owner, old)
+}
+
+// condemn returns the instances to destroy now. It also reports whether the
+// removal of the model should wait for any.
+func (c *commit) condemn(entries []entry, sweep provision.Sweep) (destroy []instance.ID, unsettled bool) {
+	strays := 0
+	for _, e := range entries {
+		if e.Kind == harvest.Stray {
+			strays++
+		}
+	}
+	for _, e := range entries {
+		doomed, _ := c.policy().Judge(e.Entry, strays, c.now)
+		// A failed list proves nothing, but an order needs no proof.
+		spared := sweep.Error != "" || (sweep.ReportOnly && e.Kind == harvest.Stray)
+		if doomed && (e.Requested || !spared) {
+			destroy = append(destroy, e.Instance)
+			unsettled = unsettled || !c.forced || e.Message == ""
+		}
+	}
+	return destroy, unsettled
+}
+
+func (c *commit) reconcileLedger(sweep provision.Sweep, swept int64) error {
+	entries, err := c.entries(byOwner, c.owner)
+	if err != nil {
+		return err
+	}
+	unseen := make(map[instance.ID]entry, len(entries))
+	for _, e := range entries {
+		unseen[e.Instance] = e
+	}
+	for _, sighting := range sweep.Unclaimed {
+		if err := sighting.Instance.Validate(); err != nil {
+			return invalid(err)
+		}
+		was := unseen[sighting.Instance]
+		e, loose, err := c.classify(sighting, was, sweep.ID)
+		if err != nil {
+			return err
+		}
+		if !loose {
+			continue
+		}
+		if delete(unseen, sighting.Instance); e != was {
+			if err := c.enter(e); err != nil {
+				return err
+			}
+		}
+	}
+	for _, e := range unseen {
+		switch {
+		case e.Kind != harvest.Kept:
+			err = c.strike(e.Owner, e.Instance)
+		case !e.hidden.Valid:
+			e.hidden = sql.NullInt64{Int64: swept, Valid: true}
+			err = c.enter(e)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// classify returns the entry for a listed instance, given the one that it had.
+// An instance that a machine holds or can adopt is not loose, and has none.
+func (c *commit) classify(sighting provision.Sighting, was entry, sweep instance.Token) (e entry, loose bool, err error) {
+	if was.Kind == harvest.Kept {
+		was.hidden = sql.NullInt64{}
+		return was, true, nil
+	}
+	if holder, err := c.holder(sighting.Instance); holder != "" || err != nil {
+		return entry{}, false, err
+	}
+	found, err := c.trace(sighting.Token)
+	if err != nil || found.adoptable {
+		return entry{}, false, err
+	}
+	kind := c.policy().Classify(found.origin)
+	if was.Kind == kind {
+		was.Confirmed = was.Confirmed || was.firstSweep != sweep
+		return was, true, nil
+	}
+	e = entry{token: sighting.Token, firstSweep: sweep, Entry: harvest.Entry{
+		Owner: c.owner, Instance: sighting.Instance, Kind: kind, Machine: found.machine, Since: c.now, Requested: was.Requested,
+	}}
+	if kind == harvest.Kept {
+		e.Message = "it was started for an attempt that was given up"
+		err = c.exec(`DELETE FROM attempts WHERE token = $1 AND retired IS NOT NULL`, sighting.Token)
+	}
+	return e, true, err
+}
+
+// A tracing is what is known of a token.
+type tracing struct {
+	origin    harvest.Origin
+	machine   machine.ID
+	adoptable bool
+}
+
+func (c *commit) trace(token instance.Token) (tracing, error) {
+	type attempt struct {
+		machine         machine.ID
+		current, spared bool
+	}
+	a, err := first(c.tx, func(a *attempt) []any { return []any{&a.machine, &a.current, &a.spared} },
+		`SELECT machine, retired IS NULL, spared FROM attempts WHERE token = $1 AND model = $2 AND owner = $3`, token, c.UUID, c.owner)
+	if err != nil || a == nil {
+		return tracing{origin: harvest.Foreign}, err
+	}
+	found := tracing{origin: harvest.Retired, machine: a.machine}
+	if a.spared {
+		found.origin = harvest.Spared
+	}
+	if a.current {
+		// If its machine has another instance, the cloud made two in one call.
+		r, err := c.record(a.machine)
+		found.adoptable = r != nil && r.Uncertain()
+		return found, err
+	}
+	return found, nil
+}

@@ -1,0 +1,140 @@
+package state
+
+import (
+	"context"
+	"sync"
+
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/core/watcher"
+)
+
+// A topic is something that can be watched.
+type topic struct {
+	kind  topicKind
+	model model.UUID
+	scope string
+}
+
+type topicKind int
+
+const (
+	modelsTopic     topicKind = iota // which models there are
+	modelTopic                       // a model, its cloud and its credential
+	poolsTopic                       // the pools of a model, and the lives of their machines
+	ledgerTopic                      // the ledger of a model, and the outcome of its sweeps
+	machinesTopic                    // the machines of a model
+	ownedTopic                       // the machines of one owner
+	containersTopic                  // the containers on one host
+	selfTopic                        // one machine, and which containers it has
+	requestsTopic                    // the requests for a sweep on one host, or on the cloud
+)
+
+// notify tells the watchers of a topic, if the transaction commits.
+func (t *tx) notify(about topic, keys ...string) {
+	t.notices[about] = append(t.notices[about], keys...)
+}
+
+// A hub hands the notices of each transaction to the watchers.
+type hub struct {
+	mu          sync.Mutex
+	subscribers map[topic]map[*subscriber]struct{}
+}
+
+type subscriber struct {
+	topics []topic
+	send   func(keys []string)
+}
+
+func (h *hub) subscribe(s *subscriber) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.subscribers == nil {
+		h.subscribers = map[topic]map[*subscriber]struct{}{}
+	}
+	for _, about := range s.topics {
+		if h.subscribers[about] == nil {
+			h.subscribers[about] = map[*subscriber]struct{}{}
+		}
+		h.subscribers[about][s] = struct{}{}
+	}
+}
+
+func (h *hub) unsubscribe(s *subscriber) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, about := range s.topics {
+		if delete(h.subscribers[about], s); len(h.subscribers[about]) == 0 {
+			delete(h.subscribers, about)
+		}
+	}
+}
+
+func (h *hub) publish(notices map[topic][]string) {
+	if len(notices) == 0 {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for about, keys := range notices {
+		for s := range h.subscribers[about] {
+			s.send(keys)
+		}
+	}
+}
+
+// watchKeys starts a watcher whose first event is the result of a query. It
+// subscribes before it reads, so that no change falls between the two.
+func watchKeys[K ~string](ctx context.Context, st *State, about topic, query string, args ...any) (watcher.Watcher[K], error) {
+	s := &subscriber{topics: []topic{about}}
+	feed := watcher.NewFeed[K](func() { st.hub.unsubscribe(s) })
+	s.send = func(keys []string) { feed.Send(text.As[K](keys)...) }
+	st.hub.subscribe(s)
+	current, err := reads(ctx, st, func(t *tx) ([]K, error) { return column[K](t, query, args...) })
+	if err != nil {
+		feed.Kill()
+		_ = feed.Wait()
+		return nil, err
+	}
+	feed.SendAll(current...)
+	return feed, nil
+}
+
+func (st *State) watch(topics ...topic) watcher.Notify {
+	s := &subscriber{topics: topics}
+	feed := watcher.NewFeed[struct{}](func() { st.hub.unsubscribe(s) })
+	s.send = func([]string) { feed.Send() }
+	st.hub.subscribe(s)
+	feed.SendAll()
+	return feed
+}
+
+// WatchModels watches which models there are.
+func (st *State) WatchModels(ctx context.Context) (watcher.Watcher[model.UUID], error) {
+	return watchKeys[model.UUID](ctx, st, topic{kind: modelsTopic}, `SELECT uuid FROM models WHERE name IS NOT NULL`)
+}
+
+// WatchModel watches the model itself, with its config, cloud and credential.
+func (m *Model) WatchModel() watcher.Notify {
+	return m.st.watch(m.topic(modelTopic, ""))
+}
+
+// WatchSummary watches all that Summary returns.
+func (m *Model) WatchSummary() watcher.Notify {
+	return m.st.watch(m.topic(modelTopic, ""), m.topic(poolsTopic, ""), m.topic(ledgerTopic, ""))
+}
+
+// WatchPools watches the pools, and the lives of their machines.
+func (m *Model) WatchPools(ctx context.Context) (watcher.Watcher[string], error) {
+	return watchKeys[string](ctx, m.st, m.topic(poolsTopic, ""), `SELECT name FROM pools WHERE model = $1`, m.uuid)
+}
+
+// WatchMachines watches every machine and container of the model.
+func (m *Model) WatchMachines(ctx context.Context) (watcher.Watcher[machine.ID], error) {
+	return watchKeys[machine.ID](ctx, m.st, m.topic(machinesTopic, ""), `SELECT id FROM machines WHERE model = $1`, m.uuid)
+}
+
+func (m *Model) topic(kind topicKind, scope string) topic {
+	return topic{kind: kind, model: m.uuid, scope: scope}
+}

@@ -1,0 +1,123 @@
+package provisioner
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/environs"
+)
+
+// abandonAfter is how long a call may go on once its context has ended.
+const abandonAfter = time.Second
+
+// An operation is a kind of cloud call.
+type operation int
+
+const (
+	opStart operation = iota
+	opDestroy
+	opList
+	operations
+)
+
+// A failure is a cloud's error, made safe to store and show.
+type failure struct {
+	kind           environs.ErrorKind
+	cause          string
+	nothingCreated bool
+}
+
+// call calls the cloud in the background, and has the loop run then with the
+// outcome. It returns what cancels the call. Secret is one in the call's
+// arguments, if any.
+func call[T any](t *task, op operation, secret string, fn func(context.Context) (T, error), then func(T, *failure)) context.CancelFunc {
+	s, pace := t.settings, t.pacer.slowdowns
+	ctx, cancel := context.WithTimeout(t.ctx, s.Model.Config.ProvisionTimeout)
+	t.spawn(func() func() {
+		defer cancel()
+		value, err := guard(ctx, t, fn)
+		var failed *failure
+		if err != nil {
+			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+				err = errors.Errorf("the cloud did not answer within provision-timeout (%s)", s.Model.Values.Get(config.ProvisionTimeoutKey))
+			}
+			failed = t.newFailure(err, append(s.Secrets.Values(), secret))
+		}
+		return func() {
+			t.pacer.note(pace, failed, time.Now())
+			t.noteAccess(op, s.Cloud.Revision, failed)
+			then(value, failed)
+		}
+	})
+	return cancel
+}
+
+func (t *task) newFailure(err error, secrets []string) *failure {
+	known := environs.Classify(err)
+	failed := &failure{kind: environs.Unclassified, nothingCreated: known.NothingCreated, cause: launch.Scrub(err.Error(), secrets...)}
+	if failed.cause == "" {
+		failed.cause = "the cloud gave no reason"
+	}
+	switch known.Kind {
+	case environs.Capacity, environs.Throttled, environs.Permanent:
+		failed.kind = known.Kind
+	case environs.Credential:
+		// A host has no credential that a user could set.
+		if t.owner == machine.CloudOwner {
+			failed.kind = known.Kind
+		}
+	case environs.Unclassified:
+	}
+	return failed
+}
+
+// guard turns a broker's panic into an error, and abandons a call that ignores
+// its context. That goroutine is the only one in Croft without an owner.
+func guard[T any](ctx context.Context, t *task, fn func(context.Context) (T, error)) (T, error) {
+	type outcome struct {
+		value T
+		err   error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		o := outcome{err: errors.New("the broker did not return")}
+		defer func() {
+			if r := recover(); r != nil {
+				o.err = fmt.Errorf("the broker panicked: %v", r)
+				t.logger.Debugf("the broker panicked at:\n%s", debug.Stack())
+			}
+			done <- o
+		}()
+		o.value, o.err = fn(ctx)
+	}()
+	var o outcome
+	select {
+	case o = <-done:
+	case <-ctx.Done():
+		select {
+		case o = <-done:
+		case <-time.After(abandonAfter):
+			o.err = ctx.Err()
+		}
+	}
+	return o.value, o.err
+}
+
+// tidy bounds what a cloud says of an instance, and drops what is not stored.
+func tidy(in instance.Instance) instance.Instance {
+	const maxAddresses = 32
+	out := instance.Instance{ID: in.ID, Power: in.Power, Zone: text.Line(in.Zone), Note: text.Line(in.Note)}
+	for _, address := range in.Addresses[:min(len(in.Addresses), maxAddresses)] {
+		out.Addresses = append(out.Addresses, text.Line(address))
+	}
+	return out
+}

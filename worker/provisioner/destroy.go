@@ -1,0 +1,163 @@
+package provisioner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/environs"
+)
+
+const (
+	maxDestroyBatch = 100
+
+	// minDestroyWorkers keeps one destroy that hangs from holding all the others.
+	minDestroyWorkers = 4
+)
+
+// destroys are the instances that the backend has committed to destroy. They have
+// workers of their own, so they never wait for a start.
+type destroys struct {
+	releasing int
+	queue     []doomed
+	running   int
+
+	// harvesting are the instances without a machine that are queued or in a call.
+	harvesting map[instance.ID]bool
+}
+
+type doomed struct {
+	id    instance.ID
+	entry *entry // nil if a sweep condemned the instance
+
+	// alone keeps an instance that may be the bad one out of batches.
+	alone bool
+}
+
+// release asks the backend whether the machine's instance is to be destroyed. It
+// does so before every try, since the answer may have changed.
+func (t *task) release(e *entry) {
+	t.destroys.releasing++
+	t.commitFor(e, provision.Release{Machine: e.ID}, func(result provision.Result) {
+		t.destroys.releasing--
+		if e.gone {
+			t.logger.Infof("machine %s: removed", e.ID)
+		}
+		for _, id := range result.Destroy {
+			e.phase = destroying
+			t.destroys.queue = append(t.destroys.queue, doomed{id: id, entry: e, alone: e.destroyFailures > 0})
+		}
+	})
+}
+
+// harvest queues the instances that a sweep condemned.
+func (t *task) harvest(ids []instance.ID) {
+	d := &t.destroys
+	if d.harvesting == nil {
+		d.harvesting = map[instance.ID]bool{}
+	}
+	for _, id := range ids {
+		if !d.harvesting[id] {
+			d.harvesting[id] = true
+			d.queue = append(d.queue, doomed{id: id})
+		}
+	}
+}
+
+func (t *task) dispatchDestroys(now time.Time) {
+	d := &t.destroys
+	for len(d.queue) > 0 && d.running < max(minDestroyWorkers, t.settings.workers) && !now.Before(t.pacer.next) {
+		// A removal by force ends whatever the cloud says, so it does not wait.
+		forced := -1
+		if t.suspension.refused[opDestroy] {
+			forced = slices.IndexFunc(d.queue, func(x doomed) bool { return x.entry != nil && x.entry.Removal.Force })
+		}
+		if forced >= 0 {
+			d.queue[0], d.queue[forced] = d.queue[forced], d.queue[0]
+			d.queue[0].alone = true
+		} else if !t.suspension.permits(opDestroy) {
+			return
+		}
+		if batch := t.nextBatch(); len(batch) > 0 {
+			t.pacer.admit(now)
+			t.destroy(batch)
+		}
+	}
+}
+
+func (t *task) nextBatch() []doomed {
+	d := &t.destroys
+	n := 1
+	for !d.queue[0].alone && n < min(len(d.queue), maxDestroyBatch) && !d.queue[n].alone {
+		n++
+	}
+	// Time has passed since the commit. A record that went meanwhile had its
+	// instance kept, and a cloud may have used an id again.
+	return slices.DeleteFunc(take(&d.queue, n), func(x doomed) bool {
+		void := t.byInstance[x.id] != x.entry
+		if void && x.entry == nil {
+			delete(d.harvesting, x.id)
+		} else if void {
+			x.entry.phase = idle
+			t.reconsider(x.entry)
+		}
+		return void
+	})
+}
+
+func (t *task) destroy(batch []doomed) {
+	d := &t.destroys
+	ids := make([]instance.ID, len(batch))
+	for i, x := range batch {
+		ids[i] = x.id
+	}
+	d.running++
+	call(t, opDestroy, "",
+		func(ctx context.Context) (struct{}, error) { return struct{}{}, t.environ.DestroyInstances(ctx, ids) },
+		func(_ struct{}, failed *failure) {
+			d.running--
+			for _, x := range batch {
+				switch {
+				case failed != nil && failed.kind == environs.Throttled:
+					d.queue = append(d.queue, x)
+				case failed != nil && failed.kind != environs.Credential && len(batch) > 1:
+					x.alone = true
+					d.queue = append(d.queue, x)
+				default:
+					t.destroyed(x, failed)
+				}
+			}
+		})
+}
+
+func (t *task) destroyed(x doomed, failed *failure) {
+	change := provision.Destroyed{Instance: x.id}
+	if failed != nil {
+		change.Error = failed.cause
+	}
+	e := x.entry
+	if e == nil {
+		if failed == nil {
+			t.logger.Infof("destroyed instance %s, which had no machine", x.id)
+		}
+		t.commit(change, func(provision.Result) {
+			delete(t.destroys.harvesting, x.id)
+			t.makeRoom()
+		})
+		return
+	}
+
+	change.Machine = e.ID
+	switch c := t.settings.Model.Config; {
+	case failed == nil:
+		t.logger.Infof("machine %s: destroyed instance %s", e.ID, x.id)
+	case failed.kind != environs.Credential:
+		if e.destroyFailures++; e.destroyFailures == 1 {
+			t.logger.Warningf("machine %s: cannot destroy instance %s, and will keep trying: %s", e.ID, x.id, failed.cause)
+		}
+		e.destroyAfter = time.Now().Add(backOff(max(c.RetryDelay, 100*time.Millisecond), c.SweepInterval, e.destroyFailures))
+	}
+	t.commitFor(e, change, nil)
+}

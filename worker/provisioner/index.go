@@ -1,0 +1,134 @@
+package provisioner
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/machine"
+)
+
+// A phase is the one thing that the task is doing about a machine.
+type phase int
+
+const (
+	idle       phase = iota // nothing, or waiting for a time on the agenda
+	looking                 // waiting for a list, to learn what its last call did
+	queued                  // waiting for its turn to start
+	committing              // waiting for the backend's answer
+	ready                   // its attempt is committed, and waits for a worker
+	starting                // a worker is starting its instance
+	reviving                // a worker is booting its instance again
+	destroying              // its instance is queued for a destroy, or in one
+)
+
+// An entry is a machine's record, and what only the task knows about it.
+type entry struct {
+	machine.Machine
+	phase phase
+
+	// gone is set if the record was removed while the task was busy with it.
+	gone bool
+
+	// cancel ends the call in flight.
+	cancel context.CancelFunc
+
+	// horizon is the number of the last list that began too early to say
+	// anything about the machine.
+	horizon int
+
+	// looked is set once a list has lacked the token since its last call, and
+	// spent once the token is not to be used again.
+	looked, spent bool
+
+	// refused are the choices that had no capacity in this try.
+	refused []choice
+
+	// counted is the zone in whose population the machine counts.
+	counted string
+
+	destroyFailures int
+	destroyAfter    time.Time
+}
+
+// The index holds the owner's machines.
+type index struct {
+	machines   map[machine.ID]*entry
+	byInstance map[instance.ID]*entry
+
+	// settingsEpoch counts the changes of settings that outdate start parameters.
+	settingsEpoch int
+}
+
+func newIndex() index {
+	return index{machines: map[machine.ID]*entry{}, byInstance: map[instance.ID]*entry{}}
+}
+
+func sameValues(a, b settings) bool {
+	return maps.Equal(a.Model.Values, b.Model.Values)
+}
+
+// learn takes in a machine's record, or nil if it is gone. Records arrive in the
+// order in which they were read, because there is one exchange at a time.
+func (t *task) learn(id machine.ID, record *machine.Machine) {
+	e := t.machines[id]
+	if record == nil {
+		if e != nil {
+			t.forget(e)
+		}
+		return
+	}
+	if e == nil {
+		e = &entry{horizon: t.sweeps.begun}
+		t.machines[id] = e
+	}
+	if e.Attempt.Token != record.Attempt.Token {
+		e.looked, e.spent = false, false
+		if record.Attempt.Token == "" {
+			t.makeRoom()
+		}
+	}
+	if e.Instance.ID != record.Instance.ID {
+		delete(t.byInstance, e.Instance.ID)
+		if e.horizon, e.destroyFailures = t.sweeps.begun, 0; record.Instance.ID != "" {
+			t.byInstance[record.Instance.ID] = e
+		}
+	}
+	if e.Removal != record.Removal {
+		e.destroyAfter = time.Time{}
+	}
+	if !e.Tries.Last.Equal(record.Tries.Last) {
+		e.refused = nil
+	}
+	e.Machine = *record
+	if e.phase != committing {
+		t.zones.count(e, e.zone())
+	}
+	if e.phase == starting && e.Life != machine.Alive {
+		e.cancel()
+	}
+	t.reconsider(e)
+}
+
+func (t *task) forget(e *entry) {
+	if e.gone = true; e.cancel != nil {
+		e.cancel()
+	}
+	delete(t.machines, e.ID)
+	delete(t.byInstance, e.Instance.ID)
+	delete(t.sweeps.lookers, e)
+	t.waits.Cancel(e.ID)
+	t.zones.count(e, "")
+	t.starts.leave(e)
+	t.makeRoom()
+	// Its last call may have made an instance that the list did not yet show.
+	t.sweeps.soon = t.sweeps.soon || e.Uncertain()
+}
+
+func (e *entry) zone() string {
+	if e.Instance.Zone != "" {
+		return e.Instance.Zone
+	}
+	return e.Attempt.Zone
+}

@@ -1,0 +1,117 @@
+package provisioner
+
+import (
+	"slices"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/environs"
+)
+
+// A matching sorts the owner's listed instances by who has a claim on them.
+type matching struct {
+	// held are those that a machine has recorded.
+	held map[*entry]instance.Instance
+
+	// adopted have the current token of a machine without an instance.
+	adopted map[*entry]instance.Instance
+
+	// unclaimed go to the backend, which knows what was kept and which tokens are retired.
+	unclaimed []provision.Sighting
+}
+
+// match compares a list with the machines. It is pure.
+func match(x *index, listed []instance.Instance, honoursTokens bool) matching {
+	m := matching{held: map[*entry]instance.Instance{}, adopted: map[*entry]instance.Instance{}}
+	for _, in := range listed {
+		if e := x.byInstance[in.ID]; e != nil {
+			m.held[e] = in
+		}
+	}
+	var byToken map[instance.Token]*entry
+	for _, in := range listed {
+		sighting := provision.Sighting{Instance: in.ID, Token: in.Tags.Token()}
+		if e := x.byInstance[in.ID]; e != nil {
+			// By the time that the backend judges, it may be among the kept.
+			if e.Life != machine.Alive {
+				m.unclaimed = append(m.unclaimed, sighting)
+			}
+			continue
+		}
+		if byToken == nil {
+			byToken = x.byToken()
+		}
+		e := byToken[sighting.Token]
+		_, twin := m.held[e]
+		switch {
+		case e == nil || twin:
+			m.unclaimed = append(m.unclaimed, sighting)
+		case e.Instance.ID != "":
+			// The list lacks the recorded instance, so this may be the same one
+			// under another id. It is left alone for as long as its machine lives.
+		case e.phase > queued:
+			// Its start is in flight.
+		case in.Power == instance.On || e.Life == machine.Dead:
+			m.adopted[e] = in
+		case in.Power == instance.Off && (e.phase != queued || !e.repeatable(honoursTokens)):
+			// Otherwise the call that it is queued for also boots it.
+			m.adopted[e] = in
+		}
+	}
+	return m
+}
+
+func (x *index) byToken() map[instance.Token]*entry {
+	tokens := make(map[instance.Token]*entry, len(x.machines))
+	for _, e := range x.machines {
+		if e.Attempt.Token != "" {
+			tokens[e.Attempt.Token] = e
+		}
+	}
+	return tokens
+}
+
+// observation returns what a sweep must store about a recorded instance, if
+// anything differs from the record.
+func observation(m *machine.Machine, seen instance.Instance, listed bool) (provision.Observe, bool) {
+	was := m.Instance
+	if !listed {
+		return provision.Observe{Machine: m.ID, Instance: instance.Instance{ID: was.ID}, Absences: was.Absences + 1},
+			was.Absences < machine.AbsencesForMissing
+	}
+	seen = tidy(seen)
+	return provision.Observe{Machine: m.ID, Instance: seen},
+		!was.Listed || was.Absences > 0 || (seen.Power == instance.On) != (was.Status == instance.Running) ||
+			(seen.Zone != "" && seen.Zone != was.Zone) || (len(seen.Addresses) > 0 && !slices.Equal(seen.Addresses, was.Addresses))
+}
+
+// compare acts on a list, and returns the instances on which no machine has a claim.
+func (t *task) compare(l listing, listed []instance.Instance) []provision.Sighting {
+	m := match(&t.index, listed, t.honoursTokens())
+	for e, in := range m.adopted {
+		t.logger.Infof("machine %s: adopting instance %s, which has its token", e.ID, in.ID)
+		t.waits.Cancel(e.ID)
+		t.starts.leave(e)
+		delete(t.sweeps.lookers, e)
+		t.record(e, e.Attempt.Token, in)
+	}
+	if !l.periodic && !l.requested {
+		return nil
+	}
+	reviver, revives := t.environ.(environs.Reviver)
+	revives = revives && !t.sweeps.revived
+	t.sweeps.revived = true
+	for _, e := range t.byInstance {
+		if e.horizon >= l.number || e.phase != idle || e.Instance.Status == instance.Destroying {
+			continue
+		}
+		seen, isListed := m.held[e]
+		if revives && isListed && seen.Power != instance.On && e.Life != machine.Dead {
+			t.revive(reviver, e, seen)
+		} else if change, differs := observation(&e.Machine, seen, isListed); differs {
+			t.exchange.observations = append(t.exchange.observations, proposal{change: change})
+		}
+	}
+	return m.unclaimed
+}

@@ -1,0 +1,197 @@
+package provisioner
+
+import (
+	"context"
+	"time"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/environs"
+)
+
+const (
+	// closingInterval is the pace of the sweeps of a model that is being removed,
+	// and the least time between two that the task itself wants early.
+	closingInterval = time.Second
+
+	// coveredStep is how much time of sweeps is reported at once, so that an idle
+	// model is not written to at every sweep.
+	coveredStep = time.Hour
+)
+
+// sweeps schedules the listings of the cloud. One is in flight at a time, and
+// serves all who waited when it began.
+type sweeps struct {
+	busy bool
+
+	// begun numbers the listings.
+	begun int
+
+	// last is when the last sweep ended that nobody asked for, and soon asks for
+	// the next before its time.
+	last time.Time
+	soon bool
+
+	// answered is the last of the users' requests that a sweep has followed.
+	answered int64
+
+	// lookers wait to learn whether their last call made an instance.
+	lookers map[*entry]bool
+
+	// notBefore holds the lookers back after a failure.
+	notBefore time.Time
+	failures  int
+	lastError string
+
+	lastSuccess time.Time
+	covered     time.Duration
+	revived     bool
+}
+
+// A listing is what is known of a list when it begins.
+type listing struct {
+	number  int
+	request int64
+	vacant  bool
+
+	// A listing that is neither only serves the lookers. It does not count as a
+	// sweep, because two of them can come a moment apart.
+	periodic, requested bool
+}
+
+func (t *task) look(e *entry) {
+	if t.sweeps.lookers == nil {
+		t.sweeps.lookers = map[*entry]bool{}
+	}
+	e.phase, e.horizon = looking, t.sweeps.begun
+	t.sweeps.lookers[e] = true
+}
+
+func (t *task) nextSweep() time.Time {
+	s := &t.sweeps
+	interval := t.settings.Model.Config.SweepInterval
+	closing := t.settings.Model.Life != machine.Alive && len(t.machines) == 0 && t.owner == machine.CloudOwner
+	switch {
+	case s.last.IsZero():
+		return s.last
+	case s.soon || closing || (!s.revived && s.failures > 0):
+		return s.last.Add(backOff(closingInterval, interval, s.failures+1))
+	}
+	return s.last.Add(interval)
+}
+
+func (t *task) dispatchSweep(now time.Time) {
+	s := &t.sweeps
+	if s.busy || !t.exchange.complete() {
+		return
+	}
+	l := listing{
+		number: s.begun + 1, request: t.settings.SweepRequest, vacant: len(t.machines) == 0,
+		periodic: !now.Before(t.nextSweep()), requested: t.settings.SweepRequest > s.answered,
+	}
+	wanted := len(s.lookers) > 0 && !now.Before(s.notBefore)
+	if (!l.periodic && !l.requested && !wanted) || !t.pacer.admit(now) {
+		return
+	}
+	s.busy, s.begun, s.soon = true, l.number, s.soon && !l.periodic
+	call(t, opList, "",
+		func(ctx context.Context) ([]instance.Instance, error) { return t.ownInstances(ctx) },
+		func(listed []instance.Instance, failed *failure) {
+			s.busy = false
+			if failed != nil && failed.kind == environs.Throttled {
+				s.soon = s.soon || l.periodic
+				return
+			}
+			t.listed(l, listed, failed)
+		})
+}
+
+// ownInstances lists the instances that have all the owner's tags. No other
+// instance gets past here, whatever the broker returns.
+func (t *task) ownInstances(ctx context.Context) ([]instance.Instance, error) {
+	all, err := t.environ.Instances(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var own []instance.Instance
+	for _, in := range all {
+		if !in.Tags.Has(t.tags) {
+			continue
+		}
+		if err := in.ID.Validate(); err != nil {
+			return nil, err
+		}
+		own = append(own, in)
+	}
+	return own, nil
+}
+
+func (t *task) listed(l listing, listed []instance.Instance, failed *failure) {
+	s, now := &t.sweeps, time.Now()
+	sweep := provision.Sweep{ID: instance.NewToken(), Request: l.request, Vacant: l.vacant, ReportOnly: l.requested}
+	errorBefore := s.lastError
+	if failed != nil {
+		t.listFailed(failed, now)
+		sweep.Error = failed.cause
+	} else {
+		s.failures, s.lastError = 0, ""
+		sweep.Unclaimed = t.compare(l, listed)
+	}
+	for e := range s.lookers {
+		// A dead machine does not wait for a cloud that cannot list: its token is
+		// retired, so a later sweep finds whatever there is.
+		if e.horizon < l.number && (failed == nil || e.Life == machine.Dead) {
+			e.looked = true
+			t.reconsider(e)
+		}
+	}
+
+	if !l.periodic && !l.requested {
+		// Status must say why the lookers wait, and stop saying it.
+		if s.lastError != errorBefore && failed != nil {
+			t.commit(provision.Sweep{Error: sweep.Error}, nil)
+		}
+		s.soon = s.soon || (errorBefore != "" && failed == nil)
+		return
+	}
+	if s.answered = l.request; l.periodic {
+		s.last = now
+		// This one spared the strays, so it does not stand for the next.
+		s.soon = s.soon || (l.requested && t.settings.Model.Config.HarvestMode.DestroysStrays())
+	}
+	if failed == nil {
+		sweep.Covered = s.cover(now, t.settings.Model.Config.SweepInterval)
+	}
+	// Behind the observations, so that whoever asked for the sweep finds them stored.
+	t.exchange.observations = append(t.exchange.observations, proposal{sweep, func(result provision.Result) {
+		t.harvest(result.Destroy)
+		t.makeRoom()
+		t.probe()
+	}})
+}
+
+func (t *task) listFailed(failed *failure, now time.Time) {
+	s := &t.sweeps
+	if s.failures++; s.failures == 1 && failed.kind != environs.Credential {
+		t.logger.Warningf("cannot list the instances, and will keep trying: %s", failed.cause)
+	}
+	interval := t.settings.Model.Config.SweepInterval
+	s.lastError, s.lastSuccess = failed.cause, time.Time{}
+	if s.notBefore = now.Add(backOff(100*time.Millisecond, interval, s.failures)); failed.kind == environs.Credential {
+		s.notBefore = now.Add(interval)
+	}
+}
+
+// cover adds up the time between successful sweeps, and returns it in steps.
+func (s *sweeps) cover(now time.Time, interval time.Duration) time.Duration {
+	if !s.lastSuccess.IsZero() {
+		s.covered += min(now.Sub(s.lastSuccess), interval)
+	}
+	if s.lastSuccess = now; s.covered < coveredStep {
+		return 0
+	}
+	covered := s.covered
+	s.covered = 0
+	return covered
+}
