@@ -131,26 +131,27 @@ func (t *modelTx) policy() harvest.Policy {
 	}
 }
 
-// DestroyLoose orders the destroy of strays or kept instances, and returns the
-// sweeps that will carry it out.
-func (m *Model) DestroyLoose(ctx context.Context, ids []instance.ID) ([]SweepStatus, error) {
-	return returning(ctx, m.write, func(t *modelTx) ([]SweepStatus, error) {
+// DestroyLoose orders the destroy of strays or kept instances. The next sweep
+// of each owner carries it out.
+func (m *Model) DestroyLoose(ctx context.Context, ids []instance.ID) error {
+	return m.write(ctx, func(t *modelTx) error {
 		entries, err := t.named(ids)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		var owners []machine.Owner
 		for _, e := range entries {
 			if err := t.checkReachable(e); err != nil {
-				return nil, err
+				return err
 			}
-			e.Requested = true
+			e.Requested, e.hidden = true, sql.NullInt64{}
 			if err := t.enter(e); err != nil {
-				return nil, err
+				return err
 			}
 			owners = append(owners, e.Owner)
 		}
-		return t.requestSweeps(slices.Compact(slices.Sorted(slices.Values(owners))))
+		_, err = t.requestSweeps(slices.Compact(slices.Sorted(slices.Values(owners))))
+		return err
 	})
 }
 

@@ -142,16 +142,15 @@ func (m *Model) Info(ctx context.Context) (model.Model, error) {
 	return returning(ctx, m.read, func(t *modelTx) (model.Model, error) { return t.Model, nil })
 }
 
-// Initialize gives a new database its first cloud and model, and reports whether
-// the database was new.
-func (st *State) Initialize(ctx context.Context, local func() model.Cloud) (bool, error) {
+// Initialize gives a new database its first cloud and model.
+func (st *State) Initialize(ctx context.Context, local func() model.Cloud) error {
 	// A database that has been used has a model, if only a dead one.
 	used, err := reads(ctx, st, func(t *tx) (bool, error) { return one[bool](t, `SELECT EXISTS (SELECT 1 FROM models)`) })
 	if used || err != nil {
-		return false, err
+		return err
 	}
 	cloud := local()
-	return true, st.write(ctx, func(t *tx) error {
+	return st.write(ctx, func(t *tx) error {
 		if err := t.addCloud(cloud); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/croftworks/croft/core/instance"
@@ -61,6 +62,13 @@ func (s Summary) Message() string {
 		return "cannot list the cloud's instances: " + s.SweepError
 	}
 	return ""
+}
+
+// ExplainsLike reports whether both summaries explain any machine in the same words.
+func (s Summary) ExplainsLike(other Summary) bool {
+	a, b := s.Model, other.Model
+	return a.Paused == b.Paused && a.Suspension == b.Suspension && maps.Equal(a.Values, b.Values) &&
+		s.Full == other.Full && s.SweepError == other.SweepError
 }
 
 // Explain returns the messages of a machine's instance and of its agent. Host is

@@ -2,8 +2,6 @@ package provisioner
 
 import (
 	"context"
-	"fmt"
-	"runtime/debug"
 	"time"
 
 	"github.com/juju/errors"
@@ -15,9 +13,6 @@ import (
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
 )
-
-// abandonAfter is how long a call may go on once its context has ended.
-const abandonAfter = time.Second
 
 // An operation is a kind of cloud call.
 type operation int
@@ -44,7 +39,7 @@ func call[T any](t *task, op operation, secret string, fn func(context.Context) 
 	ctx, cancel := context.WithTimeout(t.ctx, s.Model.Config.ProvisionTimeout)
 	t.spawn(func() func() {
 		defer cancel()
-		value, err := guard(ctx, t, fn)
+		value, err := environs.Guard(ctx, fn)
 		var failed *failure
 		if err != nil {
 			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
@@ -78,38 +73,6 @@ func (t *task) newFailure(err error, secrets []string) *failure {
 	case environs.Unclassified:
 	}
 	return failed
-}
-
-// guard turns a broker's panic into an error, and abandons a call that ignores
-// its context. That goroutine is the only one in Croft without an owner.
-func guard[T any](ctx context.Context, t *task, fn func(context.Context) (T, error)) (T, error) {
-	type outcome struct {
-		value T
-		err   error
-	}
-	done := make(chan outcome, 1)
-	go func() {
-		o := outcome{err: errors.New("the broker did not return")}
-		defer func() {
-			if r := recover(); r != nil {
-				o.err = fmt.Errorf("the broker panicked: %v", r)
-				t.logger.Debugf("the broker panicked at:\n%s", debug.Stack())
-			}
-			done <- o
-		}()
-		o.value, o.err = fn(ctx)
-	}()
-	var o outcome
-	select {
-	case o = <-done:
-	case <-ctx.Done():
-		select {
-		case o = <-done:
-		case <-time.After(abandonAfter):
-			o.err = ctx.Err()
-		}
-	}
-	return o.value, o.err
 }
 
 // tidy bounds what a cloud says of an instance, and drops what is not stored.

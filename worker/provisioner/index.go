@@ -98,7 +98,7 @@ func (t *task) learn(id machine.ID, record *machine.Machine) {
 	if e.Removal != record.Removal {
 		e.destroyAfter = time.Time{}
 	}
-	if !e.Tries.Last.Equal(record.Tries.Last) {
+	if e.Tries.Failed != record.Tries.Failed {
 		e.refused = nil
 	}
 	e.Machine = *record

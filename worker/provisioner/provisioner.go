@@ -23,6 +23,7 @@ import (
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/core/watcher"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/worker/internal/loop"
 )
 
 // Backend is the record of one owner's machines. Croft supplies it, and it may
@@ -120,10 +121,7 @@ func NewContainerProvisioner(c Config, kind machine.ContainerType) (*Provisioner
 
 func start(c Config, r role) (*Provisioner, error) {
 	p := &Provisioner{config: c, role: r}
-	if err := catacomb.Invoke(catacomb.Plan{Site: &p.catacomb, Work: p.loop}); err != nil {
-		return nil, errors.Trace(err)
-	}
-	return p, nil
+	return p, loop.Start(&p.catacomb, p.loop)
 }
 
 // Kill asks the provisioner to stop. Calls in flight are cancelled, and the next
@@ -136,27 +134,12 @@ func (p *Provisioner) Wait() error { return p.catacomb.Wait() }
 // Describe returns the depths of the task's queues.
 func (p *Provisioner) Describe() report.Worker { return p.gauges.describe() }
 
-func (p *Provisioner) loop() error {
-	ctx := p.catacomb.Context(context.Background())
-	changes := p.config.Backend.WatchSettings()
-	if err := p.catacomb.Add(changes); err != nil {
-		return errors.Trace(err)
-	}
+func (p *Provisioner) loop(ctx context.Context) error {
 	var running *task
-	for {
-		select {
-		case <-p.catacomb.Dying():
-			return p.catacomb.ErrDying()
-		case _, ok := <-changes.Changes():
-			if !ok {
-				return unlessDying(&p.catacomb, errors.New("settings watcher closed"))
-			}
-			var err error
-			if running, err = p.follow(ctx, running); err != nil {
-				return unlessDying(&p.catacomb, err)
-			}
-		}
-	}
+	return loop.Follow(&p.catacomb, p.config.Backend.WatchSettings(), func([]struct{}) (err error) {
+		running, err = p.follow(ctx, running)
+		return err
+	})
 }
 
 // follow hands the settings to the environ and the task, which it starts the
@@ -198,14 +181,4 @@ func (p *Provisioner) follow(ctx context.Context, running *task) (*task, error) 
 		return nil, errors.Trace(err)
 	}
 	return running, p.catacomb.Add(running)
-}
-
-// unlessDying drops an error that only says that the worker was asked to stop.
-func unlessDying(c *catacomb.Catacomb, err error) error {
-	select {
-	case <-c.Dying():
-		return c.ErrDying()
-	default:
-		return err
-	}
 }

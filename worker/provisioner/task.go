@@ -15,6 +15,7 @@ import (
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/watcher"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/worker/internal/loop"
 )
 
 // settings are what the task follows.
@@ -61,7 +62,7 @@ func startTask(owner machine.Owner, environ environs.Environ, backend Backend, s
 		configured: make(chan settings), inbox: make(chan func(), 256), index: newIndex(),
 	}
 	t.suspension.restore(s.Model.Suspension != "")
-	return t, catacomb.Invoke(catacomb.Plan{Site: &t.catacomb, Work: t.loop})
+	return t, loop.Start(&t.catacomb, t.loop)
 }
 
 func (t *task) Kill()       { t.catacomb.Kill(nil) }
@@ -75,15 +76,15 @@ func (t *task) configure(s settings) {
 	}
 }
 
-func (t *task) loop() error {
-	ctx, cancel := context.WithCancel(t.catacomb.Context(context.Background()))
+func (t *task) loop(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
 	defer t.background.Wait()
 	defer cancel()
 	t.ctx = ctx
 
 	machines, err := t.backend.WatchMachines(ctx)
 	if err != nil {
-		return unlessDying(&t.catacomb, errors.Annotate(err, "cannot watch machines"))
+		return errors.Annotate(err, "cannot watch machines")
 	}
 	if err := t.catacomb.Add(machines); err != nil {
 		return errors.Trace(err)
@@ -96,7 +97,7 @@ func (t *task) loop() error {
 			return t.catacomb.ErrDying()
 		case event, ok := <-machines.Changes():
 			if !ok {
-				return unlessDying(&t.catacomb, errors.New("machine watcher closed"))
+				return loop.ErrWatcherClosed
 			}
 			t.machinesChanged(event)
 		case s := <-t.configured:

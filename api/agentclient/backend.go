@@ -1,0 +1,125 @@
+package agentclient
+
+import (
+	"context"
+
+	"github.com/juju/errors"
+	"github.com/juju/worker/v3"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/core/watcher"
+)
+
+// WatchSelf watches all that Self returns.
+func (c *Connection) WatchSelf() watcher.Notify {
+	return c.feeds.watch((*croftv1.AttendResponse).GetSelfChanged)
+}
+
+// Self returns the agent's machine.
+func (c *Connection) Self(ctx context.Context) (provision.Self, error) {
+	response, err := call(ctx, c, c.client.GetSelf, &croftv1.GetSelfRequest{})
+	if err != nil {
+		return provision.Self{}, err
+	}
+	m, err := wire.DecodeRecord(response.GetMachine())
+	return provision.Self{
+		Machine: m, Containers: int(response.GetContainers()), ContainerTypes: text.As[machine.ContainerType](response.GetContainerTypes()),
+	}, err
+}
+
+// SetStarted records that the agent runs.
+func (c *Connection) SetStarted(ctx context.Context, version string) error {
+	_, err := call(ctx, c, c.client.SetStarted, &croftv1.SetStartedRequest{Version: version})
+	return err
+}
+
+// SetStopped marks a dying machine dead, unless it still has containers.
+func (c *Connection) SetStopped(ctx context.Context) error {
+	_, err := call(ctx, c, c.client.SetStopped, &croftv1.SetStoppedRequest{})
+	return err
+}
+
+// WatchModel watches all that Info returns.
+func (c *Connection) WatchModel() watcher.Notify {
+	return c.feeds.watch((*croftv1.AttendResponse).GetSettingsChanged)
+}
+
+// Info returns the agent's model.
+func (c *Connection) Info(ctx context.Context) (model.Model, error) {
+	settings, err := c.Provisioner("").Settings(ctx)
+	return settings.Model, err
+}
+
+// Provisioner is the backend of the provisioner for one type of container.
+type Provisioner struct {
+	conn *Connection
+	kind machine.ContainerType
+}
+
+// Provisioner returns the backend for the machine's containers of a type.
+func (c *Connection) Provisioner(kind machine.ContainerType) *Provisioner {
+	return &Provisioner{conn: c, kind: kind}
+}
+
+// WatchSettings watches all that Settings returns.
+func (p *Provisioner) WatchSettings() watcher.Notify {
+	return p.conn.WatchModel()
+}
+
+// Settings returns what the provisioner follows.
+func (p *Provisioner) Settings(ctx context.Context) (provision.Settings, error) {
+	response, err := call(ctx, p.conn, p.conn.client.GetSettings, &croftv1.GetSettingsRequest{ContainerType: string(p.kind)})
+	if err != nil {
+		return provision.Settings{}, err
+	}
+	in := response.GetModel()
+	m := model.Model{
+		UUID: model.UUID(in.GetUuid()), Name: in.GetName(), Life: machine.Life(in.GetLife()),
+		Paused: response.GetPaused(), Values: wire.DecodeValues(response.GetConfig()),
+	}
+	m.Config, err = m.Values.Parse()
+	return provision.Settings{ControllerUUID: in.GetControllerUuid(), Model: m, SweepRequest: response.GetSweepRequest()}, errors.Trace(err)
+}
+
+// WatchMachines watches the containers.
+func (p *Provisioner) WatchMachines(ctx context.Context) (watcher.Watcher[machine.ID], error) {
+	feed := p.conn.feeds.watchContainers(p.kind)
+	response, err := call(ctx, p.conn, p.conn.client.ListContainers, &croftv1.ListContainersRequest{ContainerType: string(p.kind)})
+	if err != nil {
+		_ = worker.Stop(feed)
+		return nil, err
+	}
+	feed.SendAll(text.As[machine.ID](response.GetContainers())...)
+	return feed, nil
+}
+
+// Machines returns those of the containers that exist.
+func (p *Provisioner) Machines(ctx context.Context, ids []machine.ID) ([]machine.Machine, error) {
+	response, err := call(ctx, p.conn, p.conn.client.GetContainers,
+		&croftv1.GetContainersRequest{ContainerType: string(p.kind), Containers: text.Strings(ids)})
+	if err != nil {
+		return nil, err
+	}
+	return wire.TryEach(response.GetContainers(), wire.DecodeRecord)
+}
+
+// Commit has the controller judge changes.
+func (p *Provisioner) Commit(ctx context.Context, changes []provision.Change) ([]provision.Result, error) {
+	encoded, err := wire.TryEach(changes, wire.EncodeChange)
+	if err != nil {
+		return nil, err
+	}
+	response, err := call(ctx, p.conn, p.conn.client.Commit, &croftv1.CommitRequest{ContainerType: string(p.kind), Changes: encoded})
+	if err != nil {
+		return nil, err
+	}
+	if len(response.GetResults()) != len(changes) {
+		return nil, errors.Errorf("the controller answered %d of %d changes", len(response.GetResults()), len(changes))
+	}
+	return wire.TryEach(response.GetResults(), wire.DecodeResult)
+}

@@ -1,0 +1,101 @@
+package server
+
+import (
+	"context"
+
+	"github.com/juju/errors"
+	"github.com/juju/worker/v3"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/state"
+)
+
+type agentService struct{ *Server }
+
+// Join has nothing left to do: checking a joiner is joining it, and the gate has.
+func (agentService) Join(context.Context, *croftv1.JoinRequest) (*croftv1.JoinResponse, error) {
+	return &croftv1.JoinResponse{}, nil
+}
+
+func (agentService) GetSelf(ctx context.Context, _ *croftv1.GetSelfRequest) (*croftv1.GetSelfResponse, error) {
+	self, err := callingAgent(ctx).Self(ctx)
+	return &croftv1.GetSelfResponse{
+		Machine: wire.EncodeRecord(self.Machine), Containers: int32(self.Containers), ContainerTypes: text.Strings(self.ContainerTypes),
+	}, err
+}
+
+func (agentService) SetStarted(ctx context.Context, r *croftv1.SetStartedRequest) (*croftv1.SetStartedResponse, error) {
+	return &croftv1.SetStartedResponse{}, callingAgent(ctx).SetStarted(ctx, r.GetVersion())
+}
+
+func (agentService) SetStopped(ctx context.Context, _ *croftv1.SetStoppedRequest) (*croftv1.SetStoppedResponse, error) {
+	return &croftv1.SetStoppedResponse{}, callingAgent(ctx).SetStopped(ctx)
+}
+
+// ownProvisioner returns the backend for the caller's own containers of a type.
+func ownProvisioner(ctx context.Context, containerType string) (*state.Provisioner, error) {
+	kind, caller := machine.ContainerType(containerType), callingAgent(ctx)
+	if err := kind.Validate(); err != nil {
+		return nil, invalid(err)
+	}
+	return caller.Model().Provisioner(machine.ContainerOwner(caller.ID(), kind)), nil
+}
+
+// GetSettings with no container type is for an agent that runs no provisioner.
+func (s agentService) GetSettings(ctx context.Context, r *croftv1.GetSettingsRequest) (*croftv1.GetSettingsResponse, error) {
+	kind := r.GetContainerType()
+	if kind == "" {
+		kind = "none"
+	}
+	backend, err := ownProvisioner(ctx, kind)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := backend.Settings(ctx)
+	m := settings.Model
+	return &croftv1.GetSettingsResponse{
+		Model:  &croftv1.Model{Name: m.Name, Uuid: string(m.UUID), ControllerUuid: settings.ControllerUUID, Life: string(m.Life)},
+		Paused: m.Paused, Config: wire.EncodeValues(m.Values), SweepRequest: settings.SweepRequest,
+	}, err
+}
+
+func (agentService) ListContainers(ctx context.Context, r *croftv1.ListContainersRequest) (*croftv1.ListContainersResponse, error) {
+	backend, err := ownProvisioner(ctx, r.GetContainerType())
+	if err != nil {
+		return nil, err
+	}
+	containers, err := backend.WatchMachines(ctx)
+	if err != nil {
+		return nil, errors.Trace(err)
+	}
+	first := <-containers.Changes()
+	return &croftv1.ListContainersResponse{Containers: text.Strings(first.Keys)}, worker.Stop(containers)
+}
+
+func (agentService) GetContainers(ctx context.Context, r *croftv1.GetContainersRequest) (*croftv1.GetContainersResponse, error) {
+	backend, err := ownProvisioner(ctx, r.GetContainerType())
+	if err != nil {
+		return nil, err
+	}
+	containers, err := backend.Machines(ctx, text.As[machine.ID](r.GetContainers()))
+	return &croftv1.GetContainersResponse{Containers: wire.Each(containers, wire.EncodeRecord)}, err
+}
+
+func (agentService) Commit(ctx context.Context, r *croftv1.CommitRequest) (*croftv1.CommitResponse, error) {
+	backend, err := ownProvisioner(ctx, r.GetContainerType())
+	if err != nil {
+		return nil, err
+	}
+	if len(r.GetChanges()) > state.MaxBatch {
+		return nil, invalid(errors.Errorf("one commit has at most %d changes", state.MaxBatch))
+	}
+	changes, err := wire.TryEach(r.GetChanges(), wire.DecodeChange)
+	if err != nil {
+		return nil, err
+	}
+	results, err := backend.Commit(ctx, changes)
+	return &croftv1.CommitResponse{Results: wire.Each(results, wire.EncodeResult)}, err
+}

@@ -1,0 +1,109 @@
+package server
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/fleet"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/state"
+)
+
+func (s controllerService) Apply(ctx context.Context, r *croftv1.ApplyRequest) (*croftv1.ApplyResponse, error) {
+	f, err := s.decodeFleet(r.GetFleet())
+	if err != nil {
+		return nil, err
+	}
+	options := state.ApplyOptions{Prune: r.GetPrune(), DryRun: r.GetDryRun(), Destroy: r.GetAllowDestroy()}
+	if options.FixedSettings, err = s.checkDeclaredCloud(ctx, &f.Cloud); err != nil {
+		return nil, err
+	}
+	if err := s.checkPools(ctx, f); err != nil {
+		return nil, err
+	}
+	applied, err := s.config.State.Apply(ctx, f, options)
+	return &croftv1.ApplyResponse{Committed: applied.Committed, Changes: wire.Each(applied.Changes, func(c fleet.Change) *croftv1.FleetChange {
+		return &croftv1.FleetChange{
+			Action: string(c.Action), Kind: string(c.Kind), Name: c.Name, Replaces: c.Replaces, Destroys: c.Destroys, Detail: c.Detail,
+		}
+	})}, err
+}
+
+func (s *Server) decodeFleet(in *croftv1.Fleet) (f fleet.Fleet, err error) {
+	f = fleet.Fleet{Model: cmp.Or(in.GetModel(), model.DefaultName), Cloud: wire.DecodeCloud(in.GetCloud())}
+	if f.Config, err = s.parseConfig(in.GetConfig()); err != nil {
+		return f, err
+	}
+	seen := map[string]bool{}
+	f.Pools, err = wire.TryEach(in.GetPools(), func(p *croftv1.PoolSpec) (fleet.Pool, error) {
+		if seen[p.GetName()] {
+			return fleet.Pool{}, errors.Errorf("pool %q is given twice", p.GetName())
+		}
+		seen[p.GetName()] = true
+		return decodePool(p)
+	})
+	return f, invalid(err)
+}
+
+func decodePool(in *croftv1.PoolSpec) (pool fleet.Pool, err error) {
+	pool.Name, pool.Count, pool.Counted = in.GetName(), int(in.GetCount()), in.Count != nil
+	if pool.Spec, err = wire.DecodeSpec(in.GetConstraints(), in.GetBase()); err != nil {
+		return pool, err
+	}
+	pool.Containers, err = wire.TryEach(in.GetContainers(), func(c *croftv1.ContainerSpec) (model.Containers, error) {
+		spec, err := wire.DecodeSpec(c.GetConstraints(), c.GetBase())
+		return model.Containers{Count: int(c.GetCount()), Type: machine.ContainerType(c.GetType()), Spec: spec}, err
+	})
+	return pool, err
+}
+
+// checkDeclaredCloud checks a cloud that a fleet declares, and notes in it the
+// revision that it was checked against.
+func (s *Server) checkDeclaredCloud(ctx context.Context, cloud *model.Cloud) (fixed []string, err error) {
+	if cloud.Type == "" {
+		return nil, nil
+	}
+	live, err := s.config.State.Cloud(ctx, cloud.Name)
+	switch {
+	case errors.Is(err, errors.NotFound) || (err == nil && live.Type != cloud.Type):
+		return s.checkCloud(ctx, *cloud)
+	case err != nil:
+		return nil, err
+	}
+	cloud.Revision = live.Revision
+	return s.checkCloudChange(ctx, live, *cloud, false)
+}
+
+func (s *Server) checkPools(ctx context.Context, f fleet.Fleet) error {
+	m, err := s.config.State.FindModel(ctx, f.Model)
+	if errors.Is(err, errors.NotFound) {
+		m, err = model.Model{Cloud: cmp.Or(f.Cloud.Name, model.LocalCloud), Config: config.Default()}, nil
+	}
+	cloud := f.Cloud
+	if err == nil && cloud.Type == "" {
+		cloud, err = s.config.State.Cloud(ctx, m.Cloud)
+	}
+	if err != nil {
+		return err
+	}
+	checker, err := s.newSpecChecker(ctx, cloud, m)
+	if err != nil {
+		return err
+	}
+	for _, pool := range f.Pools {
+		err := checker.check(ctx, pool.Spec, "")
+		for i := 0; i < len(pool.Containers) && err == nil; i++ {
+			err = s.checkContainers(pool.Containers[i].Type, pool.Containers[i].Spec, m)
+		}
+		if err != nil {
+			return errors.Annotatef(err, "pool %q", pool.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,164 @@
+package server
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"connectrpc.com/connect"
+	"github.com/juju/errors"
+	"github.com/juju/worker/v3"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/transport"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/text"
+)
+
+type attendStream = connect.BidiStream[croftv1.AttendRequest, croftv1.AttendResponse]
+
+func (s agentService) Attend(ctx context.Context, stream *attendStream) error {
+	caller := callingAgent(ctx)
+	self, settings := caller.WatchSelf(), caller.WatchSettings()
+	defer stop(self, settings)
+	containers, err := caller.WatchContainers(ctx)
+	if err != nil {
+		return errors.Trace(err)
+	}
+	defer stop(containers)
+
+	line, hangUp := s.agents.connect(agentName{caller.Model().UUID(), caller.ID()})
+	defer hangUp()
+	defer s.config.Presence.Model(caller.Model().UUID()).Connect(caller.ID())()
+
+	// The reader ends with the request, which ends when this returns.
+	heard := make(chan *croftv1.AttendRequest)
+	go receive(ctx, stream, heard)
+
+	heartbeat := time.NewTicker(transport.Heartbeat)
+	defer heartbeat.Stop()
+	var silentBeats time.Duration
+	var reportID uint64
+	reports := map[uint64]chan<- *croftv1.Worker{}
+	for {
+		event := &croftv1.AttendResponse{}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case message, ok := <-heard:
+			if silentBeats = 0; !ok {
+				return nil
+			}
+			if answer, asked := reports[message.GetReportId()]; asked {
+				delete(reports, message.GetReportId())
+				answer <- message.GetReport()
+			}
+			continue
+		case <-heartbeat.C:
+			// Beats are counted, so that a controller that was frozen blames nobody.
+			if silentBeats++; silentBeats*transport.Heartbeat > transport.Silence {
+				return errors.Timeoutf("the agent's heartbeat")
+			}
+		case <-self.Changes():
+			// A credential dies with its token, and takes the stream with it.
+			if err := caller.Check(ctx); err != nil {
+				return errors.Trace(err)
+			}
+			event.SelfChanged = true
+		case <-settings.Changes():
+			event.SettingsChanged = true
+		case changed := <-containers.Changes():
+			event.Containers, event.AllContainers = text.Strings(changed.Keys), changed.Full
+		case answer := <-line:
+			reportID++
+			reports[reportID], event.ReportId = answer, reportID
+		}
+		if err := stream.Send(event); err != nil {
+			return errors.Trace(err)
+		}
+	}
+}
+
+func receive(ctx context.Context, stream *attendStream, heard chan<- *croftv1.AttendRequest) {
+	defer close(heard)
+	for {
+		message, err := stream.Receive()
+		if err != nil {
+			return
+		}
+		select {
+		case heard <- message:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func stop(watchers ...worker.Worker) {
+	for _, w := range watchers {
+		_ = worker.Stop(w) // a watcher has no error to end with
+	}
+}
+
+type agentName struct {
+	model model.UUID
+	id    machine.ID
+}
+
+// A line takes requests for a report to an agent's stream. Each is the channel,
+// with room for one, that the answer goes to.
+type line chan chan<- *croftv1.Worker
+
+// The switchboard has a line to each connected agent.
+type switchboard struct {
+	mu    sync.Mutex
+	lines map[agentName]line
+}
+
+func (b *switchboard) connect(name agentName) (l line, hangUp func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.lines == nil {
+		b.lines = map[agentName]line{}
+	}
+	l = make(line)
+	b.lines[name] = l
+	return l, func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if b.lines[name] == l {
+			delete(b.lines, name)
+		}
+	}
+}
+
+func (b *switchboard) count() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.lines)
+}
+
+// report asks an agent for the tree of its workers.
+func (b *switchboard) report(ctx context.Context, name agentName) (*croftv1.Worker, error) {
+	b.mu.Lock()
+	l, connected := b.lines[name]
+	b.mu.Unlock()
+	if !connected {
+		return nil, conflictf("the agent of machine %s is not connected; see why with: croft machine show %s", name.id, name.id)
+	}
+	patience := time.After(transport.Silence)
+	answer := make(chan *croftv1.Worker, 1)
+	for {
+		select {
+		case l <- answer:
+			l = nil
+		case tree := <-answer:
+			return tree, nil
+		case <-patience:
+			return nil, conflictf("the agent of machine %s does not answer", name.id)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,173 @@
+package server
+
+import (
+	"context"
+	"os/exec"
+	"slices"
+	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/environs"
+)
+
+// The checks here ask a provider about what a user wants, before it is recorded.
+
+const (
+	// cloudPatience is how long a check waits for a list of instances, and
+	// zonesPatience for the zones, without which it can do.
+	cloudPatience = time.Minute
+	zonesPatience = 3 * time.Second
+)
+
+// open returns an environ for a look at a model's cloud. It starts nothing.
+func (s *Server) open(cloud model.Cloud, secrets model.Secrets, m model.Model) (environs.Environ, error) {
+	provider, err := s.config.Providers.Cloud(cloud.Type)
+	if err != nil {
+		return nil, err
+	}
+	environ, err := provider.Open(environs.OpenParams{
+		Config: environs.Config{Settings: cloud.Settings, Secrets: secrets, Model: m.Config},
+		Owner:  provision.OwnerTags(s.config.State.ControllerUUID(), m.UUID, machine.CloudOwner),
+		Dir:    provider.Describe().Dir(s.config.InstancesDir), Logger: s.config.Logger,
+
+		AgentBinary: func() (string, error) { return "", errors.New("a check starts no agent") },
+	})
+	if err != nil {
+		return nil, invalid(errors.New(launch.Scrub(err.Error(), secrets.Values()...)))
+	}
+	return environ, nil
+}
+
+// checkCloud refuses a cloud that its provider would, and returns the names of
+// its fixed settings.
+func (s *Server) checkCloud(ctx context.Context, cloud model.Cloud) (fixed []string, err error) {
+	provider, err := s.config.Providers.Cloud(cloud.Type)
+	if err != nil {
+		return nil, err
+	}
+	description := provider.Describe()
+	if err := description.CheckSettings(cloud.Settings); err != nil {
+		return nil, invalid(err)
+	}
+	for _, setting := range description.Settings {
+		if program := cloud.Settings[setting.Name]; setting.Program && program != "" {
+			if _, err := exec.LookPath(program); err != nil {
+				return nil, invalid(errors.Errorf("the controller cannot run %s=%s: %v", setting.Name, program, errors.Unwrap(err)))
+			}
+		}
+	}
+	secrets, err := s.config.State.Secrets(ctx, cloud.Credential)
+	if err != nil {
+		return nil, err
+	}
+	_, err = s.open(cloud, secrets, model.Model{Config: config.Default()})
+	return description.FixedSettings(), err
+}
+
+// checkSamePlace refuses settings or secrets with which the cloud shows none of
+// the instances that Croft has recorded there.
+func (s *Server) checkSamePlace(ctx context.Context, cloud model.Cloud, secrets model.Secrets) error {
+	const wayOut = "if that is as it should be, repeat it with --force"
+	models, err := s.config.State.Models(ctx)
+	if err != nil {
+		return err
+	}
+	var refusal error
+	for _, m := range slices.DeleteFunc(models, func(m model.Model) bool { return m.Cloud != cloud.Name }) {
+		expected, err := s.config.State.Model(m.UUID).ExpectedInstances(ctx)
+		if err != nil {
+			return err
+		}
+		if len(expected) == 0 {
+			continue
+		}
+		environ, err := s.open(cloud, secrets, m)
+		if err != nil {
+			return err
+		}
+		listed, err := ask(ctx, cloudPatience, environ.Instances)
+		if err != nil {
+			return conflictf("with it, the cloud cannot list the instances of model %q: %s; %s", m.Name, launch.Scrub(err.Error(), secrets.Values()...), wayOut)
+		}
+		slices.Sort(expected)
+		if slices.ContainsFunc(listed, func(in instance.Instance) bool { _, ok := slices.BinarySearch(expected, in.ID); return ok }) {
+			return nil
+		}
+		refusal = conflictf("with it, the cloud shows none of the %s of model %q; %s", text.Count(len(expected), "instance"), m.Name, wayOut)
+	}
+	return refusal
+}
+
+// ask makes one call to a cloud, which may panic or never return.
+func ask[T any](ctx context.Context, patience time.Duration, call func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return environs.Guard(ctx, call)
+}
+
+// A specChecker checks what is asked of the machines of one cloud.
+type specChecker struct {
+	cloud   model.Cloud
+	environ environs.Environ
+}
+
+func (s *Server) newSpecChecker(ctx context.Context, cloud model.Cloud, m model.Model) (specChecker, error) {
+	secrets, err := s.config.State.Secrets(ctx, cloud.Credential)
+	if err != nil {
+		return specChecker{}, err
+	}
+	environ, err := s.open(cloud, secrets, m)
+	return specChecker{cloud: cloud, environ: environ}, err
+}
+
+// check refuses what the cloud could never start. Zone is that of the placement.
+func (c specChecker) check(ctx context.Context, spec machine.Spec, zone string) error {
+	if checker, ok := c.environ.(environs.Checker); ok {
+		if err := checker.Check(spec); err != nil {
+			return invalid(errors.Annotatef(err, "cloud %q", c.cloud.Name))
+		}
+	}
+	wanted := spec.Constraints.Zones
+	if zone != "" {
+		wanted = append([]string{zone}, wanted...)
+	}
+	var zones []string
+	if broker, ok := c.environ.(environs.Zoned); ok && len(wanted) > 0 {
+		var err error
+		if zones, err = ask(ctx, zonesPatience, broker.Zones); err != nil {
+			return nil //nolint:nilerr // the provisioner asks again, and status shows what it hears
+		}
+	}
+	for _, zone := range wanted {
+		if !slices.Contains(zones, zone) {
+			return invalid(errors.Errorf("cloud %q has no zone %q; %s", c.cloud.Name, zone, text.Suggest(zone, zones)))
+		}
+	}
+	return nil
+}
+
+// checkContainers refuses containers that no host could start. An empty type is
+// the model's default, which was checked when it was set.
+func (s *Server) checkContainers(kind machine.ContainerType, spec machine.Spec, m model.Model) error {
+	if kind == "" {
+		kind = m.Config.DefaultContainerType
+	}
+	if _, err := s.config.Providers.Container(kind); err != nil {
+		return err
+	}
+	environ, err := s.open(model.Cloud{Type: model.CloudType(kind)}, nil, m)
+	if checker, ok := environ.(environs.Checker); ok {
+		// The architecture is that of the host, which may not be this one's.
+		spec.Constraints.Arch = ""
+		return invalid(errors.Annotatef(checker.Check(spec), "containers of type %s", kind))
+	}
+	return err
+}

@@ -1,0 +1,105 @@
+package server
+
+import (
+	"context"
+	"maps"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/state"
+)
+
+func (s controllerService) AddCloud(ctx context.Context, r *croftv1.AddCloudRequest) (*croftv1.AddCloudResponse, error) {
+	cloud := wire.DecodeCloud(r.GetCloud())
+	if _, err := s.checkCloud(ctx, cloud); err != nil {
+		return nil, err
+	}
+	return &croftv1.AddCloudResponse{}, s.config.State.AddCloud(ctx, state.RequestID(r.GetRequestId()), cloud)
+}
+
+func (s controllerService) ListClouds(ctx context.Context, _ *croftv1.ListCloudsRequest) (*croftv1.ListCloudsResponse, error) {
+	clouds, err := s.config.State.Clouds(ctx)
+	return &croftv1.ListCloudsResponse{Clouds: wire.Each(clouds, wire.EncodeCloud)}, err
+}
+
+func (s controllerService) GetCloud(ctx context.Context, r *croftv1.GetCloudRequest) (*croftv1.GetCloudResponse, error) {
+	cloud, err := s.config.State.Cloud(ctx, r.GetName())
+	return &croftv1.GetCloudResponse{Cloud: wire.EncodeCloud(cloud)}, err
+}
+
+func (s controllerService) SetCloud(ctx context.Context, r *croftv1.SetCloudRequest) (*croftv1.SetCloudResponse, error) {
+	live, err := s.config.State.Cloud(ctx, r.GetName())
+	if err != nil {
+		return nil, err
+	}
+	cloud := live
+	cloud.Settings = model.Settings{}
+	maps.Copy(cloud.Settings, live.Settings)
+	maps.Copy(cloud.Settings, r.GetSettings())
+	maps.DeleteFunc(cloud.Settings, func(_, value string) bool { return value == "" })
+	if r.Credential != nil {
+		cloud.Credential = r.GetCredential()
+	}
+	fixed, err := s.checkCloudChange(ctx, live, cloud, r.GetForce())
+	if err != nil {
+		return nil, err
+	}
+	return &croftv1.SetCloudResponse{}, s.config.State.UpdateCloud(ctx, cloud, fixed)
+}
+
+// checkCloudChange returns the settings that state must not let change under
+// instances. For the others, and for the credential, only the cloud can say
+// whether they still lead to the same place.
+func (s *Server) checkCloudChange(ctx context.Context, live, cloud model.Cloud, force bool) (fixed []string, err error) {
+	if fixed, err = s.checkCloud(ctx, cloud); err != nil || force || cloud.SameAs(live) {
+		return fixed, err
+	}
+	for _, key := range fixed {
+		if cloud.Settings[key] != live.Settings[key] {
+			return fixed, nil
+		}
+	}
+	secrets, err := s.config.State.Secrets(ctx, cloud.Credential)
+	if err != nil {
+		return nil, err
+	}
+	return fixed, errors.Annotatef(s.checkSamePlace(ctx, cloud, secrets), "cannot change cloud %q", cloud.Name)
+}
+
+func (s controllerService) RemoveCloud(ctx context.Context, r *croftv1.RemoveCloudRequest) (*croftv1.RemoveCloudResponse, error) {
+	return &croftv1.RemoveCloudResponse{}, s.config.State.RemoveCloud(ctx, r.GetName())
+}
+
+func (s controllerService) SetCredential(ctx context.Context, r *croftv1.SetCredentialRequest) (*croftv1.SetCredentialResponse, error) {
+	secrets := model.Secrets(r.GetSecrets())
+	if err := secrets.Validate(); err != nil {
+		return nil, invalid(err)
+	}
+	clouds, err := s.config.State.Clouds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, cloud := range clouds {
+		if r.GetForce() || cloud.Credential == "" || cloud.Credential != r.GetName() {
+			continue
+		}
+		if err := s.checkSamePlace(ctx, cloud, secrets); err != nil {
+			return nil, errors.Annotatef(err, "cannot set credential %q", r.GetName())
+		}
+	}
+	return &croftv1.SetCredentialResponse{}, s.config.State.SetCredential(ctx, r.GetName(), secrets, r.GetGrants())
+}
+
+func (s controllerService) ListCredentials(ctx context.Context, _ *croftv1.ListCredentialsRequest) (*croftv1.ListCredentialsResponse, error) {
+	all, err := s.config.State.Credentials(ctx)
+	return &croftv1.ListCredentialsResponse{Credentials: wire.Each(all, func(c model.Credential) *croftv1.Credential {
+		return &croftv1.Credential{Name: c.Name, Keys: c.Keys, Grants: c.Grants}
+	})}, err
+}
+
+func (s controllerService) RemoveCredential(ctx context.Context, r *croftv1.RemoveCredentialRequest) (*croftv1.RemoveCredentialResponse, error) {
+	return &croftv1.RemoveCredentialResponse{}, s.config.State.RemoveCredential(ctx, r.GetName())
+}

@@ -1,0 +1,84 @@
+package server
+
+import (
+	"context"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/state"
+)
+
+type controllerService struct{ *Server }
+
+func (s controllerService) GetController(context.Context, *croftv1.GetControllerRequest) (*croftv1.GetControllerResponse, error) {
+	return &croftv1.GetControllerResponse{Uuid: s.config.State.ControllerUUID(), Version: s.config.Version, Addresses: s.config.Addresses}, nil
+}
+
+func (s controllerService) GetControllerReport(context.Context, *croftv1.GetControllerReportRequest) (*croftv1.GetControllerReportResponse, error) {
+	return &croftv1.GetControllerReportResponse{Worker: wire.EncodeReport(s.config.Report())}, nil
+}
+
+// model finds the model that a request names.
+func (s *Server) model(ctx context.Context, name string) (*state.Model, error) {
+	found, err := s.config.State.FindModel(ctx, name)
+	return s.config.State.Model(found.UUID), err
+}
+
+func (s *Server) describeModel(ctx context.Context, uuid model.UUID) (*croftv1.Model, error) {
+	summary, err := s.config.State.Model(uuid).Summary(ctx)
+	return s.encodeModel(summary), err
+}
+
+// parseConfig checks model config, also against the types that this binary has.
+func (s *Server) parseConfig(pairs map[string]string) (config.Values, error) {
+	values, err := config.ParseValues(pairs)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	if _, set := values[config.DefaultContainerTypeKey]; set {
+		parsed, err := values.Parse()
+		if err == nil {
+			_, err = s.config.Providers.Container(parsed.DefaultContainerType)
+		}
+		return values, errors.Annotatef(err, "bad value for %s", config.DefaultContainerTypeKey)
+	}
+	return values, nil
+}
+
+func (s controllerService) AddModel(ctx context.Context, r *croftv1.AddModelRequest) (*croftv1.AddModelResponse, error) {
+	values, err := s.parseConfig(r.GetConfig())
+	if err != nil {
+		return nil, err
+	}
+	uuid, err := s.config.State.AddModel(ctx, state.RequestID(r.GetRequestId()), r.GetName(), r.GetCloud(), values)
+	if err != nil {
+		return nil, err
+	}
+	described, err := s.describeModel(ctx, uuid)
+	return &croftv1.AddModelResponse{Model: described}, err
+}
+
+func (s controllerService) ListModels(ctx context.Context, _ *croftv1.ListModelsRequest) (*croftv1.ListModelsResponse, error) {
+	all, err := s.config.State.Models(ctx)
+	if err != nil {
+		return nil, err
+	}
+	described, err := wire.TryEach(all, func(m model.Model) (*croftv1.Model, error) { return s.describeModel(ctx, m.UUID) })
+	return &croftv1.ListModelsResponse{Models: described}, err
+}
+
+func (s controllerService) RemoveModel(ctx context.Context, r *croftv1.RemoveModelRequest) (*croftv1.RemoveModelResponse, error) {
+	m, err := s.model(ctx, r.GetModel())
+	if err != nil {
+		return nil, err
+	}
+	if err := m.Remove(ctx, r.GetForce()); err != nil {
+		return nil, err
+	}
+	described, err := s.describeModel(ctx, m.UUID())
+	return &croftv1.RemoveModelResponse{Model: described}, err
+}

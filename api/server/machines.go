@@ -1,0 +1,131 @@
+package server
+
+import (
+	"context"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/state"
+)
+
+func (s modelService) AddMachines(ctx context.Context, r *croftv1.AddMachinesRequest) (*croftv1.AddMachinesResponse, error) {
+	n := state.NewMachines{Count: int(r.GetCount())}
+	var err error
+	if n.Placement, err = machine.ParsePlacement(r.GetPlacement()); err != nil {
+		return nil, invalid(err)
+	}
+	if n.Spec, err = wire.DecodeSpec(r.GetConstraints(), r.GetBase()); err != nil {
+		return nil, invalid(err)
+	}
+	m, err := s.config.State.FindModel(ctx, r.GetModel())
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkNewMachines(ctx, m, n); err != nil {
+		return nil, err
+	}
+	ids, err := s.config.State.Model(m.UUID).AddMachines(ctx, state.RequestID(r.GetRequestId()), n)
+	return &croftv1.AddMachinesResponse{Machines: text.Strings(ids)}, err
+}
+
+func (s *Server) checkNewMachines(ctx context.Context, m model.Model, n state.NewMachines) error {
+	onCloud := n.Spec
+	if n.Placement.Type != "" {
+		container := n.Spec
+		if n.Placement.Host == "" {
+			container.Constraints.InstanceTypes = nil // those are for its new host
+		}
+		if err := s.checkContainers(n.Placement.Type, container, m); err != nil || n.Placement.Host != "" {
+			return err
+		}
+		onCloud.Base = ""
+	}
+	if n.Placement.Zone == "" && onCloud.Equal(machine.Spec{}) {
+		return nil
+	}
+	cloud, err := s.config.State.Cloud(ctx, m.Cloud)
+	if err != nil {
+		return err
+	}
+	checker, err := s.newSpecChecker(ctx, cloud, m)
+	if err != nil {
+		return err
+	}
+	return checker.check(ctx, onCloud, n.Placement.Zone)
+}
+
+// machines finds the model that a request names, and checks the ids in it.
+func (s *Server) machines(ctx context.Context, modelName string, ids ...string) (*state.Model, []machine.ID, error) {
+	parsed, err := wire.TryEach(ids, machine.ParseID)
+	if err != nil {
+		return nil, nil, invalid(err)
+	}
+	m, err := s.model(ctx, modelName)
+	return m, parsed, err
+}
+
+func (s modelService) RemoveMachines(ctx context.Context, r *croftv1.RemoveMachinesRequest) (*croftv1.RemoveMachinesResponse, error) {
+	m, ids, err := s.machines(ctx, r.GetModel(), r.GetMachines()...)
+	if err != nil {
+		return nil, err
+	}
+	removals, err := m.RemoveMachines(ctx, ids, state.RemoveOptions{Force: r.GetForce(), Keep: r.GetKeepInstance(), DryRun: r.GetDryRun()})
+	return &croftv1.RemoveMachinesResponse{Removals: wire.Each(removals, encodeRemoval)}, err
+}
+
+func encodeRemoval(r state.Removal) *croftv1.Removal {
+	return &croftv1.Removal{Machine: string(r.Machine), Pool: r.Pool, Instance: string(r.Instance), Kept: r.Kept}
+}
+
+func (s modelService) RetryMachines(ctx context.Context, r *croftv1.RetryMachinesRequest) (*croftv1.RetryMachinesResponse, error) {
+	m, ids, err := s.machines(ctx, r.GetModel(), r.GetMachines()...)
+	if err != nil {
+		return nil, err
+	}
+	retried, err := m.RetryMachines(ctx, ids)
+	return &croftv1.RetryMachinesResponse{Machines: text.Strings(retried)}, err
+}
+
+func (s modelService) GetMachine(ctx context.Context, r *croftv1.GetMachineRequest) (*croftv1.GetMachineResponse, error) {
+	m, ids, err := s.machines(ctx, r.GetModel(), r.GetMachine())
+	if err != nil {
+		return nil, err
+	}
+	if _, err := m.Machine(ctx, ids[0]); err != nil {
+		return nil, err
+	}
+	v := s.newView(m)
+	if _, err := v.refresh(ctx, []machine.ID{ids[0], ids[0].Host()}); err != nil {
+		return nil, err
+	}
+	if member := v.members[ids[0]]; member != nil {
+		return &croftv1.GetMachineResponse{Machine: v.encode(member)}, nil
+	}
+	return nil, conflictf("machine %s has just been removed", ids[0])
+}
+
+func (s modelService) GetMachineHistory(ctx context.Context, r *croftv1.GetMachineHistoryRequest) (*croftv1.GetMachineHistoryResponse, error) {
+	m, ids, err := s.machines(ctx, r.GetModel(), r.GetMachine())
+	if err != nil {
+		return nil, err
+	}
+	events, err := m.History(ctx, ids[0])
+	return &croftv1.GetMachineHistoryResponse{History: wire.Each(events, func(e machine.Event) *croftv1.Event {
+		return &croftv1.Event{Time: wire.EncodeTime(e.Time), Subject: e.Subject, Status: e.Status, Message: e.Message}
+	})}, err
+}
+
+func (s modelService) GetMachineReport(ctx context.Context, r *croftv1.GetMachineReportRequest) (*croftv1.GetMachineReportResponse, error) {
+	m, ids, err := s.machines(ctx, r.GetModel(), r.GetMachine())
+	if err != nil {
+		return nil, err
+	}
+	if _, err := m.Machine(ctx, ids[0]); err != nil {
+		return nil, err
+	}
+	tree, err := s.agents.report(ctx, agentName{m.UUID(), ids[0]})
+	return &croftv1.GetMachineReportResponse{Worker: tree}, err
+}

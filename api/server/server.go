@@ -1,0 +1,176 @@
+// Package server serves the API. It checks who calls and what they send, and
+// leaves every rule about machines to state. It is not offered to other programs.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"log"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"connectrpc.com/connect"
+	"github.com/juju/errors"
+	"github.com/juju/loggo"
+	"gopkg.in/tomb.v2"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/transport"
+	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/presence"
+	"github.com/croftworks/croft/core/report"
+	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/state"
+)
+
+const (
+	maxRequest = 4 << 20
+
+	// stopPatience is how long the calls under way get to answer.
+	stopPatience = 2 * time.Second
+)
+
+// Config is what a server needs.
+type Config struct {
+	// Listener is closed when the server stops.
+	Listener net.Listener
+	TLS      *tls.Config
+
+	State    *state.State
+	Presence *presence.Tracker
+
+	// Providers and InstancesDir are those of the provisioners. The server opens
+	// environs of its own to check what users ask for.
+	Providers    environs.Providers
+	InstancesDir string
+
+	// Binary returns the path of the agent with a checksum, or a NotFound error.
+	Binary func(sha256 string) (string, error)
+
+	Addresses []string
+	Version   string
+	Report    func() report.Worker
+	Logger    loggo.Logger
+}
+
+// Validate reports what is missing from the config.
+func (c Config) Validate() error {
+	switch {
+	case c.Listener == nil || c.TLS == nil:
+		return errors.NotValidf("nil Listener or TLS")
+	case c.State == nil || c.Presence == nil:
+		return errors.NotValidf("nil State or Presence")
+	case c.Binary == nil || c.Report == nil:
+		return errors.NotValidf("nil Binary or Report")
+	}
+	return nil
+}
+
+// Server is the worker that serves the API.
+type Server struct {
+	tomb   tomb.Tomb
+	config Config
+	agents switchboard
+
+	// handlers is held for reading by every handler that runs.
+	handlers sync.RWMutex
+}
+
+// New starts a server.
+func New(config Config) (*Server, error) {
+	if err := config.Validate(); err != nil {
+		return nil, errors.Trace(err)
+	}
+	s := &Server{config: config}
+	s.tomb.Go(s.loop)
+	return s, nil
+}
+
+// Kill asks the server to stop.
+func (s *Server) Kill() { s.tomb.Kill(nil) }
+
+// Wait returns once the server and all its handlers have stopped.
+func (s *Server) Wait() error { return s.tomb.Wait() }
+
+// Describe returns how many agents are connected.
+func (s *Server) Describe() report.Worker {
+	return report.Worker{Gauges: map[string]int{"agents": s.agents.count()}}
+}
+
+func (s *Server) loop() error {
+	server := &http.Server{
+		Handler: s.routes(), TLSConfig: s.config.TLS,
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10,
+		HTTP2:       &http.HTTP2Config{SendPingTimeout: transport.Silence, WriteByteTimeout: transport.Silence},
+		BaseContext: func(net.Listener) context.Context { return s.tomb.Context(context.Background()) },
+		ErrorLog:    log.New(debugLog{s.config.Logger}, "", 0),
+	}
+	s.tomb.Go(func() error {
+		if err := server.ServeTLS(s.config.Listener, "", ""); s.tomb.Alive() {
+			return errors.Trace(err)
+		}
+		return nil
+	})
+	<-s.tomb.Dying()
+	// The handlers' contexts have ended, so they return at once. Waiting for the
+	// clients to hang up as well would only make a restart slower.
+	_ = s.config.Listener.Close()
+	cutOff := time.AfterFunc(stopPatience, func() { _ = server.Close() })
+	defer cutOff.Stop()
+	s.handlers.Lock()
+	defer s.handlers.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), 50*time.Millisecond)
+	defer cancel()
+	_ = server.Shutdown(ctx)
+	_ = server.Close()
+	return nil
+}
+
+func (s *Server) routes() http.Handler {
+	options := connect.WithHandlerOptions(
+		connect.WithReadMaxBytes(maxRequest),
+		connect.WithCompressMinBytes(64<<10),
+		connect.WithInterceptors(errorCodes{}),
+	)
+	rpcs := http.NewServeMux()
+	rpcs.Handle(croftv1.NewControllerServiceHandler(controllerService{s}, options))
+	rpcs.Handle(croftv1.NewModelServiceHandler(modelService{s}, options))
+	rpcs.Handle(croftv1.NewAgentServiceHandler(agentService{s}, options))
+
+	mux := http.NewServeMux()
+	mux.Handle("/", newGate(s.config.State, s.config.Logger, rpcs))
+	mux.HandleFunc("GET "+launch.BinaryPath+"{sha256}", s.serveBinary)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !s.handlers.TryRLock() {
+			http.Error(w, errStopping.Message(), http.StatusServiceUnavailable)
+			return
+		}
+		defer s.handlers.RUnlock()
+		mux.ServeHTTP(w, r)
+	})
+}
+
+// serveBinary asks for no login: only user data has the checksum.
+func (s *Server) serveBinary(w http.ResponseWriter, r *http.Request) {
+	path, err := s.config.Binary(r.PathValue("sha256"))
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	http.ServeFile(w, r, path)
+}
+
+// debugLog takes the log of net/http, which is mostly strangers' failed handshakes.
+type debugLog struct{ logger loggo.Logger }
+
+func (l debugLog) Write(line []byte) (int, error) {
+	level := loggo.DEBUG
+	if strings.Contains(string(line), "panic") {
+		level = loggo.ERROR
+	}
+	l.logger.Logf(level, "%s", strings.TrimSpace(string(line)))
+	return len(line), nil
+}

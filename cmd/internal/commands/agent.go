@@ -1,0 +1,62 @@
+package commands
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/juju/errors"
+	"github.com/juju/worker/v3"
+	"github.com/spf13/cobra"
+
+	"github.com/croftworks/croft/worker/agent"
+)
+
+// newAgent has the commands that brokers and user data run on a machine.
+func newAgent(s *session) *cobra.Command {
+	var dir string
+	var attach bool
+	verb := func(name, short string, run func(context.Context, agent.MachineConfig) error) *cobra.Command {
+		return &cobra.Command{
+			Use: name, Short: short, Example: "  croft agent " + name + " --dir /var/lib/croft", Args: takes(0, 0),
+			RunE: func(command *cobra.Command, _ []string) (err error) {
+				config := agent.MachineConfig{Providers: s.Providers, Version: version, Log: s.err}
+				if config.Dir, err = filepath.Abs(dir); err != nil {
+					return errors.Trace(err)
+				}
+				if config.Executable, err = os.Executable(); err != nil {
+					return errors.Trace(err)
+				}
+				return run(command.Context(), config)
+			},
+		}
+	}
+	start := verb("start", "Start the supervisor in the background, unless it runs", func(ctx context.Context, config agent.MachineConfig) error {
+		if attach {
+			return agent.StartSupervisor(ctx, config, os.Stderr)
+		}
+		return agent.StartSupervisor(ctx, config, nil)
+	})
+	start.Flags().BoolVar(&attach, "attach", false, "log to this command's standard error, and not to agent.log")
+	g := group("agent", "Run the agent of the machine that this is",
+		verb("run", "Run the agent in the foreground", func(ctx context.Context, config agent.MachineConfig) error {
+			m, err := agent.StartMachine(config)
+			if err != nil {
+				return err
+			}
+			return runUntil(ctx, m)
+		}),
+		verb("supervise", "Run the agent, and again whenever it ends", agent.Supervise),
+		start,
+		verb("stop", "Stop the agent and its supervisor, and leave its containers", agent.StopSupervisor),
+		verb("uninstall", "Stop the agent, destroy its containers and remove its directory", agent.Uninstall))
+	g.Hidden = true
+	g.PersistentFlags().StringVar(&dir, "dir", "/var/lib/croft", "the agent's directory")
+	return g
+}
+
+// runUntil waits for a worker, which it stops when ctx ends.
+func runUntil(ctx context.Context, w worker.Worker) error {
+	defer context.AfterFunc(ctx, w.Kill)()
+	return w.Wait()
+}

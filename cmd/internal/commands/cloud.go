@@ -1,0 +1,164 @@
+package commands
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/environs"
+)
+
+func newCloud(s *session) *cobra.Command {
+	return group("cloud", "Manage the places where instances run",
+		newCloudAdd(s), newCloudList(s), newCloudShow(s), newCloudSet(s), newCloudRemove(s))
+}
+
+// resolvePrograms makes absolute the settings that are a relative path to a
+// program, since the controller has another working directory.
+func (s *session) resolvePrograms(kind model.CloudType, settings model.Settings, dir string) error {
+	provider, err := s.Providers.Cloud(kind)
+	if err != nil {
+		return nil //nolint:nilerr // the controller says which types it has
+	}
+	for _, setting := range provider.Describe().Settings {
+		if path := settings[setting.Name]; setting.Program && strings.Contains(path, "/") && !filepath.IsAbs(path) {
+			if settings[setting.Name], err = filepath.Abs(filepath.Join(dir, path)); err != nil {
+				return errors.Trace(err)
+			}
+		}
+	}
+	return nil
+}
+
+func newCloudAdd(s *session) *cobra.Command {
+	cloud := &croftv1.Cloud{}
+	types := namesOf(s.Providers, func(p environs.Provider) string { return string(p.Describe().Type) })
+	command := &cobra.Command{
+		Use: "add NAME --type TYPE [KEY=VALUE]...", Short: "Add a cloud",
+		Example: `  croft cloud add lab --type plugin program=./lab-cloud zones=a,b --credential lab
+  croft cloud add bare --type process`,
+		Args: takes(1, -1),
+		RunE: s.remote(func(ctx context.Context, args []string) (err error) {
+			cloud.Name = args[0]
+			if cloud.Settings, err = parsePairs(args[1:]); err != nil {
+				return err
+			}
+			if err := s.resolvePrograms(model.CloudType(cloud.GetType()), cloud.GetSettings(), "."); err != nil {
+				return err
+			}
+			if _, err := s.client.AddCloud(ctx, &croftv1.AddCloudRequest{RequestId: rand.Text(), Cloud: cloud}); err != nil {
+				return err
+			}
+			s.notef("Added cloud %s; use it with: croft model add NAME --cloud %[1]s", args[0])
+			return nil
+		}),
+	}
+	command.Flags().StringVar(&cloud.Type, "type", "", "one of "+strings.Join(types, ", "))
+	command.Flags().StringVar(&cloud.Credential, "credential", "", "the credential that it uses")
+	_ = command.MarkFlagRequired("type")
+	_ = command.RegisterFlagCompletionFunc("type", cobra.FixedCompletions(types, cobra.ShellCompDirectiveNoFileComp))
+	_ = command.RegisterFlagCompletionFunc("credential", s.completer(s.credentialNames))
+	return command
+}
+
+func newCloudList(s *session) *cobra.Command {
+	return s.prints(&cobra.Command{
+		Use: "list", Short: "List the clouds", Example: "  croft cloud list", Args: takes(0, 0),
+		RunE: s.remote(func(ctx context.Context, _ []string) error {
+			response, err := s.client.ListClouds(ctx, &croftv1.ListCloudsRequest{})
+			if err != nil {
+				return err
+			}
+			return s.print(response, func() {
+				table := output.NewTable("CLOUD", "TYPE", "CREDENTIAL")
+				for _, cloud := range response.GetClouds() {
+					table.Row(cloud.GetName(), cloud.GetType(), cmp.Or(cloud.GetCredential(), "-"))
+				}
+				table.Print(s.out)
+			})
+		}),
+	})
+}
+
+func (s *session) cloud(ctx context.Context, name string) (*croftv1.Cloud, error) {
+	response, err := s.client.GetCloud(ctx, &croftv1.GetCloudRequest{Name: name})
+	return response.GetCloud(), err
+}
+
+func newCloudShow(s *session) *cobra.Command {
+	return s.prints(&cobra.Command{
+		Use: "show NAME", Short: "Show a cloud and its settings", Example: "  croft cloud show local",
+		Args: takes(1, 1), ValidArgsFunction: s.completer(s.cloudNames),
+		RunE: s.remote(func(ctx context.Context, args []string) error {
+			cloud, err := s.cloud(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			facts := []string{"Cloud", cloud.GetName(), "Type", cloud.GetType(), "Credential", cloud.GetCredential()}
+			for _, key := range slices.Sorted(maps.Keys(cloud.GetSettings())) {
+				facts = append(facts, "  "+key, cloud.GetSettings()[key])
+			}
+			return s.print(cloud, func() { s.printFacts(facts...) })
+		}),
+	})
+}
+
+func newCloudSet(s *session) *cobra.Command {
+	var credential string
+	request := &croftv1.SetCloudRequest{}
+	command := &cobra.Command{
+		Use: "set NAME [KEY=VALUE]...", Short: "Change a cloud's settings or its credential",
+		Long: `Change a cloud's settings or its credential. An empty value removes a setting.
+
+While the cloud has instances, the settings that say where they live cannot
+change, and after any other change the cloud must still show one of them.`,
+		Example: `  croft cloud set lab zones=a,b,c
+  croft cloud set lab --credential lab-2`,
+		Args: takes(1, -1), ValidArgsFunction: s.completer(s.cloudNames),
+	}
+	command.RunE = s.remote(func(ctx context.Context, args []string) (err error) {
+		if request.Settings, err = parsePairs(args[1:]); err != nil {
+			return err
+		}
+		if command.Flags().Changed("credential") {
+			request.Credential = &credential
+		} else if len(args) == 1 {
+			return usagef("give a KEY=VALUE or --credential")
+		}
+		cloud, err := s.cloud(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		if err := s.resolvePrograms(model.CloudType(cloud.GetType()), request.GetSettings(), "."); err != nil {
+			return err
+		}
+		request.Name = args[0]
+		_, err = s.client.SetCloud(ctx, request)
+		return err
+	})
+	command.Flags().StringVar(&credential, "credential", "", `the credential that it uses, or "" for none`)
+	command.Flags().BoolVar(&request.Force, "force", false, "do not check that the cloud still shows a recorded instance")
+	_ = command.RegisterFlagCompletionFunc("credential", s.completer(s.credentialNames))
+	return command
+}
+
+func newCloudRemove(s *session) *cobra.Command {
+	return &cobra.Command{
+		Use: "remove NAME", Short: "Remove a cloud that no model uses", Example: "  croft cloud remove lab",
+		Args: takes(1, 1), ValidArgsFunction: s.completer(s.cloudNames),
+		RunE: s.remote(func(ctx context.Context, args []string) error {
+			_, err := s.client.RemoveCloud(ctx, &croftv1.RemoveCloudRequest{Name: args[0]})
+			return err
+		}),
+	}
+}

@@ -1,0 +1,136 @@
+package commands
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/juju/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/cmd/internal/follow"
+	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/worker/agent"
+	"github.com/croftworks/croft/worker/agent/lockfile"
+)
+
+const (
+	// stopPatience is how long a controller gets to stop in order.
+	stopPatience = 15 * time.Second
+
+	// survivorSweeps is how often a cloud is listed before what it still shows
+	// counts as having survived. Its list may lag.
+	survivorSweeps = 5
+)
+
+func newDown(s *session) *cobra.Command {
+	var destroy, force bool
+	command := &cobra.Command{
+		Use: "down", Short: "Stop the controller, and with --destroy remove everything",
+		Long: `Stop this home's controller, and leave its machines running.
+
+With --destroy, first remove every machine of every model, and then the
+controller's data and the admin's login. If any instance survives, the data
+stays and the controller keeps running, so that you can deal with it.`,
+		Example: `  croft down
+  croft down --destroy --yes`,
+		Args: takes(0, 0),
+		RunE: s.local(func(ctx context.Context, _ []string) error {
+			switch {
+			case force && !destroy:
+				return usagef("--force goes with --destroy")
+			case !destroy:
+				return s.stopController(ctx)
+			case !s.home.HasController():
+				s.notef("There is nothing to destroy in %s", s.home)
+				return nil
+			}
+			return s.destroyHome(ctx, force)
+		}),
+	}
+	command.Flags().BoolVar(&destroy, "destroy", false, "remove every machine, and then all data")
+	command.Flags().BoolVar(&force, "force", false, "wait for no agent")
+	return s.timed(command)
+}
+
+func (s *session) stopController(ctx context.Context) error {
+	pid, err := lockfile.Stop(ctx, s.home.ControllerLock(), stopPatience)
+	switch {
+	case err != nil:
+		return errors.Annotate(err, "cannot stop the controller")
+	case pid == 0:
+		s.notef("No controller is running in %s", s.home)
+	default:
+		s.notef("The controller has stopped. Its machines keep running; start it again with: croft up")
+	}
+	return nil
+}
+
+func (s *session) destroyHome(ctx context.Context, force bool) error {
+	if err := s.confirm(ctx, fmt.Sprintf("destroy every machine of every model, and all data in %s", s.home)); err != nil {
+		return err
+	}
+	if _, err := s.ensureController(ctx, agent.Network{}); err != nil {
+		return err
+	}
+	response, err := s.client.ListModels(ctx, &croftv1.ListModelsRequest{})
+	if err != nil {
+		return err
+	}
+	for _, m := range response.GetModels() {
+		if _, err := s.client.EmptyModel(ctx, &croftv1.EmptyModelRequest{Model: m.GetUuid(), Force: force}); err != nil {
+			return err
+		}
+	}
+	var survivors []string
+	for _, m := range response.GetModels() {
+		if _, err := s.wait(ctx, m.GetUuid(), follow.Empty()); err != nil {
+			return err
+		}
+		found, err := s.survivors(ctx, m)
+		if survivors = append(survivors, found...); err != nil {
+			return err
+		}
+	}
+	if dirs := s.home.LocalInstances(); len(survivors) == 0 && len(dirs) > 0 {
+		survivors = []string{"a model that was removed left instances on this host: " + text.Join(dirs)}
+	}
+	if len(survivors) > 0 {
+		return errors.New("the data stays and the controller runs, because not everything is gone:\n" + strings.Join(survivors, "\n"))
+	}
+	if _, err := lockfile.Stop(ctx, s.home.ControllerLock(), stopPatience); err != nil {
+		return errors.Annotate(err, "cannot stop the controller")
+	}
+	if err := s.home.Erase(); err != nil {
+		return err
+	}
+	s.notef("Every machine is destroyed, and the controller is gone.")
+	return nil
+}
+
+// survivors returns a line for each reason why a model's record must stay.
+func (s *session) survivors(ctx context.Context, m *croftv1.Model) ([]string, error) {
+	var ledger *croftv1.HarvestResponse
+	for sweep := range survivorSweeps {
+		time.Sleep(time.Duration(sweep) * 200 * time.Millisecond)
+		var err error
+		if ledger, err = s.client.Harvest(ctx, &croftv1.HarvestRequest{Model: m.GetUuid()}); err != nil {
+			return nil, err
+		}
+		// Only an instance that Croft started has a machine, and is being destroyed.
+		if !slices.ContainsFunc(ledger.GetStrays(), func(stray *croftv1.LooseInstance) bool { return stray.GetMachine() != "" }) {
+			break
+		}
+	}
+	var lines []string
+	if cause := ledger.GetUnswept()["cloud"]; cause != "" {
+		lines = append(lines, fmt.Sprintf("model %s: cannot list its cloud: %s; give it up with: croft model remove --force %[1]s", m.GetName(), cause))
+	}
+	for _, loose := range slices.Concat(ledger.GetStrays(), ledger.GetKept()) {
+		lines = append(lines, fmt.Sprintf("model %s: instance %s is still there; destroy it with: croft harvest destroy -m %[1]s %[2]s", m.GetName(), loose.GetId()))
+	}
+	return lines, nil
+}

@@ -1,0 +1,178 @@
+package commands
+
+import (
+	"context"
+	"crypto/rand"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/cmd/internal/follow"
+	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/core/constraints"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/text"
+)
+
+func newMachine(s *session) *cobra.Command {
+	return group("machine", "Add, inspect and remove machines and containers",
+		newMachineAdd(s), newMachineRemove(s), newMachineRetry(s),
+		newMachineList(s), newMachineShow(s), newMachineHistory(s), newMachineReport(s))
+}
+
+// takesIDs accepts from least to most machine ids.
+func takesIDs(least, most int) cobra.PositionalArgs {
+	return cobra.MatchAll(takes(least, most), func(_ *cobra.Command, ids []string) error {
+		for _, id := range ids {
+			if _, err := machine.ParseID(id); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func newMachineAdd(s *session) *cobra.Command {
+	var count int64
+	var constraintWords []string
+	request := &croftv1.AddMachinesRequest{}
+	command := &cobra.Command{
+		Use: "add [PLACEMENT]", Short: "Add machines or containers",
+		Long: `Add machines or containers, and return once they are recorded.
+
+PLACEMENT is zone=NAME, a container type and a host such as oci:3, or a type
+alone for a container on a new machine. The constraints are arch, cores, mem,
+root-disk, instance-type and zones.`,
+		Example: `  croft machine add -n 3 --constraints "cores=2 mem=4G" --wait
+  croft machine add oci:0
+  croft machine add zone=a`,
+		Args: takes(0, 1),
+		RunE: s.remote(func(ctx context.Context, args []string) error {
+			request.Model, request.RequestId, request.Count = s.model(), rand.Text(), int32(count)
+			request.Placement, request.Constraints = strings.Join(args, ""), strings.Join(constraintWords, " ")
+			if count < 1 || count > math.MaxInt32 {
+				return usagef("cannot add %d machines", count)
+			}
+			if _, err := machine.ParsePlacement(request.GetPlacement()); err != nil {
+				return usage(err)
+			}
+			if _, err := constraints.Parse(request.GetConstraints()); err != nil {
+				return usage(err)
+			}
+			added, err := s.client.AddMachines(ctx, request)
+			if err != nil {
+				return err
+			}
+			if err := s.print(added, func() { s.printEach("Added", added.GetMachines()) }); err != nil {
+				return err
+			}
+			return s.waitIfAsked(ctx, follow.Ready(added.GetMachines()...))
+		}),
+	}
+	command.Flags().Int64VarP(&count, "count", "n", 1, "how many to add")
+	command.Flags().StringArrayVar(&constraintWords, "constraints", nil, `the hardware, as in "cores=2 mem=4G"`)
+	command.Flags().StringVar(&request.Base, "base", "", "the image to start")
+	return s.prints(s.waits(command))
+}
+
+func (s *session) printEach(verb string, ids []string) {
+	if len(ids) == 1 {
+		s.linef("%s machine %s", verb, ids[0])
+	} else {
+		s.linef("%s %d machines: %s", verb, len(ids), text.Join(ids))
+	}
+}
+
+func newMachineRemove(s *session) *cobra.Command {
+	request := &croftv1.RemoveMachinesRequest{}
+	var dryRun bool
+	command := &cobra.Command{
+		Use: "remove ID...", Short: "Remove machines, with their containers",
+		Long: `Remove machines. A host takes its containers with it, and a pool replaces a
+machine that it loses. The harvest mode says whether the instances are destroyed.`,
+		Example: `  croft machine remove 3 4/oci/0 --wait
+  croft machine remove 3 --keep-instance
+  croft machine remove 3 --force --yes`,
+		Args: takesIDs(1, -1), ValidArgsFunction: s.completer(s.machineIDs),
+		RunE: s.remote(func(ctx context.Context, ids []string) error {
+			request.Model, request.Machines, request.DryRun = s.model(), ids, dryRun || !s.yes
+			response, err := s.client.RemoveMachines(ctx, request)
+			if err == nil && !dryRun && !s.yes {
+				if err = s.confirm(ctx, describeRemoval(response.GetRemovals())); err == nil {
+					request.DryRun = false
+					response, err = s.client.RemoveMachines(ctx, request)
+				}
+			}
+			if err != nil {
+				return err
+			}
+			return s.followRemovals(ctx, response.GetRemovals(), dryRun)
+		}),
+	}
+	command.Flags().BoolVar(&request.Force, "force", false, "wait for no agent, and list an instance that cannot be destroyed as kept")
+	command.Flags().BoolVar(&request.KeepInstance, "keep-instance", false, "leave the instances running, and list them as kept")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "only print what would go")
+	return s.prints(s.waits(command))
+}
+
+func describeRemoval(removals []*croftv1.Removal) string {
+	destroyed := 0
+	for _, r := range removals {
+		if r.GetInstance() != "" && !r.GetKept() {
+			destroyed++
+		}
+	}
+	return "remove machine " + text.Join(namesOf(removals, (*croftv1.Removal).GetMachine)) + ", and destroy " + text.Count(destroyed, "instance")
+}
+
+func (s *session) followRemovals(ctx context.Context, removals []*croftv1.Removal, dryRun bool) error {
+	err := s.print(output.List("removals", removals), func() {
+		verb := map[bool]string{false: "Removing", true: "Would remove"}[dryRun]
+		for _, r := range removals {
+			switch {
+			case r.GetInstance() == "":
+				s.linef("%s machine %s", verb, r.GetMachine())
+			case r.GetKept():
+				s.linef("%s machine %s; its instance %s is kept", verb, r.GetMachine(), r.GetInstance())
+			default:
+				s.linef("%s machine %s, with its instance %s", verb, r.GetMachine(), r.GetInstance())
+			}
+		}
+	})
+	if err != nil || dryRun {
+		return err
+	}
+	return s.waitIfAsked(ctx, follow.Gone(namesOf(removals, (*croftv1.Removal).GetMachine)...))
+}
+
+func newMachineRetry(s *session) *cobra.Command {
+	var all bool
+	command := &cobra.Command{
+		Use: "retry ID... | --all", Short: "Try failed machines again",
+		Long: `Try machines or containers again after an error, at once and with a fresh count
+of retries. If one has an instance, that is destroyed first.`,
+		Example: `  croft machine retry 7 --wait
+  croft machine retry --all`,
+		Args: takesIDs(0, -1), ValidArgsFunction: s.completer(s.machineIDs),
+		RunE: s.remote(func(ctx context.Context, ids []string) error {
+			if all == (len(ids) > 0) {
+				return usagef("name the machines to retry, or give --all")
+			}
+			retried, err := s.client.RetryMachines(ctx, &croftv1.RetryMachinesRequest{Model: s.model(), Machines: ids})
+			if err != nil {
+				return err
+			}
+			if len(retried.GetMachines()) == 0 {
+				return s.print(retried, func() { s.linef("No machine has failed.") })
+			}
+			if err := s.print(retried, func() { s.printEach("Retrying", retried.GetMachines()) }); err != nil {
+				return err
+			}
+			return s.waitIfAsked(ctx, follow.Ready(retried.GetMachines()...))
+		}),
+	}
+	command.Flags().BoolVar(&all, "all", false, "retry every machine that has failed")
+	return s.prints(s.waits(command))
+}

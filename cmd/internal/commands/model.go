@@ -1,0 +1,162 @@
+package commands
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/cmd/internal/follow"
+	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/text"
+)
+
+func newModel(s *session) *cobra.Command {
+	return group("model", "Manage models: sets of machines on one cloud, with one config",
+		newModelAdd(s), newModelList(s), newModelSwitch(s), newModelConfig(s), newModelPause(s), newModelResume(s), newModelRemove(s))
+}
+
+func newModelAdd(s *session) *cobra.Command {
+	request := &croftv1.AddModelRequest{}
+	command := &cobra.Command{
+		Use: "add NAME --cloud CLOUD [KEY=VALUE]...", Short: "Add a model, with config",
+		Example: "  croft model add ci --cloud local num-provision-workers=32", Args: takes(1, -1),
+		RunE: s.remote(func(ctx context.Context, args []string) (err error) {
+			request.Name, request.RequestId = args[0], rand.Text()
+			if request.Config, err = parsePairs(args[1:]); err != nil {
+				return err
+			}
+			response, err := s.client.AddModel(ctx, request)
+			if err != nil {
+				return err
+			}
+			return s.print(response.GetModel(), func() { s.notef("Added model %s; use it with: croft model switch %[1]s", args[0]) })
+		}),
+	}
+	command.Flags().StringVar(&request.Cloud, "cloud", model.LocalCloud, "the cloud that its machines run on")
+	_ = command.RegisterFlagCompletionFunc("cloud", s.completer(s.cloudNames))
+	return s.prints(command)
+}
+
+func newModelList(s *session) *cobra.Command {
+	return s.prints(&cobra.Command{
+		Use: "list", Short: "List the models", Example: "  croft model list", Args: takes(0, 0),
+		RunE: s.remote(func(ctx context.Context, _ []string) error {
+			response, err := s.client.ListModels(ctx, &croftv1.ListModelsRequest{})
+			if err != nil {
+				return err
+			}
+			return s.print(response, func() { s.modelTable(s.model(), response.GetModels()...) })
+		}),
+	})
+}
+
+func newModelSwitch(s *session) *cobra.Command {
+	return &cobra.Command{
+		Use: "switch NAME", Short: "Choose the model that commands use unless they name one",
+		Example: "  croft model switch ci", Args: takes(1, 1), ValidArgsFunction: s.completeModels,
+		RunE: s.remote(func(ctx context.Context, args []string) error {
+			if _, err := s.client.GetModelConfig(ctx, &croftv1.GetModelConfigRequest{Model: args[0]}); err != nil {
+				return err
+			}
+			if err := s.home.SaveModel(args[0]); err != nil {
+				return err
+			}
+			s.notef("Switched to model %s.", args[0])
+			return nil
+		}),
+	}
+}
+
+func newModelPause(s *session) *cobra.Command {
+	return &cobra.Command{
+		Use: "pause", Short: "Stop starting machines, and remove nothing unless by hand", Example: "  croft model pause", Args: takes(0, 0),
+		RunE: s.remote(func(ctx context.Context, _ []string) error {
+			if _, err := s.client.SetModelPaused(ctx, &croftv1.SetModelPausedRequest{Model: s.model(), Paused: true}); err != nil {
+				return err
+			}
+			s.notef("Model %s is paused; go on with: croft model resume", s.model())
+			return nil
+		}),
+	}
+}
+
+func newModelResume(s *session) *cobra.Command {
+	return &cobra.Command{
+		Use: "resume", Short: "List strays and absent instances, and then release the brake", Example: "  croft model resume", Args: takes(0, 0),
+		RunE: s.remote(func(ctx context.Context, _ []string) error {
+			ledger, err := s.client.Harvest(ctx, &croftv1.HarvestRequest{Model: s.model()})
+			if err != nil {
+				return err
+			}
+			status, err := s.status(ctx, s.model())
+			if err != nil {
+				return err
+			}
+			printLedger(s.out, ledger)
+			for _, m := range status.GetMachines() {
+				if m.GetInstance().GetAbsent() {
+					s.linef("Instance %s of machine %s is absent from the list.", m.GetInstance().GetId(), m.GetId())
+				}
+			}
+			if err := s.reportUnswept(ledger); err != nil {
+				s.notef("%s", output.Plain(err.Error()))
+			}
+			if _, err := s.client.SetModelPaused(ctx, &croftv1.SetModelPausedRequest{Model: s.model()}); err != nil {
+				return err
+			}
+			s.notef("Model %s is resumed.", s.model())
+			return nil
+		}),
+	}
+}
+
+func newModelRemove(s *session) *cobra.Command {
+	var force bool
+	command := &cobra.Command{
+		Use: "remove NAME", Short: "Remove a model and all that is in it",
+		Long: `Remove a model, with its pools and machines. The removal ends with a sweep of the
+cloud. With --wait, it then prints the strays and the instances that were kept.`,
+		Example: "  croft model remove ci --wait", Args: takes(1, 1), ValidArgsFunction: s.completeModels,
+		RunE: s.remote(func(ctx context.Context, args []string) error {
+			status, err := s.status(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			if err := s.confirm(ctx, fmt.Sprintf("remove model %s and its %s", args[0], text.Count(len(status.GetMachines()), "machine"))); err != nil {
+				return err
+			}
+			uuid := status.GetModel().GetUuid()
+			if _, err := s.client.RemoveModel(ctx, &croftv1.RemoveModelRequest{Model: uuid, Force: force}); err != nil {
+				return err
+			}
+			if s.home.Model() == args[0] {
+				if err := s.home.SaveModel(model.DefaultName); err != nil {
+					return err
+				}
+			}
+			if !s.waiting {
+				s.notef("Removing model %s. The controller's log will name any instance that it leaves.", args[0])
+				return nil
+			}
+			return s.awaitRemains(ctx, uuid)
+		}),
+	}
+	command.Flags().BoolVar(&force, "force", false, "remove its machines by force, and end even if the cloud cannot be listed")
+	return s.prints(s.waits(command))
+}
+
+func (s *session) awaitRemains(ctx context.Context, uuid string) error {
+	if _, err := s.wait(ctx, uuid, follow.Dead()); err != nil {
+		return err
+	}
+	ledger, err := s.client.Harvest(ctx, &croftv1.HarvestRequest{Model: uuid, SkipSweep: true})
+	if err != nil {
+		return err
+	}
+	s.notef("The model is removed.")
+	return s.print(ledger, func() { printLedger(s.out, ledger) })
+}

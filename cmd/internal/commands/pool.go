@@ -1,0 +1,98 @@
+package commands
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/juju/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/cmd/internal/follow"
+	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/text"
+)
+
+func newPool(s *session) *cobra.Command {
+	return group("pool", "List, scale and remove the pools that a fleet file made", newPoolList(s), newPoolScale(s), newPoolRemove(s))
+}
+
+func newPoolList(s *session) *cobra.Command {
+	return s.prints(&cobra.Command{
+		Use: "list", Short: "List the pools", Example: "  croft pool list", Args: takes(0, 0),
+		RunE: s.remote(func(ctx context.Context, _ []string) error {
+			status, err := s.status(ctx, s.model())
+			if err != nil {
+				return err
+			}
+			return s.print(output.List("pools", status.GetPools()), func() { s.poolTable(status.GetPools()) })
+		}),
+	})
+}
+
+func (s *session) pool(ctx context.Context, name string) (*croftv1.Pool, error) {
+	status, err := s.status(ctx, s.model())
+	if err != nil {
+		return nil, err
+	}
+	for _, pool := range status.GetPools() {
+		if pool.GetName() == name {
+			return pool, nil
+		}
+	}
+	return nil, errors.Errorf("there is no pool %q; %s", name, text.Suggest(name, namesOf(status.GetPools(), (*croftv1.Pool).GetName)))
+}
+
+func newPoolScale(s *session) *cobra.Command {
+	return s.waits(&cobra.Command{
+		Use: "scale NAME COUNT", Short: "Set how many machines a pool has",
+		Long: `Set how many machines a pool has. A smaller pool loses first the machines that
+do not work, and keeps its zones even.`,
+		Example: `  croft pool scale web 5 --wait
+  croft pool scale web 0 --yes`,
+		Args: takes(2, 2), ValidArgsFunction: s.completer(s.poolNames),
+		RunE: s.remote(func(ctx context.Context, args []string) error {
+			count, err := strconv.ParseInt(args[1], 10, 32)
+			if err != nil || count < 0 || count > model.MaxPoolCount {
+				return usagef("count %q is not a whole number from 0 to %d", args[1], model.MaxPoolCount)
+			}
+			pool, err := s.pool(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			if fewer := int(pool.GetCount()) - int(count); fewer > 0 {
+				if err := s.confirm(ctx, fmt.Sprintf("remove %s of pool %s", text.Count(fewer, "machine"), args[0])); err != nil {
+					return err
+				}
+			}
+			if _, err := s.client.ScalePool(ctx, &croftv1.ScalePoolRequest{Model: s.model(), Pool: args[0], Count: int32(count)}); err != nil {
+				return err
+			}
+			s.notef("Pool %s goes from %d to %s.", args[0], pool.GetCount(), text.Count(int(count), "machine"))
+			return s.waitIfAsked(ctx, follow.Ready(args[0]))
+		}),
+	})
+}
+
+func newPoolRemove(s *session) *cobra.Command {
+	return s.prints(s.waits(&cobra.Command{
+		Use: "remove NAME", Short: "Remove a pool and its machines", Example: "  croft pool remove web --wait",
+		Args: takes(1, 1), ValidArgsFunction: s.completer(s.poolNames),
+		RunE: s.remote(func(ctx context.Context, args []string) error {
+			pool, err := s.pool(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			if err := s.confirm(ctx, fmt.Sprintf("remove pool %s and its %s", args[0], text.Count(int(pool.GetCount()), "machine"))); err != nil {
+				return err
+			}
+			response, err := s.client.RemovePool(ctx, &croftv1.RemovePoolRequest{Model: s.model(), Pool: args[0]})
+			if err != nil {
+				return err
+			}
+			return s.followRemovals(ctx, response.GetRemovals(), false)
+		}),
+	}))
+}

@@ -1,0 +1,209 @@
+package commands
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/juju/errors"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/croftworks/croft/api"
+	"github.com/croftworks/croft/cmd/internal/follow"
+	"github.com/croftworks/croft/cmd/internal/home"
+	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/text"
+)
+
+const (
+	tokenVariable = "CROFT_TOKEN"
+	modelVariable = "CROFT_MODEL"
+)
+
+// A session is what the commands of one run share.
+type session struct {
+	Config
+	in       *os.File
+	out, err io.Writer
+
+	// began is set once the command line has been understood.
+	began bool
+
+	modelFlag string
+	yes       bool
+	format    output.Format
+	waiting   bool
+	timeout   time.Duration
+
+	home   home.Home
+	client *api.Client
+}
+
+type action func(ctx context.Context, args []string) error
+
+// local makes a command of an action that needs the home.
+func (s *session) local(run action) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) (err error) {
+		if s.timeout < 0 {
+			return usagef("--timeout cannot be negative")
+		}
+		if s.home, err = home.Find(); err != nil {
+			return err
+		}
+		return run(command.Context(), args)
+	}
+}
+
+// remote makes a command of an action that needs the controller.
+func (s *session) remote(run action) func(*cobra.Command, []string) error {
+	return s.local(func(ctx context.Context, args []string) error {
+		if err := s.connect(); err != nil {
+			return err
+		}
+		return run(ctx, args)
+	})
+}
+
+func (s *session) connect() error {
+	if token := os.Getenv(tokenVariable); token != "" {
+		login, err := api.ParseLogin(token)
+		s.client = api.NewClient(login)
+		return errors.Annotate(err, "bad "+tokenVariable)
+	}
+	return s.connectAsAdmin()
+}
+
+func (s *session) connectAsAdmin() error {
+	login, err := s.home.AdminLogin()
+	if errors.Is(err, fs.ErrNotExist) {
+		return s.noController()
+	}
+	s.close()
+	s.client = api.NewClient(login)
+	return err
+}
+
+func (s *session) noController() error {
+	return errors.Errorf("no controller is running in %s; start one with: croft up", s.home)
+}
+
+func (s *session) close() {
+	if s.client != nil {
+		s.client.Close()
+	}
+}
+
+// model returns the name of the model that the command is about.
+func (s *session) model() string {
+	return cmp.Or(s.modelFlag, os.Getenv(modelVariable), s.home.Model(), model.DefaultName)
+}
+
+// notef tells the user something that is not data.
+func (s *session) notef(format string, args ...any) {
+	_, _ = fmt.Fprintf(s.err, format+"\n", args...)
+}
+
+// linef prints a line of data.
+func (s *session) linef(format string, args ...any) {
+	_, _ = fmt.Fprintln(s.out, output.Plain(fmt.Sprintf(format, args...)))
+}
+
+// prints gives a command the flag --format.
+func (s *session) prints(command *cobra.Command) *cobra.Command {
+	command.Flags().Var(&s.format, "format", "how to print the data")
+	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(text.Strings(output.Formats()), cobra.ShellCompDirectiveNoFileComp))
+	return command
+}
+
+// print prints data in the chosen format. Table prints it for a person.
+func (s *session) print(data any, table func()) error {
+	if s.format == output.AsTable {
+		table()
+		return nil
+	}
+	return output.Encode(s.out, s.format, data)
+}
+
+// timed gives a command the flag --timeout.
+func (s *session) timed(command *cobra.Command) *cobra.Command {
+	command.Flags().DurationVar(&s.timeout, "timeout", 10*time.Minute, "how long to wait")
+	return command
+}
+
+// waits gives a command the flags --wait and --timeout.
+func (s *session) waits(command *cobra.Command) *cobra.Command {
+	command.Flags().BoolVar(&s.waiting, "wait", false, "follow the change until it is done")
+	return s.timed(command)
+}
+
+func (s *session) wait(ctx context.Context, model string, goal follow.Goal) (*follow.Status, error) {
+	return follow.Wait(ctx, s.client, model, goal, s.timeout, s.err)
+}
+
+// waitIfAsked follows a change if the command has --wait.
+func (s *session) waitIfAsked(ctx context.Context, goal follow.Goal) error {
+	if !s.waiting {
+		return nil
+	}
+	_, err := s.wait(ctx, s.model(), goal)
+	return err
+}
+
+// confirm asks before something is destroyed. What begins with a verb.
+func (s *session) confirm(ctx context.Context, what string) error {
+	if s.yes {
+		return nil
+	}
+	if !term.IsTerminal(int(s.in.Fd())) {
+		return errors.Errorf("this would %s; confirm it with --yes", what)
+	}
+	_, _ = fmt.Fprintf(s.err, "This will %s.\nGo on? [y/N] ", output.Plain(what))
+	answer := make(chan string, 1)
+	go func() { // it ends with the process if nobody answers
+		line, _ := bufio.NewReader(s.in).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case line := <-answer:
+		if line == "y" || line == "yes" {
+			return nil
+		}
+	case <-ctx.Done():
+	}
+	return errors.New("nothing was changed")
+}
+
+// readInput reads a file, or standard input for "-", and refuses more than limit bytes.
+func (s *session) readInput(path string, limit int64) ([]byte, error) {
+	file := s.in
+	if path != "-" {
+		var err error
+		if file, err = os.Open(path); err != nil {
+			return nil, errors.Errorf("cannot read %s: %v", path, errors.Unwrap(err))
+		}
+		defer func() { _ = file.Close() }()
+	}
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if err != nil {
+		return nil, errors.Errorf("cannot read %s: %v", path, errors.Unwrap(err))
+	}
+	if int64(len(data)) > limit {
+		return nil, errors.Errorf("%s is larger than %d KiB", inputName(path), limit>>10)
+	}
+	return data, nil
+}
+
+func inputName(path string) string {
+	if path == "-" {
+		return "stdin"
+	}
+	return path
+}

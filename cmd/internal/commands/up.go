@@ -1,0 +1,139 @@
+package commands
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strings"
+
+	"github.com/juju/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/cmd/internal/follow"
+	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/core/fleet"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/worker/agent"
+)
+
+func newUp(s *session) *cobra.Command {
+	var network agent.Network
+	command := &cobra.Command{
+		Use: "up [FILE]", Short: "Start the controller, apply a fleet file, and wait for its machines",
+		Long: `Start this home's controller in the background unless it runs. Then apply FILE,
+switch to its model, wait until its machines are ready, and print the status.
+
+After a reboot, this also brings the machines on this host back.`,
+		Example: `  croft up fleet.yaml
+  croft up --listen 127.0.0.1:17171`,
+		Args: takes(0, 1),
+		RunE: s.local(func(ctx context.Context, args []string) error {
+			if err := network.Validate(); err != nil {
+				return usage(err)
+			}
+			var declared *fleet.Fleet
+			if len(args) == 1 {
+				f, err := s.readFleet(args[0])
+				if declared = &f; err != nil {
+					return err
+				}
+			}
+			if err := s.bringUp(ctx, network); err != nil {
+				return err
+			}
+			return s.settle(ctx, declared)
+		}),
+	}
+	networkFlags(command, &network)
+	return s.prints(s.timed(command))
+}
+
+func (s *session) bringUp(ctx context.Context, network agent.Network) error {
+	started, err := s.ensureController(ctx, network)
+	if err != nil {
+		return err
+	}
+	login, err := s.home.AdminLogin()
+	if err != nil {
+		return err
+	}
+	address := login.Addresses[0]
+	if started {
+		s.notef("The controller runs at %s, and logs to %s", address, s.home.ControllerLog())
+	} else if err := s.checkNetwork(ctx, network, address); err != nil {
+		return err
+	}
+	if reason := s.home.Fallback(); reason != "" {
+		s.notef("%s", fallbackNote(reason))
+	}
+	return nil
+}
+
+// checkNetwork refuses flags that the controller which runs does not follow.
+func (s *session) checkNetwork(ctx context.Context, network agent.Network, address string) error {
+	controller, err := s.client.GetController(ctx, &croftv1.GetControllerRequest{})
+	if err != nil {
+		return err
+	}
+	_, port, _ := net.SplitHostPort(address)
+	same := network.Listen == "" || strings.HasSuffix(network.Listen, ":0") || strings.HasSuffix(network.Listen, ":"+port)
+	for _, wanted := range network.Advertise {
+		same = same && strings.Contains(strings.Join(controller.GetAddresses(), " "), wanted)
+	}
+	if !same {
+		return errors.Errorf("the controller already runs at %s; to change its addresses, first stop it with: croft down", address)
+	}
+	return nil
+}
+
+// settle applies the fleet, if there is one, waits, and prints the status.
+func (s *session) settle(ctx context.Context, declared *fleet.Fleet) error {
+	if declared != nil {
+		applied, err := s.apply(ctx, *declared, &croftv1.ApplyRequest{})
+		if err != nil {
+			return err
+		}
+		printChanges(s.err, applied.GetChanges())
+		if err := s.home.SaveModel(declared.Model); err != nil {
+			return err
+		}
+		s.modelFlag = declared.Model
+	}
+	ready := follow.Ready()
+	status, err := s.wait(ctx, s.model(), func(status *follow.Status) (follow.Progress, error) {
+		// Nothing comes of waiting for a model that is paused.
+		if model.Status(status.Model.GetStatus()) == model.Paused {
+			return follow.Progress{}, nil
+		}
+		return ready(status)
+	})
+	if status == nil {
+		return err
+	}
+	if s.format == output.AsTable {
+		s.notef("")
+	}
+	if err := s.printStatus(status.Sorted()); err != nil {
+		return err
+	}
+	if err == nil && s.format == output.AsTable {
+		s.printNextSteps(status)
+	}
+	return err
+}
+
+func (s *session) printNextSteps(status *follow.Status) {
+	table := output.NewTable()
+	if len(status.Pools) > 0 {
+		pool := status.Pools[0]
+		table.Row(fmt.Sprintf("  croft pool scale %s %d --wait", pool.GetName(), pool.GetCount()+2), "grow a pool")
+	} else {
+		table.Row("  croft machine add --wait", "start a machine")
+	}
+	table.Row("  croft model config", "see what can be tuned, live")
+	table.Row("  croft controller report", "see the workers")
+	table.Row("  croft down --destroy", "remove everything")
+	s.notef("\nWhat to try next:")
+	table.Print(s.err)
+}

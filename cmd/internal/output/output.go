@@ -1,0 +1,80 @@
+// Package output prints data as a table, as JSON or as YAML.
+package output
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"slices"
+
+	"github.com/goccy/go-yaml"
+	"github.com/juju/errors"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+)
+
+// Format is the value of the flag --format.
+type Format string
+
+// The formats.
+const (
+	AsTable Format = "table"
+	AsJSON  Format = "json"
+	AsYAML  Format = "yaml"
+)
+
+// Formats lists the formats.
+func Formats() []Format { return []Format{AsTable, AsJSON, AsYAML} }
+
+// Set implements pflag.Value.
+func (f *Format) Set(s string) error {
+	if !slices.Contains(Formats(), Format(s)) {
+		return errors.New("choose from table, json, yaml")
+	}
+	*f = Format(s)
+	return nil
+}
+
+// String implements pflag.Value.
+func (f *Format) String() string { return string(*f) }
+
+// Type implements pflag.Value.
+func (*Format) Type() string { return "table|json|yaml" }
+
+// Message is a protobuf message inside other data. It has the API's field names,
+// and every field but those that are optional and unset.
+type Message struct{ proto.Message }
+
+// MarshalJSON implements json.Marshaler.
+func (m Message) MarshalJSON() ([]byte, error) {
+	return protojson.MarshalOptions{UseProtoNames: true, EmitDefaultValues: true}.Marshal(m.Message)
+}
+
+// List returns messages as an object with one key. No messages give [], not null.
+func List[M proto.Message](key string, messages []M) map[string][]Message {
+	list := make([]Message, len(messages))
+	for i, m := range messages {
+		list[i] = Message{m}
+	}
+	return map[string][]Message{key: list}
+}
+
+// Encode writes data, which may be a protobuf message, as JSON or as YAML.
+func Encode(w io.Writer, format Format, data any) error {
+	if m, ok := data.(proto.Message); ok {
+		data = Message{m}
+	}
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(data)
+	encoded := buffer.Bytes()
+	if err == nil && format == AsYAML {
+		encoded, err = yaml.JSONToYAML(encoded)
+	}
+	if err == nil {
+		_, err = w.Write(encoded)
+	}
+	return errors.Trace(err)
+}

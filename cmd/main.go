@@ -1,0 +1,30 @@
+// Package cmd is the croft program: its client, its controller agent and its
+// machine agent. It is the only package that knows the list of cloud types.
+package cmd
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/croftworks/croft/cmd/internal/commands"
+	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/environs/oci"
+	"github.com/croftworks/croft/environs/plugin"
+	"github.com/croftworks/croft/environs/process"
+)
+
+// Main runs croft with the process's arguments, and exits. Extra are further types
+// of cloud; one with the name of a built-in type takes its place. The program that
+// calls Main is also the agent of its machines, so they have those types too.
+func Main(extra ...environs.Provider) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(commands.Run(ctx, commands.Config{
+		Providers:  slices.Concat(extra, []environs.Provider{oci.Provider{}, process.Provider{}, plugin.Provider{}}),
+		ProbeLocal: oci.Probe,
+	}, os.Args[1:]))
+}

@@ -1,0 +1,138 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io/fs"
+	"net"
+	"net/netip"
+	"os"
+	"regexp"
+	"strconv"
+	"syscall"
+
+	"github.com/juju/errors"
+)
+
+// DefaultListen is the address of a controller that was given none.
+const DefaultListen = "127.0.0.1:17170"
+
+// Network is where a controller listens, and where agents are told to find it.
+type Network struct {
+	// Listen is HOST:PORT. With port 0, a free one is chosen and then kept.
+	Listen string `json:"listen"`
+
+	// Advertise are each HOST or HOST:PORT. With none, they follow from Listen.
+	Advertise []string `json:"advertise"`
+}
+
+var hostPattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9.-]{0,251}[A-Za-z0-9])?$`)
+
+// Validate refuses an address that is not one.
+func (n Network) Validate() error {
+	if n.Listen != "" {
+		if _, port, err := net.SplitHostPort(n.Listen); err != nil || !validPort(port, 0) {
+			return errors.Errorf("cannot listen on %q: it is not HOST:PORT, as in %s", n.Listen, DefaultListen)
+		}
+	}
+	for _, address := range n.Advertise {
+		host, port := splitAdvertised(address, "1")
+		ip, err := netip.ParseAddr(host)
+		if !validPort(port, 1) || ip.IsUnspecified() || ip.Zone() != "" || (err != nil && !hostPattern.MatchString(host)) {
+			return errors.Errorf("cannot advertise %q: it is not a HOST or HOST:PORT that an agent could dial", address)
+		}
+	}
+	return nil
+}
+
+func validPort(port string, least uint64) bool {
+	n, err := strconv.ParseUint(port, 10, 16)
+	return err == nil && n >= least
+}
+
+func splitAdvertised(address, defaultPort string) (host, port string) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return address, defaultPort
+	}
+	return host, port
+}
+
+func (n Network) orRemembered(path string) (Network, error) {
+	var last Network
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(data, &last)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return n, errors.Annotatef(err, "cannot read %s", path)
+	}
+	// Asking for any port again must not strand the agents that know this one.
+	host, port, _ := net.SplitHostPort(n.Listen)
+	if _, lastPort, err := net.SplitHostPort(last.Listen); port == "0" && err == nil {
+		n.Listen = net.JoinHostPort(host, lastPort)
+	}
+	if n.Listen = cmp.Or(n.Listen, last.Listen, DefaultListen); len(n.Advertise) == 0 {
+		n.Advertise = last.Advertise
+	}
+	return n, n.Validate()
+}
+
+func (n Network) remember(path string) error {
+	data, err := json.Marshal(n)
+	if old, _ := os.ReadFile(path); err != nil || string(old) == string(data) {
+		return errors.Trace(err)
+	}
+	return WriteFile(path, data)
+}
+
+// listen binds the address, and fills in the port that it got.
+func (n *Network) listen(ctx context.Context) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", n.Listen)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, errors.Errorf("cannot listen on %s: the port is in use; choose another with --listen", n.Listen)
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		err = op.Err
+	}
+	if err != nil {
+		return nil, errors.Annotatef(err, "cannot listen on %s", n.Listen)
+	}
+	if host, port, _ := net.SplitHostPort(n.Listen); port == "0" {
+		_, port, _ = net.SplitHostPort(listener.Addr().String())
+		n.Listen = net.JoinHostPort(host, port)
+	}
+	return listener, nil
+}
+
+// local returns the address at which this host reaches the controller.
+func (n Network) local() string {
+	if host, port, _ := net.SplitHostPort(n.Listen); host == "" || net.ParseIP(host).IsUnspecified() {
+		return net.JoinHostPort("127.0.0.1", port)
+	}
+	return n.Listen
+}
+
+// addresses returns what agents are told to dial, in order.
+func (n Network) addresses() ([]string, error) {
+	_, port, _ := net.SplitHostPort(n.Listen)
+	var all []string
+	for _, address := range n.Advertise {
+		all = append(all, net.JoinHostPort(splitAdvertised(address, port)))
+	}
+	if len(all) > 0 {
+		return all, nil
+	}
+	// Loopback comes first: elsewhere it is refused at once, and here it never changes.
+	if all = []string{n.local()}; n.local() == n.Listen {
+		return all, nil
+	}
+	interfaces, err := net.InterfaceAddrs()
+	for _, address := range interfaces {
+		if network, ok := address.(*net.IPNet); ok && network.IP.IsGlobalUnicast() {
+			all = append(all, net.JoinHostPort(network.IP.String(), port))
+		}
+	}
+	return all, errors.Annotate(err, "cannot list this host's addresses")
+}

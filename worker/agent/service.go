@@ -1,0 +1,118 @@
+package agent
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/worker/agent/lockfile"
+)
+
+// StartSupervisor starts a machine agent's supervisor in a session of its own,
+// unless one runs. Its output goes to output, or if that is nil to a log in the
+// agent's directory.
+func StartSupervisor(ctx context.Context, config MachineConfig, output *os.File) error {
+	if _, err := config.readAgent(); err != nil {
+		return err
+	}
+	lockPath := filepath.Join(config.Dir, supervisorLock)
+	if pid, err := lockfile.Holder(lockPath); pid != 0 || err != nil {
+		return err
+	}
+	if output == nil {
+		var err error
+		if output, err = os.OpenFile(filepath.Join(config.Dir, logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+			return errors.Trace(err)
+		}
+		defer func() { _ = output.Close() }()
+	}
+	supervisor := exec.CommandContext(context.WithoutCancel(ctx), config.Executable, "agent", "supervise", "--dir", config.Dir)
+	supervisor.Dir, supervisor.Stdout, supervisor.Stderr = "/", output, output
+	supervisor.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := supervisor.Start(); err != nil {
+		return errors.Trace(err)
+	}
+	// Until it has its lock, StopSupervisor could not find it.
+	for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
+		ended, _ := syscall.Wait4(supervisor.Process.Pid, nil, syscall.WNOHANG, nil)
+		if pid, err := lockfile.Holder(lockPath); pid != 0 || err != nil {
+			return err
+		}
+		if ended > 0 {
+			return errors.Errorf("the supervisor ended at once; see %s", output.Name())
+		}
+	}
+	return errors.Trace(ctx.Err())
+}
+
+// StopSupervisor ends a machine agent and its supervisor, and leaves the
+// machine's containers running.
+func StopSupervisor(ctx context.Context, config MachineConfig) error {
+	pid, err := lockfile.Stop(ctx, filepath.Join(config.Dir, supervisorLock), stopPatience+time.Second)
+	if err != nil {
+		return err
+	}
+	if pid != 0 {
+		_ = syscall.Kill(-pid, syscall.SIGKILL) // whatever else was in its group
+	}
+	_, err = lockfile.Stop(ctx, filepath.Join(config.Dir, agentLock), stopPatience)
+	return err
+}
+
+// Uninstall ends a machine agent, destroys its containers, and removes its directory.
+func Uninstall(ctx context.Context, config MachineConfig) error {
+	agent, err := config.readAgent()
+	if err != nil {
+		return err
+	}
+	if err := StopSupervisor(ctx, config); err != nil {
+		return err
+	}
+	for _, provider := range config.Providers {
+		if description := provider.Describe(); description.Containers {
+			if err := destroyContainers(ctx, config, agent, provider); err != nil {
+				return errors.Annotatef(err, "cannot destroy the containers of type %s", description.Type)
+			}
+		}
+	}
+	return errors.Trace(os.RemoveAll(config.Dir))
+}
+
+func destroyContainers(ctx context.Context, c MachineConfig, agent launch.Agent, provider environs.Provider) error {
+	description := provider.Describe()
+	owner := instance.Tags{
+		instance.TagModel: string(agent.Model),
+		instance.TagOwner: string(machine.ContainerOwner(agent.Machine, machine.ContainerType(description.Type))),
+	}
+	environ, err := provider.Open(environs.OpenParams{
+		Config: environs.Config{Model: config.Default()}, Owner: owner, Dir: description.Dir(c.containersDir()),
+		AgentBinary: c.agentBinary, Logger: newLogs(c.Log, "uninstall").GetLogger("croft.agent"),
+	})
+	if err != nil {
+		return err
+	}
+	listed, err := environ.Instances(ctx)
+	if err != nil {
+		return err
+	}
+	var ids []instance.ID
+	for _, in := range listed {
+		if in.Tags.Has(owner) {
+			ids = append(ids, in.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	return environ.DestroyInstances(ctx, ids)
+}

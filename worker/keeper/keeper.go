@@ -1,0 +1,183 @@
+// Package keeper enforces the deadlines that depend on whether an agent is
+// connected, for machines and containers alike. It is not offered to other programs.
+package keeper
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/juju/errors"
+	"github.com/juju/worker/v3/catacomb"
+
+	"github.com/croftworks/croft/core/agenda"
+	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/presence"
+	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/worker/internal/loop"
+)
+
+const batchSize = 500
+
+// Backend is the record of a model's machines.
+type Backend interface {
+	WatchModel() watcher.Notify
+	Info(ctx context.Context) (model.Model, error)
+
+	WatchMachines(ctx context.Context) (watcher.Watcher[machine.ID], error)
+	Machines(ctx context.Context, ids []machine.ID) ([]machine.Machine, error)
+
+	// Enforce acts on deadlines that have passed.
+	Enforce(ctx context.Context, lapses []provision.Lapse) error
+}
+
+// Config is what a keeper needs.
+type Config struct {
+	Backend  Backend
+	Presence *presence.Model
+}
+
+// Validate reports what is missing from the config.
+func (c Config) Validate() error {
+	if c.Backend == nil || c.Presence == nil {
+		return errors.NotValidf("nil Backend or Presence")
+	}
+	return nil
+}
+
+// Keeper is the worker that keeps one model's deadlines.
+type Keeper struct {
+	catacomb catacomb.Catacomb
+	config   Config
+
+	timeouts  config.Config
+	deadlines agenda.Agenda[machine.ID]
+
+	// dependents are the dead containers of each host. Their deadline depends on
+	// the host's agent.
+	dependents map[machine.ID][]machine.ID
+}
+
+// New starts a keeper.
+func New(config Config) (*Keeper, error) {
+	if err := config.Validate(); err != nil {
+		return nil, errors.Trace(err)
+	}
+	k := &Keeper{config: config, dependents: map[machine.ID][]machine.ID{}}
+	return k, loop.Start(&k.catacomb, k.loop)
+}
+
+// Kill asks the keeper to stop.
+func (k *Keeper) Kill() { k.catacomb.Kill(nil) }
+
+// Wait returns once the keeper has stopped.
+func (k *Keeper) Wait() error { return k.catacomb.Wait() }
+
+func (k *Keeper) loop(ctx context.Context) error {
+	settings, agents := k.config.Backend.WatchModel(), k.config.Presence.Watch()
+	if err := cmp.Or(k.catacomb.Add(settings), k.catacomb.Add(agents)); err != nil {
+		return errors.Trace(err)
+	}
+	machines, err := k.config.Backend.WatchMachines(ctx)
+	if err != nil {
+		return errors.Annotate(err, "cannot watch machines")
+	}
+	if err := k.catacomb.Add(machines); err != nil {
+		return errors.Trace(err)
+	}
+	if err := k.readTimeouts(ctx); err != nil {
+		return err
+	}
+	alarm := time.NewTimer(0)
+	defer alarm.Stop()
+	for {
+		var changed watcher.Event[machine.ID]
+		ok := true
+		select {
+		case <-k.catacomb.Dying():
+			return k.catacomb.ErrDying()
+		case _, ok = <-settings.Changes():
+			changed.Keys, err = k.deadlines.Drain(), k.readTimeouts(ctx)
+		case changed, ok = <-machines.Changes():
+		case changed, ok = <-agents.Changes():
+			changed.Keys = k.withDependents(changed.Keys)
+		case <-alarm.C:
+			changed.Keys = k.deadlines.Due(time.Now())
+		}
+		if !ok {
+			return loop.ErrWatcherClosed
+		}
+		for batch := range slices.Chunk(changed.Keys, batchSize) {
+			if err == nil {
+				err = k.review(ctx, batch)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		if alarm.Stop(); k.deadlines.Len() > 0 {
+			alarm.Reset(time.Until(k.deadlines.Next()))
+		}
+	}
+}
+
+func (k *Keeper) readTimeouts(ctx context.Context) error {
+	m, err := k.config.Backend.Info(ctx)
+	k.timeouts = m.Config
+	return errors.Annotate(err, "cannot read the model's config")
+}
+
+func (k *Keeper) withDependents(ids []machine.ID) []machine.ID {
+	for _, host := range ids {
+		ids = append(ids, k.dependents[host]...)
+	}
+	return ids
+}
+
+// review enforces the machines' deadlines that have passed, and notes the others.
+func (k *Keeper) review(ctx context.Context, ids []machine.ID) error {
+	machines, err := k.config.Backend.Machines(ctx, ids)
+	if err != nil {
+		return errors.Annotate(err, "cannot read machines")
+	}
+	gone := make(map[machine.ID]bool, len(ids))
+	for _, id := range ids {
+		gone[id] = true
+		k.deadlines.Cancel(id)
+	}
+	var lapses []provision.Lapse
+	now := time.Now()
+	for i := range machines {
+		m, host := &machines[i], machines[i].ID.Host()
+		delete(gone, m.ID)
+		if host != "" && m.Life == machine.Dead && !slices.Contains(k.dependents[host], m.ID) {
+			k.dependents[host] = append(k.dependents[host], m.ID)
+		}
+		switch d := nextDeadline(m, k.config.Presence.Status(m.ID), k.config.Presence.Status(host), k.timeouts); {
+		case d.kind == provision.NoLapse:
+		case d.at.After(now):
+			k.deadlines.Set(m.ID, d.at)
+		default:
+			lapses = append(lapses, provision.Lapse{Machine: m.ID, Revision: m.Revision, Kind: d.kind})
+		}
+	}
+	for id := range gone {
+		k.forget(id)
+	}
+	if len(lapses) == 0 {
+		return nil
+	}
+	return errors.Annotate(k.config.Backend.Enforce(ctx, lapses), "cannot enforce deadlines")
+}
+
+func (k *Keeper) forget(id machine.ID) {
+	k.config.Presence.Forget(id)
+	host := id.Host()
+	if k.dependents[host] = slices.DeleteFunc(k.dependents[host], func(other machine.ID) bool { return other == id }); len(k.dependents[host]) == 0 {
+		delete(k.dependents, host)
+	}
+}
