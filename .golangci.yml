@@ -1,0 +1,86 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - exhaustive
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usetesting
+  settings:
+    errorlint:
+      errorf: false # a cause is often quoted on purpose, and not wrapped
+    exhaustive:
+      default-signifies-exhaustive: true
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    # Imports point one way. Tests and testing/ may import anything.
+    depguard:
+      rules:
+        core:
+          files: ["${base-path}/core/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/croftworks/croft/core, net/url]
+          deny:
+            - {pkg: github.com/croftworks/croft, desc: core imports nothing else of Croft's}
+            - {pkg: os, desc: core does no I/O}
+            - {pkg: net, desc: core does no I/O}
+            - {pkg: syscall, desc: core does no I/O}
+            - {pkg: database/sql, desc: core does no I/O}
+        state:
+          files: ["${base-path}/state/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/croftworks/croft/core]
+          deny:
+            - {pkg: github.com/croftworks/croft, desc: state imports only core}
+        environs:
+          files: ["${base-path}/environs/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/croftworks/croft/core, github.com/croftworks/croft/environs]
+          deny:
+            - {pkg: github.com/croftworks/croft, desc: environs imports only core}
+        workers:
+          files: ["${base-path}/worker/**", "!${base-path}/worker/agent/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/croftworks/croft/core
+            - github.com/croftworks/croft/environs$
+            - github.com/croftworks/croft/worker/internal
+          deny:
+            - {pkg: github.com/croftworks/croft, desc: "a worker imports core and environs, and declares its backend"}
+        state-users:
+          files: ["!${base-path}/api/server/**", "!${base-path}/worker/agent/**", "!${base-path}/testing/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/croftworks/croft/state, desc: only the API server and worker/agent import state}
+        cloud-types:
+          files: ["!${base-path}/cmd/*.go", "!${base-path}/environs/**", "!${base-path}/testing/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/croftworks/croft/environs/, desc: only cmd knows the list of cloud types}
+        test-code:
+          files: ["!${base-path}/testing/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/croftworks/croft/testing, desc: the product imports no test code}
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/croftworks/croft]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,42 @@
+GOLANGCI_LINT := v2.15.0
+BUF           := v1.75.0
+TOOLS         := $(CURDIR)/bin/tools
+
+.PHONY: build run test lint bench soak fuzz generate
+
+build: ## Build one static binary, bin/croft.
+	CGO_ENABLED=0 go build -trimpath -ldflags=-s -o bin/croft ./cmd/croft
+
+run: build ## Start three machines, with two containers in each.
+	@testing/scripts/install runc || true
+	bin/croft up examples/fleet.yaml
+	@echo; echo 'To have croft on your PATH: export PATH="$(CURDIR)/bin:$$PATH"'
+
+test: ## Run every test, and name those that had to be skipped.
+	@testing/scripts/install runc curl wget jq gcc || true
+	@testing/scripts/test
+
+lint: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT)/golangci-lint ## Check all code, tests too.
+	go vet ./...
+	GOOS=darwin go vet ./cmd/...
+	$< run
+
+bench: ## Print the benchmarks' ratios.
+	go run ./testing/bench $(FILTER)
+
+soak: ## Run 10,000 seeds of the simulation, and 500 kills of the real binary.
+	go test -count=1 -timeout=3h ./testing/simulation -seeds=10000
+	go test -count=1 -timeout=3h ./testing/e2e -run=TestKillsLoseNothing -kills=500 -v
+
+FUZZTIME ?= 30s
+fuzz: ## Fuzz each parser for FUZZTIME.
+	@set -e; grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
+		go test -run='^$$' -fuzz="^$$name\$$" -fuzztime=$(FUZZTIME) "$$(dirname "$$file")"; done
+
+generate: ## Make api/croftv1 from api/proto.
+	GOBIN=$(TOOLS) go install github.com/bufbuild/buf/cmd/buf@$(BUF)
+	GOBIN=$(TOOLS) go install google.golang.org/protobuf/cmd/protoc-gen-go connectrpc.com/connect/cmd/protoc-gen-connect-go
+	cd api && export PATH="$(TOOLS):$$PATH" && buf lint && buf generate
+
+$(TOOLS)/golangci-lint-%/golangci-lint:
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
