@@ -1,0 +1,73 @@
+package cluster
+
+import (
+	"context"
+
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/state"
+)
+
+// A CommitFault stands around each write of a worker, as a simcloud.Fault does
+// around a call. Changes are those of a provisioner, and nil for any other worker.
+type CommitFault func(changes []provision.Change, proceed func() error) error
+
+// SetCommitFault sets the fault, or with nil ends it.
+func (c *Cluster) SetCommitFault(fault CommitFault) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.fault = fault
+}
+
+// A gate passes the writes of one run through the fault.
+type gate struct {
+	cluster *Cluster
+	run     *Controller
+}
+
+func (g gate) write(changes []provision.Change, write func() error) error {
+	g.cluster.mu.Lock()
+	fault := g.cluster.fault
+	g.cluster.mu.Unlock()
+	proceed := func() error {
+		if err := g.run.ctx.Err(); err != nil {
+			return err
+		}
+		return write()
+	}
+	if fault == nil || g.run.Crashed() {
+		return proceed()
+	}
+	return fault(changes, proceed)
+}
+
+type modelBackend struct {
+	*state.Model
+	gate gate
+}
+
+func (b modelBackend) Enforce(ctx context.Context, lapses []provision.Lapse) error {
+	return b.gate.write(nil, func() error { return b.Model.Enforce(ctx, lapses) })
+}
+
+func (b modelBackend) ResizePool(ctx context.Context, name string, plan func(model.Pool, []machine.Machine) model.Resize) error {
+	return b.gate.write(nil, func() error { return b.Model.ResizePool(ctx, name, plan) })
+}
+
+func (b modelBackend) provisioner(owner machine.Owner) provisionerBackend {
+	return provisionerBackend{Provisioner: b.Provisioner(owner), gate: b.gate}
+}
+
+type provisionerBackend struct {
+	*state.Provisioner
+	gate gate
+}
+
+func (b provisionerBackend) Commit(ctx context.Context, changes []provision.Change) (results []provision.Result, err error) {
+	err = b.gate.write(changes, func() (err error) {
+		results, err = b.Provisioner.Commit(ctx, changes)
+		return err
+	})
+	return results, err
+}

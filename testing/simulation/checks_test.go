@@ -1,0 +1,164 @@
+package simulation_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/croftworks/croft/core/harvest"
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/machine"
+)
+
+const (
+	oneInstance    = "One instance"
+	noLeak         = "No leak"
+	noFriendlyFire = "No friendly fire"
+	everyWaitEnds  = "Every wait ends"
+)
+
+// judgeDestroy checks each destroy as the cloud gets it.
+func (w *world) judgeDestroy(ctx context.Context, ids []instance.ID) {
+	machines, err := w.Model().AllMachines(ctx)
+	if err != nil {
+		return // the controller that made the call is gone
+	}
+	ledger, _ := w.Model().Ledger(ctx)
+	for _, id := range ids {
+		in, exists := w.Cloud.Instance(id)
+		if !exists {
+			continue
+		}
+		var foreign, kept, ordered, forgotten, hunted bool
+		var planted time.Time
+		w.change(func() {
+			foreign, kept, ordered, forgotten, hunted, planted = w.foreign[id], w.kept[id], w.ordered[id], w.forgotten[id], w.huntedStrays, w.strays[id]
+		})
+		for _, loose := range ledger {
+			// What could not be destroyed was asked to go, and is only listed as kept.
+			kept = kept || (loose.Instance == id && loose.Kind == harvest.Kept && !wasAskedToGo(loose.Message))
+		}
+		switch {
+		case foreign:
+			w.breachf(noFriendlyFire, "%s belongs to another owner", id)
+		case ordered:
+		case kept && (!forgotten || !hunted):
+			w.breachf(noFriendlyFire, "%s was kept", id)
+		case !planted.IsZero() && (!hunted || time.Since(planted) < grace):
+			w.breachf(noFriendlyFire, "stray %s went before its time", id)
+		}
+		for _, m := range machines {
+			wanted := m.Life != machine.Dead && !m.Removal.Replace
+			if wanted && m.Instance.ID == id {
+				w.breachf(noFriendlyFire, "%s is the instance of machine %s", id, m.ID)
+			}
+			if wanted && m.Uncertain() && m.Attempt.Token == in.Tags.Token() {
+				w.breachf(noFriendlyFire, "%s has the current token of machine %s", id, m.ID)
+			}
+		}
+	}
+}
+
+func wasAskedToGo(reason string) bool {
+	return strings.Contains(reason, "could not be destroyed") || strings.Contains(reason, "was not there to destroy it")
+}
+
+// checkRecords checks what must hold at every moment.
+func (w *world) checkRecords() {
+	holders := map[instance.ID]machine.ID{}
+	for _, m := range w.Machines() {
+		if m.Instance.ID == "" {
+			continue
+		}
+		if other, taken := holders[m.Instance.ID]; taken {
+			w.breachf(oneInstance, "machines %s and %s have %s", other, m.ID, m.Instance.ID)
+		}
+		holders[m.Instance.ID] = m.ID
+		in, exists := w.Cloud.Instance(m.Instance.ID)
+		switch {
+		case exists && (in.Tags.Token() != m.Attempt.Token || !in.Tags.Has(w.OwnerTags(m.ID.Owner()))):
+			w.breachf(oneInstance, "machine %s has %s, which is not of its current attempt", m.ID, in.ID)
+		case !exists && w.Cloud.TokenOf(m.Instance.ID) != m.Attempt.Token:
+			w.breachf(oneInstance, "machine %s has %s, which was of an earlier attempt", m.ID, m.Instance.ID)
+		case exists && m.Zone != "" && in.Zone != m.Zone:
+			w.breachf(oneInstance, "machine %s was placed in zone %s, and is in %s", m.ID, m.Zone, in.Zone)
+		}
+	}
+}
+
+// calm ends the faults and the brakes, and does what the status tells a user to.
+func (w *world) calm() {
+	w.notef("calm")
+	w.change(func() { w.weather = weather{} })
+	w.MuteNewAgents(false)
+	w.pass(0)
+	w.Set("max-instances=", "provision-retry-delay=2s", "num-provision-workers=16")
+	w.Must(w.Model().SetPaused(w.t.Context(), false))
+	for _, in := range w.Cloud.Instances() {
+		w.StartAgent(in.ID)
+	}
+	w.pass(2 * time.Minute)
+	for round := 0; round < 4 && !w.atRest(); round++ {
+		w.retry(0)
+		w.pass(2 * time.Minute)
+	}
+}
+
+func (w *world) atRest() bool {
+	return len(w.Loose(harvest.Leftover)) == 0 && !slices.ContainsFunc(w.Machines(), func(m machine.Machine) bool { return !m.Ready() })
+}
+
+// checkAtRest checks what must hold once the faults have ended.
+func (w *world) checkAtRest() {
+	w.checkRecords()
+	inPool := 0
+	for _, m := range w.Machines() {
+		if !m.Ready() {
+			w.breachf(everyWaitEnds, "machine %s is %s", m.ID, w.Says(m.ID))
+		} else if !w.Exists(m.Instance.ID) {
+			w.breachf(oneInstance, "machine %s is ready, and %s does not exist", m.ID, m.Instance.ID)
+		}
+		if m.Pool != "" {
+			inPool++
+		}
+	}
+	summary := w.Summary()
+	if want := 2 * summary.Pools[0].Count; inPool != want {
+		w.breachf(oneInstance, "the pool has %d machines and containers, not %d", inPool, want)
+	}
+	if summary.Model.Suspension != "" {
+		w.breachf(everyWaitEnds, "the model is still suspended")
+	}
+	w.checkAccounted()
+}
+
+// checkAccounted checks that every instance that Croft started is recorded, or is
+// listed, or is inside one that is listed.
+func (w *world) checkAccounted() {
+	listed := map[instance.ID]bool{}
+	for _, id := range w.Loose(harvest.Kept) {
+		listed[id] = true
+	}
+	machines := w.Machines()
+	w.change(func() {
+		for id := range w.forgotten {
+			listed[id] = true
+		}
+	})
+	for _, in := range w.Cloud.Instances() {
+		recorded := slices.ContainsFunc(machines, func(m machine.Machine) bool { return m.Instance.ID == in.ID })
+		started := in.Params.Token != ""
+		if started && !recorded && !listed[in.ID] && !listed[in.Host] {
+			w.breachf(noLeak, "%s of machine %s is neither recorded nor kept", in.ID, in.Params.Machine)
+		}
+	}
+}
+
+// checkRemovalEnds removes the model, and checks that only what is listed stays.
+func (w *world) checkRemovalEnds() {
+	w.notef("remove the model")
+	w.Must(w.Model().Remove(w.t.Context(), false))
+	w.Await(5*time.Minute, "the end of the model's removal", func() bool { return w.Summary().Model.Life == machine.Dead })
+	w.checkAccounted()
+}

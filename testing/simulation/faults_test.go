@@ -1,0 +1,156 @@
+package simulation_test
+
+import (
+	"context"
+	"hash/fnv"
+	"math/rand/v2"
+	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/testing/simcloud"
+)
+
+// weather is how bad things are. Faults and crashes are the chances for each call
+// and each commit.
+type weather struct {
+	faults, crashes float64
+	fullZone        string
+	badCredential   bool
+}
+
+var errFault = errors.New("injected fault")
+
+// draw returns the next number from 0 to 1 of a named stream.
+func (w *world) draw(stream string) float64 {
+	var n uint64
+	w.change(func() { w.draws[stream]++; n = w.draws[stream] })
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(stream))
+	return rand.New(rand.NewPCG(w.seed^hash.Sum64(), n*0x9E3779B97F4A7C15)).Float64()
+}
+
+func (w *world) forecast() (now weather) {
+	w.change(func() { now = w.weather })
+	return now
+}
+
+// crashAround crashes the controller just before an effect or just after it, or
+// reports that it did not.
+func (w *world) crashAround(stream string, effect func()) bool {
+	chance := w.forecast().crashes
+	n := w.draw("crash " + stream)
+	if n >= chance {
+		return false
+	}
+	after := n < chance/2
+	if after {
+		effect()
+	}
+	w.notef("crash at %s, after its effect: %v", stream, after)
+	w.Crash()
+	return true
+}
+
+func (w *world) commitFault(changes []provision.Change, proceed func() error) error {
+	if w.crashAround("commit", func() { _ = proceed() }) {
+		return errFault
+	}
+	chance := w.forecast().faults / 4
+	switch n := w.draw("commit"); {
+	case n < chance/2:
+		return errFault
+	case n < chance:
+		_ = proceed()
+		return errFault // the reply is lost
+	}
+	err := proceed()
+	if err == nil {
+		w.deliverLate(changes)
+	}
+	return err
+}
+
+// deliverLate repeats a machine's old Records once it has a new attempt, as a
+// network may deliver a request that its sender gave up on.
+func (w *world) deliverLate(changes []provision.Change) {
+	for _, change := range changes {
+		var late []provision.Change
+		w.change(func() {
+			switch id := change.Target(); change.(type) {
+			case provision.Record:
+				w.records[id] = append(w.records[id], change)
+			case provision.Begin:
+				late, w.records[id] = w.records[id], nil
+			}
+		})
+		if len(late) > 0 {
+			_, _ = w.Model().Provisioner(change.Target().Owner()).Commit(context.Background(), late)
+		}
+	}
+}
+
+func (w *world) cloudFault(ctx context.Context, call simcloud.Call, proceed func()) error {
+	if call.Verb == simcloud.Destroy {
+		w.judgeDestroy(ctx, call.IDs)
+	}
+	stream, now := string(call.Verb)+" "+string(call.Params.Machine), w.forecast()
+	switch {
+	case w.crashAround(stream, proceed):
+		return errFault
+	case now.badCredential:
+		return simcloud.Refusal(environs.Credential, errFault)
+	case call.Verb == simcloud.Start && now.fullZone != "" && call.Params.Zone == now.fullZone:
+		return simcloud.Refusal(environs.Capacity, errFault)
+	}
+	n := w.draw(stream)
+	if n >= now.faults {
+		proceed()
+		return nil
+	}
+	fault := faults[int(n/now.faults*float64(len(faults)))]
+	w.notef("%s %v: %s", stream, call.IDs, fault.name)
+	return fault.inject(ctx, call, proceed)
+}
+
+var faults = []struct {
+	name   string
+	inject simcloud.Fault
+}{
+	{"refused", func(context.Context, simcloud.Call, func()) error {
+		return simcloud.Refusal(environs.Unclassified, errFault)
+	}},
+	{"refused for good", func(context.Context, simcloud.Call, func()) error {
+		return simcloud.Refusal(environs.Permanent, errFault)
+	}},
+	{"throttled", func(context.Context, simcloud.Call, func()) error {
+		return simcloud.Refusal(environs.Throttled, errFault)
+	}},
+	{"fails", func(context.Context, simcloud.Call, func()) error { return errFault }},
+	{"the reply is lost", func(_ context.Context, _ simcloud.Call, proceed func()) error { proceed(); return errFault }},
+	{"the reply is lost too", func(_ context.Context, _ simcloud.Call, proceed func()) error {
+		proceed()
+		return &environs.Error{Kind: environs.Capacity, Err: errFault}
+	}},
+	{"panics after its effect", func(_ context.Context, _ simcloud.Call, proceed func()) error { proceed(); panic(errFault) }},
+	{"hangs", func(ctx context.Context, _ simcloud.Call, _ func()) error { <-ctx.Done(); return ctx.Err() }},
+	{"takes effect after it was given up", func(ctx context.Context, call simcloud.Call, proceed func()) error {
+		<-ctx.Done()
+		if call.Verb == simcloud.Start {
+			time.Sleep(lateness)
+			proceed()
+		}
+		return errFault
+	}},
+	{"is empty, or accepted and not done", func(_ context.Context, call simcloud.Call, proceed func()) error {
+		if call.Verb == simcloud.Start {
+			proceed()
+		}
+		return nil
+	}},
+}
+
+// lateness is how long a start that was given up may still take effect.
+const lateness = 10 * time.Second
