@@ -108,7 +108,8 @@ func (d Description) FixedSettings() []string {
 func (d Description) CheckSettings(settings model.Settings) error {
 	var known []string
 	for _, s := range d.Settings {
-		if known = append(known, s.Name); s.Required && settings[s.Name] == "" {
+		known = append(known, s.Name)
+		if s.Required && settings[s.Name] == "" {
 			return errors.Errorf("a cloud of type %s needs the setting %s=..., %s", d.Type, s.Name, s.Doc)
 		}
 	}

@@ -113,7 +113,8 @@ func (t *modelTx) addMachines(owner machine.Owner, count int, template machine.M
 	ids := make([]machine.ID, 0, count)
 	for n := end - int64(count); n < end; n++ {
 		r := &record{Machine: template}
-		if r.ID = machine.NewID(n); owner.Host() != "" {
+		r.ID = machine.NewID(n)
+		if owner.Host() != "" {
 			r.ID = owner.Host().Container(owner.ContainerType(), n)
 		}
 		r.Name = t.hostName(r)

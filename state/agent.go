@@ -86,14 +86,20 @@ func (m *Model) Join(ctx context.Context, id machine.ID, joinSecret, credential 
 	})
 }
 
+// own reads the agent's machine, if its credential is good.
+func (a *Agent) own(t *modelTx) (*record, error) {
+	r, err := t.record(a.id)
+	if err == nil && (r == nil || !sameSecret(r.agentHash, a.hash)) {
+		return nil, unknownAgent()
+	}
+	return r, err
+}
+
 func (a *Agent) within(ctx context.Context, run func(context.Context, func(*modelTx) error) error, fn func(*modelTx, *record) error) error {
 	err := run(ctx, func(t *modelTx) error {
-		r, err := t.record(a.id)
+		r, err := a.own(t)
 		if err != nil {
 			return err
-		}
-		if r == nil || !sameSecret(r.agentHash, a.hash) {
-			return unknownAgent()
 		}
 		return fn(t, r)
 	})

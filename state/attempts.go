@@ -21,13 +21,14 @@ import (
 )
 
 func (c *commit) begin(r *record, change provision.Begin, result *provision.Result) error {
-	if !change.Attempt.Token.Valid() {
-		return refuse(errors.NotValid, "%q is not a token", change.Attempt.Token)
+	if a := change.Attempt; !a.Token.Valid() || text.Line(a.Zone) != a.Zone || text.Line(a.InstanceType) != a.InstanceType {
+		return refuse(errors.NotValid, "an attempt needs a token, and a zone and an instance type that can be printed")
 	}
 	if r.Life != machine.Alive || r.Instance.ID != "" || r.Instance.Status == instance.Failed {
 		return nil
 	}
-	if result.Held = c.Paused; result.Held {
+	result.Held = c.Paused
+	if result.Held {
 		return nil
 	}
 	digest, err := c.paramsDigest()
@@ -153,7 +154,7 @@ func (t *modelTx) retire(r *record) error {
 }
 
 func (c *commit) recordInstance(r *record, change provision.Record) error {
-	got := change.Instance
+	got := provision.Tidy(change.Instance)
 	if err := got.ID.Validate(); err != nil {
 		return invalid(err)
 	}
@@ -175,12 +176,13 @@ func (c *commit) recordInstance(r *record, change provision.Record) error {
 		return err
 	}
 	r.Instance.ID, r.Instance.Zone, r.Instance.Addresses = got.ID, cmp.Or(got.Zone, r.Attempt.Zone), got.Addresses
-	r.setInstance(instance.Running, text.Line(got.Note))
+	r.setInstance(instance.Running, got.Note)
 	if asked := r.Attempt.Zone; asked != "" && asked != r.Instance.Zone {
 		r.Instance.Message = text.Line(fmt.Sprintf("it is in zone %s, though zone %s was asked for. %s", got.Zone, asked, got.Note))
 	}
-	if got.Power == instance.Off {
+	if got.Power != instance.On {
 		r.setInstance(instance.Stopped, "")
+		r.Instance.Wake = got.Power == instance.Unfinished
 	}
 	return c.save(r)
 }

@@ -26,7 +26,8 @@ func (c millis) Value() (driver.Value, error) {
 func (c millis) Scan(src any) error {
 	var n sql.NullInt64
 	err := n.Scan(src)
-	if *c.Time = (time.Time{}); n.Int64 != 0 {
+	*c.Time = (time.Time{})
+	if n.Int64 != 0 {
 		*c.Time = time.UnixMilli(n.Int64)
 	}
 	return err

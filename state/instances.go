@@ -38,11 +38,12 @@ func (c *commit) holder(id instance.ID) (string, error) {
 }
 
 func (c *commit) observe(r *record, change provision.Observe) error {
-	seen := change.Instance
+	seen := provision.Tidy(change.Instance)
 	if r.Instance.ID != seen.ID || seen.ID == "" {
 		return nil
 	}
-	if r.Instance.Absences = change.Absences; change.Absences > 0 {
+	r.Instance.Absences, r.Instance.Wake = change.Absences, false
+	if change.Absences > 0 {
 		return c.save(r)
 	}
 	r.Instance.Listed, r.Instance.Zone = true, cmp.Or(seen.Zone, r.Instance.Zone)
@@ -53,8 +54,8 @@ func (c *commit) observe(r *record, change provision.Observe) error {
 	if seen.Power == instance.On {
 		status = instance.Running
 	}
-	if r.Instance.Status != status && r.Instance.Status != instance.Destroying {
-		r.setInstance(status, "")
+	if r.Instance.Status != instance.Destroying && (r.Instance.Status != status || seen.Note != "") {
+		r.setInstance(status, seen.Note)
 	}
 	return c.save(r)
 }
@@ -66,11 +67,11 @@ func (c *commit) release(r *record, result *provision.Result) error {
 	case r.Life != machine.Dead && !r.Removal.Replace:
 		return nil
 	case r.Life == machine.Dead && r.Instance.ID == "":
-		return c.drop(r, "")
+		return c.removeWhole(r, "")
 	case r.Removal.Keep:
-		return c.finish(r, "it was removed with --keep-instance")
-	case c.keeps(r) && !r.Removal.Replace:
-		return c.finish(r, fmt.Sprintf("it was removed in harvest mode %s", c.Config.HarvestMode))
+		return c.removeKeeping(r, "it was removed with --keep-instance")
+	case c.keeps(r):
+		return c.removeKeeping(r, fmt.Sprintf("it was removed in harvest mode %s", c.Config.HarvestMode))
 	}
 	result.Destroy = []instance.ID{r.Instance.ID}
 	if r.Instance.Status == instance.Destroying {
@@ -87,11 +88,11 @@ func (c *commit) destroyed(r *record, change provision.Destroyed) error {
 	dead := r.Life == machine.Dead
 	switch {
 	case change.Error == "" && dead:
-		return c.drop(r, fmt.Sprintf("instance %s was destroyed", r.Instance.ID))
+		return c.removeWhole(r, fmt.Sprintf("instance %s was destroyed", r.Instance.ID))
 	case change.Error == "":
 		return c.startAfresh(r)
 	case dead && r.Removal.Force:
-		return c.finish(r, text.Line("it could not be destroyed: "+change.Error))
+		return c.removeKeeping(r, text.Line("it could not be destroyed: "+change.Error))
 	}
 	r.setInstance(instance.Destroying, text.Line(change.Error))
 	return c.save(r)

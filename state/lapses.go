@@ -49,7 +49,7 @@ func (t *modelTx) enforce(r *record, kind provision.LapseKind, addresses []strin
 	case provision.StopLate:
 		r.Life = machine.Dead
 	case provision.HostGone:
-		return t.finish(r, fmt.Sprintf("the agent of its host, machine %s, was not there to destroy it", r.ID.Host()))
+		return t.removeKeeping(r, fmt.Sprintf("the agent of its host, machine %s, was not there to destroy it", r.ID.Host()))
 	}
 	return t.save(r)
 }

@@ -88,11 +88,17 @@ func (c *commit) harvested(change provision.Destroyed) error {
 		if err != nil {
 			return err
 		}
-		if err := c.dropOwners(e.Machine); err != nil {
-			return err
-		}
 	}
-	return c.strike(c.owner, e.Instance)
+	if err := c.strike(c.owner, e.Instance); err != nil {
+		return err
+	}
+	// With the last instance of a host that was kept, its containers end too.
+	remains, err := one[bool](c.tx, `SELECT EXISTS (SELECT 1 FROM machines WHERE model = $1 AND id = $2)
+		OR EXISTS (SELECT 1 FROM ledger WHERE model = $1 AND machine = $2 AND kind = $3)`, c.UUID, e.Machine, harvest.Kept)
+	if remains || err != nil {
+		return err
+	}
+	return c.dropOwners(e.Machine)
 }
 
 // Loose is an instance that no machine holds.
@@ -116,7 +122,8 @@ func (m *Model) Ledger(ctx context.Context) ([]Loose, error) {
 		all := make([]Loose, len(entries))
 		for i, e := range entries {
 			all[i].Entry = e.Entry
-			if _, all[i].Fate = t.policy().Judge(e.Entry, strays[e.Owner], t.now); t.Life == machine.Dead {
+			_, all[i].Fate = t.policy().Judge(e.Entry, strays[e.Owner], t.now)
+			if t.Life == machine.Dead {
 				all[i].Fate = "stays: its model is gone, so destroy it in the cloud"
 			}
 		}

@@ -18,6 +18,14 @@ import (
 type Provisioner struct {
 	model *Model
 	owner machine.Owner
+
+	// agent is the one whose credential each commit checks, if the owner is on a host.
+	agent *Agent
+}
+
+// Provisioner returns the backend for the agent's containers of a type.
+func (a *Agent) Provisioner(kind machine.ContainerType) *Provisioner {
+	return &Provisioner{model: a.model, owner: machine.ContainerOwner(a.id, kind), agent: a}
 }
 
 // Provisioner returns the backend for an owner.
@@ -76,6 +84,11 @@ func (p *Provisioner) Commit(ctx context.Context, changes []provision.Change) ([
 		return nil, errors.Trace(err)
 	}
 	return returning(ctx, p.model.write, func(t *modelTx) ([]provision.Result, error) {
+		if p.agent != nil {
+			if _, err := p.agent.own(t); err != nil {
+				return nil, err
+			}
+		}
 		c := &commit{modelTx: t, owner: p.owner, controller: controller}
 		results := make([]provision.Result, len(changes))
 		for i, change := range changes {

@@ -28,7 +28,7 @@ const (
 	fixedFields    = `id, name, pool, constraints, base, zone, created`
 	changingFields = `revision, events, life, removal_since, removal_force, removal_keep, removal_replace,
 		token, attempt_zone, attempt_type, attempt_digest, tries_failed, tries_last,
-		instance, instance_status, instance_message, instance_since, instance_zone, addresses, listed, absences,
+		instance, instance_status, instance_message, instance_since, instance_zone, addresses, listed, absences, wake,
 		agent_status, agent_message, agent_since, agent_version, agent_hash`
 	machineFields = fixedFields + `, ` + changingFields
 )
@@ -47,7 +47,7 @@ func (r *record) changing() []any {
 		&r.Revision, &r.events, &r.Life, millis{&r.Removal.Since}, &r.Removal.Force, &r.Removal.Keep, &r.Removal.Replace,
 		&r.Attempt.Token, &r.Attempt.Zone, &r.Attempt.InstanceType, &r.digest, &r.Tries.Failed, millis{&r.Tries.Last},
 		&r.Instance.ID, &r.Instance.Status, &r.Instance.Message, millis{&r.Instance.Since}, &r.Instance.Zone,
-		asJSON{&r.Instance.Addresses}, &r.Instance.Listed, &r.Instance.Absences,
+		asJSON{&r.Instance.Addresses}, &r.Instance.Listed, &r.Instance.Absences, &r.Instance.Wake,
 		&r.Agent.Status, &r.Agent.Message, millis{&r.Agent.Since}, &r.Agent.Version, &r.agentHash,
 	}
 }

@@ -59,7 +59,7 @@ func (t *modelTx) removeMachines(ids []machine.ID, options RemoveOptions) ([]Rem
 	}
 	removals := make([]Removal, len(doomed))
 	for i, r := range doomed {
-		if options.Keep && !options.Force && r.Instance.Status == instance.Destroying {
+		if options.Keep && r.Instance.Status == instance.Destroying {
 			return nil, refuse(ErrConflict, "cannot keep the instance of machine %s: it is already being destroyed; "+
 				"if that fails, end it with: croft machine remove --force %s", r.ID, r.ID)
 		}
@@ -99,12 +99,12 @@ func (t *modelTx) withContainers(ids []machine.ID) ([]*record, error) {
 
 // keeps reports whether the instance stays when its machine goes.
 func (t *modelTx) keeps(r *record) bool {
-	return r.Removal.Keep || !t.Config.HarvestMode.DestroysRemoved()
+	return r.Removal.Keep || (!t.Config.HarvestMode.DestroysRemoved() && !r.Removal.Replace)
 }
 
 func (t *modelTx) beginRemoval(r *record) error {
 	if r.Attempt.Token == "" {
-		return t.drop(r, "")
+		return t.removeWhole(r, "")
 	}
 	if r.Life == machine.Alive {
 		r.Life, r.Removal.Since = machine.Dying, t.now
@@ -116,29 +116,29 @@ func (t *modelTx) beginRemoval(r *record) error {
 	return t.save(r)
 }
 
-// finish removes a dead machine whose instance is not destroyed. That instance,
+// removeKeeping removes a dead machine whose instance is not destroyed. That instance,
 // if it has one, is listed as kept for the reason given.
-func (t *modelTx) finish(r *record, reason string) error {
+func (t *modelTx) removeKeeping(r *record, reason string) error {
 	if r.Instance.ID == "" {
-		return t.drop(r, "")
+		return t.removeWhole(r, "")
 	}
 	containers, err := t.records(byHost, r.ID)
 	if err != nil {
 		return err
 	}
 	for _, container := range containers {
-		if err := t.finish(container, fmt.Sprintf("its host, machine %s, was kept", r.ID)); err != nil {
+		if err := t.removeKeeping(container, fmt.Sprintf("its host, machine %s, was kept", r.ID)); err != nil {
 			return err
 		}
 	}
 	if err := t.keep(r, reason); err != nil {
 		return err
 	}
-	return t.erase(r, fmt.Sprintf("instance %s is kept: %s", r.Instance.ID, reason))
+	return t.deleteRow(r, fmt.Sprintf("instance %s is kept: %s", r.Instance.ID, reason))
 }
 
-// drop removes a machine that leaves no known instance, with all that was on it.
-func (t *modelTx) drop(r *record, message string) error {
+// removeWhole removes a machine that leaves no known instance, with all that was on it.
+func (t *modelTx) removeWhole(r *record, message string) error {
 	if err := t.retire(r); err != nil {
 		return err
 	}
@@ -147,14 +147,14 @@ func (t *modelTx) drop(r *record, message string) error {
 		return err
 	}
 	for _, container := range containers {
-		if err := t.erase(container, "it went with its host"); err != nil {
+		if err := t.deleteRow(container, "it went with its host"); err != nil {
 			return err
 		}
 	}
 	if err := t.dropOwners(r.ID); err != nil {
 		return err
 	}
-	return t.erase(r, message)
+	return t.deleteRow(r, message)
 }
 
 // dropOwners forgets the provisioners of a host whose instance is gone, with
@@ -167,7 +167,7 @@ func (t *modelTx) dropOwners(host machine.ID) error {
 	return err
 }
 
-func (t *modelTx) erase(r *record, message string) error {
+func (t *modelTx) deleteRow(r *record, message string) error {
 	r.gone = true
 	t.announce(r, true)
 	if err := t.logRemoval(r, message); err != nil {

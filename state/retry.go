@@ -9,7 +9,8 @@ import (
 )
 
 // RetryMachines has machines try again at once, with a fresh count of retries.
-// An instance that a machine has is destroyed first. With no ids it retries all
+// An instance that a machine has is destroyed first, unless it is only off: then
+// it is booted. With no ids it retries all
 // that have failed. It returns the ids of the machines that it retried.
 func (m *Model) RetryMachines(ctx context.Context, ids []machine.ID) ([]machine.ID, error) {
 	return returning(ctx, m.write, func(t *modelTx) ([]machine.ID, error) {
@@ -18,13 +19,15 @@ func (m *Model) RetryMachines(ctx context.Context, ids []machine.ID) ([]machine.
 			return nil, err
 		}
 		var retried []machine.ID
+		// Containers go first, since the retry of their host may rewrite them.
+		slices.SortFunc(failed, func(a, b *record) int { return machine.Compare(b.ID, a.ID) })
 		for _, r := range failed {
 			if err := t.retry(r); err != nil {
 				return nil, err
 			}
 			retried = append(retried, r.ID)
 		}
-		slices.SortFunc(retried, machine.Compare)
+		slices.Reverse(retried)
 		return retried, nil
 	})
 }
@@ -44,7 +47,8 @@ func (t *modelTx) failed(ids []machine.ID) ([]*record, error) {
 			return nil, err
 		}
 		betweenTries := r.Life == machine.Alive && r.Instance.ID == "" && r.Tries.Failed > 0
-		if !r.Failed() && !betweenTries {
+		off := r.Life == machine.Alive && r.Instance.Status == instance.Stopped
+		if !r.Failed() && !betweenTries && !off {
 			return nil, refuse(ErrConflict, "machine %s has not failed: it is %s, its instance is %s and its agent is %s",
 				id, r.Life, r.Instance.Status, r.Agent.Status)
 		}
@@ -56,11 +60,13 @@ func (t *modelTx) failed(ids []machine.ID) ([]*record, error) {
 func (t *modelTx) retry(r *record) error {
 	r.Tries = machine.Tries{}
 	switch {
+	case r.Instance.Status == instance.Stopped && !r.Failed():
+		r.Instance.Wake = true
 	case r.Instance.ID != "":
 		r.Removal.Replace, r.agentHash = true, ""
 		r.setInstance(instance.Destroying, "")
 		r.setAgent(machine.AgentPending, "")
-	case r.Agent.Status == machine.AgentDown:
+	case r.Agent.Joined && r.Agent.Status != machine.AgentStarted && r.Failed():
 		// Its agent came and went. That attempt is no longer worth waiting for.
 		return t.startAfresh(r)
 	case r.Uncertain():
@@ -91,7 +97,7 @@ func (t *modelTx) restartContainers(host machine.ID) error {
 	for _, r := range containers {
 		switch {
 		case r.Life != machine.Alive:
-			err = t.drop(r, "it went with the instance of its host")
+			err = t.removeWhole(r, "it went with the instance of its host")
 		case r.Instance.Status != instance.Pending:
 			err = t.startAfresh(r)
 		}

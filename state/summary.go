@@ -49,7 +49,8 @@ func (t *modelTx) summary() (s status.Summary, err error) {
 	}
 	if t.Config.MaxInstances != config.Unlimited {
 		n, err := t.countInstances()
-		if s.Full = n >= t.Config.MaxInstances; err != nil {
+		s.Full = n >= t.Config.MaxInstances
+		if err != nil {
 			return s, err
 		}
 	}

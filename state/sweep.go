@@ -83,11 +83,15 @@ func (c *commit) sweep(sweep provision.Sweep, result *provision.Result) error {
 	}
 	var unsettled bool
 	result.Destroy, unsettled = c.condemn(entries, sweep)
-	if c.Life == machine.Dying && c.owner == machine.CloudOwner && sweep.Vacant && !unsettled && (sweep.Error == "" || c.forced) {
-		result.Destroy = nil
-		return c.bury()
+	if c.Life != machine.Dying || c.owner != machine.CloudOwner || !sweep.Vacant || unsettled || (sweep.Error != "" && !c.forced) {
+		return nil
 	}
-	return nil
+	occupied, err := one[bool](c.tx, `SELECT EXISTS (SELECT 1 FROM machines WHERE model = $1)`, c.UUID)
+	if occupied || err != nil {
+		return err
+	}
+	result.Destroy = nil
+	return c.bury()
 }
 
 func (c *commit) noteSweep(status *SweepStatus, sweep provision.Sweep) error {
@@ -153,7 +157,8 @@ func (c *commit) reconcileLedger(sweep provision.Sweep, swept int64) error {
 		if !loose {
 			continue
 		}
-		if delete(unseen, sighting.Instance); e != was {
+		delete(unseen, sighting.Instance)
+		if e != was {
 			if err := c.enter(e); err != nil {
 				return err
 			}

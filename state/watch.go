@@ -65,7 +65,8 @@ func (h *hub) unsubscribe(s *subscriber) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, about := range s.topics {
-		if delete(h.subscribers[about], s); len(h.subscribers[about]) == 0 {
+		delete(h.subscribers[about], s)
+		if len(h.subscribers[about]) == 0 {
 			delete(h.subscribers, about)
 		}
 	}

@@ -105,7 +105,8 @@ func (c *Connection) loop() error {
 		if !joined {
 			err = c.join(ctx)
 		}
-		if joined = err == nil; joined {
+		joined = err == nil
+		if joined {
 			began := time.Now()
 			if err = c.attend(ctx); c.setUp(false) && time.Since(began) > delay {
 				delay = firstRedial

@@ -788,6 +788,7 @@ type Record struct {
 	Force         bool                   `protobuf:"varint,11,opt,name=force,proto3" json:"force,omitempty"`
 	Keep          bool                   `protobuf:"varint,12,opt,name=keep,proto3" json:"keep,omitempty"`
 	Replace       bool                   `protobuf:"varint,13,opt,name=replace,proto3" json:"replace,omitempty"`
+	Wake          bool                   `protobuf:"varint,14,opt,name=wake,proto3" json:"wake,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -909,6 +910,13 @@ func (x *Record) GetKeep() bool {
 func (x *Record) GetReplace() bool {
 	if x != nil {
 		return x.Replace
+	}
+	return false
+}
+
+func (x *Record) GetWake() bool {
+	if x != nil {
+		return x.Wake
 	}
 	return false
 }
@@ -2051,7 +2059,7 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x15GetContainersResponse\x120\n" +
 	"\n" +
 	"containers\x18\x01 \x03(\v2\x10.croft.v1.RecordR\n" +
-	"containers\"\xc0\x03\n" +
+	"containers\"\xd4\x03\n" +
 	"\x06Record\x12+\n" +
 	"\amachine\x18\x01 \x01(\v2\x11.croft.v1.MachineR\amachine\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x1a\n" +
@@ -2067,7 +2075,8 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\fremovalSince\x12\x14\n" +
 	"\x05force\x18\v \x01(\bR\x05force\x12\x12\n" +
 	"\x04keep\x18\f \x01(\bR\x04keep\x12\x18\n" +
-	"\areplace\x18\r \x01(\bR\areplace\"X\n" +
+	"\areplace\x18\r \x01(\bR\areplace\x12\x12\n" +
+	"\x04wake\x18\x0e \x01(\bR\x04wake\"X\n" +
 	"\aAttempt\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12#\n" +

@@ -37,24 +37,16 @@ func (agentService) SetStopped(ctx context.Context, _ *croftv1.SetStoppedRequest
 
 // ownProvisioner returns the backend for the caller's own containers of a type.
 func ownProvisioner(ctx context.Context, containerType string) (*state.Provisioner, error) {
-	kind, caller := machine.ContainerType(containerType), callingAgent(ctx)
+	kind := machine.ContainerType(containerType)
 	if err := kind.Validate(); err != nil {
 		return nil, invalid(err)
 	}
-	return caller.Model().Provisioner(machine.ContainerOwner(caller.ID(), kind)), nil
+	return callingAgent(ctx).Provisioner(kind), nil
 }
 
-// GetSettings with no container type is for an agent that runs no provisioner.
-func (s agentService) GetSettings(ctx context.Context, r *croftv1.GetSettingsRequest) (*croftv1.GetSettingsResponse, error) {
-	kind := r.GetContainerType()
-	if kind == "" {
-		kind = "none"
-	}
-	backend, err := ownProvisioner(ctx, kind)
-	if err != nil {
-		return nil, err
-	}
-	settings, err := backend.Settings(ctx)
+// GetSettings needs the container type only for the count of its requests.
+func (agentService) GetSettings(ctx context.Context, r *croftv1.GetSettingsRequest) (*croftv1.GetSettingsResponse, error) {
+	settings, err := callingAgent(ctx).Provisioner(machine.ContainerType(r.GetContainerType())).Settings(ctx)
 	m := settings.Model
 	return &croftv1.GetSettingsResponse{
 		Model:  &croftv1.Model{Name: m.Name, Uuid: string(m.UUID), ControllerUuid: settings.ControllerUUID, Life: string(m.Life)},

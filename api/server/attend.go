@@ -47,7 +47,8 @@ func (s agentService) Attend(ctx context.Context, stream *attendStream) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case message, ok := <-heard:
-			if silentBeats = 0; !ok {
+			silentBeats = 0
+			if !ok {
 				return nil
 			}
 			if answer, asked := reports[message.GetReportId()]; asked {
@@ -57,7 +58,8 @@ func (s agentService) Attend(ctx context.Context, stream *attendStream) error {
 			continue
 		case <-heartbeat.C:
 			// Beats are counted, so that a controller that was frozen blames nobody.
-			if silentBeats++; silentBeats*transport.Heartbeat > transport.Silence {
+			silentBeats++
+			if silentBeats*transport.Heartbeat > transport.Silence {
 				return errors.Timeoutf("the agent's heartbeat")
 			}
 		case <-self.Changes():

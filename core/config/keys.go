@@ -98,7 +98,8 @@ func duration(key Key, fallback string, least time.Duration, doc string, at func
 
 func setHarvestMode(c *Config, value string) (string, error) {
 	modes := []harvest.Mode{harvest.Destroyed, harvest.All, harvest.Unknown, harvest.None}
-	if c.HarvestMode = harvest.Mode(strings.ToLower(value)); !slices.Contains(modes, c.HarvestMode) {
+	c.HarvestMode = harvest.Mode(strings.ToLower(value))
+	if !slices.Contains(modes, c.HarvestMode) {
 		return "", errors.Errorf("%q is not one of %s", value, text.Join(modes))
 	}
 	return string(c.HarvestMode), nil
@@ -118,7 +119,8 @@ func setMaxInstances(c *Config, value string) (string, error) {
 }
 
 func setDefaultBase(c *Config, value string) (string, error) {
-	if c.DefaultBase = value; value == "" {
+	c.DefaultBase = value
+	if value == "" {
 		return "", nil
 	}
 	return value, constraints.ValidateName("base", value)

@@ -193,7 +193,8 @@ func (a anchors) resolveChild(parent *node, source ast.Node) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if parent.weight += child.weight; parent.weight > maxNodes {
+	parent.weight += child.weight
+	if parent.weight > maxNodes {
 		return nil, parent.errorf("aliases expand to more than %d values", maxNodes)
 	}
 	return child, nil

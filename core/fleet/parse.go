@@ -47,7 +47,8 @@ func (n *node) readKeys(what string, known readers) error {
 		case seen[name]:
 			return key.errorf("key %q is given twice in %s", name, what)
 		}
-		if seen[name] = true; value.shape == null {
+		seen[name] = true
+		if value.shape == null {
 			return nil
 		}
 		return read(value)

@@ -105,7 +105,8 @@ func (p Policy) Judge(e Entry, strays int, now time.Time) (destroy bool, fate st
 	if due.Before(p.Awake) {
 		due = p.Awake
 	}
-	if due = due.Add(p.Grace); now.Before(due) {
+	due = due.Add(p.Grace)
+	if now.Before(due) {
 		return false, "will be destroyed by the first sweep after " + due.UTC().Format(time.RFC3339)
 	}
 	return e.Confirmed, "will be destroyed by the next sweep"

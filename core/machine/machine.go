@@ -103,6 +103,9 @@ type Instance struct {
 	// Absences counts the latest sweeps in a row that lacked it, up to
 	// AbsencesForMissing.
 	Absences int
+
+	// Wake asks for an instance that is off to be booted again.
+	Wake bool
 }
 
 // AbsencesForMissing is how many sweeps in a row must lack an instance before

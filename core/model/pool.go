@@ -43,7 +43,8 @@ func (p Pool) Validate() error {
 	}
 	total := 0
 	for _, c := range p.Containers {
-		if total += c.Count; c.Count < 0 || total > MaxContainers {
+		total += c.Count
+		if c.Count < 0 || total > MaxContainers {
 			return errors.Errorf("pool %q must have from 0 to %d containers on each machine", p.Name, MaxContainers)
 		}
 	}

@@ -54,7 +54,8 @@ func cutValue(s string) (value, rest string, err error) {
 		switch c := quoted[i]; {
 		case c == quoted[0]:
 			tail, rest, _ := strings.Cut(quoted[i+1:], "\n")
-			if tail = strings.TrimSpace(tail); tail != "" && tail[0] != '#' {
+			tail = strings.TrimSpace(tail)
+			if tail != "" && tail[0] != '#' {
 				return "", "", errors.New("goes on after its closing quote")
 			}
 			return b.String(), rest, nil

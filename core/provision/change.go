@@ -12,6 +12,7 @@ import (
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/text"
 )
 
 // Change is one of the types below.
@@ -95,7 +96,8 @@ type Sweep struct {
 	// ReportOnly spares strays, in a sweep that a user asked for.
 	ReportOnly bool
 
-	// Vacant is set if the owner had no machine when the listing began.
+	// Vacant is set if the model was being removed, and had no machine left, when
+	// the listing began.
 	Vacant bool
 
 	// Covered is a time of successful sweeps that was not reported before.
@@ -154,4 +156,14 @@ type Result struct {
 	// Destroy answers a Release or a Sweep. These instances are the only ones
 	// that a provisioner may destroy.
 	Destroy []instance.ID
+}
+
+// Tidy bounds what a cloud says of an instance, and drops what is not stored.
+func Tidy(in instance.Instance) instance.Instance {
+	const maxAddresses = 32
+	out := instance.Instance{ID: in.ID, Power: in.Power, Zone: text.Line(in.Zone), Note: text.Line(in.Note)}
+	for _, address := range in.Addresses[:min(len(in.Addresses), maxAddresses)] {
+		out.Addresses = append(out.Addresses, text.Line(address))
+	}
+	return out
 }

@@ -96,7 +96,7 @@ func (s Summary) explainInstance(m, host *Member, now time.Time) string {
 	case instance.Missing:
 		return fmt.Sprintf("%s; start another with: croft machine retry %s", cause, m.ID)
 	case instance.Stopped:
-		return fmt.Sprintf("the instance is powered off; power it on, or give it up with: croft machine remove %s", m.ID)
+		return fmt.Sprintf("%s; power it on in its cloud or, if it is local, with: croft machine retry %s", cmp.Or(cause, "the instance is powered off"), m.ID)
 	case instance.Pending, instance.Allocating:
 		return s.explainStart(m, host, now)
 	default:

@@ -45,7 +45,8 @@ func Mask(s string, secrets ...string) string {
 		forms = append(forms, secret, string(quoted[1:len(quoted)-1]),
 			url.QueryEscape(secret), base64.StdEncoding.EncodeToString([]byte(secret)))
 		for line := range strings.Lines(secret) {
-			if line = strings.TrimSpace(line); len(line) >= minSecret {
+			line = strings.TrimSpace(line)
+			if len(line) >= minSecret {
 				forms = append(forms, line)
 			}
 		}

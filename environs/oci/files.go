@@ -56,7 +56,8 @@ func (t *tree) make(path string, mode fs.FileMode, create func(path string) erro
 		return
 	}
 	path = filepath.Join(t.base, path)
-	if t.err = create(path); t.err == nil {
+	t.err = create(path)
+	if t.err == nil {
 		t.err = t.user.give(path)
 	}
 	if t.err == nil && mode != 0 {
@@ -116,7 +117,8 @@ func (r *runtime) makeRoot(in local.Instance) (mounted []string, err error) {
 	// Whoever removes the last root also removes their parent, at any moment.
 	for range 10 {
 		t.err = nil
-		if t.dir("/", 0o755); !errors.Is(t.err, fs.ErrNotExist) {
+		t.dir("/", 0o755)
+		if !errors.Is(t.err, fs.ErrNotExist) {
 			break
 		}
 	}

@@ -97,7 +97,8 @@ func (p *program) log(verb string, stderr *capped, secrets []string) (last strin
 		level = loggo.DEBUG
 	}
 	for line := range strings.Lines(text.Mask(launch.WithoutUserData(said), secrets...)) {
-		if line = text.Line(line); line != "" {
+		line = text.Line(line)
+		if line != "" {
 			p.logger.Logf(level, "plugin %s: %s", verb, line)
 			last = line
 		}
@@ -115,7 +116,8 @@ type capped struct {
 
 func (c *capped) Write(p []byte) (int, error) {
 	room := c.limit - len(c.data)
-	if c.data = append(c.data, p[:min(room, len(p))]...); len(p) > room {
+	c.data = append(c.data, p[:min(room, len(p))]...)
+	if len(p) > room {
 		c.full = true
 		c.overflow()
 	}

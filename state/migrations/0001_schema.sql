@@ -111,6 +111,7 @@ CREATE TABLE machines (
     addresses        TEXT    NOT NULL,
     listed           BOOLEAN NOT NULL,
     absences         BIGINT  NOT NULL,
+    wake             BOOLEAN NOT NULL,
     agent_status     TEXT    NOT NULL,
     agent_message    TEXT    NOT NULL,
     agent_since      BIGINT  NOT NULL,

@@ -67,7 +67,8 @@ func (c *Cluster) MuteNewAgents(mute bool) { c.agents.change(func() { c.agents.m
 // StopAgent kills an instance's agent, and keeps it from starting again.
 func (c *Cluster) StopAgent(id instance.ID) {
 	c.agents.change(func() {
-		if c.agents.stopped[id] = true; c.agents.hangUp[id] != nil {
+		c.agents.stopped[id] = true
+		if c.agents.hangUp[id] != nil {
 			c.agents.hangUp[id]()
 		}
 	})

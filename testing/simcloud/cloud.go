@@ -203,7 +203,8 @@ func (c *Cloud) destroy(id instance.ID) {
 	delete(c.byHost, id)
 	delete(c.byToken, in.Params.Token)
 	close(in.Gone)
-	if in.destroyed = time.Now(); c.config.Lag > 0 {
+	in.destroyed = time.Now()
+	if c.config.Lag > 0 {
 		c.ghosts = append(c.ghosts, in)
 	}
 }

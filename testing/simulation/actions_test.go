@@ -133,7 +133,8 @@ func (w *world) plant(c choice) {
 	}
 	var id instance.ID
 	w.change(func() {
-		if id = w.Cloud.Plant(tags); other != "" {
+		id = w.Cloud.Plant(tags)
+		if other != "" {
 			w.foreign[id] = true
 		} else {
 			in, _ := w.Cloud.Instance(id)
@@ -153,7 +154,8 @@ func (w *world) vanish(c choice) {
 func (w *world) killAgent(c choice) {
 	forGood := choose(&c, true, false)
 	if id := choose(&c, w.Machines()...).Instance.ID; id != "" {
-		if w.StopAgent(id); !forGood {
+		w.StopAgent(id)
+		if !forGood {
 			w.StartAgent(id)
 		}
 		w.notef("kill the agent of %s, for good: %v", id, forGood)

@@ -124,7 +124,8 @@ func (w *world) run() {
 	for range steps {
 		w.act()
 		w.pass(pick(w.random, 0, 100*time.Millisecond, time.Second, 3*time.Second, 20*time.Second))
-		if w.checkRecords(); w.t.Failed() {
+		w.checkRecords()
+		if w.t.Failed() {
 			return
 		}
 	}

@@ -224,7 +224,8 @@ func (c *Controller) newServer() (*server.Server, error) {
 	listener := c.listener.Swap(nil)
 	if listener == nil {
 		again, err := c.network.listen(context.Background())
-		if listener = &again; err != nil {
+		listener = &again
+		if err != nil {
 			return nil, err
 		}
 	}

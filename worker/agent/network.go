@@ -73,7 +73,8 @@ func (n Network) orRemembered(path string) (Network, error) {
 	if _, lastPort, err := net.SplitHostPort(last.Listen); port == "0" && err == nil {
 		n.Listen = net.JoinHostPort(host, lastPort)
 	}
-	if n.Listen = cmp.Or(n.Listen, last.Listen, DefaultListen); len(n.Advertise) == 0 {
+	n.Listen = cmp.Or(n.Listen, last.Listen, DefaultListen)
+	if len(n.Advertise) == 0 {
 		n.Advertise = last.Advertise
 	}
 	return n, n.Validate()
@@ -125,7 +126,8 @@ func (n Network) addresses() ([]string, error) {
 		return all, nil
 	}
 	// Loopback comes first: elsewhere it is refused at once, and here it never changes.
-	if all = []string{n.local()}; n.local() == n.Listen {
+	all = []string{n.local()}
+	if n.local() == n.Listen {
 		return all, nil
 	}
 	interfaces, err := net.InterfaceAddrs()

@@ -47,7 +47,8 @@ func Supervise(ctx context.Context, config MachineConfig) error {
 		logger.Warningf("the agent has ended, and starts again in %v", delay)
 		pause, cancel := context.WithTimeout(ctx, delay)
 		reapUntil(pause, ended, 0)
-		if cancel(); ctx.Err() != nil {
+		cancel()
+		if ctx.Err() != nil {
 			return nil
 		}
 	}
@@ -75,7 +76,8 @@ func reapUntil(ctx context.Context, ended <-chan os.Signal, pid int) bool {
 func stopChild(ended <-chan os.Signal, pid int) {
 	ctx, cancel := context.WithTimeout(context.Background(), stopPatience)
 	defer cancel()
-	if _ = syscall.Kill(pid, syscall.SIGTERM); !reapUntil(ctx, ended, pid) {
+	_ = syscall.Kill(pid, syscall.SIGTERM)
+	if !reapUntil(ctx, ended, pid) {
 		_ = syscall.Kill(pid, syscall.SIGKILL)
 	}
 }

@@ -119,7 +119,8 @@ func (k *Keeper) loop(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if alarm.Stop(); k.deadlines.Len() > 0 {
+		alarm.Stop()
+		if k.deadlines.Len() > 0 {
 			alarm.Reset(time.Until(k.deadlines.Next()))
 		}
 	}
@@ -177,7 +178,8 @@ func (k *Keeper) review(ctx context.Context, ids []machine.ID) error {
 func (k *Keeper) forget(id machine.ID) {
 	k.config.Presence.Forget(id)
 	host := id.Host()
-	if k.dependents[host] = slices.DeleteFunc(k.dependents[host], func(other machine.ID) bool { return other == id }); len(k.dependents[host]) == 0 {
+	k.dependents[host] = slices.DeleteFunc(k.dependents[host], func(other machine.ID) bool { return other == id })
+	if len(k.dependents[host]) == 0 {
 		delete(k.dependents, host)
 	}
 }

@@ -58,7 +58,8 @@ func sortByWorth(hosts []machine.Machine, current machine.Spec) {
 		return cmp.Or(cmp.Compare(rank[a.ID], rank[b.ID]), machine.Compare(a.ID, b.ID))
 	}
 	for _, m := range hosts {
-		if rank[m.ID] = 2 * trouble(&m); !m.Equal(current) {
+		rank[m.ID] = 2 * trouble(&m)
+		if !m.Equal(current) {
 			rank[m.ID]++
 		}
 	}

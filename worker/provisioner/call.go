@@ -7,10 +7,8 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/config"
-	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
 )
 
@@ -21,6 +19,8 @@ const (
 	opStart operation = iota
 	opDestroy
 	opList
+	opZones
+	opRevive
 	operations
 )
 
@@ -73,14 +73,4 @@ func (t *task) newFailure(err error, secrets []string) *failure {
 	case environs.Unclassified:
 	}
 	return failed
-}
-
-// tidy bounds what a cloud says of an instance, and drops what is not stored.
-func tidy(in instance.Instance) instance.Instance {
-	const maxAddresses = 32
-	out := instance.Instance{ID: in.ID, Power: in.Power, Zone: text.Line(in.Zone), Note: text.Line(in.Note)}
-	for _, address := range in.Addresses[:min(len(in.Addresses), maxAddresses)] {
-		out.Addresses = append(out.Addresses, text.Line(address))
-	}
-	return out
 }

@@ -18,6 +18,7 @@ const (
 	stepLook         // a list, to learn what its last call did
 	stepStart        // a turn to start
 	stepGiveUp       // the status error, since its retries are spent
+	stepRevive       // a boot of its instance, which is off
 	stepRelease      // the end of its instance
 )
 
@@ -32,6 +33,8 @@ func decide(e *entry, retry RetryStrategy, honoursTokens bool, now time.Time) (s
 			return stepWait, e.destroyAfter
 		}
 		return stepRelease, now
+	case e.Instance.Wake:
+		return stepRevive, now
 	case e.Life == machine.Dying || e.Instance.ID != "" || e.Instance.Status == instance.Failed:
 		return stepNone, now
 	case retry.Exhausted(e.Tries.Failed):
@@ -65,7 +68,7 @@ func (t *task) honoursTokens() bool {
 // reconsider sets a machine on its way, unless an operation on it is in flight.
 // Whatever ends that operation calls it again.
 func (t *task) reconsider(e *entry) {
-	if e.gone || e.phase > queued {
+	if e.gone || e.busy() {
 		return
 	}
 	next, at := decide(e, t.settings.retry, t.honoursTokens(), time.Now())
@@ -86,6 +89,8 @@ func (t *task) reconsider(e *entry) {
 		t.starts.enqueue(e)
 	case stepGiveUp:
 		t.commitFor(e, provision.Fail{Machine: e.ID, Token: e.Attempt.Token, Failed: e.Tries.Failed, Final: true}, nil)
+	case stepRevive:
+		t.revive(e)
 	case stepRelease:
 		t.release(e)
 	}

@@ -34,6 +34,8 @@ type doomed struct {
 
 	// alone keeps an instance that may be the bad one out of batches.
 	alone bool
+
+	throttles int
 }
 
 // release asks the backend whether the machine's instance is to be destroyed. It
@@ -66,6 +68,25 @@ func (t *task) harvest(ids []instance.ID) {
 	}
 }
 
+// reprieve takes back the destroys that have not begun, so that each is judged
+// again under new settings.
+func (t *task) reprieve() {
+	d := &t.destroys
+	for _, x := range take(&d.queue, len(d.queue)) {
+		t.sweeps.soon = t.sweeps.soon || x.entry == nil
+		t.spare(x)
+	}
+}
+
+func (t *task) spare(x doomed) {
+	if x.entry == nil {
+		delete(t.destroys.harvesting, x.id)
+		return
+	}
+	x.entry.phase = idle
+	t.reconsider(x.entry)
+}
+
 func (t *task) dispatchDestroys(now time.Time) {
 	d := &t.destroys
 	for len(d.queue) > 0 && d.running < max(minDestroyWorkers, t.settings.workers) && !now.Before(t.pacer.next) {
@@ -77,7 +98,7 @@ func (t *task) dispatchDestroys(now time.Time) {
 		if forced >= 0 {
 			d.queue[0], d.queue[forced] = d.queue[forced], d.queue[0]
 			d.queue[0].alone = true
-		} else if !t.suspension.permits(opDestroy) {
+		} else if !t.suspension.takeTurn(opDestroy) {
 			return
 		}
 		if batch := t.nextBatch(); len(batch) > 0 {
@@ -97,11 +118,8 @@ func (t *task) nextBatch() []doomed {
 	// instance kept, and a cloud may have used an id again.
 	return slices.DeleteFunc(take(&d.queue, n), func(x doomed) bool {
 		void := t.byInstance[x.id] != x.entry
-		if void && x.entry == nil {
-			delete(d.harvesting, x.id)
-		} else if void {
-			x.entry.phase = idle
-			t.reconsider(x.entry)
+		if void {
+			t.spare(x)
 		}
 		return void
 	})
@@ -120,9 +138,10 @@ func (t *task) destroy(batch []doomed) {
 			d.running--
 			for _, x := range batch {
 				switch {
-				case failed != nil && failed.kind == environs.Throttled:
+				case failed != nil && failed.kind == environs.Throttled && x.throttles < maxThrottles:
+					x.throttles++
 					d.queue = append(d.queue, x)
-				case failed != nil && failed.kind != environs.Credential && len(batch) > 1:
+				case failed != nil && failed.kind != environs.Credential && failed.kind != environs.Throttled && len(batch) > 1:
 					x.alone = true
 					d.queue = append(d.queue, x)
 				default:
@@ -154,7 +173,8 @@ func (t *task) destroyed(x doomed, failed *failure) {
 	case failed == nil:
 		t.logger.Infof("machine %s: destroyed instance %s", e.ID, x.id)
 	case failed.kind != environs.Credential:
-		if e.destroyFailures++; e.destroyFailures == 1 {
+		e.destroyFailures++
+		if e.destroyFailures == 1 {
 			t.logger.Warningf("machine %s: cannot destroy instance %s, and will keep trying: %s", e.ID, x.id, failed.cause)
 		}
 		e.destroyAfter = time.Now().Add(backOff(max(c.RetryDelay, 100*time.Millisecond), c.SweepInterval, e.destroyFailures))

@@ -57,7 +57,8 @@ func (t *task) commit(change provision.Change, then func(provision.Result)) {
 func (t *task) commitFor(e *entry, change provision.Change, then func(provision.Result)) {
 	e.phase = committing
 	t.commit(change, func(result provision.Result) {
-		if e.phase = idle; then != nil {
+		e.phase = idle
+		if then != nil {
 			then(result)
 		}
 		if !e.gone {
@@ -70,7 +71,8 @@ func (t *task) commitFor(e *entry, change provision.Change, then func(provision.
 func take[T any](queue *[]T, most int) []T {
 	n := min(len(*queue), most)
 	taken := (*queue)[:n:n]
-	if *queue = (*queue)[n:]; len(*queue) == 0 {
+	*queue = (*queue)[n:]
+	if len(*queue) == 0 {
 		*queue = nil
 	}
 	return taken
@@ -90,7 +92,8 @@ func (t *task) dispatchExchange() {
 	if x.stale == nil {
 		x.isStale = nil
 	}
-	if x.busy = len(proposals)+len(ids) > 0; !x.busy {
+	x.busy = len(proposals)+len(ids) > 0
+	if !x.busy {
 		return
 	}
 	changes := make([]provision.Change, len(proposals))
@@ -129,7 +132,8 @@ func (t *task) persist(call func() error) {
 			<-t.ctx.Done()
 			return
 		}
-		if t.gauges.setBackendError(err.Error()); err.Error() != reported {
+		t.gauges.setBackendError(err.Error())
+		if err.Error() != reported {
 			reported = err.Error()
 			t.logger.Warningf("cannot reach the record of machines, and will keep trying: %v", err)
 		}

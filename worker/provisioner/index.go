@@ -91,7 +91,8 @@ func (t *task) learn(id machine.ID, record *machine.Machine) {
 	}
 	if e.Instance.ID != record.Instance.ID {
 		delete(t.byInstance, e.Instance.ID)
-		if e.horizon, e.destroyFailures = t.sweeps.begun, 0; record.Instance.ID != "" {
+		e.horizon, e.destroyFailures = t.sweeps.begun, 0
+		if record.Instance.ID != "" {
 			t.byInstance[record.Instance.ID] = e
 		}
 	}
@@ -112,7 +113,8 @@ func (t *task) learn(id machine.ID, record *machine.Machine) {
 }
 
 func (t *task) forget(e *entry) {
-	if e.gone = true; e.cancel != nil {
+	e.gone = true
+	if e.cancel != nil {
 		e.cancel()
 	}
 	delete(t.machines, e.ID)
@@ -124,6 +126,11 @@ func (t *task) forget(e *entry) {
 	t.makeRoom()
 	// Its last call may have made an instance that the list did not yet show.
 	t.sweeps.soon = t.sweeps.soon || e.Uncertain()
+}
+
+// busy reports whether an operation on the machine is under way.
+func (e *entry) busy() bool {
+	return e.phase != idle && e.phase != looking && e.phase != queued
 }
 
 func (e *entry) zone() string {

@@ -50,9 +50,9 @@ func match(x *index, listed []instance.Instance, honoursTokens bool) matching {
 		case e.Instance.ID != "":
 			// The list lacks the recorded instance, so this may be the same one
 			// under another id. It is left alone for as long as its machine lives.
-		case e.phase > queued:
+		case e.busy():
 			// Its start is in flight.
-		case in.Power == instance.On || e.Life == machine.Dead:
+		case in.Power == instance.On || e.Life == machine.Dead || (e.Agent.Joined && e.spent):
 			m.adopted[e] = in
 		case in.Power == instance.Off && (e.phase != queued || !e.repeatable(honoursTokens)):
 			// Otherwise the call that it is queued for also boots it.
@@ -80,7 +80,8 @@ func observation(m *machine.Machine, seen instance.Instance, listed bool) (provi
 		return provision.Observe{Machine: m.ID, Instance: instance.Instance{ID: was.ID}, Absences: was.Absences + 1},
 			was.Absences < machine.AbsencesForMissing
 	}
-	seen = tidy(seen)
+	seen = provision.Tidy(seen)
+	seen.Note = ""
 	return provision.Observe{Machine: m.ID, Instance: seen},
 		!was.Listed || was.Absences > 0 || (seen.Power == instance.On) != (was.Status == instance.Running) ||
 			(seen.Zone != "" && seen.Zone != was.Zone) || (len(seen.Addresses) > 0 && !slices.Equal(seen.Addresses, was.Addresses))
@@ -96,10 +97,10 @@ func (t *task) compare(l listing, listed []instance.Instance) []provision.Sighti
 		delete(t.sweeps.lookers, e)
 		t.record(e, e.Attempt.Token, in)
 	}
-	if !l.periodic && !l.requested {
+	if !l.due && !l.requested {
 		return nil
 	}
-	reviver, revives := t.environ.(environs.Reviver)
+	_, revives := t.environ.(environs.Reviver)
 	revives = revives && !t.sweeps.revived
 	t.sweeps.revived = true
 	for _, e := range t.byInstance {
@@ -108,7 +109,7 @@ func (t *task) compare(l listing, listed []instance.Instance) []provision.Sighti
 		}
 		seen, isListed := m.held[e]
 		if revives && isListed && seen.Power != instance.On && e.Life != machine.Dead {
-			t.revive(reviver, e, seen)
+			t.revive(e)
 		} else if change, differs := observation(&e.Machine, seen, isListed); differs {
 			t.exchange.observations = append(t.exchange.observations, proposal{change: change})
 		}

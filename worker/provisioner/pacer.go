@@ -9,6 +9,10 @@ import (
 const (
 	firstGap = 20 * time.Millisecond
 	maxGap   = 10 * time.Second
+
+	// maxThrottles is how often in a row a destroy or a list is throttled before
+	// that counts as a failure, which status shows and --force can end.
+	maxThrottles = 8
 )
 
 // A pacer spaces the calls to a cloud that throttles. The gap doubles with each
@@ -36,7 +40,8 @@ func (p *pacer) admit(now time.Time) bool {
 // note takes in the outcome of a call that began at that many slowdowns.
 func (p *pacer) note(began int, failed *failure, now time.Time) {
 	if failed == nil || failed.kind != environs.Throttled {
-		if p.gap, p.refusing = p.gap/2, false; p.gap < time.Millisecond {
+		p.gap, p.refusing = p.gap/2, false
+		if p.gap < time.Millisecond {
 			p.gap = 0
 		}
 		if soonest := now.Add(p.gap); soonest.Before(p.next) {

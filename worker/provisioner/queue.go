@@ -67,7 +67,8 @@ func (q *queue) remove(e *entry) {
 		return
 	}
 	delete(q.places, e)
-	if at.lane.waiting.Remove(at.element); at.lane.waiting.Len() == 0 {
+	at.lane.waiting.Remove(at.element)
+	if at.lane.waiting.Len() == 0 {
 		at.lane.tier.turns.Remove(at.lane.turn)
 		delete(at.lane.tier.lanes, at.lane.pool)
 	}

@@ -3,41 +3,48 @@ package provisioner
 import (
 	"context"
 
+	"github.com/juju/errors"
+
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/environs"
 )
 
-// A revival is an instance that was off when the provisioner started.
-type revival struct {
-	reviver environs.Reviver
-	entry   *entry
-	seen    instance.Instance
-}
-
-func (t *task) revive(reviver environs.Reviver, e *entry, seen instance.Instance) {
+// revive queues the boot of an instance that is off.
+func (t *task) revive(e *entry) {
 	e.phase = reviving
-	t.starts.revivals = append(t.starts.revivals, revival{reviver, e, seen})
+	t.starts.revivals = append(t.starts.revivals, e)
 }
 
 // dispatchRevivals boots instances again, on the workers that starts use.
 func (t *task) dispatchRevivals() {
 	s := &t.starts
 	for len(s.revivals) > 0 && s.running < t.settings.workers {
-		r := take(&s.revivals, 1)[0]
-		e := r.entry
+		e := take(&s.revivals, 1)[0]
+		id := e.Instance.ID
 		s.running++
-		e.cancel = call(t, opStart, "",
-			func(ctx context.Context) (struct{}, error) { return struct{}{}, r.reviver.Revive(ctx, r.seen.ID) },
+		e.cancel = call(t, opRevive, "",
+			func(ctx context.Context) (struct{}, error) {
+				if reviver, ok := t.environ.(environs.Reviver); ok {
+					return struct{}{}, reviver.Revive(ctx, id)
+				}
+				return struct{}{}, errors.New("that must be done in the cloud")
+			},
 			func(_ struct{}, failed *failure) {
 				s.running--
-				if e.cancel, e.horizon = nil, t.sweeps.begun; failed == nil {
-					t.logger.Infof("machine %s: booted instance %s again", e.ID, r.seen.ID)
-					r.seen.Power = instance.On
-				} else {
-					t.logger.Errorf("machine %s: cannot boot instance %s again: %s", e.ID, r.seen.ID, failed.cause)
-				}
-				t.commitFor(e, provision.Observe{Machine: e.ID, Instance: tidy(r.seen)}, nil)
+				e.cancel, e.horizon = nil, t.sweeps.begun
+				t.revived(e, id, failed)
 			})
 	}
+}
+
+func (t *task) revived(e *entry, id instance.ID, failed *failure) {
+	seen := instance.Instance{ID: id}
+	if failed == nil {
+		t.logger.Infof("machine %s: booted instance %s again", e.ID, id)
+	} else {
+		t.logger.Errorf("machine %s: cannot boot instance %s again: %s", e.ID, id, failed.cause)
+		seen.Power, seen.Note = instance.Off, "cannot power it on: "+failed.cause
+	}
+	t.commitFor(e, provision.Observe{Machine: e.ID, Instance: seen}, nil)
 }

@@ -25,7 +25,7 @@ type starts struct {
 
 	beginning int
 	ready     []launching
-	revivals  []revival
+	revivals  []*entry
 	running   int
 }
 
@@ -39,7 +39,8 @@ type launching struct {
 }
 
 func (s *starts) enqueue(e *entry) {
-	if e.phase = queued; e.Uncertain() {
+	e.phase = queued
+	if e.Uncertain() {
 		s.repeats.push(e)
 	} else {
 		s.fresh.push(e)
@@ -79,7 +80,7 @@ func (t *task) prepareStarts(now time.Time) {
 	if t.settings.Model.Paused || s.waiting() == 0 || !t.knowZones(now) {
 		return
 	}
-	for s.waiting() > 0 && s.running+len(s.ready)+s.beginning < 2*t.settings.workers && t.suspension.permits(opStart) {
+	for s.waiting() > 0 && s.running+len(s.ready)+s.beginning < 2*t.settings.workers && t.suspension.takeTurn(opStart) {
 		t.begin(s.next(), now)
 	}
 }
@@ -126,7 +127,8 @@ func (t *task) withdrawReady() {
 
 func (t *task) withdraw(l launching) {
 	e := l.entry
-	if e.phase = idle; l.repeat || e.gone {
+	e.phase = idle
+	if l.repeat || e.gone {
 		t.reconsider(e)
 		return
 	}
@@ -177,7 +179,7 @@ func (t *task) start(l launching) {
 }
 
 func (t *task) record(e *entry, token instance.Token, started instance.Instance) {
-	t.commitFor(e, provision.Record{Machine: e.ID, Token: token, Instance: tidy(started)}, func(provision.Result) {
+	t.commitFor(e, provision.Record{Machine: e.ID, Token: token, Instance: provision.Tidy(started)}, func(provision.Result) {
 		if !e.gone && e.Instance.ID == started.ID {
 			t.logger.Infof("machine %s: its instance is %s", e.ID, started.ID)
 			return

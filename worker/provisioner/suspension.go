@@ -31,8 +31,8 @@ func (s *suspension) active() bool {
 	return s.refused != [operations]bool{}
 }
 
-// permits reports whether a call may go, and if so uses up the probe.
-func (s *suspension) permits(op operation) bool {
+// takeTurn reports whether a call may go, and if so uses up the probe.
+func (s *suspension) takeTurn(op operation) bool {
 	// Nothing new starts that Croft might be unable to list or destroy.
 	if !s.refused[op] && (op != opStart || !s.active()) {
 		return true
@@ -64,7 +64,8 @@ func (t *task) noteAccess(op operation, revision int64, failed *failure) {
 func (t *task) acquit(op operation) {
 	s := &t.suspension
 	was := s.active()
-	if s.refused[op] = false; was && !s.active() {
+	s.refused[op] = false
+	if was && !s.active() {
 		t.logger.Infof("resuming the model: the cloud takes the credential again")
 		t.commit(provision.Suspend{Revision: t.settings.Cloud.Revision}, nil)
 	}
@@ -74,11 +75,18 @@ func (t *task) acquit(op operation) {
 // work cannot be probed, and so does not hold the model.
 func (t *task) probe() {
 	s := &t.suspension
+	wantZones := 0
+	if _, zoned := t.environ.(environs.Zoned); zoned && !t.zones.known {
+		wantZones = t.starts.waiting()
+	}
 	for op, work := range map[operation]int{
 		opStart:   t.starts.waiting() + t.starts.beginning + len(t.starts.ready) + t.starts.running + len(t.sweeps.lookers),
+		opZones:   wantZones,
+		opRevive:  0,
 		opDestroy: len(t.destroys.queue) + t.destroys.running + t.destroys.releasing,
 	} {
-		if s.probes[op] = s.refused[op]; s.refused[op] && work == 0 {
+		s.probes[op] = s.refused[op]
+		if s.refused[op] && work == 0 {
 			t.acquit(op)
 		}
 	}

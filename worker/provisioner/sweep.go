@@ -42,6 +42,7 @@ type sweeps struct {
 	// notBefore holds the lookers back after a failure.
 	notBefore time.Time
 	failures  int
+	throttles int
 	lastError string
 
 	lastSuccess time.Time
@@ -55,9 +56,9 @@ type listing struct {
 	request int64
 	vacant  bool
 
-	// A listing that is neither only serves the lookers. It does not count as a
-	// sweep, because two of them can come a moment apart.
-	periodic, requested bool
+	// A listing is a sweep if one is due, or a user requested it. Otherwise it only
+	// serves the lookers and judges nothing, since many can come moments apart.
+	due, requested bool
 }
 
 func (t *task) look(e *entry) {
@@ -68,14 +69,18 @@ func (t *task) look(e *entry) {
 	t.sweeps.lookers[e] = true
 }
 
+// closing reports whether the model's removal waits only for a sweep.
+func (t *task) closing() bool {
+	return t.settings.Model.Life != machine.Alive && len(t.machines) == 0 && t.owner == machine.CloudOwner
+}
+
 func (t *task) nextSweep() time.Time {
 	s := &t.sweeps
 	interval := t.settings.Model.Config.SweepInterval
-	closing := t.settings.Model.Life != machine.Alive && len(t.machines) == 0 && t.owner == machine.CloudOwner
 	switch {
 	case s.last.IsZero():
 		return s.last
-	case s.soon || closing || (!s.revived && s.failures > 0):
+	case s.soon || t.closing() || (!s.revived && s.failures > 0):
 		return s.last.Add(backOff(closingInterval, interval, s.failures+1))
 	}
 	return s.last.Add(interval)
@@ -87,22 +92,24 @@ func (t *task) dispatchSweep(now time.Time) {
 		return
 	}
 	l := listing{
-		number: s.begun + 1, request: t.settings.SweepRequest, vacant: len(t.machines) == 0,
-		periodic: !now.Before(t.nextSweep()), requested: t.settings.SweepRequest > s.answered,
+		number: s.begun + 1, request: t.settings.SweepRequest, vacant: t.closing(),
+		due: !now.Before(t.nextSweep()), requested: t.settings.SweepRequest > s.answered,
 	}
 	wanted := len(s.lookers) > 0 && !now.Before(s.notBefore)
-	if (!l.periodic && !l.requested && !wanted) || !t.pacer.admit(now) {
+	if (!l.due && !l.requested && !wanted) || !t.pacer.admit(now) {
 		return
 	}
-	s.busy, s.begun, s.soon = true, l.number, s.soon && !l.periodic
+	s.busy, s.begun, s.soon = true, l.number, s.soon && !l.due
 	call(t, opList, "",
-		func(ctx context.Context) ([]instance.Instance, error) { return t.ownInstances(ctx) },
+		t.ownInstances,
 		func(listed []instance.Instance, failed *failure) {
 			s.busy = false
-			if failed != nil && failed.kind == environs.Throttled {
-				s.soon = s.soon || l.periodic
+			if failed != nil && failed.kind == environs.Throttled && s.throttles < maxThrottles {
+				s.throttles++
+				s.soon = s.soon || l.due
 				return
 			}
+			s.throttles = 0
 			t.listed(l, listed, failed)
 		})
 }
@@ -147,7 +154,7 @@ func (t *task) listed(l listing, listed []instance.Instance, failed *failure) {
 		}
 	}
 
-	if !l.periodic && !l.requested {
+	if !l.due && !l.requested {
 		// Status must say why the lookers wait, and stop saying it.
 		if s.lastError != errorBefore && failed != nil {
 			t.commit(provision.Sweep{Error: sweep.Error}, nil)
@@ -155,7 +162,8 @@ func (t *task) listed(l listing, listed []instance.Instance, failed *failure) {
 		s.soon = s.soon || (errorBefore != "" && failed == nil)
 		return
 	}
-	if s.answered = l.request; l.periodic {
+	s.answered = l.request
+	if l.due {
 		s.last = now
 		// This one spared the strays, so it does not stand for the next.
 		s.soon = s.soon || (l.requested && t.settings.Model.Config.HarvestMode.DestroysStrays())
@@ -173,12 +181,14 @@ func (t *task) listed(l listing, listed []instance.Instance, failed *failure) {
 
 func (t *task) listFailed(failed *failure, now time.Time) {
 	s := &t.sweeps
-	if s.failures++; s.failures == 1 && failed.kind != environs.Credential {
+	s.failures++
+	if s.failures == 1 && failed.kind != environs.Credential {
 		t.logger.Warningf("cannot list the instances, and will keep trying: %s", failed.cause)
 	}
 	interval := t.settings.Model.Config.SweepInterval
 	s.lastError, s.lastSuccess = failed.cause, time.Time{}
-	if s.notBefore = now.Add(backOff(100*time.Millisecond, interval, s.failures)); failed.kind == environs.Credential {
+	s.notBefore = now.Add(backOff(100*time.Millisecond, interval, s.failures))
+	if failed.kind == environs.Credential {
 		s.notBefore = now.Add(interval)
 	}
 }
@@ -188,7 +198,8 @@ func (s *sweeps) cover(now time.Time, interval time.Duration) time.Duration {
 	if !s.lastSuccess.IsZero() {
 		s.covered += min(now.Sub(s.lastSuccess), interval)
 	}
-	if s.lastSuccess = now; s.covered < coveredStep {
+	s.lastSuccess = now
+	if s.covered < coveredStep {
 		return 0
 	}
 	covered := s.covered

@@ -104,7 +104,8 @@ func (t *task) loop(ctx context.Context) error {
 			t.settingsChanged(s)
 		case finish := <-t.inbox:
 			// All that has ended shares the next commit.
-			for finish(); len(t.inbox) > 0; {
+			finish()
+			for len(t.inbox) > 0 {
 				(<-t.inbox)()
 			}
 		case <-alarm.C:
@@ -182,6 +183,9 @@ func (t *task) settingsChanged(s settings) {
 	}
 	if s.Model.Life != was.Model.Life {
 		t.sweeps.soon = true
+	}
+	if s.Model.Paused != was.Model.Paused || !sameValues(was, s) {
+		t.reprieve()
 	}
 	if !sameValues(was, s) || s.Cloud.Revision != was.Cloud.Revision {
 		t.settingsEpoch++

@@ -1,7 +1,6 @@
 package provisioner
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -47,11 +46,13 @@ func (z *zones) count(e *entry, zone string) {
 		z.population = map[groupZone]int{}
 	}
 	if old := (groupZone{e.Pool, e.counted}); e.counted != "" {
-		if z.population[old]--; z.population[old] == 0 {
+		z.population[old]--
+		if z.population[old] == 0 {
 			delete(z.population, old)
 		}
 	}
-	if e.counted = zone; zone != "" {
+	e.counted = zone
+	if zone != "" {
 		z.population[groupZone{e.Pool, zone}]++
 	}
 }
@@ -159,15 +160,19 @@ func (t *task) knowZones(now time.Time) bool {
 	if !zoned || z.known {
 		return true
 	}
-	if z.fetching || now.Before(t.pacer.next) || !t.suspension.permits(opStart) {
+	if z.fetching || now.Before(t.pacer.next) || !t.suspension.takeTurn(opZones) {
 		return false
 	}
 	t.pacer.admit(now)
 	z.fetching = true
 	edition := z.edition
-	call(t, opStart, "", func(ctx context.Context) ([]string, error) { return broker.Zones(ctx) }, func(names []string, failed *failure) {
-		if z.fetching = false; failed == nil {
-			z.names, z.known = names, edition == z.edition
+	call(t, opZones, "", broker.Zones, func(names []string, failed *failure) {
+		z.fetching = false
+		if failed == nil {
+			z.names, z.known = nil, edition == z.edition
+			for _, name := range names {
+				z.names = append(z.names, text.Line(name))
+			}
 			return
 		}
 		t.zonesFailed(failed)

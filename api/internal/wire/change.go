@@ -107,7 +107,8 @@ func DecodeResult(r *croftv1.Result) (provision.Result, error) {
 	out := provision.Result{Held: r.GetHeld(), Destroy: text.As[instance.ID](r.GetDestroy())}
 	if r.GetMachine() != nil {
 		m, err := DecodeRecord(r.GetMachine())
-		if out.Machine = &m; err != nil {
+		out.Machine = &m
+		if err != nil {
 			return out, err
 		}
 	}

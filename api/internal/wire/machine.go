@@ -37,6 +37,7 @@ func EncodeRecord(m machine.Machine) *croftv1.Record {
 		Machine: EncodeMachine(&m), Zone: m.Zone, Revision: m.Revision, Attempt: encodeAttempt(m.Attempt),
 		FailedTries: int32(m.Tries.Failed), Listed: m.Instance.Listed, Absences: int32(m.Instance.Absences), Joined: m.Agent.Joined,
 		RemovalSince: EncodeTime(m.Removal.Since), Force: m.Removal.Force, Keep: m.Removal.Keep, Replace: m.Removal.Replace,
+		Wake: m.Instance.Wake,
 	}
 	out.Machine.Pool = new(m.Pool)
 	if !m.Tries.Last.IsZero() {
@@ -55,7 +56,7 @@ func DecodeRecord(r *croftv1.Record) (machine.Machine, error) {
 		Attempt: decodeAttempt(r.GetAttempt()), Tries: machine.Tries{Failed: int(r.GetFailedTries())},
 		Instance: machine.Instance{
 			ID: instance.ID(in.GetId()), Status: instance.Status(in.GetStatus()), Message: in.GetMessage(), Since: decodeTime(in.GetSince()),
-			Zone: in.GetZone(), Addresses: in.GetAddresses(), Listed: r.GetListed(), Absences: int(r.GetAbsences()),
+			Zone: in.GetZone(), Addresses: in.GetAddresses(), Listed: r.GetListed(), Absences: int(r.GetAbsences()), Wake: r.GetWake(),
 		},
 		Agent: machine.Agent{
 			Status: machine.AgentStatus(agent.GetStatus()), Message: agent.GetMessage(), Since: decodeTime(agent.GetSince()),

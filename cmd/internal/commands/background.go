@@ -83,10 +83,12 @@ func (s *session) ensureController(ctx context.Context, network agent.Network) (
 	if err != nil {
 		return false, err
 	}
-	if started = pid == 0; started {
+	started = pid == 0
+	if started {
 		err := s.spawnController(ctx, network)
 		// Of two that start at once, the one that loses can use the other's.
-		if pid, _ = s.home.ControllerPID(); err != nil && pid == 0 {
+		pid, _ = s.home.ControllerPID()
+		if err != nil && pid == 0 {
 			return false, err
 		}
 	}
@@ -97,7 +99,8 @@ func (s *session) ensureController(ctx context.Context, network agent.Network) (
 				return started, err
 			}
 		}
-		if pid, _ = s.home.ControllerPID(); pid == 0 || ctx.Err() != nil || time.Now().After(deadline) {
+		pid, _ = s.home.ControllerPID()
+		if pid == 0 || ctx.Err() != nil || time.Now().After(deadline) {
 			return started, err
 		}
 	}

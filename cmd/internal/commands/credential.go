@@ -69,7 +69,8 @@ func (s *session) readSecrets(file string, fromFiles []string) (model.Secrets, e
 	}
 	secrets := model.Secrets{}
 	if file != "" || len(paths) == 0 {
-		if file = cmp.Or(file, "-"); file == "-" && term.IsTerminal(int(s.in.Fd())) {
+		file = cmp.Or(file, "-")
+		if file == "-" && term.IsTerminal(int(s.in.Fd())) {
 			s.notef("Type KEY=VALUE lines, and end with Ctrl-D.")
 		}
 		data, err := s.readInput(file, maxCredentialFile)
@@ -85,7 +86,8 @@ func (s *session) readSecrets(file string, fromFiles []string) (model.Secrets, e
 			return nil, errors.Errorf("key %s is given twice", key)
 		}
 		data, err := s.readInput(path, maxCredentialFile)
-		if secrets[key] = string(data); err != nil {
+		secrets[key] = string(data)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -91,7 +91,8 @@ func (s *session) destroyHome(ctx context.Context, force bool) error {
 			return err
 		}
 		found, err := s.survivors(ctx, m)
-		if survivors = append(survivors, found...); err != nil {
+		survivors = append(survivors, found...)
+		if err != nil {
 			return err
 		}
 	}

@@ -96,7 +96,8 @@ func (s *session) statusTables(status *croftv1.Status) {
 		s.linef("")
 		s.poolTable(status.GetPools())
 	}
-	if s.linef(""); len(status.GetMachines()) > 0 {
+	s.linef("")
+	if len(status.GetMachines()) > 0 {
 		s.machineTable(status.GetMachines())
 	} else {
 		s.linef("There are no machines.")

@@ -35,7 +35,8 @@ After a reboot, this also brings the machines on this host back.`,
 			var declared *fleet.Fleet
 			if len(args) == 1 {
 				f, err := s.readFleet(args[0])
-				if declared = &f; err != nil {
+				declared = &f
+				if err != nil {
 					return err
 				}
 			}

@@ -77,7 +77,8 @@ func Stop(ctx context.Context, path string, patience time.Duration) (int, error)
 		if holder, err := Holder(path); holder != pid {
 			return pid, err
 		}
-		if signal = 0; time.Now().After(deadline) {
+		signal = 0
+		if time.Now().After(deadline) {
 			signal = unix.SIGKILL
 		}
 	}

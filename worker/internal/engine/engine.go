@@ -109,7 +109,8 @@ func (e *Engine) Install(name string, manifold dependency.Manifold) error {
 	}
 	manifold.Filter = func(err error) error {
 		e.change(func() {
-			if m.worker = nil; err != nil && !errors.Is(err, dependency.ErrMissing) {
+			m.worker = nil
+			if err != nil && !errors.Is(err, dependency.ErrMissing) {
 				m.lastError = err.Error()
 			}
 		})
@@ -148,7 +149,8 @@ func (e *Engine) Describe() report.Worker {
 		facts, _ := manifolds[name].(map[string]any)
 		starts, _ := facts[dependency.KeyStartCount].(int)
 		w.State, _ = facts[dependency.KeyState].(string)
-		if w.Name, w.Restarts = name, max(0, starts-1); w.LastError == "" {
+		w.Name, w.Restarts = name, max(0, starts-1)
+		if w.LastError == "" {
 			w.LastError = m.lastError
 		}
 		tree.Workers = append(tree.Workers, w)
