@@ -71,6 +71,10 @@ type Description struct {
 
 	// Containers says that any machine can run the type for its containers.
 	Containers bool
+
+	// Local says that an environ has only the instances that it keeps in its Dir.
+	// They are destroyed when that directory is given up.
+	Local bool
 }
 
 // Setting describes one of a cloud's settings.

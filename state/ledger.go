@@ -148,6 +148,10 @@ func (m *Model) DestroyLoose(ctx context.Context, ids []instance.ID) error {
 		}
 		var owners []machine.Owner
 		for _, e := range entries {
+			host := e.Owner.Host()
+			if host != "" && slices.ContainsFunc(entries, func(other entry) bool { return other.Machine == host && other.Kind == harvest.Kept }) {
+				continue // it ends with its host
+			}
 			if err := t.checkReachable(e); err != nil {
 				return err
 			}

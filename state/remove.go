@@ -7,6 +7,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/harvest"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
 )
@@ -31,6 +32,9 @@ type Removal struct {
 
 	// Kept is set if the instance stays.
 	Kept bool
+
+	// Ends are the kept containers that end with the instance.
+	Ends []instance.ID
 }
 
 // RemoveMachines begins the removal of machines and of their containers.
@@ -66,6 +70,13 @@ func (t *modelTx) removeMachines(ids []machine.ID, options RemoveOptions) ([]Rem
 		r.Removal.Keep = r.Removal.Keep || options.Keep
 		r.Removal.Force = r.Removal.Force || options.Force
 		removals[i] = Removal{Machine: r.ID, Pool: r.Pool, Instance: r.Instance.ID, Kept: r.Instance.ID != "" && t.keeps(r)}
+		if r.ID.Host() == "" && !t.keeps(r) {
+			removals[i].Ends, err = column[instance.ID](t.tx, `SELECT instance FROM ledger WHERE model = $1 AND `+byHost+` AND kind = $3`,
+				t.UUID, r.ID, harvest.Kept)
+			if err != nil {
+				return nil, err
+			}
+		}
 	}
 	if options.DryRun {
 		return removals, nil

@@ -33,6 +33,9 @@ func (t *modelTx) summary() (s status.Summary, err error) {
 	if s.Pools, err = t.pools(`TRUE`); err != nil {
 		return s, err
 	}
+	if s.Alone, err = one[bool](t.tx, `SELECT COUNT(name) = 1 FROM models`); err != nil {
+		return s, err
+	}
 	const count = `SELECT COUNT(*) FROM ledger WHERE model = $1 AND hidden IS NULL AND kind `
 	if s.Kept, err = one[int](t.tx, count+`= $2`, t.UUID, harvest.Kept); err != nil {
 		return s, err

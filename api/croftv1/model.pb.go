@@ -1458,11 +1458,13 @@ func (x *RemoveMachinesResponse) GetRemovals() []*Removal {
 
 // Removal is one machine or container that goes.
 type Removal struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Machine       string                 `protobuf:"bytes,1,opt,name=machine,proto3" json:"machine,omitempty"`
-	Pool          string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
-	Instance      string                 `protobuf:"bytes,3,opt,name=instance,proto3" json:"instance,omitempty"`
-	Kept          bool                   `protobuf:"varint,4,opt,name=kept,proto3" json:"kept,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Machine  string                 `protobuf:"bytes,1,opt,name=machine,proto3" json:"machine,omitempty"`
+	Pool     string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	Instance string                 `protobuf:"bytes,3,opt,name=instance,proto3" json:"instance,omitempty"`
+	Kept     bool                   `protobuf:"varint,4,opt,name=kept,proto3" json:"kept,omitempty"`
+	// The kept containers that end with the instance.
+	Ends          []string `protobuf:"bytes,5,rep,name=ends,proto3" json:"ends,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1523,6 +1525,13 @@ func (x *Removal) GetKept() bool {
 		return x.Kept
 	}
 	return false
+}
+
+func (x *Removal) GetEnds() []string {
+	if x != nil {
+		return x.Ends
+	}
+	return nil
 }
 
 type RetryMachinesRequest struct {
@@ -2664,12 +2673,13 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\rkeep_instance\x18\x04 \x01(\bR\fkeepInstance\x12\x17\n" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"G\n" +
 	"\x16RemoveMachinesResponse\x12-\n" +
-	"\bremovals\x18\x01 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"g\n" +
+	"\bremovals\x18\x01 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"{\n" +
 	"\aRemoval\x12\x18\n" +
 	"\amachine\x18\x01 \x01(\tR\amachine\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x1a\n" +
 	"\binstance\x18\x03 \x01(\tR\binstance\x12\x12\n" +
-	"\x04kept\x18\x04 \x01(\bR\x04kept\"H\n" +
+	"\x04kept\x18\x04 \x01(\bR\x04kept\x12\x12\n" +
+	"\x04ends\x18\x05 \x03(\tR\x04ends\"H\n" +
 	"\x14RetryMachinesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1a\n" +
 	"\bmachines\x18\x02 \x03(\tR\bmachines\"3\n" +

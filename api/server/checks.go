@@ -164,6 +164,9 @@ func (s *Server) checkContainers(kind machine.ContainerType, spec machine.Spec, 
 		return err
 	}
 	environ, err := s.open(model.Cloud{Type: model.CloudType(kind)}, nil, m)
+	if _, zoned := environ.(environs.Zoned); err == nil && !zoned && len(spec.Constraints.Zones) > 0 {
+		return invalid(errors.Errorf("containers of type %s have no zones: they are where their host is", kind))
+	}
 	if checker, ok := environ.(environs.Checker); ok {
 		// The architecture is that of the host, which may not be this one's.
 		spec.Constraints.Arch = ""

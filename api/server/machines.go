@@ -36,7 +36,7 @@ func (s *Server) checkNewMachines(ctx context.Context, m model.Model, n state.Ne
 	if n.Placement.Type != "" {
 		container := n.Spec
 		if n.Placement.Host == "" {
-			container.Constraints.InstanceTypes = nil // those are for its new host
+			container.Constraints.InstanceTypes, container.Constraints.Zones = nil, nil // those are for its new host
 		}
 		if err := s.checkContainers(n.Placement.Type, container, m); err != nil || n.Placement.Host != "" {
 			return err
@@ -77,7 +77,7 @@ func (s modelService) RemoveMachines(ctx context.Context, r *croftv1.RemoveMachi
 }
 
 func encodeRemoval(r state.Removal) *croftv1.Removal {
-	return &croftv1.Removal{Machine: string(r.Machine), Pool: r.Pool, Instance: string(r.Instance), Kept: r.Kept}
+	return &croftv1.Removal{Machine: string(r.Machine), Pool: r.Pool, Instance: string(r.Instance), Kept: r.Kept, Ends: text.Strings(r.Ends)}
 }
 
 func (s modelService) RetryMachines(ctx context.Context, r *croftv1.RetryMachinesRequest) (*croftv1.RetryMachinesResponse, error) {

@@ -97,7 +97,7 @@ func (p Policy) Judge(e Entry, strays int, now time.Time) (destroy bool, fate st
 	case p.Paused && (e.Kind == Stray || !p.Closing):
 		return false, "stays while the model is paused"
 	case e.Kind == Leftover:
-		return true, "is being destroyed: its attempt was given up"
+		return true, "is being destroyed: Croft started it, and no machine wants it"
 	case strays > p.Limit:
 		return false, fmt.Sprintf("stays, because %d strays are more than harvest-limit (%d)", strays, p.Limit)
 	}

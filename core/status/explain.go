@@ -26,11 +26,23 @@ type Summary struct {
 
 	Strays, Kept int
 
+	// Alone is set if the controller has no other model.
+	Alone bool
+
 	// Full is set while max-instances leaves no room.
 	Full bool
 
 	// SweepError says why the latest listing of the cloud failed.
 	SweepError string
+}
+
+// flag ends a command that a message suggests. Ids repeat between models, so
+// without it the command could act on another.
+func (s Summary) flag() string {
+	if s.Alone {
+		return ""
+	}
+	return " -m " + s.Model.Name
 }
 
 // Member is a machine, and whether its agent is connected.
@@ -57,7 +69,7 @@ func (s Summary) Message() string {
 	case m.Life == machine.Dying:
 		return "it is being removed"
 	case m.Paused:
-		return "nothing starts, and nothing is removed unless by hand; go on with: croft model resume"
+		return "nothing starts, and nothing is removed unless by hand; go on with: croft model resume" + s.flag()
 	case s.SweepError != "":
 		return "cannot list the cloud's instances: " + s.SweepError
 	}
@@ -81,22 +93,24 @@ func (s Summary) explainInstance(m, host *Member, now time.Time) string {
 	cause := m.Instance.Message
 	switch {
 	case m.Instance.Status == instance.Destroying && cause != "":
-		return fmt.Sprintf("cannot destroy the instance: %s; trying again, or end it with: croft machine remove --force %s", cause, m.ID)
+		return fmt.Sprintf("cannot destroy the instance: %s; trying again, or end it with: croft machine remove --force %s%s", cause, m.ID, s.flag())
 	case m.Life == machine.Dead && host != nil && !host.Connected:
 		return fmt.Sprintf("waiting for the agent of host %s, for at most agent-stop-timeout", host.ID)
 	case m.Life == machine.Dead && m.Uncertain():
 		return "checking whether its last try made an instance"
+	case m.Instance.Status == instance.Destroying:
+		return "destroying the instance"
 	case m.Life != machine.Alive:
 		return ""
 	}
 	switch m.Instance.Status {
 	case instance.Failed:
-		return fmt.Sprintf("cannot start instance after %s: %s; try again with: croft machine retry %s",
-			text.Count(max(1, m.Tries.Failed), "try"), cause, m.ID)
+		return fmt.Sprintf("cannot start instance after %s: %s; try again with: croft machine retry %s%s",
+			text.Count(max(1, m.Tries.Failed), "try"), cause, m.ID, s.flag())
 	case instance.Missing:
-		return fmt.Sprintf("%s; start another with: croft machine retry %s", cause, m.ID)
+		return fmt.Sprintf("%s; start another with: croft machine retry %s%s", cause, m.ID, s.flag())
 	case instance.Stopped:
-		return fmt.Sprintf("%s; power it on in its cloud or, if it is local, with: croft machine retry %s", cmp.Or(cause, "the instance is powered off"), m.ID)
+		return fmt.Sprintf("%s; power it on in its cloud or, if it is local, with: croft machine retry %s%s", cmp.Or(cause, "the instance is powered off"), m.ID, s.flag())
 	case instance.Pending, instance.Allocating:
 		return s.explainStart(m, host, now)
 	default:
@@ -113,7 +127,7 @@ func (s Summary) explainStart(m, host *Member, now time.Time) string {
 	case m.Agent.Joined:
 		return "its agent has joined; waiting for the cloud to name the instance"
 	case idle && s.Model.Paused:
-		return "the model is paused; go on with: croft model resume"
+		return "the model is paused; go on with: croft model resume" + s.flag()
 	case idle && host == nil && s.Model.Suspension != "":
 		return "the model is suspended until the cloud takes its credential"
 	case host != nil && !host.Connected:
@@ -121,7 +135,8 @@ func (s Summary) explainStart(m, host *Member, now time.Time) string {
 	case m.Tries.Failed > 0 && now.Before(next):
 		return fmt.Sprintf("%s; %s is at %s", cause, try, next.UTC().Format(time.RFC3339))
 	case m.Attempt.Token == "" && host == nil && s.Full:
-		return fmt.Sprintf("the model is at max-instances (%d); raise that with: croft model config max-instances=N", c.MaxInstances)
+		return fmt.Sprintf("the model is at max-instances (%d), which also counts kept instances and starts whose outcome is unknown; "+
+			"raise it with: croft model config max-instances=N%s", c.MaxInstances, s.flag())
 	case m.Uncertain() && host == nil && s.SweepError != "" && cause != "":
 		return fmt.Sprintf("%s; %s needs a list of the cloud: %s", cause, try, s.SweepError)
 	case cause != "":
@@ -133,18 +148,18 @@ func (s Summary) explainStart(m, host *Member, now time.Time) string {
 }
 
 func (s Summary) explainAgent(m *Member) string {
-	force := fmt.Sprintf("or end it with: croft machine remove --force %s", m.ID)
+	force := fmt.Sprintf("or end it with: croft machine remove --force %s%s", m.ID, s.flag())
 	switch {
 	case m.Life == machine.Dying && m.Connected:
-		return "waiting for the agent to remove any containers and stop; " + force
+		return "waiting for the agent to remove any containers and stop"
 	case m.Life == machine.Dying:
 		return "waiting for the agent, which is not connected, for at most agent-stop-timeout; " + force
 	case m.Life == machine.Dead:
 		return ""
 	case m.Agent.Status == machine.AgentFailed:
-		return fmt.Sprintf("%s; try again with: croft machine retry %s", m.Agent.Message, m.ID)
+		return fmt.Sprintf("%s; try again with: croft machine retry %s%s", m.Agent.Message, m.ID, s.flag())
 	case m.Agent.Status == machine.AgentDown:
-		return fmt.Sprintf("the agent is not connected; if it is gone for good: croft machine remove %s", m.ID)
+		return fmt.Sprintf("the agent is not connected; if it is gone for good: croft machine remove %s%s", m.ID, s.flag())
 	case m.Agent.Status == machine.AgentStarted && !m.Connected:
 		return "waiting for the agent to reconnect"
 	case m.Agent.Status == machine.AgentPending && m.Instance.Status == instance.Running:

@@ -69,7 +69,7 @@ func (s Summary) Assess(pool model.Pool, members []*Member) Pool {
 	case surplus+leaving > 0 && (surplus > 0 || len(failed) == 0):
 		p.Message = fmt.Sprintf("removing %d", surplus+leaving)
 	case len(failed) > 0:
-		p.Status, p.Message = PoolFailed, fmt.Sprintf("%s failed; try again with: croft machine retry --all", text.Count(len(failed), "machine"))
+		p.Status, p.Message = PoolFailed, fmt.Sprintf("%s failed; try again with: croft machine retry --all%s", text.Count(len(failed), "machine"), s.flag())
 	case p.Ready < pool.Count:
 		p.Message = "waiting for " + text.Count(pool.Count-p.Ready, "machine")
 	case starting > 0:

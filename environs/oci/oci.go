@@ -24,7 +24,7 @@ type Provider struct{}
 
 // Describe implements environs.Provider.
 func (Provider) Describe() environs.Description {
-	return environs.Description{Type: "oci", Containers: true}
+	return environs.Description{Type: "oci", Containers: true, Local: true}
 }
 
 // Open implements environs.Provider.
@@ -93,6 +93,9 @@ func (r *runtime) Boot(ctx context.Context, in local.Instance, console *os.File)
 	var notes []string
 	if limited && group == (cgroup{}) {
 		notes = append(notes, "cores and mem cannot be enforced: no cgroup is delegated to this user")
+	}
+	if cores := goruntime.NumCPU(); in.Constraints.Cores > cores {
+		notes = append(notes, "the host has only "+text.Count(cores, "core"))
 	}
 	if in.Constraints.RootDisk != 0 {
 		notes = append(notes, "root-disk cannot be enforced: the instance shares the host's disk")

@@ -24,7 +24,7 @@ type Provider struct{}
 
 // Describe implements environs.Provider.
 func (Provider) Describe() environs.Description {
-	return environs.Description{Type: "process", Containers: true}
+	return environs.Description{Type: "process", Containers: true, Local: true}
 }
 
 // Open implements environs.Provider.

@@ -98,7 +98,7 @@ func (w *world) calm() {
 	for _, in := range w.Cloud.Instances() {
 		w.StartAgent(in.ID)
 	}
-	w.pass(2 * time.Minute)
+	w.pass(100 * time.Second)
 	for round := 0; round < 4 && !w.atRest(); round++ {
 		w.retry(0)
 		w.pass(2 * time.Minute)

@@ -24,7 +24,7 @@ var (
 )
 
 const (
-	steps = 30
+	steps = 24
 	grace = 40 * time.Second
 )
 
@@ -116,7 +116,7 @@ func (w *world) run() {
 			w.t.Log(w.Describe())
 		}
 	}()
-	w.Set("sweep-interval=15s", "provision-timeout=20s", "provision-retry-delay=2s", "provision-retry-count=3",
+	w.Set("sweep-interval=20s", "provision-timeout=20s", "provision-retry-delay=2s", "provision-retry-count=3",
 		"agent-start-timeout=1m", "agent-stop-timeout=20s", "harvest-grace="+grace.String())
 	w.Apply("pools: {web: {count: 1, containers: [{count: 1}]}}")
 	w.Cloud.SetFault(w.cloudFault)

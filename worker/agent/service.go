@@ -12,8 +12,6 @@ import (
 
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/instance"
-	"github.com/croftworks/croft/core/launch"
-	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/worker/agent/lockfile"
 )
@@ -78,30 +76,37 @@ func Uninstall(ctx context.Context, config MachineConfig) error {
 	if err := StopSupervisor(ctx, config); err != nil {
 		return err
 	}
-	for _, provider := range config.Providers {
-		if description := provider.Describe(); description.Containers {
-			if err := destroyContainers(ctx, config, agent, provider); err != nil {
-				return errors.Annotatef(err, "cannot destroy the containers of type %s", description.Type)
-			}
-		}
+	owner := instance.Tags{instance.TagModel: string(agent.Model)}
+	if err := DestroyLocal(ctx, config.Providers, config.containersDir(), config.Executable, owner); err != nil {
+		return err
 	}
 	return errors.Trace(os.RemoveAll(config.Dir))
 }
 
-func destroyContainers(ctx context.Context, c MachineConfig, agent launch.Agent, provider environs.Provider) error {
-	description := provider.Describe()
-	owner := instance.Tags{
-		instance.TagModel: string(agent.Model),
-		instance.TagOwner: string(machine.ContainerOwner(agent.Machine, machine.ContainerType(description.Type))),
+// DestroyLocal destroys the instances that providers keep below dir, if they have
+// the owner's tags. It is for when their provisioner is gone for good.
+func DestroyLocal(ctx context.Context, providers environs.Providers, dir, executable string, owner instance.Tags) error {
+	for _, provider := range providers {
+		description := provider.Describe()
+		if _, err := os.Stat(description.Dir(dir)); err != nil || !description.Local {
+			continue
+		}
+		environ, err := provider.Open(environs.OpenParams{
+			Config: environs.Config{Model: config.Default()}, Owner: owner, Dir: description.Dir(dir),
+			AgentBinary: func() (string, error) { return executable, nil },
+		})
+		if err == nil {
+			err = destroyAll(ctx, environ, owner)
+		}
+		if err != nil {
+			return errors.Annotatef(err, "cannot destroy the instances of type %s", description.Type)
+		}
 	}
-	environ, err := provider.Open(environs.OpenParams{
-		Config: environs.Config{Model: config.Default()}, Owner: owner, Dir: description.Dir(c.containersDir()),
-		AgentBinary: c.agentBinary, Logger: newLogs(c.Log, "uninstall").GetLogger("croft.agent"),
-	})
-	if err != nil {
-		return err
-	}
-	listed, err := environ.Instances(ctx)
+	return nil
+}
+
+func destroyAll(ctx context.Context, broker environs.InstanceBroker, owner instance.Tags) error {
+	listed, err := broker.Instances(ctx)
 	if err != nil {
 		return err
 	}
@@ -111,8 +116,5 @@ func destroyContainers(ctx context.Context, c MachineConfig, agent launch.Agent,
 			ids = append(ids, in.ID)
 		}
 	}
-	if len(ids) == 0 {
-		return nil
-	}
-	return environ.DestroyInstances(ctx, ids)
+	return broker.DestroyInstances(ctx, ids)
 }

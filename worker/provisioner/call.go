@@ -63,7 +63,9 @@ func (t *task) newFailure(err error, secrets []string) *failure {
 		failed.cause = "the cloud gave no reason"
 	}
 	switch known.Kind {
-	case environs.Capacity, environs.Throttled, environs.Permanent:
+	case environs.Throttled:
+		failed.kind, failed.cause = known.Kind, "calls are slowed, because the cloud throttles them: "+failed.cause
+	case environs.Capacity, environs.Permanent:
 		failed.kind = known.Kind
 	case environs.Credential:
 		// A host has no credential that a user could set.

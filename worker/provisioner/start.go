@@ -80,7 +80,7 @@ func (t *task) prepareStarts(now time.Time) {
 	if t.settings.Model.Paused || s.waiting() == 0 || !t.knowZones(now) {
 		return
 	}
-	for s.waiting() > 0 && s.running+len(s.ready)+s.beginning < 2*t.settings.workers && t.suspension.takeTurn(opStart) {
+	for s.waiting() > 0 && s.running+len(s.ready)+s.beginning < t.settings.workers+t.settings.workers/4 && t.suspension.takeTurn(opStart) {
 		t.begin(s.next(), now)
 	}
 }

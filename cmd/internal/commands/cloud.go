@@ -106,7 +106,7 @@ func newCloudShow(s *session) *cobra.Command {
 			}
 			facts := []string{"Cloud", cloud.GetName(), "Type", cloud.GetType(), "Credential", cloud.GetCredential()}
 			for _, key := range slices.Sorted(maps.Keys(cloud.GetSettings())) {
-				facts = append(facts, "  "+key, cloud.GetSettings()[key])
+				facts = append(facts, "Setting", key+"="+cloud.GetSettings()[key])
 			}
 			return s.print(cloud, func() { s.printFacts(facts...) })
 		}),

@@ -3,6 +3,7 @@ package commands
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/follow"
+	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/worker/agent"
 	"github.com/croftworks/croft/worker/agent/lockfile"
@@ -52,7 +54,7 @@ stays and the controller keeps running, so that you can deal with it.`,
 		}),
 	}
 	command.Flags().BoolVar(&destroy, "destroy", false, "remove every machine, and then all data")
-	command.Flags().BoolVar(&force, "force", false, "wait for no agent")
+	command.Flags().BoolVar(&force, "force", false, "wait for no agent, and destroy what removed models left on this host")
 	return s.timed(command)
 }
 
@@ -96,14 +98,21 @@ func (s *session) destroyHome(ctx context.Context, force bool) error {
 			return err
 		}
 	}
-	if dirs := s.home.LocalInstances(); len(survivors) == 0 && len(dirs) > 0 {
-		survivors = []string{"a model that was removed left instances on this host: " + text.Join(dirs)}
+	if dirs := s.home.LocalInstances(); len(survivors) == 0 && len(dirs) > 0 && !force {
+		survivors = []string{"a model that was removed left instances on this host: " + text.Join(dirs), "destroy them with: croft down --destroy --force"}
 	}
 	if len(survivors) > 0 {
 		return errors.New("the data stays and the controller runs, because not everything is gone:\n" + strings.Join(survivors, "\n"))
 	}
 	if _, err := lockfile.Stop(ctx, s.home.ControllerLock(), stopPatience); err != nil {
 		return errors.Annotate(err, "cannot stop the controller")
+	}
+	executable, err := os.Executable()
+	if err != nil {
+		return errors.Trace(err)
+	}
+	if err := agent.DestroyLocal(ctx, s.Providers, s.home.InstancesDir(), executable, nil); err != nil {
+		return err
 	}
 	if err := s.home.Erase(); err != nil {
 		return err
@@ -127,10 +136,13 @@ func (s *session) survivors(ctx context.Context, m *croftv1.Model) ([]string, er
 		}
 	}
 	var lines []string
-	if cause := ledger.GetUnswept()["cloud"]; cause != "" {
+	if cause := ledger.GetUnswept()[string(machine.CloudOwner)]; cause != "" {
 		lines = append(lines, fmt.Sprintf("model %s: cannot list its cloud: %s; give it up with: croft model remove --force %[1]s", m.GetName(), cause))
 	}
 	for _, loose := range slices.Concat(ledger.GetStrays(), ledger.GetKept()) {
+		if machine.Owner(loose.GetOwner()).Host() != "" {
+			continue // it is inside an instance that is listed too
+		}
 		lines = append(lines, fmt.Sprintf("model %s: instance %s is still there; destroy it with: croft harvest destroy -m %[1]s %[2]s", m.GetName(), loose.GetId()))
 	}
 	return lines, nil

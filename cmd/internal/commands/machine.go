@@ -119,12 +119,18 @@ machine that it loses. The harvest mode says whether the instances are destroyed
 
 func describeRemoval(removals []*croftv1.Removal) string {
 	destroyed := 0
+	var ends []string
 	for _, r := range removals {
+		ends = append(ends, r.GetEnds()...)
 		if r.GetInstance() != "" && !r.GetKept() {
 			destroyed++
 		}
 	}
-	return "remove machine " + text.Join(namesOf(removals, (*croftv1.Removal).GetMachine)) + ", and destroy " + text.Count(destroyed, "instance")
+	what := "remove machine " + text.Join(namesOf(removals, (*croftv1.Removal).GetMachine)) + ", and destroy " + text.Count(destroyed, "instance")
+	if len(ends) > 0 {
+		what += " with the kept containers " + text.Join(ends)
+	}
+	return what
 }
 
 func (s *session) followRemovals(ctx context.Context, removals []*croftv1.Removal, dryRun bool) error {
@@ -136,6 +142,8 @@ func (s *session) followRemovals(ctx context.Context, removals []*croftv1.Remova
 				s.linef("%s machine %s", verb, r.GetMachine())
 			case r.GetKept():
 				s.linef("%s machine %s; its instance %s is kept", verb, r.GetMachine(), r.GetInstance())
+			case len(r.GetEnds()) > 0:
+				s.linef("%s machine %s, with its instance %s and the kept containers in it: %s", verb, r.GetMachine(), r.GetInstance(), text.Join(r.GetEnds()))
 			default:
 				s.linef("%s machine %s, with its instance %s", verb, r.GetMachine(), r.GetInstance())
 			}

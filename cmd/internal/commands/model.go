@@ -133,11 +133,6 @@ cloud. With --wait, it then prints the strays and the instances that were kept.`
 			if _, err := s.client.RemoveModel(ctx, &croftv1.RemoveModelRequest{Model: uuid, Force: force}); err != nil {
 				return err
 			}
-			if s.home.Model() == args[0] {
-				if err := s.home.SaveModel(model.DefaultName); err != nil {
-					return err
-				}
-			}
 			if !s.waiting {
 				s.notef("Removing model %s. The controller's log will name any instance that it leaves.", args[0])
 				return nil

@@ -104,6 +104,7 @@ func newRoot(s *session) *cobra.Command {
 	root.Example = `  croft up fleet.yaml
   croft status
   croft down --destroy`
+	root.Version = version
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().StringVarP(&s.modelFlag, "model", "m", "", "the model; else $CROFT_MODEL, the one switched to, or default")
 	root.PersistentFlags().BoolVarP(&s.yes, "yes", "y", false, "do not ask before destroying something")

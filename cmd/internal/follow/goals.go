@@ -36,7 +36,7 @@ func (p Progress) Reasons(most int) []string {
 	var lines []string
 	slices.SortFunc(p.Waiting, byID)
 	for _, m := range p.Waiting[:min(len(p.Waiting), most)] {
-		lines = append(lines, fmt.Sprintf("machine %s: %s", m.GetId(), cmp.Or(Message(m), "its instance is "+m.GetInstance().GetStatus())))
+		lines = append(lines, fmt.Sprintf("machine %s: %s", m.GetId(), cmp.Or(Message(m), "it is being removed")))
 	}
 	lines = append(lines, p.Others[:min(len(p.Others), most-len(lines))]...)
 	if more := len(p.Waiting) + len(p.Others) - len(lines); more > 0 {

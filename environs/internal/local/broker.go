@@ -71,6 +71,9 @@ const (
 	HostBase = "host"
 
 	concurrentDestroys = 8
+
+	// leastMem is what an agent and its supervisor need.
+	leastMem = 32 * constraints.MiB
 )
 
 // Broker keeps the instances of one Runtime.
@@ -98,6 +101,8 @@ func (*Broker) Check(spec machine.Spec) error {
 		return errors.Errorf("base %q is not available here; the only one is %q", spec.Base, HostBase)
 	case arch != "" && arch != runtime.GOARCH:
 		return errors.Errorf("arch=%s cannot be met: the host is %s", arch, runtime.GOARCH)
+	case spec.Constraints.Mem != 0 && spec.Constraints.Mem < leastMem:
+		return errors.Errorf("mem=%v is too little for an agent; give at least %v", spec.Constraints.Mem, leastMem)
 	case len(spec.Constraints.InstanceTypes) > 0:
 		return errors.New("there are no instance types here; use cores and mem")
 	}
