@@ -32,15 +32,13 @@ func nearest[S ~string](word string, known []S) (S, bool) {
 			best, bestDistance = candidate, d
 		}
 	}
-	if best != "" {
-		return best, true
-	}
+	// Part of a name is a better clue than a likeness that is more than a slip.
 	for _, candidate := range known {
-		if len(word) >= 4 && strings.Contains(string(candidate), word) {
+		if bestDistance > 2 && len(word) >= 4 && strings.Contains(string(candidate), word) {
 			return candidate, true
 		}
 	}
-	return "", false
+	return best, best != ""
 }
 
 // Join lists words with commas, and counts those that would not fit a line.

@@ -1,0 +1,43 @@
+package environs_test
+
+import (
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/environs/oci"
+	"github.com/croftworks/croft/environs/plugin"
+	"github.com/croftworks/croft/environs/process"
+	"github.com/croftworks/croft/testing/brokertest"
+	"github.com/croftworks/croft/testing/parts"
+	"github.com/croftworks/croft/testing/simcloud"
+)
+
+func TestEveryBrokerKeepsTheContract(t *testing.T) {
+	croft := parts.Croft(t)
+	controller := parts.ServeAgent(t, croft, nil)
+	local := environs.OpenParams{AgentBinary: func() (string, error) { return croft, nil }}
+
+	t.Run("oci", func(t *testing.T) {
+		parts.Need(t, "oci")
+		brokertest.Run(t, brokertest.Config{Provider: oci.Provider{}, Open: local, Controller: controller})
+	})
+	t.Run("process", func(t *testing.T) {
+		brokertest.Run(t, brokertest.Config{Provider: process.Provider{}, Open: local, Controller: controller})
+	})
+	t.Run("plugin", func(t *testing.T) {
+		parts.Need(t, "jq", "curl")
+		settings := model.Settings{
+			"program": filepath.Join(parts.Root(), "examples", "plugin", "dircloud"), "dir": t.TempDir(), "zones": "a,b", "idempotent": "true",
+		}
+		brokertest.Run(t, brokertest.Config{
+			Provider: plugin.Provider{}, Open: environs.OpenParams{Config: environs.Config{Settings: settings}}, Controller: controller,
+		})
+	})
+	t.Run("simulated", func(t *testing.T) {
+		config := simcloud.Config{Zones: []string{"a", "b"}, Latency: 5 * time.Millisecond, Lag: 20 * time.Millisecond, HonoursTokens: true}
+		brokertest.Run(t, brokertest.Config{Provider: simcloud.Provider{Cloud: simcloud.New(config)}, Lag: config.Lag})
+	})
+}

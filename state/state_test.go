@@ -1,0 +1,261 @@
+package state_test
+
+import (
+	"bytes"
+	"database/sql"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/juju/errors"
+	"github.com/juju/worker/v3"
+	"go.uber.org/goleak"
+
+	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/fleet"
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/state"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func is(t *testing.T, err, kind error) {
+	t.Helper()
+	if !errors.Is(err, kind) {
+		t.Fatalf("the error is %v, and should be of the kind %q", err, kind)
+	}
+}
+
+func equal[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatal(diff)
+	}
+}
+
+func newConfig(t *testing.T) state.Config {
+	return state.Config{
+		Path: filepath.Join(t.TempDir(), "a ?#% name.db"), Key: make([]byte, state.KeySize),
+		Controller: func() (launch.Controller, error) { return launch.Controller{}, nil },
+	}
+}
+
+func open(t *testing.T, c state.Config) (*state.State, *state.Model) {
+	t.Helper()
+	st, err := state.Open(t.Context(), c)
+	must(t, err)
+	t.Cleanup(func() { must(t, st.Close()) })
+	must(t, st.Initialize(t.Context(), func() model.Cloud { return model.Cloud{Name: model.LocalCloud, Type: "oci"} }))
+	m, err := st.FindModel(t.Context(), model.DefaultName)
+	must(t, err)
+	return st, st.Model(m.UUID)
+}
+
+func add(t *testing.T, m *state.Model, request state.RequestID, count int, placement machine.Placement) []machine.ID {
+	t.Helper()
+	ids, err := m.AddMachines(t.Context(), request, state.NewMachines{Count: count, Placement: placement})
+	must(t, err)
+	return ids
+}
+
+func commit(t *testing.T, m *state.Model, change provision.Change) provision.Result {
+	t.Helper()
+	results, err := m.Provisioner(change.Target().Owner()).Commit(t.Context(), []provision.Change{change})
+	must(t, err)
+	return results[0]
+}
+
+func begin(t *testing.T, m *state.Model, id machine.ID, previous instance.Token) *launch.Params {
+	t.Helper()
+	return commit(t, m, provision.Begin{Machine: id, Previous: previous, Attempt: machine.Attempt{Token: instance.NewToken()}}).Params
+}
+
+func TestIDsAreNeverReusedAndARepeatedRequestAddsNothing(t *testing.T) {
+	c := newConfig(t)
+	_, m := open(t, c)
+	equal(t, add(t, m, "first", 2, machine.Placement{}), []machine.ID{"0", "1"})
+	_, err := m.RemoveMachines(t.Context(), []machine.ID{"1"}, state.RemoveOptions{})
+	must(t, err)
+	_, m = open(t, c)
+	equal(t, add(t, m, "first", 2, machine.Placement{}), []machine.ID{"0", "1"})
+	equal(t, add(t, m, "second", 1, machine.Placement{Type: "oci"}), []machine.ID{"2", "2/oci/0"})
+}
+
+func TestAnEarlierControllerIsFencedOff(t *testing.T) {
+	c := newConfig(t)
+	_, earlier := open(t, c)
+	_, later := open(t, c)
+	is(t, earlier.SetPaused(t.Context(), true), provision.ErrFenced)
+	must(t, later.SetPaused(t.Context(), true))
+}
+
+func TestANewerDatabaseIsRefused(t *testing.T) {
+	c := newConfig(t)
+	c.Path = filepath.Join(t.TempDir(), "croft.db")
+	open(t, c)
+	db, err := sql.Open("sqlite", c.Path)
+	must(t, err)
+	_, err = db.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (99, TRUE)`)
+	must(t, err)
+	must(t, db.Close())
+	if _, err := state.Open(t.Context(), c); err == nil || !strings.Contains(err.Error(), "use a newer croft") {
+		t.Fatal(err)
+	}
+}
+
+func TestWatcherSendsItsOwnersMachinesAndThenTheirChanges(t *testing.T) {
+	_, m := open(t, newConfig(t))
+	add(t, m, "", 2, machine.Placement{Type: "oci"})
+	w, err := m.Provisioner("0/oci").WatchMachines(t.Context())
+	must(t, err)
+	defer func() { must(t, worker.Stop(w)) }()
+	equal(t, (<-w.Changes()).Keys, []machine.ID{"0/oci/0"})
+
+	add(t, m, "", 1, machine.Placement{Type: "oci", Host: "1"})
+	_, err = m.RemoveMachines(t.Context(), []machine.ID{"0", "9"}, state.RemoveOptions{})
+	is(t, err, errors.NotFound)
+	equal(t, len(w.Changes()), 0)
+
+	add(t, m, "", 1, machine.Placement{Type: "oci", Host: "0"})
+	_, err = m.RemoveMachines(t.Context(), []machine.ID{"0"}, state.RemoveOptions{})
+	must(t, err)
+	equal(t, slices.Sorted(slices.Values((<-w.Changes()).Keys)), []machine.ID{"0/oci/0", "0/oci/1"})
+}
+
+func TestOneInstanceJoinsOnceAndItsCredentialDiesWithItsToken(t *testing.T) {
+	_, m := open(t, newConfig(t))
+	ctx, mine, theirs := t.Context(), strings.Repeat("a", 26), strings.Repeat("b", 26)
+	add(t, m, "", 2, machine.Placement{})
+	stale := begin(t, m, "0", "")
+	current, other := begin(t, m, "0", stale.Token), begin(t, m, "1", "")
+	for _, secret := range []string{stale.Agent.JoinSecret, other.Agent.JoinSecret, ""} {
+		is(t, m.Join(ctx, "0", secret, mine), errors.Unauthorized)
+	}
+	equal(t, commit(t, m, provision.Record{Machine: "0", Token: stale.Token, Instance: instance.Instance{ID: "i-1"}}).Machine.Instance.ID, "")
+
+	must(t, m.Join(ctx, "0", current.Agent.JoinSecret, mine))
+	must(t, m.Join(ctx, "0", current.Agent.JoinSecret, mine))
+	is(t, m.Join(ctx, "0", current.Agent.JoinSecret, theirs), errors.Unauthorized)
+	is(t, m.Agent("1", mine).Check(ctx), errors.Unauthorized)
+	equal(t, begin(t, m, "0", current.Token), nil)
+
+	_, err := m.RemoveMachines(ctx, []machine.ID{"0"}, state.RemoveOptions{Force: true})
+	must(t, err)
+	commit(t, m, provision.Release{Machine: "0"})
+	_, err = m.Agent("0", mine).Provisioner("oci").Commit(ctx, nil)
+	is(t, err, errors.Unauthorized)
+}
+
+func TestSecretsStayPutOnDisk(t *testing.T) {
+	c := newConfig(t)
+	st, m := open(t, c)
+	must(t, st.SetCredential(t.Context(), "lab", model.Secrets{"KEY": "hunter2-hunter2"}, []string{"default"}))
+	must(t, st.SetToken(t.Context(), "admin", "the-admins-secret"))
+	add(t, m, "", 1, machine.Placement{})
+	joinSecret, credential := begin(t, m, "0", "").Agent.JoinSecret, strings.Repeat("agent", 6)
+	must(t, m.Join(t.Context(), "0", joinSecret, credential))
+	for _, path := range []string{c.Path, c.Path + "-wal"} {
+		data, err := os.ReadFile(path)
+		must(t, err)
+		for _, secret := range []string{"hunter2", "the-admins-secret", joinSecret, credential} {
+			if bytes.Contains(data, []byte(secret)) {
+				t.Errorf("%s has %q", path, secret)
+			}
+		}
+	}
+	c.Key = bytes.Repeat([]byte{1}, state.KeySize)
+	st, _ = open(t, c)
+	if secrets, err := st.Secrets(t.Context(), "lab"); err == nil {
+		t.Errorf("another key read %v", secrets)
+	}
+}
+
+func TestCloudAndCredentialCannotGoFromUnderTheirInstances(t *testing.T) {
+	st, m := open(t, newConfig(t))
+	ctx := t.Context()
+	must(t, st.SetCredential(ctx, "lab", model.Secrets{"KEY": "value"}, nil))
+	move := func(region string) error {
+		cloud, err := st.Cloud(ctx, "local")
+		must(t, err)
+		cloud.Credential, cloud.Settings = "lab", model.Settings{"region": region}
+		return st.UpdateCloud(ctx, cloud, []string{"region"})
+	}
+	add(t, m, "", 1, machine.Placement{})
+	must(t, move("north"))
+	begin(t, m, "0", "")
+	must(t, move("north"))
+	is(t, move("south"), state.ErrConflict)
+	is(t, st.RemoveCloud(ctx, "local"), state.ErrConflict)
+	is(t, st.RemoveCredential(ctx, "lab"), state.ErrConflict)
+}
+
+func TestApplyIsAllOrNothingAndResetsTheKeysThatItDrops(t *testing.T) {
+	st, m := open(t, newConfig(t))
+	apply := func(file string, options state.ApplyOptions) (state.Applied, error) {
+		f, err := fleet.Parse("f", []byte("model: default\n"+file))
+		must(t, err)
+		return st.Apply(t.Context(), f, options)
+	}
+	values := func() config.Values {
+		info, err := m.Info(t.Context())
+		must(t, err)
+		return info.Values
+	}
+	const file = "config: {harvest-limit: 3}\npools: {web: {count: 2}}"
+	must(t, m.Configure(t.Context(), config.Values{"image-stream": "daily"}, nil))
+	_, err := apply(file, state.ApplyOptions{})
+	must(t, err)
+
+	w := m.WatchSummary()
+	defer func() { must(t, worker.Stop(w)) }()
+	<-w.Changes()
+	again, err := apply(file, state.ApplyOptions{})
+	must(t, err)
+	equal(t, len(again.Changes)+len(w.Changes()), 0)
+
+	unconfirmed, err := apply("pools: {web: {count: 1}}", state.ApplyOptions{})
+	must(t, err)
+	equal(t, unconfirmed.Committed, false)
+	_, err = apply("cloud: {name: other, type: oci}", state.ApplyOptions{})
+	is(t, err, state.ErrConflict)
+	_, err = st.Cloud(t.Context(), "other")
+	is(t, err, errors.NotFound)
+	equal(t, values(), config.Values{"harvest-limit": "3", "image-stream": "daily"})
+
+	_, err = apply("pools: {web: {}}", state.ApplyOptions{})
+	must(t, err)
+	equal(t, values(), config.Values{"image-stream": "daily"})
+}
+
+func TestHistoryIsBoundedAndOutlivesItsMachine(t *testing.T) {
+	_, m := open(t, newConfig(t))
+	ids := add(t, m, "", 1001, machine.Placement{})
+	var failures []provision.Change
+	for n := range 150 {
+		failures = append(failures, provision.Fail{Machine: "0", Cause: "request " + strings.Repeat("x", n), Failed: n})
+	}
+	_, err := m.Provisioner(machine.CloudOwner).Commit(t.Context(), failures)
+	must(t, err)
+	_, err = m.RemoveMachines(t.Context(), ids, state.RemoveOptions{})
+	must(t, err)
+
+	history, err := m.History(t.Context(), "0")
+	must(t, err)
+	equal(t, []any{len(history), history[len(history)-1].Status}, []any{100, "removed"})
+	_, err = m.History(t.Context(), "1000") // it was the first to go
+	is(t, err, errors.NotFound)
+}
