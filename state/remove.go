@@ -138,7 +138,11 @@ func (t *modelTx) removeKeeping(r *record, reason string) error {
 		return err
 	}
 	for _, container := range containers {
-		if err := t.removeKeeping(container, fmt.Sprintf("its host, machine %s, was kept", r.ID)); err != nil {
+		why := fmt.Sprintf("its host, machine %s, was kept", r.ID)
+		if container.Instance.Status == instance.Destroying {
+			why = "it could not be destroyed before " + why + "; that destroy may still finish"
+		}
+		if err := t.removeKeeping(container, why); err != nil {
 			return err
 		}
 	}

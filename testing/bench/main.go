@@ -1,0 +1,78 @@
+// Bench prints each benchmark's figure beside its baseline from the same run.
+// With arguments it runs only the benchmarks whose names have one of them.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/juju/errors"
+)
+
+// A benchmark measures a time, and the time that it is compared with.
+type benchmark struct {
+	name, baseline string
+	reach          float64
+	run            func(context.Context) (measured, baseline time.Duration, err error)
+}
+
+var benchmarks = []benchmark{
+	{"throughput: 1,000 machines, 200 ms a start, 16 workers", "the ideal", 1.03, throughput},
+	{"scale: CPU to add and start one machine, 10,000 present", "with 100 present", 1.5, scale},
+}
+
+func main() {
+	if err := run(context.Background(), os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, filters []string) error {
+	sync, err := fsyncTime()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%s/%s, %d cores, one fsync takes %v\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), sync.Round(time.Microsecond))
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "BENCHMARK\tMEASURED\tBASELINE\tRATIO\tREACH\t")
+	for _, b := range benchmarks {
+		if len(filters) > 0 && !slices.ContainsFunc(filters, func(f string) bool { return strings.Contains(b.name, f) }) {
+			continue
+		}
+		measured, baseline, err := b.run(ctx)
+		if err != nil {
+			return errors.Annotate(err, b.name)
+		}
+		ratio, verdict := float64(measured)/float64(baseline), "reached"
+		if ratio > b.reach {
+			verdict = "MISSED"
+		}
+		_, _ = fmt.Fprintf(table, "%s\t%v\t%v, %s\t%.3f\t%.2f\t%s\n",
+			b.name, measured.Round(time.Microsecond), baseline.Round(time.Microsecond), b.baseline, ratio, b.reach, verdict)
+	}
+	return table.Flush()
+}
+
+// fsyncTime is the floor of a durable commit, on the disk that the databases are on.
+func fsyncTime() (time.Duration, error) {
+	const rounds = 200
+	file, err := os.CreateTemp(diskDir, "croft-bench-")
+	if err != nil {
+		return 0, errors.Trace(err)
+	}
+	defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
+	began := time.Now()
+	for i := 0; i < rounds && err == nil; i++ {
+		if _, err = file.WriteAt(make([]byte, 4096), 0); err == nil {
+			err = file.Sync()
+		}
+	}
+	return time.Since(began) / rounds, errors.Trace(err)
+}
