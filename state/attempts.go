@@ -158,12 +158,15 @@ func (c *commit) recordInstance(r *record, change provision.Record) error {
 	if err := got.ID.Validate(); err != nil {
 		return invalid(err)
 	}
-	if r.Attempt.Token != change.Token || !r.Uncertain() {
+	if change.Token == "" || r.Attempt.Token != change.Token || r.Instance.ID != change.Replaces || r.Instance.Status == instance.Destroying {
 		return nil
 	}
 	holder, err := c.holder(got.ID)
 	if err != nil {
 		return err
+	}
+	if holder != "" && change.Replaces != "" {
+		return nil
 	}
 	if holder != "" {
 		r.setInstance(instance.Failed, fmt.Sprintf("the cloud returned instance %s, which belongs to %s", got.ID, holder))
@@ -175,6 +178,7 @@ func (c *commit) recordInstance(r *record, change provision.Record) error {
 	if err := c.strike(c.owner, got.ID); err != nil {
 		return err
 	}
+	r.Instance.Listed, r.Instance.Absences = false, 0
 	r.Instance.ID, r.Instance.Zone, r.Instance.Addresses = got.ID, cmp.Or(got.Zone, r.Attempt.Zone), got.Addresses
 	r.setInstance(instance.Running, got.Note)
 	if asked := r.Attempt.Zone; asked != "" && asked != r.Instance.Zone {

@@ -1588,6 +1588,7 @@ type Change_RecordInstance struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
 	Instance      *CloudInstance         `protobuf:"bytes,2,opt,name=instance,proto3" json:"instance,omitempty"`
+	Replaces      string                 `protobuf:"bytes,3,opt,name=replaces,proto3" json:"replaces,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1634,6 +1635,13 @@ func (x *Change_RecordInstance) GetInstance() *CloudInstance {
 		return x.Instance
 	}
 	return nil
+}
+
+func (x *Change_RecordInstance) GetReplaces() string {
+	if x != nil {
+		return x.Replaces
+	}
+	return ""
 }
 
 type Change_Fail struct {
@@ -2091,7 +2099,7 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x0econtainer_type\x18\x01 \x01(\tR\rcontainerType\x12*\n" +
 	"\achanges\x18\x02 \x03(\v2\x10.croft.v1.ChangeR\achanges\"<\n" +
 	"\x0eCommitResponse\x12*\n" +
-	"\aresults\x18\x01 \x03(\v2\x10.croft.v1.ResultR\aresults\"\xa0\t\n" +
+	"\aresults\x18\x01 \x03(\v2\x10.croft.v1.ResultR\aresults\"\xbc\t\n" +
 	"\x06Change\x12\x18\n" +
 	"\amachine\x18\x01 \x01(\tR\amachine\x12.\n" +
 	"\x05begin\x18\x02 \x01(\v2\x16.croft.v1.Change.BeginH\x00R\x05begin\x129\n" +
@@ -2103,10 +2111,11 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x05sweep\x18\b \x01(\v2\x16.croft.v1.Change.SweepH\x00R\x05sweep\x1aP\n" +
 	"\x05Begin\x12\x1a\n" +
 	"\bprevious\x18\x01 \x01(\tR\bprevious\x12+\n" +
-	"\aattempt\x18\x02 \x01(\v2\x11.croft.v1.AttemptR\aattempt\x1a[\n" +
+	"\aattempt\x18\x02 \x01(\v2\x11.croft.v1.AttemptR\aattempt\x1aw\n" +
 	"\x0eRecordInstance\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x123\n" +
-	"\binstance\x18\x02 \x01(\v2\x17.croft.v1.CloudInstanceR\binstance\x1at\n" +
+	"\binstance\x18\x02 \x01(\v2\x17.croft.v1.CloudInstanceR\binstance\x12\x1a\n" +
+	"\breplaces\x18\x03 \x01(\tR\breplaces\x1at\n" +
 	"\x04Fail\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12\x14\n" +
 	"\x05cause\x18\x02 \x01(\tR\x05cause\x12\x16\n" +

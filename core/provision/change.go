@@ -35,6 +35,10 @@ type Record struct {
 	Machine  machine.ID
 	Token    instance.Token
 	Instance instance.Instance
+
+	// Replaces is the recorded instance, if that is lost and the list has this one
+	// with the same token.
+	Replaces instance.ID
 }
 
 // Fail ends a try without an instance.

@@ -146,6 +146,20 @@ func TestOneInstanceTokenIsReusedOnlyWithTheSameParameters(t *testing.T) {
 	})
 }
 
+func TestOneInstanceWithTheSameTokenTakesThePlaceOfALostOne(t *testing.T) {
+	cluster.Run(t, simcloud.Config{}, func(t *testing.T, h *cluster.Harness) {
+		h.Add(1, "")
+		h.Pass(2 * time.Minute)
+		lost := h.Cloud.Instances()[0]
+		twin := h.Cloud.Plant(lost.Tags)
+		h.Await(time.Minute, "the end of the twin", func() bool { return !h.Exists(twin) })
+		h.Cloud.Vanish(lost.ID)
+		twin = h.Cloud.Plant(lost.Tags)
+		h.Pass(3 * time.Minute)
+		equal(t, "the machine's instance", h.Machine("0").Instance.ID, twin)
+	})
+}
+
 func TestOneInstanceHasOneMachine(t *testing.T) {
 	sameID := func(in *instance.Instance) { in.ID = "i-000001" }
 	cluster.Run(t, simcloud.Config{Amend: sameID}, func(_ *testing.T, h *cluster.Harness) {

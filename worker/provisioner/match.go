@@ -2,6 +2,7 @@ package provisioner
 
 import (
 	"slices"
+	"time"
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
@@ -22,7 +23,7 @@ type matching struct {
 }
 
 // match compares a list with the machines. It is pure.
-func match(x *index, listed []instance.Instance, honoursTokens bool) matching {
+func match(x *index, listed []instance.Instance, honoursTokens bool, lost func(*entry) bool) matching {
 	m := matching{held: map[*entry]instance.Instance{}, adopted: map[*entry]instance.Instance{}}
 	for _, in := range listed {
 		if e := x.byInstance[in.ID]; e != nil {
@@ -47,11 +48,10 @@ func match(x *index, listed []instance.Instance, honoursTokens bool) matching {
 		switch {
 		case e == nil || twin:
 			m.unclaimed = append(m.unclaimed, sighting)
-		case e.Instance.ID != "":
-			// The list lacks the recorded instance, so this may be the same one
-			// under another id. It is left alone for as long as its machine lives.
 		case e.busy():
 			// Its start is in flight.
+		case e.Instance.ID != "" && !lost(e):
+			// The list lacks the recorded instance, but may only be lagging.
 		case in.Power == instance.On || e.Life == machine.Dead || (e.Agent.Joined && e.spent):
 			m.adopted[e] = in
 		case in.Power == instance.Off && (e.phase != queued || !e.repeatable(honoursTokens)):
@@ -60,6 +60,14 @@ func match(x *index, listed []instance.Instance, honoursTokens bool) matching {
 		}
 	}
 	return m
+}
+
+// lost reports whether a recorded instance has been absent for too long to be lag.
+// Another with its token then takes its place.
+func (t *task) lost(e *entry) bool {
+	in := e.Instance
+	return e.Life == machine.Alive && !e.Removal.Replace && in.Absences >= machine.AbsencesForMissing &&
+		(in.Listed || time.Since(in.Since) >= t.settings.Model.Config.AgentStartTimeout)
 }
 
 func (x *index) byToken() map[instance.Token]*entry {
@@ -89,7 +97,7 @@ func observation(m *machine.Machine, seen instance.Instance, listed bool) (provi
 
 // compare acts on a list, and returns the instances on which no machine has a claim.
 func (t *task) compare(l listing, listed []instance.Instance) []provision.Sighting {
-	m := match(&t.index, listed, t.honoursTokens())
+	m := match(&t.index, listed, t.honoursTokens(), t.lost)
 	for e, in := range m.adopted {
 		t.logger.Infof("machine %s: adopting instance %s, which has its token", e.ID, in.ID)
 		t.waits.Cancel(e.ID)

@@ -179,7 +179,7 @@ func (t *task) start(l launching) {
 }
 
 func (t *task) record(e *entry, token instance.Token, started instance.Instance) {
-	t.commitFor(e, provision.Record{Machine: e.ID, Token: token, Instance: provision.Tidy(started)}, func(provision.Result) {
+	t.commitFor(e, provision.Record{Machine: e.ID, Token: token, Instance: provision.Tidy(started), Replaces: e.Instance.ID}, func(provision.Result) {
 		if !e.gone && e.Instance.ID == started.ID {
 			t.logger.Infof("machine %s: its instance is %s", e.ID, started.ID)
 			return

@@ -23,7 +23,9 @@ func EncodeChange(change provision.Change) (*croftv1.Change, error) {
 	case provision.Begin:
 		out.Kind = &croftv1.Change_Begin_{Begin: &croftv1.Change_Begin{Previous: string(c.Previous), Attempt: encodeAttempt(c.Attempt)}}
 	case provision.Record:
-		out.Kind = &croftv1.Change_Record{Record: &croftv1.Change_RecordInstance{Token: string(c.Token), Instance: encodeInstance(c.Instance)}}
+		out.Kind = &croftv1.Change_Record{Record: &croftv1.Change_RecordInstance{
+			Token: string(c.Token), Instance: encodeInstance(c.Instance), Replaces: string(c.Replaces),
+		}}
 	case provision.Fail:
 		out.Kind = &croftv1.Change_Fail_{Fail: &croftv1.Change_Fail{
 			Token: string(c.Token), Cause: c.Cause, Failed: int32(c.Failed), Void: c.Void, Final: c.Final,
@@ -56,7 +58,10 @@ func DecodeChange(change *croftv1.Change) (provision.Change, error) {
 	case *croftv1.Change_Begin_:
 		return provision.Begin{Machine: id, Previous: instance.Token(kind.Begin.GetPrevious()), Attempt: decodeAttempt(kind.Begin.GetAttempt())}, nil
 	case *croftv1.Change_Record:
-		return provision.Record{Machine: id, Token: instance.Token(kind.Record.GetToken()), Instance: decodeInstance(kind.Record.GetInstance())}, nil
+		c := kind.Record
+		return provision.Record{
+			Machine: id, Token: instance.Token(c.GetToken()), Instance: decodeInstance(c.GetInstance()), Replaces: instance.ID(c.GetReplaces()),
+		}, nil
 	case *croftv1.Change_Fail_:
 		c := kind.Fail
 		return provision.Fail{
