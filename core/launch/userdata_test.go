@@ -52,13 +52,15 @@ func TestUserDataRetriesUntilItHasTheRightAgent(t *testing.T) {
 			t.Parallel()
 			var fetches atomic.Int64
 			controller := parts.ServeAgent(t, stubAgent(t), func(w http.ResponseWriter) bool {
-				n := fetches.Add(1)
-				if n == 1 {
+				switch fetches.Add(1) {
+				case 1:
 					w.WriteHeader(http.StatusServiceUnavailable)
-				} else if n == 2 {
+				case 2:
 					_, _ = w.Write([]byte("#!/bin/sh\necho forged"))
+				default:
+					return false
 				}
-				return n <= 2
+				return true
 			})
 			controller.Addresses = append(controller.Addresses, controller.Addresses...)
 			agent := launch.Agent{Controller: controller, Model: "m", Machine: "0", JoinSecret: "it's $(text) `too`\\"}

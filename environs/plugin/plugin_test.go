@@ -119,7 +119,7 @@ func TestCancelledCallEndsWithItsChildren(t *testing.T) {
 	done := make(chan error)
 	go func() { _, err := environ.Instances(ctx); done <- err }()
 	var alive *os.File
-	for err := error(os.ErrNotExist); err != nil; time.Sleep(time.Millisecond) {
+	for err := os.ErrNotExist; err != nil; time.Sleep(time.Millisecond) {
 		alive, err = os.Open(filepath.Join(dir, "alive"))
 	}
 	defer func() { _ = alive.Close() }()
