@@ -1,0 +1,77 @@
+package local
+
+import (
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/constraints"
+	"github.com/croftworks/croft/core/instance"
+)
+
+// Instance is the record of an instance.
+type Instance struct {
+	ID  instance.ID `json:"-"`
+	Dir string      `json:"-"`
+
+	Name        string            `json:"name"`
+	Tags        instance.Tags     `json:"tags"`
+	Constraints constraints.Value `json:"constraints"`
+	Stage       stage             `json:"stage"`
+	Note        string            `json:"note,omitempty"`
+}
+
+// A stage says how far the making of an instance came.
+type stage string
+
+const (
+	reserved stage = "reserved"
+	prepared stage = "prepared"
+	booted   stage = "booted"
+)
+
+// read returns an instance's record. If there is none, the error is ErrNotExist.
+func (b *Broker) read(id instance.ID) (Instance, error) {
+	if token, ok := strings.CutPrefix(string(id), idPrefix); !ok || !instance.Token(token).Valid() {
+		return Instance{}, errors.Annotatef(fs.ErrNotExist, "instance %q", id)
+	}
+	in := Instance{ID: id, Dir: filepath.Join(b.dir, string(id))}
+	data, err := os.ReadFile(in.Dir + ".json")
+	if err != nil {
+		return in, errors.Trace(err)
+	}
+	return in, errors.Annotatef(json.Unmarshal(data, &in), "cannot read %s.json", in.Dir)
+}
+
+func (b *Broker) write(in *Instance, reached stage) error {
+	in.Stage = reached
+	return WriteJSON(in.Dir+".json", in)
+}
+
+// WriteJSON replaces a private file, whole or not at all.
+func WriteJSON(path string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return errors.Trace(err)
+	}
+	return errors.Trace(renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path))))
+}
+
+// removeAll also removes directories from which an instance took the permissions.
+func removeAll(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return errors.Trace(os.RemoveAll(path))
+}

@@ -1,0 +1,95 @@
+package guarantees_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/testing/cluster"
+	"github.com/croftworks/croft/testing/simcloud"
+)
+
+func population(h *cluster.Harness, pool string) map[string]int {
+	zones := map[string]int{}
+	for _, m := range h.Machines() {
+		if m.Pool == pool {
+			zones[m.Instance.Zone]++
+		}
+	}
+	return zones
+}
+
+func fullIn(zones ...string) simcloud.Fault {
+	return simcloud.Refuse(simcloud.Start, func(call simcloud.Call) error {
+		if slices.Contains(zones, call.Params.Zone) {
+			return simcloud.Refusal(environs.Capacity, errCloud)
+		}
+		return nil
+	})
+}
+
+var threeZones = simcloud.Config{Zones: []string{"a", "b", "c"}, Latency: time.Second}
+
+func TestZonesAreSpreadByPool(t *testing.T) {
+	cluster.Run(t, threeZones, func(t *testing.T, h *cluster.Harness) {
+		h.Add(4, "zone=a")
+		h.Apply("pools: {web: {count: 9}, db: {count: 4, constraints: 'zones=b,c'}}")
+		h.AwaitReady(time.Minute, 17)
+		equal(t, "web", population(h, "web"), map[string]int{"a": 3, "b": 3, "c": 3})
+		equal(t, "db", population(h, "db"), map[string]int{"b": 2, "c": 2})
+		h.Apply("pools: {web: {count: 3}}")
+		h.AwaitReady(time.Minute, 11)
+		equal(t, "web, scaled down", population(h, "web"), map[string]int{"a": 1, "b": 1, "c": 1})
+	})
+}
+
+func TestFullZoneIsSkippedAndRemembered(t *testing.T) {
+	cluster.Run(t, threeZones, func(t *testing.T, h *cluster.Harness) {
+		h.Set("provision-retry-count=0", "num-provision-workers=1")
+		h.Cloud.SetFault(fullIn("a"))
+		h.Add(6, "")
+		h.AwaitReady(10*time.Second, 6)
+		equal(t, "zones", population(h, ""), map[string]int{"b": 3, "c": 3})
+		equal(t, "starts", h.Cloud.Calls(simcloud.Start), 7)
+
+		h.Cloud.SetFault(fullIn("a", "b", "c"))
+		h.Add(1, "")
+		h.AwaitSaying(5*time.Second, "6", "instance error", "after 1 try: no capacity in zones a, b, c")
+	})
+}
+
+func TestPlacedMachineNeverLandsElsewhere(t *testing.T) {
+	cluster.Run(t, threeZones, func(t *testing.T, h *cluster.Harness) {
+		h.Cloud.SetFault(fullIn("a"))
+		h.Add(1, "zone=a")
+		h.AwaitSaying(5*time.Minute, "0", "instance error", "no capacity in zone a")
+		equal(t, "instances", len(h.Cloud.Instances()), 0)
+	})
+}
+
+func TestInstanceTypesAreTriedInOrder(t *testing.T) {
+	cluster.Run(t, threeZones, func(t *testing.T, h *cluster.Harness) {
+		h.Set("provision-retry-count=0")
+		h.Cloud.SetFault(simcloud.Refuse(simcloud.Start, func(call simcloud.Call) error {
+			if call.Params.InstanceType == "rare" {
+				return simcloud.Refusal(environs.Capacity, errCloud)
+			}
+			return nil
+		}))
+		h.Add(1, "", "instance-type=rare,usual,dear")
+		h.AwaitReady(10*time.Second, 1)
+		equal(t, "the type", h.Cloud.Instances()[0].Params.InstanceType, "usual")
+	})
+}
+
+func TestZoneThatDiffersIsRecordedAndReported(t *testing.T) {
+	cloud := threeZones
+	cloud.Amend = func(in *instance.Instance) { in.Zone = "c" }
+	cluster.Run(t, cloud, func(t *testing.T, h *cluster.Harness) {
+		h.Add(1, "zone=a")
+		h.AwaitSaying(2*time.Second, "0", "it is in zone c, though zone a was asked for")
+		equal(t, "the zone", h.Machine("0").Instance.Zone, "c")
+	})
+}
