@@ -178,6 +178,14 @@ func (c *commit) recordInstance(r *record, change provision.Record) error {
 	if err := c.strike(c.owner, got.ID); err != nil {
 		return err
 	}
+	if r.Instance.Status == instance.Missing {
+		// Its agent and its containers were lost with the old instance.
+		r.agentHash = ""
+		r.setAgent(machine.AgentPending, "")
+		if err := c.restartContainers(r.ID); err != nil {
+			return err
+		}
+	}
 	r.Instance.Listed, r.Instance.Absences = false, 0
 	r.Instance.ID, r.Instance.Zone, r.Instance.Addresses = got.ID, cmp.Or(got.Zone, r.Attempt.Zone), got.Addresses
 	r.setInstance(instance.Running, got.Note)

@@ -215,7 +215,7 @@ func (t *modelTx) named(ids []instance.ID) ([]entry, error) {
 		case err != nil:
 			return nil, err
 		case len(found) == 0:
-			return nil, refuse(errors.NotFound, "instance %q is neither a stray nor kept in model %q; list those with: croft harvest", id, t.Name)
+			return nil, refuse(errors.NotFound, "instance %q is neither a stray nor kept in model %q; list those with: croft harvest -m %[2]s", id, t.Name)
 		case len(found) > 1:
 			return nil, refuse(ErrConflict, "both %s and %s have an instance %q; destroy it where it runs", found[0].Owner, found[1].Owner, id)
 		}

@@ -118,7 +118,7 @@ func (t *modelTx) existing(id machine.ID) (*record, error) {
 }
 
 func (t *modelTx) noMachine(id machine.ID) error {
-	return refuse(errors.NotFound, "there is no machine %s in model %q; list them with: croft machine list", id, t.Name)
+	return refuse(errors.NotFound, "there is no machine %s in model %q; list them with: croft machine list -m %[2]s", id, t.Name)
 }
 
 // save writes a changed record, with its history.

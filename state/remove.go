@@ -65,7 +65,7 @@ func (t *modelTx) removeMachines(ids []machine.ID, options RemoveOptions) ([]Rem
 	for i, r := range doomed {
 		if options.Keep && r.Instance.Status == instance.Destroying {
 			return nil, refuse(ErrConflict, "cannot keep the instance of machine %s: it is already being destroyed; "+
-				"if that fails, end it with: croft machine remove --force %s", r.ID, r.ID)
+				"if that fails, end it with: croft machine remove --force %s -m %s", r.ID, r.ID, t.Name)
 		}
 		r.Removal.Keep = r.Removal.Keep || options.Keep
 		r.Removal.Force = r.Removal.Force || options.Force

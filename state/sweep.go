@@ -166,6 +166,7 @@ func (c *commit) reconcileLedger(sweep provision.Sweep, swept int64) error {
 	}
 	for _, e := range unseen {
 		switch {
+		case e.Requested: // the list may lag, and an order is carried out all the same
 		case e.Kind != harvest.Kept:
 			err = c.strike(e.Owner, e.Instance)
 		case !e.hidden.Valid:

@@ -108,7 +108,9 @@ func (c *Connection) loop() error {
 		joined = err == nil
 		if joined {
 			began := time.Now()
-			if err = c.attend(ctx); c.setUp(false) && time.Since(began) > delay {
+			err = c.attend(ctx)
+			joined = !connect.IsWireError(err) // a credential that was refused may be taken anew
+			if c.setUp(false) && time.Since(began) > delay {
 				delay = firstRedial
 			}
 		}

@@ -147,7 +147,7 @@ func (b *switchboard) report(ctx context.Context, name agentName) (*croftv1.Work
 	l, connected := b.lines[name]
 	b.mu.Unlock()
 	if !connected {
-		return nil, conflictf("the agent of machine %s is not connected; see why with: croft machine show %s", name.id, name.id)
+		return nil, conflictf("the agent of machine %s is not connected; its status says why", name.id)
 	}
 	patience := time.After(transport.Silence)
 	answer := make(chan *croftv1.Worker, 1)

@@ -69,6 +69,11 @@ func (s *Server) sweep(ctx context.Context, m *state.Model) (unswept map[string]
 		tickets[status.Owner] = status.Requested
 	}
 	err = s.await(ctx, m, func() (bool, error) {
+		// A model's removal ends with a sweep, and none follows.
+		if info, err := m.Info(ctx); err != nil || info.Life == machine.Dead {
+			clear(unswept)
+			return true, err
+		}
 		statuses, err := m.Sweeps(ctx)
 		waiting := false
 		for _, status := range statuses {

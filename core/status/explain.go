@@ -96,6 +96,8 @@ func (s Summary) explainInstance(m, host *Member, now time.Time) string {
 		return fmt.Sprintf("cannot destroy the instance: %s; trying again, or end it with: croft machine remove --force %s%s", cause, m.ID, s.flag())
 	case m.Life == machine.Dead && host != nil && !host.Connected:
 		return fmt.Sprintf("waiting for the agent of host %s, for at most agent-stop-timeout", host.ID)
+	case m.Removal.Replace && host != nil && !host.Connected:
+		return fmt.Sprintf("waiting for the agent of host %s to destroy the instance; or give it up with: croft machine remove %s%s", host.ID, m.ID, s.flag())
 	case m.Life == machine.Dead && m.Uncertain():
 		return "checking whether its last try made an instance"
 	case m.Instance.Status == instance.Destroying:
@@ -110,6 +112,9 @@ func (s Summary) explainInstance(m, host *Member, now time.Time) string {
 	case instance.Missing:
 		return fmt.Sprintf("%s; start another with: croft machine retry %s%s", cause, m.ID, s.flag())
 	case instance.Stopped:
+		if m.Failed() {
+			return fmt.Sprintf("the instance is powered off, and its agent never joined; replace it with: croft machine retry %s%s", m.ID, s.flag())
+		}
 		return fmt.Sprintf("%s; power it on in its cloud or, if it is local, with: croft machine retry %s%s", cmp.Or(cause, "the instance is powered off"), m.ID, s.flag())
 	case instance.Pending, instance.Allocating:
 		return s.explainStart(m, host, now)

@@ -113,6 +113,12 @@ func (h *Harness) Pass(d time.Duration) {
 	synctest.Wait()
 }
 
+// StopAgent kills an instance's agent, and returns once the controller has noticed.
+func (h *Harness) StopAgent(id instance.ID) {
+	h.Cluster.StopAgent(id)
+	synctest.Wait()
+}
+
 // Set sets model config from KEY=VALUE pairs.
 func (h *Harness) Set(pairs ...string) {
 	h.t.Helper()

@@ -171,6 +171,16 @@ func TestNoFriendlyFireOnTheContainersOfAHostWhoseLeftoverIsDestroyed(t *testing
 	})
 }
 
+func TestAnOrderToDestroyOutlastsAnEmptyList(t *testing.T) {
+	cluster.Run(t, simcloud.Config{}, func(t *testing.T, h *cluster.Harness) {
+		stray := h.Cloud.Plant(h.OwnerTags(machine.CloudOwner))
+		h.Pass(time.Minute)
+		h.Cloud.SetFault(simcloud.On(simcloud.List, func(context.Context, simcloud.Call, func()) error { return nil }))
+		h.Must(h.Model().DestroyLoose(t.Context(), []instance.ID{stray}))
+		h.AwaitReady(0, 0)
+	})
+}
+
 func TestRetiredTokenIsRememberedForSevenDaysOfSuccessfulSweeps(t *testing.T) {
 	cluster.Run(t, simcloud.Config{}, func(t *testing.T, h *cluster.Harness) {
 		h.Set("sweep-interval=6h")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/testing/cluster"
 	"github.com/croftworks/croft/testing/simcloud"
@@ -113,9 +114,12 @@ func TestOneInstanceWithTheSameTokenTakesThePlaceOfALostOne(t *testing.T) {
 		twin := h.Cloud.Plant(lost.Tags)
 		h.Await(time.Minute, "the end of the twin", func() bool { return !h.Exists(twin) })
 		h.Cloud.Vanish(lost.ID)
-		twin = h.Cloud.Plant(lost.Tags)
-		h.Pass(3 * time.Minute)
-		equal(t, "the machine's instance", h.Machine("0").Instance.ID, twin)
+		environ, err := simcloud.Provider{Cloud: h.Cloud}.Open(environs.OpenParams{})
+		h.Must(err)
+		_, err = environ.StartInstance(t.Context(), lost.Params)
+		h.Must(err)
+		h.AwaitReady(4*time.Minute, 1)
+		equal(t, "starts", h.Cloud.Calls(simcloud.Start), 2)
 	})
 }
 

@@ -8,7 +8,9 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -78,6 +80,14 @@ func (n Network) orRemembered(path string) (Network, error) {
 		n.Advertise = last.Advertise
 	}
 	return n, n.Validate()
+}
+
+// InUse reports whether n asks for nothing but what the controller in dir last ran with.
+func (n Network) InUse(dir string) bool {
+	path := filepath.Join(dir, networkFile)
+	last, lastErr := Network{}.orRemembered(path)
+	next, nextErr := n.orRemembered(path)
+	return lastErr == nil && nextErr == nil && next.Listen == last.Listen && slices.Equal(next.Advertise, last.Advertise)
 }
 
 func (n Network) remember(path string) error {

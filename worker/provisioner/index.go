@@ -48,6 +48,9 @@ type entry struct {
 	// counted is the zone in whose population the machine counts.
 	counted string
 
+	// absentSince is when this task learned that sweeps lack its instance.
+	absentSince time.Time
+
 	destroyFailures int
 	destroyAfter    time.Time
 }
@@ -101,6 +104,9 @@ func (t *task) learn(id machine.ID, record *machine.Machine) {
 	}
 	if e.Tries.Failed != record.Tries.Failed {
 		e.refused = nil
+	}
+	if e.Instance.Absences == 0 && record.Instance.Absences > 0 {
+		e.absentSince = time.Now()
 	}
 	e.Machine = *record
 	if e.phase != committing {

@@ -65,9 +65,9 @@ func match(x *index, listed []instance.Instance, honoursTokens bool, lost func(*
 // lost reports whether a recorded instance has been absent for too long to be lag.
 // Another with its token then takes its place.
 func (t *task) lost(e *entry) bool {
-	in := e.Instance
-	return e.Life == machine.Alive && !e.Removal.Replace && in.Absences >= machine.AbsencesForMissing &&
-		(in.Listed || time.Since(in.Since) >= t.settings.Model.Config.AgentStartTimeout)
+	// An agent that is connected keeps it from being missing, but may be on the other.
+	longGone := e.Instance.Absences >= machine.AbsencesForMissing && time.Since(e.absentSince) >= t.settings.Model.Config.AgentStartTimeout
+	return e.Life == machine.Alive && !e.Removal.Replace && (e.Instance.Status == instance.Missing || longGone)
 }
 
 func (x *index) byToken() map[instance.Token]*entry {
@@ -89,9 +89,11 @@ func observation(m *machine.Machine, seen instance.Instance, listed bool) (provi
 			was.Absences < machine.AbsencesForMissing
 	}
 	seen = provision.Tidy(seen)
-	seen.Note = ""
+	if seen.Power != instance.On || (was.Status == instance.Running && was.Message != "") {
+		seen.Note = ""
+	}
 	return provision.Observe{Machine: m.ID, Instance: seen},
-		!was.Listed || was.Absences > 0 || (seen.Power == instance.On) != (was.Status == instance.Running) ||
+		!was.Listed || was.Absences > 0 || seen.Note != "" || (seen.Power == instance.On) != (was.Status == instance.Running) ||
 			(seen.Zone != "" && seen.Zone != was.Zone) || (len(seen.Addresses) > 0 && !slices.Equal(seen.Addresses, was.Addresses))
 }
 

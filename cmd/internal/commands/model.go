@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -78,32 +80,18 @@ func newModelPause(s *session) *cobra.Command {
 			if _, err := s.client.SetModelPaused(ctx, &croftv1.SetModelPausedRequest{Model: s.model(), Paused: true}); err != nil {
 				return err
 			}
-			s.notef("Model %s is paused; go on with: croft model resume", s.model())
+			s.notef("Model %s is paused; go on with: croft model resume -m %[1]s", s.model())
 			return nil
 		}),
 	}
 }
 
 func newModelResume(s *session) *cobra.Command {
-	return &cobra.Command{
+	return s.prints(&cobra.Command{
 		Use: "resume", Short: "List strays and absent instances, and then release the brake", Example: "  croft model resume", Args: takes(0, 0),
 		RunE: s.remote(func(ctx context.Context, _ []string) error {
-			ledger, err := s.client.Harvest(ctx, &croftv1.HarvestRequest{Model: s.model()})
-			if err != nil {
+			if err := s.printDiscrepancies(ctx); err != nil {
 				return err
-			}
-			status, err := s.status(ctx, s.model())
-			if err != nil {
-				return err
-			}
-			printLedger(s.out, ledger)
-			for _, m := range status.GetMachines() {
-				if m.GetInstance().GetAbsent() {
-					s.linef("Instance %s of machine %s is absent from the list.", m.GetInstance().GetId(), m.GetId())
-				}
-			}
-			if err := s.reportUnswept(ledger); err != nil {
-				s.notef("%s", output.Plain(err.Error()))
 			}
 			if _, err := s.client.SetModelPaused(ctx, &croftv1.SetModelPausedRequest{Model: s.model()}); err != nil {
 				return err
@@ -111,7 +99,32 @@ func newModelResume(s *session) *cobra.Command {
 			s.notef("Model %s is resumed.", s.model())
 			return nil
 		}),
+	})
+}
+
+// printDiscrepancies sweeps, and prints where the cloud and the record differ.
+func (s *session) printDiscrepancies(ctx context.Context) error {
+	ledger, err := s.client.Harvest(ctx, &croftv1.HarvestRequest{Model: s.model()})
+	if err != nil {
+		return err
 	}
+	if err := s.reportUnswept(ledger); err != nil {
+		s.notef("%s", output.Plain(err.Error()))
+	}
+	status, err := s.status(ctx, s.model())
+	if err != nil {
+		return err
+	}
+	absent := slices.DeleteFunc(status.GetMachines(), func(m *croftv1.Machine) bool { return !m.GetInstance().GetAbsent() })
+	data := output.List("absent", absent)
+	maps.Copy(data, output.List("strays", ledger.GetStrays()))
+	maps.Copy(data, output.List("kept", ledger.GetKept()))
+	return s.print(data, func() {
+		printLedger(s.out, ledger)
+		for _, m := range absent {
+			s.linef("Instance %s of machine %s is absent from the list.", m.GetInstance().GetId(), m.GetId())
+		}
+	})
 }
 
 func newModelRemove(s *session) *cobra.Command {

@@ -104,7 +104,8 @@ func (s *session) statusTables(status *croftv1.Status) {
 	}
 	if m.GetStrays()+m.GetKept() > 0 {
 		s.linef("")
-		s.linef("%s and %s; list them with: croft harvest", text.Count(int(m.GetStrays()), "stray"), text.Count(int(m.GetKept()), "kept instance"))
+		s.linef("%s and %s; list them with: croft harvest -m %s",
+			text.Count(int(m.GetStrays()), "stray"), text.Count(int(m.GetKept()), "kept instance"), m.GetName())
 	}
 }
 

@@ -3,8 +3,6 @@ package commands
 import (
 	"context"
 	"fmt"
-	"net"
-	"strings"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
@@ -62,28 +60,11 @@ func (s *session) bringUp(ctx context.Context, network agent.Network) error {
 	address := login.Addresses[0]
 	if started {
 		s.notef("The controller runs at %s, and logs to %s", address, s.home.ControllerLog())
-	} else if err := s.checkNetwork(ctx, network, address); err != nil {
-		return err
+	} else if !network.InUse(s.home.ControllerDir()) {
+		return errors.Errorf("the controller already runs at %s; to change its addresses, first stop it with: croft down", address)
 	}
 	if reason := s.home.Fallback(); reason != "" {
 		s.notef("%s", fallbackNote(reason))
-	}
-	return nil
-}
-
-// checkNetwork refuses flags that the controller which runs does not follow.
-func (s *session) checkNetwork(ctx context.Context, network agent.Network, address string) error {
-	controller, err := s.client.GetController(ctx, &croftv1.GetControllerRequest{})
-	if err != nil {
-		return err
-	}
-	_, port, _ := net.SplitHostPort(address)
-	same := network.Listen == "" || strings.HasSuffix(network.Listen, ":0") || strings.HasSuffix(network.Listen, ":"+port)
-	for _, wanted := range network.Advertise {
-		same = same && strings.Contains(strings.Join(controller.GetAddresses(), " "), wanted)
-	}
-	if !same {
-		return errors.Errorf("the controller already runs at %s; to change its addresses, first stop it with: croft down", address)
 	}
 	return nil
 }

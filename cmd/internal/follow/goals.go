@@ -83,7 +83,8 @@ func Ready(names ...string) Goal {
 			switch p.Total++; {
 			case working(m):
 				p.Done++
-			case hasFailed(m) && !scaling[pool]: // a pool that is scaling may be about to remove it
+			// A pool that is scaling may be about to remove it, and a new host starts it afresh.
+			case hasFailed(m) && !scaling[pool] && instance.Status(s.Machines[m.GetHost()].GetInstance().GetStatus()) != instance.Destroying:
 				failed.Waiting = append(failed.Waiting, m)
 			default:
 				p.Waiting = append(p.Waiting, m)
@@ -118,7 +119,7 @@ func checkNames(s *Status, names []string, first bool) error {
 		case notID != nil:
 			return errors.Errorf("there is no pool %q; %s", name, text.Suggest(name, pools))
 		default:
-			return errors.Errorf("there is no machine %s in model %q; list them with: croft machine list", name, s.Model.GetName())
+			return errors.Errorf("there is no machine %s in model %q; list them with: croft machine list -m %[2]s", name, s.Model.GetName())
 		}
 	}
 	return nil
