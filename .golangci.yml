@@ -56,6 +56,7 @@ linters:
           allow:
             - github.com/croftworks/croft/core
             - github.com/croftworks/croft/environs$
+            - github.com/croftworks/croft/internal
             - github.com/croftworks/croft/worker/internal
           deny:
             - {pkg: github.com/croftworks/croft, desc: "a worker imports core and environs, and declares its backend"}

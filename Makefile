@@ -13,7 +13,8 @@ run: build ## Start three machines, with two containers in each.
 	@echo; echo 'To have croft on your PATH: export PATH="$(CURDIR)/bin:$$PATH"'
 
 test: ## Run every test, and name those that had to be skipped.
-	@testing/scripts/install runc curl wget jq gcc || true
+	@testing/scripts/install runc curl wget jq gcc bwrap || true
+	@testing/scripts/engines || true
 	@testing/scripts/test
 
 lint: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT)/golangci-lint ## Check all code, tests too.
@@ -22,6 +23,7 @@ lint: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT)/golangci-lint ## Check all code, t
 	$< run
 
 bench: ## Print the benchmarks' ratios.
+	@testing/scripts/engines || true
 	go run ./testing/bench $(FILTER)
 
 soak: ## Run 10,000 seeds of the simulation, and 500 kills of the real binary.

@@ -48,6 +48,8 @@ func ParseLogin(s string) (Login, error) {
 type Client struct {
 	croftv1.ControllerServiceClient
 	croftv1.ModelServiceClient
+	croftv1.StackServiceClient
+	croftv1.JobServiceClient
 
 	http *transport.Client
 }
@@ -60,6 +62,8 @@ func NewClient(login Login) *Client {
 	return &Client{
 		ControllerServiceClient: croftv1.NewControllerServiceClient(client, transport.BaseURL, plain),
 		ModelServiceClient:      croftv1.NewModelServiceClient(client, transport.BaseURL, plain),
+		StackServiceClient:      croftv1.NewStackServiceClient(client, transport.BaseURL, plain),
+		JobServiceClient:        croftv1.NewJobServiceClient(client, transport.BaseURL, plain),
 		http:                    client,
 	}
 }

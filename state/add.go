@@ -98,41 +98,48 @@ func (t *modelTx) addOwner(owner machine.Owner) error {
 }
 
 func (t *modelTx) addMachines(owner machine.Owner, count int, template machine.Machine) ([]machine.ID, error) {
+	ids, err := t.takeIDs(owner, count)
+	for i := 0; i < len(ids) && err == nil; i++ {
+		template.ID = ids[i]
+		err = t.insert(template)
+	}
+	return ids, err
+}
+
+// takeIDs returns ids that no machine has had.
+func (t *modelTx) takeIDs(owner machine.Owner, count int) ([]machine.ID, error) {
 	if count == 0 {
 		return nil, nil
 	}
 	end, err := one[int64](t.tx, `UPDATE owners SET next_number = next_number + $3 WHERE model = $1 AND owner = $2 RETURNING next_number`,
 		t.UUID, owner, count)
-	if err != nil {
-		return nil, err
-	}
-	template.Life, template.Created = machine.Alive, t.now
-	template.Instance = machine.Instance{Status: instance.Pending, Since: t.now}
-	template.Agent = machine.Agent{Status: machine.AgentPending, Since: t.now}
-
 	ids := make([]machine.ID, 0, count)
 	for n := end - int64(count); n < end; n++ {
-		r := &record{Machine: template}
-		r.ID = machine.NewID(n)
-		if owner.Host() != "" {
-			r.ID = owner.Host().Container(owner.ContainerType(), n)
+		if owner.Host() == "" {
+			ids = append(ids, machine.NewID(n))
+		} else {
+			ids = append(ids, owner.Host().Container(owner.ContainerType(), n))
 		}
-		r.Name = t.hostName(r)
-		if err := t.log(r, "machine", string(machine.Alive), ""); err != nil {
-			return nil, err
-		}
-		if err := t.exec(insertMachine, append([]any{t.UUID, owner}, r.columns()...)...); err != nil {
-			return nil, err
-		}
-		t.announce(r, true)
-		ids = append(ids, r.ID)
 	}
-	return ids, nil
+	return ids, err
+}
+
+// insert records a new machine, which takes a name if it has none.
+func (t *modelTx) insert(m machine.Machine) error {
+	r := &record{Machine: m}
+	r.Name, r.Life, r.Created = cmp.Or(r.Name, t.hostName(cmp.Or(r.Pool, "machine"), r.ID)), machine.Alive, t.now
+	r.Instance = machine.Instance{Status: instance.Pending, Since: t.now}
+	r.Agent = machine.Agent{Status: machine.AgentPending, Since: t.now}
+	if err := t.log(r, "machine", string(machine.Alive), ""); err != nil {
+		return err
+	}
+	t.announce(r, true)
+	return t.exec(insertMachine, append([]any{t.UUID, r.Owner()}, r.columns()...)...)
 }
 
 var hostNamer = strings.NewReplacer("/", "-", "_", "-")
 
 // hostName is unique by the machine's id, and tells models apart by its end.
-func (t *modelTx) hostName(r *record) string {
-	return strings.ToLower(hostNamer.Replace(cmp.Or(r.Pool, "machine") + "-" + string(r.ID) + "-" + string(t.UUID[:4])))
+func (t *modelTx) hostName(prefix string, id machine.ID) string {
+	return strings.ToLower(hostNamer.Replace(prefix + "-" + string(id) + "-" + string(t.UUID[:4])))
 }

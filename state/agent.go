@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
 	"encoding/base64"
@@ -25,7 +26,7 @@ const minCredential = 26
 
 // Agent returns the backend for whoever claims to be a machine's agent.
 func (m *Model) Agent(id machine.ID, credential string) *Agent {
-	return &Agent{model: m, id: id, hash: agentHash(credential)}
+	return &Agent{model: m, id: id, hash: textHash(credential)}
 }
 
 // ID returns the agent's machine.
@@ -34,7 +35,8 @@ func (a *Agent) ID() machine.ID { return a.id }
 // Model returns the agent's model.
 func (a *Agent) Model() *Model { return a.model }
 
-func agentHash(credential string) string {
+// textHash is what is stored of a credential that an agent or an executor made.
+func textHash(credential string) string {
 	return base64.RawURLEncoding.EncodeToString(hashSecret(credential))
 }
 
@@ -49,7 +51,8 @@ func unknownAgent() error {
 }
 
 // Join trades a join secret for the credential that the agent made. Repeating
-// that is harmless, and no second agent can join with the same secret.
+// that is harmless, and no second agent can join with the same secret, unless an
+// apply that replaces a declared machine has armed it.
 func (m *Model) Join(ctx context.Context, id machine.ID, joinSecret, credential string) error {
 	if len(credential) < minCredential {
 		return unknownAgent()
@@ -61,10 +64,14 @@ func (m *Model) Join(ctx context.Context, id machine.ID, joinSecret, credential 
 			return nil, err
 		case r == nil || r.Attempt.Token == "" || !sameSecret(joinSecret, t.st.keys.joinSecret(t.UUID, id, r.Attempt.Token)):
 			return nil, unknownAgent()
-		case r.Agent.Joined && sameSecret(r.agentHash, agentHash(credential)):
+		case r.Agent.Joined && sameSecret(r.agentHash, textHash(credential)):
 			return r, nil
-		case r.Agent.Joined || r.Life != machine.Alive || r.Removal.Replace:
+		case r.Life != machine.Alive || r.Removal.Replace:
 			return nil, unknownAgent()
+		case r.Agent.Joined:
+			if armed, err := t.armed(r); !armed {
+				return nil, cmp.Or(err, unknownAgent())
+			}
 		}
 		return r, nil
 	}
@@ -73,15 +80,18 @@ func (m *Model) Join(ctx context.Context, id machine.ID, joinSecret, credential 
 	if errors.Is(err, errors.NotFound) {
 		return unknownAgent()
 	}
-	if err != nil || r.Agent.Joined {
+	if err != nil || r.agentHash == textHash(credential) {
 		return err
 	}
 	return m.write(ctx, func(t *modelTx) error {
 		r, err := check(t)
+		if err == nil && r.Agent.Joined && r.agentHash != textHash(credential) {
+			err = t.expectNewAgent(r)
+		}
 		if err != nil {
 			return err
 		}
-		r.agentHash = agentHash(credential)
+		r.agentHash = textHash(credential)
 		return t.save(r)
 	})
 }
@@ -160,7 +170,7 @@ func (a *Agent) SetStarted(ctx context.Context, version string) error {
 		}
 		r.setAgent(machine.AgentStarted, "")
 		r.Agent.Version = version
-		return t.save(r)
+		return t.saveAgent(r)
 	})
 }
 

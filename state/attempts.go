@@ -141,7 +141,7 @@ func (t *modelTx) retire(r *record) error {
 		return nil
 	}
 	err := t.exec(`UPDATE attempts SET spared = $2, retired = (SELECT swept FROM owners WHERE model = $3 AND owner = $4) WHERE token = $1`,
-		r.Attempt.Token, r.Removal.Keep, t.UUID, r.ID.Owner())
+		r.Attempt.Token, r.Removal.Keep, t.UUID, r.Owner())
 	if err != nil {
 		return err
 	}

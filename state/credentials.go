@@ -2,7 +2,6 @@ package state
 
 import (
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 
@@ -22,14 +21,10 @@ func (st *State) SetCredential(ctx context.Context, name string, secrets model.S
 	if err := secrets.Validate(); err != nil {
 		return invalid(err)
 	}
-	plain, err := json.Marshal(secrets)
-	if err != nil {
-		return errors.Trace(err)
-	}
 	return st.write(ctx, func(t *tx) error {
 		err := t.exec(`INSERT INTO credentials (name, keys, sealed) VALUES ($1, $2, $3)
 			ON CONFLICT (name) DO UPDATE SET keys = $2, sealed = $3`,
-			name, asJSON{slices.Sorted(maps.Keys(secrets))}, st.keys.seal("credential "+name, plain))
+			name, asJSON{slices.Sorted(maps.Keys(secrets))}, st.keys.sealJSON("credential "+name, secrets))
 		if err != nil {
 			return err
 		}
@@ -98,14 +93,10 @@ func (t *tx) secrets(name string) (model.Secrets, error) {
 	if sealed == nil {
 		return nil, t.unknown("credential", name, `SELECT name FROM credentials ORDER BY name`)
 	}
-	plain, err := t.st.keys.unseal("credential "+name, sealed)
-	if err != nil {
-		return nil, err
-	}
-	return secrets, errors.Trace(json.Unmarshal(plain, &secrets))
+	return secrets, t.st.keys.unsealJSON("credential "+name, sealed, &secrets)
 }
 
-// RemoveCredential removes a credential that no cloud uses.
+// RemoveCredential removes a credential that no cloud and no stack uses.
 func (st *State) RemoveCredential(ctx context.Context, name string) error {
 	return st.write(ctx, func(t *tx) error {
 		clouds, err := column[string](t, `SELECT name FROM clouds WHERE credential = $1 ORDER BY name`, name)
@@ -114,6 +105,14 @@ func (st *State) RemoveCredential(ctx context.Context, name string) error {
 		}
 		if len(clouds) > 0 {
 			return refuse(ErrConflict, "credential %q is in use by cloud %s; remove the cloud first", name, text.Join(clouds))
+		}
+		stacks, err := t.stacks(`TRUE`)
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(stacks, func(s stackRow) bool { return slices.Contains(s.Credentials, name) }); i >= 0 {
+			return refuse(ErrConflict, "credential %q is in use by stack %s; take it away with: croft stack set %[2]s --unset-credential %[1]s -m %[3]s",
+				name, stacks[i].Name, stacks[i].modelName)
 		}
 		if removed, err := t.changed(`DELETE FROM credentials WHERE name = $1`, name); removed || err != nil {
 			return err

@@ -51,5 +51,5 @@ func (t *modelTx) enforce(r *record, kind provision.LapseKind, addresses []strin
 	case provision.HostGone:
 		return t.removeKeeping(r, fmt.Sprintf("the agent of its host, machine %s, was not there to destroy it", r.ID.Host()))
 	}
-	return t.save(r)
+	return t.saveAgent(r)
 }

@@ -58,7 +58,7 @@ func (t *modelTx) keep(r *record, reason string) error {
 		return err
 	}
 	return t.enter(entry{token: r.Attempt.Token, Entry: harvest.Entry{
-		Owner: r.ID.Owner(), Instance: r.Instance.ID, Kind: harvest.Kept, Machine: r.ID, Since: t.now, Message: reason,
+		Owner: r.Owner(), Instance: r.Instance.ID, Kind: harvest.Kept, Machine: r.ID, Since: t.now, Message: reason,
 	}})
 }
 

@@ -104,6 +104,7 @@ func (t *modelTx) saveModel() error {
 		return invalid(err)
 	}
 	t.notify(modelTopic, "")
+	t.tx.notify(topic{kind: leasesTopic})
 	return t.exec(`UPDATE models SET (`+modelFields+`) = (`+parameters(1, modelFields)+`) WHERE uuid = $1`, t.columns()...)
 }
 
@@ -244,12 +245,16 @@ func (m *Model) Remove(ctx context.Context, force bool) error {
 	})
 }
 
-// Empty removes every pool and machine, and leaves the model.
+// Empty removes every stack, pool and machine, and leaves the model. Like Remove,
+// it refuses a stack that has resources.
 func (m *Model) Empty(ctx context.Context, force bool) error {
 	return m.write(ctx, func(t *modelTx) error { return t.empty(RemoveOptions{Force: force}) })
 }
 
 func (t *modelTx) empty(options RemoveOptions) error {
+	if err := t.removeStacks(); err != nil {
+		return err
+	}
 	pools, err := column[string](t.tx, `DELETE FROM pools WHERE model = $1 RETURNING name`, t.UUID)
 	if err != nil {
 		return err

@@ -69,7 +69,8 @@ func (p *Provisioner) Machines(ctx context.Context, ids []machine.ID) ([]machine
 	if i := slices.IndexFunc(ids, func(id machine.ID) bool { return id.Owner() != p.owner }); i >= 0 {
 		return nil, p.notOwned(ids[i])
 	}
-	return p.model.Machines(ctx, ids)
+	found, err := p.model.Machines(ctx, ids)
+	return slices.DeleteFunc(found, func(m machine.Machine) bool { return m.Owner() != p.owner }), err
 }
 
 func (p *Provisioner) notOwned(id machine.ID) error {
@@ -118,7 +119,7 @@ func (c *commit) apply(change provision.Change, result *provision.Result) error 
 		return c.applyToOwner(change, result)
 	}
 	r, err := c.record(change.Target())
-	if err != nil || r == nil {
+	if err != nil || r == nil || r.Owner() != c.owner {
 		return err
 	}
 	switch change := change.(type) {

@@ -25,7 +25,7 @@ type record struct {
 }
 
 const (
-	fixedFields    = `id, name, pool, constraints, base, zone, created`
+	fixedFields    = `id, name, pool, stack, constraints, base, zone, created`
 	changingFields = `revision, events, life, removal_since, removal_force, removal_keep, removal_replace,
 		token, attempt_zone, attempt_type, attempt_digest, tries_failed, tries_last,
 		instance, instance_status, instance_message, instance_since, instance_zone, addresses, listed, absences, wake,
@@ -39,7 +39,7 @@ var (
 )
 
 func (r *record) columns() []any {
-	return append([]any{&r.ID, &r.Name, &r.Pool, asConstraints{&r.Constraints}, &r.Base, &r.Zone, millis{&r.Created}}, r.changing()...)
+	return append([]any{&r.ID, &r.Name, &r.Pool, &r.Stack, asConstraints{&r.Constraints}, &r.Base, &r.Zone, millis{&r.Created}}, r.changing()...)
 }
 
 func (r *record) changing() []any {
@@ -144,7 +144,7 @@ func (t *modelTx) save(r *record) error {
 func (t *modelTx) announce(r *record, lifeChanged bool) {
 	id, host := string(r.ID), string(r.ID.Host())
 	t.notify(machinesTopic, "", id)
-	t.notify(ownedTopic, string(r.ID.Owner()), id)
+	t.notify(ownedTopic, string(r.Owner()), id)
 	t.notify(selfTopic, id)
 	if host != "" {
 		t.notify(containersTopic, host, id)

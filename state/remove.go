@@ -98,6 +98,9 @@ func (t *modelTx) withContainers(ids []machine.ID) ([]*record, error) {
 		if err != nil {
 			return nil, err
 		}
+		if r.Stack != "" {
+			return nil, t.declaredError(r)
+		}
 		containers, err := t.records(byHost, id)
 		if err != nil {
 			return nil, err

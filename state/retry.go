@@ -34,7 +34,7 @@ func (m *Model) RetryMachines(ctx context.Context, ids []machine.ID) ([]machine.
 
 func (t *modelTx) failed(ids []machine.ID) ([]*record, error) {
 	if len(ids) == 0 {
-		return t.records(`life = $2 AND (instance_status IN ($3, $4) OR agent_status = $5)`,
+		return t.records(`life = $2 AND stack = '' AND (instance_status IN ($3, $4) OR agent_status = $5)`,
 			machine.Alive, instance.Failed, instance.Missing, machine.AgentFailed)
 	}
 	if err := checkBatch(len(ids)); err != nil {
@@ -45,6 +45,9 @@ func (t *modelTx) failed(ids []machine.ID) ([]*record, error) {
 		r, err := t.existing(id)
 		if err != nil {
 			return nil, err
+		}
+		if r.Stack != "" {
+			return nil, t.declaredError(r)
 		}
 		betweenTries := r.Life == machine.Alive && r.Instance.ID == "" && r.Tries.Failed > 0
 		off := r.Life == machine.Alive && r.Instance.Status == instance.Stopped

@@ -1,13 +1,13 @@
 package state
 
 import (
-	"context"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hkdf"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 
 	"github.com/juju/errors"
@@ -49,6 +49,20 @@ func (k keys) unseal(place string, sealed []byte) ([]byte, error) {
 	return data, nil
 }
 
+// sealJSON seals a value that always encodes.
+func (k keys) sealJSON(place string, value any) []byte {
+	data, _ := json.Marshal(value)
+	return k.seal(place, data)
+}
+
+func (k keys) unsealJSON(place string, sealed []byte, value any) error {
+	data, err := k.unseal(place, sealed)
+	if err != nil {
+		return err
+	}
+	return errors.Trace(json.Unmarshal(data, value))
+}
+
 // joinSecret is derived and not stored, so the same token always gives the same
 // user data, and the database alone gives none.
 func (k keys) joinSecret(uuid model.UUID, id machine.ID, token instance.Token) string {
@@ -62,23 +76,4 @@ func (k keys) joinSecret(uuid model.UUID, id machine.ID, token instance.Token) s
 func hashSecret(secret string) []byte {
 	sum := sha256.Sum256([]byte(secret))
 	return sum[:]
-}
-
-// SetToken lets whoever has the secret use the API under that name.
-func (st *State) SetToken(ctx context.Context, name, secret string) error {
-	return st.write(ctx, func(t *tx) error {
-		return t.exec(`INSERT INTO tokens (name, hash) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET hash = $2`,
-			name, hashSecret(secret))
-	})
-}
-
-// CheckToken returns an Unauthorized error unless the secret is a token's.
-func (st *State) CheckToken(ctx context.Context, secret string) error {
-	return st.read(ctx, func(t *tx) error {
-		name, err := one[string](t, `SELECT name FROM tokens WHERE hash = $1`, hashSecret(secret))
-		if err == nil && name == "" {
-			return refuse(errors.Unauthorized, "the controller does not know this token")
-		}
-		return err
-	})
 }

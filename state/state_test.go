@@ -14,6 +14,7 @@ import (
 	"github.com/juju/worker/v3"
 	"go.uber.org/goleak"
 
+	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/instance"
@@ -164,7 +165,7 @@ func TestSecretsStayPutOnDisk(t *testing.T) {
 	c := newConfig(t)
 	st, m := open(t, c)
 	must(t, st.SetCredential(t.Context(), "lab", model.Secrets{"KEY": "hunter2-hunter2"}, []string{"default"}))
-	must(t, st.SetToken(t.Context(), "admin", "the-admins-secret"))
+	must(t, st.SetToken(t.Context(), "admin", access.Admin, "the-admins-secret"))
 	add(t, m, "", 1, machine.Placement{})
 	joinSecret, credential := begin(t, m, "0", "").Agent.JoinSecret, strings.Repeat("agent", 6)
 	must(t, m.Join(t.Context(), "0", joinSecret, credential))

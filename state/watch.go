@@ -29,6 +29,10 @@ const (
 	containersTopic                  // the containers on one host
 	selfTopic                        // one machine, and which containers it has
 	requestsTopic                    // the requests for a sweep on one host, or on the cloud
+	queueTopic                       // the jobs that are pending, and those that are to stop
+	leasesTopic                      // the jobs that are running, and their time-outs
+	jobTopic                         // one job, and its log
+	tokensTopic                      // which tokens there are
 )
 
 // notify tells the watchers of a topic, if the transaction commits.

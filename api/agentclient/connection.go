@@ -8,7 +8,6 @@ package agentclient
 
 import (
 	"context"
-	"math/rand/v2"
 	"net/http"
 	"sync"
 	"time"
@@ -23,13 +22,9 @@ import (
 	"github.com/croftworks/croft/api/internal/transport"
 	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/api/pki"
+	"github.com/croftworks/croft/core/backoff"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/report"
-)
-
-const (
-	firstRedial = 50 * time.Millisecond
-	maxRedial   = 10 * time.Second
 )
 
 // Config is what a connection needs.
@@ -100,7 +95,7 @@ func (c *Connection) loop() error {
 	defer c.http.Close()
 	ctx := c.tomb.Context(context.Background())
 	joined := false
-	for delay := firstRedial; ; delay = min(2*delay, maxRedial) {
+	for pause := backoff.Redial(); ; {
 		var err error
 		if !joined {
 			err = c.join(ctx)
@@ -110,8 +105,8 @@ func (c *Connection) loop() error {
 			began := time.Now()
 			err = c.attend(ctx)
 			joined = !connect.IsWireError(err) // a credential that was refused may be taken anew
-			if c.setUp(false) && time.Since(began) > delay {
-				delay = firstRedial
+			if c.setUp(false) {
+				pause.Held(time.Since(began))
 			}
 		}
 		if ctx.Err() != nil {
@@ -119,9 +114,7 @@ func (c *Connection) loop() error {
 		}
 		// An agent that the controller does not know waits, like any other.
 		c.noteError(err)
-		select {
-		case <-time.After(delay/2 + rand.N(delay/2)):
-		case <-c.tomb.Dying():
+		if !pause.Wait(ctx) {
 			return tomb.ErrDying
 		}
 	}
@@ -212,7 +205,7 @@ func (c *Connection) noteError(err error) {
 func call[Request, Response any](
 	ctx context.Context, c *Connection, rpc func(context.Context, *Request) (*Response, error), request *Request,
 ) (*Response, error) {
-	for delay := firstRedial; ; delay = min(2*delay, time.Second) {
+	for pause := backoff.Retry(); ; {
 		c.mu.Lock()
 		up := c.up
 		c.mu.Unlock()
@@ -225,11 +218,7 @@ func call[Request, Response any](
 		if err == nil || (connect.IsWireError(err) && !passing(connect.CodeOf(err))) {
 			return response, errors.Trace(err)
 		}
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-		}
-		if ctx.Err() != nil {
+		if !pause.Wait(ctx) {
 			return nil, errors.Trace(ctx.Err())
 		}
 	}

@@ -73,6 +73,15 @@ const (
 	ControllerServiceRemoveModelProcedure = "/croft.v1.ControllerService/RemoveModel"
 	// ControllerServiceApplyProcedure is the fully-qualified name of the ControllerService's Apply RPC.
 	ControllerServiceApplyProcedure = "/croft.v1.ControllerService/Apply"
+	// ControllerServiceCreateTokenProcedure is the fully-qualified name of the ControllerService's
+	// CreateToken RPC.
+	ControllerServiceCreateTokenProcedure = "/croft.v1.ControllerService/CreateToken"
+	// ControllerServiceListTokensProcedure is the fully-qualified name of the ControllerService's
+	// ListTokens RPC.
+	ControllerServiceListTokensProcedure = "/croft.v1.ControllerService/ListTokens"
+	// ControllerServiceRevokeTokenProcedure is the fully-qualified name of the ControllerService's
+	// RevokeToken RPC.
+	ControllerServiceRevokeTokenProcedure = "/croft.v1.ControllerService/RevokeToken"
 )
 
 // ControllerServiceClient is a client for the croft.v1.ControllerService service.
@@ -95,6 +104,10 @@ type ControllerServiceClient interface {
 	RemoveModel(context.Context, *RemoveModelRequest) (*RemoveModelResponse, error)
 	// Apply makes a model what a fleet declares, in one transaction.
 	Apply(context.Context, *ApplyRequest) (*ApplyResponse, error)
+	// CreateToken returns a secret, which no later call does.
+	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
+	ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error)
+	RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error)
 }
 
 // NewControllerServiceClient constructs a client for the croft.v1.ControllerService service. By
@@ -192,6 +205,24 @@ func NewControllerServiceClient(httpClient connect.HTTPClient, baseURL string, o
 			connect.WithSchema(controllerServiceMethods.ByName("Apply")),
 			connect.WithClientOptions(opts...),
 		),
+		createToken: connect.NewClient[CreateTokenRequest, CreateTokenResponse](
+			httpClient,
+			baseURL+ControllerServiceCreateTokenProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("CreateToken")),
+			connect.WithClientOptions(opts...),
+		),
+		listTokens: connect.NewClient[ListTokensRequest, ListTokensResponse](
+			httpClient,
+			baseURL+ControllerServiceListTokensProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("ListTokens")),
+			connect.WithClientOptions(opts...),
+		),
+		revokeToken: connect.NewClient[RevokeTokenRequest, RevokeTokenResponse](
+			httpClient,
+			baseURL+ControllerServiceRevokeTokenProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("RevokeToken")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -211,6 +242,9 @@ type controllerServiceClient struct {
 	listModels          *connect.Client[ListModelsRequest, ListModelsResponse]
 	removeModel         *connect.Client[RemoveModelRequest, RemoveModelResponse]
 	apply               *connect.Client[ApplyRequest, ApplyResponse]
+	createToken         *connect.Client[CreateTokenRequest, CreateTokenResponse]
+	listTokens          *connect.Client[ListTokensRequest, ListTokensResponse]
+	revokeToken         *connect.Client[RevokeTokenRequest, RevokeTokenResponse]
 }
 
 // GetController calls croft.v1.ControllerService.GetController.
@@ -339,6 +373,33 @@ func (c *controllerServiceClient) Apply(ctx context.Context, req *ApplyRequest) 
 	return nil, err
 }
 
+// CreateToken calls croft.v1.ControllerService.CreateToken.
+func (c *controllerServiceClient) CreateToken(ctx context.Context, req *CreateTokenRequest) (*CreateTokenResponse, error) {
+	response, err := c.createToken.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListTokens calls croft.v1.ControllerService.ListTokens.
+func (c *controllerServiceClient) ListTokens(ctx context.Context, req *ListTokensRequest) (*ListTokensResponse, error) {
+	response, err := c.listTokens.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// RevokeToken calls croft.v1.ControllerService.RevokeToken.
+func (c *controllerServiceClient) RevokeToken(ctx context.Context, req *RevokeTokenRequest) (*RevokeTokenResponse, error) {
+	response, err := c.revokeToken.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ControllerServiceHandler is an implementation of the croft.v1.ControllerService service.
 type ControllerServiceHandler interface {
 	GetController(context.Context, *GetControllerRequest) (*GetControllerResponse, error)
@@ -359,6 +420,10 @@ type ControllerServiceHandler interface {
 	RemoveModel(context.Context, *RemoveModelRequest) (*RemoveModelResponse, error)
 	// Apply makes a model what a fleet declares, in one transaction.
 	Apply(context.Context, *ApplyRequest) (*ApplyResponse, error)
+	// CreateToken returns a secret, which no later call does.
+	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
+	ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error)
+	RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error)
 }
 
 // NewControllerServiceHandler builds an HTTP handler from the service implementation. It returns
@@ -452,6 +517,24 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 		connect.WithSchema(controllerServiceMethods.ByName("Apply")),
 		connect.WithHandlerOptions(opts...),
 	)
+	controllerServiceCreateTokenHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceCreateTokenProcedure,
+		svc.CreateToken,
+		connect.WithSchema(controllerServiceMethods.ByName("CreateToken")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceListTokensHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceListTokensProcedure,
+		svc.ListTokens,
+		connect.WithSchema(controllerServiceMethods.ByName("ListTokens")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceRevokeTokenHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceRevokeTokenProcedure,
+		svc.RevokeToken,
+		connect.WithSchema(controllerServiceMethods.ByName("RevokeToken")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/croft.v1.ControllerService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case ControllerServiceGetControllerProcedure:
@@ -482,6 +565,12 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 			controllerServiceRemoveModelHandler.ServeHTTP(w, r)
 		case ControllerServiceApplyProcedure:
 			controllerServiceApplyHandler.ServeHTTP(w, r)
+		case ControllerServiceCreateTokenProcedure:
+			controllerServiceCreateTokenHandler.ServeHTTP(w, r)
+		case ControllerServiceListTokensProcedure:
+			controllerServiceListTokensHandler.ServeHTTP(w, r)
+		case ControllerServiceRevokeTokenProcedure:
+			controllerServiceRevokeTokenHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -545,4 +634,16 @@ func (UnimplementedControllerServiceHandler) RemoveModel(context.Context, *Remov
 
 func (UnimplementedControllerServiceHandler) Apply(context.Context, *ApplyRequest) (*ApplyResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.Apply is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.CreateToken is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.ListTokens is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.RevokeToken is not implemented"))
 }

@@ -9,6 +9,7 @@ package croftv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -1745,11 +1746,361 @@ func (x *FleetChange) GetDetail() string {
 	return ""
 }
 
+type Token struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// "admin" or "executor".
+	Role          string                 `protobuf:"bytes,2,opt,name=role,proto3" json:"role,omitempty"`
+	Tags          map[string]string      `protobuf:"bytes,3,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Created       *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=created,proto3" json:"created,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Token) Reset() {
+	*x = Token{}
+	mi := &file_croft_v1_controller_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Token) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Token) ProtoMessage() {}
+
+func (x *Token) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Token.ProtoReflect.Descriptor instead.
+func (*Token) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *Token) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Token) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
+func (x *Token) GetTags() map[string]string {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
+func (x *Token) GetCreated() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Created
+	}
+	return nil
+}
+
+type CreateTokenRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Role  string                 `protobuf:"bytes,2,opt,name=role,proto3" json:"role,omitempty"`
+	// For an executor.
+	Tags          map[string]string `protobuf:"bytes,3,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateTokenRequest) Reset() {
+	*x = CreateTokenRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateTokenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateTokenRequest) ProtoMessage() {}
+
+func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
+func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *CreateTokenRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *CreateTokenRequest) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
+func (x *CreateTokenRequest) GetTags() map[string]string {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
+type CreateTokenResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Secret        string                 `protobuf:"bytes,1,opt,name=secret,proto3" json:"secret,omitempty"`
+	Addresses     []string               `protobuf:"bytes,2,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	CaFingerprint string                 `protobuf:"bytes,3,opt,name=ca_fingerprint,json=caFingerprint,proto3" json:"ca_fingerprint,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateTokenResponse) Reset() {
+	*x = CreateTokenResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateTokenResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateTokenResponse) ProtoMessage() {}
+
+func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
+func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *CreateTokenResponse) GetSecret() string {
+	if x != nil {
+		return x.Secret
+	}
+	return ""
+}
+
+func (x *CreateTokenResponse) GetAddresses() []string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
+func (x *CreateTokenResponse) GetCaFingerprint() string {
+	if x != nil {
+		return x.CaFingerprint
+	}
+	return ""
+}
+
+type ListTokensRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListTokensRequest) Reset() {
+	*x = ListTokensRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListTokensRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListTokensRequest) ProtoMessage() {}
+
+func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
+func (*ListTokensRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{37}
+}
+
+type ListTokensResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tokens        []*Token               `protobuf:"bytes,1,rep,name=tokens,proto3" json:"tokens,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListTokensResponse) Reset() {
+	*x = ListTokensResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListTokensResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListTokensResponse) ProtoMessage() {}
+
+func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
+func (*ListTokensResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *ListTokensResponse) GetTokens() []*Token {
+	if x != nil {
+		return x.Tokens
+	}
+	return nil
+}
+
+type RevokeTokenRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeTokenRequest) Reset() {
+	*x = RevokeTokenRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeTokenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeTokenRequest) ProtoMessage() {}
+
+func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
+func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *RevokeTokenRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type RevokeTokenResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeTokenResponse) Reset() {
+	*x = RevokeTokenResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeTokenResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeTokenResponse) ProtoMessage() {}
+
+func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
+func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{40}
+}
+
 var File_croft_v1_controller_proto protoreflect.FileDescriptor
 
 const file_croft_v1_controller_proto_rawDesc = "" +
 	"\n" +
-	"\x19croft/v1/controller.proto\x12\bcroft.v1\x1a\x14croft/v1/model.proto\"\x16\n" +
+	"\x19croft/v1/controller.proto\x12\bcroft.v1\x1a\x14croft/v1/model.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x16\n" +
 	"\x14GetControllerRequest\"c\n" +
 	"\x15GetControllerResponse\x12\x12\n" +
 	"\x04uuid\x18\x01 \x01(\tR\x04uuid\x12\x18\n" +
@@ -1870,7 +2221,33 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x1a\n" +
 	"\breplaces\x18\x04 \x01(\bR\breplaces\x12\x1a\n" +
 	"\bdestroys\x18\x05 \x01(\bR\bdestroys\x12\x16\n" +
-	"\x06detail\x18\x06 \x01(\tR\x06detail2\xbe\b\n" +
+	"\x06detail\x18\x06 \x01(\tR\x06detail\"\xcd\x01\n" +
+	"\x05Token\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04role\x18\x02 \x01(\tR\x04role\x12-\n" +
+	"\x04tags\x18\x03 \x03(\v2\x19.croft.v1.Token.TagsEntryR\x04tags\x124\n" +
+	"\acreated\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x1a7\n" +
+	"\tTagsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb1\x01\n" +
+	"\x12CreateTokenRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04role\x18\x02 \x01(\tR\x04role\x12:\n" +
+	"\x04tags\x18\x03 \x03(\v2&.croft.v1.CreateTokenRequest.TagsEntryR\x04tags\x1a7\n" +
+	"\tTagsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"w\n" +
+	"\x13CreateTokenResponse\x12\x1b\n" +
+	"\x06secret\x18\x01 \x01(\tB\x03\x80\x01\x01R\x06secret\x12\x1c\n" +
+	"\taddresses\x18\x02 \x03(\tR\taddresses\x12%\n" +
+	"\x0eca_fingerprint\x18\x03 \x01(\tR\rcaFingerprint\"\x13\n" +
+	"\x11ListTokensRequest\"=\n" +
+	"\x12ListTokensResponse\x12'\n" +
+	"\x06tokens\x18\x01 \x03(\v2\x0f.croft.v1.TokenR\x06tokens\"(\n" +
+	"\x12RevokeTokenRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\x15\n" +
+	"\x13RevokeTokenResponse2\x9f\n" +
+	"\n" +
 	"\x11ControllerService\x12P\n" +
 	"\rGetController\x12\x1e.croft.v1.GetControllerRequest\x1a\x1f.croft.v1.GetControllerResponse\x12b\n" +
 	"\x13GetControllerReport\x12$.croft.v1.GetControllerReportRequest\x1a%.croft.v1.GetControllerReportResponse\x12A\n" +
@@ -1887,7 +2264,11 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\n" +
 	"ListModels\x12\x1b.croft.v1.ListModelsRequest\x1a\x1c.croft.v1.ListModelsResponse\x12J\n" +
 	"\vRemoveModel\x12\x1c.croft.v1.RemoveModelRequest\x1a\x1d.croft.v1.RemoveModelResponse\x128\n" +
-	"\x05Apply\x12\x16.croft.v1.ApplyRequest\x1a\x17.croft.v1.ApplyResponseB)Z'github.com/croftworks/croft/api/croftv1b\x06proto3"
+	"\x05Apply\x12\x16.croft.v1.ApplyRequest\x1a\x17.croft.v1.ApplyResponse\x12J\n" +
+	"\vCreateToken\x12\x1c.croft.v1.CreateTokenRequest\x1a\x1d.croft.v1.CreateTokenResponse\x12G\n" +
+	"\n" +
+	"ListTokens\x12\x1b.croft.v1.ListTokensRequest\x1a\x1c.croft.v1.ListTokensResponse\x12J\n" +
+	"\vRevokeToken\x12\x1c.croft.v1.RevokeTokenRequest\x1a\x1d.croft.v1.RevokeTokenResponseB)Z'github.com/croftworks/croft/api/croftv1b\x06proto3"
 
 var (
 	file_croft_v1_controller_proto_rawDescOnce sync.Once
@@ -1901,7 +2282,7 @@ func file_croft_v1_controller_proto_rawDescGZIP() []byte {
 	return file_croft_v1_controller_proto_rawDescData
 }
 
-var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
+var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
 var file_croft_v1_controller_proto_goTypes = []any{
 	(*GetControllerRequest)(nil),        // 0: croft.v1.GetControllerRequest
 	(*GetControllerResponse)(nil),       // 1: croft.v1.GetControllerResponse
@@ -1937,66 +2318,86 @@ var file_croft_v1_controller_proto_goTypes = []any{
 	(*ApplyRequest)(nil),                // 31: croft.v1.ApplyRequest
 	(*ApplyResponse)(nil),               // 32: croft.v1.ApplyResponse
 	(*FleetChange)(nil),                 // 33: croft.v1.FleetChange
-	nil,                                 // 34: croft.v1.Cloud.SettingsEntry
-	nil,                                 // 35: croft.v1.SetCloudRequest.SettingsEntry
-	nil,                                 // 36: croft.v1.SetCredentialRequest.SecretsEntry
-	nil,                                 // 37: croft.v1.AddModelRequest.ConfigEntry
-	nil,                                 // 38: croft.v1.Fleet.ConfigEntry
-	(*Worker)(nil),                      // 39: croft.v1.Worker
-	(*Model)(nil),                       // 40: croft.v1.Model
+	(*Token)(nil),                       // 34: croft.v1.Token
+	(*CreateTokenRequest)(nil),          // 35: croft.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),         // 36: croft.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),           // 37: croft.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),          // 38: croft.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),          // 39: croft.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),         // 40: croft.v1.RevokeTokenResponse
+	nil,                                 // 41: croft.v1.Cloud.SettingsEntry
+	nil,                                 // 42: croft.v1.SetCloudRequest.SettingsEntry
+	nil,                                 // 43: croft.v1.SetCredentialRequest.SecretsEntry
+	nil,                                 // 44: croft.v1.AddModelRequest.ConfigEntry
+	nil,                                 // 45: croft.v1.Fleet.ConfigEntry
+	nil,                                 // 46: croft.v1.Token.TagsEntry
+	nil,                                 // 47: croft.v1.CreateTokenRequest.TagsEntry
+	(*Worker)(nil),                      // 48: croft.v1.Worker
+	(*Model)(nil),                       // 49: croft.v1.Model
+	(*timestamppb.Timestamp)(nil),       // 50: google.protobuf.Timestamp
 }
 var file_croft_v1_controller_proto_depIdxs = []int32{
-	39, // 0: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
-	34, // 1: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
+	48, // 0: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
+	41, // 1: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
 	4,  // 2: croft.v1.AddCloudRequest.cloud:type_name -> croft.v1.Cloud
 	4,  // 3: croft.v1.ListCloudsResponse.clouds:type_name -> croft.v1.Cloud
 	4,  // 4: croft.v1.GetCloudResponse.cloud:type_name -> croft.v1.Cloud
-	35, // 5: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
-	36, // 6: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
+	42, // 5: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
+	43, // 6: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
 	15, // 7: croft.v1.ListCredentialsResponse.credentials:type_name -> croft.v1.Credential
-	37, // 8: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
-	40, // 9: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
-	40, // 10: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
-	40, // 11: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
+	44, // 8: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
+	49, // 9: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
+	49, // 10: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
+	49, // 11: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
 	4,  // 12: croft.v1.Fleet.cloud:type_name -> croft.v1.Cloud
-	38, // 13: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
+	45, // 13: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
 	29, // 14: croft.v1.Fleet.pools:type_name -> croft.v1.PoolSpec
 	30, // 15: croft.v1.PoolSpec.containers:type_name -> croft.v1.ContainerSpec
 	28, // 16: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
 	33, // 17: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
-	0,  // 18: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
-	2,  // 19: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
-	5,  // 20: croft.v1.ControllerService.AddCloud:input_type -> croft.v1.AddCloudRequest
-	7,  // 21: croft.v1.ControllerService.ListClouds:input_type -> croft.v1.ListCloudsRequest
-	9,  // 22: croft.v1.ControllerService.GetCloud:input_type -> croft.v1.GetCloudRequest
-	11, // 23: croft.v1.ControllerService.SetCloud:input_type -> croft.v1.SetCloudRequest
-	13, // 24: croft.v1.ControllerService.RemoveCloud:input_type -> croft.v1.RemoveCloudRequest
-	16, // 25: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
-	18, // 26: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
-	20, // 27: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
-	22, // 28: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
-	24, // 29: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
-	26, // 30: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
-	31, // 31: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
-	1,  // 32: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
-	3,  // 33: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
-	6,  // 34: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
-	8,  // 35: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
-	10, // 36: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
-	12, // 37: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
-	14, // 38: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
-	17, // 39: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
-	19, // 40: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
-	21, // 41: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
-	23, // 42: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
-	25, // 43: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
-	27, // 44: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
-	32, // 45: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
-	32, // [32:46] is the sub-list for method output_type
-	18, // [18:32] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	46, // 18: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
+	50, // 19: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
+	47, // 20: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
+	34, // 21: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
+	0,  // 22: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
+	2,  // 23: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
+	5,  // 24: croft.v1.ControllerService.AddCloud:input_type -> croft.v1.AddCloudRequest
+	7,  // 25: croft.v1.ControllerService.ListClouds:input_type -> croft.v1.ListCloudsRequest
+	9,  // 26: croft.v1.ControllerService.GetCloud:input_type -> croft.v1.GetCloudRequest
+	11, // 27: croft.v1.ControllerService.SetCloud:input_type -> croft.v1.SetCloudRequest
+	13, // 28: croft.v1.ControllerService.RemoveCloud:input_type -> croft.v1.RemoveCloudRequest
+	16, // 29: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
+	18, // 30: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
+	20, // 31: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
+	22, // 32: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
+	24, // 33: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
+	26, // 34: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
+	31, // 35: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
+	35, // 36: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
+	37, // 37: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
+	39, // 38: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
+	1,  // 39: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
+	3,  // 40: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
+	6,  // 41: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
+	8,  // 42: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
+	10, // 43: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
+	12, // 44: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
+	14, // 45: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
+	17, // 46: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
+	19, // 47: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
+	21, // 48: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
+	23, // 49: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
+	25, // 50: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
+	27, // 51: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
+	32, // 52: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
+	36, // 53: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
+	38, // 54: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
+	40, // 55: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
+	39, // [39:56] is the sub-list for method output_type
+	22, // [22:39] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_controller_proto_init() }
@@ -2013,7 +2414,7 @@ func file_croft_v1_controller_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_controller_proto_rawDesc), len(file_croft_v1_controller_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   39,
+			NumMessages:   48,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -87,7 +87,8 @@ type ModelServiceClient interface {
 	GetModelConfig(context.Context, *GetModelConfigRequest) (*GetModelConfigResponse, error)
 	SetModelConfig(context.Context, *SetModelConfigRequest) (*SetModelConfigResponse, error)
 	SetModelPaused(context.Context, *SetModelPausedRequest) (*SetModelPausedResponse, error)
-	// EmptyModel removes every pool and machine, and leaves the model.
+	// EmptyModel removes every stack, pool and machine, and leaves the model. It
+	// refuses a stack that has resources.
 	EmptyModel(context.Context, *EmptyModelRequest) (*EmptyModelResponse, error)
 	AddMachines(context.Context, *AddMachinesRequest) (*AddMachinesResponse, error)
 	RemoveMachines(context.Context, *RemoveMachinesRequest) (*RemoveMachinesResponse, error)
@@ -399,7 +400,8 @@ type ModelServiceHandler interface {
 	GetModelConfig(context.Context, *GetModelConfigRequest) (*GetModelConfigResponse, error)
 	SetModelConfig(context.Context, *SetModelConfigRequest) (*SetModelConfigResponse, error)
 	SetModelPaused(context.Context, *SetModelPausedRequest) (*SetModelPausedResponse, error)
-	// EmptyModel removes every pool and machine, and leaves the model.
+	// EmptyModel removes every stack, pool and machine, and leaves the model. It
+	// refuses a stack that has resources.
 	EmptyModel(context.Context, *EmptyModelRequest) (*EmptyModelResponse, error)
 	AddMachines(context.Context, *AddMachinesRequest) (*AddMachinesResponse, error)
 	RemoveMachines(context.Context, *RemoveMachinesRequest) (*RemoveMachinesResponse, error)

@@ -226,13 +226,15 @@ type Machine struct {
 	// "alive", "dying" or "dead".
 	Life string `protobuf:"bytes,4,opt,name=life,proto3" json:"life,omitempty"`
 	// Set for a pool's machine, and not for the containers on it.
-	Pool          *string                `protobuf:"bytes,5,opt,name=pool,proto3,oneof" json:"pool,omitempty"`
-	Created       *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=created,proto3" json:"created,omitempty"`
-	Busy          bool                   `protobuf:"varint,7,opt,name=busy,proto3" json:"busy,omitempty"`
-	Constraints   string                 `protobuf:"bytes,8,opt,name=constraints,proto3" json:"constraints,omitempty"`
-	Base          string                 `protobuf:"bytes,9,opt,name=base,proto3" json:"base,omitempty"`
-	Agent         *Agent                 `protobuf:"bytes,10,opt,name=agent,proto3" json:"agent,omitempty"`
-	Instance      *Instance              `protobuf:"bytes,11,opt,name=instance,proto3" json:"instance,omitempty"`
+	Pool        *string                `protobuf:"bytes,5,opt,name=pool,proto3,oneof" json:"pool,omitempty"`
+	Created     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=created,proto3" json:"created,omitempty"`
+	Busy        bool                   `protobuf:"varint,7,opt,name=busy,proto3" json:"busy,omitempty"`
+	Constraints string                 `protobuf:"bytes,8,opt,name=constraints,proto3" json:"constraints,omitempty"`
+	Base        string                 `protobuf:"bytes,9,opt,name=base,proto3" json:"base,omitempty"`
+	Agent       *Agent                 `protobuf:"bytes,10,opt,name=agent,proto3" json:"agent,omitempty"`
+	Instance    *Instance              `protobuf:"bytes,11,opt,name=instance,proto3" json:"instance,omitempty"`
+	// Set for a machine that a stack declares.
+	Stack         *string `protobuf:"bytes,12,opt,name=stack,proto3,oneof" json:"stack,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -342,6 +344,13 @@ func (x *Machine) GetInstance() *Instance {
 		return x.Instance
 	}
 	return nil
+}
+
+func (x *Machine) GetStack() string {
+	if x != nil && x.Stack != nil {
+		return *x.Stack
+	}
+	return ""
 }
 
 type Agent struct {
@@ -2578,7 +2587,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x05ready\x18\x03 \x01(\x05R\x05ready\x12\x1a\n" +
 	"\boutdated\x18\x04 \x01(\x05R\boutdated\x12\x16\n" +
 	"\x06status\x18\x05 \x01(\tR\x06status\x12\x18\n" +
-	"\amessage\x18\x06 \x01(\tR\amessage\"\xdc\x02\n" +
+	"\amessage\x18\x06 \x01(\tR\amessage\"\x81\x03\n" +
 	"\aMachine\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x17\n" +
@@ -2591,9 +2600,11 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x04base\x18\t \x01(\tR\x04base\x12%\n" +
 	"\x05agent\x18\n" +
 	" \x01(\v2\x0f.croft.v1.AgentR\x05agent\x12.\n" +
-	"\binstance\x18\v \x01(\v2\x12.croft.v1.InstanceR\binstanceB\a\n" +
+	"\binstance\x18\v \x01(\v2\x12.croft.v1.InstanceR\binstance\x12\x19\n" +
+	"\x05stack\x18\f \x01(\tH\x02R\x05stack\x88\x01\x01B\a\n" +
 	"\x05_hostB\a\n" +
-	"\x05_pool\"\xa3\x01\n" +
+	"\x05_poolB\b\n" +
+	"\x06_stack\"\xa3\x01\n" +
 	"\x05Agent\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x120\n" +

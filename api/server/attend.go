@@ -82,7 +82,7 @@ func (s agentService) Attend(ctx context.Context, stream *attendStream) error {
 	}
 }
 
-func receive(ctx context.Context, stream *attendStream, heard chan<- *croftv1.AttendRequest) {
+func receive[Request, Response any](ctx context.Context, stream *connect.BidiStream[Request, Response], heard chan<- *Request) {
 	defer close(heard)
 	for {
 		message, err := stream.Receive()

@@ -29,6 +29,10 @@ import (
 const (
 	maxRequest = 4 << 20
 
+	// maxUpload is for the calls that carry a template, a plan or a state. It has
+	// room for the largest, in JSON too.
+	maxUpload = 200 << 20
+
 	// stopPatience is how long the calls under way get to answer.
 	stopPatience = 2 * time.Second
 )
@@ -39,8 +43,9 @@ type Config struct {
 	Listener net.Listener
 	TLS      *tls.Config
 
-	State    *state.State
-	Presence *presence.Tracker
+	State     *state.State
+	Presence  *presence.Tracker
+	Executors *presence.Executors
 
 	// Providers and InstancesDir are those of the provisioners. The server opens
 	// environs of its own to check what users ask for.
@@ -50,10 +55,11 @@ type Config struct {
 	// Binary returns the path of the agent with a checksum, or a NotFound error.
 	Binary func(sha256 string) (string, error)
 
-	Addresses []string
-	Version   string
-	Report    func() report.Worker
-	Logger    loggo.Logger
+	Addresses     []string
+	CAFingerprint string
+	Version       string
+	Report        func() report.Worker
+	Logger        loggo.Logger
 }
 
 // Validate reports what is missing from the config.
@@ -61,8 +67,8 @@ func (c Config) Validate() error {
 	switch {
 	case c.Listener == nil || c.TLS == nil:
 		return errors.NotValidf("nil Listener or TLS")
-	case c.State == nil || c.Presence == nil:
-		return errors.NotValidf("nil State or Presence")
+	case c.State == nil || c.Presence == nil || c.Executors == nil:
+		return errors.NotValidf("nil State, Presence or Executors")
 	case c.Binary == nil || c.Report == nil:
 		return errors.NotValidf("nil Binary or Report")
 	}
@@ -131,7 +137,9 @@ func (s *Server) loop() error {
 
 func (s *Server) routes() http.Handler {
 	options := connect.WithHandlerOptions(
-		connect.WithReadMaxBytes(maxRequest),
+		connect.WithConditionalHandlerOptions(func(spec connect.Spec) []connect.HandlerOption {
+			return []connect.HandlerOption{connect.WithReadMaxBytes(sizeLimit(spec.Procedure))}
+		}),
 		connect.WithCompressMinBytes(64<<10),
 		connect.WithInterceptors(errorCodes{}),
 	)
@@ -139,6 +147,10 @@ func (s *Server) routes() http.Handler {
 	rpcs.Handle(croftv1.NewControllerServiceHandler(controllerService{s}, options))
 	rpcs.Handle(croftv1.NewModelServiceHandler(modelService{s}, options))
 	rpcs.Handle(croftv1.NewAgentServiceHandler(agentService{s}, options))
+	rpcs.Handle(croftv1.NewStackServiceHandler(stackService{s}, options))
+	rpcs.Handle(croftv1.NewJobServiceHandler(jobService{s}, options))
+	rpcs.Handle(croftv1.NewExecutorServiceHandler(executorService{s}, options))
+	rpcs.Handle(croftv1.NewDeliveryServiceHandler(deliveryService{}, options))
 
 	mux := http.NewServeMux()
 	mux.Handle("/", newGate(s.config.State, s.config.Logger, rpcs))

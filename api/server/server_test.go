@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"slices"
@@ -25,13 +26,16 @@ import (
 	"github.com/croftworks/croft/api/internal/transport"
 	"github.com/croftworks/croft/api/pki"
 	"github.com/croftworks/croft/api/server"
+	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/report"
+	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/testing/parts"
@@ -74,12 +78,12 @@ func newFixture(t *testing.T) *fixture {
 	must(t, err)
 	t.Cleanup(func() { must(t, st.Close()) })
 	must(t, st.Initialize(ctx, func() model.Cloud { return model.Cloud{Name: model.LocalCloud, Type: simcloud.Type} }))
-	must(t, st.SetToken(ctx, "admin", adminSecret))
+	must(t, st.SetToken(ctx, "admin", access.Admin, adminSecret))
 	m, err := st.FindModel(ctx, model.DefaultName)
 	must(t, err)
 	f.model = st.Model(m.UUID)
 	f.config = server.Config{
-		TLS: ca.ServerConfig(nil), State: st, Presence: presence.NewTracker(), Logger: loggo.NewContext(loggo.ERROR).GetLogger("api"),
+		TLS: ca.ServerConfig(nil), State: st, Presence: presence.NewTracker(), Executors: &presence.Executors{}, Logger: loggo.NewContext(loggo.ERROR).GetLogger("api"),
 		Providers: environs.Providers{simcloud.Provider{Cloud: simcloud.New(simcloud.Config{})}},
 		Binary:    func(string) (string, error) { return "", errors.NotFound }, Report: func() report.Worker { return report.Worker{} },
 	}
@@ -121,6 +125,14 @@ func (f *fixture) http(secret string, id machine.ID, joinSecret string) *transpo
 		headers.Set(transport.AgentHeader, fmt.Sprint(f.model.UUID(), "/", id))
 	}
 	headers.Set(transport.JoinHeader, joinSecret)
+	return f.client(headers)
+}
+
+func (f *fixture) holder(secret, id string) *transport.Client {
+	return f.client(http.Header{transport.AuthorizationHeader: {transport.BearerPrefix + secret}, transport.JobHeader: {id}})
+}
+
+func (f *fixture) client(headers http.Header) *transport.Client {
 	client := transport.NewClient(f.login.Addresses, f.login.CAFingerprint, headers)
 	f.t.Cleanup(client.Close)
 	return client
@@ -138,15 +150,30 @@ var callers = map[string]string{
 	"admin": `GetController GetControllerReport AddCloud ListClouds GetCloud SetCloud RemoveCloud SetCredential ListCredentials
 		RemoveCredential AddModel ListModels RemoveModel Apply GetStatus WatchStatus GetModelConfig SetModelConfig SetModelPaused
 		EmptyModel AddMachines RemoveMachines RetryMachines GetMachine GetMachineHistory GetMachineReport ScalePool RemovePool
-		Harvest DestroyInstances ForgetInstances`,
-	"agent":  `Attend GetSelf SetStarted SetStopped GetSettings ListContainers GetContainers Commit`,
-	"joiner": `Join`,
+		Harvest DestroyInstances ForgetInstances CreateToken ListTokens RevokeToken PushTemplate ListTemplates GetTemplate RemoveTemplate
+		AddStack SetStack ListStacks GetStack GetStackOutputs RemoveStack PlanStack ApplyPlan ApplyStack ListStates PullState PushState
+		UnlockStack ForgetUnrecorded ListJobs GetJob GetJobPlan WatchJob CancelJob ListExecutors`,
+	"executor": `Serve Claim`,
+	"job":      `BeginApply Report`,
+	"agent":    `Attend GetSelf SetStarted SetStopped GetSettings ListContainers GetContainers Commit`,
+	"joiner":   `Join`,
 }
 
 func TestSecretsStayPutBehindARuleForEveryRPC(t *testing.T) {
 	f := newFixture(t)
 	joinSecret := f.agents["0"].JoinSecret
+	executorSecret, err := f.config.State.CreateToken(t.Context(), access.Token{Name: "lab", Role: access.Executor})
+	must(t, err)
+	for _, secret := range []string{credential + "job 1", credential + "job 2"} {
+		_, err := f.config.State.PushTemplate(t.Context(), "", state.Push{Name: "t", Source: template.Source{Archive: []byte{0}, Workdir: "."}})
+		must(t, err)
+		_, err = f.config.State.Claim(t.Context(), job.Executor{Offer: job.Offer{Kinds: job.Kinds()}}, secret)
+		must(t, err)
+	}
 	clients := map[string]*transport.Client{
+		"executor": f.http(executorSecret, "", ""), "job": f.holder(credential+"job 1", "1"),
+		"another job's secret": f.holder(credential+"job 2", "1"), "an executor's token as a job's": f.holder(executorSecret, "1"),
+		"the admin's token as a job's": f.holder(adminSecret, "1"), "a job's secret as a token": f.http(credential+"job 1", "", ""),
 		"admin": f.http(adminSecret, "", ""), "agent": f.http(credential+"0", "0", ""), "joiner": f.http(credential+"0", "0", joinSecret),
 
 		"nobody": f.http("", "", ""), "a wrong token": f.http("guess", "", ""), "an agent's credential as a token": f.http(credential+"0", "", ""),
@@ -177,7 +204,7 @@ func TestSecretsStayPutBehindARuleForEveryRPC(t *testing.T) {
 		}
 		return true
 	})
-	if want := len(strings.Fields(callers["admin"] + " " + callers["agent"] + " " + callers["joiner"])); rpcs != want {
+	if want := len(strings.Fields(strings.Join(slices.Collect(maps.Values(callers)), " "))); rpcs != want {
 		t.Errorf("there are %d RPCs, and %d rules", rpcs, want)
 	}
 }

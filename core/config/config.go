@@ -25,6 +25,7 @@ type Config struct {
 	ProvisionTimeout     time.Duration
 	AgentStartTimeout    time.Duration
 	AgentStopTimeout     time.Duration
+	JobLostTimeout       time.Duration
 	SweepInterval        time.Duration
 	HarvestGrace         time.Duration
 	HarvestLimit         int

@@ -52,6 +52,8 @@ var fields = []field{
 		func(c *Config) *time.Duration { return &c.AgentStartTimeout }),
 	duration("agent-stop-timeout", "1m", 0, "how long removal waits for an agent that is not connected",
 		func(c *Config) *time.Duration { return &c.AgentStopTimeout }),
+	duration("job-lost-timeout", "5m", time.Second, "how long a job's executor may be silent before the job is lost",
+		func(c *Config) *time.Duration { return &c.JobLostTimeout }),
 	duration("sweep-interval", "1m", time.Second, "how often the cloud is listed",
 		func(c *Config) *time.Duration { return &c.SweepInterval }),
 	duration("harvest-grace", "5m", 0, "how long a stray must have been seen before it is destroyed",

@@ -16,6 +16,9 @@ var installScript string
 const (
 	userDataBegin = "# croft user data"
 	userDataEnd   = "# end of croft user data"
+
+	// userDataBase64 is how user data begins in base64.
+	userDataBase64 = "IyEvYmluL3NoCiMgY3JvZnQg"
 )
 
 // UserData returns a POSIX shell script, which cloud-init also accepts, that
@@ -43,7 +46,7 @@ func shellQuote(s string) string {
 
 // A cloud may echo user data in any quoting, cut short, or in base64.
 var userDataPattern = regexp.MustCompile(
-	`(?s)(?:#!/bin/sh.{0,4})?` + userDataBegin + `(?:.*?` + userDataEnd + `|.*)|IyEvYmluL3NoCiMgY3JvZnQg[A-Za-z0-9+/=\n]*`)
+	`(?s)(?:#!/bin/sh.{0,4})?` + userDataBegin + `(?:.*?` + userDataEnd + `|.*)|` + userDataBase64 + `[A-Za-z0-9+/=\n]*`)
 
 // Scrub turns what a cloud said into one line without user data or secrets.
 func Scrub(said string, secrets ...string) string {
@@ -52,5 +55,8 @@ func Scrub(said string, secrets ...string) string {
 
 // WithoutUserData replaces any user data in what a cloud said.
 func WithoutUserData(said string) string {
+	if !strings.Contains(said, userDataBegin) && !strings.Contains(said, userDataBase64) {
+		return said // the pattern is slow, and a job's log can be long
+	}
 	return userDataPattern.ReplaceAllString(said, "(user data)")
 }

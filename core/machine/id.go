@@ -49,7 +49,8 @@ func (id ID) Host() ID {
 	return id.Owner().Host()
 }
 
-// Owner returns the owner of the machine's instance.
+// Owner returns the provisioner that a machine with this id belongs to, unless a
+// stack declares it.
 func (id ID) Owner() Owner {
 	if i := strings.LastIndexByte(string(id), '/'); i >= 0 {
 		return Owner(id[:i])
@@ -80,11 +81,14 @@ func Compare(a, b ID) int {
 }
 
 // Owner names the one provisioner that starts, sweeps and destroys a machine's
-// instance: CloudOwner, or "HOST/TYPE" for a container.
+// instance: CloudOwner, or "HOST/TYPE" for a container. A machine that a stack
+// declares has none, and belongs to "stack/NAME".
 type Owner string
 
 // CloudOwner is the owner of the machines that run on the model's cloud.
 const CloudOwner Owner = "cloud"
+
+const stackOwner = "stack/"
 
 // ContainerOwner returns the owner of a host's containers of one type.
 func ContainerOwner(host ID, t ContainerType) Owner {
@@ -93,7 +97,7 @@ func ContainerOwner(host ID, t ContainerType) Owner {
 
 // Host returns the machine whose agent is this owner, or "".
 func (o Owner) Host() ID {
-	if i := strings.LastIndexByte(string(o), '/'); i >= 0 {
+	if i := strings.LastIndexByte(string(o), '/'); i >= 0 && !strings.HasPrefix(string(o), stackOwner) {
 		return ID(o[:i])
 	}
 	return ""
@@ -101,7 +105,7 @@ func (o Owner) Host() ID {
 
 // ContainerType returns the type of the owner's containers, or "".
 func (o Owner) ContainerType() ContainerType {
-	if i := strings.LastIndexByte(string(o), '/'); i >= 0 {
+	if i := strings.LastIndexByte(string(o), '/'); i >= 0 && !strings.HasPrefix(string(o), stackOwner) {
 		return ContainerType(o[i+1:])
 	}
 	return ""

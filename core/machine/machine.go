@@ -55,6 +55,10 @@ type Machine struct {
 	// host's pool, unless it was added by hand.
 	Pool string
 
+	// Stack is the stack that declares the machine, if one does. No provisioner
+	// touches such a machine.
+	Stack string
+
 	Spec
 
 	// Zone is the only zone in which the machine may start, if not empty.
@@ -135,6 +139,14 @@ type Removal struct {
 
 	// Replace destroys the instance of a live machine, which then starts anew.
 	Replace bool
+}
+
+// Owner returns who starts and destroys the machine's instance.
+func (m *Machine) Owner() Owner {
+	if m.Stack != "" {
+		return Owner(stackOwner + m.Stack)
+	}
+	return m.ID.Owner()
 }
 
 // Uncertain reports whether an instance may exist that is not recorded.

@@ -92,6 +92,10 @@ func (s Summary) Explain(m, host *Member, now time.Time) (instanceMessage, agent
 func (s Summary) explainInstance(m, host *Member, now time.Time) string {
 	cause := m.Instance.Message
 	switch {
+	case m.Stack != "" && m.Instance.Status == instance.Pending:
+		return fmt.Sprintf("waiting for stack %s to be applied", m.Stack)
+	case m.Stack != "" && m.Instance.Status == instance.Failed:
+		return fmt.Sprintf("%s; try again with: croft stack apply %s%s", cause, m.Stack, s.flag())
 	case m.Instance.Status == instance.Destroying && cause != "":
 		return fmt.Sprintf("cannot destroy the instance: %s; trying again, or end it with: croft machine remove --force %s%s", cause, m.ID, s.flag())
 	case m.Life == machine.Dead && host != nil && !host.Connected:
@@ -161,6 +165,9 @@ func (s Summary) explainAgent(m *Member) string {
 		return "waiting for the agent, which is not connected, for at most agent-stop-timeout; " + force
 	case m.Life == machine.Dead:
 		return ""
+	case m.Stack != "" && (m.Agent.Status == machine.AgentFailed || m.Agent.Status == machine.AgentDown):
+		return fmt.Sprintf("%s; replace it with: croft stack apply %s --replace ADDRESS%s",
+			cmp.Or(m.Agent.Message, "the agent is not connected"), m.Stack, s.flag())
 	case m.Agent.Status == machine.AgentFailed:
 		return fmt.Sprintf("%s; try again with: croft machine retry %s%s", m.Agent.Message, m.ID, s.flag())
 	case m.Agent.Status == machine.AgentDown:

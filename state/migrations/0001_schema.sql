@@ -4,12 +4,17 @@
 
 CREATE TABLE controller (
     uuid  TEXT   NOT NULL PRIMARY KEY,
-    fence BIGINT NOT NULL
+    fence BIGINT NOT NULL,
+    -- The id of the latest job.
+    jobs  BIGINT NOT NULL DEFAULT 0
 );
 
 CREATE TABLE tokens (
-    name TEXT  NOT NULL PRIMARY KEY,
-    hash BYTEA NOT NULL UNIQUE
+    name    TEXT   NOT NULL PRIMARY KEY,
+    role    TEXT   NOT NULL,
+    tags    TEXT   NOT NULL,
+    created BIGINT NOT NULL,
+    hash    BYTEA  NOT NULL UNIQUE
 );
 
 -- The answers to calls that create, so that a repeat creates nothing.
@@ -86,6 +91,7 @@ CREATE TABLE machines (
     owner            TEXT    NOT NULL,
     name             TEXT    NOT NULL,
     pool             TEXT    NOT NULL,
+    stack            TEXT    NOT NULL,
     constraints      TEXT    NOT NULL,
     base             TEXT    NOT NULL,
     zone             TEXT    NOT NULL,
@@ -174,4 +180,140 @@ CREATE TABLE removed (
     number  BIGINT NOT NULL,
     machine TEXT   NOT NULL,
     PRIMARY KEY (model, number)
+);
+
+-- A version of a template has the id of the job that imported it.
+CREATE TABLE templates (
+    id             BIGINT NOT NULL PRIMARY KEY,
+    name           TEXT   NOT NULL,
+    version        BIGINT NOT NULL,
+    workdir        TEXT   NOT NULL,
+    engine         TEXT   NOT NULL,
+    engine_version TEXT   NOT NULL,
+    created        BIGINT NOT NULL,
+    created_by     TEXT   NOT NULL,
+    module         BYTEA  NOT NULL,
+    UNIQUE (name, version)
+);
+
+-- The files of a template, or of an import that has not ended.
+CREATE TABLE archives (
+    id     BIGINT NOT NULL PRIMARY KEY,
+    sealed BYTEA  NOT NULL
+);
+
+-- A stack's id is also the lineage of its first state.
+CREATE TABLE stacks (
+    id       TEXT   NOT NULL PRIMARY KEY,
+    model    TEXT   NOT NULL REFERENCES models (uuid),
+    name     TEXT   NOT NULL,
+    created  BIGINT NOT NULL,
+    template BIGINT NOT NULL REFERENCES templates (id),
+    -- It rises whenever what a plan is made from changes, but for the state.
+    revision BIGINT NOT NULL,
+    status   TEXT   NOT NULL,
+    engine   TEXT   NOT NULL,
+    -- The job that holds the stack, and the current version of its state, or 0.
+    job      BIGINT NOT NULL,
+    state    BIGINT NOT NULL,
+    settings BYTEA  NOT NULL,
+    UNIQUE (model, name)
+);
+
+CREATE TABLE states (
+    stack     TEXT    NOT NULL REFERENCES stacks (id) ON DELETE CASCADE,
+    number    BIGINT  NOT NULL,
+    serial    BIGINT  NOT NULL,
+    resources BIGINT  NOT NULL,
+    created   BIGINT  NOT NULL,
+    job       BIGINT  NOT NULL,
+    side      BOOLEAN NOT NULL,
+    sealed    BYTEA   NOT NULL,
+    PRIMARY KEY (stack, number)
+);
+
+-- The resources that jobs created, until the current state is seen to have them.
+CREATE TABLE journal (
+    stack   TEXT   NOT NULL REFERENCES stacks (id) ON DELETE CASCADE,
+    address TEXT   NOT NULL,
+    id      TEXT   NOT NULL,
+    job     BIGINT NOT NULL,
+    PRIMARY KEY (stack, address, id)
+);
+
+-- A declared machine has its id and its user data from the first plan, and a
+-- record only from the first apply.
+CREATE TABLE declared (
+    stack     TEXT    NOT NULL REFERENCES stacks (id) ON DELETE CASCADE,
+    key       TEXT    NOT NULL,
+    machine   TEXT    NOT NULL,
+    token     TEXT    NOT NULL UNIQUE,
+    -- One more agent may join, in the place of the one that has.
+    armed     BOOLEAN NOT NULL,
+    user_data BYTEA   NOT NULL,
+    PRIMARY KEY (stack, key)
+);
+
+CREATE TABLE jobs (
+    id               BIGINT  NOT NULL PRIMARY KEY,
+    kind             TEXT    NOT NULL,
+    tags             TEXT    NOT NULL,
+    model            TEXT    NOT NULL,
+    model_name       TEXT    NOT NULL,
+    stack            TEXT    REFERENCES stacks (id) ON DELETE CASCADE,
+    stack_name       TEXT    NOT NULL,
+    template         BIGINT  NOT NULL,
+    template_name    TEXT    NOT NULL,
+    template_version BIGINT  NOT NULL,
+    workdir          TEXT    NOT NULL,
+    engine           TEXT    NOT NULL,
+    engine_version   TEXT    NOT NULL,
+    options          TEXT    NOT NULL,
+    plan             BIGINT  NOT NULL,
+    -- The stack's revision, and the version of its state, that the job goes on from.
+    revision         BIGINT  NOT NULL,
+    state            BIGINT  NOT NULL,
+    -- The version that it began with.
+    origin           BIGINT  NOT NULL,
+    status           TEXT    NOT NULL,
+    percent          BIGINT  NOT NULL,
+    changes          TEXT    NOT NULL,
+    stop             BIGINT  NOT NULL,
+    error            TEXT    NOT NULL,
+    created_by       TEXT    NOT NULL,
+    created          BIGINT  NOT NULL,
+    started          BIGINT  NOT NULL,
+    ended            BIGINT  NOT NULL,
+    executor         TEXT    NOT NULL,
+    run              TEXT    NOT NULL,
+    pass_hash        TEXT    UNIQUE,
+    -- Its executor has it, and has not made its last report.
+    held             BOOLEAN NOT NULL,
+    -- It was allowed to apply.
+    applying         BOOLEAN NOT NULL,
+    joining          BOOLEAN NOT NULL,
+    applied_by       BIGINT  NOT NULL,
+    -- The lines taken from its executor, and the lines and bytes of its log.
+    heard            BIGINT  NOT NULL,
+    lines            BIGINT  NOT NULL,
+    log_bytes        BIGINT  NOT NULL
+);
+CREATE INDEX jobs_by_stack ON jobs (stack, id);
+CREATE INDEX jobs_by_status ON jobs (status, id);
+CREATE INDEX jobs_by_executor ON jobs (executor) WHERE held;
+
+-- What is large or secret of a job: its settings, and the parts of its plan.
+CREATE TABLE payloads (
+    job    BIGINT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
+    part   TEXT   NOT NULL,
+    sealed BYTEA  NOT NULL,
+    PRIMARY KEY (job, part)
+);
+
+-- Each row has some lines of a log, up to and including line number "last".
+CREATE TABLE logs (
+    job    BIGINT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
+    last   BIGINT NOT NULL,
+    sealed BYTEA  NOT NULL,
+    PRIMARY KEY (job, last)
 );

@@ -43,11 +43,17 @@ func Lacking(t Skipper, name, why string) {
 	t.Skip(why)
 }
 
-// Check says why a part cannot be had: "oci", "root", or the name of a program.
+// Check says why a part cannot be had: "oci", "root", "providers", or the name of a program.
 func Check(part string) error {
 	switch part {
 	case "oci":
 		return probeOCI()
+	case "tofu", "terraform":
+		_, err := Engine(part)
+		return err
+	case "providers":
+		_, err := Providers()
+		return err
 	case "root":
 		if os.Geteuid() != 0 {
 			return fmt.Errorf("it needs root")
@@ -80,17 +86,22 @@ func Root() string {
 // returns its path.
 func Croft(t *testing.T) string {
 	t.Helper()
-	dir := SharedDir(t)
-	build := exec.CommandContext(t.Context(), "go", "build", "-trimpath", "-ldflags=-s", "-o", dir, "./cmd/croft")
-	build.Dir, build.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
-	if said, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("cannot build croft: %v\n%s", err, said)
-	}
-	path := filepath.Join(dir, "croft")
-	if err := os.Chmod(path, 0o755); err != nil {
+	path, err := Build(t.Context(), SharedDir(t))
+	if err != nil {
 		t.Fatal(err)
 	}
 	return path
+}
+
+// Build builds the static binary in dir, and returns its path.
+func Build(ctx context.Context, dir string) (string, error) {
+	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s", "-o", dir, "./cmd/croft")
+	build.Dir, build.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
+	if said, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("cannot build croft: %v\n%s", err, said)
+	}
+	path := filepath.Join(dir, "croft")
+	return path, os.Chmod(path, 0o755)
 }
 
 // SharedDir returns a temporary directory that any user can enter.

@@ -12,12 +12,14 @@ import (
 
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
+	"github.com/juju/worker/v3"
 	"github.com/juju/worker/v3/catacomb"
 	"github.com/juju/worker/v3/dependency"
 
 	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/pki"
 	"github.com/croftworks/croft/api/server"
+	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/presence"
@@ -25,8 +27,10 @@ import (
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/worker/agent/lockfile"
+	"github.com/croftworks/croft/worker/executor"
 	"github.com/croftworks/croft/worker/internal/engine"
 	"github.com/croftworks/croft/worker/internal/loop"
+	"github.com/croftworks/croft/worker/jobkeeper"
 )
 
 // The files in a controller's directory.
@@ -39,6 +43,7 @@ const (
 	caCertFile   = "ca.crt"
 	networkFile  = "network.json"
 	binariesDir  = "agents"
+	executorDir  = "executor"
 )
 
 // ControllerConfig is what a controller agent needs.
@@ -56,6 +61,11 @@ type ControllerConfig struct {
 
 	// LocalCloud returns the first cloud of a new controller.
 	LocalCloud func() model.Cloud
+
+	// Executor has the settings of the built-in executor, or is nil for none. Its
+	// sandbox hides the Hidden directories.
+	Executor *executor.Settings
+	Hidden   []string
 
 	// Executable is the agent for this host's system and architecture.
 	Executable string
@@ -93,7 +103,11 @@ type Controller struct {
 	binary    *binary
 	state     *state.State
 	presence  *presence.Tracker
+	executors presence.Executors
 	engine    *engine.Engine
+
+	// executor is a client of the API server, and so stops before the engine does.
+	executor *Executor
 }
 
 // StartController returns a controller agent that accepts connections. If its
@@ -103,7 +117,7 @@ func StartController(ctx context.Context, config ControllerConfig) (*Controller,
 		return nil, errors.Trace(err)
 	}
 	c := &Controller{config: config, logs: newLogs(config.Log, "controller"), presence: presence.NewTracker()}
-	for _, step := range []func(context.Context) error{c.claim, c.openState, c.startWorkers} {
+	for _, step := range []func(context.Context) error{c.claim, c.openState, c.startExecutor, c.startWorkers} {
 		if err := step(ctx); err != nil {
 			c.release()
 			return nil, err
@@ -113,7 +127,10 @@ func StartController(ctx context.Context, config ControllerConfig) (*Controller,
 	return c, loop.Start(&c.catacomb, func(ctx context.Context) error {
 		// Every worker stops before the database closes, and that before the lock goes.
 		defer c.release()
-		defer context.AfterFunc(ctx, c.engine.Kill)()
+		defer context.AfterFunc(ctx, func() {
+			c.stopExecutor()
+			c.engine.Kill()
+		})()
 		return c.engine.Wait()
 	})
 }
@@ -207,7 +224,30 @@ func (c *Controller) openState(ctx context.Context) error {
 	if err := c.state.Initialize(ctx, c.config.LocalCloud); err != nil {
 		return errors.Annotate(err, "cannot create the first cloud and model")
 	}
-	return c.state.SetToken(ctx, "admin", c.config.AdminSecret)
+	return c.state.SetToken(ctx, access.AdminName, access.Admin, c.config.AdminSecret)
+}
+
+func (c *Controller) startExecutor(ctx context.Context) error {
+	if c.config.Executor == nil {
+		return nil
+	}
+	login := c.AdminLogin()
+	login.Secret = rand.Text()
+	if err := c.state.SetToken(ctx, access.BuiltInName, access.Executor, login.Secret); err != nil {
+		return err
+	}
+	var err error
+	c.executor, err = StartExecutor(ExecutorConfig{
+		Login: login, Settings: *c.config.Executor, Dir: filepath.Join(c.config.Dir, executorDir),
+		Hidden: append([]string{c.config.Dir}, c.config.Hidden...), Executable: c.config.Executable, Version: c.config.Version, Log: c.config.Log,
+	})
+	return errors.Annotate(err, "cannot start the built-in executor")
+}
+
+func (c *Controller) stopExecutor() {
+	if c.executor != nil {
+		_ = worker.Stop(c.executor) // it has logged what it could not deliver
+	}
 }
 
 func (c *Controller) startWorkers(context.Context) (err error) {
@@ -217,6 +257,9 @@ func (c *Controller) startWorkers(context.Context) (err error) {
 	return dependency.Install(c.engine, dependency.Manifolds{
 		"api-server":    engine.Alone(c.newServer),
 		"model-manager": engine.Alone(c.newModelManager),
+		"job-keeper": engine.Alone(func() (*jobkeeper.Keeper, error) {
+			return jobkeeper.New(jobkeeper.Config{Backend: c.state, Executors: &c.executors})
+		}),
 	})
 }
 
@@ -230,11 +273,19 @@ func (c *Controller) newServer() (*server.Server, error) {
 		}
 	}
 	return server.New(server.Config{
-		Listener: *listener, TLS: c.ca.ServerConfig(c.addresses), State: c.state, Presence: c.presence,
+		Listener: *listener, TLS: c.ca.ServerConfig(c.addresses), State: c.state, Presence: c.presence, Executors: &c.executors,
 		Providers: c.config.Providers, InstancesDir: c.config.InstancesDir, Binary: c.binary.find,
-		Addresses: c.addresses, Version: c.config.Version, Logger: c.logs.GetLogger("croft.api"),
-		Report: func() report.Worker { return describe("controller", c.engine) },
+		Addresses: c.addresses, CAFingerprint: pki.Fingerprint(c.ca.CertPEM()), Version: c.config.Version, Logger: c.logs.GetLogger("croft.api"),
+		Report: c.describe,
 	})
+}
+
+func (c *Controller) describe() report.Worker {
+	tree := describe("controller", c.engine)
+	if c.executor != nil {
+		tree.Workers = append(tree.Workers, c.executor.Describe().Workers...)
+	}
+	return tree
 }
 
 func describe(name string, e *engine.Engine) report.Worker {
@@ -244,6 +295,7 @@ func describe(name string, e *engine.Engine) report.Worker {
 }
 
 func (c *Controller) release() {
+	c.stopExecutor()
 	for i := len(c.resources) - 1; i >= 0; i-- {
 		_ = c.resources[i].Close()
 	}

@@ -15,11 +15,13 @@ import (
 
 // The headers that say who calls. Every caller has a bearer secret. An agent also
 // names its machine, as MODEL-UUID/ID, and while it joins it has a join secret.
+// Whoever holds a job names that.
 const (
 	AuthorizationHeader = "Authorization"
 	BearerPrefix        = "Bearer "
 	AgentHeader         = "Croft-Agent"
 	JoinHeader          = "Croft-Join-Secret"
+	JobHeader           = "Croft-Job"
 )
 
 // Each end of an agent's stream sends a heartbeat, and gives the stream up when
@@ -41,7 +43,7 @@ type Client struct {
 }
 
 // NewClient returns a client that tries the addresses in order, and adds the
-// headers to every request.
+// headers to every request that lacks them.
 func NewClient(addresses []string, caFingerprint string, headers http.Header) *Client {
 	dialer := &tls.Dialer{NetDialer: &net.Dialer{Timeout: dialTimeout}, Config: pki.ClientConfig(caFingerprint)}
 	dialer.Config.NextProtos = []string{"h2"}
@@ -64,7 +66,9 @@ func NewClient(addresses []string, caFingerprint string, headers http.Header) *C
 // Do sends a request. It follows no redirect.
 func (c *Client) Do(request *http.Request) (*http.Response, error) {
 	for name, values := range c.headers {
-		request.Header[name] = values
+		if request.Header[name] == nil {
+			request.Header[name] = values
+		}
 	}
 	return c.transport.RoundTrip(request)
 }

@@ -28,6 +28,9 @@ func EncodeMachine(m *machine.Machine) *croftv1.Machine {
 	} else if m.Pool != "" {
 		out.Pool = new(m.Pool)
 	}
+	if m.Stack != "" {
+		out.Stack = new(m.Stack)
+	}
 	return out
 }
 

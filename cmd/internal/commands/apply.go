@@ -84,7 +84,7 @@ func (s *session) apply(ctx context.Context, f fleet.Fleet, request *croftv1.App
 	}
 	printChanges(s.err, response.GetChanges())
 	losing := slices.DeleteFunc(response.GetChanges(), func(c *croftv1.FleetChange) bool { return !c.GetDestroys() })
-	if err := s.confirm(ctx, "remove machines or containers of pool "+text.Join(namesOf(losing, (*croftv1.FleetChange).GetName))); err != nil {
+	if err := s.confirm(ctx, "remove machines or containers of pool "+text.Join(each(losing, (*croftv1.FleetChange).GetName))); err != nil {
 		return nil, err
 	}
 	request.AllowDestroy = true
@@ -96,7 +96,7 @@ func (s *session) apply(ctx context.Context, f fleet.Fleet, request *croftv1.App
 func fleetGoal(f fleet.Fleet) follow.Goal {
 	goals := []follow.Goal{follow.Pruned()}
 	if len(f.Pools) > 0 {
-		goals = append(goals, follow.Ready(namesOf(f.Pools, func(p fleet.Pool) string { return p.Name })...))
+		goals = append(goals, follow.Ready(each(f.Pools, func(p fleet.Pool) string { return p.Name })...))
 	}
 	return follow.All(goals...)
 }

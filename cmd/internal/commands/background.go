@@ -78,14 +78,14 @@ func (l *startupLog) ready(path string) error {
 
 // ensureController starts the home's controller unless it runs, and connects to
 // it. It reports whether it started one.
-func (s *session) ensureController(ctx context.Context, network agent.Network) (started bool, err error) {
+func (s *session) ensureController(ctx context.Context, network agent.Network, flags ...string) (started bool, err error) {
 	pid, err := s.home.ControllerPID()
 	if err != nil {
 		return false, err
 	}
 	started = pid == 0
 	if started {
-		err := s.spawnController(ctx, network)
+		err := s.spawnController(ctx, network, flags)
 		// Of two that start at once, the one that loses can use the other's.
 		pid, _ = s.home.ControllerPID()
 		if err != nil && pid == 0 {
@@ -106,12 +106,12 @@ func (s *session) ensureController(ctx context.Context, network agent.Network) (
 	}
 }
 
-func (s *session) spawnController(ctx context.Context, network agent.Network) error {
+func (s *session) spawnController(ctx context.Context, network agent.Network, flags []string) error {
 	executable, err := os.Executable()
 	if err != nil {
 		return errors.Trace(err)
 	}
-	args := []string{"controller", "run", "--" + backgroundFlag}
+	args := append([]string{"controller", "run", "--" + backgroundFlag}, flags...)
 	if network.Listen != "" {
 		args = append(args, "--listen="+network.Listen)
 	}

@@ -42,7 +42,7 @@ func (s *session) resolvePrograms(kind model.CloudType, settings model.Settings,
 
 func newCloudAdd(s *session) *cobra.Command {
 	cloud := &croftv1.Cloud{}
-	types := namesOf(s.Providers, func(p environs.Provider) string { return string(p.Describe().Type) })
+	types := each(s.Providers, func(p environs.Provider) string { return string(p.Describe().Type) })
 	command := &cobra.Command{
 		Use: "add NAME --type TYPE [KEY=VALUE]...", Short: "Add a cloud",
 		Example: `  croft cloud add lab --type plugin program=./lab-cloud zones=a,b --credential lab

@@ -27,12 +27,14 @@ func networkFlags(command *cobra.Command, network *agent.Network) {
 func newControllerRun(s *session) *cobra.Command {
 	var network agent.Network
 	var background bool
+	var builtIn *builtInFlags
 	command := &cobra.Command{
 		Use: "run", Short: "Run this home's controller in the foreground",
 		Long: `Run this home's controller in the foreground, until SIGTERM or Ctrl-C.
 
 The first run creates the certificate authority, the cloud "local", the model
-"default" and the admin's login. Machines keep running when it stops.`,
+"default" and the admin's login. When it stops, machines keep running, and so do
+the jobs of separate executors; those of the built-in one are canceled.`,
 		Example: `  croft controller run
   croft controller run --listen 0.0.0.0:17170 --advertise croft.example.com`,
 		Args: takes(0, 0),
@@ -40,8 +42,15 @@ The first run creates the certificate authority, the cloud "local", the model
 			if err := network.Validate(); err != nil {
 				return usage(err)
 			}
-			log := newStartupLog(background)
-			controller, err := s.startController(ctx, network, log)
+			settings, err := builtIn.resolve()
+			if err != nil {
+				return err
+			}
+			config, log := agent.ControllerConfig{Network: network}, newStartupLog(background)
+			if !builtIn.none {
+				config.Executor = &settings
+			}
+			controller, err := s.startController(ctx, config, log)
 			if err != nil {
 				return err
 			}
@@ -53,12 +62,13 @@ The first run creates the certificate authority, the cloud "local", the model
 		}),
 	}
 	networkFlags(command, &network)
+	builtIn = newBuiltInFlags(command)
 	command.Flags().BoolVar(&background, backgroundFlag, false, "")
 	_ = command.Flags().MarkHidden(backgroundFlag)
 	return command
 }
 
-func (s *session) startController(ctx context.Context, network agent.Network, log *startupLog) (*agent.Controller, error) {
+func (s *session) startController(ctx context.Context, chosen agent.ControllerConfig, log *startupLog) (*agent.Controller, error) {
 	executable, err := os.Executable()
 	if err != nil {
 		return nil, errors.Trace(err)
@@ -69,7 +79,8 @@ func (s *session) startController(ctx context.Context, network agent.Network, lo
 		login.Secret = rand.Text()
 	}
 	controller, err := agent.StartController(ctx, agent.ControllerConfig{
-		Dir: s.home.ControllerDir(), InstancesDir: s.home.InstancesDir(), Network: network, AdminSecret: login.Secret,
+		Dir: s.home.ControllerDir(), InstancesDir: s.home.InstancesDir(), Network: chosen.Network, AdminSecret: login.Secret,
+		Executor: chosen.Executor, Hidden: []string{string(s.home)},
 		Providers: s.Providers, LocalCloud: func() model.Cloud { return s.localCloud(ctx, log) },
 		Executable: executable, Version: version, Log: log,
 	})

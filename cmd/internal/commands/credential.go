@@ -18,7 +18,7 @@ import (
 const maxCredentialFile = 256 << 10
 
 func newCredential(s *session) *cobra.Command {
-	return group("credential", "Manage the secrets that clouds use", newCredentialSet(s), newCredentialList(s), newCredentialRemove(s))
+	return group("credential", "Manage the secrets that clouds and stacks use", newCredentialSet(s), newCredentialList(s), newCredentialRemove(s))
 }
 
 func newCredentialSet(s *session) *cobra.Command {
@@ -56,7 +56,7 @@ If a cloud that uses it has instances, the new keys must show one of them.`,
 	}
 	command.Flags().StringVar(&file, "file", "", "a file of KEY=VALUE lines, or - for standard input")
 	command.Flags().StringArrayVar(&fromFiles, "from-file", nil, "KEY=PATH: a key whose value is a whole file")
-	command.Flags().StringSliceVar(&request.Grants, "grant", nil, "a model whose pools may use it; these replace the earlier grants")
+	command.Flags().StringSliceVar(&request.Grants, "grant", nil, "a model whose stacks may use it; these replace the earlier grants")
 	command.Flags().BoolVar(&request.Force, "force", false, "do not check that it shows a recorded instance")
 	_ = command.RegisterFlagCompletionFunc("grant", s.completeModels)
 	return command
@@ -115,7 +115,7 @@ func newCredentialList(s *session) *cobra.Command {
 
 func newCredentialRemove(s *session) *cobra.Command {
 	return &cobra.Command{
-		Use: "remove NAME", Short: "Remove a credential that no cloud uses", Example: "  croft credential remove lab",
+		Use: "remove NAME", Short: "Remove a credential that no cloud or stack uses", Example: "  croft credential remove lab",
 		Args: takes(1, 1), ValidArgsFunction: s.completer(s.credentialNames),
 		RunE: s.remote(func(ctx context.Context, args []string) error {
 			_, err := s.client.RemoveCredential(ctx, &croftv1.RemoveCredentialRequest{Name: args[0]})

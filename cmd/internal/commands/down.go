@@ -29,7 +29,7 @@ const (
 )
 
 func newDown(s *session) *cobra.Command {
-	var destroy, force bool
+	var destroy, force, stacks bool
 	command := &cobra.Command{
 		Use: "down", Short: "Stop the controller, and with --destroy remove everything",
 		Long: `Stop this home's controller, and leave its machines running.
@@ -42,19 +42,20 @@ stays and the controller keeps running, so that you can deal with it.`,
 		Args: takes(0, 0),
 		RunE: s.local(func(ctx context.Context, _ []string) error {
 			switch {
-			case force && !destroy:
-				return usagef("--force goes with --destroy")
+			case (force || stacks) && !destroy:
+				return usagef("--force and --destroy-stacks go with --destroy")
 			case !destroy:
 				return s.stopController(ctx)
 			case !s.home.HasController():
 				s.notef("There is nothing to destroy in %s", s.home)
 				return nil
 			}
-			return s.destroyHome(ctx, force)
+			return s.destroyHome(ctx, force, stacks)
 		}),
 	}
 	command.Flags().BoolVar(&destroy, "destroy", false, "remove every machine, and then all data")
 	command.Flags().BoolVar(&force, "force", false, "wait for no agent, and destroy what removed models left on this host")
+	command.Flags().BoolVar(&stacks, "destroy-stacks", false, "first destroy the resources of every stack")
 	return s.timed(command)
 }
 
@@ -71,14 +72,22 @@ func (s *session) stopController(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) destroyHome(ctx context.Context, force bool) error {
-	if err := s.confirm(ctx, fmt.Sprintf("destroy every machine of every model, and all data in %s", s.home)); err != nil {
+func (s *session) destroyHome(ctx context.Context, force, stacks bool) error {
+	what := map[bool]string{false: "machine", true: "machine and stack"}[stacks]
+	if err := s.confirm(ctx, fmt.Sprintf("destroy every %s of every model, and all data in %s", what, s.home)); err != nil {
 		return err
 	}
 	if _, err := s.ensureController(ctx, agent.Network{}); err != nil {
 		return err
 	}
 	response, err := s.client.ListModels(ctx, &croftv1.ListModelsRequest{})
+	if err != nil {
+		return err
+	}
+	occupants, err := s.occupants(ctx, stacks, response.GetModels()...)
+	if err == nil {
+		err = s.destroyStacks(ctx, occupants)
+	}
 	if err != nil {
 		return err
 	}

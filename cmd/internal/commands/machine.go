@@ -126,7 +126,7 @@ func describeRemoval(removals []*croftv1.Removal) string {
 			destroyed++
 		}
 	}
-	what := "remove machine " + text.Join(namesOf(removals, (*croftv1.Removal).GetMachine)) + ", and destroy " + text.Count(destroyed, "instance")
+	what := "remove machine " + text.Join(each(removals, (*croftv1.Removal).GetMachine)) + ", and destroy " + text.Count(destroyed, "instance")
 	if len(ends) > 0 {
 		what += " with the kept containers " + text.Join(ends)
 	}
@@ -152,7 +152,7 @@ func (s *session) followRemovals(ctx context.Context, removals []*croftv1.Remova
 	if err != nil || dryRun {
 		return err
 	}
-	return s.waitIfAsked(ctx, follow.Gone(namesOf(removals, (*croftv1.Removal).GetMachine)...))
+	return s.waitIfAsked(ctx, follow.Gone(each(removals, (*croftv1.Removal).GetMachine)...))
 }
 
 func newMachineRetry(s *session) *cobra.Command {

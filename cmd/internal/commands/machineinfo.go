@@ -44,7 +44,7 @@ func newMachineShow(s *session) *cobra.Command {
 		in, agent := m.GetInstance(), m.GetAgent()
 		return s.print(m, func() {
 			s.printFacts(
-				"Machine", m.GetId(), "Name", m.GetName(), "Host", m.GetHost(), "Pool", m.GetPool(), "Life", m.GetLife(),
+				"Machine", m.GetId(), "Name", m.GetName(), "Host", m.GetHost(), "Pool", m.GetPool(), "Stack", m.GetStack(), "Life", m.GetLife(),
 				"Created", formatTime(m.GetCreated()), "Constraints", m.GetConstraints(), "Base", m.GetBase(),
 				"Instance", in.GetStatus(), "  since", formatTime(in.GetSince()), "  id", in.GetId(), "  zone", in.GetZone(),
 				"  addresses", strings.Join(in.GetAddresses(), ", "), "  message", in.GetMessage(),
@@ -65,6 +65,9 @@ func (s *session) printFacts(pairs ...string) {
 }
 
 func formatTime(t *timestamppb.Timestamp) string {
+	if t == nil {
+		return ""
+	}
 	return t.AsTime().Format(time.RFC3339)
 }
 

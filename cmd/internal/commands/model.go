@@ -128,10 +128,10 @@ func (s *session) printDiscrepancies(ctx context.Context) error {
 }
 
 func newModelRemove(s *session) *cobra.Command {
-	var force bool
+	var force, stacks bool
 	command := &cobra.Command{
 		Use: "remove NAME", Short: "Remove a model and all that is in it",
-		Long: `Remove a model, with its pools and machines. The removal ends with a sweep of the
+		Long: `Remove a model, with its stacks, pools and machines. The removal ends with a sweep of the
 cloud. With --wait, it then prints the strays and the instances that were kept.`,
 		Example: "  croft model remove ci --wait", Args: takes(1, 1), ValidArgsFunction: s.completeModels,
 		RunE: s.remote(func(ctx context.Context, args []string) error {
@@ -139,7 +139,15 @@ cloud. With --wait, it then prints the strays and the instances that were kept.`
 			if err != nil {
 				return err
 			}
-			if err := s.confirm(ctx, fmt.Sprintf("remove model %s and its %s", args[0], text.Count(len(status.GetMachines()), "machine"))); err != nil {
+			occupants, err := s.occupants(ctx, stacks, status.GetModel())
+			if err != nil {
+				return err
+			}
+			what := fmt.Sprintf("remove model %s and its %s", args[0], text.Count(len(status.GetMachines()), "machine"))
+			if err := s.confirm(ctx, what+andStacks(occupants)); err != nil {
+				return err
+			}
+			if err := s.destroyStacks(ctx, occupants); err != nil {
 				return err
 			}
 			uuid := status.GetModel().GetUuid()
@@ -153,6 +161,7 @@ cloud. With --wait, it then prints the strays and the instances that were kept.`
 			return s.awaitRemains(ctx, uuid)
 		}),
 	}
+	command.Flags().BoolVar(&stacks, "destroy-stacks", false, "first destroy the resources of its stacks")
 	command.Flags().BoolVar(&force, "force", false, "remove its machines by force, and end even if the cloud cannot be listed")
 	return s.prints(s.waits(command))
 }

@@ -42,7 +42,7 @@ func (s *session) pool(ctx context.Context, name string) (*croftv1.Pool, error) 
 			return pool, nil
 		}
 	}
-	return nil, errors.Errorf("there is no pool %q; %s", name, text.Suggest(name, namesOf(status.GetPools(), (*croftv1.Pool).GetName)))
+	return nil, errors.Errorf("there is no pool %q; %s", name, text.Suggest(name, each(status.GetPools(), (*croftv1.Pool).GetName)))
 }
 
 func newPoolScale(s *session) *cobra.Command {

@@ -100,7 +100,8 @@ func (s *session) explain(err error) string {
 func newRoot(s *session) *cobra.Command {
 	root := group("croft", "Keep a declared set of machines and containers in existence",
 		newUp(s), newDown(s), newApply(s), newStatus(s), newWait(s), newMachine(s), newPool(s), newHarvest(s),
-		newModel(s), newCloud(s), newCredential(s), newController(s), newAgent(s), newVersion(s))
+		newModel(s), newCloud(s), newCredential(s), newTemplate(s), newStack(s), newJob(s), newExecutor(s), newToken(s),
+		newController(s), newAgent(s), newVersion(s))
 	root.Example = `  croft up fleet.yaml
   croft status
   croft down --destroy`

@@ -157,12 +157,14 @@ func (s *session) waitIfAsked(ctx context.Context, goal follow.Goal) error {
 	return err
 }
 
+func (s *session) canAsk() bool { return term.IsTerminal(int(s.in.Fd())) }
+
 // confirm asks before something is destroyed. What begins with a verb.
 func (s *session) confirm(ctx context.Context, what string) error {
 	if s.yes {
 		return nil
 	}
-	if !term.IsTerminal(int(s.in.Fd())) {
+	if !s.canAsk() {
 		return errors.Errorf("this would %s; confirm it with --yes", what)
 	}
 	_, _ = fmt.Fprintf(s.err, "This will %s.\nGo on? [y/N] ", output.Plain(what))

@@ -138,7 +138,11 @@ func (s *session) machineTable(machines []*croftv1.Machine) {
 			message = strings.TrimSuffix("being removed: "+message, ": ")
 		}
 		address := cmp.Or(append(in.GetAddresses(), "-")...)
-		table.Row(m.GetId(), cmp.Or(m.GetPool(), "-"), m.GetAgent().GetStatus(), in.GetStatus(),
+		group := cmp.Or(m.GetPool(), "-")
+		if m.GetStack() != "" {
+			group = "stack/" + m.GetStack()
+		}
+		table.Row(m.GetId(), group, m.GetAgent().GetStatus(), in.GetStatus(),
 			cmp.Or(in.GetId(), "-"), cmp.Or(in.GetZone(), "-"), address, message)
 	}
 	table.Print(s.out)

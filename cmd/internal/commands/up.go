@@ -3,9 +3,11 @@ package commands
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/follow"
@@ -17,18 +19,23 @@ import (
 
 func newUp(s *session) *cobra.Command {
 	var network agent.Network
+	var builtIn *builtInFlags
 	command := &cobra.Command{
 		Use: "up [FILE]", Short: "Start the controller, apply a fleet file, and wait for its machines",
 		Long: `Start this home's controller in the background unless it runs. Then apply FILE,
 switch to its model, wait until its machines are ready, and print the status.
 
-After a reboot, this also brings the machines on this host back.`,
+After a reboot, this also brings the machines on this host back. It also takes
+the --executor-* flags of: croft controller run`,
 		Example: `  croft up fleet.yaml
   croft up --listen 127.0.0.1:17171`,
 		Args: takes(0, 1),
 		RunE: s.local(func(ctx context.Context, args []string) error {
 			if err := network.Validate(); err != nil {
 				return usage(err)
+			}
+			if _, err := builtIn.resolve(); err != nil {
+				return err
 			}
 			var declared *fleet.Fleet
 			if len(args) == 1 {
@@ -38,18 +45,20 @@ After a reboot, this also brings the machines on this host back.`,
 					return err
 				}
 			}
-			if err := s.bringUp(ctx, network); err != nil {
+			if err := s.bringUp(ctx, network, builtIn.arguments()); err != nil {
 				return err
 			}
 			return s.settle(ctx, declared)
 		}),
 	}
 	networkFlags(command, &network)
+	builtIn = newBuiltInFlags(command)
+	builtIn.set.VisitAll(func(flag *pflag.Flag) { flag.Hidden = strings.HasPrefix(flag.Name, "executor-") })
 	return s.prints(s.timed(command))
 }
 
-func (s *session) bringUp(ctx context.Context, network agent.Network) error {
-	started, err := s.ensureController(ctx, network)
+func (s *session) bringUp(ctx context.Context, network agent.Network, flags []string) error {
+	started, err := s.ensureController(ctx, network, flags...)
 	if err != nil {
 		return err
 	}
@@ -62,6 +71,8 @@ func (s *session) bringUp(ctx context.Context, network agent.Network) error {
 		s.notef("The controller runs at %s, and logs to %s", address, s.home.ControllerLog())
 	} else if !network.InUse(s.home.ControllerDir()) {
 		return errors.Errorf("the controller already runs at %s; to change its addresses, first stop it with: croft down", address)
+	} else if len(flags) > 0 {
+		return errors.Errorf("the controller already runs; to start it with %s, first stop it with: croft down", strings.Join(flags, " "))
 	}
 	if reason := s.home.Fallback(); reason != "" {
 		s.notef("%s", fallbackNote(reason))

@@ -8,9 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"connectrpc.com/connect"
-	"github.com/juju/errors"
-
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/machine"
 )
@@ -51,15 +48,8 @@ func Watch(ctx context.Context, client croftv1.ModelServiceClient, model string,
 			err = stream.Err()
 			_ = stream.Close()
 		}
-		if ctx.Err() != nil {
-			return errors.Trace(ctx.Err())
-		}
-		if err != nil && (!seen || (connect.IsWireError(err) && connect.CodeOf(err) != connect.CodeUnavailable)) {
+		if err := awaitController(ctx, err, seen); err != nil {
 			return err
-		}
-		select {
-		case <-time.After(reconnectDelay):
-		case <-ctx.Done():
 		}
 	}
 }

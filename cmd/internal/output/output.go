@@ -50,6 +50,33 @@ func (m Message) MarshalJSON() ([]byte, error) {
 	return protojson.MarshalOptions{UseProtoNames: true, EmitDefaultValues: true}.Marshal(m.Message)
 }
 
+// Object is data that is put together from messages and other values.
+type Object map[string]any
+
+// Fields returns a message as an object, to be added to.
+func Fields(m proto.Message) Object {
+	var fields map[string]json.RawMessage
+	data, _ := Message{m}.MarshalJSON() // what came over the wire encodes
+	_ = json.Unmarshal(data, &fields)
+	object := Object{}
+	for key, value := range fields {
+		object[key] = value
+	}
+	return object
+}
+
+// With sets a key, and returns the object.
+func (o Object) With(key string, value any) Object {
+	o[key] = value
+	return o
+}
+
+// Without drops a key, and returns the object.
+func (o Object) Without(key string) Object {
+	delete(o, key)
+	return o
+}
+
 // List returns messages as an object with one key. No messages give [], not null.
 func List[M proto.Message](key string, messages []M) map[string][]Message {
 	list := make([]Message, len(messages))

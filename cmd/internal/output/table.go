@@ -45,11 +45,20 @@ func Plain(s string) string {
 	}, s)
 }
 
+// Lines writes text line by line, each of them plain.
+func Lines(w io.Writer, text string) {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		out.WriteString(Plain(strings.TrimSuffix(line, "\n")) + "\n")
+	}
+	_, _ = io.WriteString(w, out.String())
+}
+
 // colours are the terminal's codes for the statuses that deserve one.
 var colours = map[string]string{
-	"started": "32", "running": "32", "ready": "32", "available": "32",
-	"pending": "33", "allocating": "33", "scaling": "33", "destroying": "33", "paused": "33", "dying": "33", "off": "33",
-	"error": "31", "down": "31", "missing": "31", "suspended": "31",
+	"started": "32", "running": "32", "ready": "32", "available": "32", "applied": "32", "succeeded": "32",
+	"pending": "33", "allocating": "33", "scaling": "33", "destroying": "33", "paused": "33", "dying": "33", "off": "33", "applying": "33",
+	"error": "31", "down": "31", "missing": "31", "suspended": "31", "failed": "31", "lost": "31", "locked": "31",
 }
 
 // IsTerminal reports whether w is a terminal that can redraw.

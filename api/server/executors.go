@@ -1,0 +1,108 @@
+package server
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"connectrpc.com/connect"
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/transport"
+	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/job"
+)
+
+type executorService struct{ *Server }
+
+func callingExecutor(ctx context.Context, o *croftv1.Offer) (job.Executor, error) {
+	token := callingToken(ctx)
+	offer, err := wire.DecodeOffer(o)
+	return job.Executor{Name: token.Name, Tags: token.Tags, Offer: offer}, invalid(err)
+}
+
+func (s executorService) Serve(ctx context.Context, stream *connect.BidiStream[croftv1.ServeRequest, croftv1.ServeResponse]) error {
+	queue, attendance := s.config.State.WatchQueue(), s.config.Executors.Attend()
+	defer stop(queue)
+	defer attendance.Leave()
+
+	// The reader ends with the request, which ends when this returns.
+	heard := make(chan *croftv1.ServeRequest)
+	go receive(ctx, stream, heard)
+
+	heartbeat := time.NewTicker(transport.Heartbeat)
+	defer heartbeat.Stop()
+	var silentBeats time.Duration
+	var self job.Executor
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-heartbeat.C:
+			if silentBeats++; silentBeats*transport.Heartbeat > transport.Silence {
+				return errors.Timeoutf("the executor's heartbeat")
+			}
+			continue
+		case message, ok := <-heard:
+			if !ok {
+				return nil
+			}
+			was := self
+			var err error
+			if self, err = callingExecutor(ctx, message.GetOffer()); err == nil && was.Run != self.Run {
+				err = s.config.State.Greet(ctx, self)
+			}
+			if err != nil {
+				return err
+			}
+			silentBeats = 0
+			attendance.Hear(self)
+			if was.Run == self.Run && slices.Equal(was.Engines, self.Engines) {
+				continue
+			}
+		case <-queue.Changes():
+			if self.Run == "" {
+				continue
+			}
+		}
+		news, err := s.config.State.News(ctx, self.ID())
+		if err == nil {
+			err = stream.Send(wire.EncodeNews(news))
+		}
+		if err != nil {
+			return errors.Trace(err)
+		}
+	}
+}
+
+func (s executorService) Claim(ctx context.Context, r *croftv1.ClaimRequest) (*croftv1.ClaimResponse, error) {
+	self, err := callingExecutor(ctx, r.GetOffer())
+	if err != nil {
+		return nil, err
+	}
+	order, err := s.config.State.Claim(ctx, self, r.GetSecret())
+	if order == nil {
+		return &croftv1.ClaimResponse{}, err
+	}
+	return &croftv1.ClaimResponse{Order: wire.EncodeOrder(order)}, nil
+}
+
+type deliveryService struct{}
+
+func (deliveryService) BeginApply(ctx context.Context, r *croftv1.BeginApplyRequest) (*croftv1.BeginApplyResponse, error) {
+	intent := job.Intent{Engine: wire.DecodeEngine(r.GetEngine()), Changes: wire.DecodeChanges(r.GetChanges()), Machines: map[string]instance.ID{}}
+	for key, id := range r.GetMachines() {
+		intent.Machines[key] = instance.ID(id)
+	}
+	return &croftv1.BeginApplyResponse{}, callingJob(ctx).BeginApply(ctx, intent)
+}
+
+func (deliveryService) Report(ctx context.Context, r *croftv1.ReportRequest) (*croftv1.ReportResponse, error) {
+	report, err := wire.DecodeJobReport(r)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	return &croftv1.ReportResponse{}, callingJob(ctx).Report(ctx, report)
+}

@@ -1,0 +1,130 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"connectrpc.com/connect"
+	"github.com/juju/errors"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/state"
+)
+
+type jobService struct{ *Server }
+
+func parseJob(s string) (job.ID, error) {
+	id, err := job.ParseID(s)
+	return id, invalid(err)
+}
+
+// encode adds to a job's record what it waits for.
+func (s jobService) encode(j job.Job) *croftv1.Job {
+	out := wire.EncodeJob(j)
+	switch _, connected := s.config.Executors.Heard(j.Executor); {
+	case j.Status == job.Pending:
+		out.Message = job.WhyPending(j.Needs, s.config.Executors.Connected())
+	case j.Status.Final():
+	case j.Joining:
+		out.Message = "waiting for the agents of its machines, for at most agent-start-timeout"
+	case !connected:
+		out.Message = "its executor is not connected; waiting for at most job-lost-timeout"
+	case j.Stop == job.Interrupt:
+		out.Message = "waiting for the engine to stop; kill it with: croft job cancel --force " + j.ID.String()
+	}
+	return out
+}
+
+func (s jobService) ListJobs(ctx context.Context, r *croftv1.ListJobsRequest) (*croftv1.ListJobsResponse, error) {
+	limit := int(cmp.Or(r.GetLimit(), 100))
+	if limit < 0 || limit > state.MaxBatch {
+		return nil, invalid(errors.Errorf("a list has from 1 to %d jobs", state.MaxBatch))
+	}
+	m, err := s.model(ctx, r.GetModel())
+	if err != nil {
+		return nil, err
+	}
+	all, err := m.Jobs(ctx, r.GetStack(), limit)
+	return &croftv1.ListJobsResponse{Jobs: wire.Each(all, s.encode)}, err
+}
+
+func (s jobService) GetJob(ctx context.Context, r *croftv1.GetJobRequest) (*croftv1.GetJobResponse, error) {
+	id, err := parseJob(r.GetId())
+	if err != nil {
+		return nil, err
+	}
+	found, diff, err := s.config.State.Job(ctx, id)
+	out := s.encode(found)
+	out.Diff = &diff
+	return &croftv1.GetJobResponse{Job: out}, err
+}
+
+func (s jobService) GetJobPlan(ctx context.Context, r *croftv1.GetJobPlanRequest) (*croftv1.GetJobPlanResponse, error) {
+	id, err := parseJob(r.GetId())
+	if err != nil {
+		return nil, err
+	}
+	plan, err := s.config.State.PlanJSON(ctx, id)
+	return &croftv1.GetJobPlanResponse{Json: plan}, err
+}
+
+func (s jobService) WatchJob(ctx context.Context, r *croftv1.WatchJobRequest, stream *connect.ServerStream[croftv1.WatchJobResponse]) error {
+	id, err := parseJob(r.GetId())
+	if err != nil {
+		return err
+	}
+	changes, executors := s.config.State.WatchJob(id), s.config.Executors.Watch()
+	defer stop(changes, executors)
+	after := max(0, int(r.GetAfter()))
+	if r.GetWithoutLog() {
+		after = math.MaxInt32
+	}
+	var sent *croftv1.Job
+	for more := false; ; {
+		if !more {
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-changes.Changes():
+			case <-executors.Changes():
+			}
+		}
+		page, err := s.config.State.JobLog(ctx, id, after)
+		if err != nil {
+			return err
+		}
+		more, after = page.More, after+len(page.Lines)
+		if now := s.encode(page.Job); len(page.Lines) > 0 || !proto.Equal(now, sent) {
+			sent = now
+			if err := stream.Send(&croftv1.WatchJobResponse{Job: now, Lines: wire.Each(page.Lines, wire.EncodeLine)}); err != nil {
+				return errors.Trace(err)
+			}
+		}
+		if !more && (r.GetOnce() || page.Job.Status.Final()) {
+			return nil
+		}
+	}
+}
+
+func (s jobService) CancelJob(ctx context.Context, r *croftv1.CancelJobRequest) (*croftv1.CancelJobResponse, error) {
+	id, err := parseJob(r.GetId())
+	if err != nil {
+		return nil, err
+	}
+	how := job.Interrupt
+	if r.GetForce() {
+		how = job.Kill
+	}
+	found, err := s.config.State.CancelJob(ctx, id, how, callingToken(ctx).Name)
+	return &croftv1.CancelJobResponse{Job: s.encode(found)}, err
+}
+
+func (s jobService) ListExecutors(context.Context, *croftv1.ListExecutorsRequest) (*croftv1.ListExecutorsResponse, error) {
+	return &croftv1.ListExecutorsResponse{Executors: wire.Each(s.config.Executors.Connected(), func(e job.Executor) *croftv1.Executor {
+		return &croftv1.Executor{Name: e.Name, Tags: e.Tags, Offer: wire.EncodeOffer(e.Offer)}
+	})}, nil
+}

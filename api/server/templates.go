@@ -1,0 +1,41 @@
+package server
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/state"
+)
+
+func (s stackService) PushTemplate(ctx context.Context, r *croftv1.PushTemplateRequest) (*croftv1.PushTemplateResponse, error) {
+	id, err := s.config.State.PushTemplate(ctx, state.RequestID(r.GetRequestId()), state.Push{
+		Name: r.GetName(), Tags: r.GetExecutorTags(), By: callingToken(ctx).Name,
+		Source: template.Source{Archive: r.GetArchive(), Workdir: cmp.Or(r.GetWorkdir(), "."), Engine: wire.DecodeEngine(r.GetEngine())},
+	})
+	return &croftv1.PushTemplateResponse{Job: id.String()}, err
+}
+
+func (s stackService) ListTemplates(ctx context.Context, _ *croftv1.ListTemplatesRequest) (*croftv1.ListTemplatesResponse, error) {
+	all, err := s.config.State.Templates(ctx)
+	return &croftv1.ListTemplatesResponse{Templates: wire.Each(all, wire.EncodeTemplate)}, err
+}
+
+func (s stackService) GetTemplate(ctx context.Context, r *croftv1.GetTemplateRequest) (*croftv1.GetTemplateResponse, error) {
+	ref, err := template.ParseRef(r.GetTemplate())
+	if err != nil {
+		return nil, invalid(err)
+	}
+	found, versions, err := s.config.State.Template(ctx, ref)
+	return &croftv1.GetTemplateResponse{Template: wire.EncodeTemplate(found), Versions: wire.Each(versions, func(n int) int32 { return int32(n) })}, err
+}
+
+func (s stackService) RemoveTemplate(ctx context.Context, r *croftv1.RemoveTemplateRequest) (*croftv1.RemoveTemplateResponse, error) {
+	ref, err := template.ParseRef(r.GetTemplate())
+	if err != nil {
+		return nil, invalid(err)
+	}
+	return &croftv1.RemoveTemplateResponse{}, s.config.State.RemoveTemplate(ctx, ref)
+}

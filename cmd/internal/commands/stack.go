@@ -1,0 +1,255 @@
+package commands
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/core/text"
+)
+
+func newStack(s *session) *cobra.Command {
+	return group("stack", "Plan, apply and destroy templates, with their variables and state",
+		newStackAdd(s), newStackSet(s), newStackPlan(s), newStackApply(s), newStackDestroy(s), newStackRemove(s),
+		newStackList(s), newStackShow(s), newStackOutput(s), newStackState(s), newStackUnlock(s), newStackForget(s))
+}
+
+// editFlags are those that change a stack's settings.
+type editFlags struct {
+	edit                        *croftv1.StackEdit
+	variables, files, env, tags []string
+}
+
+// variableFlags gives a command the flags for a stack's template and variables.
+func (s *session) variableFlags(command *cobra.Command) *editFlags {
+	f := &editFlags{edit: &croftv1.StackEdit{}}
+	flags := command.Flags()
+	flags.StringVar(&f.edit.Template, "template", "", "NAME@VERSION, or NAME for its newest version")
+	flags.StringArrayVar(&f.variables, "var", nil, "KEY=VALUE; a list, a map or an object is JSON or HCL")
+	flags.StringArrayVar(&f.files, "var-file", nil, "a .tfvars or JSON file, or - for standard input; --var beats it")
+	flags.BoolVar(&f.edit.FreshState, "fresh-state", false, "start from an empty state, though the template has a backend of its own")
+	if command.Name() != "add" {
+		flags.StringArrayVar(&f.edit.UnsetVariables, "unset-var", nil, "a variable that goes back to its default")
+	}
+	_ = command.RegisterFlagCompletionFunc("template", s.completer(s.templateNames))
+	return f
+}
+
+// settingFlags gives a command the flags for all of a stack's settings.
+func (s *session) settingFlags(command *cobra.Command) *editFlags {
+	f, flags := s.variableFlags(command), command.Flags()
+	flags.StringArrayVar(&f.env, "env", nil, "KEY=VALUE for the engine's environment; for a secret use --credential")
+	flags.StringArrayVar(&f.edit.Credentials, "credential", nil, "a credential whose keys go into the engine's environment")
+	flags.StringArrayVar(&f.tags, "executor-tag", nil, "KEY=VALUE: only executors with this tag take its jobs")
+	_ = command.RegisterFlagCompletionFunc("credential", s.completer(s.credentialNames))
+	return f
+}
+
+func (s *session) readEdit(f *editFlags) (edit *croftv1.StackEdit, err error) {
+	edit = f.edit
+	for into, pairs := range map[*map[string]string][]string{&edit.Variables: f.variables, &edit.Env: f.env, &edit.ExecutorTags: f.tags} {
+		if *into, err = parsePairs(pairs); err != nil {
+			return nil, err
+		}
+	}
+	edit.JsonVariables = map[string]string{}
+	for _, file := range f.files {
+		data, err := s.readInput(file, stack.MaxSettings)
+		if err != nil {
+			return nil, err
+		}
+		values, err := template.ParseValues(inputName(file), data)
+		if err != nil {
+			return nil, err
+		}
+		for name, value := range values {
+			edit.JsonVariables[name] = string(value)
+		}
+	}
+	return edit, nil
+}
+
+// aboutStack returns a command whose first argument is a stack.
+func (s *session) aboutStack(use, short, example string, least, most int) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, Example: example, Args: takes(least, most),
+		ValidArgsFunction: func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if len(args) > 0 {
+				return nil, cobra.ShellCompDirectiveDefault
+			}
+			return s.completer(s.stackNames)(command, args, typed)
+		},
+	}
+}
+
+func newStackAdd(s *session) *cobra.Command {
+	command := &cobra.Command{
+		Use: "add NAME", Short: "Add a stack: a version of a template, with variables and a state of its own",
+		Example: `  croft stack add lab --template network --var cidr=10.0.0.0/16
+  croft stack add prod --template app@3 --var-file prod.tfvars --credential aws`,
+		Args: takes(1, 1),
+	}
+	flags := s.settingFlags(command)
+	_ = command.MarkFlagRequired("template")
+	command.RunE = s.remote(func(ctx context.Context, args []string) error {
+		edit, err := s.readEdit(flags)
+		if err == nil {
+			_, err = s.client.AddStack(ctx, &croftv1.AddStackRequest{RequestId: rand.Text(), Model: s.model(), Stack: args[0], Settings: edit})
+		}
+		if err != nil {
+			return err
+		}
+		return s.noteSettings(ctx, args[0])
+	})
+	return s.prints(command)
+}
+
+func newStackSet(s *session) *cobra.Command {
+	command := s.aboutStack("set NAME", "Change a stack's settings, for its next plan", `  croft stack set lab --var size=3 --unset-var zone
+  croft stack set lab --template network@4`, 1, 1)
+	flags := s.settingFlags(command)
+	command.Flags().StringArrayVar(&flags.edit.UnsetEnv, "unset-env", nil, "an environment variable to take away")
+	command.Flags().StringArrayVar(&flags.edit.UnsetCredentials, "unset-credential", nil, "a credential to take away")
+	command.Flags().StringArrayVar(&flags.edit.UnsetExecutorTags, "unset-executor-tag", nil, "the key of a tag to take away")
+	command.RunE = s.remote(func(ctx context.Context, args []string) error {
+		edit, err := s.readEdit(flags)
+		if err == nil {
+			_, err = s.client.SetStack(ctx, &croftv1.SetStackRequest{Model: s.model(), Stack: args[0], Edit: edit})
+		}
+		if err != nil {
+			return err
+		}
+		return s.noteSettings(ctx, args[0])
+	})
+	return s.prints(command)
+}
+
+func (s *session) noteSettings(ctx context.Context, name string) error {
+	detail, err := s.stack(ctx, name)
+	if err != nil {
+		return err
+	}
+	if missing := detail.GetMissingVariables(); len(missing) > 0 {
+		s.notef("Stack %s still needs a value for %s; give it with: croft stack set %[1]s --var %[3]s=VALUE", name, text.Join(missing), missing[0])
+	} else {
+		s.notef("Stack %s has template %s; apply it with: croft stack apply %[1]s", name, detail.GetStack().GetTemplate())
+	}
+	return s.print(stackData(detail), func() {})
+}
+
+func (s *session) stack(ctx context.Context, name string) (*croftv1.GetStackResponse, error) {
+	return s.client.GetStack(ctx, &croftv1.GetStackRequest{Model: s.model(), Stack: name})
+}
+
+func newStackRemove(s *session) *cobra.Command {
+	request := &croftv1.RemoveStackRequest{}
+	command := s.aboutStack("remove NAME", "Remove a stack that has no resources, with its states and jobs", "  croft stack remove lab", 1, 1)
+	command.Flags().BoolVar(&request.Force, "force", false, "remove it even with resources, which then nothing manages")
+	command.RunE = s.remote(func(ctx context.Context, args []string) error {
+		request.Model, request.Stack = s.model(), args[0]
+		if request.GetForce() {
+			detail, err := s.stack(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			left := text.Count(len(detail.GetResources())+len(detail.GetStack().GetUnrecorded()), "resource")
+			if err := s.confirm(ctx, fmt.Sprintf("delete the state of stack %s, and leave %s that nothing manages", args[0], left)); err != nil {
+				return err
+			}
+		}
+		_, err := s.client.RemoveStack(ctx, request)
+		return err
+	})
+	return command
+}
+
+func newStackUnlock(s *session) *cobra.Command {
+	command := s.aboutStack("unlock NAME", "Let a stack whose job is lost take jobs again", "  croft stack unlock lab", 1, 1)
+	command.Long = `Let a stack whose job is lost take jobs again. First make sure that the job's
+engine has stopped. If you can, start its executor again: that delivers the state,
+and unlocks the stack.`
+	command.RunE = s.remote(func(ctx context.Context, args []string) error {
+		response, err := s.client.UnlockStack(ctx, &croftv1.UnlockStackRequest{Model: s.model(), Stack: args[0]})
+		switch {
+		case err != nil:
+			return err
+		case response.GetJob() == "":
+			s.notef("Stack %s is not locked.", args[0])
+		default:
+			s.notef("Stack %s no longer waits for job %s; see what its state lacks with: croft stack show %[1]s", args[0], response.GetJob())
+		}
+		return nil
+	})
+	return command
+}
+
+func newStackForget(s *session) *cobra.Command {
+	command := s.aboutStack("forget NAME ADDRESS...", "Drop unrecorded resources from a stack's list, and touch nothing",
+		"  croft stack forget lab 'aws_instance.web[0]'", 2, -1)
+	command.RunE = s.remote(func(ctx context.Context, args []string) error {
+		_, err := s.client.ForgetUnrecorded(ctx, &croftv1.ForgetUnrecordedRequest{Model: s.model(), Stack: args[0], Addresses: args[1:]})
+		return err
+	})
+	return command
+}
+
+// An occupant is a stack whose resources keep its model from being emptied.
+type occupant struct {
+	model *croftv1.Model
+	stack *croftv1.Stack
+}
+
+// occupants lists the stacks of some models that have resources. Unless they may
+// be destroyed, it refuses any.
+func (s *session) occupants(ctx context.Context, mayDestroy bool, models ...*croftv1.Model) (found []occupant, err error) {
+	var lines []string
+	for _, m := range models {
+		response, err := s.client.ListStacks(ctx, &croftv1.ListStacksRequest{Model: m.GetUuid()})
+		if err != nil {
+			return nil, err
+		}
+		for _, st := range response.GetStacks() {
+			if st.GetResourceCount() > 0 {
+				found = append(found, occupant{m, st})
+				lines = append(lines, fmt.Sprintf("stack %s of model %s has %s", st.GetName(), m.GetName(), text.Count(int(st.GetResourceCount()), "resource")))
+			}
+		}
+	}
+	if len(found) > 0 && !mayDestroy {
+		return nil, errors.Errorf("%s; to destroy those too, add --destroy-stacks", strings.Join(lines, "\n"))
+	}
+	return found, nil
+}
+
+// andStacks ends what a question says would be destroyed.
+func andStacks(occupants []occupant) string {
+	if len(occupants) == 0 {
+		return ""
+	}
+	return ", after destroying the resources of stack " + text.Join(each(occupants, func(o occupant) string { return o.stack.GetName() }))
+}
+
+// destroyStacks destroys the newest stack first, since it may build on an older one.
+func (s *session) destroyStacks(ctx context.Context, occupants []occupant) error {
+	slices.SortStableFunc(occupants, func(a, b occupant) int { return b.stack.GetCreated().AsTime().Compare(a.stack.GetCreated().AsTime()) })
+	for _, o := range occupants {
+		queued, err := s.client.ApplyStack(ctx, &croftv1.ApplyStackRequest{
+			RequestId: rand.Text(), Model: o.model.GetUuid(), Stack: o.stack.GetName(), Options: &croftv1.PlanOptions{Destroy: true},
+		})
+		if err == nil {
+			_, err = s.followJob(ctx, queued.GetJob())
+		}
+		if err != nil {
+			return errors.Annotatef(err, "cannot destroy stack %s", o.stack.GetName())
+		}
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package commands
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/croftworks/croft/api"
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/core/job"
+)
+
+func newToken(s *session) *cobra.Command {
+	return group("token", "Manage the tokens of executors and of admins", newTokenCreate(s), newTokenList(s), newTokenRevoke(s))
+}
+
+func newTokenCreate(s *session) *cobra.Command {
+	var tags []string
+	request := &croftv1.CreateTokenRequest{}
+	command := &cobra.Command{
+		Use: "create NAME", Short: "Print a new token, for $CROFT_TOKEN",
+		Long: `Print a new token, for $CROFT_TOKEN. It holds the controller's addresses, its CA's
+fingerprint and a secret, and is never shown again.`,
+		Example: "  croft token create lab --role executor --tag site=lab", Args: takes(1, 1),
+		RunE: s.remote(func(ctx context.Context, args []string) (err error) {
+			request.Name = args[0]
+			if request.Tags, err = parsePairs(tags); err != nil {
+				return err
+			}
+			made, err := s.client.CreateToken(ctx, request)
+			if err != nil {
+				return err
+			}
+			token := api.Login{Addresses: made.GetAddresses(), CAFingerprint: made.GetCaFingerprint(), Secret: made.GetSecret()}.Encode()
+			return s.print(output.Object{"name": args[0], "token": token}, func() { s.linef("%s", token) })
+		}),
+	}
+	command.Flags().StringVar(&request.Role, "role", "", "admin or executor")
+	command.Flags().StringArrayVar(&tags, "tag", nil, "KEY=VALUE: its executors take only the jobs that ask for their tags")
+	_ = command.MarkFlagRequired("role")
+	return s.prints(command)
+}
+
+func newTokenList(s *session) *cobra.Command {
+	return s.prints(&cobra.Command{
+		Use: "list", Short: "List the tokens, without their secrets", Example: "  croft token list", Args: takes(0, 0),
+		RunE: s.remote(func(ctx context.Context, _ []string) error {
+			response, err := s.client.ListTokens(ctx, &croftv1.ListTokensRequest{})
+			if err != nil {
+				return err
+			}
+			return s.print(response, func() {
+				table := output.NewTable("TOKEN", "ROLE", "TAGS", "CREATED")
+				for _, t := range response.GetTokens() {
+					table.Row(t.GetName(), t.GetRole(), cmp.Or(job.Tags(t.GetTags()).String(), "-"), formatTime(t.GetCreated()))
+				}
+				table.Print(s.out)
+			})
+		}),
+	})
+}
+
+func newTokenRevoke(s *session) *cobra.Command {
+	return &cobra.Command{
+		Use: "revoke NAME", Short: "End a token; the jobs that it has claimed can still be delivered", Example: "  croft token revoke lab",
+		Args: takes(1, 1), ValidArgsFunction: s.completer(s.tokenNames),
+		RunE: s.remote(func(ctx context.Context, args []string) error {
+			_, err := s.client.RevokeToken(ctx, &croftv1.RevokeTokenRequest{Name: args[0]})
+			return err
+		}),
+	}
+}

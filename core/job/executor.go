@@ -1,0 +1,141 @@
+package job
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/core/text"
+)
+
+// Tags pick the executors that may take a job.
+type Tags map[string]string
+
+var tagPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:/-]{0,62}$`)
+
+// Validate refuses tags that could not be printed and typed again.
+func (t Tags) Validate() error {
+	const maxTags = 32
+	if len(t) > maxTags {
+		return errors.Errorf("there are more than %d tags", maxTags)
+	}
+	for _, key := range slices.Sorted(maps.Keys(t)) {
+		if !tagPattern.MatchString(key) || !tagPattern.MatchString(t[key]) {
+			return errors.Errorf("%q is not a tag; each side of the = has 1 to 63 letters, digits and _ . : / -", key+"="+t[key])
+		}
+	}
+	return nil
+}
+
+func (t Tags) String() string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(t)) {
+		pairs = append(pairs, key+"="+t[key])
+	}
+	return strings.Join(pairs, ", ")
+}
+
+// Needs are what an executor must have to take a job.
+type Needs struct {
+	Kind   Kind
+	Tags   Tags
+	Engine template.Engine
+}
+
+// ExecutorID is TOKEN/PLACE: the name of an executor's token, and its Offer's Place.
+type ExecutorID string
+
+// Offer is what an executor says of itself.
+type Offer struct {
+	// Place stands for its host and its work directory, and outlives a restart.
+	// Run is new with each.
+	Place, Run string
+
+	Host, Version string
+	Kinds         []Kind
+	Engines       []template.Engine
+
+	// Downloads is set if it fetches the engines that it lacks.
+	Downloads bool
+
+	Sandbox     bool
+	Concurrency int
+	Draining    bool
+
+	// Jobs are those that it has not yet delivered.
+	Jobs []ID
+}
+
+// Executor is an offer, and what the executor's token adds to it.
+type Executor struct {
+	Name string
+	Tags Tags
+	Offer
+}
+
+// ID returns the name that the executor's jobs know it by.
+func (e Executor) ID() ExecutorID { return ExecutorID(e.Name + "/" + e.Place) }
+
+// Fits reports whether the executor may take a job.
+func (e Executor) Fits(n Needs) bool {
+	return e.hasTags(n) && e.hasKind(n) && e.hasEngine(n)
+}
+
+// An executor with tags is set aside for the jobs that ask for it.
+func (e Executor) hasTags(n Needs) bool {
+	for key, value := range n.Tags {
+		if e.Tags[key] != value {
+			return false
+		}
+	}
+	return len(n.Tags) > 0 || len(e.Tags) == 0
+}
+
+func (e Executor) hasKind(n Needs) bool { return slices.Contains(e.Kinds, n.Kind) }
+
+func (e Executor) hasEngine(n Needs) bool {
+	return n.Kind == Import || e.Downloads || slices.ContainsFunc(e.Engines, func(has template.Engine) bool { return has.Meets(n.Engine) })
+}
+
+// WhyPending says what keeps the connected executors from a job.
+func WhyPending(n Needs, connected []Executor) string {
+	tagged, which := "has the tags "+n.Tags.String(), "with the tags "+n.Tags.String()
+	if len(n.Tags) == 0 {
+		tagged, which = "is without tags, as a job without tags needs", "without tags"
+	}
+	if len(connected) == 0 && len(n.Tags) == 0 {
+		return "no executor is connected; start one with: croft executor run"
+	}
+	left := slices.Clone(connected)
+	for _, sieve := range []struct {
+		passes    func(Executor, Needs) bool
+		otherwise string
+	}{
+		{Executor.hasTags, "no connected executor " + tagged},
+		{Executor.hasKind, fmt.Sprintf("no executor %s takes %s jobs", which, n.Kind)},
+		{Executor.hasEngine, fmt.Sprintf("no executor %s has %s, or may download it", which, n.Engine)},
+		{func(e Executor, _ Needs) bool { return !e.Draining }, "every executor that could take it is stopping"},
+	} {
+		left = slices.DeleteFunc(left, func(e Executor) bool { return !sieve.passes(e, n) })
+		if len(left) == 0 {
+			return sieve.otherwise
+		}
+	}
+	return "waiting for its turn on " + text.Count(len(left), "executor")
+}
+
+// News is what the controller tells an executor. Any news means that there may
+// be a job to claim.
+type News struct {
+	// Stops are all the executor's jobs that are to end early.
+	Stops map[ID]Stop
+}
+
+// ErrAway is the kind of error of a call that the controller may answer if it is
+// made again.
+const ErrAway = errors.ConstError("the controller is away")

@@ -1,0 +1,99 @@
+package presence
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/watcher"
+)
+
+// Executors knows which executors are connected, and when the others were last
+// heard. The zero value is ready to use.
+type Executors struct {
+	mu        sync.Mutex
+	connected map[*Attendance]job.Executor
+	heard     map[job.ExecutorID]time.Time
+	feeds     map[*watcher.Feed[struct{}]]struct{}
+}
+
+// Attendance is one stream of an executor.
+type Attendance struct{ all *Executors }
+
+// Attend returns the attendance of an executor that has connected.
+func (e *Executors) Attend() *Attendance {
+	return &Attendance{all: e}
+}
+
+// Hear takes a heartbeat.
+func (a *Attendance) Hear(executor job.Executor) {
+	a.all.change(func() {
+		a.all.connected[a], a.all.heard[executor.ID()] = executor, time.Now()
+	})
+}
+
+// Leave ends the attendance.
+func (a *Attendance) Leave() {
+	a.all.change(func() { delete(a.all.connected, a) })
+}
+
+func (e *Executors) change(fn func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.connected == nil {
+		e.connected, e.heard, e.feeds = map[*Attendance]job.Executor{}, map[job.ExecutorID]time.Time{}, map[*watcher.Feed[struct{}]]struct{}{}
+	}
+	fn()
+	for feed := range e.feeds {
+		feed.Send()
+	}
+}
+
+// Connected lists the executors that are connected, in the order of their names.
+func (e *Executors) Connected() []job.Executor {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	all := slices.SortedFunc(maps.Values(e.connected), func(a, b job.Executor) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Place, b.Place))
+	})
+	return slices.CompactFunc(all, func(a, b job.Executor) bool { return a.ID() == b.ID() })
+}
+
+// Heard reports whether an executor is connected, and the time of its last
+// heartbeat. That is zero if there has been none since the controller started.
+func (e *Executors) Heard(id job.ExecutorID) (last time.Time, connected bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, executor := range e.connected {
+		connected = connected || executor.ID() == id
+	}
+	return e.heard[id], connected
+}
+
+// Forget drops the last heartbeat of each executor that is not connected, unless
+// it is still needed.
+func (e *Executors) Forget(needed map[job.ExecutorID]bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	connected := map[job.ExecutorID]bool{}
+	for _, executor := range e.connected {
+		connected[executor.ID()] = true
+	}
+	maps.DeleteFunc(e.heard, func(id job.ExecutorID, _ time.Time) bool { return !needed[id] && !connected[id] })
+}
+
+// Watch watches the executors come, go and beat.
+func (e *Executors) Watch() watcher.Notify {
+	var feed *watcher.Feed[struct{}]
+	feed = watcher.NewFeed[struct{}](func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		delete(e.feeds, feed)
+	})
+	e.change(func() { e.feeds[feed] = struct{}{} })
+	feed.SendAll()
+	return feed
+}

@@ -1,0 +1,132 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/core/watcher"
+)
+
+// WatchQueue watches for jobs to claim, and all that News returns.
+func (st *State) WatchQueue() watcher.Notify {
+	return st.watch(topic{kind: queueTopic})
+}
+
+// News returns what an executor must know of the jobs that it holds.
+func (st *State) News(ctx context.Context, executor job.ExecutorID) (job.News, error) {
+	return reads(ctx, st, func(t *tx) (job.News, error) {
+		stopping, err := t.jobs(`executor = $1 AND held AND stop > 0`, executor)
+		news := job.News{Stops: map[job.ID]job.Stop{}}
+		for _, j := range stopping {
+			news.Stops[j.ID] = j.Stop
+		}
+		return news, err
+	})
+}
+
+// Claim hands an executor the oldest pending job that fits it, or nil. The
+// executor makes the secret of the job's pass, so a repeat gets the same job. No
+// job is ever handed out twice.
+func (st *State) Claim(ctx context.Context, executor job.Executor, secret string) (*job.Order, error) {
+	if len(secret) < minCredential {
+		return nil, refuse(errors.NotValid, "the secret of a job has at least %d bytes", minCredential)
+	}
+	return writes(ctx, st, func(t *tx) (*job.Order, error) {
+		again, err := t.jobs(`pass_hash = $1 AND executor = $2 AND held`, textHash(secret), executor.ID())
+		if err != nil {
+			return nil, err
+		}
+		pending, err := t.jobs(`status = $1 ORDER BY id`, job.Pending)
+		if err != nil {
+			return nil, err
+		}
+		for _, j := range append(again, slices.DeleteFunc(pending, func(j jobRow) bool { return !executor.Fits(j.Needs) })...) {
+			order, err := t.order(&j)
+			if err != nil {
+				// Something that it needs has gone since it was queued.
+				j.held = false
+				if err := t.endAlone(&j, job.Failed, err.Error()); err != nil {
+					return nil, err
+				}
+				continue
+			}
+			order.Pass = job.Pass{Job: j.ID, Secret: secret}
+			if j.held {
+				return order, nil
+			}
+			j.Status, j.Started, j.held = job.Running, t.now, true
+			j.Executor, j.run, j.passHash = executor.ID(), executor.Run, textHash(secret)
+			t.notify(topic{kind: leasesTopic})
+			return order, t.saveJob(&j)
+		}
+		return nil, nil
+	})
+}
+
+func (t *tx) order(j *jobRow) (*job.Order, error) {
+	archive, err := t.archive(j.template)
+	order := &job.Order{
+		Kind: j.Kind, Stack: j.Stack, Options: j.Options, Changes: j.Changes,
+		Source: template.Source{Archive: archive, Workdir: j.workdir, Engine: j.Engine},
+	}
+	if err != nil || j.Kind == job.Import {
+		return order, err
+	}
+	s, stackErr := t.stackOf(j)
+	settings, settingsErr := t.settingsOf(j)
+	source, templateErr := t.template(j.Template)
+	if err := cmp.Or(stackErr, settingsErr, templateErr); err != nil {
+		return nil, err
+	}
+	if order.Env, order.Secrets, err = s.environment(settings); err != nil {
+		return nil, err
+	}
+	order.Secrets = append(order.Secrets, source.Secrets(settings.Variables)...)
+
+	variables := template.Values{}
+	maps.Copy(variables, settings.Variables)
+	if order.Machines = source.Machines; len(order.Machines) > 0 {
+		userData, joinSecrets, err := s.userData(source.Machines)
+		if err != nil {
+			return nil, err
+		}
+		variables[template.UserDataVariable], _ = json.Marshal(userData) // strings always encode
+		order.Secrets = append(order.Secrets, joinSecrets...)
+	}
+	if order.Variables, err = json.Marshal(variables); err != nil {
+		return nil, errors.Trace(err)
+	}
+	if j.Plan != 0 {
+		if order.Files, err = t.payload(j.Plan, filesPart); order.Files == nil {
+			return nil, cmp.Or(err, errors.Errorf("the plan of job %s is no longer kept", j.Plan))
+		}
+	}
+	order.State, err = s.stateFile(j.state)
+	return order, err
+}
+
+// Greet settles the jobs that an earlier run of an executor was given, and of
+// which this run has found no trace.
+func (st *State) Greet(ctx context.Context, executor job.Executor) error {
+	forgotten := func(t *tx) ([]jobRow, error) {
+		found, err := t.jobs(`executor = $1 AND held AND status = $2 AND run <> $3`, executor.ID(), job.Running, executor.Run)
+		return slices.DeleteFunc(found, func(j jobRow) bool { return slices.Contains(executor.Jobs, j.ID) }), err
+	}
+	if found, err := reads(ctx, st, forgotten); len(found) == 0 {
+		return err
+	}
+	return st.write(ctx, func(t *tx) error {
+		found, err := forgotten(t)
+		for i := 0; i < len(found) && err == nil; i++ {
+			err = t.lose(&found[i], "its executor restarted, and has no trace of it")
+		}
+		return err
+	})
+}

@@ -1,0 +1,257 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/core/text"
+)
+
+// A declaration is a machine that a stack's template declares.
+type declaration struct {
+	key     string
+	machine machine.ID
+	token   instance.Token
+	armed   bool
+	sealed  []byte // the user data
+}
+
+const declarationFields = `key, machine, token, armed, user_data`
+
+func (d *declaration) columns() []any {
+	return []any{&d.key, &d.machine, &d.token, &d.armed, &d.sealed}
+}
+
+func (t *stackTx) declarations() ([]declaration, error) {
+	return rows(t.tx, (*declaration).columns, `SELECT `+declarationFields+` FROM declared WHERE stack = $1 ORDER BY key`, t.id)
+}
+
+// eachDeclared calls fn with each declaration, and its record or nil.
+func (t *stackTx) eachDeclared(fn func(declaration, *record) error) error {
+	all, err := t.declarations()
+	for i := 0; i < len(all) && err == nil; i++ {
+		var r *record
+		if r, err = t.in.record(all[i].machine); err == nil {
+			err = fn(all[i], r)
+		}
+	}
+	return err
+}
+
+func (t *stackTx) declaredMachines() (map[string]machine.ID, error) {
+	ids := map[string]machine.ID{}
+	return ids, t.eachDeclared(func(d declaration, r *record) error {
+		if r != nil {
+			ids[d.key] = r.ID
+		}
+		return nil
+	})
+}
+
+// declare gives each key that is new an id and user data. That is stored, since
+// an engine would replace the machine if one byte of it changed.
+func (t *stackTx) declare(keys []string, controller launch.Controller) error {
+	known, err := column[string](t.tx, `SELECT key FROM declared WHERE stack = $1`, t.id)
+	if err != nil {
+		return err
+	}
+	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return slices.Contains(known, key) })
+	ids, err := t.in.takeIDs(machine.CloudOwner, len(keys))
+	for i := 0; i < len(keys) && err == nil; i++ {
+		d := declaration{key: keys[i], machine: ids[i], token: instance.NewToken()}
+		agent := launch.Agent{Controller: controller, Model: t.model, Machine: d.machine, JoinSecret: t.joinSecret(d)}
+		d.sealed = t.st.keys.seal(t.place("the user data "+d.key), []byte(agent.UserData()))
+		err = t.exec(`INSERT INTO declared (stack, `+declarationFields+`) VALUES ($1, `+parameters(2, declarationFields)+`)`, append([]any{t.id}, d.columns()...)...)
+	}
+	return err
+}
+
+func (t *stackTx) joinSecret(d declaration) string {
+	return t.st.keys.joinSecret(t.model, d.machine, d.token)
+}
+
+func (t *stackTx) userData(keys []string) (userData map[string]string, joinSecrets []string, err error) {
+	all, err := t.declarations()
+	userData = map[string]string{}
+	for _, d := range all {
+		data, unsealErr := t.st.keys.unseal(t.place("the user data "+d.key), d.sealed)
+		err, joinSecrets = cmp.Or(err, unsealErr), append(joinSecrets, t.joinSecret(d))
+		if slices.Contains(keys, d.key) {
+			userData[d.key] = string(data)
+		}
+	}
+	if err == nil && len(userData) < len(keys) {
+		err = errors.New("the stack's machines were destroyed after the job was queued")
+	}
+	return userData, joinSecrets, err
+}
+
+// prepareMachines gives each of the keys a record, so that its agent can join as
+// soon as it runs, and arms the secret of each machine that the plan may replace.
+func (t *stackTx) prepareMachines(keys []string, planned map[string]instance.ID) error {
+	return t.eachDeclared(func(d declaration, r *record) error {
+		id, listed := planned[d.key]
+		switch {
+		case !slices.Contains(keys, d.key):
+			return nil
+		case r == nil:
+			return t.in.insert(machine.Machine{
+				ID: d.machine, Name: t.in.hostName(d.key, d.machine), Stack: t.Name, Attempt: machine.Attempt{Token: d.token},
+			})
+		case listed && (id == "" || (r.Instance.ID != "" && r.Instance.ID != id)):
+			return t.in.arm(r, true)
+		}
+		return nil
+	})
+}
+
+func (t *modelTx) arm(r *record, armed bool) error {
+	return t.exec(`UPDATE declared SET armed = $2 WHERE token = $1`, r.Attempt.Token, armed)
+}
+
+func (t *modelTx) armed(r *record) (bool, error) {
+	return one[bool](t.tx, `SELECT armed FROM declared WHERE token = $1`, r.Attempt.Token)
+}
+
+// expectNewAgent drops the agent of a declared machine whose instance is replaced.
+// Its containers were inside the old one.
+func (t *modelTx) expectNewAgent(r *record) error {
+	r.agentHash, r.Instance.Since = "", t.now
+	r.setAgent(machine.AgentPending, "")
+	return cmp.Or(t.arm(r, false), t.restartContainers(r.ID))
+}
+
+// settleMachines brings the records in line with the state that a job left. It
+// returns a line about the machines that the job should have made, and did not.
+func (t *stackTx) settleMachines(j *jobRow, outcome job.Status, current stack.State) (string, error) {
+	source, err := t.template(j.Template)
+	if err != nil && !errors.Is(err, errors.NotFound) {
+		return "", err
+	}
+	found, unusable := current.Machines()
+	done := outcome == job.Succeeded
+	whole := done && len(j.Options.Targets) == 0 && !j.Options.RefreshOnly
+	var kept, faults []string
+	err = t.eachDeclared(func(d declaration, r *record) error {
+		in, present := found[d.key]
+		wanted := j.Kind == job.Apply && slices.Contains(source.Machines, d.key)
+		// A destroy takes the output away first, so its absence proves little.
+		if !wanted && (whole || (!present && len(current.Resources) == 0)) {
+			return nil
+		}
+		kept = append(kept, d.key)
+		switch {
+		case r == nil:
+			return nil
+		case present:
+			return t.in.fill(r, in, d.armed, done)
+		case whole:
+			why := "it is absent from the output " + template.MachinesOutput
+			if unusable[d.key] != nil {
+				why = fmt.Sprintf("its entry in the output %s is of no use: %v", template.MachinesOutput, unusable[d.key])
+			}
+			faults = append(faults, fmt.Sprintf("machine %s (%s): %s", d.key, r.ID, why))
+			r.setInstance(instance.Failed, why)
+		case r.Instance.Status == instance.Pending:
+			r.setInstance(instance.Failed, fmt.Sprintf("job %s ended before the output %s had it", j.ID, template.MachinesOutput))
+		}
+		return t.in.save(r)
+	})
+	return strings.Join(faults, "; "), cmp.Or(err, t.dropDeclared(kept))
+}
+
+// fill records a declared machine's instance. A secret that is still armed stays
+// so after a failure, since the output may then lag behind the instance.
+func (t *modelTx) fill(r *record, in instance.Instance, armed, done bool) (err error) {
+	in = provision.Tidy(in)
+	switch {
+	case armed && r.Instance.ID != in.ID:
+		err = t.expectNewAgent(r)
+	case armed && done:
+		err = t.arm(r, false)
+	}
+	if err != nil {
+		return err
+	}
+	// Two machines may swap their ids, and no two may have the same.
+	err = t.exec(`UPDATE machines SET instance = '' WHERE instance = $3 AND instance <> '' AND owner = $2 AND model = $1`, t.UUID, r.Owner(), in.ID)
+	r.Instance.ID, r.Instance.Addresses = in.ID, in.Addresses
+	r.setInstance(instance.Running, "")
+	return cmp.Or(err, t.save(r))
+}
+
+// dropDeclared removes the stack's machines, with their containers, but for some.
+func (t *stackTx) dropDeclared(kept []string) error {
+	return t.eachDeclared(func(d declaration, r *record) error {
+		if slices.Contains(kept, d.key) {
+			return nil
+		}
+		t.revision++ // a saved plan may have its user data
+		if r != nil {
+			r.Life = machine.Dead
+			if err := t.in.removeWhole(r, "it went with its resources in stack "+t.Name); err != nil {
+				return err
+			}
+		}
+		return t.exec(`DELETE FROM declared WHERE stack = $1 AND key = $2`, t.id, d.key)
+	})
+}
+
+// awaitAgents ends an apply once every agent has either started or missed its deadline.
+func (t *stackTx) awaitAgents(j *jobRow) error {
+	var waiting, late []string
+	var why string
+	err := t.eachDeclared(func(d declaration, r *record) error {
+		switch {
+		case r == nil || r.Instance.Status != instance.Running:
+		case r.Agent.Status == machine.AgentPending:
+			waiting = append(waiting, fmt.Sprintf("%s (%s)", d.key, r.ID))
+		case r.Agent.Status == machine.AgentFailed:
+			late, why = append(late, fmt.Sprintf("%s (%s)", d.key, r.ID)), r.Agent.Message
+		}
+		return nil
+	})
+	switch {
+	case err != nil || (len(waiting) > 0 && j.Joining):
+		return err
+	case len(waiting) > 0:
+		j.Joining = true
+		t.notify(topic{kind: leasesTopic})
+		return t.remark(j, job.Info, "waiting for the agent of machine "+text.Join(waiting))
+	case len(late) > 0:
+		return t.end(j, job.Failed, fmt.Sprintf("machine %s: %s", text.Join(late), why))
+	}
+	return t.end(j, job.Succeeded, "")
+}
+
+// saveAgent saves a record whose agent's status has changed, which an apply may
+// be waiting for.
+func (t *modelTx) saveAgent(r *record) error {
+	if err := t.save(r); err != nil || r.Stack == "" {
+		return err
+	}
+	s, err := t.stack(r.Stack)
+	if err != nil || s.Job == 0 {
+		return err
+	}
+	j, err := t.job(s.Job)
+	if err != nil || !j.Joining {
+		return err
+	}
+	return cmp.Or(s.awaitAgents(j), s.saveStack())
+}
+
+func (t *modelTx) declaredError(r *record) error {
+	return refuse(ErrConflict, "machine %s is declared by stack %s, and only that can replace or remove it; see: croft stack show %[2]s -m %[3]s", r.ID, r.Stack, t.Name)
+}

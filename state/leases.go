@@ -1,0 +1,73 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/core/watcher"
+)
+
+// WatchLeases watches all that Leases returns.
+func (st *State) WatchLeases() watcher.Notify {
+	return st.watch(topic{kind: leasesTopic})
+}
+
+// Leases lists the jobs that executors are running.
+func (st *State) Leases(ctx context.Context) ([]job.Lease, error) {
+	return reads(ctx, st, func(t *tx) ([]job.Lease, error) {
+		running, err := t.jobs(`status = $1 AND held`, job.Running)
+		if len(running) == 0 {
+			return nil, err
+		}
+		models, err := t.models(`name IS NOT NULL`)
+		configs := map[model.UUID]config.Config{"": config.Default()}
+		for _, m := range models {
+			configs[m.UUID] = m.Config
+		}
+		leases := make([]job.Lease, len(running))
+		for i, j := range running {
+			leases[i] = job.Lease{Job: j.ID, Executor: j.Executor, Started: j.Started, Timeout: configs[j.model].JobLostTimeout}
+		}
+		return leases, err
+	})
+}
+
+// Expire ends a lease that has run out, unless its job has ended meanwhile.
+func (st *State) Expire(ctx context.Context, lease job.Lease) error {
+	return st.write(ctx, func(t *tx) error {
+		j, err := t.job(lease.Job)
+		if errors.Is(err, errors.NotFound) || (err == nil && (j.Status != job.Running || !j.held)) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		return t.lose(j, fmt.Sprintf("its executor was silent for %v", lease.Timeout))
+	})
+}
+
+// lose ends a job whose executor may yet deliver it. If it was applying, the
+// stack stays locked until then.
+func (t *tx) lose(j *jobRow, why string) error {
+	if !j.applying {
+		return cmp.Or(t.stop(j, job.Interrupt), t.endAlone(j, job.Lost, why))
+	}
+	s, err := t.stackOf(j)
+	if err != nil {
+		return err
+	}
+	current, err := s.state(s.State.Number)
+	if err != nil {
+		return err
+	}
+	s.Status = stack.Locked
+	why += "; the stack is locked until that executor delivers its state, or until: " + s.command("unlock")
+	return cmp.Or(s.reconcile(current), t.finish(j, job.Lost, why), s.saveStack())
+}

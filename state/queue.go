@@ -1,0 +1,185 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/core/text"
+)
+
+// NewJob asks for a plan, an apply or a destroy.
+type NewJob struct {
+	Kind    job.Kind
+	Options job.Options
+
+	// Edit changes the settings for this job. They become the stack's when it,
+	// or its plan, is applied.
+	Edit stack.Edit
+	By   string
+}
+
+// Queue queues a job that makes its own plan.
+func (s *Stack) Queue(ctx context.Context, request RequestID, n NewJob) (job.ID, error) {
+	if n.Options.Destroy = n.Options.Destroy || n.Kind == job.Destroy; n.Options.Destroy && n.Kind == job.Apply {
+		n.Kind = job.Destroy
+	}
+	if err := n.Options.Validate(); err != nil {
+		return 0, invalid(err)
+	}
+	// This may have to read the agent binary, so it comes before the transaction.
+	controller, err := s.model.st.config.Controller()
+	if err != nil {
+		return 0, errors.Trace(err)
+	}
+	return s.queue(ctx, request, func(t *stackTx) (*jobRow, error) { return t.queueFresh(n, controller) })
+}
+
+// QueuePlan queues a job that applies a saved plan.
+func (s *Stack) QueuePlan(ctx context.Context, request RequestID, plan job.ID, by string) (job.ID, error) {
+	return s.queue(ctx, request, func(t *stackTx) (*jobRow, error) { return t.queueSaved(plan, by) })
+}
+
+func (s *Stack) queue(ctx context.Context, request RequestID, add func(*stackTx) (*jobRow, error)) (job.ID, error) {
+	return returning(ctx, s.write, func(t *stackTx) (job.ID, error) {
+		return once(t.tx, "queue job "+t.id, request, func() (job.ID, error) {
+			if err := t.checkFree(); err != nil {
+				return 0, err
+			}
+			j, err := add(t)
+			if err != nil {
+				return 0, err
+			}
+			return j.ID, cmp.Or(t.saveJob(j), t.saveStack())
+		})
+	})
+}
+
+func (t *stackTx) queueFresh(n NewJob, controller launch.Controller) (*jobRow, error) {
+	settings, source, err := t.edited(n.Edit)
+	if err != nil {
+		return nil, err
+	}
+	j := &jobRow{template: source.id, workdir: source.Workdir, Job: job.Job{
+		Needs:    job.Needs{Kind: n.Kind, Tags: settings.Tags, Engine: cmp.Or(source.Engine, template.Engine{Name: t.Engine})},
+		Template: source.Ref, Options: n.Options, CreatedBy: n.By,
+	}}
+	if n.Kind == job.Destroy {
+		current, err := t.state(t.State.Number)
+		if err != nil {
+			return nil, err
+		}
+		if len(current.Resources) == 0 && len(current.Outputs) == 0 {
+			return j, t.destroyNothing(j, settings)
+		}
+	}
+	if err := t.checkReady(settings, source); err != nil {
+		return nil, err
+	}
+	if err := t.declare(source.Machines, controller); err != nil {
+		return nil, err
+	}
+	return j, t.add(j, settings)
+}
+
+// checkReady refuses settings with which no engine should be started.
+func (t *stackTx) checkReady(settings stack.Settings, source templateRow) error {
+	env, _, err := t.environment(settings)
+	if err != nil {
+		return err
+	}
+	if missing := settings.Missing(source.Module, env); len(missing) > 0 {
+		return refuse(errors.NotValid, "template %s needs a value for %s; give it with: %s --var %s=VALUE", source.Ref, text.Join(missing), t.command("set"), missing[0])
+	}
+	if source.Backend != "" && t.State.Number == 0 && !settings.FreshState {
+		return refuse(ErrConflict, "template %s keeps its state in a backend of its own (%s), which Croft does not read, so an apply would create everything again; "+
+			"bring that state over with: %s FILE; or start from nothing with: %s --fresh-state", source.Ref, source.Backend, t.command("state push"), t.command("set"))
+	}
+	return nil
+}
+
+// add queues a job of the stack. One that writes holds the stack from now on.
+func (t *stackTx) add(j *jobRow, settings stack.Settings) error {
+	j.model, j.Model, j.stack, j.Stack = t.model, t.in.Name, t.id, t.Name
+	j.revision, j.state, j.origin = t.revision, t.State.Number, t.State.Number
+	if err := t.addJob(j); err != nil {
+		return err
+	}
+	if j.Kind.Writes() {
+		t.Job = j.ID
+	}
+	unrecorded, err := t.unrecorded()
+	if len(unrecorded) > 0 {
+		err = t.remark(j, job.Warning, fmt.Sprintf("the state lacks %s, which an apply creates again and a destroy leaves; see: %s",
+			text.Count(len(unrecorded), "resource"), t.command("show")))
+	}
+	encoded, encodeErr := json.Marshal(settings)
+	return cmp.Or(err, encodeErr, t.putPayload(j.ID, settingsPart, encoded))
+}
+
+func (t *tx) settingsOf(j *jobRow) (settings stack.Settings, err error) {
+	data, err := t.payload(j.ID, settingsPart)
+	if err != nil {
+		return settings, err
+	}
+	return settings, errors.Trace(json.Unmarshal(data, &settings))
+}
+
+// destroyNothing is the whole of a destroy of an empty state.
+func (t *stackTx) destroyNothing(j *jobRow, settings stack.Settings) error {
+	if err := cmp.Or(t.add(j, settings), t.dropDeclared(nil)); err != nil {
+		return err
+	}
+	t.Status, j.Started = stack.Destroyed, t.now
+	return cmp.Or(t.remark(j, job.Info, "the state is empty, so there is nothing to destroy"), t.end(j, job.Succeeded, ""))
+}
+
+func (t *stackTx) queueSaved(id job.ID, by string) (*jobRow, error) {
+	plan, err := t.job(id)
+	if err != nil {
+		return nil, err
+	}
+	source, err := t.template(plan.Template)
+	if err != nil && !errors.Is(err, errors.NotFound) {
+		return nil, err
+	}
+	stale := func(what string) error {
+		return refuse(ErrConflict, "the plan of job %s is stale: %s since it was made; make another with: %s", id, what, t.command("plan"))
+	}
+	switch {
+	case plan.Kind != job.Plan || plan.stack != t.id:
+		return nil, refuse(errors.NotValid, "job %s is not a plan of stack %s", id, t.Name)
+	case plan.Status != job.Succeeded:
+		return nil, refuse(ErrConflict, "job %s has saved no plan: it is %s", id, plan.Status)
+	case plan.appliedBy != 0:
+		return nil, refuse(ErrConflict, "the plan of job %s was already applied, by job %s; make another with: %s", id, plan.appliedBy, t.command("plan"))
+	case plan.state != t.State.Number:
+		return nil, stale("the state has changed")
+	case plan.revision != t.revision:
+		return nil, stale("the stack's template, variables or other settings have changed, or another job has begun to apply")
+	case plan.template != source.id:
+		return nil, stale("its template was removed")
+	}
+	settings, err := t.settingsOf(plan)
+	if err != nil {
+		return nil, err
+	}
+	j := &jobRow{template: plan.template, workdir: plan.workdir, Job: job.Job{
+		Needs: plan.Needs, Template: plan.Template, Options: plan.Options, Changes: plan.Changes, Plan: id, CreatedBy: by,
+	}}
+	j.Kind = job.Apply
+	if plan.Options.Destroy {
+		j.Kind = job.Destroy
+	}
+	if err := t.checkReady(settings, source); err != nil {
+		return nil, err
+	}
+	return j, t.add(j, settings)
+}

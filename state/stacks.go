@@ -1,0 +1,281 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/core/text"
+)
+
+// A stackRow has of its state only the number, and no unrecorded resources.
+type stackRow struct {
+	stack.Stack
+	id         string
+	model      model.UUID
+	modelName  string
+	templateID job.ID
+	revision   int64
+	sealed     []byte // the settings
+}
+
+const stackFields = `id, model, name, created, template, revision, status, engine, job, state, settings`
+
+func (r *stackRow) columns() []any {
+	return []any{&r.id, &r.model, &r.Name, millis{&r.Created}, &r.templateID, &r.revision, &r.Status, &r.Engine, &r.Job, &r.State.Number, &r.sealed}
+}
+
+func (r *stackRow) place(what string) string { return what + " of stack " + r.id }
+
+func (t *tx) stacks(where string, args ...any) ([]stackRow, error) {
+	all, err := rows(t, func(r *stackRow) []any { return append(r.columns(), &r.modelName) },
+		`SELECT `+stackFields+`, (SELECT name FROM models WHERE uuid = model) FROM stacks WHERE `+where+` ORDER BY name`, args...)
+	for i := 0; i < len(all) && err == nil; i++ {
+		err = t.st.keys.unsealJSON(all[i].place("the settings"), all[i].sealed, &all[i].Settings)
+	}
+	return all, err
+}
+
+// A stackTx is a transaction with the stack that it is about.
+type stackTx struct {
+	*tx
+	stackRow
+	in *modelTx
+}
+
+func (t *modelTx) stack(name string) (*stackTx, error) {
+	found, err := t.stacks(`model = $1 AND name = $2`, t.UUID, name)
+	if err != nil || len(found) == 0 {
+		return nil, cmp.Or(err, t.unknown("stack", name, `SELECT name FROM stacks WHERE model = $1 ORDER BY name`, t.UUID))
+	}
+	return &stackTx{tx: t.tx, stackRow: found[0], in: t}, nil
+}
+
+func (t *stackTx) saveStack() error {
+	return t.exec(`UPDATE stacks SET (`+stackFields+`) = (`+parameters(1, stackFields)+`) WHERE id = $1`, t.columns()...)
+}
+
+// command returns a command for a message to suggest.
+func (t *stackTx) command(verb string) string {
+	return "croft stack " + verb + " " + t.Name + " -m " + t.in.Name
+}
+
+// Stack is the part of the database that belongs to one stack.
+type Stack struct {
+	model *Model
+	name  string
+}
+
+// Stack returns a stack's part of the database, whether or not it exists.
+func (m *Model) Stack(name string) *Stack { return &Stack{model: m, name: name} }
+
+func (s *Stack) within(fn func(*stackTx) error) func(*modelTx) error {
+	return func(t *modelTx) error {
+		found, err := t.stack(s.name)
+		if err != nil {
+			return err
+		}
+		return fn(found)
+	}
+}
+
+func (s *Stack) read(ctx context.Context, fn func(*stackTx) error) error {
+	return s.model.read(ctx, s.within(fn))
+}
+
+func (s *Stack) write(ctx context.Context, fn func(*stackTx) error) error {
+	return s.model.write(ctx, s.within(fn))
+}
+
+// Add creates the stack.
+func (s *Stack) Add(ctx context.Context, request RequestID, edit stack.Edit) error {
+	if err := model.ValidateName("stack", s.name); err != nil {
+		return invalid(err)
+	}
+	if edit.Set.Template.Name == "" {
+		return refuse(errors.NotValid, "a stack needs a template")
+	}
+	return s.model.write(ctx, func(t *modelTx) error {
+		_, err := once(t.tx, "add stack "+string(t.UUID), request, func() (bool, error) { return true, t.addStack(s.name, edit) })
+		return err
+	})
+}
+
+func (t *modelTx) addStack(name string, edit stack.Edit) error {
+	s := &stackTx{tx: t.tx, in: t, stackRow: stackRow{
+		id: uuid.NewString(), model: t.UUID, Stack: stack.Stack{Name: name, Status: stack.New, Created: t.now},
+	}}
+	settings, source, err := s.edited(edit)
+	if err = cmp.Or(t.checkAlive(), err); err != nil {
+		return err
+	}
+	s.adopt(settings, source.id)
+	added, err := t.changed(`INSERT INTO stacks (`+stackFields+`) VALUES (`+parameters(1, stackFields)+`) ON CONFLICT DO NOTHING`, s.columns()...)
+	if err == nil && !added {
+		return refuse(errors.AlreadyExists, "stack %q exists; change it with: %s", name, s.command("set"))
+	}
+	return err
+}
+
+// Set merges an edit into the stack's settings.
+func (s *Stack) Set(ctx context.Context, edit stack.Edit) error {
+	return s.write(ctx, func(t *stackTx) error {
+		settings, source, err := t.edited(edit)
+		if err = cmp.Or(t.checkFree(), err); err != nil {
+			return err
+		}
+		t.adopt(settings, source.id)
+		return t.saveStack()
+	})
+}
+
+// edited returns what an edit would make of the settings, and their template.
+func (t *stackTx) edited(edit stack.Edit) (stack.Settings, templateRow, error) {
+	source, err := t.template(cmp.Or(edit.Set.Template, t.Template))
+	if err != nil {
+		return stack.Settings{}, source, err
+	}
+	settings, err := t.Merge(edit, source.Template)
+	if err != nil {
+		return settings, source, invalid(err)
+	}
+	_, _, err = t.environment(settings)
+	return settings, source, err
+}
+
+// adopt makes settings the stack's. If they differ, every saved plan is stale.
+func (t *stackTx) adopt(settings stack.Settings, template job.ID) {
+	before, _ := json.Marshal(t.Settings) // both have been encoded before
+	after, _ := json.Marshal(settings)
+	if bytes.Equal(before, after) {
+		return
+	}
+	t.Settings, t.templateID, t.sealed = settings, template, t.st.keys.seal(t.place("the settings"), after)
+	t.revision++
+}
+
+// environment returns the variables that settings give an engine, and the values
+// of those that come from credentials.
+func (t *stackTx) environment(settings stack.Settings) (env map[string]string, secrets []string, err error) {
+	env = map[string]string{}
+	maps.Copy(env, settings.Env)
+	for _, name := range settings.Credentials {
+		credential, err := t.secrets(name)
+		if err != nil {
+			return nil, nil, err
+		}
+		granted, err := one[bool](t.tx, `SELECT TRUE FROM grants WHERE credential = $1 AND model = $2`, name, t.model)
+		if err != nil || !granted {
+			return nil, nil, cmp.Or(err, refuse(ErrConflict, "credential %q is not granted to model %s; grant it with: croft credential set %[1]s --grant %[2]s",
+				name, t.in.Name))
+		}
+		for _, key := range slices.Sorted(maps.Keys(credential)) {
+			if _, taken := env[key]; taken {
+				return nil, nil, refuse(errors.NotValid, "credential %q sets %s, which the stack already has", name, key)
+			}
+			if err := stack.CheckEnv(key, credential[key]); err != nil {
+				return nil, nil, invalid(errors.Annotatef(err, "credential %q", name))
+			}
+			env[key] = credential[key]
+		}
+		secrets = append(secrets, credential.Values()...)
+	}
+	return env, secrets, nil
+}
+
+// checkFree refuses a stack that a job holds.
+func (t *stackTx) checkFree() error {
+	switch {
+	case t.Status == stack.Locked:
+		return refuse(ErrConflict, "stack %s is locked: job %s is lost, and its executor may have a newer state; "+
+			"start that executor again, or give the state up with: %s", t.Name, t.Job, t.command("unlock"))
+	case t.Job != 0:
+		return refuse(ErrConflict, "stack %s is busy with job %s; follow it with: croft job logs %[2]s --follow", t.Name, t.Job)
+	}
+	return nil
+}
+
+// Remove removes the stack, with its states, jobs and machines. Without force it
+// refuses one that has resources.
+func (s *Stack) Remove(ctx context.Context, force bool) error {
+	return s.write(ctx, func(t *stackTx) error { return t.remove(force) })
+}
+
+func (t *stackTx) remove(force bool) error {
+	described, err := t.describe()
+	switch err = cmp.Or(err, t.checkFree()); {
+	case err != nil:
+		return err
+	case described.State.Resources > 0 && !force:
+		return refuse(ErrConflict, "stack %s still has %s; destroy them with: %s", t.Name, text.Count(described.State.Resources, "resource"), t.command("destroy"))
+	case len(described.Unrecorded) > 0 && !force:
+		return refuse(ErrConflict, "stack %s has %s, which no destroy removes; see them with: %s",
+			t.Name, text.Count(len(described.Unrecorded), "unrecorded resource"), t.command("show"))
+	}
+	active, err := one[job.ID](t.tx, `SELECT id FROM jobs WHERE stack = $1 AND status IN ($2, $3)`, t.id, job.Pending, job.Running)
+	if err != nil || active != 0 {
+		return cmp.Or(err, refuse(ErrConflict, "stack %s is busy with job %s; end it with: croft job cancel %[2]s", t.Name, active))
+	}
+	if err := t.dropDeclared(nil); err != nil {
+		return err
+	}
+	return t.exec(`DELETE FROM stacks WHERE id = $1`, t.id)
+}
+
+func (t *modelTx) eachStack(fn func(*stackTx) error) error {
+	all, err := t.stacks(`model = $1`, t.UUID)
+	for i := 0; i < len(all) && err == nil; i++ {
+		err = fn(&stackTx{tx: t.tx, stackRow: all[i], in: t})
+	}
+	return err
+}
+
+func (t *modelTx) removeStacks() error {
+	return t.eachStack(func(s *stackTx) error { return s.remove(false) })
+}
+
+// describe returns the stack with all that its row leaves out.
+func (t *stackTx) describe() (s stack.Stack, err error) {
+	s = t.Stack
+	if s.State, err = t.version(t.State.Number); err != nil {
+		return s, err
+	}
+	s.Unrecorded, err = t.unrecorded()
+	return s, err
+}
+
+// Stacks lists the model's stacks, in the order of their names.
+func (m *Model) Stacks(ctx context.Context) (all []stack.Stack, err error) {
+	err = m.read(ctx, func(t *modelTx) error {
+		return t.eachStack(func(s *stackTx) error {
+			described, err := s.describe()
+			all = append(all, described)
+			return err
+		})
+	})
+	return all, err
+}
+
+// Detail returns the stack, with its resources and machines.
+func (s *Stack) Detail(ctx context.Context) (stack.Detail, error) {
+	return returning(ctx, s.read, func(t *stackTx) (d stack.Detail, err error) {
+		described, describeErr := t.describe()
+		source, templateErr := t.template(t.Template)
+		current, stateErr := t.state(t.State.Number)
+		machines, machinesErr := t.declaredMachines()
+		env, secrets, _ := t.environment(t.Settings) // a credential that is no longer granted is the next job's to report
+		return stack.Detail{
+			Stack: described, Module: source.Module, Resources: current.Resources, Missing: t.Missing(source.Module, env), Machines: machines,
+			Secrets: append(secrets, source.Secrets(t.Variables)...),
+		}, cmp.Or(describeErr, templateErr, stateErr, machinesErr)
+	})
+}

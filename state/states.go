@@ -1,0 +1,256 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/core/text"
+)
+
+// maxVersions is how many versions of its state a stack keeps.
+const maxVersions = 100
+
+const versionFields = `number, serial, resources, created, job, side`
+
+func versionColumns(v *stack.Version) []any {
+	return []any{&v.Number, &v.Serial, &v.Resources, millis{&v.Created}, &v.Job, &v.Side}
+}
+
+func (t *stackTx) statePlace(number int) string { return t.place(fmt.Sprint("state ", number)) }
+
+// version returns the zero version for a number that there is not.
+func (t *stackTx) version(number int) (stack.Version, error) {
+	v, err := first(t.tx, versionColumns, `SELECT `+versionFields+` FROM states WHERE stack = $1 AND number = $2`, t.id, number)
+	if v == nil {
+		return stack.Version{}, err
+	}
+	return *v, nil
+}
+
+// stateFile returns a version of the state. Version 0 is the empty one.
+func (t *stackTx) stateFile(number int) ([]byte, error) {
+	if number == 0 {
+		return stack.EmptyState(t.id), nil
+	}
+	sealed, err := one[[]byte](t.tx, `SELECT sealed FROM states WHERE stack = $1 AND number = $2`, t.id, number)
+	if err != nil || sealed == nil {
+		return nil, cmp.Or(err, refuse(errors.NotFound, "stack %s has no state of version %d; list them with: %s", t.Name, number, t.command("state list")))
+	}
+	return t.st.keys.unseal(t.statePlace(number), sealed)
+}
+
+func (t *stackTx) state(number int) (stack.State, error) {
+	file, err := t.stateFile(number)
+	if err != nil {
+		return stack.State{}, err
+	}
+	return stack.ParseState(file)
+}
+
+// putState stores a state as a new version or, if v has a number, in its place.
+func (t *stackTx) putState(s stack.State, v stack.Version) (int, error) {
+	if v.Number == 0 {
+		last, err := one[int](t.tx, `SELECT number FROM states WHERE stack = $1 ORDER BY number DESC LIMIT 1`, t.id)
+		if err != nil {
+			return 0, err
+		}
+		v.Number = last + 1
+	}
+	v.Serial, v.Resources, v.Created = s.Serial, len(s.Resources), t.now
+	if !v.Side {
+		t.State.Number = v.Number
+	}
+	err := t.exec(`DELETE FROM states WHERE stack = $1 AND (number = $2 OR (number <= $3 AND number <> $4))`, t.id, v.Number, v.Number-maxVersions, t.State.Number)
+	if err != nil {
+		return 0, err
+	}
+	return v.Number, t.exec(`INSERT INTO states (stack, sealed, `+versionFields+`) VALUES ($1, $2, `+parameters(3, versionFields)+`)`,
+		append([]any{t.id, t.st.keys.seal(t.statePlace(v.Number), s.File)}, versionColumns(&v)...)...)
+}
+
+// takeState stores a state that a job wrote. It becomes the current one unless
+// another job has, or may have, gone on from an older one.
+func (t *stackTx) takeState(j *jobRow, s stack.State) error {
+	v := stack.Version{Job: j.ID, Side: t.State.Number != j.state || (t.Job != 0 && t.Job != j.ID)}
+	own, err := first(t.tx, versionColumns, `SELECT `+versionFields+` FROM states WHERE stack = $1 AND job = $2 ORDER BY number DESC LIMIT 1`, t.id, j.ID)
+	if err != nil || (own != nil && s.Serial < own.Serial) {
+		return err // a report that was given up on can arrive after the next
+	}
+	// A job's snapshots share a version, for as long as no plan can have been made from it.
+	if own != nil && own.Side == v.Side && (v.Side || t.Job == j.ID) {
+		v.Number = own.Number
+	}
+	number, err := t.putState(s, v)
+	if err != nil {
+		return err
+	}
+	if !v.Side {
+		j.state = number
+		return nil
+	}
+	// What was there before the job, and has been destroyed since, is not extra.
+	before, err := t.state(j.origin)
+	if err != nil && !errors.Is(err, errors.NotFound) {
+		return err
+	}
+	var all []job.Resource
+	for _, r := range s.Resources {
+		all = append(all, r.Resource)
+	}
+	for _, r := range before.Lacks(all) {
+		if err := t.note(j, job.Entry{Resource: r}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// note writes an entry into the stack's journal.
+func (t *stackTx) note(j *jobRow, entry job.Entry) error {
+	if entry.Gone {
+		return t.strike(entry.Resource)
+	}
+	return t.exec(`INSERT INTO journal (stack, address, id, job) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, t.id, entry.Address, entry.ID, j.ID)
+}
+
+func (t *stackTx) strike(r job.Resource) error {
+	return t.exec(`DELETE FROM journal WHERE stack = $1 AND address = $2 AND id = $3`, t.id, r.Address, r.ID)
+}
+
+// reconcile leaves in the journal only what the current state lacks.
+func (t *stackTx) reconcile(current stack.State) error {
+	noted, err := rows(t.tx, func(r *job.Resource) []any { return []any{&r.Address, &r.ID} }, `SELECT address, id FROM journal WHERE stack = $1`, t.id)
+	lacking := map[job.Resource]bool{}
+	for _, r := range current.Lacks(noted) {
+		lacking[r] = true
+	}
+	for i := 0; i < len(noted) && err == nil; i++ {
+		if !lacking[noted[i]] {
+			err = t.strike(noted[i])
+		}
+	}
+	return err
+}
+
+// unrecorded leaves out what a running job has made, since its state is still to come.
+func (t *stackTx) unrecorded() ([]stack.Unrecorded, error) {
+	return rows(t.tx, func(u *stack.Unrecorded) []any { return []any{&u.Address, &u.ID, &u.Job} },
+		`SELECT address, id, job FROM journal WHERE stack = $1 AND (job <> $2 OR $3) ORDER BY address, id`, t.id, t.Job, t.Status == stack.Locked)
+}
+
+// Forget drops the unrecorded resources at some addresses from the stack's list.
+func (s *Stack) Forget(ctx context.Context, addresses []string) error {
+	return s.write(ctx, func(t *stackTx) error {
+		for _, address := range addresses {
+			dropped, err := t.changed(`DELETE FROM journal WHERE stack = $1 AND address = $2`, t.id, address)
+			if err != nil || !dropped {
+				return cmp.Or(err, t.unknown("unrecorded resource", address, `SELECT address FROM journal WHERE stack = $1 ORDER BY address`, t.id))
+			}
+		}
+		return nil
+	})
+}
+
+// Versions lists the versions of the state, oldest first, and says which is current.
+func (s *Stack) Versions(ctx context.Context) (all []stack.Version, current int, err error) {
+	err = s.read(ctx, func(t *stackTx) error {
+		current = t.State.Number
+		all, err = rows(t.tx, versionColumns, `SELECT `+versionFields+` FROM states WHERE stack = $1 ORDER BY number`, t.id)
+		return err
+	})
+	return all, current, err
+}
+
+// Pull returns a version of the state file. Version 0 is the current one.
+func (s *Stack) Pull(ctx context.Context, version int) ([]byte, error) {
+	return returning(ctx, s.read, func(t *stackTx) ([]byte, error) { return t.stateFile(cmp.Or(version, t.State.Number)) })
+}
+
+// Push makes a state file the current one, with a serial above that of the one
+// before. Without force it must be of the same lineage, if that has resources.
+func (s *Stack) Push(ctx context.Context, request RequestID, file []byte, force bool) (stack.Version, error) {
+	pushed, err := stack.ParseState(file)
+	if err != nil {
+		return stack.Version{}, invalid(err)
+	}
+	return returning(ctx, s.write, func(t *stackTx) (stack.Version, error) {
+		return once(t.tx, "push state "+t.id, request, func() (stack.Version, error) { return t.push(pushed, force) })
+	})
+}
+
+func (t *stackTx) push(pushed stack.State, force bool) (none stack.Version, err error) {
+	current, err := t.state(t.State.Number)
+	if err = cmp.Or(err, t.checkFree()); err != nil {
+		return none, err
+	}
+	if pushed.Lineage != current.Lineage && len(current.Resources) > 0 && !force {
+		return none, refuse(ErrConflict, "this state is of another lineage than that of stack %s, which has %s; if it is to replace that, add --force",
+			t.Name, text.Count(len(current.Resources), "resource"))
+	}
+	if t.State.Number != 0 && pushed.Serial <= current.Serial {
+		if pushed, err = pushed.WithSerial(current.Serial + 1); err != nil {
+			return none, err
+		}
+	}
+	number, err := t.putState(pushed, stack.Version{})
+	if len(pushed.Resources) > 0 && (t.Status == stack.New || t.Status == stack.Destroyed) {
+		t.Status = stack.Applied
+	}
+	if err = cmp.Or(err, t.reconcile(pushed), t.saveStack()); err != nil {
+		return none, err
+	}
+	return t.version(number)
+}
+
+// Outputs returns the outputs of the current state. No credential shows in them.
+// Unless reveal is set, neither does a sensitive output or variable.
+func (s *Stack) Outputs(ctx context.Context, reveal bool) (map[string]stack.Output, error) {
+	return returning(ctx, s.read, func(t *stackTx) (map[string]stack.Output, error) {
+		current, stateErr := t.state(t.State.Number)
+		source, templateErr := t.template(t.Template)
+		if err := cmp.Or(stateErr, templateErr); err != nil {
+			return nil, err
+		}
+		var secrets []string
+		for _, name := range t.Credentials {
+			credential, err := t.secrets(name)
+			if err != nil {
+				return nil, err
+			}
+			secrets = append(secrets, credential.Values()...)
+		}
+		if !reveal {
+			secrets = append(secrets, source.Secrets(t.Variables)...)
+		}
+		masker := text.NewMasker(secrets...)
+		for name, output := range current.Outputs {
+			if output.Sensitive && !reveal {
+				output.Value = nil
+			}
+			current.Outputs[name] = output.Masked(masker)
+		}
+		return current.Outputs, nil
+	})
+}
+
+// Unlock lets a stack whose job is lost take jobs again. It returns that job, or
+// 0 if the stack was not locked.
+func (s *Stack) Unlock(ctx context.Context) (job.ID, error) {
+	return returning(ctx, s.write, func(t *stackTx) (job.ID, error) {
+		if t.Status != stack.Locked {
+			return 0, t.checkFree()
+		}
+		j, err := t.job(t.Job)
+		if err != nil {
+			return 0, err
+		}
+		// If its executor comes back, it must not go on beside the next job.
+		t.Job, t.Status = 0, stack.Failed
+		return j.ID, cmp.Or(t.stop(j, job.Interrupt), t.saveStack())
+	})
+}

@@ -1,0 +1,209 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/worker/internal/terraform"
+)
+
+// planDiffers is the exit code of a plan that has changes.
+const planDiffers = 2
+
+// A performance is the steps of a new job.
+type performance struct {
+	*operation
+	program terraform.Program
+	changes job.Changes
+
+	// showing makes the plan's JSON, which nothing waits for until it is needed.
+	showing *terraform.Process
+	shown   []byte
+	review  *terraform.Review
+}
+
+type step struct {
+	name string
+	run  func(context.Context) error
+}
+
+// perform does a new job. Ctx ends when that is to stop.
+func (op *operation) perform(ctx context.Context) error {
+	p := &performance{operation: op, changes: op.order.Changes}
+	if c := op.config; c.Debug {
+		sandbox := map[bool]string{true: "bubblewrap", false: "none"}[c.Sandbox]
+		op.record.notef(job.Debug, "host: %s (%s/%s)\nexecutor: %s, croft %s, in %s\nsandbox: %s", c.Host, runtime.GOOS, runtime.GOARCH, c.Place, c.Version, c.Dir, sandbox)
+	}
+	for _, s := range p.steps() {
+		if ctx.Err() != nil && s.name != "save" {
+			return context.Cause(ctx)
+		}
+		if err := op.span(ctx, s.name, s.run); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *performance) steps() []step {
+	unpack := step{"unpack", func(context.Context) error { return p.workspace.Unpack() }}
+	if p.order.Kind == job.Import {
+		return []step{unpack, {"inspect", p.inspect}}
+	}
+	steps := []step{{"engine", p.findEngine}, unpack, {"init", p.init}}
+	if p.order.Files == nil {
+		steps = append(steps, step{"plan", p.plan})
+	}
+	if p.order.Kind.Writes() {
+		steps = append(steps, step{"apply", p.apply})
+	}
+	if p.order.Files == nil {
+		steps = append(steps, step{"save", p.save})
+	}
+	return steps
+}
+
+func (p *performance) infof(format string, args ...any) { p.record.notef(job.Info, format, args...) }
+
+func (p *performance) inspect(context.Context) error {
+	module, err := p.workspace.Inspect()
+	if err == nil {
+		p.result.Module = &module
+	}
+	return err
+}
+
+func (p *performance) findEngine(ctx context.Context) (err error) {
+	if p.program, err = p.engines.Get(ctx, p.order.Source.Engine, p.infof); err != nil {
+		return err
+	}
+	if p.config.Debug {
+		p.record.notef(job.Debug, "engine: %s, at %s", p.program.Engine, p.program.Path)
+	}
+	if p.program.Untested() {
+		p.record.notef(job.Warning, "%s is newer than %s, the newest that this version of Croft is tested with", p.program.Engine, p.program.Name.Tested())
+	}
+	return nil
+}
+
+func (p *performance) start(step terraform.Step) (*terraform.Process, error) {
+	process, err := p.workspace.Start(p.program, step)
+	if err == nil {
+		p.supervise(process)
+	}
+	return process, err
+}
+
+// follow runs a step to its end, and fails if its exit code is not 0 or also.
+func (p *performance) follow(output *reader, also int) (*os.ProcessState, error) {
+	output.record = p.record
+	process, err := p.start(output.step)
+	if err == nil {
+		err = process.Follow(output.read)
+	}
+	if err != nil {
+		return nil, err
+	}
+	switch exit := process.Exit(); {
+	case exit.Success() || (exit.ExitCode() == also && output.failure == ""):
+		return exit, nil
+	case output.failure != "":
+		return exit, errors.New(strings.TrimSuffix(output.failure, ":"))
+	default:
+		return exit, errors.Errorf("%s %s ended with %v", p.program.Name, output.step, exit)
+	}
+}
+
+func (p *performance) init(ctx context.Context) error {
+	if err := p.workspace.Prepare(); err != nil {
+		return err
+	}
+	err := p.host.Providers.Use(ctx, p.infof, func() error {
+		_, err := p.follow(&reader{step: terraform.Init}, 0)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return p.workspace.CheckBackend()
+}
+
+func (p *performance) plan(context.Context) error {
+	output := &reader{step: terraform.Plan}
+	exit, err := p.follow(output, planDiffers)
+	if err != nil {
+		return err
+	}
+	p.changes = output.changes
+	p.changes.Any = exit.ExitCode() == planDiffers
+	p.showing, err = p.start(terraform.Show)
+	return err
+}
+
+// awaitReview reads the plan's JSON.
+func (p *performance) awaitReview() (err error) {
+	if p.review != nil {
+		return nil
+	}
+	if p.showing == nil {
+		if p.showing, err = p.start(terraform.Show); err != nil {
+			return err
+		}
+	}
+	if p.shown, err = p.workspace.Shown(p.showing); err != nil {
+		return err
+	}
+	review, err := terraform.ParseReview(p.shown)
+	if err == nil {
+		p.review = review
+	}
+	return err
+}
+
+func (p *performance) apply(ctx context.Context) error {
+	intent := job.Intent{Engine: p.program.Engine, Changes: p.changes}
+	if len(p.order.Machines) > 0 && p.order.Kind == job.Apply {
+		if err := p.awaitReview(); err != nil {
+			return err
+		}
+		intent.Machines = p.review.Machines(p.order.Machines)
+	}
+	// A job that was given up as lost must not apply beside the one that came after it.
+	err := persist(ctx, func(ctx context.Context) error { return p.config.Backend.BeginApply(ctx, p.order.Pass, intent) })
+	if err = cmp.Or(context.Cause(ctx), err); err != nil {
+		return err
+	}
+	p.applying.Store(true)
+	_, err = p.follow(&reader{step: terraform.Apply, planned: p.changes.Add + p.changes.Change + p.changes.Destroy}, 0)
+	if err != nil && p.order.Files == nil {
+		_ = p.save(ctx) // what it meant to do helps to see what it did
+	}
+	return err
+}
+
+// save puts the plan into the result. One that has been applied is only a record,
+// and cannot fail its job.
+func (p *performance) save(context.Context) error {
+	err := p.awaitReview()
+	if err != nil && p.order.Kind.Writes() {
+		p.record.notef(job.Warning, "the plan is not kept: %v", err)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	plan := &job.SavedPlan{Engine: p.program.Engine, Changes: p.changes, JSON: p.shown, Diff: p.review.Diff(p.order.Options.RefreshOnly, p.record.mask)}
+	if p.order.Kind == job.Plan {
+		if plan.Files, err = p.workspace.PlanFiles(); err != nil {
+			return err
+		}
+	}
+	p.result.Plan = plan
+	return nil
+}

@@ -1,0 +1,131 @@
+package terraform
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/croftworks/croft/core/job"
+)
+
+// Event is a line of an engine's output. Nothing in it is masked.
+type Event struct {
+	Level  job.Level
+	Source job.Source
+	Text   string
+
+	// Resource is the address of the resource whose provisioner wrote Text.
+	Resource string
+
+	// Plain is set for a line that was not JSON, and may be part of a longer message.
+	Plain bool
+
+	// Planned is set for what a plan says of itself, which its apply repeats.
+	Planned bool
+
+	// Summary counts the resources of a plan or, with Applied, of a finished apply.
+	Summary *job.Changes
+	Applied bool
+
+	// Outputs counts those that a plan changes.
+	Outputs int
+
+	// Done is set when the engine has created, changed or destroyed a resource,
+	// and Entry unless it only changed it.
+	Done  bool
+	Entry *job.Entry
+
+	// End is where the line ends in the output. Cut is how much of it was too long to read.
+	End, Cut int64
+}
+
+// A message is what both engines print with -json.
+type message struct {
+	Level      string `json:"@level"`
+	Message    string `json:"@message"`
+	Type       string
+	Diagnostic *tfjson.Diagnostic
+	Changes    struct {
+		Add, Change, Remove, Import int
+		Operation                   string
+	}
+	Outputs map[string]struct{ Action string }
+	Hook    struct {
+		Resource       struct{ Addr string }
+		Action, Output string
+		ID             string `json:"id_value"`
+	}
+}
+
+var levels = map[string]job.Level{"trace": job.Debug, "debug": job.Debug, "warn": job.Warning, "error": job.Error}
+
+func parseEvent(line []byte) Event {
+	var m message
+	if json.Unmarshal(line, &m) != nil || m.Type == "" {
+		return plainEvent(strings.TrimRight(string(line), "\r\n"))
+	}
+	e := Event{Level: job.Info, Source: job.FromEngine, Text: m.Message}
+	if level, ok := levels[m.Level]; ok {
+		e.Level = level
+	}
+	switch m.Type {
+	case "version":
+		e.Level = job.Debug
+	case "planned_change":
+		e.Planned = true
+	case "diagnostic":
+		e.Text = describe(m.Diagnostic, m.Message)
+	case "provision_progress":
+		e.Source, e.Resource, e.Text = job.FromProvisioner, m.Hook.Resource.Addr, m.Hook.Output
+	case "change_summary":
+		e.Summary = &job.Changes{Add: m.Changes.Add, Change: m.Changes.Change, Destroy: m.Changes.Remove, Import: m.Changes.Import}
+		e.Applied = m.Changes.Operation != "plan"
+	case "outputs":
+		e.Level = job.Debug
+		for _, output := range m.Outputs {
+			if output.Action != "" && output.Action != "noop" {
+				e.Outputs++
+			}
+		}
+	case "apply_complete":
+		action := m.Hook.Action
+		e.Done = action == "create" || action == "update" || action == "delete"
+		if e.Done && action != "update" {
+			e.Entry = &job.Entry{Resource: job.Resource{Address: m.Hook.Resource.Addr, ID: m.Hook.ID}, Gone: action == "delete"}
+		}
+	}
+	return e
+}
+
+func plainEvent(line string) Event {
+	e := Event{Level: job.Info, Source: job.FromEngine, Text: line, Plain: true}
+	switch {
+	case strings.HasPrefix(line, "Error:"), strings.HasPrefix(line, "bwrap:"), strings.HasPrefix(line, "panic:"):
+		e.Level = job.Error
+	case strings.HasPrefix(line, "Warning:"):
+		e.Level = job.Warning
+	}
+	return e
+}
+
+func describe(d *tfjson.Diagnostic, headline string) string {
+	if d == nil {
+		return headline
+	}
+	var where []string
+	if d.Address != "" {
+		where = append(where, d.Address)
+	}
+	if d.Range != nil {
+		where = append(where, fmt.Sprintf("%s:%d", d.Range.Filename, d.Range.Start.Line))
+	}
+	if len(where) > 0 {
+		headline += " (" + strings.Join(where, ", ") + ")"
+	}
+	if d.Detail == "" {
+		return headline
+	}
+	return headline + ": " + strings.TrimSpace(d.Detail)
+}

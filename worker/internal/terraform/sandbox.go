@@ -1,0 +1,114 @@
+package terraform
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/text"
+)
+
+const cliConfigVariable = "TF_CLI_CONFIG_FILE"
+
+var (
+	certificateVariables = []string{"SSL_CERT_FILE", "SSL_CERT_DIR"}
+
+	// passedVariables are all that an engine gets of its executor's environment.
+	passedVariables = slices.Concat(certificateVariables, []string{
+		"PATH", "TMPDIR", "LANG", "TZ", cliConfigVariable, "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+	})
+)
+
+// environment returns an engine's environment. Of two pairs with one name, the later counts.
+func environment(home string, own map[string]string) []string {
+	env := []string{"HOME=" + home}
+	for _, name := range passedVariables {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	for name, value := range own {
+		env = append(env, name+"="+value)
+	}
+	return append(env, "CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1", "TF_INPUT=0")
+}
+
+// Sandbox confines an engine with bubblewrap. It has the network, the host's
+// programs, and its own job's files.
+type Sandbox struct {
+	program string
+	hidden  []string
+}
+
+var systemPaths = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64",
+	"/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/passwd", "/etc/group",
+	"/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf", "/etc/ssh/ssh_known_hosts",
+	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/ca-certificates", "/etc/pki/ca-trust", "/etc/pki/tls/certs",
+}
+
+// NewSandbox returns a sandbox that works on this host. The hidden directories
+// stay so even if they are inside one that it shows.
+func NewSandbox(ctx context.Context, hidden []string) (*Sandbox, error) {
+	program, err := exec.LookPath("bwrap")
+	if err != nil {
+		return nil, errors.New("the sandbox needs bwrap, which is not on PATH; install bubblewrap")
+	}
+	s := &Sandbox{program: program, hidden: hidden}
+	trial := exec.CommandContext(ctx, program, append(s.options("/bin/sh", "/", nil, nil), "/bin/sh", "-c", ":")...)
+	if said, err := trial.CombinedOutput(); err != nil {
+		return nil, errors.Errorf("the sandbox does not work on this host: %v: %s", err, text.Line(string(said)))
+	}
+	return s, nil
+}
+
+// options returns bubblewrap's. The engine is process 1 of its namespace, so that
+// it can be signalled by the id that bubblewrap reports, and takes its children
+// with it. It is not tied to its parent, whose death would then kill it.
+func (s *Sandbox) options(program, dir string, readable, writable []string) []string {
+	options := []string{"--unshare-all", "--share-net", "--as-pid-1", "--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--unsetenv", "TMPDIR"}
+	bind := func(how string, paths ...string) {
+		for _, path := range paths {
+			options = append(options, how, path, path)
+		}
+	}
+	bind("--ro-bind-try", slices.Concat(systemPaths, configuredPaths())...)
+	for _, path := range s.hidden {
+		options = append(options, "--tmpfs", path)
+	}
+	if !slices.ContainsFunc(systemPaths, func(dir string) bool { return strings.HasPrefix(program, dir+"/") }) || s.hides(program) {
+		bind("--ro-bind", program)
+	}
+	bind("--ro-bind-try", readable...)
+	bind("--bind", writable...)
+	return append(options, "--chdir", dir)
+}
+
+func (s *Sandbox) hides(path string) bool {
+	return slices.ContainsFunc(s.hidden, func(dir string) bool { return strings.HasPrefix(path, dir+"/") })
+}
+
+// The engine's config is in an older HCL, of which only the mirrors matter here.
+var mirrorPattern = regexp.MustCompile(`(?m)^[^#/\n]*\bpath\s*=\s*"(/[^"]*)"`)
+
+// configuredPaths returns the files that the passed variables name, and the
+// mirrors that the engine's config does.
+func configuredPaths() (paths []string) {
+	for _, name := range append([]string{cliConfigVariable}, certificateVariables...) {
+		paths = append(paths, filepath.SplitList(os.Getenv(name))...)
+	}
+	config, _ := os.ReadFile(os.Getenv(cliConfigVariable))
+	for _, match := range mirrorPattern.FindAllSubmatch(config, -1) {
+		paths = append(paths, string(match[1]))
+	}
+	// What is already there may be a link, on which nothing can be mounted.
+	return slices.DeleteFunc(paths, func(path string) bool {
+		return !filepath.IsAbs(path) || slices.ContainsFunc(systemPaths, func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") })
+	})
+}

@@ -1,0 +1,246 @@
+package terraform
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/internal/archive"
+)
+
+// The files of a workspace. An engine sees what is in workDir, and a saved plan's
+// archive is unpacked there.
+const (
+	workDir       = "work"
+	moduleDir     = "module"
+	homeDir       = "home"
+	stateFile     = "terraform.tfstate"
+	variablesFile = "croft.tfvars.json"
+	planFile      = "plan"
+
+	dataDir     = ".terraform"
+	erroredFile = "errored.tfstate"
+)
+
+// Step is a command of an engine.
+type Step string
+
+// The steps.
+const (
+	Init  Step = "init"
+	Plan  Step = "plan"
+	Show  Step = "show"
+	Apply Step = "apply"
+)
+
+// Host is what the workspaces of one run of an executor share.
+type Host struct {
+	Run       string
+	Guard     *Guard
+	Providers ProviderCache
+
+	// Sandbox is nil if engines run without one.
+	Sandbox *Sandbox
+}
+
+// Workspace is the directory of one job.
+type Workspace struct {
+	Host
+	Dir   string
+	Order *job.Order
+
+	// before has the files as they were when the engine first saw them.
+	before map[string]fs.FileInfo
+}
+
+func (w *Workspace) path(names ...string) string {
+	return filepath.Join(w.Dir, workDir, filepath.Join(names...))
+}
+
+// root returns a path in the root module.
+func (w *Workspace) root(names ...string) string {
+	return w.path(moduleDir, w.Order.Source.Workdir, filepath.Join(names...))
+}
+
+// up returns a file of the workspace as seen from the root module. A plan records
+// such paths, and may be applied in another directory.
+func (w *Workspace) up(name string) string {
+	relative, _ := filepath.Rel(w.root(), w.path(name)) // both are absolute
+	return relative
+}
+
+// Unpack unpacks the template.
+func (w *Workspace) Unpack() error {
+	source := w.Order.Source
+	if err := cmp.Or(source.Validate(), os.MkdirAll(w.path(moduleDir), 0o700)); err != nil {
+		return err
+	}
+	if err := archive.Unpack(source.Archive, w.path(moduleDir)); err != nil {
+		return err
+	}
+	real, err := filepath.EvalSymlinks(w.root())
+	if top, _ := filepath.EvalSymlinks(w.path(moduleDir)); err != nil || real != filepath.Join(top, source.Workdir) {
+		return errors.Errorf("the template has no directory %s, or that is a link", source.Workdir)
+	}
+	return nil
+}
+
+// Inspect reads the root module.
+func (w *Workspace) Inspect() (template.Module, error) {
+	return template.Inspect(os.DirFS(w.path(moduleDir)), w.Order.Source.Workdir, w.Order.Source.Engine.Name)
+}
+
+// Prepare gives the unpacked template its state, its variables and its saved plan.
+func (w *Workspace) Prepare() error {
+	entries, err := os.ReadDir(w.root())
+	if err != nil {
+		return errors.Trace(err)
+	}
+	// Of two overrides, the one whose name sorts later wins.
+	override := "croft_override.tf"
+	for _, entry := range entries {
+		if template.IsOverride(entry.Name()) {
+			override = max(override, entry.Name()+"_croft_override.tf")
+		}
+	}
+	backend := fmt.Sprintf("terraform {\n  backend \"local\" {\n    path = %q\n  }\n}\n", w.up(stateFile))
+	err = cmp.Or(
+		os.Mkdir(w.path(homeDir), 0o700),
+		os.WriteFile(w.root(override), []byte(backend), 0o600),
+		os.WriteFile(w.path(stateFile), w.Order.State, 0o600),
+		os.WriteFile(w.path(variablesFile), w.Order.Variables, 0o600))
+	switch {
+	case err != nil:
+		return errors.Trace(err)
+	case w.Order.Files != nil:
+		return errors.Annotate(archive.Unpack(w.Order.Files, w.path()), "cannot unpack the saved plan")
+	case w.Order.Kind != job.Plan:
+		return nil
+	}
+	w.before = map[string]fs.FileInfo{}
+	return fs.WalkDir(os.DirFS(w.path()), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil {
+			w.before[name], err = entry.Info()
+		}
+		return err
+	})
+}
+
+// Start starts a step. The caller must call the process's Supervise.
+func (w *Workspace) Start(program Program, step Step) (*Process, error) {
+	if err := w.Guard.post(); err != nil {
+		return nil, err
+	}
+	l := launch{
+		program: program.Path, dir: w.root(), args: append([]string{string(step), "-no-color"}, w.arguments(program, step)...),
+		run: w.Run, errorsApart: step == Show, sandbox: w.Sandbox, writable: []string{w.path()},
+		// Without the second, a module that has no lock file would write its providers
+		// over those that other jobs are running.
+		env: append(environment(w.path(homeDir), w.Order.Env),
+			"TF_PLUGIN_CACHE_DIR="+string(w.Providers), "TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=1"),
+	}
+	if step == Init {
+		l.writable = append(l.writable, string(w.Providers))
+	} else {
+		l.readable = []string{string(w.Providers)}
+	}
+	return start(filepath.Join(w.Dir, string(step)), l)
+}
+
+func (w *Workspace) arguments(program Program, step Step) []string {
+	variables := "-var-file=" + w.up(variablesFile)
+	// OpenTofu may need variables to find modules, and either engine needs the
+	// ephemeral ones again to apply.
+	var again []string
+	if program.Name == template.Tofu && program.AtLeast("1.8.0") {
+		again = []string{variables}
+	}
+	switch o := w.Order.Options; step {
+	case Init:
+		if w.Order.Files != nil {
+			again = append(again, "-lockfile=readonly")
+		}
+		return append(again, "-input=false")
+	case Plan:
+		args := []string{"-input=false", "-json", "-detailed-exitcode", variables, "-out=" + w.up(planFile)}
+		if o.Destroy {
+			args = append(args, "-destroy")
+		}
+		if o.RefreshOnly {
+			args = append(args, "-refresh-only")
+		}
+		for _, address := range o.Targets {
+			args = append(args, "-target="+address)
+		}
+		for _, address := range o.Replace {
+			args = append(args, "-replace="+address)
+		}
+		return args
+	case Show:
+		return append(again, "-json", w.up(planFile))
+	default:
+		if program.AtLeast("1.10.0") && program.Name == template.Terraform {
+			again = []string{variables}
+		} else if !program.AtLeast("1.11.0") {
+			again = nil
+		}
+		return append(again, "-input=false", "-json", w.up(planFile))
+	}
+}
+
+// Processes returns those that were started here. The caller must call their Supervise.
+func (w *Workspace) Processes() []*Process { return processes(w.Dir) }
+
+// CheckBackend refuses to go on if init chose any state but the workspace's.
+func (w *Workspace) CheckBackend() error {
+	var chosen struct {
+		Backend struct {
+			Type   string
+			Config struct{ Path string }
+		}
+	}
+	data, err := w.read(w.root(dataDir, stateFile), 1<<20)
+	if err != nil || json.Unmarshal(data, &chosen) != nil || chosen.Backend.Type != "local" || chosen.Backend.Config.Path != w.up(stateFile) {
+		return errors.Errorf("the engine chose the backend %q, and not the state that Croft keeps; remove the module's backend block", chosen.Backend.Type)
+	}
+	return nil
+}
+
+// Shown returns what the step Show printed.
+func (w *Workspace) Shown(p *Process) ([]byte, error) {
+	if exit := p.Exit(); !exit.Success() {
+		said, _ := w.read(p.base+errorsExtension, 1<<20)
+		return nil, errors.Errorf("cannot show the plan: %v: %s", exit, text.Uncoloured(string(said)))
+	}
+	plan, err := w.read(p.base+outputExtension, job.MaxPlan)
+	return plan, errors.Annotate(err, "cannot read the plan's JSON")
+}
+
+// PlanFiles packs the plan, and all else that init and planning wrote, but for the
+// providers, which the lock file pins.
+func (w *Workspace) PlanFiles() ([]byte, error) {
+	data := path.Join(moduleDir, w.Order.Source.Workdir, dataDir)
+	left := []string{homeDir, stateFile, stateFile + ".backup", path.Join(data, "providers"), path.Join(data, stateFile)}
+	files, err := archive.Pack(w.path(), job.MaxPlan, func(name string, now fs.FileInfo) archive.Choice {
+		was, existed := w.before[name]
+		switch {
+		case slices.Contains(left, name) || (strings.HasPrefix(name, data) && now.Name() == ".git"):
+			return archive.Prune
+		case existed && (now.IsDir() || (now.ModTime().Equal(was.ModTime()) && now.Size() == was.Size() && now.Mode() == was.Mode())):
+			return archive.Pass
+		}
+		return archive.Take
+	})
+	return files, errors.Annotate(err, "cannot save the plan")
+}
