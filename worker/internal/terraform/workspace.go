@@ -168,9 +168,8 @@ func (w *Workspace) arguments(program Program, step Step) []string {
 	}
 	switch o := w.Order.Options; step {
 	case Init:
-		if w.Order.Files != nil {
-			again = append(again, "-lockfile=readonly")
-		}
+		// A saved plan brings its lock file. That is not made read-only, which
+		// OpenTofu refuses for providers from Terraform's registry.
 		return append(again, "-input=false")
 	case Plan:
 		args := []string{"-input=false", "-json", "-detailed-exitcode", variables, "-out=" + w.up(planFile)}

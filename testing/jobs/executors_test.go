@@ -1,0 +1,258 @@
+package jobs_test
+
+import (
+	"archive/zip"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/juju/loggo"
+	"github.com/juju/worker/v3"
+	"go.opentelemetry.io/otel/trace"
+	"go.opentelemetry.io/otel/trace/noop"
+
+	"github.com/croftworks/croft/api"
+	"github.com/croftworks/croft/api/executorclient"
+	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/testing/parts"
+	"github.com/croftworks/croft/worker/executor"
+)
+
+func TestAJobThatNoExecutorCanTakeSaysWhy(t *testing.T) {
+	s := newSite(t, "tofu")
+	s.stack("a", chain(""), "--executor-tag", "site=lab")
+	id := s.detach("a")
+	j := s.job(id)
+	equal(t, []string{j.Status, j.Message}, []string{"pending", "no connected executor has the tags site=lab"})
+	s.croft("job", "cancel", id)
+	s.awaitJob(id, "canceled")
+
+	id = s.detach("a")
+	s.token("lab", "--tag", "site=lab", "--tag", "arch=any")
+	s.executor("lab", "--debug")
+	s.awaitJob(id, "succeeded")
+	matches(t, s.croft("job", "logs", id), `^\S+ debug +executor +host: .*\n.*executor: .*\n.*sandbox: none\n.*engine: tofu 1`)
+
+	s.croft("template", "push", "a", "a", "--engine=tofu", "--engine-version=1.6.1")
+	s.croft("stack", "set", "a", "--template=a")
+	matches(t, s.job(s.detach("a")).Message, "has tofu 1.6.1, or may download it")
+
+	s.croft("down")
+	s.up("--no-executor")
+	eventually(t, "the executor is back", func() bool { return strings.Contains(s.croft("executor", "list"), "lab/") })
+	s.fails(4, "no connected executor is without tags", "template", "push", "a", "a", "--timeout=0s")
+}
+
+func TestOneSignalDrainsAnExecutorAndASecondCancels(t *testing.T) {
+	s := newSite(t, "tofu", "--no-executor")
+	e := s.executor("lab")
+	s.stack("a", chain(gate))
+	s.stack("b", chain("touch b-reached; sleep 600"))
+	s.croft("stack", "add", "c", "--template", "a")
+	a, b := s.detach("a"), s.detach("b")
+	s.await("reached")
+	s.await("b-reached")
+	must(t, e.Process.Signal(syscall.SIGTERM))
+	eventually(t, "it is stopping", func() bool { return strings.Contains(s.croft("executor", "list"), "stopping") })
+	c := s.detach("c")
+	s.write("go", "")
+	s.awaitJob(a, "succeeded")
+	matches(t, s.job(c).Message, "is stopping")
+	must(t, e.Process.Signal(syscall.SIGTERM))
+	s.awaitJob(b, "canceled")
+	<-e.ended
+	equal(t, []int{e.ProcessState.ExitCode(), len(s.jobDirs("lab"))}, []int{0, 0})
+
+	e = s.executor("lab")
+	s.awaitJob(c, "succeeded")
+	must(t, e.Process.Signal(syscall.SIGTERM))
+	<-e.ended
+	equal(t, e.ProcessState.ExitCode(), 0)
+}
+
+// packedMirror makes a mirror whose provider is zipped, so that an init has to
+// unpack it into the cache.
+func packedMirror(t *testing.T) string {
+	parts.Need(t, "providers")
+	mirror, _ := parts.Providers()
+	platform, dir := runtime.GOOS+"_"+runtime.GOARCH, filepath.Join("registry.terraform.io", "hashicorp", "random")
+	programs, _ := filepath.Glob(filepath.Join(mirror, dir, "*", platform, "terraform-provider-*"))
+	if len(programs) == 0 {
+		return mirror // it is packed already
+	}
+	content, err := os.ReadFile(programs[0])
+	must(t, err)
+	packed, version := t.TempDir(), filepath.Base(filepath.Dir(filepath.Dir(programs[0])))
+	must(t, os.MkdirAll(filepath.Join(packed, dir), 0o755))
+	file, err := os.Create(filepath.Join(packed, dir, fmt.Sprintf("terraform-provider-random_%s_%s.zip", version, platform)))
+	must(t, err)
+	zipped, header := zip.NewWriter(file), &zip.FileHeader{Name: filepath.Base(programs[0])}
+	header.SetMode(0o755)
+	entry, err := zipped.CreateHeader(header)
+	must(t, err)
+	_, err = entry.Write(content)
+	must(t, err)
+	must(t, zipped.Close())
+	must(t, file.Close())
+	return packed
+}
+
+func TestTenStacksShareAColdCacheWhichHeals(t *testing.T) {
+	withEachEngine(t, func(t *testing.T, engine string) {
+		s := newSite(t, engine, "--no-executor")
+		s.useMirror(packedMirror(t))
+		first := s.executor("one", "--cache-dir", s.path("cache"))
+		s.stack("s0", random+`resource "random_id" "r" { byte_length = 4 }`)
+		first.kill()
+		ids := []string{s.detach("s0")}
+		for i := 1; i < 10; i++ {
+			s.croft("stack", "add", fmt.Sprint("s", i), "--template", "s0")
+			ids = append(ids, s.detach(fmt.Sprint("s", i)))
+		}
+		for _, name := range []string{"one", "two"} {
+			s.executor(name, "--concurrency=5", "--cache-dir", s.path("cache"))
+		}
+		for _, id := range ids {
+			s.awaitJob(id, "succeeded")
+		}
+		cached, _ := filepath.Glob(s.path("cache/providers/*/*/*/*/*/terraform-provider-*"))
+		equal(t, len(cached), 1)
+		must(t, os.Truncate(cached[0], 1000))
+		matches(t, s.croft("stack", "plan", "s0", "--exit-code"), "the cached provider .* is damaged")
+		lacks(t, s.croft("stack", "plan", "s0", "--exit-code"), "damaged")
+	})
+}
+
+func TestSecretsStayPutBehindTheSandbox(t *testing.T) {
+	withEachEngine(t, func(t *testing.T, engine string) {
+		parts.Need(t, "bwrap", "providers")
+		s := newSite(t, engine, "--no-executor")
+		e := s.executor("lab", "--sandbox")
+		s.stack("other", random+`resource "random_id" "r" { byte_length = 4 }
+resource "terraform_data" "r" {
+  depends_on = [random_id.r]
+  provisioner "local-exec" { command = "touch others-file; echo reached; sleep 600" }
+}`)
+		other := s.detach("other")
+		eventually(t, "the other job runs", func() bool { return strings.Contains(s.croft("job", "logs", other), "r: reached") })
+		s.stack("a", `resource "terraform_data" "r" {
+  provisioner "local-exec" {
+    command = "find $SITE -type f; cat /proc/[0-9]*/environ | tr '\\0' '\\n'; touch $TF_PLUGIN_CACHE_DIR/x /usr/x; true"
+  }
+}`, "--env", "OWN=the-stacks-own")
+		seen := s.croft("stack", "apply", "a", "--yes")
+		matches(t, seen, `work/module/main.tf(?s:.*)OWN=the-stacks-own(?s:.*)providers/x': Read-only(?s:.*)/usr/x': Read-only`)
+		lacks(t, seen, "others-file", "order.json", "croft.db", "lab.token", "CROFT_TOKEN", "LEAK")
+
+		e.kill()
+		s.executor("lab", "--sandbox")
+		s.awaitJob(other, "failed")
+		equal(t, s.resources("other")[0], "random_id.r")
+	})
+}
+
+func peakMemory(t *testing.T, pid int) int {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	must(t, err)
+	kib, _ := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
+	return kib << 10
+}
+
+func TestALogOf200MBKeepsItsStartAndItsEnd(t *testing.T) {
+	s := newSite(t, "terraform", "--no-executor")
+	e := s.executor("lab")
+	s.stack("a", chain("echo the start; yes $(printf %03999d 0) | head -n 50000; echo the end"))
+	id := s.detach("a")
+	s.awaitJob(id, "succeeded")
+	log := s.croft("job", "logs", id)
+	for _, pattern := range []string{"r1: the start", `\d+ lines with 1\d{8} bytes are cut here`, "r1: the end", "Apply complete"} {
+		matches(t, log, pattern)
+	}
+	if peak := peakMemory(t, e.Process.Pid); len(log) > 6<<20 || peak > 100<<20 {
+		t.Errorf("the log has %d bytes, and the executor took %d", len(log), peak)
+	}
+}
+
+func TestAnEngineThatIsMissingIsDownloadedOnce(t *testing.T) {
+	s := newSite(t, "tofu", "--no-executor")
+	engine, _ := parts.Engine("tofu")
+	mirror := parts.ServeEngine(t, "tofu", "1.10.99", "#!/bin/sh\nexec "+engine+` "$@"`+"\n")
+	s.write("key.asc", string(mirror.Key))
+	s.executor("lab", "--no-download=false", "--tofu-mirror", mirror.URL, "--signing-key", "key.asc")
+	s.write("a/main.tf", chain(""))
+	s.croft("template", "push", "a", "a", "--engine=tofu", "--engine-version=1.10.99")
+	s.croft("stack", "add", "a", "--template", "a")
+	matches(t, s.croft("stack", "plan", "a"), "downloading tofu 1.10.99, because .* is tofu 1")
+	lacks(t, s.croft("stack", "plan", "a"), "downloading")
+}
+
+func TestEachJobAndStepHasASpan(t *testing.T) {
+	var mu sync.Mutex
+	var received []byte
+	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		mu.Lock()
+		defer mu.Unlock()
+		received = append(received, body...)
+	}))
+	defer collector.Close()
+	s := newSite(t, "tofu", "--no-executor")
+	s.env = append(s.env, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL)
+	e := s.executor("lab")
+	s.stack("a", chain(""))
+	s.croft("stack", "apply", "a", "--yes")
+	must(t, e.Process.Signal(syscall.SIGTERM))
+	<-e.ended
+	mu.Lock()
+	defer mu.Unlock()
+	for _, name := range []string{"job import", "inspect", "job apply", "engine", "unpack", "init", "plan", "apply", "save"} {
+		// A span's name is its field 5.
+		matches(t, strconv.Quote(string(received)), regexp.QuoteMeta(strings.Trim(strconv.Quote(fmt.Sprintf("*%c%s", len(name), name)), `"`)))
+	}
+}
+
+// A bomb is a tracer that panics at the first span of a name.
+type bomb struct {
+	noop.Tracer
+	at   string
+	once sync.Once
+}
+
+func (b *bomb) Start(ctx context.Context, name string, options ...trace.SpanStartOption) (context.Context, trace.Span) {
+	if name == b.at {
+		b.once.Do(func() { panic("boom") })
+	}
+	return b.Tracer.Start(ctx, name, options...)
+}
+
+func TestAPanicFailsOneJobAndKeepsItsState(t *testing.T) {
+	s := newSite(t, "tofu", "--no-executor")
+	login, err := api.ParseLogin(s.token("lab"))
+	must(t, err)
+	client, settings := executorclient.New(login), executor.DefaultSettings()
+	defer client.Close()
+	engine, _ := parts.Engine("tofu")
+	settings.Download, settings.Engines = false, map[template.EngineName]string{template.Tofu: engine}
+	e, err := executor.New(executor.Config{
+		Backend: client, Settings: settings, Dir: s.path("lab"), Place: "here", Drained: func() {}, Tracer: &bomb{at: "save"},
+		Guard:  func(run string) []string { return []string{croftPath, "executor", "guard", s.path("lab"), run, "1m"} },
+		Logger: loggo.NewContext(loggo.CRITICAL).GetLogger("executor"),
+	})
+	must(t, err)
+	defer func() { must(t, worker.Stop(e)) }()
+	s.stack("a", chain(""))
+	s.fails(1, "the executor has a bug: boom", "stack", "apply", "a", "--yes")
+	s.croft("stack", "apply", "a", "--yes")
+	equal(t, s.made("r1"), 1)
+}
