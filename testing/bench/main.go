@@ -25,7 +25,16 @@ type benchmark struct {
 var benchmarks = []benchmark{
 	{"throughput: 1,000 machines, 200 ms a start, 16 workers", "the ideal", 1.03, throughput},
 	{"scale: CPU to add and start one machine, 10,000 present", "with 100 present", 1.5, scale},
+	{"jobs: from queued to tofu started", "a bare init", 0.25, inYard("tofu", pickUp)},
+	{"jobs: from queued to terraform started", "a bare init", 0.25, inYard("terraform", pickUp)},
+	{"jobs: stack apply of five random_id, tofu", "the bare commands", 1.15, inYard("tofu", applies(1, 11))},
+	{"jobs: stack apply of five random_id, terraform", "the bare commands", 1.15, inYard("terraform", applies(1, 11))},
+	{"jobs: 20 stacks at once, tofu", "the bare commands", 1.15, inYard("tofu", applies(20, 3))},
+	{"jobs: 20 stacks at once, terraform", "the bare commands", 1.15, inYard("terraform", applies(20, 3))},
 }
+
+// errSkipped is the kind of error of a benchmark that lacks a part.
+const errSkipped = errors.ConstError("skipped")
 
 func main() {
 	if err := run(context.Background(), os.Args[1:]); err != nil {
@@ -47,6 +56,10 @@ func run(ctx context.Context, filters []string) error {
 			continue
 		}
 		measured, baseline, err := b.run(ctx)
+		if errors.Is(err, errSkipped) {
+			_, _ = fmt.Fprintf(table, "%s\t-\t-\t-\t%.2f\tskipped: %v\n", b.name, b.reach, err)
+			continue
+		}
 		if err != nil {
 			return errors.Annotate(err, b.name)
 		}

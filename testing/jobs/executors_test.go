@@ -172,11 +172,12 @@ func peakMemory(t *testing.T, pid int) int {
 func TestALogOf200MBKeepsItsStartAndItsEnd(t *testing.T) {
 	s := newSite(t, "terraform", "--no-executor")
 	e := s.executor("lab")
-	s.stack("a", chain("echo the start; yes $(printf %03999d 0) | head -n 50000; echo the end"))
+	// An engine passes on only about 1 MB a second of what a provisioner prints.
+	s.stack("a", chain("echo the start", "yes $(printf %0199d 0) | head -n 1000000 >>/proc/$PPID/fd/1; echo the end"))
 	id := s.detach("a")
 	s.awaitJob(id, "succeeded")
 	log := s.croft("job", "logs", id)
-	for _, pattern := range []string{"r1: the start", `\d+ lines with 1\d{8} bytes are cut here`, "r1: the end", "Apply complete"} {
+	for _, pattern := range []string{"r1: the start", `lines with 19\d{7} bytes are cut here`, "r2: the end", "Apply complete"} {
 		matches(t, log, pattern)
 	}
 	if peak := peakMemory(t, e.Process.Pid); len(log) > 6<<20 || peak > 100<<20 {

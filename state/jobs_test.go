@@ -1,0 +1,195 @@
+package state_test
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/state"
+)
+
+// A desk plays the executor of one stack.
+type desk struct {
+	t        *testing.T
+	st       *state.State
+	model    *state.Model
+	stack    *state.Stack
+	executor job.Executor
+}
+
+func newDesk(t *testing.T, module template.Module) *desk {
+	d := &desk{t: t, executor: job.Executor{Name: "lab", Offer: job.Offer{Place: "here", Run: "first", Kinds: job.Kinds(), Downloads: true}}}
+	d.st, d.model = open(t, newConfig(t))
+	_, err := d.st.PushTemplate(t.Context(), "", state.Push{Name: "t", Source: template.Source{Archive: []byte{0}, Workdir: "."}})
+	must(t, err)
+	d.report(d.claim(), job.Report{Result: &job.Result{Status: job.Succeeded, Module: &module}})
+	d.stack = d.model.Stack("s")
+	must(t, d.stack.Add(t.Context(), "", stack.Edit{Set: stack.Settings{Template: template.Ref{Name: "t"}}}))
+	return d
+}
+
+func (d *desk) claim() *job.Order {
+	order, err := d.st.Claim(d.t.Context(), d.executor, rand.Text())
+	must(d.t, err)
+	return order
+}
+
+func (d *desk) start(kind job.Kind) *job.Order {
+	d.t.Helper()
+	_, err := d.stack.Queue(d.t.Context(), "", state.NewJob{Kind: kind})
+	must(d.t, err)
+	return d.claim()
+}
+
+func (d *desk) begin(o *job.Order, machines map[string]instance.ID) error {
+	return d.st.Delivery(o.Pass).BeginApply(d.t.Context(), job.Intent{Machines: machines})
+}
+
+func (d *desk) report(o *job.Order, r job.Report) {
+	d.t.Helper()
+	must(d.t, d.st.Delivery(o.Pass).Report(d.t.Context(), r))
+}
+
+func (d *desk) status(o *job.Order) job.Status {
+	j, _, err := d.st.Job(d.t.Context(), o.Job)
+	must(d.t, err)
+	return j.Status
+}
+
+func stateFile(serial int, web instance.ID) []byte {
+	return fmt.Appendf(nil, `{"version": 4, "lineage": "l", "serial": %d, "outputs": {"croft_machines": {"value": {"web": {"id": %q}}}}}`, serial, web)
+}
+
+var succeeded = &job.Result{Status: job.Succeeded}
+
+func TestAJobIsHandedOutOnceAndARepeatChangesNothing(t *testing.T) {
+	d := newDesk(t, template.Module{})
+	order := d.start(job.Apply)
+	again, err := d.st.Claim(t.Context(), d.executor, order.Secret)
+	must(t, err)
+	equal(t, []*job.Order{again, d.claim()}, []*job.Order{order, nil})
+	is(t, d.st.Delivery(order.Pass).Report(t.Context(), job.Report{State: stateFile(1, "")}), state.ErrConflict)
+	must(t, d.begin(order, nil))
+	must(t, d.begin(order, nil))
+
+	lines := []job.Line{{Text: "a"}, {Text: "b"}, {Text: "c"}}
+	for _, r := range []job.Report{
+		{Lines: lines[:2], State: stateFile(2, "")}, {Lines: lines[:1], State: stateFile(1, "")},
+		{From: 1, Lines: lines[1:], Result: succeeded}, {From: 3, Lines: lines, State: stateFile(3, ""), Result: &job.Result{Status: job.Failed}},
+	} {
+		d.report(order, r)
+	}
+	page, err := d.st.JobLog(t.Context(), order.Job, 1)
+	must(t, err)
+	equal(t, page.Lines, lines[1:])
+	file, err := d.stack.Pull(t.Context(), 0)
+	must(t, err)
+	equal(t, []string{string(page.Job.Status), string(file)}, []string{"succeeded", string(stateFile(2, ""))})
+}
+
+func TestAJobThatWasGivenUpMayNotApply(t *testing.T) {
+	d := newDesk(t, template.Module{})
+	first := d.start(job.Apply)
+	must(t, d.st.Expire(t.Context(), job.Lease{Job: first.Job}))
+	second := d.start(job.Apply)
+	is(t, d.begin(first, nil), state.ErrConflict)
+	news, err := d.st.News(t.Context(), d.executor.ID())
+	must(t, err)
+	equal(t, news.Stops, map[job.ID]job.Stop{first.Job: job.Interrupt})
+	d.report(first, job.Report{Result: &job.Result{Status: job.Canceled}})
+	_, err = d.stack.Queue(t.Context(), "", state.NewJob{Kind: job.Plan})
+	is(t, err, state.ErrConflict)
+
+	must(t, d.st.Greet(t.Context(), d.executor))
+	equal(t, d.status(second), job.Running)
+	d.executor.Run = "second"
+	must(t, d.st.Greet(t.Context(), d.executor))
+	equal(t, []job.Status{d.status(first), d.status(second)}, []job.Status{job.Lost, job.Lost})
+}
+
+func TestAStackKeepsItsLatestJobsAndStatesAndAnyJobThatMayStillDeliver(t *testing.T) {
+	d := newDesk(t, template.Module{})
+	lost := d.start(job.Apply)
+	must(t, d.begin(lost, nil))
+	must(t, d.st.Expire(t.Context(), job.Lease{Job: lost.Job}))
+	_, err := d.stack.Unlock(t.Context())
+	must(t, err)
+	for serial := range 105 {
+		order := d.start(job.Apply)
+		must(t, d.begin(order, nil))
+		d.report(order, job.Report{State: stateFile(serial, ""), Result: succeeded})
+	}
+	jobs, err := d.model.Jobs(t.Context(), "s", 1000)
+	must(t, err)
+	d.report(lost, job.Report{State: stateFile(1, ""), Result: succeeded})
+	versions, current, err := d.stack.Versions(t.Context())
+	must(t, err)
+	equal(t, []int{len(jobs), len(versions), current}, []int{101, 100, 105})
+	equal(t, versions[99].Side, true)
+}
+
+func TestOnlyAnApplyThatReplacesAMachineArmsItsSecretForOneMoreJoin(t *testing.T) {
+	d := newDesk(t, template.Module{Machines: []string{"web"}})
+	var userData string
+	apply := func(planned instance.ID) *job.Order {
+		order := d.start(job.Apply)
+		var variables map[string]map[string]string
+		must(t, json.Unmarshal(order.Variables, &variables))
+		if userData != "" {
+			equal(t, variables[template.UserDataVariable]["web"], userData)
+		}
+		userData = variables[template.UserDataVariable]["web"]
+		must(t, d.begin(order, map[string]instance.ID{"web": planned}))
+		return order
+	}
+	join := func(agent string) error {
+		secret, credential := regexp.MustCompile(`"join_secret":"(.*?)"`).FindStringSubmatch(userData)[1], strings.Repeat(agent, 26)
+		if err := d.model.Join(t.Context(), "0", secret, credential); err != nil {
+			return err
+		}
+		return d.model.Agent("0", credential).SetStarted(t.Context(), "1")
+	}
+
+	order := apply("")
+	d.report(order, job.Report{State: stateFile(1, "i-1"), Result: succeeded})
+	equal(t, d.status(order), job.Running)
+	must(t, join("a"))
+	equal(t, d.status(order), job.Succeeded)
+	machines, err := d.model.Provisioner(machine.CloudOwner).Machines(t.Context(), []machine.ID{"0"})
+	must(t, err)
+	equal(t, len(machines), 0)
+
+	order = apply("i-1")
+	is(t, join("b"), errors.Unauthorized)
+	d.report(order, job.Report{Result: succeeded})
+
+	// The plan did not know the id, and it stayed the same.
+	d.report(apply(""), job.Report{Result: succeeded})
+	is(t, join("b"), errors.Unauthorized)
+
+	// The new agent comes before the apply has ended.
+	order = apply("")
+	must(t, join("a"))
+	must(t, join("b"))
+	is(t, join("a"), errors.Unauthorized)
+	d.report(order, job.Report{State: stateFile(2, "i-2"), Result: succeeded})
+	equal(t, d.status(order), job.Succeeded)
+
+	// It comes after.
+	order = apply("")
+	d.report(order, job.Report{State: stateFile(3, "i-3"), Result: succeeded})
+	equal(t, d.status(order), job.Running)
+	must(t, join("c"))
+	is(t, join("d"), errors.Unauthorized)
+	equal(t, d.status(order), job.Succeeded)
+}

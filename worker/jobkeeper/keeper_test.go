@@ -1,0 +1,64 @@
+package jobkeeper_test
+
+import (
+	"crypto/rand"
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/juju/worker/v3"
+
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/presence"
+	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/state"
+	"github.com/croftworks/croft/worker/jobkeeper"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestEveryWaitEndsForAJobWhoseExecutorIsSilentForFiveMinutes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx := t.Context()
+		st, err := state.Open(ctx, state.Config{
+			Path: filepath.Join(t.TempDir(), "db"), Key: make([]byte, state.KeySize),
+			Controller: func() (launch.Controller, error) { return launch.Controller{}, nil },
+		})
+		must(t, err)
+		defer func() { must(t, st.Close()) }()
+		id, err := st.PushTemplate(ctx, "", state.Push{Name: "t", Source: template.Source{Archive: []byte{0}, Workdir: "."}})
+		must(t, err)
+		executor := job.Executor{Offer: job.Offer{Kinds: job.Kinds()}}
+		_, err = st.Claim(ctx, executor, rand.Text())
+		must(t, err)
+		after := func(d time.Duration, want job.Status) {
+			t.Helper()
+			time.Sleep(d)
+			synctest.Wait()
+			if j, _, err := st.Job(ctx, id); err != nil || j.Status != want {
+				t.Fatalf("it is %s, not %s: %v", j.Status, want, err)
+			}
+		}
+
+		time.Sleep(time.Hour) // the controller is away
+		var executors presence.Executors
+		keeper, err := jobkeeper.New(jobkeeper.Config{Backend: st, Executors: &executors})
+		must(t, err)
+		defer func() { must(t, worker.Stop(keeper)) }()
+		after(5*time.Minute-time.Second, job.Running)
+		stream := executors.Attend()
+		stream.Hear(executor)
+		after(time.Hour, job.Running)
+		stream.Hear(executor)
+		stream.Leave()
+		after(5*time.Minute-time.Second, job.Running)
+		after(time.Second, job.Lost)
+	})
+}
