@@ -44,9 +44,9 @@ func (d *desk) claim() *job.Order {
 	return order
 }
 
-func (d *desk) start(kind job.Kind) *job.Order {
+func (d *desk) startApply() *job.Order {
 	d.t.Helper()
-	_, err := d.stack.Queue(d.t.Context(), "", state.NewJob{Kind: kind})
+	_, err := d.stack.Queue(d.t.Context(), "", state.NewJob{Kind: job.Apply})
 	must(d.t, err)
 	return d.claim()
 }
@@ -74,7 +74,7 @@ var succeeded = &job.Result{Status: job.Succeeded}
 
 func TestAJobIsHandedOutOnceAndARepeatChangesNothing(t *testing.T) {
 	d := newDesk(t, template.Module{})
-	order := d.start(job.Apply)
+	order := d.startApply()
 	again, err := d.st.Claim(t.Context(), d.executor, order.Secret)
 	must(t, err)
 	equal(t, []*job.Order{again, d.claim()}, []*job.Order{order, nil})
@@ -99,9 +99,9 @@ func TestAJobIsHandedOutOnceAndARepeatChangesNothing(t *testing.T) {
 
 func TestAJobThatWasGivenUpMayNotApply(t *testing.T) {
 	d := newDesk(t, template.Module{})
-	first := d.start(job.Apply)
+	first := d.startApply()
 	must(t, d.st.Expire(t.Context(), job.Lease{Job: first.Job}))
-	second := d.start(job.Apply)
+	second := d.startApply()
 	is(t, d.begin(first, nil), state.ErrConflict)
 	news, err := d.st.News(t.Context(), d.executor.ID())
 	must(t, err)
@@ -119,13 +119,13 @@ func TestAJobThatWasGivenUpMayNotApply(t *testing.T) {
 
 func TestAStackKeepsItsLatestJobsAndStatesAndAnyJobThatMayStillDeliver(t *testing.T) {
 	d := newDesk(t, template.Module{})
-	lost := d.start(job.Apply)
+	lost := d.startApply()
 	must(t, d.begin(lost, nil))
 	must(t, d.st.Expire(t.Context(), job.Lease{Job: lost.Job}))
 	_, err := d.stack.Unlock(t.Context())
 	must(t, err)
 	for serial := range 105 {
-		order := d.start(job.Apply)
+		order := d.startApply()
 		must(t, d.begin(order, nil))
 		d.report(order, job.Report{State: stateFile(serial, ""), Result: succeeded})
 	}
@@ -142,7 +142,7 @@ func TestOnlyAnApplyThatReplacesAMachineArmsItsSecretForOneMoreJoin(t *testing.T
 	d := newDesk(t, template.Module{Machines: []string{"web"}})
 	var userData string
 	apply := func(planned instance.ID) *job.Order {
-		order := d.start(job.Apply)
+		order := d.startApply()
 		var variables map[string]map[string]string
 		must(t, json.Unmarshal(order.Variables, &variables))
 		if userData != "" {

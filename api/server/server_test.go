@@ -128,8 +128,9 @@ func (f *fixture) http(secret string, id machine.ID, joinSecret string) *transpo
 	return f.client(headers)
 }
 
-func (f *fixture) holder(secret, id string) *transport.Client {
-	return f.client(http.Header{transport.AuthorizationHeader: {transport.BearerPrefix + secret}, transport.JobHeader: {id}})
+// holder claims to hold job 1.
+func (f *fixture) holder(secret string) *transport.Client {
+	return f.client(http.Header{transport.AuthorizationHeader: {transport.BearerPrefix + secret}, transport.JobHeader: {"1"}})
 }
 
 func (f *fixture) client(headers http.Header) *transport.Client {
@@ -171,9 +172,9 @@ func TestSecretsStayPutBehindARuleForEveryRPC(t *testing.T) {
 		must(t, err)
 	}
 	clients := map[string]*transport.Client{
-		"executor": f.http(executorSecret, "", ""), "job": f.holder(credential+"job 1", "1"),
-		"another job's secret": f.holder(credential+"job 2", "1"), "an executor's token as a job's": f.holder(executorSecret, "1"),
-		"the admin's token as a job's": f.holder(adminSecret, "1"), "a job's secret as a token": f.http(credential+"job 1", "", ""),
+		"executor": f.http(executorSecret, "", ""), "job": f.holder(credential+"job 1"),
+		"another job's secret": f.holder(credential+"job 2"), "an executor's token as a job's": f.holder(executorSecret),
+		"the admin's token as a job's": f.holder(adminSecret), "a job's secret as a token": f.http(credential+"job 1", "", ""),
 		"admin": f.http(adminSecret, "", ""), "agent": f.http(credential+"0", "0", ""), "joiner": f.http(credential+"0", "0", joinSecret),
 
 		"nobody": f.http("", "", ""), "a wrong token": f.http("guess", "", ""), "an agent's credential as a token": f.http(credential+"0", "", ""),

@@ -116,7 +116,7 @@ func (s State) WithSerial(serial int64) (State, error) {
 	}
 	fields["serial"] = strconv.AppendInt(nil, serial, 10)
 	file, err := json.MarshalIndent(fields, "", "  ")
-	s.File, s.Serial = append(file, '\n'), serial
+	s.File, s.Serial = fmt.Appendln(file), serial
 	return s, errors.Trace(err)
 }
 

@@ -13,7 +13,8 @@ import (
 func (s *site) made(resource string) int { return strings.Count(s.read("made"), resource+"\n") }
 
 // finishes applies a chain that was cut short after r2, which must not be made again.
-func (s *site) finishes(stack string) {
+func (s *site) finishes() {
+	const stack = "a"
 	s.t.Helper()
 	equal(s.t, s.resources(stack)[:2], []string{"terraform_data.r1", "terraform_data.r2"})
 	equal(s.t, len(s.show(stack).Unrecorded), 0)
@@ -37,7 +38,7 @@ func TestNoLostTerraformStateWhenTheExecutorIsKilled(t *testing.T) {
 		s.executor("lab")
 		matches(t, s.awaitJob(id, "failed").Error, "its executor died")
 		equal(t, strings.Count(s.croft("job", "logs", id), "terraform_data.r1: first\n"), 1)
-		s.finishes("a")
+		s.finishes()
 		eventually(t, "no directory is left", func() bool { return len(s.jobDirs("lab")) == 0 })
 	})
 }
@@ -56,7 +57,7 @@ func TestNoLostTerraformStateWhenTheExecutorAndItsGuardAreKilled(t *testing.T) {
 	e.kill()
 	s.executor("lab")
 	s.awaitJob(id, "failed")
-	s.finishes("a")
+	s.finishes()
 }
 
 func TestNoLostTerraformStateWhenTheControllerIsKilledWithItsExecutor(t *testing.T) {
@@ -67,7 +68,7 @@ func TestNoLostTerraformStateWhenTheControllerIsKilledWithItsExecutor(t *testing
 	s.signalController(syscall.SIGKILL)
 	s.up()
 	s.awaitJob(id, "failed")
-	s.finishes("a")
+	s.finishes()
 }
 
 func TestNoLostTerraformStateWhenTheControllerIsStopped(t *testing.T) {
@@ -79,7 +80,7 @@ func TestNoLostTerraformStateWhenTheControllerIsStopped(t *testing.T) {
 	equal(t, len(s.jobDirs("home/controller/executor")), 0)
 	s.up()
 	matches(t, s.awaitJob(id, "canceled").Error, "its executor was stopped")
-	s.finishes("a")
+	s.finishes()
 }
 
 func TestNoLostTerraformStateWhenTheControllerIsAwayAsTheJobEnds(t *testing.T) {
@@ -125,7 +126,7 @@ func TestNoLostTerraformStateWhenAnApplyFails(t *testing.T) {
 		lacks(t, said+s.croft("job", "logs", "2", "--format=json"), "\x1b", `\u001b`)
 		equal(t, s.show("a").Status, "failed")
 		s.fails(1, "job 2 failed", "job", "wait", "2")
-		s.finishes("a")
+		s.finishes()
 	})
 }
 
@@ -141,7 +142,7 @@ func TestNoLostTerraformStateWhenAJobIsCanceled(t *testing.T) {
 		s.croft("job", "cancel", id)
 		s.croft("job", "cancel", id)
 		s.awaitJob(id, "canceled")
-		s.finishes("a")
+		s.finishes()
 	})
 }
 
@@ -220,7 +221,7 @@ func TestNoLostTerraformStateWhenALostJobIsDeliveredLate(t *testing.T) {
 	matches(t, s.awaitJob(id, "lost").Error, "came back with its state")
 	equal(t, len(ask[struct{ Executors []struct{} }](s, "executor", "list").Executors), 0)
 	s.executor("other")
-	s.finishes("a")
+	s.finishes()
 }
 
 func TestNoLostTerraformStateWhenTheStackHasMovedOn(t *testing.T) {

@@ -43,7 +43,7 @@ func (s *session) jobOutput() io.Writer {
 }
 
 // followJob shows a job's output until it is over, and fails unless it succeeds.
-func (s *session) followJob(ctx context.Context, id string) (*croftv1.Job, error) {
+func (s *session) followJob(ctx context.Context, id string) error {
 	s.notef("Job %s is queued.", id)
 	narrator := &follow.Narrator{Log: s.jobOutput(), Notes: s.err, Format: func(line *croftv1.LogLine) string {
 		if job.Level(line.GetLevel()) == job.Debug && job.Source(line.GetSource()) == job.FromEngine {
@@ -54,9 +54,9 @@ func (s *session) followJob(ctx context.Context, id string) (*croftv1.Job, error
 	defer narrator.Close()
 	j, err := follow.Job(ctx, s.client, &croftv1.WatchJobRequest{Id: id}, narrator.Visit)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return j, follow.Outcome(j)
+	return follow.Outcome(j)
 }
 
 // awaitJob waits until a job is over, for at most the time-out.

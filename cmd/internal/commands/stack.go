@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
@@ -69,6 +70,9 @@ func (s *session) readEdit(f *editFlags) (edit *croftv1.StackEdit, err error) {
 		values, err := template.ParseValues(inputName(file), data)
 		if err != nil {
 			return nil, err
+		}
+		if len(values) == 0 {
+			s.notef("%s sets no variable.", output.Plain(inputName(file)))
 		}
 		for name, value := range values {
 			edit.JsonVariables[name] = string(value)
@@ -245,7 +249,7 @@ func (s *session) destroyStacks(ctx context.Context, occupants []occupant) error
 			RequestId: rand.Text(), Model: o.model.GetUuid(), Stack: o.stack.GetName(), Options: &croftv1.PlanOptions{Destroy: true},
 		})
 		if err == nil {
-			_, err = s.followJob(ctx, queued.GetJob())
+			err = s.followJob(ctx, queued.GetJob())
 		}
 		if err != nil {
 			return errors.Annotatef(err, "cannot destroy stack %s", o.stack.GetName())

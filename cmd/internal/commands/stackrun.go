@@ -150,7 +150,7 @@ func (r *stackRun) queuePlan(ctx context.Context) (string, error) {
 
 // review follows a plan's job, and shows the plan.
 func (r *stackRun) review(ctx context.Context, id string) (*croftv1.Job, error) {
-	if _, err := r.followJob(ctx, id); err != nil {
+	if err := r.followJob(ctx, id); err != nil {
 		return nil, err
 	}
 	response, err := r.client.GetJob(ctx, &croftv1.GetJobRequest{Id: id})
@@ -168,7 +168,7 @@ func (r *stackRun) applyPlan(ctx context.Context, plan string) error {
 // finish follows a job that was queued without an error, unless it is to be left alone.
 func (r *stackRun) finish(ctx context.Context, id string, err error) error {
 	if err == nil && !r.detach {
-		_, err = r.followJob(ctx, id)
+		err = r.followJob(ctx, id)
 	}
 	return r.conclude(id, err)
 }

@@ -67,11 +67,12 @@ func (s *session) bringUp(ctx context.Context, network agent.Network, flags []st
 		return err
 	}
 	address := login.Addresses[0]
-	if started {
+	switch {
+	case started:
 		s.notef("The controller runs at %s, and logs to %s", address, s.home.ControllerLog())
-	} else if !network.InUse(s.home.ControllerDir()) {
+	case !network.InUse(s.home.ControllerDir()):
 		return errors.Errorf("the controller already runs at %s; to change its addresses, first stop it with: croft down", address)
-	} else if len(flags) > 0 {
+	case len(flags) > 0:
 		return errors.Errorf("the controller already runs; to start it with %s, first stop it with: croft down", strings.Join(flags, " "))
 	}
 	if reason := s.home.Fallback(); reason != "" {

@@ -31,8 +31,8 @@ func (w *Workspace) StateTime() time.Time {
 // place leaves it in the root module.
 func (w *Workspace) State() (stack.State, error) {
 	state, err := w.parseState(w.path(stateFile))
-	if errored, erroredErr := w.parseState(w.root(erroredFile)); erroredErr == nil && w.wroteErrored() && (err != nil || errored.Serial >= state.Serial) {
-		return errored, nil
+	if errored, erroredErr := w.parseState(w.root(erroredFile)); erroredErr == nil && w.wroteErrored() && errored.Serial >= state.Serial {
+		state, err = errored, nil
 	}
 	return state, err
 }

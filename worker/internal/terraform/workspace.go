@@ -89,8 +89,8 @@ func (w *Workspace) Unpack() error {
 	if err := archive.Unpack(source.Archive, w.path(moduleDir)); err != nil {
 		return err
 	}
-	real, err := filepath.EvalSymlinks(w.root())
-	if top, _ := filepath.EvalSymlinks(w.path(moduleDir)); err != nil || real != filepath.Join(top, source.Workdir) {
+	resolved, err := filepath.EvalSymlinks(w.root())
+	if top, _ := filepath.EvalSymlinks(w.path(moduleDir)); err != nil || resolved != filepath.Join(top, source.Workdir) {
 		return errors.Errorf("the template has no directory %s, or that is a link", source.Workdir)
 	}
 	return nil
