@@ -85,8 +85,8 @@ func (m *Model) Join(ctx context.Context, id machine.ID, joinSecret, credential 
 	}
 	return m.write(ctx, func(t *modelTx) error {
 		r, err := check(t)
-		if err == nil && r.Agent.Joined && r.agentHash != textHash(credential) {
-			err = t.expectNewAgent(r)
+		if err == nil && r.Stack != "" && r.agentHash != textHash(credential) {
+			err = t.admitDeclared(r)
 		}
 		if err != nil {
 			return err

@@ -39,7 +39,7 @@ func (st *State) Claim(ctx context.Context, executor job.Executor, secret string
 		return nil, refuse(errors.NotValid, "the secret of a job has at least %d bytes", minCredential)
 	}
 	return writes(ctx, st, func(t *tx) (*job.Order, error) {
-		again, err := t.jobs(`pass_hash = $1 AND executor = $2 AND held`, textHash(secret), executor.ID())
+		again, err := t.jobs(`pass_hash = $1 AND executor = $2 AND held AND status = $3`, textHash(secret), executor.ID(), job.Running)
 		if err != nil {
 			return nil, err
 		}
@@ -49,6 +49,9 @@ func (st *State) Claim(ctx context.Context, executor job.Executor, secret string
 		}
 		for _, j := range append(again, slices.DeleteFunc(pending, func(j jobRow) bool { return !executor.Fits(j.Needs) })...) {
 			order, err := t.order(&j)
+			if errors.Is(err, errDatabase) {
+				return nil, err
+			}
 			if err != nil {
 				// Something that it needs has gone since it was queued.
 				j.held = false

@@ -93,7 +93,8 @@ func (t *tx) secrets(name string) (model.Secrets, error) {
 	if sealed == nil {
 		return nil, t.unknown("credential", name, `SELECT name FROM credentials ORDER BY name`)
 	}
-	return secrets, t.st.keys.unsealJSON("credential "+name, sealed, &secrets)
+	err = t.st.keys.unsealJSON("credential "+name, sealed, &secrets)
+	return secrets, err
 }
 
 // RemoveCredential removes a credential that no cloud and no stack uses.

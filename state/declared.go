@@ -129,23 +129,44 @@ func (t *modelTx) armed(r *record) (bool, error) {
 func (t *modelTx) expectNewAgent(r *record) error {
 	r.agentHash, r.Instance.Since = "", t.now
 	r.setAgent(machine.AgentPending, "")
-	return cmp.Or(t.arm(r, false), t.restartContainers(r.ID))
+	return t.restartContainers(r.ID)
 }
 
-// settleMachines brings the records in line with the state that a job left. It
-// returns a line about the machines that the job should have made, and did not.
-func (t *stackTx) settleMachines(j *jobRow, outcome job.Status, current stack.State) (string, error) {
-	source, err := t.template(j.Template)
-	if err != nil && !errors.Is(err, errors.NotFound) {
-		return "", err
+// admitDeclared uses up the join that an apply has armed, if one has. The instance
+// on record is then no longer the machine's.
+func (t *modelTx) admitDeclared(r *record) error {
+	if armed, err := t.armed(r); !armed {
+		return err
 	}
+	if err := t.arm(r, false); err != nil || !r.Agent.Joined {
+		return err
+	}
+	r.Instance = machine.Instance{Status: instance.Pending}
+	return t.expectNewAgent(r)
+}
+
+// settleMachines brings the records in line with the state that a job left.
+func (t *stackTx) settleMachines(j *jobRow, outcome job.Status, current stack.State) error {
+	if declared, err := t.declarations(); len(declared) == 0 {
+		return err
+	}
+	source, err := t.template(j.Template)
+	unknown := errors.Is(err, errors.NotFound) // it was removed while the job was lost
+	if err != nil && !unknown {
+		return err
+	}
+	origin, err := t.state(j.origin)
+	if err != nil && !errors.Is(err, errors.NotFound) {
+		return err
+	}
+	before, _ := origin.Machines()
 	found, unusable := current.Machines()
 	done := outcome == job.Succeeded
-	whole := done && len(j.Options.Targets) == 0 && !j.Options.RefreshOnly
-	var kept, faults []string
+	whole := done && j.Options.Whole()
+	var kept []string
 	err = t.eachDeclared(func(d declaration, r *record) error {
 		in, present := found[d.key]
-		wanted := j.Kind == job.Apply && slices.Contains(source.Machines, d.key)
+		wanted := j.Kind == job.Apply && (unknown || slices.Contains(source.Machines, d.key))
 		// A destroy takes the output away first, so its absence proves little.
 		if !wanted && (whole || (!present && len(current.Resources) == 0)) {
 			return nil
@@ -154,41 +175,47 @@ func (t *stackTx) settleMachines(j *jobRow, outcome job.Status, current stack.St
 		switch {
 		case r == nil:
 			return nil
-		case present:
+		case present && (done || r.Instance.ID != "" || in.ID != before[d.key].ID):
+			// After a failure, the output may still have an instance whose agent has been replaced.
 			return t.in.fill(r, in, d.armed, done)
+		case whole && unusable[d.key] != nil:
+			r.setInstance(instance.Failed, text.Line(fmt.Sprintf("its entry in the output %s is of no use: %v", template.MachinesOutput, unusable[d.key])))
 		case whole:
-			why := "it is absent from the output " + template.MachinesOutput
-			if unusable[d.key] != nil {
-				why = fmt.Sprintf("its entry in the output %s is of no use: %v", template.MachinesOutput, unusable[d.key])
-			}
-			faults = append(faults, fmt.Sprintf("machine %s (%s): %s", d.key, r.ID, why))
-			r.setInstance(instance.Failed, why)
+			r.setInstance(instance.Failed, "it is absent from the output "+template.MachinesOutput)
 		case r.Instance.Status == instance.Pending:
 			r.setInstance(instance.Failed, fmt.Sprintf("job %s ended before the output %s had it", j.ID, template.MachinesOutput))
 		}
 		return t.in.save(r)
 	})
-	return strings.Join(faults, "; "), cmp.Or(err, t.dropDeclared(kept))
-}
-
-// fill records a declared machine's instance. A secret that is still armed stays
-// so after a failure, since the output may then lag behind the instance.
-func (t *modelTx) fill(r *record, in instance.Instance, armed, done bool) (err error) {
-	in = provision.Tidy(in)
-	switch {
-	case armed && r.Instance.ID != in.ID:
-		err = t.expectNewAgent(r)
-	case armed && done:
-		err = t.arm(r, false)
-	}
 	if err != nil {
 		return err
 	}
+	return t.dropDeclared(kept)
+}
+
+// fill records a declared machine's instance. After a failure the output may lag
+// behind the instance, so a secret that is armed then stays so.
+func (t *modelTx) fill(r *record, in instance.Instance, armed, done bool) error {
+	in = provision.Tidy(in)
+	replaced := armed && r.Instance.ID != in.ID
+	if replaced {
+		if err := t.expectNewAgent(r); err != nil {
+			return err
+		}
+	}
+	if replaced || done {
+		if err := t.arm(r, false); err != nil {
+			return err
+		}
+	}
 	// Two machines may swap their ids, and no two may have the same.
-	err = t.exec(`UPDATE machines SET instance = '' WHERE instance = $3 AND instance <> '' AND owner = $2 AND model = $1`, t.UUID, r.Owner(), in.ID)
+	err := t.exec(`UPDATE machines SET instance = '' WHERE instance = $3 AND instance <> '' AND owner = $2 AND model = $1`, t.UUID, r.Owner(), in.ID)
+	if err != nil {
+		return err
+	}
 	r.Instance.ID, r.Instance.Addresses = in.ID, in.Addresses
 	r.setInstance(instance.Running, "")
-	return cmp.Or(err, t.save(r))
+	return t.save(r)
 }
 
 // dropDeclared removes the stack's machines, with their containers, but for some.
@@ -210,27 +237,33 @@ func (t *stackTx) dropDeclared(kept []string) error {
 
 // awaitAgents ends an apply once every agent has either started or missed its deadline.
 func (t *stackTx) awaitAgents(j *jobRow) error {
-	var waiting, late []string
+	var waiting, late, faults []string
 	var why string
 	err := t.eachDeclared(func(d declaration, r *record) error {
-		switch {
-		case r == nil || r.Instance.Status != instance.Running:
+		switch name := fmt.Sprintf("%s (%s)", d.key, d.machine); {
+		case r == nil:
+		case r.Instance.Status != instance.Running && j.Options.Whole():
+			faults = append(faults, fmt.Sprintf("machine %s: %s", name, r.Instance.Message))
+		case r.Instance.Status != instance.Running:
 		case r.Agent.Status == machine.AgentPending:
-			waiting = append(waiting, fmt.Sprintf("%s (%s)", d.key, r.ID))
+			waiting = append(waiting, name)
 		case r.Agent.Status == machine.AgentFailed:
-			late, why = append(late, fmt.Sprintf("%s (%s)", d.key, r.ID)), r.Agent.Message
+			late, why = append(late, name), r.Agent.Message
 		}
 		return nil
 	})
+	if len(late) > 0 {
+		faults = append(faults, fmt.Sprintf("machine %s: %s", text.Join(late), why))
+	}
 	switch {
-	case err != nil || (len(waiting) > 0 && j.Joining):
+	case err != nil:
 		return err
 	case len(waiting) > 0:
 		j.Joining = true
 		t.notify(topic{kind: leasesTopic})
 		return t.remark(j, job.Info, "waiting for the agent of machine "+text.Join(waiting))
-	case len(late) > 0:
-		return t.end(j, job.Failed, fmt.Sprintf("machine %s: %s", text.Join(late), why))
+	case len(faults) > 0:
+		return t.end(j, job.Failed, strings.Join(faults, "; "))
 	}
 	return t.end(j, job.Succeeded, "")
 }
@@ -241,6 +274,11 @@ func (t *modelTx) saveAgent(r *record) error {
 	if err := t.save(r); err != nil || r.Stack == "" {
 		return err
 	}
+	waiting, err := one[bool](t.tx, `SELECT TRUE FROM machines WHERE model = $1 AND owner = $2 AND instance_status = $3 AND agent_status = $4 LIMIT 1`,
+		t.UUID, r.Owner(), instance.Running, machine.AgentPending)
+	if waiting || err != nil {
+		return err
+	}
 	s, err := t.stack(r.Stack)
 	if err != nil || s.Job == 0 {
 		return err
@@ -249,7 +287,10 @@ func (t *modelTx) saveAgent(r *record) error {
 	if err != nil || !j.Joining {
 		return err
 	}
-	return cmp.Or(s.awaitAgents(j), s.saveStack())
+	if err := s.awaitAgents(j); err != nil {
+		return err
+	}
+	return s.saveStack()
 }
 
 func (t *modelTx) declaredError(r *record) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/juju/errors"
 
@@ -77,44 +78,65 @@ func (t *stackTx) beginApply(j *jobRow, intent job.Intent) error {
 			return err
 		}
 	}
-	return cmp.Or(
-		t.exec(`UPDATE jobs SET applied_by = $2 WHERE id = $1`, j.Plan, j.ID),
-		t.exec(`DELETE FROM payloads WHERE part = $2 AND job IN (SELECT id FROM jobs WHERE stack = $1)`, t.id, filesPart),
-		t.saveJob(j), t.saveStack())
+	if err := t.exec(`UPDATE jobs SET applied_by = $2 WHERE id = $1`, j.Plan, j.ID); err != nil {
+		return err
+	}
+	if err := t.exec(`DELETE FROM payloads WHERE part = $2 AND job IN (SELECT id FROM jobs WHERE stack = $1)`, t.id, filesPart); err != nil {
+		return err
+	}
+	if err := t.saveJob(j); err != nil {
+		return err
+	}
+	return t.saveStack()
 }
 
-// Report takes what an executor has to tell. After the last report, it takes no more.
-func (d *Delivery) Report(ctx context.Context, report job.Report) error {
+// Report takes what an executor has to tell, and answers whether the job is to stop.
+// After the last report, it takes no more.
+func (d *Delivery) Report(ctx context.Context, report job.Report) (job.Stop, error) {
 	var written *stack.State
 	if report.State != nil {
 		parsed, err := stack.ParseState(report.State)
 		if err != nil {
-			return invalid(err)
+			return job.NoStop, invalid(err)
 		}
 		written = &parsed
 	}
-	if r := report.Result; r != nil && r.Status != job.Succeeded && r.Status != job.Failed && r.Status != job.Canceled && r.Status != job.Lost {
-		return refuse(errors.NotValid, "%q is not how a job ends", r.Status)
+	if r := report.Result; r != nil && !slices.Contains([]job.Status{job.Succeeded, job.Failed, job.Canceled, job.Lost}, r.Status) {
+		return job.NoStop, refuse(errors.NotValid, "%q is not how a job ends", r.Status)
 	}
-	return d.st.write(ctx, func(t *tx) error {
+	return writes(ctx, d.st, func(t *tx) (job.Stop, error) {
 		j, err := d.own(t)
 		if err != nil || !j.held {
-			return err
+			return job.NoStop, err
 		}
-		if err := t.hear(j, report.From, report.Lines); err != nil {
-			return err
+		if err := t.takeReport(j, report, written); err != nil {
+			return job.NoStop, err
 		}
-		j.Percent = max(j.Percent, min(report.Percent, 99))
-		switch {
-		case j.applying:
-			err = t.reportApply(j, report, written)
-		case written != nil || len(report.Journal) > 0:
-			err = refuse(ErrConflict, "job %s was not allowed to apply, and has no state to deliver", j.ID)
-		case report.Result != nil:
-			err = t.conclude(j, *report.Result)
-		}
-		return cmp.Or(err, t.saveJob(j))
+		return j.Stop, t.saveJob(j)
 	})
+}
+
+func (t *tx) takeReport(j *jobRow, report job.Report, written *stack.State) error {
+	if err := t.hear(j, report.From, report.Lines); err != nil {
+		return err
+	}
+	j.Percent = max(j.Percent, min(report.Percent, 99))
+	switch changed := written != nil || len(report.Journal) > 0; {
+	case !changed && report.Result == nil:
+		return nil
+	case j.applying:
+		s, err := t.stackOf(j)
+		if err != nil {
+			return err
+		}
+		if err := s.reportApply(j, report, written); err != nil {
+			return err
+		}
+		return s.saveStack()
+	case changed:
+		return refuse(ErrConflict, "job %s was not allowed to apply, and has no state to deliver", j.ID)
+	}
+	return t.conclude(j, *report.Result)
 }
 
 // conclude takes the result of a job that applied nothing.
@@ -122,13 +144,16 @@ func (t *tx) conclude(j *jobRow, result job.Result) (err error) {
 	j.held = false
 	switch {
 	case j.Status.Final():
-		return t.remark(j, job.Info, "its executor came back; the job had changed nothing")
+		return t.remark(j, job.Info, "its executor reports that the job changed nothing")
+	case result.Status == job.Failed && j.Stop != job.NoStop:
+		// It was refused leave to apply before it had heard why.
+		result.Status, result.Error = job.Canceled, string(job.Canceled)
 	case result.Status != job.Succeeded:
 	case j.Kind == job.Import && result.Module != nil:
 		err = t.addVersion(j, *result.Module)
 	case j.Kind == job.Plan && result.Plan != nil && result.Plan.Files != nil:
 		j.Engine, j.Changes = result.Plan.Engine, result.Plan.Changes
-		err = cmp.Or(t.putPlan(j, result.Plan), t.putPayload(j.ID, filesPart, result.Plan.Files))
+		err = t.putPlan(j, result.Plan)
 	default:
 		err = refuse(errors.NotValid, "a %s job cannot succeed with this result", j.Kind)
 	}
@@ -142,86 +167,104 @@ func (t *tx) putPlan(j *jobRow, plan *job.SavedPlan) error {
 	if plan == nil {
 		return nil
 	}
-	return cmp.Or(t.putPayload(j.ID, diffPart, []byte(plan.Diff)), t.putPayload(j.ID, jsonPart, plan.JSON))
+	for p, data := range map[part][]byte{diffPart: []byte(plan.Diff), jsonPart: plan.JSON, filesPart: plan.Files} {
+		if err := t.putPayload(j.ID, p, data); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (t *tx) reportApply(j *jobRow, report job.Report, written *stack.State) error {
-	if written == nil && report.Result == nil && len(report.Journal) == 0 {
+func (t *stackTx) reportApply(j *jobRow, report job.Report, written *stack.State) error {
+	if err := t.note(j, report.Journal); err != nil {
+		return err
+	}
+	if written != nil {
+		if err := t.takeState(j, *written); err != nil {
+			return err
+		}
+	}
+	if report.Result == nil && j.Status == job.Running {
 		return nil
 	}
-	s, err := t.stackOf(j)
-	for i := 0; i < len(report.Journal) && err == nil; i++ {
-		err = s.note(j, report.Journal[i])
-	}
-	if err == nil && written != nil {
-		err = s.takeState(j, *written)
-	}
+	current, err := t.state(t.State.Number)
 	if err != nil {
 		return err
 	}
-	if report.Result == nil && j.Status == job.Running {
-		return s.saveStack()
+	if err := t.reconcile(current); err != nil || report.Result == nil {
+		return err
 	}
-	current, err := s.state(s.State.Number)
-	if err = cmp.Or(err, s.reconcile(current)); err == nil && report.Result != nil {
-		err = s.concludeApply(j, *report.Result, current)
-	}
-	return cmp.Or(err, s.saveStack())
+	return t.concludeApply(j, *report.Result, current)
 }
 
 func (t *stackTx) concludeApply(j *jobRow, result job.Result, current stack.State) error {
 	if result.Status == job.Lost {
 		// The job stays with its executor, which may be able to deliver it later.
-		if j.Status.Final() {
-			return nil
+		if t.Job == j.ID {
+			t.Status = stack.Locked
 		}
-		t.Status = stack.Locked
 		return t.finish(j, job.Lost, result.Error)
 	}
 	j.held = false
 	if err := t.putPlan(j, result.Plan); err != nil {
 		return err
 	}
-	// The record of the machines follows the current state, and so not a late job.
-	if t.Job == j.ID || (t.Job == 0 && t.State.Number == j.state && j.state != j.origin) {
-		faults, err := t.settleMachines(j, result.Status, current)
-		if err != nil {
+	// The record of the machines follows the current state, and so not a side version.
+	if t.Job == j.ID {
+		if err := t.settleMachines(j, result.Status, current); err != nil {
 			return err
-		}
-		if faults != "" {
-			result.Status, result.Error = job.Failed, faults
 		}
 	}
 	switch {
 	case j.Status.Final():
 		return t.concludeLate(j, result)
-	case result.Status == job.Succeeded && j.Kind == job.Apply:
+	case result.Status != job.Succeeded:
+		return t.end(j, result.Status, result.Error)
+	case j.Kind == job.Apply:
 		return t.awaitAgents(j)
 	}
-	return t.end(j, result.Status, result.Error)
+	return t.endDestroy(j)
+}
+
+// endDestroy ends a destroy that has done all that it could. That is no success
+// while something that the stack made may still be running.
+func (t *stackTx) endDestroy(j *jobRow) error {
+	left, err := t.journal(0)
+	if err != nil {
+		return err
+	}
+	if len(left) == 0 || !j.Options.Whole() {
+		return t.end(j, job.Succeeded, "")
+	}
+	return t.end(j, job.Failed, fmt.Sprintf("all that the state had is destroyed, but not %s; see: %s", text.Count(len(left), "unrecorded resource"), t.command("show")))
 }
 
 // concludeLate takes the result of a job that was lost, and stays so.
 func (t *stackTx) concludeLate(j *jobRow, result job.Result) error {
 	side, err := one[int](t.tx, `SELECT number FROM states WHERE stack = $1 AND job = $2 AND side`, t.id, j.ID)
+	if err != nil {
+		return err
+	}
 	j.Error = fmt.Sprintf("its executor was lost, and came back with its state and the result: %s", result.Status)
 	if side != 0 {
 		j.Error += fmt.Sprintf("; the stack had moved on, so that state is the side version %d", side)
 	}
 	t.release(j, result.Status)
-	return cmp.Or(err, t.remark(j, job.Warning, j.Error))
+	return t.remark(j, job.Warning, j.Error)
 }
 
 // finish gives a job its final status. The caller sees to its stack.
-func (t *tx) finish(j *jobRow, status job.Status, why string) (err error) {
+func (t *tx) finish(j *jobRow, status job.Status, why string) error {
 	j.Status, j.Error, j.Ended, j.Joining = status, text.Line(why), t.now, false
 	t.notify(topic{kind: leasesTopic})
 	if status == job.Succeeded {
 		j.Percent = 100
 	} else if j.Kind == job.Import {
-		err = t.exec(`DELETE FROM archives WHERE id = $1`, j.ID)
+		if err := t.exec(`DELETE FROM archives WHERE id = $1`, j.ID); err != nil {
+			return err
+		}
 	}
-	return cmp.Or(err, t.saveJob(j))
+	return t.saveJob(j)
 }
 
 // end finishes a job of this stack. The caller saves the stack.
@@ -239,7 +282,10 @@ func (t *tx) endAlone(j *jobRow, status job.Status, why string) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(s.end(j, status, why), s.saveStack())
+	if err := s.end(j, status, why); err != nil {
+		return err
+	}
+	return s.saveStack()
 }
 
 // release frees the stack, if the job holds it.
@@ -252,7 +298,7 @@ func (t *stackTx) release(j *jobRow, outcome job.Status) {
 	case !j.applying:
 	case outcome != job.Succeeded:
 		t.Status = stack.Failed
-	case j.Kind == job.Destroy && len(j.Options.Targets) == 0:
+	case j.Kind == job.Destroy && j.Options.Whole():
 		t.Status = stack.Destroyed
 	default:
 		t.Status = stack.Applied

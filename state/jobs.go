@@ -81,9 +81,12 @@ func (t *tx) addJob(j *jobRow) (err error) {
 	if j.Kind == job.Import {
 		siblings = `stack IS NULL AND $1 = ''`
 	}
-	err = t.exec(`DELETE FROM jobs WHERE `+siblings+` AND ended <> 0 AND NOT (held AND applying)
-		AND id <= (SELECT id FROM jobs WHERE `+siblings+` ORDER BY id DESC LIMIT 1 OFFSET $2)`, j.stack, maxJobs-1)
-	return cmp.Or(err, t.exec(insertJob, j.columns()...))
+	err = t.exec(`DELETE FROM jobs WHERE `+siblings+` AND ended <> 0 AND NOT (held AND applying) AND id <> $3
+		AND id <= (SELECT id FROM jobs WHERE `+siblings+` ORDER BY id DESC LIMIT 1 OFFSET $2)`, j.stack, maxJobs-1, j.Plan)
+	if err != nil {
+		return err
+	}
+	return t.exec(insertJob, j.columns()...)
 }
 
 func (t *tx) saveJob(j *jobRow) error {
@@ -142,7 +145,7 @@ func (st *State) PlanJSON(ctx context.Context, id job.ID) ([]byte, error) {
 		}
 		data, err := t.payload(cmp.Or(j.Plan, j.ID), jsonPart)
 		if err == nil && data == nil {
-			err = refuse(ErrConflict, "job %s has no plan: it is %s", id, j.Status)
+			err = refuse(ErrConflict, "job %s has no plan; its status is %s", id, j.Status)
 		}
 		return data, err
 	})
@@ -182,10 +185,12 @@ func (st *State) CancelJob(ctx context.Context, id job.ID, how job.Stop, by stri
 		case err != nil:
 			return job.Job{}, err
 		case j.held && how > j.Stop:
-			err = cmp.Or(t.remark(j, job.Warning, by+" cancels the job"), t.stop(j, how))
+			if err = t.remark(j, job.Warning, by+" cancels the job"); err == nil {
+				err = t.stop(j, how)
+			}
 		case j.held, j.Status == job.Canceled:
 		case j.Status.Final():
-			err = refuse(ErrConflict, "job %s is over: it is %s", id, j.Status)
+			err = refuse(ErrConflict, "job %s has already ended, with the status %s", id, j.Status)
 		default:
 			err = t.endAlone(j, job.Canceled, "canceled by "+by)
 		}

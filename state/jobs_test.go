@@ -57,13 +57,22 @@ func (d *desk) begin(o *job.Order, machines map[string]instance.ID) error {
 
 func (d *desk) report(o *job.Order, r job.Report) {
 	d.t.Helper()
-	must(d.t, d.st.Delivery(o.Pass).Report(d.t.Context(), r))
+	_, err := d.st.Delivery(o.Pass).Report(d.t.Context(), r)
+	must(d.t, err)
 }
 
 func (d *desk) status(o *job.Order) job.Status {
 	j, _, err := d.st.Job(d.t.Context(), o.Job)
 	must(d.t, err)
 	return j.Status
+}
+
+func (d *desk) giveUp(o *job.Order) {
+	must(d.t, d.st.Expire(d.t.Context(), job.Lease{Job: o.Job}))
+	_, err := d.stack.Unlock(d.t.Context(), func(job.Job) bool { return true })
+	is(d.t, err, state.ErrConflict)
+	_, err = d.stack.Unlock(d.t.Context(), func(job.Job) bool { return false })
+	must(d.t, err)
 }
 
 func stateFile(serial int, web instance.ID) []byte {
@@ -78,7 +87,8 @@ func TestAJobIsHandedOutOnceAndARepeatChangesNothing(t *testing.T) {
 	again, err := d.st.Claim(t.Context(), d.executor, order.Secret)
 	must(t, err)
 	equal(t, []*job.Order{again, d.claim()}, []*job.Order{order, nil})
-	is(t, d.st.Delivery(order.Pass).Report(t.Context(), job.Report{State: stateFile(1, "")}), state.ErrConflict)
+	_, err = d.st.Delivery(order.Pass).Report(t.Context(), job.Report{State: stateFile(1, "")})
+	is(t, err, state.ErrConflict)
 	must(t, d.begin(order, nil))
 	must(t, d.begin(order, nil))
 
@@ -121,9 +131,7 @@ func TestAStackKeepsItsLatestJobsAndStatesAndAnyJobThatMayStillDeliver(t *testin
 	d := newDesk(t, template.Module{})
 	lost := d.startApply()
 	must(t, d.begin(lost, nil))
-	must(t, d.st.Expire(t.Context(), job.Lease{Job: lost.Job}))
-	_, err := d.stack.Unlock(t.Context())
-	must(t, err)
+	d.giveUp(lost)
 	for serial := range 105 {
 		order := d.startApply()
 		must(t, d.begin(order, nil))
@@ -192,4 +200,43 @@ func TestOnlyAnApplyThatReplacesAMachineArmsItsSecretForOneMoreJoin(t *testing.T
 	must(t, join("c"))
 	is(t, join("d"), errors.Unauthorized)
 	equal(t, d.status(order), job.Succeeded)
+
+	// It comes, and the apply fails with the old id in the output. The next replaces nothing.
+	order = apply("")
+	must(t, join("d"))
+	d.report(order, job.Report{State: stateFile(4, "i-3"), Result: &job.Result{Status: job.Failed}})
+	order = apply("i-4")
+	d.report(order, job.Report{State: stateFile(5, "i-4"), Result: succeeded})
+	is(t, join("e"), errors.Unauthorized)
+	equal(t, d.status(order), job.Succeeded)
+}
+
+func TestNoLostTerraformStateWhenItComesBeforeTheNextJobApplies(t *testing.T) {
+	d := newDesk(t, template.Module{Machines: []string{"web"}})
+	lost := d.startApply()
+	must(t, d.begin(lost, nil))
+	d.giveUp(lost)
+	_, err := d.stack.Queue(t.Context(), "", state.NewJob{Kind: job.Destroy})
+	must(t, err)
+	next := d.startApply()
+	d.report(lost, job.Report{State: stateFile(1, "i-1"), Result: succeeded})
+	is(t, d.begin(next, nil), state.ErrConflict)
+	detail, err := d.stack.Detail(t.Context())
+	must(t, err)
+	equal(t, []any{d.status(next), detail.Status, detail.State.Job, detail.Machines["web"]}, []any{job.Failed, stack.Applied, lost.Job, machine.ID("0")})
+}
+
+func TestSecretsStayPutInTheIDsOfUnrecordedResources(t *testing.T) {
+	d := newDesk(t, template.Module{Parameters: []template.Parameter{{Name: "key", Sensitive: true, Default: []byte(`"hunter2"`)}}})
+	order := d.startApply()
+	must(t, d.begin(order, nil))
+	d.report(order, job.Report{
+		Journal: []job.Entry{{Resource: job.Resource{Address: "vm.a", ID: "hunter2/a"}}, {Resource: job.Resource{Address: "vm.b", ID: "hunter2/b"}}},
+		State:   []byte(`{"version": 4, "lineage": "l", "resources": [{"mode": "managed", "type": "vm", "name": "a", "instances": [{"attributes": {"id": "hunter2/a"}}]}]}`),
+		Result:  succeeded,
+	})
+	detail, err := d.stack.Detail(t.Context())
+	must(t, err)
+	equal(t, detail.Unrecorded, []stack.Unrecorded{{Resource: job.Resource{Address: "vm.b", ID: "***/b"}, Job: order.Job}})
+	equal(t, detail.Resources[0].ID, "***/a")
 }

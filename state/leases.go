@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -49,7 +48,7 @@ func (st *State) Expire(ctx context.Context, lease job.Lease) error {
 		if err != nil {
 			return err
 		}
-		return t.lose(j, fmt.Sprintf("its executor was silent for %v", lease.Timeout))
+		return t.lose(j, fmt.Sprintf("its executor said nothing of it for %v", lease.Timeout))
 	})
 }
 
@@ -57,7 +56,10 @@ func (st *State) Expire(ctx context.Context, lease job.Lease) error {
 // stack stays locked until then.
 func (t *tx) lose(j *jobRow, why string) error {
 	if !j.applying {
-		return cmp.Or(t.stop(j, job.Interrupt), t.endAlone(j, job.Lost, why))
+		if err := t.stop(j, job.Interrupt); err != nil {
+			return err
+		}
+		return t.endAlone(j, job.Lost, why)
 	}
 	s, err := t.stackOf(j)
 	if err != nil {
@@ -67,7 +69,35 @@ func (t *tx) lose(j *jobRow, why string) error {
 	if err != nil {
 		return err
 	}
+	if err := s.reconcile(current); err != nil {
+		return err
+	}
 	s.Status = stack.Locked
-	why += "; the stack is locked until that executor delivers its state, or until: " + s.command("unlock")
-	return cmp.Or(s.reconcile(current), t.finish(j, job.Lost, why), s.saveStack())
+	if err := t.finish(j, job.Lost, why+"; the stack is locked until that executor delivers its state, or until: "+s.command("unlock")); err != nil {
+		return err
+	}
+	return s.saveStack()
+}
+
+// Unlock lets a stack whose job is lost take jobs again, unless that job's executor
+// is back and has it in hand. It returns the job, or 0 if the stack was not locked.
+func (s *Stack) Unlock(ctx context.Context, inHand func(job.Job) bool) (job.ID, error) {
+	return returning(ctx, s.write, func(t *stackTx) (job.ID, error) {
+		if t.Status != stack.Locked {
+			return 0, t.checkFree()
+		}
+		j, err := t.job(t.Job)
+		if err != nil {
+			return 0, err
+		}
+		if inHand(j.Job) {
+			return 0, refuse(ErrConflict, "the executor of job %s is back, and unlocks the stack when its engine ends; end that with: croft job cancel %[1]s", j.ID)
+		}
+		// If its executor comes back, it must not go on beside the next job.
+		if err := t.stop(j, job.Interrupt); err != nil {
+			return 0, err
+		}
+		t.Job, t.Status = 0, stack.Failed
+		return j.ID, t.saveStack()
+	})
 }

@@ -57,7 +57,10 @@ func (s *Stack) queue(ctx context.Context, request RequestID, add func(*stackTx)
 			if err != nil {
 				return 0, err
 			}
-			return j.ID, cmp.Or(t.saveJob(j), t.saveStack())
+			if err := t.saveJob(j); err != nil {
+				return 0, err
+			}
+			return j.ID, t.saveStack()
 		})
 	})
 }
@@ -96,7 +99,7 @@ func (t *stackTx) checkReady(settings stack.Settings, source templateRow) error 
 		return err
 	}
 	if missing := settings.Missing(source.Module, env); len(missing) > 0 {
-		return refuse(errors.NotValid, "template %s needs a value for %s; give it with: %s --var %s=VALUE", source.Ref, text.Join(missing), t.command("set"), missing[0])
+		return refuse(errors.NotValid, "template %s needs a value for %s; give it by --var or --var-file to: %s", source.Ref, text.Join(missing), t.command("set"))
 	}
 	if source.Backend != "" && t.State.Number == 0 && !settings.FreshState {
 		return refuse(ErrConflict, "template %s keeps its state in a backend of its own (%s), which Croft does not read, so an apply would create everything again; "+
@@ -120,8 +123,11 @@ func (t *stackTx) add(j *jobRow, settings stack.Settings) error {
 		err = t.remark(j, job.Warning, fmt.Sprintf("the state lacks %s, which an apply creates again and a destroy leaves; see: %s",
 			text.Count(len(unrecorded), "resource"), t.command("show")))
 	}
-	encoded, encodeErr := json.Marshal(settings)
-	return cmp.Or(err, encodeErr, t.putPayload(j.ID, settingsPart, encoded))
+	if err != nil {
+		return err
+	}
+	encoded, _ := json.Marshal(settings) // they have been encoded before
+	return t.putPayload(j.ID, settingsPart, encoded)
 }
 
 func (t *tx) settingsOf(j *jobRow) (settings stack.Settings, err error) {
@@ -129,16 +135,28 @@ func (t *tx) settingsOf(j *jobRow) (settings stack.Settings, err error) {
 	if err != nil {
 		return settings, err
 	}
-	return settings, errors.Trace(json.Unmarshal(data, &settings))
+	err = json.Unmarshal(data, &settings)
+	return settings, errors.Trace(err)
 }
 
 // destroyNothing is the whole of a destroy of an empty state.
 func (t *stackTx) destroyNothing(j *jobRow, settings stack.Settings) error {
-	if err := cmp.Or(t.add(j, settings), t.dropDeclared(nil)); err != nil {
+	if err := t.add(j, settings); err != nil {
 		return err
 	}
-	t.Status, j.Started = stack.Destroyed, t.now
-	return cmp.Or(t.remark(j, job.Info, "the state is empty, so there is nothing to destroy"), t.end(j, job.Succeeded, ""))
+	// The machines of a job that may yet deliver its state are not known to be gone.
+	awaited, err := one[bool](t.tx, `SELECT TRUE FROM jobs WHERE stack = $1 AND held AND applying`, t.id)
+	if err == nil && !awaited {
+		err = t.dropDeclared(nil)
+	}
+	if err == nil {
+		err = t.remark(j, job.Info, "the state is empty, so there is nothing to destroy")
+	}
+	if err != nil {
+		return err
+	}
+	j.Started, j.applying = t.now, true
+	return t.endDestroy(j)
 }
 
 func (t *stackTx) queueSaved(id job.ID, by string) (*jobRow, error) {
@@ -157,7 +175,7 @@ func (t *stackTx) queueSaved(id job.ID, by string) (*jobRow, error) {
 	case plan.Kind != job.Plan || plan.stack != t.id:
 		return nil, refuse(errors.NotValid, "job %s is not a plan of stack %s", id, t.Name)
 	case plan.Status != job.Succeeded:
-		return nil, refuse(ErrConflict, "job %s has saved no plan: it is %s", id, plan.Status)
+		return nil, refuse(ErrConflict, "job %s has saved no plan; its status is %s", id, plan.Status)
 	case plan.appliedBy != 0:
 		return nil, refuse(ErrConflict, "the plan of job %s was already applied, by job %s; make another with: %s", id, plan.appliedBy, t.command("plan"))
 	case plan.state != t.State.Number:

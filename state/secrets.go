@@ -21,10 +21,11 @@ import (
 type keys struct {
 	sealer cipher.AEAD
 	join   []byte
+	index  []byte
 }
 
 func deriveKeys(master []byte) (keys, error) {
-	derived, err := hkdf.Key(sha256.New, master, nil, "croft state", 2*KeySize)
+	derived, err := hkdf.Key(sha256.New, master, nil, "croft state", 3*KeySize)
 	if err != nil {
 		return keys{}, errors.Trace(err)
 	}
@@ -33,7 +34,7 @@ func deriveKeys(master []byte) (keys, error) {
 		return keys{}, errors.Trace(err)
 	}
 	sealer, err := cipher.NewGCMWithRandomNonce(block)
-	return keys{sealer: sealer, join: derived[KeySize:]}, errors.Trace(err)
+	return keys{sealer: sealer, join: derived[KeySize : 2*KeySize], index: derived[2*KeySize:]}, errors.Trace(err)
 }
 
 // seal encrypts data for one place, so that it cannot be moved to another.
@@ -61,6 +62,13 @@ func (k keys) unsealJSON(place string, sealed []byte, value any) error {
 		return err
 	}
 	return errors.Trace(json.Unmarshal(data, value))
+}
+
+// digest lets a sealed value be looked up, and not be guessed.
+func (k keys) digest(value string) string {
+	mac := hmac.New(sha256.New, k.index)
+	_, _ = mac.Write([]byte(value))
+	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }
 
 // joinSecret is derived and not stored, so the same token always gives the same

@@ -1,12 +1,8 @@
 package state
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"maps"
-	"slices"
 
 	"github.com/google/uuid"
 	"github.com/juju/errors"
@@ -138,66 +134,12 @@ func (s *Stack) Set(ctx context.Context, edit stack.Edit) error {
 	})
 }
 
-// edited returns what an edit would make of the settings, and their template.
-func (t *stackTx) edited(edit stack.Edit) (stack.Settings, templateRow, error) {
-	source, err := t.template(cmp.Or(edit.Set.Template, t.Template))
-	if err != nil {
-		return stack.Settings{}, source, err
-	}
-	settings, err := t.Merge(edit, source.Template)
-	if err != nil {
-		return settings, source, invalid(err)
-	}
-	_, _, err = t.environment(settings)
-	return settings, source, err
-}
-
-// adopt makes settings the stack's. If they differ, every saved plan is stale.
-func (t *stackTx) adopt(settings stack.Settings, template job.ID) {
-	before, _ := json.Marshal(t.Settings) // both have been encoded before
-	after, _ := json.Marshal(settings)
-	if bytes.Equal(before, after) {
-		return
-	}
-	t.Settings, t.templateID, t.sealed = settings, template, t.st.keys.seal(t.place("the settings"), after)
-	t.revision++
-}
-
-// environment returns the variables that settings give an engine, and the values
-// of those that come from credentials.
-func (t *stackTx) environment(settings stack.Settings) (env map[string]string, secrets []string, err error) {
-	env = map[string]string{}
-	maps.Copy(env, settings.Env)
-	for _, name := range settings.Credentials {
-		credential, err := t.secrets(name)
-		if err != nil {
-			return nil, nil, err
-		}
-		granted, err := one[bool](t.tx, `SELECT TRUE FROM grants WHERE credential = $1 AND model = $2`, name, t.model)
-		if err != nil || !granted {
-			return nil, nil, cmp.Or(err, refuse(ErrConflict, "credential %q is not granted to model %s; grant it with: croft credential set %[1]s --grant %[2]s",
-				name, t.in.Name))
-		}
-		for _, key := range slices.Sorted(maps.Keys(credential)) {
-			if _, taken := env[key]; taken {
-				return nil, nil, refuse(errors.NotValid, "credential %q sets %s, which the stack already has", name, key)
-			}
-			if err := stack.CheckEnv(key, credential[key]); err != nil {
-				return nil, nil, invalid(errors.Annotatef(err, "credential %q", name))
-			}
-			env[key] = credential[key]
-		}
-		secrets = append(secrets, credential.Values()...)
-	}
-	return env, secrets, nil
-}
-
 // checkFree refuses a stack that a job holds.
 func (t *stackTx) checkFree() error {
 	switch {
 	case t.Status == stack.Locked:
 		return refuse(ErrConflict, "stack %s is locked: job %s is lost, and its executor may have a newer state; "+
-			"start that executor again, or give the state up with: %s", t.Name, t.Job, t.command("unlock"))
+			"if that executor will not deliver it, give it up with: %s", t.Name, t.Job, t.command("unlock"))
 	case t.Job != 0:
 		return refuse(ErrConflict, "stack %s is busy with job %s; follow it with: croft job logs %[2]s --follow", t.Name, t.Job)
 	}
@@ -221,9 +163,12 @@ func (t *stackTx) remove(force bool) error {
 		return refuse(ErrConflict, "stack %s has %s, which no destroy removes; see them with: %s",
 			t.Name, text.Count(len(described.Unrecorded), "unrecorded resource"), t.command("show"))
 	}
-	active, err := one[job.ID](t.tx, `SELECT id FROM jobs WHERE stack = $1 AND status IN ($2, $3)`, t.id, job.Pending, job.Running)
-	if err != nil || active != 0 {
-		return cmp.Or(err, refuse(ErrConflict, "stack %s is busy with job %s; end it with: croft job cancel %[2]s", t.Name, active))
+	plans, err := t.jobs(`stack = $1 AND status IN ($2, $3)`, t.id, job.Pending, job.Running)
+	for i := 0; i < len(plans) && err == nil; i++ {
+		err = t.finish(&plans[i], job.Canceled, "canceled with its stack")
+	}
+	if err != nil {
+		return err
 	}
 	if err := t.dropDeclared(nil); err != nil {
 		return err
@@ -272,10 +217,13 @@ func (s *Stack) Detail(ctx context.Context) (stack.Detail, error) {
 		source, templateErr := t.template(t.Template)
 		current, stateErr := t.state(t.State.Number)
 		machines, machinesErr := t.declaredMachines()
-		env, secrets, _ := t.environment(t.Settings) // a credential that is no longer granted is the next job's to report
+		masker, maskerErr := t.masker(true)
+		for i := range current.Resources {
+			current.Resources[i].ID = masker.Mask(current.Resources[i].ID)
+		}
+		env, _, _ := t.environment(t.Settings) // a credential that is no longer granted is the next job's to report
 		return stack.Detail{
 			Stack: described, Module: source.Module, Resources: current.Resources, Missing: t.Missing(source.Module, env), Machines: machines,
-			Secrets: append(secrets, source.Secrets(t.Variables)...),
-		}, cmp.Or(describeErr, templateErr, stateErr, machinesErr)
+		}, cmp.Or(describeErr, templateErr, stateErr, machinesErr, maskerErr)
 	})
 }

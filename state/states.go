@@ -74,15 +74,20 @@ func (t *stackTx) putState(s stack.State, v stack.Version) (int, error) {
 }
 
 // takeState stores a state that a job wrote. It becomes the current one unless
-// another job has, or may have, gone on from an older one.
+// another job has written since, or may have.
 func (t *stackTx) takeState(j *jobRow, s stack.State) error {
-	v := stack.Version{Job: j.ID, Side: t.State.Number != j.state || (t.Job != 0 && t.Job != j.ID)}
 	own, err := first(t.tx, versionColumns, `SELECT `+versionFields+` FROM states WHERE stack = $1 AND job = $2 ORDER BY number DESC LIMIT 1`, t.id, j.ID)
 	if err != nil || (own != nil && s.Serial < own.Serial) {
 		return err // a report that was given up on can arrive after the next
 	}
 	// A job's snapshots share a version, for as long as no plan can have been made from it.
-	if own != nil && own.Side == v.Side && (v.Side || t.Job == j.ID) {
+	v, unbroken := stack.Version{Job: j.ID}, t.Job == j.ID
+	if !unbroken && t.State.Number == j.state {
+		if err := t.relock(j); err != nil {
+			return err
+		}
+	}
+	if v.Side = t.Job != j.ID; own != nil && own.Side == v.Side && (v.Side || unbroken) {
 		v.Number = own.Number
 	}
 	number, err := t.putState(s, v)
@@ -93,67 +98,30 @@ func (t *stackTx) takeState(j *jobRow, s stack.State) error {
 		j.state = number
 		return nil
 	}
-	// What was there before the job, and has been destroyed since, is not extra.
-	before, err := t.state(j.origin)
-	if err != nil && !errors.Is(err, errors.NotFound) {
-		return err
+	entries := make([]job.Entry, len(s.Resources))
+	for i, r := range s.Resources {
+		entries[i].Resource = r.Resource
 	}
-	var all []job.Resource
-	for _, r := range s.Resources {
-		all = append(all, r.Resource)
-	}
-	for _, r := range before.Lacks(all) {
-		if err := t.note(j, job.Entry{Resource: r}); err != nil {
+	return t.note(j, entries)
+}
+
+// relock gives the stack back to a lost job whose state has come after an unlock,
+// unless the next job has begun to apply. One that has not would create it all again.
+func (t *stackTx) relock(late *jobRow) error {
+	if t.Job != 0 {
+		next, err := t.job(t.Job)
+		if err != nil || next.applying {
+			return err
+		}
+		if err := t.stop(next, job.Interrupt); err != nil {
+			return err
+		}
+		if err := t.end(next, job.Failed, fmt.Sprintf("the state of job %s came after this job was queued; try again", late.ID)); err != nil {
 			return err
 		}
 	}
+	t.Job, t.Status = late.ID, stack.Locked
 	return nil
-}
-
-// note writes an entry into the stack's journal.
-func (t *stackTx) note(j *jobRow, entry job.Entry) error {
-	if entry.Gone {
-		return t.strike(entry.Resource)
-	}
-	return t.exec(`INSERT INTO journal (stack, address, id, job) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, t.id, entry.Address, entry.ID, j.ID)
-}
-
-func (t *stackTx) strike(r job.Resource) error {
-	return t.exec(`DELETE FROM journal WHERE stack = $1 AND address = $2 AND id = $3`, t.id, r.Address, r.ID)
-}
-
-// reconcile leaves in the journal only what the current state lacks.
-func (t *stackTx) reconcile(current stack.State) error {
-	noted, err := rows(t.tx, func(r *job.Resource) []any { return []any{&r.Address, &r.ID} }, `SELECT address, id FROM journal WHERE stack = $1`, t.id)
-	lacking := map[job.Resource]bool{}
-	for _, r := range current.Lacks(noted) {
-		lacking[r] = true
-	}
-	for i := 0; i < len(noted) && err == nil; i++ {
-		if !lacking[noted[i]] {
-			err = t.strike(noted[i])
-		}
-	}
-	return err
-}
-
-// unrecorded leaves out what a running job has made, since its state is still to come.
-func (t *stackTx) unrecorded() ([]stack.Unrecorded, error) {
-	return rows(t.tx, func(u *stack.Unrecorded) []any { return []any{&u.Address, &u.ID, &u.Job} },
-		`SELECT address, id, job FROM journal WHERE stack = $1 AND (job <> $2 OR $3) ORDER BY address, id`, t.id, t.Job, t.Status == stack.Locked)
-}
-
-// Forget drops the unrecorded resources at some addresses from the stack's list.
-func (s *Stack) Forget(ctx context.Context, addresses []string) error {
-	return s.write(ctx, func(t *stackTx) error {
-		for _, address := range addresses {
-			dropped, err := t.changed(`DELETE FROM journal WHERE stack = $1 AND address = $2`, t.id, address)
-			if err != nil || !dropped {
-				return cmp.Or(err, t.unknown("unrecorded resource", address, `SELECT address FROM journal WHERE stack = $1 ORDER BY address`, t.id))
-			}
-		}
-		return nil
-	})
 }
 
 // Versions lists the versions of the state, oldest first, and says which is current.
@@ -198,36 +166,30 @@ func (t *stackTx) push(pushed stack.State, force bool) (none stack.Version, err 
 		}
 	}
 	number, err := t.putState(pushed, stack.Version{})
+	if err != nil {
+		return none, err
+	}
+	if err := t.reconcile(pushed); err != nil {
+		return none, err
+	}
 	if len(pushed.Resources) > 0 && (t.Status == stack.New || t.Status == stack.Destroyed) {
 		t.Status = stack.Applied
 	}
-	if err = cmp.Or(err, t.reconcile(pushed), t.saveStack()); err != nil {
+	if err := t.saveStack(); err != nil {
 		return none, err
 	}
 	return t.version(number)
 }
 
-// Outputs returns the outputs of the current state. No credential shows in them.
+// Outputs returns the outputs of the current state. No credential or join secret shows in them.
 // Unless reveal is set, neither does a sensitive output or variable.
 func (s *Stack) Outputs(ctx context.Context, reveal bool) (map[string]stack.Output, error) {
 	return returning(ctx, s.read, func(t *stackTx) (map[string]stack.Output, error) {
 		current, stateErr := t.state(t.State.Number)
-		source, templateErr := t.template(t.Template)
-		if err := cmp.Or(stateErr, templateErr); err != nil {
+		masker, maskerErr := t.masker(!reveal)
+		if err := cmp.Or(stateErr, maskerErr); err != nil {
 			return nil, err
 		}
-		var secrets []string
-		for _, name := range t.Credentials {
-			credential, err := t.secrets(name)
-			if err != nil {
-				return nil, err
-			}
-			secrets = append(secrets, credential.Values()...)
-		}
-		if !reveal {
-			secrets = append(secrets, source.Secrets(t.Variables)...)
-		}
-		masker := text.NewMasker(secrets...)
 		for name, output := range current.Outputs {
 			if output.Sensitive && !reveal {
 				output.Value = nil
@@ -235,22 +197,5 @@ func (s *Stack) Outputs(ctx context.Context, reveal bool) (map[string]stack.Outp
 			current.Outputs[name] = output.Masked(masker)
 		}
 		return current.Outputs, nil
-	})
-}
-
-// Unlock lets a stack whose job is lost take jobs again. It returns that job, or
-// 0 if the stack was not locked.
-func (s *Stack) Unlock(ctx context.Context) (job.ID, error) {
-	return returning(ctx, s.write, func(t *stackTx) (job.ID, error) {
-		if t.Status != stack.Locked {
-			return 0, t.checkFree()
-		}
-		j, err := t.job(t.Job)
-		if err != nil {
-			return 0, err
-		}
-		// If its executor comes back, it must not go on beside the next job.
-		t.Job, t.Status = 0, stack.Failed
-		return j.ID, cmp.Or(t.stop(j, job.Interrupt), t.saveStack())
 	})
 }

@@ -37,7 +37,7 @@ func (t *tx) templates(rest string, args ...any) ([]templateRow, error) {
 }
 
 func (t *tx) template(ref template.Ref) (templateRow, error) {
-	found, err := t.templates(`WHERE name = $1 AND $2 IN (0, version) ORDER BY version DESC LIMIT 1`, ref.Name, ref.Version)
+	found, err := t.templates(`WHERE name = $1 AND (version = $2 OR $2 = 0) ORDER BY version DESC LIMIT 1`, ref.Name, ref.Version)
 	if err != nil {
 		return templateRow{}, err
 	}
@@ -137,7 +137,7 @@ func (st *State) Template(ctx context.Context, ref template.Ref) (found template
 // RemoveTemplate removes one version of a template or, if ref has none, all. It
 // refuses what a stack or a job is using.
 func (st *State) RemoveTemplate(ctx context.Context, ref template.Ref) error {
-	const chosen = `(SELECT id FROM templates WHERE name = $1 AND $2 IN (0, version))`
+	const chosen = `(SELECT id FROM templates WHERE name = $1 AND (version = $2 OR $2 = 0))`
 	return st.write(ctx, func(t *tx) error {
 		if _, err := t.template(ref); err != nil {
 			return err

@@ -181,8 +181,10 @@ func one[T any](t *tx, query string, args ...any) (value T, err error) {
 	return value, err
 }
 
+const errDatabase = errors.ConstError("cannot use the database")
+
 func databaseError(err error) error {
-	return errors.Annotate(err, "cannot use the database")
+	return errors.WithType(errors.Annotate(err, errDatabase.Error()), errDatabase)
 }
 
 // ErrConflict is the kind of error for what the present state does not allow.

@@ -554,8 +554,11 @@ func (x *ReportRequest) GetResult() *JobResult {
 	return nil
 }
 
+// ReportResponse says whether the job is to end early, for an executor that has no stream.
 type ReportResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Interrupt     bool                   `protobuf:"varint,1,opt,name=interrupt,proto3" json:"interrupt,omitempty"`
+	Kill          bool                   `protobuf:"varint,2,opt,name=kill,proto3" json:"kill,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -588,6 +591,20 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
 	return file_croft_v1_executor_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ReportResponse) GetInterrupt() bool {
+	if x != nil {
+		return x.Interrupt
+	}
+	return false
+}
+
+func (x *ReportResponse) GetKill() bool {
+	if x != nil {
+		return x.Kill
+	}
+	return false
 }
 
 type JournalEntry struct {
@@ -1002,8 +1019,10 @@ const file_croft_v1_executor_proto_rawDesc = "" +
 	"\ajournal\x18\x04 \x03(\v2\x16.croft.v1.JournalEntryR\ajournal\x12\x1e\n" +
 	"\x05state\x18\x05 \x01(\fB\x03\x80\x01\x01H\x00R\x05state\x88\x01\x01\x12+\n" +
 	"\x06result\x18\x06 \x01(\v2\x13.croft.v1.JobResultR\x06resultB\b\n" +
-	"\x06_state\"\x10\n" +
-	"\x0eReportResponse\"L\n" +
+	"\x06_state\"B\n" +
+	"\x0eReportResponse\x12\x1c\n" +
+	"\tinterrupt\x18\x01 \x01(\bR\tinterrupt\x12\x12\n" +
+	"\x04kill\x18\x02 \x01(\bR\x04kill\"L\n" +
 	"\fJournalEntry\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +

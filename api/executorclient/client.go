@@ -91,10 +91,16 @@ func (c *Client) BeginApply(ctx context.Context, pass job.Pass, intent job.Inten
 	return sorted(err)
 }
 
-// Report tells the controller about a job.
-func (c *Client) Report(ctx context.Context, pass job.Pass, report job.Report) error {
-	_, err := c.delivery.Report(holding(ctx, pass), wire.EncodeJobReport(report))
-	return sorted(err)
+// Report tells the controller about a job, and returns whether that is to stop.
+func (c *Client) Report(ctx context.Context, pass job.Pass, report job.Report) (job.Stop, error) {
+	response, err := c.delivery.Report(holding(ctx, pass), wire.EncodeJobReport(report))
+	switch {
+	case response.GetKill():
+		return job.Kill, nil
+	case response.GetInterrupt():
+		return job.Interrupt, nil
+	}
+	return job.NoStop, sorted(err)
 }
 
 // holding makes a call with a job's pass in the place of the executor's token.

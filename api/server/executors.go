@@ -104,5 +104,6 @@ func (deliveryService) Report(ctx context.Context, r *croftv1.ReportRequest) (*c
 	if err != nil {
 		return nil, invalid(err)
 	}
-	return &croftv1.ReportResponse{}, callingJob(ctx).Report(ctx, report)
+	how, err := callingJob(ctx).Report(ctx, report)
+	return &croftv1.ReportResponse{Interrupt: how == job.Interrupt, Kill: how == job.Kill}, err
 }

@@ -25,7 +25,7 @@ func parseJob(s string) (job.ID, error) {
 // encode adds to a job's record what it waits for.
 func (s jobService) encode(j job.Job) *croftv1.Job {
 	out := wire.EncodeJob(j)
-	switch _, connected := s.config.Executors.Heard(j.Executor); {
+	switch connected, _ := s.config.Executors.Holding(j.Executor, j.ID); {
 	case j.Status == job.Pending:
 		out.Message = job.WhyPending(j.Needs, s.config.Executors.Connected())
 	case j.Status.Final():
@@ -42,7 +42,7 @@ func (s jobService) encode(j job.Job) *croftv1.Job {
 func (s jobService) ListJobs(ctx context.Context, r *croftv1.ListJobsRequest) (*croftv1.ListJobsResponse, error) {
 	limit := int(cmp.Or(r.GetLimit(), 100))
 	if limit < 0 || limit > state.MaxBatch {
-		return nil, invalid(errors.Errorf("a list has from 1 to %d jobs", state.MaxBatch))
+		return nil, invalid(errors.Errorf("the limit of a list of jobs is from 1 to %d", state.MaxBatch))
 	}
 	m, err := s.model(ctx, r.GetModel())
 	if err != nil {

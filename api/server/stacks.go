@@ -152,7 +152,10 @@ func (s stackService) UnlockStack(ctx context.Context, r *croftv1.UnlockStackReq
 	if err != nil {
 		return nil, err
 	}
-	lost, err := found.Unlock(ctx)
+	lost, err := found.Unlock(ctx, func(j job.Job) bool {
+		_, holding := s.config.Executors.Holding(j.Executor, j.ID)
+		return holding
+	})
 	return &croftv1.UnlockStackResponse{Job: lost.String()}, err
 }
 

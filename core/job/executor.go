@@ -118,7 +118,7 @@ func WhyPending(n Needs, connected []Executor) string {
 	}{
 		{Executor.hasTags, "no connected executor " + tagged},
 		{Executor.hasKind, fmt.Sprintf("no executor %s takes %s jobs", which, n.Kind)},
-		{Executor.hasEngine, fmt.Sprintf("no executor %s has %s, or may download it", which, n.Engine)},
+		{Executor.hasEngine, fmt.Sprintf("it needs %s, which the executors %s lack and may not download", n.Engine, which)},
 		{func(e Executor, _ Needs) bool { return !e.Draining }, "every executor that could take it is stopping"},
 	} {
 		left = slices.DeleteFunc(left, func(e Executor) bool { return !sieve.passes(e, n) })

@@ -91,6 +91,9 @@ type Options struct {
 	Replace     []string `json:"replace,omitempty"`
 }
 
+// Whole reports whether the plan is to bring all of a stack in line.
+func (o Options) Whole() bool { return len(o.Targets) == 0 && !o.RefreshOnly }
+
 // Validate refuses options that exclude each other, and addresses that are no such thing.
 func (o Options) Validate() error {
 	const maxAddresses = 1000

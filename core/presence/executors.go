@@ -62,15 +62,24 @@ func (e *Executors) Connected() []job.Executor {
 	return slices.CompactFunc(all, func(a, b job.Executor) bool { return a.ID() == b.ID() })
 }
 
-// Heard reports whether an executor is connected, and the time of its last
-// heartbeat. That is zero if there has been none since the controller started.
-func (e *Executors) Heard(id job.ExecutorID) (last time.Time, connected bool) {
+// Heard returns the time of an executor's last heartbeat. That is zero if there has
+// been none since the controller started, or since it was forgotten.
+func (e *Executors) Heard(id job.ExecutorID) time.Time {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.heard[id]
+}
+
+// Holding reports whether an executor is connected, and whether it says that it has a job.
+func (e *Executors) Holding(id job.ExecutorID, held job.ID) (connected, holding bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, executor := range e.connected {
-		connected = connected || executor.ID() == id
+		if executor.ID() == id {
+			connected, holding = true, holding || slices.Contains(executor.Jobs, held)
+		}
 	}
-	return e.heard[id], connected
+	return connected, holding
 }
 
 // Forget drops the last heartbeat of each executor that is not connected, unless

@@ -68,10 +68,12 @@ func (s Settings) Merge(edit Edit, t template.Template) (Settings, error) {
 			return Settings{}, err
 		}
 	}
-	for name := range s.Variables {
-		if _, err := t.Parameter(name); err != nil && out.Variables[name] != nil {
-			return Settings{}, errors.Errorf("template %s has no variable %q; drop its value with: --unset-var %[2]s", t.Ref, name)
-		}
+	leftOver := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Variables)), func(name string) bool {
+		_, err := t.Parameter(name)
+		return err == nil || out.Variables[name] == nil
+	})
+	if len(leftOver) > 0 {
+		return Settings{}, errors.Errorf("template %s has no variable %s; add: --unset-var %s", t.Ref, text.Join(leftOver), strings.Join(leftOver, " --unset-var "))
 	}
 	return out, out.validate(t.Module)
 }
@@ -81,7 +83,7 @@ func merge[M ~map[string]V, V any](what string, old, set M, unset []string) (M, 
 	maps.Copy(merged, old)
 	for _, name := range unset {
 		if _, ok := old[name]; !ok {
-			return nil, errors.Errorf("the stack has no %s %q; %s", what, name, text.Suggest(name, slices.Sorted(maps.Keys(old))))
+			return nil, errors.Errorf("the stack does not set the %s %q; %s", what, name, text.Suggest(name, slices.Sorted(maps.Keys(old))))
 		}
 		delete(merged, name)
 	}

@@ -55,9 +55,6 @@ type Detail struct {
 	Module    template.Module
 	Resources []Resource
 
-	// Secrets are the values of its credentials and sensitive variables.
-	Secrets []string
-
 	// Missing names the required variables that have no value.
 	Missing []string
 

@@ -120,25 +120,22 @@ func (s State) WithSerial(serial int64) (State, error) {
 	return s, errors.Trace(err)
 }
 
-// Lacks returns those of the resources that the state does not have, at their
+// Finder returns a function that reports whether the state has a resource, at its
 // own address or, by type and id, at another.
-func (s State) Lacks(resources []job.Resource) (lacking []job.Resource) {
+func (s State) Finder() func(job.Resource) bool {
 	byAddress, byID := map[string][]Resource{}, map[string][]Resource{}
 	for _, r := range s.Resources {
 		byAddress[r.Address], byID[r.ID] = append(byAddress[r.Address], r), append(byID[r.ID], r)
 	}
-	for _, wanted := range resources {
+	return func(wanted job.Resource) bool {
 		// What an engine gives as the id may be another attribute, such as the name.
 		quoted, _ := json.Marshal(wanted.ID)
 		here := func(r Resource) bool {
 			return wanted.ID == "" || r.ID == wanted.ID || bytes.Contains(r.attributes, quoted)
 		}
 		moved := func(r Resource) bool { return r.ID != "" && strings.Contains("."+wanted.Address, "."+r.Type+".") }
-		if !slices.ContainsFunc(byAddress[wanted.Address], here) && !slices.ContainsFunc(byID[wanted.ID], moved) {
-			lacking = append(lacking, wanted)
-		}
+		return slices.ContainsFunc(byAddress[wanted.Address], here) || slices.ContainsFunc(byID[wanted.ID], moved)
 	}
-	return lacking
 }
 
 // Machines returns the instance of each declared machine that the state's output
@@ -183,17 +180,19 @@ func InstanceID(value json.RawMessage) instance.ID {
 	return instance.ID(name)
 }
 
-// Masked returns the output with the secrets hidden in each of its strings and numbers.
+// Masked returns the output with the secrets hidden in its strings, and in the place
+// of any number that is one. If that changes it, it counts as sensitive.
 func (o Output) Masked(masker text.Masker) Output {
-	o.Value = jsonScalar.ReplaceAllFunc(o.Value, func(scalar []byte) []byte {
+	value := jsonScalar.ReplaceAllFunc(o.Value, func(scalar []byte) []byte {
 		plain := string(scalar)
-		_ = json.Unmarshal(scalar, &plain) // a number stays as it is written
-		if masked := masker.Mask(plain); masked != plain {
+		isString := json.Unmarshal(scalar, &plain) == nil
+		if masked := masker.Mask(plain); masked != plain && (isString || strings.Trim(masked, "*") == "") {
+			o.Sensitive = true
 			scalar, _ = json.Marshal(masked)
 		}
 		return scalar
 	})
-	return o
+	return Output{Value: value, Sensitive: o.Sensitive}
 }
 
 var jsonScalar = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*`)

@@ -1,6 +1,7 @@
 package stack_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -21,7 +22,7 @@ func TestAStateLacksWhatItHasUnderNoAddress(t *testing.T) {
 	const first, second = `module.m[0].vm.web["a\"$${b}"]`, `module.m[0].vm.web[2]`
 	has := []job.Resource{{Address: first, ID: "i-1"}, {Address: first}, {Address: second, ID: "named"}, {Address: "vm.old", ID: "i-1"}}
 	lacks := []job.Resource{{Address: first, ID: "i-2"}, {Address: "disk.web", ID: "i-1"}, {Address: "image.base", ID: "img"}, {Address: "vm.other"}}
-	if diff := cmp.Diff(lacks, state.Lacks(append(has, lacks...))); diff != "" {
+	if diff := cmp.Diff(lacks, slices.DeleteFunc(append(has, lacks...), state.Finder())); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -34,8 +35,8 @@ func TestAnIDStaysTextInItsImportBlock(t *testing.T) {
 }
 
 func TestSecretsStayPutInOutputsOfAnyShape(t *testing.T) {
-	output := stack.Output{Value: []byte(`{"a": ["x p\u003cw\u003e y", 123456, 7]}`)}.Masked(text.NewMasker("p<w>", "123456"))
-	if want := `{"a": ["x *** y", "***", 7]}`; string(output.Value) != want {
+	output := stack.Output{Value: []byte(`{"a": ["x p\u003cw\u003e y", 123456, 1234567]}`)}.Masked(text.NewMasker("p<w>", "123456"))
+	if want := `{"a": ["x *** y", "***", 1234567]}`; string(output.Value) != want || !output.Sensitive {
 		t.Errorf("%s", output.Value)
 	}
 }

@@ -95,7 +95,7 @@ func (s Summary) explainInstance(m, host *Member, now time.Time) string {
 	case m.Stack != "" && m.Instance.Status == instance.Pending:
 		return fmt.Sprintf("waiting for stack %s to be applied", m.Stack)
 	case m.Stack != "" && m.Instance.Status == instance.Failed:
-		return fmt.Sprintf("%s; try again with: croft stack apply %s%s", cause, m.Stack, s.flag())
+		return fmt.Sprintf("%s; mend the cause, and then: croft stack apply %s%s", cause, m.Stack, s.flag())
 	case m.Instance.Status == instance.Destroying && cause != "":
 		return fmt.Sprintf("cannot destroy the instance: %s; trying again, or end it with: croft machine remove --force %s%s", cause, m.ID, s.flag())
 	case m.Life == machine.Dead && host != nil && !host.Connected:

@@ -78,7 +78,7 @@ func (e Engine) Validate() error {
 	case e.Version == "":
 		return nil
 	case e.Name == "":
-		return errors.New("an engine's version needs its name, tofu or terraform")
+		return errors.New("--engine-version needs --engine, tofu or terraform")
 	case err != nil || v.String() != e.Version:
 		return errors.Errorf("%q is not an exact version, such as %s", e.Version, e.Name.Tested())
 	case !e.AtLeast(e.Name.Oldest()):

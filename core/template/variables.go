@@ -89,7 +89,7 @@ func (p Parameter) Read(typed string) (json.RawMessage, error) {
 		return json.Marshal(typed)
 	}
 	if err != nil {
-		return nil, p.misfit(errors.Errorf("it is neither JSON nor an HCL constant (%v)", err))
+		return nil, p.misfit(errors.Errorf("it is neither JSON nor an HCL constant, in which strings need quotes (%v)", err))
 	}
 	return value, nil
 }
@@ -132,6 +132,9 @@ func (p Parameter) misfit(cause error) error {
 }
 
 func fit(value cty.Value, wanted cty.Type, defaults *typeexpr.Defaults) (cty.Value, error) {
+	if err := checkNumbers(value); err != nil {
+		return cty.NilVal, err
+	}
 	if defaults != nil && !value.IsNull() {
 		value = defaults.Apply(value)
 	}
@@ -139,16 +142,23 @@ func fit(value cty.Value, wanted cty.Type, defaults *typeexpr.Defaults) (cty.Val
 }
 
 func encode(value cty.Value) (json.RawMessage, error) {
-	// A number is written out in full, so 1e999999999 would fill the memory.
+	if err := checkNumbers(value); err != nil {
+		return nil, err
+	}
+	return ctyjson.SimpleJSONValue{Value: value}.MarshalJSON()
+}
+
+// checkNumbers refuses one such as 1e99999999, which would be written out in full.
+func checkNumbers(value cty.Value) error {
 	const maxExponent = 4096
 	for _, part := range cty.DeepValues(value) {
 		if part.Type() == cty.Number && !part.IsNull() {
 			if exponent := part.AsBigFloat().MantExp(nil); max(exponent, -exponent) > maxExponent {
-				return nil, errors.New("a number in it is out of range")
+				return errors.New("a number in it is out of range")
 			}
 		}
 	}
-	return ctyjson.SimpleJSONValue{Value: value}.MarshalJSON()
+	return nil
 }
 
 // ParseValues reads a file of variables, in HCL or in JSON. Name is for errors.
@@ -179,16 +189,14 @@ func ParseValues(name string, data []byte) (Values, error) {
 	return values, nil
 }
 
-// Secrets returns the strings and numbers in the values of the sensitive
-// parameters, so that they can be masked.
+// Secrets returns the strings in the values of the sensitive parameters, so that they
+// can be masked. A number counts only if it is the whole value: in an object it is a port.
 func (m Module) Secrets(values Values) (secrets []string) {
 	var collect func(value any)
 	collect = func(value any) {
 		switch value := value.(type) {
 		case string:
 			secrets = append(secrets, value)
-		case json.Number:
-			secrets = append(secrets, value.String())
 		case []any:
 			for _, item := range value {
 				collect(item)
@@ -207,9 +215,13 @@ func (m Module) Secrets(values Values) (secrets []string) {
 		decoder := json.NewDecoder(bytes.NewReader(encoded))
 		decoder.UseNumber()
 		var value any
-		if p.Sensitive && decoder.Decode(&value) == nil {
-			collect(value)
+		if !p.Sensitive || decoder.Decode(&value) != nil {
+			continue
 		}
+		if number, alone := value.(json.Number); alone {
+			value = number.String()
+		}
+		collect(value)
 	}
 	return secrets
 }

@@ -236,9 +236,10 @@ CREATE TABLE states (
 CREATE TABLE journal (
     stack   TEXT   NOT NULL REFERENCES stacks (id) ON DELETE CASCADE,
     address TEXT   NOT NULL,
-    id      TEXT   NOT NULL,
+    digest  TEXT   NOT NULL,
+    id      BYTEA  NOT NULL,
     job     BIGINT NOT NULL,
-    PRIMARY KEY (stack, address, id)
+    PRIMARY KEY (stack, address, digest)
 );
 
 -- A declared machine has its id and its user data from the first plan, and a

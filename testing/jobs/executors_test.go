@@ -3,6 +3,7 @@ package jobs_test
 import (
 	"archive/zip"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http"
@@ -46,7 +47,7 @@ func TestAJobThatNoExecutorCanTakeSaysWhy(t *testing.T) {
 
 	s.croft("template", "push", "a", "a", "--engine=tofu", "--engine-version=1.6.1")
 	s.croft("stack", "set", "a", "--template=a")
-	matches(t, s.job(s.detach("a")).Message, "has tofu 1.6.1, or may download it")
+	matches(t, s.job(s.detach("a")).Message, "needs tofu 1.6.1, .* may not download")
 
 	s.croft("down")
 	s.up("--no-executor")
@@ -111,7 +112,8 @@ func packedMirror(t *testing.T) string {
 func TestTenStacksShareAColdCacheWhichHeals(t *testing.T) {
 	withEachEngine(t, func(t *testing.T, engine string) {
 		s := newSite(t, engine, "--no-executor")
-		s.useMirror(packedMirror(t))
+		mirror := packedMirror(t)
+		s.useMirror(mirror)
 		first := s.executor("one", "--cache-dir", s.path("cache"))
 		s.stack("s0", random+`resource "random_id" "r" { byte_length = 4 }`)
 		first.kill()
@@ -130,7 +132,23 @@ func TestTenStacksShareAColdCacheWhichHeals(t *testing.T) {
 		equal(t, len(cached), 1)
 		must(t, os.Truncate(cached[0], 1000))
 		matches(t, s.croft("stack", "plan", "s0", "--exit-code"), "the cached provider .* is damaged")
-		lacks(t, s.croft("stack", "plan", "s0", "--exit-code"), "damaged")
+		warm := s.croft("stack", "apply", "s0", "--plan", s.queue("plan", "s0"))
+		lacks(t, warm, "damaged", "Installing")
+		matches(t, warm, "from the shared cache")
+
+		// A lock file from another platform vouches only for the zip.
+		zips, _ := filepath.Glob(filepath.Join(mirror, "*/*/*/*.zip"))
+		zipped, err := os.ReadFile(zips[0])
+		must(t, err)
+		s.write("b/.terraform.lock.hcl", fmt.Sprintf("provider \"registry.terraform.io/hashicorp/random\" {\n  version = %q\n  hashes = [\"zh:%x\"]\n}\n",
+			strings.Split(filepath.Base(zips[0]), "_")[1], sha256.Sum256(zipped)))
+		before, err := os.Stat(cached[0])
+		must(t, err)
+		s.stack("b", random+`resource "random_id" "r" { byte_length = 4 }`)
+		s.croft("stack", "apply", "b", "--plan", s.queue("plan", "b"))
+		after, err := os.Stat(cached[0])
+		must(t, err)
+		equal(t, after.ModTime(), before.ModTime())
 	})
 }
 
@@ -138,6 +156,7 @@ func TestSecretsStayPutBehindTheSandbox(t *testing.T) {
 	withEachEngine(t, func(t *testing.T, engine string) {
 		parts.Need(t, "bwrap", "providers")
 		s := newSite(t, engine, "--no-executor")
+		s.useMirror(packedMirror(t))
 		e := s.executor("lab", "--sandbox")
 		s.stack("other", random+`resource "random_id" "r" { byte_length = 4 }
 resource "terraform_data" "r" {
@@ -148,7 +167,7 @@ resource "terraform_data" "r" {
 		eventually(t, "the other job runs", func() bool { return strings.Contains(s.croft("job", "logs", other), "r: reached") })
 		s.stack("a", `resource "terraform_data" "r" {
   provisioner "local-exec" {
-    command = "find $SITE -type f; cat /proc/[0-9]*/environ | tr '\\0' '\\n'; touch $TF_PLUGIN_CACHE_DIR/x /usr/x; true"
+    command = "find $SITE -type f; cat /proc/[0-9]*/environ | tr '\\0' '\\n'; touch $SITE/lab/cache/providers/x /usr/x; true"
   }
 }`, "--env", "OWN=the-stacks-own")
 		seen := s.croft("stack", "apply", "a", "--yes")
@@ -158,7 +177,7 @@ resource "terraform_data" "r" {
 		e.kill()
 		s.executor("lab", "--sandbox")
 		s.awaitJob(other, "failed")
-		equal(t, s.resources("other")[0], "random_id.r")
+		matches(t, strings.Join(s.resources("other"), " "), "^random_id.r")
 	})
 }
 

@@ -262,8 +262,8 @@ func TestAnApplyNamesTheMachinesThatAreAbsentOrDoNotJoin(t *testing.T) {
 	s.stack("a", `variable "croft_user_data" { default = { db = "", web = "" } }
 variable "listed" { type = set(string) }
 output "croft_machines" { value = { for key in var.listed : key => { id = "i-${key}" } } }`, "--var", `listed=["web"]`)
-	s.fails(1, `machine db \(0\): it is absent from the output croft_machines`, "stack", "apply", "a", "--yes")
-	matches(t, s.machines()[0].Instance.Message, "croft stack apply a")
+	s.fails(1, `machine db \(0\): it is absent from the output croft_machines; machine web \(1\): the agent did not join`, "stack", "apply", "a", "--yes")
+	matches(t, s.croft("status"), "0 +stack/a +pending +error .*croft stack apply a")
 	said := s.fails(1, `machine db \(0\), web \(1\): the agent did not join within 500ms`, "stack", "apply", "a", "--yes", "--var", `listed=["db", "web"]`)
 	equal(t, strings.Contains(said, "waiting for the agent of machine db (0)"), true)
 	s.croft("stack", "destroy", "a", "--yes")

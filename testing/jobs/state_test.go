@@ -4,10 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/croftworks/croft/testing/parts"
 )
 
 func (s *site) made(resource string) int { return strings.Count(s.read("made"), resource+"\n") }
@@ -16,7 +19,7 @@ func (s *site) made(resource string) int { return strings.Count(s.read("made"), 
 func (s *site) finishes() {
 	const stack = "a"
 	s.t.Helper()
-	equal(s.t, s.resources(stack)[:2], []string{"terraform_data.r1", "terraform_data.r2"})
+	matches(s.t, strings.Join(s.resources(stack), " "), "^terraform_data.r1 terraform_data.r2")
 	equal(s.t, len(s.show(stack).Unrecorded), 0)
 	s.write("go", "")
 	s.croft("stack", "apply", stack, "--yes")
@@ -49,11 +52,14 @@ func TestNoLostTerraformStateWhenTheExecutorAndItsGuardAreKilled(t *testing.T) {
 	s.stack("a", chain("", "", gate))
 	id := s.detach("a")
 	s.await("reached")
+	guards := 0
 	for pid, name := range s.processes() {
 		if strings.Contains(name, "executor guard") {
+			guards++
 			must(t, syscall.Kill(pid, syscall.SIGKILL))
 		}
 	}
+	equal(t, guards, 1)
 	e.kill()
 	s.executor("lab")
 	s.awaitJob(id, "failed")
@@ -153,7 +159,7 @@ func (s *site) awaitNoEngine() {
 	s.t.Helper()
 	eventually(s.t, "the engine and its children are gone", func() bool {
 		for _, name := range s.processes() {
-			if !strings.Contains(name, "croft") || strings.Contains(name, "sleep") {
+			if !strings.HasPrefix(name, croftPath) {
 				return false
 			}
 		}
@@ -187,12 +193,13 @@ func TestNoLostTerraformStateGoesUnnamedWhenTheEngineIsKilled(t *testing.T) {
 	block := fmt.Sprintf("import {\n  to = terraform_data.r1\n  id = %q\n}\n", lost.ID)
 	matches(t, s.croft("stack", "show", "a"), block)
 	s.fails(1, "2 unrecorded resources", "stack", "remove", "a")
+	s.fails(1, "but not 2 unrecorded resources", "stack", "destroy", "a", "--yes")
 
 	s.write("a/main.tf", `resource "terraform_data" "r1" {}`+"\n"+block)
 	s.croft("template", "push", "a", "a")
 	matches(t, s.croft("stack", "apply", "a", "--yes", "--template", "a"), "the state lacks 2 resources")
 	view = s.show("a")
-	equal(t, view.Resources[0], lost)
+	equal(t, view.Resources, []struct{ Address, ID string }{lost})
 	equal(t, len(view.Unrecorded), 1)
 	s.croft("stack", "forget", "a", "terraform_data.r2")
 	equal(t, len(s.show("a").Unrecorded), 0)
@@ -241,6 +248,55 @@ func TestNoLostTerraformStateWhenTheStackHasMovedOn(t *testing.T) {
 	for _, extra := range view.Unrecorded {
 		matches(t, side, extra.ID)
 	}
+}
+
+func TestNoLostTerraformStateWhenTheDiskFillsUp(t *testing.T) {
+	parts.Need(t, "root")
+	s := newSite(t, "tofu", "--no-executor")
+	must(t, os.Mkdir(s.path("lab"), 0o700))
+	if said, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=32m", "none", s.path("lab")).CombinedOutput(); err != nil {
+		parts.Lacking(t, t.Name(), string(said))
+	}
+	t.Cleanup(func() { must(t, exec.Command("umount", "--lazy", s.path("lab")).Run()) })
+	s.executor("lab")
+	s.stack("a", chain("", "", "test -e go || { cat /dev/zero >lab/filler; sleep 600; }"))
+	s.fails(1, "job 2 failed: the disk .* is full", "stack", "apply", "a", "--yes")
+	must(t, os.Truncate(s.path("lab/filler"), 20<<20))
+	s.fails(1, "job 3 failed: the disk .* is full", "stack", "apply", "a", "--yes")
+	must(t, os.Remove(s.path("lab/filler")))
+	s.finishes()
+}
+
+func TestNoLostTerraformStateWhenTheEngineCannotWriteIt(t *testing.T) {
+	// The engine's own writes go nowhere once its file is replaced.
+	const spoil = "cd - >/dev/null; rm ../terraform.tfstate; "
+	s := newSite(t, "terraform", "--no-executor")
+	s.executor("lab")
+	s.write("errored", `{"version": 4, "lineage": "rescued", "serial": 7}`)
+	s.stack("a", chain(spoil+"echo '{' >../terraform.tfstate; cp $SITE/errored errored.tfstate; kill -KILL $PPID"))
+	s.fails(1, "signal: killed", "stack", "apply", "a", "--yes")
+	equal(t, s.croft("stack", "state", "pull", "a"), s.read("errored"))
+
+	s.stack("b", chain(spoil+"echo '{' >../terraform.tfstate; kill -KILL $PPID"))
+	s.fails(1, "is lost: cannot deliver its state: .* is kept in "+s.path("lab/jobs"), "stack", "apply", "b", "--yes")
+	equal(t, s.show("b").Status, "locked")
+	eventually(t, "only its directory is left", func() bool { return len(s.jobDirs("lab")) == 1 })
+}
+
+func TestACancelReachesAJobWhoseExecutorsTokenIsRevoked(t *testing.T) {
+	s := newSite(t, "tofu", "--no-executor")
+	s.write("lab/jobs/mine/terraform.tfstate", "not the executor's")
+	s.executor("lab")
+	s.stack("a", chain("", "", gate))
+	id := s.detach("a")
+	s.await("reached")
+	s.croft("token", "revoke", "lab")
+	eventually(t, "its stream has ended", func() bool { return strings.Contains(s.job(id).Message, "not connected") })
+	s.croft("job", "cancel", id)
+	s.awaitJob(id, "canceled")
+	equal(t, s.has("lab/jobs/mine/terraform.tfstate"), true)
+	s.executor("other")
+	s.finishes()
 }
 
 func TestAnOldStateIsPushedBackWithANewSerial(t *testing.T) {

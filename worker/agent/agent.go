@@ -7,13 +7,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
+
+	"github.com/croftworks/croft/internal/durable"
 )
 
 // newLogs returns loggers that write to out, with a subject before each message.
@@ -37,20 +37,7 @@ func readOrCreate(path string, create func() ([]byte, error)) ([]byte, error) {
 	if data, err = create(); err != nil {
 		return nil, err
 	}
-	return data, WriteFile(path, data)
-}
-
-// WriteFile replaces a private file, whole or not at all, and durably.
-func WriteFile(path string, data []byte) error {
-	if err := renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path))); err != nil {
-		return errors.Trace(err)
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return errors.Trace(err)
-	}
-	defer func() { _ = dir.Close() }()
-	return errors.Trace(dir.Sync())
+	return data, durable.WriteFile(path, data)
 }
 
 // stopPatience is how long an agent gets to stop in order.

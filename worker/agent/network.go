@@ -15,6 +15,8 @@ import (
 	"syscall"
 
 	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/internal/durable"
 )
 
 // DefaultListen is the address of a controller that was given none.
@@ -95,7 +97,7 @@ func (n Network) remember(path string) error {
 	if old, _ := os.ReadFile(path); err != nil || string(old) == string(data) {
 		return errors.Trace(err)
 	}
-	return WriteFile(path, data)
+	return durable.WriteFile(path, data)
 }
 
 // listen binds the address, and fills in the port that it got.

@@ -27,7 +27,9 @@ type Backend interface {
 	Claim(ctx context.Context, offer job.Offer, secret string) (*job.Order, error)
 
 	BeginApply(ctx context.Context, pass job.Pass, intent job.Intent) error
-	Report(ctx context.Context, pass job.Pass, report job.Report) error
+
+	// Report answers whether the job is to stop.
+	Report(ctx context.Context, pass job.Pass, report job.Report) (job.Stop, error)
 }
 
 // Settings are what a user chooses for an executor.

@@ -20,20 +20,22 @@ const (
 
 	// statePause is how often a quiet engine's state is looked at.
 	statePause = 500 * time.Millisecond
+
+	// askPause is how often a quiet job reports while its executor has no stream,
+	// to hear whether it is to stop.
+	askPause = 3 * time.Second
 )
 
 // A courier takes an operation's record, its states and its result to the controller.
 type courier struct {
-	*operation
+	op       *operation
+	reported time.Time
 
-	// The controller has the state with this checksum. That written at this time
-	// has been looked at.
+	// state is the newest whole one that the controller does not have. The last
+	// whole one that was read has that checksum, and was written at that time.
+	state     []byte
 	stateSum  [sha256.Size]byte
 	stateTime time.Time
-}
-
-func (op *operation) newCourier() *courier {
-	return &courier{operation: op, stateSum: readBasis(op.workspace.Dir)}
 }
 
 // update reports on the job as it goes, until stop is called. A report that fails
@@ -44,13 +46,13 @@ func (c *courier) update() (stop func()) {
 	running.Go(func() {
 		for ctx.Err() == nil {
 			select {
-			case <-c.record.changed:
+			case <-c.op.record.changed:
 			case <-time.After(statePause):
 			case <-ctx.Done():
 				return
 			}
-			if err := c.contain(func() error { return persist(ctx, c.sendUpdate) }); errors.Is(err, errors.Unauthorized) {
-				c.interrupt(err)
+			if err := c.op.contain(func() error { return persist(ctx, c.sendUpdate) }); errors.Is(err, errors.Unauthorized) {
+				c.op.interrupt(err)
 				return
 			}
 			select {
@@ -66,91 +68,100 @@ func (c *courier) update() (stop func()) {
 }
 
 func (c *courier) sendUpdate(ctx context.Context) error {
-	report, more := c.record.next()
-	written := c.workspace.StateTime()
-	var torn error
-	if !written.Equal(c.stateTime) {
-		report.State, torn = c.newState()
-	}
-	if len(report.Lines) > 0 || len(report.Journal) > 0 || report.State != nil {
-		if err := c.send(ctx, report); err != nil {
-			return err
-		}
-	}
-	if torn == nil && c.applying.Load() {
+	if written := c.op.workspace.StateTime(); c.op.applying.Load() && !written.Equal(c.stateTime) && c.readState() == nil {
 		c.stateTime = written
 	}
+	report, more := c.op.record.next()
+	report.State = c.state
 	if more {
-		nudge(c.record.changed)
+		nudge(c.op.record.changed)
 	}
-	return nil
+	if len(report.Lines) == 0 && len(report.Journal) == 0 && report.State == nil && (c.op.connected.Load() || time.Since(c.reported) < askPause) {
+		return nil
+	}
+	return c.send(ctx, report)
 }
 
-// newState returns the state, or nil if the controller has it.
-func (c *courier) newState() ([]byte, error) {
-	if !c.applying.Load() {
-		return nil, nil
+func (c *courier) readState() error {
+	state, err := c.op.workspace.State()
+	if sum := sha256.Sum256(state.File); err == nil && sum != c.stateSum {
+		c.state, c.stateSum = state.File, sum
 	}
-	state, err := c.workspace.State()
-	if err != nil || sha256.Sum256(state.File) == c.stateSum {
-		return nil, err
-	}
-	return state.File, nil
+	return err
 }
 
 func (c *courier) send(ctx context.Context, report job.Report) error {
-	if err := c.config.Backend.Report(ctx, c.order.Pass, report); err != nil {
+	stop, err := c.op.config.Backend.Report(ctx, c.op.order.Pass, report)
+	if err != nil {
 		return err
 	}
-	c.record.taken(report)
-	if report.State != nil {
-		c.stateSum = sha256.Sum256(report.State)
+	c.op.stop(stop, errCanceled)
+	c.op.record.taken(report)
+	if c.reported = time.Now(); report.State != nil {
+		c.state = nil
 	}
 	return nil
 }
 
-// deliver sends all that is left, and removes the directory unless that has
+// deliver sends all that is left, and removes the directory unless that may have
 // something which the controller does not.
 func (c *courier) deliver() {
-	ctx, cancel := afterGrace(c.hurried)
+	op := c.op
+	ctx, cancel := afterGrace(op.hurried)
 	defer cancel()
-	dir, result := c.workspace.Dir, c.result
-	state, err := c.newState()
-	if errors.Is(err, terraform.ErrTorn) {
-		c.record.notef(job.Warning, "the engine left a state that is not whole, so the last that was stands")
-		if err = nil; result.Status == job.Succeeded {
-			result.Status, result.Error = job.Failed, "the engine left a state that is not whole"
-		}
-	}
-	if err == nil {
-		err = c.contain(func() error { return c.sendRest(ctx, state, result) })
-	}
-	if refused := err != nil && !errors.Is(err, job.ErrAway) && !errors.Is(err, errors.Unauthorized); refused {
-		result = job.Result{Status: job.Failed, Error: "cannot deliver the result: " + c.record.mask(err.Error())}
-		if c.applying.Load() {
-			result = job.Result{Status: job.Lost, Error: fmt.Sprintf("cannot deliver the state, which is kept in %s on %s: %s", dir, c.config.Host, c.record.mask(err.Error()))}
-		}
-		err = c.contain(func() error { return c.sendRest(ctx, nil, result) })
+	dir, logger, result := op.workspace.Dir, op.config.Logger, c.lastResult()
+	err := op.contain(func() error { return c.sendRest(ctx, result) })
+	if err != nil && !errors.Is(err, job.ErrAway) && !errors.Is(err, errors.Unauthorized) {
+		c.state, result = nil, c.undeliverable(err)
+		err = op.contain(func() error { return c.sendRest(ctx, result) })
 	}
 	switch {
 	case err == nil && result.Status == job.Lost:
-		c.config.Logger.Errorf("job %s: %s", c.order.Job, result.Error)
+		logger.Errorf("job %s: %s", op.order.Job, result.Error)
 	case err == nil:
-		c.config.Logger.Infof("job %s: %s", c.order.Job, result.Status)
-		c.remove(dir)
-	case errors.Is(err, errors.Unauthorized) && state == nil:
-		c.config.Logger.Warningf("job %s: %v", c.order.Job, err)
-		c.remove(dir)
+		logger.Infof("job %s: %s", op.order.Job, result.Status)
+		removeDir(dir, logger)
+	case errors.Is(err, errors.Unauthorized) && !op.applying.Load():
+		logger.Warningf("job %s: %v", op.order.Job, err)
+		removeDir(dir, logger)
 	default:
-		c.config.Logger.Errorf("job %s: cannot deliver it: %v; it is kept in %s, and the next start tries again", c.order.Job, err, dir)
+		logger.Errorf("job %s: cannot deliver it: %v; it is kept in %s, and the next start tries again", op.order.Job, err, dir)
 	}
 }
 
-func (c *courier) sendRest(ctx context.Context, state []byte, result job.Result) error {
+// lastResult reads the last state, and returns the result that goes with it.
+func (c *courier) lastResult() job.Result {
+	if !c.op.applying.Load() {
+		return c.op.result
+	}
+	switch err := c.readState(); {
+	case err == nil:
+	case errors.Is(err, terraform.ErrTorn) && c.op.killed.Load():
+		// Its output is whole, so the journal has all that the last whole state lacks.
+		c.op.record.notef(job.Warning, "the engine was killed while it wrote its state, so the one before stands")
+	case c.op.workspace.DiskFull():
+		return c.undeliverable(errors.Annotate(err, terraform.ErrDiskFull.Error()))
+	default:
+		return c.undeliverable(err)
+	}
+	return c.op.result
+}
+
+// undeliverable is the result of a job whose own cannot be. If it may have changed
+// anything, its stack stays locked until somebody has looked.
+func (c *courier) undeliverable(cause error) job.Result {
+	why := c.op.record.mask(cause.Error())
+	if !c.op.applying.Load() {
+		return job.Result{Status: job.Failed, Error: "cannot deliver the result: " + why}
+	}
+	return job.Result{Status: job.Lost, Error: fmt.Sprintf("cannot deliver its state: %s; what the engine left is kept in %s on %s", why, c.op.workspace.Dir, c.op.config.Host)}
+}
+
+func (c *courier) sendRest(ctx context.Context, result job.Result) error {
 	for more := true; more; {
 		var report job.Report
-		if report, more = c.record.next(); !more {
-			report.State, report.Result = state, &result
+		if report, more = c.op.record.next(); !more {
+			report.State, report.Result = c.state, &result
 		}
 		if err := persist(ctx, func(ctx context.Context) error { return c.send(ctx, report) }); err != nil {
 			return err

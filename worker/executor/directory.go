@@ -1,17 +1,18 @@
 package executor
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 
-	"github.com/google/renameio/v2"
 	"github.com/juju/errors"
+	"github.com/juju/loggo"
 
 	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/internal/durable"
 )
 
 // The executor's own files in a job's directory. No sandbox shows them.
@@ -22,15 +23,24 @@ const (
 	basisFile  = "basis"
 )
 
-// createDir makes a job's directory, durably. The name is more than the job's id,
-// which another controller may have used too.
+// jobDirName is that of a job's directory. It has more than the job's id, which
+// another controller may have used too. Any other is not the executor's to touch.
+var jobDirName = regexp.MustCompile(`^job-\d+-\d+$`)
+
+// createDir makes a job's directory, durably.
 func createDir(parent string, order *job.Order) (string, error) {
-	dir, err := os.MkdirTemp(parent, order.Job.String()+"-")
+	dir, err := os.MkdirTemp(parent, "job-"+order.Job.String()+"-")
 	if err != nil {
 		return "", errors.Trace(err)
 	}
 	basis := sha256.Sum256(order.State)
-	return dir, cmp.Or(os.WriteFile(filepath.Join(dir, basisFile), basis[:], 0o600), writeJSON(dir, orderFile, order), syncDir(parent))
+	if err := os.WriteFile(filepath.Join(dir, basisFile), basis[:], 0o600); err != nil {
+		return dir, errors.Trace(err)
+	}
+	if err := writeJSON(dir, orderFile, order); err != nil {
+		return dir, err
+	}
+	return dir, durable.SyncDir(parent)
 }
 
 // readBasis returns the checksum of the state that a job began with.
@@ -38,11 +48,6 @@ func readBasis(dir string) (sum [sha256.Size]byte) {
 	data, _ := os.ReadFile(filepath.Join(dir, basisFile)) // without it, that state is only sent again
 	copy(sum[:], data)
 	return sum
-}
-
-func readOrder(dir string) (*job.Order, error) {
-	order := &job.Order{}
-	return order, readJSON(dir, orderFile, order)
 }
 
 func readJSON(dir, name string, value any) error {
@@ -55,23 +60,18 @@ func readJSON(dir, name string, value any) error {
 
 func writeJSON(dir, name string, value any) error {
 	data, err := json.Marshal(value)
-	if err == nil {
-		err = renameio.WriteFile(filepath.Join(dir, name), data, 0o600, renameio.WithTempDir(dir))
-	}
-	return cmp.Or(errors.Trace(err), syncDir(dir))
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
 	if err != nil {
 		return errors.Trace(err)
 	}
-	return errors.Trace(cmp.Or(dir.Sync(), dir.Close()))
+	return durable.WriteFile(filepath.Join(dir, name), data)
 }
 
-// remove removes a job's directory. Its order goes first, so that what a crash
-// leaves of it is not taken for a job.
-func (e *Executor) remove(dir string) {
+// removeDir removes a job's directory, if it has one. Its order goes first, so that
+// what a crash leaves of it is not taken for a job.
+func removeDir(dir string, logger loggo.Logger) {
+	if dir == "" {
+		return
+	}
 	_ = os.Remove(filepath.Join(dir, orderFile))
 	if os.RemoveAll(dir) == nil {
 		return
@@ -84,6 +84,6 @@ func (e *Executor) remove(dir string) {
 		return nil
 	})
 	if err := os.RemoveAll(dir); err != nil {
-		e.config.Logger.Warningf("cannot remove %s: %v", dir, err)
+		logger.Warningf("cannot remove %s: %v", dir, err)
 	}
 }

@@ -13,28 +13,36 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/juju/errors"
 	"github.com/juju/worker/v3/catacomb"
 
-	"github.com/croftworks/croft/core/backoff"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/report"
+	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/worker/internal/loop"
 	"github.com/croftworks/croft/worker/internal/terraform"
 )
 
 const jobsDir = "jobs"
 
+// means are what all the operations of a run have to work with.
+type means struct {
+	config  Config
+	host    terraform.Host
+	engines *terraform.Engines
+
+	// connected is set while the stream stands.
+	connected atomic.Bool
+}
+
 // Executor is the worker that claims jobs, and runs an operation for each.
 type Executor struct {
 	catacomb catacomb.Catacomb
-	config   Config
-	host     terraform.Host
-	engines  *terraform.Engines
+	means
 
 	// Each has room for one, and says that something is to be looked at again.
 	heard, changed chan struct{}
@@ -44,6 +52,7 @@ type Executor struct {
 	mu         sync.Mutex
 	operations map[*operation]struct{}
 	news       job.News
+	installed  []template.Engine
 	draining   bool
 	lastError  string
 }
@@ -68,11 +77,9 @@ func prepare(config Config) (*Executor, error) {
 		return nil, errors.Trace(err)
 	}
 	run, cache := rand.Text(), cmp.Or(config.CacheDir, filepath.Join(config.Dir, "cache"))
-	e := &Executor{
-		config: config, heard: make(chan struct{}, 1), changed: make(chan struct{}, 1), ended: make(chan *operation), operations: map[*operation]struct{}{},
-		host:    terraform.Host{Run: run, Guard: &terraform.Guard{Command: config.Guard(run)}, Providers: terraform.ProviderCache(filepath.Join(cache, "providers"))},
-		engines: &terraform.Engines{Paths: config.Engines, Dir: filepath.Join(cache, "engines")},
-	}
+	e := &Executor{heard: make(chan struct{}, 1), changed: make(chan struct{}, 1), ended: make(chan *operation), operations: map[*operation]struct{}{}}
+	e.config, e.engines = config, &terraform.Engines{Paths: config.Engines, Dir: filepath.Join(cache, "engines")}
+	e.host = terraform.Host{Run: run, Guard: &terraform.Guard{Command: config.Guard(run)}, Providers: terraform.ProviderCache(filepath.Join(cache, "providers"))}
 	for name, path := range config.Engines {
 		if _, err := exec.LookPath(path); path != "" && err != nil {
 			return nil, errors.Errorf("cannot use %s as %s: %v", path, name, errors.Unwrap(err))
@@ -130,7 +137,12 @@ func (e *Executor) loop(dying context.Context) error {
 	// The stream is the lease of the jobs, so it stands until the last has ended.
 	connected, hangUp := context.WithCancel(context.WithoutCancel(dying))
 	var dialling sync.WaitGroup
-	dialling.Go(func() { e.dial(connected) })
+	surveyed := make(chan struct{})
+	dialling.Go(func() { e.survey(connected, surveyed) })
+	dialling.Go(func() {
+		<-surveyed
+		e.dial(connected)
+	})
 	defer dialling.Wait()
 	defer hangUp()
 
@@ -151,7 +163,7 @@ func (e *Executor) loop(dying context.Context) error {
 		case order := <-claims:
 			if claims = nil; order != nil {
 				wanted = true
-				e.start(e.newOperation(order, ""))
+				e.start(e.newOperation(order))
 			}
 		case op := <-e.ended:
 			e.change(func() { delete(e.operations, op) })
@@ -197,103 +209,22 @@ func (e *Executor) start(op *operation) {
 // resume takes up the jobs that an earlier run left.
 func (e *Executor) resume() error {
 	entries, err := os.ReadDir(filepath.Join(e.config.Dir, jobsDir))
+	if err != nil {
+		return errors.Trace(err)
+	}
 	for _, entry := range entries {
+		if !jobDirName.MatchString(entry.Name()) {
+			continue
+		}
 		dir := filepath.Join(e.config.Dir, jobsDir, entry.Name())
-		switch order, err := readOrder(dir); {
-		case errors.Is(err, os.ErrNotExist):
-			e.remove(dir) // its job had not begun, or was delivered
+		switch op, err := e.reopen(dir); {
+		case errors.Is(err, errNoOrder):
+			removeDir(dir, e.config.Logger)
 		case err != nil:
 			e.config.Logger.Errorf("cannot take up the job in %s, which may have a state: %v", dir, err)
 		default:
-			e.start(e.newOperation(order, dir))
+			e.start(op)
 		}
 	}
-	return errors.Trace(err)
-}
-
-func (e *Executor) offer(ctx context.Context) job.Offer {
-	c := e.config
-	offer := job.Offer{
-		Place: c.Place, Run: e.host.Run, Host: c.Host, Version: c.Version, Kinds: c.Kinds, Downloads: c.Download, Sandbox: c.Sandbox, Concurrency: c.Concurrency,
-	}
-	for _, program := range e.engines.Installed(ctx) {
-		offer.Engines = append(offer.Engines, program.Engine)
-	}
-	e.change(func() {
-		offer.Draining = e.draining
-		for op := range e.operations {
-			offer.Jobs = append(offer.Jobs, op.order.Job)
-		}
-	})
-	slices.Sort(offer.Jobs)
-	return offer
-}
-
-// dial keeps the stream standing. An executor that the controller does not know
-// waits, like any other.
-func (e *Executor) dial(ctx context.Context) {
-	for pause := backoff.Redial(); ; {
-		var stood time.Time
-		err := e.config.Backend.Serve(ctx, func() job.Offer { return e.offer(ctx) }, e.changed, func(news job.News) {
-			if stood.IsZero() {
-				stood = time.Now()
-				e.config.Logger.Infof("connected to the controller")
-			}
-			e.change(func() { e.news = news })
-			nudge(e.heard)
-		})
-		if ctx.Err() != nil {
-			return
-		}
-		e.change(func() {
-			if message := err.Error(); message != e.lastError || !stood.IsZero() {
-				e.lastError = message
-				e.config.Logger.Warningf("not connected to the controller, and will keep trying: %v", err)
-			}
-		})
-		if !stood.IsZero() {
-			pause.Held(time.Since(stood))
-		}
-		if !pause.Wait(ctx) {
-			return
-		}
-	}
-}
-
-// claim asks for a job until it has an answer. A call that is under way is not
-// given up, since the controller may have answered it.
-func (e *Executor) claim(ctx context.Context) (order *job.Order) {
-	secret := rand.Text()
-	err := persist(ctx, func(context.Context) (err error) {
-		call, cancel := afterGrace(ctx)
-		defer cancel()
-		order, err = e.config.Backend.Claim(call, e.offer(call), secret)
-		return err
-	})
-	if err != nil && ctx.Err() == nil && !errors.Is(err, errors.Unauthorized) {
-		e.config.Logger.Warningf("cannot claim a job: %v", err)
-	}
-	return order
-}
-
-// persist makes a call until the controller has answered it, or ctx ends.
-func persist(ctx context.Context, call func(context.Context) error) error {
-	for pause := backoff.Retry(); ; {
-		if err := call(ctx); !errors.Is(err, job.ErrAway) || !pause.Wait(ctx) {
-			return err
-		}
-	}
-}
-
-// grace is how long an executor that is leaving still tries to reach the controller.
-const grace = 5 * time.Second
-
-// afterGrace returns a context that ends a little after another.
-func afterGrace(ctx context.Context) (context.Context, context.CancelFunc) {
-	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	detach := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
-	return late, func() {
-		detach()
-		cancel()
-	}
+	return nil
 }

@@ -3,10 +3,14 @@ package executor
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/juju/errors"
 	"go.opentelemetry.io/otel/attribute"
@@ -27,7 +31,7 @@ const (
 
 // An operation is one job, from its order to the acknowledgement of its result.
 type operation struct {
-	*Executor
+	*means
 	order     *job.Order
 	workspace *terraform.Workspace
 	record    *record
@@ -47,21 +51,44 @@ type operation struct {
 	// applying is set once the engine may write a state.
 	applying atomic.Bool
 
+	// left are the processes that an earlier run started.
+	left []*terraform.Process
+
 	// result is filled in as the job goes.
 	result job.Result
 }
 
-// newOperation returns that of a new job or, with a directory, of one that an
-// earlier run left there.
-func (e *Executor) newOperation(order *job.Order, dir string) *operation {
+func (m *means) newOperation(order *job.Order) *operation {
 	op := &operation{
-		Executor: e, order: order, record: newRecord(order.Secrets),
-		workspace: &terraform.Workspace{Host: e.host, Dir: dir, Order: order}, stopper: terraform.Stopper{Timeout: e.config.ExitTimeout},
+		means: m, order: order, record: newRecord(order.Secrets),
+		workspace: &terraform.Workspace{Host: m.host, Order: order}, stopper: terraform.Stopper{Timeout: m.config.ExitTimeout},
 	}
 	op.stopper.Interrupt, op.interrupt = context.WithCancelCause(context.Background())
 	op.stopper.Kill, op.kill = context.WithCancel(context.Background())
 	op.hurried, op.hurry = context.WithCancel(context.Background())
 	return op
+}
+
+// errNoOrder is for the directory of a job that had not begun, or was delivered.
+const errNoOrder = errors.ConstError("there is no order")
+
+// reopen returns the operation of a job that an earlier run left.
+func (m *means) reopen(dir string) (*operation, error) {
+	var order job.Order
+	err := readJSON(dir, orderFile, &order)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errNoOrder
+	}
+	if err != nil {
+		return nil, err
+	}
+	op := m.newOperation(&order)
+	op.workspace.Dir = dir
+	_ = readJSON(dir, resultFile, &op.result) // it has none unless it had ended
+	op.left, err = op.workspace.Processes()
+	op.applying.Store(slices.ContainsFunc(op.left, func(p *terraform.Process) bool { return p.Step() == terraform.Apply }))
+	op.interrupt(errDied)
+	return op, err
 }
 
 func (op *operation) stop(how job.Stop, why error) {
@@ -84,9 +111,9 @@ func (op *operation) run() {
 		// A job that is taken up is delivered even if the disk is full.
 		_ = op.record.open(op.workspace.Dir)
 	}
-	op.config.Logger.Infof("job %s: %s %s", op.order.Job, op.order.Kind, op.order.Stack)
+	op.config.Logger.Infof("job %s: %s", op.order.Job, strings.TrimSpace(string(op.order.Kind)+" "+op.order.Stack))
 
-	courier := op.newCourier()
+	courier := &courier{op: op, reported: time.Now(), stateSum: readBasis(op.workspace.Dir)}
 	stopUpdates := courier.update()
 	if err = errors.Annotate(err, "cannot write in the work directory"); err == nil {
 		err = op.attempt(work)
@@ -141,6 +168,8 @@ func (op *operation) conclude(err error) {
 		op.result.Status = job.Succeeded
 	case errors.Is(cause, errCanceled) || errors.Is(cause, errLeaving):
 		op.result.Status, op.result.Error = job.Canceled, cause.Error()
+	case errors.Is(cause, terraform.ErrDiskFull):
+		op.result.Status, op.result.Error = job.Failed, cause.Error()
 	default:
 		op.result.Status, op.result.Error = job.Failed, text.Line(op.record.mask(err.Error()))
 	}
@@ -166,15 +195,14 @@ func (op *operation) supervise(p *terraform.Process) {
 
 // takeUp ends a job that an earlier run left. Its engine may still be running.
 func (op *operation) takeUp(context.Context) error {
-	op.interrupt(errDied)
-	_ = readJSON(op.workspace.Dir, resultFile, &op.result) // it has none unless it had ended
 	output := &reader{record: op.record, step: terraform.Apply, silent: op.result.Status != ""}
-	for _, p := range op.workspace.Processes() {
+	for _, p := range op.left {
 		op.supervise(p)
+	}
+	for _, p := range op.left {
 		if p.Step() != terraform.Apply {
 			continue
 		}
-		op.applying.Store(true)
 		if err := p.Follow(output.read); err != nil {
 			return err
 		}

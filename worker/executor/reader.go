@@ -1,7 +1,9 @@
 package executor
 
 import (
+	"cmp"
 	"strings"
+	"time"
 
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/launch"
@@ -18,6 +20,9 @@ type reader struct {
 	// is already whole.
 	planned int
 	silent  bool
+
+	// reviewed is set if a diff will sum the plan up.
+	reviewed bool
 
 	// carries are the ends of earlier lines that a secret may go on from, by
 	// the resource that wrote them.
@@ -43,7 +48,7 @@ func (r *reader) read(e terraform.Event) {
 		shown = r.record.masker.Mask(shown)
 	}
 	if e.Resource != "" {
-		shown = r.record.mask(e.Resource) + ": " + shown
+		shown = e.Resource + ": " + shown
 	}
 	r.tally(e, shown)
 	if r.step != terraform.Apply {
@@ -51,8 +56,11 @@ func (r *reader) read(e terraform.Event) {
 	} else if e.Planned {
 		return // planning has said the same
 	}
+	if r.reviewed && e.Summary != nil {
+		e.Level = job.Debug
+	}
 	if !r.silent && strings.TrimSpace(shown) != "" {
-		r.record.add(e.Level, e.Source, shown, e.Cut, e.End)
+		r.record.add(job.Line{Time: cmp.Or(e.Time, time.Now()), Level: e.Level, Source: e.Source, Text: shown}, e.Cut, e.End)
 	}
 }
 

@@ -43,6 +43,7 @@ type record struct {
 	tail               []spooled
 	tailSize           int
 	cutLines, cutBytes int
+	closed             bool
 
 	// applied is where in the output of apply the log had got to when this run began.
 	applied int64
@@ -89,26 +90,31 @@ func (r *record) mask(s string) string {
 
 // notef logs a line of the executor's own.
 func (r *record) notef(level job.Level, format string, args ...any) {
-	r.add(level, job.FromExecutor, r.mask(fmt.Sprintf(format, args...)), 0, 0)
+	r.add(job.Line{Time: time.Now(), Level: level, Source: job.FromExecutor, Text: r.mask(fmt.Sprintf(format, args...))}, 0, 0)
 }
 
 // add logs masked text, of which cut bytes have already been dropped.
-func (r *record) add(level job.Level, source job.Source, masked string, cut, end int64) {
+func (r *record) add(line job.Line, cut, end int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if end != 0 && end <= r.applied {
 		return
 	}
-	for piece := range strings.Lines(masked) {
+	for piece := range strings.Lines(line.Text) {
 		piece = strings.TrimRight(piece, "\r\n")
 		if over := len(piece) - maxLineText; over > 0 || cut > 0 {
 			piece = fmt.Sprintf("%s… (%d more bytes are cut)", strings.ToValidUTF8(piece[:min(len(piece), maxLineText)], ""), cut+int64(max(0, over)))
 		}
-		r.place(spooled{Line: job.Line{Time: time.Now(), Level: level, Source: source, Text: strings.Clone(piece)}, End: end})
+		line.Text = strings.Clone(piece)
+		r.place(spooled{Line: line, End: end})
 	}
 }
 
 func (r *record) place(line spooled) {
+	if r.closed {
+		r.keep(line)
+		return
+	}
 	if r.size < job.LogHead {
 		r.keep(line)
 		if r.size >= job.LogHead {
@@ -147,7 +153,7 @@ func (r *record) close() {
 		r.keep(line)
 	}
 	_ = r.spool.Close()
-	r.tail, r.spool = nil, nil
+	r.tail, r.spool, r.closed = nil, nil, true
 }
 
 // progress notes that a resource is done.
@@ -155,7 +161,6 @@ func (r *record) progress(entry *job.Entry, percent int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.percent = percent; entry != nil {
-		entry.ID = r.masker.Mask(entry.ID)
 		r.journal = append(r.journal, *entry)
 	}
 	nudge(r.changed)

@@ -37,18 +37,24 @@ type step struct {
 func (op *operation) perform(ctx context.Context) error {
 	p := &performance{operation: op, changes: op.order.Changes}
 	if c := op.config; c.Debug {
-		sandbox := map[bool]string{true: "bubblewrap", false: "none"}[c.Sandbox]
+		sandbox := "none"
+		if c.Sandbox {
+			sandbox = "bubblewrap"
+		}
 		op.record.notef(job.Debug, "host: %s (%s/%s)\nexecutor: %s, croft %s, in %s\nsandbox: %s", c.Host, runtime.GOOS, runtime.GOARCH, c.Place, c.Version, c.Dir, sandbox)
 	}
 	for _, s := range p.steps() {
-		if ctx.Err() != nil && s.name != "save" {
+		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		if err := op.span(ctx, s.name, s.run); err != nil {
 			return err
 		}
 	}
-	return nil
+	if p.showing == nil || op.order.Files != nil {
+		return nil
+	}
+	return op.span(ctx, "save", p.save)
 }
 
 func (p *performance) steps() []step {
@@ -62,9 +68,6 @@ func (p *performance) steps() []step {
 	}
 	if p.order.Kind.Writes() {
 		steps = append(steps, step{"apply", p.apply})
-	}
-	if p.order.Files == nil {
-		steps = append(steps, step{"save", p.save})
 	}
 	return steps
 }
@@ -124,7 +127,7 @@ func (p *performance) init(ctx context.Context) error {
 	if err := p.workspace.Prepare(); err != nil {
 		return err
 	}
-	err := p.host.Providers.Use(ctx, p.infof, func() error {
+	err := p.workspace.WithProviders(ctx, p.infof, func() error {
 		_, err := p.follow(&reader{step: terraform.Init}, 0)
 		return err
 	})
@@ -135,7 +138,7 @@ func (p *performance) init(ctx context.Context) error {
 }
 
 func (p *performance) plan(context.Context) error {
-	output := &reader{step: terraform.Plan}
+	output := &reader{step: terraform.Plan, reviewed: p.order.Kind == job.Plan}
 	exit, err := p.follow(output, planDiffers)
 	if err != nil {
 		return err
@@ -174,8 +177,13 @@ func (p *performance) apply(ctx context.Context) error {
 		}
 		intent.Machines = p.review.Machines(p.order.Machines)
 	}
+	release, err := p.workspace.HoldRoom(func() { p.interrupt(terraform.ErrDiskFull) })
+	if err != nil {
+		return err
+	}
+	defer release()
 	// A job that was given up as lost must not apply beside the one that came after it.
-	err := persist(ctx, func(ctx context.Context) error { return p.config.Backend.BeginApply(ctx, p.order.Pass, intent) })
+	err = persist(ctx, func(ctx context.Context) error { return p.config.Backend.BeginApply(ctx, p.order.Pass, intent) })
 	if err = cmp.Or(context.Cause(ctx), err); err != nil {
 		return err
 	}

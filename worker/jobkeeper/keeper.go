@@ -100,14 +100,17 @@ func (k *Keeper) review(ctx context.Context, leases []job.Lease) (<-chan time.Ti
 	holders := map[job.ExecutorID]bool{}
 	for _, lease := range leases {
 		holders[lease.Executor] = true
-		heard, connected := k.config.Executors.Heard(lease.Executor)
-		// Time in which the controller was away does not count.
-		wait := time.Until(k.awake.Add(max(lease.Timeout, awakeGrace)))
-		if !heard.IsZero() {
-			wait = max(time.Until(heard.Add(lease.Timeout)), time.Until(lease.Started.Add(lease.Timeout)))
+		connected, holding := k.config.Executors.Holding(lease.Executor, lease.Job)
+		deadline := lease.Started.Add(lease.Timeout)
+		switch heard := k.config.Executors.Heard(lease.Executor); {
+		case connected: // its heartbeats are for other jobs
+		case heard.IsZero(): // time in which the controller was away does not count
+			deadline = later(deadline, k.awake.Add(max(lease.Timeout, awakeGrace)))
+		default:
+			deadline = later(deadline, heard.Add(lease.Timeout))
 		}
-		switch {
-		case connected:
+		switch wait := time.Until(deadline); {
+		case holding:
 		case wait > 0:
 			waits = append(waits, wait)
 		default:
@@ -121,4 +124,11 @@ func (k *Keeper) review(ctx context.Context, leases []job.Lease) (<-chan time.Ti
 		return nil, nil
 	}
 	return time.After(slices.Min(waits)), nil
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }

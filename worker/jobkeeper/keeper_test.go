@@ -35,7 +35,7 @@ func TestEveryWaitEndsForAJobWhoseExecutorIsSilentForFiveMinutes(t *testing.T) {
 		defer func() { must(t, st.Close()) }()
 		id, err := st.PushTemplate(ctx, "", state.Push{Name: "t", Source: template.Source{Archive: []byte{0}, Workdir: "."}})
 		must(t, err)
-		executor := job.Executor{Offer: job.Offer{Kinds: job.Kinds()}}
+		executor := job.Executor{Offer: job.Offer{Kinds: job.Kinds(), Jobs: []job.ID{id}}}
 		_, err = st.Claim(ctx, executor, rand.Text())
 		must(t, err)
 		after := func(d time.Duration, want job.Status) {

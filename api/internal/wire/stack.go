@@ -11,7 +11,6 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
-	"github.com/croftworks/croft/core/text"
 )
 
 // EncodeTemplate converts a template, without its sensitive defaults.
@@ -70,11 +69,10 @@ func EncodeStack(s stack.Stack) *croftv1.Stack {
 
 // EncodeDetail converts all of a stack but its secrets.
 func EncodeDetail(d stack.Detail) *croftv1.GetStackResponse {
-	masker := text.NewMasker(d.Secrets...)
 	out := &croftv1.GetStackResponse{
 		Stack: EncodeStack(d.Stack), MissingVariables: d.Missing, Machines: map[string]string{},
 		Resources: Each(d.Resources, func(r stack.Resource) *croftv1.Resource {
-			return &croftv1.Resource{Address: r.Address, Id: masker.Mask(r.ID), Tainted: r.Tainted}
+			return &croftv1.Resource{Address: r.Address, Id: r.ID, Tainted: r.Tainted}
 		}),
 	}
 	for _, p := range d.Module.Parameters {

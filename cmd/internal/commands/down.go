@@ -73,7 +73,10 @@ func (s *session) stopController(ctx context.Context) error {
 }
 
 func (s *session) destroyHome(ctx context.Context, force, stacks bool) error {
-	what := map[bool]string{false: "machine", true: "machine and stack"}[stacks]
+	what := "machine"
+	if stacks {
+		what = "machine and stack"
+	}
 	if err := s.confirm(ctx, fmt.Sprintf("destroy every %s of every model, and all data in %s", what, s.home)); err != nil {
 		return err
 	}

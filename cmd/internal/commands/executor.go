@@ -117,9 +117,8 @@ directory: after a crash, the states of its jobs are delivered from there.
 
 SIGTERM or Ctrl-C takes no new jobs, and finishes the running ones. A second
 cancels them.`,
-		Example: `  export CROFT_TOKEN=$(croft token create lab --role executor --tag site=lab)
-  croft executor run --work-dir /var/lib/croft-executor --sandbox`,
-		Args: takes(0, 0),
+		Example: `  CROFT_TOKEN=$(cat lab.token) croft executor run --work-dir /var/lib/croft-executor --sandbox`,
+		Args:    takes(0, 0),
 		RunE: s.local(func(ctx context.Context, _ []string) (err error) {
 			config := agent.ExecutorConfig{Hidden: []string{string(s.home)}, Version: version, Log: s.err}
 			if config.Settings, err = flags.resolve(); err != nil {

@@ -53,6 +53,9 @@ func (s *session) followJob(ctx context.Context, id string) error {
 	}}
 	defer narrator.Close()
 	j, err := follow.Job(ctx, s.client, &croftv1.WatchJobRequest{Id: id}, narrator.Visit)
+	if ctx.Err() != nil {
+		return errors.WithType(errors.Errorf("job %s goes on; follow it with: croft job logs %[1]s --follow; or end it with: croft job cancel %[1]s", id), errExplained)
+	}
 	if err != nil {
 		return err
 	}
@@ -189,9 +192,12 @@ func newJobCancel(s *session) *cobra.Command {
 			return err
 		}
 		return s.print(response.GetJob(), func() {
-			if job.Status(response.GetJob().GetStatus()) == job.Canceled {
+			switch job.Status(response.GetJob().GetStatus()) {
+			case job.Canceled:
 				s.notef("Job %s is canceled.", id)
-			} else {
+			case job.Lost:
+				s.notef("Job %s is lost, and stays so. If its executor comes back, that stops the engine.", id)
+			default:
 				s.notef("Job %s is told to stop; wait for that with: croft job wait %[1]s", id)
 			}
 		})

@@ -38,6 +38,9 @@ const (
 const (
 	errUsage      = errors.ConstError("wrong usage")
 	errDifference = errors.ConstError("there is a difference")
+
+	// errExplained is the kind of error that says what an interrupt has left.
+	errExplained = errors.ConstError("explained")
 )
 
 // usage marks an error, if there is one, as a mistake in the command line.
@@ -61,7 +64,7 @@ func Run(ctx context.Context, config Config, args []string) int {
 		return exitOK
 	case errors.Is(err, errDifference):
 		return exitDifference
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && !errors.Is(err, errExplained):
 		err = errors.New("interrupted; what the controller had accepted goes on")
 	}
 	lines := strings.Split(s.explain(err), "\n")
@@ -91,6 +94,8 @@ func (s *session) explain(err error) string {
 		if pid, _ := s.home.ControllerPID(); pid == 0 && os.Getenv(tokenVariable) == "" {
 			return s.noController().Error()
 		}
+	case refusal.Code() == connect.CodePermissionDenied && os.Getenv(tokenVariable) != "":
+		return message + "; that is the token in " + tokenVariable
 	case !connect.IsWireError(refusal) || refusal.Code() == connect.CodeUnavailable:
 		return fmt.Sprintf("lost the controller before it answered (%s); see what it did with: croft status", message)
 	}

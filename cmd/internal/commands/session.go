@@ -106,6 +106,14 @@ func (s *session) model() string {
 	return cmp.Or(s.modelFlag, os.Getenv(modelVariable), s.home.Model(), model.DefaultName)
 }
 
+// inModel ends a command that a message suggests, so that it acts on the same model.
+func (s *session) inModel() string {
+	if s.modelFlag == "" {
+		return ""
+	}
+	return " -m " + s.modelFlag
+}
+
 // notef tells the user something that is not data.
 func (s *session) notef(format string, args ...any) {
 	_, _ = fmt.Fprintf(s.err, format+"\n", args...)
@@ -179,8 +187,9 @@ func (s *session) confirm(ctx context.Context, what string) error {
 			return nil
 		}
 	case <-ctx.Done():
+		s.notef("")
 	}
-	return errors.New("nothing was changed")
+	return errors.WithType(errors.New("nothing was changed"), errExplained)
 }
 
 // readInput reads a file, or standard input for "-", and refuses more than limit bytes.
@@ -192,6 +201,11 @@ func (s *session) readInput(path string, limit int64) ([]byte, error) {
 			return nil, errors.Errorf("cannot read %s: %v", path, errors.Unwrap(err))
 		}
 		defer func() { _ = file.Close() }()
+	} else if !s.canAsk() && output.IsTerminal(s.err) {
+		// A question that follows cannot be answered through a pipe.
+		if terminal, err := os.Open("/dev/tty"); err == nil {
+			s.in = terminal
+		}
 	}
 	data, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if err != nil {

@@ -4,10 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"slices"
-	"strings"
 
-	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/api/croftv1"
@@ -59,6 +56,11 @@ func (s *session) readEdit(f *editFlags) (edit *croftv1.StackEdit, err error) {
 	for into, pairs := range map[*map[string]string][]string{&edit.Variables: f.variables, &edit.Env: f.env, &edit.ExecutorTags: f.tags} {
 		if *into, err = parsePairs(pairs); err != nil {
 			return nil, err
+		}
+	}
+	for _, name := range edit.GetUnsetVariables() {
+		if _, set := edit.GetVariables()[name]; set {
+			return nil, usagef("cannot both set and unset %s", name)
 		}
 	}
 	edit.JsonVariables = map[string]string{}
@@ -142,9 +144,9 @@ func (s *session) noteSettings(ctx context.Context, name string) error {
 		return err
 	}
 	if missing := detail.GetMissingVariables(); len(missing) > 0 {
-		s.notef("Stack %s still needs a value for %s; give it with: croft stack set %[1]s --var %[3]s=VALUE", name, text.Join(missing), missing[0])
+		s.notef("Stack %s still needs a value for %s; give it by --var or --var-file to: croft stack set %[1]s%[3]s", name, text.Join(missing), s.inModel())
 	} else {
-		s.notef("Stack %s has template %s; apply it with: croft stack apply %[1]s", name, detail.GetStack().GetTemplate())
+		s.notef("Stack %s has template %s; see what that would do with: croft stack plan %[1]s%[3]s", name, detail.GetStack().GetTemplate(), s.inModel())
 	}
 	return s.print(stackData(detail), func() {})
 }
@@ -188,7 +190,7 @@ and unlocks the stack.`
 		case response.GetJob() == "":
 			s.notef("Stack %s is not locked.", args[0])
 		default:
-			s.notef("Stack %s no longer waits for job %s; see what its state lacks with: croft stack show %[1]s", args[0], response.GetJob())
+			s.notef("Stack %s no longer waits for job %s; see what its state lacks with: croft stack show %[1]s%[3]s", args[0], response.GetJob(), s.inModel())
 		}
 		return nil
 	})
@@ -203,57 +205,4 @@ func newStackForget(s *session) *cobra.Command {
 		return err
 	})
 	return command
-}
-
-// An occupant is a stack whose resources keep its model from being emptied.
-type occupant struct {
-	model *croftv1.Model
-	stack *croftv1.Stack
-}
-
-// occupants lists the stacks of some models that have resources. Unless they may
-// be destroyed, it refuses any.
-func (s *session) occupants(ctx context.Context, mayDestroy bool, models ...*croftv1.Model) (found []occupant, err error) {
-	var lines []string
-	for _, m := range models {
-		response, err := s.client.ListStacks(ctx, &croftv1.ListStacksRequest{Model: m.GetUuid()})
-		if err != nil {
-			return nil, err
-		}
-		for _, st := range response.GetStacks() {
-			if st.GetResourceCount() > 0 {
-				found = append(found, occupant{m, st})
-				lines = append(lines, fmt.Sprintf("stack %s of model %s has %s", st.GetName(), m.GetName(), text.Count(int(st.GetResourceCount()), "resource")))
-			}
-		}
-	}
-	if len(found) > 0 && !mayDestroy {
-		return nil, errors.Errorf("%s; to destroy those too, add --destroy-stacks", strings.Join(lines, "\n"))
-	}
-	return found, nil
-}
-
-// andStacks ends what a question says would be destroyed.
-func andStacks(occupants []occupant) string {
-	if len(occupants) == 0 {
-		return ""
-	}
-	return ", after destroying the resources of stack " + text.Join(each(occupants, func(o occupant) string { return o.stack.GetName() }))
-}
-
-// destroyStacks destroys the newest stack first, since it may build on an older one.
-func (s *session) destroyStacks(ctx context.Context, occupants []occupant) error {
-	slices.SortStableFunc(occupants, func(a, b occupant) int { return b.stack.GetCreated().AsTime().Compare(a.stack.GetCreated().AsTime()) })
-	for _, o := range occupants {
-		queued, err := s.client.ApplyStack(ctx, &croftv1.ApplyStackRequest{
-			RequestId: rand.Text(), Model: o.model.GetUuid(), Stack: o.stack.GetName(), Options: &croftv1.PlanOptions{Destroy: true},
-		})
-		if err == nil {
-			err = s.followJob(ctx, queued.GetJob())
-		}
-		if err != nil {
-			return errors.Annotatef(err, "cannot destroy stack %s", o.stack.GetName())
-		}
-	}
-	return nil
 }

@@ -102,7 +102,11 @@ func (s *session) printResources(detail *croftv1.GetStackResponse) {
 	} else {
 		table := output.NewTable("RESOURCE", "ID", "")
 		for _, r := range detail.GetResources() {
-			table.Row(r.GetAddress(), cmp.Or(text.Line(r.GetId()), "-"), map[bool]string{true: "tainted"}[r.GetTainted()])
+			var note string
+			if r.GetTainted() {
+				note = "tainted"
+			}
+			table.Row(r.GetAddress(), cmp.Or(text.Line(r.GetId()), "-"), note)
 		}
 		table.Print(s.out)
 	}
@@ -112,9 +116,14 @@ func (s *session) printResources(detail *croftv1.GetStackResponse) {
 	}
 	s.linef("")
 	s.linef("The state lacks %s. Add these blocks to the template and apply it; or", text.Count(len(unrecorded), "unrecorded resource"))
-	s.linef("delete each by hand, and then run: croft stack forget %s ADDRESS", detail.GetStack().GetName())
+	s.linef("delete each by hand, and then run: croft stack forget %s ADDRESS%s", detail.GetStack().GetName(), s.inModel())
+	taken := each(detail.GetResources(), (*croftv1.Resource).GetAddress)
 	for _, u := range unrecorded {
-		output.Lines(s.out, "\n"+u.GetImportBlock())
+		s.linef("")
+		if slices.Contains(taken, u.GetAddress()) {
+			s.linef("# The state has another object at this address, so give this one a new address.")
+		}
+		output.Lines(s.out, u.GetImportBlock())
 	}
 }
 

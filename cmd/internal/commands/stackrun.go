@@ -12,6 +12,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/core/job"
 )
 
 // A stackRun is one of the commands that queue a job.
@@ -31,6 +32,10 @@ func (s *session) newStackRun(command *cobra.Command, run func(context.Context, 
 		r.stack = args[0]
 		if _, err := s.readEdit(r.flags); err != nil {
 			return err
+		}
+		options := job.Options{Destroy: r.options.GetDestroy(), RefreshOnly: r.options.GetRefreshOnly(), Targets: r.options.GetTargets(), Replace: r.options.GetReplace()}
+		if err := options.Validate(); err != nil {
+			return usage(err)
 		}
 		return run(ctx, r)
 	})
@@ -60,7 +65,7 @@ become the stack's only if the plan is applied.`
 		planned, err := r.review(ctx, id)
 		differs := planned.GetChanges().GetAny()
 		if differs {
-			s.notef("Apply it with: croft stack apply %s --plan %s", r.stack, id)
+			s.notef("Apply it with: croft stack apply %s --plan %s%s", r.stack, id, s.inModel())
 		}
 		if differs && exitCode {
 			err = errDifference

@@ -125,6 +125,7 @@ func (s *session) printNextSteps(status *follow.Status) {
 	} else {
 		table.Row("  croft machine add --wait", "start a machine")
 	}
+	table.Row("  croft stack --help", "run Terraform or OpenTofu")
 	table.Row("  croft model config", "see what can be tuned, live")
 	table.Row("  croft controller report", "see the workers")
 	table.Row("  croft down --destroy", "remove everything")

@@ -11,6 +11,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api"
+	"github.com/croftworks/croft/internal/durable"
 	"github.com/croftworks/croft/worker/agent"
 	"github.com/croftworks/croft/worker/agent/lockfile"
 )
@@ -106,7 +107,7 @@ func save(path, line string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return errors.Trace(err)
 	}
-	return agent.WriteFile(path, []byte(line+"\n"))
+	return durable.WriteFile(path, []byte(line+"\n"))
 }
 
 // LocalInstances returns the directories of the instances on this host.

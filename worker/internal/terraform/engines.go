@@ -46,6 +46,15 @@ type probe struct {
 	file    fs.FileInfo
 	version string
 	err     error
+	at      time.Time
+}
+
+// probeTimeout is how long a program has to answer, and how long one that has
+// failed is left alone.
+const probeTimeout = 30 * time.Second
+
+func (p probe) holdsFor(file fs.FileInfo) bool {
+	return os.SameFile(p.file, file) && p.file.ModTime().Equal(file.ModTime()) && (p.err == nil || time.Since(p.at) < probeTimeout)
 }
 
 // Installed lists the engines that can be used as they are, the preferred first.
@@ -122,16 +131,16 @@ func (e *Engines) version(ctx context.Context, path string) (string, error) {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if p, ok := e.probed[path]; ok && os.SameFile(p.file, file) && p.file.ModTime().Equal(file.ModTime()) {
+	if p, ok := e.probed[path]; ok && p.holdsFor(file) {
 		return p.version, p.err
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	limited, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	args := []string{path, "version", "-json"}
 	if e.Sandbox != nil {
 		args = slices.Concat([]string{e.Sandbox.program}, e.Sandbox.options(path, "/", nil, nil), args)
 	}
-	command := exec.CommandContext(ctx, args[0], args[1:]...)
+	command := exec.CommandContext(limited, args[0], args[1:]...)
 	command.Dir, command.Env, command.WaitDelay = "/", environment(os.TempDir(), nil), time.Second
 	said, err := command.Output()
 	var answer struct {
@@ -146,6 +155,6 @@ func (e *Engines) version(ctx context.Context, path string) (string, error) {
 	if e.probed == nil {
 		e.probed = map[string]probe{}
 	}
-	e.probed[path] = probe{file: file, version: answer.Version, err: err}
+	e.probed[path] = probe{file: file, version: answer.Version, err: err, at: time.Now()}
 	return answer.Version, err
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
@@ -12,6 +13,8 @@ import (
 
 // Event is a line of an engine's output. Nothing in it is masked.
 type Event struct {
+	// Time is zero unless the engine gave one.
+	Time   time.Time
 	Level  job.Level
 	Source job.Source
 	Text   string
@@ -43,8 +46,9 @@ type Event struct {
 
 // A message is what both engines print with -json.
 type message struct {
-	Level      string `json:"@level"`
-	Message    string `json:"@message"`
+	Time       time.Time `json:"@timestamp"`
+	Level      string    `json:"@level"`
+	Message    string    `json:"@message"`
 	Type       string
 	Diagnostic *tfjson.Diagnostic
 	Changes    struct {
@@ -66,7 +70,7 @@ func parseEvent(line []byte) Event {
 	if json.Unmarshal(line, &m) != nil || m.Type == "" {
 		return plainEvent(strings.TrimRight(string(line), "\r\n"))
 	}
-	e := Event{Level: job.Info, Source: job.FromEngine, Text: m.Message}
+	e := Event{Time: m.Time, Level: job.Info, Source: job.FromEngine, Text: m.Message}
 	if level, ok := levels[m.Level]; ok {
 		e.Level = level
 	}

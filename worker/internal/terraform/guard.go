@@ -73,7 +73,8 @@ func StandGuard(lifeline io.Reader, dir, run string, timeout time.Duration) {
 	var stopping sync.WaitGroup
 	jobs, _ := os.ReadDir(dir)
 	for _, entry := range jobs {
-		for _, p := range processes(filepath.Join(dir, entry.Name())) {
+		started, _ := processes(filepath.Join(dir, entry.Name())) // the next executor stops any that this misses
+		for _, p := range started {
 			if p.owner().Run == run {
 				stopping.Go(func() { p.Supervise(Stopper{Interrupt: now, Kill: context.Background(), Timeout: timeout}) })
 			}

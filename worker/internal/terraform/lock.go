@@ -35,11 +35,11 @@ func lock(ctx context.Context, path string) (unlock func(), err error) {
 	}
 }
 
-// locked reports whether anybody has a file's lock.
+// locked reports whether anybody has a file's lock, or may have.
 func locked(path string) bool {
 	file, err := os.Open(path)
 	if err != nil {
-		return false
+		return !errors.Is(err, os.ErrNotExist)
 	}
 	defer func() { _ = file.Close() }()
 	return errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)

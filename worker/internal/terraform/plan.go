@@ -163,7 +163,7 @@ func (d *differ) line(format string, args ...any) {
 		d.cut++
 		return
 	}
-	d.out.WriteString(d.mask(fmt.Sprintf(format, args...)) + "\n")
+	fmt.Fprintf(&d.out, format+"\n", args...)
 }
 
 func (d *differ) resource(c *tfjson.ResourceChange, sign, verb string) {
@@ -190,7 +190,7 @@ func (d *differ) value(indent, path string, p pair) {
 			if isList {
 				d.value(indent, path+"["+key+"]", p.at(key))
 			} else {
-				d.value(indent, path+"."+key, p.at(key))
+				d.value(indent, path+"."+d.mask(key), p.at(key))
 			}
 		}
 		return
@@ -224,5 +224,5 @@ func (d *differ) show(value any, secret bool) string {
 		return strconv.Quote(d.mask(s))
 	}
 	encoded, _ := json.Marshal(value) // it came from JSON
-	return string(encoded)
+	return d.mask(string(encoded))
 }

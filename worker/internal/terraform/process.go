@@ -24,7 +24,7 @@ import (
 //   - Its output is a file, since an engine whose pipe closes dies without saving.
 //   - That file is locked through the engine's own descriptor, and so for exactly
 //     as long as the engine lives.
-//   - Only whoever creates the marker sends SIGINT, since a second one aborts.
+//   - Only whoever removes the marker sends SIGINT, since a second one aborts.
 type Process struct {
 	base string // the path of its files, but for their extensions
 
@@ -40,9 +40,12 @@ const (
 	errorsExtension  = ".err"
 	ownerExtension   = ".owner"
 	sandboxExtension = ".sandbox"
-	markerExtension  = ".interrupted"
+	markerExtension  = ".uninterrupted"
 
 	pollInterval = 25 * time.Millisecond
+
+	// startPatience is how long a SIGINT waits for an engine that is still starting.
+	startPatience = 10 * time.Second
 )
 
 // An owner is a process's id, which is also that of its group, and the run of the
@@ -92,6 +95,7 @@ func start(base string, l launch) (*Process, error) {
 		command.Env, command.ExtraFiles = []string{}, []*os.File{create(".options"), create(sandboxExtension)}
 		failure = cmp.Or(failure, os.WriteFile(base+".options", []byte(strings.Join(options, "\x00")+"\x00"), 0o600))
 	}
+	create(markerExtension)
 	output, ownerFile := create(outputExtension), create(ownerExtension)
 	command.Stdout, command.Stderr, command.SysProcAttr = output, output, &syscall.SysProcAttr{Setsid: true}
 	if l.errorsApart {
@@ -112,14 +116,14 @@ func start(base string, l launch) (*Process, error) {
 }
 
 // processes returns those that were started with their files in a directory.
-func processes(dir string) (all []*Process) {
-	entries, _ := os.ReadDir(dir)
+func processes(dir string) (all []*Process, err error) {
+	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		if name, ok := strings.CutSuffix(entry.Name(), outputExtension); ok {
 			all = append(all, &Process{base: filepath.Join(dir, name), ended: make(chan struct{})})
 		}
 	}
-	return all
+	return all, errors.Trace(err)
 }
 
 // Step returns the command that the process runs.
@@ -164,7 +168,7 @@ func (p *Process) Supervise(s Stopper) (killed bool) {
 	case <-gone:
 		return false
 	case <-s.Interrupt.Done():
-		p.interrupt()
+		p.interrupt(s.Kill)
 	case <-s.Kill.Done():
 	}
 	select {
@@ -175,27 +179,33 @@ func (p *Process) Supervise(s Stopper) (killed bool) {
 		killed = true
 	}
 	// An engine that stops in order still leaves the children of its provisioners.
-	if pid := p.owner().PID; alive && pid > 0 {
+	pid := p.owner().PID
+	if alive && pid > 0 {
 		_ = unix.Kill(-pid, unix.SIGKILL)
 	}
 	<-gone
-	return killed && alive
+	return killed && alive && pid > 0
 }
 
-func (p *Process) interrupt() {
+func (p *Process) interrupt(giveUp context.Context) {
 	pid := p.enginePID()
-	for tries := 0; pid <= 0 && p.running() && tries < 100; tries++ {
+	for deadline := time.Now().Add(startPatience); !p.listens(pid) && p.running() && giveUp.Err() == nil && time.Now().Before(deadline); {
 		time.Sleep(pollInterval)
 		pid = p.enginePID()
 	}
-	if pid <= 0 || !p.running() {
-		return
-	}
-	marker, err := os.OpenFile(p.base+markerExtension, os.O_CREATE|os.O_EXCL, 0o600)
-	if !errors.Is(err, os.ErrExist) {
+	if pid > 0 && p.running() && os.Remove(p.base+markerExtension) == nil {
 		_ = unix.Kill(pid, unix.SIGINT)
-		_ = marker.Close()
 	}
+}
+
+// listens reports whether a SIGINT would not be lost. In a sandbox the engine is
+// process 1, which gets no signal until it has a handler. It has one once it speaks.
+func (p *Process) listens(pid int) bool {
+	if _, err := os.Stat(p.base + sandboxExtension); err != nil {
+		return pid > 0
+	}
+	output, err := os.Stat(p.base + outputExtension)
+	return pid > 0 && err == nil && output.Size() > 0
 }
 
 // enginePID returns the id of the engine and not of its sandbox, or 0 if that is

@@ -1,82 +1,169 @@
 package terraform
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
+	"path"
 	"path/filepath"
+	"time"
 
-	"github.com/google/renameio/v2"
 	"github.com/juju/errors"
+	"golang.org/x/mod/sumdb/dirhash"
 )
 
-// ProviderCache is the directory that keeps providers for all jobs. An engine
-// trusts what it finds there, and writes to it with no care for others.
+// ProviderCache is the directory that keeps providers for all jobs. No engine
+// writes it: one would trust an entry that is half written, and write over one
+// that another job is running. Each job has a cache of its own, with links to the
+// entries here, and what its init adds is copied here afterwards.
 type ProviderCache string
 
-func (c ProviderCache) sealsFile() string { return string(c) + ".json" }
+const (
+	// entryPattern is HOST/NAMESPACE/TYPE/VERSION/PLATFORM.
+	entryPattern  = "*/*/*/*/*"
+	sealExtension = ".seal"
 
-// Use runs an init with the cache to itself. Each entry is sealed when an init
-// has succeeded, so one that has no seal, or no longer fits it, is half written
-// or damaged. Use removes those first, and tells note.
-func (c ProviderCache) Use(ctx context.Context, note func(format string, args ...any), init func() error) error {
-	unlock, err := lock(ctx, string(c)+".lock")
+	// cachePatience is how long an init waits for another, which may be fetching
+	// the same providers. After that it fetches its own.
+	cachePatience = time.Minute
+)
+
+// A seal says what an entry was when it was whole.
+type seal struct {
+	// Files sums up their names, sizes, modes and times. Reading them too would
+	// cost every job a second for a large provider.
+	Files string `json:"files"`
+
+	// Hash is that of their content, as a lock file has it.
+	Hash string `json:"hash"`
+}
+
+// WithProviders runs an init with the providers that are cached, and then caches
+// those that it has fetched. It tells note of entries that it had to drop.
+func (w *Workspace) WithProviders(ctx context.Context, note func(format string, args ...any), init func() error) error {
+	patient, cancel := context.WithTimeout(ctx, cachePatience)
+	defer cancel()
+	slow := time.AfterFunc(3*time.Second, func() { note("waiting for the init of another job, for at most %v", cachePatience) })
+	unlock, err := lock(patient, string(w.Providers)+".lock")
+	slow.Stop()
+	alone := err == nil
+	if alone {
+		defer unlock()
+	} else if ctx.Err() != nil || patient.Err() == nil {
+		return err
+	}
+
+	own := w.path(providersDir)
+	if err := os.Mkdir(own, 0o700); err != nil {
+		return errors.Trace(err)
+	}
+	pinned, _ := w.read(w.root(lockFile), 1<<20) // a module need not have one
+	for _, entry := range entries(string(w.Providers)) {
+		switch s, whole := w.Providers.check(entry); {
+		case !whole && alone:
+			note("the cached provider %s is damaged, and is dropped", entry)
+			err = os.RemoveAll(w.Providers.path(entry))
+		case whole && accepts(pinned, entry, s.Hash):
+			err = link(w.Providers.path(entry), filepath.Join(own, entry))
+		}
+		if err != nil {
+			return errors.Annotate(err, "cannot use the provider cache")
+		}
+	}
+	if err := init(); err != nil || !alone {
+		return err
+	}
+	for _, entry := range entries(own) {
+		if err := w.Providers.add(w.path(), entry); err != nil {
+			note("cannot cache the provider %s: %v", entry, err)
+		}
+	}
+	return nil
+}
+
+// entries lists those of a cache that are directories, and not links to another.
+func entries(cache string) (found []string) {
+	matches, _ := fs.Glob(os.DirFS(cache), entryPattern)
+	for _, entry := range matches {
+		if info, err := os.Lstat(filepath.Join(cache, entry)); err == nil && info.IsDir() {
+			found = append(found, entry)
+		}
+	}
+	return found
+}
+
+// accepts reports whether a lock file lets an engine use an entry. One that was
+// made on another platform can only vouch for a fresh download.
+func accepts(lockFile []byte, entry, hash string) bool {
+	provider := path.Dir(path.Dir(entry))
+	return !bytes.Contains(lockFile, []byte(`"`+provider+`"`)) || bytes.Contains(lockFile, []byte(hash))
+}
+
+func link(target, name string) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	return os.Symlink(target, name)
+}
+
+func (c ProviderCache) path(entry string) string { return filepath.Join(string(c), entry) }
+
+func (c ProviderCache) check(entry string) (s seal, whole bool) {
+	data, _ := os.ReadFile(c.path(entry) + sealExtension)
+	if json.Unmarshal(data, &s) != nil {
+		return s, false
+	}
+	files, err := sumUp(c.path(entry))
+	return s, err == nil && files == s.Files
+}
+
+// add copies an entry from the cache of the job in work, unless it is here.
+func (c ProviderCache) add(work, entry string) error {
+	if _, err := os.Lstat(c.path(entry)); err == nil {
+		return nil
+	}
+	root, err := os.OpenRoot(work)
 	if err != nil {
 		return err
 	}
-	defer unlock()
-	if err := os.MkdirAll(string(c), 0o755); err != nil {
-		return errors.Trace(err)
-	}
-	var sealed map[string]string
-	data, _ := os.ReadFile(c.sealsFile())
-	_ = json.Unmarshal(data, &sealed) // without seals, every entry is fetched again
-	for entry, seal := range c.seals() {
-		if seal == sealed[entry] {
-			continue
-		}
-		note("the cached provider %s is damaged or unfinished, and is dropped", entry)
-		if err := os.RemoveAll(filepath.Join(string(c), entry)); err != nil {
-			return errors.Trace(err)
-		}
-	}
-	if err := init(); err != nil {
+	defer func() { _ = root.Close() }()
+	files, err := fs.Sub(root.FS(), path.Join(providersDir, entry))
+	if err != nil {
 		return err
 	}
-	now := c.seals()
-	if maps.Equal(now, sealed) {
-		return nil
+	// Until it has its seal, no job uses the entry, and the next one drops it.
+	if err := os.CopyFS(c.path(entry), files); err != nil {
+		return err
 	}
-	data, _ = json.Marshal(now) // strings always encode
-	return errors.Trace(renameio.WriteFile(c.sealsFile(), data, 0o600, renameio.WithTempDir(filepath.Dir(string(c)))))
+	var s seal
+	if s.Files, err = sumUp(c.path(entry)); err != nil {
+		return err
+	}
+	if s.Hash, err = dirhash.HashDir(c.path(entry), "", dirhash.Hash1); err != nil {
+		return err
+	}
+	data, _ := json.Marshal(s) // strings always encode
+	return os.WriteFile(c.path(entry)+sealExtension, data, 0o644)
 }
 
-// seals sums up the names, sizes, modes and times of each entry's files. Reading
-// them too would cost every job a second for a large provider.
-func (c ProviderCache) seals() map[string]string {
-	files := os.DirFS(string(c))
-	entries, _ := fs.Glob(files, "*/*/*/*/*") // HOST/NAMESPACE/TYPE/VERSION/PLATFORM
-	seals := map[string]string{}
-	for _, entry := range entries {
-		if filepath.Ext(entry) == ".lock" {
-			continue // OpenTofu's own
-		}
-		sum := sha256.New()
-		err := fs.WalkDir(files, entry, func(name string, _ fs.DirEntry, err error) error {
-			var info fs.FileInfo
-			if err == nil {
-				info, err = fs.Stat(files, name)
-			}
-			if err == nil && !info.IsDir() {
-				_, err = fmt.Fprintln(sum, name, info.Size(), info.Mode(), info.ModTime().UnixNano())
-			}
+func sumUp(dir string) (string, error) {
+	sum := sha256.New()
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
 			return err
-		})
-		seals[entry] = fmt.Sprintf("%x %v", sum.Sum(nil), err == nil)
-	}
-	return seals
+		}
+		info, err := entry.Info()
+		if err == nil && !info.Mode().IsRegular() {
+			err = errors.Errorf("%s is not a file", name)
+		}
+		if err == nil {
+			_, err = fmt.Fprintln(sum, name, info.Size(), info.Mode(), info.ModTime().UnixNano())
+		}
+		return err
+	})
+	return fmt.Sprintf("%x", sum.Sum(nil)), err
 }

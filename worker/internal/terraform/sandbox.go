@@ -78,20 +78,33 @@ func (s *Sandbox) options(program, dir string, readable, writable []string) []st
 			options = append(options, how, path, path)
 		}
 	}
-	bind("--ro-bind-try", slices.Concat(systemPaths, configuredPaths())...)
+	// What is inside a hidden directory is mounted after that, and what is around one before.
+	shown := append(configuredPaths(), program)
+	if target, err := filepath.EvalSymlinks(program); err == nil {
+		shown = append(shown, target)
+	}
+	var before, after []string
+	for _, path := range slices.Compact(shown) {
+		switch {
+		case within(path, s.hidden):
+			after = append(after, path)
+		case !within(path, systemPaths): // there it may be a link, on which nothing can be mounted
+			before = append(before, path)
+		}
+	}
+	bind("--ro-bind-try", slices.Concat(systemPaths, before)...)
 	for _, path := range s.hidden {
 		options = append(options, "--tmpfs", path)
 	}
-	if !slices.ContainsFunc(systemPaths, func(dir string) bool { return strings.HasPrefix(program, dir+"/") }) || s.hides(program) {
-		bind("--ro-bind", program)
-	}
+	bind("--ro-bind-try", after...)
 	bind("--ro-bind-try", readable...)
 	bind("--bind", writable...)
 	return append(options, "--chdir", dir)
 }
 
-func (s *Sandbox) hides(path string) bool {
-	return slices.ContainsFunc(s.hidden, func(dir string) bool { return strings.HasPrefix(path, dir+"/") })
+// within reports whether a path is below one of the directories.
+func within(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(path, dir+"/") })
 }
 
 // The engine's config is in an older HCL, of which only the mirrors matter here.
@@ -107,8 +120,5 @@ func configuredPaths() (paths []string) {
 	for _, match := range mirrorPattern.FindAllSubmatch(config, -1) {
 		paths = append(paths, string(match[1]))
 	}
-	// What is already there may be a link, on which nothing can be mounted.
-	return slices.DeleteFunc(paths, func(path string) bool {
-		return !filepath.IsAbs(path) || slices.ContainsFunc(systemPaths, func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") })
-	})
+	return slices.DeleteFunc(paths, func(path string) bool { return !filepath.IsAbs(path) })
 }

@@ -53,6 +53,18 @@ func TestNoLostTerraformStateSinceAllWhoStopAnEngineSendOneSignal(t *testing.T) 
 	}
 }
 
+func TestALineThatIsTooLongIsCutAndCounted(t *testing.T) {
+	dir := t.TempDir()
+	p, err := start(filepath.Join(dir, "apply"), launch{program: "/bin/sh", dir: dir, args: []string{"-c", "head -c 3000000 /dev/zero; echo; printf last"}, env: os.Environ()})
+	must(t, err)
+	go p.Supervise(Stopper{Interrupt: t.Context(), Kill: t.Context()})
+	var got [][]int64
+	must(t, p.Follow(func(e Event) { got = append(got, []int64{int64(len(e.Text)), e.Cut, e.End}) }))
+	if diff := cmp.Diff([][]int64{{maxLine, 3000001 - maxLine, 3000001}, {4, 0, 3000005}}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestAnEngineIsDownloadedOnlyWhenNoneWillDo(t *testing.T) {
 	for _, name := range template.EngineNames() {
 		mirror := parts.ServeEngine(t, string(name), name.Tested(), saysVersion(name.Tested()))

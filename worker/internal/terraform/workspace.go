@@ -25,11 +25,13 @@ const (
 	workDir       = "work"
 	moduleDir     = "module"
 	homeDir       = "home"
+	providersDir  = "providers"
 	stateFile     = "terraform.tfstate"
 	variablesFile = "croft.tfvars.json"
 	planFile      = "plan"
 
 	dataDir     = ".terraform"
+	lockFile    = ".terraform.lock.hcl"
 	erroredFile = "errored.tfstate"
 )
 
@@ -83,8 +85,11 @@ func (w *Workspace) up(name string) string {
 // Unpack unpacks the template.
 func (w *Workspace) Unpack() error {
 	source := w.Order.Source
-	if err := cmp.Or(source.Validate(), os.MkdirAll(w.path(moduleDir), 0o700)); err != nil {
+	if err := source.Validate(); err != nil {
 		return err
+	}
+	if err := os.MkdirAll(w.path(moduleDir), 0o700); err != nil {
+		return errors.Trace(err)
 	}
 	if err := archive.Unpack(source.Archive, w.path(moduleDir)); err != nil {
 		return err
@@ -144,16 +149,10 @@ func (w *Workspace) Start(program Program, step Step) (*Process, error) {
 	}
 	l := launch{
 		program: program.Path, dir: w.root(), args: append([]string{string(step), "-no-color"}, w.arguments(program, step)...),
-		run: w.Run, errorsApart: step == Show, sandbox: w.Sandbox, writable: []string{w.path()},
-		// Without the second, a module that has no lock file would write its providers
-		// over those that other jobs are running.
+		run: w.Run, errorsApart: step == Show, sandbox: w.Sandbox, readable: []string{string(w.Providers)}, writable: []string{w.path()},
+		// Without the second, a module that has no lock file would not use the cache.
 		env: append(environment(w.path(homeDir), w.Order.Env),
-			"TF_PLUGIN_CACHE_DIR="+string(w.Providers), "TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=1"),
-	}
-	if step == Init {
-		l.writable = append(l.writable, string(w.Providers))
-	} else {
-		l.readable = []string{string(w.Providers)}
+			"TF_PLUGIN_CACHE_DIR="+w.path(providersDir), "TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=1"),
 	}
 	return start(filepath.Join(w.Dir, string(step)), l)
 }
@@ -199,7 +198,7 @@ func (w *Workspace) arguments(program Program, step Step) []string {
 }
 
 // Processes returns those that were started here. The caller must call their Supervise.
-func (w *Workspace) Processes() []*Process { return processes(w.Dir) }
+func (w *Workspace) Processes() ([]*Process, error) { return processes(w.Dir) }
 
 // CheckBackend refuses to go on if init chose any state but the workspace's.
 func (w *Workspace) CheckBackend() error {
@@ -230,7 +229,7 @@ func (w *Workspace) Shown(p *Process) ([]byte, error) {
 // providers, which the lock file pins.
 func (w *Workspace) PlanFiles() ([]byte, error) {
 	data := path.Join(moduleDir, w.Order.Source.Workdir, dataDir)
-	left := []string{homeDir, stateFile, stateFile + ".backup", path.Join(data, "providers"), path.Join(data, stateFile)}
+	left := []string{homeDir, providersDir, stateFile, stateFile + ".backup", path.Join(data, "providers"), path.Join(data, stateFile)}
 	files, err := archive.Pack(w.path(), job.MaxPlan, func(name string, now fs.FileInfo) archive.Choice {
 		was, existed := w.before[name]
 		switch {
