@@ -145,7 +145,7 @@ func (st *State) PlanJSON(ctx context.Context, id job.ID) ([]byte, error) {
 		}
 		data, err := t.payload(cmp.Or(j.Plan, j.ID), jsonPart)
 		if err == nil && data == nil {
-			err = refuse(ErrConflict, "job %s has no plan; its status is %s", id, j.Status)
+			err = refuse(ErrConflict, "job %s has kept no JSON of a plan; make one that does with: croft stack plan", id)
 		}
 		return data, err
 	})

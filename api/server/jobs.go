@@ -83,29 +83,31 @@ func (s jobService) WatchJob(ctx context.Context, r *croftv1.WatchJobRequest, st
 	if r.GetWithoutLog() {
 		after = math.MaxInt32
 	}
+	var page state.Page
 	var sent *croftv1.Job
-	for more := false; ; {
-		if !more {
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case <-changes.Changes():
-			case <-executors.Changes():
+	for read := true; ; {
+		if read {
+			if page, err = s.config.State.JobLog(ctx, id, after); err != nil {
+				return err
 			}
 		}
-		page, err := s.config.State.JobLog(ctx, id, after)
-		if err != nil {
-			return err
-		}
-		more, after = page.More, after+len(page.Lines)
 		if now := s.encode(page.Job); len(page.Lines) > 0 || !proto.Equal(now, sent) {
-			sent = now
 			if err := stream.Send(&croftv1.WatchJobResponse{Job: now, Lines: wire.Each(page.Lines, wire.EncodeLine)}); err != nil {
 				return errors.Trace(err)
 			}
+			sent, after, page.Lines = now, after+len(page.Lines), nil
 		}
-		if !more && (r.GetOnce() || page.Job.Status.Final()) {
+		if read = page.More; read {
+			continue
+		}
+		if r.GetOnce() || page.Job.Status.Final() {
 			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case _, read = <-changes.Changes():
+		case <-executors.Changes(): // only what the job waits for can have changed
 		}
 	}
 }

@@ -29,8 +29,8 @@ var benchmarks = []benchmark{
 	{"jobs: from queued to terraform started", "a bare init", 0.25, inYard("terraform", pickUp)},
 	{"jobs: stack apply of five random_id, tofu", "the bare commands", 1.15, inYard("tofu", applies(1, 11))},
 	{"jobs: stack apply of five random_id, terraform", "the bare commands", 1.15, inYard("terraform", applies(1, 11))},
-	{"jobs: 20 stacks at once, tofu", "the bare commands", 1.15, inYard("tofu", applies(20, 3))},
-	{"jobs: 20 stacks at once, terraform", "the bare commands", 1.15, inYard("terraform", applies(20, 3))},
+	{"jobs: 20 stacks at once, tofu", "the bare commands", 1.15, inYard("tofu", applies(20, 5))},
+	{"jobs: 20 stacks at once, terraform", "the bare commands", 1.15, inYard("terraform", applies(20, 5))},
 }
 
 // errSkipped is the kind of error of a benchmark that lacks a part.

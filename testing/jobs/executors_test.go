@@ -231,7 +231,7 @@ func TestEachJobAndStepHasASpan(t *testing.T) {
 	s.env = append(s.env, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL)
 	e := s.executor("lab")
 	s.stack("a", chain(""))
-	s.croft("stack", "apply", "a", "--yes")
+	s.croft("stack", "apply", "a", "--plan", s.queue("plan", "a"))
 	must(t, e.Process.Signal(syscall.SIGTERM))
 	<-e.ended
 	mu.Lock()
@@ -272,7 +272,8 @@ func TestAPanicFailsOneJobAndKeepsItsState(t *testing.T) {
 	must(t, err)
 	defer func() { must(t, worker.Stop(e)) }()
 	s.stack("a", chain(""))
-	s.fails(1, "the executor has a bug: boom", "stack", "apply", "a", "--yes")
 	s.croft("stack", "apply", "a", "--yes")
-	equal(t, s.made("r1"), 1)
+	s.fails(1, "the executor has a bug: boom", "stack", "apply", "a", "--yes", "--replace", "terraform_data.r1")
+	equal(t, len(ask[struct{ Versions []struct{} }](s, "stack", "state", "list", "a").Versions), 2)
+	s.croft("stack", "plan", "a", "--exit-code")
 }

@@ -14,12 +14,9 @@ import (
 )
 
 const (
-	// reportPause is the least time between two reports of a job that is running.
-	// Each is a commit on the controller.
-	reportPause = 100 * time.Millisecond
-
-	// statePause is how often a quiet engine's state is looked at.
-	statePause = 500 * time.Millisecond
+	// reportPause is how often a job that is running reports what is new. Each
+	// report is a commit on the controller.
+	reportPause = 300 * time.Millisecond
 
 	// askPause is how often a quiet job reports while its executor has no stream,
 	// to hear whether it is to stop.
@@ -30,6 +27,7 @@ const (
 type courier struct {
 	op       *operation
 	reported time.Time
+	percent  int
 
 	// state is the newest whole one that the controller does not have. The last
 	// whole one that was read has that checksum, and was written at that time.
@@ -44,20 +42,15 @@ func (c *courier) update() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
-		for ctx.Err() == nil {
+		for {
 			select {
-			case <-c.op.record.changed:
-			case <-time.After(statePause):
+			case <-time.After(reportPause):
 			case <-ctx.Done():
 				return
 			}
 			if err := c.op.contain(func() error { return persist(ctx, c.sendUpdate) }); errors.Is(err, errors.Unauthorized) {
 				c.op.interrupt(err)
 				return
-			}
-			select {
-			case <-time.After(reportPause):
-			case <-ctx.Done():
 			}
 		}
 	})
@@ -71,15 +64,17 @@ func (c *courier) sendUpdate(ctx context.Context) error {
 	if written := c.op.workspace.StateTime(); c.op.applying.Load() && !written.Equal(c.stateTime) && c.readState() == nil {
 		c.stateTime = written
 	}
-	report, more := c.op.record.next()
-	report.State = c.state
-	if more {
-		nudge(c.op.record.changed)
+	for {
+		report, more := c.op.record.next()
+		report.State = c.state
+		stale := len(report.Lines) == 0 && len(report.Journal) == 0 && report.State == nil && report.Percent == c.percent
+		if stale && (c.op.connected.Load() || time.Since(c.reported) < askPause) {
+			return nil
+		}
+		if err := c.send(ctx, report); err != nil || !more {
+			return err
+		}
 	}
-	if len(report.Lines) == 0 && len(report.Journal) == 0 && report.State == nil && (c.op.connected.Load() || time.Since(c.reported) < askPause) {
-		return nil
-	}
-	return c.send(ctx, report)
 }
 
 func (c *courier) readState() error {
@@ -97,7 +92,7 @@ func (c *courier) send(ctx context.Context, report job.Report) error {
 	}
 	c.op.stop(stop, errCanceled)
 	c.op.record.taken(report)
-	if c.reported = time.Now(); report.State != nil {
+	if c.reported, c.percent = time.Now(), report.Percent; report.State != nil {
 		c.state = nil
 	}
 	return nil

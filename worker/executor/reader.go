@@ -28,9 +28,10 @@ type reader struct {
 	// the resource that wrote them.
 	carries map[string]string
 
-	changes job.Changes
-	done    int
-	applied bool
+	intentions []terraform.Intention
+	changes    job.Changes
+	done       int
+	applied    bool
 
 	// failure is the first error. Plain lines that follow one are part of it.
 	failure string
@@ -53,7 +54,7 @@ func (r *reader) read(e terraform.Event) {
 	r.tally(e, shown)
 	if r.step != terraform.Apply {
 		e.End = 0
-	} else if e.Planned {
+	} else if e.Planned != nil {
 		return // planning has said the same
 	}
 	if r.reviewed && e.Summary != nil {
@@ -76,6 +77,9 @@ func (r *reader) tally(e terraform.Event, shown string) {
 		r.failure += " " + shown
 	default:
 		r.failing = false
+	}
+	if e.Planned != nil && r.step == terraform.Plan {
+		r.intentions = append(r.intentions, *e.Planned)
 	}
 	if e.Summary != nil {
 		e.Summary.Outputs = r.changes.Outputs

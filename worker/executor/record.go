@@ -28,8 +28,7 @@ const (
 // A record is what a job has to report: its log, its journal and its progress.
 // The log is also spooled to a file, so that a later run numbers its lines alike.
 type record struct {
-	masker  text.Masker
-	changed chan struct{} // has room for one
+	masker text.Masker
 
 	mu    sync.Mutex
 	spool *os.File
@@ -59,7 +58,7 @@ type spooled struct {
 }
 
 func newRecord(secrets []string) *record {
-	return &record{masker: text.NewMasker(secrets...), changed: make(chan struct{}, 1)}
+	return &record{masker: text.NewMasker(secrets...)}
 }
 
 // open goes on with the spool in a directory, but for a last line that is torn.
@@ -139,7 +138,6 @@ func (r *record) keep(line spooled) {
 		_ = json.NewEncoder(r.spool).Encode(line) // only a later run would miss it
 	}
 	r.unsent, r.size = append(r.unsent, line.Line), r.size+line.Size()
-	nudge(r.changed)
 }
 
 // close ends the log with its tail.
@@ -163,7 +161,6 @@ func (r *record) progress(entry *job.Entry, percent int) {
 	if r.percent = percent; entry != nil {
 		r.journal = append(r.journal, *entry)
 	}
-	nudge(r.changed)
 }
 
 // next returns the next report, and whether that leaves something for another.

@@ -145,6 +145,12 @@ func (p *performance) plan(context.Context) error {
 	}
 	p.changes = output.changes
 	p.changes.Any = exit.ExitCode() == planDiffers
+	// Nobody reviews a plan that its own job applies. If it only creates and destroys,
+	// the states before and after have its values, and a start of the engine is saved.
+	if diff, ok := terraform.Outline(output.intentions); ok && p.order.Kind.Writes() && !p.order.Options.RefreshOnly {
+		p.result.Plan = &job.SavedPlan{Engine: p.program.Engine, Changes: p.changes, Diff: diff}
+		return nil
+	}
 	p.showing, err = p.start(terraform.Show)
 	return err
 }
@@ -189,7 +195,7 @@ func (p *performance) apply(ctx context.Context) error {
 	}
 	p.applying.Store(true)
 	_, err = p.follow(&reader{step: terraform.Apply, planned: p.changes.Add + p.changes.Change + p.changes.Destroy}, 0)
-	if err != nil && p.order.Files == nil {
+	if err != nil && p.showing != nil && p.order.Files == nil {
 		_ = p.save(ctx) // what it meant to do helps to see what it did
 	}
 	return err

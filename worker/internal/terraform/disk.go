@@ -41,7 +41,7 @@ func (w *Workspace) HoldRoom(full func()) (release func(), err error) {
 		for ctx.Err() == nil && !w.DiskFull() {
 			select {
 			case <-ctx.Done():
-			case <-time.After(2 * pollInterval):
+			case <-time.After(pollInterval):
 			}
 		}
 		_ = os.Remove(path)

@@ -25,8 +25,8 @@ type Event struct {
 	// Plain is set for a line that was not JSON, and may be part of a longer message.
 	Plain bool
 
-	// Planned is set for what a plan says of itself, which its apply repeats.
-	Planned bool
+	// Planned is what a plan is to do to a resource. Its apply repeats that.
+	Planned *Intention
 
 	// Summary counts the resources of a plan or, with Applied, of a finished apply.
 	Summary *job.Changes
@@ -44,6 +44,12 @@ type Event struct {
 	End, Cut int64
 }
 
+// Intention is an action, such as create or replace, on the resource at an address.
+type Intention struct {
+	Action   string
+	Resource struct{ Addr string }
+}
+
 // A message is what both engines print with -json.
 type message struct {
 	Time       time.Time `json:"@timestamp"`
@@ -55,6 +61,7 @@ type message struct {
 		Add, Change, Remove, Import int
 		Operation                   string
 	}
+	Change  Intention
 	Outputs map[string]struct{ Action string }
 	Hook    struct {
 		Resource       struct{ Addr string }
@@ -78,7 +85,7 @@ func parseEvent(line []byte) Event {
 	case "version":
 		e.Level = job.Debug
 	case "planned_change":
-		e.Planned = true
+		e.Planned = &m.Change
 	case "diagnostic":
 		e.Text = describe(m.Diagnostic, m.Message)
 	case "provision_progress":

@@ -67,10 +67,22 @@ func (r *Review) Diff(withDrift bool, mask func(string) string) string {
 			d.value("  ", "output."+name, pairOf(change))
 		}
 	}
-	if d.cut > 0 {
-		fmt.Fprintf(&d.out, "(%d more lines are cut; the plan's JSON has them)\n", d.cut)
+	return d.String()
+}
+
+// Outline words a plan that only creates and destroys, without the engine's help
+// and without values. It reports whether the plan is such a one.
+func Outline(planned []Intention) (diff string, ok bool) {
+	var d differ
+	for _, in := range slices.SortedFunc(slices.Values(planned), func(a, b Intention) int { return strings.Compare(a.Resource.Addr, b.Resource.Addr) }) {
+		change := &tfjson.ResourceChange{Address: in.Resource.Addr, Change: &tfjson.Change{Actions: tfjson.Actions{tfjson.Action(in.Action)}}}
+		if !change.Change.Actions.Create() && !change.Change.Actions.Delete() {
+			return "", false
+		}
+		sign, verb := action(change)
+		d.resource(change, sign, verb)
 	}
-	return d.out.String()
+	return d.String(), true
 }
 
 func action(c *tfjson.ResourceChange) (sign, verb string) {
@@ -164,6 +176,13 @@ func (d *differ) line(format string, args ...any) {
 		return
 	}
 	fmt.Fprintf(&d.out, format+"\n", args...)
+}
+
+func (d *differ) String() string {
+	if d.cut > 0 {
+		return fmt.Sprintf("%s(%d more lines are cut)\n", &d.out, d.cut)
+	}
+	return d.out.String()
 }
 
 func (d *differ) resource(c *tfjson.ResourceChange, sign, verb string) {

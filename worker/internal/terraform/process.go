@@ -42,7 +42,7 @@ const (
 	sandboxExtension = ".sandbox"
 	markerExtension  = ".uninterrupted"
 
-	pollInterval = 25 * time.Millisecond
+	pollInterval = 100 * time.Millisecond
 
 	// startPatience is how long a SIGINT waits for an engine that is still starting.
 	startPatience = 10 * time.Second
