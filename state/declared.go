@@ -24,13 +24,14 @@ type declaration struct {
 	machine machine.ID
 	token   instance.Token
 	armed   bool
+	planned instance.ID
 	sealed  []byte // the user data
 }
 
-const declarationFields = `key, machine, token, armed, user_data`
+const declarationFields = `key, machine, token, armed, planned, user_data`
 
 func (d *declaration) columns() []any {
-	return []any{&d.key, &d.machine, &d.token, &d.armed, &d.sealed}
+	return []any{&d.key, &d.machine, &d.token, &d.armed, &d.planned, &d.sealed}
 }
 
 func (t *stackTx) declarations() ([]declaration, error) {
@@ -109,15 +110,16 @@ func (t *stackTx) prepareMachines(keys []string, planned map[string]instance.ID)
 			return t.in.insert(machine.Machine{
 				ID: d.machine, Name: t.in.hostName(d.key, d.machine), Stack: t.Name, Attempt: machine.Attempt{Token: d.token},
 			})
-		case listed && (id == "" || (r.Instance.ID != "" && r.Instance.ID != id)):
-			return t.in.arm(r, true)
 		}
-		return nil
+		if known := cmp.Or(r.Instance.ID, d.planned); !listed || (id != "" && (known == "" || known == id)) {
+			return nil
+		}
+		return t.exec(`UPDATE declared SET armed = TRUE, planned = $2 WHERE token = $1`, d.token, id)
 	})
 }
 
-func (t *modelTx) arm(r *record, armed bool) error {
-	return t.exec(`UPDATE declared SET armed = $2 WHERE token = $1`, r.Attempt.Token, armed)
+func (t *modelTx) disarm(r *record) error {
+	return t.exec(`UPDATE declared SET armed = FALSE WHERE token = $1`, r.Attempt.Token)
 }
 
 func (t *modelTx) armed(r *record) (bool, error) {
@@ -138,7 +140,7 @@ func (t *modelTx) admitDeclared(r *record) error {
 	if armed, err := t.armed(r); !armed {
 		return err
 	}
-	if err := t.arm(r, false); err != nil || !r.Agent.Joined {
+	if err := t.disarm(r); err != nil {
 		return err
 	}
 	r.Instance = machine.Instance{Status: instance.Pending}
@@ -204,7 +206,7 @@ func (t *modelTx) fill(r *record, in instance.Instance, armed, done bool) error 
 		}
 	}
 	if replaced || done {
-		if err := t.arm(r, false); err != nil {
+		if err := t.disarm(r); err != nil {
 			return err
 		}
 	}

@@ -210,6 +210,9 @@ func (t *stackTx) concludeApply(j *jobRow, result job.Result, current stack.Stat
 		return err
 	}
 	// The record of the machines follows the current state, and so not a side version.
+	if t.Job == 0 && t.State.Number == j.state && j.state != j.origin {
+		t.Job = j.ID
+	}
 	if t.Job == j.ID {
 		if err := t.settleMachines(j, result.Status, current); err != nil {
 			return err
@@ -246,7 +249,7 @@ func (t *stackTx) concludeLate(j *jobRow, result job.Result) error {
 		return err
 	}
 	j.Error = fmt.Sprintf("its executor was lost, and came back with its state and the result: %s", result.Status)
-	if side != 0 {
+	if side != 0 && t.Job != j.ID {
 		j.Error += fmt.Sprintf("; the stack had moved on, so that state is the side version %d", side)
 	}
 	t.release(j, result.Status)

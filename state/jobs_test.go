@@ -209,6 +209,13 @@ func TestOnlyAnApplyThatReplacesAMachineArmsItsSecretForOneMoreJoin(t *testing.T
 	d.report(order, job.Report{State: stateFile(5, "i-4"), Result: succeeded})
 	is(t, join("e"), errors.Unauthorized)
 	equal(t, d.status(order), job.Succeeded)
+
+	// The same with ids that plans know, and the next replaces it again.
+	order = apply("i-5")
+	must(t, join("e"))
+	d.report(order, job.Report{State: stateFile(6, "i-4"), Result: &job.Result{Status: job.Failed}})
+	apply("i-6")
+	must(t, join("f"))
 }
 
 func TestNoLostTerraformStateWhenItComesBeforeTheNextJobApplies(t *testing.T) {
@@ -216,14 +223,23 @@ func TestNoLostTerraformStateWhenItComesBeforeTheNextJobApplies(t *testing.T) {
 	lost := d.startApply()
 	must(t, d.begin(lost, nil))
 	d.giveUp(lost)
-	_, err := d.stack.Queue(t.Context(), "", state.NewJob{Kind: job.Destroy})
-	must(t, err)
 	next := d.startApply()
 	d.report(lost, job.Report{State: stateFile(1, "i-1"), Result: succeeded})
 	is(t, d.begin(next, nil), state.ErrConflict)
 	detail, err := d.stack.Detail(t.Context())
 	must(t, err)
 	equal(t, []any{d.status(next), detail.Status, detail.State.Job, detail.Machines["web"]}, []any{job.Failed, stack.Applied, lost.Job, machine.ID("0")})
+}
+
+func TestADestroyDropsTheMachinesOfALostJobThatNeverJoined(t *testing.T) {
+	d := newDesk(t, template.Module{Machines: []string{"web"}})
+	lost := d.startApply()
+	must(t, d.begin(lost, nil))
+	d.giveUp(lost)
+	_, err := d.stack.Queue(t.Context(), "", state.NewJob{Kind: job.Destroy})
+	must(t, err)
+	_, err = d.model.Machine(t.Context(), "0")
+	is(t, err, errors.NotFound)
 }
 
 func TestSecretsStayPutInTheIDsOfUnrecordedResources(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
@@ -144,10 +145,15 @@ func (t *stackTx) destroyNothing(j *jobRow, settings stack.Settings) error {
 	if err := t.add(j, settings); err != nil {
 		return err
 	}
-	// The machines of a job that may yet deliver its state are not known to be gone.
-	awaited, err := one[bool](t.tx, `SELECT TRUE FROM jobs WHERE stack = $1 AND held AND applying`, t.id)
-	if err == nil && !awaited {
-		err = t.dropDeclared(nil)
+	// A machine whose agent runs is not gone, if the job that made it may yet deliver its state.
+	running, err := column[string](t.tx, `SELECT key FROM declared JOIN machines ON model = $2 AND id = machine
+		WHERE declared.stack = $1 AND agent_status = $3 AND EXISTS (SELECT 1 FROM jobs WHERE jobs.stack = $1 AND held AND applying)`,
+		t.id, t.model, machine.AgentStarted)
+	if err == nil {
+		err = t.dropDeclared(running)
+	}
+	if err == nil && len(running) > 0 {
+		err = t.remark(j, job.Warning, fmt.Sprintf("machine %s stays: a job that is lost made it, and its agent still runs", text.Join(running)))
 	}
 	if err == nil {
 		err = t.remark(j, job.Info, "the state is empty, so there is nothing to destroy")

@@ -172,8 +172,8 @@ func TestSecretsStayPutBehindARuleForEveryRPC(t *testing.T) {
 		must(t, err)
 	}
 	clients := map[string]*transport.Client{
-		"executor": f.http(executorSecret, "", ""), "job": f.holder(credential+"job 1"),
-		"another job's secret": f.holder(credential+"job 2"), "an executor's token as a job's": f.holder(executorSecret),
+		"executor": f.http(executorSecret, "", ""), "job": f.holder(credential + "job 1"),
+		"another job's secret": f.holder(credential + "job 2"), "an executor's token as a job's": f.holder(executorSecret),
 		"the admin's token as a job's": f.holder(adminSecret), "a job's secret as a token": f.http(credential+"job 1", "", ""),
 		"admin": f.http(adminSecret, "", ""), "agent": f.http(credential+"0", "0", ""), "joiner": f.http(credential+"0", "0", joinSecret),
 

@@ -251,6 +251,8 @@ CREATE TABLE declared (
     token     TEXT    NOT NULL UNIQUE,
     -- One more agent may join, in the place of the one that has.
     armed     BOOLEAN NOT NULL,
+    -- The instance that the plan which last armed it had, if it knew.
+    planned   TEXT    NOT NULL,
     user_data BYTEA   NOT NULL,
     PRIMARY KEY (stack, key)
 );

@@ -131,11 +131,11 @@ func (c *courier) lastResult() job.Result {
 	}
 	switch err := c.readState(); {
 	case err == nil:
+	case c.op.workspace.DiskFull() || errors.Is(context.Cause(c.op.stopper.Interrupt), terraform.ErrDiskFull):
+		return c.undeliverable(errors.Annotate(err, terraform.ErrDiskFull.Error()))
 	case errors.Is(err, terraform.ErrTorn) && c.op.killed.Load():
 		// Its output is whole, so the journal has all that the last whole state lacks.
 		c.op.record.notef(job.Warning, "the engine was killed while it wrote its state, so the one before stands")
-	case c.op.workspace.DiskFull():
-		return c.undeliverable(errors.Annotate(err, terraform.ErrDiskFull.Error()))
 	default:
 		return c.undeliverable(err)
 	}

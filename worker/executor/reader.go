@@ -49,7 +49,7 @@ func (r *reader) read(e terraform.Event) {
 		shown = r.record.masker.Mask(shown)
 	}
 	if e.Resource != "" {
-		shown = e.Resource + ": " + shown
+		shown = terraform.MaskKeys(e.Resource, r.record.mask) + ": " + shown
 	}
 	r.tally(e, shown)
 	if r.step != terraform.Apply {

@@ -147,7 +147,8 @@ func (p *performance) plan(context.Context) error {
 	p.changes.Any = exit.ExitCode() == planDiffers
 	// Nobody reviews a plan that its own job applies. If it only creates and destroys,
 	// the states before and after have its values, and a start of the engine is saved.
-	if diff, ok := terraform.Outline(output.intentions); ok && p.order.Kind.Writes() && !p.order.Options.RefreshOnly {
+	diff, plain := terraform.Outline(output.intentions, p.record.mask)
+	if plain && p.order.Kind.Writes() && (diff != "" || !p.changes.Any) {
 		p.result.Plan = &job.SavedPlan{Engine: p.program.Engine, Changes: p.changes, Diff: diff}
 		return nil
 	}

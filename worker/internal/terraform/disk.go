@@ -2,6 +2,8 @@ package terraform
 
 import (
 	"context"
+	"crypto/rand"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -27,12 +29,18 @@ func (w *Workspace) HoldRoom(full func()) (release func(), err error) {
 	path := filepath.Join(w.Dir, ballastFile)
 	ballast, err := os.Create(path)
 	if err == nil {
-		err = allocate(ballast, 4*lowWater+4*int64(len(w.Order.State)))
+		size := 4*lowWater + 4*int64(len(w.Order.State))
+		if err = allocate(ballast, size); errors.Is(err, unix.EOPNOTSUPP) {
+			_, err = io.CopyN(ballast, rand.Reader, size) // zeros could be compressed away
+		}
 		_ = ballast.Close()
 	}
 	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) || w.DiskFull() {
 		_ = os.Remove(path)
 		return nil, ErrDiskFull
+	}
+	if err != nil {
+		return nil, errors.Annotate(err, "cannot set room aside for the state")
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})

@@ -2,9 +2,10 @@
 
 package terraform
 
-import "os"
+import (
+	"os"
 
-func allocate(file *os.File, size int64) error {
-	_, err := file.Write(make([]byte, size))
-	return err
-}
+	"golang.org/x/sys/unix"
+)
+
+func allocate(*os.File, int64) error { return unix.EOPNOTSUPP }

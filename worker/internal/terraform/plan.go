@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -72,8 +73,8 @@ func (r *Review) Diff(withDrift bool, mask func(string) string) string {
 
 // Outline words a plan that only creates and destroys, without the engine's help
 // and without values. It reports whether the plan is such a one.
-func Outline(planned []Intention) (diff string, ok bool) {
-	var d differ
+func Outline(planned []Intention, mask func(string) string) (diff string, ok bool) {
+	d := differ{mask: mask}
 	for _, in := range slices.SortedFunc(slices.Values(planned), func(a, b Intention) int { return strings.Compare(a.Resource.Addr, b.Resource.Addr) }) {
 		change := &tfjson.ResourceChange{Address: in.Resource.Addr, Change: &tfjson.Change{Actions: tfjson.Actions{tfjson.Action(in.Action)}}}
 		if !change.Change.Actions.Create() && !change.Change.Actions.Delete() {
@@ -83,6 +84,16 @@ func Outline(planned []Intention) (diff string, ok bool) {
 		d.resource(change, sign, verb)
 	}
 	return d.String(), true
+}
+
+var addressKey = regexp.MustCompile(`\["(?:[^"\\]|\\.)*"\]`)
+
+// MaskKeys masks the only part of an address that can come from a value.
+func MaskKeys(address string, mask func(string) string) string {
+	if !strings.Contains(address, `["`) {
+		return address
+	}
+	return addressKey.ReplaceAllStringFunc(address, mask)
 }
 
 func action(c *tfjson.ResourceChange) (sign, verb string) {
@@ -186,7 +197,7 @@ func (d *differ) String() string {
 }
 
 func (d *differ) resource(c *tfjson.ResourceChange, sign, verb string) {
-	d.line("%3s %s %s", sign, c.Address, verb)
+	d.line("%3s %s", sign, MaskKeys(c.Address+" "+verb, d.mask))
 	d.forcing = map[string]bool{}
 	for _, path := range c.Change.ReplacePaths {
 		if steps, _ := path.([]any); len(steps) > 0 {
