@@ -120,5 +120,8 @@ func configuredPaths() (paths []string) {
 	for _, match := range mirrorPattern.FindAllSubmatch(config, -1) {
 		paths = append(paths, string(match[1]))
 	}
-	return slices.DeleteFunc(paths, func(path string) bool { return !filepath.IsAbs(path) })
+	return slices.DeleteFunc(paths, func(path string) bool {
+		_, err := os.Stat(path) // what the executor cannot see is the engine's to complain of
+		return err != nil || !filepath.IsAbs(path)
+	})
 }
