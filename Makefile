@@ -1,6 +1,7 @@
 GOLANGCI_LINT := v2.15.0
 BUF           := v1.75.0
 TOOLS         := $(CURDIR)/bin/tools
+ENGINES       := testing/scripts/conda engines opentofu=1.11.5 terraform=1.15.5 terraform-provider-random
 
 .PHONY: build run test lint bench soak fuzz generate
 
@@ -14,16 +15,20 @@ run: build ## Start three machines, with two containers in each.
 
 test: ## Run every test, and name those that had to be skipped.
 	@testing/scripts/install runc curl wget jq gcc bwrap || true
-	@testing/scripts/engines || true
+	@$(ENGINES) || true
+	@testing/scripts/conda moto moto flask flask-cors || true
 	@testing/scripts/test
 
+# Compiled as the binary is, so that the two share their work: the AWS SDK takes minutes.
+lint: export CGO_ENABLED = 0
+lint: export GOFLAGS += -trimpath
 lint: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT)/golangci-lint ## Check all code, tests too.
 	go vet ./...
-	GOOS=darwin go vet ./cmd/...
+	GOOS=darwin go vet ./cmd/internal/... ./environs/oci ./environs/plugin ./environs/process
 	$< run
 
 bench: ## Print the benchmarks' ratios.
-	@testing/scripts/engines || true
+	@$(ENGINES) || true
 	go run ./testing/bench $(FILTER)
 
 soak: ## Run 10,000 seeds of the simulation, and 500 kills of the real binary.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/croftworks/croft/cmd/internal/commands"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/environs/ec2"
 	"github.com/croftworks/croft/environs/oci"
 	"github.com/croftworks/croft/environs/plugin"
 	"github.com/croftworks/croft/environs/process"
@@ -24,7 +25,7 @@ func Main(extra ...environs.Provider) {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 	os.Exit(commands.Run(ctx, commands.Config{
-		Providers:  slices.Concat(extra, []environs.Provider{oci.Provider{}, process.Provider{}, plugin.Provider{}}),
+		Providers:  slices.Concat(extra, []environs.Provider{oci.Provider{}, process.Provider{}, plugin.Provider{}, ec2.Provider{}}),
 		ProbeLocal: oci.Probe,
 	}, os.Args[1:]))
 }

@@ -55,3 +55,16 @@ type Checker interface {
 	// Check says why no instance could meet the spec. It does not call the cloud.
 	Check(spec machine.Spec) error
 }
+
+// Verifier is a broker that can try its settings and its credential.
+type Verifier interface {
+	// Verify asks the cloud, and changes nothing. Croft calls it before it records
+	// a cloud, or a change of one.
+	Verify(ctx context.Context) error
+}
+
+// ConsoleReader is a broker that can tell why an instance's agent never joined.
+type ConsoleReader interface {
+	// Console returns what an instance has last written to its console.
+	Console(ctx context.Context, id instance.ID) (string, error)
+}

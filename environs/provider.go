@@ -75,6 +75,10 @@ type Description struct {
 	// Local says that an environ has only the instances that it keeps in its Dir.
 	// They are destroyed when that directory is given up.
 	Local bool
+
+	// Remote says that its instances are on other hosts, and so cannot reach a
+	// controller on loopback.
+	Remote bool
 }
 
 // Setting describes one of a cloud's settings.
@@ -82,6 +86,9 @@ type Setting struct {
 	Name     string
 	Doc      string
 	Required bool
+
+	// Default says, for people, what holds without the setting.
+	Default string
 
 	// Fixed says that the setting decides where instances live, and so cannot
 	// change while there are any.

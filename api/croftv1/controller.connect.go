@@ -38,6 +38,9 @@ const (
 	// ControllerServiceGetControllerReportProcedure is the fully-qualified name of the
 	// ControllerService's GetControllerReport RPC.
 	ControllerServiceGetControllerReportProcedure = "/croft.v1.ControllerService/GetControllerReport"
+	// ControllerServiceListCloudTypesProcedure is the fully-qualified name of the ControllerService's
+	// ListCloudTypes RPC.
+	ControllerServiceListCloudTypesProcedure = "/croft.v1.ControllerService/ListCloudTypes"
 	// ControllerServiceAddCloudProcedure is the fully-qualified name of the ControllerService's
 	// AddCloud RPC.
 	ControllerServiceAddCloudProcedure = "/croft.v1.ControllerService/AddCloud"
@@ -89,6 +92,8 @@ type ControllerServiceClient interface {
 	GetController(context.Context, *GetControllerRequest) (*GetControllerResponse, error)
 	// GetControllerReport returns the live tree of the controller's workers.
 	GetControllerReport(context.Context, *GetControllerReportRequest) (*GetControllerReportResponse, error)
+	ListCloudTypes(context.Context, *ListCloudTypesRequest) (*ListCloudTypesResponse, error)
+	// AddCloud tries the settings and the credential first, if the type can.
 	AddCloud(context.Context, *AddCloudRequest) (*AddCloudResponse, error)
 	ListClouds(context.Context, *ListCloudsRequest) (*ListCloudsResponse, error)
 	GetCloud(context.Context, *GetCloudRequest) (*GetCloudResponse, error)
@@ -131,6 +136,12 @@ func NewControllerServiceClient(httpClient connect.HTTPClient, baseURL string, o
 			httpClient,
 			baseURL+ControllerServiceGetControllerReportProcedure,
 			connect.WithSchema(controllerServiceMethods.ByName("GetControllerReport")),
+			connect.WithClientOptions(opts...),
+		),
+		listCloudTypes: connect.NewClient[ListCloudTypesRequest, ListCloudTypesResponse](
+			httpClient,
+			baseURL+ControllerServiceListCloudTypesProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("ListCloudTypes")),
 			connect.WithClientOptions(opts...),
 		),
 		addCloud: connect.NewClient[AddCloudRequest, AddCloudResponse](
@@ -230,6 +241,7 @@ func NewControllerServiceClient(httpClient connect.HTTPClient, baseURL string, o
 type controllerServiceClient struct {
 	getController       *connect.Client[GetControllerRequest, GetControllerResponse]
 	getControllerReport *connect.Client[GetControllerReportRequest, GetControllerReportResponse]
+	listCloudTypes      *connect.Client[ListCloudTypesRequest, ListCloudTypesResponse]
 	addCloud            *connect.Client[AddCloudRequest, AddCloudResponse]
 	listClouds          *connect.Client[ListCloudsRequest, ListCloudsResponse]
 	getCloud            *connect.Client[GetCloudRequest, GetCloudResponse]
@@ -259,6 +271,15 @@ func (c *controllerServiceClient) GetController(ctx context.Context, req *GetCon
 // GetControllerReport calls croft.v1.ControllerService.GetControllerReport.
 func (c *controllerServiceClient) GetControllerReport(ctx context.Context, req *GetControllerReportRequest) (*GetControllerReportResponse, error) {
 	response, err := c.getControllerReport.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListCloudTypes calls croft.v1.ControllerService.ListCloudTypes.
+func (c *controllerServiceClient) ListCloudTypes(ctx context.Context, req *ListCloudTypesRequest) (*ListCloudTypesResponse, error) {
+	response, err := c.listCloudTypes.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -405,6 +426,8 @@ type ControllerServiceHandler interface {
 	GetController(context.Context, *GetControllerRequest) (*GetControllerResponse, error)
 	// GetControllerReport returns the live tree of the controller's workers.
 	GetControllerReport(context.Context, *GetControllerReportRequest) (*GetControllerReportResponse, error)
+	ListCloudTypes(context.Context, *ListCloudTypesRequest) (*ListCloudTypesResponse, error)
+	// AddCloud tries the settings and the credential first, if the type can.
 	AddCloud(context.Context, *AddCloudRequest) (*AddCloudResponse, error)
 	ListClouds(context.Context, *ListCloudsRequest) (*ListCloudsResponse, error)
 	GetCloud(context.Context, *GetCloudRequest) (*GetCloudResponse, error)
@@ -443,6 +466,12 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 		ControllerServiceGetControllerReportProcedure,
 		svc.GetControllerReport,
 		connect.WithSchema(controllerServiceMethods.ByName("GetControllerReport")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceListCloudTypesHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceListCloudTypesProcedure,
+		svc.ListCloudTypes,
+		connect.WithSchema(controllerServiceMethods.ByName("ListCloudTypes")),
 		connect.WithHandlerOptions(opts...),
 	)
 	controllerServiceAddCloudHandler := connect.NewUnaryHandlerSimple(
@@ -541,6 +570,8 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 			controllerServiceGetControllerHandler.ServeHTTP(w, r)
 		case ControllerServiceGetControllerReportProcedure:
 			controllerServiceGetControllerReportHandler.ServeHTTP(w, r)
+		case ControllerServiceListCloudTypesProcedure:
+			controllerServiceListCloudTypesHandler.ServeHTTP(w, r)
 		case ControllerServiceAddCloudProcedure:
 			controllerServiceAddCloudHandler.ServeHTTP(w, r)
 		case ControllerServiceListCloudsProcedure:
@@ -586,6 +617,10 @@ func (UnimplementedControllerServiceHandler) GetController(context.Context, *Get
 
 func (UnimplementedControllerServiceHandler) GetControllerReport(context.Context, *GetControllerReportRequest) (*GetControllerReportResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.GetControllerReport is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) ListCloudTypes(context.Context, *ListCloudTypesRequest) (*ListCloudTypesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.ListCloudTypes is not implemented"))
 }
 
 func (UnimplementedControllerServiceHandler) AddCloud(context.Context, *AddCloudRequest) (*AddCloudResponse, error) {

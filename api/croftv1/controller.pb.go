@@ -266,6 +266,234 @@ func (x *Cloud) GetSettings() map[string]string {
 	return nil
 }
 
+type CloudType struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Type  string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
+	// Any machine can run it for its containers.
+	Containers bool            `protobuf:"varint,2,opt,name=containers,proto3" json:"containers,omitempty"`
+	Settings   []*CloudSetting `protobuf:"bytes,3,rep,name=settings,proto3" json:"settings,omitempty"`
+	// It takes settings besides those.
+	OpenSettings  bool `protobuf:"varint,4,opt,name=open_settings,json=openSettings,proto3" json:"open_settings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CloudType) Reset() {
+	*x = CloudType{}
+	mi := &file_croft_v1_controller_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CloudType) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CloudType) ProtoMessage() {}
+
+func (x *CloudType) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CloudType.ProtoReflect.Descriptor instead.
+func (*CloudType) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *CloudType) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *CloudType) GetContainers() bool {
+	if x != nil {
+		return x.Containers
+	}
+	return false
+}
+
+func (x *CloudType) GetSettings() []*CloudSetting {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
+func (x *CloudType) GetOpenSettings() bool {
+	if x != nil {
+		return x.OpenSettings
+	}
+	return false
+}
+
+type CloudSetting struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Name        string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Description string                 `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
+	Required    bool                   `protobuf:"varint,3,opt,name=required,proto3" json:"required,omitempty"`
+	// What holds without it, for people.
+	Default string `protobuf:"bytes,4,opt,name=default,proto3" json:"default,omitempty"`
+	// It cannot change while the cloud has instances.
+	Fixed         bool `protobuf:"varint,5,opt,name=fixed,proto3" json:"fixed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CloudSetting) Reset() {
+	*x = CloudSetting{}
+	mi := &file_croft_v1_controller_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CloudSetting) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CloudSetting) ProtoMessage() {}
+
+func (x *CloudSetting) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CloudSetting.ProtoReflect.Descriptor instead.
+func (*CloudSetting) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *CloudSetting) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *CloudSetting) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *CloudSetting) GetRequired() bool {
+	if x != nil {
+		return x.Required
+	}
+	return false
+}
+
+func (x *CloudSetting) GetDefault() string {
+	if x != nil {
+		return x.Default
+	}
+	return ""
+}
+
+func (x *CloudSetting) GetFixed() bool {
+	if x != nil {
+		return x.Fixed
+	}
+	return false
+}
+
+type ListCloudTypesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListCloudTypesRequest) Reset() {
+	*x = ListCloudTypesRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListCloudTypesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListCloudTypesRequest) ProtoMessage() {}
+
+func (x *ListCloudTypesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListCloudTypesRequest.ProtoReflect.Descriptor instead.
+func (*ListCloudTypesRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{7}
+}
+
+type ListCloudTypesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Types         []*CloudType           `protobuf:"bytes,1,rep,name=types,proto3" json:"types,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListCloudTypesResponse) Reset() {
+	*x = ListCloudTypesResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListCloudTypesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListCloudTypesResponse) ProtoMessage() {}
+
+func (x *ListCloudTypesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListCloudTypesResponse.ProtoReflect.Descriptor instead.
+func (*ListCloudTypesResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ListCloudTypesResponse) GetTypes() []*CloudType {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
 type AddCloudRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A repeat with the same id succeeds, and adds nothing.
@@ -277,7 +505,7 @@ type AddCloudRequest struct {
 
 func (x *AddCloudRequest) Reset() {
 	*x = AddCloudRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[5]
+	mi := &file_croft_v1_controller_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -289,7 +517,7 @@ func (x *AddCloudRequest) String() string {
 func (*AddCloudRequest) ProtoMessage() {}
 
 func (x *AddCloudRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[5]
+	mi := &file_croft_v1_controller_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -302,7 +530,7 @@ func (x *AddCloudRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddCloudRequest.ProtoReflect.Descriptor instead.
 func (*AddCloudRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{5}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *AddCloudRequest) GetRequestId() string {
@@ -320,14 +548,16 @@ func (x *AddCloudRequest) GetCloud() *Cloud {
 }
 
 type AddCloudResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Why its machines are unlikely to join, if they are.
+	Warning       string `protobuf:"bytes,1,opt,name=warning,proto3" json:"warning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AddCloudResponse) Reset() {
 	*x = AddCloudResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[6]
+	mi := &file_croft_v1_controller_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -339,7 +569,7 @@ func (x *AddCloudResponse) String() string {
 func (*AddCloudResponse) ProtoMessage() {}
 
 func (x *AddCloudResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[6]
+	mi := &file_croft_v1_controller_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -352,7 +582,14 @@ func (x *AddCloudResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddCloudResponse.ProtoReflect.Descriptor instead.
 func (*AddCloudResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{6}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *AddCloudResponse) GetWarning() string {
+	if x != nil {
+		return x.Warning
+	}
+	return ""
 }
 
 type ListCloudsRequest struct {
@@ -363,7 +600,7 @@ type ListCloudsRequest struct {
 
 func (x *ListCloudsRequest) Reset() {
 	*x = ListCloudsRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[7]
+	mi := &file_croft_v1_controller_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -375,7 +612,7 @@ func (x *ListCloudsRequest) String() string {
 func (*ListCloudsRequest) ProtoMessage() {}
 
 func (x *ListCloudsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[7]
+	mi := &file_croft_v1_controller_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -388,7 +625,7 @@ func (x *ListCloudsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCloudsRequest.ProtoReflect.Descriptor instead.
 func (*ListCloudsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{7}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{11}
 }
 
 type ListCloudsResponse struct {
@@ -400,7 +637,7 @@ type ListCloudsResponse struct {
 
 func (x *ListCloudsResponse) Reset() {
 	*x = ListCloudsResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[8]
+	mi := &file_croft_v1_controller_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -412,7 +649,7 @@ func (x *ListCloudsResponse) String() string {
 func (*ListCloudsResponse) ProtoMessage() {}
 
 func (x *ListCloudsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[8]
+	mi := &file_croft_v1_controller_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -425,7 +662,7 @@ func (x *ListCloudsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCloudsResponse.ProtoReflect.Descriptor instead.
 func (*ListCloudsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{8}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListCloudsResponse) GetClouds() []*Cloud {
@@ -444,7 +681,7 @@ type GetCloudRequest struct {
 
 func (x *GetCloudRequest) Reset() {
 	*x = GetCloudRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[9]
+	mi := &file_croft_v1_controller_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -456,7 +693,7 @@ func (x *GetCloudRequest) String() string {
 func (*GetCloudRequest) ProtoMessage() {}
 
 func (x *GetCloudRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[9]
+	mi := &file_croft_v1_controller_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -469,7 +706,7 @@ func (x *GetCloudRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCloudRequest.ProtoReflect.Descriptor instead.
 func (*GetCloudRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{9}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetCloudRequest) GetName() string {
@@ -488,7 +725,7 @@ type GetCloudResponse struct {
 
 func (x *GetCloudResponse) Reset() {
 	*x = GetCloudResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[10]
+	mi := &file_croft_v1_controller_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -500,7 +737,7 @@ func (x *GetCloudResponse) String() string {
 func (*GetCloudResponse) ProtoMessage() {}
 
 func (x *GetCloudResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[10]
+	mi := &file_croft_v1_controller_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -513,7 +750,7 @@ func (x *GetCloudResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCloudResponse.ProtoReflect.Descriptor instead.
 func (*GetCloudResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{10}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetCloudResponse) GetCloud() *Cloud {
@@ -529,7 +766,8 @@ type SetCloudRequest struct {
 	// Merged into the cloud's. An empty value removes the setting.
 	Settings   map[string]string `protobuf:"bytes,2,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Credential *string           `protobuf:"bytes,3,opt,name=credential,proto3,oneof" json:"credential,omitempty"`
-	// Skips the check that the cloud still shows a recorded instance.
+	// Asks the cloud nothing: neither whether the settings work, nor whether it still
+	// shows a recorded instance.
 	Force         bool `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -537,7 +775,7 @@ type SetCloudRequest struct {
 
 func (x *SetCloudRequest) Reset() {
 	*x = SetCloudRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[11]
+	mi := &file_croft_v1_controller_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -549,7 +787,7 @@ func (x *SetCloudRequest) String() string {
 func (*SetCloudRequest) ProtoMessage() {}
 
 func (x *SetCloudRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[11]
+	mi := &file_croft_v1_controller_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -562,7 +800,7 @@ func (x *SetCloudRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCloudRequest.ProtoReflect.Descriptor instead.
 func (*SetCloudRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{11}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SetCloudRequest) GetName() string {
@@ -601,7 +839,7 @@ type SetCloudResponse struct {
 
 func (x *SetCloudResponse) Reset() {
 	*x = SetCloudResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[12]
+	mi := &file_croft_v1_controller_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -613,7 +851,7 @@ func (x *SetCloudResponse) String() string {
 func (*SetCloudResponse) ProtoMessage() {}
 
 func (x *SetCloudResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[12]
+	mi := &file_croft_v1_controller_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -626,7 +864,7 @@ func (x *SetCloudResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCloudResponse.ProtoReflect.Descriptor instead.
 func (*SetCloudResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{12}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{16}
 }
 
 type RemoveCloudRequest struct {
@@ -638,7 +876,7 @@ type RemoveCloudRequest struct {
 
 func (x *RemoveCloudRequest) Reset() {
 	*x = RemoveCloudRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[13]
+	mi := &file_croft_v1_controller_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -650,7 +888,7 @@ func (x *RemoveCloudRequest) String() string {
 func (*RemoveCloudRequest) ProtoMessage() {}
 
 func (x *RemoveCloudRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[13]
+	mi := &file_croft_v1_controller_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -663,7 +901,7 @@ func (x *RemoveCloudRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveCloudRequest.ProtoReflect.Descriptor instead.
 func (*RemoveCloudRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{13}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RemoveCloudRequest) GetName() string {
@@ -681,7 +919,7 @@ type RemoveCloudResponse struct {
 
 func (x *RemoveCloudResponse) Reset() {
 	*x = RemoveCloudResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[14]
+	mi := &file_croft_v1_controller_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -693,7 +931,7 @@ func (x *RemoveCloudResponse) String() string {
 func (*RemoveCloudResponse) ProtoMessage() {}
 
 func (x *RemoveCloudResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[14]
+	mi := &file_croft_v1_controller_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -706,7 +944,7 @@ func (x *RemoveCloudResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveCloudResponse.ProtoReflect.Descriptor instead.
 func (*RemoveCloudResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{14}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{18}
 }
 
 type Credential struct {
@@ -720,7 +958,7 @@ type Credential struct {
 
 func (x *Credential) Reset() {
 	*x = Credential{}
-	mi := &file_croft_v1_controller_proto_msgTypes[15]
+	mi := &file_croft_v1_controller_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -732,7 +970,7 @@ func (x *Credential) String() string {
 func (*Credential) ProtoMessage() {}
 
 func (x *Credential) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[15]
+	mi := &file_croft_v1_controller_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -745,7 +983,7 @@ func (x *Credential) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credential.ProtoReflect.Descriptor instead.
 func (*Credential) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{15}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Credential) GetName() string {
@@ -783,7 +1021,7 @@ type SetCredentialRequest struct {
 
 func (x *SetCredentialRequest) Reset() {
 	*x = SetCredentialRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[16]
+	mi := &file_croft_v1_controller_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -795,7 +1033,7 @@ func (x *SetCredentialRequest) String() string {
 func (*SetCredentialRequest) ProtoMessage() {}
 
 func (x *SetCredentialRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[16]
+	mi := &file_croft_v1_controller_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -808,7 +1046,7 @@ func (x *SetCredentialRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCredentialRequest.ProtoReflect.Descriptor instead.
 func (*SetCredentialRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{16}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SetCredentialRequest) GetName() string {
@@ -847,7 +1085,7 @@ type SetCredentialResponse struct {
 
 func (x *SetCredentialResponse) Reset() {
 	*x = SetCredentialResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[17]
+	mi := &file_croft_v1_controller_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -859,7 +1097,7 @@ func (x *SetCredentialResponse) String() string {
 func (*SetCredentialResponse) ProtoMessage() {}
 
 func (x *SetCredentialResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[17]
+	mi := &file_croft_v1_controller_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -872,7 +1110,7 @@ func (x *SetCredentialResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCredentialResponse.ProtoReflect.Descriptor instead.
 func (*SetCredentialResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{17}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{21}
 }
 
 type ListCredentialsRequest struct {
@@ -883,7 +1121,7 @@ type ListCredentialsRequest struct {
 
 func (x *ListCredentialsRequest) Reset() {
 	*x = ListCredentialsRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[18]
+	mi := &file_croft_v1_controller_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -895,7 +1133,7 @@ func (x *ListCredentialsRequest) String() string {
 func (*ListCredentialsRequest) ProtoMessage() {}
 
 func (x *ListCredentialsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[18]
+	mi := &file_croft_v1_controller_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -908,7 +1146,7 @@ func (x *ListCredentialsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCredentialsRequest.ProtoReflect.Descriptor instead.
 func (*ListCredentialsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{18}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{22}
 }
 
 type ListCredentialsResponse struct {
@@ -920,7 +1158,7 @@ type ListCredentialsResponse struct {
 
 func (x *ListCredentialsResponse) Reset() {
 	*x = ListCredentialsResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[19]
+	mi := &file_croft_v1_controller_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -932,7 +1170,7 @@ func (x *ListCredentialsResponse) String() string {
 func (*ListCredentialsResponse) ProtoMessage() {}
 
 func (x *ListCredentialsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[19]
+	mi := &file_croft_v1_controller_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -945,7 +1183,7 @@ func (x *ListCredentialsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCredentialsResponse.ProtoReflect.Descriptor instead.
 func (*ListCredentialsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{19}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListCredentialsResponse) GetCredentials() []*Credential {
@@ -964,7 +1202,7 @@ type RemoveCredentialRequest struct {
 
 func (x *RemoveCredentialRequest) Reset() {
 	*x = RemoveCredentialRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[20]
+	mi := &file_croft_v1_controller_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -976,7 +1214,7 @@ func (x *RemoveCredentialRequest) String() string {
 func (*RemoveCredentialRequest) ProtoMessage() {}
 
 func (x *RemoveCredentialRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[20]
+	mi := &file_croft_v1_controller_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -989,7 +1227,7 @@ func (x *RemoveCredentialRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveCredentialRequest.ProtoReflect.Descriptor instead.
 func (*RemoveCredentialRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{20}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RemoveCredentialRequest) GetName() string {
@@ -1007,7 +1245,7 @@ type RemoveCredentialResponse struct {
 
 func (x *RemoveCredentialResponse) Reset() {
 	*x = RemoveCredentialResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[21]
+	mi := &file_croft_v1_controller_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1019,7 +1257,7 @@ func (x *RemoveCredentialResponse) String() string {
 func (*RemoveCredentialResponse) ProtoMessage() {}
 
 func (x *RemoveCredentialResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[21]
+	mi := &file_croft_v1_controller_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1032,7 +1270,7 @@ func (x *RemoveCredentialResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveCredentialResponse.ProtoReflect.Descriptor instead.
 func (*RemoveCredentialResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{21}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{25}
 }
 
 type AddModelRequest struct {
@@ -1048,7 +1286,7 @@ type AddModelRequest struct {
 
 func (x *AddModelRequest) Reset() {
 	*x = AddModelRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[22]
+	mi := &file_croft_v1_controller_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1060,7 +1298,7 @@ func (x *AddModelRequest) String() string {
 func (*AddModelRequest) ProtoMessage() {}
 
 func (x *AddModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[22]
+	mi := &file_croft_v1_controller_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1073,7 +1311,7 @@ func (x *AddModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddModelRequest.ProtoReflect.Descriptor instead.
 func (*AddModelRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{22}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *AddModelRequest) GetRequestId() string {
@@ -1113,7 +1351,7 @@ type AddModelResponse struct {
 
 func (x *AddModelResponse) Reset() {
 	*x = AddModelResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[23]
+	mi := &file_croft_v1_controller_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1125,7 +1363,7 @@ func (x *AddModelResponse) String() string {
 func (*AddModelResponse) ProtoMessage() {}
 
 func (x *AddModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[23]
+	mi := &file_croft_v1_controller_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1138,7 +1376,7 @@ func (x *AddModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddModelResponse.ProtoReflect.Descriptor instead.
 func (*AddModelResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{23}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *AddModelResponse) GetModel() *Model {
@@ -1156,7 +1394,7 @@ type ListModelsRequest struct {
 
 func (x *ListModelsRequest) Reset() {
 	*x = ListModelsRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[24]
+	mi := &file_croft_v1_controller_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1168,7 +1406,7 @@ func (x *ListModelsRequest) String() string {
 func (*ListModelsRequest) ProtoMessage() {}
 
 func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[24]
+	mi := &file_croft_v1_controller_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1181,7 +1419,7 @@ func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsRequest.ProtoReflect.Descriptor instead.
 func (*ListModelsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{24}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{28}
 }
 
 type ListModelsResponse struct {
@@ -1193,7 +1431,7 @@ type ListModelsResponse struct {
 
 func (x *ListModelsResponse) Reset() {
 	*x = ListModelsResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[25]
+	mi := &file_croft_v1_controller_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1205,7 +1443,7 @@ func (x *ListModelsResponse) String() string {
 func (*ListModelsResponse) ProtoMessage() {}
 
 func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[25]
+	mi := &file_croft_v1_controller_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1218,7 +1456,7 @@ func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsResponse.ProtoReflect.Descriptor instead.
 func (*ListModelsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{25}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListModelsResponse) GetModels() []*Model {
@@ -1239,7 +1477,7 @@ type RemoveModelRequest struct {
 
 func (x *RemoveModelRequest) Reset() {
 	*x = RemoveModelRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[26]
+	mi := &file_croft_v1_controller_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1251,7 +1489,7 @@ func (x *RemoveModelRequest) String() string {
 func (*RemoveModelRequest) ProtoMessage() {}
 
 func (x *RemoveModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[26]
+	mi := &file_croft_v1_controller_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1264,7 +1502,7 @@ func (x *RemoveModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveModelRequest.ProtoReflect.Descriptor instead.
 func (*RemoveModelRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{26}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *RemoveModelRequest) GetModel() string {
@@ -1290,7 +1528,7 @@ type RemoveModelResponse struct {
 
 func (x *RemoveModelResponse) Reset() {
 	*x = RemoveModelResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[27]
+	mi := &file_croft_v1_controller_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1302,7 +1540,7 @@ func (x *RemoveModelResponse) String() string {
 func (*RemoveModelResponse) ProtoMessage() {}
 
 func (x *RemoveModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[27]
+	mi := &file_croft_v1_controller_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1315,7 +1553,7 @@ func (x *RemoveModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveModelResponse.ProtoReflect.Descriptor instead.
 func (*RemoveModelResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{27}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *RemoveModelResponse) GetModel() *Model {
@@ -1338,7 +1576,7 @@ type Fleet struct {
 
 func (x *Fleet) Reset() {
 	*x = Fleet{}
-	mi := &file_croft_v1_controller_proto_msgTypes[28]
+	mi := &file_croft_v1_controller_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1350,7 +1588,7 @@ func (x *Fleet) String() string {
 func (*Fleet) ProtoMessage() {}
 
 func (x *Fleet) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[28]
+	mi := &file_croft_v1_controller_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1363,7 +1601,7 @@ func (x *Fleet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fleet.ProtoReflect.Descriptor instead.
 func (*Fleet) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{28}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Fleet) GetModel() string {
@@ -1408,7 +1646,7 @@ type PoolSpec struct {
 
 func (x *PoolSpec) Reset() {
 	*x = PoolSpec{}
-	mi := &file_croft_v1_controller_proto_msgTypes[29]
+	mi := &file_croft_v1_controller_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1420,7 +1658,7 @@ func (x *PoolSpec) String() string {
 func (*PoolSpec) ProtoMessage() {}
 
 func (x *PoolSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[29]
+	mi := &file_croft_v1_controller_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1433,7 +1671,7 @@ func (x *PoolSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PoolSpec.ProtoReflect.Descriptor instead.
 func (*PoolSpec) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{29}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *PoolSpec) GetName() string {
@@ -1483,7 +1721,7 @@ type ContainerSpec struct {
 
 func (x *ContainerSpec) Reset() {
 	*x = ContainerSpec{}
-	mi := &file_croft_v1_controller_proto_msgTypes[30]
+	mi := &file_croft_v1_controller_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1495,7 +1733,7 @@ func (x *ContainerSpec) String() string {
 func (*ContainerSpec) ProtoMessage() {}
 
 func (x *ContainerSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[30]
+	mi := &file_croft_v1_controller_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1508,7 +1746,7 @@ func (x *ContainerSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerSpec.ProtoReflect.Descriptor instead.
 func (*ContainerSpec) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{30}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ContainerSpec) GetCount() int32 {
@@ -1552,7 +1790,7 @@ type ApplyRequest struct {
 
 func (x *ApplyRequest) Reset() {
 	*x = ApplyRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[31]
+	mi := &file_croft_v1_controller_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1564,7 +1802,7 @@ func (x *ApplyRequest) String() string {
 func (*ApplyRequest) ProtoMessage() {}
 
 func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[31]
+	mi := &file_croft_v1_controller_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1577,7 +1815,7 @@ func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyRequest.ProtoReflect.Descriptor instead.
 func (*ApplyRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{31}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ApplyRequest) GetFleet() *Fleet {
@@ -1618,7 +1856,7 @@ type ApplyResponse struct {
 
 func (x *ApplyResponse) Reset() {
 	*x = ApplyResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[32]
+	mi := &file_croft_v1_controller_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1630,7 +1868,7 @@ func (x *ApplyResponse) String() string {
 func (*ApplyResponse) ProtoMessage() {}
 
 func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[32]
+	mi := &file_croft_v1_controller_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1643,7 +1881,7 @@ func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyResponse.ProtoReflect.Descriptor instead.
 func (*ApplyResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{32}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ApplyResponse) GetChanges() []*FleetChange {
@@ -1676,7 +1914,7 @@ type FleetChange struct {
 
 func (x *FleetChange) Reset() {
 	*x = FleetChange{}
-	mi := &file_croft_v1_controller_proto_msgTypes[33]
+	mi := &file_croft_v1_controller_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1688,7 +1926,7 @@ func (x *FleetChange) String() string {
 func (*FleetChange) ProtoMessage() {}
 
 func (x *FleetChange) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[33]
+	mi := &file_croft_v1_controller_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1701,7 +1939,7 @@ func (x *FleetChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FleetChange.ProtoReflect.Descriptor instead.
 func (*FleetChange) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{33}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *FleetChange) GetAction() string {
@@ -1759,7 +1997,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_croft_v1_controller_proto_msgTypes[34]
+	mi := &file_croft_v1_controller_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1771,7 +2009,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[34]
+	mi := &file_croft_v1_controller_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1784,7 +2022,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{34}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Token) GetName() string {
@@ -1827,7 +2065,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[35]
+	mi := &file_croft_v1_controller_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1839,7 +2077,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[35]
+	mi := &file_croft_v1_controller_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1852,7 +2090,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{35}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *CreateTokenRequest) GetName() string {
@@ -1887,7 +2125,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[36]
+	mi := &file_croft_v1_controller_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1899,7 +2137,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[36]
+	mi := &file_croft_v1_controller_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1912,7 +2150,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{36}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *CreateTokenResponse) GetSecret() string {
@@ -1944,7 +2182,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[37]
+	mi := &file_croft_v1_controller_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1956,7 +2194,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[37]
+	mi := &file_croft_v1_controller_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1969,7 +2207,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{37}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{41}
 }
 
 type ListTokensResponse struct {
@@ -1981,7 +2219,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[38]
+	mi := &file_croft_v1_controller_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1993,7 +2231,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[38]
+	mi := &file_croft_v1_controller_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2006,7 +2244,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{38}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -2025,7 +2263,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[39]
+	mi := &file_croft_v1_controller_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2037,7 +2275,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[39]
+	mi := &file_croft_v1_controller_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2050,7 +2288,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{39}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *RevokeTokenRequest) GetName() string {
@@ -2068,7 +2306,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[40]
+	mi := &file_croft_v1_controller_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2080,7 +2318,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[40]
+	mi := &file_croft_v1_controller_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2093,7 +2331,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{40}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{44}
 }
 
 var File_croft_v1_controller_proto protoreflect.FileDescriptor
@@ -2118,12 +2356,29 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\bsettings\x18\x04 \x03(\v2\x1d.croft.v1.Cloud.SettingsEntryR\bsettings\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"W\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x98\x01\n" +
+	"\tCloudType\x12\x12\n" +
+	"\x04type\x18\x01 \x01(\tR\x04type\x12\x1e\n" +
+	"\n" +
+	"containers\x18\x02 \x01(\bR\n" +
+	"containers\x122\n" +
+	"\bsettings\x18\x03 \x03(\v2\x16.croft.v1.CloudSettingR\bsettings\x12#\n" +
+	"\ropen_settings\x18\x04 \x01(\bR\fopenSettings\"\x90\x01\n" +
+	"\fCloudSetting\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
+	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x1a\n" +
+	"\brequired\x18\x03 \x01(\bR\brequired\x12\x18\n" +
+	"\adefault\x18\x04 \x01(\tR\adefault\x12\x14\n" +
+	"\x05fixed\x18\x05 \x01(\bR\x05fixed\"\x17\n" +
+	"\x15ListCloudTypesRequest\"C\n" +
+	"\x16ListCloudTypesResponse\x12)\n" +
+	"\x05types\x18\x01 \x03(\v2\x13.croft.v1.CloudTypeR\x05types\"W\n" +
 	"\x0fAddCloudRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12%\n" +
-	"\x05cloud\x18\x02 \x01(\v2\x0f.croft.v1.CloudR\x05cloud\"\x12\n" +
-	"\x10AddCloudResponse\"\x13\n" +
+	"\x05cloud\x18\x02 \x01(\v2\x0f.croft.v1.CloudR\x05cloud\",\n" +
+	"\x10AddCloudResponse\x12\x18\n" +
+	"\awarning\x18\x01 \x01(\tR\awarning\"\x13\n" +
 	"\x11ListCloudsRequest\"=\n" +
 	"\x12ListCloudsResponse\x12'\n" +
 	"\x06clouds\x18\x01 \x03(\v2\x0f.croft.v1.CloudR\x06clouds\"%\n" +
@@ -2246,11 +2501,12 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x06tokens\x18\x01 \x03(\v2\x0f.croft.v1.TokenR\x06tokens\"(\n" +
 	"\x12RevokeTokenRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x15\n" +
-	"\x13RevokeTokenResponse2\x9f\n" +
+	"\x13RevokeTokenResponse2\xf4\n" +
 	"\n" +
 	"\x11ControllerService\x12P\n" +
 	"\rGetController\x12\x1e.croft.v1.GetControllerRequest\x1a\x1f.croft.v1.GetControllerResponse\x12b\n" +
-	"\x13GetControllerReport\x12$.croft.v1.GetControllerReportRequest\x1a%.croft.v1.GetControllerReportResponse\x12A\n" +
+	"\x13GetControllerReport\x12$.croft.v1.GetControllerReportRequest\x1a%.croft.v1.GetControllerReportResponse\x12S\n" +
+	"\x0eListCloudTypes\x12\x1f.croft.v1.ListCloudTypesRequest\x1a .croft.v1.ListCloudTypesResponse\x12A\n" +
 	"\bAddCloud\x12\x19.croft.v1.AddCloudRequest\x1a\x1a.croft.v1.AddCloudResponse\x12G\n" +
 	"\n" +
 	"ListClouds\x12\x1b.croft.v1.ListCloudsRequest\x1a\x1c.croft.v1.ListCloudsResponse\x12A\n" +
@@ -2282,122 +2538,130 @@ func file_croft_v1_controller_proto_rawDescGZIP() []byte {
 	return file_croft_v1_controller_proto_rawDescData
 }
 
-var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
+var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
 var file_croft_v1_controller_proto_goTypes = []any{
 	(*GetControllerRequest)(nil),        // 0: croft.v1.GetControllerRequest
 	(*GetControllerResponse)(nil),       // 1: croft.v1.GetControllerResponse
 	(*GetControllerReportRequest)(nil),  // 2: croft.v1.GetControllerReportRequest
 	(*GetControllerReportResponse)(nil), // 3: croft.v1.GetControllerReportResponse
 	(*Cloud)(nil),                       // 4: croft.v1.Cloud
-	(*AddCloudRequest)(nil),             // 5: croft.v1.AddCloudRequest
-	(*AddCloudResponse)(nil),            // 6: croft.v1.AddCloudResponse
-	(*ListCloudsRequest)(nil),           // 7: croft.v1.ListCloudsRequest
-	(*ListCloudsResponse)(nil),          // 8: croft.v1.ListCloudsResponse
-	(*GetCloudRequest)(nil),             // 9: croft.v1.GetCloudRequest
-	(*GetCloudResponse)(nil),            // 10: croft.v1.GetCloudResponse
-	(*SetCloudRequest)(nil),             // 11: croft.v1.SetCloudRequest
-	(*SetCloudResponse)(nil),            // 12: croft.v1.SetCloudResponse
-	(*RemoveCloudRequest)(nil),          // 13: croft.v1.RemoveCloudRequest
-	(*RemoveCloudResponse)(nil),         // 14: croft.v1.RemoveCloudResponse
-	(*Credential)(nil),                  // 15: croft.v1.Credential
-	(*SetCredentialRequest)(nil),        // 16: croft.v1.SetCredentialRequest
-	(*SetCredentialResponse)(nil),       // 17: croft.v1.SetCredentialResponse
-	(*ListCredentialsRequest)(nil),      // 18: croft.v1.ListCredentialsRequest
-	(*ListCredentialsResponse)(nil),     // 19: croft.v1.ListCredentialsResponse
-	(*RemoveCredentialRequest)(nil),     // 20: croft.v1.RemoveCredentialRequest
-	(*RemoveCredentialResponse)(nil),    // 21: croft.v1.RemoveCredentialResponse
-	(*AddModelRequest)(nil),             // 22: croft.v1.AddModelRequest
-	(*AddModelResponse)(nil),            // 23: croft.v1.AddModelResponse
-	(*ListModelsRequest)(nil),           // 24: croft.v1.ListModelsRequest
-	(*ListModelsResponse)(nil),          // 25: croft.v1.ListModelsResponse
-	(*RemoveModelRequest)(nil),          // 26: croft.v1.RemoveModelRequest
-	(*RemoveModelResponse)(nil),         // 27: croft.v1.RemoveModelResponse
-	(*Fleet)(nil),                       // 28: croft.v1.Fleet
-	(*PoolSpec)(nil),                    // 29: croft.v1.PoolSpec
-	(*ContainerSpec)(nil),               // 30: croft.v1.ContainerSpec
-	(*ApplyRequest)(nil),                // 31: croft.v1.ApplyRequest
-	(*ApplyResponse)(nil),               // 32: croft.v1.ApplyResponse
-	(*FleetChange)(nil),                 // 33: croft.v1.FleetChange
-	(*Token)(nil),                       // 34: croft.v1.Token
-	(*CreateTokenRequest)(nil),          // 35: croft.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),         // 36: croft.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),           // 37: croft.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),          // 38: croft.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),          // 39: croft.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),         // 40: croft.v1.RevokeTokenResponse
-	nil,                                 // 41: croft.v1.Cloud.SettingsEntry
-	nil,                                 // 42: croft.v1.SetCloudRequest.SettingsEntry
-	nil,                                 // 43: croft.v1.SetCredentialRequest.SecretsEntry
-	nil,                                 // 44: croft.v1.AddModelRequest.ConfigEntry
-	nil,                                 // 45: croft.v1.Fleet.ConfigEntry
-	nil,                                 // 46: croft.v1.Token.TagsEntry
-	nil,                                 // 47: croft.v1.CreateTokenRequest.TagsEntry
-	(*Worker)(nil),                      // 48: croft.v1.Worker
-	(*Model)(nil),                       // 49: croft.v1.Model
-	(*timestamppb.Timestamp)(nil),       // 50: google.protobuf.Timestamp
+	(*CloudType)(nil),                   // 5: croft.v1.CloudType
+	(*CloudSetting)(nil),                // 6: croft.v1.CloudSetting
+	(*ListCloudTypesRequest)(nil),       // 7: croft.v1.ListCloudTypesRequest
+	(*ListCloudTypesResponse)(nil),      // 8: croft.v1.ListCloudTypesResponse
+	(*AddCloudRequest)(nil),             // 9: croft.v1.AddCloudRequest
+	(*AddCloudResponse)(nil),            // 10: croft.v1.AddCloudResponse
+	(*ListCloudsRequest)(nil),           // 11: croft.v1.ListCloudsRequest
+	(*ListCloudsResponse)(nil),          // 12: croft.v1.ListCloudsResponse
+	(*GetCloudRequest)(nil),             // 13: croft.v1.GetCloudRequest
+	(*GetCloudResponse)(nil),            // 14: croft.v1.GetCloudResponse
+	(*SetCloudRequest)(nil),             // 15: croft.v1.SetCloudRequest
+	(*SetCloudResponse)(nil),            // 16: croft.v1.SetCloudResponse
+	(*RemoveCloudRequest)(nil),          // 17: croft.v1.RemoveCloudRequest
+	(*RemoveCloudResponse)(nil),         // 18: croft.v1.RemoveCloudResponse
+	(*Credential)(nil),                  // 19: croft.v1.Credential
+	(*SetCredentialRequest)(nil),        // 20: croft.v1.SetCredentialRequest
+	(*SetCredentialResponse)(nil),       // 21: croft.v1.SetCredentialResponse
+	(*ListCredentialsRequest)(nil),      // 22: croft.v1.ListCredentialsRequest
+	(*ListCredentialsResponse)(nil),     // 23: croft.v1.ListCredentialsResponse
+	(*RemoveCredentialRequest)(nil),     // 24: croft.v1.RemoveCredentialRequest
+	(*RemoveCredentialResponse)(nil),    // 25: croft.v1.RemoveCredentialResponse
+	(*AddModelRequest)(nil),             // 26: croft.v1.AddModelRequest
+	(*AddModelResponse)(nil),            // 27: croft.v1.AddModelResponse
+	(*ListModelsRequest)(nil),           // 28: croft.v1.ListModelsRequest
+	(*ListModelsResponse)(nil),          // 29: croft.v1.ListModelsResponse
+	(*RemoveModelRequest)(nil),          // 30: croft.v1.RemoveModelRequest
+	(*RemoveModelResponse)(nil),         // 31: croft.v1.RemoveModelResponse
+	(*Fleet)(nil),                       // 32: croft.v1.Fleet
+	(*PoolSpec)(nil),                    // 33: croft.v1.PoolSpec
+	(*ContainerSpec)(nil),               // 34: croft.v1.ContainerSpec
+	(*ApplyRequest)(nil),                // 35: croft.v1.ApplyRequest
+	(*ApplyResponse)(nil),               // 36: croft.v1.ApplyResponse
+	(*FleetChange)(nil),                 // 37: croft.v1.FleetChange
+	(*Token)(nil),                       // 38: croft.v1.Token
+	(*CreateTokenRequest)(nil),          // 39: croft.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),         // 40: croft.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),           // 41: croft.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),          // 42: croft.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),          // 43: croft.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),         // 44: croft.v1.RevokeTokenResponse
+	nil,                                 // 45: croft.v1.Cloud.SettingsEntry
+	nil,                                 // 46: croft.v1.SetCloudRequest.SettingsEntry
+	nil,                                 // 47: croft.v1.SetCredentialRequest.SecretsEntry
+	nil,                                 // 48: croft.v1.AddModelRequest.ConfigEntry
+	nil,                                 // 49: croft.v1.Fleet.ConfigEntry
+	nil,                                 // 50: croft.v1.Token.TagsEntry
+	nil,                                 // 51: croft.v1.CreateTokenRequest.TagsEntry
+	(*Worker)(nil),                      // 52: croft.v1.Worker
+	(*Model)(nil),                       // 53: croft.v1.Model
+	(*timestamppb.Timestamp)(nil),       // 54: google.protobuf.Timestamp
 }
 var file_croft_v1_controller_proto_depIdxs = []int32{
-	48, // 0: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
-	41, // 1: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
-	4,  // 2: croft.v1.AddCloudRequest.cloud:type_name -> croft.v1.Cloud
-	4,  // 3: croft.v1.ListCloudsResponse.clouds:type_name -> croft.v1.Cloud
-	4,  // 4: croft.v1.GetCloudResponse.cloud:type_name -> croft.v1.Cloud
-	42, // 5: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
-	43, // 6: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
-	15, // 7: croft.v1.ListCredentialsResponse.credentials:type_name -> croft.v1.Credential
-	44, // 8: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
-	49, // 9: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
-	49, // 10: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
-	49, // 11: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
-	4,  // 12: croft.v1.Fleet.cloud:type_name -> croft.v1.Cloud
-	45, // 13: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
-	29, // 14: croft.v1.Fleet.pools:type_name -> croft.v1.PoolSpec
-	30, // 15: croft.v1.PoolSpec.containers:type_name -> croft.v1.ContainerSpec
-	28, // 16: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
-	33, // 17: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
-	46, // 18: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
-	50, // 19: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
-	47, // 20: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
-	34, // 21: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
-	0,  // 22: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
-	2,  // 23: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
-	5,  // 24: croft.v1.ControllerService.AddCloud:input_type -> croft.v1.AddCloudRequest
-	7,  // 25: croft.v1.ControllerService.ListClouds:input_type -> croft.v1.ListCloudsRequest
-	9,  // 26: croft.v1.ControllerService.GetCloud:input_type -> croft.v1.GetCloudRequest
-	11, // 27: croft.v1.ControllerService.SetCloud:input_type -> croft.v1.SetCloudRequest
-	13, // 28: croft.v1.ControllerService.RemoveCloud:input_type -> croft.v1.RemoveCloudRequest
-	16, // 29: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
-	18, // 30: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
-	20, // 31: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
-	22, // 32: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
-	24, // 33: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
-	26, // 34: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
-	31, // 35: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
-	35, // 36: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
-	37, // 37: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
-	39, // 38: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
-	1,  // 39: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
-	3,  // 40: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
-	6,  // 41: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
-	8,  // 42: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
-	10, // 43: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
-	12, // 44: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
-	14, // 45: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
-	17, // 46: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
-	19, // 47: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
-	21, // 48: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
-	23, // 49: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
-	25, // 50: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
-	27, // 51: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
-	32, // 52: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
-	36, // 53: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
-	38, // 54: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
-	40, // 55: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
-	39, // [39:56] is the sub-list for method output_type
-	22, // [22:39] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	52, // 0: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
+	45, // 1: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
+	6,  // 2: croft.v1.CloudType.settings:type_name -> croft.v1.CloudSetting
+	5,  // 3: croft.v1.ListCloudTypesResponse.types:type_name -> croft.v1.CloudType
+	4,  // 4: croft.v1.AddCloudRequest.cloud:type_name -> croft.v1.Cloud
+	4,  // 5: croft.v1.ListCloudsResponse.clouds:type_name -> croft.v1.Cloud
+	4,  // 6: croft.v1.GetCloudResponse.cloud:type_name -> croft.v1.Cloud
+	46, // 7: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
+	47, // 8: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
+	19, // 9: croft.v1.ListCredentialsResponse.credentials:type_name -> croft.v1.Credential
+	48, // 10: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
+	53, // 11: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
+	53, // 12: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
+	53, // 13: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
+	4,  // 14: croft.v1.Fleet.cloud:type_name -> croft.v1.Cloud
+	49, // 15: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
+	33, // 16: croft.v1.Fleet.pools:type_name -> croft.v1.PoolSpec
+	34, // 17: croft.v1.PoolSpec.containers:type_name -> croft.v1.ContainerSpec
+	32, // 18: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
+	37, // 19: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
+	50, // 20: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
+	54, // 21: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
+	51, // 22: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
+	38, // 23: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
+	0,  // 24: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
+	2,  // 25: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
+	7,  // 26: croft.v1.ControllerService.ListCloudTypes:input_type -> croft.v1.ListCloudTypesRequest
+	9,  // 27: croft.v1.ControllerService.AddCloud:input_type -> croft.v1.AddCloudRequest
+	11, // 28: croft.v1.ControllerService.ListClouds:input_type -> croft.v1.ListCloudsRequest
+	13, // 29: croft.v1.ControllerService.GetCloud:input_type -> croft.v1.GetCloudRequest
+	15, // 30: croft.v1.ControllerService.SetCloud:input_type -> croft.v1.SetCloudRequest
+	17, // 31: croft.v1.ControllerService.RemoveCloud:input_type -> croft.v1.RemoveCloudRequest
+	20, // 32: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
+	22, // 33: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
+	24, // 34: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
+	26, // 35: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
+	28, // 36: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
+	30, // 37: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
+	35, // 38: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
+	39, // 39: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
+	41, // 40: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
+	43, // 41: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
+	1,  // 42: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
+	3,  // 43: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
+	8,  // 44: croft.v1.ControllerService.ListCloudTypes:output_type -> croft.v1.ListCloudTypesResponse
+	10, // 45: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
+	12, // 46: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
+	14, // 47: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
+	16, // 48: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
+	18, // 49: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
+	21, // 50: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
+	23, // 51: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
+	25, // 52: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
+	27, // 53: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
+	29, // 54: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
+	31, // 55: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
+	36, // 56: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
+	40, // 57: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
+	42, // 58: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
+	44, // 59: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
+	42, // [42:60] is the sub-list for method output_type
+	24, // [24:42] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_controller_proto_init() }
@@ -2406,15 +2670,15 @@ func file_croft_v1_controller_proto_init() {
 		return
 	}
 	file_croft_v1_model_proto_init()
-	file_croft_v1_controller_proto_msgTypes[11].OneofWrappers = []any{}
-	file_croft_v1_controller_proto_msgTypes[29].OneofWrappers = []any{}
+	file_croft_v1_controller_proto_msgTypes[15].OneofWrappers = []any{}
+	file_croft_v1_controller_proto_msgTypes[33].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_controller_proto_rawDesc), len(file_croft_v1_controller_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   48,
+			NumMessages:   52,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1693,8 +1693,11 @@ func (x *GetMachineRequest) GetMachine() string {
 }
 
 type GetMachineResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Machine       *Machine               `protobuf:"bytes,1,opt,name=machine,proto3" json:"machine,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Machine *Machine               `protobuf:"bytes,1,opt,name=machine,proto3" json:"machine,omitempty"`
+	// The last lines of the instance's console, if its agent did not join in time and
+	// its cloud has them.
+	Console       []string `protobuf:"bytes,2,rep,name=console,proto3" json:"console,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1732,6 +1735,13 @@ func (*GetMachineResponse) Descriptor() ([]byte, []int) {
 func (x *GetMachineResponse) GetMachine() *Machine {
 	if x != nil {
 		return x.Machine
+	}
+	return nil
+}
+
+func (x *GetMachineResponse) GetConsole() []string {
+	if x != nil {
+		return x.Console
 	}
 	return nil
 }
@@ -2698,9 +2708,10 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\bmachines\x18\x01 \x03(\tR\bmachines\"C\n" +
 	"\x11GetMachineRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x18\n" +
-	"\amachine\x18\x02 \x01(\tR\amachine\"A\n" +
+	"\amachine\x18\x02 \x01(\tR\amachine\"[\n" +
 	"\x12GetMachineResponse\x12+\n" +
-	"\amachine\x18\x01 \x01(\v2\x11.croft.v1.MachineR\amachine\"J\n" +
+	"\amachine\x18\x01 \x01(\v2\x11.croft.v1.MachineR\amachine\x12\x18\n" +
+	"\aconsole\x18\x02 \x03(\tR\aconsole\"J\n" +
 	"\x18GetMachineHistoryRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x18\n" +
 	"\amachine\x18\x02 \x01(\tR\amachine\"F\n" +

@@ -72,7 +72,7 @@ func (s *Server) checkDeclaredCloud(ctx context.Context, cloud *model.Cloud) (fi
 	live, err := s.config.State.Cloud(ctx, cloud.Name)
 	switch {
 	case errors.Is(err, errors.NotFound) || (err == nil && live.Type != cloud.Type):
-		return s.checkCloud(ctx, *cloud)
+		return s.checkNewCloud(ctx, *cloud)
 	case err != nil:
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os/exec"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/juju/errors"
@@ -25,6 +26,8 @@ const (
 	// zonesPatience for the zones, without which it can do.
 	cloudPatience = time.Minute
 	zonesPatience = 3 * time.Second
+
+	consolePatience = 10 * time.Second
 )
 
 // open returns an environ for a look at a model's cloud. It starts nothing.
@@ -46,6 +49,16 @@ func (s *Server) open(cloud model.Cloud, secrets model.Secrets, m model.Model) (
 	return environ, nil
 }
 
+// look opens a cloud with its own credential.
+func (s *Server) look(ctx context.Context, cloud model.Cloud, m model.Model) (environs.Environ, model.Secrets, error) {
+	secrets, err := s.config.State.Secrets(ctx, cloud.Credential)
+	if err != nil {
+		return nil, nil, err
+	}
+	environ, err := s.open(cloud, secrets, m)
+	return environ, secrets, err
+}
+
 // checkCloud refuses a cloud that its provider would, and returns the names of
 // its fixed settings.
 func (s *Server) checkCloud(ctx context.Context, cloud model.Cloud) (fixed []string, err error) {
@@ -64,12 +77,53 @@ func (s *Server) checkCloud(ctx context.Context, cloud model.Cloud) (fixed []str
 			}
 		}
 	}
-	secrets, err := s.config.State.Secrets(ctx, cloud.Credential)
+	_, _, err = s.look(ctx, cloud, model.Model{Config: config.Default()})
+	return description.FixedSettings(), err
+}
+
+func (s *Server) checkNewCloud(ctx context.Context, cloud model.Cloud) (fixed []string, err error) {
+	if fixed, err = s.checkCloud(ctx, cloud); err != nil {
+		return nil, err
+	}
+	return fixed, s.verify(ctx, cloud)
+}
+
+// verify has the cloud itself try the settings and the credential, if it can.
+func (s *Server) verify(ctx context.Context, cloud model.Cloud) error {
+	environ, secrets, err := s.look(ctx, cloud, model.Model{Config: config.Default()})
+	verifier, ok := environ.(environs.Verifier)
+	if !ok {
+		return err
+	}
+	if _, err := ask(ctx, cloudPatience, func(ctx context.Context) (struct{}, error) { return struct{}{}, verifier.Verify(ctx) }); err != nil {
+		return invalid(errors.Errorf("cloud %q does not work: %s", cloud.Name, launch.Scrub(err.Error(), secrets.Values()...)))
+	}
+	return nil
+}
+
+// console returns the last lines of an instance's console, if its cloud has them.
+func (s *Server) console(ctx context.Context, m model.Model, id instance.ID) ([]string, error) {
+	const lastLines = 20
+	cloud, err := s.config.State.Cloud(ctx, m.Cloud)
 	if err != nil {
 		return nil, err
 	}
-	_, err = s.open(cloud, secrets, model.Model{Config: config.Default()})
-	return description.FixedSettings(), err
+	environ, secrets, err := s.look(ctx, cloud, m)
+	reader, ok := environ.(environs.ConsoleReader)
+	if !ok {
+		return nil, err
+	}
+	output, err := ask(ctx, consolePatience, func(ctx context.Context) (string, error) { return reader.Console(ctx, id) })
+	if err != nil {
+		output = "cannot read the console: " + err.Error()
+	}
+	var lines []string
+	for line := range strings.Lines(text.Mask(launch.WithoutUserData(output), secrets.Values()...)) {
+		if line = text.Line(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines[max(0, len(lines)-lastLines):], nil
 }
 
 // checkSamePlace refuses settings or secrets with which the cloud shows none of
@@ -120,11 +174,7 @@ type specChecker struct {
 }
 
 func (s *Server) newSpecChecker(ctx context.Context, cloud model.Cloud, m model.Model) (specChecker, error) {
-	secrets, err := s.config.State.Secrets(ctx, cloud.Credential)
-	if err != nil {
-		return specChecker{}, err
-	}
-	environ, err := s.open(cloud, secrets, m)
+	environ, _, err := s.look(ctx, cloud, m)
 	return specChecker{cloud: cloud, environ: environ}, err
 }
 

@@ -2,22 +2,57 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"net"
+	"slices"
 
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/state"
 )
 
+func (s controllerService) ListCloudTypes(context.Context, *croftv1.ListCloudTypesRequest) (*croftv1.ListCloudTypesResponse, error) {
+	var all []*croftv1.CloudType
+	for _, provider := range s.config.Providers {
+		d := provider.Describe()
+		if slices.ContainsFunc(all, func(earlier *croftv1.CloudType) bool { return earlier.GetType() == string(d.Type) }) {
+			continue // the earlier has taken its place
+		}
+		all = append(all, &croftv1.CloudType{
+			Type: string(d.Type), Containers: d.Containers, OpenSettings: d.OpenSettings,
+			Settings: wire.Each(d.Settings, func(s environs.Setting) *croftv1.CloudSetting {
+				return &croftv1.CloudSetting{Name: s.Name, Description: s.Doc, Required: s.Required, Default: s.Default, Fixed: s.Fixed}
+			}),
+		})
+	}
+	return &croftv1.ListCloudTypesResponse{Types: all}, nil
+}
+
+// reachWarning says so if no instance of a type of cloud could reach this controller.
+func (s *Server) reachWarning(kind model.CloudType) string {
+	elsewhere := func(address string) bool {
+		host, _, _ := net.SplitHostPort(address)
+		return host != "localhost" && !net.ParseIP(host).IsLoopback()
+	}
+	if provider, err := s.config.Providers.Cloud(kind); err != nil || !provider.Describe().Remote || slices.ContainsFunc(s.config.Addresses, elsewhere) {
+		return ""
+	}
+	return fmt.Sprintf("its machines are told to dial %s, which no other host can; before you add any, run: "+
+		"croft down && croft up --listen 0.0.0.0:17170 --advertise HOST", text.Join(s.config.Addresses))
+}
+
 func (s controllerService) AddCloud(ctx context.Context, r *croftv1.AddCloudRequest) (*croftv1.AddCloudResponse, error) {
 	cloud := wire.DecodeCloud(r.GetCloud())
-	if _, err := s.checkCloud(ctx, cloud); err != nil {
+	if _, err := s.checkNewCloud(ctx, cloud); err != nil {
 		return nil, err
 	}
-	return &croftv1.AddCloudResponse{}, s.config.State.AddCloud(ctx, state.RequestID(r.GetRequestId()), cloud)
+	return &croftv1.AddCloudResponse{Warning: s.reachWarning(cloud.Type)}, s.config.State.AddCloud(ctx, state.RequestID(r.GetRequestId()), cloud)
 }
 
 func (s controllerService) ListClouds(ctx context.Context, _ *croftv1.ListCloudsRequest) (*croftv1.ListCloudsResponse, error) {
@@ -56,6 +91,9 @@ func (s controllerService) SetCloud(ctx context.Context, r *croftv1.SetCloudRequ
 func (s *Server) checkCloudChange(ctx context.Context, live, cloud model.Cloud, force bool) (fixed []string, err error) {
 	if fixed, err = s.checkCloud(ctx, cloud); err != nil || force || cloud.SameAs(live) {
 		return fixed, err
+	}
+	if err := s.verify(ctx, cloud); err != nil {
+		return nil, err
 	}
 	for _, key := range fixed {
 		if cloud.Settings[key] != live.Settings[key] {

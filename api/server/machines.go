@@ -101,10 +101,15 @@ func (s modelService) GetMachine(ctx context.Context, r *croftv1.GetMachineReque
 	if _, err := v.refresh(ctx, []machine.ID{ids[0], ids[0].Host()}); err != nil {
 		return nil, err
 	}
-	if member := v.members[ids[0]]; member != nil {
-		return &croftv1.GetMachineResponse{Machine: v.encode(member)}, nil
+	member := v.members[ids[0]]
+	if member == nil {
+		return nil, conflictf("machine %s has just been removed", ids[0])
 	}
-	return nil, conflictf("machine %s has just been removed", ids[0])
+	response := &croftv1.GetMachineResponse{Machine: v.encode(member)}
+	if member.Agent.Status == machine.AgentFailed && member.Owner() == machine.CloudOwner && member.Instance.ID != "" {
+		response.Console, err = s.console(ctx, v.summary.Model, member.Instance.ID)
+	}
+	return response, err
 }
 
 func (s modelService) GetMachineHistory(ctx context.Context, r *croftv1.GetMachineHistoryRequest) (*croftv1.GetMachineHistoryResponse, error) {

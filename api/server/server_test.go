@@ -148,7 +148,7 @@ func (f *fixture) connect(id machine.ID) *agentclient.Connection {
 
 // callers says who may make each call. A new RPC fails the test until it is here.
 var callers = map[string]string{
-	"admin": `GetController GetControllerReport AddCloud ListClouds GetCloud SetCloud RemoveCloud SetCredential ListCredentials
+	"admin": `GetController GetControllerReport ListCloudTypes AddCloud ListClouds GetCloud SetCloud RemoveCloud SetCredential ListCredentials
 		RemoveCredential AddModel ListModels RemoveModel Apply GetStatus WatchStatus GetModelConfig SetModelConfig SetModelPaused
 		EmptyModel AddMachines RemoveMachines RetryMachines GetMachine GetMachineHistory GetMachineReport ScalePool RemovePool
 		Harvest DestroyInstances ForgetInstances CreateToken ListTokens RevokeToken PushTemplate ListTemplates GetTemplate RemoveTemplate

@@ -31,7 +31,7 @@ func (Provider) Describe() environs.Description {
 	return environs.Description{Type: "plugin", OpenSettings: true, Settings: []environs.Setting{
 		{Name: programSetting, Doc: "the program that is the cloud", Required: true, Fixed: true, Program: true},
 		{Name: zonesSetting, Doc: "its zones, with commas"},
-		{Name: idempotentSetting, Doc: "true if a start with a used token returns the same instance"},
+		{Name: idempotentSetting, Doc: "true if a start with a used token returns the same instance", Default: "false"},
 	}}
 }
 

@@ -37,7 +37,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"need": need, "croft": runCroft, "exits": exits, "query": query, "eventually": eventually,
-			"signal": signal, "reboot": reboot, "inside": inside, "spotless": spotless,
+			"signal": signal, "reboot": reboot, "inside": inside, "spotless": spotless, "moto": moto, "boot": boot,
 		},
 	})
 }

@@ -43,13 +43,16 @@ func Lacking(t Skipper, name, why string) {
 	t.Skip(why)
 }
 
-// Check says why a part cannot be had: "oci", "root", "providers", or the name of a program.
+// Check says why a part cannot be had: "oci", "root", "providers", "moto", or the name of a program.
 func Check(part string) error {
 	switch part {
 	case "oci":
 		return probeOCI()
 	case "tofu", "terraform":
 		_, err := Engine(part)
+		return err
+	case "moto":
+		_, err := motoServer()
 		return err
 	case "providers":
 		_, err := Providers()

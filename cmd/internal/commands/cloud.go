@@ -20,7 +20,7 @@ import (
 
 func newCloud(s *session) *cobra.Command {
 	return group("cloud", "Manage the places where instances run",
-		newCloudAdd(s), newCloudList(s), newCloudShow(s), newCloudSet(s), newCloudRemove(s))
+		newCloudAdd(s), newCloudList(s), newCloudShow(s), newCloudSet(s), newCloudRemove(s), newCloudTypes(s))
 }
 
 // resolvePrograms makes absolute the settings that are a relative path to a
@@ -46,6 +46,7 @@ func newCloudAdd(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use: "add NAME --type TYPE [KEY=VALUE]...", Short: "Add a cloud",
 		Example: `  croft cloud add lab --type plugin program=./lab-cloud zones=a,b --credential lab
+  croft cloud add aws --type ec2 region=eu-west-1 --credential aws
   croft cloud add bare --type process`,
 		Args: takes(1, -1),
 		RunE: s.remote(func(ctx context.Context, args []string) (err error) {
@@ -56,10 +57,14 @@ func newCloudAdd(s *session) *cobra.Command {
 			if err := s.resolvePrograms(model.CloudType(cloud.GetType()), cloud.GetSettings(), "."); err != nil {
 				return err
 			}
-			if _, err := s.client.AddCloud(ctx, &croftv1.AddCloudRequest{RequestId: rand.Text(), Cloud: cloud}); err != nil {
+			added, err := s.client.AddCloud(ctx, &croftv1.AddCloudRequest{RequestId: rand.Text(), Cloud: cloud})
+			if err != nil {
 				return err
 			}
 			s.notef("Added cloud %s; use it with: croft model add NAME --cloud %[1]s", args[0])
+			if added.GetWarning() != "" {
+				s.notef("Warning: %s", output.Plain(added.GetWarning()))
+			}
 			return nil
 		}),
 	}
@@ -69,6 +74,34 @@ func newCloudAdd(s *session) *cobra.Command {
 	_ = command.RegisterFlagCompletionFunc("type", cobra.FixedCompletions(types, cobra.ShellCompDirectiveNoFileComp))
 	_ = command.RegisterFlagCompletionFunc("credential", s.completer(s.credentialNames))
 	return command
+}
+
+func newCloudTypes(s *session) *cobra.Command {
+	return s.prints(&cobra.Command{
+		Use: "types", Short: "List the types of cloud, and their settings", Example: "  croft cloud types", Args: takes(0, 0),
+		RunE: s.remote(func(ctx context.Context, _ []string) error {
+			response, err := s.client.ListCloudTypes(ctx, &croftv1.ListCloudTypesRequest{})
+			if err != nil {
+				return err
+			}
+			return s.print(response, func() {
+				table := output.NewTable("TYPE", "SETTING", "DEFAULT", "MEANS")
+				for _, t := range response.GetTypes() {
+					if len(t.GetSettings()) == 0 {
+						table.Row(t.GetType(), "-")
+					}
+					for _, setting := range t.GetSettings() {
+						fallback := cmp.Or(setting.GetDefault(), "-")
+						if setting.GetRequired() {
+							fallback = "(required)"
+						}
+						table.Row(t.GetType(), setting.GetName(), fallback, setting.GetDescription())
+					}
+				}
+				table.Print(s.out)
+			})
+		}),
+	})
 }
 
 func newCloudList(s *session) *cobra.Command {
@@ -147,7 +180,7 @@ change, and after any other change the cloud must still show one of them.`,
 		return err
 	})
 	command.Flags().StringVar(&credential, "credential", "", `the credential that it uses, or "" for none`)
-	command.Flags().BoolVar(&request.Force, "force", false, "do not check that the cloud still shows a recorded instance")
+	command.Flags().BoolVar(&request.Force, "force", false, "do not ask the cloud whether the change works, and still shows a recorded instance")
 	_ = command.RegisterFlagCompletionFunc("credential", s.completer(s.credentialNames))
 	return command
 }

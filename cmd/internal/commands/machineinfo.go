@@ -42,13 +42,20 @@ func newMachineShow(s *session) *cobra.Command {
 		}
 		m := response.GetMachine()
 		in, agent := m.GetInstance(), m.GetAgent()
-		return s.print(m, func() {
+		data := output.Fields(m)
+		if len(response.GetConsole()) > 0 {
+			data.With("console", response.GetConsole())
+		}
+		return s.print(data, func() {
 			s.printFacts(
 				"Machine", m.GetId(), "Name", m.GetName(), "Host", m.GetHost(), "Pool", m.GetPool(), "Stack", m.GetStack(), "Life", m.GetLife(),
 				"Created", formatTime(m.GetCreated()), "Constraints", m.GetConstraints(), "Base", m.GetBase(),
 				"Instance", in.GetStatus(), "  since", formatTime(in.GetSince()), "  id", in.GetId(), "  zone", in.GetZone(),
 				"  addresses", strings.Join(in.GetAddresses(), ", "), "  message", in.GetMessage(),
 				"Agent", agent.GetStatus(), "  since", formatTime(agent.GetSince()), "  version", agent.GetVersion(), "  message", agent.GetMessage())
+			if lines := response.GetConsole(); len(lines) > 0 {
+				output.Lines(s.out, "\nThe end of its console:\n  "+strings.Join(lines, "\n  "))
+			}
 		})
 	})
 }

@@ -1,0 +1,139 @@
+// Package ec2 runs machines on Amazon EC2.
+package ec2
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/environs"
+)
+
+// Provider is the type of cloud "ec2".
+type Provider struct{}
+
+// Describe implements environs.Provider.
+func (Provider) Describe() environs.Description {
+	return environs.Description{Type: "ec2", Remote: true, Settings: []environs.Setting{
+		{Name: "region", Doc: "the region, such as eu-west-1", Required: true, Fixed: true},
+		{Name: "endpoint", Doc: "the URL of the EC2 API", Default: "the region's", Fixed: true},
+		{Name: "subnets", Doc: "subnet ids, with commas; their zones are the cloud's", Default: "those of the default VPC"},
+		{Name: "security-groups", Doc: "security group ids, with commas", Default: "the VPC's default"},
+		{Name: "key-pair", Doc: "the name of a key pair, for SSH"},
+		{Name: "instance-profile", Doc: "the name or ARN of an instance profile"},
+		{Name: "spot", Doc: "true for spot instances", Default: "false"},
+	}}
+}
+
+// Open implements environs.Provider.
+func (Provider) Open(params environs.OpenParams) (environs.Environ, error) {
+	e := &environ{owner: params.Owner}
+	return e, e.SetConfig(params.Config)
+}
+
+type environ struct {
+	owner   instance.Tags
+	account atomic.Pointer[account]
+}
+
+// An account is one set of settings and secrets, and what has been looked up with it.
+type account struct {
+	settings
+	api *ec2.Client
+
+	places    memo[struct{}, map[string][]string]
+	images    memo[imageQuery, image]
+	sizes     memo[struct{}, []size]
+	offerings memo[string, map[string]bool]
+}
+
+func (e *environ) SetConfig(config environs.Config) error {
+	s, err := parseSettings(config.Settings, config.Secrets)
+	if err != nil {
+		return err
+	}
+	if old := e.account.Load(); old != nil && old.equal(s) {
+		return nil
+	}
+	options := []func(*awsconfig.LoadOptions) error{
+		awsconfig.WithRegion(s.region),
+		// Croft paces and repeats calls itself. A hidden repeat would also make it unsafe
+		// to vouch that a refused start made nothing.
+		awsconfig.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }),
+	}
+	if s.keys.HasKeys() {
+		options = append(options, awsconfig.WithCredentialsProvider(credentials.StaticCredentialsProvider{Value: s.keys}))
+	}
+	loaded, err := awsconfig.LoadDefaultConfig(context.Background(), options...)
+	if err != nil {
+		return errors.Annotate(err, "cannot read the AWS config of the controller's user")
+	}
+	loaded.Credentials = markedCredentials{loaded.Credentials}
+	e.account.Store(&account{settings: s, api: ec2.NewFromConfig(loaded, func(o *ec2.Options) {
+		if o.HTTPClient = (buffered{o.HTTPClient}); s.endpoint != "" {
+			o.BaseEndpoint = &s.endpoint
+		}
+	})})
+	return nil
+}
+
+// buffered gives the transport a copy of each request's body. The SDK closes its own
+// as soon as an answer begins, which can make the transport drop the connection under it.
+type buffered struct{ ec2.HTTPClient }
+
+func (b buffered) Do(request *http.Request) (*http.Response, error) {
+	if request.Body != nil {
+		body, err := io.ReadAll(request.Body)
+		if err != nil {
+			return nil, errors.Trace(err)
+		}
+		request.Body = io.NopCloser(bytes.NewReader(body))
+	}
+	return b.HTTPClient.Do(request)
+}
+
+// HonoursTokens implements environs.Idempotent.
+func (*environ) HonoursTokens() bool { return true }
+
+// Check implements environs.Checker.
+func (*environ) Check(spec machine.Spec) error {
+	if arch := spec.Constraints.Arch; arch != "" && architectures[arch] == "" {
+		return errors.Errorf("EC2 has no instances of the architecture %s; choose from amd64, arm64", arch)
+	}
+	if spec.Constraints.RootDisk > maxRootDisk {
+		return errors.Errorf("a root disk has at most %s", maxRootDisk)
+	}
+	if spec.Base == "" {
+		return nil
+	}
+	_, err := imageQuery{base: spec.Base, stream: released}.request()
+	return err
+}
+
+// Verify implements environs.Verifier.
+func (e *environ) Verify(ctx context.Context) error {
+	a := e.account.Load()
+	if _, err := a.findPlaces(ctx); err != nil {
+		return err
+	}
+	if len(a.securityGroups) > 0 {
+		if _, err := a.api.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{GroupIds: a.securityGroups}); err != nil {
+			return classify(err)
+		}
+	}
+	if a.keyPair == "" {
+		return nil
+	}
+	_, err := a.api.DescribeKeyPairs(ctx, &ec2.DescribeKeyPairsInput{KeyNames: []string{a.keyPair}})
+	return classify(err)
+}

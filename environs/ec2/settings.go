@@ -1,0 +1,68 @@
+package ec2
+
+import (
+	"cmp"
+	"net/url"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/constraints"
+	"github.com/croftworks/croft/core/model"
+)
+
+type settings struct {
+	region, endpoint         string
+	subnets, securityGroups  []string
+	keyPair, instanceProfile string
+	spot                     bool
+
+	// keys are empty for the SDK's own chain.
+	keys aws.Credentials
+}
+
+func (s settings) equal(other settings) bool { return reflect.DeepEqual(s, other) }
+
+var regionPattern = regexp.MustCompile(`^[a-z]+(-[a-z0-9]+)*$`)
+
+func parseSettings(given model.Settings, secrets model.Secrets) (s settings, err error) {
+	s = settings{
+		region: given["region"], endpoint: given["endpoint"], keyPair: given["key-pair"], instanceProfile: given["instance-profile"],
+		keys: aws.Credentials{AccessKeyID: secrets["AWS_ACCESS_KEY_ID"], SecretAccessKey: secrets["AWS_SECRET_ACCESS_KEY"], SessionToken: secrets["AWS_SESSION_TOKEN"]},
+	}
+	if !regionPattern.MatchString(s.region) {
+		return s, errors.Errorf("%q is not a region, such as eu-west-1", s.region)
+	}
+	if u, err := url.Parse(s.endpoint); s.endpoint != "" && (err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "") {
+		return s, errors.Errorf("the endpoint %q is not an http or https URL", s.endpoint)
+	}
+	// Falling back to the controller's own identity would start instances in another account.
+	if len(secrets) > 0 && !s.keys.HasKeys() {
+		return s, errors.New("a credential for EC2 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	}
+	if s.spot, err = strconv.ParseBool(cmp.Or(given["spot"], "false")); err != nil {
+		return s, errors.Errorf("spot is true or false, not %q", given["spot"])
+	}
+	if s.subnets, err = parseIDs("subnet", "subnet-", given["subnets"]); err != nil {
+		return s, err
+	}
+	s.securityGroups, err = parseIDs("security group", "sg-", given["security-groups"])
+	return s, err
+}
+
+func parseIDs(what, prefix, list string) ([]string, error) {
+	if list == "" {
+		return nil, nil
+	}
+	ids, err := constraints.ParseNames(what, list)
+	for _, id := range ids {
+		if !strings.HasPrefix(id, prefix) {
+			return nil, errors.Errorf("%q is not the id of a %s, which begins %s", id, what, prefix)
+		}
+	}
+	return ids, err
+}
