@@ -110,10 +110,10 @@ func (s *Server) console(ctx context.Context, m model.Model, id instance.ID) ([]
 	}
 	environ, secrets, err := s.look(ctx, cloud, m)
 	reader, ok := environ.(environs.ConsoleReader)
-	if !ok {
-		return nil, err
+	var output string
+	if ok {
+		output, err = ask(ctx, consolePatience, func(ctx context.Context) (string, error) { return reader.Console(ctx, id) })
 	}
-	output, err := ask(ctx, consolePatience, func(ctx context.Context) (string, error) { return reader.Console(ctx, id) })
 	if err != nil {
 		output = "cannot read the console: " + err.Error()
 	}

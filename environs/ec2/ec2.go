@@ -42,8 +42,9 @@ func (Provider) Open(params environs.OpenParams) (environs.Environ, error) {
 }
 
 type environ struct {
-	owner   instance.Tags
-	account atomic.Pointer[account]
+	owner    instance.Tags
+	account  atomic.Pointer[account]
+	newborns newborns
 }
 
 // An account is one set of settings and secrets, and what has been looked up with it.
@@ -65,12 +66,7 @@ func (e *environ) SetConfig(config environs.Config) error {
 	if old := e.account.Load(); old != nil && old.equal(s) {
 		return nil
 	}
-	options := []func(*awsconfig.LoadOptions) error{
-		awsconfig.WithRegion(s.region),
-		// Croft paces and repeats calls itself. A hidden repeat would also make it unsafe
-		// to vouch that a refused start made nothing.
-		awsconfig.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }),
-	}
+	options := []func(*awsconfig.LoadOptions) error{awsconfig.WithRegion(s.region)}
 	if s.keys.HasKeys() {
 		options = append(options, awsconfig.WithCredentialsProvider(credentials.StaticCredentialsProvider{Value: s.keys}))
 	}
@@ -80,7 +76,10 @@ func (e *environ) SetConfig(config environs.Config) error {
 	}
 	loaded.Credentials = markedCredentials{loaded.Credentials}
 	e.account.Store(&account{settings: s, api: ec2.NewFromConfig(loaded, func(o *ec2.Options) {
-		if o.HTTPClient = (buffered{o.HTTPClient}); s.endpoint != "" {
+		// Croft paces and repeats calls itself. A hidden repeat would also make it unsafe
+		// to vouch that a refused start made nothing.
+		o.Retryer, o.RetryMaxAttempts, o.HTTPClient = aws.NopRetryer{}, 0, buffered{o.HTTPClient}
+		if s.endpoint != "" {
 			o.BaseEndpoint = &s.endpoint
 		}
 	})})
@@ -123,17 +122,26 @@ func (*environ) Check(spec machine.Spec) error {
 // Verify implements environs.Verifier.
 func (e *environ) Verify(ctx context.Context) error {
 	a := e.account.Load()
-	if _, err := a.findPlaces(ctx); err != nil {
+	subnets, err := a.findSubnets(ctx)
+	if err != nil {
 		return err
 	}
 	if len(a.securityGroups) > 0 {
-		if _, err := a.api.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{GroupIds: a.securityGroups}); err != nil {
+		found, err := a.api.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{GroupIds: a.securityGroups})
+		if err != nil {
 			return classify(err)
+		}
+		for _, group := range found.SecurityGroups {
+			for _, subnet := range subnets {
+				if aws.ToString(subnet.VpcId) != aws.ToString(group.VpcId) {
+					return errors.Errorf("%s is not in the VPC of %s; set subnets to those of %s", aws.ToString(group.GroupId), aws.ToString(subnet.SubnetId), aws.ToString(group.VpcId))
+				}
+			}
 		}
 	}
 	if a.keyPair == "" {
 		return nil
 	}
-	_, err := a.api.DescribeKeyPairs(ctx, &ec2.DescribeKeyPairsInput{KeyNames: []string{a.keyPair}})
+	_, err = a.api.DescribeKeyPairs(ctx, &ec2.DescribeKeyPairsInput{KeyNames: []string{a.keyPair}})
 	return classify(err)
 }

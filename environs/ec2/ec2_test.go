@@ -166,8 +166,8 @@ func (p *tap) startHasSettings(t *testing.T) {
 func (p *tap) hardware(t *testing.T) {
 	environ := p.open(t)
 	for _, c := range []struct{ wanted, base, stream, image, size string }{
-		{"", "", "released", parts.UbuntuAMI, "t2.nano"},
-		{"cores=2 mem=4G", "debian@12", "released", parts.DebianAMI, "t2.medium"},
+		{"", "", "released", parts.UbuntuAMI, "t3.nano"},
+		{"cores=2 mem=4G", "debian@12", "released", parts.DebianAMI, "t3.medium"},
 		{"instance-type=m5.large", "ubuntu@24.04", "daily", parts.UbuntuDailyAMI, "m5.large"},
 		{"instance-type=t4g.small", "", "released", parts.UbuntuArmAMI, "t4g.small"},
 		{"mem=2G", parts.UbuntuArmAMI, "any", parts.UbuntuArmAMI, "c6g.medium"},
@@ -189,8 +189,9 @@ func (p *tap) refusals(t *testing.T) {
 		"permanent: region us-east-1 has no ordinary instance":   params(t, "cores=4000", ""),
 		"permanent: instance type t3.nano does not meet mem=8G":  params(t, "instance-type=t3.nano mem=8G", ""),
 		"capacity: region us-east-1 has no instance type x9":     params(t, "instance-type=x9,t3.nano", ""),
-		"permanent: region us-east-1 has no image ubuntu@9.10":   params(t, "", "ubuntu@9.10"),
+		"permanent: region us-east-1 has no image ubuntu@10.10":  params(t, "", "ubuntu@10.10"),
 		"permanent: image " + parts.UbuntuAMI + " is for amd64":  params(t, "arch=arm64", parts.UbuntuAMI),
+		"capacity: the controller has no agent":                  params(t, "instance-type=t4g.nano,t3.nano", ""),
 		"permanent: the user data has":                           talkative,
 	} {
 		_, err := environ.StartInstance(t.Context(), start)
@@ -215,7 +216,7 @@ func (p *tap) kinds(t *testing.T) {
 		{503, "RequestLimitExceeded", environs.Throttled, true}, {500, "InsufficientInstanceCapacity", environs.Capacity, true},
 		{401, "AuthFailure", environs.Credential, true}, {400, "InvalidAMIID.NotFound", environs.Permanent, true},
 		{400, "InvalidParameterValue", environs.Unclassified, true},
-		{400, "IdempotentParameterMismatch", environs.Unclassified, false}, {500, "InternalError", environs.Unclassified, false},
+		{400, "IdempotentParameterMismatch", environs.Capacity, false}, {500, "InternalError", environs.Unclassified, false},
 	} {
 		calls := 0
 		p.refusing(func(request url.Values) (int, string) {
@@ -245,7 +246,26 @@ func (p *tap) forgottenID(t *testing.T) {
 	}
 	defer p.refusing(nil)
 	p.refusing(func(request url.Values) (int, string) {
-		if strings.Contains(request.Encode(), forgotten) {
+		if request.Get("Action") == "TerminateInstances" {
+			return 403, "UnauthorizedOperation"
+		}
+		return 0, ""
+	})
+	must(t, environ.DestroyInstances(t.Context(), ids[:1]))
+	if err := environ.DestroyInstances(t.Context(), ids); err == nil {
+		t.Error("instances that run count as gone")
+	}
+	p.refusing(func(request url.Values) (int, string) {
+		if request.Get("Action") == "TerminateInstances" {
+			return 400, "InvalidInstanceID.NotFound"
+		}
+		return 200, "" // a list that has nothing
+	})
+	if err := environ.DestroyInstances(t.Context(), ids[1:2]); err == nil || !strings.Contains(err.Error(), "has just started") {
+		t.Errorf("an instance that EC2 does not show yet: %v", err)
+	}
+	p.refusing(func(request url.Values) (int, string) {
+		if request.Get("Action") == "TerminateInstances" && strings.Contains(request.Encode(), forgotten) {
 			return 400, "InvalidInstanceID.NotFound"
 		}
 		return 0, ""

@@ -13,8 +13,6 @@ import (
 	"github.com/croftworks/croft/environs"
 )
 
-const codeMismatch = "IdempotentParameterMismatch"
-
 var kinds = map[string]environs.ErrorKind{
 	"RequestLimitExceeded": environs.Throttled, "RequestResourceCountExceeded": environs.Throttled,
 	"Throttling": environs.Throttled, "ThrottlingException": environs.Throttled,
@@ -55,12 +53,19 @@ func classify(err error) error {
 	}
 	family, _, _ := strings.Cut(refusal.ErrorCode(), ".")
 	kind, known := kinds[family]
+	cause := errors.Errorf("%s: %s", refusal.ErrorCode(), refusal.ErrorMessage())
+	if strings.HasPrefix(family, "Idempotent") {
+		return spentToken(cause)
+	}
 	response, answered := errors.AsType[*smithyhttp.ResponseError](err)
 	blamed := answered && response.HTTPStatusCode() == http.StatusBadRequest
-	return &environs.Error{
-		Kind: kind, NothingCreated: known || (blamed && family != codeMismatch),
-		Err: errors.Errorf("%s: %s", refusal.ErrorCode(), refusal.ErrorMessage()),
-	}
+	return &environs.Error{Kind: kind, NothingCreated: known || blamed, Err: cause}
+}
+
+// spentToken is the error of a token that has made an instance, and cannot return
+// it. Its kind has Croft look for that instance, and then go on with another token.
+func spentToken(cause error) error {
+	return &environs.Error{Kind: environs.Capacity, Err: cause}
 }
 
 func refusef(kind environs.ErrorKind, format string, args ...any) error {

@@ -42,7 +42,7 @@ var publishers = map[string]map[string]publisher{
 
 var (
 	amiPattern  = regexp.MustCompile(`^ami-[0-9a-f]{8,17}$`)
-	basePattern = regexp.MustCompile(`^(ubuntu|debian)@([0-9]+(?:\.[0-9]+)?)$`)
+	basePattern = regexp.MustCompile(`^(ubuntu@\d\d\.\d\d|debian@\d\d)$`)
 )
 
 // An imageQuery has no stream and no architecture if its base is an AMI's id.
@@ -57,11 +57,10 @@ func (q imageQuery) request() (*ec2.DescribeImagesInput, error) {
 	if amiPattern.MatchString(q.base) {
 		return &ec2.DescribeImagesInput{ImageIds: []string{q.base}}, nil
 	}
-	parts := basePattern.FindStringSubmatch(q.base)
-	if parts == nil {
-		return nil, errors.Errorf("the base %q is not ubuntu@VERSION, debian@VERSION or the id of an AMI", q.base)
+	if !basePattern.MatchString(q.base) {
+		return nil, errors.Errorf("the base %q is not like ubuntu@24.04 or debian@12, nor the id of an AMI", q.base)
 	}
-	system, version := parts[1], parts[2]
+	system, version, _ := strings.Cut(q.base, "@")
 	from, ok := publishers[system][q.stream]
 	if !ok {
 		return nil, errors.Errorf("EC2 has the image streams %s and %s, and not %q", released, daily, q.stream)

@@ -13,7 +13,6 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/instance"
-	"github.com/croftworks/croft/core/text"
 )
 
 // maxBatch is the most instances that EC2 lists, or terminates, in one call.
@@ -68,32 +67,6 @@ func convert(from types.Instance) instance.Instance {
 		}
 	}
 	return in
-}
-
-func (e *environ) DestroyInstances(ctx context.Context, ids []instance.ID) error {
-	a := e.account.Load()
-	for batch := range slices.Chunk(text.Strings(ids), maxBatch) {
-		if err := a.terminate(ctx, batch); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// terminate halves a batch that has an id which EC2 has forgotten, since it then
-// terminates none of the others.
-func (a *account) terminate(ctx context.Context, ids []string) error {
-	_, err := a.api.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: ids})
-	switch {
-	case codeOf(err) != "InvalidInstanceID.NotFound":
-		return classify(err)
-	case len(ids) == 1:
-		return nil
-	}
-	if err := a.terminate(ctx, ids[:len(ids)/2]); err != nil {
-		return err
-	}
-	return a.terminate(ctx, ids[len(ids)/2:])
 }
 
 // Console implements environs.ConsoleReader.

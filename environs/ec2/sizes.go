@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/environs"
@@ -23,7 +24,8 @@ type size struct {
 	spot       bool
 
 	// ordinary is set for one that Croft may choose unasked.
-	ordinary bool
+	ordinary   bool
+	hypervisor types.InstanceTypeHypervisor
 }
 
 // families are the ordinary ones, the cheapest for their size first. The others
@@ -50,7 +52,8 @@ func (a *account) findSizes(ctx context.Context) (all []size, err error) {
 		}
 	}
 	slices.SortFunc(all, func(a, b size) int {
-		return cmp.Or(cmp.Compare(a.mem, b.mem), cmp.Compare(a.cores, b.cores),
+		// Nitro sorts before Xen, which costs more and cannot boot every image.
+		return cmp.Or(cmp.Compare(a.hypervisor, b.hypervisor), cmp.Compare(a.mem, b.mem), cmp.Compare(a.cores, b.cores),
 			cmp.Compare(strings.IndexByte(families, a.name[0]), strings.IndexByte(families, b.name[0])), strings.Compare(a.name, b.name))
 	})
 	return all, nil
@@ -59,8 +62,9 @@ func (a *account) findSizes(ctx context.Context) (all []size, err error) {
 func describeSize(info types.InstanceTypeInfo) size {
 	s := size{
 		name: string(info.InstanceType), cores: int(aws.ToInt32(info.VCpuInfo.DefaultVCpus)), mem: constraints.Size(aws.ToInt64(info.MemoryInfo.SizeInMiB)),
-		spot:     slices.Contains(info.SupportedUsageClasses, types.UsageClassTypeSpot),
-		ordinary: aws.ToBool(info.CurrentGeneration) && ordinaryName.MatchString(string(info.InstanceType)),
+		hypervisor: info.Hypervisor,
+		spot:       slices.Contains(info.SupportedUsageClasses, types.UsageClassTypeSpot),
+		ordinary:   aws.ToBool(info.CurrentGeneration) && ordinaryName.MatchString(string(info.InstanceType)),
 	}
 	for arch, name := range architectures {
 		if slices.Contains(info.ProcessorInfo.SupportedArchitectures, types.ArchitectureType(name)) {
@@ -90,25 +94,37 @@ func (a *account) offered(ctx context.Context, zone string) (map[string]bool, er
 
 // namedSize returns the type that a user listed. If it is of no use, another of
 // the list may be.
-func (a *account) namedSize(ctx context.Context, name string, c constraints.Value) (size, error) {
+func (a *account) namedSize(ctx context.Context, name string, c constraints.Value, agents []string) (size, error) {
 	all, err := a.sizes.get(ctx, struct{}{}, a.findSizes)
 	if err != nil {
 		return size{}, err
 	}
-	fits := func(name string) int {
-		return slices.IndexFunc(all, func(s size) bool { return s.name == name && s.meets(c) })
+	try := func(name string) (size, error) {
+		switch i := slices.IndexFunc(all, func(s size) bool { return s.name == name }); {
+		case i < 0:
+			return size{}, errors.Errorf("region %s has no instance type %s", a.region, name)
+		case !all[i].meets(c):
+			return size{}, errors.Errorf("instance type %s does not meet %s", name, cmp.Or(constraints.Value{Arch: c.Arch, Cores: c.Cores, Mem: c.Mem}.String(), "arch=amd64"))
+		case a.spot && !all[i].spot:
+			return size{}, errors.Errorf("instance type %s has no spot instances", name)
+		case !slices.Contains(agents, all[i].arch):
+			return size{}, noAgent(all[i].arch)
+		default:
+			return all[i], nil
+		}
 	}
-	if i := fits(name); i >= 0 {
-		return all[i], nil
+	chosen, err := try(name)
+	switch {
+	case err == nil:
+		return chosen, nil
+	case slices.ContainsFunc(c.InstanceTypes, func(other string) bool { _, err := try(other); return err == nil }):
+		return size{}, refusef(environs.Capacity, "%v", err)
 	}
-	kind := environs.Permanent
-	if slices.ContainsFunc(c.InstanceTypes, func(other string) bool { return fits(other) >= 0 }) {
-		kind = environs.Capacity
-	}
-	if c.InstanceTypes, c.Zones, c.RootDisk = nil, nil, 0; slices.ContainsFunc(all, func(s size) bool { return s.name == name }) {
-		return size{}, refusef(kind, "instance type %s does not meet %s", name, cmp.Or(c.String(), "arch=amd64 or arch=arm64"))
-	}
-	return size{}, refusef(kind, "region %s has no instance type %s", a.region, name)
+	return size{}, refusef(environs.Permanent, "%v", err)
+}
+
+func noAgent(arch string) error {
+	return refusef(environs.Permanent, "the controller has no agent for linux/%s", arch)
 }
 
 // smallestSize returns the smallest ordinary type in a zone that meets the constraints.

@@ -46,6 +46,7 @@ func (e *environ) StartInstance(ctx context.Context, params launch.Params) (inst
 	if len(response.Instances) != 1 {
 		return instance.Instance{}, errors.Errorf("EC2 returned %d instances for one", len(response.Instances))
 	}
+	e.newborns.add(instance.ID(aws.ToString(response.Instances[0].InstanceId)))
 	return started(response.Instances[0])
 }
 
@@ -59,12 +60,11 @@ func started(in types.Instance) (instance.Instance, error) {
 	if in.State == nil || slices.Contains(liveStates, string(in.State.Name)) {
 		return convert(in), nil
 	}
-	// The token would only ever return this one, so Croft must go on with another.
 	why := "it was terminated"
 	if in.StateReason != nil {
 		why = cmp.Or(aws.ToString(in.StateReason.Message), why)
 	}
-	return instance.Instance{}, &environs.Error{Kind: environs.Capacity, Err: errors.Errorf("instance %s ended at once: %s", aws.ToString(in.InstanceId), why)}
+	return instance.Instance{}, spentToken(errors.Errorf("instance %s ended at once: %s", aws.ToString(in.InstanceId), why))
 }
 
 func (a *account) request(ctx context.Context, params launch.Params) (*ec2.RunInstancesInput, error) {
@@ -129,7 +129,7 @@ func (a *account) hardware(ctx context.Context, zone string, params launch.Param
 		}
 	}
 	if params.InstanceType != "" {
-		chosen, err = a.namedSize(ctx, params.InstanceType, wanted)
+		chosen, err = a.namedSize(ctx, params.InstanceType, wanted, agents)
 	} else {
 		wanted.Arch = cmp.Or(wanted.Arch, cmp.Or(agents...), "amd64")
 		chosen, err = a.smallestSize(ctx, zone, wanted)
@@ -137,7 +137,7 @@ func (a *account) hardware(ctx context.Context, zone string, params launch.Param
 	switch {
 	case err != nil:
 	case !slices.Contains(agents, chosen.arch):
-		err = refusef(environs.Permanent, "the controller has no agent for linux/%s, which instance type %s needs", chosen.arch, chosen.name)
+		err = noAgent(chosen.arch)
 	case im.id == "":
 		im, err = a.image(ctx, imageQuery{base: base, stream: params.ImageStream, arch: chosen.arch})
 	}

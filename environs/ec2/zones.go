@@ -26,31 +26,34 @@ func (e *environ) Zones(ctx context.Context) ([]string, error) {
 	return slices.Sorted(maps.Keys(places)), err
 }
 
-// findPlaces returns the subnets of each zone.
-func (a *account) findPlaces(ctx context.Context) (map[string][]string, error) {
+func (a *account) findSubnets(ctx context.Context) (all []types.Subnet, err error) {
 	request := &ec2.DescribeSubnetsInput{SubnetIds: a.subnets}
 	if len(a.subnets) == 0 {
 		request.Filters = []types.Filter{filter("default-for-az", "true")}
 	}
-	places, vpcs := map[string][]string{}, map[string]bool{}
 	for pages := ec2.NewDescribeSubnetsPaginator(a.api, request); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, classify(err)
 		}
-		for _, subnet := range page.Subnets {
-			zone := aws.ToString(subnet.AvailabilityZone)
-			places[zone], vpcs[aws.ToString(subnet.VpcId)] = append(places[zone], aws.ToString(subnet.SubnetId)), true
-			slices.Sort(places[zone])
-		}
+		all = append(all, page.Subnets...)
 	}
-	switch {
-	case len(places) == 0:
+	if len(all) == 0 {
 		return nil, refusef(environs.Permanent, "region %s has no default VPC; name the subnets to use, as in subnets=subnet-1,subnet-2", a.region)
-	case len(vpcs) > 1 && len(a.securityGroups) > 0:
-		return nil, refusef(environs.Permanent, "the subnets are in %s, and a security group is for one VPC", text.Join(slices.Sorted(maps.Keys(vpcs))))
 	}
-	return places, nil
+	return all, nil
+}
+
+// findPlaces returns the subnets of each zone.
+func (a *account) findPlaces(ctx context.Context) (map[string][]string, error) {
+	subnets, err := a.findSubnets(ctx)
+	places := map[string][]string{}
+	for _, subnet := range subnets {
+		zone := aws.ToString(subnet.AvailabilityZone)
+		places[zone] = append(places[zone], aws.ToString(subnet.SubnetId))
+		slices.Sort(places[zone])
+	}
+	return places, err
 }
 
 // place returns where an attempt goes. The same token always gets the same subnet.
