@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	seeds   = flag.Uint64("seeds", 200, "how many seeds to run, from 1")
+	seeds   = flag.Uint64("seeds", defaultSeeds, "how many seeds to run, from 1")
 	oneSeed = flag.Uint64("seed", 0, "the one seed to run")
 )
 
