@@ -10,13 +10,13 @@ import (
 func EncodeFleet(f fleet.Fleet) *croftv1.Fleet {
 	out := &croftv1.Fleet{Model: f.Model, Cloud: wire.EncodeCloud(f.Cloud), Config: wire.EncodeValues(f.Config)}
 	for _, pool := range f.Pools {
-		spec := &croftv1.PoolSpec{Name: pool.Name, Constraints: pool.Constraints.String(), Base: pool.Base}
+		spec := &croftv1.PoolSpec{Name: pool.Name, Constraints: pool.Constraints.String(), Base: pool.Base, Settings: pool.Settings}
 		if pool.Counted {
 			spec.Count = new(int32(pool.Count))
 		}
 		for _, c := range pool.Containers {
 			spec.Containers = append(spec.Containers,
-				&croftv1.ContainerSpec{Count: int32(c.Count), Type: string(c.Type), Constraints: c.Constraints.String(), Base: c.Base})
+				&croftv1.ContainerSpec{Count: int32(c.Count), Type: string(c.Type), Constraints: c.Constraints.String(), Base: c.Base, Settings: c.Settings})
 		}
 		out.Pools = append(out.Pools, spec)
 	}

@@ -12,9 +12,12 @@ import (
 	"github.com/croftworks/croft/cmd/internal/commands"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/ec2"
+	"github.com/croftworks/croft/environs/lxd"
 	"github.com/croftworks/croft/environs/oci"
 	"github.com/croftworks/croft/environs/plugin"
 	"github.com/croftworks/croft/environs/process"
+	"github.com/croftworks/croft/environs/ssh"
+	"github.com/croftworks/croft/environs/terraform"
 )
 
 // Main runs croft with the process's arguments, and exits. Extra are further types
@@ -25,7 +28,9 @@ func Main(extra ...environs.Provider) {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 	os.Exit(commands.Run(ctx, commands.Config{
-		Providers:  slices.Concat(extra, []environs.Provider{oci.Provider{}, process.Provider{}, plugin.Provider{}, ec2.Provider{}}),
+		Providers: slices.Concat(extra, []environs.Provider{
+			oci.Provider{}, process.Provider{}, plugin.Provider{}, lxd.Provider{}, ec2.Provider{}, ssh.Provider{}, terraform.Provider{},
+		}),
 		ProbeLocal: oci.Probe,
 	}, os.Args[1:]))
 }

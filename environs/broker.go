@@ -25,8 +25,9 @@ type InstanceBroker interface {
 	// DestroyInstances destroys instances. One that is already gone is no error.
 	DestroyInstances(ctx context.Context, ids []instance.ID) error
 
-	// Instances lists the owner's instances with their tags, or fails; it never
-	// returns part of a list. The list may lag, and may have other owners' too.
+	// Instances lists the owner's instances with their tags, or fails. It returns
+	// part of a list only with an [Unlisted]. The list may lag, and may have other
+	// owners' instances too.
 	Instances(ctx context.Context) ([]instance.Instance, error)
 }
 
@@ -39,7 +40,8 @@ type Idempotent interface {
 
 // Zoned is a broker that may have zones.
 type Zoned interface {
-	// Zones lists the zones in which instances can start.
+	// Zones lists the zones in which instances can start. If there are any, every
+	// start names one.
 	Zones(ctx context.Context) ([]string, error)
 }
 

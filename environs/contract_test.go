@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/oci"
@@ -18,7 +19,7 @@ import (
 func TestEveryBrokerKeepsTheContract(t *testing.T) {
 	croft := parts.Croft(t)
 	controller := parts.ServeAgent(t, croft, nil)
-	local := environs.OpenParams{AgentBinary: func() (string, error) { return croft, nil }}
+	local := environs.OpenParams{AgentBinary: func(launch.Platform) (string, error) { return croft, nil }}
 
 	t.Run("oci", func(t *testing.T) {
 		parts.Need(t, "oci")

@@ -44,6 +44,16 @@ func (e *Error) Error() string {
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
 
+// Unlisted is the error of a list that is whole but for some zones, which did not
+// answer. Croft judges the other zones, and takes nothing in these for absent.
+type Unlisted struct {
+	Zones []string
+	Err   error
+}
+
+// Error returns the message of the cause.
+func (e *Unlisted) Error() string { return e.Err.Error() }
+
 // Classify returns the [Error] that err wraps, or else an unclassified one.
 func Classify(err error) *Error {
 	if known, ok := errors.AsType[*Error](err); ok {

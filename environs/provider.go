@@ -4,12 +4,14 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
 
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/text"
@@ -54,9 +56,9 @@ type OpenParams struct {
 	// may not exist yet.
 	Dir string
 
-	// AgentBinary returns the path of an agent that runs on this host, for a
-	// broker that has no need of user data.
-	AgentBinary func() (string, error)
+	// AgentBinary returns the path of the agent for a platform, for a broker that
+	// has no need of user data. A machine has only the one for its own.
+	AgentBinary func(launch.Platform) (string, error)
 
 	Logger loggo.Logger
 }
@@ -76,14 +78,16 @@ type Description struct {
 	// They are destroyed when that directory is given up.
 	Local bool
 
-	// Remote says that its instances are on other hosts, and so cannot reach a
-	// controller on loopback.
-	Remote bool
+	// Remote reports whether, with these settings, its instances cannot reach a
+	// controller on loopback. Nil says that they always can.
+	Remote func(model.Settings) bool
 }
 
 // Setting describes one of a cloud's settings.
 type Setting struct {
-	Name     string
+	// Name may end in ".KEY", which stands for any key.
+	Name string
+
 	Doc      string
 	Required bool
 
@@ -94,9 +98,30 @@ type Setting struct {
 	// change while there are any.
 	Fixed bool
 
-	// Program says that the value is a program on the controller's host. The
-	// command line makes a relative path absolute.
-	Program bool
+	// Overridable says that a pool's settings may have it.
+	Overridable bool
+
+	Refers Referent
+}
+
+// Referent is what the value of a setting names, if Croft must know.
+type Referent string
+
+const (
+	// Program and File are on the controller's host. The command line makes a
+	// relative path absolute.
+	Program Referent = "program"
+	File    Referent = "file"
+
+	// Template cannot be removed while the cloud names it.
+	Template Referent = "template"
+)
+
+func (s Setting) matches(name string) bool {
+	if prefix, open := strings.CutSuffix(s.Name, "KEY"); open {
+		return strings.HasPrefix(name, prefix) && name != prefix
+	}
+	return name == s.Name
 }
 
 // Dir returns the type's own directory below that of all types.
@@ -125,8 +150,23 @@ func (d Description) CheckSettings(settings model.Settings) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		if !d.OpenSettings && !slices.Contains(known, name) {
+		if !d.OpenSettings && !slices.ContainsFunc(d.Settings, func(s Setting) bool { return s.matches(name) }) {
 			return errors.Errorf("a cloud of type %s has no setting %q; %s", d.Type, name, text.Suggest(name, known))
+		}
+	}
+	return nil
+}
+
+// CheckOverrides refuses a setting that a machine cannot have for itself.
+func (d Description) CheckOverrides(overrides machine.Overrides) error {
+	allowed := slices.DeleteFunc(slices.Clone(d.Settings), func(s Setting) bool { return !s.Overridable })
+	var names []string
+	for _, s := range allowed {
+		names = append(names, s.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(overrides)) {
+		if !slices.ContainsFunc(allowed, func(s Setting) bool { return s.matches(name) }) {
+			return errors.Errorf("the type %s has no setting %q that can be overridden; %s", d.Type, name, text.Suggest(name, names))
 		}
 	}
 	return nil

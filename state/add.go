@@ -8,7 +8,6 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
@@ -31,10 +30,8 @@ func (n NewMachines) validate() error {
 		return errors.Errorf("cannot add %d machines: one command adds from 1 to %d", n.Count, MaxBatch)
 	case n.Placement.Zone != "" && len(zones) > 0 && !slices.Contains(zones, n.Placement.Zone):
 		return errors.Errorf("zone %q is not among the zones of the constraints (%s)", n.Placement.Zone, text.Join(zones))
-	case n.Base != "":
-		return constraints.ValidateName("base", n.Base)
 	}
-	return nil
+	return n.Validate()
 }
 
 // AddMachines records new machines, and returns their ids. A container that is

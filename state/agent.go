@@ -150,7 +150,7 @@ func (a *Agent) Self(ctx context.Context) (self provision.Self, err error) {
 		for _, owner := range owners {
 			self.ContainerTypes = append(self.ContainerTypes, owner.ContainerType())
 		}
-		self.Machine = r.Machine
+		self.Machine, self.Uninstall = r.Machine, r.Enlisted && !t.keeps(r)
 		self.Containers, err = t.countContainers(a.id)
 		return err
 	})
@@ -181,8 +181,7 @@ func (a *Agent) SetStopped(ctx context.Context) error {
 		if err != nil || containers > 0 || r.Life != machine.Dying {
 			return err
 		}
-		r.Life = machine.Dead
 		r.setAgent(machine.AgentStopped, "")
-		return t.save(r)
+		return t.saveDead(r)
 	})
 }

@@ -97,7 +97,7 @@ func (c *commit) params(r *record) *launch.Params {
 	return &launch.Params{
 		Machine: r.ID, Name: r.Name, Pool: r.Pool, Token: r.Attempt.Token, Tags: tags,
 		Zone: r.Attempt.Zone, InstanceType: r.Attempt.InstanceType,
-		Constraints: r.Constraints, Base: cmp.Or(r.Base, c.defaultBase()), ImageStream: c.Config.ImageStream,
+		Constraints: r.Constraints, Base: cmp.Or(r.Base, c.defaultBase()), ImageStream: c.Config.ImageStream, Settings: r.Settings,
 		Agent: launch.Agent{
 			Controller: c.controller, Model: c.UUID, Machine: r.ID,
 			JoinSecret: c.st.keys.joinSecret(c.UUID, r.ID, r.Attempt.Token),
@@ -145,7 +145,7 @@ func (t *modelTx) retire(r *record) error {
 	if err != nil {
 		return err
 	}
-	r.Attempt, r.digest, r.agentHash = machine.Attempt{}, "", ""
+	r.Attempt, r.digest, r.agentHash, r.Instance.Progress = machine.Attempt{}, "", "", ""
 	r.Agent = machine.Agent{Status: machine.AgentPending, Since: r.Agent.Since}
 	if r.Life == machine.Alive && r.ID.Host() == "" {
 		return t.restartContainers(r.ID)
@@ -196,6 +196,14 @@ func (c *commit) recordInstance(r *record, change provision.Record) error {
 		r.setInstance(instance.Stopped, "")
 		r.Instance.Wake = got.Power == instance.Unfinished
 	}
+	return c.save(r)
+}
+
+func (c *commit) progress(r *record, change provision.Progress) error {
+	if r.Attempt.Token != change.Token || r.Instance.Status != instance.Allocating {
+		return nil
+	}
+	r.Instance.Progress = text.Line(change.Message)
 	return c.save(r)
 }
 

@@ -63,6 +63,9 @@ func (t *stackTx) declaredMachines() (map[string]machine.ID, error) {
 // declare gives each key that is new an id and user data. That is stored, since
 // an engine would replace the machine if one byte of it changed.
 func (t *stackTx) declare(keys []string, controller launch.Controller) error {
+	if t.Instance != nil {
+		return nil // its machine has a record, and its settings have the user data
+	}
 	known, err := column[string](t.tx, `SELECT key FROM declared WHERE stack = $1`, t.id)
 	if err != nil {
 		return err
@@ -83,8 +86,14 @@ func (t *stackTx) joinSecret(d declaration) string {
 }
 
 func (t *stackTx) userData(keys []string) (userData map[string]string, joinSecrets []string, err error) {
-	all, err := t.declarations()
 	userData = map[string]string{}
+	if t.Instance != nil {
+		for _, key := range keys {
+			userData[key] = t.Instance.UserData
+		}
+		return userData, []string{t.Instance.JoinSecret}, nil
+	}
+	all, err := t.declarations()
 	for _, d := range all {
 		data, unsealErr := t.st.keys.unseal(t.place("the user data "+d.key), d.sealed)
 		err, joinSecrets = cmp.Or(err, unsealErr), append(joinSecrets, t.joinSecret(d))

@@ -181,21 +181,27 @@ func (st *State) WatchJob(id job.ID) watcher.Notify {
 func (st *State) CancelJob(ctx context.Context, id job.ID, how job.Stop, by string) (job.Job, error) {
 	return writes(ctx, st, func(t *tx) (job.Job, error) {
 		j, err := t.job(id)
-		switch {
-		case err != nil:
+		if err != nil {
 			return job.Job{}, err
-		case j.held && how > j.Stop:
-			if err = t.remark(j, job.Warning, by+" cancels the job"); err == nil {
-				err = t.stop(j, how)
-			}
-		case j.held, j.Status == job.Canceled:
-		case j.Status.Final():
-			err = refuse(ErrConflict, "job %s has already ended, with the status %s", id, j.Status)
-		default:
-			err = t.endAlone(j, job.Canceled, "canceled by "+by)
 		}
+		err = t.cancel(j, how, by)
 		return j.Job, err
 	})
+}
+
+func (t *tx) cancel(j *jobRow, how job.Stop, by string) error {
+	switch {
+	case j.held && how > j.Stop:
+		if err := t.remark(j, job.Warning, by+" cancels the job"); err != nil {
+			return err
+		}
+		return t.stop(j, how)
+	case j.held, j.Status == job.Canceled:
+		return nil
+	case j.Status.Final():
+		return refuse(ErrConflict, "job %s has already ended, with the status %s", j.ID, j.Status)
+	}
+	return t.endAlone(j, job.Canceled, "canceled by "+by)
 }
 
 // stop tells a job's executor to end it.

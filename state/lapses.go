@@ -47,7 +47,7 @@ func (t *modelTx) enforce(r *record, kind provision.LapseKind, addresses []strin
 	case provision.InstanceUnlisted:
 		r.setInstance(instance.Failed, "an agent joined and left, and the cloud never listed its instance")
 	case provision.StopLate:
-		r.Life = machine.Dead
+		return t.saveDead(r)
 	case provision.HostGone:
 		return t.removeKeeping(r, fmt.Sprintf("the agent of its host, machine %s, was not there to destroy it", r.ID.Host()))
 	}

@@ -123,7 +123,9 @@ func (m *Model) Ledger(ctx context.Context) ([]Loose, error) {
 		for i, e := range entries {
 			all[i].Entry = e.Entry
 			_, all[i].Fate = t.policy().Judge(e.Entry, strays[e.Owner], t.now)
-			if t.Life == machine.Dead {
+			if e.Owner == machine.EnlistedOwner {
+				all[i].Fate = "stays until it is forgotten: croft harvest forget " + string(e.Instance)
+			} else if t.Life == machine.Dead {
 				all[i].Fate = "stays: its model is gone, so destroy it in the cloud"
 			}
 		}
@@ -169,6 +171,9 @@ func (m *Model) DestroyLoose(ctx context.Context, ids []instance.ID) error {
 func (t *modelTx) checkReachable(e entry) error {
 	if t.Life == machine.Dead {
 		return refuse(ErrConflict, "the model is gone; destroy instance %s in the cloud", e.Instance)
+	}
+	if e.Owner == machine.EnlistedOwner {
+		return refuse(ErrConflict, "%s was enlisted, and the controller cannot reach it; %s; and then here: croft harvest forget %[1]s -m %[3]s", e.Instance, uninstallByHand, t.Name)
 	}
 	if e.Owner.Host() == "" {
 		return nil

@@ -260,7 +260,7 @@ func (t *modelTx) empty(options RemoveOptions) error {
 		return err
 	}
 	t.notify(poolsTopic, "", pools...)
-	ids, err := column[machine.ID](t.tx, `SELECT id FROM machines WHERE model = $1 AND owner = $2`, t.UUID, machine.CloudOwner)
+	ids, err := column[machine.ID](t.tx, `SELECT id FROM machines WHERE model = $1 AND owner IN ($2, $3)`, t.UUID, machine.CloudOwner, machine.EnlistedOwner)
 	if err != nil {
 		return err
 	}

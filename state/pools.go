@@ -17,6 +17,7 @@ type storedContainers struct {
 	Type        machine.ContainerType `json:"type,omitempty"`
 	Constraints constraints.Value     `json:"constraints"`
 	Base        string                `json:"base,omitempty"`
+	Settings    machine.Overrides     `json:"settings,omitempty"`
 }
 
 type poolRow struct {
@@ -24,10 +25,10 @@ type poolRow struct {
 	containers []storedContainers
 }
 
-const poolFields = `name, count, constraints, base, containers`
+const poolFields = `name, count, constraints, base, settings, containers`
 
 func (r *poolRow) columns() []any {
-	return []any{&r.Name, &r.Count, asConstraints{&r.Constraints}, &r.Base, asJSON{&r.containers}}
+	return []any{&r.Name, &r.Count, asConstraints{&r.Constraints}, &r.Base, asJSON{&r.Settings}, asJSON{&r.containers}}
 }
 
 func (t *modelTx) pools(where string, args ...any) ([]model.Pool, error) {
@@ -38,7 +39,7 @@ func (t *modelTx) pools(where string, args ...any) ([]model.Pool, error) {
 		all[i] = r.Pool
 		for _, c := range r.containers {
 			all[i].Containers = append(all[i].Containers,
-				model.Containers{Count: c.Count, Type: c.Type, Spec: machine.Spec{Constraints: c.Constraints, Base: c.Base}})
+				model.Containers{Count: c.Count, Type: c.Type, Spec: machine.Spec{Constraints: c.Constraints, Base: c.Base, Settings: c.Settings}})
 		}
 	}
 	return all, err
@@ -61,7 +62,7 @@ func (t *modelTx) savePool(pool model.Pool) error {
 	}
 	r := poolRow{Pool: pool}
 	for _, c := range pool.Containers {
-		r.containers = append(r.containers, storedContainers{Count: c.Count, Type: c.Type, Constraints: c.Constraints, Base: c.Base})
+		r.containers = append(r.containers, storedContainers{Count: c.Count, Type: c.Type, Constraints: c.Constraints, Base: c.Base, Settings: c.Settings})
 	}
 	t.notify(poolsTopic, "", pool.Name)
 	return t.exec(`INSERT INTO pools (model, `+poolFields+`) VALUES ($1, `+parameters(2, poolFields)+`)

@@ -127,6 +127,8 @@ func (c *commit) apply(change provision.Change, result *provision.Result) error 
 		err = c.begin(r, change, result)
 	case provision.Record:
 		err = c.recordInstance(r, change)
+	case provision.Progress:
+		err = c.progress(r, change)
 	case provision.Fail:
 		err = c.fail(r, change)
 	case provision.Observe:

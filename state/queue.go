@@ -51,19 +51,26 @@ func (s *Stack) QueuePlan(ctx context.Context, request RequestID, plan job.ID, b
 func (s *Stack) queue(ctx context.Context, request RequestID, add func(*stackTx) (*jobRow, error)) (job.ID, error) {
 	return returning(ctx, s.write, func(t *stackTx) (job.ID, error) {
 		return once(t.tx, "queue job "+t.id, request, func() (job.ID, error) {
-			if err := t.checkFree(); err != nil {
+			if err := t.checkUnheld(); err != nil {
 				return 0, err
 			}
-			j, err := add(t)
-			if err != nil {
-				return 0, err
-			}
-			if err := t.saveJob(j); err != nil {
-				return 0, err
-			}
-			return j.ID, t.saveStack()
+			return t.queue(func() (*jobRow, error) { return add(t) })
 		})
 	})
+}
+
+func (t *stackTx) queue(add func() (*jobRow, error)) (job.ID, error) {
+	if err := t.checkFree(); err != nil {
+		return 0, err
+	}
+	j, err := add()
+	if err != nil {
+		return 0, err
+	}
+	if err := t.saveJob(j); err != nil {
+		return 0, err
+	}
+	return j.ID, t.saveStack()
 }
 
 func (t *stackTx) queueFresh(n NewJob, controller launch.Controller) (*jobRow, error) {

@@ -25,10 +25,10 @@ type record struct {
 }
 
 const (
-	fixedFields    = `id, name, pool, stack, constraints, base, zone, created`
+	fixedFields    = `id, name, pool, stack, enlisted, constraints, base, settings, zone, created`
 	changingFields = `revision, events, life, removal_since, removal_force, removal_keep, removal_replace,
 		token, attempt_zone, attempt_type, attempt_digest, tries_failed, tries_last,
-		instance, instance_status, instance_message, instance_since, instance_zone, addresses, listed, absences, wake,
+		instance, instance_status, instance_message, instance_since, instance_zone, addresses, progress, listed, absences, wake,
 		agent_status, agent_message, agent_since, agent_version, agent_hash`
 	machineFields = fixedFields + `, ` + changingFields
 )
@@ -39,7 +39,9 @@ var (
 )
 
 func (r *record) columns() []any {
-	return append([]any{&r.ID, &r.Name, &r.Pool, &r.Stack, asConstraints{&r.Constraints}, &r.Base, &r.Zone, millis{&r.Created}}, r.changing()...)
+	return append([]any{
+		&r.ID, &r.Name, &r.Pool, &r.Stack, &r.Enlisted, asConstraints{&r.Constraints}, &r.Base, asJSON{&r.Settings}, &r.Zone, millis{&r.Created},
+	}, r.changing()...)
 }
 
 func (r *record) changing() []any {
@@ -47,7 +49,7 @@ func (r *record) changing() []any {
 		&r.Revision, &r.events, &r.Life, millis{&r.Removal.Since}, &r.Removal.Force, &r.Removal.Keep, &r.Removal.Replace,
 		&r.Attempt.Token, &r.Attempt.Zone, &r.Attempt.InstanceType, &r.digest, &r.Tries.Failed, millis{&r.Tries.Last},
 		&r.Instance.ID, &r.Instance.Status, &r.Instance.Message, millis{&r.Instance.Since}, &r.Instance.Zone,
-		asJSON{&r.Instance.Addresses}, &r.Instance.Listed, &r.Instance.Absences, &r.Instance.Wake,
+		asJSON{&r.Instance.Addresses}, &r.Instance.Progress, &r.Instance.Listed, &r.Instance.Absences, &r.Instance.Wake,
 		&r.Agent.Status, &r.Agent.Message, millis{&r.Agent.Since}, &r.Agent.Version, &r.agentHash,
 	}
 }
@@ -158,7 +160,7 @@ func (t *modelTx) announce(r *record, lifeChanged bool) {
 }
 
 func (r *record) setInstance(status instance.Status, message string) {
-	r.Instance.Status, r.Instance.Message = status, message
+	r.Instance.Status, r.Instance.Message, r.Instance.Progress = status, message, ""
 }
 
 func (r *record) setAgent(status machine.AgentStatus, message string) {

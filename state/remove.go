@@ -125,7 +125,7 @@ func (t *modelTx) beginRemoval(r *record) error {
 	}
 	// With no agent to wait for, the machine is dead at once.
 	if r.Removal.Force || r.Removal.Replace || !r.Agent.Joined || r.Instance.Status == instance.Missing {
-		r.Life = machine.Dead
+		return t.saveDead(r)
 	}
 	return t.save(r)
 }

@@ -34,7 +34,7 @@ func (m *Model) RetryMachines(ctx context.Context, ids []machine.ID) ([]machine.
 
 func (t *modelTx) failed(ids []machine.ID) ([]*record, error) {
 	if len(ids) == 0 {
-		return t.records(`life = $2 AND stack = '' AND (instance_status IN ($3, $4) OR agent_status = $5)`,
+		return t.records(`life = $2 AND stack = '' AND NOT enlisted AND (instance_status IN ($3, $4) OR agent_status = $5)`,
 			machine.Alive, instance.Failed, instance.Missing, machine.AgentFailed)
 	}
 	if err := checkBatch(len(ids)); err != nil {
@@ -48,6 +48,9 @@ func (t *modelTx) failed(ids []machine.ID) ([]*record, error) {
 		}
 		if r.Stack != "" {
 			return nil, t.declaredError(r)
+		}
+		if r.Enlisted {
+			return nil, t.enlistedError(r)
 		}
 		betweenTries := r.Life == machine.Alive && r.Instance.ID == "" && r.Tries.Failed > 0
 		off := r.Life == machine.Alive && r.Instance.Status == instance.Stopped

@@ -40,18 +40,34 @@ func (t *stackTx) adopt(settings stack.Settings, template job.ID) {
 	t.revision++
 }
 
+// credentials names those that a job gets. An instance has its cloud's, which needs no grant.
+func (t *stackTx) credentials(settings stack.Settings) ([]string, error) {
+	if settings.Instance == nil {
+		return settings.Credentials, nil
+	}
+	cloud, err := t.cloud(t.in.Cloud)
+	if cloud.Credential == "" {
+		return settings.Credentials, err
+	}
+	return append([]string{cloud.Credential}, settings.Credentials...), nil
+}
+
 // environment returns the variables that settings give an engine, and the values
 // of those that come from credentials.
 func (t *stackTx) environment(settings stack.Settings) (env map[string]string, secrets []string, err error) {
 	env = map[string]string{}
 	maps.Copy(env, settings.Env)
-	for _, name := range settings.Credentials {
+	names, err := t.credentials(settings)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, name := range names {
 		credential, err := t.secrets(name)
 		if err != nil {
 			return nil, nil, err
 		}
 		granted, err := one[bool](t.tx, `SELECT TRUE FROM grants WHERE credential = $1 AND model = $2`, name, t.model)
-		if err != nil || !granted {
+		if err != nil || (!granted && slices.Contains(settings.Credentials, name)) {
 			return nil, nil, cmp.Or(err, refuse(ErrConflict, "credential %q is not granted to model %s; grant it with: croft credential set %[1]s --grant %[2]s",
 				name, t.in.Name))
 		}
@@ -72,9 +88,13 @@ func (t *stackTx) environment(settings stack.Settings) (env map[string]string, s
 // masker hides the stack's credentials and join secrets and, if asked, its sensitive variables.
 func (t *stackTx) masker(variablesToo bool) (text.Masker, error) {
 	_, secrets, err := t.userData(nil)
-	for i := 0; i < len(t.Credentials) && err == nil; i++ {
+	var names []string
+	if err == nil {
+		names, err = t.credentials(t.Settings)
+	}
+	for i := 0; i < len(names) && err == nil; i++ {
 		var credential model.Secrets
-		credential, err = t.secrets(t.Credentials[i])
+		credential, err = t.secrets(names[i])
 		secrets = append(secrets, credential.Values()...)
 	}
 	if err == nil && variablesToo {

@@ -101,32 +101,35 @@ func (s *Stack) Add(ctx context.Context, request RequestID, edit stack.Edit) err
 		return refuse(errors.NotValid, "a stack needs a template")
 	}
 	return s.model.write(ctx, func(t *modelTx) error {
-		_, err := once(t.tx, "add stack "+string(t.UUID), request, func() (bool, error) { return true, t.addStack(s.name, edit) })
+		_, err := once(t.tx, "add stack "+string(t.UUID), request, func() (bool, error) {
+			_, err := t.addStack(s.name, edit)
+			return true, err
+		})
 		return err
 	})
 }
 
-func (t *modelTx) addStack(name string, edit stack.Edit) error {
+func (t *modelTx) addStack(name string, edit stack.Edit) (*stackTx, error) {
 	s := &stackTx{tx: t.tx, in: t, stackRow: stackRow{
 		id: uuid.NewString(), model: t.UUID, Stack: stack.Stack{Name: name, Status: stack.New, Created: t.now},
 	}}
 	settings, source, err := s.edited(edit)
 	if err = cmp.Or(t.checkAlive(), err); err != nil {
-		return err
+		return nil, err
 	}
 	s.adopt(settings, source.id)
 	added, err := t.changed(`INSERT INTO stacks (`+stackFields+`) VALUES (`+parameters(1, stackFields)+`) ON CONFLICT DO NOTHING`, s.columns()...)
 	if err == nil && !added {
-		return refuse(errors.AlreadyExists, "stack %q exists; change it with: %s", name, s.command("set"))
+		err = refuse(errors.AlreadyExists, "stack %q exists; change it with: %s", name, s.command("set"))
 	}
-	return err
+	return s, err
 }
 
 // Set merges an edit into the stack's settings.
 func (s *Stack) Set(ctx context.Context, edit stack.Edit) error {
 	return s.write(ctx, func(t *stackTx) error {
 		settings, source, err := t.edited(edit)
-		if err = cmp.Or(t.checkFree(), err); err != nil {
+		if err = cmp.Or(t.checkUnheld(), t.checkFree(), err); err != nil {
 			return err
 		}
 		t.adopt(settings, source.id)
@@ -149,7 +152,12 @@ func (t *stackTx) checkFree() error {
 // Remove removes the stack, with its states, jobs and machines. Without force it
 // refuses one that has resources.
 func (s *Stack) Remove(ctx context.Context, force bool) error {
-	return s.write(ctx, func(t *stackTx) error { return t.remove(force) })
+	return s.write(ctx, func(t *stackTx) error {
+		if err := t.checkUnheld(); err != nil {
+			return err
+		}
+		return t.remove(force)
+	})
 }
 
 func (t *stackTx) remove(force bool) error {
@@ -184,8 +192,14 @@ func (t *modelTx) eachStack(fn func(*stackTx) error) error {
 	return err
 }
 
+// removeStacks leaves those that are instances to the provisioner.
 func (t *modelTx) removeStacks() error {
-	return t.eachStack(func(s *stackTx) error { return s.remove(false) })
+	return t.eachStack(func(s *stackTx) error {
+		if s.Instance != nil {
+			return nil
+		}
+		return s.remove(false)
+	})
 }
 
 // describe returns the stack with all that its row leaves out.

@@ -141,3 +141,6 @@ func (st *State) Close() error {
 	defer func() { <-st.writing }()
 	return errors.Trace(st.db.Close())
 }
+
+// Controller returns what agents are told of the controller.
+func (st *State) Controller() (launch.Controller, error) { return st.config.Controller() }

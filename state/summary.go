@@ -50,6 +50,13 @@ func (t *modelTx) summary() (s status.Summary, err error) {
 		}
 		s.Credential = cloud.Credential
 	}
+	if t.Life == machine.Dying {
+		s.KeptStacks, err = one[int](t.tx, `SELECT COUNT(*) FROM stacks JOIN ledger ON instance = name AND ledger.model = $1 WHERE stacks.model = $1 AND kind <> $2`,
+			t.UUID, harvest.Leftover)
+		if err != nil {
+			return s, err
+		}
+	}
 	if t.Config.MaxInstances != config.Unlimited {
 		n, err := t.countInstances()
 		s.Full = n >= t.Config.MaxInstances

@@ -39,7 +39,8 @@ func (s *SweepStatus) columns() []any {
 // Sweeps returns how the sweeps of every owner stand.
 func (m *Model) Sweeps(ctx context.Context) ([]SweepStatus, error) {
 	return returning(ctx, m.read, func(t *modelTx) ([]SweepStatus, error) {
-		return rows(t.tx, (*SweepStatus).columns, `SELECT `+sweepFields+` FROM owners WHERE model = $1 ORDER BY owner`, t.UUID)
+		return rows(t.tx, (*SweepStatus).columns, `SELECT `+sweepFields+` FROM owners WHERE model = $1 AND owner <> $2 ORDER BY owner`,
+			t.UUID, machine.EnlistedOwner)
 	})
 }
 
@@ -72,7 +73,7 @@ func (c *commit) sweep(sweep provision.Sweep, result *provision.Result) error {
 	if err := c.noteSweep(status, sweep); err != nil {
 		return err
 	}
-	if sweep.Error == "" {
+	if sweep.Error == "" || sweep.Partial {
 		if err := c.reconcileLedger(sweep, status.swept); err != nil {
 			return err
 		}
@@ -86,7 +87,7 @@ func (c *commit) sweep(sweep provision.Sweep, result *provision.Result) error {
 	if c.Life != machine.Dying || c.owner != machine.CloudOwner || !sweep.Vacant || unsettled || (sweep.Error != "" && !c.forced) {
 		return nil
 	}
-	occupied, err := one[bool](c.tx, `SELECT EXISTS (SELECT 1 FROM machines WHERE model = $1)`, c.UUID)
+	occupied, err := one[bool](c.tx, `SELECT EXISTS (SELECT 1 FROM machines WHERE model = $1) OR EXISTS (SELECT 1 FROM stacks WHERE model = $1)`, c.UUID)
 	if occupied || err != nil {
 		return err
 	}
@@ -118,6 +119,10 @@ func (c *commit) noteSweep(status *SweepStatus, sweep provision.Sweep) error {
 // condemn returns the instances to destroy now. It also reports whether the
 // removal of the model should wait for any.
 func (c *commit) condemn(entries []entry, sweep provision.Sweep) (destroy []instance.ID, unsettled bool) {
+	sighted := map[instance.ID]bool{}
+	for _, sighting := range sweep.Unclaimed {
+		sighted[sighting.Instance] = sweep.Partial
+	}
 	strays := 0
 	for _, e := range entries {
 		if e.Kind == harvest.Stray {
@@ -127,7 +132,8 @@ func (c *commit) condemn(entries []entry, sweep provision.Sweep) (destroy []inst
 	for _, e := range entries {
 		doomed, _ := c.policy().Judge(e.Entry, strays, c.now)
 		// A failed list proves nothing, but an order needs no proof.
-		spared := sweep.Error != "" || (sweep.ReportOnly && e.Kind == harvest.Stray)
+		seen := sweep.Error == "" || sighted[e.Instance]
+		spared := !seen || (sweep.ReportOnly && e.Kind == harvest.Stray)
 		if doomed && (e.Requested || !spared) {
 			destroy = append(destroy, e.Instance)
 			unsettled = unsettled || !c.forced || e.Message == ""
@@ -163,6 +169,9 @@ func (c *commit) reconcileLedger(sweep provision.Sweep, swept int64) error {
 				return err
 			}
 		}
+	}
+	if sweep.Partial {
+		return nil
 	}
 	for _, e := range unseen {
 		switch {

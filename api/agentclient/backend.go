@@ -28,7 +28,8 @@ func (c *Connection) Self(ctx context.Context) (provision.Self, error) {
 	}
 	m, err := wire.DecodeRecord(response.GetMachine())
 	return provision.Self{
-		Machine: m, Containers: int(response.GetContainers()), ContainerTypes: text.As[machine.ContainerType](response.GetContainerTypes()),
+		Machine: m, Uninstall: response.GetUninstall(),
+		Containers: int(response.GetContainers()), ContainerTypes: text.As[machine.ContainerType](response.GetContainerTypes()),
 	}, err
 }
 
@@ -121,5 +122,12 @@ func (p *Provisioner) Commit(ctx context.Context, changes []provision.Change) ([
 	if len(response.GetResults()) != len(changes) {
 		return nil, errors.Errorf("the controller answered %d of %d changes", len(response.GetResults()), len(changes))
 	}
-	return wire.TryEach(response.GetResults(), wire.DecodeResult)
+	results, err := wire.TryEach(response.GetResults(), wire.DecodeResult)
+	for _, r := range results {
+		if r.Params != nil {
+			// A container reaches the controller as its host does.
+			r.Params.Agent.Controller.Addresses, r.Params.Agent.Proxy = p.conn.http.Addresses(), p.conn.config.Agent.Proxy
+		}
+	}
+	return results, err
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/croftworks/croft/core/backoff"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/report"
+	"github.com/croftworks/croft/core/text"
 )
 
 // Config is what a connection needs.
@@ -33,6 +34,9 @@ type Config struct {
 
 	// Credential is the agent's own secret. It must be on disk already.
 	Credential string
+
+	// Moved, if set, saves the controller's addresses when they have changed.
+	Moved func(addresses []string) error
 
 	Report func() report.Worker
 	Logger loggo.Logger
@@ -145,6 +149,7 @@ func (c *Connection) attend(ctx context.Context) error {
 			if err != nil {
 				return errors.Trace(err)
 			}
+			c.move(event.GetAddresses())
 			if !c.setUp(true) {
 				c.config.Logger.Infof("connected to the controller")
 			}
@@ -171,6 +176,17 @@ func (c *Connection) attend(ctx context.Context) error {
 		return nil // the receiver has the reason
 	})
 	return group.Wait()
+}
+
+func (c *Connection) move(addresses []string) {
+	if len(addresses) == 0 || !c.http.Move(addresses) || c.config.Moved == nil {
+		return
+	}
+	addresses = c.http.Addresses()
+	c.config.Logger.Infof("the controller's addresses are now %s", text.Join(addresses))
+	if err := c.config.Moved(addresses); err != nil {
+		c.config.Logger.Warningf("cannot save the controller's addresses: %v", err)
+	}
 }
 
 // setUp says whether the stream stands, and reports whether it did before.

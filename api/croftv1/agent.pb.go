@@ -157,7 +157,9 @@ type AttendResponse struct {
 	// Containers has all that exist.
 	AllContainers bool `protobuf:"varint,4,opt,name=all_containers,json=allContainers,proto3" json:"all_containers,omitempty"`
 	// Asks for a report.
-	ReportId      uint64 `protobuf:"varint,5,opt,name=report_id,json=reportId,proto3" json:"report_id,omitempty"`
+	ReportId uint64 `protobuf:"varint,5,opt,name=report_id,json=reportId,proto3" json:"report_id,omitempty"`
+	// Where the controller is to be found. The first message has them.
+	Addresses     []string `protobuf:"bytes,6,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -227,6 +229,13 @@ func (x *AttendResponse) GetReportId() uint64 {
 	return 0
 }
 
+func (x *AttendResponse) GetAddresses() []string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
 type GetSelfRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -268,8 +277,10 @@ type GetSelfResponse struct {
 	Machine        *Record                `protobuf:"bytes,1,opt,name=machine,proto3" json:"machine,omitempty"`
 	Containers     int32                  `protobuf:"varint,2,opt,name=containers,proto3" json:"containers,omitempty"`
 	ContainerTypes []string               `protobuf:"bytes,3,rep,name=container_types,json=containerTypes,proto3" json:"container_types,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The agent takes itself off its host when the machine goes.
+	Uninstall     bool `protobuf:"varint,4,opt,name=uninstall,proto3" json:"uninstall,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetSelfResponse) Reset() {
@@ -321,6 +332,13 @@ func (x *GetSelfResponse) GetContainerTypes() []string {
 		return x.ContainerTypes
 	}
 	return nil
+}
+
+func (x *GetSelfResponse) GetUninstall() bool {
+	if x != nil {
+		return x.Uninstall
+	}
+	return false
 }
 
 type SetStartedRequest struct {
@@ -1166,6 +1184,7 @@ type Change struct {
 	//	*Change_Release_
 	//	*Change_Destroyed_
 	//	*Change_Sweep_
+	//	*Change_Progress_
 	Kind          isChange_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1278,6 +1297,15 @@ func (x *Change) GetSweep() *Change_Sweep {
 	return nil
 }
 
+func (x *Change) GetProgress() *Change_Progress {
+	if x != nil {
+		if x, ok := x.Kind.(*Change_Progress_); ok {
+			return x.Progress
+		}
+	}
+	return nil
+}
+
 type isChange_Kind interface {
 	isChange_Kind()
 }
@@ -1310,6 +1338,10 @@ type Change_Sweep_ struct {
 	Sweep *Change_Sweep `protobuf:"bytes,8,opt,name=sweep,proto3,oneof"`
 }
 
+type Change_Progress_ struct {
+	Progress *Change_Progress `protobuf:"bytes,9,opt,name=progress,proto3,oneof"`
+}
+
 func (*Change_Begin_) isChange_Kind() {}
 
 func (*Change_Record) isChange_Kind() {}
@@ -1323,6 +1355,8 @@ func (*Change_Release_) isChange_Kind() {}
 func (*Change_Destroyed_) isChange_Kind() {}
 
 func (*Change_Sweep_) isChange_Kind() {}
+
+func (*Change_Progress_) isChange_Kind() {}
 
 type Result struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1407,6 +1441,7 @@ type LaunchParams struct {
 	Addresses     []string               `protobuf:"bytes,11,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	CaCert        string                 `protobuf:"bytes,12,opt,name=ca_cert,json=caCert,proto3" json:"ca_cert,omitempty"`
 	Binaries      []*LaunchParams_Binary `protobuf:"bytes,13,rep,name=binaries,proto3" json:"binaries,omitempty"`
+	Settings      map[string]string      `protobuf:"bytes,14,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1532,6 +1567,65 @@ func (x *LaunchParams) GetBinaries() []*LaunchParams_Binary {
 	return nil
 }
 
+func (x *LaunchParams) GetSettings() map[string]string {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
+type Change_Progress struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	Message       string                 `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Change_Progress) Reset() {
+	*x = Change_Progress{}
+	mi := &file_croft_v1_agent_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Change_Progress) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Change_Progress) ProtoMessage() {}
+
+func (x *Change_Progress) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_agent_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Change_Progress.ProtoReflect.Descriptor instead.
+func (*Change_Progress) Descriptor() ([]byte, []int) {
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 0}
+}
+
+func (x *Change_Progress) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *Change_Progress) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 type Change_Begin struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Previous      string                 `protobuf:"bytes,1,opt,name=previous,proto3" json:"previous,omitempty"`
@@ -1542,7 +1636,7 @@ type Change_Begin struct {
 
 func (x *Change_Begin) Reset() {
 	*x = Change_Begin{}
-	mi := &file_croft_v1_agent_proto_msgTypes[25]
+	mi := &file_croft_v1_agent_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1554,7 +1648,7 @@ func (x *Change_Begin) String() string {
 func (*Change_Begin) ProtoMessage() {}
 
 func (x *Change_Begin) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[25]
+	mi := &file_croft_v1_agent_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1567,7 +1661,7 @@ func (x *Change_Begin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Begin.ProtoReflect.Descriptor instead.
 func (*Change_Begin) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 0}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 1}
 }
 
 func (x *Change_Begin) GetPrevious() string {
@@ -1595,7 +1689,7 @@ type Change_RecordInstance struct {
 
 func (x *Change_RecordInstance) Reset() {
 	*x = Change_RecordInstance{}
-	mi := &file_croft_v1_agent_proto_msgTypes[26]
+	mi := &file_croft_v1_agent_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1607,7 +1701,7 @@ func (x *Change_RecordInstance) String() string {
 func (*Change_RecordInstance) ProtoMessage() {}
 
 func (x *Change_RecordInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[26]
+	mi := &file_croft_v1_agent_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1620,7 +1714,7 @@ func (x *Change_RecordInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_RecordInstance.ProtoReflect.Descriptor instead.
 func (*Change_RecordInstance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 1}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 2}
 }
 
 func (x *Change_RecordInstance) GetToken() string {
@@ -1657,7 +1751,7 @@ type Change_Fail struct {
 
 func (x *Change_Fail) Reset() {
 	*x = Change_Fail{}
-	mi := &file_croft_v1_agent_proto_msgTypes[27]
+	mi := &file_croft_v1_agent_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1669,7 +1763,7 @@ func (x *Change_Fail) String() string {
 func (*Change_Fail) ProtoMessage() {}
 
 func (x *Change_Fail) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[27]
+	mi := &file_croft_v1_agent_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1682,7 +1776,7 @@ func (x *Change_Fail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Fail.ProtoReflect.Descriptor instead.
 func (*Change_Fail) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 2}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 3}
 }
 
 func (x *Change_Fail) GetToken() string {
@@ -1730,7 +1824,7 @@ type Change_Observe struct {
 
 func (x *Change_Observe) Reset() {
 	*x = Change_Observe{}
-	mi := &file_croft_v1_agent_proto_msgTypes[28]
+	mi := &file_croft_v1_agent_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1742,7 +1836,7 @@ func (x *Change_Observe) String() string {
 func (*Change_Observe) ProtoMessage() {}
 
 func (x *Change_Observe) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[28]
+	mi := &file_croft_v1_agent_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1755,7 +1849,7 @@ func (x *Change_Observe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Observe.ProtoReflect.Descriptor instead.
 func (*Change_Observe) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 3}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 4}
 }
 
 func (x *Change_Observe) GetInstance() *CloudInstance {
@@ -1780,7 +1874,7 @@ type Change_Release struct {
 
 func (x *Change_Release) Reset() {
 	*x = Change_Release{}
-	mi := &file_croft_v1_agent_proto_msgTypes[29]
+	mi := &file_croft_v1_agent_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1792,7 +1886,7 @@ func (x *Change_Release) String() string {
 func (*Change_Release) ProtoMessage() {}
 
 func (x *Change_Release) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[29]
+	mi := &file_croft_v1_agent_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1805,7 +1899,7 @@ func (x *Change_Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Release.ProtoReflect.Descriptor instead.
 func (*Change_Release) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 4}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 5}
 }
 
 type Change_Destroyed struct {
@@ -1818,7 +1912,7 @@ type Change_Destroyed struct {
 
 func (x *Change_Destroyed) Reset() {
 	*x = Change_Destroyed{}
-	mi := &file_croft_v1_agent_proto_msgTypes[30]
+	mi := &file_croft_v1_agent_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1830,7 +1924,7 @@ func (x *Change_Destroyed) String() string {
 func (*Change_Destroyed) ProtoMessage() {}
 
 func (x *Change_Destroyed) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[30]
+	mi := &file_croft_v1_agent_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1843,7 +1937,7 @@ func (x *Change_Destroyed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Destroyed.ProtoReflect.Descriptor instead.
 func (*Change_Destroyed) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 5}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 6}
 }
 
 func (x *Change_Destroyed) GetInstance() string {
@@ -1870,13 +1964,14 @@ type Change_Sweep struct {
 	ReportOnly    bool                 `protobuf:"varint,5,opt,name=report_only,json=reportOnly,proto3" json:"report_only,omitempty"`
 	Vacant        bool                 `protobuf:"varint,6,opt,name=vacant,proto3" json:"vacant,omitempty"`
 	Covered       *durationpb.Duration `protobuf:"bytes,7,opt,name=covered,proto3" json:"covered,omitempty"`
+	Partial       bool                 `protobuf:"varint,8,opt,name=partial,proto3" json:"partial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Change_Sweep) Reset() {
 	*x = Change_Sweep{}
-	mi := &file_croft_v1_agent_proto_msgTypes[31]
+	mi := &file_croft_v1_agent_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1888,7 +1983,7 @@ func (x *Change_Sweep) String() string {
 func (*Change_Sweep) ProtoMessage() {}
 
 func (x *Change_Sweep) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[31]
+	mi := &file_croft_v1_agent_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1901,7 +1996,7 @@ func (x *Change_Sweep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Sweep.ProtoReflect.Descriptor instead.
 func (*Change_Sweep) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 6}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 7}
 }
 
 func (x *Change_Sweep) GetId() string {
@@ -1953,6 +2048,13 @@ func (x *Change_Sweep) GetCovered() *durationpb.Duration {
 	return nil
 }
 
+func (x *Change_Sweep) GetPartial() bool {
+	if x != nil {
+		return x.Partial
+	}
+	return false
+}
+
 type LaunchParams_Binary struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Os            string                 `protobuf:"bytes,1,opt,name=os,proto3" json:"os,omitempty"`
@@ -1964,7 +2066,7 @@ type LaunchParams_Binary struct {
 
 func (x *LaunchParams_Binary) Reset() {
 	*x = LaunchParams_Binary{}
-	mi := &file_croft_v1_agent_proto_msgTypes[34]
+	mi := &file_croft_v1_agent_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1976,7 +2078,7 @@ func (x *LaunchParams_Binary) String() string {
 func (*LaunchParams_Binary) ProtoMessage() {}
 
 func (x *LaunchParams_Binary) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[34]
+	mi := &file_croft_v1_agent_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1989,7 +2091,7 @@ func (x *LaunchParams_Binary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LaunchParams_Binary.ProtoReflect.Descriptor instead.
 func (*LaunchParams_Binary) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{23, 1}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{23, 2}
 }
 
 func (x *LaunchParams_Binary) GetOs() string {
@@ -2022,7 +2124,7 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\fJoinResponse\"V\n" +
 	"\rAttendRequest\x12\x1b\n" +
 	"\treport_id\x18\x01 \x01(\x04R\breportId\x12(\n" +
-	"\x06report\x18\x02 \x01(\v2\x10.croft.v1.WorkerR\x06report\"\xc2\x01\n" +
+	"\x06report\x18\x02 \x01(\v2\x10.croft.v1.WorkerR\x06report\"\xe0\x01\n" +
 	"\x0eAttendResponse\x12!\n" +
 	"\fself_changed\x18\x01 \x01(\bR\vselfChanged\x12)\n" +
 	"\x10settings_changed\x18\x02 \x01(\bR\x0fsettingsChanged\x12\x1e\n" +
@@ -2030,14 +2132,16 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"containers\x18\x03 \x03(\tR\n" +
 	"containers\x12%\n" +
 	"\x0eall_containers\x18\x04 \x01(\bR\rallContainers\x12\x1b\n" +
-	"\treport_id\x18\x05 \x01(\x04R\breportId\"\x10\n" +
-	"\x0eGetSelfRequest\"\x86\x01\n" +
+	"\treport_id\x18\x05 \x01(\x04R\breportId\x12\x1c\n" +
+	"\taddresses\x18\x06 \x03(\tR\taddresses\"\x10\n" +
+	"\x0eGetSelfRequest\"\xa4\x01\n" +
 	"\x0fGetSelfResponse\x12*\n" +
 	"\amachine\x18\x01 \x01(\v2\x10.croft.v1.RecordR\amachine\x12\x1e\n" +
 	"\n" +
 	"containers\x18\x02 \x01(\x05R\n" +
 	"containers\x12'\n" +
-	"\x0fcontainer_types\x18\x03 \x03(\tR\x0econtainerTypes\"-\n" +
+	"\x0fcontainer_types\x18\x03 \x03(\tR\x0econtainerTypes\x12\x1c\n" +
+	"\tuninstall\x18\x04 \x01(\bR\tuninstall\"-\n" +
 	"\x11SetStartedRequest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\"\x14\n" +
 	"\x12SetStartedResponse\"\x13\n" +
@@ -2099,7 +2203,8 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x0econtainer_type\x18\x01 \x01(\tR\rcontainerType\x12*\n" +
 	"\achanges\x18\x02 \x03(\v2\x10.croft.v1.ChangeR\achanges\"<\n" +
 	"\x0eCommitResponse\x12*\n" +
-	"\aresults\x18\x01 \x03(\v2\x10.croft.v1.ResultR\aresults\"\xbc\t\n" +
+	"\aresults\x18\x01 \x03(\v2\x10.croft.v1.ResultR\aresults\"\xcb\n" +
+	"\n" +
 	"\x06Change\x12\x18\n" +
 	"\amachine\x18\x01 \x01(\tR\amachine\x12.\n" +
 	"\x05begin\x18\x02 \x01(\v2\x16.croft.v1.Change.BeginH\x00R\x05begin\x129\n" +
@@ -2108,7 +2213,11 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\aobserve\x18\x05 \x01(\v2\x18.croft.v1.Change.ObserveH\x00R\aobserve\x124\n" +
 	"\arelease\x18\x06 \x01(\v2\x18.croft.v1.Change.ReleaseH\x00R\arelease\x12:\n" +
 	"\tdestroyed\x18\a \x01(\v2\x1a.croft.v1.Change.DestroyedH\x00R\tdestroyed\x12.\n" +
-	"\x05sweep\x18\b \x01(\v2\x16.croft.v1.Change.SweepH\x00R\x05sweep\x1aP\n" +
+	"\x05sweep\x18\b \x01(\v2\x16.croft.v1.Change.SweepH\x00R\x05sweep\x127\n" +
+	"\bprogress\x18\t \x01(\v2\x19.croft.v1.Change.ProgressH\x00R\bprogress\x1a:\n" +
+	"\bProgress\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x1aP\n" +
 	"\x05Begin\x12\x1a\n" +
 	"\bprevious\x18\x01 \x01(\tR\bprevious\x12+\n" +
 	"\aattempt\x18\x02 \x01(\v2\x11.croft.v1.AttemptR\aattempt\x1aw\n" +
@@ -2128,7 +2237,7 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\aRelease\x1a=\n" +
 	"\tDestroyed\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\tR\binstance\x12\x14\n" +
-	"\x05error\x18\x02 \x01(\tR\x05error\x1a\xb8\x02\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\x1a\xd2\x02\n" +
 	"\x05Sweep\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\arequest\x18\x02 \x01(\x03R\arequest\x12\x14\n" +
@@ -2137,7 +2246,8 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\vreport_only\x18\x05 \x01(\bR\n" +
 	"reportOnly\x12\x16\n" +
 	"\x06vacant\x18\x06 \x01(\bR\x06vacant\x123\n" +
-	"\acovered\x18\a \x01(\v2\x19.google.protobuf.DurationR\acovered\x1a<\n" +
+	"\acovered\x18\a \x01(\v2\x19.google.protobuf.DurationR\acovered\x12\x18\n" +
+	"\apartial\x18\b \x01(\bR\apartial\x1a<\n" +
 	"\x0eUnclaimedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x06\n" +
@@ -2146,7 +2256,7 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\amachine\x18\x01 \x01(\v2\x10.croft.v1.RecordR\amachine\x12.\n" +
 	"\x06params\x18\x02 \x01(\v2\x16.croft.v1.LaunchParamsR\x06params\x12\x12\n" +
 	"\x04held\x18\x03 \x01(\bR\x04held\x12\x18\n" +
-	"\adestroy\x18\x04 \x03(\tR\adestroy\"\xb9\x04\n" +
+	"\adestroy\x18\x04 \x03(\tR\adestroy\"\xb8\x05\n" +
 	"\fLaunchParams\x12\x18\n" +
 	"\amachine\x18\x01 \x01(\tR\amachine\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -2162,8 +2272,12 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"joinSecret\x12\x1c\n" +
 	"\taddresses\x18\v \x03(\tR\taddresses\x12\x17\n" +
 	"\aca_cert\x18\f \x01(\tR\x06caCert\x129\n" +
-	"\bbinaries\x18\r \x03(\v2\x1d.croft.v1.LaunchParams.BinaryR\bbinaries\x1a7\n" +
+	"\bbinaries\x18\r \x03(\v2\x1d.croft.v1.LaunchParams.BinaryR\bbinaries\x12@\n" +
+	"\bsettings\x18\x0e \x03(\v2$.croft.v1.LaunchParams.SettingsEntryR\bsettings\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
+	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aD\n" +
 	"\x06Binary\x12\x0e\n" +
@@ -2195,7 +2309,7 @@ func file_croft_v1_agent_proto_rawDescGZIP() []byte {
 	return file_croft_v1_agent_proto_rawDescData
 }
 
-var file_croft_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_croft_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
 var file_croft_v1_agent_proto_goTypes = []any{
 	(*JoinRequest)(nil),            // 0: croft.v1.JoinRequest
 	(*JoinResponse)(nil),           // 1: croft.v1.JoinResponse
@@ -2222,74 +2336,78 @@ var file_croft_v1_agent_proto_goTypes = []any{
 	(*Result)(nil),                 // 22: croft.v1.Result
 	(*LaunchParams)(nil),           // 23: croft.v1.LaunchParams
 	nil,                            // 24: croft.v1.GetSettingsResponse.ConfigEntry
-	(*Change_Begin)(nil),           // 25: croft.v1.Change.Begin
-	(*Change_RecordInstance)(nil),  // 26: croft.v1.Change.RecordInstance
-	(*Change_Fail)(nil),            // 27: croft.v1.Change.Fail
-	(*Change_Observe)(nil),         // 28: croft.v1.Change.Observe
-	(*Change_Release)(nil),         // 29: croft.v1.Change.Release
-	(*Change_Destroyed)(nil),       // 30: croft.v1.Change.Destroyed
-	(*Change_Sweep)(nil),           // 31: croft.v1.Change.Sweep
-	nil,                            // 32: croft.v1.Change.Sweep.UnclaimedEntry
-	nil,                            // 33: croft.v1.LaunchParams.TagsEntry
-	(*LaunchParams_Binary)(nil),    // 34: croft.v1.LaunchParams.Binary
-	(*Worker)(nil),                 // 35: croft.v1.Worker
-	(*Model)(nil),                  // 36: croft.v1.Model
-	(*Machine)(nil),                // 37: croft.v1.Machine
-	(*durationpb.Duration)(nil),    // 38: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),  // 39: google.protobuf.Timestamp
+	(*Change_Progress)(nil),        // 25: croft.v1.Change.Progress
+	(*Change_Begin)(nil),           // 26: croft.v1.Change.Begin
+	(*Change_RecordInstance)(nil),  // 27: croft.v1.Change.RecordInstance
+	(*Change_Fail)(nil),            // 28: croft.v1.Change.Fail
+	(*Change_Observe)(nil),         // 29: croft.v1.Change.Observe
+	(*Change_Release)(nil),         // 30: croft.v1.Change.Release
+	(*Change_Destroyed)(nil),       // 31: croft.v1.Change.Destroyed
+	(*Change_Sweep)(nil),           // 32: croft.v1.Change.Sweep
+	nil,                            // 33: croft.v1.Change.Sweep.UnclaimedEntry
+	nil,                            // 34: croft.v1.LaunchParams.TagsEntry
+	nil,                            // 35: croft.v1.LaunchParams.SettingsEntry
+	(*LaunchParams_Binary)(nil),    // 36: croft.v1.LaunchParams.Binary
+	(*Worker)(nil),                 // 37: croft.v1.Worker
+	(*Model)(nil),                  // 38: croft.v1.Model
+	(*Machine)(nil),                // 39: croft.v1.Machine
+	(*durationpb.Duration)(nil),    // 40: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),  // 41: google.protobuf.Timestamp
 }
 var file_croft_v1_agent_proto_depIdxs = []int32{
-	35, // 0: croft.v1.AttendRequest.report:type_name -> croft.v1.Worker
+	37, // 0: croft.v1.AttendRequest.report:type_name -> croft.v1.Worker
 	16, // 1: croft.v1.GetSelfResponse.machine:type_name -> croft.v1.Record
-	36, // 2: croft.v1.GetSettingsResponse.model:type_name -> croft.v1.Model
+	38, // 2: croft.v1.GetSettingsResponse.model:type_name -> croft.v1.Model
 	24, // 3: croft.v1.GetSettingsResponse.config:type_name -> croft.v1.GetSettingsResponse.ConfigEntry
 	16, // 4: croft.v1.GetContainersResponse.containers:type_name -> croft.v1.Record
-	37, // 5: croft.v1.Record.machine:type_name -> croft.v1.Machine
+	39, // 5: croft.v1.Record.machine:type_name -> croft.v1.Machine
 	17, // 6: croft.v1.Record.attempt:type_name -> croft.v1.Attempt
-	38, // 7: croft.v1.Record.failed_ago:type_name -> google.protobuf.Duration
-	39, // 8: croft.v1.Record.removal_since:type_name -> google.protobuf.Timestamp
+	40, // 7: croft.v1.Record.failed_ago:type_name -> google.protobuf.Duration
+	41, // 8: croft.v1.Record.removal_since:type_name -> google.protobuf.Timestamp
 	21, // 9: croft.v1.CommitRequest.changes:type_name -> croft.v1.Change
 	22, // 10: croft.v1.CommitResponse.results:type_name -> croft.v1.Result
-	25, // 11: croft.v1.Change.begin:type_name -> croft.v1.Change.Begin
-	26, // 12: croft.v1.Change.record:type_name -> croft.v1.Change.RecordInstance
-	27, // 13: croft.v1.Change.fail:type_name -> croft.v1.Change.Fail
-	28, // 14: croft.v1.Change.observe:type_name -> croft.v1.Change.Observe
-	29, // 15: croft.v1.Change.release:type_name -> croft.v1.Change.Release
-	30, // 16: croft.v1.Change.destroyed:type_name -> croft.v1.Change.Destroyed
-	31, // 17: croft.v1.Change.sweep:type_name -> croft.v1.Change.Sweep
-	16, // 18: croft.v1.Result.machine:type_name -> croft.v1.Record
-	23, // 19: croft.v1.Result.params:type_name -> croft.v1.LaunchParams
-	17, // 20: croft.v1.LaunchParams.attempt:type_name -> croft.v1.Attempt
-	33, // 21: croft.v1.LaunchParams.tags:type_name -> croft.v1.LaunchParams.TagsEntry
-	34, // 22: croft.v1.LaunchParams.binaries:type_name -> croft.v1.LaunchParams.Binary
-	17, // 23: croft.v1.Change.Begin.attempt:type_name -> croft.v1.Attempt
-	18, // 24: croft.v1.Change.RecordInstance.instance:type_name -> croft.v1.CloudInstance
-	18, // 25: croft.v1.Change.Observe.instance:type_name -> croft.v1.CloudInstance
-	32, // 26: croft.v1.Change.Sweep.unclaimed:type_name -> croft.v1.Change.Sweep.UnclaimedEntry
-	38, // 27: croft.v1.Change.Sweep.covered:type_name -> google.protobuf.Duration
-	0,  // 28: croft.v1.AgentService.Join:input_type -> croft.v1.JoinRequest
-	2,  // 29: croft.v1.AgentService.Attend:input_type -> croft.v1.AttendRequest
-	4,  // 30: croft.v1.AgentService.GetSelf:input_type -> croft.v1.GetSelfRequest
-	6,  // 31: croft.v1.AgentService.SetStarted:input_type -> croft.v1.SetStartedRequest
-	8,  // 32: croft.v1.AgentService.SetStopped:input_type -> croft.v1.SetStoppedRequest
-	10, // 33: croft.v1.AgentService.GetSettings:input_type -> croft.v1.GetSettingsRequest
-	12, // 34: croft.v1.AgentService.ListContainers:input_type -> croft.v1.ListContainersRequest
-	14, // 35: croft.v1.AgentService.GetContainers:input_type -> croft.v1.GetContainersRequest
-	19, // 36: croft.v1.AgentService.Commit:input_type -> croft.v1.CommitRequest
-	1,  // 37: croft.v1.AgentService.Join:output_type -> croft.v1.JoinResponse
-	3,  // 38: croft.v1.AgentService.Attend:output_type -> croft.v1.AttendResponse
-	5,  // 39: croft.v1.AgentService.GetSelf:output_type -> croft.v1.GetSelfResponse
-	7,  // 40: croft.v1.AgentService.SetStarted:output_type -> croft.v1.SetStartedResponse
-	9,  // 41: croft.v1.AgentService.SetStopped:output_type -> croft.v1.SetStoppedResponse
-	11, // 42: croft.v1.AgentService.GetSettings:output_type -> croft.v1.GetSettingsResponse
-	13, // 43: croft.v1.AgentService.ListContainers:output_type -> croft.v1.ListContainersResponse
-	15, // 44: croft.v1.AgentService.GetContainers:output_type -> croft.v1.GetContainersResponse
-	20, // 45: croft.v1.AgentService.Commit:output_type -> croft.v1.CommitResponse
-	37, // [37:46] is the sub-list for method output_type
-	28, // [28:37] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	26, // 11: croft.v1.Change.begin:type_name -> croft.v1.Change.Begin
+	27, // 12: croft.v1.Change.record:type_name -> croft.v1.Change.RecordInstance
+	28, // 13: croft.v1.Change.fail:type_name -> croft.v1.Change.Fail
+	29, // 14: croft.v1.Change.observe:type_name -> croft.v1.Change.Observe
+	30, // 15: croft.v1.Change.release:type_name -> croft.v1.Change.Release
+	31, // 16: croft.v1.Change.destroyed:type_name -> croft.v1.Change.Destroyed
+	32, // 17: croft.v1.Change.sweep:type_name -> croft.v1.Change.Sweep
+	25, // 18: croft.v1.Change.progress:type_name -> croft.v1.Change.Progress
+	16, // 19: croft.v1.Result.machine:type_name -> croft.v1.Record
+	23, // 20: croft.v1.Result.params:type_name -> croft.v1.LaunchParams
+	17, // 21: croft.v1.LaunchParams.attempt:type_name -> croft.v1.Attempt
+	34, // 22: croft.v1.LaunchParams.tags:type_name -> croft.v1.LaunchParams.TagsEntry
+	36, // 23: croft.v1.LaunchParams.binaries:type_name -> croft.v1.LaunchParams.Binary
+	35, // 24: croft.v1.LaunchParams.settings:type_name -> croft.v1.LaunchParams.SettingsEntry
+	17, // 25: croft.v1.Change.Begin.attempt:type_name -> croft.v1.Attempt
+	18, // 26: croft.v1.Change.RecordInstance.instance:type_name -> croft.v1.CloudInstance
+	18, // 27: croft.v1.Change.Observe.instance:type_name -> croft.v1.CloudInstance
+	33, // 28: croft.v1.Change.Sweep.unclaimed:type_name -> croft.v1.Change.Sweep.UnclaimedEntry
+	40, // 29: croft.v1.Change.Sweep.covered:type_name -> google.protobuf.Duration
+	0,  // 30: croft.v1.AgentService.Join:input_type -> croft.v1.JoinRequest
+	2,  // 31: croft.v1.AgentService.Attend:input_type -> croft.v1.AttendRequest
+	4,  // 32: croft.v1.AgentService.GetSelf:input_type -> croft.v1.GetSelfRequest
+	6,  // 33: croft.v1.AgentService.SetStarted:input_type -> croft.v1.SetStartedRequest
+	8,  // 34: croft.v1.AgentService.SetStopped:input_type -> croft.v1.SetStoppedRequest
+	10, // 35: croft.v1.AgentService.GetSettings:input_type -> croft.v1.GetSettingsRequest
+	12, // 36: croft.v1.AgentService.ListContainers:input_type -> croft.v1.ListContainersRequest
+	14, // 37: croft.v1.AgentService.GetContainers:input_type -> croft.v1.GetContainersRequest
+	19, // 38: croft.v1.AgentService.Commit:input_type -> croft.v1.CommitRequest
+	1,  // 39: croft.v1.AgentService.Join:output_type -> croft.v1.JoinResponse
+	3,  // 40: croft.v1.AgentService.Attend:output_type -> croft.v1.AttendResponse
+	5,  // 41: croft.v1.AgentService.GetSelf:output_type -> croft.v1.GetSelfResponse
+	7,  // 42: croft.v1.AgentService.SetStarted:output_type -> croft.v1.SetStartedResponse
+	9,  // 43: croft.v1.AgentService.SetStopped:output_type -> croft.v1.SetStoppedResponse
+	11, // 44: croft.v1.AgentService.GetSettings:output_type -> croft.v1.GetSettingsResponse
+	13, // 45: croft.v1.AgentService.ListContainers:output_type -> croft.v1.ListContainersResponse
+	15, // 46: croft.v1.AgentService.GetContainers:output_type -> croft.v1.GetContainersResponse
+	20, // 47: croft.v1.AgentService.Commit:output_type -> croft.v1.CommitResponse
+	39, // [39:48] is the sub-list for method output_type
+	30, // [30:39] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_agent_proto_init() }
@@ -2306,6 +2424,7 @@ func file_croft_v1_agent_proto_init() {
 		(*Change_Release_)(nil),
 		(*Change_Destroyed_)(nil),
 		(*Change_Sweep_)(nil),
+		(*Change_Progress_)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2313,7 +2432,7 @@ func file_croft_v1_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_agent_proto_rawDesc), len(file_croft_v1_agent_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   35,
+			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

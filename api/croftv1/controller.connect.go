@@ -38,6 +38,12 @@ const (
 	// ControllerServiceGetControllerReportProcedure is the fully-qualified name of the
 	// ControllerService's GetControllerReport RPC.
 	ControllerServiceGetControllerReportProcedure = "/croft.v1.ControllerService/GetControllerReport"
+	// ControllerServiceAddBinaryProcedure is the fully-qualified name of the ControllerService's
+	// AddBinary RPC.
+	ControllerServiceAddBinaryProcedure = "/croft.v1.ControllerService/AddBinary"
+	// ControllerServiceListBinariesProcedure is the fully-qualified name of the ControllerService's
+	// ListBinaries RPC.
+	ControllerServiceListBinariesProcedure = "/croft.v1.ControllerService/ListBinaries"
 	// ControllerServiceListCloudTypesProcedure is the fully-qualified name of the ControllerService's
 	// ListCloudTypes RPC.
 	ControllerServiceListCloudTypesProcedure = "/croft.v1.ControllerService/ListCloudTypes"
@@ -56,6 +62,9 @@ const (
 	// ControllerServiceRemoveCloudProcedure is the fully-qualified name of the ControllerService's
 	// RemoveCloud RPC.
 	ControllerServiceRemoveCloudProcedure = "/croft.v1.ControllerService/RemoveCloud"
+	// ControllerServiceCheckCloudProcedure is the fully-qualified name of the ControllerService's
+	// CheckCloud RPC.
+	ControllerServiceCheckCloudProcedure = "/croft.v1.ControllerService/CheckCloud"
 	// ControllerServiceSetCredentialProcedure is the fully-qualified name of the ControllerService's
 	// SetCredential RPC.
 	ControllerServiceSetCredentialProcedure = "/croft.v1.ControllerService/SetCredential"
@@ -92,6 +101,9 @@ type ControllerServiceClient interface {
 	GetController(context.Context, *GetControllerRequest) (*GetControllerResponse, error)
 	// GetControllerReport returns the live tree of the controller's workers.
 	GetControllerReport(context.Context, *GetControllerReportRequest) (*GetControllerReportResponse, error)
+	// AddBinary stores a croft that machines of its system and architecture then run.
+	AddBinary(context.Context, *AddBinaryRequest) (*AddBinaryResponse, error)
+	ListBinaries(context.Context, *ListBinariesRequest) (*ListBinariesResponse, error)
 	ListCloudTypes(context.Context, *ListCloudTypesRequest) (*ListCloudTypesResponse, error)
 	// AddCloud tries the settings and the credential first, if the type can.
 	AddCloud(context.Context, *AddCloudRequest) (*AddCloudResponse, error)
@@ -99,6 +111,8 @@ type ControllerServiceClient interface {
 	GetCloud(context.Context, *GetCloudRequest) (*GetCloudResponse, error)
 	SetCloud(context.Context, *SetCloudRequest) (*SetCloudResponse, error)
 	RemoveCloud(context.Context, *RemoveCloudRequest) (*RemoveCloudResponse, error)
+	// CheckCloud runs the brokers' contract against a cloud, with real instances.
+	CheckCloud(context.Context, *CheckCloudRequest) (*connect.ServerStreamForClient[CheckCloudResponse], error)
 	// SetCredential replaces all the keys of a credential. No call returns them.
 	SetCredential(context.Context, *SetCredentialRequest) (*SetCredentialResponse, error)
 	ListCredentials(context.Context, *ListCredentialsRequest) (*ListCredentialsResponse, error)
@@ -138,6 +152,18 @@ func NewControllerServiceClient(httpClient connect.HTTPClient, baseURL string, o
 			connect.WithSchema(controllerServiceMethods.ByName("GetControllerReport")),
 			connect.WithClientOptions(opts...),
 		),
+		addBinary: connect.NewClient[AddBinaryRequest, AddBinaryResponse](
+			httpClient,
+			baseURL+ControllerServiceAddBinaryProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("AddBinary")),
+			connect.WithClientOptions(opts...),
+		),
+		listBinaries: connect.NewClient[ListBinariesRequest, ListBinariesResponse](
+			httpClient,
+			baseURL+ControllerServiceListBinariesProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("ListBinaries")),
+			connect.WithClientOptions(opts...),
+		),
 		listCloudTypes: connect.NewClient[ListCloudTypesRequest, ListCloudTypesResponse](
 			httpClient,
 			baseURL+ControllerServiceListCloudTypesProcedure,
@@ -172,6 +198,12 @@ func NewControllerServiceClient(httpClient connect.HTTPClient, baseURL string, o
 			httpClient,
 			baseURL+ControllerServiceRemoveCloudProcedure,
 			connect.WithSchema(controllerServiceMethods.ByName("RemoveCloud")),
+			connect.WithClientOptions(opts...),
+		),
+		checkCloud: connect.NewClient[CheckCloudRequest, CheckCloudResponse](
+			httpClient,
+			baseURL+ControllerServiceCheckCloudProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("CheckCloud")),
 			connect.WithClientOptions(opts...),
 		),
 		setCredential: connect.NewClient[SetCredentialRequest, SetCredentialResponse](
@@ -241,12 +273,15 @@ func NewControllerServiceClient(httpClient connect.HTTPClient, baseURL string, o
 type controllerServiceClient struct {
 	getController       *connect.Client[GetControllerRequest, GetControllerResponse]
 	getControllerReport *connect.Client[GetControllerReportRequest, GetControllerReportResponse]
+	addBinary           *connect.Client[AddBinaryRequest, AddBinaryResponse]
+	listBinaries        *connect.Client[ListBinariesRequest, ListBinariesResponse]
 	listCloudTypes      *connect.Client[ListCloudTypesRequest, ListCloudTypesResponse]
 	addCloud            *connect.Client[AddCloudRequest, AddCloudResponse]
 	listClouds          *connect.Client[ListCloudsRequest, ListCloudsResponse]
 	getCloud            *connect.Client[GetCloudRequest, GetCloudResponse]
 	setCloud            *connect.Client[SetCloudRequest, SetCloudResponse]
 	removeCloud         *connect.Client[RemoveCloudRequest, RemoveCloudResponse]
+	checkCloud          *connect.Client[CheckCloudRequest, CheckCloudResponse]
 	setCredential       *connect.Client[SetCredentialRequest, SetCredentialResponse]
 	listCredentials     *connect.Client[ListCredentialsRequest, ListCredentialsResponse]
 	removeCredential    *connect.Client[RemoveCredentialRequest, RemoveCredentialResponse]
@@ -271,6 +306,24 @@ func (c *controllerServiceClient) GetController(ctx context.Context, req *GetCon
 // GetControllerReport calls croft.v1.ControllerService.GetControllerReport.
 func (c *controllerServiceClient) GetControllerReport(ctx context.Context, req *GetControllerReportRequest) (*GetControllerReportResponse, error) {
 	response, err := c.getControllerReport.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// AddBinary calls croft.v1.ControllerService.AddBinary.
+func (c *controllerServiceClient) AddBinary(ctx context.Context, req *AddBinaryRequest) (*AddBinaryResponse, error) {
+	response, err := c.addBinary.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListBinaries calls croft.v1.ControllerService.ListBinaries.
+func (c *controllerServiceClient) ListBinaries(ctx context.Context, req *ListBinariesRequest) (*ListBinariesResponse, error) {
+	response, err := c.listBinaries.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -329,6 +382,11 @@ func (c *controllerServiceClient) RemoveCloud(ctx context.Context, req *RemoveCl
 		return response.Msg, err
 	}
 	return nil, err
+}
+
+// CheckCloud calls croft.v1.ControllerService.CheckCloud.
+func (c *controllerServiceClient) CheckCloud(ctx context.Context, req *CheckCloudRequest) (*connect.ServerStreamForClient[CheckCloudResponse], error) {
+	return c.checkCloud.CallServerStream(ctx, connect.NewRequest(req))
 }
 
 // SetCredential calls croft.v1.ControllerService.SetCredential.
@@ -426,6 +484,9 @@ type ControllerServiceHandler interface {
 	GetController(context.Context, *GetControllerRequest) (*GetControllerResponse, error)
 	// GetControllerReport returns the live tree of the controller's workers.
 	GetControllerReport(context.Context, *GetControllerReportRequest) (*GetControllerReportResponse, error)
+	// AddBinary stores a croft that machines of its system and architecture then run.
+	AddBinary(context.Context, *AddBinaryRequest) (*AddBinaryResponse, error)
+	ListBinaries(context.Context, *ListBinariesRequest) (*ListBinariesResponse, error)
 	ListCloudTypes(context.Context, *ListCloudTypesRequest) (*ListCloudTypesResponse, error)
 	// AddCloud tries the settings and the credential first, if the type can.
 	AddCloud(context.Context, *AddCloudRequest) (*AddCloudResponse, error)
@@ -433,6 +494,8 @@ type ControllerServiceHandler interface {
 	GetCloud(context.Context, *GetCloudRequest) (*GetCloudResponse, error)
 	SetCloud(context.Context, *SetCloudRequest) (*SetCloudResponse, error)
 	RemoveCloud(context.Context, *RemoveCloudRequest) (*RemoveCloudResponse, error)
+	// CheckCloud runs the brokers' contract against a cloud, with real instances.
+	CheckCloud(context.Context, *CheckCloudRequest, *connect.ServerStream[CheckCloudResponse]) error
 	// SetCredential replaces all the keys of a credential. No call returns them.
 	SetCredential(context.Context, *SetCredentialRequest) (*SetCredentialResponse, error)
 	ListCredentials(context.Context, *ListCredentialsRequest) (*ListCredentialsResponse, error)
@@ -466,6 +529,18 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 		ControllerServiceGetControllerReportProcedure,
 		svc.GetControllerReport,
 		connect.WithSchema(controllerServiceMethods.ByName("GetControllerReport")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceAddBinaryHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceAddBinaryProcedure,
+		svc.AddBinary,
+		connect.WithSchema(controllerServiceMethods.ByName("AddBinary")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceListBinariesHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceListBinariesProcedure,
+		svc.ListBinaries,
+		connect.WithSchema(controllerServiceMethods.ByName("ListBinaries")),
 		connect.WithHandlerOptions(opts...),
 	)
 	controllerServiceListCloudTypesHandler := connect.NewUnaryHandlerSimple(
@@ -502,6 +577,12 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 		ControllerServiceRemoveCloudProcedure,
 		svc.RemoveCloud,
 		connect.WithSchema(controllerServiceMethods.ByName("RemoveCloud")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceCheckCloudHandler := connect.NewServerStreamHandlerSimple(
+		ControllerServiceCheckCloudProcedure,
+		svc.CheckCloud,
+		connect.WithSchema(controllerServiceMethods.ByName("CheckCloud")),
 		connect.WithHandlerOptions(opts...),
 	)
 	controllerServiceSetCredentialHandler := connect.NewUnaryHandlerSimple(
@@ -570,6 +651,10 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 			controllerServiceGetControllerHandler.ServeHTTP(w, r)
 		case ControllerServiceGetControllerReportProcedure:
 			controllerServiceGetControllerReportHandler.ServeHTTP(w, r)
+		case ControllerServiceAddBinaryProcedure:
+			controllerServiceAddBinaryHandler.ServeHTTP(w, r)
+		case ControllerServiceListBinariesProcedure:
+			controllerServiceListBinariesHandler.ServeHTTP(w, r)
 		case ControllerServiceListCloudTypesProcedure:
 			controllerServiceListCloudTypesHandler.ServeHTTP(w, r)
 		case ControllerServiceAddCloudProcedure:
@@ -582,6 +667,8 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 			controllerServiceSetCloudHandler.ServeHTTP(w, r)
 		case ControllerServiceRemoveCloudProcedure:
 			controllerServiceRemoveCloudHandler.ServeHTTP(w, r)
+		case ControllerServiceCheckCloudProcedure:
+			controllerServiceCheckCloudHandler.ServeHTTP(w, r)
 		case ControllerServiceSetCredentialProcedure:
 			controllerServiceSetCredentialHandler.ServeHTTP(w, r)
 		case ControllerServiceListCredentialsProcedure:
@@ -619,6 +706,14 @@ func (UnimplementedControllerServiceHandler) GetControllerReport(context.Context
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.GetControllerReport is not implemented"))
 }
 
+func (UnimplementedControllerServiceHandler) AddBinary(context.Context, *AddBinaryRequest) (*AddBinaryResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.AddBinary is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) ListBinaries(context.Context, *ListBinariesRequest) (*ListBinariesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.ListBinaries is not implemented"))
+}
+
 func (UnimplementedControllerServiceHandler) ListCloudTypes(context.Context, *ListCloudTypesRequest) (*ListCloudTypesResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.ListCloudTypes is not implemented"))
 }
@@ -641,6 +736,10 @@ func (UnimplementedControllerServiceHandler) SetCloud(context.Context, *SetCloud
 
 func (UnimplementedControllerServiceHandler) RemoveCloud(context.Context, *RemoveCloudRequest) (*RemoveCloudResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.RemoveCloud is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) CheckCloud(context.Context, *CheckCloudRequest, *connect.ServerStream[CheckCloudResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.CheckCloud is not implemented"))
 }
 
 func (UnimplementedControllerServiceHandler) SetCredential(context.Context, *SetCredentialRequest) (*SetCredentialResponse, error) {

@@ -9,6 +9,7 @@ package croftv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -198,6 +199,251 @@ func (x *GetControllerReportResponse) GetWorker() *Worker {
 	return nil
 }
 
+type AgentBinary struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Version string                 `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
+	Os      string                 `protobuf:"bytes,2,opt,name=os,proto3" json:"os,omitempty"`
+	Arch    string                 `protobuf:"bytes,3,opt,name=arch,proto3" json:"arch,omitempty"`
+	Sha256  string                 `protobuf:"bytes,4,opt,name=sha256,proto3" json:"sha256,omitempty"`
+	// New machines get it.
+	Current       bool `protobuf:"varint,5,opt,name=current,proto3" json:"current,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentBinary) Reset() {
+	*x = AgentBinary{}
+	mi := &file_croft_v1_controller_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentBinary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentBinary) ProtoMessage() {}
+
+func (x *AgentBinary) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentBinary.ProtoReflect.Descriptor instead.
+func (*AgentBinary) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *AgentBinary) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *AgentBinary) GetOs() string {
+	if x != nil {
+		return x.Os
+	}
+	return ""
+}
+
+func (x *AgentBinary) GetArch() string {
+	if x != nil {
+		return x.Arch
+	}
+	return ""
+}
+
+func (x *AgentBinary) GetSha256() string {
+	if x != nil {
+		return x.Sha256
+	}
+	return ""
+}
+
+func (x *AgentBinary) GetCurrent() bool {
+	if x != nil {
+		return x.Current
+	}
+	return false
+}
+
+type AddBinaryRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Content       []byte                 `protobuf:"bytes,1,opt,name=content,proto3" json:"content,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddBinaryRequest) Reset() {
+	*x = AddBinaryRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddBinaryRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddBinaryRequest) ProtoMessage() {}
+
+func (x *AddBinaryRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddBinaryRequest.ProtoReflect.Descriptor instead.
+func (*AddBinaryRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *AddBinaryRequest) GetContent() []byte {
+	if x != nil {
+		return x.Content
+	}
+	return nil
+}
+
+type AddBinaryResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Binary        *AgentBinary           `protobuf:"bytes,1,opt,name=binary,proto3" json:"binary,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddBinaryResponse) Reset() {
+	*x = AddBinaryResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddBinaryResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddBinaryResponse) ProtoMessage() {}
+
+func (x *AddBinaryResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddBinaryResponse.ProtoReflect.Descriptor instead.
+func (*AddBinaryResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *AddBinaryResponse) GetBinary() *AgentBinary {
+	if x != nil {
+		return x.Binary
+	}
+	return nil
+}
+
+type ListBinariesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListBinariesRequest) Reset() {
+	*x = ListBinariesRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListBinariesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListBinariesRequest) ProtoMessage() {}
+
+func (x *ListBinariesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListBinariesRequest.ProtoReflect.Descriptor instead.
+func (*ListBinariesRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{7}
+}
+
+type ListBinariesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Binaries      []*AgentBinary         `protobuf:"bytes,1,rep,name=binaries,proto3" json:"binaries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListBinariesResponse) Reset() {
+	*x = ListBinariesResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListBinariesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListBinariesResponse) ProtoMessage() {}
+
+func (x *ListBinariesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListBinariesResponse.ProtoReflect.Descriptor instead.
+func (*ListBinariesResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ListBinariesResponse) GetBinaries() []*AgentBinary {
+	if x != nil {
+		return x.Binaries
+	}
+	return nil
+}
+
 type Cloud struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -210,7 +456,7 @@ type Cloud struct {
 
 func (x *Cloud) Reset() {
 	*x = Cloud{}
-	mi := &file_croft_v1_controller_proto_msgTypes[4]
+	mi := &file_croft_v1_controller_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -222,7 +468,7 @@ func (x *Cloud) String() string {
 func (*Cloud) ProtoMessage() {}
 
 func (x *Cloud) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[4]
+	mi := &file_croft_v1_controller_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -235,7 +481,7 @@ func (x *Cloud) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cloud.ProtoReflect.Descriptor instead.
 func (*Cloud) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{4}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Cloud) GetName() string {
@@ -280,7 +526,7 @@ type CloudType struct {
 
 func (x *CloudType) Reset() {
 	*x = CloudType{}
-	mi := &file_croft_v1_controller_proto_msgTypes[5]
+	mi := &file_croft_v1_controller_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -292,7 +538,7 @@ func (x *CloudType) String() string {
 func (*CloudType) ProtoMessage() {}
 
 func (x *CloudType) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[5]
+	mi := &file_croft_v1_controller_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -305,7 +551,7 @@ func (x *CloudType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudType.ProtoReflect.Descriptor instead.
 func (*CloudType) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{5}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CloudType) GetType() string {
@@ -344,14 +590,16 @@ type CloudSetting struct {
 	// What holds without it, for people.
 	Default string `protobuf:"bytes,4,opt,name=default,proto3" json:"default,omitempty"`
 	// It cannot change while the cloud has instances.
-	Fixed         bool `protobuf:"varint,5,opt,name=fixed,proto3" json:"fixed,omitempty"`
+	Fixed bool `protobuf:"varint,5,opt,name=fixed,proto3" json:"fixed,omitempty"`
+	// A pool's settings may have it.
+	Overridable   bool `protobuf:"varint,6,opt,name=overridable,proto3" json:"overridable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CloudSetting) Reset() {
 	*x = CloudSetting{}
-	mi := &file_croft_v1_controller_proto_msgTypes[6]
+	mi := &file_croft_v1_controller_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -363,7 +611,7 @@ func (x *CloudSetting) String() string {
 func (*CloudSetting) ProtoMessage() {}
 
 func (x *CloudSetting) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[6]
+	mi := &file_croft_v1_controller_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -376,7 +624,7 @@ func (x *CloudSetting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudSetting.ProtoReflect.Descriptor instead.
 func (*CloudSetting) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{6}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CloudSetting) GetName() string {
@@ -414,6 +662,13 @@ func (x *CloudSetting) GetFixed() bool {
 	return false
 }
 
+func (x *CloudSetting) GetOverridable() bool {
+	if x != nil {
+		return x.Overridable
+	}
+	return false
+}
+
 type ListCloudTypesRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -422,7 +677,7 @@ type ListCloudTypesRequest struct {
 
 func (x *ListCloudTypesRequest) Reset() {
 	*x = ListCloudTypesRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[7]
+	mi := &file_croft_v1_controller_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -434,7 +689,7 @@ func (x *ListCloudTypesRequest) String() string {
 func (*ListCloudTypesRequest) ProtoMessage() {}
 
 func (x *ListCloudTypesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[7]
+	mi := &file_croft_v1_controller_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -447,7 +702,7 @@ func (x *ListCloudTypesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCloudTypesRequest.ProtoReflect.Descriptor instead.
 func (*ListCloudTypesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{7}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{12}
 }
 
 type ListCloudTypesResponse struct {
@@ -459,7 +714,7 @@ type ListCloudTypesResponse struct {
 
 func (x *ListCloudTypesResponse) Reset() {
 	*x = ListCloudTypesResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[8]
+	mi := &file_croft_v1_controller_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -471,7 +726,7 @@ func (x *ListCloudTypesResponse) String() string {
 func (*ListCloudTypesResponse) ProtoMessage() {}
 
 func (x *ListCloudTypesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[8]
+	mi := &file_croft_v1_controller_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -484,7 +739,7 @@ func (x *ListCloudTypesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCloudTypesResponse.ProtoReflect.Descriptor instead.
 func (*ListCloudTypesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{8}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListCloudTypesResponse) GetTypes() []*CloudType {
@@ -505,7 +760,7 @@ type AddCloudRequest struct {
 
 func (x *AddCloudRequest) Reset() {
 	*x = AddCloudRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[9]
+	mi := &file_croft_v1_controller_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -517,7 +772,7 @@ func (x *AddCloudRequest) String() string {
 func (*AddCloudRequest) ProtoMessage() {}
 
 func (x *AddCloudRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[9]
+	mi := &file_croft_v1_controller_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -530,7 +785,7 @@ func (x *AddCloudRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddCloudRequest.ProtoReflect.Descriptor instead.
 func (*AddCloudRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{9}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AddCloudRequest) GetRequestId() string {
@@ -557,7 +812,7 @@ type AddCloudResponse struct {
 
 func (x *AddCloudResponse) Reset() {
 	*x = AddCloudResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[10]
+	mi := &file_croft_v1_controller_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -569,7 +824,7 @@ func (x *AddCloudResponse) String() string {
 func (*AddCloudResponse) ProtoMessage() {}
 
 func (x *AddCloudResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[10]
+	mi := &file_croft_v1_controller_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -582,7 +837,7 @@ func (x *AddCloudResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddCloudResponse.ProtoReflect.Descriptor instead.
 func (*AddCloudResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{10}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AddCloudResponse) GetWarning() string {
@@ -600,7 +855,7 @@ type ListCloudsRequest struct {
 
 func (x *ListCloudsRequest) Reset() {
 	*x = ListCloudsRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[11]
+	mi := &file_croft_v1_controller_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -612,7 +867,7 @@ func (x *ListCloudsRequest) String() string {
 func (*ListCloudsRequest) ProtoMessage() {}
 
 func (x *ListCloudsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[11]
+	mi := &file_croft_v1_controller_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -625,7 +880,7 @@ func (x *ListCloudsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCloudsRequest.ProtoReflect.Descriptor instead.
 func (*ListCloudsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{11}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{16}
 }
 
 type ListCloudsResponse struct {
@@ -637,7 +892,7 @@ type ListCloudsResponse struct {
 
 func (x *ListCloudsResponse) Reset() {
 	*x = ListCloudsResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[12]
+	mi := &file_croft_v1_controller_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -649,7 +904,7 @@ func (x *ListCloudsResponse) String() string {
 func (*ListCloudsResponse) ProtoMessage() {}
 
 func (x *ListCloudsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[12]
+	mi := &file_croft_v1_controller_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -662,7 +917,7 @@ func (x *ListCloudsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCloudsResponse.ProtoReflect.Descriptor instead.
 func (*ListCloudsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{12}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListCloudsResponse) GetClouds() []*Cloud {
@@ -681,7 +936,7 @@ type GetCloudRequest struct {
 
 func (x *GetCloudRequest) Reset() {
 	*x = GetCloudRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[13]
+	mi := &file_croft_v1_controller_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -693,7 +948,7 @@ func (x *GetCloudRequest) String() string {
 func (*GetCloudRequest) ProtoMessage() {}
 
 func (x *GetCloudRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[13]
+	mi := &file_croft_v1_controller_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -706,7 +961,7 @@ func (x *GetCloudRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCloudRequest.ProtoReflect.Descriptor instead.
 func (*GetCloudRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{13}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetCloudRequest) GetName() string {
@@ -725,7 +980,7 @@ type GetCloudResponse struct {
 
 func (x *GetCloudResponse) Reset() {
 	*x = GetCloudResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[14]
+	mi := &file_croft_v1_controller_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -737,7 +992,7 @@ func (x *GetCloudResponse) String() string {
 func (*GetCloudResponse) ProtoMessage() {}
 
 func (x *GetCloudResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[14]
+	mi := &file_croft_v1_controller_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -750,7 +1005,7 @@ func (x *GetCloudResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCloudResponse.ProtoReflect.Descriptor instead.
 func (*GetCloudResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{14}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetCloudResponse) GetCloud() *Cloud {
@@ -775,7 +1030,7 @@ type SetCloudRequest struct {
 
 func (x *SetCloudRequest) Reset() {
 	*x = SetCloudRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[15]
+	mi := &file_croft_v1_controller_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -787,7 +1042,7 @@ func (x *SetCloudRequest) String() string {
 func (*SetCloudRequest) ProtoMessage() {}
 
 func (x *SetCloudRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[15]
+	mi := &file_croft_v1_controller_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -800,7 +1055,7 @@ func (x *SetCloudRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCloudRequest.ProtoReflect.Descriptor instead.
 func (*SetCloudRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{15}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SetCloudRequest) GetName() string {
@@ -839,7 +1094,7 @@ type SetCloudResponse struct {
 
 func (x *SetCloudResponse) Reset() {
 	*x = SetCloudResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[16]
+	mi := &file_croft_v1_controller_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -851,7 +1106,7 @@ func (x *SetCloudResponse) String() string {
 func (*SetCloudResponse) ProtoMessage() {}
 
 func (x *SetCloudResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[16]
+	mi := &file_croft_v1_controller_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -864,7 +1119,7 @@ func (x *SetCloudResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCloudResponse.ProtoReflect.Descriptor instead.
 func (*SetCloudResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{16}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{21}
 }
 
 type RemoveCloudRequest struct {
@@ -876,7 +1131,7 @@ type RemoveCloudRequest struct {
 
 func (x *RemoveCloudRequest) Reset() {
 	*x = RemoveCloudRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[17]
+	mi := &file_croft_v1_controller_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -888,7 +1143,7 @@ func (x *RemoveCloudRequest) String() string {
 func (*RemoveCloudRequest) ProtoMessage() {}
 
 func (x *RemoveCloudRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[17]
+	mi := &file_croft_v1_controller_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -901,7 +1156,7 @@ func (x *RemoveCloudRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveCloudRequest.ProtoReflect.Descriptor instead.
 func (*RemoveCloudRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{17}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RemoveCloudRequest) GetName() string {
@@ -919,7 +1174,7 @@ type RemoveCloudResponse struct {
 
 func (x *RemoveCloudResponse) Reset() {
 	*x = RemoveCloudResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[18]
+	mi := &file_croft_v1_controller_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -931,7 +1186,7 @@ func (x *RemoveCloudResponse) String() string {
 func (*RemoveCloudResponse) ProtoMessage() {}
 
 func (x *RemoveCloudResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[18]
+	mi := &file_croft_v1_controller_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -944,7 +1199,131 @@ func (x *RemoveCloudResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveCloudResponse.ProtoReflect.Descriptor instead.
 func (*RemoveCloudResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{18}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{23}
+}
+
+type CheckCloudRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The image to start, if not the cloud's default.
+	Base string `protobuf:"bytes,2,opt,name=base,proto3" json:"base,omitempty"`
+	// How long a list may take to show a change.
+	Lag           *durationpb.Duration `protobuf:"bytes,3,opt,name=lag,proto3" json:"lag,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckCloudRequest) Reset() {
+	*x = CheckCloudRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckCloudRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckCloudRequest) ProtoMessage() {}
+
+func (x *CheckCloudRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckCloudRequest.ProtoReflect.Descriptor instead.
+func (*CheckCloudRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *CheckCloudRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *CheckCloudRequest) GetBase() string {
+	if x != nil {
+		return x.Base
+	}
+	return ""
+}
+
+func (x *CheckCloudRequest) GetLag() *durationpb.Duration {
+	if x != nil {
+		return x.Lag
+	}
+	return nil
+}
+
+// One rule of the contract.
+type CheckCloudResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Rule  string                 `protobuf:"bytes,1,opt,name=rule,proto3" json:"rule,omitempty"`
+	// "passed", "failed" or "skipped".
+	Result        string `protobuf:"bytes,2,opt,name=result,proto3" json:"result,omitempty"`
+	Message       string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckCloudResponse) Reset() {
+	*x = CheckCloudResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckCloudResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckCloudResponse) ProtoMessage() {}
+
+func (x *CheckCloudResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckCloudResponse.ProtoReflect.Descriptor instead.
+func (*CheckCloudResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *CheckCloudResponse) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
+func (x *CheckCloudResponse) GetResult() string {
+	if x != nil {
+		return x.Result
+	}
+	return ""
+}
+
+func (x *CheckCloudResponse) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
 }
 
 type Credential struct {
@@ -958,7 +1337,7 @@ type Credential struct {
 
 func (x *Credential) Reset() {
 	*x = Credential{}
-	mi := &file_croft_v1_controller_proto_msgTypes[19]
+	mi := &file_croft_v1_controller_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -970,7 +1349,7 @@ func (x *Credential) String() string {
 func (*Credential) ProtoMessage() {}
 
 func (x *Credential) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[19]
+	mi := &file_croft_v1_controller_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -983,7 +1362,7 @@ func (x *Credential) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credential.ProtoReflect.Descriptor instead.
 func (*Credential) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{19}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Credential) GetName() string {
@@ -1021,7 +1400,7 @@ type SetCredentialRequest struct {
 
 func (x *SetCredentialRequest) Reset() {
 	*x = SetCredentialRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[20]
+	mi := &file_croft_v1_controller_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1033,7 +1412,7 @@ func (x *SetCredentialRequest) String() string {
 func (*SetCredentialRequest) ProtoMessage() {}
 
 func (x *SetCredentialRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[20]
+	mi := &file_croft_v1_controller_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1046,7 +1425,7 @@ func (x *SetCredentialRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCredentialRequest.ProtoReflect.Descriptor instead.
 func (*SetCredentialRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{20}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *SetCredentialRequest) GetName() string {
@@ -1085,7 +1464,7 @@ type SetCredentialResponse struct {
 
 func (x *SetCredentialResponse) Reset() {
 	*x = SetCredentialResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[21]
+	mi := &file_croft_v1_controller_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1097,7 +1476,7 @@ func (x *SetCredentialResponse) String() string {
 func (*SetCredentialResponse) ProtoMessage() {}
 
 func (x *SetCredentialResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[21]
+	mi := &file_croft_v1_controller_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1110,7 +1489,7 @@ func (x *SetCredentialResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCredentialResponse.ProtoReflect.Descriptor instead.
 func (*SetCredentialResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{21}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{28}
 }
 
 type ListCredentialsRequest struct {
@@ -1121,7 +1500,7 @@ type ListCredentialsRequest struct {
 
 func (x *ListCredentialsRequest) Reset() {
 	*x = ListCredentialsRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[22]
+	mi := &file_croft_v1_controller_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1133,7 +1512,7 @@ func (x *ListCredentialsRequest) String() string {
 func (*ListCredentialsRequest) ProtoMessage() {}
 
 func (x *ListCredentialsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[22]
+	mi := &file_croft_v1_controller_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1146,7 +1525,7 @@ func (x *ListCredentialsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCredentialsRequest.ProtoReflect.Descriptor instead.
 func (*ListCredentialsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{22}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{29}
 }
 
 type ListCredentialsResponse struct {
@@ -1158,7 +1537,7 @@ type ListCredentialsResponse struct {
 
 func (x *ListCredentialsResponse) Reset() {
 	*x = ListCredentialsResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[23]
+	mi := &file_croft_v1_controller_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1170,7 +1549,7 @@ func (x *ListCredentialsResponse) String() string {
 func (*ListCredentialsResponse) ProtoMessage() {}
 
 func (x *ListCredentialsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[23]
+	mi := &file_croft_v1_controller_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1183,7 +1562,7 @@ func (x *ListCredentialsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCredentialsResponse.ProtoReflect.Descriptor instead.
 func (*ListCredentialsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{23}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListCredentialsResponse) GetCredentials() []*Credential {
@@ -1202,7 +1581,7 @@ type RemoveCredentialRequest struct {
 
 func (x *RemoveCredentialRequest) Reset() {
 	*x = RemoveCredentialRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[24]
+	mi := &file_croft_v1_controller_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1214,7 +1593,7 @@ func (x *RemoveCredentialRequest) String() string {
 func (*RemoveCredentialRequest) ProtoMessage() {}
 
 func (x *RemoveCredentialRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[24]
+	mi := &file_croft_v1_controller_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1227,7 +1606,7 @@ func (x *RemoveCredentialRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveCredentialRequest.ProtoReflect.Descriptor instead.
 func (*RemoveCredentialRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{24}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *RemoveCredentialRequest) GetName() string {
@@ -1245,7 +1624,7 @@ type RemoveCredentialResponse struct {
 
 func (x *RemoveCredentialResponse) Reset() {
 	*x = RemoveCredentialResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[25]
+	mi := &file_croft_v1_controller_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1257,7 +1636,7 @@ func (x *RemoveCredentialResponse) String() string {
 func (*RemoveCredentialResponse) ProtoMessage() {}
 
 func (x *RemoveCredentialResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[25]
+	mi := &file_croft_v1_controller_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1270,7 +1649,7 @@ func (x *RemoveCredentialResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveCredentialResponse.ProtoReflect.Descriptor instead.
 func (*RemoveCredentialResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{25}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{32}
 }
 
 type AddModelRequest struct {
@@ -1286,7 +1665,7 @@ type AddModelRequest struct {
 
 func (x *AddModelRequest) Reset() {
 	*x = AddModelRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[26]
+	mi := &file_croft_v1_controller_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1298,7 +1677,7 @@ func (x *AddModelRequest) String() string {
 func (*AddModelRequest) ProtoMessage() {}
 
 func (x *AddModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[26]
+	mi := &file_croft_v1_controller_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1311,7 +1690,7 @@ func (x *AddModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddModelRequest.ProtoReflect.Descriptor instead.
 func (*AddModelRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{26}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *AddModelRequest) GetRequestId() string {
@@ -1351,7 +1730,7 @@ type AddModelResponse struct {
 
 func (x *AddModelResponse) Reset() {
 	*x = AddModelResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[27]
+	mi := &file_croft_v1_controller_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1363,7 +1742,7 @@ func (x *AddModelResponse) String() string {
 func (*AddModelResponse) ProtoMessage() {}
 
 func (x *AddModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[27]
+	mi := &file_croft_v1_controller_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1376,7 +1755,7 @@ func (x *AddModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddModelResponse.ProtoReflect.Descriptor instead.
 func (*AddModelResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{27}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *AddModelResponse) GetModel() *Model {
@@ -1394,7 +1773,7 @@ type ListModelsRequest struct {
 
 func (x *ListModelsRequest) Reset() {
 	*x = ListModelsRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[28]
+	mi := &file_croft_v1_controller_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1406,7 +1785,7 @@ func (x *ListModelsRequest) String() string {
 func (*ListModelsRequest) ProtoMessage() {}
 
 func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[28]
+	mi := &file_croft_v1_controller_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1419,7 +1798,7 @@ func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsRequest.ProtoReflect.Descriptor instead.
 func (*ListModelsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{28}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{35}
 }
 
 type ListModelsResponse struct {
@@ -1431,7 +1810,7 @@ type ListModelsResponse struct {
 
 func (x *ListModelsResponse) Reset() {
 	*x = ListModelsResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[29]
+	mi := &file_croft_v1_controller_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1443,7 +1822,7 @@ func (x *ListModelsResponse) String() string {
 func (*ListModelsResponse) ProtoMessage() {}
 
 func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[29]
+	mi := &file_croft_v1_controller_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1456,7 +1835,7 @@ func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsResponse.ProtoReflect.Descriptor instead.
 func (*ListModelsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{29}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ListModelsResponse) GetModels() []*Model {
@@ -1477,7 +1856,7 @@ type RemoveModelRequest struct {
 
 func (x *RemoveModelRequest) Reset() {
 	*x = RemoveModelRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[30]
+	mi := &file_croft_v1_controller_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1489,7 +1868,7 @@ func (x *RemoveModelRequest) String() string {
 func (*RemoveModelRequest) ProtoMessage() {}
 
 func (x *RemoveModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[30]
+	mi := &file_croft_v1_controller_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1502,7 +1881,7 @@ func (x *RemoveModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveModelRequest.ProtoReflect.Descriptor instead.
 func (*RemoveModelRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{30}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *RemoveModelRequest) GetModel() string {
@@ -1528,7 +1907,7 @@ type RemoveModelResponse struct {
 
 func (x *RemoveModelResponse) Reset() {
 	*x = RemoveModelResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[31]
+	mi := &file_croft_v1_controller_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1540,7 +1919,7 @@ func (x *RemoveModelResponse) String() string {
 func (*RemoveModelResponse) ProtoMessage() {}
 
 func (x *RemoveModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[31]
+	mi := &file_croft_v1_controller_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1553,7 +1932,7 @@ func (x *RemoveModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveModelResponse.ProtoReflect.Descriptor instead.
 func (*RemoveModelResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{31}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *RemoveModelResponse) GetModel() *Model {
@@ -1576,7 +1955,7 @@ type Fleet struct {
 
 func (x *Fleet) Reset() {
 	*x = Fleet{}
-	mi := &file_croft_v1_controller_proto_msgTypes[32]
+	mi := &file_croft_v1_controller_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1588,7 +1967,7 @@ func (x *Fleet) String() string {
 func (*Fleet) ProtoMessage() {}
 
 func (x *Fleet) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[32]
+	mi := &file_croft_v1_controller_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1601,7 +1980,7 @@ func (x *Fleet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fleet.ProtoReflect.Descriptor instead.
 func (*Fleet) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{32}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Fleet) GetModel() string {
@@ -1636,17 +2015,18 @@ type PoolSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// If unset, the count stays as it is.
-	Count         *int32           `protobuf:"varint,2,opt,name=count,proto3,oneof" json:"count,omitempty"`
-	Constraints   string           `protobuf:"bytes,3,opt,name=constraints,proto3" json:"constraints,omitempty"`
-	Base          string           `protobuf:"bytes,4,opt,name=base,proto3" json:"base,omitempty"`
-	Containers    []*ContainerSpec `protobuf:"bytes,5,rep,name=containers,proto3" json:"containers,omitempty"`
+	Count         *int32            `protobuf:"varint,2,opt,name=count,proto3,oneof" json:"count,omitempty"`
+	Constraints   string            `protobuf:"bytes,3,opt,name=constraints,proto3" json:"constraints,omitempty"`
+	Base          string            `protobuf:"bytes,4,opt,name=base,proto3" json:"base,omitempty"`
+	Containers    []*ContainerSpec  `protobuf:"bytes,5,rep,name=containers,proto3" json:"containers,omitempty"`
+	Settings      map[string]string `protobuf:"bytes,6,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PoolSpec) Reset() {
 	*x = PoolSpec{}
-	mi := &file_croft_v1_controller_proto_msgTypes[33]
+	mi := &file_croft_v1_controller_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1658,7 +2038,7 @@ func (x *PoolSpec) String() string {
 func (*PoolSpec) ProtoMessage() {}
 
 func (x *PoolSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[33]
+	mi := &file_croft_v1_controller_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1671,7 +2051,7 @@ func (x *PoolSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PoolSpec.ProtoReflect.Descriptor instead.
 func (*PoolSpec) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{33}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *PoolSpec) GetName() string {
@@ -1709,19 +2089,27 @@ func (x *PoolSpec) GetContainers() []*ContainerSpec {
 	return nil
 }
 
+func (x *PoolSpec) GetSettings() map[string]string {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
 type ContainerSpec struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Count         int32                  `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
 	Type          string                 `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
 	Constraints   string                 `protobuf:"bytes,3,opt,name=constraints,proto3" json:"constraints,omitempty"`
 	Base          string                 `protobuf:"bytes,4,opt,name=base,proto3" json:"base,omitempty"`
+	Settings      map[string]string      `protobuf:"bytes,5,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ContainerSpec) Reset() {
 	*x = ContainerSpec{}
-	mi := &file_croft_v1_controller_proto_msgTypes[34]
+	mi := &file_croft_v1_controller_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1733,7 +2121,7 @@ func (x *ContainerSpec) String() string {
 func (*ContainerSpec) ProtoMessage() {}
 
 func (x *ContainerSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[34]
+	mi := &file_croft_v1_controller_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1746,7 +2134,7 @@ func (x *ContainerSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerSpec.ProtoReflect.Descriptor instead.
 func (*ContainerSpec) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{34}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ContainerSpec) GetCount() int32 {
@@ -1777,6 +2165,13 @@ func (x *ContainerSpec) GetBase() string {
 	return ""
 }
 
+func (x *ContainerSpec) GetSettings() map[string]string {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
 type ApplyRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Fleet  *Fleet                 `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
@@ -1790,7 +2185,7 @@ type ApplyRequest struct {
 
 func (x *ApplyRequest) Reset() {
 	*x = ApplyRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[35]
+	mi := &file_croft_v1_controller_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1802,7 +2197,7 @@ func (x *ApplyRequest) String() string {
 func (*ApplyRequest) ProtoMessage() {}
 
 func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[35]
+	mi := &file_croft_v1_controller_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1815,7 +2210,7 @@ func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyRequest.ProtoReflect.Descriptor instead.
 func (*ApplyRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{35}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ApplyRequest) GetFleet() *Fleet {
@@ -1847,16 +2242,18 @@ func (x *ApplyRequest) GetAllowDestroy() bool {
 }
 
 type ApplyResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Changes       []*FleetChange         `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
-	Committed     bool                   `protobuf:"varint,2,opt,name=committed,proto3" json:"committed,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Changes   []*FleetChange         `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
+	Committed bool                   `protobuf:"varint,2,opt,name=committed,proto3" json:"committed,omitempty"`
+	// Why the machines of a cloud that it adds are unlikely to join, if they are.
+	Warning       string `protobuf:"bytes,3,opt,name=warning,proto3" json:"warning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ApplyResponse) Reset() {
 	*x = ApplyResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[36]
+	mi := &file_croft_v1_controller_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1868,7 +2265,7 @@ func (x *ApplyResponse) String() string {
 func (*ApplyResponse) ProtoMessage() {}
 
 func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[36]
+	mi := &file_croft_v1_controller_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1881,7 +2278,7 @@ func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyResponse.ProtoReflect.Descriptor instead.
 func (*ApplyResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{36}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ApplyResponse) GetChanges() []*FleetChange {
@@ -1896,6 +2293,13 @@ func (x *ApplyResponse) GetCommitted() bool {
 		return x.Committed
 	}
 	return false
+}
+
+func (x *ApplyResponse) GetWarning() string {
+	if x != nil {
+		return x.Warning
+	}
+	return ""
 }
 
 type FleetChange struct {
@@ -1914,7 +2318,7 @@ type FleetChange struct {
 
 func (x *FleetChange) Reset() {
 	*x = FleetChange{}
-	mi := &file_croft_v1_controller_proto_msgTypes[37]
+	mi := &file_croft_v1_controller_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1926,7 +2330,7 @@ func (x *FleetChange) String() string {
 func (*FleetChange) ProtoMessage() {}
 
 func (x *FleetChange) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[37]
+	mi := &file_croft_v1_controller_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1939,7 +2343,7 @@ func (x *FleetChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FleetChange.ProtoReflect.Descriptor instead.
 func (*FleetChange) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{37}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *FleetChange) GetAction() string {
@@ -1997,7 +2401,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_croft_v1_controller_proto_msgTypes[38]
+	mi := &file_croft_v1_controller_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2009,7 +2413,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[38]
+	mi := &file_croft_v1_controller_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2022,7 +2426,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{38}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Token) GetName() string {
@@ -2065,7 +2469,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[39]
+	mi := &file_croft_v1_controller_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2077,7 +2481,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[39]
+	mi := &file_croft_v1_controller_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2090,7 +2494,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{39}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *CreateTokenRequest) GetName() string {
@@ -2125,7 +2529,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[40]
+	mi := &file_croft_v1_controller_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2137,7 +2541,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[40]
+	mi := &file_croft_v1_controller_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2150,7 +2554,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{40}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *CreateTokenResponse) GetSecret() string {
@@ -2182,7 +2586,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[41]
+	mi := &file_croft_v1_controller_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2194,7 +2598,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[41]
+	mi := &file_croft_v1_controller_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2207,7 +2611,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{41}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{48}
 }
 
 type ListTokensResponse struct {
@@ -2219,7 +2623,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[42]
+	mi := &file_croft_v1_controller_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2231,7 +2635,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[42]
+	mi := &file_croft_v1_controller_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2244,7 +2648,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{42}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -2263,7 +2667,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[43]
+	mi := &file_croft_v1_controller_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2275,7 +2679,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[43]
+	mi := &file_croft_v1_controller_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2288,7 +2692,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{43}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *RevokeTokenRequest) GetName() string {
@@ -2306,7 +2710,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[44]
+	mi := &file_croft_v1_controller_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2318,7 +2722,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[44]
+	mi := &file_croft_v1_controller_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2331,14 +2735,14 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{44}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{51}
 }
 
 var File_croft_v1_controller_proto protoreflect.FileDescriptor
 
 const file_croft_v1_controller_proto_rawDesc = "" +
 	"\n" +
-	"\x19croft/v1/controller.proto\x12\bcroft.v1\x1a\x14croft/v1/model.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x16\n" +
+	"\x19croft/v1/controller.proto\x12\bcroft.v1\x1a\x14croft/v1/model.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x16\n" +
 	"\x14GetControllerRequest\"c\n" +
 	"\x15GetControllerResponse\x12\x12\n" +
 	"\x04uuid\x18\x01 \x01(\tR\x04uuid\x12\x18\n" +
@@ -2346,7 +2750,20 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\taddresses\x18\x03 \x03(\tR\taddresses\"\x1c\n" +
 	"\x1aGetControllerReportRequest\"G\n" +
 	"\x1bGetControllerReportResponse\x12(\n" +
-	"\x06worker\x18\x01 \x01(\v2\x10.croft.v1.WorkerR\x06worker\"\xc7\x01\n" +
+	"\x06worker\x18\x01 \x01(\v2\x10.croft.v1.WorkerR\x06worker\"}\n" +
+	"\vAgentBinary\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\tR\aversion\x12\x0e\n" +
+	"\x02os\x18\x02 \x01(\tR\x02os\x12\x12\n" +
+	"\x04arch\x18\x03 \x01(\tR\x04arch\x12\x16\n" +
+	"\x06sha256\x18\x04 \x01(\tR\x06sha256\x12\x18\n" +
+	"\acurrent\x18\x05 \x01(\bR\acurrent\",\n" +
+	"\x10AddBinaryRequest\x12\x18\n" +
+	"\acontent\x18\x01 \x01(\fR\acontent\"B\n" +
+	"\x11AddBinaryResponse\x12-\n" +
+	"\x06binary\x18\x01 \x01(\v2\x15.croft.v1.AgentBinaryR\x06binary\"\x15\n" +
+	"\x13ListBinariesRequest\"I\n" +
+	"\x14ListBinariesResponse\x121\n" +
+	"\bbinaries\x18\x01 \x03(\v2\x15.croft.v1.AgentBinaryR\bbinaries\"\xc7\x01\n" +
 	"\x05Cloud\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x1e\n" +
@@ -2363,13 +2780,14 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"containers\x18\x02 \x01(\bR\n" +
 	"containers\x122\n" +
 	"\bsettings\x18\x03 \x03(\v2\x16.croft.v1.CloudSettingR\bsettings\x12#\n" +
-	"\ropen_settings\x18\x04 \x01(\bR\fopenSettings\"\x90\x01\n" +
+	"\ropen_settings\x18\x04 \x01(\bR\fopenSettings\"\xb2\x01\n" +
 	"\fCloudSetting\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x1a\n" +
 	"\brequired\x18\x03 \x01(\bR\brequired\x12\x18\n" +
 	"\adefault\x18\x04 \x01(\tR\adefault\x12\x14\n" +
-	"\x05fixed\x18\x05 \x01(\bR\x05fixed\"\x17\n" +
+	"\x05fixed\x18\x05 \x01(\bR\x05fixed\x12 \n" +
+	"\voverridable\x18\x06 \x01(\bR\voverridable\"\x17\n" +
 	"\x15ListCloudTypesRequest\"C\n" +
 	"\x16ListCloudTypesResponse\x12)\n" +
 	"\x05types\x18\x01 \x03(\v2\x13.croft.v1.CloudTypeR\x05types\"W\n" +
@@ -2400,7 +2818,15 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x10SetCloudResponse\"(\n" +
 	"\x12RemoveCloudRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x15\n" +
-	"\x13RemoveCloudResponse\"L\n" +
+	"\x13RemoveCloudResponse\"h\n" +
+	"\x11CheckCloudRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04base\x18\x02 \x01(\tR\x04base\x12+\n" +
+	"\x03lag\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x03lag\"Z\n" +
+	"\x12CheckCloudResponse\x12\x12\n" +
+	"\x04rule\x18\x01 \x01(\tR\x04rule\x12\x16\n" +
+	"\x06result\x18\x02 \x01(\tR\x06result\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"L\n" +
 	"\n" +
 	"Credential\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
@@ -2447,7 +2873,7 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x05pools\x18\x04 \x03(\v2\x12.croft.v1.PoolSpecR\x05pools\x1a9\n" +
 	"\vConfigEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb2\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xad\x02\n" +
 	"\bPoolSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n" +
 	"\x05count\x18\x02 \x01(\x05H\x00R\x05count\x88\x01\x01\x12 \n" +
@@ -2455,21 +2881,30 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x04base\x18\x04 \x01(\tR\x04base\x127\n" +
 	"\n" +
 	"containers\x18\x05 \x03(\v2\x17.croft.v1.ContainerSpecR\n" +
-	"containersB\b\n" +
-	"\x06_count\"o\n" +
+	"containers\x12<\n" +
+	"\bsettings\x18\x06 \x03(\v2 .croft.v1.PoolSpec.SettingsEntryR\bsettings\x1a;\n" +
+	"\rSettingsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
+	"\x06_count\"\xef\x01\n" +
 	"\rContainerSpec\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x05R\x05count\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12 \n" +
 	"\vconstraints\x18\x03 \x01(\tR\vconstraints\x12\x12\n" +
-	"\x04base\x18\x04 \x01(\tR\x04base\"\x89\x01\n" +
+	"\x04base\x18\x04 \x01(\tR\x04base\x12A\n" +
+	"\bsettings\x18\x05 \x03(\v2%.croft.v1.ContainerSpec.SettingsEntryR\bsettings\x1a;\n" +
+	"\rSettingsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x89\x01\n" +
 	"\fApplyRequest\x12%\n" +
 	"\x05fleet\x18\x01 \x01(\v2\x0f.croft.v1.FleetR\x05fleet\x12\x14\n" +
 	"\x05prune\x18\x02 \x01(\bR\x05prune\x12\x17\n" +
 	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12#\n" +
-	"\rallow_destroy\x18\x04 \x01(\bR\fallowDestroy\"^\n" +
+	"\rallow_destroy\x18\x04 \x01(\bR\fallowDestroy\"x\n" +
 	"\rApplyResponse\x12/\n" +
 	"\achanges\x18\x01 \x03(\v2\x15.croft.v1.FleetChangeR\achanges\x12\x1c\n" +
-	"\tcommitted\x18\x02 \x01(\bR\tcommitted\"\x9d\x01\n" +
+	"\tcommitted\x18\x02 \x01(\bR\tcommitted\x12\x18\n" +
+	"\awarning\x18\x03 \x01(\tR\awarning\"\x9d\x01\n" +
 	"\vFleetChange\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +
@@ -2501,18 +2936,21 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x06tokens\x18\x01 \x03(\v2\x0f.croft.v1.TokenR\x06tokens\"(\n" +
 	"\x12RevokeTokenRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x15\n" +
-	"\x13RevokeTokenResponse2\xf4\n" +
-	"\n" +
+	"\x13RevokeTokenResponse2\xd4\f\n" +
 	"\x11ControllerService\x12P\n" +
 	"\rGetController\x12\x1e.croft.v1.GetControllerRequest\x1a\x1f.croft.v1.GetControllerResponse\x12b\n" +
-	"\x13GetControllerReport\x12$.croft.v1.GetControllerReportRequest\x1a%.croft.v1.GetControllerReportResponse\x12S\n" +
+	"\x13GetControllerReport\x12$.croft.v1.GetControllerReportRequest\x1a%.croft.v1.GetControllerReportResponse\x12D\n" +
+	"\tAddBinary\x12\x1a.croft.v1.AddBinaryRequest\x1a\x1b.croft.v1.AddBinaryResponse\x12M\n" +
+	"\fListBinaries\x12\x1d.croft.v1.ListBinariesRequest\x1a\x1e.croft.v1.ListBinariesResponse\x12S\n" +
 	"\x0eListCloudTypes\x12\x1f.croft.v1.ListCloudTypesRequest\x1a .croft.v1.ListCloudTypesResponse\x12A\n" +
 	"\bAddCloud\x12\x19.croft.v1.AddCloudRequest\x1a\x1a.croft.v1.AddCloudResponse\x12G\n" +
 	"\n" +
 	"ListClouds\x12\x1b.croft.v1.ListCloudsRequest\x1a\x1c.croft.v1.ListCloudsResponse\x12A\n" +
 	"\bGetCloud\x12\x19.croft.v1.GetCloudRequest\x1a\x1a.croft.v1.GetCloudResponse\x12A\n" +
 	"\bSetCloud\x12\x19.croft.v1.SetCloudRequest\x1a\x1a.croft.v1.SetCloudResponse\x12J\n" +
-	"\vRemoveCloud\x12\x1c.croft.v1.RemoveCloudRequest\x1a\x1d.croft.v1.RemoveCloudResponse\x12P\n" +
+	"\vRemoveCloud\x12\x1c.croft.v1.RemoveCloudRequest\x1a\x1d.croft.v1.RemoveCloudResponse\x12I\n" +
+	"\n" +
+	"CheckCloud\x12\x1b.croft.v1.CheckCloudRequest\x1a\x1c.croft.v1.CheckCloudResponse0\x01\x12P\n" +
 	"\rSetCredential\x12\x1e.croft.v1.SetCredentialRequest\x1a\x1f.croft.v1.SetCredentialResponse\x12V\n" +
 	"\x0fListCredentials\x12 .croft.v1.ListCredentialsRequest\x1a!.croft.v1.ListCredentialsResponse\x12Y\n" +
 	"\x10RemoveCredential\x12!.croft.v1.RemoveCredentialRequest\x1a\".croft.v1.RemoveCredentialResponse\x12A\n" +
@@ -2538,130 +2976,151 @@ func file_croft_v1_controller_proto_rawDescGZIP() []byte {
 	return file_croft_v1_controller_proto_rawDescData
 }
 
-var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
+var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 61)
 var file_croft_v1_controller_proto_goTypes = []any{
 	(*GetControllerRequest)(nil),        // 0: croft.v1.GetControllerRequest
 	(*GetControllerResponse)(nil),       // 1: croft.v1.GetControllerResponse
 	(*GetControllerReportRequest)(nil),  // 2: croft.v1.GetControllerReportRequest
 	(*GetControllerReportResponse)(nil), // 3: croft.v1.GetControllerReportResponse
-	(*Cloud)(nil),                       // 4: croft.v1.Cloud
-	(*CloudType)(nil),                   // 5: croft.v1.CloudType
-	(*CloudSetting)(nil),                // 6: croft.v1.CloudSetting
-	(*ListCloudTypesRequest)(nil),       // 7: croft.v1.ListCloudTypesRequest
-	(*ListCloudTypesResponse)(nil),      // 8: croft.v1.ListCloudTypesResponse
-	(*AddCloudRequest)(nil),             // 9: croft.v1.AddCloudRequest
-	(*AddCloudResponse)(nil),            // 10: croft.v1.AddCloudResponse
-	(*ListCloudsRequest)(nil),           // 11: croft.v1.ListCloudsRequest
-	(*ListCloudsResponse)(nil),          // 12: croft.v1.ListCloudsResponse
-	(*GetCloudRequest)(nil),             // 13: croft.v1.GetCloudRequest
-	(*GetCloudResponse)(nil),            // 14: croft.v1.GetCloudResponse
-	(*SetCloudRequest)(nil),             // 15: croft.v1.SetCloudRequest
-	(*SetCloudResponse)(nil),            // 16: croft.v1.SetCloudResponse
-	(*RemoveCloudRequest)(nil),          // 17: croft.v1.RemoveCloudRequest
-	(*RemoveCloudResponse)(nil),         // 18: croft.v1.RemoveCloudResponse
-	(*Credential)(nil),                  // 19: croft.v1.Credential
-	(*SetCredentialRequest)(nil),        // 20: croft.v1.SetCredentialRequest
-	(*SetCredentialResponse)(nil),       // 21: croft.v1.SetCredentialResponse
-	(*ListCredentialsRequest)(nil),      // 22: croft.v1.ListCredentialsRequest
-	(*ListCredentialsResponse)(nil),     // 23: croft.v1.ListCredentialsResponse
-	(*RemoveCredentialRequest)(nil),     // 24: croft.v1.RemoveCredentialRequest
-	(*RemoveCredentialResponse)(nil),    // 25: croft.v1.RemoveCredentialResponse
-	(*AddModelRequest)(nil),             // 26: croft.v1.AddModelRequest
-	(*AddModelResponse)(nil),            // 27: croft.v1.AddModelResponse
-	(*ListModelsRequest)(nil),           // 28: croft.v1.ListModelsRequest
-	(*ListModelsResponse)(nil),          // 29: croft.v1.ListModelsResponse
-	(*RemoveModelRequest)(nil),          // 30: croft.v1.RemoveModelRequest
-	(*RemoveModelResponse)(nil),         // 31: croft.v1.RemoveModelResponse
-	(*Fleet)(nil),                       // 32: croft.v1.Fleet
-	(*PoolSpec)(nil),                    // 33: croft.v1.PoolSpec
-	(*ContainerSpec)(nil),               // 34: croft.v1.ContainerSpec
-	(*ApplyRequest)(nil),                // 35: croft.v1.ApplyRequest
-	(*ApplyResponse)(nil),               // 36: croft.v1.ApplyResponse
-	(*FleetChange)(nil),                 // 37: croft.v1.FleetChange
-	(*Token)(nil),                       // 38: croft.v1.Token
-	(*CreateTokenRequest)(nil),          // 39: croft.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),         // 40: croft.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),           // 41: croft.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),          // 42: croft.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),          // 43: croft.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),         // 44: croft.v1.RevokeTokenResponse
-	nil,                                 // 45: croft.v1.Cloud.SettingsEntry
-	nil,                                 // 46: croft.v1.SetCloudRequest.SettingsEntry
-	nil,                                 // 47: croft.v1.SetCredentialRequest.SecretsEntry
-	nil,                                 // 48: croft.v1.AddModelRequest.ConfigEntry
-	nil,                                 // 49: croft.v1.Fleet.ConfigEntry
-	nil,                                 // 50: croft.v1.Token.TagsEntry
-	nil,                                 // 51: croft.v1.CreateTokenRequest.TagsEntry
-	(*Worker)(nil),                      // 52: croft.v1.Worker
-	(*Model)(nil),                       // 53: croft.v1.Model
-	(*timestamppb.Timestamp)(nil),       // 54: google.protobuf.Timestamp
+	(*AgentBinary)(nil),                 // 4: croft.v1.AgentBinary
+	(*AddBinaryRequest)(nil),            // 5: croft.v1.AddBinaryRequest
+	(*AddBinaryResponse)(nil),           // 6: croft.v1.AddBinaryResponse
+	(*ListBinariesRequest)(nil),         // 7: croft.v1.ListBinariesRequest
+	(*ListBinariesResponse)(nil),        // 8: croft.v1.ListBinariesResponse
+	(*Cloud)(nil),                       // 9: croft.v1.Cloud
+	(*CloudType)(nil),                   // 10: croft.v1.CloudType
+	(*CloudSetting)(nil),                // 11: croft.v1.CloudSetting
+	(*ListCloudTypesRequest)(nil),       // 12: croft.v1.ListCloudTypesRequest
+	(*ListCloudTypesResponse)(nil),      // 13: croft.v1.ListCloudTypesResponse
+	(*AddCloudRequest)(nil),             // 14: croft.v1.AddCloudRequest
+	(*AddCloudResponse)(nil),            // 15: croft.v1.AddCloudResponse
+	(*ListCloudsRequest)(nil),           // 16: croft.v1.ListCloudsRequest
+	(*ListCloudsResponse)(nil),          // 17: croft.v1.ListCloudsResponse
+	(*GetCloudRequest)(nil),             // 18: croft.v1.GetCloudRequest
+	(*GetCloudResponse)(nil),            // 19: croft.v1.GetCloudResponse
+	(*SetCloudRequest)(nil),             // 20: croft.v1.SetCloudRequest
+	(*SetCloudResponse)(nil),            // 21: croft.v1.SetCloudResponse
+	(*RemoveCloudRequest)(nil),          // 22: croft.v1.RemoveCloudRequest
+	(*RemoveCloudResponse)(nil),         // 23: croft.v1.RemoveCloudResponse
+	(*CheckCloudRequest)(nil),           // 24: croft.v1.CheckCloudRequest
+	(*CheckCloudResponse)(nil),          // 25: croft.v1.CheckCloudResponse
+	(*Credential)(nil),                  // 26: croft.v1.Credential
+	(*SetCredentialRequest)(nil),        // 27: croft.v1.SetCredentialRequest
+	(*SetCredentialResponse)(nil),       // 28: croft.v1.SetCredentialResponse
+	(*ListCredentialsRequest)(nil),      // 29: croft.v1.ListCredentialsRequest
+	(*ListCredentialsResponse)(nil),     // 30: croft.v1.ListCredentialsResponse
+	(*RemoveCredentialRequest)(nil),     // 31: croft.v1.RemoveCredentialRequest
+	(*RemoveCredentialResponse)(nil),    // 32: croft.v1.RemoveCredentialResponse
+	(*AddModelRequest)(nil),             // 33: croft.v1.AddModelRequest
+	(*AddModelResponse)(nil),            // 34: croft.v1.AddModelResponse
+	(*ListModelsRequest)(nil),           // 35: croft.v1.ListModelsRequest
+	(*ListModelsResponse)(nil),          // 36: croft.v1.ListModelsResponse
+	(*RemoveModelRequest)(nil),          // 37: croft.v1.RemoveModelRequest
+	(*RemoveModelResponse)(nil),         // 38: croft.v1.RemoveModelResponse
+	(*Fleet)(nil),                       // 39: croft.v1.Fleet
+	(*PoolSpec)(nil),                    // 40: croft.v1.PoolSpec
+	(*ContainerSpec)(nil),               // 41: croft.v1.ContainerSpec
+	(*ApplyRequest)(nil),                // 42: croft.v1.ApplyRequest
+	(*ApplyResponse)(nil),               // 43: croft.v1.ApplyResponse
+	(*FleetChange)(nil),                 // 44: croft.v1.FleetChange
+	(*Token)(nil),                       // 45: croft.v1.Token
+	(*CreateTokenRequest)(nil),          // 46: croft.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),         // 47: croft.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),           // 48: croft.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),          // 49: croft.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),          // 50: croft.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),         // 51: croft.v1.RevokeTokenResponse
+	nil,                                 // 52: croft.v1.Cloud.SettingsEntry
+	nil,                                 // 53: croft.v1.SetCloudRequest.SettingsEntry
+	nil,                                 // 54: croft.v1.SetCredentialRequest.SecretsEntry
+	nil,                                 // 55: croft.v1.AddModelRequest.ConfigEntry
+	nil,                                 // 56: croft.v1.Fleet.ConfigEntry
+	nil,                                 // 57: croft.v1.PoolSpec.SettingsEntry
+	nil,                                 // 58: croft.v1.ContainerSpec.SettingsEntry
+	nil,                                 // 59: croft.v1.Token.TagsEntry
+	nil,                                 // 60: croft.v1.CreateTokenRequest.TagsEntry
+	(*Worker)(nil),                      // 61: croft.v1.Worker
+	(*durationpb.Duration)(nil),         // 62: google.protobuf.Duration
+	(*Model)(nil),                       // 63: croft.v1.Model
+	(*timestamppb.Timestamp)(nil),       // 64: google.protobuf.Timestamp
 }
 var file_croft_v1_controller_proto_depIdxs = []int32{
-	52, // 0: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
-	45, // 1: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
-	6,  // 2: croft.v1.CloudType.settings:type_name -> croft.v1.CloudSetting
-	5,  // 3: croft.v1.ListCloudTypesResponse.types:type_name -> croft.v1.CloudType
-	4,  // 4: croft.v1.AddCloudRequest.cloud:type_name -> croft.v1.Cloud
-	4,  // 5: croft.v1.ListCloudsResponse.clouds:type_name -> croft.v1.Cloud
-	4,  // 6: croft.v1.GetCloudResponse.cloud:type_name -> croft.v1.Cloud
-	46, // 7: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
-	47, // 8: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
-	19, // 9: croft.v1.ListCredentialsResponse.credentials:type_name -> croft.v1.Credential
-	48, // 10: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
-	53, // 11: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
-	53, // 12: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
-	53, // 13: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
-	4,  // 14: croft.v1.Fleet.cloud:type_name -> croft.v1.Cloud
-	49, // 15: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
-	33, // 16: croft.v1.Fleet.pools:type_name -> croft.v1.PoolSpec
-	34, // 17: croft.v1.PoolSpec.containers:type_name -> croft.v1.ContainerSpec
-	32, // 18: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
-	37, // 19: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
-	50, // 20: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
-	54, // 21: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
-	51, // 22: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
-	38, // 23: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
-	0,  // 24: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
-	2,  // 25: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
-	7,  // 26: croft.v1.ControllerService.ListCloudTypes:input_type -> croft.v1.ListCloudTypesRequest
-	9,  // 27: croft.v1.ControllerService.AddCloud:input_type -> croft.v1.AddCloudRequest
-	11, // 28: croft.v1.ControllerService.ListClouds:input_type -> croft.v1.ListCloudsRequest
-	13, // 29: croft.v1.ControllerService.GetCloud:input_type -> croft.v1.GetCloudRequest
-	15, // 30: croft.v1.ControllerService.SetCloud:input_type -> croft.v1.SetCloudRequest
-	17, // 31: croft.v1.ControllerService.RemoveCloud:input_type -> croft.v1.RemoveCloudRequest
-	20, // 32: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
-	22, // 33: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
-	24, // 34: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
-	26, // 35: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
-	28, // 36: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
-	30, // 37: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
-	35, // 38: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
-	39, // 39: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
-	41, // 40: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
-	43, // 41: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
-	1,  // 42: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
-	3,  // 43: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
-	8,  // 44: croft.v1.ControllerService.ListCloudTypes:output_type -> croft.v1.ListCloudTypesResponse
-	10, // 45: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
-	12, // 46: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
-	14, // 47: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
-	16, // 48: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
-	18, // 49: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
-	21, // 50: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
-	23, // 51: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
-	25, // 52: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
-	27, // 53: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
-	29, // 54: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
-	31, // 55: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
-	36, // 56: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
-	40, // 57: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
-	42, // 58: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
-	44, // 59: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
-	42, // [42:60] is the sub-list for method output_type
-	24, // [24:42] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	61, // 0: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
+	4,  // 1: croft.v1.AddBinaryResponse.binary:type_name -> croft.v1.AgentBinary
+	4,  // 2: croft.v1.ListBinariesResponse.binaries:type_name -> croft.v1.AgentBinary
+	52, // 3: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
+	11, // 4: croft.v1.CloudType.settings:type_name -> croft.v1.CloudSetting
+	10, // 5: croft.v1.ListCloudTypesResponse.types:type_name -> croft.v1.CloudType
+	9,  // 6: croft.v1.AddCloudRequest.cloud:type_name -> croft.v1.Cloud
+	9,  // 7: croft.v1.ListCloudsResponse.clouds:type_name -> croft.v1.Cloud
+	9,  // 8: croft.v1.GetCloudResponse.cloud:type_name -> croft.v1.Cloud
+	53, // 9: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
+	62, // 10: croft.v1.CheckCloudRequest.lag:type_name -> google.protobuf.Duration
+	54, // 11: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
+	26, // 12: croft.v1.ListCredentialsResponse.credentials:type_name -> croft.v1.Credential
+	55, // 13: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
+	63, // 14: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
+	63, // 15: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
+	63, // 16: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
+	9,  // 17: croft.v1.Fleet.cloud:type_name -> croft.v1.Cloud
+	56, // 18: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
+	40, // 19: croft.v1.Fleet.pools:type_name -> croft.v1.PoolSpec
+	41, // 20: croft.v1.PoolSpec.containers:type_name -> croft.v1.ContainerSpec
+	57, // 21: croft.v1.PoolSpec.settings:type_name -> croft.v1.PoolSpec.SettingsEntry
+	58, // 22: croft.v1.ContainerSpec.settings:type_name -> croft.v1.ContainerSpec.SettingsEntry
+	39, // 23: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
+	44, // 24: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
+	59, // 25: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
+	64, // 26: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
+	60, // 27: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
+	45, // 28: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
+	0,  // 29: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
+	2,  // 30: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
+	5,  // 31: croft.v1.ControllerService.AddBinary:input_type -> croft.v1.AddBinaryRequest
+	7,  // 32: croft.v1.ControllerService.ListBinaries:input_type -> croft.v1.ListBinariesRequest
+	12, // 33: croft.v1.ControllerService.ListCloudTypes:input_type -> croft.v1.ListCloudTypesRequest
+	14, // 34: croft.v1.ControllerService.AddCloud:input_type -> croft.v1.AddCloudRequest
+	16, // 35: croft.v1.ControllerService.ListClouds:input_type -> croft.v1.ListCloudsRequest
+	18, // 36: croft.v1.ControllerService.GetCloud:input_type -> croft.v1.GetCloudRequest
+	20, // 37: croft.v1.ControllerService.SetCloud:input_type -> croft.v1.SetCloudRequest
+	22, // 38: croft.v1.ControllerService.RemoveCloud:input_type -> croft.v1.RemoveCloudRequest
+	24, // 39: croft.v1.ControllerService.CheckCloud:input_type -> croft.v1.CheckCloudRequest
+	27, // 40: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
+	29, // 41: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
+	31, // 42: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
+	33, // 43: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
+	35, // 44: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
+	37, // 45: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
+	42, // 46: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
+	46, // 47: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
+	48, // 48: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
+	50, // 49: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
+	1,  // 50: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
+	3,  // 51: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
+	6,  // 52: croft.v1.ControllerService.AddBinary:output_type -> croft.v1.AddBinaryResponse
+	8,  // 53: croft.v1.ControllerService.ListBinaries:output_type -> croft.v1.ListBinariesResponse
+	13, // 54: croft.v1.ControllerService.ListCloudTypes:output_type -> croft.v1.ListCloudTypesResponse
+	15, // 55: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
+	17, // 56: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
+	19, // 57: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
+	21, // 58: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
+	23, // 59: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
+	25, // 60: croft.v1.ControllerService.CheckCloud:output_type -> croft.v1.CheckCloudResponse
+	28, // 61: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
+	30, // 62: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
+	32, // 63: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
+	34, // 64: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
+	36, // 65: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
+	38, // 66: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
+	43, // 67: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
+	47, // 68: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
+	49, // 69: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
+	51, // 70: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
+	50, // [50:71] is the sub-list for method output_type
+	29, // [29:50] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_controller_proto_init() }
@@ -2670,15 +3129,15 @@ func file_croft_v1_controller_proto_init() {
 		return
 	}
 	file_croft_v1_model_proto_init()
-	file_croft_v1_controller_proto_msgTypes[15].OneofWrappers = []any{}
-	file_croft_v1_controller_proto_msgTypes[33].OneofWrappers = []any{}
+	file_croft_v1_controller_proto_msgTypes[20].OneofWrappers = []any{}
+	file_croft_v1_controller_proto_msgTypes[40].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_controller_proto_rawDesc), len(file_croft_v1_controller_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   52,
+			NumMessages:   61,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -51,6 +51,9 @@ const (
 	// ModelServiceAddMachinesProcedure is the fully-qualified name of the ModelService's AddMachines
 	// RPC.
 	ModelServiceAddMachinesProcedure = "/croft.v1.ModelService/AddMachines"
+	// ModelServiceEnlistMachineProcedure is the fully-qualified name of the ModelService's
+	// EnlistMachine RPC.
+	ModelServiceEnlistMachineProcedure = "/croft.v1.ModelService/EnlistMachine"
 	// ModelServiceRemoveMachinesProcedure is the fully-qualified name of the ModelService's
 	// RemoveMachines RPC.
 	ModelServiceRemoveMachinesProcedure = "/croft.v1.ModelService/RemoveMachines"
@@ -91,6 +94,8 @@ type ModelServiceClient interface {
 	// refuses a stack that has resources.
 	EmptyModel(context.Context, *EmptyModelRequest) (*EmptyModelResponse, error)
 	AddMachines(context.Context, *AddMachinesRequest) (*AddMachinesResponse, error)
+	// EnlistMachine records an existing host. The caller then runs the script on it.
+	EnlistMachine(context.Context, *EnlistMachineRequest) (*EnlistMachineResponse, error)
 	RemoveMachines(context.Context, *RemoveMachinesRequest) (*RemoveMachinesResponse, error)
 	RetryMachines(context.Context, *RetryMachinesRequest) (*RetryMachinesResponse, error)
 	GetMachine(context.Context, *GetMachineRequest) (*GetMachineResponse, error)
@@ -157,6 +162,12 @@ func NewModelServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			httpClient,
 			baseURL+ModelServiceAddMachinesProcedure,
 			connect.WithSchema(modelServiceMethods.ByName("AddMachines")),
+			connect.WithClientOptions(opts...),
+		),
+		enlistMachine: connect.NewClient[EnlistMachineRequest, EnlistMachineResponse](
+			httpClient,
+			baseURL+ModelServiceEnlistMachineProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("EnlistMachine")),
 			connect.WithClientOptions(opts...),
 		),
 		removeMachines: connect.NewClient[RemoveMachinesRequest, RemoveMachinesResponse](
@@ -231,6 +242,7 @@ type modelServiceClient struct {
 	setModelPaused    *connect.Client[SetModelPausedRequest, SetModelPausedResponse]
 	emptyModel        *connect.Client[EmptyModelRequest, EmptyModelResponse]
 	addMachines       *connect.Client[AddMachinesRequest, AddMachinesResponse]
+	enlistMachine     *connect.Client[EnlistMachineRequest, EnlistMachineResponse]
 	removeMachines    *connect.Client[RemoveMachinesRequest, RemoveMachinesResponse]
 	retryMachines     *connect.Client[RetryMachinesRequest, RetryMachinesResponse]
 	getMachine        *connect.Client[GetMachineRequest, GetMachineResponse]
@@ -296,6 +308,15 @@ func (c *modelServiceClient) EmptyModel(ctx context.Context, req *EmptyModelRequ
 // AddMachines calls croft.v1.ModelService.AddMachines.
 func (c *modelServiceClient) AddMachines(ctx context.Context, req *AddMachinesRequest) (*AddMachinesResponse, error) {
 	response, err := c.addMachines.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// EnlistMachine calls croft.v1.ModelService.EnlistMachine.
+func (c *modelServiceClient) EnlistMachine(ctx context.Context, req *EnlistMachineRequest) (*EnlistMachineResponse, error) {
+	response, err := c.enlistMachine.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -404,6 +425,8 @@ type ModelServiceHandler interface {
 	// refuses a stack that has resources.
 	EmptyModel(context.Context, *EmptyModelRequest) (*EmptyModelResponse, error)
 	AddMachines(context.Context, *AddMachinesRequest) (*AddMachinesResponse, error)
+	// EnlistMachine records an existing host. The caller then runs the script on it.
+	EnlistMachine(context.Context, *EnlistMachineRequest) (*EnlistMachineResponse, error)
 	RemoveMachines(context.Context, *RemoveMachinesRequest) (*RemoveMachinesResponse, error)
 	RetryMachines(context.Context, *RetryMachinesRequest) (*RetryMachinesResponse, error)
 	GetMachine(context.Context, *GetMachineRequest) (*GetMachineResponse, error)
@@ -466,6 +489,12 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 		ModelServiceAddMachinesProcedure,
 		svc.AddMachines,
 		connect.WithSchema(modelServiceMethods.ByName("AddMachines")),
+		connect.WithHandlerOptions(opts...),
+	)
+	modelServiceEnlistMachineHandler := connect.NewUnaryHandlerSimple(
+		ModelServiceEnlistMachineProcedure,
+		svc.EnlistMachine,
+		connect.WithSchema(modelServiceMethods.ByName("EnlistMachine")),
 		connect.WithHandlerOptions(opts...),
 	)
 	modelServiceRemoveMachinesHandler := connect.NewUnaryHandlerSimple(
@@ -544,6 +573,8 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 			modelServiceEmptyModelHandler.ServeHTTP(w, r)
 		case ModelServiceAddMachinesProcedure:
 			modelServiceAddMachinesHandler.ServeHTTP(w, r)
+		case ModelServiceEnlistMachineProcedure:
+			modelServiceEnlistMachineHandler.ServeHTTP(w, r)
 		case ModelServiceRemoveMachinesProcedure:
 			modelServiceRemoveMachinesHandler.ServeHTTP(w, r)
 		case ModelServiceRetryMachinesProcedure:
@@ -599,6 +630,10 @@ func (UnimplementedModelServiceHandler) EmptyModel(context.Context, *EmptyModelR
 
 func (UnimplementedModelServiceHandler) AddMachines(context.Context, *AddMachinesRequest) (*AddMachinesResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.AddMachines is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) EnlistMachine(context.Context, *EnlistMachineRequest) (*EnlistMachineResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.EnlistMachine is not implemented"))
 }
 
 func (UnimplementedModelServiceHandler) RemoveMachines(context.Context, *RemoveMachinesRequest) (*RemoveMachinesResponse, error) {

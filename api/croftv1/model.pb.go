@@ -234,7 +234,11 @@ type Machine struct {
 	Agent       *Agent                 `protobuf:"bytes,10,opt,name=agent,proto3" json:"agent,omitempty"`
 	Instance    *Instance              `protobuf:"bytes,11,opt,name=instance,proto3" json:"instance,omitempty"`
 	// Set for a machine that a stack declares.
-	Stack         *string `protobuf:"bytes,12,opt,name=stack,proto3,oneof" json:"stack,omitempty"`
+	Stack *string `protobuf:"bytes,12,opt,name=stack,proto3,oneof" json:"stack,omitempty"`
+	// Those of its cloud's settings that it overrides.
+	Settings map[string]string `protobuf:"bytes,13,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Set for a host that a user enlisted.
+	Enlisted      *bool `protobuf:"varint,14,opt,name=enlisted,proto3,oneof" json:"enlisted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -351,6 +355,20 @@ func (x *Machine) GetStack() string {
 		return *x.Stack
 	}
 	return ""
+}
+
+func (x *Machine) GetSettings() map[string]string {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
+func (x *Machine) GetEnlisted() bool {
+	if x != nil && x.Enlisted != nil {
+		return *x.Enlisted
+	}
+	return false
 }
 
 type Agent struct {
@@ -1220,11 +1238,12 @@ type AddMachinesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
 	// A repeat with the same id returns the first result.
-	RequestId     string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
-	Count         int32  `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
-	Placement     string `protobuf:"bytes,4,opt,name=placement,proto3" json:"placement,omitempty"`
-	Constraints   string `protobuf:"bytes,5,opt,name=constraints,proto3" json:"constraints,omitempty"`
-	Base          string `protobuf:"bytes,6,opt,name=base,proto3" json:"base,omitempty"`
+	RequestId     string            `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Count         int32             `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	Placement     string            `protobuf:"bytes,4,opt,name=placement,proto3" json:"placement,omitempty"`
+	Constraints   string            `protobuf:"bytes,5,opt,name=constraints,proto3" json:"constraints,omitempty"`
+	Base          string            `protobuf:"bytes,6,opt,name=base,proto3" json:"base,omitempty"`
+	Settings      map[string]string `protobuf:"bytes,7,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1301,6 +1320,13 @@ func (x *AddMachinesRequest) GetBase() string {
 	return ""
 }
 
+func (x *AddMachinesRequest) GetSettings() map[string]string {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
 type AddMachinesResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Machines      []string               `protobuf:"bytes,1,rep,name=machines,proto3" json:"machines,omitempty"`
@@ -1345,6 +1371,146 @@ func (x *AddMachinesResponse) GetMachines() []string {
 	return nil
 }
 
+type EnlistMachineRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	// A repeat with the same id returns the first result.
+	RequestId string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// [USER@]HOST[:PORT].
+	Host string `protobuf:"bytes,3,opt,name=host,proto3" json:"host,omitempty"`
+	// The host's, as Go names them.
+	Os            string `protobuf:"bytes,4,opt,name=os,proto3" json:"os,omitempty"`
+	Arch          string `protobuf:"bytes,5,opt,name=arch,proto3" json:"arch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EnlistMachineRequest) Reset() {
+	*x = EnlistMachineRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EnlistMachineRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EnlistMachineRequest) ProtoMessage() {}
+
+func (x *EnlistMachineRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EnlistMachineRequest.ProtoReflect.Descriptor instead.
+func (*EnlistMachineRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *EnlistMachineRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *EnlistMachineRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *EnlistMachineRequest) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *EnlistMachineRequest) GetOs() string {
+	if x != nil {
+		return x.Os
+	}
+	return ""
+}
+
+func (x *EnlistMachineRequest) GetArch() string {
+	if x != nil {
+		return x.Arch
+	}
+	return ""
+}
+
+type EnlistMachineResponse struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Machine  string                 `protobuf:"bytes,1,opt,name=machine,proto3" json:"machine,omitempty"`
+	UserData string                 `protobuf:"bytes,2,opt,name=user_data,json=userData,proto3" json:"user_data,omitempty"`
+	// They mark the host as taken.
+	Tags          map[string]string `protobuf:"bytes,3,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EnlistMachineResponse) Reset() {
+	*x = EnlistMachineResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EnlistMachineResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EnlistMachineResponse) ProtoMessage() {}
+
+func (x *EnlistMachineResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EnlistMachineResponse.ProtoReflect.Descriptor instead.
+func (*EnlistMachineResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *EnlistMachineResponse) GetMachine() string {
+	if x != nil {
+		return x.Machine
+	}
+	return ""
+}
+
+func (x *EnlistMachineResponse) GetUserData() string {
+	if x != nil {
+		return x.UserData
+	}
+	return ""
+}
+
+func (x *EnlistMachineResponse) GetTags() map[string]string {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
 type RemoveMachinesRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
@@ -1358,7 +1524,7 @@ type RemoveMachinesRequest struct {
 
 func (x *RemoveMachinesRequest) Reset() {
 	*x = RemoveMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[21]
+	mi := &file_croft_v1_model_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1370,7 +1536,7 @@ func (x *RemoveMachinesRequest) String() string {
 func (*RemoveMachinesRequest) ProtoMessage() {}
 
 func (x *RemoveMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[21]
+	mi := &file_croft_v1_model_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1383,7 +1549,7 @@ func (x *RemoveMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveMachinesRequest.ProtoReflect.Descriptor instead.
 func (*RemoveMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{21}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RemoveMachinesRequest) GetModel() string {
@@ -1430,7 +1596,7 @@ type RemoveMachinesResponse struct {
 
 func (x *RemoveMachinesResponse) Reset() {
 	*x = RemoveMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[22]
+	mi := &file_croft_v1_model_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1442,7 +1608,7 @@ func (x *RemoveMachinesResponse) String() string {
 func (*RemoveMachinesResponse) ProtoMessage() {}
 
 func (x *RemoveMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[22]
+	mi := &file_croft_v1_model_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1455,7 +1621,7 @@ func (x *RemoveMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveMachinesResponse.ProtoReflect.Descriptor instead.
 func (*RemoveMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{22}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RemoveMachinesResponse) GetRemovals() []*Removal {
@@ -1480,7 +1646,7 @@ type Removal struct {
 
 func (x *Removal) Reset() {
 	*x = Removal{}
-	mi := &file_croft_v1_model_proto_msgTypes[23]
+	mi := &file_croft_v1_model_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1492,7 +1658,7 @@ func (x *Removal) String() string {
 func (*Removal) ProtoMessage() {}
 
 func (x *Removal) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[23]
+	mi := &file_croft_v1_model_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1505,7 +1671,7 @@ func (x *Removal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Removal.ProtoReflect.Descriptor instead.
 func (*Removal) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{23}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Removal) GetMachine() string {
@@ -1554,7 +1720,7 @@ type RetryMachinesRequest struct {
 
 func (x *RetryMachinesRequest) Reset() {
 	*x = RetryMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[24]
+	mi := &file_croft_v1_model_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1566,7 +1732,7 @@ func (x *RetryMachinesRequest) String() string {
 func (*RetryMachinesRequest) ProtoMessage() {}
 
 func (x *RetryMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[24]
+	mi := &file_croft_v1_model_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1579,7 +1745,7 @@ func (x *RetryMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryMachinesRequest.ProtoReflect.Descriptor instead.
 func (*RetryMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{24}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RetryMachinesRequest) GetModel() string {
@@ -1605,7 +1771,7 @@ type RetryMachinesResponse struct {
 
 func (x *RetryMachinesResponse) Reset() {
 	*x = RetryMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[25]
+	mi := &file_croft_v1_model_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1617,7 +1783,7 @@ func (x *RetryMachinesResponse) String() string {
 func (*RetryMachinesResponse) ProtoMessage() {}
 
 func (x *RetryMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[25]
+	mi := &file_croft_v1_model_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1630,7 +1796,7 @@ func (x *RetryMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryMachinesResponse.ProtoReflect.Descriptor instead.
 func (*RetryMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{25}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RetryMachinesResponse) GetMachines() []string {
@@ -1650,7 +1816,7 @@ type GetMachineRequest struct {
 
 func (x *GetMachineRequest) Reset() {
 	*x = GetMachineRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[26]
+	mi := &file_croft_v1_model_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1662,7 +1828,7 @@ func (x *GetMachineRequest) String() string {
 func (*GetMachineRequest) ProtoMessage() {}
 
 func (x *GetMachineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[26]
+	mi := &file_croft_v1_model_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1675,7 +1841,7 @@ func (x *GetMachineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{26}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *GetMachineRequest) GetModel() string {
@@ -1704,7 +1870,7 @@ type GetMachineResponse struct {
 
 func (x *GetMachineResponse) Reset() {
 	*x = GetMachineResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[27]
+	mi := &file_croft_v1_model_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1716,7 +1882,7 @@ func (x *GetMachineResponse) String() string {
 func (*GetMachineResponse) ProtoMessage() {}
 
 func (x *GetMachineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[27]
+	mi := &file_croft_v1_model_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1729,7 +1895,7 @@ func (x *GetMachineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{27}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetMachineResponse) GetMachine() *Machine {
@@ -1756,7 +1922,7 @@ type GetMachineHistoryRequest struct {
 
 func (x *GetMachineHistoryRequest) Reset() {
 	*x = GetMachineHistoryRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[28]
+	mi := &file_croft_v1_model_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1768,7 +1934,7 @@ func (x *GetMachineHistoryRequest) String() string {
 func (*GetMachineHistoryRequest) ProtoMessage() {}
 
 func (x *GetMachineHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[28]
+	mi := &file_croft_v1_model_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1781,7 +1947,7 @@ func (x *GetMachineHistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineHistoryRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{28}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetMachineHistoryRequest) GetModel() string {
@@ -1807,7 +1973,7 @@ type GetMachineHistoryResponse struct {
 
 func (x *GetMachineHistoryResponse) Reset() {
 	*x = GetMachineHistoryResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[29]
+	mi := &file_croft_v1_model_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1819,7 +1985,7 @@ func (x *GetMachineHistoryResponse) String() string {
 func (*GetMachineHistoryResponse) ProtoMessage() {}
 
 func (x *GetMachineHistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[29]
+	mi := &file_croft_v1_model_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1832,7 +1998,7 @@ func (x *GetMachineHistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineHistoryResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineHistoryResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{29}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetMachineHistoryResponse) GetHistory() []*Event {
@@ -1855,7 +2021,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_croft_v1_model_proto_msgTypes[30]
+	mi := &file_croft_v1_model_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1867,7 +2033,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[30]
+	mi := &file_croft_v1_model_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1880,7 +2046,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{30}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Event) GetTime() *timestamppb.Timestamp {
@@ -1921,7 +2087,7 @@ type GetMachineReportRequest struct {
 
 func (x *GetMachineReportRequest) Reset() {
 	*x = GetMachineReportRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[31]
+	mi := &file_croft_v1_model_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1933,7 +2099,7 @@ func (x *GetMachineReportRequest) String() string {
 func (*GetMachineReportRequest) ProtoMessage() {}
 
 func (x *GetMachineReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[31]
+	mi := &file_croft_v1_model_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1946,7 +2112,7 @@ func (x *GetMachineReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineReportRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineReportRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{31}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *GetMachineReportRequest) GetModel() string {
@@ -1972,7 +2138,7 @@ type GetMachineReportResponse struct {
 
 func (x *GetMachineReportResponse) Reset() {
 	*x = GetMachineReportResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[32]
+	mi := &file_croft_v1_model_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1984,7 +2150,7 @@ func (x *GetMachineReportResponse) String() string {
 func (*GetMachineReportResponse) ProtoMessage() {}
 
 func (x *GetMachineReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[32]
+	mi := &file_croft_v1_model_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1997,7 +2163,7 @@ func (x *GetMachineReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineReportResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineReportResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{32}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *GetMachineReportResponse) GetWorker() *Worker {
@@ -2018,7 +2184,7 @@ type ScalePoolRequest struct {
 
 func (x *ScalePoolRequest) Reset() {
 	*x = ScalePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[33]
+	mi := &file_croft_v1_model_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2030,7 +2196,7 @@ func (x *ScalePoolRequest) String() string {
 func (*ScalePoolRequest) ProtoMessage() {}
 
 func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[33]
+	mi := &file_croft_v1_model_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2043,7 +2209,7 @@ func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolRequest.ProtoReflect.Descriptor instead.
 func (*ScalePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{33}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ScalePoolRequest) GetModel() string {
@@ -2075,7 +2241,7 @@ type ScalePoolResponse struct {
 
 func (x *ScalePoolResponse) Reset() {
 	*x = ScalePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[34]
+	mi := &file_croft_v1_model_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2087,7 +2253,7 @@ func (x *ScalePoolResponse) String() string {
 func (*ScalePoolResponse) ProtoMessage() {}
 
 func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[34]
+	mi := &file_croft_v1_model_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2100,7 +2266,7 @@ func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolResponse.ProtoReflect.Descriptor instead.
 func (*ScalePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{34}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{36}
 }
 
 type RemovePoolRequest struct {
@@ -2113,7 +2279,7 @@ type RemovePoolRequest struct {
 
 func (x *RemovePoolRequest) Reset() {
 	*x = RemovePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[35]
+	mi := &file_croft_v1_model_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2125,7 +2291,7 @@ func (x *RemovePoolRequest) String() string {
 func (*RemovePoolRequest) ProtoMessage() {}
 
 func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[35]
+	mi := &file_croft_v1_model_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2138,7 +2304,7 @@ func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolRequest.ProtoReflect.Descriptor instead.
 func (*RemovePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{35}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *RemovePoolRequest) GetModel() string {
@@ -2164,7 +2330,7 @@ type RemovePoolResponse struct {
 
 func (x *RemovePoolResponse) Reset() {
 	*x = RemovePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[36]
+	mi := &file_croft_v1_model_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2176,7 +2342,7 @@ func (x *RemovePoolResponse) String() string {
 func (*RemovePoolResponse) ProtoMessage() {}
 
 func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[36]
+	mi := &file_croft_v1_model_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2189,7 +2355,7 @@ func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolResponse.ProtoReflect.Descriptor instead.
 func (*RemovePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{36}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *RemovePoolResponse) GetRemovals() []*Removal {
@@ -2210,7 +2376,7 @@ type HarvestRequest struct {
 
 func (x *HarvestRequest) Reset() {
 	*x = HarvestRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[37]
+	mi := &file_croft_v1_model_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2222,7 +2388,7 @@ func (x *HarvestRequest) String() string {
 func (*HarvestRequest) ProtoMessage() {}
 
 func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[37]
+	mi := &file_croft_v1_model_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2235,7 +2401,7 @@ func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestRequest.ProtoReflect.Descriptor instead.
 func (*HarvestRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{37}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *HarvestRequest) GetModel() string {
@@ -2264,7 +2430,7 @@ type HarvestResponse struct {
 
 func (x *HarvestResponse) Reset() {
 	*x = HarvestResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[38]
+	mi := &file_croft_v1_model_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2276,7 +2442,7 @@ func (x *HarvestResponse) String() string {
 func (*HarvestResponse) ProtoMessage() {}
 
 func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[38]
+	mi := &file_croft_v1_model_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2289,7 +2455,7 @@ func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestResponse.ProtoReflect.Descriptor instead.
 func (*HarvestResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{38}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *HarvestResponse) GetStrays() []*LooseInstance {
@@ -2317,7 +2483,7 @@ func (x *HarvestResponse) GetUnswept() map[string]string {
 type LooseInstance struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// "cloud", or HOST/TYPE for a container.
+	// "cloud", "enlisted", or HOST/TYPE for a container.
 	Owner   string                 `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
 	Machine string                 `protobuf:"bytes,3,opt,name=machine,proto3" json:"machine,omitempty"`
 	Since   *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
@@ -2330,7 +2496,7 @@ type LooseInstance struct {
 
 func (x *LooseInstance) Reset() {
 	*x = LooseInstance{}
-	mi := &file_croft_v1_model_proto_msgTypes[39]
+	mi := &file_croft_v1_model_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2342,7 +2508,7 @@ func (x *LooseInstance) String() string {
 func (*LooseInstance) ProtoMessage() {}
 
 func (x *LooseInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[39]
+	mi := &file_croft_v1_model_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2355,7 +2521,7 @@ func (x *LooseInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LooseInstance.ProtoReflect.Descriptor instead.
 func (*LooseInstance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{39}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *LooseInstance) GetId() string {
@@ -2410,7 +2576,7 @@ type DestroyInstancesRequest struct {
 
 func (x *DestroyInstancesRequest) Reset() {
 	*x = DestroyInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[40]
+	mi := &file_croft_v1_model_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2422,7 +2588,7 @@ func (x *DestroyInstancesRequest) String() string {
 func (*DestroyInstancesRequest) ProtoMessage() {}
 
 func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[40]
+	mi := &file_croft_v1_model_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2435,7 +2601,7 @@ func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesRequest.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{40}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *DestroyInstancesRequest) GetModel() string {
@@ -2460,7 +2626,7 @@ type DestroyInstancesResponse struct {
 
 func (x *DestroyInstancesResponse) Reset() {
 	*x = DestroyInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[41]
+	mi := &file_croft_v1_model_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2472,7 +2638,7 @@ func (x *DestroyInstancesResponse) String() string {
 func (*DestroyInstancesResponse) ProtoMessage() {}
 
 func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[41]
+	mi := &file_croft_v1_model_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2485,7 +2651,7 @@ func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesResponse.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{41}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{43}
 }
 
 type ForgetInstancesRequest struct {
@@ -2498,7 +2664,7 @@ type ForgetInstancesRequest struct {
 
 func (x *ForgetInstancesRequest) Reset() {
 	*x = ForgetInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[42]
+	mi := &file_croft_v1_model_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2510,7 +2676,7 @@ func (x *ForgetInstancesRequest) String() string {
 func (*ForgetInstancesRequest) ProtoMessage() {}
 
 func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[42]
+	mi := &file_croft_v1_model_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2523,7 +2689,7 @@ func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesRequest.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{42}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ForgetInstancesRequest) GetModel() string {
@@ -2548,7 +2714,7 @@ type ForgetInstancesResponse struct {
 
 func (x *ForgetInstancesResponse) Reset() {
 	*x = ForgetInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[43]
+	mi := &file_croft_v1_model_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2560,7 +2726,7 @@ func (x *ForgetInstancesResponse) String() string {
 func (*ForgetInstancesResponse) ProtoMessage() {}
 
 func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[43]
+	mi := &file_croft_v1_model_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2573,7 +2739,7 @@ func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesResponse.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{43}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{45}
 }
 
 var File_croft_v1_model_proto protoreflect.FileDescriptor
@@ -2597,7 +2763,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x05ready\x18\x03 \x01(\x05R\x05ready\x12\x1a\n" +
 	"\boutdated\x18\x04 \x01(\x05R\boutdated\x12\x16\n" +
 	"\x06status\x18\x05 \x01(\tR\x06status\x12\x18\n" +
-	"\amessage\x18\x06 \x01(\tR\amessage\"\x81\x03\n" +
+	"\amessage\x18\x06 \x01(\tR\amessage\"\xa9\x04\n" +
 	"\aMachine\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x17\n" +
@@ -2611,10 +2777,16 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x05agent\x18\n" +
 	" \x01(\v2\x0f.croft.v1.AgentR\x05agent\x12.\n" +
 	"\binstance\x18\v \x01(\v2\x12.croft.v1.InstanceR\binstance\x12\x19\n" +
-	"\x05stack\x18\f \x01(\tH\x02R\x05stack\x88\x01\x01B\a\n" +
+	"\x05stack\x18\f \x01(\tH\x02R\x05stack\x88\x01\x01\x12;\n" +
+	"\bsettings\x18\r \x03(\v2\x1f.croft.v1.Machine.SettingsEntryR\bsettings\x12\x1f\n" +
+	"\benlisted\x18\x0e \x01(\bH\x03R\benlisted\x88\x01\x01\x1a;\n" +
+	"\rSettingsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\a\n" +
 	"\x05_hostB\a\n" +
 	"\x05_poolB\b\n" +
-	"\x06_stack\"\xa3\x01\n" +
+	"\x06_stackB\v\n" +
+	"\t_enlisted\"\xa3\x01\n" +
 	"\x05Agent\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x120\n" +
@@ -2676,7 +2848,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x11EmptyModelRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\"\x14\n" +
-	"\x12EmptyModelResponse\"\xb3\x01\n" +
+	"\x12EmptyModelResponse\"\xb8\x02\n" +
 	"\x12AddMachinesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1d\n" +
 	"\n" +
@@ -2684,9 +2856,27 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x05count\x18\x03 \x01(\x05R\x05count\x12\x1c\n" +
 	"\tplacement\x18\x04 \x01(\tR\tplacement\x12 \n" +
 	"\vconstraints\x18\x05 \x01(\tR\vconstraints\x12\x12\n" +
-	"\x04base\x18\x06 \x01(\tR\x04base\"1\n" +
+	"\x04base\x18\x06 \x01(\tR\x04base\x12F\n" +
+	"\bsettings\x18\a \x03(\v2*.croft.v1.AddMachinesRequest.SettingsEntryR\bsettings\x1a;\n" +
+	"\rSettingsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"1\n" +
 	"\x13AddMachinesResponse\x12\x1a\n" +
-	"\bmachines\x18\x01 \x03(\tR\bmachines\"\x9d\x01\n" +
+	"\bmachines\x18\x01 \x03(\tR\bmachines\"\x83\x01\n" +
+	"\x14EnlistMachineRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x02 \x01(\tR\trequestId\x12\x12\n" +
+	"\x04host\x18\x03 \x01(\tR\x04host\x12\x0e\n" +
+	"\x02os\x18\x04 \x01(\tR\x02os\x12\x12\n" +
+	"\x04arch\x18\x05 \x01(\tR\x04arch\"\xcb\x01\n" +
+	"\x15EnlistMachineResponse\x12\x18\n" +
+	"\amachine\x18\x01 \x01(\tR\amachine\x12 \n" +
+	"\tuser_data\x18\x02 \x01(\tB\x03\x80\x01\x01R\buserData\x12=\n" +
+	"\x04tags\x18\x03 \x03(\v2).croft.v1.EnlistMachineResponse.TagsEntryR\x04tags\x1a7\n" +
+	"\tTagsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9d\x01\n" +
 	"\x15RemoveMachinesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1a\n" +
 	"\bmachines\x18\x02 \x03(\tR\bmachines\x12\x14\n" +
@@ -2762,8 +2952,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x16ForgetInstancesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1c\n" +
 	"\tinstances\x18\x02 \x03(\tR\tinstances\"\x19\n" +
-	"\x17ForgetInstancesResponse2\xe1\n" +
-	"\n" +
+	"\x17ForgetInstancesResponse2\xb3\v\n" +
 	"\fModelService\x12D\n" +
 	"\tGetStatus\x12\x1a.croft.v1.GetStatusRequest\x1a\x1b.croft.v1.GetStatusResponse\x12L\n" +
 	"\vWatchStatus\x12\x1c.croft.v1.WatchStatusRequest\x1a\x1d.croft.v1.WatchStatusResponse0\x01\x12S\n" +
@@ -2772,7 +2961,8 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x0eSetModelPaused\x12\x1f.croft.v1.SetModelPausedRequest\x1a .croft.v1.SetModelPausedResponse\x12G\n" +
 	"\n" +
 	"EmptyModel\x12\x1b.croft.v1.EmptyModelRequest\x1a\x1c.croft.v1.EmptyModelResponse\x12J\n" +
-	"\vAddMachines\x12\x1c.croft.v1.AddMachinesRequest\x1a\x1d.croft.v1.AddMachinesResponse\x12S\n" +
+	"\vAddMachines\x12\x1c.croft.v1.AddMachinesRequest\x1a\x1d.croft.v1.AddMachinesResponse\x12P\n" +
+	"\rEnlistMachine\x12\x1e.croft.v1.EnlistMachineRequest\x1a\x1f.croft.v1.EnlistMachineResponse\x12S\n" +
 	"\x0eRemoveMachines\x12\x1f.croft.v1.RemoveMachinesRequest\x1a .croft.v1.RemoveMachinesResponse\x12P\n" +
 	"\rRetryMachines\x12\x1e.croft.v1.RetryMachinesRequest\x1a\x1f.croft.v1.RetryMachinesResponse\x12G\n" +
 	"\n" +
@@ -2798,7 +2988,7 @@ func file_croft_v1_model_proto_rawDescGZIP() []byte {
 	return file_croft_v1_model_proto_rawDescData
 }
 
-var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
+var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 53)
 var file_croft_v1_model_proto_goTypes = []any{
 	(*Model)(nil),                     // 0: croft.v1.Model
 	(*Pool)(nil),                      // 1: croft.v1.Pool
@@ -2821,99 +3011,109 @@ var file_croft_v1_model_proto_goTypes = []any{
 	(*EmptyModelResponse)(nil),        // 18: croft.v1.EmptyModelResponse
 	(*AddMachinesRequest)(nil),        // 19: croft.v1.AddMachinesRequest
 	(*AddMachinesResponse)(nil),       // 20: croft.v1.AddMachinesResponse
-	(*RemoveMachinesRequest)(nil),     // 21: croft.v1.RemoveMachinesRequest
-	(*RemoveMachinesResponse)(nil),    // 22: croft.v1.RemoveMachinesResponse
-	(*Removal)(nil),                   // 23: croft.v1.Removal
-	(*RetryMachinesRequest)(nil),      // 24: croft.v1.RetryMachinesRequest
-	(*RetryMachinesResponse)(nil),     // 25: croft.v1.RetryMachinesResponse
-	(*GetMachineRequest)(nil),         // 26: croft.v1.GetMachineRequest
-	(*GetMachineResponse)(nil),        // 27: croft.v1.GetMachineResponse
-	(*GetMachineHistoryRequest)(nil),  // 28: croft.v1.GetMachineHistoryRequest
-	(*GetMachineHistoryResponse)(nil), // 29: croft.v1.GetMachineHistoryResponse
-	(*Event)(nil),                     // 30: croft.v1.Event
-	(*GetMachineReportRequest)(nil),   // 31: croft.v1.GetMachineReportRequest
-	(*GetMachineReportResponse)(nil),  // 32: croft.v1.GetMachineReportResponse
-	(*ScalePoolRequest)(nil),          // 33: croft.v1.ScalePoolRequest
-	(*ScalePoolResponse)(nil),         // 34: croft.v1.ScalePoolResponse
-	(*RemovePoolRequest)(nil),         // 35: croft.v1.RemovePoolRequest
-	(*RemovePoolResponse)(nil),        // 36: croft.v1.RemovePoolResponse
-	(*HarvestRequest)(nil),            // 37: croft.v1.HarvestRequest
-	(*HarvestResponse)(nil),           // 38: croft.v1.HarvestResponse
-	(*LooseInstance)(nil),             // 39: croft.v1.LooseInstance
-	(*DestroyInstancesRequest)(nil),   // 40: croft.v1.DestroyInstancesRequest
-	(*DestroyInstancesResponse)(nil),  // 41: croft.v1.DestroyInstancesResponse
-	(*ForgetInstancesRequest)(nil),    // 42: croft.v1.ForgetInstancesRequest
-	(*ForgetInstancesResponse)(nil),   // 43: croft.v1.ForgetInstancesResponse
-	nil,                               // 44: croft.v1.Worker.GaugesEntry
-	nil,                               // 45: croft.v1.GetModelConfigResponse.ValuesEntry
-	nil,                               // 46: croft.v1.SetModelConfigRequest.ValuesEntry
-	nil,                               // 47: croft.v1.HarvestResponse.UnsweptEntry
-	(*timestamppb.Timestamp)(nil),     // 48: google.protobuf.Timestamp
+	(*EnlistMachineRequest)(nil),      // 21: croft.v1.EnlistMachineRequest
+	(*EnlistMachineResponse)(nil),     // 22: croft.v1.EnlistMachineResponse
+	(*RemoveMachinesRequest)(nil),     // 23: croft.v1.RemoveMachinesRequest
+	(*RemoveMachinesResponse)(nil),    // 24: croft.v1.RemoveMachinesResponse
+	(*Removal)(nil),                   // 25: croft.v1.Removal
+	(*RetryMachinesRequest)(nil),      // 26: croft.v1.RetryMachinesRequest
+	(*RetryMachinesResponse)(nil),     // 27: croft.v1.RetryMachinesResponse
+	(*GetMachineRequest)(nil),         // 28: croft.v1.GetMachineRequest
+	(*GetMachineResponse)(nil),        // 29: croft.v1.GetMachineResponse
+	(*GetMachineHistoryRequest)(nil),  // 30: croft.v1.GetMachineHistoryRequest
+	(*GetMachineHistoryResponse)(nil), // 31: croft.v1.GetMachineHistoryResponse
+	(*Event)(nil),                     // 32: croft.v1.Event
+	(*GetMachineReportRequest)(nil),   // 33: croft.v1.GetMachineReportRequest
+	(*GetMachineReportResponse)(nil),  // 34: croft.v1.GetMachineReportResponse
+	(*ScalePoolRequest)(nil),          // 35: croft.v1.ScalePoolRequest
+	(*ScalePoolResponse)(nil),         // 36: croft.v1.ScalePoolResponse
+	(*RemovePoolRequest)(nil),         // 37: croft.v1.RemovePoolRequest
+	(*RemovePoolResponse)(nil),        // 38: croft.v1.RemovePoolResponse
+	(*HarvestRequest)(nil),            // 39: croft.v1.HarvestRequest
+	(*HarvestResponse)(nil),           // 40: croft.v1.HarvestResponse
+	(*LooseInstance)(nil),             // 41: croft.v1.LooseInstance
+	(*DestroyInstancesRequest)(nil),   // 42: croft.v1.DestroyInstancesRequest
+	(*DestroyInstancesResponse)(nil),  // 43: croft.v1.DestroyInstancesResponse
+	(*ForgetInstancesRequest)(nil),    // 44: croft.v1.ForgetInstancesRequest
+	(*ForgetInstancesResponse)(nil),   // 45: croft.v1.ForgetInstancesResponse
+	nil,                               // 46: croft.v1.Machine.SettingsEntry
+	nil,                               // 47: croft.v1.Worker.GaugesEntry
+	nil,                               // 48: croft.v1.GetModelConfigResponse.ValuesEntry
+	nil,                               // 49: croft.v1.SetModelConfigRequest.ValuesEntry
+	nil,                               // 50: croft.v1.AddMachinesRequest.SettingsEntry
+	nil,                               // 51: croft.v1.EnlistMachineResponse.TagsEntry
+	nil,                               // 52: croft.v1.HarvestResponse.UnsweptEntry
+	(*timestamppb.Timestamp)(nil),     // 53: google.protobuf.Timestamp
 }
 var file_croft_v1_model_proto_depIdxs = []int32{
-	48, // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
+	53, // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
 	3,  // 1: croft.v1.Machine.agent:type_name -> croft.v1.Agent
 	4,  // 2: croft.v1.Machine.instance:type_name -> croft.v1.Instance
-	48, // 3: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
-	48, // 4: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
-	0,  // 5: croft.v1.Status.model:type_name -> croft.v1.Model
-	1,  // 6: croft.v1.Status.pools:type_name -> croft.v1.Pool
-	2,  // 7: croft.v1.Status.machines:type_name -> croft.v1.Machine
-	44, // 8: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
-	6,  // 9: croft.v1.Worker.workers:type_name -> croft.v1.Worker
-	5,  // 10: croft.v1.GetStatusResponse.status:type_name -> croft.v1.Status
-	5,  // 11: croft.v1.WatchStatusResponse.status:type_name -> croft.v1.Status
-	45, // 12: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
-	46, // 13: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
-	23, // 14: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
-	2,  // 15: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
-	30, // 16: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
-	48, // 17: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
-	6,  // 18: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
-	23, // 19: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
-	39, // 20: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
-	39, // 21: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
-	47, // 22: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
-	48, // 23: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
-	7,  // 24: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
-	9,  // 25: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
-	11, // 26: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
-	13, // 27: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
-	15, // 28: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
-	17, // 29: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
-	19, // 30: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
-	21, // 31: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
-	24, // 32: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
-	26, // 33: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
-	28, // 34: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
-	31, // 35: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
-	33, // 36: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
-	35, // 37: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
-	37, // 38: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
-	40, // 39: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
-	42, // 40: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
-	8,  // 41: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
-	10, // 42: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
-	12, // 43: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
-	14, // 44: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
-	16, // 45: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
-	18, // 46: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
-	20, // 47: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
-	22, // 48: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
-	25, // 49: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
-	27, // 50: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
-	29, // 51: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
-	32, // 52: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
-	34, // 53: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
-	36, // 54: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
-	38, // 55: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
-	41, // 56: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
-	43, // 57: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
-	41, // [41:58] is the sub-list for method output_type
-	24, // [24:41] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	46, // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
+	53, // 4: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
+	53, // 5: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
+	0,  // 6: croft.v1.Status.model:type_name -> croft.v1.Model
+	1,  // 7: croft.v1.Status.pools:type_name -> croft.v1.Pool
+	2,  // 8: croft.v1.Status.machines:type_name -> croft.v1.Machine
+	47, // 9: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
+	6,  // 10: croft.v1.Worker.workers:type_name -> croft.v1.Worker
+	5,  // 11: croft.v1.GetStatusResponse.status:type_name -> croft.v1.Status
+	5,  // 12: croft.v1.WatchStatusResponse.status:type_name -> croft.v1.Status
+	48, // 13: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
+	49, // 14: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
+	50, // 15: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
+	51, // 16: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
+	25, // 17: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
+	2,  // 18: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
+	32, // 19: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
+	53, // 20: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
+	6,  // 21: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
+	25, // 22: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
+	41, // 23: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
+	41, // 24: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
+	52, // 25: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
+	53, // 26: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
+	7,  // 27: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
+	9,  // 28: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
+	11, // 29: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
+	13, // 30: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
+	15, // 31: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
+	17, // 32: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
+	19, // 33: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
+	21, // 34: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
+	23, // 35: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
+	26, // 36: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
+	28, // 37: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
+	30, // 38: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
+	33, // 39: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
+	35, // 40: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
+	37, // 41: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
+	39, // 42: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
+	42, // 43: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
+	44, // 44: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
+	8,  // 45: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
+	10, // 46: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
+	12, // 47: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
+	14, // 48: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
+	16, // 49: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
+	18, // 50: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
+	20, // 51: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
+	22, // 52: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
+	24, // 53: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
+	27, // 54: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
+	29, // 55: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
+	31, // 56: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
+	34, // 57: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
+	36, // 58: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
+	38, // 59: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
+	40, // 60: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
+	43, // 61: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
+	45, // 62: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
+	45, // [45:63] is the sub-list for method output_type
+	27, // [27:45] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_model_proto_init() }
@@ -2928,7 +3128,7 @@ func file_croft_v1_model_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_model_proto_rawDesc), len(file_croft_v1_model_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   48,
+			NumMessages:   53,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

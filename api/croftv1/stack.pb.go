@@ -749,10 +749,12 @@ type Stack struct {
 	Unrecorded    []*Unrecorded `protobuf:"bytes,7,rep,name=unrecorded,proto3" json:"unrecorded,omitempty"`
 	Engine        string        `protobuf:"bytes,8,opt,name=engine,proto3" json:"engine,omitempty"`
 	// Only the names.
-	Env           []string               `protobuf:"bytes,9,rep,name=env,proto3" json:"env,omitempty"`
-	Credentials   []string               `protobuf:"bytes,10,rep,name=credentials,proto3" json:"credentials,omitempty"`
-	ExecutorTags  map[string]string      `protobuf:"bytes,11,rep,name=executor_tags,json=executorTags,proto3" json:"executor_tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Created       *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=created,proto3" json:"created,omitempty"`
+	Env          []string               `protobuf:"bytes,9,rep,name=env,proto3" json:"env,omitempty"`
+	Credentials  []string               `protobuf:"bytes,10,rep,name=credentials,proto3" json:"credentials,omitempty"`
+	ExecutorTags map[string]string      `protobuf:"bytes,11,rep,name=executor_tags,json=executorTags,proto3" json:"executor_tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Created      *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=created,proto3" json:"created,omitempty"`
+	// Set if the stack is an instance of the model's cloud: the machine that it was made for.
+	Machine       *string `protobuf:"bytes,13,opt,name=machine,proto3,oneof" json:"machine,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -869,6 +871,13 @@ func (x *Stack) GetCreated() *timestamppb.Timestamp {
 		return x.Created
 	}
 	return nil
+}
+
+func (x *Stack) GetMachine() string {
+	if x != nil && x.Machine != nil {
+		return *x.Machine
+	}
+	return ""
 }
 
 type Resource struct {
@@ -2719,7 +2728,7 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a?\n" +
 	"\x11ExecutorTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xee\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x99\x04\n" +
 	"\x05Stack\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\tR\x06status\x12\x1a\n" +
@@ -2735,10 +2744,13 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\vcredentials\x18\n" +
 	" \x03(\tR\vcredentials\x12F\n" +
 	"\rexecutor_tags\x18\v \x03(\v2!.croft.v1.Stack.ExecutorTagsEntryR\fexecutorTags\x124\n" +
-	"\acreated\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x1a?\n" +
+	"\acreated\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x12\x1d\n" +
+	"\amachine\x18\r \x01(\tH\x00R\amachine\x88\x01\x01\x1a?\n" +
 	"\x11ExecutorTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"N\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\n" +
+	"\n" +
+	"\b_machine\"N\n" +
 	"\bResource\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
@@ -3029,6 +3041,7 @@ func file_croft_v1_stack_proto_init() {
 		return
 	}
 	file_croft_v1_job_proto_init()
+	file_croft_v1_stack_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -23,7 +23,8 @@ func (agentService) Join(context.Context, *croftv1.JoinRequest) (*croftv1.JoinRe
 func (agentService) GetSelf(ctx context.Context, _ *croftv1.GetSelfRequest) (*croftv1.GetSelfResponse, error) {
 	self, err := callingAgent(ctx).Self(ctx)
 	return &croftv1.GetSelfResponse{
-		Machine: wire.EncodeRecord(self.Machine), Containers: int32(self.Containers), ContainerTypes: text.Strings(self.ContainerTypes),
+		Machine: wire.EncodeRecord(self.Machine), Uninstall: self.Uninstall,
+		Containers: int32(self.Containers), ContainerTypes: text.Strings(self.ContainerTypes),
 	}, err
 }
 

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/juju/errors"
 
@@ -28,7 +29,11 @@ func (s controllerService) Apply(ctx context.Context, r *croftv1.ApplyRequest) (
 		return nil, err
 	}
 	applied, err := s.config.State.Apply(ctx, f, options)
-	return &croftv1.ApplyResponse{Committed: applied.Committed, Changes: wire.Each(applied.Changes, func(c fleet.Change) *croftv1.FleetChange {
+	var warning string
+	if slices.ContainsFunc(applied.Changes, func(c fleet.Change) bool { return c.Kind == fleet.KindCloud }) {
+		warning = s.reachWarning(f.Cloud)
+	}
+	return &croftv1.ApplyResponse{Committed: applied.Committed, Warning: warning, Changes: wire.Each(applied.Changes, func(c fleet.Change) *croftv1.FleetChange {
 		return &croftv1.FleetChange{
 			Action: string(c.Action), Kind: string(c.Kind), Name: c.Name, Replaces: c.Replaces, Destroys: c.Destroys, Detail: c.Detail,
 		}
@@ -53,11 +58,11 @@ func (s *Server) decodeFleet(in *croftv1.Fleet) (f fleet.Fleet, err error) {
 
 func decodePool(in *croftv1.PoolSpec) (pool fleet.Pool, err error) {
 	pool.Name, pool.Count, pool.Counted = in.GetName(), int(in.GetCount()), in.Count != nil
-	if pool.Spec, err = wire.DecodeSpec(in.GetConstraints(), in.GetBase()); err != nil {
+	if pool.Spec, err = wire.DecodeSpec(in); err != nil {
 		return pool, err
 	}
 	pool.Containers, err = wire.TryEach(in.GetContainers(), func(c *croftv1.ContainerSpec) (model.Containers, error) {
-		spec, err := wire.DecodeSpec(c.GetConstraints(), c.GetBase())
+		spec, err := wire.DecodeSpec(c)
 		return model.Containers{Count: int(c.GetCount()), Type: machine.ContainerType(c.GetType()), Spec: spec}, err
 	})
 	return pool, err

@@ -41,8 +41,9 @@ func (s agentService) Attend(ctx context.Context, stream *attendStream) error {
 	var silentBeats time.Duration
 	var reportID uint64
 	reports := map[uint64]chan<- *croftv1.Worker{}
+	addresses := s.config.Addresses
 	for {
-		event := &croftv1.AttendResponse{}
+		event := &croftv1.AttendResponse{Addresses: addresses}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -79,6 +80,7 @@ func (s agentService) Attend(ctx context.Context, stream *attendStream) error {
 		if err := stream.Send(event); err != nil {
 			return errors.Trace(err)
 		}
+		addresses = nil
 	}
 }
 

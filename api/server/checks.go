@@ -39,9 +39,7 @@ func (s *Server) open(cloud model.Cloud, secrets model.Secrets, m model.Model) (
 	environ, err := provider.Open(environs.OpenParams{
 		Config: environs.Config{Settings: cloud.Settings, Secrets: secrets, Model: m.Config},
 		Owner:  provision.OwnerTags(s.config.State.ControllerUUID(), m.UUID, machine.CloudOwner),
-		Dir:    provider.Describe().Dir(s.config.InstancesDir), Logger: s.config.Logger,
-
-		AgentBinary: func() (string, error) { return "", errors.New("a check starts no agent") },
+		Dir:    provider.Describe().Dir(s.config.InstancesDir), AgentBinary: s.config.Binaries.Path, Logger: s.config.Logger,
 	})
 	if err != nil {
 		return nil, invalid(errors.New(launch.Scrub(err.Error(), secrets.Values()...)))
@@ -71,7 +69,7 @@ func (s *Server) checkCloud(ctx context.Context, cloud model.Cloud) (fixed []str
 		return nil, invalid(err)
 	}
 	for _, setting := range description.Settings {
-		if program := cloud.Settings[setting.Name]; setting.Program && program != "" {
+		if program := cloud.Settings[setting.Name]; setting.Refers == environs.Program && program != "" {
 			if _, err := exec.LookPath(program); err != nil {
 				return nil, invalid(errors.Errorf("the controller cannot run %s=%s: %v", setting.Name, program, errors.Unwrap(err)))
 			}
@@ -148,7 +146,7 @@ func (s *Server) checkSamePlace(ctx context.Context, cloud model.Cloud, secrets 
 			return err
 		}
 		listed, err := ask(ctx, cloudPatience, environ.Instances)
-		if err != nil {
+		if err != nil && !errors.HasType[*environs.Unlisted](err) {
 			return conflictf("with it, the cloud cannot list the instances of model %q: %s; %s", m.Name, launch.Scrub(err.Error(), secrets.Values()...), wayOut)
 		}
 		slices.Sort(expected)
@@ -169,21 +167,32 @@ func ask[T any](ctx context.Context, patience time.Duration, call func(context.C
 
 // A specChecker checks what is asked of the machines of one cloud.
 type specChecker struct {
+	server  *Server
 	cloud   model.Cloud
 	environ environs.Environ
 }
 
 func (s *Server) newSpecChecker(ctx context.Context, cloud model.Cloud, m model.Model) (specChecker, error) {
 	environ, _, err := s.look(ctx, cloud, m)
-	return specChecker{cloud: cloud, environ: environ}, err
+	return specChecker{server: s, cloud: cloud, environ: environ}, err
 }
 
 // check refuses what the cloud could never start. Zone is that of the placement.
 func (c specChecker) check(ctx context.Context, spec machine.Spec, zone string) error {
+	provider, err := c.server.config.Providers.Cloud(c.cloud.Type)
+	if err != nil {
+		return err
+	}
+	if err := provider.Describe().CheckOverrides(spec.Settings); err != nil {
+		return invalid(err)
+	}
 	if checker, ok := c.environ.(environs.Checker); ok {
 		if err := checker.Check(spec); err != nil {
 			return invalid(errors.Annotatef(err, "cloud %q", c.cloud.Name))
 		}
+	}
+	if err := c.server.checkAgent(spec.Constraints.Arch); err != nil {
+		return err
 	}
 	wanted := spec.Constraints.Zones
 	if zone != "" {
@@ -191,7 +200,6 @@ func (c specChecker) check(ctx context.Context, spec machine.Spec, zone string) 
 	}
 	var zones []string
 	if broker, ok := c.environ.(environs.Zoned); ok && len(wanted) > 0 {
-		var err error
 		if zones, err = ask(ctx, zonesPatience, broker.Zones); err != nil {
 			return nil //nolint:nilerr // the provisioner asks again, and status shows what it hears
 		}
@@ -210,13 +218,17 @@ func (s *Server) checkContainers(kind machine.ContainerType, spec machine.Spec, 
 	if kind == "" {
 		kind = m.Config.DefaultContainerType
 	}
-	if _, err := s.config.Providers.Container(kind); err != nil {
+	provider, err := s.config.Providers.Container(kind)
+	if err != nil {
 		return err
 	}
-	environ, err := s.open(model.Cloud{Type: model.CloudType(kind)}, nil, m)
-	if _, zoned := environ.(environs.Zoned); err == nil && !zoned && len(spec.Constraints.Zones) > 0 {
+	if err := provider.Describe().CheckOverrides(spec.Settings); err != nil {
+		return invalid(err)
+	}
+	if len(spec.Constraints.Zones) > 0 {
 		return invalid(errors.Errorf("containers of type %s have no zones: they are where their host is", kind))
 	}
+	environ, err := s.open(model.Cloud{Type: model.CloudType(kind)}, nil, m)
 	if checker, ok := environ.(environs.Checker); ok {
 		// The architecture is that of the host, which may not be this one's.
 		spec.Constraints.Arch = ""

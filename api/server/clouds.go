@@ -27,20 +27,24 @@ func (s controllerService) ListCloudTypes(context.Context, *croftv1.ListCloudTyp
 		all = append(all, &croftv1.CloudType{
 			Type: string(d.Type), Containers: d.Containers, OpenSettings: d.OpenSettings,
 			Settings: wire.Each(d.Settings, func(s environs.Setting) *croftv1.CloudSetting {
-				return &croftv1.CloudSetting{Name: s.Name, Description: s.Doc, Required: s.Required, Default: s.Default, Fixed: s.Fixed}
+				return &croftv1.CloudSetting{Name: s.Name, Description: s.Doc, Required: s.Required, Default: s.Default, Fixed: s.Fixed, Overridable: s.Overridable}
 			}),
 		})
 	}
 	return &croftv1.ListCloudTypesResponse{Types: all}, nil
 }
 
-// reachWarning says so if no instance of a type of cloud could reach this controller.
-func (s *Server) reachWarning(kind model.CloudType) string {
+// reachWarning says so if no instance of a cloud could reach this controller.
+func (s *Server) reachWarning(cloud model.Cloud) string {
 	elsewhere := func(address string) bool {
 		host, _, _ := net.SplitHostPort(address)
 		return host != "localhost" && !net.ParseIP(host).IsLoopback()
 	}
-	if provider, err := s.config.Providers.Cloud(kind); err != nil || !provider.Describe().Remote || slices.ContainsFunc(s.config.Addresses, elsewhere) {
+	provider, err := s.config.Providers.Cloud(cloud.Type)
+	if err != nil || slices.ContainsFunc(s.config.Addresses, elsewhere) {
+		return ""
+	}
+	if remote := provider.Describe().Remote; remote == nil || !remote(cloud.Settings) {
 		return ""
 	}
 	return fmt.Sprintf("its machines are told to dial %s, which no other host can; before you add any, run: "+
@@ -52,7 +56,7 @@ func (s controllerService) AddCloud(ctx context.Context, r *croftv1.AddCloudRequ
 	if _, err := s.checkNewCloud(ctx, cloud); err != nil {
 		return nil, err
 	}
-	return &croftv1.AddCloudResponse{Warning: s.reachWarning(cloud.Type)}, s.config.State.AddCloud(ctx, state.RequestID(r.GetRequestId()), cloud)
+	return &croftv1.AddCloudResponse{Warning: s.reachWarning(cloud)}, s.config.State.AddCloud(ctx, state.RequestID(r.GetRequestId()), cloud)
 }
 
 func (s controllerService) ListClouds(ctx context.Context, _ *croftv1.ListCloudsRequest) (*croftv1.ListCloudsResponse, error) {

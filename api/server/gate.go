@@ -59,13 +59,15 @@ func allowed(procedure string) caller {
 // streams are the calls that a token could keep open.
 var streams = map[string]bool{
 	croftv1.ModelServiceWatchStatusProcedure: true, croftv1.JobServiceWatchJobProcedure: true, croftv1.ExecutorServiceServeProcedure: true,
+	croftv1.ControllerServiceCheckCloudProcedure: true,
 }
 
 var roles = map[access.Role]caller{access.Admin: admin, access.Executor: executor}
 
 func sizeLimit(procedure string) int {
 	switch procedure {
-	case croftv1.StackServicePushTemplateProcedure, croftv1.StackServicePushStateProcedure, croftv1.DeliveryServiceReportProcedure:
+	case croftv1.StackServicePushTemplateProcedure, croftv1.StackServicePushStateProcedure, croftv1.DeliveryServiceReportProcedure,
+		croftv1.ControllerServiceAddBinaryProcedure:
 		return maxUpload
 	}
 	return maxRequest

@@ -5,6 +5,9 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/enlist"
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/text"
@@ -17,7 +20,7 @@ func (s modelService) AddMachines(ctx context.Context, r *croftv1.AddMachinesReq
 	if n.Placement, err = machine.ParsePlacement(r.GetPlacement()); err != nil {
 		return nil, invalid(err)
 	}
-	if n.Spec, err = wire.DecodeSpec(r.GetConstraints(), r.GetBase()); err != nil {
+	if n.Spec, err = wire.DecodeSpec(r); err != nil {
 		return nil, invalid(err)
 	}
 	m, err := s.config.State.FindModel(ctx, r.GetModel())
@@ -41,7 +44,7 @@ func (s *Server) checkNewMachines(ctx context.Context, m model.Model, n state.Ne
 		if err := s.checkContainers(n.Placement.Type, container, m); err != nil || n.Placement.Host != "" {
 			return err
 		}
-		onCloud.Base = ""
+		onCloud.Base, onCloud.Settings = "", nil
 	}
 	if n.Placement.Zone == "" && onCloud.Equal(machine.Spec{}) {
 		return nil
@@ -55,6 +58,20 @@ func (s *Server) checkNewMachines(ctx context.Context, m model.Model, n state.Ne
 		return err
 	}
 	return checker.check(ctx, onCloud, n.Placement.Zone)
+}
+
+func (s modelService) EnlistMachine(ctx context.Context, r *croftv1.EnlistMachineRequest) (*croftv1.EnlistMachineResponse, error) {
+	host, err := enlist.ParseHost(r.GetHost())
+	if err != nil {
+		return nil, invalid(err)
+	}
+	m, err := s.model(ctx, r.GetModel())
+	if err != nil {
+		return nil, err
+	}
+	e, err := m.Enlist(ctx, state.RequestID(r.GetRequestId()),
+		instance.Instance{ID: instance.ID(host.Place()), Addresses: []string{host.Name}}, launch.Platform{OS: r.GetOs(), Arch: r.GetArch()})
+	return &croftv1.EnlistMachineResponse{Machine: string(e.Agent.Machine), UserData: e.Agent.UserData(), Tags: e.Tags}, err
 }
 
 // machines finds the model that a request names, and checks the ids in it.

@@ -29,7 +29,7 @@ import (
 const (
 	maxRequest = 4 << 20
 
-	// maxUpload is for the calls that carry a template, a plan or a state. It has
+	// maxUpload is for the calls that carry a template, a plan, a state or an agent. It has
 	// room for the largest, in JSON too.
 	maxUpload = 200 << 20
 
@@ -52,8 +52,7 @@ type Config struct {
 	Providers    environs.Providers
 	InstancesDir string
 
-	// Binary returns the path of the agent with a checksum, or a NotFound error.
-	Binary func(sha256 string) (string, error)
+	Binaries Binaries
 
 	Addresses     []string
 	CAFingerprint string
@@ -69,8 +68,8 @@ func (c Config) Validate() error {
 		return errors.NotValidf("nil Listener or TLS")
 	case c.State == nil || c.Presence == nil || c.Executors == nil:
 		return errors.NotValidf("nil State, Presence or Executors")
-	case c.Binary == nil || c.Report == nil:
-		return errors.NotValidf("nil Binary or Report")
+	case c.Binaries == nil || c.Report == nil:
+		return errors.NotValidf("nil Binaries or Report")
 	}
 	return nil
 }
@@ -163,16 +162,6 @@ func (s *Server) routes() http.Handler {
 		defer s.handlers.RUnlock()
 		mux.ServeHTTP(w, r)
 	})
-}
-
-// serveBinary asks for no login: only user data has the checksum.
-func (s *Server) serveBinary(w http.ResponseWriter, r *http.Request) {
-	path, err := s.config.Binary(r.PathValue("sha256"))
-	if err != nil {
-		http.NotFound(w, r)
-		return
-	}
-	http.ServeFile(w, r, path)
 }
 
 // debugLog takes the log of net/http, which is mostly strangers' failed handshakes.

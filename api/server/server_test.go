@@ -40,6 +40,7 @@ import (
 	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/testing/parts"
 	"github.com/croftworks/croft/testing/simcloud"
+	"github.com/croftworks/croft/worker/agent/binaries"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -82,10 +83,13 @@ func newFixture(t *testing.T) *fixture {
 	m, err := st.FindModel(ctx, model.DefaultName)
 	must(t, err)
 	f.model = st.Model(m.UUID)
+	agents, err := binaries.Open(t.TempDir(), "/bin/sh", binaries.Version())
+	must(t, err)
+	t.Cleanup(func() { must(t, agents.Close()) })
 	f.config = server.Config{
 		TLS: ca.ServerConfig(nil), State: st, Presence: presence.NewTracker(), Executors: &presence.Executors{}, Logger: loggo.NewContext(loggo.ERROR).GetLogger("api"),
 		Providers: environs.Providers{simcloud.Provider{Cloud: simcloud.New(simcloud.Config{})}},
-		Binary:    func(string) (string, error) { return "", errors.NotFound }, Report: func() report.Worker { return report.Worker{} },
+		Binaries:  agents, Report: func() report.Worker { return report.Worker{} },
 	}
 	f.login = api.Login{Addresses: []string{f.serve("127.0.0.1:0")}, CAFingerprint: pki.Fingerprint(ca.CertPEM()), Secret: adminSecret}
 	t.Cleanup(func() { must(t, worker.Stop(f.server)) })
@@ -153,7 +157,8 @@ var callers = map[string]string{
 		EmptyModel AddMachines RemoveMachines RetryMachines GetMachine GetMachineHistory GetMachineReport ScalePool RemovePool
 		Harvest DestroyInstances ForgetInstances CreateToken ListTokens RevokeToken PushTemplate ListTemplates GetTemplate RemoveTemplate
 		AddStack SetStack ListStacks GetStack GetStackOutputs RemoveStack PlanStack ApplyPlan ApplyStack ListStates PullState PushState
-		UnlockStack ForgetUnrecorded ListJobs GetJob GetJobPlan WatchJob CancelJob ListExecutors`,
+		UnlockStack ForgetUnrecorded ListJobs GetJob GetJobPlan WatchJob CancelJob ListExecutors
+		AddBinary ListBinaries CheckCloud EnlistMachine`,
 	"executor": `Serve Claim`,
 	"job":      `BeginApply Report`,
 	"agent":    `Attend GetSelf SetStarted SetStopped GetSettings ListContainers GetContainers Commit`,

@@ -7,6 +7,7 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/state"
 )
 
@@ -37,5 +38,29 @@ func (s stackService) RemoveTemplate(ctx context.Context, r *croftv1.RemoveTempl
 	if err != nil {
 		return nil, invalid(err)
 	}
+	if err := s.checkNoCloudUses(ctx, ref); err != nil {
+		return nil, err
+	}
 	return &croftv1.RemoveTemplateResponse{}, s.config.State.RemoveTemplate(ctx, ref)
+}
+
+// checkNoCloudUses refuses the removal of what a cloud makes its next instance of.
+func (s *Server) checkNoCloudUses(ctx context.Context, removed template.Ref) error {
+	clouds, err := s.config.State.Clouds(ctx)
+	for _, cloud := range clouds {
+		provider, unknown := s.config.Providers.Cloud(cloud.Type)
+		if unknown != nil {
+			continue
+		}
+		for _, setting := range provider.Describe().Settings {
+			named, _ := template.ParseRef(cloud.Settings[setting.Name]) // what is no reference has no name
+			if setting.Refers != environs.Template || named.Name != removed.Name {
+				continue
+			}
+			if used, _, err := s.config.State.Template(ctx, named); err == nil && (removed.Version == 0 || removed == used.Ref) {
+				return conflictf("template %s is in use by cloud %s", removed, cloud.Name)
+			}
+		}
+	}
+	return err
 }

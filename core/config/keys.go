@@ -125,7 +125,7 @@ func setDefaultBase(c *Config, value string) (string, error) {
 	if value == "" {
 		return "", nil
 	}
-	return value, constraints.ValidateName("base", value)
+	return value, machine.ValidateBase(value)
 }
 
 func setImageStream(c *Config, value string) (string, error) {

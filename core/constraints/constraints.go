@@ -139,7 +139,7 @@ func ParseNames(what, list string) ([]string, error) {
 	return names, nil
 }
 
-// ValidateName checks the name of a zone, an instance type or a base.
+// ValidateName checks the name of a zone or an instance type.
 func ValidateName(what, name string) error {
 	if !namePattern.MatchString(name) {
 		return errors.Errorf("%q is not a valid %s; use up to 128 letters, digits and . _ : / @ + -", name, what)

@@ -117,6 +117,9 @@ func diffPool(before, after model.Pool) Change {
 	if before.Base != after.Base {
 		details = append(details, "base of new machines "+arrow(before.Base, after.Base))
 	}
+	if was, is := before.Settings.String(), after.Settings.String(); was != is {
+		details = append(details, "settings of new machines "+arrow(was, is))
+	}
 	if was, is := describeContainers(before), describeContainers(after); was != is {
 		details = append(details, "containers "+arrow(was, is))
 		if loses(before, after) && before.Count > 0 {
@@ -159,7 +162,7 @@ func describeContainers(p model.Pool) string {
 }
 
 func containerKind(c model.Containers) string {
-	kind := string(c.Type) + " " + c.Constraints.String()
+	kind := string(c.Type) + " " + c.Constraints.String() + " " + c.Settings.String()
 	if c.Base != "" {
 		kind += " base=" + c.Base
 	}

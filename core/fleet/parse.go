@@ -9,7 +9,6 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/config"
-	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/text"
@@ -115,6 +114,15 @@ func name(what string, into *string) func(*node) error {
 	}
 }
 
+func settings(into *map[string]string) func(*node) error {
+	return func(n *node) error {
+		*into = map[string]string{}
+		return n.eachPair("settings", func(key, value *node) error {
+			return value.flat(key.scalar, func(s string) error { (*into)[key.scalar] = s; return nil })
+		})
+	}
+}
+
 func (n *node) count(most int, into *int) error {
 	return n.text("count", func(s string) (err error) {
 		if *into, err = strconv.Atoi(s); err != nil || *into < 0 || *into > most {
@@ -156,12 +164,7 @@ func (f *Fleet) readCloud(n *node) error {
 		"type": func(n *node) error {
 			return n.text("type", func(s string) error { f.Cloud.Type = model.CloudType(strings.ToLower(s)); return nil })
 		},
-		"settings": func(n *node) error {
-			f.Cloud.Settings = model.Settings{}
-			return n.eachPair("settings", func(key, value *node) error {
-				return value.flat(key.scalar, func(s string) error { f.Cloud.Settings[key.scalar] = s; return nil })
-			})
-		},
+		"settings": settings((*map[string]string)(&f.Cloud.Settings)),
 	})
 	if err == nil && (f.Cloud.Name == "" || f.Cloud.Type == "") {
 		return n.errorf("a cloud that is declared here needs a name and a type")
@@ -234,7 +237,8 @@ func specReaders(spec *machine.Spec) readers {
 			return n.flat("constraints", func(s string) error { return spec.Constraints.UnmarshalText([]byte(s)) })
 		},
 		"base": func(n *node) error {
-			return n.text("base", func(s string) error { spec.Base = s; return constraints.ValidateName("base", s) })
+			return n.text("base", func(s string) error { spec.Base = s; return machine.ValidateBase(s) })
 		},
+		"settings": settings((*map[string]string)(&spec.Settings)),
 	}
 }

@@ -22,9 +22,17 @@ sum=
 for binary in $binaries; do
 	if [ "${binary%=*}" = "$platform" ]; then sum=${binary#*=}; fi
 done
-[ -n "$sum" ] || fail "the controller has no agent for $platform"
+[ -n "$sum" ] || fail "the controller has no agent for $platform; add one with: croft controller add-binary FILE"
 has curl || has wget || fail "cannot fetch the agent: install curl or wget"
 has sha256sum || has shasum || fail "cannot check the agent: install sha256sum"
+
+# Neither cloud-init nor sudo passes on the host's proxy, and wget reads only the lower case.
+system() {
+	[ ! -r /etc/environment ] || sed -n -E "s/^(export )?($1)=[\"']?([^\"']*).*/\3/p" /etc/environment | tail -n 1
+}
+https_proxy=${HTTPS_PROXY:-${https_proxy:-$(system 'HTTPS_PROXY|https_proxy')}}
+no_proxy=${NO_PROXY:-${no_proxy:-$(system 'NO_PROXY|no_proxy')}}
+export https_proxy no_proxy
 
 dir=${CROFT_AGENT_DIR:-/var/lib/croft}
 mkdir -p "$dir"
@@ -47,11 +55,12 @@ intact() {
 
 tries=0
 until intact croft; do
-	[ "$tries" -lt 200 ] || fail "cannot fetch the agent from $addresses"
+	[ "$tries" -lt "${CROFT_FETCH_TRIES:-200}" ] || fail "cannot fetch the agent from $addresses"
 	sleep "$((tries < 5 ? tries : 5))"
 	tries=$((tries + 1))
 	for address in $addresses; do
-		fetch "https://$address/agent/$sum" || continue
+		url=https://$address/agent/$sum
+		fetch "$url" || { [ -n "$https_proxy" ] && (no_proxy='*' https_proxy= HTTPS_PROXY= && fetch "$url"); } || continue
 		if intact croft.new; then
 			chmod 755 croft.new
 			mv -f croft.new croft
@@ -61,8 +70,6 @@ until intact croft; do
 	done
 done
 
-cat >agent.json.new <<CONFIG
+exec ./croft agent install --dir "$PWD" <<CONFIG
 $config
 CONFIG
-mv -f agent.json.new agent.json
-exec ./croft agent start --dir "$PWD"

@@ -36,6 +36,9 @@ type Params struct {
 	Base        string
 	ImageStream string
 
+	// Settings take the place of the cloud's own. They are all Overridable.
+	Settings machine.Overrides
+
 	// Agent is what the instance's agent must be told. Most clouds only pass on
 	// its UserData.
 	Agent Agent
@@ -49,11 +52,21 @@ type Agent struct {
 
 	// JoinSecret is good for one agent, while the attempt's token is current.
 	JoinSecret string `json:"join_secret"`
+
+	// Proxy is how the agent's host reaches the controller, if not directly.
+	Proxy Proxy `json:"proxy,omitzero"`
 }
 
-// In an agent's directory, AgentFile holds its Agent, and ContainersDir has a
-// directory for each type of container that it runs.
+// Proxy has the values of the variables HTTPS_PROXY and NO_PROXY.
+type Proxy struct {
+	URL    string `json:"url"`
+	Except string `json:"except,omitempty"`
+}
+
+// AgentDir is the usual directory of an agent. In any such, AgentFile holds its Agent,
+// and ContainersDir has a directory for each type of container that it runs.
 const (
+	AgentDir      = "/var/lib/croft"
 	AgentFile     = "agent.json"
 	ContainersDir = "containers"
 )
@@ -69,13 +82,3 @@ type Controller struct {
 	// Binaries are the agents that the controller serves.
 	Binaries []Binary `json:"-"`
 }
-
-// Binary is the agent for one system and architecture, as Go names them.
-type Binary struct {
-	OS     string
-	Arch   string
-	SHA256 string
-}
-
-// BinaryPath is where a controller serves a Binary, followed by its SHA256.
-const BinaryPath = "/agent/"

@@ -32,16 +32,12 @@ func (a Agent) UserData() string {
 	return strings.Join([]string{
 		"#!/bin/sh",
 		userDataBegin,
-		"addresses=" + shellQuote(strings.Join(a.Controller.Addresses, " ")),
-		"binaries=" + shellQuote(strings.Join(binaries, " ")),
-		"ca_cert=" + shellQuote(a.Controller.CACert),
-		"config=" + shellQuote(string(config)),
+		"addresses=" + text.ShellQuote(strings.Join(a.Controller.Addresses, " ")),
+		"binaries=" + text.ShellQuote(strings.Join(binaries, " ")),
+		"ca_cert=" + text.ShellQuote(a.Controller.CACert),
+		"config=" + text.ShellQuote(string(config)),
 		installScript + userDataEnd + "\n",
 	}, "\n")
-}
-
-func shellQuote(s string) string {
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
 
 // A cloud may echo user data in any quoting, cut short, or in base64.

@@ -30,7 +30,7 @@ func must(t *testing.T, err error) {
 func boot(t *testing.T, agent launch.Agent, fetcher, dir string) *exec.Cmd {
 	parts.Need(t, fetcher)
 	bin := t.TempDir()
-	for _, name := range []string{fetcher, "uname", "tr", "mkdir", "sha256sum", "shasum", "sleep", "chmod", "mv", "cat"} {
+	for _, name := range []string{fetcher, "uname", "tr", "mkdir", "sha256sum", "shasum", "sleep", "chmod", "mv", "cat", "sed", "tail"} {
 		if path, err := exec.LookPath(name); err == nil {
 			must(t, os.Symlink(path, filepath.Join(bin, name)))
 		}
@@ -42,7 +42,7 @@ func boot(t *testing.T, agent launch.Agent, fetcher, dir string) *exec.Cmd {
 
 func stubAgent(t *testing.T) string {
 	path := filepath.Join(t.TempDir(), "agent")
-	must(t, os.WriteFile(path, []byte("#!/bin/sh\necho \"ran with $*\"\n"), 0o600))
+	must(t, os.WriteFile(path, []byte("#!/bin/sh\necho \"ran with $*\"\ncat >input\n"), 0o600))
 	return path
 }
 
@@ -66,12 +66,12 @@ func TestUserDataRetriesUntilItHasTheRightAgent(t *testing.T) {
 			agent := launch.Agent{Controller: controller, Model: "m", Machine: "0", JoinSecret: "it's $(text) `too`\\"}
 			dir := filepath.Join(t.TempDir(), "my agent")
 			said, err := boot(t, agent, fetcher, dir).CombinedOutput()
-			if err != nil || !strings.Contains(string(said), "wrong checksum") || !strings.HasSuffix(string(said), "ran with agent start --dir "+dir+"\n") {
+			if err != nil || !strings.Contains(string(said), "wrong checksum") || !strings.HasSuffix(string(said), "ran with agent install --dir "+dir+"\n") {
 				t.Fatalf("%v\n%s", err, said)
 			}
 
 			var installed launch.Agent
-			data, err := os.ReadFile(filepath.Join(dir, launch.AgentFile))
+			data, err := os.ReadFile(filepath.Join(dir, "input"))
 			must(t, err)
 			must(t, json.Unmarshal(data, &installed))
 			agent.Controller.Binaries = nil

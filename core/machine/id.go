@@ -50,7 +50,7 @@ func (id ID) Host() ID {
 }
 
 // Owner returns the provisioner that a machine with this id belongs to, unless a
-// stack declares it.
+// stack declares it or a user enlisted it.
 func (id ID) Owner() Owner {
 	if i := strings.LastIndexByte(string(id), '/'); i >= 0 {
 		return Owner(id[:i])
@@ -82,11 +82,14 @@ func Compare(a, b ID) int {
 
 // Owner names the one provisioner that starts, sweeps and destroys a machine's
 // instance: CloudOwner, or "HOST/TYPE" for a container. A machine that a stack
-// declares has none, and belongs to "stack/NAME".
+// declares has none, and belongs to "stack/NAME". Nor has one that was enlisted.
 type Owner string
 
 // CloudOwner is the owner of the machines that run on the model's cloud.
 const CloudOwner Owner = "cloud"
+
+// EnlistedOwner stands for the owner of the hosts that users have enlisted.
+const EnlistedOwner Owner = "enlisted"
 
 const stackOwner = "stack/"
 

@@ -3,7 +3,6 @@ package machine
 import (
 	"time"
 
-	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/instance"
 )
 
@@ -33,17 +32,6 @@ const (
 	AgentStopped AgentStatus = "stopped"
 )
 
-// Spec is what a user asks of a machine.
-type Spec struct {
-	Constraints constraints.Value
-	Base        string
-}
-
-// Equal reports whether both ask for the same.
-func (s Spec) Equal(other Spec) bool {
-	return s.Base == other.Base && s.Constraints.String() == other.Constraints.String()
-}
-
 // Machine is the record of one machine or container.
 type Machine struct {
 	ID ID
@@ -58,6 +46,9 @@ type Machine struct {
 	// Stack is the stack that declares the machine, if one does. No provisioner
 	// touches such a machine.
 	Stack string
+
+	// Enlisted marks a host that a user brought. No provisioner touches it either.
+	Enlisted bool
 
 	Spec
 
@@ -101,6 +92,9 @@ type Instance struct {
 	Zone      string
 	Addresses []string
 
+	// Progress is the cloud's latest word on a start that is under way.
+	Progress string
+
 	// Listed is set once a sweep has seen the instance.
 	Listed bool
 
@@ -143,8 +137,11 @@ type Removal struct {
 
 // Owner returns who starts and destroys the machine's instance.
 func (m *Machine) Owner() Owner {
-	if m.Stack != "" {
+	switch {
+	case m.Stack != "":
 		return Owner(stackOwner + m.Stack)
+	case m.Enlisted:
+		return EnlistedOwner
 	}
 	return m.ID.Owner()
 }

@@ -32,6 +32,9 @@ func parsePlacement(s string) (Placement, error) {
 		return Placement{Zone: zone}, constraints.ValidateName("zone", zone)
 	}
 	kind, host, hasHost := strings.Cut(s, ":")
+	if kind == "ssh" {
+		return Placement{}, errors.New("a client enlists a host, as in: croft machine add ssh:USER@HOST")
+	}
 	p := Placement{Type: ContainerType(kind)}
 	if p.Type.Validate() != nil {
 		return Placement{}, errors.New("use zone=NAME, a container type such as oci, or a type and a host such as oci:3")

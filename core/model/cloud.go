@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/machine"
 )
 
 // CloudType names a provider, such as "oci".
@@ -16,6 +18,14 @@ type CloudType string
 
 // Settings configure a cloud. Its type says which there are.
 type Settings map[string]string
+
+// With returns the settings that hold for a machine that overrides some.
+func (s Settings) With(overrides machine.Overrides) Settings {
+	merged := Settings{}
+	maps.Copy(merged, s)
+	maps.Copy(merged, overrides)
+	return merged
+}
 
 // Cloud is a place where instances run.
 type Cloud struct {

@@ -9,6 +9,10 @@ type Self struct {
 	// Containers counts the records of its containers.
 	Containers int
 
+	// Uninstall is set if the agent must take itself off its host when the machine
+	// goes, because nobody else will.
+	Uninstall bool
+
 	// ContainerTypes are all that it has ever been asked to run.
 	ContainerTypes []machine.ContainerType
 }

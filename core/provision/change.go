@@ -41,6 +41,13 @@ type Record struct {
 	Replaces instance.ID
 }
 
+// Progress stores what the cloud says of a start that is under way.
+type Progress struct {
+	Machine machine.ID
+	Token   instance.Token
+	Message string
+}
+
 // Fail ends a try without an instance.
 type Fail struct {
 	Machine machine.ID
@@ -91,8 +98,10 @@ type Sweep struct {
 	// listing began.
 	Request int64
 
-	// Error says why the listing failed. Nothing is judged then.
-	Error string
+	// Error says why the listing failed. Nothing is judged then, unless it is Partial:
+	// what that saw is there, and what it lacks may be too.
+	Error   string
+	Partial bool
 
 	// Unclaimed are the owner's instances that no live machine holds or can adopt.
 	Unclaimed []Sighting
@@ -126,6 +135,9 @@ func (c Begin) Target() machine.ID { return c.Machine }
 
 // Target implements Change.
 func (c Record) Target() machine.ID { return c.Machine }
+
+// Target implements Change.
+func (c Progress) Target() machine.ID { return c.Machine }
 
 // Target implements Change.
 func (c Fail) Target() machine.ID { return c.Machine }

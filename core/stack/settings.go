@@ -3,6 +3,7 @@
 package stack
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"regexp"
@@ -30,6 +31,9 @@ type Settings struct {
 	// FreshState confirms that a template with a backend of its own is to start
 	// from an empty state.
 	FreshState bool `json:"fresh_state,omitempty"`
+
+	// Instance is nil for a stack that a user added.
+	Instance *Instance `json:"instance,omitempty"`
 }
 
 // An Edit is merged into settings. What it takes away goes first.
@@ -46,7 +50,7 @@ type Edit struct {
 // Merge returns the settings after an edit, checked against the template that
 // they then have.
 func (s Settings) Merge(edit Edit, t template.Template) (Settings, error) {
-	out := Settings{Template: t.Ref, FreshState: s.FreshState || edit.Set.FreshState}
+	out := Settings{Template: t.Ref, FreshState: s.FreshState || edit.Set.FreshState, Instance: cmp.Or(edit.Set.Instance, s.Instance)}
 	var failures [4]error
 	var credentials map[string]bool
 	out.Variables, failures[0] = merge("variable", s.Variables, edit.Set.Variables, edit.UnsetVariables)

@@ -26,6 +26,9 @@ type Summary struct {
 
 	Strays, Kept int
 
+	// KeptStacks counts the stacks that no machine holds, in a model that is being removed.
+	KeptStacks int
+
 	// Alone is set if the controller has no other model.
 	Alone bool
 
@@ -66,6 +69,9 @@ func (s Summary) Message() string {
 		return fmt.Sprintf("the cloud refuses access: %s; give it a credential with: croft cloud set %s --credential NAME", m.Suspension, m.Cloud)
 	case m.Life == machine.Dying && s.SweepError != "":
 		return fmt.Sprintf("its removal needs a list of the cloud: %s; end it with: croft model remove --force %s", s.SweepError, m.Name)
+	case m.Life == machine.Dying && s.KeptStacks > 0:
+		return fmt.Sprintf("its removal would lose the state of %s; destroy each with: croft harvest destroy -m %s STACK; "+
+			"or give it up with: croft stack remove --force -m %[2]s STACK", text.Count(s.KeptStacks, "kept stack"), m.Name)
 	case m.Life == machine.Dying:
 		return "it is being removed"
 	case m.Paused:
@@ -133,6 +139,8 @@ func (s Summary) explainStart(m, host *Member, now time.Time) string {
 	next := m.Tries.Last.Add(c.RetryDelay)
 	idle := m.Attempt.Token == "" || cause != ""
 	switch {
+	case m.Instance.Progress != "" && (host == nil || host.Connected):
+		return m.Instance.Progress + "; " + try
 	case m.Agent.Joined:
 		return "its agent has joined; waiting for the cloud to name the instance"
 	case idle && s.Model.Paused:
@@ -168,6 +176,8 @@ func (s Summary) explainAgent(m *Member) string {
 	case m.Stack != "" && (m.Agent.Status == machine.AgentFailed || m.Agent.Status == machine.AgentDown):
 		return fmt.Sprintf("%s; replace it with: croft stack apply %s --replace ADDRESS%s",
 			cmp.Or(m.Agent.Message, "the agent is not connected"), m.Stack, s.flag())
+	case m.Enlisted && m.Agent.Status == machine.AgentFailed:
+		return fmt.Sprintf("%s; its log is on the host, or give it up with: croft machine remove %s%s", m.Agent.Message, m.ID, s.flag())
 	case m.Agent.Status == machine.AgentFailed:
 		return fmt.Sprintf("%s; try again with: croft machine retry %s%s", m.Agent.Message, m.ID, s.flag())
 	case m.Agent.Status == machine.AgentDown:

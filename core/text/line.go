@@ -29,3 +29,8 @@ func Uncoloured(s string) string {
 	}
 	return terminalEscape.ReplaceAllString(s, "")
 }
+
+// ShellQuote returns s as one word of a POSIX shell.
+func ShellQuote(s string) string {
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

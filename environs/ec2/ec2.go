@@ -16,6 +16,7 @@ import (
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/environs"
 )
 
@@ -24,14 +25,14 @@ type Provider struct{}
 
 // Describe implements environs.Provider.
 func (Provider) Describe() environs.Description {
-	return environs.Description{Type: "ec2", Remote: true, Settings: []environs.Setting{
+	return environs.Description{Type: "ec2", Remote: func(model.Settings) bool { return true }, Settings: []environs.Setting{
 		{Name: "region", Doc: "the region, such as eu-west-1", Required: true, Fixed: true},
 		{Name: "endpoint", Doc: "the URL of the EC2 API", Default: "the region's", Fixed: true},
 		{Name: "subnets", Doc: "subnet ids, with commas; their zones are the cloud's", Default: "those of the default VPC"},
-		{Name: "security-groups", Doc: "security group ids, with commas", Default: "the VPC's default"},
-		{Name: "key-pair", Doc: "the name of a key pair, for SSH"},
-		{Name: "instance-profile", Doc: "the name or ARN of an instance profile"},
-		{Name: "spot", Doc: "true for spot instances", Default: "false"},
+		{Name: "security-groups", Doc: "security group ids, with commas", Default: "the VPC's default", Overridable: true},
+		{Name: "key-pair", Doc: "the name of a key pair, for SSH", Overridable: true},
+		{Name: "instance-profile", Doc: "the name or ARN of an instance profile", Overridable: true},
+		{Name: "spot", Doc: "true for spot instances", Default: "false", Overridable: true},
 	}}
 }
 
@@ -106,6 +107,9 @@ func (*environ) HonoursTokens() bool { return true }
 
 // Check implements environs.Checker.
 func (*environ) Check(spec machine.Spec) error {
+	if _, err := parseOptions(model.Settings(spec.Settings)); err != nil {
+		return err
+	}
 	if arch := spec.Constraints.Arch; arch != "" && architectures[arch] == "" {
 		return errors.Errorf("EC2 has no instances of the architecture %s; choose from amd64, arm64", arch)
 	}

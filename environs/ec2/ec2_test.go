@@ -29,7 +29,7 @@ import (
 
 var (
 	keys       = model.Secrets{"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
-	controller = launch.Controller{Binaries: []launch.Binary{{OS: "linux", Arch: "amd64"}}}
+	controller = launch.Controller{Binaries: []launch.Binary{{Platform: launch.Platform{OS: "linux", Arch: "amd64"}}}}
 )
 
 func must(t *testing.T, err error) {
@@ -173,7 +173,7 @@ func (p *tap) hardware(t *testing.T) {
 		{"mem=2G", parts.UbuntuArmAMI, "any", parts.UbuntuArmAMI, "c6g.medium"},
 	} {
 		start := params(t, c.wanted, c.base)
-		start.ImageStream, start.Agent.Controller.Binaries = c.stream, append(slices.Clone(controller.Binaries), launch.Binary{OS: "linux", Arch: "arm64"})
+		start.ImageStream, start.Agent.Controller.Binaries = c.stream, append(slices.Clone(controller.Binaries), launch.Binary{Platform: launch.Platform{OS: "linux", Arch: "arm64"}})
 		_, err := environ.StartInstance(t.Context(), start)
 		if sent := p.sent("RunInstances"); err != nil || sent.Get("ImageId") != c.image || sent.Get("InstanceType") != c.size {
 			t.Errorf("%+v: %s, %s, %v", c, sent.Get("ImageId"), sent.Get("InstanceType"), err)

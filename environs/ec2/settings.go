@@ -16,13 +16,20 @@ import (
 )
 
 type settings struct {
-	region, endpoint         string
-	subnets, securityGroups  []string
-	keyPair, instanceProfile string
-	spot                     bool
+	given            model.Settings
+	region, endpoint string
+	subnets          []string
+	options
 
 	// keys are empty for the SDK's own chain.
 	keys aws.Credentials
+}
+
+// options are the settings that a machine may override.
+type options struct {
+	securityGroups           []string
+	keyPair, instanceProfile string
+	spot                     bool
 }
 
 func (s settings) equal(other settings) bool { return reflect.DeepEqual(s, other) }
@@ -31,7 +38,7 @@ var regionPattern = regexp.MustCompile(`^[a-z]+(-[a-z0-9]+)*$`)
 
 func parseSettings(given model.Settings, secrets model.Secrets) (s settings, err error) {
 	s = settings{
-		region: given["region"], endpoint: given["endpoint"], keyPair: given["key-pair"], instanceProfile: given["instance-profile"],
+		given: given, region: given["region"], endpoint: given["endpoint"],
 		keys: aws.Credentials{AccessKeyID: secrets["AWS_ACCESS_KEY_ID"], SecretAccessKey: secrets["AWS_SECRET_ACCESS_KEY"], SessionToken: secrets["AWS_SESSION_TOKEN"]},
 	}
 	if !regionPattern.MatchString(s.region) {
@@ -44,14 +51,20 @@ func parseSettings(given model.Settings, secrets model.Secrets) (s settings, err
 	if len(secrets) > 0 && !s.keys.HasKeys() {
 		return s, errors.New("a credential for EC2 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	}
-	if s.spot, err = strconv.ParseBool(cmp.Or(given["spot"], "false")); err != nil {
-		return s, errors.Errorf("spot is true or false, not %q", given["spot"])
-	}
 	if s.subnets, err = parseIDs("subnet", "subnet-", given["subnets"]); err != nil {
 		return s, err
 	}
-	s.securityGroups, err = parseIDs("security group", "sg-", given["security-groups"])
+	s.options, err = parseOptions(given)
 	return s, err
+}
+
+func parseOptions(given model.Settings) (o options, err error) {
+	o = options{keyPair: given["key-pair"], instanceProfile: given["instance-profile"]}
+	if o.spot, err = strconv.ParseBool(cmp.Or(given["spot"], "false")); err != nil {
+		return o, errors.Errorf("spot is true or false, not %q", given["spot"])
+	}
+	o.securityGroups, err = parseIDs("security group", "sg-", given["security-groups"])
+	return o, err
 }
 
 func parseIDs(what, prefix, list string) ([]string, error) {

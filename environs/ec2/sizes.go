@@ -13,6 +13,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/constraints"
+	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/environs"
 )
 
@@ -124,7 +125,7 @@ func (a *account) namedSize(ctx context.Context, name string, c constraints.Valu
 }
 
 func noAgent(arch string) error {
-	return refusef(environs.Permanent, "the controller has no agent for linux/%s", arch)
+	return refusef(environs.Permanent, "%v", launch.Controller{}.Serves(launch.Platform{OS: "linux", Arch: arch}))
 }
 
 // smallestSize returns the smallest ordinary type in a zone that meets the constraints.

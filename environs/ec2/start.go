@@ -72,6 +72,10 @@ func (a *account) request(ctx context.Context, params launch.Params) (*ec2.RunIn
 	if len(userData) > maxUserData {
 		return nil, refusef(environs.Permanent, "the user data has %d bytes, and EC2 takes %d; advertise fewer addresses", len(userData), maxUserData)
 	}
+	o, err := parseOptions(a.given.With(params.Settings))
+	if err != nil {
+		return nil, refusef(environs.Permanent, "%v", err)
+	}
 	zone, subnet, err := a.place(ctx, params.Zone, params.Token)
 	if err != nil {
 		return nil, err
@@ -87,21 +91,21 @@ func (a *account) request(ctx context.Context, params launch.Params) (*ec2.RunIn
 	}
 	request := &ec2.RunInstancesInput{
 		ClientToken: aws.String(string(params.Token)), MinCount: aws.Int32(1), MaxCount: aws.Int32(1),
-		ImageId: &im.id, InstanceType: types.InstanceType(chosen.name), SubnetId: &subnet, SecurityGroupIds: a.securityGroups,
+		ImageId: &im.id, InstanceType: types.InstanceType(chosen.name), SubnetId: &subnet, SecurityGroupIds: o.securityGroups,
 		UserData:            aws.String(base64.StdEncoding.EncodeToString([]byte(userData))),
 		BlockDeviceMappings: []types.BlockDeviceMapping{{DeviceName: &im.rootDevice, Ebs: disk}},
 		MetadataOptions:     &types.InstanceMetadataOptionsRequest{HttpEndpoint: types.InstanceMetadataEndpointStateEnabled, HttpTokens: types.HttpTokensStateRequired},
 		TagSpecifications:   tagSpecifications(params),
 	}
-	if a.keyPair != "" {
-		request.KeyName = &a.keyPair
+	if o.keyPair != "" {
+		request.KeyName = &o.keyPair
 	}
-	if strings.HasPrefix(a.instanceProfile, "arn:") {
-		request.IamInstanceProfile = &types.IamInstanceProfileSpecification{Arn: &a.instanceProfile}
-	} else if a.instanceProfile != "" {
-		request.IamInstanceProfile = &types.IamInstanceProfileSpecification{Name: &a.instanceProfile}
+	if strings.HasPrefix(o.instanceProfile, "arn:") {
+		request.IamInstanceProfile = &types.IamInstanceProfileSpecification{Arn: &o.instanceProfile}
+	} else if o.instanceProfile != "" {
+		request.IamInstanceProfile = &types.IamInstanceProfileSpecification{Name: &o.instanceProfile}
 	}
-	if a.spot {
+	if o.spot {
 		// A persistent request would start another instance when Croft destroys this one.
 		request.InstanceMarketOptions = &types.InstanceMarketOptionsRequest{MarketType: types.MarketTypeSpot, SpotOptions: &types.SpotMarketOptions{
 			SpotInstanceType: types.SpotInstanceTypeOneTime, InstanceInterruptionBehavior: types.InstanceInterruptionBehaviorTerminate,

@@ -10,6 +10,7 @@ import (
 	"github.com/juju/errors"
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
+	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/environs/internal/local"
 )
 
@@ -26,26 +27,35 @@ func (r *runtime) writeBundle(in local.Instance, group cgroup, args []string) er
 	if err != nil {
 		return err
 	}
+	env, err := environment(in)
+	if err != nil {
+		return err
+	}
+	granted, namespaces := capabilities, []specs.LinuxNamespace{
+		{Type: specs.UserNamespace}, {Type: specs.PIDNamespace}, {Type: specs.MountNamespace},
+		{Type: specs.IPCNamespace}, {Type: specs.UTSNamespace}, {Type: specs.CgroupNamespace},
+	}
+	if r.networkOf(in).bridged() {
+		granted = slices.Concat(granted, []string{"CAP_NET_ADMIN", "CAP_NET_BIND_SERVICE", "CAP_NET_RAW"})
+		namespaces = append(namespaces, specs.LinuxNamespace{Type: specs.NetworkNamespace})
+	}
 	data, err := json.Marshal(specs.Spec{
 		Version:  "1.0.2",
 		Hostname: in.Name,
-		Root:     &specs.Root{Path: r.rootPath(in), Readonly: true},
+		Root:     &specs.Root{Path: r.rootPath(in), Readonly: in.Base == local.HostBase},
 		Mounts:   mounts,
 		Process: &specs.Process{
 			Args: args,
 			Cwd:  "/",
-			Env:  []string{"PATH=" + toolsDir + ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root"},
+			Env:  env,
 
 			NoNewPrivileges: true,
-			Capabilities:    &specs.LinuxCapabilities{Bounding: capabilities, Effective: capabilities, Permitted: capabilities},
+			Capabilities:    &specs.LinuxCapabilities{Bounding: granted, Effective: granted, Permitted: granted},
 		},
 		// No path of /proc is masked: the kernel would then refuse the container's
 		// own containers a /proc. The user namespace is what guards it.
 		Linux: &specs.Linux{
-			Namespaces: []specs.LinuxNamespace{
-				{Type: specs.UserNamespace}, {Type: specs.PIDNamespace}, {Type: specs.MountNamespace},
-				{Type: specs.IPCNamespace}, {Type: specs.UTSNamespace}, {Type: specs.CgroupNamespace},
-			},
+			Namespaces:  namespaces,
 			UIDMappings: r.user.mapping(os.Geteuid()),
 			GIDMappings: r.user.mapping(os.Getegid()),
 			CgroupsPath: group.path,
@@ -59,7 +69,7 @@ func (r *runtime) writeBundle(in local.Instance, group cgroup, args []string) er
 }
 
 func (r *runtime) mounts(in local.Instance) ([]specs.Mount, error) {
-	agent, err := r.agentBinary()
+	agent, err := r.agentBinary(launch.Here())
 	if err != nil {
 		return nil, errors.Trace(err)
 	}
@@ -89,6 +99,10 @@ func (r *runtime) mounts(in local.Instance) ([]specs.Mount, error) {
 		bind(agent, agentPath, "ro"),
 		bind(runc, runcPath, "ro"),
 	}
+	own := bind(agentDirPath(in), launch.AgentDir, "rw")
+	if in.Base != local.HostBase {
+		return slices.Concat(r.layerMounts(in), mounts, []specs.Mount{own}), nil
+	}
 	for _, dir := range privateDirs {
 		mounts = append(mounts, bind(privatePath(in, dir), dir, "rw"))
 	}
@@ -97,7 +111,7 @@ func (r *runtime) mounts(in local.Instance) ([]specs.Mount, error) {
 			mounts = append(mounts, bind(dir, dir, "ro"))
 		}
 	}
-	return mounts, nil
+	return append(mounts, own), nil
 }
 
 // checkHidden refuses a directory of instances that the containers could read.

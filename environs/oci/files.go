@@ -1,6 +1,7 @@
 package oci
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -9,12 +10,12 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/internal/local"
 )
 
 // Paths inside a container.
 const (
-	agentDir  = "/var/lib/croft"
 	toolsDir  = "/.croft"
 	agentPath = toolsDir + "/croft"
 	runcPath  = toolsDir + "/runc"
@@ -34,14 +35,14 @@ var (
 	publicEtc = []string{"/etc/alternatives", "/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/ca-certificates"}
 
 	// copiedEtc are the files that are copied from the host.
-	copiedEtc = []string{"/etc/resolv.conf", "/etc/os-release", "/etc/ld.so.cache", "/etc/services", "/etc/protocols"}
+	copiedEtc = []string{"/etc/os-release", "/etc/ld.so.cache", "/etc/services", "/etc/protocols"}
 
 	// privateDirs are the container's own, and writable.
 	privateDirs = []string{"/etc", "/root", "/home", "/tmp", "/var"}
 )
 
 func privatePath(in local.Instance, path string) string {
-	return filepath.Join(in.Dir, "files", path)
+	return filepath.Join(in.Dir, "layer", "files", path)
 }
 
 // A tree makes files for a container's root, and stops at the first error.
@@ -77,8 +78,40 @@ func (t *tree) link(path, target string) {
 	t.make(path, 0, func(path string) error { return os.Symlink(target, path) })
 }
 
-func (r *runtime) Prepare(in local.Instance, agent launch.Agent) error {
+func (r *runtime) Prepare(ctx context.Context, in local.Instance, agent launch.Agent) error {
+	n := r.networkOf(in)
+	if n.bridged() {
+		if err := r.canBridge(); err != nil {
+			return &environs.Error{Kind: environs.Permanent, Err: err}
+		}
+		if err := n.reroute(in, &agent.Controller); err != nil {
+			return err
+		}
+	}
 	t := tree{base: privatePath(in, "/"), user: r.user}
+	if in.Base == local.HostBase {
+		t.hostBase()
+	} else if err := r.prepareLayer(ctx, in); err != nil {
+		return err
+	}
+	t.dir("/", 0o755)
+	t.dir("/etc", 0o755)
+	t.file("/etc/hostname", in.Name+"\n")
+	t.file("/etc/hosts", fmt.Sprintf("127.0.0.1 localhost\n127.0.1.1 %s\n::1 localhost\n", in.Name))
+	t.file("/etc/resolv.conf", n.resolvers())
+
+	t.base = agentDirPath(in)
+	t.dir("/", 0o700)
+	t.make(launch.AgentFile, 0, func(path string) error { return local.WriteJSON(path, agent) })
+	return errors.Annotate(t.err, "cannot prepare the instance's files")
+}
+
+// agentDirPath is outside the container's layer, since the layers of its own containers
+// cannot be on one.
+func agentDirPath(in local.Instance) string { return filepath.Join(in.Dir, "agent") }
+
+// hostBase makes what a container needs besides the host's programs.
+func (t *tree) hostBase() {
 	for _, dir := range []string{"/etc", "/home", "/var", "/var/lib", "/var/log", "/var/cache"} {
 		t.dir(dir, 0o755)
 	}
@@ -89,18 +122,12 @@ func (r *runtime) Prepare(in local.Instance, agent launch.Agent) error {
 
 	t.file("/etc/passwd", "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/usr/sbin/nologin\n")
 	t.file("/etc/group", "root:x:0:\ntty:x:5:\nnogroup:x:65534:\n")
-	t.file("/etc/hostname", in.Name+"\n")
-	t.file("/etc/hosts", fmt.Sprintf("127.0.0.1 localhost\n127.0.1.1 %s\n::1 localhost\n", in.Name))
 	t.file("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n")
 	for _, path := range copiedEtc {
 		if content, err := os.ReadFile(path); err == nil {
 			t.file(path, string(content))
 		}
 	}
-
-	t.dir(agentDir, 0o700)
-	t.make(filepath.Join(agentDir, launch.AgentFile), 0, func(path string) error { return local.WriteJSON(path, agent) })
-	return errors.Trace(t.err)
 }
 
 func (r *runtime) rootPath(in local.Instance) string {
@@ -124,6 +151,9 @@ func (r *runtime) makeRoot(in local.Instance) (mounted []string, err error) {
 	}
 	if t.err == nil && r.user == realRoot {
 		t.err = os.Chmod(sharedRoots, 0o711)
+	}
+	if in.Base != local.HostBase {
+		return nil, errors.Trace(t.err)
 	}
 	for _, dir := range systemDirs {
 		if target, err := os.Readlink(dir); err == nil {

@@ -5,18 +5,19 @@ package oci
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
-	goruntime "runtime"
-	"strings"
+	"sync/atomic"
 
 	"github.com/juju/errors"
+	"github.com/juju/loggo"
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/launch"
-	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/internal/local"
+	"github.com/croftworks/croft/environs/oci/internal/image"
 )
 
 // Provider is the type "oci".
@@ -24,12 +25,87 @@ type Provider struct{}
 
 // Describe implements environs.Provider.
 func (Provider) Describe() environs.Description {
-	return environs.Description{Type: "oci", Containers: true, Local: true}
+	return environs.Description{
+		Type: "oci", Containers: true, Local: true,
+		Remote: func(s model.Settings) bool { return s["network"] == "bridge" },
+		Settings: []environs.Setting{
+			{Name: "network", Doc: "host, or bridge for an address of its own", Default: "host", Overridable: true},
+			{Name: "subnet", Doc: "the addresses of the bridge", Default: hostSubnet + ", and " + nestedSubnet + " in an oci machine", Overridable: true},
+		},
+	}
 }
 
 // Open implements environs.Provider.
 func (Provider) Open(params environs.OpenParams) (environs.Environ, error) {
-	return local.NewBroker(params.Dir, &runtime{agentBinary: params.AgentBinary, user: currentUser()}), nil
+	r := &runtime{agentBinary: params.AgentBinary, user: currentUser()}
+	r.images = image.Store{Dir: filepath.Join(params.Dir, "images"), Users: params.Dir, Own: r.user.own}
+	e := &environ{Broker: local.NewBroker(params.Dir, r), runtime: r, logger: params.Logger}
+	return e, e.SetConfig(params.Config)
+}
+
+// An environ adds settings and images to a local broker.
+type environ struct {
+	*local.Broker
+	runtime *runtime
+	logger  loggo.Logger
+}
+
+type runtime struct {
+	agentBinary func(launch.Platform) (string, error)
+	user        user
+	images      image.Store
+	config      atomic.Pointer[config]
+}
+
+type config struct {
+	environs.Config
+	logins image.Logins
+}
+
+func (e *environ) SetConfig(given environs.Config) error {
+	logins, err := image.ParseLogins(given.Secrets)
+	if err != nil {
+		return err
+	}
+	e.runtime.config.Store(&config{Config: given, logins: logins})
+	_, err = parseNetwork(machine.Overrides(given.Settings), e.runtime.user)
+	return err
+}
+
+// settings returns all that hold for a machine. An instance keeps those that it began with.
+func (r *runtime) settings(overrides machine.Overrides) machine.Overrides {
+	return machine.Overrides(r.config.Load().Settings.With(overrides))
+}
+
+func (r *runtime) Check(base string, overrides machine.Overrides) error {
+	if _, err := parseNetwork(r.settings(overrides), r.user); err != nil || base == "" || base == local.HostBase {
+		return err
+	}
+	return image.Check(base)
+}
+
+// Verify implements environs.Verifier.
+func (e *environ) Verify(context.Context) error {
+	if _, err := findRunc(); err != nil {
+		return errors.Errorf("%v; install it, or use the type process", err)
+	}
+	if n, _ := parseNetwork(e.runtime.settings(nil), e.runtime.user); n.bridged() {
+		return e.runtime.canBridge()
+	}
+	return nil
+}
+
+func (e *environ) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
+	params.Settings = e.runtime.settings(params.Settings)
+	return e.Broker.StartInstance(ctx, params)
+}
+
+// Instances also collects the images that have been unused since the sweep before.
+func (e *environ) Instances(ctx context.Context) ([]instance.Instance, error) {
+	if err := e.runtime.images.Collect(e.runtime.config.Load().Model.SweepInterval / 2); err != nil {
+		e.logger.Warningf("cannot remove an image that nothing uses: %v", err)
+	}
+	return e.Broker.Instances(ctx)
 }
 
 // Probe runs one short container from a scratch directory under dir, and says
@@ -40,12 +116,12 @@ func Probe(ctx context.Context, dir string) error {
 		return errors.Trace(err)
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	r := &runtime{agentBinary: func() (string, error) { return "/bin/sh", nil }, user: currentUser()}
-	in := local.Instance{ID: instance.ID("croft-" + instance.NewToken()), Dir: scratch, Name: "probe"}
+	r := &runtime{agentBinary: func(launch.Platform) (string, error) { return "/bin/sh", nil }, user: currentUser()}
+	in := local.Instance{ID: instance.ID("croft-" + instance.NewToken()), Dir: scratch, Name: "probe", Base: local.HostBase}
 	if _, err := findRunc(); err != nil {
 		return err
 	}
-	if err := r.Prepare(in, launch.Agent{}); err != nil {
+	if err := r.Prepare(ctx, in, launch.Agent{}); err != nil {
 		return err
 	}
 	console, err := os.Create(in.ConsolePath())
@@ -56,121 +132,3 @@ func Probe(ctx context.Context, dir string) error {
 	defer func() { _ = r.Halt(ctx, in) }()
 	return r.run(ctx, in, console, cgroup{}, []string{"/bin/sh", "-c", ":"}, false)
 }
-
-type runtime struct {
-	agentBinary func() (string, error)
-	user        user
-}
-
-func findRunc() (string, error) {
-	if goruntime.GOOS != "linux" {
-		return "", errors.New("runc runs only on Linux")
-	}
-	// Debian keeps it in sbin, which is not on the PATH of most users.
-	for _, name := range []string{"runc", "/usr/local/sbin/runc", "/usr/sbin/runc"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return filepath.Abs(path)
-		}
-	}
-	return "", errors.New("runc is not installed")
-}
-
-func (r *runtime) Boot(ctx context.Context, in local.Instance, console *os.File) (string, error) {
-	if _, err := findRunc(); err != nil {
-		return "", &environs.Error{Kind: environs.Permanent, Err: errors.Errorf("%v on the host; install it, or use the type process", err)}
-	}
-	supervise := []string{agentPath, "agent", "supervise", "--dir", agentDir}
-	limited := in.Constraints.Cores != 0 || in.Constraints.Mem != 0
-	group := chooseCgroup(in.ID, r.user)
-	err := r.run(ctx, in, console, group, supervise, true)
-	if err != nil && group != (cgroup{}) && r.user != realRoot && ctx.Err() == nil {
-		// Whether a cgroup that was delegated really works only shows in trying.
-		if err = r.Halt(ctx, in); err == nil {
-			group = cgroup{}
-			err = r.run(ctx, in, console, group, supervise, true)
-		}
-	}
-	var notes []string
-	if limited && group == (cgroup{}) {
-		notes = append(notes, "cores and mem cannot be enforced: no cgroup is delegated to this user")
-	}
-	if cores := goruntime.NumCPU(); in.Constraints.Cores > cores {
-		notes = append(notes, "the host has only "+text.Count(cores, "core"))
-	}
-	if in.Constraints.RootDisk != 0 {
-		notes = append(notes, "root-disk cannot be enforced: the instance shares the host's disk")
-	}
-	return strings.Join(notes, "; "), err
-}
-
-func (r *runtime) run(ctx context.Context, in local.Instance, console *os.File, group cgroup, args []string, detach bool) error {
-	if err := r.writeBundle(in, group, args); err != nil {
-		return errors.Annotate(err, "cannot write the bundle")
-	}
-	if err := group.create(r.user); err != nil {
-		return errors.Annotate(err, "cannot create the cgroup")
-	}
-	// Without --no-new-keyring, a user runs out of keyrings at 200 containers.
-	flags := []string{"run", "--no-new-keyring", "--bundle", in.Dir}
-	if group.systemd {
-		flags = append([]string{"--systemd-cgroup"}, flags...)
-	}
-	if detach {
-		flags = append(flags, "--detach")
-	}
-	runc, err := runcCommand(ctx, in, append(flags, string(in.ID))...)
-	if err != nil {
-		return err
-	}
-	// A file, because the container inherits it, and a pipe would stay open.
-	runc.Stdout, runc.Stderr = console, console
-	if err := runc.Run(); err != nil {
-		return errors.Errorf("runc failed (%v): %s", err, runcMessage(in.LastWords()))
-	}
-	return nil
-}
-
-// runcMessage takes the message out of a line of runc's log.
-func runcMessage(line string) string {
-	if _, message, ok := strings.Cut(line, ` msg="`); ok {
-		return strings.ReplaceAll(strings.TrimSuffix(message, `"`), `\"`, `"`)
-	}
-	return line
-}
-
-// runcRoot is where runc keeps its state. Each instance has its own, so what a
-// killed runc left goes with the instance.
-func runcRoot(in local.Instance) string {
-	return filepath.Join(in.Dir, "runc")
-}
-
-func runcCommand(ctx context.Context, in local.Instance, args ...string) (*exec.Cmd, error) {
-	path, err := findRunc()
-	if err != nil {
-		return nil, err
-	}
-	return exec.CommandContext(ctx, path, append([]string{"--root", runcRoot(in)}, args...)...), nil
-}
-
-func (r *runtime) Halt(ctx context.Context, in local.Instance) error {
-	if _, err := os.Stat(filepath.Join(runcRoot(in), string(in.ID), "state.json")); err == nil {
-		runc, err := runcCommand(ctx, in, "delete", "--force", string(in.ID))
-		if err != nil {
-			return err
-		}
-		if said, err := runc.CombinedOutput(); err != nil {
-			return errors.Errorf("runc failed (%v): %s", err, runcMessage(text.Line(string(said))))
-		}
-	}
-	// A runc that was killed in the middle of a start leaves these behind.
-	if err := removeCgroup(ctx, in.ID); err != nil {
-		return err
-	}
-	if err := os.RemoveAll(runcRoot(in)); err != nil {
-		return errors.Trace(err)
-	}
-	return r.removeRoot(in)
-}
-
-// Purge has nothing to do: the machine's containers ended with its namespaces.
-func (*runtime) Purge(context.Context, local.Instance) error { return nil }

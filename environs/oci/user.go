@@ -57,6 +57,21 @@ func (u user) mapping(own int) []specs.LinuxIDMapping {
 	}
 }
 
+// own gives a file of an image its owner, as far as the containers have ids.
+func (u user) own(path string, uid, gid int) error {
+	const nobody = 65534
+	if u == rootless {
+		return nil
+	}
+	onHost := func(id int) int {
+		if id < 0 || id >= idCount {
+			id = nobody
+		}
+		return int(u.mapping(0)[0].HostID) + id
+	}
+	return os.Lchown(path, onHost(uid), onHost(gid))
+}
+
 // give makes a file that of the container's root.
 func (u user) give(path string) error {
 	if u != realRoot {

@@ -29,7 +29,7 @@ const (
 // Describe implements environs.Provider.
 func (Provider) Describe() environs.Description {
 	return environs.Description{Type: "plugin", OpenSettings: true, Settings: []environs.Setting{
-		{Name: programSetting, Doc: "the program that is the cloud", Required: true, Fixed: true, Program: true},
+		{Name: programSetting, Doc: "the program that is the cloud", Required: true, Fixed: true, Refers: environs.Program},
 		{Name: zonesSetting, Doc: "its zones, with commas"},
 		{Name: idempotentSetting, Doc: "true if a start with a used token returns the same instance", Default: "false"},
 	}}

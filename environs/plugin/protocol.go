@@ -7,11 +7,11 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/environs/internal/hardware"
 )
 
 const protocolVersion = 1
@@ -26,24 +26,16 @@ type header struct {
 
 type startRequest struct {
 	header
-	Machine     machine.ID      `json:"machine"`
-	Name        string          `json:"name"`
-	Pool        string          `json:"pool"`
-	Token       instance.Token  `json:"token"`
-	Tags        instance.Tags   `json:"tags"`
-	Zone        string          `json:"zone"`
-	Constraints wireConstraints `json:"constraints"`
-	Base        string          `json:"base"`
-	ImageStream string          `json:"image_stream"`
-	UserData    string          `json:"user_data"`
-}
-
-type wireConstraints struct {
-	Arch         *string           `json:"arch"`
-	Cores        *int              `json:"cores"`
-	Mem          *constraints.Size `json:"mem_mib"`
-	RootDisk     *constraints.Size `json:"root_disk_mib"`
-	InstanceType *string           `json:"instance_type"`
+	Machine     machine.ID       `json:"machine"`
+	Name        string           `json:"name"`
+	Pool        string           `json:"pool"`
+	Token       instance.Token   `json:"token"`
+	Tags        instance.Tags    `json:"tags"`
+	Zone        string           `json:"zone"`
+	Constraints hardware.Request `json:"constraints"`
+	Base        string           `json:"base"`
+	ImageStream string           `json:"image_stream"`
+	UserData    string           `json:"user_data"`
 }
 
 type destroyRequest struct {
@@ -52,23 +44,11 @@ type destroyRequest struct {
 }
 
 func newStartRequest(h header, p launch.Params) startRequest {
-	c := p.Constraints
 	return startRequest{
 		header: h, Machine: p.Machine, Name: p.Name, Pool: p.Pool, Token: p.Token, Tags: p.Tags, Zone: p.Zone,
 		Base: p.Base, ImageStream: p.ImageStream, UserData: p.Agent.UserData(),
-		Constraints: wireConstraints{
-			Arch: orNull(c.Arch), Cores: orNull(c.Cores), Mem: orNull(c.Mem), RootDisk: orNull(c.RootDisk),
-			InstanceType: orNull(p.InstanceType),
-		},
+		Constraints: hardware.Of(p),
 	}
-}
-
-func orNull[T comparable](v T) *T {
-	var zero T
-	if v == zero {
-		return nil
-	}
-	return &v
 }
 
 type wireInstance struct {

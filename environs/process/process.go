@@ -14,6 +14,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/internal/local"
@@ -33,33 +34,40 @@ func (Provider) Open(params environs.OpenParams) (environs.Environ, error) {
 }
 
 type runtime struct {
-	agentBinary func() (string, error)
+	agentBinary func(launch.Platform) (string, error)
 }
 
 func agentDir(in local.Instance) string {
 	return filepath.Join(in.Dir, "agent")
 }
 
-func (runtime) Prepare(in local.Instance, agent launch.Agent) error {
+func (runtime) Check(base string, _ machine.Overrides) error {
+	if base != "" && base != local.HostBase {
+		return errors.Errorf("base %q is not available here; the only one is %q", base, local.HostBase)
+	}
+	return nil
+}
+
+func (runtime) Prepare(_ context.Context, in local.Instance, agent launch.Agent) error {
 	if err := os.Mkdir(agentDir(in), 0o700); err != nil {
 		return errors.Trace(err)
 	}
 	return local.WriteJSON(filepath.Join(agentDir(in), launch.AgentFile), agent)
 }
 
-func (r runtime) Boot(ctx context.Context, in local.Instance, console *os.File) (string, error) {
-	start, err := r.agent(ctx, in, "start", "--attach")
+func (r runtime) Boot(ctx context.Context, in *local.Instance, console *os.File) error {
+	start, err := r.agent(ctx, *in, "start", "--attach")
 	if err != nil {
-		return "", err
+		return err
 	}
 	start.Stdout, start.Stderr = console, console
 	if err := start.Run(); err != nil {
-		return "", errors.Errorf("cannot start the agent: %v: %s", err, in.LastWords())
+		return errors.Errorf("cannot start the agent: %v: %s", err, in.LastWords())
 	}
 	if c := in.Constraints; c.Cores != 0 || c.Mem != 0 || c.RootDisk != 0 {
-		return "cores, mem and root-disk cannot be enforced on a process", nil
+		in.Note = "cores, mem and root-disk cannot be enforced on a process"
 	}
-	return "", nil
+	return nil
 }
 
 func (r runtime) Halt(ctx context.Context, in local.Instance) error {
@@ -93,7 +101,7 @@ func run(command *exec.Cmd) error {
 }
 
 func (r runtime) agent(ctx context.Context, in local.Instance, args ...string) (*exec.Cmd, error) {
-	binary, err := r.agentBinary()
+	binary, err := r.agentBinary(launch.Here())
 	if err != nil {
 		return nil, errors.Trace(err)
 	}
@@ -102,7 +110,7 @@ func (r runtime) agent(ctx context.Context, in local.Instance, args ...string) (
 	command.Env = []string{}
 	for _, pair := range os.Environ() {
 		name, _, _ := strings.Cut(pair, "=")
-		if slices.Contains([]string{"PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR", "XDG_RUNTIME_DIR"}, name) {
+		if slices.Contains([]string{"PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR", "XDG_RUNTIME_DIR", "LXD_DIR", "CNI_PATH"}, name) {
 			command.Env = append(command.Env, pair)
 		}
 	}

@@ -66,6 +66,7 @@ CREATE TABLE pools (
     count       BIGINT NOT NULL,
     constraints TEXT   NOT NULL,
     base        TEXT   NOT NULL,
+    settings    TEXT   NOT NULL,
     containers  TEXT   NOT NULL,
     PRIMARY KEY (model, name)
 );
@@ -92,8 +93,10 @@ CREATE TABLE machines (
     name             TEXT    NOT NULL,
     pool             TEXT    NOT NULL,
     stack            TEXT    NOT NULL,
+    enlisted         BOOLEAN NOT NULL,
     constraints      TEXT    NOT NULL,
     base             TEXT    NOT NULL,
+    settings         TEXT    NOT NULL,
     zone             TEXT    NOT NULL,
     created          BIGINT  NOT NULL,
     revision         BIGINT  NOT NULL,
@@ -115,6 +118,7 @@ CREATE TABLE machines (
     instance_since   BIGINT  NOT NULL,
     instance_zone    TEXT    NOT NULL,
     addresses        TEXT    NOT NULL,
+    progress         TEXT    NOT NULL,
     listed           BOOLEAN NOT NULL,
     absences         BIGINT  NOT NULL,
     wake             BOOLEAN NOT NULL,

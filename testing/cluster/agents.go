@@ -129,7 +129,10 @@ func (a *agents) connect(in simcloud.Instance, credential string) bool {
 	backend, workers := m.Agent(agent.Machine, credential), newRunner()
 	self := backend.WatchSelf()
 	defer func() { _, _ = worker.Stop(workers), worker.Stop(self) }()
-	_ = workers.StartWorker("machiner", func() (worker.Worker, error) { return machiner.New(machiner.Config{Backend: backend}) })
+	_ = workers.StartWorker("machiner", func() (worker.Worker, error) {
+		uninstall := func(ctx context.Context, tell func(context.Context) error) error { return tell(ctx) }
+		return machiner.New(machiner.Config{Backend: backend, Uninstall: uninstall})
+	})
 	_ = workers.StartWorker("containers", func() (worker.Worker, error) {
 		return containers.NewManager(containers.Config{
 			Backend: backend, Logger: c.config.Logs.GetLogger("engine"),

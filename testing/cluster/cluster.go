@@ -110,7 +110,9 @@ func (c *Cluster) Start() (err error) {
 	run.ctx, run.crash = context.WithCancel(context.Background())
 	run.State, err = state.Open(run.ctx, state.Config{
 		Path: filepath.Join(c.config.Dir, "croft.db"), Key: make([]byte, state.KeySize),
-		Controller: func() (launch.Controller, error) { return launch.Controller{Addresses: []string{Address}}, nil },
+		Controller: func() (launch.Controller, error) {
+			return launch.Controller{Addresses: []string{Address}, Binaries: []launch.Binary{{Platform: launch.Here()}}}, nil
+		},
 	})
 	if err != nil {
 		return err

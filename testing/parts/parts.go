@@ -15,7 +15,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"testing"
 
@@ -43,7 +42,7 @@ func Lacking(t Skipper, name, why string) {
 	t.Skip(why)
 }
 
-// Check says why a part cannot be had: "oci", "root", "providers", "moto", or the name of a program.
+// Check says why a part cannot be had: "oci", "root", "providers", "moto", "cni", or the name of a program.
 func Check(part string) error {
 	switch part {
 	case "oci":
@@ -57,10 +56,18 @@ func Check(part string) error {
 	case "providers":
 		_, err := Providers()
 		return err
+	case "cni":
+		if found, _ := filepath.Glob("/usr/lib*/cni/bridge"); len(found) == 0 {
+			return fmt.Errorf("the CNI plugins are not installed")
+		}
+		return nil
 	case "root":
 		if os.Geteuid() != 0 {
 			return fmt.Errorf("it needs root")
 		}
+		return nil
+	}
+	if _, err := exec.LookPath("/usr/sbin/" + part); err == nil {
 		return nil
 	}
 	_, err := exec.LookPath(part)
@@ -80,10 +87,17 @@ func Need(t *testing.T, parts ...string) {
 }
 
 // Root returns the top of the repository.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+func Root() string { return root() }
+
+var root = sync.OnceValue(func() string {
+	dir, _ := os.Getwd() // without one, nothing will be found
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+})
 
 // Croft builds the static binary in a directory that any user can reach, and
 // returns its path.
@@ -144,7 +158,7 @@ func ServeAgent(t *testing.T, path string, intercept func(http.ResponseWriter) b
 	t.Cleanup(server.Close)
 	return launch.Controller{
 		Addresses: []string{server.Listener.Addr().String()}, CACert: ca.CertPEM(),
-		Binaries: []launch.Binary{{OS: runtime.GOOS, Arch: runtime.GOARCH, SHA256: sum}},
+		Binaries: []launch.Binary{{Platform: launch.Here(), SHA256: sum}},
 	}
 }
 

@@ -26,6 +26,7 @@ import (
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/state"
+	"github.com/croftworks/croft/worker/agent/binaries"
 	"github.com/croftworks/croft/worker/agent/lockfile"
 	"github.com/croftworks/croft/worker/executor"
 	"github.com/croftworks/croft/worker/internal/engine"
@@ -100,7 +101,7 @@ type Controller struct {
 	addresses []string
 	listener  atomic.Pointer[net.Listener] // until the API server takes it
 	ca        *pki.CA
-	binary    *binary
+	binaries  *binaries.Store
 	state     *state.State
 	presence  *presence.Tracker
 	executors presence.Executors
@@ -205,22 +206,23 @@ func (c *Controller) openState(ctx context.Context) error {
 	if _, err := readOrCreate(filepath.Join(c.config.Dir, caCertFile), func() ([]byte, error) { return []byte(caCert), nil }); err != nil {
 		return err
 	}
-	if c.binary, err = openBinary(c.config.Executable, filepath.Join(c.config.Dir, binariesDir)); err != nil {
+	if c.binaries, err = binaries.Open(filepath.Join(c.config.Dir, binariesDir), c.config.Executable, c.config.Version); err != nil {
 		return err
 	}
-	c.resources = append(c.resources, c.binary)
+	c.resources = append(c.resources, c.binaries)
 
 	c.state, err = state.Open(ctx, state.Config{
 		Path: filepath.Join(c.config.Dir, databaseFile), Key: key,
 		Controller: func() (launch.Controller, error) {
-			binary, err := c.binary.describe()
-			return launch.Controller{Addresses: c.addresses, CACert: caCert, Binaries: []launch.Binary{binary}}, err
+			current, err := c.binaries.Current()
+			return launch.Controller{Addresses: c.addresses, CACert: caCert, Binaries: current}, err
 		},
 	})
 	if err != nil {
 		return err
 	}
 	c.resources = append(c.resources, c.state)
+	c.config.Providers = withStacks(c.config.Providers, c.state)
 	if err := c.state.Initialize(ctx, c.config.LocalCloud); err != nil {
 		return errors.Annotate(err, "cannot create the first cloud and model")
 	}
@@ -274,7 +276,7 @@ func (c *Controller) newServer() (*server.Server, error) {
 	}
 	return server.New(server.Config{
 		Listener: *listener, TLS: c.ca.ServerConfig(c.addresses), State: c.state, Presence: c.presence, Executors: &c.executors,
-		Providers: c.config.Providers, InstancesDir: c.config.InstancesDir, Binary: c.binary.find,
+		Providers: c.config.Providers, InstancesDir: c.config.InstancesDir, Binaries: c.binaries,
 		Addresses: c.addresses, CAFingerprint: pki.Fingerprint(c.ca.CertPEM()), Version: c.config.Version, Logger: c.logs.GetLogger("croft.api"),
 		Report: c.describe,
 	})

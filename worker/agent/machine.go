@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
@@ -19,6 +20,7 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/internal/durable"
 	"github.com/croftworks/croft/worker/agent/lockfile"
 	"github.com/croftworks/croft/worker/containers"
 	"github.com/croftworks/croft/worker/internal/engine"
@@ -35,6 +37,9 @@ const (
 	supervisorLock = "supervisor.lock"
 	logFile        = "agent.log"
 )
+
+// farewellPatience is how long an agent that has uninstalled itself tries to say so.
+const farewellPatience = 30 * time.Second
 
 // MachineConfig is what a machine agent needs.
 type MachineConfig struct {
@@ -69,11 +74,19 @@ func (c MachineConfig) readAgent() (agent launch.Agent, err error) {
 	return agent, errors.Annotatef(err, "%s is not an agent's directory", c.Dir)
 }
 
+func (c MachineConfig) writeAgent(agent launch.Agent) error {
+	data, _ := json.Marshal(agent) // strings always encode
+	return durable.WriteFile(filepath.Join(c.Dir, launch.AgentFile), data)
+}
+
 func (c MachineConfig) containersDir() string {
 	return filepath.Join(c.Dir, launch.ContainersDir)
 }
 
-func (c MachineConfig) agentBinary() (string, error) {
+func (c MachineConfig) agentBinary(platform launch.Platform) (string, error) {
+	if platform != launch.Here() {
+		return "", errors.Errorf("the host has an agent only for %s, and not for %s", launch.Here(), platform)
+	}
 	return c.Executable, nil
 }
 
@@ -99,6 +112,7 @@ func StartMachine(config MachineConfig) (*Machine, error) {
 	if err != nil {
 		return nil, errors.Annotatef(err, "cannot run another agent in %s", config.Dir)
 	}
+	useProxy(agent.Proxy)
 	m := &Machine{config: config, agent: agent, logs: newLogs(config.Log, "machine "+string(agent.Machine))}
 	if m.engine, err = engine.New(m.logs.GetLogger("croft.engine")); err != nil {
 		_ = lock.Close()
@@ -126,7 +140,7 @@ func (m *Machine) manifolds() dependency.Manifolds {
 	return dependency.Manifolds{
 		connection: engine.Alone(m.connect),
 		"machiner": engine.Using(connection, func(conn *agentclient.Connection) (*machiner.Machiner, error) {
-			return machiner.New(machiner.Config{Backend: conn, Version: m.config.Version})
+			return machiner.New(machiner.Config{Backend: conn, Version: m.config.Version, Uninstall: m.uninstall})
 		}),
 		"logging": engine.Using(connection, func(conn *agentclient.Connection) (*logging.Follower, error) {
 			return logging.New(logging.Config{Backend: conn, Logs: m.logs})
@@ -144,8 +158,27 @@ func (m *Machine) connect() (*agentclient.Connection, error) {
 	}
 	return agentclient.New(agentclient.Config{
 		Agent: m.agent, Credential: string(credential), Logger: m.logs.GetLogger("croft.connection"),
+		Moved:  m.saveAddresses,
 		Report: func() report.Worker { return describe(m.agent.Machine.Tag().String(), m.engine) },
 	})
+}
+
+func (m *Machine) saveAddresses(addresses []string) error {
+	agent := m.agent
+	agent.Controller.Addresses = addresses
+	return m.config.writeAgent(agent)
+}
+
+// uninstall takes the agent off its host, and ends it once the controller has been told.
+// Its files go first, so that the host is free by the time that the machine is gone.
+func (m *Machine) uninstall(ctx context.Context, tell func(context.Context) error) error {
+	if err := m.config.erase(ctx, m.agent); err != nil {
+		return err
+	}
+	defer m.Kill()
+	ctx, cancel := context.WithTimeout(ctx, farewellPatience)
+	defer cancel()
+	return tell(ctx)
 }
 
 func (m *Machine) newContainerManager(conn *agentclient.Connection) (*containers.Manager, error) {

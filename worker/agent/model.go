@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"slices"
 
 	"github.com/juju/names/v5"
 	"github.com/juju/worker/v3"
@@ -9,6 +10,9 @@ import (
 
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/worker/internal/engine"
 	"github.com/croftworks/croft/worker/keeper"
 	"github.com/croftworks/croft/worker/logging"
@@ -29,7 +33,7 @@ func (c *Controller) newModel(info model.Model) (worker.Worker, error) {
 		"environ-provisioner": engine.Alone(func() (*provisioner.Provisioner, error) {
 			return provisioner.NewEnvironProvisioner(provisioner.Config{
 				Agent: names.NewControllerAgentTag("0"), Backend: backend.Provisioner(machine.CloudOwner),
-				Providers: c.config.Providers, Dir: c.config.InstancesDir, AgentBinary: c.binary.path,
+				Providers: c.config.Providers, Dir: c.config.InstancesDir, AgentBinary: c.binaries.Path,
 				Logger: logs.GetLogger("croft.provisioner"),
 			})
 		}),
@@ -57,4 +61,20 @@ func (c *Controller) logRemains(ctx context.Context, info model.Model) {
 	for _, loose := range ledger {
 		logger.Warningf("model %q left %s instance %s on cloud %q", info.Name, loose.Kind, loose.Instance, info.Cloud)
 	}
+}
+
+// A stackProvider is a type of cloud whose instances are stacks.
+type stackProvider interface {
+	WithStacks(func(model.UUID) stack.Instances) environs.Provider
+}
+
+// withStacks hands the controller's stacks to the providers that ask for them.
+func withStacks(providers environs.Providers, st *state.State) environs.Providers {
+	bound := slices.Clone(providers)
+	for i, provider := range bound {
+		if p, ok := provider.(stackProvider); ok {
+			bound[i] = p.WithStacks(func(uuid model.UUID) stack.Instances { return st.Model(uuid).InstanceStacks() })
+		}
+	}
+	return bound
 }

@@ -67,33 +67,17 @@ func StopSupervisor(ctx context.Context, config MachineConfig) error {
 	return err
 }
 
-// Uninstall ends a machine agent, destroys its containers, and removes its directory.
-func Uninstall(ctx context.Context, config MachineConfig) error {
-	agent, err := config.readAgent()
-	if err != nil {
-		return err
-	}
-	if err := StopSupervisor(ctx, config); err != nil {
-		return err
-	}
-	owner := instance.Tags{instance.TagModel: string(agent.Model)}
-	if err := DestroyLocal(ctx, config.Providers, config.containersDir(), config.Executable, owner); err != nil {
-		return err
-	}
-	return errors.Trace(os.RemoveAll(config.Dir))
-}
-
 // DestroyLocal destroys the instances that providers keep below dir, if they have
 // the owner's tags. It is for when their provisioner is gone for good.
 func DestroyLocal(ctx context.Context, providers environs.Providers, dir, executable string, owner instance.Tags) error {
+	host := MachineConfig{Executable: executable}
 	for _, provider := range providers {
 		description := provider.Describe()
 		if _, err := os.Stat(description.Dir(dir)); err != nil || !description.Local {
 			continue
 		}
 		environ, err := provider.Open(environs.OpenParams{
-			Config: environs.Config{Model: config.Default()}, Owner: owner, Dir: description.Dir(dir),
-			AgentBinary: func() (string, error) { return executable, nil },
+			Config: environs.Config{Model: config.Default()}, Owner: owner, Dir: description.Dir(dir), AgentBinary: host.agentBinary,
 		})
 		if err == nil {
 			err = destroyAll(ctx, environ, owner)

@@ -41,6 +41,9 @@ func Supervise(ctx context.Context, config MachineConfig) error {
 			stopChild(ended, pid)
 			return nil
 		}
+		if uninstalled(lock) {
+			return nil
+		}
 		if time.Since(began) > delay+time.Second {
 			delay = firstRestart
 		}
@@ -52,6 +55,13 @@ func Supervise(ctx context.Context, config MachineConfig) error {
 			return nil
 		}
 	}
+}
+
+// uninstalled reports whether the directory with the supervisor's lock has gone.
+func uninstalled(lock *os.File) bool {
+	held, _ := lock.Stat()
+	there, err := os.Stat(lock.Name())
+	return errors.Is(err, os.ErrNotExist) || (err == nil && held != nil && !os.SameFile(held, there))
 }
 
 // reapUntil reaps children until one of them is pid, and reports whether that was

@@ -26,12 +26,15 @@ type Backend interface {
 type Config struct {
 	Backend Backend
 	Version string
+
+	// Uninstall takes the agent off a host that was enlisted, and then calls tell.
+	Uninstall func(ctx context.Context, tell func(context.Context) error) error
 }
 
 // Validate reports what is missing from the config.
 func (c Config) Validate() error {
-	if c.Backend == nil {
-		return errors.NotValidf("nil Backend")
+	if c.Backend == nil || c.Uninstall == nil {
+		return errors.NotValidf("nil Backend or Uninstall")
 	}
 	return nil
 }
@@ -67,6 +70,8 @@ func (m *Machiner) reconcile(ctx context.Context) error {
 	switch agent := self.Machine.Agent; {
 	case self.Machine.Life == machine.Dead:
 		return nil
+	case self.Machine.Life == machine.Dying && self.Containers == 0 && self.Uninstall:
+		return errors.Annotate(m.config.Uninstall(ctx, m.config.Backend.SetStopped), "cannot uninstall the agent")
 	case self.Machine.Life == machine.Dying && self.Containers == 0:
 		return errors.Annotate(m.config.Backend.SetStopped(ctx), "cannot mark the machine dead")
 	case agent.Status != machine.AgentStarted || agent.Version != m.config.Version:

@@ -98,8 +98,8 @@ func observation(m *machine.Machine, seen instance.Instance, listed bool) (provi
 }
 
 // compare acts on a list, and returns the instances on which no machine has a claim.
-func (t *task) compare(l listing, listed []instance.Instance) []provision.Sighting {
-	m := match(&t.index, listed, t.honoursTokens(), t.lost)
+func (t *task) compare(l listing, listed inventory) []provision.Sighting {
+	m := match(&t.index, listed.instances, t.honoursTokens(), t.lost)
 	for e, in := range m.adopted {
 		t.logger.Infof("machine %s: adopting instance %s, which has its token", e.ID, in.ID)
 		t.waits.Cancel(e.ID)
@@ -118,6 +118,9 @@ func (t *task) compare(l listing, listed []instance.Instance) []provision.Sighti
 			continue
 		}
 		seen, isListed := m.held[e]
+		if !isListed && !listed.covers(e.zone()) {
+			continue
+		}
 		if revives && isListed && seen.Power != instance.On && e.Life != machine.Dead {
 			t.revive(e)
 		} else if change, differs := observation(&e.Machine, seen, isListed); differs {

@@ -18,6 +18,7 @@ import (
 	"github.com/juju/worker/v3/catacomb"
 
 	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/report"
@@ -53,7 +54,7 @@ type Config struct {
 	// Dir has a directory for each type of cloud. AgentBinary is handed to the
 	// environ.
 	Dir         string
-	AgentBinary func() (string, error)
+	AgentBinary func(launch.Platform) (string, error)
 
 	Logger loggo.Logger
 }

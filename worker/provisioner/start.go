@@ -156,9 +156,13 @@ func (t *task) start(l launching) {
 	e.phase = starting
 	t.starts.running++
 	t.logger.Debugf("machine %s: starting an instance with token %s", e.ID, l.params.Token)
+	progress := t.hearProgress(e, l.params)
 	e.cancel = call(t, opStart, l.params.Agent.JoinSecret,
 		func(ctx context.Context) (instance.Instance, error) {
-			started, err := t.environ.StartInstance(ctx, l.params)
+			if err := checkAgent(l.params); err != nil {
+				return instance.Instance{}, &environs.Error{Kind: environs.Permanent, NothingCreated: true, Err: err}
+			}
+			started, err := t.environ.StartInstance(environs.WithProgress(ctx, progress), l.params)
 			if err == nil {
 				err = started.ID.Validate()
 			}
@@ -176,6 +180,14 @@ func (t *task) start(l launching) {
 				t.startFailed(l, failed)
 			}
 		})
+}
+
+// checkAgent spares the price of an instance on which no agent could run.
+func checkAgent(params launch.Params) error {
+	if params.Constraints.Arch == "" {
+		return nil
+	}
+	return params.Agent.Controller.Serves(launch.Platform{Arch: params.Constraints.Arch})
 }
 
 func (t *task) record(e *entry, token instance.Token, started instance.Instance) {

@@ -2,7 +2,10 @@ package provisioner
 
 import (
 	"context"
+	"slices"
 	"time"
+
+	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
@@ -102,7 +105,7 @@ func (t *task) dispatchSweep(now time.Time) {
 	s.busy, s.begun, s.soon = true, l.number, s.soon && !l.due
 	call(t, opList, "",
 		t.ownInstances,
-		func(listed []instance.Instance, failed *failure) {
+		func(listed inventory, failed *failure) {
 			s.busy = false
 			if failed != nil && failed.kind == environs.Throttled && s.throttles < maxThrottles {
 				s.throttles++
@@ -114,27 +117,39 @@ func (t *task) dispatchSweep(now time.Time) {
 		})
 }
 
+// An inventory is what the cloud has of the owner's.
+type inventory struct {
+	instances []instance.Instance
+
+	// gap is set if some zones did not answer.
+	gap *environs.Unlisted
+}
+
+// covers reports whether the list would show an instance in a zone.
+func (l inventory) covers(zone string) bool {
+	return l.gap == nil || (zone != "" && !slices.Contains(l.gap.Zones, zone))
+}
+
 // ownInstances lists the instances that have all the owner's tags. No other
 // instance gets past here, whatever the broker returns.
-func (t *task) ownInstances(ctx context.Context) ([]instance.Instance, error) {
+func (t *task) ownInstances(ctx context.Context) (own inventory, err error) {
 	all, err := t.environ.Instances(ctx)
-	if err != nil {
-		return nil, err
+	if own.gap, _ = errors.AsType[*environs.Unlisted](err); err != nil && own.gap == nil {
+		return inventory{}, err
 	}
-	var own []instance.Instance
 	for _, in := range all {
 		if !in.Tags.Has(t.tags) {
 			continue
 		}
 		if err := in.ID.Validate(); err != nil {
-			return nil, err
+			return inventory{}, err
 		}
-		own = append(own, in)
+		own.instances = append(own.instances, in)
 	}
 	return own, nil
 }
 
-func (t *task) listed(l listing, listed []instance.Instance, failed *failure) {
+func (t *task) listed(l listing, listed inventory, failed *failure) {
 	s, now := &t.sweeps, time.Now()
 	sweep := provision.Sweep{ID: instance.NewToken(), Request: l.request, Vacant: l.vacant, ReportOnly: l.requested}
 	errorBefore := s.lastError
@@ -144,6 +159,10 @@ func (t *task) listed(l listing, listed []instance.Instance, failed *failure) {
 	} else {
 		s.failures, s.lastError = 0, ""
 		sweep.Unclaimed = t.compare(l, listed)
+		if listed.gap != nil {
+			sweep.Partial, sweep.Error = true, t.newFailure(listed.gap, t.settings.Secrets.Values()).cause
+			s.lastSuccess = time.Time{}
+		}
 	}
 	for e := range s.lookers {
 		// A dead machine does not wait for a cloud that cannot list: its token is
@@ -168,7 +187,7 @@ func (t *task) listed(l listing, listed []instance.Instance, failed *failure) {
 		// This one spared the strays, so it does not stand for the next.
 		s.soon = s.soon || (l.requested && t.settings.Model.Config.HarvestMode.DestroysStrays())
 	}
-	if failed == nil {
+	if sweep.Error == "" {
 		sweep.Covered = s.cover(now, t.settings.Model.Config.SweepInterval)
 	}
 	// Behind the observations, so that whoever asked for the sweep finds them stored.

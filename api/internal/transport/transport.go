@@ -3,12 +3,9 @@ package transport
 
 import (
 	"context"
-	"crypto/tls"
 	"net"
 	"net/http"
 	"time"
-
-	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/pki"
 )
@@ -34,10 +31,9 @@ const (
 // BaseURL stands for whichever address answers.
 const BaseURL = "https://croft-controller"
 
-const dialTimeout = 5 * time.Second
-
 // Client is an HTTP client for one controller.
 type Client struct {
+	Dialer
 	transport *http.Transport
 	headers   http.Header
 }
@@ -45,22 +41,14 @@ type Client struct {
 // NewClient returns a client that tries the addresses in order, and adds the
 // headers to every request that lacks them.
 func NewClient(addresses []string, caFingerprint string, headers http.Header) *Client {
-	dialer := &tls.Dialer{NetDialer: &net.Dialer{Timeout: dialTimeout}, Config: pki.ClientConfig(caFingerprint)}
-	dialer.Config.NextProtos = []string{"h2"}
-	return &Client{headers: headers, transport: &http.Transport{
+	c := &Client{headers: headers, Dialer: Dialer{addresses: addresses, tls: pki.ClientConfig(caFingerprint)}}
+	c.tls.NextProtos = []string{"h2"}
+	c.transport = &http.Transport{
 		ForceAttemptHTTP2: true,
 		HTTP2:             &http.HTTP2Config{SendPingTimeout: 2 * Heartbeat, PingTimeout: Heartbeat},
-		DialTLSContext: func(ctx context.Context, network, _ string) (conn net.Conn, err error) {
-			err = errors.New("the controller has no address")
-			for _, address := range addresses {
-				if conn, err = dialer.DialContext(ctx, network, address); err == nil {
-					return conn, nil
-				}
-				err = &DialError{Address: address, Err: err}
-			}
-			return nil, err
-		},
-	}}
+		DialTLSContext:    func(ctx context.Context, _, _ string) (net.Conn, error) { return c.dial(ctx) },
+	}
+	return c
 }
 
 // Do sends a request. It follows no redirect.
@@ -75,19 +63,3 @@ func (c *Client) Do(request *http.Request) (*http.Response, error) {
 
 // Close closes the connections that are not in use.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
-
-// DialError says that a request was never sent.
-type DialError struct {
-	Address string
-	Err     error
-}
-
-func (e *DialError) Error() string {
-	cause := e.Err
-	if op, ok := errors.AsType[*net.OpError](cause); ok {
-		cause = op.Err
-	}
-	return "cannot reach the controller at " + e.Address + ": " + cause.Error()
-}
-
-func (e *DialError) Unwrap() error { return e.Err }

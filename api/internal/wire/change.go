@@ -26,6 +26,8 @@ func EncodeChange(change provision.Change) (*croftv1.Change, error) {
 		out.Kind = &croftv1.Change_Record{Record: &croftv1.Change_RecordInstance{
 			Token: string(c.Token), Instance: encodeInstance(c.Instance), Replaces: string(c.Replaces),
 		}}
+	case provision.Progress:
+		out.Kind = &croftv1.Change_Progress_{Progress: &croftv1.Change_Progress{Token: string(c.Token), Message: c.Message}}
 	case provision.Fail:
 		out.Kind = &croftv1.Change_Fail_{Fail: &croftv1.Change_Fail{
 			Token: string(c.Token), Cause: c.Cause, Failed: int32(c.Failed), Void: c.Void, Final: c.Final,
@@ -42,7 +44,7 @@ func EncodeChange(change provision.Change) (*croftv1.Change, error) {
 			unclaimed[string(s.Instance)] = string(s.Token)
 		}
 		out.Kind = &croftv1.Change_Sweep_{Sweep: &croftv1.Change_Sweep{
-			Id: string(c.ID), Request: c.Request, Error: c.Error, Unclaimed: unclaimed,
+			Id: string(c.ID), Request: c.Request, Error: c.Error, Partial: c.Partial, Unclaimed: unclaimed,
 			ReportOnly: c.ReportOnly, Vacant: c.Vacant, Covered: durationpb.New(c.Covered),
 		}}
 	default:
@@ -62,6 +64,8 @@ func DecodeChange(change *croftv1.Change) (provision.Change, error) {
 		return provision.Record{
 			Machine: id, Token: instance.Token(c.GetToken()), Instance: decodeInstance(c.GetInstance()), Replaces: instance.ID(c.GetReplaces()),
 		}, nil
+	case *croftv1.Change_Progress_:
+		return provision.Progress{Machine: id, Token: instance.Token(kind.Progress.GetToken()), Message: kind.Progress.GetMessage()}, nil
 	case *croftv1.Change_Fail_:
 		c := kind.Fail
 		return provision.Fail{
@@ -76,7 +80,7 @@ func DecodeChange(change *croftv1.Change) (provision.Change, error) {
 	case *croftv1.Change_Sweep_:
 		c := kind.Sweep
 		return provision.Sweep{
-			ID: instance.Token(c.GetId()), Request: c.GetRequest(), Error: c.GetError(),
+			ID: instance.Token(c.GetId()), Request: c.GetRequest(), Error: c.GetError(), Partial: c.GetPartial(),
 			ReportOnly: c.GetReportOnly(), Vacant: c.GetVacant(), Covered: c.GetCovered().AsDuration(),
 			Unclaimed: Each(slices.Sorted(maps.Keys(c.GetUnclaimed())), func(id string) provision.Sighting {
 				return provision.Sighting{Instance: instance.ID(id), Token: instance.Token(c.GetUnclaimed()[id])}
@@ -96,7 +100,7 @@ func EncodeResult(r provision.Result) *croftv1.Result {
 		out.Params = &croftv1.LaunchParams{
 			Machine: string(p.Machine), Name: p.Name, Pool: p.Pool, Tags: p.Tags,
 			Attempt:     encodeAttempt(machine.Attempt{Token: p.Token, Zone: p.Zone, InstanceType: p.InstanceType}),
-			Constraints: p.Constraints.String(), Base: p.Base, ImageStream: p.ImageStream,
+			Constraints: p.Constraints.String(), Base: p.Base, ImageStream: p.ImageStream, Settings: p.Settings,
 			Model: string(p.Agent.Model), JoinSecret: p.Agent.JoinSecret,
 			Addresses: p.Agent.Controller.Addresses, CaCert: p.Agent.Controller.CACert,
 			Binaries: Each(p.Agent.Controller.Binaries, func(b launch.Binary) *croftv1.LaunchParams_Binary {
@@ -121,16 +125,16 @@ func DecodeResult(r *croftv1.Result) (provision.Result, error) {
 	if p == nil {
 		return out, nil
 	}
-	spec, err := DecodeSpec(p.GetConstraints(), p.GetBase())
+	spec, err := DecodeSpec(p)
 	id, attempt := machine.ID(p.GetMachine()), decodeAttempt(p.GetAttempt())
 	out.Params = &launch.Params{
 		Machine: id, Name: p.GetName(), Pool: p.GetPool(), Tags: p.GetTags(),
 		Token: attempt.Token, Zone: attempt.Zone, InstanceType: attempt.InstanceType,
-		Constraints: spec.Constraints, Base: spec.Base, ImageStream: p.GetImageStream(),
+		Constraints: spec.Constraints, Base: spec.Base, ImageStream: p.GetImageStream(), Settings: spec.Settings,
 		Agent: launch.Agent{Model: model.UUID(p.GetModel()), Machine: id, JoinSecret: p.GetJoinSecret(), Controller: launch.Controller{
 			Addresses: p.GetAddresses(), CACert: p.GetCaCert(),
 			Binaries: Each(p.GetBinaries(), func(b *croftv1.LaunchParams_Binary) launch.Binary {
-				return launch.Binary{OS: b.GetOs(), Arch: b.GetArch(), SHA256: b.GetSha256()}
+				return launch.Binary{Platform: launch.Platform{OS: b.GetOs(), Arch: b.GetArch()}, SHA256: b.GetSha256()}
 			}),
 		}},
 	}

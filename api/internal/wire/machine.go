@@ -14,7 +14,7 @@ import (
 func EncodeMachine(m *machine.Machine) *croftv1.Machine {
 	out := &croftv1.Machine{
 		Id: string(m.ID), Name: m.Name, Life: string(m.Life), Created: EncodeTime(m.Created),
-		Constraints: m.Constraints.String(), Base: m.Base,
+		Constraints: m.Constraints.String(), Base: m.Base, Settings: m.Settings,
 		Agent: &croftv1.Agent{
 			Status: string(m.Agent.Status), Message: m.Agent.Message, Since: EncodeTime(m.Agent.Since), Version: m.Agent.Version,
 		},
@@ -30,6 +30,9 @@ func EncodeMachine(m *machine.Machine) *croftv1.Machine {
 	}
 	if m.Stack != "" {
 		out.Stack = new(m.Stack)
+	}
+	if m.Enlisted {
+		out.Enlisted = new(true)
 	}
 	return out
 }
@@ -52,9 +55,9 @@ func EncodeRecord(m machine.Machine) *croftv1.Record {
 // DecodeRecord converts all of a machine.
 func DecodeRecord(r *croftv1.Record) (machine.Machine, error) {
 	m, in, agent := r.GetMachine(), r.GetMachine().GetInstance(), r.GetMachine().GetAgent()
-	spec, err := DecodeSpec(m.GetConstraints(), m.GetBase())
+	spec, err := DecodeSpec(m)
 	out := machine.Machine{
-		ID: machine.ID(m.GetId()), Name: m.GetName(), Pool: m.GetPool(), Spec: spec, Zone: r.GetZone(),
+		ID: machine.ID(m.GetId()), Name: m.GetName(), Pool: m.GetPool(), Enlisted: m.GetEnlisted(), Spec: spec, Zone: r.GetZone(),
 		Life: machine.Life(m.GetLife()), Created: decodeTime(m.GetCreated()), Revision: r.GetRevision(),
 		Attempt: decodeAttempt(r.GetAttempt()), Tries: machine.Tries{Failed: int(r.GetFailedTries())},
 		Instance: machine.Instance{

@@ -9,6 +9,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
 )
@@ -57,8 +58,13 @@ func DecodeEdit(e *croftv1.StackEdit) (edit stack.Edit, err error) {
 
 // EncodeStack converts a stack, without the values of its settings.
 func EncodeStack(s stack.Stack) *croftv1.Stack {
+	var machine *string
+	if s.Instance != nil {
+		machine = new(s.Instance.Tags[instance.TagMachine])
+	}
 	return &croftv1.Stack{
-		Name: s.Name, Status: string(s.Status), Template: s.Template.String(), Job: s.Job.String(),
+		Machine: machine,
+		Name:    s.Name, Status: string(s.Status), Template: s.Template.String(), Job: s.Job.String(),
 		StateVersion: int32(s.State.Number), ResourceCount: int32(s.State.Resources), Engine: string(s.Engine),
 		Env: slices.Sorted(maps.Keys(s.Env)), Credentials: s.Credentials, ExecutorTags: s.Tags, Created: EncodeTime(s.Created),
 		Unrecorded: Each(s.Unrecorded, func(u stack.Unrecorded) *croftv1.Unrecorded {

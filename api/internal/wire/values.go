@@ -84,13 +84,20 @@ func DecodeValues(pairs map[string]string) config.Values {
 	return out
 }
 
+// A Spec is any message that says what is asked of a machine.
+type Spec interface {
+	GetConstraints() string
+	GetBase() string
+	GetSettings() map[string]string
+}
+
 // DecodeSpec checks what is asked of a machine.
-func DecodeSpec(constraintsText, base string) (machine.Spec, error) {
-	value, err := constraints.Parse(constraintsText)
-	if err == nil && base != "" {
-		err = constraints.ValidateName("base", base)
+func DecodeSpec(in Spec) (spec machine.Spec, err error) {
+	spec = machine.Spec{Base: in.GetBase(), Settings: in.GetSettings()}
+	if spec.Constraints, err = constraints.Parse(in.GetConstraints()); err != nil {
+		return spec, err
 	}
-	return machine.Spec{Constraints: value, Base: base}, err
+	return spec, spec.Validate()
 }
 
 // EncodeReport converts a tree of workers.

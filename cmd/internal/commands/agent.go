@@ -9,6 +9,7 @@ import (
 	"github.com/juju/worker/v3"
 	"github.com/spf13/cobra"
 
+	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/worker/agent"
 )
 
@@ -35,7 +36,7 @@ func newAgent(s *session) *cobra.Command {
 		if attach {
 			return agent.StartSupervisor(ctx, config, os.Stderr)
 		}
-		return agent.StartSupervisor(ctx, config, nil)
+		return agent.Start(ctx, config)
 	})
 	start.Flags().BoolVar(&attach, "attach", false, "log to this command's standard error, and not to agent.log")
 	g := group("agent", "Run the agent of the machine that this is",
@@ -47,11 +48,14 @@ func newAgent(s *session) *cobra.Command {
 			return runUntil(ctx, m)
 		}),
 		verb("supervise", "Run the agent, and again whenever it ends", agent.Supervise),
+		verb("install", "Set up the agent that standard input describes, and start it", func(ctx context.Context, config agent.MachineConfig) error {
+			return agent.Install(ctx, config, s.in)
+		}),
 		start,
 		verb("stop", "Stop the agent and its supervisor, and leave its containers", agent.StopSupervisor),
 		verb("uninstall", "Stop the agent, destroy its containers and remove its directory", agent.Uninstall))
 	g.Hidden = true
-	g.PersistentFlags().StringVar(&dir, "dir", "/var/lib/croft", "the agent's directory")
+	g.PersistentFlags().StringVar(&dir, "dir", launch.AgentDir, "the agent's directory")
 	return g
 }
 

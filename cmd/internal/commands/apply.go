@@ -72,13 +72,15 @@ func (s *session) readFleet(path string) (fleet.Fleet, error) {
 	case s.modelFlag != "" && s.modelFlag != f.Model:
 		return f, errors.Errorf("%s is for model %q, and -m names %q; drop one of them", inputName(path), f.Model, s.modelFlag)
 	}
-	return f, s.resolvePrograms(f.Cloud.Type, f.Cloud.Settings, filepath.Dir(path))
+	s.resolveFleet(&f, filepath.Dir(path))
+	return f, nil
 }
 
 // apply applies a fleet, and first asks if that would remove machines.
 func (s *session) apply(ctx context.Context, f fleet.Fleet, request *croftv1.ApplyRequest) (*croftv1.ApplyResponse, error) {
 	request.Fleet, request.AllowDestroy = api.EncodeFleet(f), s.yes
 	response, err := s.client.Apply(ctx, request)
+	s.warn(response.GetWarning())
 	if err != nil || response.GetCommitted() || request.GetDryRun() {
 		return response, err
 	}

@@ -5,11 +5,9 @@ import (
 	"context"
 	"crypto/rand"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/api/croftv1"
@@ -20,24 +18,7 @@ import (
 
 func newCloud(s *session) *cobra.Command {
 	return group("cloud", "Manage the places where instances run",
-		newCloudAdd(s), newCloudList(s), newCloudShow(s), newCloudSet(s), newCloudRemove(s), newCloudTypes(s))
-}
-
-// resolvePrograms makes absolute the settings that are a relative path to a
-// program, since the controller has another working directory.
-func (s *session) resolvePrograms(kind model.CloudType, settings model.Settings, dir string) error {
-	provider, err := s.Providers.Cloud(kind)
-	if err != nil {
-		return nil //nolint:nilerr // the controller says which types it has
-	}
-	for _, setting := range provider.Describe().Settings {
-		if path := settings[setting.Name]; setting.Program && strings.Contains(path, "/") && !filepath.IsAbs(path) {
-			if settings[setting.Name], err = filepath.Abs(filepath.Join(dir, path)); err != nil {
-				return errors.Trace(err)
-			}
-		}
-	}
-	return nil
+		newCloudAdd(s), newCloudList(s), newCloudShow(s), newCloudSet(s), newCloudRemove(s), newCloudTypes(s), newCloudCheck(s))
 }
 
 func newCloudAdd(s *session) *cobra.Command {
@@ -54,17 +35,13 @@ func newCloudAdd(s *session) *cobra.Command {
 			if cloud.Settings, err = parsePairs(args[1:]); err != nil {
 				return err
 			}
-			if err := s.resolvePrograms(model.CloudType(cloud.GetType()), cloud.GetSettings(), "."); err != nil {
-				return err
-			}
+			s.resolveSettings(model.CloudType(cloud.GetType()), cloud.GetSettings(), ".")
 			added, err := s.client.AddCloud(ctx, &croftv1.AddCloudRequest{RequestId: rand.Text(), Cloud: cloud})
 			if err != nil {
 				return err
 			}
 			s.notef("Added cloud %s; use it with: croft model add NAME --cloud %[1]s", args[0])
-			if added.GetWarning() != "" {
-				s.notef("Warning: %s", output.Plain(added.GetWarning()))
-			}
+			s.warn(added.GetWarning())
 			return nil
 		}),
 	}
@@ -85,7 +62,7 @@ func newCloudTypes(s *session) *cobra.Command {
 				return err
 			}
 			return s.print(response, func() {
-				table := output.NewTable("TYPE", "SETTING", "DEFAULT", "MEANS")
+				table := output.NewTable("TYPE", "SETTING", "DEFAULT", "POOLS", "MEANS")
 				for _, t := range response.GetTypes() {
 					if len(t.GetSettings()) == 0 {
 						table.Row(t.GetType(), "-")
@@ -95,7 +72,7 @@ func newCloudTypes(s *session) *cobra.Command {
 						if setting.GetRequired() {
 							fallback = "(required)"
 						}
-						table.Row(t.GetType(), setting.GetName(), fallback, setting.GetDescription())
+						table.Row(t.GetType(), setting.GetName(), fallback, map[bool]string{true: "override", false: "-"}[setting.GetOverridable()], setting.GetDescription())
 					}
 				}
 				table.Print(s.out)
@@ -172,9 +149,7 @@ change, and after any other change the cloud must still show one of them.`,
 		if err != nil {
 			return err
 		}
-		if err := s.resolvePrograms(model.CloudType(cloud.GetType()), request.GetSettings(), "."); err != nil {
-			return err
-		}
+		s.resolveSettings(model.CloudType(cloud.GetType()), request.GetSettings(), ".")
 		request.Name = args[0]
 		_, err = s.client.SetCloud(ctx, request)
 		return err

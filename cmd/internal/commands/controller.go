@@ -16,7 +16,7 @@ import (
 )
 
 func newController(s *session) *cobra.Command {
-	return group("controller", "Run and inspect the controller", newControllerRun(s), newControllerReport(s))
+	return group("controller", "Run and inspect the controller", newControllerRun(s), newControllerReport(s), newAddBinary(s), newBinaries(s))
 }
 
 func networkFlags(command *cobra.Command, network *agent.Network) {

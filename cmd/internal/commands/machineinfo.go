@@ -10,6 +10,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/core/machine"
 )
 
 func newMachineList(s *session) *cobra.Command {
@@ -49,7 +50,7 @@ func newMachineShow(s *session) *cobra.Command {
 		return s.print(data, func() {
 			s.printFacts(
 				"Machine", m.GetId(), "Name", m.GetName(), "Host", m.GetHost(), "Pool", m.GetPool(), "Stack", m.GetStack(), "Life", m.GetLife(),
-				"Created", formatTime(m.GetCreated()), "Constraints", m.GetConstraints(), "Base", m.GetBase(),
+				"Created", formatTime(m.GetCreated()), "Constraints", m.GetConstraints(), "Base", m.GetBase(), "Settings", machine.Overrides(m.GetSettings()).String(),
 				"Instance", in.GetStatus(), "  since", formatTime(in.GetSince()), "  id", in.GetId(), "  zone", in.GetZone(),
 				"  addresses", strings.Join(in.GetAddresses(), ", "), "  message", in.GetMessage(),
 				"Agent", agent.GetStatus(), "  since", formatTime(agent.GetSince()), "  version", agent.GetVersion(), "  message", agent.GetMessage())

@@ -31,6 +31,9 @@ func (s *session) occupants(ctx context.Context, mayDestroy bool, models ...*cro
 			return nil, err
 		}
 		for _, st := range response.GetStacks() {
+			if st.Machine != nil {
+				continue // it is an instance, and is harvested as any other
+			}
 			if why := blocker(st, m.GetName(), mayDestroy); why != "" {
 				blockers = append(blockers, fmt.Sprintf("stack %s of model %s %s", st.GetName(), m.GetName(), why))
 			} else if st.GetResourceCount() > 0 {

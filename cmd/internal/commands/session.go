@@ -119,6 +119,13 @@ func (s *session) notef(format string, args ...any) {
 	_, _ = fmt.Fprintf(s.err, format+"\n", args...)
 }
 
+// warn passes on a warning of the controller's, if there is one.
+func (s *session) warn(warning string) {
+	if warning != "" {
+		s.notef("Warning: %s", output.Plain(warning))
+	}
+}
+
 // linef prints a line of data.
 func (s *session) linef(format string, args ...any) {
 	_, _ = fmt.Fprintln(s.out, output.Plain(fmt.Sprintf(format, args...)))

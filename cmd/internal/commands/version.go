@@ -4,10 +4,11 @@ import (
 	"runtime"
 
 	"github.com/spf13/cobra"
+
+	"github.com/croftworks/croft/worker/agent/binaries"
 )
 
-// version is that of the client, the controller and the agents alike.
-const version = "0.1.0"
+var version = binaries.Version()
 
 func newVersion(s *session) *cobra.Command {
 	return s.prints(&cobra.Command{

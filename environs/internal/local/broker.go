@@ -6,6 +6,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"os"
@@ -25,12 +26,15 @@ import (
 
 // Runtime runs the instances of a Broker.
 type Runtime interface {
-	// Prepare fills the directory of an instance that has never run.
-	Prepare(in Instance, agent launch.Agent) error
+	// Check says why it has no such base, or cannot take the settings.
+	Check(base string, settings machine.Overrides) error
 
-	// Boot starts the agent's supervisor with console as its output, and returns
-	// a note for the user, if there is one.
-	Boot(ctx context.Context, in Instance, console *os.File) (note string, err error)
+	// Prepare fills the directory of an instance that has never run.
+	Prepare(ctx context.Context, in Instance, agent launch.Agent) error
+
+	// Boot starts the agent's supervisor with console as its output, and sets the
+	// instance's Note and Addresses.
+	Boot(ctx context.Context, in *Instance, console *os.File) error
 
 	// Halt ends the instance's processes, and frees all that it holds outside its
 	// directory. It is also called for an instance that does not run.
@@ -43,7 +47,7 @@ type Runtime interface {
 const (
 	idPrefix = "croft-"
 
-	// HostBase is the one base that local instances have.
+	// HostBase is the base that has the host's own programs.
 	HostBase = "host"
 
 	concurrentDestroys = 8
@@ -71,10 +75,8 @@ func (*Broker) HonoursTokens() bool { return true }
 func (*Broker) SetConfig(environs.Config) error { return nil }
 
 // Check implements environs.Checker.
-func (*Broker) Check(spec machine.Spec) error {
+func (b *Broker) Check(spec machine.Spec) error {
 	switch arch := spec.Constraints.Arch; {
-	case spec.Base != "" && spec.Base != HostBase:
-		return errors.Errorf("base %q is not available here; the only one is %q", spec.Base, HostBase)
 	case arch != "" && arch != runtime.GOARCH:
 		return errors.Errorf("arch=%s cannot be met: the host is %s", arch, runtime.GOARCH)
 	case spec.Constraints.Mem != 0 && spec.Constraints.Mem < leastMem:
@@ -82,12 +84,12 @@ func (*Broker) Check(spec machine.Spec) error {
 	case len(spec.Constraints.InstanceTypes) > 0:
 		return errors.New("there are no instance types here; use cores and mem")
 	}
-	return nil
+	return b.runtime.Check(spec.Base, spec.Settings)
 }
 
 // StartInstance implements environs.InstanceBroker.
 func (b *Broker) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
-	if err := b.Check(machine.Spec{Constraints: params.Constraints, Base: params.Base}); err != nil {
+	if err := b.Check(machine.Spec{Constraints: params.Constraints, Base: params.Base, Settings: params.Settings}); err != nil {
 		return instance.Instance{}, &environs.Error{Kind: environs.Permanent, NothingCreated: true, Err: err}
 	}
 	id := instance.ID(idPrefix + params.Token)
@@ -101,12 +103,13 @@ func (b *Broker) StartInstance(ctx context.Context, params launch.Params) (insta
 	fresh := errors.Is(err, fs.ErrNotExist)
 	if fresh {
 		in.Name, in.Tags, in.Constraints = params.Name, params.Tags, params.Constraints
+		in.Base, in.Settings = cmp.Or(params.Base, HostBase), params.Settings
 		if err = os.MkdirAll(b.dir, 0o700); err == nil {
 			err = b.write(&in, reserved)
 		}
 	}
 	if err == nil && in.Stage == reserved {
-		err = b.prepare(&in, params.Agent)
+		err = b.prepare(ctx, &in, params.Agent)
 	}
 	if err == nil {
 		err = b.boot(ctx, &in, fresh)
@@ -117,18 +120,18 @@ func (b *Broker) StartInstance(ctx context.Context, params launch.Params) (insta
 	if err != nil {
 		return instance.Instance{}, err
 	}
-	return instance.Instance{ID: id, Tags: in.Tags, Note: in.Note}, nil
+	return instance.Instance{ID: id, Tags: in.Tags, Note: in.Note, Addresses: in.Addresses}, nil
 }
 
-func (b *Broker) prepare(in *Instance, agent launch.Agent) error {
-	if err := removeAll(in.Dir); err != nil {
+func (b *Broker) prepare(ctx context.Context, in *Instance, agent launch.Agent) error {
+	if err := RemoveAll(in.Dir); err != nil {
 		return err
 	}
 	if err := os.Mkdir(in.Dir, 0o700); err != nil {
 		return errors.Trace(err)
 	}
-	if err := b.runtime.Prepare(*in, agent); err != nil {
-		return errors.Annotate(err, "cannot prepare the instance's files")
+	if err := b.runtime.Prepare(ctx, *in, agent); err != nil {
+		return err
 	}
 	return b.write(in, prepared)
 }
@@ -153,7 +156,7 @@ func (b *Broker) boot(ctx context.Context, in *Instance, fresh bool) error {
 		return err
 	}
 	defer func() { _ = console.Close() }()
-	if in.Note, err = b.runtime.Boot(ctx, *in, console); err != nil {
+	if err := b.runtime.Boot(ctx, in, console); err != nil {
 		return err
 	}
 	return b.write(in, booted)
@@ -183,10 +186,10 @@ func (b *Broker) destroy(ctx context.Context, in Instance) error {
 	if err := b.runtime.Purge(ctx, in); err != nil {
 		return err
 	}
-	if err := removeAll(in.Dir); err != nil {
+	if err := RemoveAll(in.Dir); err != nil {
 		return err
 	}
-	return removeAll(in.Dir + ".json")
+	return RemoveAll(in.Dir + ".json")
 }
 
 // Instances implements environs.InstanceBroker.
@@ -208,7 +211,7 @@ func (b *Broker) Instances(context.Context) ([]instance.Instance, error) {
 		if err != nil {
 			return nil, err
 		}
-		listed := instance.Instance{ID: in.ID, Tags: in.Tags, Note: in.Note}
+		listed := instance.Instance{ID: in.ID, Tags: in.Tags, Note: in.Note, Addresses: in.Addresses}
 		if in.Stage != booted {
 			listed.Power = instance.Unfinished
 		} else if !in.running() {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/machine"
 )
 
 // Instance is the record of an instance.
@@ -22,6 +23,9 @@ type Instance struct {
 	Name        string            `json:"name"`
 	Tags        instance.Tags     `json:"tags"`
 	Constraints constraints.Value `json:"constraints"`
+	Base        string            `json:"base"`
+	Settings    machine.Overrides `json:"settings,omitempty"`
+	Addresses   []string          `json:"addresses,omitempty"`
 	Stage       stage             `json:"stage"`
 	Note        string            `json:"note,omitempty"`
 }
@@ -62,8 +66,8 @@ func WriteJSON(path string, value any) error {
 	return errors.Trace(renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path))))
 }
 
-// removeAll also removes directories from which an instance took the permissions.
-func removeAll(path string) error {
+// RemoveAll also removes directories from which an instance took the permissions.
+func RemoveAll(path string) error {
 	if os.RemoveAll(path) == nil {
 		return nil
 	}

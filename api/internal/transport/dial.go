@@ -1,0 +1,137 @@
+package transport
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/juju/errors"
+)
+
+const dialTimeout = 5 * time.Second
+
+// Dialer finds a controller at the first of its addresses that answers.
+type Dialer struct {
+	tls *tls.Config
+
+	mu        sync.Mutex
+	addresses []string
+	answered  string
+}
+
+// Addresses returns those that are tried, in order.
+func (d *Dialer) Addresses() []string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.addresses
+}
+
+// Move takes the addresses that the controller gives for itself, and reports whether
+// that changes anything. The one that last answered stays, and comes first if the
+// controller does not know it: it may be the only way there from here.
+func (d *Dialer) Move(addresses []string) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.answered != "" && !slices.Contains(addresses, d.answered) {
+		addresses = slices.Concat([]string{d.answered}, addresses)
+	}
+	was := d.addresses
+	d.addresses = addresses
+	return !slices.Equal(was, addresses)
+}
+
+func (d *Dialer) dial(ctx context.Context) (net.Conn, error) {
+	failure := errors.New("the controller has no address")
+	for _, address := range d.Addresses() {
+		proxy, err := http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: "https", Host: address}})
+		conn, dialErr := d.dialThrough(ctx, proxy, address)
+		if err = cmp.Or(err, dialErr); dialErr != nil && proxy != nil {
+			// A proxy for the internet often has no way to a controller next door.
+			conn, dialErr = d.dialThrough(ctx, nil, address)
+		}
+		if dialErr == nil {
+			d.mu.Lock()
+			d.answered = address
+			d.mu.Unlock()
+			return conn, nil
+		}
+		failure = &DialError{Address: address, Err: err}
+	}
+	return nil, failure
+}
+
+func (d *Dialer) dialThrough(ctx context.Context, proxy *url.URL, address string) (conn net.Conn, err error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	if proxy == nil {
+		conn, err = new(net.Dialer).DialContext(ctx, "tcp", address)
+	} else if conn, err = tunnel(ctx, proxy, address); err != nil {
+		err = errors.Errorf("the proxy %s: %v", proxy.Host, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	secure := tls.Client(conn, d.tls)
+	if err := secure.HandshakeContext(ctx); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return secure, nil
+}
+
+// tunnel has an HTTP proxy connect to an address.
+func tunnel(ctx context.Context, proxy *url.URL, address string) (conn net.Conn, err error) {
+	switch proxy.Scheme {
+	case "http":
+		conn, err = new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), "80")))
+	case "https":
+		conn, err = new(tls.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), "443")))
+	default:
+		err = errors.Errorf("its scheme is %s, and not http or https", proxy.Scheme)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	if user := proxy.User; user != nil {
+		password, _ := user.Password()
+		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+	}
+	var response *http.Response
+	if err = request.Write(conn); err == nil {
+		// The reader can take nothing of the controller's, which does not speak first.
+		response, err = http.ReadResponse(bufio.NewReader(conn), request) //nolint:bodyclose // the body is the tunnel
+	}
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = errors.Errorf("it answered %s", response.Status)
+	}
+	if err != nil {
+		_ = conn.Close()
+	}
+	return conn, err
+}
+
+// DialError says that a request was never sent.
+type DialError struct {
+	Address string
+	Err     error
+}
+
+func (e *DialError) Error() string {
+	cause := e.Err
+	if op, ok := errors.AsType[*net.OpError](cause); ok {
+		cause = op.Err
+	}
+	return "cannot reach the controller at " + e.Address + ": " + cause.Error()
+}
+
+func (e *DialError) Unwrap() error { return e.Err }

@@ -1,0 +1,71 @@
+package oci
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+	specs "github.com/opencontainers/runtime-spec/specs-go"
+
+	"github.com/croftworks/croft/environs/internal/local"
+	"github.com/croftworks/croft/environs/oci/internal/image"
+)
+
+// The root of a container with an image is an overlay of its private files on that image.
+// It is mounted inside the container, so the host has no mount that could be left behind.
+
+func imageLink(in local.Instance) string { return filepath.Join(in.Dir, "image") }
+
+func (r *runtime) prepareLayer(ctx context.Context, in local.Instance) error {
+	id, err := r.images.Acquire(ctx, in.Base, r.config.Load().logins, string(in.ID))
+	if err != nil {
+		return errors.Annotatef(err, "cannot get the image %s", in.Base)
+	}
+	t := tree{base: filepath.Dir(privatePath(in, "/")), user: r.user}
+	t.dir("/", 0o700)
+	t.dir("/work", 0o700)
+	if t.err != nil {
+		return errors.Trace(t.err)
+	}
+	return errors.Trace(os.Symlink(filepath.Join("..", "images", string(id)), imageLink(in)))
+}
+
+var optionEscaper = strings.NewReplacer(`\`, `\\`, ",", `\,`, ":", `\:`)
+
+// layerMounts first binds both parts below the root directory, where the container's user
+// can reach them even if the home is private.
+func (r *runtime) layerMounts(in local.Instance) []specs.Mount {
+	root := optionEscaper.Replace(r.rootPath(in))
+	return []specs.Mount{
+		bind(image.Files(imageLink(in)), "/image", "ro"),
+		bind(filepath.Dir(privatePath(in, "/")), "/layer", "rw"),
+		{Destination: "/", Type: "overlay", Source: "overlay", Options: []string{
+			"lowerdir=" + root + "/image", "upperdir=" + root + "/layer/files", "workdir=" + root + "/layer/work", "userxattr",
+		}},
+	}
+}
+
+const usualPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// environment returns that of the container's first process.
+func environment(in local.Instance) ([]string, error) {
+	if in.Base == local.HostBase {
+		return []string{"PATH=" + toolsDir + ":" + usualPath, "HOME=/root"}, nil
+	}
+	env, err := image.Environment(imageLink(in))
+	has := func(prefix string) int {
+		return slices.IndexFunc(env, func(pair string) bool { return strings.HasPrefix(pair, prefix) })
+	}
+	if has("PATH=") < 0 {
+		env = append(env, "PATH="+usualPath)
+	}
+	if has("HOME=") < 0 {
+		env = append(env, "HOME=/root")
+	}
+	// The image's own runc comes first: the host's may need libraries that the image lacks.
+	env[has("PATH=")] += ":" + toolsDir
+	return env, err
+}

@@ -1,0 +1,72 @@
+package terraform
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/environs/internal/hardware"
+)
+
+// An offer is a variable that Croft sets where the template declares it.
+type offer struct {
+	name  string
+	value any
+
+	// asked names what the user asked for that only this variable could meet.
+	asked string
+}
+
+func offers(p launch.Params) []offer {
+	when := func(asked bool, what string) string { return map[bool]string{true: what}[asked] }
+	wanted := hardware.Of(p)
+	return []offer{
+		{name: "croft_name", value: p.Name},
+		{name: "croft_tags", value: p.Tags},
+		{name: "croft_zone", value: p.Zone, asked: when(p.Zone != "", "a zone")},
+		{name: "croft_base", value: p.Base, asked: when(p.Base != "", "a base")},
+		{name: "croft_constraints", value: wanted, asked: when(wanted != hardware.Request{}, "constraints")},
+	}
+}
+
+// stackSettings returns the settings of the stack for a start, checked against the template.
+func (e *environ) stackSettings(ctx context.Context, params launch.Params) (stack.Settings, error) {
+	c := e.cloud.Load()
+	t, err := e.stacks.Template(ctx, c.template)
+	if err != nil {
+		return stack.Settings{}, err
+	}
+	if len(t.Machines) != 1 {
+		return stack.Settings{}, errors.Errorf(`template %s declares %s, and a cloud needs one, as in: variable %q { default = { machine = "" } }`,
+			t.Ref, text.Count(len(t.Machines), "machine"), template.UserDataVariable)
+	}
+	edit := stack.Edit{Typed: withPrefix(c.settings.With(params.Settings), varPrefix), Set: stack.Settings{
+		// Each instance is new, whatever backend the module has.
+		Tags: c.tags, Variables: template.Values{}, FreshState: true,
+		Instance: &stack.Instance{Tags: params.Tags, Zone: params.Zone, UserData: params.Agent.UserData(), JoinSecret: params.Agent.JoinSecret},
+	}}
+	for _, name := range slices.Sorted(maps.Keys(edit.Typed)) {
+		if strings.HasPrefix(name, "croft_") {
+			return stack.Settings{}, errors.Errorf("variable %s is set by Croft", name)
+		}
+	}
+	for _, o := range offers(params) {
+		p, undeclared := t.Parameter(o.name)
+		switch {
+		case undeclared != nil && o.asked != "":
+			return stack.Settings{}, errors.Errorf("template %s cannot take %s: it has no variable %s", t.Ref, o.asked, o.name)
+		case undeclared != nil, o.value == "" && p.Default != nil:
+		default:
+			edit.Set.Variables[o.name], _ = json.Marshal(o.value) // strings and numbers always encode
+		}
+	}
+	return stack.Settings{}.Merge(edit, t)
+}
