@@ -90,14 +90,12 @@ func (t *modelTx) saveDead(r *record) error {
 	case !r.Agent.Joined:
 		return t.removeWhole(r, "its agent never joined")
 	case t.keeps(r):
-		return t.removeKeeping(r, "its agent was left installed; "+uninstallByHand)
+		return t.removeKeeping(r, "its agent was left installed; "+launch.UninstallByHand)
 	case r.Agent.Status != machine.AgentStopped:
-		return t.removeKeeping(r, "its agent did not uninstall itself; "+uninstallByHand)
+		return t.removeKeeping(r, "its agent did not uninstall itself; "+launch.UninstallByHand)
 	}
 	return t.removeWhole(r, fmt.Sprintf("its agent has uninstalled itself from %s", r.Instance.ID))
 }
-
-const uninstallByHand = "on the host, run: sudo " + launch.AgentDir + "/croft agent uninstall"
 
 func (t *modelTx) enlistedError(r *record) error {
 	return refuse(ErrConflict, "machine %s was enlisted, so Croft cannot start it; remove it, and then: croft machine add ssh:USER@%s -m %s", r.ID, r.Instance.ID, t.Name)

@@ -105,7 +105,7 @@ func ParseFacts(output string) (f Facts, err error) {
 
 // Taken says who has the host, if anybody has.
 func (f Facts) Taken() error {
-	const wayOut = "if that is gone for good, run there: sudo " + launch.AgentDir + "/croft agent uninstall"
+	const wayOut = "if that is gone for good, " + launch.UninstallByHand
 	switch {
 	case f.Claim != nil:
 		return errors.Errorf("it is already enlisted, as machine %s of the model %s; %s", f.Claim[instance.TagMachine], f.Claim[instance.TagModel], wayOut)

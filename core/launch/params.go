@@ -82,3 +82,6 @@ type Controller struct {
 	// Binaries are the agents that the controller serves.
 	Binaries []Binary `json:"-"`
 }
+
+// UninstallByHand tells a user how to free a host that the controller cannot.
+const UninstallByHand = "on the host, run: sudo " + AgentDir + "/croft agent uninstall"

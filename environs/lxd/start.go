@@ -36,16 +36,15 @@ func instanceName(params launch.Params) string {
 // StartInstance implements environs.InstanceBroker. Each step is skipped if an earlier
 // call has taken it.
 func (e *environ) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
-	conn, err := e.reach(ctx, params.Zone)
+	name := instanceName(params)
+	conn, made, err := e.reach(ctx, params.Zone, name)
 	if err != nil {
 		return instance.Instance{}, nothingCreated(err)
 	}
-	name := instanceName(params)
-	made, _, err := conn.GetInstance(name)
-	if err == nil {
+	if made != nil {
 		made, err = conn.settled(ctx, name)
 	}
-	if notFound(err) {
+	if made == nil && (err == nil || notFound(err)) {
 		made, err = e.create(ctx, conn, params)
 	}
 	if err != nil {
@@ -75,21 +74,27 @@ func (c connection) settled(ctx context.Context, name string) (*api.Instance, er
 	return found, err
 }
 
-// reach connects to the server of a zone. One of several that fails is only a zone without room.
-func (e *environ) reach(ctx context.Context, zone string) (connection, error) {
+// reach connects to the server of a zone, and returns the instance if that has it. One
+// server of several that fails is only a zone without room.
+func (e *environ) reach(ctx context.Context, zone, name string) (conn connection, found *api.Instance, err error) {
 	c := e.cloud.Load()
 	s, err := c.find(zone)
 	if err != nil {
-		return connection{}, &environs.Error{Kind: environs.Capacity, Err: err}
+		return conn, nil, &environs.Error{Kind: environs.Capacity, Err: err}
 	}
-	conn, err := s.connect(ctx)
-	if err == nil && e.onHost {
+	if conn, err = s.connect(ctx); err == nil && e.onHost {
 		err = conn.prepare(ctx)
+	}
+	if err == nil {
+		if found, _, err = conn.GetInstance(name); notFound(err) {
+			return conn, nil, nil
+		}
+		err = classify(err)
 	}
 	if err != nil && len(c.servers) > 1 {
 		err = &environs.Error{Kind: environs.Capacity, Err: err}
 	}
-	return conn, err
+	return conn, found, err
 }
 
 func nothingCreated(err error) error {

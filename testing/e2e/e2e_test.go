@@ -29,7 +29,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			h := home{dir: filepath.Join(env.WorkDir, "home"), croft: croft}
 			env.Setenv("CROFT_HOME", h.dir)
-			env.Setenv("PATH", filepath.Dir(croft)+":"+os.Getenv("PATH"))
+			env.Setenv("PATH", filepath.Dir(croft)+":"+parts.Script("")+":"+parts.Path())
 			env.Setenv("EXAMPLES", filepath.Join(parts.Root(), "examples"))
 			env.Values[testKey{}] = env.T()
 			env.Defer(h.cleanUp)
@@ -38,6 +38,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"need": need, "croft": runCroft, "exits": exits, "query": query, "eventually": eventually,
 			"signal": signal, "reboot": reboot, "inside": inside, "spotless": spotless, "moto": moto, "boot": boot,
+			"island": island, "sh": shell, "until": until, "images": images, "engines": engines,
 		},
 	})
 }
@@ -140,10 +141,13 @@ func need(ts *testscript.TestScript, _ bool, args []string) {
 
 type testKey struct{}
 
-func execCroft(ts *testscript.TestScript, args []string) error {
-	command := append(strings.Fields(ts.Getenv("AS")), "croft")
-	return ts.Exec(command[0], append(command[1:], args...)...)
+// execAs runs a program through the command in $AS, if there is one.
+func execAs(ts *testscript.TestScript, program string, args ...string) error {
+	command := slices.Concat(strings.Fields(ts.Getenv("AS")), []string{program}, args)
+	return ts.Exec(command[0], command[1:]...)
 }
+
+func execCroft(ts *testscript.TestScript, args []string) error { return execAs(ts, "croft", args...) }
 
 // croft ARG... runs croft, through the command in $AS if there is one.
 func runCroft(ts *testscript.TestScript, negated bool, args []string) {
@@ -193,6 +197,10 @@ func eventually(ts *testscript.TestScript, _ bool, args []string) {
 			return slices.ContainsFunc(homeOf(ts).files(args[1]), func(path string) bool { return strings.Contains(ts.ReadFile(path), args[2]) })
 		}
 	}
+	await(ts, holds)
+}
+
+func await(ts *testscript.TestScript, holds func() bool) {
 	for deadline := time.Now().Add(patience); !holds(); time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			ts.Fatalf("it did not come true")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/follow"
+	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/worker/agent"
@@ -155,7 +156,11 @@ func (s *session) survivors(ctx context.Context, m *croftv1.Model) ([]string, er
 		if machine.Owner(loose.GetOwner()).Host() != "" {
 			continue // it is inside an instance that is listed too
 		}
-		lines = append(lines, fmt.Sprintf("model %s: instance %s is still there; destroy it with: croft harvest destroy -m %[1]s %[2]s", m.GetName(), loose.GetId()))
+		format := "model %s: instance %s is still there; destroy it with: croft harvest destroy -m %[1]s %[2]s"
+		if machine.Owner(loose.GetOwner()) == machine.EnlistedOwner {
+			format = "model %s: %s still has its agent; " + launch.UninstallByHand + "; and then here: croft harvest forget -m %[1]s %[2]s"
+		}
+		lines = append(lines, fmt.Sprintf(format, m.GetName(), loose.GetId()))
 	}
 	return lines, nil
 }

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -33,6 +34,8 @@ type source struct {
 
 	// fixed is set if nothing else can.
 	fixed bool
+
+	onDisk bool
 
 	open func(context.Context) (v1.Image, error)
 }
@@ -100,13 +103,7 @@ func fileSource(given string) (source, error) {
 	if err != nil {
 		return source{}, err
 	}
-	return source{key: fmt.Sprint(given, info.Size(), info.ModTime().UnixNano()), fixed: true, open: func(ctx context.Context) (v1.Image, error) {
-		found, err := open(ctx)
-		if err != nil {
-			return nil, &environs.Error{Kind: environs.Permanent, Err: err}
-		}
-		return found, nil
-	}}, nil
+	return source{key: fmt.Sprint(given, info.Size(), info.ModTime().UnixNano()), fixed: true, onDisk: true, open: open}, nil
 }
 
 func openArchive(path, tag string) (v1.Image, error) {
@@ -217,9 +214,11 @@ func verifiedConfig(found v1.Image) (*v1.ConfigFile, v1.Hash, error) {
 }
 
 // classify never suspends a model: a registry also refuses a name with a typing mistake.
-func classify(err error) error {
+func (s source) classify(ctx context.Context, err error) error {
 	refusal, ok := errors.AsType[*transport.Error](err)
 	switch {
+	case s.onDisk && ctx.Err() == nil && !errors.Is(err, syscall.ENOSPC):
+		return &environs.Error{Kind: environs.Permanent, Err: err}
 	case !ok && strings.Contains(err.Error(), "no child with platform"):
 		return &environs.Error{Kind: environs.Permanent, Err: errors.Errorf("it has no image for %s", here)}
 	case !ok:

@@ -133,11 +133,11 @@ func (s Store) lockFor(name string) *flock.Flock {
 func (s Store) fetch(ctx context.Context, from source, user string) (ID, error) {
 	found, err := from.open(ctx)
 	if err != nil {
-		return "", classify(err)
+		return "", from.classify(ctx, err)
 	}
 	config, digest, err := verifiedConfig(found)
 	if err != nil {
-		return "", classify(err)
+		return "", from.classify(ctx, err)
 	}
 	// Two bases may name one image.
 	id := ID(digest.Hex)
@@ -152,7 +152,7 @@ func (s Store) fetch(ctx context.Context, from source, user string) (ID, error) 
 	}
 	defer func() { _ = local.RemoveAll(s.path(partial)) }() // or else a collection does
 	if err := s.assemble(ctx, s.path(partial), found, config, user); err != nil {
-		return "", classify(err)
+		return "", from.classify(ctx, err)
 	}
 	if err := local.RemoveAll(s.path(string(id))); err != nil { // what a collection had begun to remove
 		return "", err

@@ -3,6 +3,7 @@ package image
 import (
 	"archive/tar"
 	"cmp"
+	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -54,7 +55,11 @@ func unpack(ctx context.Context, found v1.Image, config *v1.ConfigFile, root str
 	for i, layer := range layers {
 		environs.ReportProgress(ctx, fmt.Sprintf("fetching layer %d of %d of the image", i+1, len(layers)))
 		u.fresh = map[string]bool{}
-		if err := u.lay(ctx, layer, digests[i]); err != nil {
+		err := u.lay(ctx, layer, digests[i])
+		if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, gzip.ErrChecksum) || errors.Is(err, tar.ErrHeader) {
+			err = errors.Annotate(err, "it is damaged")
+		}
+		if err != nil {
 			return errors.Annotatef(err, "layer %d", i+1)
 		}
 	}
