@@ -3,6 +3,12 @@ BUF           := v1.75.0
 TOOLS         := $(CURDIR)/bin/tools
 ENGINES       := testing/scripts/conda engines opentofu=1.11.5 terraform=1.15.5 terraform-provider-random
 
+# Only root can run the tests that need these. The names are Debian's.
+SERVERS := lxd lxc=lxd-client dnsmasq=dnsmasq-base busybox=busybox-static xz=xz-utils openssl systemctl=systemd \
+	ssh=openssh-client sudo pgrep=procps ip=iproute2 iptables /usr/lib/cni/bridge=containernetworking-plugins tinyproxy=tinyproxy-bin
+# Its package opens port 22, which only a machine that is thrown away should get unasked.
+SERVERS += $(if $(CI),sshd=openssh-server)
+
 .PHONY: build run test lint bench soak fuzz generate
 
 build: ## Build one static binary, bin/croft.
@@ -14,7 +20,8 @@ run: build ## Start three machines, with two containers in each.
 	@echo; echo 'To have croft on your PATH: export PATH="$(CURDIR)/bin:$$PATH"'
 
 test: ## Run every test, and name those that had to be skipped.
-	@testing/scripts/install runc curl wget jq gcc bwrap || true
+	@testing/scripts/install runc curl wget jq gcc bwrap=bubblewrap || true
+	@[ "$$(id -u)" != 0 ] || testing/scripts/install $(SERVERS) || true
 	@$(ENGINES) || true
 	@testing/scripts/conda moto moto flask flask-cors || true
 	@testing/scripts/test

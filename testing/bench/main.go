@@ -19,18 +19,22 @@ import (
 type benchmark struct {
 	name, baseline string
 	reach          float64
-	run            func(context.Context) (measured, baseline time.Duration, err error)
+	run            measurement
 }
+
+type measurement func(context.Context) (measured, baseline time.Duration, err error)
 
 var benchmarks = []benchmark{
 	{"throughput: 1,000 machines, 200 ms a start, 16 workers", "the ideal", 1.03, throughput},
 	{"scale: CPU to add and start one machine, 10,000 present", "with 100 present", 1.5, scale},
-	{"jobs: from queued to tofu started", "a bare init", 0.25, inYard("tofu", pickUp)},
-	{"jobs: from queued to terraform started", "a bare init", 0.25, inYard("terraform", pickUp)},
-	{"jobs: stack apply of five random_id, tofu", "the bare commands", 1.15, inYard("tofu", applies(1, 11))},
-	{"jobs: stack apply of five random_id, terraform", "the bare commands", 1.15, inYard("terraform", applies(1, 11))},
-	{"jobs: 20 stacks at once, tofu", "the bare commands", 1.15, inYard("tofu", applies(20, 5))},
-	{"jobs: 20 stacks at once, terraform", "the bare commands", 1.15, inYard("terraform", applies(20, 5))},
+	{"jobs: from queued to tofu started", "a bare init", 0.25, withEngine("tofu", pickUp)},
+	{"jobs: from queued to terraform started", "a bare init", 0.25, withEngine("terraform", pickUp)},
+	{"jobs: stack apply of five random_id, tofu", "the bare commands", 1.15, withEngine("tofu", applies(1, 11))},
+	{"jobs: stack apply of five random_id, terraform", "the bare commands", 1.15, withEngine("terraform", applies(1, 11))},
+	{"jobs: 20 stacks at once, tofu", "the bare commands", 1.15, withEngine("tofu", applies(20, 5))},
+	{"jobs: 20 stacks at once, terraform", "the bare commands", 1.15, withEngine("terraform", applies(20, 5))},
+	{"clouds: 20 lxd machines until running", "bare lxc launch", 1.15, inYard(lxdLaunches)},
+	{"clouds: 50 oci machines from one cached image", "with base host", 1.25, inYard(imageStarts)},
 }
 
 // errSkipped is the kind of error of a benchmark that lacks a part.

@@ -1,0 +1,53 @@
+# Hetzner Cloud. NOT RUN: this was written from the provider's documentation, and
+# no test has applied it.
+#
+#   echo HCLOUD_TOKEN=... | croft credential set hetzner
+#   croft template push hetzner examples/clouds/hetzner
+#   croft cloud add hetzner --type terraform template=hetzner zones=fsn1,nbg1,hel1 --credential hetzner
+#
+# It has no croft_constraints, so Croft refuses any: a pool sets var.server_type.
+
+terraform {
+  required_providers {
+    hcloud = { source = "hetznercloud/hcloud", version = "~> 1.45" }
+  }
+}
+
+variable "server_type" {
+  type    = string
+  default = "cx23"
+}
+
+variable "croft_name" { type = string }
+variable "croft_tags" { type = map(string) }
+
+variable "croft_zone" {
+  type    = string
+  default = "fsn1"
+}
+
+variable "croft_base" {
+  type    = string
+  default = "ubuntu@24.04"
+}
+
+variable "croft_user_data" {
+  type      = map(string)
+  sensitive = true
+  default   = { machine = "" }
+}
+
+resource "hcloud_server" "machine" {
+  name        = var.croft_name
+  server_type = var.server_type
+  location    = var.croft_zone
+  image       = replace(var.croft_base, "@", "-")
+  labels      = var.croft_tags
+  user_data   = var.croft_user_data["machine"]
+}
+
+output "croft_machines" {
+  value = {
+    machine = { id = hcloud_server.machine.id, address = hcloud_server.machine.ipv4_address }
+  }
+}
