@@ -53,7 +53,8 @@ type OpenParams struct {
 	Owner instance.Tags
 
 	// Dir is a private directory for all environs of the type on this host. It
-	// may not exist yet.
+	// may not exist yet. An agent that is uninstalled destroys its containers of
+	// each type that has made it.
 	Dir string
 
 	// AgentBinary returns the path of the agent for a platform, for a broker that
@@ -77,6 +78,10 @@ type Description struct {
 	// Local says that an environ has only the instances that it keeps in its Dir.
 	// They are destroyed when that directory is given up.
 	Local bool
+
+	// Blind says that its list is a record of its own, and so cannot show whether
+	// another credential leads to the same instances.
+	Blind bool
 
 	// Remote reports whether, with these settings, its instances cannot reach a
 	// controller on loopback. Nil says that they always can.

@@ -52,7 +52,7 @@ func unknownAgent() error {
 
 // Join trades a join secret for the credential that the agent made. Repeating
 // that is harmless, and no second agent can join with the same secret, unless an
-// apply that replaces a declared machine has armed it.
+// apply that may replace the instance has armed it.
 func (m *Model) Join(ctx context.Context, id machine.ID, joinSecret, credential string) error {
 	if len(credential) < minCredential {
 		return unknownAgent()
@@ -85,8 +85,12 @@ func (m *Model) Join(ctx context.Context, id machine.ID, joinSecret, credential 
 	}
 	return m.write(ctx, func(t *modelTx) error {
 		r, err := check(t)
-		if err == nil && r.Stack != "" && r.agentHash != textHash(credential) {
+		switch {
+		case err != nil || r.agentHash == textHash(credential):
+		case r.Stack != "":
 			err = t.admitDeclared(r)
+		case r.Agent.Joined:
+			err = t.admitReplacement(r)
 		}
 		if err != nil {
 			return err

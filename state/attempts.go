@@ -36,10 +36,14 @@ func (c *commit) begin(r *record, change provision.Begin, result *provision.Resu
 		return err
 	}
 	if r.Attempt.Token == change.Attempt.Token {
-		if r.Attempt == change.Attempt && r.digest == digest {
+		repeatable := r.digest == digest
+		if !repeatable {
+			repeatable, err = c.hasStack(r.Attempt.Token)
+		}
+		if r.Attempt == change.Attempt && repeatable {
 			result.Params = c.params(r)
 		}
-		return nil
+		return err
 	}
 	if r.Attempt.Token != change.Previous || r.Agent.Joined {
 		return nil

@@ -132,7 +132,7 @@ func (t *modelTx) disarm(r *record) error {
 }
 
 func (t *modelTx) armed(r *record) (bool, error) {
-	return one[bool](t.tx, `SELECT armed FROM declared WHERE token = $1`, r.Attempt.Token)
+	return one[bool](t.tx, `SELECT armed FROM declared WHERE token = $1 UNION SELECT armed FROM attempts WHERE token = $1 AND armed`, r.Attempt.Token)
 }
 
 // expectNewAgent drops the agent of a declared machine whose instance is replaced.

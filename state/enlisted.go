@@ -88,7 +88,7 @@ func (t *modelTx) saveDead(r *record) error {
 	case !r.Enlisted:
 		return t.saveAgent(r)
 	case !r.Agent.Joined:
-		return t.removeWhole(r, "its agent never joined")
+		return t.removeKeeping(r, "its agent never joined, and may be installed; "+launch.UninstallByHand)
 	case t.keeps(r):
 		return t.removeKeeping(r, "its agent was left installed; "+launch.UninstallByHand)
 	case r.Agent.Status != machine.AgentStopped:

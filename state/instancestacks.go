@@ -8,12 +8,14 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/harvest"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/core/watcher"
 )
 
@@ -65,6 +67,14 @@ func (s instanceStacks) Apply(ctx context.Context, id instance.ID, settings stac
 		}
 		if t.Job != 0 && t.Status != stack.Locked {
 			return t.Job, nil
+		}
+		if lacking, err := t.unrecorded(); err != nil || len(lacking) > 0 {
+			return 0, cmp.Or(err, refuse(errors.NotValid, "the state of stack %s lacks %s, which another apply would create again; see: %s",
+				t.Name, text.Count(len(lacking), "resource"), t.command("show")))
+		}
+		// It may replace a server whose agent has joined, and the user data stays the same.
+		if err := t.exec(`UPDATE attempts SET armed = $2 WHERE token = $1`, t.Instance.Tags.Token(), t.Status != stack.New); err != nil {
+			return 0, err
 		}
 		// A later try has the cloud's present settings, and so a template that was mended.
 		afresh := stack.Edit{Set: settings, UnsetVariables: slices.Collect(maps.Keys(t.Variables)), UnsetTags: slices.Collect(maps.Keys(t.Tags))}
@@ -166,4 +176,33 @@ func (t *stackTx) checkUnheld() error {
 		return err
 	}
 	return refuse(ErrConflict, "stack %s is the instance of machine %s, and only its provisioner changes it; see: croft machine show %[2]s -m %[3]s", t.Name, id, t.in.Name)
+}
+
+// admitReplacement uses up the join that a repeated apply has armed.
+func (t *modelTx) admitReplacement(r *record) error {
+	if err := t.exec(`UPDATE attempts SET armed = FALSE WHERE token = $1`, r.Attempt.Token); err != nil {
+		return err
+	}
+	return t.expectNewAgent(r)
+}
+
+// hasStack reports whether an attempt's instance is a stack, which takes new parameters
+// where another instance would need a new attempt.
+func (t *modelTx) hasStack(token instance.Token) (bool, error) {
+	found, err := t.instanceStack(stack.NameFor(token))
+	return found != nil, err
+}
+
+// keepUndestroyed gives up on the leftovers that could not be destroyed, for a model whose
+// forced removal waits for their stacks. It returns the other doomed instances.
+func (c *commit) keepUndestroyed(entries []entry, doomed []instance.ID) ([]instance.ID, error) {
+	for _, e := range entries {
+		if i := slices.Index(doomed, e.Instance); i >= 0 && e.Message != "" && !e.Requested {
+			doomed, e.Kind = slices.Delete(doomed, i, i+1), harvest.Kept
+			if err := c.enter(e); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return doomed, nil
 }

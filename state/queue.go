@@ -107,7 +107,11 @@ func (t *stackTx) checkReady(settings stack.Settings, source templateRow) error 
 		return err
 	}
 	if missing := settings.Missing(source.Module, env); len(missing) > 0 {
-		return refuse(errors.NotValid, "template %s needs a value for %s; give it by --var or --var-file to: %s", source.Ref, text.Join(missing), t.command("set"))
+		wayOut := "by --var or --var-file to: " + t.command("set")
+		if settings.Instance != nil {
+			wayOut = fmt.Sprintf("with: croft cloud set %s var.%s=VALUE", t.in.Cloud, missing[0])
+		}
+		return refuse(errors.NotValid, "template %s needs a value for %s; give it %s", source.Ref, text.Join(missing), wayOut)
 	}
 	if source.Backend != "" && t.State.Number == 0 && !settings.FreshState {
 		return refuse(ErrConflict, "template %s keeps its state in a backend of its own (%s), which Croft does not read, so an apply would create everything again; "+

@@ -156,6 +156,9 @@ func (t *stackTx) push(pushed stack.State, force bool) (none stack.Version, err 
 	if err = cmp.Or(err, t.checkFree()); err != nil {
 		return none, err
 	}
+	if held := t.checkUnheld(); held != nil && !force {
+		return none, held
+	}
 	if pushed.Lineage != current.Lineage && len(current.Resources) > 0 && !force {
 		return none, refuse(ErrConflict, "this state is of another lineage than that of stack %s, which has %s; if it is to replace that, add --force",
 			t.Name, text.Count(len(current.Resources), "resource"))

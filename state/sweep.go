@@ -88,6 +88,9 @@ func (c *commit) sweep(sweep provision.Sweep, result *provision.Result) error {
 		return nil
 	}
 	occupied, err := one[bool](c.tx, `SELECT EXISTS (SELECT 1 FROM machines WHERE model = $1) OR EXISTS (SELECT 1 FROM stacks WHERE model = $1)`, c.UUID)
+	if occupied && c.forced {
+		result.Destroy, err = c.keepUndestroyed(entries, result.Destroy)
+	}
 	if occupied || err != nil {
 		return err
 	}

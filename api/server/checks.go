@@ -124,40 +124,6 @@ func (s *Server) console(ctx context.Context, m model.Model, id instance.ID) ([]
 	return lines[max(0, len(lines)-lastLines):], nil
 }
 
-// checkSamePlace refuses settings or secrets with which the cloud shows none of
-// the instances that Croft has recorded there.
-func (s *Server) checkSamePlace(ctx context.Context, cloud model.Cloud, secrets model.Secrets) error {
-	const wayOut = "if that is as it should be, repeat it with --force"
-	models, err := s.config.State.Models(ctx)
-	if err != nil {
-		return err
-	}
-	var refusal error
-	for _, m := range slices.DeleteFunc(models, func(m model.Model) bool { return m.Cloud != cloud.Name }) {
-		expected, err := s.config.State.Model(m.UUID).ExpectedInstances(ctx)
-		if err != nil {
-			return err
-		}
-		if len(expected) == 0 {
-			continue
-		}
-		environ, err := s.open(cloud, secrets, m)
-		if err != nil {
-			return err
-		}
-		listed, err := ask(ctx, cloudPatience, environ.Instances)
-		if err != nil && !errors.HasType[*environs.Unlisted](err) {
-			return conflictf("with it, the cloud cannot list the instances of model %q: %s; %s", m.Name, launch.Scrub(err.Error(), secrets.Values()...), wayOut)
-		}
-		slices.Sort(expected)
-		if slices.ContainsFunc(listed, func(in instance.Instance) bool { _, ok := slices.BinarySearch(expected, in.ID); return ok }) {
-			return nil
-		}
-		refusal = conflictf("with it, the cloud shows none of the %s of model %q; %s", text.Count(len(expected), "instance"), m.Name, wayOut)
-	}
-	return refusal
-}
-
 // ask makes one call to a cloud, which may panic or never return.
 func ask[T any](ctx context.Context, patience time.Duration, call func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)

@@ -107,6 +107,9 @@ func ParseFacts(output string) (f Facts, err error) {
 func (f Facts) Taken() error {
 	const wayOut = "if that is gone for good, " + launch.UninstallByHand
 	switch {
+	case f.Claim != nil && !f.Installed:
+		return errors.Errorf("it is being enlisted, or that was cut short; if so, on the host, run: sudo %[1]s/croft agent uninstall; sudo rm -rf %[1]s %[1]s%s",
+			launch.AgentDir, ClaimSuffix)
 	case f.Claim != nil:
 		return errors.Errorf("it is already enlisted, as machine %s of the model %s; %s", f.Claim[instance.TagMachine], f.Claim[instance.TagModel], wayOut)
 	case f.Occupied:
@@ -136,8 +139,19 @@ if [ ! -e "$dir" ] && [ ! -e "$claim" ]; then
 fi
 lock || { echo "it is already enlisted" >&2; exit %d; }
 printf %%s %s | CROFT_AGENT_DIR=$dir CROFT_FETCH_TRIES=2 sh 9<&- || exit
-[ "$(wc -l <"$claim")" -gt 1 ] || echo installed >>"$claim"`, text.ShellQuote(string(claim)), ExitTaken, text.ShellQuote(userData)))
+`, text.ShellQuote(string(claim)), ExitTaken, text.ShellQuote(userData))+markInstalled)
 }
+
+const markInstalled = `[ "$(wc -l <"$claim")" -gt 1 ] || echo installed >>"$claim"`
+
+// Finish starts the agent of an Install that was cut short after it had put that in place.
+func Finish(token instance.Token, password string) string {
+	return asRoot(password, mine(token)+`lock && "$dir/croft" agent start --dir "$dir" 9<&- || exit
+`+markInstalled)
+}
+
+// TryRoot changes nothing, and fails if the user cannot be root.
+func TryRoot(password string) string { return asRoot(password, ":") }
 
 // Uninstall frees the host if a token has claimed it, and otherwise touches nothing.
 func Uninstall(token instance.Token, password string) string {

@@ -19,6 +19,9 @@ type Instance struct {
 	JoinSecret string `json:"join_secret"`
 }
 
+// NameFor returns the id of the instance with a token, which is its stack's name.
+func NameFor(token instance.Token) instance.ID { return instance.ID("croft-" + token) }
+
 // Instances are those of a model's stacks that are instances. The name of each is its id.
 type Instances interface {
 	// Template returns a version of a template.

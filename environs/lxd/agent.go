@@ -70,8 +70,12 @@ func (e *environ) install(ctx context.Context, conn connection, made *api.Instan
 	if err := conn.runAgent(ctx, made.Name, "install", config); err != nil {
 		return err
 	}
-	path := "/1.0/instances/" + url.PathEscape(made.Name) + "?project=" + url.QueryEscape(conn.server.project)
-	_, _, err := conn.RawQuery(http.MethodPatch, path, map[string]map[string]string{"config": {installedKey: "true"}}, "")
+	return conn.markInstalled(made.Name)
+}
+
+func (c connection) markInstalled(name string) error {
+	path := "/1.0/instances/" + url.PathEscape(name) + "?project=" + url.QueryEscape(c.server.project)
+	_, _, err := c.RawQuery(http.MethodPatch, path, map[string]map[string]string{"config": {installedKey: "true"}}, "")
 	return classify(err)
 }
 
@@ -118,19 +122,28 @@ func (c connection) runAgent(ctx context.Context, name, verb string, input []byt
 // Revive implements environs.Reviver.
 func (e *environ) Revive(ctx context.Context, id instance.ID) error {
 	conn, name, err := e.locate(ctx, id)
-	if err != nil {
-		return err
+	if err == nil {
+		err = conn.revive(ctx, name)
 	}
-	found, err := conn.settled(ctx, name)
-	if err != nil || found.StatusCode == api.Running {
+	return e.cloud.Load().isolate(err)
+}
+
+func (c connection) revive(ctx context.Context, name string) error {
+	found, err := c.settled(ctx, name)
+	if err != nil {
 		return classify(err)
 	}
-	action := "start"
-	if found.StatusCode == api.Frozen {
-		action = "unfreeze"
+	if found.StatusCode != api.Running {
+		action := "start"
+		if found.StatusCode == api.Frozen {
+			action = "unfreeze"
+		}
+		if err := await(ctx)(c.UpdateInstanceState(name, api.InstanceStatePut{Action: action, Timeout: -1}, "")); err != nil {
+			return err
+		}
 	}
-	if err := await(ctx)(conn.UpdateInstanceState(name, api.InstanceStatePut{Action: action, Timeout: -1}, "")); err != nil {
+	if err := c.runAgent(ctx, name, "start", nil); err != nil || found.Config[installedKey] != "" {
 		return err
 	}
-	return conn.runAgent(ctx, name, "start", nil)
+	return c.markInstalled(name)
 }

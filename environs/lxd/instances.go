@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/canonical/lxd/shared/api"
 	"github.com/juju/errors"
@@ -18,10 +19,23 @@ import (
 
 // Instances implements environs.InstanceBroker.
 func (e *environ) Instances(ctx context.Context) ([]instance.Instance, error) {
-	servers := e.cloud.Load().servers
+	all, err := e.cloud.Load().instances(ctx)
+	for _, in := range all {
+		e.abandoned.Delete(in.ID)
+	}
+	for _, in := range e.abandoned.Range {
+		all = append(all, in.(instance.Instance))
+	}
+	return all, err
+}
+
+func (c *cloud) instances(ctx context.Context) ([]instance.Instance, error) {
+	servers := c.servers
 	if len(servers) == 1 {
 		return servers[0].instances(ctx)
 	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute) // one that hangs must not hold the others
+	defer cancel()
 	lists, failures := make([][]instance.Instance, len(servers)), make([]error, len(servers))
 	var group sync.WaitGroup
 	for i, s := range servers {
@@ -54,11 +68,13 @@ func (s *server) instances(ctx context.Context) (all []instance.Instance, err er
 	}
 	var gap environs.Unlisted
 	for _, in := range found {
-		// Of the instances of a member that is down, a cluster may give only the names.
-		if conn.clustered() && in.StatusCode == api.Error && in.Config[tagsKey] == "" {
-			gap.Zones, gap.Err = append(gap.Zones, in.Location), errors.Errorf("member %s does not answer", in.Location)
+		converted := conn.convert(in)
+		// Of an instance that it cannot read, as on a member that is down, LXD gives only the name.
+		token := instance.Token(in.Name[strings.LastIndexByte(in.Name, '-')+1:])
+		if in.StatusCode == api.Error && in.Config[tagsKey] == "" && token.Valid() {
+			gap.Zones, gap.Err = append(gap.Zones, converted.Zone), errors.Errorf("LXD cannot read the instance %s", in.Name)
 		}
-		if converted := conn.convert(in); converted.Tags != nil {
+		if converted.Tags != nil {
 			all = append(all, converted)
 		}
 	}
@@ -69,14 +85,13 @@ func (s *server) instances(ctx context.Context) (all []instance.Instance, err er
 }
 
 func (c connection) convert(in api.InstanceFull) instance.Instance {
-	out := instance.Instance{ID: instance.ID(in.Name)}
-	// A copy that someone has made has the config of its original, and is not Croft's.
-	if json.Unmarshal([]byte(in.Config[tagsKey]), &out.Tags) != nil || !strings.HasSuffix(in.Name, string(out.Tags.Token())) {
+	out := instance.Instance{ID: c.server.id(in.Name)}
+	if json.Unmarshal([]byte(in.Config[tagsKey]), &out.Tags) != nil || in.Config[idKey] != string(out.ID) {
 		out.Tags = nil
 	}
 	switch {
 	case c.server.name != "":
-		out.ID, out.Zone = instance.ID(c.server.name+":"+in.Name), c.server.name
+		out.Zone = c.server.name
 	case c.clustered():
 		out.Zone = in.Location
 	}
@@ -119,9 +134,15 @@ func (e *environ) DestroyInstances(ctx context.Context, ids []instance.ID) error
 	var group errgroup.Group
 	group.SetLimit(concurrentDestroys)
 	for _, id := range ids {
-		group.Go(func() error { return e.destroy(ctx, id) })
+		group.Go(func() error {
+			err := e.destroy(ctx, id)
+			if err == nil {
+				e.abandoned.Delete(id)
+			}
+			return err
+		})
 	}
-	return group.Wait()
+	return e.cloud.Load().isolate(group.Wait())
 }
 
 func (e *environ) destroy(ctx context.Context, id instance.ID) error {

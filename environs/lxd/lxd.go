@@ -2,10 +2,12 @@
 package lxd
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/juju/errors"
@@ -39,7 +41,7 @@ func (Provider) Describe() environs.Description {
 
 // Open implements environs.Provider.
 func (Provider) Open(params environs.OpenParams) (environs.Environ, error) {
-	e := &environ{agentBinary: params.AgentBinary, onHost: machine.Owner(params.Owner[instance.TagOwner]).Host() != ""}
+	e := &environ{agentBinary: params.AgentBinary, dir: params.Dir, onHost: machine.Owner(params.Owner[instance.TagOwner]).Host() != ""}
 	return e, e.SetConfig(params.Config)
 }
 
@@ -48,6 +50,11 @@ type environ struct {
 
 	// onHost is set for a machine's containers. Its LXD is Croft's to set up.
 	onHost bool
+	dir    string
+
+	// abandoned has the instance.Instance, by id, of each creation that outlived its call.
+	// LXD lists none of them until it has the image.
+	abandoned sync.Map
 
 	cloud atomic.Pointer[cloud]
 }
@@ -77,6 +84,14 @@ func (e *environ) SetConfig(config environs.Config) (err error) {
 }
 
 func (c *cloud) zoned() bool { return c.servers[0].name != "" }
+
+// isolate keeps the refusal of one server of several from suspending the whole cloud.
+func (c *cloud) isolate(err error) error {
+	if err == nil || len(c.servers) == 1 {
+		return err
+	}
+	return &environs.Error{Err: err}
+}
 
 // find returns the server that a zone or an instance's id names.
 func (c *cloud) find(name string) (*server, error) {
@@ -143,6 +158,6 @@ func (s *server) verify(ctx context.Context, o options) error {
 	if s.name != "" && conn.clustered() {
 		return errors.New("it is a member of a cluster; name it as the endpoint, and the members are the zones")
 	}
-	_, err = conn.inherit(o.profiles)
-	return err
+	inherited, err := conn.inherit(o.profiles)
+	return cmp.Or(err, inherited.checkRoot())
 }

@@ -13,18 +13,17 @@ import (
 
 type device = map[string]string
 
-func isRootDisk(d device) bool { return d["type"] == "disk" && d["path"] == "/" }
-func isNIC(d device) bool      { return d["type"] == "nic" }
-
 // An inheritance is what an instance gets from its profiles.
 type inheritance struct {
-	config   map[string]string
-	rootName string
-	root     device
+	profiles  []string
+	config    map[string]string
+	rootName  string
+	root      device
+	networked bool
 }
 
 func (c connection) inherit(profiles []string) (inheritance, error) {
-	got := inheritance{config: map[string]string{}}
+	got := inheritance{profiles: profiles, config: map[string]string{}}
 	for _, name := range profiles {
 		profile, _, err := c.GetProfile(name)
 		if notFound(err) {
@@ -35,69 +34,56 @@ func (c connection) inherit(profiles []string) (inheritance, error) {
 		}
 		maps.Copy(got.config, profile.Config)
 		for name, d := range profile.Devices {
-			if isRootDisk(d) {
+			got.networked = got.networked || d["type"] == "nic"
+			if d["type"] == "disk" && d["path"] == "/" {
 				got.rootName, got.root = name, d
 			}
 		}
 	}
-	if got.root == nil {
-		return got, refusef(environs.Permanent, "no profile of %v has a root disk; on a new LXD, run: lxd init --auto", profiles)
-	}
 	return got, nil
 }
 
-// prepare gives the default profile of a host's LXD a disk and a network, if it lacks them.
-func (c connection) prepare(ctx context.Context) error {
-	if c.server.prepared.Load() {
-		return nil
+func (i inheritance) checkRoot() error {
+	if i.root == nil {
+		return refusef(environs.Permanent, "no profile of %v has a root disk; on a new LXD, run: lxd init --auto", i.profiles)
 	}
-	done, err := c.server.takeTurn(ctx)
-	if err != nil {
-		return err
-	}
-	defer done()
-	if c.server.prepared.Load() {
-		return nil
-	}
-	// Another machine's agent may be doing the same to the same LXD.
-	if err = c.completeProfile(); err != nil {
-		err = c.completeProfile()
-	}
-	c.server.prepared.Store(err == nil)
-	return errors.Annotate(classify(err), "cannot set LXD up")
+	return nil
 }
 
-func (c connection) completeProfile() error {
-	profile, version, err := c.GetProfile("default")
-	if err != nil {
-		return err
-	}
-	devices := slices.Collect(maps.Values(profile.Devices))
-	wanted := profile.Writable()
-	wanted.Devices = map[string]device{}
-	maps.Copy(wanted.Devices, profile.Devices)
-	if !slices.ContainsFunc(devices, isRootDisk) {
-		pool, err := c.anyPool()
+// prepare gives a host's container the disk and the network that its profiles lack. The
+// profiles stay as they are, since the host's other containers have them too.
+func (c connection) prepare(ctx context.Context, inherited *inheritance, devices map[string]device) (err error) {
+	defer errors.DeferredAnnotatef(&err, "cannot set LXD up")
+	if inherited.root == nil {
+		pool, err := c.inTurn(ctx, c.anyPool)
 		if err != nil {
 			return err
 		}
-		wanted.Devices["root"] = device{"type": "disk", "path": "/", "pool": pool}
+		inherited.rootName, inherited.root = "root", device{"type": "disk", "path": "/", "pool": pool}
+		devices["root"] = inherited.root
 	}
-	if !slices.ContainsFunc(devices, isNIC) {
-		network, err := c.anyBridge()
+	if !inherited.networked {
+		network, err := c.inTurn(ctx, c.anyBridge)
 		if err != nil {
 			return err
 		}
-		wanted.Devices["eth0"] = device{"type": "nic", "name": "eth0", "network": network}
+		devices["eth0"] = device{"type": "nic", "name": "eth0", "network": network}
 	}
-	if len(wanted.Devices) == len(devices) {
-		return nil
-	}
-	op, err := c.UpdateProfile("default", wanted, version)
+	return nil
+}
+
+// inTurn lets only the first of the starts that come together create a thing.
+func (c connection) inTurn(ctx context.Context, findOrCreate func() (string, error)) (string, error) {
+	done, err := c.server.takeTurn(ctx)
 	if err != nil {
-		return err
+		return "", err
 	}
-	return op.Wait()
+	defer done()
+	name, err := findOrCreate()
+	if err != nil {
+		name, err = findOrCreate() // another machine's agent may have done the same to the same LXD
+	}
+	return name, classify(err)
 }
 
 func (c connection) anyPool() (string, error) {

@@ -1,10 +1,12 @@
 package lxd
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"io/fs"
 	"net/http"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -15,6 +17,7 @@ import (
 	"github.com/canonical/lxd/shared/api"
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/environs"
 )
 
@@ -25,9 +28,8 @@ type server struct {
 	args                    lxd.ConnectionArgs
 
 	// turn is held to connect and to prepare, so that starts which come together do each once.
-	turn     chan struct{}
-	known    atomic.Pointer[connection]
-	prepared atomic.Bool
+	turn  chan struct{}
+	known atomic.Pointer[connection]
 }
 
 // A connection is a client of one project, and what its server said when it was made.
@@ -90,7 +92,7 @@ func (s *server) dial(ctx context.Context) (c connection, err error) {
 	if s.remote {
 		c.InstanceServer, err = lxd.ConnectLXD(s.endpoint, &args)
 	} else {
-		c.InstanceServer, err = lxd.ConnectLXDUnix(s.endpoint, &args)
+		c.InstanceServer, err = lxd.ConnectLXDUnix(cmp.Or(s.endpoint, snapSocket()), &args)
 	}
 	if err != nil {
 		return c, &environs.Error{Kind: environs.Permanent, Err: err}
@@ -112,6 +114,21 @@ func (s *server) dial(ctx context.Context) (c connection, err error) {
 	}
 	c.about, c.restricted = about.Environment, project.Config["restricted"] == "true"
 	return c, nil
+}
+
+// snapSocket returns the socket of an LXD from a snap, which the client passes over for a
+// user who may not use it, and then takes for one that is not installed.
+func snapSocket() string {
+	const path = "/var/snap/lxd/common/lxd/unix.socket"
+	if _, err := os.Stat(path); err != nil || os.Getenv("LXD_SOCKET")+os.Getenv("LXD_DIR") != "" {
+		return ""
+	}
+	return path
+}
+
+// id returns that of the instance with a name on the server.
+func (s *server) id(name string) instance.ID {
+	return instance.ID(strings.TrimPrefix(s.name+":"+name, ":"))
 }
 
 func (c connection) clustered() bool { return c.about.ServerClustered }

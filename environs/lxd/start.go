@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +24,9 @@ import (
 const (
 	tagsKey = "user.croft.tags"
 	noteKey = "user.croft.note"
+
+	// idKey tells an instance from a copy that someone has made, which has its config too.
+	idKey = "user.croft.id"
 
 	// installedKey is set last. An instance without it is unfinished.
 	installedKey = "user.croft.installed"
@@ -82,10 +86,7 @@ func (e *environ) reach(ctx context.Context, zone, name string) (conn connection
 	if err != nil {
 		return conn, nil, &environs.Error{Kind: environs.Capacity, Err: err}
 	}
-	if conn, err = s.connect(ctx); err == nil && e.onHost {
-		err = conn.prepare(ctx)
-	}
-	if err == nil {
+	if conn, err = s.connect(ctx); err == nil {
 		if found, _, err = conn.GetInstance(name); notFound(err) {
 			return conn, nil, nil
 		}
@@ -102,7 +103,10 @@ func nothingCreated(err error) error {
 }
 
 func (e *environ) create(ctx context.Context, conn connection, params launch.Params) (*api.Instance, error) {
-	request, err := e.request(conn, params)
+	request, err := e.request(ctx, conn, params)
+	if err == nil && e.onHost {
+		err = os.MkdirAll(e.dir, 0o700)
+	}
 	if err != nil {
 		return nil, nothingCreated(err)
 	}
@@ -116,6 +120,11 @@ func (e *environ) create(ctx context.Context, conn connection, params launch.Par
 	if from := request.Source; from.Server != "" {
 		environs.ReportProgress(ctx, fmt.Sprintf("creating the container from %s of %s", from.Alias, from.Server))
 	}
+	defer func() {
+		if id := conn.server.id(request.Name); ctx.Err() != nil {
+			e.abandoned.Store(id, instance.Instance{ID: id, Tags: params.Tags, Zone: params.Zone, Power: instance.Unfinished})
+		}
+	}()
 	op, err := target.CreateInstance(request)
 	if _, refused := api.StatusErrorMatch(err); err != nil && !refused {
 		return nil, err
@@ -135,7 +144,7 @@ func (e *environ) create(ctx context.Context, conn connection, params launch.Par
 	return made, err
 }
 
-func (e *environ) request(conn connection, params launch.Params) (request api.InstancesPost, err error) {
+func (e *environ) request(ctx context.Context, conn connection, params launch.Params) (request api.InstancesPost, err error) {
 	o, err := parseOptions(e.cloud.Load().settings.With(params.Settings))
 	if err != nil {
 		return request, &environs.Error{Kind: environs.Permanent, Err: err}
@@ -144,8 +153,12 @@ func (e *environ) request(conn connection, params launch.Params) (request api.In
 	if err != nil {
 		return request, err
 	}
+	devices := map[string]device{}
 	inherited, err := conn.inherit(o.profiles)
-	if err != nil {
+	if err == nil && e.onHost {
+		err = conn.prepare(ctx, &inherited, devices)
+	}
+	if err = cmp.Or(err, inherited.checkRoot()); err != nil {
 		return request, err
 	}
 	source, imageNote, err := conn.source(params, o)
@@ -154,7 +167,7 @@ func (e *environ) request(conn connection, params launch.Params) (request api.In
 	}
 	tags, _ := json.Marshal(params.Tags) // strings always encode
 	request = api.InstancesPost{Name: instanceName(params), Type: api.InstanceTypeContainer, Source: source, InstancePut: api.InstancePut{
-		Profiles: o.profiles, Config: map[string]string{tagsKey: string(tags)}, Devices: map[string]device{},
+		Profiles: o.profiles, Config: map[string]string{tagsKey: string(tags), idKey: string(conn.server.id(instanceName(params)))}, Devices: devices,
 	}}
 	if _, chosen := inherited.config["security.nesting"]; !chosen && !conn.restricted && !e.onHost {
 		request.Config["security.nesting"] = "true" // for containers of its own

@@ -38,8 +38,8 @@ func (Provider) Describe() environs.Description {
 // Open implements environs.Provider.
 func (Provider) Open(params environs.OpenParams) (environs.Environ, error) {
 	r := &runtime{agentBinary: params.AgentBinary, user: currentUser()}
-	r.images = image.Store{Dir: filepath.Join(params.Dir, "images"), Users: params.Dir, Own: r.user.own}
 	e := &environ{Broker: local.NewBroker(params.Dir, r), runtime: r, logger: params.Logger}
+	r.images = image.Store{Dir: filepath.Join(params.Dir, "images"), Own: r.user.own, Exists: func(id string) bool { return e.Has(instance.ID(id)) }}
 	return e, e.SetConfig(params.Config)
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/juju/errors"
@@ -173,19 +174,47 @@ func (e *environ) DestroyInstances(ctx context.Context, ids []instance.ID) error
 	c := e.cloud.Load()
 	var group errgroup.Group
 	group.SetLimit(concurrentHosts)
+	survey := sync.OnceValue(func() []answer { return c.askAll(ctx, enlist.List()) })
 	for _, id := range ids {
-		target, token, _ := strings.Cut(string(id), "/")
-		host, err := enlist.ParseHost(target)
-		if err != nil || !instance.Token(token).Valid() {
-			continue // no such instance can exist
-		}
-		if i := slices.IndexFunc(c.hosts, func(listed enlist.Host) bool { return listed.Place() == host.Place() }); i >= 0 {
-			host = c.hosts[i] // its user may have changed
-		}
 		group.Go(func() error {
-			_, err := c.run(ctx, host, enlist.Uninstall(instance.Token(token), c.sudoPassword))
+			host, token, ok := c.locate(id, survey)
+			if !ok {
+				return nil
+			}
+			_, err := c.run(ctx, host, enlist.Uninstall(token, c.sudoPassword))
 			return errors.Annotate(err, host.String())
 		})
 	}
 	return group.Wait()
+}
+
+// Revive implements environs.Reviver.
+func (e *environ) Revive(ctx context.Context, id instance.ID) error {
+	c := e.cloud.Load()
+	host, token, ok := c.locate(id, func() []answer { return c.askAll(ctx, enlist.List()) })
+	if !ok {
+		return errors.NotFoundf("instance %s", id)
+	}
+	_, err := c.run(ctx, host, enlist.Finish(token, c.sudoPassword))
+	return errors.Annotate(err, host.String())
+}
+
+// locate returns the host of an instance, whose user or name in the list may have changed
+// since it was claimed. It reports false for an id that no instance can have.
+func (c *cloud) locate(id instance.ID, survey func() []answer) (enlist.Host, instance.Token, bool) {
+	target, rest, _ := strings.Cut(string(id), "/")
+	token := instance.Token(rest)
+	host, err := enlist.ParseHost(target)
+	if err != nil || !token.Valid() {
+		return host, token, false
+	}
+	if i := slices.IndexFunc(c.hosts, func(listed enlist.Host) bool { return listed.Place() == host.Place() }); i >= 0 {
+		return c.hosts[i], token, true
+	}
+	for _, a := range survey() {
+		if a.Claim.Token() == token {
+			return a.host, token, true
+		}
+	}
+	return host, token, true
 }

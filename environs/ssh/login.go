@@ -142,13 +142,22 @@ func (l login) trust(config *ssh.ClientConfig, address string) error {
 func algorithmsFor(known []knownhosts.KnownKey) (preferred []string) {
 	supported := ssh.SupportedAlgorithms().HostKeys
 	for _, k := range known {
-		if k.Key.Type() == ssh.KeyAlgoRSA {
+		switch {
+		case isAuthority(k):
+			preferred = append(preferred, slices.DeleteFunc(slices.Clone(supported), func(name string) bool { return !strings.Contains(name, "-cert-") })...)
+		case k.Key.Type() == ssh.KeyAlgoRSA:
 			preferred = append(preferred, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256)
-		} else if slices.Contains(supported, k.Key.Type()) {
+		case slices.Contains(supported, k.Key.Type()):
 			preferred = append(preferred, k.Key.Type())
 		}
 	}
 	return append(preferred, supported...)
+}
+
+func isAuthority(k knownhosts.KnownKey) bool {
+	content, _ := os.ReadFile(k.Filename) // it has just been read
+	lines := strings.Split(string(content), "\n")
+	return k.Line >= 1 && k.Line <= len(lines) && strings.HasPrefix(strings.TrimSpace(lines[k.Line-1]), "@cert-authority")
 }
 
 // run runs a script on a host, and returns its output.

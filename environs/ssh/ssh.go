@@ -135,6 +135,11 @@ func (e *environ) Verify(ctx context.Context) error {
 			return a.err
 		case !a.Root && c.sudoPassword == "":
 			return errors.Errorf("%s: the user is not root, and sudo needs a password or is missing; put one in the credential's %s", a.host, sudoKey)
+		case !a.Root:
+			if _, err := c.run(ctx, a.host, enlist.TryRoot(c.sudoPassword)); err != nil {
+				return errors.Annotate(err, a.host.String())
+			}
+			answered = true
 		default:
 			answered = true
 		}

@@ -11,19 +11,21 @@ import (
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/environs"
 )
 
 // StartInstance implements environs.InstanceBroker. The job goes on if ctx ends, and the
 // next start with the token takes it up again.
 func (e *environ) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
-	id := instance.ID("croft-" + params.Token)
+	id := stack.NameFor(params.Token)
 	settings, err := e.stackSettings(ctx, params)
 	if ctx.Err() != nil {
 		return instance.Instance{}, errors.Trace(ctx.Err())
 	}
 	if err != nil {
-		return instance.Instance{}, &environs.Error{Kind: environs.Permanent, NothingCreated: true, Err: err}
+		_, earlier := e.stacks.Get(ctx, id)
+		return instance.Instance{}, &environs.Error{Kind: environs.Permanent, NothingCreated: errors.Is(earlier, errors.NotFound), Err: err}
 	}
 	applying, err := e.stacks.Apply(ctx, id, settings)
 	if err != nil {

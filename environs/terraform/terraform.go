@@ -32,7 +32,7 @@ const (
 
 // Describe implements environs.Provider.
 func (Provider) Describe() environs.Description {
-	return environs.Description{Type: "terraform", Remote: func(model.Settings) bool { return true }, Settings: []environs.Setting{
+	return environs.Description{Type: "terraform", Blind: true, Remote: func(model.Settings) bool { return true }, Settings: []environs.Setting{
 		{Name: "template", Doc: "NAME or NAME@VERSION of a template that declares one machine", Required: true, Refers: environs.Template},
 		{Name: varPrefix + "KEY", Doc: "a variable of the template", Overridable: true},
 		{Name: tagPrefix + "KEY", Doc: "a tag that the executor of its jobs must have"},

@@ -64,8 +64,10 @@ func (r Rule) Try(ctx context.Context, config Config) (Result, error) {
 	}
 	err := r.try(ctx, s, other)
 	for _, each := range []*suite{s, other} {
-		if left := each.cleanUp(context.WithoutCancel(ctx)); left != nil && (err == nil || errors.Is(err, errNoRoom)) {
+		if left := each.cleanUp(context.WithoutCancel(ctx)); left != nil && err == nil {
 			err = errors.Annotate(left, "cannot clean up")
+		} else if left != nil {
+			err = errors.Errorf("%v; and cannot clean up: %v", err, left)
 		}
 	}
 	switch {

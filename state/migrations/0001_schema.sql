@@ -143,6 +143,8 @@ CREATE TABLE attempts (
     retired BIGINT,
     -- An instance with this token is to be kept.
     spared  BOOLEAN NOT NULL DEFAULT FALSE,
+    -- Its stack has been applied again, so one more agent may join.
+    armed   BOOLEAN NOT NULL DEFAULT FALSE,
     FOREIGN KEY (model, owner) REFERENCES owners (model, owner) ON DELETE CASCADE
 );
 CREATE INDEX attempts_by_owner ON attempts (model, owner, retired);

@@ -80,9 +80,12 @@ func Uninstall(ctx context.Context, config MachineConfig) error {
 }
 
 func (c MachineConfig) erase(ctx context.Context, agent launch.Agent) error {
-	owner := instance.Tags{instance.TagModel: string(agent.Model)}
-	if err := DestroyLocal(ctx, c.Providers, c.containersDir(), c.Executable, owner); err != nil {
-		return err
+	for _, provider := range c.Providers {
+		kind := machine.ContainerType(provider.Describe().Type)
+		owner := instance.Tags{instance.TagModel: string(agent.Model), instance.TagOwner: string(machine.ContainerOwner(agent.Machine, kind))}
+		if err := destroyOwned(ctx, provider, c.containersDir(), c.Executable, owner); err != nil {
+			return err
+		}
 	}
 	if c.isService() {
 		if err := removeService(ctx); err != nil {

@@ -67,29 +67,32 @@ func StopSupervisor(ctx context.Context, config MachineConfig) error {
 	return err
 }
 
-// DestroyLocal destroys the instances that providers keep below dir, if they have
-// the owner's tags. It is for when their provisioner is gone for good.
-func DestroyLocal(ctx context.Context, providers environs.Providers, dir, executable string, owner instance.Tags) error {
-	host := MachineConfig{Executable: executable}
+// DestroyLocal destroys the instances that providers keep below dir. It is for when
+// their provisioner is gone for good.
+func DestroyLocal(ctx context.Context, providers environs.Providers, dir, executable string) error {
 	for _, provider := range providers {
-		description := provider.Describe()
-		if _, err := os.Stat(description.Dir(dir)); err != nil || !description.Local {
-			continue
-		}
-		environ, err := provider.Open(environs.OpenParams{
-			Config: environs.Config{Model: config.Default()}, Owner: owner, Dir: description.Dir(dir), AgentBinary: host.agentBinary,
-		})
-		if err == nil {
-			err = destroyAll(ctx, environ, owner)
-		}
-		if err != nil {
-			return errors.Annotatef(err, "cannot destroy the instances of type %s", description.Type)
+		if provider.Describe().Local {
+			if err := destroyOwned(ctx, provider, dir, executable, nil); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func destroyAll(ctx context.Context, broker environs.InstanceBroker, owner instance.Tags) error {
+// destroyOwned destroys an owner's instances of a type, if that has made its directory below dir.
+func destroyOwned(ctx context.Context, provider environs.Provider, dir, executable string, owner instance.Tags) (err error) {
+	description := provider.Describe()
+	if _, err := os.Stat(description.Dir(dir)); err != nil {
+		return nil //nolint:nilerr // it has never had one
+	}
+	defer errors.DeferredAnnotatef(&err, "cannot destroy the instances of type %s", description.Type)
+	broker, err := provider.Open(environs.OpenParams{
+		Config: environs.Config{Model: config.Default()}, Owner: owner, Dir: description.Dir(dir), AgentBinary: MachineConfig{Executable: executable}.agentBinary,
+	})
+	if err != nil {
+		return err
+	}
 	listed, err := broker.Instances(ctx)
 	if err != nil {
 		return err

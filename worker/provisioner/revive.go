@@ -42,6 +42,7 @@ func (t *task) revived(e *entry, id instance.ID, failed *failure) {
 	seen := instance.Instance{ID: id}
 	if failed == nil {
 		t.logger.Infof("machine %s: booted instance %s again", e.ID, id)
+		t.sweeps.soon = t.sweeps.soon || len(e.Instance.Addresses) > 0 // it may have others now
 	} else {
 		t.logger.Errorf("machine %s: cannot boot instance %s again: %s", e.ID, id, failed.cause)
 		seen.Power, seen.Note = instance.Off, "cannot power it on: "+failed.cause

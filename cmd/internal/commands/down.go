@@ -124,7 +124,7 @@ func (s *session) destroyHome(ctx context.Context, force, stacks bool) error {
 	if err != nil {
 		return errors.Trace(err)
 	}
-	if err := agent.DestroyLocal(ctx, s.Providers, s.home.InstancesDir(), executable, nil); err != nil {
+	if err := agent.DestroyLocal(ctx, s.Providers, s.home.InstancesDir(), executable); err != nil {
 		return err
 	}
 	if err := s.home.Erase(); err != nil {

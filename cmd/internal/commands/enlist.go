@@ -51,9 +51,15 @@ func (s *session) enlist(ctx context.Context, host enlist.Host) (id string, err 
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoPatience)
 	defer cancel()
-	_, _ = s.ssh(ctx, host, enlist.Uninstall(tags.Token(), password)) // if it fails, the next try says what is left
+	_, left := s.ssh(ctx, host, enlist.Uninstall(tags.Token(), password))
 	if _, undoErr := s.client.RemoveMachines(ctx, &croftv1.RemoveMachinesRequest{Model: s.model(), Machines: []string{added.GetMachine()}, Force: true}); undoErr != nil {
 		return "", errors.Errorf("%v; drop its record with: croft machine remove %s%s", err, added.GetMachine(), s.inModel())
+	}
+	if left == nil {
+		_, left = s.client.ForgetInstances(ctx, &croftv1.ForgetInstancesRequest{Model: s.model(), Instances: []string{host.Place()}})
+	}
+	if left != nil {
+		return "", errors.Errorf("%v; part of the agent may be left, see: croft harvest%s", err, s.inModel())
 	}
 	return "", err
 }

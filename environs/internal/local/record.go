@@ -52,6 +52,12 @@ func (b *Broker) read(id instance.ID) (Instance, error) {
 	return in, errors.Annotatef(json.Unmarshal(data, &in), "cannot read %s.json", in.Dir)
 }
 
+// Has reports whether an instance may exist.
+func (b *Broker) Has(id instance.ID) bool {
+	_, err := b.read(id)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 func (b *Broker) write(in *Instance, reached stage) error {
 	in.Stage = reached
 	return WriteJSON(in.Dir+".json", in)

@@ -54,12 +54,18 @@ variable "croft_user_data" {
   default   = { machine = "" }
 }
 
+locals {
+  # Two attempts for one machine have the same croft_name, and can overlap.
+  name   = "${substr(var.croft_name, 0, 36)}-${var.croft_tags["croft-token"]}"
+  labels = { for key, value in var.croft_tags : key => value if startswith(key, "croft-") }
+}
+
 resource "google_compute_instance" "machine" {
   project      = var.project
-  name         = var.croft_name
+  name         = local.name
   zone         = var.croft_zone
   machine_type = coalesce(var.croft_constraints.instance_type, "e2-small")
-  labels       = var.croft_tags
+  labels       = local.labels
 
   metadata_startup_script = var.croft_user_data["machine"]
 

@@ -37,12 +37,18 @@ variable "croft_user_data" {
   default   = { machine = "" }
 }
 
+locals {
+  # Two attempts for one machine have the same croft_name, and can overlap.
+  name   = "${substr(var.croft_name, 0, 36)}-${var.croft_tags["croft-token"]}"
+  labels = { for key, value in var.croft_tags : key => value if startswith(key, "croft-") }
+}
+
 resource "hcloud_server" "machine" {
-  name        = var.croft_name
+  name        = local.name
   server_type = var.server_type
   location    = var.croft_zone
   image       = replace(var.croft_base, "@", "-")
-  labels      = var.croft_tags
+  labels      = local.labels
   user_data   = var.croft_user_data["machine"]
 }
 

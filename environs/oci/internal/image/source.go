@@ -213,7 +213,7 @@ func verifiedConfig(found v1.Image) (*v1.ConfigFile, v1.Hash, error) {
 	return config, digest, err
 }
 
-// classify never suspends a model: a registry also refuses a name with a typing mistake.
+// classify neither suspends nor slows a model: a registry is not its cloud.
 func (s source) classify(ctx context.Context, err error) error {
 	refusal, ok := errors.AsType[*transport.Error](err)
 	switch {
@@ -223,8 +223,6 @@ func (s source) classify(ctx context.Context, err error) error {
 		return &environs.Error{Kind: environs.Permanent, Err: errors.Errorf("it has no image for %s", here)}
 	case !ok:
 		return err
-	case refusal.StatusCode == http.StatusTooManyRequests:
-		return &environs.Error{Kind: environs.Throttled, Err: err}
 	case refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden:
 		return &environs.Error{Kind: environs.Permanent, Err: errors.Errorf("it does not exist, or the registry refuses the credential, or needs one (%v)", err)}
 	case refusal.StatusCode == http.StatusNotFound:

@@ -32,8 +32,8 @@ type ID string
 type Store struct {
 	Dir string
 
-	// Users has a directory for each container, under the name by which it uses an image.
-	Users string
+	// Exists reports whether a user of an image still does.
+	Exists func(user string) bool
 
 	// Own gives a file the owner that it has in an image.
 	Own func(path string, uid, gid int) error
@@ -91,13 +91,15 @@ func (s Store) Acquire(ctx context.Context, base string, logins Logins, user str
 	if fresh && s.use(known, user) {
 		return known, nil
 	}
-	id, err := s.fetch(ctx, from, user)
+	id := known
+	found, err := from.open(ctx)
+	if err == nil {
+		id, err = s.fetch(ctx, found, user)
+	} else if environs.Classify(from.classify(ctx, err)).Kind != environs.Permanent && ctx.Err() == nil && s.use(known, user) {
+		err = nil // a registry that is away keeps no machine from the image that the host has
+	}
 	if err != nil {
-		// A registry that is away keeps no machine from the image that the host has.
-		if kind := environs.Classify(err).Kind; kind == environs.Permanent || ctx.Err() != nil || !s.use(known, user) {
-			return "", err
-		}
-		id = known
+		return "", from.classify(ctx, err)
 	}
 	_ = os.Remove(s.path(memo)) // if it stays, the link fails
 	return id, errors.Trace(os.Symlink(string(id), s.path(memo)))
@@ -130,14 +132,10 @@ func (s Store) lockFor(name string) *flock.Flock {
 	return flock.New(s.path(lockPrefix + kind + "-" + name[len(name)-2:]))
 }
 
-func (s Store) fetch(ctx context.Context, from source, user string) (ID, error) {
-	found, err := from.open(ctx)
-	if err != nil {
-		return "", from.classify(ctx, err)
-	}
+func (s Store) fetch(ctx context.Context, found v1.Image, user string) (ID, error) {
 	config, digest, err := verifiedConfig(found)
 	if err != nil {
-		return "", from.classify(ctx, err)
+		return "", err
 	}
 	// Two bases may name one image.
 	id := ID(digest.Hex)
@@ -152,7 +150,7 @@ func (s Store) fetch(ctx context.Context, from source, user string) (ID, error) 
 	}
 	defer func() { _ = local.RemoveAll(s.path(partial)) }() // or else a collection does
 	if err := s.assemble(ctx, s.path(partial), found, config, user); err != nil {
-		return "", from.classify(ctx, err)
+		return "", err
 	}
 	if err := local.RemoveAll(s.path(string(id))); err != nil { // what a collection had begun to remove
 		return "", err
@@ -213,7 +211,7 @@ func (s Store) collect(id string, grace time.Duration) error {
 	dir := s.path(id, usersName)
 	users, _ := os.ReadDir(dir) // without it, the image is already half gone
 	for _, user := range users {
-		if _, err := os.Stat(filepath.Join(s.Users, user.Name())); errors.Is(err, fs.ErrNotExist) {
+		if !s.Exists(user.Name()) {
 			_ = os.Remove(filepath.Join(dir, user.Name())) // if it stays, so does the image
 		}
 	}
