@@ -112,6 +112,7 @@ type Setting struct {
 // Referent is what the value of a setting names, if Croft must know.
 type Referent string
 
+// The referents.
 const (
 	// Program and File are on the controller's host. The command line makes a
 	// relative path absolute.

@@ -1,6 +1,7 @@
 package guarantees_test
 
 import (
+	"context"
 	"slices"
 	"testing"
 	"time"
@@ -91,5 +92,27 @@ func TestZoneThatDiffersIsRecordedAndReported(t *testing.T) {
 		h.Add(1, "zone=a")
 		h.AwaitSaying(2*time.Second, "0", "it is in zone c, though zone a was asked for")
 		equal(t, "the zone", h.Machine("0").Instance.Zone, "c")
+	})
+}
+
+func TestZoneThatIsNotListedIsNotJudged(t *testing.T) {
+	cluster.Run(t, threeZones, func(t *testing.T, h *cluster.Harness) {
+		ids := slices.Concat(h.Add(1, "zone=a"), h.Add(1, "zone=b"))
+		h.AwaitReady(time.Minute, 2)
+		h.Cloud.SetFault(simcloud.On(simcloud.List, func(_ context.Context, _ simcloud.Call, proceed func()) error {
+			proceed()
+			return &environs.Unlisted{Zones: []string{"b"}, Err: errCloud}
+		}))
+		for _, id := range ids {
+			h.Cloud.Vanish(h.Machine(id).Instance.ID)
+		}
+		statuses := func() []instance.Status {
+			return []instance.Status{h.Machine(ids[0]).Instance.Status, h.Machine(ids[1]).Instance.Status}
+		}
+		h.Pass(time.Hour)
+		equal(t, "while b is not listed", statuses(), []instance.Status{instance.Missing, instance.Running})
+		h.Cloud.SetFault(nil)
+		h.Pass(10 * time.Minute)
+		equal(t, "once it is", statuses(), []instance.Status{instance.Missing, instance.Missing})
 	})
 }

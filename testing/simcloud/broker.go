@@ -2,8 +2,11 @@ package simcloud
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/launch"
@@ -101,7 +104,11 @@ func (b *broker) DestroyInstances(ctx context.Context, ids []instance.ID) error 
 // Instances lists every owner's instances.
 func (b *broker) Instances(ctx context.Context) ([]instance.Instance, error) {
 	var all []instance.Instance
-	if err := b.call(ctx, Call{Verb: List}, 0, func() { all = b.cloud.list() }); err != nil {
+	err := b.call(ctx, Call{Verb: List}, 0, func() { all = b.cloud.list() })
+	if gap, ok := errors.AsType[*environs.Unlisted](err); ok {
+		return slices.DeleteFunc(all, func(in instance.Instance) bool { return slices.Contains(gap.Zones, in.Zone) }), err
+	}
+	if err != nil {
 		return nil, err
 	}
 	return all, nil

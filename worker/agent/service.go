@@ -84,7 +84,7 @@ func DestroyLocal(ctx context.Context, providers environs.Providers, dir, execut
 func destroyOwned(ctx context.Context, provider environs.Provider, dir, executable string, owner instance.Tags) (err error) {
 	description := provider.Describe()
 	if _, err := os.Stat(description.Dir(dir)); err != nil {
-		return nil //nolint:nilerr // it has never had one
+		return nil // it has never had one
 	}
 	defer errors.DeferredAnnotatef(&err, "cannot destroy the instances of type %s", description.Type)
 	broker, err := provider.Open(environs.OpenParams{

@@ -216,7 +216,7 @@ func (s Store) collect(id string, grace time.Duration) error {
 		}
 	}
 	if info, err := os.Stat(dir); err == nil && (time.Since(info.ModTime()) < grace || os.Remove(dir) != nil) {
-		return nil
+		return nil //nolint:nilerr // it has users
 	}
 	return local.RemoveAll(s.path(id))
 }

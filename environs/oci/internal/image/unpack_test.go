@@ -1,0 +1,124 @@
+package image
+
+import (
+	"archive/tar"
+	"bytes"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/static"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// writeLayout writes an image whose layers each have entries, with spaces between them:
+// NAME for a file, NAME/ for a directory, NAME->TARGET for a link, and NAME=>TARGET for a hard one.
+func writeLayout(t *testing.T, layers ...string) string {
+	built := empty.Image
+	for _, layer := range layers {
+		var content bytes.Buffer
+		archive := tar.NewWriter(&content)
+		for entry := range strings.FieldsSeq(layer) {
+			header := &tar.Header{Name: entry, Mode: 0o755}
+			if name, target, ok := strings.Cut(entry, "->"); ok {
+				header.Name, header.Linkname, header.Typeflag = name, target, tar.TypeSymlink
+			} else if name, target, ok := strings.Cut(entry, "=>"); ok {
+				header.Name, header.Linkname, header.Typeflag = name, target, tar.TypeLink
+			}
+			must(t, archive.WriteHeader(header))
+		}
+		must(t, archive.Close())
+		var err error
+		built, err = mutate.AppendLayers(built, static.NewLayer(content.Bytes(), types.OCIUncompressedLayer))
+		must(t, err)
+	}
+	dir, err := layout.Write(t.TempDir(), empty.Index)
+	must(t, err)
+	must(t, dir.AppendImage(built))
+	return string(dir)
+}
+
+func newStore(t *testing.T, users map[string]bool) Store {
+	return Store{Dir: t.TempDir(), Own: func(string, int, int) error { return nil }, Exists: func(user string) bool { return users[user] }}
+}
+
+// filesBelow names all but the directories.
+func filesBelow(t *testing.T, dir string) string {
+	var names []string
+	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			names = append(names, name)
+		}
+		return err
+	}))
+	return strings.Join(names, " ")
+}
+
+func TestLayersAreLaidOnEachOther(t *testing.T) {
+	for name, c := range map[string]struct {
+		layers []string
+		want   string
+	}{
+		"a whiteout hides what is below":           {[]string{"a b d/x", ".wh.a .wh.d"}, "b"},
+		"a whiteout spares its own layer":          {[]string{"d/old", "d/new .wh.d"}, "d/new"},
+		"an opaque directory has only its own":     {[]string{"d/old d/e/old", "d/e/new d/.wh..wh..opq"}, "d/e/new"},
+		"a file takes the place of a directory":    {[]string{"d/x", "d"}, "d"},
+		"a link is followed as in the container":   {[]string{"usr/bin/ bin->/usr/bin", "bin/sh"}, "bin usr/bin/sh"},
+		"a hard link reaches into a layer below":   {[]string{"a", "b=>a"}, "a b"},
+		"a name cannot climb out of the directory": {[]string{"../../a"}, "a"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			store := newStore(t, nil)
+			id, err := store.Acquire(t.Context(), writeLayout(t, c.layers...), nil, "user")
+			must(t, err)
+			if diff := cmp.Diff(c.want, filesBelow(t, Files(store.path(string(id))))); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestAnImageTouchesNothingOutsideItself(t *testing.T) {
+	outside := t.TempDir()
+	theirs := filepath.Join(outside, "theirs")
+	must(t, os.WriteFile(theirs, []byte("precious"), 0o600))
+	for _, second := range []string{"out/new", "out/.wh.theirs", "out/.wh..wh..opq", "file", "hard=>out/theirs hard"} {
+		_, _ = newStore(t, nil).Acquire(t.Context(), writeLayout(t, "out->"+outside+" file->"+theirs, second), nil, "user")
+		if content, _ := os.ReadFile(theirs); string(content) != "precious" || filesBelow(t, outside) != "theirs" {
+			t.Fatalf("%q has changed what is outside", second)
+		}
+	}
+}
+
+func TestAnImageIsCollectedOnlyWithoutUsers(t *testing.T) {
+	users := map[string]bool{"a": true, "b": true}
+	store, base := newStore(t, users), writeLayout(t, "file")
+	var id ID
+	for user := range users {
+		var err error
+		id, err = store.Acquire(t.Context(), base, nil, user)
+		must(t, err)
+	}
+	for _, gone := range []string{"", "a", "b"} {
+		delete(users, gone)
+		must(t, store.Collect(0))
+		if _, err := os.Stat(Files(store.path(string(id)))); (err == nil) != (len(users) > 0) {
+			t.Fatalf("with the users %v, looking for the image gives %v", users, err)
+		}
+	}
+	_, err := store.Acquire(t.Context(), base, nil, "c")
+	must(t, err)
+}
