@@ -1,4 +1,4 @@
-GOLANGCI_LINT := v2.15.0
+GOLANGCI_LINT := 2.12.2
 BUF           := v1.75.0
 TOOLS         := $(CURDIR)/bin/tools
 ENGINES       := testing/scripts/conda engines opentofu=1.11.5 terraform=1.15.5 terraform-provider-random
@@ -29,7 +29,7 @@ test: ## Run every test, and name those that had to be skipped.
 # Compiled as the binary is, so that the two share their work: the AWS SDK takes minutes.
 lint: export CGO_ENABLED = 0
 lint: export GOFLAGS += -trimpath
-lint: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT)/golangci-lint ## Check all code, tests too.
+lint: bin/golangci-lint-$(GOLANGCI_LINT)/bin/golangci-lint ## Check all code, tests too.
 	go vet ./...
 	GOOS=darwin go vet ./cmd/internal/... ./environs/oci ./environs/plugin ./environs/process
 	$< run
@@ -52,5 +52,6 @@ generate: ## Make api/croftv1 from api/proto.
 	GOBIN=$(TOOLS) go install google.golang.org/protobuf/cmd/protoc-gen-go connectrpc.com/connect/cmd/protoc-gen-connect-go
 	cd api && export PATH="$(TOOLS):$$PATH" && buf lint && buf generate
 
-$(TOOLS)/golangci-lint-%/golangci-lint:
-	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
+bin/golangci-lint-%/bin/golangci-lint:
+	testing/scripts/conda golangci-lint-$* golangci-lint=$* || \
+		GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$*
