@@ -21,6 +21,7 @@ import (
 // The keys that other packages refer to.
 const (
 	AgentStartTimeoutKey    Key = "agent-start-timeout"
+	DefaultBaseKey          Key = "default-base"
 	DefaultContainerTypeKey Key = "default-container-type"
 	ProvisionTimeoutKey     Key = "provision-timeout"
 )
@@ -62,7 +63,7 @@ var fields = []field{
 		func(c *Config) *int { return &c.HarvestLimit }),
 	{key: "max-instances", numeric: true, set: setMaxInstances,
 		doc: "no start beyond this many cloud instances, dying and kept ones included"},
-	{key: "default-base", set: setDefaultBase, doc: "the image to start; the cloud's own if empty"},
+	{key: DefaultBaseKey, set: setDefaultBase, doc: "the image to start; the cloud's own if empty"},
 	{key: "image-stream", fallback: "released", set: setImageStream, doc: "the stream that images come from"},
 	{key: DefaultContainerTypeKey, fallback: "oci", set: setContainerType, doc: "the type of a pool's containers"},
 	{key: "resource-tags", set: setResourceTags, doc: "more tags for each instance, as KEY=VALUE pairs"},

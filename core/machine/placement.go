@@ -37,7 +37,7 @@ func parsePlacement(s string) (Placement, error) {
 	}
 	p := Placement{Type: ContainerType(kind)}
 	if p.Type.Validate() != nil {
-		return Placement{}, errors.New("use zone=NAME, a container type such as oci, or a type and a host such as oci:3")
+		return Placement{}, errors.New("use zone=NAME, a container type such as oci, a type and a host such as oci:3, or ssh:USER@HOST")
 	}
 	if !hasHost {
 		return p, nil

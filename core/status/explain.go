@@ -125,7 +125,7 @@ func (s Summary) explainInstance(m, host *Member, now time.Time) string {
 		if m.Failed() {
 			return fmt.Sprintf("the instance is powered off, and its agent never joined; replace it with: croft machine retry %s%s", m.ID, s.flag())
 		}
-		return fmt.Sprintf("%s; power it on in its cloud or, if it is local, with: croft machine retry %s%s", cmp.Or(cause, "the instance is powered off"), m.ID, s.flag())
+		return fmt.Sprintf("%s; power it on in its cloud or, for oci, lxd and process, with: croft machine retry %s%s", cmp.Or(cause, "the instance is powered off"), m.ID, s.flag())
 	case instance.Pending, instance.Allocating:
 		return s.explainStart(m, host, now)
 	default:

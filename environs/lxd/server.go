@@ -184,7 +184,7 @@ func classify(err error) error {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return refusef(environs.Permanent, "LXD is not installed, or does not run (%v); install it, as with: snap install lxd", errors.Unwrap(err))
+		return refusef(environs.Permanent, "LXD is not installed, or does not run (%v); install it, as with snap install lxd, or for a cloud name its socket with endpoint=PATH", errors.Unwrap(err))
 	case errors.Is(err, fs.ErrPermission):
 		return refusef(environs.Permanent, "this user may not use LXD (%v); add it to the group lxd", errors.Unwrap(err))
 	case errors.HasType[*tls.CertificateVerificationError](err):

@@ -81,7 +81,7 @@ func (t *tree) link(path, target string) {
 func (r *runtime) Prepare(ctx context.Context, in local.Instance, agent launch.Agent) error {
 	n := r.networkOf(in)
 	if n.bridged() {
-		if err := r.canBridge(); err != nil {
+		if err := r.canBridge(n); err != nil {
 			return &environs.Error{Kind: environs.Permanent, Err: err}
 		}
 		if err := n.reroute(in, &agent.Controller); err != nil {

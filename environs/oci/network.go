@@ -45,7 +45,7 @@ func parseNetwork(settings machine.Overrides, u user) (network, error) {
 	}
 	subnet, err := netip.ParsePrefix(cmp.Or(settings["subnet"], fallback))
 	switch kind := settings["network"]; {
-	case err != nil || !subnet.Addr().Is4() || subnet.Bits() < 8 || subnet.Bits() > 29 || subnet != subnet.Masked():
+	case err != nil || !subnet.Addr().Is4() || subnet.Bits() < 8 || subnet.Bits() > 29 || subnet != subnet.Masked() || !subnet.Addr().IsGlobalUnicast():
 		return network{}, errors.Errorf("subnet %q is not an IPv4 network from /8 to /29, such as %s", settings["subnet"], hostSubnet)
 	case kind == "bridge":
 		return network{subnet: subnet}, nil
@@ -72,7 +72,21 @@ func pluginDirs() []string {
 	return append(filepath.SplitList(os.Getenv("CNI_PATH")), "/opt/cni/bin", "/usr/lib/cni", "/usr/libexec/cni")
 }
 
-func (r *runtime) canBridge() error {
+// checkFree refuses a subnet that the host already has a way into.
+func (n network) checkFree() error {
+	links, err := net.Interfaces()
+	for _, link := range links {
+		addresses, _ := link.Addrs() // it may have just gone
+		for _, address := range addresses {
+			if taken, _ := netip.ParsePrefix(address.String()); link.Name != n.name() && taken.Overlaps(n.subnet) {
+				return errors.Errorf("subnet %s overlaps %s of the host's %s; give it another with the setting subnet", n.subnet, taken, link.Name)
+			}
+		}
+	}
+	return errors.Trace(err)
+}
+
+func (r *runtime) canBridge(n network) error {
 	switch {
 	case r.user == rootless:
 		return errors.New("network=bridge needs root")
@@ -81,10 +95,11 @@ func (r *runtime) canBridge() error {
 	}
 	for _, plugin := range []string{"bridge", "host-local"} {
 		if !slices.ContainsFunc(pluginDirs(), func(dir string) bool { _, err := exec.LookPath(filepath.Join(dir, plugin)); return err == nil }) {
-			return errors.Errorf("network=bridge needs the CNI plugin %s; install the package containernetworking-plugins, or set CNI_PATH", plugin)
+			return errors.Errorf("network=bridge needs the CNI plugin %s; install the package containernetworking-plugins "+
+				"on the container's host, or in that one's image, or set CNI_PATH", plugin)
 		}
 	}
-	return nil
+	return n.checkFree()
 }
 
 func canMasquerade() bool {

@@ -78,7 +78,11 @@ func (r *runtime) settings(overrides machine.Overrides) machine.Overrides {
 }
 
 func (r *runtime) Check(base string, overrides machine.Overrides) error {
-	if _, err := parseNetwork(r.settings(overrides), r.user); err != nil || base == "" || base == local.HostBase {
+	n, err := parseNetwork(r.settings(overrides), r.user)
+	if err == nil && !n.bridged() && overrides["subnet"] != "" {
+		err = errors.New("a subnet is for network=bridge")
+	}
+	if err != nil || base == "" || base == local.HostBase {
 		return err
 	}
 	return image.Check(base)
@@ -90,13 +94,16 @@ func (e *environ) Verify(context.Context) error {
 		return errors.Errorf("%v; install it, or use the type process", err)
 	}
 	if n, _ := parseNetwork(e.runtime.settings(nil), e.runtime.user); n.bridged() {
-		return e.runtime.canBridge()
+		return e.runtime.canBridge(n)
 	}
 	return nil
 }
 
 func (e *environ) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
 	params.Settings = e.runtime.settings(params.Settings)
+	if params.Settings["network"] != "bridge" {
+		delete(params.Settings, "subnet") // the cloud's, which this machine has no use for
+	}
 	return e.Broker.StartInstance(ctx, params)
 }
 

@@ -107,3 +107,9 @@ func (b *broker) Instances(ctx context.Context) ([]instance.Instance, error) {
 	}
 	return parseListReply(reply)
 }
+
+// Verify implements environs.Verifier.
+func (b *broker) Verify(ctx context.Context) error {
+	_, err := b.Instances(ctx)
+	return errors.Annotate(err, "cannot list its instances")
+}

@@ -182,7 +182,7 @@ func (l login) run(ctx context.Context, host enlist.Host, script string) (output
 	case len(stderr) == 0:
 		return "", errors.Trace(err)
 	default:
-		return "", errors.Annotate(err, enlist.LastLines(string(stderr)))
+		return "", &scriptError{said: enlist.LastLines(string(stderr)), cause: err}
 	}
 }
 
@@ -214,6 +214,15 @@ func (l login) connect(ctx context.Context, host enlist.Host) (*ssh.Client, erro
 	}
 	return nil, errors.New(strings.TrimPrefix(err.Error(), "ssh: handshake failed: "))
 }
+
+// A scriptError is a failure in the script's own words.
+type scriptError struct {
+	said  string
+	cause error
+}
+
+func (e *scriptError) Error() string { return e.said }
+func (e *scriptError) Unwrap() error { return e.cause }
 
 // A tail keeps the end of what is written to it.
 type tail []byte

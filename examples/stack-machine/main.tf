@@ -12,6 +12,11 @@
 variable "dir" {
   type        = string
   description = "An absolute path under which the machine's agent lives."
+
+  validation {
+    condition     = startswith(var.dir, "/")
+    error_message = "The path must be absolute: a job's own directory does not last."
+  }
 }
 
 # The keys of this default name the machines. Croft fills in the values.

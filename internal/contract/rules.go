@@ -19,7 +19,7 @@ func Rules() []Rule {
 		{"each token gets an instance of its own", concurrentStarts},
 		{"destroy ends only the named instances", destroyIsExact},
 		{"destroying what is gone is no error", destroyIsIdempotent},
-		{"instances outlive the environ that started them", survivesReopening},
+		{"instances outlive the program that started them", survivesReopening},
 		{"a start that is canceled hides nothing", canceledStart},
 		{"honoured tokens and zones are as promised", optionalPromises},
 		{"two owners' instances are told apart by their tags", ownersAreApart},

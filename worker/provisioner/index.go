@@ -45,6 +45,9 @@ type entry struct {
 	// refused are the choices that had no capacity in this try.
 	refused []choice
 
+	// refusals has a cause for each of the first few reasons that they gave.
+	refusals map[string]string
+
 	// counted is the zone in whose population the machine counts.
 	counted string
 

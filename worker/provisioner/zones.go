@@ -2,7 +2,9 @@ package provisioner
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/juju/errors"
@@ -121,14 +123,24 @@ func (z *zones) refuse(e *entry, c choice, failed *failure, now time.Time) *fail
 		z.fullUntil = map[choice]time.Time{}
 	}
 	z.fullUntil[c] = now.Add(avoidFull)
+	if len(e.refused) == 0 {
+		e.refusals = nil
+	}
 	e.refused = append(e.refused, c)
+	// Causes that differ only in the name of their zone are one reason.
+	if reason := strings.ReplaceAll(failed.cause, c.zone, ""); len(e.refusals) < 3 && e.refusals[reason] == "" {
+		if e.refusals == nil {
+			e.refusals = map[string]string{}
+		}
+		e.refusals[reason] = failed.cause
+	}
 
 	all, _ := z.choices(&e.Machine)
 	if slices.ContainsFunc(all, func(c choice) bool { return !slices.Contains(e.refused, c) }) {
 		return &failure{kind: environs.Capacity, cause: noCapacity([]choice{c}, failed.cause)}
 	}
 	e.refused = nil
-	return &failure{kind: environs.Unclassified, cause: noCapacity(all, failed.cause)}
+	return &failure{kind: environs.Unclassified, cause: noCapacity(all, strings.Join(slices.Sorted(maps.Values(e.refusals)), "; "))}
 }
 
 func noCapacity(choices []choice, cause string) string {

@@ -62,7 +62,7 @@ func printLedger(w io.Writer, ledger *croftv1.HarvestResponse) {
 	add("kept", ledger.GetKept())
 	if len(ledger.GetStrays())+len(ledger.GetKept()) == 0 {
 		table = output.NewTable()
-		table.Row("There are no strays and no kept instances.")
+		table.Row("No strays and no kept instances are known.")
 	}
 	table.Print(w)
 }

@@ -31,6 +31,7 @@ func newModelAdd(s *session) *cobra.Command {
 			if request.Config, err = parsePairs(args[1:]); err != nil {
 				return err
 			}
+			resolveConfig(request.GetConfig(), ".")
 			response, err := s.client.AddModel(ctx, request)
 			if err != nil {
 				return err

@@ -30,6 +30,7 @@ none, and the workers that run follow at once.`,
 			if err != nil {
 				return err
 			}
+			resolveConfig(pairs, ".")
 			_, err = s.client.SetModelConfig(ctx, &croftv1.SetModelConfigRequest{Model: s.model(), Values: pairs, ResetKeys: reset})
 			return err
 		}),

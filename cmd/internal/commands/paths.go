@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/environs"
@@ -47,7 +48,16 @@ func resolveBase(base, dir string) string {
 	return base
 }
 
+func resolveConfig[K ~string](values map[K]string, dir string) {
+	for name, value := range values {
+		if key, _ := config.ParseKey(string(name)); key == config.DefaultBaseKey {
+			values[name] = resolveBase(value, dir)
+		}
+	}
+}
+
 func (s *session) resolveFleet(f *fleet.Fleet, dir string) {
+	resolveConfig(f.Config, dir)
 	s.resolveSettings(f.Cloud.Type, f.Cloud.Settings, dir)
 	for i := range f.Pools {
 		pool := &f.Pools[i]

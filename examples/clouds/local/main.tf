@@ -9,6 +9,11 @@
 variable "dir" {
   type        = string
   description = "An absolute path under which the agents live."
+
+  validation {
+    condition     = startswith(var.dir, "/")
+    error_message = "The path must be absolute: a job's own directory does not last."
+  }
 }
 
 variable "croft_name" {

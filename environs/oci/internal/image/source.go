@@ -60,6 +60,9 @@ func Check(base string) error {
 	} else if ok {
 		return nil
 	}
+	if strings.HasSuffix(strings.TrimSuffix(base, ".gz"), ".tar") {
+		return errors.Errorf("base %q would be looked for in a registry; for a file, write ./%s", base, base)
+	}
 	_, err := parseReference(base)
 	return err
 }
@@ -101,7 +104,7 @@ func fileSource(given string) (source, error) {
 		info, err = os.Stat(filepath.Join(path, "index.json"))
 	}
 	if err != nil {
-		return source{}, err
+		return source{}, errors.Annotate(err, "on the container's host")
 	}
 	return source{key: fmt.Sprint(given, info.Size(), info.ModTime().UnixNano()), fixed: true, onDisk: true, open: open}, nil
 }
