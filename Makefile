@@ -47,10 +47,11 @@ fuzz: ## Fuzz each parser for FUZZTIME.
 	@set -e; grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
 		go test -run='^$$' -fuzz="^$$name\$$" -fuzztime=$(FUZZTIME) "$$(dirname "$$file")"; done
 
-generate: ## Make api/croftv1 from api/proto.
+generate: ## Make api/croftv1 from api/proto, and the fleet file's schema.
 	GOBIN=$(TOOLS) go install github.com/bufbuild/buf/cmd/buf@$(BUF)
 	GOBIN=$(TOOLS) go install google.golang.org/protobuf/cmd/protoc-gen-go connectrpc.com/connect/cmd/protoc-gen-connect-go
 	cd api && export PATH="$(TOOLS):$$PATH" && buf lint && buf generate
+	go run ./cmd/croft schema >docs/fleet.schema.json
 
 bin/golangci-lint-%/bin/golangci-lint:
 	testing/scripts/conda golangci-lint-$* golangci-lint=$* || \

@@ -83,11 +83,16 @@ func (t *modelTx) addPlaced(n NewMachines) ([]machine.ID, error) {
 }
 
 func (t *modelTx) addContainers(host machine.ID, kind machine.ContainerType, count int, template machine.Machine) ([]machine.ID, error) {
+	ids, err := t.takeContainerIDs(host, kind, count)
+	return ids, cmp.Or(err, t.insertAll(ids, template))
+}
+
+func (t *modelTx) takeContainerIDs(host machine.ID, kind machine.ContainerType, count int) ([]machine.ID, error) {
 	owner := machine.ContainerOwner(host, cmp.Or(kind, t.Config.DefaultContainerType))
 	if err := t.addOwner(owner); err != nil {
 		return nil, err
 	}
-	return t.addMachines(owner, count, template)
+	return t.takeIDs(owner, count)
 }
 
 func (t *modelTx) addOwner(owner machine.Owner) error {
@@ -96,11 +101,15 @@ func (t *modelTx) addOwner(owner machine.Owner) error {
 
 func (t *modelTx) addMachines(owner machine.Owner, count int, template machine.Machine) ([]machine.ID, error) {
 	ids, err := t.takeIDs(owner, count)
+	return ids, cmp.Or(err, t.insertAll(ids, template))
+}
+
+func (t *modelTx) insertAll(ids []machine.ID, template machine.Machine) (err error) {
 	for i := 0; i < len(ids) && err == nil; i++ {
 		template.ID = ids[i]
 		err = t.insert(template)
 	}
-	return ids, err
+	return err
 }
 
 // takeIDs returns ids that no machine has had.
@@ -110,6 +119,9 @@ func (t *modelTx) takeIDs(owner machine.Owner, count int) ([]machine.ID, error) 
 	}
 	end, err := one[int64](t.tx, `UPDATE owners SET next_number = next_number + $3 WHERE model = $1 AND owner = $2 RETURNING next_number`,
 		t.UUID, owner, count)
+	if err != nil {
+		return nil, err
+	}
 	ids := make([]machine.ID, 0, count)
 	for n := end - int64(count); n < end; n++ {
 		if owner.Host() == "" {
@@ -118,7 +130,7 @@ func (t *modelTx) takeIDs(owner machine.Owner, count int) ([]machine.ID, error) 
 			ids = append(ids, owner.Host().Container(owner.ContainerType(), n))
 		}
 	}
-	return ids, err
+	return ids, nil
 }
 
 // insert records a new machine, which takes a name if it has none.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"encoding/base64"
+	"slices"
 
 	"github.com/juju/errors"
 
@@ -155,6 +156,9 @@ func (a *Agent) Self(ctx context.Context) (self provision.Self, err error) {
 			self.ContainerTypes = append(self.ContainerTypes, owner.ContainerType())
 		}
 		self.Machine, self.Uninstall = r.Machine, r.Enlisted && !t.keeps(r)
+		if self.Orders, err = t.orders(r); err != nil {
+			return err
+		}
 		self.Containers, err = t.countContainers(a.id)
 		return err
 	})
@@ -165,15 +169,31 @@ func (t *modelTx) countContainers(host machine.ID) (int, error) {
 	return one[int](t.tx, `SELECT COUNT(*) FROM machines WHERE model = $1 AND `+byHost, t.UUID, host)
 }
 
-// SetStarted records that the agent runs.
-func (a *Agent) SetStarted(ctx context.Context, version string) error {
-	version = text.Line(version)
+// Report records what the agent says of its machine.
+func (a *Agent) Report(ctx context.Context, report machine.Report) error {
+	if !slices.Contains([]machine.AgentStatus{machine.AgentPending, machine.AgentStarted, machine.AgentFailed}, report.Status) {
+		return refuse(errors.NotValid, "an agent cannot say that it is %q", report.Status)
+	}
+	report.Version, report.Message = text.Line(report.Version), text.Line(report.Message)
+	report.Run.Status, report.Run.Message = machine.RunStatus(text.Line(string(report.Run.Status))), text.Line(report.Run.Message)
 	return a.within(ctx, a.model.write, func(t *modelTx, r *record) error {
-		if r.Life == machine.Dead || (r.Agent.Status == machine.AgentStarted && r.Agent.Version == version) {
+		if r.Run.Status == "" || report.Run.Status == "" {
+			report.Run = r.Run
+		}
+		if r.Life == machine.Dead || r.Report() == report {
 			return nil
 		}
-		r.setAgent(machine.AgentStarted, "")
-		r.Agent.Version = version
+		if r.Life == machine.Dying && r.Busy != report.Busy {
+			containers, err := column[string](t.tx, `SELECT id FROM machines WHERE model = $1 AND `+byHost, t.UUID, r.ID)
+			if err != nil {
+				return err
+			}
+			for _, id := range containers {
+				t.notify(selfTopic, id)
+			}
+		}
+		r.setAgent(report.Status, report.Message)
+		r.Agent.Version, r.Run, r.Busy = report.Version, report.Run, report.Busy
 		return t.saveAgent(r)
 	})
 }

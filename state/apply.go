@@ -24,6 +24,10 @@ type ApplyOptions struct {
 	// any is treated as a dry run.
 	Destroy bool
 
+	// Unisolated allows scripts on a local cloud that has fallen back to processes. Without it,
+	// a fleet that brings any is treated as a dry run.
+	Unisolated bool
+
 	// FixedSettings are those of the fleet's cloud that say where instances live.
 	FixedSettings []string
 }
@@ -32,6 +36,9 @@ type ApplyOptions struct {
 type Applied struct {
 	Changes   []fleet.Change
 	Committed bool
+
+	// Unisolated is set if it brings scripts that would run as the controller's user.
+	Unisolated bool
 }
 
 const errRollBack = errors.ConstError("rolled back")
@@ -39,14 +46,17 @@ const errRollBack = errors.ConstError("rolled back")
 // Apply makes the model that a fleet names what the fleet declares, in one
 // transaction. It writes nothing if nothing differs.
 func (st *State) Apply(ctx context.Context, f fleet.Fleet, options ApplyOptions) (Applied, error) {
-	var changes []fleet.Change
+	var applied Applied
 	err := st.write(ctx, func(t *tx) (err error) {
 		// A dry run does all the work, so it is refused whenever the real one would be.
-		if changes, err = t.apply(f, options); err != nil {
+		if applied.Changes, err = t.apply(f, options); err != nil {
 			return err
 		}
-		destroys := slices.ContainsFunc(changes, func(c fleet.Change) bool { return c.Destroys })
-		if options.DryRun || (destroys && !options.Destroy) {
+		if applied.Unisolated, err = t.bringsUnisolated(f, applied.Changes); err != nil {
+			return err
+		}
+		destroys := slices.ContainsFunc(applied.Changes, func(c fleet.Change) bool { return c.Destroys })
+		if options.DryRun || (destroys && !options.Destroy) || (applied.Unisolated && !options.Unisolated) {
 			return errRollBack
 		}
 		return nil
@@ -54,7 +64,19 @@ func (st *State) Apply(ctx context.Context, f fleet.Fleet, options ApplyOptions)
 	if err != nil && !errors.Is(err, errRollBack) {
 		return Applied{}, err
 	}
-	return Applied{Changes: changes, Committed: err == nil}, nil
+	applied.Committed = err == nil
+	return applied, nil
+}
+
+// bringsUnisolated reports whether a fleet changes a pool with scripts or files, on a cloud
+// that is of processes though nobody chose that.
+func (t *tx) bringsUnisolated(f fleet.Fleet, changes []fleet.Change) (bool, error) {
+	fellBack, err := one[bool](t, `SELECT TRUE FROM models JOIN clouds ON clouds.name = cloud WHERE models.name = $1 AND cloud = $2 AND type = $3`,
+		f.Model, model.LocalCloud, model.FallbackCloudType)
+	return fellBack && slices.ContainsFunc(f.Pools, func(pool fleet.Pool) bool {
+		scripted := slices.ContainsFunc(pool.Kinds(), func(k *model.Kind) bool { return !k.Recipe.IsZero() || k.Teardown != "" })
+		return scripted && slices.ContainsFunc(changes, func(c fleet.Change) bool { return c.Kind == fleet.KindPool && c.Name == pool.Name })
+	}), err
 }
 
 func (t *tx) apply(f fleet.Fleet, options ApplyOptions) ([]fleet.Change, error) {
@@ -65,7 +87,7 @@ func (t *tx) apply(f fleet.Fleet, options ApplyOptions) ([]fleet.Change, error) 
 	m, err := t.modelNamed(f.Model)
 	if errors.Is(err, errors.NotFound) {
 		cloud := cmp.Or(f.Cloud.Name, model.LocalCloud)
-		changes = append(changes, fleet.Change{Action: fleet.Add, Kind: fleet.KindModel, Name: f.Model, Detail: "on cloud " + cloud})
+		changes = append(changes, fleet.Change{Action: fleet.Add, Kind: fleet.KindModel, Name: f.Model, Details: []string{"on cloud " + cloud}})
 		m, err = t.addModel(f.Model, cloud, nil)
 	}
 	if err != nil {
@@ -82,14 +104,14 @@ func (t *tx) apply(f fleet.Fleet, options ApplyOptions) ([]fleet.Change, error) 
 		return nil, err
 	}
 	poolChanges, err := m.applyPools(f, options.Prune)
-	return slices.Concat(changes, configChanges, poolChanges), err
+	return slices.Concat(changes, configChanges, poolChanges), cmp.Or(err, m.checkSingleUse())
 }
 
 func (t *tx) applyCloud(cloud model.Cloud, fixed []string) ([]fleet.Change, error) {
 	if cloud.Type == "" {
 		return nil, nil
 	}
-	change := fleet.Change{Action: fleet.Add, Kind: fleet.KindCloud, Name: cloud.Name, Detail: "of type " + string(cloud.Type)}
+	change := fleet.Change{Action: fleet.Add, Kind: fleet.KindCloud, Name: cloud.Name, Details: []string{"of type " + string(cloud.Type)}}
 	live, err := t.cloud(cloud.Name)
 	switch {
 	case errors.Is(err, errors.NotFound):
@@ -101,7 +123,7 @@ func (t *tx) applyCloud(cloud model.Cloud, fixed []string) ([]fleet.Change, erro
 	case live.SameAs(cloud):
 		return nil, nil
 	}
-	change.Action, change.Detail = fleet.Update, "its settings or its credential"
+	change.Action, change.Details = fleet.Update, []string{"its settings or its credential"}
 	return []fleet.Change{change}, t.updateCloud(cloud, fixed)
 }
 
@@ -120,9 +142,15 @@ func (t *modelTx) applyPools(f fleet.Fleet, prune bool) ([]fleet.Change, error) 
 	if err != nil {
 		return nil, err
 	}
-	store, changes := f.DiffPools(live, prune)
+	if err := t.recallRecipes(live, f.Pools); err != nil {
+		return nil, err
+	}
+	store, changes := f.DiffPools(live, prune, t.now)
+	if len(changes) == 0 {
+		return nil, nil
+	}
 	for _, pool := range store {
-		if err := t.savePool(pool); err != nil {
+		if err := cmp.Or(t.savePool(pool), t.saveRecipes(pool)); err != nil {
 			return nil, err
 		}
 	}
@@ -134,5 +162,24 @@ func (t *modelTx) applyPools(f fleet.Fleet, prune bool) ([]fleet.Change, error) 
 			return nil, err
 		}
 	}
-	return changes, nil
+	return changes, t.pruneRecipes()
+}
+
+// recallRecipes reads those of the live pools that are declared otherwise now.
+func (t *modelTx) recallRecipes(live []model.Pool, declared []fleet.Pool) (err error) {
+	next := make(map[string]model.Pool, len(declared))
+	for _, pool := range declared {
+		next[pool.Name] = pool.Pool
+	}
+	for i := range live {
+		if pool, ok := next[live[i].Name]; !ok || !fleet.Redefined(live[i], pool) {
+			continue
+		}
+		for _, kind := range live[i].Kinds() {
+			if kind.Recipe, err = t.recipe(live[i].Name, kind.Definition); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

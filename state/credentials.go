@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -28,7 +29,8 @@ func (st *State) SetCredential(ctx context.Context, name string, secrets model.S
 		if err != nil {
 			return err
 		}
-		if err := t.grant(name, grants); err != nil {
+		// The agents of those that have it, and of those that had it, ask for their keys again.
+		if err := cmp.Or(t.notifyGrantees(name), t.grant(name, grants), t.notifyGrantees(name)); err != nil {
 			return err
 		}
 		clouds, err := column[string](t, `SELECT name FROM clouds WHERE credential = $1`, name)
@@ -42,6 +44,14 @@ func (st *State) SetCredential(ctx context.Context, name string, secrets model.S
 		}
 		return nil
 	})
+}
+
+func (t *tx) notifyGrantees(credential string) error {
+	models, err := column[model.UUID](t, `SELECT model FROM grants WHERE credential = $1`, credential)
+	for _, uuid := range models {
+		t.notify(topic{kind: modelTopic, model: uuid})
+	}
+	return err
 }
 
 func (t *tx) grant(credential string, models []string) error {
@@ -97,7 +107,7 @@ func (t *tx) secrets(name string) (model.Secrets, error) {
 	return secrets, err
 }
 
-// RemoveCredential removes a credential that no cloud and no stack uses.
+// RemoveCredential removes a credential that no cloud, pool or stack uses.
 func (st *State) RemoveCredential(ctx context.Context, name string) error {
 	return st.write(ctx, func(t *tx) error {
 		clouds, err := column[string](t, `SELECT name FROM clouds WHERE credential = $1 ORDER BY name`, name)
@@ -108,7 +118,7 @@ func (st *State) RemoveCredential(ctx context.Context, name string) error {
 			return refuse(ErrConflict, "credential %q is in use by cloud %s; remove the cloud first", name, text.Join(clouds))
 		}
 		stacks, err := t.stacks(`TRUE`)
-		if err != nil {
+		if err = cmp.Or(err, t.checkNoPoolUses(name)); err != nil {
 			return err
 		}
 		if i := slices.IndexFunc(stacks, func(s stackRow) bool { return slices.Contains(s.Credentials, name) }); i >= 0 {

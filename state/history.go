@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/croftworks/croft/core/machine"
@@ -10,7 +11,7 @@ const (
 	// maxHistory is how many lines of history a machine keeps.
 	maxHistory = 100
 
-	// maxRemoved is how many removed machines of a model keep their history.
+	// maxRemoved is how many removed machines of a model keep their history and their log.
 	maxRemoved = 1000
 )
 
@@ -19,7 +20,7 @@ const (
 func (t *modelTx) logChanges(r *record) error {
 	was := r.stored
 	if r.Life != was.Life {
-		if err := t.log(r, "machine", string(r.Life), ""); err != nil {
+		if err := t.log(r, "machine", string(r.Life), r.why); err != nil {
 			return err
 		}
 	}
@@ -29,7 +30,15 @@ func (t *modelTx) logChanges(r *record) error {
 		}
 	}
 	if r.Agent.Status != was.Agent.Status || r.Agent.Message != was.Agent.Message {
-		return t.log(r, "agent", string(r.Agent.Status), r.Agent.Message)
+		if err := t.log(r, "agent", string(r.Agent.Status), r.Agent.Message); err != nil {
+			return err
+		}
+	}
+	if r.Run.Status == machine.RunFailed && (r.Run.Status != was.Run.Status || r.Run.Message != was.Run.Message) {
+		return t.log(r, "run", string(r.Run.Status), r.Run.Message)
+	}
+	if r.Run.Status != was.Run.Status {
+		return t.log(r, "run", string(r.Run.Status), "")
 	}
 	return nil
 }
@@ -47,7 +56,7 @@ func (t *modelTx) log(r *record, subject, status, message string) error {
 // logRemoval ends a machine's history, and drops that of the machine that was
 // removed longest ago.
 func (t *modelTx) logRemoval(r *record, message string) error {
-	if err := t.log(r, "machine", "removed", message); err != nil {
+	if err := t.log(r, "machine", "removed", cmp.Or(message, r.why)); err != nil {
 		return err
 	}
 	last, err := one[int64](t.tx, `SELECT number FROM removed WHERE model = $1 ORDER BY number DESC LIMIT 1`, t.UUID)
@@ -62,7 +71,9 @@ func (t *modelTx) logRemoval(r *record, message string) error {
 	if err != nil {
 		return err
 	}
-	return t.exec(`DELETE FROM history WHERE model = $1 AND machine = $2`, t.UUID, oldest)
+	return cmp.Or(
+		t.exec(`DELETE FROM history WHERE model = $1 AND machine = $2`, t.UUID, oldest),
+		t.exec(`DELETE FROM machine_logs WHERE model = $1 AND machine = $2`, t.UUID, oldest))
 }
 
 // History returns what has happened to a machine, oldest first. It outlives the

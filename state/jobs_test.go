@@ -165,7 +165,7 @@ func TestOnlyAnApplyThatReplacesAMachineArmsItsSecretForOneMoreJoin(t *testing.T
 		if err := d.model.Join(t.Context(), "0", secret, credential); err != nil {
 			return err
 		}
-		return d.model.Agent("0", credential).SetStarted(t.Context(), "1")
+		return d.model.Agent("0", credential).Report(t.Context(), machine.Report{Version: "1", Status: machine.AgentStarted})
 	}
 
 	order := apply("")

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"time"
@@ -212,7 +213,7 @@ func (m *Model) Configure(ctx context.Context, set config.Values, reset []config
 			delete(t.Values, key)
 		}
 		maps.Copy(t.Values, set)
-		return t.saveModel()
+		return cmp.Or(t.saveModel(), t.checkSingleUse())
 	})
 }
 
@@ -260,6 +261,9 @@ func (t *modelTx) empty(options RemoveOptions) error {
 		return err
 	}
 	t.notify(poolsTopic, "", pools...)
+	if err := t.exec(`UPDATE recipes SET declared = FALSE WHERE model = $1`, t.UUID); err != nil {
+		return err
+	}
 	ids, err := column[machine.ID](t.tx, `SELECT id FROM machines WHERE model = $1 AND owner IN ($2, $3)`, t.UUID, machine.CloudOwner, machine.EnlistedOwner)
 	if err != nil {
 		return err

@@ -1,46 +1,74 @@
 package state
 
 import (
+	"cmp"
 	"context"
-	"maps"
-	"slices"
+	"time"
+
+	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/work"
 )
 
-// storedContainers is the JSON of a pool's containers. It has names of its own,
-// so that renaming a field in core cannot change what is stored.
-type storedContainers struct {
-	Count       int                   `json:"count"`
+// storedKind is the JSON of a pool's machines, or of some of their containers. It has
+// names of its own, so that renaming a field in core cannot change what is stored.
+type storedKind struct {
+	Count       int                   `json:"count,omitempty"`
 	Type        machine.ContainerType `json:"type,omitempty"`
+	Definition  machine.Definition    `json:"definition"`
 	Constraints constraints.Value     `json:"constraints"`
 	Base        string                `json:"base,omitempty"`
 	Settings    machine.Overrides     `json:"settings,omitempty"`
+	Terms       map[string]string     `json:"terms"`
 }
 
 type poolRow struct {
 	model.Pool
-	containers []storedContainers
+	upkeep map[string]string
+	kinds  []storedKind
 }
 
-const poolFields = `name, count, constraints, base, settings, containers`
+const poolFields = `name, count, created, generation, upkeep, kinds, setbacks`
 
 func (r *poolRow) columns() []any {
-	return []any{&r.Name, &r.Count, asConstraints{&r.Constraints}, &r.Base, asJSON{&r.Settings}, asJSON{&r.containers}}
+	return []any{&r.Name, &r.Count, millis{&r.Created}, &r.Generation, asJSON{&r.upkeep}, asJSON{&r.kinds}, asJSON{&r.Setbacks}}
+}
+
+func encodePool(pool model.Pool) poolRow {
+	r := poolRow{Pool: pool, upkeep: model.UpkeepOptions.Encode(pool.Upkeep)}
+	for _, c := range append([]model.Containers{{Kind: pool.Kind}}, pool.Containers...) {
+		r.kinds = append(r.kinds, storedKind{
+			Count: c.Count, Type: c.Type, Definition: c.Definition,
+			Constraints: c.Constraints, Base: c.Base, Settings: c.Settings, Terms: work.TermOptions.Encode(c.Terms),
+		})
+	}
+	return r
+}
+
+func (r poolRow) decode() (pool model.Pool, err error) {
+	pool = r.Pool
+	pool.Upkeep, err = model.UpkeepOptions.Decode(r.upkeep)
+	for i, k := range r.kinds {
+		terms, termsErr := work.TermOptions.Decode(k.Terms)
+		kind := model.Kind{Definition: k.Definition, Terms: terms, Spec: machine.Spec{Constraints: k.Constraints, Base: k.Base, Settings: k.Settings}}
+		if err = cmp.Or(err, termsErr); i == 0 {
+			pool.Kind = kind
+		} else {
+			pool.Containers = append(pool.Containers, model.Containers{Count: k.Count, Type: k.Type, Kind: kind})
+		}
+	}
+	return pool, errors.Annotatef(err, "cannot read pool %q", r.Name)
 }
 
 func (t *modelTx) pools(where string, args ...any) ([]model.Pool, error) {
 	found, err := rows(t.tx, (*poolRow).columns, `SELECT `+poolFields+` FROM pools WHERE model = $1 AND `+where+` ORDER BY name`,
 		append([]any{t.UUID}, args...)...)
 	all := make([]model.Pool, len(found))
-	for i, r := range found {
-		all[i] = r.Pool
-		for _, c := range r.containers {
-			all[i].Containers = append(all[i].Containers,
-				model.Containers{Count: c.Count, Type: c.Type, Spec: machine.Spec{Constraints: c.Constraints, Base: c.Base, Settings: c.Settings}})
-		}
+	for i := 0; i < len(found) && err == nil; i++ {
+		all[i], err = found[i].decode()
 	}
 	return all, err
 }
@@ -60,26 +88,58 @@ func (t *modelTx) savePool(pool model.Pool) error {
 	if err := pool.Validate(); err != nil {
 		return invalid(err)
 	}
-	r := poolRow{Pool: pool}
-	for _, c := range pool.Containers {
-		r.containers = append(r.containers, storedContainers{Count: c.Count, Type: c.Type, Constraints: c.Constraints, Base: c.Base, Settings: c.Settings})
-	}
+	r := encodePool(pool)
 	t.notify(poolsTopic, "", pool.Name)
 	return t.exec(`INSERT INTO pools (model, `+poolFields+`) VALUES ($1, `+parameters(2, poolFields)+`)
 		ON CONFLICT (model, name) DO UPDATE SET (`+poolFields+`) = (`+parameters(2, poolFields)+`)`,
 		append([]any{t.UUID}, r.columns()...)...)
 }
 
-// ScalePool sets a pool's count.
-func (m *Model) ScalePool(ctx context.Context, name string, count int) error {
+// changePool changes a pool that has not expired.
+func (m *Model) changePool(ctx context.Context, name string, change func(*model.Pool)) error {
 	return m.write(ctx, func(t *modelTx) error {
 		pool, err := t.pool(name)
 		if err != nil {
 			return err
 		}
-		pool.Count = count
+		if pool.Expired(t.now) {
+			return refuse(ErrConflict, "pool %q expired at %s; apply a file in which it expires later", name, pool.Expires.From(pool.Created).UTC().Format(time.RFC3339))
+		}
+		change(&pool)
 		return t.savePool(pool)
 	})
+}
+
+// ScalePool sets a pool's count.
+func (m *Model) ScalePool(ctx context.Context, name string, count int) error {
+	return m.changePool(ctx, name, func(pool *model.Pool) { pool.Count = count })
+}
+
+// RollPool makes all of a pool's machines outdated.
+func (m *Model) RollPool(ctx context.Context, name string) error {
+	return m.changePool(ctx, name, func(pool *model.Pool) { pool.Generation, pool.Setbacks = pool.Generation+1, model.Setbacks{} })
+}
+
+// forgiveSetbacks lets every pool add machines at once.
+func (t *modelTx) forgiveSetbacks() error {
+	pools, err := column[string](t.tx, `UPDATE pools SET setbacks = '{}' WHERE model = $1 AND setbacks <> '{}' RETURNING name`, t.UUID)
+	t.notify(poolsTopic, "", pools...)
+	return err
+}
+
+// checkSingleUse refuses a harvest mode that would keep an instance for every job.
+func (t *modelTx) checkSingleUse() error {
+	if t.Config.HarvestMode.DestroysRemoved() {
+		return nil
+	}
+	pools, err := t.pools(`TRUE`)
+	for _, pool := range pools {
+		if pool.SingleUse() {
+			return refuse(ErrConflict, "pool %q has on-exit: replace, and the harvest mode %s would keep the instance of every job; use the mode destroyed or all",
+				pool.Name, t.Config.HarvestMode)
+		}
+	}
+	return err
 }
 
 // RemovePool removes a pool, and begins the removal of its machines.
@@ -95,51 +155,12 @@ func (t *modelTx) removePool(name string) ([]Removal, error) {
 	if err := t.exec(`DELETE FROM pools WHERE model = $1 AND name = $2`, t.UUID, name); err != nil {
 		return nil, err
 	}
+	if err := t.retireRecipes(name); err != nil {
+		return nil, err
+	}
 	ids, err := column[machine.ID](t.tx, `SELECT id FROM machines WHERE model = $1 AND `+byPool, t.UUID, name)
 	if err != nil {
 		return nil, err
 	}
-	return t.removeMachines(ids, RemoveOptions{})
-}
-
-// ResizePool shows plan a pool with its live machines and containers, and carries
-// out the answer in the same transaction. So no crash or race can make a pool
-// overshoot. While the model is paused, nothing is removed.
-func (m *Model) ResizePool(ctx context.Context, name string, plan func(model.Pool, []machine.Machine) model.Resize) error {
-	return m.write(ctx, func(t *modelTx) error {
-		found, err := t.pools(`name = $2`, name)
-		if err != nil || len(found) == 0 {
-			return err
-		}
-		members, err := t.machines(byPool+` AND life = $3`, name, machine.Alive)
-		if err != nil {
-			return err
-		}
-		return t.resize(found[0], plan(found[0], members))
-	})
-}
-
-func (t *modelTx) resize(pool model.Pool, resize model.Resize) error {
-	if !t.Paused {
-		if _, err := t.removeMachines(resize.Remove, RemoveOptions{}); err != nil {
-			return err
-		}
-	}
-	added, err := t.addMachines(machine.CloudOwner, resize.Add, machine.Machine{Pool: pool.Name, Spec: pool.Spec})
-	if err != nil {
-		return err
-	}
-	wanted := map[machine.ID][]model.Containers{}
-	maps.Copy(wanted, resize.AddContainers)
-	for _, host := range added {
-		wanted[host] = pool.Containers
-	}
-	for _, host := range slices.SortedFunc(maps.Keys(wanted), machine.Compare) {
-		for _, c := range wanted[host] {
-			if _, err := t.addContainers(host, c.Type, c.Count, machine.Machine{Pool: pool.Name, Spec: c.Spec}); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return t.removeMachines(ids, RemoveOptions{reason: "its pool was removed"})
 }

@@ -22,14 +22,18 @@ type record struct {
 	// only read to be shown.
 	stored *machine.Machine
 	gone   bool
+
+	// why is for the history, if this transaction removes the machine.
+	why string
 }
 
 const (
-	fixedFields    = `id, name, pool, stack, enlisted, constraints, base, settings, zone, created`
+	fixedFields    = `id, name, pool, definition, generation, pool_index, stack, enlisted, constraints, base, settings, zone, created`
 	changingFields = `revision, events, life, removal_since, removal_force, removal_keep, removal_replace,
 		token, attempt_zone, attempt_type, attempt_digest, tries_failed, tries_last,
 		instance, instance_status, instance_message, instance_since, instance_zone, addresses, progress, listed, absences, wake,
-		agent_status, agent_message, agent_since, agent_version, agent_hash`
+		agent_status, agent_message, agent_since, agent_version, agent_hash,
+		run_status, run_restarts, run_message, run_final, run_since, busy`
 	machineFields = fixedFields + `, ` + changingFields
 )
 
@@ -40,7 +44,8 @@ var (
 
 func (r *record) columns() []any {
 	return append([]any{
-		&r.ID, &r.Name, &r.Pool, &r.Stack, &r.Enlisted, asConstraints{&r.Constraints}, &r.Base, asJSON{&r.Settings}, &r.Zone, millis{&r.Created},
+		&r.ID, &r.Name, &r.Pool, &r.Place.Definition, &r.Place.Generation, &r.Place.Index,
+		&r.Stack, &r.Enlisted, asConstraints{&r.Constraints}, &r.Base, asJSON{&r.Settings}, &r.Zone, millis{&r.Created},
 	}, r.changing()...)
 }
 
@@ -51,6 +56,7 @@ func (r *record) changing() []any {
 		&r.Instance.ID, &r.Instance.Status, &r.Instance.Message, millis{&r.Instance.Since}, &r.Instance.Zone,
 		asJSON{&r.Instance.Addresses}, &r.Instance.Progress, &r.Instance.Listed, &r.Instance.Absences, &r.Instance.Wake,
 		&r.Agent.Status, &r.Agent.Message, millis{&r.Agent.Since}, &r.Agent.Version, &r.agentHash,
+		&r.Run.Status, &r.Run.Restarts, &r.Run.Message, &r.Run.Final, millis{&r.RunSince}, &r.Busy,
 	}
 }
 
@@ -133,15 +139,25 @@ func (t *modelTx) save(r *record) error {
 	if r.Agent.Status != r.stored.Agent.Status {
 		r.Agent.Since = t.now
 	}
+	if !r.Agent.Joined && r.Run.Status != "" {
+		r.Run = machine.Run{Status: machine.RunPending}
+	}
+	r.Busy = r.Busy && r.Agent.Joined
+	if r.Run.Status != r.stored.Run.Status || r.Run.Restarts != r.stored.Run.Restarts {
+		r.RunSince = t.now
+	}
 	if err := t.logChanges(r); err != nil {
 		return err
 	}
 	t.announce(r, r.Life != r.stored.Life)
+	if r.Pool != "" && (r.Agent.Status != r.stored.Agent.Status || r.Run != r.stored.Run || r.Failed() != r.stored.Failed() || r.Down() != r.stored.Down()) {
+		t.notify(poolsTopic, "", r.Pool)
+	}
 	*r.stored = r.Machine
 	return t.exec(updateMachine, append([]any{t.UUID, r.ID}, r.changing()...)...)
 }
 
-// announce tells those who watch a machine. Its pool and its host only care
+// announce tells those who watch a machine. Its pool and its host care
 // when it comes, goes or changes its life.
 func (t *modelTx) announce(r *record, lifeChanged bool) {
 	id, host := string(r.ID), string(r.ID.Host())

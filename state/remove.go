@@ -22,6 +22,8 @@ type RemoveOptions struct {
 
 	// DryRun changes nothing.
 	DryRun bool
+
+	reason string
 }
 
 // Removal is one machine that goes.
@@ -30,8 +32,8 @@ type Removal struct {
 	Pool     string
 	Instance instance.ID
 
-	// Kept is set if the instance stays.
-	Kept bool
+	// Kept is set if the instance stays, and Busy if its work may hold the removal up.
+	Kept, Busy bool
 
 	// Ends are the kept containers that end with the instance.
 	Ends []instance.ID
@@ -67,9 +69,10 @@ func (t *modelTx) removeMachines(ids []machine.ID, options RemoveOptions) ([]Rem
 			return nil, refuse(ErrConflict, "cannot keep the instance of machine %s: it is already being destroyed; "+
 				"if that fails, end it with: croft machine remove --force %s -m %s", r.ID, r.ID, t.Name)
 		}
+		r.why = options.reason
 		r.Removal.Keep = r.Removal.Keep || options.Keep
 		r.Removal.Force = r.Removal.Force || options.Force
-		removals[i] = Removal{Machine: r.ID, Pool: r.Pool, Instance: r.Instance.ID, Kept: r.Instance.ID != "" && t.keeps(r)}
+		removals[i] = Removal{Machine: r.ID, Pool: r.Pool, Instance: r.Instance.ID, Kept: r.Instance.ID != "" && t.keeps(r), Busy: r.Busy && !r.Removal.Force}
 		if r.ID.Host() == "" && !t.keeps(r) {
 			removals[i].Ends, err = column[instance.ID](t.tx, `SELECT instance FROM ledger WHERE model = $1 AND `+byHost+` AND kind = $3`,
 				t.UUID, r.ID, harvest.Kept)

@@ -10,13 +10,18 @@ import (
 
 // RetryMachines has machines try again at once, with a fresh count of retries.
 // An instance that a machine has is destroyed first, unless it is only off: then
-// it is booted. With no ids it retries all
-// that have failed. It returns the ids of the machines that it retried.
+// it is booted. With no ids it retries all that have failed, and ends the pools' back-off.
+// It returns the ids of the machines that it retried.
 func (m *Model) RetryMachines(ctx context.Context, ids []machine.ID) ([]machine.ID, error) {
 	return returning(ctx, m.write, func(t *modelTx) ([]machine.ID, error) {
 		failed, err := t.failed(ids)
 		if err != nil {
 			return nil, err
+		}
+		if len(ids) == 0 {
+			if err := t.forgiveSetbacks(); err != nil {
+				return nil, err
+			}
 		}
 		var retried []machine.ID
 		// Containers go first, since the retry of their host may rewrite them.

@@ -66,10 +66,8 @@ func (t *stackTx) environment(settings stack.Settings) (env map[string]string, s
 		if err != nil {
 			return nil, nil, err
 		}
-		granted, err := one[bool](t.tx, `SELECT TRUE FROM grants WHERE credential = $1 AND model = $2`, name, t.model)
-		if err != nil || (!granted && slices.Contains(settings.Credentials, name)) {
-			return nil, nil, cmp.Or(err, refuse(ErrConflict, "credential %q is not granted to model %s; grant it with: croft credential set %[1]s --grant %[2]s",
-				name, t.in.Name))
+		if err := t.in.checkGranted(name); err != nil && slices.Contains(settings.Credentials, name) {
+			return nil, nil, err
 		}
 		for _, key := range slices.Sorted(maps.Keys(credential)) {
 			if _, taken := env[key]; taken {

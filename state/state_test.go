@@ -207,7 +207,7 @@ func TestCloudAndCredentialCannotGoFromUnderTheirInstances(t *testing.T) {
 func TestApplyIsAllOrNothingAndResetsTheKeysThatItDrops(t *testing.T) {
 	st, m := open(t, newConfig(t))
 	apply := func(file string, options state.ApplyOptions) (state.Applied, error) {
-		f, err := fleet.Parse("f", []byte("model: default\n"+file))
+		f, err := fleet.Parse("f", []byte("model: default\n"+file), nil)
 		must(t, err)
 		return st.Apply(t.Context(), f, options)
 	}

@@ -22,12 +22,13 @@ type topicKind int
 const (
 	modelsTopic     topicKind = iota // which models there are
 	modelTopic                       // a model, its cloud and its credential
-	poolsTopic                       // the pools of a model, and the lives of their machines
+	poolsTopic                       // the pools of a model, and how their machines stand
 	ledgerTopic                      // the ledger of a model, and the outcome of its sweeps
 	machinesTopic                    // the machines of a model
 	ownedTopic                       // the machines of one owner
 	containersTopic                  // the containers on one host
 	selfTopic                        // one machine, and which containers it has
+	outputTopic                      // the log of one machine
 	requestsTopic                    // the requests for a sweep on one host, or on the cloud
 	queueTopic                       // the jobs that are pending, and those that are to stop
 	leasesTopic                      // the jobs that are running, and their time-outs
@@ -130,7 +131,7 @@ func (m *Model) WatchSummary() watcher.Notify {
 	return m.st.watch(m.topic(modelTopic, ""), m.topic(poolsTopic, ""), m.topic(ledgerTopic, ""))
 }
 
-// WatchPools watches the pools, and the lives of their machines.
+// WatchPools watches the pools, and how their machines stand.
 func (m *Model) WatchPools(ctx context.Context) (watcher.Watcher[string], error) {
 	return watchKeys[string](ctx, m.st, m.topic(poolsTopic, ""), `SELECT name FROM pools WHERE model = $1`, m.uuid)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/core/work"
 )
 
 // WatchSelf watches all that Self returns.
@@ -26,16 +27,29 @@ func (c *Connection) Self(ctx context.Context) (provision.Self, error) {
 	if err != nil {
 		return provision.Self{}, err
 	}
-	m, err := wire.DecodeRecord(response.GetMachine())
-	return provision.Self{
-		Machine: m, Uninstall: response.GetUninstall(),
-		Containers: int(response.GetContainers()), ContainerTypes: text.As[machine.ContainerType](response.GetContainerTypes()),
+	return wire.DecodeSelf(response)
+}
+
+// Kit returns the machine's recipe, with the keys of its credentials.
+func (c *Connection) Kit(ctx context.Context, withFiles bool) (work.Kit, error) {
+	response, err := call(ctx, c, c.client.GetKit, &croftv1.GetKitRequest{WithFiles: withFiles})
+	return work.Kit{
+		Recipe: wire.DecodeRecipe(response.GetRecipe()), Secrets: response.GetSecrets(), SetupSecrets: response.GetSetupSecrets(), Withheld: response.GetWithheld(),
 	}, err
 }
 
-// SetStarted records that the agent runs.
-func (c *Connection) SetStarted(ctx context.Context, version string) error {
-	_, err := call(ctx, c, c.client.SetStarted, &croftv1.SetStartedRequest{Version: version})
+// Report records what the agent says of its machine.
+func (c *Connection) Report(ctx context.Context, r machine.Report) error {
+	_, err := call(ctx, c, c.client.SetStatus,
+		&croftv1.SetStatusRequest{Version: r.Version, Status: string(r.Status), Message: r.Message, Run: wire.EncodeRun(r.Run), Busy: r.Busy})
+	return err
+}
+
+// AppendLog adds lines to the machine's log.
+func (c *Connection) AppendLog(ctx context.Context, lines []work.Line) error {
+	_, err := call(ctx, c, c.client.AppendLog, &croftv1.AppendLogRequest{Lines: wire.Each(lines, func(l work.Line) *croftv1.AppendLogRequest_Line {
+		return &croftv1.AppendLogRequest_Line{Line: wire.EncodeLogLine(l), Number: l.Number}
+	})})
 	return err
 }
 
@@ -44,6 +58,9 @@ func (c *Connection) SetStopped(ctx context.Context) error {
 	_, err := call(ctx, c, c.client.SetStopped, &croftv1.SetStoppedRequest{})
 	return err
 }
+
+// WatchSettings watches all that Kit and Info return.
+func (c *Connection) WatchSettings() watcher.Notify { return c.WatchModel() }
 
 // WatchModel watches all that Info returns.
 func (c *Connection) WatchModel() watcher.Notify {

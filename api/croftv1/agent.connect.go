@@ -38,10 +38,16 @@ const (
 	AgentServiceAttendProcedure = "/croft.v1.AgentService/Attend"
 	// AgentServiceGetSelfProcedure is the fully-qualified name of the AgentService's GetSelf RPC.
 	AgentServiceGetSelfProcedure = "/croft.v1.AgentService/GetSelf"
-	// AgentServiceSetStartedProcedure is the fully-qualified name of the AgentService's SetStarted RPC.
-	AgentServiceSetStartedProcedure = "/croft.v1.AgentService/SetStarted"
+	// AgentServiceGetKitProcedure is the fully-qualified name of the AgentService's GetKit RPC.
+	AgentServiceGetKitProcedure = "/croft.v1.AgentService/GetKit"
+	// AgentServiceSetStatusProcedure is the fully-qualified name of the AgentService's SetStatus RPC.
+	AgentServiceSetStatusProcedure = "/croft.v1.AgentService/SetStatus"
 	// AgentServiceSetStoppedProcedure is the fully-qualified name of the AgentService's SetStopped RPC.
 	AgentServiceSetStoppedProcedure = "/croft.v1.AgentService/SetStopped"
+	// AgentServiceAppendLogProcedure is the fully-qualified name of the AgentService's AppendLog RPC.
+	AgentServiceAppendLogProcedure = "/croft.v1.AgentService/AppendLog"
+	// AgentServiceServeExecProcedure is the fully-qualified name of the AgentService's ServeExec RPC.
+	AgentServiceServeExecProcedure = "/croft.v1.AgentService/ServeExec"
 	// AgentServiceGetSettingsProcedure is the fully-qualified name of the AgentService's GetSettings
 	// RPC.
 	AgentServiceGetSettingsProcedure = "/croft.v1.AgentService/GetSettings"
@@ -63,8 +69,12 @@ type AgentServiceClient interface {
 	// watchers, and is its presence.
 	Attend(context.Context) (*connect.BidiStreamForClientSimple[AttendRequest, AttendResponse], error)
 	GetSelf(context.Context, *GetSelfRequest) (*GetSelfResponse, error)
-	SetStarted(context.Context, *SetStartedRequest) (*SetStartedResponse, error)
+	GetKit(context.Context, *GetKitRequest) (*GetKitResponse, error)
+	SetStatus(context.Context, *SetStatusRequest) (*SetStatusResponse, error)
 	SetStopped(context.Context, *SetStoppedRequest) (*SetStoppedResponse, error)
+	AppendLog(context.Context, *AppendLogRequest) (*AppendLogResponse, error)
+	// ServeExec answers an exec_id of Attend's.
+	ServeExec(context.Context) (*connect.BidiStreamForClientSimple[ServeExecRequest, ServeExecResponse], error)
 	GetSettings(context.Context, *GetSettingsRequest) (*GetSettingsResponse, error)
 	ListContainers(context.Context, *ListContainersRequest) (*ListContainersResponse, error)
 	GetContainers(context.Context, *GetContainersRequest) (*GetContainersResponse, error)
@@ -100,16 +110,34 @@ func NewAgentServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(agentServiceMethods.ByName("GetSelf")),
 			connect.WithClientOptions(opts...),
 		),
-		setStarted: connect.NewClient[SetStartedRequest, SetStartedResponse](
+		getKit: connect.NewClient[GetKitRequest, GetKitResponse](
 			httpClient,
-			baseURL+AgentServiceSetStartedProcedure,
-			connect.WithSchema(agentServiceMethods.ByName("SetStarted")),
+			baseURL+AgentServiceGetKitProcedure,
+			connect.WithSchema(agentServiceMethods.ByName("GetKit")),
+			connect.WithClientOptions(opts...),
+		),
+		setStatus: connect.NewClient[SetStatusRequest, SetStatusResponse](
+			httpClient,
+			baseURL+AgentServiceSetStatusProcedure,
+			connect.WithSchema(agentServiceMethods.ByName("SetStatus")),
 			connect.WithClientOptions(opts...),
 		),
 		setStopped: connect.NewClient[SetStoppedRequest, SetStoppedResponse](
 			httpClient,
 			baseURL+AgentServiceSetStoppedProcedure,
 			connect.WithSchema(agentServiceMethods.ByName("SetStopped")),
+			connect.WithClientOptions(opts...),
+		),
+		appendLog: connect.NewClient[AppendLogRequest, AppendLogResponse](
+			httpClient,
+			baseURL+AgentServiceAppendLogProcedure,
+			connect.WithSchema(agentServiceMethods.ByName("AppendLog")),
+			connect.WithClientOptions(opts...),
+		),
+		serveExec: connect.NewClient[ServeExecRequest, ServeExecResponse](
+			httpClient,
+			baseURL+AgentServiceServeExecProcedure,
+			connect.WithSchema(agentServiceMethods.ByName("ServeExec")),
 			connect.WithClientOptions(opts...),
 		),
 		getSettings: connect.NewClient[GetSettingsRequest, GetSettingsResponse](
@@ -144,8 +172,11 @@ type agentServiceClient struct {
 	join           *connect.Client[JoinRequest, JoinResponse]
 	attend         *connect.Client[AttendRequest, AttendResponse]
 	getSelf        *connect.Client[GetSelfRequest, GetSelfResponse]
-	setStarted     *connect.Client[SetStartedRequest, SetStartedResponse]
+	getKit         *connect.Client[GetKitRequest, GetKitResponse]
+	setStatus      *connect.Client[SetStatusRequest, SetStatusResponse]
 	setStopped     *connect.Client[SetStoppedRequest, SetStoppedResponse]
+	appendLog      *connect.Client[AppendLogRequest, AppendLogResponse]
+	serveExec      *connect.Client[ServeExecRequest, ServeExecResponse]
 	getSettings    *connect.Client[GetSettingsRequest, GetSettingsResponse]
 	listContainers *connect.Client[ListContainersRequest, ListContainersResponse]
 	getContainers  *connect.Client[GetContainersRequest, GetContainersResponse]
@@ -175,9 +206,18 @@ func (c *agentServiceClient) GetSelf(ctx context.Context, req *GetSelfRequest) (
 	return nil, err
 }
 
-// SetStarted calls croft.v1.AgentService.SetStarted.
-func (c *agentServiceClient) SetStarted(ctx context.Context, req *SetStartedRequest) (*SetStartedResponse, error) {
-	response, err := c.setStarted.CallUnary(ctx, connect.NewRequest(req))
+// GetKit calls croft.v1.AgentService.GetKit.
+func (c *agentServiceClient) GetKit(ctx context.Context, req *GetKitRequest) (*GetKitResponse, error) {
+	response, err := c.getKit.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetStatus calls croft.v1.AgentService.SetStatus.
+func (c *agentServiceClient) SetStatus(ctx context.Context, req *SetStatusRequest) (*SetStatusResponse, error) {
+	response, err := c.setStatus.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -191,6 +231,20 @@ func (c *agentServiceClient) SetStopped(ctx context.Context, req *SetStoppedRequ
 		return response.Msg, err
 	}
 	return nil, err
+}
+
+// AppendLog calls croft.v1.AgentService.AppendLog.
+func (c *agentServiceClient) AppendLog(ctx context.Context, req *AppendLogRequest) (*AppendLogResponse, error) {
+	response, err := c.appendLog.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ServeExec calls croft.v1.AgentService.ServeExec.
+func (c *agentServiceClient) ServeExec(ctx context.Context) (*connect.BidiStreamForClientSimple[ServeExecRequest, ServeExecResponse], error) {
+	return c.serveExec.CallBidiStreamSimple(ctx)
 }
 
 // GetSettings calls croft.v1.AgentService.GetSettings.
@@ -237,8 +291,12 @@ type AgentServiceHandler interface {
 	// watchers, and is its presence.
 	Attend(context.Context, *connect.BidiStream[AttendRequest, AttendResponse]) error
 	GetSelf(context.Context, *GetSelfRequest) (*GetSelfResponse, error)
-	SetStarted(context.Context, *SetStartedRequest) (*SetStartedResponse, error)
+	GetKit(context.Context, *GetKitRequest) (*GetKitResponse, error)
+	SetStatus(context.Context, *SetStatusRequest) (*SetStatusResponse, error)
 	SetStopped(context.Context, *SetStoppedRequest) (*SetStoppedResponse, error)
+	AppendLog(context.Context, *AppendLogRequest) (*AppendLogResponse, error)
+	// ServeExec answers an exec_id of Attend's.
+	ServeExec(context.Context, *connect.BidiStream[ServeExecRequest, ServeExecResponse]) error
 	GetSettings(context.Context, *GetSettingsRequest) (*GetSettingsResponse, error)
 	ListContainers(context.Context, *ListContainersRequest) (*ListContainersResponse, error)
 	GetContainers(context.Context, *GetContainersRequest) (*GetContainersResponse, error)
@@ -270,16 +328,34 @@ func NewAgentServiceHandler(svc AgentServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(agentServiceMethods.ByName("GetSelf")),
 		connect.WithHandlerOptions(opts...),
 	)
-	agentServiceSetStartedHandler := connect.NewUnaryHandlerSimple(
-		AgentServiceSetStartedProcedure,
-		svc.SetStarted,
-		connect.WithSchema(agentServiceMethods.ByName("SetStarted")),
+	agentServiceGetKitHandler := connect.NewUnaryHandlerSimple(
+		AgentServiceGetKitProcedure,
+		svc.GetKit,
+		connect.WithSchema(agentServiceMethods.ByName("GetKit")),
+		connect.WithHandlerOptions(opts...),
+	)
+	agentServiceSetStatusHandler := connect.NewUnaryHandlerSimple(
+		AgentServiceSetStatusProcedure,
+		svc.SetStatus,
+		connect.WithSchema(agentServiceMethods.ByName("SetStatus")),
 		connect.WithHandlerOptions(opts...),
 	)
 	agentServiceSetStoppedHandler := connect.NewUnaryHandlerSimple(
 		AgentServiceSetStoppedProcedure,
 		svc.SetStopped,
 		connect.WithSchema(agentServiceMethods.ByName("SetStopped")),
+		connect.WithHandlerOptions(opts...),
+	)
+	agentServiceAppendLogHandler := connect.NewUnaryHandlerSimple(
+		AgentServiceAppendLogProcedure,
+		svc.AppendLog,
+		connect.WithSchema(agentServiceMethods.ByName("AppendLog")),
+		connect.WithHandlerOptions(opts...),
+	)
+	agentServiceServeExecHandler := connect.NewBidiStreamHandler(
+		AgentServiceServeExecProcedure,
+		svc.ServeExec,
+		connect.WithSchema(agentServiceMethods.ByName("ServeExec")),
 		connect.WithHandlerOptions(opts...),
 	)
 	agentServiceGetSettingsHandler := connect.NewUnaryHandlerSimple(
@@ -314,10 +390,16 @@ func NewAgentServiceHandler(svc AgentServiceHandler, opts ...connect.HandlerOpti
 			agentServiceAttendHandler.ServeHTTP(w, r)
 		case AgentServiceGetSelfProcedure:
 			agentServiceGetSelfHandler.ServeHTTP(w, r)
-		case AgentServiceSetStartedProcedure:
-			agentServiceSetStartedHandler.ServeHTTP(w, r)
+		case AgentServiceGetKitProcedure:
+			agentServiceGetKitHandler.ServeHTTP(w, r)
+		case AgentServiceSetStatusProcedure:
+			agentServiceSetStatusHandler.ServeHTTP(w, r)
 		case AgentServiceSetStoppedProcedure:
 			agentServiceSetStoppedHandler.ServeHTTP(w, r)
+		case AgentServiceAppendLogProcedure:
+			agentServiceAppendLogHandler.ServeHTTP(w, r)
+		case AgentServiceServeExecProcedure:
+			agentServiceServeExecHandler.ServeHTTP(w, r)
 		case AgentServiceGetSettingsProcedure:
 			agentServiceGetSettingsHandler.ServeHTTP(w, r)
 		case AgentServiceListContainersProcedure:
@@ -347,12 +429,24 @@ func (UnimplementedAgentServiceHandler) GetSelf(context.Context, *GetSelfRequest
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.AgentService.GetSelf is not implemented"))
 }
 
-func (UnimplementedAgentServiceHandler) SetStarted(context.Context, *SetStartedRequest) (*SetStartedResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.AgentService.SetStarted is not implemented"))
+func (UnimplementedAgentServiceHandler) GetKit(context.Context, *GetKitRequest) (*GetKitResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.AgentService.GetKit is not implemented"))
+}
+
+func (UnimplementedAgentServiceHandler) SetStatus(context.Context, *SetStatusRequest) (*SetStatusResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.AgentService.SetStatus is not implemented"))
 }
 
 func (UnimplementedAgentServiceHandler) SetStopped(context.Context, *SetStoppedRequest) (*SetStoppedResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.AgentService.SetStopped is not implemented"))
+}
+
+func (UnimplementedAgentServiceHandler) AppendLog(context.Context, *AppendLogRequest) (*AppendLogResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.AgentService.AppendLog is not implemented"))
+}
+
+func (UnimplementedAgentServiceHandler) ServeExec(context.Context, *connect.BidiStream[ServeExecRequest, ServeExecResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.AgentService.ServeExec is not implemented"))
 }
 
 func (UnimplementedAgentServiceHandler) GetSettings(context.Context, *GetSettingsRequest) (*GetSettingsResponse, error) {

@@ -159,7 +159,9 @@ type AttendResponse struct {
 	// Asks for a report.
 	ReportId uint64 `protobuf:"varint,5,opt,name=report_id,json=reportId,proto3" json:"report_id,omitempty"`
 	// Where the controller is to be found. The first message has them.
-	Addresses     []string `protobuf:"bytes,6,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	Addresses []string `protobuf:"bytes,6,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	// Asks for a command to be run.
+	ExecId        uint64 `protobuf:"varint,7,opt,name=exec_id,json=execId,proto3" json:"exec_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -236,6 +238,13 @@ func (x *AttendResponse) GetAddresses() []string {
 	return nil
 }
 
+func (x *AttendResponse) GetExecId() uint64 {
+	if x != nil {
+		return x.ExecId
+	}
+	return 0
+}
+
 type GetSelfRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -278,7 +287,14 @@ type GetSelfResponse struct {
 	Containers     int32                  `protobuf:"varint,2,opt,name=containers,proto3" json:"containers,omitempty"`
 	ContainerTypes []string               `protobuf:"bytes,3,rep,name=container_types,json=containerTypes,proto3" json:"container_types,omitempty"`
 	// The agent takes itself off its host when the machine goes.
-	Uninstall     bool `protobuf:"varint,4,opt,name=uninstall,proto3" json:"uninstall,omitempty"`
+	Uninstall bool              `protobuf:"varint,4,opt,name=uninstall,proto3" json:"uninstall,omitempty"`
+	ModelName string            `protobuf:"bytes,5,opt,name=model_name,json=modelName,proto3" json:"model_name,omitempty"`
+	Terms     map[string]string `protobuf:"bytes,6,rep,name=terms,proto3" json:"terms,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// It has a kit.
+	Scripted bool `protobuf:"varint,7,opt,name=scripted,proto3" json:"scripted,omitempty"`
+	// How much longer it may be held because it is busy, or because its host is.
+	Patience      *durationpb.Duration `protobuf:"bytes,8,opt,name=patience,proto3" json:"patience,omitempty"`
+	HostBusy      bool                 `protobuf:"varint,9,opt,name=host_busy,json=hostBusy,proto3" json:"host_busy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -341,27 +357,62 @@ func (x *GetSelfResponse) GetUninstall() bool {
 	return false
 }
 
-type SetStartedRequest struct {
+func (x *GetSelfResponse) GetModelName() string {
+	if x != nil {
+		return x.ModelName
+	}
+	return ""
+}
+
+func (x *GetSelfResponse) GetTerms() map[string]string {
+	if x != nil {
+		return x.Terms
+	}
+	return nil
+}
+
+func (x *GetSelfResponse) GetScripted() bool {
+	if x != nil {
+		return x.Scripted
+	}
+	return false
+}
+
+func (x *GetSelfResponse) GetPatience() *durationpb.Duration {
+	if x != nil {
+		return x.Patience
+	}
+	return nil
+}
+
+func (x *GetSelfResponse) GetHostBusy() bool {
+	if x != nil {
+		return x.HostBusy
+	}
+	return false
+}
+
+type GetKitRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Version       string                 `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
+	WithFiles     bool                   `protobuf:"varint,1,opt,name=with_files,json=withFiles,proto3" json:"with_files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *SetStartedRequest) Reset() {
-	*x = SetStartedRequest{}
+func (x *GetKitRequest) Reset() {
+	*x = GetKitRequest{}
 	mi := &file_croft_v1_agent_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *SetStartedRequest) String() string {
+func (x *GetKitRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*SetStartedRequest) ProtoMessage() {}
+func (*GetKitRequest) ProtoMessage() {}
 
-func (x *SetStartedRequest) ProtoReflect() protoreflect.Message {
+func (x *GetKitRequest) ProtoReflect() protoreflect.Message {
 	mi := &file_croft_v1_agent_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -373,39 +424,184 @@ func (x *SetStartedRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use SetStartedRequest.ProtoReflect.Descriptor instead.
-func (*SetStartedRequest) Descriptor() ([]byte, []int) {
+// Deprecated: Use GetKitRequest.ProtoReflect.Descriptor instead.
+func (*GetKitRequest) Descriptor() ([]byte, []int) {
 	return file_croft_v1_agent_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *SetStartedRequest) GetVersion() string {
+func (x *GetKitRequest) GetWithFiles() bool {
+	if x != nil {
+		return x.WithFiles
+	}
+	return false
+}
+
+type GetKitResponse struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Recipe       *Recipe                `protobuf:"bytes,1,opt,name=recipe,proto3" json:"recipe,omitempty"`
+	Secrets      map[string]string      `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	SetupSecrets map[string]string      `protobuf:"bytes,3,rep,name=setup_secrets,json=setupSecrets,proto3" json:"setup_secrets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Why there are no secrets, if the model may not have them.
+	Withheld      string `protobuf:"bytes,4,opt,name=withheld,proto3" json:"withheld,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetKitResponse) Reset() {
+	*x = GetKitResponse{}
+	mi := &file_croft_v1_agent_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetKitResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetKitResponse) ProtoMessage() {}
+
+func (x *GetKitResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_agent_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetKitResponse.ProtoReflect.Descriptor instead.
+func (*GetKitResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GetKitResponse) GetRecipe() *Recipe {
+	if x != nil {
+		return x.Recipe
+	}
+	return nil
+}
+
+func (x *GetKitResponse) GetSecrets() map[string]string {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
+func (x *GetKitResponse) GetSetupSecrets() map[string]string {
+	if x != nil {
+		return x.SetupSecrets
+	}
+	return nil
+}
+
+func (x *GetKitResponse) GetWithheld() string {
+	if x != nil {
+		return x.Withheld
+	}
+	return ""
+}
+
+type SetStatusRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Version       string                 `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
+	Status        string                 `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
+	Message       string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	Run           *Run                   `protobuf:"bytes,4,opt,name=run,proto3" json:"run,omitempty"`
+	Busy          bool                   `protobuf:"varint,5,opt,name=busy,proto3" json:"busy,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetStatusRequest) Reset() {
+	*x = SetStatusRequest{}
+	mi := &file_croft_v1_agent_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetStatusRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetStatusRequest) ProtoMessage() {}
+
+func (x *SetStatusRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_agent_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetStatusRequest.ProtoReflect.Descriptor instead.
+func (*SetStatusRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *SetStatusRequest) GetVersion() string {
 	if x != nil {
 		return x.Version
 	}
 	return ""
 }
 
-type SetStartedResponse struct {
+func (x *SetStatusRequest) GetStatus() string {
+	if x != nil {
+		return x.Status
+	}
+	return ""
+}
+
+func (x *SetStatusRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *SetStatusRequest) GetRun() *Run {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *SetStatusRequest) GetBusy() bool {
+	if x != nil {
+		return x.Busy
+	}
+	return false
+}
+
+type SetStatusResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *SetStartedResponse) Reset() {
-	*x = SetStartedResponse{}
-	mi := &file_croft_v1_agent_proto_msgTypes[7]
+func (x *SetStatusResponse) Reset() {
+	*x = SetStatusResponse{}
+	mi := &file_croft_v1_agent_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *SetStartedResponse) String() string {
+func (x *SetStatusResponse) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*SetStartedResponse) ProtoMessage() {}
+func (*SetStatusResponse) ProtoMessage() {}
 
-func (x *SetStartedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[7]
+func (x *SetStatusResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_agent_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -416,9 +612,195 @@ func (x *SetStartedResponse) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use SetStartedResponse.ProtoReflect.Descriptor instead.
-func (*SetStartedResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{7}
+// Deprecated: Use SetStatusResponse.ProtoReflect.Descriptor instead.
+func (*SetStatusResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{9}
+}
+
+type AppendLogRequest struct {
+	state         protoimpl.MessageState   `protogen:"open.v1"`
+	Lines         []*AppendLogRequest_Line `protobuf:"bytes,1,rep,name=lines,proto3" json:"lines,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppendLogRequest) Reset() {
+	*x = AppendLogRequest{}
+	mi := &file_croft_v1_agent_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppendLogRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppendLogRequest) ProtoMessage() {}
+
+func (x *AppendLogRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_agent_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppendLogRequest.ProtoReflect.Descriptor instead.
+func (*AppendLogRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *AppendLogRequest) GetLines() []*AppendLogRequest_Line {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
+type AppendLogResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppendLogResponse) Reset() {
+	*x = AppendLogResponse{}
+	mi := &file_croft_v1_agent_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppendLogResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppendLogResponse) ProtoMessage() {}
+
+func (x *AppendLogResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_agent_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppendLogResponse.ProtoReflect.Descriptor instead.
+func (*AppendLogResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{11}
+}
+
+// The first request has only the id.
+type ServeExecRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ExecId        uint64                 `protobuf:"varint,1,opt,name=exec_id,json=execId,proto3" json:"exec_id,omitempty"`
+	Output        *ExecOutput            `protobuf:"bytes,2,opt,name=output,proto3" json:"output,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ServeExecRequest) Reset() {
+	*x = ServeExecRequest{}
+	mi := &file_croft_v1_agent_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ServeExecRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ServeExecRequest) ProtoMessage() {}
+
+func (x *ServeExecRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_agent_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ServeExecRequest.ProtoReflect.Descriptor instead.
+func (*ServeExecRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ServeExecRequest) GetExecId() uint64 {
+	if x != nil {
+		return x.ExecId
+	}
+	return 0
+}
+
+func (x *ServeExecRequest) GetOutput() *ExecOutput {
+	if x != nil {
+		return x.Output
+	}
+	return nil
+}
+
+// The first response has only the command.
+type ServeExecResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Command       *ExecCommand           `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
+	Input         *ExecInput             `protobuf:"bytes,2,opt,name=input,proto3" json:"input,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ServeExecResponse) Reset() {
+	*x = ServeExecResponse{}
+	mi := &file_croft_v1_agent_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ServeExecResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ServeExecResponse) ProtoMessage() {}
+
+func (x *ServeExecResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_agent_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ServeExecResponse.ProtoReflect.Descriptor instead.
+func (*ServeExecResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ServeExecResponse) GetCommand() *ExecCommand {
+	if x != nil {
+		return x.Command
+	}
+	return nil
+}
+
+func (x *ServeExecResponse) GetInput() *ExecInput {
+	if x != nil {
+		return x.Input
+	}
+	return nil
 }
 
 type SetStoppedRequest struct {
@@ -429,7 +811,7 @@ type SetStoppedRequest struct {
 
 func (x *SetStoppedRequest) Reset() {
 	*x = SetStoppedRequest{}
-	mi := &file_croft_v1_agent_proto_msgTypes[8]
+	mi := &file_croft_v1_agent_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -441,7 +823,7 @@ func (x *SetStoppedRequest) String() string {
 func (*SetStoppedRequest) ProtoMessage() {}
 
 func (x *SetStoppedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[8]
+	mi := &file_croft_v1_agent_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -454,7 +836,7 @@ func (x *SetStoppedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetStoppedRequest.ProtoReflect.Descriptor instead.
 func (*SetStoppedRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{8}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{14}
 }
 
 type SetStoppedResponse struct {
@@ -465,7 +847,7 @@ type SetStoppedResponse struct {
 
 func (x *SetStoppedResponse) Reset() {
 	*x = SetStoppedResponse{}
-	mi := &file_croft_v1_agent_proto_msgTypes[9]
+	mi := &file_croft_v1_agent_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -477,7 +859,7 @@ func (x *SetStoppedResponse) String() string {
 func (*SetStoppedResponse) ProtoMessage() {}
 
 func (x *SetStoppedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[9]
+	mi := &file_croft_v1_agent_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -490,7 +872,7 @@ func (x *SetStoppedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetStoppedResponse.ProtoReflect.Descriptor instead.
 func (*SetStoppedResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{9}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{15}
 }
 
 type GetSettingsRequest struct {
@@ -502,7 +884,7 @@ type GetSettingsRequest struct {
 
 func (x *GetSettingsRequest) Reset() {
 	*x = GetSettingsRequest{}
-	mi := &file_croft_v1_agent_proto_msgTypes[10]
+	mi := &file_croft_v1_agent_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -514,7 +896,7 @@ func (x *GetSettingsRequest) String() string {
 func (*GetSettingsRequest) ProtoMessage() {}
 
 func (x *GetSettingsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[10]
+	mi := &file_croft_v1_agent_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -527,7 +909,7 @@ func (x *GetSettingsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSettingsRequest.ProtoReflect.Descriptor instead.
 func (*GetSettingsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{10}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetSettingsRequest) GetContainerType() string {
@@ -549,7 +931,7 @@ type GetSettingsResponse struct {
 
 func (x *GetSettingsResponse) Reset() {
 	*x = GetSettingsResponse{}
-	mi := &file_croft_v1_agent_proto_msgTypes[11]
+	mi := &file_croft_v1_agent_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -561,7 +943,7 @@ func (x *GetSettingsResponse) String() string {
 func (*GetSettingsResponse) ProtoMessage() {}
 
 func (x *GetSettingsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[11]
+	mi := &file_croft_v1_agent_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -574,7 +956,7 @@ func (x *GetSettingsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSettingsResponse.ProtoReflect.Descriptor instead.
 func (*GetSettingsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{11}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetSettingsResponse) GetModel() *Model {
@@ -614,7 +996,7 @@ type ListContainersRequest struct {
 
 func (x *ListContainersRequest) Reset() {
 	*x = ListContainersRequest{}
-	mi := &file_croft_v1_agent_proto_msgTypes[12]
+	mi := &file_croft_v1_agent_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -626,7 +1008,7 @@ func (x *ListContainersRequest) String() string {
 func (*ListContainersRequest) ProtoMessage() {}
 
 func (x *ListContainersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[12]
+	mi := &file_croft_v1_agent_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -639,7 +1021,7 @@ func (x *ListContainersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListContainersRequest.ProtoReflect.Descriptor instead.
 func (*ListContainersRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{12}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListContainersRequest) GetContainerType() string {
@@ -658,7 +1040,7 @@ type ListContainersResponse struct {
 
 func (x *ListContainersResponse) Reset() {
 	*x = ListContainersResponse{}
-	mi := &file_croft_v1_agent_proto_msgTypes[13]
+	mi := &file_croft_v1_agent_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -670,7 +1052,7 @@ func (x *ListContainersResponse) String() string {
 func (*ListContainersResponse) ProtoMessage() {}
 
 func (x *ListContainersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[13]
+	mi := &file_croft_v1_agent_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -683,7 +1065,7 @@ func (x *ListContainersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListContainersResponse.ProtoReflect.Descriptor instead.
 func (*ListContainersResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{13}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListContainersResponse) GetContainers() []string {
@@ -703,7 +1085,7 @@ type GetContainersRequest struct {
 
 func (x *GetContainersRequest) Reset() {
 	*x = GetContainersRequest{}
-	mi := &file_croft_v1_agent_proto_msgTypes[14]
+	mi := &file_croft_v1_agent_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -715,7 +1097,7 @@ func (x *GetContainersRequest) String() string {
 func (*GetContainersRequest) ProtoMessage() {}
 
 func (x *GetContainersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[14]
+	mi := &file_croft_v1_agent_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -728,7 +1110,7 @@ func (x *GetContainersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContainersRequest.ProtoReflect.Descriptor instead.
 func (*GetContainersRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{14}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetContainersRequest) GetContainerType() string {
@@ -754,7 +1136,7 @@ type GetContainersResponse struct {
 
 func (x *GetContainersResponse) Reset() {
 	*x = GetContainersResponse{}
-	mi := &file_croft_v1_agent_proto_msgTypes[15]
+	mi := &file_croft_v1_agent_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -766,7 +1148,7 @@ func (x *GetContainersResponse) String() string {
 func (*GetContainersResponse) ProtoMessage() {}
 
 func (x *GetContainersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[15]
+	mi := &file_croft_v1_agent_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -779,7 +1161,7 @@ func (x *GetContainersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContainersResponse.ProtoReflect.Descriptor instead.
 func (*GetContainersResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{15}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetContainersResponse) GetContainers() []*Record {
@@ -813,7 +1195,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_croft_v1_agent_proto_msgTypes[16]
+	mi := &file_croft_v1_agent_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -825,7 +1207,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[16]
+	mi := &file_croft_v1_agent_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -838,7 +1220,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{16}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Record) GetMachine() *Machine {
@@ -950,7 +1332,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_croft_v1_agent_proto_msgTypes[17]
+	mi := &file_croft_v1_agent_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -962,7 +1344,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[17]
+	mi := &file_croft_v1_agent_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -975,7 +1357,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{17}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Attempt) GetToken() string {
@@ -1013,7 +1395,7 @@ type CloudInstance struct {
 
 func (x *CloudInstance) Reset() {
 	*x = CloudInstance{}
-	mi := &file_croft_v1_agent_proto_msgTypes[18]
+	mi := &file_croft_v1_agent_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1025,7 +1407,7 @@ func (x *CloudInstance) String() string {
 func (*CloudInstance) ProtoMessage() {}
 
 func (x *CloudInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[18]
+	mi := &file_croft_v1_agent_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1038,7 +1420,7 @@ func (x *CloudInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudInstance.ProtoReflect.Descriptor instead.
 func (*CloudInstance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{18}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *CloudInstance) GetId() string {
@@ -1086,7 +1468,7 @@ type CommitRequest struct {
 
 func (x *CommitRequest) Reset() {
 	*x = CommitRequest{}
-	mi := &file_croft_v1_agent_proto_msgTypes[19]
+	mi := &file_croft_v1_agent_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1098,7 +1480,7 @@ func (x *CommitRequest) String() string {
 func (*CommitRequest) ProtoMessage() {}
 
 func (x *CommitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[19]
+	mi := &file_croft_v1_agent_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1111,7 +1493,7 @@ func (x *CommitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitRequest.ProtoReflect.Descriptor instead.
 func (*CommitRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{19}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CommitRequest) GetContainerType() string {
@@ -1137,7 +1519,7 @@ type CommitResponse struct {
 
 func (x *CommitResponse) Reset() {
 	*x = CommitResponse{}
-	mi := &file_croft_v1_agent_proto_msgTypes[20]
+	mi := &file_croft_v1_agent_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1149,7 +1531,7 @@ func (x *CommitResponse) String() string {
 func (*CommitResponse) ProtoMessage() {}
 
 func (x *CommitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[20]
+	mi := &file_croft_v1_agent_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1162,7 +1544,7 @@ func (x *CommitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitResponse.ProtoReflect.Descriptor instead.
 func (*CommitResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{20}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *CommitResponse) GetResults() []*Result {
@@ -1192,7 +1574,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_croft_v1_agent_proto_msgTypes[21]
+	mi := &file_croft_v1_agent_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1204,7 +1586,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[21]
+	mi := &file_croft_v1_agent_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1217,7 +1599,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Change) GetMachine() string {
@@ -1370,7 +1752,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_croft_v1_agent_proto_msgTypes[22]
+	mi := &file_croft_v1_agent_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1382,7 +1764,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[22]
+	mi := &file_croft_v1_agent_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1395,7 +1777,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{22}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Result) GetMachine() *Record {
@@ -1448,7 +1830,7 @@ type LaunchParams struct {
 
 func (x *LaunchParams) Reset() {
 	*x = LaunchParams{}
-	mi := &file_croft_v1_agent_proto_msgTypes[23]
+	mi := &file_croft_v1_agent_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1460,7 +1842,7 @@ func (x *LaunchParams) String() string {
 func (*LaunchParams) ProtoMessage() {}
 
 func (x *LaunchParams) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[23]
+	mi := &file_croft_v1_agent_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1473,7 +1855,7 @@ func (x *LaunchParams) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LaunchParams.ProtoReflect.Descriptor instead.
 func (*LaunchParams) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{23}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *LaunchParams) GetMachine() string {
@@ -1574,6 +1956,59 @@ func (x *LaunchParams) GetSettings() map[string]string {
 	return nil
 }
 
+type AppendLogRequest_Line struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Line  *MachineLogLine        `protobuf:"bytes,1,opt,name=line,proto3" json:"line,omitempty"`
+	// Among those of its source.
+	Number        int64 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppendLogRequest_Line) Reset() {
+	*x = AppendLogRequest_Line{}
+	mi := &file_croft_v1_agent_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppendLogRequest_Line) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppendLogRequest_Line) ProtoMessage() {}
+
+func (x *AppendLogRequest_Line) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_agent_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppendLogRequest_Line.ProtoReflect.Descriptor instead.
+func (*AppendLogRequest_Line) Descriptor() ([]byte, []int) {
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{10, 0}
+}
+
+func (x *AppendLogRequest_Line) GetLine() *MachineLogLine {
+	if x != nil {
+		return x.Line
+	}
+	return nil
+}
+
+func (x *AppendLogRequest_Line) GetNumber() int64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
 type Change_Progress struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
@@ -1584,7 +2019,7 @@ type Change_Progress struct {
 
 func (x *Change_Progress) Reset() {
 	*x = Change_Progress{}
-	mi := &file_croft_v1_agent_proto_msgTypes[25]
+	mi := &file_croft_v1_agent_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1596,7 +2031,7 @@ func (x *Change_Progress) String() string {
 func (*Change_Progress) ProtoMessage() {}
 
 func (x *Change_Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[25]
+	mi := &file_croft_v1_agent_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1609,7 +2044,7 @@ func (x *Change_Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Progress.ProtoReflect.Descriptor instead.
 func (*Change_Progress) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 0}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27, 0}
 }
 
 func (x *Change_Progress) GetToken() string {
@@ -1636,7 +2071,7 @@ type Change_Begin struct {
 
 func (x *Change_Begin) Reset() {
 	*x = Change_Begin{}
-	mi := &file_croft_v1_agent_proto_msgTypes[26]
+	mi := &file_croft_v1_agent_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1648,7 +2083,7 @@ func (x *Change_Begin) String() string {
 func (*Change_Begin) ProtoMessage() {}
 
 func (x *Change_Begin) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[26]
+	mi := &file_croft_v1_agent_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1661,7 +2096,7 @@ func (x *Change_Begin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Begin.ProtoReflect.Descriptor instead.
 func (*Change_Begin) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 1}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27, 1}
 }
 
 func (x *Change_Begin) GetPrevious() string {
@@ -1689,7 +2124,7 @@ type Change_RecordInstance struct {
 
 func (x *Change_RecordInstance) Reset() {
 	*x = Change_RecordInstance{}
-	mi := &file_croft_v1_agent_proto_msgTypes[27]
+	mi := &file_croft_v1_agent_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1701,7 +2136,7 @@ func (x *Change_RecordInstance) String() string {
 func (*Change_RecordInstance) ProtoMessage() {}
 
 func (x *Change_RecordInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[27]
+	mi := &file_croft_v1_agent_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1714,7 +2149,7 @@ func (x *Change_RecordInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_RecordInstance.ProtoReflect.Descriptor instead.
 func (*Change_RecordInstance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 2}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27, 2}
 }
 
 func (x *Change_RecordInstance) GetToken() string {
@@ -1751,7 +2186,7 @@ type Change_Fail struct {
 
 func (x *Change_Fail) Reset() {
 	*x = Change_Fail{}
-	mi := &file_croft_v1_agent_proto_msgTypes[28]
+	mi := &file_croft_v1_agent_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1763,7 +2198,7 @@ func (x *Change_Fail) String() string {
 func (*Change_Fail) ProtoMessage() {}
 
 func (x *Change_Fail) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[28]
+	mi := &file_croft_v1_agent_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1776,7 +2211,7 @@ func (x *Change_Fail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Fail.ProtoReflect.Descriptor instead.
 func (*Change_Fail) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 3}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27, 3}
 }
 
 func (x *Change_Fail) GetToken() string {
@@ -1824,7 +2259,7 @@ type Change_Observe struct {
 
 func (x *Change_Observe) Reset() {
 	*x = Change_Observe{}
-	mi := &file_croft_v1_agent_proto_msgTypes[29]
+	mi := &file_croft_v1_agent_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1836,7 +2271,7 @@ func (x *Change_Observe) String() string {
 func (*Change_Observe) ProtoMessage() {}
 
 func (x *Change_Observe) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[29]
+	mi := &file_croft_v1_agent_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1849,7 +2284,7 @@ func (x *Change_Observe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Observe.ProtoReflect.Descriptor instead.
 func (*Change_Observe) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 4}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27, 4}
 }
 
 func (x *Change_Observe) GetInstance() *CloudInstance {
@@ -1874,7 +2309,7 @@ type Change_Release struct {
 
 func (x *Change_Release) Reset() {
 	*x = Change_Release{}
-	mi := &file_croft_v1_agent_proto_msgTypes[30]
+	mi := &file_croft_v1_agent_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1886,7 +2321,7 @@ func (x *Change_Release) String() string {
 func (*Change_Release) ProtoMessage() {}
 
 func (x *Change_Release) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[30]
+	mi := &file_croft_v1_agent_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1899,7 +2334,7 @@ func (x *Change_Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Release.ProtoReflect.Descriptor instead.
 func (*Change_Release) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 5}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27, 5}
 }
 
 type Change_Destroyed struct {
@@ -1912,7 +2347,7 @@ type Change_Destroyed struct {
 
 func (x *Change_Destroyed) Reset() {
 	*x = Change_Destroyed{}
-	mi := &file_croft_v1_agent_proto_msgTypes[31]
+	mi := &file_croft_v1_agent_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1924,7 +2359,7 @@ func (x *Change_Destroyed) String() string {
 func (*Change_Destroyed) ProtoMessage() {}
 
 func (x *Change_Destroyed) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[31]
+	mi := &file_croft_v1_agent_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1937,7 +2372,7 @@ func (x *Change_Destroyed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Destroyed.ProtoReflect.Descriptor instead.
 func (*Change_Destroyed) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 6}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27, 6}
 }
 
 func (x *Change_Destroyed) GetInstance() string {
@@ -1971,7 +2406,7 @@ type Change_Sweep struct {
 
 func (x *Change_Sweep) Reset() {
 	*x = Change_Sweep{}
-	mi := &file_croft_v1_agent_proto_msgTypes[32]
+	mi := &file_croft_v1_agent_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1983,7 +2418,7 @@ func (x *Change_Sweep) String() string {
 func (*Change_Sweep) ProtoMessage() {}
 
 func (x *Change_Sweep) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[32]
+	mi := &file_croft_v1_agent_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1996,7 +2431,7 @@ func (x *Change_Sweep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Sweep.ProtoReflect.Descriptor instead.
 func (*Change_Sweep) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21, 7}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27, 7}
 }
 
 func (x *Change_Sweep) GetId() string {
@@ -2066,7 +2501,7 @@ type LaunchParams_Binary struct {
 
 func (x *LaunchParams_Binary) Reset() {
 	*x = LaunchParams_Binary{}
-	mi := &file_croft_v1_agent_proto_msgTypes[36]
+	mi := &file_croft_v1_agent_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2078,7 +2513,7 @@ func (x *LaunchParams_Binary) String() string {
 func (*LaunchParams_Binary) ProtoMessage() {}
 
 func (x *LaunchParams_Binary) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[36]
+	mi := &file_croft_v1_agent_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2091,7 +2526,7 @@ func (x *LaunchParams_Binary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LaunchParams_Binary.ProtoReflect.Descriptor instead.
 func (*LaunchParams_Binary) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{23, 2}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{29, 2}
 }
 
 func (x *LaunchParams_Binary) GetOs() string {
@@ -2119,12 +2554,12 @@ var File_croft_v1_agent_proto protoreflect.FileDescriptor
 
 const file_croft_v1_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x14croft/v1/agent.proto\x12\bcroft.v1\x1a\x14croft/v1/model.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\r\n" +
+	"\x14croft/v1/agent.proto\x12\bcroft.v1\x1a\x14croft/v1/model.proto\x1a\x13croft/v1/work.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\r\n" +
 	"\vJoinRequest\"\x0e\n" +
 	"\fJoinResponse\"V\n" +
 	"\rAttendRequest\x12\x1b\n" +
 	"\treport_id\x18\x01 \x01(\x04R\breportId\x12(\n" +
-	"\x06report\x18\x02 \x01(\v2\x10.croft.v1.WorkerR\x06report\"\xe0\x01\n" +
+	"\x06report\x18\x02 \x01(\v2\x10.croft.v1.WorkerR\x06report\"\xf9\x01\n" +
 	"\x0eAttendResponse\x12!\n" +
 	"\fself_changed\x18\x01 \x01(\bR\vselfChanged\x12)\n" +
 	"\x10settings_changed\x18\x02 \x01(\bR\x0fsettingsChanged\x12\x1e\n" +
@@ -2133,18 +2568,59 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"containers\x12%\n" +
 	"\x0eall_containers\x18\x04 \x01(\bR\rallContainers\x12\x1b\n" +
 	"\treport_id\x18\x05 \x01(\x04R\breportId\x12\x1c\n" +
-	"\taddresses\x18\x06 \x03(\tR\taddresses\"\x10\n" +
-	"\x0eGetSelfRequest\"\xa4\x01\n" +
+	"\taddresses\x18\x06 \x03(\tR\taddresses\x12\x17\n" +
+	"\aexec_id\x18\a \x01(\x04R\x06execId\"\x10\n" +
+	"\x0eGetSelfRequest\"\xa9\x03\n" +
 	"\x0fGetSelfResponse\x12*\n" +
 	"\amachine\x18\x01 \x01(\v2\x10.croft.v1.RecordR\amachine\x12\x1e\n" +
 	"\n" +
 	"containers\x18\x02 \x01(\x05R\n" +
 	"containers\x12'\n" +
 	"\x0fcontainer_types\x18\x03 \x03(\tR\x0econtainerTypes\x12\x1c\n" +
-	"\tuninstall\x18\x04 \x01(\bR\tuninstall\"-\n" +
-	"\x11SetStartedRequest\x12\x18\n" +
-	"\aversion\x18\x01 \x01(\tR\aversion\"\x14\n" +
-	"\x12SetStartedResponse\"\x13\n" +
+	"\tuninstall\x18\x04 \x01(\bR\tuninstall\x12\x1d\n" +
+	"\n" +
+	"model_name\x18\x05 \x01(\tR\tmodelName\x12:\n" +
+	"\x05terms\x18\x06 \x03(\v2$.croft.v1.GetSelfResponse.TermsEntryR\x05terms\x12\x1a\n" +
+	"\bscripted\x18\a \x01(\bR\bscripted\x125\n" +
+	"\bpatience\x18\b \x01(\v2\x19.google.protobuf.DurationR\bpatience\x12\x1b\n" +
+	"\thost_busy\x18\t \x01(\bR\bhostBusy\x1a8\n" +
+	"\n" +
+	"TermsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\".\n" +
+	"\rGetKitRequest\x12\x1d\n" +
+	"\n" +
+	"with_files\x18\x01 \x01(\bR\twithFiles\"\xef\x02\n" +
+	"\x0eGetKitResponse\x12(\n" +
+	"\x06recipe\x18\x01 \x01(\v2\x10.croft.v1.RecipeR\x06recipe\x12D\n" +
+	"\asecrets\x18\x02 \x03(\v2%.croft.v1.GetKitResponse.SecretsEntryB\x03\x80\x01\x01R\asecrets\x12T\n" +
+	"\rsetup_secrets\x18\x03 \x03(\v2*.croft.v1.GetKitResponse.SetupSecretsEntryB\x03\x80\x01\x01R\fsetupSecrets\x12\x1a\n" +
+	"\bwithheld\x18\x04 \x01(\tR\bwithheld\x1a:\n" +
+	"\fSecretsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a?\n" +
+	"\x11SetupSecretsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x93\x01\n" +
+	"\x10SetStatusRequest\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\tR\aversion\x12\x16\n" +
+	"\x06status\x18\x02 \x01(\tR\x06status\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\x12\x1f\n" +
+	"\x03run\x18\x04 \x01(\v2\r.croft.v1.RunR\x03run\x12\x12\n" +
+	"\x04busy\x18\x05 \x01(\bR\x04busy\"\x13\n" +
+	"\x11SetStatusResponse\"\x97\x01\n" +
+	"\x10AppendLogRequest\x125\n" +
+	"\x05lines\x18\x01 \x03(\v2\x1f.croft.v1.AppendLogRequest.LineR\x05lines\x1aL\n" +
+	"\x04Line\x12,\n" +
+	"\x04line\x18\x01 \x01(\v2\x18.croft.v1.MachineLogLineR\x04line\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\x03R\x06number\"\x13\n" +
+	"\x11AppendLogResponse\"Y\n" +
+	"\x10ServeExecRequest\x12\x17\n" +
+	"\aexec_id\x18\x01 \x01(\x04R\x06execId\x12,\n" +
+	"\x06output\x18\x02 \x01(\v2\x14.croft.v1.ExecOutputR\x06output\"o\n" +
+	"\x11ServeExecResponse\x12/\n" +
+	"\acommand\x18\x01 \x01(\v2\x15.croft.v1.ExecCommandR\acommand\x12)\n" +
+	"\x05input\x18\x02 \x01(\v2\x13.croft.v1.ExecInputR\x05input\"\x13\n" +
 	"\x11SetStoppedRequest\"\x14\n" +
 	"\x12SetStoppedResponse\";\n" +
 	"\x12GetSettingsRequest\x12%\n" +
@@ -2283,15 +2759,17 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x06Binary\x12\x0e\n" +
 	"\x02os\x18\x01 \x01(\tR\x02os\x12\x12\n" +
 	"\x04arch\x18\x02 \x01(\tR\x04arch\x12\x16\n" +
-	"\x06sha256\x18\x03 \x01(\tR\x06sha2562\x88\x05\n" +
+	"\x06sha256\x18\x03 \x01(\tR\x06sha2562\xd2\x06\n" +
 	"\fAgentService\x125\n" +
 	"\x04Join\x12\x15.croft.v1.JoinRequest\x1a\x16.croft.v1.JoinResponse\x12?\n" +
 	"\x06Attend\x12\x17.croft.v1.AttendRequest\x1a\x18.croft.v1.AttendResponse(\x010\x01\x12>\n" +
-	"\aGetSelf\x12\x18.croft.v1.GetSelfRequest\x1a\x19.croft.v1.GetSelfResponse\x12G\n" +
+	"\aGetSelf\x12\x18.croft.v1.GetSelfRequest\x1a\x19.croft.v1.GetSelfResponse\x12;\n" +
+	"\x06GetKit\x12\x17.croft.v1.GetKitRequest\x1a\x18.croft.v1.GetKitResponse\x12D\n" +
+	"\tSetStatus\x12\x1a.croft.v1.SetStatusRequest\x1a\x1b.croft.v1.SetStatusResponse\x12G\n" +
 	"\n" +
-	"SetStarted\x12\x1b.croft.v1.SetStartedRequest\x1a\x1c.croft.v1.SetStartedResponse\x12G\n" +
-	"\n" +
-	"SetStopped\x12\x1b.croft.v1.SetStoppedRequest\x1a\x1c.croft.v1.SetStoppedResponse\x12J\n" +
+	"SetStopped\x12\x1b.croft.v1.SetStoppedRequest\x1a\x1c.croft.v1.SetStoppedResponse\x12D\n" +
+	"\tAppendLog\x12\x1a.croft.v1.AppendLogRequest\x1a\x1b.croft.v1.AppendLogResponse\x12H\n" +
+	"\tServeExec\x12\x1a.croft.v1.ServeExecRequest\x1a\x1b.croft.v1.ServeExecResponse(\x010\x01\x12J\n" +
 	"\vGetSettings\x12\x1c.croft.v1.GetSettingsRequest\x1a\x1d.croft.v1.GetSettingsResponse\x12S\n" +
 	"\x0eListContainers\x12\x1f.croft.v1.ListContainersRequest\x1a .croft.v1.ListContainersResponse\x12P\n" +
 	"\rGetContainers\x12\x1e.croft.v1.GetContainersRequest\x1a\x1f.croft.v1.GetContainersResponse\x12;\n" +
@@ -2309,7 +2787,7 @@ func file_croft_v1_agent_proto_rawDescGZIP() []byte {
 	return file_croft_v1_agent_proto_rawDescData
 }
 
-var file_croft_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
+var file_croft_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
 var file_croft_v1_agent_proto_goTypes = []any{
 	(*JoinRequest)(nil),            // 0: croft.v1.JoinRequest
 	(*JoinResponse)(nil),           // 1: croft.v1.JoinResponse
@@ -2317,97 +2795,130 @@ var file_croft_v1_agent_proto_goTypes = []any{
 	(*AttendResponse)(nil),         // 3: croft.v1.AttendResponse
 	(*GetSelfRequest)(nil),         // 4: croft.v1.GetSelfRequest
 	(*GetSelfResponse)(nil),        // 5: croft.v1.GetSelfResponse
-	(*SetStartedRequest)(nil),      // 6: croft.v1.SetStartedRequest
-	(*SetStartedResponse)(nil),     // 7: croft.v1.SetStartedResponse
-	(*SetStoppedRequest)(nil),      // 8: croft.v1.SetStoppedRequest
-	(*SetStoppedResponse)(nil),     // 9: croft.v1.SetStoppedResponse
-	(*GetSettingsRequest)(nil),     // 10: croft.v1.GetSettingsRequest
-	(*GetSettingsResponse)(nil),    // 11: croft.v1.GetSettingsResponse
-	(*ListContainersRequest)(nil),  // 12: croft.v1.ListContainersRequest
-	(*ListContainersResponse)(nil), // 13: croft.v1.ListContainersResponse
-	(*GetContainersRequest)(nil),   // 14: croft.v1.GetContainersRequest
-	(*GetContainersResponse)(nil),  // 15: croft.v1.GetContainersResponse
-	(*Record)(nil),                 // 16: croft.v1.Record
-	(*Attempt)(nil),                // 17: croft.v1.Attempt
-	(*CloudInstance)(nil),          // 18: croft.v1.CloudInstance
-	(*CommitRequest)(nil),          // 19: croft.v1.CommitRequest
-	(*CommitResponse)(nil),         // 20: croft.v1.CommitResponse
-	(*Change)(nil),                 // 21: croft.v1.Change
-	(*Result)(nil),                 // 22: croft.v1.Result
-	(*LaunchParams)(nil),           // 23: croft.v1.LaunchParams
-	nil,                            // 24: croft.v1.GetSettingsResponse.ConfigEntry
-	(*Change_Progress)(nil),        // 25: croft.v1.Change.Progress
-	(*Change_Begin)(nil),           // 26: croft.v1.Change.Begin
-	(*Change_RecordInstance)(nil),  // 27: croft.v1.Change.RecordInstance
-	(*Change_Fail)(nil),            // 28: croft.v1.Change.Fail
-	(*Change_Observe)(nil),         // 29: croft.v1.Change.Observe
-	(*Change_Release)(nil),         // 30: croft.v1.Change.Release
-	(*Change_Destroyed)(nil),       // 31: croft.v1.Change.Destroyed
-	(*Change_Sweep)(nil),           // 32: croft.v1.Change.Sweep
-	nil,                            // 33: croft.v1.Change.Sweep.UnclaimedEntry
-	nil,                            // 34: croft.v1.LaunchParams.TagsEntry
-	nil,                            // 35: croft.v1.LaunchParams.SettingsEntry
-	(*LaunchParams_Binary)(nil),    // 36: croft.v1.LaunchParams.Binary
-	(*Worker)(nil),                 // 37: croft.v1.Worker
-	(*Model)(nil),                  // 38: croft.v1.Model
-	(*Machine)(nil),                // 39: croft.v1.Machine
-	(*durationpb.Duration)(nil),    // 40: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),  // 41: google.protobuf.Timestamp
+	(*GetKitRequest)(nil),          // 6: croft.v1.GetKitRequest
+	(*GetKitResponse)(nil),         // 7: croft.v1.GetKitResponse
+	(*SetStatusRequest)(nil),       // 8: croft.v1.SetStatusRequest
+	(*SetStatusResponse)(nil),      // 9: croft.v1.SetStatusResponse
+	(*AppendLogRequest)(nil),       // 10: croft.v1.AppendLogRequest
+	(*AppendLogResponse)(nil),      // 11: croft.v1.AppendLogResponse
+	(*ServeExecRequest)(nil),       // 12: croft.v1.ServeExecRequest
+	(*ServeExecResponse)(nil),      // 13: croft.v1.ServeExecResponse
+	(*SetStoppedRequest)(nil),      // 14: croft.v1.SetStoppedRequest
+	(*SetStoppedResponse)(nil),     // 15: croft.v1.SetStoppedResponse
+	(*GetSettingsRequest)(nil),     // 16: croft.v1.GetSettingsRequest
+	(*GetSettingsResponse)(nil),    // 17: croft.v1.GetSettingsResponse
+	(*ListContainersRequest)(nil),  // 18: croft.v1.ListContainersRequest
+	(*ListContainersResponse)(nil), // 19: croft.v1.ListContainersResponse
+	(*GetContainersRequest)(nil),   // 20: croft.v1.GetContainersRequest
+	(*GetContainersResponse)(nil),  // 21: croft.v1.GetContainersResponse
+	(*Record)(nil),                 // 22: croft.v1.Record
+	(*Attempt)(nil),                // 23: croft.v1.Attempt
+	(*CloudInstance)(nil),          // 24: croft.v1.CloudInstance
+	(*CommitRequest)(nil),          // 25: croft.v1.CommitRequest
+	(*CommitResponse)(nil),         // 26: croft.v1.CommitResponse
+	(*Change)(nil),                 // 27: croft.v1.Change
+	(*Result)(nil),                 // 28: croft.v1.Result
+	(*LaunchParams)(nil),           // 29: croft.v1.LaunchParams
+	nil,                            // 30: croft.v1.GetSelfResponse.TermsEntry
+	nil,                            // 31: croft.v1.GetKitResponse.SecretsEntry
+	nil,                            // 32: croft.v1.GetKitResponse.SetupSecretsEntry
+	(*AppendLogRequest_Line)(nil),  // 33: croft.v1.AppendLogRequest.Line
+	nil,                            // 34: croft.v1.GetSettingsResponse.ConfigEntry
+	(*Change_Progress)(nil),        // 35: croft.v1.Change.Progress
+	(*Change_Begin)(nil),           // 36: croft.v1.Change.Begin
+	(*Change_RecordInstance)(nil),  // 37: croft.v1.Change.RecordInstance
+	(*Change_Fail)(nil),            // 38: croft.v1.Change.Fail
+	(*Change_Observe)(nil),         // 39: croft.v1.Change.Observe
+	(*Change_Release)(nil),         // 40: croft.v1.Change.Release
+	(*Change_Destroyed)(nil),       // 41: croft.v1.Change.Destroyed
+	(*Change_Sweep)(nil),           // 42: croft.v1.Change.Sweep
+	nil,                            // 43: croft.v1.Change.Sweep.UnclaimedEntry
+	nil,                            // 44: croft.v1.LaunchParams.TagsEntry
+	nil,                            // 45: croft.v1.LaunchParams.SettingsEntry
+	(*LaunchParams_Binary)(nil),    // 46: croft.v1.LaunchParams.Binary
+	(*Worker)(nil),                 // 47: croft.v1.Worker
+	(*durationpb.Duration)(nil),    // 48: google.protobuf.Duration
+	(*Recipe)(nil),                 // 49: croft.v1.Recipe
+	(*Run)(nil),                    // 50: croft.v1.Run
+	(*ExecOutput)(nil),             // 51: croft.v1.ExecOutput
+	(*ExecCommand)(nil),            // 52: croft.v1.ExecCommand
+	(*ExecInput)(nil),              // 53: croft.v1.ExecInput
+	(*Model)(nil),                  // 54: croft.v1.Model
+	(*Machine)(nil),                // 55: croft.v1.Machine
+	(*timestamppb.Timestamp)(nil),  // 56: google.protobuf.Timestamp
+	(*MachineLogLine)(nil),         // 57: croft.v1.MachineLogLine
 }
 var file_croft_v1_agent_proto_depIdxs = []int32{
-	37, // 0: croft.v1.AttendRequest.report:type_name -> croft.v1.Worker
-	16, // 1: croft.v1.GetSelfResponse.machine:type_name -> croft.v1.Record
-	38, // 2: croft.v1.GetSettingsResponse.model:type_name -> croft.v1.Model
-	24, // 3: croft.v1.GetSettingsResponse.config:type_name -> croft.v1.GetSettingsResponse.ConfigEntry
-	16, // 4: croft.v1.GetContainersResponse.containers:type_name -> croft.v1.Record
-	39, // 5: croft.v1.Record.machine:type_name -> croft.v1.Machine
-	17, // 6: croft.v1.Record.attempt:type_name -> croft.v1.Attempt
-	40, // 7: croft.v1.Record.failed_ago:type_name -> google.protobuf.Duration
-	41, // 8: croft.v1.Record.removal_since:type_name -> google.protobuf.Timestamp
-	21, // 9: croft.v1.CommitRequest.changes:type_name -> croft.v1.Change
-	22, // 10: croft.v1.CommitResponse.results:type_name -> croft.v1.Result
-	26, // 11: croft.v1.Change.begin:type_name -> croft.v1.Change.Begin
-	27, // 12: croft.v1.Change.record:type_name -> croft.v1.Change.RecordInstance
-	28, // 13: croft.v1.Change.fail:type_name -> croft.v1.Change.Fail
-	29, // 14: croft.v1.Change.observe:type_name -> croft.v1.Change.Observe
-	30, // 15: croft.v1.Change.release:type_name -> croft.v1.Change.Release
-	31, // 16: croft.v1.Change.destroyed:type_name -> croft.v1.Change.Destroyed
-	32, // 17: croft.v1.Change.sweep:type_name -> croft.v1.Change.Sweep
-	25, // 18: croft.v1.Change.progress:type_name -> croft.v1.Change.Progress
-	16, // 19: croft.v1.Result.machine:type_name -> croft.v1.Record
-	23, // 20: croft.v1.Result.params:type_name -> croft.v1.LaunchParams
-	17, // 21: croft.v1.LaunchParams.attempt:type_name -> croft.v1.Attempt
-	34, // 22: croft.v1.LaunchParams.tags:type_name -> croft.v1.LaunchParams.TagsEntry
-	36, // 23: croft.v1.LaunchParams.binaries:type_name -> croft.v1.LaunchParams.Binary
-	35, // 24: croft.v1.LaunchParams.settings:type_name -> croft.v1.LaunchParams.SettingsEntry
-	17, // 25: croft.v1.Change.Begin.attempt:type_name -> croft.v1.Attempt
-	18, // 26: croft.v1.Change.RecordInstance.instance:type_name -> croft.v1.CloudInstance
-	18, // 27: croft.v1.Change.Observe.instance:type_name -> croft.v1.CloudInstance
-	33, // 28: croft.v1.Change.Sweep.unclaimed:type_name -> croft.v1.Change.Sweep.UnclaimedEntry
-	40, // 29: croft.v1.Change.Sweep.covered:type_name -> google.protobuf.Duration
-	0,  // 30: croft.v1.AgentService.Join:input_type -> croft.v1.JoinRequest
-	2,  // 31: croft.v1.AgentService.Attend:input_type -> croft.v1.AttendRequest
-	4,  // 32: croft.v1.AgentService.GetSelf:input_type -> croft.v1.GetSelfRequest
-	6,  // 33: croft.v1.AgentService.SetStarted:input_type -> croft.v1.SetStartedRequest
-	8,  // 34: croft.v1.AgentService.SetStopped:input_type -> croft.v1.SetStoppedRequest
-	10, // 35: croft.v1.AgentService.GetSettings:input_type -> croft.v1.GetSettingsRequest
-	12, // 36: croft.v1.AgentService.ListContainers:input_type -> croft.v1.ListContainersRequest
-	14, // 37: croft.v1.AgentService.GetContainers:input_type -> croft.v1.GetContainersRequest
-	19, // 38: croft.v1.AgentService.Commit:input_type -> croft.v1.CommitRequest
-	1,  // 39: croft.v1.AgentService.Join:output_type -> croft.v1.JoinResponse
-	3,  // 40: croft.v1.AgentService.Attend:output_type -> croft.v1.AttendResponse
-	5,  // 41: croft.v1.AgentService.GetSelf:output_type -> croft.v1.GetSelfResponse
-	7,  // 42: croft.v1.AgentService.SetStarted:output_type -> croft.v1.SetStartedResponse
-	9,  // 43: croft.v1.AgentService.SetStopped:output_type -> croft.v1.SetStoppedResponse
-	11, // 44: croft.v1.AgentService.GetSettings:output_type -> croft.v1.GetSettingsResponse
-	13, // 45: croft.v1.AgentService.ListContainers:output_type -> croft.v1.ListContainersResponse
-	15, // 46: croft.v1.AgentService.GetContainers:output_type -> croft.v1.GetContainersResponse
-	20, // 47: croft.v1.AgentService.Commit:output_type -> croft.v1.CommitResponse
-	39, // [39:48] is the sub-list for method output_type
-	30, // [30:39] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	47, // 0: croft.v1.AttendRequest.report:type_name -> croft.v1.Worker
+	22, // 1: croft.v1.GetSelfResponse.machine:type_name -> croft.v1.Record
+	30, // 2: croft.v1.GetSelfResponse.terms:type_name -> croft.v1.GetSelfResponse.TermsEntry
+	48, // 3: croft.v1.GetSelfResponse.patience:type_name -> google.protobuf.Duration
+	49, // 4: croft.v1.GetKitResponse.recipe:type_name -> croft.v1.Recipe
+	31, // 5: croft.v1.GetKitResponse.secrets:type_name -> croft.v1.GetKitResponse.SecretsEntry
+	32, // 6: croft.v1.GetKitResponse.setup_secrets:type_name -> croft.v1.GetKitResponse.SetupSecretsEntry
+	50, // 7: croft.v1.SetStatusRequest.run:type_name -> croft.v1.Run
+	33, // 8: croft.v1.AppendLogRequest.lines:type_name -> croft.v1.AppendLogRequest.Line
+	51, // 9: croft.v1.ServeExecRequest.output:type_name -> croft.v1.ExecOutput
+	52, // 10: croft.v1.ServeExecResponse.command:type_name -> croft.v1.ExecCommand
+	53, // 11: croft.v1.ServeExecResponse.input:type_name -> croft.v1.ExecInput
+	54, // 12: croft.v1.GetSettingsResponse.model:type_name -> croft.v1.Model
+	34, // 13: croft.v1.GetSettingsResponse.config:type_name -> croft.v1.GetSettingsResponse.ConfigEntry
+	22, // 14: croft.v1.GetContainersResponse.containers:type_name -> croft.v1.Record
+	55, // 15: croft.v1.Record.machine:type_name -> croft.v1.Machine
+	23, // 16: croft.v1.Record.attempt:type_name -> croft.v1.Attempt
+	48, // 17: croft.v1.Record.failed_ago:type_name -> google.protobuf.Duration
+	56, // 18: croft.v1.Record.removal_since:type_name -> google.protobuf.Timestamp
+	27, // 19: croft.v1.CommitRequest.changes:type_name -> croft.v1.Change
+	28, // 20: croft.v1.CommitResponse.results:type_name -> croft.v1.Result
+	36, // 21: croft.v1.Change.begin:type_name -> croft.v1.Change.Begin
+	37, // 22: croft.v1.Change.record:type_name -> croft.v1.Change.RecordInstance
+	38, // 23: croft.v1.Change.fail:type_name -> croft.v1.Change.Fail
+	39, // 24: croft.v1.Change.observe:type_name -> croft.v1.Change.Observe
+	40, // 25: croft.v1.Change.release:type_name -> croft.v1.Change.Release
+	41, // 26: croft.v1.Change.destroyed:type_name -> croft.v1.Change.Destroyed
+	42, // 27: croft.v1.Change.sweep:type_name -> croft.v1.Change.Sweep
+	35, // 28: croft.v1.Change.progress:type_name -> croft.v1.Change.Progress
+	22, // 29: croft.v1.Result.machine:type_name -> croft.v1.Record
+	29, // 30: croft.v1.Result.params:type_name -> croft.v1.LaunchParams
+	23, // 31: croft.v1.LaunchParams.attempt:type_name -> croft.v1.Attempt
+	44, // 32: croft.v1.LaunchParams.tags:type_name -> croft.v1.LaunchParams.TagsEntry
+	46, // 33: croft.v1.LaunchParams.binaries:type_name -> croft.v1.LaunchParams.Binary
+	45, // 34: croft.v1.LaunchParams.settings:type_name -> croft.v1.LaunchParams.SettingsEntry
+	57, // 35: croft.v1.AppendLogRequest.Line.line:type_name -> croft.v1.MachineLogLine
+	23, // 36: croft.v1.Change.Begin.attempt:type_name -> croft.v1.Attempt
+	24, // 37: croft.v1.Change.RecordInstance.instance:type_name -> croft.v1.CloudInstance
+	24, // 38: croft.v1.Change.Observe.instance:type_name -> croft.v1.CloudInstance
+	43, // 39: croft.v1.Change.Sweep.unclaimed:type_name -> croft.v1.Change.Sweep.UnclaimedEntry
+	48, // 40: croft.v1.Change.Sweep.covered:type_name -> google.protobuf.Duration
+	0,  // 41: croft.v1.AgentService.Join:input_type -> croft.v1.JoinRequest
+	2,  // 42: croft.v1.AgentService.Attend:input_type -> croft.v1.AttendRequest
+	4,  // 43: croft.v1.AgentService.GetSelf:input_type -> croft.v1.GetSelfRequest
+	6,  // 44: croft.v1.AgentService.GetKit:input_type -> croft.v1.GetKitRequest
+	8,  // 45: croft.v1.AgentService.SetStatus:input_type -> croft.v1.SetStatusRequest
+	14, // 46: croft.v1.AgentService.SetStopped:input_type -> croft.v1.SetStoppedRequest
+	10, // 47: croft.v1.AgentService.AppendLog:input_type -> croft.v1.AppendLogRequest
+	12, // 48: croft.v1.AgentService.ServeExec:input_type -> croft.v1.ServeExecRequest
+	16, // 49: croft.v1.AgentService.GetSettings:input_type -> croft.v1.GetSettingsRequest
+	18, // 50: croft.v1.AgentService.ListContainers:input_type -> croft.v1.ListContainersRequest
+	20, // 51: croft.v1.AgentService.GetContainers:input_type -> croft.v1.GetContainersRequest
+	25, // 52: croft.v1.AgentService.Commit:input_type -> croft.v1.CommitRequest
+	1,  // 53: croft.v1.AgentService.Join:output_type -> croft.v1.JoinResponse
+	3,  // 54: croft.v1.AgentService.Attend:output_type -> croft.v1.AttendResponse
+	5,  // 55: croft.v1.AgentService.GetSelf:output_type -> croft.v1.GetSelfResponse
+	7,  // 56: croft.v1.AgentService.GetKit:output_type -> croft.v1.GetKitResponse
+	9,  // 57: croft.v1.AgentService.SetStatus:output_type -> croft.v1.SetStatusResponse
+	15, // 58: croft.v1.AgentService.SetStopped:output_type -> croft.v1.SetStoppedResponse
+	11, // 59: croft.v1.AgentService.AppendLog:output_type -> croft.v1.AppendLogResponse
+	13, // 60: croft.v1.AgentService.ServeExec:output_type -> croft.v1.ServeExecResponse
+	17, // 61: croft.v1.AgentService.GetSettings:output_type -> croft.v1.GetSettingsResponse
+	19, // 62: croft.v1.AgentService.ListContainers:output_type -> croft.v1.ListContainersResponse
+	21, // 63: croft.v1.AgentService.GetContainers:output_type -> croft.v1.GetContainersResponse
+	26, // 64: croft.v1.AgentService.Commit:output_type -> croft.v1.CommitResponse
+	53, // [53:65] is the sub-list for method output_type
+	41, // [41:53] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_agent_proto_init() }
@@ -2416,7 +2927,8 @@ func file_croft_v1_agent_proto_init() {
 		return
 	}
 	file_croft_v1_model_proto_init()
-	file_croft_v1_agent_proto_msgTypes[21].OneofWrappers = []any{
+	file_croft_v1_work_proto_init()
+	file_croft_v1_agent_proto_msgTypes[27].OneofWrappers = []any{
 		(*Change_Begin_)(nil),
 		(*Change_Record)(nil),
 		(*Change_Fail_)(nil),
@@ -2432,7 +2944,7 @@ func file_croft_v1_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_agent_proto_rawDesc), len(file_croft_v1_agent_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   37,
+			NumMessages:   47,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -2015,11 +2015,17 @@ type PoolSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// If unset, the count stays as it is.
-	Count         *int32            `protobuf:"varint,2,opt,name=count,proto3,oneof" json:"count,omitempty"`
-	Constraints   string            `protobuf:"bytes,3,opt,name=constraints,proto3" json:"constraints,omitempty"`
-	Base          string            `protobuf:"bytes,4,opt,name=base,proto3" json:"base,omitempty"`
-	Containers    []*ContainerSpec  `protobuf:"bytes,5,rep,name=containers,proto3" json:"containers,omitempty"`
-	Settings      map[string]string `protobuf:"bytes,6,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Count       *int32            `protobuf:"varint,2,opt,name=count,proto3,oneof" json:"count,omitempty"`
+	Constraints string            `protobuf:"bytes,3,opt,name=constraints,proto3" json:"constraints,omitempty"`
+	Base        string            `protobuf:"bytes,4,opt,name=base,proto3" json:"base,omitempty"`
+	Containers  []*ContainerSpec  `protobuf:"bytes,5,rep,name=containers,proto3" json:"containers,omitempty"`
+	Settings    map[string]string `protobuf:"bytes,6,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Recipe      *Recipe           `protobuf:"bytes,7,opt,name=recipe,proto3" json:"recipe,omitempty"`
+	// As in a fleet file: setup-timeout, teardown, on-exit, busy-timeout and drain-timeout.
+	Terms map[string]string `protobuf:"bytes,8,rep,name=terms,proto3" json:"terms,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// As in a fleet file: max-age, expires, heal-after, max-unhealthy, max-surge,
+	// max-unavailable and min-ready.
+	Upkeep        map[string]string `protobuf:"bytes,9,rep,name=upkeep,proto3" json:"upkeep,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2096,6 +2102,27 @@ func (x *PoolSpec) GetSettings() map[string]string {
 	return nil
 }
 
+func (x *PoolSpec) GetRecipe() *Recipe {
+	if x != nil {
+		return x.Recipe
+	}
+	return nil
+}
+
+func (x *PoolSpec) GetTerms() map[string]string {
+	if x != nil {
+		return x.Terms
+	}
+	return nil
+}
+
+func (x *PoolSpec) GetUpkeep() map[string]string {
+	if x != nil {
+		return x.Upkeep
+	}
+	return nil
+}
+
 type ContainerSpec struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Count         int32                  `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
@@ -2103,6 +2130,8 @@ type ContainerSpec struct {
 	Constraints   string                 `protobuf:"bytes,3,opt,name=constraints,proto3" json:"constraints,omitempty"`
 	Base          string                 `protobuf:"bytes,4,opt,name=base,proto3" json:"base,omitempty"`
 	Settings      map[string]string      `protobuf:"bytes,5,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Recipe        *Recipe                `protobuf:"bytes,6,opt,name=recipe,proto3" json:"recipe,omitempty"`
+	Terms         map[string]string      `protobuf:"bytes,7,rep,name=terms,proto3" json:"terms,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2172,15 +2201,31 @@ func (x *ContainerSpec) GetSettings() map[string]string {
 	return nil
 }
 
+func (x *ContainerSpec) GetRecipe() *Recipe {
+	if x != nil {
+		return x.Recipe
+	}
+	return nil
+}
+
+func (x *ContainerSpec) GetTerms() map[string]string {
+	if x != nil {
+		return x.Terms
+	}
+	return nil
+}
+
 type ApplyRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Fleet  *Fleet                 `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	Prune  bool                   `protobuf:"varint,2,opt,name=prune,proto3" json:"prune,omitempty"`
 	DryRun bool                   `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// Without it, a fleet that would remove machines is treated as a dry run.
-	AllowDestroy  bool `protobuf:"varint,4,opt,name=allow_destroy,json=allowDestroy,proto3" json:"allow_destroy,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	AllowDestroy bool `protobuf:"varint,4,opt,name=allow_destroy,json=allowDestroy,proto3" json:"allow_destroy,omitempty"`
+	// Without it, so is one for which the response has unisolated.
+	AllowUnisolated bool `protobuf:"varint,5,opt,name=allow_unisolated,json=allowUnisolated,proto3" json:"allow_unisolated,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ApplyRequest) Reset() {
@@ -2241,12 +2286,21 @@ func (x *ApplyRequest) GetAllowDestroy() bool {
 	return false
 }
 
+func (x *ApplyRequest) GetAllowUnisolated() bool {
+	if x != nil {
+		return x.AllowUnisolated
+	}
+	return false
+}
+
 type ApplyResponse struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Changes   []*FleetChange         `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
 	Committed bool                   `protobuf:"varint,2,opt,name=committed,proto3" json:"committed,omitempty"`
 	// Why the machines of a cloud that it adds are unlikely to join, if they are.
-	Warning       string `protobuf:"bytes,3,opt,name=warning,proto3" json:"warning,omitempty"`
+	Warning string `protobuf:"bytes,3,opt,name=warning,proto3" json:"warning,omitempty"`
+	// Its scripts would run as the controller's user, since the cloud local is of processes.
+	Unisolated    bool `protobuf:"varint,4,opt,name=unisolated,proto3" json:"unisolated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2302,16 +2356,24 @@ func (x *ApplyResponse) GetWarning() string {
 	return ""
 }
 
+func (x *ApplyResponse) GetUnisolated() bool {
+	if x != nil {
+		return x.Unisolated
+	}
+	return false
+}
+
 type FleetChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "add", "change" or "remove".
 	Action string `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
 	// "cloud", "model", "config" or "pool".
-	Kind          string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
-	Name          string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
-	Replaces      bool   `protobuf:"varint,4,opt,name=replaces,proto3" json:"replaces,omitempty"`
-	Destroys      bool   `protobuf:"varint,5,opt,name=destroys,proto3" json:"destroys,omitempty"`
-	Detail        string `protobuf:"bytes,6,opt,name=detail,proto3" json:"detail,omitempty"`
+	Kind     string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Name     string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Replaces bool   `protobuf:"varint,4,opt,name=replaces,proto3" json:"replaces,omitempty"`
+	Destroys bool   `protobuf:"varint,5,opt,name=destroys,proto3" json:"destroys,omitempty"`
+	// For a person, a line each.
+	Details       []string `protobuf:"bytes,6,rep,name=details,proto3" json:"details,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2381,11 +2443,11 @@ func (x *FleetChange) GetDestroys() bool {
 	return false
 }
 
-func (x *FleetChange) GetDetail() string {
+func (x *FleetChange) GetDetails() []string {
 	if x != nil {
-		return x.Detail
+		return x.Details
 	}
-	return ""
+	return nil
 }
 
 type Token struct {
@@ -2742,7 +2804,7 @@ var File_croft_v1_controller_proto protoreflect.FileDescriptor
 
 const file_croft_v1_controller_proto_rawDesc = "" +
 	"\n" +
-	"\x19croft/v1/controller.proto\x12\bcroft.v1\x1a\x14croft/v1/model.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x16\n" +
+	"\x19croft/v1/controller.proto\x12\bcroft.v1\x1a\x14croft/v1/model.proto\x1a\x13croft/v1/work.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x16\n" +
 	"\x14GetControllerRequest\"c\n" +
 	"\x15GetControllerResponse\x12\x12\n" +
 	"\x04uuid\x18\x01 \x01(\tR\x04uuid\x12\x18\n" +
@@ -2873,7 +2935,7 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x05pools\x18\x04 \x03(\v2\x12.croft.v1.PoolSpecR\x05pools\x1a9\n" +
 	"\vConfigEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xad\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb9\x04\n" +
 	"\bPoolSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n" +
 	"\x05count\x18\x02 \x01(\x05H\x00R\x05count\x88\x01\x01\x12 \n" +
@@ -2882,36 +2944,56 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\n" +
 	"containers\x18\x05 \x03(\v2\x17.croft.v1.ContainerSpecR\n" +
 	"containers\x12<\n" +
-	"\bsettings\x18\x06 \x03(\v2 .croft.v1.PoolSpec.SettingsEntryR\bsettings\x1a;\n" +
+	"\bsettings\x18\x06 \x03(\v2 .croft.v1.PoolSpec.SettingsEntryR\bsettings\x12(\n" +
+	"\x06recipe\x18\a \x01(\v2\x10.croft.v1.RecipeR\x06recipe\x123\n" +
+	"\x05terms\x18\b \x03(\v2\x1d.croft.v1.PoolSpec.TermsEntryR\x05terms\x126\n" +
+	"\x06upkeep\x18\t \x03(\v2\x1e.croft.v1.PoolSpec.UpkeepEntryR\x06upkeep\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +
+	"\n" +
+	"TermsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
+	"\vUpkeepEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
-	"\x06_count\"\xef\x01\n" +
+	"\x06_count\"\x8d\x03\n" +
 	"\rContainerSpec\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x05R\x05count\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12 \n" +
 	"\vconstraints\x18\x03 \x01(\tR\vconstraints\x12\x12\n" +
 	"\x04base\x18\x04 \x01(\tR\x04base\x12A\n" +
-	"\bsettings\x18\x05 \x03(\v2%.croft.v1.ContainerSpec.SettingsEntryR\bsettings\x1a;\n" +
+	"\bsettings\x18\x05 \x03(\v2%.croft.v1.ContainerSpec.SettingsEntryR\bsettings\x12(\n" +
+	"\x06recipe\x18\x06 \x01(\v2\x10.croft.v1.RecipeR\x06recipe\x128\n" +
+	"\x05terms\x18\a \x03(\v2\".croft.v1.ContainerSpec.TermsEntryR\x05terms\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x89\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +
+	"\n" +
+	"TermsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb4\x01\n" +
 	"\fApplyRequest\x12%\n" +
 	"\x05fleet\x18\x01 \x01(\v2\x0f.croft.v1.FleetR\x05fleet\x12\x14\n" +
 	"\x05prune\x18\x02 \x01(\bR\x05prune\x12\x17\n" +
 	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12#\n" +
-	"\rallow_destroy\x18\x04 \x01(\bR\fallowDestroy\"x\n" +
+	"\rallow_destroy\x18\x04 \x01(\bR\fallowDestroy\x12)\n" +
+	"\x10allow_unisolated\x18\x05 \x01(\bR\x0fallowUnisolated\"\x98\x01\n" +
 	"\rApplyResponse\x12/\n" +
 	"\achanges\x18\x01 \x03(\v2\x15.croft.v1.FleetChangeR\achanges\x12\x1c\n" +
 	"\tcommitted\x18\x02 \x01(\bR\tcommitted\x12\x18\n" +
-	"\awarning\x18\x03 \x01(\tR\awarning\"\x9d\x01\n" +
+	"\awarning\x18\x03 \x01(\tR\awarning\x12\x1e\n" +
+	"\n" +
+	"unisolated\x18\x04 \x01(\bR\n" +
+	"unisolated\"\x9f\x01\n" +
 	"\vFleetChange\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x1a\n" +
 	"\breplaces\x18\x04 \x01(\bR\breplaces\x12\x1a\n" +
-	"\bdestroys\x18\x05 \x01(\bR\bdestroys\x12\x16\n" +
-	"\x06detail\x18\x06 \x01(\tR\x06detail\"\xcd\x01\n" +
+	"\bdestroys\x18\x05 \x01(\bR\bdestroys\x12\x18\n" +
+	"\adetails\x18\x06 \x03(\tR\adetails\"\xcd\x01\n" +
 	"\x05Token\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12-\n" +
@@ -2976,7 +3058,7 @@ func file_croft_v1_controller_proto_rawDescGZIP() []byte {
 	return file_croft_v1_controller_proto_rawDescData
 }
 
-var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 61)
+var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 64)
 var file_croft_v1_controller_proto_goTypes = []any{
 	(*GetControllerRequest)(nil),        // 0: croft.v1.GetControllerRequest
 	(*GetControllerResponse)(nil),       // 1: croft.v1.GetControllerResponse
@@ -3036,16 +3118,20 @@ var file_croft_v1_controller_proto_goTypes = []any{
 	nil,                                 // 55: croft.v1.AddModelRequest.ConfigEntry
 	nil,                                 // 56: croft.v1.Fleet.ConfigEntry
 	nil,                                 // 57: croft.v1.PoolSpec.SettingsEntry
-	nil,                                 // 58: croft.v1.ContainerSpec.SettingsEntry
-	nil,                                 // 59: croft.v1.Token.TagsEntry
-	nil,                                 // 60: croft.v1.CreateTokenRequest.TagsEntry
-	(*Worker)(nil),                      // 61: croft.v1.Worker
-	(*durationpb.Duration)(nil),         // 62: google.protobuf.Duration
-	(*Model)(nil),                       // 63: croft.v1.Model
-	(*timestamppb.Timestamp)(nil),       // 64: google.protobuf.Timestamp
+	nil,                                 // 58: croft.v1.PoolSpec.TermsEntry
+	nil,                                 // 59: croft.v1.PoolSpec.UpkeepEntry
+	nil,                                 // 60: croft.v1.ContainerSpec.SettingsEntry
+	nil,                                 // 61: croft.v1.ContainerSpec.TermsEntry
+	nil,                                 // 62: croft.v1.Token.TagsEntry
+	nil,                                 // 63: croft.v1.CreateTokenRequest.TagsEntry
+	(*Worker)(nil),                      // 64: croft.v1.Worker
+	(*durationpb.Duration)(nil),         // 65: google.protobuf.Duration
+	(*Model)(nil),                       // 66: croft.v1.Model
+	(*Recipe)(nil),                      // 67: croft.v1.Recipe
+	(*timestamppb.Timestamp)(nil),       // 68: google.protobuf.Timestamp
 }
 var file_croft_v1_controller_proto_depIdxs = []int32{
-	61, // 0: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
+	64, // 0: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
 	4,  // 1: croft.v1.AddBinaryResponse.binary:type_name -> croft.v1.AgentBinary
 	4,  // 2: croft.v1.ListBinariesResponse.binaries:type_name -> croft.v1.AgentBinary
 	52, // 3: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
@@ -3055,72 +3141,77 @@ var file_croft_v1_controller_proto_depIdxs = []int32{
 	9,  // 7: croft.v1.ListCloudsResponse.clouds:type_name -> croft.v1.Cloud
 	9,  // 8: croft.v1.GetCloudResponse.cloud:type_name -> croft.v1.Cloud
 	53, // 9: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
-	62, // 10: croft.v1.CheckCloudRequest.lag:type_name -> google.protobuf.Duration
+	65, // 10: croft.v1.CheckCloudRequest.lag:type_name -> google.protobuf.Duration
 	54, // 11: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
 	26, // 12: croft.v1.ListCredentialsResponse.credentials:type_name -> croft.v1.Credential
 	55, // 13: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
-	63, // 14: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
-	63, // 15: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
-	63, // 16: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
+	66, // 14: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
+	66, // 15: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
+	66, // 16: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
 	9,  // 17: croft.v1.Fleet.cloud:type_name -> croft.v1.Cloud
 	56, // 18: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
 	40, // 19: croft.v1.Fleet.pools:type_name -> croft.v1.PoolSpec
 	41, // 20: croft.v1.PoolSpec.containers:type_name -> croft.v1.ContainerSpec
 	57, // 21: croft.v1.PoolSpec.settings:type_name -> croft.v1.PoolSpec.SettingsEntry
-	58, // 22: croft.v1.ContainerSpec.settings:type_name -> croft.v1.ContainerSpec.SettingsEntry
-	39, // 23: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
-	44, // 24: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
-	59, // 25: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
-	64, // 26: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
-	60, // 27: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
-	45, // 28: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
-	0,  // 29: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
-	2,  // 30: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
-	5,  // 31: croft.v1.ControllerService.AddBinary:input_type -> croft.v1.AddBinaryRequest
-	7,  // 32: croft.v1.ControllerService.ListBinaries:input_type -> croft.v1.ListBinariesRequest
-	12, // 33: croft.v1.ControllerService.ListCloudTypes:input_type -> croft.v1.ListCloudTypesRequest
-	14, // 34: croft.v1.ControllerService.AddCloud:input_type -> croft.v1.AddCloudRequest
-	16, // 35: croft.v1.ControllerService.ListClouds:input_type -> croft.v1.ListCloudsRequest
-	18, // 36: croft.v1.ControllerService.GetCloud:input_type -> croft.v1.GetCloudRequest
-	20, // 37: croft.v1.ControllerService.SetCloud:input_type -> croft.v1.SetCloudRequest
-	22, // 38: croft.v1.ControllerService.RemoveCloud:input_type -> croft.v1.RemoveCloudRequest
-	24, // 39: croft.v1.ControllerService.CheckCloud:input_type -> croft.v1.CheckCloudRequest
-	27, // 40: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
-	29, // 41: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
-	31, // 42: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
-	33, // 43: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
-	35, // 44: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
-	37, // 45: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
-	42, // 46: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
-	46, // 47: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
-	48, // 48: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
-	50, // 49: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
-	1,  // 50: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
-	3,  // 51: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
-	6,  // 52: croft.v1.ControllerService.AddBinary:output_type -> croft.v1.AddBinaryResponse
-	8,  // 53: croft.v1.ControllerService.ListBinaries:output_type -> croft.v1.ListBinariesResponse
-	13, // 54: croft.v1.ControllerService.ListCloudTypes:output_type -> croft.v1.ListCloudTypesResponse
-	15, // 55: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
-	17, // 56: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
-	19, // 57: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
-	21, // 58: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
-	23, // 59: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
-	25, // 60: croft.v1.ControllerService.CheckCloud:output_type -> croft.v1.CheckCloudResponse
-	28, // 61: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
-	30, // 62: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
-	32, // 63: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
-	34, // 64: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
-	36, // 65: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
-	38, // 66: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
-	43, // 67: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
-	47, // 68: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
-	49, // 69: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
-	51, // 70: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
-	50, // [50:71] is the sub-list for method output_type
-	29, // [29:50] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	67, // 22: croft.v1.PoolSpec.recipe:type_name -> croft.v1.Recipe
+	58, // 23: croft.v1.PoolSpec.terms:type_name -> croft.v1.PoolSpec.TermsEntry
+	59, // 24: croft.v1.PoolSpec.upkeep:type_name -> croft.v1.PoolSpec.UpkeepEntry
+	60, // 25: croft.v1.ContainerSpec.settings:type_name -> croft.v1.ContainerSpec.SettingsEntry
+	67, // 26: croft.v1.ContainerSpec.recipe:type_name -> croft.v1.Recipe
+	61, // 27: croft.v1.ContainerSpec.terms:type_name -> croft.v1.ContainerSpec.TermsEntry
+	39, // 28: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
+	44, // 29: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
+	62, // 30: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
+	68, // 31: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
+	63, // 32: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
+	45, // 33: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
+	0,  // 34: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
+	2,  // 35: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
+	5,  // 36: croft.v1.ControllerService.AddBinary:input_type -> croft.v1.AddBinaryRequest
+	7,  // 37: croft.v1.ControllerService.ListBinaries:input_type -> croft.v1.ListBinariesRequest
+	12, // 38: croft.v1.ControllerService.ListCloudTypes:input_type -> croft.v1.ListCloudTypesRequest
+	14, // 39: croft.v1.ControllerService.AddCloud:input_type -> croft.v1.AddCloudRequest
+	16, // 40: croft.v1.ControllerService.ListClouds:input_type -> croft.v1.ListCloudsRequest
+	18, // 41: croft.v1.ControllerService.GetCloud:input_type -> croft.v1.GetCloudRequest
+	20, // 42: croft.v1.ControllerService.SetCloud:input_type -> croft.v1.SetCloudRequest
+	22, // 43: croft.v1.ControllerService.RemoveCloud:input_type -> croft.v1.RemoveCloudRequest
+	24, // 44: croft.v1.ControllerService.CheckCloud:input_type -> croft.v1.CheckCloudRequest
+	27, // 45: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
+	29, // 46: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
+	31, // 47: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
+	33, // 48: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
+	35, // 49: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
+	37, // 50: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
+	42, // 51: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
+	46, // 52: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
+	48, // 53: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
+	50, // 54: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
+	1,  // 55: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
+	3,  // 56: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
+	6,  // 57: croft.v1.ControllerService.AddBinary:output_type -> croft.v1.AddBinaryResponse
+	8,  // 58: croft.v1.ControllerService.ListBinaries:output_type -> croft.v1.ListBinariesResponse
+	13, // 59: croft.v1.ControllerService.ListCloudTypes:output_type -> croft.v1.ListCloudTypesResponse
+	15, // 60: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
+	17, // 61: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
+	19, // 62: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
+	21, // 63: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
+	23, // 64: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
+	25, // 65: croft.v1.ControllerService.CheckCloud:output_type -> croft.v1.CheckCloudResponse
+	28, // 66: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
+	30, // 67: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
+	32, // 68: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
+	34, // 69: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
+	36, // 70: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
+	38, // 71: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
+	43, // 72: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
+	47, // 73: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
+	49, // 74: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
+	51, // 75: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
+	55, // [55:76] is the sub-list for method output_type
+	34, // [34:55] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_controller_proto_init() }
@@ -3129,6 +3220,7 @@ func file_croft_v1_controller_proto_init() {
 		return
 	}
 	file_croft_v1_model_proto_init()
+	file_croft_v1_work_proto_init()
 	file_croft_v1_controller_proto_msgTypes[20].OneofWrappers = []any{}
 	file_croft_v1_controller_proto_msgTypes[40].OneofWrappers = []any{}
 	type x struct{}
@@ -3137,7 +3229,7 @@ func file_croft_v1_controller_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_controller_proto_rawDesc), len(file_croft_v1_controller_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   61,
+			NumMessages:   64,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -68,6 +68,13 @@ const (
 	// ModelServiceGetMachineReportProcedure is the fully-qualified name of the ModelService's
 	// GetMachineReport RPC.
 	ModelServiceGetMachineReportProcedure = "/croft.v1.ModelService/GetMachineReport"
+	// ModelServiceGetMachineLogsProcedure is the fully-qualified name of the ModelService's
+	// GetMachineLogs RPC.
+	ModelServiceGetMachineLogsProcedure = "/croft.v1.ModelService/GetMachineLogs"
+	// ModelServiceExecProcedure is the fully-qualified name of the ModelService's Exec RPC.
+	ModelServiceExecProcedure = "/croft.v1.ModelService/Exec"
+	// ModelServiceRollPoolProcedure is the fully-qualified name of the ModelService's RollPool RPC.
+	ModelServiceRollPoolProcedure = "/croft.v1.ModelService/RollPool"
 	// ModelServiceScalePoolProcedure is the fully-qualified name of the ModelService's ScalePool RPC.
 	ModelServiceScalePoolProcedure = "/croft.v1.ModelService/ScalePool"
 	// ModelServiceRemovePoolProcedure is the fully-qualified name of the ModelService's RemovePool RPC.
@@ -102,6 +109,12 @@ type ModelServiceClient interface {
 	GetMachineHistory(context.Context, *GetMachineHistoryRequest) (*GetMachineHistoryResponse, error)
 	// GetMachineReport asks a connected agent for the live tree of its workers.
 	GetMachineReport(context.Context, *GetMachineReportRequest) (*GetMachineReportResponse, error)
+	// GetMachineLogs sends the end of what a machine's agent and scripts have printed.
+	GetMachineLogs(context.Context, *GetMachineLogsRequest) (*connect.ServerStreamForClient[GetMachineLogsResponse], error)
+	// Exec runs a command on a machine, through its agent. Closing the request hangs up on it.
+	Exec(context.Context) (*connect.BidiStreamForClientSimple[ExecRequest, ExecResponse], error)
+	// RollPool replaces all of a pool's machines, within its budget.
+	RollPool(context.Context, *RollPoolRequest) (*RollPoolResponse, error)
 	ScalePool(context.Context, *ScalePoolRequest) (*ScalePoolResponse, error)
 	RemovePool(context.Context, *RemovePoolRequest) (*RemovePoolResponse, error)
 	// Harvest lists the strays and the kept instances, and destroys no stray.
@@ -200,6 +213,24 @@ func NewModelServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(modelServiceMethods.ByName("GetMachineReport")),
 			connect.WithClientOptions(opts...),
 		),
+		getMachineLogs: connect.NewClient[GetMachineLogsRequest, GetMachineLogsResponse](
+			httpClient,
+			baseURL+ModelServiceGetMachineLogsProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("GetMachineLogs")),
+			connect.WithClientOptions(opts...),
+		),
+		exec: connect.NewClient[ExecRequest, ExecResponse](
+			httpClient,
+			baseURL+ModelServiceExecProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("Exec")),
+			connect.WithClientOptions(opts...),
+		),
+		rollPool: connect.NewClient[RollPoolRequest, RollPoolResponse](
+			httpClient,
+			baseURL+ModelServiceRollPoolProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("RollPool")),
+			connect.WithClientOptions(opts...),
+		),
 		scalePool: connect.NewClient[ScalePoolRequest, ScalePoolResponse](
 			httpClient,
 			baseURL+ModelServiceScalePoolProcedure,
@@ -248,6 +279,9 @@ type modelServiceClient struct {
 	getMachine        *connect.Client[GetMachineRequest, GetMachineResponse]
 	getMachineHistory *connect.Client[GetMachineHistoryRequest, GetMachineHistoryResponse]
 	getMachineReport  *connect.Client[GetMachineReportRequest, GetMachineReportResponse]
+	getMachineLogs    *connect.Client[GetMachineLogsRequest, GetMachineLogsResponse]
+	exec              *connect.Client[ExecRequest, ExecResponse]
+	rollPool          *connect.Client[RollPoolRequest, RollPoolResponse]
 	scalePool         *connect.Client[ScalePoolRequest, ScalePoolResponse]
 	removePool        *connect.Client[RemovePoolRequest, RemovePoolResponse]
 	harvest           *connect.Client[HarvestRequest, HarvestResponse]
@@ -368,6 +402,25 @@ func (c *modelServiceClient) GetMachineReport(ctx context.Context, req *GetMachi
 	return nil, err
 }
 
+// GetMachineLogs calls croft.v1.ModelService.GetMachineLogs.
+func (c *modelServiceClient) GetMachineLogs(ctx context.Context, req *GetMachineLogsRequest) (*connect.ServerStreamForClient[GetMachineLogsResponse], error) {
+	return c.getMachineLogs.CallServerStream(ctx, connect.NewRequest(req))
+}
+
+// Exec calls croft.v1.ModelService.Exec.
+func (c *modelServiceClient) Exec(ctx context.Context) (*connect.BidiStreamForClientSimple[ExecRequest, ExecResponse], error) {
+	return c.exec.CallBidiStreamSimple(ctx)
+}
+
+// RollPool calls croft.v1.ModelService.RollPool.
+func (c *modelServiceClient) RollPool(ctx context.Context, req *RollPoolRequest) (*RollPoolResponse, error) {
+	response, err := c.rollPool.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ScalePool calls croft.v1.ModelService.ScalePool.
 func (c *modelServiceClient) ScalePool(ctx context.Context, req *ScalePoolRequest) (*ScalePoolResponse, error) {
 	response, err := c.scalePool.CallUnary(ctx, connect.NewRequest(req))
@@ -433,6 +486,12 @@ type ModelServiceHandler interface {
 	GetMachineHistory(context.Context, *GetMachineHistoryRequest) (*GetMachineHistoryResponse, error)
 	// GetMachineReport asks a connected agent for the live tree of its workers.
 	GetMachineReport(context.Context, *GetMachineReportRequest) (*GetMachineReportResponse, error)
+	// GetMachineLogs sends the end of what a machine's agent and scripts have printed.
+	GetMachineLogs(context.Context, *GetMachineLogsRequest, *connect.ServerStream[GetMachineLogsResponse]) error
+	// Exec runs a command on a machine, through its agent. Closing the request hangs up on it.
+	Exec(context.Context, *connect.BidiStream[ExecRequest, ExecResponse]) error
+	// RollPool replaces all of a pool's machines, within its budget.
+	RollPool(context.Context, *RollPoolRequest) (*RollPoolResponse, error)
 	ScalePool(context.Context, *ScalePoolRequest) (*ScalePoolResponse, error)
 	RemovePool(context.Context, *RemovePoolRequest) (*RemovePoolResponse, error)
 	// Harvest lists the strays and the kept instances, and destroys no stray.
@@ -527,6 +586,24 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(modelServiceMethods.ByName("GetMachineReport")),
 		connect.WithHandlerOptions(opts...),
 	)
+	modelServiceGetMachineLogsHandler := connect.NewServerStreamHandlerSimple(
+		ModelServiceGetMachineLogsProcedure,
+		svc.GetMachineLogs,
+		connect.WithSchema(modelServiceMethods.ByName("GetMachineLogs")),
+		connect.WithHandlerOptions(opts...),
+	)
+	modelServiceExecHandler := connect.NewBidiStreamHandler(
+		ModelServiceExecProcedure,
+		svc.Exec,
+		connect.WithSchema(modelServiceMethods.ByName("Exec")),
+		connect.WithHandlerOptions(opts...),
+	)
+	modelServiceRollPoolHandler := connect.NewUnaryHandlerSimple(
+		ModelServiceRollPoolProcedure,
+		svc.RollPool,
+		connect.WithSchema(modelServiceMethods.ByName("RollPool")),
+		connect.WithHandlerOptions(opts...),
+	)
 	modelServiceScalePoolHandler := connect.NewUnaryHandlerSimple(
 		ModelServiceScalePoolProcedure,
 		svc.ScalePool,
@@ -585,6 +662,12 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 			modelServiceGetMachineHistoryHandler.ServeHTTP(w, r)
 		case ModelServiceGetMachineReportProcedure:
 			modelServiceGetMachineReportHandler.ServeHTTP(w, r)
+		case ModelServiceGetMachineLogsProcedure:
+			modelServiceGetMachineLogsHandler.ServeHTTP(w, r)
+		case ModelServiceExecProcedure:
+			modelServiceExecHandler.ServeHTTP(w, r)
+		case ModelServiceRollPoolProcedure:
+			modelServiceRollPoolHandler.ServeHTTP(w, r)
 		case ModelServiceScalePoolProcedure:
 			modelServiceScalePoolHandler.ServeHTTP(w, r)
 		case ModelServiceRemovePoolProcedure:
@@ -654,6 +737,18 @@ func (UnimplementedModelServiceHandler) GetMachineHistory(context.Context, *GetM
 
 func (UnimplementedModelServiceHandler) GetMachineReport(context.Context, *GetMachineReportRequest) (*GetMachineReportResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.GetMachineReport is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) GetMachineLogs(context.Context, *GetMachineLogsRequest, *connect.ServerStream[GetMachineLogsResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.GetMachineLogs is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) Exec(context.Context, *connect.BidiStream[ExecRequest, ExecResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.Exec is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) RollPool(context.Context, *RollPoolRequest) (*RollPoolResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.RollPool is not implemented"))
 }
 
 func (UnimplementedModelServiceHandler) ScalePool(context.Context, *ScalePoolRequest) (*ScalePoolResponse, error) {

@@ -138,7 +138,7 @@ type Pool struct {
 	Count    int32                  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
 	Ready    int32                  `protobuf:"varint,3,opt,name=ready,proto3" json:"ready,omitempty"`
 	Outdated int32                  `protobuf:"varint,4,opt,name=outdated,proto3" json:"outdated,omitempty"`
-	// "ready", "scaling" or "error".
+	// "ready", "scaling", "rolling", "degraded", "error" or "expired".
 	Status        string `protobuf:"bytes,5,opt,name=status,proto3" json:"status,omitempty"`
 	Message       string `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -238,7 +238,11 @@ type Machine struct {
 	// Those of its cloud's settings that it overrides.
 	Settings map[string]string `protobuf:"bytes,13,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Set for a host that a user enlisted.
-	Enlisted      *bool `protobuf:"varint,14,opt,name=enlisted,proto3,oneof" json:"enlisted,omitempty"`
+	Enlisted *bool `protobuf:"varint,14,opt,name=enlisted,proto3,oneof" json:"enlisted,omitempty"`
+	// Set if it has a script run.
+	Run *Run `protobuf:"bytes,15,opt,name=run,proto3" json:"run,omitempty"`
+	// $CROFT_INDEX, for a machine or a container that a pool made.
+	Index         *int32 `protobuf:"varint,16,opt,name=index,proto3,oneof" json:"index,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -369,6 +373,20 @@ func (x *Machine) GetEnlisted() bool {
 		return *x.Enlisted
 	}
 	return false
+}
+
+func (x *Machine) GetRun() *Run {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *Machine) GetIndex() int32 {
+	if x != nil && x.Index != nil {
+		return *x.Index
+	}
+	return 0
 }
 
 type Agent struct {
@@ -1639,7 +1657,9 @@ type Removal struct {
 	Instance string                 `protobuf:"bytes,3,opt,name=instance,proto3" json:"instance,omitempty"`
 	Kept     bool                   `protobuf:"varint,4,opt,name=kept,proto3" json:"kept,omitempty"`
 	// The kept containers that end with the instance.
-	Ends          []string `protobuf:"bytes,5,rep,name=ends,proto3" json:"ends,omitempty"`
+	Ends []string `protobuf:"bytes,5,rep,name=ends,proto3" json:"ends,omitempty"`
+	// Its work may hold the removal up, for busy-timeout.
+	Busy          bool `protobuf:"varint,6,opt,name=busy,proto3" json:"busy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1707,6 +1727,13 @@ func (x *Removal) GetEnds() []string {
 		return x.Ends
 	}
 	return nil
+}
+
+func (x *Removal) GetBusy() bool {
+	if x != nil {
+		return x.Busy
+	}
+	return false
 }
 
 type RetryMachinesRequest struct {
@@ -2011,7 +2038,7 @@ func (x *GetMachineHistoryResponse) GetHistory() []*Event {
 type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Time  *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
-	// "machine", "instance" or "agent".
+	// "machine", "instance", "agent" or "run".
 	Subject       string `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
 	Status        string `protobuf:"bytes,3,opt,name=status,proto3" json:"status,omitempty"`
 	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
@@ -2173,6 +2200,329 @@ func (x *GetMachineReportResponse) GetWorker() *Worker {
 	return nil
 }
 
+type GetMachineLogsRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Model   string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Machine string                 `protobuf:"bytes,2,opt,name=machine,proto3" json:"machine,omitempty"`
+	// Goes on until the machine is gone.
+	Follow bool `protobuf:"varint,3,opt,name=follow,proto3" json:"follow,omitempty"`
+	// That of the last response, to go on from there.
+	Cursor        int64 `protobuf:"varint,4,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetMachineLogsRequest) Reset() {
+	*x = GetMachineLogsRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetMachineLogsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetMachineLogsRequest) ProtoMessage() {}
+
+func (x *GetMachineLogsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetMachineLogsRequest.ProtoReflect.Descriptor instead.
+func (*GetMachineLogsRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *GetMachineLogsRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *GetMachineLogsRequest) GetMachine() string {
+	if x != nil {
+		return x.Machine
+	}
+	return ""
+}
+
+func (x *GetMachineLogsRequest) GetFollow() bool {
+	if x != nil {
+		return x.Follow
+	}
+	return false
+}
+
+func (x *GetMachineLogsRequest) GetCursor() int64 {
+	if x != nil {
+		return x.Cursor
+	}
+	return 0
+}
+
+type GetMachineLogsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Lines         []*MachineLogLine      `protobuf:"bytes,1,rep,name=lines,proto3" json:"lines,omitempty"`
+	Cursor        int64                  `protobuf:"varint,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetMachineLogsResponse) Reset() {
+	*x = GetMachineLogsResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetMachineLogsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetMachineLogsResponse) ProtoMessage() {}
+
+func (x *GetMachineLogsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetMachineLogsResponse.ProtoReflect.Descriptor instead.
+func (*GetMachineLogsResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *GetMachineLogsResponse) GetLines() []*MachineLogLine {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
+func (x *GetMachineLogsResponse) GetCursor() int64 {
+	if x != nil {
+		return x.Cursor
+	}
+	return 0
+}
+
+// The first request has all but input, and the others have only that.
+type ExecRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Machine       string                 `protobuf:"bytes,2,opt,name=machine,proto3" json:"machine,omitempty"`
+	Command       *ExecCommand           `protobuf:"bytes,3,opt,name=command,proto3" json:"command,omitempty"`
+	Input         *ExecInput             `protobuf:"bytes,4,opt,name=input,proto3" json:"input,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExecRequest) Reset() {
+	*x = ExecRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExecRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExecRequest) ProtoMessage() {}
+
+func (x *ExecRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExecRequest.ProtoReflect.Descriptor instead.
+func (*ExecRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *ExecRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *ExecRequest) GetMachine() string {
+	if x != nil {
+		return x.Machine
+	}
+	return ""
+}
+
+func (x *ExecRequest) GetCommand() *ExecCommand {
+	if x != nil {
+		return x.Command
+	}
+	return nil
+}
+
+func (x *ExecRequest) GetInput() *ExecInput {
+	if x != nil {
+		return x.Input
+	}
+	return nil
+}
+
+type ExecResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Output        *ExecOutput            `protobuf:"bytes,1,opt,name=output,proto3" json:"output,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExecResponse) Reset() {
+	*x = ExecResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExecResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExecResponse) ProtoMessage() {}
+
+func (x *ExecResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExecResponse.ProtoReflect.Descriptor instead.
+func (*ExecResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *ExecResponse) GetOutput() *ExecOutput {
+	if x != nil {
+		return x.Output
+	}
+	return nil
+}
+
+type RollPoolRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Pool          string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RollPoolRequest) Reset() {
+	*x = RollPoolRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RollPoolRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RollPoolRequest) ProtoMessage() {}
+
+func (x *RollPoolRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RollPoolRequest.ProtoReflect.Descriptor instead.
+func (*RollPoolRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *RollPoolRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *RollPoolRequest) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+type RollPoolResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RollPoolResponse) Reset() {
+	*x = RollPoolResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RollPoolResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RollPoolResponse) ProtoMessage() {}
+
+func (x *RollPoolResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RollPoolResponse.ProtoReflect.Descriptor instead.
+func (*RollPoolResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{40}
+}
+
 type ScalePoolRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
@@ -2184,7 +2534,7 @@ type ScalePoolRequest struct {
 
 func (x *ScalePoolRequest) Reset() {
 	*x = ScalePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[35]
+	mi := &file_croft_v1_model_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2196,7 +2546,7 @@ func (x *ScalePoolRequest) String() string {
 func (*ScalePoolRequest) ProtoMessage() {}
 
 func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[35]
+	mi := &file_croft_v1_model_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2209,7 +2559,7 @@ func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolRequest.ProtoReflect.Descriptor instead.
 func (*ScalePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{35}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ScalePoolRequest) GetModel() string {
@@ -2241,7 +2591,7 @@ type ScalePoolResponse struct {
 
 func (x *ScalePoolResponse) Reset() {
 	*x = ScalePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[36]
+	mi := &file_croft_v1_model_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2253,7 +2603,7 @@ func (x *ScalePoolResponse) String() string {
 func (*ScalePoolResponse) ProtoMessage() {}
 
 func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[36]
+	mi := &file_croft_v1_model_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2266,7 +2616,7 @@ func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolResponse.ProtoReflect.Descriptor instead.
 func (*ScalePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{36}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{42}
 }
 
 type RemovePoolRequest struct {
@@ -2279,7 +2629,7 @@ type RemovePoolRequest struct {
 
 func (x *RemovePoolRequest) Reset() {
 	*x = RemovePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[37]
+	mi := &file_croft_v1_model_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2291,7 +2641,7 @@ func (x *RemovePoolRequest) String() string {
 func (*RemovePoolRequest) ProtoMessage() {}
 
 func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[37]
+	mi := &file_croft_v1_model_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2304,7 +2654,7 @@ func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolRequest.ProtoReflect.Descriptor instead.
 func (*RemovePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{37}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *RemovePoolRequest) GetModel() string {
@@ -2330,7 +2680,7 @@ type RemovePoolResponse struct {
 
 func (x *RemovePoolResponse) Reset() {
 	*x = RemovePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[38]
+	mi := &file_croft_v1_model_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2342,7 +2692,7 @@ func (x *RemovePoolResponse) String() string {
 func (*RemovePoolResponse) ProtoMessage() {}
 
 func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[38]
+	mi := &file_croft_v1_model_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2355,7 +2705,7 @@ func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolResponse.ProtoReflect.Descriptor instead.
 func (*RemovePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{38}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *RemovePoolResponse) GetRemovals() []*Removal {
@@ -2376,7 +2726,7 @@ type HarvestRequest struct {
 
 func (x *HarvestRequest) Reset() {
 	*x = HarvestRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[39]
+	mi := &file_croft_v1_model_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2388,7 +2738,7 @@ func (x *HarvestRequest) String() string {
 func (*HarvestRequest) ProtoMessage() {}
 
 func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[39]
+	mi := &file_croft_v1_model_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2401,7 +2751,7 @@ func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestRequest.ProtoReflect.Descriptor instead.
 func (*HarvestRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{39}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *HarvestRequest) GetModel() string {
@@ -2430,7 +2780,7 @@ type HarvestResponse struct {
 
 func (x *HarvestResponse) Reset() {
 	*x = HarvestResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[40]
+	mi := &file_croft_v1_model_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2442,7 +2792,7 @@ func (x *HarvestResponse) String() string {
 func (*HarvestResponse) ProtoMessage() {}
 
 func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[40]
+	mi := &file_croft_v1_model_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2455,7 +2805,7 @@ func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestResponse.ProtoReflect.Descriptor instead.
 func (*HarvestResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{40}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *HarvestResponse) GetStrays() []*LooseInstance {
@@ -2496,7 +2846,7 @@ type LooseInstance struct {
 
 func (x *LooseInstance) Reset() {
 	*x = LooseInstance{}
-	mi := &file_croft_v1_model_proto_msgTypes[41]
+	mi := &file_croft_v1_model_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2508,7 +2858,7 @@ func (x *LooseInstance) String() string {
 func (*LooseInstance) ProtoMessage() {}
 
 func (x *LooseInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[41]
+	mi := &file_croft_v1_model_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2521,7 +2871,7 @@ func (x *LooseInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LooseInstance.ProtoReflect.Descriptor instead.
 func (*LooseInstance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{41}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *LooseInstance) GetId() string {
@@ -2576,7 +2926,7 @@ type DestroyInstancesRequest struct {
 
 func (x *DestroyInstancesRequest) Reset() {
 	*x = DestroyInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[42]
+	mi := &file_croft_v1_model_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2588,7 +2938,7 @@ func (x *DestroyInstancesRequest) String() string {
 func (*DestroyInstancesRequest) ProtoMessage() {}
 
 func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[42]
+	mi := &file_croft_v1_model_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2601,7 +2951,7 @@ func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesRequest.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{42}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *DestroyInstancesRequest) GetModel() string {
@@ -2626,7 +2976,7 @@ type DestroyInstancesResponse struct {
 
 func (x *DestroyInstancesResponse) Reset() {
 	*x = DestroyInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[43]
+	mi := &file_croft_v1_model_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2638,7 +2988,7 @@ func (x *DestroyInstancesResponse) String() string {
 func (*DestroyInstancesResponse) ProtoMessage() {}
 
 func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[43]
+	mi := &file_croft_v1_model_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2651,7 +3001,7 @@ func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesResponse.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{43}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{49}
 }
 
 type ForgetInstancesRequest struct {
@@ -2664,7 +3014,7 @@ type ForgetInstancesRequest struct {
 
 func (x *ForgetInstancesRequest) Reset() {
 	*x = ForgetInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[44]
+	mi := &file_croft_v1_model_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2676,7 +3026,7 @@ func (x *ForgetInstancesRequest) String() string {
 func (*ForgetInstancesRequest) ProtoMessage() {}
 
 func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[44]
+	mi := &file_croft_v1_model_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2689,7 +3039,7 @@ func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesRequest.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{44}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *ForgetInstancesRequest) GetModel() string {
@@ -2714,7 +3064,7 @@ type ForgetInstancesResponse struct {
 
 func (x *ForgetInstancesResponse) Reset() {
 	*x = ForgetInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[45]
+	mi := &file_croft_v1_model_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2726,7 +3076,7 @@ func (x *ForgetInstancesResponse) String() string {
 func (*ForgetInstancesResponse) ProtoMessage() {}
 
 func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[45]
+	mi := &file_croft_v1_model_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2739,14 +3089,14 @@ func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesResponse.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{45}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{51}
 }
 
 var File_croft_v1_model_proto protoreflect.FileDescriptor
 
 const file_croft_v1_model_proto_rawDesc = "" +
 	"\n" +
-	"\x14croft/v1/model.proto\x12\bcroft.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe0\x01\n" +
+	"\x14croft/v1/model.proto\x12\bcroft.v1\x1a\x13croft/v1/work.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe0\x01\n" +
 	"\x05Model\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04uuid\x18\x02 \x01(\tR\x04uuid\x12'\n" +
@@ -2763,7 +3113,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x05ready\x18\x03 \x01(\x05R\x05ready\x12\x1a\n" +
 	"\boutdated\x18\x04 \x01(\x05R\boutdated\x12\x16\n" +
 	"\x06status\x18\x05 \x01(\tR\x06status\x12\x18\n" +
-	"\amessage\x18\x06 \x01(\tR\amessage\"\xa9\x04\n" +
+	"\amessage\x18\x06 \x01(\tR\amessage\"\xef\x04\n" +
 	"\aMachine\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x17\n" +
@@ -2779,14 +3129,17 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\binstance\x18\v \x01(\v2\x12.croft.v1.InstanceR\binstance\x12\x19\n" +
 	"\x05stack\x18\f \x01(\tH\x02R\x05stack\x88\x01\x01\x12;\n" +
 	"\bsettings\x18\r \x03(\v2\x1f.croft.v1.Machine.SettingsEntryR\bsettings\x12\x1f\n" +
-	"\benlisted\x18\x0e \x01(\bH\x03R\benlisted\x88\x01\x01\x1a;\n" +
+	"\benlisted\x18\x0e \x01(\bH\x03R\benlisted\x88\x01\x01\x12\x1f\n" +
+	"\x03run\x18\x0f \x01(\v2\r.croft.v1.RunR\x03run\x12\x19\n" +
+	"\x05index\x18\x10 \x01(\x05H\x04R\x05index\x88\x01\x01\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\a\n" +
 	"\x05_hostB\a\n" +
 	"\x05_poolB\b\n" +
 	"\x06_stackB\v\n" +
-	"\t_enlisted\"\xa3\x01\n" +
+	"\t_enlistedB\b\n" +
+	"\x06_index\"\xa3\x01\n" +
 	"\x05Agent\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x120\n" +
@@ -2884,13 +3237,14 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\rkeep_instance\x18\x04 \x01(\bR\fkeepInstance\x12\x17\n" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"G\n" +
 	"\x16RemoveMachinesResponse\x12-\n" +
-	"\bremovals\x18\x01 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"{\n" +
+	"\bremovals\x18\x01 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"\x8f\x01\n" +
 	"\aRemoval\x12\x18\n" +
 	"\amachine\x18\x01 \x01(\tR\amachine\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x1a\n" +
 	"\binstance\x18\x03 \x01(\tR\binstance\x12\x12\n" +
 	"\x04kept\x18\x04 \x01(\bR\x04kept\x12\x12\n" +
-	"\x04ends\x18\x05 \x03(\tR\x04ends\"H\n" +
+	"\x04ends\x18\x05 \x03(\tR\x04ends\x12\x12\n" +
+	"\x04busy\x18\x06 \x01(\bR\x04busy\"H\n" +
 	"\x14RetryMachinesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1a\n" +
 	"\bmachines\x18\x02 \x03(\tR\bmachines\"3\n" +
@@ -2916,7 +3270,26 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x18\n" +
 	"\amachine\x18\x02 \x01(\tR\amachine\"D\n" +
 	"\x18GetMachineReportResponse\x12(\n" +
-	"\x06worker\x18\x01 \x01(\v2\x10.croft.v1.WorkerR\x06worker\"R\n" +
+	"\x06worker\x18\x01 \x01(\v2\x10.croft.v1.WorkerR\x06worker\"w\n" +
+	"\x15GetMachineLogsRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x18\n" +
+	"\amachine\x18\x02 \x01(\tR\amachine\x12\x16\n" +
+	"\x06follow\x18\x03 \x01(\bR\x06follow\x12\x16\n" +
+	"\x06cursor\x18\x04 \x01(\x03R\x06cursor\"`\n" +
+	"\x16GetMachineLogsResponse\x12.\n" +
+	"\x05lines\x18\x01 \x03(\v2\x18.croft.v1.MachineLogLineR\x05lines\x12\x16\n" +
+	"\x06cursor\x18\x02 \x01(\x03R\x06cursor\"\x99\x01\n" +
+	"\vExecRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x18\n" +
+	"\amachine\x18\x02 \x01(\tR\amachine\x12/\n" +
+	"\acommand\x18\x03 \x01(\v2\x15.croft.v1.ExecCommandR\acommand\x12)\n" +
+	"\x05input\x18\x04 \x01(\v2\x13.croft.v1.ExecInputR\x05input\"<\n" +
+	"\fExecResponse\x12,\n" +
+	"\x06output\x18\x01 \x01(\v2\x14.croft.v1.ExecOutputR\x06output\";\n" +
+	"\x0fRollPoolRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
+	"\x04pool\x18\x02 \x01(\tR\x04pool\"\x12\n" +
+	"\x10RollPoolResponse\"R\n" +
 	"\x10ScalePoolRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x14\n" +
@@ -2952,7 +3325,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x16ForgetInstancesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1c\n" +
 	"\tinstances\x18\x02 \x03(\tR\tinstances\"\x19\n" +
-	"\x17ForgetInstancesResponse2\xb3\v\n" +
+	"\x17ForgetInstancesResponse2\x88\r\n" +
 	"\fModelService\x12D\n" +
 	"\tGetStatus\x12\x1a.croft.v1.GetStatusRequest\x1a\x1b.croft.v1.GetStatusResponse\x12L\n" +
 	"\vWatchStatus\x12\x1c.croft.v1.WatchStatusRequest\x1a\x1d.croft.v1.WatchStatusResponse0\x01\x12S\n" +
@@ -2968,7 +3341,10 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\n" +
 	"GetMachine\x12\x1b.croft.v1.GetMachineRequest\x1a\x1c.croft.v1.GetMachineResponse\x12\\\n" +
 	"\x11GetMachineHistory\x12\".croft.v1.GetMachineHistoryRequest\x1a#.croft.v1.GetMachineHistoryResponse\x12Y\n" +
-	"\x10GetMachineReport\x12!.croft.v1.GetMachineReportRequest\x1a\".croft.v1.GetMachineReportResponse\x12D\n" +
+	"\x10GetMachineReport\x12!.croft.v1.GetMachineReportRequest\x1a\".croft.v1.GetMachineReportResponse\x12U\n" +
+	"\x0eGetMachineLogs\x12\x1f.croft.v1.GetMachineLogsRequest\x1a .croft.v1.GetMachineLogsResponse0\x01\x129\n" +
+	"\x04Exec\x12\x15.croft.v1.ExecRequest\x1a\x16.croft.v1.ExecResponse(\x010\x01\x12A\n" +
+	"\bRollPool\x12\x19.croft.v1.RollPoolRequest\x1a\x1a.croft.v1.RollPoolResponse\x12D\n" +
 	"\tScalePool\x12\x1a.croft.v1.ScalePoolRequest\x1a\x1b.croft.v1.ScalePoolResponse\x12G\n" +
 	"\n" +
 	"RemovePool\x12\x1b.croft.v1.RemovePoolRequest\x1a\x1c.croft.v1.RemovePoolResponse\x12>\n" +
@@ -2988,7 +3364,7 @@ func file_croft_v1_model_proto_rawDescGZIP() []byte {
 	return file_croft_v1_model_proto_rawDescData
 }
 
-var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 53)
+var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 59)
 var file_croft_v1_model_proto_goTypes = []any{
 	(*Model)(nil),                     // 0: croft.v1.Model
 	(*Pool)(nil),                      // 1: croft.v1.Pool
@@ -3025,95 +3401,117 @@ var file_croft_v1_model_proto_goTypes = []any{
 	(*Event)(nil),                     // 32: croft.v1.Event
 	(*GetMachineReportRequest)(nil),   // 33: croft.v1.GetMachineReportRequest
 	(*GetMachineReportResponse)(nil),  // 34: croft.v1.GetMachineReportResponse
-	(*ScalePoolRequest)(nil),          // 35: croft.v1.ScalePoolRequest
-	(*ScalePoolResponse)(nil),         // 36: croft.v1.ScalePoolResponse
-	(*RemovePoolRequest)(nil),         // 37: croft.v1.RemovePoolRequest
-	(*RemovePoolResponse)(nil),        // 38: croft.v1.RemovePoolResponse
-	(*HarvestRequest)(nil),            // 39: croft.v1.HarvestRequest
-	(*HarvestResponse)(nil),           // 40: croft.v1.HarvestResponse
-	(*LooseInstance)(nil),             // 41: croft.v1.LooseInstance
-	(*DestroyInstancesRequest)(nil),   // 42: croft.v1.DestroyInstancesRequest
-	(*DestroyInstancesResponse)(nil),  // 43: croft.v1.DestroyInstancesResponse
-	(*ForgetInstancesRequest)(nil),    // 44: croft.v1.ForgetInstancesRequest
-	(*ForgetInstancesResponse)(nil),   // 45: croft.v1.ForgetInstancesResponse
-	nil,                               // 46: croft.v1.Machine.SettingsEntry
-	nil,                               // 47: croft.v1.Worker.GaugesEntry
-	nil,                               // 48: croft.v1.GetModelConfigResponse.ValuesEntry
-	nil,                               // 49: croft.v1.SetModelConfigRequest.ValuesEntry
-	nil,                               // 50: croft.v1.AddMachinesRequest.SettingsEntry
-	nil,                               // 51: croft.v1.EnlistMachineResponse.TagsEntry
-	nil,                               // 52: croft.v1.HarvestResponse.UnsweptEntry
-	(*timestamppb.Timestamp)(nil),     // 53: google.protobuf.Timestamp
+	(*GetMachineLogsRequest)(nil),     // 35: croft.v1.GetMachineLogsRequest
+	(*GetMachineLogsResponse)(nil),    // 36: croft.v1.GetMachineLogsResponse
+	(*ExecRequest)(nil),               // 37: croft.v1.ExecRequest
+	(*ExecResponse)(nil),              // 38: croft.v1.ExecResponse
+	(*RollPoolRequest)(nil),           // 39: croft.v1.RollPoolRequest
+	(*RollPoolResponse)(nil),          // 40: croft.v1.RollPoolResponse
+	(*ScalePoolRequest)(nil),          // 41: croft.v1.ScalePoolRequest
+	(*ScalePoolResponse)(nil),         // 42: croft.v1.ScalePoolResponse
+	(*RemovePoolRequest)(nil),         // 43: croft.v1.RemovePoolRequest
+	(*RemovePoolResponse)(nil),        // 44: croft.v1.RemovePoolResponse
+	(*HarvestRequest)(nil),            // 45: croft.v1.HarvestRequest
+	(*HarvestResponse)(nil),           // 46: croft.v1.HarvestResponse
+	(*LooseInstance)(nil),             // 47: croft.v1.LooseInstance
+	(*DestroyInstancesRequest)(nil),   // 48: croft.v1.DestroyInstancesRequest
+	(*DestroyInstancesResponse)(nil),  // 49: croft.v1.DestroyInstancesResponse
+	(*ForgetInstancesRequest)(nil),    // 50: croft.v1.ForgetInstancesRequest
+	(*ForgetInstancesResponse)(nil),   // 51: croft.v1.ForgetInstancesResponse
+	nil,                               // 52: croft.v1.Machine.SettingsEntry
+	nil,                               // 53: croft.v1.Worker.GaugesEntry
+	nil,                               // 54: croft.v1.GetModelConfigResponse.ValuesEntry
+	nil,                               // 55: croft.v1.SetModelConfigRequest.ValuesEntry
+	nil,                               // 56: croft.v1.AddMachinesRequest.SettingsEntry
+	nil,                               // 57: croft.v1.EnlistMachineResponse.TagsEntry
+	nil,                               // 58: croft.v1.HarvestResponse.UnsweptEntry
+	(*timestamppb.Timestamp)(nil),     // 59: google.protobuf.Timestamp
+	(*Run)(nil),                       // 60: croft.v1.Run
+	(*MachineLogLine)(nil),            // 61: croft.v1.MachineLogLine
+	(*ExecCommand)(nil),               // 62: croft.v1.ExecCommand
+	(*ExecInput)(nil),                 // 63: croft.v1.ExecInput
+	(*ExecOutput)(nil),                // 64: croft.v1.ExecOutput
 }
 var file_croft_v1_model_proto_depIdxs = []int32{
-	53, // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
+	59, // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
 	3,  // 1: croft.v1.Machine.agent:type_name -> croft.v1.Agent
 	4,  // 2: croft.v1.Machine.instance:type_name -> croft.v1.Instance
-	46, // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
-	53, // 4: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
-	53, // 5: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
-	0,  // 6: croft.v1.Status.model:type_name -> croft.v1.Model
-	1,  // 7: croft.v1.Status.pools:type_name -> croft.v1.Pool
-	2,  // 8: croft.v1.Status.machines:type_name -> croft.v1.Machine
-	47, // 9: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
-	6,  // 10: croft.v1.Worker.workers:type_name -> croft.v1.Worker
-	5,  // 11: croft.v1.GetStatusResponse.status:type_name -> croft.v1.Status
-	5,  // 12: croft.v1.WatchStatusResponse.status:type_name -> croft.v1.Status
-	48, // 13: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
-	49, // 14: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
-	50, // 15: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
-	51, // 16: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
-	25, // 17: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
-	2,  // 18: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
-	32, // 19: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
-	53, // 20: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
-	6,  // 21: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
-	25, // 22: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
-	41, // 23: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
-	41, // 24: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
-	52, // 25: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
-	53, // 26: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
-	7,  // 27: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
-	9,  // 28: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
-	11, // 29: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
-	13, // 30: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
-	15, // 31: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
-	17, // 32: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
-	19, // 33: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
-	21, // 34: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
-	23, // 35: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
-	26, // 36: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
-	28, // 37: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
-	30, // 38: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
-	33, // 39: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
-	35, // 40: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
-	37, // 41: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
-	39, // 42: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
-	42, // 43: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
-	44, // 44: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
-	8,  // 45: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
-	10, // 46: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
-	12, // 47: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
-	14, // 48: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
-	16, // 49: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
-	18, // 50: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
-	20, // 51: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
-	22, // 52: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
-	24, // 53: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
-	27, // 54: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
-	29, // 55: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
-	31, // 56: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
-	34, // 57: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
-	36, // 58: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
-	38, // 59: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
-	40, // 60: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
-	43, // 61: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
-	45, // 62: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
-	45, // [45:63] is the sub-list for method output_type
-	27, // [27:45] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	52, // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
+	60, // 4: croft.v1.Machine.run:type_name -> croft.v1.Run
+	59, // 5: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
+	59, // 6: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
+	0,  // 7: croft.v1.Status.model:type_name -> croft.v1.Model
+	1,  // 8: croft.v1.Status.pools:type_name -> croft.v1.Pool
+	2,  // 9: croft.v1.Status.machines:type_name -> croft.v1.Machine
+	53, // 10: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
+	6,  // 11: croft.v1.Worker.workers:type_name -> croft.v1.Worker
+	5,  // 12: croft.v1.GetStatusResponse.status:type_name -> croft.v1.Status
+	5,  // 13: croft.v1.WatchStatusResponse.status:type_name -> croft.v1.Status
+	54, // 14: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
+	55, // 15: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
+	56, // 16: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
+	57, // 17: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
+	25, // 18: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
+	2,  // 19: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
+	32, // 20: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
+	59, // 21: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
+	6,  // 22: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
+	61, // 23: croft.v1.GetMachineLogsResponse.lines:type_name -> croft.v1.MachineLogLine
+	62, // 24: croft.v1.ExecRequest.command:type_name -> croft.v1.ExecCommand
+	63, // 25: croft.v1.ExecRequest.input:type_name -> croft.v1.ExecInput
+	64, // 26: croft.v1.ExecResponse.output:type_name -> croft.v1.ExecOutput
+	25, // 27: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
+	47, // 28: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
+	47, // 29: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
+	58, // 30: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
+	59, // 31: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
+	7,  // 32: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
+	9,  // 33: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
+	11, // 34: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
+	13, // 35: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
+	15, // 36: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
+	17, // 37: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
+	19, // 38: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
+	21, // 39: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
+	23, // 40: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
+	26, // 41: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
+	28, // 42: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
+	30, // 43: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
+	33, // 44: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
+	35, // 45: croft.v1.ModelService.GetMachineLogs:input_type -> croft.v1.GetMachineLogsRequest
+	37, // 46: croft.v1.ModelService.Exec:input_type -> croft.v1.ExecRequest
+	39, // 47: croft.v1.ModelService.RollPool:input_type -> croft.v1.RollPoolRequest
+	41, // 48: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
+	43, // 49: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
+	45, // 50: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
+	48, // 51: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
+	50, // 52: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
+	8,  // 53: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
+	10, // 54: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
+	12, // 55: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
+	14, // 56: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
+	16, // 57: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
+	18, // 58: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
+	20, // 59: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
+	22, // 60: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
+	24, // 61: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
+	27, // 62: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
+	29, // 63: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
+	31, // 64: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
+	34, // 65: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
+	36, // 66: croft.v1.ModelService.GetMachineLogs:output_type -> croft.v1.GetMachineLogsResponse
+	38, // 67: croft.v1.ModelService.Exec:output_type -> croft.v1.ExecResponse
+	40, // 68: croft.v1.ModelService.RollPool:output_type -> croft.v1.RollPoolResponse
+	42, // 69: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
+	44, // 70: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
+	46, // 71: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
+	49, // 72: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
+	51, // 73: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
+	53, // [53:74] is the sub-list for method output_type
+	32, // [32:53] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_model_proto_init() }
@@ -3121,6 +3519,7 @@ func file_croft_v1_model_proto_init() {
 	if File_croft_v1_model_proto != nil {
 		return
 	}
+	file_croft_v1_work_proto_init()
 	file_croft_v1_model_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -3128,7 +3527,7 @@ func file_croft_v1_model_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_model_proto_rawDesc), len(file_croft_v1_model_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   53,
+			NumMessages:   59,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -22,14 +22,18 @@ func (agentService) Join(context.Context, *croftv1.JoinRequest) (*croftv1.JoinRe
 
 func (agentService) GetSelf(ctx context.Context, _ *croftv1.GetSelfRequest) (*croftv1.GetSelfResponse, error) {
 	self, err := callingAgent(ctx).Self(ctx)
-	return &croftv1.GetSelfResponse{
-		Machine: wire.EncodeRecord(self.Machine), Uninstall: self.Uninstall,
-		Containers: int32(self.Containers), ContainerTypes: text.Strings(self.ContainerTypes),
-	}, err
+	return wire.EncodeSelf(self), err
 }
 
-func (agentService) SetStarted(ctx context.Context, r *croftv1.SetStartedRequest) (*croftv1.SetStartedResponse, error) {
-	return &croftv1.SetStartedResponse{}, callingAgent(ctx).SetStarted(ctx, r.GetVersion())
+func (agentService) GetKit(ctx context.Context, r *croftv1.GetKitRequest) (*croftv1.GetKitResponse, error) {
+	kit, err := callingAgent(ctx).Kit(ctx, r.GetWithFiles())
+	return &croftv1.GetKitResponse{Recipe: wire.EncodeRecipe(kit.Recipe), Secrets: kit.Secrets, SetupSecrets: kit.SetupSecrets, Withheld: kit.Withheld}, err
+}
+
+func (agentService) SetStatus(ctx context.Context, r *croftv1.SetStatusRequest) (*croftv1.SetStatusResponse, error) {
+	return &croftv1.SetStatusResponse{}, callingAgent(ctx).Report(ctx, machine.Report{
+		Version: r.GetVersion(), Status: machine.AgentStatus(r.GetStatus()), Message: r.GetMessage(), Run: wire.DecodeRun(r.GetRun()), Busy: r.GetBusy(),
+	})
 }
 
 func (agentService) SetStopped(ctx context.Context, _ *croftv1.SetStoppedRequest) (*croftv1.SetStoppedResponse, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/state"
 )
 
@@ -21,7 +22,7 @@ func (s controllerService) Apply(ctx context.Context, r *croftv1.ApplyRequest) (
 	if err != nil {
 		return nil, err
 	}
-	options := state.ApplyOptions{Prune: r.GetPrune(), DryRun: r.GetDryRun(), Destroy: r.GetAllowDestroy()}
+	options := state.ApplyOptions{Prune: r.GetPrune(), DryRun: r.GetDryRun(), Destroy: r.GetAllowDestroy(), Unisolated: r.GetAllowUnisolated()}
 	if options.FixedSettings, err = s.checkDeclaredCloud(ctx, &f.Cloud); err != nil {
 		return nil, err
 	}
@@ -33,9 +34,9 @@ func (s controllerService) Apply(ctx context.Context, r *croftv1.ApplyRequest) (
 	if slices.ContainsFunc(applied.Changes, func(c fleet.Change) bool { return c.Kind == fleet.KindCloud }) {
 		warning = s.reachWarning(f.Cloud)
 	}
-	return &croftv1.ApplyResponse{Committed: applied.Committed, Warning: warning, Changes: wire.Each(applied.Changes, func(c fleet.Change) *croftv1.FleetChange {
+	return &croftv1.ApplyResponse{Committed: applied.Committed, Warning: warning, Unisolated: applied.Unisolated, Changes: wire.Each(applied.Changes, func(c fleet.Change) *croftv1.FleetChange {
 		return &croftv1.FleetChange{
-			Action: string(c.Action), Kind: string(c.Kind), Name: c.Name, Replaces: c.Replaces, Destroys: c.Destroys, Detail: c.Detail,
+			Action: string(c.Action), Kind: string(c.Kind), Name: c.Name, Replaces: c.Replaces, Destroys: c.Destroys, Details: c.Details,
 		}
 	})}, err
 }
@@ -58,14 +59,34 @@ func (s *Server) decodeFleet(in *croftv1.Fleet) (f fleet.Fleet, err error) {
 
 func decodePool(in *croftv1.PoolSpec) (pool fleet.Pool, err error) {
 	pool.Name, pool.Count, pool.Counted = in.GetName(), int(in.GetCount()), in.Count != nil
-	if pool.Spec, err = wire.DecodeSpec(in); err != nil {
-		return pool, err
+	if pool.Kind, err = decodeKind(in); err == nil {
+		pool.Upkeep, err = model.UpkeepOptions.Decode(in.GetUpkeep())
 	}
-	pool.Containers, err = wire.TryEach(in.GetContainers(), func(c *croftv1.ContainerSpec) (model.Containers, error) {
-		spec, err := wire.DecodeSpec(c)
-		return model.Containers{Count: int(c.GetCount()), Type: machine.ContainerType(c.GetType()), Spec: spec}, err
-	})
+	if err == nil {
+		pool.Containers, err = wire.TryEach(in.GetContainers(), func(c *croftv1.ContainerSpec) (model.Containers, error) {
+			kind, err := decodeKind(c)
+			return model.Containers{Count: int(c.GetCount()), Type: machine.ContainerType(c.GetType()), Kind: kind}, err
+		})
+	}
+	if err != nil {
+		return pool, errors.Annotatef(err, "pool %q", pool.Name)
+	}
+	err = pool.Normalize()
 	return pool, err
+}
+
+type kindSpec interface {
+	wire.Spec
+	GetRecipe() *croftv1.Recipe
+	GetTerms() map[string]string
+}
+
+func decodeKind(in kindSpec) (kind model.Kind, err error) {
+	kind.Recipe = wire.DecodeRecipe(in.GetRecipe())
+	if kind.Spec, err = wire.DecodeSpec(in); err == nil {
+		kind.Terms, err = work.TermOptions.Decode(in.GetTerms())
+	}
+	return kind, err
 }
 
 // checkDeclaredCloud checks a cloud that a fleet declares, and notes in it the

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"connectrpc.com/connect"
@@ -11,8 +10,6 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/transport"
-	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -73,9 +70,11 @@ func (s agentService) Attend(ctx context.Context, stream *attendStream) error {
 			event.SettingsChanged = true
 		case changed := <-containers.Changes():
 			event.Containers, event.AllContainers = text.Strings(changed.Keys), changed.Full
-		case answer := <-line:
-			reportID++
-			reports[reportID], event.ReportId = answer, reportID
+		case asked := <-line:
+			if event.ExecId = asked.exec; asked.report != nil {
+				reportID++
+				reports[reportID], event.ReportId = asked.report, reportID
+			}
 		}
 		if err := stream.Send(event); err != nil {
 			return errors.Trace(err)
@@ -102,67 +101,5 @@ func receive[Request, Response any](ctx context.Context, stream *connect.BidiStr
 func stop(watchers ...worker.Worker) {
 	for _, w := range watchers {
 		_ = worker.Stop(w) // a watcher has no error to end with
-	}
-}
-
-type agentName struct {
-	model model.UUID
-	id    machine.ID
-}
-
-// A line takes requests for a report to an agent's stream. Each is the channel,
-// with room for one, that the answer goes to.
-type line chan chan<- *croftv1.Worker
-
-// The switchboard has a line to each connected agent.
-type switchboard struct {
-	mu    sync.Mutex
-	lines map[agentName]line
-}
-
-func (b *switchboard) connect(name agentName) (l line, hangUp func()) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.lines == nil {
-		b.lines = map[agentName]line{}
-	}
-	l = make(line)
-	b.lines[name] = l
-	return l, func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		if b.lines[name] == l {
-			delete(b.lines, name)
-		}
-	}
-}
-
-func (b *switchboard) count() int {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return len(b.lines)
-}
-
-// report asks an agent for the tree of its workers.
-func (b *switchboard) report(ctx context.Context, name agentName) (*croftv1.Worker, error) {
-	b.mu.Lock()
-	l, connected := b.lines[name]
-	b.mu.Unlock()
-	if !connected {
-		return nil, conflictf("the agent of machine %s is not connected; its status says why", name.id)
-	}
-	patience := time.After(transport.Silence)
-	answer := make(chan *croftv1.Worker, 1)
-	for {
-		select {
-		case l <- answer:
-			l = nil
-		case tree := <-answer:
-			return tree, nil
-		case <-patience:
-			return nil, conflictf("the agent of machine %s does not answer", name.id)
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
 	}
 }

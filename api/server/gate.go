@@ -59,7 +59,7 @@ func allowed(procedure string) caller {
 // streams are the calls that a token could keep open.
 var streams = map[string]bool{
 	croftv1.ModelServiceWatchStatusProcedure: true, croftv1.JobServiceWatchJobProcedure: true, croftv1.ExecutorServiceServeProcedure: true,
-	croftv1.ControllerServiceCheckCloudProcedure: true,
+	croftv1.ControllerServiceCheckCloudProcedure: true, croftv1.ModelServiceGetMachineLogsProcedure: true, croftv1.ModelServiceExecProcedure: true,
 }
 
 var roles = map[access.Role]caller{access.Admin: admin, access.Executor: executor}
@@ -67,7 +67,7 @@ var roles = map[access.Role]caller{access.Admin: admin, access.Executor: executo
 func sizeLimit(procedure string) int {
 	switch procedure {
 	case croftv1.StackServicePushTemplateProcedure, croftv1.StackServicePushStateProcedure, croftv1.DeliveryServiceReportProcedure,
-		croftv1.ControllerServiceAddBinaryProcedure:
+		croftv1.ControllerServiceAddBinaryProcedure, croftv1.ControllerServiceApplyProcedure:
 		return maxUpload
 	}
 	return maxRequest

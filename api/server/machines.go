@@ -94,7 +94,7 @@ func (s modelService) RemoveMachines(ctx context.Context, r *croftv1.RemoveMachi
 }
 
 func encodeRemoval(r state.Removal) *croftv1.Removal {
-	return &croftv1.Removal{Machine: string(r.Machine), Pool: r.Pool, Instance: string(r.Instance), Kept: r.Kept, Ends: text.Strings(r.Ends)}
+	return &croftv1.Removal{Machine: string(r.Machine), Pool: r.Pool, Instance: string(r.Instance), Kept: r.Kept, Busy: r.Busy, Ends: text.Strings(r.Ends)}
 }
 
 func (s modelService) RetryMachines(ctx context.Context, r *croftv1.RetryMachinesRequest) (*croftv1.RetryMachinesResponse, error) {

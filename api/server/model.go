@@ -63,3 +63,11 @@ func (s modelService) RemovePool(ctx context.Context, r *croftv1.RemovePoolReque
 	removals, err := m.RemovePool(ctx, r.GetPool())
 	return &croftv1.RemovePoolResponse{Removals: wire.Each(removals, encodeRemoval)}, err
 }
+
+func (s modelService) RollPool(ctx context.Context, r *croftv1.RollPoolRequest) (*croftv1.RollPoolResponse, error) {
+	m, err := s.model(ctx, r.GetModel())
+	if err != nil {
+		return nil, err
+	}
+	return &croftv1.RollPoolResponse{}, m.RollPool(ctx, r.GetPool())
+}

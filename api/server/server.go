@@ -29,9 +29,11 @@ import (
 const (
 	maxRequest = 4 << 20
 
-	// maxUpload is for the calls that carry a template, a plan, a state or an agent. It has
+	// maxUpload is for the calls that carry a template, a plan, a state, a fleet or an agent. It has
 	// room for the largest, in JSON too.
 	maxUpload = 200 << 20
+
+	streamBuffer = 256 << 10
 
 	// stopPatience is how long the calls under way get to answer.
 	stopPatience = 2 * time.Second
@@ -79,6 +81,7 @@ type Server struct {
 	tomb   tomb.Tomb
 	config Config
 	agents switchboard
+	execs  execs
 
 	// handlers is held for reading by every handler that runs.
 	handlers sync.RWMutex
@@ -109,7 +112,11 @@ func (s *Server) loop() error {
 	server := &http.Server{
 		Handler: s.routes(), TLSConfig: s.config.TLS,
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10,
-		HTTP2:       &http.HTTP2Config{SendPingTimeout: transport.Silence, WriteByteTimeout: transport.Silence},
+		HTTP2: &http.HTTP2Config{
+			SendPingTimeout: transport.Silence, WriteByteTimeout: transport.Silence,
+			// Commands whose output nobody reads must leave room for their agent's heartbeats.
+			MaxReceiveBufferPerStream: streamBuffer, MaxReceiveBufferPerConnection: (maxExecs + 3) * streamBuffer,
+		},
 		BaseContext: func(net.Listener) context.Context { return s.tomb.Context(context.Background()) },
 		ErrorLog:    log.New(debugLog{s.config.Logger}, "", 0),
 	}

@@ -158,10 +158,10 @@ var callers = map[string]string{
 		Harvest DestroyInstances ForgetInstances CreateToken ListTokens RevokeToken PushTemplate ListTemplates GetTemplate RemoveTemplate
 		AddStack SetStack ListStacks GetStack GetStackOutputs RemoveStack PlanStack ApplyPlan ApplyStack ListStates PullState PushState
 		UnlockStack ForgetUnrecorded ListJobs GetJob GetJobPlan WatchJob CancelJob ListExecutors
-		AddBinary ListBinaries CheckCloud EnlistMachine`,
+		AddBinary ListBinaries CheckCloud EnlistMachine RollPool Exec GetMachineLogs`,
 	"executor": `Serve Claim`,
 	"job":      `BeginApply Report`,
-	"agent":    `Attend GetSelf SetStarted SetStopped GetSettings ListContainers GetContainers Commit`,
+	"agent":    `Attend GetSelf GetKit SetStatus SetStopped AppendLog ServeExec GetSettings ListContainers GetContainers Commit`,
 	"joiner":   `Join`,
 }
 
@@ -263,7 +263,9 @@ func TestAgentsWatchersAndCallsOutlastTheServersRestart(t *testing.T) {
 	must(t, worker.Stop(f.server))
 	f.add(1, "0")
 	started := make(chan error)
-	go func() { started <- conn.SetStarted(t.Context(), "1.0") }()
+	go func() {
+		started <- conn.Report(t.Context(), machine.Report{Version: "1.0", Status: machine.AgentStarted})
+	}()
 	f.serve(f.login.Addresses[0])
 	must(t, <-started)
 	for event := range w.Changes() {

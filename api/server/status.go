@@ -71,9 +71,9 @@ func (v *view) status(include func(*status.Member) bool) *croftv1.Status {
 	slices.SortFunc(included, func(a, b *status.Member) int { return machine.Compare(a.ID, b.ID) })
 	out.Machines = wire.Each(included, v.encode)
 	for _, pool := range v.summary.Pools {
-		p := v.summary.Assess(pool, pools[pool.Name])
+		p := v.summary.Assess(pool, pools[pool.Name], v.presence.Awake(), time.Now())
 		out.Pools = append(out.Pools, &croftv1.Pool{
-			Name: pool.Name, Count: int32(pool.Count), Ready: int32(p.Ready), Outdated: int32(p.Outdated), Status: string(p.Status), Message: p.Message,
+			Name: pool.Name, Count: int32(p.Wanted), Ready: int32(p.Ready), Outdated: int32(p.Outdated), Status: string(p.Status), Message: p.Message,
 		})
 	}
 	return out

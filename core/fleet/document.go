@@ -31,7 +31,8 @@ type node struct {
 	scalar string
 	items  []*node
 	pairs  []pair
-	weight int // the nodes that it expands to
+	weight int  // the nodes that it expands to
+	merged bool // on a key that came by <<, and so yields to the map's own
 }
 
 type pair struct{ key, value *node }
@@ -207,9 +208,22 @@ func (a anchors) resolveItems(n *node, sources []ast.Node) error {
 		if err != nil {
 			return err
 		}
+		if splitAtColon(source) && item.pairs[0].value.shape == scalar {
+			item = &node{at: item.at, shape: scalar, scalar: item.pairs[0].key.scalar + ":" + item.pairs[0].value.scalar}
+		}
 		n.items = append(n.items, item)
 	}
 	return nil
+}
+
+// splitAtColon reports whether the parser has taken the item in {key: [host:22]} for a pair.
+func splitAtColon(item ast.Node) bool {
+	m, ok := item.(*ast.MappingNode)
+	if !ok || m.IsFlowStyle || len(m.Values) != 1 || m.Values[0].Key.IsMergeKey() {
+		return false
+	}
+	after := m.Values[0].Start.Next
+	return after != nil && strings.TrimLeft(after.Origin, " \t\n") == after.Origin
 }
 
 func (a anchors) resolvePairs(n *node, sources []*ast.MappingValueNode) error {
@@ -256,7 +270,9 @@ func (n *node) merge(sources []*node) error {
 		for _, p := range source.pairs {
 			if !has[p.key.scalar] {
 				has[p.key.scalar] = true
-				n.pairs = append(n.pairs, p)
+				key := *p.key
+				key.merged = true
+				n.pairs = append(n.pairs, pair{&key, p.value})
 			}
 		}
 	}

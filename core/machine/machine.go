@@ -41,7 +41,8 @@ type Machine struct {
 
 	// Pool is the pool that made the machine. For a container that is its
 	// host's pool, unless it was added by hand.
-	Pool string
+	Pool  string
+	Place Place
 
 	// Stack is the stack that declares the machine, if one does. No provisioner
 	// touches such a machine.
@@ -66,6 +67,13 @@ type Machine struct {
 	Instance Instance
 	Agent    Agent
 	Removal  Removal
+
+	// Run has stood as it does since RunSince.
+	Run      Run
+	RunSince time.Time
+
+	// Busy is set while work on the machine asks not to be disturbed.
+	Busy bool
 }
 
 // Attempt is the machine's current token and what reproduces the call that
@@ -166,7 +174,7 @@ func (m *Machine) Ready() bool {
 type Event struct {
 	Time time.Time
 
-	// Subject is "machine", "instance" or "agent", and Status is that subject's
+	// Subject is "machine", "instance", "agent" or "run", and Status is that subject's
 	// new life or status.
 	Subject string
 	Status  string

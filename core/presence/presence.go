@@ -65,6 +65,9 @@ func (m *Model) Status(id machine.ID) Status {
 	return Status{Connected: a.streams > 0, Left: a.left, Awake: m.started}
 }
 
+// Awake returns when the controller began to look.
+func (m *Model) Awake() time.Time { return m.started }
+
 // Connect counts an agent as connected until leave is called.
 func (m *Model) Connect(id machine.ID) (leave func()) {
 	m.add(id, 1)

@@ -1,10 +1,14 @@
 package provision
 
-import "github.com/croftworks/croft/core/machine"
+import (
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/work"
+)
 
 // Self is what an agent knows of its own machine.
 type Self struct {
 	Machine machine.Machine
+	Orders  work.Orders
 
 	// Containers counts the records of its containers.
 	Containers int

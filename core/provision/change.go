@@ -183,3 +183,6 @@ func Tidy(in instance.Instance) instance.Instance {
 	}
 	return out
 }
+
+// NoCapacity begins the cause of a start for which the cloud had no room.
+const NoCapacity = "no capacity"

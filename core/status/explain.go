@@ -150,7 +150,7 @@ func (s Summary) explainStart(m, host *Member, now time.Time) string {
 	case host != nil && !host.Connected:
 		return fmt.Sprintf("waiting for the agent of host %s", host.ID)
 	case m.Tries.Failed > 0 && now.Before(next):
-		return fmt.Sprintf("%s; %s is at %s", cause, try, next.UTC().Format(time.RFC3339))
+		return fmt.Sprintf("%s; %s is at %s", cause, try, formatTime(next))
 	case m.Attempt.Token == "" && host == nil && s.Full:
 		return fmt.Sprintf("the model is at max-instances (%d), which also counts kept instances and starts whose outcome is unknown; "+
 			"raise it with: croft model config max-instances=N%s", c.MaxInstances, s.flag())
@@ -167,8 +167,10 @@ func (s Summary) explainStart(m, host *Member, now time.Time) string {
 func (s Summary) explainAgent(m *Member) string {
 	force := fmt.Sprintf("or end it with: croft machine remove --force %s%s", m.ID, s.flag())
 	switch {
+	case m.Life == machine.Dying && m.Connected && m.Busy:
+		return "it is busy, and may stay so for busy-timeout; " + force
 	case m.Life == machine.Dying && m.Connected:
-		return "waiting for the agent to remove any containers and stop"
+		return cmp.Or(m.Agent.Message, "waiting for the agent to remove any containers and stop")
 	case m.Life == machine.Dying:
 		return "waiting for the agent, which is not connected, for at most agent-stop-timeout; " + force
 	case m.Life == machine.Dead:
@@ -187,5 +189,5 @@ func (s Summary) explainAgent(m *Member) string {
 	case m.Agent.Status == machine.AgentPending && m.Instance.Status == instance.Running:
 		return cmp.Or(m.Agent.Message, "waiting for the agent to join, for at most agent-start-timeout")
 	}
-	return m.Agent.Message
+	return cmp.Or(m.Agent.Message, m.Run.Message)
 }

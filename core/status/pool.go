@@ -1,83 +1,229 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/option"
+	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/core/work"
 )
 
 // PoolStatus says how near a pool is to what it declares.
 type PoolStatus string
 
-// The statuses of a pool.
+// The statuses of a pool. One that is degraded has trouble that may soon pass, and one in
+// error has a failure that nothing will retry within a minute.
 const (
-	PoolReady   PoolStatus = "ready"
-	PoolScaling PoolStatus = "scaling"
-	PoolFailed  PoolStatus = "error"
+	PoolReady    PoolStatus = "ready"
+	PoolScaling  PoolStatus = "scaling"
+	PoolRolling  PoolStatus = "rolling"
+	PoolDegraded PoolStatus = "degraded"
+	PoolFailed   PoolStatus = "error"
+	PoolExpired  PoolStatus = "expired"
 )
+
+const soon = time.Minute
 
 // Pool is how a pool stands.
 type Pool struct {
 	Status  PoolStatus
 	Message string
 
-	// Ready counts its working machines, and Outdated those that were made from
-	// other constraints or another base than it has now.
-	Ready, Outdated int
+	// Wanted is its count until it expires. Ready counts its working machines, and Outdated
+	// those, and the containers, that a roll is yet to replace.
+	Wanted, Ready, Outdated int
 }
 
-// Assess judges a pool by the machines and containers that it made.
-func (s Summary) Assess(pool model.Pool, members []*Member) Pool {
-	var p Pool
-	var failed, hosts []machine.ID
-	var leaving, starting int
-	containers := map[machine.ID][]machine.Machine{}
-	for _, m := range members {
-		host := m.ID.Host()
-		switch {
-		case m.Life != machine.Alive:
-			leaving++
-			continue
-		case m.Failed():
-			failed = append(failed, m.ID)
-		case m.Working() && host == "":
-			p.Ready++
-		case !m.Working() && host != "":
-			starting++
-		}
-		if host != "" {
-			containers[host] = append(containers[host], m.Machine)
-		} else if hosts = append(hosts, m.ID); !m.Equal(pool.Spec) {
-			p.Outdated++
-		}
-	}
-	surplus := max(0, len(hosts)-pool.Count)
-	for _, host := range hosts {
-		lacking, extra := pool.Match(containers[host])
-		for _, c := range lacking {
-			starting += c.Count
-		}
-		surplus += len(extra)
-	}
+// A census counts a pool's machines, or its containers.
+type census struct {
+	noun                        string
+	setback                     model.Setback
+	wanted, live, serving, down int
+	old                         int
 
-	p.Status = PoolScaling
+	// Failed and troubled are the first of those that nothing will soon replace, and of those that
+	// may soon work. Waiting is the first new one that has no instance.
+	failed, troubled, waiting *Member
+	healsAt                   time.Time
+
+	// recovered is set if one that was made since the setback works.
+	recovered bool
+}
+
+func (c *census) count(pool model.Pool, m *Member, old bool, awake, now time.Time) {
+	c.live++
+	at, _ := pool.HealsAt(&m.Machine, awake)
 	switch {
-	case surplus > 0 && s.Model.Paused:
-		p.Message = fmt.Sprintf("%d too many stay while the model is paused", surplus)
-	case surplus+leaving > 0 && (surplus > 0 || len(failed) == 0):
-		p.Message = fmt.Sprintf("removing %d", surplus+leaving)
-	case len(failed) > 0:
-		p.Status, p.Message = PoolFailed, fmt.Sprintf("%s failed; try again with: croft machine retry --all%s", text.Count(len(failed), "machine"), s.flag())
-	case p.Ready < pool.Count:
-		p.Message = "waiting for " + text.Count(pool.Count-p.Ready, "machine")
-	case starting > 0:
-		p.Message = "waiting for " + text.Count(starting, "container")
-	case p.Outdated > 0:
-		p.Status, p.Message = PoolReady, fmt.Sprintf("%d have older constraints or base; remove them to get new ones", p.Outdated)
-	default:
-		p.Status = PoolReady
+	case m.Connected && m.Serving():
+		c.serving++
+		c.recovered = c.recovered || (!old && c.setback.Since(&m.Machine))
+	case m.Down():
+		c.down++
+		c.troubled = earlier(c.troubled, m)
+	case old:
+	case m.Failed() && at.Sub(now) >= soon:
+		if c.failed = earlier(c.failed, m); c.failed == m {
+			c.healsAt = at
+		}
+	case m.Trouble() != "":
+		c.troubled = earlier(c.troubled, m)
+	case m.Instance.ID == "":
+		c.waiting = earlier(c.waiting, m)
 	}
+	if old {
+		c.old++
+	}
+}
+
+func earlier(a, b *Member) *Member {
+	if a == nil || machine.Compare(b.ID, a.ID) < 0 {
+		return b
+	}
+	return a
+}
+
+// An assessment is a pool, counted.
+type assessment struct {
+	Summary
+	pool                 model.Pool
+	now                  time.Time
+	machines, containers census
+
+	// Leaving are those that are being removed, but for the spent; busy are those of them that hold it up.
+	leaving, busy int
+}
+
+// Assess judges a pool by the machines and containers that it made. Awake is when the controller started.
+func (s Summary) Assess(pool model.Pool, members []*Member, awake, now time.Time) Pool {
+	a := assessment{Summary: s, pool: pool, now: now}
+	a.machines = census{noun: "machine", setback: pool.Setbacks.Machines, wanted: pool.Wanted(now)}
+	a.containers = census{noun: "container", setback: pool.Setbacks.Containers}
+	var hosts []*Member
+	contained := map[machine.ID][]*Member{}
+	for _, m := range members {
+		switch host := m.ID.Host(); {
+		case m.Life != machine.Alive && m.Run.Final:
+		case m.Life == machine.Dying && m.Busy:
+			a.leaving, a.busy = a.leaving+1, a.busy+1
+		case m.Life != machine.Alive:
+			a.leaving++
+		case host == "":
+			hosts = append(hosts, m)
+		default:
+			contained[host] = append(contained[host], m)
+		}
+	}
+	for _, host := range hosts {
+		a.machines.count(pool, host, pool.Outdated(&host.Machine, now), awake, now)
+		if host.Failed() || host.Down() {
+			continue
+		}
+		a.containers.wanted += pool.PerHost()
+		for _, m := range contained[host.ID] {
+			a.containers.count(pool, m, pool.Misfit(&m.Machine), awake, now)
+		}
+	}
+	p := Pool{Wanted: a.machines.wanted, Ready: a.machines.serving, Outdated: a.machines.old + a.containers.old}
+	p.Status, p.Message = a.judge()
 	return p
 }
+
+func (a *assessment) judge() (PoolStatus, string) {
+	if a.pool.Expired(a.now) && a.machines.live+a.leaving == 0 {
+		return PoolExpired, "it expired at " + formatTime(a.pool.Expires.From(a.pool.Created))
+	}
+	for _, verdict := range []func(*census) (PoolStatus, string){a.failure, a.trouble, a.progress} {
+		for _, c := range []*census{&a.machines, &a.containers} {
+			if status, message := verdict(c); status != "" {
+				return status, message
+			}
+		}
+	}
+	switch {
+	case a.busy > 0:
+		return PoolScaling, fmt.Sprintf("removing %d, of which %d busy, for at most busy-timeout", a.leaving, a.busy)
+	case a.leaving > 0:
+		return PoolScaling, fmt.Sprintf("removing %d", a.leaving)
+	}
+	return PoolReady, ""
+}
+
+func (a *assessment) failure(c *census) (status PoolStatus, message string) {
+	switch until := c.setback.Until(); {
+	case c.live-c.old > c.wanted:
+		return "", "" // the failed ones are about to go
+	case c.failed != nil:
+		status, message = PoolFailed, fmt.Sprintf("machine %s: %s; ", c.failed.ID, c.failed.Trouble())
+		if a.pool.HealAfter != option.Never {
+			message += "it is replaced at " + formatTime(c.healsAt) + ", or "
+		}
+		message += "try again with: croft machine retry --all" + a.flag()
+	case c.live-c.old < c.wanted && until.After(a.now):
+		status = PoolDegraded
+		if until.Sub(a.now) >= soon {
+			status = PoolFailed
+		}
+		message = fmt.Sprintf("%s; after %s in a row, the next %s waits until %s, or for: croft machine retry --all%s",
+			c.setback.Cause, text.Count(c.setback.Failures, "failure"), c.noun, formatTime(until), a.flag())
+	default:
+		return "", ""
+	}
+	if c.old > 0 {
+		message = fmt.Sprintf("the roll has stopped, and keeps %s (the earlier file undoes it): %s", text.Count(c.old, "old "+c.noun), message)
+	}
+	return status, message
+}
+
+func (a *assessment) trouble(c *census) (PoolStatus, string) {
+	switch {
+	case a.pool.TooManyDown(c.down, c.wanted) && c.wanted > 0:
+		return PoolDegraded, fmt.Sprintf("healing is paused: %s are down, which is more than max-unhealthy (%v); mend their network, raise that, or remove them",
+			text.Count(c.down, c.noun), a.pool.MaxUnhealthy)
+	case c.troubled != nil && c.old > 0 && !c.troubled.Down():
+		return PoolDegraded, fmt.Sprintf("the roll has stopped, and keeps %s: machine %s: %s", text.Count(c.old, "old "+c.noun), c.troubled.ID, c.troubled.Trouble())
+	case c.troubled != nil:
+		return PoolDegraded, fmt.Sprintf("machine %s: %s", c.troubled.ID, c.troubled.Trouble())
+	case c.setback.Failures > 1 && !c.recovered && c.serving-c.old < c.wanted:
+		return PoolDegraded, fmt.Sprintf("trying again after %s in a row; %s", text.Count(c.setback.Failures, "failure"), c.setback.Cause)
+	}
+	return "", ""
+}
+
+func (a *assessment) progress(c *census) (PoolStatus, string) {
+	enough := c.wanted
+	if a.pool.SingleUse() && (c == &a.containers || a.pool.OnExit == work.Replace) {
+		enough = min(1, enough)
+	}
+	switch {
+	case a.Model.Paused && (c.old > 0 || c.live > c.wanted):
+		return PoolScaling, fmt.Sprintf("%d that should go stay while the model is paused", cmp.Or(c.old, c.live-c.wanted))
+	case c.old > 0 && c.waiting != nil && a.lacksRoom(c.waiting) != "":
+		return PoolRolling, fmt.Sprintf("the roll is blocked: %s; make room for machine %s, or let an old one go first with max-unavailable: 1", a.lacksRoom(c.waiting), c.waiting.ID)
+	case c.old > 0:
+		return PoolRolling, text.Count(c.old, "outdated "+c.noun) + " to go"
+	case c.live > c.wanted:
+		return PoolScaling, fmt.Sprintf("removing %d", c.live-c.wanted+a.leaving)
+	case c.serving < enough:
+		return PoolScaling, "waiting for " + text.Count(c.wanted-c.serving, c.noun)
+	}
+	return "", ""
+}
+
+// lacksRoom says why a machine cannot start, if that is for want of room.
+func (a *assessment) lacksRoom(m *Member) string {
+	switch {
+	case strings.HasPrefix(m.Instance.Message, provision.NoCapacity):
+		return m.Instance.Message
+	case a.Full && m.Attempt.Token == "" && m.ID.Host() == "":
+		return "the model is at max-instances"
+	}
+	return ""
+}
+
+func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -101,7 +101,7 @@ func runcMessage(line string) string {
 	return line
 }
 
-func pidPath(in local.Instance) string { return filepath.Join(in.Dir, "pid") }
+func pidPath(in local.Instance) string { return filepath.Join(runcRoot(in), "pid") }
 
 // runcRoot is where runc keeps its state. Each instance has its own, so what a
 // killed runc left goes with the instance.

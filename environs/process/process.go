@@ -74,7 +74,7 @@ func (r runtime) Halt(ctx context.Context, in local.Instance) error {
 	if _, err := os.Stat(in.ConsolePath()); errors.Is(err, fs.ErrNotExist) {
 		return nil // it was never booted
 	}
-	stop, err := r.agent(ctx, in, "stop")
+	stop, err := r.agent(ctx, in, "halt")
 	if err != nil {
 		return err
 	}

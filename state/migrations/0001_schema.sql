@@ -61,14 +61,31 @@ CREATE TABLE grants (
 );
 
 CREATE TABLE pools (
-    model       TEXT   NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
-    name        TEXT   NOT NULL,
-    count       BIGINT NOT NULL,
-    constraints TEXT   NOT NULL,
-    base        TEXT   NOT NULL,
-    settings    TEXT   NOT NULL,
-    containers  TEXT   NOT NULL,
+    model      TEXT   NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
+    name       TEXT   NOT NULL,
+    count      BIGINT NOT NULL,
+    created    BIGINT NOT NULL,
+    generation BIGINT NOT NULL,
+    upkeep     TEXT   NOT NULL,
+    -- That of its machines, and then those of their containers.
+    kinds      TEXT   NOT NULL,
+    setbacks   TEXT   NOT NULL,
     PRIMARY KEY (model, name)
+);
+
+-- The work of each kind that a pool has, or that a machine still is.
+CREATE TABLE recipes (
+    model       TEXT    NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
+    pool        TEXT    NOT NULL,
+    definition  TEXT    NOT NULL,
+    container   BOOLEAN NOT NULL,
+    declared    BOOLEAN NOT NULL,
+    blank       BOOLEAN NOT NULL,
+    runs        BOOLEAN NOT NULL,
+    terms       TEXT    NOT NULL,
+    credentials TEXT    NOT NULL,
+    sealed      BYTEA   NOT NULL,
+    PRIMARY KEY (model, pool, definition)
 );
 
 -- One row for each provisioner: the model's cloud, or a container type on a host.
@@ -92,6 +109,9 @@ CREATE TABLE machines (
     owner            TEXT    NOT NULL,
     name             TEXT    NOT NULL,
     pool             TEXT    NOT NULL,
+    definition       TEXT    NOT NULL,
+    generation       BIGINT  NOT NULL,
+    pool_index       BIGINT  NOT NULL,
     stack            TEXT    NOT NULL,
     enlisted         BOOLEAN NOT NULL,
     constraints      TEXT    NOT NULL,
@@ -127,6 +147,12 @@ CREATE TABLE machines (
     agent_since      BIGINT  NOT NULL,
     agent_version    TEXT    NOT NULL,
     agent_hash       TEXT    NOT NULL,
+    run_status       TEXT    NOT NULL,
+    run_restarts     BIGINT  NOT NULL,
+    run_message      TEXT    NOT NULL,
+    run_final        BOOLEAN NOT NULL,
+    run_since        BIGINT  NOT NULL,
+    busy             BOOLEAN NOT NULL,
     PRIMARY KEY (model, id)
 );
 CREATE INDEX machines_by_owner ON machines (model, owner);
@@ -180,7 +206,21 @@ CREATE TABLE history (
     PRIMARY KEY (model, machine, number)
 );
 
--- The removed machines whose history is still there, oldest first.
+-- What a machine has printed, in pieces. Each has lines of one source, on the instance
+-- with a token, up to the line whose number is last_line.
+CREATE TABLE machine_logs (
+    model     TEXT   NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
+    machine   TEXT   NOT NULL,
+    number    BIGINT NOT NULL,
+    source    TEXT   NOT NULL,
+    token     TEXT   NOT NULL,
+    last_line BIGINT NOT NULL,
+    size      BIGINT NOT NULL,
+    sealed    BYTEA  NOT NULL,
+    PRIMARY KEY (model, machine, number)
+);
+
+-- The removed machines whose history and log are still there, oldest first.
 CREATE TABLE removed (
     model   TEXT   NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
     number  BIGINT NOT NULL,

@@ -33,12 +33,14 @@ type agents struct {
 	stopped map[instance.ID]bool
 	hangUp  map[instance.ID]context.CancelFunc
 	joined  map[instance.ID]bool
+	hosts   map[instance.ID]*Host
 }
 
 func (a *agents) init(c *Cluster) {
 	a.cluster = c
 	a.ctx, a.cancel = context.WithCancel(context.Background())
 	a.stopped, a.hangUp, a.joined = map[instance.ID]bool{}, map[instance.ID]context.CancelFunc{}, map[instance.ID]bool{}
+	a.hosts = map[instance.ID]*Host{}
 	if c.config.Agents {
 		c.config.Cloud.OnBoot(func(in simcloud.Instance) {
 			a.change(func() { a.stopped[in.ID] = a.mute })
@@ -130,8 +132,8 @@ func (a *agents) connect(in simcloud.Instance, credential string) bool {
 	self := backend.WatchSelf()
 	defer func() { _, _ = worker.Stop(workers), worker.Stop(self) }()
 	_ = workers.StartWorker("machiner", func() (worker.Worker, error) {
-		uninstall := func(ctx context.Context, tell func(context.Context) error) error { return tell(ctx) }
-		return machiner.New(machiner.Config{Backend: backend, Uninstall: uninstall})
+		stop := func(ctx context.Context, _ bool, tell func(context.Context) error) error { return tell(ctx) }
+		return machiner.New(machiner.Config{Backend: backend, Host: c.Host(in.ID), Stop: stop})
 	})
 	_ = workers.StartWorker("containers", func() (worker.Worker, error) {
 		return containers.NewManager(containers.Config{

@@ -51,8 +51,25 @@ func (b modelBackend) Enforce(ctx context.Context, lapses []provision.Lapse) err
 	return b.gate.write(nil, func() error { return b.Model.Enforce(ctx, lapses) })
 }
 
-func (b modelBackend) ResizePool(ctx context.Context, name string, plan func(model.Pool, []machine.Machine) model.Resize) error {
-	return b.gate.write(nil, func() error { return b.Model.ResizePool(ctx, name, plan) })
+func (b modelBackend) TendPool(ctx context.Context, name string, plan func(model.Roster) model.Step) (step model.Step, err error) {
+	err = b.gate.write(nil, func() (err error) {
+		step, err = b.Model.TendPool(ctx, name, func(roster model.Roster) model.Step {
+			planned := plan(roster)
+			b.gate.cluster.witness(roster, planned)
+			return planned
+		})
+		return err
+	})
+	return step, err
+}
+
+// WitnessPools has every plan of a pool keeper shown to a function, with what it was made from.
+func (c *Cluster) WitnessPools(see func(model.Roster, model.Step)) { c.poolWitness.Store(&see) }
+
+func (c *Cluster) witness(roster model.Roster, step model.Step) {
+	if see := c.poolWitness.Load(); see != nil {
+		(*see)(roster, step)
+	}
 }
 
 func (b modelBackend) provisioner(owner machine.Owner) provisionerBackend {

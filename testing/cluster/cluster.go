@@ -7,6 +7,7 @@ import (
 	"context"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/juju/errors"
@@ -42,6 +43,8 @@ type Config struct {
 
 // Cluster is a controller, which can be stopped and started, and its agents.
 type Cluster struct {
+	poolWitness atomic.Pointer[func(model.Roster, model.Step)]
+
 	config Config
 	agents agents
 
@@ -150,7 +153,9 @@ func (c *Cluster) StartModels() error {
 			"keeper": func() (worker.Worker, error) {
 				return keeper.New(keeper.Config{Backend: backend, Presence: run.Presence.Model(m.UUID)})
 			},
-			"pools": func() (worker.Worker, error) { return pool.NewKeeper(pool.Config{Backend: backend}) },
+			"pools": func() (worker.Worker, error) {
+				return pool.NewKeeper(pool.Config{Backend: backend, Presence: run.Presence.Model(m.UUID)})
+			},
 		} {
 			if err := run.runner.StartWorker(string(m.UUID)+name, start); err != nil && !errors.Is(err, errors.AlreadyExists) && !run.Crashed() {
 				return err

@@ -150,7 +150,7 @@ func (h *Harness) Add(count int, placement string, wanted ...string) []machine.I
 // Apply applies a fleet file to the default model.
 func (h *Harness) Apply(file string) {
 	h.t.Helper()
-	f, err := fleet.Parse("fleet.yaml", []byte(file))
+	f, err := fleet.Parse("fleet.yaml", []byte(file), nil)
 	h.Must(err)
 	f.Model = model.DefaultName
 	_, err = h.State().Apply(h.t.Context(), f, state.ApplyOptions{Destroy: true})
@@ -193,6 +193,20 @@ func (h *Harness) Summary() status.Summary {
 	summary, err := h.Model().Summary(h.t.Context())
 	h.Must(err)
 	return summary
+}
+
+// Pool returns how a pool stands.
+func (h *Harness) Pool(name string) status.Pool {
+	h.t.Helper()
+	summary, agents := h.Summary(), h.Controller().Presence.Model(h.UUID)
+	var members []*status.Member
+	for _, m := range h.Machines() {
+		if m.Pool == name {
+			members = append(members, &status.Member{Machine: m, Connected: agents.Status(m.ID).Connected})
+		}
+	}
+	i := slices.IndexFunc(summary.Pools, func(p model.Pool) bool { return p.Name == name })
+	return summary.Assess(summary.Pools[i], members, agents.Awake(), time.Now())
 }
 
 // Says returns all that status says about a machine.

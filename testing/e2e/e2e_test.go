@@ -15,8 +15,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/croftworks/croft/internal/lockfile"
 	"github.com/croftworks/croft/testing/parts"
-	"github.com/croftworks/croft/worker/agent/lockfile"
 )
 
 const patience = time.Minute
@@ -83,11 +83,19 @@ func (h home) files(name string) []string {
 func (h home) reboot() {
 	for alive := true; alive; time.Sleep(10 * time.Millisecond) {
 		alive = false
-		for _, lock := range slices.Concat(h.files("lock"), h.files("supervisor.lock"), h.files("agent.lock")) {
+		for _, lock := range slices.Concat(h.files("lock"), h.files("supervisor.lock"), h.files("agent.lock"), h.files("setup.lock"), h.files("run.lock")) {
 			if pid, _ := lockfile.Holder(lock); pid != 0 {
 				alive = true
 				_ = syscall.Kill(pid, syscall.SIGKILL)
 			}
+		}
+	}
+	// The scripts of a process machine are known by where they run.
+	dirs, _ := filepath.Glob("/proc/[0-9]*/cwd")
+	for _, dir := range dirs {
+		if target, _ := os.Readlink(dir); strings.HasPrefix(target, h.dir+"/") {
+			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(dir)))
+			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
 	}
 }

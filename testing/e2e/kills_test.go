@@ -15,8 +15,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/croftworks/croft/internal/lockfile"
 	"github.com/croftworks/croft/testing/parts"
-	"github.com/croftworks/croft/worker/agent/lockfile"
 )
 
 var kills = flag.Int("kills", 20, "how many processes TestKillsLoseNothing kills")
@@ -63,7 +63,7 @@ func (r *rampage) containers() (stored, running []string) {
 		if filepath.Base(filepath.Dir(path)) == "oci" {
 			stored = append(stored, id)
 		}
-		if pid, _ := lockfile.Holder(filepath.Join(filepath.Dir(path), id, "files/var/lib/croft/supervisor.lock")); isRecord && pid != 0 {
+		if pid, _ := lockfile.Holder(filepath.Join(filepath.Dir(path), id, "agent/supervisor.lock")); isRecord && pid != 0 {
 			running = append(running, id)
 		}
 	}

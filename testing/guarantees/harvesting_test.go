@@ -60,7 +60,7 @@ func TestNoFriendlyFireFromAListThatFailsOrIsEmpty(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			cluster.Run(t, simcloud.Config{}, func(t *testing.T, h *cluster.Harness) {
 				h.Set("provisioner-harvest-mode=all", "harvest-grace=0s")
-				h.Apply("pools: {web: {count: 3}}")
+				h.Apply("pools: {web: {count: 3, heal-after: 24h}}")
 				h.AwaitReady(time.Minute, 3)
 				h.Pass(time.Minute)
 				h.StopAgent(h.Machine("0").Instance.ID)

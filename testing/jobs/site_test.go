@@ -19,8 +19,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/croftworks/croft/internal/lockfile"
 	"github.com/croftworks/croft/testing/parts"
-	"github.com/croftworks/croft/worker/agent/lockfile"
 )
 
 const patience = 2 * time.Minute

@@ -239,14 +239,18 @@ func TestADeclaredMachineJoinsHostsContainersAndGoes(t *testing.T) {
 		s.fails(1, "declared by stack box", "machine", "remove", "0", "--yes")
 		s.croft("model", "config", "provisioner-harvest-mode=all")
 		s.croft("harvest")
-		config := s.read("box/" + first.Instance.ID + "/agent.json")
+		identity := func(id string) string { // all but the addresses, which an agent learns
+			_, rest, _ := strings.Cut(s.read("box/"+id+"/agent.json"), "ca_cert")
+			return rest
+		}
+		config := identity(first.Instance.ID)
 
 		s.croft("down")
 		s.up("--advertise=localhost")
 		s.croft("stack", "apply", "box", "--yes", "--replace", "terraform_data.web")
 		second := s.machines()[0]
 		equal(t, []bool{second.ID == first.ID, second.Instance.ID == first.Instance.ID, second.Agent.Status == "started"}, []bool{true, false, true})
-		equal(t, s.read("box/"+second.Instance.ID+"/agent.json"), config)
+		equal(t, identity(second.Instance.ID), config)
 		s.croft("wait")
 		equal(t, len(s.machines()), 2)
 

@@ -16,7 +16,7 @@ import (
 	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/executorclient"
 	"github.com/croftworks/croft/core/report"
-	"github.com/croftworks/croft/worker/agent/lockfile"
+	"github.com/croftworks/croft/internal/lockfile"
 	"github.com/croftworks/croft/worker/executor"
 	"github.com/croftworks/croft/worker/internal/engine"
 )

@@ -15,6 +15,7 @@ import (
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/worker/scripts"
 )
 
 // Install makes the directory that of the agent whose JSON is in input, and starts it.
@@ -28,7 +29,7 @@ func Install(ctx context.Context, config MachineConfig, input io.Reader) error {
 	if err != nil {
 		return errors.Annotate(err, "the input does not describe an agent")
 	}
-	if err := cmp.Or(os.MkdirAll(config.Dir, 0o700), os.Chmod(config.Dir, 0o700)); err != nil {
+	if err := cmp.Or(os.MkdirAll(config.Dir, 0o700), os.Chmod(config.Dir, 0o711)); err != nil {
 		return errors.Trace(err)
 	}
 	if old, err := config.readAgent(); err == nil && old.JoinSecret == agent.JoinSecret {
@@ -38,7 +39,7 @@ func Install(ctx context.Context, config MachineConfig, input io.Reader) error {
 		if err := StopSupervisor(ctx, config); err != nil {
 			return err
 		}
-		if err := os.RemoveAll(filepath.Join(config.Dir, credentialFile)); err != nil {
+		if err := cmp.Or(os.RemoveAll(filepath.Join(config.Dir, credentialFile)), scripts.Dir(config.Dir).Forget(ctx)); err != nil {
 			return errors.Trace(err)
 		}
 	}
@@ -80,6 +81,9 @@ func Uninstall(ctx context.Context, config MachineConfig) error {
 }
 
 func (c MachineConfig) erase(ctx context.Context, agent launch.Agent) error {
+	if err := scripts.Dir(c.Dir).KillAll(ctx); err != nil {
+		return err
+	}
 	for _, provider := range c.Providers {
 		kind := machine.ContainerType(provider.Describe().Type)
 		owner := instance.Tags{instance.TagModel: string(agent.Model), instance.TagOwner: string(machine.ContainerOwner(agent.Machine, kind))}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/juju/errors"
@@ -19,15 +20,19 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/report"
+	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/internal/durable"
-	"github.com/croftworks/croft/worker/agent/lockfile"
+	"github.com/croftworks/croft/internal/lockfile"
 	"github.com/croftworks/croft/worker/containers"
 	"github.com/croftworks/croft/worker/internal/engine"
 	"github.com/croftworks/croft/worker/internal/loop"
 	"github.com/croftworks/croft/worker/logging"
+	"github.com/croftworks/croft/worker/logship"
 	"github.com/croftworks/croft/worker/machiner"
 	"github.com/croftworks/croft/worker/provisioner"
+	"github.com/croftworks/croft/worker/scripts"
+	"github.com/croftworks/croft/worker/shell"
 )
 
 // The files in a machine agent's directory, besides those that launch names.
@@ -37,6 +42,9 @@ const (
 	supervisorLock = "supervisor.lock"
 	logFile        = "agent.log"
 )
+
+// lookInterval is how often an agent looks for its busy file, and for new lines of its log.
+const lookInterval = 500 * time.Millisecond
 
 // farewellPatience is how long an agent that has uninstalled itself tries to say so.
 const farewellPatience = 30 * time.Second
@@ -113,7 +121,11 @@ func StartMachine(config MachineConfig) (*Machine, error) {
 		return nil, errors.Annotatef(err, "cannot run another agent in %s", config.Dir)
 	}
 	useProxy(agent.Proxy)
+	syscall.Umask(0o022) // for its scripts, whoever installed it
 	m := &Machine{config: config, agent: agent, logs: newLogs(config.Log, "machine "+string(agent.Machine))}
+	_ = m.logs.AddWriter("spool", loggo.NewSimpleWriter(scripts.Dir(config.Dir).Spool().NewWriter(work.Agent), func(e loggo.Entry) string {
+		return e.Level.String() + " " + e.Message
+	}))
 	if m.engine, err = engine.New(m.logs.GetLogger("croft.engine")); err != nil {
 		_ = lock.Close()
 		return nil, err
@@ -137,10 +149,28 @@ func (m *Machine) Wait() error { return m.catacomb.Wait() }
 
 func (m *Machine) manifolds() dependency.Manifolds {
 	const connection = "api-connection"
+	dir := scripts.Dir(m.config.Dir)
+	log := logship.NewCargo(dir.Spool())
 	return dependency.Manifolds{
 		connection: engine.Alone(m.connect),
 		"machiner": engine.Using(connection, func(conn *agentclient.Connection) (*machiner.Machiner, error) {
-			return machiner.New(machiner.Config{Backend: conn, Version: m.config.Version, Uninstall: m.uninstall})
+			return machiner.New(machiner.Config{
+				Backend: conn, Version: m.config.Version, Poll: lookInterval,
+				Host: scripts.NewHost(dir, m.config.Executable, "agent", "mind", "--dir", m.config.Dir),
+				Stop: func(ctx context.Context, uninstall bool, tell func(context.Context) error) error {
+					_ = log.Ship(ctx, conn) // no machine stays for the sake of its log
+					if uninstall {
+						return m.uninstall(ctx, tell)
+					}
+					return tell(ctx)
+				},
+			})
+		}),
+		"log-shipper": engine.Using(connection, func(conn *agentclient.Connection) (*logship.Shipper, error) {
+			return logship.New(logship.Config{Backend: conn, Cargo: log, Interval: lookInterval})
+		}),
+		"shell": engine.Using(connection, func(conn *agentclient.Connection) (*shell.Shell, error) {
+			return shell.New(shell.Config{Backend: conn, Place: dir, Logger: m.logs.GetLogger("croft.shell")})
 		}),
 		"logging": engine.Using(connection, func(conn *agentclient.Connection) (*logging.Follower, error) {
 			return logging.New(logging.Config{Backend: conn, Logs: m.logs})

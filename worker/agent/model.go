@@ -40,8 +40,10 @@ func (c *Controller) newModel(info model.Model) (worker.Worker, error) {
 		"machine-keeper": engine.Alone(func() (*keeper.Keeper, error) {
 			return keeper.New(keeper.Config{Backend: backend, Presence: c.presence.Model(info.UUID)})
 		}),
-		"pool-keeper": engine.Alone(func() (*pool.Keeper, error) { return pool.NewKeeper(pool.Config{Backend: backend}) }),
-		"logging":     engine.Alone(func() (*logging.Follower, error) { return logging.New(logging.Config{Backend: backend, Logs: logs}) }),
+		"pool-keeper": engine.Alone(func() (*pool.Keeper, error) {
+			return pool.NewKeeper(pool.Config{Backend: backend, Presence: c.presence.Model(info.UUID)})
+		}),
+		"logging": engine.Alone(func() (*logging.Follower, error) { return logging.New(logging.Config{Backend: backend, Logs: logs}) }),
 	})
 	if err != nil {
 		return nil, err

@@ -13,7 +13,7 @@ import (
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/environs"
-	"github.com/croftworks/croft/worker/agent/lockfile"
+	"github.com/croftworks/croft/internal/lockfile"
 )
 
 // StartSupervisor starts a machine agent's supervisor in a session of its own,

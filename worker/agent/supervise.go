@@ -10,7 +10,7 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/worker/agent/lockfile"
+	"github.com/croftworks/croft/internal/lockfile"
 )
 
 const (

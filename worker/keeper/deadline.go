@@ -43,7 +43,7 @@ func nextDeadline(m *machine.Machine, agent, host presence.Status, c config.Conf
 	case m.Life == machine.Dying && !connected:
 		add(provision.StopLate, latest(m.Removal.Since, agent.Left, agent.Awake).Add(c.AgentStopTimeout))
 	}
-	if m.Life != machine.Dead && m.Agent.Status == machine.AgentStarted && !connected {
+	if m.Life != machine.Dead && (m.Agent.Status == machine.AgentStarted || m.Agent.SettingUp()) && !connected {
 		add(provision.AgentGone, absentFrom(agent))
 	}
 
@@ -58,7 +58,7 @@ func nextDeadline(m *machine.Machine, agent, host presence.Status, c config.Conf
 	case m.Instance.Status == instance.Allocating && m.Agent.Joined && !connected:
 		add(provision.InstanceUnlisted, latest(m.Agent.Since, agent.Left, agent.Awake).Add(max(c.AgentStartTimeout, leftGrace)))
 	}
-	if m.Life == machine.Alive && hasInstance && m.Agent.Status == machine.AgentPending {
+	if m.Life == machine.Alive && hasInstance && m.Agent.Status == machine.AgentPending && !m.Agent.SettingUp() {
 		add(provision.AgentLate, booted)
 	}
 

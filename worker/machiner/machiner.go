@@ -1,9 +1,14 @@
-// Package machiner keeps a machine's record in step with its agent. It is not
+// Package machiner does a machine's work, and keeps its record in step. It is not
 // offered to other programs.
+//
+// The machiner talks to the controller, and may wait for it. Its workload never does, so
+// run is restarted on time while the controller is away.
 package machiner
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"github.com/juju/errors"
 	"github.com/juju/worker/v3/catacomb"
@@ -11,6 +16,7 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
@@ -18,31 +24,69 @@ import (
 type Backend interface {
 	WatchSelf() watcher.Notify
 	Self(ctx context.Context) (provision.Self, error)
-	SetStarted(ctx context.Context, version string) error
+
+	// WatchSettings also watches the machine's terms and its credentials.
+	WatchSettings() watcher.Notify
+	Kit(ctx context.Context, withFiles bool) (work.Kit, error)
+
+	Report(ctx context.Context, report machine.Report) error
 	SetStopped(ctx context.Context) error
+}
+
+// Host runs scripts so that they outlive the agent, and remembers how they ended.
+type Host interface {
+	// Place puts files in place, unless it has done so before.
+	Place(files []work.File) error
+
+	// Admit lets a user write in the scripts' directory, and read the files.
+	Admit(user string, files []work.File) error
+
+	// Start returns once Look knows of the start.
+	Start(ctx context.Context, launch work.Launch) error
+	Look(source work.Source) work.Progress
+
+	// Stop sends a script's processes SIGTERM, and Kill sends SIGKILL.
+	Stop(source work.Source)
+	Kill(source work.Source)
+
+	Busy() bool
+
+	// Changes says that it is worth looking again.
+	Changes() <-chan struct{}
 }
 
 // Config is what a machiner needs.
 type Config struct {
 	Backend Backend
+	Host    Host
 	Version string
 
-	// Uninstall takes the agent off a host that was enlisted, and then calls tell.
-	Uninstall func(ctx context.Context, tell func(context.Context) error) error
+	// Poll is how often a pool's machine looks for what its host does not announce. 0 is never.
+	Poll time.Duration
+
+	// Stop does what must come before the machine is dead, and then calls tell. With uninstall,
+	// that includes taking the agent off its host.
+	Stop func(ctx context.Context, uninstall bool, tell func(context.Context) error) error
 }
 
 // Validate reports what is missing from the config.
 func (c Config) Validate() error {
-	if c.Backend == nil || c.Uninstall == nil {
-		return errors.NotValidf("nil Backend or Uninstall")
+	if c.Backend == nil || c.Host == nil || c.Stop == nil {
+		return errors.NotValidf("nil Backend, Host or Stop")
 	}
 	return nil
 }
 
-// Machiner says that the agent has started, and ends a machine that is dying.
+// Machiner hands a workload its orders, reports how that stands, and ends a machine that is dying.
 type Machiner struct {
 	catacomb catacomb.Catacomb
 	config   Config
+
+	brief    brief
+	hasKit   bool
+	workload *workload
+	standing standing
+	reported machine.Report
 }
 
 // New starts a machiner.
@@ -51,31 +95,98 @@ func New(config Config) (*Machiner, error) {
 		return nil, errors.Trace(err)
 	}
 	m := &Machiner{config: config}
-	return m, loop.Start(&m.catacomb, func(ctx context.Context) error {
-		return loop.Follow(&m.catacomb, config.Backend.WatchSelf(), func([]struct{}) error { return m.reconcile(ctx) })
-	})
+	return m, loop.Start(&m.catacomb, m.loop)
 }
 
-// Kill asks the machiner to stop.
+// Kill asks the machiner to stop. The machine's scripts keep running.
 func (m *Machiner) Kill() { m.catacomb.Kill(nil) }
 
 // Wait returns once the machiner has stopped.
 func (m *Machiner) Wait() error { return m.catacomb.Wait() }
 
-func (m *Machiner) reconcile(ctx context.Context) error {
-	self, err := m.config.Backend.Self(ctx)
-	if err != nil {
+func (m *Machiner) loop(ctx context.Context) error {
+	self, settings := m.config.Backend.WatchSelf(), m.config.Backend.WatchSettings()
+	if err := cmp.Or(m.catacomb.Add(self), m.catacomb.Add(settings)); err != nil {
+		return errors.Trace(err)
+	}
+	// One reading answers the first event of both.
+	<-self.Changes()
+	<-settings.Changes()
+	if err := m.read(ctx, true); err != nil {
+		return err
+	}
+	var err error
+	if m.workload, err = startWorkload(m.config.Host, m.config.Poll, m.brief); err == nil {
+		err = m.catacomb.Add(m.workload)
+	}
+	for err == nil {
+		ok := true
+		select {
+		case <-m.catacomb.Dying():
+			return m.catacomb.ErrDying()
+		case _, ok = <-self.Changes():
+			err = m.read(ctx, false)
+		case _, ok = <-settings.Changes():
+			if m.brief.Machine.Pool != "" {
+				err = m.read(ctx, true)
+			}
+		case m.standing = <-m.workload.standings:
+		}
+		if !ok {
+			return loop.ErrWatcherClosed
+		}
+		if err == nil {
+			err = m.reconcile(ctx)
+		}
+	}
+	return errors.Trace(err)
+}
+
+func (m *Machiner) read(ctx context.Context, kitToo bool) (err error) {
+	if m.brief.Self, err = m.config.Backend.Self(ctx); err != nil {
 		return errors.Annotate(err, "cannot read the machine")
 	}
-	switch agent := self.Machine.Agent; {
-	case self.Machine.Life == machine.Dead:
-		return nil
-	case self.Machine.Life == machine.Dying && self.Containers == 0 && self.Uninstall:
-		return errors.Annotate(m.config.Uninstall(ctx, m.config.Backend.SetStopped), "cannot uninstall the agent")
-	case self.Machine.Life == machine.Dying && self.Containers == 0:
-		return errors.Annotate(m.config.Backend.SetStopped(ctx), "cannot mark the machine dead")
-	case agent.Status != machine.AgentStarted || agent.Version != m.config.Version:
-		return errors.Annotate(m.config.Backend.SetStarted(ctx, m.config.Version), "cannot mark the agent started")
+	m.brief.patienceEnds = time.Now().Add(m.brief.Orders.Patience)
+	if kitToo && m.brief.Orders.Scripted {
+		kit, err := m.config.Backend.Kit(ctx, !m.hasKit)
+		if err != nil {
+			return errors.Annotate(err, "cannot read the machine's work")
+		}
+		if m.hasKit {
+			kit.Files = m.brief.kit.Files
+		}
+		m.brief.kit, m.hasKit = kit, true
+	}
+	if m.workload != nil {
+		offer(m.workload.briefs, m.brief)
 	}
 	return nil
+}
+
+func (m *Machiner) reconcile(ctx context.Context) error {
+	self, report := &m.brief.Self, m.standing.report
+	if report.Status == "" || self.Machine.Life == machine.Dead {
+		return nil
+	}
+	// What was read of the record may be older than the last report.
+	if report.Version = m.config.Version; report != self.Machine.Report() || (report != m.reported && m.reported.Status != "") {
+		if err := m.config.Backend.Report(ctx, report); err != nil {
+			return errors.Annotate(err, "cannot report on the machine")
+		}
+		m.reported = report
+	}
+	if self.Machine.Life == machine.Dying && self.Containers == 0 && m.standing.drained {
+		return errors.Annotate(m.config.Stop(ctx, self.Uninstall, m.config.Backend.SetStopped), "cannot mark the machine dead")
+	}
+	return nil
+}
+
+// offer puts a value in a channel with room for one, in the place of any that is unread.
+// Only one goroutine may offer to a channel.
+func offer[T any](to chan T, value T) {
+	select {
+	case <-to:
+	default:
+	}
+	to <- value
 }

@@ -1,37 +1,42 @@
-// Package pool keeps each pool at its count. It is not offered to other programs.
+// Package pool keeps each pool as it was declared: it scales, heals and rolls it.
+// It is not offered to other programs.
 package pool
 
 import (
 	"context"
+	"time"
 
 	"github.com/juju/errors"
 	"github.com/juju/worker/v3/catacomb"
 
+	"github.com/croftworks/croft/core/agenda"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
 // Backend is the record of a model's pools.
 type Backend interface {
-	// WatchPools watches the pools, and the lives of their machines.
+	// WatchPools watches the pools, and all that a plan reads of their machines.
 	WatchPools(ctx context.Context) (watcher.Watcher[string], error)
 
-	// ResizePool shows plan a pool with its live machines and containers, and
-	// carries out the answer in the same transaction.
-	ResizePool(ctx context.Context, name string, plan func(model.Pool, []machine.Machine) model.Resize) error
+	// TendPool shows plan a pool with its machines, and carries out the answer in the
+	// same transaction. It returns the zero step if the pool is gone.
+	TendPool(ctx context.Context, name string, plan func(model.Roster) model.Step) (model.Step, error)
 }
 
 // Config is what a keeper needs.
 type Config struct {
-	Backend Backend
+	Backend  Backend
+	Presence *presence.Model
 }
 
 // Validate reports what is missing from the config.
 func (c Config) Validate() error {
-	if c.Backend == nil {
-		return errors.NotValidf("nil Backend")
+	if c.Backend == nil || c.Presence == nil {
+		return errors.NotValidf("nil Backend or Presence")
 	}
 	return nil
 }
@@ -40,6 +45,10 @@ func (c Config) Validate() error {
 type Keeper struct {
 	catacomb catacomb.Catacomb
 	config   Config
+
+	// visits has when each pool is next looked at, and rests until when a large one is not.
+	visits agenda.Agenda[string]
+	rests  map[string]time.Time
 }
 
 // NewKeeper starts a keeper.
@@ -47,7 +56,7 @@ func NewKeeper(config Config) (*Keeper, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	k := &Keeper{config: config}
+	k := &Keeper{config: config, rests: map[string]time.Time{}}
 	return k, loop.Start(&k.catacomb, k.loop)
 }
 
@@ -62,12 +71,51 @@ func (k *Keeper) loop(ctx context.Context) error {
 	if err != nil {
 		return errors.Annotate(err, "cannot watch pools")
 	}
-	return loop.Follow(&k.catacomb, pools, func(names []string) error {
-		for _, name := range names {
-			if err := k.config.Backend.ResizePool(ctx, name, plan); err != nil {
-				return errors.Annotatef(err, "cannot resize pool %q", name)
+	if err := k.catacomb.Add(pools); err != nil {
+		return errors.Trace(err)
+	}
+	alarm := time.NewTimer(0)
+	defer alarm.Stop()
+	for {
+		select {
+		case <-k.catacomb.Dying():
+			return k.catacomb.ErrDying()
+		case changed, ok := <-pools.Changes():
+			if !ok {
+				return loop.ErrWatcherClosed
+			}
+			for _, name := range changed.Keys {
+				k.visits.Set(name, k.rests[name])
+			}
+		case <-alarm.C:
+		}
+		for _, name := range k.visits.Due(time.Now()) {
+			if err := k.tend(ctx, name); err != nil {
+				return errors.Annotatef(err, "cannot tend pool %q", name)
 			}
 		}
-		return nil
-	})
+		if alarm.Stop(); k.visits.Len() > 0 {
+			alarm.Reset(time.Until(k.visits.Next()))
+		}
+	}
 }
+
+func (k *Keeper) tend(ctx context.Context, name string) error {
+	agents := agents{awake: k.config.Presence.Awake(), connected: func(id machine.ID) bool { return k.config.Presence.Status(id).Connected }}
+	members := 0
+	step, err := k.config.Backend.TendPool(ctx, name, func(roster model.Roster) model.Step {
+		members = len(roster.Members)
+		return plan(roster, agents)
+	})
+	if step.Again.IsZero() {
+		delete(k.rests, name)
+		return err
+	}
+	// A look reads every member, so a large pool whose machines keep changing gets fewer.
+	k.rests[name] = time.Now().Add(time.Duration(members) * restForEach)
+	k.visits.Set(name, step.Again.Add(time.Millisecond)) // the record's clock counts no less
+	return err
+}
+
+// restForEach is a few times what it takes to read one member.
+const restForEach = 30 * time.Microsecond

@@ -1,88 +1,150 @@
 package pool
 
 import (
-	"cmp"
 	"slices"
+	"time"
 
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/option"
+	"github.com/croftworks/croft/core/work"
 )
 
 // maxStep bounds the records that one transaction adds. Its own changes wake the
 // keeper for the next.
 const maxStep = 5000
 
-// plan returns what brings a pool to its count, given its live machines and containers.
-func plan(pool model.Pool, members []machine.Machine) model.Resize {
-	var hosts []machine.Machine
-	containers := map[machine.ID][]machine.Machine{}
-	for _, m := range members {
-		if host := m.ID.Host(); host != "" {
-			containers[host] = append(containers[host], m)
-		} else {
+// agents is what a plan knows besides the record.
+type agents struct {
+	awake     time.Time
+	connected func(machine.ID) bool
+}
+
+// A planner works out one step of one pool. It is pure.
+type planner struct {
+	model.Roster
+	agents
+	step model.Step
+
+	// containers has the live ones of each host.
+	containers map[machine.ID][]*machine.Machine
+}
+
+func plan(roster model.Roster, a agents) model.Step {
+	pl := planner{Roster: roster, agents: a, containers: map[machine.ID][]*machine.Machine{}}
+	pl.step.Setbacks, pl.step.Again = roster.Pool.Setbacks, roster.Now.Add(option.Never)
+	var hosts []*machine.Machine
+	for i := range roster.Members {
+		switch m := &roster.Members[i]; {
+		case m.Life != machine.Alive:
+		case m.ID.Host() == "":
 			hosts = append(hosts, m)
+		default:
+			pl.containers[m.ID.Host()] = append(pl.containers[m.ID.Host()], m)
 		}
 	}
-	perHost := 1
-	for _, c := range pool.Containers {
-		perHost += c.Count
-	}
-	resize := model.Resize{
-		Add:           min(max(0, pool.Count-len(hosts)), maxStep/perHost),
-		AddContainers: map[machine.ID][]model.Containers{},
-	}
-
-	sortByWorth(hosts, pool.Spec)
-	for i, host := range hosts {
-		if i >= pool.Count {
-			resize.Remove = append(resize.Remove, host.ID)
-			continue
-		}
-		slices.SortStableFunc(containers[host.ID], func(a, b machine.Machine) int { return cmp.Compare(trouble(&a), trouble(&b)) })
-		lacking, surplus := pool.Match(containers[host.ID])
-		if len(lacking) > 0 {
-			resize.AddContainers[host.ID] = lacking
-		}
-		for _, container := range surplus {
-			resize.Remove = append(resize.Remove, container.ID)
-		}
-	}
-	return resize
+	pl.reached(pl.Pool.Expires.From(pl.Pool.Created))
+	pl.planContainers(pl.planMachines(hosts))
+	return pl.step
 }
 
-// sortByWorth puts first the machines to keep longest: those that work, then those
-// that are current, then those that leave the zones even, then the oldest.
-func sortByWorth(hosts []machine.Machine, current machine.Spec) {
-	rank := make(map[machine.ID]int, len(hosts))
-	byRank := func(a, b machine.Machine) int {
-		return cmp.Or(cmp.Compare(rank[a.ID], rank[b.ID]), machine.Compare(a.ID, b.ID))
+// reached reports whether a time has come, and otherwise asks for another look then.
+func (p *planner) reached(at time.Time) bool {
+	if at.After(p.Now) && at.Before(p.step.Again) {
+		p.step.Again = at
 	}
-	for _, m := range hosts {
-		rank[m.ID] = 2 * trouble(&m)
-		if !m.Equal(current) {
-			rank[m.ID]++
-		}
-	}
-	slices.SortFunc(hosts, byRank)
-	population := map[string]int{}
-	for _, m := range hosts {
-		rank[m.ID] = rank[m.ID]*len(hosts) + population[m.Instance.Zone]
-		population[m.Instance.Zone]++
-	}
-	slices.SortFunc(hosts, byRank)
+	return !at.After(p.Now)
 }
 
-// trouble is 0 for a machine that works, and highest for one that never will.
-func trouble(m *machine.Machine) int {
-	switch {
-	case m.Ready():
-		return 0
-	case m.Failed():
-		return 4
-	case m.Agent.Status == machine.AgentDown:
-		return 3
-	case m.Instance.ID == "":
-		return 2
+func (p *planner) dismiss(reason string, machines ...*machine.Machine) {
+	for _, m := range machines {
+		p.step.Remove = append(p.step.Remove, model.Dismissal{Machine: m.ID, Reason: reason})
 	}
-	return 1
 }
+
+// planMachines returns the machines that stay.
+func (p *planner) planMachines(hosts []*machine.Machine) []*machine.Machine {
+	wanted, setback := p.Pool.Wanted(p.Now), &p.step.Setbacks.Machines
+	outdated := func(m *machine.Machine) bool {
+		p.reached(m.Created.Add(p.Pool.MaxAge))
+		return p.Pool.Outdated(m, p.Now)
+	}
+	g := group{wanted: wanted}
+	g.surge, g.unavailable = p.Pool.Budget(wanted)
+	for _, m := range p.heal(hosts, wanted, setback, outdated) {
+		if outdated(m) {
+			g.old = append(g.old, m)
+		} else {
+			g.current = append(g.current, m)
+		}
+	}
+	p.roll(&g)
+	p.step.Add = min(g.room(), p.allowance(setback, g.current), maxStep/(1+p.Pool.PerHost()))
+	return slices.Concat(g.current, g.old)
+}
+
+// planContainers treats those of each host as a pool of their own, but for their failures.
+func (p *planner) planContainers(hosts []*machine.Machine) {
+	// Those on a host that does not work are neither to blame, nor to be helped.
+	hosts = slices.DeleteFunc(hosts, func(m *machine.Machine) bool { return m.Failed() || m.Agent.Status == machine.AgentDown })
+	var all, current []*machine.Machine
+	for _, host := range hosts {
+		all = append(all, p.containers[host.ID]...)
+	}
+	wanted, setback := p.Pool.PerHost(), &p.step.Setbacks.Containers
+	healthy := map[machine.ID][]*machine.Machine{}
+	for _, m := range p.heal(all, wanted*len(hosts), setback, p.Pool.Misfit) {
+		healthy[m.ID.Host()] = append(healthy[m.ID.Host()], m)
+	}
+	for _, host := range hosts {
+		have := p.byWorth(healthy[host.ID])
+		lacking, unmatched := p.Pool.Match(have)
+		g := group{wanted: wanted}
+		for _, m := range have {
+			switch {
+			case !slices.Contains(unmatched, m):
+				g.current = append(g.current, m)
+			case p.Paused || p.Pool.Misfit(m):
+				g.old = append(g.old, m)
+			default:
+				p.dismiss(surplus, m)
+			}
+		}
+		if !p.Pool.Outdated(host, p.Now) { // or else they will go with it
+			g.surge, g.unavailable = p.Pool.Budget(wanted)
+		}
+		p.roll(&g)
+		current = append(current, g.current...)
+		for _, kind := range lacking[:min(len(lacking), g.room())] {
+			p.step.AddContainers = append(p.step.AddContainers, model.Vacancy{Host: host.ID, Kind: kind})
+		}
+	}
+	p.step.AddContainers = p.step.AddContainers[:min(len(p.step.AddContainers), p.allowance(setback, current), maxStep)]
+}
+
+// proven reports whether a machine has been up for a while.
+func (p *planner) proven(m *machine.Machine, while time.Duration) bool {
+	since, up := m.Up()
+	if !up || !p.reached(since.Add(while)) {
+		return false
+	}
+	// An agent that comes back changes no record, and so wakes nobody.
+	return p.connected(m.ID) || p.reached(p.Now.Add(time.Second))
+}
+
+// trusted reports whether a machine, with its containers, can take the place of an old one.
+func (p *planner) trusted(m *machine.Machine) bool {
+	while := p.Pool.MinReady
+	if m.Run.Status == "" {
+		while = 0
+	}
+	if proven := p.proven(m, while); !proven || m.ID.Host() != "" {
+		return proven
+	}
+	good := slices.DeleteFunc(slices.Clone(p.containers[m.ID]), func(c *machine.Machine) bool { return !succeeded(c) && !p.trusted(c) })
+	lacking, _ := p.Pool.Match(good)
+	// Containers that are used once are never all up for long, so one speaks for its kind.
+	return !slices.ContainsFunc(lacking, func(c *model.Containers) bool { return c.OnExit != work.Replace || !slices.ContainsFunc(good, c.Fits) })
+}
+
+func succeeded(m *machine.Machine) bool { return m.Run.Final && m.Run.Status == machine.RunExited }

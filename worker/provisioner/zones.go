@@ -162,7 +162,7 @@ func noCapacity(choices []choice, cause string) string {
 	} else if len(zones) > 1 {
 		where += " in zones " + text.Join(zones)
 	}
-	return fmt.Sprintf("no capacity%s (%s)", where, cause)
+	return fmt.Sprintf("%s%s (%s)", provision.NoCapacity, where, cause)
 }
 
 // knowZones reports whether the cloud's zones are known, and otherwise asks for them.

@@ -14,7 +14,7 @@ import (
 func EncodeMachine(m *machine.Machine) *croftv1.Machine {
 	out := &croftv1.Machine{
 		Id: string(m.ID), Name: m.Name, Life: string(m.Life), Created: EncodeTime(m.Created),
-		Constraints: m.Constraints.String(), Base: m.Base, Settings: m.Settings,
+		Constraints: m.Constraints.String(), Base: m.Base, Settings: m.Settings, Busy: m.Busy, Run: EncodeRun(m.Run),
 		Agent: &croftv1.Agent{
 			Status: string(m.Agent.Status), Message: m.Agent.Message, Since: EncodeTime(m.Agent.Since), Version: m.Agent.Version,
 		},
@@ -27,6 +27,9 @@ func EncodeMachine(m *machine.Machine) *croftv1.Machine {
 		out.Host = new(string(host))
 	} else if m.Pool != "" {
 		out.Pool = new(m.Pool)
+	}
+	if m.Pool != "" {
+		out.Index = new(int32(m.Place.Index))
 	}
 	if m.Stack != "" {
 		out.Stack = new(m.Stack)
@@ -59,6 +62,7 @@ func DecodeRecord(r *croftv1.Record) (machine.Machine, error) {
 	out := machine.Machine{
 		ID: machine.ID(m.GetId()), Name: m.GetName(), Pool: m.GetPool(), Enlisted: m.GetEnlisted(), Spec: spec, Zone: r.GetZone(),
 		Life: machine.Life(m.GetLife()), Created: decodeTime(m.GetCreated()), Revision: r.GetRevision(),
+		Place: machine.Place{Index: int(m.GetIndex())}, Run: DecodeRun(m.GetRun()), Busy: m.GetBusy(),
 		Attempt: decodeAttempt(r.GetAttempt()), Tries: machine.Tries{Failed: int(r.GetFailedTries())},
 		Instance: machine.Instance{
 			ID: instance.ID(in.GetId()), Status: instance.Status(in.GetStatus()), Message: in.GetMessage(), Since: decodeTime(in.GetSince()),

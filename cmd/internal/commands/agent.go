@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/worker/agent"
+	"github.com/croftworks/croft/worker/scripts"
 )
 
 // newAgent has the commands that brokers and user data run on a machine.
@@ -52,8 +54,14 @@ func newAgent(s *session) *cobra.Command {
 			return agent.Install(ctx, config, s.in)
 		}),
 		start,
-		verb("stop", "Stop the agent and its supervisor, and leave its containers", agent.StopSupervisor),
-		verb("uninstall", "Stop the agent, destroy its containers and remove its directory", agent.Uninstall))
+		verb("stop", "Stop the agent and its supervisor, and leave its scripts and its containers", agent.StopSupervisor),
+		verb("halt", "Stop the agent, its supervisor and its scripts, and leave its containers", func(ctx context.Context, config agent.MachineConfig) error {
+			return cmp.Or(agent.StopSupervisor(ctx, config), scripts.Dir(config.Dir).KillAll(ctx))
+		}),
+		verb("mind", "Run the script that standard input describes", func(_ context.Context, config agent.MachineConfig) error {
+			return scripts.Mind(scripts.Dir(config.Dir), s.in, os.Stdout)
+		}),
+		verb("uninstall", "Stop the agent and its scripts, destroy its containers and remove its directory", agent.Uninstall))
 	g.Hidden = true
 	g.PersistentFlags().StringVar(&dir, "dir", launch.AgentDir, "the agent's directory")
 	return g

@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
@@ -23,7 +23,8 @@ func newApply(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use: "apply FILE", Short: "Make a model what a fleet file declares",
 		Long: `Print what differs between a fleet file and its model, and commit it in one
-transaction. Applying the same file again changes nothing. FILE may be -.`,
+transaction. Applying the same file again changes nothing. It asks before it
+removes or replaces machines. FILE may be -.`,
 		Example: `  croft apply fleet.yaml --wait
   croft apply fleet.yaml --dry-run --exit-code
   croft apply fleet.yaml --prune --yes`,
@@ -53,6 +54,7 @@ transaction. Applying the same file again changes nothing. FILE may be -.`,
 	}
 	command.Flags().BoolVar(&request.DryRun, "dry-run", false, "only print what differs")
 	command.Flags().BoolVar(&request.Prune, "prune", false, "remove the pools that the file lacks")
+	unisolatedFlag(command, request)
 	command.Flags().BoolVar(&exitCode, "exit-code", false, "exit 3 if anything differs")
 	return s.prints(s.waits(command))
 }
@@ -63,7 +65,7 @@ func (s *session) readFleet(path string) (fleet.Fleet, error) {
 	if err != nil {
 		return fleet.Fleet{}, err
 	}
-	f, err := fleet.Parse(inputName(path), data)
+	f, err := fleet.Parse(inputName(path), data, filesBeside(filepath.Dir(path)))
 	switch {
 	case err != nil:
 		return f, err
@@ -76,7 +78,11 @@ func (s *session) readFleet(path string) (fleet.Fleet, error) {
 	return f, nil
 }
 
-// apply applies a fleet, and first asks if that would remove machines.
+func unisolatedFlag(command *cobra.Command, request *croftv1.ApplyRequest) {
+	command.Flags().BoolVar(&request.AllowUnisolated, "allow-unisolated", false, "run scripts as you, on this host, where runc cannot isolate them")
+}
+
+// apply applies a fleet, and first asks if that would remove machines, or run scripts unisolated.
 func (s *session) apply(ctx context.Context, f fleet.Fleet, request *croftv1.ApplyRequest) (*croftv1.ApplyResponse, error) {
 	request.Fleet, request.AllowDestroy = api.EncodeFleet(f), s.yes
 	response, err := s.client.Apply(ctx, request)
@@ -85,12 +91,42 @@ func (s *session) apply(ctx context.Context, f fleet.Fleet, request *croftv1.App
 		return response, err
 	}
 	printChanges(s.err, response.GetChanges())
-	losing := slices.DeleteFunc(response.GetChanges(), func(c *croftv1.FleetChange) bool { return !c.GetDestroys() })
-	if err := s.confirm(ctx, "remove machines or containers of pool "+text.Join(each(losing, (*croftv1.FleetChange).GetName))); err != nil {
-		return nil, err
+	if response.GetUnisolated() && !request.GetAllowUnisolated() {
+		const what = "run the file's scripts on the controller's host, with all the rights of its user, since runc does not work there"
+		if !s.canAsk() {
+			return nil, errors.Errorf("this would %s; allow it with --allow-unisolated", what)
+		}
+		if err := s.ask(ctx, what); err != nil {
+			return nil, err
+		}
+		request.AllowUnisolated = true
 	}
-	request.AllowDestroy = true
-	return s.client.Apply(ctx, request)
+	if losses := describeLosses(response.GetChanges()); losses != "" {
+		if err := s.confirm(ctx, losses); err != nil {
+			return nil, err
+		}
+		request.AllowDestroy = true
+	}
+	if response, err = s.client.Apply(ctx, request); err == nil && !response.GetCommitted() {
+		return nil, errors.New("the model has changed meanwhile, and nothing was applied; try again")
+	}
+	return response, err
+}
+
+func describeLosses(changes []*croftv1.FleetChange) string {
+	pools := map[bool][]string{}
+	for _, c := range changes {
+		if c.GetDestroys() {
+			pools[c.GetReplaces()] = append(pools[c.GetReplaces()], c.GetName())
+		}
+	}
+	var losses []string
+	for i, verb := range []string{"remove", "replace"} {
+		if names := pools[i == 1]; len(names) > 0 {
+			losses = append(losses, verb+" machines or containers of pool "+text.Join(names))
+		}
+	}
+	return strings.Join(losses, ", and ")
 }
 
 // fleetGoal is that the file's pools are ready, and that nothing is left of any
@@ -107,7 +143,11 @@ func printChanges(w io.Writer, changes []*croftv1.FleetChange) {
 	signs := map[fleet.Action]string{fleet.Add: "+", fleet.Update: "~", fleet.Remove: "-"}
 	table := output.NewTable()
 	for _, c := range changes {
-		table.Row(signs[fleet.Action(c.GetAction())]+" "+c.GetKind()+" "+c.GetName(), c.GetDetail())
+		subject := signs[fleet.Action(c.GetAction())] + " " + c.GetKind() + " " + c.GetName()
+		for _, line := range c.GetDetails() {
+			table.Row(subject, line)
+			subject = ""
+		}
 	}
 	if len(changes) == 0 {
 		table.Row("Nothing differs.")

@@ -16,8 +16,8 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/internal/lockfile"
 	"github.com/croftworks/croft/worker/agent"
-	"github.com/croftworks/croft/worker/agent/lockfile"
 )
 
 const (

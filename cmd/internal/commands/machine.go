@@ -10,7 +10,6 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/follow"
-	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/enlist"
 	"github.com/croftworks/croft/core/machine"
@@ -20,7 +19,7 @@ import (
 func newMachine(s *session) *cobra.Command {
 	return group("machine", "Add, inspect and remove machines and containers",
 		newMachineAdd(s), newMachineRemove(s), newMachineRetry(s),
-		newMachineList(s), newMachineShow(s), newMachineHistory(s), newMachineReport(s))
+		newMachineList(s), newMachineShow(s), newMachineHistory(s), newMachineLogs(s), newMachineReport(s))
 }
 
 // takesIDs accepts from least to most machine ids.
@@ -110,83 +109,14 @@ func (s *session) printEach(verb string, ids []string) {
 	}
 }
 
-func newMachineRemove(s *session) *cobra.Command {
-	request := &croftv1.RemoveMachinesRequest{}
-	var dryRun bool
-	command := &cobra.Command{
-		Use: "remove ID...", Short: "Remove machines, with their containers",
-		Long: `Remove machines. A host takes its containers with it, and a pool replaces a
-machine that it loses. The harvest mode says whether the instances are destroyed.`,
-		Example: `  croft machine remove 3 4/oci/0 --wait
-  croft machine remove 3 --keep-instance
-  croft machine remove 3 --force --yes`,
-		Args: takesIDs(1, -1), ValidArgsFunction: s.completer(s.machineIDs),
-		RunE: s.remote(func(ctx context.Context, ids []string) error {
-			request.Model, request.Machines, request.DryRun = s.model(), ids, dryRun || !s.yes
-			response, err := s.client.RemoveMachines(ctx, request)
-			if err == nil && !dryRun && !s.yes {
-				if err = s.confirm(ctx, describeRemoval(response.GetRemovals())); err == nil {
-					request.DryRun = false
-					response, err = s.client.RemoveMachines(ctx, request)
-				}
-			}
-			if err != nil {
-				return err
-			}
-			return s.followRemovals(ctx, response.GetRemovals(), dryRun)
-		}),
-	}
-	command.Flags().BoolVar(&request.Force, "force", false, "wait for no agent, and list an instance that cannot be destroyed as kept")
-	command.Flags().BoolVar(&request.KeepInstance, "keep-instance", false, "leave the instances running, and list them as kept")
-	command.Flags().BoolVar(&dryRun, "dry-run", false, "only print what would go")
-	return s.prints(s.waits(command))
-}
-
-func describeRemoval(removals []*croftv1.Removal) string {
-	destroyed := 0
-	var ends []string
-	for _, r := range removals {
-		ends = append(ends, r.GetEnds()...)
-		if r.GetInstance() != "" && !r.GetKept() {
-			destroyed++
-		}
-	}
-	what := "remove machine " + text.Join(each(removals, (*croftv1.Removal).GetMachine)) + ", and destroy " + text.Count(destroyed, "instance")
-	if len(ends) > 0 {
-		what += " with the kept containers " + text.Join(ends)
-	}
-	return what
-}
-
-func (s *session) followRemovals(ctx context.Context, removals []*croftv1.Removal, dryRun bool) error {
-	err := s.print(output.List("removals", removals), func() {
-		verb := map[bool]string{false: "Removing", true: "Would remove"}[dryRun]
-		for _, r := range removals {
-			switch {
-			case r.GetInstance() == "":
-				s.linef("%s machine %s", verb, r.GetMachine())
-			case r.GetKept():
-				s.linef("%s machine %s; its instance %s is kept", verb, r.GetMachine(), r.GetInstance())
-			case len(r.GetEnds()) > 0:
-				s.linef("%s machine %s, with its instance %s and the kept containers in it: %s", verb, r.GetMachine(), r.GetInstance(), text.Join(r.GetEnds()))
-			default:
-				s.linef("%s machine %s, with its instance %s", verb, r.GetMachine(), r.GetInstance())
-			}
-		}
-	})
-	if err != nil || dryRun {
-		return err
-	}
-	return s.waitIfAsked(ctx, follow.Gone(each(removals, (*croftv1.Removal).GetMachine)...))
-}
-
 func newMachineRetry(s *session) *cobra.Command {
 	var all bool
 	command := &cobra.Command{
 		Use: "retry ID... | --all", Short: "Try failed machines again",
 		Long: `Try machines or containers again after an error, at once and with a fresh count
 of retries. If one has an instance, that is destroyed first. A local instance
-that is only powered off is booted again, with its files.`,
+that is only powered off is booted again, with its files. With --all, pools that
+are backing off also add machines at once.`,
 		Example: `  croft machine retry 7 --wait
   croft machine retry --all`,
 		Args: takesIDs(0, -1), ValidArgsFunction: s.completer(s.machineIDs),

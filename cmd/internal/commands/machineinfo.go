@@ -14,16 +14,17 @@ import (
 )
 
 func newMachineList(s *session) *cobra.Command {
-	return s.prints(&cobra.Command{
-		Use: "list", Short: "List machines and containers", Example: "  croft machine list", Args: takes(0, 0),
+	var f filter
+	return s.prints(s.filters(&cobra.Command{
+		Use: "list", Short: "List machines and containers", Example: "  croft machine list\n  croft machine list --pool ci --status busy", Args: takes(0, 0),
 		RunE: s.remote(func(ctx context.Context, _ []string) error {
-			status, err := s.status(ctx, s.model())
+			status, err := s.filtered(ctx, f)
 			if err != nil {
 				return err
 			}
 			return s.print(output.List("machines", status.GetMachines()), func() { s.machineTable(status.GetMachines()) })
 		}),
-	})
+	}, &f))
 }
 
 // aboutMachine returns a command that prints something about one machine.
@@ -53,7 +54,8 @@ func newMachineShow(s *session) *cobra.Command {
 				"Created", formatTime(m.GetCreated()), "Constraints", m.GetConstraints(), "Base", m.GetBase(), "Settings", machine.Overrides(m.GetSettings()).String(),
 				"Instance", in.GetStatus(), "  since", formatTime(in.GetSince()), "  id", in.GetId(), "  zone", in.GetZone(),
 				"  addresses", strings.Join(in.GetAddresses(), ", "), "  message", in.GetMessage(),
-				"Agent", agent.GetStatus(), "  since", formatTime(agent.GetSince()), "  version", agent.GetVersion(), "  message", agent.GetMessage())
+				"Agent", agent.GetStatus(), "  since", formatTime(agent.GetSince()), "  version", agent.GetVersion(), "  message", agent.GetMessage(),
+				"Run", strings.TrimPrefix(describeRun(m), "-"))
 			if lines := response.GetConsole(); len(lines) > 0 {
 				output.Lines(s.out, "\nThe end of its console:\n  "+strings.Join(lines, "\n  "))
 			}

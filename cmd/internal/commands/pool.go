@@ -16,7 +16,8 @@ import (
 )
 
 func newPool(s *session) *cobra.Command {
-	return group("pool", "List, scale and remove the pools that a fleet file made", newPoolList(s), newPoolScale(s), newPoolRemove(s))
+	return group("pool", "List, scale, roll and remove the pools that a fleet file made",
+		newPoolList(s), newPoolScale(s), newPoolRoll(s), newPoolRemove(s))
 }
 
 func newPoolList(s *session) *cobra.Command {
@@ -49,7 +50,7 @@ func newPoolScale(s *session) *cobra.Command {
 	return s.waits(&cobra.Command{
 		Use: "scale NAME COUNT", Short: "Set how many machines a pool has",
 		Long: `Set how many machines a pool has. A smaller pool loses first the machines that
-do not work, and keeps its zones even.`,
+do not work, and then the idle ones, and keeps its zones even.`,
 		Example: `  croft pool scale web 5 --wait
   croft pool scale web 0 --yes`,
 		Args: takes(2, 2), ValidArgsFunction: s.completer(s.poolNames),
@@ -71,6 +72,31 @@ do not work, and keeps its zones even.`,
 				return err
 			}
 			s.notef("Pool %s goes from %d to %s.", args[0], pool.GetCount(), text.Count(int(count), "machine"))
+			return s.waitIfAsked(ctx, follow.Ready(args[0]))
+		}),
+	})
+}
+
+func newPoolRoll(s *session) *cobra.Command {
+	return s.waits(&cobra.Command{
+		Use: "roll NAME", Short: "Replace all of a pool's machines, a few at a time",
+		Long: `Replace all of a pool's machines, within its max-surge and max-unavailable. That
+brings them a newer image, or new values of their setup-credentials.`,
+		Example: "  croft pool roll web --wait",
+		Args:    takes(1, 1), ValidArgsFunction: s.completer(s.poolNames),
+		RunE: s.remote(func(ctx context.Context, args []string) error {
+			pool, err := s.pool(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			what := fmt.Sprintf("%s of pool %s", text.Count(int(pool.GetCount()), "machine"), args[0])
+			if err := s.confirm(ctx, "replace "+what); err != nil {
+				return err
+			}
+			if _, err := s.client.RollPool(ctx, &croftv1.RollPoolRequest{Model: s.model(), Pool: args[0]}); err != nil {
+				return err
+			}
+			s.notef("Replacing %s.", what)
 			return s.waitIfAsked(ctx, follow.Ready(args[0]))
 		}),
 	})

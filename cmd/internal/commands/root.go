@@ -43,6 +43,14 @@ const (
 	errExplained = errors.ConstError("explained")
 )
 
+// An exitError has a command exit with a code of its choice. It may have nothing to say.
+type exitError struct {
+	code int
+	error
+}
+
+func (e exitError) Unwrap() error { return e.error }
+
 // usage marks an error, if there is one, as a mistake in the command line.
 func usage(err error) error {
 	return errors.WithType(err, errUsage)
@@ -59,9 +67,12 @@ func Run(ctx context.Context, config Config, args []string) int {
 	root := newRoot(s)
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
+	exit, chosen := errors.AsType[exitError](err)
 	switch {
 	case err == nil:
 		return exitOK
+	case chosen && exit.error == nil:
+		return exit.code
 	case errors.Is(err, errDifference):
 		return exitDifference
 	case ctx.Err() != nil && !errors.Is(err, errExplained):
@@ -76,6 +87,8 @@ func Run(ctx context.Context, config Config, args []string) int {
 	case errors.Is(err, errUsage) || !s.began:
 		s.notef("  see: %s --help", command.CommandPath())
 		return exitUsage
+	case chosen:
+		return exit.code
 	case errors.Is(err, follow.ErrTimedOut):
 		return exitTimedOut
 	}
@@ -104,9 +117,9 @@ func (s *session) explain(err error) string {
 
 func newRoot(s *session) *cobra.Command {
 	root := group("croft", "Keep a declared set of machines and containers in existence",
-		newUp(s), newDown(s), newApply(s), newStatus(s), newWait(s), newMachine(s), newPool(s), newHarvest(s),
+		newUp(s), newDown(s), newApply(s), newStatus(s), newWait(s), newExec(s), newMachine(s), newPool(s), newHarvest(s),
 		newModel(s), newCloud(s), newCredential(s), newTemplate(s), newStack(s), newJob(s), newExecutor(s), newToken(s),
-		newController(s), newAgent(s), newVersion(s))
+		newController(s), newAgent(s), newSchema(s), newVersion(s))
 	root.Example = `  croft up fleet.yaml
   croft status
   croft down --destroy`

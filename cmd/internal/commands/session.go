@@ -182,6 +182,10 @@ func (s *session) confirm(ctx context.Context, what string) error {
 	if !s.canAsk() {
 		return errors.Errorf("this would %s; confirm it with --yes", what)
 	}
+	return s.ask(ctx, what)
+}
+
+func (s *session) ask(ctx context.Context, what string) error {
 	_, _ = fmt.Fprintf(s.err, "This will %s.\nGo on? [y/N] ", output.Plain(what))
 	answer := make(chan string, 1)
 	go func() { // it ends with the process if nobody answers

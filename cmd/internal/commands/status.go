@@ -1,10 +1,8 @@
 package commands
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,22 +15,28 @@ import (
 
 func newStatus(s *session) *cobra.Command {
 	var watch, allModels bool
+	var f filter
 	command := &cobra.Command{
 		Use: "status", Short: "Show a model's pools, machines and containers",
+		Long: `Show a model's pools, machines and containers. With more than 500, the table
+counts them and lists only the troubled ones; croft machine list has them all.`,
 		Example: `  croft status
   croft status --watch
+  croft status --pool web --status down,error
   croft status --all-models --format json`,
 		Args: takes(0, 0),
 		RunE: s.remote(func(ctx context.Context, _ []string) error {
 			switch {
 			case watch && allModels:
 				return usagef("--watch follows one model; drop --all-models")
+			case allModels && !f.empty():
+				return usagef("--pool and --status are for one model; drop --all-models")
 			case watch:
-				return s.watchStatus(ctx)
+				return s.watchStatus(ctx, f)
 			case allModels:
 				return s.printAllModels(ctx)
 			}
-			status, err := s.status(ctx, s.model())
+			status, err := s.filtered(ctx, f)
 			if err != nil {
 				return err
 			}
@@ -41,7 +45,7 @@ func newStatus(s *session) *cobra.Command {
 	}
 	command.Flags().BoolVar(&watch, "watch", false, "print it again at each change, until Ctrl-C")
 	command.Flags().BoolVar(&allModels, "all-models", false, "show every model")
-	return s.prints(command)
+	return s.prints(s.filters(command, &f))
 }
 
 func (s *session) status(ctx context.Context, model string) (*croftv1.Status, error) {
@@ -49,14 +53,26 @@ func (s *session) status(ctx context.Context, model string) (*croftv1.Status, er
 	return response.GetStatus(), err
 }
 
-func (s *session) watchStatus(ctx context.Context) error {
-	separator := map[output.Format]string{output.AsTable: "\n", output.AsYAML: "---\n"}[s.format]
-	if s.format == output.AsTable && output.IsTerminal(s.out) {
-		separator = "\x1b[H\x1b[2J"
-	}
-	err := follow.Watch(ctx, s.client, s.model(), func(status *follow.Status) (bool, error) {
-		_, _ = fmt.Fprint(s.out, separator)
-		return machine.Life(status.Model.GetLife()) == machine.Dead, s.printStatus(status.Sorted())
+func (s *session) watchStatus(ctx context.Context, f filter) error {
+	out, live := s.out, s.format == output.AsTable && output.IsTerminal(s.out)
+	separator, shown := map[output.Format]string{output.AsTable: "\n", output.AsYAML: "---\n"}[s.format], ""
+	err := follow.Watch(ctx, s.client, s.model(), func(watched *follow.Status) (bool, error) {
+		status := watched.Sorted()
+		if err := f.check(status); err != nil && shown == "" {
+			return false, err
+		}
+		frame := &output.Frame{Terminal: live}
+		s.out = frame
+		err := s.printStatus(f.narrow(status))
+		switch s.out = out; {
+		case frame.String() == shown:
+		case live:
+			frame.Draw(out)
+		default:
+			_, _ = fmt.Fprint(out, separator, frame)
+		}
+		shown = frame.String()
+		return machine.Life(watched.Model.GetLife()) == machine.Dead, err
 	})
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // an interrupt is how a watch ends
@@ -97,9 +113,12 @@ func (s *session) statusTables(status *croftv1.Status) {
 		s.poolTable(status.GetPools())
 	}
 	s.linef("")
-	if len(status.GetMachines()) > 0 {
-		s.machineTable(status.GetMachines())
-	} else {
+	switch machines := status.GetMachines(); {
+	case len(machines) > summaryFrom:
+		s.summarise(machines)
+	case len(machines) > 0:
+		s.machineTable(machines)
+	default:
 		s.linef("There are no machines.")
 	}
 	if m.GetStrays()+m.GetKept() > 0 {
@@ -126,24 +145,6 @@ func (s *session) poolTable(pools []*croftv1.Pool) {
 	table := output.NewTable("POOL", "READY", "STATUS", "MESSAGE")
 	for _, p := range pools {
 		table.Row(p.GetName(), fmt.Sprintf("%d/%d", p.GetReady(), p.GetCount()), p.GetStatus(), p.GetMessage())
-	}
-	table.Print(s.out)
-}
-
-func (s *session) machineTable(machines []*croftv1.Machine) {
-	table := output.NewTable("MACHINE", "POOL", "AGENT", "INSTANCE", "ID", "ZONE", "ADDRESS", "MESSAGE")
-	for _, m := range machines {
-		in, message := m.GetInstance(), follow.Message(m)
-		if machine.Life(m.GetLife()) != machine.Alive {
-			message = strings.TrimSuffix("being removed: "+message, ": ")
-		}
-		address := cmp.Or(append(in.GetAddresses(), "-")...)
-		group := cmp.Or(m.GetPool(), "-")
-		if m.GetStack() != "" {
-			group = "stack/" + m.GetStack()
-		}
-		table.Row(m.GetId(), group, m.GetAgent().GetStatus(), in.GetStatus(),
-			cmp.Or(in.GetId(), "-"), cmp.Or(in.GetZone(), "-"), address, message)
 	}
 	table.Print(s.out)
 }

@@ -20,6 +20,7 @@ import (
 func newUp(s *session) *cobra.Command {
 	var network agent.Network
 	var builtIn *builtInFlags
+	request := &croftv1.ApplyRequest{}
 	command := &cobra.Command{
 		Use: "up [FILE]", Short: "Start the controller, apply a fleet file, and wait for its machines",
 		Long: `Start this home's controller in the background unless it runs. Then apply FILE,
@@ -48,10 +49,11 @@ the --executor-* flags of: croft controller run`,
 			if err := s.bringUp(ctx, network, builtIn.arguments()); err != nil {
 				return err
 			}
-			return s.settle(ctx, declared)
+			return s.settle(ctx, declared, request)
 		}),
 	}
 	networkFlags(command, &network)
+	unisolatedFlag(command, request)
 	builtIn = newBuiltInFlags(command)
 	builtIn.set.VisitAll(func(flag *pflag.Flag) { flag.Hidden = strings.HasPrefix(flag.Name, "executor-") })
 	return s.prints(s.timed(command))
@@ -82,9 +84,9 @@ func (s *session) bringUp(ctx context.Context, network agent.Network, flags []st
 }
 
 // settle applies the fleet, if there is one, waits, and prints the status.
-func (s *session) settle(ctx context.Context, declared *fleet.Fleet) error {
+func (s *session) settle(ctx context.Context, declared *fleet.Fleet, request *croftv1.ApplyRequest) error {
 	if declared != nil {
-		applied, err := s.apply(ctx, *declared, &croftv1.ApplyRequest{})
+		applied, err := s.apply(ctx, *declared, request)
 		if err != nil {
 			return err
 		}
@@ -124,6 +126,9 @@ func (s *session) printNextSteps(status *follow.Status) {
 		table.Row(fmt.Sprintf("  croft pool scale %s %d --wait", pool.GetName(), pool.GetCount()+2), "grow a pool")
 	} else {
 		table.Row("  croft machine add --wait", "start a machine")
+	}
+	if machines := status.Sorted().GetMachines(); len(machines) > 0 {
+		table.Row("  croft exec "+machines[0].GetId()+" -t -- sh", "get a shell on a machine")
 	}
 	table.Row("  croft stack --help", "run Terraform or OpenTofu")
 	table.Row("  croft model config", "see what can be tuned, live")

@@ -67,24 +67,35 @@ func Ready(names ...string) Goal {
 			return p, err
 		}
 		first = false
-		scaling := map[string]bool{}
+		var failed Progress
+		pools := map[string]*croftv1.Pool{}
 		for _, pool := range s.Pools {
-			if (len(named) == 0 || named[pool.GetName()]) && status.PoolStatus(pool.GetStatus()) != status.PoolReady {
-				p.Others = append(p.Others, fmt.Sprintf("pool %s: %s", pool.GetName(), pool.GetMessage()))
-				scaling[pool.GetName()] = status.PoolStatus(pool.GetStatus()) == status.PoolScaling
+			if len(named) > 0 && !named[pool.GetName()] {
+				continue
+			}
+			pools[pool.GetName()] = pool
+			switch line := fmt.Sprintf("pool %s: %s", pool.GetName(), pool.GetMessage()); status.PoolStatus(pool.GetStatus()) {
+			case status.PoolReady, status.PoolExpired:
+			case status.PoolFailed:
+				failed.Others = append(failed.Others, line)
+			default:
+				p.Others = append(p.Others, line)
 			}
 		}
-		var failed Progress
 		for _, m := range s.Machines {
 			pool := cmp.Or(m.GetPool(), s.Machines[m.GetHost()].GetPool())
 			if len(named) > 0 && !named[m.GetId()] && !named[m.GetHost()] && !named[pool] {
 				continue
 			}
+			// A pool speaks for what it has made: it may be about to replace it, or not need it yet.
+			spokenFor := m.Index != nil && pools[pool] != nil && !named[m.GetId()]
 			switch p.Total++; {
 			case working(m):
 				p.Done++
-			// A pool that is scaling may be about to remove it, and a new host starts it afresh.
-			case hasFailed(m) && !scaling[pool] && instance.Status(s.Machines[m.GetHost()].GetInstance().GetStatus()) != instance.Destroying:
+			case spokenFor && status.PoolStatus(pools[pool].GetStatus()) == status.PoolReady:
+				p.Total--
+			// A new host starts its containers afresh.
+			case hasFailed(m) && !spokenFor && instance.Status(s.Machines[m.GetHost()].GetInstance().GetStatus()) != instance.Destroying:
 				failed.Waiting = append(failed.Waiting, m)
 			default:
 				p.Waiting = append(p.Waiting, m)

@@ -12,8 +12,8 @@ import (
 
 	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/internal/durable"
+	"github.com/croftworks/croft/internal/lockfile"
 	"github.com/croftworks/croft/worker/agent"
-	"github.com/croftworks/croft/worker/agent/lockfile"
 )
 
 // Home is the absolute path of a home, which may not exist yet.

@@ -58,11 +58,15 @@ func Lines(w io.Writer, text string) {
 var colours = map[string]string{
 	"started": "32", "running": "32", "ready": "32", "available": "32", "applied": "32", "succeeded": "32",
 	"pending": "33", "allocating": "33", "scaling": "33", "destroying": "33", "paused": "33", "dying": "33", "off": "33", "applying": "33",
+	"rolling": "33", "degraded": "33", "busy": "36",
 	"error": "31", "down": "31", "missing": "31", "suspended": "31", "failed": "31", "lost": "31", "locked": "31",
 }
 
 // IsTerminal reports whether w is a terminal that can redraw.
 func IsTerminal(w io.Writer) bool {
+	if frame, ok := w.(*Frame); ok {
+		return frame.Terminal
+	}
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }

@@ -1,0 +1,109 @@
+package commands
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/cmd/internal/follow"
+	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/core/text"
+)
+
+func newMachineRemove(s *session) *cobra.Command {
+	request := &croftv1.RemoveMachinesRequest{}
+	var dryRun bool
+	var f filter
+	command := &cobra.Command{
+		Use: "remove ID... | --pool NAME | --status STATUS", Short: "Remove machines, with their containers",
+		Long: `Remove machines. A host takes its containers with it, and a pool replaces a
+machine that it loses. The harvest mode says whether the instances are destroyed.
+A machine that is busy goes once it no longer is, unless you force it.`,
+		Example: `  croft machine remove 3 4/oci/0 --wait
+  croft machine remove --pool ci --status down,error
+  croft machine remove 3 --keep-instance
+  croft machine remove 3 --force --yes`,
+		Args: takesIDs(0, -1), ValidArgsFunction: s.completer(s.machineIDs),
+		RunE: s.remote(func(ctx context.Context, named []string) error {
+			ids, err := s.choose(ctx, named, f)
+			if err != nil {
+				return err
+			}
+			if len(ids) == 0 {
+				s.notef("No machine matches.")
+				return s.followRemovals(ctx, nil, true)
+			}
+			request.Model, request.Machines, request.DryRun = s.model(), ids, dryRun || !s.yes
+			response, err := s.client.RemoveMachines(ctx, request)
+			if err == nil && !dryRun && !s.yes {
+				if err = s.confirm(ctx, describeRemoval(response.GetRemovals())); err == nil {
+					request.DryRun = false
+					response, err = s.client.RemoveMachines(ctx, request)
+				}
+			}
+			if err != nil {
+				return err
+			}
+			return s.followRemovals(ctx, response.GetRemovals(), dryRun)
+		}),
+	}
+	command.Flags().BoolVar(&request.Force, "force", false, "wait for no agent, and list an instance that cannot be destroyed as kept")
+	command.Flags().BoolVar(&request.KeepInstance, "keep-instance", false, "leave the instances running, and list them as kept")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "only print what would go")
+	return s.prints(s.waits(s.filters(command, &f)))
+}
+
+// choose returns the machines that were named, or those that a filter picks and that can be removed.
+func (s *session) choose(ctx context.Context, named []string, f filter) ([]string, error) {
+	if f.empty() == (len(named) == 0) {
+		return nil, usagef("name the machines to remove, or else give --pool or --status")
+	}
+	if f.empty() {
+		return named, nil
+	}
+	status, err := s.filtered(ctx, f)
+	picked := slices.DeleteFunc(status.GetMachines(), func(m *croftv1.Machine) bool { return m.GetStack() != "" })
+	return each(picked, (*croftv1.Machine).GetId), err
+}
+
+func describeRemoval(removals []*croftv1.Removal) string {
+	destroyed := 0
+	var ends []string
+	for _, r := range removals {
+		ends = append(ends, r.GetEnds()...)
+		if r.GetInstance() != "" && !r.GetKept() {
+			destroyed++
+		}
+	}
+	what := "remove machine " + text.Join(each(removals, (*croftv1.Removal).GetMachine)) + ", and destroy " + text.Count(destroyed, "instance")
+	if len(ends) > 0 {
+		what += " with the kept containers " + text.Join(ends)
+	}
+	return what
+}
+
+func (s *session) followRemovals(ctx context.Context, removals []*croftv1.Removal, dryRun bool) error {
+	err := s.print(output.List("removals", removals), func() {
+		verb := map[bool]string{false: "Removing", true: "Would remove"}[dryRun]
+		for _, r := range removals {
+			switch {
+			case r.GetInstance() == "":
+				s.linef("%s machine %s", verb, r.GetMachine())
+			case r.GetBusy() && !r.GetKept():
+				s.linef("%s machine %s, with its instance %s, once it is no longer busy", verb, r.GetMachine(), r.GetInstance())
+			case r.GetKept():
+				s.linef("%s machine %s; its instance %s is kept", verb, r.GetMachine(), r.GetInstance())
+			case len(r.GetEnds()) > 0:
+				s.linef("%s machine %s, with its instance %s and the kept containers in it: %s", verb, r.GetMachine(), r.GetInstance(), text.Join(r.GetEnds()))
+			default:
+				s.linef("%s machine %s, with its instance %s", verb, r.GetMachine(), r.GetInstance())
+			}
+		}
+	})
+	if err != nil || dryRun {
+		return err
+	}
+	return s.waitIfAsked(ctx, follow.Gone(each(removals, (*croftv1.Removal).GetMachine)...))
+}

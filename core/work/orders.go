@@ -1,0 +1,53 @@
+package work
+
+import (
+	"maps"
+	"strconv"
+	"time"
+
+	"github.com/croftworks/croft/core/machine"
+)
+
+// The variables that Croft sets for every script.
+const (
+	DirVariable  = "CROFT_DIR"
+	BusyVariable = "CROFT_BUSY_FILE"
+)
+
+var ownVariables = []string{"CROFT_MODEL", "CROFT_POOL", "CROFT_MACHINE", "CROFT_NAME", "CROFT_INDEX", DirVariable, BusyVariable}
+
+// Orders are what the controller tells a machine of its work, whenever that changes.
+type Orders struct {
+	Terms
+
+	// Model is the name of the machine's model.
+	Model string
+
+	// Scripted is set if the machine has a Kit to fetch.
+	Scripted bool
+
+	// Patience is how much longer a dying machine may be held because it is busy, and
+	// HostBusy says that a dying host holds it.
+	Patience time.Duration
+	HostBusy bool
+}
+
+// Kit is a recipe with the keys of its credentials.
+type Kit struct {
+	Recipe
+	Secrets, SetupSecrets map[string]string
+
+	// Withheld says why there are no keys, if the model may not have them.
+	Withheld string
+}
+
+// Environment returns the variables of a machine's scripts, but for the credentials and
+// those that only its host knows.
+func Environment(m *machine.Machine, model string, r Recipe) map[string]string {
+	env := map[string]string{"CROFT_MODEL": model, "CROFT_MACHINE": string(m.ID), "CROFT_NAME": m.Name}
+	if m.Pool != "" {
+		env["CROFT_POOL"], env["CROFT_INDEX"] = m.Pool, strconv.Itoa(m.Place.Index)
+	}
+	maps.Copy(env, r.Env)
+	return env
+}

@@ -1,0 +1,30 @@
+# Machines that each do one job from a queue, and are then replaced.
+#
+#   croft up examples/runners/fleet.yaml
+#   echo 'echo "hello from $CROFT_NAME"' | examples/runners/submit
+#   croft status --watch
+#
+# The queue is a machine too. It listens on this host's loopback, which the machines
+# share, and runs whatever any user of this host sends it. The scripts need bash and perl.
+model: runners
+
+x-env: &env
+  QUEUE_PORT: 17180
+
+pools:
+  queue:
+    count: 1
+    env: *env
+    files: {queue: ./queue}
+    run: exec ./queue
+    # Two cannot have the port, so the old one goes first.
+    max-surge: 0
+    max-unavailable: 1
+
+  runners:
+    count: 3
+    env: *env
+    files: {one-job: ./one-job}
+    run: exec ./one-job
+    on-exit: replace
+    busy-timeout: 10m

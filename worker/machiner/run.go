@@ -1,0 +1,128 @@
+package machiner
+
+import (
+	"context"
+	"time"
+
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/core/work"
+)
+
+const (
+	// A run that has stayed up for steady is no longer failing.
+	steady = 10 * time.Second
+
+	firstPause, longestPause = 250 * time.Millisecond, time.Minute
+)
+
+// restarts paces the starts of run.
+type restarts struct {
+	// seen is when the start began whose end has been noted.
+	seen  time.Time
+	pause time.Duration
+	next  time.Time
+}
+
+// after notes the end of a run that lasted so long.
+func (r *restarts) after(lasted time.Duration) {
+	if r.pause = min(2*r.pause, longestPause); r.pause == 0 || lasted >= steady {
+		r.pause = firstPause
+	}
+	r.next = time.Now().Add(r.pause)
+}
+
+// serve keeps run running, or sees it to its one end.
+func (w *workload) serve(ctx context.Context) {
+	run := &w.report.Run
+	if w.kit.Run == "" || run.Final {
+		return
+	}
+	p := w.host.Look(work.Run)
+	if !p.Running() && !p.Begun.Equal(w.restarts.seen) {
+		w.noteEnd(p)
+	}
+	if !p.Running() && !run.Final && !w.leaving() && w.reached(w.restarts.next) {
+		w.startRun(ctx, p.Begun.IsZero())
+		return
+	}
+	if p.Running() {
+		if run.Status = machine.RunRunning; run.Message != "" && w.reached(p.Begun.Add(steady)) {
+			run.Message = ""
+		}
+	}
+}
+
+func (w *workload) noteEnd(p work.Progress) {
+	run := &w.report.Run
+	w.restarts.seen, run.Final = p.Begun, w.Orders.OnExit == work.Replace
+	w.restarts.after(p.Ended.Sub(p.Begun))
+	switch {
+	case !w.stopped.IsZero():
+		run.Status, run.Final = machine.RunStopped, false
+	case p.Lost && !run.Final:
+		run.Status, w.restarts.next = machine.RunPending, time.Now() // a reboot is no fault of its own
+	case p.Failure != "":
+		run.Status, run.Message = machine.RunFailed, explain(work.Run, p)
+	default:
+		run.Status, run.Message = machine.RunExited, ""
+	}
+}
+
+func (w *workload) startRun(ctx context.Context, first bool) {
+	run, failure := &w.report.Run, w.kit.Withheld
+	if failure == "" {
+		var err error
+		if first && w.kit.User != "" {
+			err = w.host.Admit(w.kit.User, w.kit.Files)
+		}
+		if err == nil {
+			err = w.host.Start(ctx, w.launch(work.Run, w.kit.Run))
+		}
+		if err != nil {
+			failure = err.Error()
+		}
+	}
+	if failure != "" {
+		run.Status, run.Message, run.Final = machine.RunFailed, text.Line("cannot start run: "+failure), w.Orders.OnExit == work.Replace
+		w.restarts.after(0)
+		w.reached(w.restarts.next)
+		return
+	}
+	if !first {
+		run.Restarts++
+	}
+	run.Status, w.again = machine.RunRunning, time.Now()
+}
+
+// drain ends the scripts of a dying machine, once nothing holds it, and reports whether they all have.
+func (w *workload) drain(ctx context.Context) bool {
+	if w.stopped.IsZero() {
+		if held := w.report.Busy || w.Orders.HostBusy; (held && !w.reached(w.patienceEnds)) || w.Containers > 0 {
+			return false
+		}
+		w.stopped = time.Now()
+		w.host.Stop(work.Setup)
+		w.host.Stop(work.Run)
+	}
+	for _, source := range []work.Source{work.Setup, work.Run} {
+		if w.Orders.Scripted && w.host.Look(source).Running() {
+			if w.reached(w.stopped.Add(w.Orders.DrainTimeout)) {
+				w.host.Kill(source)
+			}
+			w.say(w.report.Status, "waiting for "+string(source)+" to end, for at most drain-timeout")
+			return false
+		}
+	}
+	if w.report.Run.Status == machine.RunRunning {
+		w.report.Run.Status = machine.RunStopped
+	}
+	if w.Orders.Teardown == "" || (!w.setUp && w.host.Look(work.Setup).Begun.IsZero()) {
+		return true
+	}
+	ended, failure := w.runOnce(ctx, work.Teardown, w.Orders.Teardown, w.Orders.DrainTimeout)
+	if w.say(w.report.Status, failure); !ended {
+		w.say(w.report.Status, "teardown is running")
+	}
+	return ended
+}
