@@ -14,7 +14,6 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/testing/parts"
 )
@@ -134,12 +133,10 @@ func pickUp(ctx context.Context, y *jobYard) (_, _ time.Duration, err error) {
 	}
 	started := bufio.NewScanner(pipe)
 	started.Scan() // that of the warm-up
-	encoded, _ := os.ReadFile(filepath.Join(y.dir, "home", "admin.login"))
-	login, err := api.ParseLogin(string(encoded))
+	client, err := y.client()
 	if err != nil {
 		return 0, 0, err
 	}
-	client := api.NewClient(login)
 	defer client.Close()
 	return medians(21, func() (measured, bare time.Duration, err error) {
 		began := time.Now()

@@ -35,6 +35,8 @@ var benchmarks = []benchmark{
 	{"jobs: 20 stacks at once, terraform", "the bare commands", 1.15, withEngine("terraform", applies(20, 5))},
 	{"clouds: 20 lxd machines until running", "bare lxc launch", 1.15, inYard(lxdLaunches)},
 	{"clouds: 50 oci machines from one cached image", "with base host", 1.25, inYard(imageStarts)},
+	{"pools: from the exit of run to its replacement started, oci", "one bare runc run", 5, inYard(replacement)},
+	{"pools: apply of an unchanged file, 1,000 pools", "with 100 pools", 12, inYard(unchangedApply)},
 }
 
 // errSkipped is the kind of error of a benchmark that lacks a part.

@@ -11,6 +11,7 @@ import (
 	"github.com/juju/errors"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/testing/parts"
 )
 
@@ -66,6 +67,22 @@ func (y *yard) run(ctx context.Context, dir, program string, args ...string) err
 // do runs croft.
 func (y *yard) do(ctx context.Context, args ...string) error {
 	return y.run(ctx, y.dir, y.croft, args...)
+}
+
+// client returns one of the controller, which must be up on this host.
+func (y *yard) client() (*api.Client, error) {
+	encoded, _ := os.ReadFile(filepath.Join(y.dir, "home", "admin.login")) // without it there is no login
+	login, err := api.ParseLogin(string(encoded))
+	return api.NewClient(login), err
+}
+
+// apply applies a fleet file with this content.
+func (y *yard) apply(ctx context.Context, content string, flags ...string) error {
+	path := filepath.Join(y.dir, "fleet.yaml")
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		return errors.Trace(err)
+	}
+	return y.do(ctx, append([]string{"apply", path}, flags...)...)
 }
 
 // need skips a benchmark that lacks a part.

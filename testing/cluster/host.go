@@ -25,7 +25,9 @@ type Host struct {
 	progress map[work.Source]work.Progress
 	launches []work.Launch
 	deaf     map[work.Source]bool
-	stopped  time.Time
+
+	stopped     time.Time
+	stoppedBusy bool
 }
 
 // Host returns that of an instance.
@@ -78,10 +80,10 @@ func (h *Host) Launches(source work.Source) (all []work.Launch) {
 	return all
 }
 
-// Stopped returns when run got SIGTERM.
-func (h *Host) Stopped() (at time.Time) {
-	h.read(func() { at = h.stopped })
-	return at
+// Stopped returns when run got SIGTERM, and whether the machine was busy then.
+func (h *Host) Stopped() (at time.Time, busy bool) {
+	h.read(func() { at, busy = h.stopped, h.stoppedBusy })
+	return at, busy
 }
 
 // Place implements machiner.Host.
@@ -123,7 +125,7 @@ func (h *Host) Stop(source work.Source) {
 	deaf := false
 	h.read(func() {
 		if deaf = h.deaf[source]; source == work.Run && h.progress[source].Running() && h.stopped.IsZero() {
-			h.stopped = time.Now()
+			h.stopped, h.stoppedBusy = time.Now(), h.busy
 		}
 	})
 	if !deaf {

@@ -232,9 +232,10 @@ func TestDrainWaitsForBusyTimeoutAndThenForDrainTimeout(t *testing.T) {
 		h.Restart(10 * time.Second)
 		h.Apply(web("run: deaf, teardown: deaf, busy-timeout: 1h"))
 		awaitPool(h, 2*time.Hour, status.PoolReady, "")
+		stopped, _ := host.Stopped()
 		teardown := host.Look(work.Teardown)
 		equal(t, "SIGTERM, SIGKILL, and the end of teardown",
-			[]time.Duration{host.Stopped().Sub(began).Round(time.Second), teardown.Begun.Sub(host.Stopped()), teardown.Ended.Sub(teardown.Begun)},
+			[]time.Duration{stopped.Sub(began).Round(time.Second), teardown.Begun.Sub(stopped), teardown.Ended.Sub(teardown.Begun)},
 			[]time.Duration{time.Hour, 30 * time.Second, 30 * time.Second})
 	})
 }

@@ -18,7 +18,8 @@ import (
 func (w *world) act() {
 	action := pick(w.random,
 		w.add, w.add, w.add, w.addContainer, w.addContainer, w.remove, w.remove, w.remove, w.retry, w.scale, w.configure, w.configure,
-		w.togglePause, w.harvestByHand, w.plant, w.vanish, w.killAgent, w.changeWeather, w.changeWeather, w.changeWeather, w.crash)
+		w.togglePause, w.harvestByHand, w.plant, w.vanish, w.killAgent, w.changeWeather, w.changeWeather, w.changeWeather, w.crash,
+		w.scale, w.redefine, w.redefine, w.roll, w.doWork, w.doWork)
 	action(choice(w.random.Uint64() >> 1))
 }
 
@@ -96,7 +97,7 @@ func (w *world) configure(c choice) {
 	w.change(func() {
 		w.huntedStrays = w.huntedStrays || harvest.Mode(pair["provisioner-harvest-mode"]).DestroysStrays()
 	})
-	w.Must(w.Model().Configure(w.t.Context(), pair, nil))
+	w.tolerate(w.Model().Configure(w.t.Context(), pair, nil))
 	w.notef("configure %v", pair)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/croftworks/croft/core/harvest"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/status"
 )
 
 const (
@@ -95,6 +96,7 @@ func (w *world) calm() {
 	w.pass(0)
 	w.Set("max-instances=", "provision-retry-delay=2s", "num-provision-workers=16")
 	w.Must(w.Model().SetPaused(w.t.Context(), false))
+	w.declare("run: one, heal-after: 40s, containers: [{count: 1}]")
 	for _, in := range w.Cloud.Instances() {
 		w.StartAgent(in.ID)
 	}
@@ -106,7 +108,8 @@ func (w *world) calm() {
 }
 
 func (w *world) atRest() bool {
-	return len(w.Loose(harvest.Leftover)) == 0 && !slices.ContainsFunc(w.Machines(), func(m machine.Machine) bool { return !m.Ready() })
+	return len(w.Loose(harvest.Leftover)) == 0 && !slices.ContainsFunc(w.Machines(), func(m machine.Machine) bool { return !m.Ready() }) &&
+		w.Pool("web").Status == status.PoolReady
 }
 
 // checkAtRest checks what must hold once the faults have ended.
@@ -126,6 +129,9 @@ func (w *world) checkAtRest() {
 	summary := w.Summary()
 	if want := 2 * summary.Pools[0].Count; inPool != want {
 		w.breachf(oneInstance, "the pool has %d machines and containers, not %d", inPool, want)
+	}
+	if pool := w.Pool("web"); pool.Status != status.PoolReady {
+		w.breachf(everyWaitEnds, "the pool is %s: %s", pool.Status, pool.Message)
 	}
 	if summary.Model.Suspension != "" {
 		w.breachf(everyWaitEnds, "the model is still suspended")

@@ -118,13 +118,15 @@ func (w *world) run() {
 	}()
 	w.Set("sweep-interval=20s", "provision-timeout=20s", "provision-retry-delay=2s", "provision-retry-count=3",
 		"agent-start-timeout=1m", "agent-stop-timeout=20s", "harvest-grace="+grace.String())
-	w.Apply("pools: {web: {count: 1, containers: [{count: 1}]}}")
+	w.WitnessPools(w.judgeStep)
+	w.declare("count: 2, run: one, containers: [{count: 1}]")
 	w.Cloud.SetFault(w.cloudFault)
 	w.SetCommitFault(w.commitFault)
 	for range steps {
 		w.act()
 		w.pass(pick(w.random, 0, 100*time.Millisecond, time.Second, 3*time.Second, 20*time.Second))
 		w.checkRecords()
+		w.checkBusy()
 		if w.t.Failed() {
 			return
 		}
