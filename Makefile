@@ -9,7 +9,7 @@ SERVERS := lxd lxc=lxd-client dnsmasq=dnsmasq-base busybox=busybox-static xz=xz-
 # Its package opens port 22, which only a machine that is thrown away should get unasked.
 SERVERS += $(if $(CI),sshd=openssh-server)
 
-.PHONY: build run test lint bench soak fuzz generate
+.PHONY: build run test lint lint-darwin bench soak fuzz generate
 
 build: ## Build one static binary, bin/croft.
 	CGO_ENABLED=0 go build -trimpath -ldflags=-s -o bin/croft ./cmd/croft
@@ -31,8 +31,10 @@ lint: export CGO_ENABLED = 0
 lint: export GOFLAGS += -trimpath
 lint: bin/golangci-lint-$(GOLANGCI_LINT)/bin/golangci-lint ## Check all code, tests too.
 	go vet ./...
-	GOOS=darwin go vet ./cmd/internal/... ./environs/oci ./environs/plugin ./environs/process
 	$< run
+
+lint-darwin: ## Check that it compiles for macOS, which takes minutes with a cold cache.
+	CGO_ENABLED=0 GOOS=darwin go vet -trimpath ./cmd/...
 
 bench: ## Print the benchmarks' ratios.
 	@$(ENGINES) || true

@@ -9,6 +9,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/fleet"
+	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 )
 
@@ -104,6 +105,9 @@ func (t *tx) apply(f fleet.Fleet, options ApplyOptions) ([]fleet.Change, error) 
 		return nil, err
 	}
 	poolChanges, err := m.applyPools(f, options.Prune)
+	if errors.Is(err, errNotGranted) && slices.ContainsFunc(changes, func(c fleet.Change) bool { return c.Kind == fleet.KindModel }) {
+		err = refuse(ErrConflict, "%v; before that, add the model with: croft model add %s --cloud %s", err, m.Name, m.Cloud)
+	}
 	return slices.Concat(changes, configChanges, poolChanges), cmp.Or(err, m.checkSingleUse())
 }
 
@@ -138,11 +142,8 @@ func (t *modelTx) applyConfig(f fleet.Fleet) ([]fleet.Change, error) {
 }
 
 func (t *modelTx) applyPools(f fleet.Fleet, prune bool) ([]fleet.Change, error) {
-	live, err := t.pools(`TRUE`)
+	live, err := t.livePools(f.Pools)
 	if err != nil {
-		return nil, err
-	}
-	if err := t.recallRecipes(live, f.Pools); err != nil {
 		return nil, err
 	}
 	store, changes := f.DiffPools(live, prune, t.now)
@@ -165,21 +166,35 @@ func (t *modelTx) applyPools(f fleet.Fleet, prune bool) ([]fleet.Change, error) 
 	return changes, t.pruneRecipes()
 }
 
-// recallRecipes reads those of the live pools that are declared otherwise now.
-func (t *modelTx) recallRecipes(live []model.Pool, declared []fleet.Pool) (err error) {
+// livePools reads the pools, and more of those that are declared otherwise now.
+func (t *modelTx) livePools(declared []fleet.Pool) ([]fleet.LivePool, error) {
 	next := make(map[string]model.Pool, len(declared))
 	for _, pool := range declared {
 		next[pool.Name] = pool.Pool
 	}
-	for i := range live {
-		if pool, ok := next[live[i].Name]; !ok || !fleet.Redefined(live[i], pool) {
-			continue
-		}
-		for _, kind := range live[i].Kinds() {
-			if kind.Recipe, err = t.recipe(live[i].Name, kind.Definition); err != nil {
-				return err
-			}
+	pools, err := t.pools(`TRUE`)
+	live := make([]fleet.LivePool, len(pools))
+	for i := 0; i < len(pools) && err == nil; i++ {
+		live[i].Pool = pools[i]
+		if pool, ok := next[pools[i].Name]; ok && fleet.Redefined(pools[i], pool) {
+			err = t.recall(&live[i])
 		}
 	}
-	return nil
+	return live, err
+}
+
+func (t *modelTx) recall(live *fleet.LivePool) (err error) {
+	for _, kind := range live.Kinds() {
+		if kind.Recipe, err = t.recipe(live.Name, kind.Definition); err != nil {
+			return err
+		}
+	}
+	members, err := t.machines(byPool+` AND life = $3`, live.Name, machine.Alive)
+	live.Census = map[machine.Definition]int{}
+	for _, m := range members {
+		if !m.Failed() {
+			live.Census[m.Place.Definition]++
+		}
+	}
+	return err
 }

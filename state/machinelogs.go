@@ -18,9 +18,9 @@ import (
 
 // A logPiece is some lines of one source.
 type logPiece struct {
-	number, lastLine int64
-	token            instance.Token
-	size             int
+	number, lastLine, lastTime int64
+	token                      instance.Token
+	size                       int
 }
 
 type storedLine struct {
@@ -62,31 +62,28 @@ func (t *modelTx) appendLog(r *record, lines []work.Line) error {
 		return nil
 	}
 	source := lines[0].Source
-	pieces, err := rows(t.tx, func(p *logPiece) []any { return []any{&p.number, &p.lastLine, &p.token, &p.size} },
-		`SELECT number, last_line, token, size FROM machine_logs WHERE model = $1 AND machine = $2 AND source = $3 ORDER BY number`, t.UUID, r.ID, source)
+	pieces, err := rows(t.tx, func(p *logPiece) []any { return []any{&p.number, &p.lastLine, &p.lastTime, &p.token, &p.size} },
+		`SELECT number, last_line, last_time, token, size FROM machine_logs WHERE model = $1 AND machine = $2 AND source = $3 ORDER BY number`, t.UUID, r.ID, source)
 	number, numberErr := one[int64](t.tx, `SELECT COALESCE(MAX(number), 0) FROM machine_logs WHERE model = $1 AND machine = $2`, t.UUID, r.ID)
 	if err = cmp.Or(err, numberErr); err != nil {
 		return err
 	}
-	var had int64
+	var had logPiece
 	if len(pieces) > 0 && pieces[len(pieces)-1].token == r.Attempt.Token {
-		had = pieces[len(pieces)-1].lastLine
+		had = pieces[len(pieces)-1]
 	}
-	lines = slices.DeleteFunc(lines, func(line work.Line) bool { return line.Number <= had })
-	if len(lines) > 0 && lines[0].Number > had+1 {
-		lines = slices.Insert(lines, 0, work.Line{Time: lines[0].Time, Text: fmt.Sprintf("(%d lines are lost: they came too fast)", lines[0].Number-had-1)})
-	}
+	lines = unseenLines(lines, had)
 	for len(lines) > 0 {
 		number++
 		piece, stored := logPiece{number: number}, []storedLine{}
 		for ; len(lines) > 0 && piece.size < mostPieceSize; lines = lines[1:] {
-			piece.size, piece.lastLine = piece.size+lines[0].Size(), lines[0].Number
+			piece.size, piece.lastLine, piece.lastTime = piece.size+lines[0].Size(), lines[0].Number, lines[0].Time.UnixMicro()
 			stored = append(stored, storedLine{Time: lines[0].Time.UnixMicro(), Text: strings.ToValidUTF8(lines[0].Text, "?")})
 		}
 		piece.size = max(piece.size, leastPieceSize)
 		pieces = append(pieces, piece)
-		err := t.exec(`INSERT INTO machine_logs (model, machine, number, source, token, last_line, size, sealed) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-			t.UUID, r.ID, number, source, r.Attempt.Token, piece.lastLine, piece.size, t.st.keys.sealJSON(t.logPlace(r.ID), stored))
+		err := t.exec(`INSERT INTO machine_logs (model, machine, number, source, token, last_line, last_time, size, sealed) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+			t.UUID, r.ID, number, source, r.Attempt.Token, piece.lastLine, piece.lastTime, piece.size, t.st.keys.sealJSON(t.logPlace(r.ID), stored))
 		if err != nil {
 			return err
 		}
@@ -98,6 +95,21 @@ func (t *modelTx) appendLog(r *record, lines []work.Line) error {
 		}
 	}
 	return nil
+}
+
+// unseenLines returns the latest of the lines that come after a piece, with a note if that leaves a gap.
+func unseenLines(lines []work.Line, had logPiece) []work.Line {
+	// A power cut can make a machine use numbers again.
+	lines = slices.DeleteFunc(lines, func(line work.Line) bool { return line.Number <= had.lastLine && line.Time.UnixMicro() <= had.lastTime })
+	from := len(lines)
+	for room := work.MaxLog - 2*leastPieceSize; from > 0 && lines[from-1].Size() <= room; from-- {
+		room -= lines[from-1].Size()
+	}
+	if lines = lines[from:]; len(lines) == 0 || lines[0].Number <= had.lastLine+1 {
+		return lines
+	}
+	note := work.Line{Time: lines[0].Time, Text: fmt.Sprintf("(%d lines are lost: they came too fast)", lines[0].Number-had.lastLine-1)}
+	return append([]work.Line{note}, lines...)
 }
 
 // LogPage is what is new in a machine's log.

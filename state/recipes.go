@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/juju/errors"
 
@@ -120,12 +121,16 @@ func (t *modelTx) grantedKeys(credentials []string, env map[string]string) (map[
 	return keys, nil
 }
 
+const errNotGranted = errors.ConstError("not granted")
+
 func (t *modelTx) checkGranted(credential string) error {
-	granted, err := one[bool](t.tx, `SELECT TRUE FROM grants WHERE credential = $1 AND model = $2`, credential, t.UUID)
-	if granted || err != nil {
+	granted, err := column[string](t.tx, `SELECT name FROM grants JOIN models ON uuid = model WHERE credential = $1 AND name IS NOT NULL ORDER BY name`, credential)
+	if err != nil || slices.Contains(granted, t.Name) {
 		return err
 	}
-	return refuse(ErrConflict, "credential %q is not granted to model %s; grant it with: croft credential set %[1]s --grant %[2]s", credential, t.Name)
+	// Grants replace the earlier ones, so the way out repeats those.
+	return errors.WithType(refuse(ErrConflict, "credential %q is not granted to model %s; grant it with: croft credential set %[1]s --grant %[3]s",
+		credential, t.Name, strings.Join(append(granted, t.Name), " --grant ")), errNotGranted)
 }
 
 // orders returns what a machine is told of its work.

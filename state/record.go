@@ -150,11 +150,22 @@ func (t *modelTx) save(r *record) error {
 		return err
 	}
 	t.announce(r, r.Life != r.stored.Life)
-	if r.Pool != "" && (r.Agent.Status != r.stored.Agent.Status || r.Run != r.stored.Run || r.Failed() != r.stored.Failed() || r.Down() != r.stored.Down()) {
+	if r.Pool != "" && standingOf(&r.Machine) != standingOf(r.stored) {
 		t.notify(poolsTopic, "", r.Pool)
 	}
 	*r.stored = r.Machine
 	return t.exec(updateMachine, append([]any{t.UUID, r.ID}, r.changing()...)...)
+}
+
+// A standing is all that can wake the keeper of a machine's pool, besides its life.
+type standing struct {
+	agent                  machine.AgentStatus
+	run                    machine.Run
+	ready, failed, missing bool
+}
+
+func standingOf(m *machine.Machine) standing {
+	return standing{m.Agent.Status, m.Run, m.Ready(), m.Failed(), m.Instance.Status == instance.Missing}
 }
 
 // announce tells those who watch a machine. Its pool and its host care

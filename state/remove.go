@@ -23,6 +23,9 @@ type RemoveOptions struct {
 	// DryRun changes nothing.
 	DryRun bool
 
+	// IfPresent passes over the machines that are gone.
+	IfPresent bool
+
 	reason string
 }
 
@@ -48,7 +51,15 @@ func (m *Model) RemoveMachines(ctx context.Context, ids []machine.ID, options Re
 	if options.DryRun {
 		run = m.read
 	}
-	return returning(ctx, run, func(t *modelTx) ([]Removal, error) { return t.removeMachines(ids, options) })
+	return returning(ctx, run, func(t *modelTx) (_ []Removal, err error) {
+		if options.IfPresent {
+			ids, err = column[machine.ID](t.tx, `SELECT id FROM machines WHERE model = $1 AND id IN (`+t.st.dialect.elements+`)`, t.UUID, asJSON{ids})
+		}
+		if err != nil {
+			return nil, err
+		}
+		return t.removeMachines(ids, options)
+	})
 }
 
 func checkBatch(n int) error {

@@ -31,6 +31,7 @@ func (c *Connection) Answer(ctx context.Context, call remote.Call) (remote.Comma
 		return remote.Command{}, nil, errors.Trace(err)
 	}
 	l := line{stream: stream, cancel: cancel}
+	context.AfterFunc(ctx, func() { _ = stream.CloseRequest() })     // nothing else wakes a Receive
 	_ = stream.Send(&croftv1.ServeExecRequest{ExecId: uint64(call)}) // the answer has the reason
 	first, err := stream.Receive()
 	if err != nil {
@@ -58,7 +59,7 @@ func (l line) Send(out remote.Output) error {
 
 func (l line) Close() {
 	l.cancel()
-	_, _ = l.stream.CloseRequest(), l.stream.CloseResponse()
+	_ = l.stream.CloseResponse()
 }
 
 func decodeSize(size *croftv1.TerminalSize) *remote.Size {

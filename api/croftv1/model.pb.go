@@ -1530,12 +1530,14 @@ func (x *EnlistMachineResponse) GetTags() map[string]string {
 }
 
 type RemoveMachinesRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
-	Machines      []string               `protobuf:"bytes,2,rep,name=machines,proto3" json:"machines,omitempty"`
-	Force         bool                   `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
-	KeepInstance  bool                   `protobuf:"varint,4,opt,name=keep_instance,json=keepInstance,proto3" json:"keep_instance,omitempty"`
-	DryRun        bool                   `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Model        string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Machines     []string               `protobuf:"bytes,2,rep,name=machines,proto3" json:"machines,omitempty"`
+	Force        bool                   `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
+	KeepInstance bool                   `protobuf:"varint,4,opt,name=keep_instance,json=keepInstance,proto3" json:"keep_instance,omitempty"`
+	DryRun       bool                   `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Passes over machines that have gone meanwhile.
+	IfPresent     bool `protobuf:"varint,6,opt,name=if_present,json=ifPresent,proto3" json:"if_present,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1601,6 +1603,13 @@ func (x *RemoveMachinesRequest) GetKeepInstance() bool {
 func (x *RemoveMachinesRequest) GetDryRun() bool {
 	if x != nil {
 		return x.DryRun
+	}
+	return false
+}
+
+func (x *RemoveMachinesRequest) GetIfPresent() bool {
+	if x != nil {
+		return x.IfPresent
 	}
 	return false
 }
@@ -3229,13 +3238,15 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x04tags\x18\x03 \x03(\v2).croft.v1.EnlistMachineResponse.TagsEntryR\x04tags\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9d\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbc\x01\n" +
 	"\x15RemoveMachinesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1a\n" +
 	"\bmachines\x18\x02 \x03(\tR\bmachines\x12\x14\n" +
 	"\x05force\x18\x03 \x01(\bR\x05force\x12#\n" +
 	"\rkeep_instance\x18\x04 \x01(\bR\fkeepInstance\x12\x17\n" +
-	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"G\n" +
+	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12\x1d\n" +
+	"\n" +
+	"if_present\x18\x06 \x01(\bR\tifPresent\"G\n" +
 	"\x16RemoveMachinesResponse\x12-\n" +
 	"\bremovals\x18\x01 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"\x8f\x01\n" +
 	"\aRemoval\x12\x18\n" +

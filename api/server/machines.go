@@ -89,7 +89,7 @@ func (s modelService) RemoveMachines(ctx context.Context, r *croftv1.RemoveMachi
 	if err != nil {
 		return nil, err
 	}
-	removals, err := m.RemoveMachines(ctx, ids, state.RemoveOptions{Force: r.GetForce(), Keep: r.GetKeepInstance(), DryRun: r.GetDryRun()})
+	removals, err := m.RemoveMachines(ctx, ids, state.RemoveOptions{Force: r.GetForce(), Keep: r.GetKeepInstance(), DryRun: r.GetDryRun(), IfPresent: r.GetIfPresent()})
 	return &croftv1.RemoveMachinesResponse{Removals: wire.Each(removals, encodeRemoval)}, err
 }
 

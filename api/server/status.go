@@ -26,6 +26,9 @@ type view struct {
 	presence *presence.Model
 	summary  status.Summary
 	members  map[machine.ID]*status.Member
+
+	// unsettled is set if the last status had a pool that is neither ready nor expired.
+	unsettled bool
 }
 
 func (s *Server) newView(m *state.Model) *view {
@@ -70,8 +73,10 @@ func (v *view) status(include func(*status.Member) bool) *croftv1.Status {
 	}
 	slices.SortFunc(included, func(a, b *status.Member) int { return machine.Compare(a.ID, b.ID) })
 	out.Machines = wire.Each(included, v.encode)
+	v.unsettled = false
 	for _, pool := range v.summary.Pools {
 		p := v.summary.Assess(pool, pools[pool.Name], v.presence.Awake(), time.Now())
+		v.unsettled = v.unsettled || (p.Status != status.PoolReady && p.Status != status.PoolExpired)
 		out.Pools = append(out.Pools, &croftv1.Pool{
 			Name: pool.Name, Count: int32(p.Wanted), Ready: int32(p.Ready), Outdated: int32(p.Outdated), Status: string(p.Status), Message: p.Message,
 		})
@@ -126,6 +131,11 @@ func (s modelService) WatchStatus(ctx context.Context, r *croftv1.WatchStatusReq
 	}
 	defer stop(machines)
 	for {
+		// A pool that has not settled can change its status as time passes.
+		var later <-chan time.Time
+		if v.unsettled {
+			later = time.After(250 * time.Millisecond)
+		}
 		changed := map[machine.ID]bool{}
 		note := func(event watcher.Event[machine.ID]) {
 			for _, id := range event.Keys {
@@ -136,6 +146,7 @@ func (s modelService) WatchStatus(ctx context.Context, r *croftv1.WatchStatusReq
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-summary.Changes():
+		case <-later:
 		case event := <-agents.Changes():
 			note(event)
 		case event := <-machines.Changes():

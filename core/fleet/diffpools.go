@@ -8,17 +8,25 @@ import (
 	"strings"
 	"time"
 
+	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/core/work"
 )
 
+// LivePool is a pool that exists. It needs its recipes and its Census only if it is Redefined.
+type LivePool struct {
+	model.Pool
+
+	// Census counts its live machines and containers, but for those that have failed.
+	Census map[machine.Definition]int
+}
+
 // DiffPools returns the pools to store, and the changes. A change with the action Remove
-// names a pool to remove, which only happens with prune. A live pool needs its recipes only
-// if it is Redefined.
-func (f Fleet) DiffPools(live []model.Pool, prune bool, now time.Time) ([]model.Pool, []Change) {
-	unnamed := make(map[string]model.Pool, len(live))
+// names a pool to remove, which only happens with prune.
+func (f Fleet) DiffPools(live []LivePool, prune bool, now time.Time) ([]model.Pool, []Change) {
+	unnamed := make(map[string]LivePool, len(live))
 	for _, pool := range live {
 		unnamed[pool.Name] = pool
 	}
@@ -34,19 +42,22 @@ func (f Fleet) DiffPools(live []model.Pool, prune bool, now time.Time) ([]model.
 		after.Created, after.Generation = now, before.Generation
 		change := Change{Action: Add, Kind: KindPool, Name: after.Name, Details: []string{describePool(after)}}
 		if exists {
-			if after.Created = before.Created; !Redefined(before, after) {
+			if after.Created = before.Created; !Redefined(before.Pool, after) {
 				after.Setbacks = before.Setbacks
 			}
 			change = diffPool(before, after, now)
 		}
 		if len(change.Details) > 0 {
+			if after.Expired(now) {
+				change.Details = append(change.Details, "it has no machines, since it expires at "+after.Expires.From(after.Created).UTC().Format(time.RFC3339))
+			}
 			store, changes = append(store, after), append(changes, change)
 		}
 	}
 	for _, pool := range live {
 		if _, ok := unnamed[pool.Name]; ok && prune {
 			changes = append(changes, Change{
-				Action: Remove, Kind: KindPool, Name: pool.Name, Details: []string{describePool(pool)}, Destroys: pool.Wanted(now) > 0,
+				Action: Remove, Kind: KindPool, Name: pool.Name, Details: []string{describePool(pool.Pool)}, Destroys: pool.Wanted(now) > 0,
 			})
 		}
 	}
@@ -58,7 +69,26 @@ func Redefined(before, after model.Pool) bool {
 	return !slices.EqualFunc(before.Kinds(), after.Kinds(), func(a, b *model.Kind) bool { return a.Definition == b.Definition })
 }
 
-func diffPool(before, after model.Pool, now time.Time) Change {
+// undoes reports whether a pool still has all that a declaration asks for, and how many others.
+func (live LivePool) undoes(after model.Pool, hosts int) (others int, whole bool) {
+	left := maps.Clone(live.Census)
+	if left[after.Definition] < hosts || hosts == 0 {
+		return 0, false
+	}
+	delete(left, after.Definition)
+	for _, c := range after.Containers {
+		if left[c.Definition] -= c.Count * hosts; left[c.Definition] < 0 {
+			return 0, false
+		}
+	}
+	for _, n := range left {
+		others += n
+	}
+	return others, true
+}
+
+func diffPool(live LivePool, after model.Pool, now time.Time) Change {
+	before := live.Pool
 	had, has := before.Wanted(now), after.Wanted(now)
 	var d details
 	d.compare("count", fmt.Sprint(before.Count), fmt.Sprint(after.Count))
@@ -68,8 +98,12 @@ func diffPool(before, after model.Pool, now time.Time) Change {
 
 	change := Change{Action: Update, Kind: KindPool, Name: after.Name, Destroys: has < had}
 	stay, pace := min(had, has), fmt.Sprintf("(max-surge %v, max-unavailable %v)", after.MaxSurge, after.MaxUnavailable)
+	others, undoes := live.undoes(after, stay)
 	switch lost, gained := loses(before, after), loses(after, before); {
 	case stay == 0:
+	case undoes && (gained > 0 || before.Definition != after.Definition):
+		change.Destroys = change.Destroys || others > 0
+		d.addf("so it undoes a roll: the earlier machines stay, and any that were made since go")
 	case before.Definition != after.Definition:
 		change.Replaces = true
 		d.addf("so it replaces %s %s", text.Count(stay, "machine"), pace)
@@ -81,7 +115,7 @@ func diffPool(before, after model.Pool, now time.Time) Change {
 		d.addf("so it removes %s from each of %s", text.Count(lost, "container"), text.Count(stay, "machine"))
 	}
 	if stay > 0 && after.MaxAge < before.MaxAge && after.MaxAge < now.Sub(before.Created) {
-		change.Destroys = true
+		change.Replaces = true
 		d.addf("so it replaces any machine that is older than that now")
 	}
 	if has < had {
@@ -201,13 +235,27 @@ func members[V any](d *details, name string, before, after map[string]V, same fu
 }
 
 func (d *details) containers(before, after []model.Containers) {
+	// An item that has only moved is no change.
+	moved := func(to []model.Containers) func(model.Containers) bool {
+		return func(a model.Containers) bool {
+			return slices.ContainsFunc(to, func(b model.Containers) bool {
+				return a.Definition == b.Definition && a.Type == b.Type && a.Count == b.Count && a.Terms == b.Terms
+			})
+		}
+	}
+	if len(before) != len(after) {
+		was, is := slices.DeleteFunc(slices.Clone(before), moved(after)), slices.DeleteFunc(slices.Clone(after), moved(before))
+		if len(was)-len(is) == len(before)-len(after) {
+			before, after = was, is
+		}
+	}
 	for i := range max(len(before), len(after)) {
-		d.prefix = fmt.Sprintf("containers[%d] ", i)
+		d.prefix = "containers "
 		switch {
 		case i >= len(before):
-			d.addf("is new: %s", describeContainers(after[i]))
+			d.addf("added: %s", describeContainers(after[i]))
 		case i >= len(after):
-			d.addf("is gone: %s", describeContainers(before[i]))
+			d.addf("dropped: %s", describeContainers(before[i]))
 		default:
 			d.compare("count", fmt.Sprint(before[i].Count), fmt.Sprint(after[i].Count))
 			d.compare("type", string(before[i].Type), string(after[i].Type))
@@ -232,6 +280,9 @@ func describeContainers(c model.Containers) string {
 	kind := string(c.Type) + " " + c.Constraints.String() + " " + c.Settings.String()
 	if c.Base != "" {
 		kind += " base=" + c.Base
+	}
+	if first, _, _ := strings.Cut(string(c.Recipe.Run), "\n"); first != "" {
+		kind += " run: " + text.Line(first)
 	}
 	if kind = strings.Join(strings.Fields(kind), " "); kind != "" {
 		kind = " (" + kind + ")"

@@ -21,6 +21,9 @@ const MaxSize = 1 << 20
 const (
 	maxDepth = 32
 	maxNodes = 500_000 // with aliases expanded
+
+	// bytesInValue is how much text counts as one more value.
+	bytesInValue = 64
 )
 
 // A node is a YAML value with its aliases and merge keys resolved. Scalars stay
@@ -127,7 +130,11 @@ func explainSyntax(source string, syntax yaml.Error) string {
 	if i := syntax.GetToken().Position.Line - 1; i >= 0 && i < len(lines) && strings.HasPrefix(strings.TrimLeft(lines[i], " "), "\t") {
 		return "a tab is used for indentation; use spaces"
 	}
-	return text.Line(syntax.GetMessage())
+	message := text.Line(syntax.GetMessage())
+	if strings.HasSuffix(message, "not allowed in this context") {
+		message += `; check the indentation here and below, and quote a value that has ": " or begins with [ or {`
+	}
+	return message
 }
 
 // checkDepth refuses deep nesting before the parser, which is slow on it, sees it.
@@ -194,7 +201,7 @@ func (a anchors) resolveChild(parent *node, source ast.Node) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	parent.weight += child.weight
+	parent.weight += child.weight + len(child.scalar)/bytesInValue
 	if parent.weight > maxNodes {
 		return nil, parent.errorf("aliases expand to more than %d values", maxNodes)
 	}

@@ -106,20 +106,21 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		"pools: {web: {expires: 2030-01-01}}":                 "neither a time with its zone",
 		"pools: {web: {max-unhealthy: 140%}}":                 "nor a percentage",
 		"pools: {web: {containers: [{max-age: 1h}]}}":         `unknown key "max-age" in the containers of pool "web"`,
-		"pools: [web]":                                        "pools must be a map, not a list",
-		"pools:\n\tweb: {}":                                   "a tab is used for indentation",
-		"config:\n  sweep-interval: 30":                       "fleet.yaml:2:19: bad value for sweep-interval",
-		"config: {resource-tags: {croft-x: y}}":               "is reserved",
-		"cloud: {name: a}":                                    "needs a name and a type",
-		"version: 2":                                          "reads version 1",
-		"model: a\n---\nmodel: b":                             "a second document",
-		"model: *a":                                           `no anchor "a"`,
-		"# nothing\n":                                         "fleet.yaml: the file is empty",
-		"\xff\x00":                                            "not text",
-		"x-a: " + strings.Repeat("[", 100_000):                "nested more than 32 deep",
-		"x-a:\n" + strings.Repeat("- ", 100_000):              "nested more than 32 deep",
-		bomb:                                                  "aliases expand to more than",
-		strings.Repeat("#", fleet.MaxSize) + "\n":             "larger than 1 MiB",
+		"x-a: &a " + strings.Repeat("a", 500_000) + "\nmodel: [" + strings.Repeat("*a,", 100) + "]": "aliases expand to more than",
+		"pools: [web]":                            "pools must be a map, not a list",
+		"pools:\n\tweb: {}":                       "a tab is used for indentation",
+		"config:\n  sweep-interval: 30":           "fleet.yaml:2:19: bad value for sweep-interval",
+		"config: {resource-tags: {croft-x: y}}":   "is reserved",
+		"cloud: {name: a}":                        "needs a name and a type",
+		"version: 2":                              "reads version 1",
+		"model: a\n---\nmodel: b":                 "a second document",
+		"model: *a":                               `no anchor "a"`,
+		"# nothing\n":                             "fleet.yaml: the file is empty",
+		"\xff\x00":                                "not text",
+		"x-a: " + strings.Repeat("[", 100_000):    "nested more than 32 deep",
+		"x-a:\n" + strings.Repeat("- ", 100_000):  "nested more than 32 deep",
+		bomb:                                      "aliases expand to more than",
+		strings.Repeat("#", fleet.MaxSize) + "\n": "larger than 1 MiB",
 	} {
 		if _, err := fleet.Parse("fleet.yaml", []byte(file), readFiles); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q gave %v, not %q", file, err, want)
@@ -159,7 +160,11 @@ func FuzzFleet(f *testing.F) {
 			t.Error(err)
 		}
 		stored, _ := declared.DiffPools(nil, false, time.Now())
-		if _, changes := declared.DiffPools(stored, true, time.Now()); len(changes) > 0 {
+		var live []fleet.LivePool
+		for _, pool := range stored {
+			live = append(live, fleet.LivePool{Pool: pool})
+		}
+		if _, changes := declared.DiffPools(live, true, time.Now()); len(changes) > 0 {
 			t.Errorf("applying it again changes %+v", changes)
 		}
 	})

@@ -30,6 +30,8 @@ func readKeys[T any](n *node, what string, known []key[T], into *T) error {
 	err := n.eachPair(what, func(key, value *node) error {
 		name := tidyKey(key.scalar)
 		switch {
+		case name == "image" && slices.Contains(names, "base"):
+			return key.errorf(`unknown key %q in %s; did you mean "base"?`, key.scalar, what)
 		case !slices.Contains(names, name):
 			return key.errorf("unknown key %q in %s; %s", key.scalar, what, text.Suggest(name, names))
 		case given[name] != nil && !key.merged:

@@ -144,7 +144,7 @@ func (p Pool) Wanted(now time.Time) int {
 }
 
 // Outdated reports whether one of the pool's machines is due to be replaced by a roll. Age
-// counts only once it has started, or one that is slow to would be replaced without end.
+// counts only once it has started: until then it is for healing to judge, with its back-off.
 func (p Pool) Outdated(m *machine.Machine, now time.Time) bool {
 	aged := !now.Before(m.Created.Add(p.MaxAge)) && (m.Agent.Status == machine.AgentStarted || m.Agent.Status == machine.AgentDown)
 	return aged || m.Place.Definition != p.Definition || m.Place.Generation != p.Generation

@@ -116,9 +116,11 @@ type Deadline struct {
 // Set implements Value.
 func (d *Deadline) Set(s string) error {
 	*d = Deadline{}
-	if at, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(s), " ", "T", 1)); err == nil {
-		d.At = at.UTC()
-		return nil
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z07:00"} {
+		if at, err := time.Parse(layout, strings.Replace(strings.ToUpper(s), " ", "T", 1)); err == nil {
+			d.At = at.UTC()
+			return nil
+		}
 	}
 	if (Duration{Of: &d.After, Least: time.Second, Endless: true}).Set(s) != nil {
 		return errors.Errorf("%q is neither a time with its zone, such as 2030-01-31T18:00:00Z, nor a duration of at least 1s, such as 8h", s)

@@ -28,7 +28,7 @@ const (
 	PoolExpired  PoolStatus = "expired"
 )
 
-const soon = time.Minute
+const soon, settle = time.Minute, time.Second
 
 // Pool is how a pool stands.
 type Pool struct {
@@ -52,17 +52,21 @@ type census struct {
 	failed, troubled, waiting *Member
 	healsAt                   time.Time
 
-	// recovered is set if one that was made since the setback works.
-	recovered bool
+	// recovered is set if one that was made since the setback is trusted, and redefined if
+	// an old one is of an earlier file.
+	recovered, redefined bool
 }
 
 func (c *census) count(pool model.Pool, m *Member, old bool, awake, now time.Time) {
 	c.live++
 	at, _ := pool.HealsAt(&m.Machine, awake)
+	// A run that fails at once must not pass for one that works. One that is used once may be done by then.
+	settling := m.Run.Status == machine.RunRunning && !pool.SingleUse() && now.Sub(m.RunSince) < min(settle, pool.MinReady)
 	switch {
-	case m.Connected && m.Serving():
+	case m.Connected && m.Serving() && !settling:
 		c.serving++
-		c.recovered = c.recovered || (!old && c.setback.Since(&m.Machine))
+		since, up := m.Up()
+		c.recovered = c.recovered || (!old && c.setback.Since(&m.Machine) && up && (m.Run.Status == "" || now.Sub(since) >= pool.MinReady))
 	case m.Down():
 		c.down++
 		c.troubled = earlier(c.troubled, m)
@@ -78,7 +82,16 @@ func (c *census) count(pool model.Pool, m *Member, old bool, awake, now time.Tim
 	}
 	if old {
 		c.old++
+		c.redefined = c.redefined || m.Place.Definition != pool.Definition
 	}
+}
+
+func (c *census) stopped() string {
+	message := "the roll has stopped, and keeps " + text.Count(c.old, "old "+c.noun)
+	if c.redefined {
+		message += " (the earlier file undoes it)"
+	}
+	return message
 }
 
 func earlier(a, b *Member) *Member {
@@ -131,6 +144,14 @@ func (s Summary) Assess(pool model.Pool, members []*Member, awake, now time.Time
 	}
 	p := Pool{Wanted: a.machines.wanted, Ready: a.machines.serving, Outdated: a.machines.old + a.containers.old}
 	p.Status, p.Message = a.judge()
+	// Machines that are used once come and go all the time, so one that works must do.
+	if m := &a.machines; pool.OnExit == work.Replace && p.Outdated == 0 && m.serving > 0 && m.live <= m.wanted &&
+		(m.setback.Failures == 0 || m.recovered) && a.containers.serving >= min(1, a.containers.wanted) {
+		if p.Status == PoolScaling && a.busy == 0 {
+			p.Message = ""
+		}
+		p.Status = PoolReady
+	}
 	return p
 }
 
@@ -175,7 +196,7 @@ func (a *assessment) failure(c *census) (status PoolStatus, message string) {
 		return "", ""
 	}
 	if c.old > 0 {
-		message = fmt.Sprintf("the roll has stopped, and keeps %s (the earlier file undoes it): %s", text.Count(c.old, "old "+c.noun), message)
+		message = c.stopped() + ": " + message
 	}
 	return status, message
 }
@@ -186,7 +207,7 @@ func (a *assessment) trouble(c *census) (PoolStatus, string) {
 		return PoolDegraded, fmt.Sprintf("healing is paused: %s are down, which is more than max-unhealthy (%v); mend their network, raise that, or remove them",
 			text.Count(c.down, c.noun), a.pool.MaxUnhealthy)
 	case c.troubled != nil && c.old > 0 && !c.troubled.Down():
-		return PoolDegraded, fmt.Sprintf("the roll has stopped, and keeps %s: machine %s: %s", text.Count(c.old, "old "+c.noun), c.troubled.ID, c.troubled.Trouble())
+		return PoolDegraded, fmt.Sprintf("%s: machine %s: %s", c.stopped(), c.troubled.ID, c.troubled.Trouble())
 	case c.troubled != nil:
 		return PoolDegraded, fmt.Sprintf("machine %s: %s", c.troubled.ID, c.troubled.Trouble())
 	case c.setback.Failures > 1 && !c.recovered && c.serving-c.old < c.wanted:
@@ -197,8 +218,14 @@ func (a *assessment) trouble(c *census) (PoolStatus, string) {
 
 func (a *assessment) progress(c *census) (PoolStatus, string) {
 	enough := c.wanted
-	if a.pool.SingleUse() && (c == &a.containers || a.pool.OnExit == work.Replace) {
-		enough = min(1, enough)
+	if c == &a.containers && c.wanted > 0 {
+		lasting := 0
+		for _, kind := range a.pool.Containers {
+			if kind.OnExit != work.Replace {
+				lasting += kind.Count
+			}
+		}
+		enough = min(enough, c.wanted/a.pool.PerHost()*lasting+1)
 	}
 	switch {
 	case a.Model.Paused && (c.old > 0 || c.live > c.wanted):

@@ -33,11 +33,12 @@ pools:
       # A just-in-time config registers a runner for one job.
       jq -n '{name: env.CROFT_NAME, runner_group_id: 1, labels: ["self-hosted", "croft"]}' >request.json
       ./github "repos/$REPOSITORY/actions/runners/generate-jitconfig" -d @request.json >runner.json
+      chgrp runner runner.json && chmod 640 runner.json
       chown -R runner: /home/runner
     user: runner
     run: |
       export ACTIONS_RUNNER_HOOK_JOB_STARTED="$CROFT_DIR/job-started.sh"
-      exec /home/runner/run.sh --jitconfig "$(jq -r .encoded_jit_config runner.json)"
+      ACTIONS_RUNNER_INPUT_JITCONFIG=$(jq -r .encoded_jit_config runner.json) exec /home/runner/run.sh
     # GitHub drops a runner that has done its job, and keeps one that never got any.
     teardown: ./github "repos/$REPOSITORY/actions/runners/$(jq -r .runner.id runner.json)" -X DELETE || true
     on-exit: replace

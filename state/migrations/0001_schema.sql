@@ -215,6 +215,8 @@ CREATE TABLE machine_logs (
     source    TEXT   NOT NULL,
     token     TEXT   NOT NULL,
     last_line BIGINT NOT NULL,
+    -- In microseconds.
+    last_time BIGINT NOT NULL,
     size      BIGINT NOT NULL,
     sealed    BYTEA  NOT NULL,
     PRIMARY KEY (model, machine, number)

@@ -89,8 +89,32 @@ func TestHealingPausesWhileTooManyAreDown(t *testing.T) {
 	})
 }
 
+func TestHealingSparesTheLastToComeBackFromAnOutage(t *testing.T) {
+	withPool(t, "count: 3", func(t *testing.T, h *cluster.Harness) {
+		for _, m := range h.Machines() {
+			h.StopAgent(m.Instance.ID)
+		}
+		h.Pass(time.Hour)
+		for _, m := range h.Machines() {
+			h.StartAgent(m.Instance.ID)
+			h.Pass(12 * time.Second)
+		}
+		awaitPool(h, time.Minute, status.PoolReady, "")
+		equal(t, "the machines", ids(h), "0 1 2")
+	})
+}
+
+func TestRollThatCannotKeepUpWithMaxAgeTakesTheOldestFirst(t *testing.T) {
+	withPool(t, "count: 6, run: serve, min-ready: 1m, max-age: 3m", func(t *testing.T, h *cluster.Harness) {
+		h.Pass(20 * time.Minute)
+		if age := time.Since(h.Machines()[0].Created); age > 8*time.Minute {
+			t.Errorf("the oldest is %v old", age)
+		}
+	})
+}
+
 func TestHealingCanBeTurnedOff(t *testing.T) {
-	withPool(t, "count: 1, heal-after: never", func(t *testing.T, h *cluster.Harness) {
+	withPool(t, "count: 1, heal-after: never", func(_ *testing.T, h *cluster.Harness) {
 		h.Cloud.Vanish(h.Machine("0").Instance.ID)
 		h.Pass(time.Hour)
 		awaitPool(h, 0, status.PoolFailed, "machine 0: the cloud no longer lists the instance; try again with")
@@ -237,5 +261,16 @@ func TestDrainWaitsForBusyTimeoutAndThenForDrainTimeout(t *testing.T) {
 		equal(t, "SIGTERM, SIGKILL, and the end of teardown",
 			[]time.Duration{stopped.Sub(began).Round(time.Second), teardown.Begun.Sub(stopped), teardown.Ended.Sub(teardown.Begun)},
 			[]time.Duration{time.Hour, 30 * time.Second, 30 * time.Second})
+	})
+}
+
+func TestARunThatHasEndedIsSpentOnceItIsToRunOnlyOnce(t *testing.T) {
+	withPool(t, "count: 1, run: serve", func(t *testing.T, h *cluster.Harness) {
+		host := hostOf(h, "0")
+		host.End(work.Run, "exited with 1")
+		h.Pass(0)
+		h.Apply(web("count: 1, run: serve, on-exit: replace"))
+		h.Pass(time.Minute)
+		equal(t, "the machines, and the starts on the first", []any{ids(h), len(host.Launches(work.Run))}, []any{"1", 1})
 	})
 }

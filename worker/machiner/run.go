@@ -39,7 +39,7 @@ func (w *workload) serve(ctx context.Context) {
 		return
 	}
 	p := w.host.Look(work.Run)
-	if !p.Running() && !p.Begun.Equal(w.restarts.seen) {
+	if ended := !p.Ended.IsZero(); ended && (!p.Begun.Equal(w.restarts.seen) || (w.Orders.OnExit == work.Replace && w.stopped.IsZero())) {
 		w.noteEnd(p)
 	}
 	if !p.Running() && !run.Final && !w.leaving() && w.reached(w.restarts.next) {
@@ -106,10 +106,7 @@ func (w *workload) drain(ctx context.Context) bool {
 		w.host.Stop(work.Run)
 	}
 	for _, source := range []work.Source{work.Setup, work.Run} {
-		if w.Orders.Scripted && w.host.Look(source).Running() {
-			if w.reached(w.stopped.Add(w.Orders.DrainTimeout)) {
-				w.host.Kill(source)
-			}
+		if w.Orders.Scripted && w.host.Look(source).Running() && !w.killAt(w.stopped.Add(w.Orders.DrainTimeout), source) {
 			w.say(w.report.Status, "waiting for "+string(source)+" to end, for at most drain-timeout")
 			return false
 		}

@@ -44,7 +44,12 @@ type workload struct {
 	brief
 	standing
 	placed, setUp bool
-	restarts      restarts
+
+	// Neither of these is tried again: each try would change the record, and so bring the next.
+	misplaced   error
+	unstartable map[work.Source]error
+
+	restarts restarts
 
 	// stopped is when the scripts were told to stop.
 	stopped time.Time
@@ -54,7 +59,7 @@ type workload struct {
 }
 
 func startWorkload(host Host, poll time.Duration, first brief) (*workload, error) {
-	w := &workload{host: host, brief: first, briefs: make(chan brief, 1), standings: make(chan standing, 1)}
+	w := &workload{host: host, brief: first, briefs: make(chan brief, 1), standings: make(chan standing, 1), unstartable: map[work.Source]error{}}
 	w.report = machine.Report{Status: machine.AgentPending, Run: first.Machine.Run}
 	return w, loop.Start(&w.catacomb, func(ctx context.Context) error {
 		alarm := time.NewTimer(option.Never)
@@ -91,7 +96,7 @@ func (w *workload) step(ctx context.Context) {
 	}
 	// Work that has ended cannot be busy, whatever file it has left.
 	w.report.Busy = w.Machine.Pool != "" && !w.report.Run.Final && w.report.Status != machine.AgentFailed && w.host.Busy()
-	if w.leaving() {
+	if w.Machine.Life == machine.Dying {
 		w.drained = w.drain(ctx)
 	}
 }
@@ -129,21 +134,31 @@ func (w *workload) launch(source work.Source, script work.Script) work.Launch {
 func (w *workload) runOnce(ctx context.Context, source work.Source, script work.Script, limit time.Duration) (ended bool, failure string) {
 	p := w.host.Look(source)
 	if p.Begun.IsZero() {
-		if err := w.host.Start(ctx, w.launch(source, script)); err != nil {
+		if w.unstartable[source] == nil {
+			w.unstartable[source] = w.host.Start(ctx, w.launch(source, script))
+		}
+		if err := w.unstartable[source]; err != nil {
 			return true, "cannot start " + string(source) + ": " + err.Error()
 		}
 		p = w.host.Look(source)
 	}
-	if p.Running() {
-		if w.reached(p.Begun.Add(limit)) {
-			w.host.Kill(source)
-		}
+	if p.Running() && !w.killAt(p.Begun.Add(limit), source) {
 		return false, ""
 	}
-	if p.Failure != "" && !p.Lost && p.Ended.Sub(p.Begun) >= limit {
+	if p.Running() || (p.Failure != "" && !p.Lost && p.Ended.Sub(p.Begun) >= limit) {
 		p.Failure = "did not end within " + option.FormatDuration(limit)
 	}
 	return true, explain(source, p)
+}
+
+// killAt kills a script once a time has come. It reports whether to give up on its end,
+// which a hung mount can hold off for ever.
+func (w *workload) killAt(at time.Time, source work.Source) bool {
+	const patience = 10 * time.Second
+	if w.reached(at) {
+		w.host.Kill(source)
+	}
+	return w.reached(at.Add(patience))
 }
 
 // explain says how a script failed, if it did.
@@ -167,13 +182,12 @@ func (w *workload) prepare(ctx context.Context) bool {
 		return w.kit.Setup == ""
 	}
 	if !w.placed {
-		if err := w.host.Place(w.kit.Files); err != nil {
-			w.say(machine.AgentFailed, "cannot put its files in place: "+err.Error())
-			return false
-		}
-		w.placed = true
+		w.placed, w.misplaced = true, w.host.Place(w.kit.Files)
 	}
 	switch {
+	case w.misplaced != nil:
+		w.say(machine.AgentFailed, w.misplaced.Error())
+		return false
 	case w.kit.Setup == "":
 		return true
 	case w.kit.Withheld != "" && !begun:

@@ -13,9 +13,18 @@ import (
 // forgiveAfter is how long a new machine must stay up to end a setback.
 const forgiveAfter = 5 * time.Minute
 
+// A lull is a time in which too many were down for any to be healed.
+type lull struct {
+	on    bool
+	ended time.Time
+}
+
+// returnGrace is well above the longest wait between an agent's tries to connect.
+const returnGrace = 30 * time.Second
+
 // heal dismisses the machines that are spent or have been broken for too long, and
 // returns the others. What befalls an outdated one says nothing about its replacement.
-func (p *planner) heal(machines []*machine.Machine, wanted int, setback *model.Setback, outdated func(*machine.Machine) bool) []*machine.Machine {
+func (p *planner) heal(machines []*machine.Machine, wanted int, setback *model.Setback, l *lull, outdated func(*machine.Machine) bool) []*machine.Machine {
 	if p.Paused {
 		return machines
 	}
@@ -26,8 +35,22 @@ func (p *planner) heal(machines []*machine.Machine, wanted int, setback *model.S
 		}
 	}
 	paused, before := p.Pool.TooManyDown(down, wanted), *setback
+	if l.on && !paused {
+		l.ended = p.Now
+	}
+	l.on = paused
 	return slices.DeleteFunc(machines, func(m *machine.Machine) bool {
 		at, broken := p.Pool.HealsAt(m, p.awake)
+		// When a network comes back, agents do one by one. The last must not pay for the whole outage.
+		if m.Down() {
+			back := []time.Time{l.ended}
+			if host := p.hosts[m.ID.Host()]; host != nil {
+				back = append(back, host.Agent.Since)
+			}
+			if grace := slices.MaxFunc(back, time.Time.Compare).Add(min(returnGrace, p.Pool.HealAfter)); grace.After(at) {
+				at = grace
+			}
+		}
 		switch {
 		case succeeded(m):
 			p.dismiss("its run has ended", m)

@@ -46,9 +46,17 @@ type Keeper struct {
 	catacomb catacomb.Catacomb
 	config   Config
 
-	// visits has when each pool is next looked at, and rests until when a large one is not.
+	// visits has when each pool is next looked at.
 	visits agenda.Agenda[string]
-	rests  map[string]time.Time
+	pools  map[string]memory
+}
+
+// A memory is what the keeper has of a pool between two looks. It can do without.
+type memory struct {
+	agents
+
+	// rest is until when a large pool is left alone.
+	rest time.Time
 }
 
 // NewKeeper starts a keeper.
@@ -56,7 +64,7 @@ func NewKeeper(config Config) (*Keeper, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	k := &Keeper{config: config, rests: map[string]time.Time{}}
+	k := &Keeper{config: config, pools: map[string]memory{}}
 	return k, loop.Start(&k.catacomb, k.loop)
 }
 
@@ -85,7 +93,7 @@ func (k *Keeper) loop(ctx context.Context) error {
 				return loop.ErrWatcherClosed
 			}
 			for _, name := range changed.Keys {
-				k.visits.Set(name, k.rests[name])
+				k.visits.Set(name, k.pools[name].rest)
 			}
 		case <-alarm.C:
 		}
@@ -101,18 +109,19 @@ func (k *Keeper) loop(ctx context.Context) error {
 }
 
 func (k *Keeper) tend(ctx context.Context, name string) error {
-	agents := agents{awake: k.config.Presence.Awake(), connected: func(id machine.ID) bool { return k.config.Presence.Status(id).Connected }}
-	members := 0
-	step, err := k.config.Backend.TendPool(ctx, name, func(roster model.Roster) model.Step {
-		members = len(roster.Members)
-		return plan(roster, agents)
+	before, after := k.pools[name], memory{}
+	before.awake, before.connected = k.config.Presence.Awake(), func(id machine.ID) bool { return k.config.Presence.Status(id).Connected }
+	step, err := k.config.Backend.TendPool(ctx, name, func(roster model.Roster) (step model.Step) {
+		step, after.agents = plan(roster, before.agents)
+		// A look reads every member, so a large pool whose machines keep changing gets fewer.
+		after.rest = time.Now().Add(time.Duration(len(roster.Members)) * restForEach)
+		return step
 	})
 	if step.Again.IsZero() {
-		delete(k.rests, name)
+		delete(k.pools, name)
 		return err
 	}
-	// A look reads every member, so a large pool whose machines keep changing gets fewer.
-	k.rests[name] = time.Now().Add(time.Duration(members) * restForEach)
+	k.pools[name] = after
 	k.visits.Set(name, step.Again.Add(time.Millisecond)) // the record's clock counts no less
 	return err
 }

@@ -18,6 +18,9 @@ const maxStep = 5000
 type agents struct {
 	awake     time.Time
 	connected func(machine.ID) bool
+
+	// These are of the pool's machines and of its containers, as the last plan left them.
+	machineLull, containerLull lull
 }
 
 // A planner works out one step of one pool. It is pure.
@@ -26,26 +29,27 @@ type planner struct {
 	agents
 	step model.Step
 
-	// containers has the live ones of each host.
+	// These have the live ones, by the host's id.
+	hosts      map[machine.ID]*machine.Machine
 	containers map[machine.ID][]*machine.Machine
 }
 
-func plan(roster model.Roster, a agents) model.Step {
-	pl := planner{Roster: roster, agents: a, containers: map[machine.ID][]*machine.Machine{}}
+func plan(roster model.Roster, a agents) (model.Step, agents) {
+	pl := planner{Roster: roster, agents: a, containers: map[machine.ID][]*machine.Machine{}, hosts: map[machine.ID]*machine.Machine{}}
 	pl.step.Setbacks, pl.step.Again = roster.Pool.Setbacks, roster.Now.Add(option.Never)
 	var hosts []*machine.Machine
 	for i := range roster.Members {
 		switch m := &roster.Members[i]; {
 		case m.Life != machine.Alive:
 		case m.ID.Host() == "":
-			hosts = append(hosts, m)
+			hosts, pl.hosts[m.ID] = append(hosts, m), m
 		default:
 			pl.containers[m.ID.Host()] = append(pl.containers[m.ID.Host()], m)
 		}
 	}
 	pl.reached(pl.Pool.Expires.From(pl.Pool.Created))
 	pl.planContainers(pl.planMachines(hosts))
-	return pl.step
+	return pl.step, pl.agents
 }
 
 // reached reports whether a time has come, and otherwise asks for another look then.
@@ -71,7 +75,7 @@ func (p *planner) planMachines(hosts []*machine.Machine) []*machine.Machine {
 	}
 	g := group{wanted: wanted}
 	g.surge, g.unavailable = p.Pool.Budget(wanted)
-	for _, m := range p.heal(hosts, wanted, setback, outdated) {
+	for _, m := range p.heal(hosts, wanted, setback, &p.machineLull, outdated) {
 		if outdated(m) {
 			g.old = append(g.old, m)
 		} else {
@@ -93,7 +97,7 @@ func (p *planner) planContainers(hosts []*machine.Machine) {
 	}
 	wanted, setback := p.Pool.PerHost(), &p.step.Setbacks.Containers
 	healthy := map[machine.ID][]*machine.Machine{}
-	for _, m := range p.heal(all, wanted*len(hosts), setback, p.Pool.Misfit) {
+	for _, m := range p.heal(all, wanted*len(hosts), setback, &p.containerLull, p.Pool.Misfit) {
 		healthy[m.ID.Host()] = append(healthy[m.ID.Host()], m)
 	}
 	for _, host := range hosts {
@@ -119,7 +123,13 @@ func (p *planner) planContainers(hosts []*machine.Machine) {
 			p.step.AddContainers = append(p.step.AddContainers, model.Vacancy{Host: host.ID, Kind: kind})
 		}
 	}
-	p.step.AddContainers = p.step.AddContainers[:min(len(p.step.AddContainers), p.allowance(setback, current), maxStep)]
+	// Vacancies take turns to be tried, so that one bad host or kind keeps no other waiting for ever.
+	vacancies := p.step.AddContainers
+	if setback.Wary() && len(vacancies) > 0 {
+		first := setback.Failures % len(vacancies)
+		vacancies = slices.Concat(vacancies[first:], vacancies[:first])
+	}
+	p.step.AddContainers = vacancies[:min(len(vacancies), p.allowance(setback, current), maxStep)]
 }
 
 // proven reports whether a machine has been up for a while.

@@ -33,7 +33,7 @@ func (p *planner) roll(g *group) {
 		g.current, g.old = nil, nil
 	}
 	if len(g.old) == 0 {
-		g.current = p.keep(g.current, g.wanted, surplus)
+		g.current = p.keep(g.current, g.wanted)
 		return
 	}
 	needed := g.wanted - g.unavailable
@@ -49,17 +49,30 @@ func (p *planner) roll(g *group) {
 			useful++
 		}
 	}
-	g.old = p.keep(g.old, min(useful, max(0, needed)), "it is outdated")
-	g.current = p.keep(g.current, min(g.wanted, g.wanted+g.surge-len(g.old)), surplus)
+	if stay := min(useful, max(0, needed)); stay < len(g.old) {
+		// Those that have only aged go last, and then the oldest first, or some could be spared for ever.
+		grades, youth := p.grades(g.old), func(m *machine.Machine) int64 {
+			if m.Place.Definition != p.Pool.Definition || m.Place.Generation != p.Pool.Generation {
+				return 0
+			}
+			return m.Created.UnixMilli()
+		}
+		slices.SortStableFunc(p.byWorth(g.old), func(a, b *machine.Machine) int {
+			return cmp.Or(cmp.Compare(grades[b], grades[a]), cmp.Compare(youth(b), youth(a)))
+		})
+		p.dismiss("it is outdated", g.old[stay:]...)
+		g.old = g.old[:stay]
+	}
+	g.current = p.keep(g.current, min(g.wanted, g.wanted+g.surge-len(g.old)))
 }
 
 // keep dismisses all but the count of machines that are worth most.
-func (p *planner) keep(machines []*machine.Machine, count int, reason string) []*machine.Machine {
+func (p *planner) keep(machines []*machine.Machine, count int) []*machine.Machine {
 	if len(machines) <= count {
 		return machines
 	}
 	machines = p.byWorth(machines)
-	p.dismiss(reason, machines[count:]...)
+	p.dismiss(surplus, machines[count:]...)
 	return machines[:count]
 }
 
@@ -93,21 +106,28 @@ func worth(m *machine.Machine) grade {
 	return booting
 }
 
-// byWorth puts first the machines to keep longest: the busy, then those that work, then
-// those that leave the zones even, then the oldest.
+// grades also tells apart those that work.
+func (p *planner) grades(machines []*machine.Machine) map[*machine.Machine]grade {
+	grades := make(map[*machine.Machine]grade, len(machines))
+	for _, m := range machines {
+		switch grades[m] = worth(m); {
+		case grades[m] >= failing && (m.Busy || slices.ContainsFunc(p.containers[m.ID], func(c *machine.Machine) bool { return c.Busy })):
+			grades[m] = busy
+		case grades[m] == serving && p.trusted(m):
+			grades[m] = trusted
+		}
+	}
+	return grades
+}
+
+// byWorth puts first the machines to keep longest: by their grades, then those that leave
+// the zones even, then the oldest.
 func (p *planner) byWorth(machines []*machine.Machine) []*machine.Machine {
 	rank := make(map[*machine.Machine]int, len(machines))
 	byRank := func(a, b *machine.Machine) int {
 		return cmp.Or(cmp.Compare(rank[a], rank[b]), machine.Compare(a.ID, b.ID))
 	}
-	for _, m := range machines {
-		g := worth(m)
-		switch {
-		case g >= failing && (m.Busy || slices.ContainsFunc(p.containers[m.ID], func(c *machine.Machine) bool { return c.Busy })):
-			g = busy
-		case g == serving && p.trusted(m):
-			g = trusted
-		}
+	for m, g := range p.grades(machines) {
 		rank[m] = -int(g)
 	}
 	slices.SortFunc(machines, byRank)

@@ -35,7 +35,10 @@ func (h *Host) Place(files []work.File) error {
 	for _, f := range files {
 		path := h.destination(f)
 		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), durable.WriteFile(path, f.Content), os.Chmod(path, f.Mode)); err != nil {
-			return errors.Annotate(err, f.Path)
+			if errno, ok := errors.AsType[syscall.Errno](err); ok {
+				err = errno
+			}
+			return errors.Annotatef(err, "cannot write %s", f.Path)
 		}
 	}
 	return durable.WriteFile(done, nil)
@@ -47,6 +50,11 @@ func (h *Host) Admit(name string, files []work.File) error {
 	who, err := lookUp(name)
 	if err != nil || who.credential == nil {
 		return err
+	}
+	for dir := filepath.Dir(string(h.Dir)); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err == nil && info.Mode()&0o001 == 0 {
+			return errors.Errorf("user %s cannot enter %s; a machine of the type process has no user but the controller's", name, dir)
+		}
 	}
 	gid := int(who.credential.Gid)
 	if err := cmp.Or(h.Make(), os.Chown(h.Work(), -1, gid)); err != nil {

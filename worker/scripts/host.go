@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -66,8 +67,26 @@ type record struct {
 	Failure   string    `json:"failure,omitempty"`
 	LastLines string    `json:"last_lines,omitempty"`
 
-	// Group is the script's process group.
-	Group int `json:"group,omitempty"`
+	// Group is the script's process group, and Birth tells its leader from a later process with that id.
+	Group int    `json:"group,omitempty"`
+	Birth string `json:"birth,omitempty"`
+}
+
+// birth returns when a process began, where the system says.
+func birth(pid int) string {
+	const afterName = 19
+	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > afterName {
+		return string(fields[afterName])
+	}
+	return ""
+}
+
+// killOrphan ends a script that has outlived its minder.
+func (r record) killOrphan() {
+	if r.Birth != "" && r.Birth == birth(r.Group) {
+		_ = syscall.Kill(-r.Group, syscall.SIGKILL)
+	}
 }
 
 func (d Dir) read(source work.Source) (r record) {
@@ -92,6 +111,7 @@ func (d Dir) KillAll(ctx context.Context) error {
 				return errors.Annotatef(ctx.Err(), "cannot end %s", source)
 			}
 		}
+		d.read(source).killOrphan()
 	}
 	return nil
 }
@@ -101,19 +121,16 @@ func (d Dir) Forget(ctx context.Context) error {
 	return cmp.Or(d.KillAll(ctx), os.RemoveAll(d.own("", "")), os.RemoveAll(string(d.Spool())), os.RemoveAll(d.busyFile()))
 }
 
-// Host implements machiner.Host. One goroutine may use it.
+// Host implements machiner.Host.
 type Host struct {
 	Dir
 	minder  []string
 	changes chan struct{}
-
-	// groups has those of the scripts that it has seen running, and so knows to be of this boot.
-	groups map[work.Source]int
 }
 
 // NewHost returns a host on which a command calls Mind.
 func NewHost(dir Dir, minder ...string) *Host {
-	return &Host{Dir: dir, minder: minder, changes: make(chan struct{}, 1), groups: map[work.Source]int{}}
+	return &Host{Dir: dir, minder: minder, changes: make(chan struct{}, 1)}
 }
 
 // Changes announces the end of the scripts that this process has started.
@@ -140,17 +157,12 @@ func (h *Host) Look(source work.Source) work.Progress {
 	minder, err := lockfile.Holder(h.own(source, ".lock"))
 	r := h.read(source)
 	p := work.Progress{Begun: r.Begun, Ended: r.Ended, Failure: r.Failure, LastLines: r.LastLines}
-	switch {
-	case p.Running() && (minder != 0 || err != nil):
-		h.groups[source] = r.Group
-		return p
-	case p.Running():
+	if p.Running() && minder == 0 && err == nil {
 		p.Ended, p.Lost, p.Failure = time.Now(), true, "was cut short, as by a reboot"
-		if group := h.groups[source]; group != 0 {
-			_ = syscall.Kill(-group, syscall.SIGKILL) // only its minder has died
+		if r.killOrphan(); source == work.Run {
+			_ = os.Remove(h.busyFile())
 		}
 	}
-	delete(h.groups, source)
 	return p
 }
 

@@ -74,9 +74,6 @@ func (m *minder) mind(status io.WriteCloser) error {
 	if err != nil {
 		return err
 	}
-	if source == work.Run && !earlier.Begun.IsZero() {
-		_ = os.Remove(m.dir.busyFile()) // that of a run which a reboot cut short
-	}
 	// The start is on disk first, so that no crash lets a script run twice.
 	m.record.Begun = time.Now()
 	if err := m.save(); err != nil {
@@ -157,7 +154,7 @@ func (m *minder) start(script *exec.Cmd, output io.Writer) (<-chan struct{}, err
 	if _ = to.Close(); err != nil {
 		return nil, err
 	}
-	m.record.Group = script.Process.Pid
+	m.record.Group, m.record.Birth = script.Process.Pid, birth(script.Process.Pid)
 	_ = m.save() // only an agent that outlives this process needs the group
 	drained := make(chan struct{})
 	go func() { // it ends with the process

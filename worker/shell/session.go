@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// lastWords is how long the output of a command that has ended may be silent. What it
+	// lastWords is how long the output of a command that has ended is waited for. What it
 	// has left running can keep that open.
 	lastWords = 200 * time.Millisecond
 
@@ -181,11 +181,18 @@ func (s *session) await() {
 }
 
 func (s *session) pump(from *os.File, stderr bool) {
-	for buffer := make([]byte, 32<<10); ; {
-		if s.ended.Load() {
-			_ = from.SetReadDeadline(time.Now().Add(lastWords))
+	// Only the time spent reading counts: a slow user must lose nothing that the pipe holds.
+	const mostInPipe = 1 << 20
+	patience, room := lastWords, mostInPipe
+	for buffer := make([]byte, 32<<10); patience > 0 && room > 0; {
+		ended, began := s.ended.Load(), time.Now()
+		if ended {
+			_ = from.SetReadDeadline(began.Add(patience))
 		}
 		n, err := from.Read(buffer)
+		if ended {
+			patience, room = patience-time.Since(began), room-n
+		}
 		if n > 0 && stderr {
 			s.send(remote.Output{Stderr: buffer[:n]})
 		} else if n > 0 {

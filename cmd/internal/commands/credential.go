@@ -56,7 +56,7 @@ If a cloud that uses it has instances, the new keys must show one of them.`,
 	}
 	command.Flags().StringVar(&file, "file", "", "a file of KEY=VALUE lines, or - for standard input")
 	command.Flags().StringArrayVar(&fromFiles, "from-file", nil, "KEY=PATH: a key whose value is a whole file")
-	command.Flags().StringSliceVar(&request.Grants, "grant", nil, "a model whose stacks may use it; these replace the earlier grants")
+	command.Flags().StringSliceVar(&request.Grants, "grant", nil, "a model whose pools and stacks may use it; these replace the earlier grants")
 	command.Flags().BoolVar(&request.Force, "force", false, "do not check that it shows a recorded instance")
 	_ = command.RegisterFlagCompletionFunc("grant", s.completeModels)
 	return command

@@ -43,8 +43,10 @@ exits 1 if it fails on any.`,
 			return exitWith(target.RunOnTerminal(ctx, s.in, s.out))
 		case notID == nil:
 			return exitWith(target.Run(ctx, s.in, s.out, s.err))
-		case terminal || parallel < 1:
-			return usagef("a pool takes no -t, and --parallel is at least 1")
+		case terminal:
+			return usagef("-t is for one machine, and not for a pool")
+		case parallel < 1:
+			return usagef("--parallel is at least 1")
 		}
 		return s.execOnPool(ctx, target, parallel)
 	})
@@ -58,6 +60,9 @@ exits 1 if it fails on any.`,
 		}
 		return exitError{code: exitExecFailure, error: err}
 	}
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return errors.Errorf("%v; the command's own flags go after --", err)
+	})
 	command.Flags().BoolVarP(&terminal, "tty", "t", false, "give it a terminal")
 	command.Flags().IntVar(&parallel, "parallel", 64, "on how many of a pool's machines to run it at a time")
 	return command
@@ -80,9 +85,9 @@ func (s *session) execOnPool(ctx context.Context, target relay.Target, parallel 
 	if len(members) == 0 {
 		return errors.Errorf("pool %s has no machines", pool)
 	}
-	input := relay.Share(s.in)
-	if s.canAsk() {
-		input = relay.Share(nil)
+	input := relay.Share(nil)
+	if !s.canAsk() {
+		input = relay.Share(s.in)
 	}
 	var printing sync.Mutex
 	failures := make([]error, len(members))

@@ -34,6 +34,13 @@ func (s *session) filters(command *cobra.Command, f *filter) *cobra.Command {
 	command.Flags().StringSliceVar(&f.statuses, "status", nil, "only those whose agent or instance has one of these statuses, or that are busy, idle, dying or failed in their run")
 	_ = command.RegisterFlagCompletionFunc("pool", s.completer(s.poolNames))
 	_ = command.RegisterFlagCompletionFunc("status", cobra.FixedCompletions(filterStatuses, cobra.ShellCompDirectiveNoFileComp))
+	// An unset variable in a script must not widen what the other flag picks.
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if (command.Flags().Changed("pool") && len(f.pools) == 0) || (command.Flags().Changed("status") && len(f.statuses) == 0) {
+			return usagef("--pool and --status cannot be empty")
+		}
+		return nil
+	}
 	return command
 }
 
@@ -48,7 +55,7 @@ func (f filter) check(status *croftv1.Status) error {
 	}
 	pools := each(status.GetPools(), (*croftv1.Pool).GetName)
 	for _, name := range f.pools {
-		if !slices.Contains(pools, name) && !slices.ContainsFunc(status.GetMachines(), func(m *croftv1.Machine) bool { return m.GetPool() == name }) {
+		if name == "" || !slices.Contains(pools, name) && !slices.ContainsFunc(status.GetMachines(), func(m *croftv1.Machine) bool { return m.GetPool() == name }) {
 			return errors.Errorf("there is no pool %q; %s", name, text.Suggest(name, pools))
 		}
 	}

@@ -37,7 +37,7 @@ func newMachineLogs(s *session) *cobra.Command {
 				return s.print(output.List("lines", lines), func() { s.printLog(lines) })
 			})
 			if request.GetFollow() && ctx.Err() != nil {
-				return nil // an interrupt is how following ends
+				return nil //nolint:nilerr // an interrupt is how following ends
 			}
 			return err
 		}),

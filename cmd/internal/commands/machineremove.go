@@ -35,7 +35,7 @@ A machine that is busy goes once it no longer is, unless you force it.`,
 				s.notef("No machine matches.")
 				return s.followRemovals(ctx, nil, true)
 			}
-			request.Model, request.Machines, request.DryRun = s.model(), ids, dryRun || !s.yes
+			request.Model, request.Machines, request.IfPresent, request.DryRun = s.model(), ids, !f.empty(), dryRun || !s.yes
 			response, err := s.client.RemoveMachines(ctx, request)
 			if err == nil && !dryRun && !s.yes {
 				if err = s.confirm(ctx, describeRemoval(response.GetRemovals())); err == nil {

@@ -15,14 +15,8 @@ import (
 )
 
 func (s *session) machineTable(machines []*croftv1.Machine) {
-	works := slices.ContainsFunc(machines, func(m *croftv1.Machine) bool { return describeRun(m) != "-" })
-	columns := func(cells ...string) []string {
-		if works {
-			return cells
-		}
-		return slices.Delete(cells, 4, 5)
-	}
-	table := output.NewTable(columns("MACHINE", "POOL", "AGENT", "INSTANCE", "RUN", "ID", "ZONE", "ADDRESS", "MESSAGE")...)
+	const runColumn, idColumn = 4, 5
+	rows := [][]string{{"MACHINE", "POOL", "AGENT", "INSTANCE", "RUN", "ID", "ZONE", "ADDRESS", "MESSAGE"}}
 	for _, m := range machines {
 		in, message := m.GetInstance(), follow.Message(m)
 		if machine.Life(m.GetLife()) != machine.Alive {
@@ -33,8 +27,23 @@ func (s *session) machineTable(machines []*croftv1.Machine) {
 		if m.GetStack() != "" {
 			group = "stack/" + m.GetStack()
 		}
-		table.Row(each(columns(m.GetId(), group, m.GetAgent().GetStatus(), in.GetStatus(), describeRun(m),
-			cmp.Or(in.GetId(), "-"), cmp.Or(in.GetZone(), "-"), address, message), func(cell string) any { return cell })...)
+		rows = append(rows, []string{m.GetId(), group, m.GetAgent().GetStatus(), in.GetStatus(), describeRun(m),
+			cmp.Or(in.GetId(), "-"), cmp.Or(in.GetZone(), "-"), address, message})
+	}
+	// A live picture is cut at the terminal's edge, so it leaves the room to the messages.
+	frame, framed := s.out.(*output.Frame)
+	live := framed && frame.Terminal
+	for column := len(rows[0]) - 2; column >= runColumn; column-- {
+		blank := !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "-" })
+		if (blank && (live || column == runColumn)) || (live && column == idColumn) {
+			for i := range rows {
+				rows[i] = slices.Delete(rows[i], column, column+1)
+			}
+		}
+	}
+	table := output.NewTable(rows[0]...)
+	for _, row := range rows[1:] {
+		table.Row(each(row, func(cell string) any { return cell })...)
 	}
 	table.Print(s.out)
 }

@@ -119,7 +119,7 @@ func (s *session) statusTables(status *croftv1.Status) {
 	case len(machines) > 0:
 		s.machineTable(machines)
 	default:
-		s.linef("There are no machines.")
+		s.linef("There are no machines to show.")
 	}
 	if m.GetStrays()+m.GetKept() > 0 {
 		s.linef("")

@@ -1,8 +1,10 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/juju/errors"
@@ -122,7 +124,7 @@ func (s *session) settle(ctx context.Context, declared *fleet.Fleet, request *cr
 func (s *session) printNextSteps(status *follow.Status) {
 	table := output.NewTable()
 	if len(status.Pools) > 0 {
-		pool := status.Pools[0]
+		pool := slices.MaxFunc(status.Pools, func(a, b *croftv1.Pool) int { return cmp.Compare(a.GetCount(), b.GetCount()) })
 		table.Row(fmt.Sprintf("  croft pool scale %s %d --wait", pool.GetName(), pool.GetCount()+2), "grow a pool")
 	} else {
 		table.Row("  croft machine add --wait", "start a machine")

@@ -36,7 +36,7 @@ func (p Progress) Reasons(most int) []string {
 	var lines []string
 	slices.SortFunc(p.Waiting, byID)
 	for _, m := range p.Waiting[:min(len(p.Waiting), most)] {
-		lines = append(lines, fmt.Sprintf("machine %s: %s", m.GetId(), cmp.Or(Message(m), "it is being removed")))
+		lines = append(lines, fmt.Sprintf("machine %s: %s", m.GetId(), cmp.Or(Message(m), map[bool]string{true: "starting run", false: "it is being removed"}[machine.Life(m.GetLife()) == machine.Alive])))
 	}
 	lines = append(lines, p.Others[:min(len(p.Others), most-len(lines))]...)
 	if more := len(p.Waiting) + len(p.Others) - len(lines); more > 0 {
@@ -138,7 +138,8 @@ func checkNames(s *Status, names []string, first bool) error {
 
 func working(m *croftv1.Machine) bool {
 	return machine.Life(m.GetLife()) == machine.Alive && instance.Status(m.GetInstance().GetStatus()) == instance.Running &&
-		machine.AgentStatus(m.GetAgent().GetStatus()) == machine.AgentStarted && m.GetAgent().GetConnected()
+		machine.AgentStatus(m.GetAgent().GetStatus()) == machine.AgentStarted && m.GetAgent().GetConnected() &&
+		machine.RunStatus(m.GetRun().GetStatus()) != machine.RunPending && m.GetRun().GetMessage() == ""
 }
 
 func hasFailed(m *croftv1.Machine) bool {

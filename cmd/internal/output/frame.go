@@ -6,9 +6,13 @@ import (
 	"os"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
+
+	"github.com/croftworks/croft/core/text"
 )
+
+// What a terminal is told.
+const home, endLine, eraseRest = "\x1b[H", "\x1b[K\n", "\x1b[J"
 
 // Frame is one picture of something that changes.
 type Frame struct {
@@ -26,9 +30,11 @@ func (f *Frame) Draw(terminal io.Writer) {
 		if len(lines) >= height {
 			lines = append(lines[:height-2], fmt.Sprintf("and %d more lines", len(lines)-height+2))
 		}
-		for i := range lines {
-			lines[i] = ansi.Truncate(lines[i], width-1, "…")
+		for i, line := range lines {
+			if runes := []rune(text.Uncoloured(line)); len(runes) >= width {
+				lines[i] = string(runes[:width-2]) + "…"
+			}
 		}
 	}
-	_, _ = io.WriteString(terminal, ansi.CursorHomePosition+strings.Join(lines, ansi.EraseLineRight+"\n")+ansi.EraseLineRight+"\n"+ansi.EraseScreenBelow)
+	_, _ = io.WriteString(terminal, home+strings.Join(lines, endLine)+endLine+eraseRest)
 }

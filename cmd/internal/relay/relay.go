@@ -126,7 +126,8 @@ func read(ctx context.Context, stdin io.Reader, typed chan<- *croftv1.ExecInput,
 	for {
 		buffer := make([]byte, 128<<10)
 		n, err := stdin.Read(buffer)
-		if err != nil && !errors.Is(err, io.EOF) {
+		ended := errors.Is(err, io.EOF) || errors.Is(err, syscall.EBADF) // as under nohup
+		if err != nil && !ended {
 			return err
 		}
 		select {
@@ -139,13 +140,8 @@ func read(ctx context.Context, stdin io.Reader, typed chan<- *croftv1.ExecInput,
 			case <-ctx.Done():
 			}
 		}
-		select {
-		case <-ctx.Done():
-			return nil
-		default:
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
+		if ended || ctx.Err() != nil {
+			return nil //nolint:nilerr // neither is a failure to read
 		}
 	}
 }
