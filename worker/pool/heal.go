@@ -40,17 +40,7 @@ func (p *planner) heal(machines []*machine.Machine, wanted int, setback *model.S
 	}
 	l.on = paused
 	return slices.DeleteFunc(machines, func(m *machine.Machine) bool {
-		at, broken := p.Pool.HealsAt(m, p.awake)
-		// When a network comes back, agents do one by one. The last must not pay for the whole outage.
-		if m.Down() {
-			back := []time.Time{l.ended}
-			if host := p.hosts[m.ID.Host()]; host != nil {
-				back = append(back, host.Agent.Since)
-			}
-			if grace := slices.MaxFunc(back, time.Time.Compare).Add(min(returnGrace, p.Pool.HealAfter)); grace.After(at) {
-				at = grace
-			}
-		}
+		at, broken := p.healsAt(m, l)
 		switch {
 		case succeeded(m):
 			p.dismiss("its run has ended", m)
@@ -67,6 +57,23 @@ func (p *planner) heal(machines []*machine.Machine, wanted int, setback *model.S
 		}
 		return true
 	})
+}
+
+// healsAt returns when a machine that is broken is to be replaced.
+func (p *planner) healsAt(m *machine.Machine, l *lull) (at time.Time, broken bool) {
+	at, broken = p.Pool.HealsAt(m, p.awake)
+	if !m.Down() {
+		return at, broken
+	}
+	// When a network comes back, agents do one by one. The last must not pay for the whole outage.
+	back := l.ended
+	if host := p.hosts[m.ID.Host()]; host != nil && host.Agent.Since.After(back) {
+		back = host.Agent.Since
+	}
+	if grace := back.Add(min(returnGrace, p.Pool.HealAfter)); grace.After(at) {
+		at = grace
+	}
+	return at, broken
 }
 
 // allowance returns how many machines a setback lets a pool add now.

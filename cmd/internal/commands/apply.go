@@ -114,15 +114,19 @@ func (s *session) apply(ctx context.Context, f fleet.Fleet, request *croftv1.App
 }
 
 func describeLosses(changes []*croftv1.FleetChange) string {
-	pools := map[bool][]string{}
+	pools := map[string][]string{}
 	for _, c := range changes {
+		verb := "remove"
+		if c.GetReplaces() {
+			verb = "replace"
+		}
 		if c.GetDestroys() {
-			pools[c.GetReplaces()] = append(pools[c.GetReplaces()], c.GetName())
+			pools[verb] = append(pools[verb], c.GetName())
 		}
 	}
 	var losses []string
-	for i, verb := range []string{"remove", "replace"} {
-		if names := pools[i == 1]; len(names) > 0 {
+	for _, verb := range []string{"remove", "replace"} {
+		if names := pools[verb]; len(names) > 0 {
 			losses = append(losses, verb+" machines or containers of pool "+text.Join(names))
 		}
 	}

@@ -36,7 +36,11 @@ func (p Progress) Reasons(most int) []string {
 	var lines []string
 	slices.SortFunc(p.Waiting, byID)
 	for _, m := range p.Waiting[:min(len(p.Waiting), most)] {
-		lines = append(lines, fmt.Sprintf("machine %s: %s", m.GetId(), cmp.Or(Message(m), map[bool]string{true: "starting run", false: "it is being removed"}[machine.Life(m.GetLife()) == machine.Alive])))
+		otherwise := "it is being removed"
+		if machine.Life(m.GetLife()) == machine.Alive {
+			otherwise = "starting run"
+		}
+		lines = append(lines, fmt.Sprintf("machine %s: %s", m.GetId(), cmp.Or(Message(m), otherwise)))
 	}
 	lines = append(lines, p.Others[:min(len(p.Others), most-len(lines))]...)
 	if more := len(p.Waiting) + len(p.Others) - len(lines); more > 0 {

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"connectrpc.com/connect"
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
@@ -21,36 +20,13 @@ import (
 // job, it outlasts a controller's restart, and misses and repeats no line.
 func Job(ctx context.Context, client croftv1.JobServiceClient, request *croftv1.WatchJobRequest, visit func(*croftv1.WatchJobResponse)) (*croftv1.Job, error) {
 	var last *croftv1.Job
-	for {
-		stream, err := client.WatchJob(ctx, request)
-		if err == nil {
-			for stream.Receive() {
-				last = stream.Msg().GetJob()
-				request.After += int32(len(stream.Msg().GetLines()))
-				visit(stream.Msg())
-			}
-			err = stream.Err()
-			_ = stream.Close()
-		}
-		if err == nil {
-			return last, nil
-		}
-		if err := awaitController(ctx, err, last != nil); err != nil {
-			return last, err
-		}
-	}
-}
-
-// awaitController pauses after a stream has ended, or returns why it is not worth another.
-func awaitController(ctx context.Context, err error, seen bool) error {
-	if ctx.Err() == nil && err != nil && (!seen || (connect.IsWireError(err) && connect.CodeOf(err) != connect.CodeUnavailable)) {
-		return err
-	}
-	select {
-	case <-time.After(reconnectDelay):
-	case <-ctx.Done():
-	}
-	return errors.Trace(ctx.Err())
+	err := drain(ctx, client.WatchJob, request, func(event *croftv1.WatchJobResponse) error {
+		last = event.GetJob()
+		request.After += int32(len(event.GetLines()))
+		visit(event)
+		return nil
+	})
+	return last, err
 }
 
 // Outcome returns nil for a job that has succeeded.
