@@ -82,14 +82,14 @@ func TestAnotherExecutorAppliesAPlanWithTheFilesThatPlanningWrote(t *testing.T) 
 		parts.Need(t, "providers")
 		s := newSite(t, engine, "--no-executor")
 		s.executor("planner", "--kinds=import,plan")
-		s.write("a/shared/main.tf", `output "word" { value = "shared" }`)
+		s.write("a/common/main.tf", `output "word" { value = "shared" }`)
 		s.write("a/envs/prod/main.tf", random+`
-module "shared" { source = "../../shared" }
+module "common" { source = "../../common" }
 resource "random_id" "r" { byte_length = 4 }
 resource "terraform_data" "r" {
   provisioner "local-exec" { command = "cp .terraform.lock.hcl $SITE/lock; cp planned.log $SITE/planned" }
 }
-output "word" { value = module.shared.word }`)
+output "word" { value = module.common.word }`)
 		s.croft("template", "push", "a", "a", "--workdir", "envs/prod", "--engine", engine)
 		s.croft("stack", "add", "a", "--template", "a", "--env", "TF_LOG=trace", "--env", "TF_LOG_PATH=planned.log")
 		id := s.queue("apply", "a", "--plan", s.queue("plan", "a"), "--detach")
