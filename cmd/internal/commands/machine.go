@@ -114,9 +114,9 @@ func newMachineRetry(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use: "retry ID... | --all", Short: "Try failed machines again",
 		Long: `Try machines or containers again after an error, at once and with a fresh count
-of retries. If one has an instance, that is destroyed first. A local instance
-that is only powered off is booted again, with its files. With --all, pools that
-are backing off also add machines at once.`,
+of retries. If one has an instance, that is destroyed first. An oci, lxd or
+process instance that is only powered off is booted again, with its files. With
+--all, pools that are backing off also add machines at once.`,
 		Example: `  croft machine retry 7 --wait
   croft machine retry --all`,
 		Args: takesIDs(0, -1), ValidArgsFunction: s.completer(s.machineIDs),

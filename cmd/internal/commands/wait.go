@@ -11,8 +11,9 @@ import (
 func newWait(s *session) *cobra.Command {
 	return s.timed(&cobra.Command{
 		Use: "wait [POOL|ID]...", Short: "Wait until pools and machines are ready",
-		Long: `Wait until those pools and machines, or else all, are ready and current,
-with their containers. A pool with on-exit: replace needs only one that is ready.
+		Long: `Wait until those pools and machines, or else all, are ready, with their
+containers, and no pool among them is still rolling. A pool with on-exit: replace
+needs only one machine that is ready.
 
 It exits 0 when they are, 1 on an error that nothing will retry within a minute,
 and 4 when the time-out passes while the work goes on.`,
