@@ -190,6 +190,8 @@ func peakMemory(t *testing.T, pid int) int {
 
 func TestALogOf200MBKeepsItsStartAndItsEnd(t *testing.T) {
 	s := newSite(t, "terraform", "--no-executor")
+	// The heap's peak is a multiple of GOGC, which may have been raised for the compiler.
+	s.env = append(s.env, "GOGC=100")
 	e := s.executor("lab")
 	// An engine passes on only about 1 MB a second of what a provisioner prints.
 	s.stack("a", chain("echo the start", "yes $(printf %0199d 0) | head -n 1000000 >>/proc/$PPID/fd/1; echo the end"))
