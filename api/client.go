@@ -54,11 +54,12 @@ type Client struct {
 	http *transport.Client
 }
 
-// NewClient returns a client. It connects when it is first used.
+// NewClient returns a client. It connects when it is first used, to the first address that
+// answers. If it loses a controller in a call that is safe to repeat, it tries another.
 func NewClient(login Login) *Client {
 	headers := http.Header{transport.AuthorizationHeader: {transport.BearerPrefix + login.Secret}}
 	client := transport.NewClient(login.Addresses, login.CAFingerprint, headers)
-	plain := connect.WithAcceptCompression("gzip", nil, nil)
+	plain := connect.WithClientOptions(connect.WithAcceptCompression("gzip", nil, nil), connect.WithInterceptors(failOver(client)))
 	return &Client{
 		ControllerServiceClient: croftv1.NewControllerServiceClient(client, transport.BaseURL, plain),
 		ModelServiceClient:      croftv1.NewModelServiceClient(client, transport.BaseURL, plain),
@@ -67,6 +68,12 @@ func NewClient(login Login) *Client {
 		http:                    client,
 	}
 }
+
+// Addresses returns those of the login, or those that its controllers have since given.
+func (c *Client) Addresses() []string { return c.http.Addresses() }
+
+// Answered returns the address that the client last reached.
+func (c *Client) Answered() string { return c.http.Answered() }
 
 // Close closes the client's connection.
 func (c *Client) Close() { c.http.Close() }

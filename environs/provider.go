@@ -79,6 +79,10 @@ type Description struct {
 	// They are destroyed when that directory is given up.
 	Local bool
 
+	// OnHost reports whether, with these settings, only one host can reach the cloud,
+	// as is so for any that is Local. Nil says that every host can.
+	OnHost func(model.Settings) bool
+
 	// Blind says that its list is a record of its own, and so cannot show whether
 	// another credential leads to the same instances.
 	Blind bool

@@ -69,17 +69,6 @@ func (st *State) Apply(ctx context.Context, f fleet.Fleet, options ApplyOptions)
 	return applied, nil
 }
 
-// bringsUnisolated reports whether a fleet changes a pool with scripts or files, on a cloud
-// that is of processes though nobody chose that.
-func (t *tx) bringsUnisolated(f fleet.Fleet, changes []fleet.Change) (bool, error) {
-	fellBack, err := one[bool](t, `SELECT TRUE FROM models JOIN clouds ON clouds.name = cloud WHERE models.name = $1 AND cloud = $2 AND type = $3`,
-		f.Model, model.LocalCloud, model.FallbackCloudType)
-	return fellBack && slices.ContainsFunc(f.Pools, func(pool fleet.Pool) bool {
-		scripted := slices.ContainsFunc(pool.Kinds(), func(k *model.Kind) bool { return !k.Recipe.IsZero() || k.Teardown != "" })
-		return scripted && slices.ContainsFunc(changes, func(c fleet.Change) bool { return c.Kind == fleet.KindPool && c.Name == pool.Name })
-	}), err
-}
-
 func (t *tx) apply(f fleet.Fleet, options ApplyOptions) ([]fleet.Change, error) {
 	changes, err := t.applyCloud(f.Cloud, options.FixedSettings)
 	if err != nil {

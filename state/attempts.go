@@ -103,7 +103,7 @@ func (c *commit) params(r *record) *launch.Params {
 		Zone: r.Attempt.Zone, InstanceType: r.Attempt.InstanceType,
 		Constraints: r.Constraints, Base: cmp.Or(r.Base, c.defaultBase()), ImageStream: c.Config.ImageStream, Settings: r.Settings,
 		Agent: launch.Agent{
-			Controller: c.controller, Model: c.UUID, Machine: r.ID,
+			Controller: c.controller.For(r.ID), Model: c.UUID, Machine: r.ID,
 			JoinSecret: c.st.keys.joinSecret(c.UUID, r.ID, r.Attempt.Token),
 		},
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-const selectClouds = `SELECT name, type, settings, credential, revision FROM clouds `
+const selectClouds = `SELECT name, type, settings, credential, controller, revision FROM clouds `
 
 func cloudColumns(c *model.Cloud) []any {
-	return []any{&c.Name, &c.Type, asJSON{&c.Settings}, nullable{&c.Credential}, &c.Revision}
+	return []any{&c.Name, &c.Type, asJSON{&c.Settings}, nullable{&c.Credential}, &c.Controller, &c.Revision}
 }
 
 // Clouds lists the clouds.
@@ -54,8 +54,8 @@ func (t *tx) addCloud(cloud model.Cloud) error {
 	if _, err := t.secrets(cloud.Credential); err != nil {
 		return err
 	}
-	added, err := t.changed(`INSERT INTO clouds (name, type, settings, credential, revision)
-		VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`, cloudColumns(&cloud)...)
+	added, err := t.changed(`INSERT INTO clouds (name, type, settings, credential, controller, revision)
+		VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`, cloudColumns(&cloud)...)
 	if err == nil && !added {
 		return refuse(errors.AlreadyExists, "cloud %q exists; change it with: croft cloud set %s", cloud.Name, cloud.Name)
 	}

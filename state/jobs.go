@@ -136,6 +136,17 @@ func (st *State) Job(ctx context.Context, id job.ID) (found job.Job, diff string
 	return found, diff, err
 }
 
+// JobModel returns the name of a job's model, which is empty for an import.
+func (st *State) JobModel(ctx context.Context, id job.ID) (string, error) {
+	return reads(ctx, st, func(t *tx) (string, error) {
+		j, err := t.job(id)
+		if err != nil {
+			return "", err
+		}
+		return j.Model, nil
+	})
+}
+
 // PlanJSON returns the engine's own account of a job's plan, which has its secrets.
 func (st *State) PlanJSON(ctx context.Context, id job.ID) ([]byte, error) {
 	return reads(ctx, st, func(t *tx) ([]byte, error) {

@@ -22,6 +22,8 @@ import (
 type desk struct {
 	t        *testing.T
 	st       *state.State
+	term     *state.Term
+	at       state.Location
 	model    *state.Model
 	stack    *state.Stack
 	executor job.Executor
@@ -29,7 +31,10 @@ type desk struct {
 
 func newDesk(t *testing.T, module template.Module) *desk {
 	d := &desk{t: t, executor: job.Executor{Name: "lab", Offer: job.Offer{Place: "here", Run: "first", Kinds: job.Kinds(), Downloads: true}}}
-	d.st, d.model = open(t, newConfig(t))
+	c := newConfig(t)
+	d.at = c.Location
+	d.st, d.model = open(t, c)
+	d.term = beginTerm(t, d.st)
 	_, err := d.st.PushTemplate(t.Context(), "", state.Push{Name: "t", Source: template.Source{Archive: []byte{0}, Workdir: "."}})
 	must(t, err)
 	d.report(d.claim(), job.Report{Result: &job.Result{Status: job.Succeeded, Module: &module}})
@@ -68,7 +73,7 @@ func (d *desk) status(o *job.Order) job.Status {
 }
 
 func (d *desk) giveUp(o *job.Order) {
-	must(d.t, d.st.Expire(d.t.Context(), job.Lease{Job: o.Job}))
+	must(d.t, d.term.Expire(d.t.Context(), job.Lease{Job: o.Job}))
 	_, err := d.stack.Unlock(d.t.Context(), func(job.Job) bool { return true })
 	is(d.t, err, state.ErrConflict)
 	_, err = d.stack.Unlock(d.t.Context(), func(job.Job) bool { return false })
@@ -110,7 +115,7 @@ func TestAJobIsHandedOutOnceAndARepeatChangesNothing(t *testing.T) {
 func TestAJobThatWasGivenUpMayNotApply(t *testing.T) {
 	d := newDesk(t, template.Module{})
 	first := d.startApply()
-	must(t, d.st.Expire(t.Context(), job.Lease{Job: first.Job}))
+	must(t, d.term.Expire(t.Context(), job.Lease{Job: first.Job}))
 	second := d.startApply()
 	is(t, d.begin(first, nil), state.ErrConflict)
 	news, err := d.st.News(t.Context(), d.executor.ID())

@@ -38,18 +38,15 @@ func (st *State) Leases(ctx context.Context) ([]job.Lease, error) {
 	})
 }
 
-// Expire ends a lease that has run out, unless its job has ended meanwhile.
-func (st *State) Expire(ctx context.Context, lease job.Lease) error {
-	return st.write(ctx, func(t *tx) error {
-		j, err := t.job(lease.Job)
-		if errors.Is(err, errors.NotFound) || (err == nil && (j.Status != job.Running || !j.held)) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		return t.lose(j, fmt.Sprintf("its executor said nothing of it for %v", lease.Timeout))
-	})
+func (t *tx) expire(lease job.Lease) error {
+	j, err := t.job(lease.Job)
+	if errors.Is(err, errors.NotFound) || (err == nil && (j.Status != job.Running || !j.held)) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return t.lose(j, fmt.Sprintf("its executor said nothing of it for %v", lease.Timeout))
 }
 
 // lose ends a job whose executor may yet deliver it. If it was applying, the

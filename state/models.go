@@ -12,6 +12,8 @@ import (
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/peer"
+	"github.com/croftworks/croft/core/provision"
 )
 
 // deadModelMemory is how long the ledger of a removed model can still be read.
@@ -21,6 +23,9 @@ const deadModelMemory = 7 * 24 * time.Hour
 type Model struct {
 	st   *State
 	uuid model.UUID
+
+	// fence is that of the model's workers, or 0 for writes that any controller may make.
+	fence int64
 }
 
 // Model returns a model's part of the database, whether or not it exists.
@@ -38,14 +43,16 @@ type modelRow struct {
 	lifeSince time.Time
 	forced    bool
 	applied   []config.Key
+	holder    peer.Name
+	fence     int64
 }
 
-const modelFields = `uuid, name, cloud, life, life_since, forced, paused, suspension, config, applied_keys`
+const modelFields = `uuid, name, cloud, life, life_since, forced, paused, suspension, config, applied_keys, holder, fence`
 
 func (r *modelRow) columns() []any {
 	return []any{
 		&r.UUID, nullable{&r.Name}, nullable{&r.Cloud}, &r.Life, millis{&r.lifeSince}, &r.forced,
-		&r.Paused, &r.Suspension, asJSON{&r.Values}, asJSON{&r.applied},
+		&r.Paused, &r.Suspension, asJSON{&r.Values}, asJSON{&r.applied}, &r.holder, &r.fence,
 	}
 }
 
@@ -67,6 +74,9 @@ func (t *tx) modelNamed(name string) (*modelTx, error) {
 	found, err := t.models(`name = $1 OR uuid = $1`, name)
 	if err != nil {
 		return nil, err
+	}
+	if len(found) == 0 && t.actor.limited() {
+		return nil, refuse(errors.NotFound, "there is no model %q", name)
 	}
 	if len(found) == 0 {
 		return nil, t.unknown("model", name, `SELECT name FROM models WHERE name IS NOT NULL ORDER BY name`)
@@ -92,7 +102,12 @@ func (m *Model) read(ctx context.Context, fn func(*modelTx) error) error {
 }
 
 func (m *Model) write(ctx context.Context, fn func(*modelTx) error) error {
-	return m.st.write(ctx, m.within(fn))
+	return m.st.write(ctx, m.within(func(t *modelTx) error {
+		if m.fence != 0 && m.fence != t.fence {
+			return provision.ErrLeaseLost
+		}
+		return fn(t)
+	}))
 }
 
 func (t *modelTx) notify(kind topicKind, scope string, keys ...string) {
@@ -147,12 +162,17 @@ func (m *Model) Info(ctx context.Context) (model.Model, error) {
 // Initialize gives a new database its first cloud and model.
 func (st *State) Initialize(ctx context.Context, local func() model.Cloud) error {
 	// A database that has been used has a model, if only a dead one.
-	used, err := reads(ctx, st, func(t *tx) (bool, error) { return one[bool](t, `SELECT EXISTS (SELECT 1 FROM models)`) })
+	isUsed := func(t *tx) (bool, error) { return one[bool](t, `SELECT EXISTS (SELECT 1 FROM models)`) }
+	used, err := reads(ctx, st, isUsed)
 	if used || err != nil {
 		return err
 	}
 	cloud := local()
+	cloud.Controller = st.Name()
 	return st.write(ctx, func(t *tx) error {
+		if used, err := isUsed(t); used || err != nil {
+			return err
+		}
 		if err := t.addCloud(cloud); err != nil {
 			return err
 		}
@@ -178,6 +198,9 @@ func (t *tx) addModel(name, cloudName string, values config.Values) (*modelTx, e
 	if err := model.ValidateName("model", name); err != nil {
 		return nil, invalid(err)
 	}
+	if t.actor.limited() {
+		return nil, refuse(errors.Forbidden, "a token that is limited to models cannot add model %q", name)
+	}
 	cloud, err := t.cloud(cloudName)
 	if err != nil {
 		return nil, err
@@ -200,7 +223,10 @@ func (t *tx) addModel(name, cloudName string, values config.Values) (*modelTx, e
 		return nil, refuse(errors.AlreadyExists, "model %q exists; use it with: croft model switch %s", name, name)
 	}
 	t.notify(topic{kind: modelsTopic}, string(m.UUID))
-	return m, m.addOwner(machine.CloudOwner)
+	if err := cmp.Or(m.addOwner(machine.CloudOwner), t.spread()); err != nil {
+		return nil, err
+	}
+	return t.modelNamed(name)
 }
 
 // Configure sets some keys of the model's config and resets others, all or none.

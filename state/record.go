@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -17,6 +18,7 @@ type record struct {
 	events    int64  // the lines of history written so far
 	digest    string // of the current attempt's parameters
 	agentHash string // of the agent's credential
+	stopwatch stopwatch
 
 	// stored is the row as the database has it. It is nil for a row that was
 	// only read to be shown.
@@ -33,7 +35,7 @@ const (
 		token, attempt_zone, attempt_type, attempt_digest, tries_failed, tries_last,
 		instance, instance_status, instance_message, instance_since, instance_zone, addresses, progress, listed, absences, wake,
 		agent_status, agent_message, agent_since, agent_version, agent_hash,
-		run_status, run_restarts, run_message, run_final, run_since, busy`
+		run_status, run_restarts, run_message, run_final, run_since, busy, start_attempted, start_joined, start_timed`
 	machineFields = fixedFields + `, ` + changingFields
 )
 
@@ -57,6 +59,7 @@ func (r *record) changing() []any {
 		asJSON{&r.Instance.Addresses}, &r.Instance.Progress, &r.Instance.Listed, &r.Instance.Absences, &r.Instance.Wake,
 		&r.Agent.Status, &r.Agent.Message, millis{&r.Agent.Since}, &r.Agent.Version, &r.agentHash,
 		&r.Run.Status, &r.Run.Restarts, &r.Run.Message, &r.Run.Final, millis{&r.RunSince}, &r.Busy,
+		millis{&r.stopwatch.attempted}, millis{&r.stopwatch.joined}, &r.stopwatch.stopped,
 	}
 }
 
@@ -93,7 +96,7 @@ func (t *modelTx) machinesByID(ids []machine.ID) ([]machine.Machine, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	return t.machines(`id IN (`+t.st.dialect.elements+`)`, asJSON{ids})
+	return t.machines(`id `+t.st.dialect.among, asJSON{ids})
 }
 
 // records reads machines to be changed.
@@ -146,7 +149,7 @@ func (t *modelTx) save(r *record) error {
 	if r.Run.Status != r.stored.Run.Status || r.Run.Restarts != r.stored.Run.Restarts {
 		r.RunSince = t.now
 	}
-	if err := t.logChanges(r); err != nil {
+	if err := cmp.Or(t.logChanges(r), t.timeStart(r)); err != nil {
 		return err
 	}
 	t.announce(r, r.Life != r.stored.Life)

@@ -53,7 +53,7 @@ func (m *Model) RemoveMachines(ctx context.Context, ids []machine.ID, options Re
 	}
 	return returning(ctx, run, func(t *modelTx) (_ []Removal, err error) {
 		if options.IfPresent {
-			ids, err = column[machine.ID](t.tx, `SELECT id FROM machines WHERE model = $1 AND id IN (`+t.st.dialect.elements+`)`, t.UUID, asJSON{ids})
+			ids, err = column[machine.ID](t.tx, `SELECT id FROM machines WHERE model = $1 AND id `+t.st.dialect.among, t.UUID, asJSON{ids})
 		}
 		if err != nil {
 			return nil, err

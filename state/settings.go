@@ -25,6 +25,9 @@ func (t *stackTx) edited(edit stack.Edit) (stack.Settings, templateRow, error) {
 	if err != nil {
 		return settings, source, invalid(err)
 	}
+	if err := t.checkEdit(edit, settings, source); err != nil {
+		return settings, source, err
+	}
 	_, _, err = t.environment(settings)
 	return settings, source, err
 }

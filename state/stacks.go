@@ -34,7 +34,7 @@ func (r *stackRow) place(what string) string { return what + " of stack " + r.id
 
 func (t *tx) stacks(where string, args ...any) ([]stackRow, error) {
 	all, err := rows(t, func(r *stackRow) []any { return append(r.columns(), &r.modelName) },
-		`SELECT `+stackFields+`, (SELECT name FROM models WHERE uuid = model) FROM stacks WHERE `+where+` ORDER BY name`, args...)
+		`SELECT `+stackFields+`, (SELECT name FROM models WHERE uuid = model) FROM stacks WHERE `+where+` ORDER BY stacks.name`, args...)
 	for i := 0; i < len(all) && err == nil; i++ {
 		err = t.st.keys.unsealJSON(all[i].place("the settings"), all[i].sealed, &all[i].Settings)
 	}

@@ -8,91 +8,94 @@ package state
 
 import (
 	"context"
-	"database/sql"
-	"embed"
-	"io/fs"
+	"crypto/rand"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/juju/errors"
-	"github.com/pressly/goose/v3"
 
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/peer"
 )
-
-//go:embed migrations/*.sql
-var migrations embed.FS
 
 // KeySize is the length of Config.Key.
 const KeySize = 32
 
+// ErrWrongKey says that the database was made with another key.
+const ErrWrongKey = errors.ConstError("it belongs to a controller with other keys")
+
 // Config says where the database is, and holds what is kept outside it.
 type Config struct {
-	// Path is the SQLite file. The caller must hold the lock of its directory.
-	Path string
+	Location
 
 	// Key encrypts credentials and signs join secrets.
 	Key []byte
 
-	// Controller tells new agents how to reach this controller.
+	// Self is the controller that opens the database. Its Term is not used.
+	Self peer.Controller
+
+	// Controller tells new agents how to reach the controllers.
 	Controller func() (launch.Controller, error)
 }
 
 // Validate reports what is missing from the config.
 func (c Config) Validate() error {
 	switch {
-	case c.Path == "":
-		return errors.NotValidf("empty Path")
+	case c.Location == Location{}:
+		return errors.NotValidf("empty Location")
 	case len(c.Key) != KeySize:
 		return errors.NotValidf("key of %d bytes", len(c.Key))
-	case c.Controller == nil:
-		return errors.NotValidf("nil Controller")
+	case c.Self.Name == "" || c.Controller == nil:
+		return errors.NotValidf("empty Self or nil Controller")
 	}
 	return nil
 }
 
 // State is an open database.
 type State struct {
-	config  Config
-	keys    keys
-	db      *sql.DB
-	dialect dialect
-	hub     hub
+	database
+	config Config
+	keys   keys
+	hub    hub
+
+	// log is nil on SQLite, where no other controller writes.
+	log *changeLog
 
 	// writing and reading are semaphores. The order of the writes is also the
 	// order in which watchers hear of them.
 	writing, reading chan struct{}
 	statements       sync.Map // of SQL text to *sql.Stmt
 
-	uuid   string
-	fence  int64
-	opened time.Time
+	uuid, run string
+	opened    time.Time
 }
 
-const maxReaders = 4
+const (
+	maxReaders = 4
 
-// Open opens or creates the database, migrates it, and fences off whoever had it
-// open before.
-func Open(ctx context.Context, config Config) (*State, error) {
+	// maxIdle has room for the readers, the writer, a lease's renewal, and preparing a statement.
+	maxIdle = maxReaders + 3
+)
+
+// Open opens or creates the database, migrates it, and fences off any earlier run
+// of the same controller.
+func Open(ctx context.Context, config Config) (_ *State, err error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	keys, err := deriveKeys(config.Key)
-	if err != nil {
-		return nil, errors.Trace(err)
+	defer errors.DeferredAnnotatef(&err, "cannot open the database %s", config.Location)
+	st := &State{config: config, run: rand.Text(), opened: time.Now(), writing: make(chan struct{}, 1), reading: make(chan struct{}, maxReaders)}
+	if st.keys, err = deriveKeys(config.Key); err != nil {
+		return nil, err
 	}
-	db, err := openSQLite(config.Path)
-	if err != nil {
-		return nil, errors.Annotate(err, "cannot open the database")
+	if st.database, err = config.connect(config.Self.Name); err != nil {
+		return nil, err
 	}
-	st := &State{
-		config: config, keys: keys, db: db, dialect: sqliteDialect, opened: time.Now(),
-		writing: make(chan struct{}, 1), reading: make(chan struct{}, maxReaders),
-	}
+	st.db.SetMaxIdleConns(maxIdle)
 	if err := st.takeOver(ctx); err != nil {
-		_ = db.Close()
-		return nil, errors.Annotatef(err, "cannot open the database %s", config.Path)
+		_ = st.Close()
+		return nil, err
 	}
 	return st, nil
 }
@@ -101,46 +104,64 @@ func (st *State) takeOver(ctx context.Context) error {
 	if err := st.migrate(ctx); err != nil {
 		return err
 	}
-	err := st.db.QueryRowContext(ctx, `UPDATE controller SET fence = fence + 1 RETURNING uuid, fence`).Scan(&st.uuid, &st.fence)
-	if errors.Is(err, sql.ErrNoRows) {
-		st.uuid = uuid.NewString()
-		_, err = st.db.ExecContext(ctx, `INSERT INTO controller (uuid, fence) VALUES ($1, 0)`, st.uuid)
+	if st.Shared() {
+		config, err := st.config.URL.parse(st.Name())
+		if err == nil {
+			err = st.endTransactions(ctx, st.Name())
+		}
+		if err == nil {
+			st.log, err = startChangeLog(ctx, st, config)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return errors.Trace(err)
+	return st.transact(ctx, st.writing, nil, func(t *tx) error {
+		if _, err := one[string](t, st.dialect.turn, st.Name()); err != nil {
+			return err
+		}
+		if err := t.checkKey(); err != nil {
+			return err
+		}
+		return t.register()
+	})
 }
 
-func (st *State) migrate(ctx context.Context) error {
-	files, err := fs.Sub(migrations, "migrations")
+// checkKey refuses the wrong key. A new database takes any.
+func (t *tx) checkKey() error {
+	check := t.st.keys.digest("the key")
+	err := t.exec(`INSERT INTO controller (uuid, key_check) SELECT $1, $2 WHERE NOT EXISTS (SELECT 1 FROM controller)`, uuid.NewString(), check)
 	if err != nil {
-		return errors.Trace(err)
+		return err
 	}
-	migrator, err := goose.NewProvider(st.dialect.goose, st.db, files, goose.WithDisableGlobalRegistry(true))
-	if err != nil {
-		return errors.Trace(err)
+	t.st.uuid, err = one[string](t, `SELECT uuid FROM controller WHERE key_check = $1`, check)
+	if err == nil && t.st.uuid == "" {
+		return ErrWrongKey
 	}
-	current, latest, err := migrator.GetVersions(ctx)
-	switch {
-	case err != nil:
-		return errors.Trace(err)
-	case current > latest:
-		return errors.Errorf("its format is version %d, and this croft reads up to %d; use a newer croft", current, latest)
-	case current < latest:
-		_, err = migrator.Up(ctx)
-	}
-	return errors.Trace(err)
+	return err
 }
 
-// ControllerUUID returns the name that the controller has had since its first run.
-func (st *State) ControllerUUID() string {
-	return st.uuid
-}
+// ControllerUUID returns the name that all controllers of the database share.
+func (st *State) ControllerUUID() string { return st.uuid }
+
+// Name returns that of the controller which opened the database.
+func (st *State) Name() peer.Name { return st.config.Self.Name }
+
+// Shared reports whether other controllers can use the database too.
+func (st *State) Shared() bool { return st.config.URL != "" }
+
+// Ping makes sure that the database answers.
+func (st *State) Ping(ctx context.Context) error { return st.failure(st.db.PingContext(ctx)) }
 
 // Close waits for the transactions that are under way, and closes the database.
 func (st *State) Close() error {
 	st.writing <- struct{}{}
 	defer func() { <-st.writing }()
+	if st.log != nil {
+		st.log.stop()
+	}
 	return errors.Trace(st.db.Close())
 }
 
-// Controller returns what agents are told of the controller.
+// Controller returns what agents are told of the controllers.
 func (st *State) Controller() (launch.Controller, error) { return st.config.Controller() }

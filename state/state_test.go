@@ -3,7 +3,8 @@ package state_test
 import (
 	"bytes"
 	"database/sql"
-	"os"
+	"fmt"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,11 +22,90 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/state"
+	"github.com/croftworks/croft/testing/parts"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+// TestMain runs every test on SQLite, and then on PostgreSQL.
+func TestMain(m *testing.M) { goleak.VerifyTestMain(bothDatabases{m}) }
+
+// postgres is nil while the tests run on SQLite.
+var postgres *parts.Postgres
+
+type bothDatabases struct{ *testing.M }
+
+func (m bothDatabases) Run() int {
+	code := m.M.Run()
+	if parts.Check("postgres") != nil {
+		return code // TestPostgresIsThere has said so
+	}
+	var err error
+	if postgres, err = parts.StartPostgres(); err != nil {
+		panic(err)
+	}
+	defer postgres.Close()
+	return max(code, m.M.Run())
+}
+
+func TestPostgresIsThere(t *testing.T) { parts.Need(t, "postgres") }
+
+func newLocation(t *testing.T) state.Location {
+	if postgres == nil {
+		return state.Location{Path: filepath.Join(t.TempDir(), "a ?#% name.db")}
+	}
+	t.Log("on PostgreSQL")
+	url, err := postgres.NewDatabase()
+	must(t, err)
+	return state.Location{URL: state.PostgresURL(url)}
+}
+
+// rawDatabase goes behind the package's back.
+func rawDatabase(t *testing.T, at state.Location) *sql.DB {
+	driver, source := "pgx", string(at.URL)
+	if at.URL == "" {
+		driver, source = "sqlite", (&url.URL{Scheme: "file", Path: at.Path}).String()
+	}
+	db, err := sql.Open(driver, source)
+	must(t, err)
+	t.Cleanup(func() { must(t, db.Close()) })
+	return db
+}
+
+// dump returns every value in the database, by table.
+func dump(t *testing.T, at state.Location) map[string][]string {
+	t.Helper()
+	db, all := rawDatabase(t, at), map[string][]string{}
+	query := func(statement string) (lines []string) {
+		cursor, err := db.Query(statement)
+		must(t, err)
+		defer func() { must(t, cursor.Close()) }()
+		columns, err := cursor.Columns()
+		must(t, err)
+		for cursor.Next() {
+			values, places := make([]string, len(columns)), make([]any, len(columns))
+			for i := range places {
+				places[i] = new(sql.NullString)
+			}
+			must(t, cursor.Scan(places...))
+			for i := range places {
+				values[i] = strings.NewReplacer("true", "1", "false", "0").Replace(places[i].(*sql.NullString).String)
+			}
+			lines = append(lines, strings.Join(values, "|"))
+		}
+		must(t, cursor.Err())
+		return slices.Sorted(slices.Values(lines))
+	}
+	tables := `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'`
+	if at.URL != "" {
+		tables = `SELECT tablename FROM pg_tables WHERE schemaname = 'public'`
+	}
+	for _, table := range query(tables) {
+		all[table] = query(`SELECT * FROM ` + table)
+	}
+	return all
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -50,7 +130,7 @@ func equal[T any](t *testing.T, got, want T) {
 
 func newConfig(t *testing.T) state.Config {
 	return state.Config{
-		Path: filepath.Join(t.TempDir(), "a ?#% name.db"), Key: make([]byte, state.KeySize),
+		Location: newLocation(t), Key: make([]byte, state.KeySize), Self: peer.Controller{Name: "a"},
 		Controller: func() (launch.Controller, error) { return launch.Controller{}, nil },
 	}
 }
@@ -106,16 +186,20 @@ func TestAnEarlierControllerIsFencedOff(t *testing.T) {
 
 func TestANewerDatabaseIsRefused(t *testing.T) {
 	c := newConfig(t)
-	c.Path = filepath.Join(t.TempDir(), "croft.db")
 	open(t, c)
-	db, err := sql.Open("sqlite", c.Path)
+	_, err := rawDatabase(t, c.Location).Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (99, TRUE)`)
 	must(t, err)
-	_, err = db.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (99, TRUE)`)
-	must(t, err)
-	must(t, db.Close())
+	before := dump(t, c.Location)
 	if _, err := state.Open(t.Context(), c); err == nil || !strings.Contains(err.Error(), "use a newer croft") {
 		t.Fatal(err)
 	}
+	equal(t, dump(t, c.Location), before)
+}
+
+func TestAnyTextCanBeAskedFor(t *testing.T) {
+	st, _ := open(t, newConfig(t))
+	_, err := st.FindModel(t.Context(), "a\x00\xff'b")
+	is(t, err, errors.NotFound)
 }
 
 func TestWatcherSendsItsOwnersMachinesAndThenTheirChanges(t *testing.T) {
@@ -169,20 +253,15 @@ func TestSecretsStayPutOnDisk(t *testing.T) {
 	add(t, m, "", 1, machine.Placement{})
 	joinSecret, credential := begin(t, m, "0", "").Agent.JoinSecret, strings.Repeat("agent", 6)
 	must(t, m.Join(t.Context(), "0", joinSecret, credential))
-	for _, path := range []string{c.Path, c.Path + "-wal"} {
-		data, err := os.ReadFile(path)
-		must(t, err)
-		for _, secret := range []string{"hunter2", "the-admins-secret", joinSecret, credential} {
-			if bytes.Contains(data, []byte(secret)) {
-				t.Errorf("%s has %q", path, secret)
-			}
+	stored := fmt.Sprint(dump(t, c.Location))
+	for _, secret := range []string{"hunter2", "the-admins-secret", joinSecret, credential} {
+		if strings.Contains(stored, secret) {
+			t.Errorf("the database has %q", secret)
 		}
 	}
 	c.Key = bytes.Repeat([]byte{1}, state.KeySize)
-	st, _ = open(t, c)
-	if secrets, err := st.Secrets(t.Context(), "lab"); err == nil {
-		t.Errorf("another key read %v", secrets)
-	}
+	_, err := state.Open(t.Context(), c)
+	is(t, err, state.ErrWrongKey)
 }
 
 func TestCloudAndCredentialCannotGoFromUnderTheirInstances(t *testing.T) {

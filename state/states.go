@@ -153,7 +153,8 @@ func (s *Stack) Push(ctx context.Context, request RequestID, file []byte, force 
 
 func (t *stackTx) push(pushed stack.State, force bool) (none stack.Version, err error) {
 	current, err := t.state(t.State.Number)
-	if err = cmp.Or(err, t.checkFree()); err != nil {
+	// A state names providers, which the engine fetches and runs.
+	if err = cmp.Or(err, t.checkFree(), t.checkConfined(t.Tags, "a state")); err != nil {
 		return none, err
 	}
 	if held := t.checkUnheld(); held != nil && !force {

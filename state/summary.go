@@ -48,7 +48,9 @@ func (t *modelTx) summary() (s status.Summary, err error) {
 		if cloud, err = t.cloud(t.Cloud); err != nil {
 			return s, err
 		}
-		s.Credential = cloud.Credential
+		if s.Credential = cloud.Credential; t.st.Shared() && t.holder == "" {
+			s.Absent = cloud.Controller
+		}
 	}
 	if t.Life == machine.Dying {
 		s.KeptStacks, err = one[int](t.tx, `SELECT COUNT(*) FROM stacks JOIN ledger ON instance = name AND ledger.model = $1 WHERE stacks.model = $1 AND kind <> $2`,

@@ -84,10 +84,11 @@ func (st *State) PushTemplate(ctx context.Context, request RequestID, p Push) (j
 			j := &jobRow{workdir: p.Source.Workdir, Job: job.Job{
 				Needs: job.Needs{Kind: job.Import, Tags: p.Tags, Engine: p.Source.Engine}, Template: template.Ref{Name: p.Name}, CreatedBy: p.By,
 			}}
-			if err := t.addJob(j); err != nil {
+			if err := cmp.Or(t.checkConfined(p.Tags, "a template"), t.addJob(j)); err != nil {
 				return 0, err
 			}
-			return j.ID, t.exec(`INSERT INTO archives (id, sealed) VALUES ($1, $2)`, j.ID, st.keys.seal(archivePlace(j.ID), p.Source.Archive))
+			return j.ID, t.exec(`INSERT INTO archives (id, sealed, confined) VALUES ($1, $2, $3)`,
+				j.ID, st.keys.seal(archivePlace(j.ID), p.Source.Archive), t.actor.confined())
 		})
 	})
 }

@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"crypto/rand"
+	"time"
 
 	"github.com/juju/errors"
 
@@ -11,19 +12,22 @@ import (
 )
 
 const (
-	tokenFields = `name, role, tags, created`
-	insertToken = `INSERT INTO tokens (` + tokenFields + `, hash) VALUES ($1, $2, $3, $4, $5) ON CONFLICT (name) DO `
+	tokenFields = `name, controller, role, tags, models, created, expires`
+	insertToken = `INSERT INTO tokens (` + tokenFields + `, hash) VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (name, controller) DO `
 )
 
 func tokenColumns(t *access.Token) []any {
-	return []any{&t.Name, &t.Role, asJSON{&t.Tags}, millis{&t.Created}}
+	return []any{&t.Name, &t.Controller, &t.Role, asJSON{&t.Tags}, asJSON{&t.Models}, millis{&t.Created}, millis{&t.Expires}}
 }
 
-// SetToken gives one of the controller's own tokens its secret.
+// SetToken gives one of this controller's own tokens its secret. With none, the token ends.
 func (st *State) SetToken(ctx context.Context, name string, role access.Role, secret string) error {
 	return st.write(ctx, func(t *tx) error {
-		token := access.Token{Name: name, Role: role, Created: t.now}
-		return t.exec(insertToken+`UPDATE SET hash = $5`, append(tokenColumns(&token), hashSecret(secret))...)
+		if secret == "" {
+			return t.exec(`DELETE FROM tokens WHERE name = $1 AND controller = $2`, name, st.Name())
+		}
+		token := access.Token{Name: name, Controller: st.Name(), Role: role, Created: t.now}
+		return t.exec(insertToken+`UPDATE SET hash = $8`, append(tokenColumns(&token), hashSecret(secret))...)
 	})
 }
 
@@ -46,7 +50,7 @@ func (st *State) CreateToken(ctx context.Context, token access.Token) (string, e
 // Tokens lists the tokens, in the order of their names.
 func (st *State) Tokens(ctx context.Context) ([]access.Token, error) {
 	return reads(ctx, st, func(t *tx) ([]access.Token, error) {
-		return rows(t, tokenColumns, `SELECT `+tokenFields+` FROM tokens ORDER BY name`)
+		return rows(t, tokenColumns, `SELECT `+tokenFields+` FROM tokens ORDER BY name, controller`)
 	})
 }
 
@@ -60,25 +64,31 @@ func (st *State) RevokeToken(ctx context.Context, name string) error {
 		if removed, err := t.changed(`DELETE FROM tokens WHERE name = $1`, name); removed || err != nil {
 			return err
 		}
-		return t.unknown("token", name, `SELECT name FROM tokens ORDER BY name`)
+		return t.unknown("token", name, `SELECT DISTINCT name FROM tokens ORDER BY name`)
 	})
 }
 
-// CheckToken returns the token that has the secret, or an Unauthorized error.
+// CheckToken returns the token that has the secret, or whose session has, or an
+// Unauthorized error.
 func (st *State) CheckToken(ctx context.Context, secret string) (access.Token, error) {
 	return reads(ctx, st, func(t *tx) (access.Token, error) {
 		token, err := first(t, tokenColumns, `SELECT `+tokenFields+` FROM tokens WHERE hash = $1`, hashSecret(secret))
-		if err != nil {
-			return access.Token{}, err
+		if err == nil && token == nil {
+			token, err = t.sessionToken(secret, true)
 		}
-		if token == nil {
+		switch {
+		case err != nil:
+			return access.Token{}, err
+		case token == nil:
 			return access.Token{}, refuse(errors.Unauthorized, "the controller does not know this token")
+		case !token.Expires.IsZero() && !t.now.Before(token.Expires):
+			return access.Token{}, refuse(errors.Unauthorized, "token %q expired at %s; an admin can make another", token.Name, token.Expires.UTC().Format(time.RFC3339))
 		}
 		return *token, nil
 	})
 }
 
-// WatchTokens watches for tokens being revoked.
+// WatchTokens watches for tokens and sessions being ended.
 func (st *State) WatchTokens() watcher.Notify {
 	return st.watch(topic{kind: tokensTopic})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/backoff"
 	"github.com/croftworks/croft/core/provision"
 )
 
@@ -17,59 +18,104 @@ type tx struct {
 	sql *sql.Tx
 	now time.Time
 
-	// ctx is never cancelled. A transaction is short, and a caller that gives up
+	// ctx is not the caller's. A transaction is short, and a caller that gives up
 	// must not leave it unclear to the watchers whether it committed.
 	ctx context.Context
 
+	// actor is nil unless a user has asked for the transaction.
+	actor *Actor
+
 	statements map[string]*sql.Stmt
 	notices    map[topic][]string
+	wrote      bool
 }
 
-// write runs fn in a transaction, and tells the watchers once that is durable.
+// outagePatience is how long a transaction waits for a database that is restarting.
+const outagePatience = 10 * time.Second
+
+// write runs fn in a transaction, and tells the watchers once that is durable. There
+// is one at a time, among all controllers, so fn sees the latest of everything.
 func (st *State) write(ctx context.Context, fn func(*tx) error) error {
-	return st.transact(ctx, st.writing, nil, func(t *tx) error {
-		fence, err := one[int64](t, `SELECT fence FROM controller`)
+	actor, audited := actorOf(ctx), false
+	err := st.transact(ctx, st.writing, nil, func(t *tx) error {
+		run, err := one[string](t, st.dialect.turn, st.Name())
 		if err != nil {
 			return err
 		}
-		if fence != st.fence {
+		if run != st.run {
 			return provision.ErrFenced
 		}
-		return fn(t)
+		if err := fn(t); err != nil {
+			return err
+		}
+		if audited = actor.unaudited() && (t.wrote || len(t.notices) > 0); audited {
+			return t.audit()
+		}
+		return nil
 	})
+	if audited && err == nil {
+		actor.audited.Store(true)
+	}
+	return err
 }
 
 // read runs fn on a snapshot.
 func (st *State) read(ctx context.Context, fn func(*tx) error) error {
-	return st.transact(ctx, st.reading, &sql.TxOptions{ReadOnly: true}, fn)
+	return st.transact(ctx, st.reading, &sql.TxOptions{ReadOnly: true, Isolation: st.dialect.snapshot}, fn)
 }
 
-func (st *State) transact(ctx context.Context, turn chan struct{}, options *sql.TxOptions, fn func(*tx) error) error {
+func (st *State) transact(ctx context.Context, turn chan struct{}, options *sql.TxOptions, fn func(*tx) error) (err error) {
 	if err := ctx.Err(); err != nil {
 		return errors.Trace(err)
 	}
+	asked := time.Now()
 	select {
 	case turn <- struct{}{}:
 		defer func() { <-turn }()
 	case <-ctx.Done():
 		return errors.Trace(ctx.Err())
 	}
-	t := &tx{
-		st: st, ctx: context.WithoutCancel(ctx), now: time.Now().Truncate(time.Millisecond),
-		statements: map[string]*sql.Stmt{}, notices: map[topic][]string{},
+	t := &tx{st: st, actor: actorOf(ctx), statements: map[string]*sql.Stmt{}, notices: map[topic][]string{}}
+	for pause := backoff.Retry(); ; {
+		if err = t.begin(options); !errors.Is(err, ErrUnavailable) || time.Since(asked) > outagePatience || !pause.Wait(ctx) {
+			break
+		}
 	}
-	var err error
-	if t.sql, err = st.db.BeginTx(t.ctx, options); err != nil {
-		return databaseError(err)
+	if err != nil {
+		return err
 	}
 	defer func() { _ = t.sql.Rollback() }()
 	if err := fn(t); err != nil {
 		return err
 	}
-	if err := t.sql.Commit(); err != nil {
-		return databaseError(err)
+	return t.commit()
+}
+
+func (t *tx) begin(options *sql.TxOptions) (err error) {
+	if t.ctx = context.Background(); t.st.log != nil {
+		t.ctx = t.st.log.lifetime()
 	}
-	st.hub.publish(t.notices)
+	t.sql, err = t.st.db.BeginTx(t.ctx, options)
+	t.now = time.Now().Truncate(time.Millisecond)
+	return t.st.failure(err)
+}
+
+// commit tells this controller's watchers itself. If its outcome is unknown, they
+// hear of it from the change log, as those of other controllers do.
+func (t *tx) commit() (err error) {
+	var entry int64
+	if t.st.log != nil && len(t.notices) > 0 {
+		if entry, err = t.st.log.append(t); err != nil {
+			return err
+		}
+	}
+	if err := t.sql.Commit(); err != nil {
+		return t.st.failure(err)
+	}
+	t.st.hub.publish(t.notices)
+	if entry != 0 {
+		t.st.log.pass(entry)
+	}
 	return nil
 }
 
@@ -104,7 +150,7 @@ func (t *tx) prepared(query string) (*sql.Stmt, error) {
 	if !ok {
 		stmt, err := t.st.db.PrepareContext(t.ctx, query)
 		if err != nil {
-			return nil, databaseError(err)
+			return nil, t.st.failure(err)
 		}
 		if shared, ok = t.st.statements.LoadOrStore(query, stmt); ok {
 			_ = stmt.Close()
@@ -126,12 +172,13 @@ func (t *tx) changed(query string, args ...any) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	result, err := stmt.ExecContext(t.ctx, args...)
+	result, err := stmt.ExecContext(t.ctx, t.st.arguments(args)...)
 	if err != nil {
-		return false, databaseError(err)
+		return false, t.st.failure(err)
 	}
 	n, err := result.RowsAffected()
-	return n > 0, databaseError(err)
+	t.wrote = t.wrote || n > 0
+	return n > 0, t.st.failure(err)
 }
 
 // rows reads every row of a query into a T, whose places columns returns.
@@ -140,9 +187,9 @@ func rows[T any](t *tx, columns func(*T) []any, query string, args ...any) ([]T,
 	if err != nil {
 		return nil, err
 	}
-	cursor, err := stmt.QueryContext(t.ctx, args...)
+	cursor, err := stmt.QueryContext(t.ctx, t.st.arguments(args)...)
 	if err != nil {
-		return nil, databaseError(err)
+		return nil, t.st.failure(err)
 	}
 	defer func() { _ = cursor.Close() }()
 	var all []T
@@ -151,11 +198,11 @@ func rows[T any](t *tx, columns func(*T) []any, query string, args ...any) ([]T,
 	for cursor.Next() {
 		row = zero
 		if err := cursor.Scan(places...); err != nil {
-			return nil, databaseError(err)
+			return nil, t.st.failure(err)
 		}
 		all = append(all, row)
 	}
-	return all, databaseError(cursor.Err())
+	return all, t.st.failure(cursor.Err())
 }
 
 // first returns the first row of a query, or nil.
@@ -183,8 +230,24 @@ func one[T any](t *tx, query string, args ...any) (value T, err error) {
 
 const errDatabase = errors.ConstError("cannot use the database")
 
-func databaseError(err error) error {
+// failure marks an error, if there is one, as the database's.
+func (st *State) failure(err error) error {
+	if err != nil && st.Shared() && passing(err) {
+		// Its cause may be a context's end, which is not to be taken for the caller's.
+		err = errors.WithType(errors.New(err.Error()), ErrUnavailable)
+	}
 	return errors.WithType(errors.Annotate(err, errDatabase.Error()), errDatabase)
+}
+
+func (d database) arguments(args []any) []any {
+	if d.dialect.argument == nil {
+		return args
+	}
+	sent := make([]any, len(args))
+	for i, arg := range args {
+		sent[i] = d.dialect.argument(arg)
+	}
+	return sent
 }
 
 // ErrConflict is the kind of error for what the present state does not allow.

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"maps"
 	"sync"
 
 	"github.com/croftworks/croft/core/machine"
@@ -17,10 +18,11 @@ type topic struct {
 	scope string
 }
 
+// The change log has these numbers, so a new kind goes at the end.
 type topicKind int
 
 const (
-	modelsTopic     topicKind = iota // which models there are
+	modelsTopic     topicKind = iota // which models there are, and who holds each
 	modelTopic                       // a model, its cloud and its credential
 	poolsTopic                       // the pools of a model, and how their machines stand
 	ledgerTopic                      // the ledger of a model, and the outcome of its sweeps
@@ -33,7 +35,11 @@ const (
 	queueTopic                       // the jobs that are pending, and those that are to stop
 	leasesTopic                      // the jobs that are running, and their time-outs
 	jobTopic                         // one job, and its log
-	tokensTopic                      // which tokens there are
+	tokensTopic                      // which tokens and sessions there are
+	peersTopic                       // which controllers there are
+	presenceTopic                    // who is connected to each
+	binariesTopic                    // the agents that users added
+	startsTopic                      // the machines of a model that have become ready
 )
 
 // notify tells the watchers of a topic, if the transaction commits.
@@ -50,6 +56,9 @@ type hub struct {
 type subscriber struct {
 	topics []topic
 	send   func(keys []string)
+
+	// sendAll sends a first event.
+	sendAll func(context.Context) error
 }
 
 func (h *hub) subscribe(s *subscriber) {
@@ -90,20 +99,42 @@ func (h *hub) publish(notices map[topic][]string) {
 	}
 }
 
+// resend gives every watcher a first event again.
+func (h *hub) resend(ctx context.Context) error {
+	all := map[*subscriber]struct{}{}
+	h.mu.Lock()
+	for _, subscribers := range h.subscribers {
+		maps.Copy(all, subscribers)
+	}
+	h.mu.Unlock()
+	for s := range all {
+		if err := s.sendAll(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // watchKeys starts a watcher whose first event is the result of a query. It
 // subscribes before it reads, so that no change falls between the two.
 func watchKeys[K ~string](ctx context.Context, st *State, about topic, query string, args ...any) (watcher.Watcher[K], error) {
 	s := &subscriber{topics: []topic{about}}
 	feed := watcher.NewFeed[K](func() { st.hub.unsubscribe(s) })
 	s.send = func(keys []string) { feed.Send(text.As[K](keys)...) }
+	s.sendAll = func(ctx context.Context) error {
+		feed.Hold()
+		current, err := reads(ctx, st, func(t *tx) ([]K, error) { return column[K](t, query, args...) })
+		if err == nil {
+			feed.SendAll(current...)
+		}
+		return err
+	}
 	st.hub.subscribe(s)
-	current, err := reads(ctx, st, func(t *tx) ([]K, error) { return column[K](t, query, args...) })
-	if err != nil {
+	if err := s.sendAll(ctx); err != nil {
 		feed.Kill()
 		_ = feed.Wait()
 		return nil, err
 	}
-	feed.SendAll(current...)
 	return feed, nil
 }
 
@@ -111,6 +142,10 @@ func (st *State) watch(topics ...topic) watcher.Notify {
 	s := &subscriber{topics: topics}
 	feed := watcher.NewFeed[struct{}](func() { st.hub.unsubscribe(s) })
 	s.send = func([]string) { feed.Send() }
+	s.sendAll = func(context.Context) error {
+		feed.SendAll()
+		return nil
+	}
 	st.hub.subscribe(s)
 	feed.SendAll()
 	return feed

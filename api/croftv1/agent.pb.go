@@ -158,7 +158,7 @@ type AttendResponse struct {
 	AllContainers bool `protobuf:"varint,4,opt,name=all_containers,json=allContainers,proto3" json:"all_containers,omitempty"`
 	// Asks for a report.
 	ReportId uint64 `protobuf:"varint,5,opt,name=report_id,json=reportId,proto3" json:"report_id,omitempty"`
-	// Where the controller is to be found. The first message has them.
+	// Where the controller is to be found. The first message has them, and any after a change.
 	Addresses []string `protobuf:"bytes,6,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	// Asks for a command to be run.
 	ExecId        uint64 `protobuf:"varint,7,opt,name=exec_id,json=execId,proto3" json:"exec_id,omitempty"`

@@ -38,6 +38,15 @@ const (
 	// ControllerServiceGetControllerReportProcedure is the fully-qualified name of the
 	// ControllerService's GetControllerReport RPC.
 	ControllerServiceGetControllerReportProcedure = "/croft.v1.ControllerService/GetControllerReport"
+	// ControllerServiceListControllersProcedure is the fully-qualified name of the ControllerService's
+	// ListControllers RPC.
+	ControllerServiceListControllersProcedure = "/croft.v1.ControllerService/ListControllers"
+	// ControllerServiceRemoveControllerProcedure is the fully-qualified name of the ControllerService's
+	// RemoveController RPC.
+	ControllerServiceRemoveControllerProcedure = "/croft.v1.ControllerService/RemoveController"
+	// ControllerServiceBackupProcedure is the fully-qualified name of the ControllerService's Backup
+	// RPC.
+	ControllerServiceBackupProcedure = "/croft.v1.ControllerService/Backup"
 	// ControllerServiceAddBinaryProcedure is the fully-qualified name of the ControllerService's
 	// AddBinary RPC.
 	ControllerServiceAddBinaryProcedure = "/croft.v1.ControllerService/AddBinary"
@@ -94,13 +103,32 @@ const (
 	// ControllerServiceRevokeTokenProcedure is the fully-qualified name of the ControllerService's
 	// RevokeToken RPC.
 	ControllerServiceRevokeTokenProcedure = "/croft.v1.ControllerService/RevokeToken"
+	// ControllerServiceListAuditProcedure is the fully-qualified name of the ControllerService's
+	// ListAudit RPC.
+	ControllerServiceListAuditProcedure = "/croft.v1.ControllerService/ListAudit"
+	// ControllerServiceInviteToDashboardProcedure is the fully-qualified name of the
+	// ControllerService's InviteToDashboard RPC.
+	ControllerServiceInviteToDashboardProcedure = "/croft.v1.ControllerService/InviteToDashboard"
+	// ControllerServiceOpenSessionProcedure is the fully-qualified name of the ControllerService's
+	// OpenSession RPC.
+	ControllerServiceOpenSessionProcedure = "/croft.v1.ControllerService/OpenSession"
+	// ControllerServiceCloseSessionProcedure is the fully-qualified name of the ControllerService's
+	// CloseSession RPC.
+	ControllerServiceCloseSessionProcedure = "/croft.v1.ControllerService/CloseSession"
 )
 
 // ControllerServiceClient is a client for the croft.v1.ControllerService service.
 type ControllerServiceClient interface {
+	// GetController describes the controller that answers, and the caller.
 	GetController(context.Context, *GetControllerRequest) (*GetControllerResponse, error)
 	// GetControllerReport returns the live tree of the controller's workers.
 	GetControllerReport(context.Context, *GetControllerReportRequest) (*GetControllerReportResponse, error)
+	// ListControllers lists those that share the database.
+	ListControllers(context.Context, *ListControllersRequest) (*ListControllersResponse, error)
+	// RemoveController forgets one that is gone for good.
+	RemoveController(context.Context, *RemoveControllerRequest) (*RemoveControllerResponse, error)
+	// Backup sends, in pieces, a file that has all that a restore needs, the keys too.
+	Backup(context.Context, *BackupRequest) (*connect.ServerStreamForClient[BackupResponse], error)
 	// AddBinary stores a croft that machines of its system and architecture then run.
 	AddBinary(context.Context, *AddBinaryRequest) (*AddBinaryResponse, error)
 	ListBinaries(context.Context, *ListBinariesRequest) (*ListBinariesResponse, error)
@@ -127,6 +155,13 @@ type ControllerServiceClient interface {
 	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
 	ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error)
 	RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error)
+	// ListAudit lists who changed what.
+	ListAudit(context.Context, *ListAuditRequest) (*ListAuditResponse, error)
+	// InviteToDashboard returns a link that logs one browser in, in the caller's name.
+	InviteToDashboard(context.Context, *InviteToDashboardRequest) (*InviteToDashboardResponse, error)
+	// OpenSession needs no token. It trades the code in such a link for a session's secret.
+	OpenSession(context.Context, *OpenSessionRequest) (*OpenSessionResponse, error)
+	CloseSession(context.Context, *CloseSessionRequest) (*CloseSessionResponse, error)
 }
 
 // NewControllerServiceClient constructs a client for the croft.v1.ControllerService service. By
@@ -150,6 +185,24 @@ func NewControllerServiceClient(httpClient connect.HTTPClient, baseURL string, o
 			httpClient,
 			baseURL+ControllerServiceGetControllerReportProcedure,
 			connect.WithSchema(controllerServiceMethods.ByName("GetControllerReport")),
+			connect.WithClientOptions(opts...),
+		),
+		listControllers: connect.NewClient[ListControllersRequest, ListControllersResponse](
+			httpClient,
+			baseURL+ControllerServiceListControllersProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("ListControllers")),
+			connect.WithClientOptions(opts...),
+		),
+		removeController: connect.NewClient[RemoveControllerRequest, RemoveControllerResponse](
+			httpClient,
+			baseURL+ControllerServiceRemoveControllerProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("RemoveController")),
+			connect.WithClientOptions(opts...),
+		),
+		backup: connect.NewClient[BackupRequest, BackupResponse](
+			httpClient,
+			baseURL+ControllerServiceBackupProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("Backup")),
 			connect.WithClientOptions(opts...),
 		),
 		addBinary: connect.NewClient[AddBinaryRequest, AddBinaryResponse](
@@ -266,6 +319,30 @@ func NewControllerServiceClient(httpClient connect.HTTPClient, baseURL string, o
 			connect.WithSchema(controllerServiceMethods.ByName("RevokeToken")),
 			connect.WithClientOptions(opts...),
 		),
+		listAudit: connect.NewClient[ListAuditRequest, ListAuditResponse](
+			httpClient,
+			baseURL+ControllerServiceListAuditProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("ListAudit")),
+			connect.WithClientOptions(opts...),
+		),
+		inviteToDashboard: connect.NewClient[InviteToDashboardRequest, InviteToDashboardResponse](
+			httpClient,
+			baseURL+ControllerServiceInviteToDashboardProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("InviteToDashboard")),
+			connect.WithClientOptions(opts...),
+		),
+		openSession: connect.NewClient[OpenSessionRequest, OpenSessionResponse](
+			httpClient,
+			baseURL+ControllerServiceOpenSessionProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("OpenSession")),
+			connect.WithClientOptions(opts...),
+		),
+		closeSession: connect.NewClient[CloseSessionRequest, CloseSessionResponse](
+			httpClient,
+			baseURL+ControllerServiceCloseSessionProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("CloseSession")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -273,6 +350,9 @@ func NewControllerServiceClient(httpClient connect.HTTPClient, baseURL string, o
 type controllerServiceClient struct {
 	getController       *connect.Client[GetControllerRequest, GetControllerResponse]
 	getControllerReport *connect.Client[GetControllerReportRequest, GetControllerReportResponse]
+	listControllers     *connect.Client[ListControllersRequest, ListControllersResponse]
+	removeController    *connect.Client[RemoveControllerRequest, RemoveControllerResponse]
+	backup              *connect.Client[BackupRequest, BackupResponse]
 	addBinary           *connect.Client[AddBinaryRequest, AddBinaryResponse]
 	listBinaries        *connect.Client[ListBinariesRequest, ListBinariesResponse]
 	listCloudTypes      *connect.Client[ListCloudTypesRequest, ListCloudTypesResponse]
@@ -292,6 +372,10 @@ type controllerServiceClient struct {
 	createToken         *connect.Client[CreateTokenRequest, CreateTokenResponse]
 	listTokens          *connect.Client[ListTokensRequest, ListTokensResponse]
 	revokeToken         *connect.Client[RevokeTokenRequest, RevokeTokenResponse]
+	listAudit           *connect.Client[ListAuditRequest, ListAuditResponse]
+	inviteToDashboard   *connect.Client[InviteToDashboardRequest, InviteToDashboardResponse]
+	openSession         *connect.Client[OpenSessionRequest, OpenSessionResponse]
+	closeSession        *connect.Client[CloseSessionRequest, CloseSessionResponse]
 }
 
 // GetController calls croft.v1.ControllerService.GetController.
@@ -310,6 +394,29 @@ func (c *controllerServiceClient) GetControllerReport(ctx context.Context, req *
 		return response.Msg, err
 	}
 	return nil, err
+}
+
+// ListControllers calls croft.v1.ControllerService.ListControllers.
+func (c *controllerServiceClient) ListControllers(ctx context.Context, req *ListControllersRequest) (*ListControllersResponse, error) {
+	response, err := c.listControllers.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// RemoveController calls croft.v1.ControllerService.RemoveController.
+func (c *controllerServiceClient) RemoveController(ctx context.Context, req *RemoveControllerRequest) (*RemoveControllerResponse, error) {
+	response, err := c.removeController.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Backup calls croft.v1.ControllerService.Backup.
+func (c *controllerServiceClient) Backup(ctx context.Context, req *BackupRequest) (*connect.ServerStreamForClient[BackupResponse], error) {
+	return c.backup.CallServerStream(ctx, connect.NewRequest(req))
 }
 
 // AddBinary calls croft.v1.ControllerService.AddBinary.
@@ -479,11 +586,54 @@ func (c *controllerServiceClient) RevokeToken(ctx context.Context, req *RevokeTo
 	return nil, err
 }
 
+// ListAudit calls croft.v1.ControllerService.ListAudit.
+func (c *controllerServiceClient) ListAudit(ctx context.Context, req *ListAuditRequest) (*ListAuditResponse, error) {
+	response, err := c.listAudit.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// InviteToDashboard calls croft.v1.ControllerService.InviteToDashboard.
+func (c *controllerServiceClient) InviteToDashboard(ctx context.Context, req *InviteToDashboardRequest) (*InviteToDashboardResponse, error) {
+	response, err := c.inviteToDashboard.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// OpenSession calls croft.v1.ControllerService.OpenSession.
+func (c *controllerServiceClient) OpenSession(ctx context.Context, req *OpenSessionRequest) (*OpenSessionResponse, error) {
+	response, err := c.openSession.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// CloseSession calls croft.v1.ControllerService.CloseSession.
+func (c *controllerServiceClient) CloseSession(ctx context.Context, req *CloseSessionRequest) (*CloseSessionResponse, error) {
+	response, err := c.closeSession.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ControllerServiceHandler is an implementation of the croft.v1.ControllerService service.
 type ControllerServiceHandler interface {
+	// GetController describes the controller that answers, and the caller.
 	GetController(context.Context, *GetControllerRequest) (*GetControllerResponse, error)
 	// GetControllerReport returns the live tree of the controller's workers.
 	GetControllerReport(context.Context, *GetControllerReportRequest) (*GetControllerReportResponse, error)
+	// ListControllers lists those that share the database.
+	ListControllers(context.Context, *ListControllersRequest) (*ListControllersResponse, error)
+	// RemoveController forgets one that is gone for good.
+	RemoveController(context.Context, *RemoveControllerRequest) (*RemoveControllerResponse, error)
+	// Backup sends, in pieces, a file that has all that a restore needs, the keys too.
+	Backup(context.Context, *BackupRequest, *connect.ServerStream[BackupResponse]) error
 	// AddBinary stores a croft that machines of its system and architecture then run.
 	AddBinary(context.Context, *AddBinaryRequest) (*AddBinaryResponse, error)
 	ListBinaries(context.Context, *ListBinariesRequest) (*ListBinariesResponse, error)
@@ -510,6 +660,13 @@ type ControllerServiceHandler interface {
 	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
 	ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error)
 	RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error)
+	// ListAudit lists who changed what.
+	ListAudit(context.Context, *ListAuditRequest) (*ListAuditResponse, error)
+	// InviteToDashboard returns a link that logs one browser in, in the caller's name.
+	InviteToDashboard(context.Context, *InviteToDashboardRequest) (*InviteToDashboardResponse, error)
+	// OpenSession needs no token. It trades the code in such a link for a session's secret.
+	OpenSession(context.Context, *OpenSessionRequest) (*OpenSessionResponse, error)
+	CloseSession(context.Context, *CloseSessionRequest) (*CloseSessionResponse, error)
 }
 
 // NewControllerServiceHandler builds an HTTP handler from the service implementation. It returns
@@ -529,6 +686,24 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 		ControllerServiceGetControllerReportProcedure,
 		svc.GetControllerReport,
 		connect.WithSchema(controllerServiceMethods.ByName("GetControllerReport")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceListControllersHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceListControllersProcedure,
+		svc.ListControllers,
+		connect.WithSchema(controllerServiceMethods.ByName("ListControllers")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceRemoveControllerHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceRemoveControllerProcedure,
+		svc.RemoveController,
+		connect.WithSchema(controllerServiceMethods.ByName("RemoveController")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceBackupHandler := connect.NewServerStreamHandlerSimple(
+		ControllerServiceBackupProcedure,
+		svc.Backup,
+		connect.WithSchema(controllerServiceMethods.ByName("Backup")),
 		connect.WithHandlerOptions(opts...),
 	)
 	controllerServiceAddBinaryHandler := connect.NewUnaryHandlerSimple(
@@ -645,12 +820,42 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 		connect.WithSchema(controllerServiceMethods.ByName("RevokeToken")),
 		connect.WithHandlerOptions(opts...),
 	)
+	controllerServiceListAuditHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceListAuditProcedure,
+		svc.ListAudit,
+		connect.WithSchema(controllerServiceMethods.ByName("ListAudit")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceInviteToDashboardHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceInviteToDashboardProcedure,
+		svc.InviteToDashboard,
+		connect.WithSchema(controllerServiceMethods.ByName("InviteToDashboard")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceOpenSessionHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceOpenSessionProcedure,
+		svc.OpenSession,
+		connect.WithSchema(controllerServiceMethods.ByName("OpenSession")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceCloseSessionHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceCloseSessionProcedure,
+		svc.CloseSession,
+		connect.WithSchema(controllerServiceMethods.ByName("CloseSession")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/croft.v1.ControllerService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case ControllerServiceGetControllerProcedure:
 			controllerServiceGetControllerHandler.ServeHTTP(w, r)
 		case ControllerServiceGetControllerReportProcedure:
 			controllerServiceGetControllerReportHandler.ServeHTTP(w, r)
+		case ControllerServiceListControllersProcedure:
+			controllerServiceListControllersHandler.ServeHTTP(w, r)
+		case ControllerServiceRemoveControllerProcedure:
+			controllerServiceRemoveControllerHandler.ServeHTTP(w, r)
+		case ControllerServiceBackupProcedure:
+			controllerServiceBackupHandler.ServeHTTP(w, r)
 		case ControllerServiceAddBinaryProcedure:
 			controllerServiceAddBinaryHandler.ServeHTTP(w, r)
 		case ControllerServiceListBinariesProcedure:
@@ -689,6 +894,14 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 			controllerServiceListTokensHandler.ServeHTTP(w, r)
 		case ControllerServiceRevokeTokenProcedure:
 			controllerServiceRevokeTokenHandler.ServeHTTP(w, r)
+		case ControllerServiceListAuditProcedure:
+			controllerServiceListAuditHandler.ServeHTTP(w, r)
+		case ControllerServiceInviteToDashboardProcedure:
+			controllerServiceInviteToDashboardHandler.ServeHTTP(w, r)
+		case ControllerServiceOpenSessionProcedure:
+			controllerServiceOpenSessionHandler.ServeHTTP(w, r)
+		case ControllerServiceCloseSessionProcedure:
+			controllerServiceCloseSessionHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -704,6 +917,18 @@ func (UnimplementedControllerServiceHandler) GetController(context.Context, *Get
 
 func (UnimplementedControllerServiceHandler) GetControllerReport(context.Context, *GetControllerReportRequest) (*GetControllerReportResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.GetControllerReport is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) ListControllers(context.Context, *ListControllersRequest) (*ListControllersResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.ListControllers is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) RemoveController(context.Context, *RemoveControllerRequest) (*RemoveControllerResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.RemoveController is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) Backup(context.Context, *BackupRequest, *connect.ServerStream[BackupResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.Backup is not implemented"))
 }
 
 func (UnimplementedControllerServiceHandler) AddBinary(context.Context, *AddBinaryRequest) (*AddBinaryResponse, error) {
@@ -780,4 +1005,20 @@ func (UnimplementedControllerServiceHandler) ListTokens(context.Context, *ListTo
 
 func (UnimplementedControllerServiceHandler) RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.RevokeToken is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) ListAudit(context.Context, *ListAuditRequest) (*ListAuditResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.ListAudit is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) InviteToDashboard(context.Context, *InviteToDashboardRequest) (*InviteToDashboardResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.InviteToDashboard is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) OpenSession(context.Context, *OpenSessionRequest) (*OpenSessionResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.OpenSession is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) CloseSession(context.Context, *CloseSessionRequest) (*CloseSessionResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.CloseSession is not implemented"))
 }

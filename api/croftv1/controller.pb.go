@@ -60,10 +60,13 @@ func (*GetControllerRequest) Descriptor() ([]byte, []int) {
 }
 
 type GetControllerResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Uuid          string                 `protobuf:"bytes,1,opt,name=uuid,proto3" json:"uuid,omitempty"`
-	Version       string                 `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
-	Addresses     []string               `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Uuid    string                 `protobuf:"bytes,1,opt,name=uuid,proto3" json:"uuid,omitempty"`
+	Version string                 `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
+	// Those of all the controllers that share its database.
+	Addresses     []string `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	Name          string   `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	Caller        *Token   `protobuf:"bytes,5,opt,name=caller,proto3" json:"caller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -119,15 +122,349 @@ func (x *GetControllerResponse) GetAddresses() []string {
 	return nil
 }
 
-type GetControllerReportRequest struct {
+func (x *GetControllerResponse) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GetControllerResponse) GetCaller() *Token {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+type Controller struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// "running" while it holds a lease, and else "away".
+	Status    string   `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
+	Version   string   `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
+	Addresses []string `protobuf:"bytes,4,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	// Those whose workers it runs.
+	Models        []string `protobuf:"bytes,5,rep,name=models,proto3" json:"models,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Controller) Reset() {
+	*x = Controller{}
+	mi := &file_croft_v1_controller_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Controller) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Controller) ProtoMessage() {}
+
+func (x *Controller) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Controller.ProtoReflect.Descriptor instead.
+func (*Controller) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Controller) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Controller) GetStatus() string {
+	if x != nil {
+		return x.Status
+	}
+	return ""
+}
+
+func (x *Controller) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *Controller) GetAddresses() []string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
+func (x *Controller) GetModels() []string {
+	if x != nil {
+		return x.Models
+	}
+	return nil
+}
+
+type ListControllersRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListControllersRequest) Reset() {
+	*x = ListControllersRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListControllersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListControllersRequest) ProtoMessage() {}
+
+func (x *ListControllersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListControllersRequest.ProtoReflect.Descriptor instead.
+func (*ListControllersRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{3}
+}
+
+type ListControllersResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Controllers   []*Controller          `protobuf:"bytes,1,rep,name=controllers,proto3" json:"controllers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListControllersResponse) Reset() {
+	*x = ListControllersResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListControllersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListControllersResponse) ProtoMessage() {}
+
+func (x *ListControllersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListControllersResponse.ProtoReflect.Descriptor instead.
+func (*ListControllersResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ListControllersResponse) GetControllers() []*Controller {
+	if x != nil {
+		return x.Controllers
+	}
+	return nil
+}
+
+type RemoveControllerRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveControllerRequest) Reset() {
+	*x = RemoveControllerRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveControllerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveControllerRequest) ProtoMessage() {}
+
+func (x *RemoveControllerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveControllerRequest.ProtoReflect.Descriptor instead.
+func (*RemoveControllerRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *RemoveControllerRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type RemoveControllerResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveControllerResponse) Reset() {
+	*x = RemoveControllerResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveControllerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveControllerResponse) ProtoMessage() {}
+
+func (x *RemoveControllerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveControllerResponse.ProtoReflect.Descriptor instead.
+func (*RemoveControllerResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{6}
+}
+
+type BackupRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackupRequest) Reset() {
+	*x = BackupRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackupRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackupRequest) ProtoMessage() {}
+
+func (x *BackupRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackupRequest.ProtoReflect.Descriptor instead.
+func (*BackupRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{7}
+}
+
+type BackupResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackupResponse) Reset() {
+	*x = BackupResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackupResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackupResponse) ProtoMessage() {}
+
+func (x *BackupResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackupResponse.ProtoReflect.Descriptor instead.
+func (*BackupResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *BackupResponse) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+type GetControllerReportRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// If empty, the one that answers.
+	Controller    string `protobuf:"bytes,1,opt,name=controller,proto3" json:"controller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetControllerReportRequest) Reset() {
 	*x = GetControllerReportRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[2]
+	mi := &file_croft_v1_controller_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -139,7 +476,7 @@ func (x *GetControllerReportRequest) String() string {
 func (*GetControllerReportRequest) ProtoMessage() {}
 
 func (x *GetControllerReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[2]
+	mi := &file_croft_v1_controller_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -152,7 +489,14 @@ func (x *GetControllerReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetControllerReportRequest.ProtoReflect.Descriptor instead.
 func (*GetControllerReportRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{2}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *GetControllerReportRequest) GetController() string {
+	if x != nil {
+		return x.Controller
+	}
+	return ""
 }
 
 type GetControllerReportResponse struct {
@@ -164,7 +508,7 @@ type GetControllerReportResponse struct {
 
 func (x *GetControllerReportResponse) Reset() {
 	*x = GetControllerReportResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[3]
+	mi := &file_croft_v1_controller_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -176,7 +520,7 @@ func (x *GetControllerReportResponse) String() string {
 func (*GetControllerReportResponse) ProtoMessage() {}
 
 func (x *GetControllerReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[3]
+	mi := &file_croft_v1_controller_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -189,7 +533,7 @@ func (x *GetControllerReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetControllerReportResponse.ProtoReflect.Descriptor instead.
 func (*GetControllerReportResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{3}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetControllerReportResponse) GetWorker() *Worker {
@@ -213,7 +557,7 @@ type AgentBinary struct {
 
 func (x *AgentBinary) Reset() {
 	*x = AgentBinary{}
-	mi := &file_croft_v1_controller_proto_msgTypes[4]
+	mi := &file_croft_v1_controller_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -225,7 +569,7 @@ func (x *AgentBinary) String() string {
 func (*AgentBinary) ProtoMessage() {}
 
 func (x *AgentBinary) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[4]
+	mi := &file_croft_v1_controller_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -238,7 +582,7 @@ func (x *AgentBinary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentBinary.ProtoReflect.Descriptor instead.
 func (*AgentBinary) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{4}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *AgentBinary) GetVersion() string {
@@ -285,7 +629,7 @@ type AddBinaryRequest struct {
 
 func (x *AddBinaryRequest) Reset() {
 	*x = AddBinaryRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[5]
+	mi := &file_croft_v1_controller_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -297,7 +641,7 @@ func (x *AddBinaryRequest) String() string {
 func (*AddBinaryRequest) ProtoMessage() {}
 
 func (x *AddBinaryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[5]
+	mi := &file_croft_v1_controller_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -310,7 +654,7 @@ func (x *AddBinaryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddBinaryRequest.ProtoReflect.Descriptor instead.
 func (*AddBinaryRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{5}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AddBinaryRequest) GetContent() []byte {
@@ -329,7 +673,7 @@ type AddBinaryResponse struct {
 
 func (x *AddBinaryResponse) Reset() {
 	*x = AddBinaryResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[6]
+	mi := &file_croft_v1_controller_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -341,7 +685,7 @@ func (x *AddBinaryResponse) String() string {
 func (*AddBinaryResponse) ProtoMessage() {}
 
 func (x *AddBinaryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[6]
+	mi := &file_croft_v1_controller_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -354,7 +698,7 @@ func (x *AddBinaryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddBinaryResponse.ProtoReflect.Descriptor instead.
 func (*AddBinaryResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{6}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *AddBinaryResponse) GetBinary() *AgentBinary {
@@ -372,7 +716,7 @@ type ListBinariesRequest struct {
 
 func (x *ListBinariesRequest) Reset() {
 	*x = ListBinariesRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[7]
+	mi := &file_croft_v1_controller_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -384,7 +728,7 @@ func (x *ListBinariesRequest) String() string {
 func (*ListBinariesRequest) ProtoMessage() {}
 
 func (x *ListBinariesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[7]
+	mi := &file_croft_v1_controller_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -397,7 +741,7 @@ func (x *ListBinariesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBinariesRequest.ProtoReflect.Descriptor instead.
 func (*ListBinariesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{7}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{14}
 }
 
 type ListBinariesResponse struct {
@@ -409,7 +753,7 @@ type ListBinariesResponse struct {
 
 func (x *ListBinariesResponse) Reset() {
 	*x = ListBinariesResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[8]
+	mi := &file_croft_v1_controller_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -421,7 +765,7 @@ func (x *ListBinariesResponse) String() string {
 func (*ListBinariesResponse) ProtoMessage() {}
 
 func (x *ListBinariesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[8]
+	mi := &file_croft_v1_controller_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -434,7 +778,7 @@ func (x *ListBinariesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBinariesResponse.ProtoReflect.Descriptor instead.
 func (*ListBinariesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{8}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListBinariesResponse) GetBinaries() []*AgentBinary {
@@ -445,18 +789,21 @@ func (x *ListBinariesResponse) GetBinaries() []*AgentBinary {
 }
 
 type Cloud struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Type          string                 `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
-	Credential    string                 `protobuf:"bytes,3,opt,name=credential,proto3" json:"credential,omitempty"`
-	Settings      map[string]string      `protobuf:"bytes,4,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Name       string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Type       string                 `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
+	Credential string                 `protobuf:"bytes,3,opt,name=credential,proto3" json:"credential,omitempty"`
+	Settings   map[string]string      `protobuf:"bytes,4,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The only controller that runs its models. One that is local to a host is bound to
+	// the controller that adds it, unless another is named.
+	Controller    string `protobuf:"bytes,5,opt,name=controller,proto3" json:"controller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Cloud) Reset() {
 	*x = Cloud{}
-	mi := &file_croft_v1_controller_proto_msgTypes[9]
+	mi := &file_croft_v1_controller_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -468,7 +815,7 @@ func (x *Cloud) String() string {
 func (*Cloud) ProtoMessage() {}
 
 func (x *Cloud) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[9]
+	mi := &file_croft_v1_controller_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -481,7 +828,7 @@ func (x *Cloud) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cloud.ProtoReflect.Descriptor instead.
 func (*Cloud) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{9}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Cloud) GetName() string {
@@ -512,6 +859,13 @@ func (x *Cloud) GetSettings() map[string]string {
 	return nil
 }
 
+func (x *Cloud) GetController() string {
+	if x != nil {
+		return x.Controller
+	}
+	return ""
+}
+
 type CloudType struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Type  string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
@@ -526,7 +880,7 @@ type CloudType struct {
 
 func (x *CloudType) Reset() {
 	*x = CloudType{}
-	mi := &file_croft_v1_controller_proto_msgTypes[10]
+	mi := &file_croft_v1_controller_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -538,7 +892,7 @@ func (x *CloudType) String() string {
 func (*CloudType) ProtoMessage() {}
 
 func (x *CloudType) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[10]
+	mi := &file_croft_v1_controller_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -551,7 +905,7 @@ func (x *CloudType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudType.ProtoReflect.Descriptor instead.
 func (*CloudType) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{10}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *CloudType) GetType() string {
@@ -599,7 +953,7 @@ type CloudSetting struct {
 
 func (x *CloudSetting) Reset() {
 	*x = CloudSetting{}
-	mi := &file_croft_v1_controller_proto_msgTypes[11]
+	mi := &file_croft_v1_controller_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -611,7 +965,7 @@ func (x *CloudSetting) String() string {
 func (*CloudSetting) ProtoMessage() {}
 
 func (x *CloudSetting) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[11]
+	mi := &file_croft_v1_controller_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -624,7 +978,7 @@ func (x *CloudSetting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudSetting.ProtoReflect.Descriptor instead.
 func (*CloudSetting) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{11}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CloudSetting) GetName() string {
@@ -677,7 +1031,7 @@ type ListCloudTypesRequest struct {
 
 func (x *ListCloudTypesRequest) Reset() {
 	*x = ListCloudTypesRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[12]
+	mi := &file_croft_v1_controller_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -689,7 +1043,7 @@ func (x *ListCloudTypesRequest) String() string {
 func (*ListCloudTypesRequest) ProtoMessage() {}
 
 func (x *ListCloudTypesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[12]
+	mi := &file_croft_v1_controller_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -702,7 +1056,7 @@ func (x *ListCloudTypesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCloudTypesRequest.ProtoReflect.Descriptor instead.
 func (*ListCloudTypesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{12}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{19}
 }
 
 type ListCloudTypesResponse struct {
@@ -714,7 +1068,7 @@ type ListCloudTypesResponse struct {
 
 func (x *ListCloudTypesResponse) Reset() {
 	*x = ListCloudTypesResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[13]
+	mi := &file_croft_v1_controller_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -726,7 +1080,7 @@ func (x *ListCloudTypesResponse) String() string {
 func (*ListCloudTypesResponse) ProtoMessage() {}
 
 func (x *ListCloudTypesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[13]
+	mi := &file_croft_v1_controller_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -739,7 +1093,7 @@ func (x *ListCloudTypesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCloudTypesResponse.ProtoReflect.Descriptor instead.
 func (*ListCloudTypesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{13}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListCloudTypesResponse) GetTypes() []*CloudType {
@@ -760,7 +1114,7 @@ type AddCloudRequest struct {
 
 func (x *AddCloudRequest) Reset() {
 	*x = AddCloudRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[14]
+	mi := &file_croft_v1_controller_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -772,7 +1126,7 @@ func (x *AddCloudRequest) String() string {
 func (*AddCloudRequest) ProtoMessage() {}
 
 func (x *AddCloudRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[14]
+	mi := &file_croft_v1_controller_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -785,7 +1139,7 @@ func (x *AddCloudRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddCloudRequest.ProtoReflect.Descriptor instead.
 func (*AddCloudRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{14}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *AddCloudRequest) GetRequestId() string {
@@ -812,7 +1166,7 @@ type AddCloudResponse struct {
 
 func (x *AddCloudResponse) Reset() {
 	*x = AddCloudResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[15]
+	mi := &file_croft_v1_controller_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -824,7 +1178,7 @@ func (x *AddCloudResponse) String() string {
 func (*AddCloudResponse) ProtoMessage() {}
 
 func (x *AddCloudResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[15]
+	mi := &file_croft_v1_controller_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -837,7 +1191,7 @@ func (x *AddCloudResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddCloudResponse.ProtoReflect.Descriptor instead.
 func (*AddCloudResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{15}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AddCloudResponse) GetWarning() string {
@@ -855,7 +1209,7 @@ type ListCloudsRequest struct {
 
 func (x *ListCloudsRequest) Reset() {
 	*x = ListCloudsRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[16]
+	mi := &file_croft_v1_controller_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -867,7 +1221,7 @@ func (x *ListCloudsRequest) String() string {
 func (*ListCloudsRequest) ProtoMessage() {}
 
 func (x *ListCloudsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[16]
+	mi := &file_croft_v1_controller_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -880,7 +1234,7 @@ func (x *ListCloudsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCloudsRequest.ProtoReflect.Descriptor instead.
 func (*ListCloudsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{16}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{23}
 }
 
 type ListCloudsResponse struct {
@@ -892,7 +1246,7 @@ type ListCloudsResponse struct {
 
 func (x *ListCloudsResponse) Reset() {
 	*x = ListCloudsResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[17]
+	mi := &file_croft_v1_controller_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -904,7 +1258,7 @@ func (x *ListCloudsResponse) String() string {
 func (*ListCloudsResponse) ProtoMessage() {}
 
 func (x *ListCloudsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[17]
+	mi := &file_croft_v1_controller_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -917,7 +1271,7 @@ func (x *ListCloudsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCloudsResponse.ProtoReflect.Descriptor instead.
 func (*ListCloudsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{17}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListCloudsResponse) GetClouds() []*Cloud {
@@ -936,7 +1290,7 @@ type GetCloudRequest struct {
 
 func (x *GetCloudRequest) Reset() {
 	*x = GetCloudRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[18]
+	mi := &file_croft_v1_controller_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -948,7 +1302,7 @@ func (x *GetCloudRequest) String() string {
 func (*GetCloudRequest) ProtoMessage() {}
 
 func (x *GetCloudRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[18]
+	mi := &file_croft_v1_controller_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -961,7 +1315,7 @@ func (x *GetCloudRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCloudRequest.ProtoReflect.Descriptor instead.
 func (*GetCloudRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{18}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetCloudRequest) GetName() string {
@@ -980,7 +1334,7 @@ type GetCloudResponse struct {
 
 func (x *GetCloudResponse) Reset() {
 	*x = GetCloudResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[19]
+	mi := &file_croft_v1_controller_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -992,7 +1346,7 @@ func (x *GetCloudResponse) String() string {
 func (*GetCloudResponse) ProtoMessage() {}
 
 func (x *GetCloudResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[19]
+	mi := &file_croft_v1_controller_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1005,7 +1359,7 @@ func (x *GetCloudResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCloudResponse.ProtoReflect.Descriptor instead.
 func (*GetCloudResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{19}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *GetCloudResponse) GetCloud() *Cloud {
@@ -1030,7 +1384,7 @@ type SetCloudRequest struct {
 
 func (x *SetCloudRequest) Reset() {
 	*x = SetCloudRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[20]
+	mi := &file_croft_v1_controller_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1042,7 +1396,7 @@ func (x *SetCloudRequest) String() string {
 func (*SetCloudRequest) ProtoMessage() {}
 
 func (x *SetCloudRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[20]
+	mi := &file_croft_v1_controller_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1055,7 +1409,7 @@ func (x *SetCloudRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCloudRequest.ProtoReflect.Descriptor instead.
 func (*SetCloudRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{20}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *SetCloudRequest) GetName() string {
@@ -1094,7 +1448,7 @@ type SetCloudResponse struct {
 
 func (x *SetCloudResponse) Reset() {
 	*x = SetCloudResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[21]
+	mi := &file_croft_v1_controller_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1106,7 +1460,7 @@ func (x *SetCloudResponse) String() string {
 func (*SetCloudResponse) ProtoMessage() {}
 
 func (x *SetCloudResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[21]
+	mi := &file_croft_v1_controller_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1119,7 +1473,7 @@ func (x *SetCloudResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCloudResponse.ProtoReflect.Descriptor instead.
 func (*SetCloudResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{21}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{28}
 }
 
 type RemoveCloudRequest struct {
@@ -1131,7 +1485,7 @@ type RemoveCloudRequest struct {
 
 func (x *RemoveCloudRequest) Reset() {
 	*x = RemoveCloudRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[22]
+	mi := &file_croft_v1_controller_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1143,7 +1497,7 @@ func (x *RemoveCloudRequest) String() string {
 func (*RemoveCloudRequest) ProtoMessage() {}
 
 func (x *RemoveCloudRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[22]
+	mi := &file_croft_v1_controller_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1156,7 +1510,7 @@ func (x *RemoveCloudRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveCloudRequest.ProtoReflect.Descriptor instead.
 func (*RemoveCloudRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{22}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RemoveCloudRequest) GetName() string {
@@ -1174,7 +1528,7 @@ type RemoveCloudResponse struct {
 
 func (x *RemoveCloudResponse) Reset() {
 	*x = RemoveCloudResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[23]
+	mi := &file_croft_v1_controller_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1186,7 +1540,7 @@ func (x *RemoveCloudResponse) String() string {
 func (*RemoveCloudResponse) ProtoMessage() {}
 
 func (x *RemoveCloudResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[23]
+	mi := &file_croft_v1_controller_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1199,7 +1553,7 @@ func (x *RemoveCloudResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveCloudResponse.ProtoReflect.Descriptor instead.
 func (*RemoveCloudResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{23}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{30}
 }
 
 type CheckCloudRequest struct {
@@ -1215,7 +1569,7 @@ type CheckCloudRequest struct {
 
 func (x *CheckCloudRequest) Reset() {
 	*x = CheckCloudRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[24]
+	mi := &file_croft_v1_controller_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1227,7 +1581,7 @@ func (x *CheckCloudRequest) String() string {
 func (*CheckCloudRequest) ProtoMessage() {}
 
 func (x *CheckCloudRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[24]
+	mi := &file_croft_v1_controller_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1240,7 +1594,7 @@ func (x *CheckCloudRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckCloudRequest.ProtoReflect.Descriptor instead.
 func (*CheckCloudRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{24}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *CheckCloudRequest) GetName() string {
@@ -1277,7 +1631,7 @@ type CheckCloudResponse struct {
 
 func (x *CheckCloudResponse) Reset() {
 	*x = CheckCloudResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[25]
+	mi := &file_croft_v1_controller_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1289,7 +1643,7 @@ func (x *CheckCloudResponse) String() string {
 func (*CheckCloudResponse) ProtoMessage() {}
 
 func (x *CheckCloudResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[25]
+	mi := &file_croft_v1_controller_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1302,7 +1656,7 @@ func (x *CheckCloudResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckCloudResponse.ProtoReflect.Descriptor instead.
 func (*CheckCloudResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{25}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *CheckCloudResponse) GetRule() string {
@@ -1337,7 +1691,7 @@ type Credential struct {
 
 func (x *Credential) Reset() {
 	*x = Credential{}
-	mi := &file_croft_v1_controller_proto_msgTypes[26]
+	mi := &file_croft_v1_controller_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1349,7 +1703,7 @@ func (x *Credential) String() string {
 func (*Credential) ProtoMessage() {}
 
 func (x *Credential) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[26]
+	mi := &file_croft_v1_controller_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1362,7 +1716,7 @@ func (x *Credential) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credential.ProtoReflect.Descriptor instead.
 func (*Credential) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{26}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Credential) GetName() string {
@@ -1400,7 +1754,7 @@ type SetCredentialRequest struct {
 
 func (x *SetCredentialRequest) Reset() {
 	*x = SetCredentialRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[27]
+	mi := &file_croft_v1_controller_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1412,7 +1766,7 @@ func (x *SetCredentialRequest) String() string {
 func (*SetCredentialRequest) ProtoMessage() {}
 
 func (x *SetCredentialRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[27]
+	mi := &file_croft_v1_controller_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1425,7 +1779,7 @@ func (x *SetCredentialRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCredentialRequest.ProtoReflect.Descriptor instead.
 func (*SetCredentialRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{27}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *SetCredentialRequest) GetName() string {
@@ -1464,7 +1818,7 @@ type SetCredentialResponse struct {
 
 func (x *SetCredentialResponse) Reset() {
 	*x = SetCredentialResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[28]
+	mi := &file_croft_v1_controller_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1476,7 +1830,7 @@ func (x *SetCredentialResponse) String() string {
 func (*SetCredentialResponse) ProtoMessage() {}
 
 func (x *SetCredentialResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[28]
+	mi := &file_croft_v1_controller_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1489,7 +1843,7 @@ func (x *SetCredentialResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCredentialResponse.ProtoReflect.Descriptor instead.
 func (*SetCredentialResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{28}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{35}
 }
 
 type ListCredentialsRequest struct {
@@ -1500,7 +1854,7 @@ type ListCredentialsRequest struct {
 
 func (x *ListCredentialsRequest) Reset() {
 	*x = ListCredentialsRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[29]
+	mi := &file_croft_v1_controller_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1512,7 +1866,7 @@ func (x *ListCredentialsRequest) String() string {
 func (*ListCredentialsRequest) ProtoMessage() {}
 
 func (x *ListCredentialsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[29]
+	mi := &file_croft_v1_controller_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1525,7 +1879,7 @@ func (x *ListCredentialsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCredentialsRequest.ProtoReflect.Descriptor instead.
 func (*ListCredentialsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{29}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{36}
 }
 
 type ListCredentialsResponse struct {
@@ -1537,7 +1891,7 @@ type ListCredentialsResponse struct {
 
 func (x *ListCredentialsResponse) Reset() {
 	*x = ListCredentialsResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[30]
+	mi := &file_croft_v1_controller_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1549,7 +1903,7 @@ func (x *ListCredentialsResponse) String() string {
 func (*ListCredentialsResponse) ProtoMessage() {}
 
 func (x *ListCredentialsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[30]
+	mi := &file_croft_v1_controller_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1562,7 +1916,7 @@ func (x *ListCredentialsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCredentialsResponse.ProtoReflect.Descriptor instead.
 func (*ListCredentialsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{30}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ListCredentialsResponse) GetCredentials() []*Credential {
@@ -1581,7 +1935,7 @@ type RemoveCredentialRequest struct {
 
 func (x *RemoveCredentialRequest) Reset() {
 	*x = RemoveCredentialRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[31]
+	mi := &file_croft_v1_controller_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1593,7 +1947,7 @@ func (x *RemoveCredentialRequest) String() string {
 func (*RemoveCredentialRequest) ProtoMessage() {}
 
 func (x *RemoveCredentialRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[31]
+	mi := &file_croft_v1_controller_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1606,7 +1960,7 @@ func (x *RemoveCredentialRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveCredentialRequest.ProtoReflect.Descriptor instead.
 func (*RemoveCredentialRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{31}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *RemoveCredentialRequest) GetName() string {
@@ -1624,7 +1978,7 @@ type RemoveCredentialResponse struct {
 
 func (x *RemoveCredentialResponse) Reset() {
 	*x = RemoveCredentialResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[32]
+	mi := &file_croft_v1_controller_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1636,7 +1990,7 @@ func (x *RemoveCredentialResponse) String() string {
 func (*RemoveCredentialResponse) ProtoMessage() {}
 
 func (x *RemoveCredentialResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[32]
+	mi := &file_croft_v1_controller_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1649,7 +2003,7 @@ func (x *RemoveCredentialResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveCredentialResponse.ProtoReflect.Descriptor instead.
 func (*RemoveCredentialResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{32}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{39}
 }
 
 type AddModelRequest struct {
@@ -1665,7 +2019,7 @@ type AddModelRequest struct {
 
 func (x *AddModelRequest) Reset() {
 	*x = AddModelRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[33]
+	mi := &file_croft_v1_controller_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1677,7 +2031,7 @@ func (x *AddModelRequest) String() string {
 func (*AddModelRequest) ProtoMessage() {}
 
 func (x *AddModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[33]
+	mi := &file_croft_v1_controller_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1690,7 +2044,7 @@ func (x *AddModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddModelRequest.ProtoReflect.Descriptor instead.
 func (*AddModelRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{33}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *AddModelRequest) GetRequestId() string {
@@ -1730,7 +2084,7 @@ type AddModelResponse struct {
 
 func (x *AddModelResponse) Reset() {
 	*x = AddModelResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[34]
+	mi := &file_croft_v1_controller_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1742,7 +2096,7 @@ func (x *AddModelResponse) String() string {
 func (*AddModelResponse) ProtoMessage() {}
 
 func (x *AddModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[34]
+	mi := &file_croft_v1_controller_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1755,7 +2109,7 @@ func (x *AddModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddModelResponse.ProtoReflect.Descriptor instead.
 func (*AddModelResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{34}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *AddModelResponse) GetModel() *Model {
@@ -1773,7 +2127,7 @@ type ListModelsRequest struct {
 
 func (x *ListModelsRequest) Reset() {
 	*x = ListModelsRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[35]
+	mi := &file_croft_v1_controller_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1785,7 +2139,7 @@ func (x *ListModelsRequest) String() string {
 func (*ListModelsRequest) ProtoMessage() {}
 
 func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[35]
+	mi := &file_croft_v1_controller_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1798,7 +2152,7 @@ func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsRequest.ProtoReflect.Descriptor instead.
 func (*ListModelsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{35}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{42}
 }
 
 type ListModelsResponse struct {
@@ -1810,7 +2164,7 @@ type ListModelsResponse struct {
 
 func (x *ListModelsResponse) Reset() {
 	*x = ListModelsResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[36]
+	mi := &file_croft_v1_controller_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1822,7 +2176,7 @@ func (x *ListModelsResponse) String() string {
 func (*ListModelsResponse) ProtoMessage() {}
 
 func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[36]
+	mi := &file_croft_v1_controller_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1835,7 +2189,7 @@ func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsResponse.ProtoReflect.Descriptor instead.
 func (*ListModelsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{36}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ListModelsResponse) GetModels() []*Model {
@@ -1856,7 +2210,7 @@ type RemoveModelRequest struct {
 
 func (x *RemoveModelRequest) Reset() {
 	*x = RemoveModelRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[37]
+	mi := &file_croft_v1_controller_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1868,7 +2222,7 @@ func (x *RemoveModelRequest) String() string {
 func (*RemoveModelRequest) ProtoMessage() {}
 
 func (x *RemoveModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[37]
+	mi := &file_croft_v1_controller_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1881,7 +2235,7 @@ func (x *RemoveModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveModelRequest.ProtoReflect.Descriptor instead.
 func (*RemoveModelRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{37}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *RemoveModelRequest) GetModel() string {
@@ -1907,7 +2261,7 @@ type RemoveModelResponse struct {
 
 func (x *RemoveModelResponse) Reset() {
 	*x = RemoveModelResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[38]
+	mi := &file_croft_v1_controller_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1919,7 +2273,7 @@ func (x *RemoveModelResponse) String() string {
 func (*RemoveModelResponse) ProtoMessage() {}
 
 func (x *RemoveModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[38]
+	mi := &file_croft_v1_controller_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1932,7 +2286,7 @@ func (x *RemoveModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveModelResponse.ProtoReflect.Descriptor instead.
 func (*RemoveModelResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{38}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *RemoveModelResponse) GetModel() *Model {
@@ -1955,7 +2309,7 @@ type Fleet struct {
 
 func (x *Fleet) Reset() {
 	*x = Fleet{}
-	mi := &file_croft_v1_controller_proto_msgTypes[39]
+	mi := &file_croft_v1_controller_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1967,7 +2321,7 @@ func (x *Fleet) String() string {
 func (*Fleet) ProtoMessage() {}
 
 func (x *Fleet) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[39]
+	mi := &file_croft_v1_controller_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1980,7 +2334,7 @@ func (x *Fleet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fleet.ProtoReflect.Descriptor instead.
 func (*Fleet) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{39}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *Fleet) GetModel() string {
@@ -2032,7 +2386,7 @@ type PoolSpec struct {
 
 func (x *PoolSpec) Reset() {
 	*x = PoolSpec{}
-	mi := &file_croft_v1_controller_proto_msgTypes[40]
+	mi := &file_croft_v1_controller_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2044,7 +2398,7 @@ func (x *PoolSpec) String() string {
 func (*PoolSpec) ProtoMessage() {}
 
 func (x *PoolSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[40]
+	mi := &file_croft_v1_controller_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2057,7 +2411,7 @@ func (x *PoolSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PoolSpec.ProtoReflect.Descriptor instead.
 func (*PoolSpec) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{40}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *PoolSpec) GetName() string {
@@ -2138,7 +2492,7 @@ type ContainerSpec struct {
 
 func (x *ContainerSpec) Reset() {
 	*x = ContainerSpec{}
-	mi := &file_croft_v1_controller_proto_msgTypes[41]
+	mi := &file_croft_v1_controller_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2150,7 +2504,7 @@ func (x *ContainerSpec) String() string {
 func (*ContainerSpec) ProtoMessage() {}
 
 func (x *ContainerSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[41]
+	mi := &file_croft_v1_controller_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2163,7 +2517,7 @@ func (x *ContainerSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerSpec.ProtoReflect.Descriptor instead.
 func (*ContainerSpec) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{41}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *ContainerSpec) GetCount() int32 {
@@ -2230,7 +2584,7 @@ type ApplyRequest struct {
 
 func (x *ApplyRequest) Reset() {
 	*x = ApplyRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[42]
+	mi := &file_croft_v1_controller_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2242,7 +2596,7 @@ func (x *ApplyRequest) String() string {
 func (*ApplyRequest) ProtoMessage() {}
 
 func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[42]
+	mi := &file_croft_v1_controller_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2255,7 +2609,7 @@ func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyRequest.ProtoReflect.Descriptor instead.
 func (*ApplyRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{42}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *ApplyRequest) GetFleet() *Fleet {
@@ -2307,7 +2661,7 @@ type ApplyResponse struct {
 
 func (x *ApplyResponse) Reset() {
 	*x = ApplyResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[43]
+	mi := &file_croft_v1_controller_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2319,7 +2673,7 @@ func (x *ApplyResponse) String() string {
 func (*ApplyResponse) ProtoMessage() {}
 
 func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[43]
+	mi := &file_croft_v1_controller_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2332,7 +2686,7 @@ func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyResponse.ProtoReflect.Descriptor instead.
 func (*ApplyResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{43}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *ApplyResponse) GetChanges() []*FleetChange {
@@ -2380,7 +2734,7 @@ type FleetChange struct {
 
 func (x *FleetChange) Reset() {
 	*x = FleetChange{}
-	mi := &file_croft_v1_controller_proto_msgTypes[44]
+	mi := &file_croft_v1_controller_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2392,7 +2746,7 @@ func (x *FleetChange) String() string {
 func (*FleetChange) ProtoMessage() {}
 
 func (x *FleetChange) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[44]
+	mi := &file_croft_v1_controller_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2405,7 +2759,7 @@ func (x *FleetChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FleetChange.ProtoReflect.Descriptor instead.
 func (*FleetChange) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{44}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *FleetChange) GetAction() string {
@@ -2453,17 +2807,23 @@ func (x *FleetChange) GetDetails() []string {
 type Token struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// "admin" or "executor".
-	Role          string                 `protobuf:"bytes,2,opt,name=role,proto3" json:"role,omitempty"`
-	Tags          map[string]string      `protobuf:"bytes,3,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Created       *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=created,proto3" json:"created,omitempty"`
+	// "admin", "operator", "viewer" or "executor".
+	Role    string                 `protobuf:"bytes,2,opt,name=role,proto3" json:"role,omitempty"`
+	Tags    map[string]string      `protobuf:"bytes,3,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Created *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=created,proto3" json:"created,omitempty"`
+	// The names of the only models that it may use, unless there are none.
+	Models []string `protobuf:"bytes,5,rep,name=models,proto3" json:"models,omitempty"`
+	// Unset for never.
+	Expires *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expires,proto3" json:"expires,omitempty"`
+	// Set if a controller made it for itself.
+	Controller    *string `protobuf:"bytes,7,opt,name=controller,proto3,oneof" json:"controller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_croft_v1_controller_proto_msgTypes[45]
+	mi := &file_croft_v1_controller_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2475,7 +2835,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[45]
+	mi := &file_croft_v1_controller_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2488,7 +2848,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{45}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *Token) GetName() string {
@@ -2519,19 +2879,42 @@ func (x *Token) GetCreated() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Token) GetModels() []string {
+	if x != nil {
+		return x.Models
+	}
+	return nil
+}
+
+func (x *Token) GetExpires() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Expires
+	}
+	return nil
+}
+
+func (x *Token) GetController() string {
+	if x != nil && x.Controller != nil {
+		return *x.Controller
+	}
+	return ""
+}
+
 type CreateTokenRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Role  string                 `protobuf:"bytes,2,opt,name=role,proto3" json:"role,omitempty"`
 	// For an executor.
-	Tags          map[string]string `protobuf:"bytes,3,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Tags          map[string]string      `protobuf:"bytes,3,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Models        []string               `protobuf:"bytes,4,rep,name=models,proto3" json:"models,omitempty"`
+	Expires       *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=expires,proto3" json:"expires,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[46]
+	mi := &file_croft_v1_controller_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2543,7 +2926,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[46]
+	mi := &file_croft_v1_controller_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2556,7 +2939,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{46}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *CreateTokenRequest) GetName() string {
@@ -2580,6 +2963,20 @@ func (x *CreateTokenRequest) GetTags() map[string]string {
 	return nil
 }
 
+func (x *CreateTokenRequest) GetModels() []string {
+	if x != nil {
+		return x.Models
+	}
+	return nil
+}
+
+func (x *CreateTokenRequest) GetExpires() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Expires
+	}
+	return nil
+}
+
 type CreateTokenResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Secret        string                 `protobuf:"bytes,1,opt,name=secret,proto3" json:"secret,omitempty"`
@@ -2591,7 +2988,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[47]
+	mi := &file_croft_v1_controller_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2603,7 +3000,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[47]
+	mi := &file_croft_v1_controller_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2616,7 +3013,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{47}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *CreateTokenResponse) GetSecret() string {
@@ -2648,7 +3045,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[48]
+	mi := &file_croft_v1_controller_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2660,7 +3057,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[48]
+	mi := &file_croft_v1_controller_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2673,7 +3070,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{48}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{55}
 }
 
 type ListTokensResponse struct {
@@ -2685,7 +3082,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[49]
+	mi := &file_croft_v1_controller_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2697,7 +3094,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[49]
+	mi := &file_croft_v1_controller_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2710,7 +3107,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{49}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -2729,7 +3126,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[50]
+	mi := &file_croft_v1_controller_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2741,7 +3138,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[50]
+	mi := &file_croft_v1_controller_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2754,7 +3151,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{50}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *RevokeTokenRequest) GetName() string {
@@ -2772,7 +3169,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[51]
+	mi := &file_croft_v1_controller_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2784,7 +3181,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[51]
+	mi := &file_croft_v1_controller_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2797,7 +3194,460 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{51}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{58}
+}
+
+type AuditEntry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Time  *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
+	Token string                 `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	// The address that the call came from.
+	From string `protobuf:"bytes,3,opt,name=from,proto3" json:"from,omitempty"`
+	// Named as its command is, such as "machine add".
+	Action string `protobuf:"bytes,4,opt,name=action,proto3" json:"action,omitempty"`
+	// Empty for what belongs to the controller.
+	Model string `protobuf:"bytes,5,opt,name=model,proto3" json:"model,omitempty"`
+	// The request, for people, without its secrets.
+	Detail        string `protobuf:"bytes,6,opt,name=detail,proto3" json:"detail,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuditEntry) Reset() {
+	*x = AuditEntry{}
+	mi := &file_croft_v1_controller_proto_msgTypes[59]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuditEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuditEntry) ProtoMessage() {}
+
+func (x *AuditEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[59]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
+func (*AuditEntry) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{59}
+}
+
+func (x *AuditEntry) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *AuditEntry) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *AuditEntry) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *AuditEntry) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
+func (x *AuditEntry) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *AuditEntry) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
+type ListAuditRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What is empty picks all.
+	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Token string                 `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	Since *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=since,proto3" json:"since,omitempty"`
+	// How many of the latest: 100 if 0, and at most 100,000.
+	Limit         int32 `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListAuditRequest) Reset() {
+	*x = ListAuditRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[60]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListAuditRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListAuditRequest) ProtoMessage() {}
+
+func (x *ListAuditRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[60]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListAuditRequest.ProtoReflect.Descriptor instead.
+func (*ListAuditRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{60}
+}
+
+func (x *ListAuditRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *ListAuditRequest) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *ListAuditRequest) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *ListAuditRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type ListAuditResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The oldest first.
+	Entries       []*AuditEntry `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListAuditResponse) Reset() {
+	*x = ListAuditResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[61]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListAuditResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListAuditResponse) ProtoMessage() {}
+
+func (x *ListAuditResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[61]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListAuditResponse.ProtoReflect.Descriptor instead.
+func (*ListAuditResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{61}
+}
+
+func (x *ListAuditResponse) GetEntries() []*AuditEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+type InviteToDashboardRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InviteToDashboardRequest) Reset() {
+	*x = InviteToDashboardRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[62]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InviteToDashboardRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InviteToDashboardRequest) ProtoMessage() {}
+
+func (x *InviteToDashboardRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[62]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InviteToDashboardRequest.ProtoReflect.Descriptor instead.
+func (*InviteToDashboardRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{62}
+}
+
+type InviteToDashboardResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What follows the controller's address in the link.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// The address for which the controller has a public certificate, if any.
+	PublicAddress string `protobuf:"bytes,2,opt,name=public_address,json=publicAddress,proto3" json:"public_address,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InviteToDashboardResponse) Reset() {
+	*x = InviteToDashboardResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[63]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InviteToDashboardResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InviteToDashboardResponse) ProtoMessage() {}
+
+func (x *InviteToDashboardResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[63]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InviteToDashboardResponse.ProtoReflect.Descriptor instead.
+func (*InviteToDashboardResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{63}
+}
+
+func (x *InviteToDashboardResponse) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *InviteToDashboardResponse) GetPublicAddress() string {
+	if x != nil {
+		return x.PublicAddress
+	}
+	return ""
+}
+
+type OpenSessionRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Code          string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenSessionRequest) Reset() {
+	*x = OpenSessionRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[64]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenSessionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenSessionRequest) ProtoMessage() {}
+
+func (x *OpenSessionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[64]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenSessionRequest.ProtoReflect.Descriptor instead.
+func (*OpenSessionRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{64}
+}
+
+func (x *OpenSessionRequest) GetCode() string {
+	if x != nil {
+		return x.Code
+	}
+	return ""
+}
+
+type OpenSessionResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Secret        string                 `protobuf:"bytes,1,opt,name=secret,proto3" json:"secret,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenSessionResponse) Reset() {
+	*x = OpenSessionResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[65]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenSessionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenSessionResponse) ProtoMessage() {}
+
+func (x *OpenSessionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[65]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenSessionResponse.ProtoReflect.Descriptor instead.
+func (*OpenSessionResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{65}
+}
+
+func (x *OpenSessionResponse) GetSecret() string {
+	if x != nil {
+		return x.Secret
+	}
+	return ""
+}
+
+type CloseSessionRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CloseSessionRequest) Reset() {
+	*x = CloseSessionRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[66]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CloseSessionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CloseSessionRequest) ProtoMessage() {}
+
+func (x *CloseSessionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[66]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CloseSessionRequest.ProtoReflect.Descriptor instead.
+func (*CloseSessionRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{66}
+}
+
+type CloseSessionResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CloseSessionResponse) Reset() {
+	*x = CloseSessionResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[67]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CloseSessionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CloseSessionResponse) ProtoMessage() {}
+
+func (x *CloseSessionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[67]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CloseSessionResponse.ProtoReflect.Descriptor instead.
+func (*CloseSessionResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{67}
 }
 
 var File_croft_v1_controller_proto protoreflect.FileDescriptor
@@ -2805,12 +3655,33 @@ var File_croft_v1_controller_proto protoreflect.FileDescriptor
 const file_croft_v1_controller_proto_rawDesc = "" +
 	"\n" +
 	"\x19croft/v1/controller.proto\x12\bcroft.v1\x1a\x14croft/v1/model.proto\x1a\x13croft/v1/work.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x16\n" +
-	"\x14GetControllerRequest\"c\n" +
+	"\x14GetControllerRequest\"\xa0\x01\n" +
 	"\x15GetControllerResponse\x12\x12\n" +
 	"\x04uuid\x18\x01 \x01(\tR\x04uuid\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x1c\n" +
-	"\taddresses\x18\x03 \x03(\tR\taddresses\"\x1c\n" +
-	"\x1aGetControllerReportRequest\"G\n" +
+	"\taddresses\x18\x03 \x03(\tR\taddresses\x12\x12\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\x12'\n" +
+	"\x06caller\x18\x05 \x01(\v2\x0f.croft.v1.TokenR\x06caller\"\x88\x01\n" +
+	"\n" +
+	"Controller\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06status\x18\x02 \x01(\tR\x06status\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\tR\aversion\x12\x1c\n" +
+	"\taddresses\x18\x04 \x03(\tR\taddresses\x12\x16\n" +
+	"\x06models\x18\x05 \x03(\tR\x06models\"\x18\n" +
+	"\x16ListControllersRequest\"Q\n" +
+	"\x17ListControllersResponse\x126\n" +
+	"\vcontrollers\x18\x01 \x03(\v2\x14.croft.v1.ControllerR\vcontrollers\"-\n" +
+	"\x17RemoveControllerRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\x1a\n" +
+	"\x18RemoveControllerResponse\"\x0f\n" +
+	"\rBackupRequest\")\n" +
+	"\x0eBackupResponse\x12\x17\n" +
+	"\x04data\x18\x01 \x01(\fB\x03\x80\x01\x01R\x04data\"<\n" +
+	"\x1aGetControllerReportRequest\x12\x1e\n" +
+	"\n" +
+	"controller\x18\x01 \x01(\tR\n" +
+	"controller\"G\n" +
 	"\x1bGetControllerReportResponse\x12(\n" +
 	"\x06worker\x18\x01 \x01(\v2\x10.croft.v1.WorkerR\x06worker\"}\n" +
 	"\vAgentBinary\x12\x18\n" +
@@ -2825,14 +3696,17 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x06binary\x18\x01 \x01(\v2\x15.croft.v1.AgentBinaryR\x06binary\"\x15\n" +
 	"\x13ListBinariesRequest\"I\n" +
 	"\x14ListBinariesResponse\x121\n" +
-	"\bbinaries\x18\x01 \x03(\v2\x15.croft.v1.AgentBinaryR\bbinaries\"\xc7\x01\n" +
+	"\bbinaries\x18\x01 \x03(\v2\x15.croft.v1.AgentBinaryR\bbinaries\"\xec\x01\n" +
 	"\x05Cloud\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x1e\n" +
 	"\n" +
 	"credential\x18\x03 \x01(\tR\n" +
-	"credential\x129\n" +
-	"\bsettings\x18\x04 \x03(\v2\x1d.croft.v1.Cloud.SettingsEntryR\bsettings\x1a;\n" +
+	"credential\x12>\n" +
+	"\bsettings\x18\x04 \x03(\v2\x1d.croft.v1.Cloud.SettingsEntryB\x03\x80\x01\x01R\bsettings\x12\x1e\n" +
+	"\n" +
+	"controller\x18\x05 \x01(\tR\n" +
+	"controller\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x98\x01\n" +
@@ -2865,10 +3739,10 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x0fGetCloudRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"9\n" +
 	"\x10GetCloudResponse\x12%\n" +
-	"\x05cloud\x18\x01 \x01(\v2\x0f.croft.v1.CloudR\x05cloud\"\xf1\x01\n" +
+	"\x05cloud\x18\x01 \x01(\v2\x0f.croft.v1.CloudR\x05cloud\"\xf6\x01\n" +
 	"\x0fSetCloudRequest\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12C\n" +
-	"\bsettings\x18\x02 \x03(\v2'.croft.v1.SetCloudRequest.SettingsEntryR\bsettings\x12#\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12H\n" +
+	"\bsettings\x18\x02 \x03(\v2'.croft.v1.SetCloudRequest.SettingsEntryB\x03\x80\x01\x01R\bsettings\x12#\n" +
 	"\n" +
 	"credential\x18\x03 \x01(\tH\x00R\n" +
 	"credential\x88\x01\x01\x12\x14\n" +
@@ -2935,7 +3809,7 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x05pools\x18\x04 \x03(\v2\x12.croft.v1.PoolSpecR\x05pools\x1a9\n" +
 	"\vConfigEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb9\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc3\x04\n" +
 	"\bPoolSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n" +
 	"\x05count\x18\x02 \x01(\x05H\x00R\x05count\x88\x01\x01\x12 \n" +
@@ -2943,10 +3817,10 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x04base\x18\x04 \x01(\tR\x04base\x127\n" +
 	"\n" +
 	"containers\x18\x05 \x03(\v2\x17.croft.v1.ContainerSpecR\n" +
-	"containers\x12<\n" +
-	"\bsettings\x18\x06 \x03(\v2 .croft.v1.PoolSpec.SettingsEntryR\bsettings\x12(\n" +
-	"\x06recipe\x18\a \x01(\v2\x10.croft.v1.RecipeR\x06recipe\x123\n" +
-	"\x05terms\x18\b \x03(\v2\x1d.croft.v1.PoolSpec.TermsEntryR\x05terms\x126\n" +
+	"containers\x12A\n" +
+	"\bsettings\x18\x06 \x03(\v2 .croft.v1.PoolSpec.SettingsEntryB\x03\x80\x01\x01R\bsettings\x12(\n" +
+	"\x06recipe\x18\a \x01(\v2\x10.croft.v1.RecipeR\x06recipe\x128\n" +
+	"\x05terms\x18\b \x03(\v2\x1d.croft.v1.PoolSpec.TermsEntryB\x03\x80\x01\x01R\x05terms\x126\n" +
 	"\x06upkeep\x18\t \x03(\v2\x1e.croft.v1.PoolSpec.UpkeepEntryR\x06upkeep\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -2958,15 +3832,15 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\vUpkeepEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
-	"\x06_count\"\x8d\x03\n" +
+	"\x06_count\"\x97\x03\n" +
 	"\rContainerSpec\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x05R\x05count\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12 \n" +
 	"\vconstraints\x18\x03 \x01(\tR\vconstraints\x12\x12\n" +
-	"\x04base\x18\x04 \x01(\tR\x04base\x12A\n" +
-	"\bsettings\x18\x05 \x03(\v2%.croft.v1.ContainerSpec.SettingsEntryR\bsettings\x12(\n" +
-	"\x06recipe\x18\x06 \x01(\v2\x10.croft.v1.RecipeR\x06recipe\x128\n" +
-	"\x05terms\x18\a \x03(\v2\".croft.v1.ContainerSpec.TermsEntryR\x05terms\x1a;\n" +
+	"\x04base\x18\x04 \x01(\tR\x04base\x12F\n" +
+	"\bsettings\x18\x05 \x03(\v2%.croft.v1.ContainerSpec.SettingsEntryB\x03\x80\x01\x01R\bsettings\x12(\n" +
+	"\x06recipe\x18\x06 \x01(\v2\x10.croft.v1.RecipeR\x06recipe\x12=\n" +
+	"\x05terms\x18\a \x03(\v2\".croft.v1.ContainerSpec.TermsEntryB\x03\x80\x01\x01R\x05terms\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +
@@ -2993,19 +3867,27 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x1a\n" +
 	"\breplaces\x18\x04 \x01(\bR\breplaces\x12\x1a\n" +
 	"\bdestroys\x18\x05 \x01(\bR\bdestroys\x12\x18\n" +
-	"\adetails\x18\x06 \x03(\tR\adetails\"\xcd\x01\n" +
+	"\adetails\x18\x06 \x03(\tR\adetails\"\xcf\x02\n" +
 	"\x05Token\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12-\n" +
 	"\x04tags\x18\x03 \x03(\v2\x19.croft.v1.Token.TagsEntryR\x04tags\x124\n" +
-	"\acreated\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x1a7\n" +
+	"\acreated\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x12\x16\n" +
+	"\x06models\x18\x05 \x03(\tR\x06models\x124\n" +
+	"\aexpires\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\x12#\n" +
+	"\n" +
+	"controller\x18\a \x01(\tH\x00R\n" +
+	"controller\x88\x01\x01\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb1\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\r\n" +
+	"\v_controller\"\xff\x01\n" +
 	"\x12CreateTokenRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12:\n" +
-	"\x04tags\x18\x03 \x03(\v2&.croft.v1.CreateTokenRequest.TagsEntryR\x04tags\x1a7\n" +
+	"\x04tags\x18\x03 \x03(\v2&.croft.v1.CreateTokenRequest.TagsEntryR\x04tags\x12\x16\n" +
+	"\x06models\x18\x04 \x03(\tR\x06models\x124\n" +
+	"\aexpires\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"w\n" +
@@ -3018,10 +3900,38 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x06tokens\x18\x01 \x03(\v2\x0f.croft.v1.TokenR\x06tokens\"(\n" +
 	"\x12RevokeTokenRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x15\n" +
-	"\x13RevokeTokenResponse2\xd4\f\n" +
+	"\x13RevokeTokenResponse\"\xac\x01\n" +
+	"\n" +
+	"AuditEntry\x12.\n" +
+	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x14\n" +
+	"\x05token\x18\x02 \x01(\tR\x05token\x12\x12\n" +
+	"\x04from\x18\x03 \x01(\tR\x04from\x12\x16\n" +
+	"\x06action\x18\x04 \x01(\tR\x06action\x12\x14\n" +
+	"\x05model\x18\x05 \x01(\tR\x05model\x12\x16\n" +
+	"\x06detail\x18\x06 \x01(\tR\x06detail\"\x86\x01\n" +
+	"\x10ListAuditRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x14\n" +
+	"\x05token\x18\x02 \x01(\tR\x05token\x120\n" +
+	"\x05since\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x14\n" +
+	"\x05limit\x18\x04 \x01(\x05R\x05limit\"C\n" +
+	"\x11ListAuditResponse\x12.\n" +
+	"\aentries\x18\x01 \x03(\v2\x14.croft.v1.AuditEntryR\aentries\"\x1a\n" +
+	"\x18InviteToDashboardRequest\"[\n" +
+	"\x19InviteToDashboardResponse\x12\x17\n" +
+	"\x04path\x18\x01 \x01(\tB\x03\x80\x01\x01R\x04path\x12%\n" +
+	"\x0epublic_address\x18\x02 \x01(\tR\rpublicAddress\"-\n" +
+	"\x12OpenSessionRequest\x12\x17\n" +
+	"\x04code\x18\x01 \x01(\tB\x03\x80\x01\x01R\x04code\"2\n" +
+	"\x13OpenSessionResponse\x12\x1b\n" +
+	"\x06secret\x18\x01 \x01(\tB\x03\x80\x01\x01R\x06secret\"\x15\n" +
+	"\x13CloseSessionRequest\"\x16\n" +
+	"\x14CloseSessionResponse2\x85\x11\n" +
 	"\x11ControllerService\x12P\n" +
 	"\rGetController\x12\x1e.croft.v1.GetControllerRequest\x1a\x1f.croft.v1.GetControllerResponse\x12b\n" +
-	"\x13GetControllerReport\x12$.croft.v1.GetControllerReportRequest\x1a%.croft.v1.GetControllerReportResponse\x12D\n" +
+	"\x13GetControllerReport\x12$.croft.v1.GetControllerReportRequest\x1a%.croft.v1.GetControllerReportResponse\x12V\n" +
+	"\x0fListControllers\x12 .croft.v1.ListControllersRequest\x1a!.croft.v1.ListControllersResponse\x12Y\n" +
+	"\x10RemoveController\x12!.croft.v1.RemoveControllerRequest\x1a\".croft.v1.RemoveControllerResponse\x12=\n" +
+	"\x06Backup\x12\x17.croft.v1.BackupRequest\x1a\x18.croft.v1.BackupResponse0\x01\x12D\n" +
 	"\tAddBinary\x12\x1a.croft.v1.AddBinaryRequest\x1a\x1b.croft.v1.AddBinaryResponse\x12M\n" +
 	"\fListBinaries\x12\x1d.croft.v1.ListBinariesRequest\x1a\x1e.croft.v1.ListBinariesResponse\x12S\n" +
 	"\x0eListCloudTypes\x12\x1f.croft.v1.ListCloudTypesRequest\x1a .croft.v1.ListCloudTypesResponse\x12A\n" +
@@ -3044,7 +3954,11 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\vCreateToken\x12\x1c.croft.v1.CreateTokenRequest\x1a\x1d.croft.v1.CreateTokenResponse\x12G\n" +
 	"\n" +
 	"ListTokens\x12\x1b.croft.v1.ListTokensRequest\x1a\x1c.croft.v1.ListTokensResponse\x12J\n" +
-	"\vRevokeToken\x12\x1c.croft.v1.RevokeTokenRequest\x1a\x1d.croft.v1.RevokeTokenResponseB)Z'github.com/croftworks/croft/api/croftv1b\x06proto3"
+	"\vRevokeToken\x12\x1c.croft.v1.RevokeTokenRequest\x1a\x1d.croft.v1.RevokeTokenResponse\x12D\n" +
+	"\tListAudit\x12\x1a.croft.v1.ListAuditRequest\x1a\x1b.croft.v1.ListAuditResponse\x12\\\n" +
+	"\x11InviteToDashboard\x12\".croft.v1.InviteToDashboardRequest\x1a#.croft.v1.InviteToDashboardResponse\x12J\n" +
+	"\vOpenSession\x12\x1c.croft.v1.OpenSessionRequest\x1a\x1d.croft.v1.OpenSessionResponse\x12M\n" +
+	"\fCloseSession\x12\x1d.croft.v1.CloseSessionRequest\x1a\x1e.croft.v1.CloseSessionResponseB)Z'github.com/croftworks/croft/api/croftv1b\x06proto3"
 
 var (
 	file_croft_v1_controller_proto_rawDescOnce sync.Once
@@ -3058,160 +3972,197 @@ func file_croft_v1_controller_proto_rawDescGZIP() []byte {
 	return file_croft_v1_controller_proto_rawDescData
 }
 
-var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 64)
+var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 80)
 var file_croft_v1_controller_proto_goTypes = []any{
 	(*GetControllerRequest)(nil),        // 0: croft.v1.GetControllerRequest
 	(*GetControllerResponse)(nil),       // 1: croft.v1.GetControllerResponse
-	(*GetControllerReportRequest)(nil),  // 2: croft.v1.GetControllerReportRequest
-	(*GetControllerReportResponse)(nil), // 3: croft.v1.GetControllerReportResponse
-	(*AgentBinary)(nil),                 // 4: croft.v1.AgentBinary
-	(*AddBinaryRequest)(nil),            // 5: croft.v1.AddBinaryRequest
-	(*AddBinaryResponse)(nil),           // 6: croft.v1.AddBinaryResponse
-	(*ListBinariesRequest)(nil),         // 7: croft.v1.ListBinariesRequest
-	(*ListBinariesResponse)(nil),        // 8: croft.v1.ListBinariesResponse
-	(*Cloud)(nil),                       // 9: croft.v1.Cloud
-	(*CloudType)(nil),                   // 10: croft.v1.CloudType
-	(*CloudSetting)(nil),                // 11: croft.v1.CloudSetting
-	(*ListCloudTypesRequest)(nil),       // 12: croft.v1.ListCloudTypesRequest
-	(*ListCloudTypesResponse)(nil),      // 13: croft.v1.ListCloudTypesResponse
-	(*AddCloudRequest)(nil),             // 14: croft.v1.AddCloudRequest
-	(*AddCloudResponse)(nil),            // 15: croft.v1.AddCloudResponse
-	(*ListCloudsRequest)(nil),           // 16: croft.v1.ListCloudsRequest
-	(*ListCloudsResponse)(nil),          // 17: croft.v1.ListCloudsResponse
-	(*GetCloudRequest)(nil),             // 18: croft.v1.GetCloudRequest
-	(*GetCloudResponse)(nil),            // 19: croft.v1.GetCloudResponse
-	(*SetCloudRequest)(nil),             // 20: croft.v1.SetCloudRequest
-	(*SetCloudResponse)(nil),            // 21: croft.v1.SetCloudResponse
-	(*RemoveCloudRequest)(nil),          // 22: croft.v1.RemoveCloudRequest
-	(*RemoveCloudResponse)(nil),         // 23: croft.v1.RemoveCloudResponse
-	(*CheckCloudRequest)(nil),           // 24: croft.v1.CheckCloudRequest
-	(*CheckCloudResponse)(nil),          // 25: croft.v1.CheckCloudResponse
-	(*Credential)(nil),                  // 26: croft.v1.Credential
-	(*SetCredentialRequest)(nil),        // 27: croft.v1.SetCredentialRequest
-	(*SetCredentialResponse)(nil),       // 28: croft.v1.SetCredentialResponse
-	(*ListCredentialsRequest)(nil),      // 29: croft.v1.ListCredentialsRequest
-	(*ListCredentialsResponse)(nil),     // 30: croft.v1.ListCredentialsResponse
-	(*RemoveCredentialRequest)(nil),     // 31: croft.v1.RemoveCredentialRequest
-	(*RemoveCredentialResponse)(nil),    // 32: croft.v1.RemoveCredentialResponse
-	(*AddModelRequest)(nil),             // 33: croft.v1.AddModelRequest
-	(*AddModelResponse)(nil),            // 34: croft.v1.AddModelResponse
-	(*ListModelsRequest)(nil),           // 35: croft.v1.ListModelsRequest
-	(*ListModelsResponse)(nil),          // 36: croft.v1.ListModelsResponse
-	(*RemoveModelRequest)(nil),          // 37: croft.v1.RemoveModelRequest
-	(*RemoveModelResponse)(nil),         // 38: croft.v1.RemoveModelResponse
-	(*Fleet)(nil),                       // 39: croft.v1.Fleet
-	(*PoolSpec)(nil),                    // 40: croft.v1.PoolSpec
-	(*ContainerSpec)(nil),               // 41: croft.v1.ContainerSpec
-	(*ApplyRequest)(nil),                // 42: croft.v1.ApplyRequest
-	(*ApplyResponse)(nil),               // 43: croft.v1.ApplyResponse
-	(*FleetChange)(nil),                 // 44: croft.v1.FleetChange
-	(*Token)(nil),                       // 45: croft.v1.Token
-	(*CreateTokenRequest)(nil),          // 46: croft.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),         // 47: croft.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),           // 48: croft.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),          // 49: croft.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),          // 50: croft.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),         // 51: croft.v1.RevokeTokenResponse
-	nil,                                 // 52: croft.v1.Cloud.SettingsEntry
-	nil,                                 // 53: croft.v1.SetCloudRequest.SettingsEntry
-	nil,                                 // 54: croft.v1.SetCredentialRequest.SecretsEntry
-	nil,                                 // 55: croft.v1.AddModelRequest.ConfigEntry
-	nil,                                 // 56: croft.v1.Fleet.ConfigEntry
-	nil,                                 // 57: croft.v1.PoolSpec.SettingsEntry
-	nil,                                 // 58: croft.v1.PoolSpec.TermsEntry
-	nil,                                 // 59: croft.v1.PoolSpec.UpkeepEntry
-	nil,                                 // 60: croft.v1.ContainerSpec.SettingsEntry
-	nil,                                 // 61: croft.v1.ContainerSpec.TermsEntry
-	nil,                                 // 62: croft.v1.Token.TagsEntry
-	nil,                                 // 63: croft.v1.CreateTokenRequest.TagsEntry
-	(*Worker)(nil),                      // 64: croft.v1.Worker
-	(*durationpb.Duration)(nil),         // 65: google.protobuf.Duration
-	(*Model)(nil),                       // 66: croft.v1.Model
-	(*Recipe)(nil),                      // 67: croft.v1.Recipe
-	(*timestamppb.Timestamp)(nil),       // 68: google.protobuf.Timestamp
+	(*Controller)(nil),                  // 2: croft.v1.Controller
+	(*ListControllersRequest)(nil),      // 3: croft.v1.ListControllersRequest
+	(*ListControllersResponse)(nil),     // 4: croft.v1.ListControllersResponse
+	(*RemoveControllerRequest)(nil),     // 5: croft.v1.RemoveControllerRequest
+	(*RemoveControllerResponse)(nil),    // 6: croft.v1.RemoveControllerResponse
+	(*BackupRequest)(nil),               // 7: croft.v1.BackupRequest
+	(*BackupResponse)(nil),              // 8: croft.v1.BackupResponse
+	(*GetControllerReportRequest)(nil),  // 9: croft.v1.GetControllerReportRequest
+	(*GetControllerReportResponse)(nil), // 10: croft.v1.GetControllerReportResponse
+	(*AgentBinary)(nil),                 // 11: croft.v1.AgentBinary
+	(*AddBinaryRequest)(nil),            // 12: croft.v1.AddBinaryRequest
+	(*AddBinaryResponse)(nil),           // 13: croft.v1.AddBinaryResponse
+	(*ListBinariesRequest)(nil),         // 14: croft.v1.ListBinariesRequest
+	(*ListBinariesResponse)(nil),        // 15: croft.v1.ListBinariesResponse
+	(*Cloud)(nil),                       // 16: croft.v1.Cloud
+	(*CloudType)(nil),                   // 17: croft.v1.CloudType
+	(*CloudSetting)(nil),                // 18: croft.v1.CloudSetting
+	(*ListCloudTypesRequest)(nil),       // 19: croft.v1.ListCloudTypesRequest
+	(*ListCloudTypesResponse)(nil),      // 20: croft.v1.ListCloudTypesResponse
+	(*AddCloudRequest)(nil),             // 21: croft.v1.AddCloudRequest
+	(*AddCloudResponse)(nil),            // 22: croft.v1.AddCloudResponse
+	(*ListCloudsRequest)(nil),           // 23: croft.v1.ListCloudsRequest
+	(*ListCloudsResponse)(nil),          // 24: croft.v1.ListCloudsResponse
+	(*GetCloudRequest)(nil),             // 25: croft.v1.GetCloudRequest
+	(*GetCloudResponse)(nil),            // 26: croft.v1.GetCloudResponse
+	(*SetCloudRequest)(nil),             // 27: croft.v1.SetCloudRequest
+	(*SetCloudResponse)(nil),            // 28: croft.v1.SetCloudResponse
+	(*RemoveCloudRequest)(nil),          // 29: croft.v1.RemoveCloudRequest
+	(*RemoveCloudResponse)(nil),         // 30: croft.v1.RemoveCloudResponse
+	(*CheckCloudRequest)(nil),           // 31: croft.v1.CheckCloudRequest
+	(*CheckCloudResponse)(nil),          // 32: croft.v1.CheckCloudResponse
+	(*Credential)(nil),                  // 33: croft.v1.Credential
+	(*SetCredentialRequest)(nil),        // 34: croft.v1.SetCredentialRequest
+	(*SetCredentialResponse)(nil),       // 35: croft.v1.SetCredentialResponse
+	(*ListCredentialsRequest)(nil),      // 36: croft.v1.ListCredentialsRequest
+	(*ListCredentialsResponse)(nil),     // 37: croft.v1.ListCredentialsResponse
+	(*RemoveCredentialRequest)(nil),     // 38: croft.v1.RemoveCredentialRequest
+	(*RemoveCredentialResponse)(nil),    // 39: croft.v1.RemoveCredentialResponse
+	(*AddModelRequest)(nil),             // 40: croft.v1.AddModelRequest
+	(*AddModelResponse)(nil),            // 41: croft.v1.AddModelResponse
+	(*ListModelsRequest)(nil),           // 42: croft.v1.ListModelsRequest
+	(*ListModelsResponse)(nil),          // 43: croft.v1.ListModelsResponse
+	(*RemoveModelRequest)(nil),          // 44: croft.v1.RemoveModelRequest
+	(*RemoveModelResponse)(nil),         // 45: croft.v1.RemoveModelResponse
+	(*Fleet)(nil),                       // 46: croft.v1.Fleet
+	(*PoolSpec)(nil),                    // 47: croft.v1.PoolSpec
+	(*ContainerSpec)(nil),               // 48: croft.v1.ContainerSpec
+	(*ApplyRequest)(nil),                // 49: croft.v1.ApplyRequest
+	(*ApplyResponse)(nil),               // 50: croft.v1.ApplyResponse
+	(*FleetChange)(nil),                 // 51: croft.v1.FleetChange
+	(*Token)(nil),                       // 52: croft.v1.Token
+	(*CreateTokenRequest)(nil),          // 53: croft.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),         // 54: croft.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),           // 55: croft.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),          // 56: croft.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),          // 57: croft.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),         // 58: croft.v1.RevokeTokenResponse
+	(*AuditEntry)(nil),                  // 59: croft.v1.AuditEntry
+	(*ListAuditRequest)(nil),            // 60: croft.v1.ListAuditRequest
+	(*ListAuditResponse)(nil),           // 61: croft.v1.ListAuditResponse
+	(*InviteToDashboardRequest)(nil),    // 62: croft.v1.InviteToDashboardRequest
+	(*InviteToDashboardResponse)(nil),   // 63: croft.v1.InviteToDashboardResponse
+	(*OpenSessionRequest)(nil),          // 64: croft.v1.OpenSessionRequest
+	(*OpenSessionResponse)(nil),         // 65: croft.v1.OpenSessionResponse
+	(*CloseSessionRequest)(nil),         // 66: croft.v1.CloseSessionRequest
+	(*CloseSessionResponse)(nil),        // 67: croft.v1.CloseSessionResponse
+	nil,                                 // 68: croft.v1.Cloud.SettingsEntry
+	nil,                                 // 69: croft.v1.SetCloudRequest.SettingsEntry
+	nil,                                 // 70: croft.v1.SetCredentialRequest.SecretsEntry
+	nil,                                 // 71: croft.v1.AddModelRequest.ConfigEntry
+	nil,                                 // 72: croft.v1.Fleet.ConfigEntry
+	nil,                                 // 73: croft.v1.PoolSpec.SettingsEntry
+	nil,                                 // 74: croft.v1.PoolSpec.TermsEntry
+	nil,                                 // 75: croft.v1.PoolSpec.UpkeepEntry
+	nil,                                 // 76: croft.v1.ContainerSpec.SettingsEntry
+	nil,                                 // 77: croft.v1.ContainerSpec.TermsEntry
+	nil,                                 // 78: croft.v1.Token.TagsEntry
+	nil,                                 // 79: croft.v1.CreateTokenRequest.TagsEntry
+	(*Worker)(nil),                      // 80: croft.v1.Worker
+	(*durationpb.Duration)(nil),         // 81: google.protobuf.Duration
+	(*Model)(nil),                       // 82: croft.v1.Model
+	(*Recipe)(nil),                      // 83: croft.v1.Recipe
+	(*timestamppb.Timestamp)(nil),       // 84: google.protobuf.Timestamp
 }
 var file_croft_v1_controller_proto_depIdxs = []int32{
-	64, // 0: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
-	4,  // 1: croft.v1.AddBinaryResponse.binary:type_name -> croft.v1.AgentBinary
-	4,  // 2: croft.v1.ListBinariesResponse.binaries:type_name -> croft.v1.AgentBinary
-	52, // 3: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
-	11, // 4: croft.v1.CloudType.settings:type_name -> croft.v1.CloudSetting
-	10, // 5: croft.v1.ListCloudTypesResponse.types:type_name -> croft.v1.CloudType
-	9,  // 6: croft.v1.AddCloudRequest.cloud:type_name -> croft.v1.Cloud
-	9,  // 7: croft.v1.ListCloudsResponse.clouds:type_name -> croft.v1.Cloud
-	9,  // 8: croft.v1.GetCloudResponse.cloud:type_name -> croft.v1.Cloud
-	53, // 9: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
-	65, // 10: croft.v1.CheckCloudRequest.lag:type_name -> google.protobuf.Duration
-	54, // 11: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
-	26, // 12: croft.v1.ListCredentialsResponse.credentials:type_name -> croft.v1.Credential
-	55, // 13: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
-	66, // 14: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
-	66, // 15: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
-	66, // 16: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
-	9,  // 17: croft.v1.Fleet.cloud:type_name -> croft.v1.Cloud
-	56, // 18: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
-	40, // 19: croft.v1.Fleet.pools:type_name -> croft.v1.PoolSpec
-	41, // 20: croft.v1.PoolSpec.containers:type_name -> croft.v1.ContainerSpec
-	57, // 21: croft.v1.PoolSpec.settings:type_name -> croft.v1.PoolSpec.SettingsEntry
-	67, // 22: croft.v1.PoolSpec.recipe:type_name -> croft.v1.Recipe
-	58, // 23: croft.v1.PoolSpec.terms:type_name -> croft.v1.PoolSpec.TermsEntry
-	59, // 24: croft.v1.PoolSpec.upkeep:type_name -> croft.v1.PoolSpec.UpkeepEntry
-	60, // 25: croft.v1.ContainerSpec.settings:type_name -> croft.v1.ContainerSpec.SettingsEntry
-	67, // 26: croft.v1.ContainerSpec.recipe:type_name -> croft.v1.Recipe
-	61, // 27: croft.v1.ContainerSpec.terms:type_name -> croft.v1.ContainerSpec.TermsEntry
-	39, // 28: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
-	44, // 29: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
-	62, // 30: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
-	68, // 31: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
-	63, // 32: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
-	45, // 33: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
-	0,  // 34: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
-	2,  // 35: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
-	5,  // 36: croft.v1.ControllerService.AddBinary:input_type -> croft.v1.AddBinaryRequest
-	7,  // 37: croft.v1.ControllerService.ListBinaries:input_type -> croft.v1.ListBinariesRequest
-	12, // 38: croft.v1.ControllerService.ListCloudTypes:input_type -> croft.v1.ListCloudTypesRequest
-	14, // 39: croft.v1.ControllerService.AddCloud:input_type -> croft.v1.AddCloudRequest
-	16, // 40: croft.v1.ControllerService.ListClouds:input_type -> croft.v1.ListCloudsRequest
-	18, // 41: croft.v1.ControllerService.GetCloud:input_type -> croft.v1.GetCloudRequest
-	20, // 42: croft.v1.ControllerService.SetCloud:input_type -> croft.v1.SetCloudRequest
-	22, // 43: croft.v1.ControllerService.RemoveCloud:input_type -> croft.v1.RemoveCloudRequest
-	24, // 44: croft.v1.ControllerService.CheckCloud:input_type -> croft.v1.CheckCloudRequest
-	27, // 45: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
-	29, // 46: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
-	31, // 47: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
-	33, // 48: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
-	35, // 49: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
-	37, // 50: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
-	42, // 51: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
-	46, // 52: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
-	48, // 53: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
-	50, // 54: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
-	1,  // 55: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
-	3,  // 56: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
-	6,  // 57: croft.v1.ControllerService.AddBinary:output_type -> croft.v1.AddBinaryResponse
-	8,  // 58: croft.v1.ControllerService.ListBinaries:output_type -> croft.v1.ListBinariesResponse
-	13, // 59: croft.v1.ControllerService.ListCloudTypes:output_type -> croft.v1.ListCloudTypesResponse
-	15, // 60: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
-	17, // 61: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
-	19, // 62: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
-	21, // 63: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
-	23, // 64: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
-	25, // 65: croft.v1.ControllerService.CheckCloud:output_type -> croft.v1.CheckCloudResponse
-	28, // 66: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
-	30, // 67: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
-	32, // 68: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
-	34, // 69: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
-	36, // 70: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
-	38, // 71: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
-	43, // 72: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
-	47, // 73: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
-	49, // 74: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
-	51, // 75: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
-	55, // [55:76] is the sub-list for method output_type
-	34, // [34:55] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	52, // 0: croft.v1.GetControllerResponse.caller:type_name -> croft.v1.Token
+	2,  // 1: croft.v1.ListControllersResponse.controllers:type_name -> croft.v1.Controller
+	80, // 2: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
+	11, // 3: croft.v1.AddBinaryResponse.binary:type_name -> croft.v1.AgentBinary
+	11, // 4: croft.v1.ListBinariesResponse.binaries:type_name -> croft.v1.AgentBinary
+	68, // 5: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
+	18, // 6: croft.v1.CloudType.settings:type_name -> croft.v1.CloudSetting
+	17, // 7: croft.v1.ListCloudTypesResponse.types:type_name -> croft.v1.CloudType
+	16, // 8: croft.v1.AddCloudRequest.cloud:type_name -> croft.v1.Cloud
+	16, // 9: croft.v1.ListCloudsResponse.clouds:type_name -> croft.v1.Cloud
+	16, // 10: croft.v1.GetCloudResponse.cloud:type_name -> croft.v1.Cloud
+	69, // 11: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
+	81, // 12: croft.v1.CheckCloudRequest.lag:type_name -> google.protobuf.Duration
+	70, // 13: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
+	33, // 14: croft.v1.ListCredentialsResponse.credentials:type_name -> croft.v1.Credential
+	71, // 15: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
+	82, // 16: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
+	82, // 17: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
+	82, // 18: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
+	16, // 19: croft.v1.Fleet.cloud:type_name -> croft.v1.Cloud
+	72, // 20: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
+	47, // 21: croft.v1.Fleet.pools:type_name -> croft.v1.PoolSpec
+	48, // 22: croft.v1.PoolSpec.containers:type_name -> croft.v1.ContainerSpec
+	73, // 23: croft.v1.PoolSpec.settings:type_name -> croft.v1.PoolSpec.SettingsEntry
+	83, // 24: croft.v1.PoolSpec.recipe:type_name -> croft.v1.Recipe
+	74, // 25: croft.v1.PoolSpec.terms:type_name -> croft.v1.PoolSpec.TermsEntry
+	75, // 26: croft.v1.PoolSpec.upkeep:type_name -> croft.v1.PoolSpec.UpkeepEntry
+	76, // 27: croft.v1.ContainerSpec.settings:type_name -> croft.v1.ContainerSpec.SettingsEntry
+	83, // 28: croft.v1.ContainerSpec.recipe:type_name -> croft.v1.Recipe
+	77, // 29: croft.v1.ContainerSpec.terms:type_name -> croft.v1.ContainerSpec.TermsEntry
+	46, // 30: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
+	51, // 31: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
+	78, // 32: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
+	84, // 33: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
+	84, // 34: croft.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	79, // 35: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
+	84, // 36: croft.v1.CreateTokenRequest.expires:type_name -> google.protobuf.Timestamp
+	52, // 37: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
+	84, // 38: croft.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	84, // 39: croft.v1.ListAuditRequest.since:type_name -> google.protobuf.Timestamp
+	59, // 40: croft.v1.ListAuditResponse.entries:type_name -> croft.v1.AuditEntry
+	0,  // 41: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
+	9,  // 42: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
+	3,  // 43: croft.v1.ControllerService.ListControllers:input_type -> croft.v1.ListControllersRequest
+	5,  // 44: croft.v1.ControllerService.RemoveController:input_type -> croft.v1.RemoveControllerRequest
+	7,  // 45: croft.v1.ControllerService.Backup:input_type -> croft.v1.BackupRequest
+	12, // 46: croft.v1.ControllerService.AddBinary:input_type -> croft.v1.AddBinaryRequest
+	14, // 47: croft.v1.ControllerService.ListBinaries:input_type -> croft.v1.ListBinariesRequest
+	19, // 48: croft.v1.ControllerService.ListCloudTypes:input_type -> croft.v1.ListCloudTypesRequest
+	21, // 49: croft.v1.ControllerService.AddCloud:input_type -> croft.v1.AddCloudRequest
+	23, // 50: croft.v1.ControllerService.ListClouds:input_type -> croft.v1.ListCloudsRequest
+	25, // 51: croft.v1.ControllerService.GetCloud:input_type -> croft.v1.GetCloudRequest
+	27, // 52: croft.v1.ControllerService.SetCloud:input_type -> croft.v1.SetCloudRequest
+	29, // 53: croft.v1.ControllerService.RemoveCloud:input_type -> croft.v1.RemoveCloudRequest
+	31, // 54: croft.v1.ControllerService.CheckCloud:input_type -> croft.v1.CheckCloudRequest
+	34, // 55: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
+	36, // 56: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
+	38, // 57: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
+	40, // 58: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
+	42, // 59: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
+	44, // 60: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
+	49, // 61: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
+	53, // 62: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
+	55, // 63: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
+	57, // 64: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
+	60, // 65: croft.v1.ControllerService.ListAudit:input_type -> croft.v1.ListAuditRequest
+	62, // 66: croft.v1.ControllerService.InviteToDashboard:input_type -> croft.v1.InviteToDashboardRequest
+	64, // 67: croft.v1.ControllerService.OpenSession:input_type -> croft.v1.OpenSessionRequest
+	66, // 68: croft.v1.ControllerService.CloseSession:input_type -> croft.v1.CloseSessionRequest
+	1,  // 69: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
+	10, // 70: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
+	4,  // 71: croft.v1.ControllerService.ListControllers:output_type -> croft.v1.ListControllersResponse
+	6,  // 72: croft.v1.ControllerService.RemoveController:output_type -> croft.v1.RemoveControllerResponse
+	8,  // 73: croft.v1.ControllerService.Backup:output_type -> croft.v1.BackupResponse
+	13, // 74: croft.v1.ControllerService.AddBinary:output_type -> croft.v1.AddBinaryResponse
+	15, // 75: croft.v1.ControllerService.ListBinaries:output_type -> croft.v1.ListBinariesResponse
+	20, // 76: croft.v1.ControllerService.ListCloudTypes:output_type -> croft.v1.ListCloudTypesResponse
+	22, // 77: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
+	24, // 78: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
+	26, // 79: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
+	28, // 80: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
+	30, // 81: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
+	32, // 82: croft.v1.ControllerService.CheckCloud:output_type -> croft.v1.CheckCloudResponse
+	35, // 83: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
+	37, // 84: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
+	39, // 85: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
+	41, // 86: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
+	43, // 87: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
+	45, // 88: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
+	50, // 89: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
+	54, // 90: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
+	56, // 91: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
+	58, // 92: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
+	61, // 93: croft.v1.ControllerService.ListAudit:output_type -> croft.v1.ListAuditResponse
+	63, // 94: croft.v1.ControllerService.InviteToDashboard:output_type -> croft.v1.InviteToDashboardResponse
+	65, // 95: croft.v1.ControllerService.OpenSession:output_type -> croft.v1.OpenSessionResponse
+	67, // 96: croft.v1.ControllerService.CloseSession:output_type -> croft.v1.CloseSessionResponse
+	69, // [69:97] is the sub-list for method output_type
+	41, // [41:69] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_controller_proto_init() }
@@ -3221,15 +4172,16 @@ func file_croft_v1_controller_proto_init() {
 	}
 	file_croft_v1_model_proto_init()
 	file_croft_v1_work_proto_init()
-	file_croft_v1_controller_proto_msgTypes[20].OneofWrappers = []any{}
-	file_croft_v1_controller_proto_msgTypes[40].OneofWrappers = []any{}
+	file_croft_v1_controller_proto_msgTypes[27].OneofWrappers = []any{}
+	file_croft_v1_controller_proto_msgTypes[47].OneofWrappers = []any{}
+	file_croft_v1_controller_proto_msgTypes[52].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_controller_proto_rawDesc), len(file_croft_v1_controller_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   64,
+			NumMessages:   80,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

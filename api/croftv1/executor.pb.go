@@ -70,8 +70,10 @@ func (x *ServeRequest) GetOffer() *Offer {
 type ServeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// All the executor's jobs that are to end early.
-	Interrupt     []string `protobuf:"bytes,1,rep,name=interrupt,proto3" json:"interrupt,omitempty"`
-	Kill          []string `protobuf:"bytes,2,rep,name=kill,proto3" json:"kill,omitempty"`
+	Interrupt []string `protobuf:"bytes,1,rep,name=interrupt,proto3" json:"interrupt,omitempty"`
+	Kill      []string `protobuf:"bytes,2,rep,name=kill,proto3" json:"kill,omitempty"`
+	// Where the controllers are to be found.
+	Addresses     []string `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -116,6 +118,13 @@ func (x *ServeResponse) GetInterrupt() []string {
 func (x *ServeResponse) GetKill() []string {
 	if x != nil {
 		return x.Kill
+	}
+	return nil
+}
+
+func (x *ServeResponse) GetAddresses() []string {
+	if x != nil {
+		return x.Addresses
 	}
 	return nil
 }
@@ -976,10 +985,11 @@ const file_croft_v1_executor_proto_rawDesc = "" +
 	"\n" +
 	"\x17croft/v1/executor.proto\x12\bcroft.v1\x1a\x12croft/v1/job.proto\"5\n" +
 	"\fServeRequest\x12%\n" +
-	"\x05offer\x18\x01 \x01(\v2\x0f.croft.v1.OfferR\x05offer\"A\n" +
+	"\x05offer\x18\x01 \x01(\v2\x0f.croft.v1.OfferR\x05offer\"_\n" +
 	"\rServeResponse\x12\x1c\n" +
 	"\tinterrupt\x18\x01 \x03(\tR\tinterrupt\x12\x12\n" +
-	"\x04kill\x18\x02 \x03(\tR\x04kill\"R\n" +
+	"\x04kill\x18\x02 \x03(\tR\x04kill\x12\x1c\n" +
+	"\taddresses\x18\x03 \x03(\tR\taddresses\"R\n" +
 	"\fClaimRequest\x12%\n" +
 	"\x05offer\x18\x01 \x01(\v2\x0f.croft.v1.OfferR\x05offer\x12\x1b\n" +
 	"\x06secret\x18\x02 \x01(\tB\x03\x80\x01\x01R\x06secret\"6\n" +

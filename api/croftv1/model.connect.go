@@ -65,6 +65,8 @@ const (
 	// ModelServiceGetMachineHistoryProcedure is the fully-qualified name of the ModelService's
 	// GetMachineHistory RPC.
 	ModelServiceGetMachineHistoryProcedure = "/croft.v1.ModelService/GetMachineHistory"
+	// ModelServiceListStartsProcedure is the fully-qualified name of the ModelService's ListStarts RPC.
+	ModelServiceListStartsProcedure = "/croft.v1.ModelService/ListStarts"
 	// ModelServiceGetMachineReportProcedure is the fully-qualified name of the ModelService's
 	// GetMachineReport RPC.
 	ModelServiceGetMachineReportProcedure = "/croft.v1.ModelService/GetMachineReport"
@@ -107,6 +109,8 @@ type ModelServiceClient interface {
 	RetryMachines(context.Context, *RetryMachinesRequest) (*RetryMachinesResponse, error)
 	GetMachine(context.Context, *GetMachineRequest) (*GetMachineResponse, error)
 	GetMachineHistory(context.Context, *GetMachineHistoryRequest) (*GetMachineHistoryResponse, error)
+	// ListStarts says where the latest machines to become ready spent their time.
+	ListStarts(context.Context, *ListStartsRequest) (*ListStartsResponse, error)
 	// GetMachineReport asks a connected agent for the live tree of its workers.
 	GetMachineReport(context.Context, *GetMachineReportRequest) (*GetMachineReportResponse, error)
 	// GetMachineLogs sends the end of what a machine's agent and scripts have printed.
@@ -207,6 +211,12 @@ func NewModelServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(modelServiceMethods.ByName("GetMachineHistory")),
 			connect.WithClientOptions(opts...),
 		),
+		listStarts: connect.NewClient[ListStartsRequest, ListStartsResponse](
+			httpClient,
+			baseURL+ModelServiceListStartsProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("ListStarts")),
+			connect.WithClientOptions(opts...),
+		),
 		getMachineReport: connect.NewClient[GetMachineReportRequest, GetMachineReportResponse](
 			httpClient,
 			baseURL+ModelServiceGetMachineReportProcedure,
@@ -278,6 +288,7 @@ type modelServiceClient struct {
 	retryMachines     *connect.Client[RetryMachinesRequest, RetryMachinesResponse]
 	getMachine        *connect.Client[GetMachineRequest, GetMachineResponse]
 	getMachineHistory *connect.Client[GetMachineHistoryRequest, GetMachineHistoryResponse]
+	listStarts        *connect.Client[ListStartsRequest, ListStartsResponse]
 	getMachineReport  *connect.Client[GetMachineReportRequest, GetMachineReportResponse]
 	getMachineLogs    *connect.Client[GetMachineLogsRequest, GetMachineLogsResponse]
 	exec              *connect.Client[ExecRequest, ExecResponse]
@@ -393,6 +404,15 @@ func (c *modelServiceClient) GetMachineHistory(ctx context.Context, req *GetMach
 	return nil, err
 }
 
+// ListStarts calls croft.v1.ModelService.ListStarts.
+func (c *modelServiceClient) ListStarts(ctx context.Context, req *ListStartsRequest) (*ListStartsResponse, error) {
+	response, err := c.listStarts.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // GetMachineReport calls croft.v1.ModelService.GetMachineReport.
 func (c *modelServiceClient) GetMachineReport(ctx context.Context, req *GetMachineReportRequest) (*GetMachineReportResponse, error) {
 	response, err := c.getMachineReport.CallUnary(ctx, connect.NewRequest(req))
@@ -484,6 +504,8 @@ type ModelServiceHandler interface {
 	RetryMachines(context.Context, *RetryMachinesRequest) (*RetryMachinesResponse, error)
 	GetMachine(context.Context, *GetMachineRequest) (*GetMachineResponse, error)
 	GetMachineHistory(context.Context, *GetMachineHistoryRequest) (*GetMachineHistoryResponse, error)
+	// ListStarts says where the latest machines to become ready spent their time.
+	ListStarts(context.Context, *ListStartsRequest) (*ListStartsResponse, error)
 	// GetMachineReport asks a connected agent for the live tree of its workers.
 	GetMachineReport(context.Context, *GetMachineReportRequest) (*GetMachineReportResponse, error)
 	// GetMachineLogs sends the end of what a machine's agent and scripts have printed.
@@ -580,6 +602,12 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(modelServiceMethods.ByName("GetMachineHistory")),
 		connect.WithHandlerOptions(opts...),
 	)
+	modelServiceListStartsHandler := connect.NewUnaryHandlerSimple(
+		ModelServiceListStartsProcedure,
+		svc.ListStarts,
+		connect.WithSchema(modelServiceMethods.ByName("ListStarts")),
+		connect.WithHandlerOptions(opts...),
+	)
 	modelServiceGetMachineReportHandler := connect.NewUnaryHandlerSimple(
 		ModelServiceGetMachineReportProcedure,
 		svc.GetMachineReport,
@@ -660,6 +688,8 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 			modelServiceGetMachineHandler.ServeHTTP(w, r)
 		case ModelServiceGetMachineHistoryProcedure:
 			modelServiceGetMachineHistoryHandler.ServeHTTP(w, r)
+		case ModelServiceListStartsProcedure:
+			modelServiceListStartsHandler.ServeHTTP(w, r)
 		case ModelServiceGetMachineReportProcedure:
 			modelServiceGetMachineReportHandler.ServeHTTP(w, r)
 		case ModelServiceGetMachineLogsProcedure:
@@ -733,6 +763,10 @@ func (UnimplementedModelServiceHandler) GetMachine(context.Context, *GetMachineR
 
 func (UnimplementedModelServiceHandler) GetMachineHistory(context.Context, *GetMachineHistoryRequest) (*GetMachineHistoryResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.GetMachineHistory is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) ListStarts(context.Context, *ListStartsRequest) (*ListStartsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.ListStarts is not implemented"))
 }
 
 func (UnimplementedModelServiceHandler) GetMachineReport(context.Context, *GetMachineReportRequest) (*GetMachineReportResponse, error) {

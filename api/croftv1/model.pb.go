@@ -9,6 +9,7 @@ package croftv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -938,7 +939,9 @@ func (x *GetModelConfigRequest) GetModel() string {
 type GetModelConfigResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The keys that are set. The others have their defaults.
-	Values        map[string]string `protobuf:"bytes,1,rep,name=values,proto3" json:"values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Values map[string]string `protobuf:"bytes,1,rep,name=values,proto3" json:"values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// All that there are.
+	Keys          []*ConfigKey `protobuf:"bytes,2,rep,name=keys,proto3" json:"keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -980,6 +983,73 @@ func (x *GetModelConfigResponse) GetValues() map[string]string {
 	return nil
 }
 
+func (x *GetModelConfigResponse) GetKeys() []*ConfigKey {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+type ConfigKey struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Default       string                 `protobuf:"bytes,2,opt,name=default,proto3" json:"default,omitempty"`
+	Description   string                 `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfigKey) Reset() {
+	*x = ConfigKey{}
+	mi := &file_croft_v1_model_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfigKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfigKey) ProtoMessage() {}
+
+func (x *ConfigKey) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfigKey.ProtoReflect.Descriptor instead.
+func (*ConfigKey) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ConfigKey) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ConfigKey) GetDefault() string {
+	if x != nil {
+		return x.Default
+	}
+	return ""
+}
+
+func (x *ConfigKey) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
 type SetModelConfigRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
@@ -991,7 +1061,7 @@ type SetModelConfigRequest struct {
 
 func (x *SetModelConfigRequest) Reset() {
 	*x = SetModelConfigRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[13]
+	mi := &file_croft_v1_model_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1003,7 +1073,7 @@ func (x *SetModelConfigRequest) String() string {
 func (*SetModelConfigRequest) ProtoMessage() {}
 
 func (x *SetModelConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[13]
+	mi := &file_croft_v1_model_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1016,7 +1086,7 @@ func (x *SetModelConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModelConfigRequest.ProtoReflect.Descriptor instead.
 func (*SetModelConfigRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{13}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SetModelConfigRequest) GetModel() string {
@@ -1048,7 +1118,7 @@ type SetModelConfigResponse struct {
 
 func (x *SetModelConfigResponse) Reset() {
 	*x = SetModelConfigResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[14]
+	mi := &file_croft_v1_model_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1060,7 +1130,7 @@ func (x *SetModelConfigResponse) String() string {
 func (*SetModelConfigResponse) ProtoMessage() {}
 
 func (x *SetModelConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[14]
+	mi := &file_croft_v1_model_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1073,7 +1143,7 @@ func (x *SetModelConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModelConfigResponse.ProtoReflect.Descriptor instead.
 func (*SetModelConfigResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{14}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{15}
 }
 
 type SetModelPausedRequest struct {
@@ -1086,7 +1156,7 @@ type SetModelPausedRequest struct {
 
 func (x *SetModelPausedRequest) Reset() {
 	*x = SetModelPausedRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[15]
+	mi := &file_croft_v1_model_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1098,7 +1168,7 @@ func (x *SetModelPausedRequest) String() string {
 func (*SetModelPausedRequest) ProtoMessage() {}
 
 func (x *SetModelPausedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[15]
+	mi := &file_croft_v1_model_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1111,7 +1181,7 @@ func (x *SetModelPausedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModelPausedRequest.ProtoReflect.Descriptor instead.
 func (*SetModelPausedRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{15}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SetModelPausedRequest) GetModel() string {
@@ -1136,7 +1206,7 @@ type SetModelPausedResponse struct {
 
 func (x *SetModelPausedResponse) Reset() {
 	*x = SetModelPausedResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[16]
+	mi := &file_croft_v1_model_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1148,7 +1218,7 @@ func (x *SetModelPausedResponse) String() string {
 func (*SetModelPausedResponse) ProtoMessage() {}
 
 func (x *SetModelPausedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[16]
+	mi := &file_croft_v1_model_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1161,7 +1231,7 @@ func (x *SetModelPausedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModelPausedResponse.ProtoReflect.Descriptor instead.
 func (*SetModelPausedResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{16}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{17}
 }
 
 type EmptyModelRequest struct {
@@ -1174,7 +1244,7 @@ type EmptyModelRequest struct {
 
 func (x *EmptyModelRequest) Reset() {
 	*x = EmptyModelRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[17]
+	mi := &file_croft_v1_model_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1186,7 +1256,7 @@ func (x *EmptyModelRequest) String() string {
 func (*EmptyModelRequest) ProtoMessage() {}
 
 func (x *EmptyModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[17]
+	mi := &file_croft_v1_model_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1199,7 +1269,7 @@ func (x *EmptyModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EmptyModelRequest.ProtoReflect.Descriptor instead.
 func (*EmptyModelRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{17}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *EmptyModelRequest) GetModel() string {
@@ -1224,7 +1294,7 @@ type EmptyModelResponse struct {
 
 func (x *EmptyModelResponse) Reset() {
 	*x = EmptyModelResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[18]
+	mi := &file_croft_v1_model_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1236,7 +1306,7 @@ func (x *EmptyModelResponse) String() string {
 func (*EmptyModelResponse) ProtoMessage() {}
 
 func (x *EmptyModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[18]
+	mi := &file_croft_v1_model_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1249,7 +1319,7 @@ func (x *EmptyModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EmptyModelResponse.ProtoReflect.Descriptor instead.
 func (*EmptyModelResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{18}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{19}
 }
 
 type AddMachinesRequest struct {
@@ -1268,7 +1338,7 @@ type AddMachinesRequest struct {
 
 func (x *AddMachinesRequest) Reset() {
 	*x = AddMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[19]
+	mi := &file_croft_v1_model_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1280,7 +1350,7 @@ func (x *AddMachinesRequest) String() string {
 func (*AddMachinesRequest) ProtoMessage() {}
 
 func (x *AddMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[19]
+	mi := &file_croft_v1_model_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1293,7 +1363,7 @@ func (x *AddMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddMachinesRequest.ProtoReflect.Descriptor instead.
 func (*AddMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{19}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *AddMachinesRequest) GetModel() string {
@@ -1354,7 +1424,7 @@ type AddMachinesResponse struct {
 
 func (x *AddMachinesResponse) Reset() {
 	*x = AddMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[20]
+	mi := &file_croft_v1_model_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1366,7 +1436,7 @@ func (x *AddMachinesResponse) String() string {
 func (*AddMachinesResponse) ProtoMessage() {}
 
 func (x *AddMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[20]
+	mi := &file_croft_v1_model_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1379,7 +1449,7 @@ func (x *AddMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddMachinesResponse.ProtoReflect.Descriptor instead.
 func (*AddMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{20}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *AddMachinesResponse) GetMachines() []string {
@@ -1405,7 +1475,7 @@ type EnlistMachineRequest struct {
 
 func (x *EnlistMachineRequest) Reset() {
 	*x = EnlistMachineRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[21]
+	mi := &file_croft_v1_model_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1417,7 +1487,7 @@ func (x *EnlistMachineRequest) String() string {
 func (*EnlistMachineRequest) ProtoMessage() {}
 
 func (x *EnlistMachineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[21]
+	mi := &file_croft_v1_model_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1430,7 +1500,7 @@ func (x *EnlistMachineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnlistMachineRequest.ProtoReflect.Descriptor instead.
 func (*EnlistMachineRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{21}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *EnlistMachineRequest) GetModel() string {
@@ -1480,7 +1550,7 @@ type EnlistMachineResponse struct {
 
 func (x *EnlistMachineResponse) Reset() {
 	*x = EnlistMachineResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[22]
+	mi := &file_croft_v1_model_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1492,7 +1562,7 @@ func (x *EnlistMachineResponse) String() string {
 func (*EnlistMachineResponse) ProtoMessage() {}
 
 func (x *EnlistMachineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[22]
+	mi := &file_croft_v1_model_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1505,7 +1575,7 @@ func (x *EnlistMachineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnlistMachineResponse.ProtoReflect.Descriptor instead.
 func (*EnlistMachineResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{22}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *EnlistMachineResponse) GetMachine() string {
@@ -1544,7 +1614,7 @@ type RemoveMachinesRequest struct {
 
 func (x *RemoveMachinesRequest) Reset() {
 	*x = RemoveMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[23]
+	mi := &file_croft_v1_model_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1556,7 +1626,7 @@ func (x *RemoveMachinesRequest) String() string {
 func (*RemoveMachinesRequest) ProtoMessage() {}
 
 func (x *RemoveMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[23]
+	mi := &file_croft_v1_model_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1569,7 +1639,7 @@ func (x *RemoveMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveMachinesRequest.ProtoReflect.Descriptor instead.
 func (*RemoveMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{23}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RemoveMachinesRequest) GetModel() string {
@@ -1623,7 +1693,7 @@ type RemoveMachinesResponse struct {
 
 func (x *RemoveMachinesResponse) Reset() {
 	*x = RemoveMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[24]
+	mi := &file_croft_v1_model_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1635,7 +1705,7 @@ func (x *RemoveMachinesResponse) String() string {
 func (*RemoveMachinesResponse) ProtoMessage() {}
 
 func (x *RemoveMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[24]
+	mi := &file_croft_v1_model_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1648,7 +1718,7 @@ func (x *RemoveMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveMachinesResponse.ProtoReflect.Descriptor instead.
 func (*RemoveMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{24}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RemoveMachinesResponse) GetRemovals() []*Removal {
@@ -1675,7 +1745,7 @@ type Removal struct {
 
 func (x *Removal) Reset() {
 	*x = Removal{}
-	mi := &file_croft_v1_model_proto_msgTypes[25]
+	mi := &file_croft_v1_model_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1687,7 +1757,7 @@ func (x *Removal) String() string {
 func (*Removal) ProtoMessage() {}
 
 func (x *Removal) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[25]
+	mi := &file_croft_v1_model_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1700,7 +1770,7 @@ func (x *Removal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Removal.ProtoReflect.Descriptor instead.
 func (*Removal) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{25}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Removal) GetMachine() string {
@@ -1756,7 +1826,7 @@ type RetryMachinesRequest struct {
 
 func (x *RetryMachinesRequest) Reset() {
 	*x = RetryMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[26]
+	mi := &file_croft_v1_model_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1768,7 +1838,7 @@ func (x *RetryMachinesRequest) String() string {
 func (*RetryMachinesRequest) ProtoMessage() {}
 
 func (x *RetryMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[26]
+	mi := &file_croft_v1_model_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1781,7 +1851,7 @@ func (x *RetryMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryMachinesRequest.ProtoReflect.Descriptor instead.
 func (*RetryMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{26}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RetryMachinesRequest) GetModel() string {
@@ -1807,7 +1877,7 @@ type RetryMachinesResponse struct {
 
 func (x *RetryMachinesResponse) Reset() {
 	*x = RetryMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[27]
+	mi := &file_croft_v1_model_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1819,7 +1889,7 @@ func (x *RetryMachinesResponse) String() string {
 func (*RetryMachinesResponse) ProtoMessage() {}
 
 func (x *RetryMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[27]
+	mi := &file_croft_v1_model_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1832,7 +1902,7 @@ func (x *RetryMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryMachinesResponse.ProtoReflect.Descriptor instead.
 func (*RetryMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{27}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RetryMachinesResponse) GetMachines() []string {
@@ -1852,7 +1922,7 @@ type GetMachineRequest struct {
 
 func (x *GetMachineRequest) Reset() {
 	*x = GetMachineRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[28]
+	mi := &file_croft_v1_model_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1864,7 +1934,7 @@ func (x *GetMachineRequest) String() string {
 func (*GetMachineRequest) ProtoMessage() {}
 
 func (x *GetMachineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[28]
+	mi := &file_croft_v1_model_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1877,7 +1947,7 @@ func (x *GetMachineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{28}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetMachineRequest) GetModel() string {
@@ -1906,7 +1976,7 @@ type GetMachineResponse struct {
 
 func (x *GetMachineResponse) Reset() {
 	*x = GetMachineResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[29]
+	mi := &file_croft_v1_model_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1918,7 +1988,7 @@ func (x *GetMachineResponse) String() string {
 func (*GetMachineResponse) ProtoMessage() {}
 
 func (x *GetMachineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[29]
+	mi := &file_croft_v1_model_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1931,7 +2001,7 @@ func (x *GetMachineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{29}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetMachineResponse) GetMachine() *Machine {
@@ -1958,7 +2028,7 @@ type GetMachineHistoryRequest struct {
 
 func (x *GetMachineHistoryRequest) Reset() {
 	*x = GetMachineHistoryRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[30]
+	mi := &file_croft_v1_model_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1970,7 +2040,7 @@ func (x *GetMachineHistoryRequest) String() string {
 func (*GetMachineHistoryRequest) ProtoMessage() {}
 
 func (x *GetMachineHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[30]
+	mi := &file_croft_v1_model_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1983,7 +2053,7 @@ func (x *GetMachineHistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineHistoryRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{30}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetMachineHistoryRequest) GetModel() string {
@@ -2009,7 +2079,7 @@ type GetMachineHistoryResponse struct {
 
 func (x *GetMachineHistoryResponse) Reset() {
 	*x = GetMachineHistoryResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[31]
+	mi := &file_croft_v1_model_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2021,7 +2091,7 @@ func (x *GetMachineHistoryResponse) String() string {
 func (*GetMachineHistoryResponse) ProtoMessage() {}
 
 func (x *GetMachineHistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[31]
+	mi := &file_croft_v1_model_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2034,7 +2104,7 @@ func (x *GetMachineHistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineHistoryResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineHistoryResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{31}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetMachineHistoryResponse) GetHistory() []*Event {
@@ -2057,7 +2127,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_croft_v1_model_proto_msgTypes[32]
+	mi := &file_croft_v1_model_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2069,7 +2139,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[32]
+	mi := &file_croft_v1_model_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2082,7 +2152,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{32}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Event) GetTime() *timestamppb.Timestamp {
@@ -2113,6 +2183,197 @@ func (x *Event) GetMessage() string {
 	return ""
 }
 
+type ListStartsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	// How many of the latest: 100 if 0, and at most 1,000.
+	Limit         int32 `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListStartsRequest) Reset() {
+	*x = ListStartsRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListStartsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListStartsRequest) ProtoMessage() {}
+
+func (x *ListStartsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListStartsRequest.ProtoReflect.Descriptor instead.
+func (*ListStartsRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *ListStartsRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *ListStartsRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type ListStartsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The oldest first.
+	Starts        []*Start `protobuf:"bytes,1,rep,name=starts,proto3" json:"starts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListStartsResponse) Reset() {
+	*x = ListStartsResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListStartsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListStartsResponse) ProtoMessage() {}
+
+func (x *ListStartsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListStartsResponse.ProtoReflect.Descriptor instead.
+func (*ListStartsResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *ListStartsResponse) GetStarts() []*Start {
+	if x != nil {
+		return x.Starts
+	}
+	return nil
+}
+
+type Start struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Machine string                 `protobuf:"bytes,1,opt,name=machine,proto3" json:"machine,omitempty"`
+	Pool    string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	Created *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=created,proto3" json:"created,omitempty"`
+	// From then until its first attempt, its instance running, its agent joining, and its setup ending.
+	Queued        *durationpb.Duration `protobuf:"bytes,4,opt,name=queued,proto3" json:"queued,omitempty"`
+	Cloud         *durationpb.Duration `protobuf:"bytes,5,opt,name=cloud,proto3" json:"cloud,omitempty"`
+	Boot          *durationpb.Duration `protobuf:"bytes,6,opt,name=boot,proto3" json:"boot,omitempty"`
+	Setup         *durationpb.Duration `protobuf:"bytes,7,opt,name=setup,proto3" json:"setup,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Start) Reset() {
+	*x = Start{}
+	mi := &file_croft_v1_model_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Start) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Start) ProtoMessage() {}
+
+func (x *Start) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Start.ProtoReflect.Descriptor instead.
+func (*Start) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *Start) GetMachine() string {
+	if x != nil {
+		return x.Machine
+	}
+	return ""
+}
+
+func (x *Start) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *Start) GetCreated() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Created
+	}
+	return nil
+}
+
+func (x *Start) GetQueued() *durationpb.Duration {
+	if x != nil {
+		return x.Queued
+	}
+	return nil
+}
+
+func (x *Start) GetCloud() *durationpb.Duration {
+	if x != nil {
+		return x.Cloud
+	}
+	return nil
+}
+
+func (x *Start) GetBoot() *durationpb.Duration {
+	if x != nil {
+		return x.Boot
+	}
+	return nil
+}
+
+func (x *Start) GetSetup() *durationpb.Duration {
+	if x != nil {
+		return x.Setup
+	}
+	return nil
+}
+
 type GetMachineReportRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
@@ -2123,7 +2384,7 @@ type GetMachineReportRequest struct {
 
 func (x *GetMachineReportRequest) Reset() {
 	*x = GetMachineReportRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[33]
+	mi := &file_croft_v1_model_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2135,7 +2396,7 @@ func (x *GetMachineReportRequest) String() string {
 func (*GetMachineReportRequest) ProtoMessage() {}
 
 func (x *GetMachineReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[33]
+	mi := &file_croft_v1_model_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2148,7 +2409,7 @@ func (x *GetMachineReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineReportRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineReportRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{33}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *GetMachineReportRequest) GetModel() string {
@@ -2174,7 +2435,7 @@ type GetMachineReportResponse struct {
 
 func (x *GetMachineReportResponse) Reset() {
 	*x = GetMachineReportResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[34]
+	mi := &file_croft_v1_model_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2186,7 +2447,7 @@ func (x *GetMachineReportResponse) String() string {
 func (*GetMachineReportResponse) ProtoMessage() {}
 
 func (x *GetMachineReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[34]
+	mi := &file_croft_v1_model_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2199,7 +2460,7 @@ func (x *GetMachineReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineReportResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineReportResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{34}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *GetMachineReportResponse) GetWorker() *Worker {
@@ -2223,7 +2484,7 @@ type GetMachineLogsRequest struct {
 
 func (x *GetMachineLogsRequest) Reset() {
 	*x = GetMachineLogsRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[35]
+	mi := &file_croft_v1_model_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2235,7 +2496,7 @@ func (x *GetMachineLogsRequest) String() string {
 func (*GetMachineLogsRequest) ProtoMessage() {}
 
 func (x *GetMachineLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[35]
+	mi := &file_croft_v1_model_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2248,7 +2509,7 @@ func (x *GetMachineLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineLogsRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineLogsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{35}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *GetMachineLogsRequest) GetModel() string {
@@ -2289,7 +2550,7 @@ type GetMachineLogsResponse struct {
 
 func (x *GetMachineLogsResponse) Reset() {
 	*x = GetMachineLogsResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[36]
+	mi := &file_croft_v1_model_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2301,7 +2562,7 @@ func (x *GetMachineLogsResponse) String() string {
 func (*GetMachineLogsResponse) ProtoMessage() {}
 
 func (x *GetMachineLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[36]
+	mi := &file_croft_v1_model_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2314,7 +2575,7 @@ func (x *GetMachineLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineLogsResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineLogsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{36}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *GetMachineLogsResponse) GetLines() []*MachineLogLine {
@@ -2344,7 +2605,7 @@ type ExecRequest struct {
 
 func (x *ExecRequest) Reset() {
 	*x = ExecRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[37]
+	mi := &file_croft_v1_model_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2356,7 +2617,7 @@ func (x *ExecRequest) String() string {
 func (*ExecRequest) ProtoMessage() {}
 
 func (x *ExecRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[37]
+	mi := &file_croft_v1_model_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2369,7 +2630,7 @@ func (x *ExecRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecRequest.ProtoReflect.Descriptor instead.
 func (*ExecRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{37}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ExecRequest) GetModel() string {
@@ -2409,7 +2670,7 @@ type ExecResponse struct {
 
 func (x *ExecResponse) Reset() {
 	*x = ExecResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[38]
+	mi := &file_croft_v1_model_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2421,7 +2682,7 @@ func (x *ExecResponse) String() string {
 func (*ExecResponse) ProtoMessage() {}
 
 func (x *ExecResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[38]
+	mi := &file_croft_v1_model_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2434,7 +2695,7 @@ func (x *ExecResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecResponse.ProtoReflect.Descriptor instead.
 func (*ExecResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{38}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ExecResponse) GetOutput() *ExecOutput {
@@ -2454,7 +2715,7 @@ type RollPoolRequest struct {
 
 func (x *RollPoolRequest) Reset() {
 	*x = RollPoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[39]
+	mi := &file_croft_v1_model_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2466,7 +2727,7 @@ func (x *RollPoolRequest) String() string {
 func (*RollPoolRequest) ProtoMessage() {}
 
 func (x *RollPoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[39]
+	mi := &file_croft_v1_model_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2479,7 +2740,7 @@ func (x *RollPoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollPoolRequest.ProtoReflect.Descriptor instead.
 func (*RollPoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{39}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *RollPoolRequest) GetModel() string {
@@ -2504,7 +2765,7 @@ type RollPoolResponse struct {
 
 func (x *RollPoolResponse) Reset() {
 	*x = RollPoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[40]
+	mi := &file_croft_v1_model_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2516,7 +2777,7 @@ func (x *RollPoolResponse) String() string {
 func (*RollPoolResponse) ProtoMessage() {}
 
 func (x *RollPoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[40]
+	mi := &file_croft_v1_model_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2529,7 +2790,7 @@ func (x *RollPoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollPoolResponse.ProtoReflect.Descriptor instead.
 func (*RollPoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{40}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{44}
 }
 
 type ScalePoolRequest struct {
@@ -2543,7 +2804,7 @@ type ScalePoolRequest struct {
 
 func (x *ScalePoolRequest) Reset() {
 	*x = ScalePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[41]
+	mi := &file_croft_v1_model_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2555,7 +2816,7 @@ func (x *ScalePoolRequest) String() string {
 func (*ScalePoolRequest) ProtoMessage() {}
 
 func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[41]
+	mi := &file_croft_v1_model_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2568,7 +2829,7 @@ func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolRequest.ProtoReflect.Descriptor instead.
 func (*ScalePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{41}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ScalePoolRequest) GetModel() string {
@@ -2600,7 +2861,7 @@ type ScalePoolResponse struct {
 
 func (x *ScalePoolResponse) Reset() {
 	*x = ScalePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[42]
+	mi := &file_croft_v1_model_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2612,7 +2873,7 @@ func (x *ScalePoolResponse) String() string {
 func (*ScalePoolResponse) ProtoMessage() {}
 
 func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[42]
+	mi := &file_croft_v1_model_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2625,7 +2886,7 @@ func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolResponse.ProtoReflect.Descriptor instead.
 func (*ScalePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{42}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{46}
 }
 
 type RemovePoolRequest struct {
@@ -2638,7 +2899,7 @@ type RemovePoolRequest struct {
 
 func (x *RemovePoolRequest) Reset() {
 	*x = RemovePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[43]
+	mi := &file_croft_v1_model_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2650,7 +2911,7 @@ func (x *RemovePoolRequest) String() string {
 func (*RemovePoolRequest) ProtoMessage() {}
 
 func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[43]
+	mi := &file_croft_v1_model_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2663,7 +2924,7 @@ func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolRequest.ProtoReflect.Descriptor instead.
 func (*RemovePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{43}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *RemovePoolRequest) GetModel() string {
@@ -2689,7 +2950,7 @@ type RemovePoolResponse struct {
 
 func (x *RemovePoolResponse) Reset() {
 	*x = RemovePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[44]
+	mi := &file_croft_v1_model_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2701,7 +2962,7 @@ func (x *RemovePoolResponse) String() string {
 func (*RemovePoolResponse) ProtoMessage() {}
 
 func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[44]
+	mi := &file_croft_v1_model_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2714,7 +2975,7 @@ func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolResponse.ProtoReflect.Descriptor instead.
 func (*RemovePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{44}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *RemovePoolResponse) GetRemovals() []*Removal {
@@ -2735,7 +2996,7 @@ type HarvestRequest struct {
 
 func (x *HarvestRequest) Reset() {
 	*x = HarvestRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[45]
+	mi := &file_croft_v1_model_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2747,7 +3008,7 @@ func (x *HarvestRequest) String() string {
 func (*HarvestRequest) ProtoMessage() {}
 
 func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[45]
+	mi := &file_croft_v1_model_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2760,7 +3021,7 @@ func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestRequest.ProtoReflect.Descriptor instead.
 func (*HarvestRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{45}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *HarvestRequest) GetModel() string {
@@ -2789,7 +3050,7 @@ type HarvestResponse struct {
 
 func (x *HarvestResponse) Reset() {
 	*x = HarvestResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[46]
+	mi := &file_croft_v1_model_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2801,7 +3062,7 @@ func (x *HarvestResponse) String() string {
 func (*HarvestResponse) ProtoMessage() {}
 
 func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[46]
+	mi := &file_croft_v1_model_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2814,7 +3075,7 @@ func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestResponse.ProtoReflect.Descriptor instead.
 func (*HarvestResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{46}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *HarvestResponse) GetStrays() []*LooseInstance {
@@ -2855,7 +3116,7 @@ type LooseInstance struct {
 
 func (x *LooseInstance) Reset() {
 	*x = LooseInstance{}
-	mi := &file_croft_v1_model_proto_msgTypes[47]
+	mi := &file_croft_v1_model_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2867,7 +3128,7 @@ func (x *LooseInstance) String() string {
 func (*LooseInstance) ProtoMessage() {}
 
 func (x *LooseInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[47]
+	mi := &file_croft_v1_model_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2880,7 +3141,7 @@ func (x *LooseInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LooseInstance.ProtoReflect.Descriptor instead.
 func (*LooseInstance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{47}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *LooseInstance) GetId() string {
@@ -2935,7 +3196,7 @@ type DestroyInstancesRequest struct {
 
 func (x *DestroyInstancesRequest) Reset() {
 	*x = DestroyInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[48]
+	mi := &file_croft_v1_model_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2947,7 +3208,7 @@ func (x *DestroyInstancesRequest) String() string {
 func (*DestroyInstancesRequest) ProtoMessage() {}
 
 func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[48]
+	mi := &file_croft_v1_model_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2960,7 +3221,7 @@ func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesRequest.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{48}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *DestroyInstancesRequest) GetModel() string {
@@ -2985,7 +3246,7 @@ type DestroyInstancesResponse struct {
 
 func (x *DestroyInstancesResponse) Reset() {
 	*x = DestroyInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[49]
+	mi := &file_croft_v1_model_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2997,7 +3258,7 @@ func (x *DestroyInstancesResponse) String() string {
 func (*DestroyInstancesResponse) ProtoMessage() {}
 
 func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[49]
+	mi := &file_croft_v1_model_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3010,7 +3271,7 @@ func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesResponse.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{49}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{53}
 }
 
 type ForgetInstancesRequest struct {
@@ -3023,7 +3284,7 @@ type ForgetInstancesRequest struct {
 
 func (x *ForgetInstancesRequest) Reset() {
 	*x = ForgetInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[50]
+	mi := &file_croft_v1_model_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3035,7 +3296,7 @@ func (x *ForgetInstancesRequest) String() string {
 func (*ForgetInstancesRequest) ProtoMessage() {}
 
 func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[50]
+	mi := &file_croft_v1_model_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3048,7 +3309,7 @@ func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesRequest.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{50}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *ForgetInstancesRequest) GetModel() string {
@@ -3073,7 +3334,7 @@ type ForgetInstancesResponse struct {
 
 func (x *ForgetInstancesResponse) Reset() {
 	*x = ForgetInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[51]
+	mi := &file_croft_v1_model_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3085,7 +3346,7 @@ func (x *ForgetInstancesResponse) String() string {
 func (*ForgetInstancesResponse) ProtoMessage() {}
 
 func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[51]
+	mi := &file_croft_v1_model_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3098,14 +3359,14 @@ func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesResponse.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{51}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{55}
 }
 
 var File_croft_v1_model_proto protoreflect.FileDescriptor
 
 const file_croft_v1_model_proto_rawDesc = "" +
 	"\n" +
-	"\x14croft/v1/model.proto\x12\bcroft.v1\x1a\x13croft/v1/work.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe0\x01\n" +
+	"\x14croft/v1/model.proto\x12\bcroft.v1\x1a\x13croft/v1/work.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe0\x01\n" +
 	"\x05Model\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04uuid\x18\x02 \x01(\tR\x04uuid\x12'\n" +
@@ -3188,12 +3449,17 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x06status\x18\x01 \x01(\v2\x10.croft.v1.StatusR\x06status\x12\x18\n" +
 	"\aremoved\x18\x02 \x03(\tR\aremoved\"-\n" +
 	"\x15GetModelConfigRequest\x12\x14\n" +
-	"\x05model\x18\x01 \x01(\tR\x05model\"\x99\x01\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\"\xc2\x01\n" +
 	"\x16GetModelConfigResponse\x12D\n" +
-	"\x06values\x18\x01 \x03(\v2,.croft.v1.GetModelConfigResponse.ValuesEntryR\x06values\x1a9\n" +
+	"\x06values\x18\x01 \x03(\v2,.croft.v1.GetModelConfigResponse.ValuesEntryR\x06values\x12'\n" +
+	"\x04keys\x18\x02 \x03(\v2\x13.croft.v1.ConfigKeyR\x04keys\x1a9\n" +
 	"\vValuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xcc\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"[\n" +
+	"\tConfigKey\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\adefault\x18\x02 \x01(\tR\adefault\x12 \n" +
+	"\vdescription\x18\x03 \x01(\tR\vdescription\"\xcc\x01\n" +
 	"\x15SetModelConfigRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12C\n" +
 	"\x06values\x18\x02 \x03(\v2+.croft.v1.SetModelConfigRequest.ValuesEntryR\x06values\x12\x1d\n" +
@@ -3210,7 +3476,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x11EmptyModelRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\"\x14\n" +
-	"\x12EmptyModelResponse\"\xb8\x02\n" +
+	"\x12EmptyModelResponse\"\xbd\x02\n" +
 	"\x12AddMachinesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1d\n" +
 	"\n" +
@@ -3218,8 +3484,8 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x05count\x18\x03 \x01(\x05R\x05count\x12\x1c\n" +
 	"\tplacement\x18\x04 \x01(\tR\tplacement\x12 \n" +
 	"\vconstraints\x18\x05 \x01(\tR\vconstraints\x12\x12\n" +
-	"\x04base\x18\x06 \x01(\tR\x04base\x12F\n" +
-	"\bsettings\x18\a \x03(\v2*.croft.v1.AddMachinesRequest.SettingsEntryR\bsettings\x1a;\n" +
+	"\x04base\x18\x06 \x01(\tR\x04base\x12K\n" +
+	"\bsettings\x18\a \x03(\v2*.croft.v1.AddMachinesRequest.SettingsEntryB\x03\x80\x01\x01R\bsettings\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"1\n" +
@@ -3276,7 +3542,20 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x16\n" +
 	"\x06status\x18\x03 \x01(\tR\x06status\x12\x18\n" +
-	"\amessage\x18\x04 \x01(\tR\amessage\"I\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\"?\n" +
+	"\x11ListStartsRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x14\n" +
+	"\x05limit\x18\x02 \x01(\x05R\x05limit\"=\n" +
+	"\x12ListStartsResponse\x12'\n" +
+	"\x06starts\x18\x01 \x03(\v2\x0f.croft.v1.StartR\x06starts\"\xaf\x02\n" +
+	"\x05Start\x12\x18\n" +
+	"\amachine\x18\x01 \x01(\tR\amachine\x12\x12\n" +
+	"\x04pool\x18\x02 \x01(\tR\x04pool\x124\n" +
+	"\acreated\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x121\n" +
+	"\x06queued\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x06queued\x12/\n" +
+	"\x05cloud\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x05cloud\x12-\n" +
+	"\x04boot\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x04boot\x12/\n" +
+	"\x05setup\x18\a \x01(\v2\x19.google.protobuf.DurationR\x05setup\"I\n" +
 	"\x17GetMachineReportRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x18\n" +
 	"\amachine\x18\x02 \x01(\tR\amachine\"D\n" +
@@ -3336,7 +3615,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x16ForgetInstancesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1c\n" +
 	"\tinstances\x18\x02 \x03(\tR\tinstances\"\x19\n" +
-	"\x17ForgetInstancesResponse2\x88\r\n" +
+	"\x17ForgetInstancesResponse2\xd1\r\n" +
 	"\fModelService\x12D\n" +
 	"\tGetStatus\x12\x1a.croft.v1.GetStatusRequest\x1a\x1b.croft.v1.GetStatusResponse\x12L\n" +
 	"\vWatchStatus\x12\x1c.croft.v1.WatchStatusRequest\x1a\x1d.croft.v1.WatchStatusResponse0\x01\x12S\n" +
@@ -3351,7 +3630,9 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\rRetryMachines\x12\x1e.croft.v1.RetryMachinesRequest\x1a\x1f.croft.v1.RetryMachinesResponse\x12G\n" +
 	"\n" +
 	"GetMachine\x12\x1b.croft.v1.GetMachineRequest\x1a\x1c.croft.v1.GetMachineResponse\x12\\\n" +
-	"\x11GetMachineHistory\x12\".croft.v1.GetMachineHistoryRequest\x1a#.croft.v1.GetMachineHistoryResponse\x12Y\n" +
+	"\x11GetMachineHistory\x12\".croft.v1.GetMachineHistoryRequest\x1a#.croft.v1.GetMachineHistoryResponse\x12G\n" +
+	"\n" +
+	"ListStarts\x12\x1b.croft.v1.ListStartsRequest\x1a\x1c.croft.v1.ListStartsResponse\x12Y\n" +
 	"\x10GetMachineReport\x12!.croft.v1.GetMachineReportRequest\x1a\".croft.v1.GetMachineReportResponse\x12U\n" +
 	"\x0eGetMachineLogs\x12\x1f.croft.v1.GetMachineLogsRequest\x1a .croft.v1.GetMachineLogsResponse0\x01\x129\n" +
 	"\x04Exec\x12\x15.croft.v1.ExecRequest\x1a\x16.croft.v1.ExecResponse(\x010\x01\x12A\n" +
@@ -3375,7 +3656,7 @@ func file_croft_v1_model_proto_rawDescGZIP() []byte {
 	return file_croft_v1_model_proto_rawDescData
 }
 
-var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 59)
+var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 63)
 var file_croft_v1_model_proto_goTypes = []any{
 	(*Model)(nil),                     // 0: croft.v1.Model
 	(*Pool)(nil),                      // 1: croft.v1.Pool
@@ -3390,139 +3671,153 @@ var file_croft_v1_model_proto_goTypes = []any{
 	(*WatchStatusResponse)(nil),       // 10: croft.v1.WatchStatusResponse
 	(*GetModelConfigRequest)(nil),     // 11: croft.v1.GetModelConfigRequest
 	(*GetModelConfigResponse)(nil),    // 12: croft.v1.GetModelConfigResponse
-	(*SetModelConfigRequest)(nil),     // 13: croft.v1.SetModelConfigRequest
-	(*SetModelConfigResponse)(nil),    // 14: croft.v1.SetModelConfigResponse
-	(*SetModelPausedRequest)(nil),     // 15: croft.v1.SetModelPausedRequest
-	(*SetModelPausedResponse)(nil),    // 16: croft.v1.SetModelPausedResponse
-	(*EmptyModelRequest)(nil),         // 17: croft.v1.EmptyModelRequest
-	(*EmptyModelResponse)(nil),        // 18: croft.v1.EmptyModelResponse
-	(*AddMachinesRequest)(nil),        // 19: croft.v1.AddMachinesRequest
-	(*AddMachinesResponse)(nil),       // 20: croft.v1.AddMachinesResponse
-	(*EnlistMachineRequest)(nil),      // 21: croft.v1.EnlistMachineRequest
-	(*EnlistMachineResponse)(nil),     // 22: croft.v1.EnlistMachineResponse
-	(*RemoveMachinesRequest)(nil),     // 23: croft.v1.RemoveMachinesRequest
-	(*RemoveMachinesResponse)(nil),    // 24: croft.v1.RemoveMachinesResponse
-	(*Removal)(nil),                   // 25: croft.v1.Removal
-	(*RetryMachinesRequest)(nil),      // 26: croft.v1.RetryMachinesRequest
-	(*RetryMachinesResponse)(nil),     // 27: croft.v1.RetryMachinesResponse
-	(*GetMachineRequest)(nil),         // 28: croft.v1.GetMachineRequest
-	(*GetMachineResponse)(nil),        // 29: croft.v1.GetMachineResponse
-	(*GetMachineHistoryRequest)(nil),  // 30: croft.v1.GetMachineHistoryRequest
-	(*GetMachineHistoryResponse)(nil), // 31: croft.v1.GetMachineHistoryResponse
-	(*Event)(nil),                     // 32: croft.v1.Event
-	(*GetMachineReportRequest)(nil),   // 33: croft.v1.GetMachineReportRequest
-	(*GetMachineReportResponse)(nil),  // 34: croft.v1.GetMachineReportResponse
-	(*GetMachineLogsRequest)(nil),     // 35: croft.v1.GetMachineLogsRequest
-	(*GetMachineLogsResponse)(nil),    // 36: croft.v1.GetMachineLogsResponse
-	(*ExecRequest)(nil),               // 37: croft.v1.ExecRequest
-	(*ExecResponse)(nil),              // 38: croft.v1.ExecResponse
-	(*RollPoolRequest)(nil),           // 39: croft.v1.RollPoolRequest
-	(*RollPoolResponse)(nil),          // 40: croft.v1.RollPoolResponse
-	(*ScalePoolRequest)(nil),          // 41: croft.v1.ScalePoolRequest
-	(*ScalePoolResponse)(nil),         // 42: croft.v1.ScalePoolResponse
-	(*RemovePoolRequest)(nil),         // 43: croft.v1.RemovePoolRequest
-	(*RemovePoolResponse)(nil),        // 44: croft.v1.RemovePoolResponse
-	(*HarvestRequest)(nil),            // 45: croft.v1.HarvestRequest
-	(*HarvestResponse)(nil),           // 46: croft.v1.HarvestResponse
-	(*LooseInstance)(nil),             // 47: croft.v1.LooseInstance
-	(*DestroyInstancesRequest)(nil),   // 48: croft.v1.DestroyInstancesRequest
-	(*DestroyInstancesResponse)(nil),  // 49: croft.v1.DestroyInstancesResponse
-	(*ForgetInstancesRequest)(nil),    // 50: croft.v1.ForgetInstancesRequest
-	(*ForgetInstancesResponse)(nil),   // 51: croft.v1.ForgetInstancesResponse
-	nil,                               // 52: croft.v1.Machine.SettingsEntry
-	nil,                               // 53: croft.v1.Worker.GaugesEntry
-	nil,                               // 54: croft.v1.GetModelConfigResponse.ValuesEntry
-	nil,                               // 55: croft.v1.SetModelConfigRequest.ValuesEntry
-	nil,                               // 56: croft.v1.AddMachinesRequest.SettingsEntry
-	nil,                               // 57: croft.v1.EnlistMachineResponse.TagsEntry
-	nil,                               // 58: croft.v1.HarvestResponse.UnsweptEntry
-	(*timestamppb.Timestamp)(nil),     // 59: google.protobuf.Timestamp
-	(*Run)(nil),                       // 60: croft.v1.Run
-	(*MachineLogLine)(nil),            // 61: croft.v1.MachineLogLine
-	(*ExecCommand)(nil),               // 62: croft.v1.ExecCommand
-	(*ExecInput)(nil),                 // 63: croft.v1.ExecInput
-	(*ExecOutput)(nil),                // 64: croft.v1.ExecOutput
+	(*ConfigKey)(nil),                 // 13: croft.v1.ConfigKey
+	(*SetModelConfigRequest)(nil),     // 14: croft.v1.SetModelConfigRequest
+	(*SetModelConfigResponse)(nil),    // 15: croft.v1.SetModelConfigResponse
+	(*SetModelPausedRequest)(nil),     // 16: croft.v1.SetModelPausedRequest
+	(*SetModelPausedResponse)(nil),    // 17: croft.v1.SetModelPausedResponse
+	(*EmptyModelRequest)(nil),         // 18: croft.v1.EmptyModelRequest
+	(*EmptyModelResponse)(nil),        // 19: croft.v1.EmptyModelResponse
+	(*AddMachinesRequest)(nil),        // 20: croft.v1.AddMachinesRequest
+	(*AddMachinesResponse)(nil),       // 21: croft.v1.AddMachinesResponse
+	(*EnlistMachineRequest)(nil),      // 22: croft.v1.EnlistMachineRequest
+	(*EnlistMachineResponse)(nil),     // 23: croft.v1.EnlistMachineResponse
+	(*RemoveMachinesRequest)(nil),     // 24: croft.v1.RemoveMachinesRequest
+	(*RemoveMachinesResponse)(nil),    // 25: croft.v1.RemoveMachinesResponse
+	(*Removal)(nil),                   // 26: croft.v1.Removal
+	(*RetryMachinesRequest)(nil),      // 27: croft.v1.RetryMachinesRequest
+	(*RetryMachinesResponse)(nil),     // 28: croft.v1.RetryMachinesResponse
+	(*GetMachineRequest)(nil),         // 29: croft.v1.GetMachineRequest
+	(*GetMachineResponse)(nil),        // 30: croft.v1.GetMachineResponse
+	(*GetMachineHistoryRequest)(nil),  // 31: croft.v1.GetMachineHistoryRequest
+	(*GetMachineHistoryResponse)(nil), // 32: croft.v1.GetMachineHistoryResponse
+	(*Event)(nil),                     // 33: croft.v1.Event
+	(*ListStartsRequest)(nil),         // 34: croft.v1.ListStartsRequest
+	(*ListStartsResponse)(nil),        // 35: croft.v1.ListStartsResponse
+	(*Start)(nil),                     // 36: croft.v1.Start
+	(*GetMachineReportRequest)(nil),   // 37: croft.v1.GetMachineReportRequest
+	(*GetMachineReportResponse)(nil),  // 38: croft.v1.GetMachineReportResponse
+	(*GetMachineLogsRequest)(nil),     // 39: croft.v1.GetMachineLogsRequest
+	(*GetMachineLogsResponse)(nil),    // 40: croft.v1.GetMachineLogsResponse
+	(*ExecRequest)(nil),               // 41: croft.v1.ExecRequest
+	(*ExecResponse)(nil),              // 42: croft.v1.ExecResponse
+	(*RollPoolRequest)(nil),           // 43: croft.v1.RollPoolRequest
+	(*RollPoolResponse)(nil),          // 44: croft.v1.RollPoolResponse
+	(*ScalePoolRequest)(nil),          // 45: croft.v1.ScalePoolRequest
+	(*ScalePoolResponse)(nil),         // 46: croft.v1.ScalePoolResponse
+	(*RemovePoolRequest)(nil),         // 47: croft.v1.RemovePoolRequest
+	(*RemovePoolResponse)(nil),        // 48: croft.v1.RemovePoolResponse
+	(*HarvestRequest)(nil),            // 49: croft.v1.HarvestRequest
+	(*HarvestResponse)(nil),           // 50: croft.v1.HarvestResponse
+	(*LooseInstance)(nil),             // 51: croft.v1.LooseInstance
+	(*DestroyInstancesRequest)(nil),   // 52: croft.v1.DestroyInstancesRequest
+	(*DestroyInstancesResponse)(nil),  // 53: croft.v1.DestroyInstancesResponse
+	(*ForgetInstancesRequest)(nil),    // 54: croft.v1.ForgetInstancesRequest
+	(*ForgetInstancesResponse)(nil),   // 55: croft.v1.ForgetInstancesResponse
+	nil,                               // 56: croft.v1.Machine.SettingsEntry
+	nil,                               // 57: croft.v1.Worker.GaugesEntry
+	nil,                               // 58: croft.v1.GetModelConfigResponse.ValuesEntry
+	nil,                               // 59: croft.v1.SetModelConfigRequest.ValuesEntry
+	nil,                               // 60: croft.v1.AddMachinesRequest.SettingsEntry
+	nil,                               // 61: croft.v1.EnlistMachineResponse.TagsEntry
+	nil,                               // 62: croft.v1.HarvestResponse.UnsweptEntry
+	(*timestamppb.Timestamp)(nil),     // 63: google.protobuf.Timestamp
+	(*Run)(nil),                       // 64: croft.v1.Run
+	(*durationpb.Duration)(nil),       // 65: google.protobuf.Duration
+	(*MachineLogLine)(nil),            // 66: croft.v1.MachineLogLine
+	(*ExecCommand)(nil),               // 67: croft.v1.ExecCommand
+	(*ExecInput)(nil),                 // 68: croft.v1.ExecInput
+	(*ExecOutput)(nil),                // 69: croft.v1.ExecOutput
 }
 var file_croft_v1_model_proto_depIdxs = []int32{
-	59, // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
+	63, // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
 	3,  // 1: croft.v1.Machine.agent:type_name -> croft.v1.Agent
 	4,  // 2: croft.v1.Machine.instance:type_name -> croft.v1.Instance
-	52, // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
-	60, // 4: croft.v1.Machine.run:type_name -> croft.v1.Run
-	59, // 5: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
-	59, // 6: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
+	56, // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
+	64, // 4: croft.v1.Machine.run:type_name -> croft.v1.Run
+	63, // 5: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
+	63, // 6: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
 	0,  // 7: croft.v1.Status.model:type_name -> croft.v1.Model
 	1,  // 8: croft.v1.Status.pools:type_name -> croft.v1.Pool
 	2,  // 9: croft.v1.Status.machines:type_name -> croft.v1.Machine
-	53, // 10: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
+	57, // 10: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
 	6,  // 11: croft.v1.Worker.workers:type_name -> croft.v1.Worker
 	5,  // 12: croft.v1.GetStatusResponse.status:type_name -> croft.v1.Status
 	5,  // 13: croft.v1.WatchStatusResponse.status:type_name -> croft.v1.Status
-	54, // 14: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
-	55, // 15: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
-	56, // 16: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
-	57, // 17: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
-	25, // 18: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
-	2,  // 19: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
-	32, // 20: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
-	59, // 21: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
-	6,  // 22: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
-	61, // 23: croft.v1.GetMachineLogsResponse.lines:type_name -> croft.v1.MachineLogLine
-	62, // 24: croft.v1.ExecRequest.command:type_name -> croft.v1.ExecCommand
-	63, // 25: croft.v1.ExecRequest.input:type_name -> croft.v1.ExecInput
-	64, // 26: croft.v1.ExecResponse.output:type_name -> croft.v1.ExecOutput
-	25, // 27: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
-	47, // 28: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
-	47, // 29: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
-	58, // 30: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
-	59, // 31: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
-	7,  // 32: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
-	9,  // 33: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
-	11, // 34: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
-	13, // 35: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
-	15, // 36: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
-	17, // 37: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
-	19, // 38: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
-	21, // 39: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
-	23, // 40: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
-	26, // 41: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
-	28, // 42: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
-	30, // 43: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
-	33, // 44: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
-	35, // 45: croft.v1.ModelService.GetMachineLogs:input_type -> croft.v1.GetMachineLogsRequest
-	37, // 46: croft.v1.ModelService.Exec:input_type -> croft.v1.ExecRequest
-	39, // 47: croft.v1.ModelService.RollPool:input_type -> croft.v1.RollPoolRequest
-	41, // 48: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
-	43, // 49: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
-	45, // 50: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
-	48, // 51: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
-	50, // 52: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
-	8,  // 53: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
-	10, // 54: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
-	12, // 55: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
-	14, // 56: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
-	16, // 57: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
-	18, // 58: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
-	20, // 59: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
-	22, // 60: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
-	24, // 61: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
-	27, // 62: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
-	29, // 63: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
-	31, // 64: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
-	34, // 65: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
-	36, // 66: croft.v1.ModelService.GetMachineLogs:output_type -> croft.v1.GetMachineLogsResponse
-	38, // 67: croft.v1.ModelService.Exec:output_type -> croft.v1.ExecResponse
-	40, // 68: croft.v1.ModelService.RollPool:output_type -> croft.v1.RollPoolResponse
-	42, // 69: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
-	44, // 70: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
-	46, // 71: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
-	49, // 72: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
-	51, // 73: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
-	53, // [53:74] is the sub-list for method output_type
-	32, // [32:53] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	58, // 14: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
+	13, // 15: croft.v1.GetModelConfigResponse.keys:type_name -> croft.v1.ConfigKey
+	59, // 16: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
+	60, // 17: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
+	61, // 18: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
+	26, // 19: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
+	2,  // 20: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
+	33, // 21: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
+	63, // 22: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
+	36, // 23: croft.v1.ListStartsResponse.starts:type_name -> croft.v1.Start
+	63, // 24: croft.v1.Start.created:type_name -> google.protobuf.Timestamp
+	65, // 25: croft.v1.Start.queued:type_name -> google.protobuf.Duration
+	65, // 26: croft.v1.Start.cloud:type_name -> google.protobuf.Duration
+	65, // 27: croft.v1.Start.boot:type_name -> google.protobuf.Duration
+	65, // 28: croft.v1.Start.setup:type_name -> google.protobuf.Duration
+	6,  // 29: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
+	66, // 30: croft.v1.GetMachineLogsResponse.lines:type_name -> croft.v1.MachineLogLine
+	67, // 31: croft.v1.ExecRequest.command:type_name -> croft.v1.ExecCommand
+	68, // 32: croft.v1.ExecRequest.input:type_name -> croft.v1.ExecInput
+	69, // 33: croft.v1.ExecResponse.output:type_name -> croft.v1.ExecOutput
+	26, // 34: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
+	51, // 35: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
+	51, // 36: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
+	62, // 37: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
+	63, // 38: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
+	7,  // 39: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
+	9,  // 40: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
+	11, // 41: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
+	14, // 42: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
+	16, // 43: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
+	18, // 44: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
+	20, // 45: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
+	22, // 46: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
+	24, // 47: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
+	27, // 48: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
+	29, // 49: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
+	31, // 50: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
+	34, // 51: croft.v1.ModelService.ListStarts:input_type -> croft.v1.ListStartsRequest
+	37, // 52: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
+	39, // 53: croft.v1.ModelService.GetMachineLogs:input_type -> croft.v1.GetMachineLogsRequest
+	41, // 54: croft.v1.ModelService.Exec:input_type -> croft.v1.ExecRequest
+	43, // 55: croft.v1.ModelService.RollPool:input_type -> croft.v1.RollPoolRequest
+	45, // 56: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
+	47, // 57: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
+	49, // 58: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
+	52, // 59: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
+	54, // 60: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
+	8,  // 61: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
+	10, // 62: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
+	12, // 63: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
+	15, // 64: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
+	17, // 65: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
+	19, // 66: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
+	21, // 67: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
+	23, // 68: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
+	25, // 69: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
+	28, // 70: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
+	30, // 71: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
+	32, // 72: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
+	35, // 73: croft.v1.ModelService.ListStarts:output_type -> croft.v1.ListStartsResponse
+	38, // 74: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
+	40, // 75: croft.v1.ModelService.GetMachineLogs:output_type -> croft.v1.GetMachineLogsResponse
+	42, // 76: croft.v1.ModelService.Exec:output_type -> croft.v1.ExecResponse
+	44, // 77: croft.v1.ModelService.RollPool:output_type -> croft.v1.RollPoolResponse
+	46, // 78: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
+	48, // 79: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
+	50, // 80: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
+	53, // 81: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
+	55, // 82: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
+	61, // [61:83] is the sub-list for method output_type
+	39, // [39:61] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_model_proto_init() }
@@ -3538,7 +3833,7 @@ func file_croft_v1_model_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_model_proto_rawDesc), len(file_croft_v1_model_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   59,
+			NumMessages:   63,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

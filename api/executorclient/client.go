@@ -53,6 +53,9 @@ func (c *Client) Serve(ctx context.Context, offer func() job.Offer, changed <-ch
 			if err != nil {
 				return sorted(err)
 			}
+			if addresses := news.GetAddresses(); len(addresses) > 0 {
+				c.http.Move(addresses)
+			}
 			hear(wire.DecodeNews(news))
 		}
 	})

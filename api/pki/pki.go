@@ -14,10 +14,13 @@ import (
 	"encoding/pem"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/peer"
 )
 
 // serverName is in every server certificate. Croft's own clients check it, and
@@ -82,9 +85,9 @@ func (ca *CA) CertPEM() string {
 	return string(encode("CERTIFICATE", ca.pair.Leaf.Raw))
 }
 
-// ServerConfig serves a certificate for the hosts of the addresses, and replaces
-// it before it expires.
-func (ca *CA) ServerConfig(addresses []string) *tls.Config {
+// ServerConfig serves a controller's certificate for the hosts of the addresses, and
+// replaces it before it expires.
+func (ca *CA) ServerConfig(self peer.Name, addresses []string) *tls.Config {
 	var mu sync.Mutex
 	var current *tls.Certificate
 	var renew time.Time
@@ -95,7 +98,7 @@ func (ca *CA) ServerConfig(addresses []string) *tls.Config {
 			defer mu.Unlock()
 			// Round drops the monotonic reading, which stands still during a suspend.
 			if now := time.Now().Round(0); now.After(renew) {
-				der, key, err := issue(serverTemplate(addresses), &ca.pair)
+				der, key, err := issue(serverTemplate(self, addresses), &ca.pair)
 				if err != nil {
 					return nil, err
 				}
@@ -106,11 +109,16 @@ func (ca *CA) ServerConfig(addresses []string) *tls.Config {
 	}
 }
 
-func serverTemplate(addresses []string) *x509.Certificate {
+// certifiedName is that of one controller, or with none that of any.
+func certifiedName(controller peer.Name) string {
+	return strings.TrimPrefix(string(controller)+"."+serverName, ".")
+}
+
+func serverTemplate(self peer.Name, addresses []string) *x509.Certificate {
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: serverName}, NotAfter: time.Now().Add(serverLife),
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-		DNSNames: []string{serverName, "localhost"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback},
+		DNSNames: []string{serverName, certifiedName(self), "localhost"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback},
 	}
 	for _, address := range addresses {
 		host, _, _ := net.SplitHostPort(address)
@@ -141,8 +149,8 @@ func fingerprint(der []byte) string {
 const ErrWrongCA = errors.ConstError("it is a different controller: its certificate authority is not the expected one")
 
 // ClientConfig trusts only the authority with that fingerprint, whose certificate
-// the server sends with its own.
-func ClientConfig(caFingerprint string) *tls.Config {
+// the server sends with its own. With a name, it takes no other of its controllers.
+func ClientConfig(caFingerprint string, controller peer.Name) *tls.Config {
 	return &tls.Config{
 		MinVersion:         tls.VersionTLS13,
 		InsecureSkipVerify: true, //nolint:gosec // VerifyConnection does it, against the pinned authority
@@ -154,7 +162,7 @@ func ClientConfig(caFingerprint string) *tls.Config {
 			}
 			roots := x509.NewCertPool()
 			roots.AddCert(chain[i])
-			_, err := chain[0].Verify(x509.VerifyOptions{Roots: roots, DNSName: serverName})
+			_, err := chain[0].Verify(x509.VerifyOptions{Roots: roots, DNSName: certifiedName(controller)})
 			return errors.Trace(err)
 		},
 	}

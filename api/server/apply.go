@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/juju/errors"
@@ -13,6 +14,7 @@ import (
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/state"
 )
@@ -21,6 +23,11 @@ func (s controllerService) Apply(ctx context.Context, r *croftv1.ApplyRequest) (
 	f, err := s.decodeFleet(r.GetFleet())
 	if err != nil {
 		return nil, err
+	}
+	if via, err := s.admitDeclaredCloud(ctx, &f.Cloud); err != nil {
+		return nil, err
+	} else if s.elsewhere(via) {
+		return forward(ctx, s.Server, via, peerClient.Apply, r)
 	}
 	options := state.ApplyOptions{Prune: r.GetPrune(), DryRun: r.GetDryRun(), Destroy: r.GetAllowDestroy(), Unisolated: r.GetAllowUnisolated()}
 	if options.FixedSettings, err = s.checkDeclaredCloud(ctx, &f.Cloud); err != nil {
@@ -87,6 +94,27 @@ func decodeKind(in kindSpec) (kind model.Kind, err error) {
 		kind.Terms, err = work.TermOptions.Decode(in.GetTerms())
 	}
 	return kind, err
+}
+
+// admitDeclaredCloud lets only an admin add or change a cloud, and returns the controller
+// that must check that, if one must. A cloud that is as declared is only named.
+func (s *Server) admitDeclaredCloud(ctx context.Context, cloud *model.Cloud) (peer.Name, error) {
+	if cloud.Type == "" {
+		return "", nil
+	}
+	live, err := s.config.State.Cloud(ctx, cloud.Name)
+	switch {
+	case errors.Is(err, errors.NotFound):
+		*cloud = s.bind(*cloud)
+	case err != nil:
+		return "", err
+	case live.Type == cloud.Type && live.SameAs(*cloud):
+		*cloud = model.Cloud{Name: cloud.Name}
+		return "", nil
+	default:
+		cloud.Controller = live.Controller
+	}
+	return cloud.Controller, require(ctx, admins(wholeController, ""), fmt.Sprintf("add or change cloud %q", cloud.Name))
 }
 
 // checkDeclaredCloud checks a cloud that a fleet declares, and notes in it the

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"connectrpc.com/connect"
@@ -38,9 +39,9 @@ func (s agentService) Attend(ctx context.Context, stream *attendStream) error {
 	var silentBeats time.Duration
 	var reportID uint64
 	reports := map[uint64]chan<- *croftv1.Worker{}
-	addresses := s.config.Addresses
+	var told []string
 	for {
-		event := &croftv1.AttendResponse{Addresses: addresses}
+		event := &croftv1.AttendResponse{}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -76,10 +77,12 @@ func (s agentService) Attend(ctx context.Context, stream *attendStream) error {
 				reports[reportID], event.ReportId = asked.report, reportID
 			}
 		}
+		if addresses := s.config.Reach().For(caller.ID()).Addresses; !slices.Equal(addresses, told) {
+			event.Addresses, told = addresses, addresses
+		}
 		if err := stream.Send(event); err != nil {
 			return errors.Trace(err)
 		}
-		addresses = nil
 	}
 }
 

@@ -33,8 +33,11 @@ func (s *Server) serveBinary(w http.ResponseWriter, r *http.Request) {
 	http.ServeFile(w, r, path)
 }
 
-func (s controllerService) AddBinary(_ context.Context, r *croftv1.AddBinaryRequest) (*croftv1.AddBinaryResponse, error) {
+func (s controllerService) AddBinary(ctx context.Context, r *croftv1.AddBinaryRequest) (*croftv1.AddBinaryResponse, error) {
 	added, err := s.config.Binaries.Add(r.GetContent())
+	if err == nil {
+		err = s.config.State.AddBinary(ctx, added, r.GetContent())
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/launch"
@@ -100,11 +101,18 @@ func (s *Server) verify(ctx context.Context, cloud model.Cloud) error {
 }
 
 // console returns the last lines of an instance's console, if its cloud has them.
-func (s *Server) console(ctx context.Context, m model.Model, id instance.ID) ([]string, error) {
+func (s *Server) console(ctx context.Context, r *croftv1.GetMachineRequest, m model.Model, id instance.ID) ([]string, error) {
 	const lastLines = 20
 	cloud, err := s.config.State.Cloud(ctx, m.Cloud)
 	if err != nil {
 		return nil, err
+	}
+	if s.elsewhere(cloud.Controller) {
+		response, err := forward(ctx, s, cloud.Controller, peerClient.GetMachine, r)
+		if err != nil {
+			return []string{"cannot read the console: " + err.Error()}, nil
+		}
+		return response.GetConsole(), nil
 	}
 	environ, secrets, err := s.look(ctx, cloud, m)
 	reader, ok := environ.(environs.ConsoleReader)
@@ -163,6 +171,9 @@ func (c specChecker) check(ctx context.Context, spec machine.Spec, zone string) 
 	wanted := spec.Constraints.Zones
 	if zone != "" {
 		wanted = append([]string{zone}, wanted...)
+	}
+	if c.server.elsewhere(c.cloud.Controller) {
+		return nil // its provisioner knows the zones
 	}
 	var zones []string
 	if broker, ok := c.environ.(environs.Zoned); ok && len(wanted) > 0 {

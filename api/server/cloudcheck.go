@@ -28,6 +28,9 @@ func (s controllerService) CheckCloud(ctx context.Context, r *croftv1.CheckCloud
 	if err != nil {
 		return err
 	}
+	if s.elsewhere(cloud.Controller) {
+		return s.forwardCheck(ctx, cloud.Controller, r, stream)
+	}
 	secrets, err := s.config.State.Secrets(ctx, cloud.Credential)
 	if err != nil {
 		return err

@@ -38,21 +38,34 @@ func (s controllerService) ListCloudTypes(context.Context, *croftv1.ListCloudTyp
 func (s *Server) reachWarning(cloud model.Cloud) string {
 	elsewhere := func(address string) bool {
 		host, _, _ := net.SplitHostPort(address)
-		return host != "localhost" && !net.ParseIP(host).IsLoopback()
+		return !isLoopback(host)
 	}
 	provider, err := s.config.Providers.Cloud(cloud.Type)
-	if err != nil || slices.ContainsFunc(s.config.Addresses, elsewhere) {
+	if err != nil || slices.ContainsFunc(s.config.Reach().Addresses, elsewhere) {
 		return ""
 	}
 	if remote := provider.Describe().Remote; remote == nil || !remote(cloud.Settings) {
 		return ""
 	}
 	return fmt.Sprintf("its machines are told to dial %s, which no other host can; before you add any, run: "+
-		"croft down && croft up --listen 0.0.0.0:17170 --advertise HOST", text.Join(s.config.Addresses))
+		"croft down && croft up --listen 0.0.0.0:17170 --advertise HOST", text.Join(s.config.Reach().Addresses))
+}
+
+// bind gives a new cloud that is local to a host this controller, unless it names one.
+func (s *Server) bind(cloud model.Cloud) model.Cloud {
+	if provider, err := s.config.Providers.Cloud(cloud.Type); err == nil && cloud.Controller == "" {
+		if d := provider.Describe(); d.Local || (d.OnHost != nil && d.OnHost(cloud.Settings)) {
+			cloud.Controller = s.config.State.Name()
+		}
+	}
+	return cloud
 }
 
 func (s controllerService) AddCloud(ctx context.Context, r *croftv1.AddCloudRequest) (*croftv1.AddCloudResponse, error) {
-	cloud := wire.DecodeCloud(r.GetCloud())
+	cloud := s.bind(wire.DecodeCloud(r.GetCloud()))
+	if s.elsewhere(cloud.Controller) {
+		return forward(ctx, s.Server, cloud.Controller, peerClient.AddCloud, r)
+	}
 	if _, err := s.checkNewCloud(ctx, cloud); err != nil {
 		return nil, err
 	}
@@ -73,6 +86,9 @@ func (s controllerService) SetCloud(ctx context.Context, r *croftv1.SetCloudRequ
 	live, err := s.config.State.Cloud(ctx, r.GetName())
 	if err != nil {
 		return nil, err
+	}
+	if s.elsewhere(live.Controller) {
+		return forward(ctx, s.Server, live.Controller, peerClient.SetCloud, r)
 	}
 	cloud := live
 	cloud.Settings = model.Settings{}

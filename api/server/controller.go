@@ -1,25 +1,54 @@
 package server
 
 import (
+	"bufio"
 	"context"
+	"slices"
 
+	"connectrpc.com/connect"
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/state"
 )
 
 type controllerService struct{ *Server }
 
-func (s controllerService) GetController(context.Context, *croftv1.GetControllerRequest) (*croftv1.GetControllerResponse, error) {
-	return &croftv1.GetControllerResponse{Uuid: s.config.State.ControllerUUID(), Version: s.config.Version, Addresses: s.config.Addresses}, nil
+func (s controllerService) GetController(ctx context.Context, _ *croftv1.GetControllerRequest) (*croftv1.GetControllerResponse, error) {
+	return &croftv1.GetControllerResponse{
+		Uuid: s.config.State.ControllerUUID(), Version: s.config.Version, Addresses: s.config.Reach().Addresses,
+		Name: string(s.config.State.Name()), Caller: encodeToken(callingToken(ctx)),
+	}, nil
 }
 
-func (s controllerService) GetControllerReport(context.Context, *croftv1.GetControllerReportRequest) (*croftv1.GetControllerReportResponse, error) {
+func (s controllerService) GetControllerReport(ctx context.Context, r *croftv1.GetControllerReportRequest) (*croftv1.GetControllerReportResponse, error) {
+	if name := peer.Name(r.GetController()); s.elsewhere(name) {
+		return forward(ctx, s.Server, name, peerClient.GetControllerReport, r)
+	}
 	return &croftv1.GetControllerReportResponse{Worker: wire.EncodeReport(s.config.Report())}, nil
+}
+
+func (s controllerService) Backup(ctx context.Context, _ *croftv1.BackupRequest, stream *connect.ServerStream[croftv1.BackupResponse]) error {
+	if err := s.config.State.Witness(ctx); err != nil {
+		return err
+	}
+	pieces := bufio.NewWriterSize(backupWriter{stream}, streamBuffer)
+	if err := s.config.Backup(ctx, pieces); err != nil {
+		return errors.Annotate(err, "cannot make the backup")
+	}
+	return errors.Trace(pieces.Flush())
+}
+
+type backupWriter struct {
+	stream *connect.ServerStream[croftv1.BackupResponse]
+}
+
+func (w backupWriter) Write(data []byte) (int, error) {
+	return len(data), w.stream.Send(&croftv1.BackupResponse{Data: data})
 }
 
 // model finds the model that a request names.
@@ -67,6 +96,7 @@ func (s controllerService) ListModels(ctx context.Context, _ *croftv1.ListModels
 	if err != nil {
 		return nil, err
 	}
+	all = slices.DeleteFunc(all, func(m model.Model) bool { return !callingToken(ctx).Sees(m.Name) })
 	described, err := wire.TryEach(all, func(m model.Model) (*croftv1.Model, error) { return s.describeModel(ctx, m.UUID) })
 	return &croftv1.ListModelsResponse{Models: described}, err
 }

@@ -21,6 +21,7 @@ var codes = []struct {
 	{state.ErrConflict, connect.CodeFailedPrecondition},
 	{errors.Unauthorized, connect.CodeUnauthenticated},
 	{errors.Forbidden, connect.CodePermissionDenied},
+	{state.ErrUnavailable, connect.CodeUnavailable},
 	{errors.Timeout, connect.CodeDeadlineExceeded},
 	{context.DeadlineExceeded, connect.CodeDeadlineExceeded},
 }
@@ -49,6 +50,10 @@ func invalid(err error) error {
 
 func conflictf(format string, args ...any) error {
 	return errors.WithType(errors.Errorf(format, args...), state.ErrConflict)
+}
+
+func forbiddenf(format string, args ...any) error {
+	return errors.WithType(errors.Errorf(format, args...), errors.Forbidden)
 }
 
 // errorCodes lets handlers return plain errors.

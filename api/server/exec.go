@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -8,6 +9,10 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/core/access"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/state"
 )
 
 // maxExecs is how many commands one machine runs at a time.
@@ -73,13 +78,20 @@ func (s modelService) Exec(ctx context.Context, stream *connect.BidiStream[croft
 	}
 	m, ids, err := s.machines(ctx, first.GetModel(), first.GetMachine())
 	if err == nil {
-		_, err = m.Machine(ctx, ids[0])
+		err = s.checkMayExec(ctx, m, ids[0])
 	}
 	if err != nil {
 		return err
 	}
 	if len(first.GetCommand().GetArgs()) == 0 {
 		return invalid(errors.New("there is no command to run"))
+	}
+	via, err := s.agentsController(ctx, m, ids[0])
+	if via != "" {
+		return s.forwardExec(ctx, via, first, stream)
+	}
+	if err = cmp.Or(err, s.config.State.Witness(ctx)); err != nil {
+		return err
 	}
 	name := agentName{m.UUID(), ids[0]}
 	call := &execCall{command: first.GetCommand(), inputs: make(chan *croftv1.ExecRequest), outputs: make(chan *croftv1.ServeExecRequest)}
@@ -104,6 +116,26 @@ func (s modelService) Exec(ctx context.Context, stream *connect.BidiStream[croft
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
+	}
+	return err
+}
+
+// checkMayExec keeps all but admins off a machine that is a process of a controller's host.
+func (s *Server) checkMayExec(ctx context.Context, m *state.Model, id machine.ID) error {
+	host, err := m.Machine(ctx, id)
+	if err == nil && id.Host() != "" {
+		host, err = m.Machine(ctx, id.Host())
+	}
+	if err != nil || host.Owner() != machine.CloudOwner || callingToken(ctx).Role == access.Admin {
+		return err
+	}
+	info, err := m.Info(ctx)
+	if err != nil {
+		return err
+	}
+	cloud, err := s.config.State.Cloud(ctx, info.Cloud)
+	if cloud.Type == model.FallbackCloudType {
+		return forbiddenf("only an admin may run a command on machine %s, which is a process on the controller's host", id)
 	}
 	return err
 }

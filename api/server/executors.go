@@ -11,6 +11,7 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/transport"
 	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/job"
 )
@@ -36,6 +37,7 @@ func (s executorService) Serve(ctx context.Context, stream *connect.BidiStream[c
 	defer heartbeat.Stop()
 	var silentBeats time.Duration
 	var self job.Executor
+	var told []string
 	for {
 		select {
 		case <-ctx.Done():
@@ -59,7 +61,7 @@ func (s executorService) Serve(ctx context.Context, stream *connect.BidiStream[c
 			}
 			silentBeats = 0
 			attendance.Hear(self)
-			if was.Run == self.Run && slices.Equal(was.Engines, self.Engines) {
+			if was.Run == self.Run && slices.Equal(was.Engines, self.Engines) && slices.Equal(told, s.executorsAddresses(self)) {
 				continue
 			}
 		case <-queue.Changes():
@@ -69,12 +71,24 @@ func (s executorService) Serve(ctx context.Context, stream *connect.BidiStream[c
 		}
 		news, err := s.config.State.News(ctx, self.ID())
 		if err == nil {
-			err = stream.Send(wire.EncodeNews(news))
+			response := wire.EncodeNews(news)
+			told = s.executorsAddresses(self)
+			response.Addresses = told
+			err = stream.Send(response)
 		}
 		if err != nil {
 			return errors.Trace(err)
 		}
 	}
+}
+
+// executorsAddresses are none where there is nothing to fail over to. A built-in executor
+// stays with its own controller, on loopback.
+func (s *Server) executorsAddresses(e job.Executor) []string {
+	if reach := s.config.Reach(); len(reach.Peers) > 1 && e.Name != access.BuiltInName {
+		return reach.Addresses
+	}
+	return nil
 }
 
 func (s executorService) Claim(ctx context.Context, r *croftv1.ClaimRequest) (*croftv1.ClaimResponse, error) {

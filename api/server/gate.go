@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"net/http"
-	"path"
 	"strings"
 	"time"
 
@@ -12,10 +11,10 @@ import (
 	"github.com/juju/loggo"
 	"golang.org/x/time/rate"
 
-	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/transport"
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/state"
@@ -25,77 +24,39 @@ import (
 // login is never turned away, or a stranger could lock everybody out.
 const maxFailedLogins = 20
 
-// A caller is a kind of client.
-type caller string
-
-const (
-	admin    caller = "the admin"
-	executor caller = "an executor"
-	holder   caller = "a job"
-	agent    caller = "an agent"
-	joiner   caller = "an agent that is joining"
-)
-
-// rules says who may make the calls of a service, or one call. What has no rule
-// is refused to everybody.
-var rules = map[string]caller{
-	"/" + croftv1.ControllerServiceName: admin,
-	"/" + croftv1.ModelServiceName:      admin,
-	"/" + croftv1.StackServiceName:      admin,
-	"/" + croftv1.JobServiceName:        admin,
-	"/" + croftv1.ExecutorServiceName:   executor,
-	"/" + croftv1.DeliveryServiceName:   holder,
-	"/" + croftv1.AgentServiceName:      agent,
-	croftv1.AgentServiceJoinProcedure:   joiner,
-}
-
-func allowed(procedure string) caller {
-	if rule, ok := rules[procedure]; ok {
-		return rule
-	}
-	return rules[path.Dir(procedure)]
-}
-
-// streams are the calls that a token could keep open.
-var streams = map[string]bool{
-	croftv1.ModelServiceWatchStatusProcedure: true, croftv1.JobServiceWatchJobProcedure: true, croftv1.ExecutorServiceServeProcedure: true,
-	croftv1.ControllerServiceCheckCloudProcedure: true, croftv1.ModelServiceGetMachineLogsProcedure: true, croftv1.ModelServiceExecProcedure: true,
-}
-
-var roles = map[access.Role]caller{access.Admin: admin, access.Executor: executor}
-
-func sizeLimit(procedure string) int {
-	switch procedure {
-	case croftv1.StackServicePushTemplateProcedure, croftv1.StackServicePushStateProcedure, croftv1.DeliveryServiceReportProcedure,
-		croftv1.ControllerServiceAddBinaryProcedure, croftv1.ControllerServiceApplyProcedure:
-		return maxUpload
-	}
-	return maxRequest
-}
-
 // The gate refuses a call before its body is read.
 type gate struct {
 	state    *state.State
 	logger   loggo.Logger
+	reach    func() launch.Controller
 	next     http.Handler
 	errors   *connect.ErrorWriter
 	failures *rate.Limiter
 	warning  rate.Sometimes
 }
 
-func newGate(st *state.State, logger loggo.Logger, next http.Handler) *gate {
+func newGate(c Config, next http.Handler) *gate {
 	return &gate{
-		state: st, logger: logger, next: next, errors: connect.NewErrorWriter(),
+		state: c.State, logger: c.Logger, reach: c.Reach, next: next, errors: connect.NewErrorWriter(),
 		failures: rate.NewLimiter(maxFailedLogins, maxFailedLogins), warning: rate.Sometimes{Interval: 10 * time.Minute},
 	}
 }
 
 type callerKey struct{}
 
-// callingToken returns the token that the gate let in.
-func callingToken(ctx context.Context) access.Token {
-	return ctx.Value(callerKey{}).(access.Token)
+// A user is whoever has called with a token.
+type user struct {
+	access.Token
+	secret string
+
+	// forwarded is set if another controller has passed the call on.
+	forwarded bool
 }
+
+// callingUser returns the user that the gate let in.
+func callingUser(ctx context.Context) user { return ctx.Value(callerKey{}).(user) }
+
+func callingToken(ctx context.Context) access.Token { return callingUser(ctx).Token }
 
 // callingJob returns the backend of the job that the gate let in.
 func callingJob(ctx context.Context) *state.Delivery {
@@ -119,24 +80,24 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = g.errors.Write(w, r, withCode(err))
 		return
 	}
-	if streams[r.URL.Path] {
-		var done func()
-		ctx, done = g.untilRevoked(ctx, strings.TrimPrefix(r.Header.Get(transport.AuthorizationHeader), transport.BearerPrefix))
-		defer done()
+	if reach := g.reach(); len(reach.Peers) > 1 && access.Admin.Covers(ruleFor(r.URL.Path).role) {
+		w.Header()[transport.AddressesHeader] = reach.Addresses
 	}
 	g.next.ServeHTTP(w, r.WithContext(ctx))
 }
 
 func (g *gate) admit(r *http.Request) (context.Context, error) {
-	ctx := r.Context()
+	ctx, rule := r.Context(), ruleFor(r.URL.Path)
 	secret, ok := strings.CutPrefix(r.Header.Get(transport.AuthorizationHeader), transport.BearerPrefix)
-	if !ok {
-		return nil, errors.NewUnauthorized(nil, "the call has no bearer token")
-	}
 	uuid, id, isAgent := strings.Cut(r.Header.Get(transport.AgentHeader), "/")
 	joinSecret, jobID := r.Header.Get(transport.JoinHeader), r.Header.Get(transport.JobHeader)
 	var claim caller
+	var token access.Token
 	switch {
+	case rule.caller == guest:
+		return ctx, nil
+	case !ok:
+		return nil, errors.NewUnauthorized(nil, "the call has no bearer token")
 	case isAgent && joinSecret != "":
 		claim = joiner
 	case isAgent:
@@ -144,16 +105,18 @@ func (g *gate) admit(r *http.Request) (context.Context, error) {
 	case jobID != "":
 		claim = holder
 	default:
-		token, err := g.state.CheckToken(ctx, secret)
-		if err != nil {
+		var err error
+		if token, err = g.state.CheckToken(ctx, secret); err != nil {
 			return nil, err
 		}
-		claim, ctx = roles[token.Role], context.WithValue(ctx, callerKey{}, token)
+		claim = bearer
 	}
-	if claim == "" || claim != allowed(r.URL.Path) {
-		return nil, errors.NewForbidden(nil, string(claim)+" may not make this call")
-	}
-	if limit := sizeLimit(r.URL.Path); r.ContentLength > int64(limit) {
+	switch limit := sizeLimit(r.URL.Path); {
+	case claim != rule.caller:
+		return nil, forbiddenf("%s may not make this call", claim)
+	case r.TLS == nil && !token.Session:
+		return nil, forbiddenf("only a dashboard may call without TLS")
+	case r.ContentLength > int64(limit):
 		return nil, connect.NewError(connect.CodeResourceExhausted, errors.Errorf("the request is larger than %d MiB", limit>>20))
 	}
 
@@ -169,23 +132,6 @@ func (g *gate) admit(r *http.Request) (context.Context, error) {
 		backend := g.state.Delivery(job.Pass{Job: parsed, Secret: secret})
 		return context.WithValue(ctx, callerKey{}, backend), backend.Check(ctx)
 	default:
-		return ctx, nil
-	}
-}
-
-// untilRevoked returns a context for a token's stream, which ends with the token.
-func (g *gate) untilRevoked(ctx context.Context, secret string) (context.Context, func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	tokens := g.state.WatchTokens()
-	go func() { // it ends with the watcher
-		for range tokens.Changes() {
-			if _, err := g.state.CheckToken(ctx, secret); errors.Is(err, errors.Unauthorized) {
-				cancel()
-			}
-		}
-	}()
-	return ctx, func() {
-		cancel()
-		stop(tokens)
+		return context.WithValue(ctx, callerKey{}, user{token, secret, r.Header.Get(transport.ForwardedHeader) != ""}), rule.admits(token)
 	}
 }

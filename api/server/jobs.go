@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"math"
 
@@ -40,9 +39,9 @@ func (s jobService) encode(j job.Job) *croftv1.Job {
 }
 
 func (s jobService) ListJobs(ctx context.Context, r *croftv1.ListJobsRequest) (*croftv1.ListJobsResponse, error) {
-	limit := int(cmp.Or(r.GetLimit(), 100))
-	if limit < 0 || limit > state.MaxBatch {
-		return nil, invalid(errors.Errorf("the limit of a list of jobs is from 1 to %d", state.MaxBatch))
+	limit, err := parseLimit(r.GetLimit(), state.MaxBatch)
+	if err != nil {
+		return nil, err
 	}
 	m, err := s.model(ctx, r.GetModel())
 	if err != nil {
@@ -69,6 +68,9 @@ func (s jobService) GetJobPlan(ctx context.Context, r *croftv1.GetJobPlanRequest
 		return nil, err
 	}
 	plan, err := s.config.State.PlanJSON(ctx, id)
+	if err == nil {
+		err = s.config.State.Witness(ctx)
+	}
 	return &croftv1.GetJobPlanResponse{Json: plan}, err
 }
 

@@ -1,7 +1,10 @@
 package server
 
 import (
+	"cmp"
 	"context"
+
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
@@ -124,7 +127,7 @@ func (s modelService) GetMachine(ctx context.Context, r *croftv1.GetMachineReque
 	}
 	response := &croftv1.GetMachineResponse{Machine: v.encode(member)}
 	if member.Agent.Status == machine.AgentFailed && member.Owner() == machine.CloudOwner && member.Instance.ID != "" {
-		response.Console, err = s.console(ctx, v.summary.Model, member.Instance.ID)
+		response.Console, err = s.console(ctx, r, v.summary.Model, member.Instance.ID)
 	}
 	return response, err
 }
@@ -140,6 +143,22 @@ func (s modelService) GetMachineHistory(ctx context.Context, r *croftv1.GetMachi
 	})}, err
 }
 
+func (s modelService) ListStarts(ctx context.Context, r *croftv1.ListStartsRequest) (*croftv1.ListStartsResponse, error) {
+	limit, limitErr := parseLimit(r.GetLimit(), state.MaxStarts)
+	m, err := s.model(ctx, r.GetModel())
+	if err = cmp.Or(limitErr, err); err != nil {
+		return nil, err
+	}
+	starts, _, err := m.Starts(ctx, 0, limit)
+	return &croftv1.ListStartsResponse{Starts: wire.Each(starts, func(s machine.Start) *croftv1.Start {
+		return &croftv1.Start{
+			Machine: string(s.Machine), Pool: s.Pool, Created: wire.EncodeTime(s.Created),
+			Queued: durationpb.New(s.Attempted.Sub(s.Created)), Cloud: durationpb.New(s.Running.Sub(s.Attempted)),
+			Boot: durationpb.New(s.Joined.Sub(s.Running)), Setup: durationpb.New(s.Started.Sub(s.Joined)),
+		}
+	})}, err
+}
+
 func (s modelService) GetMachineReport(ctx context.Context, r *croftv1.GetMachineReportRequest) (*croftv1.GetMachineReportResponse, error) {
 	m, ids, err := s.machines(ctx, r.GetModel(), r.GetMachine())
 	if err != nil {
@@ -147,6 +166,13 @@ func (s modelService) GetMachineReport(ctx context.Context, r *croftv1.GetMachin
 	}
 	if _, err := m.Machine(ctx, ids[0]); err != nil {
 		return nil, err
+	}
+	via, err := s.agentsController(ctx, m, ids[0])
+	if err != nil {
+		return nil, err
+	}
+	if via != "" {
+		return forward(ctx, s.Server, via, peerClient.GetMachineReport, r)
 	}
 	tree, err := s.agents.report(ctx, agentName{m.UUID(), ids[0]})
 	return &croftv1.GetMachineReportResponse{Worker: tree}, err

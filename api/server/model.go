@@ -12,7 +12,9 @@ type modelService struct{ *Server }
 
 func (s modelService) GetModelConfig(ctx context.Context, r *croftv1.GetModelConfigRequest) (*croftv1.GetModelConfigResponse, error) {
 	m, err := s.config.State.FindModel(ctx, r.GetModel())
-	return &croftv1.GetModelConfigResponse{Values: wire.EncodeValues(m.Values)}, err
+	return &croftv1.GetModelConfigResponse{Values: wire.EncodeValues(m.Values), Keys: wire.Each(config.Keys(), func(key config.Key) *croftv1.ConfigKey {
+		return &croftv1.ConfigKey{Name: string(key), Default: key.Default(), Description: key.Doc()}
+	})}, err
 }
 
 func (s modelService) SetModelConfig(ctx context.Context, r *croftv1.SetModelConfigRequest) (*croftv1.SetModelConfigResponse, error) {

@@ -19,6 +19,9 @@ const forceItThrough = "if that is as it should be, repeat it with --force"
 // checkSamePlace refuses settings or secrets with which the cloud shows none of the
 // instances that Croft has recorded there, or loses one that it shows now.
 func (s *Server) checkSamePlace(ctx context.Context, cloud model.Cloud, secrets model.Secrets) error {
+	if s.elsewhere(cloud.Controller) {
+		return conflictf("only controller %s can try it on cloud %q; repeat it on that one's host, or with --force", cloud.Controller, cloud.Name)
+	}
 	models, err := s.config.State.Models(ctx)
 	if err != nil {
 		return err

@@ -3,11 +3,14 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
+	"io"
 	"log"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"strings"
 	"sync"
 	"time"
@@ -19,6 +22,8 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/transport"
+	"github.com/croftworks/croft/api/pki"
+	"github.com/croftworks/croft/api/server/internal/dashboard"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/report"
@@ -35,6 +40,8 @@ const (
 
 	streamBuffer = 256 << 10
 
+	headerPatience = 10 * time.Second
+
 	// stopPatience is how long the calls under way get to answer.
 	stopPatience = 2 * time.Second
 )
@@ -44,6 +51,9 @@ type Config struct {
 	// Listener is closed when the server stops.
 	Listener net.Listener
 	TLS      *tls.Config
+
+	// Public, if set, is served to whoever asks for one of its names.
+	Public *pki.Public
 
 	State     *state.State
 	Presence  *presence.Tracker
@@ -56,11 +66,18 @@ type Config struct {
 
 	Binaries Binaries
 
-	Addresses     []string
+	// Reach returns the addresses of all the controllers.
+	Reach         func() launch.Controller
 	CAFingerprint string
 	Version       string
-	Report        func() report.Worker
-	Logger        loggo.Logger
+
+	Report func() report.Worker
+	Backup func(context.Context, io.Writer) error
+
+	// Monitor serves the routes for metrics, health and readiness.
+	Monitor http.Handler
+
+	Logger loggo.Logger
 }
 
 // Validate reports what is missing from the config.
@@ -70,8 +87,8 @@ func (c Config) Validate() error {
 		return errors.NotValidf("nil Listener or TLS")
 	case c.State == nil || c.Presence == nil || c.Executors == nil:
 		return errors.NotValidf("nil State, Presence or Executors")
-	case c.Binaries == nil || c.Report == nil:
-		return errors.NotValidf("nil Binaries or Report")
+	case c.Binaries == nil || c.Reach == nil || c.Report == nil || c.Backup == nil || c.Monitor == nil:
+		return errors.NotValidf("nil Binaries, Reach, Report, Backup or Monitor")
 	}
 	return nil
 }
@@ -109,9 +126,12 @@ func (s *Server) Describe() report.Worker {
 }
 
 func (s *Server) loop() error {
+	secure := s.config.Public.Before(s.config.TLS)
+	secure.NextProtos = []string{"h2", "http/1.1"}
+	listener := newListener(s.config.Listener, secure)
 	server := &http.Server{
-		Handler: s.routes(), TLSConfig: s.config.TLS,
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10,
+		Handler:           s.routes(),
+		ReadHeaderTimeout: headerPatience, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10,
 		HTTP2: &http.HTTP2Config{
 			SendPingTimeout: transport.Silence, WriteByteTimeout: transport.Silence,
 			// Commands whose output nobody reads must leave room for their agent's heartbeats.
@@ -121,7 +141,7 @@ func (s *Server) loop() error {
 		ErrorLog:    log.New(debugLog{s.config.Logger}, "", 0),
 	}
 	s.tomb.Go(func() error {
-		if err := server.ServeTLS(s.config.Listener, "", ""); s.tomb.Alive() {
+		if err := server.Serve(listener); s.tomb.Alive() {
 			return errors.Trace(err)
 		}
 		return nil
@@ -129,7 +149,7 @@ func (s *Server) loop() error {
 	<-s.tomb.Dying()
 	// The handlers' contexts have ended, so they return at once. Waiting for the
 	// clients to hang up as well would only make a restart slower.
-	_ = s.config.Listener.Close()
+	_ = listener.Close()
 	cutOff := time.AfterFunc(stopPatience, func() { _ = server.Close() })
 	defer cutOff.Stop()
 	s.handlers.Lock()
@@ -147,7 +167,7 @@ func (s *Server) routes() http.Handler {
 			return []connect.HandlerOption{connect.WithReadMaxBytes(sizeLimit(spec.Procedure))}
 		}),
 		connect.WithCompressMinBytes(64<<10),
-		connect.WithInterceptors(errorCodes{}),
+		connect.WithInterceptors(errorCodes{}, warden{s.config.State}),
 	)
 	rpcs := http.NewServeMux()
 	rpcs.Handle(croftv1.NewControllerServiceHandler(controllerService{s}, options))
@@ -158,10 +178,23 @@ func (s *Server) routes() http.Handler {
 	rpcs.Handle(croftv1.NewExecutorServiceHandler(executorService{s}, options))
 	rpcs.Handle(croftv1.NewDeliveryServiceHandler(deliveryService{}, options))
 
+	rpcs.Handle("GET "+metricsPath, s.config.Monitor)
+	rpcs.HandleFunc("GET "+pprofPath+"/", pprof.Index)
+	rpcs.HandleFunc("GET "+pprofPath+"/profile", pprof.Profile)
+	rpcs.HandleFunc("GET "+pprofPath+"/trace", pprof.Trace)
+
 	mux := http.NewServeMux()
-	mux.Handle("/", newGate(s.config.State, s.config.Logger, rpcs))
+	mux.Handle("/", http.NewCrossOriginProtection().Handler(newGate(s.config, rpcs)))
 	mux.HandleFunc("GET "+launch.BinaryPath+"{sha256}", s.serveBinary)
+	mux.Handle("GET /healthz", s.config.Monitor)
+	mux.Handle("GET /readyz", s.config.Monitor)
+	dashboard.Mount(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// A page from elsewhere can have its own name lead to loopback.
+		if host, _, _ := net.SplitHostPort(r.Host); r.TLS == nil && !isLoopback(cmp.Or(host, r.Host)) {
+			http.Error(w, "use https", http.StatusMisdirectedRequest)
+			return
+		}
 		if !s.handlers.TryRLock() {
 			http.Error(w, errStopping.Message(), http.StatusServiceUnavailable)
 			return

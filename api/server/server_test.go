@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"connectrpc.com/connect"
 	"github.com/juju/errors"
@@ -32,6 +34,7 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/report"
@@ -71,7 +74,7 @@ func newFixture(t *testing.T) *fixture {
 	ctx, ca := t.Context(), parts.NewCA(t)
 	f := &fixture{t: t, agents: map[machine.ID]launch.Agent{}}
 	st, err := state.Open(ctx, state.Config{
-		Path: t.TempDir() + "/croft.db", Key: make([]byte, state.KeySize),
+		Location: state.Location{Path: t.TempDir() + "/croft.db"}, Key: make([]byte, state.KeySize), Self: peer.Controller{Name: "a"},
 		Controller: func() (launch.Controller, error) {
 			return launch.Controller{Addresses: f.login.Addresses, CACert: ca.CertPEM()}, nil
 		},
@@ -87,9 +90,11 @@ func newFixture(t *testing.T) *fixture {
 	must(t, err)
 	t.Cleanup(func() { must(t, agents.Close()) })
 	f.config = server.Config{
-		TLS: ca.ServerConfig(nil), State: st, Presence: presence.NewTracker(), Executors: &presence.Executors{}, Logger: loggo.NewContext(loggo.ERROR).GetLogger("api"),
+		TLS: ca.ServerConfig("a", nil), State: st, Presence: presence.NewTracker(), Executors: &presence.Executors{}, Logger: loggo.NewContext(loggo.ERROR).GetLogger("api"),
 		Providers: environs.Providers{simcloud.Provider{Cloud: simcloud.New(simcloud.Config{})}},
 		Binaries:  agents, Report: func() report.Worker { return report.Worker{} },
+		Reach: func() launch.Controller { return launch.Controller{} }, Monitor: http.NotFoundHandler(),
+		Backup: func(context.Context, io.Writer) error { return nil },
 	}
 	f.login = api.Login{Addresses: []string{f.serve("127.0.0.1:0")}, CAFingerprint: pki.Fingerprint(ca.CertPEM()), Secret: adminSecret}
 	t.Cleanup(func() { must(t, worker.Stop(f.server)) })
@@ -150,26 +155,40 @@ func (f *fixture) connect(id machine.ID) *agentclient.Connection {
 	return conn
 }
 
+// The calls of users. Each role also has those of the ones before it.
+const (
+	limitedViewers = `GetController ListControllers ListBinaries ListCloudTypes ListModels InviteToDashboard CloseSession ListTemplates GetTemplate ListExecutors `
+	viewers        = limitedViewers + `GetControllerReport GetStatus WatchStatus GetModelConfig GetMachine GetMachineHistory GetMachineReport GetMachineLogs ListStarts
+		Harvest ListStacks GetStack GetStackOutputs ListStates ListJobs GetJob WatchJob `
+	operators = viewers + `AddModel RemoveModel Apply SetModelConfig SetModelPaused EmptyModel AddMachines EnlistMachine RemoveMachines RetryMachines Exec
+		ScalePool RollPool RemovePool DestroyInstances ForgetInstances PushTemplate RemoveTemplate AddStack SetStack RemoveStack PlanStack ApplyPlan
+		ApplyStack PullState PushState UnlockStack ForgetUnrecorded GetJobPlan CancelJob `
+	admins = operators + `AddCloud ListClouds GetCloud SetCloud RemoveCloud CheckCloud SetCredential ListCredentials RemoveCredential
+		CreateToken ListTokens RevokeToken ListAudit AddBinary Backup RemoveController`
+)
+
 // callers says who may make each call. A new RPC fails the test until it is here.
 var callers = map[string]string{
-	"admin": `GetController GetControllerReport ListCloudTypes AddCloud ListClouds GetCloud SetCloud RemoveCloud SetCredential ListCredentials
-		RemoveCredential AddModel ListModels RemoveModel Apply GetStatus WatchStatus GetModelConfig SetModelConfig SetModelPaused
-		EmptyModel AddMachines RemoveMachines RetryMachines GetMachine GetMachineHistory GetMachineReport ScalePool RemovePool
-		Harvest DestroyInstances ForgetInstances CreateToken ListTokens RevokeToken PushTemplate ListTemplates GetTemplate RemoveTemplate
-		AddStack SetStack ListStacks GetStack GetStackOutputs RemoveStack PlanStack ApplyPlan ApplyStack ListStates PullState PushState
-		UnlockStack ForgetUnrecorded ListJobs GetJob GetJobPlan WatchJob CancelJob ListExecutors
-		AddBinary ListBinaries CheckCloud EnlistMachine RollPool Exec GetMachineLogs`,
-	"executor": `Serve Claim`,
-	"job":      `BeginApply Report`,
-	"agent":    `Attend GetSelf GetKit SetStatus SetStopped AppendLog ServeExec GetSettings ListContainers GetContainers Commit`,
-	"joiner":   `Join`,
+	"admin": admins, "operator": operators, "viewer": viewers,
+	// An empty id is refused as that, before its job's model is known.
+	"another model's admin": limitedViewers + `GetJob WatchJob GetJobPlan CancelJob`,
+	"executor":              `Serve Claim`,
+	"job":                   `BeginApply Report`,
+	"agent":                 `Attend GetSelf GetKit SetStatus SetStopped AppendLog ServeExec GetSettings ListContainers GetContainers Commit`,
+	"joiner":                `Join`,
+	"a guest with a code":   `OpenSession`,
+}
+
+func (f *fixture) token(token access.Token) string {
+	secret, err := f.config.State.CreateToken(f.t.Context(), token)
+	must(f.t, err)
+	return secret
 }
 
 func TestSecretsStayPutBehindARuleForEveryRPC(t *testing.T) {
 	f := newFixture(t)
 	joinSecret := f.agents["0"].JoinSecret
-	executorSecret, err := f.config.State.CreateToken(t.Context(), access.Token{Name: "lab", Role: access.Executor})
-	must(t, err)
+	executorSecret := f.token(access.Token{Name: "lab", Role: access.Executor})
 	for _, secret := range []string{credential + "job 1", credential + "job 2"} {
 		_, err := f.config.State.PushTemplate(t.Context(), "", state.Push{Name: "t", Source: template.Source{Archive: []byte{0}, Workdir: "."}})
 		must(t, err)
@@ -181,6 +200,10 @@ func TestSecretsStayPutBehindARuleForEveryRPC(t *testing.T) {
 		"another job's secret": f.holder(credential + "job 2"), "an executor's token as a job's": f.holder(executorSecret),
 		"the admin's token as a job's": f.holder(adminSecret), "a job's secret as a token": f.http(credential+"job 1", "", ""),
 		"admin": f.http(adminSecret, "", ""), "agent": f.http(credential+"0", "0", ""), "joiner": f.http(credential+"0", "0", joinSecret),
+
+		"operator": f.http(f.token(access.Token{Name: "o", Role: access.Operator}), "", ""), "viewer": f.http(f.token(access.Token{Name: "v", Role: access.Viewer}), "", ""),
+		"another model's admin": f.http(f.token(access.Token{Name: "m", Role: access.Admin, Models: []string{"other"}}), "", ""),
+		"an expired token":      f.http(f.token(access.Token{Name: "e", Role: access.Admin, Expires: time.Now().Add(-time.Second)}), "", ""),
 
 		"nobody": f.http("", "", ""), "a wrong token": f.http("guess", "", ""), "an agent's credential as a token": f.http(credential+"0", "", ""),
 		"the admin's token as a credential": f.http(adminSecret, "0", ""), "another agent's credential": f.http(credential+"1", "0", ""),
@@ -203,14 +226,14 @@ func TestSecretsStayPutBehindARuleForEveryRPC(t *testing.T) {
 						admitted++
 					}
 				}
-				if admitted != 1 {
+				if admitted == 0 && method.Name() != "OpenSession" {
 					t.Errorf("%s has no rule", method.Name())
 				}
 			}
 		}
 		return true
 	})
-	if want := len(strings.Fields(strings.Join(slices.Collect(maps.Values(callers)), " "))); rpcs != want {
+	if want := len(slices.Compact(slices.Sorted(strings.FieldsSeq(strings.Join(slices.Collect(maps.Values(callers)), " "))))); rpcs != want {
 		t.Errorf("there are %d RPCs, and %d rules", rpcs, want)
 	}
 }

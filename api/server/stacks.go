@@ -6,6 +6,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/state"
@@ -70,7 +71,12 @@ func (s stackService) GetStackOutputs(ctx context.Context, r *croftv1.GetStackOu
 	if err != nil {
 		return nil, err
 	}
-	outputs, err := found.Outputs(ctx, r.GetReveal())
+	// A viewer is answered as if it had not asked to see what is sensitive.
+	reveal := r.GetReveal() && callingToken(ctx).Role.Covers(access.Operator)
+	outputs, err := found.Outputs(ctx, reveal)
+	if err == nil && reveal {
+		err = s.config.State.Witness(ctx)
+	}
 	return &croftv1.GetStackOutputsResponse{Outputs: wire.EncodeOutputs(outputs)}, err
 }
 
@@ -135,6 +141,9 @@ func (s stackService) PullState(ctx context.Context, r *croftv1.PullStateRequest
 		return nil, err
 	}
 	file, err := found.Pull(ctx, int(r.GetVersion()))
+	if err == nil {
+		err = s.config.State.Witness(ctx)
+	}
 	return &croftv1.PullStateResponse{State: file}, err
 }
 

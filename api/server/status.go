@@ -141,6 +141,11 @@ func (s modelService) WatchStatus(ctx context.Context, r *croftv1.WatchStatusReq
 			for _, id := range event.Keys {
 				changed[id] = true
 			}
+			if event.Full {
+				for id := range v.members {
+					changed[id] = true
+				}
+			}
 		}
 		select {
 		case <-ctx.Done():

@@ -41,7 +41,9 @@ printf '%s' "$ca_cert" >ca.crt
 
 fetch() {
 	if has curl; then
-		curl -fsS --cacert ca.crt --connect-timeout 10 --speed-limit 1024 --speed-time 30 -g -o croft.new "$1"
+		set -- -fsS --connect-timeout 10 --speed-limit 1024 --speed-time 30 -g -o croft.new "$1"
+		# A load balancer's name may have a public certificate.
+		curl --cacert ca.crt "$@" || { [ $? = 60 ] && curl "$@"; }
 	else
 		wget -nv --ca-certificate=ca.crt --timeout=30 --tries=1 -O croft.new "$1"
 	fi

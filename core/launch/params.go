@@ -3,6 +3,9 @@
 package launch
 
 import (
+	"hash/crc32"
+	"slices"
+
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
@@ -76,11 +79,35 @@ type Controller struct {
 	// Addresses are HOST:PORT pairs, to be tried in order.
 	Addresses []string `json:"addresses"`
 
+	// Peers are the Addresses of each of the controllers that share a database.
+	Peers [][]string `json:"-"`
+
 	// CACert is the controller's certificate authority, in PEM.
 	CACert string `json:"ca_cert"`
 
 	// Binaries are the agents that the controller serves.
 	Binaries []Binary `json:"-"`
+}
+
+// For returns the controller with the addresses in the order for one machine, so
+// that agents spread over all peers.
+func (c Controller) For(id machine.ID) Controller {
+	if len(c.Peers) > 1 {
+		first := int(crc32.ChecksumIEEE([]byte(id)) % uint32(len(c.Peers)))
+		return c.WithPeers(slices.Concat(c.Peers[first:], c.Peers[:first]))
+	}
+	return c
+}
+
+// WithPeers returns the controller with the addresses of those peers, each once.
+func (c Controller) WithPeers(peers [][]string) Controller {
+	c.Peers, c.Addresses = peers, nil
+	for _, address := range slices.Concat(peers...) {
+		if !slices.Contains(c.Addresses, address) {
+			c.Addresses = append(c.Addresses, address)
+		}
+	}
+	return c
 }
 
 // UninstallByHand tells a user how to free a host that the controller cannot.

@@ -11,6 +11,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/peer"
 )
 
 // CloudType names a provider, such as "oci".
@@ -35,6 +36,9 @@ type Cloud struct {
 
 	// Credential names the credential that the cloud uses, if any.
 	Credential string
+
+	// Controller is the only one that can reach the cloud, or empty if all can.
+	Controller peer.Name
 
 	// Revision rises when the cloud or its credential changes.
 	Revision int64

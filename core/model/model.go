@@ -9,6 +9,7 @@ import (
 
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/peer"
 )
 
 // The model and the cloud that a new controller has.
@@ -72,4 +73,13 @@ func ValidateName(what, name string) error {
 		return errors.Errorf("%q is not a valid %s name; begin with a letter, and use at most 32 letters, digits, - and _", name, what)
 	}
 	return nil
+}
+
+// Holding is a model, and the controller that runs its workers.
+type Holding struct {
+	Model
+
+	// Holder is empty while no controller does. Fence rises whenever that changes.
+	Holder peer.Name
+	Fence  int64
 }

@@ -16,8 +16,9 @@ import (
 type Executors struct {
 	mu        sync.Mutex
 	connected map[*Attendance]job.Executor
+	elsewhere []job.Executor
 	heard     map[job.ExecutorID]time.Time
-	feeds     map[*watcher.Feed[struct{}]]struct{}
+	feeds     watcher.Feeds[struct{}]
 }
 
 // Attendance is one stream of an executor.
@@ -40,23 +41,46 @@ func (a *Attendance) Leave() {
 	a.all.change(func() { delete(a.all.connected, a) })
 }
 
+// Hear takes the executors that are connected to other controllers.
+func (e *Executors) Hear(elsewhere []job.Executor) {
+	e.change(func() {
+		for _, executor := range slices.Concat(e.elsewhere, elsewhere) {
+			e.heard[executor.ID()] = time.Now()
+		}
+		e.elsewhere = elsewhere
+	})
+}
+
 func (e *Executors) change(fn func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.connected == nil {
-		e.connected, e.heard, e.feeds = map[*Attendance]job.Executor{}, map[job.ExecutorID]time.Time{}, map[*watcher.Feed[struct{}]]struct{}{}
+		e.connected, e.heard = map[*Attendance]job.Executor{}, map[job.ExecutorID]time.Time{}
 	}
 	fn()
-	for feed := range e.feeds {
-		feed.Send()
-	}
+	e.feeds.Send()
 }
 
-// Connected lists the executors that are connected, in the order of their names.
+// Here lists the executors that are connected to this controller, in the order of their names.
+func (e *Executors) Here() []job.Executor {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return inOrder(slices.AppendSeq([]job.Executor{}, maps.Values(e.connected)))
+}
+
+// Connected lists those that are connected to any.
 func (e *Executors) Connected() []job.Executor {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	all := slices.SortedFunc(maps.Values(e.connected), func(a, b job.Executor) int {
+	return inOrder(e.all())
+}
+
+func (e *Executors) all() []job.Executor {
+	return append(slices.Collect(maps.Values(e.connected)), e.elsewhere...)
+}
+
+func inOrder(all []job.Executor) []job.Executor {
+	slices.SortStableFunc(all, func(a, b job.Executor) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Place, b.Place))
 	})
 	return slices.CompactFunc(all, func(a, b job.Executor) bool { return a.ID() == b.ID() })
@@ -74,7 +98,7 @@ func (e *Executors) Heard(id job.ExecutorID) time.Time {
 func (e *Executors) Holding(id job.ExecutorID, held job.ID) (connected, holding bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, executor := range e.connected {
+	for _, executor := range e.all() {
 		if executor.ID() == id {
 			connected, holding = true, holding || slices.Contains(executor.Jobs, held)
 		}
@@ -88,21 +112,11 @@ func (e *Executors) Forget(needed map[job.ExecutorID]bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	connected := map[job.ExecutorID]bool{}
-	for _, executor := range e.connected {
+	for _, executor := range e.all() {
 		connected[executor.ID()] = true
 	}
 	maps.DeleteFunc(e.heard, func(id job.ExecutorID, _ time.Time) bool { return !needed[id] && !connected[id] })
 }
 
 // Watch watches the executors come, go and beat.
-func (e *Executors) Watch() watcher.Notify {
-	var feed *watcher.Feed[struct{}]
-	feed = watcher.NewFeed[struct{}](func() {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		delete(e.feeds, feed)
-	})
-	e.change(func() { e.feeds[feed] = struct{}{} })
-	feed.SendAll()
-	return feed
-}
+func (e *Executors) Watch() watcher.Notify { return e.feeds.Watch() }

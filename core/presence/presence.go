@@ -3,17 +3,21 @@
 package presence
 
 import (
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/watcher"
 )
 
 // Tracker knows the agents of every model.
 type Tracker struct {
 	started time.Time
+	local   watcher.Feeds[Subject]
 
 	mu     sync.Mutex
 	models map[model.UUID]*Model
@@ -29,31 +33,41 @@ func (t *Tracker) Model(uuid model.UUID) *Model {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.models[uuid] == nil {
-		t.models[uuid] = &Model{started: t.started, agents: map[machine.ID]agent{}, feeds: map[*watcher.Feed[machine.ID]]struct{}{}}
+		t.models[uuid] = &Model{tracker: t, uuid: uuid, agents: map[machine.ID]agent{}}
 	}
 	return t.models[uuid]
 }
 
 // Model knows the agents of one model.
 type Model struct {
-	started time.Time
+	tracker *Tracker
+	uuid    model.UUID
+	feeds   watcher.Feeds[machine.ID]
 
 	mu     sync.Mutex
 	agents map[machine.ID]agent
-	feeds  map[*watcher.Feed[machine.ID]]struct{}
 }
 
 type agent struct {
-	streams int
-	left    time.Time
+	// streams are those to this controller, and elsewhere the terms of the others that have one.
+	streams   int
+	elsewhere []peer.Term
+
+	// orphaned is when the controller that it was connected to was lost.
+	left, orphaned time.Time
 }
+
+func (a agent) connected() bool { return a.streams > 0 || len(a.elsewhere) > 0 }
 
 // Status is what is known of an agent's connection.
 type Status struct {
 	Connected bool
 
+	// Via is the term of the controller that it is connected to, if that is another.
+	Via peer.Term
+
 	// Left is when the agent was last connected, if it has been since Awake,
-	// which is when the controller began to look.
+	// which is when it last had to find a controller.
 	Left, Awake time.Time
 }
 
@@ -62,11 +76,18 @@ func (m *Model) Status(id machine.ID) Status {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	a := m.agents[id]
-	return Status{Connected: a.streams > 0, Left: a.left, Awake: m.started}
+	s := Status{Connected: a.connected(), Left: a.left, Awake: m.Awake()}
+	if !a.orphaned.IsZero() {
+		s.Awake = a.orphaned
+	}
+	if a.streams == 0 && len(a.elsewhere) > 0 {
+		s.Via = a.elsewhere[len(a.elsewhere)-1]
+	}
+	return s
 }
 
 // Awake returns when the controller began to look.
-func (m *Model) Awake() time.Time { return m.started }
+func (m *Model) Awake() time.Time { return m.tracker.started }
 
 // Connect counts an agent as connected until leave is called.
 func (m *Model) Connect(id machine.ID) (leave func()) {
@@ -75,34 +96,40 @@ func (m *Model) Connect(id machine.ID) (leave func()) {
 }
 
 func (m *Model) add(id machine.ID, streams int) {
+	m.change(id, func(a *agent) { a.streams, a.left = a.streams+streams, time.Now() })
+	m.tracker.local.Send(agentSubject(m.uuid, id))
+}
+
+func (m *Model) change(id machine.ID, fn func(*agent)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.agents[id] = agent{streams: m.agents[id].streams + streams, left: time.Now()}
-	for feed := range m.feeds {
-		feed.Send(id)
-	}
+	a := m.agents[id]
+	fn(&a)
+	m.agents[id] = a
+	m.feeds.Send(id)
 }
 
 // Forget drops what is known of a removed machine, unless it is still connected.
 func (m *Model) Forget(id machine.ID) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.agents[id].streams == 0 {
+	if !m.agents[id].connected() {
 		delete(m.agents, id)
 	}
 }
 
-// Watch watches agents come and go. Its first event names none.
-func (m *Model) Watch() watcher.Watcher[machine.ID] {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	var feed *watcher.Feed[machine.ID]
-	feed = watcher.NewFeed[machine.ID](func() {
+func (t *Tracker) each(visit func(*Model, machine.ID, agent)) {
+	t.mu.Lock()
+	models := slices.Collect(maps.Values(t.models))
+	t.mu.Unlock()
+	for _, m := range models {
 		m.mu.Lock()
-		defer m.mu.Unlock()
-		delete(m.feeds, feed)
-	})
-	m.feeds[feed] = struct{}{}
-	feed.SendAll()
-	return feed
+		for id, a := range m.agents {
+			visit(m, id, a)
+		}
+		m.mu.Unlock()
+	}
 }
+
+// Watch watches agents come and go. Its first event names none.
+func (m *Model) Watch() watcher.Watcher[machine.ID] { return m.feeds.Watch() }

@@ -8,9 +8,15 @@ import (
 	"github.com/croftworks/croft/core/model"
 )
 
-// ErrFenced says that another controller has taken over. No later write of this
-// one will succeed.
-const ErrFenced = errors.ConstError("another controller has taken over the database")
+const (
+	// ErrFenced says that a later run of this controller has taken its place. No
+	// later write of this one will succeed.
+	ErrFenced = errors.ConstError("another controller has taken over the database")
+
+	// ErrLeaseLost says that a worker's job has passed to another, in this
+	// controller or in a different one. No later write of that worker will succeed.
+	ErrLeaseLost = errors.ConstError("the lease is lost")
+)
 
 // Settings are all that a provisioner follows, besides its machines.
 type Settings struct {

@@ -13,6 +13,7 @@ import (
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -23,6 +24,9 @@ type Summary struct {
 
 	// Credential names that of the model's cloud.
 	Credential string
+
+	// Absent is the only controller that could run the model, if that does not run.
+	Absent peer.Name
 
 	Strays, Kept int
 
@@ -63,6 +67,8 @@ func (m *Member) Working() bool {
 func (s Summary) Message() string {
 	m := s.Model
 	switch {
+	case s.Absent != "":
+		return fmt.Sprintf("its cloud is on the host of controller %s, which is not running; start it, or give it up with: croft controller remove %[1]s", s.Absent)
 	case m.Suspension != "" && s.Credential != "":
 		return fmt.Sprintf("the cloud refuses the credential: %s; replace it with: croft credential set %s", m.Suspension, s.Credential)
 	case m.Suspension != "":

@@ -70,6 +70,14 @@ func (f *Feed[K]) Send(keys ...K) {
 	f.merge(keys, false)
 }
 
+// Hold keeps changes back until the next SendAll, which would otherwise deny what
+// came to exist while its keys were being read.
+func (f *Feed[K]) Hold() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.started = false
+}
+
 // SendAll reports all that exists. It never blocks.
 func (f *Feed[K]) SendAll(keys ...K) {
 	f.mu.Lock()
@@ -109,3 +117,36 @@ func (f *Feed[K]) Kill() { f.tomb.Kill(nil) }
 
 // Wait returns once the watcher has stopped.
 func (f *Feed[K]) Wait() error { return f.tomb.Wait() }
+
+// Feeds are any number of watchers of one thing. The zero value is ready to use.
+type Feeds[K comparable] struct {
+	mu    sync.Mutex
+	feeds map[*Feed[K]]struct{}
+}
+
+// Watch adds a watcher, whose first event has no keys.
+func (f *Feeds[K]) Watch() Watcher[K] {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var feed *Feed[K]
+	feed = NewFeed[K](func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		delete(f.feeds, feed)
+	})
+	if f.feeds == nil {
+		f.feeds = map[*Feed[K]]struct{}{}
+	}
+	f.feeds[feed] = struct{}{}
+	feed.SendAll()
+	return feed
+}
+
+// Send reports a change to all. It never blocks.
+func (f *Feeds[K]) Send(keys ...K) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for feed := range f.feeds {
+		feed.Send(keys...)
+	}
+}

@@ -27,6 +27,7 @@ type Provider struct{}
 func (Provider) Describe() environs.Description {
 	return environs.Description{
 		Type: "lxd", Containers: true,
+		OnHost: func(s model.Settings) bool { return !strings.Contains(s["endpoint"]+s["servers"], "https://") },
 		Remote: func(s model.Settings) bool { return strings.Contains(s["endpoint"]+s["servers"], "https://") },
 		Settings: []environs.Setting{
 			{Name: "endpoint", Doc: "https://HOST:PORT, or the path of a socket", Default: "this host's socket", Fixed: true},

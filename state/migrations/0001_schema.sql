@@ -1,20 +1,85 @@
--- +goose Up
-
 -- Times are milliseconds since 1970, with 0 for never. Lists and maps are JSON.
 
+-- The one row that all controllers of the database share.
 CREATE TABLE controller (
-    uuid  TEXT   NOT NULL PRIMARY KEY,
-    fence BIGINT NOT NULL,
-    -- The id of the latest job.
-    jobs  BIGINT NOT NULL DEFAULT 0
+    uuid      TEXT   NOT NULL PRIMARY KEY,
+    -- Tells the right key from any other.
+    key_check TEXT   NOT NULL,
+    -- The number of the latest term, and the id of the latest job.
+    terms     BIGINT NOT NULL DEFAULT 0,
+    jobs      BIGINT NOT NULL DEFAULT 0
+);
+
+CREATE TABLE peers (
+    name      TEXT   NOT NULL PRIMARY KEY,
+    version   TEXT   NOT NULL,
+    addresses TEXT   NOT NULL,
+    direct    TEXT   NOT NULL,
+    -- 0 while it holds no lease.
+    term      BIGINT NOT NULL,
+    -- New each time that it opens the database.
+    run       TEXT   NOT NULL
+);
+
+-- Apart from peers, so that a renewal waits for no other transaction.
+CREATE TABLE pulses (
+    term  BIGINT NOT NULL PRIMARY KEY,
+    beats BIGINT NOT NULL
+);
+
+-- Who is connected to the controller with a term. Only PostgreSQL has rows here, and in changes.
+CREATE TABLE presence (
+    subject   TEXT   NOT NULL,
+    term      BIGINT NOT NULL,
+    since     BIGINT NOT NULL,
+    executors TEXT   NOT NULL,
+    PRIMARY KEY (subject, term)
+);
+
+-- What each transaction has for the watchers, numbered without gaps in the order of their commits.
+CREATE TABLE changes (
+    number  BIGINT NOT NULL PRIMARY KEY,
+    notices BYTEA  NOT NULL
+);
+
+-- The agents that users added, for every controller to hand out.
+CREATE TABLE binaries (
+    sha256  TEXT   NOT NULL PRIMARY KEY,
+    slot    TEXT   NOT NULL UNIQUE,
+    content BYTEA  NOT NULL
 );
 
 CREATE TABLE tokens (
-    name    TEXT   NOT NULL PRIMARY KEY,
-    role    TEXT   NOT NULL,
-    tags    TEXT   NOT NULL,
-    created BIGINT NOT NULL,
-    hash    BYTEA  NOT NULL UNIQUE
+    name       TEXT   NOT NULL,
+    -- Empty unless a controller made it for itself.
+    controller TEXT   NOT NULL,
+    role       TEXT   NOT NULL,
+    tags       TEXT   NOT NULL,
+    models     TEXT   NOT NULL,
+    created    BIGINT NOT NULL,
+    expires    BIGINT NOT NULL,
+    hash       BYTEA  NOT NULL UNIQUE,
+    PRIMARY KEY (name, controller)
+);
+
+-- The logins of dashboards, and the codes of the links that have not been opened yet.
+CREATE TABLE sessions (
+    hash       BYTEA   NOT NULL PRIMARY KEY,
+    token      TEXT    NOT NULL,
+    controller TEXT    NOT NULL,
+    opened     BOOLEAN NOT NULL,
+    expires    BIGINT  NOT NULL,
+    FOREIGN KEY (token, controller) REFERENCES tokens (name, controller) ON DELETE CASCADE
+);
+
+CREATE TABLE audit (
+    number  BIGINT NOT NULL PRIMARY KEY,
+    time    BIGINT NOT NULL,
+    token   TEXT   NOT NULL,
+    address TEXT   NOT NULL,
+    action  TEXT   NOT NULL,
+    model   TEXT   NOT NULL,
+    detail  TEXT   NOT NULL
 );
 
 -- The answers to calls that create, so that a repeat creates nothing.
@@ -36,6 +101,7 @@ CREATE TABLE clouds (
     type       TEXT   NOT NULL,
     settings   TEXT   NOT NULL,
     credential TEXT   REFERENCES credentials (name),
+    controller TEXT   NOT NULL,
     revision   BIGINT NOT NULL
 );
 
@@ -51,7 +117,10 @@ CREATE TABLE models (
     paused       BOOLEAN NOT NULL,
     suspension   TEXT    NOT NULL,
     config       TEXT    NOT NULL,
-    applied_keys TEXT    NOT NULL
+    applied_keys TEXT    NOT NULL,
+    -- The controller that runs its workers. The fence rises each time that they must start anew.
+    holder       TEXT    NOT NULL,
+    fence        BIGINT  NOT NULL
 );
 
 CREATE TABLE grants (
@@ -153,6 +222,9 @@ CREATE TABLE machines (
     run_final        BOOLEAN NOT NULL,
     run_since        BIGINT  NOT NULL,
     busy             BOOLEAN NOT NULL,
+    start_attempted  BIGINT  NOT NULL,
+    start_joined     BIGINT  NOT NULL,
+    start_timed      BOOLEAN NOT NULL,
     PRIMARY KEY (model, id)
 );
 CREATE INDEX machines_by_owner ON machines (model, owner);
@@ -206,6 +278,20 @@ CREATE TABLE history (
     PRIMARY KEY (model, machine, number)
 );
 
+-- The latest machines to become ready.
+CREATE TABLE starts (
+    model     TEXT   NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
+    number    BIGINT NOT NULL,
+    machine   TEXT   NOT NULL,
+    pool      TEXT   NOT NULL,
+    created   BIGINT NOT NULL,
+    attempted BIGINT NOT NULL,
+    running   BIGINT NOT NULL,
+    joined    BIGINT NOT NULL,
+    started   BIGINT NOT NULL,
+    PRIMARY KEY (model, number)
+);
+
 -- What a machine has printed, in pieces. Each has lines of one source, on the instance
 -- with a token, up to the line whose number is last_line.
 CREATE TABLE machine_logs (
@@ -246,8 +332,10 @@ CREATE TABLE templates (
 
 -- The files of a template, or of an import that has not ended.
 CREATE TABLE archives (
-    id     BIGINT NOT NULL PRIMARY KEY,
-    sealed BYTEA  NOT NULL
+    id       BIGINT  NOT NULL PRIMARY KEY,
+    sealed   BYTEA   NOT NULL,
+    -- An operator pushed it, so it is kept off the controllers' hosts.
+    confined BOOLEAN NOT NULL
 );
 
 -- A stack's id is also the lineage of its first state.

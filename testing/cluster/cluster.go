@@ -18,6 +18,7 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/state"
@@ -32,7 +33,10 @@ const Address = "controller.test:17170"
 
 // Config is what a cluster needs.
 type Config struct {
-	Dir   string
+	// Dir has the SQLite file, unless there is a Database.
+	Dir      string
+	Database state.PostgresURL
+
 	Cloud *simcloud.Cloud
 
 	// Agents gives each instance of the cloud an agent.
@@ -112,7 +116,7 @@ func (c *Cluster) Start() (err error) {
 	run := &Controller{Presence: presence.NewTracker()}
 	run.ctx, run.crash = context.WithCancel(context.Background())
 	run.State, err = state.Open(run.ctx, state.Config{
-		Path: filepath.Join(c.config.Dir, "croft.db"), Key: make([]byte, state.KeySize),
+		Location: state.Location{Path: filepath.Join(c.config.Dir, "croft.db"), URL: c.config.Database}, Key: make([]byte, state.KeySize), Self: peer.Controller{Name: "cluster"},
 		Controller: func() (launch.Controller, error) {
 			return launch.Controller{Addresses: []string{Address}, Binaries: []launch.Binary{{Platform: launch.Here()}}}, nil
 		},

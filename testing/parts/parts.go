@@ -42,13 +42,16 @@ func Lacking(t Skipper, name, why string) {
 	t.Skip(why)
 }
 
-// Check says why a part cannot be had: "oci", "root", "providers", "moto", "cni", or the name of a program.
+// Check says why a part cannot be had: "oci", "root", "providers", "moto", "cni", "postgres", or the name of a program.
 func Check(part string) error {
 	switch part {
 	case "oci":
 		return probeOCI()
 	case "tofu", "terraform":
 		_, err := Engine(part)
+		return err
+	case "postgres":
+		_, err := postgresPrograms()
 		return err
 	case "moto":
 		_, err := motoServer()
@@ -153,7 +156,7 @@ func ServeAgent(t *testing.T, path string, intercept func(http.ResponseWriter) b
 		}
 	}))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.Listener = tls.NewListener(server.Listener, ca.ServerConfig(nil))
+	server.Listener = tls.NewListener(server.Listener, ca.ServerConfig("", nil))
 	server.Start()
 	t.Cleanup(server.Close)
 	return launch.Controller{

@@ -3,29 +3,14 @@
 package agent
 
 import (
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/juju/errors"
-	"github.com/juju/loggo"
 
 	"github.com/croftworks/croft/internal/durable"
 )
-
-// newLogs returns loggers that write to out, with a subject before each message.
-func newLogs(out io.Writer, subject string) *loggo.Context {
-	logs := loggo.NewContext(loggo.INFO)
-	// This fails only for a name that is taken.
-	_ = logs.AddWriter(loggo.DefaultWriterName, loggo.NewSimpleWriter(out, func(e loggo.Entry) string {
-		return fmt.Sprintf("%s %-7s %s %s: %s", e.Timestamp.UTC().Format("2006-01-02T15:04:05.000Z"), e.Level, e.Module, subject,
-			strings.ReplaceAll(e.Message, "\n", "\n\t"))
-	}))
-	return logs
-}
 
 // readOrCreate returns a private file's content. If there is no file yet, it
 // makes the content and has it on disk before it returns.

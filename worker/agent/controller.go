@@ -6,9 +6,11 @@ import (
 	"crypto/rand"
 	"io"
 	"net"
+	"net/http"
 	"os"
-	"path/filepath"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
@@ -18,42 +20,30 @@ import (
 
 	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/pki"
-	"github.com/croftworks/croft/api/server"
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/model"
-	"github.com/croftworks/croft/core/presence"
+	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/internal/lockfile"
 	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/worker/agent/binaries"
+	"github.com/croftworks/croft/worker/agent/internal/telemetry"
 	"github.com/croftworks/croft/worker/executor"
 	"github.com/croftworks/croft/worker/internal/engine"
 	"github.com/croftworks/croft/worker/internal/loop"
-	"github.com/croftworks/croft/worker/jobkeeper"
-)
-
-// The files in a controller's directory.
-const (
-	ControllerLock = "lock"
-
-	databaseFile = "croft.db"
-	keyFile      = "key"
-	caFile       = "ca.pem"
-	caCertFile   = "ca.crt"
-	networkFile  = "network.json"
-	binariesDir  = "agents"
-	executorDir  = "executor"
 )
 
 // ControllerConfig is what a controller agent needs.
 type ControllerConfig struct {
 	// Dir has the controller's data, and InstancesDir its local instances.
-	Dir, InstancesDir string
+	Dir          ControllerDir
+	InstancesDir string
 
-	// Network is remembered. What it leaves empty is as it was the last time.
-	Network Network
+	// Network and Database are remembered. What they leave empty is as it was the last time.
+	Network  Network
+	Database Database
 
 	// AdminSecret is the secret of the admin's token.
 	AdminSecret string
@@ -72,7 +62,8 @@ type ControllerConfig struct {
 	Executable string
 	Version    string
 
-	Log io.Writer
+	Log       io.Writer
+	LogFormat LogFormat
 }
 
 // Validate reports what is missing from the config.
@@ -97,15 +88,26 @@ type Controller struct {
 	// resources outlive every worker, and are closed last to first.
 	resources []io.Closer
 
+	// running ends when the engine is told to stop.
+	running context.Context
+	stop    context.CancelFunc
+
 	network   Network
-	addresses []string
-	listener  atomic.Pointer[net.Listener] // until the API server takes it
+	self      peer.Controller
+	reach     atomic.Pointer[launch.Controller]
 	ca        *pki.CA
+	public    *pki.Public
 	binaries  *binaries.Store
 	state     *state.State
-	presence  *presence.Tracker
-	executors presence.Executors
+	telemetry *telemetry.Telemetry
+	monitor   http.Handler
 	engine    *engine.Engine
+	tenure    atomic.Pointer[tenure]
+
+	// These are made first, so that a start fails with their errors, and wait for their workers.
+	listener  atomic.Pointer[net.Listener]
+	metrics   net.Listener
+	firstTerm atomic.Pointer[state.Term]
 
 	// executor is a client of the API server, and so stops before the engine does.
 	executor *Executor
@@ -117,7 +119,8 @@ func StartController(ctx context.Context, config ControllerConfig) (*Controller,
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	c := &Controller{config: config, logs: newLogs(config.Log, "controller"), presence: presence.NewTracker()}
+	c := &Controller{config: config, logs: config.LogFormat.newLogs(config.Log, "controller")}
+	c.running, c.stop = context.WithCancel(context.Background())
 	for _, step := range []func(context.Context) error{c.claim, c.openState, c.startExecutor, c.startWorkers} {
 		if err := step(ctx); err != nil {
 			c.release()
@@ -131,32 +134,45 @@ func StartController(ctx context.Context, config ControllerConfig) (*Controller,
 		defer context.AfterFunc(ctx, func() {
 			c.stopExecutor()
 			c.engine.Kill()
+			c.stop()
 		})()
+		defer c.resign()
 		return c.engine.Wait()
 	})
 }
 
 // claim takes the address and the directory.
 func (c *Controller) claim(ctx context.Context) error {
-	lockPath := filepath.Join(c.config.Dir, ControllerLock)
+	lockPath := c.config.Dir.path(ControllerLock)
 	if pid, err := lockfile.Holder(lockPath); pid != 0 || err != nil {
 		return cmp.Or(err, runningError(c.config.Dir, pid))
 	}
 	var err error
-	if c.network, err = c.config.Network.orRemembered(filepath.Join(c.config.Dir, networkFile)); err != nil {
+	if c.network, err = c.config.Network.orRemembered(c.config.Dir.path(networkFile)); err != nil {
 		return err
 	}
-	listener, err := c.network.listen(ctx)
+	listener, err := listen(ctx, &c.network.Listen, "--listen")
 	if err != nil {
 		return err
 	}
 	c.listener.Store(&listener)
 	c.resources = append(c.resources, listener)
-	if c.addresses, err = c.network.addresses(); err != nil {
+	if c.self, err = c.network.describe(); err != nil {
 		return err
 	}
+	if c.network.TLSCert != "" {
+		if c.public, err = pki.LoadPublic(c.network.TLSCert, c.network.TLSKey); err != nil {
+			return err
+		}
+	}
+	if c.network.Metrics != "" {
+		if c.metrics, err = listen(ctx, &c.network.Metrics, "--metrics-listen"); err != nil {
+			return err
+		}
+		c.resources = append(c.resources, c.metrics)
+	}
 
-	if err := os.MkdirAll(c.config.Dir, 0o700); err != nil {
+	if err := os.MkdirAll(string(c.config.Dir), 0o700); err != nil {
 		return errors.Trace(err)
 	}
 	lock, err := lockfile.Acquire(lockPath)
@@ -168,60 +184,41 @@ func (c *Controller) claim(ctx context.Context) error {
 		return err
 	}
 	c.resources = append([]io.Closer{lock}, c.resources...)
-	return c.network.remember(filepath.Join(c.config.Dir, networkFile))
+	c.config.Dir.dropSnapshots()
+	return c.network.remember(c.config.Dir.path(networkFile))
 }
 
-func runningError(dir string, pid int) error {
+func runningError(dir ControllerDir, pid int) error {
 	return errors.Errorf("a controller already runs on %s, as process %d; stop it with: croft down", dir, pid)
 }
 
-// secret reads a file that is made with the database and cannot be made again.
-func (c *Controller) secret(name string, create func() ([]byte, error)) ([]byte, error) {
-	path := filepath.Join(c.config.Dir, name)
-	return readOrCreate(path, func() ([]byte, error) {
-		if _, err := os.Stat(filepath.Join(c.config.Dir, databaseFile)); err == nil {
-			return nil, errors.Errorf("%s is missing, and the database is of no use without it; put it back", path)
-		}
-		return create()
-	})
-}
-
 func (c *Controller) openState(ctx context.Context) error {
-	key, err := c.secret(keyFile, func() ([]byte, error) {
-		key := make([]byte, state.KeySize)
-		_, err := rand.Read(key)
-		return key, err
-	})
+	dir := c.config.Dir
+	id, err := dir.identify(ctx, c.config.Database)
 	if err != nil {
 		return err
 	}
-	caPEM, err := c.secret(caFile, pki.NewCA)
-	if err != nil {
-		return err
-	}
-	if c.ca, err = pki.LoadCA(caPEM); err != nil {
-		return err
-	}
-	caCert := c.ca.CertPEM()
-	if _, err := readOrCreate(filepath.Join(c.config.Dir, caCertFile), func() ([]byte, error) { return []byte(caCert), nil }); err != nil {
-		return err
-	}
-	if c.binaries, err = binaries.Open(filepath.Join(c.config.Dir, binariesDir), c.config.Executable, c.config.Version); err != nil {
+	c.ca, c.self.Name, c.self.Version = id.ca, id.name, c.config.Version
+	if c.binaries, err = binaries.Open(dir.path(binariesDir), c.config.Executable, c.config.Version); err != nil {
 		return err
 	}
 	c.resources = append(c.resources, c.binaries)
 
-	c.state, err = state.Open(ctx, state.Config{
-		Path: filepath.Join(c.config.Dir, databaseFile), Key: key,
-		Controller: func() (launch.Controller, error) {
-			current, err := c.binaries.Current()
-			return launch.Controller{Addresses: c.addresses, CACert: caCert, Binaries: current}, err
-		},
-	})
+	c.state, err = state.Open(ctx, state.Config{Location: id.location, Key: id.key, Self: c.self, Controller: func() (reach launch.Controller, err error) {
+		reach = *c.reach.Load()
+		reach.Binaries, err = c.binaries.Current()
+		return reach, err
+	}})
+	if errors.Is(err, state.ErrWrongKey) {
+		return dir.disown(id, err)
+	}
 	if err != nil {
 		return err
 	}
 	c.resources = append(c.resources, c.state)
+	if err := cmp.Or(dir.settle(id), c.findPeers(ctx)); err != nil {
+		return err
+	}
 	c.config.Providers = withStacks(c.config.Providers, c.state)
 	if err := c.state.Initialize(ctx, c.config.LocalCloud); err != nil {
 		return errors.Annotate(err, "cannot create the first cloud and model")
@@ -231,17 +228,17 @@ func (c *Controller) openState(ctx context.Context) error {
 
 func (c *Controller) startExecutor(ctx context.Context) error {
 	if c.config.Executor == nil {
-		return nil
+		return c.state.SetToken(ctx, access.BuiltInName, access.Executor, "")
 	}
-	login := c.AdminLogin()
-	login.Secret = rand.Text()
+	login := api.Login{Addresses: []string{c.network.local()}, CAFingerprint: pki.Fingerprint(c.ca.CertPEM()), Secret: rand.Text()}
 	if err := c.state.SetToken(ctx, access.BuiltInName, access.Executor, login.Secret); err != nil {
 		return err
 	}
 	var err error
 	c.executor, err = StartExecutor(ExecutorConfig{
-		Login: login, Settings: *c.config.Executor, Dir: filepath.Join(c.config.Dir, executorDir),
-		Hidden: append([]string{c.config.Dir}, c.config.Hidden...), Executable: c.config.Executable, Version: c.config.Version, Log: c.config.Log,
+		Login: login, Settings: *c.config.Executor, Dir: c.config.Dir.path(executorDir),
+		Hidden: append([]string{string(c.config.Dir)}, c.config.Hidden...), Executable: c.config.Executable, Version: c.config.Version,
+		Log: c.config.Log, LogFormat: c.config.LogFormat,
 	})
 	return errors.Annotate(err, "cannot start the built-in executor")
 }
@@ -252,34 +249,33 @@ func (c *Controller) stopExecutor() {
 	}
 }
 
-func (c *Controller) startWorkers(context.Context) (err error) {
+func (c *Controller) startWorkers(ctx context.Context) error {
+	term, err := c.state.BeginTerm(ctx)
+	if err != nil {
+		return errors.Annotate(err, "cannot take a lease")
+	}
+	c.firstTerm.Store(term)
 	if c.engine, err = engine.New(c.logs.GetLogger("croft.engine")); err != nil {
 		return err
 	}
-	return dependency.Install(c.engine, dependency.Manifolds{
-		"api-server":    engine.Alone(c.newServer),
-		"model-manager": engine.Alone(c.newModelManager),
-		"job-keeper": engine.Alone(func() (*jobkeeper.Keeper, error) {
-			return jobkeeper.New(jobkeeper.Config{Backend: c.state, Executors: &c.executors})
-		}),
-	})
+	tracer, stopTracing := telemetry.NewTracer(c.config.Version, c.logs.GetLogger("croft.tracing"))
+	c.resources, c.telemetry = append(c.resources, closer(stopTracing)), telemetry.New(tracer)
+	c.monitor = c.telemetry.Monitor(telemetry.Subject{State: c.state, Version: c.config.Version, Report: c.describe, Ready: c.ready})
+	if c.metrics != nil {
+		// It is no worker, since it must answer when they have stopped.
+		plain := &http.Server{Handler: c.monitor, ReadHeaderTimeout: stopPatience, IdleTimeout: time.Minute}
+		var serving sync.WaitGroup
+		serving.Go(func() { _ = plain.Serve(c.metrics) })
+		c.resources = append(c.resources, closer(serving.Wait), plain)
+	}
+	return dependency.Install(c.engine, c.manifolds())
 }
 
-func (c *Controller) newServer() (*server.Server, error) {
-	listener := c.listener.Swap(nil)
-	if listener == nil {
-		again, err := c.network.listen(context.Background())
-		listener = &again
-		if err != nil {
-			return nil, err
-		}
-	}
-	return server.New(server.Config{
-		Listener: *listener, TLS: c.ca.ServerConfig(c.addresses), State: c.state, Presence: c.presence, Executors: &c.executors,
-		Providers: c.config.Providers, InstancesDir: c.config.InstancesDir, Binaries: c.binaries,
-		Addresses: c.addresses, CAFingerprint: pki.Fingerprint(c.ca.CertPEM()), Version: c.config.Version, Logger: c.logs.GetLogger("croft.api"),
-		Report: c.describe,
-	})
+type closer func()
+
+func (c closer) Close() error {
+	c()
+	return nil
 }
 
 func (c *Controller) describe() report.Worker {
@@ -297,6 +293,7 @@ func describe(name string, e *engine.Engine) report.Worker {
 }
 
 func (c *Controller) release() {
+	defer c.stop()
 	c.stopExecutor()
 	for i := len(c.resources) - 1; i >= 0; i-- {
 		_ = c.resources[i].Close()
@@ -305,7 +302,11 @@ func (c *Controller) release() {
 
 // AdminLogin returns the login with which a client on this host is the admin.
 func (c *Controller) AdminLogin() api.Login {
-	return api.Login{Addresses: []string{c.network.local()}, CAFingerprint: pki.Fingerprint(c.ca.CertPEM()), Secret: c.config.AdminSecret}
+	login := api.Login{Addresses: []string{c.network.local()}, CAFingerprint: pki.Fingerprint(c.ca.CertPEM()), Secret: c.config.AdminSecret}
+	if reach := c.reach.Load(); len(reach.Peers) > 1 {
+		login.Addresses = reach.WithPeers([][]string{login.Addresses, reach.Addresses}).Addresses
+	}
+	return login
 }
 
 // Kill asks the controller to stop. Its machines keep running.

@@ -17,6 +17,7 @@ import (
 	"github.com/croftworks/croft/api/executorclient"
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/internal/lockfile"
+	"github.com/croftworks/croft/worker/agent/internal/telemetry"
 	"github.com/croftworks/croft/worker/executor"
 	"github.com/croftworks/croft/worker/internal/engine"
 )
@@ -39,6 +40,7 @@ type ExecutorConfig struct {
 
 	Executable, Version string
 	Log                 io.Writer
+	LogFormat           LogFormat
 }
 
 // Executor is the executor agent.
@@ -61,8 +63,8 @@ func StartExecutor(config ExecutorConfig) (_ *Executor, err error) {
 	if err != nil {
 		return nil, err
 	}
-	logs, client := newLogs(config.Log, "executor"), executorclient.New(config.Login)
-	tracer, stopTracing := newTracer(config.Version, logs.GetLogger("croft.tracing"))
+	logs, client := config.LogFormat.newLogs(config.Log, "executor"), executorclient.New(config.Login)
+	tracer, stopTracing := telemetry.NewTracer(config.Version, logs.GetLogger("croft.tracing"))
 	release := func() {
 		stopTracing()
 		client.Close()

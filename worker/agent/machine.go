@@ -122,7 +122,7 @@ func StartMachine(config MachineConfig) (*Machine, error) {
 	}
 	useProxy(agent.Proxy)
 	syscall.Umask(0o022) // for its scripts, whoever installed it
-	m := &Machine{config: config, agent: agent, logs: newLogs(config.Log, "machine "+string(agent.Machine))}
+	m := &Machine{config: config, agent: agent, logs: textLogs.newLogs(config.Log, "machine "+string(agent.Machine))}
 	_ = m.logs.AddWriter("spool", loggo.NewSimpleWriter(scripts.Dir(config.Dir).Spool().NewWriter(work.Agent), func(e loggo.Entry) string {
 		return e.Level.String() + " " + e.Message
 	}))

@@ -10,10 +10,12 @@ import (
 
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/worker/internal/engine"
+	"github.com/croftworks/croft/worker/internal/loop"
 	"github.com/croftworks/croft/worker/keeper"
 	"github.com/croftworks/croft/worker/logging"
 	"github.com/croftworks/croft/worker/models"
@@ -21,29 +23,51 @@ import (
 	"github.com/croftworks/croft/worker/provisioner"
 )
 
-func (c *Controller) newModelManager() (*models.Manager, error) {
-	return models.NewManager(models.Config{Backend: c.state, NewModel: c.newModel, Removed: c.logRemains})
+func (c *Controller) newModelManager(t *tenure) (*models.Manager, error) {
+	return models.NewManager(models.Config{
+		Backend: c.state, Self: c.self.Name, Removed: c.modelRemoved,
+		NewModel: func(h model.Holding) (worker.Worker, error) { return c.newModel(t, h) },
+	})
 }
 
 // newModel starts a model's workers. They have loggers of their own, which follow
 // that model's logging-config.
-func (c *Controller) newModel(info model.Model) (worker.Worker, error) {
-	backend, logs := c.state.Model(info.UUID), newLogs(c.config.Log, "model "+info.Name)
+func (c *Controller) newModel(t *tenure, h model.Holding) (worker.Worker, error) {
+	backend, agents, logs := c.state.Held(h), t.agents.Model(h.UUID), c.config.LogFormat.newLogs(c.config.Log, "model "+h.Name)
+	// Before any worker runs, so that no start is missed.
+	_, timed, err := backend.Starts(c.running, 0, 1)
+	if err != nil {
+		return nil, err
+	}
 	e, err := engine.Start(logs.GetLogger("croft.engine"), dependency.Manifolds{
 		"environ-provisioner": engine.Alone(func() (*provisioner.Provisioner, error) {
 			return provisioner.NewEnvironProvisioner(provisioner.Config{
 				Agent: names.NewControllerAgentTag("0"), Backend: backend.Provisioner(machine.CloudOwner),
 				Providers: c.config.Providers, Dir: c.config.InstancesDir, AgentBinary: c.binaries.Path,
 				Logger: logs.GetLogger("croft.provisioner"),
+				Around: func(ctx context.Context, call provisioner.Call, proceed func() error) error {
+					// A controller that wakes from a freeze does not act on what it committed before.
+					if !t.valid() {
+						<-ctx.Done()
+						return provision.ErrLeaseLost
+					}
+					return c.telemetry.Call(ctx, h.Model, call, proceed)
+				},
 			})
 		}),
-		"machine-keeper": engine.Alone(func() (*keeper.Keeper, error) {
-			return keeper.New(keeper.Config{Backend: backend, Presence: c.presence.Model(info.UUID)})
+		"machine-keeper": engine.Alone(func() (*keeper.Keeper, error) { return keeper.New(keeper.Config{Backend: backend, Presence: agents}) }),
+		"pool-keeper":    engine.Alone(func() (*pool.Keeper, error) { return pool.NewKeeper(pool.Config{Backend: backend, Presence: agents}) }),
+		"logging":        engine.Alone(func() (*logging.Follower, error) { return logging.New(logging.Config{Backend: backend, Logs: logs}) }),
+		"start-timer": engine.Alone(func() (*loop.Follower, error) {
+			return loop.NewFollower(backend.WatchStarts(), func(ctx context.Context, _ []struct{}) error {
+				starts, next, err := backend.Starts(ctx, timed, state.MaxStarts)
+				for _, start := range starts {
+					c.telemetry.Started(h.Model, start)
+					timed = next
+				}
+				return err
+			})
 		}),
-		"pool-keeper": engine.Alone(func() (*pool.Keeper, error) {
-			return pool.NewKeeper(pool.Config{Backend: backend, Presence: c.presence.Model(info.UUID)})
-		}),
-		"logging": engine.Alone(func() (*logging.Follower, error) { return logging.New(logging.Config{Backend: backend, Logs: logs}) }),
 	})
 	if err != nil {
 		return nil, err
@@ -51,9 +75,10 @@ func (c *Controller) newModel(info model.Model) (worker.Worker, error) {
 	return e, nil
 }
 
-// logRemains leaves a trace of what a model left behind, for a user who did not
+// modelRemoved leaves a trace of what a model left behind, for a user who did not
 // wait for its removal.
-func (c *Controller) logRemains(ctx context.Context, info model.Model) {
+func (c *Controller) modelRemoved(ctx context.Context, info model.Model) {
+	c.telemetry.Forget(info)
 	logger := c.logs.GetLogger("croft.agent")
 	logger.Infof("model %q is removed", info.Name)
 	ledger, err := c.state.Model(info.UUID).Ledger(ctx)

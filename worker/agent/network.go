@@ -8,14 +8,14 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"path/filepath"
+	"reflect"
 	"regexp"
-	"slices"
 	"strconv"
 	"syscall"
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/internal/durable"
 )
 
@@ -29,16 +29,29 @@ type Network struct {
 
 	// Advertise are each HOST or HOST:PORT. With none, they follow from Listen.
 	Advertise []string `json:"advertise"`
+
+	// Metrics is the HOST:PORT on which to serve the monitoring routes with no TLS and no token.
+	Metrics string `json:"metrics,omitempty"`
+
+	// TLSCert and TLSKey are the files of a public certificate.
+	TLSCert string `json:"tls_cert,omitempty"`
+	TLSKey  string `json:"tls_key,omitempty"`
 }
+
+// None takes back a Metrics or a TLSCert that is remembered.
+const None = "none"
 
 var hostPattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9.-]{0,251}[A-Za-z0-9])?$`)
 
 // Validate refuses an address that is not one.
 func (n Network) Validate() error {
-	if n.Listen != "" {
-		if _, port, err := net.SplitHostPort(n.Listen); err != nil || !validPort(port, 0) {
-			return errors.Errorf("cannot listen on %q: it is not HOST:PORT, as in %s", n.Listen, DefaultListen)
+	for i, address := range []string{n.Listen, n.Metrics} {
+		if _, port, err := net.SplitHostPort(address); address != "" && (i == 0 || address != None) && (err != nil || !validPort(port, 0)) {
+			return errors.Errorf("cannot listen on %q: it is not HOST:PORT, as in %s", address, DefaultListen)
 		}
+	}
+	if n.TLSCert != None && (n.TLSCert == "") != (n.TLSKey == "") {
+		return errors.New("--tls-cert and --tls-key go together")
 	}
 	for _, address := range n.Advertise {
 		host, port := splitAdvertised(address, "1")
@@ -81,15 +94,24 @@ func (n Network) orRemembered(path string) (Network, error) {
 	if len(n.Advertise) == 0 {
 		n.Advertise = last.Advertise
 	}
+	if n.Metrics = cmp.Or(n.Metrics, last.Metrics); n.Metrics == None {
+		n.Metrics = ""
+	}
+	switch n.TLSCert {
+	case "":
+		n.TLSCert, n.TLSKey = last.TLSCert, last.TLSKey
+	case None:
+		n.TLSCert, n.TLSKey = "", ""
+	}
 	return n, n.Validate()
 }
 
 // InUse reports whether n asks for nothing but what the controller in dir last ran with.
-func (n Network) InUse(dir string) bool {
-	path := filepath.Join(dir, networkFile)
+func (n Network) InUse(dir ControllerDir) bool {
+	path := dir.path(networkFile)
 	last, lastErr := Network{}.orRemembered(path)
 	next, nextErr := n.orRemembered(path)
-	return lastErr == nil && nextErr == nil && next.Listen == last.Listen && slices.Equal(next.Advertise, last.Advertise)
+	return lastErr == nil && nextErr == nil && reflect.DeepEqual(next, last)
 }
 
 func (n Network) remember(path string) error {
@@ -100,21 +122,21 @@ func (n Network) remember(path string) error {
 	return durable.WriteFile(path, data)
 }
 
-// listen binds the address, and fills in the port that it got.
-func (n *Network) listen(ctx context.Context) (net.Listener, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", n.Listen)
+// listen binds an address, and fills in the port that it got.
+func listen(ctx context.Context, address *string, flag string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", *address)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, errors.Errorf("cannot listen on %s: the port is in use; choose another with --listen", n.Listen)
+		return nil, errors.Errorf("cannot listen on %s: the port is in use; choose another with %s", *address, flag)
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		err = op.Err
 	}
 	if err != nil {
-		return nil, errors.Annotatef(err, "cannot listen on %s", n.Listen)
+		return nil, errors.Errorf("cannot listen on %s: %v; choose another address with %s", *address, err, flag)
 	}
-	if host, port, _ := net.SplitHostPort(n.Listen); port == "0" {
+	if host, port, _ := net.SplitHostPort(*address); port == "0" {
 		_, port, _ = net.SplitHostPort(listener.Addr().String())
-		n.Listen = net.JoinHostPort(host, port)
+		*address = net.JoinHostPort(host, port)
 	}
 	return listener, nil
 }
@@ -127,26 +149,29 @@ func (n Network) local() string {
 	return n.Listen
 }
 
-// addresses returns what agents are told to dial, in order.
-func (n Network) addresses() ([]string, error) {
+// describe returns what agents are told to dial, and what other controllers are.
+func (n Network) describe() (self peer.Controller, err error) {
 	_, port, _ := net.SplitHostPort(n.Listen)
-	var all []string
-	for _, address := range n.Advertise {
-		all = append(all, net.JoinHostPort(splitAdvertised(address, port)))
-	}
-	if len(all) > 0 {
-		return all, nil
-	}
 	// Loopback comes first: elsewhere it is refused at once, and here it never changes.
-	all = []string{n.local()}
-	if n.local() == n.Listen {
-		return all, nil
-	}
-	interfaces, err := net.InterfaceAddrs()
-	for _, address := range interfaces {
-		if network, ok := address.(*net.IPNet); ok && network.IP.IsGlobalUnicast() {
-			all = append(all, net.JoinHostPort(network.IP.String(), port))
+	self.Direct = []string{n.local()}
+	if n.local() != n.Listen {
+		interfaces, err := net.InterfaceAddrs()
+		if err != nil && len(n.Advertise) == 0 {
+			return self, errors.Annotate(err, "cannot list this host's addresses")
+		}
+		for _, address := range interfaces {
+			if network, ok := address.(*net.IPNet); ok && network.IP.IsGlobalUnicast() {
+				self.Direct = append(self.Direct, net.JoinHostPort(network.IP.String(), port))
+			}
 		}
 	}
-	return all, errors.Annotate(err, "cannot list this host's addresses")
+	for _, address := range n.Advertise {
+		self.Addresses = append(self.Addresses, net.JoinHostPort(splitAdvertised(address, port)))
+	}
+	if len(self.Addresses) == 0 {
+		self.Addresses = self.Direct
+	} else {
+		self.Direct = append(self.Direct, self.Addresses...)
+	}
+	return self, nil
 }

@@ -30,7 +30,7 @@ func Supervise(ctx context.Context, config MachineConfig) error {
 	signal.Notify(ended, syscall.SIGCHLD)
 	defer signal.Stop(ended)
 
-	logger := newLogs(config.Log, "supervisor").GetLogger("croft.agent")
+	logger := textLogs.newLogs(config.Log, "supervisor").GetLogger("croft.agent")
 	for delay := firstRestart; ; delay = min(2*delay, maxRestart) {
 		began := time.Now()
 		pid, err := syscall.ForkExec(config.Executable, []string{config.Executable, "agent", "run", "--dir", config.Dir},

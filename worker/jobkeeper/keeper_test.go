@@ -11,6 +11,7 @@ import (
 
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/state"
@@ -28,7 +29,7 @@ func TestEveryWaitEndsForAJobWhoseExecutorIsSilentForFiveMinutes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx := t.Context()
 		st, err := state.Open(ctx, state.Config{
-			Path: filepath.Join(t.TempDir(), "db"), Key: make([]byte, state.KeySize),
+			Location: state.Location{Path: filepath.Join(t.TempDir(), "db")}, Key: make([]byte, state.KeySize), Self: peer.Controller{Name: "a"},
 			Controller: func() (launch.Controller, error) { return launch.Controller{}, nil },
 		})
 		must(t, err)
@@ -49,7 +50,9 @@ func TestEveryWaitEndsForAJobWhoseExecutorIsSilentForFiveMinutes(t *testing.T) {
 
 		time.Sleep(time.Hour) // the controller is away
 		var executors presence.Executors
-		keeper, err := jobkeeper.New(jobkeeper.Config{Backend: st, Executors: &executors})
+		term, err := st.BeginTerm(ctx)
+		must(t, err)
+		keeper, err := jobkeeper.New(jobkeeper.Config{Backend: term, Executors: &executors})
 		must(t, err)
 		defer func() { must(t, worker.Stop(keeper)) }()
 		after(5*time.Minute-time.Second, job.Running)

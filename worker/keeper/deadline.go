@@ -44,7 +44,8 @@ func nextDeadline(m *machine.Machine, agent, host presence.Status, c config.Conf
 		add(provision.StopLate, latest(m.Removal.Since, agent.Left, agent.Awake).Add(c.AgentStopTimeout))
 	}
 	if m.Life != machine.Dead && (m.Agent.Status == machine.AgentStarted || m.Agent.SettingUp()) && !connected {
-		add(provision.AgentGone, absentFrom(agent))
+		// Word of its connection to another controller may come after its own.
+		add(provision.AgentGone, latest(absentFrom(agent), m.Agent.Since.Add(leftGrace)))
 	}
 
 	hasInstance := m.Instance.Status == instance.Running || m.Instance.Status == instance.Stopped

@@ -14,6 +14,7 @@ import (
 	"github.com/juju/worker/v3/catacomb"
 
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/core/watcher"
 	"github.com/croftworks/croft/worker/internal/engine"
@@ -23,15 +24,18 @@ import (
 // Backend is the record of the models.
 type Backend interface {
 	WatchModels(ctx context.Context) (watcher.Watcher[model.UUID], error)
-	Models(ctx context.Context) ([]model.Model, error)
+	Holdings(ctx context.Context) ([]model.Holding, error)
 }
 
 // Config is what a manager needs.
 type Config struct {
 	Backend Backend
 
+	// Self is the controller whose models are run.
+	Self peer.Name
+
 	// NewModel starts the worker that supervises all of a model's.
-	NewModel func(model.Model) (worker.Worker, error)
+	NewModel func(model.Holding) (worker.Worker, error)
 
 	// Removed is told of each model whose removal has ended.
 	Removed func(context.Context, model.Model)
@@ -45,7 +49,7 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// Manager is the worker that has one child for each model.
+// Manager is the worker that has one child for each model that its controller holds.
 type Manager struct {
 	catacomb catacomb.Catacomb
 	config   Config
@@ -56,7 +60,7 @@ type Manager struct {
 }
 
 type child struct {
-	model  model.Model
+	model  model.Holding
 	worker worker.Worker
 	starts int
 }
@@ -91,29 +95,36 @@ func (m *Manager) loop(ctx context.Context) error {
 }
 
 func (m *Manager) reconcile(ctx context.Context) error {
-	models, err := m.config.Backend.Models(ctx)
+	holdings, err := m.config.Backend.Holdings(ctx)
 	if err != nil {
 		return errors.Annotate(err, "cannot read models")
 	}
-	gone := m.snapshot()
-	for _, info := range models {
-		if _, running := gone[info.UUID]; running {
-			delete(gone, info.UUID)
-		} else if err := m.start(info); err != nil {
-			return errors.Annotatef(err, "cannot start model %q", info.Name)
+	for uuid, c := range m.snapshot() {
+		i := slices.IndexFunc(holdings, func(h model.Holding) bool { return h.UUID == uuid })
+		if i >= 0 && holdings[i].Fence == c.model.Fence {
+			continue
 		}
-	}
-	for uuid, c := range gone {
 		m.change(func() { delete(m.children, uuid) })
-		if err := m.runner.StopWorker(string(uuid)); err != nil {
+		if err := m.runner.StopAndRemoveWorker(string(uuid), m.catacomb.Dying()); err != nil && !errors.Is(err, errors.NotFound) {
 			return errors.Annotatef(err, "cannot stop model %q", c.model.Name)
 		}
-		m.config.Removed(ctx, c.model)
+		if i < 0 {
+			m.config.Removed(ctx, c.model.Model)
+		}
+	}
+	running := m.snapshot()
+	for _, h := range holdings {
+		if _, ok := running[h.UUID]; ok || h.Holder != m.config.Self {
+			continue
+		}
+		if err := m.start(h); err != nil {
+			return errors.Annotatef(err, "cannot start model %q", h.Name)
+		}
 	}
 	return nil
 }
 
-func (m *Manager) start(info model.Model) error {
+func (m *Manager) start(info model.Holding) error {
 	c := &child{model: info}
 	m.change(func() { m.children[info.UUID] = c })
 	return m.runner.StartWorker(string(info.UUID), func() (worker.Worker, error) {

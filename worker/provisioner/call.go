@@ -24,6 +24,8 @@ const (
 	operations
 )
 
+var operationNames = [operations]string{opStart: "start", opDestroy: "destroy", opList: "list", opZones: "zones", opRevive: "revive"}
+
 // A failure is a cloud's error, made safe to store and show.
 type failure struct {
 	kind           environs.ErrorKind
@@ -32,20 +34,27 @@ type failure struct {
 }
 
 // call calls the cloud in the background, and has the loop run then with the
-// outcome. It returns what cancels the call. Secret is one in the call's
+// outcome. It returns what cancels the call. Agent is the one in the call's
 // arguments, if any.
-func call[T any](t *task, op operation, secret string, fn func(context.Context) (T, error), then func(T, *failure)) context.CancelFunc {
+func call[T any](t *task, op operation, agent launch.Agent, fn func(context.Context) (T, error), then func(T, *failure)) context.CancelFunc {
 	s, pace := t.settings, t.pacer.slowdowns
 	ctx, cancel := context.WithTimeout(t.ctx, s.Model.Config.ProvisionTimeout)
 	t.spawn(func() func() {
 		defer cancel()
-		value, err := environs.Guard(ctx, fn)
+		var value T
 		var failed *failure
-		if err != nil {
+		err := t.around(ctx, Call{Operation: operationNames[op], Machine: agent.Machine}, func() (err error) {
+			if value, err = environs.Guard(ctx, fn); err == nil {
+				return nil
+			}
 			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 				err = errors.Errorf("the cloud did not answer within provision-timeout (%s)", s.Model.Values.Get(config.ProvisionTimeoutKey))
 			}
-			failed = t.newFailure(err, append(s.Secrets.Values(), secret))
+			failed = t.newFailure(err, append(s.Secrets.Values(), agent.JoinSecret))
+			return &environs.Error{Kind: failed.kind, Err: errors.New(failed.cause)}
+		})
+		if err != nil && failed == nil {
+			failed = t.newFailure(err, nil)
 		}
 		return func() {
 			t.pacer.note(pace, failed, time.Now())

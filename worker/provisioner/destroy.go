@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/environs"
 )
@@ -132,7 +133,7 @@ func (t *task) destroy(batch []doomed) {
 		ids[i] = x.id
 	}
 	d.running++
-	call(t, opDestroy, "",
+	call(t, opDestroy, launch.Agent{},
 		func(ctx context.Context) (struct{}, error) { return struct{}{}, t.environ.DestroyInstances(ctx, ids) },
 		func(_ struct{}, failed *failure) {
 			d.running--

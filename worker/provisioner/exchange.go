@@ -127,7 +127,7 @@ func (t *task) persist(call func() error) {
 		if err == nil || t.ctx.Err() != nil {
 			return
 		}
-		if errors.Is(err, provision.ErrFenced) {
+		if errors.Is(err, provision.ErrFenced) || errors.Is(err, provision.ErrLeaseLost) {
 			t.catacomb.Kill(err)
 			<-t.ctx.Done()
 			return

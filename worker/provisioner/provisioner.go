@@ -56,7 +56,20 @@ type Config struct {
 	Dir         string
 	AgentBinary func(launch.Platform) (string, error)
 
+	// Around, if set, is given each call to the cloud to make. It can hold the call
+	// back, or measure it. The error's text has no secrets.
+	Around func(ctx context.Context, call Call, proceed func() error) error
+
 	Logger loggo.Logger
+}
+
+// Call describes a call to a cloud.
+type Call struct {
+	// Operation is "start", "destroy", "list", "zones" or "revive".
+	Operation string
+
+	// Machine is set for a start.
+	Machine machine.ID
 }
 
 // Validate reports what is missing from the config.
@@ -178,7 +191,7 @@ func (p *Provisioner) follow(ctx context.Context, running *task) (*task, error) 
 	if err != nil {
 		return nil, errors.Annotate(err, "cannot open the cloud")
 	}
-	if running, err = startTask(p.role.owner, environ, p.config.Backend, taskSettings, p.config.Logger, &p.gauges); err != nil {
+	if running, err = startTask(p.config, p.role.owner, environ, taskSettings, &p.gauges); err != nil {
 		return nil, errors.Trace(err)
 	}
 	return running, p.catacomb.Add(running)

@@ -6,6 +6,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/environs"
 )
@@ -23,7 +24,7 @@ func (t *task) dispatchRevivals() {
 		e := take(&s.revivals, 1)[0]
 		id := e.Instance.ID
 		s.running++
-		e.cancel = call(t, opRevive, "",
+		e.cancel = call(t, opRevive, launch.Agent{},
 			func(ctx context.Context) (struct{}, error) {
 				if reviver, ok := t.environ.(environs.Reviver); ok {
 					return struct{}{}, reviver.Revive(ctx, id)

@@ -157,7 +157,7 @@ func (t *task) start(l launching) {
 	t.starts.running++
 	t.logger.Debugf("machine %s: starting an instance with token %s", e.ID, l.params.Token)
 	progress := t.hearProgress(e, l.params)
-	e.cancel = call(t, opStart, l.params.Agent.JoinSecret,
+	e.cancel = call(t, opStart, l.params.Agent,
 		func(ctx context.Context) (instance.Instance, error) {
 			if err := checkAgent(l.params); err != nil {
 				return instance.Instance{}, &environs.Error{Kind: environs.Permanent, NothingCreated: true, Err: err}

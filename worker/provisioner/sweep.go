@@ -8,6 +8,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/environs"
@@ -103,7 +104,7 @@ func (t *task) dispatchSweep(now time.Time) {
 		return
 	}
 	s.busy, s.begun, s.soon = true, l.number, s.soon && !l.due
-	call(t, opList, "",
+	call(t, opList, launch.Agent{},
 		t.ownInstances,
 		func(listed inventory, failed *failure) {
 			s.busy = false

@@ -32,6 +32,7 @@ type task struct {
 	tags     instance.Tags
 	environ  environs.Environ
 	backend  Backend
+	around   func(context.Context, Call, func() error) error
 	logger   loggo.Logger
 	gauges   *gauges
 
@@ -55,11 +56,14 @@ type task struct {
 	suspension suspension
 }
 
-func startTask(owner machine.Owner, environ environs.Environ, backend Backend, s settings, logger loggo.Logger, g *gauges) (*task, error) {
+func startTask(c Config, owner machine.Owner, environ environs.Environ, s settings, g *gauges) (*task, error) {
 	t := &task{
 		owner: owner, tags: provision.OwnerTags(s.ControllerUUID, s.Model.UUID, owner),
-		environ: environ, backend: backend, logger: logger, gauges: g, settings: s,
+		environ: environ, backend: c.Backend, around: c.Around, logger: c.Logger, gauges: g, settings: s,
 		configured: make(chan settings), inbox: make(chan func(), 256), index: newIndex(),
+	}
+	if t.around == nil {
+		t.around = func(_ context.Context, _ Call, proceed func() error) error { return proceed() }
 	}
 	t.suspension.restore(s.Model.Suspension != "")
 	return t, loop.Start(&t.catacomb, t.loop)

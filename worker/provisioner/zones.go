@@ -9,6 +9,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/text"
@@ -178,7 +179,7 @@ func (t *task) knowZones(now time.Time) bool {
 	t.pacer.admit(now)
 	z.fetching = true
 	edition := z.edition
-	call(t, opZones, "", broker.Zones, func(names []string, failed *failure) {
+	call(t, opZones, launch.Agent{}, broker.Zones, func(names []string, failed *failure) {
 		z.fetching = false
 		if failed == nil {
 			z.names, z.known = nil, edition == z.edition

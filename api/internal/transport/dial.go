@@ -16,7 +16,12 @@ import (
 	"github.com/juju/errors"
 )
 
-const dialTimeout = 5 * time.Second
+const (
+	dialTimeout = 5 * time.Second
+
+	// headStart is how long an address has before the next is tried beside it.
+	headStart = 500 * time.Millisecond
+)
 
 // Dialer finds a controller at the first of its addresses that answers.
 type Dialer struct {
@@ -34,6 +39,13 @@ func (d *Dialer) Addresses() []string {
 	return d.addresses
 }
 
+// Answered returns the address that last answered.
+func (d *Dialer) Answered() string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.answered
+}
+
 // Move takes the addresses that the controller gives for itself, and reports whether
 // that changes anything. The one that last answered stays, and comes first if the
 // controller does not know it: it may be the only way there from here.
@@ -49,23 +61,60 @@ func (d *Dialer) Move(addresses []string) bool {
 }
 
 func (d *Dialer) dial(ctx context.Context) (net.Conn, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var tries sync.WaitGroup
+	var won sync.Once
+	var winner net.Conn
+	addresses := d.Addresses()
 	failure := errors.New("the controller has no address")
-	for _, address := range d.Addresses() {
-		proxy, err := http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: "https", Host: address}})
-		conn, dialErr := d.dialThrough(ctx, proxy, address)
-		if err = cmp.Or(err, dialErr); dialErr != nil && proxy != nil {
-			// A proxy for the internet often has no way to a controller next door.
-			conn, dialErr = d.dialThrough(ctx, nil, address)
+	for i, address := range addresses {
+		failed := make(chan struct{})
+		tries.Go(func() {
+			conn, err := d.dialAt(ctx, address)
+			if err != nil {
+				if i == len(addresses)-1 {
+					failure = &DialError{Address: address, Others: i, Err: err}
+				}
+				close(failed)
+				return
+			}
+			won.Do(func() {
+				d.mu.Lock()
+				defer d.mu.Unlock()
+				winner, conn, d.answered = conn, nil, address
+				cancel()
+			})
+			if conn != nil {
+				_ = conn.Close()
+			}
+		})
+		select {
+		case <-failed:
+		case <-time.After(headStart):
+		case <-ctx.Done():
 		}
-		if dialErr == nil {
-			d.mu.Lock()
-			d.answered = address
-			d.mu.Unlock()
-			return conn, nil
-		}
-		failure = &DialError{Address: address, Err: err}
 	}
-	return nil, failure
+	if tries.Wait(); winner == nil {
+		return nil, failure
+	}
+	return winner, nil
+}
+
+func (d *Dialer) dialAt(ctx context.Context, address string) (net.Conn, error) {
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	proxy, badProxy := http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: "https", Host: address}})
+	conn, err := d.dialThrough(ctx, proxy, address)
+	if err != nil && proxy != nil {
+		// A proxy for the internet often has no way to a controller next door.
+		conn, _ = d.dialThrough(ctx, nil, address)
+	}
+	if conn == nil {
+		return nil, cmp.Or(badProxy, err)
+	}
+	return conn, nil
 }
 
 func (d *Dialer) dialThrough(ctx context.Context, proxy *url.URL, address string) (conn net.Conn, err error) {
@@ -122,7 +171,9 @@ func tunnel(ctx context.Context, proxy *url.URL, address string) (conn net.Conn,
 
 // DialError says that a request was never sent.
 type DialError struct {
+	// Address is the last that was tried, after so many others.
 	Address string
+	Others  int
 	Err     error
 }
 
@@ -131,7 +182,11 @@ func (e *DialError) Error() string {
 	if op, ok := errors.AsType[*net.OpError](cause); ok {
 		cause = op.Err
 	}
-	return "cannot reach the controller at " + e.Address + ": " + cause.Error()
+	message := "cannot reach the controller at " + e.Address + ": " + cause.Error()
+	if e.Others > 0 {
+		message += "; nor does any other of its addresses answer"
+	}
+	return message
 }
 
 func (e *DialError) Unwrap() error { return e.Err }

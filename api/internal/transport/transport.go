@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/api/pki"
+	"github.com/croftworks/croft/core/peer"
 )
 
 // The headers that say who calls. Every caller has a bearer secret. An agent also
@@ -19,6 +20,14 @@ const (
 	AgentHeader         = "Croft-Agent"
 	JoinHeader          = "Croft-Join-Secret"
 	JobHeader           = "Croft-Job"
+)
+
+const (
+	// ForwardedHeader marks a call that one controller has passed on to another.
+	ForwardedHeader = "Croft-Forwarded"
+
+	// AddressesHeader is in the answers to a user's calls, where there are several controllers.
+	AddressesHeader = "Croft-Addresses"
 )
 
 // Each end of an agent's stream sends a heartbeat, and gives the stream up when
@@ -41,7 +50,12 @@ type Client struct {
 // NewClient returns a client that tries the addresses in order, and adds the
 // headers to every request that lacks them.
 func NewClient(addresses []string, caFingerprint string, headers http.Header) *Client {
-	c := &Client{headers: headers, Dialer: Dialer{addresses: addresses, tls: pki.ClientConfig(caFingerprint)}}
+	return NewPeerClient(peer.Controller{Direct: addresses}, caFingerprint, headers)
+}
+
+// NewPeerClient returns a client for one controller in particular.
+func NewPeerClient(to peer.Controller, caFingerprint string, headers http.Header) *Client {
+	c := &Client{headers: headers, Dialer: Dialer{addresses: to.Direct, tls: pki.ClientConfig(caFingerprint, to.Name)}}
 	c.tls.NextProtos = []string{"h2"}
 	c.transport = &http.Transport{
 		ForceAttemptHTTP2: true,
@@ -58,7 +72,11 @@ func (c *Client) Do(request *http.Request) (*http.Response, error) {
 			request.Header[name] = values
 		}
 	}
-	return c.transport.RoundTrip(request)
+	response, err := c.transport.RoundTrip(request)
+	if err == nil && response.Header[AddressesHeader] != nil {
+		c.Move(response.Header[AddressesHeader])
+	}
+	return response, err
 }
 
 // Close closes the connections that are not in use.

@@ -60,7 +60,7 @@ func EncodeLine(l job.Line) *croftv1.LogLine {
 }
 
 func decodeLine(l *croftv1.LogLine) job.Line {
-	return job.Line{Time: decodeTime(l.GetTime()), Level: job.Level(l.GetLevel()), Source: job.Source(l.GetSource()), Text: l.GetText()}
+	return job.Line{Time: DecodeTime(l.GetTime()), Level: job.Level(l.GetLevel()), Source: job.Source(l.GetSource()), Text: l.GetText()}
 }
 
 // EncodeOffer converts what an executor says of itself.

@@ -61,18 +61,18 @@ func DecodeRecord(r *croftv1.Record) (machine.Machine, error) {
 	spec, err := DecodeSpec(m)
 	out := machine.Machine{
 		ID: machine.ID(m.GetId()), Name: m.GetName(), Pool: m.GetPool(), Enlisted: m.GetEnlisted(), Spec: spec, Zone: r.GetZone(),
-		Life: machine.Life(m.GetLife()), Created: decodeTime(m.GetCreated()), Revision: r.GetRevision(),
+		Life: machine.Life(m.GetLife()), Created: DecodeTime(m.GetCreated()), Revision: r.GetRevision(),
 		Place: machine.Place{Index: int(m.GetIndex())}, Run: DecodeRun(m.GetRun()), Busy: m.GetBusy(),
 		Attempt: decodeAttempt(r.GetAttempt()), Tries: machine.Tries{Failed: int(r.GetFailedTries())},
 		Instance: machine.Instance{
-			ID: instance.ID(in.GetId()), Status: instance.Status(in.GetStatus()), Message: in.GetMessage(), Since: decodeTime(in.GetSince()),
+			ID: instance.ID(in.GetId()), Status: instance.Status(in.GetStatus()), Message: in.GetMessage(), Since: DecodeTime(in.GetSince()),
 			Zone: in.GetZone(), Addresses: in.GetAddresses(), Listed: r.GetListed(), Absences: int(r.GetAbsences()), Wake: r.GetWake(),
 		},
 		Agent: machine.Agent{
-			Status: machine.AgentStatus(agent.GetStatus()), Message: agent.GetMessage(), Since: decodeTime(agent.GetSince()),
+			Status: machine.AgentStatus(agent.GetStatus()), Message: agent.GetMessage(), Since: DecodeTime(agent.GetSince()),
 			Version: agent.GetVersion(), Joined: r.GetJoined(),
 		},
-		Removal: machine.Removal{Since: decodeTime(r.GetRemovalSince()), Force: r.GetForce(), Keep: r.GetKeep(), Replace: r.GetReplace()},
+		Removal: machine.Removal{Since: DecodeTime(r.GetRemovalSince()), Force: r.GetForce(), Keep: r.GetKeep(), Replace: r.GetReplace()},
 	}
 	if r.GetFailedAgo() != nil {
 		out.Tries.Last = time.Now().Add(-r.GetFailedAgo().AsDuration())

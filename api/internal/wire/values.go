@@ -11,6 +11,7 @@ import (
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/core/text"
 )
@@ -48,7 +49,8 @@ func EncodeTime(t time.Time) *timestamppb.Timestamp {
 	return timestamppb.New(t)
 }
 
-func decodeTime(t *timestamppb.Timestamp) time.Time {
+// DecodeTime converts a time, of which nil is the zero.
+func DecodeTime(t *timestamppb.Timestamp) time.Time {
 	if t == nil {
 		return time.Time{}
 	}
@@ -57,12 +59,12 @@ func decodeTime(t *timestamppb.Timestamp) time.Time {
 
 // EncodeCloud converts a cloud.
 func EncodeCloud(c model.Cloud) *croftv1.Cloud {
-	return &croftv1.Cloud{Name: c.Name, Type: string(c.Type), Credential: c.Credential, Settings: c.Settings}
+	return &croftv1.Cloud{Name: c.Name, Type: string(c.Type), Credential: c.Credential, Settings: c.Settings, Controller: string(c.Controller)}
 }
 
 // DecodeCloud converts a cloud.
 func DecodeCloud(c *croftv1.Cloud) model.Cloud {
-	return model.Cloud{Name: c.GetName(), Type: model.CloudType(c.GetType()), Credential: c.GetCredential(), Settings: c.GetSettings()}
+	return model.Cloud{Name: c.GetName(), Type: model.CloudType(c.GetType()), Credential: c.GetCredential(), Settings: c.GetSettings(), Controller: peer.Name(c.GetController())}
 }
 
 // EncodeValues converts model config.

@@ -86,5 +86,5 @@ func EncodeLogLine(l work.Line) *croftv1.MachineLogLine {
 // DecodeLogLine converts a line of a machine's log.
 func DecodeLogLine(in *croftv1.AppendLogRequest_Line) work.Line {
 	l := in.GetLine()
-	return work.Line{Source: work.Source(l.GetSource()), Number: in.GetNumber(), Time: decodeTime(l.GetTime()), Text: l.GetText()}
+	return work.Line{Source: work.Source(l.GetSource()), Number: in.GetNumber(), Time: DecodeTime(l.GetTime()), Text: l.GetText()}
 }

@@ -78,14 +78,14 @@ func (l *startupLog) ready(path string) error {
 
 // ensureController starts the home's controller unless it runs, and connects to
 // it. It reports whether it started one.
-func (s *session) ensureController(ctx context.Context, network agent.Network, flags ...string) (started bool, err error) {
+func (s *session) ensureController(ctx context.Context, database agent.Database, flags ...string) (started bool, err error) {
 	pid, err := s.home.ControllerPID()
 	if err != nil {
 		return false, err
 	}
 	started = pid == 0
 	if started {
-		err := s.spawnController(ctx, network, flags)
+		err := s.spawnController(ctx, database, flags)
 		// Of two that start at once, the one that loses can use the other's.
 		pid, _ = s.home.ControllerPID()
 		if err != nil && pid == 0 {
@@ -106,22 +106,16 @@ func (s *session) ensureController(ctx context.Context, network agent.Network, f
 	}
 }
 
-func (s *session) spawnController(ctx context.Context, network agent.Network, flags []string) error {
+func (s *session) spawnController(ctx context.Context, database agent.Database, flags []string) error {
 	executable, err := os.Executable()
 	if err != nil {
 		return errors.Trace(err)
 	}
 	args := append([]string{"controller", "run", "--" + backgroundFlag}, flags...)
-	if network.Listen != "" {
-		args = append(args, "--listen="+network.Listen)
-	}
-	for _, address := range network.Advertise {
-		args = append(args, "--advertise="+address)
-	}
 	controller := exec.CommandContext(context.WithoutCancel(ctx), executable, args...)
 	controller.Dir, controller.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
 	controller.Env = append(slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, tokenVariable+"=") }),
-		"CROFT_HOME="+string(s.home))
+		"CROFT_HOME="+string(s.home), databaseVariable+"="+string(database))
 	pipe, err := controller.StderrPipe()
 	if err != nil {
 		return errors.Trace(err)

@@ -47,6 +47,8 @@ func newCloudAdd(s *session) *cobra.Command {
 	}
 	command.Flags().StringVar(&cloud.Type, "type", "", "one of "+strings.Join(types, ", "))
 	command.Flags().StringVar(&cloud.Credential, "credential", "", "the credential that it uses")
+	command.Flags().StringVar(&cloud.Controller, "controller", "", "the only controller that runs its models; for a cloud on one host, else the one that answers")
+	_ = command.RegisterFlagCompletionFunc("controller", s.completer(s.controllerNames))
 	_ = command.MarkFlagRequired("type")
 	_ = command.RegisterFlagCompletionFunc("type", cobra.FixedCompletions(types, cobra.ShellCompDirectiveNoFileComp))
 	_ = command.RegisterFlagCompletionFunc("credential", s.completer(s.credentialNames))
@@ -114,7 +116,7 @@ func newCloudShow(s *session) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			facts := []string{"Cloud", cloud.GetName(), "Type", cloud.GetType(), "Credential", cloud.GetCredential()}
+			facts := []string{"Cloud", cloud.GetName(), "Type", cloud.GetType(), "Credential", cloud.GetCredential(), "Controller", cloud.GetController()}
 			for _, key := range slices.Sorted(maps.Keys(cloud.GetSettings())) {
 				facts = append(facts, "Setting", key+"="+cloud.GetSettings()[key])
 			}

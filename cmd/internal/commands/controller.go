@@ -4,8 +4,10 @@ import (
 	"context"
 	"crypto/rand"
 	"os"
+	"strings"
 
 	"github.com/juju/errors"
+	"github.com/juju/loggo"
 	"github.com/juju/worker/v3"
 	"github.com/spf13/cobra"
 
@@ -16,18 +18,13 @@ import (
 )
 
 func newController(s *session) *cobra.Command {
-	return group("controller", "Run and inspect the controller", newControllerRun(s), newControllerReport(s), newAddBinary(s), newBinaries(s))
-}
-
-func networkFlags(command *cobra.Command, network *agent.Network) {
-	command.Flags().StringVar(&network.Listen, "listen", "", "HOST:PORT to listen on; it is remembered (at first "+agent.DefaultListen+")")
-	command.Flags().StringArrayVar(&network.Advertise, "advertise", nil, "HOST[:PORT] that agents dial; repeat it for several; they are remembered")
+	return group("controller", "Run, inspect and back up controllers", newControllerRun(s), newControllerReport(s), newBackup(s), newRestore(s),
+		newControllerList(s), newExportKeys(s), newImportKeys(s), newControllerRemove(s), newAddBinary(s), newBinaries(s))
 }
 
 func newControllerRun(s *session) *cobra.Command {
-	var network agent.Network
 	var background bool
-	var builtIn *builtInFlags
+	var flags *runFlags
 	command := &cobra.Command{
 		Use: "run", Short: "Run this home's controller in the foreground",
 		Long: `Run this home's controller in the foreground, until SIGTERM or Ctrl-C.
@@ -36,20 +33,15 @@ The first run creates the certificate authority, the cloud "local", the model
 "default" and the admin's login. When it stops, machines keep running, and so do
 the jobs of separate executors; those of the built-in one are canceled.`,
 		Example: `  croft controller run
-  croft controller run --listen 0.0.0.0:17170 --advertise croft.example.com`,
+  croft controller run --listen 0.0.0.0:17170 --advertise croft.example.com
+  croft controller run --database postgres://croft@db.example.com/croft`,
 		Args: takes(0, 0),
 		RunE: s.local(func(ctx context.Context, _ []string) error {
-			if err := network.Validate(); err != nil {
-				return usage(err)
-			}
-			settings, err := builtIn.resolve()
+			config, err := flags.resolve()
 			if err != nil {
 				return err
 			}
-			config, log := agent.ControllerConfig{Network: network}, newStartupLog(background)
-			if !builtIn.none {
-				config.Executor = &settings
-			}
+			log := newStartupLog(background)
 			controller, err := s.startController(ctx, config, log)
 			if err != nil {
 				return err
@@ -61,8 +53,7 @@ the jobs of separate executors; those of the built-in one are canceled.`,
 			return runUntil(ctx, controller)
 		}),
 	}
-	networkFlags(command, &network)
-	builtIn = newBuiltInFlags(command)
+	flags = newRunFlags(command)
 	command.Flags().BoolVar(&background, backgroundFlag, false, "")
 	_ = command.Flags().MarkHidden(backgroundFlag)
 	return command
@@ -79,10 +70,10 @@ func (s *session) startController(ctx context.Context, chosen agent.ControllerCo
 		login.Secret = rand.Text()
 	}
 	controller, err := agent.StartController(ctx, agent.ControllerConfig{
-		Dir: s.home.ControllerDir(), InstancesDir: s.home.InstancesDir(), Network: chosen.Network, AdminSecret: login.Secret,
+		Dir: s.home.ControllerDir(), InstancesDir: s.home.InstancesDir(), Network: chosen.Network, Database: chosen.Database, AdminSecret: login.Secret,
 		Executor: chosen.Executor, Hidden: []string{string(s.home)},
-		Providers: s.Providers, LocalCloud: func() model.Cloud { return s.localCloud(ctx, log) },
-		Executable: executable, Version: version, Log: log,
+		Providers: s.Providers, LocalCloud: func() model.Cloud { return s.localCloud(ctx, chosen.LogFormat.Logger(log)) },
+		Executable: executable, Version: version, Log: log, LogFormat: chosen.LogFormat,
 	})
 	if err != nil {
 		return nil, err
@@ -94,14 +85,14 @@ func (s *session) startController(ctx context.Context, chosen agent.ControllerCo
 	return controller, nil
 }
 
-func (s *session) localCloud(ctx context.Context, log *startupLog) model.Cloud {
-	err := s.ProbeLocal(ctx, s.home.ControllerDir())
+func (s *session) localCloud(ctx context.Context, logger loggo.Logger) model.Cloud {
+	err := s.ProbeLocal(ctx, string(s.home.ControllerDir()))
 	if err == nil {
 		return model.Cloud{Name: model.LocalCloud, Type: "oci"}
 	}
 	reason := text.Line(err.Error())
 	_ = s.home.SaveFallback(reason) // without it, croft up only says less
-	_, _ = log.Write([]byte(fallbackNote(reason) + "\n"))
+	logger.Warningf("%s", fallbackNote(reason))
 	return model.Cloud{Name: model.LocalCloud, Type: model.FallbackCloudType}
 }
 
@@ -111,9 +102,10 @@ func fallbackNote(reason string) string {
 
 func newControllerReport(s *session) *cobra.Command {
 	return s.prints(&cobra.Command{
-		Use: "report", Short: "Print the live tree of the controller's workers", Example: "  croft controller report", Args: takes(0, 0),
-		RunE: s.remote(func(ctx context.Context, _ []string) error {
-			response, err := s.client.GetControllerReport(ctx, &croftv1.GetControllerReportRequest{})
+		Use: "report [NAME]", Short: "Print the live tree of a controller's workers", Example: "  croft controller report", Args: takes(0, 1),
+		ValidArgsFunction: s.completer(s.controllerNames),
+		RunE: s.remote(func(ctx context.Context, args []string) error {
+			response, err := s.client.GetControllerReport(ctx, &croftv1.GetControllerReportRequest{Controller: strings.Join(args, "")})
 			if err != nil {
 				return err
 			}

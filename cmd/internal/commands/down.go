@@ -81,7 +81,10 @@ func (s *session) destroyHome(ctx context.Context, force, stacks bool) error {
 	if err := s.confirm(ctx, fmt.Sprintf("destroy every %s of every model, and all data in %s", what, s.home)); err != nil {
 		return err
 	}
-	if _, err := s.ensureController(ctx, agent.Network{}); err != nil {
+	if _, err := s.ensureController(ctx, ""); err != nil {
+		return err
+	}
+	if err := s.checkAlone(ctx); err != nil {
 		return err
 	}
 	response, err := s.client.ListModels(ctx, &croftv1.ListModelsRequest{})
@@ -125,6 +128,13 @@ func (s *session) destroyHome(ctx context.Context, force, stacks bool) error {
 		return errors.Trace(err)
 	}
 	if err := agent.DestroyLocal(ctx, s.Providers, s.home.InstancesDir(), executable); err != nil {
+		return err
+	}
+	database, err := s.home.ControllerDir().Database()
+	if database != "" {
+		err = database.Erase(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	if err := s.home.Erase(); err != nil {

@@ -82,33 +82,9 @@ func (f *executorFlags) resolve() (executor.Settings, error) {
 	return *settings, cmp.Or(usage(settings.Validate()), failure)
 }
 
-// builtInFlags are those of the executor in a controller.
-type builtInFlags struct {
-	*executorFlags
-	none bool
-}
-
-func newBuiltInFlags(command *cobra.Command) *builtInFlags {
-	f := &builtInFlags{executorFlags: newExecutorFlags("executor-")}
-	f.set.BoolVar(&f.none, "no-executor", false, "run no jobs in the controller; only separate executors do")
-	command.Flags().AddFlagSet(f.set)
-	return f
-}
-
-// arguments returns the flags that were given, for a controller in the background.
-func (f *builtInFlags) arguments() (args []string) {
-	f.set.VisitAll(func(flag *pflag.Flag) {
-		if list, isList := flag.Value.(pflag.SliceValue); isList && flag.Changed {
-			args = append(args, "--"+flag.Name+"="+strings.Join(list.GetSlice(), ","))
-		} else if flag.Changed {
-			args = append(args, "--"+flag.Name+"="+flag.Value.String())
-		}
-	})
-	return args
-}
-
 func newExecutorRun(s *session) *cobra.Command {
 	var dir string
+	var logFormat agent.LogFormat
 	flags := newExecutorFlags("")
 	command := &cobra.Command{
 		Use: "run", Short: "Run an executor in the foreground, with the token in $CROFT_TOKEN",
@@ -120,7 +96,7 @@ cancels them.`,
 		Example: `  CROFT_TOKEN=$(cat lab.token) croft executor run --work-dir /var/lib/croft-executor --sandbox`,
 		Args:    takes(0, 0),
 		RunE: s.local(func(ctx context.Context, _ []string) (err error) {
-			config := agent.ExecutorConfig{Hidden: []string{string(s.home)}, Version: version, Log: s.err}
+			config := agent.ExecutorConfig{Hidden: []string{string(s.home)}, Version: version, Log: s.err, LogFormat: logFormat}
 			if config.Settings, err = flags.resolve(); err != nil {
 				return err
 			}
@@ -139,6 +115,7 @@ cancels them.`,
 	}
 	command.Flags().StringVar(&dir, "work-dir", "", "a directory of its own, which outlives it")
 	command.Flags().AddFlagSet(flags.set)
+	logFormatFlag(command.Flags(), &logFormat)
 	_ = command.MarkFlagRequired("work-dir")
 	return command
 }

@@ -104,11 +104,15 @@ func (s *session) explain(err error) string {
 	message := strings.Replace(err.Error(), refusal.Error(), refusal.Message(), 1)
 	switch {
 	case api.Unreachable(err):
-		if pid, _ := s.home.ControllerPID(); pid == 0 && os.Getenv(tokenVariable) == "" {
+		if pid, _ := s.home.ControllerPID(); s.atHome && pid == 0 {
 			return s.noController().Error()
+		} else if s.atHome {
+			return message + "; it runs, so it may have lost its database: see " + s.home.ControllerLog()
 		}
 	case refusal.Code() == connect.CodePermissionDenied && os.Getenv(tokenVariable) != "":
 		return message + "; that is the token in " + tokenVariable
+	case refusal.Code() == connect.CodeUnauthenticated && !s.atHome && s.relearn != nil:
+		return message + "; log in again with: croft login; or forget it with: croft logout"
 	case !connect.IsWireError(refusal) || refusal.Code() == connect.CodeUnavailable:
 		return fmt.Sprintf("lost the controller before it answered (%s); see what it did with: croft status", message)
 	}
@@ -119,6 +123,7 @@ func newRoot(s *session) *cobra.Command {
 	root := group("croft", "Keep a declared set of machines and containers in existence",
 		newUp(s), newDown(s), newApply(s), newStatus(s), newWait(s), newExec(s), newMachine(s), newPool(s), newHarvest(s),
 		newModel(s), newCloud(s), newCredential(s), newTemplate(s), newStack(s), newJob(s), newExecutor(s), newToken(s),
+		newLogin(s), newLogout(s), newAudit(s), newDashboard(s),
 		newController(s), newAgent(s), newSchema(s), newVersion(s))
 	root.Example = `  croft up fleet.yaml
   croft status

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,6 +46,12 @@ type session struct {
 
 	home   home.Home
 	client *api.Client
+
+	// login is the client's. It came from the home's own controller if atHome is set, and
+	// relearn stores it again, if it came from a file.
+	login   api.Login
+	atHome  bool
+	relearn func(api.Login) error
 }
 
 type action func(ctx context.Context, args []string) error
@@ -75,10 +82,15 @@ func (s *session) remote(run action) func(*cobra.Command, []string) error {
 func (s *session) connect() error {
 	if token := os.Getenv(tokenVariable); token != "" {
 		login, err := api.ParseLogin(token)
-		s.client = api.NewClient(login)
+		s.use(login, nil)
 		return errors.Annotate(err, "bad "+tokenVariable)
 	}
-	return s.connectAsAdmin()
+	login, err := s.home.Login()
+	if errors.Is(err, fs.ErrNotExist) {
+		return s.connectAsAdmin()
+	}
+	s.use(login, s.home.SaveLogin)
+	return err
 }
 
 func (s *session) connectAsAdmin() error {
@@ -86,18 +98,38 @@ func (s *session) connectAsAdmin() error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return s.noController()
 	}
-	s.close()
-	s.client = api.NewClient(login)
+	s.use(login, func(learnt api.Login) error {
+		// The home's own controller stays first.
+		others := slices.DeleteFunc(slices.Clone(learnt.Addresses), func(address string) bool { return address == login.Addresses[0] })
+		if learnt.Addresses = append([]string{login.Addresses[0]}, others...); !s.home.HasController() {
+			return nil
+		}
+		return s.home.SaveAdminLogin(learnt)
+	})
+	s.atHome = true
 	return err
+}
+
+func (s *session) use(login api.Login, relearn func(api.Login) error) {
+	if s.client != nil {
+		s.client.Close()
+	}
+	s.login, s.client, s.relearn, s.atHome = login, api.NewClient(login), relearn, false
 }
 
 func (s *session) noController() error {
 	return errors.Errorf("no controller is running in %s; start one with: croft up", s.home)
 }
 
+// close stores the addresses that the controllers have given, for the next command to fail over to.
 func (s *session) close() {
-	if s.client != nil {
-		s.client.Close()
+	if s.client == nil {
+		return
+	}
+	s.client.Close()
+	if addresses := s.client.Addresses(); s.relearn != nil && !slices.Equal(addresses, s.login.Addresses) {
+		s.login.Addresses = addresses
+		_ = s.relearn(s.login) // the next command learns them again
 	}
 }
 

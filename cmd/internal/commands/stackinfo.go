@@ -158,6 +158,9 @@ func (s *session) printOutput(name, key string, outputs []*croftv1.NamedValue) e
 	if i < 0 {
 		return errors.Errorf("stack %s has no output %q; %s", name, key, text.Suggest(key, keys))
 	}
+	if outputs[i].GetJson() == "" {
+		return errors.Errorf("output %s is sensitive, and is shown only to an operator or an admin", key)
+	}
 	return s.print(jsonValue(outputs[i].GetJson()), func() {
 		bare := valueText(outputs[i])
 		_ = json.Unmarshal([]byte(bare), &bare) // what is no string stays JSON

@@ -20,8 +20,7 @@ import (
 )
 
 func newUp(s *session) *cobra.Command {
-	var network agent.Network
-	var builtIn *builtInFlags
+	var flags *runFlags
 	request := &croftv1.ApplyRequest{}
 	command := &cobra.Command{
 		Use: "up [FILE]", Short: "Start the controller, apply a fleet file, and wait for its machines",
@@ -34,11 +33,12 @@ the --executor-* flags of: croft controller run`,
   croft up --listen 127.0.0.1:17171`,
 		Args: takes(0, 1),
 		RunE: s.local(func(ctx context.Context, args []string) error {
-			if err := network.Validate(); err != nil {
-				return usage(err)
-			}
-			if _, err := builtIn.resolve(); err != nil {
+			config, err := flags.resolve()
+			if err != nil {
 				return err
+			}
+			if _, err := s.home.Login(); err == nil {
+				return errors.New("this home is logged in to another controller, which other commands would use; use that with: croft apply; or first run: croft logout")
 			}
 			var declared *fleet.Fleet
 			if len(args) == 1 {
@@ -48,21 +48,21 @@ the --executor-* flags of: croft controller run`,
 					return err
 				}
 			}
-			if err := s.bringUp(ctx, network, builtIn.arguments()); err != nil {
+			if err := s.bringUp(ctx, config, flags); err != nil {
 				return err
 			}
 			return s.settle(ctx, declared, request)
 		}),
 	}
-	networkFlags(command, &network)
 	unisolatedFlag(command, request)
-	builtIn = newBuiltInFlags(command)
-	builtIn.set.VisitAll(func(flag *pflag.Flag) { flag.Hidden = strings.HasPrefix(flag.Name, "executor-") })
+	flags = newRunFlags(command)
+	flags.passing.VisitAll(func(flag *pflag.Flag) { flag.Hidden = strings.HasPrefix(flag.Name, "executor-") })
 	return s.prints(s.timed(command))
 }
 
-func (s *session) bringUp(ctx context.Context, network agent.Network, flags []string) error {
-	started, err := s.ensureController(ctx, network, flags...)
+func (s *session) bringUp(ctx context.Context, config agent.ControllerConfig, flags *runFlags) error {
+	passing := arguments(flags.passing)
+	started, err := s.ensureController(ctx, config.Database, append(arguments(flags.remembered), passing...)...)
 	if err != nil {
 		return err
 	}
@@ -71,13 +71,16 @@ func (s *session) bringUp(ctx context.Context, network agent.Network, flags []st
 		return err
 	}
 	address := login.Addresses[0]
+	database, _ := s.home.ControllerDir().Database() // it has been read to start the controller
 	switch {
 	case started:
 		s.notef("The controller runs at %s, and logs to %s", address, s.home.ControllerLog())
-	case !network.InUse(s.home.ControllerDir()):
+	case config.Database != "" && config.Database != database:
+		return errors.New("the controller already runs on another database; first stop it with: croft down")
+	case !config.Network.InUse(s.home.ControllerDir()):
 		return errors.Errorf("the controller already runs at %s; to change its addresses, first stop it with: croft down", address)
-	case len(flags) > 0:
-		return errors.Errorf("the controller already runs; to start it with %s, first stop it with: croft down", strings.Join(flags, " "))
+	case len(passing) > 0:
+		return errors.Errorf("the controller already runs; to start it with %s, first stop it with: croft down", strings.Join(passing, " "))
 	}
 	if reason := s.home.Fallback(); reason != "" {
 		s.notef("%s", fallbackNote(reason))
@@ -132,6 +135,7 @@ func (s *session) printNextSteps(status *follow.Status) {
 	if machines := status.Sorted().GetMachines(); len(machines) > 0 {
 		table.Row("  croft exec "+machines[0].GetId()+" -t -- sh", "get a shell on a machine")
 	}
+	table.Row("  croft dashboard", "see it all in a browser")
 	table.Row("  croft stack --help", "run Terraform or OpenTofu")
 	table.Row("  croft model config", "see what can be tuned, live")
 	table.Row("  croft controller report", "see the workers")

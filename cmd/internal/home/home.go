@@ -41,7 +41,7 @@ func (h Home) path(names ...string) string {
 }
 
 // ControllerDir has the local controller's data.
-func (h Home) ControllerDir() string { return h.path("controller") }
+func (h Home) ControllerDir() agent.ControllerDir { return agent.ControllerDir(h.path("controller")) }
 
 // ControllerLock is held by the local controller while it runs.
 func (h Home) ControllerLock() string { return h.path("controller", agent.ControllerLock) }
@@ -53,6 +53,7 @@ func (h Home) ControllerLog() string { return h.path("controller", "controller.l
 func (h Home) InstancesDir() string { return h.path("instances") }
 
 func (h Home) loginFile() string    { return h.path("admin.login") }
+func (h Home) remoteFile() string   { return h.path("remote.login") }
 func (h Home) modelFile() string    { return h.path("model") }
 func (h Home) fallbackFile() string { return h.path("controller", "fallback") }
 
@@ -69,13 +70,24 @@ func (h Home) HasController() bool {
 
 // AdminLogin returns the login of the local controller's admin. If there is none,
 // the error is fs.ErrNotExist.
-func (h Home) AdminLogin() (api.Login, error) {
-	data, err := os.ReadFile(h.loginFile())
+func (h Home) AdminLogin() (api.Login, error) { return loadLogin(h.loginFile()) }
+
+// Login returns the login that the user logged in with, or fs.ErrNotExist.
+func (h Home) Login() (api.Login, error) { return loadLogin(h.remoteFile()) }
+
+// SaveLogin stores the login that commands use in the place of the admin's.
+func (h Home) SaveLogin(login api.Login) error { return save(h.remoteFile(), login.Encode()) }
+
+// DropLogin forgets what SaveLogin stored.
+func (h Home) DropLogin() error { return errors.Trace(os.Remove(h.remoteFile())) }
+
+func loadLogin(path string) (api.Login, error) {
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return api.Login{}, errors.Trace(err)
 	}
 	login, err := api.ParseLogin(string(data))
-	return login, errors.Annotatef(err, "cannot read %s", h.loginFile())
+	return login, errors.Annotatef(err, "cannot read %s", path)
 }
 
 // SaveAdminLogin stores the login of the local controller's admin.
@@ -122,7 +134,7 @@ func (h Home) LocalInstances() []string {
 
 // Erase removes all that Croft put in the home, and the home if that was all.
 func (h Home) Erase() error {
-	for _, path := range []string{h.InstancesDir(), h.ControllerDir(), h.loginFile(), h.modelFile()} {
+	for _, path := range []string{h.InstancesDir(), string(h.ControllerDir()), h.loginFile(), h.modelFile()} {
 		if err := os.RemoveAll(path); err != nil {
 			return errors.Trace(err)
 		}

@@ -101,7 +101,7 @@ func (e *Engine) Install(name string, manifold dependency.Manifold) error {
 	if m == nil {
 		return nil
 	}
-	start := manifold.Start
+	start, filter := manifold.Start, manifold.Filter
 	manifold.Start = func(c dependency.Context) (worker.Worker, error) {
 		w, err := start(c)
 		e.change(func() { m.worker = w })
@@ -114,6 +114,9 @@ func (e *Engine) Install(name string, manifold dependency.Manifold) error {
 				m.lastError = err.Error()
 			}
 		})
+		if filter != nil {
+			return filter(err)
+		}
 		return err
 	}
 	manifold.Output = func(in worker.Worker, out any) error {

@@ -46,3 +46,30 @@ func Follow[K comparable](site *catacomb.Catacomb, w watcher.Watcher[K], react f
 		}
 	}
 }
+
+// Follower is the worker for a job so small that it is one function of one watcher.
+type Follower struct{ catacomb catacomb.Catacomb }
+
+// NewFollower starts a follower, which takes the watcher over.
+func NewFollower[K comparable](w watcher.Watcher[K], react func(ctx context.Context, keys []K) error) (*Follower, error) {
+	f := &Follower{}
+	return f, Start(&f.catacomb, func(ctx context.Context) error {
+		return Follow(&f.catacomb, w, func(keys []K) error { return react(ctx, keys) })
+	})
+}
+
+// Kill asks the follower to stop.
+func (f *Follower) Kill() { f.catacomb.Kill(nil) }
+
+// Wait returns once the follower has stopped.
+func (f *Follower) Wait() error { return f.catacomb.Wait() }
+
+// NewIdle returns a worker that only waits to be killed.
+func NewIdle() *Follower {
+	f := &Follower{}
+	_ = Start(&f.catacomb, func(ctx context.Context) error { // a new catacomb always starts
+		<-ctx.Done()
+		return nil
+	})
+	return f
+}

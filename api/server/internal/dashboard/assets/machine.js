@@ -1,0 +1,45 @@
+// One machine: how it stands, its history and its log. The last two outlive it.
+
+import {h} from './dom.js';
+import {condition, retryButton} from './fleet.js';
+import {Log, badge, button, facts, heading, loading, section, table, when} from './parts.js';
+
+export function machine(page) {
+  const request = {model: page.model, machine: page.id}, log = new Log();
+  let self, history, cursor;
+
+  page.poll(async call => {
+    self = await call('ModelService/GetMachine', request).then(response => response.machine, error => {
+      if (!['not_found', 'failed_precondition'].includes(error.code)) throw error;
+    });
+    ({history} = await call('ModelService/GetMachineHistory', request));
+  }, 2000);
+  page.follow('ModelService/GetMachineLogs', () => ({...request, follow: true, cursor}), event => {
+    cursor = event.cursor;
+    log.add(event.lines);
+  });
+
+  const remove = () => page.change('ModelService/RemoveMachines', {model: page.model, machines: [page.id]}, {
+    done: `Removing machine ${page.id}.`,
+    question: {text: `Remove machine ${page.id}${self.host ? '' : ', with any containers on it'}?${self.pool ? ` Pool ${self.pool} will replace it.` : ''}`, yes: 'Remove'},
+  });
+  const status = part => part && [badge(part.status), ' ', part.message];
+
+  return () => {
+    if (!history) return loading();
+    const now = self ? condition(self) : {word: 'removed', tone: 'gone'};
+    return [
+      heading(`Machine ${page.id}`, badge(now.word, now.tone), page.operator && self?.life === 'alive' && h('div', {class: 'inline'},
+        now.tone === 'bad' && retryButton(page, [page.id]), !self.stack && button('Remove', remove, {class: 'danger'}))),
+      self && section('Now', facts({
+        Name: self.name, Pool: self.pool, Host: self.host && h('a', {href: page.link('machines', self.host)}, self.host),
+        Stack: self.stack && h('a', {href: page.link('stacks', self.stack)}, self.stack),
+        Agent: status(self.agent), Instance: status(self.instance), Run: status(self.run),
+        'Instance id': self.instance.id, Zone: self.instance.zone, Addresses: self.instance.addresses?.join(', '),
+        Base: self.base, Constraints: self.constraints, Created: when(self.created),
+      })),
+      section('History', table(['Time', 'Of', 'Status', 'Message'], history.map((event, i) => [i, when(event.time), event.subject, badge(event.status), event.message]).reverse())),
+      section('Log', log.draw(`croft machine logs ${page.id}`)),
+    ];
+  };
+}

@@ -1,0 +1,149 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"sync"
+	"time"
+
+	"connectrpc.com/connect"
+	"github.com/juju/errors"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/core/access"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/state"
+)
+
+// The warden takes over from the gate for the calls of tokens. It checks the model that
+// a request names, has state audit the call, and ends a stream with its token.
+type warden struct{ state *state.State }
+
+func (w warden) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
+	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
+		rule := ruleFor(request.Spec().Procedure)
+		if rule.caller != bearer {
+			return next(ctx, request)
+		}
+		actor := newActor(ctx, request.Peer())
+		if err := w.inspect(ctx, rule, actor, request.Any()); err != nil {
+			return nil, err
+		}
+		return next(state.Acting(ctx, actor), request)
+	}
+}
+
+func (w warden) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
+	return func(ctx context.Context, conn connect.StreamingHandlerConn) error {
+		rule := ruleFor(conn.Spec().Procedure)
+		if rule.caller != bearer {
+			return next(ctx, conn)
+		}
+		ctx, cancel := context.WithCancelCause(ctx)
+		var watching sync.WaitGroup
+		defer watching.Wait()
+		defer cancel(nil)
+		watching.Go(func() { cancel(w.outlast(ctx)) })
+
+		actor := newActor(ctx, conn.Peer())
+		err := next(state.Acting(ctx, actor), &inspectedConn{conn, func(first any) error { return w.inspect(ctx, rule, actor, first) }})
+		if ended := context.Cause(ctx); errors.Is(ended, errors.Unauthorized) {
+			return ended
+		}
+		return err
+	}
+}
+
+func (warden) WrapStreamingClient(next connect.StreamingClientFunc) connect.StreamingClientFunc {
+	return next
+}
+
+func newActor(ctx context.Context, from connect.Peer) *state.Actor {
+	host, _, _ := net.SplitHostPort(from.Addr)
+	return &state.Actor{Token: callingToken(ctx), Deed: access.Deed{From: host}}
+}
+
+// An inspectedConn shows the first request of a stream to a function.
+type inspectedConn struct {
+	connect.StreamingHandlerConn
+	inspect func(first any) error
+}
+
+func (c *inspectedConn) Receive(message any) error {
+	err := c.StreamingHandlerConn.Receive(message)
+	if err == nil && c.inspect != nil {
+		if err = c.inspect(message); err == nil {
+			c.inspect = nil
+		}
+	}
+	return err
+}
+
+// outlast returns why the caller's token has ended, or nil if ctx ends first.
+func (w warden) outlast(ctx context.Context) error {
+	caller, tokens := callingUser(ctx), w.state.WatchTokens()
+	defer stop(tokens)
+	for again := (<-chan time.Time)(nil); ; {
+		select {
+		case <-tokens.Changes():
+		case <-again:
+		case <-ctx.Done():
+			return nil
+		}
+		switch _, err := w.state.CheckToken(ctx, caller.secret); {
+		case errors.Is(err, errors.Unauthorized):
+			return err
+		case err != nil:
+			again = time.After(time.Second)
+		case !caller.Expires.IsZero():
+			again = time.After(time.Until(caller.Expires) + time.Millisecond)
+		}
+	}
+}
+
+func (w warden) inspect(ctx context.Context, r rule, actor *state.Actor, request any) error {
+	token := actor.Token
+	if !token.Limited() && r.action == "" {
+		return nil
+	}
+	name, err := w.modelOf(ctx, r, request)
+	if err != nil {
+		return err
+	}
+	// An import has no model, and all may follow one.
+	open := r.scope == anyModel || (r.scope == itsJob && name == "" && r.action == "")
+	if !open && !token.Sees(name) {
+		return forbiddenf("token %q is limited to %s; name one with -m", token.Name, limits(token))
+	}
+	if r.action != "" {
+		actor.Deed.Action, actor.Deed.Model, actor.Deed.Detail = actionOf(r, request), name, describe(request.(proto.Message))
+	}
+	return nil
+}
+
+// modelOf returns the name of the model that a request is about, if there is one.
+func (w warden) modelOf(ctx context.Context, r rule, request any) (name string, err error) {
+	switch request := request.(type) {
+	case *croftv1.ApplyRequest:
+		name = cmp.Or(request.GetFleet().GetModel(), model.DefaultName)
+	case *croftv1.AddModelRequest:
+		return request.GetName(), nil
+	case interface{ GetModel() string }:
+		name = request.GetModel()
+	case interface{ GetId() string }:
+		id, err := parseJob(request.GetId())
+		if err != nil || r.scope != itsJob {
+			return "", err
+		}
+		return w.state.JobModel(ctx, id)
+	default:
+		return "", nil
+	}
+	found, err := w.state.FindModel(ctx, name)
+	if errors.Is(err, errors.NotFound) {
+		return name, nil
+	}
+	return found.Name, err
+}

@@ -1,0 +1,99 @@
+package commands
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+	"github.com/juju/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/internal/durable"
+)
+
+func newBackup(s *session) *cobra.Command {
+	return &cobra.Command{
+		Use: "backup FILE", Short: "Back a running controller up",
+		Long: `Back a running controller up, as it is at one moment. FILE is replaced only by a whole
+backup, and may be -. It has the keys too, so whoever has it has every secret.`,
+		Example: "  croft controller backup croft.backup", Args: takes(1, 1),
+		RunE: s.remote(func(ctx context.Context, args []string) error {
+			path := args[0]
+			if path == "-" && output.IsTerminal(s.out) {
+				return usagef("a backup is not for a terminal; name a file, or redirect it")
+			}
+			if path == "-" {
+				return s.download(ctx, s.out)
+			}
+			if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+				return errors.Errorf("cannot write %s: it is not a file; for a pipe, give -", path)
+			}
+			file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
+			if err != nil {
+				return errors.Errorf("cannot write %s: %v", path, errors.Unwrap(err))
+			}
+			defer func() { _ = file.Cleanup() }()
+			if err := s.download(ctx, file); err != nil {
+				return err
+			}
+			if err := cmp.Or(file.CloseAtomicallyReplace(), durable.SyncDir(filepath.Dir(path))); err != nil {
+				return errors.Annotatef(err, "cannot write %s", path)
+			}
+			s.notef("Wrote %s. It has the controller's keys: keep it as you would them.", path)
+			return nil
+		}),
+	}
+}
+
+func (s *session) download(ctx context.Context, to io.Writer) error {
+	stream, err := s.client.Backup(ctx, &croftv1.BackupRequest{})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = stream.Close() }()
+	for stream.Receive() {
+		if _, err := to.Write(stream.Msg().GetData()); err != nil {
+			return errors.Annotate(err, "cannot write the backup")
+		}
+	}
+	return stream.Err()
+}
+
+func newRestore(s *session) *cobra.Command {
+	var flag databaseFlag
+	command := &cobra.Command{
+		Use: "restore FILE", Short: "Restore a backup into an empty home",
+		Long: `Restore a backup into an empty home: on SQLite, or with --database into an empty
+PostgreSQL database. FILE may be -. Every model is paused, since the clouds have
+moved on. Stop the controller that was backed up before you resume any.`,
+		Example: `  croft controller restore croft.backup
+  croft controller restore croft.backup --database postgres://croft@db.example.com/croft`,
+		Args: takes(1, 1),
+		RunE: s.local(func(ctx context.Context, args []string) error {
+			database, err := flag.resolve()
+			if err != nil {
+				return err
+			}
+			backup := s.in
+			if args[0] != "-" {
+				if backup, err = os.Open(args[0]); err != nil {
+					return errors.Errorf("cannot read %s: %v", args[0], errors.Unwrap(err))
+				}
+				defer func() { _ = backup.Close() }()
+			}
+			if err := s.home.ControllerDir().Restore(ctx, backup, database); err != nil {
+				return errors.Annotatef(err, "cannot restore %s", inputName(args[0]))
+			}
+			s.notef("Restored, with every model paused. Start the controller with: croft up")
+			s.notef("Then, for each model, see what differs with: croft harvest; and go on with: croft model resume")
+			return nil
+		}),
+	}
+	flag.add(command)
+	return command
+}

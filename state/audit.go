@@ -1,0 +1,83 @@
+package state
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/croftworks/croft/core/access"
+)
+
+// MaxAudit is how many lines the audit log keeps.
+const MaxAudit = 100_000
+
+// Actor is the user for whom a call is made.
+type Actor struct {
+	Token access.Token
+
+	// Deed goes into the audit log with the call's first change, unless it has no action.
+	Deed access.Deed
+
+	audited atomic.Bool
+}
+
+type actorKey struct{}
+
+// Acting returns a context whose transactions are the actor's.
+func Acting(ctx context.Context, actor *Actor) context.Context {
+	return context.WithValue(ctx, actorKey{}, actor)
+}
+
+func actorOf(ctx context.Context) *Actor {
+	actor, _ := ctx.Value(actorKey{}).(*Actor)
+	return actor
+}
+
+func (a *Actor) unaudited() bool { return a != nil && a.Deed.Action != "" && !a.audited.Load() }
+func (a *Actor) limited() bool   { return a != nil && a.Token.Limited() }
+
+// confined reports whether the actor must not run code on a controller's host.
+func (a *Actor) confined() bool { return a != nil && a.Token.Role != access.Admin }
+
+const deedFields = `time, token, address, action, model, detail`
+
+func deedColumns(d *access.Deed) []any {
+	return []any{millis{&d.Time}, &d.Token, &d.From, &d.Action, &d.Model, &d.Detail}
+}
+
+func (t *tx) audit() error {
+	deed := t.actor.Deed
+	deed.Time, deed.Token = t.now, t.actor.Token.Name
+	number, err := one[int64](t, `INSERT INTO audit (number, `+deedFields+`)
+		VALUES ((SELECT COALESCE(MAX(number), 0) + 1 FROM audit), `+parameters(1, deedFields)+`) RETURNING number`, deedColumns(&deed)...)
+	if err != nil || number <= MaxAudit {
+		return err
+	}
+	return t.exec(`DELETE FROM audit WHERE number = $1`, number-MaxAudit)
+}
+
+// Witness logs the deed of a call that changes nothing in the database.
+func (st *State) Witness(ctx context.Context) error {
+	return st.write(ctx, func(t *tx) error {
+		t.wrote = true
+		return nil
+	})
+}
+
+// AuditFilter picks lines of the audit log. What is empty picks all.
+type AuditFilter struct {
+	Token, Model string
+	Since        time.Time
+
+	// Limit is how many of the latest are wanted.
+	Limit int
+}
+
+// Audit returns lines of the audit log, oldest first.
+func (st *State) Audit(ctx context.Context, f AuditFilter) ([]access.Deed, error) {
+	return reads(ctx, st, func(t *tx) ([]access.Deed, error) {
+		return rows(t, deedColumns, `SELECT `+deedFields+` FROM (SELECT * FROM audit
+			WHERE ($1 = '' OR token = $1) AND ($2 = '' OR model = $2) AND time >= $3 ORDER BY number DESC LIMIT $4) AS latest ORDER BY number`,
+			f.Token, f.Model, millis{&f.Since}, f.Limit)
+	})
+}

@@ -1,0 +1,32 @@
+package state
+
+import (
+	"database/sql"
+	"net/url"
+	"path/filepath"
+
+	"github.com/juju/errors"
+	_ "modernc.org/sqlite" // the driver
+)
+
+func openSQLite(path string) (*sql.DB, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, errors.Trace(err)
+	}
+	source := url.URL{Scheme: "file", Path: path, RawQuery: url.Values{
+		"_txlock": {"immediate"},
+		"_pragma": {
+			"busy_timeout(10000)",
+			"journal_mode(WAL)",
+			"synchronous(FULL)",
+			"fullfsync(ON)", // on macOS, a plain fsync does not survive a power cut
+			"foreign_keys(ON)",
+			"temp_store(MEMORY)",
+			"cache_size(-16000)",
+			"journal_size_limit(16777216)",
+		},
+	}.Encode()}
+	db, err := sql.Open("sqlite", source.String())
+	return db, errors.Trace(err)
+}

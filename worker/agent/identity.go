@@ -1,0 +1,207 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/api/pki"
+	"github.com/croftworks/croft/core/peer"
+	"github.com/croftworks/croft/internal/durable"
+	"github.com/croftworks/croft/internal/lockfile"
+	"github.com/croftworks/croft/state"
+)
+
+// The files in a controller's directory.
+const (
+	ControllerLock = "lock"
+
+	databaseFile = "croft.db"
+	postgresFile = "database"
+	keyFile      = "key"
+	caFile       = "ca.pem"
+	caCertFile   = "ca.crt"
+	nameFile     = "name"
+	networkFile  = "network.json"
+	binariesDir  = "agents"
+	executorDir  = "executor"
+)
+
+// ControllerDir is the directory of a controller.
+type ControllerDir string
+
+func (d ControllerDir) path(name string) string { return filepath.Join(string(d), name) }
+
+func (d ControllerDir) has(name string) bool {
+	_, err := os.Stat(d.path(name))
+	return err == nil
+}
+
+// Database is the URL of a PostgreSQL database, or empty for SQLite. It prints without its password.
+type Database = state.PostgresURL
+
+// Database returns the one that the controller last ran on.
+func (d ControllerDir) Database() (Database, error) {
+	url, err := os.ReadFile(d.path(postgresFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return Database(strings.TrimSpace(string(url))), errors.Trace(err)
+}
+
+// An identity is what a controller keeps outside its database.
+type identity struct {
+	name     peer.Name
+	key      []byte
+	ca       *pki.CA
+	location state.Location
+
+	// fresh is set if the keys have just been made.
+	fresh bool
+}
+
+// identify reads or makes the identity of a controller, which may be given a database.
+func (d ControllerDir) identify(ctx context.Context, given Database) (id identity, err error) {
+	remembered, err := d.Database()
+	if err != nil {
+		return id, err
+	}
+	id.location = state.Location{Path: d.path(databaseFile), URL: cmp.Or(given, remembered)}
+	if given != "" && d.has(databaseFile) {
+		return id, errors.Errorf("the controller in %s is on SQLite; to move it, make a backup, and then: croft controller restore FILE --database URL", d)
+	}
+	if remembered != "" {
+		if used, err := id.location.Used(ctx); err != nil {
+			return id, errors.Annotatef(err, "cannot open the database %s", id.location)
+		} else if !used {
+			return id, errors.Errorf("the database %s is empty, and this controller has run before; give it its own with --database, or restore a backup", id.location)
+		}
+	}
+	secret := func(name string, create func() ([]byte, error)) ([]byte, error) {
+		return readOrCreate(d.path(name), func() ([]byte, error) {
+			if remembered != "" || d.has(databaseFile) {
+				return nil, errors.Errorf("%s is missing, and the database is of no use without it; put it back", d.path(name))
+			}
+			id.fresh = true
+			return create()
+		})
+	}
+	key, keyErr := secret(keyFile, newKey)
+	caPEM, caErr := secret(caFile, pki.NewCA)
+	name, nameErr := readOrCreate(d.path(nameFile), newName)
+	if err := cmp.Or(keyErr, caErr, nameErr); err != nil {
+		return id, err
+	}
+	id.key, id.name = key, peer.Name(strings.TrimSpace(string(name)))
+	id.ca, err = pki.LoadCA(caPEM)
+	return id, err
+}
+
+func newKey() ([]byte, error) {
+	key := make([]byte, state.KeySize)
+	_, err := rand.Read(key)
+	return key, errors.Trace(err)
+}
+
+var nameable = regexp.MustCompile(`[a-z0-9][a-z0-9-]{0,29}`)
+
+// newName follows the host's, and is one label of a DNS name.
+func newName() ([]byte, error) {
+	host, _ := os.Hostname()
+	return []byte(cmp.Or(nameable.FindString(strings.ToLower(host)), "croft") + "-" + strings.ToLower(rand.Text()[:4]) + "\n"), nil
+}
+
+// settle writes what follows from an identity that the database has taken.
+func (d ControllerDir) settle(id identity) error {
+	_, err := readOrCreate(d.path(caCertFile), func() ([]byte, error) { return []byte(id.ca.CertPEM()), nil })
+	if remembered, _ := d.Database(); err != nil || remembered == id.location.URL {
+		return err
+	}
+	return durable.WriteFile(d.path(postgresFile), []byte(string(id.location.URL)+"\n"))
+}
+
+// disown removes keys that were made for a database that has others.
+func (d ControllerDir) disown(id identity, refusal error) error {
+	if !id.fresh {
+		return refusal
+	}
+	_, _ = os.Remove(d.path(keyFile)), os.Remove(d.path(caFile))
+	return errors.Errorf("the database %s has a controller already; to add this one, first run on that one's host: "+
+		"croft controller export-keys | ssh THIS-HOST croft controller import-keys", id.location)
+}
+
+// keyring is all that a further controller needs.
+type keyring struct {
+	Key      []byte `json:"key"`
+	CA       []byte `json:"ca"`
+	Database string `json:"database"`
+}
+
+const keyringPrefix = "croftkeys1_"
+
+// ExportKeys returns, as one word, the controller's authority, its key and its database's URL.
+func (d ControllerDir) ExportKeys() (string, error) {
+	database, err := d.Database()
+	if database == "" {
+		return "", cmp.Or(err, errors.Errorf("there is no controller on PostgreSQL in %s; only one that was started with --database can have others", d))
+	}
+	key, keyErr := os.ReadFile(d.path(keyFile))
+	ca, caErr := os.ReadFile(d.path(caFile))
+	data, _ := json.Marshal(keyring{key, ca, string(database)}) // strings always encode
+	return keyringPrefix + base64.RawURLEncoding.EncodeToString(data), errors.Trace(cmp.Or(keyErr, caErr))
+}
+
+// ImportKeys readies a directory that has no controller, with what ExportKeys returned.
+func (d ControllerDir) ImportKeys(word string) error {
+	var ring keyring
+	encoded, ok := strings.CutPrefix(strings.TrimSpace(word), keyringPrefix)
+	data, err := base64.RawURLEncoding.DecodeString(encoded)
+	if !ok || err != nil || json.Unmarshal(data, &ring) != nil || len(ring.Key) != state.KeySize || ring.Database == "" {
+		return errors.Errorf("this is not the whole output of croft controller export-keys, which is one word that begins %s", keyringPrefix)
+	}
+	if _, err := pki.LoadCA(ring.CA); err != nil {
+		return err
+	}
+	return d.populate(func(stage ControllerDir) error {
+		return cmp.Or(
+			durable.WriteFile(stage.path(keyFile), ring.Key),
+			durable.WriteFile(stage.path(caFile), ring.CA),
+			durable.WriteFile(stage.path(postgresFile), []byte(ring.Database+"\n")))
+	})
+}
+
+// populate has fill make a controller's files, which then appear all at once or not at all.
+func (d ControllerDir) populate(fill func(stage ControllerDir) error) (err error) {
+	if pid, _ := lockfile.Holder(d.path(ControllerLock)); pid != 0 || d.has(databaseFile) || d.has(postgresFile) {
+		return errors.Errorf("%s has a controller already; choose an empty home with CROFT_HOME", d)
+	}
+	home := filepath.Dir(string(d))
+	if _, absent := os.Stat(home); absent != nil {
+		defer func() { _ = os.Remove(home) }() // it stays unless it is empty
+	}
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return errors.Trace(err)
+	}
+	stage, err := os.MkdirTemp(home, ".controller-")
+	if err != nil {
+		return errors.Trace(err)
+	}
+	defer func() { _ = os.RemoveAll(stage) }()
+	if err := fill(ControllerDir(stage)); err != nil {
+		return err
+	}
+	// What is there is from a start that failed before it had a database.
+	if err := cmp.Or(os.RemoveAll(string(d)), os.Rename(stage, string(d))); err != nil {
+		return errors.Trace(err)
+	}
+	return durable.SyncDir(home)
+}

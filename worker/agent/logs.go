@@ -1,0 +1,59 @@
+package agent
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/juju/errors"
+	"github.com/juju/loggo"
+)
+
+// LogFormat is the value of the flag --log-format. The zero value is text.
+type LogFormat string
+
+const (
+	textLogs LogFormat = "text"
+	jsonLogs LogFormat = "json"
+)
+
+// Set implements pflag.Value.
+func (f *LogFormat) Set(s string) error {
+	if *f = LogFormat(s); *f != textLogs && *f != jsonLogs {
+		return errors.New("choose from text, json")
+	}
+	return nil
+}
+
+// String implements pflag.Value.
+func (f *LogFormat) String() string { return string(*f) }
+
+// Type implements pflag.Value.
+func (*LogFormat) Type() string { return "text|json" }
+
+// Logger returns one that writes as a controller does.
+func (f LogFormat) Logger(out io.Writer) loggo.Logger {
+	return f.newLogs(out, "controller").GetLogger("croft.agent")
+}
+
+// newLogs returns loggers that write to out, and name a subject with each message.
+func (f LogFormat) newLogs(out io.Writer, subject string) *loggo.Context {
+	logs := loggo.NewContext(loggo.INFO)
+	// This fails only for a name that is taken.
+	_ = logs.AddWriter(loggo.DefaultWriterName, loggo.NewSimpleWriter(out, func(e loggo.Entry) string {
+		at := e.Timestamp.UTC().Format("2006-01-02T15:04:05.000Z")
+		if f != jsonLogs {
+			return fmt.Sprintf("%s %-7s %s %s: %s", at, e.Level, e.Module, subject, strings.ReplaceAll(e.Message, "\n", "\n\t"))
+		}
+		line, _ := json.Marshal(struct { // strings always encode
+			Time    string `json:"time"`
+			Level   string `json:"level"`
+			Module  string `json:"module"`
+			Subject string `json:"subject"`
+			Message string `json:"message"`
+		}{at, strings.ToLower(e.Level.String()), e.Module, subject, e.Message})
+		return string(line)
+	}))
+	return logs
+}
