@@ -2,6 +2,8 @@ GOLANGCI_LINT := 2.12.2
 BUF           := v1.75.0
 TOOLS         := $(CURDIR)/bin/tools
 ENGINES       := testing/scripts/conda engines opentofu=1.11.5 terraform=1.15.5 terraform-provider-random
+POSTGRES      := ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || command -v initdb >/dev/null || \
+	testing/scripts/conda postgresql postgresql || testing/scripts/install initdb=postgresql
 
 # Only root can run the tests that need these. The names are Debian's.
 SERVERS := lxd lxc=lxd-client dnsmasq=dnsmasq-base busybox=busybox-static xz=xz-utils openssl systemctl=systemd \
@@ -20,9 +22,10 @@ run: build ## Start three machines, with two containers in each.
 	@echo; echo 'To have croft on your PATH: export PATH="$(CURDIR)/bin:$$PATH"'
 
 test: ## Run every test, and name those that had to be skipped.
-	@testing/scripts/install runc curl wget jq gcc bwrap=bubblewrap || true
+	@testing/scripts/install runc curl wget jq gcc bwrap=bubblewrap chromium || true
 	@[ "$$(id -u)" != 0 ] || testing/scripts/install $(SERVERS) || true
 	@$(ENGINES) || true
+	@$(POSTGRES) || true
 	@testing/scripts/conda moto moto flask flask-cors || true
 	@testing/scripts/test
 
@@ -38,6 +41,7 @@ lint-darwin: ## Check that it compiles for macOS, which takes minutes with a col
 
 bench: ## Print the benchmarks' ratios.
 	@$(ENGINES) || true
+	@$(POSTGRES) || true
 	go run ./testing/bench $(FILTER)
 
 soak: ## Run 10,000 seeds of the simulation, and 500 kills of the real binary.

@@ -41,7 +41,13 @@ func (m *Model) AddMachines(ctx context.Context, request RequestID, n NewMachine
 		return nil, invalid(err)
 	}
 	return returning(ctx, m.write, func(t *modelTx) ([]machine.ID, error) {
-		return once(t.tx, "add machines "+string(t.UUID), request, func() ([]machine.ID, error) { return t.addPlaced(n) })
+		return once(t.tx, "add machines "+string(t.UUID), request, func() ([]machine.ID, error) {
+			ids, err := t.addPlaced(n)
+			if len(ids) > 0 {
+				t.actor.remark("added=" + strings.Join(text.Strings(slices.Compact([]machine.ID{ids[0], ids[len(ids)-1]})), "…"))
+			}
+			return ids, err
+		})
 	})
 }
 

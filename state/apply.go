@@ -3,8 +3,10 @@ package state
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/juju/errors"
 
@@ -60,6 +62,7 @@ func (st *State) Apply(ctx context.Context, f fleet.Fleet, options ApplyOptions)
 		if options.DryRun || (destroys && !options.Destroy) || (applied.Unisolated && !options.Unisolated) {
 			return errRollBack
 		}
+		t.actor.remark(summarize(applied.Changes))
 		return nil
 	})
 	if err != nil && !errors.Is(err, errRollBack) {
@@ -67,6 +70,20 @@ func (st *State) Apply(ctx context.Context, f fleet.Fleet, options ApplyOptions)
 	}
 	applied.Committed = err == nil
 	return applied, nil
+}
+
+// summarize leaves out the details of a pool, which may quote its scripts.
+func summarize(changes []fleet.Change) string {
+	lines := make([]string, len(changes))
+	for i, c := range changes {
+		switch lines[i] = fmt.Sprint(c.Action, " ", c.Kind, " ", c.Name); {
+		case c.Kind == fleet.KindConfig:
+			lines[i] += ": " + strings.Join(c.Details, " ")
+		case c.Destroys:
+			lines[i] += ", which removes machines"
+		}
+	}
+	return strings.Join(lines, "; ")
 }
 
 func (t *tx) apply(f fleet.Fleet, options ApplyOptions) ([]fleet.Change, error) {

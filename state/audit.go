@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/access"
+	"github.com/croftworks/croft/core/text"
 )
 
 // MaxAudit is how many lines the audit log keeps.
@@ -38,6 +39,13 @@ func (a *Actor) limited() bool   { return a != nil && a.Token.Limited() }
 
 // confined reports whether the actor must not run code on a controller's host.
 func (a *Actor) confined() bool { return a != nil && a.Token.Role != access.Admin }
+
+// remark adds to the deed what only its transaction knows.
+func (a *Actor) remark(words string) {
+	if a != nil {
+		a.Deed.Detail = text.Line(a.Deed.Detail + " " + words)
+	}
+}
 
 const deedFields = `time, token, address, action, model, detail`
 

@@ -25,6 +25,9 @@ type tx struct {
 	// actor is nil unless a user has asked for the transaction.
 	actor *Actor
 
+	// pipeline is nil on SQLite.
+	pipeline *pipeline
+
 	statements map[string]*sql.Stmt
 	notices    map[topic][]string
 	wrote      bool
@@ -48,7 +51,13 @@ func (st *State) write(ctx context.Context, fn func(*tx) error) error {
 		if err := fn(t); err != nil {
 			return err
 		}
-		if audited = actor.unaudited() && (t.wrote || len(t.notices) > 0); audited {
+		if !actor.unaudited() {
+			return nil
+		}
+		if err := t.flush(); err != nil {
+			return err
+		}
+		if audited = t.wrote || len(t.notices) > 0; audited {
 			return t.audit()
 		}
 		return nil
@@ -84,7 +93,7 @@ func (st *State) transact(ctx context.Context, turn chan struct{}, options *sql.
 	if err != nil {
 		return err
 	}
-	defer func() { _ = t.sql.Rollback() }()
+	defer t.end()
 	if err := fn(t); err != nil {
 		return err
 	}
@@ -92,12 +101,21 @@ func (st *State) transact(ctx context.Context, turn chan struct{}, options *sql.
 }
 
 func (t *tx) begin(options *sql.TxOptions) (err error) {
-	if t.ctx = context.Background(); t.st.log != nil {
+	if t.st.log == nil {
+		t.ctx = context.Background()
+		t.sql, err = t.st.db.BeginTx(t.ctx, options)
+	} else {
 		t.ctx = t.st.log.lifetime()
+		t.sql, t.pipeline, err = beginPipeline(t.ctx, t.st.db, options)
 	}
-	t.sql, err = t.st.db.BeginTx(t.ctx, options)
 	t.now = time.Now().Truncate(time.Millisecond)
 	return t.st.failure(err)
+}
+
+func (t *tx) end() {
+	if _ = t.sql.Rollback(); t.pipeline != nil {
+		_ = t.pipeline.conn.Close()
+	}
 }
 
 // commit tells this controller's watchers itself. If its outcome is unknown, they
@@ -108,6 +126,9 @@ func (t *tx) commit() (err error) {
 		if entry, err = t.st.log.append(t); err != nil {
 			return err
 		}
+	}
+	if err := t.flush(); err != nil {
+		return err
 	}
 	if err := t.sql.Commit(); err != nil {
 		return t.st.failure(err)
@@ -141,8 +162,11 @@ func returning[X, T any](ctx context.Context, run func(context.Context, func(X) 
 	return result, nil
 }
 
-// prepared compiles each text of SQL once.
+// prepared compiles each text of SQL once. What it returns runs after all that came before.
 func (t *tx) prepared(query string) (*sql.Stmt, error) {
+	if err := t.flush(); err != nil {
+		return nil, err
+	}
 	if stmt, ok := t.statements[query]; ok {
 		return stmt, nil
 	}
@@ -161,7 +185,14 @@ func (t *tx) prepared(query string) (*sql.Stmt, error) {
 	return stmt, nil
 }
 
+// exec runs a statement. Its error may be that of a later one, or of the commit.
 func (t *tx) exec(query string, args ...any) error {
+	if t.pipeline != nil {
+		if t.pipeline.batch.Queue(query, t.st.arguments(args)...); t.pipeline.batch.Len() < maxPipeline {
+			return nil
+		}
+		return t.flush()
+	}
 	_, err := t.changed(query, args...)
 	return err
 }

@@ -58,6 +58,9 @@ func actionOf(r rule, request any) string {
 
 // describe puts a request on one line. Of a field that may hold a secret, it gives only the keys.
 func describe(request proto.Message) string {
+	if _, applies := request.(*croftv1.ApplyRequest); applies {
+		return "" // state says what it changed
+	}
 	return text.Line(describeFields(request.ProtoReflect()))
 }
 

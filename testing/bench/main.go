@@ -25,7 +25,9 @@ type benchmark struct {
 type measurement func(context.Context) (measured, baseline time.Duration, err error)
 
 var benchmarks = []benchmark{
-	{"throughput: 1,000 machines, 200 ms a start, 16 workers", "the ideal", 1.03, throughput},
+	{"throughput: 1,000 machines, 200 ms a start, 16 workers", "the ideal", 1.03, func(ctx context.Context) (_, _ time.Duration, _ error) { return throughput(ctx, "") }},
+	{"postgres: the same throughput", "the ideal", 1.05, onPostgres(throughput)},
+	{"postgres: a change through one controller until another's watcher has it, p99", "a bare commit and notification, p99", 5, onPostgres(propagation)},
 	{"scale: CPU to add and start one machine, 10,000 present", "with 100 present", 1.5, scale},
 	{"jobs: from queued to tofu started", "a bare init", 0.25, withEngine("tofu", pickUp)},
 	{"jobs: from queued to terraform started", "a bare init", 0.25, withEngine("terraform", pickUp)},

@@ -28,13 +28,13 @@ type rig struct {
 	changes watcher.Watcher[machine.ID]
 }
 
-func withRig(ctx context.Context, latency time.Duration, fn func(rig) error) error {
+func withRig(ctx context.Context, database state.PostgresURL, latency time.Duration, fn func(rig) error) error {
 	dir, err := os.MkdirTemp(diskDir, "croft-bench-")
 	if err != nil {
 		return errors.Trace(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	c, err := cluster.New(cluster.Config{Dir: dir, Cloud: simcloud.New(simcloud.Config{Latency: latency, Zones: []string{"a", "b", "c"}})})
+	c, err := cluster.New(cluster.Config{Dir: dir, Database: database, Cloud: simcloud.New(simcloud.Config{Latency: latency, Zones: []string{"a", "b", "c"}})})
 	if err != nil {
 		return err
 	}
@@ -71,9 +71,9 @@ func (r rig) start(ctx context.Context, count int) error {
 	return err
 }
 
-func throughput(ctx context.Context) (measured, ideal time.Duration, err error) {
+func throughput(ctx context.Context, database state.PostgresURL) (measured, ideal time.Duration, err error) {
 	const machines, latency, workers = 1000, 200 * time.Millisecond, 16
-	err = withRig(ctx, latency, func(r rig) error {
+	err = withRig(ctx, database, latency, func(r rig) error {
 		began := time.Now()
 		defer func() { measured = time.Since(began) }()
 		return r.start(ctx, machines)
@@ -86,7 +86,7 @@ func scale(ctx context.Context) (large, small time.Duration, err error) {
 	const rounds, samples = 5, 100
 	for range rounds {
 		for present, total := range map[int]*time.Duration{10_000: &large, 100: &small} {
-			err := withRig(ctx, 0, func(r rig) error {
+			err := withRig(ctx, "", 0, func(r rig) error {
 				err := r.start(ctx, present)
 				runtime.GC()
 				began := cpuTime()

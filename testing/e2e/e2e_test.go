@@ -38,7 +38,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"need": need, "croft": runCroft, "exits": exits, "query": query, "eventually": eventually,
 			"signal": signal, "reboot": reboot, "inside": inside, "spotless": spotless, "moto": moto, "boot": boot,
-			"island": island, "sh": shell, "until": until, "images": images, "engines": engines,
+			"island": island, "sh": shell, "until": until, "images": images, "engines": engines, "postgres": postgres,
 		},
 	})
 }
@@ -228,6 +228,18 @@ func signal(ts *testscript.TestScript, _ bool, args []string) {
 		if time.Now().After(deadline) {
 			ts.Fatalf("it did not end")
 		}
+	}
+}
+
+// postgres VARIABLE... starts a server, and gives each variable the URL of an empty database.
+func postgres(ts *testscript.TestScript, _ bool, args []string) {
+	server, err := parts.StartPostgres()
+	ts.Check(err)
+	ts.Defer(server.Close)
+	for _, name := range args {
+		url, err := server.NewDatabase()
+		ts.Check(err)
+		ts.Setenv(name, url)
 	}
 }
 

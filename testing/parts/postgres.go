@@ -28,6 +28,9 @@ type Postgres struct {
 // postgresPrograms finds the directory of initdb, which Debian keeps off the PATH.
 func postgresPrograms() (string, error) {
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
+	if own, _ := filepath.Glob(filepath.Join(Root(), "bin/postgresql/bin/initdb")); len(found) == 0 {
+		found = own
+	}
 	if onPath, err := exec.LookPath("initdb"); err == nil {
 		found = append(found, onPath)
 	}

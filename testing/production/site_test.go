@@ -66,7 +66,9 @@ type home struct {
 // newHome returns a home that nothing is left of when the test ends.
 func newHome(t *testing.T, env ...string) *home {
 	dir := t.TempDir()
-	h := &home{t: t, dir: dir, env: slices.Concat(os.Environ(), []string{"CROFT_HOME=" + dir, "CROFT_TOKEN=", "CROFT_MODEL=", "PATH=" + parts.Path()}, env)}
+	engineEnv, err := parts.EngineEnv(dir, dir)
+	must(t, err)
+	h := &home{t: t, dir: dir, env: slices.Concat(os.Environ(), engineEnv, []string{"CROFT_HOME=" + dir, "CROFT_TOKEN=", "CROFT_MODEL=", "PATH=" + parts.Path()}, env)}
 	t.Cleanup(func() {
 		if log, _ := os.ReadFile(h.path("controller/controller.log")); t.Failed() {
 			t.Logf("%s", log[max(0, len(log)-8000):])

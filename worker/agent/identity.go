@@ -46,6 +46,9 @@ func (d ControllerDir) has(name string) bool {
 	return err == nil
 }
 
+// Used reports whether a controller has run in the directory, or is ready to.
+func (d ControllerDir) Used() bool { return d.has(ControllerLock) || d.has(keyFile) }
+
 // Database is the URL of a PostgreSQL database, or empty for SQLite. It prints without its password.
 type Database = state.PostgresURL
 

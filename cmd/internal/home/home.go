@@ -62,11 +62,8 @@ func (h Home) ControllerPID() (int, error) {
 	return lockfile.Holder(h.ControllerLock())
 }
 
-// HasController reports whether a controller has ever run here.
-func (h Home) HasController() bool {
-	_, err := os.Stat(h.ControllerLock())
-	return err == nil
-}
+// HasController reports whether a controller has run here, or has been restored here.
+func (h Home) HasController() bool { return h.ControllerDir().Used() }
 
 // AdminLogin returns the login of the local controller's admin. If there is none,
 // the error is fs.ErrNotExist.

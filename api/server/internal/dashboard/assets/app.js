@@ -67,6 +67,7 @@ function header() {
     h('nav', {'aria-label': 'Views'}, [...tabs.keys()].filter(name => name !== 'workers' || !caller.models).map(name =>
       h('a', {href: page.link(name), 'aria-current': name === tab && 'page'}, name[0].toUpperCase() + name.slice(1)))),
     h('div', {class: 'inline'}, h('span', {class: 'quiet'}, caller.name), button('Log out', async () => {
+      page.close();
       shut = await session.close().then(() => 'You have logged out.', error => `Cannot log out: ${error.message}`);
       redraw();
     })));

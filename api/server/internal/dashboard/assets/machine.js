@@ -21,7 +21,7 @@ export function machine(page) {
 
   const remove = () => page.change('ModelService/RemoveMachines', {model: page.model, machines: [page.id]}, {
     done: `Removing machine ${page.id}.`,
-    question: {text: `Remove machine ${page.id}${self.host ? '' : ', with any containers on it'}?${self.pool ? ` Pool ${self.pool} will replace it.` : ''}`, yes: 'Remove'},
+    question: {text: `Remove machine ${page.id}${self.host ? '' : ', with any containers on it'}?${self.pool ? ` Pool ${self.pool} will replace it.` : ''}`, yes: 'Remove it'},
   });
   const status = part => part && [badge(part.status), ' ', part.message];
 
