@@ -10,7 +10,7 @@ import (
 
 // AddBinary stores an agent, in the place of any other of its version and platform.
 func (st *State) AddBinary(ctx context.Context, b launch.Binary, content []byte) error {
-	slot := b.Version + "/" + b.Platform.String()
+	slot := b.Version + "/" + b.String()
 	return st.write(ctx, func(t *tx) error {
 		t.notify(topic{kind: binariesTopic}, b.SHA256)
 		return cmp.Or(

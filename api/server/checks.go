@@ -110,7 +110,7 @@ func (s *Server) console(ctx context.Context, r *croftv1.GetMachineRequest, m mo
 	if s.elsewhere(cloud.Controller) {
 		response, err := forward(ctx, s, cloud.Controller, peerClient.GetMachine, r)
 		if err != nil {
-			return []string{"cannot read the console: " + err.Error()}, nil
+			return []string{"cannot read the console: " + err.Error()}, nil //nolint:nilerr // the rest of the machine can be shown
 		}
 		return response.GetConsole(), nil
 	}
