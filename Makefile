@@ -42,7 +42,8 @@ lint-darwin: ## Check that it compiles for macOS, which takes minutes with a col
 bench: ## Print the benchmarks' ratios.
 	@$(ENGINES) || true
 	@$(POSTGRES) || true
-	go run ./testing/bench $(FILTER)
+	@testing/scripts/conda nomad nomad=1.11.3 || true
+	CGO_ENABLED=0 go run -trimpath ./testing/bench $(FILTER)
 
 soak: ## Run 10,000 seeds of the simulation, and 500 kills of the real binary.
 	go test -count=1 -timeout=3h ./testing/simulation -seeds=10000

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -13,39 +14,70 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/cmd"
+	"github.com/croftworks/croft/state"
 )
 
-// A benchmark measures a time, and the time that it is compared with.
+// A benchmark measures one or more rows.
 type benchmark struct {
-	name, baseline string
-	reach          float64
-	run            measurement
+	name string
+	run  func(context.Context) ([]row, error)
 }
 
+// A measurement is of a time, and the time that it is compared with.
 type measurement func(context.Context) (measured, baseline time.Duration, err error)
 
-var benchmarks = []benchmark{
-	{"throughput: 1,000 machines, 200 ms a start, 16 workers", "the ideal", 1.03, func(ctx context.Context) (_, _ time.Duration, _ error) { return throughput(ctx, "") }},
-	{"postgres: the same throughput", "the ideal", 1.05, onPostgres(throughput)},
-	{"postgres: a change through one controller until another's watcher has it, p99", "a bare commit and notification, p99", 5, onPostgres(propagation)},
-	{"scale: CPU to add and start one machine, 10,000 present", "with 100 present", 1.5, scale},
-	{"jobs: from queued to tofu started", "a bare init", 0.25, withEngine("tofu", pickUp)},
-	{"jobs: from queued to terraform started", "a bare init", 0.25, withEngine("terraform", pickUp)},
-	{"jobs: stack apply of five random_id, tofu", "the bare commands", 1.15, withEngine("tofu", applies(1, 11))},
-	{"jobs: stack apply of five random_id, terraform", "the bare commands", 1.15, withEngine("terraform", applies(1, 11))},
-	{"jobs: 20 stacks at once, tofu", "the bare commands", 1.15, withEngine("tofu", applies(20, 5))},
-	{"jobs: 20 stacks at once, terraform", "the bare commands", 1.15, withEngine("terraform", applies(20, 5))},
-	{"clouds: 20 lxd machines until running", "bare lxc launch", 1.15, inYard(lxdLaunches)},
-	{"clouds: 50 oci machines from one cached image", "with base host", 1.25, inYard(imageStarts)},
-	{"pools: from the exit of run to its replacement started, oci", "one bare runc run", 5, inYard(replacement)},
-	{"pools: apply of an unchanged file, 1,000 pools", "with 100 pools", 12, inYard(unchangedApply)},
+// timed makes a benchmark of one row.
+func timed(name, against string, reach float64, measure measurement) benchmark {
+	return benchmark{name, func(ctx context.Context) ([]row, error) {
+		measured, baseline, err := measure(ctx)
+		return []row{atMost(reach, name, elapsed(measured), elapsed(baseline), against)}, err
+	}}
 }
+
+var benchmarks = []benchmark{
+	timed("throughput: 1,000 machines, 200 ms a start, 16 workers", "the ideal", 1.03, simulated("", launches(1000, 16, 0))),
+	timed("throughput: 10,000 machines, 100 workers", "the ideal", 1.03, simulated("", launches(10_000, 100, 0))),
+	timed("throughput: the same, with one start in ten failing", "the ideal for the calls made", 1.05, simulated("", launches(10_000, 100, 10))),
+	timed("postgres: 1,000 machines, 200 ms a start, 16 workers", "the ideal", 1.05, onPostgres(func(ctx context.Context, url state.PostgresURL) (_, _ time.Duration, _ error) {
+		return simulated(url, launches(1000, 16, 0))(ctx)
+	})),
+	timed("postgres: from a change to another controller's watcher, p99", "a bare commit and notification", 5, onPostgres(propagation)),
+	{"scale: 100,000 machines", largeFleet},
+	{"agents: 10,000 on TLS", manyAgents},
+	{"oci: beside runc and Nomad", localMachines},
+	{"growth: 200,000 machines and 2,000 jobs", turnover},
+	timed("jobs: from queued to tofu started", "a bare init", 0.25, withEngine("tofu", pickUp)),
+	timed("jobs: from queued to terraform started", "a bare init", 0.25, withEngine("terraform", pickUp)),
+	timed("jobs: stack apply of five random_id, tofu", "the bare commands", 1.15, withEngine("tofu", applies(1, 11))),
+	timed("jobs: stack apply of five random_id, terraform", "the bare commands", 1.15, withEngine("terraform", applies(1, 11))),
+	timed("jobs: 20 stacks at once, tofu", "the bare commands", 1.15, withEngine("tofu", applies(20, 5))),
+	timed("jobs: 20 stacks at once, terraform", "the bare commands", 1.15, withEngine("terraform", applies(20, 5))),
+	timed("clouds: 20 lxd machines until running", "bare lxc launch", 1.15, inYard(lxdLaunches)),
+	timed("clouds: 50 oci machines from one cached image", "with base host", 1.25, inYard(imageStarts)),
+	timed("pools: from the exit of run to its replacement started, oci", "one bare runc run", 5, inYard(replacement)),
+	timed("pools: apply of an unchanged file, 1,000 pools", "with 100 pools", 12, inYard(unchangedApply)),
+}
+
+// diskDir is on a disk, which /tmp often is not.
+const diskDir = "/var/tmp"
+
+// roleVariable has this program play a part in a benchmark.
+const roleVariable = "CROFT_BENCH_ROLE"
 
 // errSkipped is the kind of error of a benchmark that lacks a part.
 const errSkipped = errors.ConstError("skipped")
 
 func main() {
-	if err := run(context.Background(), os.Args[1:]); err != nil {
+	play := run
+	switch os.Getenv(roleVariable) {
+	case "croft":
+		cmd.Main(journalCloud{})
+	case "nomad-client":
+		play = callNomad
+	}
+	if err := play(context.Background(), os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -63,20 +95,16 @@ func run(ctx context.Context, filters []string) error {
 		if len(filters) > 0 && !slices.ContainsFunc(filters, func(f string) bool { return strings.Contains(b.name, f) }) {
 			continue
 		}
-		measured, baseline, err := b.run(ctx)
+		fmt.Fprintln(os.Stderr, b.name)
+		rows, err := b.run(ctx)
 		if errors.Is(err, errSkipped) {
-			_, _ = fmt.Fprintf(table, "%s\t-\t-\t-\t%.2f\tskipped: %v\n", b.name, b.reach, err)
-			continue
+			rows = []row{skipped(b.name, err)}
+		} else if err != nil {
+			return cmp.Or(errors.Annotate(err, b.name), table.Flush())
 		}
-		if err != nil {
-			return errors.Annotate(err, b.name)
+		for _, r := range rows {
+			_, _ = fmt.Fprintln(table, r)
 		}
-		ratio, verdict := float64(measured)/float64(baseline), "reached"
-		if ratio > b.reach {
-			verdict = "MISSED"
-		}
-		_, _ = fmt.Fprintf(table, "%s\t%v\t%v, %s\t%.3f\t%.2f\t%s\n",
-			b.name, measured.Round(time.Microsecond), baseline.Round(time.Microsecond), b.baseline, ratio, b.reach, verdict)
 	}
 	return table.Flush()
 }

@@ -49,9 +49,7 @@ func replacement(ctx context.Context, y *yard) (_, _ time.Duration, err error) {
 			return 0, 0, err
 		}
 		defer func() { _ = gate.Close() }()
-		if bare, err = timeEach([]string{fmt.Sprint("croft-bench-", os.Getpid())}, 1, func(id string) error {
-			return y.run(ctx, y.dir, "runc", "--root", filepath.Join(y.dir, "runc"), "run", "--bundle", filepath.Join(y.dir, "bundle"), id)
-		}); err != nil {
+		if bare, err = y.bareRuns(ctx, 1, 1); err != nil {
 			return 0, 0, err
 		}
 		began := time.Now()

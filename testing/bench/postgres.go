@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -33,10 +32,6 @@ func onPostgres(run func(context.Context, state.PostgresURL) (measured, baseline
 		}
 		return run(ctx, state.PostgresURL(url))
 	}
-}
-
-func percentile(samples []time.Duration, p int) time.Duration {
-	return slices.Sorted(slices.Values(samples))[(len(samples)-1)*p/100]
 }
 
 // propagation takes turns between adding a machine through one controller's state until a

@@ -1,112 +1,184 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"os"
-	"runtime"
+	"os/exec"
+	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
 	"github.com/juju/errors"
-	"github.com/juju/worker/v3"
 
+	"github.com/croftworks/croft/api"
+	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/instance"
-	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
-	"github.com/croftworks/croft/core/watcher"
 	"github.com/croftworks/croft/state"
-	"github.com/croftworks/croft/testing/cluster"
-	"github.com/croftworks/croft/testing/simcloud"
 )
 
-// diskDir is on a disk, which /tmp often is not.
-const diskDir = "/var/tmp"
+const rigModel = "bench"
 
-// A rig is a controller's state and workers, on SQLite and a simulated cloud.
+// A rig is a real controller in a process of its own, on a journalCloud. The process is
+// this program, which calls cmd.Main.
 type rig struct {
-	model   *state.Model
-	changes watcher.Watcher[machine.ID]
+	*yard
+	*api.Client
+	controller *exec.Cmd
+	flags      []string
+	present    int
 }
 
-func withRig(ctx context.Context, database state.PostgresURL, latency time.Duration, fn func(rig) error) error {
-	dir, err := os.MkdirTemp(diskDir, "croft-bench-")
+func newRig(ctx context.Context, database state.PostgresURL, env ...string) (r *rig, err error) {
+	r = &rig{yard: &yard{}}
+	if r.croft, err = os.Executable(); err == nil {
+		r.dir, err = os.MkdirTemp(diskDir, "croft-bench-")
+	}
 	if err != nil {
+		return nil, errors.Trace(err)
+	}
+	r.env = append(r.baseEnv(), append(env, roleVariable+"=croft", "CROFT_MODEL="+rigModel, "CROFT_DATABASE="+string(database))...)
+	if err = r.start(ctx); err != nil {
+		r.close()
+	}
+	return r, err
+}
+
+// start starts the controller, and returns once it answers.
+func (r *rig) start(ctx context.Context) (err error) {
+	r.controller = r.command(ctx, r.dir, r.croft, append([]string{"controller", "run", "--listen=127.0.0.1:0", "--executor-no-download"}, r.flags...)...)
+	log, err := os.Create(filepath.Join(r.dir, "log"))
+	if r.controller.Stderr = log; err != nil {
 		return errors.Trace(err)
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	c, err := cluster.New(cluster.Config{Dir: dir, Database: database, Cloud: simcloud.New(simcloud.Config{Latency: latency, Zones: []string{"a", "b", "c"}})})
-	if err != nil {
-		return err
+	defer func() { _ = log.Close() }()
+	if err := r.controller.Start(); err != nil {
+		return errors.Trace(err)
 	}
-	defer func() { _ = c.Close() }()
-	st := c.Controller().State
-	m, err := st.FindModel(ctx, model.DefaultName)
-	if err != nil {
-		return err
-	}
-	r := rig{model: st.Model(m.UUID)}
-	if r.changes, err = r.model.WatchMachines(ctx); err != nil {
-		return err
-	}
-	defer func() { _ = worker.Stop(r.changes) }()
-	return fn(r)
+	return await(ctx, time.Millisecond, func() (bool, error) {
+		if r.Client == nil {
+			if client, err := r.client(); err == nil {
+				r.Client = client
+			}
+			return false, nil
+		}
+		_, err := r.GetController(ctx, &croftv1.GetControllerRequest{})
+		return err == nil, nil
+	})
 }
 
-// start adds machines, and returns once each has a running instance on record.
-func (r rig) start(ctx context.Context, count int) error {
-	ids, err := r.model.AddMachines(ctx, "", state.NewMachines{Count: count})
-	waiting := map[machine.ID]bool{}
-	for _, id := range ids {
-		waiting[id] = true
+func (r *rig) stop() {
+	if r.controller.Process != nil {
+		_, _ = r.controller.Process.Signal(syscall.SIGTERM), r.controller.Wait()
 	}
-	for err == nil && len(waiting) > 0 {
-		var changed []machine.Machine
-		changed, err = r.model.Machines(ctx, (<-r.changes.Changes()).Keys)
-		for _, m := range changed {
-			if m.Instance.Status == instance.Running {
-				delete(waiting, m.ID)
-			}
+}
+
+func (r *rig) close() {
+	r.stop()
+	_ = os.RemoveAll(r.dir)
+}
+
+func (r *rig) journal() string { return filepath.Join(r.dir, "journal") }
+
+// addModel adds the model. No agent ever joins unless a benchmark plays it, so none is waited for.
+func (r *rig) addModel(ctx context.Context, workers int, settings ...string) error {
+	return cmp.Or(
+		r.do(ctx, append([]string{"cloud", "add", rigModel, "--type=journal", "file=" + r.journal()}, settings...)...),
+		r.do(ctx, "model", "add", rigModel, "--cloud", rigModel, fmt.Sprint("num-provision-workers=", workers), "provision-retry-delay=100ms", "agent-start-timeout=24h"),
+		r.do(ctx, "harvest"))
+}
+
+// await tests a condition until it holds.
+func await(ctx context.Context, pause time.Duration, holds func() (bool, error)) error {
+	for deadline := time.Now().Add(10 * time.Minute); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(pause) {
+		if done, err := holds(); done || err != nil {
+			return err
 		}
+	}
+	return errors.Timeoutf("a wait")
+}
+
+// gauges finds those of a worker, by the names on the way to it.
+func (r *rig) gauges(ctx context.Context, path ...string) (map[string]int32, error) {
+	response, err := r.GetControllerReport(ctx, &croftv1.GetControllerReportRequest{})
+	w := response.GetWorker()
+	for _, name := range path {
+		i := slices.IndexFunc(w.GetWorkers(), func(child *croftv1.Worker) bool { return child.GetName() == name })
+		if i < 0 {
+			return nil, err
+		}
+		w = w.GetWorkers()[i]
+	}
+	return w.GetGauges(), err
+}
+
+// settle waits until the provisioner has all the machines, and has committed all that it did for them.
+func (r *rig) settle(ctx context.Context) error {
+	return await(ctx, 10*time.Millisecond, func() (bool, error) {
+		g, err := r.gauges(ctx, "model-manager", rigModel, "environ-provisioner")
+		return int(g["machines"]) == r.present && g["queued"]+g["starting"]+g["waiting"]+g["looking"]+g["destroying"]+g["uncommitted"] == 0, err
+	})
+}
+
+// add returns the machines once each has a running instance on record.
+func (r *rig) add(ctx context.Context, count int) (ids []string, err error) {
+	for r.present += count; len(ids) < count; {
+		added, err := r.AddMachines(ctx, &croftv1.AddMachinesRequest{Model: rigModel, Count: int32(min(count-len(ids), state.MaxBatch))})
+		if ids = append(ids, added.GetMachines()...); err != nil {
+			return nil, err
+		}
+	}
+	return ids, r.settle(ctx)
+}
+
+// remove returns once their instances are destroyed, and their records gone.
+func (r *rig) remove(ctx context.Context, ids []string) error {
+	for batch := range slices.Chunk(ids, state.MaxBatch) {
+		if _, err := r.RemoveMachines(ctx, &croftv1.RemoveMachinesRequest{Model: rigModel, Machines: batch}); err != nil {
+			return err
+		}
+	}
+	r.present -= len(ids)
+	return r.settle(ctx)
+}
+
+// check makes sure, by the status, of what settle took from the provisioner's word.
+func (r *rig) check(ctx context.Context) error {
+	response, err := r.GetStatus(ctx, &croftv1.GetStatusRequest{Model: rigModel})
+	running := slices.DeleteFunc(response.GetStatus().GetMachines(), func(m *croftv1.Machine) bool { return m.GetInstance().GetStatus() != string(instance.Running) })
+	if err == nil && len(running) != r.present {
+		return errors.Errorf("%d machines run, and %d should", len(running), r.present)
 	}
 	return err
 }
 
-func throughput(ctx context.Context, database state.PostgresURL) (measured, ideal time.Duration, err error) {
-	const machines, latency, workers = 1000, 200 * time.Millisecond, 16
-	err = withRig(ctx, database, latency, func(r rig) error {
-		began := time.Now()
-		defer func() { measured = time.Since(began) }()
-		return r.start(ctx, machines)
-	})
-	return measured, machines * latency / workers, err
-}
-
-// scale takes turns between the two sizes, so that a busy host slows both alike.
-func scale(ctx context.Context) (large, small time.Duration, err error) {
-	const rounds, samples = 5, 100
-	for range rounds {
-		for present, total := range map[int]*time.Duration{10_000: &large, 100: &small} {
-			err := withRig(ctx, "", 0, func(r rig) error {
-				err := r.start(ctx, present)
-				runtime.GC()
-				began := cpuTime()
-				for i := 0; i < samples && err == nil; i++ {
-					err = r.start(ctx, 1)
-				}
-				*total += cpuTime() - began
-				return err
-			})
-			if err != nil {
-				return 0, 0, err
-			}
+func simulated(database state.PostgresURL, run func(context.Context, *rig) (measured, baseline time.Duration, err error)) measurement {
+	return func(ctx context.Context) (_, _ time.Duration, _ error) {
+		r, err := newRig(ctx, database)
+		if err != nil {
+			return 0, 0, err
 		}
+		defer r.close()
+		return run(ctx, r)
 	}
-	return large / (rounds * samples), small / (rounds * samples), nil
 }
 
-// cpuTime is the user and system time of the whole process.
-func cpuTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it cannot fail for this process
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+func launches(machines, workers, failOneIn int) func(context.Context, *rig) (measured, ideal time.Duration, err error) {
+	const latency = 200 * time.Millisecond
+	return func(ctx context.Context, r *rig) (measured, ideal time.Duration, err error) {
+		if err := r.addModel(ctx, workers, fmt.Sprint("latency=", latency), fmt.Sprint("fail-one-in=", failOneIn)); err != nil {
+			return 0, 0, err
+		}
+		began := time.Now()
+		_, err = r.add(ctx, machines)
+		measured = time.Since(began)
+		err = cmp.Or(err, r.check(ctx), readJournal(r.journal(), func(e journalEntry) {
+			if e.verb == "start" || e.verb == "fail" {
+				ideal += latency / time.Duration(workers)
+			}
+		}))
+		return measured, ideal, err
+	}
 }

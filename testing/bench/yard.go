@@ -24,17 +24,29 @@ type yard struct {
 	island *parts.Island
 }
 
+func newYard(ctx context.Context) (y *yard, err error) {
+	y = &yard{}
+	if y.dir, err = os.MkdirTemp(diskDir, "croft-bench-"); err != nil {
+		return nil, errors.Trace(err)
+	}
+	if y.croft, err = parts.Build(ctx, y.dir); err != nil {
+		_ = os.RemoveAll(y.dir)
+	}
+	y.env = y.baseEnv()
+	return y, err
+}
+
+func (y *yard) baseEnv() []string {
+	return []string{"CROFT_HOME=" + filepath.Join(y.dir, "home"), "HOME=" + y.dir, "PATH=" + parts.Path()}
+}
+
 func inYard(run func(context.Context, *yard) (measured, baseline time.Duration, err error)) measurement {
-	return func(ctx context.Context) (_, _ time.Duration, err error) {
-		y := &yard{}
-		if y.dir, err = os.MkdirTemp(diskDir, "croft-bench-"); err != nil {
-			return 0, 0, errors.Trace(err)
-		}
-		defer y.close(ctx)
-		if y.croft, err = parts.Build(ctx, y.dir); err != nil {
+	return func(ctx context.Context) (_, _ time.Duration, _ error) {
+		y, err := newYard(ctx)
+		if err != nil {
 			return 0, 0, err
 		}
-		y.env = []string{"CROFT_HOME=" + filepath.Join(y.dir, "home"), "HOME=" + y.dir, "PATH=" + parts.Path()}
+		defer y.close(ctx)
 		return run(ctx, y)
 	}
 }

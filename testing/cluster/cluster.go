@@ -33,10 +33,7 @@ const Address = "controller.test:17170"
 
 // Config is what a cluster needs.
 type Config struct {
-	// Dir has the SQLite file, unless there is a Database.
-	Dir      string
-	Database state.PostgresURL
-
+	Dir   string
 	Cloud *simcloud.Cloud
 
 	// Agents gives each instance of the cloud an agent.
@@ -116,7 +113,7 @@ func (c *Cluster) Start() (err error) {
 	run := &Controller{Presence: presence.NewTracker()}
 	run.ctx, run.crash = context.WithCancel(context.Background())
 	run.State, err = state.Open(run.ctx, state.Config{
-		Location: state.Location{Path: filepath.Join(c.config.Dir, "croft.db"), URL: c.config.Database}, Key: make([]byte, state.KeySize), Self: peer.Controller{Name: "cluster"},
+		Location: state.Location{Path: filepath.Join(c.config.Dir, "croft.db")}, Key: make([]byte, state.KeySize), Self: peer.Controller{Name: "cluster"},
 		Controller: func() (launch.Controller, error) {
 			return launch.Controller{Addresses: []string{Address}, Binaries: []launch.Binary{{Platform: launch.Here()}}}, nil
 		},

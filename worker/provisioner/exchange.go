@@ -18,6 +18,9 @@ const maxExchange = 500
 type exchange struct {
 	busy bool
 
+	// sent counts the changes of the round trip that is under way.
+	sent int
+
 	// changes come before observations, which no machine waits for.
 	changes      []proposal
 	observations []proposal
@@ -92,7 +95,7 @@ func (t *task) dispatchExchange() {
 	if x.stale == nil {
 		x.isStale = nil
 	}
-	x.busy = len(proposals)+len(ids) > 0
+	x.busy, x.sent = len(proposals)+len(ids) > 0, len(proposals)
 	if !x.busy {
 		return
 	}
@@ -110,7 +113,7 @@ func (t *task) dispatchExchange() {
 			t.persist(func() (err error) { records, err = t.backend.Machines(t.ctx, ids); return err })
 		}
 		return func() {
-			x.busy = false
+			x.busy, x.sent = false, 0
 			t.settle(proposals, results)
 			t.load(ids, records)
 		}

@@ -26,7 +26,7 @@ func (g *gauges) update(t *task) {
 		queued: s.fresh.len() + s.repeats.len() + s.beginning + len(s.ready), starting: s.running,
 		waiting: t.waits.Len(), looking: len(t.sweeps.lookers),
 		destroying:  len(t.destroys.queue) + t.destroys.running,
-		uncommitted: len(t.exchange.changes) + len(t.exchange.observations),
+		uncommitted: len(t.exchange.changes) + len(t.exchange.observations) + t.exchange.sent,
 	}
 }
 
