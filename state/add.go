@@ -102,6 +102,7 @@ func (t *modelTx) takeContainerIDs(host machine.ID, kind machine.ContainerType, 
 }
 
 func (t *modelTx) addOwner(owner machine.Owner) error {
+	delete(t.childless, owner.Host())
 	return t.exec(`INSERT INTO owners (model, owner, host) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, t.UUID, owner, owner.Host())
 }
 
@@ -149,7 +150,7 @@ func (t *modelTx) insert(m machine.Machine) error {
 		return err
 	}
 	t.announce(r, true)
-	return t.exec(insertMachine, append([]any{t.UUID, r.Owner()}, r.columns()...)...)
+	return t.exec(insertMachine, append([]any{string(t.UUID), string(r.Owner())}, r.columns()...)...)
 }
 
 var hostNamer = strings.NewReplacer("/", "-", "_", "-")

@@ -27,7 +27,7 @@ const idJump = 1_000_000
 
 // Snapshot writes the database, as it is at one moment, to a new SQLite file.
 func (st *State) Snapshot(ctx context.Context, path string) error {
-	return Location{Path: path}.use(ctx, func(target database) error { return copyTables(ctx, st.database, target) })
+	return Location{Path: path}.use(ctx, func(target database) error { return copyTables(ctx, database{st.readers.DB, st.dialect}, target) })
 }
 
 // use hands fn a database whose schema is up to date.

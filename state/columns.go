@@ -7,30 +7,52 @@ import (
 	"fmt"
 	"strings"
 	"time"
-
-	"github.com/croftworks/croft/core/constraints"
 )
 
 // Each type here fits a field to a column, for reading and for writing alike.
 
+// A moment is a time as it is stored: in milliseconds, with 0 for never.
+type moment int64
+
+func momentOf(t time.Time) moment {
+	if t.IsZero() {
+		return 0
+	}
+	return moment(t.UnixMilli())
+}
+
+func (m moment) time() time.Time {
+	if m == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(int64(m))
+}
+
 // millis is a time in an integer column.
 type millis struct{ *time.Time }
 
-func (c millis) Value() (driver.Value, error) {
-	if c.IsZero() {
-		return int64(0), nil
-	}
-	return c.UnixMilli(), nil
-}
+func (c millis) Value() (driver.Value, error) { return int64(momentOf(*c.Time)), nil }
 
 func (c millis) Scan(src any) error {
 	var n sql.NullInt64
 	err := n.Scan(src)
-	*c.Time = (time.Time{})
-	if n.Int64 != 0 {
-		*c.Time = time.UnixMilli(n.Int64)
-	}
+	*c.Time = moment(n.Int64).time()
 	return err
+}
+
+// asText is a string of a named type. database/sql would take reflection to it.
+type asText[S ~string] struct{ s *S }
+
+func textOf[S ~string](s *S) asText[S] { return asText[S]{s} }
+
+func (c asText[S]) Value() (driver.Value, error) { return string(*c.s), nil }
+
+func (c asText[S]) Scan(src any) error {
+	s, ok := src.(string)
+	if *c.s = S(s); !ok {
+		return fmt.Errorf("a %T is not text", src)
+	}
+	return nil
 }
 
 // nullable is a string in a column that has NULL for "".
@@ -56,24 +78,14 @@ func (c asJSON) Value() (driver.Value, error) {
 }
 
 func (c asJSON) Scan(src any) error {
-	var s string
-	if err := (nullable{&s}).Scan(src); err != nil || s == "null" {
-		return err
+	s, ok := src.(string)
+	if !ok {
+		return fmt.Errorf("a %T is not text", src)
+	}
+	if s == "null" {
+		return nil
 	}
 	return json.Unmarshal([]byte(s), c.v)
-}
-
-// asConstraints is a set of constraints in a text column.
-type asConstraints struct{ v *constraints.Value }
-
-func (c asConstraints) Value() (driver.Value, error) { return c.v.String(), nil }
-
-func (c asConstraints) Scan(src any) error {
-	var s string
-	if err := (nullable{&s}).Scan(src); err != nil || s == "" {
-		return err
-	}
-	return c.v.UnmarshalText([]byte(s))
 }
 
 // parameters returns "$from, ..." with one parameter for each of the columns.

@@ -40,7 +40,7 @@ type database struct {
 
 func (l Location) connect(controller peer.Name) (database, error) {
 	if l.URL == "" {
-		db, err := openSQLite(l.Path)
+		db, err := openSQLite(l.Path, writersCache)
 		return database{db, sqliteDialect}, err
 	}
 	config, err := l.URL.parse(controller)

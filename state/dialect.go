@@ -34,7 +34,7 @@ type dialect struct {
 
 var sqliteDialect = dialect{
 	goose:  goose.DialectSQLite3,
-	schema: strings.NewReplacer(),
+	schema: strings.NewReplacer("/* clustered */", "WITHOUT ROWID"),
 	tables: `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY rowid`,
 	among:  `IN (SELECT value FROM json_each($2))`,
 	turn:   `SELECT run FROM peers WHERE name = $1`, // BEGIN IMMEDIATE has waited

@@ -46,34 +46,35 @@ func (t *modelTx) logChanges(r *record) error {
 func (t *modelTx) log(r *record, subject, status, message string) error {
 	r.events++
 	err := t.exec(`INSERT INTO history (model, machine, number, time, subject, status, message) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-		t.UUID, r.ID, r.events, millis{&t.now}, subject, status, message)
+		string(t.UUID), string(r.ID), r.events, t.now.UnixMilli(), subject, status, message)
 	if err != nil || r.events <= maxHistory {
 		return err
 	}
 	return t.exec(`DELETE FROM history WHERE model = $1 AND machine = $2 AND number = $3`, t.UUID, r.ID, r.events-maxHistory)
 }
 
-// logRemoval ends a machine's history, and drops that of the machine that was
-// removed longest ago.
+// logRemoval ends a machine's history.
 func (t *modelTx) logRemoval(r *record, message string) error {
-	if err := t.log(r, "machine", "removed", cmp.Or(message, r.why)); err != nil {
-		return err
+	if t.last == nil {
+		t.last = map[string]func() error{}
 	}
-	last, err := one[int64](t.tx, `SELECT number FROM removed WHERE model = $1 ORDER BY number DESC LIMIT 1`, t.UUID)
-	if err != nil {
-		return err
-	}
-	err = t.exec(`INSERT INTO removed (model, number, machine) VALUES ($1, $2, $3)`, t.UUID, last+1, r.ID)
-	if err != nil || last < maxRemoved {
-		return err
-	}
-	oldest, err := one[machine.ID](t.tx, `DELETE FROM removed WHERE model = $1 AND number = $2 RETURNING machine`, t.UUID, last+1-maxRemoved)
-	if err != nil {
-		return err
-	}
+	t.last["forget "+string(t.UUID)] = t.forgetRemoved
 	return cmp.Or(
-		t.exec(`DELETE FROM history WHERE model = $1 AND machine = $2`, t.UUID, oldest),
-		t.exec(`DELETE FROM machine_logs WHERE model = $1 AND machine = $2`, t.UUID, oldest))
+		t.log(r, "machine", "removed", cmp.Or(message, r.why)),
+		t.exec(`INSERT INTO removed (model, number, machine) VALUES ($1, (SELECT COALESCE(MAX(number), 0) + 1 FROM removed WHERE model = $1), $2)`, string(t.UUID), string(r.ID)))
+}
+
+// forgetRemoved drops the histories and logs of the machines that were removed longest ago.
+func (t *modelTx) forgetRemoved() error {
+	last, err := one[int64](t.tx, `SELECT COALESCE(MAX(number), 0) FROM removed WHERE model = $1`, t.UUID)
+	if err != nil || last <= maxRemoved {
+		return err
+	}
+	const oldest = `removed WHERE model = $1 AND number <= $2`
+	return cmp.Or(
+		t.exec(`DELETE FROM history WHERE model = $1 AND machine IN (SELECT machine FROM `+oldest+`)`, t.UUID, last-maxRemoved),
+		t.exec(`DELETE FROM machine_logs WHERE model = $1 AND machine IN (SELECT machine FROM `+oldest+`)`, t.UUID, last-maxRemoved),
+		t.exec(`DELETE FROM `+oldest, t.UUID, last-maxRemoved))
 }
 
 // History returns what has happened to a machine, oldest first. It outlives the

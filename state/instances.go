@@ -21,16 +21,18 @@ func (c *commit) holder(id instance.ID) (string, error) {
 	const sameSpace = `JOIN models ON uuid = model WHERE instance = $1 AND instance <> '' AND owner = $2
 		AND (model = $3 OR (owner = $4 AND cloud = $5))`
 	columns := func(h *holding) []any { return []any{nullable{&h.model}, &h.machine} }
-	held, err := first(c.tx, columns, `SELECT models.name, id FROM machines `+sameSpace,
-		id, c.owner, c.UUID, machine.CloudOwner, c.Cloud)
+	args := []any{string(id), string(c.owner), string(c.UUID), string(machine.CloudOwner), c.Cloud}
+	held, err := first(c.tx, columns, `SELECT models.name, id FROM machines `+sameSpace, args...)
 	if err != nil {
 		return "", err
 	}
 	if held != nil {
 		return fmt.Sprintf("machine %s of model %q", held.machine, held.model), nil
 	}
-	kept, err := first(c.tx, columns, `SELECT models.name, machine FROM ledger `+sameSpace+` AND kind = $6 AND hidden IS NULL`,
-		id, c.owner, c.UUID, machine.CloudOwner, c.Cloud, harvest.Kept)
+	if empty, err := c.ledgerEmpty(); empty || err != nil {
+		return "", err
+	}
+	kept, err := first(c.tx, columns, `SELECT models.name, machine FROM ledger `+sameSpace+` AND kind = $6 AND hidden IS NULL`, append(args, harvest.Kept)...)
 	if err != nil || kept == nil {
 		return "", err
 	}

@@ -37,7 +37,20 @@ func (t *modelTx) entries(where string, args ...any) ([]entry, error) {
 		append([]any{t.UUID}, args...)...)
 }
 
+// ledgerEmpty spares each machine of a batch its look at a ledger that has nothing, as most do.
+func (t *tx) ledgerEmpty() (bool, error) {
+	if t.ledgered == nil {
+		some, err := one[bool](t, `SELECT TRUE FROM ledger LIMIT 1`)
+		if err != nil {
+			return false, err
+		}
+		t.ledgered = &some
+	}
+	return !*t.ledgered, nil
+}
+
 func (t *modelTx) enter(e entry) error {
+	t.ledgered = new(true)
 	t.notify(ledgerTopic, "")
 	return t.exec(`INSERT INTO ledger (model, `+entryFields+`) VALUES ($1, `+parameters(2, entryFields)+`)
 		ON CONFLICT (model, owner, instance) DO UPDATE SET (`+entryFields+`) = (`+parameters(2, entryFields)+`)`,
@@ -45,6 +58,9 @@ func (t *modelTx) enter(e entry) error {
 }
 
 func (t *modelTx) strike(owner machine.Owner, id instance.ID) error {
+	if empty, err := t.ledgerEmpty(); empty || err != nil {
+		return err
+	}
 	struck, err := t.changed(`DELETE FROM ledger WHERE model = $1 AND owner = $2 AND instance = $3`, t.UUID, owner, id)
 	if struck {
 		t.notify(ledgerTopic, "")

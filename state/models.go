@@ -68,6 +68,14 @@ func (t *tx) models(where string, args ...any) ([]modelRow, error) {
 type modelTx struct {
 	*tx
 	modelRow
+
+	// ahead are records that were read before they were asked for, and have not changed
+	// since. The childless are known never to have had a container.
+	ahead     map[machine.ID]*record
+	childless map[machine.ID]bool
+
+	// answered is a record that its provisioner gets back, and so need not be told to read.
+	answered *record
 }
 
 func (t *tx) modelNamed(name string) (*modelTx, error) {

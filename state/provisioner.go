@@ -91,7 +91,13 @@ func (p *Provisioner) Commit(ctx context.Context, changes []provision.Change) ([
 			}
 		}
 		c := &commit{modelTx: t, owner: p.owner, controller: controller}
-		results := make([]provision.Result, len(changes))
+		results, targets := make([]provision.Result, len(changes)), make([]machine.ID, len(changes))
+		for i, change := range changes {
+			targets[i] = change.Target()
+		}
+		if err := c.readAhead(slices.DeleteFunc(targets, func(id machine.ID) bool { return id == "" })); err != nil {
+			return nil, err
+		}
 		for i, change := range changes {
 			if id := change.Target(); id != "" && id.Owner() != p.owner {
 				return nil, p.notOwned(id)
@@ -122,6 +128,7 @@ func (c *commit) apply(change provision.Change, result *provision.Result) error 
 	if err != nil || r == nil || r.Owner() != c.owner {
 		return err
 	}
+	c.answered = r
 	switch change := change.(type) {
 	case provision.Begin:
 		err = c.begin(r, change, result)

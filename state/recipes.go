@@ -147,7 +147,9 @@ func (t *modelTx) orders(r *record) (o work.Orders, err error) {
 		o.Patience = max(0, o.BusyTimeout-t.now.Sub(r.Removal.Since))
 	}
 	if r.Life == machine.Dying && r.ID.Host() != "" && err == nil {
-		o.HostBusy, err = one[bool](t.tx, `SELECT busy FROM machines WHERE model = $1 AND id = $2 AND life = $3`, t.UUID, r.ID.Host(), machine.Dying)
+		var host *record
+		host, err = t.record(r.ID.Host())
+		o.HostBusy = host != nil && host.Life == machine.Dying && host.Busy
 	}
 	return o, err
 }

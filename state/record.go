@@ -20,47 +20,46 @@ type record struct {
 	agentHash string // of the agent's credential
 	stopwatch stopwatch
 
-	// stored is the row as the database has it. It is nil for a row that was
-	// only read to be shown.
-	stored *machine.Machine
+	// stored is the row as the database has it.
+	stored saved
 	gone   bool
 
 	// why is for the history, if this transaction removes the machine.
 	why string
 }
 
+// saved is as much of a row as tells what a transaction has changed.
+type saved struct {
+	Life     machine.Life
+	Instance machine.Instance
+	Agent    machine.Agent
+	Run      machine.Run
+	standing standing
+}
+
+func savedOf(m *machine.Machine) saved {
+	return saved{m.Life, m.Instance, m.Agent, m.Run, standingOf(m)}
+}
+
 const (
-	fixedFields    = `id, name, pool, definition, generation, pool_index, stack, enlisted, constraints, base, settings, zone, created`
-	changingFields = `revision, events, life, removal_since, removal_force, removal_keep, removal_replace,
-		token, attempt_zone, attempt_type, attempt_digest, tries_failed, tries_last,
-		instance, instance_status, instance_message, instance_since, instance_zone, addresses, progress, listed, absences, wake,
-		agent_status, agent_message, agent_since, agent_version, agent_hash,
-		run_status, run_restarts, run_message, run_final, run_since, busy, start_attempted, start_joined, start_timed`
-	machineFields = fixedFields + `, ` + changingFields
+	changingFields = `life, token, instance_status, agent_status, detail`
+	machineFields  = `id, pool, definition, instance, ` + changingFields
 )
 
 var (
 	insertMachine = `INSERT INTO machines (model, owner, ` + machineFields + `) VALUES ($1, $2, ` + parameters(3, machineFields) + `)`
-	updateMachine = `UPDATE machines SET (` + changingFields + `) = (` + parameters(3, changingFields) + `) WHERE model = $1 AND id = $2`
+
+	// Only a change of the instance pays for its index.
+	updateMachine     = `UPDATE machines SET (` + changingFields + `) = (` + parameters(3, changingFields) + `) WHERE model = $1 AND id = $2`
+	updateAndInstance = `UPDATE machines SET (` + changingFields + `, instance) = (` + parameters(3, changingFields+`, instance`) + `) WHERE model = $1 AND id = $2`
 )
 
 func (r *record) columns() []any {
-	return append([]any{
-		&r.ID, &r.Name, &r.Pool, &r.Place.Definition, &r.Place.Generation, &r.Place.Index,
-		&r.Stack, &r.Enlisted, asConstraints{&r.Constraints}, &r.Base, asJSON{&r.Settings}, &r.Zone, millis{&r.Created},
-	}, r.changing()...)
+	return r.changing(textOf(&r.ID), &r.Pool, textOf(&r.Place.Definition), textOf(&r.Instance.ID))
 }
 
-func (r *record) changing() []any {
-	return []any{
-		&r.Revision, &r.events, &r.Life, millis{&r.Removal.Since}, &r.Removal.Force, &r.Removal.Keep, &r.Removal.Replace,
-		&r.Attempt.Token, &r.Attempt.Zone, &r.Attempt.InstanceType, &r.digest, &r.Tries.Failed, millis{&r.Tries.Last},
-		&r.Instance.ID, &r.Instance.Status, &r.Instance.Message, millis{&r.Instance.Since}, &r.Instance.Zone,
-		asJSON{&r.Instance.Addresses}, &r.Instance.Progress, &r.Instance.Listed, &r.Instance.Absences, &r.Instance.Wake,
-		&r.Agent.Status, &r.Agent.Message, millis{&r.Agent.Since}, &r.Agent.Version, &r.agentHash,
-		&r.Run.Status, &r.Run.Restarts, &r.Run.Message, &r.Run.Final, millis{&r.RunSince}, &r.Busy,
-		millis{&r.stopwatch.attempted}, millis{&r.stopwatch.joined}, &r.stopwatch.stopped,
-	}
+func (r *record) changing(before ...any) []any {
+	return append(before, textOf(&r.Life), textOf(&r.Attempt.Token), textOf(&r.Instance.Status), textOf(&r.Agent.Status), asDetail{r})
 }
 
 // The conditions that machines are read by. Parameter $1 is the model.
@@ -71,23 +70,19 @@ const (
 	byHost  = `owner IN (SELECT owner FROM owners WHERE model = $1 AND host = $2)`
 )
 
-func (t *modelTx) scan(where string, args ...any) ([]record, error) {
-	found, err := rows(t.tx, (*record).columns,
-		`SELECT `+machineFields+` FROM machines WHERE model = $1 AND `+where, append([]any{t.UUID}, args...)...)
-	for i := range found {
-		found[i].Agent.Joined = found[i].agentHash != ""
-	}
-	return found, err
+func (t *modelTx) scan(visit func(*record), where string, args ...any) error {
+	return each(t.tx, (*record).columns, visit, `SELECT `+machineFields+` FROM machines WHERE model = $1 AND `+where, append([]any{t.UUID}, args...)...)
 }
 
 // machines reads machines to be shown, in natural order.
 func (t *modelTx) machines(where string, args ...any) ([]machine.Machine, error) {
-	found, err := t.scan(where, args...)
+	var found []*machine.Machine // a machine is too large to be moved about
+	err := t.scan(func(r *record) { found = append(found, new(r.Machine)) }, where, args...)
+	slices.SortFunc(found, func(a, b *machine.Machine) int { return machine.Compare(a.ID, b.ID) })
 	all := make([]machine.Machine, len(found))
-	for i := range found {
-		all[i] = found[i].Machine
+	for i, m := range found {
+		all[i] = *m
 	}
-	slices.SortFunc(all, func(a, b machine.Machine) int { return machine.Compare(a.ID, b.ID) })
 	return all, err
 }
 
@@ -100,23 +95,50 @@ func (t *modelTx) machinesByID(ids []machine.ID) ([]machine.Machine, error) {
 }
 
 // records reads machines to be changed.
-func (t *modelTx) records(where string, args ...any) ([]*record, error) {
-	found, err := t.scan(where, args...)
-	all := make([]*record, len(found))
-	for i := range found {
-		all[i] = &found[i]
-		all[i].stored = new(found[i].Machine)
-	}
+func (t *modelTx) records(where string, args ...any) (all []*record, err error) {
+	err = t.scan(func(r *record) {
+		r.stored = savedOf(&r.Machine)
+		all = append(all, new(*r))
+	}, where, args...)
 	return all, err
+}
+
+// readAhead reads in two queries what record and containers would each make one for.
+func (t *modelTx) readAhead(ids []machine.ID) error {
+	if len(ids) < 2 {
+		return nil
+	}
+	found, foundErr := t.records(`id `+t.st.dialect.among, asJSON{ids})
+	hosts, err := column[machine.ID](t.tx, `SELECT host FROM owners WHERE model = $1 AND host `+t.st.dialect.among, t.UUID, asJSON{ids})
+	t.ahead, t.childless = make(map[machine.ID]*record, len(found)), make(map[machine.ID]bool, len(found))
+	for _, r := range found {
+		t.ahead[r.ID], t.childless[r.ID] = r, true
+	}
+	for _, host := range hosts {
+		delete(t.childless, host)
+	}
+	return cmp.Or(foundErr, err)
 }
 
 // record reads one machine to be changed, and returns nil if it is gone.
 func (t *modelTx) record(id machine.ID) (*record, error) {
+	if r := t.ahead[id]; r != nil {
+		delete(t.ahead, id)
+		return r, nil
+	}
 	found, err := t.records(byID, id)
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
 	return found[0], nil
+}
+
+// containers reads those of a host, to be changed.
+func (t *modelTx) containers(host machine.ID) ([]*record, error) {
+	if t.childless[host] {
+		return nil, nil
+	}
+	return t.records(byHost, host)
 }
 
 // existing reads a machine that a user named.
@@ -153,11 +175,16 @@ func (t *modelTx) save(r *record) error {
 		return err
 	}
 	t.announce(r, r.Life != r.stored.Life)
-	if r.Pool != "" && standingOf(&r.Machine) != standingOf(r.stored) {
+	if r.Pool != "" && standingOf(&r.Machine) != r.stored.standing {
 		t.notify(poolsTopic, "", r.Pool)
 	}
-	*r.stored = r.Machine
-	return t.exec(updateMachine, append([]any{t.UUID, r.ID}, r.changing()...)...)
+	// The instance of a declared machine may have been cleared behind its record's back.
+	query, args := updateMachine, r.changing(textOf(&t.UUID), textOf(&r.ID))
+	if r.Instance.ID != r.stored.Instance.ID || r.Stack != "" {
+		query, args = updateAndInstance, append(args, textOf(&r.Instance.ID))
+	}
+	r.stored = savedOf(&r.Machine)
+	return t.exec(query, args...)
 }
 
 // A standing is all that can wake the keeper of a machine's pool, besides its life.
@@ -175,8 +202,11 @@ func standingOf(m *machine.Machine) standing {
 // when it comes, goes or changes its life.
 func (t *modelTx) announce(r *record, lifeChanged bool) {
 	id, host := string(r.ID), string(r.ID.Host())
+	delete(t.ahead, r.ID)
 	t.notify(machinesTopic, "", id)
-	t.notify(ownedTopic, string(r.Owner()), id)
+	if r != t.answered {
+		t.notify(ownedTopic, string(r.Owner()), id)
+	}
 	t.notify(selfTopic, id)
 	if host != "" {
 		t.notify(containersTopic, host, id)

@@ -84,7 +84,7 @@ func (t *modelTx) removeMachines(ids []machine.ID, options RemoveOptions) ([]Rem
 		r.Removal.Keep = r.Removal.Keep || options.Keep
 		r.Removal.Force = r.Removal.Force || options.Force
 		removals[i] = Removal{Machine: r.ID, Pool: r.Pool, Instance: r.Instance.ID, Kept: r.Instance.ID != "" && t.keeps(r), Busy: r.Busy && !r.Removal.Force}
-		if r.ID.Host() == "" && !t.keeps(r) {
+		if r.ID.Host() == "" && !t.keeps(r) && !t.childless[r.ID] {
 			removals[i].Ends, err = column[instance.ID](t.tx, `SELECT instance FROM ledger WHERE model = $1 AND `+byHost+` AND kind = $3`,
 				t.UUID, r.ID, harvest.Kept)
 			if err != nil {
@@ -106,6 +106,9 @@ func (t *modelTx) removeMachines(ids []machine.ID, options RemoveOptions) ([]Rem
 
 // withContainers reads machines and their containers, each once, in natural order.
 func (t *modelTx) withContainers(ids []machine.ID) ([]*record, error) {
+	if err := t.readAhead(ids); err != nil {
+		return nil, err
+	}
 	var all []*record
 	for _, id := range ids {
 		r, err := t.existing(id)
@@ -115,7 +118,7 @@ func (t *modelTx) withContainers(ids []machine.ID) ([]*record, error) {
 		if r.Stack != "" {
 			return nil, t.declaredError(r)
 		}
-		containers, err := t.records(byHost, id)
+		containers, err := t.containers(id)
 		if err != nil {
 			return nil, err
 		}
@@ -150,7 +153,7 @@ func (t *modelTx) removeKeeping(r *record, reason string) error {
 	if r.Instance.ID == "" {
 		return t.removeWhole(r, "")
 	}
-	containers, err := t.records(byHost, r.ID)
+	containers, err := t.containers(r.ID)
 	if err != nil {
 		return err
 	}
@@ -174,7 +177,7 @@ func (t *modelTx) removeWhole(r *record, message string) error {
 	if err := t.retire(r); err != nil {
 		return err
 	}
-	containers, err := t.records(byHost, r.ID)
+	containers, err := t.containers(r.ID)
 	if err != nil {
 		return err
 	}
@@ -192,6 +195,9 @@ func (t *modelTx) removeWhole(r *record, message string) error {
 // dropOwners forgets the provisioners of a host whose instance is gone, with
 // their tokens and their ledgers.
 func (t *modelTx) dropOwners(host machine.ID) error {
+	if t.childless[host] {
+		return nil
+	}
 	dropped, err := t.changed(`DELETE FROM owners WHERE model = $1 AND host = $2 AND host <> ''`, t.UUID, host)
 	if dropped {
 		t.notify(ledgerTopic, "")

@@ -39,7 +39,7 @@ func (m *Model) RetryMachines(ctx context.Context, ids []machine.ID) ([]machine.
 
 func (t *modelTx) failed(ids []machine.ID) ([]*record, error) {
 	if len(ids) == 0 {
-		return t.records(`life = $2 AND stack = '' AND NOT enlisted AND (instance_status IN ($3, $4) OR agent_status = $5)`,
+		return t.records(`life = $2 AND owner NOT LIKE 'stack/%' AND owner <> 'enlisted' AND (instance_status IN ($3, $4) OR agent_status = $5)`,
 			machine.Alive, instance.Failed, instance.Missing, machine.AgentFailed)
 	}
 	if err := checkBatch(len(ids)); err != nil {
@@ -101,7 +101,7 @@ func (t *modelTx) startAfresh(r *record) error {
 // restartContainers starts afresh the containers of a host that is to get another
 // instance. They were inside the old one.
 func (t *modelTx) restartContainers(host machine.ID) error {
-	containers, err := t.records(byHost, host)
+	containers, err := t.containers(host)
 	if err != nil {
 		return err
 	}

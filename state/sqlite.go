@@ -9,7 +9,10 @@ import (
 	_ "modernc.org/sqlite" // the driver
 )
 
-func openSQLite(path string) (*sql.DB, error) {
+// The sizes of a connection's cache, in KiB. A reader's is emptied by every write.
+const writersCache, readersCache = "16000", "1000"
+
+func openSQLite(path, cache string) (*sql.DB, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, errors.Trace(err)
@@ -23,7 +26,7 @@ func openSQLite(path string) (*sql.DB, error) {
 			"fullfsync(ON)", // on macOS, a plain fsync does not survive a power cut
 			"foreign_keys(ON)",
 			"temp_store(MEMORY)",
-			"cache_size(-16000)",
+			"cache_size(-" + cache + ")",
 			"journal_size_limit(16777216)",
 		},
 	}.Encode()}

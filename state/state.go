@@ -7,8 +7,10 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"database/sql"
 	"sync"
 	"time"
 
@@ -65,10 +67,18 @@ type State struct {
 	// writing and reading are semaphores. The order of the writes is also the
 	// order in which watchers hear of them.
 	writing, reading chan struct{}
-	statements       sync.Map // of SQL text to *sql.Stmt
+
+	// On SQLite these differ, since a connection's cache is lost to another's write.
+	writer, readers *pool
 
 	uuid, run string
 	opened    time.Time
+}
+
+// A pool is connections, and the statements that have been prepared for them.
+type pool struct {
+	*sql.DB
+	statements sync.Map // of SQL text to *sql.Stmt
 }
 
 const (
@@ -93,6 +103,12 @@ func Open(ctx context.Context, config Config) (_ *State, err error) {
 		return nil, err
 	}
 	st.db.SetMaxIdleConns(maxIdle)
+	st.writer = &pool{DB: st.db}
+	if st.readers = st.writer; !st.Shared() {
+		readers, _ := openSQLite(config.Path, readersCache) // the same path has just been opened
+		readers.SetMaxIdleConns(maxIdle)
+		st.readers = &pool{DB: readers}
+	}
 	if err := st.takeOver(ctx); err != nil {
 		_ = st.Close()
 		return nil, err
@@ -160,7 +176,7 @@ func (st *State) Close() error {
 	if st.log != nil {
 		st.log.stop()
 	}
-	return errors.Trace(st.db.Close())
+	return errors.Trace(cmp.Or(st.readers.Close(), st.writer.Close()))
 }
 
 // Controller returns what agents are told of the controllers.

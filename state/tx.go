@@ -14,9 +14,10 @@ import (
 
 // A tx is one transaction.
 type tx struct {
-	st  *State
-	sql *sql.Tx
-	now time.Time
+	st   *State
+	pool *pool
+	sql  *sql.Tx
+	now  time.Time
 
 	// ctx is not the caller's. A transaction is short, and a caller that gives up
 	// must not leave it unclear to the watchers whether it committed.
@@ -31,6 +32,12 @@ type tx struct {
 	statements map[string]*sql.Stmt
 	notices    map[topic][]string
 	wrote      bool
+
+	// ledgered says whether any model's ledger has an entry. It is nil until that is known.
+	ledgered *bool
+
+	// last is what is done once before the commit, however often it was asked for.
+	last map[string]func() error
 }
 
 // outagePatience is how long a transaction waits for a database that is restarting.
@@ -84,7 +91,10 @@ func (st *State) transact(ctx context.Context, turn chan struct{}, options *sql.
 	case <-ctx.Done():
 		return errors.Trace(ctx.Err())
 	}
-	t := &tx{st: st, actor: actorOf(ctx), statements: map[string]*sql.Stmt{}, notices: map[topic][]string{}}
+	t := &tx{st: st, pool: st.readers, actor: actorOf(ctx), statements: map[string]*sql.Stmt{}, notices: map[topic][]string{}}
+	if turn == st.writing {
+		t.pool = st.writer
+	}
 	for pause := backoff.Retry(); ; {
 		if err = t.begin(options); !errors.Is(err, ErrUnavailable) || time.Since(asked) > outagePatience || !pause.Wait(ctx) {
 			break
@@ -103,10 +113,10 @@ func (st *State) transact(ctx context.Context, turn chan struct{}, options *sql.
 func (t *tx) begin(options *sql.TxOptions) (err error) {
 	if t.st.log == nil {
 		t.ctx = context.Background()
-		t.sql, err = t.st.db.BeginTx(t.ctx, options)
+		t.sql, err = t.pool.BeginTx(t.ctx, options)
 	} else {
 		t.ctx = t.st.log.lifetime()
-		t.sql, t.pipeline, err = beginPipeline(t.ctx, t.st.db, options)
+		t.sql, t.pipeline, err = beginPipeline(t.ctx, t.pool.DB, options)
 	}
 	t.now = time.Now().Truncate(time.Millisecond)
 	return t.st.failure(err)
@@ -121,6 +131,11 @@ func (t *tx) end() {
 // commit tells this controller's watchers itself. If its outcome is unknown, they
 // hear of it from the change log, as those of other controllers do.
 func (t *tx) commit() (err error) {
+	for _, do := range t.last {
+		if err := do(); err != nil {
+			return err
+		}
+	}
 	var entry int64
 	if t.st.log != nil && len(t.notices) > 0 {
 		if entry, err = t.st.log.append(t); err != nil {
@@ -170,13 +185,13 @@ func (t *tx) prepared(query string) (*sql.Stmt, error) {
 	if stmt, ok := t.statements[query]; ok {
 		return stmt, nil
 	}
-	shared, ok := t.st.statements.Load(query)
+	shared, ok := t.pool.statements.Load(query)
 	if !ok {
-		stmt, err := t.st.db.PrepareContext(t.ctx, query)
+		stmt, err := t.pool.PrepareContext(t.ctx, query)
 		if err != nil {
 			return nil, t.st.failure(err)
 		}
-		if shared, ok = t.st.statements.LoadOrStore(query, stmt); ok {
+		if shared, ok = t.pool.statements.LoadOrStore(query, stmt); ok {
 			_ = stmt.Close()
 		}
 	}
@@ -212,28 +227,35 @@ func (t *tx) changed(query string, args ...any) (bool, error) {
 	return n > 0, t.st.failure(err)
 }
 
-// rows reads every row of a query into a T, whose places columns returns.
-func rows[T any](t *tx, columns func(*T) []any, query string, args ...any) ([]T, error) {
+// each reads every row of a query into one T, whose places columns returns, and shows it to visit.
+func each[T any](t *tx, columns func(*T) []any, visit func(*T), query string, args ...any) error {
 	stmt, err := t.prepared(query)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	cursor, err := stmt.QueryContext(t.ctx, t.st.arguments(args)...)
 	if err != nil {
-		return nil, t.st.failure(err)
+		return t.st.failure(err)
 	}
 	defer func() { _ = cursor.Close() }()
-	var all []T
 	var row, zero T
 	places := columns(&row)
 	for cursor.Next() {
 		row = zero
 		if err := cursor.Scan(places...); err != nil {
-			return nil, t.st.failure(err)
+			return t.st.failure(err)
 		}
-		all = append(all, row)
+		visit(&row)
 	}
-	return all, t.st.failure(cursor.Err())
+	return t.st.failure(cursor.Err())
+}
+
+// rows returns every row of a query.
+func rows[T any](t *tx, columns func(*T) []any, query string, args ...any) (all []T, err error) {
+	if err := each(t, columns, func(row *T) { all = append(all, *row) }, query, args...); err != nil {
+		return nil, err
+	}
+	return all, nil
 }
 
 // first returns the first row of a query, or nil.
@@ -263,7 +285,10 @@ const errDatabase = errors.ConstError("cannot use the database")
 
 // failure marks an error, if there is one, as the database's.
 func (st *State) failure(err error) error {
-	if err != nil && st.Shared() && passing(err) {
+	if err == nil {
+		return nil
+	}
+	if st.Shared() && passing(err) {
 		// Its cause may be a context's end, which is not to be taken for the caller's.
 		err = errors.WithType(errors.New(err.Error()), ErrUnavailable)
 	}

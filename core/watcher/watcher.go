@@ -6,6 +6,7 @@
 package watcher
 
 import (
+	"slices"
 	"sync"
 
 	"gopkg.in/tomb.v2"
@@ -82,7 +83,7 @@ func (f *Feed[K]) Hold() {
 func (f *Feed[K]) SendAll(keys ...K) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.merge(append(f.early, keys...), true)
+	f.merge(slices.Concat(f.early, keys), true)
 	f.started, f.early = true, nil
 }
 
@@ -95,6 +96,11 @@ func (f *Feed[K]) merge(keys []K, full bool) {
 	case event = <-f.out:
 	default:
 		f.unread = nil
+	}
+	if full && len(event.Keys) == 0 && len(f.early) == 0 {
+		// These have no repeats, and may be many. A key that is sent again is only read again.
+		f.out <- Event[K]{Keys: keys, Full: true}
+		return
 	}
 	if f.unread == nil && len(keys) > 0 {
 		f.unread = make(map[K]struct{}, len(keys))

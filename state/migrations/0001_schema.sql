@@ -173,60 +173,20 @@ CREATE TABLE owners (
 CREATE INDEX owners_by_host ON owners (model, host);
 
 CREATE TABLE machines (
-    model            TEXT    NOT NULL REFERENCES models (uuid),
-    id               TEXT    NOT NULL,
-    owner            TEXT    NOT NULL,
-    name             TEXT    NOT NULL,
-    pool             TEXT    NOT NULL,
-    definition       TEXT    NOT NULL,
-    generation       BIGINT  NOT NULL,
-    pool_index       BIGINT  NOT NULL,
-    stack            TEXT    NOT NULL,
-    enlisted         BOOLEAN NOT NULL,
-    constraints      TEXT    NOT NULL,
-    base             TEXT    NOT NULL,
-    settings         TEXT    NOT NULL,
-    zone             TEXT    NOT NULL,
-    created          BIGINT  NOT NULL,
-    revision         BIGINT  NOT NULL,
-    events           BIGINT  NOT NULL,
-    life             TEXT    NOT NULL,
-    removal_since    BIGINT  NOT NULL,
-    removal_force    BOOLEAN NOT NULL,
-    removal_keep     BOOLEAN NOT NULL,
-    removal_replace  BOOLEAN NOT NULL,
-    token            TEXT    NOT NULL,
-    attempt_zone     TEXT    NOT NULL,
-    attempt_type     TEXT    NOT NULL,
-    attempt_digest   TEXT    NOT NULL,
-    tries_failed     BIGINT  NOT NULL,
-    tries_last       BIGINT  NOT NULL,
-    instance         TEXT    NOT NULL,
-    instance_status  TEXT    NOT NULL,
-    instance_message TEXT    NOT NULL,
-    instance_since   BIGINT  NOT NULL,
-    instance_zone    TEXT    NOT NULL,
-    addresses        TEXT    NOT NULL,
-    progress         TEXT    NOT NULL,
-    listed           BOOLEAN NOT NULL,
-    absences         BIGINT  NOT NULL,
-    wake             BOOLEAN NOT NULL,
-    agent_status     TEXT    NOT NULL,
-    agent_message    TEXT    NOT NULL,
-    agent_since      BIGINT  NOT NULL,
-    agent_version    TEXT    NOT NULL,
-    agent_hash       TEXT    NOT NULL,
-    run_status       TEXT    NOT NULL,
-    run_restarts     BIGINT  NOT NULL,
-    run_message      TEXT    NOT NULL,
-    run_final        BOOLEAN NOT NULL,
-    run_since        BIGINT  NOT NULL,
-    busy             BOOLEAN NOT NULL,
-    start_attempted  BIGINT  NOT NULL,
-    start_joined     BIGINT  NOT NULL,
-    start_timed      BOOLEAN NOT NULL,
+    model           TEXT NOT NULL REFERENCES models (uuid),
+    id              TEXT NOT NULL,
+    owner           TEXT NOT NULL,
+    pool            TEXT NOT NULL,
+    definition      TEXT NOT NULL,
+    life            TEXT NOT NULL,
+    token           TEXT NOT NULL,
+    instance        TEXT NOT NULL,
+    instance_status TEXT NOT NULL,
+    agent_status    TEXT NOT NULL,
+    -- All that no query looks at. A column costs more to read than a key of JSON does.
+    detail          TEXT NOT NULL,
     PRIMARY KEY (model, id)
-);
+) /* clustered */;
 CREATE INDEX machines_by_owner ON machines (model, owner);
 CREATE INDEX machines_by_pool ON machines (model, pool) WHERE pool <> '';
 CREATE UNIQUE INDEX machines_by_instance ON machines (instance, owner, model) WHERE instance <> '';
@@ -244,7 +204,7 @@ CREATE TABLE attempts (
     -- Its stack has been applied again, so one more agent may join.
     armed   BOOLEAN NOT NULL DEFAULT FALSE,
     FOREIGN KEY (model, owner) REFERENCES owners (model, owner) ON DELETE CASCADE
-);
+) /* clustered */;
 CREATE INDEX attempts_by_owner ON attempts (model, owner, retired);
 
 -- The instances that no machine holds.
@@ -276,7 +236,7 @@ CREATE TABLE history (
     status  TEXT   NOT NULL,
     message TEXT   NOT NULL,
     PRIMARY KEY (model, machine, number)
-);
+) /* clustered */;
 
 -- The latest machines to become ready.
 CREATE TABLE starts (
@@ -314,7 +274,7 @@ CREATE TABLE removed (
     number  BIGINT NOT NULL,
     machine TEXT   NOT NULL,
     PRIMARY KEY (model, number)
-);
+) /* clustered */;
 
 -- A version of a template has the id of the job that imported it.
 CREATE TABLE templates (

@@ -119,6 +119,7 @@ func StartController(ctx context.Context, config ControllerConfig) (*Controller,
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
+	paceCollector()
 	c := &Controller{config: config, logs: config.LogFormat.newLogs(config.Log, "controller")}
 	c.running, c.stop = context.WithCancel(context.Background())
 	for _, step := range []func(context.Context) error{c.claim, c.openState, c.startExecutor, c.startWorkers} {

@@ -48,7 +48,7 @@ func decide(e *entry, retry RetryStrategy, honoursTokens bool, now time.Time) (s
 		return stepStart, now
 	case !e.looked:
 		return stepLook, now
-	case e.Agent.Joined:
+	case e.joined:
 		// The attempt succeeded, and a sweep adopts it once the list shows it.
 		return stepNone, now
 	}

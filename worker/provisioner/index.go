@@ -1,6 +1,7 @@
 package provisioner
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"time"
@@ -23,9 +24,59 @@ const (
 	destroying              // its instance is queued for a destroy, or in one
 )
 
+// An excerpt is what the task needs of a machine's record. With many machines, these
+// are most of a controller's memory.
+type excerpt struct {
+	ID       machine.ID
+	Pool     string
+	Life     machine.Life
+	Attempt  machine.Attempt
+	Tries    machine.Tries
+	Instance recorded
+
+	// wishes is nil for a machine that may go anywhere.
+	wishes *wishes
+
+	Removal removal
+	joined  bool
+}
+
+type removal struct{ Force, Keep, Replace bool }
+
+type recorded struct {
+	ID            instance.ID
+	Status        instance.Status
+	Message, Zone string
+	Addresses     []string
+	Absences      int
+	Listed, Wake  bool
+}
+
+type wishes struct{ zones, instanceTypes []string }
+
+func excerptOf(m *machine.Machine) excerpt {
+	in := &m.Instance
+	x := excerpt{
+		ID: m.ID, Pool: m.Pool, Life: m.Life, Attempt: m.Attempt, Tries: m.Tries, joined: m.Agent.Joined,
+		Instance: recorded{in.ID, in.Status, in.Message, in.Zone, in.Addresses, in.Absences, in.Listed, in.Wake},
+		Removal:  removal{m.Removal.Force, m.Removal.Keep, m.Removal.Replace},
+	}
+	if m.Zone != "" {
+		x.wishes = &wishes{[]string{m.Zone}, m.Constraints.InstanceTypes}
+	} else if len(m.Constraints.Zones)+len(m.Constraints.InstanceTypes) > 0 {
+		x.wishes = &wishes{m.Constraints.Zones, m.Constraints.InstanceTypes}
+	}
+	return x
+}
+
+// Uncertain reports whether an instance may exist that is not recorded.
+func (x *excerpt) Uncertain() bool { return x.Attempt.Token != "" && x.Instance.ID == "" }
+
+func (x *excerpt) wants() wishes { return *cmp.Or(x.wishes, &wishes{}) }
+
 // An entry is a machine's record, and what only the task knows about it.
 type entry struct {
-	machine.Machine
+	excerpt
 	phase phase
 
 	// gone is set if the record was removed while the task was busy with it.
@@ -102,7 +153,8 @@ func (t *task) learn(id machine.ID, record *machine.Machine) {
 			t.byInstance[record.Instance.ID] = e
 		}
 	}
-	if e.Removal != record.Removal {
+	now := excerptOf(record)
+	if e.Removal != now.Removal || e.Life != now.Life {
 		e.destroyAfter = time.Time{}
 	}
 	if e.Tries.Failed != record.Tries.Failed {
@@ -111,7 +163,7 @@ func (t *task) learn(id machine.ID, record *machine.Machine) {
 	if e.Instance.Absences == 0 && record.Instance.Absences > 0 {
 		e.absentSince = time.Now()
 	}
-	e.Machine = *record
+	e.excerpt = now
 	if e.phase != committing {
 		t.zones.count(e, e.zone())
 	}

@@ -13,7 +13,7 @@ import (
 // A matching sorts the owner's listed instances by who has a claim on them.
 type matching struct {
 	// held are those that a machine has recorded.
-	held map[*entry]instance.Instance
+	held map[*entry]*instance.Instance
 
 	// adopted have the current token of a machine without an instance.
 	adopted map[*entry]instance.Instance
@@ -24,10 +24,10 @@ type matching struct {
 
 // match compares a list with the machines. It is pure.
 func match(x *index, listed []instance.Instance, honoursTokens bool, lost func(*entry) bool) matching {
-	m := matching{held: map[*entry]instance.Instance{}, adopted: map[*entry]instance.Instance{}}
-	for _, in := range listed {
+	m := matching{held: make(map[*entry]*instance.Instance, len(x.byInstance)), adopted: map[*entry]instance.Instance{}}
+	for i, in := range listed {
 		if e := x.byInstance[in.ID]; e != nil {
-			m.held[e] = in
+			m.held[e] = &listed[i]
 		}
 	}
 	var byToken map[instance.Token]*entry
@@ -52,7 +52,7 @@ func match(x *index, listed []instance.Instance, honoursTokens bool, lost func(*
 			// Its start is in flight.
 		case e.Instance.ID != "" && !lost(e):
 			// The list lacks the recorded instance, but may only be lagging.
-		case in.Power == instance.On || e.Life == machine.Dead || (e.Agent.Joined && e.spent):
+		case in.Power == instance.On || e.Life == machine.Dead || (e.joined && e.spent):
 			m.adopted[e] = in
 		case in.Power == instance.Off && (e.phase != queued || !e.repeatable(honoursTokens)):
 			// Otherwise the call that it is queued for also boots it.
@@ -82,13 +82,13 @@ func (x *index) byToken() map[instance.Token]*entry {
 
 // observation returns what a sweep must store about a recorded instance, if
 // anything differs from the record.
-func observation(m *machine.Machine, seen instance.Instance, listed bool) (provision.Observe, bool) {
+func observation(m *excerpt, listed *instance.Instance) (provision.Observe, bool) {
 	was := m.Instance
-	if !listed {
+	if listed == nil {
 		return provision.Observe{Machine: m.ID, Instance: instance.Instance{ID: was.ID}, Absences: was.Absences + 1},
 			was.Absences < machine.AbsencesForMissing
 	}
-	seen = provision.Tidy(seen)
+	seen := provision.Tidy(*listed)
 	if seen.Power != instance.On || (was.Status == instance.Running && was.Message != "") {
 		seen.Note = ""
 	}
@@ -123,7 +123,7 @@ func (t *task) compare(l listing, listed inventory) []provision.Sighting {
 		}
 		if revives && isListed && seen.Power != instance.On && e.Life != machine.Dead {
 			t.revive(e)
-		} else if change, differs := observation(&e.Machine, seen, isListed); differs {
+		} else if change, differs := observation(&e.excerpt, seen); differs {
 			t.exchange.observations = append(t.exchange.observations, proposal{change: change})
 		}
 	}

@@ -138,14 +138,11 @@ func (t *task) ownInstances(ctx context.Context) (own inventory, err error) {
 	if own.gap, _ = errors.AsType[*environs.Unlisted](err); err != nil && own.gap == nil {
 		return inventory{}, err
 	}
-	for _, in := range all {
-		if !in.Tags.Has(t.tags) {
-			continue
-		}
+	own.instances = slices.DeleteFunc(all, func(in instance.Instance) bool { return !in.Tags.Has(t.tags) })
+	for _, in := range own.instances {
 		if err := in.ID.Validate(); err != nil {
 			return inventory{}, err
 		}
-		own.instances = append(own.instances, in)
 	}
 	return own, nil
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/launch"
-	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
@@ -61,12 +60,8 @@ func (z *zones) count(e *entry, zone string) {
 }
 
 // choices lists where a machine may go, with its instance types in their order.
-func (z *zones) choices(m *machine.Machine) ([]choice, error) {
-	allowed := m.Constraints.Zones
-	if m.Zone != "" {
-		allowed = []string{m.Zone}
-	}
-	names := z.names
+func (z *zones) choices(w wishes) ([]choice, error) {
+	allowed, names := w.zones, z.names
 	if len(allowed) > 0 {
 		names = slices.DeleteFunc(slices.Clone(names), func(zone string) bool { return !slices.Contains(allowed, zone) })
 		if len(names) == 0 {
@@ -74,7 +69,7 @@ func (z *zones) choices(m *machine.Machine) ([]choice, error) {
 		}
 	}
 	var all []choice
-	for _, instanceType := range orAny(m.Constraints.InstanceTypes) {
+	for _, instanceType := range orAny(w.instanceTypes) {
 		for _, zone := range orAny(names) {
 			all = append(all, choice{zone, instanceType})
 		}
@@ -92,7 +87,7 @@ func orAny(names []string) []string {
 // choose returns the best choice that has not refused the machine in this try:
 // one that is not known to be full, of the earliest type, in the emptiest zone.
 func (z *zones) choose(e *entry, now time.Time) (choice, error) {
-	all, err := z.choices(&e.Machine)
+	all, err := z.choices(e.wants())
 	if err != nil {
 		return choice{}, err
 	}
@@ -103,7 +98,7 @@ func (z *zones) choose(e *entry, now time.Time) (choice, error) {
 		}
 		return []int{
 			slices.Index(e.refused, c) + 1, full,
-			slices.Index(e.Constraints.InstanceTypes, c.instanceType), z.population[groupZone{e.Pool, c.zone}] - e.countsIn(c.zone),
+			slices.Index(e.wants().instanceTypes, c.instanceType), z.population[groupZone{e.Pool, c.zone}] - e.countsIn(c.zone),
 		}
 	}
 	return slices.MinFunc(all, func(a, b choice) int { return slices.Compare(rank(a), rank(b)) }), nil
@@ -136,7 +131,7 @@ func (z *zones) refuse(e *entry, c choice, failed *failure, now time.Time) *fail
 		e.refusals[reason] = failed.cause
 	}
 
-	all, _ := z.choices(&e.Machine)
+	all, _ := z.choices(e.wants())
 	if slices.ContainsFunc(all, func(c choice) bool { return !slices.Contains(e.refused, c) }) {
 		return &failure{kind: environs.Capacity, cause: noCapacity([]choice{c}, failed.cause)}
 	}
