@@ -14,7 +14,12 @@ import (
 )
 
 // Code that runs unconfined on a controller's host can read its key. So only an admin
-// may choose any.
+// may choose any. A job that has an operator's is marked, and no built-in executor takes it.
+// The checks here say so early.
+
+func (t *tx) templateConfined(id job.ID) (bool, error) {
+	return one[bool](t, `SELECT confined FROM archives WHERE id = $1`, id)
+}
 
 // reachesBuiltIn reports whether a controller's own executor could take a job with those tags.
 func (t *tx) reachesBuiltIn(tags job.Tags) (bool, error) {
@@ -38,6 +43,7 @@ func (t *tx) checkConfined(tags job.Tags, what string) error {
 
 // checkEdit refuses an edit that would bring an operator's code to the built-in executor.
 func (t *stackTx) checkEdit(edit stack.Edit, after stack.Settings, source templateRow) error {
+	t.confined = t.confined || (t.actor.confined() && len(edit.Set.Env) > 0)
 	switch {
 	case len(after.Tags) > 0:
 		return nil
@@ -50,7 +56,7 @@ func (t *stackTx) checkEdit(edit stack.Edit, after stack.Settings, source templa
 			return err
 		}
 	}
-	confined, err := one[bool](t.tx, `SELECT confined FROM archives WHERE id = $1`, source.id)
+	confined, err := t.templateConfined(source.id)
 	if confined {
 		confined, err = t.reachesBuiltIn(nil)
 	}

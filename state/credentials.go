@@ -134,6 +134,10 @@ func (st *State) RemoveCredential(ctx context.Context, name string) error {
 
 // unknown returns the error for a name that is not among those of a query.
 func (t *tx) unknown(what, name, query string, args ...any) error {
+	// A token that is limited to models is not told what else the controller has.
+	if t.actor.limited() && slices.Contains([]string{"model", "cloud", "credential"}, what) {
+		return refuse(errors.NotFound, "there is no %s %q", what, name)
+	}
 	known, err := column[string](t, query, args...)
 	if err != nil {
 		return err

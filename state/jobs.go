@@ -30,7 +30,7 @@ type jobRow struct {
 	heard, lines, logBytes int
 }
 
-const jobFields = `id, kind, tags, model, model_name, stack, stack_name, template, template_name, template_version, workdir,
+const jobFields = `id, kind, tags, confined, model, model_name, stack, stack_name, template, template_name, template_version, workdir,
 	engine, engine_version, options, plan, revision, state, origin, status, percent, changes, stop, error,
 	created_by, created, started, ended, executor, run, pass_hash, held, applying, joining, applied_by, heard, lines, log_bytes`
 
@@ -41,7 +41,7 @@ var (
 
 func (j *jobRow) columns() []any {
 	return []any{
-		&j.ID, &j.Kind, asJSON{&j.Tags}, &j.model, &j.Model, nullable{&j.stack}, &j.Stack, &j.template, &j.Template.Name, &j.Template.Version, &j.workdir,
+		&j.ID, &j.Kind, asJSON{&j.Tags}, &j.Confined, &j.model, &j.Model, nullable{&j.stack}, &j.Stack, &j.template, &j.Template.Name, &j.Template.Version, &j.workdir,
 		&j.Engine.Name, &j.Engine.Version, asJSON{&j.Options}, &j.Plan, &j.revision, &j.state, &j.origin, &j.Status, &j.Percent, asJSON{&j.Changes}, &j.Stop, &j.Error,
 		&j.CreatedBy, millis{&j.Created}, millis{&j.Started}, millis{&j.Ended}, &j.Executor, &j.run, nullable{&j.passHash},
 		&j.held, &j.applying, &j.Joining, &j.appliedBy, &j.heard, &j.lines, &j.logBytes,

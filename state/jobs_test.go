@@ -10,6 +10,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/machine"
@@ -260,4 +261,24 @@ func TestSecretsStayPutInTheIDsOfUnrecordedResources(t *testing.T) {
 	must(t, err)
 	equal(t, detail.Unrecorded, []stack.Unrecorded{{Resource: job.Resource{Address: "vm.b", ID: "***/b"}, Job: order.Job}})
 	equal(t, detail.Resources[0].ID, "***/a")
+}
+
+func TestAnOperatorsCodeNeverReachesABuiltInExecutorThatComesLater(t *testing.T) {
+	d := newDesk(t, template.Module{})
+	operator := state.Acting(t.Context(), &state.Actor{Token: access.Token{Role: access.Operator}})
+	_, err := d.st.PushTemplate(operator, "", state.Push{Name: "own", Source: template.Source{Archive: []byte{0}, Workdir: "."}})
+	must(t, err)
+	must(t, d.stack.Set(operator, stack.Edit{Set: stack.Settings{Env: map[string]string{"LD_PRELOAD": "x"}}}))
+	plan := func() {
+		_, err := d.stack.Queue(t.Context(), "", state.NewJob{Kind: job.Plan})
+		must(t, err)
+	}
+	plan()
+	d.executor.Name = job.BuiltIn
+	equal(t, d.claim(), nil)
+	must(t, d.stack.Set(t.Context(), stack.Edit{}))
+	plan()
+	equal(t, d.claim().Job, 4)
+	d.executor.Name = "lab"
+	equal(t, []job.ID{d.claim().Job, d.claim().Job}, []job.ID{2, 3})
 }

@@ -83,9 +83,6 @@ func (t *tx) modelNamed(name string) (*modelTx, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(found) == 0 && t.actor.limited() {
-		return nil, refuse(errors.NotFound, "there is no model %q", name)
-	}
 	if len(found) == 0 {
 		return nil, t.unknown("model", name, `SELECT name FROM models WHERE name IS NOT NULL ORDER BY name`)
 	}

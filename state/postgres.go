@@ -6,6 +6,9 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
+	"io"
+	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,6 +54,8 @@ func (u PostgresURL) parse(controller peer.Name) (*pgx.ConnConfig, error) {
 		return nil, errors.Errorf("cannot read the database's URL, or a file that it names; its form is %s, with any odd character written as %%XX", form)
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 3*time.Second)
+	// A write must see what was committed while it waited for its turn.
+	config.RuntimeParams["default_transaction_isolation"] = "read committed"
 	config.RuntimeParams["application_name"] = sessionName(controller)
 	// A plan that was made for an empty table is kept while the table grows.
 	config.RuntimeParams["enable_seqscan"], config.RuntimeParams["jit"] = "off", "off"
@@ -93,9 +98,11 @@ func postgresArgument(value any) any {
 // passing reports whether an error of PostgreSQL's is about the connection, and not the statement.
 func passing(err error) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok {
-		return true
+	if ok {
+		const connection, shutdown, readOnly, idle, tooMany = "08", "57P", "25006", "25P03", "53300"
+		return slices.ContainsFunc([]string{connection, shutdown, readOnly, idle, tooMany}, func(code string) bool { return strings.HasPrefix(refusal.Code, code) })
 	}
-	const connection, shutdown, readOnly, tooMany = "08", "57P", "25006", "53300"
-	return strings.HasPrefix(refusal.Code, connection) || strings.HasPrefix(refusal.Code, shutdown) || refusal.Code == readOnly || refusal.Code == tooMany
+	broken := []error{io.EOF, io.ErrUnexpectedEOF, context.Canceled, context.DeadlineExceeded, driver.ErrBadConn, sql.ErrConnDone, sql.ErrTxDone, pgconn.ErrConnClosed}
+	return errors.HasType[net.Error](err) || errors.HasType[*pgconn.ConnectError](err) || pgconn.SafeToRetry(err) ||
+		slices.ContainsFunc(broken, func(kind error) bool { return errors.Is(err, kind) })
 }

@@ -124,7 +124,9 @@ func (t *stackTx) checkReady(settings stack.Settings, source templateRow) error 
 func (t *stackTx) add(j *jobRow, settings stack.Settings) error {
 	j.model, j.Model, j.stack, j.Stack = t.model, t.in.Name, t.id, t.Name
 	j.revision, j.state, j.origin = t.revision, t.State.Number, t.State.Number
-	if err := t.addJob(j); err != nil {
+	confined, err := t.templateConfined(j.template)
+	j.Confined = j.Confined || confined || t.confined
+	if err = cmp.Or(err, t.addJob(j)); err != nil {
 		return err
 	}
 	if j.Kind.Writes() {

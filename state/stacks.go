@@ -22,12 +22,13 @@ type stackRow struct {
 	templateID job.ID
 	revision   int64
 	sealed     []byte // the settings
+	confined   bool
 }
 
-const stackFields = `id, model, name, created, template, revision, status, engine, job, state, settings`
+const stackFields = `id, model, name, created, template, revision, status, engine, job, state, settings, confined`
 
 func (r *stackRow) columns() []any {
-	return []any{&r.id, &r.model, &r.Name, millis{&r.Created}, &r.templateID, &r.revision, &r.Status, &r.Engine, &r.Job, &r.State.Number, &r.sealed}
+	return []any{&r.id, &r.model, &r.Name, millis{&r.Created}, &r.templateID, &r.revision, &r.Status, &r.Engine, &r.Job, &r.State.Number, &r.sealed, &r.confined}
 }
 
 func (r *stackRow) place(what string) string { return what + " of stack " + r.id }
@@ -133,6 +134,7 @@ func (s *Stack) Set(ctx context.Context, edit stack.Edit) error {
 			return err
 		}
 		t.adopt(settings, source.id)
+		t.confined = t.confined && t.actor.confined() // an admin who sets it has looked it over
 		return t.saveStack()
 	})
 }

@@ -169,6 +169,7 @@ func (t *stackTx) push(pushed stack.State, force bool) (none stack.Version, err 
 			return none, err
 		}
 	}
+	t.confined = t.confined || t.actor.confined()
 	number, err := t.putState(pushed, stack.Version{})
 	if err != nil {
 		return none, err

@@ -82,7 +82,7 @@ func (st *State) PushTemplate(ctx context.Context, request RequestID, p Push) (j
 	return writes(ctx, st, func(t *tx) (job.ID, error) {
 		return once(t, "push template", request, func() (job.ID, error) {
 			j := &jobRow{workdir: p.Source.Workdir, Job: job.Job{
-				Needs: job.Needs{Kind: job.Import, Tags: p.Tags, Engine: p.Source.Engine}, Template: template.Ref{Name: p.Name}, CreatedBy: p.By,
+				Needs: job.Needs{Kind: job.Import, Tags: p.Tags, Engine: p.Source.Engine, Confined: t.actor.confined()}, Template: template.Ref{Name: p.Name}, CreatedBy: p.By,
 			}}
 			if err := cmp.Or(t.checkConfined(p.Tags, "a template"), t.addJob(j)); err != nil {
 				return 0, err

@@ -121,7 +121,10 @@ func watchKeys[K ~string](ctx context.Context, st *State, about topic, query str
 	s := &subscriber{topics: []topic{about}}
 	feed := watcher.NewFeed[K](func() { st.hub.unsubscribe(s) })
 	s.send = func(keys []string) { feed.Send(text.As[K](keys)...) }
+	var sending sync.Mutex // so that an older list never follows a newer
 	s.sendAll = func(ctx context.Context) error {
+		sending.Lock()
+		defer sending.Unlock()
 		feed.Hold()
 		current, err := reads(ctx, st, func(t *tx) ([]K, error) { return column[K](t, query, args...) })
 		if err == nil {

@@ -24,7 +24,7 @@ func (s controllerService) Apply(ctx context.Context, r *croftv1.ApplyRequest) (
 	if err != nil {
 		return nil, err
 	}
-	if via, err := s.admitDeclaredCloud(ctx, &f.Cloud); err != nil {
+	if via, err := s.admitDeclaredCloud(ctx, f.Model, &f.Cloud); err != nil {
 		return nil, err
 	} else if s.elsewhere(via) {
 		return forward(ctx, s.Server, via, peerClient.Apply, r)
@@ -98,12 +98,14 @@ func decodeKind(in kindSpec) (kind model.Kind, err error) {
 
 // admitDeclaredCloud lets only an admin add or change a cloud, and returns the controller
 // that must check that, if one must. A cloud that is as declared is only named.
-func (s *Server) admitDeclaredCloud(ctx context.Context, cloud *model.Cloud) (peer.Name, error) {
+func (s *Server) admitDeclaredCloud(ctx context.Context, modelName string, cloud *model.Cloud) (peer.Name, error) {
 	if cloud.Type == "" {
 		return "", nil
 	}
 	live, err := s.config.State.Cloud(ctx, cloud.Name)
+	own, _ := s.config.State.FindModel(ctx, modelName) // without it, the cloud is another's
 	switch {
+	case callingToken(ctx).Limited() && own.Cloud != cloud.Name:
 	case errors.Is(err, errors.NotFound):
 		*cloud = s.bind(*cloud)
 	case err != nil:

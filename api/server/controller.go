@@ -36,7 +36,7 @@ func (s controllerService) Backup(ctx context.Context, _ *croftv1.BackupRequest,
 	if err := s.config.State.Witness(ctx); err != nil {
 		return err
 	}
-	pieces := bufio.NewWriterSize(backupWriter{stream}, streamBuffer)
+	pieces := bufio.NewWriterSize(backupWriter{ctx, stream}, streamBuffer)
 	if err := s.config.Backup(ctx, pieces); err != nil {
 		return errors.Annotate(err, "cannot make the backup")
 	}
@@ -44,10 +44,14 @@ func (s controllerService) Backup(ctx context.Context, _ *croftv1.BackupRequest,
 }
 
 type backupWriter struct {
+	ctx    context.Context
 	stream *connect.ServerStream[croftv1.BackupResponse]
 }
 
 func (w backupWriter) Write(data []byte) (int, error) {
+	if err := w.ctx.Err(); err != nil {
+		return 0, err
+	}
 	return len(data), w.stream.Send(&croftv1.BackupResponse{Data: data})
 }
 

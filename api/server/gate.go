@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"net"
 	"net/http"
 	"strings"
 	"time"
@@ -49,8 +50,9 @@ type user struct {
 	access.Token
 	secret string
 
-	// forwarded is set if another controller has passed the call on.
-	forwarded bool
+	// from is the caller's address. If another controller has passed the call on,
+	// forwardedFor is the address that it had the call from, on its word.
+	from, forwardedFor string
 }
 
 // callingUser returns the user that the gate let in.
@@ -132,6 +134,7 @@ func (g *gate) admit(r *http.Request) (context.Context, error) {
 		backend := g.state.Delivery(job.Pass{Job: parsed, Secret: secret})
 		return context.WithValue(ctx, callerKey{}, backend), backend.Check(ctx)
 	default:
-		return context.WithValue(ctx, callerKey{}, user{token, secret, r.Header.Get(transport.ForwardedHeader) != ""}), rule.admits(token)
+		from, _, _ := net.SplitHostPort(r.RemoteAddr)
+		return context.WithValue(ctx, callerKey{}, user{token, secret, from, r.Header.Get(transport.ForwardedHeader)}), rule.admits(token)
 	}
 }

@@ -54,7 +54,7 @@ func (s *Server) elsewhere(name peer.Name) bool { return name != "" && name != s
 // agentsController returns the one that an agent is connected to, if that is another.
 func (s *Server) agentsController(ctx context.Context, m *state.Model, id machine.ID) (peer.Name, error) {
 	via := s.config.Presence.Model(m.UUID()).Status(id).Via
-	if via == 0 || callingUser(ctx).forwarded {
+	if via == 0 || callingUser(ctx).forwardedFor != "" {
 		return "", nil
 	}
 	peers, err := s.config.State.Peers(ctx)
@@ -74,7 +74,7 @@ func (s *Server) withPeer(ctx context.Context, name peer.Name, call func(peerCli
 		return conflictf("this needs controller %s, which is not running", name)
 	}
 	client := transport.NewPeerClient(to, s.config.CAFingerprint, http.Header{
-		transport.AuthorizationHeader: {transport.BearerPrefix + callingUser(ctx).secret}, transport.ForwardedHeader: {string(s.config.State.Name())},
+		transport.AuthorizationHeader: {transport.BearerPrefix + callingUser(ctx).secret}, transport.ForwardedHeader: {callingUser(ctx).from},
 	})
 	defer client.Close()
 	err = call(peerClient{croftv1.NewControllerServiceClient(client, transport.BaseURL), croftv1.NewModelServiceClient(client, transport.BaseURL)})

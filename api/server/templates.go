@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/juju/errors"
+
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/core/template"
@@ -12,6 +14,14 @@ import (
 )
 
 func (s stackService) PushTemplate(ctx context.Context, r *croftv1.PushTemplateRequest) (*croftv1.PushTemplateResponse, error) {
+	// A cloud runs its template with its credential.
+	if err := s.checkNoCloudUses(ctx, template.Ref{Name: r.GetName()}); errors.Is(err, state.ErrConflict) {
+		if err := require(ctx, admins(wholeController, ""), "push a template that a cloud uses"); err != nil {
+			return nil, err
+		}
+	} else if err != nil {
+		return nil, err
+	}
 	id, err := s.config.State.PushTemplate(ctx, state.RequestID(r.GetRequestId()), state.Push{
 		Name: r.GetName(), Tags: r.GetExecutorTags(), By: callingToken(ctx).Name,
 		Source: template.Source{Archive: r.GetArchive(), Workdir: cmp.Or(r.GetWorkdir(), "."), Engine: wire.DecodeEngine(r.GetEngine())},

@@ -3,7 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
-	"net"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -27,7 +27,7 @@ func (w warden) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
 		if rule.caller != bearer {
 			return next(ctx, request)
 		}
-		actor := newActor(ctx, request.Peer())
+		actor := newActor(ctx)
 		if err := w.inspect(ctx, rule, actor, request.Any()); err != nil {
 			return nil, err
 		}
@@ -47,7 +47,7 @@ func (w warden) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.
 		defer cancel(nil)
 		watching.Go(func() { cancel(w.outlast(ctx)) })
 
-		actor := newActor(ctx, conn.Peer())
+		actor := newActor(ctx)
 		err := next(state.Acting(ctx, actor), &inspectedConn{conn, func(first any) error { return w.inspect(ctx, rule, actor, first) }})
 		if ended := context.Cause(ctx); errors.Is(ended, errors.Unauthorized) {
 			return ended
@@ -60,9 +60,12 @@ func (warden) WrapStreamingClient(next connect.StreamingClientFunc) connect.Stre
 	return next
 }
 
-func newActor(ctx context.Context, from connect.Peer) *state.Actor {
-	host, _, _ := net.SplitHostPort(from.Addr)
-	return &state.Actor{Token: callingToken(ctx), Deed: access.Deed{From: host}}
+func newActor(ctx context.Context) *state.Actor {
+	u := callingUser(ctx)
+	if origin, err := netip.ParseAddr(u.forwardedFor); err == nil {
+		u.from += " for " + origin.WithZone("").String()
+	}
+	return &state.Actor{Token: u.Token, Deed: access.Deed{From: u.from}}
 }
 
 // An inspectedConn shows the first request of a stream to a function.

@@ -36,7 +36,7 @@ func (r Role) Covers(other Role) bool {
 // The names of the tokens that each controller makes for itself.
 const (
 	AdminName   = "admin"
-	BuiltInName = "built-in"
+	BuiltInName = job.BuiltIn
 )
 
 // Token is what is known of a token, which is not its secret.

@@ -2,7 +2,6 @@
 package constraints
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,7 +36,7 @@ var (
 	keys        = []string{"arch", "cores", "mem", "root-disk", "instance-type", "zones"}
 	arches      = []string{"amd64", "arm64", "arm", "386", "ppc64le", "riscv64", "s390x"}
 	archAliases = map[string]string{"x86_64": "amd64", "aarch64": "arm64"}
-	namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:/@+-]{0,127}$`)
+	namePattern = text.Pattern(`^[A-Za-z0-9][A-Za-z0-9._:/@+-]{0,127}$`)
 )
 
 // Parse reads constraints such as "cores=2 mem=4G zones=a,b". Commas may also
@@ -141,7 +140,7 @@ func ParseNames(what, list string) ([]string, error) {
 
 // ValidateName checks the name of a zone or an instance type.
 func ValidateName(what, name string) error {
-	if !namePattern.MatchString(name) {
+	if !namePattern().MatchString(name) {
 		return errors.Errorf("%q is not a valid %s; use up to 128 letters, digits and . _ : / @ + -", name, what)
 	}
 	return nil

@@ -2,11 +2,12 @@ package constraints
 
 import (
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/text"
 )
 
 // Size is an amount of memory or disk, in mebibytes.
@@ -22,14 +23,14 @@ const (
 )
 
 var (
-	sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([mgt])(?:i|b|ib)?)?$`)
+	sizePattern = text.Pattern(`^(\d+(?:\.\d+)?) ?(?:([mgt])(?:i|b|ib)?)?$`)
 	sizeUnits   = map[string]Size{"m": MiB, "g": GiB, "t": TiB}
 )
 
 // ParseSize reads a size such as 512M, 4G, 4GB, 4GiB or 1.5g, and rounds it up
 // to a whole mebibyte.
 func ParseSize(s string) (Size, error) {
-	match := sizePattern.FindStringSubmatch(strings.ToLower(s))
+	match := sizePattern().FindStringSubmatch(strings.ToLower(s))
 	if match == nil {
 		return 0, errors.Errorf("%q is not a size such as 512M, 4G or 1.5T", s)
 	}

@@ -4,11 +4,12 @@
 package enlist
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/text"
 )
 
 // Host is where to log in. User and Port may be empty.
@@ -17,11 +18,11 @@ type Host struct {
 }
 
 // Nothing may begin with a hyphen, which ssh would take for an option.
-var hostPattern = regexp.MustCompile(`^(?:(\w[\w.@-]{0,63})@)?(?:(\w[\w.-]{0,119})|\[([0-9A-Fa-f:.]{2,45})\])(?::([0-9]{1,5}))?$`)
+var hostPattern = text.Pattern(`^(?:(\w[\w.@-]{0,63})@)?(?:(\w[\w.-]{0,119})|\[([0-9A-Fa-f:.]{2,45})\])(?::([0-9]{1,5}))?$`)
 
 // ParseHost reads [USER@]HOST[:PORT], with an IPv6 address in brackets.
 func ParseHost(s string) (Host, error) {
-	parts := hostPattern.FindStringSubmatch(s)
+	parts := hostPattern().FindStringSubmatch(s)
 	if parts != nil {
 		if port, err := strconv.ParseUint(parts[4], 10, 16); parts[4] == "" || (err == nil && port != 0) {
 			return Host{User: parts[1], Name: parts[2] + parts[3], Port: parts[4]}, nil

@@ -3,7 +3,6 @@ package job
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,7 +15,7 @@ import (
 // Tags pick the executors that may take a job.
 type Tags map[string]string
 
-var tagPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:/-]{0,62}$`)
+var tagPattern = text.Pattern(`^[A-Za-z0-9][A-Za-z0-9_.:/-]{0,62}$`)
 
 // Validate refuses tags that could not be printed and typed again.
 func (t Tags) Validate() error {
@@ -25,7 +24,7 @@ func (t Tags) Validate() error {
 		return errors.Errorf("there are more than %d tags", maxTags)
 	}
 	for _, key := range slices.Sorted(maps.Keys(t)) {
-		if !tagPattern.MatchString(key) || !tagPattern.MatchString(t[key]) {
+		if !tagPattern().MatchString(key) || !tagPattern().MatchString(t[key]) {
 			return errors.Errorf("%q is not a tag; each side of the = has 1 to 63 letters, digits and _ . : / -", key+"="+t[key])
 		}
 	}
@@ -45,7 +44,13 @@ type Needs struct {
 	Kind   Kind
 	Tags   Tags
 	Engine template.Engine
+
+	// Confined is set if an operator chose some of its code, which keeps it off a controller's host.
+	Confined bool
 }
+
+// BuiltIn is the name of the executor in a controller.
+const BuiltIn = "built-in"
 
 // ExecutorID is TOKEN/PLACE: the name of an executor's token, and its Offer's Place.
 type ExecutorID string
@@ -83,7 +88,7 @@ func (e Executor) ID() ExecutorID { return ExecutorID(e.Name + "/" + e.Place) }
 
 // Fits reports whether the executor may take a job.
 func (e Executor) Fits(n Needs) bool {
-	return e.hasTags(n) && e.hasKind(n) && e.hasEngine(n)
+	return e.hasTags(n) && e.mayRun(n) && e.hasKind(n) && e.hasEngine(n)
 }
 
 // An executor with tags is set aside for the jobs that ask for it.
@@ -95,6 +100,8 @@ func (e Executor) hasTags(n Needs) bool {
 	}
 	return len(n.Tags) > 0 || len(e.Tags) == 0
 }
+
+func (e Executor) mayRun(n Needs) bool { return !n.Confined || e.Name != BuiltIn }
 
 func (e Executor) hasKind(n Needs) bool { return slices.Contains(e.Kinds, n.Kind) }
 
@@ -117,6 +124,7 @@ func WhyPending(n Needs, connected []Executor) string {
 		otherwise string
 	}{
 		{Executor.hasTags, "no connected executor " + tagged},
+		{Executor.mayRun, "the built-in executor does not run an operator's template, environment or state; start another with: croft executor run"},
 		{Executor.hasKind, fmt.Sprintf("no executor %s takes %s jobs", which, n.Kind)},
 		{Executor.hasEngine, fmt.Sprintf("it needs %s, which the executors %s lack and may not download", n.Engine, which)},
 		{func(e Executor, _ Needs) bool { return !e.Draining }, "every executor that could take it is stopping"},

@@ -4,7 +4,6 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/croftworks/croft/core/text"
@@ -41,7 +40,7 @@ func (a Agent) UserData() string {
 }
 
 // A cloud may echo user data in any quoting, cut short, or in base64.
-var userDataPattern = regexp.MustCompile(
+var userDataPattern = text.Pattern(
 	`(?s)(?:#!/bin/sh.{0,4})?` + userDataBegin + `(?:.*?` + userDataEnd + `|.*)|` + userDataBase64 + `[A-Za-z0-9+/=\n]*`)
 
 // Scrub turns what a cloud said into one line without user data or secrets.
@@ -54,5 +53,5 @@ func WithoutUserData(said string) string {
 	if !strings.Contains(said, userDataBegin) && !strings.Contains(said, userDataBase64) {
 		return said // the pattern is slow, and a job's log can be long
 	}
-	return userDataPattern.ReplaceAllString(said, "(user data)")
+	return userDataPattern().ReplaceAllString(said, "(user data)")
 }

@@ -3,7 +3,6 @@ package model
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/peer"
+	"github.com/croftworks/croft/core/text"
 )
 
 // CloudType names a provider, such as "oci".
@@ -52,7 +52,7 @@ func (c Cloud) SameAs(other Cloud) bool {
 // Secrets are the keys of a credential. They print as a mask.
 type Secrets map[string]string
 
-var secretKeyPattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]{0,127}$`)
+var secretKeyPattern = text.Pattern(`^[A-Za-z_][A-Za-z0-9_.-]{0,127}$`)
 
 // Validate checks that every key could be passed in an environment.
 func (s Secrets) Validate() error {
@@ -62,7 +62,7 @@ func (s Secrets) Validate() error {
 	}
 	size := 0
 	for key, value := range s {
-		if !secretKeyPattern.MatchString(key) {
+		if !secretKeyPattern().MatchString(key) {
 			// The key is not repeated: it may be a value in the wrong place.
 			return errors.New("a credential's keys are letters, digits and _ . -, and begin with a letter")
 		}

@@ -3,13 +3,12 @@
 package model
 
 import (
-	"regexp"
-
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/peer"
+	"github.com/croftworks/croft/core/text"
 )
 
 // The model and the cloud that a new controller has.
@@ -64,12 +63,12 @@ func (m Model) Status() Status {
 	return Available
 }
 
-var namePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,31}$`)
+var namePattern = text.Pattern(`^[A-Za-z][A-Za-z0-9_-]{0,31}$`)
 
 // ValidateName checks the name of a model, cloud, credential or pool. What says
 // which it is, for the error.
 func ValidateName(what, name string) error {
-	if !namePattern.MatchString(name) {
+	if !namePattern().MatchString(name) {
 		return errors.Errorf("%q is not a valid %s name; begin with a letter, and use at most 32 letters, digits, - and _", name, what)
 	}
 	return nil

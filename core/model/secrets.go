@@ -27,7 +27,7 @@ func ParseSecrets(name string, data []byte) (Secrets, error) {
 		key, _, ok := strings.Cut(line, "=")
 		valueAt := len(key) + 1
 		key = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(key), "export "))
-		if !ok || !secretKeyPattern.MatchString(key) {
+		if !ok || !secretKeyPattern().MatchString(key) {
 			return nil, errors.Errorf("%s:%d: the line is not KEY=VALUE", name, number)
 		}
 		if _, repeated := secrets[key]; repeated {

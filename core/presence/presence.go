@@ -16,6 +16,10 @@ import (
 
 // Tracker knows the agents of every model.
 type Tracker struct {
+	// Lag is how late word can come that an agent has moved to another controller. One
+	// that leaves counts as having done so that much later. It is set before any use.
+	Lag time.Duration
+
 	started time.Time
 	local   watcher.Feeds[Subject]
 
@@ -96,7 +100,7 @@ func (m *Model) Connect(id machine.ID) (leave func()) {
 }
 
 func (m *Model) add(id machine.ID, streams int) {
-	m.change(id, func(a *agent) { a.streams, a.left = a.streams+streams, time.Now() })
+	m.change(id, func(a *agent) { a.streams, a.left = a.streams+streams, time.Now().Add(m.tracker.Lag) })
 	m.tracker.local.Send(agentSubject(m.uuid, id))
 }
 

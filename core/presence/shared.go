@@ -83,7 +83,7 @@ func (t *Tracker) Hear(s Subject, heard Hearsay) {
 		case len(now) == 0 && !slices.Contains(heard.Live, a.elsewhere[len(a.elsewhere)-1]):
 			a.left, a.orphaned = time.Time{}, time.Now()
 		default:
-			a.left = time.Now()
+			a.left = time.Now().Add(t.Lag)
 		}
 		a.elsewhere = now
 	})

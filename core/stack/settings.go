@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -137,24 +136,24 @@ func (s Settings) Missing(m template.Module, env map[string]string) (names []str
 }
 
 var (
-	envName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
+	envName = text.Pattern(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
 
 	// These would put the state, or the providers, where Croft does not look.
 	reservedEnv  = []string{"TF_CLI_CONFIG_FILE", "TF_DATA_DIR", "TF_ENCRYPTION", "TF_PLUGIN_CACHE_DIR", "TF_WORKSPACE"}
-	reservedArgs = regexp.MustCompile(`(^|[\s"'])--?(state|backend|chdir)`)
+	reservedArgs = text.Pattern(`(^|[\s"'])--?(state|backend|chdir)`)
 )
 
 // CheckEnv refuses an environment variable that an engine cannot be given.
 func CheckEnv(name, value string) error {
 	const maxValue = 120 << 10 // Linux passes no more than 128 KiB for each
 	switch {
-	case !envName.MatchString(name):
+	case !envName().MatchString(name):
 		return errors.Errorf("%q is not a name for an environment variable", name)
 	case strings.ContainsRune(value, 0) || len(value) > maxValue:
 		return errors.Errorf("the value of %s is not text of at most %d KiB", name, maxValue>>10)
 	case slices.Contains(reservedEnv, name):
 		return errors.Errorf("a stack cannot set %s: its executor decides that", name)
-	case strings.HasPrefix(name, "TF_CLI_ARGS") && reservedArgs.MatchString(value):
+	case strings.HasPrefix(name, "TF_CLI_ARGS") && reservedArgs().MatchString(value):
 		return errors.Errorf("%s cannot move the state: Croft keeps it", name)
 	}
 	return nil

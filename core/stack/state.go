@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -183,7 +182,7 @@ func InstanceID(value json.RawMessage) instance.ID {
 // Masked returns the output with the secrets hidden in its strings, and in the place
 // of any number that is one. If that changes it, it counts as sensitive.
 func (o Output) Masked(masker text.Masker) Output {
-	value := jsonScalar.ReplaceAllFunc(o.Value, func(scalar []byte) []byte {
+	value := jsonScalar().ReplaceAllFunc(o.Value, func(scalar []byte) []byte {
 		plain := string(scalar)
 		isString := json.Unmarshal(scalar, &plain) == nil
 		if masked := masker.Mask(plain); masked != plain && (isString || strings.Trim(masked, "*") == "") {
@@ -195,4 +194,4 @@ func (o Output) Masked(masker text.Masker) Output {
 	return Output{Value: value, Sensitive: o.Sensitive}
 }
 
-var jsonScalar = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*`)
+var jsonScalar = text.Pattern(`"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*`)

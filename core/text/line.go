@@ -3,12 +3,13 @@ package text
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 )
 
 const maxLine = 600
 
-var terminalEscape = regexp.MustCompile(`\x1b\[[0-9;?]*[ -/]*[@-~]`)
+var terminalEscape = Pattern(`\x1b\[[0-9;?]*[ -/]*[@-~]`)
 
 // Line turns text from outside into one bounded line that cannot steer a
 // terminal.
@@ -27,10 +28,16 @@ func Uncoloured(s string) string {
 	if !strings.Contains(s, "\x1b") {
 		return s
 	}
-	return terminalEscape.ReplaceAllString(s, "")
+	return terminalEscape().ReplaceAllString(s, "")
 }
 
 // ShellQuote returns s as one word of a POSIX shell.
 func ShellQuote(s string) string {
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// Pattern returns a regular expression that is compiled when it is first needed. An agent
+// needs few of them.
+func Pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -8,8 +8,6 @@ package watcher
 import (
 	"slices"
 	"sync"
-
-	"gopkg.in/tomb.v2"
 )
 
 // Event names the things that may have changed, or may be gone.
@@ -32,9 +30,11 @@ type Watcher[K comparable] interface {
 // Notify watches one thing, so its events need no keys.
 type Notify = Watcher[struct{}]
 
-// Feed is the sending end of a Watcher.
+// Feed is the sending end of a Watcher. It has no goroutine, since each agent has several.
 type Feed[K comparable] struct {
-	tomb tomb.Tomb
+	detach func()
+	kill   sync.Once
+	dead   chan struct{}
 
 	mu      sync.Mutex
 	out     chan Event[K]  // holds the one event that is not yet read
@@ -47,17 +47,7 @@ type Feed[K comparable] struct {
 // NewFeed returns a watcher that is silent until SendAll. It calls detach, which
 // should end the calls to it, when it is killed.
 func NewFeed[K comparable](detach func()) *Feed[K] {
-	f := &Feed[K]{out: make(chan Event[K], 1)}
-	f.tomb.Go(func() error {
-		<-f.tomb.Dying()
-		detach()
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.stopped = true
-		close(f.out)
-		return nil
-	})
-	return f
+	return &Feed[K]{detach: detach, dead: make(chan struct{}), out: make(chan Event[K], 1)}
 }
 
 // Send reports a change. It never blocks.
@@ -119,10 +109,22 @@ func (f *Feed[K]) merge(keys []K, full bool) {
 func (f *Feed[K]) Changes() <-chan Event[K] { return f.out }
 
 // Kill stops the watcher.
-func (f *Feed[K]) Kill() { f.tomb.Kill(nil) }
+func (f *Feed[K]) Kill() {
+	f.kill.Do(func() {
+		f.detach()
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.stopped = true
+		close(f.out)
+		close(f.dead)
+	})
+}
 
 // Wait returns once the watcher has stopped.
-func (f *Feed[K]) Wait() error { return f.tomb.Wait() }
+func (f *Feed[K]) Wait() error {
+	<-f.dead
+	return nil
+}
 
 // Feeds are any number of watchers of one thing. The zero value is ready to use.
 type Feeds[K comparable] struct {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -129,13 +128,13 @@ func CheckDestination(destination string) error {
 }
 
 var (
-	userPattern     = regexp.MustCompile(`^([A-Za-z_][A-Za-z0-9_.-]{0,31}|[0-9]{1,9}(:[0-9]{1,9})?)?$`)
-	variablePattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	userPattern     = text.Pattern(`^([A-Za-z_][A-Za-z0-9_.-]{0,31}|[0-9]{1,9}(:[0-9]{1,9})?)?$`)
+	variablePattern = text.Pattern(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
 
 // CheckUser refuses what is neither a user's name, nor UID or UID:GID.
 func CheckUser(user string) error {
-	if !userPattern.MatchString(user) {
+	if !userPattern().MatchString(user) {
 		return errors.Errorf("user %q is neither a name, nor UID or UID:GID", text.Line(user))
 	}
 	return nil
@@ -144,7 +143,7 @@ func CheckUser(user string) error {
 // CheckVariable refuses what cannot be in a script's environment.
 func CheckVariable(name, value string) error {
 	switch {
-	case !variablePattern.MatchString(name):
+	case !variablePattern().MatchString(name):
 		return errors.Errorf("%q is not a name for an environment variable", text.Line(name))
 	case slices.Contains(ownVariables, name):
 		return errors.Errorf("%s is set by Croft", name)

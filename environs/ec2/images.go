@@ -3,7 +3,6 @@ package ec2
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
 )
 
@@ -41,8 +41,8 @@ var publishers = map[string]map[string]publisher{
 }
 
 var (
-	amiPattern  = regexp.MustCompile(`^ami-[0-9a-f]{8,17}$`)
-	basePattern = regexp.MustCompile(`^(ubuntu@\d\d\.\d\d|debian@\d\d)$`)
+	amiPattern  = text.Pattern(`^ami-[0-9a-f]{8,17}$`)
+	basePattern = text.Pattern(`^(ubuntu@\d\d\.\d\d|debian@\d\d)$`)
 )
 
 // An imageQuery has no stream and no architecture if its base is an AMI's id.
@@ -54,10 +54,10 @@ type image struct {
 }
 
 func (q imageQuery) request() (*ec2.DescribeImagesInput, error) {
-	if amiPattern.MatchString(q.base) {
+	if amiPattern().MatchString(q.base) {
 		return &ec2.DescribeImagesInput{ImageIds: []string{q.base}}, nil
 	}
-	if !basePattern.MatchString(q.base) {
+	if !basePattern().MatchString(q.base) {
 		return nil, errors.Errorf("the base %q is not like ubuntu@24.04 or debian@12, nor the id of an AMI", q.base)
 	}
 	system, version, _ := strings.Cut(q.base, "@")

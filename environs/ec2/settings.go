@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/url"
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/text"
 )
 
 type settings struct {
@@ -34,14 +34,14 @@ type options struct {
 
 func (s settings) equal(other settings) bool { return reflect.DeepEqual(s, other) }
 
-var regionPattern = regexp.MustCompile(`^[a-z]+(-[a-z0-9]+)*$`)
+var regionPattern = text.Pattern(`^[a-z]+(-[a-z0-9]+)*$`)
 
 func parseSettings(given model.Settings, secrets model.Secrets) (s settings, err error) {
 	s = settings{
 		given: given, region: given["region"], endpoint: given["endpoint"],
 		keys: aws.Credentials{AccessKeyID: secrets["AWS_ACCESS_KEY_ID"], SecretAccessKey: secrets["AWS_SECRET_ACCESS_KEY"], SessionToken: secrets["AWS_SESSION_TOKEN"]},
 	}
-	if !regionPattern.MatchString(s.region) {
+	if !regionPattern().MatchString(s.region) {
 		return s, errors.Errorf("%q is not a region, such as eu-west-1", s.region)
 	}
 	if u, err := url.Parse(s.endpoint); s.endpoint != "" && (err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "") {

@@ -3,7 +3,6 @@ package ec2
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
 )
 
@@ -33,7 +33,7 @@ type size struct {
 // have hardware that nobody should pay for by accident.
 const families = "tcmr"
 
-var ordinaryName = regexp.MustCompile(`^[` + families + `]\d+[aig]?\.[0-9]*(nano|micro|small|medium|x?large)$`)
+var ordinaryName = text.Pattern(`^[` + families + `]\d+[aig]?\.[0-9]*(nano|micro|small|medium|x?large)$`)
 
 func (s size) meets(c constraints.Value) bool {
 	return s.arch != "" && (c.Arch == "" || c.Arch == s.arch) && s.cores >= c.Cores && s.mem >= c.Mem
@@ -65,7 +65,7 @@ func describeSize(info types.InstanceTypeInfo) size {
 		name: string(info.InstanceType), cores: int(aws.ToInt32(info.VCpuInfo.DefaultVCpus)), mem: constraints.Size(aws.ToInt64(info.MemoryInfo.SizeInMiB)),
 		hypervisor: info.Hypervisor,
 		spot:       slices.Contains(info.SupportedUsageClasses, types.UsageClassTypeSpot),
-		ordinary:   aws.ToBool(info.CurrentGeneration) && ordinaryName.MatchString(string(info.InstanceType)),
+		ordinary:   aws.ToBool(info.CurrentGeneration) && ordinaryName().MatchString(string(info.InstanceType)),
 	}
 	for arch, name := range architectures {
 		if slices.Contains(info.ProcessorInfo.SupportedArchitectures, types.ArchitectureType(name)) {

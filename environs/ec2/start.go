@@ -118,7 +118,7 @@ func (a *account) request(ctx context.Context, params launch.Params) (*ec2.RunIn
 // from the constraints, an AMI, a listed type or the controller's agent, in this order.
 func (a *account) hardware(ctx context.Context, zone string, params launch.Params) (im image, chosen size, err error) {
 	wanted, base := params.Constraints, cmp.Or(params.Base, defaultBase)
-	if amiPattern.MatchString(base) {
+	if amiPattern().MatchString(base) {
 		if im, err = a.image(ctx, imageQuery{base: base}); err != nil {
 			return im, chosen, err
 		}

@@ -3,12 +3,12 @@ package lxd
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/canonical/lxd/shared/api"
 
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/text"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 	otherServer  = "https://images.lxd.canonical.com"
 )
 
-var fingerprint = regexp.MustCompile(`^[0-9a-f]{12,64}$`)
+var fingerprint = text.Pattern(`^[0-9a-f]{12,64}$`)
 
 // source returns where the image of a start comes from: LXD's own store if that has the
 // base, and otherwise an image server. The note says if the stream had no say in it.
@@ -43,7 +43,7 @@ func (c connection) source(params launch.Params, o options) (source api.Instance
 			return source, "", classify(err)
 		}
 	}
-	if fingerprint.MatchString(base) && o.imageServer == "" {
+	if fingerprint().MatchString(base) && o.imageServer == "" {
 		return api.InstanceSource{Type: api.SourceTypeImage, Fingerprint: base}, note, nil
 	}
 

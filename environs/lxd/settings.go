@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/text"
 )
 
 // The keys of a credential. That of a server's certificate may end in _NAME.
@@ -41,7 +41,7 @@ func parseOptions(given model.Settings) (o options, err error) {
 	return o, err
 }
 
-var serverName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
+var serverName = text.Pattern(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
 
 func parseServers(given model.Settings, secrets model.Secrets) (servers []*server, err error) {
 	if given["servers"] == "" {
@@ -53,7 +53,7 @@ func parseServers(given model.Settings, secrets model.Secrets) (servers []*serve
 	}
 	for _, pair := range strings.FieldsFunc(given["servers"], func(r rune) bool { return r == ',' || r == ' ' }) {
 		name, endpoint, _ := strings.Cut(pair, "=")
-		if !serverName.MatchString(name) || endpoint == "" {
+		if !serverName().MatchString(name) || endpoint == "" {
 			return nil, errors.Errorf("%q in servers is not NAME=ENDPOINT, as in a=https://192.0.2.7:8443", pair)
 		}
 		s, err := newServer(name, endpoint, given, secrets)

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,7 +17,7 @@ import (
 
 const ignoreFile = ".terraformignore"
 
-var stateName = regexp.MustCompile(`\.tfstate((\.\d+)?\.backup|\.d|\.lock\.info)?$`)
+var stateName = text.Pattern(`\.tfstate((\.\d+)?\.backup|\.d|\.lock\.info)?$`)
 
 // PackModule packs a directory as a template. It leaves out what .terraformignore
 // names and, at any depth, .git, .terraform and state files. Of those it returns
@@ -32,7 +31,7 @@ func PackModule(dir string) (archive []byte, states []string, err error) {
 		switch base := path.Base(name); {
 		case base == ".git" || base == ".terraform":
 			return Prune
-		case stateName.MatchString(base):
+		case stateName().MatchString(base):
 			if path.Ext(base) == ".tfstate" {
 				states = append(states, name)
 			}

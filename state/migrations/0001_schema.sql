@@ -313,6 +313,8 @@ CREATE TABLE stacks (
     job      BIGINT NOT NULL,
     state    BIGINT NOT NULL,
     settings BYTEA  NOT NULL,
+    -- An operator has given it environment variables or a state.
+    confined BOOLEAN NOT NULL,
     UNIQUE (model, name)
 );
 
@@ -357,6 +359,7 @@ CREATE TABLE jobs (
     id               BIGINT  NOT NULL PRIMARY KEY,
     kind             TEXT    NOT NULL,
     tags             TEXT    NOT NULL,
+    confined         BOOLEAN NOT NULL,
     model            TEXT    NOT NULL,
     model_name       TEXT    NOT NULL,
     stack            TEXT    REFERENCES stacks (id) ON DELETE CASCADE,

@@ -72,7 +72,7 @@ func (d ControllerDir) dropSnapshots() {
 }
 
 // Restore makes a controller of a backup, in a directory that has none. With a database
-// it fills that, which must be empty. If it fails, it has changed neither.
+// it fills that, which must be empty. If it fails, it leaves at most empty tables there.
 func (d ControllerDir) Restore(ctx context.Context, backup io.Reader, database Database) error {
 	return d.populate(func(stage ControllerDir) error {
 		if err := stage.unpack(backup); err != nil {

@@ -1,11 +1,13 @@
 package agent
 
 import (
+	"context"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
+	"time"
 )
 
 // paceCollector has the garbage collector run less often while the heap is small, and more
@@ -27,4 +29,15 @@ func afterEachCollection(do func()) {
 		do()
 		afterEachCollection(do)
 	}, struct{}{})
+}
+
+// economize has a machine's agent give back what starting up has left, and keep its heap
+// small from then on. It waits, so as not to slow a start.
+func economize(ctx context.Context) {
+	select {
+	case <-time.After(2 * time.Second):
+		debug.SetGCPercent(50)
+		debug.FreeOSMemory()
+	case <-ctx.Done():
+	}
 }

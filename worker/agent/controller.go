@@ -194,7 +194,13 @@ func runningError(dir ControllerDir, pid int) error {
 }
 
 func (c *Controller) openState(ctx context.Context) error {
-	dir := c.config.Dir
+	dir, local := c.config.Dir, sync.OnceValue(c.config.LocalCloud)
+	if !dir.has(keyFile) && c.config.Database == "" {
+		// Trying this host takes as long as making the database.
+		var trying sync.WaitGroup
+		defer trying.Wait()
+		trying.Go(func() { local() })
+	}
 	id, err := dir.identify(ctx, c.config.Database)
 	if err != nil {
 		return err
@@ -220,8 +226,7 @@ func (c *Controller) openState(ctx context.Context) error {
 	if err := cmp.Or(dir.settle(id), c.findPeers(ctx)); err != nil {
 		return err
 	}
-	c.config.Providers = withStacks(c.config.Providers, c.state)
-	if err := c.state.Initialize(ctx, c.config.LocalCloud); err != nil {
+	if err := c.state.Initialize(ctx, local); err != nil {
 		return errors.Annotate(err, "cannot create the first cloud and model")
 	}
 	return c.state.SetToken(ctx, access.AdminName, access.Admin, c.config.AdminSecret)

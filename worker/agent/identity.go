@@ -9,13 +9,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/pki"
 	"github.com/croftworks/croft/core/peer"
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/internal/durable"
 	"github.com/croftworks/croft/internal/lockfile"
 	"github.com/croftworks/croft/state"
@@ -82,10 +83,11 @@ func (d ControllerDir) identify(ctx context.Context, given Database) (id identit
 	if given != "" && d.has(databaseFile) {
 		return id, errors.Errorf("the controller in %s is on SQLite; to move it, make a backup, and then: croft controller restore FILE --database URL", d)
 	}
-	if remembered != "" {
-		if used, err := id.location.Used(ctx); err != nil {
+	if id.location.URL != "" {
+		switch used, err := id.location.Used(ctx); {
+		case err != nil:
 			return id, errors.Annotatef(err, "cannot open the database %s", id.location)
-		} else if !used {
+		case !used && remembered != "":
 			return id, errors.Errorf("the database %s is empty, and this controller has run before; give it its own with --database, or restore a backup", id.location)
 		}
 	}
@@ -115,12 +117,12 @@ func newKey() ([]byte, error) {
 	return key, errors.Trace(err)
 }
 
-var nameable = regexp.MustCompile(`[a-z0-9][a-z0-9-]{0,29}`)
+var nameable = text.Pattern(`[a-z0-9][a-z0-9-]{0,29}`)
 
 // newName follows the host's, and is one label of a DNS name.
 func newName() ([]byte, error) {
 	host, _ := os.Hostname()
-	return []byte(cmp.Or(nameable.FindString(strings.ToLower(host)), "croft") + "-" + strings.ToLower(rand.Text()[:4]) + "\n"), nil
+	return []byte(cmp.Or(nameable().FindString(strings.ToLower(host)), "croft") + "-" + strings.ToLower(rand.Text()[:4]) + "\n"), nil
 }
 
 // settle writes what follows from an identity that the database has taken.
@@ -182,29 +184,32 @@ func (d ControllerDir) ImportKeys(word string) error {
 	})
 }
 
-// populate has fill make a controller's files, which then appear all at once or not at all.
-func (d ControllerDir) populate(fill func(stage ControllerDir) error) (err error) {
-	if pid, _ := lockfile.Holder(d.path(ControllerLock)); pid != 0 || d.has(databaseFile) || d.has(postgresFile) {
-		return errors.Errorf("%s has a controller already; choose an empty home with CROFT_HOME", d)
+// populate has fill make a controller's files apart, and moves them in only if that succeeds.
+// It replaces nothing that could be missed.
+func (d ControllerDir) populate(fill func(stage ControllerDir) error) error {
+	if pid, _ := lockfile.Holder(d.path(ControllerLock)); pid != 0 || slices.ContainsFunc([]string{databaseFile, postgresFile, keyFile, caFile}, d.has) {
+		return errors.Errorf("%s has a controller already; move that directory away, or choose an empty home with CROFT_HOME", d)
 	}
-	home := filepath.Dir(string(d))
-	if _, absent := os.Stat(home); absent != nil {
-		defer func() { _ = os.Remove(home) }() // it stays unless it is empty
+	for _, dir := range []string{filepath.Dir(string(d)), string(d)} {
+		if _, absent := os.Stat(dir); absent != nil {
+			defer func() { _ = os.Remove(dir) }() // it stays unless it is empty
+		}
 	}
-	if err := os.MkdirAll(home, 0o700); err != nil {
+	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return errors.Trace(err)
 	}
-	stage, err := os.MkdirTemp(home, ".controller-")
+	dir, err := os.MkdirTemp(string(d), snapshotPrefix)
 	if err != nil {
 		return errors.Trace(err)
 	}
-	defer func() { _ = os.RemoveAll(stage) }()
-	if err := fill(ControllerDir(stage)); err != nil {
-		return err
+	defer func() { _ = os.RemoveAll(dir) }()
+	stage := ControllerDir(dir)
+	err = fill(stage)
+	// The database is first: without its keys no controller starts, where without it one would start empty.
+	for _, name := range []string{databaseFile, postgresFile, nameFile, networkFile, caFile, keyFile} {
+		if err == nil && stage.has(name) {
+			err = errors.Trace(os.Rename(stage.path(name), d.path(name)))
+		}
 	}
-	// What is there is from a start that failed before it had a database.
-	if err := cmp.Or(os.RemoveAll(string(d)), os.Rename(stage, string(d))); err != nil {
-		return errors.Trace(err)
-	}
-	return durable.SyncDir(home)
+	return cmp.Or(err, durable.SyncDir(string(d)), durable.SyncDir(filepath.Dir(string(d))))
 }

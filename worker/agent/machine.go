@@ -39,7 +39,6 @@ import (
 const (
 	credentialFile = "credential"
 	agentLock      = "agent.lock"
-	supervisorLock = "supervisor.lock"
 	logFile        = "agent.log"
 )
 
@@ -137,6 +136,7 @@ func StartMachine(config MachineConfig) (*Machine, error) {
 			_ = worker.Stop(m.engine)
 			return errors.Trace(err)
 		}
+		economize(ctx)
 		return m.engine.Wait()
 	})
 }

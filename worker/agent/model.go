@@ -43,7 +43,7 @@ func (c *Controller) newModel(t *tenure, h model.Holding) (worker.Worker, error)
 		"environ-provisioner": engine.Alone(func() (*provisioner.Provisioner, error) {
 			return provisioner.NewEnvironProvisioner(provisioner.Config{
 				Agent: names.NewControllerAgentTag("0"), Backend: backend.Provisioner(machine.CloudOwner),
-				Providers: c.config.Providers, Dir: c.config.InstancesDir, AgentBinary: c.binaries.Path,
+				Providers: withStacks(c.config.Providers, func(model.UUID) *state.Model { return backend }), Dir: c.config.InstancesDir, AgentBinary: c.binaries.Path,
 				Logger: logs.GetLogger("croft.provisioner"),
 				Around: func(ctx context.Context, call provisioner.Call, proceed func() error) error {
 					// A controller that wakes from a freeze does not act on what it committed before.
@@ -96,11 +96,11 @@ type stackProvider interface {
 }
 
 // withStacks hands the controller's stacks to the providers that ask for them.
-func withStacks(providers environs.Providers, st *state.State) environs.Providers {
+func withStacks(providers environs.Providers, backend func(model.UUID) *state.Model) environs.Providers {
 	bound := slices.Clone(providers)
 	for i, provider := range bound {
 		if p, ok := provider.(stackProvider); ok {
-			bound[i] = p.WithStacks(func(uuid model.UUID) stack.Instances { return st.Model(uuid).InstanceStacks() })
+			bound[i] = p.WithStacks(func(uuid model.UUID) stack.Instances { return backend(uuid).InstanceStacks() })
 		}
 	}
 	return bound

@@ -9,13 +9,13 @@ import (
 	"net/netip"
 	"os"
 	"reflect"
-	"regexp"
 	"strconv"
 	"syscall"
 
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/peer"
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/internal/durable"
 )
 
@@ -41,7 +41,7 @@ type Network struct {
 // None takes back a Metrics or a TLSCert that is remembered.
 const None = "none"
 
-var hostPattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9.-]{0,251}[A-Za-z0-9])?$`)
+var hostPattern = text.Pattern(`^[A-Za-z0-9]([A-Za-z0-9.-]{0,251}[A-Za-z0-9])?$`)
 
 // Validate refuses an address that is not one.
 func (n Network) Validate() error {
@@ -56,7 +56,7 @@ func (n Network) Validate() error {
 	for _, address := range n.Advertise {
 		host, port := splitAdvertised(address, "1")
 		ip, err := netip.ParseAddr(host)
-		if !validPort(port, 1) || ip.IsUnspecified() || ip.Zone() != "" || (err != nil && !hostPattern.MatchString(host)) {
+		if !validPort(port, 1) || ip.IsUnspecified() || ip.Zone() != "" || (err != nil && !hostPattern().MatchString(host)) {
 			return errors.Errorf("cannot advertise %q: it is not a HOST or HOST:PORT that an agent could dial", address)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/internal/lockfile"
+	"github.com/croftworks/croft/worker/supervisor"
 )
 
 // StartSupervisor starts a machine agent's supervisor in a session of its own,
@@ -23,7 +24,7 @@ func StartSupervisor(ctx context.Context, config MachineConfig, output *os.File)
 	if _, err := config.readAgent(); err != nil {
 		return err
 	}
-	lockPath := filepath.Join(config.Dir, supervisorLock)
+	lockPath := filepath.Join(config.Dir, supervisor.Lock)
 	if pid, err := lockfile.Holder(lockPath); pid != 0 || err != nil {
 		return err
 	}
@@ -34,15 +35,15 @@ func StartSupervisor(ctx context.Context, config MachineConfig, output *os.File)
 		}
 		defer func() { _ = output.Close() }()
 	}
-	supervisor := exec.CommandContext(context.WithoutCancel(ctx), config.Executable, "agent", "supervise", "--dir", config.Dir)
-	supervisor.Dir, supervisor.Stdout, supervisor.Stderr = "/", output, output
-	supervisor.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := supervisor.Start(); err != nil {
+	command := exec.CommandContext(context.WithoutCancel(ctx), config.Executable, supervisor.Args(config.Dir)...)
+	command.Dir, command.Stdout, command.Stderr = "/", output, output
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := command.Start(); err != nil {
 		return errors.Trace(err)
 	}
 	// Until it has its lock, StopSupervisor could not find it.
 	for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
-		ended, _ := syscall.Wait4(supervisor.Process.Pid, nil, syscall.WNOHANG, nil)
+		ended, _ := syscall.Wait4(command.Process.Pid, nil, syscall.WNOHANG, nil)
 		if pid, err := lockfile.Holder(lockPath); pid != 0 || err != nil {
 			return err
 		}
@@ -56,7 +57,7 @@ func StartSupervisor(ctx context.Context, config MachineConfig, output *os.File)
 // StopSupervisor ends a machine agent and its supervisor, and leaves the
 // machine's containers running.
 func StopSupervisor(ctx context.Context, config MachineConfig) error {
-	pid, err := lockfile.Stop(ctx, filepath.Join(config.Dir, supervisorLock), stopPatience+time.Second)
+	pid, err := lockfile.Stop(ctx, filepath.Join(config.Dir, supervisor.Lock), stopPatience+time.Second)
 	if err != nil {
 		return err
 	}

@@ -79,6 +79,7 @@ func (c *Controller) startTenure(dependency.Context) (worker.Worker, error) {
 		t.Worker, t.valid = loop.NewIdle(), func() bool { return true }
 		return t, nil
 	}
+	t.agents.Lag = lease.Stall
 	keeper, err := lease.New(lease.Config{Backend: term, Logger: logger})
 	t.Worker, t.valid = keeper, keeper.Valid
 	return t, err
@@ -160,7 +161,7 @@ func (c *Controller) newServer(t *tenure) (*server.Server, error) {
 	}
 	return server.New(server.Config{
 		Listener: *listener, TLS: c.ca.ServerConfig(c.self.Name, c.self.Addresses), Public: c.public, State: c.state, Presence: t.agents, Executors: t.executors,
-		Providers: c.config.Providers, InstancesDir: c.config.InstancesDir, Binaries: c.binaries,
+		Providers: withStacks(c.config.Providers, c.state.Model), InstancesDir: c.config.InstancesDir, Binaries: c.binaries,
 		Reach: func() launch.Controller { return *c.reach.Load() }, CAFingerprint: pki.Fingerprint(c.ca.CertPEM()), Version: c.config.Version,
 		Report: c.describe, Backup: c.backup, Monitor: c.monitor, Logger: c.logs.GetLogger("croft.api"),
 	})

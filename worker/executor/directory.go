@@ -6,12 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
 
 	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/internal/durable"
 )
 
@@ -25,7 +25,7 @@ const (
 
 // jobDirName is that of a job's directory. It has more than the job's id, which
 // another controller may have used too. Any other is not the executor's to touch.
-var jobDirName = regexp.MustCompile(`^job-\d+-\d+$`)
+var jobDirName = text.Pattern(`^job-\d+-\d+$`)
 
 // createDir makes a job's directory, durably.
 func createDir(parent string, order *job.Order) (string, error) {

@@ -213,7 +213,7 @@ func (e *Executor) resume() error {
 		return errors.Trace(err)
 	}
 	for _, entry := range entries {
-		if !jobDirName.MatchString(entry.Name()) {
+		if !jobDirName().MatchString(entry.Name()) {
 			continue
 		}
 		dir := filepath.Join(e.config.Dir, jobsDir, entry.Name())

@@ -30,6 +30,9 @@ const (
 	// silentBeats is how many renewals of its own, in a row, a controller makes before it
 	// deposes one that has made none. They take longer than validity.
 	silentBeats = 8
+
+	// Stall is how long a controller that freezes in a write can hold up those of the others.
+	Stall = (silentBeats + 2) * beat
 )
 
 // Backend is one term of a controller.

@@ -23,7 +23,7 @@ const (
 )
 
 const (
-	// ForwardedHeader marks a call that one controller has passed on to another.
+	// ForwardedHeader has the user's address, in a call that one controller has passed on to another.
 	ForwardedHeader = "Croft-Forwarded"
 
 	// AddressesHeader is in the answers to a user's calls, where there are several controllers.

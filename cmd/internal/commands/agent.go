@@ -15,7 +15,8 @@ import (
 	"github.com/croftworks/croft/worker/scripts"
 )
 
-// newAgent has the commands that brokers and user data run on a machine.
+// newAgent has the commands that brokers and user data run on a machine. One more,
+// supervise, has run before any of this.
 func newAgent(s *session) *cobra.Command {
 	var dir string
 	var attach bool
@@ -23,6 +24,7 @@ func newAgent(s *session) *cobra.Command {
 		return &cobra.Command{
 			Use: name, Short: short, Example: "  croft agent " + name + " --dir /var/lib/croft", Args: takes(0, 0),
 			RunE: func(command *cobra.Command, _ []string) (err error) {
+				s.began = true
 				config := agent.MachineConfig{Providers: s.Providers, Version: version, Log: s.err}
 				if config.Dir, err = filepath.Abs(dir); err != nil {
 					return errors.Trace(err)
@@ -49,7 +51,6 @@ func newAgent(s *session) *cobra.Command {
 			}
 			return runUntil(ctx, m)
 		}),
-		verb("supervise", "Run the agent, and again whenever it ends", agent.Supervise),
 		verb("install", "Set up the agent that standard input describes, and start it", func(ctx context.Context, config agent.MachineConfig) error {
 			return agent.Install(ctx, config, s.in)
 		}),

@@ -64,7 +64,12 @@ func usagef(format string, args ...any) error {
 func Run(ctx context.Context, config Config, args []string) int {
 	s := &session{Config: config, in: os.Stdin, out: os.Stdout, err: os.Stderr, format: output.AsTable}
 	defer s.close()
-	root := newRoot(s)
+	// An agent has no use for the other commands, which take memory on every machine.
+	root := group("croft", "", newAgent(s))
+	if len(args) == 0 || args[0] != "agent" {
+		root = newRoot(s)
+	}
+	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
 	exit, chosen := errors.AsType[exitError](err)
@@ -129,7 +134,6 @@ func newRoot(s *session) *cobra.Command {
   croft status
   croft down --destroy`
 	root.Version = version
-	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().StringVarP(&s.modelFlag, "model", "m", "", "the model; else $CROFT_MODEL, the one switched to, or default")
 	root.PersistentFlags().BoolVarP(&s.yes, "yes", "y", false, "do not ask before destroying something")
 	_ = root.RegisterFlagCompletionFunc("model", s.completeModels)

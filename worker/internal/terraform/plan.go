@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/core/text"
 )
 
 // maxDiff is how much of a plan is shown to people. Its JSON has all.
@@ -86,14 +86,14 @@ func Outline(planned []Intention, mask func(string) string) (diff string, ok boo
 	return d.String(), true
 }
 
-var addressKey = regexp.MustCompile(`\["(?:[^"\\]|\\.)*"\]`)
+var addressKey = text.Pattern(`\["(?:[^"\\]|\\.)*"\]`)
 
 // MaskKeys masks the only part of an address that can come from a value.
 func MaskKeys(address string, mask func(string) string) string {
 	if !strings.Contains(address, `["`) {
 		return address
 	}
-	return addressKey.ReplaceAllStringFunc(address, mask)
+	return addressKey().ReplaceAllStringFunc(address, mask)
 }
 
 func action(c *tfjson.ResourceChange) (sign, verb string) {

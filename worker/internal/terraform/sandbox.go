@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -108,7 +107,7 @@ func within(path string, dirs []string) bool {
 }
 
 // The engine's config is in an older HCL, of which only the mirrors matter here.
-var mirrorPattern = regexp.MustCompile(`(?m)^[^#/\n]*\bpath\s*=\s*"(/[^"]*)"`)
+var mirrorPattern = text.Pattern(`(?m)^[^#/\n]*\bpath\s*=\s*"(/[^"]*)"`)
 
 // configuredPaths returns the files that the passed variables name, and the
 // mirrors that the engine's config does.
@@ -117,7 +116,7 @@ func configuredPaths() (paths []string) {
 		paths = append(paths, filepath.SplitList(os.Getenv(name))...)
 	}
 	config, _ := os.ReadFile(os.Getenv(cliConfigVariable))
-	for _, match := range mirrorPattern.FindAllSubmatch(config, -1) {
+	for _, match := range mirrorPattern().FindAllSubmatch(config, -1) {
 		paths = append(paths, string(match[1]))
 	}
 	return slices.DeleteFunc(paths, func(path string) bool {

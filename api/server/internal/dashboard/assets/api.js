@@ -6,10 +6,7 @@ const storageKey = 'croft-session';
 export const session = {
   get secret() { return localStorage.getItem(storageKey); },
   async open(code) { localStorage.setItem(storageKey, (await call('ControllerService/OpenSession', {code})).secret); },
-  async close() {
-    await call('ControllerService/CloseSession');
-    localStorage.removeItem(storageKey);
-  },
+  close: () => call('ControllerService/CloseSession').finally(() => localStorage.removeItem(storageKey)),
 };
 
 export class Refusal extends Error {

@@ -68,7 +68,7 @@ function header() {
       h('a', {href: page.link(name), 'aria-current': name === tab && 'page'}, name[0].toUpperCase() + name.slice(1)))),
     h('div', {class: 'inline'}, h('span', {class: 'quiet'}, caller.name), button('Log out', async () => {
       page.close();
-      shut = await session.close().then(() => 'You have logged out.', error => `Cannot log out: ${error.message}`);
+      shut = await session.close().then(() => 'You have logged out.', () => 'This browser has forgotten its session, though the controller could not be told.');
       redraw();
     })));
 }

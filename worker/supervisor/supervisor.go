@@ -1,42 +1,76 @@
-package agent
+// Package supervisor is the command "croft agent supervise --dir DIR", which every machine
+// runs for as long as it lives. It is not offered to other programs.
+//
+// It runs while the program is being initialised, and never returns. Go initialises a package
+// as soon as its imports are, so this one has few: it then spares each machine the
+// 5 MB and the 15 ms that the clouds' libraries take to set themselves up.
+package supervisor
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 	"time"
-
-	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/internal/lockfile"
 )
 
+// Lock is the file in the agent's directory that a supervisor holds.
+const Lock = "supervisor.lock"
+
 const (
 	firstRestart = 50 * time.Millisecond
 	maxRestart   = 10 * time.Second
+
+	// stopPatience is how long an agent gets to stop in order.
+	stopPatience = 5 * time.Second
 )
 
-// Supervise runs a machine agent as a child, and again whenever it ends, until ctx
+// Args returns the arguments of a supervisor for an agent's directory, which is an absolute path.
+func Args(dir string) []string { return []string{"agent", "supervise", "--dir", dir} }
+
+func init() {
+	if len(os.Args) != 5 || [3]string(os.Args[1:]) != [3]string(Args("")) {
+		return
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := supervise(ctx, os.Args[4])
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "croft:", err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+func logf(level, format string, args ...any) {
+	fmt.Fprintf(os.Stderr, "%s %-7s croft.agent supervisor: %s\n", time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), level, fmt.Sprintf(format, args...))
+}
+
+// supervise runs a machine agent as a child, and again whenever it ends, until ctx
 // does. It reaps every process that it inherits, so it can be a container's init.
-func Supervise(ctx context.Context, config MachineConfig) error {
-	lock, err := lockfile.Acquire(filepath.Join(config.Dir, supervisorLock))
+func supervise(ctx context.Context, dir string) error {
+	executable, err := os.Executable()
 	if err != nil {
-		return errors.Annotatef(err, "cannot supervise another agent in %s", config.Dir)
+		return err
+	}
+	lock, err := lockfile.Acquire(dir + "/" + Lock)
+	if err != nil {
+		return fmt.Errorf("cannot supervise another agent in %s: %w", dir, err)
 	}
 	defer func() { _ = lock.Close() }()
 	ended := make(chan os.Signal, 1)
 	signal.Notify(ended, syscall.SIGCHLD)
 	defer signal.Stop(ended)
 
-	logger := textLogs.newLogs(config.Log, "supervisor").GetLogger("croft.agent")
 	for delay := firstRestart; ; delay = min(2*delay, maxRestart) {
 		began := time.Now()
-		pid, err := syscall.ForkExec(config.Executable, []string{config.Executable, "agent", "run", "--dir", config.Dir},
+		pid, err := syscall.ForkExec(executable, []string{executable, "agent", "run", "--dir", dir},
 			&syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}})
 		if err != nil {
-			logger.Errorf("cannot start the agent: %v", err)
+			logf("ERROR", "cannot start the agent: %v", err)
 		} else if !reapUntil(ctx, ended, pid) {
 			stopChild(ended, pid)
 			return nil
@@ -47,7 +81,7 @@ func Supervise(ctx context.Context, config MachineConfig) error {
 		if time.Since(began) > delay+time.Second {
 			delay = firstRestart
 		}
-		logger.Warningf("the agent has ended, and starts again in %v", delay)
+		logf("WARNING", "the agent has ended, and starts again in %v", delay)
 		pause, cancel := context.WithTimeout(ctx, delay)
 		reapUntil(pause, ended, 0)
 		cancel()
