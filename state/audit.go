@@ -56,6 +56,9 @@ func deedColumns(d *access.Deed) []any {
 func (t *tx) audit() error {
 	deed := t.actor.Deed
 	deed.Time, deed.Token = t.now, t.actor.Token.Name
+	if own := t.actor.Token.Controller; own != "" && t.st.Shared() {
+		deed.Token += "@" + string(own)
+	}
 	number, err := one[int64](t, `INSERT INTO audit (number, `+deedFields+`)
 		VALUES ((SELECT COALESCE(MAX(number), 0) + 1 FROM audit), `+parameters(1, deedFields)+`) RETURNING number`, deedColumns(&deed)...)
 	if err != nil || number <= MaxAudit {
@@ -85,7 +88,7 @@ type AuditFilter struct {
 func (st *State) Audit(ctx context.Context, f AuditFilter) ([]access.Deed, error) {
 	return reads(ctx, st, func(t *tx) ([]access.Deed, error) {
 		return rows(t, deedColumns, `SELECT `+deedFields+` FROM (SELECT * FROM audit
-			WHERE ($1 = '' OR token = $1) AND ($2 = '' OR model = $2) AND time >= $3 ORDER BY number DESC LIMIT $4) AS latest ORDER BY number`,
+			WHERE ($1 = '' OR token = $1 OR token LIKE $1 || '@%') AND ($2 = '' OR model = $2) AND time >= $3 ORDER BY number DESC LIMIT $4) AS latest ORDER BY number`,
 			f.Token, f.Model, millis{&f.Since}, f.Limit)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/juju/errors"
 	"github.com/pressly/goose/v3"
 
+	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/job"
 )
 
@@ -45,7 +46,8 @@ func (l Location) use(ctx context.Context, fn func(database) error) error {
 // Revive readies an open snapshot to take the place of a controller that may still run,
 // and that has gone on since.
 func (st *State) Revive(ctx context.Context) error {
-	return st.write(ctx, func(t *tx) error {
+	restorer := &Actor{Token: access.Token{Name: access.AdminName, Role: access.Admin}, Deed: access.Deed{Action: "controller restore", From: string(st.Name())}}
+	return st.write(Acting(ctx, restorer), func(t *tx) error {
 		pending, err := t.jobs(`status = $1`, job.Pending)
 		for i := 0; i < len(pending) && err == nil; i++ {
 			err = t.endAlone(&pending[i], job.Canceled, "it was pending in a backup, and may have run since")

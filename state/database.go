@@ -79,6 +79,8 @@ func (d database) migrate(ctx context.Context) error {
 	}
 	current, latest, err := migrator.GetVersions(ctx)
 	switch {
+	case err != nil && d.dialect.goose == goose.DialectPostgres && !passing(err):
+		return errors.Errorf("%v; its user must be able to create tables, as the database's owner is", err)
 	case err != nil:
 		return errors.Trace(err)
 	case current > latest:

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/core/watcher"
 )
 
@@ -49,8 +51,8 @@ func (t *tx) peer(name peer.Name) (peer.Controller, error) {
 }
 
 // RemovePeer forgets a controller that is gone for good. The clouds that were on its
-// host pass to this one, where their instances will be found missing.
-func (st *State) RemovePeer(ctx context.Context, name peer.Name) error {
+// host pass to this one. Without force, they must have no instances.
+func (st *State) RemovePeer(ctx context.Context, name peer.Name, force bool) error {
 	return st.write(ctx, func(t *tx) error {
 		gone, err := t.peer(name)
 		if err != nil {
@@ -58,6 +60,12 @@ func (st *State) RemovePeer(ctx context.Context, name peer.Name) error {
 		}
 		if gone.Term != 0 {
 			return refuse(ErrConflict, "controller %s is running; first stop it, on its host, with: croft down", name)
+		}
+		occupied, err := column[string](t, `SELECT models.name FROM models JOIN clouds ON clouds.name = cloud WHERE controller = $1
+			AND EXISTS (SELECT 1 FROM machines WHERE model = uuid AND owner = $2 AND token <> '') ORDER BY 1`, name, machine.CloudOwner)
+		if err != nil || (len(occupied) > 0 && !force) {
+			return cmp.Or(err, refuse(ErrConflict, "only controller %s can destroy the instances of model %s; start it and remove those first, or if its host is gone, add --force",
+				name, text.Join(occupied)))
 		}
 		t.notify(topic{kind: peersTopic})
 		t.notify(topic{kind: tokensTopic})

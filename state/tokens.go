@@ -57,7 +57,7 @@ func (st *State) Tokens(ctx context.Context) ([]access.Token, error) {
 // RevokeToken ends a token. The jobs that its executors hold can still be delivered.
 func (st *State) RevokeToken(ctx context.Context, name string) error {
 	if access.Reserved(name) {
-		return refuse(ErrConflict, "token %q is the controller's own, and cannot be revoked", name)
+		return refuse(ErrConflict, "token %q is the controller's own, and cannot be revoked; to replace an admin.login, delete it and restart its controller", name)
 	}
 	return st.write(ctx, func(t *tx) error {
 		t.notify(topic{kind: tokensTopic})
@@ -80,7 +80,7 @@ func (st *State) CheckToken(ctx context.Context, secret string) (access.Token, e
 		case err != nil:
 			return access.Token{}, err
 		case token == nil:
-			return access.Token{}, refuse(errors.Unauthorized, "the controller does not know this token")
+			return access.Token{}, refuse(errors.Unauthorized, "the controller does not know this token, which may have been revoked")
 		case !token.Expires.IsZero() && !t.now.Before(token.Expires):
 			return access.Token{}, refuse(errors.Unauthorized, "token %q expired at %s; an admin can make another", token.Name, token.Expires.UTC().Format(time.RFC3339))
 		}

@@ -295,8 +295,10 @@ func (x *ListControllersResponse) GetControllers() []*Controller {
 }
 
 type RemoveControllerRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Removes it even if the clouds on its host have machines.
+	Force         bool `protobuf:"varint,2,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -336,6 +338,13 @@ func (x *RemoveControllerRequest) GetName() string {
 		return x.Name
 	}
 	return ""
+}
+
+func (x *RemoveControllerRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
 }
 
 type RemoveControllerResponse struct {
@@ -3671,9 +3680,10 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x06models\x18\x05 \x03(\tR\x06models\"\x18\n" +
 	"\x16ListControllersRequest\"Q\n" +
 	"\x17ListControllersResponse\x126\n" +
-	"\vcontrollers\x18\x01 \x03(\v2\x14.croft.v1.ControllerR\vcontrollers\"-\n" +
+	"\vcontrollers\x18\x01 \x03(\v2\x14.croft.v1.ControllerR\vcontrollers\"C\n" +
 	"\x17RemoveControllerRequest\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"\x1a\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05force\x18\x02 \x01(\bR\x05force\"\x1a\n" +
 	"\x18RemoveControllerResponse\"\x0f\n" +
 	"\rBackupRequest\")\n" +
 	"\x0eBackupResponse\x12\x17\n" +

@@ -100,6 +100,8 @@ func (g *gate) admit(r *http.Request) (context.Context, error) {
 		return ctx, nil
 	case !ok:
 		return nil, errors.NewUnauthorized(nil, "the call has no bearer token")
+	case strings.HasPrefix(secret, "croft1_"):
+		return nil, errors.NewUnauthorized(nil, "the bearer token is the field \"secret\" of a login, which after croft1_ is JSON in URL-safe base64")
 	case isAgent && joinSecret != "":
 		claim = joiner
 	case isAgent:

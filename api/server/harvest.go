@@ -52,9 +52,15 @@ func (s *Server) sweep(ctx context.Context, m *state.Model) (unswept map[string]
 		return nil, err
 	}
 	unswept = map[string]string{}
+	summary, err := m.Summary(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var owners []machine.Owner
 	for _, status := range statuses {
-		if s.reachable(m, status.Owner) {
+		if status.Owner == machine.CloudOwner && summary.Absent != "" {
+			unswept[string(status.Owner)] = summary.Message()
+		} else if s.reachable(m, status.Owner) {
 			owners = append(owners, status.Owner)
 		} else if host, err := m.Machine(ctx, status.Owner.Host()); err == nil && host.Agent.Joined {
 			unswept[string(status.Owner)] = fmt.Sprintf("the agent of machine %s is not connected", host.ID)

@@ -39,7 +39,7 @@ func (s controllerService) ListControllers(ctx context.Context, _ *croftv1.ListC
 }
 
 func (s controllerService) RemoveController(ctx context.Context, r *croftv1.RemoveControllerRequest) (*croftv1.RemoveControllerResponse, error) {
-	return &croftv1.RemoveControllerResponse{}, s.config.State.RemovePeer(ctx, peer.Name(r.GetName()))
+	return &croftv1.RemoveControllerResponse{}, s.config.State.RemovePeer(ctx, peer.Name(r.GetName()), r.GetForce())
 }
 
 // A peerClient makes the caller's calls to another controller.
@@ -85,7 +85,7 @@ func (s *Server) withPeer(ctx context.Context, name peer.Name, call func(peerCli
 	case connect.IsWireError(err):
 		return connect.NewError(refusal.Code(), errors.New(refusal.Message()))
 	}
-	return conflictf("controller %s cannot pass this on to controller %s: %s", s.config.State.Name(), name, refusal.Message())
+	return conflictf("controller %s cannot pass this on to controller %s: %s; if that one has failed, try again in a few seconds", s.config.State.Name(), name, refusal.Message())
 }
 
 // forward passes a call on.

@@ -170,7 +170,12 @@ func require(ctx context.Context, r rule, what string) error {
 	return errors.Annotatef(r.admits(callingToken(ctx)), "cannot %s", what)
 }
 
-func limits(token access.Token) string { return "model " + text.Join(token.Models) }
+func limits(token access.Token) string {
+	if len(token.Models) == 1 {
+		return "model " + token.Models[0]
+	}
+	return "the models " + text.Join(token.Models)
+}
 
 func sizeLimit(procedure string) int {
 	switch procedure {

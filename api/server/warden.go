@@ -118,7 +118,7 @@ func (w warden) inspect(ctx context.Context, r rule, actor *state.Actor, request
 	// An import has no model, and all may follow one.
 	open := r.scope == anyModel || (r.scope == itsJob && name == "" && r.action == "")
 	if !open && !token.Sees(name) {
-		return forbiddenf("token %q is limited to %s; name one with -m", token.Name, limits(token))
+		return forbiddenf("token %q is limited to %s; choose with -m", token.Name, limits(token))
 	}
 	if r.action != "" {
 		actor.Deed.Action, actor.Deed.Model, actor.Deed.Detail = actionOf(r, request), name, describe(request.(proto.Message))

@@ -16,6 +16,13 @@ groups:
         annotations:
           summary: "Controller {{ $labels.instance }} is down, or has lost its database."
 
+      - alert: CroftControllerHasNoLease
+        expr: max(croft_controllers{status="away"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The models of a cloud on its host are waiting. See: croft controller list"
+
       - alert: CroftModelIsSuspended
         expr: croft_model_status{status="suspended"} == 1
         for: 2m

@@ -163,7 +163,7 @@ func (c *Controller) claim(ctx context.Context) error {
 	}
 	if c.network.TLSCert != "" {
 		if c.public, err = pki.LoadPublic(c.network.TLSCert, c.network.TLSKey); err != nil {
-			return err
+			return errors.Errorf("%v; give another with --tls-cert and --tls-key, or drop it with --tls-cert none", err)
 		}
 	}
 	if c.network.Metrics != "" {

@@ -51,9 +51,12 @@ with -m in one model. It also has each exec, backup, and read of a secret.`,
 
 // parseMoment reads a time, or a duration that leads from now in a direction.
 func parseMoment(flag, value string, direction time.Duration) (*timestamppb.Timestamp, error) {
+	if day, err := time.ParseInLocation(time.DateOnly, value, time.Local); err == nil {
+		return timestamppb.New(day), nil
+	}
 	var moment option.Deadline
 	if err := moment.Set(value); err != nil || moment == (option.Deadline{}) {
-		return nil, usagef("%s takes a duration such as 12h or 30d, or a time such as 2030-01-31T18:00:00Z, and not %q", flag, value)
+		return nil, usagef("%s takes a duration such as 12h or 30d, a date, or a time such as 2030-01-31T18:00:00Z, and not %q", flag, value)
 	}
 	moment.After *= direction
 	return timestamppb.New(moment.From(time.Now())), nil

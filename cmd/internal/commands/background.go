@@ -93,7 +93,7 @@ func (s *session) ensureController(ctx context.Context, database agent.Database,
 		}
 	}
 	// One that somebody else started may not be ready yet.
-	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(20 * time.Millisecond) {
 		if err = s.connectAsAdmin(); err == nil {
 			if _, err = s.client.GetController(ctx, &croftv1.GetControllerRequest{}); !api.Unreachable(err) {
 				return started, err

@@ -92,9 +92,9 @@ func newCloudList(s *session) *cobra.Command {
 				return err
 			}
 			return s.print(response, func() {
-				table := output.NewTable("CLOUD", "TYPE", "CREDENTIAL")
+				table := output.NewTable("CLOUD", "TYPE", "CREDENTIAL", "CONTROLLER")
 				for _, cloud := range response.GetClouds() {
-					table.Row(cloud.GetName(), cloud.GetType(), cmp.Or(cloud.GetCredential(), "-"))
+					table.Row(cloud.GetName(), cloud.GetType(), cmp.Or(cloud.GetCredential(), "-"), cmp.Or(cloud.GetController(), "any"))
 				}
 				table.Print(s.out)
 			})

@@ -36,10 +36,12 @@ func each[From, To any](items []From, convert func(From) To) []To {
 }
 
 func (s *session) completeModels(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	return s.completer(func(ctx context.Context) []string {
-		response, _ := s.client.ListModels(ctx, &croftv1.ListModelsRequest{})
-		return each(response.GetModels(), (*croftv1.Model).GetName)
-	})(command, args, typed)
+	return s.completer(s.modelNames)(command, args, typed)
+}
+
+func (s *session) modelNames(ctx context.Context) []string {
+	response, _ := s.client.ListModels(ctx, &croftv1.ListModelsRequest{})
+	return each(response.GetModels(), (*croftv1.Model).GetName)
 }
 
 func (s *session) cloudNames(ctx context.Context) []string {

@@ -81,6 +81,15 @@ func (s *session) destroyHome(ctx context.Context, force, stacks bool) error {
 	if err := s.confirm(ctx, fmt.Sprintf("destroy every %s of every model, and all data in %s", what, s.home)); err != nil {
 		return err
 	}
+	database, err := s.home.ControllerDir().Database()
+	if pid, _ := s.home.ControllerPID(); database != "" && pid == 0 {
+		// Starting it would have it join others, only to be refused.
+		return errors.New("this controller is on PostgreSQL, and is stopped; to destroy all that the database has, first start it with: croft up; " +
+			"to be rid of only this controller, delete its home")
+	}
+	if err != nil {
+		return err
+	}
 	if _, err := s.ensureController(ctx, ""); err != nil {
 		return err
 	}
@@ -130,12 +139,10 @@ func (s *session) destroyHome(ctx context.Context, force, stacks bool) error {
 	if err := agent.DestroyLocal(ctx, s.Providers, s.home.InstancesDir(), executable); err != nil {
 		return err
 	}
-	database, err := s.home.ControllerDir().Database()
 	if database != "" {
-		err = database.Erase(ctx)
-	}
-	if err != nil {
-		return err
+		if err := database.Erase(ctx); err != nil {
+			return err
+		}
 	}
 	if err := s.home.Erase(); err != nil {
 		return err

@@ -20,7 +20,7 @@ import (
 func newHarvest(s *session) *cobra.Command {
 	g := group("harvest", "List the instances that no machine holds", newHarvestDestroy(s), newHarvestForget(s))
 	g.Long = `Sweep the cloud and every host now, and list the instances that no machine holds,
-with what will happen to each. It destroys no stray.
+with what will happen to each, and those of machines that the lists lack. It destroys no stray.
 
 A stray has this model's tags, and Croft does not know it. A kept instance was
 left running when its machine was removed.`
@@ -30,7 +30,7 @@ left running when its machine was removed.`
 		if err != nil {
 			return err
 		}
-		if err := s.print(ledger, func() { printLedger(s.out, ledger) }); err != nil {
+		if err := s.printHarvest(ctx, ledger); err != nil {
 			return err
 		}
 		return s.reportUnswept(ledger)

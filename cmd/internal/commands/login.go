@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
@@ -46,7 +47,7 @@ controller in this home stays as it is, and is used again after: croft logout`,
 				s.warn(tokenVariable + " is set, and is used in its place")
 			}
 			if models := caller.GetModels(); len(models) > 0 && !slices.Contains(models, s.model()) {
-				s.notef("It is limited to model %s; switched to %s.", text.Join(models), models[0])
+				s.notef("It is limited to %s; switched to model %s.", text.Join(models), models[0])
 				return s.home.SaveModel(models[0])
 			}
 			return nil
@@ -63,9 +64,29 @@ func newLogout(s *session) *cobra.Command {
 				s.notef("This home is not logged in to another controller.")
 				return nil
 			}
+			if err == nil {
+				s.notef("Logged out.")
+			}
 			return err
 		}),
 	}
+}
+
+func newWhoAmI(s *session) *cobra.Command {
+	return s.prints(&cobra.Command{
+		Use: "whoami", Short: "Show the token that commands use, and the controller that answers", Example: "  croft whoami", Args: takes(0, 0),
+		RunE: s.remote(func(ctx context.Context, _ []string) error {
+			controller, err := s.client.GetController(ctx, &croftv1.GetControllerRequest{})
+			if err != nil {
+				return err
+			}
+			caller := controller.GetCaller()
+			return s.print(caller, func() {
+				s.printFacts("Token", caller.GetName(), "Role", caller.GetRole(), "Models", strings.Join(caller.GetModels(), ","), "Expires", formatTime(caller.GetExpires()),
+					"Controller", controller.GetName()+" at "+s.client.Answered())
+			})
+		}),
+	})
 }
 
 // readSecret reads standard input. On a terminal it asks for one line, and does not show it.

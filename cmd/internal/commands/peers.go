@@ -48,24 +48,33 @@ func (s *session) checkAlone(ctx context.Context) error {
 	if err = cmp.Or(selfErr, err); err != nil || len(others) == 0 {
 		return err
 	}
-	return errors.Errorf("controller %s shares this database, so nothing was destroyed; first stop each with: croft down; and here run: croft controller remove NAME", text.Join(others))
+	return errors.Errorf("nothing was destroyed, since this controller shares its database with %s; first stop each with: croft down; and here run: croft controller remove NAME", text.Join(others))
 }
 
 func newControllerRemove(s *session) *cobra.Command {
-	return &cobra.Command{
+	request := &croftv1.RemoveControllerRequest{}
+	command := &cobra.Command{
 		Use: "remove NAME", Short: "Forget a controller that is gone for good",
 		Long: `Forget a controller that is gone for good, with its addresses and its admin's login.
-The clouds that were on its host pass to the controller that answers, which finds
-their instances missing. Nothing is destroyed on that host.`,
+The clouds that were on its host pass to the controller that answers. If it is
+ever started again, it joins anew.
+
+It is refused while those clouds have machines, which only it can destroy.`,
 		Example: "  croft controller remove hub2-x7kq", Args: takes(1, 1), ValidArgsFunction: s.completer(s.controllerNames),
 		RunE: s.remote(func(ctx context.Context, args []string) error {
-			if err := s.confirm(ctx, "forget controller "+args[0]+", and any instance that runs on its host"); err != nil {
+			if err := s.confirm(ctx, "forget controller "+args[0]); err != nil {
 				return err
 			}
-			_, err := s.client.RemoveController(ctx, &croftv1.RemoveControllerRequest{Name: args[0]})
+			request.Name = args[0]
+			_, err := s.client.RemoveController(ctx, request)
+			if err == nil {
+				s.notef("Removed controller %s. Its home still has the keys: delete it.", args[0])
+			}
 			return err
 		}),
 	}
+	command.Flags().BoolVar(&request.Force, "force", false, "leave whatever still runs on its host")
+	return command
 }
 
 const addingAController = "  croft controller export-keys | ssh hub2 croft controller import-keys"

@@ -118,6 +118,7 @@ func (s *session) explain(err error) string {
 		return message + "; that is the token in " + tokenVariable
 	case refusal.Code() == connect.CodeUnauthenticated && !s.atHome && s.relearn != nil:
 		return message + "; log in again with: croft login; or forget it with: croft logout"
+	case connect.IsWireError(refusal) && strings.Contains(message, "cannot use the database"):
 	case !connect.IsWireError(refusal) || refusal.Code() == connect.CodeUnavailable:
 		return fmt.Sprintf("lost the controller before it answered (%s); see what it did with: croft status", message)
 	}
@@ -128,7 +129,7 @@ func newRoot(s *session) *cobra.Command {
 	root := group("croft", "Keep a declared set of machines and containers in existence",
 		newUp(s), newDown(s), newApply(s), newStatus(s), newWait(s), newExec(s), newMachine(s), newPool(s), newHarvest(s),
 		newModel(s), newCloud(s), newCredential(s), newTemplate(s), newStack(s), newJob(s), newExecutor(s), newToken(s),
-		newLogin(s), newLogout(s), newAudit(s), newDashboard(s),
+		newLogin(s), newLogout(s), newWhoAmI(s), newAudit(s), newDashboard(s),
 		newController(s), newAgent(s), newSchema(s), newVersion(s))
 	root.Example = `  croft up fleet.yaml
   croft status

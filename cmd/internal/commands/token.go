@@ -3,6 +3,8 @@ package commands
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,7 +25,8 @@ func newTokenCreate(s *session) *cobra.Command {
 	var tags []string
 	var expires string
 	request := &croftv1.CreateTokenRequest{}
-	command := &cobra.Command{
+	var command *cobra.Command
+	command = &cobra.Command{
 		Use: "create NAME", Short: "Print a new token, for croft login or $CROFT_TOKEN",
 		Long: `Print a new token, for croft login or $CROFT_TOKEN. It holds the controller's addresses,
 its CA's fingerprint and a secret, and is never shown again.
@@ -40,8 +43,12 @@ With -m or --models, it is for those models alone.`,
 			if request.Tags, err = parsePairs(tags); err != nil {
 				return err
 			}
-			if s.modelFlag != "" {
+			if command.Flags().Changed("model") {
 				request.Models = append(request.Models, strings.Split(s.modelFlag, ",")...)
+			}
+			// An empty variable in a script must not make a token for every model.
+			if slices.Contains(request.GetModels(), "") || (command.Flags().Changed("models") && len(request.GetModels()) == 0) {
+				return usagef("a model's name is empty; for a token that has every model, leave the flag out")
 			}
 			if expires != "" && expires != "never" {
 				if request.Expires, err = parseMoment("--expires", expires, 1); err != nil {
@@ -51,6 +58,12 @@ With -m or --models, it is for those models alone.`,
 			made, err := s.client.CreateToken(ctx, request)
 			if err != nil {
 				return err
+			}
+			known := s.modelNames(ctx)
+			for _, name := range request.GetModels() {
+				if !slices.Contains(known, name) {
+					s.warn(fmt.Sprintf("there is no model %q yet; %s", name, text.Suggest(name, known)))
+				}
 			}
 			token := api.Login{Addresses: made.GetAddresses(), CAFingerprint: made.GetCaFingerprint(), Secret: made.GetSecret()}.Encode()
 			return s.print(output.Object{"name": args[0], "token": token}, func() { s.linef("%s", token) })
@@ -91,6 +104,9 @@ func newTokenRevoke(s *session) *cobra.Command {
 		Args: takes(1, 1), ValidArgsFunction: s.completer(s.tokenNames),
 		RunE: s.remote(func(ctx context.Context, args []string) error {
 			_, err := s.client.RevokeToken(ctx, &croftv1.RevokeTokenRequest{Name: args[0]})
+			if err == nil {
+				s.notef("Revoked token %s.", args[0])
+			}
 			return err
 		}),
 	}

@@ -78,7 +78,7 @@ func (s *session) bringUp(ctx context.Context, config agent.ControllerConfig, fl
 	case config.Database != "" && config.Database != database:
 		return errors.New("the controller already runs on another database; first stop it with: croft down")
 	case !config.Network.InUse(s.home.ControllerDir()):
-		return errors.Errorf("the controller already runs at %s; to change its addresses, first stop it with: croft down", address)
+		return errors.Errorf("the controller already runs at %s; to change its addresses or its certificate, first stop it with: croft down", address)
 	case len(passing) > 0:
 		return errors.Errorf("the controller already runs; to start it with %s, first stop it with: croft down", strings.Join(passing, " "))
 	}
@@ -118,7 +118,7 @@ func (s *session) settle(ctx context.Context, declared *fleet.Fleet, request *cr
 	if err := s.printStatus(status.Sorted()); err != nil {
 		return err
 	}
-	if err == nil && s.format == output.AsTable {
+	if err == nil && s.format == output.AsTable && model.Status(status.Model.GetStatus()) != model.Paused {
 		s.printNextSteps(status)
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/state"
 )
@@ -136,9 +138,10 @@ func (s Subject) collectRecords(ctx context.Context, out scrape) error {
 	for _, status := range []job.Status{job.Pending, job.Running, job.Succeeded, job.Failed, job.Canceled, job.Lost} {
 		out.set(jobs, counts[status], string(status))
 	}
-	// Each model is counted by its holder alone, so that the controllers' series add up.
+	// Each model is counted once, so that the controllers' series add up: by its holder, or else by the first that runs.
+	first := peers[max(0, slices.IndexFunc(peers, func(c peer.Controller) bool { return c.Term != 0 }))].Name
 	for i := 0; i < len(holdings) && err == nil; i++ {
-		if holdings[i].Holder == s.State.Name() {
+		if cmp.Or(holdings[i].Holder, first) == s.State.Name() {
 			err = s.collectModel(ctx, out, holdings[i].Model)
 		}
 	}

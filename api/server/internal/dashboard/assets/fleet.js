@@ -13,7 +13,8 @@ export function condition({life, agent, instance, run, busy}) {
     agent.status === 'error' ? ['error', 'bad', agent.message] :
     life !== 'alive' ? ['leaving', 'gone', instance.message ?? agent.message] :
     instance.status === 'off' ? ['off', 'warn', instance.message] :
-    agent.status === 'down' || (agent.status === 'started' && !agent.connected) ? ['down', 'warn', agent.message] :
+    agent.status === 'down' ? ['down', 'warn', agent.message] :
+    agent.status === 'started' && !agent.connected ? ['reconnecting', 'wait', agent.message] :
     run?.status === 'failed' ? ['failing', 'warn', `run: ${run.message}`] :
     agent.status !== 'started' || instance.status !== 'running' ? ['starting', 'wait', instance.message ?? agent.message] :
     [busy ? 'busy' : 'started', 'good'];

@@ -86,6 +86,7 @@ export class Page {
 
   // change makes a call and says how it went. With a question, it asks first.
   async change(method, request, {done, question}) {
+    this.notice = null;
     if (question && !await this.#ask(question)) return null;
     let response = null;
     try {
