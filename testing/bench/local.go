@@ -81,7 +81,7 @@ func (y *yard) bareRuns(ctx context.Context, count, atOnce int) (time.Duration, 
 }
 
 // calm is how long a contender is left before its memory is read.
-const calm = 3 * time.Second
+const calm = 12 * time.Second
 
 const singles = 5
 

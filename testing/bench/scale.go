@@ -150,12 +150,16 @@ func statusCost(ctx context.Context, large, small *rig) ([]row, error) {
 	}, err
 }
 
-// restart adds a machine as soon as the controller answers.
+// restart adds a machine as soon as the provisioner has begun to load the others, which is the worst time.
 func restart(ctx context.Context, large, _ *rig) ([]row, error) {
 	large.stop()
 	began := time.Now()
 	err := large.start(ctx)
 	serving := time.Since(began)
+	err = cmp.Or(err, await(ctx, 5*time.Millisecond, func() (bool, error) {
+		g, err := large.gauges(ctx, "model-manager", rigModel, "environ-provisioner")
+		return g["machines"] > 0, err
+	}))
 	if err == nil {
 		_, err = large.add(ctx, 1)
 	}

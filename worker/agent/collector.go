@@ -34,9 +34,11 @@ func afterEachCollection(do func()) {
 // economize has a machine's agent give back what starting up has left, and keep its heap
 // small from then on. It waits, so as not to slow a start.
 func economize(ctx context.Context) {
+	debug.SetGCPercent(200)
 	select {
-	case <-time.After(2 * time.Second):
-		debug.SetGCPercent(50)
+	case <-time.After(10 * time.Second):
+		debug.SetGCPercent(25)
+		runtime.GC() // a pool lets go of what it has only in the second
 		debug.FreeOSMemory()
 	case <-ctx.Done():
 	}

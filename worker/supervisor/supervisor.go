@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -33,6 +34,12 @@ const (
 func Args(dir string) []string { return []string{"agent", "supervise", "--dir", dir} }
 
 func init() {
+	if len(os.Args) < 2 || os.Args[1] != "agent" {
+		return
+	}
+	// The machine's cores and memory are for its work. Each core that Go uses has caches of its own.
+	runtime.GOMAXPROCS(1)
+	runtime.MemProfileRate = 0
 	if len(os.Args) != 5 || [3]string(os.Args[1:]) != [3]string(Args("")) {
 		return
 	}
