@@ -28,6 +28,9 @@ type exchange struct {
 	stale   []machine.ID
 	isStale map[machine.ID]bool
 
+	// backlog are the machines of a full event. Those that have changed since go first.
+	backlog []machine.ID
+
 	// watching is set by the watcher's first event, and loaded once all that it
 	// named is in the index.
 	watching, loaded bool
@@ -95,6 +98,7 @@ func (t *task) dispatchExchange() {
 	if x.stale == nil {
 		x.isStale = nil
 	}
+	ids = append(ids, take(&x.backlog, maxExchange-len(ids))...)
 	x.busy, x.sent = len(proposals)+len(ids) > 0, len(proposals)
 	if !x.busy {
 		return
@@ -170,6 +174,6 @@ func (t *task) load(ids []machine.ID, records []machine.Machine) {
 
 // complete reports whether the index has had every machine of the first event.
 func (x *exchange) complete() bool {
-	x.loaded = x.loaded || (x.watching && !x.busy && len(x.stale) == 0)
+	x.loaded = x.loaded || (x.watching && !x.busy && len(x.stale)+len(x.backlog) == 0)
 	return x.loaded
 }

@@ -80,7 +80,10 @@ func (t *task) prepareStarts(now time.Time) {
 	if t.settings.Model.Paused || s.waiting() == 0 || !t.knowZones(now) {
 		return
 	}
-	for s.waiting() > 0 && s.running+len(s.ready)+s.beginning < t.settings.workers+t.settings.workers/4 && t.suspension.takeTurn(opStart) {
+	// Workers that began together end together. A few can wait for one commit, and many would wait for a long one.
+	const few = 24
+	ahead := max(t.settings.workers/4, t.settings.workers-few)
+	for s.waiting() > 0 && s.running+len(s.ready)+s.beginning < t.settings.workers+ahead && t.suspension.takeTurn(opStart) {
 		t.begin(s.next(), now)
 	}
 }

@@ -2,6 +2,8 @@ package provisioner
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -166,12 +168,10 @@ func (t *task) spawn(work func() (finish func())) {
 }
 
 func (t *task) machinesChanged(event watcher.Event[machine.ID]) {
-	t.exchange.reload(event.Keys...)
-	if event.Full {
-		t.exchange.watching = true
-		for id := range t.machines {
-			t.exchange.reload(id)
-		}
+	if x := &t.exchange; event.Full {
+		x.watching, x.backlog = true, slices.AppendSeq(event.Keys, maps.Keys(t.machines))
+	} else {
+		x.reload(event.Keys...)
 	}
 }
 
