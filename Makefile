@@ -1,4 +1,5 @@
 GOLANGCI_LINT := 2.12.2
+LINTER        := bin/golangci-lint-$(GOLANGCI_LINT)/bin/golangci-lint
 BUF           := v1.75.0
 TOOLS         := $(CURDIR)/bin/tools
 ENGINES       := testing/scripts/conda engines opentofu=1.11.5 terraform=1.15.5 terraform-provider-random
@@ -11,7 +12,7 @@ SERVERS := lxd lxc=lxd-client dnsmasq=dnsmasq-base busybox=busybox-static xz=xz-
 # Its package opens port 22, which only a machine that is thrown away should get unasked.
 SERVERS += $(if $(CI),sshd=openssh-server)
 
-.PHONY: build run test lint lint-darwin bench soak fuzz generate
+.PHONY: build run test parts linter lint lint-darwin bench soak fuzz generate
 
 build: ## Build one static binary, bin/croft.
 	CGO_ENABLED=0 go build -trimpath -ldflags=-s -o bin/croft ./cmd/croft
@@ -21,20 +22,24 @@ run: build ## Start three machines, with two containers in each.
 	bin/croft up examples/fleet.yaml
 	@echo; echo 'To have croft on your PATH: export PATH="$(CURDIR)/bin:$$PATH"'
 
-test: ## Run every test, and name those that had to be skipped.
+test: parts ## Run every test, and name those that had to be skipped.
+	@testing/scripts/test
+
+parts: ## Install what the tests run against, as far as this user can.
 	@testing/scripts/install runc curl wget jq gcc bwrap=bubblewrap chromium || true
 	@[ "$$(id -u)" != 0 ] || testing/scripts/install $(SERVERS) || true
 	@$(ENGINES) || true
 	@$(POSTGRES) || true
 	@testing/scripts/conda moto moto flask flask-cors || true
-	@testing/scripts/test
 
 # Compiled as the binary is, so that the two share their work: the AWS SDK takes minutes.
 lint: export CGO_ENABLED = 0
 lint: export GOFLAGS += -trimpath
-lint: bin/golangci-lint-$(GOLANGCI_LINT)/bin/golangci-lint ## Check all code, tests too.
+lint: linter ## Check all code, tests too.
 	go vet ./...
-	$< run
+	$(LINTER) run
+
+linter: $(LINTER)
 
 lint-darwin: ## Check that it compiles for macOS, which takes minutes with a cold cache.
 	CGO_ENABLED=0 GOOS=darwin go vet -trimpath ./cmd/...
