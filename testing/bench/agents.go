@@ -55,6 +55,27 @@ func (c *crowd) play(ctx context.Context, agent launch.Agent) error {
 	return nil
 }
 
+// gather has an agent join for each of the machines, and stay until leave is called.
+func (r *rig) gather(ctx context.Context, c *crowd, ids []string) (leave func(), err error) {
+	playing, cancel := context.WithCancel(ctx)
+	leave = func() { cancel(); c.running.Wait() }
+	secrets := map[string]string{}
+	controller, controllerErr := r.GetController(ctx, &croftv1.GetControllerRequest{})
+	status, statusErr := r.GetStatus(ctx, &croftv1.GetStatusRequest{Model: rigModel})
+	ca, caErr := os.ReadFile(filepath.Join(r.dir, "home", "controller", "ca.crt"))
+	err = cmp.Or(controllerErr, statusErr, caErr, readJournal(r.journal(), func(e journalEntry) { secrets[string(e.machine)] = e.joinSecret }))
+	for i := 0; i < len(ids) && err == nil; i++ {
+		err = cmp.Or(await(ctx, time.Millisecond, func() (bool, error) { return i-int(c.started.Load()) < 200, nil }), c.play(playing, launch.Agent{
+			Controller: launch.Controller{Addresses: controller.GetAddresses(), CACert: string(ca)},
+			Model:      model.UUID(status.GetStatus().GetModel().GetUuid()), Machine: machine.ID(ids[i]), JoinSecret: secrets[ids[i]],
+		}))
+	}
+	if err != nil {
+		return leave, errors.Trace(err)
+	}
+	return leave, await(ctx, 100*time.Millisecond, func() (bool, error) { return int(c.started.Load()) == len(ids), nil })
+}
+
 func manyAgents(ctx context.Context) ([]row, error) {
 	const agents = 10_000
 	r, err := newRig(ctx, "")
@@ -62,33 +83,20 @@ func manyAgents(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 	defer r.close()
-	err = cmp.Or(r.addModel(ctx, 1000), r.grow(ctx, agents))
-	controller, controllerErr := r.GetController(ctx, &croftv1.GetControllerRequest{})
-	status, statusErr := r.GetStatus(ctx, &croftv1.GetStatusRequest{Model: rigModel})
-	ca, caErr := os.ReadFile(filepath.Join(r.dir, "home", "controller", "ca.crt"))
+	if err := r.addModel(ctx, 1000); err != nil {
+		return nil, err
+	}
+	ids, err := r.add(ctx, agents)
 	// A restart sheds what starting the machines has left, which would flatter the figure.
 	r.stop()
-	if err = cmp.Or(err, controllerErr, statusErr, caErr, r.start(ctx), r.settle(ctx)); err != nil {
-		return nil, errors.Trace(err)
+	if err = cmp.Or(err, r.start(ctx), r.settle(ctx)); err != nil {
+		return nil, err
 	}
 	alone := r.process().resident()
-
 	var c crowd
-	playing, leave := context.WithCancel(ctx)
-	defer c.running.Wait()
+	leave, err := r.gather(ctx, &c, ids)
 	defer leave()
-	joined := int32(0)
-	err = readJournal(r.journal(), func(e journalEntry) {
-		if e.verb != "start" || err != nil {
-			return
-		}
-		joined++
-		err = cmp.Or(await(ctx, time.Millisecond, func() (bool, error) { return joined-c.started.Load() < 200, nil }), c.play(playing, launch.Agent{
-			Controller: launch.Controller{Addresses: controller.GetAddresses(), CACert: string(ca)},
-			Model:      model.UUID(status.GetStatus().GetModel().GetUuid()), Machine: e.machine, JoinSecret: e.joinSecret,
-		}))
-	})
-	if err = cmp.Or(err, await(ctx, 100*time.Millisecond, func() (bool, error) { return c.started.Load() == agents, nil })); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	time.Sleep(15 * time.Second)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/testing/parts"
 )
 
@@ -22,7 +23,7 @@ type footprint struct{ memory, goroutines, files, database, dated int }
 
 // turnover compares the footprint after all rounds with that after half of them.
 func turnover(ctx context.Context) ([]row, error) {
-	const rounds, machines, jobs = 20, 10_000, 100
+	const rounds, machines, agents, jobs = 20, 10_000, 200, 100
 	port, portErr := parts.FreePort()
 	engine, err := parts.Engine("tofu")
 	if err != nil {
@@ -41,9 +42,7 @@ func turnover(ctx context.Context) ([]row, error) {
 		r.do(ctx, "template", "push", "t", module), r.do(ctx, "stack", "add", "a", "--template=t"), r.do(ctx, "stack", "add", "b", "--template=t"))
 	var half, end footprint
 	for round := 1; round <= rounds && err == nil; round++ {
-		var ids []string
-		ids, err = r.add(ctx, machines)
-		if err = cmp.Or(err, r.remove(ctx, ids)); err == nil {
+		if err = r.turnOver(ctx, machines, agents); err == nil {
 			_, err = timeEach([]string{"a", "b"}, 2, func(stack string) (err error) {
 				for i := 0; i < jobs/2 && err == nil; i++ {
 					err = r.do(ctx, "stack", "apply", stack, "--yes")
@@ -66,6 +65,23 @@ func turnover(ctx context.Context) ([]row, error) {
 	}, err
 }
 
+// turnOver adds machines, has agents join on some of them, and removes all.
+func (r *rig) turnOver(ctx context.Context, machines, agents int) error {
+	ids, err := r.add(ctx, machines)
+	if err != nil {
+		return err
+	}
+	leave, err := r.gather(ctx, &crowd{}, ids[:agents])
+	if err == nil {
+		r.present -= agents
+		_, err = r.RemoveMachines(ctx, &croftv1.RemoveMachinesRequest{Model: rigModel, Machines: ids[:agents], Force: true})
+	}
+	if leave(); err != nil {
+		return err
+	}
+	return r.remove(ctx, ids[agents:])
+}
+
 func (r *rig) footprint(ctx context.Context, port string) (f footprint, err error) {
 	time.Sleep(calm)
 	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, "http://127.0.0.1:"+port+"/metrics", nil) // the URL is well formed
@@ -81,8 +97,9 @@ func (r *rig) footprint(ctx context.Context, port string) (f footprint, err erro
 		_, _ = fmt.Sscan(after, &value)
 		return int(value)
 	}
-	// The collector's goal is twice what its last cycle found alive.
-	f.memory, f.goroutines, f.files = read("go_memstats_next_gc_bytes")/2, read("go_goroutines"), r.process().openFiles()
+	// The collector's goal is that many percent above what its last cycle found alive.
+	f.memory = read("go_memstats_next_gc_bytes") * 100 / (100 + read("go_gc_gogc_percent"))
+	f.goroutines, f.files = read("go_goroutines"), r.process().openFiles()
 	db, err := sql.Open("sqlite", "file:"+filepath.Join(r.dir, "home", "controller", "croft.db")+"?mode=ro")
 	if err = cmp.Or(err, readErr, response.Body.Close()); err != nil {
 		return f, errors.Trace(err)

@@ -95,8 +95,13 @@ func (b *journalBroker) StartInstance(_ context.Context, p launch.Params) (insta
 	if fails {
 		return instance.Instance{}, &environs.Error{NothingCreated: true, Err: cmp.Or(b.note(journalEntry{verb: "fail"}), errors.New("bad luck"))}
 	}
-	return instance.Instance{ID: instance.ID(p.Token), Tags: p.Tags, Zone: p.Zone},
+	return instance.Instance{ID: instance.ID(p.Token), Tags: p.Tags, Zone: p.Zone, Addresses: addressOf(p.Machine)},
 		b.note(journalEntry{verb: "start", token: p.Token, machine: p.Machine, zone: p.Zone, joinSecret: p.Agent.JoinSecret})
+}
+
+func addressOf(id machine.ID) []string {
+	n, _ := strconv.Atoi(string(id)) // there are no containers
+	return []string{fmt.Sprintf("10.%d.%d.%d", n>>16&255, n>>8&255, n&255)}
 }
 
 func (b *journalBroker) DestroyInstances(_ context.Context, ids []instance.ID) error {
@@ -122,7 +127,7 @@ func (b *journalBroker) Instances(context.Context) ([]instance.Instance, error) 
 			if e.verb == "start" && !gone[e.token] {
 				tags := maps.Clone(b.owner)
 				tags[instance.TagMachine], tags[instance.TagToken] = string(e.machine), string(e.token)
-				all = append(all, instance.Instance{ID: instance.ID(e.token), Tags: tags, Zone: e.zone})
+				all = append(all, instance.Instance{ID: instance.ID(e.token), Tags: tags, Zone: e.zone, Addresses: addressOf(e.machine)})
 			}
 		}))
 	return all, err

@@ -20,8 +20,8 @@ import (
 	"github.com/croftworks/croft/testing/parts"
 )
 
-// nomadConfig spares Nomad all that its manual lets one: the clouds' metadata services, other
-// drivers, copying the system into each task, and collecting tasks that still run.
+// nomadConfig spares Nomad the clouds' metadata services, other drivers, copying the system into
+// each task, and collecting tasks that still run. It keeps its tasks' output, as Croft does.
 const nomadConfig = `
 log_level            = "error"
 disable_update_check = true

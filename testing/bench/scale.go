@@ -173,6 +173,9 @@ func restart(ctx context.Context, large, _ *rig) ([]row, error) {
 			lists++
 		}
 	}))
+	if err == nil && lists == 0 {
+		err = errors.New("no sweep followed the restart")
+	}
 	return []row{
 		within(elapsed(time.Second/2), "scale: from a restart until it serves", elapsed(serving)),
 		within(elapsed(2*time.Second), "scale: until it starts a new machine", elapsed(provisioning)),

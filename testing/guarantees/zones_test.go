@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/croftworks/croft/core/instance"
@@ -43,6 +44,20 @@ func TestZonesAreSpreadByPool(t *testing.T) {
 		h.Apply("pools: {web: {count: 3}}")
 		h.AwaitReady(time.Minute, 11)
 		equal(t, "web, scaled down", population(h, "web"), map[string]int{"a": 1, "b": 1, "c": 1})
+	})
+}
+
+func TestZoneIsChosenOnlyOnceAllMachinesAreLoaded(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		h := cluster.NewHarness(t, simcloud.New(simcloud.Config{Zones: threeZones.Zones}), false)
+		h.Add(600, "zone=a")
+		h.Add(400, "zone=b")
+		h.Pass(time.Second)
+		h.Restart(0)
+		h.Add(6, "")
+		h.Pass(time.Second)
+		equal(t, "zones", population(h, ""), map[string]int{"a": 600, "b": 400, "c": 6})
 	})
 }
 

@@ -29,7 +29,9 @@ type exchange struct {
 	isStale map[machine.ID]bool
 
 	// backlog are the machines of a full event. Those that have changed since go first.
-	backlog []machine.ID
+	// catchingUp is set while the exchange in flight has some of them.
+	backlog    []machine.ID
+	catchingUp bool
 
 	// watching is set by the watcher's first event, and loaded once all that it
 	// named is in the index.
@@ -98,7 +100,9 @@ func (t *task) dispatchExchange() {
 	if x.stale == nil {
 		x.isStale = nil
 	}
-	ids = append(ids, take(&x.backlog, maxExchange-len(ids))...)
+	// However many change, the backlog gets its turn.
+	x.catchingUp = len(x.backlog) > 0
+	ids = append(ids, take(&x.backlog, maxExchange)...)
 	x.busy, x.sent = len(proposals)+len(ids) > 0, len(proposals)
 	if !x.busy {
 		return
@@ -117,7 +121,7 @@ func (t *task) dispatchExchange() {
 			t.persist(func() (err error) { records, err = t.backend.Machines(t.ctx, ids); return err })
 		}
 		return func() {
-			x.busy, x.sent = false, 0
+			x.busy, x.sent, x.catchingUp = false, 0, false
 			t.settle(proposals, results)
 			t.load(ids, records)
 		}
@@ -174,6 +178,6 @@ func (t *task) load(ids []machine.ID, records []machine.Machine) {
 
 // complete reports whether the index has had every machine of the first event.
 func (x *exchange) complete() bool {
-	x.loaded = x.loaded || (x.watching && !x.busy && len(x.stale)+len(x.backlog) == 0)
+	x.loaded = x.loaded || (x.watching && !x.catchingUp && len(x.backlog) == 0)
 	return x.loaded
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"time"
+	"unique"
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
@@ -61,12 +62,24 @@ func excerptOf(m *machine.Machine) excerpt {
 		Instance: recorded{in.ID, in.Status, in.Message, in.Zone, in.Addresses, in.Absences, in.Listed, in.Wake},
 		Removal:  removal{m.Removal.Force, m.Removal.Keep, m.Removal.Replace},
 	}
+	share(&x.Pool, &x.Attempt.Zone, &x.Attempt.InstanceType, &x.Instance.Zone)
+	share(&x.Life)
+	share(&x.Instance.Status)
 	if m.Zone != "" {
 		x.wishes = &wishes{[]string{m.Zone}, m.Constraints.InstanceTypes}
 	} else if len(m.Constraints.Zones)+len(m.Constraints.InstanceTypes) > 0 {
 		x.wishes = &wishes{m.Constraints.Zones, m.Constraints.InstanceTypes}
 	}
 	return x
+}
+
+// share has equal strings take memory, and the collector's time, only once.
+func share[S ~string](all ...*S) {
+	for _, s := range all {
+		if *s != "" {
+			*s = S(unique.Make(string(*s)).Value())
+		}
+	}
 }
 
 // Uncertain reports whether an instance may exist that is not recorded.

@@ -80,6 +80,10 @@ func (t *task) prepareStarts(now time.Time) {
 	if t.settings.Model.Paused || s.waiting() == 0 || !t.knowZones(now) {
 		return
 	}
+	// Which zone is the emptiest is not known until all machines are.
+	if len(t.zones.names) > 1 && !t.exchange.complete() {
+		return
+	}
 	// Workers that began together end together. A few can wait for one commit, and many would wait for a long one.
 	const few = 24
 	ahead := max(t.settings.workers/4, t.settings.workers-few)
