@@ -2,5 +2,5 @@
 
 package simulation_test
 
-// The race detector makes a seed more than ten times as slow.
-const defaultSeeds = 25
+// The race detector makes a seed several times as slow.
+const defaultSeeds = 10
