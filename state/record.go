@@ -91,7 +91,10 @@ func (t *modelTx) machinesByID(ids []machine.ID) ([]machine.Machine, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	return t.machines(`id `+t.st.dialect.among, asJSON{ids})
+	found := make([]machine.Machine, 0, min(len(ids), MaxBatch))
+	err := t.scan(func(r *record) { found = append(found, r.Machine) }, `id `+t.st.dialect.among, asJSON{ids})
+	slices.SortFunc(found, func(a, b machine.Machine) int { return machine.Compare(a.ID, b.ID) })
+	return found, err
 }
 
 // records reads machines to be changed.

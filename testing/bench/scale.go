@@ -61,13 +61,21 @@ func reaction(ctx context.Context, large, small *rig) ([]row, error) {
 	}
 	defer func() { _ = bare.Close() }()
 	_, err = bare.ExecContext(ctx, `CREATE TABLE bare (n INTEGER PRIMARY KEY)`)
+	// Like a controller's, its log has then reached its size, and is written over.
+	for n := 1; n <= 2*samples && err == nil; n++ {
+		_, err = bare.ExecContext(ctx, `INSERT INTO bare VALUES ($1)`, -n)
+	}
 	returned := map[*rig]map[machine.ID]time.Time{large: {}, small: {}}
 	var commits []time.Duration
 	for n := 0; n < samples && err == nil; n++ {
 		began := time.Now()
 		_, err = bare.ExecContext(ctx, `INSERT INTO bare VALUES ($1)`, n)
 		commits = append(commits, time.Since(began))
-		err = cmp.Or(err, large.sample(ctx, returned[large]), small.sample(ctx, returned[small]))
+		first, second := large, small
+		if n%2 == 1 {
+			first, second = small, large
+		}
+		err = cmp.Or(err, first.sample(ctx, returned[first]), second.sample(ctx, returned[second]))
 	}
 	waits := map[*rig][]time.Duration{}
 	for r := range returned {

@@ -198,6 +198,19 @@ func TestNoLeakWhenAModelIsRemovedDuringASlowList(t *testing.T) {
 	})
 }
 
+func TestAWaitEndsAfterTheRestartOfALargeFleet(t *testing.T) {
+	cluster.Run(t, simcloud.Config{}, func(t *testing.T, h *cluster.Harness) {
+		h.MuteNewAgents(true)
+		h.Add(1, "")
+		h.Pass(time.Second)
+		h.Must(h.Model().SetPaused(t.Context(), true))
+		h.Add(state.MaxBatch, "")
+		h.Restart(0)
+		h.Pass(15*time.Minute + time.Second)
+		h.AwaitSaying(0, "0", "agent error", "within 15m")
+	})
+}
+
 func TestEveryWaitEndsWhenAnAgentNeverJoins(t *testing.T) {
 	cluster.Run(t, simcloud.Config{}, func(t *testing.T, h *cluster.Harness) {
 		h.Set("provisioner-harvest-mode=none")

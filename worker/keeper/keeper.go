@@ -21,7 +21,14 @@ import (
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
-const batchSize = 500
+const (
+	batchSize = 500
+
+	// The first look at more machines than many waits for headStart, so that the provisioner
+	// has the cores to load them. No agent is overdue that soon after a start.
+	many      = 10_000
+	headStart = 3 * time.Second
+)
 
 // Backend is the record of a model's machines.
 type Backend interface {
@@ -89,6 +96,11 @@ func (k *Keeper) loop(ctx context.Context) error {
 	if err := k.catacomb.Add(machines); err != nil {
 		return errors.Trace(err)
 	}
+	select {
+	case <-settings.Changes():
+	case <-k.catacomb.Dying():
+		return k.catacomb.ErrDying()
+	}
 	if err := k.readTimeouts(ctx); err != nil {
 		return err
 	}
@@ -103,6 +115,10 @@ func (k *Keeper) loop(ctx context.Context) error {
 		case _, ok = <-settings.Changes():
 			changed.Keys, err = k.deadlines.Drain(), k.readTimeouts(ctx)
 		case changed, ok = <-machines.Changes():
+			if changed.Full && len(changed.Keys) > many {
+				k.postpone(changed.Keys)
+				changed.Keys = nil
+			}
 		case changed, ok = <-agents.Changes():
 			changed.Keys = k.withDependents(changed.Keys)
 		case <-alarm.C:
@@ -130,6 +146,13 @@ func (k *Keeper) readTimeouts(ctx context.Context) error {
 	m, err := k.config.Backend.Info(ctx)
 	k.timeouts = m.Config
 	return errors.Annotate(err, "cannot read the model's config")
+}
+
+func (k *Keeper) postpone(ids []machine.ID) {
+	until := time.Now().Add(headStart)
+	for _, id := range ids {
+		k.deadlines.Set(id, until)
+	}
 }
 
 func (k *Keeper) withDependents(ids []machine.ID) []machine.ID {

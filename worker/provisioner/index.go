@@ -12,7 +12,7 @@ import (
 )
 
 // A phase is the one thing that the task is doing about a machine.
-type phase int
+type phase uint8
 
 const (
 	idle       phase = iota // nothing, or waiting for a time on the agenda
@@ -95,6 +95,10 @@ type entry struct {
 	// gone is set if the record was removed while the task was busy with it.
 	gone bool
 
+	// looked is set once a list has lacked the token since its last call, and
+	// spent once the token is not to be used again.
+	looked, spent bool
+
 	// cancel ends the call in flight.
 	cancel context.CancelFunc
 
@@ -102,15 +106,8 @@ type entry struct {
 	// anything about the machine.
 	horizon int
 
-	// looked is set once a list has lacked the token since its last call, and
-	// spent once the token is not to be used again.
-	looked, spent bool
-
-	// refused are the choices that had no capacity in this try.
-	refused []choice
-
-	// refusals has a cause for each of the first few reasons that they gave.
-	refusals map[string]string
+	// refused is nil until a choice has had no capacity in this try.
+	refused *refusals
 
 	// counted is the zone in whose population the machine counts.
 	counted string

@@ -23,6 +23,21 @@ type choice struct {
 	zone, instanceType string
 }
 
+// refusals are the choices that had no capacity for a machine, and a cause for each of
+// the first few reasons that they gave.
+type refusals struct {
+	choices []choice
+	causes  map[string]string
+}
+
+// place is 0 for a choice that has not refused, and otherwise rises in the order in which they did.
+func (r *refusals) place(c choice) int {
+	if r == nil {
+		return 0
+	}
+	return slices.Index(r.choices, c) + 1
+}
+
 type groupZone struct {
 	group, zone string
 }
@@ -97,7 +112,7 @@ func (z *zones) choose(e *entry, now time.Time) (choice, error) {
 			full = 1
 		}
 		return []int{
-			slices.Index(e.refused, c) + 1, full,
+			e.refused.place(c), full,
 			slices.Index(e.wants().instanceTypes, c.instanceType), z.population[groupZone{e.Pool, c.zone}] - e.countsIn(c.zone),
 		}
 	}
@@ -119,24 +134,22 @@ func (z *zones) refuse(e *entry, c choice, failed *failure, now time.Time) *fail
 		z.fullUntil = map[choice]time.Time{}
 	}
 	z.fullUntil[c] = now.Add(avoidFull)
-	if len(e.refused) == 0 {
-		e.refusals = nil
+	if e.refused == nil {
+		e.refused = &refusals{causes: map[string]string{}}
 	}
-	e.refused = append(e.refused, c)
+	r := e.refused
+	r.choices = append(r.choices, c)
 	// Causes that differ only in the name of their zone are one reason.
-	if reason := strings.ReplaceAll(failed.cause, c.zone, ""); len(e.refusals) < 3 && e.refusals[reason] == "" {
-		if e.refusals == nil {
-			e.refusals = map[string]string{}
-		}
-		e.refusals[reason] = failed.cause
+	if reason := strings.ReplaceAll(failed.cause, c.zone, ""); len(r.causes) < 3 && r.causes[reason] == "" {
+		r.causes[reason] = failed.cause
 	}
 
 	all, _ := z.choices(e.wants())
-	if slices.ContainsFunc(all, func(c choice) bool { return !slices.Contains(e.refused, c) }) {
+	if slices.ContainsFunc(all, func(c choice) bool { return r.place(c) == 0 }) {
 		return &failure{kind: environs.Capacity, cause: noCapacity([]choice{c}, failed.cause)}
 	}
 	e.refused = nil
-	return &failure{kind: environs.Unclassified, cause: noCapacity(all, strings.Join(slices.Sorted(maps.Values(e.refusals)), "; "))}
+	return &failure{kind: environs.Unclassified, cause: noCapacity(all, strings.Join(slices.Sorted(maps.Values(r.causes)), "; "))}
 }
 
 func noCapacity(choices []choice, cause string) string {
