@@ -113,6 +113,19 @@ func Croft(t *testing.T) string {
 	return path
 }
 
+// RunWithCroft builds the static binary once, stores its path, and runs a package's tests.
+func RunWithCroft(m *testing.M, path *string) {
+	dir, err := os.MkdirTemp("", "croft-test-")
+	if err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	if *path, err = Build(context.Background(), dir); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
 // Build builds the static binary in dir, and returns its path.
 func Build(ctx context.Context, dir string) (string, error) {
 	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s", "-o", dir, "./cmd/croft")

@@ -4,7 +4,6 @@ package production_test
 
 import (
 	"bytes"
-	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,17 +22,7 @@ const patience = 2 * time.Minute
 
 var croftPath string
 
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "croft-test-")
-	if err == nil {
-		croftPath, err = parts.Build(context.Background(), dir)
-	}
-	if err != nil {
-		panic(err)
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	m.Run()
-}
+func TestMain(m *testing.M) { parts.RunWithCroft(m, &croftPath) }
 
 func must(t *testing.T, err error) {
 	t.Helper()

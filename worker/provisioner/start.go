@@ -84,10 +84,8 @@ func (t *task) prepareStarts(now time.Time) {
 	if len(t.zones.names) > 1 && !t.exchange.complete() {
 		return
 	}
-	// Workers that began together end together. A few can wait for one commit, and many would wait for a long one.
-	const few = 24
-	ahead := max(t.settings.workers/4, t.settings.workers-few)
-	for s.waiting() > 0 && s.running+len(s.ready)+s.beginning < t.settings.workers+ahead && t.suspension.takeTurn(opStart) {
+	// Workers that began together end together, so each has its next attempt waiting.
+	for s.waiting() > 0 && s.running+len(s.ready)+s.beginning < 2*t.settings.workers && t.suspension.takeTurn(opStart) {
 		t.begin(s.next(), now)
 	}
 }
