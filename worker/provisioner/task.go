@@ -168,11 +168,17 @@ func (t *task) spawn(work func() (finish func())) {
 }
 
 func (t *task) machinesChanged(event watcher.Event[machine.ID]) {
-	if x := &t.exchange; event.Full {
-		x.watching, x.backlog = true, slices.AppendSeq(event.Keys, maps.Keys(t.machines))
-	} else {
+	x := &t.exchange
+	if !event.Full {
 		x.reload(event.Keys...)
+		return
 	}
+	// Those that it lacks are read too, to learn that they are gone.
+	lacking := maps.Clone(t.machines)
+	for _, id := range event.Keys {
+		delete(lacking, id)
+	}
+	x.watching, x.backlog = true, slices.AppendSeq(event.Keys, maps.Keys(lacking))
 }
 
 func (t *task) settingsChanged(s settings) {
