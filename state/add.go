@@ -146,9 +146,6 @@ func (t *modelTx) insert(m machine.Machine) error {
 	r.Name, r.Life, r.Created = cmp.Or(r.Name, t.hostName(cmp.Or(r.Pool, "machine"), r.ID)), machine.Alive, t.now
 	r.Instance = machine.Instance{Status: instance.Pending, Since: t.now}
 	r.Agent = machine.Agent{Status: machine.AgentPending, Since: t.now}
-	if err := t.log(r, "machine", string(machine.Alive), ""); err != nil {
-		return err
-	}
 	t.announce(r, true)
 	return t.exec(insertMachine, append([]any{string(t.UUID), string(r.Owner())}, r.columns()...)...)
 }

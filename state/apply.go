@@ -195,7 +195,7 @@ func (t *modelTx) recall(live *fleet.LivePool) (err error) {
 			return err
 		}
 	}
-	members, err := t.machines(byPool+` AND life = $3`, live.Name, machine.Alive)
+	members, err := t.machines(live.Count, byPool+` AND life = $3`, live.Name, machine.Alive)
 	live.Census = map[machine.Definition]int{}
 	for _, m := range members {
 		if !m.Failed() {

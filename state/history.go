@@ -43,10 +43,25 @@ func (t *modelTx) logChanges(r *record) error {
 	return nil
 }
 
+// birth is the first line of a history. It is stored only with the second, so that many
+// machines are added, and can begin to start, sooner.
+func birth(r *record) machine.Event {
+	return machine.Event{Time: r.Created, Subject: "machine", Status: string(machine.Alive)}
+}
+
 func (t *modelTx) log(r *record, subject, status, message string) error {
+	if r.events == 0 {
+		if err := t.logEvent(r, birth(r)); err != nil {
+			return err
+		}
+	}
+	return t.logEvent(r, machine.Event{Time: t.now, Subject: subject, Status: status, Message: message})
+}
+
+func (t *modelTx) logEvent(r *record, e machine.Event) error {
 	r.events++
 	err := t.exec(`INSERT INTO history (model, machine, number, time, subject, status, message) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-		string(t.UUID), string(r.ID), r.events, t.now.UnixMilli(), subject, status, message)
+		string(t.UUID), string(r.ID), r.events, e.Time.UnixMilli(), e.Subject, e.Status, e.Message)
 	if err != nil || r.events <= maxHistory {
 		return err
 	}
@@ -83,9 +98,13 @@ func (m *Model) History(ctx context.Context, id machine.ID) ([]machine.Event, er
 	return returning(ctx, m.read, func(t *modelTx) ([]machine.Event, error) {
 		events, err := rows(t.tx, func(e *machine.Event) []any { return []any{millis{&e.Time}, &e.Subject, &e.Status, &e.Message} },
 			`SELECT time, subject, status, message FROM history WHERE model = $1 AND machine = $2 ORDER BY number`, t.UUID, id)
-		if err == nil && len(events) == 0 {
-			return nil, t.noMachine(id)
+		if err != nil || len(events) > 0 {
+			return events, err
 		}
-		return events, err
+		r, err := t.existing(id)
+		if err != nil {
+			return nil, err
+		}
+		return []machine.Event{birth(r)}, nil
 	})
 }

@@ -25,6 +25,9 @@ type entry struct {
 
 const entryFields = `owner, instance, kind, machine, token, since, first_sweep, confirmed, requested, message, hidden`
 
+// ownedByHost picks the entries of the provisioners on the host in $2.
+const ownedByHost = `owner > $2 || '/' AND owner < $2 || '0'`
+
 func (e *entry) columns() []any {
 	return []any{
 		&e.Owner, &e.Instance, &e.Kind, &e.Machine, &e.token, millis{&e.Since},

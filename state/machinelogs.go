@@ -136,10 +136,10 @@ func (m *Model) Log(ctx context.Context, id machine.ID, cursor int64) (LogPage, 
 	}
 	return returning(ctx, m.read, func(t *modelTx) (LogPage, error) {
 		known, err := one[bool](t.tx, `SELECT TRUE FROM history WHERE model = $1 AND machine = $2 LIMIT 1`, t.UUID, id)
-		if !known {
+		r, recordErr := t.record(id)
+		if err = cmp.Or(err, recordErr); err != nil || (!known && r == nil) {
 			return LogPage{}, cmp.Or(err, t.noMachine(id))
 		}
-		r, recordErr := t.record(id)
 		pieces, err := rows(t.tx, func(r *row) []any { return []any{&r.number, &r.source, &r.sealed} },
 			`SELECT number, source, sealed FROM machine_logs WHERE model = $1 AND machine = $2 AND number > $3 ORDER BY number`, t.UUID, id, cursor)
 		page := LogPage{Cursor: cursor, Ended: r == nil}
@@ -151,6 +151,6 @@ func (m *Model) Log(ctx context.Context, id machine.ID, cursor int64) (LogPage, 
 			}
 		}
 		slices.SortStableFunc(page.Lines, func(a, b work.Line) int { return a.Time.Compare(b.Time) })
-		return page, cmp.Or(recordErr, err)
+		return page, err
 	})
 }

@@ -3,7 +3,6 @@ package state
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/juju/errors"
 
@@ -67,34 +66,31 @@ const (
 	byID    = `id = $2`
 	byOwner = `owner = $2`
 	byPool  = `pool = $2 AND pool <> ''`
-	byHost  = `owner IN (SELECT owner FROM owners WHERE model = $1 AND host = $2)`
+
+	// The ids that begin with the host's and a slash are one range of the primary key.
+	byHost = `id > $2 || '/' AND id < $2 || '0'`
 )
 
 func (t *modelTx) scan(visit func(*record), where string, args ...any) error {
 	return each(t.tx, (*record).columns, visit, `SELECT `+machineFields+` FROM machines WHERE model = $1 AND `+where, append([]any{t.UUID}, args...)...)
 }
 
-// machines reads machines to be shown, in natural order.
-func (t *modelTx) machines(where string, args ...any) ([]machine.Machine, error) {
-	var found []*machine.Machine // a machine is too large to be moved about
-	err := t.scan(func(r *record) { found = append(found, new(r.Machine)) }, where, args...)
-	slices.SortFunc(found, func(a, b *machine.Machine) int { return machine.Compare(a.ID, b.ID) })
-	all := make([]machine.Machine, len(found))
-	for i, m := range found {
-		all[i] = *m
-	}
-	return all, err
+// machines reads machines to be shown, in no order. About so many are expected.
+func (t *modelTx) machines(expected int, where string, args ...any) ([]machine.Machine, error) {
+	found := make([]machine.Machine, 0, min(expected, MaxBatch))
+	err := t.scan(func(r *record) { found = append(found, r.Machine) }, where, args...)
+	return found, err
 }
 
 // machinesByID reads those of the machines that exist.
 func (t *modelTx) machinesByID(ids []machine.ID) ([]machine.Machine, error) {
-	if len(ids) == 0 {
+	switch len(ids) {
+	case 0:
 		return nil, nil
+	case 1:
+		return t.machines(1, byID, ids[0])
 	}
-	found := make([]machine.Machine, 0, min(len(ids), MaxBatch))
-	err := t.scan(func(r *record) { found = append(found, r.Machine) }, `id `+t.st.dialect.among, asJSON{ids})
-	slices.SortFunc(found, func(a, b machine.Machine) int { return machine.Compare(a.ID, b.ID) })
-	return found, err
+	return t.machines(len(ids), `id `+t.st.dialect.among, asJSON{ids})
 }
 
 // records reads machines to be changed.
@@ -230,14 +226,9 @@ func (r *record) setAgent(status machine.AgentStatus, message string) {
 	r.Agent.Status, r.Agent.Message = status, message
 }
 
-// Machines returns those of the machines that exist, in natural order.
+// Machines returns those of the machines that exist, in no order.
 func (m *Model) Machines(ctx context.Context, ids []machine.ID) ([]machine.Machine, error) {
 	return returning(ctx, m.read, func(t *modelTx) ([]machine.Machine, error) { return t.machinesByID(ids) })
-}
-
-// AllMachines returns every machine and container, in natural order.
-func (m *Model) AllMachines(ctx context.Context) ([]machine.Machine, error) {
-	return returning(ctx, m.read, func(t *modelTx) ([]machine.Machine, error) { return t.machines(`TRUE`) })
 }
 
 // Machine returns one machine, or a NotFound error.

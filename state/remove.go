@@ -85,7 +85,7 @@ func (t *modelTx) removeMachines(ids []machine.ID, options RemoveOptions) ([]Rem
 		r.Removal.Force = r.Removal.Force || options.Force
 		removals[i] = Removal{Machine: r.ID, Pool: r.Pool, Instance: r.Instance.ID, Kept: r.Instance.ID != "" && t.keeps(r), Busy: r.Busy && !r.Removal.Force}
 		if r.ID.Host() == "" && !t.keeps(r) && !t.childless[r.ID] {
-			removals[i].Ends, err = column[instance.ID](t.tx, `SELECT instance FROM ledger WHERE model = $1 AND `+byHost+` AND kind = $3`,
+			removals[i].Ends, err = column[instance.ID](t.tx, `SELECT instance FROM ledger WHERE model = $1 AND `+ownedByHost+` AND kind = $3`,
 				t.UUID, r.ID, harvest.Kept)
 			if err != nil {
 				return nil, err

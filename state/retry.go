@@ -116,7 +116,7 @@ func (t *modelTx) restartContainers(host machine.ID) error {
 			return err
 		}
 	}
-	cleared, err := t.changed(`DELETE FROM ledger WHERE model = $1 AND `+byHost, t.UUID, host)
+	cleared, err := t.changed(`DELETE FROM ledger WHERE model = $1 AND `+ownedByHost, t.UUID, host)
 	if cleared {
 		t.notify(ledgerTopic, "")
 	}

@@ -28,6 +28,18 @@ func (m *Model) Snapshot(ctx context.Context, ids []machine.ID) (s status.Summar
 	return s, machines, err
 }
 
+// Survey shows visit the summary with each machine of one moment, a host just before its
+// containers. The machine is good only until visit returns.
+func (m *Model) Survey(ctx context.Context, visit func(*status.Summary, *machine.Machine)) (status.Summary, error) {
+	return returning(ctx, m.read, func(t *modelTx) (status.Summary, error) {
+		s, err := t.summary()
+		if err != nil {
+			return s, err
+		}
+		return s, t.scan(func(r *record) { visit(&s, &r.Machine) }, `TRUE ORDER BY id`)
+	})
+}
+
 func (t *modelTx) summary() (s status.Summary, err error) {
 	s.Model = t.Model
 	if s.Pools, err = t.pools(`TRUE`); err != nil {

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"slices"
 
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
@@ -21,9 +22,10 @@ func (m *Model) TendPool(ctx context.Context, name string, plan func(model.Roste
 			return err
 		}
 		roster = model.Roster{Pool: found[0], Paused: t.Paused, Now: t.now}
-		if roster.Members, err = t.machines(byPool, name); err != nil {
+		if roster.Members, err = t.machines(roster.Pool.Count, byPool, name); err != nil {
 			return err
 		}
+		slices.SortFunc(roster.Members, func(a, b machine.Machine) int { return machine.Compare(a.ID, b.ID) })
 		step = plan(roster)
 		due = !step.Idle(roster.Pool)
 		return nil

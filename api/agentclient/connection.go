@@ -96,7 +96,7 @@ func (c *Connection) Describe() report.Worker {
 }
 
 func (c *Connection) loop() error {
-	defer c.http.Close()
+	defer c.http.HangUp()
 	ctx := c.tomb.Context(context.Background())
 	joined := false
 	for pause := backoff.Redial(); ; {

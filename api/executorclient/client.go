@@ -36,7 +36,7 @@ func New(login api.Login) *Client {
 }
 
 // Close closes the client's connection.
-func (c *Client) Close() { c.http.Close() }
+func (c *Client) Close() { c.http.HangUp() }
 
 // Serve holds the standing stream until it fails. It sends the offer as a heartbeat,
 // and whenever changed says so.

@@ -35,10 +35,8 @@ func (s *Server) newView(m *state.Model) *view {
 	return &view{server: s, model: m, presence: s.config.Presence.Model(m.UUID()), members: map[machine.ID]*status.Member{}}
 }
 
-func (v *view) add(machines []machine.Machine) {
-	for _, m := range machines {
-		v.members[m.ID] = &status.Member{Machine: m, Connected: m.Agent.Joined && v.presence.Status(m.ID).Connected}
-	}
+func (v *view) member(m *machine.Machine) status.Member {
+	return status.Member{Machine: *m, Connected: m.Agent.Joined && v.presence.Status(m.ID).Connected}
 }
 
 // refresh reads the summary and the machines again, and returns those that are gone.
@@ -54,7 +52,9 @@ func (v *view) refresh(ctx context.Context, ids []machine.ID) (gone []machine.ID
 			gone = append(gone, id)
 		}
 	}
-	v.add(machines)
+	for i := range machines {
+		v.members[machines[i].ID] = new(v.member(&machines[i]))
+	}
 	return slices.DeleteFunc(gone, func(id machine.ID) bool { return v.members[id] != nil }), nil
 }
 
@@ -85,9 +85,13 @@ func (v *view) status(include func(*status.Member) bool) *croftv1.Status {
 }
 
 func (v *view) encode(m *status.Member) *croftv1.Machine {
+	return encodeMember(&v.summary, m, v.members[m.ID.Host()])
+}
+
+func encodeMember(summary *status.Summary, m, host *status.Member) *croftv1.Machine {
 	out := wire.EncodeMachine(&m.Machine)
 	out.Agent.Connected = m.Connected
-	out.Instance.Message, out.Agent.Message = v.summary.Explain(m, v.members[m.ID.Host()], time.Now())
+	out.Instance.Message, out.Agent.Message = summary.Explain(m, host, time.Now())
 	return out
 }
 
@@ -105,16 +109,24 @@ func (s modelService) GetStatus(ctx context.Context, r *croftv1.GetStatusRequest
 	if err != nil {
 		return nil, err
 	}
+	// A record is larger than its encoding, so only those are kept that pools are judged by.
 	v := s.newView(m)
-	machines, err := m.AllMachines(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if v.summary, err = m.Summary(ctx); err != nil {
-		return nil, err
-	}
-	v.add(machines)
-	return &croftv1.GetStatusResponse{Status: v.status(func(*status.Member) bool { return true })}, nil
+	var machines []*croftv1.Machine
+	var member, host status.Member
+	v.summary, err = m.Survey(ctx, func(summary *status.Summary, record *machine.Machine) {
+		if member = v.member(record); member.Pool != "" {
+			v.members[member.ID] = new(member)
+		}
+		if member.ID.Host() != "" {
+			machines = append(machines, encodeMember(summary, &member, &host))
+		} else {
+			host, machines = member, append(machines, encodeMember(summary, &member, nil))
+		}
+	})
+	slices.SortFunc(machines, func(a, b *croftv1.Machine) int { return machine.Compare(machine.ID(a.GetId()), machine.ID(b.GetId())) })
+	out := v.status(func(*status.Member) bool { return false })
+	out.Machines = machines
+	return &croftv1.GetStatusResponse{Status: out}, err
 }
 
 func (s modelService) WatchStatus(ctx context.Context, r *croftv1.WatchStatusRequest, stream *connect.ServerStream[croftv1.WatchStatusResponse]) error {

@@ -8,22 +8,22 @@ import (
 
 // Schema is as much of JSON Schema as describes a fleet file.
 type Schema struct {
-	Dialect     string `json:"$schema,omitempty"`
-	Title       string `json:"title,omitempty"`
-	Description string `json:"description,omitempty"`
-	Default     string `json:"default,omitempty"`
+	Dialect     string `json:"$schema,omitzero"`
+	Title       string `json:"title,omitzero"`
+	Description string `json:"description,omitzero"`
+	Default     string `json:"default,omitzero"`
 
-	Type    []string `json:"type,omitempty"`
-	Enum    []any    `json:"enum,omitempty"`
-	Pattern string   `json:"pattern,omitempty"`
-	AnyOf   []Schema `json:"anyOf,omitempty"`
-	Items   *Schema  `json:"items,omitempty"`
+	Type    []string `json:"type,omitzero"`
+	Enum    []any    `json:"enum,omitzero"`
+	Pattern string   `json:"pattern,omitzero"`
+	AnyOf   []Schema `json:"anyOf,omitzero"`
+	Items   *Schema  `json:"items,omitzero"`
 
-	Properties        map[string]Schema `json:"properties,omitempty"`
-	PatternProperties map[string]Schema `json:"patternProperties,omitempty"`
+	Properties        map[string]Schema `json:"properties,omitzero"`
+	PatternProperties map[string]Schema `json:"patternProperties,omitzero"`
 
 	// Others is a Schema, or false.
-	Others any `json:"additionalProperties,omitempty"`
+	Others any `json:"additionalProperties,omitzero"`
 }
 
 // JSONSchema describes a fleet file to editors, in its usual spelling. Parse takes more.

@@ -171,14 +171,14 @@ func (s Summary) explainStart(m, host *Member, now time.Time) string {
 }
 
 func (s Summary) explainAgent(m *Member) string {
-	force := fmt.Sprintf("or end it with: croft machine remove --force %s%s", m.ID, s.flag())
+	const force = "or end it with: croft machine remove --force "
 	switch {
 	case m.Life == machine.Dying && m.Connected && m.Busy:
-		return "it is busy, and may stay so for busy-timeout; " + force
+		return "it is busy, and may stay so for busy-timeout; " + force + string(m.ID) + s.flag()
 	case m.Life == machine.Dying && m.Connected:
 		return cmp.Or(m.Agent.Message, "waiting for the agent to remove any containers and stop")
 	case m.Life == machine.Dying:
-		return "waiting for the agent, which is not connected, for at most agent-stop-timeout; " + force
+		return "waiting for the agent, which is not connected, for at most agent-stop-timeout; " + force + string(m.ID) + s.flag()
 	case m.Life == machine.Dead:
 		return ""
 	case m.Stack != "" && (m.Agent.Status == machine.AgentFailed || m.Agent.Status == machine.AgentDown):

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -174,9 +175,16 @@ func (h *Harness) Retry(ids ...machine.ID) {
 // Machines returns every machine and container.
 func (h *Harness) Machines() []machine.Machine {
 	h.t.Helper()
-	all, err := h.Model().AllMachines(h.t.Context())
+	all, err := h.ReadMachines(h.t.Context())
 	h.Must(err)
 	return all
+}
+
+// ReadMachines is Machines for a controller that may be gone.
+func (h *Harness) ReadMachines(ctx context.Context) (all []machine.Machine, err error) {
+	_, err = h.Model().Survey(ctx, func(_ *status.Summary, m *machine.Machine) { all = append(all, *m) })
+	slices.SortFunc(all, func(a, b machine.Machine) int { return machine.Compare(a.ID, b.ID) })
+	return all, err
 }
 
 // Machine returns one that exists.

@@ -21,7 +21,7 @@ const (
 
 // judgeDestroy checks each destroy as the cloud gets it.
 func (w *world) judgeDestroy(ctx context.Context, ids []instance.ID) {
-	machines, err := w.Model().AllMachines(ctx)
+	machines, err := w.ReadMachines(ctx)
 	if err != nil {
 		return // the controller that made the call is gone
 	}

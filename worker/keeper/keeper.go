@@ -24,10 +24,10 @@ import (
 const (
 	batchSize = 500
 
-	// The first look at more machines than many waits for headStart, so that the provisioner
-	// has the cores to load them. No agent is overdue that soon after a start.
-	many      = 10_000
-	headStart = 3 * time.Second
+	// When more than many machines change at once, the provisioner is busy with them, and
+	// will change them again. So they are read once, after a respite that no deadline notices.
+	many    = 100
+	respite = 3 * time.Second
 )
 
 // Backend is the record of a model's machines.
@@ -115,7 +115,7 @@ func (k *Keeper) loop(ctx context.Context) error {
 		case _, ok = <-settings.Changes():
 			changed.Keys, err = k.deadlines.Drain(), k.readTimeouts(ctx)
 		case changed, ok = <-machines.Changes():
-			if changed.Full && len(changed.Keys) > many {
+			if len(changed.Keys) > many {
 				k.postpone(changed.Keys)
 				changed.Keys = nil
 			}
@@ -149,7 +149,7 @@ func (k *Keeper) readTimeouts(ctx context.Context) error {
 }
 
 func (k *Keeper) postpone(ids []machine.ID) {
-	until := time.Now().Add(headStart)
+	until := time.Now().Add(respite)
 	for _, id := range ids {
 		k.deadlines.Set(id, until)
 	}

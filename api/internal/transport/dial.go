@@ -30,6 +30,7 @@ type Dialer struct {
 	mu        sync.Mutex
 	addresses []string
 	answered  string
+	latest    net.Conn
 }
 
 // Addresses returns those that are tried, in order.
@@ -82,7 +83,7 @@ func (d *Dialer) dial(ctx context.Context) (net.Conn, error) {
 			won.Do(func() {
 				d.mu.Lock()
 				defer d.mu.Unlock()
-				winner, conn, d.answered = conn, nil, address
+				winner, d.latest, conn, d.answered = conn, conn, nil, address
 				cancel()
 			})
 			if conn != nil {

@@ -81,3 +81,13 @@ func (c *Client) Do(request *http.Request) (*http.Response, error) {
 
 // Close closes the connections that are not in use.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
+// HangUp also closes the connection of a stream that has only just been cancelled.
+func (c *Client) HangUp() {
+	c.Close()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.latest != nil {
+		_ = c.latest.Close()
+	}
+}

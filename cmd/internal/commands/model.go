@@ -121,7 +121,7 @@ func (s *session) printHarvest(ctx context.Context, ledger *croftv1.HarvestRespo
 		return err
 	}
 	absent := slices.DeleteFunc(status.GetMachines(), func(m *croftv1.Machine) bool { return !m.GetInstance().GetAbsent() })
-	return s.print(output.Fields(ledger).With("absent", output.List("absent", absent)["absent"]), func() {
+	return s.print(output.Fields(ledger).With("absent", output.Messages(absent)), func() {
 		printLedger(s.out, ledger)
 		for _, m := range absent {
 			s.linef("Instance %s of machine %s is absent from the list.", m.GetInstance().GetId(), m.GetId())

@@ -75,6 +75,6 @@ func typedValue(values config.Values, key config.Key) any {
 	case value == "":
 		return nil
 	default:
-		return json.Number(value)
+		return json.RawMessage(value)
 	}
 }

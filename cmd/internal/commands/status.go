@@ -102,7 +102,12 @@ func (s *session) printAllModels(ctx context.Context) error {
 }
 
 func (s *session) printStatus(status *croftv1.Status) error {
-	return s.print(status, func() { s.statusTables(status) })
+	data := struct {
+		Model    output.Message   `json:"model"`
+		Pools    []output.Message `json:"pools"`
+		Machines []output.Message `json:"machines"`
+	}{output.Message{Message: status.GetModel()}, output.Messages(status.GetPools()), output.Messages(status.GetMachines())}
+	return s.print(data, func() { s.statusTables(status) })
 }
 
 func (s *session) statusTables(status *croftv1.Status) {

@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/goccy/go-yaml"
 	"github.com/juju/errors"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -77,29 +79,36 @@ func (o Object) Without(key string) Object {
 	return o
 }
 
-// List returns messages as an object with one key. No messages give [], not null.
-func List[M proto.Message](key string, messages []M) map[string][]Message {
+// Messages returns messages as a list inside other data.
+func Messages[M proto.Message](messages []M) []Message {
 	list := make([]Message, len(messages))
 	for i, m := range messages {
 		list[i] = Message{m}
 	}
-	return map[string][]Message{key: list}
+	return list
 }
+
+// List returns messages as an object with one key.
+func List[M proto.Message](key string, messages []M) Object { return Object{key: Messages(messages)} }
 
 // Encode writes data, which may be a protobuf message, as JSON or as YAML.
 func Encode(w io.Writer, format Format, data any) error {
 	if m, ok := data.(proto.Message); ok {
 		data = Message{m}
 	}
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(data)
-	encoded := buffer.Bytes()
-	if err == nil && format == AsYAML {
-		encoded, err = yaml.JSONToYAML(encoded)
+	if format == AsJSON {
+		// A long list is written as it is encoded.
+		if err := jsonv2.MarshalWrite(w, data, jsonv2.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true)); err != nil {
+			return errors.Trace(err)
+		}
+		_, err := io.WriteString(w, "\n")
+		return errors.Trace(err)
 	}
+	var buffer bytes.Buffer
+	if err := Encode(&buffer, AsJSON, data); err != nil {
+		return err
+	}
+	encoded, err := yaml.JSONToYAML(buffer.Bytes())
 	if err == nil {
 		_, err = w.Write(encoded)
 	}
