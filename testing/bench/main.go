@@ -47,7 +47,7 @@ var benchmarks = []benchmark{
 	{"scale: 100,000 machines", largeFleet},
 	{"agents: 10,000 on TLS", manyAgents},
 	{"oci: beside runc and Nomad", localMachines},
-	{"growth: 200,000 machines and 2,000 jobs", turnover},
+	{"growth: a long turnover", turnover},
 	timed("jobs: from queued to tofu started", "a bare init", 0.25, withEngine("tofu", pickUp)),
 	timed("jobs: from queued to terraform started", "a bare init", 0.25, withEngine("terraform", pickUp)),
 	timed("jobs: stack apply of five random_id, tofu", "the bare commands", 1.15, withEngine("tofu", applies(1, 11))),
