@@ -41,13 +41,13 @@ linters:
         state:
           files: ["${base-path}/state/**", "!$test"]
           list-mode: lax
-          allow: [github.com/croftworks/croft/core]
+          allow: [github.com/croftworks/croft/core, github.com/croftworks/croft/internal/durable]
           deny:
             - {pkg: github.com/croftworks/croft, desc: state imports only core}
         environs:
           files: ["${base-path}/environs/**", "!$test"]
           list-mode: lax
-          allow: [github.com/croftworks/croft/core, github.com/croftworks/croft/environs]
+          allow: [github.com/croftworks/croft/core, github.com/croftworks/croft/environs, github.com/croftworks/croft/internal]
           deny:
             - {pkg: github.com/croftworks/croft, desc: environs imports only core}
         workers:

@@ -12,10 +12,13 @@ SERVERS := lxd lxc=lxd-client dnsmasq=dnsmasq-base busybox=busybox-static xz=xz-
 # Its package opens port 22, which only a machine that is thrown away should get unasked.
 SERVERS += $(if $(CI),sshd=openssh-server)
 
-.PHONY: build run test parts linter lint lint-darwin bench soak fuzz generate
+.PHONY: build dist run test parts linter lint lint-darwin bench soak fuzz generate
 
 build: ## Build one static binary, bin/croft.
 	CGO_ENABLED=0 go build -trimpath -ldflags=-s -o bin/croft ./cmd/croft
+
+dist: ## Write the archives and the Debian packages to dist/, for PLATFORMS or else for all.
+	packaging/dist dist $(PLATFORMS)
 
 run: build ## Start three machines, with two containers in each.
 	@testing/scripts/install runc || true
@@ -59,11 +62,15 @@ fuzz: ## Fuzz each parser for FUZZTIME.
 	@set -e; grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
 		go test -run='^$$' -fuzz="^$$name\$$" -fuzztime=$(FUZZTIME) "$$(dirname "$$file")"; done
 
-generate: ## Make api/croftv1 from api/proto, and the fleet file's schema.
+generate: export CGO_ENABLED = 0
+generate: export GOFLAGS += -trimpath
+generate: ## Make api/croftv1 and the generated docs, and record what is new in the baselines.
 	GOBIN=$(TOOLS) go install github.com/bufbuild/buf/cmd/buf@$(BUF)
 	GOBIN=$(TOOLS) go install google.golang.org/protobuf/cmd/protoc-gen-go connectrpc.com/connect/cmd/protoc-gen-connect-go
 	cd api && export PATH="$(TOOLS):$$PATH" && buf lint && buf generate
 	go run ./cmd/croft schema >docs/fleet.schema.json
+	go run ./cmd/internal/manual docs docs
+	CROFT_RECORD=1 go test -count=1 -run=Keep ./testing/baseline ./cmd/internal/manual ./state ./environs/plugin
 
 bin/golangci-lint-%/bin/golangci-lint:
 	testing/scripts/conda golangci-lint-$* golangci-lint=$* || \

@@ -20,9 +20,14 @@ import (
 // Login is all that a client needs: where the controller is, how to know it, and
 // the secret that the controller knows the client by.
 type Login struct {
-	Addresses     []string `json:"addresses"`
-	CAFingerprint string   `json:"ca"`
-	Secret        string   `json:"secret"`
+	// Addresses are HOST:PORT pairs, to be tried in order.
+	Addresses []string `json:"addresses"`
+
+	// CAFingerprint is the SHA-256 of the controller's certificate authority.
+	CAFingerprint string `json:"ca"`
+
+	// Secret is the bearer token of every call.
+	Secret string `json:"secret"`
 }
 
 const loginPrefix = "croft1_"

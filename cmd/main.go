@@ -31,6 +31,6 @@ func Main(extra ...environs.Provider) {
 		Providers: slices.Concat(extra, []environs.Provider{
 			oci.Provider{}, process.Provider{}, plugin.Provider{}, lxd.Provider{}, ec2.Provider{}, ssh.Provider{}, terraform.Provider{},
 		}),
-		ProbeLocal: oci.Probe,
+		ProbeLocal: oci.Probe, DiagnoseLocal: oci.Diagnose,
 	}, os.Args[1:]))
 }

@@ -3,7 +3,7 @@
 // To add a type of cloud, write a [Provider] and hand it to cmd.Main. The
 // interfaces here never gain a method: each further ability is an interface of
 // its own, which Croft looks for on the [Environ]. The package and those below
-// it import nothing of Croft's but core.
+// it import no other layer of Croft's but core.
 package environs
 
 import (

@@ -24,12 +24,14 @@ const (
 
 // Error is a failed call, with what the broker knows about it.
 type Error struct {
+	// Kind says what to do about it.
 	Kind ErrorKind
 
 	// NothingCreated vouches that a failed start made no instance. Without it,
 	// Croft looks for one before it tries again.
 	NothingCreated bool
 
+	// Err is the cause, which users read.
 	Err error
 }
 
@@ -47,6 +49,7 @@ func (e *Error) Unwrap() error { return e.Err }
 // Unlisted is the error of a list that is whole but for some zones, which did not
 // answer. Croft judges the other zones, and takes nothing in these for absent.
 type Unlisted struct {
+	// Zones are those that did not answer, and Err says why.
 	Zones []string
 	Err   error
 }

@@ -1,10 +1,7 @@
 package environs
 
 import (
-	"maps"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
@@ -42,6 +39,7 @@ type Config struct {
 	Settings model.Settings
 	Secrets  model.Secrets
 
+	// Model is the config of the model.
 	Model config.Config
 }
 
@@ -61,12 +59,16 @@ type OpenParams struct {
 	// has no need of user data. A machine has only the one for its own.
 	AgentBinary func(launch.Platform) (string, error)
 
+	// Logger writes to the agent's log. It masks no secret.
 	Logger loggo.Logger
 }
 
 // Description describes a type of cloud.
 type Description struct {
-	Type     model.CloudType
+	// Type is what users give to --type. For a container type it has only lower-case letters.
+	Type model.CloudType
+
+	// Settings are those that a cloud of the type may have.
 	Settings []Setting
 
 	// OpenSettings allows settings besides those that are listed.
@@ -97,6 +99,7 @@ type Setting struct {
 	// Name may end in ".KEY", which stands for any key.
 	Name string
 
+	// Doc says in a few words what it means, and Required that a cloud must have it.
 	Doc      string
 	Required bool
 
@@ -110,6 +113,7 @@ type Setting struct {
 	// Overridable says that a pool's settings may have it.
 	Overridable bool
 
+	// Refers says what its value names, if Croft must know.
 	Refers Referent
 }
 
@@ -127,59 +131,9 @@ const (
 	Template Referent = "template"
 )
 
-func (s Setting) matches(name string) bool {
-	if prefix, open := strings.CutSuffix(s.Name, "KEY"); open {
-		return strings.HasPrefix(name, prefix) && name != prefix
-	}
-	return name == s.Name
-}
-
 // Dir returns the type's own directory below that of all types.
 func (d Description) Dir(parent string) string {
 	return filepath.Join(parent, string(d.Type))
-}
-
-// FixedSettings returns the names of the settings that are Fixed.
-func (d Description) FixedSettings() []string {
-	var names []string
-	for _, s := range d.Settings {
-		if s.Fixed {
-			names = append(names, s.Name)
-		}
-	}
-	return names
-}
-
-// CheckSettings refuses a setting that is unknown, or required and absent.
-func (d Description) CheckSettings(settings model.Settings) error {
-	var known []string
-	for _, s := range d.Settings {
-		known = append(known, s.Name)
-		if s.Required && settings[s.Name] == "" {
-			return errors.Errorf("a cloud of type %s needs the setting %s=..., %s", d.Type, s.Name, s.Doc)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		if !d.OpenSettings && !slices.ContainsFunc(d.Settings, func(s Setting) bool { return s.matches(name) }) {
-			return errors.Errorf("a cloud of type %s has no setting %q; %s", d.Type, name, text.Suggest(name, known))
-		}
-	}
-	return nil
-}
-
-// CheckOverrides refuses a setting that a machine cannot have for itself.
-func (d Description) CheckOverrides(overrides machine.Overrides) error {
-	allowed := slices.DeleteFunc(slices.Clone(d.Settings), func(s Setting) bool { return !s.Overridable })
-	var names []string
-	for _, s := range allowed {
-		names = append(names, s.Name)
-	}
-	for _, name := range slices.Sorted(maps.Keys(overrides)) {
-		if !slices.ContainsFunc(allowed, func(s Setting) bool { return s.matches(name) }) {
-			return errors.Errorf("the type %s has no setting %q that can be overridden; %s", d.Type, name, text.Suggest(name, names))
-		}
-	}
-	return nil
 }
 
 // Providers are the types of cloud that a binary has.

@@ -9,6 +9,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
 )
@@ -55,7 +56,7 @@ func (t *modelTx) addPlaced(n NewMachines) ([]machine.ID, error) {
 	if err := t.checkAlive(); err != nil {
 		return nil, err
 	}
-	template := machine.Machine{Spec: n.Spec, Zone: n.Placement.Zone}
+	template := inventory.Machine{Spec: n.Spec, Zone: n.Placement.Zone}
 	if n.Placement.Type == "" {
 		return t.addMachines(machine.CloudOwner, n.Count, template)
 	}
@@ -72,7 +73,7 @@ func (t *modelTx) addPlaced(n NewMachines) ([]machine.ID, error) {
 
 	// A new host must be at least what its container asks for. What only a cloud
 	// can meet is for the host alone.
-	hosts, err := t.addMachines(machine.CloudOwner, n.Count, machine.Machine{Spec: machine.Spec{Constraints: n.Constraints}})
+	hosts, err := t.addMachines(machine.CloudOwner, n.Count, inventory.Machine{Spec: machine.Spec{Constraints: n.Constraints}})
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +89,7 @@ func (t *modelTx) addPlaced(n NewMachines) ([]machine.ID, error) {
 	return ids, nil
 }
 
-func (t *modelTx) addContainers(host machine.ID, kind machine.ContainerType, count int, template machine.Machine) ([]machine.ID, error) {
+func (t *modelTx) addContainers(host machine.ID, kind machine.ContainerType, count int, template inventory.Machine) ([]machine.ID, error) {
 	ids, err := t.takeContainerIDs(host, kind, count)
 	return ids, cmp.Or(err, t.insertAll(ids, template))
 }
@@ -106,12 +107,12 @@ func (t *modelTx) addOwner(owner machine.Owner) error {
 	return t.exec(`INSERT INTO owners (model, owner, host) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, t.UUID, owner, owner.Host())
 }
 
-func (t *modelTx) addMachines(owner machine.Owner, count int, template machine.Machine) ([]machine.ID, error) {
+func (t *modelTx) addMachines(owner machine.Owner, count int, template inventory.Machine) ([]machine.ID, error) {
 	ids, err := t.takeIDs(owner, count)
 	return ids, cmp.Or(err, t.insertAll(ids, template))
 }
 
-func (t *modelTx) insertAll(ids []machine.ID, template machine.Machine) (err error) {
+func (t *modelTx) insertAll(ids []machine.ID, template inventory.Machine) (err error) {
 	for i := 0; i < len(ids) && err == nil; i++ {
 		template.ID = ids[i]
 		err = t.insert(template)
@@ -141,11 +142,11 @@ func (t *modelTx) takeIDs(owner machine.Owner, count int) ([]machine.ID, error) 
 }
 
 // insert records a new machine, which takes a name if it has none.
-func (t *modelTx) insert(m machine.Machine) error {
+func (t *modelTx) insert(m inventory.Machine) error {
 	r := &record{Machine: m}
 	r.Name, r.Life, r.Created = cmp.Or(r.Name, t.hostName(cmp.Or(r.Pool, "machine"), r.ID)), machine.Alive, t.now
-	r.Instance = machine.Instance{Status: instance.Pending, Since: t.now}
-	r.Agent = machine.Agent{Status: machine.AgentPending, Since: t.now}
+	r.Instance = inventory.Instance{Status: instance.Pending, Since: t.now}
+	r.Agent = inventory.Agent{Status: machine.AgentPending, Since: t.now}
 	t.announce(r, true)
 	return t.exec(insertMachine, append([]any{string(t.UUID), string(r.Owner())}, r.columns()...)...)
 }

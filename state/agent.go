@@ -9,6 +9,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/text"
@@ -170,7 +171,7 @@ func (t *modelTx) countContainers(host machine.ID) (int, error) {
 }
 
 // Report records what the agent says of its machine.
-func (a *Agent) Report(ctx context.Context, report machine.Report) error {
+func (a *Agent) Report(ctx context.Context, report inventory.Report) error {
 	if !slices.Contains([]machine.AgentStatus{machine.AgentPending, machine.AgentStarted, machine.AgentFailed}, report.Status) {
 		return refuse(errors.NotValid, "an agent cannot say that it is %q", report.Status)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/fleet"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 )
@@ -117,7 +118,7 @@ func (t *tx) apply(f fleet.Fleet, options ApplyOptions) ([]fleet.Change, error) 
 	return slices.Concat(changes, configChanges, poolChanges), cmp.Or(err, m.checkSingleUse())
 }
 
-func (t *tx) applyCloud(cloud model.Cloud, fixed []string) ([]fleet.Change, error) {
+func (t *tx) applyCloud(cloud inventory.Cloud, fixed []string) ([]fleet.Change, error) {
 	if cloud.Type == "" {
 		return nil, nil
 	}
@@ -174,7 +175,7 @@ func (t *modelTx) applyPools(f fleet.Fleet, prune bool) ([]fleet.Change, error) 
 
 // livePools reads the pools, and more of those that are declared otherwise now.
 func (t *modelTx) livePools(declared []fleet.Pool) ([]fleet.LivePool, error) {
-	next := make(map[string]model.Pool, len(declared))
+	next := make(map[string]inventory.Pool, len(declared))
 	for _, pool := range declared {
 		next[pool.Name] = pool.Pool
 	}
@@ -196,7 +197,7 @@ func (t *modelTx) recall(live *fleet.LivePool) (err error) {
 		}
 	}
 	members, err := t.machines(live.Count, byPool+` AND life = $3`, live.Name, machine.Alive)
-	live.Census = map[machine.Definition]int{}
+	live.Census = map[inventory.Definition]int{}
 	for _, m := range members {
 		if !m.Failed() {
 			live.Census[m.Place.Definition]++

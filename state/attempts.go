@@ -13,9 +13,9 @@ import (
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/harvest"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/text"
 )
@@ -103,7 +103,7 @@ func (c *commit) params(r *record) *launch.Params {
 		Zone: r.Attempt.Zone, InstanceType: r.Attempt.InstanceType,
 		Constraints: r.Constraints, Base: cmp.Or(r.Base, c.defaultBase()), ImageStream: c.Config.ImageStream, Settings: r.Settings,
 		Agent: launch.Agent{
-			Controller: c.controller.For(r.ID), Model: c.UUID, Machine: r.ID,
+			Controller: c.reach.For(r.ID), Model: c.UUID, Machine: r.ID,
 			JoinSecret: c.st.keys.joinSecret(c.UUID, r.ID, r.Attempt.Token),
 		},
 	}
@@ -123,7 +123,7 @@ func (c *commit) paramsDigest() (string, error) {
 	if c.digest != "" {
 		return c.digest, nil
 	}
-	var cloud model.Cloud
+	var cloud inventory.Cloud
 	if c.owner == machine.CloudOwner {
 		var err error
 		if cloud, err = c.cloud(c.Cloud); err != nil {
@@ -131,7 +131,7 @@ func (c *commit) paramsDigest() (string, error) {
 		}
 	}
 	data, err := json.Marshal([]any{
-		c.defaultBase(), c.Config.ImageStream, c.Config.ResourceTags, cloud.Settings, c.controller, c.controller.Binaries,
+		c.defaultBase(), c.Config.ImageStream, c.Config.ResourceTags, cloud.Settings, c.reach.Controller, c.reach.Binaries,
 	})
 	sum := sha256.Sum256(data)
 	c.digest = base64.RawURLEncoding.EncodeToString(sum[:12])
@@ -149,8 +149,8 @@ func (t *modelTx) retire(r *record) error {
 	if err != nil {
 		return err
 	}
-	r.Attempt, r.digest, r.agentHash, r.Instance.Progress = machine.Attempt{}, "", "", ""
-	r.Agent = machine.Agent{Status: machine.AgentPending, Since: r.Agent.Since}
+	r.Attempt, r.digest, r.agentHash, r.Instance.Progress = inventory.Attempt{}, "", "", ""
+	r.Agent = inventory.Agent{Status: machine.AgentPending, Since: r.Agent.Since}
 	if r.Life == machine.Alive && r.ID.Host() == "" {
 		return t.restartContainers(r.ID)
 	}
@@ -197,7 +197,7 @@ func (c *commit) recordInstance(r *record, change provision.Record) error {
 		r.Instance.Message = text.Line(fmt.Sprintf("it is in zone %s, though zone %s was asked for. %s", got.Zone, asked, got.Note))
 	}
 	if got.Power != instance.On {
-		r.setInstance(instance.Stopped, "")
+		r.setInstance(instance.PoweredOff, "")
 		r.Instance.Wake = got.Power == instance.Unfinished
 	}
 	return c.save(r)
@@ -216,7 +216,7 @@ func (c *commit) fail(r *record, change provision.Fail) error {
 		return nil
 	}
 	if change.Failed > r.Tries.Failed {
-		r.Tries = machine.Tries{Failed: change.Failed, Last: c.now}
+		r.Tries = inventory.Tries{Failed: change.Failed, Last: c.now}
 	}
 	if change.Cause != "" {
 		r.setInstance(instance.Allocating, text.Line(change.Cause))

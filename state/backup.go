@@ -28,7 +28,9 @@ const idJump = 1_000_000
 
 // Snapshot writes the database, as it is at one moment, to a new SQLite file.
 func (st *State) Snapshot(ctx context.Context, path string) error {
-	return Location{Path: path}.use(ctx, func(target database) error { return copyTables(ctx, database{st.readers.DB, st.dialect}, target) })
+	return Location{Path: path}.use(ctx, func(target database) error {
+		return copyTables(ctx, database{db: st.readers.DB, dialect: st.dialect}, target)
+	})
 }
 
 // use hands fn a database whose schema is up to date.
@@ -37,7 +39,7 @@ func (l Location) use(ctx context.Context, fn func(database) error) error {
 	if err != nil {
 		return err
 	}
-	if err = d.migrate(ctx); err == nil {
+	if err = d.migrate(ctx, migrations); err == nil {
 		err = fn(d)
 	}
 	return cmp.Or(err, errors.Trace(d.db.Close()))
@@ -53,7 +55,8 @@ func (st *State) Revive(ctx context.Context) error {
 			err = t.endAlone(&pending[i], job.Canceled, "it was pending in a backup, and may have run since")
 		}
 		return cmp.Or(err,
-			t.exec(`UPDATE models SET paused = TRUE, holder = ''`),
+			t.exec(`UPDATE models SET paused = TRUE, holder = '',
+				restored = uuid IN (SELECT model FROM machines UNION SELECT model FROM stacks)`),
 			t.exec(`UPDATE owners SET next_number = next_number + $1`, idJump),
 			t.exec(`UPDATE controller SET jobs = jobs + $1`, idJump),
 			t.exec(`UPDATE peers SET term = 0, addresses = '[]', direct = '[]'`),

@@ -9,6 +9,7 @@ import (
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/state"
+	"github.com/croftworks/croft/testing/baseline"
 )
 
 // lasting returns what a copy must have. A table that is in neither list of the package's shows up here.
@@ -52,4 +53,23 @@ func TestASnapshotHasEveryRowAndRevivesPaused(t *testing.T) {
 	secrets, err := st.Secrets(ctx, "lab")
 	must(t, err)
 	equal(t, []any{info.Paused, canceled.Status, secrets["KEY"], add(t, m, "", 1, machine.Placement{})[0]}, []any{true, job.Canceled, "value", machine.ID("1000003")})
+}
+
+func TestSQLiteIsCopiedBeforeItIsMigrated(t *testing.T) {
+	if postgres != nil {
+		return
+	}
+	c := newConfig(t)
+	_, m := open(t, c)
+	add(t, m, "", 3, machine.Placement{})
+	before := dump(t, c.Location)
+	must(t, c.MigrateOnward(t.Context(), `DELETE FROM machines`))
+	equal(t, dump(t, c.Location)["machines"], nil)
+	c.Path += ".v1"
+	equal(t, dump(t, c.Location), before)
+	open(t, c)
+}
+
+func TestColumnsKeepTheirJSON(t *testing.T) {
+	baseline.Check(t, "columns", baseline.JSON(state.StoredJSON...))
 }

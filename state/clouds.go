@@ -7,6 +7,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/text"
@@ -14,41 +15,41 @@ import (
 
 const selectClouds = `SELECT name, type, settings, credential, controller, revision FROM clouds `
 
-func cloudColumns(c *model.Cloud) []any {
+func cloudColumns(c *inventory.Cloud) []any {
 	return []any{&c.Name, &c.Type, asJSON{&c.Settings}, nullable{&c.Credential}, &c.Controller, &c.Revision}
 }
 
 // Clouds lists the clouds.
-func (st *State) Clouds(ctx context.Context) ([]model.Cloud, error) {
-	return reads(ctx, st, func(t *tx) ([]model.Cloud, error) { return rows(t, cloudColumns, selectClouds+`ORDER BY name`) })
+func (st *State) Clouds(ctx context.Context) ([]inventory.Cloud, error) {
+	return reads(ctx, st, func(t *tx) ([]inventory.Cloud, error) { return rows(t, cloudColumns, selectClouds+`ORDER BY name`) })
 }
 
 // Cloud returns one cloud.
-func (st *State) Cloud(ctx context.Context, name string) (model.Cloud, error) {
-	return reads(ctx, st, func(t *tx) (model.Cloud, error) { return t.cloud(name) })
+func (st *State) Cloud(ctx context.Context, name string) (inventory.Cloud, error) {
+	return reads(ctx, st, func(t *tx) (inventory.Cloud, error) { return t.cloud(name) })
 }
 
-func (t *tx) cloud(name string) (model.Cloud, error) {
+func (t *tx) cloud(name string) (inventory.Cloud, error) {
 	cloud, err := first(t, cloudColumns, selectClouds+`WHERE name = $1`, name)
 	if err != nil {
-		return model.Cloud{}, err
+		return inventory.Cloud{}, err
 	}
 	if cloud == nil {
-		return model.Cloud{}, t.unknown("cloud", name, `SELECT name FROM clouds ORDER BY name`)
+		return inventory.Cloud{}, t.unknown("cloud", name, `SELECT name FROM clouds ORDER BY name`)
 	}
 	return *cloud, nil
 }
 
 // AddCloud stores a cloud whose settings the caller has checked.
-func (st *State) AddCloud(ctx context.Context, request RequestID, cloud model.Cloud) error {
+func (st *State) AddCloud(ctx context.Context, request RequestID, cloud inventory.Cloud) error {
 	return st.write(ctx, func(t *tx) error {
 		_, err := once(t, "add cloud", request, func() (string, error) { return cloud.Name, t.addCloud(cloud) })
 		return err
 	})
 }
 
-func (t *tx) addCloud(cloud model.Cloud) error {
-	if err := model.ValidateName("cloud", cloud.Name); err != nil {
+func (t *tx) addCloud(cloud inventory.Cloud) error {
+	if err := inventory.ValidateName("cloud", cloud.Name); err != nil {
 		return invalid(err)
 	}
 	if _, err := t.secrets(cloud.Credential); err != nil {
@@ -64,11 +65,11 @@ func (t *tx) addCloud(cloud model.Cloud) error {
 
 // UpdateCloud replaces the settings and the credential of a cloud that is still
 // at cloud.Revision. Fixed are the settings that say where instances live.
-func (st *State) UpdateCloud(ctx context.Context, cloud model.Cloud, fixed []string) error {
+func (st *State) UpdateCloud(ctx context.Context, cloud inventory.Cloud, fixed []string) error {
 	return st.write(ctx, func(t *tx) error { return t.updateCloud(cloud, fixed) })
 }
 
-func (t *tx) updateCloud(cloud model.Cloud, fixed []string) error {
+func (t *tx) updateCloud(cloud inventory.Cloud, fixed []string) error {
 	live, err := t.cloud(cloud.Name)
 	if err != nil {
 		return err

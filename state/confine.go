@@ -8,6 +8,7 @@ import (
 
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/fleet"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/stack"
@@ -71,9 +72,9 @@ func (t *stackTx) checkEdit(edit stack.Edit, after stack.Settings, source templa
 // that is of processes though nobody chose that. On any cloud of processes, only an admin may.
 func (t *tx) bringsUnisolated(f fleet.Fleet, changes []fleet.Change) (bool, error) {
 	cloud, err := one[string](t, `SELECT cloud FROM models JOIN clouds ON clouds.name = cloud WHERE (models.name = $1 OR uuid = $1) AND type = $2`,
-		f.Model, model.FallbackCloudType)
+		f.Model, inventory.FallbackCloudType)
 	brings := cloud != "" && slices.ContainsFunc(f.Pools, func(pool fleet.Pool) bool {
-		scripted := slices.ContainsFunc(pool.Kinds(), func(k *model.Kind) bool { return !k.Recipe.IsZero() || k.Teardown != "" })
+		scripted := slices.ContainsFunc(pool.Kinds(), func(k *inventory.Kind) bool { return !k.Recipe.IsZero() || k.Teardown != "" })
 		return scripted && slices.ContainsFunc(changes, func(c fleet.Change) bool { return c.Kind == fleet.KindPool && c.Name == pool.Name })
 	})
 	if brings && t.actor.confined() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/text"
 )
@@ -16,7 +17,7 @@ import (
 // models that it had suspended. Grants replace the earlier ones unless there
 // are none.
 func (st *State) SetCredential(ctx context.Context, name string, secrets model.Secrets, grants []string) error {
-	if err := model.ValidateName("credential", name); err != nil {
+	if err := inventory.ValidateName("credential", name); err != nil {
 		return invalid(err)
 	}
 	if err := secrets.Validate(); err != nil {
@@ -74,9 +75,9 @@ func (t *tx) grant(credential string, models []string) error {
 }
 
 // Credentials lists the credentials, without their values.
-func (st *State) Credentials(ctx context.Context) ([]model.Credential, error) {
-	return reads(ctx, st, func(t *tx) ([]model.Credential, error) {
-		all, err := rows(t, func(c *model.Credential) []any { return []any{&c.Name, asJSON{&c.Keys}} },
+func (st *State) Credentials(ctx context.Context) ([]inventory.Credential, error) {
+	return reads(ctx, st, func(t *tx) ([]inventory.Credential, error) {
+		all, err := rows(t, func(c *inventory.Credential) []any { return []any{&c.Name, asJSON{&c.Keys}} },
 			`SELECT name, keys FROM credentials ORDER BY name`)
 		for i := 0; i < len(all) && err == nil; i++ {
 			all[i].Grants, err = column[string](t, `SELECT name FROM grants JOIN models ON uuid = model

@@ -1,16 +1,21 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"embed"
+	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
 
 	"github.com/juju/errors"
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
 
 	"github.com/croftworks/croft/core/peer"
+	"github.com/croftworks/croft/internal/durable"
 )
 
 //go:embed migrations/*.sql
@@ -36,27 +41,30 @@ func (l Location) String() string {
 type database struct {
 	db      *sql.DB
 	dialect dialect
+
+	// file is empty on PostgreSQL.
+	file string
 }
 
 func (l Location) connect(controller peer.Name) (database, error) {
 	if l.URL == "" {
 		db, err := openSQLite(l.Path, writersCache)
-		return database{db, sqliteDialect}, err
+		return database{db, sqliteDialect, l.Path}, err
 	}
 	config, err := l.URL.parse(controller)
 	if err != nil {
 		return database{}, err
 	}
-	return database{openPostgres(config), postgresDialect}, nil
+	return database{db: openPostgres(config), dialect: postgresDialect}, nil
 }
 
 // migrate brings the schema up to date, and refuses one that is newer.
-func (d database) migrate(ctx context.Context) error {
-	files, _ := fs.Glob(migrations, "migrations/*.sql") // the pattern is well formed
+func (d database) migrate(ctx context.Context, scripts fs.FS) error {
+	files, _ := fs.Glob(scripts, "migrations/*.sql") // the pattern is well formed
 	options := []goose.ProviderOption{goose.WithDisableGlobalRegistry(true)}
 	for i, file := range files {
 		options = append(options, goose.WithGoMigrations(goose.NewGoMigration(int64(i+1), &goose.GoFunc{RunTx: func(ctx context.Context, t *sql.Tx) error {
-			script, err := migrations.ReadFile(file)
+			script, err := fs.ReadFile(scripts, file)
 			if err == nil {
 				_, err = t.ExecContext(ctx, d.dialect.schema.Replace(string(script)))
 			}
@@ -86,7 +94,20 @@ func (d database) migrate(ctx context.Context) error {
 	case current > latest:
 		return errors.Errorf("its format is version %d, and this croft reads up to %d; use a newer croft", current, latest)
 	case current < latest:
-		_, err = migrator.Up(ctx)
+		if err = d.keepCopy(ctx, current); err == nil {
+			_, err = migrator.Up(ctx)
+		}
 	}
 	return errors.Trace(err)
+}
+
+// keepCopy copies a SQLite database that is about to be migrated, for going back to the earlier release.
+func (d database) keepCopy(ctx context.Context, version int64) error {
+	if d.file == "" || version == 0 {
+		return nil
+	}
+	path := fmt.Sprintf("%s.v%d", d.file, version)
+	_ = os.Remove(path) // that of a migration which did not begin; if it stays, SQLite says so
+	_, err := d.db.ExecContext(ctx, `VACUUM INTO $1`, path)
+	return errors.Annotatef(cmp.Or(err, durable.SyncDir(filepath.Dir(path))), "cannot copy it to %s before it is migrated", path)
 }

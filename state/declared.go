@@ -9,6 +9,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
@@ -116,8 +117,8 @@ func (t *stackTx) prepareMachines(keys []string, planned map[string]instance.ID)
 		case !slices.Contains(keys, d.key):
 			return nil
 		case r == nil:
-			return t.in.insert(machine.Machine{
-				ID: d.machine, Name: t.in.hostName(d.key, d.machine), Stack: t.Name, Attempt: machine.Attempt{Token: d.token},
+			return t.in.insert(inventory.Machine{
+				ID: d.machine, Name: t.in.hostName(d.key, d.machine), Stack: t.Name, Attempt: inventory.Attempt{Token: d.token},
 			})
 		}
 		if known := cmp.Or(r.Instance.ID, d.planned); !listed || (id != "" && (known == "" || known == id)) {
@@ -152,7 +153,7 @@ func (t *modelTx) admitDeclared(r *record) error {
 	if err := t.disarm(r); err != nil {
 		return err
 	}
-	r.Instance = machine.Instance{Status: instance.Pending}
+	r.Instance = inventory.Instance{Status: instance.Pending}
 	return t.expectNewAgent(r)
 }
 

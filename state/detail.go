@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 )
 
@@ -50,6 +51,9 @@ type detail struct {
 	Version      string `json:"version,omitzero"`
 	AgentHash    string `json:"agent_hash,omitzero"`
 
+	Upgrade      machine.UpgradeStatus `json:"upgrade,omitzero"`
+	UpgradeError string                `json:"upgrade_error,omitzero"`
+
 	Run        machine.RunStatus `json:"run,omitzero"`
 	Restarts   int               `json:"restarts,omitzero"`
 	RunMessage string            `json:"run_message,omitzero"`
@@ -72,7 +76,7 @@ func (c asDetail) Value() (driver.Value, error) {
 		momentOf(r.Removal.Since), r.Removal.Force, r.Removal.Keep, r.Removal.Replace,
 		r.Attempt.Zone, r.Attempt.InstanceType, r.digest, r.Tries.Failed, momentOf(r.Tries.Last),
 		in.Message, momentOf(in.Since), in.Zone, in.Addresses, in.Progress, in.Listed, in.Absences, in.Wake,
-		r.Agent.Message, momentOf(r.Agent.Since), r.Agent.Version, r.agentHash,
+		r.Agent.Message, momentOf(r.Agent.Since), r.Agent.Version, r.agentHash, r.Agent.Upgrade, r.Agent.UpgradeError,
 		r.Run.Status, r.Run.Restarts, r.Run.Message, r.Run.Final, momentOf(r.RunSince), r.Busy,
 		momentOf(w.attempted), momentOf(w.joined), w.stopped,
 	}, jsontext.AllowInvalidUTF8(true))
@@ -88,12 +92,13 @@ func (c asDetail) Scan(src any) error {
 	r, in := c.r, &c.r.Instance
 	r.Name, r.Place.Generation, r.Place.Index, r.Stack, r.Enlisted, r.Base, r.Settings, r.Zone = d.Name, d.Generation, d.Index, d.Stack, d.Enlisted, d.Base, d.Settings, d.Zone
 	r.Created, r.Revision, r.events = d.Created.time(), d.Revision, d.Events
-	r.Removal = machine.Removal{Since: d.RemovalSince.time(), Force: d.Force, Keep: d.Keep, Replace: d.Replace}
-	r.Attempt.Zone, r.Attempt.InstanceType, r.digest, r.Tries = d.AttemptZone, d.AttemptType, d.Digest, machine.Tries{Failed: d.Failed, Last: d.LastFailed.time()}
+	r.Removal = inventory.Removal{Since: d.RemovalSince.time(), Force: d.Force, Keep: d.Keep, Replace: d.Replace}
+	r.Attempt.Zone, r.Attempt.InstanceType, r.digest, r.Tries = d.AttemptZone, d.AttemptType, d.Digest, inventory.Tries{Failed: d.Failed, Last: d.LastFailed.time()}
 	in.Message, in.Since, in.Zone, in.Addresses = d.Message, d.Since.time(), d.InstanceZone, d.Addresses
 	in.Progress, in.Listed, in.Absences, in.Wake = d.Progress, d.Listed, d.Absences, d.Wake
 	r.Agent.Message, r.Agent.Since, r.Agent.Version, r.Agent.Joined, r.agentHash = d.AgentMessage, d.AgentSince.time(), d.Version, d.AgentHash != "", d.AgentHash
-	r.Run, r.RunSince, r.Busy = machine.Run{Status: d.Run, Restarts: d.Restarts, Message: d.RunMessage, Final: d.RunFinal}, d.RunSince.time(), d.Busy
+	r.Agent.Upgrade, r.Agent.UpgradeError = d.Upgrade, d.UpgradeError
+	r.Run, r.RunSince, r.Busy = inventory.Run{Status: d.Run, Restarts: d.Restarts, Message: d.RunMessage, Final: d.RunFinal}, d.RunSince.time(), d.Busy
 	r.stopwatch = stopwatch{d.Attempted.time(), d.Joined.time(), d.Timed}
 	if d.Constraints == "" {
 		return nil

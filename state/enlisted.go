@@ -6,7 +6,9 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/enlist"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
@@ -23,11 +25,11 @@ type Enlistment struct {
 
 // Enlist records a host that a client is about to install an agent on.
 func (m *Model) Enlist(ctx context.Context, request RequestID, host instance.Instance, platform launch.Platform) (Enlistment, error) {
-	controller, err := m.st.config.Controller()
+	reach, err := m.st.Reach()
 	if err != nil {
 		return Enlistment{}, errors.Trace(err)
 	}
-	for _, err := range []error{host.ID.Validate(), controller.Serves(platform)} {
+	for _, err := range []error{host.ID.Validate(), reach.Serves(platform)} {
 		if err != nil {
 			return Enlistment{}, invalid(err)
 		}
@@ -44,7 +46,7 @@ func (m *Model) Enlist(ctx context.Context, request RequestID, host instance.Ins
 		tags := provision.OwnerTags(t.st.uuid, t.UUID, machine.EnlistedOwner)
 		tags[instance.TagMachine], tags[instance.TagToken] = string(id), string(r.Attempt.Token)
 		return Enlistment{Tags: tags, Agent: launch.Agent{
-			Controller: controller, Model: t.UUID, Machine: id, JoinSecret: t.st.keys.joinSecret(t.UUID, id, r.Attempt.Token),
+			Controller: reach.Controller, Model: t.UUID, Machine: id, JoinSecret: t.st.keys.joinSecret(t.UUID, id, r.Attempt.Token),
 		}}, nil
 	})
 }
@@ -67,7 +69,7 @@ func (t *modelTx) enlist(host instance.Instance) (machine.ID, error) {
 	if err := t.strike(machine.EnlistedOwner, host.ID); err != nil {
 		return "", err
 	}
-	ids, err := t.addMachines(machine.CloudOwner, 1, machine.Machine{Enlisted: true, Attempt: machine.Attempt{Token: instance.NewToken()}})
+	ids, err := t.addMachines(machine.CloudOwner, 1, inventory.Machine{Enlisted: true, Attempt: inventory.Attempt{Token: instance.NewToken()}})
 	if err != nil {
 		return "", err
 	}
@@ -88,11 +90,11 @@ func (t *modelTx) saveDead(r *record) error {
 	case !r.Enlisted:
 		return t.saveAgent(r)
 	case !r.Agent.Joined:
-		return t.removeKeeping(r, "its agent never joined, and may be installed; "+launch.UninstallByHand)
+		return t.removeKeeping(r, "its agent never joined, and may be installed; "+enlist.UninstallByHand)
 	case t.keeps(r):
-		return t.removeKeeping(r, "its agent was left installed; "+launch.UninstallByHand)
+		return t.removeKeeping(r, "its agent was left installed; "+enlist.UninstallByHand)
 	case r.Agent.Status != machine.AgentStopped:
-		return t.removeKeeping(r, "its agent did not uninstall itself; "+launch.UninstallByHand)
+		return t.removeKeeping(r, "its agent did not uninstall itself; "+enlist.UninstallByHand)
 	}
 	return t.removeWhole(r, fmt.Sprintf("its agent has uninstalled itself from %s", r.Instance.ID))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 )
 
@@ -45,8 +46,8 @@ func (t *modelTx) logChanges(r *record) error {
 
 // birth is the first line of a history. It is stored only with the second, so that many
 // machines are added, and can begin to start, sooner.
-func birth(r *record) machine.Event {
-	return machine.Event{Time: r.Created, Subject: "machine", Status: string(machine.Alive)}
+func birth(r *record) inventory.Event {
+	return inventory.Event{Time: r.Created, Subject: "machine", Status: string(machine.Alive)}
 }
 
 func (t *modelTx) log(r *record, subject, status, message string) error {
@@ -55,10 +56,10 @@ func (t *modelTx) log(r *record, subject, status, message string) error {
 			return err
 		}
 	}
-	return t.logEvent(r, machine.Event{Time: t.now, Subject: subject, Status: status, Message: message})
+	return t.logEvent(r, inventory.Event{Time: t.now, Subject: subject, Status: status, Message: message})
 }
 
-func (t *modelTx) logEvent(r *record, e machine.Event) error {
+func (t *modelTx) logEvent(r *record, e inventory.Event) error {
 	r.events++
 	err := t.exec(`INSERT INTO history (model, machine, number, time, subject, status, message) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 		string(t.UUID), string(r.ID), r.events, e.Time.UnixMilli(), e.Subject, e.Status, e.Message)
@@ -94,9 +95,9 @@ func (t *modelTx) forgetRemoved() error {
 
 // History returns what has happened to a machine, oldest first. It outlives the
 // machine.
-func (m *Model) History(ctx context.Context, id machine.ID) ([]machine.Event, error) {
-	return returning(ctx, m.read, func(t *modelTx) ([]machine.Event, error) {
-		events, err := rows(t.tx, func(e *machine.Event) []any { return []any{millis{&e.Time}, &e.Subject, &e.Status, &e.Message} },
+func (m *Model) History(ctx context.Context, id machine.ID) ([]inventory.Event, error) {
+	return returning(ctx, m.read, func(t *modelTx) ([]inventory.Event, error) {
+		events, err := rows(t.tx, func(e *inventory.Event) []any { return []any{millis{&e.Time}, &e.Subject, &e.Status, &e.Message} },
 			`SELECT time, subject, status, message FROM history WHERE model = $1 AND machine = $2 ORDER BY number`, t.UUID, id)
 		if err != nil || len(events) > 0 {
 			return events, err
@@ -105,6 +106,6 @@ func (m *Model) History(ctx context.Context, id machine.ID) ([]machine.Event, er
 		if err != nil {
 			return nil, err
 		}
-		return []machine.Event{birth(r)}, nil
+		return []inventory.Event{birth(r)}, nil
 	})
 }

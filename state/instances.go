@@ -52,7 +52,7 @@ func (c *commit) observe(r *record, change provision.Observe) error {
 	if len(seen.Addresses) > 0 {
 		r.Instance.Addresses = seen.Addresses
 	}
-	status := instance.Stopped
+	status := instance.PoweredOff
 	if seen.Power == instance.On {
 		status = instance.Running
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/stack"
@@ -171,7 +172,7 @@ func TestOnlyAnApplyThatReplacesAMachineArmsItsSecretForOneMoreJoin(t *testing.T
 		if err := d.model.Join(t.Context(), "0", secret, credential); err != nil {
 			return err
 		}
-		return d.model.Agent("0", credential).Report(t.Context(), machine.Report{Version: "1", Status: machine.AgentStarted})
+		return d.model.Agent("0", credential).Report(t.Context(), inventory.Report{Version: "1", Status: machine.AgentStarted})
 	}
 
 	order := apply("")

@@ -15,7 +15,7 @@ import (
 
 // Enforce acts on deadlines that have passed, in one transaction.
 func (m *Model) Enforce(ctx context.Context, lapses []provision.Lapse) error {
-	controller, err := m.st.config.Controller()
+	reach, err := m.st.Reach()
 	if err != nil {
 		return errors.Trace(err)
 	}
@@ -23,7 +23,7 @@ func (m *Model) Enforce(ctx context.Context, lapses []provision.Lapse) error {
 		for _, lapse := range lapses {
 			r, err := t.record(lapse.Machine)
 			if err == nil && r != nil && r.Revision == lapse.Revision {
-				err = t.enforce(r, lapse.Kind, controller.Addresses)
+				err = t.enforce(r, lapse.Kind, reach.Addresses)
 			}
 			if err != nil {
 				return err

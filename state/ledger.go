@@ -7,9 +7,9 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/enlist"
 	"github.com/croftworks/croft/core/harvest"
 	"github.com/croftworks/croft/core/instance"
-	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/text"
@@ -193,7 +193,7 @@ func (t *modelTx) checkReachable(e entry) error {
 		return refuse(ErrConflict, "the model is gone; destroy instance %s in the cloud", e.Instance)
 	}
 	if e.Owner == machine.EnlistedOwner {
-		return refuse(ErrConflict, "%s was enlisted, and the controller cannot reach it; %s; and then here: croft harvest forget %[1]s -m %[3]s", e.Instance, launch.UninstallByHand, t.Name)
+		return refuse(ErrConflict, "%s was enlisted, and the controller cannot reach it; %s; and then here: croft harvest forget %[1]s -m %[3]s", e.Instance, enlist.UninstallByHand, t.Name)
 	}
 	if e.Owner.Host() == "" {
 		return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
@@ -39,7 +40,7 @@ func (m *Model) UUID() model.UUID {
 }
 
 type modelRow struct {
-	model.Model
+	inventory.Model
 	lifeSince time.Time
 	forced    bool
 	applied   []config.Key
@@ -47,12 +48,12 @@ type modelRow struct {
 	fence     int64
 }
 
-const modelFields = `uuid, name, cloud, life, life_since, forced, paused, suspension, config, applied_keys, holder, fence`
+const modelFields = `uuid, name, cloud, life, life_since, forced, paused, restored, suspension, config, applied_keys, holder, fence`
 
 func (r *modelRow) columns() []any {
 	return []any{
 		&r.UUID, nullable{&r.Name}, nullable{&r.Cloud}, &r.Life, millis{&r.lifeSince}, &r.forced,
-		&r.Paused, &r.Suspension, asJSON{&r.Values}, asJSON{&r.applied}, &r.holder, &r.fence,
+		&r.Paused, &r.Restored, &r.Suspension, asJSON{&r.Values}, asJSON{&r.applied}, &r.holder, &r.fence,
 	}
 }
 
@@ -137,10 +138,10 @@ func (t *modelTx) checkAlive() error {
 }
 
 // Models lists the models, but for the dead.
-func (st *State) Models(ctx context.Context) ([]model.Model, error) {
-	return reads(ctx, st, func(t *tx) ([]model.Model, error) {
+func (st *State) Models(ctx context.Context) ([]inventory.Model, error) {
+	return reads(ctx, st, func(t *tx) ([]inventory.Model, error) {
 		found, err := t.models(`name IS NOT NULL`)
-		all := make([]model.Model, len(found))
+		all := make([]inventory.Model, len(found))
 		for i := range found {
 			all[i] = found[i].Model
 		}
@@ -149,23 +150,23 @@ func (st *State) Models(ctx context.Context) ([]model.Model, error) {
 }
 
 // FindModel returns the model with that name or UUID.
-func (st *State) FindModel(ctx context.Context, name string) (model.Model, error) {
-	return reads(ctx, st, func(t *tx) (model.Model, error) {
+func (st *State) FindModel(ctx context.Context, name string) (inventory.Model, error) {
+	return reads(ctx, st, func(t *tx) (inventory.Model, error) {
 		found, err := t.modelNamed(name)
 		if err != nil {
-			return model.Model{}, err
+			return inventory.Model{}, err
 		}
 		return found.Model, nil
 	})
 }
 
 // Info returns the model itself.
-func (m *Model) Info(ctx context.Context) (model.Model, error) {
-	return returning(ctx, m.read, func(t *modelTx) (model.Model, error) { return t.Model, nil })
+func (m *Model) Info(ctx context.Context) (inventory.Model, error) {
+	return returning(ctx, m.read, func(t *modelTx) (inventory.Model, error) { return t.Model, nil })
 }
 
 // Initialize gives a new database its first cloud and model.
-func (st *State) Initialize(ctx context.Context, local func() model.Cloud) error {
+func (st *State) Initialize(ctx context.Context, local func() inventory.Cloud) error {
 	// A database that has been used has a model, if only a dead one.
 	isUsed := func(t *tx) (bool, error) { return one[bool](t, `SELECT EXISTS (SELECT 1 FROM models)`) }
 	used, err := reads(ctx, st, isUsed)
@@ -200,7 +201,7 @@ func (st *State) AddModel(ctx context.Context, request RequestID, name, cloud st
 }
 
 func (t *tx) addModel(name, cloudName string, values config.Values) (*modelTx, error) {
-	if err := model.ValidateName("model", name); err != nil {
+	if err := inventory.ValidateName("model", name); err != nil {
 		return nil, invalid(err)
 	}
 	if t.actor.limited() {
@@ -210,10 +211,10 @@ func (t *tx) addModel(name, cloudName string, values config.Values) (*modelTx, e
 	if err != nil {
 		return nil, err
 	}
-	m := &modelTx{tx: t, modelRow: modelRow{lifeSince: t.now, Model: model.Model{
+	m := &modelTx{tx: t, modelRow: modelRow{lifeSince: t.now, Model: inventory.Model{
 		UUID: model.UUID(uuid.NewString()), Name: name, Cloud: cloudName, Life: machine.Alive, Values: config.Values{},
 	}}}
-	if cloud.Name == model.LocalCloud && cloud.Type == model.FallbackCloudType {
+	if cloud.Name == model.LocalCloud && cloud.Type == inventory.FallbackCloudType {
 		m.Values[config.DefaultContainerTypeKey] = string(cloud.Type)
 	}
 	maps.Copy(m.Values, values)
@@ -251,7 +252,7 @@ func (m *Model) Configure(ctx context.Context, set config.Values, reset []config
 // SetPaused applies or releases the model's brake.
 func (m *Model) SetPaused(ctx context.Context, paused bool) error {
 	return m.write(ctx, func(t *modelTx) error {
-		t.Paused = paused
+		t.Paused, t.Restored = paused, t.Restored && paused
 		pools, err := column[string](t.tx, `SELECT name FROM pools WHERE model = $1`, t.UUID)
 		if err != nil {
 			return err
@@ -284,6 +285,9 @@ func (m *Model) Empty(ctx context.Context, force bool) error {
 }
 
 func (t *modelTx) empty(options RemoveOptions) error {
+	if t.Restored {
+		return refuse(ErrConflict, "%s", inventory.RestoredRefusal(t.Name))
+	}
 	if err := t.removeStacks(); err != nil {
 		return err
 	}

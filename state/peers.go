@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
@@ -107,12 +108,12 @@ func (t *tx) spread() error {
 }
 
 // Holdings lists the models that are not dead, each with its holder.
-func (st *State) Holdings(ctx context.Context) ([]model.Holding, error) {
-	return reads(ctx, st, func(t *tx) ([]model.Holding, error) {
+func (st *State) Holdings(ctx context.Context) ([]inventory.Holding, error) {
+	return reads(ctx, st, func(t *tx) ([]inventory.Holding, error) {
 		found, err := t.models(`name IS NOT NULL`)
-		all := make([]model.Holding, len(found))
+		all := make([]inventory.Holding, len(found))
 		for i, m := range found {
-			all[i] = model.Holding{Model: m.Model, Holder: m.holder, Fence: m.fence}
+			all[i] = inventory.Holding{Model: m.Model, Holder: m.holder, Fence: m.fence}
 		}
 		return all, err
 	})
@@ -120,6 +121,6 @@ func (st *State) Holdings(ctx context.Context) ([]model.Holding, error) {
 
 // Held returns a model's part of the database for its workers. Their writes fail
 // with ErrLeaseLost once the holding has ended.
-func (st *State) Held(h model.Holding) *Model {
+func (st *State) Held(h inventory.Holding) *Model {
 	return &Model{st: st, uuid: h.UUID, fence: h.Fence}
 }

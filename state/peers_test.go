@@ -9,8 +9,8 @@ import (
 
 	"github.com/juju/worker/v3"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/watcher"
@@ -115,7 +115,7 @@ func TestAWriteWaitsForADatabaseThatRestarts(t *testing.T) {
 	p.hears(t, add(t, p.onA, "", 1, machine.Placement{})...)
 }
 
-func holders(t *testing.T, st *state.State) (names []peer.Name, held []model.Holding) {
+func holders(t *testing.T, st *state.State) (names []peer.Name, held []inventory.Holding) {
 	held, err := st.Holdings(t.Context())
 	must(t, err)
 	for _, h := range held {
@@ -126,7 +126,7 @@ func holders(t *testing.T, st *state.State) (names []peer.Name, held []model.Hol
 
 func TestAFrozenControllerIsDeposedInTheMiddleOfAWriteAndFencedOff(t *testing.T) {
 	p, ctx := newPair(t), t.Context()
-	must(t, p.a.AddCloud(ctx, "", model.Cloud{Name: "far", Type: "ec2"}))
+	must(t, p.a.AddCloud(ctx, "", inventory.Cloud{Name: "far", Type: "ec2"}))
 	a, b := beginTerm(t, p.a), beginTerm(t, p.b)
 	for _, name := range []string{"x", "y", "z"} {
 		_, err := p.a.AddModel(ctx, "", name, "far", nil)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/state"
@@ -30,7 +31,7 @@ func TestLifeOfOneMachineReadsNoWholeModel(t *testing.T) {
 	containers.Kill()
 	_, err = agent.Self(ctx)
 	must(t, err)
-	must(t, agent.Report(ctx, machine.Report{Status: machine.AgentStarted}))
+	must(t, agent.Report(ctx, inventory.Report{Status: machine.AgentStarted}))
 	_, err = m.RemoveMachines(ctx, []machine.ID{host}, state.RemoveOptions{})
 	must(t, err)
 	must(t, agent.SetStopped(ctx))

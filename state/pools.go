@@ -8,8 +8,8 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/constraints"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/work"
 )
 
@@ -18,7 +18,7 @@ import (
 type storedKind struct {
 	Count       int                   `json:"count,omitempty"`
 	Type        machine.ContainerType `json:"type,omitempty"`
-	Definition  machine.Definition    `json:"definition"`
+	Definition  inventory.Definition  `json:"definition"`
 	Constraints constraints.Value     `json:"constraints"`
 	Base        string                `json:"base,omitempty"`
 	Settings    machine.Overrides     `json:"settings,omitempty"`
@@ -26,7 +26,7 @@ type storedKind struct {
 }
 
 type poolRow struct {
-	model.Pool
+	inventory.Pool
 	upkeep map[string]string
 	kinds  []storedKind
 }
@@ -37,9 +37,9 @@ func (r *poolRow) columns() []any {
 	return []any{&r.Name, &r.Count, millis{&r.Created}, &r.Generation, asJSON{&r.upkeep}, asJSON{&r.kinds}, asJSON{&r.Setbacks}}
 }
 
-func encodePool(pool model.Pool) poolRow {
-	r := poolRow{Pool: pool, upkeep: model.UpkeepOptions.Encode(pool.Upkeep)}
-	for _, c := range append([]model.Containers{{Kind: pool.Kind}}, pool.Containers...) {
+func encodePool(pool inventory.Pool) poolRow {
+	r := poolRow{Pool: pool, upkeep: inventory.UpkeepOptions.Encode(pool.Upkeep)}
+	for _, c := range append([]inventory.Containers{{Kind: pool.Kind}}, pool.Containers...) {
 		r.kinds = append(r.kinds, storedKind{
 			Count: c.Count, Type: c.Type, Definition: c.Definition,
 			Constraints: c.Constraints, Base: c.Base, Settings: c.Settings, Terms: work.TermOptions.Encode(c.Terms),
@@ -48,43 +48,43 @@ func encodePool(pool model.Pool) poolRow {
 	return r
 }
 
-func (r poolRow) decode() (pool model.Pool, err error) {
+func (r poolRow) decode() (pool inventory.Pool, err error) {
 	pool = r.Pool
-	pool.Upkeep, err = model.UpkeepOptions.Decode(r.upkeep)
+	pool.Upkeep, err = inventory.UpkeepOptions.Decode(r.upkeep)
 	for i, k := range r.kinds {
 		terms, termsErr := work.TermOptions.Decode(k.Terms)
-		kind := model.Kind{Definition: k.Definition, Terms: terms, Spec: machine.Spec{Constraints: k.Constraints, Base: k.Base, Settings: k.Settings}}
+		kind := inventory.Kind{Definition: k.Definition, Terms: terms, Spec: machine.Spec{Constraints: k.Constraints, Base: k.Base, Settings: k.Settings}}
 		if err = cmp.Or(err, termsErr); i == 0 {
 			pool.Kind = kind
 		} else {
-			pool.Containers = append(pool.Containers, model.Containers{Count: k.Count, Type: k.Type, Kind: kind})
+			pool.Containers = append(pool.Containers, inventory.Containers{Count: k.Count, Type: k.Type, Kind: kind})
 		}
 	}
 	return pool, errors.Annotatef(err, "cannot read pool %q", r.Name)
 }
 
-func (t *modelTx) pools(where string, args ...any) ([]model.Pool, error) {
+func (t *modelTx) pools(where string, args ...any) ([]inventory.Pool, error) {
 	found, err := rows(t.tx, (*poolRow).columns, `SELECT `+poolFields+` FROM pools WHERE model = $1 AND `+where+` ORDER BY name`,
 		append([]any{t.UUID}, args...)...)
-	all := make([]model.Pool, len(found))
+	all := make([]inventory.Pool, len(found))
 	for i := 0; i < len(found) && err == nil; i++ {
 		all[i], err = found[i].decode()
 	}
 	return all, err
 }
 
-func (t *modelTx) pool(name string) (model.Pool, error) {
+func (t *modelTx) pool(name string) (inventory.Pool, error) {
 	found, err := t.pools(`name = $2`, name)
 	if err != nil {
-		return model.Pool{}, err
+		return inventory.Pool{}, err
 	}
 	if len(found) == 0 {
-		return model.Pool{}, t.unknown("pool", name, `SELECT name FROM pools WHERE model = $1 ORDER BY name`, t.UUID)
+		return inventory.Pool{}, t.unknown("pool", name, `SELECT name FROM pools WHERE model = $1 ORDER BY name`, t.UUID)
 	}
 	return found[0], nil
 }
 
-func (t *modelTx) savePool(pool model.Pool) error {
+func (t *modelTx) savePool(pool inventory.Pool) error {
 	if err := pool.Validate(); err != nil {
 		return invalid(err)
 	}
@@ -96,7 +96,7 @@ func (t *modelTx) savePool(pool model.Pool) error {
 }
 
 // changePool changes a pool that has not expired.
-func (m *Model) changePool(ctx context.Context, name string, change func(*model.Pool)) error {
+func (m *Model) changePool(ctx context.Context, name string, change func(*inventory.Pool)) error {
 	return m.write(ctx, func(t *modelTx) error {
 		pool, err := t.pool(name)
 		if err != nil {
@@ -112,12 +112,12 @@ func (m *Model) changePool(ctx context.Context, name string, change func(*model.
 
 // ScalePool sets a pool's count.
 func (m *Model) ScalePool(ctx context.Context, name string, count int) error {
-	return m.changePool(ctx, name, func(pool *model.Pool) { pool.Count = count })
+	return m.changePool(ctx, name, func(pool *inventory.Pool) { pool.Count = count })
 }
 
 // RollPool makes all of a pool's machines outdated.
 func (m *Model) RollPool(ctx context.Context, name string) error {
-	return m.changePool(ctx, name, func(pool *model.Pool) { pool.Generation, pool.Setbacks = pool.Generation+1, model.Setbacks{} })
+	return m.changePool(ctx, name, func(pool *inventory.Pool) { pool.Generation, pool.Setbacks = pool.Generation+1, inventory.Setbacks{} })
 }
 
 // forgiveSetbacks lets every pool add machines at once.

@@ -6,8 +6,9 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/core/watcher"
@@ -65,12 +66,12 @@ func (p *Provisioner) WatchMachines(ctx context.Context) (watcher.Watcher[machin
 }
 
 // Machines returns those of the owner's machines that exist.
-func (p *Provisioner) Machines(ctx context.Context, ids []machine.ID) ([]machine.Machine, error) {
+func (p *Provisioner) Machines(ctx context.Context, ids []machine.ID) ([]inventory.Machine, error) {
 	if i := slices.IndexFunc(ids, func(id machine.ID) bool { return id.Owner() != p.owner }); i >= 0 {
 		return nil, p.notOwned(ids[i])
 	}
 	found, err := p.model.Machines(ctx, ids)
-	return slices.DeleteFunc(found, func(m machine.Machine) bool { return m.Owner() != p.owner }), err
+	return slices.DeleteFunc(found, func(m inventory.Machine) bool { return m.Owner() != p.owner }), err
 }
 
 func (p *Provisioner) notOwned(id machine.ID) error {
@@ -80,7 +81,7 @@ func (p *Provisioner) notOwned(id machine.ID) error {
 // Commit judges changes in order, in one transaction, and answers each.
 func (p *Provisioner) Commit(ctx context.Context, changes []provision.Change) ([]provision.Result, error) {
 	// This may have to read the agent binary, so it comes before the transaction.
-	controller, err := p.model.st.config.Controller()
+	reach, err := p.model.st.Reach()
 	if err != nil {
 		return nil, errors.Trace(err)
 	}
@@ -90,7 +91,7 @@ func (p *Provisioner) Commit(ctx context.Context, changes []provision.Change) ([
 				return nil, err
 			}
 		}
-		c := &commit{modelTx: t, owner: p.owner, controller: controller}
+		c := &commit{modelTx: t, owner: p.owner, reach: reach}
 		results, targets := make([]provision.Result, len(changes)), make([]machine.ID, len(changes))
 		for i, change := range changes {
 			targets[i] = change.Target()
@@ -113,8 +114,8 @@ func (p *Provisioner) Commit(ctx context.Context, changes []provision.Change) ([
 // A commit is the transaction of one owner's changes.
 type commit struct {
 	*modelTx
-	owner      machine.Owner
-	controller launch.Controller
+	owner machine.Owner
+	reach peer.Reach
 
 	digest    string // of what all attempts share; made when first needed
 	instances *int   // what max-instances counts; made when first needed

@@ -36,11 +36,11 @@ func (s *Stack) Queue(ctx context.Context, request RequestID, n NewJob) (job.ID,
 		return 0, invalid(err)
 	}
 	// This may have to read the agent binary, so it comes before the transaction.
-	controller, err := s.model.st.config.Controller()
+	reach, err := s.model.st.Reach()
 	if err != nil {
 		return 0, errors.Trace(err)
 	}
-	return s.queue(ctx, request, func(t *stackTx) (*jobRow, error) { return t.queueFresh(n, controller) })
+	return s.queue(ctx, request, func(t *stackTx) (*jobRow, error) { return t.queueFresh(n, reach.Controller) })
 }
 
 // QueuePlan queues a job that applies a saved plan.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/work"
 )
 
@@ -20,7 +20,7 @@ type recipeRow struct {
 	terms       map[string]string
 }
 
-func (t *modelTx) recipeRow(pool string, definition machine.Definition) (recipeRow, error) {
+func (t *modelTx) recipeRow(pool string, definition inventory.Definition) (recipeRow, error) {
 	row, err := first(t.tx, func(r *recipeRow) []any { return []any{&r.blank, &r.runs, asJSON{&r.terms}} },
 		`SELECT blank, runs, terms FROM recipes WHERE model = $1 AND pool = $2 AND definition = $3`, t.UUID, pool, definition)
 	if row == nil {
@@ -29,11 +29,11 @@ func (t *modelTx) recipeRow(pool string, definition machine.Definition) (recipeR
 	return *row, nil
 }
 
-func (t *modelTx) recipePlace(definition machine.Definition) string {
+func (t *modelTx) recipePlace(definition inventory.Definition) string {
 	return "the recipe " + string(t.UUID) + " " + string(definition)
 }
 
-func (t *modelTx) recipe(pool string, definition machine.Definition) (recipe work.Recipe, err error) {
+func (t *modelTx) recipe(pool string, definition inventory.Definition) (recipe work.Recipe, err error) {
 	sealed, err := one[[]byte](t.tx, `SELECT sealed FROM recipes WHERE model = $1 AND pool = $2 AND definition = $3`, t.UUID, pool, definition)
 	if err == nil {
 		err = t.st.keys.unsealJSON(t.recipePlace(definition), sealed, &recipe)
@@ -43,7 +43,7 @@ func (t *modelTx) recipe(pool string, definition machine.Definition) (recipe wor
 
 // saveRecipes stores the work of a pool that has been declared. Its terms hold at once for
 // all its machines, outdated ones too.
-func (t *modelTx) saveRecipes(pool model.Pool) error {
+func (t *modelTx) saveRecipes(pool inventory.Pool) error {
 	if err := t.retireRecipes(pool.Name); err != nil {
 		return err
 	}

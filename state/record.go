@@ -3,16 +3,18 @@ package state
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 )
 
 // A record is a machine's row: the machine, and what only this package sees.
 type record struct {
-	machine.Machine
+	inventory.Machine
 
 	events    int64  // the lines of history written so far
 	digest    string // of the current attempt's parameters
@@ -30,13 +32,13 @@ type record struct {
 // saved is as much of a row as tells what a transaction has changed.
 type saved struct {
 	Life     machine.Life
-	Instance machine.Instance
-	Agent    machine.Agent
-	Run      machine.Run
+	Instance inventory.Instance
+	Agent    inventory.Agent
+	Run      inventory.Run
 	standing standing
 }
 
-func savedOf(m *machine.Machine) saved {
+func savedOf(m *inventory.Machine) saved {
 	return saved{m.Life, m.Instance, m.Agent, m.Run, standingOf(m)}
 }
 
@@ -76,14 +78,14 @@ func (t *modelTx) scan(visit func(*record), where string, args ...any) error {
 }
 
 // machines reads machines to be shown, in no order. About so many are expected.
-func (t *modelTx) machines(expected int, where string, args ...any) ([]machine.Machine, error) {
-	found := make([]machine.Machine, 0, min(expected, MaxBatch))
+func (t *modelTx) machines(expected int, where string, args ...any) ([]inventory.Machine, error) {
+	found := make([]inventory.Machine, 0, min(expected, MaxBatch))
 	err := t.scan(func(r *record) { found = append(found, r.Machine) }, where, args...)
 	return found, err
 }
 
 // machinesByID reads those of the machines that exist.
-func (t *modelTx) machinesByID(ids []machine.ID) ([]machine.Machine, error) {
+func (t *modelTx) machinesByID(ids []machine.ID) ([]inventory.Machine, error) {
 	switch len(ids) {
 	case 0:
 		return nil, nil
@@ -149,6 +151,21 @@ func (t *modelTx) existing(id machine.ID) (*record, error) {
 	return r, err
 }
 
+// allExisting reads the machines that a user named, each once.
+func (t *modelTx) allExisting(ids []machine.ID) (all []*record, err error) {
+	if err := checkBatch(len(ids)); err != nil {
+		return nil, err
+	}
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		r, err := t.existing(id)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, r)
+	}
+	return all, nil
+}
+
 func (t *modelTx) noMachine(id machine.ID) error {
 	return refuse(errors.NotFound, "there is no machine %s in model %q; list them with: croft machine list -m %[2]s", id, t.Name)
 }
@@ -164,9 +181,12 @@ func (t *modelTx) save(r *record) error {
 		r.Agent.Since = t.now
 	}
 	if !r.Agent.Joined && r.Run.Status != "" {
-		r.Run = machine.Run{Status: machine.RunPending}
+		r.Run = inventory.Run{Status: machine.RunPending}
 	}
 	r.Busy = r.Busy && r.Agent.Joined
+	if !r.Agent.Joined || r.Life != machine.Alive {
+		r.Agent.Upgrade, r.Agent.UpgradeError = "", ""
+	}
 	if r.Run.Status != r.stored.Run.Status || r.Run.Restarts != r.stored.Run.Restarts {
 		r.RunSince = t.now
 	}
@@ -189,11 +209,11 @@ func (t *modelTx) save(r *record) error {
 // A standing is all that can wake the keeper of a machine's pool, besides its life.
 type standing struct {
 	agent                  machine.AgentStatus
-	run                    machine.Run
+	run                    inventory.Run
 	ready, failed, missing bool
 }
 
-func standingOf(m *machine.Machine) standing {
+func standingOf(m *inventory.Machine) standing {
 	return standing{m.Agent.Status, m.Run, m.Ready(), m.Failed(), m.Instance.Status == instance.Missing}
 }
 
@@ -227,16 +247,16 @@ func (r *record) setAgent(status machine.AgentStatus, message string) {
 }
 
 // Machines returns those of the machines that exist, in no order.
-func (m *Model) Machines(ctx context.Context, ids []machine.ID) ([]machine.Machine, error) {
-	return returning(ctx, m.read, func(t *modelTx) ([]machine.Machine, error) { return t.machinesByID(ids) })
+func (m *Model) Machines(ctx context.Context, ids []machine.ID) ([]inventory.Machine, error) {
+	return returning(ctx, m.read, func(t *modelTx) ([]inventory.Machine, error) { return t.machinesByID(ids) })
 }
 
 // Machine returns one machine, or a NotFound error.
-func (m *Model) Machine(ctx context.Context, id machine.ID) (machine.Machine, error) {
-	return returning(ctx, m.read, func(t *modelTx) (machine.Machine, error) {
+func (m *Model) Machine(ctx context.Context, id machine.ID) (inventory.Machine, error) {
+	return returning(ctx, m.read, func(t *modelTx) (inventory.Machine, error) {
 		r, err := t.existing(id)
 		if err != nil {
-			return machine.Machine{}, err
+			return inventory.Machine{}, err
 		}
 		return r.Machine, nil
 	})

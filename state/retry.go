@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 )
 
@@ -42,15 +43,8 @@ func (t *modelTx) failed(ids []machine.ID) ([]*record, error) {
 		return t.records(`life = $2 AND owner NOT LIKE 'stack/%' AND owner <> 'enlisted' AND (instance_status IN ($3, $4) OR agent_status = $5)`,
 			machine.Alive, instance.Failed, instance.Missing, machine.AgentFailed)
 	}
-	if err := checkBatch(len(ids)); err != nil {
-		return nil, err
-	}
-	var failed []*record
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
-		r, err := t.existing(id)
-		if err != nil {
-			return nil, err
-		}
+	named, err := t.allExisting(ids)
+	for _, r := range named {
 		if r.Stack != "" {
 			return nil, t.declaredError(r)
 		}
@@ -58,20 +52,19 @@ func (t *modelTx) failed(ids []machine.ID) ([]*record, error) {
 			return nil, t.enlistedError(r)
 		}
 		betweenTries := r.Life == machine.Alive && r.Instance.ID == "" && r.Tries.Failed > 0
-		off := r.Life == machine.Alive && r.Instance.Status == instance.Stopped
+		off := r.Life == machine.Alive && r.Instance.Status == instance.PoweredOff
 		if !r.Failed() && !betweenTries && !off {
 			return nil, refuse(ErrConflict, "machine %s has not failed: it is %s, its instance is %s and its agent is %s",
-				id, r.Life, r.Instance.Status, r.Agent.Status)
+				r.ID, r.Life, r.Instance.Status, r.Agent.Status)
 		}
-		failed = append(failed, r)
 	}
-	return failed, nil
+	return named, err
 }
 
 func (t *modelTx) retry(r *record) error {
-	r.Tries = machine.Tries{}
+	r.Tries = inventory.Tries{}
 	switch {
-	case r.Instance.Status == instance.Stopped && !r.Failed():
+	case r.Instance.Status == instance.PoweredOff && !r.Failed():
 		r.Instance.Wake = true
 	case r.Instance.ID != "":
 		r.Removal.Replace, r.agentHash = true, ""
@@ -93,8 +86,8 @@ func (t *modelTx) startAfresh(r *record) error {
 	if err := t.retire(r); err != nil {
 		return err
 	}
-	r.Tries, r.Removal = machine.Tries{}, machine.Removal{}
-	r.Instance = machine.Instance{Status: instance.Pending, Since: t.now}
+	r.Tries, r.Removal = inventory.Tries{}, inventory.Removal{}
+	r.Instance = inventory.Instance{Status: instance.Pending, Since: t.now}
 	return t.save(r)
 }
 

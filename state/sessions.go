@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// InvitationLife is how long a dashboard's link can be opened.
-	InvitationLife = 5 * time.Minute
+	// invitationLife is how long a dashboard's link can be opened.
+	invitationLife = 5 * time.Minute
 
 	sessionLife = 12 * time.Hour
 
@@ -29,7 +29,7 @@ func (st *State) Invite(ctx context.Context, token access.Token) (string, error)
 			t.exec(`DELETE FROM sessions WHERE expires < $1`, millis{&t.now}),
 			t.exec(`DELETE FROM sessions WHERE hash IN (SELECT hash FROM sessions WHERE token = $1 ORDER BY expires DESC LIMIT 1 OFFSET $2)`, token.Name, maxSessions-1),
 			t.exec(`INSERT INTO sessions (hash, token, controller, opened, expires) VALUES ($1, $2, $3, FALSE, $4)`,
-				hashSecret(code), token.Name, token.Controller, t.now.Add(InvitationLife).UnixMilli()))
+				hashSecret(code), token.Name, token.Controller, t.now.Add(invitationLife).UnixMilli()))
 	})
 }
 

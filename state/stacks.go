@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/stack"
@@ -95,7 +96,7 @@ func (s *Stack) write(ctx context.Context, fn func(*stackTx) error) error {
 
 // Add creates the stack.
 func (s *Stack) Add(ctx context.Context, request RequestID, edit stack.Edit) error {
-	if err := model.ValidateName("stack", s.name); err != nil {
+	if err := inventory.ValidateName("stack", s.name); err != nil {
 		return invalid(err)
 	}
 	if edit.Set.Template.Name == "" {

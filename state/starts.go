@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/watcher"
 )
 
@@ -19,7 +19,7 @@ type stopwatch struct {
 
 const startFields = `machine, pool, created, attempted, running, joined, started`
 
-func startColumns(s *machine.Start) []any {
+func startColumns(s *inventory.Start) []any {
 	return []any{&s.Machine, &s.Pool, millis{&s.Created}, millis{&s.Attempted}, millis{&s.Running}, millis{&s.Joined}, millis{&s.Started}}
 }
 
@@ -43,7 +43,7 @@ func (t *modelTx) timeStart(r *record) error {
 		}
 		return last
 	}
-	start := machine.Start{
+	start := inventory.Start{
 		Machine: r.ID, Pool: r.Pool, Created: r.Created, Attempted: next(w.attempted), Running: next(r.Instance.Since), Joined: next(w.joined), Started: next(t.now),
 	}
 	t.notify(startsTopic, "")
@@ -60,10 +60,10 @@ func (t *modelTx) timeStart(r *record) error {
 func (m *Model) WatchStarts() watcher.Notify { return m.st.watch(m.topic(startsTopic, "")) }
 
 // Starts returns the latest starts after a cursor, oldest first, and the next cursor.
-func (m *Model) Starts(ctx context.Context, cursor int64, limit int) (starts []machine.Start, next int64, err error) {
+func (m *Model) Starts(ctx context.Context, cursor int64, limit int) (starts []inventory.Start, next int64, err error) {
 	next = cursor
-	starts, err = reads(ctx, m.st, func(t *tx) ([]machine.Start, error) {
-		return rows(t, func(s *machine.Start) []any { return append(startColumns(s), &next) }, `SELECT * FROM (SELECT `+startFields+`, number FROM starts
+	starts, err = reads(ctx, m.st, func(t *tx) ([]inventory.Start, error) {
+		return rows(t, func(s *inventory.Start) []any { return append(startColumns(s), &next) }, `SELECT * FROM (SELECT `+startFields+`, number FROM starts
 			WHERE model = $1 AND number > $2 ORDER BY number DESC LIMIT $3) AS latest ORDER BY number`, m.uuid, cursor, limit)
 	})
 	return starts, next, err

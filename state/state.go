@@ -2,7 +2,7 @@
 //
 // Every rule that guards a machine or an instance is checked here, inside the
 // transaction that acts on it, so a worker with an old view of the world can
-// only be refused. The package imports nothing of Croft's but core, and is not
+// only be refused. The package imports no other layer but core, and is not
 // offered to other programs.
 package state
 
@@ -17,7 +17,6 @@ import (
 	"github.com/google/uuid"
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/peer"
 )
 
@@ -37,8 +36,8 @@ type Config struct {
 	// Self is the controller that opens the database. Its Term is not used.
 	Self peer.Controller
 
-	// Controller tells new agents how to reach the controllers.
-	Controller func() (launch.Controller, error)
+	// Reach tells new agents how to find the controllers. Without it they are told nothing.
+	Reach func() (peer.Reach, error)
 }
 
 // Validate reports what is missing from the config.
@@ -48,8 +47,8 @@ func (c Config) Validate() error {
 		return errors.NotValidf("empty Location")
 	case len(c.Key) != KeySize:
 		return errors.NotValidf("key of %d bytes", len(c.Key))
-	case c.Self.Name == "" || c.Controller == nil:
-		return errors.NotValidf("empty Self or nil Controller")
+	case c.Self.Name == "":
+		return errors.NotValidf("empty Self")
 	}
 	return nil
 }
@@ -117,7 +116,7 @@ func Open(ctx context.Context, config Config) (_ *State, err error) {
 }
 
 func (st *State) takeOver(ctx context.Context) error {
-	if err := st.migrate(ctx); err != nil {
+	if err := st.migrate(ctx, migrations); err != nil {
 		return err
 	}
 	if st.Shared() {
@@ -179,5 +178,10 @@ func (st *State) Close() error {
 	return errors.Trace(cmp.Or(st.readers.Close(), st.writer.Close()))
 }
 
-// Controller returns what agents are told of the controllers.
-func (st *State) Controller() (launch.Controller, error) { return st.config.Controller() }
+// Reach returns what agents are told of the controllers.
+func (st *State) Reach() (peer.Reach, error) {
+	if st.config.Reach == nil {
+		return peer.Reach{}, nil
+	}
+	return st.config.Reach()
+}

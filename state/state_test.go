@@ -19,6 +19,7 @@ import (
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
@@ -131,7 +132,6 @@ func equal[T any](t *testing.T, got, want T) {
 func newConfig(t *testing.T) state.Config {
 	return state.Config{
 		Location: newLocation(t), Key: make([]byte, state.KeySize), Self: peer.Controller{Name: "a"},
-		Controller: func() (launch.Controller, error) { return launch.Controller{}, nil },
 	}
 }
 
@@ -140,7 +140,7 @@ func open(t *testing.T, c state.Config) (*state.State, *state.Model) {
 	st, err := state.Open(t.Context(), c)
 	must(t, err)
 	t.Cleanup(func() { must(t, st.Close()) })
-	must(t, st.Initialize(t.Context(), func() model.Cloud { return model.Cloud{Name: model.LocalCloud, Type: "oci"} }))
+	must(t, st.Initialize(t.Context(), func() inventory.Cloud { return inventory.Cloud{Name: model.LocalCloud, Type: "oci"} }))
 	m, err := st.FindModel(t.Context(), model.DefaultName)
 	must(t, err)
 	return st, st.Model(m.UUID)
@@ -162,7 +162,7 @@ func commit(t *testing.T, m *state.Model, change provision.Change) provision.Res
 
 func begin(t *testing.T, m *state.Model, id machine.ID, previous instance.Token) *launch.Params {
 	t.Helper()
-	return commit(t, m, provision.Begin{Machine: id, Previous: previous, Attempt: machine.Attempt{Token: instance.NewToken()}}).Params
+	return commit(t, m, provision.Begin{Machine: id, Previous: previous, Attempt: inventory.Attempt{Token: instance.NewToken()}}).Params
 }
 
 func TestIDsAreNeverReusedAndARepeatedRequestAddsNothing(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/harvest"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/status"
 )
 
@@ -17,7 +17,7 @@ func (m *Model) Summary(ctx context.Context) (status.Summary, error) {
 
 // Snapshot returns the summary and those of the machines that exist, as they were
 // at one moment.
-func (m *Model) Snapshot(ctx context.Context, ids []machine.ID) (s status.Summary, machines []machine.Machine, err error) {
+func (m *Model) Snapshot(ctx context.Context, ids []machine.ID) (s status.Summary, machines []inventory.Machine, err error) {
 	err = m.read(ctx, func(t *modelTx) error {
 		if s, err = t.summary(); err != nil {
 			return err
@@ -30,7 +30,7 @@ func (m *Model) Snapshot(ctx context.Context, ids []machine.ID) (s status.Summar
 
 // Survey shows visit the summary with each machine of one moment, a host just before its
 // containers. The machine is good only until visit returns.
-func (m *Model) Survey(ctx context.Context, visit func(*status.Summary, *machine.Machine)) (status.Summary, error) {
+func (m *Model) Survey(ctx context.Context, visit func(*status.Summary, *inventory.Machine)) (status.Summary, error) {
 	return returning(ctx, m.read, func(t *modelTx) (status.Summary, error) {
 		s, err := t.summary()
 		if err != nil {
@@ -56,7 +56,7 @@ func (t *modelTx) summary() (s status.Summary, err error) {
 		return s, err
 	}
 	if t.Life != machine.Dead {
-		var cloud model.Cloud
+		var cloud inventory.Cloud
 		if cloud, err = t.cloud(t.Cloud); err != nil {
 			return s, err
 		}

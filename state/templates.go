@@ -7,8 +7,8 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/job"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
 )
@@ -76,7 +76,7 @@ type Push struct {
 // PushTemplate queues an import. The version is made, and gets its number, when
 // that succeeds.
 func (st *State) PushTemplate(ctx context.Context, request RequestID, p Push) (job.ID, error) {
-	if err := cmp.Or(model.ValidateName("template", p.Name), p.Source.Validate(), p.Tags.Validate()); err != nil {
+	if err := cmp.Or(inventory.ValidateName("template", p.Name), p.Source.Validate(), p.Tags.Validate()); err != nil {
 		return 0, invalid(err)
 	}
 	return writes(ctx, st, func(t *tx) (job.ID, error) {

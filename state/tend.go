@@ -4,28 +4,28 @@ import (
 	"context"
 	"slices"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/text"
 )
 
 // TendPool shows plan a pool with its machines and containers, and carries out the answer
 // in the same transaction. So no crash or race can make a pool overshoot. It returns the
 // zero step if the pool is gone.
-func (m *Model) TendPool(ctx context.Context, name string, plan func(model.Roster) model.Step) (step model.Step, err error) {
-	var roster model.Roster
+func (m *Model) TendPool(ctx context.Context, name string, plan func(inventory.Roster) inventory.Step) (step inventory.Step, err error) {
+	var roster inventory.Roster
 	due := false
 	look := func(t *modelTx) error {
-		step, due = model.Step{}, false
+		step, due = inventory.Step{}, false
 		found, err := t.pools(`name = $2`, name)
 		if err != nil || len(found) == 0 {
 			return err
 		}
-		roster = model.Roster{Pool: found[0], Paused: t.Paused, Now: t.now}
+		roster = inventory.Roster{Pool: found[0], Paused: t.Paused, Now: t.now}
 		if roster.Members, err = t.machines(roster.Pool.Count, byPool, name); err != nil {
 			return err
 		}
-		slices.SortFunc(roster.Members, func(a, b machine.Machine) int { return machine.Compare(a.ID, b.ID) })
+		slices.SortFunc(roster.Members, func(a, b inventory.Machine) int { return machine.Compare(a.ID, b.ID) })
 		step = plan(roster)
 		due = !step.Idle(roster.Pool)
 		return nil
@@ -43,7 +43,7 @@ func (m *Model) TendPool(ctx context.Context, name string, plan func(model.Roste
 	return step, err
 }
 
-func (t *modelTx) take(step model.Step, roster model.Roster) error {
+func (t *modelTx) take(step inventory.Step, roster inventory.Roster) error {
 	pool := roster.Pool
 	if pool.Setbacks != step.Setbacks {
 		pool.Setbacks = step.Setbacks
@@ -56,7 +56,7 @@ func (t *modelTx) take(step model.Step, roster model.Roster) error {
 			return err
 		}
 	}
-	r := recruiter{modelTx: t, pool: pool, runs: map[machine.Definition]bool{}}
+	r := recruiter{modelTx: t, pool: pool, runs: map[inventory.Definition]bool{}}
 	r.seatAll(roster.Members, step.Remove)
 	vacancies := step.AddContainers
 	hosts, err := t.takeIDs(machine.CloudOwner, step.Add)
@@ -64,7 +64,7 @@ func (t *modelTx) take(step model.Step, roster model.Roster) error {
 		err = r.recruit(hosts[i], &pool.Kind)
 		lacking, _ := pool.Match(nil)
 		for _, kind := range lacking {
-			vacancies = append(vacancies, model.Vacancy{Host: hosts[i], Kind: kind})
+			vacancies = append(vacancies, inventory.Vacancy{Host: hosts[i], Kind: kind})
 		}
 	}
 	for i := 0; i < len(vacancies) && err == nil; i++ {
@@ -76,9 +76,9 @@ func (t *modelTx) take(step model.Step, roster model.Roster) error {
 // A recruiter adds a pool's machines, each with the lowest index that is free.
 type recruiter struct {
 	*modelTx
-	pool                 model.Pool
+	pool                 inventory.Pool
 	machines, containers seats
-	runs                 map[machine.Definition]bool
+	runs                 map[inventory.Definition]bool
 }
 
 type seats struct {
@@ -103,7 +103,7 @@ func (r *recruiter) seatsOf(id machine.ID) *seats {
 
 // seatAll notes the indexes that are in use. A machine that is leaving keeps its own for
 // as long as its work may go on.
-func (r *recruiter) seatAll(members []machine.Machine, dismissed []model.Dismissal) {
+func (r *recruiter) seatAll(members []inventory.Machine, dismissed []inventory.Dismissal) {
 	leaving := map[machine.ID]bool{}
 	for _, d := range dismissed {
 		leaving[d.Machine] = true
@@ -117,7 +117,7 @@ func (r *recruiter) seatAll(members []machine.Machine, dismissed []model.Dismiss
 	}
 }
 
-func (r *recruiter) recruit(id machine.ID, kind *model.Kind) error {
+func (r *recruiter) recruit(id machine.ID, kind *inventory.Kind) error {
 	runs, known := r.runs[kind.Definition]
 	if !known {
 		row, err := r.recipeRow(r.pool.Name, kind.Definition)
@@ -126,7 +126,7 @@ func (r *recruiter) recruit(id machine.ID, kind *model.Kind) error {
 		}
 		runs, r.runs[kind.Definition] = row.runs, row.runs
 	}
-	m := machine.Machine{ID: id, Pool: r.pool.Name, Spec: kind.Spec, Place: machine.Place{
+	m := inventory.Machine{ID: id, Pool: r.pool.Name, Spec: kind.Spec, Place: inventory.Place{
 		Definition: kind.Definition, Generation: r.pool.Generation, Index: r.seatsOf(id).take(),
 	}}
 	if runs {
@@ -135,7 +135,7 @@ func (r *recruiter) recruit(id machine.ID, kind *model.Kind) error {
 	return r.insert(m)
 }
 
-func (r *recruiter) fill(v model.Vacancy) error {
+func (r *recruiter) fill(v inventory.Vacancy) error {
 	ids, err := r.takeContainerIDs(v.Host, v.Kind.Type, 1)
 	if err != nil {
 		return err

@@ -159,8 +159,8 @@ func (st *State) WatchModels(ctx context.Context) (watcher.Watcher[model.UUID], 
 	return watchKeys[model.UUID](ctx, st, topic{kind: modelsTopic}, `SELECT uuid FROM models WHERE name IS NOT NULL`)
 }
 
-// WatchModel watches the model itself, with its config, cloud and credential.
-func (m *Model) WatchModel() watcher.Notify {
+// WatchSettings watches the model itself, with its config, cloud and credential.
+func (m *Model) WatchSettings() watcher.Notify {
 	return m.st.watch(m.topic(modelTopic, ""))
 }
 

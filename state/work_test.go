@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/fleet"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/state"
@@ -16,7 +17,9 @@ func TestScriptsOnACloudThatFellBackToProcessesNeedLeave(t *testing.T) {
 	st, err := state.Open(t.Context(), newConfig(t))
 	must(t, err)
 	defer func() { must(t, st.Close()) }()
-	must(t, st.Initialize(t.Context(), func() model.Cloud { return model.Cloud{Name: model.LocalCloud, Type: model.FallbackCloudType} }))
+	must(t, st.Initialize(t.Context(), func() inventory.Cloud {
+		return inventory.Cloud{Name: model.LocalCloud, Type: inventory.FallbackCloudType}
+	}))
 	for _, step := range []struct {
 		keys               string
 		allowed, committed bool

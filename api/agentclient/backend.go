@@ -8,6 +8,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/provision"
@@ -39,7 +40,7 @@ func (c *Connection) Kit(ctx context.Context, withFiles bool) (work.Kit, error) 
 }
 
 // Report records what the agent says of its machine.
-func (c *Connection) Report(ctx context.Context, r machine.Report) error {
+func (c *Connection) Report(ctx context.Context, r inventory.Report) error {
 	_, err := call(ctx, c, c.client.SetStatus,
 		&croftv1.SetStatusRequest{Version: r.Version, Status: string(r.Status), Message: r.Message, Run: wire.EncodeRun(r.Run), Busy: r.Busy})
 	return err
@@ -60,15 +61,12 @@ func (c *Connection) SetStopped(ctx context.Context) error {
 }
 
 // WatchSettings watches all that Kit and Info return.
-func (c *Connection) WatchSettings() watcher.Notify { return c.WatchModel() }
-
-// WatchModel watches all that Info returns.
-func (c *Connection) WatchModel() watcher.Notify {
+func (c *Connection) WatchSettings() watcher.Notify {
 	return c.feeds.watch((*croftv1.AttendResponse).GetSettingsChanged)
 }
 
 // Info returns the agent's model.
-func (c *Connection) Info(ctx context.Context) (model.Model, error) {
+func (c *Connection) Info(ctx context.Context) (inventory.Model, error) {
 	settings, err := c.Provisioner("").Settings(ctx)
 	return settings.Model, err
 }
@@ -86,7 +84,7 @@ func (c *Connection) Provisioner(kind machine.ContainerType) *Provisioner {
 
 // WatchSettings watches all that Settings returns.
 func (p *Provisioner) WatchSettings() watcher.Notify {
-	return p.conn.WatchModel()
+	return p.conn.WatchSettings()
 }
 
 // Settings returns what the provisioner follows.
@@ -96,7 +94,7 @@ func (p *Provisioner) Settings(ctx context.Context) (provision.Settings, error) 
 		return provision.Settings{}, err
 	}
 	in := response.GetModel()
-	m := model.Model{
+	m := inventory.Model{
 		UUID: model.UUID(in.GetUuid()), Name: in.GetName(), Life: machine.Life(in.GetLife()),
 		Paused: response.GetPaused(), Values: wire.DecodeValues(response.GetConfig()),
 	}
@@ -117,13 +115,13 @@ func (p *Provisioner) WatchMachines(ctx context.Context) (watcher.Watcher[machin
 }
 
 // Machines returns those of the containers that exist.
-func (p *Provisioner) Machines(ctx context.Context, ids []machine.ID) ([]machine.Machine, error) {
+func (p *Provisioner) Machines(ctx context.Context, ids []machine.ID) ([]inventory.Machine, error) {
 	response, err := call(ctx, p.conn, p.conn.client.GetContainers,
 		&croftv1.GetContainersRequest{ContainerType: string(p.kind), Containers: text.Strings(ids)})
 	if err != nil {
 		return nil, err
 	}
-	return wire.TryEach(response.GetContainers(), wire.DecodeRecord)
+	return wire.Each(response.GetContainers(), wire.DecodeRecord), nil
 }
 
 // Commit has the controller judge changes.
@@ -139,12 +137,12 @@ func (p *Provisioner) Commit(ctx context.Context, changes []provision.Change) ([
 	if len(response.GetResults()) != len(changes) {
 		return nil, errors.Errorf("the controller answered %d of %d changes", len(response.GetResults()), len(changes))
 	}
-	results, err := wire.TryEach(response.GetResults(), wire.DecodeResult)
+	results := wire.Each(response.GetResults(), wire.DecodeResult)
 	for _, r := range results {
 		if r.Params != nil {
 			// A container reaches the controller as its host does.
 			r.Params.Agent.Controller.Addresses, r.Params.Agent.Proxy = p.conn.http.Addresses(), p.conn.config.Agent.Proxy
 		}
 	}
-	return results, err
+	return results, nil
 }

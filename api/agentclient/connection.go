@@ -30,7 +30,8 @@ import (
 
 // Config is what a connection needs.
 type Config struct {
-	Agent launch.Agent
+	Agent   launch.Agent
+	Version string
 
 	// Credential is the agent's own secret. It must be on disk already.
 	Credential string
@@ -75,6 +76,7 @@ func New(config Config) (*Connection, error) {
 	c := &Connection{config: config, up: make(chan struct{})}
 	c.http = transport.NewClient(a.Controller.Addresses, pki.Fingerprint(a.Controller.CACert), http.Header{
 		transport.AuthorizationHeader: {transport.BearerPrefix + config.Credential},
+		transport.VersionHeader:       {config.Version},
 		transport.AgentHeader:         {string(a.Model) + "/" + string(a.Machine)},
 	})
 	c.client = croftv1.NewAgentServiceClient(c.http, transport.BaseURL, connect.WithAcceptCompression("gzip", nil, nil))

@@ -46,6 +46,10 @@ const (
 	AgentServiceSetStoppedProcedure = "/croft.v1.AgentService/SetStopped"
 	// AgentServiceAppendLogProcedure is the fully-qualified name of the AgentService's AppendLog RPC.
 	AgentServiceAppendLogProcedure = "/croft.v1.AgentService/AppendLog"
+	// AgentServiceGetUpgradeProcedure is the fully-qualified name of the AgentService's GetUpgrade RPC.
+	AgentServiceGetUpgradeProcedure = "/croft.v1.AgentService/GetUpgrade"
+	// AgentServiceEndUpgradeProcedure is the fully-qualified name of the AgentService's EndUpgrade RPC.
+	AgentServiceEndUpgradeProcedure = "/croft.v1.AgentService/EndUpgrade"
 	// AgentServiceServeExecProcedure is the fully-qualified name of the AgentService's ServeExec RPC.
 	AgentServiceServeExecProcedure = "/croft.v1.AgentService/ServeExec"
 	// AgentServiceGetSettingsProcedure is the fully-qualified name of the AgentService's GetSettings
@@ -73,6 +77,9 @@ type AgentServiceClient interface {
 	SetStatus(context.Context, *SetStatusRequest) (*SetStatusResponse, error)
 	SetStopped(context.Context, *SetStoppedRequest) (*SetStoppedResponse, error)
 	AppendLog(context.Context, *AppendLogRequest) (*AppendLogResponse, error)
+	// GetUpgrade names the agent that the caller is to become, which is at /agent/SHA256.
+	GetUpgrade(context.Context, *GetUpgradeRequest) (*GetUpgradeResponse, error)
+	EndUpgrade(context.Context, *EndUpgradeRequest) (*EndUpgradeResponse, error)
 	// ServeExec answers an exec_id of Attend's.
 	ServeExec(context.Context) (*connect.BidiStreamForClientSimple[ServeExecRequest, ServeExecResponse], error)
 	GetSettings(context.Context, *GetSettingsRequest) (*GetSettingsResponse, error)
@@ -134,6 +141,18 @@ func NewAgentServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(agentServiceMethods.ByName("AppendLog")),
 			connect.WithClientOptions(opts...),
 		),
+		getUpgrade: connect.NewClient[GetUpgradeRequest, GetUpgradeResponse](
+			httpClient,
+			baseURL+AgentServiceGetUpgradeProcedure,
+			connect.WithSchema(agentServiceMethods.ByName("GetUpgrade")),
+			connect.WithClientOptions(opts...),
+		),
+		endUpgrade: connect.NewClient[EndUpgradeRequest, EndUpgradeResponse](
+			httpClient,
+			baseURL+AgentServiceEndUpgradeProcedure,
+			connect.WithSchema(agentServiceMethods.ByName("EndUpgrade")),
+			connect.WithClientOptions(opts...),
+		),
 		serveExec: connect.NewClient[ServeExecRequest, ServeExecResponse](
 			httpClient,
 			baseURL+AgentServiceServeExecProcedure,
@@ -176,6 +195,8 @@ type agentServiceClient struct {
 	setStatus      *connect.Client[SetStatusRequest, SetStatusResponse]
 	setStopped     *connect.Client[SetStoppedRequest, SetStoppedResponse]
 	appendLog      *connect.Client[AppendLogRequest, AppendLogResponse]
+	getUpgrade     *connect.Client[GetUpgradeRequest, GetUpgradeResponse]
+	endUpgrade     *connect.Client[EndUpgradeRequest, EndUpgradeResponse]
 	serveExec      *connect.Client[ServeExecRequest, ServeExecResponse]
 	getSettings    *connect.Client[GetSettingsRequest, GetSettingsResponse]
 	listContainers *connect.Client[ListContainersRequest, ListContainersResponse]
@@ -242,6 +263,24 @@ func (c *agentServiceClient) AppendLog(ctx context.Context, req *AppendLogReques
 	return nil, err
 }
 
+// GetUpgrade calls croft.v1.AgentService.GetUpgrade.
+func (c *agentServiceClient) GetUpgrade(ctx context.Context, req *GetUpgradeRequest) (*GetUpgradeResponse, error) {
+	response, err := c.getUpgrade.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// EndUpgrade calls croft.v1.AgentService.EndUpgrade.
+func (c *agentServiceClient) EndUpgrade(ctx context.Context, req *EndUpgradeRequest) (*EndUpgradeResponse, error) {
+	response, err := c.endUpgrade.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ServeExec calls croft.v1.AgentService.ServeExec.
 func (c *agentServiceClient) ServeExec(ctx context.Context) (*connect.BidiStreamForClientSimple[ServeExecRequest, ServeExecResponse], error) {
 	return c.serveExec.CallBidiStreamSimple(ctx)
@@ -295,6 +334,9 @@ type AgentServiceHandler interface {
 	SetStatus(context.Context, *SetStatusRequest) (*SetStatusResponse, error)
 	SetStopped(context.Context, *SetStoppedRequest) (*SetStoppedResponse, error)
 	AppendLog(context.Context, *AppendLogRequest) (*AppendLogResponse, error)
+	// GetUpgrade names the agent that the caller is to become, which is at /agent/SHA256.
+	GetUpgrade(context.Context, *GetUpgradeRequest) (*GetUpgradeResponse, error)
+	EndUpgrade(context.Context, *EndUpgradeRequest) (*EndUpgradeResponse, error)
 	// ServeExec answers an exec_id of Attend's.
 	ServeExec(context.Context, *connect.BidiStream[ServeExecRequest, ServeExecResponse]) error
 	GetSettings(context.Context, *GetSettingsRequest) (*GetSettingsResponse, error)
@@ -352,6 +394,18 @@ func NewAgentServiceHandler(svc AgentServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(agentServiceMethods.ByName("AppendLog")),
 		connect.WithHandlerOptions(opts...),
 	)
+	agentServiceGetUpgradeHandler := connect.NewUnaryHandlerSimple(
+		AgentServiceGetUpgradeProcedure,
+		svc.GetUpgrade,
+		connect.WithSchema(agentServiceMethods.ByName("GetUpgrade")),
+		connect.WithHandlerOptions(opts...),
+	)
+	agentServiceEndUpgradeHandler := connect.NewUnaryHandlerSimple(
+		AgentServiceEndUpgradeProcedure,
+		svc.EndUpgrade,
+		connect.WithSchema(agentServiceMethods.ByName("EndUpgrade")),
+		connect.WithHandlerOptions(opts...),
+	)
 	agentServiceServeExecHandler := connect.NewBidiStreamHandler(
 		AgentServiceServeExecProcedure,
 		svc.ServeExec,
@@ -398,6 +452,10 @@ func NewAgentServiceHandler(svc AgentServiceHandler, opts ...connect.HandlerOpti
 			agentServiceSetStoppedHandler.ServeHTTP(w, r)
 		case AgentServiceAppendLogProcedure:
 			agentServiceAppendLogHandler.ServeHTTP(w, r)
+		case AgentServiceGetUpgradeProcedure:
+			agentServiceGetUpgradeHandler.ServeHTTP(w, r)
+		case AgentServiceEndUpgradeProcedure:
+			agentServiceEndUpgradeHandler.ServeHTTP(w, r)
 		case AgentServiceServeExecProcedure:
 			agentServiceServeExecHandler.ServeHTTP(w, r)
 		case AgentServiceGetSettingsProcedure:
@@ -443,6 +501,14 @@ func (UnimplementedAgentServiceHandler) SetStopped(context.Context, *SetStoppedR
 
 func (UnimplementedAgentServiceHandler) AppendLog(context.Context, *AppendLogRequest) (*AppendLogResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.AgentService.AppendLog is not implemented"))
+}
+
+func (UnimplementedAgentServiceHandler) GetUpgrade(context.Context, *GetUpgradeRequest) (*GetUpgradeResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.AgentService.GetUpgrade is not implemented"))
+}
+
+func (UnimplementedAgentServiceHandler) EndUpgrade(context.Context, *EndUpgradeRequest) (*EndUpgradeResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.AgentService.EndUpgrade is not implemented"))
 }
 
 func (UnimplementedAgentServiceHandler) ServeExec(context.Context, *connect.BidiStream[ServeExecRequest, ServeExecResponse]) error {

@@ -617,6 +617,192 @@ func (*SetStatusResponse) Descriptor() ([]byte, []int) {
 	return file_croft_v1_agent_proto_rawDescGZIP(), []int{9}
 }
 
+type GetUpgradeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Os            string                 `protobuf:"bytes,1,opt,name=os,proto3" json:"os,omitempty"`
+	Arch          string                 `protobuf:"bytes,2,opt,name=arch,proto3" json:"arch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetUpgradeRequest) Reset() {
+	*x = GetUpgradeRequest{}
+	mi := &file_croft_v1_agent_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetUpgradeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetUpgradeRequest) ProtoMessage() {}
+
+func (x *GetUpgradeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_agent_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetUpgradeRequest.ProtoReflect.Descriptor instead.
+func (*GetUpgradeRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *GetUpgradeRequest) GetOs() string {
+	if x != nil {
+		return x.Os
+	}
+	return ""
+}
+
+func (x *GetUpgradeRequest) GetArch() string {
+	if x != nil {
+		return x.Arch
+	}
+	return ""
+}
+
+type GetUpgradeResponse struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Sha256 string                 `protobuf:"bytes,1,opt,name=sha256,proto3" json:"sha256,omitempty"`
+	// How long the new agent has to join.
+	Patience      *durationpb.Duration `protobuf:"bytes,2,opt,name=patience,proto3" json:"patience,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetUpgradeResponse) Reset() {
+	*x = GetUpgradeResponse{}
+	mi := &file_croft_v1_agent_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetUpgradeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetUpgradeResponse) ProtoMessage() {}
+
+func (x *GetUpgradeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_agent_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetUpgradeResponse.ProtoReflect.Descriptor instead.
+func (*GetUpgradeResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *GetUpgradeResponse) GetSha256() string {
+	if x != nil {
+		return x.Sha256
+	}
+	return ""
+}
+
+func (x *GetUpgradeResponse) GetPatience() *durationpb.Duration {
+	if x != nil {
+		return x.Patience
+	}
+	return nil
+}
+
+type EndUpgradeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty if the caller is that agent.
+	Error         string `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EndUpgradeRequest) Reset() {
+	*x = EndUpgradeRequest{}
+	mi := &file_croft_v1_agent_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EndUpgradeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EndUpgradeRequest) ProtoMessage() {}
+
+func (x *EndUpgradeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_agent_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EndUpgradeRequest.ProtoReflect.Descriptor instead.
+func (*EndUpgradeRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *EndUpgradeRequest) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+type EndUpgradeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EndUpgradeResponse) Reset() {
+	*x = EndUpgradeResponse{}
+	mi := &file_croft_v1_agent_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EndUpgradeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EndUpgradeResponse) ProtoMessage() {}
+
+func (x *EndUpgradeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_agent_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EndUpgradeResponse.ProtoReflect.Descriptor instead.
+func (*EndUpgradeResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{13}
+}
+
 type AppendLogRequest struct {
 	state         protoimpl.MessageState   `protogen:"open.v1"`
 	Lines         []*AppendLogRequest_Line `protobuf:"bytes,1,rep,name=lines,proto3" json:"lines,omitempty"`
@@ -626,7 +812,7 @@ type AppendLogRequest struct {
 
 func (x *AppendLogRequest) Reset() {
 	*x = AppendLogRequest{}
-	mi := &file_croft_v1_agent_proto_msgTypes[10]
+	mi := &file_croft_v1_agent_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -638,7 +824,7 @@ func (x *AppendLogRequest) String() string {
 func (*AppendLogRequest) ProtoMessage() {}
 
 func (x *AppendLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[10]
+	mi := &file_croft_v1_agent_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -651,7 +837,7 @@ func (x *AppendLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendLogRequest.ProtoReflect.Descriptor instead.
 func (*AppendLogRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{10}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AppendLogRequest) GetLines() []*AppendLogRequest_Line {
@@ -669,7 +855,7 @@ type AppendLogResponse struct {
 
 func (x *AppendLogResponse) Reset() {
 	*x = AppendLogResponse{}
-	mi := &file_croft_v1_agent_proto_msgTypes[11]
+	mi := &file_croft_v1_agent_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -681,7 +867,7 @@ func (x *AppendLogResponse) String() string {
 func (*AppendLogResponse) ProtoMessage() {}
 
 func (x *AppendLogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[11]
+	mi := &file_croft_v1_agent_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -694,7 +880,7 @@ func (x *AppendLogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendLogResponse.ProtoReflect.Descriptor instead.
 func (*AppendLogResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{11}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{15}
 }
 
 // The first request has only the id.
@@ -708,7 +894,7 @@ type ServeExecRequest struct {
 
 func (x *ServeExecRequest) Reset() {
 	*x = ServeExecRequest{}
-	mi := &file_croft_v1_agent_proto_msgTypes[12]
+	mi := &file_croft_v1_agent_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -720,7 +906,7 @@ func (x *ServeExecRequest) String() string {
 func (*ServeExecRequest) ProtoMessage() {}
 
 func (x *ServeExecRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[12]
+	mi := &file_croft_v1_agent_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -733,7 +919,7 @@ func (x *ServeExecRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServeExecRequest.ProtoReflect.Descriptor instead.
 func (*ServeExecRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{12}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ServeExecRequest) GetExecId() uint64 {
@@ -761,7 +947,7 @@ type ServeExecResponse struct {
 
 func (x *ServeExecResponse) Reset() {
 	*x = ServeExecResponse{}
-	mi := &file_croft_v1_agent_proto_msgTypes[13]
+	mi := &file_croft_v1_agent_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -773,7 +959,7 @@ func (x *ServeExecResponse) String() string {
 func (*ServeExecResponse) ProtoMessage() {}
 
 func (x *ServeExecResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[13]
+	mi := &file_croft_v1_agent_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -786,7 +972,7 @@ func (x *ServeExecResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServeExecResponse.ProtoReflect.Descriptor instead.
 func (*ServeExecResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{13}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ServeExecResponse) GetCommand() *ExecCommand {
@@ -811,7 +997,7 @@ type SetStoppedRequest struct {
 
 func (x *SetStoppedRequest) Reset() {
 	*x = SetStoppedRequest{}
-	mi := &file_croft_v1_agent_proto_msgTypes[14]
+	mi := &file_croft_v1_agent_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -823,7 +1009,7 @@ func (x *SetStoppedRequest) String() string {
 func (*SetStoppedRequest) ProtoMessage() {}
 
 func (x *SetStoppedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[14]
+	mi := &file_croft_v1_agent_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -836,7 +1022,7 @@ func (x *SetStoppedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetStoppedRequest.ProtoReflect.Descriptor instead.
 func (*SetStoppedRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{14}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{18}
 }
 
 type SetStoppedResponse struct {
@@ -847,7 +1033,7 @@ type SetStoppedResponse struct {
 
 func (x *SetStoppedResponse) Reset() {
 	*x = SetStoppedResponse{}
-	mi := &file_croft_v1_agent_proto_msgTypes[15]
+	mi := &file_croft_v1_agent_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -859,7 +1045,7 @@ func (x *SetStoppedResponse) String() string {
 func (*SetStoppedResponse) ProtoMessage() {}
 
 func (x *SetStoppedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[15]
+	mi := &file_croft_v1_agent_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -872,7 +1058,7 @@ func (x *SetStoppedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetStoppedResponse.ProtoReflect.Descriptor instead.
 func (*SetStoppedResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{15}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{19}
 }
 
 type GetSettingsRequest struct {
@@ -884,7 +1070,7 @@ type GetSettingsRequest struct {
 
 func (x *GetSettingsRequest) Reset() {
 	*x = GetSettingsRequest{}
-	mi := &file_croft_v1_agent_proto_msgTypes[16]
+	mi := &file_croft_v1_agent_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -896,7 +1082,7 @@ func (x *GetSettingsRequest) String() string {
 func (*GetSettingsRequest) ProtoMessage() {}
 
 func (x *GetSettingsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[16]
+	mi := &file_croft_v1_agent_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -909,7 +1095,7 @@ func (x *GetSettingsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSettingsRequest.ProtoReflect.Descriptor instead.
 func (*GetSettingsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{16}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetSettingsRequest) GetContainerType() string {
@@ -931,7 +1117,7 @@ type GetSettingsResponse struct {
 
 func (x *GetSettingsResponse) Reset() {
 	*x = GetSettingsResponse{}
-	mi := &file_croft_v1_agent_proto_msgTypes[17]
+	mi := &file_croft_v1_agent_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -943,7 +1129,7 @@ func (x *GetSettingsResponse) String() string {
 func (*GetSettingsResponse) ProtoMessage() {}
 
 func (x *GetSettingsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[17]
+	mi := &file_croft_v1_agent_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -956,7 +1142,7 @@ func (x *GetSettingsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSettingsResponse.ProtoReflect.Descriptor instead.
 func (*GetSettingsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{17}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetSettingsResponse) GetModel() *Model {
@@ -996,7 +1182,7 @@ type ListContainersRequest struct {
 
 func (x *ListContainersRequest) Reset() {
 	*x = ListContainersRequest{}
-	mi := &file_croft_v1_agent_proto_msgTypes[18]
+	mi := &file_croft_v1_agent_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1008,7 +1194,7 @@ func (x *ListContainersRequest) String() string {
 func (*ListContainersRequest) ProtoMessage() {}
 
 func (x *ListContainersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[18]
+	mi := &file_croft_v1_agent_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1021,7 +1207,7 @@ func (x *ListContainersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListContainersRequest.ProtoReflect.Descriptor instead.
 func (*ListContainersRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{18}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListContainersRequest) GetContainerType() string {
@@ -1040,7 +1226,7 @@ type ListContainersResponse struct {
 
 func (x *ListContainersResponse) Reset() {
 	*x = ListContainersResponse{}
-	mi := &file_croft_v1_agent_proto_msgTypes[19]
+	mi := &file_croft_v1_agent_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1052,7 +1238,7 @@ func (x *ListContainersResponse) String() string {
 func (*ListContainersResponse) ProtoMessage() {}
 
 func (x *ListContainersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[19]
+	mi := &file_croft_v1_agent_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1065,7 +1251,7 @@ func (x *ListContainersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListContainersResponse.ProtoReflect.Descriptor instead.
 func (*ListContainersResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{19}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListContainersResponse) GetContainers() []string {
@@ -1085,7 +1271,7 @@ type GetContainersRequest struct {
 
 func (x *GetContainersRequest) Reset() {
 	*x = GetContainersRequest{}
-	mi := &file_croft_v1_agent_proto_msgTypes[20]
+	mi := &file_croft_v1_agent_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1097,7 +1283,7 @@ func (x *GetContainersRequest) String() string {
 func (*GetContainersRequest) ProtoMessage() {}
 
 func (x *GetContainersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[20]
+	mi := &file_croft_v1_agent_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1110,7 +1296,7 @@ func (x *GetContainersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContainersRequest.ProtoReflect.Descriptor instead.
 func (*GetContainersRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{20}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *GetContainersRequest) GetContainerType() string {
@@ -1136,7 +1322,7 @@ type GetContainersResponse struct {
 
 func (x *GetContainersResponse) Reset() {
 	*x = GetContainersResponse{}
-	mi := &file_croft_v1_agent_proto_msgTypes[21]
+	mi := &file_croft_v1_agent_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1148,7 +1334,7 @@ func (x *GetContainersResponse) String() string {
 func (*GetContainersResponse) ProtoMessage() {}
 
 func (x *GetContainersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[21]
+	mi := &file_croft_v1_agent_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1161,7 +1347,7 @@ func (x *GetContainersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContainersResponse.ProtoReflect.Descriptor instead.
 func (*GetContainersResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{21}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetContainersResponse) GetContainers() []*Record {
@@ -1195,7 +1381,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_croft_v1_agent_proto_msgTypes[22]
+	mi := &file_croft_v1_agent_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1207,7 +1393,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[22]
+	mi := &file_croft_v1_agent_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1220,7 +1406,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{22}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Record) GetMachine() *Machine {
@@ -1332,7 +1518,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_croft_v1_agent_proto_msgTypes[23]
+	mi := &file_croft_v1_agent_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1344,7 +1530,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[23]
+	mi := &file_croft_v1_agent_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1357,7 +1543,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{23}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Attempt) GetToken() string {
@@ -1395,7 +1581,7 @@ type CloudInstance struct {
 
 func (x *CloudInstance) Reset() {
 	*x = CloudInstance{}
-	mi := &file_croft_v1_agent_proto_msgTypes[24]
+	mi := &file_croft_v1_agent_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1407,7 +1593,7 @@ func (x *CloudInstance) String() string {
 func (*CloudInstance) ProtoMessage() {}
 
 func (x *CloudInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[24]
+	mi := &file_croft_v1_agent_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1420,7 +1606,7 @@ func (x *CloudInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudInstance.ProtoReflect.Descriptor instead.
 func (*CloudInstance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{24}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *CloudInstance) GetId() string {
@@ -1468,7 +1654,7 @@ type CommitRequest struct {
 
 func (x *CommitRequest) Reset() {
 	*x = CommitRequest{}
-	mi := &file_croft_v1_agent_proto_msgTypes[25]
+	mi := &file_croft_v1_agent_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1480,7 +1666,7 @@ func (x *CommitRequest) String() string {
 func (*CommitRequest) ProtoMessage() {}
 
 func (x *CommitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[25]
+	mi := &file_croft_v1_agent_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1493,7 +1679,7 @@ func (x *CommitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitRequest.ProtoReflect.Descriptor instead.
 func (*CommitRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{25}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *CommitRequest) GetContainerType() string {
@@ -1519,7 +1705,7 @@ type CommitResponse struct {
 
 func (x *CommitResponse) Reset() {
 	*x = CommitResponse{}
-	mi := &file_croft_v1_agent_proto_msgTypes[26]
+	mi := &file_croft_v1_agent_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1531,7 +1717,7 @@ func (x *CommitResponse) String() string {
 func (*CommitResponse) ProtoMessage() {}
 
 func (x *CommitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[26]
+	mi := &file_croft_v1_agent_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1544,7 +1730,7 @@ func (x *CommitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitResponse.ProtoReflect.Descriptor instead.
 func (*CommitResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{26}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *CommitResponse) GetResults() []*Result {
@@ -1574,7 +1760,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_croft_v1_agent_proto_msgTypes[27]
+	mi := &file_croft_v1_agent_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1586,7 +1772,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[27]
+	mi := &file_croft_v1_agent_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1599,7 +1785,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Change) GetMachine() string {
@@ -1752,7 +1938,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_croft_v1_agent_proto_msgTypes[28]
+	mi := &file_croft_v1_agent_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1764,7 +1950,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[28]
+	mi := &file_croft_v1_agent_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1777,7 +1963,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{28}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Result) GetMachine() *Record {
@@ -1830,7 +2016,7 @@ type LaunchParams struct {
 
 func (x *LaunchParams) Reset() {
 	*x = LaunchParams{}
-	mi := &file_croft_v1_agent_proto_msgTypes[29]
+	mi := &file_croft_v1_agent_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1842,7 +2028,7 @@ func (x *LaunchParams) String() string {
 func (*LaunchParams) ProtoMessage() {}
 
 func (x *LaunchParams) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[29]
+	mi := &file_croft_v1_agent_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1855,7 +2041,7 @@ func (x *LaunchParams) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LaunchParams.ProtoReflect.Descriptor instead.
 func (*LaunchParams) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{29}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *LaunchParams) GetMachine() string {
@@ -1967,7 +2153,7 @@ type AppendLogRequest_Line struct {
 
 func (x *AppendLogRequest_Line) Reset() {
 	*x = AppendLogRequest_Line{}
-	mi := &file_croft_v1_agent_proto_msgTypes[33]
+	mi := &file_croft_v1_agent_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1979,7 +2165,7 @@ func (x *AppendLogRequest_Line) String() string {
 func (*AppendLogRequest_Line) ProtoMessage() {}
 
 func (x *AppendLogRequest_Line) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[33]
+	mi := &file_croft_v1_agent_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1992,7 +2178,7 @@ func (x *AppendLogRequest_Line) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendLogRequest_Line.ProtoReflect.Descriptor instead.
 func (*AppendLogRequest_Line) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{10, 0}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{14, 0}
 }
 
 func (x *AppendLogRequest_Line) GetLine() *MachineLogLine {
@@ -2019,7 +2205,7 @@ type Change_Progress struct {
 
 func (x *Change_Progress) Reset() {
 	*x = Change_Progress{}
-	mi := &file_croft_v1_agent_proto_msgTypes[35]
+	mi := &file_croft_v1_agent_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2031,7 +2217,7 @@ func (x *Change_Progress) String() string {
 func (*Change_Progress) ProtoMessage() {}
 
 func (x *Change_Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[35]
+	mi := &file_croft_v1_agent_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2044,7 +2230,7 @@ func (x *Change_Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Progress.ProtoReflect.Descriptor instead.
 func (*Change_Progress) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27, 0}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 0}
 }
 
 func (x *Change_Progress) GetToken() string {
@@ -2071,7 +2257,7 @@ type Change_Begin struct {
 
 func (x *Change_Begin) Reset() {
 	*x = Change_Begin{}
-	mi := &file_croft_v1_agent_proto_msgTypes[36]
+	mi := &file_croft_v1_agent_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2083,7 +2269,7 @@ func (x *Change_Begin) String() string {
 func (*Change_Begin) ProtoMessage() {}
 
 func (x *Change_Begin) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[36]
+	mi := &file_croft_v1_agent_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2096,7 +2282,7 @@ func (x *Change_Begin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Begin.ProtoReflect.Descriptor instead.
 func (*Change_Begin) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27, 1}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 1}
 }
 
 func (x *Change_Begin) GetPrevious() string {
@@ -2124,7 +2310,7 @@ type Change_RecordInstance struct {
 
 func (x *Change_RecordInstance) Reset() {
 	*x = Change_RecordInstance{}
-	mi := &file_croft_v1_agent_proto_msgTypes[37]
+	mi := &file_croft_v1_agent_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2136,7 +2322,7 @@ func (x *Change_RecordInstance) String() string {
 func (*Change_RecordInstance) ProtoMessage() {}
 
 func (x *Change_RecordInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[37]
+	mi := &file_croft_v1_agent_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2149,7 +2335,7 @@ func (x *Change_RecordInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_RecordInstance.ProtoReflect.Descriptor instead.
 func (*Change_RecordInstance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27, 2}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 2}
 }
 
 func (x *Change_RecordInstance) GetToken() string {
@@ -2186,7 +2372,7 @@ type Change_Fail struct {
 
 func (x *Change_Fail) Reset() {
 	*x = Change_Fail{}
-	mi := &file_croft_v1_agent_proto_msgTypes[38]
+	mi := &file_croft_v1_agent_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2198,7 +2384,7 @@ func (x *Change_Fail) String() string {
 func (*Change_Fail) ProtoMessage() {}
 
 func (x *Change_Fail) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[38]
+	mi := &file_croft_v1_agent_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2211,7 +2397,7 @@ func (x *Change_Fail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Fail.ProtoReflect.Descriptor instead.
 func (*Change_Fail) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27, 3}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 3}
 }
 
 func (x *Change_Fail) GetToken() string {
@@ -2259,7 +2445,7 @@ type Change_Observe struct {
 
 func (x *Change_Observe) Reset() {
 	*x = Change_Observe{}
-	mi := &file_croft_v1_agent_proto_msgTypes[39]
+	mi := &file_croft_v1_agent_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2271,7 +2457,7 @@ func (x *Change_Observe) String() string {
 func (*Change_Observe) ProtoMessage() {}
 
 func (x *Change_Observe) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[39]
+	mi := &file_croft_v1_agent_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2284,7 +2470,7 @@ func (x *Change_Observe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Observe.ProtoReflect.Descriptor instead.
 func (*Change_Observe) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27, 4}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 4}
 }
 
 func (x *Change_Observe) GetInstance() *CloudInstance {
@@ -2309,7 +2495,7 @@ type Change_Release struct {
 
 func (x *Change_Release) Reset() {
 	*x = Change_Release{}
-	mi := &file_croft_v1_agent_proto_msgTypes[40]
+	mi := &file_croft_v1_agent_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2321,7 +2507,7 @@ func (x *Change_Release) String() string {
 func (*Change_Release) ProtoMessage() {}
 
 func (x *Change_Release) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[40]
+	mi := &file_croft_v1_agent_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2334,7 +2520,7 @@ func (x *Change_Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Release.ProtoReflect.Descriptor instead.
 func (*Change_Release) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27, 5}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 5}
 }
 
 type Change_Destroyed struct {
@@ -2347,7 +2533,7 @@ type Change_Destroyed struct {
 
 func (x *Change_Destroyed) Reset() {
 	*x = Change_Destroyed{}
-	mi := &file_croft_v1_agent_proto_msgTypes[41]
+	mi := &file_croft_v1_agent_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2359,7 +2545,7 @@ func (x *Change_Destroyed) String() string {
 func (*Change_Destroyed) ProtoMessage() {}
 
 func (x *Change_Destroyed) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[41]
+	mi := &file_croft_v1_agent_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2372,7 +2558,7 @@ func (x *Change_Destroyed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Destroyed.ProtoReflect.Descriptor instead.
 func (*Change_Destroyed) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27, 6}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 6}
 }
 
 func (x *Change_Destroyed) GetInstance() string {
@@ -2406,7 +2592,7 @@ type Change_Sweep struct {
 
 func (x *Change_Sweep) Reset() {
 	*x = Change_Sweep{}
-	mi := &file_croft_v1_agent_proto_msgTypes[42]
+	mi := &file_croft_v1_agent_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2418,7 +2604,7 @@ func (x *Change_Sweep) String() string {
 func (*Change_Sweep) ProtoMessage() {}
 
 func (x *Change_Sweep) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[42]
+	mi := &file_croft_v1_agent_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2431,7 +2617,7 @@ func (x *Change_Sweep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Sweep.ProtoReflect.Descriptor instead.
 func (*Change_Sweep) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{27, 7}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 7}
 }
 
 func (x *Change_Sweep) GetId() string {
@@ -2501,7 +2687,7 @@ type LaunchParams_Binary struct {
 
 func (x *LaunchParams_Binary) Reset() {
 	*x = LaunchParams_Binary{}
-	mi := &file_croft_v1_agent_proto_msgTypes[46]
+	mi := &file_croft_v1_agent_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2513,7 +2699,7 @@ func (x *LaunchParams_Binary) String() string {
 func (*LaunchParams_Binary) ProtoMessage() {}
 
 func (x *LaunchParams_Binary) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[46]
+	mi := &file_croft_v1_agent_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2526,7 +2712,7 @@ func (x *LaunchParams_Binary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LaunchParams_Binary.ProtoReflect.Descriptor instead.
 func (*LaunchParams_Binary) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{29, 2}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{33, 2}
 }
 
 func (x *LaunchParams_Binary) GetOs() string {
@@ -2608,7 +2794,16 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x1f\n" +
 	"\x03run\x18\x04 \x01(\v2\r.croft.v1.RunR\x03run\x12\x12\n" +
 	"\x04busy\x18\x05 \x01(\bR\x04busy\"\x13\n" +
-	"\x11SetStatusResponse\"\x97\x01\n" +
+	"\x11SetStatusResponse\"7\n" +
+	"\x11GetUpgradeRequest\x12\x0e\n" +
+	"\x02os\x18\x01 \x01(\tR\x02os\x12\x12\n" +
+	"\x04arch\x18\x02 \x01(\tR\x04arch\"c\n" +
+	"\x12GetUpgradeResponse\x12\x16\n" +
+	"\x06sha256\x18\x01 \x01(\tR\x06sha256\x125\n" +
+	"\bpatience\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bpatience\")\n" +
+	"\x11EndUpgradeRequest\x12\x14\n" +
+	"\x05error\x18\x01 \x01(\tR\x05error\"\x14\n" +
+	"\x12EndUpgradeResponse\"\x97\x01\n" +
 	"\x10AppendLogRequest\x125\n" +
 	"\x05lines\x18\x01 \x03(\v2\x1f.croft.v1.AppendLogRequest.LineR\x05lines\x1aL\n" +
 	"\x04Line\x12,\n" +
@@ -2759,7 +2954,7 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x06Binary\x12\x0e\n" +
 	"\x02os\x18\x01 \x01(\tR\x02os\x12\x12\n" +
 	"\x04arch\x18\x02 \x01(\tR\x04arch\x12\x16\n" +
-	"\x06sha256\x18\x03 \x01(\tR\x06sha2562\xd2\x06\n" +
+	"\x06sha256\x18\x03 \x01(\tR\x06sha2562\xe4\a\n" +
 	"\fAgentService\x125\n" +
 	"\x04Join\x12\x15.croft.v1.JoinRequest\x1a\x16.croft.v1.JoinResponse\x12?\n" +
 	"\x06Attend\x12\x17.croft.v1.AttendRequest\x1a\x18.croft.v1.AttendResponse(\x010\x01\x12>\n" +
@@ -2768,7 +2963,11 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\tSetStatus\x12\x1a.croft.v1.SetStatusRequest\x1a\x1b.croft.v1.SetStatusResponse\x12G\n" +
 	"\n" +
 	"SetStopped\x12\x1b.croft.v1.SetStoppedRequest\x1a\x1c.croft.v1.SetStoppedResponse\x12D\n" +
-	"\tAppendLog\x12\x1a.croft.v1.AppendLogRequest\x1a\x1b.croft.v1.AppendLogResponse\x12H\n" +
+	"\tAppendLog\x12\x1a.croft.v1.AppendLogRequest\x1a\x1b.croft.v1.AppendLogResponse\x12G\n" +
+	"\n" +
+	"GetUpgrade\x12\x1b.croft.v1.GetUpgradeRequest\x1a\x1c.croft.v1.GetUpgradeResponse\x12G\n" +
+	"\n" +
+	"EndUpgrade\x12\x1b.croft.v1.EndUpgradeRequest\x1a\x1c.croft.v1.EndUpgradeResponse\x12H\n" +
 	"\tServeExec\x12\x1a.croft.v1.ServeExecRequest\x1a\x1b.croft.v1.ServeExecResponse(\x010\x01\x12J\n" +
 	"\vGetSettings\x12\x1c.croft.v1.GetSettingsRequest\x1a\x1d.croft.v1.GetSettingsResponse\x12S\n" +
 	"\x0eListContainers\x12\x1f.croft.v1.ListContainersRequest\x1a .croft.v1.ListContainersResponse\x12P\n" +
@@ -2787,7 +2986,7 @@ func file_croft_v1_agent_proto_rawDescGZIP() []byte {
 	return file_croft_v1_agent_proto_rawDescData
 }
 
-var file_croft_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
+var file_croft_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
 var file_croft_v1_agent_proto_goTypes = []any{
 	(*JoinRequest)(nil),            // 0: croft.v1.JoinRequest
 	(*JoinResponse)(nil),           // 1: croft.v1.JoinResponse
@@ -2799,126 +2998,135 @@ var file_croft_v1_agent_proto_goTypes = []any{
 	(*GetKitResponse)(nil),         // 7: croft.v1.GetKitResponse
 	(*SetStatusRequest)(nil),       // 8: croft.v1.SetStatusRequest
 	(*SetStatusResponse)(nil),      // 9: croft.v1.SetStatusResponse
-	(*AppendLogRequest)(nil),       // 10: croft.v1.AppendLogRequest
-	(*AppendLogResponse)(nil),      // 11: croft.v1.AppendLogResponse
-	(*ServeExecRequest)(nil),       // 12: croft.v1.ServeExecRequest
-	(*ServeExecResponse)(nil),      // 13: croft.v1.ServeExecResponse
-	(*SetStoppedRequest)(nil),      // 14: croft.v1.SetStoppedRequest
-	(*SetStoppedResponse)(nil),     // 15: croft.v1.SetStoppedResponse
-	(*GetSettingsRequest)(nil),     // 16: croft.v1.GetSettingsRequest
-	(*GetSettingsResponse)(nil),    // 17: croft.v1.GetSettingsResponse
-	(*ListContainersRequest)(nil),  // 18: croft.v1.ListContainersRequest
-	(*ListContainersResponse)(nil), // 19: croft.v1.ListContainersResponse
-	(*GetContainersRequest)(nil),   // 20: croft.v1.GetContainersRequest
-	(*GetContainersResponse)(nil),  // 21: croft.v1.GetContainersResponse
-	(*Record)(nil),                 // 22: croft.v1.Record
-	(*Attempt)(nil),                // 23: croft.v1.Attempt
-	(*CloudInstance)(nil),          // 24: croft.v1.CloudInstance
-	(*CommitRequest)(nil),          // 25: croft.v1.CommitRequest
-	(*CommitResponse)(nil),         // 26: croft.v1.CommitResponse
-	(*Change)(nil),                 // 27: croft.v1.Change
-	(*Result)(nil),                 // 28: croft.v1.Result
-	(*LaunchParams)(nil),           // 29: croft.v1.LaunchParams
-	nil,                            // 30: croft.v1.GetSelfResponse.TermsEntry
-	nil,                            // 31: croft.v1.GetKitResponse.SecretsEntry
-	nil,                            // 32: croft.v1.GetKitResponse.SetupSecretsEntry
-	(*AppendLogRequest_Line)(nil),  // 33: croft.v1.AppendLogRequest.Line
-	nil,                            // 34: croft.v1.GetSettingsResponse.ConfigEntry
-	(*Change_Progress)(nil),        // 35: croft.v1.Change.Progress
-	(*Change_Begin)(nil),           // 36: croft.v1.Change.Begin
-	(*Change_RecordInstance)(nil),  // 37: croft.v1.Change.RecordInstance
-	(*Change_Fail)(nil),            // 38: croft.v1.Change.Fail
-	(*Change_Observe)(nil),         // 39: croft.v1.Change.Observe
-	(*Change_Release)(nil),         // 40: croft.v1.Change.Release
-	(*Change_Destroyed)(nil),       // 41: croft.v1.Change.Destroyed
-	(*Change_Sweep)(nil),           // 42: croft.v1.Change.Sweep
-	nil,                            // 43: croft.v1.Change.Sweep.UnclaimedEntry
-	nil,                            // 44: croft.v1.LaunchParams.TagsEntry
-	nil,                            // 45: croft.v1.LaunchParams.SettingsEntry
-	(*LaunchParams_Binary)(nil),    // 46: croft.v1.LaunchParams.Binary
-	(*Worker)(nil),                 // 47: croft.v1.Worker
-	(*durationpb.Duration)(nil),    // 48: google.protobuf.Duration
-	(*Recipe)(nil),                 // 49: croft.v1.Recipe
-	(*Run)(nil),                    // 50: croft.v1.Run
-	(*ExecOutput)(nil),             // 51: croft.v1.ExecOutput
-	(*ExecCommand)(nil),            // 52: croft.v1.ExecCommand
-	(*ExecInput)(nil),              // 53: croft.v1.ExecInput
-	(*Model)(nil),                  // 54: croft.v1.Model
-	(*Machine)(nil),                // 55: croft.v1.Machine
-	(*timestamppb.Timestamp)(nil),  // 56: google.protobuf.Timestamp
-	(*MachineLogLine)(nil),         // 57: croft.v1.MachineLogLine
+	(*GetUpgradeRequest)(nil),      // 10: croft.v1.GetUpgradeRequest
+	(*GetUpgradeResponse)(nil),     // 11: croft.v1.GetUpgradeResponse
+	(*EndUpgradeRequest)(nil),      // 12: croft.v1.EndUpgradeRequest
+	(*EndUpgradeResponse)(nil),     // 13: croft.v1.EndUpgradeResponse
+	(*AppendLogRequest)(nil),       // 14: croft.v1.AppendLogRequest
+	(*AppendLogResponse)(nil),      // 15: croft.v1.AppendLogResponse
+	(*ServeExecRequest)(nil),       // 16: croft.v1.ServeExecRequest
+	(*ServeExecResponse)(nil),      // 17: croft.v1.ServeExecResponse
+	(*SetStoppedRequest)(nil),      // 18: croft.v1.SetStoppedRequest
+	(*SetStoppedResponse)(nil),     // 19: croft.v1.SetStoppedResponse
+	(*GetSettingsRequest)(nil),     // 20: croft.v1.GetSettingsRequest
+	(*GetSettingsResponse)(nil),    // 21: croft.v1.GetSettingsResponse
+	(*ListContainersRequest)(nil),  // 22: croft.v1.ListContainersRequest
+	(*ListContainersResponse)(nil), // 23: croft.v1.ListContainersResponse
+	(*GetContainersRequest)(nil),   // 24: croft.v1.GetContainersRequest
+	(*GetContainersResponse)(nil),  // 25: croft.v1.GetContainersResponse
+	(*Record)(nil),                 // 26: croft.v1.Record
+	(*Attempt)(nil),                // 27: croft.v1.Attempt
+	(*CloudInstance)(nil),          // 28: croft.v1.CloudInstance
+	(*CommitRequest)(nil),          // 29: croft.v1.CommitRequest
+	(*CommitResponse)(nil),         // 30: croft.v1.CommitResponse
+	(*Change)(nil),                 // 31: croft.v1.Change
+	(*Result)(nil),                 // 32: croft.v1.Result
+	(*LaunchParams)(nil),           // 33: croft.v1.LaunchParams
+	nil,                            // 34: croft.v1.GetSelfResponse.TermsEntry
+	nil,                            // 35: croft.v1.GetKitResponse.SecretsEntry
+	nil,                            // 36: croft.v1.GetKitResponse.SetupSecretsEntry
+	(*AppendLogRequest_Line)(nil),  // 37: croft.v1.AppendLogRequest.Line
+	nil,                            // 38: croft.v1.GetSettingsResponse.ConfigEntry
+	(*Change_Progress)(nil),        // 39: croft.v1.Change.Progress
+	(*Change_Begin)(nil),           // 40: croft.v1.Change.Begin
+	(*Change_RecordInstance)(nil),  // 41: croft.v1.Change.RecordInstance
+	(*Change_Fail)(nil),            // 42: croft.v1.Change.Fail
+	(*Change_Observe)(nil),         // 43: croft.v1.Change.Observe
+	(*Change_Release)(nil),         // 44: croft.v1.Change.Release
+	(*Change_Destroyed)(nil),       // 45: croft.v1.Change.Destroyed
+	(*Change_Sweep)(nil),           // 46: croft.v1.Change.Sweep
+	nil,                            // 47: croft.v1.Change.Sweep.UnclaimedEntry
+	nil,                            // 48: croft.v1.LaunchParams.TagsEntry
+	nil,                            // 49: croft.v1.LaunchParams.SettingsEntry
+	(*LaunchParams_Binary)(nil),    // 50: croft.v1.LaunchParams.Binary
+	(*Worker)(nil),                 // 51: croft.v1.Worker
+	(*durationpb.Duration)(nil),    // 52: google.protobuf.Duration
+	(*Recipe)(nil),                 // 53: croft.v1.Recipe
+	(*Run)(nil),                    // 54: croft.v1.Run
+	(*ExecOutput)(nil),             // 55: croft.v1.ExecOutput
+	(*ExecCommand)(nil),            // 56: croft.v1.ExecCommand
+	(*ExecInput)(nil),              // 57: croft.v1.ExecInput
+	(*Model)(nil),                  // 58: croft.v1.Model
+	(*Machine)(nil),                // 59: croft.v1.Machine
+	(*timestamppb.Timestamp)(nil),  // 60: google.protobuf.Timestamp
+	(*MachineLogLine)(nil),         // 61: croft.v1.MachineLogLine
 }
 var file_croft_v1_agent_proto_depIdxs = []int32{
-	47, // 0: croft.v1.AttendRequest.report:type_name -> croft.v1.Worker
-	22, // 1: croft.v1.GetSelfResponse.machine:type_name -> croft.v1.Record
-	30, // 2: croft.v1.GetSelfResponse.terms:type_name -> croft.v1.GetSelfResponse.TermsEntry
-	48, // 3: croft.v1.GetSelfResponse.patience:type_name -> google.protobuf.Duration
-	49, // 4: croft.v1.GetKitResponse.recipe:type_name -> croft.v1.Recipe
-	31, // 5: croft.v1.GetKitResponse.secrets:type_name -> croft.v1.GetKitResponse.SecretsEntry
-	32, // 6: croft.v1.GetKitResponse.setup_secrets:type_name -> croft.v1.GetKitResponse.SetupSecretsEntry
-	50, // 7: croft.v1.SetStatusRequest.run:type_name -> croft.v1.Run
-	33, // 8: croft.v1.AppendLogRequest.lines:type_name -> croft.v1.AppendLogRequest.Line
-	51, // 9: croft.v1.ServeExecRequest.output:type_name -> croft.v1.ExecOutput
-	52, // 10: croft.v1.ServeExecResponse.command:type_name -> croft.v1.ExecCommand
-	53, // 11: croft.v1.ServeExecResponse.input:type_name -> croft.v1.ExecInput
-	54, // 12: croft.v1.GetSettingsResponse.model:type_name -> croft.v1.Model
-	34, // 13: croft.v1.GetSettingsResponse.config:type_name -> croft.v1.GetSettingsResponse.ConfigEntry
-	22, // 14: croft.v1.GetContainersResponse.containers:type_name -> croft.v1.Record
-	55, // 15: croft.v1.Record.machine:type_name -> croft.v1.Machine
-	23, // 16: croft.v1.Record.attempt:type_name -> croft.v1.Attempt
-	48, // 17: croft.v1.Record.failed_ago:type_name -> google.protobuf.Duration
-	56, // 18: croft.v1.Record.removal_since:type_name -> google.protobuf.Timestamp
-	27, // 19: croft.v1.CommitRequest.changes:type_name -> croft.v1.Change
-	28, // 20: croft.v1.CommitResponse.results:type_name -> croft.v1.Result
-	36, // 21: croft.v1.Change.begin:type_name -> croft.v1.Change.Begin
-	37, // 22: croft.v1.Change.record:type_name -> croft.v1.Change.RecordInstance
-	38, // 23: croft.v1.Change.fail:type_name -> croft.v1.Change.Fail
-	39, // 24: croft.v1.Change.observe:type_name -> croft.v1.Change.Observe
-	40, // 25: croft.v1.Change.release:type_name -> croft.v1.Change.Release
-	41, // 26: croft.v1.Change.destroyed:type_name -> croft.v1.Change.Destroyed
-	42, // 27: croft.v1.Change.sweep:type_name -> croft.v1.Change.Sweep
-	35, // 28: croft.v1.Change.progress:type_name -> croft.v1.Change.Progress
-	22, // 29: croft.v1.Result.machine:type_name -> croft.v1.Record
-	29, // 30: croft.v1.Result.params:type_name -> croft.v1.LaunchParams
-	23, // 31: croft.v1.LaunchParams.attempt:type_name -> croft.v1.Attempt
-	44, // 32: croft.v1.LaunchParams.tags:type_name -> croft.v1.LaunchParams.TagsEntry
-	46, // 33: croft.v1.LaunchParams.binaries:type_name -> croft.v1.LaunchParams.Binary
-	45, // 34: croft.v1.LaunchParams.settings:type_name -> croft.v1.LaunchParams.SettingsEntry
-	57, // 35: croft.v1.AppendLogRequest.Line.line:type_name -> croft.v1.MachineLogLine
-	23, // 36: croft.v1.Change.Begin.attempt:type_name -> croft.v1.Attempt
-	24, // 37: croft.v1.Change.RecordInstance.instance:type_name -> croft.v1.CloudInstance
-	24, // 38: croft.v1.Change.Observe.instance:type_name -> croft.v1.CloudInstance
-	43, // 39: croft.v1.Change.Sweep.unclaimed:type_name -> croft.v1.Change.Sweep.UnclaimedEntry
-	48, // 40: croft.v1.Change.Sweep.covered:type_name -> google.protobuf.Duration
-	0,  // 41: croft.v1.AgentService.Join:input_type -> croft.v1.JoinRequest
-	2,  // 42: croft.v1.AgentService.Attend:input_type -> croft.v1.AttendRequest
-	4,  // 43: croft.v1.AgentService.GetSelf:input_type -> croft.v1.GetSelfRequest
-	6,  // 44: croft.v1.AgentService.GetKit:input_type -> croft.v1.GetKitRequest
-	8,  // 45: croft.v1.AgentService.SetStatus:input_type -> croft.v1.SetStatusRequest
-	14, // 46: croft.v1.AgentService.SetStopped:input_type -> croft.v1.SetStoppedRequest
-	10, // 47: croft.v1.AgentService.AppendLog:input_type -> croft.v1.AppendLogRequest
-	12, // 48: croft.v1.AgentService.ServeExec:input_type -> croft.v1.ServeExecRequest
-	16, // 49: croft.v1.AgentService.GetSettings:input_type -> croft.v1.GetSettingsRequest
-	18, // 50: croft.v1.AgentService.ListContainers:input_type -> croft.v1.ListContainersRequest
-	20, // 51: croft.v1.AgentService.GetContainers:input_type -> croft.v1.GetContainersRequest
-	25, // 52: croft.v1.AgentService.Commit:input_type -> croft.v1.CommitRequest
-	1,  // 53: croft.v1.AgentService.Join:output_type -> croft.v1.JoinResponse
-	3,  // 54: croft.v1.AgentService.Attend:output_type -> croft.v1.AttendResponse
-	5,  // 55: croft.v1.AgentService.GetSelf:output_type -> croft.v1.GetSelfResponse
-	7,  // 56: croft.v1.AgentService.GetKit:output_type -> croft.v1.GetKitResponse
-	9,  // 57: croft.v1.AgentService.SetStatus:output_type -> croft.v1.SetStatusResponse
-	15, // 58: croft.v1.AgentService.SetStopped:output_type -> croft.v1.SetStoppedResponse
-	11, // 59: croft.v1.AgentService.AppendLog:output_type -> croft.v1.AppendLogResponse
-	13, // 60: croft.v1.AgentService.ServeExec:output_type -> croft.v1.ServeExecResponse
-	17, // 61: croft.v1.AgentService.GetSettings:output_type -> croft.v1.GetSettingsResponse
-	19, // 62: croft.v1.AgentService.ListContainers:output_type -> croft.v1.ListContainersResponse
-	21, // 63: croft.v1.AgentService.GetContainers:output_type -> croft.v1.GetContainersResponse
-	26, // 64: croft.v1.AgentService.Commit:output_type -> croft.v1.CommitResponse
-	53, // [53:65] is the sub-list for method output_type
-	41, // [41:53] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	51, // 0: croft.v1.AttendRequest.report:type_name -> croft.v1.Worker
+	26, // 1: croft.v1.GetSelfResponse.machine:type_name -> croft.v1.Record
+	34, // 2: croft.v1.GetSelfResponse.terms:type_name -> croft.v1.GetSelfResponse.TermsEntry
+	52, // 3: croft.v1.GetSelfResponse.patience:type_name -> google.protobuf.Duration
+	53, // 4: croft.v1.GetKitResponse.recipe:type_name -> croft.v1.Recipe
+	35, // 5: croft.v1.GetKitResponse.secrets:type_name -> croft.v1.GetKitResponse.SecretsEntry
+	36, // 6: croft.v1.GetKitResponse.setup_secrets:type_name -> croft.v1.GetKitResponse.SetupSecretsEntry
+	54, // 7: croft.v1.SetStatusRequest.run:type_name -> croft.v1.Run
+	52, // 8: croft.v1.GetUpgradeResponse.patience:type_name -> google.protobuf.Duration
+	37, // 9: croft.v1.AppendLogRequest.lines:type_name -> croft.v1.AppendLogRequest.Line
+	55, // 10: croft.v1.ServeExecRequest.output:type_name -> croft.v1.ExecOutput
+	56, // 11: croft.v1.ServeExecResponse.command:type_name -> croft.v1.ExecCommand
+	57, // 12: croft.v1.ServeExecResponse.input:type_name -> croft.v1.ExecInput
+	58, // 13: croft.v1.GetSettingsResponse.model:type_name -> croft.v1.Model
+	38, // 14: croft.v1.GetSettingsResponse.config:type_name -> croft.v1.GetSettingsResponse.ConfigEntry
+	26, // 15: croft.v1.GetContainersResponse.containers:type_name -> croft.v1.Record
+	59, // 16: croft.v1.Record.machine:type_name -> croft.v1.Machine
+	27, // 17: croft.v1.Record.attempt:type_name -> croft.v1.Attempt
+	52, // 18: croft.v1.Record.failed_ago:type_name -> google.protobuf.Duration
+	60, // 19: croft.v1.Record.removal_since:type_name -> google.protobuf.Timestamp
+	31, // 20: croft.v1.CommitRequest.changes:type_name -> croft.v1.Change
+	32, // 21: croft.v1.CommitResponse.results:type_name -> croft.v1.Result
+	40, // 22: croft.v1.Change.begin:type_name -> croft.v1.Change.Begin
+	41, // 23: croft.v1.Change.record:type_name -> croft.v1.Change.RecordInstance
+	42, // 24: croft.v1.Change.fail:type_name -> croft.v1.Change.Fail
+	43, // 25: croft.v1.Change.observe:type_name -> croft.v1.Change.Observe
+	44, // 26: croft.v1.Change.release:type_name -> croft.v1.Change.Release
+	45, // 27: croft.v1.Change.destroyed:type_name -> croft.v1.Change.Destroyed
+	46, // 28: croft.v1.Change.sweep:type_name -> croft.v1.Change.Sweep
+	39, // 29: croft.v1.Change.progress:type_name -> croft.v1.Change.Progress
+	26, // 30: croft.v1.Result.machine:type_name -> croft.v1.Record
+	33, // 31: croft.v1.Result.params:type_name -> croft.v1.LaunchParams
+	27, // 32: croft.v1.LaunchParams.attempt:type_name -> croft.v1.Attempt
+	48, // 33: croft.v1.LaunchParams.tags:type_name -> croft.v1.LaunchParams.TagsEntry
+	50, // 34: croft.v1.LaunchParams.binaries:type_name -> croft.v1.LaunchParams.Binary
+	49, // 35: croft.v1.LaunchParams.settings:type_name -> croft.v1.LaunchParams.SettingsEntry
+	61, // 36: croft.v1.AppendLogRequest.Line.line:type_name -> croft.v1.MachineLogLine
+	27, // 37: croft.v1.Change.Begin.attempt:type_name -> croft.v1.Attempt
+	28, // 38: croft.v1.Change.RecordInstance.instance:type_name -> croft.v1.CloudInstance
+	28, // 39: croft.v1.Change.Observe.instance:type_name -> croft.v1.CloudInstance
+	47, // 40: croft.v1.Change.Sweep.unclaimed:type_name -> croft.v1.Change.Sweep.UnclaimedEntry
+	52, // 41: croft.v1.Change.Sweep.covered:type_name -> google.protobuf.Duration
+	0,  // 42: croft.v1.AgentService.Join:input_type -> croft.v1.JoinRequest
+	2,  // 43: croft.v1.AgentService.Attend:input_type -> croft.v1.AttendRequest
+	4,  // 44: croft.v1.AgentService.GetSelf:input_type -> croft.v1.GetSelfRequest
+	6,  // 45: croft.v1.AgentService.GetKit:input_type -> croft.v1.GetKitRequest
+	8,  // 46: croft.v1.AgentService.SetStatus:input_type -> croft.v1.SetStatusRequest
+	18, // 47: croft.v1.AgentService.SetStopped:input_type -> croft.v1.SetStoppedRequest
+	14, // 48: croft.v1.AgentService.AppendLog:input_type -> croft.v1.AppendLogRequest
+	10, // 49: croft.v1.AgentService.GetUpgrade:input_type -> croft.v1.GetUpgradeRequest
+	12, // 50: croft.v1.AgentService.EndUpgrade:input_type -> croft.v1.EndUpgradeRequest
+	16, // 51: croft.v1.AgentService.ServeExec:input_type -> croft.v1.ServeExecRequest
+	20, // 52: croft.v1.AgentService.GetSettings:input_type -> croft.v1.GetSettingsRequest
+	22, // 53: croft.v1.AgentService.ListContainers:input_type -> croft.v1.ListContainersRequest
+	24, // 54: croft.v1.AgentService.GetContainers:input_type -> croft.v1.GetContainersRequest
+	29, // 55: croft.v1.AgentService.Commit:input_type -> croft.v1.CommitRequest
+	1,  // 56: croft.v1.AgentService.Join:output_type -> croft.v1.JoinResponse
+	3,  // 57: croft.v1.AgentService.Attend:output_type -> croft.v1.AttendResponse
+	5,  // 58: croft.v1.AgentService.GetSelf:output_type -> croft.v1.GetSelfResponse
+	7,  // 59: croft.v1.AgentService.GetKit:output_type -> croft.v1.GetKitResponse
+	9,  // 60: croft.v1.AgentService.SetStatus:output_type -> croft.v1.SetStatusResponse
+	19, // 61: croft.v1.AgentService.SetStopped:output_type -> croft.v1.SetStoppedResponse
+	15, // 62: croft.v1.AgentService.AppendLog:output_type -> croft.v1.AppendLogResponse
+	11, // 63: croft.v1.AgentService.GetUpgrade:output_type -> croft.v1.GetUpgradeResponse
+	13, // 64: croft.v1.AgentService.EndUpgrade:output_type -> croft.v1.EndUpgradeResponse
+	17, // 65: croft.v1.AgentService.ServeExec:output_type -> croft.v1.ServeExecResponse
+	21, // 66: croft.v1.AgentService.GetSettings:output_type -> croft.v1.GetSettingsResponse
+	23, // 67: croft.v1.AgentService.ListContainers:output_type -> croft.v1.ListContainersResponse
+	25, // 68: croft.v1.AgentService.GetContainers:output_type -> croft.v1.GetContainersResponse
+	30, // 69: croft.v1.AgentService.Commit:output_type -> croft.v1.CommitResponse
+	56, // [56:70] is the sub-list for method output_type
+	42, // [42:56] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_agent_proto_init() }
@@ -2928,7 +3136,7 @@ func file_croft_v1_agent_proto_init() {
 	}
 	file_croft_v1_model_proto_init()
 	file_croft_v1_work_proto_init()
-	file_croft_v1_agent_proto_msgTypes[27].OneofWrappers = []any{
+	file_croft_v1_agent_proto_msgTypes[31].OneofWrappers = []any{
 		(*Change_Begin_)(nil),
 		(*Change_Record)(nil),
 		(*Change_Fail_)(nil),
@@ -2944,7 +3152,7 @@ func file_croft_v1_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_agent_proto_rawDesc), len(file_croft_v1_agent_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   47,
+			NumMessages:   51,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

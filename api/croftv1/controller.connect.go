@@ -71,6 +71,9 @@ const (
 	// ControllerServiceRemoveCloudProcedure is the fully-qualified name of the ControllerService's
 	// RemoveCloud RPC.
 	ControllerServiceRemoveCloudProcedure = "/croft.v1.ControllerService/RemoveCloud"
+	// ControllerServiceDiagnoseCloudProcedure is the fully-qualified name of the ControllerService's
+	// DiagnoseCloud RPC.
+	ControllerServiceDiagnoseCloudProcedure = "/croft.v1.ControllerService/DiagnoseCloud"
 	// ControllerServiceCheckCloudProcedure is the fully-qualified name of the ControllerService's
 	// CheckCloud RPC.
 	ControllerServiceCheckCloudProcedure = "/croft.v1.ControllerService/CheckCloud"
@@ -139,6 +142,8 @@ type ControllerServiceClient interface {
 	GetCloud(context.Context, *GetCloudRequest) (*GetCloudResponse, error)
 	SetCloud(context.Context, *SetCloudRequest) (*SetCloudResponse, error)
 	RemoveCloud(context.Context, *RemoveCloudRequest) (*RemoveCloudResponse, error)
+	// DiagnoseCloud tries a cloud's settings and credential, and starts nothing.
+	DiagnoseCloud(context.Context, *DiagnoseCloudRequest) (*DiagnoseCloudResponse, error)
 	// CheckCloud runs the brokers' contract against a cloud, with real instances.
 	CheckCloud(context.Context, *CheckCloudRequest) (*connect.ServerStreamForClient[CheckCloudResponse], error)
 	// SetCredential replaces all the keys of a credential. No call returns them.
@@ -253,6 +258,12 @@ func NewControllerServiceClient(httpClient connect.HTTPClient, baseURL string, o
 			connect.WithSchema(controllerServiceMethods.ByName("RemoveCloud")),
 			connect.WithClientOptions(opts...),
 		),
+		diagnoseCloud: connect.NewClient[DiagnoseCloudRequest, DiagnoseCloudResponse](
+			httpClient,
+			baseURL+ControllerServiceDiagnoseCloudProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("DiagnoseCloud")),
+			connect.WithClientOptions(opts...),
+		),
 		checkCloud: connect.NewClient[CheckCloudRequest, CheckCloudResponse](
 			httpClient,
 			baseURL+ControllerServiceCheckCloudProcedure,
@@ -361,6 +372,7 @@ type controllerServiceClient struct {
 	getCloud            *connect.Client[GetCloudRequest, GetCloudResponse]
 	setCloud            *connect.Client[SetCloudRequest, SetCloudResponse]
 	removeCloud         *connect.Client[RemoveCloudRequest, RemoveCloudResponse]
+	diagnoseCloud       *connect.Client[DiagnoseCloudRequest, DiagnoseCloudResponse]
 	checkCloud          *connect.Client[CheckCloudRequest, CheckCloudResponse]
 	setCredential       *connect.Client[SetCredentialRequest, SetCredentialResponse]
 	listCredentials     *connect.Client[ListCredentialsRequest, ListCredentialsResponse]
@@ -485,6 +497,15 @@ func (c *controllerServiceClient) SetCloud(ctx context.Context, req *SetCloudReq
 // RemoveCloud calls croft.v1.ControllerService.RemoveCloud.
 func (c *controllerServiceClient) RemoveCloud(ctx context.Context, req *RemoveCloudRequest) (*RemoveCloudResponse, error) {
 	response, err := c.removeCloud.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// DiagnoseCloud calls croft.v1.ControllerService.DiagnoseCloud.
+func (c *controllerServiceClient) DiagnoseCloud(ctx context.Context, req *DiagnoseCloudRequest) (*DiagnoseCloudResponse, error) {
+	response, err := c.diagnoseCloud.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -644,6 +665,8 @@ type ControllerServiceHandler interface {
 	GetCloud(context.Context, *GetCloudRequest) (*GetCloudResponse, error)
 	SetCloud(context.Context, *SetCloudRequest) (*SetCloudResponse, error)
 	RemoveCloud(context.Context, *RemoveCloudRequest) (*RemoveCloudResponse, error)
+	// DiagnoseCloud tries a cloud's settings and credential, and starts nothing.
+	DiagnoseCloud(context.Context, *DiagnoseCloudRequest) (*DiagnoseCloudResponse, error)
 	// CheckCloud runs the brokers' contract against a cloud, with real instances.
 	CheckCloud(context.Context, *CheckCloudRequest, *connect.ServerStream[CheckCloudResponse]) error
 	// SetCredential replaces all the keys of a credential. No call returns them.
@@ -752,6 +775,12 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 		ControllerServiceRemoveCloudProcedure,
 		svc.RemoveCloud,
 		connect.WithSchema(controllerServiceMethods.ByName("RemoveCloud")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceDiagnoseCloudHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceDiagnoseCloudProcedure,
+		svc.DiagnoseCloud,
+		connect.WithSchema(controllerServiceMethods.ByName("DiagnoseCloud")),
 		connect.WithHandlerOptions(opts...),
 	)
 	controllerServiceCheckCloudHandler := connect.NewServerStreamHandlerSimple(
@@ -872,6 +901,8 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 			controllerServiceSetCloudHandler.ServeHTTP(w, r)
 		case ControllerServiceRemoveCloudProcedure:
 			controllerServiceRemoveCloudHandler.ServeHTTP(w, r)
+		case ControllerServiceDiagnoseCloudProcedure:
+			controllerServiceDiagnoseCloudHandler.ServeHTTP(w, r)
 		case ControllerServiceCheckCloudProcedure:
 			controllerServiceCheckCloudHandler.ServeHTTP(w, r)
 		case ControllerServiceSetCredentialProcedure:
@@ -961,6 +992,10 @@ func (UnimplementedControllerServiceHandler) SetCloud(context.Context, *SetCloud
 
 func (UnimplementedControllerServiceHandler) RemoveCloud(context.Context, *RemoveCloudRequest) (*RemoveCloudResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.RemoveCloud is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) DiagnoseCloud(context.Context, *DiagnoseCloudRequest) (*DiagnoseCloudResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.DiagnoseCloud is not implemented"))
 }
 
 func (UnimplementedControllerServiceHandler) CheckCloud(context.Context, *CheckCloudRequest, *connect.ServerStream[CheckCloudResponse]) error {

@@ -1565,6 +1565,104 @@ func (*RemoveCloudResponse) Descriptor() ([]byte, []int) {
 	return file_croft_v1_controller_proto_rawDescGZIP(), []int{30}
 }
 
+type DiagnoseCloudRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiagnoseCloudRequest) Reset() {
+	*x = DiagnoseCloudRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiagnoseCloudRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiagnoseCloudRequest) ProtoMessage() {}
+
+func (x *DiagnoseCloudRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiagnoseCloudRequest.ProtoReflect.Descriptor instead.
+func (*DiagnoseCloudRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *DiagnoseCloudRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type DiagnoseCloudResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Why the cloud does not work, if it does not.
+	Error string `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	// What could keep its agents from joining, each with the way out.
+	Warnings      []string `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiagnoseCloudResponse) Reset() {
+	*x = DiagnoseCloudResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiagnoseCloudResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiagnoseCloudResponse) ProtoMessage() {}
+
+func (x *DiagnoseCloudResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiagnoseCloudResponse.ProtoReflect.Descriptor instead.
+func (*DiagnoseCloudResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *DiagnoseCloudResponse) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+func (x *DiagnoseCloudResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
 type CheckCloudRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -1578,7 +1676,7 @@ type CheckCloudRequest struct {
 
 func (x *CheckCloudRequest) Reset() {
 	*x = CheckCloudRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[31]
+	mi := &file_croft_v1_controller_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1590,7 +1688,7 @@ func (x *CheckCloudRequest) String() string {
 func (*CheckCloudRequest) ProtoMessage() {}
 
 func (x *CheckCloudRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[31]
+	mi := &file_croft_v1_controller_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1603,7 +1701,7 @@ func (x *CheckCloudRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckCloudRequest.ProtoReflect.Descriptor instead.
 func (*CheckCloudRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{31}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *CheckCloudRequest) GetName() string {
@@ -1640,7 +1738,7 @@ type CheckCloudResponse struct {
 
 func (x *CheckCloudResponse) Reset() {
 	*x = CheckCloudResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[32]
+	mi := &file_croft_v1_controller_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1652,7 +1750,7 @@ func (x *CheckCloudResponse) String() string {
 func (*CheckCloudResponse) ProtoMessage() {}
 
 func (x *CheckCloudResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[32]
+	mi := &file_croft_v1_controller_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1665,7 +1763,7 @@ func (x *CheckCloudResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckCloudResponse.ProtoReflect.Descriptor instead.
 func (*CheckCloudResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{32}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *CheckCloudResponse) GetRule() string {
@@ -1700,7 +1798,7 @@ type Credential struct {
 
 func (x *Credential) Reset() {
 	*x = Credential{}
-	mi := &file_croft_v1_controller_proto_msgTypes[33]
+	mi := &file_croft_v1_controller_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1712,7 +1810,7 @@ func (x *Credential) String() string {
 func (*Credential) ProtoMessage() {}
 
 func (x *Credential) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[33]
+	mi := &file_croft_v1_controller_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1725,7 +1823,7 @@ func (x *Credential) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credential.ProtoReflect.Descriptor instead.
 func (*Credential) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{33}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Credential) GetName() string {
@@ -1763,7 +1861,7 @@ type SetCredentialRequest struct {
 
 func (x *SetCredentialRequest) Reset() {
 	*x = SetCredentialRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[34]
+	mi := &file_croft_v1_controller_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1775,7 +1873,7 @@ func (x *SetCredentialRequest) String() string {
 func (*SetCredentialRequest) ProtoMessage() {}
 
 func (x *SetCredentialRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[34]
+	mi := &file_croft_v1_controller_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1788,7 +1886,7 @@ func (x *SetCredentialRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCredentialRequest.ProtoReflect.Descriptor instead.
 func (*SetCredentialRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{34}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *SetCredentialRequest) GetName() string {
@@ -1827,7 +1925,7 @@ type SetCredentialResponse struct {
 
 func (x *SetCredentialResponse) Reset() {
 	*x = SetCredentialResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[35]
+	mi := &file_croft_v1_controller_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1839,7 +1937,7 @@ func (x *SetCredentialResponse) String() string {
 func (*SetCredentialResponse) ProtoMessage() {}
 
 func (x *SetCredentialResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[35]
+	mi := &file_croft_v1_controller_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1852,7 +1950,7 @@ func (x *SetCredentialResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCredentialResponse.ProtoReflect.Descriptor instead.
 func (*SetCredentialResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{35}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{37}
 }
 
 type ListCredentialsRequest struct {
@@ -1863,7 +1961,7 @@ type ListCredentialsRequest struct {
 
 func (x *ListCredentialsRequest) Reset() {
 	*x = ListCredentialsRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[36]
+	mi := &file_croft_v1_controller_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1875,7 +1973,7 @@ func (x *ListCredentialsRequest) String() string {
 func (*ListCredentialsRequest) ProtoMessage() {}
 
 func (x *ListCredentialsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[36]
+	mi := &file_croft_v1_controller_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1888,7 +1986,7 @@ func (x *ListCredentialsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCredentialsRequest.ProtoReflect.Descriptor instead.
 func (*ListCredentialsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{36}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{38}
 }
 
 type ListCredentialsResponse struct {
@@ -1900,7 +1998,7 @@ type ListCredentialsResponse struct {
 
 func (x *ListCredentialsResponse) Reset() {
 	*x = ListCredentialsResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[37]
+	mi := &file_croft_v1_controller_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1912,7 +2010,7 @@ func (x *ListCredentialsResponse) String() string {
 func (*ListCredentialsResponse) ProtoMessage() {}
 
 func (x *ListCredentialsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[37]
+	mi := &file_croft_v1_controller_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1925,7 +2023,7 @@ func (x *ListCredentialsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCredentialsResponse.ProtoReflect.Descriptor instead.
 func (*ListCredentialsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{37}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ListCredentialsResponse) GetCredentials() []*Credential {
@@ -1944,7 +2042,7 @@ type RemoveCredentialRequest struct {
 
 func (x *RemoveCredentialRequest) Reset() {
 	*x = RemoveCredentialRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[38]
+	mi := &file_croft_v1_controller_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1956,7 +2054,7 @@ func (x *RemoveCredentialRequest) String() string {
 func (*RemoveCredentialRequest) ProtoMessage() {}
 
 func (x *RemoveCredentialRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[38]
+	mi := &file_croft_v1_controller_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1969,7 +2067,7 @@ func (x *RemoveCredentialRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveCredentialRequest.ProtoReflect.Descriptor instead.
 func (*RemoveCredentialRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{38}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *RemoveCredentialRequest) GetName() string {
@@ -1987,7 +2085,7 @@ type RemoveCredentialResponse struct {
 
 func (x *RemoveCredentialResponse) Reset() {
 	*x = RemoveCredentialResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[39]
+	mi := &file_croft_v1_controller_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1999,7 +2097,7 @@ func (x *RemoveCredentialResponse) String() string {
 func (*RemoveCredentialResponse) ProtoMessage() {}
 
 func (x *RemoveCredentialResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[39]
+	mi := &file_croft_v1_controller_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2012,7 +2110,7 @@ func (x *RemoveCredentialResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveCredentialResponse.ProtoReflect.Descriptor instead.
 func (*RemoveCredentialResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{39}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{41}
 }
 
 type AddModelRequest struct {
@@ -2028,7 +2126,7 @@ type AddModelRequest struct {
 
 func (x *AddModelRequest) Reset() {
 	*x = AddModelRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[40]
+	mi := &file_croft_v1_controller_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2040,7 +2138,7 @@ func (x *AddModelRequest) String() string {
 func (*AddModelRequest) ProtoMessage() {}
 
 func (x *AddModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[40]
+	mi := &file_croft_v1_controller_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2053,7 +2151,7 @@ func (x *AddModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddModelRequest.ProtoReflect.Descriptor instead.
 func (*AddModelRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{40}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *AddModelRequest) GetRequestId() string {
@@ -2093,7 +2191,7 @@ type AddModelResponse struct {
 
 func (x *AddModelResponse) Reset() {
 	*x = AddModelResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[41]
+	mi := &file_croft_v1_controller_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2105,7 +2203,7 @@ func (x *AddModelResponse) String() string {
 func (*AddModelResponse) ProtoMessage() {}
 
 func (x *AddModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[41]
+	mi := &file_croft_v1_controller_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2118,7 +2216,7 @@ func (x *AddModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddModelResponse.ProtoReflect.Descriptor instead.
 func (*AddModelResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{41}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *AddModelResponse) GetModel() *Model {
@@ -2136,7 +2234,7 @@ type ListModelsRequest struct {
 
 func (x *ListModelsRequest) Reset() {
 	*x = ListModelsRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[42]
+	mi := &file_croft_v1_controller_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2148,7 +2246,7 @@ func (x *ListModelsRequest) String() string {
 func (*ListModelsRequest) ProtoMessage() {}
 
 func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[42]
+	mi := &file_croft_v1_controller_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2161,7 +2259,7 @@ func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsRequest.ProtoReflect.Descriptor instead.
 func (*ListModelsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{42}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{44}
 }
 
 type ListModelsResponse struct {
@@ -2173,7 +2271,7 @@ type ListModelsResponse struct {
 
 func (x *ListModelsResponse) Reset() {
 	*x = ListModelsResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[43]
+	mi := &file_croft_v1_controller_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2185,7 +2283,7 @@ func (x *ListModelsResponse) String() string {
 func (*ListModelsResponse) ProtoMessage() {}
 
 func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[43]
+	mi := &file_croft_v1_controller_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2198,7 +2296,7 @@ func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsResponse.ProtoReflect.Descriptor instead.
 func (*ListModelsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{43}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ListModelsResponse) GetModels() []*Model {
@@ -2219,7 +2317,7 @@ type RemoveModelRequest struct {
 
 func (x *RemoveModelRequest) Reset() {
 	*x = RemoveModelRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[44]
+	mi := &file_croft_v1_controller_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2231,7 +2329,7 @@ func (x *RemoveModelRequest) String() string {
 func (*RemoveModelRequest) ProtoMessage() {}
 
 func (x *RemoveModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[44]
+	mi := &file_croft_v1_controller_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2244,7 +2342,7 @@ func (x *RemoveModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveModelRequest.ProtoReflect.Descriptor instead.
 func (*RemoveModelRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{44}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *RemoveModelRequest) GetModel() string {
@@ -2270,7 +2368,7 @@ type RemoveModelResponse struct {
 
 func (x *RemoveModelResponse) Reset() {
 	*x = RemoveModelResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[45]
+	mi := &file_croft_v1_controller_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2282,7 +2380,7 @@ func (x *RemoveModelResponse) String() string {
 func (*RemoveModelResponse) ProtoMessage() {}
 
 func (x *RemoveModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[45]
+	mi := &file_croft_v1_controller_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2295,7 +2393,7 @@ func (x *RemoveModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveModelResponse.ProtoReflect.Descriptor instead.
 func (*RemoveModelResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{45}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *RemoveModelResponse) GetModel() *Model {
@@ -2318,7 +2416,7 @@ type Fleet struct {
 
 func (x *Fleet) Reset() {
 	*x = Fleet{}
-	mi := &file_croft_v1_controller_proto_msgTypes[46]
+	mi := &file_croft_v1_controller_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2330,7 +2428,7 @@ func (x *Fleet) String() string {
 func (*Fleet) ProtoMessage() {}
 
 func (x *Fleet) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[46]
+	mi := &file_croft_v1_controller_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2343,7 +2441,7 @@ func (x *Fleet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fleet.ProtoReflect.Descriptor instead.
 func (*Fleet) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{46}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *Fleet) GetModel() string {
@@ -2395,7 +2493,7 @@ type PoolSpec struct {
 
 func (x *PoolSpec) Reset() {
 	*x = PoolSpec{}
-	mi := &file_croft_v1_controller_proto_msgTypes[47]
+	mi := &file_croft_v1_controller_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2407,7 +2505,7 @@ func (x *PoolSpec) String() string {
 func (*PoolSpec) ProtoMessage() {}
 
 func (x *PoolSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[47]
+	mi := &file_croft_v1_controller_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2420,7 +2518,7 @@ func (x *PoolSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PoolSpec.ProtoReflect.Descriptor instead.
 func (*PoolSpec) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{47}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *PoolSpec) GetName() string {
@@ -2501,7 +2599,7 @@ type ContainerSpec struct {
 
 func (x *ContainerSpec) Reset() {
 	*x = ContainerSpec{}
-	mi := &file_croft_v1_controller_proto_msgTypes[48]
+	mi := &file_croft_v1_controller_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2513,7 +2611,7 @@ func (x *ContainerSpec) String() string {
 func (*ContainerSpec) ProtoMessage() {}
 
 func (x *ContainerSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[48]
+	mi := &file_croft_v1_controller_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2526,7 +2624,7 @@ func (x *ContainerSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerSpec.ProtoReflect.Descriptor instead.
 func (*ContainerSpec) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{48}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *ContainerSpec) GetCount() int32 {
@@ -2593,7 +2691,7 @@ type ApplyRequest struct {
 
 func (x *ApplyRequest) Reset() {
 	*x = ApplyRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[49]
+	mi := &file_croft_v1_controller_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2605,7 +2703,7 @@ func (x *ApplyRequest) String() string {
 func (*ApplyRequest) ProtoMessage() {}
 
 func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[49]
+	mi := &file_croft_v1_controller_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2618,7 +2716,7 @@ func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyRequest.ProtoReflect.Descriptor instead.
 func (*ApplyRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{49}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *ApplyRequest) GetFleet() *Fleet {
@@ -2670,7 +2768,7 @@ type ApplyResponse struct {
 
 func (x *ApplyResponse) Reset() {
 	*x = ApplyResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[50]
+	mi := &file_croft_v1_controller_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2682,7 +2780,7 @@ func (x *ApplyResponse) String() string {
 func (*ApplyResponse) ProtoMessage() {}
 
 func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[50]
+	mi := &file_croft_v1_controller_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2695,7 +2793,7 @@ func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyResponse.ProtoReflect.Descriptor instead.
 func (*ApplyResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{50}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *ApplyResponse) GetChanges() []*FleetChange {
@@ -2743,7 +2841,7 @@ type FleetChange struct {
 
 func (x *FleetChange) Reset() {
 	*x = FleetChange{}
-	mi := &file_croft_v1_controller_proto_msgTypes[51]
+	mi := &file_croft_v1_controller_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2755,7 +2853,7 @@ func (x *FleetChange) String() string {
 func (*FleetChange) ProtoMessage() {}
 
 func (x *FleetChange) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[51]
+	mi := &file_croft_v1_controller_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2768,7 +2866,7 @@ func (x *FleetChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FleetChange.ProtoReflect.Descriptor instead.
 func (*FleetChange) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{51}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *FleetChange) GetAction() string {
@@ -2832,7 +2930,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_croft_v1_controller_proto_msgTypes[52]
+	mi := &file_croft_v1_controller_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2844,7 +2942,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[52]
+	mi := &file_croft_v1_controller_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2857,7 +2955,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{52}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *Token) GetName() string {
@@ -2923,7 +3021,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[53]
+	mi := &file_croft_v1_controller_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2935,7 +3033,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[53]
+	mi := &file_croft_v1_controller_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2948,7 +3046,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{53}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *CreateTokenRequest) GetName() string {
@@ -2997,7 +3095,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[54]
+	mi := &file_croft_v1_controller_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3009,7 +3107,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[54]
+	mi := &file_croft_v1_controller_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3022,7 +3120,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{54}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *CreateTokenResponse) GetSecret() string {
@@ -3054,7 +3152,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[55]
+	mi := &file_croft_v1_controller_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3066,7 +3164,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[55]
+	mi := &file_croft_v1_controller_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3079,7 +3177,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{55}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{57}
 }
 
 type ListTokensResponse struct {
@@ -3091,7 +3189,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[56]
+	mi := &file_croft_v1_controller_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3103,7 +3201,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[56]
+	mi := &file_croft_v1_controller_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3116,7 +3214,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{56}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -3135,7 +3233,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[57]
+	mi := &file_croft_v1_controller_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3147,7 +3245,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[57]
+	mi := &file_croft_v1_controller_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3160,7 +3258,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{57}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *RevokeTokenRequest) GetName() string {
@@ -3178,7 +3276,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[58]
+	mi := &file_croft_v1_controller_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3190,7 +3288,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[58]
+	mi := &file_croft_v1_controller_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3203,7 +3301,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{58}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{60}
 }
 
 type AuditEntry struct {
@@ -3224,7 +3322,7 @@ type AuditEntry struct {
 
 func (x *AuditEntry) Reset() {
 	*x = AuditEntry{}
-	mi := &file_croft_v1_controller_proto_msgTypes[59]
+	mi := &file_croft_v1_controller_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3236,7 +3334,7 @@ func (x *AuditEntry) String() string {
 func (*AuditEntry) ProtoMessage() {}
 
 func (x *AuditEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[59]
+	mi := &file_croft_v1_controller_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3249,7 +3347,7 @@ func (x *AuditEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
 func (*AuditEntry) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{59}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *AuditEntry) GetTime() *timestamppb.Timestamp {
@@ -3308,7 +3406,7 @@ type ListAuditRequest struct {
 
 func (x *ListAuditRequest) Reset() {
 	*x = ListAuditRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[60]
+	mi := &file_croft_v1_controller_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3320,7 +3418,7 @@ func (x *ListAuditRequest) String() string {
 func (*ListAuditRequest) ProtoMessage() {}
 
 func (x *ListAuditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[60]
+	mi := &file_croft_v1_controller_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3333,7 +3431,7 @@ func (x *ListAuditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditRequest.ProtoReflect.Descriptor instead.
 func (*ListAuditRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{60}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *ListAuditRequest) GetModel() string {
@@ -3374,7 +3472,7 @@ type ListAuditResponse struct {
 
 func (x *ListAuditResponse) Reset() {
 	*x = ListAuditResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[61]
+	mi := &file_croft_v1_controller_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3386,7 +3484,7 @@ func (x *ListAuditResponse) String() string {
 func (*ListAuditResponse) ProtoMessage() {}
 
 func (x *ListAuditResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[61]
+	mi := &file_croft_v1_controller_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3399,7 +3497,7 @@ func (x *ListAuditResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditResponse.ProtoReflect.Descriptor instead.
 func (*ListAuditResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{61}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *ListAuditResponse) GetEntries() []*AuditEntry {
@@ -3417,7 +3515,7 @@ type InviteToDashboardRequest struct {
 
 func (x *InviteToDashboardRequest) Reset() {
 	*x = InviteToDashboardRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[62]
+	mi := &file_croft_v1_controller_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3429,7 +3527,7 @@ func (x *InviteToDashboardRequest) String() string {
 func (*InviteToDashboardRequest) ProtoMessage() {}
 
 func (x *InviteToDashboardRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[62]
+	mi := &file_croft_v1_controller_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3442,7 +3540,7 @@ func (x *InviteToDashboardRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InviteToDashboardRequest.ProtoReflect.Descriptor instead.
 func (*InviteToDashboardRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{62}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{64}
 }
 
 type InviteToDashboardResponse struct {
@@ -3457,7 +3555,7 @@ type InviteToDashboardResponse struct {
 
 func (x *InviteToDashboardResponse) Reset() {
 	*x = InviteToDashboardResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[63]
+	mi := &file_croft_v1_controller_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3469,7 +3567,7 @@ func (x *InviteToDashboardResponse) String() string {
 func (*InviteToDashboardResponse) ProtoMessage() {}
 
 func (x *InviteToDashboardResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[63]
+	mi := &file_croft_v1_controller_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3482,7 +3580,7 @@ func (x *InviteToDashboardResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InviteToDashboardResponse.ProtoReflect.Descriptor instead.
 func (*InviteToDashboardResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{63}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *InviteToDashboardResponse) GetPath() string {
@@ -3508,7 +3606,7 @@ type OpenSessionRequest struct {
 
 func (x *OpenSessionRequest) Reset() {
 	*x = OpenSessionRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[64]
+	mi := &file_croft_v1_controller_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3520,7 +3618,7 @@ func (x *OpenSessionRequest) String() string {
 func (*OpenSessionRequest) ProtoMessage() {}
 
 func (x *OpenSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[64]
+	mi := &file_croft_v1_controller_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3533,7 +3631,7 @@ func (x *OpenSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenSessionRequest.ProtoReflect.Descriptor instead.
 func (*OpenSessionRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{64}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *OpenSessionRequest) GetCode() string {
@@ -3552,7 +3650,7 @@ type OpenSessionResponse struct {
 
 func (x *OpenSessionResponse) Reset() {
 	*x = OpenSessionResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[65]
+	mi := &file_croft_v1_controller_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3564,7 +3662,7 @@ func (x *OpenSessionResponse) String() string {
 func (*OpenSessionResponse) ProtoMessage() {}
 
 func (x *OpenSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[65]
+	mi := &file_croft_v1_controller_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3577,7 +3675,7 @@ func (x *OpenSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenSessionResponse.ProtoReflect.Descriptor instead.
 func (*OpenSessionResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{65}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *OpenSessionResponse) GetSecret() string {
@@ -3595,7 +3693,7 @@ type CloseSessionRequest struct {
 
 func (x *CloseSessionRequest) Reset() {
 	*x = CloseSessionRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[66]
+	mi := &file_croft_v1_controller_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3607,7 +3705,7 @@ func (x *CloseSessionRequest) String() string {
 func (*CloseSessionRequest) ProtoMessage() {}
 
 func (x *CloseSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[66]
+	mi := &file_croft_v1_controller_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3620,7 +3718,7 @@ func (x *CloseSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseSessionRequest.ProtoReflect.Descriptor instead.
 func (*CloseSessionRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{66}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{68}
 }
 
 type CloseSessionResponse struct {
@@ -3631,7 +3729,7 @@ type CloseSessionResponse struct {
 
 func (x *CloseSessionResponse) Reset() {
 	*x = CloseSessionResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[67]
+	mi := &file_croft_v1_controller_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3643,7 +3741,7 @@ func (x *CloseSessionResponse) String() string {
 func (*CloseSessionResponse) ProtoMessage() {}
 
 func (x *CloseSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[67]
+	mi := &file_croft_v1_controller_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3656,7 +3754,7 @@ func (x *CloseSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseSessionResponse.ProtoReflect.Descriptor instead.
 func (*CloseSessionResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{67}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{69}
 }
 
 var File_croft_v1_controller_proto protoreflect.FileDescriptor
@@ -3764,7 +3862,12 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x10SetCloudResponse\"(\n" +
 	"\x12RemoveCloudRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x15\n" +
-	"\x13RemoveCloudResponse\"h\n" +
+	"\x13RemoveCloudResponse\"*\n" +
+	"\x14DiagnoseCloudRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"I\n" +
+	"\x15DiagnoseCloudResponse\x12\x14\n" +
+	"\x05error\x18\x01 \x01(\tR\x05error\x12\x1a\n" +
+	"\bwarnings\x18\x02 \x03(\tR\bwarnings\"h\n" +
 	"\x11CheckCloudRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04base\x18\x02 \x01(\tR\x04base\x12+\n" +
@@ -3935,7 +4038,7 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x13OpenSessionResponse\x12\x1b\n" +
 	"\x06secret\x18\x01 \x01(\tB\x03\x80\x01\x01R\x06secret\"\x15\n" +
 	"\x13CloseSessionRequest\"\x16\n" +
-	"\x14CloseSessionResponse2\x85\x11\n" +
+	"\x14CloseSessionResponse2\xd7\x11\n" +
 	"\x11ControllerService\x12P\n" +
 	"\rGetController\x12\x1e.croft.v1.GetControllerRequest\x1a\x1f.croft.v1.GetControllerResponse\x12b\n" +
 	"\x13GetControllerReport\x12$.croft.v1.GetControllerReportRequest\x1a%.croft.v1.GetControllerReportResponse\x12V\n" +
@@ -3950,7 +4053,8 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"ListClouds\x12\x1b.croft.v1.ListCloudsRequest\x1a\x1c.croft.v1.ListCloudsResponse\x12A\n" +
 	"\bGetCloud\x12\x19.croft.v1.GetCloudRequest\x1a\x1a.croft.v1.GetCloudResponse\x12A\n" +
 	"\bSetCloud\x12\x19.croft.v1.SetCloudRequest\x1a\x1a.croft.v1.SetCloudResponse\x12J\n" +
-	"\vRemoveCloud\x12\x1c.croft.v1.RemoveCloudRequest\x1a\x1d.croft.v1.RemoveCloudResponse\x12I\n" +
+	"\vRemoveCloud\x12\x1c.croft.v1.RemoveCloudRequest\x1a\x1d.croft.v1.RemoveCloudResponse\x12P\n" +
+	"\rDiagnoseCloud\x12\x1e.croft.v1.DiagnoseCloudRequest\x1a\x1f.croft.v1.DiagnoseCloudResponse\x12I\n" +
 	"\n" +
 	"CheckCloud\x12\x1b.croft.v1.CheckCloudRequest\x1a\x1c.croft.v1.CheckCloudResponse0\x01\x12P\n" +
 	"\rSetCredential\x12\x1e.croft.v1.SetCredentialRequest\x1a\x1f.croft.v1.SetCredentialResponse\x12V\n" +
@@ -3982,7 +4086,7 @@ func file_croft_v1_controller_proto_rawDescGZIP() []byte {
 	return file_croft_v1_controller_proto_rawDescData
 }
 
-var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 80)
+var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 82)
 var file_croft_v1_controller_proto_goTypes = []any{
 	(*GetControllerRequest)(nil),        // 0: croft.v1.GetControllerRequest
 	(*GetControllerResponse)(nil),       // 1: croft.v1.GetControllerResponse
@@ -4015,103 +4119,105 @@ var file_croft_v1_controller_proto_goTypes = []any{
 	(*SetCloudResponse)(nil),            // 28: croft.v1.SetCloudResponse
 	(*RemoveCloudRequest)(nil),          // 29: croft.v1.RemoveCloudRequest
 	(*RemoveCloudResponse)(nil),         // 30: croft.v1.RemoveCloudResponse
-	(*CheckCloudRequest)(nil),           // 31: croft.v1.CheckCloudRequest
-	(*CheckCloudResponse)(nil),          // 32: croft.v1.CheckCloudResponse
-	(*Credential)(nil),                  // 33: croft.v1.Credential
-	(*SetCredentialRequest)(nil),        // 34: croft.v1.SetCredentialRequest
-	(*SetCredentialResponse)(nil),       // 35: croft.v1.SetCredentialResponse
-	(*ListCredentialsRequest)(nil),      // 36: croft.v1.ListCredentialsRequest
-	(*ListCredentialsResponse)(nil),     // 37: croft.v1.ListCredentialsResponse
-	(*RemoveCredentialRequest)(nil),     // 38: croft.v1.RemoveCredentialRequest
-	(*RemoveCredentialResponse)(nil),    // 39: croft.v1.RemoveCredentialResponse
-	(*AddModelRequest)(nil),             // 40: croft.v1.AddModelRequest
-	(*AddModelResponse)(nil),            // 41: croft.v1.AddModelResponse
-	(*ListModelsRequest)(nil),           // 42: croft.v1.ListModelsRequest
-	(*ListModelsResponse)(nil),          // 43: croft.v1.ListModelsResponse
-	(*RemoveModelRequest)(nil),          // 44: croft.v1.RemoveModelRequest
-	(*RemoveModelResponse)(nil),         // 45: croft.v1.RemoveModelResponse
-	(*Fleet)(nil),                       // 46: croft.v1.Fleet
-	(*PoolSpec)(nil),                    // 47: croft.v1.PoolSpec
-	(*ContainerSpec)(nil),               // 48: croft.v1.ContainerSpec
-	(*ApplyRequest)(nil),                // 49: croft.v1.ApplyRequest
-	(*ApplyResponse)(nil),               // 50: croft.v1.ApplyResponse
-	(*FleetChange)(nil),                 // 51: croft.v1.FleetChange
-	(*Token)(nil),                       // 52: croft.v1.Token
-	(*CreateTokenRequest)(nil),          // 53: croft.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),         // 54: croft.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),           // 55: croft.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),          // 56: croft.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),          // 57: croft.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),         // 58: croft.v1.RevokeTokenResponse
-	(*AuditEntry)(nil),                  // 59: croft.v1.AuditEntry
-	(*ListAuditRequest)(nil),            // 60: croft.v1.ListAuditRequest
-	(*ListAuditResponse)(nil),           // 61: croft.v1.ListAuditResponse
-	(*InviteToDashboardRequest)(nil),    // 62: croft.v1.InviteToDashboardRequest
-	(*InviteToDashboardResponse)(nil),   // 63: croft.v1.InviteToDashboardResponse
-	(*OpenSessionRequest)(nil),          // 64: croft.v1.OpenSessionRequest
-	(*OpenSessionResponse)(nil),         // 65: croft.v1.OpenSessionResponse
-	(*CloseSessionRequest)(nil),         // 66: croft.v1.CloseSessionRequest
-	(*CloseSessionResponse)(nil),        // 67: croft.v1.CloseSessionResponse
-	nil,                                 // 68: croft.v1.Cloud.SettingsEntry
-	nil,                                 // 69: croft.v1.SetCloudRequest.SettingsEntry
-	nil,                                 // 70: croft.v1.SetCredentialRequest.SecretsEntry
-	nil,                                 // 71: croft.v1.AddModelRequest.ConfigEntry
-	nil,                                 // 72: croft.v1.Fleet.ConfigEntry
-	nil,                                 // 73: croft.v1.PoolSpec.SettingsEntry
-	nil,                                 // 74: croft.v1.PoolSpec.TermsEntry
-	nil,                                 // 75: croft.v1.PoolSpec.UpkeepEntry
-	nil,                                 // 76: croft.v1.ContainerSpec.SettingsEntry
-	nil,                                 // 77: croft.v1.ContainerSpec.TermsEntry
-	nil,                                 // 78: croft.v1.Token.TagsEntry
-	nil,                                 // 79: croft.v1.CreateTokenRequest.TagsEntry
-	(*Worker)(nil),                      // 80: croft.v1.Worker
-	(*durationpb.Duration)(nil),         // 81: google.protobuf.Duration
-	(*Model)(nil),                       // 82: croft.v1.Model
-	(*Recipe)(nil),                      // 83: croft.v1.Recipe
-	(*timestamppb.Timestamp)(nil),       // 84: google.protobuf.Timestamp
+	(*DiagnoseCloudRequest)(nil),        // 31: croft.v1.DiagnoseCloudRequest
+	(*DiagnoseCloudResponse)(nil),       // 32: croft.v1.DiagnoseCloudResponse
+	(*CheckCloudRequest)(nil),           // 33: croft.v1.CheckCloudRequest
+	(*CheckCloudResponse)(nil),          // 34: croft.v1.CheckCloudResponse
+	(*Credential)(nil),                  // 35: croft.v1.Credential
+	(*SetCredentialRequest)(nil),        // 36: croft.v1.SetCredentialRequest
+	(*SetCredentialResponse)(nil),       // 37: croft.v1.SetCredentialResponse
+	(*ListCredentialsRequest)(nil),      // 38: croft.v1.ListCredentialsRequest
+	(*ListCredentialsResponse)(nil),     // 39: croft.v1.ListCredentialsResponse
+	(*RemoveCredentialRequest)(nil),     // 40: croft.v1.RemoveCredentialRequest
+	(*RemoveCredentialResponse)(nil),    // 41: croft.v1.RemoveCredentialResponse
+	(*AddModelRequest)(nil),             // 42: croft.v1.AddModelRequest
+	(*AddModelResponse)(nil),            // 43: croft.v1.AddModelResponse
+	(*ListModelsRequest)(nil),           // 44: croft.v1.ListModelsRequest
+	(*ListModelsResponse)(nil),          // 45: croft.v1.ListModelsResponse
+	(*RemoveModelRequest)(nil),          // 46: croft.v1.RemoveModelRequest
+	(*RemoveModelResponse)(nil),         // 47: croft.v1.RemoveModelResponse
+	(*Fleet)(nil),                       // 48: croft.v1.Fleet
+	(*PoolSpec)(nil),                    // 49: croft.v1.PoolSpec
+	(*ContainerSpec)(nil),               // 50: croft.v1.ContainerSpec
+	(*ApplyRequest)(nil),                // 51: croft.v1.ApplyRequest
+	(*ApplyResponse)(nil),               // 52: croft.v1.ApplyResponse
+	(*FleetChange)(nil),                 // 53: croft.v1.FleetChange
+	(*Token)(nil),                       // 54: croft.v1.Token
+	(*CreateTokenRequest)(nil),          // 55: croft.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),         // 56: croft.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),           // 57: croft.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),          // 58: croft.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),          // 59: croft.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),         // 60: croft.v1.RevokeTokenResponse
+	(*AuditEntry)(nil),                  // 61: croft.v1.AuditEntry
+	(*ListAuditRequest)(nil),            // 62: croft.v1.ListAuditRequest
+	(*ListAuditResponse)(nil),           // 63: croft.v1.ListAuditResponse
+	(*InviteToDashboardRequest)(nil),    // 64: croft.v1.InviteToDashboardRequest
+	(*InviteToDashboardResponse)(nil),   // 65: croft.v1.InviteToDashboardResponse
+	(*OpenSessionRequest)(nil),          // 66: croft.v1.OpenSessionRequest
+	(*OpenSessionResponse)(nil),         // 67: croft.v1.OpenSessionResponse
+	(*CloseSessionRequest)(nil),         // 68: croft.v1.CloseSessionRequest
+	(*CloseSessionResponse)(nil),        // 69: croft.v1.CloseSessionResponse
+	nil,                                 // 70: croft.v1.Cloud.SettingsEntry
+	nil,                                 // 71: croft.v1.SetCloudRequest.SettingsEntry
+	nil,                                 // 72: croft.v1.SetCredentialRequest.SecretsEntry
+	nil,                                 // 73: croft.v1.AddModelRequest.ConfigEntry
+	nil,                                 // 74: croft.v1.Fleet.ConfigEntry
+	nil,                                 // 75: croft.v1.PoolSpec.SettingsEntry
+	nil,                                 // 76: croft.v1.PoolSpec.TermsEntry
+	nil,                                 // 77: croft.v1.PoolSpec.UpkeepEntry
+	nil,                                 // 78: croft.v1.ContainerSpec.SettingsEntry
+	nil,                                 // 79: croft.v1.ContainerSpec.TermsEntry
+	nil,                                 // 80: croft.v1.Token.TagsEntry
+	nil,                                 // 81: croft.v1.CreateTokenRequest.TagsEntry
+	(*Worker)(nil),                      // 82: croft.v1.Worker
+	(*durationpb.Duration)(nil),         // 83: google.protobuf.Duration
+	(*Model)(nil),                       // 84: croft.v1.Model
+	(*Recipe)(nil),                      // 85: croft.v1.Recipe
+	(*timestamppb.Timestamp)(nil),       // 86: google.protobuf.Timestamp
 }
 var file_croft_v1_controller_proto_depIdxs = []int32{
-	52, // 0: croft.v1.GetControllerResponse.caller:type_name -> croft.v1.Token
+	54, // 0: croft.v1.GetControllerResponse.caller:type_name -> croft.v1.Token
 	2,  // 1: croft.v1.ListControllersResponse.controllers:type_name -> croft.v1.Controller
-	80, // 2: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
+	82, // 2: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
 	11, // 3: croft.v1.AddBinaryResponse.binary:type_name -> croft.v1.AgentBinary
 	11, // 4: croft.v1.ListBinariesResponse.binaries:type_name -> croft.v1.AgentBinary
-	68, // 5: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
+	70, // 5: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
 	18, // 6: croft.v1.CloudType.settings:type_name -> croft.v1.CloudSetting
 	17, // 7: croft.v1.ListCloudTypesResponse.types:type_name -> croft.v1.CloudType
 	16, // 8: croft.v1.AddCloudRequest.cloud:type_name -> croft.v1.Cloud
 	16, // 9: croft.v1.ListCloudsResponse.clouds:type_name -> croft.v1.Cloud
 	16, // 10: croft.v1.GetCloudResponse.cloud:type_name -> croft.v1.Cloud
-	69, // 11: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
-	81, // 12: croft.v1.CheckCloudRequest.lag:type_name -> google.protobuf.Duration
-	70, // 13: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
-	33, // 14: croft.v1.ListCredentialsResponse.credentials:type_name -> croft.v1.Credential
-	71, // 15: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
-	82, // 16: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
-	82, // 17: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
-	82, // 18: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
+	71, // 11: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
+	83, // 12: croft.v1.CheckCloudRequest.lag:type_name -> google.protobuf.Duration
+	72, // 13: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
+	35, // 14: croft.v1.ListCredentialsResponse.credentials:type_name -> croft.v1.Credential
+	73, // 15: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
+	84, // 16: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
+	84, // 17: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
+	84, // 18: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
 	16, // 19: croft.v1.Fleet.cloud:type_name -> croft.v1.Cloud
-	72, // 20: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
-	47, // 21: croft.v1.Fleet.pools:type_name -> croft.v1.PoolSpec
-	48, // 22: croft.v1.PoolSpec.containers:type_name -> croft.v1.ContainerSpec
-	73, // 23: croft.v1.PoolSpec.settings:type_name -> croft.v1.PoolSpec.SettingsEntry
-	83, // 24: croft.v1.PoolSpec.recipe:type_name -> croft.v1.Recipe
-	74, // 25: croft.v1.PoolSpec.terms:type_name -> croft.v1.PoolSpec.TermsEntry
-	75, // 26: croft.v1.PoolSpec.upkeep:type_name -> croft.v1.PoolSpec.UpkeepEntry
-	76, // 27: croft.v1.ContainerSpec.settings:type_name -> croft.v1.ContainerSpec.SettingsEntry
-	83, // 28: croft.v1.ContainerSpec.recipe:type_name -> croft.v1.Recipe
-	77, // 29: croft.v1.ContainerSpec.terms:type_name -> croft.v1.ContainerSpec.TermsEntry
-	46, // 30: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
-	51, // 31: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
-	78, // 32: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
-	84, // 33: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
-	84, // 34: croft.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	79, // 35: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
-	84, // 36: croft.v1.CreateTokenRequest.expires:type_name -> google.protobuf.Timestamp
-	52, // 37: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
-	84, // 38: croft.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
-	84, // 39: croft.v1.ListAuditRequest.since:type_name -> google.protobuf.Timestamp
-	59, // 40: croft.v1.ListAuditResponse.entries:type_name -> croft.v1.AuditEntry
+	74, // 20: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
+	49, // 21: croft.v1.Fleet.pools:type_name -> croft.v1.PoolSpec
+	50, // 22: croft.v1.PoolSpec.containers:type_name -> croft.v1.ContainerSpec
+	75, // 23: croft.v1.PoolSpec.settings:type_name -> croft.v1.PoolSpec.SettingsEntry
+	85, // 24: croft.v1.PoolSpec.recipe:type_name -> croft.v1.Recipe
+	76, // 25: croft.v1.PoolSpec.terms:type_name -> croft.v1.PoolSpec.TermsEntry
+	77, // 26: croft.v1.PoolSpec.upkeep:type_name -> croft.v1.PoolSpec.UpkeepEntry
+	78, // 27: croft.v1.ContainerSpec.settings:type_name -> croft.v1.ContainerSpec.SettingsEntry
+	85, // 28: croft.v1.ContainerSpec.recipe:type_name -> croft.v1.Recipe
+	79, // 29: croft.v1.ContainerSpec.terms:type_name -> croft.v1.ContainerSpec.TermsEntry
+	48, // 30: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
+	53, // 31: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
+	80, // 32: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
+	86, // 33: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
+	86, // 34: croft.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	81, // 35: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
+	86, // 36: croft.v1.CreateTokenRequest.expires:type_name -> google.protobuf.Timestamp
+	54, // 37: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
+	86, // 38: croft.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	86, // 39: croft.v1.ListAuditRequest.since:type_name -> google.protobuf.Timestamp
+	61, // 40: croft.v1.ListAuditResponse.entries:type_name -> croft.v1.AuditEntry
 	0,  // 41: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
 	9,  // 42: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
 	3,  // 43: croft.v1.ControllerService.ListControllers:input_type -> croft.v1.ListControllersRequest
@@ -4125,51 +4231,53 @@ var file_croft_v1_controller_proto_depIdxs = []int32{
 	25, // 51: croft.v1.ControllerService.GetCloud:input_type -> croft.v1.GetCloudRequest
 	27, // 52: croft.v1.ControllerService.SetCloud:input_type -> croft.v1.SetCloudRequest
 	29, // 53: croft.v1.ControllerService.RemoveCloud:input_type -> croft.v1.RemoveCloudRequest
-	31, // 54: croft.v1.ControllerService.CheckCloud:input_type -> croft.v1.CheckCloudRequest
-	34, // 55: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
-	36, // 56: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
-	38, // 57: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
-	40, // 58: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
-	42, // 59: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
-	44, // 60: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
-	49, // 61: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
-	53, // 62: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
-	55, // 63: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
-	57, // 64: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
-	60, // 65: croft.v1.ControllerService.ListAudit:input_type -> croft.v1.ListAuditRequest
-	62, // 66: croft.v1.ControllerService.InviteToDashboard:input_type -> croft.v1.InviteToDashboardRequest
-	64, // 67: croft.v1.ControllerService.OpenSession:input_type -> croft.v1.OpenSessionRequest
-	66, // 68: croft.v1.ControllerService.CloseSession:input_type -> croft.v1.CloseSessionRequest
-	1,  // 69: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
-	10, // 70: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
-	4,  // 71: croft.v1.ControllerService.ListControllers:output_type -> croft.v1.ListControllersResponse
-	6,  // 72: croft.v1.ControllerService.RemoveController:output_type -> croft.v1.RemoveControllerResponse
-	8,  // 73: croft.v1.ControllerService.Backup:output_type -> croft.v1.BackupResponse
-	13, // 74: croft.v1.ControllerService.AddBinary:output_type -> croft.v1.AddBinaryResponse
-	15, // 75: croft.v1.ControllerService.ListBinaries:output_type -> croft.v1.ListBinariesResponse
-	20, // 76: croft.v1.ControllerService.ListCloudTypes:output_type -> croft.v1.ListCloudTypesResponse
-	22, // 77: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
-	24, // 78: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
-	26, // 79: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
-	28, // 80: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
-	30, // 81: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
-	32, // 82: croft.v1.ControllerService.CheckCloud:output_type -> croft.v1.CheckCloudResponse
-	35, // 83: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
-	37, // 84: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
-	39, // 85: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
-	41, // 86: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
-	43, // 87: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
-	45, // 88: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
-	50, // 89: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
-	54, // 90: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
-	56, // 91: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
-	58, // 92: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
-	61, // 93: croft.v1.ControllerService.ListAudit:output_type -> croft.v1.ListAuditResponse
-	63, // 94: croft.v1.ControllerService.InviteToDashboard:output_type -> croft.v1.InviteToDashboardResponse
-	65, // 95: croft.v1.ControllerService.OpenSession:output_type -> croft.v1.OpenSessionResponse
-	67, // 96: croft.v1.ControllerService.CloseSession:output_type -> croft.v1.CloseSessionResponse
-	69, // [69:97] is the sub-list for method output_type
-	41, // [41:69] is the sub-list for method input_type
+	31, // 54: croft.v1.ControllerService.DiagnoseCloud:input_type -> croft.v1.DiagnoseCloudRequest
+	33, // 55: croft.v1.ControllerService.CheckCloud:input_type -> croft.v1.CheckCloudRequest
+	36, // 56: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
+	38, // 57: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
+	40, // 58: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
+	42, // 59: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
+	44, // 60: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
+	46, // 61: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
+	51, // 62: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
+	55, // 63: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
+	57, // 64: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
+	59, // 65: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
+	62, // 66: croft.v1.ControllerService.ListAudit:input_type -> croft.v1.ListAuditRequest
+	64, // 67: croft.v1.ControllerService.InviteToDashboard:input_type -> croft.v1.InviteToDashboardRequest
+	66, // 68: croft.v1.ControllerService.OpenSession:input_type -> croft.v1.OpenSessionRequest
+	68, // 69: croft.v1.ControllerService.CloseSession:input_type -> croft.v1.CloseSessionRequest
+	1,  // 70: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
+	10, // 71: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
+	4,  // 72: croft.v1.ControllerService.ListControllers:output_type -> croft.v1.ListControllersResponse
+	6,  // 73: croft.v1.ControllerService.RemoveController:output_type -> croft.v1.RemoveControllerResponse
+	8,  // 74: croft.v1.ControllerService.Backup:output_type -> croft.v1.BackupResponse
+	13, // 75: croft.v1.ControllerService.AddBinary:output_type -> croft.v1.AddBinaryResponse
+	15, // 76: croft.v1.ControllerService.ListBinaries:output_type -> croft.v1.ListBinariesResponse
+	20, // 77: croft.v1.ControllerService.ListCloudTypes:output_type -> croft.v1.ListCloudTypesResponse
+	22, // 78: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
+	24, // 79: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
+	26, // 80: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
+	28, // 81: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
+	30, // 82: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
+	32, // 83: croft.v1.ControllerService.DiagnoseCloud:output_type -> croft.v1.DiagnoseCloudResponse
+	34, // 84: croft.v1.ControllerService.CheckCloud:output_type -> croft.v1.CheckCloudResponse
+	37, // 85: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
+	39, // 86: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
+	41, // 87: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
+	43, // 88: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
+	45, // 89: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
+	47, // 90: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
+	52, // 91: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
+	56, // 92: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
+	58, // 93: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
+	60, // 94: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
+	63, // 95: croft.v1.ControllerService.ListAudit:output_type -> croft.v1.ListAuditResponse
+	65, // 96: croft.v1.ControllerService.InviteToDashboard:output_type -> croft.v1.InviteToDashboardResponse
+	67, // 97: croft.v1.ControllerService.OpenSession:output_type -> croft.v1.OpenSessionResponse
+	69, // 98: croft.v1.ControllerService.CloseSession:output_type -> croft.v1.CloseSessionResponse
+	70, // [70:99] is the sub-list for method output_type
+	41, // [41:70] is the sub-list for method input_type
 	41, // [41:41] is the sub-list for extension type_name
 	41, // [41:41] is the sub-list for extension extendee
 	0,  // [0:41] is the sub-list for field type_name
@@ -4183,15 +4291,15 @@ func file_croft_v1_controller_proto_init() {
 	file_croft_v1_model_proto_init()
 	file_croft_v1_work_proto_init()
 	file_croft_v1_controller_proto_msgTypes[27].OneofWrappers = []any{}
-	file_croft_v1_controller_proto_msgTypes[47].OneofWrappers = []any{}
-	file_croft_v1_controller_proto_msgTypes[52].OneofWrappers = []any{}
+	file_croft_v1_controller_proto_msgTypes[49].OneofWrappers = []any{}
+	file_croft_v1_controller_proto_msgTypes[54].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_controller_proto_rawDesc), len(file_croft_v1_controller_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   80,
+			NumMessages:   82,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

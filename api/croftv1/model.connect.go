@@ -60,6 +60,9 @@ const (
 	// ModelServiceRetryMachinesProcedure is the fully-qualified name of the ModelService's
 	// RetryMachines RPC.
 	ModelServiceRetryMachinesProcedure = "/croft.v1.ModelService/RetryMachines"
+	// ModelServiceUpgradeMachinesProcedure is the fully-qualified name of the ModelService's
+	// UpgradeMachines RPC.
+	ModelServiceUpgradeMachinesProcedure = "/croft.v1.ModelService/UpgradeMachines"
 	// ModelServiceGetMachineProcedure is the fully-qualified name of the ModelService's GetMachine RPC.
 	ModelServiceGetMachineProcedure = "/croft.v1.ModelService/GetMachine"
 	// ModelServiceGetMachineHistoryProcedure is the fully-qualified name of the ModelService's
@@ -107,6 +110,8 @@ type ModelServiceClient interface {
 	EnlistMachine(context.Context, *EnlistMachineRequest) (*EnlistMachineResponse, error)
 	RemoveMachines(context.Context, *RemoveMachinesRequest) (*RemoveMachinesResponse, error)
 	RetryMachines(context.Context, *RetryMachinesRequest) (*RetryMachinesResponse, error)
+	// UpgradeMachines has agents replace themselves with the one that new machines get.
+	UpgradeMachines(context.Context, *UpgradeMachinesRequest) (*UpgradeMachinesResponse, error)
 	GetMachine(context.Context, *GetMachineRequest) (*GetMachineResponse, error)
 	GetMachineHistory(context.Context, *GetMachineHistoryRequest) (*GetMachineHistoryResponse, error)
 	// ListStarts says where the latest machines to become ready spent their time.
@@ -199,6 +204,12 @@ func NewModelServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(modelServiceMethods.ByName("RetryMachines")),
 			connect.WithClientOptions(opts...),
 		),
+		upgradeMachines: connect.NewClient[UpgradeMachinesRequest, UpgradeMachinesResponse](
+			httpClient,
+			baseURL+ModelServiceUpgradeMachinesProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("UpgradeMachines")),
+			connect.WithClientOptions(opts...),
+		),
 		getMachine: connect.NewClient[GetMachineRequest, GetMachineResponse](
 			httpClient,
 			baseURL+ModelServiceGetMachineProcedure,
@@ -286,6 +297,7 @@ type modelServiceClient struct {
 	enlistMachine     *connect.Client[EnlistMachineRequest, EnlistMachineResponse]
 	removeMachines    *connect.Client[RemoveMachinesRequest, RemoveMachinesResponse]
 	retryMachines     *connect.Client[RetryMachinesRequest, RetryMachinesResponse]
+	upgradeMachines   *connect.Client[UpgradeMachinesRequest, UpgradeMachinesResponse]
 	getMachine        *connect.Client[GetMachineRequest, GetMachineResponse]
 	getMachineHistory *connect.Client[GetMachineHistoryRequest, GetMachineHistoryResponse]
 	listStarts        *connect.Client[ListStartsRequest, ListStartsResponse]
@@ -380,6 +392,15 @@ func (c *modelServiceClient) RemoveMachines(ctx context.Context, req *RemoveMach
 // RetryMachines calls croft.v1.ModelService.RetryMachines.
 func (c *modelServiceClient) RetryMachines(ctx context.Context, req *RetryMachinesRequest) (*RetryMachinesResponse, error) {
 	response, err := c.retryMachines.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// UpgradeMachines calls croft.v1.ModelService.UpgradeMachines.
+func (c *modelServiceClient) UpgradeMachines(ctx context.Context, req *UpgradeMachinesRequest) (*UpgradeMachinesResponse, error) {
+	response, err := c.upgradeMachines.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -502,6 +523,8 @@ type ModelServiceHandler interface {
 	EnlistMachine(context.Context, *EnlistMachineRequest) (*EnlistMachineResponse, error)
 	RemoveMachines(context.Context, *RemoveMachinesRequest) (*RemoveMachinesResponse, error)
 	RetryMachines(context.Context, *RetryMachinesRequest) (*RetryMachinesResponse, error)
+	// UpgradeMachines has agents replace themselves with the one that new machines get.
+	UpgradeMachines(context.Context, *UpgradeMachinesRequest) (*UpgradeMachinesResponse, error)
 	GetMachine(context.Context, *GetMachineRequest) (*GetMachineResponse, error)
 	GetMachineHistory(context.Context, *GetMachineHistoryRequest) (*GetMachineHistoryResponse, error)
 	// ListStarts says where the latest machines to become ready spent their time.
@@ -588,6 +611,12 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 		ModelServiceRetryMachinesProcedure,
 		svc.RetryMachines,
 		connect.WithSchema(modelServiceMethods.ByName("RetryMachines")),
+		connect.WithHandlerOptions(opts...),
+	)
+	modelServiceUpgradeMachinesHandler := connect.NewUnaryHandlerSimple(
+		ModelServiceUpgradeMachinesProcedure,
+		svc.UpgradeMachines,
+		connect.WithSchema(modelServiceMethods.ByName("UpgradeMachines")),
 		connect.WithHandlerOptions(opts...),
 	)
 	modelServiceGetMachineHandler := connect.NewUnaryHandlerSimple(
@@ -684,6 +713,8 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 			modelServiceRemoveMachinesHandler.ServeHTTP(w, r)
 		case ModelServiceRetryMachinesProcedure:
 			modelServiceRetryMachinesHandler.ServeHTTP(w, r)
+		case ModelServiceUpgradeMachinesProcedure:
+			modelServiceUpgradeMachinesHandler.ServeHTTP(w, r)
 		case ModelServiceGetMachineProcedure:
 			modelServiceGetMachineHandler.ServeHTTP(w, r)
 		case ModelServiceGetMachineHistoryProcedure:
@@ -755,6 +786,10 @@ func (UnimplementedModelServiceHandler) RemoveMachines(context.Context, *RemoveM
 
 func (UnimplementedModelServiceHandler) RetryMachines(context.Context, *RetryMachinesRequest) (*RetryMachinesResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.RetryMachines is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) UpgradeMachines(context.Context, *UpgradeMachinesRequest) (*UpgradeMachinesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.UpgradeMachines is not implemented"))
 }
 
 func (UnimplementedModelServiceHandler) GetMachine(context.Context, *GetMachineRequest) (*GetMachineResponse, error) {

@@ -33,9 +33,11 @@ type Model struct {
 	Status  string `protobuf:"bytes,5,opt,name=status,proto3" json:"status,omitempty"`
 	Message string `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
 	// "alive", "dying" or "dead".
-	Life          string `protobuf:"bytes,7,opt,name=life,proto3" json:"life,omitempty"`
-	Strays        int32  `protobuf:"varint,8,opt,name=strays,proto3" json:"strays,omitempty"`
-	Kept          int32  `protobuf:"varint,9,opt,name=kept,proto3" json:"kept,omitempty"`
+	Life   string `protobuf:"bytes,7,opt,name=life,proto3" json:"life,omitempty"`
+	Strays int32  `protobuf:"varint,8,opt,name=strays,proto3" json:"strays,omitempty"`
+	Kept   int32  `protobuf:"varint,9,opt,name=kept,proto3" json:"kept,omitempty"`
+	// Set from a restore until the model is resumed.
+	Restored      *bool `protobuf:"varint,10,opt,name=restored,proto3,oneof" json:"restored,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -131,6 +133,13 @@ func (x *Model) GetKept() int32 {
 		return x.Kept
 	}
 	return 0
+}
+
+func (x *Model) GetRestored() bool {
+	if x != nil && x.Restored != nil {
+		return *x.Restored
+	}
+	return false
 }
 
 type Pool struct {
@@ -393,11 +402,13 @@ func (x *Machine) GetIndex() int32 {
 type Agent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "pending", "started", "down", "error" or "stopped".
-	Status        string                 `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
-	Message       string                 `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
-	Since         *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=since,proto3" json:"since,omitempty"`
-	Version       string                 `protobuf:"bytes,4,opt,name=version,proto3" json:"version,omitempty"`
-	Connected     bool                   `protobuf:"varint,5,opt,name=connected,proto3" json:"connected,omitempty"`
+	Status    string                 `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
+	Message   string                 `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	Since     *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=since,proto3" json:"since,omitempty"`
+	Version   string                 `protobuf:"bytes,4,opt,name=version,proto3" json:"version,omitempty"`
+	Connected bool                   `protobuf:"varint,5,opt,name=connected,proto3" json:"connected,omitempty"`
+	// "pending" from the request for an upgrade until its end, and "failed" if that fell back.
+	Upgrade       *string `protobuf:"bytes,6,opt,name=upgrade,proto3,oneof" json:"upgrade,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -465,6 +476,13 @@ func (x *Agent) GetConnected() bool {
 		return x.Connected
 	}
 	return false
+}
+
+func (x *Agent) GetUpgrade() string {
+	if x != nil && x.Upgrade != nil {
+		return *x.Upgrade
+	}
+	return ""
 }
 
 type Instance struct {
@@ -1912,6 +1930,103 @@ func (x *RetryMachinesResponse) GetMachines() []string {
 	return nil
 }
 
+type UpgradeMachinesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	// With none, all whose agents have joined.
+	Machines      []string `protobuf:"bytes,2,rep,name=machines,proto3" json:"machines,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpgradeMachinesRequest) Reset() {
+	*x = UpgradeMachinesRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpgradeMachinesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpgradeMachinesRequest) ProtoMessage() {}
+
+func (x *UpgradeMachinesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpgradeMachinesRequest.ProtoReflect.Descriptor instead.
+func (*UpgradeMachinesRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *UpgradeMachinesRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *UpgradeMachinesRequest) GetMachines() []string {
+	if x != nil {
+		return x.Machines
+	}
+	return nil
+}
+
+type UpgradeMachinesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Machines      []string               `protobuf:"bytes,1,rep,name=machines,proto3" json:"machines,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpgradeMachinesResponse) Reset() {
+	*x = UpgradeMachinesResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpgradeMachinesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpgradeMachinesResponse) ProtoMessage() {}
+
+func (x *UpgradeMachinesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpgradeMachinesResponse.ProtoReflect.Descriptor instead.
+func (*UpgradeMachinesResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *UpgradeMachinesResponse) GetMachines() []string {
+	if x != nil {
+		return x.Machines
+	}
+	return nil
+}
+
 type GetMachineRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
@@ -1922,7 +2037,7 @@ type GetMachineRequest struct {
 
 func (x *GetMachineRequest) Reset() {
 	*x = GetMachineRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[29]
+	mi := &file_croft_v1_model_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1934,7 +2049,7 @@ func (x *GetMachineRequest) String() string {
 func (*GetMachineRequest) ProtoMessage() {}
 
 func (x *GetMachineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[29]
+	mi := &file_croft_v1_model_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1947,7 +2062,7 @@ func (x *GetMachineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{29}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetMachineRequest) GetModel() string {
@@ -1976,7 +2091,7 @@ type GetMachineResponse struct {
 
 func (x *GetMachineResponse) Reset() {
 	*x = GetMachineResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[30]
+	mi := &file_croft_v1_model_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1988,7 +2103,7 @@ func (x *GetMachineResponse) String() string {
 func (*GetMachineResponse) ProtoMessage() {}
 
 func (x *GetMachineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[30]
+	mi := &file_croft_v1_model_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2001,7 +2116,7 @@ func (x *GetMachineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{30}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetMachineResponse) GetMachine() *Machine {
@@ -2028,7 +2143,7 @@ type GetMachineHistoryRequest struct {
 
 func (x *GetMachineHistoryRequest) Reset() {
 	*x = GetMachineHistoryRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[31]
+	mi := &file_croft_v1_model_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2040,7 +2155,7 @@ func (x *GetMachineHistoryRequest) String() string {
 func (*GetMachineHistoryRequest) ProtoMessage() {}
 
 func (x *GetMachineHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[31]
+	mi := &file_croft_v1_model_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2053,7 +2168,7 @@ func (x *GetMachineHistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineHistoryRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{31}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *GetMachineHistoryRequest) GetModel() string {
@@ -2079,7 +2194,7 @@ type GetMachineHistoryResponse struct {
 
 func (x *GetMachineHistoryResponse) Reset() {
 	*x = GetMachineHistoryResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[32]
+	mi := &file_croft_v1_model_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2091,7 +2206,7 @@ func (x *GetMachineHistoryResponse) String() string {
 func (*GetMachineHistoryResponse) ProtoMessage() {}
 
 func (x *GetMachineHistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[32]
+	mi := &file_croft_v1_model_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2104,7 +2219,7 @@ func (x *GetMachineHistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineHistoryResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineHistoryResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{32}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *GetMachineHistoryResponse) GetHistory() []*Event {
@@ -2127,7 +2242,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_croft_v1_model_proto_msgTypes[33]
+	mi := &file_croft_v1_model_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2139,7 +2254,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[33]
+	mi := &file_croft_v1_model_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2152,7 +2267,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{33}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Event) GetTime() *timestamppb.Timestamp {
@@ -2194,7 +2309,7 @@ type ListStartsRequest struct {
 
 func (x *ListStartsRequest) Reset() {
 	*x = ListStartsRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[34]
+	mi := &file_croft_v1_model_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2206,7 +2321,7 @@ func (x *ListStartsRequest) String() string {
 func (*ListStartsRequest) ProtoMessage() {}
 
 func (x *ListStartsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[34]
+	mi := &file_croft_v1_model_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2219,7 +2334,7 @@ func (x *ListStartsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStartsRequest.ProtoReflect.Descriptor instead.
 func (*ListStartsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{34}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ListStartsRequest) GetModel() string {
@@ -2246,7 +2361,7 @@ type ListStartsResponse struct {
 
 func (x *ListStartsResponse) Reset() {
 	*x = ListStartsResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[35]
+	mi := &file_croft_v1_model_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2258,7 +2373,7 @@ func (x *ListStartsResponse) String() string {
 func (*ListStartsResponse) ProtoMessage() {}
 
 func (x *ListStartsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[35]
+	mi := &file_croft_v1_model_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2271,7 +2386,7 @@ func (x *ListStartsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStartsResponse.ProtoReflect.Descriptor instead.
 func (*ListStartsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{35}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ListStartsResponse) GetStarts() []*Start {
@@ -2297,7 +2412,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_croft_v1_model_proto_msgTypes[36]
+	mi := &file_croft_v1_model_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2309,7 +2424,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[36]
+	mi := &file_croft_v1_model_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2322,7 +2437,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{36}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Start) GetMachine() string {
@@ -2384,7 +2499,7 @@ type GetMachineReportRequest struct {
 
 func (x *GetMachineReportRequest) Reset() {
 	*x = GetMachineReportRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[37]
+	mi := &file_croft_v1_model_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2396,7 +2511,7 @@ func (x *GetMachineReportRequest) String() string {
 func (*GetMachineReportRequest) ProtoMessage() {}
 
 func (x *GetMachineReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[37]
+	mi := &file_croft_v1_model_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2409,7 +2524,7 @@ func (x *GetMachineReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineReportRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineReportRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{37}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *GetMachineReportRequest) GetModel() string {
@@ -2435,7 +2550,7 @@ type GetMachineReportResponse struct {
 
 func (x *GetMachineReportResponse) Reset() {
 	*x = GetMachineReportResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[38]
+	mi := &file_croft_v1_model_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2447,7 +2562,7 @@ func (x *GetMachineReportResponse) String() string {
 func (*GetMachineReportResponse) ProtoMessage() {}
 
 func (x *GetMachineReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[38]
+	mi := &file_croft_v1_model_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2460,7 +2575,7 @@ func (x *GetMachineReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineReportResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineReportResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{38}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *GetMachineReportResponse) GetWorker() *Worker {
@@ -2484,7 +2599,7 @@ type GetMachineLogsRequest struct {
 
 func (x *GetMachineLogsRequest) Reset() {
 	*x = GetMachineLogsRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[39]
+	mi := &file_croft_v1_model_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2496,7 +2611,7 @@ func (x *GetMachineLogsRequest) String() string {
 func (*GetMachineLogsRequest) ProtoMessage() {}
 
 func (x *GetMachineLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[39]
+	mi := &file_croft_v1_model_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2509,7 +2624,7 @@ func (x *GetMachineLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineLogsRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineLogsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{39}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *GetMachineLogsRequest) GetModel() string {
@@ -2550,7 +2665,7 @@ type GetMachineLogsResponse struct {
 
 func (x *GetMachineLogsResponse) Reset() {
 	*x = GetMachineLogsResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[40]
+	mi := &file_croft_v1_model_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2562,7 +2677,7 @@ func (x *GetMachineLogsResponse) String() string {
 func (*GetMachineLogsResponse) ProtoMessage() {}
 
 func (x *GetMachineLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[40]
+	mi := &file_croft_v1_model_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2575,7 +2690,7 @@ func (x *GetMachineLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineLogsResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineLogsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{40}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *GetMachineLogsResponse) GetLines() []*MachineLogLine {
@@ -2605,7 +2720,7 @@ type ExecRequest struct {
 
 func (x *ExecRequest) Reset() {
 	*x = ExecRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[41]
+	mi := &file_croft_v1_model_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2617,7 +2732,7 @@ func (x *ExecRequest) String() string {
 func (*ExecRequest) ProtoMessage() {}
 
 func (x *ExecRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[41]
+	mi := &file_croft_v1_model_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2630,7 +2745,7 @@ func (x *ExecRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecRequest.ProtoReflect.Descriptor instead.
 func (*ExecRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{41}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ExecRequest) GetModel() string {
@@ -2670,7 +2785,7 @@ type ExecResponse struct {
 
 func (x *ExecResponse) Reset() {
 	*x = ExecResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[42]
+	mi := &file_croft_v1_model_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2682,7 +2797,7 @@ func (x *ExecResponse) String() string {
 func (*ExecResponse) ProtoMessage() {}
 
 func (x *ExecResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[42]
+	mi := &file_croft_v1_model_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2695,7 +2810,7 @@ func (x *ExecResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecResponse.ProtoReflect.Descriptor instead.
 func (*ExecResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{42}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ExecResponse) GetOutput() *ExecOutput {
@@ -2715,7 +2830,7 @@ type RollPoolRequest struct {
 
 func (x *RollPoolRequest) Reset() {
 	*x = RollPoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[43]
+	mi := &file_croft_v1_model_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2727,7 +2842,7 @@ func (x *RollPoolRequest) String() string {
 func (*RollPoolRequest) ProtoMessage() {}
 
 func (x *RollPoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[43]
+	mi := &file_croft_v1_model_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2740,7 +2855,7 @@ func (x *RollPoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollPoolRequest.ProtoReflect.Descriptor instead.
 func (*RollPoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{43}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *RollPoolRequest) GetModel() string {
@@ -2765,7 +2880,7 @@ type RollPoolResponse struct {
 
 func (x *RollPoolResponse) Reset() {
 	*x = RollPoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[44]
+	mi := &file_croft_v1_model_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2777,7 +2892,7 @@ func (x *RollPoolResponse) String() string {
 func (*RollPoolResponse) ProtoMessage() {}
 
 func (x *RollPoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[44]
+	mi := &file_croft_v1_model_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2790,7 +2905,7 @@ func (x *RollPoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollPoolResponse.ProtoReflect.Descriptor instead.
 func (*RollPoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{44}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{46}
 }
 
 type ScalePoolRequest struct {
@@ -2804,7 +2919,7 @@ type ScalePoolRequest struct {
 
 func (x *ScalePoolRequest) Reset() {
 	*x = ScalePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[45]
+	mi := &file_croft_v1_model_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2816,7 +2931,7 @@ func (x *ScalePoolRequest) String() string {
 func (*ScalePoolRequest) ProtoMessage() {}
 
 func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[45]
+	mi := &file_croft_v1_model_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2829,7 +2944,7 @@ func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolRequest.ProtoReflect.Descriptor instead.
 func (*ScalePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{45}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ScalePoolRequest) GetModel() string {
@@ -2861,7 +2976,7 @@ type ScalePoolResponse struct {
 
 func (x *ScalePoolResponse) Reset() {
 	*x = ScalePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[46]
+	mi := &file_croft_v1_model_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2873,7 +2988,7 @@ func (x *ScalePoolResponse) String() string {
 func (*ScalePoolResponse) ProtoMessage() {}
 
 func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[46]
+	mi := &file_croft_v1_model_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2886,7 +3001,7 @@ func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolResponse.ProtoReflect.Descriptor instead.
 func (*ScalePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{46}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{48}
 }
 
 type RemovePoolRequest struct {
@@ -2899,7 +3014,7 @@ type RemovePoolRequest struct {
 
 func (x *RemovePoolRequest) Reset() {
 	*x = RemovePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[47]
+	mi := &file_croft_v1_model_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2911,7 +3026,7 @@ func (x *RemovePoolRequest) String() string {
 func (*RemovePoolRequest) ProtoMessage() {}
 
 func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[47]
+	mi := &file_croft_v1_model_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2924,7 +3039,7 @@ func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolRequest.ProtoReflect.Descriptor instead.
 func (*RemovePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{47}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *RemovePoolRequest) GetModel() string {
@@ -2950,7 +3065,7 @@ type RemovePoolResponse struct {
 
 func (x *RemovePoolResponse) Reset() {
 	*x = RemovePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[48]
+	mi := &file_croft_v1_model_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2962,7 +3077,7 @@ func (x *RemovePoolResponse) String() string {
 func (*RemovePoolResponse) ProtoMessage() {}
 
 func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[48]
+	mi := &file_croft_v1_model_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2975,7 +3090,7 @@ func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolResponse.ProtoReflect.Descriptor instead.
 func (*RemovePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{48}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *RemovePoolResponse) GetRemovals() []*Removal {
@@ -2996,7 +3111,7 @@ type HarvestRequest struct {
 
 func (x *HarvestRequest) Reset() {
 	*x = HarvestRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[49]
+	mi := &file_croft_v1_model_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3008,7 +3123,7 @@ func (x *HarvestRequest) String() string {
 func (*HarvestRequest) ProtoMessage() {}
 
 func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[49]
+	mi := &file_croft_v1_model_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3021,7 +3136,7 @@ func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestRequest.ProtoReflect.Descriptor instead.
 func (*HarvestRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{49}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *HarvestRequest) GetModel() string {
@@ -3050,7 +3165,7 @@ type HarvestResponse struct {
 
 func (x *HarvestResponse) Reset() {
 	*x = HarvestResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[50]
+	mi := &file_croft_v1_model_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3062,7 +3177,7 @@ func (x *HarvestResponse) String() string {
 func (*HarvestResponse) ProtoMessage() {}
 
 func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[50]
+	mi := &file_croft_v1_model_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3075,7 +3190,7 @@ func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestResponse.ProtoReflect.Descriptor instead.
 func (*HarvestResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{50}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *HarvestResponse) GetStrays() []*LooseInstance {
@@ -3116,7 +3231,7 @@ type LooseInstance struct {
 
 func (x *LooseInstance) Reset() {
 	*x = LooseInstance{}
-	mi := &file_croft_v1_model_proto_msgTypes[51]
+	mi := &file_croft_v1_model_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3128,7 +3243,7 @@ func (x *LooseInstance) String() string {
 func (*LooseInstance) ProtoMessage() {}
 
 func (x *LooseInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[51]
+	mi := &file_croft_v1_model_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3141,7 +3256,7 @@ func (x *LooseInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LooseInstance.ProtoReflect.Descriptor instead.
 func (*LooseInstance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{51}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *LooseInstance) GetId() string {
@@ -3196,7 +3311,7 @@ type DestroyInstancesRequest struct {
 
 func (x *DestroyInstancesRequest) Reset() {
 	*x = DestroyInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[52]
+	mi := &file_croft_v1_model_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3208,7 +3323,7 @@ func (x *DestroyInstancesRequest) String() string {
 func (*DestroyInstancesRequest) ProtoMessage() {}
 
 func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[52]
+	mi := &file_croft_v1_model_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3221,7 +3336,7 @@ func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesRequest.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{52}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *DestroyInstancesRequest) GetModel() string {
@@ -3246,7 +3361,7 @@ type DestroyInstancesResponse struct {
 
 func (x *DestroyInstancesResponse) Reset() {
 	*x = DestroyInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[53]
+	mi := &file_croft_v1_model_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3258,7 +3373,7 @@ func (x *DestroyInstancesResponse) String() string {
 func (*DestroyInstancesResponse) ProtoMessage() {}
 
 func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[53]
+	mi := &file_croft_v1_model_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3271,7 +3386,7 @@ func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesResponse.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{53}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{55}
 }
 
 type ForgetInstancesRequest struct {
@@ -3284,7 +3399,7 @@ type ForgetInstancesRequest struct {
 
 func (x *ForgetInstancesRequest) Reset() {
 	*x = ForgetInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[54]
+	mi := &file_croft_v1_model_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3296,7 +3411,7 @@ func (x *ForgetInstancesRequest) String() string {
 func (*ForgetInstancesRequest) ProtoMessage() {}
 
 func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[54]
+	mi := &file_croft_v1_model_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3309,7 +3424,7 @@ func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesRequest.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{54}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *ForgetInstancesRequest) GetModel() string {
@@ -3334,7 +3449,7 @@ type ForgetInstancesResponse struct {
 
 func (x *ForgetInstancesResponse) Reset() {
 	*x = ForgetInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[55]
+	mi := &file_croft_v1_model_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3346,7 +3461,7 @@ func (x *ForgetInstancesResponse) String() string {
 func (*ForgetInstancesResponse) ProtoMessage() {}
 
 func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[55]
+	mi := &file_croft_v1_model_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3359,14 +3474,14 @@ func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesResponse.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{55}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{57}
 }
 
 var File_croft_v1_model_proto protoreflect.FileDescriptor
 
 const file_croft_v1_model_proto_rawDesc = "" +
 	"\n" +
-	"\x14croft/v1/model.proto\x12\bcroft.v1\x1a\x13croft/v1/work.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe0\x01\n" +
+	"\x14croft/v1/model.proto\x12\bcroft.v1\x1a\x13croft/v1/work.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8e\x02\n" +
 	"\x05Model\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04uuid\x18\x02 \x01(\tR\x04uuid\x12'\n" +
@@ -3376,7 +3491,10 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\amessage\x18\x06 \x01(\tR\amessage\x12\x12\n" +
 	"\x04life\x18\a \x01(\tR\x04life\x12\x16\n" +
 	"\x06strays\x18\b \x01(\x05R\x06strays\x12\x12\n" +
-	"\x04kept\x18\t \x01(\x05R\x04kept\"\x94\x01\n" +
+	"\x04kept\x18\t \x01(\x05R\x04kept\x12\x1f\n" +
+	"\brestored\x18\n" +
+	" \x01(\bH\x00R\brestored\x88\x01\x01B\v\n" +
+	"\t_restored\"\x94\x01\n" +
 	"\x04Pool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x14\n" +
@@ -3409,13 +3527,16 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x05_poolB\b\n" +
 	"\x06_stackB\v\n" +
 	"\t_enlistedB\b\n" +
-	"\x06_index\"\xa3\x01\n" +
+	"\x06_index\"\xce\x01\n" +
 	"\x05Agent\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x120\n" +
 	"\x05since\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x18\n" +
 	"\aversion\x18\x04 \x01(\tR\aversion\x12\x1c\n" +
-	"\tconnected\x18\x05 \x01(\bR\tconnected\"\xc8\x01\n" +
+	"\tconnected\x18\x05 \x01(\bR\tconnected\x12\x1d\n" +
+	"\aupgrade\x18\x06 \x01(\tH\x00R\aupgrade\x88\x01\x01B\n" +
+	"\n" +
+	"\b_upgrade\"\xc8\x01\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\tR\x06status\x12\x18\n" +
@@ -3526,6 +3647,11 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1a\n" +
 	"\bmachines\x18\x02 \x03(\tR\bmachines\"3\n" +
 	"\x15RetryMachinesResponse\x12\x1a\n" +
+	"\bmachines\x18\x01 \x03(\tR\bmachines\"J\n" +
+	"\x16UpgradeMachinesRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1a\n" +
+	"\bmachines\x18\x02 \x03(\tR\bmachines\"5\n" +
+	"\x17UpgradeMachinesResponse\x12\x1a\n" +
 	"\bmachines\x18\x01 \x03(\tR\bmachines\"C\n" +
 	"\x11GetMachineRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x18\n" +
@@ -3615,7 +3741,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x16ForgetInstancesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1c\n" +
 	"\tinstances\x18\x02 \x03(\tR\tinstances\"\x19\n" +
-	"\x17ForgetInstancesResponse2\xd1\r\n" +
+	"\x17ForgetInstancesResponse2\xa9\x0e\n" +
 	"\fModelService\x12D\n" +
 	"\tGetStatus\x12\x1a.croft.v1.GetStatusRequest\x1a\x1b.croft.v1.GetStatusResponse\x12L\n" +
 	"\vWatchStatus\x12\x1c.croft.v1.WatchStatusRequest\x1a\x1d.croft.v1.WatchStatusResponse0\x01\x12S\n" +
@@ -3627,7 +3753,8 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\vAddMachines\x12\x1c.croft.v1.AddMachinesRequest\x1a\x1d.croft.v1.AddMachinesResponse\x12P\n" +
 	"\rEnlistMachine\x12\x1e.croft.v1.EnlistMachineRequest\x1a\x1f.croft.v1.EnlistMachineResponse\x12S\n" +
 	"\x0eRemoveMachines\x12\x1f.croft.v1.RemoveMachinesRequest\x1a .croft.v1.RemoveMachinesResponse\x12P\n" +
-	"\rRetryMachines\x12\x1e.croft.v1.RetryMachinesRequest\x1a\x1f.croft.v1.RetryMachinesResponse\x12G\n" +
+	"\rRetryMachines\x12\x1e.croft.v1.RetryMachinesRequest\x1a\x1f.croft.v1.RetryMachinesResponse\x12V\n" +
+	"\x0fUpgradeMachines\x12 .croft.v1.UpgradeMachinesRequest\x1a!.croft.v1.UpgradeMachinesResponse\x12G\n" +
 	"\n" +
 	"GetMachine\x12\x1b.croft.v1.GetMachineRequest\x1a\x1c.croft.v1.GetMachineResponse\x12\\\n" +
 	"\x11GetMachineHistory\x12\".croft.v1.GetMachineHistoryRequest\x1a#.croft.v1.GetMachineHistoryResponse\x12G\n" +
@@ -3656,7 +3783,7 @@ func file_croft_v1_model_proto_rawDescGZIP() []byte {
 	return file_croft_v1_model_proto_rawDescData
 }
 
-var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 63)
+var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 65)
 var file_croft_v1_model_proto_goTypes = []any{
 	(*Model)(nil),                     // 0: croft.v1.Model
 	(*Pool)(nil),                      // 1: croft.v1.Pool
@@ -3687,88 +3814,90 @@ var file_croft_v1_model_proto_goTypes = []any{
 	(*Removal)(nil),                   // 26: croft.v1.Removal
 	(*RetryMachinesRequest)(nil),      // 27: croft.v1.RetryMachinesRequest
 	(*RetryMachinesResponse)(nil),     // 28: croft.v1.RetryMachinesResponse
-	(*GetMachineRequest)(nil),         // 29: croft.v1.GetMachineRequest
-	(*GetMachineResponse)(nil),        // 30: croft.v1.GetMachineResponse
-	(*GetMachineHistoryRequest)(nil),  // 31: croft.v1.GetMachineHistoryRequest
-	(*GetMachineHistoryResponse)(nil), // 32: croft.v1.GetMachineHistoryResponse
-	(*Event)(nil),                     // 33: croft.v1.Event
-	(*ListStartsRequest)(nil),         // 34: croft.v1.ListStartsRequest
-	(*ListStartsResponse)(nil),        // 35: croft.v1.ListStartsResponse
-	(*Start)(nil),                     // 36: croft.v1.Start
-	(*GetMachineReportRequest)(nil),   // 37: croft.v1.GetMachineReportRequest
-	(*GetMachineReportResponse)(nil),  // 38: croft.v1.GetMachineReportResponse
-	(*GetMachineLogsRequest)(nil),     // 39: croft.v1.GetMachineLogsRequest
-	(*GetMachineLogsResponse)(nil),    // 40: croft.v1.GetMachineLogsResponse
-	(*ExecRequest)(nil),               // 41: croft.v1.ExecRequest
-	(*ExecResponse)(nil),              // 42: croft.v1.ExecResponse
-	(*RollPoolRequest)(nil),           // 43: croft.v1.RollPoolRequest
-	(*RollPoolResponse)(nil),          // 44: croft.v1.RollPoolResponse
-	(*ScalePoolRequest)(nil),          // 45: croft.v1.ScalePoolRequest
-	(*ScalePoolResponse)(nil),         // 46: croft.v1.ScalePoolResponse
-	(*RemovePoolRequest)(nil),         // 47: croft.v1.RemovePoolRequest
-	(*RemovePoolResponse)(nil),        // 48: croft.v1.RemovePoolResponse
-	(*HarvestRequest)(nil),            // 49: croft.v1.HarvestRequest
-	(*HarvestResponse)(nil),           // 50: croft.v1.HarvestResponse
-	(*LooseInstance)(nil),             // 51: croft.v1.LooseInstance
-	(*DestroyInstancesRequest)(nil),   // 52: croft.v1.DestroyInstancesRequest
-	(*DestroyInstancesResponse)(nil),  // 53: croft.v1.DestroyInstancesResponse
-	(*ForgetInstancesRequest)(nil),    // 54: croft.v1.ForgetInstancesRequest
-	(*ForgetInstancesResponse)(nil),   // 55: croft.v1.ForgetInstancesResponse
-	nil,                               // 56: croft.v1.Machine.SettingsEntry
-	nil,                               // 57: croft.v1.Worker.GaugesEntry
-	nil,                               // 58: croft.v1.GetModelConfigResponse.ValuesEntry
-	nil,                               // 59: croft.v1.SetModelConfigRequest.ValuesEntry
-	nil,                               // 60: croft.v1.AddMachinesRequest.SettingsEntry
-	nil,                               // 61: croft.v1.EnlistMachineResponse.TagsEntry
-	nil,                               // 62: croft.v1.HarvestResponse.UnsweptEntry
-	(*timestamppb.Timestamp)(nil),     // 63: google.protobuf.Timestamp
-	(*Run)(nil),                       // 64: croft.v1.Run
-	(*durationpb.Duration)(nil),       // 65: google.protobuf.Duration
-	(*MachineLogLine)(nil),            // 66: croft.v1.MachineLogLine
-	(*ExecCommand)(nil),               // 67: croft.v1.ExecCommand
-	(*ExecInput)(nil),                 // 68: croft.v1.ExecInput
-	(*ExecOutput)(nil),                // 69: croft.v1.ExecOutput
+	(*UpgradeMachinesRequest)(nil),    // 29: croft.v1.UpgradeMachinesRequest
+	(*UpgradeMachinesResponse)(nil),   // 30: croft.v1.UpgradeMachinesResponse
+	(*GetMachineRequest)(nil),         // 31: croft.v1.GetMachineRequest
+	(*GetMachineResponse)(nil),        // 32: croft.v1.GetMachineResponse
+	(*GetMachineHistoryRequest)(nil),  // 33: croft.v1.GetMachineHistoryRequest
+	(*GetMachineHistoryResponse)(nil), // 34: croft.v1.GetMachineHistoryResponse
+	(*Event)(nil),                     // 35: croft.v1.Event
+	(*ListStartsRequest)(nil),         // 36: croft.v1.ListStartsRequest
+	(*ListStartsResponse)(nil),        // 37: croft.v1.ListStartsResponse
+	(*Start)(nil),                     // 38: croft.v1.Start
+	(*GetMachineReportRequest)(nil),   // 39: croft.v1.GetMachineReportRequest
+	(*GetMachineReportResponse)(nil),  // 40: croft.v1.GetMachineReportResponse
+	(*GetMachineLogsRequest)(nil),     // 41: croft.v1.GetMachineLogsRequest
+	(*GetMachineLogsResponse)(nil),    // 42: croft.v1.GetMachineLogsResponse
+	(*ExecRequest)(nil),               // 43: croft.v1.ExecRequest
+	(*ExecResponse)(nil),              // 44: croft.v1.ExecResponse
+	(*RollPoolRequest)(nil),           // 45: croft.v1.RollPoolRequest
+	(*RollPoolResponse)(nil),          // 46: croft.v1.RollPoolResponse
+	(*ScalePoolRequest)(nil),          // 47: croft.v1.ScalePoolRequest
+	(*ScalePoolResponse)(nil),         // 48: croft.v1.ScalePoolResponse
+	(*RemovePoolRequest)(nil),         // 49: croft.v1.RemovePoolRequest
+	(*RemovePoolResponse)(nil),        // 50: croft.v1.RemovePoolResponse
+	(*HarvestRequest)(nil),            // 51: croft.v1.HarvestRequest
+	(*HarvestResponse)(nil),           // 52: croft.v1.HarvestResponse
+	(*LooseInstance)(nil),             // 53: croft.v1.LooseInstance
+	(*DestroyInstancesRequest)(nil),   // 54: croft.v1.DestroyInstancesRequest
+	(*DestroyInstancesResponse)(nil),  // 55: croft.v1.DestroyInstancesResponse
+	(*ForgetInstancesRequest)(nil),    // 56: croft.v1.ForgetInstancesRequest
+	(*ForgetInstancesResponse)(nil),   // 57: croft.v1.ForgetInstancesResponse
+	nil,                               // 58: croft.v1.Machine.SettingsEntry
+	nil,                               // 59: croft.v1.Worker.GaugesEntry
+	nil,                               // 60: croft.v1.GetModelConfigResponse.ValuesEntry
+	nil,                               // 61: croft.v1.SetModelConfigRequest.ValuesEntry
+	nil,                               // 62: croft.v1.AddMachinesRequest.SettingsEntry
+	nil,                               // 63: croft.v1.EnlistMachineResponse.TagsEntry
+	nil,                               // 64: croft.v1.HarvestResponse.UnsweptEntry
+	(*timestamppb.Timestamp)(nil),     // 65: google.protobuf.Timestamp
+	(*Run)(nil),                       // 66: croft.v1.Run
+	(*durationpb.Duration)(nil),       // 67: google.protobuf.Duration
+	(*MachineLogLine)(nil),            // 68: croft.v1.MachineLogLine
+	(*ExecCommand)(nil),               // 69: croft.v1.ExecCommand
+	(*ExecInput)(nil),                 // 70: croft.v1.ExecInput
+	(*ExecOutput)(nil),                // 71: croft.v1.ExecOutput
 }
 var file_croft_v1_model_proto_depIdxs = []int32{
-	63, // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
+	65, // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
 	3,  // 1: croft.v1.Machine.agent:type_name -> croft.v1.Agent
 	4,  // 2: croft.v1.Machine.instance:type_name -> croft.v1.Instance
-	56, // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
-	64, // 4: croft.v1.Machine.run:type_name -> croft.v1.Run
-	63, // 5: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
-	63, // 6: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
+	58, // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
+	66, // 4: croft.v1.Machine.run:type_name -> croft.v1.Run
+	65, // 5: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
+	65, // 6: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
 	0,  // 7: croft.v1.Status.model:type_name -> croft.v1.Model
 	1,  // 8: croft.v1.Status.pools:type_name -> croft.v1.Pool
 	2,  // 9: croft.v1.Status.machines:type_name -> croft.v1.Machine
-	57, // 10: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
+	59, // 10: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
 	6,  // 11: croft.v1.Worker.workers:type_name -> croft.v1.Worker
 	5,  // 12: croft.v1.GetStatusResponse.status:type_name -> croft.v1.Status
 	5,  // 13: croft.v1.WatchStatusResponse.status:type_name -> croft.v1.Status
-	58, // 14: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
+	60, // 14: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
 	13, // 15: croft.v1.GetModelConfigResponse.keys:type_name -> croft.v1.ConfigKey
-	59, // 16: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
-	60, // 17: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
-	61, // 18: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
+	61, // 16: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
+	62, // 17: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
+	63, // 18: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
 	26, // 19: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
 	2,  // 20: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
-	33, // 21: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
-	63, // 22: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
-	36, // 23: croft.v1.ListStartsResponse.starts:type_name -> croft.v1.Start
-	63, // 24: croft.v1.Start.created:type_name -> google.protobuf.Timestamp
-	65, // 25: croft.v1.Start.queued:type_name -> google.protobuf.Duration
-	65, // 26: croft.v1.Start.cloud:type_name -> google.protobuf.Duration
-	65, // 27: croft.v1.Start.boot:type_name -> google.protobuf.Duration
-	65, // 28: croft.v1.Start.setup:type_name -> google.protobuf.Duration
+	35, // 21: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
+	65, // 22: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
+	38, // 23: croft.v1.ListStartsResponse.starts:type_name -> croft.v1.Start
+	65, // 24: croft.v1.Start.created:type_name -> google.protobuf.Timestamp
+	67, // 25: croft.v1.Start.queued:type_name -> google.protobuf.Duration
+	67, // 26: croft.v1.Start.cloud:type_name -> google.protobuf.Duration
+	67, // 27: croft.v1.Start.boot:type_name -> google.protobuf.Duration
+	67, // 28: croft.v1.Start.setup:type_name -> google.protobuf.Duration
 	6,  // 29: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
-	66, // 30: croft.v1.GetMachineLogsResponse.lines:type_name -> croft.v1.MachineLogLine
-	67, // 31: croft.v1.ExecRequest.command:type_name -> croft.v1.ExecCommand
-	68, // 32: croft.v1.ExecRequest.input:type_name -> croft.v1.ExecInput
-	69, // 33: croft.v1.ExecResponse.output:type_name -> croft.v1.ExecOutput
+	68, // 30: croft.v1.GetMachineLogsResponse.lines:type_name -> croft.v1.MachineLogLine
+	69, // 31: croft.v1.ExecRequest.command:type_name -> croft.v1.ExecCommand
+	70, // 32: croft.v1.ExecRequest.input:type_name -> croft.v1.ExecInput
+	71, // 33: croft.v1.ExecResponse.output:type_name -> croft.v1.ExecOutput
 	26, // 34: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
-	51, // 35: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
-	51, // 36: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
-	62, // 37: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
-	63, // 38: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
+	53, // 35: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
+	53, // 36: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
+	64, // 37: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
+	65, // 38: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
 	7,  // 39: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
 	9,  // 40: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
 	11, // 41: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
@@ -3779,42 +3908,44 @@ var file_croft_v1_model_proto_depIdxs = []int32{
 	22, // 46: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
 	24, // 47: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
 	27, // 48: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
-	29, // 49: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
-	31, // 50: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
-	34, // 51: croft.v1.ModelService.ListStarts:input_type -> croft.v1.ListStartsRequest
-	37, // 52: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
-	39, // 53: croft.v1.ModelService.GetMachineLogs:input_type -> croft.v1.GetMachineLogsRequest
-	41, // 54: croft.v1.ModelService.Exec:input_type -> croft.v1.ExecRequest
-	43, // 55: croft.v1.ModelService.RollPool:input_type -> croft.v1.RollPoolRequest
-	45, // 56: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
-	47, // 57: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
-	49, // 58: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
-	52, // 59: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
-	54, // 60: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
-	8,  // 61: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
-	10, // 62: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
-	12, // 63: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
-	15, // 64: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
-	17, // 65: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
-	19, // 66: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
-	21, // 67: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
-	23, // 68: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
-	25, // 69: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
-	28, // 70: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
-	30, // 71: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
-	32, // 72: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
-	35, // 73: croft.v1.ModelService.ListStarts:output_type -> croft.v1.ListStartsResponse
-	38, // 74: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
-	40, // 75: croft.v1.ModelService.GetMachineLogs:output_type -> croft.v1.GetMachineLogsResponse
-	42, // 76: croft.v1.ModelService.Exec:output_type -> croft.v1.ExecResponse
-	44, // 77: croft.v1.ModelService.RollPool:output_type -> croft.v1.RollPoolResponse
-	46, // 78: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
-	48, // 79: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
-	50, // 80: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
-	53, // 81: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
-	55, // 82: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
-	61, // [61:83] is the sub-list for method output_type
-	39, // [39:61] is the sub-list for method input_type
+	29, // 49: croft.v1.ModelService.UpgradeMachines:input_type -> croft.v1.UpgradeMachinesRequest
+	31, // 50: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
+	33, // 51: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
+	36, // 52: croft.v1.ModelService.ListStarts:input_type -> croft.v1.ListStartsRequest
+	39, // 53: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
+	41, // 54: croft.v1.ModelService.GetMachineLogs:input_type -> croft.v1.GetMachineLogsRequest
+	43, // 55: croft.v1.ModelService.Exec:input_type -> croft.v1.ExecRequest
+	45, // 56: croft.v1.ModelService.RollPool:input_type -> croft.v1.RollPoolRequest
+	47, // 57: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
+	49, // 58: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
+	51, // 59: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
+	54, // 60: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
+	56, // 61: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
+	8,  // 62: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
+	10, // 63: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
+	12, // 64: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
+	15, // 65: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
+	17, // 66: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
+	19, // 67: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
+	21, // 68: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
+	23, // 69: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
+	25, // 70: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
+	28, // 71: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
+	30, // 72: croft.v1.ModelService.UpgradeMachines:output_type -> croft.v1.UpgradeMachinesResponse
+	32, // 73: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
+	34, // 74: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
+	37, // 75: croft.v1.ModelService.ListStarts:output_type -> croft.v1.ListStartsResponse
+	40, // 76: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
+	42, // 77: croft.v1.ModelService.GetMachineLogs:output_type -> croft.v1.GetMachineLogsResponse
+	44, // 78: croft.v1.ModelService.Exec:output_type -> croft.v1.ExecResponse
+	46, // 79: croft.v1.ModelService.RollPool:output_type -> croft.v1.RollPoolResponse
+	48, // 80: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
+	50, // 81: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
+	52, // 82: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
+	55, // 83: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
+	57, // 84: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
+	62, // [62:85] is the sub-list for method output_type
+	39, // [39:62] is the sub-list for method input_type
 	39, // [39:39] is the sub-list for extension type_name
 	39, // [39:39] is the sub-list for extension extendee
 	0,  // [0:39] is the sub-list for field type_name
@@ -3826,14 +3957,16 @@ func file_croft_v1_model_proto_init() {
 		return
 	}
 	file_croft_v1_work_proto_init()
+	file_croft_v1_model_proto_msgTypes[0].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[2].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_model_proto_rawDesc), len(file_croft_v1_model_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   63,
+			NumMessages:   65,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

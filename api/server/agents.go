@@ -8,6 +8,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/state"
@@ -31,7 +32,7 @@ func (agentService) GetKit(ctx context.Context, r *croftv1.GetKitRequest) (*crof
 }
 
 func (agentService) SetStatus(ctx context.Context, r *croftv1.SetStatusRequest) (*croftv1.SetStatusResponse, error) {
-	return &croftv1.SetStatusResponse{}, callingAgent(ctx).Report(ctx, machine.Report{
+	return &croftv1.SetStatusResponse{}, callingAgent(ctx).Report(ctx, inventory.Report{
 		Version: r.GetVersion(), Status: machine.AgentStatus(r.GetStatus()), Message: r.GetMessage(), Run: wire.DecodeRun(r.GetRun()), Busy: r.GetBusy(),
 	})
 }

@@ -9,13 +9,13 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/fleetcodec"
 	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/fleet"
-	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
-	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/state"
 )
 
@@ -39,7 +39,7 @@ func (s controllerService) Apply(ctx context.Context, r *croftv1.ApplyRequest) (
 	applied, err := s.config.State.Apply(ctx, f, options)
 	var warning string
 	if slices.ContainsFunc(applied.Changes, func(c fleet.Change) bool { return c.Kind == fleet.KindCloud }) {
-		warning = s.reachWarning(f.Cloud)
+		warning = s.warning(f.Cloud)
 	}
 	return &croftv1.ApplyResponse{Committed: applied.Committed, Warning: warning, Unisolated: applied.Unisolated, Changes: wire.Each(applied.Changes, func(c fleet.Change) *croftv1.FleetChange {
 		return &croftv1.FleetChange{
@@ -59,46 +59,14 @@ func (s *Server) decodeFleet(in *croftv1.Fleet) (f fleet.Fleet, err error) {
 			return fleet.Pool{}, errors.Errorf("pool %q is given twice", p.GetName())
 		}
 		seen[p.GetName()] = true
-		return decodePool(p)
+		return fleetcodec.DecodePool(p)
 	})
 	return f, invalid(err)
 }
 
-func decodePool(in *croftv1.PoolSpec) (pool fleet.Pool, err error) {
-	pool.Name, pool.Count, pool.Counted = in.GetName(), int(in.GetCount()), in.Count != nil
-	if pool.Kind, err = decodeKind(in); err == nil {
-		pool.Upkeep, err = model.UpkeepOptions.Decode(in.GetUpkeep())
-	}
-	if err == nil {
-		pool.Containers, err = wire.TryEach(in.GetContainers(), func(c *croftv1.ContainerSpec) (model.Containers, error) {
-			kind, err := decodeKind(c)
-			return model.Containers{Count: int(c.GetCount()), Type: machine.ContainerType(c.GetType()), Kind: kind}, err
-		})
-	}
-	if err != nil {
-		return pool, errors.Annotatef(err, "pool %q", pool.Name)
-	}
-	err = pool.Normalize()
-	return pool, err
-}
-
-type kindSpec interface {
-	wire.Spec
-	GetRecipe() *croftv1.Recipe
-	GetTerms() map[string]string
-}
-
-func decodeKind(in kindSpec) (kind model.Kind, err error) {
-	kind.Recipe = wire.DecodeRecipe(in.GetRecipe())
-	if kind.Spec, err = wire.DecodeSpec(in); err == nil {
-		kind.Terms, err = work.TermOptions.Decode(in.GetTerms())
-	}
-	return kind, err
-}
-
 // admitDeclaredCloud lets only an admin add or change a cloud, and returns the controller
 // that must check that, if one must. A cloud that is as declared is only named.
-func (s *Server) admitDeclaredCloud(ctx context.Context, modelName string, cloud *model.Cloud) (peer.Name, error) {
+func (s *Server) admitDeclaredCloud(ctx context.Context, modelName string, cloud *inventory.Cloud) (peer.Name, error) {
 	if cloud.Type == "" {
 		return "", nil
 	}
@@ -111,7 +79,7 @@ func (s *Server) admitDeclaredCloud(ctx context.Context, modelName string, cloud
 	case err != nil:
 		return "", err
 	case live.Type == cloud.Type && live.SameAs(*cloud):
-		*cloud = model.Cloud{Name: cloud.Name}
+		*cloud = inventory.Cloud{Name: cloud.Name}
 		return "", nil
 	default:
 		cloud.Controller = live.Controller
@@ -121,7 +89,7 @@ func (s *Server) admitDeclaredCloud(ctx context.Context, modelName string, cloud
 
 // checkDeclaredCloud checks a cloud that a fleet declares, and notes in it the
 // revision that it was checked against.
-func (s *Server) checkDeclaredCloud(ctx context.Context, cloud *model.Cloud) (fixed []string, err error) {
+func (s *Server) checkDeclaredCloud(ctx context.Context, cloud *inventory.Cloud) (fixed []string, err error) {
 	if cloud.Type == "" {
 		return nil, nil
 	}
@@ -139,7 +107,7 @@ func (s *Server) checkDeclaredCloud(ctx context.Context, cloud *model.Cloud) (fi
 func (s *Server) checkPools(ctx context.Context, f fleet.Fleet) error {
 	m, err := s.config.State.FindModel(ctx, f.Model)
 	if errors.Is(err, errors.NotFound) {
-		m, err = model.Model{Cloud: cmp.Or(f.Cloud.Name, model.LocalCloud), Config: config.Default()}, nil
+		m, err = inventory.Model{Cloud: cmp.Or(f.Cloud.Name, model.LocalCloud), Config: config.Default()}, nil
 	}
 	cloud := f.Cloud
 	if err == nil && cloud.Type == "" {

@@ -21,6 +21,9 @@ type Binaries interface {
 	Find(sha256 string) (string, error)
 
 	Add(content []byte) (launch.Binary, error)
+
+	// Static is false if the agent for this host's platform needs this host's libraries.
+	Static() bool
 }
 
 // serveBinary asks for no login: only user data has the checksum.

@@ -12,12 +12,14 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/internal/cloudcall"
 )
 
 // The checks here ask a provider about what a user wants, before it is recorded.
@@ -32,7 +34,7 @@ const (
 )
 
 // open returns an environ for a look at a model's cloud. It starts nothing.
-func (s *Server) open(cloud model.Cloud, secrets model.Secrets, m model.Model) (environs.Environ, error) {
+func (s *Server) open(cloud inventory.Cloud, secrets model.Secrets, m inventory.Model) (environs.Environ, error) {
 	provider, err := s.config.Providers.Cloud(cloud.Type)
 	if err != nil {
 		return nil, err
@@ -49,7 +51,7 @@ func (s *Server) open(cloud model.Cloud, secrets model.Secrets, m model.Model) (
 }
 
 // look opens a cloud with its own credential.
-func (s *Server) look(ctx context.Context, cloud model.Cloud, m model.Model) (environs.Environ, model.Secrets, error) {
+func (s *Server) look(ctx context.Context, cloud inventory.Cloud, m inventory.Model) (environs.Environ, model.Secrets, error) {
 	secrets, err := s.config.State.Secrets(ctx, cloud.Credential)
 	if err != nil {
 		return nil, nil, err
@@ -60,13 +62,13 @@ func (s *Server) look(ctx context.Context, cloud model.Cloud, m model.Model) (en
 
 // checkCloud refuses a cloud that its provider would, and returns the names of
 // its fixed settings.
-func (s *Server) checkCloud(ctx context.Context, cloud model.Cloud) (fixed []string, err error) {
+func (s *Server) checkCloud(ctx context.Context, cloud inventory.Cloud) (fixed []string, err error) {
 	provider, err := s.config.Providers.Cloud(cloud.Type)
 	if err != nil {
 		return nil, err
 	}
 	description := provider.Describe()
-	if err := description.CheckSettings(cloud.Settings); err != nil {
+	if err := checkSettings(description, cloud.Settings); err != nil {
 		return nil, invalid(err)
 	}
 	for _, setting := range description.Settings {
@@ -76,11 +78,11 @@ func (s *Server) checkCloud(ctx context.Context, cloud model.Cloud) (fixed []str
 			}
 		}
 	}
-	_, _, err = s.look(ctx, cloud, model.Model{Config: config.Default()})
-	return description.FixedSettings(), err
+	_, _, err = s.look(ctx, cloud, inventory.Model{Config: config.Default()})
+	return fixedSettings(description), err
 }
 
-func (s *Server) checkNewCloud(ctx context.Context, cloud model.Cloud) (fixed []string, err error) {
+func (s *Server) checkNewCloud(ctx context.Context, cloud inventory.Cloud) (fixed []string, err error) {
 	if fixed, err = s.checkCloud(ctx, cloud); err != nil {
 		return nil, err
 	}
@@ -88,8 +90,8 @@ func (s *Server) checkNewCloud(ctx context.Context, cloud model.Cloud) (fixed []
 }
 
 // verify has the cloud itself try the settings and the credential, if it can.
-func (s *Server) verify(ctx context.Context, cloud model.Cloud) error {
-	environ, secrets, err := s.look(ctx, cloud, model.Model{Config: config.Default()})
+func (s *Server) verify(ctx context.Context, cloud inventory.Cloud) error {
+	environ, secrets, err := s.look(ctx, cloud, inventory.Model{Config: config.Default()})
 	verifier, ok := environ.(environs.Verifier)
 	if !ok {
 		return err
@@ -101,7 +103,7 @@ func (s *Server) verify(ctx context.Context, cloud model.Cloud) error {
 }
 
 // console returns the last lines of an instance's console, if its cloud has them.
-func (s *Server) console(ctx context.Context, r *croftv1.GetMachineRequest, m model.Model, id instance.ID) ([]string, error) {
+func (s *Server) console(ctx context.Context, r *croftv1.GetMachineRequest, m inventory.Model, id instance.ID) ([]string, error) {
 	const lastLines = 20
 	cloud, err := s.config.State.Cloud(ctx, m.Cloud)
 	if err != nil {
@@ -136,17 +138,17 @@ func (s *Server) console(ctx context.Context, r *croftv1.GetMachineRequest, m mo
 func ask[T any](ctx context.Context, patience time.Duration, call func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return environs.Guard(ctx, call)
+	return cloudcall.Do(ctx, call)
 }
 
 // A specChecker checks what is asked of the machines of one cloud.
 type specChecker struct {
 	server  *Server
-	cloud   model.Cloud
+	cloud   inventory.Cloud
 	environ environs.Environ
 }
 
-func (s *Server) newSpecChecker(ctx context.Context, cloud model.Cloud, m model.Model) (specChecker, error) {
+func (s *Server) newSpecChecker(ctx context.Context, cloud inventory.Cloud, m inventory.Model) (specChecker, error) {
 	environ, _, err := s.look(ctx, cloud, m)
 	return specChecker{server: s, cloud: cloud, environ: environ}, err
 }
@@ -157,7 +159,7 @@ func (c specChecker) check(ctx context.Context, spec machine.Spec, zone string) 
 	if err != nil {
 		return err
 	}
-	if err := provider.Describe().CheckOverrides(spec.Settings); err != nil {
+	if err := checkOverrides(provider.Describe(), spec.Settings); err != nil {
 		return invalid(err)
 	}
 	if checker, ok := c.environ.(environs.Checker); ok {
@@ -191,7 +193,7 @@ func (c specChecker) check(ctx context.Context, spec machine.Spec, zone string) 
 
 // checkContainers refuses containers that no host could start. An empty type is
 // the model's default, which was checked when it was set.
-func (s *Server) checkContainers(kind machine.ContainerType, spec machine.Spec, m model.Model) error {
+func (s *Server) checkContainers(kind machine.ContainerType, spec machine.Spec, m inventory.Model) error {
 	if kind == "" {
 		kind = m.Config.DefaultContainerType
 	}
@@ -199,13 +201,13 @@ func (s *Server) checkContainers(kind machine.ContainerType, spec machine.Spec, 
 	if err != nil {
 		return err
 	}
-	if err := provider.Describe().CheckOverrides(spec.Settings); err != nil {
+	if err := checkOverrides(provider.Describe(), spec.Settings); err != nil {
 		return invalid(err)
 	}
 	if len(spec.Constraints.Zones) > 0 {
 		return invalid(errors.Errorf("containers of type %s have no zones: they are where their host is", kind))
 	}
-	environ, err := s.open(model.Cloud{Type: model.CloudType(kind)}, nil, m)
+	environ, err := s.open(inventory.Cloud{Type: model.CloudType(kind)}, nil, m)
 	if checker, ok := environ.(environs.Checker); ok {
 		// The architecture is that of the host, which may not be this one's.
 		spec.Constraints.Arch = ""

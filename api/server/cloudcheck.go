@@ -10,8 +10,8 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/config"
-	"github.com/croftworks/croft/core/harvest"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
@@ -36,9 +36,10 @@ func (s controllerService) CheckCloud(ctx context.Context, r *croftv1.CheckCloud
 		return err
 	}
 	trial := contract.Config{Base: r.GetBase(), Lag: max(0, r.GetLag().AsDuration()), Open: func(owner instance.Tags) (environs.Environ, error) {
-		return s.open(cloud, secrets, model.Model{UUID: model.UUID(owner[instance.TagModel]), Config: config.Default()})
+		return s.open(cloud, secrets, inventory.Model{UUID: model.UUID(owner[instance.TagModel]), Config: config.Default()})
 	}}
-	if trial.Controller, err = s.config.State.Controller(); err != nil {
+	reach, err := s.config.State.Reach()
+	if trial.Controller = reach.Controller; err != nil {
 		return err
 	}
 	for i := range trial.Owners {
@@ -62,8 +63,8 @@ func (s controllerService) CheckCloud(ctx context.Context, r *croftv1.CheckCloud
 
 // addTrialModel makes an owner for the instances of a check. To its provisioner they are
 // strays, so it destroys, after an hour, any that a check which was cut short has left.
-func (s *Server) addTrialModel(ctx context.Context, cloud model.Cloud) (instance.Tags, error) {
-	values := config.Values{"provisioner-harvest-mode": string(harvest.All), "harvest-grace": "1h"}
+func (s *Server) addTrialModel(ctx context.Context, cloud inventory.Cloud) (instance.Tags, error) {
+	values := config.Values{"provisioner-harvest-mode": string(config.HarvestAll), "harvest-grace": "1h"}
 	uuid, err := s.config.State.AddModel(ctx, "", "check-"+strings.ToLower(rand.Text()[:8]), cloud.Name, values)
 	return provision.OwnerTags(s.config.State.ControllerUUID(), uuid, machine.CloudOwner), err
 }

@@ -2,17 +2,15 @@ package server
 
 import (
 	"context"
-	"fmt"
 	"maps"
-	"net"
 	"slices"
 
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
-	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/state"
 )
@@ -34,25 +32,8 @@ func (s controllerService) ListCloudTypes(context.Context, *croftv1.ListCloudTyp
 	return &croftv1.ListCloudTypesResponse{Types: all}, nil
 }
 
-// reachWarning says so if no instance of a cloud could reach this controller.
-func (s *Server) reachWarning(cloud model.Cloud) string {
-	elsewhere := func(address string) bool {
-		host, _, _ := net.SplitHostPort(address)
-		return !isLoopback(host)
-	}
-	provider, err := s.config.Providers.Cloud(cloud.Type)
-	if err != nil || slices.ContainsFunc(s.config.Reach().Addresses, elsewhere) {
-		return ""
-	}
-	if remote := provider.Describe().Remote; remote == nil || !remote(cloud.Settings) {
-		return ""
-	}
-	return fmt.Sprintf("its machines are told to dial %s, which no other host can; before you add any, run: "+
-		"croft down && croft up --listen 0.0.0.0:17170 --advertise HOST", text.Join(s.config.Reach().Addresses))
-}
-
 // bind gives a new cloud that is local to a host this controller, unless it names one.
-func (s *Server) bind(cloud model.Cloud) model.Cloud {
+func (s *Server) bind(cloud inventory.Cloud) inventory.Cloud {
 	if provider, err := s.config.Providers.Cloud(cloud.Type); err == nil && cloud.Controller == "" {
 		if d := provider.Describe(); d.Local || (d.OnHost != nil && d.OnHost(cloud.Settings)) {
 			cloud.Controller = s.config.State.Name()
@@ -69,7 +50,7 @@ func (s controllerService) AddCloud(ctx context.Context, r *croftv1.AddCloudRequ
 	if _, err := s.checkNewCloud(ctx, cloud); err != nil {
 		return nil, err
 	}
-	return &croftv1.AddCloudResponse{Warning: s.reachWarning(cloud)}, s.config.State.AddCloud(ctx, state.RequestID(r.GetRequestId()), cloud)
+	return &croftv1.AddCloudResponse{Warning: s.warning(cloud)}, s.config.State.AddCloud(ctx, state.RequestID(r.GetRequestId()), cloud)
 }
 
 func (s controllerService) ListClouds(ctx context.Context, _ *croftv1.ListCloudsRequest) (*croftv1.ListCloudsResponse, error) {
@@ -108,7 +89,7 @@ func (s controllerService) SetCloud(ctx context.Context, r *croftv1.SetCloudRequ
 // checkCloudChange returns the settings that state must not let change under
 // instances. For the others, and for the credential, only the cloud can say
 // whether they still lead to the same place.
-func (s *Server) checkCloudChange(ctx context.Context, live, cloud model.Cloud, force bool) (fixed []string, err error) {
+func (s *Server) checkCloudChange(ctx context.Context, live, cloud inventory.Cloud, force bool) (fixed []string, err error) {
 	if fixed, err = s.checkCloud(ctx, cloud); err != nil || force || cloud.SameAs(live) {
 		return fixed, err
 	}
@@ -153,7 +134,7 @@ func (s controllerService) SetCredential(ctx context.Context, r *croftv1.SetCred
 
 func (s controllerService) ListCredentials(ctx context.Context, _ *croftv1.ListCredentialsRequest) (*croftv1.ListCredentialsResponse, error) {
 	all, err := s.config.State.Credentials(ctx)
-	return &croftv1.ListCredentialsResponse{Credentials: wire.Each(all, func(c model.Credential) *croftv1.Credential {
+	return &croftv1.ListCredentialsResponse{Credentials: wire.Each(all, func(c inventory.Credential) *croftv1.Credential {
 		return &croftv1.Credential{Name: c.Name, Keys: c.Keys, Grants: c.Grants}
 	})}, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/state"
@@ -100,8 +101,8 @@ func (s controllerService) ListModels(ctx context.Context, _ *croftv1.ListModels
 	if err != nil {
 		return nil, err
 	}
-	all = slices.DeleteFunc(all, func(m model.Model) bool { return !callingToken(ctx).Sees(m.Name) })
-	described, err := wire.TryEach(all, func(m model.Model) (*croftv1.Model, error) { return s.describeModel(ctx, m.UUID) })
+	all = slices.DeleteFunc(all, func(m inventory.Model) bool { return !callingToken(ctx).Sees(m.Name) })
+	described, err := wire.TryEach(all, func(m inventory.Model) (*croftv1.Model, error) { return s.describeModel(ctx, m.UUID) })
 	return &croftv1.ListModelsResponse{Models: described}, err
 }
 

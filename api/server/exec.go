@@ -10,8 +10,8 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/access"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/state"
 )
 
@@ -134,7 +134,7 @@ func (s *Server) checkMayExec(ctx context.Context, m *state.Model, id machine.ID
 		return err
 	}
 	cloud, err := s.config.State.Cloud(ctx, info.Cloud)
-	if cloud.Type == model.FallbackCloudType {
+	if cloud.Type == inventory.FallbackCloudType {
 		return forbiddenf("only an admin may run a command on machine %s, which is a process on the controller's host", id)
 	}
 	return err

@@ -15,9 +15,9 @@ import (
 	"github.com/croftworks/croft/api/internal/transport"
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/job"
-	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/state"
 )
 
@@ -29,7 +29,7 @@ const maxFailedLogins = 20
 type gate struct {
 	state    *state.State
 	logger   loggo.Logger
-	reach    func() launch.Controller
+	reach    func() peer.Reach
 	next     http.Handler
 	errors   *connect.ErrorWriter
 	failures *rate.Limiter

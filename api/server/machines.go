@@ -10,9 +10,9 @@ import (
 	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/core/enlist"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/state"
 )
@@ -37,7 +37,7 @@ func (s modelService) AddMachines(ctx context.Context, r *croftv1.AddMachinesReq
 	return &croftv1.AddMachinesResponse{Machines: text.Strings(ids)}, err
 }
 
-func (s *Server) checkNewMachines(ctx context.Context, m model.Model, n state.NewMachines) error {
+func (s *Server) checkNewMachines(ctx context.Context, m inventory.Model, n state.NewMachines) error {
 	onCloud := n.Spec
 	if n.Placement.Type != "" {
 		container := n.Spec
@@ -138,7 +138,7 @@ func (s modelService) GetMachineHistory(ctx context.Context, r *croftv1.GetMachi
 		return nil, err
 	}
 	events, err := m.History(ctx, ids[0])
-	return &croftv1.GetMachineHistoryResponse{History: wire.Each(events, func(e machine.Event) *croftv1.Event {
+	return &croftv1.GetMachineHistoryResponse{History: wire.Each(events, func(e inventory.Event) *croftv1.Event {
 		return &croftv1.Event{Time: wire.EncodeTime(e.Time), Subject: e.Subject, Status: e.Status, Message: e.Message}
 	})}, err
 }
@@ -150,7 +150,7 @@ func (s modelService) ListStarts(ctx context.Context, r *croftv1.ListStartsReque
 		return nil, err
 	}
 	starts, _, err := m.Starts(ctx, 0, limit)
-	return &croftv1.ListStartsResponse{Starts: wire.Each(starts, func(s machine.Start) *croftv1.Start {
+	return &croftv1.ListStartsResponse{Starts: wire.Each(starts, func(s inventory.Start) *croftv1.Start {
 		return &croftv1.Start{
 			Machine: string(s.Machine), Pool: s.Pool, Created: wire.EncodeTime(s.Created),
 			Queued: durationpb.New(s.Attempted.Sub(s.Created)), Cloud: durationpb.New(s.Running.Sub(s.Attempted)),

@@ -8,6 +8,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/text"
@@ -18,7 +19,7 @@ const forceItThrough = "if that is as it should be, repeat it with --force"
 
 // checkSamePlace refuses settings or secrets with which the cloud shows none of the
 // instances that Croft has recorded there, or loses one that it shows now.
-func (s *Server) checkSamePlace(ctx context.Context, cloud model.Cloud, secrets model.Secrets) error {
+func (s *Server) checkSamePlace(ctx context.Context, cloud inventory.Cloud, secrets model.Secrets) error {
 	if s.elsewhere(cloud.Controller) {
 		return conflictf("only controller %s can try it on cloud %q; repeat it on that one's host, or with --force", cloud.Controller, cloud.Name)
 	}
@@ -28,7 +29,7 @@ func (s *Server) checkSamePlace(ctx context.Context, cloud model.Cloud, secrets 
 	}
 	var refusal error
 	found := false
-	for _, m := range slices.DeleteFunc(models, func(m model.Model) bool { return m.Cloud != cloud.Name }) {
+	for _, m := range slices.DeleteFunc(models, func(m inventory.Model) bool { return m.Cloud != cloud.Name }) {
 		expected, err := s.config.State.Model(m.UUID).ExpectedInstances(ctx)
 		if err != nil {
 			return err
@@ -50,7 +51,7 @@ func (s *Server) checkSamePlace(ctx context.Context, cloud model.Cloud, secrets 
 }
 
 // countShown counts the expected instances that a model's cloud shows after a change.
-func (s *Server) countShown(ctx context.Context, m model.Model, cloud model.Cloud, secrets model.Secrets, expected []instance.ID) (int, error) {
+func (s *Server) countShown(ctx context.Context, m inventory.Model, cloud inventory.Cloud, secrets model.Secrets, expected []instance.ID) (int, error) {
 	live, err := s.config.State.Cloud(ctx, cloud.Name)
 	if err != nil {
 		return 0, err
@@ -82,7 +83,7 @@ func (s *Server) countShown(ctx context.Context, m model.Model, cloud model.Clou
 }
 
 // listExpected returns those of some sorted ids that a cloud shows.
-func (s *Server) listExpected(ctx context.Context, m model.Model, cloud model.Cloud, secrets model.Secrets, ids []instance.ID) (map[instance.ID]instance.Instance, error) {
+func (s *Server) listExpected(ctx context.Context, m inventory.Model, cloud inventory.Cloud, secrets model.Secrets, ids []instance.ID) (map[instance.ID]instance.Instance, error) {
 	environ, err := s.open(cloud, secrets, m)
 	if err != nil {
 		return nil, err

@@ -25,6 +25,7 @@ import (
 	"github.com/croftworks/croft/api/pki"
 	"github.com/croftworks/croft/api/server/internal/dashboard"
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/environs"
@@ -67,7 +68,7 @@ type Config struct {
 	Binaries Binaries
 
 	// Reach returns the addresses of all the controllers.
-	Reach         func() launch.Controller
+	Reach         func() peer.Reach
 	CAFingerprint string
 	Version       string
 

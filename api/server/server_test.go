@@ -30,6 +30,7 @@ import (
 	"github.com/croftworks/croft/api/server"
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
@@ -75,13 +76,13 @@ func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t, agents: map[machine.ID]launch.Agent{}}
 	st, err := state.Open(ctx, state.Config{
 		Location: state.Location{Path: t.TempDir() + "/croft.db"}, Key: make([]byte, state.KeySize), Self: peer.Controller{Name: "a"},
-		Controller: func() (launch.Controller, error) {
-			return launch.Controller{Addresses: f.login.Addresses, CACert: ca.CertPEM()}, nil
+		Reach: func() (peer.Reach, error) {
+			return peer.Reach{Controller: launch.Controller{Addresses: f.login.Addresses, CACert: ca.CertPEM()}}, nil
 		},
 	})
 	must(t, err)
 	t.Cleanup(func() { must(t, st.Close()) })
-	must(t, st.Initialize(ctx, func() model.Cloud { return model.Cloud{Name: model.LocalCloud, Type: simcloud.Type} }))
+	must(t, st.Initialize(ctx, func() inventory.Cloud { return inventory.Cloud{Name: model.LocalCloud, Type: simcloud.Type} }))
 	must(t, st.SetToken(ctx, "admin", access.Admin, adminSecret))
 	m, err := st.FindModel(ctx, model.DefaultName)
 	must(t, err)
@@ -93,7 +94,7 @@ func newFixture(t *testing.T) *fixture {
 		TLS: ca.ServerConfig("a", nil), State: st, Presence: presence.NewTracker(), Executors: &presence.Executors{}, Logger: loggo.NewContext(loggo.ERROR).GetLogger("api"),
 		Providers: environs.Providers{simcloud.Provider{Cloud: simcloud.New(simcloud.Config{})}},
 		Binaries:  agents, Report: func() report.Worker { return report.Worker{} },
-		Reach: func() launch.Controller { return launch.Controller{} }, Monitor: http.NotFoundHandler(),
+		Reach: func() peer.Reach { return peer.Reach{} }, Monitor: http.NotFoundHandler(),
 		Backup: func(context.Context, io.Writer) error { return nil },
 	}
 	f.login = api.Login{Addresses: []string{f.serve("127.0.0.1:0")}, CAFingerprint: pki.Fingerprint(ca.CertPEM()), Secret: adminSecret}
@@ -102,7 +103,7 @@ func newFixture(t *testing.T) *fixture {
 	f.add(2, "")
 	for _, id := range []machine.ID{"0", "1"} {
 		results, err := f.model.Provisioner(machine.CloudOwner).Commit(ctx, []provision.Change{
-			provision.Begin{Machine: id, Attempt: machine.Attempt{Token: instance.NewToken()}},
+			provision.Begin{Machine: id, Attempt: inventory.Attempt{Token: instance.NewToken()}},
 		})
 		must(t, err)
 		f.agents[id] = results[0].Params.Agent
@@ -262,7 +263,7 @@ func callEmpty(t *testing.T, client *transport.Client, method protoreflect.Metho
 func TestSecretsStayPutSinceAnAgentActsOnlyForItsOwnContainers(t *testing.T) {
 	backend := newFixture(t).connect("0").Provisioner(simcloud.Type)
 	begin := func(id machine.ID) ([]provision.Result, error) {
-		return backend.Commit(t.Context(), []provision.Change{provision.Begin{Machine: id, Attempt: machine.Attempt{Token: instance.NewToken()}}})
+		return backend.Commit(t.Context(), []provision.Change{provision.Begin{Machine: id, Attempt: inventory.Attempt{Token: instance.NewToken()}}})
 	}
 	for _, id := range []machine.ID{"0", "1", "1/sim/0", "0/oci/0"} {
 		_, readErr := backend.Machines(t.Context(), []machine.ID{id})
@@ -287,7 +288,7 @@ func TestAgentsWatchersAndCallsOutlastTheServersRestart(t *testing.T) {
 	f.add(1, "0")
 	started := make(chan error)
 	go func() {
-		started <- conn.Report(t.Context(), machine.Report{Version: "1.0", Status: machine.AgentStarted})
+		started <- conn.Report(t.Context(), inventory.Report{Version: "1.0", Status: machine.AgentStarted})
 	}()
 	f.serve(f.login.Addresses[0])
 	must(t, <-started)

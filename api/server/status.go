@@ -11,6 +11,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/status"
@@ -35,7 +36,7 @@ func (s *Server) newView(m *state.Model) *view {
 	return &view{server: s, model: m, presence: s.config.Presence.Model(m.UUID()), members: map[machine.ID]*status.Member{}}
 }
 
-func (v *view) member(m *machine.Machine) status.Member {
+func (v *view) member(m *inventory.Machine) status.Member {
 	return status.Member{Machine: *m, Connected: m.Agent.Joined && v.presence.Status(m.ID).Connected}
 }
 
@@ -97,11 +98,15 @@ func encodeMember(summary *status.Summary, m, host *status.Member) *croftv1.Mach
 
 func (s *Server) encodeModel(summary status.Summary) *croftv1.Model {
 	m := summary.Model
-	return &croftv1.Model{
+	out := &croftv1.Model{
 		Name: m.Name, Uuid: string(m.UUID), ControllerUuid: s.config.State.ControllerUUID(), Cloud: m.Cloud,
 		Status: string(m.Status()), Message: summary.Message(), Life: string(m.Life),
 		Strays: int32(summary.Strays), Kept: int32(summary.Kept),
 	}
+	if m.Restored {
+		out.Restored = new(true)
+	}
+	return out
 }
 
 func (s modelService) GetStatus(ctx context.Context, r *croftv1.GetStatusRequest) (*croftv1.GetStatusResponse, error) {
@@ -113,7 +118,7 @@ func (s modelService) GetStatus(ctx context.Context, r *croftv1.GetStatusRequest
 	v := s.newView(m)
 	var machines []*croftv1.Machine
 	var member, host status.Member
-	v.summary, err = m.Survey(ctx, func(summary *status.Summary, record *machine.Machine) {
+	v.summary, err = m.Survey(ctx, func(summary *status.Summary, record *inventory.Machine) {
 		if member = v.member(record); member.Pool != "" {
 			v.members[member.ID] = new(member)
 		}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/job"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/text"
 )
@@ -83,11 +83,11 @@ func (t Token) Validate() error {
 		return errors.Errorf("the name %q is the controller's own; choose another", t.Name)
 	}
 	for _, name := range t.Models {
-		if err := model.ValidateName("model", name); err != nil {
+		if err := inventory.ValidateName("model", name); err != nil {
 			return err
 		}
 	}
-	if err := model.ValidateName("token", t.Name); err != nil {
+	if err := inventory.ValidateName("token", t.Name); err != nil {
 		return err
 	}
 	return t.Tags.Validate()

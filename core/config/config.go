@@ -9,7 +9,6 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/core/harvest"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
@@ -17,24 +16,27 @@ import (
 
 // Config is a model's config, with every key at its value or its default.
 type Config struct {
-	HarvestMode          harvest.Mode
-	Workers              int
-	ContainerWorkers     int
-	RetryCount           int
-	RetryDelay           time.Duration
-	ProvisionTimeout     time.Duration
-	AgentStartTimeout    time.Duration
-	AgentStopTimeout     time.Duration
-	JobLostTimeout       time.Duration
-	SweepInterval        time.Duration
-	HarvestGrace         time.Duration
-	HarvestLimit         int
-	MaxInstances         int // Unlimited if there is no limit
-	DefaultBase          string
-	ImageStream          string
-	DefaultContainerType machine.ContainerType
-	ResourceTags         instance.Tags
-	Logging              string
+	HarvestMode      HarvestMode   // provisioner-harvest-mode
+	Workers          int           // num-provision-workers
+	ContainerWorkers int           // num-container-provision-workers
+	RetryCount       int           // provision-retry-count
+	RetryDelay       time.Duration // provision-retry-delay
+
+	ProvisionTimeout  time.Duration // provision-timeout
+	AgentStartTimeout time.Duration // agent-start-timeout
+	AgentStopTimeout  time.Duration // agent-stop-timeout
+	JobLostTimeout    time.Duration // job-lost-timeout
+
+	SweepInterval time.Duration // sweep-interval
+	HarvestGrace  time.Duration // harvest-grace
+	HarvestLimit  int           // harvest-limit
+	MaxInstances  int           // max-instances, or Unlimited
+
+	DefaultBase          string                // default-base
+	ImageStream          string                // image-stream
+	DefaultContainerType machine.ContainerType // default-container-type
+	ResourceTags         instance.Tags         // resource-tags
+	Logging              string                // logging-config
 }
 
 // Unlimited is the value of MaxInstances that sets no limit.

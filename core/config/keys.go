@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -12,7 +13,6 @@ import (
 	"github.com/juju/loggo"
 
 	"github.com/croftworks/croft/core/constraints"
-	"github.com/croftworks/croft/core/harvest"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
@@ -41,7 +41,7 @@ var fields = []field{
 		doc: "which instances may be destroyed: destroyed, all, unknown or none"},
 	count("num-provision-workers", "16", 1, 1000, "starts in flight for the model",
 		func(c *Config) *int { return &c.Workers }),
-	count("num-container-provision-workers", "4", 1, 100, "starts in flight on each host",
+	count("num-container-provision-workers", "4", 1, 100, "starts in flight on each host, for each type of container",
 		func(c *Config) *int { return &c.ContainerWorkers }),
 	count("provision-retry-count", "10", 0, 1_000_000, "retries after the first try",
 		func(c *Config) *int { return &c.RetryCount }),
@@ -62,7 +62,7 @@ var fields = []field{
 	count("harvest-limit", "10", 0, 1_000_000, "with more strays than this, none is destroyed unasked",
 		func(c *Config) *int { return &c.HarvestLimit }),
 	{key: "max-instances", numeric: true, set: setMaxInstances,
-		doc: "no start beyond this many cloud instances, dying and kept ones included"},
+		doc: "no start beyond this many cloud instances, dying and kept ones included; empty or none for no limit"},
 	{key: DefaultBaseKey, set: setDefaultBase, doc: "the image to start; the cloud's own if empty"},
 	{key: "image-stream", fallback: "released", set: setImageStream, doc: "the stream that images come from"},
 	{key: DefaultContainerTypeKey, fallback: "oci", set: setContainerType, doc: "the type of a pool's containers"},
@@ -79,7 +79,7 @@ func count(key Key, fallback string, least, most int, doc string, at func(*Confi
 		*at(c) = n
 		return strconv.Itoa(n), nil
 	}
-	return field{key: key, fallback: fallback, doc: doc, numeric: true, set: set}
+	return field{key: key, fallback: fallback, doc: fmt.Sprintf("%s; from %d to %d", doc, least, most), numeric: true, set: set}
 }
 
 func duration(key Key, fallback string, least time.Duration, doc string, at func(*Config) *time.Duration) field {
@@ -96,12 +96,15 @@ func duration(key Key, fallback string, least time.Duration, doc string, at func
 		*at(c) = d
 		return value, nil
 	}
+	if least >= time.Second {
+		doc += "; at least " + least.String()
+	}
 	return field{key: key, fallback: fallback, doc: doc, set: set}
 }
 
 func setHarvestMode(c *Config, value string) (string, error) {
-	modes := []harvest.Mode{harvest.Destroyed, harvest.All, harvest.Unknown, harvest.None}
-	c.HarvestMode = harvest.Mode(strings.ToLower(value))
+	modes := []HarvestMode{HarvestDestroyed, HarvestAll, HarvestUnknown, HarvestNone}
+	c.HarvestMode = HarvestMode(strings.ToLower(value))
 	if !slices.Contains(modes, c.HarvestMode) {
 		return "", errors.Errorf("%q is not one of %s", value, text.Join(modes))
 	}

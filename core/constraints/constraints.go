@@ -15,7 +15,9 @@ import (
 // Value is a set of constraints. A field at its zero value asks for nothing.
 type Value struct {
 	// Arch is a processor architecture, as Go names it.
-	Arch     string
+	Arch string
+
+	// Cores, Mem and RootDisk are the least that the machine must have.
 	Cores    int
 	Mem      Size
 	RootDisk Size

@@ -105,7 +105,7 @@ func ParseFacts(output string) (f Facts, err error) {
 
 // Taken says who has the host, if anybody has.
 func (f Facts) Taken() error {
-	const wayOut = "if that is gone for good, " + launch.UninstallByHand
+	const wayOut = "if that is gone for good, " + UninstallByHand
 	switch {
 	case f.Claim != nil && !f.Installed:
 		return errors.Errorf("it is being enlisted, or that was cut short; if so, on the host, run: sudo %[1]s/croft agent uninstall; sudo rm -rf %[1]s %[1]s%s",
@@ -182,3 +182,6 @@ func LastLines(said string) string {
 	lines := strings.Split(strings.TrimSpace(said), "\n")
 	return strings.Join(lines[max(0, len(lines)-most):], "; ")
 }
+
+// UninstallByHand tells a user how to free a host that the controller cannot.
+const UninstallByHand = "on the host, run: sudo " + launch.AgentDir + "/croft agent uninstall"

@@ -8,8 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/core/work"
@@ -17,20 +16,20 @@ import (
 
 // LivePool is a pool that exists. It needs its recipes and its Census only if it is Redefined.
 type LivePool struct {
-	model.Pool
+	inventory.Pool
 
 	// Census counts its live machines and containers, but for those that have failed.
-	Census map[machine.Definition]int
+	Census map[inventory.Definition]int
 }
 
 // DiffPools returns the pools to store, and the changes. A change with the action Remove
 // names a pool to remove, which only happens with prune.
-func (f Fleet) DiffPools(live []LivePool, prune bool, now time.Time) ([]model.Pool, []Change) {
+func (f Fleet) DiffPools(live []LivePool, prune bool, now time.Time) ([]inventory.Pool, []Change) {
 	unnamed := make(map[string]LivePool, len(live))
 	for _, pool := range live {
 		unnamed[pool.Name] = pool
 	}
-	var store []model.Pool
+	var store []inventory.Pool
 	var changes []Change
 	for _, declared := range f.Pools {
 		before, exists := unnamed[declared.Name]
@@ -65,12 +64,12 @@ func (f Fleet) DiffPools(live []LivePool, prune bool, now time.Time) ([]model.Po
 }
 
 // Redefined reports whether the kinds of a pool's machines or containers differ.
-func Redefined(before, after model.Pool) bool {
-	return !slices.EqualFunc(before.Kinds(), after.Kinds(), func(a, b *model.Kind) bool { return a.Definition == b.Definition })
+func Redefined(before, after inventory.Pool) bool {
+	return !slices.EqualFunc(before.Kinds(), after.Kinds(), func(a, b *inventory.Kind) bool { return a.Definition == b.Definition })
 }
 
 // undoes reports whether a pool still has all that a declaration asks for, and how many others.
-func (live LivePool) undoes(after model.Pool, hosts int) (others int, whole bool) {
+func (live LivePool) undoes(after inventory.Pool, hosts int) (others int, whole bool) {
 	left := maps.Clone(live.Census)
 	if left[after.Definition] < hosts || hosts == 0 {
 		return 0, false
@@ -87,13 +86,13 @@ func (live LivePool) undoes(after model.Pool, hosts int) (others int, whole bool
 	return others, true
 }
 
-func diffPool(live LivePool, after model.Pool, now time.Time) Change {
+func diffPool(live LivePool, after inventory.Pool, now time.Time) Change {
 	before := live.Pool
 	had, has := before.Wanted(now), after.Wanted(now)
 	var d details
 	d.compare("count", fmt.Sprint(before.Count), fmt.Sprint(after.Count))
 	d.kind(before.Kind, after.Kind)
-	options(&d, model.UpkeepOptions, before.Upkeep, after.Upkeep)
+	options(&d, inventory.UpkeepOptions, before.Upkeep, after.Upkeep)
 	d.containers(before.Containers, after.Containers)
 
 	change := Change{Action: Update, Kind: KindPool, Name: after.Name, Destroys: has < had}
@@ -126,7 +125,7 @@ func diffPool(live LivePool, after model.Pool, now time.Time) Change {
 }
 
 // loses counts the containers of a that b has none like.
-func loses(a, b model.Pool) (lost int) {
+func loses(a, b inventory.Pool) (lost int) {
 	balance := map[string]int{}
 	for _, c := range a.Containers {
 		balance[string(c.Type)+" "+string(c.Definition)] += c.Count
@@ -187,7 +186,7 @@ func options[T comparable](d *details, table option.Table[T], before, after T) {
 	}
 }
 
-func (d *details) kind(before, after model.Kind) {
+func (d *details) kind(before, after inventory.Kind) {
 	if before.Definition != after.Definition {
 		was, is := before.Recipe, after.Recipe
 		d.compare("constraints", before.Constraints.String(), after.Constraints.String())
@@ -234,11 +233,11 @@ func members[V any](d *details, name string, before, after map[string]V, same fu
 	}
 }
 
-func (d *details) containers(before, after []model.Containers) {
+func (d *details) containers(before, after []inventory.Containers) {
 	// An item that has only moved is no change.
-	moved := func(to []model.Containers) func(model.Containers) bool {
-		return func(a model.Containers) bool {
-			return slices.ContainsFunc(to, func(b model.Containers) bool {
+	moved := func(to []inventory.Containers) func(inventory.Containers) bool {
+		return func(a inventory.Containers) bool {
+			return slices.ContainsFunc(to, func(b inventory.Containers) bool {
 				return a.Definition == b.Definition && a.Type == b.Type && a.Count == b.Count && a.Terms == b.Terms
 			})
 		}
@@ -265,7 +264,7 @@ func (d *details) containers(before, after []model.Containers) {
 	d.prefix = ""
 }
 
-func describePool(p model.Pool) string {
+func describePool(p inventory.Pool) string {
 	var parts []string
 	for _, c := range p.Containers {
 		parts = append(parts, describeContainers(c))
@@ -276,7 +275,7 @@ func describePool(p model.Pool) string {
 	return text.Count(p.Count, "machine")
 }
 
-func describeContainers(c model.Containers) string {
+func describeContainers(c inventory.Containers) string {
 	kind := string(c.Type) + " " + c.Constraints.String() + " " + c.Settings.String()
 	if c.Base != "" {
 		kind += " base=" + c.Base

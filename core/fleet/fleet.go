@@ -1,9 +1,11 @@
 // Package fleet reads the fleet file, and compares it with what exists.
+//
+// It is not offered to other programs.
 package fleet
 
 import (
 	"github.com/croftworks/croft/core/config"
-	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/inventory"
 )
 
 // Fleet is what a fleet file declares.
@@ -13,7 +15,7 @@ type Fleet struct {
 
 	// Cloud is the zero value if the file names none. With only a Name it refers
 	// to a cloud that exists, and with a Type it declares one.
-	Cloud model.Cloud
+	Cloud inventory.Cloud
 
 	Config config.Values
 	Pools  []Pool
@@ -21,7 +23,7 @@ type Fleet struct {
 
 // Pool is a pool as the file declares it.
 type Pool struct {
-	model.Pool
+	inventory.Pool
 
 	// Counted is set if the file gives the count. Otherwise the count stays as
 	// it is.

@@ -7,6 +7,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/work"
 )
@@ -15,8 +16,8 @@ import (
 // their paths inside it. It refuses more than a recipe may have.
 type FileReader func(path string) ([]work.File, error)
 
-// MaxFilesSize is that of the files of all pools together.
-const MaxFilesSize = 64 << 20
+// maxFilesSize is that of the files of all pools together.
+const maxFilesSize = 64 << 20
 
 // Parse reads a fleet file. Errors begin with name, and with the line and column
 // where there is one.
@@ -61,13 +62,13 @@ func checkVersion(version string) error {
 	return nil
 }
 
-var cloudKeys = []key[model.Cloud]{
-	{"name", "The cloud's name.", aName, func(c *model.Cloud, n *node) error { return n.name("cloud", &c.Name) }},
-	{"type", "One of those that croft cloud types lists.", aString, func(c *model.Cloud, n *node) error {
+var cloudKeys = []key[inventory.Cloud]{
+	{"name", "The cloud's name.", aName, func(c *inventory.Cloud, n *node) error { return n.name("cloud", &c.Name) }},
+	{"type", "One of those that croft cloud types lists.", aString, func(c *inventory.Cloud, n *node) error {
 		return n.text("type", func(s string) error { c.Type = model.CloudType(strings.ToLower(s)); return nil })
 	}},
-	{"credential", "The credential that it uses.", aName, func(c *model.Cloud, n *node) error { return n.name("credential", &c.Credential) }},
-	{"settings", "Those of its type.", mapOf(aFlatValue), func(c *model.Cloud, n *node) error { return n.settings((*map[string]string)(&c.Settings)) }},
+	{"credential", "The credential that it uses.", aName, func(c *inventory.Cloud, n *node) error { return n.name("credential", &c.Credential) }},
+	{"settings", "Those of its type.", mapOf(aFlatValue), func(c *inventory.Cloud, n *node) error { return n.settings((*map[string]string)(&c.Settings)) }},
 }
 
 func (r *reading) readCloud(n *node) error {
@@ -103,7 +104,7 @@ func (r *reading) readConfig(n *node) error {
 
 func (r *reading) readPool(name, n *node) error {
 	p := poolReading{reading: r}
-	p.Terms, p.Upkeep = work.TermOptions.Defaults(), model.UpkeepOptions.Defaults()
+	p.Terms, p.Upkeep = work.TermOptions.Defaults(), inventory.UpkeepOptions.Defaults()
 	if err := name.name("pool", &p.Name); err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/work"
 )
@@ -21,28 +21,28 @@ type poolReading struct {
 }
 
 type containersReading struct {
-	model.Containers
+	inventory.Containers
 	reading *reading
 }
 
 type kindReading struct {
-	*model.Kind
+	*inventory.Kind
 	reading *reading
 }
 
 var poolKeys = slices.Concat(
 	[]key[poolReading]{{"count", "How many machines. Left out, it belongs to croft pool scale.", aCount, func(p *poolReading, n *node) error {
 		p.Counted = true
-		return n.count(model.MaxPoolCount, &p.Count)
+		return n.count(inventory.MaxPoolCount, &p.Count)
 	}}},
 	within(kindKeys, func(p *poolReading) *kindReading { return &kindReading{&p.Kind, p.reading} }),
-	within(optionKeys(model.UpkeepOptions), func(p *poolReading) *model.Upkeep { return &p.Upkeep }),
+	within(optionKeys(inventory.UpkeepOptions), func(p *poolReading) *inventory.Upkeep { return &p.Upkeep }),
 	[]key[poolReading]{{"containers", "The containers on each machine.", listOf(objectOf(containerKeys)), (*poolReading).readContainers}},
 )
 
 var containerKeys = slices.Concat(
 	[]key[containersReading]{
-		{"count", "How many on each machine.", aCount, func(c *containersReading, n *node) error { return n.count(model.MaxContainers, &c.Count) }},
+		{"count", "How many on each machine.", aCount, func(c *containersReading, n *node) error { return n.count(inventory.MaxContainers, &c.Count) }},
 		{"type", "The type of container, if not the model's default-container-type.", aString, func(c *containersReading, n *node) error {
 			return n.text("type", func(s string) error {
 				c.Type = machine.ContainerType(strings.ToLower(s))
@@ -159,8 +159,8 @@ func (k *kindReading) addFiles(destination, source string) error {
 		k.Recipe.Files = append(k.Recipe.Files, f)
 		k.reading.filesSize += len(f.Content) + 1<<10
 	}
-	if k.reading.filesSize > MaxFilesSize {
-		return errors.Errorf("the files of all pools have more than %d MiB", MaxFilesSize>>20)
+	if k.reading.filesSize > maxFilesSize {
+		return errors.Errorf("the files of all pools have more than %d MiB", maxFilesSize>>20)
 	}
 	return err
 }

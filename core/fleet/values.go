@@ -7,7 +7,7 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -104,7 +104,7 @@ func (n *node) flat(what string, set func(string) error) error {
 }
 
 func (n *node) name(what string, into *string) error {
-	return n.text(what, func(s string) error { *into = s; return model.ValidateName(what, s) })
+	return n.text(what, func(s string) error { *into = s; return inventory.ValidateName(what, s) })
 }
 
 // names reads a list of names, which may also be one line with commas.
@@ -115,7 +115,7 @@ func (n *node) names(what string, into *[]string) error {
 	return n.flat(what+"s", func(s string) error {
 		*into = strings.Fields(strings.ReplaceAll(s, ",", " "))
 		for _, name := range *into {
-			if err := model.ValidateName(what, name); err != nil {
+			if err := inventory.ValidateName(what, name); err != nil {
 				return err
 			}
 		}

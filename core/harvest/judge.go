@@ -1,9 +1,12 @@
+// Package harvest decides what becomes of the instances that no machine holds. It is not
+// offered to other programs.
 package harvest
 
 import (
 	"fmt"
 	"time"
 
+	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
 )
@@ -60,7 +63,7 @@ const (
 
 // Policy is all that decides an entry's fate, besides the entry.
 type Policy struct {
-	Mode  Mode
+	Mode  config.HarvestMode
 	Grace time.Duration
 	Limit int
 
@@ -78,7 +81,7 @@ func (p Policy) Classify(origin Origin) Kind {
 	switch {
 	case origin == Foreign:
 		return Stray
-	case origin == Spared || p.Mode == None:
+	case origin == Spared || p.Mode == config.HarvestNone:
 		return Kept
 	}
 	return Leftover

@@ -29,8 +29,13 @@ func (id ID) Validate() error {
 
 // Instance is a cloud's account of one instance.
 type Instance struct {
-	ID    ID
-	Tags  Tags
+	// ID must stay the same for as long as the instance exists.
+	ID ID
+
+	// Tags are those that it was started with. A list must have them.
+	Tags Tags
+
+	// Power is On unless the cloud knows better.
 	Power Power
 
 	// Zone and Addresses are empty where the cloud does not know them.
@@ -66,7 +71,7 @@ const (
 	Allocating Status = "allocating"
 	Running    Status = "running"
 	Failed     Status = "error"
-	Stopped    Status = "off"
+	PoweredOff Status = "off"
 	Missing    Status = "missing"
 	Destroying Status = "destroying"
 )

@@ -10,6 +10,7 @@ import (
 
 // Platform is a system and an architecture, as Go names them.
 type Platform struct {
+	// OS and Arch are values of GOOS and GOARCH.
 	OS   string
 	Arch string
 }
@@ -38,6 +39,8 @@ func (p Platform) String() string { return p.OS + "/" + p.Arch }
 // Binary is the agent for one platform.
 type Binary struct {
 	Platform
+
+	// Version is Croft's, and SHA256 the file's checksum, in hexadecimal.
 	Version string
 	SHA256  string
 }

@@ -72,6 +72,9 @@ until intact croft; do
 	done
 done
 
+./croft version >/dev/null ||
+	fail "the agent cannot run here; if croft doctor says that it is not static, give the controller one that is"
+
 exec ./croft agent install --dir "$PWD" <<CONFIG
 $config
 CONFIG

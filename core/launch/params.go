@@ -3,9 +3,6 @@
 package launch
 
 import (
-	"hash/crc32"
-	"slices"
-
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
@@ -15,6 +12,7 @@ import (
 // Params describe one instance to start. Two calls with the same Token have the
 // same Params.
 type Params struct {
+	// Machine is the one that the instance is for.
 	Machine machine.ID
 
 	// Name is a host name for the instance. Every attempt for a machine has the
@@ -24,6 +22,7 @@ type Params struct {
 	// Pool is the machine's distribution group, or "" for that of the model.
 	Pool string
 
+	// Token names this attempt. It is among the Tags too.
 	Token instance.Token
 
 	// Tags must be stored with the instance, as part of its creation.
@@ -33,10 +32,13 @@ type Params struct {
 	Zone         string
 	InstanceType string
 
+	// Constraints are the hardware that the instance must have.
 	Constraints constraints.Value
 
 	// Base is the image to start, or "" for the cloud's default.
-	Base        string
+	Base string
+
+	// ImageStream is the model config image-stream.
 	ImageStream string
 
 	// Settings take the place of the cloud's own. They are all Overridable.
@@ -49,6 +51,7 @@ type Params struct {
 
 // Agent is what an agent needs to join. Its JSON is the file AgentFile.
 type Agent struct {
+	// Controller is where it joins, as the agent of Machine in Model.
 	Controller Controller `json:"controller"`
 	Model      model.UUID `json:"model"`
 	Machine    machine.ID `json:"machine"`
@@ -62,6 +65,7 @@ type Agent struct {
 
 // Proxy has the values of the variables HTTPS_PROXY and NO_PROXY.
 type Proxy struct {
+	// URL is the proxy's, and Except lists the hosts that are dialled directly.
 	URL    string `json:"url"`
 	Except string `json:"except,omitempty"`
 }
@@ -79,36 +83,9 @@ type Controller struct {
 	// Addresses are HOST:PORT pairs, to be tried in order.
 	Addresses []string `json:"addresses"`
 
-	// Peers are the Addresses of each of the controllers that share a database.
-	Peers [][]string `json:"-"`
-
 	// CACert is the controller's certificate authority, in PEM.
 	CACert string `json:"ca_cert"`
 
 	// Binaries are the agents that the controller serves.
 	Binaries []Binary `json:"-"`
 }
-
-// For returns the controller with the addresses in the order for one machine, so
-// that agents spread over all peers.
-func (c Controller) For(id machine.ID) Controller {
-	if len(c.Peers) > 1 {
-		first := int(crc32.ChecksumIEEE([]byte(id)) % uint32(len(c.Peers)))
-		return c.WithPeers(slices.Concat(c.Peers[first:], c.Peers[:first]))
-	}
-	return c
-}
-
-// WithPeers returns the controller with the addresses of those peers, each once.
-func (c Controller) WithPeers(peers [][]string) Controller {
-	c.Peers, c.Addresses = peers, nil
-	for _, address := range slices.Concat(peers...) {
-		if !slices.Contains(c.Addresses, address) {
-			c.Addresses = append(c.Addresses, address)
-		}
-	}
-	return c
-}
-
-// UninstallByHand tells a user how to free a host that the controller cannot.
-const UninstallByHand = "on the host, run: sudo " + AgentDir + "/croft agent uninstall"

@@ -1,5 +1,4 @@
-// Package machine describes the record that Croft keeps of a machine or a
-// container.
+// Package machine has the names and statuses of machines and containers, and what users ask of them.
 package machine
 
 import (
@@ -92,6 +91,9 @@ const CloudOwner Owner = "cloud"
 const EnlistedOwner Owner = "enlisted"
 
 const stackOwner = "stack/"
+
+// StackOwner stands for the owner of the machines that a stack declares.
+func StackOwner(stack string) Owner { return Owner(stackOwner + stack) }
 
 // ContainerOwner returns the owner of a host's containers of one type.
 func ContainerOwner(host ID, t ContainerType) Owner {

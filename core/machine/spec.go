@@ -13,9 +13,14 @@ import (
 
 // Spec is what a user asks of a machine.
 type Spec struct {
+	// Constraints are its hardware.
 	Constraints constraints.Value
-	Base        string
-	Settings    Overrides
+
+	// Base is its image, or "" for the default.
+	Base string
+
+	// Settings take the place of some of its cloud's.
+	Settings Overrides
 }
 
 // Equal reports whether both ask for the same.

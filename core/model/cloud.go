@@ -10,7 +10,6 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -26,27 +25,6 @@ func (s Settings) With(overrides machine.Overrides) Settings {
 	maps.Copy(merged, s)
 	maps.Copy(merged, overrides)
 	return merged
-}
-
-// Cloud is a place where instances run.
-type Cloud struct {
-	Name     string
-	Type     CloudType
-	Settings Settings
-
-	// Credential names the credential that the cloud uses, if any.
-	Credential string
-
-	// Controller is the only one that can reach the cloud, or empty if all can.
-	Controller peer.Name
-
-	// Revision rises when the cloud or its credential changes.
-	Revision int64
-}
-
-// SameAs reports whether both have the same settings and credential.
-func (c Cloud) SameAs(other Cloud) bool {
-	return c.Credential == other.Credential && maps.Equal(c.Settings, other.Settings)
 }
 
 // Secrets are the keys of a credential. They print as a mask.
@@ -85,13 +63,4 @@ func (s Secrets) Values() []string {
 // Format keeps the values out of whatever prints them by accident.
 func (s Secrets) Format(f fmt.State, _ rune) {
 	_, _ = fmt.Fprintf(f, "(%d secret keys)", len(s))
-}
-
-// Credential is all that may be shown of a credential.
-type Credential struct {
-	Name string
-	Keys []string
-
-	// Grants are the models whose pools may use it.
-	Grants []string
 }

@@ -1,4 +1,6 @@
 // Package option reads and writes the fields of a struct as keys with values in text.
+//
+// It is not offered to other programs.
 package option
 
 import (

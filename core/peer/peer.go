@@ -1,5 +1,7 @@
 // Package peer describes the controllers that share a database, and which of them
 // runs each model.
+//
+// It is not offered to other programs.
 package peer
 
 import (

@@ -42,6 +42,13 @@ func (t *Tracker) Model(uuid model.UUID) *Model {
 	return t.models[uuid]
 }
 
+// Forget drops what is known of a removed model.
+func (t *Tracker) Forget(uuid model.UUID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.models, uuid)
+}
+
 // Model knows the agents of one model.
 type Model struct {
 	tracker *Tracker

@@ -1,13 +1,16 @@
 package provision
 
 import (
+	"time"
+
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/work"
 )
 
 // Self is what an agent knows of its own machine.
 type Self struct {
-	Machine machine.Machine
+	Machine inventory.Machine
 	Orders  work.Orders
 
 	// Containers counts the records of its containers.
@@ -19,6 +22,12 @@ type Self struct {
 
 	// ContainerTypes are all that it has ever been asked to run.
 	ContainerTypes []machine.ContainerType
+}
+
+// Upgrade is the program that an agent is to become, and how long that has to join.
+type Upgrade struct {
+	SHA256   string
+	Patience time.Duration
 }
 
 // Lapse is a deadline that the controller enforces for want of an agent.

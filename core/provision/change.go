@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
@@ -27,7 +28,7 @@ type Change interface {
 type Begin struct {
 	Machine  machine.ID
 	Previous instance.Token
-	Attempt  machine.Attempt
+	Attempt  inventory.Attempt
 }
 
 // Record stores the instance of an attempt, if its token is still current.
@@ -160,7 +161,7 @@ func (Suspend) Target() machine.ID { return "" }
 // Result is the backend's answer to one change.
 type Result struct {
 	// Machine is the target's record after the change, or nil if it is gone.
-	Machine *machine.Machine
+	Machine *inventory.Machine
 
 	// Params answer a Begin that was accepted.
 	Params *launch.Params

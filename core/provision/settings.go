@@ -4,6 +4,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 )
@@ -21,10 +22,10 @@ const (
 // Settings are all that a provisioner follows, besides its machines.
 type Settings struct {
 	ControllerUUID string
-	Model          model.Model
+	Model          inventory.Model
 
 	// Cloud and Secrets are empty for a container provisioner.
-	Cloud   model.Cloud
+	Cloud   inventory.Cloud
 	Secrets model.Secrets
 
 	// SweepRequest rises whenever a user asks for a sweep.

@@ -8,19 +8,20 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/text"
 )
 
 // Summary is all that status shows of a model, but for its machines.
 type Summary struct {
-	Model model.Model
-	Pools []model.Pool
+	Model inventory.Model
+	Pools []inventory.Pool
 
 	// Credential names that of the model's cloud.
 	Credential string
@@ -54,7 +55,7 @@ func (s Summary) flag() string {
 
 // Member is a machine, and whether its agent is connected.
 type Member struct {
-	machine.Machine
+	inventory.Machine
 	Connected bool
 }
 
@@ -127,7 +128,7 @@ func (s Summary) explainInstance(m, host *Member, now time.Time) string {
 			text.Count(max(1, m.Tries.Failed), "try"), cause, m.ID, s.flag())
 	case instance.Missing:
 		return fmt.Sprintf("%s; start another with: croft machine retry %s%s", cause, m.ID, s.flag())
-	case instance.Stopped:
+	case instance.PoweredOff:
 		if m.Failed() {
 			return fmt.Sprintf("the instance is powered off, and its agent never joined; replace it with: croft machine retry %s%s", m.ID, s.flag())
 		}
@@ -194,6 +195,11 @@ func (s Summary) explainAgent(m *Member) string {
 		return "waiting for the agent to reconnect"
 	case m.Agent.Status == machine.AgentPending && m.Instance.Status == instance.Running:
 		return cmp.Or(m.Agent.Message, "waiting for the agent to join, for at most agent-start-timeout")
+	case m.Agent.Upgrade == machine.UpgradePending:
+		return "its agent is being upgraded"
+	case m.Agent.Upgrade == machine.UpgradeFailed:
+		return strings.TrimPrefix(fmt.Sprintf("%s; its agent was not upgraded: %s; try again with: croft machine upgrade %s%s",
+			m.Run.Message, m.Agent.UpgradeError, m.ID, s.flag()), "; ")
 	}
 	return cmp.Or(m.Agent.Message, m.Run.Message)
 }

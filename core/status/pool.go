@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/text"
@@ -43,7 +43,7 @@ type Pool struct {
 // A census counts a pool's machines, or its containers.
 type census struct {
 	noun                        string
-	setback                     model.Setback
+	setback                     inventory.Setback
 	wanted, live, serving, down int
 	old                         int
 
@@ -57,7 +57,7 @@ type census struct {
 	recovered, redefined bool
 }
 
-func (c *census) count(pool model.Pool, m *Member, old bool, awake, now time.Time) {
+func (c *census) count(pool inventory.Pool, m *Member, old bool, awake, now time.Time) {
 	c.live++
 	at, _ := pool.HealsAt(&m.Machine, awake)
 	// A run that fails at once must not pass for one that works. One that is used once may be done by then.
@@ -65,8 +65,8 @@ func (c *census) count(pool model.Pool, m *Member, old bool, awake, now time.Tim
 	switch {
 	case m.Connected && m.Serving() && !settling:
 		c.serving++
-		since, up := m.Up()
-		c.recovered = c.recovered || (!old && c.setback.Since(&m.Machine) && up && (m.Run.Status == "" || now.Sub(since) >= pool.MinReady))
+		trusted, up := pool.TrustedFrom(&m.Machine)
+		c.recovered = c.recovered || (!old && c.setback.Since(&m.Machine) && up && !now.Before(trusted))
 	case m.Down():
 		c.down++
 		c.troubled = earlier(c.troubled, m)
@@ -104,7 +104,7 @@ func earlier(a, b *Member) *Member {
 // An assessment is a pool, counted.
 type assessment struct {
 	Summary
-	pool                 model.Pool
+	pool                 inventory.Pool
 	now                  time.Time
 	machines, containers census
 
@@ -113,7 +113,7 @@ type assessment struct {
 }
 
 // Assess judges a pool by the machines and containers that it made. Awake is when the controller started.
-func (s Summary) Assess(pool model.Pool, members []*Member, awake, now time.Time) Pool {
+func (s Summary) Assess(pool inventory.Pool, members []*Member, awake, now time.Time) Pool {
 	a := assessment{Summary: s, pool: pool, now: now}
 	a.machines = census{noun: "machine", setback: pool.Setbacks.Machines, wanted: pool.Wanted(now)}
 	a.containers = census{noun: "container", setback: pool.Setbacks.Containers}

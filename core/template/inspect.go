@@ -13,7 +13,7 @@ import (
 	"github.com/juju/errors"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/inventory"
 )
 
 const maxMachines = 1000
@@ -261,7 +261,7 @@ func (in *inspection) declare(at hcl.Range, machines cty.Value) error {
 	}
 	in.Machines = slices.Sorted(maps.Keys(machines.AsValueMap()))
 	for _, key := range in.Machines {
-		if err := model.ValidateName("machine", key); err != nil {
+		if err := inventory.ValidateName("machine", key); err != nil {
 			return errorAt(at, "%v", err)
 		}
 	}

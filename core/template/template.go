@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/go-version"
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/inventory"
 )
 
 // MaxArchive is the most bytes that a template may have once it is packed.
@@ -31,7 +31,7 @@ func ParseRef(s string) (Ref, error) {
 	if pinned && (err != nil || n == 0) {
 		return Ref{}, errors.Errorf("%q is not NAME or NAME@VERSION; versions are 1, 2, and so on", s)
 	}
-	return Ref{Name: name, Version: int(n)}, model.ValidateName("template", name)
+	return Ref{Name: name, Version: int(n)}, inventory.ValidateName("template", name)
 }
 
 func (r Ref) String() string {
@@ -59,8 +59,8 @@ type Engine struct {
 	Version string     `json:"version"`
 }
 
-// Oldest returns the oldest version of the engine that Croft runs.
-func (n EngineName) Oldest() string {
+// oldest returns the oldest version of the engine that Croft runs.
+func (n EngineName) oldest() string {
 	return map[EngineName]string{Tofu: "1.6.0", Terraform: "1.5.0"}[n]
 }
 
@@ -81,8 +81,8 @@ func (e Engine) Validate() error {
 		return errors.New("--engine-version needs --engine, tofu or terraform")
 	case err != nil || v.String() != e.Version:
 		return errors.Errorf("%q is not an exact version, such as %s", e.Version, e.Name.Tested())
-	case !e.AtLeast(e.Name.Oldest()):
-		return errors.Errorf("%s is too old; the oldest that Croft runs is %s", e, e.Name.Oldest())
+	case !e.AtLeast(e.Name.oldest()):
+		return errors.Errorf("%s is too old; the oldest that Croft runs is %s", e, e.Name.oldest())
 	}
 	return nil
 }

@@ -3,6 +3,8 @@
 // An event carries keys, never values, so a reader always acts on what is true
 // now. Events coalesce: a slow reader costs one set of keys, and never holds up
 // a writer.
+//
+// It is not offered to other programs.
 package watcher
 
 import (

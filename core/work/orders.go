@@ -1,11 +1,7 @@
 package work
 
 import (
-	"maps"
-	"strconv"
 	"time"
-
-	"github.com/croftworks/croft/core/machine"
 )
 
 // The variables that Croft sets for every script.
@@ -39,15 +35,4 @@ type Kit struct {
 
 	// Withheld says why there are no keys, if the model may not have them.
 	Withheld string
-}
-
-// Environment returns the variables of a machine's scripts, but for the credentials and
-// those that only its host knows.
-func Environment(m *machine.Machine, model string, r Recipe) map[string]string {
-	env := map[string]string{"CROFT_MODEL": model, "CROFT_MACHINE": string(m.ID), "CROFT_NAME": m.Name}
-	if m.Pool != "" {
-		env["CROFT_POOL"], env["CROFT_INDEX"] = m.Pool, strconv.Itoa(m.Place.Index)
-	}
-	maps.Copy(env, r.Env)
-	return env
 }

@@ -1,5 +1,7 @@
 // Package work says what runs on a pool's machines: files, scripts, and the terms on
 // which those are started and stopped.
+//
+// It is not offered to other programs.
 package work
 
 import (

@@ -1,4 +1,6 @@
 // Package ec2 runs machines on Amazon EC2.
+//
+// It is not offered to other programs.
 package ec2
 
 import (

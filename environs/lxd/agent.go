@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -19,6 +20,7 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/internal/linkage"
 )
 
 // The agent is installed through LXD. So an image needs neither cloud-init nor curl, and
@@ -68,6 +70,9 @@ func (e *environ) install(ctx context.Context, conn connection, made *api.Instan
 	}
 	config, _ := json.Marshal(agent) // strings always encode
 	if err := conn.runAgent(ctx, made.Name, "install", config); err != nil {
+		if path, _ := e.agentBinary(launch.ParseUname("linux", made.Architecture)); linkage.Loader(path) != "" {
+			return fmt.Errorf("%w; %s", err, linkage.NotStatic)
+		}
 		return err
 	}
 	return conn.markInstalled(made.Name)

@@ -1,4 +1,6 @@
 // Package lxd is the cloud and container type whose instance is an LXD container.
+//
+// It is not offered to other programs.
 package lxd
 
 import (

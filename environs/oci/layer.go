@@ -10,8 +10,11 @@ import (
 	"github.com/juju/errors"
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
+	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/internal/local"
 	"github.com/croftworks/croft/environs/oci/internal/image"
+	"github.com/croftworks/croft/internal/linkage"
 )
 
 // The root of a container with an image is an overlay of its private files on that image.
@@ -24,6 +27,9 @@ func (r *runtime) prepareLayer(ctx context.Context, in local.Instance) error {
 	if err != nil {
 		return errors.Annotatef(err, "cannot get the image %s", in.Base)
 	}
+	if err := r.checkAgentRuns(in.Base, filepath.Join(r.images.Dir, string(id))); err != nil {
+		return err
+	}
 	t := tree{base: filepath.Dir(privatePath(in, "/")), user: r.user}
 	t.dir("/", 0o700)
 	t.dir("/work", 0o700)
@@ -31,6 +37,19 @@ func (r *runtime) prepareLayer(ctx context.Context, in local.Instance) error {
 		return errors.Trace(t.err)
 	}
 	return errors.Trace(os.Symlink(filepath.Join("..", "images", string(id)), imageLink(in)))
+}
+
+func (r *runtime) checkAgentRuns(base, dir string) error {
+	agent, err := r.agentBinary(launch.Here())
+	if err != nil {
+		return errors.Trace(err)
+	}
+	if loader := linkage.Loader(agent); loader != "" {
+		if _, err := os.Lstat(filepath.Join(image.Files(dir), loader)); err != nil {
+			return &environs.Error{Kind: environs.Permanent, Err: errors.Errorf("the image %s lacks %s: %s", base, loader, linkage.NotStatic)}
+		}
+	}
+	return nil
 }
 
 var optionEscaper = strings.NewReplacer(`\`, `\\`, ",", `\,`, ":", `\:`)

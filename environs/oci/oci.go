@@ -1,5 +1,7 @@
 // Package oci is the cloud and container type whose instance is a container
 // that runc runs on this host, as root or rootless.
+//
+// It is not offered to other programs.
 package oci
 
 import (

@@ -1,5 +1,7 @@
 // Package plugin is the type of cloud that any program can be. Croft runs the
 // program with a verb, one JSON object on its input, and reads one from its output.
+//
+// It is not offered to other programs.
 package plugin
 
 import (

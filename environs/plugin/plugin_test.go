@@ -18,6 +18,7 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/testing/baseline"
 )
 
 // open returns a broker whose program is a script, which runs in the directory.
@@ -150,4 +151,8 @@ func FuzzReplies(f *testing.F) {
 			t.Errorf("%+v", failure)
 		}
 	})
+}
+
+func TestProtocolKeepsItsFields(t *testing.T) {
+	baseline.Check(t, "plugin", baseline.JSON(startRequest{}, destroyRequest{}, wireInstance{}))
 }

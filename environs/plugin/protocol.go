@@ -73,7 +73,7 @@ func (id *wireID) UnmarshalJSON(data []byte) error {
 
 func (w wireInstance) instance() (instance.Instance, error) {
 	in := instance.Instance{ID: instance.ID(w.ID), Tags: w.Tags, Zone: w.Zone, Addresses: w.Addresses}
-	if w.Status == string(instance.Stopped) {
+	if w.Status == string(instance.PoweredOff) {
 		in.Power = instance.Off
 	}
 	return in, in.ID.Validate()

@@ -1,5 +1,7 @@
 // Package process is the cloud and container type whose instance is an agent
 // process with a directory of its own. It isolates nothing, and needs nothing.
+//
+// It is not offered to other programs.
 package process
 
 import (

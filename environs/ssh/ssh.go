@@ -3,6 +3,8 @@
 //
 // Each host is a zone. So an attempt names its host before that is touched, and a host
 // that does not answer leaves the others to be judged.
+//
+// It is not offered to other programs.
 package ssh
 
 import (

@@ -1,5 +1,7 @@
 // Package terraform is the type of cloud that any Terraform or OpenTofu module can be.
 // An instance is a stack, which its token names.
+//
+// It is not offered to other programs.
 package terraform
 
 import (

@@ -16,6 +16,7 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/internal/cloudcall"
 )
 
 // Config says which broker to try.
@@ -95,7 +96,7 @@ type suite struct {
 func call[T any](ctx context.Context, what string, fn func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, callPatience)
 	defer cancel()
-	value, err := environs.Guard(ctx, fn)
+	value, err := cloudcall.Do(ctx, fn)
 	return value, errors.Annotatef(err, "cannot %s", what)
 }
 

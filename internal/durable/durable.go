@@ -2,6 +2,7 @@
 package durable
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 
@@ -15,6 +16,15 @@ func WriteFile(path string, data []byte) error {
 		return errors.Trace(err)
 	}
 	return SyncDir(filepath.Dir(path))
+}
+
+// WriteJSON is WriteFile for a value.
+func WriteJSON[T any](path string, value T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return errors.Trace(err)
+	}
+	return WriteFile(path, data)
 }
 
 // SyncDir has the names in a directory on disk.

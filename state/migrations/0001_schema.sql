@@ -115,6 +115,8 @@ CREATE TABLE models (
     life_since   BIGINT  NOT NULL,
     forced       BOOLEAN NOT NULL,
     paused       BOOLEAN NOT NULL,
+    -- From a restore until it is resumed, if the original may still use its machines or stacks.
+    restored     BOOLEAN NOT NULL,
     suspension   TEXT    NOT NULL,
     config       TEXT    NOT NULL,
     applied_keys TEXT    NOT NULL,

@@ -16,6 +16,7 @@ import (
 
 	"github.com/croftworks/croft/api/agentclient"
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
@@ -48,7 +49,7 @@ func (c *crowd) play(ctx context.Context, agent launch.Agent) error {
 				c.downed.Add(1)
 				fallthrough
 			default:
-				_ = conn.Report(ctx, machine.Report{Status: machine.AgentStarted}) // it fails only when ctx ends
+				_ = conn.Report(ctx, inventory.Report{Status: machine.AgentStarted}) // it fails only when ctx ends
 			}
 		}
 	})

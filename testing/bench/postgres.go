@@ -8,7 +8,7 @@ import (
 	"github.com/juju/errors"
 	"github.com/juju/worker/v3"
 
-	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/state"
@@ -42,14 +42,13 @@ func propagation(ctx context.Context, url state.PostgresURL) (measured, bare tim
 	for i, name := range []peer.Name{"a", "b"} {
 		st, err := state.Open(ctx, state.Config{
 			Location: state.Location{URL: url}, Key: make([]byte, state.KeySize), Self: peer.Controller{Name: name},
-			Controller: func() (launch.Controller, error) { return launch.Controller{}, nil },
 		})
 		if err != nil {
 			return 0, 0, err
 		}
 		defer func() { _ = st.Close() }()
-		var found model.Model
-		if err = st.Initialize(ctx, func() model.Cloud { return model.Cloud{Name: model.LocalCloud} }); err == nil {
+		var found inventory.Model
+		if err = st.Initialize(ctx, func() inventory.Cloud { return inventory.Cloud{Name: model.LocalCloud} }); err == nil {
 			found, err = st.FindModel(ctx, model.DefaultName)
 		}
 		if models[i] = st.Model(found.UUID); err != nil {

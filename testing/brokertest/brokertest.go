@@ -19,6 +19,7 @@ import (
 
 // Config says which broker to test.
 type Config struct {
+	// Provider is the one to test.
 	Provider environs.Provider
 
 	// Open is what the provider is opened with. The suite sets Owner, and Dir if

@@ -17,8 +17,8 @@ import (
 	"github.com/croftworks/croft/worker/provisioner"
 )
 
-// BootTime is how long after its instance is made an agent first dials.
-const BootTime = time.Second
+// bootTime is how long after its instance is made an agent first dials.
+const bootTime = time.Second
 
 // agents stand in for the connection of each instance's agent. The workers behind
 // it are the real ones.
@@ -89,7 +89,7 @@ func (c *Cluster) Joined(id instance.ID) (joined bool) {
 
 func (a *agents) run(in simcloud.Instance) {
 	credential := rand.Text()
-	for delay := BootTime; ; delay = min(2*delay, 10*time.Second) {
+	for delay := bootTime; ; delay = min(2*delay, 10*time.Second) {
 		select {
 		case <-time.After(delay):
 		case <-in.Gone:
@@ -98,7 +98,7 @@ func (a *agents) run(in simcloud.Instance) {
 			return
 		}
 		if a.connect(in, credential) {
-			delay = BootTime / 2
+			delay = bootTime / 2
 		}
 	}
 }

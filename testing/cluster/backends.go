@@ -3,8 +3,8 @@ package cluster
 import (
 	"context"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/state"
 )
@@ -51,9 +51,9 @@ func (b modelBackend) Enforce(ctx context.Context, lapses []provision.Lapse) err
 	return b.gate.write(nil, func() error { return b.Model.Enforce(ctx, lapses) })
 }
 
-func (b modelBackend) TendPool(ctx context.Context, name string, plan func(model.Roster) model.Step) (step model.Step, err error) {
+func (b modelBackend) TendPool(ctx context.Context, name string, plan func(inventory.Roster) inventory.Step) (step inventory.Step, err error) {
 	err = b.gate.write(nil, func() (err error) {
-		step, err = b.Model.TendPool(ctx, name, func(roster model.Roster) model.Step {
+		step, err = b.Model.TendPool(ctx, name, func(roster inventory.Roster) inventory.Step {
 			planned := plan(roster)
 			b.gate.cluster.witness(roster, planned)
 			return planned
@@ -64,9 +64,9 @@ func (b modelBackend) TendPool(ctx context.Context, name string, plan func(model
 }
 
 // WitnessPools has every plan of a pool keeper shown to a function, with what it was made from.
-func (c *Cluster) WitnessPools(see func(model.Roster, model.Step)) { c.poolWitness.Store(&see) }
+func (c *Cluster) WitnessPools(see func(inventory.Roster, inventory.Step)) { c.poolWitness.Store(&see) }
 
-func (c *Cluster) witness(roster model.Roster, step model.Step) {
+func (c *Cluster) witness(roster inventory.Roster, step inventory.Step) {
 	if see := c.poolWitness.Load(); see != nil {
 		(*see)(roster, step)
 	}

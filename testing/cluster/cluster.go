@@ -15,6 +15,7 @@ import (
 	"github.com/juju/names/v5"
 	"github.com/juju/worker/v3"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
@@ -44,7 +45,7 @@ type Config struct {
 
 // Cluster is a controller, which can be stopped and started, and its agents.
 type Cluster struct {
-	poolWitness atomic.Pointer[func(model.Roster, model.Step)]
+	poolWitness atomic.Pointer[func(inventory.Roster, inventory.Step)]
 
 	config Config
 	agents agents
@@ -114,29 +115,29 @@ func (c *Cluster) Start() (err error) {
 	run.ctx, run.crash = context.WithCancel(context.Background())
 	run.State, err = state.Open(run.ctx, state.Config{
 		Location: state.Location{Path: filepath.Join(c.config.Dir, "croft.db")}, Key: make([]byte, state.KeySize), Self: peer.Controller{Name: "cluster"},
-		Controller: func() (launch.Controller, error) {
-			return launch.Controller{Addresses: []string{Address}, Binaries: []launch.Binary{{Platform: launch.Here()}}}, nil
+		Reach: func() (peer.Reach, error) {
+			return peer.Reach{Controller: launch.Controller{Addresses: []string{Address}, Binaries: []launch.Binary{{Platform: launch.Here()}}}}, nil
 		},
 	})
 	if err != nil {
 		return err
 	}
-	if err := run.State.Initialize(run.ctx, func() model.Cloud { return model.Cloud{Name: model.LocalCloud, Type: simcloud.Type} }); err != nil {
+	if err := run.State.Initialize(run.ctx, func() inventory.Cloud { return inventory.Cloud{Name: model.LocalCloud, Type: simcloud.Type} }); err != nil {
 		return err
 	}
 	run.runner = newRunner()
 	c.mu.Lock()
 	c.current = run
 	c.mu.Unlock()
-	return c.StartModels()
+	return c.startModels()
 }
 
 func newRunner() *worker.Runner {
 	return worker.NewRunner(worker.RunnerParams{IsFatal: func(error) bool { return false }, RestartDelay: 100 * time.Millisecond})
 }
 
-// StartModels starts the workers of each model that has none.
-func (c *Cluster) StartModels() error {
+// startModels starts the workers of each model that has none.
+func (c *Cluster) startModels() error {
 	run := c.Controller()
 	models, err := run.State.Models(context.Background())
 	if err != nil {

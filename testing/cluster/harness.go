@@ -17,6 +17,7 @@ import (
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/harvest"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/provision"
@@ -96,7 +97,7 @@ func (h *Harness) AddModel(name string) *Harness {
 	var err error
 	other.UUID, err = h.State().AddModel(h.t.Context(), "", name, model.LocalCloud, nil)
 	h.Must(err)
-	h.Must(h.StartModels())
+	h.Must(h.startModels())
 	return &other
 }
 
@@ -173,7 +174,7 @@ func (h *Harness) Retry(ids ...machine.ID) {
 }
 
 // Machines returns every machine and container.
-func (h *Harness) Machines() []machine.Machine {
+func (h *Harness) Machines() []inventory.Machine {
 	h.t.Helper()
 	all, err := h.ReadMachines(h.t.Context())
 	h.Must(err)
@@ -181,14 +182,14 @@ func (h *Harness) Machines() []machine.Machine {
 }
 
 // ReadMachines is Machines for a controller that may be gone.
-func (h *Harness) ReadMachines(ctx context.Context) (all []machine.Machine, err error) {
-	_, err = h.Model().Survey(ctx, func(_ *status.Summary, m *machine.Machine) { all = append(all, *m) })
-	slices.SortFunc(all, func(a, b machine.Machine) int { return machine.Compare(a.ID, b.ID) })
+func (h *Harness) ReadMachines(ctx context.Context) (all []inventory.Machine, err error) {
+	_, err = h.Model().Survey(ctx, func(_ *status.Summary, m *inventory.Machine) { all = append(all, *m) })
+	slices.SortFunc(all, func(a, b inventory.Machine) int { return machine.Compare(a.ID, b.ID) })
 	return all, err
 }
 
 // Machine returns one that exists.
-func (h *Harness) Machine(id machine.ID) *machine.Machine {
+func (h *Harness) Machine(id machine.ID) *inventory.Machine {
 	h.t.Helper()
 	m, err := h.Model().Machine(h.t.Context(), id)
 	h.Must(err)
@@ -213,7 +214,7 @@ func (h *Harness) Pool(name string) status.Pool {
 			members = append(members, &status.Member{Machine: m, Connected: agents.Status(m.ID).Connected})
 		}
 	}
-	i := slices.IndexFunc(summary.Pools, func(p model.Pool) bool { return p.Name == name })
+	i := slices.IndexFunc(summary.Pools, func(p inventory.Pool) bool { return p.Name == name })
 	return summary.Assess(summary.Pools[i], members, agents.Awake(), time.Now())
 }
 
@@ -275,7 +276,7 @@ func (h *Harness) AwaitReady(limit time.Duration, count int) {
 	h.Await(limit, fmt.Sprintf("%d ready machines with one instance each", count), func() bool {
 		all := h.Machines()
 		return len(all) == count && len(h.Cloud.Instances()) == count &&
-			!slices.ContainsFunc(all, func(m machine.Machine) bool { return !m.Ready() || !h.Exists(m.Instance.ID) })
+			!slices.ContainsFunc(all, func(m inventory.Machine) bool { return !m.Ready() || !h.Exists(m.Instance.ID) })
 	})
 }
 

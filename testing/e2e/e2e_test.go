@@ -30,6 +30,7 @@ func TestScripts(t *testing.T) {
 			h := home{dir: filepath.Join(env.WorkDir, "home"), croft: croft}
 			env.Setenv("CROFT_HOME", h.dir)
 			env.Setenv("PATH", filepath.Dir(croft)+":"+parts.Script("")+":"+parts.Path())
+			env.Setenv("CROFT", croft)
 			env.Setenv("EXAMPLES", filepath.Join(parts.Root(), "examples"))
 			env.Values[testKey{}] = env.T()
 			env.Defer(h.cleanUp)
@@ -39,6 +40,7 @@ func TestScripts(t *testing.T) {
 			"need": need, "croft": runCroft, "exits": exits, "query": query, "eventually": eventually,
 			"signal": signal, "reboot": reboot, "inside": inside, "spotless": spotless, "moto": moto, "boot": boot,
 			"island": island, "sh": shell, "until": until, "images": images, "engines": engines, "postgres": postgres,
+			"dist": dist, "embedder": embedder, "variant": variant, "follow": follow,
 		},
 	})
 }

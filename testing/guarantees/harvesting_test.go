@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/harvest"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
@@ -15,8 +16,8 @@ import (
 )
 
 func TestHarvestModesChangeLiveForBothProvisioners(t *testing.T) {
-	for mode, want := range map[harvest.Mode]struct{ removedStays, strayStays bool }{
-		harvest.Destroyed: {false, true}, harvest.All: {false, false}, harvest.Unknown: {true, false}, harvest.None: {true, true},
+	for mode, want := range map[config.HarvestMode]struct{ removedStays, strayStays bool }{
+		config.HarvestDestroyed: {false, true}, config.HarvestAll: {false, false}, config.HarvestUnknown: {true, false}, config.HarvestNone: {true, true},
 	} {
 		t.Run(string(mode), func(t *testing.T) {
 			cluster.Run(t, simcloud.Config{}, func(t *testing.T, h *cluster.Harness) {

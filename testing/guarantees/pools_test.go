@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/status"
 	"github.com/croftworks/croft/core/work"
@@ -171,9 +172,9 @@ func TestRollKeepsWithinItsBudget(t *testing.T) {
 			h.Apply(web(keys + "new"))
 			most, least := 0, 6
 			h.Await(10*time.Minute, "the end of the roll", func() bool {
-				live := slices.DeleteFunc(h.Machines(), func(m machine.Machine) bool { return m.Life != machine.Alive })
+				live := slices.DeleteFunc(h.Machines(), func(m inventory.Machine) bool { return m.Life != machine.Alive })
 				most = max(most, len(live))
-				least = min(least, len(slices.DeleteFunc(live, func(m machine.Machine) bool { return !m.Serving() || time.Since(m.RunSince) < 20*time.Second })))
+				least = min(least, len(slices.DeleteFunc(live, func(m inventory.Machine) bool { return !m.Serving() || time.Since(m.RunSince) < 20*time.Second })))
 				return h.Pool("web").Status == status.PoolReady
 			})
 			equal(t, "the most machines, and the least that were up", [2]int{most, least}, [2]int{6 + budget[0], 6 - budget[1]})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/croftworks/croft/core/harvest"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/state"
@@ -284,7 +285,7 @@ func TestAcknowledgedIsDurableAndAbsenceCountsTowardsNoDeadline(t *testing.T) {
 		for _, m := range h.Machines() {
 			history, err := h.Model().History(t.Context(), m.ID)
 			h.Must(err)
-			if slices.ContainsFunc(history, func(e machine.Event) bool { return e.Status == "down" || e.Status == "error" }) {
+			if slices.ContainsFunc(history, func(e inventory.Event) bool { return e.Status == "down" || e.Status == "error" }) {
 				t.Errorf("machine %s was blamed for the controller's absence: %v", m.ID, history)
 			}
 		}

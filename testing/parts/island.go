@@ -44,13 +44,6 @@ func (i *Island) Enter() []string {
 	return []string{"nsenter", "--target", strconv.Itoa(i.first), "--net", "--mount", "--pid", "--wdns=" + i.dir, "env", "HOME=" + i.dir}
 }
 
-// Command returns a command that runs on the island.
-func (i *Island) Command(ctx context.Context, args ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, i.Enter()[0], append(i.Enter()[1:], args...)...)
-	command.Env = append(os.Environ(), "PATH="+Path())
-	return command
-}
-
 // Stop ends all that runs on the island.
 func (i *Island) Stop() {
 	_ = i.alive.Close()

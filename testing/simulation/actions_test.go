@@ -8,6 +8,7 @@ import (
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/harvest"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/testing/simcloud"
@@ -47,7 +48,7 @@ func (w *world) add(c choice) {
 }
 
 func (w *world) addContainer(c choice) {
-	hosts := slices.DeleteFunc(w.Machines(), func(m machine.Machine) bool { return m.ID.Host() != "" })
+	hosts := slices.DeleteFunc(w.Machines(), func(m inventory.Machine) bool { return m.ID.Host() != "" })
 	if host := choose(&c, hosts...); host.ID != "" {
 		ids, err := w.Model().AddMachines(w.t.Context(), "", state.NewMachines{Count: 1, Placement: machine.Placement{Type: simcloud.Type, Host: host.ID}})
 		w.tolerate(err)
@@ -87,7 +88,7 @@ func (w *world) scale(c choice) {
 }
 
 func (w *world) configure(c choice) {
-	mode := choose(&c, harvest.Destroyed, harvest.All, harvest.All, harvest.Unknown, harvest.None)
+	mode := choose(&c, config.HarvestDestroyed, config.HarvestAll, config.HarvestAll, config.HarvestUnknown, config.HarvestNone)
 	pair := choose(&c,
 		config.Values{"provisioner-harvest-mode": string(mode)}, config.Values{"provisioner-harvest-mode": string(mode)},
 		config.Values{"num-provision-workers": choose(&c, "1", "2", "16"), "num-container-provision-workers": choose(&c, "1", "4")},
@@ -95,7 +96,7 @@ func (w *world) configure(c choice) {
 		config.Values{"image-stream": choose(&c, "released", "daily")},
 		config.Values{"max-instances": choose(&c, "2", "6", "")})
 	w.change(func() {
-		w.huntedStrays = w.huntedStrays || harvest.Mode(pair["provisioner-harvest-mode"]).DestroysStrays()
+		w.huntedStrays = w.huntedStrays || config.HarvestMode(pair["provisioner-harvest-mode"]).DestroysStrays()
 	})
 	w.tolerate(w.Model().Configure(w.t.Context(), pair, nil))
 	w.notef("configure %v", pair)

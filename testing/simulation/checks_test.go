@@ -8,6 +8,7 @@ import (
 
 	"github.com/croftworks/croft/core/harvest"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/status"
 )
@@ -108,7 +109,7 @@ func (w *world) calm() {
 }
 
 func (w *world) atRest() bool {
-	return len(w.Loose(harvest.Leftover)) == 0 && !slices.ContainsFunc(w.Machines(), func(m machine.Machine) bool { return !m.Ready() }) &&
+	return len(w.Loose(harvest.Leftover)) == 0 && !slices.ContainsFunc(w.Machines(), func(m inventory.Machine) bool { return !m.Ready() }) &&
 		w.Pool("web").Status == status.PoolReady
 }
 
@@ -153,7 +154,7 @@ func (w *world) checkAccounted() {
 		}
 	})
 	for _, in := range w.Cloud.Instances() {
-		recorded := slices.ContainsFunc(machines, func(m machine.Machine) bool { return m.Instance.ID == in.ID })
+		recorded := slices.ContainsFunc(machines, func(m inventory.Machine) bool { return m.Instance.ID == in.ID })
 		started := in.Params.Token != ""
 		if started && !recorded && !listed[in.ID] && !listed[in.Host] {
 			w.breachf(noLeak, "%s of machine %s is neither recorded nor kept", in.ID, in.Params.Machine)

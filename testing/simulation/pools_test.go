@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/fleet"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/state"
 )
@@ -41,7 +41,7 @@ func (w *world) roll(choice) {
 // doWork has a machine of the pool begin a job, or end its run.
 func (w *world) doWork(c choice) {
 	what := choose(&c, "busy", "busy", "idle", "", "failed")
-	m := choose(&c, slices.DeleteFunc(w.Machines(), func(m machine.Machine) bool { return m.Pool == "" || m.Life != machine.Alive })...)
+	m := choose(&c, slices.DeleteFunc(w.Machines(), func(m inventory.Machine) bool { return m.Pool == "" || m.Life != machine.Alive })...)
 	switch host := w.Host(m.Instance.ID); {
 	case m.Instance.ID == "":
 	case what == "busy" || what == "idle":
@@ -53,7 +53,7 @@ func (w *world) doWork(c choice) {
 }
 
 // judgeStep checks a step of the pool against the record that it was planned from.
-func (w *world) judgeStep(roster model.Roster, step model.Step) {
+func (w *world) judgeStep(roster inventory.Roster, step inventory.Step) {
 	pool, wanted := roster.Pool, roster.Pool.Count
 	surge, unavailable := pool.Budget(wanted)
 	live, cover, serviceable := step.Add, 0, 0
@@ -62,7 +62,7 @@ func (w *world) judgeStep(roster model.Roster, step model.Step) {
 		if m.Life != machine.Alive || m.ID.Host() != "" {
 			continue
 		}
-		removed := slices.ContainsFunc(step.Remove, func(d model.Dismissal) bool { return d.Machine == m.ID })
+		removed := slices.ContainsFunc(step.Remove, func(d inventory.Dismissal) bool { return d.Machine == m.ID })
 		since, up := m.Up()
 		trusted := up && (m.Run.Status == "" || roster.Now.Sub(since) >= pool.MinReady)
 		old := pool.Outdated(m, roster.Now)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/internal/durable"
 	"github.com/croftworks/croft/state"
@@ -87,7 +86,6 @@ func (d ControllerDir) Restore(ctx context.Context, backup io.Reader, database D
 		}
 		st, err := state.Open(ctx, state.Config{
 			Location: id.location, Key: id.key, Self: peer.Controller{Name: id.name},
-			Controller: func() (launch.Controller, error) { return launch.Controller{}, nil },
 		})
 		if err != nil {
 			return errors.Annotate(errors.Cause(err), "cannot open the database in it")

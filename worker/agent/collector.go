@@ -15,7 +15,7 @@ import (
 var paceCollector = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		afterEachCollection(func() {
-			const comfortable, leastPercent, mostPercent = 150 << 20, 15, 200
+			const comfortable, leastPercent, mostPercent = 150 << 20, 20, 200
 			samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
 			metrics.Read(samples)
 			live := int64(samples[0].Value.Uint64()+samples[1].Value.Uint64()) + 1

@@ -21,8 +21,7 @@ import (
 	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/pki"
 	"github.com/croftworks/croft/core/access"
-	"github.com/croftworks/croft/core/launch"
-	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/environs"
@@ -51,7 +50,7 @@ type ControllerConfig struct {
 	Providers environs.Providers
 
 	// LocalCloud returns the first cloud of a new controller.
-	LocalCloud func() model.Cloud
+	LocalCloud func() inventory.Cloud
 
 	// Executor has the settings of the built-in executor, or is nil for none. Its
 	// sandbox hides the Hidden directories.
@@ -94,7 +93,7 @@ type Controller struct {
 
 	network   Network
 	self      peer.Controller
-	reach     atomic.Pointer[launch.Controller]
+	reach     atomic.Pointer[peer.Reach]
 	ca        *pki.CA
 	public    *pki.Public
 	binaries  *binaries.Store
@@ -211,7 +210,7 @@ func (c *Controller) openState(ctx context.Context) error {
 	}
 	c.resources = append(c.resources, c.binaries)
 
-	c.state, err = state.Open(ctx, state.Config{Location: id.location, Key: id.key, Self: c.self, Controller: func() (reach launch.Controller, err error) {
+	c.state, err = state.Open(ctx, state.Config{Location: id.location, Key: id.key, Self: c.self, Reach: func() (reach peer.Reach, err error) {
 		reach = *c.reach.Load()
 		reach.Binaries, err = c.binaries.Current()
 		return reach, err
@@ -310,7 +309,7 @@ func (c *Controller) release() {
 func (c *Controller) AdminLogin() api.Login {
 	login := api.Login{Addresses: []string{c.network.local()}, CAFingerprint: pki.Fingerprint(c.ca.CertPEM()), Secret: c.config.AdminSecret}
 	if reach := c.reach.Load(); len(reach.Peers) > 1 {
-		login.Addresses = reach.WithPeers([][]string{login.Addresses, reach.Addresses}).Addresses
+		login.Addresses = peer.NewReach(reach.Controller, [][]string{login.Addresses, reach.Addresses}).Addresses
 	}
 	return login
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/worker/internal/programs"
 	"github.com/croftworks/croft/worker/scripts"
 )
 
@@ -39,7 +40,7 @@ func Install(ctx context.Context, config MachineConfig, input io.Reader) error {
 		if err := StopSupervisor(ctx, config); err != nil {
 			return err
 		}
-		if err := cmp.Or(os.RemoveAll(filepath.Join(config.Dir, credentialFile)), scripts.Dir(config.Dir).Forget(ctx)); err != nil {
+		if err := cmp.Or(os.RemoveAll(filepath.Join(config.Dir, credentialFile)), scripts.Dir(config.Dir).Forget(ctx), programs.Dir(config.Dir).Forget()); err != nil {
 			return errors.Trace(err)
 		}
 	}

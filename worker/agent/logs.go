@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/juju/errors"
@@ -56,4 +57,26 @@ func (f LogFormat) newLogs(out io.Writer, subject string) *loggo.Context {
 		return string(line)
 	}))
 	return logs
+}
+
+// maxAgentLog is the size at which a machine agent's log file begins again. The controller has its latest lines.
+const maxAgentLog = 8 << 20
+
+// bounded keeps a log that is a file from filling the disk. The file is emptied, and not
+// replaced, since the supervisor and the instance hold it open.
+func bounded(log io.Writer) io.Writer {
+	if file, ok := log.(*os.File); ok {
+		return boundedFile{file}
+	}
+	return log
+}
+
+type boundedFile struct{ file *os.File }
+
+func (b boundedFile) Write(line []byte) (int, error) {
+	if info, err := b.file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > maxAgentLog {
+		_ = b.file.Truncate(0)
+		_, _ = b.file.Seek(0, io.SeekStart)
+	}
+	return b.file.Write(line)
 }

@@ -27,12 +27,15 @@ import (
 	"github.com/croftworks/croft/worker/containers"
 	"github.com/croftworks/croft/worker/internal/engine"
 	"github.com/croftworks/croft/worker/internal/loop"
+	"github.com/croftworks/croft/worker/internal/programs"
 	"github.com/croftworks/croft/worker/logging"
 	"github.com/croftworks/croft/worker/logship"
 	"github.com/croftworks/croft/worker/machiner"
 	"github.com/croftworks/croft/worker/provisioner"
 	"github.com/croftworks/croft/worker/scripts"
 	"github.com/croftworks/croft/worker/shell"
+	"github.com/croftworks/croft/worker/supervisor"
+	"github.com/croftworks/croft/worker/upgrader"
 )
 
 // The files in a machine agent's directory, besides those that launch names.
@@ -82,8 +85,7 @@ func (c MachineConfig) readAgent() (agent launch.Agent, err error) {
 }
 
 func (c MachineConfig) writeAgent(agent launch.Agent) error {
-	data, _ := json.Marshal(agent) // strings always encode
-	return durable.WriteFile(filepath.Join(c.Dir, launch.AgentFile), data)
+	return durable.WriteJSON(filepath.Join(c.Dir, launch.AgentFile), agent)
 }
 
 func (c MachineConfig) containersDir() string {
@@ -121,7 +123,7 @@ func StartMachine(config MachineConfig) (*Machine, error) {
 	}
 	useProxy(agent.Proxy)
 	syscall.Umask(0o022) // for its scripts, whoever installed it
-	m := &Machine{config: config, agent: agent, logs: textLogs.newLogs(config.Log, "machine "+string(agent.Machine))}
+	m := &Machine{config: config, agent: agent, logs: textLogs.newLogs(bounded(config.Log), "machine "+string(agent.Machine))}
 	_ = m.logs.AddWriter("spool", loggo.NewSimpleWriter(scripts.Dir(config.Dir).Spool().NewWriter(work.Agent), func(e loggo.Entry) string {
 		return e.Level.String() + " " + e.Message
 	}))
@@ -175,6 +177,7 @@ func (m *Machine) manifolds() dependency.Manifolds {
 		"logging": engine.Using(connection, func(conn *agentclient.Connection) (*logging.Follower, error) {
 			return logging.New(logging.Config{Backend: conn, Logs: m.logs})
 		}),
+		"upgrader":          engine.Using(connection, m.newUpgrader),
 		"container-manager": engine.Using(connection, m.newContainerManager),
 	}
 }
@@ -187,7 +190,7 @@ func (m *Machine) connect() (*agentclient.Connection, error) {
 		return nil, errors.Annotate(err, "cannot store the agent's credential")
 	}
 	return agentclient.New(agentclient.Config{
-		Agent: m.agent, Credential: string(credential), Logger: m.logs.GetLogger("croft.connection"),
+		Agent: m.agent, Version: m.config.Version, Credential: string(credential), Logger: m.logs.GetLogger("croft.connection"),
 		Moved:  m.saveAddresses,
 		Report: func() report.Worker { return describe(m.agent.Machine.Tag().String(), m.engine) },
 	})
@@ -209,6 +212,16 @@ func (m *Machine) uninstall(ctx context.Context, tell func(context.Context) erro
 	ctx, cancel := context.WithTimeout(ctx, farewellPatience)
 	defer cancel()
 	return tell(ctx)
+}
+
+func (m *Machine) newUpgrader(conn *agentclient.Connection) (*upgrader.Upgrader, error) {
+	return upgrader.New(upgrader.Config{
+		Backend: conn, Dir: programs.Dir(m.config.Dir), Executable: m.config.Executable, Restart: m.Kill,
+		Supervised: func() bool {
+			pid, _ := lockfile.Holder(filepath.Join(m.config.Dir, supervisor.Lock))
+			return pid != 0
+		},
+	})
 }
 
 func (m *Machine) newContainerManager(conn *agentclient.Connection) (*containers.Manager, error) {

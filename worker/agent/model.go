@@ -8,6 +8,7 @@ import (
 	"github.com/juju/worker/v3"
 	"github.com/juju/worker/v3/dependency"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/provision"
@@ -26,13 +27,13 @@ import (
 func (c *Controller) newModelManager(t *tenure) (*models.Manager, error) {
 	return models.NewManager(models.Config{
 		Backend: c.state, Self: c.self.Name, Removed: c.modelRemoved,
-		NewModel: func(h model.Holding) (worker.Worker, error) { return c.newModel(t, h) },
+		NewModel: func(h inventory.Holding) (worker.Worker, error) { return c.newModel(t, h) },
 	})
 }
 
 // newModel starts a model's workers. They have loggers of their own, which follow
 // that model's logging-config.
-func (c *Controller) newModel(t *tenure, h model.Holding) (worker.Worker, error) {
+func (c *Controller) newModel(t *tenure, h inventory.Holding) (worker.Worker, error) {
 	backend, agents, logs := c.state.Held(h), t.agents.Model(h.UUID), c.config.LogFormat.newLogs(c.config.Log, "model "+h.Name)
 	// Before any worker runs, so that no start is missed.
 	_, timed, err := backend.Starts(c.running, 0, 1)
@@ -77,8 +78,9 @@ func (c *Controller) newModel(t *tenure, h model.Holding) (worker.Worker, error)
 
 // modelRemoved leaves a trace of what a model left behind, for a user who did not
 // wait for its removal.
-func (c *Controller) modelRemoved(ctx context.Context, info model.Model) {
+func (c *Controller) modelRemoved(ctx context.Context, info inventory.Model) {
 	c.telemetry.Forget(info)
+	c.tenure.Load().agents.Forget(info.UUID)
 	logger := c.logs.GetLogger("croft.agent")
 	logger.Infof("model %q is removed", info.Name)
 	ledger, err := c.state.Model(info.UUID).Ledger(ctx)

@@ -106,6 +106,12 @@ func (n Network) orRemembered(path string) (Network, error) {
 	return n, n.Validate()
 }
 
+// Listen returns the address that the controller in the directory would listen on.
+func (d ControllerDir) Listen() (string, error) {
+	n, err := Network{}.orRemembered(d.path(networkFile))
+	return n.Listen, err
+}
+
 // InUse reports whether n asks for nothing but what the controller in dir last ran with.
 func (n Network) InUse(dir ControllerDir) bool {
 	path := dir.path(networkFile)

@@ -11,6 +11,7 @@ import (
 	"github.com/croftworks/croft/api/server"
 	"github.com/croftworks/croft/core/backoff"
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/state"
@@ -121,7 +122,7 @@ func (c *Controller) findPeers(ctx context.Context) error {
 			addresses = append(addresses, p.Addresses)
 		}
 	}
-	c.reach.Store(new(launch.Controller{CACert: c.ca.CertPEM()}.WithPeers(addresses)))
+	c.reach.Store(new(peer.NewReach(launch.Controller{CACert: c.ca.CertPEM()}, addresses)))
 	return nil
 }
 
@@ -162,7 +163,7 @@ func (c *Controller) newServer(t *tenure) (*server.Server, error) {
 	return server.New(server.Config{
 		Listener: *listener, TLS: c.ca.ServerConfig(c.self.Name, c.self.Addresses), Public: c.public, State: c.state, Presence: t.agents, Executors: t.executors,
 		Providers: withStacks(c.config.Providers, c.state.Model), InstancesDir: c.config.InstancesDir, Binaries: c.binaries,
-		Reach: func() launch.Controller { return *c.reach.Load() }, CAFingerprint: pki.Fingerprint(c.ca.CertPEM()), Version: c.config.Version,
+		Reach: func() peer.Reach { return *c.reach.Load() }, CAFingerprint: pki.Fingerprint(c.ca.CertPEM()), Version: c.config.Version,
 		Report: c.describe, Backup: c.backup, Monitor: c.monitor, Logger: c.logs.GetLogger("croft.api"),
 	})
 }

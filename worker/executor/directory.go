@@ -3,7 +3,6 @@ package executor
 import (
 	"crypto/sha256"
 	"encoding/json"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/internal/durable"
+	"github.com/croftworks/croft/internal/remove"
 )
 
 // The executor's own files in a job's directory. No sandbox shows them.
@@ -37,7 +37,7 @@ func createDir(parent string, order *job.Order) (string, error) {
 	if err := os.WriteFile(filepath.Join(dir, basisFile), basis[:], 0o600); err != nil {
 		return dir, errors.Trace(err)
 	}
-	if err := writeJSON(dir, orderFile, order); err != nil {
+	if err := durable.WriteJSON(filepath.Join(dir, orderFile), order); err != nil {
 		return dir, err
 	}
 	return dir, durable.SyncDir(parent)
@@ -58,14 +58,6 @@ func readJSON(dir, name string, value any) error {
 	return errors.Trace(json.Unmarshal(data, value))
 }
 
-func writeJSON(dir, name string, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return errors.Trace(err)
-	}
-	return durable.WriteFile(filepath.Join(dir, name), data)
-}
-
 // removeDir removes a job's directory, if it has one. Its order goes first, so that
 // what a crash leaves of it is not taken for a job.
 func removeDir(dir string, logger loggo.Logger) {
@@ -73,17 +65,7 @@ func removeDir(dir string, logger loggo.Logger) {
 		return
 	}
 	_ = os.Remove(filepath.Join(dir, orderFile))
-	if os.RemoveAll(dir) == nil {
-		return
-	}
-	// A module's commands may have left directories that cannot be written.
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	if err := os.RemoveAll(dir); err != nil {
+	if err := remove.All(dir); err != nil {
 		logger.Warningf("cannot remove %s: %v", dir, err)
 	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/internal/durable"
 	"github.com/croftworks/croft/worker/internal/terraform"
 )
 
@@ -180,7 +181,7 @@ func (op *operation) conclude(err error) {
 	if op.workspace.Dir == "" {
 		return
 	}
-	if err := writeJSON(op.workspace.Dir, resultFile, op.result); err != nil {
+	if err := durable.WriteJSON(filepath.Join(op.workspace.Dir, resultFile), op.result); err != nil {
 		op.config.Logger.Warningf("job %s: cannot keep its result: %v", op.order.Job, err)
 	}
 }

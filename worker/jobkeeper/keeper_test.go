@@ -10,7 +10,6 @@ import (
 	"github.com/juju/worker/v3"
 
 	"github.com/croftworks/croft/core/job"
-	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/template"
@@ -30,7 +29,6 @@ func TestEveryWaitEndsForAJobWhoseExecutorIsSilentForFiveMinutes(t *testing.T) {
 		ctx := t.Context()
 		st, err := state.Open(ctx, state.Config{
 			Location: state.Location{Path: filepath.Join(t.TempDir(), "db")}, Key: make([]byte, state.KeySize), Self: peer.Controller{Name: "a"},
-			Controller: func() (launch.Controller, error) { return launch.Controller{}, nil },
 		})
 		must(t, err)
 		defer func() { must(t, st.Close()) }()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/provision"
@@ -29,7 +30,7 @@ type deadline struct {
 
 // nextDeadline returns the earliest of a machine's deadlines. None counts time
 // from before the controller started.
-func nextDeadline(m *machine.Machine, agent, host presence.Status, c config.Config) deadline {
+func nextDeadline(m *inventory.Machine, agent, host presence.Status, c config.Config) deadline {
 	var all []deadline
 	add := func(kind provision.LapseKind, at time.Time) { all = append(all, deadline{kind, at}) }
 	connected := agent.Connected && m.Agent.Joined
@@ -48,12 +49,12 @@ func nextDeadline(m *machine.Machine, agent, host presence.Status, c config.Conf
 		add(provision.AgentGone, latest(absentFrom(agent), m.Agent.Since.Add(leftGrace)))
 	}
 
-	hasInstance := m.Instance.Status == instance.Running || m.Instance.Status == instance.Stopped
+	hasInstance := m.Instance.Status == instance.Running || m.Instance.Status == instance.PoweredOff
 	switch {
 	case m.Life != machine.Alive:
-	case hasInstance && !connected && m.Instance.Absences >= machine.AbsencesForMissing && m.Instance.Listed:
+	case hasInstance && !connected && m.Instance.Absences >= inventory.AbsencesForMissing && m.Instance.Listed:
 		add(provision.InstanceGone, absentFrom(agent))
-	case hasInstance && !connected && m.Instance.Absences >= machine.AbsencesForMissing:
+	case hasInstance && !connected && m.Instance.Absences >= inventory.AbsencesForMissing:
 		// No list has shown it yet, and that may only be lag.
 		add(provision.InstanceGone, latest(booted, absentFrom(agent)))
 	case m.Instance.Status == instance.Allocating && m.Agent.Joined && !connected:

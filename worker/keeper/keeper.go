@@ -13,8 +13,8 @@ import (
 
 	"github.com/croftworks/croft/core/agenda"
 	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/watcher"
@@ -32,11 +32,11 @@ const (
 
 // Backend is the record of a model's machines.
 type Backend interface {
-	WatchModel() watcher.Notify
-	Info(ctx context.Context) (model.Model, error)
+	WatchSettings() watcher.Notify
+	Info(ctx context.Context) (inventory.Model, error)
 
 	WatchMachines(ctx context.Context) (watcher.Watcher[machine.ID], error)
-	Machines(ctx context.Context, ids []machine.ID) ([]machine.Machine, error)
+	Machines(ctx context.Context, ids []machine.ID) ([]inventory.Machine, error)
 
 	// Enforce acts on deadlines that have passed.
 	Enforce(ctx context.Context, lapses []provision.Lapse) error
@@ -85,7 +85,7 @@ func (k *Keeper) Kill() { k.catacomb.Kill(nil) }
 func (k *Keeper) Wait() error { return k.catacomb.Wait() }
 
 func (k *Keeper) loop(ctx context.Context) error {
-	settings, agents := k.config.Backend.WatchModel(), k.config.Presence.Watch()
+	settings, agents := k.config.Backend.WatchSettings(), k.config.Presence.Watch()
 	if err := cmp.Or(k.catacomb.Add(settings), k.catacomb.Add(agents)); err != nil {
 		return errors.Trace(err)
 	}

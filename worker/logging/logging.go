@@ -9,15 +9,15 @@ import (
 	"github.com/juju/loggo"
 	"github.com/juju/worker/v3/catacomb"
 
-	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
 // Backend is the record of a model.
 type Backend interface {
-	WatchModel() watcher.Notify
-	Info(ctx context.Context) (model.Model, error)
+	WatchSettings() watcher.Notify
+	Info(ctx context.Context) (inventory.Model, error)
 }
 
 // Config is what a follower needs.
@@ -48,7 +48,7 @@ func New(config Config) (*Follower, error) {
 	}
 	f := &Follower{config: config}
 	return f, loop.Start(&f.catacomb, func(ctx context.Context) error {
-		return loop.Follow(&f.catacomb, config.Backend.WatchModel(), func([]struct{}) error { return f.apply(ctx) })
+		return loop.Follow(&f.catacomb, config.Backend.WatchSettings(), func([]struct{}) error { return f.apply(ctx) })
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/juju/errors"
 	"github.com/juju/worker/v3/catacomb"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/watcher"
@@ -29,7 +30,7 @@ type Backend interface {
 	WatchSettings() watcher.Notify
 	Kit(ctx context.Context, withFiles bool) (work.Kit, error)
 
-	Report(ctx context.Context, report machine.Report) error
+	Report(ctx context.Context, report inventory.Report) error
 	SetStopped(ctx context.Context) error
 }
 
@@ -86,7 +87,7 @@ type Machiner struct {
 	hasKit   bool
 	workload *workload
 	standing standing
-	reported machine.Report
+	reported inventory.Report
 }
 
 // New starts a machiner.

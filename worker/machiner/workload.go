@@ -8,6 +8,7 @@ import (
 
 	"github.com/juju/worker/v3/catacomb"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/provision"
@@ -27,7 +28,7 @@ type brief struct {
 
 // A standing is all that a workload tells.
 type standing struct {
-	report machine.Report
+	report inventory.Report
 
 	// drained is set once a dying machine's scripts have all ended.
 	drained bool
@@ -60,7 +61,7 @@ type workload struct {
 
 func startWorkload(host Host, poll time.Duration, first brief) (*workload, error) {
 	w := &workload{host: host, brief: first, briefs: make(chan brief, 1), standings: make(chan standing, 1), unstartable: map[work.Source]error{}}
-	w.report = machine.Report{Status: machine.AgentPending, Run: first.Machine.Run}
+	w.report = inventory.Report{Status: machine.AgentPending, Run: first.Machine.Run}
 	return w, loop.Start(&w.catacomb, func(ctx context.Context) error {
 		alarm := time.NewTimer(option.Never)
 		defer alarm.Stop()
@@ -117,7 +118,7 @@ func (w *workload) reached(at time.Time) bool {
 
 func (w *workload) launch(source work.Source, script work.Script) work.Launch {
 	l := work.Launch{
-		Source: source, Script: script, Env: work.Environment(&w.Machine, w.Orders.Model, w.kit.Recipe), Once: true,
+		Source: source, Script: script, Env: w.Machine.Environment(w.Orders.Model, w.kit.Recipe), Once: true,
 		Secrets: slices.Concat(slices.Collect(maps.Values(w.kit.Secrets)), slices.Collect(maps.Values(w.kit.SetupSecrets))),
 	}
 	if source == work.Run {

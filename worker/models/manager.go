@@ -13,6 +13,7 @@ import (
 	"github.com/juju/worker/v3"
 	"github.com/juju/worker/v3/catacomb"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/report"
@@ -24,7 +25,7 @@ import (
 // Backend is the record of the models.
 type Backend interface {
 	WatchModels(ctx context.Context) (watcher.Watcher[model.UUID], error)
-	Holdings(ctx context.Context) ([]model.Holding, error)
+	Holdings(ctx context.Context) ([]inventory.Holding, error)
 }
 
 // Config is what a manager needs.
@@ -35,10 +36,10 @@ type Config struct {
 	Self peer.Name
 
 	// NewModel starts the worker that supervises all of a model's.
-	NewModel func(model.Holding) (worker.Worker, error)
+	NewModel func(inventory.Holding) (worker.Worker, error)
 
 	// Removed is told of each model whose removal has ended.
-	Removed func(context.Context, model.Model)
+	Removed func(context.Context, inventory.Model)
 }
 
 // Validate reports what is missing from the config.
@@ -60,7 +61,7 @@ type Manager struct {
 }
 
 type child struct {
-	model  model.Holding
+	model  inventory.Holding
 	worker worker.Worker
 	starts int
 }
@@ -100,7 +101,7 @@ func (m *Manager) reconcile(ctx context.Context) error {
 		return errors.Annotate(err, "cannot read models")
 	}
 	for uuid, c := range m.snapshot() {
-		i := slices.IndexFunc(holdings, func(h model.Holding) bool { return h.UUID == uuid })
+		i := slices.IndexFunc(holdings, func(h inventory.Holding) bool { return h.UUID == uuid })
 		if i >= 0 && holdings[i].Fence == c.model.Fence {
 			continue
 		}
@@ -124,7 +125,7 @@ func (m *Manager) reconcile(ctx context.Context) error {
 	return nil
 }
 
-func (m *Manager) start(info model.Holding) error {
+func (m *Manager) start(info inventory.Holding) error {
 	c := &child{model: info}
 	m.change(func() { m.children[info.UUID] = c })
 	return m.runner.StartWorker(string(info.UUID), func() (worker.Worker, error) {

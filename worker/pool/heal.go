@@ -6,8 +6,7 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/instance"
-	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/inventory"
 )
 
 // forgiveAfter is how long a new machine must stay up to end a setback.
@@ -24,7 +23,7 @@ const returnGrace = 30 * time.Second
 
 // heal dismisses the machines that are spent or have been broken for too long, and
 // returns the others. What befalls an outdated one says nothing about its replacement.
-func (p *planner) heal(machines []*machine.Machine, wanted int, setback *model.Setback, l *lull, outdated func(*machine.Machine) bool) []*machine.Machine {
+func (p *planner) heal(machines []*inventory.Machine, wanted int, setback *inventory.Setback, l *lull, outdated func(*inventory.Machine) bool) []*inventory.Machine {
 	if p.Paused {
 		return machines
 	}
@@ -39,18 +38,18 @@ func (p *planner) heal(machines []*machine.Machine, wanted int, setback *model.S
 		l.ended = p.Now
 	}
 	l.on = paused
-	return slices.DeleteFunc(machines, func(m *machine.Machine) bool {
+	return slices.DeleteFunc(machines, func(m *inventory.Machine) bool {
 		at, broken := p.healsAt(m, l)
 		switch {
 		case succeeded(m):
 			p.dismiss("its run has ended", m)
 			if !outdated(m) {
-				*setback = model.Setback{}
+				*setback = inventory.Setback{}
 			}
 		case m.Run.Final, broken && (!paused || m.Instance.Status == instance.Missing) && p.reached(at):
 			p.dismiss(m.Trouble(), m)
 			if !outdated(m) && before.Since(m) {
-				*setback = model.Setback{Failures: before.Failures + 1, Last: p.Now, Cause: "machine " + string(m.ID) + ": " + m.Trouble()}
+				*setback = inventory.Setback{Failures: before.Failures + 1, Last: p.Now, Cause: "machine " + string(m.ID) + ": " + m.Trouble()}
 			}
 		default:
 			return false
@@ -60,7 +59,7 @@ func (p *planner) heal(machines []*machine.Machine, wanted int, setback *model.S
 }
 
 // healsAt returns when a machine that is broken is to be replaced.
-func (p *planner) healsAt(m *machine.Machine, l *lull) (at time.Time, broken bool) {
+func (p *planner) healsAt(m *inventory.Machine, l *lull) (at time.Time, broken bool) {
 	at, broken = p.Pool.HealsAt(m, p.awake)
 	if !m.Down() {
 		return at, broken
@@ -77,13 +76,17 @@ func (p *planner) healsAt(m *machine.Machine, l *lull) (at time.Time, broken boo
 }
 
 // allowance returns how many machines a setback lets a pool add now.
-func (p *planner) allowance(setback *model.Setback, current []*machine.Machine) int {
+func (p *planner) allowance(setback *inventory.Setback, current []*inventory.Machine) int {
 	if setback.Failures == 0 {
 		return math.MaxInt
 	}
-	probes := slices.DeleteFunc(slices.Clone(current), func(m *machine.Machine) bool { return !setback.Since(m) })
-	if slices.ContainsFunc(probes, func(m *machine.Machine) bool { return p.proven(m, forgiveAfter) }) {
-		*setback = model.Setback{}
+	probes := slices.DeleteFunc(slices.Clone(current), func(m *inventory.Machine) bool { return !setback.Since(m) })
+	forgiven := func(m *inventory.Machine) bool {
+		since, up := m.Up()
+		return up && p.proven(m, since.Add(forgiveAfter))
+	}
+	if slices.ContainsFunc(probes, forgiven) {
+		*setback = inventory.Setback{}
 	}
 	switch {
 	case !p.reached(setback.Until()):

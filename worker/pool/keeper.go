@@ -10,8 +10,8 @@ import (
 	"github.com/juju/worker/v3/catacomb"
 
 	"github.com/croftworks/croft/core/agenda"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
@@ -24,7 +24,7 @@ type Backend interface {
 
 	// TendPool shows plan a pool with its machines, and carries out the answer in the
 	// same transaction. It returns the zero step if the pool is gone.
-	TendPool(ctx context.Context, name string, plan func(model.Roster) model.Step) (model.Step, error)
+	TendPool(ctx context.Context, name string, plan func(inventory.Roster) inventory.Step) (inventory.Step, error)
 }
 
 // Config is what a keeper needs.
@@ -111,7 +111,7 @@ func (k *Keeper) loop(ctx context.Context) error {
 func (k *Keeper) tend(ctx context.Context, name string) error {
 	before, after := k.pools[name], memory{}
 	before.awake, before.connected = k.config.Presence.Awake(), func(id machine.ID) bool { return k.config.Presence.Status(id).Connected }
-	step, err := k.config.Backend.TendPool(ctx, name, func(roster model.Roster) (step model.Step) {
+	step, err := k.config.Backend.TendPool(ctx, name, func(roster inventory.Roster) (step inventory.Step) {
 		step, after.agents = plan(roster, before.agents)
 		// A look reads every member, so a large pool whose machines keep changing gets fewer.
 		after.rest = time.Now().Add(time.Duration(len(roster.Members)) * restForEach)

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/work"
 )
@@ -25,19 +25,19 @@ type agents struct {
 
 // A planner works out one step of one pool. It is pure.
 type planner struct {
-	model.Roster
+	inventory.Roster
 	agents
-	step model.Step
+	step inventory.Step
 
 	// These have the live ones, by the host's id.
-	hosts      map[machine.ID]*machine.Machine
-	containers map[machine.ID][]*machine.Machine
+	hosts      map[machine.ID]*inventory.Machine
+	containers map[machine.ID][]*inventory.Machine
 }
 
-func plan(roster model.Roster, a agents) (model.Step, agents) {
-	pl := planner{Roster: roster, agents: a, containers: map[machine.ID][]*machine.Machine{}, hosts: map[machine.ID]*machine.Machine{}}
+func plan(roster inventory.Roster, a agents) (inventory.Step, agents) {
+	pl := planner{Roster: roster, agents: a, containers: map[machine.ID][]*inventory.Machine{}, hosts: map[machine.ID]*inventory.Machine{}}
 	pl.step.Setbacks, pl.step.Again = roster.Pool.Setbacks, roster.Now.Add(option.Never)
-	var hosts []*machine.Machine
+	var hosts []*inventory.Machine
 	for i := range roster.Members {
 		switch m := &roster.Members[i]; {
 		case m.Life != machine.Alive:
@@ -60,16 +60,16 @@ func (p *planner) reached(at time.Time) bool {
 	return !at.After(p.Now)
 }
 
-func (p *planner) dismiss(reason string, machines ...*machine.Machine) {
+func (p *planner) dismiss(reason string, machines ...*inventory.Machine) {
 	for _, m := range machines {
-		p.step.Remove = append(p.step.Remove, model.Dismissal{Machine: m.ID, Reason: reason})
+		p.step.Remove = append(p.step.Remove, inventory.Dismissal{Machine: m.ID, Reason: reason})
 	}
 }
 
 // planMachines returns the machines that stay.
-func (p *planner) planMachines(hosts []*machine.Machine) []*machine.Machine {
+func (p *planner) planMachines(hosts []*inventory.Machine) []*inventory.Machine {
 	wanted, setback := p.Pool.Wanted(p.Now), &p.step.Setbacks.Machines
-	outdated := func(m *machine.Machine) bool {
+	outdated := func(m *inventory.Machine) bool {
 		p.reached(m.Created.Add(p.Pool.MaxAge))
 		return p.Pool.Outdated(m, p.Now)
 	}
@@ -88,15 +88,15 @@ func (p *planner) planMachines(hosts []*machine.Machine) []*machine.Machine {
 }
 
 // planContainers treats those of each host as a pool of their own, but for their failures.
-func (p *planner) planContainers(hosts []*machine.Machine) {
+func (p *planner) planContainers(hosts []*inventory.Machine) {
 	// Those on a host that does not work are neither to blame, nor to be helped.
-	hosts = slices.DeleteFunc(hosts, func(m *machine.Machine) bool { return m.Failed() || m.Agent.Status == machine.AgentDown })
-	var all, current []*machine.Machine
+	hosts = slices.DeleteFunc(hosts, func(m *inventory.Machine) bool { return m.Failed() || m.Agent.Status == machine.AgentDown })
+	var all, current []*inventory.Machine
 	for _, host := range hosts {
 		all = append(all, p.containers[host.ID]...)
 	}
 	wanted, setback := p.Pool.PerHost(), &p.step.Setbacks.Containers
-	healthy := map[machine.ID][]*machine.Machine{}
+	healthy := map[machine.ID][]*inventory.Machine{}
 	for _, m := range p.heal(all, wanted*len(hosts), setback, &p.containerLull, p.Pool.Misfit) {
 		healthy[m.ID.Host()] = append(healthy[m.ID.Host()], m)
 	}
@@ -120,7 +120,7 @@ func (p *planner) planContainers(hosts []*machine.Machine) {
 		p.roll(&g)
 		current = append(current, g.current...)
 		for _, kind := range lacking[:min(len(lacking), g.room())] {
-			p.step.AddContainers = append(p.step.AddContainers, model.Vacancy{Host: host.ID, Kind: kind})
+			p.step.AddContainers = append(p.step.AddContainers, inventory.Vacancy{Host: host.ID, Kind: kind})
 		}
 	}
 	// Vacancies take turns to be tried, so that one bad host or kind keeps no other waiting for ever.
@@ -132,10 +132,9 @@ func (p *planner) planContainers(hosts []*machine.Machine) {
 	p.step.AddContainers = vacancies[:min(len(vacancies), p.allowance(setback, current), maxStep)]
 }
 
-// proven reports whether a machine has been up for a while.
-func (p *planner) proven(m *machine.Machine, while time.Duration) bool {
-	since, up := m.Up()
-	if !up || !p.reached(since.Add(while)) {
+// proven reports whether a machine that is up has stayed so until a time.
+func (p *planner) proven(m *inventory.Machine, until time.Time) bool {
+	if !p.reached(until) {
 		return false
 	}
 	// An agent that comes back changes no record, and so wakes nobody.
@@ -143,18 +142,17 @@ func (p *planner) proven(m *machine.Machine, while time.Duration) bool {
 }
 
 // trusted reports whether a machine, with its containers, can take the place of an old one.
-func (p *planner) trusted(m *machine.Machine) bool {
-	while := p.Pool.MinReady
-	if m.Run.Status == "" {
-		while = 0
-	}
-	if proven := p.proven(m, while); !proven || m.ID.Host() != "" {
+func (p *planner) trusted(m *inventory.Machine) bool {
+	from, up := p.Pool.TrustedFrom(m)
+	if proven := up && p.proven(m, from); !proven || m.ID.Host() != "" {
 		return proven
 	}
-	good := slices.DeleteFunc(slices.Clone(p.containers[m.ID]), func(c *machine.Machine) bool { return !succeeded(c) && !p.trusted(c) })
+	good := slices.DeleteFunc(slices.Clone(p.containers[m.ID]), func(c *inventory.Machine) bool { return !succeeded(c) && !p.trusted(c) })
 	lacking, _ := p.Pool.Match(good)
 	// Containers that are used once are never all up for long, so one speaks for its kind.
-	return !slices.ContainsFunc(lacking, func(c *model.Containers) bool { return c.OnExit != work.Replace || !slices.ContainsFunc(good, c.Fits) })
+	return !slices.ContainsFunc(lacking, func(c *inventory.Containers) bool {
+		return c.OnExit != work.Replace || !slices.ContainsFunc(good, c.Fits)
+	})
 }
 
-func succeeded(m *machine.Machine) bool { return m.Run.Final && m.Run.Status == machine.RunExited }
+func succeeded(m *inventory.Machine) bool { return m.Run.Final && m.Run.Status == machine.RunExited }

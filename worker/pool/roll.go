@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 )
 
@@ -14,7 +15,7 @@ type group struct {
 	wanted, surge, unavailable int
 
 	// The old are those that a roll is to replace.
-	current, old []*machine.Machine
+	current, old []*inventory.Machine
 }
 
 // room returns how many may be added.
@@ -51,13 +52,13 @@ func (p *planner) roll(g *group) {
 	}
 	if stay := min(useful, max(0, needed)); stay < len(g.old) {
 		// Those that have only aged go last, and then the oldest first, or some could be spared for ever.
-		grades, youth := p.grades(g.old), func(m *machine.Machine) int64 {
+		grades, youth := p.grades(g.old), func(m *inventory.Machine) int64 {
 			if m.Place.Definition != p.Pool.Definition || m.Place.Generation != p.Pool.Generation {
 				return 0
 			}
 			return m.Created.UnixMilli()
 		}
-		slices.SortStableFunc(p.byWorth(g.old), func(a, b *machine.Machine) int {
+		slices.SortStableFunc(p.byWorth(g.old), func(a, b *inventory.Machine) int {
 			return cmp.Or(cmp.Compare(grades[b], grades[a]), cmp.Compare(youth(b), youth(a)))
 		})
 		p.dismiss("it is outdated", g.old[stay:]...)
@@ -67,7 +68,7 @@ func (p *planner) roll(g *group) {
 }
 
 // keep dismisses all but the count of machines that are worth most.
-func (p *planner) keep(machines []*machine.Machine, count int) []*machine.Machine {
+func (p *planner) keep(machines []*inventory.Machine, count int) []*inventory.Machine {
 	if len(machines) <= count {
 		return machines
 	}
@@ -90,7 +91,7 @@ const (
 	busy
 )
 
-func worth(m *machine.Machine) grade {
+func worth(m *inventory.Machine) grade {
 	switch {
 	case m.Failed():
 		return broken
@@ -107,11 +108,11 @@ func worth(m *machine.Machine) grade {
 }
 
 // grades also tells apart those that work.
-func (p *planner) grades(machines []*machine.Machine) map[*machine.Machine]grade {
-	grades := make(map[*machine.Machine]grade, len(machines))
+func (p *planner) grades(machines []*inventory.Machine) map[*inventory.Machine]grade {
+	grades := make(map[*inventory.Machine]grade, len(machines))
 	for _, m := range machines {
 		switch grades[m] = worth(m); {
-		case grades[m] >= failing && (m.Busy || slices.ContainsFunc(p.containers[m.ID], func(c *machine.Machine) bool { return c.Busy })):
+		case grades[m] >= failing && (m.Busy || slices.ContainsFunc(p.containers[m.ID], func(c *inventory.Machine) bool { return c.Busy })):
 			grades[m] = busy
 		case grades[m] == serving && p.trusted(m):
 			grades[m] = trusted
@@ -122,9 +123,9 @@ func (p *planner) grades(machines []*machine.Machine) map[*machine.Machine]grade
 
 // byWorth puts first the machines to keep longest: by their grades, then those that leave
 // the zones even, then the oldest.
-func (p *planner) byWorth(machines []*machine.Machine) []*machine.Machine {
-	rank := make(map[*machine.Machine]int, len(machines))
-	byRank := func(a, b *machine.Machine) int {
+func (p *planner) byWorth(machines []*inventory.Machine) []*inventory.Machine {
+	rank := make(map[*inventory.Machine]int, len(machines))
+	byRank := func(a, b *inventory.Machine) int {
 		return cmp.Or(cmp.Compare(rank[a], rank[b]), machine.Compare(a.ID, b.ID))
 	}
 	for m, g := range p.grades(machines) {

@@ -10,6 +10,7 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/internal/cloudcall"
 )
 
 // An operation is a kind of cloud call.
@@ -24,7 +25,7 @@ const (
 	operations
 )
 
-var operationNames = [operations]string{opStart: "start", opDestroy: "destroy", opList: "list", opZones: "zones", opRevive: "revive"}
+var operationNames = [operations]Operation{opStart: "start", opDestroy: "destroy", opList: "list", opZones: "zones", opRevive: "revive"}
 
 // A failure is a cloud's error, made safe to store and show.
 type failure struct {
@@ -44,7 +45,7 @@ func call[T any](t *task, op operation, agent launch.Agent, fn func(context.Cont
 		var value T
 		var failed *failure
 		err := t.around(ctx, Call{Operation: operationNames[op], Machine: agent.Machine}, func() (err error) {
-			if value, err = environs.Guard(ctx, fn); err == nil {
+			if value, err = cloudcall.Do(ctx, fn); err == nil {
 				return nil
 			}
 			if errors.Is(ctx.Err(), context.DeadlineExceeded) {

@@ -40,7 +40,7 @@ func decide(e *entry, retry RetryStrategy, honoursTokens bool, now time.Time) (s
 	case retry.Exhausted(e.Tries.Failed):
 		return stepGiveUp, now
 	}
-	if next := retry.Next(e.Tries); now.Before(next) {
+	if next := retry.Next(e.Tries.Failed, e.Tries.Last); now.Before(next) {
 		return stepWait, next
 	}
 	switch {

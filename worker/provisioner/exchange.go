@@ -5,6 +5,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
 )
@@ -113,7 +114,7 @@ func (t *task) dispatchExchange() {
 	}
 	t.spawn(func() func() {
 		var results []provision.Result
-		var records []machine.Machine
+		var records []inventory.Machine
 		if len(changes) > 0 {
 			t.persist(func() (err error) { results, err = t.backend.Commit(t.ctx, changes); return err })
 		}
@@ -166,8 +167,8 @@ func (t *task) settle(proposals []proposal, results []provision.Result) {
 	}
 }
 
-func (t *task) load(ids []machine.ID, records []machine.Machine) {
-	found := make(map[machine.ID]*machine.Machine, len(records))
+func (t *task) load(ids []machine.ID, records []inventory.Machine) {
+	found := make(map[machine.ID]*inventory.Machine, len(records))
 	for i := range records {
 		found[records[i].ID] = &records[i]
 	}

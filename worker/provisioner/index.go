@@ -8,6 +8,7 @@ import (
 	"unique"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 )
 
@@ -31,8 +32,8 @@ type excerpt struct {
 	ID       machine.ID
 	Pool     string
 	Life     machine.Life
-	Attempt  machine.Attempt
-	Tries    machine.Tries
+	Attempt  inventory.Attempt
+	Tries    inventory.Tries
 	Instance recorded
 
 	// wishes is nil for a machine that may go anywhere.
@@ -55,7 +56,7 @@ type recorded struct {
 
 type wishes struct{ zones, instanceTypes []string }
 
-func excerptOf(m *machine.Machine) excerpt {
+func excerptOf(m *inventory.Machine) excerpt {
 	in := &m.Instance
 	x := excerpt{
 		ID: m.ID, Pool: m.Pool, Life: m.Life, Attempt: m.Attempt, Tries: m.Tries, joined: m.Agent.Joined,
@@ -138,7 +139,7 @@ func sameValues(a, b settings) bool {
 
 // learn takes in a machine's record, or nil if it is gone. Records arrive in the
 // order in which they were read, because there is one exchange at a time.
-func (t *task) learn(id machine.ID, record *machine.Machine) {
+func (t *task) learn(id machine.ID, record *inventory.Machine) {
 	e := t.machines[id]
 	if record == nil {
 		if e != nil {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/environs"
@@ -66,7 +67,7 @@ func match(x *index, listed []instance.Instance, honoursTokens bool, lost func(*
 // Another with its token then takes its place.
 func (t *task) lost(e *entry) bool {
 	// An agent that is connected keeps it from being missing, but may be on the other.
-	longGone := e.Instance.Absences >= machine.AbsencesForMissing && time.Since(e.absentSince) >= t.settings.Model.Config.AgentStartTimeout
+	longGone := e.Instance.Absences >= inventory.AbsencesForMissing && time.Since(e.absentSince) >= t.settings.Model.Config.AgentStartTimeout
 	return e.Life == machine.Alive && !e.Removal.Replace && (e.Instance.Status == instance.Missing || longGone)
 }
 
@@ -86,7 +87,7 @@ func observation(m *excerpt, listed *instance.Instance) (provision.Observe, bool
 	was := m.Instance
 	if listed == nil {
 		return provision.Observe{Machine: m.ID, Instance: instance.Instance{ID: was.ID}, Absences: was.Absences + 1},
-			was.Absences < machine.AbsencesForMissing
+			was.Absences < inventory.AbsencesForMissing
 	}
 	seen := provision.Tidy(*listed)
 	if seen.Power != instance.On || (was.Status == instance.Running && was.Message != "") {
@@ -98,7 +99,7 @@ func observation(m *excerpt, listed *instance.Instance) (provision.Observe, bool
 }
 
 // compare acts on a list, and returns the instances on which no machine has a claim.
-func (t *task) compare(l listing, listed inventory) []provision.Sighting {
+func (t *task) compare(l listing, listed stock) []provision.Sighting {
 	m := match(&t.index, listed.instances, t.honoursTokens(), t.lost)
 	for e, in := range m.adopted {
 		t.logger.Infof("machine %s: adopting instance %s, which has its token", e.ID, in.ID)

@@ -18,6 +18,7 @@ import (
 	"github.com/juju/worker/v3/catacomb"
 
 	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
@@ -37,7 +38,7 @@ type Backend interface {
 	// WatchMachines watches the owner's machines, and Machines returns those of
 	// them that exist.
 	WatchMachines(ctx context.Context) (watcher.Watcher[machine.ID], error)
-	Machines(ctx context.Context, ids []machine.ID) ([]machine.Machine, error)
+	Machines(ctx context.Context, ids []machine.ID) ([]inventory.Machine, error)
 
 	// Commit judges changes in order, in one transaction, and answers each.
 	Commit(ctx context.Context, changes []provision.Change) ([]provision.Result, error)
@@ -48,6 +49,7 @@ type Config struct {
 	// Agent is the agent that the provisioner runs in.
 	Agent names.Tag
 
+	// Backend has its machines, and Providers the type of their cloud.
 	Backend   Backend
 	Providers environs.Providers
 
@@ -60,13 +62,18 @@ type Config struct {
 	// back, or measure it. The error's text has no secrets.
 	Around func(ctx context.Context, call Call, proceed func() error) error
 
+	// Logger takes a line for each instance, and for each failure.
 	Logger loggo.Logger
 }
 
+// Operation is a kind of call to a cloud: "start", "destroy", "list", "zones" or "revive".
+// Later releases may add more.
+type Operation string
+
 // Call describes a call to a cloud.
 type Call struct {
-	// Operation is "start", "destroy", "list", "zones" or "revive".
-	Operation string
+	// Operation says which method of the broker is called.
+	Operation Operation
 
 	// Machine is set for a start.
 	Machine machine.ID

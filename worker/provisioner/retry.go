@@ -2,8 +2,6 @@ package provisioner
 
 import (
 	"time"
-
-	"github.com/croftworks/croft/core/machine"
 )
 
 // RetryStrategy says how often a start that failed is tried again, and when.
@@ -25,11 +23,11 @@ func (s RetryStrategy) Exhausted(failed int) bool {
 
 // Next returns the earliest time of a machine's next try. It is worked out from
 // the last failure, so a new strategy also holds for machines that already wait.
-func (s RetryStrategy) Next(tries machine.Tries) time.Time {
-	if tries.Failed == 0 {
+func (s RetryStrategy) Next(failed int, last time.Time) time.Time {
+	if failed == 0 {
 		return time.Time{}
 	}
-	return tries.Last.Add(s.delay)
+	return last.Add(s.delay)
 }
 
 // backOff is the wait after the nth failure in a row of what is never given up.

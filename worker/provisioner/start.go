@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
@@ -98,7 +99,7 @@ func (t *task) begin(e *entry, now time.Time) {
 			t.commitFor(e, provision.Fail{Machine: e.ID, Token: e.Attempt.Token, Cause: err.Error(), Failed: e.Tries.Failed + 1, Final: true}, nil)
 			return
 		}
-		attempt = machine.Attempt{Token: instance.NewToken(), Zone: chosen.zone, InstanceType: chosen.instanceType}
+		attempt = inventory.Attempt{Token: instance.NewToken(), Zone: chosen.zone, InstanceType: chosen.instanceType}
 	}
 	t.zones.count(e, attempt.Zone)
 	t.starts.beginning++

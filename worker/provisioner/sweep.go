@@ -106,7 +106,7 @@ func (t *task) dispatchSweep(now time.Time) {
 	s.busy, s.begun, s.soon = true, l.number, s.soon && !l.due
 	call(t, opList, launch.Agent{},
 		t.ownInstances,
-		func(listed inventory, failed *failure) {
+		func(listed stock, failed *failure) {
 			s.busy = false
 			if failed != nil && failed.kind == environs.Throttled && s.throttles < maxThrottles {
 				s.throttles++
@@ -118,8 +118,8 @@ func (t *task) dispatchSweep(now time.Time) {
 		})
 }
 
-// An inventory is what the cloud has of the owner's.
-type inventory struct {
+// A stock is what the cloud has of the owner's.
+type stock struct {
 	instances []instance.Instance
 
 	// gap is set if some zones did not answer.
@@ -127,27 +127,27 @@ type inventory struct {
 }
 
 // covers reports whether the list would show an instance in a zone.
-func (l inventory) covers(zone string) bool {
+func (l stock) covers(zone string) bool {
 	return l.gap == nil || (zone != "" && !slices.Contains(l.gap.Zones, zone))
 }
 
 // ownInstances lists the instances that have all the owner's tags. No other
 // instance gets past here, whatever the broker returns.
-func (t *task) ownInstances(ctx context.Context) (own inventory, err error) {
+func (t *task) ownInstances(ctx context.Context) (own stock, err error) {
 	all, err := t.environ.Instances(ctx)
 	if own.gap, _ = errors.AsType[*environs.Unlisted](err); err != nil && own.gap == nil {
-		return inventory{}, err
+		return stock{}, err
 	}
 	own.instances = slices.DeleteFunc(all, func(in instance.Instance) bool { return !in.Tags.Has(t.tags) })
 	for _, in := range own.instances {
 		if err := in.ID.Validate(); err != nil {
-			return inventory{}, err
+			return stock{}, err
 		}
 	}
 	return own, nil
 }
 
-func (t *task) listed(l listing, listed inventory, failed *failure) {
+func (t *task) listed(l listing, listed stock, failed *failure) {
 	s, now := &t.sweeps, time.Now()
 	sweep := provision.Sweep{ID: instance.NewToken(), Request: l.request, Vacant: l.vacant, ReportOnly: l.requested}
 	errorBefore := s.lastError

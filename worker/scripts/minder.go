@@ -114,8 +114,7 @@ func (m *minder) lock() (lock *os.File, err error) {
 }
 
 func (m *minder) save() error {
-	data, _ := json.Marshal(m.record) // strings and times always encode
-	return durable.WriteFile(m.dir.own(m.launch.Source, ".json"), data)
+	return durable.WriteJSON(m.dir.own(m.launch.Source, ".json"), m.record)
 }
 
 func (m *minder) command() (*exec.Cmd, error) {

@@ -98,7 +98,7 @@ func (s *Shell) serve(ctx context.Context, call remote.Call) error {
 		return err
 	}
 	defer line.Close()
-	env, dir := work.Environment(&self.Machine, self.Orders.Model, kit.Recipe), s.config.Place.Work()
+	env, dir := self.Machine.Environment(self.Orders.Model, kit.Recipe), s.config.Place.Work()
 	if command.Terminal != nil {
 		env["TERM"] = command.Term
 	}

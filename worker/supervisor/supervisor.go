@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/internal/lockfile"
+	"github.com/croftworks/croft/worker/internal/programs"
 )
 
 // Lock is the file in the agent's directory that a supervisor holds.
@@ -74,15 +75,7 @@ func supervise(ctx context.Context, dir string) error {
 
 	for delay := firstRestart; ; delay = min(2*delay, maxRestart) {
 		began := time.Now()
-		pid, err := syscall.ForkExec(executable, []string{executable, "agent", "run", "--dir", dir},
-			&syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}})
-		if err != nil {
-			logf("ERROR", "cannot start the agent: %v", err)
-		} else if !reapUntil(ctx, ended, pid) {
-			stopChild(ended, pid)
-			return nil
-		}
-		if uninstalled(lock) {
+		if runAgent(ctx, dir, executable, ended); ctx.Err() != nil || uninstalled(lock) {
 			return nil
 		}
 		if time.Since(began) > delay+time.Second {
@@ -95,6 +88,42 @@ func supervise(ctx context.Context, dir string) error {
 		if ctx.Err() != nil {
 			return nil
 		}
+	}
+}
+
+// runAgent returns once an agent has ended. One that is on trial is ended unless it joins in time.
+func runAgent(ctx context.Context, dir, original string, ended <-chan os.Signal) {
+	upgrades := programs.Dir(dir)
+	program, patience := upgrades.Next(original)
+	start := func(program string) (int, error) {
+		return syscall.ForkExec(program, []string{original, "agent", "run", "--dir", dir}, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}})
+	}
+	pid, err := start(program)
+	if err != nil && program != original {
+		logf("ERROR", "cannot start the upgraded agent: %v", err)
+		if upgrades.Reject("the new one cannot be started: " + err.Error()) {
+			return
+		}
+		pid, err = start(original)
+	}
+	if err != nil {
+		logf("ERROR", "cannot start the agent: %v", err)
+		return
+	}
+	if patience > 0 {
+		trial, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		if reapUntil(trial, ended, pid) {
+			upgrades.Reject("the new one ended before it had joined")
+			return
+		}
+		if ctx.Err() == nil && upgrades.Reject("the new one did not join within "+patience.String()) {
+			stopChild(ended, pid)
+			return
+		}
+	}
+	if !reapUntil(ctx, ended, pid) {
+		stopChild(ended, pid)
 	}
 }
 

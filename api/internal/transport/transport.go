@@ -26,6 +26,9 @@ const (
 	// ForwardedHeader has the user's address, in a call that one controller has passed on to another.
 	ForwardedHeader = "Croft-Forwarded"
 
+	// VersionHeader has that of an agent, so that a later controller can answer it in its own terms.
+	VersionHeader = "Croft-Version"
+
 	// AddressesHeader is in the answers to a user's calls, where there are several controllers.
 	AddressesHeader = "Croft-Addresses"
 )

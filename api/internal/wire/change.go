@@ -9,6 +9,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
@@ -99,7 +100,7 @@ func EncodeResult(r provision.Result) *croftv1.Result {
 	if p := r.Params; p != nil {
 		out.Params = &croftv1.LaunchParams{
 			Machine: string(p.Machine), Name: p.Name, Pool: p.Pool, Tags: p.Tags,
-			Attempt:     encodeAttempt(machine.Attempt{Token: p.Token, Zone: p.Zone, InstanceType: p.InstanceType}),
+			Attempt:     encodeAttempt(inventory.Attempt{Token: p.Token, Zone: p.Zone, InstanceType: p.InstanceType}),
 			Constraints: p.Constraints.String(), Base: p.Base, ImageStream: p.ImageStream, Settings: p.Settings,
 			Model: string(p.Agent.Model), JoinSecret: p.Agent.JoinSecret,
 			Addresses: p.Agent.Controller.Addresses, CaCert: p.Agent.Controller.CACert,
@@ -112,20 +113,16 @@ func EncodeResult(r provision.Result) *croftv1.Result {
 }
 
 // DecodeResult converts the answer to a change.
-func DecodeResult(r *croftv1.Result) (provision.Result, error) {
+func DecodeResult(r *croftv1.Result) provision.Result {
 	out := provision.Result{Held: r.GetHeld(), Destroy: text.As[instance.ID](r.GetDestroy())}
 	if r.GetMachine() != nil {
-		m, err := DecodeRecord(r.GetMachine())
-		out.Machine = &m
-		if err != nil {
-			return out, err
-		}
+		out.Machine = new(DecodeRecord(r.GetMachine()))
 	}
 	p := r.GetParams()
 	if p == nil {
-		return out, nil
+		return out
 	}
-	spec, err := DecodeSpec(p)
+	spec := knownSpec(p)
 	id, attempt := machine.ID(p.GetMachine()), decodeAttempt(p.GetAttempt())
 	out.Params = &launch.Params{
 		Machine: id, Name: p.GetName(), Pool: p.GetPool(), Tags: p.GetTags(),
@@ -138,5 +135,5 @@ func DecodeResult(r *croftv1.Result) (provision.Result, error) {
 			}),
 		}},
 	}
-	return out, err
+	return out
 }

@@ -7,11 +7,12 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 )
 
 // EncodeMachine converts what users see of a machine.
-func EncodeMachine(m *machine.Machine) *croftv1.Machine {
+func EncodeMachine(m *inventory.Machine) *croftv1.Machine {
 	out := &croftv1.Machine{
 		Id: string(m.ID), Name: m.Name, Life: string(m.Life), Created: EncodeTime(m.Created),
 		Constraints: m.Constraints.String(), Base: m.Base, Settings: m.Settings, Busy: m.Busy, Run: EncodeRun(m.Run),
@@ -34,6 +35,9 @@ func EncodeMachine(m *machine.Machine) *croftv1.Machine {
 	if m.Stack != "" {
 		out.Stack = new(m.Stack)
 	}
+	if m.Agent.Upgrade != "" {
+		out.Agent.Upgrade = new(string(m.Agent.Upgrade))
+	}
 	if m.Enlisted {
 		out.Enlisted = new(true)
 	}
@@ -41,7 +45,7 @@ func EncodeMachine(m *machine.Machine) *croftv1.Machine {
 }
 
 // EncodeRecord converts all of a machine.
-func EncodeRecord(m machine.Machine) *croftv1.Record {
+func EncodeRecord(m inventory.Machine) *croftv1.Record {
 	out := &croftv1.Record{
 		Machine: EncodeMachine(&m), Zone: m.Zone, Revision: m.Revision, Attempt: encodeAttempt(m.Attempt),
 		FailedTries: int32(m.Tries.Failed), Listed: m.Instance.Listed, Absences: int32(m.Instance.Absences), Joined: m.Agent.Joined,
@@ -56,36 +60,35 @@ func EncodeRecord(m machine.Machine) *croftv1.Record {
 }
 
 // DecodeRecord converts all of a machine.
-func DecodeRecord(r *croftv1.Record) (machine.Machine, error) {
+func DecodeRecord(r *croftv1.Record) inventory.Machine {
 	m, in, agent := r.GetMachine(), r.GetMachine().GetInstance(), r.GetMachine().GetAgent()
-	spec, err := DecodeSpec(m)
-	out := machine.Machine{
-		ID: machine.ID(m.GetId()), Name: m.GetName(), Pool: m.GetPool(), Enlisted: m.GetEnlisted(), Spec: spec, Zone: r.GetZone(),
+	out := inventory.Machine{
+		ID: machine.ID(m.GetId()), Name: m.GetName(), Pool: m.GetPool(), Enlisted: m.GetEnlisted(), Spec: knownSpec(m), Zone: r.GetZone(),
 		Life: machine.Life(m.GetLife()), Created: DecodeTime(m.GetCreated()), Revision: r.GetRevision(),
-		Place: machine.Place{Index: int(m.GetIndex())}, Run: DecodeRun(m.GetRun()), Busy: m.GetBusy(),
-		Attempt: decodeAttempt(r.GetAttempt()), Tries: machine.Tries{Failed: int(r.GetFailedTries())},
-		Instance: machine.Instance{
+		Place: inventory.Place{Index: int(m.GetIndex())}, Run: DecodeRun(m.GetRun()), Busy: m.GetBusy(),
+		Attempt: decodeAttempt(r.GetAttempt()), Tries: inventory.Tries{Failed: int(r.GetFailedTries())},
+		Instance: inventory.Instance{
 			ID: instance.ID(in.GetId()), Status: instance.Status(in.GetStatus()), Message: in.GetMessage(), Since: DecodeTime(in.GetSince()),
 			Zone: in.GetZone(), Addresses: in.GetAddresses(), Listed: r.GetListed(), Absences: int(r.GetAbsences()), Wake: r.GetWake(),
 		},
-		Agent: machine.Agent{
+		Agent: inventory.Agent{
 			Status: machine.AgentStatus(agent.GetStatus()), Message: agent.GetMessage(), Since: DecodeTime(agent.GetSince()),
-			Version: agent.GetVersion(), Joined: r.GetJoined(),
+			Version: agent.GetVersion(), Joined: r.GetJoined(), Upgrade: machine.UpgradeStatus(agent.GetUpgrade()),
 		},
-		Removal: machine.Removal{Since: DecodeTime(r.GetRemovalSince()), Force: r.GetForce(), Keep: r.GetKeep(), Replace: r.GetReplace()},
+		Removal: inventory.Removal{Since: DecodeTime(r.GetRemovalSince()), Force: r.GetForce(), Keep: r.GetKeep(), Replace: r.GetReplace()},
 	}
 	if r.GetFailedAgo() != nil {
 		out.Tries.Last = time.Now().Add(-r.GetFailedAgo().AsDuration())
 	}
-	return out, err
+	return out
 }
 
-func encodeAttempt(a machine.Attempt) *croftv1.Attempt {
+func encodeAttempt(a inventory.Attempt) *croftv1.Attempt {
 	return &croftv1.Attempt{Token: string(a.Token), Zone: a.Zone, InstanceType: a.InstanceType}
 }
 
-func decodeAttempt(a *croftv1.Attempt) machine.Attempt {
-	return machine.Attempt{Token: instance.Token(a.GetToken()), Zone: a.GetZone(), InstanceType: a.GetInstanceType()}
+func decodeAttempt(a *croftv1.Attempt) inventory.Attempt {
+	return inventory.Attempt{Token: instance.Token(a.GetToken()), Zone: a.GetZone(), InstanceType: a.GetInstanceType()}
 }
 
 func encodeInstance(in instance.Instance) *croftv1.CloudInstance {

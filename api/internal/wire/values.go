@@ -2,6 +2,8 @@
 package wire
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -9,6 +11,7 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/constraints"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
@@ -58,13 +61,13 @@ func DecodeTime(t *timestamppb.Timestamp) time.Time {
 }
 
 // EncodeCloud converts a cloud.
-func EncodeCloud(c model.Cloud) *croftv1.Cloud {
+func EncodeCloud(c inventory.Cloud) *croftv1.Cloud {
 	return &croftv1.Cloud{Name: c.Name, Type: string(c.Type), Credential: c.Credential, Settings: c.Settings, Controller: string(c.Controller)}
 }
 
 // DecodeCloud converts a cloud.
-func DecodeCloud(c *croftv1.Cloud) model.Cloud {
-	return model.Cloud{Name: c.GetName(), Type: model.CloudType(c.GetType()), Credential: c.GetCredential(), Settings: c.GetSettings(), Controller: peer.Name(c.GetController())}
+func DecodeCloud(c *croftv1.Cloud) inventory.Cloud {
+	return inventory.Cloud{Name: c.GetName(), Type: model.CloudType(c.GetType()), Credential: c.GetCredential(), Settings: c.GetSettings(), Controller: peer.Name(c.GetController())}
 }
 
 // EncodeValues converts model config.
@@ -76,12 +79,14 @@ func EncodeValues(values config.Values) map[string]string {
 	return out
 }
 
-// DecodeValues converts model config that a controller sent. Keys that only a
-// newer controller knows are carried, and have no meaning.
+// DecodeValues converts model config that a controller sent. What only a later release
+// understands is left at its default.
 func DecodeValues(pairs map[string]string) config.Values {
 	out := make(config.Values, len(pairs))
 	for key, value := range pairs {
-		out[config.Key(key)] = value
+		if _, err := (config.Values{config.Key(key): value}).Parse(); err == nil {
+			out[config.Key(key)] = value
+		}
 	}
 	return out
 }
@@ -100,6 +105,18 @@ func DecodeSpec(in Spec) (spec machine.Spec, err error) {
 		return spec, err
 	}
 	return spec, spec.Validate()
+}
+
+// knownSpec converts a spec that a controller has checked. It passes over the constraints
+// that only a later release knows.
+func knownSpec(in Spec) machine.Spec {
+	known := slices.DeleteFunc(strings.Fields(in.GetConstraints()), func(pair string) bool {
+		_, err := constraints.Parse(pair)
+		return err != nil
+	})
+	spec := machine.Spec{Base: in.GetBase(), Settings: in.GetSettings()}
+	spec.Constraints, _ = constraints.Parse(strings.Join(known, " ")) // each has been read
+	return spec
 }
 
 // EncodeReport converts a tree of workers.

@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/text"
@@ -34,7 +35,7 @@ func DecodeRecipe(r *croftv1.Recipe) work.Recipe {
 }
 
 // EncodeRun leaves it unset for a machine that has no run.
-func EncodeRun(r machine.Run) *croftv1.Run {
+func EncodeRun(r inventory.Run) *croftv1.Run {
 	if r.Status == "" {
 		return nil
 	}
@@ -42,8 +43,8 @@ func EncodeRun(r machine.Run) *croftv1.Run {
 }
 
 // DecodeRun converts how a run stands.
-func DecodeRun(r *croftv1.Run) machine.Run {
-	return machine.Run{Status: machine.RunStatus(r.GetStatus()), Restarts: int(r.GetRestarts()), Message: r.GetMessage(), Final: r.GetFinal()}
+func DecodeRun(r *croftv1.Run) inventory.Run {
+	return inventory.Run{Status: machine.RunStatus(r.GetStatus()), Restarts: int(r.GetRestarts()), Message: r.GetMessage(), Final: r.GetFinal()}
 }
 
 // EncodeSelf converts what an agent knows of its machine.
@@ -59,22 +60,21 @@ func EncodeSelf(self provision.Self) *croftv1.GetSelfResponse {
 	return out
 }
 
-// DecodeSelf converts what an agent knows of its machine. It passes over terms that only a
-// later release knows.
+// DecodeSelf converts what an agent knows of its machine. Terms that only a later release
+// understands are left at their defaults.
 func DecodeSelf(in *croftv1.GetSelfResponse) (self provision.Self, err error) {
 	self = provision.Self{
 		Uninstall: in.GetUninstall(), Containers: int(in.GetContainers()), ContainerTypes: text.As[machine.ContainerType](in.GetContainerTypes()),
 		Orders: work.Orders{Model: in.GetModelName(), Scripted: in.GetScripted(), Patience: in.GetPatience().AsDuration(), HostBusy: in.GetHostBusy()},
 	}
 	known := map[string]string{}
-	for _, o := range work.TermOptions {
-		if value, ok := in.GetTerms()[o.Name]; ok {
-			known[o.Name] = value
+	for name, value := range in.GetTerms() {
+		if _, err := work.TermOptions.Decode(map[string]string{name: value}); err == nil {
+			known[name] = value
 		}
 	}
-	if self.Orders.Terms, err = work.TermOptions.Decode(known); err == nil {
-		self.Machine, err = DecodeRecord(in.GetMachine())
-	}
+	self.Machine = DecodeRecord(in.GetMachine())
+	self.Orders.Terms, err = work.TermOptions.Decode(known)
 	return self, err
 }
 

@@ -29,7 +29,10 @@ func newAgent(s *session) *cobra.Command {
 				if config.Dir, err = filepath.Abs(dir); err != nil {
 					return errors.Trace(err)
 				}
-				if config.Executable, err = os.Executable(); err != nil {
+				if config.Executable, err = os.Executable(); err == nil {
+					config.Executable, err = filepath.EvalSymlinks(config.Executable) // a link to it may be renamed
+				}
+				if err != nil {
 					return errors.Trace(err)
 				}
 				return run(command.Context(), config)

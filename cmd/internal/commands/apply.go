@@ -9,8 +9,8 @@ import (
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
-	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/fleetcodec"
 	"github.com/croftworks/croft/cmd/internal/follow"
 	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/core/fleet"
@@ -84,7 +84,7 @@ func unisolatedFlag(command *cobra.Command, request *croftv1.ApplyRequest) {
 
 // apply applies a fleet, and first asks if that would remove machines, or run scripts unisolated.
 func (s *session) apply(ctx context.Context, f fleet.Fleet, request *croftv1.ApplyRequest) (*croftv1.ApplyResponse, error) {
-	request.Fleet, request.AllowDestroy = api.EncodeFleet(f), s.yes
+	request.Fleet, request.AllowDestroy = fleetcodec.Encode(f), s.yes
 	response, err := s.client.Apply(ctx, request)
 	s.warn(response.GetWarning())
 	if err != nil || response.GetCommitted() || request.GetDryRun() {

@@ -91,7 +91,7 @@ moved on. Stop the controller that was backed up before you resume any.`,
 			}
 			s.notef("Restored, with every model paused. Start the controller with: croft up")
 			s.notef("Stop the original, and all that shared its database. Then, for each model, see what differs with: croft harvest; and go on with: croft model resume")
-			s.notef("If this is only a rehearsal, end it with croft down, and delete the home: --destroy would destroy the original's machines and stacks.")
+			s.notef("If this is only a rehearsal, resume nothing: end it with croft down, and delete the home.")
 			return nil
 		}),
 	}

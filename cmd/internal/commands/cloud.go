@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -45,7 +44,7 @@ func newCloudAdd(s *session) *cobra.Command {
 			return nil
 		}),
 	}
-	command.Flags().StringVar(&cloud.Type, "type", "", "one of "+strings.Join(types, ", "))
+	command.Flags().StringVar(&cloud.Type, "type", "", "oci, process, lxd, ec2, ssh, terraform or plugin; croft cloud types has all")
 	command.Flags().StringVar(&cloud.Credential, "credential", "", "the credential that it uses")
 	command.Flags().StringVar(&cloud.Controller, "controller", "", "the only controller that runs its models; for a cloud on one host, else the one that answers")
 	_ = command.RegisterFlagCompletionFunc("controller", s.completer(s.controllerNames))

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/worker/agent"
@@ -72,7 +73,7 @@ func (s *session) startController(ctx context.Context, chosen agent.ControllerCo
 	controller, err := agent.StartController(ctx, agent.ControllerConfig{
 		Dir: s.home.ControllerDir(), InstancesDir: s.home.InstancesDir(), Network: chosen.Network, Database: chosen.Database, AdminSecret: login.Secret,
 		Executor: chosen.Executor, Hidden: []string{string(s.home)},
-		Providers: s.Providers, LocalCloud: func() model.Cloud { return s.localCloud(ctx, chosen.LogFormat.Logger(log)) },
+		Providers: s.Providers, LocalCloud: func() inventory.Cloud { return s.localCloud(ctx, chosen.LogFormat.Logger(log)) },
 		Executable: executable, Version: version, Log: log, LogFormat: chosen.LogFormat,
 	})
 	if err != nil {
@@ -85,15 +86,15 @@ func (s *session) startController(ctx context.Context, chosen agent.ControllerCo
 	return controller, nil
 }
 
-func (s *session) localCloud(ctx context.Context, logger loggo.Logger) model.Cloud {
+func (s *session) localCloud(ctx context.Context, logger loggo.Logger) inventory.Cloud {
 	err := s.ProbeLocal(ctx, string(s.home.ControllerDir()))
 	if err == nil {
-		return model.Cloud{Name: model.LocalCloud, Type: "oci"}
+		return inventory.Cloud{Name: model.LocalCloud, Type: "oci"}
 	}
 	reason := text.Line(err.Error())
 	_ = s.home.SaveFallback(reason) // without it, croft up only says less
 	logger.Warningf("%s", fallbackNote(reason))
-	return model.Cloud{Name: model.LocalCloud, Type: model.FallbackCloudType}
+	return inventory.Cloud{Name: model.LocalCloud, Type: inventory.FallbackCloudType}
 }
 
 func fallbackNote(reason string) string {

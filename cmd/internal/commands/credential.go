@@ -11,6 +11,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/text"
 )
@@ -77,7 +78,7 @@ func (s *session) readSecrets(file string, fromFiles []string) (model.Secrets, e
 		if err != nil {
 			return nil, err
 		}
-		if secrets, err = model.ParseSecrets(inputName(file), data); err != nil {
+		if secrets, err = inventory.ParseSecrets(inputName(file), data); err != nil {
 			return nil, err
 		}
 	}

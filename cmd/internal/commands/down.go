@@ -13,7 +13,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/follow"
-	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/enlist"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/internal/lockfile"
@@ -175,7 +175,7 @@ func (s *session) survivors(ctx context.Context, m *croftv1.Model) ([]string, er
 		}
 		format := "model %s: instance %s is still there; destroy it with: croft harvest destroy -m %[1]s %[2]s"
 		if machine.Owner(loose.GetOwner()) == machine.EnlistedOwner {
-			format = "model %s: %s still has its agent; " + launch.UninstallByHand + "; and then here: croft harvest forget -m %[1]s %[2]s"
+			format = "model %s: %s still has its agent; " + enlist.UninstallByHand + "; and then here: croft harvest forget -m %[1]s %[2]s"
 		}
 		lines = append(lines, fmt.Sprintf(format, m.GetName(), loose.GetId()))
 	}

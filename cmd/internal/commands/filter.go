@@ -21,7 +21,7 @@ const (
 
 // filterStatuses are those of an instance and of an agent, and a few more.
 var filterStatuses = []string{
-	string(instance.Pending), string(instance.Allocating), string(instance.Running), string(instance.Failed), string(instance.Stopped),
+	string(instance.Pending), string(instance.Allocating), string(instance.Running), string(instance.Failed), string(instance.PoweredOff),
 	string(instance.Missing), string(instance.Destroying), string(machine.AgentStarted), string(machine.AgentDown), string(machine.AgentStopped),
 	string(machine.RunFailed), string(machine.Dying), string(machine.Dead), busyStatus, idleStatus,
 }

@@ -101,3 +101,18 @@ all and unknown destroy. Take its croft- tags off to have Croft ignore it.`,
 		}),
 	}
 }
+
+// printHarvest prints the instances that no machine holds, and those that the last sweep lacked.
+func (s *session) printHarvest(ctx context.Context, ledger *croftv1.HarvestResponse) error {
+	status, err := s.status(ctx, s.model())
+	if err != nil {
+		return err
+	}
+	absent := slices.DeleteFunc(status.GetMachines(), func(m *croftv1.Machine) bool { return !m.GetInstance().GetAbsent() })
+	return s.print(output.Fields(ledger).With("absent", output.Messages(absent)), func() {
+		printLedger(s.out, ledger)
+		for _, m := range absent {
+			s.linef("Instance %s of machine %s is absent from the list.", m.GetInstance().GetId(), m.GetId())
+		}
+	})
+}

@@ -2,7 +2,6 @@ package commands
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/croftv1"
@@ -87,19 +85,4 @@ func newWhoAmI(s *session) *cobra.Command {
 			})
 		}),
 	})
-}
-
-// readSecret reads standard input. On a terminal it asks for one line, and does not show it.
-func (s *session) readSecret(prompt string) (string, error) {
-	if !s.canAsk() {
-		data, err := s.readInput("-", 64<<10)
-		if err != nil {
-			return "", err
-		}
-		return text.Decode(data)
-	}
-	_, _ = fmt.Fprint(s.err, prompt+": ")
-	defer s.notef("")
-	line, err := term.ReadPassword(int(s.in.Fd()))
-	return string(line), errors.Trace(err)
 }

@@ -18,7 +18,7 @@ import (
 
 func newMachine(s *session) *cobra.Command {
 	return group("machine", "Add, inspect and remove machines and containers",
-		newMachineAdd(s), newMachineRemove(s), newMachineRetry(s),
+		newMachineAdd(s), newMachineRemove(s), newMachineRetry(s), newMachineUpgrade(s),
 		newMachineList(s), newMachineShow(s), newMachineHistory(s), newMachineLogs(s), newMachineReport(s))
 }
 

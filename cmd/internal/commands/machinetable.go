@@ -68,7 +68,7 @@ func trouble(m *croftv1.Machine) int {
 	switch {
 	case has(string(instance.Failed)), has(string(instance.Missing)):
 		return 3
-	case has(string(machine.AgentDown)), has(string(instance.Stopped)), has(string(machine.RunFailed)):
+	case has(string(machine.AgentDown)), has(string(instance.PoweredOff)), has(string(machine.RunFailed)):
 		return 2
 	case has(string(instance.Destroying)) && strings.HasPrefix(m.GetInstance().GetMessage(), "cannot"):
 		return 1

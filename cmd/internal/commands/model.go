@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -112,21 +111,6 @@ func (s *session) printDiscrepancies(ctx context.Context) error {
 		s.notef("%s", output.Plain(err.Error()))
 	}
 	return s.printHarvest(ctx, ledger)
-}
-
-// printHarvest prints the instances that no machine holds, and those that the last sweep lacked.
-func (s *session) printHarvest(ctx context.Context, ledger *croftv1.HarvestResponse) error {
-	status, err := s.status(ctx, s.model())
-	if err != nil {
-		return err
-	}
-	absent := slices.DeleteFunc(status.GetMachines(), func(m *croftv1.Machine) bool { return !m.GetInstance().GetAbsent() })
-	return s.print(output.Fields(ledger).With("absent", output.Messages(absent)), func() {
-		printLedger(s.out, ledger)
-		for _, m := range absent {
-			s.linef("Instance %s of machine %s is absent from the list.", m.GetInstance().GetId(), m.GetId())
-		}
-	})
 }
 
 func newModelRemove(s *session) *cobra.Command {

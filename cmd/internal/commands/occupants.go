@@ -11,6 +11,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/follow"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/text"
 )
@@ -26,6 +27,10 @@ type occupant struct {
 func (s *session) occupants(ctx context.Context, mayDestroy bool, models ...*croftv1.Model) (found []occupant, err error) {
 	var blockers []string
 	for _, m := range models {
+		if m.GetRestored() {
+			blockers = append(blockers, inventory.RestoredRefusal(m.GetName()))
+			continue
+		}
 		response, err := s.client.ListStacks(ctx, &croftv1.ListStacksRequest{Model: m.GetUuid()})
 		if err != nil {
 			return nil, err

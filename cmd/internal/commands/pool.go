@@ -11,7 +11,7 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/follow"
 	"github.com/croftworks/croft/cmd/internal/output"
-	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -56,8 +56,8 @@ do not work, and then the idle ones, and keeps its zones even.`,
 		Args: takes(2, 2), ValidArgsFunction: s.completer(s.poolNames),
 		RunE: s.remote(func(ctx context.Context, args []string) error {
 			count, err := strconv.ParseInt(args[1], 10, 32)
-			if err != nil || count < 0 || count > model.MaxPoolCount {
-				return usagef("count %q is not a whole number from 0 to %d", args[1], model.MaxPoolCount)
+			if err != nil || count < 0 || count > inventory.MaxPoolCount {
+				return usagef("count %q is not a whole number from 0 to %d", args[1], inventory.MaxPoolCount)
 			}
 			pool, err := s.pool(ctx, args[0])
 			if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/cmd/internal/follow"
 	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/core/diagnosis"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
 )
@@ -22,8 +23,10 @@ import (
 type Config struct {
 	Providers environs.Providers
 
-	// ProbeLocal says why this host cannot run the type oci. It may use dir.
-	ProbeLocal func(ctx context.Context, dir string) error
+	// ProbeLocal says why this host cannot run the type oci, and DiagnoseLocal says so in
+	// parts. Both may use dir.
+	ProbeLocal    func(ctx context.Context, dir string) error
+	DiagnoseLocal func(ctx context.Context, dir string) []diagnosis.Finding
 }
 
 // The exit codes.
@@ -125,13 +128,17 @@ func (s *session) explain(err error) string {
 	return message
 }
 
+// Tree returns the commands, to be described and not to be run.
+func Tree() *cobra.Command { return newRoot(&session{format: output.AsTable}) }
+
 func newRoot(s *session) *cobra.Command {
 	root := group("croft", "Keep a declared set of machines and containers in existence",
-		newUp(s), newDown(s), newApply(s), newStatus(s), newWait(s), newExec(s), newMachine(s), newPool(s), newHarvest(s),
+		newInit(s), newUp(s), newDown(s), newApply(s), newStatus(s), newWait(s), newExec(s), newMachine(s), newPool(s), newHarvest(s),
 		newModel(s), newCloud(s), newCredential(s), newTemplate(s), newStack(s), newJob(s), newExecutor(s), newToken(s),
 		newLogin(s), newLogout(s), newWhoAmI(s), newAudit(s), newDashboard(s),
-		newController(s), newAgent(s), newSchema(s), newVersion(s))
-	root.Example = `  croft up fleet.yaml
+		newController(s), newAgent(s), newDoctor(s), newSchema(s), newVersion(s))
+	root.Example = `  croft init
+  croft up fleet.yaml
   croft status
   croft down --destroy`
 	root.Version = version

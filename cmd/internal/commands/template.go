@@ -16,7 +16,7 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/follow"
 	"github.com/croftworks/croft/cmd/internal/output"
-	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/internal/archive"
@@ -47,7 +47,7 @@ files. A template has at most %d files, of %d MiB in all and %d MiB compressed.`
 				return err
 			}
 			engine := template.Engine{Name: template.EngineName(request.GetEngine().GetName()), Version: request.GetEngine().GetVersion()}
-			if err := cmp.Or(model.ValidateName("template", args[0]), engine.Validate()); err != nil {
+			if err := cmp.Or(inventory.ValidateName("template", args[0]), engine.Validate()); err != nil {
 				return usage(err)
 			}
 			if request.Archive, err = s.pack(args[1], request.GetWorkdir()); err != nil {

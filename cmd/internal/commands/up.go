@@ -83,7 +83,7 @@ func (s *session) bringUp(ctx context.Context, config agent.ControllerConfig, fl
 		return errors.Errorf("the controller already runs; to start it with %s, first stop it with: croft down", strings.Join(passing, " "))
 	}
 	if reason := s.home.Fallback(); reason != "" {
-		s.notef("%s", fallbackNote(reason))
+		s.notef("%s; see: croft doctor", fallbackNote(reason))
 	}
 	return nil
 }

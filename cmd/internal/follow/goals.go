@@ -10,6 +10,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/status"
 	"github.com/croftworks/croft/core/text"
@@ -147,12 +148,38 @@ func working(m *croftv1.Machine) bool {
 }
 
 func hasFailed(m *croftv1.Machine) bool {
-	record := machine.Machine{
+	record := inventory.Machine{
 		Life:     machine.Life(m.GetLife()),
-		Instance: machine.Instance{Status: instance.Status(m.GetInstance().GetStatus())},
-		Agent:    machine.Agent{Status: machine.AgentStatus(m.GetAgent().GetStatus())},
+		Instance: inventory.Instance{Status: instance.Status(m.GetInstance().GetStatus())},
+		Agent:    inventory.Agent{Status: machine.AgentStatus(m.GetAgent().GetStatus())},
 	}
 	return record.Failed()
+}
+
+// Upgraded is the goal that the machines' agents have been replaced. It fails only once
+// every upgrade has ended.
+func Upgraded(ids ...string) Goal {
+	pending := setOf(ids)
+	return func(s *Status) (Progress, error) {
+		p, failed := Progress{Verb: "upgraded", Total: len(ids)}, Progress{}
+		for _, id := range ids {
+			m := s.Machines[id]
+			switch upgrade := machine.UpgradeStatus(m.GetAgent().GetUpgrade()); {
+			case upgrade == machine.UpgradePending:
+				p.Waiting = append(p.Waiting, m)
+			case upgrade == machine.UpgradeFailed:
+				failed.Waiting = append(failed.Waiting, m)
+			case pending[id] && (machine.Life(m.GetLife()) != machine.Alive || (machine.AgentStatus(m.GetAgent().GetStatus()) == machine.AgentPending && !m.GetAgent().GetConnected())):
+				failed.Others = append(failed.Others, "machine "+id+" was removed or started anew before its upgrade had ended")
+			default:
+				p.Done, pending[id] = p.Done+1, false
+			}
+		}
+		if p.Reached() && !failed.Reached() {
+			return p, errors.New(strings.Join(failed.Reasons(5), "\n"))
+		}
+		return p, nil
+	}
 }
 
 // Gone is the goal that the machines' records are gone.

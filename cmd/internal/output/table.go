@@ -56,9 +56,9 @@ func Lines(w io.Writer, text string) {
 
 // colours are the terminal's codes for the statuses that deserve one.
 var colours = map[string]string{
-	"started": "32", "running": "32", "ready": "32", "available": "32", "applied": "32", "succeeded": "32",
+	"started": "32", "running": "32", "ready": "32", "available": "32", "applied": "32", "succeeded": "32", "ok": "32",
 	"pending": "33", "allocating": "33", "scaling": "33", "destroying": "33", "paused": "33", "dying": "33", "off": "33", "applying": "33",
-	"rolling": "33", "degraded": "33", "busy": "36",
+	"rolling": "33", "degraded": "33", "warning": "33", "busy": "36",
 	"error": "31", "down": "31", "missing": "31", "suspended": "31", "failed": "31", "lost": "31", "locked": "31",
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/internal/remove"
 )
 
 // Runtime runs the instances of a Broker.
@@ -124,7 +125,7 @@ func (b *Broker) StartInstance(ctx context.Context, params launch.Params) (insta
 }
 
 func (b *Broker) prepare(ctx context.Context, in *Instance, agent launch.Agent) error {
-	if err := RemoveAll(in.Dir); err != nil {
+	if err := remove.All(in.Dir); err != nil {
 		return err
 	}
 	if err := os.Mkdir(in.Dir, 0o700); err != nil {
@@ -186,10 +187,10 @@ func (b *Broker) destroy(ctx context.Context, in Instance) error {
 	if err := b.runtime.Purge(ctx, in); err != nil {
 		return err
 	}
-	if err := RemoveAll(in.Dir); err != nil {
+	if err := remove.All(in.Dir); err != nil {
 		return err
 	}
-	return RemoveAll(in.Dir + ".json")
+	return remove.All(in.Dir + ".json")
 }
 
 // Instances implements environs.InstanceBroker.

@@ -71,17 +71,3 @@ func WriteJSON(path string, value any) error {
 	}
 	return errors.Trace(renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path))))
 }
-
-// RemoveAll also removes directories from which an instance took the permissions.
-func RemoveAll(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return errors.Trace(os.RemoveAll(path))
-}

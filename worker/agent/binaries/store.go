@@ -23,17 +23,24 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/internal/linkage"
 )
 
 // Store has a copy of the controller's own program, which stays the same whatever
-// happens to the original, and those that users added. Earlier ones stay, since
-// machines run them and user data asks for them.
+// happens to the original, of those that were installed with it, and of those that users
+// added. Earlier ones stay, since machines run them and user data asks for them.
 type Store struct {
 	dir    string
 	source *os.File
 
-	mu  sync.Mutex
-	own launch.Binary // it is hashed and copied when first needed, so no start waits for that
+	// dynamic is set if the controller's own program needs this host's libraries.
+	dynamic bool
+
+	// The own program is hashed and copied, and the bundled ones are, when first needed.
+	// So no start waits for that.
+	mu      sync.Mutex
+	own     launch.Binary
+	bundled []string
 
 	// stored are the files, the latest first.
 	stored []launch.Binary
@@ -45,7 +52,10 @@ func Open(dir, executable, version string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Annotate(err, "cannot open the agent binary")
 	}
-	s := &Store{dir: dir, source: source, own: launch.Binary{Platform: launch.Here(), Version: version}}
+	s := &Store{
+		dir: dir, source: source, dynamic: linkage.Loader(executable) != "",
+		own: launch.Binary{Platform: launch.Here(), Version: version}, bundled: bundledWith(executable),
+	}
 	s.scan()
 	return s, nil
 }
@@ -85,16 +95,13 @@ func (s *Store) pathOf(b launch.Binary) string {
 func (s *Store) ownContent() io.Reader { return io.NewSectionReader(s.source, 0, math.MaxInt64) }
 
 // Current returns what new machines get: the controller's own program, and for each
-// other platform the latest that is no newer than the controller.
+// other platform the latest that is no newer than the controller. A static one of its
+// own version takes the place of a program that is not.
 func (s *Store) Current() ([]launch.Binary, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.own.SHA256 == "" {
-		hash := sha256.New()
-		if _, err := io.Copy(hash, s.ownContent()); err != nil {
-			return nil, errors.Annotate(err, "cannot read the agent binary")
-		}
-		s.own.SHA256 = hex.EncodeToString(hash.Sum(nil))
+	if err := cmp.Or(s.hashOwn(), s.takeBundled()); err != nil {
+		return nil, err
 	}
 	current := []launch.Binary{s.own}
 	for _, b := range s.stored {
@@ -102,8 +109,32 @@ func (s *Store) Current() ([]launch.Binary, error) {
 		if !served && compareVersions(b.Version, s.own.Version) <= 0 {
 			current = append(current, b)
 		}
+		if s.dynamic && current[0] == s.own && b.Platform == s.own.Platform && b.Version == s.own.Version && linkage.Loader(s.pathOf(b)) == "" {
+			current[0] = b
+		}
 	}
 	return current, nil
+}
+
+// Static reports whether the agent for this host's platform runs on any host of that platform.
+func (s *Store) Static() bool {
+	if !s.dynamic {
+		return true
+	}
+	current, err := s.Current()
+	return err == nil && current[0] != s.own
+}
+
+func (s *Store) hashOwn() error {
+	if s.own.SHA256 != "" {
+		return nil
+	}
+	hash := sha256.New()
+	if _, err := io.Copy(hash, s.ownContent()); err != nil {
+		return errors.Annotate(err, "cannot read the agent binary")
+	}
+	s.own.SHA256 = hex.EncodeToString(hash.Sum(nil))
+	return nil
 }
 
 // All returns every agent, the latest first.

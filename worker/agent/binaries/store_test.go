@@ -71,3 +71,19 @@ func TestMachinesGetTheLatestAgentThatIsNoNewerThanTheController(t *testing.T) {
 		}
 	}
 }
+
+func TestAgentsThatWereInstalledWithTheControllerAreHandedOut(t *testing.T) {
+	prefix, content := t.TempDir(), build(t)
+	for name, content := range map[string][]byte{"bin/croft": content, "lib/croft/linux-386/croft": content, "lib/croft/linux-arm/croft": []byte("damaged")} {
+		must(t, os.MkdirAll(filepath.Dir(filepath.Join(prefix, name)), 0o700))
+		must(t, os.WriteFile(filepath.Join(prefix, name), content, 0o600))
+	}
+	for version, want := range map[string]int{"0.0.5": 2, "0.0.6": 1} {
+		store, err := binaries.Open(t.TempDir(), filepath.Join(prefix, "bin", "croft"), version)
+		must(t, err)
+		if current, err := store.Current(); err != nil || len(current) != want {
+			t.Errorf("a controller of %s hands out %v, %v", version, current, err)
+		}
+		must(t, store.Close())
+	}
+}

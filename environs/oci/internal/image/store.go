@@ -22,7 +22,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/environs"
-	"github.com/croftworks/croft/environs/internal/local"
+	"github.com/croftworks/croft/internal/remove"
 )
 
 // ID names an image in its store.
@@ -148,11 +148,11 @@ func (s Store) fetch(ctx context.Context, found v1.Image, user string) (ID, erro
 	if s.use(id, user) {
 		return id, nil
 	}
-	defer func() { _ = local.RemoveAll(s.path(partial)) }() // or else a collection does
+	defer func() { _ = remove.All(s.path(partial)) }() // or else a collection does
 	if err := s.assemble(ctx, s.path(partial), found, config, user); err != nil {
 		return "", err
 	}
-	if err := local.RemoveAll(s.path(string(id))); err != nil { // what a collection had begun to remove
+	if err := remove.All(s.path(string(id))); err != nil { // what a collection had begun to remove
 		return "", err
 	}
 	return id, errors.Trace(os.Rename(s.path(partial), s.path(string(id))))
@@ -161,7 +161,7 @@ func (s Store) fetch(ctx context.Context, found v1.Image, user string) (ID, erro
 func (s Store) assemble(ctx context.Context, dir string, found v1.Image, config *v1.ConfigFile, user string) error {
 	env, _ := json.Marshal(config.Config.Env) // strings always encode
 	for _, step := range []func() error{
-		func() error { return local.RemoveAll(dir) },
+		func() error { return remove.All(dir) },
 		func() error { return os.MkdirAll(filepath.Join(dir, usersName), 0o700) },
 		func() error { return os.WriteFile(filepath.Join(dir, usersName, user), nil, 0o600) },
 		func() error { return os.WriteFile(filepath.Join(dir, envName), env, 0o600) },
@@ -190,7 +190,7 @@ func (s Store) Collect(grace time.Duration) error {
 				_ = os.Remove(s.path(name)) // it does no harm
 			}
 		case strings.HasPrefix(name, partialPrefix):
-			err = s.unlessBusy(name, func() error { return local.RemoveAll(s.path(name)) })
+			err = s.unlessBusy(name, func() error { return remove.All(s.path(name)) })
 		default:
 			err = s.unlessBusy(partialPrefix+name, func() error { return s.collect(name, grace) })
 		}
@@ -218,5 +218,5 @@ func (s Store) collect(id string, grace time.Duration) error {
 	if info, err := os.Stat(dir); err == nil && (time.Since(info.ModTime()) < grace || os.Remove(dir) != nil) {
 		return nil //nolint:nilerr // it has users
 	}
-	return local.RemoveAll(s.path(id))
+	return remove.All(s.path(id))
 }

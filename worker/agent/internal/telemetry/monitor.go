@@ -12,8 +12,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/job"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/state"
@@ -148,7 +148,7 @@ func (s Subject) collectRecords(ctx context.Context, out scrape) error {
 	return err
 }
 
-func (s Subject) collectModel(ctx context.Context, out scrape, m model.Model) error {
+func (s Subject) collectModel(ctx context.Context, out scrape, m inventory.Model) error {
 	summary, summaryErr := s.State.Model(m.UUID).Summary(ctx)
 	census, err := s.State.Model(m.UUID).Census(ctx)
 	if err = cmp.Or(summaryErr, err); err != nil {

@@ -13,8 +13,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/worker/provisioner"
 )
@@ -47,26 +46,26 @@ func New(tracer trace.Tracer) *Telemetry {
 }
 
 // Call makes a call to a model's cloud.
-func (t *Telemetry) Call(ctx context.Context, m model.Model, call provisioner.Call, proceed func() error) error {
+func (t *Telemetry) Call(ctx context.Context, m inventory.Model, call provisioner.Call, proceed func() error) error {
 	parent, began := context.Background(), time.Now()
 	if call.Machine != "" {
 		parent = trace.ContextWithSpanContext(parent, startOf(m.UUID, call.Machine))
 	}
-	_, span := t.tracer.Start(parent, "cloud call: "+call.Operation, trace.WithSpanKind(trace.SpanKindClient),
+	_, span := t.tracer.Start(parent, "cloud call: "+string(call.Operation), trace.WithSpanKind(trace.SpanKindClient),
 		trace.WithAttributes(attribute.String("croft.model", m.Name), attribute.String("croft.cloud", m.Cloud)))
 	defer span.End()
 	err := proceed()
-	t.calls.WithLabelValues(m.Name, call.Operation).Observe(time.Since(began).Seconds())
+	t.calls.WithLabelValues(m.Name, string(call.Operation)).Observe(time.Since(began).Seconds())
 	// A call that Croft itself has cancelled says nothing of the cloud.
 	if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
-		t.failures.WithLabelValues(m.Name, call.Operation, cmp.Or(string(environs.Classify(err).Kind), "unclassified")).Inc()
+		t.failures.WithLabelValues(m.Name, string(call.Operation), cmp.Or(string(environs.Classify(err).Kind), "unclassified")).Inc()
 		span.SetStatus(codes.Error, err.Error())
 	}
 	return err
 }
 
 // Started takes note of a machine that has become ready.
-func (t *Telemetry) Started(m model.Model, start machine.Start) {
+func (t *Telemetry) Started(m inventory.Model, start inventory.Start) {
 	t.starts.WithLabelValues(m.Name).Observe(start.Started.Sub(start.Created).Seconds())
 	ctx, root := t.tracer.Start(context.WithValue(context.Background(), rootKey{}, startOf(m.UUID, start.Machine)), "machine add", trace.WithTimestamp(start.Created),
 		trace.WithAttributes(attribute.String("croft.model", m.Name), attribute.String("croft.machine", string(start.Machine)), attribute.String("croft.pool", start.Pool)))
@@ -80,7 +79,7 @@ func (t *Telemetry) Started(m model.Model, start machine.Start) {
 }
 
 // Forget drops the series of a model that is removed.
-func (t *Telemetry) Forget(m model.Model) {
+func (t *Telemetry) Forget(m inventory.Model) {
 	for _, series := range []*prometheus.MetricVec{t.starts.MetricVec, t.phases.MetricVec, t.calls.MetricVec, t.failures.MetricVec} {
 		series.DeletePartialMatch(prometheus.Labels{"model": m.Name})
 	}

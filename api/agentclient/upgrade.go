@@ -1,0 +1,48 @@
+package agentclient
+
+import (
+	"context"
+	"io"
+	"net/http"
+
+	"connectrpc.com/connect"
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/transport"
+	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/provision"
+)
+
+// Upgrade returns what an agent on a platform is to become.
+func (c *Connection) Upgrade(ctx context.Context, platform launch.Platform) (provision.Upgrade, error) {
+	response, err := call(ctx, c, c.client.GetUpgrade, &croftv1.GetUpgradeRequest{Os: platform.OS, Arch: platform.Arch})
+	if refusal, ok := errors.AsType[*connect.Error](err); ok {
+		err = errors.New(refusal.Message()) // a user reads it
+	}
+	return provision.Upgrade{SHA256: response.GetSha256(), Patience: response.GetPatience().AsDuration()}, err
+}
+
+// Download writes out the agent with a checksum. It tries once.
+func (c *Connection) Download(ctx context.Context, sha256 string, to io.Writer) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, transport.BaseURL+launch.BinaryPath+sha256, nil)
+	if err != nil {
+		return errors.Trace(err)
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return errors.Trace(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return errors.Errorf("the controller answered %s", response.Status)
+	}
+	_, err = io.Copy(to, response.Body)
+	return errors.Trace(err)
+}
+
+// EndUpgrade records that the agent has been replaced or, with a failure, why not.
+func (c *Connection) EndUpgrade(ctx context.Context, failure string) error {
+	_, err := call(ctx, c, c.client.EndUpgrade, &croftv1.EndUpgradeRequest{Error: failure})
+	return err
+}

@@ -1,0 +1,82 @@
+// Package doctor checks what Croft needs of a host and of its clouds, and says how to mend it.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/croftworks/croft/core/diagnosis"
+	"github.com/croftworks/croft/internal/linkage"
+)
+
+func fine(check, format string, args ...any) diagnosis.Finding {
+	return diagnosis.Finding{Check: check, Verdict: diagnosis.OK, Message: fmt.Sprintf(format, args...)}
+}
+
+// Program checks that a croft can be the agent of any machine.
+func Program(path string) diagnosis.Finding {
+	if linkage.Loader(path) == "" {
+		return fine("program", "%s can be the agent of any machine of its platform", path)
+	}
+	return diagnosis.Finding{
+		Check: "program", Verdict: diagnosis.Warning, Message: path + " is not static, so it is an agent only for machines that have this host's C library",
+		Fix: "install a release, or build it with CGO_ENABLED=0",
+	}
+}
+
+// Disk checks that a home can be written, and has room.
+func Disk(home string) diagnosis.Finding {
+	const check, gib, least, ample = "disk", 1 << 30, 256 << 20, 2 << 30
+	dir := home
+	for unix.Access(dir, unix.F_OK) != nil && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+	}
+	var disk unix.Statfs_t
+	err := unix.Access(dir, unix.W_OK|unix.X_OK)
+	if info, statErr := os.Stat(dir); statErr == nil && !info.IsDir() {
+		err = unix.ENOTDIR
+	} else if err == nil {
+		err = unix.Statfs(dir, &disk)
+	}
+	if err != nil {
+		return diagnosis.Finding{Check: check, Verdict: diagnosis.Failed, Message: fmt.Sprintf("cannot write in %s: %v", dir, err), Fix: "set CROFT_HOME to a directory of your own"}
+	}
+	free := float64(disk.Bavail) * float64(disk.Bsize)
+	f := fine(check, "%s has %.1f GiB free", home, free/gib)
+	if free < ample {
+		f.Verdict, f.Fix = diagnosis.Warning, "free some, or set CROFT_HOME elsewhere: agents, images and providers take hundreds of MiB each"
+	}
+	if free < least {
+		f.Verdict = diagnosis.Failed
+	}
+	return f
+}
+
+// Address checks that a controller which does not run yet could listen.
+func Address(ctx context.Context, address string) diagnosis.Finding {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return diagnosis.Finding{Check: "address", Verdict: diagnosis.Failed, Message: err.Error(), Fix: "stop what has it, or choose another with: croft up --listen HOST:PORT"}
+	}
+	_ = listener.Close()
+	return fine("address", "%s is free; start the controller with: croft up", address)
+}
+
+// Engines checks what an executor on this host would find.
+func Engines() diagnosis.Finding {
+	for _, name := range []string{"tofu", "terraform"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return fine("engines", "%s", path)
+		}
+	}
+	return diagnosis.Finding{
+		Check: "engines", Verdict: diagnosis.Warning, Message: "neither tofu nor terraform is on PATH, so the first job would download tofu",
+		Fix: "on a host without the internet, install one, or give the controller --executor-tofu-mirror",
+	}
+}

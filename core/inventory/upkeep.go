@@ -1,0 +1,149 @@
+package inventory
+
+import (
+	"time"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/option"
+)
+
+// Upkeep is when and how fast a pool replaces its machines.
+type Upkeep struct {
+	MaxAge  time.Duration
+	Expires option.Deadline
+
+	HealAfter    time.Duration
+	MaxUnhealthy option.Share
+
+	MaxSurge, MaxUnavailable option.Share
+	MinReady                 time.Duration
+}
+
+// UpkeepOptions are the keys of the upkeep.
+var UpkeepOptions = option.Table[Upkeep]{
+	{Name: "max-age", Default: "never", Doc: "Older machines are replaced.",
+		Field: func(u *Upkeep) option.Value { return option.Duration{Of: &u.MaxAge, Least: time.Second, Endless: true} }},
+	{Name: "expires", Default: "never", Doc: "A time, or a duration from the pool's creation, at which it goes to zero.",
+		Field: func(u *Upkeep) option.Value { return &u.Expires }},
+	{Name: "heal-after", Default: "5m", Doc: "How long a machine may be down or in error before it is replaced, or never.",
+		Field: func(u *Upkeep) option.Value { return option.Duration{Of: &u.HealAfter, Endless: true} }},
+	{Name: "max-unhealthy", Default: "40%", Doc: "With more machines down than this, and more than one, healing pauses.",
+		Field: func(u *Upkeep) option.Value { return &u.MaxUnhealthy }},
+	{Name: "max-surge", Default: "1", Doc: "How many machines beyond its count a roll may add.",
+		Field: func(u *Upkeep) option.Value { return &u.MaxSurge }},
+	{Name: "max-unavailable", Default: "0", Doc: "How many machines a roll may remove before their replacements are up.",
+		Field: func(u *Upkeep) option.Value { return &u.MaxUnavailable }},
+	{Name: "min-ready", Default: "10s", Doc: "How long run must have stayed up before a roll trusts its machine.",
+		Field: func(u *Upkeep) option.Value { return option.Duration{Of: &u.MinReady} }},
+}
+
+// Budget returns how far a roll may take a group above and below the count that it wants.
+func (u Upkeep) Budget(wanted int) (surge, unavailable int) {
+	surge, unavailable = u.MaxSurge.Ceil(wanted), u.MaxUnavailable.Floor(wanted)
+	if surge == 0 {
+		unavailable = max(1, unavailable)
+	}
+	return surge, unavailable
+}
+
+// TrustedFrom returns from when a roll trusts a machine, if that stays up.
+func (u Upkeep) TrustedFrom(m *Machine) (at time.Time, up bool) {
+	if at, up = m.Up(); m.Run.Status != "" {
+		at = at.Add(u.MinReady)
+	}
+	return at, up
+}
+
+// TooManyDown reports whether so many are down that the fault is more likely in the
+// network than in them.
+func (u Upkeep) TooManyDown(down, wanted int) bool {
+	return down > max(1, u.MaxUnhealthy.Floor(wanted))
+}
+
+// HealsAt returns when a live machine is replaced if it stays as broken as it is. No time
+// counts from before the controller was awake.
+func (u Upkeep) HealsAt(m *Machine, awake time.Time) (at time.Time, broken bool) {
+	switch {
+	case m.Instance.Status == instance.Missing && u.HealAfter != option.Never:
+		return m.Instance.Since, true
+	case m.Instance.Status == instance.Missing || m.Instance.Status == instance.Failed:
+		at = m.Instance.Since
+	case m.Agent.Status == machine.AgentFailed || m.Agent.Status == machine.AgentDown:
+		at = m.Agent.Since
+	default:
+		return at, false
+	}
+	if awake.After(at) {
+		at = awake
+	}
+	return at.Add(u.HealAfter), true
+}
+
+// Setbacks are those of a pool's machines, and those of their containers.
+type Setbacks struct {
+	Machines   Setback `json:"machines,omitzero"`
+	Containers Setback `json:"containers,omitzero"`
+}
+
+// Setback is a run of failures, each of a replacement for the one before. Machines that
+// fail side by side count as one.
+type Setback struct {
+	Failures int       `json:"failures"`
+	Last     time.Time `json:"last"`
+	Cause    string    `json:"cause"`
+}
+
+// Until returns when machines may be added again.
+func (s Setback) Until() time.Time {
+	const first, longest = 5 * time.Second, 30 * time.Minute
+	if s.Failures < 2 {
+		return s.Last
+	}
+	return s.Last.Add(min(first<<min(s.Failures-2, 20), longest))
+}
+
+// Wary reports whether one new machine must work before any more are added.
+func (s Setback) Wary() bool { return s.Failures >= 3 }
+
+// Since reports whether a machine was made after the last failure.
+func (s Setback) Since(m *Machine) bool { return !m.Created.Before(s.Last) }
+
+// Roster is a pool with all its machines and containers, in natural order.
+type Roster struct {
+	Pool    Pool
+	Members []Machine
+	Paused  bool
+	Now     time.Time
+}
+
+// Step is what brings a pool nearer to what it declares.
+type Step struct {
+	Remove []Dismissal
+
+	// Add is the number of new machines, each with the pool's containers.
+	Add           int
+	AddContainers []Vacancy
+
+	Setbacks Setbacks
+
+	// Again is when there may be more to do, though nothing has changed.
+	Again time.Time
+}
+
+// Dismissal is a machine that a pool removes, and why.
+type Dismissal struct {
+	Machine machine.ID
+	Reason  string
+}
+
+// Vacancy is a container that a host lacks.
+type Vacancy struct {
+	Host machine.ID
+	Kind *Containers
+}
+
+// Idle reports whether the step leaves a pool as it is.
+func (s Step) Idle(p Pool) bool {
+	return s.Add+len(s.AddContainers)+len(s.Remove) == 0 && s.Setbacks == p.Setbacks
+}

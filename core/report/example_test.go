@@ -1,0 +1,15 @@
+package report_test
+
+import (
+	"fmt"
+
+	"github.com/croftworks/croft/core/report"
+)
+
+func ExampleWorker() {
+	tree := report.Worker{Name: "model", Workers: []report.Worker{{Name: "provisioner", Gauges: map[string]int{"queued": 3}}}}
+	for _, child := range tree.Workers {
+		fmt.Println(child.Name, child.Gauges["queued"])
+	}
+	// Output: provisioner 3
+}

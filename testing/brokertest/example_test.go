@@ -1,0 +1,22 @@
+package brokertest_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/testing/brokertest"
+)
+
+// Put this in a test of your provider. It starts real instances.
+func ExampleRun() {
+	var provider environs.Provider // yours
+	_ = func(t *testing.T) {
+		brokertest.Run(t, brokertest.Config{
+			Provider: provider, Lag: 10 * time.Second,
+			Open: environs.OpenParams{Config: environs.Config{Settings: model.Settings{"region": "north"}, Model: config.Default()}},
+		})
+	}
+}
