@@ -28,6 +28,10 @@ linters:
     # Imports point one way. Tests and testing/ may import anything.
     depguard:
       rules:
+        supervisor:
+          files: ["${base-path}/worker/supervisor/**", "${base-path}/worker/internal/programs/**", "!$test"]
+          list-mode: strict # each import has more packages initialised before a supervisor, on every machine
+          allow: [context, errors, fmt, os, runtime, strings, syscall, time, github.com/croftworks/croft/internal/lockfile, github.com/croftworks/croft/worker/internal/programs]
         core:
           files: ["${base-path}/core/**", "!$test"]
           list-mode: lax

@@ -127,7 +127,13 @@ func (a *Agent) within(ctx context.Context, run func(context.Context, func(*mode
 
 // Check returns an Unauthorized error unless the agent's credential is good.
 func (a *Agent) Check(ctx context.Context) error {
-	return a.within(ctx, a.model.read, func(*modelTx, *record) error { return nil })
+	// Every call of an agent begins with this, so it does without the model's row.
+	return a.model.st.read(ctx, func(t *tx) error {
+		m := modelTx{tx: t}
+		m.UUID = a.model.uuid
+		_, err := a.own(&m)
+		return err
+	})
 }
 
 // WatchSelf watches all that Self returns.

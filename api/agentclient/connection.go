@@ -110,7 +110,7 @@ func (c *Connection) loop() error {
 		if joined {
 			began := time.Now()
 			err = c.attend(ctx)
-			joined = !connect.IsWireError(err) // a credential that was refused may be taken anew
+			joined = connect.CodeOf(err) != connect.CodeUnauthenticated // a credential that was refused may be taken anew
 			if c.setUp(false) {
 				pause.Held(time.Since(began))
 			}

@@ -13,7 +13,8 @@ import (
 // host can open the dashboard without trusting the controller's authority.
 type listener struct {
 	net.Listener
-	tls *tls.Config
+	tls       *tls.Config
+	turnstile turnstile
 
 	closed   context.Context
 	close    context.CancelFunc
@@ -27,7 +28,8 @@ type accepted struct {
 }
 
 func newListener(tcp net.Listener, config *tls.Config) *listener {
-	l := &listener{Listener: tcp, tls: config, accepted: make(chan accepted)}
+	l := &listener{Listener: tcp, tls: config.Clone(), turnstile: newTurnstile(), accepted: make(chan accepted)}
+	l.tls.GetConfigForClient = l.turnstile.await
 	l.closed, l.close = context.WithCancel(context.Background())
 	l.running.Go(func() {
 		for l.closed.Err() == nil {
@@ -37,11 +39,15 @@ func newListener(tcp net.Listener, config *tls.Config) *listener {
 			case conn.RemoteAddr().(*net.TCPAddr).IP.IsLoopback():
 				l.running.Go(func() { l.sniff(conn) })
 			default:
-				l.deliver(accepted{conn: tls.Server(conn, l.tls)})
+				l.deliver(accepted{conn: l.secure(conn)})
 			}
 		}
 	})
 	return l
+}
+
+func (l *listener) secure(conn net.Conn) net.Conn {
+	return tls.Server(&turningConn{Conn: conn, turnstile: l.turnstile}, l.tls)
 }
 
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
@@ -58,7 +64,7 @@ func (l *listener) sniff(conn net.Conn) {
 		return
 	}
 	if conn = (&sniffedConn{conn, first}); first[0] == tlsHandshake {
-		conn = tls.Server(conn, l.tls)
+		conn = l.secure(conn)
 	}
 	l.deliver(accepted{conn: conn})
 }

@@ -161,10 +161,10 @@ const (
 	limitedViewers = `GetController ListControllers ListBinaries ListCloudTypes ListModels InviteToDashboard CloseSession ListTemplates GetTemplate ListExecutors `
 	viewers        = limitedViewers + `GetControllerReport GetStatus WatchStatus GetModelConfig GetMachine GetMachineHistory GetMachineReport GetMachineLogs ListStarts
 		Harvest ListStacks GetStack GetStackOutputs ListStates ListJobs GetJob WatchJob `
-	operators = viewers + `AddModel RemoveModel Apply SetModelConfig SetModelPaused EmptyModel AddMachines EnlistMachine RemoveMachines RetryMachines Exec
+	operators = viewers + `AddModel RemoveModel Apply SetModelConfig SetModelPaused EmptyModel AddMachines EnlistMachine RemoveMachines RetryMachines UpgradeMachines Exec
 		ScalePool RollPool RemovePool DestroyInstances ForgetInstances PushTemplate RemoveTemplate AddStack SetStack RemoveStack PlanStack ApplyPlan
 		ApplyStack PullState PushState UnlockStack ForgetUnrecorded GetJobPlan CancelJob `
-	admins = operators + `AddCloud ListClouds GetCloud SetCloud RemoveCloud CheckCloud SetCredential ListCredentials RemoveCredential
+	admins = operators + `AddCloud ListClouds GetCloud SetCloud RemoveCloud CheckCloud DiagnoseCloud SetCredential ListCredentials RemoveCredential
 		CreateToken ListTokens RevokeToken ListAudit AddBinary Backup RemoveController`
 )
 
@@ -175,7 +175,7 @@ var callers = map[string]string{
 	"another model's admin": limitedViewers + `GetJob WatchJob GetJobPlan CancelJob`,
 	"executor":              `Serve Claim`,
 	"job":                   `BeginApply Report`,
-	"agent":                 `Attend GetSelf GetKit SetStatus SetStopped AppendLog ServeExec GetSettings ListContainers GetContainers Commit`,
+	"agent":                 `Attend GetSelf GetKit SetStatus SetStopped AppendLog ServeExec GetSettings ListContainers GetContainers Commit GetUpgrade EndUpgrade`,
 	"joiner":                `Join`,
 	"a guest with a code":   `OpenSession`,
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/croftworks/croft/core/machine"
@@ -21,7 +22,12 @@ type Tracker struct {
 	Lag time.Duration
 
 	started time.Time
-	local   watcher.Feeds[Subject]
+
+	// arrivals counts the agents that have connected, and rush is when the last hundred had.
+	arrivals atomic.Int64
+	rush     atomic.Pointer[time.Time]
+
+	local watcher.Feeds[Subject]
 
 	mu     sync.Mutex
 	models map[model.UUID]*Model
@@ -80,6 +86,9 @@ type Status struct {
 	// Left is when the agent was last connected, if it has been since Awake,
 	// which is when it last had to find a controller.
 	Left, Awake time.Time
+
+	// Rush is when the controller was last busy with the many that return after its start.
+	Rush time.Time
 }
 
 // Status returns what is known of an agent's connection.
@@ -88,6 +97,9 @@ func (m *Model) Status(id machine.ID) Status {
 	defer m.mu.Unlock()
 	a := m.agents[id]
 	s := Status{Connected: a.connected(), Left: a.left, Awake: m.Awake()}
+	if rush := m.tracker.rush.Load(); rush != nil {
+		s.Rush = *rush
+	}
 	if !a.orphaned.IsZero() {
 		s.Awake = a.orphaned
 	}
@@ -102,6 +114,10 @@ func (m *Model) Awake() time.Time { return m.tracker.started }
 
 // Connect counts an agent as connected until leave is called.
 func (m *Model) Connect(id machine.ID) (leave func()) {
+	const crowd, longestRush = 100, 10 * time.Minute
+	if t := m.tracker; t.arrivals.Add(1)%crowd == 0 && time.Since(m.Status(id).Awake) < longestRush {
+		t.rush.Store(new(time.Now()))
+	}
 	m.add(id, 1)
 	return sync.OnceFunc(func() { m.add(id, -1) })
 }

@@ -18,8 +18,11 @@ var paceCollector = sync.OnceFunc(func() {
 			const comfortable, leastPercent, mostPercent = 150 << 20, 20, 200
 			samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
 			metrics.Read(samples)
-			live := int64(samples[0].Value.Uint64()+samples[1].Value.Uint64()) + 1
-			debug.SetGCPercent(int(min(max(100*comfortable/live-100, leastPercent), mostPercent)))
+			stacks := int64(samples[1].Value.Uint64())
+			live := int64(samples[0].Value.Uint64()) + stacks + 1
+			// The stacks of many agents' streams are the slowest part to scan.
+			least := leastPercent + 100*stacks/live
+			debug.SetGCPercent(int(min(max(100*comfortable/live-100, least), mostPercent)))
 		})
 	}
 })

@@ -70,12 +70,14 @@ func nextDeadline(m *inventory.Machine, agent, host presence.Status, c config.Co
 	return slices.MinFunc(all, func(a, b deadline) int { return a.at.Compare(b.at) })
 }
 
-// absentFrom returns from when an agent that is not connected counts as away.
+// absentFrom returns from when an agent that is not connected counts as away. While
+// many are returning, it may only be waiting for its turn.
 func absentFrom(agent presence.Status) time.Time {
+	turn := agent.Rush.Add(awakeGrace)
 	if agent.Left.IsZero() {
-		return agent.Awake.Add(awakeGrace)
+		return latest(agent.Awake.Add(awakeGrace), turn)
 	}
-	return agent.Left.Add(leftGrace)
+	return latest(agent.Left.Add(leftGrace), turn)
 }
 
 func latest(times ...time.Time) time.Time {

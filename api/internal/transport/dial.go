@@ -17,7 +17,10 @@ import (
 )
 
 const (
+	// dialTimeout is how long one address has, with its handshake. An agent adds AgentQueue,
+	// for which it may have to wait until the controller begins that.
 	dialTimeout = 5 * time.Second
+	AgentQueue  = 7 * time.Second
 
 	// headStart is how long an address has before the next is tried beside it.
 	headStart = 500 * time.Millisecond
@@ -25,7 +28,8 @@ const (
 
 // Dialer finds a controller at the first of its addresses that answers.
 type Dialer struct {
-	tls *tls.Config
+	tls   *tls.Config
+	queue time.Duration
 
 	mu        sync.Mutex
 	addresses []string
@@ -119,7 +123,7 @@ func (d *Dialer) dialAt(ctx context.Context, address string) (net.Conn, error) {
 }
 
 func (d *Dialer) dialThrough(ctx context.Context, proxy *url.URL, address string) (conn net.Conn, err error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout+d.queue)
 	defer cancel()
 	if proxy == nil {
 		conn, err = new(net.Dialer).DialContext(ctx, "tcp", address)

@@ -40,6 +40,9 @@ const (
 	Silence   = 3 * Heartbeat
 )
 
+// AgentProtocol is what an agent offers beside HTTP/2, to be known before its handshake. It is never chosen.
+const AgentProtocol = "croft-agent"
+
 // BaseURL stands for whichever address answers.
 const BaseURL = "https://croft-controller"
 
@@ -59,7 +62,9 @@ func NewClient(addresses []string, caFingerprint string, headers http.Header) *C
 // NewPeerClient returns a client for one controller in particular.
 func NewPeerClient(to peer.Controller, caFingerprint string, headers http.Header) *Client {
 	c := &Client{headers: headers, Dialer: Dialer{addresses: to.Direct, tls: pki.ClientConfig(caFingerprint, to.Name)}}
-	c.tls.NextProtos = []string{"h2"}
+	if c.tls.NextProtos = []string{"h2"}; headers[AgentHeader] != nil {
+		c.tls.NextProtos, c.queue = append(c.tls.NextProtos, AgentProtocol), AgentQueue
+	}
 	c.transport = &http.Transport{
 		ForceAttemptHTTP2: true,
 		HTTP2:             &http.HTTP2Config{SendPingTimeout: 2 * Heartbeat, PingTimeout: Heartbeat},

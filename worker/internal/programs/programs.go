@@ -11,10 +11,8 @@ package programs
 import (
 	"errors"
 	"os"
-	"path/filepath"
+	"strings"
 	"time"
-
-	"github.com/croftworks/croft/internal/durable"
 )
 
 const (
@@ -27,10 +25,10 @@ const (
 // Dir is an agent's directory.
 type Dir string
 
-func (d Dir) path(name string) string { return filepath.Join(string(d), "programs", name) }
+func (d Dir) path(name string) string { return string(d) + "/programs/" + name }
 
 // Path returns the place of the program with a checksum.
-func (d Dir) Path(sha256 string) string { return filepath.Join(d.path(sha256), "croft") }
+func (d Dir) Path(sha256 string) string { return d.path(sha256 + "/croft") }
 
 // Next returns the program to run, which is original until there has been an upgrade. One
 // that is on trial comes with the time that it has to join.
@@ -48,13 +46,24 @@ func (d Dir) Next(original string) (program string, patience time.Duration) {
 
 // Try puts a program on trial.
 func (d Dir) Try(sha256 string, patience time.Duration) error {
-	if err := durable.WriteFile(d.path(patienceFile), []byte(patience.String())); err != nil {
+	if err := os.WriteFile(d.path(patienceFile), []byte(patience.String()), 0o600); err != nil {
 		return err
 	}
-	if err := os.Symlink(filepath.Join(sha256, "croft"), d.path(trialLink)); err != nil {
+	if err := flush(d.path(patienceFile)); err != nil {
 		return err
 	}
-	return durable.SyncDir(d.path(""))
+	if err := os.Symlink(sha256+"/croft", d.path(trialLink)); err != nil {
+		return err
+	}
+	return flush(d.path(""))
+}
+
+func flush(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
 }
 
 // Reject ends a trial, and reports whether there still was one.
@@ -68,7 +77,8 @@ func (d Dir) Reject(why string) bool {
 
 // OnTrial reports whether the running program is an upgrade that has not been accepted.
 func (d Dir) OnTrial(running string) bool {
-	return sameFile(filepath.Dir(filepath.Dir(running)), d.path("")) && !sameFile(running, d.path(currentLink))
+	beside := strings.TrimSuffix(running, "croft") + ".."
+	return sameFile(beside, d.path("")) && !sameFile(running, d.path(currentLink))
 }
 
 // Accept ends a trial. It fails if that has been rejected.
@@ -76,7 +86,7 @@ func (d Dir) Accept() error {
 	if err := os.Rename(d.path(trialLink), d.path(currentLink)); err != nil {
 		return errors.New("this agent joined too late to replace the earlier one")
 	}
-	return durable.SyncDir(d.path(""))
+	return flush(d.path(""))
 }
 
 func sameFile(a, b string) bool {

@@ -1,0 +1,42 @@
+package keeper
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/presence"
+)
+
+func TestNoAgentIsDownWhileACrowdIsStillReturning(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		agents := presence.NewTracker().Model("m")
+		late := &inventory.Machine{ID: "0", Life: machine.Alive, Agent: inventory.Agent{Status: machine.AgentStarted, Joined: true}}
+		left := func() time.Duration {
+			return time.Until(nextDeadline(late, agents.Status(late.ID), presence.Status{}, config.Default()).at)
+		}
+		arrive := func(after time.Duration, count int) {
+			time.Sleep(after)
+			for n := range count {
+				agents.Connect(machine.NewID(int64(1 + n)))
+			}
+		}
+		for _, step := range []struct {
+			after time.Duration
+			count int
+			want  time.Duration
+		}{
+			{20 * time.Second, 5, 10 * time.Second},
+			{5 * time.Second, 100, awakeGrace},
+			{20 * time.Second, 100, awakeGrace},
+			{time.Hour, 100, awakeGrace - time.Hour}, // these are new machines
+		} {
+			if arrive(step.after, step.count); left() != step.want {
+				t.Errorf("%+v: it has %v left", step, left())
+			}
+		}
+	})
+}
