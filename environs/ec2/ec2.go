@@ -4,10 +4,7 @@
 package ec2
 
 import (
-	"bytes"
 	"context"
-	"io"
-	"net/http"
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -53,7 +50,7 @@ type environ struct {
 // An account is one set of settings and secrets, and what has been looked up with it.
 type account struct {
 	settings
-	api *ec2.Client
+	api *client
 
 	places    memo[struct{}, map[string][]string]
 	images    memo[imageQuery, image]
@@ -78,30 +75,8 @@ func (e *environ) SetConfig(config environs.Config) error {
 		return errors.Annotate(err, "cannot read the AWS config of the controller's user")
 	}
 	loaded.Credentials = markedCredentials{loaded.Credentials}
-	e.account.Store(&account{settings: s, api: ec2.NewFromConfig(loaded, func(o *ec2.Options) {
-		// Croft paces and repeats calls itself. A hidden repeat would also make it unsafe
-		// to vouch that a refused start made nothing.
-		o.Retryer, o.RetryMaxAttempts, o.HTTPClient = aws.NopRetryer{}, 0, buffered{o.HTTPClient}
-		if s.endpoint != "" {
-			o.BaseEndpoint = &s.endpoint
-		}
-	})})
+	e.account.Store(&account{settings: s, api: newClient(loaded, s.endpoint)})
 	return nil
-}
-
-// buffered gives the transport a copy of each request's body. The SDK closes its own
-// as soon as an answer begins, which can make the transport drop the connection under it.
-type buffered struct{ ec2.HTTPClient }
-
-func (b buffered) Do(request *http.Request) (*http.Response, error) {
-	if request.Body != nil {
-		body, err := io.ReadAll(request.Body)
-		if err != nil {
-			return nil, errors.Trace(err)
-		}
-		request.Body = io.NopCloser(bytes.NewReader(body))
-	}
-	return b.HTTPClient.Do(request)
 }
 
 // HonoursTokens implements environs.Idempotent.
