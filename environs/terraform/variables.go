@@ -21,19 +21,19 @@ type offer struct {
 	name  string
 	value any
 
-	// asked names what the user asked for that only this variable could meet.
-	asked string
+	// asked is set if the user asked for something that only this variable could meet.
+	asked bool
+	what  string
 }
 
 func offers(p launch.Params) []offer {
-	when := func(asked bool, what string) string { return map[bool]string{true: what}[asked] }
 	wanted := hardware.Of(p)
 	return []offer{
 		{name: "croft_name", value: p.Name},
 		{name: "croft_tags", value: p.Tags},
-		{name: "croft_zone", value: p.Zone, asked: when(p.Zone != "", "a zone")},
-		{name: "croft_base", value: p.Base, asked: when(p.Base != "", "a base")},
-		{name: "croft_constraints", value: wanted, asked: when(wanted != hardware.Request{}, "constraints")},
+		{name: "croft_zone", value: p.Zone, asked: p.Zone != "", what: "a zone"},
+		{name: "croft_base", value: p.Base, asked: p.Base != "", what: "a base"},
+		{name: "croft_constraints", value: wanted, asked: wanted != hardware.Request{}, what: "constraints"},
 	}
 }
 
@@ -61,8 +61,8 @@ func (e *environ) stackSettings(ctx context.Context, params launch.Params) (stac
 	for _, o := range offers(params) {
 		p, undeclared := t.Parameter(o.name)
 		switch {
-		case undeclared != nil && o.asked != "":
-			return stack.Settings{}, errors.Errorf("template %s cannot take %s: it has no variable %s", t.Ref, o.asked, o.name)
+		case undeclared != nil && o.asked:
+			return stack.Settings{}, errors.Errorf("template %s cannot take %s: it has no variable %s", t.Ref, o.what, o.name)
 		case undeclared != nil, o.value == "" && p.Default != nil:
 		default:
 			edit.Set.Variables[o.name], _ = json.Marshal(o.value) // strings and numbers always encode

@@ -33,6 +33,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("CROFT", croft)
 			env.Setenv("EXAMPLES", filepath.Join(parts.Root(), "examples"))
 			env.Values[testKey{}] = env.T()
+			env.Defer(home{dir: env.WorkDir}.reboot) // for other homes, and the machines of plugins
 			env.Defer(h.cleanUp)
 			return nil
 		},
