@@ -12,10 +12,13 @@ SERVERS := lxd lxc=lxd-client dnsmasq=dnsmasq-base busybox=busybox-static xz=xz-
 # Its package opens port 22, which only a machine that is thrown away should get unasked.
 SERVERS += $(if $(CI),sshd=openssh-server)
 
+# The binary names its commit if git can tell it, whatever GOFLAGS says.
+STAMP := $(shell git rev-parse HEAD >/dev/null 2>&1 && echo -buildvcs=true)
+
 .PHONY: build dist run test parts linter lint lint-darwin bench soak fuzz generate
 
 build: ## Build one static binary, bin/croft.
-	CGO_ENABLED=0 go build -trimpath -ldflags=-s -o bin/croft ./cmd/croft
+	CGO_ENABLED=0 go build -trimpath $(STAMP) -ldflags=-s -o bin/croft ./cmd/croft
 
 dist: ## Write the archives and the Debian packages to dist/, for PLATFORMS or else for all.
 	packaging/dist dist $(PLATFORMS)
