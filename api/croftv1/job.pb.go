@@ -1136,9 +1136,11 @@ func (x *Offer) GetJobs() []string {
 type Executor struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// That of its token.
-	Name          string            `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Tags          map[string]string `protobuf:"bytes,2,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Offer         *Offer            `protobuf:"bytes,3,opt,name=offer,proto3" json:"offer,omitempty"`
+	Name  string            `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Tags  map[string]string `protobuf:"bytes,2,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Offer *Offer            `protobuf:"bytes,3,opt,name=offer,proto3" json:"offer,omitempty"`
+	// What its jobs call it: NAME/PLACE.
+	Id            string `protobuf:"bytes,4,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1192,6 +1194,13 @@ func (x *Executor) GetOffer() *Offer {
 		return x.Offer
 	}
 	return nil
+}
+
+func (x *Executor) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
 }
 
 type ListExecutorsRequest struct {
@@ -1366,11 +1375,12 @@ const file_croft_v1_job_proto_rawDesc = "" +
 	"\vconcurrency\x18\t \x01(\x05R\vconcurrency\x12\x1a\n" +
 	"\bdraining\x18\n" +
 	" \x01(\bR\bdraining\x12\x12\n" +
-	"\x04jobs\x18\v \x03(\tR\x04jobs\"\xb0\x01\n" +
+	"\x04jobs\x18\v \x03(\tR\x04jobs\"\xc0\x01\n" +
 	"\bExecutor\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x120\n" +
 	"\x04tags\x18\x02 \x03(\v2\x1c.croft.v1.Executor.TagsEntryR\x04tags\x12%\n" +
-	"\x05offer\x18\x03 \x01(\v2\x0f.croft.v1.OfferR\x05offer\x1a7\n" +
+	"\x05offer\x18\x03 \x01(\v2\x0f.croft.v1.OfferR\x05offer\x12\x0e\n" +
+	"\x02id\x18\x04 \x01(\tR\x02id\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x16\n" +

@@ -143,11 +143,12 @@ func (x *Model) GetRestored() bool {
 }
 
 type Pool struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Name     string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Count    int32                  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
-	Ready    int32                  `protobuf:"varint,3,opt,name=ready,proto3" json:"ready,omitempty"`
-	Outdated int32                  `protobuf:"varint,4,opt,name=outdated,proto3" json:"outdated,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Count int32                  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// Its machines that work, whatever their containers do.
+	Ready    int32 `protobuf:"varint,3,opt,name=ready,proto3" json:"ready,omitempty"`
+	Outdated int32 `protobuf:"varint,4,opt,name=outdated,proto3" json:"outdated,omitempty"`
 	// "ready", "scaling", "rolling", "degraded", "error" or "expired".
 	Status        string `protobuf:"bytes,5,opt,name=status,proto3" json:"status,omitempty"`
 	Message       string `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`

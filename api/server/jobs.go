@@ -129,6 +129,6 @@ func (s jobService) CancelJob(ctx context.Context, r *croftv1.CancelJobRequest) 
 
 func (s jobService) ListExecutors(context.Context, *croftv1.ListExecutorsRequest) (*croftv1.ListExecutorsResponse, error) {
 	return &croftv1.ListExecutorsResponse{Executors: wire.Each(s.config.Executors.Connected(), func(e job.Executor) *croftv1.Executor {
-		return &croftv1.Executor{Name: e.Name, Tags: e.Tags, Offer: wire.EncodeOffer(e.Offer)}
+		return &croftv1.Executor{Id: string(e.ID()), Name: e.Name, Tags: e.Tags, Offer: wire.EncodeOffer(e.Offer)}
 	})}, nil
 }

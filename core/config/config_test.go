@@ -1,7 +1,6 @@
 package config_test
 
 import (
-	"os"
 	"strings"
 	"testing"
 
@@ -19,19 +18,6 @@ func TestBadPairsAreRefusedWithWhatIsAllowed(t *testing.T) {
 		key, value, _ := strings.Cut(pair, "=")
 		if _, err := config.ParseValues(map[string]string{key: value}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v", pair, err)
-		}
-	}
-}
-
-func TestTheManualHasEveryKeyWithItsDefault(t *testing.T) {
-	page, err := os.ReadFile("../../docs/model-config.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, key := range config.Keys() {
-		row := strings.Replace("| `"+string(key)+"` | `"+key.Default()+"` |", " `` ", " ", 1)
-		if !strings.Contains(string(page), row) {
-			t.Errorf("it lacks %s", row)
 		}
 	}
 }

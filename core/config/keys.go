@@ -15,6 +15,7 @@ import (
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -86,12 +87,12 @@ func duration(key Key, fallback string, least time.Duration, doc string, at func
 	const most = 365 * 24 * time.Hour
 	set := func(c *Config, value string) (string, error) {
 		value = strings.ToLower(value)
-		d, err := time.ParseDuration(value)
+		d, err := option.ParseDuration(value)
 		if err != nil {
-			return "", errors.Errorf("%q is not a duration with a unit, such as 500ms, 30s, 10m or 2h", value)
+			return "", err
 		}
 		if d < least || d > most {
-			return "", errors.Errorf("%q is not between %v and 8760h", value, least)
+			return "", errors.Errorf("%q is not between %v and 365d", value, least)
 		}
 		*at(c) = d
 		return value, nil

@@ -31,21 +31,29 @@ func (d Duration) Set(s string) error {
 		*d.Of = Never
 		return nil
 	}
-	var days uint64
-	rest := s
-	if count, after, ok := strings.Cut(s, "d"); ok {
-		if n, err := strconv.ParseUint(count, 10, 16); err == nil {
-			days, rest = n, "0s"+after
-		}
-	}
-	parsed, err := time.ParseDuration(rest)
+	parsed, err := ParseDuration(s)
 	if err != nil {
-		return errors.Errorf("%q is not a duration with a unit, such as 30s, 10m, 2h or 7d", s)
+		return err
 	}
-	if *d.Of = parsed + time.Duration(days)*day; *d.Of < d.Least || *d.Of > most || parsed > most {
+	if *d.Of = parsed; parsed < d.Least || parsed > most {
 		return errors.Errorf("%q is not between %v and 3650d", s, d.Least)
 	}
 	return nil
+}
+
+// ParseDuration is time.ParseDuration, with days too.
+func ParseDuration(s string) (time.Duration, error) {
+	hours := strings.ToLower(s)
+	if count, rest, ok := strings.Cut(hours, "d"); ok {
+		if days, err := strconv.ParseUint(count, 10, 16); err == nil {
+			hours = fmt.Sprint(24*days, "h", rest)
+		}
+	}
+	parsed, err := time.ParseDuration(hours)
+	if err != nil {
+		return 0, errors.Errorf("%q is not a duration with a unit, such as 500ms, 30s, 10m, 2h or 7d", s)
+	}
+	return parsed, nil
 }
 
 // String implements Value.

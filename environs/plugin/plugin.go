@@ -5,6 +5,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"strconv"
@@ -56,7 +57,7 @@ func (b *broker) SetConfig(config environs.Config) (err error) {
 	p := &program{
 		path: config.Settings[programSetting], secrets: config.Secrets, logger: b.logger,
 		header: header{
-			Protocol: protocolVersion, Controller: b.owner[instance.TagController], Model: b.owner[instance.TagModel],
+			Protocol: protocolVersion, Controller: b.owner[instance.TagController], Model: cmp.Or(b.owner[instance.TagModel], noModel),
 			Settings: map[string]string{},
 		},
 	}

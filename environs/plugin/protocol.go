@@ -14,7 +14,12 @@ import (
 	"github.com/croftworks/croft/environs/internal/hardware"
 )
 
-const protocolVersion = 1
+const (
+	protocolVersion = 1
+
+	// noModel stands in a request that only tries a cloud's settings.
+	noModel = "00000000-0000-0000-0000-000000000000"
+)
 
 // header is in every request.
 type header struct {

@@ -46,6 +46,21 @@ func (c *Controller) backup(ctx context.Context, out io.Writer) error {
 	return errors.Trace(cmp.Or(archive.Close(), zipped.Close()))
 }
 
+// IsBackup reports whether a file begins as a backup does.
+func IsBackup(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	zipped, err := gzip.NewReader(file)
+	if err != nil {
+		return false
+	}
+	header, err := tar.NewReader(zipped).Next()
+	return err == nil && header.Name == backupFiles[0]
+}
+
 func addFile(archive *tar.Writer, path string) error {
 	file, err := os.Open(path)
 	if err != nil {

@@ -14,13 +14,14 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/internal/durable"
+	"github.com/croftworks/croft/worker/agent"
 )
 
 func newBackup(s *session) *cobra.Command {
 	return &cobra.Command{
 		Use: "backup FILE", Short: "Back a running controller up",
-		Long: `Back a running controller up, as it is at one moment. FILE is replaced only by a whole
-backup, and may be -. It has the keys too, so whoever has it has every secret.`,
+		Long: `Back a running controller up, as it is at one moment. FILE may be -, or an earlier backup,
+which only a whole one replaces. It has the keys too, so whoever has it has every secret.`,
 		Example: "  croft controller backup croft.backup", Args: takes(1, 1),
 		RunE: s.remote(func(ctx context.Context, args []string) error {
 			path := args[0]
@@ -30,8 +31,8 @@ backup, and may be -. It has the keys too, so whoever has it has every secret.`,
 			if path == "-" {
 				return s.download(ctx, s.out)
 			}
-			if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-				return errors.Errorf("cannot write %s: it is not a file; for a pipe, give -", path)
+			if err := replaceable(path); err != nil {
+				return errors.Annotatef(err, "cannot write %s", path)
 			}
 			file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
 			if err != nil {
@@ -48,6 +49,19 @@ backup, and may be -. It has the keys too, so whoever has it has every secret.`,
 			return nil
 		}),
 	}
+}
+
+// replaceable refuses a path that has anything but an earlier backup, or an empty file.
+func replaceable(path string) error {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return nil //nolint:nilerr // it is not there, or writing it says what is wrong
+	case !info.Mode().IsRegular():
+		return errors.New("it is not a file; for a pipe, give -")
+	case info.Size() > 0 && !agent.IsBackup(path):
+		return errors.New("it exists, and is no backup; remove it, or name another")
+	}
+	return nil
 }
 
 func (s *session) download(ctx context.Context, to io.Writer) error {

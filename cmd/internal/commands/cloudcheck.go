@@ -16,7 +16,7 @@ import (
 
 func newCloudCheck(s *session) *cobra.Command {
 	var base string
-	var lag time.Duration
+	lag := 10 * time.Second
 	command := &cobra.Command{
 		Use: "check NAME", Short: "Test whether a cloud keeps the contract that Croft relies on",
 		Long: `Test whether a cloud keeps the contract that Croft relies on. The controller
@@ -58,7 +58,7 @@ not join.`,
 		}),
 	}
 	command.Flags().StringVar(&base, "base", "", "the image to start, if not the cloud's default")
-	command.Flags().DurationVar(&lag, "lag", 10*time.Second, "how long its list may take to show a change")
+	command.Flags().Var(durationFlag(&lag), "lag", "how long its list may take to show a change")
 	return s.prints(command)
 }
 

@@ -46,7 +46,7 @@ func newExecutorFlags(prefix string) *executorFlags {
 	set.IntVar(&f.settings.Concurrency, prefix+"concurrency", f.settings.Concurrency, "how many jobs to run at once")
 	set.BoolVar(&f.settings.Sandbox, prefix+"sandbox", false, "run engines under bubblewrap, where each sees only its own job")
 	set.BoolVar(&f.settings.Debug, prefix+"debug", false, "head each job's log with the host, executor, engine and sandbox")
-	set.DurationVar(&f.settings.ExitTimeout, prefix+"exit-timeout", f.settings.ExitTimeout, "how long an engine has to stop before it is killed")
+	set.Var(durationFlag(&f.settings.ExitTimeout), prefix+"exit-timeout", "how long an engine has to stop before it is killed")
 	set.StringSliceVar(&f.kinds, prefix+"kinds", text.Strings(f.settings.Kinds), "the kinds of job to take")
 	set.StringVar(&f.settings.CacheDir, prefix+"cache-dir", "", "where providers and downloaded engines are kept; else in the work directory")
 	set.BoolVar(&f.noDownload, prefix+"no-download", false, "never download an engine")
@@ -167,7 +167,7 @@ func newExecutorList(s *session) *cobra.Command {
 				return err
 			}
 			data := each(response.GetExecutors(), func(e *croftv1.Executor) output.Object {
-				return output.Fields(e.GetOffer()).Without("run").With("name", e.GetName()).With("tags", output.Fields(e)["tags"])
+				return output.Fields(e.GetOffer()).Without("run").With("id", e.GetId()).With("name", e.GetName()).With("tags", output.Fields(e)["tags"])
 			})
 			return s.print(output.Object{"executors": data}, func() { s.executorTable(response.GetExecutors()) })
 		}),

@@ -43,7 +43,12 @@ func (s *session) jobOutput() io.Writer {
 }
 
 // followJob shows a job's output until it is over, and fails unless it succeeds.
-func (s *session) followJob(ctx context.Context, id string) error {
+func (s *session) followJob(ctx context.Context, id string, patience time.Duration) error {
+	if patience > 0 {
+		var cancel func()
+		ctx, cancel = context.WithTimeoutCause(ctx, patience, follow.ErrTimedOut)
+		defer cancel()
+	}
 	s.notef("Job %s is queued.", id)
 	narrator := &follow.Narrator{Log: s.jobOutput(), Notes: s.err, Format: func(line *croftv1.LogLine) string {
 		if job.Level(line.GetLevel()) == job.Debug && job.Source(line.GetSource()) == job.FromEngine {
@@ -53,8 +58,12 @@ func (s *session) followJob(ctx context.Context, id string) error {
 	}}
 	defer narrator.Close()
 	j, err := follow.Job(ctx, s.client, &croftv1.WatchJobRequest{Id: id}, narrator.Visit)
-	if ctx.Err() != nil {
-		return errors.WithType(errors.Errorf("job %s goes on; follow it with: croft job logs %[1]s --follow; or end it with: croft job cancel %[1]s", id), errExplained)
+	if err != nil && ctx.Err() != nil {
+		err = errors.Errorf("job %s goes on; follow it with: croft job logs %[1]s --follow; or end it with: croft job cancel %[1]s", id)
+		if errors.Is(context.Cause(ctx), follow.ErrTimedOut) {
+			return errors.WithType(err, follow.ErrTimedOut)
+		}
+		return errors.WithType(err, errExplained)
 	}
 	if err != nil {
 		return err

@@ -29,6 +29,9 @@ func newMachineLogs(s *session) *cobra.Command {
 				}
 			}
 			request.Model, request.Machine = s.model(), args[0]
+			if request.GetFollow() {
+				s.format = s.format.Streamed()
+			}
 			err := follow.Log(ctx, s.client, request, func(lines []*croftv1.MachineLogLine) error {
 				lines = slices.DeleteFunc(lines, func(l *croftv1.MachineLogLine) bool { return !slices.Contains(sources, l.GetSource()) })
 				if len(lines) == 0 && request.GetFollow() {

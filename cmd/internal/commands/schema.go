@@ -8,8 +8,13 @@ import (
 )
 
 func newSchema(s *session) *cobra.Command {
-	return &cobra.Command{
+	return s.prints(&cobra.Command{
 		Use: "schema", Short: "Print the JSON Schema of the fleet file, for editors", Example: "  croft schema >fleet.schema.json", Args: takes(0, 0),
-		RunE: func(*cobra.Command, []string) error { return output.Encode(s.out, output.AsJSON, fleet.JSONSchema()) },
-	}
+		RunE: func(*cobra.Command, []string) error {
+			if s.format == output.AsTable {
+				s.format = output.AsJSON
+			}
+			return output.Encode(s.out, s.format, fleet.JSONSchema())
+		},
+	})
 }

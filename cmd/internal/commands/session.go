@@ -56,9 +56,6 @@ type action func(ctx context.Context, args []string) error
 // local makes a command of an action that needs the home.
 func (s *session) local(run action) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) (err error) {
-		if s.timeout < 0 {
-			return usagef("--timeout cannot be negative")
-		}
 		if s.home, err = home.Find(); err != nil {
 			return err
 		}
@@ -178,7 +175,8 @@ func (s *session) print(data any, table func()) error {
 
 // timed gives a command the flag --timeout.
 func (s *session) timed(command *cobra.Command) *cobra.Command {
-	command.Flags().DurationVar(&s.timeout, "timeout", 10*time.Minute, "how long to wait")
+	s.timeout = 10 * time.Minute
+	command.Flags().Var(durationFlag(&s.timeout), "timeout", "how long to wait")
 	return command
 }
 

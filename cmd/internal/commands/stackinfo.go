@@ -183,12 +183,16 @@ func newStatePull(s *session) *cobra.Command {
 	command.RunE = s.remote(func(ctx context.Context, args []string) error {
 		request.Model, request.Stack = s.model(), args[0]
 		response, err := s.client.PullState(ctx, request)
-		if err == nil {
+		switch {
+		case err != nil:
+		case s.format == output.AsYAML:
+			err = output.Encode(s.out, s.format, json.RawMessage(response.GetState()))
+		default:
 			_, err = s.out.Write(response.GetState())
 		}
 		return err
 	})
-	return command
+	return s.prints(command)
 }
 
 func versionData(v *croftv1.StateVersion) output.Object {

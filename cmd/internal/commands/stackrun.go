@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"time"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
@@ -22,12 +23,16 @@ type stackRun struct {
 	flags   *editFlags
 	options *croftv1.PlanOptions
 	detach  bool
+
+	// patience is how long each job is followed, or 0 for as long as it takes.
+	patience time.Duration
 }
 
 func (s *session) newStackRun(command *cobra.Command, run func(context.Context, *stackRun) error) *stackRun {
 	r := &stackRun{session: s, flags: s.variableFlags(command), options: &croftv1.PlanOptions{}}
 	command.Flags().StringArrayVar(&r.options.Targets, "target", nil, "only this resource or module, and what it depends on")
 	command.Flags().BoolVar(&r.detach, "detach", false, "print the job's id, and do not follow it")
+	command.Flags().Var(durationFlag(&r.patience), "timeout", "how long to follow the job; 0s is to its end")
 	command.RunE = s.remote(func(ctx context.Context, args []string) error {
 		r.stack = args[0]
 		if _, err := s.readEdit(r.flags); err != nil {
@@ -155,7 +160,7 @@ func (r *stackRun) queuePlan(ctx context.Context) (string, error) {
 
 // review follows a plan's job, and shows the plan.
 func (r *stackRun) review(ctx context.Context, id string) (*croftv1.Job, error) {
-	if err := r.followJob(ctx, id); err != nil {
+	if err := r.followJob(ctx, id, r.patience); err != nil {
 		return nil, err
 	}
 	response, err := r.client.GetJob(ctx, &croftv1.GetJobRequest{Id: id})
@@ -173,7 +178,7 @@ func (r *stackRun) applyPlan(ctx context.Context, plan string) error {
 // finish follows a job that was queued without an error, unless it is to be left alone.
 func (r *stackRun) finish(ctx context.Context, id string, err error) error {
 	if err == nil && !r.detach {
-		err = r.followJob(ctx, id)
+		err = r.followJob(ctx, id, r.patience)
 	}
 	return r.conclude(id, err)
 }

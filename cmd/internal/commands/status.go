@@ -54,6 +54,7 @@ func (s *session) status(ctx context.Context, model string) (*croftv1.Status, er
 }
 
 func (s *session) watchStatus(ctx context.Context, f filter) error {
+	s.format = s.format.Streamed()
 	out, live := s.out, s.format == output.AsTable && output.IsTerminal(s.out)
 	separator, shown := map[output.Format]string{output.AsTable: "\n", output.AsYAML: "---\n"}[s.format], ""
 	err := follow.Watch(ctx, s.client, s.model(), func(watched *follow.Status) (bool, error) {

@@ -50,6 +50,10 @@ With -m or --models, it is for those models alone.`,
 			if slices.Contains(request.GetModels(), "") || (command.Flags().Changed("models") && len(request.GetModels()) == 0) {
 				return usagef("a model's name is empty; for a token that has every model, leave the flag out")
 			}
+			wanted := access.Token{Name: args[0], Role: access.Role(request.GetRole()), Tags: request.GetTags(), Models: request.GetModels()}
+			if err := wanted.Validate(); err != nil {
+				return usage(err)
+			}
 			if expires != "" && expires != "never" {
 				if request.Expires, err = parseMoment("--expires", expires, 1); err != nil {
 					return err

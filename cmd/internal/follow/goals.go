@@ -22,6 +22,9 @@ type Progress struct {
 	Done, Total int
 	Verb        string
 
+	// Spared counts those that are not done, and that their pools can do without.
+	Spared int
+
 	// Waiting has the machines that are not done, and Others says what else is not.
 	Waiting []*croftv1.Machine
 	Others  []string
@@ -98,7 +101,7 @@ func Ready(names ...string) Goal {
 			case working(m):
 				p.Done++
 			case spokenFor && status.PoolStatus(pools[pool].GetStatus()) == status.PoolReady:
-				p.Total--
+				p.Total, p.Spared = p.Total-1, p.Spared+1
 			// A new host starts its containers afresh.
 			case hasFailed(m) && !spokenFor && instance.Status(s.Machines[m.GetHost()].GetInstance().GetStatus()) != instance.Destroying:
 				failed.Waiting = append(failed.Waiting, m)

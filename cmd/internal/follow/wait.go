@@ -72,6 +72,9 @@ type meter struct {
 func (m *meter) show(p Progress) {
 	const barWidth = 24
 	count := fmt.Sprintf("%d of %d %s", p.Done, p.Total, p.Verb)
+	if p.Spared > 0 {
+		count += fmt.Sprintf(", and %d not waited for", p.Spared)
+	}
 	if !m.live {
 		line := strings.Join(append([]string{count}, p.Reasons(1)[:min(1, len(p.Waiting)+len(p.Others))]...), "; ")
 		if line != m.lastLine && (p.Reached() && m.lastLine != "" || !p.Reached() && time.Since(m.lastAt) >= 250*time.Millisecond) {

@@ -23,10 +23,21 @@ const (
 	AsTable Format = "table"
 	AsJSON  Format = "json"
 	AsYAML  Format = "yaml"
+
+	// asLine is JSON on one line.
+	asLine Format = "line"
 )
 
 // Formats lists the formats.
 func Formats() []Format { return []Format{AsTable, AsJSON, AsYAML} }
+
+// Streamed returns the format for each of many values that follow one another.
+func (f Format) Streamed() Format {
+	if f == AsJSON {
+		return asLine
+	}
+	return f
+}
 
 // Set implements pflag.Value.
 func (f *Format) Set(s string) error {
@@ -96,9 +107,13 @@ func Encode(w io.Writer, format Format, data any) error {
 	if m, ok := data.(proto.Message); ok {
 		data = Message{m}
 	}
-	if format == AsJSON {
+	if format == AsJSON || format == asLine {
+		layout := jsontext.WithIndent("  ")
+		if format == asLine {
+			layout = jsontext.Multiline(false)
+		}
 		// A long list is written as it is encoded.
-		if err := jsonv2.MarshalWrite(w, data, jsonv2.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true)); err != nil {
+		if err := jsonv2.MarshalWrite(w, data, jsonv2.Deterministic(true), layout, jsontext.AllowInvalidUTF8(true)); err != nil {
 			return errors.Trace(err)
 		}
 		_, err := io.WriteString(w, "\n")
