@@ -64,11 +64,11 @@ func (a *Agent) EndUpgrade(ctx context.Context, failure string) error {
 		if r.Agent.Upgrade != machine.UpgradePending {
 			return nil
 		}
-		outcome := "succeeded"
+		outcome, detail := "succeeded", "its agent is "+r.Agent.Version
 		if r.Agent.Upgrade, r.Agent.UpgradeError = "", text.Line(failure); failure != "" {
-			r.Agent.Upgrade, outcome = machine.UpgradeFailed, string(machine.UpgradeFailed)
+			r.Agent.Upgrade, outcome, detail = machine.UpgradeFailed, string(machine.UpgradeFailed), r.Agent.UpgradeError
 		}
-		if err := t.log(r, "upgrade", outcome, r.Agent.UpgradeError); err != nil {
+		if err := t.log(r, "upgrade", outcome, detail); err != nil {
 			return err
 		}
 		return t.save(r)

@@ -84,6 +84,17 @@ func main() {
 }
 
 func run(ctx context.Context, filters []string) error {
+	chosen := slices.DeleteFunc(slices.Clone(benchmarks), func(b benchmark) bool {
+		return len(filters) > 0 && !slices.ContainsFunc(filters, func(f string) bool { return strings.Contains(b.name, f) })
+	})
+	if len(chosen) == 0 {
+		var groups []string
+		for _, b := range benchmarks {
+			group, _, _ := strings.Cut(b.name, ":")
+			groups = append(groups, group)
+		}
+		return errors.Errorf("no benchmark has %q in its name; try one of %s", filters, strings.Join(slices.Compact(groups), ", "))
+	}
 	sync, err := fsyncTime()
 	if err != nil {
 		return err
@@ -91,10 +102,7 @@ func run(ctx context.Context, filters []string) error {
 	fmt.Printf("%s/%s, %d cores, one fsync takes %v\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), sync.Round(time.Microsecond))
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, "BENCHMARK\tMEASURED\tBASELINE\tRATIO\tREACH\t")
-	for _, b := range benchmarks {
-		if len(filters) > 0 && !slices.ContainsFunc(filters, func(f string) bool { return strings.Contains(b.name, f) }) {
-			continue
-		}
+	for _, b := range chosen {
 		fmt.Fprintln(os.Stderr, b.name)
 		rows, err := b.run(ctx)
 		if errors.Is(err, errSkipped) {

@@ -173,7 +173,7 @@ func (c *Controller) claim(ctx context.Context) error {
 	}
 
 	if err := os.MkdirAll(string(c.config.Dir), 0o700); err != nil {
-		return errors.Trace(err)
+		return errors.Errorf("cannot make the controller's directory: %v; set CROFT_HOME to a place that this user may write", err)
 	}
 	lock, err := lockfile.Acquire(lockPath)
 	if errors.Is(err, lockfile.ErrHeld) {

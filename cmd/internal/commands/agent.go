@@ -46,6 +46,10 @@ func newAgent(s *session) *cobra.Command {
 		return agent.Start(ctx, config)
 	})
 	start.Flags().BoolVar(&attach, "attach", false, "log to this command's standard error, and not to agent.log")
+	mind := verb("mind", "Run the script that standard input describes", func(_ context.Context, config agent.MachineConfig) error {
+		return scripts.Mind(scripts.Dir(config.Dir), s.in, os.Stdout)
+	})
+	mind.Hidden = true
 	g := group("agent", "Run the agent of the machine that this is",
 		verb("run", "Run the agent in the foreground", func(ctx context.Context, config agent.MachineConfig) error {
 			m, err := agent.StartMachine(config)
@@ -62,11 +66,8 @@ func newAgent(s *session) *cobra.Command {
 		verb("halt", "Stop the agent, its supervisor and its scripts, and leave its containers", func(ctx context.Context, config agent.MachineConfig) error {
 			return cmp.Or(agent.StopSupervisor(ctx, config), scripts.Dir(config.Dir).KillAll(ctx))
 		}),
-		verb("mind", "Run the script that standard input describes", func(_ context.Context, config agent.MachineConfig) error {
-			return scripts.Mind(scripts.Dir(config.Dir), s.in, os.Stdout)
-		}),
+		mind,
 		verb("uninstall", "Stop the agent and its scripts, destroy its containers and remove its directory", agent.Uninstall))
-	g.Hidden = true
 	g.PersistentFlags().StringVar(&dir, "dir", launch.AgentDir, "the agent's directory")
 	return g
 }

@@ -15,8 +15,8 @@ const maxBinary = 190 << 20
 func newAddBinary(s *session) *cobra.Command {
 	return s.prints(&cobra.Command{
 		Use: "add-binary FILE", Short: "Add an agent for another system or architecture",
-		Long: `Add an agent for another system or architecture. FILE is a croft that was built
-for it, and is no newer than the controller.`,
+		Long: `Add an agent for another system or architecture, or a static one for a controller
+that is not. FILE is a croft that was built for it, and is no newer than the controller.`,
 		Example: `  CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -o croft-arm64 ./cmd/croft
   croft controller add-binary croft-arm64`,
 		Args: takes(1, 1),

@@ -98,7 +98,7 @@ func (s *session) localCloud(ctx context.Context, logger loggo.Logger) inventory
 }
 
 func fallbackNote(reason string) string {
-	return `The cloud "local" runs machines as plain processes, with no isolation, because: ` + reason
+	return `The cloud "local" runs machines as plain processes, with no isolation, because at the first start: ` + reason
 }
 
 func newControllerReport(s *session) *cobra.Command {

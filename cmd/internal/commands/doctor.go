@@ -17,7 +17,8 @@ import (
 )
 
 func newDoctor(s *session) *cobra.Command {
-	return s.prints(&cobra.Command{
+	var listen string
+	command := &cobra.Command{
 		Use: "doctor", Short: "Check what this host and each cloud need, and say how to mend it",
 		Long: `Check what this host needs: runc, user namespaces, cgroups, an engine, an address
 and disk space. If a controller runs, also check each of its clouds. It runs one
@@ -26,7 +27,7 @@ short container, and changes nothing.
 It exits 1 if a check has failed. A warning is about what only some uses need.`,
 		Example: "  croft doctor", Args: takes(0, 0),
 		RunE: s.local(func(ctx context.Context, _ []string) error {
-			findings, err := s.diagnose(ctx)
+			findings, err := s.diagnose(ctx, listen)
 			if err == nil {
 				err = s.print(output.Object{"checks": findings}, func() { s.printFindings(findings) })
 			}
@@ -35,10 +36,12 @@ It exits 1 if a check has failed. A warning is about what only some uses need.`,
 			}
 			return err
 		}),
-	})
+	}
+	command.Flags().StringVar(&listen, "listen", "", "the address that a controller is to have (default: the remembered one, or "+agent.DefaultListen+")")
+	return s.prints(command)
 }
 
-func (s *session) diagnose(ctx context.Context) ([]diagnosis.Finding, error) {
+func (s *session) diagnose(ctx context.Context, listen string) ([]diagnosis.Finding, error) {
 	connectErr := s.connect()
 	if _, err := s.home.Login(); os.Getenv(tokenVariable) != "" || err == nil {
 		// This host is only a client.
@@ -70,7 +73,7 @@ func (s *session) diagnose(ctx context.Context) ([]diagnosis.Finding, error) {
 	if err != nil {
 		findings = append(findings, diagnosis.Finding{Check: "home", Verdict: diagnosis.Failed, Message: err.Error(), Fix: "mend that file, or set CROFT_HOME elsewhere"})
 	}
-	return append(findings, doctor.Address(ctx, cmp.Or(address, agent.DefaultListen)), doctor.Engines()), nil
+	return append(findings, doctor.Address(ctx, cmp.Or(listen, address, agent.DefaultListen)), doctor.Engines()), nil
 }
 
 func (s *session) printFindings(findings []diagnosis.Finding) {

@@ -21,7 +21,7 @@ does not join within a minute, the old one comes back, and the status says why.`
 		Args: takesIDs(0, -1), ValidArgsFunction: s.completer(s.machineIDs),
 		RunE: s.remote(func(ctx context.Context, ids []string) error {
 			if all == (len(ids) > 0) {
-				return usagef("name the machines to upgrade, or give --all")
+				return usagef("name the machines to upgrade, or give --all, and not both")
 			}
 			asked, err := s.client.UpgradeMachines(ctx, &croftv1.UpgradeMachinesRequest{Model: s.model(), Machines: ids})
 			if err != nil {

@@ -22,7 +22,7 @@ func newModel(s *session) *cobra.Command {
 func newModelAdd(s *session) *cobra.Command {
 	request := &croftv1.AddModelRequest{}
 	command := &cobra.Command{
-		Use: "add NAME --cloud CLOUD [KEY=VALUE]...", Short: "Add a model, with config",
+		Use: "add NAME [--cloud CLOUD] [KEY=VALUE]...", Short: "Add a model, with config",
 		Example: "  croft model add ci --cloud local num-provision-workers=32", Args: takes(1, -1),
 		RunE: s.remote(func(ctx context.Context, args []string) (err error) {
 			request.Name, request.RequestId = args[0], rand.Text()

@@ -26,7 +26,7 @@ func Program(path string) diagnosis.Finding {
 	}
 	return diagnosis.Finding{
 		Check: "program", Verdict: diagnosis.Warning, Message: path + " is not static, so it is an agent only for machines that have this host's C library",
-		Fix: "install a release, or build it with CGO_ENABLED=0",
+		Fix: "install a release, or build it with CGO_ENABLED=0; a controller also takes such a one with: croft controller add-binary FILE",
 	}
 }
 
