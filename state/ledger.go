@@ -168,10 +168,13 @@ func (m *Model) DestroyLoose(ctx context.Context, ids []instance.ID) error {
 		if err != nil {
 			return err
 		}
+		kept := map[machine.ID]bool{}
+		for _, e := range entries {
+			kept[e.Machine] = kept[e.Machine] || e.Kind == harvest.Kept
+		}
 		var owners []machine.Owner
 		for _, e := range entries {
-			host := e.Owner.Host()
-			if host != "" && slices.ContainsFunc(entries, func(other entry) bool { return other.Machine == host && other.Kind == harvest.Kept }) {
+			if host := e.Owner.Host(); host != "" && kept[host] {
 				continue // it ends with its host
 			}
 			if err := t.checkReachable(e); err != nil {

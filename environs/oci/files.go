@@ -12,6 +12,7 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/internal/local"
+	"github.com/croftworks/croft/internal/durable"
 )
 
 // Paths inside a container.
@@ -102,7 +103,7 @@ func (r *runtime) Prepare(ctx context.Context, in local.Instance, agent launch.A
 
 	t.base = agentDirPath(in)
 	t.dir("/", 0o700)
-	t.make(launch.AgentFile, 0, func(path string) error { return local.WriteJSON(path, agent) })
+	t.make(launch.AgentFile, 0, func(path string) error { return durable.WriteJSON(path, agent) })
 	return errors.Annotate(t.err, "cannot prepare the instance's files")
 }
 

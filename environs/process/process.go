@@ -20,6 +20,7 @@ import (
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/internal/local"
+	"github.com/croftworks/croft/internal/durable"
 )
 
 // Provider is the type "process".
@@ -54,7 +55,7 @@ func (runtime) Prepare(_ context.Context, in local.Instance, agent launch.Agent)
 	if err := os.Mkdir(agentDir(in), 0o700); err != nil {
 		return errors.Trace(err)
 	}
-	return local.WriteJSON(filepath.Join(agentDir(in), launch.AgentFile), agent)
+	return durable.WriteJSON(filepath.Join(agentDir(in), launch.AgentFile), agent)
 }
 
 func (r runtime) Boot(ctx context.Context, in *local.Instance, console *os.File) error {

@@ -17,10 +17,11 @@ import (
 )
 
 const (
-	// dialTimeout is how long one address has, with its handshake. An agent adds AgentQueue,
-	// for which it may have to wait until the controller begins that.
+	// dialTimeout is how long one address has, with its handshake.
 	dialTimeout = 5 * time.Second
-	AgentQueue  = 7 * time.Second
+
+	// AgentQueue is how much longer an agent waits, for the controller to begin its handshake.
+	AgentQueue = 7 * time.Second
 
 	// headStart is how long an address has before the next is tried beside it.
 	headStart = 500 * time.Millisecond

@@ -7,12 +7,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/internal/durable"
 )
 
 // Instance is the record of an instance.
@@ -60,14 +60,5 @@ func (b *Broker) Has(id instance.ID) bool {
 
 func (b *Broker) write(in *Instance, reached stage) error {
 	in.Stage = reached
-	return WriteJSON(in.Dir+".json", in)
-}
-
-// WriteJSON replaces a private file, whole or not at all.
-func WriteJSON(path string, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return errors.Trace(err)
-	}
-	return errors.Trace(renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path))))
+	return durable.WriteJSON(in.Dir+".json", in)
 }
