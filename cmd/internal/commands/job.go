@@ -45,9 +45,11 @@ func (s *session) jobOutput() io.Writer {
 // followJob shows a job's output until it is over, and fails unless it succeeds.
 func (s *session) followJob(ctx context.Context, id string, patience time.Duration) error {
 	if patience > 0 {
-		var cancel func()
-		ctx, cancel = context.WithTimeoutCause(ctx, patience, follow.ErrTimedOut)
-		defer cancel()
+		// A deadline would be sent to the controller, which could reach it first and fail the call.
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		defer time.AfterFunc(patience, func() { cancel(follow.ErrTimedOut) }).Stop()
 	}
 	s.notef("Job %s is queued.", id)
 	narrator := &follow.Narrator{Log: s.jobOutput(), Notes: s.err, Format: func(line *croftv1.LogLine) string {
