@@ -107,8 +107,8 @@ func (e *environ) Verify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(a.securityGroups) > 0 {
-		found, err := a.api.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{GroupIds: a.securityGroups})
+	if len(a.defaults.securityGroups) > 0 {
+		found, err := a.api.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{GroupIds: a.defaults.securityGroups})
 		if err != nil {
 			return classify(err)
 		}
@@ -120,9 +120,9 @@ func (e *environ) Verify(ctx context.Context) error {
 			}
 		}
 	}
-	if a.keyPair == "" {
+	if a.defaults.keyPair == "" {
 		return nil
 	}
-	_, err = a.api.DescribeKeyPairs(ctx, &ec2.DescribeKeyPairsInput{KeyNames: []string{a.keyPair}})
+	_, err = a.api.DescribeKeyPairs(ctx, &ec2.DescribeKeyPairsInput{KeyNames: []string{a.defaults.keyPair}})
 	return classify(err)
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -49,6 +50,9 @@ type tap struct {
 	last      map[string]url.Values
 	catalogue map[string][]byte
 	refuse    func(request url.Values) (status int, code string)
+
+	// allTypes has moto list its hundreds of instance types, which take seconds to read, and not a few.
+	allTypes atomic.Bool
 }
 
 func (p *tap) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -63,6 +67,9 @@ func (p *tap) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			_, _ = fmt.Fprintf(w, "<Response><Errors><Error><Code>%s</Code><Message>No.</Message></Error></Errors></Response>", code)
 			return
 		}
+	}
+	if request.Get("Action") == "DescribeInstanceTypes" && !p.allTypes.Load() {
+		body = append(body, "&InstanceType.1=t3.nano&InstanceType.2=t4g.nano&InstanceType.3=hpc6a.48xlarge"...)
 	}
 	if known, ok := p.catalogue[string(body)]; ok {
 		_, _ = w.Write(known)
@@ -133,6 +140,7 @@ func TestAgainstMoto(t *testing.T) {
 	})
 	t.Run("AStartHasAllThatWasSet", p.startHasSettings)
 	t.Run("TheImageAndTheTypeFitTheConstraints", p.hardware)
+	t.Run("AMachinesOwnSpotSettingDecidesWhichTypesWillDo", p.spotOverride)
 	t.Run("WhatCannotWorkIsRefusedBeforeItIsPaidFor", p.refusals)
 	t.Run("ErrorCodesHaveTheirKinds", p.kinds)
 	t.Run("NoLeakSinceAForgottenIDDoesNotSpareItsBatch", p.forgottenID)
@@ -164,6 +172,8 @@ func (p *tap) startHasSettings(t *testing.T) {
 }
 
 func (p *tap) hardware(t *testing.T) {
+	p.allTypes.Store(true)
+	defer p.allTypes.Store(false)
 	environ := p.open(t)
 	for _, c := range []struct{ wanted, base, stream, image, size string }{
 		{"", "", "released", parts.UbuntuAMI, "t3.nano"},
@@ -179,6 +189,17 @@ func (p *tap) hardware(t *testing.T) {
 			t.Errorf("%+v: %s, %s, %v", c, sent.Get("ImageId"), sent.Get("InstanceType"), err)
 		}
 	}
+}
+
+func (p *tap) spotOverride(t *testing.T) {
+	start := params(t, "instance-type=hpc6a.48xlarge", "") // which is only sold on demand
+	start.Settings = map[string]string{"spot": "true"}
+	if _, err := p.open(t).StartInstance(t.Context(), start); err == nil || !strings.Contains(err.Error(), "has no spot instances") {
+		t.Error(err)
+	}
+	start.Settings = map[string]string{"spot": "false"}
+	_, err := p.open(t, "spot", "true").StartInstance(t.Context(), start)
+	must(t, err)
 }
 
 func (p *tap) refusals(t *testing.T) {

@@ -19,7 +19,9 @@ type settings struct {
 	given            model.Settings
 	region, endpoint string
 	subnets          []string
-	options
+
+	// defaults are the cloud's own. A start has those of its machine.
+	defaults options
 
 	// keys are empty for the SDK's own chain.
 	keys aws.Credentials
@@ -54,7 +56,7 @@ func parseSettings(given model.Settings, secrets model.Secrets) (s settings, err
 	if s.subnets, err = parseIDs("subnet", "subnet-", given["subnets"]); err != nil {
 		return s, err
 	}
-	s.options, err = parseOptions(given)
+	s.defaults, err = parseOptions(given)
 	return s, err
 }
 

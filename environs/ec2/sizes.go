@@ -95,7 +95,7 @@ func (a *account) offered(ctx context.Context, zone string) (map[string]bool, er
 
 // namedSize returns the type that a user listed. If it is of no use, another of
 // the list may be.
-func (a *account) namedSize(ctx context.Context, name string, c constraints.Value, agents []string) (size, error) {
+func (a *account) namedSize(ctx context.Context, name string, c constraints.Value, spot bool, agents []string) (size, error) {
 	all, err := a.sizes.get(ctx, struct{}{}, a.findSizes)
 	if err != nil {
 		return size{}, err
@@ -106,7 +106,7 @@ func (a *account) namedSize(ctx context.Context, name string, c constraints.Valu
 			return size{}, errors.Errorf("region %s has no instance type %s", a.region, name)
 		case !all[i].meets(c):
 			return size{}, errors.Errorf("instance type %s does not meet %s", name, cmp.Or(constraints.Value{Arch: c.Arch, Cores: c.Cores, Mem: c.Mem}.String(), "arch=amd64"))
-		case a.spot && !all[i].spot:
+		case spot && !all[i].spot:
 			return size{}, errors.Errorf("instance type %s has no spot instances", name)
 		case !slices.Contains(agents, all[i].arch):
 			return size{}, noAgent(all[i].arch)
@@ -129,7 +129,7 @@ func noAgent(arch string) error {
 }
 
 // smallestSize returns the smallest ordinary type in a zone that meets the constraints.
-func (a *account) smallestSize(ctx context.Context, zone string, c constraints.Value) (size, error) {
+func (a *account) smallestSize(ctx context.Context, zone string, c constraints.Value, spot bool) (size, error) {
 	all, err := a.sizes.get(ctx, struct{}{}, a.findSizes)
 	if err != nil {
 		return size{}, err
@@ -140,7 +140,7 @@ func (a *account) smallestSize(ctx context.Context, zone string, c constraints.V
 	}
 	kind, where := environs.Permanent, "region "+a.region
 	for _, s := range all {
-		if !s.ordinary || !s.meets(c) || (a.spot && !s.spot) {
+		if !s.ordinary || !s.meets(c) || (spot && !s.spot) {
 			continue
 		}
 		if offered[s.name] {

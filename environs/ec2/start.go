@@ -80,7 +80,7 @@ func (a *account) request(ctx context.Context, params launch.Params) (*ec2.RunIn
 	if err != nil {
 		return nil, err
 	}
-	im, chosen, err := a.hardware(ctx, zone, params)
+	im, chosen, err := a.hardware(ctx, zone, params, o.spot)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (a *account) request(ctx context.Context, params launch.Params) (*ec2.RunIn
 
 // hardware returns an image and an instance type of one architecture. That comes
 // from the constraints, an AMI, a listed type or the controller's agent, in this order.
-func (a *account) hardware(ctx context.Context, zone string, params launch.Params) (im image, chosen size, err error) {
+func (a *account) hardware(ctx context.Context, zone string, params launch.Params, spot bool) (im image, chosen size, err error) {
 	wanted, base := params.Constraints, cmp.Or(params.Base, defaultBase)
 	if amiPattern().MatchString(base) {
 		if im, err = a.image(ctx, imageQuery{base: base}); err != nil {
@@ -133,10 +133,10 @@ func (a *account) hardware(ctx context.Context, zone string, params launch.Param
 		}
 	}
 	if params.InstanceType != "" {
-		chosen, err = a.namedSize(ctx, params.InstanceType, wanted, agents)
+		chosen, err = a.namedSize(ctx, params.InstanceType, wanted, spot, agents)
 	} else {
 		wanted.Arch = cmp.Or(wanted.Arch, cmp.Or(agents...), "amd64")
-		chosen, err = a.smallestSize(ctx, zone, wanted)
+		chosen, err = a.smallestSize(ctx, zone, wanted, spot)
 	}
 	switch {
 	case err != nil:
