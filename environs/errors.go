@@ -1,6 +1,10 @@
 package environs
 
-import "github.com/juju/errors"
+import (
+	"strings"
+
+	"github.com/juju/errors"
+)
 
 // ErrorKind says what Croft should do about a failed call.
 type ErrorKind string
@@ -55,7 +59,12 @@ type Unlisted struct {
 }
 
 // Error returns the message of the cause.
-func (e *Unlisted) Error() string { return e.Err.Error() }
+func (e *Unlisted) Error() string {
+	if e.Err == nil {
+		return "no answer from zones " + strings.Join(e.Zones, ", ")
+	}
+	return e.Err.Error()
+}
 
 // Classify returns the [Error] that err wraps, or else an unclassified one.
 func Classify(err error) *Error {
