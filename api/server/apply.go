@@ -33,7 +33,7 @@ func (s controllerService) Apply(ctx context.Context, r *croftv1.ApplyRequest) (
 	if options.FixedSettings, err = s.checkDeclaredCloud(ctx, &f.Cloud); err != nil {
 		return nil, err
 	}
-	if err := s.checkPools(ctx, f); err != nil {
+	if err := s.checkAgainstCloud(ctx, f); err != nil {
 		return nil, err
 	}
 	applied, err := s.config.State.Apply(ctx, f, options)
@@ -104,7 +104,8 @@ func (s *Server) checkDeclaredCloud(ctx context.Context, cloud *inventory.Cloud)
 	return s.checkCloudChange(ctx, live, *cloud, false)
 }
 
-func (s *Server) checkPools(ctx context.Context, f fleet.Fleet) error {
+// checkAgainstCloud refuses config and pools that the fleet's cloud could never start.
+func (s *Server) checkAgainstCloud(ctx context.Context, f fleet.Fleet) error {
 	m, err := s.config.State.FindModel(ctx, f.Model)
 	if errors.Is(err, errors.NotFound) {
 		m, err = inventory.Model{Cloud: cmp.Or(f.Cloud.Name, model.LocalCloud), Config: config.Default()}, nil
@@ -118,6 +119,9 @@ func (s *Server) checkPools(ctx context.Context, f fleet.Fleet) error {
 	}
 	checker, err := s.newSpecChecker(ctx, cloud, m)
 	if err != nil {
+		return err
+	}
+	if err := checker.checkDefaultBase(ctx, f.Config); err != nil {
 		return err
 	}
 	for _, pool := range f.Pools {

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"os/exec"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,10 +24,8 @@ import (
 // The checks here ask a provider about what a user wants, before it is recorded.
 
 const (
-	// cloudPatience is how long a check waits for a list of instances, and
-	// zonesPatience for the zones, without which it can do.
+	// cloudPatience is how long a check waits for a list of instances.
 	cloudPatience = time.Minute
-	zonesPatience = 3 * time.Second
 
 	consolePatience = 10 * time.Second
 )
@@ -139,79 +136,4 @@ func ask[T any](ctx context.Context, patience time.Duration, call func(context.C
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	return cloudcall.Do(ctx, call)
-}
-
-// A specChecker checks what is asked of the machines of one cloud.
-type specChecker struct {
-	server  *Server
-	cloud   inventory.Cloud
-	environ environs.Environ
-}
-
-func (s *Server) newSpecChecker(ctx context.Context, cloud inventory.Cloud, m inventory.Model) (specChecker, error) {
-	environ, _, err := s.look(ctx, cloud, m)
-	return specChecker{server: s, cloud: cloud, environ: environ}, err
-}
-
-// check refuses what the cloud could never start. Zone is that of the placement.
-func (c specChecker) check(ctx context.Context, spec machine.Spec, zone string) error {
-	provider, err := c.server.config.Providers.Cloud(c.cloud.Type)
-	if err != nil {
-		return err
-	}
-	if err := checkOverrides(provider.Describe(), spec.Settings); err != nil {
-		return invalid(err)
-	}
-	if checker, ok := c.environ.(environs.Checker); ok {
-		if err := checker.Check(spec); err != nil {
-			return invalid(errors.Annotatef(err, "cloud %q", c.cloud.Name))
-		}
-	}
-	if err := c.server.checkAgent(spec.Constraints.Arch); err != nil {
-		return err
-	}
-	wanted := spec.Constraints.Zones
-	if zone != "" {
-		wanted = append([]string{zone}, wanted...)
-	}
-	if c.server.elsewhere(c.cloud.Controller) {
-		return nil // its provisioner knows the zones
-	}
-	var zones []string
-	if broker, ok := c.environ.(environs.Zoned); ok && len(wanted) > 0 {
-		if zones, err = ask(ctx, zonesPatience, broker.Zones); err != nil {
-			return nil //nolint:nilerr // the provisioner asks again, and status shows what it hears
-		}
-	}
-	for _, zone := range wanted {
-		if !slices.Contains(zones, zone) {
-			return invalid(errors.Errorf("cloud %q has no zone %q; %s", c.cloud.Name, zone, text.Suggest(zone, zones)))
-		}
-	}
-	return nil
-}
-
-// checkContainers refuses containers that no host could start. An empty type is
-// the model's default, which was checked when it was set.
-func (s *Server) checkContainers(kind machine.ContainerType, spec machine.Spec, m inventory.Model) error {
-	if kind == "" {
-		kind = m.Config.DefaultContainerType
-	}
-	provider, err := s.config.Providers.Container(kind)
-	if err != nil {
-		return err
-	}
-	if err := checkOverrides(provider.Describe(), spec.Settings); err != nil {
-		return invalid(err)
-	}
-	if len(spec.Constraints.Zones) > 0 {
-		return invalid(errors.Errorf("containers of type %s have no zones: they are where their host is", kind))
-	}
-	environ, err := s.open(inventory.Cloud{Type: model.CloudType(kind)}, nil, m)
-	if checker, ok := environ.(environs.Checker); ok {
-		// The architecture is that of the host, which may not be this one's.
-		spec.Constraints.Arch = ""
-		return invalid(errors.Annotatef(checker.Check(spec), "containers of type %s", kind))
-	}
-	return err
 }

@@ -88,6 +88,9 @@ func (s controllerService) AddModel(ctx context.Context, r *croftv1.AddModelRequ
 	if err != nil {
 		return nil, err
 	}
+	if err := s.checkConfig(ctx, inventory.Model{Cloud: r.GetCloud(), Config: config.Default()}, values); err != nil {
+		return nil, err
+	}
 	uuid, err := s.config.State.AddModel(ctx, state.RequestID(r.GetRequestId()), r.GetName(), r.GetCloud(), values)
 	if err != nil {
 		return nil, err

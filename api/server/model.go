@@ -26,11 +26,14 @@ func (s modelService) SetModelConfig(ctx context.Context, r *croftv1.SetModelCon
 	if err != nil {
 		return nil, invalid(err)
 	}
-	m, err := s.model(ctx, r.GetModel())
+	m, err := s.config.State.FindModel(ctx, r.GetModel())
 	if err != nil {
 		return nil, err
 	}
-	return &croftv1.SetModelConfigResponse{}, m.Configure(ctx, values, reset)
+	if err := s.checkConfig(ctx, m, values); err != nil {
+		return nil, err
+	}
+	return &croftv1.SetModelConfigResponse{}, s.config.State.Model(m.UUID).Configure(ctx, values, reset)
 }
 
 func (s modelService) SetModelPaused(ctx context.Context, r *croftv1.SetModelPausedRequest) (*croftv1.SetModelPausedResponse, error) {
