@@ -82,7 +82,7 @@ func (l Location) Used(ctx context.Context) (used bool, err error) {
 	}
 	defer func() { _ = d.db.Close() }()
 	if err := d.db.QueryRowContext(ctx, `SELECT 'controller' IN (`+d.dialect.tables+`)`).Scan(&used); err != nil || !used {
-		return false, errors.Trace(err)
+		return false, loginRefusal(err)
 	}
 	err = d.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM controller)`).Scan(&used)
 	return used, errors.Trace(err)

@@ -2,7 +2,9 @@ package state_test
 
 import (
 	"context"
+	"path"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -22,6 +24,17 @@ func beginTerm(t *testing.T, st *state.State) *state.Term {
 	term, err := st.BeginTerm(t.Context())
 	must(t, err)
 	return term
+}
+
+func TestARefusedLoginGivesOnlyTheServersReason(t *testing.T) {
+	if postgres == nil {
+		t.Skip("SQLite has no login")
+	}
+	server, _, _ := strings.Cut(string(newLocation(t).URL), "?")
+	_, err := state.Location{URL: state.PostgresURL(server + "x")}.Used(t.Context())
+	if want := `PostgreSQL refuses: database "` + path.Base(server) + `x" does not exist`; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
 }
 
 // A pair is two controllers on one database, and a watcher of machines on the second.

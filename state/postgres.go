@@ -95,6 +95,16 @@ func postgresArgument(value any) any {
 	return plain
 }
 
+// loginRefusal cuts a failure to connect down to the server's own words, if it said any. The
+// driver would list each try first, such as one with TLS that the URL does not insist on.
+func loginRefusal(err error) error {
+	var refusal *pgconn.PgError // AsType would not look among the tries
+	if errors.HasType[*pgconn.ConnectError](err) && errors.As(err, &refusal) {
+		return errors.Errorf("PostgreSQL refuses: %s", refusal.Message)
+	}
+	return errors.Trace(err)
+}
+
 // passing reports whether an error of PostgreSQL's is about the connection, and not the statement.
 func passing(err error) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
