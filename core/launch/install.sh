@@ -66,7 +66,7 @@ until intact croft; do
 		if intact croft.new; then
 			chmod 755 croft.new
 			mv -f croft.new croft
-			break
+			break 2
 		fi
 		echo "croft: the agent from $address has the wrong checksum" >&2
 	done
