@@ -65,8 +65,8 @@ func TestAFaultInAModuleIsNamedByFileAndLine(t *testing.T) {
 		"needs a default whose keys":          {"a.tf", `variable "croft_user_data" {}`},
 		`needs the output "croft_machines"`:   {"a.tf", `variable "croft_user_data" { default = { web = "" } }`},
 		"has no file that tofu or terraform":  {"README", ""},
-		"a.tf:1: this is nested more than 20": {"a.tf", "locals { a = " + strings.Repeat("[", 1<<20)},
-		"b.tf:1: this is nested more than 20": {"b.tf", "locals { a = " + strings.Repeat("!", 1<<20)},
+		"a.tf:1: this is nested more than 20": {"a.tf", "locals { a = " + strings.Repeat("[", 1<<14)},
+		"b.tf:1: this is nested more than 20": {"b.tf", "locals { a = " + strings.Repeat("!", 1<<14)},
 	} {
 		if _, err := inspect("", files...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", want, err)

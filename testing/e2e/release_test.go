@@ -30,13 +30,11 @@ func dist(ts *testscript.TestScript, _ bool, args []string) {
 
 // embedder DIR builds the example of a provider as a module of its own, into DIR/croft.
 func embedder(ts *testscript.TestScript, _ bool, args []string) {
-	const module = "github.com/croftworks/croft"
 	dir := ts.MkAbs(args[0])
 	ts.Check(os.CopyFS(dir, os.DirFS(filepath.Join(parts.Root(), "examples", "provider"))))
-	for _, name := range []string{"go.mod", "go.sum"} {
-		ts.Check(os.WriteFile(filepath.Join(dir, name), []byte(ts.ReadFile(filepath.Join(parts.Root(), name))), 0o600))
-	}
-	build(ts, dir, "go", "mod", "edit", "-module=example.com/shed", "-require="+module+"@v0.0.0", "-replace="+module+"="+parts.Root())
+	build(ts, dir, "go", "mod", "init", "example.com/shed")
+	// Unlike a replace directive, a workspace reuses the packages that are compiled already.
+	build(ts, dir, "go", "work", "init", ".", parts.Root())
 	build(ts, dir, "go", "build", "-trimpath", "-ldflags=-s", "-o", "croft", ".")
 }
 
