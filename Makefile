@@ -34,6 +34,7 @@ test: parts ## Run every test, and name those that had to be skipped.
 parts: ## Install what the tests run against, as far as this user can.
 	@testing/scripts/install runc curl wget jq gcc bwrap=bubblewrap chromium || true
 	@[ "$$(id -u)" != 0 ] || testing/scripts/install $(SERVERS) || true
+	@[ "$$(uname -s)" != Linux ] || testing/scripts/conda runc runc=1.4.1 || true
 	@$(ENGINES) || true
 	@$(POSTGRES) || true
 	@testing/scripts/conda moto moto flask flask-cors || true

@@ -19,8 +19,8 @@ const (
 	// and the least time between two that the task itself wants early.
 	closingInterval = time.Second
 
-	// coveredStep is how much time of sweeps is reported at once, so that an idle
-	// model is not written to at every sweep.
+	// coveredStep is the most time of sweeps that is held back before it is reported, so that
+	// an idle model is not written to at every sweep.
 	coveredStep = time.Hour
 )
 
@@ -51,6 +51,7 @@ type sweeps struct {
 
 	lastSuccess time.Time
 	covered     time.Duration
+	reported    time.Duration
 	revived     bool
 }
 
@@ -210,16 +211,19 @@ func (t *task) listFailed(failed *failure, now time.Time) {
 	}
 }
 
-// cover adds up the time between successful sweeps, and returns it in steps.
+// cover adds up the time between successful sweeps, and returns it in steps. The steps begin
+// small and double, because a restart forgets what was held back: however often the process
+// restarts, at least half of the time that it covered is reported.
 func (s *sweeps) cover(now time.Time, interval time.Duration) time.Duration {
 	if !s.lastSuccess.IsZero() {
 		s.covered += min(now.Sub(s.lastSuccess), interval)
 	}
 	s.lastSuccess = now
-	if s.covered < coveredStep {
+	if s.covered < min(s.reported, coveredStep) {
 		return 0
 	}
 	covered := s.covered
+	s.reported += covered
 	s.covered = 0
 	return covered
 }
