@@ -1,6 +1,7 @@
 package state_test
 
 import (
+	"fmt"
 	"path/filepath"
 	"testing"
 
@@ -65,7 +66,9 @@ func TestSQLiteIsCopiedBeforeItIsMigrated(t *testing.T) {
 	before := dump(t, c.Location)
 	must(t, c.MigrateOnward(t.Context(), `DELETE FROM machines`))
 	equal(t, dump(t, c.Location)["machines"], nil)
-	c.Path += ".v1"
+	scripts, err := filepath.Glob("migrations/*.sql")
+	must(t, err)
+	c.Path += fmt.Sprint(".v", len(scripts))
 	equal(t, dump(t, c.Location), before)
 	open(t, c)
 }

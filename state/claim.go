@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -48,7 +47,7 @@ func (st *State) Claim(ctx context.Context, executor job.Executor, secret string
 			return nil, err
 		}
 		for _, j := range append(again, slices.DeleteFunc(pending, func(j jobRow) bool { return !executor.Fits(j.Needs) })...) {
-			order, err := t.order(&j)
+			order, err := t.order(&j, executor)
 			if errors.Is(err, errDatabase) {
 				return nil, err
 			}
@@ -66,6 +65,7 @@ func (st *State) Claim(ctx context.Context, executor job.Executor, secret string
 			}
 			j.Status, j.Started, j.held = job.Running, t.now, true
 			j.Executor, j.run, j.passHash = executor.ID(), executor.Run, textHash(secret)
+			j.sandboxed = executor.Sandbox
 			t.notify(topic{kind: leasesTopic})
 			return order, t.saveJob(&j)
 		}
@@ -73,19 +73,32 @@ func (st *State) Claim(ctx context.Context, executor job.Executor, secret string
 	})
 }
 
-func (t *tx) order(j *jobRow) (*job.Order, error) {
+func (t *tx) order(j *jobRow, executor job.Executor) (*job.Order, error) {
+	engine, ok := executor.EngineFor(j.Needs)
+	if !ok {
+		return nil, errors.Errorf("its executor no longer has %s", j.Engine)
+	}
 	archive, err := t.archive(j.template)
 	order := &job.Order{
-		Kind: j.Kind, Stack: j.Stack, Options: j.Options, Changes: j.Changes,
-		Source: template.Source{Archive: archive, Workdir: j.workdir, Engine: j.Engine},
+		Kind: j.Kind, Stack: j.Stack, Options: j.Options, Changes: j.Changes, Workspace: j.Workspace,
+		Source: template.Source{Archive: archive, Workdir: j.workdir, Engine: engine},
 	}
 	if err != nil || j.Kind == job.Import {
 		return order, err
 	}
-	s, stackErr := t.stackOf(j)
-	settings, settingsErr := t.settingsOf(j)
-	source, templateErr := t.template(j.Template)
-	if err := cmp.Or(stackErr, settingsErr, templateErr); err != nil {
+	if j.Confined {
+		order.CacheScope = string(j.model)
+	}
+	s, err := t.stackOf(j)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := t.settingsOf(j)
+	if err != nil {
+		return nil, err
+	}
+	source, err := t.template(j.Template)
+	if err != nil {
 		return nil, err
 	}
 	if order.Env, order.Secrets, err = s.environment(settings); err != nil {
@@ -107,8 +120,11 @@ func (t *tx) order(j *jobRow) (*job.Order, error) {
 		return nil, errors.Trace(err)
 	}
 	if j.Plan != 0 {
-		if order.Files, err = t.payload(j.Plan, filesPart); order.Files == nil {
-			return nil, cmp.Or(err, errors.Errorf("the plan of job %s is no longer kept", j.Plan))
+		if order.Files, err = t.payload(j.Plan, filesPart); err != nil {
+			return nil, err
+		}
+		if order.Files == nil {
+			return nil, errors.Errorf("the plan of job %s is no longer kept", j.Plan)
 		}
 	}
 	order.State, err = s.stateFile(j.state)
@@ -127,9 +143,14 @@ func (st *State) Greet(ctx context.Context, executor job.Executor) error {
 	}
 	return st.write(ctx, func(t *tx) error {
 		found, err := forgotten(t)
-		for i := 0; i < len(found) && err == nil; i++ {
-			err = t.lose(&found[i], "its executor restarted, and has no trace of it")
+		if err != nil {
+			return err
 		}
-		return err
+		for i := range found {
+			if err := t.lose(&found[i], "its executor restarted, and has no trace of it"); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -63,11 +62,15 @@ func (d *Delivery) BeginApply(ctx context.Context, intent job.Intent) error {
 }
 
 func (t *stackTx) beginApply(j *jobRow, intent job.Intent) error {
-	settings, settingsErr := t.settingsOf(j)
-	source, templateErr := t.template(j.Template)
-	if err := cmp.Or(settingsErr, templateErr); err != nil {
+	settings, err := t.settingsOf(j)
+	if err != nil {
 		return err
 	}
+	source, err := t.template(j.Template)
+	if err != nil {
+		return err
+	}
+	t.Sandbox = t.Sandbox.AfterApply(j.sandboxed)
 	j.applying, j.Engine, j.Changes = true, intent.Engine, intent.Changes
 	t.adopt(settings, j.template)
 	t.revision++

@@ -25,6 +25,7 @@ type jobRow struct {
 	state, origin  int
 	run, passHash  string
 	held, applying bool
+	sandboxed      bool
 	appliedBy      job.ID
 
 	heard, lines, logBytes int
@@ -32,7 +33,8 @@ type jobRow struct {
 
 const jobFields = `id, kind, tags, confined, model, model_name, stack, stack_name, template, template_name, template_version, workdir,
 	engine, engine_version, options, plan, revision, state, origin, status, percent, changes, stop, error,
-	created_by, created, started, ended, executor, run, pass_hash, held, applying, joining, applied_by, heard, lines, log_bytes`
+	created_by, created, started, ended, executor, run, pass_hash, held, applying, joining, applied_by, heard, lines, log_bytes,
+	sandbox, workspace, required_version, sandboxed`
 
 var (
 	insertJob = `INSERT INTO jobs (` + jobFields + `) VALUES (` + parameters(1, jobFields) + `)`
@@ -45,6 +47,7 @@ func (j *jobRow) columns() []any {
 		&j.Engine.Name, &j.Engine.Version, asJSON{&j.Options}, &j.Plan, &j.revision, &j.state, &j.origin, &j.Status, &j.Percent, asJSON{&j.Changes}, &j.Stop, &j.Error,
 		&j.CreatedBy, millis{&j.Created}, millis{&j.Started}, millis{&j.Ended}, &j.Executor, &j.run, nullable{&j.passHash},
 		&j.held, &j.applying, &j.Joining, &j.appliedBy, &j.heard, &j.lines, &j.logBytes,
+		&j.Sandbox, &j.Workspace, &j.RequiredVersion, &j.sandboxed,
 	}
 }
 
@@ -54,8 +57,11 @@ func (t *tx) jobs(where string, args ...any) ([]jobRow, error) {
 
 func (t *tx) job(id job.ID) (*jobRow, error) {
 	found, err := t.jobs(`id = $1`, id)
-	if err != nil || len(found) == 0 {
-		return nil, cmp.Or(err, refuse(errors.NotFound, "there is no job %s; list them with: croft job list", id))
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, refuse(errors.NotFound, "there is no job %s; list them with: croft job list", id)
 	}
 	return &found[0], nil
 }
@@ -102,6 +108,8 @@ const (
 	diffPart     part = "diff"
 	jsonPart     part = "JSON"
 	filesPart    part = "files"
+
+	settingChangesPart part = "setting changes"
 )
 
 func (p part) place(id job.ID) string { return "the " + string(p) + " of job " + id.String() }

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -12,7 +11,7 @@ import (
 )
 
 // note writes what a job has created and destroyed into the stack's journal.
-func (t *stackTx) note(j *jobRow, entries []job.Entry) (err error) {
+func (t *stackTx) note(j *jobRow, entries []job.Entry) error {
 	if t.Job != j.ID && len(entries) > 0 {
 		// What a current state once had is not unrecorded, even if it has been destroyed since.
 		recorded, err := t.state(j.state)
@@ -22,44 +21,80 @@ func (t *stackTx) note(j *jobRow, entries []job.Entry) (err error) {
 		has := recorded.Finder()
 		entries = slices.DeleteFunc(slices.Clone(entries), func(e job.Entry) bool { return !e.Gone && has(e.Resource) })
 	}
-	for i := 0; i < len(entries) && err == nil; i++ {
-		if e := entries[i]; e.Gone {
-			err = t.strike(e.Resource)
-		} else {
-			// An id may have a secret in it.
-			err = t.exec(`INSERT INTO journal (stack, address, digest, id, job) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
-				t.id, e.Address, t.st.keys.digest(e.ID), t.st.keys.seal(t.place("the id of "+e.Address), []byte(e.ID)), j.ID)
+	for _, entry := range entries {
+		if err := t.noteEntry(j, entry); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
+func (t *stackTx) noteEntry(j *jobRow, entry job.Entry) error {
+	if entry.Gone {
+		return t.strike(entry.Resource)
+	}
+	key := t.addressKey(entry.Address)
+	var longAddress string
+	if key != entry.Address {
+		longAddress = entry.Address
+	}
+	// An id may have a secret in it.
+	sealedID := t.st.keys.seal(t.place("the id of "+entry.Address), []byte(entry.ID))
+	return t.exec(`INSERT INTO journal (stack, address, long_address, digest, id, job) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
+		t.id, key, longAddress, t.st.keys.digest(entry.ID), sealedID, j.ID)
+}
+
+// addressKey returns what stands for an address in the journal's key. A key of for_each may have any
+// length, and PostgreSQL indexes about 2,700 bytes. Rows of release 0.1.0 have the address itself, however long.
+func (t *stackTx) addressKey(address string) string {
+	const maxIndexed = 1024
+	if len(address) <= maxIndexed {
+		return address
+	}
+	return t.st.keys.digest(address)
+}
+
+// journalAddress is the SQL for the whole address of a row of the journal.
+const journalAddress = `COALESCE(NULLIF(long_address, ''), address)`
+
 func (t *stackTx) strike(r job.Resource) error {
-	return t.exec(`DELETE FROM journal WHERE stack = $1 AND address = $2 AND digest = $3`, t.id, r.Address, t.st.keys.digest(r.ID))
+	return t.exec(`DELETE FROM journal WHERE stack = $1 AND address IN ($2, $3) AND digest = $4`,
+		t.id, r.Address, t.addressKey(r.Address), t.st.keys.digest(r.ID))
 }
 
 // journal reads the entries of all jobs but one.
 func (t *stackTx) journal(but job.ID) ([]stack.Unrecorded, error) {
 	all, err := rows(t.tx, func(u *stack.Unrecorded) []any { return []any{&u.Address, &u.ID, &u.Job} },
-		`SELECT address, id, job FROM journal WHERE stack = $1 AND job <> $2 ORDER BY address, job`, t.id, but)
-	for i := 0; i < len(all) && err == nil; i++ {
-		var id []byte
-		id, err = t.st.keys.unseal(t.place("the id of "+all[i].Address), []byte(all[i].ID))
+		`SELECT `+journalAddress+`, id, job FROM journal WHERE stack = $1 AND job <> $2 ORDER BY 1, job`, t.id, but)
+	if err != nil {
+		return nil, err
+	}
+	for i, entry := range all {
+		id, err := t.st.keys.unseal(t.place("the id of "+entry.Address), []byte(entry.ID))
+		if err != nil {
+			return nil, err
+		}
 		all[i].ID = string(id)
 	}
-	return all, err
+	return all, nil
 }
 
 // reconcile leaves in the journal only what the current state lacks.
 func (t *stackTx) reconcile(current stack.State) error {
 	noted, err := t.journal(0)
+	if err != nil {
+		return err
+	}
 	has := current.Finder()
-	for i := 0; i < len(noted) && err == nil; i++ {
-		if has(noted[i].Resource) {
-			err = t.strike(noted[i].Resource)
+	for _, entry := range noted {
+		if !has(entry.Resource) {
+			continue
+		}
+		if err := t.strike(entry.Resource); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // unrecorded returns the journal with its secrets masked. It leaves out what a
@@ -84,9 +119,12 @@ func (t *stackTx) unrecorded() ([]stack.Unrecorded, error) {
 func (s *Stack) Forget(ctx context.Context, addresses []string) error {
 	return s.write(ctx, func(t *stackTx) error {
 		for _, address := range slices.Compact(slices.Sorted(slices.Values(addresses))) {
-			dropped, err := t.changed(`DELETE FROM journal WHERE stack = $1 AND address = $2`, t.id, address)
-			if err != nil || !dropped {
-				return cmp.Or(err, t.unknown("unrecorded resource", address, `SELECT address FROM journal WHERE stack = $1 ORDER BY address`, t.id))
+			dropped, err := t.changed(`DELETE FROM journal WHERE stack = $1 AND address IN ($2, $3)`, t.id, address, t.addressKey(address))
+			if err != nil {
+				return err
+			}
+			if !dropped {
+				return t.unknown("unrecorded resource", address, `SELECT `+journalAddress+` FROM journal WHERE stack = $1 ORDER BY 1`, t.id)
 			}
 		}
 		return nil

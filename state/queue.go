@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/stack"
-	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -79,7 +77,10 @@ func (t *stackTx) queueFresh(n NewJob, controller launch.Controller) (*jobRow, e
 		return nil, err
 	}
 	j := &jobRow{template: source.id, workdir: source.Workdir, Job: job.Job{
-		Needs:    job.Needs{Kind: n.Kind, Tags: settings.Tags, Engine: cmp.Or(source.Engine, template.Engine{Name: t.Engine})},
+		Needs: job.Needs{
+			Kind: n.Kind, Tags: settings.Tags, Engine: t.EngineFor(source.Template), RequiredVersion: source.RequiredVersion,
+			Workspace: settings.NamedWorkspace(),
+		},
 		Template: source.Ref, Options: n.Options, CreatedBy: n.By,
 	}}
 	if n.Kind == job.Destroy {
@@ -97,7 +98,29 @@ func (t *stackTx) queueFresh(n NewJob, controller launch.Controller) (*jobRow, e
 	if err := t.declare(source.Machines, controller); err != nil {
 		return nil, err
 	}
-	return j, t.add(j, settings)
+	if err := t.add(j, settings); err != nil {
+		return nil, err
+	}
+	return j, t.checkWorkspace(j, settings, source)
+}
+
+// checkWorkspace tells a job whose template reads a workspace that nobody has chosen. A state that
+// was pushed may be from another workspace, so no plan is applied over one without a review.
+func (t *stackTx) checkWorkspace(j *jobRow, settings stack.Settings, source templateRow) error {
+	if !source.UsesWorkspace || settings.Workspace != "" || settings.Instance != nil {
+		return nil
+	}
+	current, err := t.version(t.State.Number)
+	if err != nil {
+		return err
+	}
+	choose := t.command("set") + " --workspace NAME"
+	if j.Kind.Writes() && current.Resources > 0 && current.Job == 0 {
+		return refuse(ErrConflict, "template %s reads terraform.workspace, and the state that was pushed does not say which workspace it is from; "+
+			"name that, even if it is default, with: %s", source.Ref, choose)
+	}
+	return t.remark(j, job.Warning, fmt.Sprintf("template %s reads terraform.workspace, which is %q until you choose one with: %s",
+		source.Ref, stack.DefaultWorkspace, choose))
 }
 
 // checkReady refuses settings with which no engine should be started.
@@ -113,6 +136,11 @@ func (t *stackTx) checkReady(settings stack.Settings, source templateRow) error 
 		}
 		return refuse(errors.NotValid, "template %s needs a value for %s; give it %s", source.Ref, text.Join(missing), wayOut)
 	}
+	engine := t.EngineFor(source.Template)
+	if engine.Version != "" && !source.RequiredVersion.Allows(engine) {
+		return refuse(errors.NotValid, "template %s has the required_version %q, which %s does not meet; "+
+			"push it again with --engine and --engine-version", source.Ref, source.RequiredVersion, engine)
+	}
 	if source.Backend != "" && t.State.Number == 0 && !settings.FreshState {
 		return refuse(ErrConflict, "template %s keeps its state in a backend of its own (%s), which Croft does not read, so an apply would create everything again; "+
 			"bring that state over with: %s FILE; or start from nothing with: %s --fresh-state", source.Ref, source.Backend, t.command("state push"), t.command("set"))
@@ -125,19 +153,33 @@ func (t *stackTx) add(j *jobRow, settings stack.Settings) error {
 	j.model, j.Model, j.stack, j.Stack = t.model, t.in.Name, t.id, t.Name
 	j.revision, j.state, j.origin = t.revision, t.State.Number, t.State.Number
 	confined, err := t.templateConfined(j.template)
+	if err != nil {
+		return err
+	}
 	j.Confined = j.Confined || confined || t.confined
-	if err = cmp.Or(err, t.addJob(j)); err != nil {
+	current, err := t.version(t.State.Number)
+	if err != nil {
+		return err
+	}
+	j.Sandbox = t.Sandbox.ForJob(current.Resources > 0)
+	if err := t.addJob(j); err != nil {
 		return err
 	}
 	if j.Kind.Writes() {
 		t.Job = j.ID
 	}
 	unrecorded, err := t.unrecorded()
-	if len(unrecorded) > 0 {
-		err = t.remark(j, job.Warning, fmt.Sprintf("the state lacks %s, which an apply creates again and a destroy leaves; see: %s",
-			text.Count(len(unrecorded), "resource"), t.command("show")))
-	}
 	if err != nil {
+		return err
+	}
+	if len(unrecorded) > 0 {
+		warning := fmt.Sprintf("the state lacks %s, which an apply creates again and a destroy leaves; see: %s",
+			text.Count(len(unrecorded), "resource"), t.command("show"))
+		if err := t.remark(j, job.Warning, warning); err != nil {
+			return err
+		}
+	}
+	if err := t.recordSettingChanges(j, settings); err != nil {
 		return err
 	}
 	encoded, _ := json.Marshal(settings) // they have been encoded before
@@ -162,16 +204,19 @@ func (t *stackTx) destroyNothing(j *jobRow, settings stack.Settings) error {
 	running, err := column[string](t.tx, `SELECT key FROM declared JOIN machines ON model = $2 AND id = machine
 		WHERE declared.stack = $1 AND agent_status = $3 AND EXISTS (SELECT 1 FROM jobs WHERE jobs.stack = $1 AND held AND applying)`,
 		t.id, t.model, machine.AgentStarted)
-	if err == nil {
-		err = t.dropDeclared(running)
-	}
-	if err == nil && len(running) > 0 {
-		err = t.remark(j, job.Warning, fmt.Sprintf("machine %s stays: a job that is lost made it, and its agent still runs", text.Join(running)))
-	}
-	if err == nil {
-		err = t.remark(j, job.Info, "the state is empty, so there is nothing to destroy")
-	}
 	if err != nil {
+		return err
+	}
+	if err := t.dropDeclared(running); err != nil {
+		return err
+	}
+	if len(running) > 0 {
+		warning := fmt.Sprintf("machine %s stays: a job that is lost made it, and its agent still runs", text.Join(running))
+		if err := t.remark(j, job.Warning, warning); err != nil {
+			return err
+		}
+	}
+	if err := t.remark(j, job.Info, "the state is empty, so there is nothing to destroy"); err != nil {
 		return err
 	}
 	j.Started, j.applying = t.now, true

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/google/uuid"
@@ -26,10 +25,13 @@ type stackRow struct {
 	confined   bool
 }
 
-const stackFields = `id, model, name, created, template, revision, status, engine, job, state, settings, confined`
+const stackFields = `id, model, name, created, template, revision, status, engine, job, state, settings, confined, sandbox`
 
 func (r *stackRow) columns() []any {
-	return []any{&r.id, &r.model, &r.Name, millis{&r.Created}, &r.templateID, &r.revision, &r.Status, &r.Engine, &r.Job, &r.State.Number, &r.sealed, &r.confined}
+	return []any{
+		&r.id, &r.model, &r.Name, millis{&r.Created}, &r.templateID, &r.revision, &r.Status, &r.Engine, &r.Job, &r.State.Number,
+		&r.sealed, &r.confined, &r.Sandbox,
+	}
 }
 
 func (r *stackRow) place(what string) string { return what + " of stack " + r.id }
@@ -37,10 +39,15 @@ func (r *stackRow) place(what string) string { return what + " of stack " + r.id
 func (t *tx) stacks(where string, args ...any) ([]stackRow, error) {
 	all, err := rows(t, func(r *stackRow) []any { return append(r.columns(), &r.modelName) },
 		`SELECT `+stackFields+`, (SELECT name FROM models WHERE uuid = model) FROM stacks WHERE `+where+` ORDER BY stacks.name`, args...)
-	for i := 0; i < len(all) && err == nil; i++ {
-		err = t.st.keys.unsealJSON(all[i].place("the settings"), all[i].sealed, &all[i].Settings)
+	if err != nil {
+		return nil, err
 	}
-	return all, err
+	for i := range all {
+		if err := t.st.keys.unsealJSON(all[i].place("the settings"), all[i].sealed, &all[i].Settings); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
 }
 
 // A stackTx is a transaction with the stack that it is about.
@@ -52,8 +59,11 @@ type stackTx struct {
 
 func (t *modelTx) stack(name string) (*stackTx, error) {
 	found, err := t.stacks(`model = $1 AND name = $2`, t.UUID, name)
-	if err != nil || len(found) == 0 {
-		return nil, cmp.Or(err, t.unknown("stack", name, `SELECT name FROM stacks WHERE model = $1 ORDER BY name`, t.UUID))
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, t.unknown("stack", name, `SELECT name FROM stacks WHERE model = $1 ORDER BY name`, t.UUID)
 	}
 	return &stackTx{tx: t.tx, stackRow: found[0], in: t}, nil
 }
@@ -113,10 +123,13 @@ func (s *Stack) Add(ctx context.Context, request RequestID, edit stack.Edit) err
 
 func (t *modelTx) addStack(name string, edit stack.Edit) (*stackTx, error) {
 	s := &stackTx{tx: t.tx, in: t, stackRow: stackRow{
-		id: uuid.NewString(), model: t.UUID, Stack: stack.Stack{Name: name, Status: stack.New, Created: t.now},
+		id: uuid.NewString(), model: t.UUID, Stack: stack.Stack{Name: name, Status: stack.New, Created: t.now, Sandbox: job.SandboxOn},
 	}}
+	if err := t.checkAlive(); err != nil {
+		return nil, err
+	}
 	settings, source, err := s.edited(edit)
-	if err = cmp.Or(t.checkAlive(), err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	s.adopt(settings, source.id)
@@ -130,8 +143,14 @@ func (t *modelTx) addStack(name string, edit stack.Edit) (*stackTx, error) {
 // Set merges an edit into the stack's settings.
 func (s *Stack) Set(ctx context.Context, edit stack.Edit) error {
 	return s.write(ctx, func(t *stackTx) error {
+		if err := t.checkUnheld(); err != nil {
+			return err
+		}
+		if err := t.checkFree(); err != nil {
+			return err
+		}
 		settings, source, err := t.edited(edit)
-		if err = cmp.Or(t.checkUnheld(), t.checkFree(), err); err != nil {
+		if err != nil {
 			return err
 		}
 		t.adopt(settings, source.id)
@@ -164,8 +183,11 @@ func (s *Stack) Remove(ctx context.Context, force bool) error {
 }
 
 func (t *stackTx) remove(force bool) error {
+	if err := t.checkFree(); err != nil {
+		return err
+	}
 	described, err := t.describe()
-	switch err = cmp.Or(err, t.checkFree()); {
+	switch {
 	case err != nil:
 		return err
 	case described.State.Resources > 0 && !force:
@@ -175,11 +197,13 @@ func (t *stackTx) remove(force bool) error {
 			t.Name, text.Count(len(described.Unrecorded), "unrecorded resource"), t.command("show"))
 	}
 	plans, err := t.jobs(`stack = $1 AND status IN ($2, $3)`, t.id, job.Pending, job.Running)
-	for i := 0; i < len(plans) && err == nil; i++ {
-		err = t.finish(&plans[i], job.Canceled, "canceled with its stack")
-	}
 	if err != nil {
 		return err
+	}
+	for i := range plans {
+		if err := t.finish(&plans[i], job.Canceled, "canceled with its stack"); err != nil {
+			return err
+		}
 	}
 	if err := t.dropDeclared(nil); err != nil {
 		return err
@@ -189,10 +213,15 @@ func (t *stackTx) remove(force bool) error {
 
 func (t *modelTx) eachStack(fn func(*stackTx) error) error {
 	all, err := t.stacks(`model = $1`, t.UUID)
-	for i := 0; i < len(all) && err == nil; i++ {
-		err = fn(&stackTx{tx: t.tx, stackRow: all[i], in: t})
+	if err != nil {
+		return err
 	}
-	return err
+	for _, row := range all {
+		if err := fn(&stackTx{tx: t.tx, stackRow: row, in: t}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // removeStacks leaves those that are instances to the provisioner.
@@ -229,18 +258,43 @@ func (m *Model) Stacks(ctx context.Context) (all []stack.Stack, err error) {
 
 // Detail returns the stack, with its resources and machines.
 func (s *Stack) Detail(ctx context.Context) (stack.Detail, error) {
-	return returning(ctx, s.read, func(t *stackTx) (d stack.Detail, err error) {
-		described, describeErr := t.describe()
-		source, templateErr := t.template(t.Template)
-		current, stateErr := t.state(t.State.Number)
-		machines, machinesErr := t.declaredMachines()
-		masker, maskerErr := t.masker(true)
-		for i := range current.Resources {
-			current.Resources[i].ID = masker.Mask(current.Resources[i].ID)
-		}
-		env, _, _ := t.environment(t.Settings) // a credential that is no longer granted is the next job's to report
-		return stack.Detail{
-			Stack: described, Module: source.Module, Resources: current.Resources, Missing: t.Missing(source.Module, env), Machines: machines,
-		}, cmp.Or(describeErr, templateErr, stateErr, machinesErr, maskerErr)
-	})
+	return returning(ctx, s.read, (*stackTx).detail)
+}
+
+func (t *stackTx) detail() (stack.Detail, error) {
+	described, err := t.describe()
+	if err != nil {
+		return stack.Detail{}, err
+	}
+	source, err := t.template(t.Template)
+	if err != nil {
+		return stack.Detail{}, err
+	}
+	current, err := t.state(t.State.Number)
+	if err != nil {
+		return stack.Detail{}, err
+	}
+	machines, err := t.declaredMachines()
+	if err != nil {
+		return stack.Detail{}, err
+	}
+	if err := t.maskIDs(current.Resources); err != nil {
+		return stack.Detail{}, err
+	}
+	env, _, _ := t.environment(t.Settings) // a credential that is no longer granted is the next job's to report
+	return stack.Detail{
+		Stack: described, Module: source.Module, Resources: current.Resources, Missing: t.Missing(source.Module, env), Machines: machines,
+	}, nil
+}
+
+// maskIDs hides the secrets that the ids of resources may have in them.
+func (t *stackTx) maskIDs(resources []stack.Resource) error {
+	masker, err := t.masker(true)
+	if err != nil {
+		return err
+	}
+	for i := range resources {
+		resources[i].ID = masker.Mask(resources[i].ID)
+	}
+	return nil
 }

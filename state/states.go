@@ -9,7 +9,6 @@ import (
 
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/stack"
-	"github.com/croftworks/croft/core/text"
 )
 
 // maxVersions is how many versions of its state a stack keeps.
@@ -38,8 +37,11 @@ func (t *stackTx) stateFile(number int) ([]byte, error) {
 		return stack.EmptyState(t.id), nil
 	}
 	sealed, err := one[[]byte](t.tx, `SELECT sealed FROM states WHERE stack = $1 AND number = $2`, t.id, number)
-	if err != nil || sealed == nil {
-		return nil, cmp.Or(err, refuse(errors.NotFound, "stack %s has no state of version %d; list them with: %s", t.Name, number, t.command("state list")))
+	if err != nil {
+		return nil, err
+	}
+	if sealed == nil {
+		return nil, refuse(errors.NotFound, "stack %s has no state of version %d; list them with: %s", t.Name, number, t.command("state list"))
 	}
 	return t.st.keys.unseal(t.statePlace(number), sealed)
 }
@@ -137,53 +139,6 @@ func (s *Stack) Versions(ctx context.Context) (all []stack.Version, current int,
 // Pull returns a version of the state file. Version 0 is the current one.
 func (s *Stack) Pull(ctx context.Context, version int) ([]byte, error) {
 	return returning(ctx, s.read, func(t *stackTx) ([]byte, error) { return t.stateFile(cmp.Or(version, t.State.Number)) })
-}
-
-// Push makes a state file the current one, with a serial above that of the one
-// before. Without force it must be of the same lineage, if that has resources.
-func (s *Stack) Push(ctx context.Context, request RequestID, file []byte, force bool) (stack.Version, error) {
-	pushed, err := stack.ParseState(file)
-	if err != nil {
-		return stack.Version{}, invalid(err)
-	}
-	return returning(ctx, s.write, func(t *stackTx) (stack.Version, error) {
-		return once(t.tx, "push state "+t.id, request, func() (stack.Version, error) { return t.push(pushed, force) })
-	})
-}
-
-func (t *stackTx) push(pushed stack.State, force bool) (none stack.Version, err error) {
-	current, err := t.state(t.State.Number)
-	// A state names providers, which the engine fetches and runs.
-	if err = cmp.Or(err, t.checkFree(), t.checkConfined(t.Tags, "a state")); err != nil {
-		return none, err
-	}
-	if held := t.checkUnheld(); held != nil && !force {
-		return none, held
-	}
-	if pushed.Lineage != current.Lineage && len(current.Resources) > 0 && !force {
-		return none, refuse(ErrConflict, "this state is of another lineage than that of stack %s, which has %s; if it is to replace that, add --force",
-			t.Name, text.Count(len(current.Resources), "resource"))
-	}
-	if t.State.Number != 0 && pushed.Serial <= current.Serial {
-		if pushed, err = pushed.WithSerial(current.Serial + 1); err != nil {
-			return none, err
-		}
-	}
-	t.confined = t.confined || t.actor.confined()
-	number, err := t.putState(pushed, stack.Version{})
-	if err != nil {
-		return none, err
-	}
-	if err := t.reconcile(pushed); err != nil {
-		return none, err
-	}
-	if len(pushed.Resources) > 0 && (t.Status == stack.New || t.Status == stack.Destroyed) {
-		t.Status = stack.Applied
-	}
-	if err := t.saveStack(); err != nil {
-		return none, err
-	}
-	return t.version(number)
 }
 
 // Outputs returns the outputs of the current state. No credential or join secret shows in them.

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"strconv"
 
@@ -30,10 +29,15 @@ func archivePlace(id job.ID) string { return "the archive of import " + id.Strin
 
 func (t *tx) templates(rest string, args ...any) ([]templateRow, error) {
 	all, err := rows(t, (*templateRow).columns, `SELECT `+templateFields+` FROM templates `+rest, args...)
-	for i := 0; i < len(all) && err == nil; i++ {
-		err = t.st.keys.unsealJSON(modulePlace(all[i].id), all[i].sealed, &all[i].Module)
+	if err != nil {
+		return nil, err
 	}
-	return all, err
+	for i := range all {
+		if err := t.st.keys.unsealJSON(modulePlace(all[i].id), all[i].sealed, &all[i].Module); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
 }
 
 func (t *tx) template(ref template.Ref) (templateRow, error) {
@@ -45,8 +49,11 @@ func (t *tx) template(ref template.Ref) (templateRow, error) {
 		return found[0], nil
 	}
 	versions, err := t.templateVersions(ref.Name)
-	if err != nil || len(versions) == 0 {
-		return templateRow{}, cmp.Or(err, t.unknown("template", ref.Name, `SELECT DISTINCT name FROM templates ORDER BY name`))
+	if err != nil {
+		return templateRow{}, err
+	}
+	if len(versions) == 0 {
+		return templateRow{}, t.unknown("template", ref.Name, `SELECT DISTINCT name FROM templates ORDER BY name`)
 	}
 	return templateRow{}, refuse(errors.NotFound, "template %s has no version %d; its newest is %d", ref.Name, ref.Version, versions[len(versions)-1])
 }
@@ -73,24 +80,52 @@ type Push struct {
 	By   string
 }
 
-// PushTemplate queues an import. The version is made, and gets its number, when
-// that succeeds.
+// PushTemplate queues an import. The version is made, and gets its number, when that succeeds.
+// A push that names no engine has that of the template's newest version.
 func (st *State) PushTemplate(ctx context.Context, request RequestID, p Push) (job.ID, error) {
-	if err := cmp.Or(inventory.ValidateName("template", p.Name), p.Source.Validate(), p.Tags.Validate()); err != nil {
+	keepEngine := p.Source.Engine == template.Engine{}
+	if p.Source.Engine.Name == template.AnyEngine {
+		p.Source.Engine.Name = ""
+	}
+	if err := p.validate(); err != nil {
 		return 0, invalid(err)
 	}
 	return writes(ctx, st, func(t *tx) (job.ID, error) {
-		return once(t, "push template", request, func() (job.ID, error) {
-			j := &jobRow{workdir: p.Source.Workdir, Job: job.Job{
-				Needs: job.Needs{Kind: job.Import, Tags: p.Tags, Engine: p.Source.Engine, Confined: t.actor.confined()}, Template: template.Ref{Name: p.Name}, CreatedBy: p.By,
-			}}
-			if err := cmp.Or(t.checkConfined(p.Tags, "a template"), t.addJob(j)); err != nil {
-				return 0, err
-			}
-			return j.ID, t.exec(`INSERT INTO archives (id, sealed, confined) VALUES ($1, $2, $3)`,
-				j.ID, st.keys.seal(archivePlace(j.ID), p.Source.Archive), t.actor.confined())
-		})
+		return once(t, "push template", request, func() (job.ID, error) { return t.queueImport(p, keepEngine) })
 	})
+}
+
+func (p Push) validate() error {
+	if err := inventory.ValidateName("template", p.Name); err != nil {
+		return err
+	}
+	if err := p.Source.Validate(); err != nil {
+		return err
+	}
+	return p.Tags.Validate()
+}
+
+func (t *tx) queueImport(p Push, keepEngine bool) (job.ID, error) {
+	if err := t.checkConfined(p.Tags, "a template"); err != nil {
+		return 0, err
+	}
+	engine := p.Source.Engine
+	if keepEngine {
+		newest, err := t.template(template.Ref{Name: p.Name})
+		if err != nil && !errors.Is(err, errors.NotFound) {
+			return 0, err
+		}
+		engine = newest.Engine
+	}
+	j := &jobRow{workdir: p.Source.Workdir, Job: job.Job{
+		Needs:    job.Needs{Kind: job.Import, Tags: p.Tags, Engine: engine, Confined: t.actor.confined(), Sandbox: job.SandboxOn},
+		Template: template.Ref{Name: p.Name}, CreatedBy: p.By,
+	}}
+	if err := t.addJob(j); err != nil {
+		return 0, err
+	}
+	return j.ID, t.exec(`INSERT INTO archives (id, sealed, confined) VALUES ($1, $2, $3)`,
+		j.ID, t.st.keys.seal(archivePlace(j.ID), p.Source.Archive), t.actor.confined())
 }
 
 // addVersion makes a template's next version of what an import found.

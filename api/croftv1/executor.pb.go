@@ -245,8 +245,12 @@ type Order struct {
 	// The keys of those that the template declares.
 	Machines []string `protobuf:"bytes,12,rep,name=machines,proto3" json:"machines,omitempty"`
 	// Those of the saved plan, if one is to be applied.
-	Files         []byte   `protobuf:"bytes,13,opt,name=files,proto3" json:"files,omitempty"`
-	Changes       *Changes `protobuf:"bytes,14,opt,name=changes,proto3" json:"changes,omitempty"`
+	Files   []byte   `protobuf:"bytes,13,opt,name=files,proto3" json:"files,omitempty"`
+	Changes *Changes `protobuf:"bytes,14,opt,name=changes,proto3" json:"changes,omitempty"`
+	// Empty for the workspace "default". Only an executor that offers workspaces gets another.
+	Workspace string `protobuf:"bytes,15,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	// Empty if the job may share providers with those of admins. Otherwise it shares them only with jobs of the same scope.
+	CacheScope    string `protobuf:"bytes,16,opt,name=cache_scope,json=cacheScope,proto3" json:"cache_scope,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -377,6 +381,20 @@ func (x *Order) GetChanges() *Changes {
 		return x.Changes
 	}
 	return nil
+}
+
+func (x *Order) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
+	}
+	return ""
+}
+
+func (x *Order) GetCacheScope() string {
+	if x != nil {
+		return x.CacheScope
+	}
+	return ""
 }
 
 type BeginApplyRequest struct {
@@ -828,10 +846,14 @@ type Module struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Variables []*Variable            `protobuf:"bytes,1,rep,name=variables,proto3" json:"variables,omitempty"`
 	// The variables that the module's own files give values.
-	Preset        []string `protobuf:"bytes,2,rep,name=preset,proto3" json:"preset,omitempty"`
-	Machines      []string `protobuf:"bytes,3,rep,name=machines,proto3" json:"machines,omitempty"`
-	Backend       string   `protobuf:"bytes,4,opt,name=backend,proto3" json:"backend,omitempty"`
-	TofuOnly      bool     `protobuf:"varint,5,opt,name=tofu_only,json=tofuOnly,proto3" json:"tofu_only,omitempty"`
+	Preset          []string `protobuf:"bytes,2,rep,name=preset,proto3" json:"preset,omitempty"`
+	Machines        []string `protobuf:"bytes,3,rep,name=machines,proto3" json:"machines,omitempty"`
+	Backend         string   `protobuf:"bytes,4,opt,name=backend,proto3" json:"backend,omitempty"`
+	TofuOnly        bool     `protobuf:"varint,5,opt,name=tofu_only,json=tofuOnly,proto3" json:"tofu_only,omitempty"`
+	RequiredVersion string   `protobuf:"bytes,6,opt,name=required_version,json=requiredVersion,proto3" json:"required_version,omitempty"`
+	UsesWorkspace   bool     `protobuf:"varint,7,opt,name=uses_workspace,json=usesWorkspace,proto3" json:"uses_workspace,omitempty"`
+	// The engine that wrote its lock file, if that can be told.
+	LockEngine    string `protobuf:"bytes,8,opt,name=lock_engine,json=lockEngine,proto3" json:"lock_engine,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -899,6 +921,27 @@ func (x *Module) GetTofuOnly() bool {
 		return x.TofuOnly
 	}
 	return false
+}
+
+func (x *Module) GetRequiredVersion() string {
+	if x != nil {
+		return x.RequiredVersion
+	}
+	return ""
+}
+
+func (x *Module) GetUsesWorkspace() bool {
+	if x != nil {
+		return x.UsesWorkspace
+	}
+	return false
+}
+
+func (x *Module) GetLockEngine() string {
+	if x != nil {
+		return x.LockEngine
+	}
+	return ""
 }
 
 type Variable struct {
@@ -994,7 +1037,7 @@ const file_croft_v1_executor_proto_rawDesc = "" +
 	"\x05offer\x18\x01 \x01(\v2\x0f.croft.v1.OfferR\x05offer\x12\x1b\n" +
 	"\x06secret\x18\x02 \x01(\tB\x03\x80\x01\x01R\x06secret\"6\n" +
 	"\rClaimResponse\x12%\n" +
-	"\x05order\x18\x01 \x01(\v2\x0f.croft.v1.OrderR\x05order\"\xfc\x03\n" +
+	"\x05order\x18\x01 \x01(\v2\x0f.croft.v1.OrderR\x05order\"\xbb\x04\n" +
 	"\x05Order\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x14\n" +
@@ -1010,7 +1053,10 @@ const file_croft_v1_executor_proto_rawDesc = "" +
 	"\asecrets\x18\v \x03(\tB\x03\x80\x01\x01R\asecrets\x12\x1a\n" +
 	"\bmachines\x18\f \x03(\tR\bmachines\x12\x19\n" +
 	"\x05files\x18\r \x01(\fB\x03\x80\x01\x01R\x05files\x12+\n" +
-	"\achanges\x18\x0e \x01(\v2\x11.croft.v1.ChangesR\achanges\x1a6\n" +
+	"\achanges\x18\x0e \x01(\v2\x11.croft.v1.ChangesR\achanges\x12\x1c\n" +
+	"\tworkspace\x18\x0f \x01(\tR\tworkspace\x12\x1f\n" +
+	"\vcache_scope\x18\x10 \x01(\tR\n" +
+	"cacheScope\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xee\x01\n" +
@@ -1047,13 +1093,17 @@ const file_croft_v1_executor_proto_rawDesc = "" +
 	"\achanges\x18\x02 \x01(\v2\x11.croft.v1.ChangesR\achanges\x12\x12\n" +
 	"\x04diff\x18\x03 \x01(\tR\x04diff\x12\x17\n" +
 	"\x04json\x18\x04 \x01(\fB\x03\x80\x01\x01R\x04json\x12\x19\n" +
-	"\x05files\x18\x05 \x01(\fB\x03\x80\x01\x01R\x05files\"\xa5\x01\n" +
+	"\x05files\x18\x05 \x01(\fB\x03\x80\x01\x01R\x05files\"\x98\x02\n" +
 	"\x06Module\x120\n" +
 	"\tvariables\x18\x01 \x03(\v2\x12.croft.v1.VariableR\tvariables\x12\x16\n" +
 	"\x06preset\x18\x02 \x03(\tR\x06preset\x12\x1a\n" +
 	"\bmachines\x18\x03 \x03(\tR\bmachines\x12\x18\n" +
 	"\abackend\x18\x04 \x01(\tR\abackend\x12\x1b\n" +
-	"\ttofu_only\x18\x05 \x01(\bR\btofuOnly\"\x9a\x01\n" +
+	"\ttofu_only\x18\x05 \x01(\bR\btofuOnly\x12)\n" +
+	"\x10required_version\x18\x06 \x01(\tR\x0frequiredVersion\x12%\n" +
+	"\x0euses_workspace\x18\a \x01(\bR\rusesWorkspace\x12\x1f\n" +
+	"\vlock_engine\x18\b \x01(\tR\n" +
+	"lockEngine\"\x9a\x01\n" +
 	"\bVariable\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12&\n" +

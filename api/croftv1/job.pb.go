@@ -257,9 +257,11 @@ type Job struct {
 	Started      *timestamppb.Timestamp `protobuf:"bytes,18,opt,name=started,proto3" json:"started,omitempty"`
 	Ended        *timestamppb.Timestamp `protobuf:"bytes,19,opt,name=ended,proto3" json:"ended,omitempty"`
 	// The plan, for people. Only GetJob sets it.
-	Diff          *string `protobuf:"bytes,20,opt,name=diff,proto3,oneof" json:"diff,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Diff *string `protobuf:"bytes,20,opt,name=diff,proto3,oneof" json:"diff,omitempty"`
+	// The settings of the stack that applying the job changes. Only GetJob sets them.
+	SettingChanges []*SettingChange `protobuf:"bytes,21,rep,name=setting_changes,json=settingChanges,proto3" json:"setting_changes,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -432,6 +434,76 @@ func (x *Job) GetDiff() string {
 	return ""
 }
 
+func (x *Job) GetSettingChanges() []*SettingChange {
+	if x != nil {
+		return x.SettingChanges
+	}
+	return nil
+}
+
+// SettingChange is one setting of a stack, before and after, as text for people.
+type SettingChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Such as "template", "workspace" or "var.size".
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Each is empty where the setting is absent, and "(sensitive)" where its value is hidden.
+	Before        string `protobuf:"bytes,2,opt,name=before,proto3" json:"before,omitempty"`
+	After         string `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SettingChange) Reset() {
+	*x = SettingChange{}
+	mi := &file_croft_v1_job_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SettingChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SettingChange) ProtoMessage() {}
+
+func (x *SettingChange) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_job_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SettingChange.ProtoReflect.Descriptor instead.
+func (*SettingChange) Descriptor() ([]byte, []int) {
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *SettingChange) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *SettingChange) GetBefore() string {
+	if x != nil {
+		return x.Before
+	}
+	return ""
+}
+
+func (x *SettingChange) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
 type LogLine struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Time  *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
@@ -446,7 +518,7 @@ type LogLine struct {
 
 func (x *LogLine) Reset() {
 	*x = LogLine{}
-	mi := &file_croft_v1_job_proto_msgTypes[4]
+	mi := &file_croft_v1_job_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -458,7 +530,7 @@ func (x *LogLine) String() string {
 func (*LogLine) ProtoMessage() {}
 
 func (x *LogLine) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[4]
+	mi := &file_croft_v1_job_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -471,7 +543,7 @@ func (x *LogLine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogLine.ProtoReflect.Descriptor instead.
 func (*LogLine) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{4}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *LogLine) GetTime() *timestamppb.Timestamp {
@@ -515,7 +587,7 @@ type ListJobsRequest struct {
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_croft_v1_job_proto_msgTypes[5]
+	mi := &file_croft_v1_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -527,7 +599,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[5]
+	mi := &file_croft_v1_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -540,7 +612,7 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{5}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListJobsRequest) GetModel() string {
@@ -574,7 +646,7 @@ type ListJobsResponse struct {
 
 func (x *ListJobsResponse) Reset() {
 	*x = ListJobsResponse{}
-	mi := &file_croft_v1_job_proto_msgTypes[6]
+	mi := &file_croft_v1_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -586,7 +658,7 @@ func (x *ListJobsResponse) String() string {
 func (*ListJobsResponse) ProtoMessage() {}
 
 func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[6]
+	mi := &file_croft_v1_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -599,7 +671,7 @@ func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListJobsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{6}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListJobsResponse) GetJobs() []*Job {
@@ -618,7 +690,7 @@ type GetJobRequest struct {
 
 func (x *GetJobRequest) Reset() {
 	*x = GetJobRequest{}
-	mi := &file_croft_v1_job_proto_msgTypes[7]
+	mi := &file_croft_v1_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -630,7 +702,7 @@ func (x *GetJobRequest) String() string {
 func (*GetJobRequest) ProtoMessage() {}
 
 func (x *GetJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[7]
+	mi := &file_croft_v1_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -643,7 +715,7 @@ func (x *GetJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetJobRequest.ProtoReflect.Descriptor instead.
 func (*GetJobRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{7}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GetJobRequest) GetId() string {
@@ -662,7 +734,7 @@ type GetJobResponse struct {
 
 func (x *GetJobResponse) Reset() {
 	*x = GetJobResponse{}
-	mi := &file_croft_v1_job_proto_msgTypes[8]
+	mi := &file_croft_v1_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -674,7 +746,7 @@ func (x *GetJobResponse) String() string {
 func (*GetJobResponse) ProtoMessage() {}
 
 func (x *GetJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[8]
+	mi := &file_croft_v1_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -687,7 +759,7 @@ func (x *GetJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetJobResponse.ProtoReflect.Descriptor instead.
 func (*GetJobResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{8}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetJobResponse) GetJob() *Job {
@@ -706,7 +778,7 @@ type GetJobPlanRequest struct {
 
 func (x *GetJobPlanRequest) Reset() {
 	*x = GetJobPlanRequest{}
-	mi := &file_croft_v1_job_proto_msgTypes[9]
+	mi := &file_croft_v1_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -718,7 +790,7 @@ func (x *GetJobPlanRequest) String() string {
 func (*GetJobPlanRequest) ProtoMessage() {}
 
 func (x *GetJobPlanRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[9]
+	mi := &file_croft_v1_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -731,7 +803,7 @@ func (x *GetJobPlanRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetJobPlanRequest.ProtoReflect.Descriptor instead.
 func (*GetJobPlanRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{9}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetJobPlanRequest) GetId() string {
@@ -750,7 +822,7 @@ type GetJobPlanResponse struct {
 
 func (x *GetJobPlanResponse) Reset() {
 	*x = GetJobPlanResponse{}
-	mi := &file_croft_v1_job_proto_msgTypes[10]
+	mi := &file_croft_v1_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -762,7 +834,7 @@ func (x *GetJobPlanResponse) String() string {
 func (*GetJobPlanResponse) ProtoMessage() {}
 
 func (x *GetJobPlanResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[10]
+	mi := &file_croft_v1_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -775,7 +847,7 @@ func (x *GetJobPlanResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetJobPlanResponse.ProtoReflect.Descriptor instead.
 func (*GetJobPlanResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{10}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetJobPlanResponse) GetJson() []byte {
@@ -799,7 +871,7 @@ type WatchJobRequest struct {
 
 func (x *WatchJobRequest) Reset() {
 	*x = WatchJobRequest{}
-	mi := &file_croft_v1_job_proto_msgTypes[11]
+	mi := &file_croft_v1_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -811,7 +883,7 @@ func (x *WatchJobRequest) String() string {
 func (*WatchJobRequest) ProtoMessage() {}
 
 func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[11]
+	mi := &file_croft_v1_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -824,7 +896,7 @@ func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchJobRequest.ProtoReflect.Descriptor instead.
 func (*WatchJobRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{11}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *WatchJobRequest) GetId() string {
@@ -865,7 +937,7 @@ type WatchJobResponse struct {
 
 func (x *WatchJobResponse) Reset() {
 	*x = WatchJobResponse{}
-	mi := &file_croft_v1_job_proto_msgTypes[12]
+	mi := &file_croft_v1_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -877,7 +949,7 @@ func (x *WatchJobResponse) String() string {
 func (*WatchJobResponse) ProtoMessage() {}
 
 func (x *WatchJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[12]
+	mi := &file_croft_v1_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -890,7 +962,7 @@ func (x *WatchJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchJobResponse.ProtoReflect.Descriptor instead.
 func (*WatchJobResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{12}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *WatchJobResponse) GetJob() *Job {
@@ -918,7 +990,7 @@ type CancelJobRequest struct {
 
 func (x *CancelJobRequest) Reset() {
 	*x = CancelJobRequest{}
-	mi := &file_croft_v1_job_proto_msgTypes[13]
+	mi := &file_croft_v1_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -930,7 +1002,7 @@ func (x *CancelJobRequest) String() string {
 func (*CancelJobRequest) ProtoMessage() {}
 
 func (x *CancelJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[13]
+	mi := &file_croft_v1_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -943,7 +1015,7 @@ func (x *CancelJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelJobRequest.ProtoReflect.Descriptor instead.
 func (*CancelJobRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{13}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CancelJobRequest) GetId() string {
@@ -969,7 +1041,7 @@ type CancelJobResponse struct {
 
 func (x *CancelJobResponse) Reset() {
 	*x = CancelJobResponse{}
-	mi := &file_croft_v1_job_proto_msgTypes[14]
+	mi := &file_croft_v1_job_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -981,7 +1053,7 @@ func (x *CancelJobResponse) String() string {
 func (*CancelJobResponse) ProtoMessage() {}
 
 func (x *CancelJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[14]
+	mi := &file_croft_v1_job_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -994,7 +1066,7 @@ func (x *CancelJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelJobResponse.ProtoReflect.Descriptor instead.
 func (*CancelJobResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{14}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CancelJobResponse) GetJob() *Job {
@@ -1021,14 +1093,18 @@ type Offer struct {
 	Concurrency int32 `protobuf:"varint,9,opt,name=concurrency,proto3" json:"concurrency,omitempty"`
 	Draining    bool  `protobuf:"varint,10,opt,name=draining,proto3" json:"draining,omitempty"`
 	// The jobs that it has not yet delivered.
-	Jobs          []string `protobuf:"bytes,11,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	Jobs []string `protobuf:"bytes,11,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	// Why it cannot make the sandbox that it is meant to use. It then refuses all jobs but imports.
+	SandboxError string `protobuf:"bytes,12,opt,name=sandbox_error,json=sandboxError,proto3" json:"sandbox_error,omitempty"`
+	// Set if it obeys the workspace of an order.
+	Workspaces    bool `protobuf:"varint,13,opt,name=workspaces,proto3" json:"workspaces,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_croft_v1_job_proto_msgTypes[15]
+	mi := &file_croft_v1_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1040,7 +1116,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[15]
+	mi := &file_croft_v1_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1053,7 +1129,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{15}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Offer) GetPlace() string {
@@ -1133,6 +1209,20 @@ func (x *Offer) GetJobs() []string {
 	return nil
 }
 
+func (x *Offer) GetSandboxError() string {
+	if x != nil {
+		return x.SandboxError
+	}
+	return ""
+}
+
+func (x *Offer) GetWorkspaces() bool {
+	if x != nil {
+		return x.Workspaces
+	}
+	return false
+}
+
 type Executor struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// That of its token.
@@ -1147,7 +1237,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_croft_v1_job_proto_msgTypes[16]
+	mi := &file_croft_v1_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1159,7 +1249,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[16]
+	mi := &file_croft_v1_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1172,7 +1262,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{16}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Executor) GetName() string {
@@ -1211,7 +1301,7 @@ type ListExecutorsRequest struct {
 
 func (x *ListExecutorsRequest) Reset() {
 	*x = ListExecutorsRequest{}
-	mi := &file_croft_v1_job_proto_msgTypes[17]
+	mi := &file_croft_v1_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1223,7 +1313,7 @@ func (x *ListExecutorsRequest) String() string {
 func (*ListExecutorsRequest) ProtoMessage() {}
 
 func (x *ListExecutorsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[17]
+	mi := &file_croft_v1_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1236,7 +1326,7 @@ func (x *ListExecutorsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListExecutorsRequest.ProtoReflect.Descriptor instead.
 func (*ListExecutorsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{17}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{18}
 }
 
 type ListExecutorsResponse struct {
@@ -1248,7 +1338,7 @@ type ListExecutorsResponse struct {
 
 func (x *ListExecutorsResponse) Reset() {
 	*x = ListExecutorsResponse{}
-	mi := &file_croft_v1_job_proto_msgTypes[18]
+	mi := &file_croft_v1_job_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1260,7 +1350,7 @@ func (x *ListExecutorsResponse) String() string {
 func (*ListExecutorsResponse) ProtoMessage() {}
 
 func (x *ListExecutorsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[18]
+	mi := &file_croft_v1_job_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1273,7 +1363,7 @@ func (x *ListExecutorsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListExecutorsResponse.ProtoReflect.Descriptor instead.
 func (*ListExecutorsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{18}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListExecutorsResponse) GetExecutors() []*Executor {
@@ -1302,7 +1392,7 @@ const file_croft_v1_job_proto_rawDesc = "" +
 	"\adestroy\x18\x03 \x01(\x05R\adestroy\x12\x16\n" +
 	"\x06import\x18\x04 \x01(\x05R\x06import\x12\x18\n" +
 	"\aoutputs\x18\x05 \x01(\x05R\aoutputs\x12\x10\n" +
-	"\x03any\x18\x06 \x01(\bR\x03any\"\xf8\x05\n" +
+	"\x03any\x18\x06 \x01(\bR\x03any\"\xba\x06\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05model\x18\x02 \x01(\tR\x05model\x12\x14\n" +
@@ -1325,11 +1415,16 @@ const file_croft_v1_job_proto_rawDesc = "" +
 	"\acreated\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x124\n" +
 	"\astarted\x18\x12 \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x120\n" +
 	"\x05ended\x18\x13 \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\x12\x17\n" +
-	"\x04diff\x18\x14 \x01(\tH\x00R\x04diff\x88\x01\x01\x1a?\n" +
+	"\x04diff\x18\x14 \x01(\tH\x00R\x04diff\x88\x01\x01\x12@\n" +
+	"\x0fsetting_changes\x18\x15 \x03(\v2\x17.croft.v1.SettingChangeR\x0esettingChanges\x1a?\n" +
 	"\x11ExecutorTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\a\n" +
-	"\x05_diff\"{\n" +
+	"\x05_diff\"Q\n" +
+	"\rSettingChange\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06before\x18\x02 \x01(\tR\x06before\x12\x14\n" +
+	"\x05after\x18\x03 \x01(\tR\x05after\"{\n" +
 	"\aLogLine\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x14\n" +
 	"\x05level\x18\x02 \x01(\tR\x05level\x12\x16\n" +
@@ -1362,7 +1457,7 @@ const file_croft_v1_job_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\"4\n" +
 	"\x11CancelJobResponse\x12\x1f\n" +
-	"\x03job\x18\x01 \x01(\v2\r.croft.v1.JobR\x03job\"\xa9\x02\n" +
+	"\x03job\x18\x01 \x01(\v2\r.croft.v1.JobR\x03job\"\xee\x02\n" +
 	"\x05Offer\x12\x14\n" +
 	"\x05place\x18\x01 \x01(\tR\x05place\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\tR\x03run\x12\x12\n" +
@@ -1375,7 +1470,11 @@ const file_croft_v1_job_proto_rawDesc = "" +
 	"\vconcurrency\x18\t \x01(\x05R\vconcurrency\x12\x1a\n" +
 	"\bdraining\x18\n" +
 	" \x01(\bR\bdraining\x12\x12\n" +
-	"\x04jobs\x18\v \x03(\tR\x04jobs\"\xc0\x01\n" +
+	"\x04jobs\x18\v \x03(\tR\x04jobs\x12#\n" +
+	"\rsandbox_error\x18\f \x01(\tR\fsandboxError\x12\x1e\n" +
+	"\n" +
+	"workspaces\x18\r \x01(\bR\n" +
+	"workspaces\"\xc0\x01\n" +
 	"\bExecutor\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x120\n" +
 	"\x04tags\x18\x02 \x03(\v2\x1c.croft.v1.Executor.TagsEntryR\x04tags\x12%\n" +
@@ -1409,66 +1508,68 @@ func file_croft_v1_job_proto_rawDescGZIP() []byte {
 	return file_croft_v1_job_proto_rawDescData
 }
 
-var file_croft_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_croft_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_croft_v1_job_proto_goTypes = []any{
 	(*Engine)(nil),                // 0: croft.v1.Engine
 	(*PlanOptions)(nil),           // 1: croft.v1.PlanOptions
 	(*Changes)(nil),               // 2: croft.v1.Changes
 	(*Job)(nil),                   // 3: croft.v1.Job
-	(*LogLine)(nil),               // 4: croft.v1.LogLine
-	(*ListJobsRequest)(nil),       // 5: croft.v1.ListJobsRequest
-	(*ListJobsResponse)(nil),      // 6: croft.v1.ListJobsResponse
-	(*GetJobRequest)(nil),         // 7: croft.v1.GetJobRequest
-	(*GetJobResponse)(nil),        // 8: croft.v1.GetJobResponse
-	(*GetJobPlanRequest)(nil),     // 9: croft.v1.GetJobPlanRequest
-	(*GetJobPlanResponse)(nil),    // 10: croft.v1.GetJobPlanResponse
-	(*WatchJobRequest)(nil),       // 11: croft.v1.WatchJobRequest
-	(*WatchJobResponse)(nil),      // 12: croft.v1.WatchJobResponse
-	(*CancelJobRequest)(nil),      // 13: croft.v1.CancelJobRequest
-	(*CancelJobResponse)(nil),     // 14: croft.v1.CancelJobResponse
-	(*Offer)(nil),                 // 15: croft.v1.Offer
-	(*Executor)(nil),              // 16: croft.v1.Executor
-	(*ListExecutorsRequest)(nil),  // 17: croft.v1.ListExecutorsRequest
-	(*ListExecutorsResponse)(nil), // 18: croft.v1.ListExecutorsResponse
-	nil,                           // 19: croft.v1.Job.ExecutorTagsEntry
-	nil,                           // 20: croft.v1.Executor.TagsEntry
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(*SettingChange)(nil),         // 4: croft.v1.SettingChange
+	(*LogLine)(nil),               // 5: croft.v1.LogLine
+	(*ListJobsRequest)(nil),       // 6: croft.v1.ListJobsRequest
+	(*ListJobsResponse)(nil),      // 7: croft.v1.ListJobsResponse
+	(*GetJobRequest)(nil),         // 8: croft.v1.GetJobRequest
+	(*GetJobResponse)(nil),        // 9: croft.v1.GetJobResponse
+	(*GetJobPlanRequest)(nil),     // 10: croft.v1.GetJobPlanRequest
+	(*GetJobPlanResponse)(nil),    // 11: croft.v1.GetJobPlanResponse
+	(*WatchJobRequest)(nil),       // 12: croft.v1.WatchJobRequest
+	(*WatchJobResponse)(nil),      // 13: croft.v1.WatchJobResponse
+	(*CancelJobRequest)(nil),      // 14: croft.v1.CancelJobRequest
+	(*CancelJobResponse)(nil),     // 15: croft.v1.CancelJobResponse
+	(*Offer)(nil),                 // 16: croft.v1.Offer
+	(*Executor)(nil),              // 17: croft.v1.Executor
+	(*ListExecutorsRequest)(nil),  // 18: croft.v1.ListExecutorsRequest
+	(*ListExecutorsResponse)(nil), // 19: croft.v1.ListExecutorsResponse
+	nil,                           // 20: croft.v1.Job.ExecutorTagsEntry
+	nil,                           // 21: croft.v1.Executor.TagsEntry
+	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
 }
 var file_croft_v1_job_proto_depIdxs = []int32{
 	2,  // 0: croft.v1.Job.changes:type_name -> croft.v1.Changes
 	1,  // 1: croft.v1.Job.options:type_name -> croft.v1.PlanOptions
-	19, // 2: croft.v1.Job.executor_tags:type_name -> croft.v1.Job.ExecutorTagsEntry
+	20, // 2: croft.v1.Job.executor_tags:type_name -> croft.v1.Job.ExecutorTagsEntry
 	0,  // 3: croft.v1.Job.engine:type_name -> croft.v1.Engine
-	21, // 4: croft.v1.Job.created:type_name -> google.protobuf.Timestamp
-	21, // 5: croft.v1.Job.started:type_name -> google.protobuf.Timestamp
-	21, // 6: croft.v1.Job.ended:type_name -> google.protobuf.Timestamp
-	21, // 7: croft.v1.LogLine.time:type_name -> google.protobuf.Timestamp
-	3,  // 8: croft.v1.ListJobsResponse.jobs:type_name -> croft.v1.Job
-	3,  // 9: croft.v1.GetJobResponse.job:type_name -> croft.v1.Job
-	3,  // 10: croft.v1.WatchJobResponse.job:type_name -> croft.v1.Job
-	4,  // 11: croft.v1.WatchJobResponse.lines:type_name -> croft.v1.LogLine
-	3,  // 12: croft.v1.CancelJobResponse.job:type_name -> croft.v1.Job
-	0,  // 13: croft.v1.Offer.engines:type_name -> croft.v1.Engine
-	20, // 14: croft.v1.Executor.tags:type_name -> croft.v1.Executor.TagsEntry
-	15, // 15: croft.v1.Executor.offer:type_name -> croft.v1.Offer
-	16, // 16: croft.v1.ListExecutorsResponse.executors:type_name -> croft.v1.Executor
-	5,  // 17: croft.v1.JobService.ListJobs:input_type -> croft.v1.ListJobsRequest
-	7,  // 18: croft.v1.JobService.GetJob:input_type -> croft.v1.GetJobRequest
-	9,  // 19: croft.v1.JobService.GetJobPlan:input_type -> croft.v1.GetJobPlanRequest
-	11, // 20: croft.v1.JobService.WatchJob:input_type -> croft.v1.WatchJobRequest
-	13, // 21: croft.v1.JobService.CancelJob:input_type -> croft.v1.CancelJobRequest
-	17, // 22: croft.v1.JobService.ListExecutors:input_type -> croft.v1.ListExecutorsRequest
-	6,  // 23: croft.v1.JobService.ListJobs:output_type -> croft.v1.ListJobsResponse
-	8,  // 24: croft.v1.JobService.GetJob:output_type -> croft.v1.GetJobResponse
-	10, // 25: croft.v1.JobService.GetJobPlan:output_type -> croft.v1.GetJobPlanResponse
-	12, // 26: croft.v1.JobService.WatchJob:output_type -> croft.v1.WatchJobResponse
-	14, // 27: croft.v1.JobService.CancelJob:output_type -> croft.v1.CancelJobResponse
-	18, // 28: croft.v1.JobService.ListExecutors:output_type -> croft.v1.ListExecutorsResponse
-	23, // [23:29] is the sub-list for method output_type
-	17, // [17:23] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	22, // 4: croft.v1.Job.created:type_name -> google.protobuf.Timestamp
+	22, // 5: croft.v1.Job.started:type_name -> google.protobuf.Timestamp
+	22, // 6: croft.v1.Job.ended:type_name -> google.protobuf.Timestamp
+	4,  // 7: croft.v1.Job.setting_changes:type_name -> croft.v1.SettingChange
+	22, // 8: croft.v1.LogLine.time:type_name -> google.protobuf.Timestamp
+	3,  // 9: croft.v1.ListJobsResponse.jobs:type_name -> croft.v1.Job
+	3,  // 10: croft.v1.GetJobResponse.job:type_name -> croft.v1.Job
+	3,  // 11: croft.v1.WatchJobResponse.job:type_name -> croft.v1.Job
+	5,  // 12: croft.v1.WatchJobResponse.lines:type_name -> croft.v1.LogLine
+	3,  // 13: croft.v1.CancelJobResponse.job:type_name -> croft.v1.Job
+	0,  // 14: croft.v1.Offer.engines:type_name -> croft.v1.Engine
+	21, // 15: croft.v1.Executor.tags:type_name -> croft.v1.Executor.TagsEntry
+	16, // 16: croft.v1.Executor.offer:type_name -> croft.v1.Offer
+	17, // 17: croft.v1.ListExecutorsResponse.executors:type_name -> croft.v1.Executor
+	6,  // 18: croft.v1.JobService.ListJobs:input_type -> croft.v1.ListJobsRequest
+	8,  // 19: croft.v1.JobService.GetJob:input_type -> croft.v1.GetJobRequest
+	10, // 20: croft.v1.JobService.GetJobPlan:input_type -> croft.v1.GetJobPlanRequest
+	12, // 21: croft.v1.JobService.WatchJob:input_type -> croft.v1.WatchJobRequest
+	14, // 22: croft.v1.JobService.CancelJob:input_type -> croft.v1.CancelJobRequest
+	18, // 23: croft.v1.JobService.ListExecutors:input_type -> croft.v1.ListExecutorsRequest
+	7,  // 24: croft.v1.JobService.ListJobs:output_type -> croft.v1.ListJobsResponse
+	9,  // 25: croft.v1.JobService.GetJob:output_type -> croft.v1.GetJobResponse
+	11, // 26: croft.v1.JobService.GetJobPlan:output_type -> croft.v1.GetJobPlanResponse
+	13, // 27: croft.v1.JobService.WatchJob:output_type -> croft.v1.WatchJobResponse
+	15, // 28: croft.v1.JobService.CancelJob:output_type -> croft.v1.CancelJobResponse
+	19, // 29: croft.v1.JobService.ListExecutors:output_type -> croft.v1.ListExecutorsResponse
+	24, // [24:30] is the sub-list for method output_type
+	18, // [18:24] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_job_proto_init() }
@@ -1483,7 +1584,7 @@ func file_croft_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_job_proto_rawDesc), len(file_croft_v1_job_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

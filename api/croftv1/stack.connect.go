@@ -70,6 +70,12 @@ const (
 	StackServicePullStateProcedure = "/croft.v1.StackService/PullState"
 	// StackServicePushStateProcedure is the fully-qualified name of the StackService's PushState RPC.
 	StackServicePushStateProcedure = "/croft.v1.StackService/PushState"
+	// StackServiceRollbackStateProcedure is the fully-qualified name of the StackService's
+	// RollbackState RPC.
+	StackServiceRollbackStateProcedure = "/croft.v1.StackService/RollbackState"
+	// StackServiceSetStackSandboxProcedure is the fully-qualified name of the StackService's
+	// SetStackSandbox RPC.
+	StackServiceSetStackSandboxProcedure = "/croft.v1.StackService/SetStackSandbox"
 	// StackServiceUnlockStackProcedure is the fully-qualified name of the StackService's UnlockStack
 	// RPC.
 	StackServiceUnlockStackProcedure = "/croft.v1.StackService/UnlockStack"
@@ -99,6 +105,10 @@ type StackServiceClient interface {
 	ListStates(context.Context, *ListStatesRequest) (*ListStatesResponse, error)
 	PullState(context.Context, *PullStateRequest) (*PullStateResponse, error)
 	PushState(context.Context, *PushStateRequest) (*PushStateResponse, error)
+	// RollbackState makes a copy of an earlier version the current one.
+	RollbackState(context.Context, *RollbackStateRequest) (*RollbackStateResponse, error)
+	// SetStackSandbox records an admin's choice of whether stacks may run in a sandbox.
+	SetStackSandbox(context.Context, *SetStackSandboxRequest) (*SetStackSandboxResponse, error)
 	// UnlockStack stops waiting for the state of a job that is lost.
 	UnlockStack(context.Context, *UnlockStackRequest) (*UnlockStackResponse, error)
 	// ForgetUnrecorded drops resources from a stack's list of those that its state lacks.
@@ -212,6 +222,18 @@ func NewStackServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(stackServiceMethods.ByName("PushState")),
 			connect.WithClientOptions(opts...),
 		),
+		rollbackState: connect.NewClient[RollbackStateRequest, RollbackStateResponse](
+			httpClient,
+			baseURL+StackServiceRollbackStateProcedure,
+			connect.WithSchema(stackServiceMethods.ByName("RollbackState")),
+			connect.WithClientOptions(opts...),
+		),
+		setStackSandbox: connect.NewClient[SetStackSandboxRequest, SetStackSandboxResponse](
+			httpClient,
+			baseURL+StackServiceSetStackSandboxProcedure,
+			connect.WithSchema(stackServiceMethods.ByName("SetStackSandbox")),
+			connect.WithClientOptions(opts...),
+		),
 		unlockStack: connect.NewClient[UnlockStackRequest, UnlockStackResponse](
 			httpClient,
 			baseURL+StackServiceUnlockStackProcedure,
@@ -245,6 +267,8 @@ type stackServiceClient struct {
 	listStates       *connect.Client[ListStatesRequest, ListStatesResponse]
 	pullState        *connect.Client[PullStateRequest, PullStateResponse]
 	pushState        *connect.Client[PushStateRequest, PushStateResponse]
+	rollbackState    *connect.Client[RollbackStateRequest, RollbackStateResponse]
+	setStackSandbox  *connect.Client[SetStackSandboxRequest, SetStackSandboxResponse]
 	unlockStack      *connect.Client[UnlockStackRequest, UnlockStackResponse]
 	forgetUnrecorded *connect.Client[ForgetUnrecordedRequest, ForgetUnrecordedResponse]
 }
@@ -393,6 +417,24 @@ func (c *stackServiceClient) PushState(ctx context.Context, req *PushStateReques
 	return nil, err
 }
 
+// RollbackState calls croft.v1.StackService.RollbackState.
+func (c *stackServiceClient) RollbackState(ctx context.Context, req *RollbackStateRequest) (*RollbackStateResponse, error) {
+	response, err := c.rollbackState.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetStackSandbox calls croft.v1.StackService.SetStackSandbox.
+func (c *stackServiceClient) SetStackSandbox(ctx context.Context, req *SetStackSandboxRequest) (*SetStackSandboxResponse, error) {
+	response, err := c.setStackSandbox.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // UnlockStack calls croft.v1.StackService.UnlockStack.
 func (c *stackServiceClient) UnlockStack(ctx context.Context, req *UnlockStackRequest) (*UnlockStackResponse, error) {
 	response, err := c.unlockStack.CallUnary(ctx, connect.NewRequest(req))
@@ -432,6 +474,10 @@ type StackServiceHandler interface {
 	ListStates(context.Context, *ListStatesRequest) (*ListStatesResponse, error)
 	PullState(context.Context, *PullStateRequest) (*PullStateResponse, error)
 	PushState(context.Context, *PushStateRequest) (*PushStateResponse, error)
+	// RollbackState makes a copy of an earlier version the current one.
+	RollbackState(context.Context, *RollbackStateRequest) (*RollbackStateResponse, error)
+	// SetStackSandbox records an admin's choice of whether stacks may run in a sandbox.
+	SetStackSandbox(context.Context, *SetStackSandboxRequest) (*SetStackSandboxResponse, error)
 	// UnlockStack stops waiting for the state of a job that is lost.
 	UnlockStack(context.Context, *UnlockStackRequest) (*UnlockStackResponse, error)
 	// ForgetUnrecorded drops resources from a stack's list of those that its state lacks.
@@ -541,6 +587,18 @@ func NewStackServiceHandler(svc StackServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(stackServiceMethods.ByName("PushState")),
 		connect.WithHandlerOptions(opts...),
 	)
+	stackServiceRollbackStateHandler := connect.NewUnaryHandlerSimple(
+		StackServiceRollbackStateProcedure,
+		svc.RollbackState,
+		connect.WithSchema(stackServiceMethods.ByName("RollbackState")),
+		connect.WithHandlerOptions(opts...),
+	)
+	stackServiceSetStackSandboxHandler := connect.NewUnaryHandlerSimple(
+		StackServiceSetStackSandboxProcedure,
+		svc.SetStackSandbox,
+		connect.WithSchema(stackServiceMethods.ByName("SetStackSandbox")),
+		connect.WithHandlerOptions(opts...),
+	)
 	stackServiceUnlockStackHandler := connect.NewUnaryHandlerSimple(
 		StackServiceUnlockStackProcedure,
 		svc.UnlockStack,
@@ -587,6 +645,10 @@ func NewStackServiceHandler(svc StackServiceHandler, opts ...connect.HandlerOpti
 			stackServicePullStateHandler.ServeHTTP(w, r)
 		case StackServicePushStateProcedure:
 			stackServicePushStateHandler.ServeHTTP(w, r)
+		case StackServiceRollbackStateProcedure:
+			stackServiceRollbackStateHandler.ServeHTTP(w, r)
+		case StackServiceSetStackSandboxProcedure:
+			stackServiceSetStackSandboxHandler.ServeHTTP(w, r)
 		case StackServiceUnlockStackProcedure:
 			stackServiceUnlockStackHandler.ServeHTTP(w, r)
 		case StackServiceForgetUnrecordedProcedure:
@@ -662,6 +724,14 @@ func (UnimplementedStackServiceHandler) PullState(context.Context, *PullStateReq
 
 func (UnimplementedStackServiceHandler) PushState(context.Context, *PushStateRequest) (*PushStateResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.StackService.PushState is not implemented"))
+}
+
+func (UnimplementedStackServiceHandler) RollbackState(context.Context, *RollbackStateRequest) (*RollbackStateResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.StackService.RollbackState is not implemented"))
+}
+
+func (UnimplementedStackServiceHandler) SetStackSandbox(context.Context, *SetStackSandboxRequest) (*SetStackSandboxResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.StackService.SetStackSandbox is not implemented"))
 }
 
 func (UnimplementedStackServiceHandler) UnlockStack(context.Context, *UnlockStackRequest) (*UnlockStackResponse, error) {

@@ -117,9 +117,13 @@ type Template struct {
 	// The keys of the machines that it declares.
 	Machines []string `protobuf:"bytes,6,rep,name=machines,proto3" json:"machines,omitempty"`
 	// The type of its own backend, if it has one.
-	Backend       string                 `protobuf:"bytes,7,opt,name=backend,proto3" json:"backend,omitempty"`
-	Created       *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=created,proto3" json:"created,omitempty"`
-	CreatedBy     string                 `protobuf:"bytes,9,opt,name=created_by,json=createdBy,proto3" json:"created_by,omitempty"`
+	Backend   string                 `protobuf:"bytes,7,opt,name=backend,proto3" json:"backend,omitempty"`
+	Created   *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=created,proto3" json:"created,omitempty"`
+	CreatedBy string                 `protobuf:"bytes,9,opt,name=created_by,json=createdBy,proto3" json:"created_by,omitempty"`
+	// The constraint on the engine's version that its modules have, if any.
+	RequiredVersion string `protobuf:"bytes,10,opt,name=required_version,json=requiredVersion,proto3" json:"required_version,omitempty"`
+	// Set if its modules read terraform.workspace.
+	UsesWorkspace bool `protobuf:"varint,11,opt,name=uses_workspace,json=usesWorkspace,proto3" json:"uses_workspace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -217,6 +221,20 @@ func (x *Template) GetCreatedBy() string {
 	return ""
 }
 
+func (x *Template) GetRequiredVersion() string {
+	if x != nil {
+		return x.RequiredVersion
+	}
+	return ""
+}
+
+func (x *Template) GetUsesWorkspace() bool {
+	if x != nil {
+		return x.UsesWorkspace
+	}
+	return false
+}
+
 type PushTemplateRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	RequestId string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
@@ -224,8 +242,9 @@ type PushTemplateRequest struct {
 	// A tar file, compressed with gzip.
 	Archive []byte `protobuf:"bytes,3,opt,name=archive,proto3" json:"archive,omitempty"`
 	// Where the root module is in the archive.
-	Workdir string  `protobuf:"bytes,4,opt,name=workdir,proto3" json:"workdir,omitempty"`
-	Engine  *Engine `protobuf:"bytes,5,opt,name=engine,proto3" json:"engine,omitempty"`
+	Workdir string `protobuf:"bytes,4,opt,name=workdir,proto3" json:"workdir,omitempty"`
+	// If it has no name, the engine of the template's newest version is kept. The name "any" drops that.
+	Engine *Engine `protobuf:"bytes,5,opt,name=engine,proto3" json:"engine,omitempty"`
 	// They pick the executor of the import.
 	ExecutorTags  map[string]string `protobuf:"bytes,6,rep,name=executor_tags,json=executorTags,proto3" json:"executor_tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
@@ -623,7 +642,9 @@ type StackEdit struct {
 	UnsetCredentials  []string          `protobuf:"bytes,9,rep,name=unset_credentials,json=unsetCredentials,proto3" json:"unset_credentials,omitempty"`
 	UnsetExecutorTags []string          `protobuf:"bytes,10,rep,name=unset_executor_tags,json=unsetExecutorTags,proto3" json:"unset_executor_tags,omitempty"`
 	// Lets a template with a backend of its own start from an empty state.
-	FreshState    bool `protobuf:"varint,11,opt,name=fresh_state,json=freshState,proto3" json:"fresh_state,omitempty"`
+	FreshState bool `protobuf:"varint,11,opt,name=fresh_state,json=freshState,proto3" json:"fresh_state,omitempty"`
+	// What terraform.workspace is, or empty for no change.
+	Workspace     string `protobuf:"bytes,12,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -735,6 +756,13 @@ func (x *StackEdit) GetFreshState() bool {
 	return false
 }
 
+func (x *StackEdit) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
+	}
+	return ""
+}
+
 type Stack struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -754,7 +782,12 @@ type Stack struct {
 	ExecutorTags map[string]string      `protobuf:"bytes,11,rep,name=executor_tags,json=executorTags,proto3" json:"executor_tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Created      *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=created,proto3" json:"created,omitempty"`
 	// Set if the stack is an instance of the model's cloud: the machine that it was made for.
-	Machine       *string `protobuf:"bytes,13,opt,name=machine,proto3,oneof" json:"machine,omitempty"`
+	Machine *string `protobuf:"bytes,13,opt,name=machine,proto3,oneof" json:"machine,omitempty"`
+	// Empty until one is chosen, and terraform.workspace is then "default".
+	Workspace string `protobuf:"bytes,14,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	// "on" if its jobs may run in a sandbox, "off" if an admin has said that they must not, or
+	// "undecided" if it was last applied without one and no admin has chosen.
+	Sandbox       string `protobuf:"bytes,15,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -876,6 +909,20 @@ func (x *Stack) GetCreated() *timestamppb.Timestamp {
 func (x *Stack) GetMachine() string {
 	if x != nil && x.Machine != nil {
 		return *x.Machine
+	}
+	return ""
+}
+
+func (x *Stack) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
+	}
+	return ""
+}
+
+func (x *Stack) GetSandbox() string {
+	if x != nil {
+		return x.Sandbox
 	}
 	return ""
 }
@@ -1419,7 +1466,9 @@ type GetStackResponse struct {
 	MissingVariables []string    `protobuf:"bytes,3,rep,name=missing_variables,json=missingVariables,proto3" json:"missing_variables,omitempty"`
 	Resources        []*Resource `protobuf:"bytes,4,rep,name=resources,proto3" json:"resources,omitempty"`
 	// The id of each declared machine, by its key.
-	Machines      map[string]string `protobuf:"bytes,5,rep,name=machines,proto3" json:"machines,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Machines map[string]string `protobuf:"bytes,5,rep,name=machines,proto3" json:"machines,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Set if its template reads terraform.workspace.
+	UsesWorkspace bool `protobuf:"varint,6,opt,name=uses_workspace,json=usesWorkspace,proto3" json:"uses_workspace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1487,6 +1536,13 @@ func (x *GetStackResponse) GetMachines() map[string]string {
 		return x.Machines
 	}
 	return nil
+}
+
+func (x *GetStackResponse) GetUsesWorkspace() bool {
+	if x != nil {
+		return x.UsesWorkspace
+	}
+	return false
 }
 
 type GetStackOutputsRequest struct {
@@ -2346,7 +2402,7 @@ type PushStateRequest struct {
 	Model     string                 `protobuf:"bytes,2,opt,name=model,proto3" json:"model,omitempty"`
 	Stack     string                 `protobuf:"bytes,3,opt,name=stack,proto3" json:"stack,omitempty"`
 	State     []byte                 `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
-	// Takes a state of another lineage in the place of one that has resources.
+	// Takes a state that is older than the current one, or of another lineage than one that has resources.
 	Force         bool `protobuf:"varint,5,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2461,6 +2517,252 @@ func (x *PushStateResponse) GetVersion() *StateVersion {
 	return nil
 }
 
+type RollbackStateRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RequestId     string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Model         string                 `protobuf:"bytes,2,opt,name=model,proto3" json:"model,omitempty"`
+	Stack         string                 `protobuf:"bytes,3,opt,name=stack,proto3" json:"stack,omitempty"`
+	Version       int32                  `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RollbackStateRequest) Reset() {
+	*x = RollbackStateRequest{}
+	mi := &file_croft_v1_stack_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RollbackStateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RollbackStateRequest) ProtoMessage() {}
+
+func (x *RollbackStateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_stack_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RollbackStateRequest.ProtoReflect.Descriptor instead.
+func (*RollbackStateRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *RollbackStateRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *RollbackStateRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *RollbackStateRequest) GetStack() string {
+	if x != nil {
+		return x.Stack
+	}
+	return ""
+}
+
+func (x *RollbackStateRequest) GetVersion() int32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+type RollbackStateResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The new version.
+	Version *StateVersion `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
+	// The resources that the state had, and no longer has. They are not destroyed.
+	Forgotten []*Resource `protobuf:"bytes,2,rep,name=forgotten,proto3" json:"forgotten,omitempty"`
+	// The version that was current before.
+	PreviousVersion int32 `protobuf:"varint,3,opt,name=previous_version,json=previousVersion,proto3" json:"previous_version,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *RollbackStateResponse) Reset() {
+	*x = RollbackStateResponse{}
+	mi := &file_croft_v1_stack_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RollbackStateResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RollbackStateResponse) ProtoMessage() {}
+
+func (x *RollbackStateResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_stack_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RollbackStateResponse.ProtoReflect.Descriptor instead.
+func (*RollbackStateResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *RollbackStateResponse) GetVersion() *StateVersion {
+	if x != nil {
+		return x.Version
+	}
+	return nil
+}
+
+func (x *RollbackStateResponse) GetForgotten() []*Resource {
+	if x != nil {
+		return x.Forgotten
+	}
+	return nil
+}
+
+func (x *RollbackStateResponse) GetPreviousVersion() int32 {
+	if x != nil {
+		return x.PreviousVersion
+	}
+	return 0
+}
+
+type SetStackSandboxRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Model  string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Stacks []string               `protobuf:"bytes,2,rep,name=stacks,proto3" json:"stacks,omitempty"`
+	// Stands for every stack of the model that is undecided.
+	Undecided bool `protobuf:"varint,3,opt,name=undecided,proto3" json:"undecided,omitempty"`
+	// "on" or "off".
+	Sandbox       string `protobuf:"bytes,4,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetStackSandboxRequest) Reset() {
+	*x = SetStackSandboxRequest{}
+	mi := &file_croft_v1_stack_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetStackSandboxRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetStackSandboxRequest) ProtoMessage() {}
+
+func (x *SetStackSandboxRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_stack_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetStackSandboxRequest.ProtoReflect.Descriptor instead.
+func (*SetStackSandboxRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *SetStackSandboxRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *SetStackSandboxRequest) GetStacks() []string {
+	if x != nil {
+		return x.Stacks
+	}
+	return nil
+}
+
+func (x *SetStackSandboxRequest) GetUndecided() bool {
+	if x != nil {
+		return x.Undecided
+	}
+	return false
+}
+
+func (x *SetStackSandboxRequest) GetSandbox() string {
+	if x != nil {
+		return x.Sandbox
+	}
+	return ""
+}
+
+type SetStackSandboxResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The stacks that the choice was for.
+	Stacks        []string `protobuf:"bytes,1,rep,name=stacks,proto3" json:"stacks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetStackSandboxResponse) Reset() {
+	*x = SetStackSandboxResponse{}
+	mi := &file_croft_v1_stack_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetStackSandboxResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetStackSandboxResponse) ProtoMessage() {}
+
+func (x *SetStackSandboxResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_stack_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetStackSandboxResponse.ProtoReflect.Descriptor instead.
+func (*SetStackSandboxResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *SetStackSandboxResponse) GetStacks() []string {
+	if x != nil {
+		return x.Stacks
+	}
+	return nil
+}
+
 type UnlockStackRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
@@ -2471,7 +2773,7 @@ type UnlockStackRequest struct {
 
 func (x *UnlockStackRequest) Reset() {
 	*x = UnlockStackRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[40]
+	mi := &file_croft_v1_stack_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2483,7 +2785,7 @@ func (x *UnlockStackRequest) String() string {
 func (*UnlockStackRequest) ProtoMessage() {}
 
 func (x *UnlockStackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[40]
+	mi := &file_croft_v1_stack_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2496,7 +2798,7 @@ func (x *UnlockStackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnlockStackRequest.ProtoReflect.Descriptor instead.
 func (*UnlockStackRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{40}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *UnlockStackRequest) GetModel() string {
@@ -2523,7 +2825,7 @@ type UnlockStackResponse struct {
 
 func (x *UnlockStackResponse) Reset() {
 	*x = UnlockStackResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[41]
+	mi := &file_croft_v1_stack_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2535,7 +2837,7 @@ func (x *UnlockStackResponse) String() string {
 func (*UnlockStackResponse) ProtoMessage() {}
 
 func (x *UnlockStackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[41]
+	mi := &file_croft_v1_stack_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2548,7 +2850,7 @@ func (x *UnlockStackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnlockStackResponse.ProtoReflect.Descriptor instead.
 func (*UnlockStackResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{41}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *UnlockStackResponse) GetJob() string {
@@ -2569,7 +2871,7 @@ type ForgetUnrecordedRequest struct {
 
 func (x *ForgetUnrecordedRequest) Reset() {
 	*x = ForgetUnrecordedRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[42]
+	mi := &file_croft_v1_stack_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2581,7 +2883,7 @@ func (x *ForgetUnrecordedRequest) String() string {
 func (*ForgetUnrecordedRequest) ProtoMessage() {}
 
 func (x *ForgetUnrecordedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[42]
+	mi := &file_croft_v1_stack_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2594,7 +2896,7 @@ func (x *ForgetUnrecordedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetUnrecordedRequest.ProtoReflect.Descriptor instead.
 func (*ForgetUnrecordedRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{42}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ForgetUnrecordedRequest) GetModel() string {
@@ -2626,7 +2928,7 @@ type ForgetUnrecordedResponse struct {
 
 func (x *ForgetUnrecordedResponse) Reset() {
 	*x = ForgetUnrecordedResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[43]
+	mi := &file_croft_v1_stack_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2638,7 +2940,7 @@ func (x *ForgetUnrecordedResponse) String() string {
 func (*ForgetUnrecordedResponse) ProtoMessage() {}
 
 func (x *ForgetUnrecordedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[43]
+	mi := &file_croft_v1_stack_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2651,7 +2953,7 @@ func (x *ForgetUnrecordedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetUnrecordedResponse.ProtoReflect.Descriptor instead.
 func (*ForgetUnrecordedResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{43}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{47}
 }
 
 var File_croft_v1_stack_proto protoreflect.FileDescriptor
@@ -2665,7 +2967,7 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\fdefault_json\x18\x03 \x01(\tR\vdefaultJson\x12\x1a\n" +
 	"\brequired\x18\x04 \x01(\bR\brequired\x12\x1c\n" +
 	"\tsensitive\x18\x05 \x01(\bR\tsensitive\x12 \n" +
-	"\vdescription\x18\x06 \x01(\tR\vdescription\"\xbc\x02\n" +
+	"\vdescription\x18\x06 \x01(\tR\vdescription\"\x8e\x03\n" +
 	"\bTemplate\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x05R\aversion\x12\x18\n" +
@@ -2678,7 +2980,10 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\abackend\x18\a \x01(\tR\abackend\x124\n" +
 	"\acreated\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x12\x1d\n" +
 	"\n" +
-	"created_by\x18\t \x01(\tR\tcreatedBy\"\xbd\x02\n" +
+	"created_by\x18\t \x01(\tR\tcreatedBy\x12)\n" +
+	"\x10required_version\x18\n" +
+	" \x01(\tR\x0frequiredVersion\x12%\n" +
+	"\x0euses_workspace\x18\v \x01(\bR\rusesWorkspace\"\xbd\x02\n" +
 	"\x13PushTemplateRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
@@ -2702,7 +3007,7 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\bversions\x18\x02 \x03(\x05R\bversions\"3\n" +
 	"\x15RemoveTemplateRequest\x12\x1a\n" +
 	"\btemplate\x18\x01 \x01(\tR\btemplate\"\x18\n" +
-	"\x16RemoveTemplateResponse\"\xa2\x06\n" +
+	"\x16RemoveTemplateResponse\"\xc0\x06\n" +
 	"\tStackEdit\x12\x1a\n" +
 	"\btemplate\x18\x01 \x01(\tR\btemplate\x12E\n" +
 	"\tvariables\x18\x02 \x03(\v2\".croft.v1.StackEdit.VariablesEntryB\x03\x80\x01\x01R\tvariables\x12R\n" +
@@ -2716,7 +3021,8 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\x13unset_executor_tags\x18\n" +
 	" \x03(\tR\x11unsetExecutorTags\x12\x1f\n" +
 	"\vfresh_state\x18\v \x01(\bR\n" +
-	"freshState\x1a<\n" +
+	"freshState\x12\x1c\n" +
+	"\tworkspace\x18\f \x01(\tR\tworkspace\x1a<\n" +
 	"\x0eVariablesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a@\n" +
@@ -2728,7 +3034,7 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a?\n" +
 	"\x11ExecutorTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x99\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd1\x04\n" +
 	"\x05Stack\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\tR\x06status\x12\x1a\n" +
@@ -2745,7 +3051,9 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	" \x03(\tR\vcredentials\x12F\n" +
 	"\rexecutor_tags\x18\v \x03(\v2!.croft.v1.Stack.ExecutorTagsEntryR\fexecutorTags\x124\n" +
 	"\acreated\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x12\x1d\n" +
-	"\amachine\x18\r \x01(\tH\x00R\amachine\x88\x01\x01\x1a?\n" +
+	"\amachine\x18\r \x01(\tH\x00R\amachine\x88\x01\x01\x12\x1c\n" +
+	"\tworkspace\x18\x0e \x01(\tR\tworkspace\x12\x18\n" +
+	"\asandbox\x18\x0f \x01(\tR\asandbox\x1a?\n" +
 	"\x11ExecutorTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\n" +
@@ -2784,13 +3092,14 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\x06stacks\x18\x01 \x03(\v2\x0f.croft.v1.StackR\x06stacks\"=\n" +
 	"\x0fGetStackRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x14\n" +
-	"\x05stack\x18\x02 \x01(\tR\x05stack\"\xcf\x02\n" +
+	"\x05stack\x18\x02 \x01(\tR\x05stack\"\xf6\x02\n" +
 	"\x10GetStackResponse\x12%\n" +
 	"\x05stack\x18\x01 \x01(\v2\x0f.croft.v1.StackR\x05stack\x122\n" +
 	"\tvariables\x18\x02 \x03(\v2\x14.croft.v1.NamedValueR\tvariables\x12+\n" +
 	"\x11missing_variables\x18\x03 \x03(\tR\x10missingVariables\x120\n" +
 	"\tresources\x18\x04 \x03(\v2\x12.croft.v1.ResourceR\tresources\x12D\n" +
-	"\bmachines\x18\x05 \x03(\v2(.croft.v1.GetStackResponse.MachinesEntryR\bmachines\x1a;\n" +
+	"\bmachines\x18\x05 \x03(\v2(.croft.v1.GetStackResponse.MachinesEntryR\bmachines\x12%\n" +
+	"\x0euses_workspace\x18\x06 \x01(\bR\rusesWorkspace\x1a;\n" +
 	"\rMachinesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\\\n" +
@@ -2858,7 +3167,24 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\x05state\x18\x04 \x01(\fB\x03\x80\x01\x01R\x05state\x12\x14\n" +
 	"\x05force\x18\x05 \x01(\bR\x05force\"E\n" +
 	"\x11PushStateResponse\x120\n" +
-	"\aversion\x18\x01 \x01(\v2\x16.croft.v1.StateVersionR\aversion\"@\n" +
+	"\aversion\x18\x01 \x01(\v2\x16.croft.v1.StateVersionR\aversion\"{\n" +
+	"\x14RollbackStateRequest\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\x12\x14\n" +
+	"\x05model\x18\x02 \x01(\tR\x05model\x12\x14\n" +
+	"\x05stack\x18\x03 \x01(\tR\x05stack\x12\x18\n" +
+	"\aversion\x18\x04 \x01(\x05R\aversion\"\xa6\x01\n" +
+	"\x15RollbackStateResponse\x120\n" +
+	"\aversion\x18\x01 \x01(\v2\x16.croft.v1.StateVersionR\aversion\x120\n" +
+	"\tforgotten\x18\x02 \x03(\v2\x12.croft.v1.ResourceR\tforgotten\x12)\n" +
+	"\x10previous_version\x18\x03 \x01(\x05R\x0fpreviousVersion\"~\n" +
+	"\x16SetStackSandboxRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x16\n" +
+	"\x06stacks\x18\x02 \x03(\tR\x06stacks\x12\x1c\n" +
+	"\tundecided\x18\x03 \x01(\bR\tundecided\x12\x18\n" +
+	"\asandbox\x18\x04 \x01(\tR\asandbox\"1\n" +
+	"\x17SetStackSandboxResponse\x12\x16\n" +
+	"\x06stacks\x18\x01 \x03(\tR\x06stacks\"@\n" +
 	"\x12UnlockStackRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x14\n" +
 	"\x05stack\x18\x02 \x01(\tR\x05stack\"'\n" +
@@ -2868,8 +3194,7 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x14\n" +
 	"\x05stack\x18\x02 \x01(\tR\x05stack\x12\x1c\n" +
 	"\taddresses\x18\x03 \x03(\tR\taddresses\"\x1a\n" +
-	"\x18ForgetUnrecordedResponse2\xd7\n" +
-	"\n" +
+	"\x18ForgetUnrecordedResponse2\x81\f\n" +
 	"\fStackService\x12M\n" +
 	"\fPushTemplate\x12\x1d.croft.v1.PushTemplateRequest\x1a\x1e.croft.v1.PushTemplateResponse\x12P\n" +
 	"\rListTemplates\x12\x1e.croft.v1.ListTemplatesRequest\x1a\x1f.croft.v1.ListTemplatesResponse\x12J\n" +
@@ -2889,7 +3214,9 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\n" +
 	"ListStates\x12\x1b.croft.v1.ListStatesRequest\x1a\x1c.croft.v1.ListStatesResponse\x12D\n" +
 	"\tPullState\x12\x1a.croft.v1.PullStateRequest\x1a\x1b.croft.v1.PullStateResponse\x12D\n" +
-	"\tPushState\x12\x1a.croft.v1.PushStateRequest\x1a\x1b.croft.v1.PushStateResponse\x12J\n" +
+	"\tPushState\x12\x1a.croft.v1.PushStateRequest\x1a\x1b.croft.v1.PushStateResponse\x12P\n" +
+	"\rRollbackState\x12\x1e.croft.v1.RollbackStateRequest\x1a\x1f.croft.v1.RollbackStateResponse\x12V\n" +
+	"\x0fSetStackSandbox\x12 .croft.v1.SetStackSandboxRequest\x1a!.croft.v1.SetStackSandboxResponse\x12J\n" +
 	"\vUnlockStack\x12\x1c.croft.v1.UnlockStackRequest\x1a\x1d.croft.v1.UnlockStackResponse\x12Y\n" +
 	"\x10ForgetUnrecorded\x12!.croft.v1.ForgetUnrecordedRequest\x1a\".croft.v1.ForgetUnrecordedResponseB)Z'github.com/croftworks/croft/api/croftv1b\x06proto3"
 
@@ -2905,7 +3232,7 @@ func file_croft_v1_stack_proto_rawDescGZIP() []byte {
 	return file_croft_v1_stack_proto_rawDescData
 }
 
-var file_croft_v1_stack_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
+var file_croft_v1_stack_proto_msgTypes = make([]protoimpl.MessageInfo, 55)
 var file_croft_v1_stack_proto_goTypes = []any{
 	(*Parameter)(nil),                // 0: croft.v1.Parameter
 	(*Template)(nil),                 // 1: croft.v1.Template
@@ -2947,92 +3274,102 @@ var file_croft_v1_stack_proto_goTypes = []any{
 	(*PullStateResponse)(nil),        // 37: croft.v1.PullStateResponse
 	(*PushStateRequest)(nil),         // 38: croft.v1.PushStateRequest
 	(*PushStateResponse)(nil),        // 39: croft.v1.PushStateResponse
-	(*UnlockStackRequest)(nil),       // 40: croft.v1.UnlockStackRequest
-	(*UnlockStackResponse)(nil),      // 41: croft.v1.UnlockStackResponse
-	(*ForgetUnrecordedRequest)(nil),  // 42: croft.v1.ForgetUnrecordedRequest
-	(*ForgetUnrecordedResponse)(nil), // 43: croft.v1.ForgetUnrecordedResponse
-	nil,                              // 44: croft.v1.PushTemplateRequest.ExecutorTagsEntry
-	nil,                              // 45: croft.v1.StackEdit.VariablesEntry
-	nil,                              // 46: croft.v1.StackEdit.JsonVariablesEntry
-	nil,                              // 47: croft.v1.StackEdit.EnvEntry
-	nil,                              // 48: croft.v1.StackEdit.ExecutorTagsEntry
-	nil,                              // 49: croft.v1.Stack.ExecutorTagsEntry
-	nil,                              // 50: croft.v1.GetStackResponse.MachinesEntry
-	(*Engine)(nil),                   // 51: croft.v1.Engine
-	(*timestamppb.Timestamp)(nil),    // 52: google.protobuf.Timestamp
-	(*PlanOptions)(nil),              // 53: croft.v1.PlanOptions
+	(*RollbackStateRequest)(nil),     // 40: croft.v1.RollbackStateRequest
+	(*RollbackStateResponse)(nil),    // 41: croft.v1.RollbackStateResponse
+	(*SetStackSandboxRequest)(nil),   // 42: croft.v1.SetStackSandboxRequest
+	(*SetStackSandboxResponse)(nil),  // 43: croft.v1.SetStackSandboxResponse
+	(*UnlockStackRequest)(nil),       // 44: croft.v1.UnlockStackRequest
+	(*UnlockStackResponse)(nil),      // 45: croft.v1.UnlockStackResponse
+	(*ForgetUnrecordedRequest)(nil),  // 46: croft.v1.ForgetUnrecordedRequest
+	(*ForgetUnrecordedResponse)(nil), // 47: croft.v1.ForgetUnrecordedResponse
+	nil,                              // 48: croft.v1.PushTemplateRequest.ExecutorTagsEntry
+	nil,                              // 49: croft.v1.StackEdit.VariablesEntry
+	nil,                              // 50: croft.v1.StackEdit.JsonVariablesEntry
+	nil,                              // 51: croft.v1.StackEdit.EnvEntry
+	nil,                              // 52: croft.v1.StackEdit.ExecutorTagsEntry
+	nil,                              // 53: croft.v1.Stack.ExecutorTagsEntry
+	nil,                              // 54: croft.v1.GetStackResponse.MachinesEntry
+	(*Engine)(nil),                   // 55: croft.v1.Engine
+	(*timestamppb.Timestamp)(nil),    // 56: google.protobuf.Timestamp
+	(*PlanOptions)(nil),              // 57: croft.v1.PlanOptions
 }
 var file_croft_v1_stack_proto_depIdxs = []int32{
-	51, // 0: croft.v1.Template.engine:type_name -> croft.v1.Engine
+	55, // 0: croft.v1.Template.engine:type_name -> croft.v1.Engine
 	0,  // 1: croft.v1.Template.parameters:type_name -> croft.v1.Parameter
-	52, // 2: croft.v1.Template.created:type_name -> google.protobuf.Timestamp
-	51, // 3: croft.v1.PushTemplateRequest.engine:type_name -> croft.v1.Engine
-	44, // 4: croft.v1.PushTemplateRequest.executor_tags:type_name -> croft.v1.PushTemplateRequest.ExecutorTagsEntry
+	56, // 2: croft.v1.Template.created:type_name -> google.protobuf.Timestamp
+	55, // 3: croft.v1.PushTemplateRequest.engine:type_name -> croft.v1.Engine
+	48, // 4: croft.v1.PushTemplateRequest.executor_tags:type_name -> croft.v1.PushTemplateRequest.ExecutorTagsEntry
 	1,  // 5: croft.v1.ListTemplatesResponse.templates:type_name -> croft.v1.Template
 	1,  // 6: croft.v1.GetTemplateResponse.template:type_name -> croft.v1.Template
-	45, // 7: croft.v1.StackEdit.variables:type_name -> croft.v1.StackEdit.VariablesEntry
-	46, // 8: croft.v1.StackEdit.json_variables:type_name -> croft.v1.StackEdit.JsonVariablesEntry
-	47, // 9: croft.v1.StackEdit.env:type_name -> croft.v1.StackEdit.EnvEntry
-	48, // 10: croft.v1.StackEdit.executor_tags:type_name -> croft.v1.StackEdit.ExecutorTagsEntry
+	49, // 7: croft.v1.StackEdit.variables:type_name -> croft.v1.StackEdit.VariablesEntry
+	50, // 8: croft.v1.StackEdit.json_variables:type_name -> croft.v1.StackEdit.JsonVariablesEntry
+	51, // 9: croft.v1.StackEdit.env:type_name -> croft.v1.StackEdit.EnvEntry
+	52, // 10: croft.v1.StackEdit.executor_tags:type_name -> croft.v1.StackEdit.ExecutorTagsEntry
 	13, // 11: croft.v1.Stack.unrecorded:type_name -> croft.v1.Unrecorded
-	49, // 12: croft.v1.Stack.executor_tags:type_name -> croft.v1.Stack.ExecutorTagsEntry
-	52, // 13: croft.v1.Stack.created:type_name -> google.protobuf.Timestamp
+	53, // 12: croft.v1.Stack.executor_tags:type_name -> croft.v1.Stack.ExecutorTagsEntry
+	56, // 13: croft.v1.Stack.created:type_name -> google.protobuf.Timestamp
 	10, // 14: croft.v1.AddStackRequest.settings:type_name -> croft.v1.StackEdit
 	10, // 15: croft.v1.SetStackRequest.edit:type_name -> croft.v1.StackEdit
 	11, // 16: croft.v1.ListStacksResponse.stacks:type_name -> croft.v1.Stack
 	11, // 17: croft.v1.GetStackResponse.stack:type_name -> croft.v1.Stack
 	14, // 18: croft.v1.GetStackResponse.variables:type_name -> croft.v1.NamedValue
 	12, // 19: croft.v1.GetStackResponse.resources:type_name -> croft.v1.Resource
-	50, // 20: croft.v1.GetStackResponse.machines:type_name -> croft.v1.GetStackResponse.MachinesEntry
+	54, // 20: croft.v1.GetStackResponse.machines:type_name -> croft.v1.GetStackResponse.MachinesEntry
 	14, // 21: croft.v1.GetStackOutputsResponse.outputs:type_name -> croft.v1.NamedValue
-	53, // 22: croft.v1.PlanStackRequest.options:type_name -> croft.v1.PlanOptions
+	57, // 22: croft.v1.PlanStackRequest.options:type_name -> croft.v1.PlanOptions
 	10, // 23: croft.v1.PlanStackRequest.edit:type_name -> croft.v1.StackEdit
-	53, // 24: croft.v1.ApplyStackRequest.options:type_name -> croft.v1.PlanOptions
+	57, // 24: croft.v1.ApplyStackRequest.options:type_name -> croft.v1.PlanOptions
 	10, // 25: croft.v1.ApplyStackRequest.edit:type_name -> croft.v1.StackEdit
-	52, // 26: croft.v1.StateVersion.created:type_name -> google.protobuf.Timestamp
+	56, // 26: croft.v1.StateVersion.created:type_name -> google.protobuf.Timestamp
 	33, // 27: croft.v1.ListStatesResponse.versions:type_name -> croft.v1.StateVersion
 	33, // 28: croft.v1.PushStateResponse.version:type_name -> croft.v1.StateVersion
-	2,  // 29: croft.v1.StackService.PushTemplate:input_type -> croft.v1.PushTemplateRequest
-	4,  // 30: croft.v1.StackService.ListTemplates:input_type -> croft.v1.ListTemplatesRequest
-	6,  // 31: croft.v1.StackService.GetTemplate:input_type -> croft.v1.GetTemplateRequest
-	8,  // 32: croft.v1.StackService.RemoveTemplate:input_type -> croft.v1.RemoveTemplateRequest
-	15, // 33: croft.v1.StackService.AddStack:input_type -> croft.v1.AddStackRequest
-	17, // 34: croft.v1.StackService.SetStack:input_type -> croft.v1.SetStackRequest
-	19, // 35: croft.v1.StackService.ListStacks:input_type -> croft.v1.ListStacksRequest
-	21, // 36: croft.v1.StackService.GetStack:input_type -> croft.v1.GetStackRequest
-	23, // 37: croft.v1.StackService.GetStackOutputs:input_type -> croft.v1.GetStackOutputsRequest
-	25, // 38: croft.v1.StackService.RemoveStack:input_type -> croft.v1.RemoveStackRequest
-	27, // 39: croft.v1.StackService.PlanStack:input_type -> croft.v1.PlanStackRequest
-	29, // 40: croft.v1.StackService.ApplyPlan:input_type -> croft.v1.ApplyPlanRequest
-	31, // 41: croft.v1.StackService.ApplyStack:input_type -> croft.v1.ApplyStackRequest
-	34, // 42: croft.v1.StackService.ListStates:input_type -> croft.v1.ListStatesRequest
-	36, // 43: croft.v1.StackService.PullState:input_type -> croft.v1.PullStateRequest
-	38, // 44: croft.v1.StackService.PushState:input_type -> croft.v1.PushStateRequest
-	40, // 45: croft.v1.StackService.UnlockStack:input_type -> croft.v1.UnlockStackRequest
-	42, // 46: croft.v1.StackService.ForgetUnrecorded:input_type -> croft.v1.ForgetUnrecordedRequest
-	3,  // 47: croft.v1.StackService.PushTemplate:output_type -> croft.v1.PushTemplateResponse
-	5,  // 48: croft.v1.StackService.ListTemplates:output_type -> croft.v1.ListTemplatesResponse
-	7,  // 49: croft.v1.StackService.GetTemplate:output_type -> croft.v1.GetTemplateResponse
-	9,  // 50: croft.v1.StackService.RemoveTemplate:output_type -> croft.v1.RemoveTemplateResponse
-	16, // 51: croft.v1.StackService.AddStack:output_type -> croft.v1.AddStackResponse
-	18, // 52: croft.v1.StackService.SetStack:output_type -> croft.v1.SetStackResponse
-	20, // 53: croft.v1.StackService.ListStacks:output_type -> croft.v1.ListStacksResponse
-	22, // 54: croft.v1.StackService.GetStack:output_type -> croft.v1.GetStackResponse
-	24, // 55: croft.v1.StackService.GetStackOutputs:output_type -> croft.v1.GetStackOutputsResponse
-	26, // 56: croft.v1.StackService.RemoveStack:output_type -> croft.v1.RemoveStackResponse
-	28, // 57: croft.v1.StackService.PlanStack:output_type -> croft.v1.PlanStackResponse
-	30, // 58: croft.v1.StackService.ApplyPlan:output_type -> croft.v1.ApplyPlanResponse
-	32, // 59: croft.v1.StackService.ApplyStack:output_type -> croft.v1.ApplyStackResponse
-	35, // 60: croft.v1.StackService.ListStates:output_type -> croft.v1.ListStatesResponse
-	37, // 61: croft.v1.StackService.PullState:output_type -> croft.v1.PullStateResponse
-	39, // 62: croft.v1.StackService.PushState:output_type -> croft.v1.PushStateResponse
-	41, // 63: croft.v1.StackService.UnlockStack:output_type -> croft.v1.UnlockStackResponse
-	43, // 64: croft.v1.StackService.ForgetUnrecorded:output_type -> croft.v1.ForgetUnrecordedResponse
-	47, // [47:65] is the sub-list for method output_type
-	29, // [29:47] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	33, // 29: croft.v1.RollbackStateResponse.version:type_name -> croft.v1.StateVersion
+	12, // 30: croft.v1.RollbackStateResponse.forgotten:type_name -> croft.v1.Resource
+	2,  // 31: croft.v1.StackService.PushTemplate:input_type -> croft.v1.PushTemplateRequest
+	4,  // 32: croft.v1.StackService.ListTemplates:input_type -> croft.v1.ListTemplatesRequest
+	6,  // 33: croft.v1.StackService.GetTemplate:input_type -> croft.v1.GetTemplateRequest
+	8,  // 34: croft.v1.StackService.RemoveTemplate:input_type -> croft.v1.RemoveTemplateRequest
+	15, // 35: croft.v1.StackService.AddStack:input_type -> croft.v1.AddStackRequest
+	17, // 36: croft.v1.StackService.SetStack:input_type -> croft.v1.SetStackRequest
+	19, // 37: croft.v1.StackService.ListStacks:input_type -> croft.v1.ListStacksRequest
+	21, // 38: croft.v1.StackService.GetStack:input_type -> croft.v1.GetStackRequest
+	23, // 39: croft.v1.StackService.GetStackOutputs:input_type -> croft.v1.GetStackOutputsRequest
+	25, // 40: croft.v1.StackService.RemoveStack:input_type -> croft.v1.RemoveStackRequest
+	27, // 41: croft.v1.StackService.PlanStack:input_type -> croft.v1.PlanStackRequest
+	29, // 42: croft.v1.StackService.ApplyPlan:input_type -> croft.v1.ApplyPlanRequest
+	31, // 43: croft.v1.StackService.ApplyStack:input_type -> croft.v1.ApplyStackRequest
+	34, // 44: croft.v1.StackService.ListStates:input_type -> croft.v1.ListStatesRequest
+	36, // 45: croft.v1.StackService.PullState:input_type -> croft.v1.PullStateRequest
+	38, // 46: croft.v1.StackService.PushState:input_type -> croft.v1.PushStateRequest
+	40, // 47: croft.v1.StackService.RollbackState:input_type -> croft.v1.RollbackStateRequest
+	42, // 48: croft.v1.StackService.SetStackSandbox:input_type -> croft.v1.SetStackSandboxRequest
+	44, // 49: croft.v1.StackService.UnlockStack:input_type -> croft.v1.UnlockStackRequest
+	46, // 50: croft.v1.StackService.ForgetUnrecorded:input_type -> croft.v1.ForgetUnrecordedRequest
+	3,  // 51: croft.v1.StackService.PushTemplate:output_type -> croft.v1.PushTemplateResponse
+	5,  // 52: croft.v1.StackService.ListTemplates:output_type -> croft.v1.ListTemplatesResponse
+	7,  // 53: croft.v1.StackService.GetTemplate:output_type -> croft.v1.GetTemplateResponse
+	9,  // 54: croft.v1.StackService.RemoveTemplate:output_type -> croft.v1.RemoveTemplateResponse
+	16, // 55: croft.v1.StackService.AddStack:output_type -> croft.v1.AddStackResponse
+	18, // 56: croft.v1.StackService.SetStack:output_type -> croft.v1.SetStackResponse
+	20, // 57: croft.v1.StackService.ListStacks:output_type -> croft.v1.ListStacksResponse
+	22, // 58: croft.v1.StackService.GetStack:output_type -> croft.v1.GetStackResponse
+	24, // 59: croft.v1.StackService.GetStackOutputs:output_type -> croft.v1.GetStackOutputsResponse
+	26, // 60: croft.v1.StackService.RemoveStack:output_type -> croft.v1.RemoveStackResponse
+	28, // 61: croft.v1.StackService.PlanStack:output_type -> croft.v1.PlanStackResponse
+	30, // 62: croft.v1.StackService.ApplyPlan:output_type -> croft.v1.ApplyPlanResponse
+	32, // 63: croft.v1.StackService.ApplyStack:output_type -> croft.v1.ApplyStackResponse
+	35, // 64: croft.v1.StackService.ListStates:output_type -> croft.v1.ListStatesResponse
+	37, // 65: croft.v1.StackService.PullState:output_type -> croft.v1.PullStateResponse
+	39, // 66: croft.v1.StackService.PushState:output_type -> croft.v1.PushStateResponse
+	41, // 67: croft.v1.StackService.RollbackState:output_type -> croft.v1.RollbackStateResponse
+	43, // 68: croft.v1.StackService.SetStackSandbox:output_type -> croft.v1.SetStackSandboxResponse
+	45, // 69: croft.v1.StackService.UnlockStack:output_type -> croft.v1.UnlockStackResponse
+	47, // 70: croft.v1.StackService.ForgetUnrecorded:output_type -> croft.v1.ForgetUnrecordedResponse
+	51, // [51:71] is the sub-list for method output_type
+	31, // [31:51] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_stack_proto_init() }
@@ -3048,7 +3385,7 @@ func file_croft_v1_stack_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_stack_proto_rawDesc), len(file_croft_v1_stack_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   51,
+			NumMessages:   55,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

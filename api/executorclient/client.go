@@ -128,6 +128,8 @@ func sorted(err error) error {
 		return errors.WithType(plain, errors.Unauthorized)
 	case failure.Code() == connect.CodeInvalidArgument || failure.Code() == connect.CodeFailedPrecondition:
 		return plain
+	case failure.Code() == connect.CodeResourceExhausted:
+		return plain // The message is larger than the controller takes.
 	default:
 		return errors.WithType(plain, job.ErrAway)
 	}

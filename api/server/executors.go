@@ -97,10 +97,16 @@ func (s executorService) Claim(ctx context.Context, r *croftv1.ClaimRequest) (*c
 		return nil, err
 	}
 	order, err := s.config.State.Claim(ctx, self, r.GetSecret())
-	if order == nil {
-		return &croftv1.ClaimResponse{}, err
+	switch {
+	case err != nil:
+		return nil, err
+	case order != nil:
+		return &croftv1.ClaimResponse{Order: wire.EncodeOrder(order)}, nil
+	case self.Sandbox:
+		// It may have had to leave a job for its sandbox alone.
+		return &croftv1.ClaimResponse{}, s.config.State.FailUndecidedJobs(ctx, s.config.Executors.Connected())
 	}
-	return &croftv1.ClaimResponse{Order: wire.EncodeOrder(order)}, nil
+	return &croftv1.ClaimResponse{}, nil
 }
 
 type deliveryService struct{}

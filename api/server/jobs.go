@@ -26,7 +26,7 @@ func (s jobService) encode(j job.Job) *croftv1.Job {
 	out := wire.EncodeJob(j)
 	switch connected, _ := s.config.Executors.Holding(j.Executor, j.ID); {
 	case j.Status == job.Pending:
-		out.Message = job.WhyPending(j.Needs, s.config.Executors.Connected())
+		out.Message = job.WhyPending(j, s.config.Executors.Connected())
 	case j.Status.Final():
 	case j.Joining:
 		out.Message = "waiting for the agents of its machines, for at most agent-start-timeout"
@@ -57,9 +57,17 @@ func (s jobService) GetJob(ctx context.Context, r *croftv1.GetJobRequest) (*crof
 		return nil, err
 	}
 	found, diff, err := s.config.State.Job(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := s.config.State.SettingChanges(ctx, id)
+	if err != nil {
+		return nil, err
+	}
 	out := s.encode(found)
 	out.Diff = &diff
-	return &croftv1.GetJobResponse{Job: out}, err
+	out.SettingChanges = wire.Each(changes, wire.EncodeSettingChange)
+	return &croftv1.GetJobResponse{Job: out}, nil
 }
 
 func (s jobService) GetJobPlan(ctx context.Context, r *croftv1.GetJobPlanRequest) (*croftv1.GetJobPlanResponse, error) {

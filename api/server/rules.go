@@ -8,6 +8,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/access"
+	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -130,6 +131,8 @@ var rules = map[string]rule{
 	croftv1.StackServiceListStatesProcedure:       viewers(itsModel),
 	croftv1.StackServicePullStateProcedure:        operators(itsModel, "stack state pull"),
 	croftv1.StackServicePushStateProcedure:        operators(itsModel, "stack state push"),
+	croftv1.StackServiceRollbackStateProcedure:    operators(itsModel, "stack state rollback"),
+	croftv1.StackServiceSetStackSandboxProcedure:  admins(itsModel, "stack sandbox"),
 	croftv1.StackServiceUnlockStackProcedure:      operators(itsModel, "stack unlock"),
 	croftv1.StackServiceForgetUnrecordedProcedure: operators(itsModel, "stack forget"),
 
@@ -181,9 +184,11 @@ func limits(token access.Token) string {
 
 func sizeLimit(procedure string) int {
 	switch procedure {
-	case croftv1.StackServicePushTemplateProcedure, croftv1.StackServicePushStateProcedure, croftv1.DeliveryServiceReportProcedure,
+	case croftv1.StackServicePushTemplateProcedure, croftv1.StackServicePushStateProcedure,
 		croftv1.ControllerServiceAddBinaryProcedure, croftv1.ControllerServiceApplyProcedure:
 		return maxUpload
+	case croftv1.DeliveryServiceReportProcedure:
+		return job.MaxReport
 	case croftv1.ControllerServiceOpenSessionProcedure:
 		return 1 << 10
 	}

@@ -163,9 +163,9 @@ const (
 		Harvest ListStacks GetStack GetStackOutputs ListStates ListJobs GetJob WatchJob `
 	operators = viewers + `AddModel RemoveModel Apply SetModelConfig SetModelPaused EmptyModel AddMachines EnlistMachine RemoveMachines RetryMachines UpgradeMachines Exec
 		ScalePool RollPool RemovePool DestroyInstances ForgetInstances PushTemplate RemoveTemplate AddStack SetStack RemoveStack PlanStack ApplyPlan
-		ApplyStack PullState PushState UnlockStack ForgetUnrecorded GetJobPlan CancelJob `
+		ApplyStack PullState PushState RollbackState UnlockStack ForgetUnrecorded GetJobPlan CancelJob `
 	admins = operators + `AddCloud ListClouds GetCloud SetCloud RemoveCloud CheckCloud DiagnoseCloud SetCredential ListCredentials RemoveCredential
-		CreateToken ListTokens RevokeToken ListAudit AddBinary Backup RemoveController`
+		CreateToken ListTokens RevokeToken ListAudit AddBinary Backup RemoveController SetStackSandbox`
 )
 
 // callers says who may make each call. A new RPC fails the test until it is here.

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/croftworks/croft/api/croftv1"
@@ -27,9 +26,12 @@ func (s stackService) stack(ctx context.Context, r stackRequest) (*state.Stack, 
 
 // editing finds the stack that a request names, and checks the request's edit.
 func (s stackService) editing(ctx context.Context, r stackRequest, e *croftv1.StackEdit) (*state.Stack, stack.Edit, error) {
-	edit, editErr := wire.DecodeEdit(e)
+	edit, err := wire.DecodeEdit(e)
+	if err != nil {
+		return nil, stack.Edit{}, invalid(err)
+	}
 	found, err := s.stack(ctx, r)
-	return found, edit, cmp.Or(invalid(editErr), err)
+	return found, edit, err
 }
 
 func (s stackService) AddStack(ctx context.Context, r *croftv1.AddStackRequest) (*croftv1.AddStackResponse, error) {
@@ -117,9 +119,12 @@ func (s stackService) ApplyStack(ctx context.Context, r *croftv1.ApplyStackReque
 }
 
 func (s stackService) ApplyPlan(ctx context.Context, r *croftv1.ApplyPlanRequest) (*croftv1.ApplyPlanResponse, error) {
-	plan, planErr := parseJob(r.GetPlanJob())
+	plan, err := parseJob(r.GetPlanJob())
+	if err != nil {
+		return nil, err
+	}
 	found, err := s.stack(ctx, r)
-	if err = cmp.Or(planErr, err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	id, err := found.QueuePlan(ctx, state.RequestID(r.GetRequestId()), plan, callingToken(ctx).Name)
@@ -154,6 +159,31 @@ func (s stackService) PushState(ctx context.Context, r *croftv1.PushStateRequest
 	}
 	version, err := found.Push(ctx, state.RequestID(r.GetRequestId()), r.GetState(), r.GetForce())
 	return &croftv1.PushStateResponse{Version: wire.EncodeVersion(version, version.Number)}, err
+}
+
+func (s stackService) RollbackState(ctx context.Context, r *croftv1.RollbackStateRequest) (*croftv1.RollbackStateResponse, error) {
+	found, err := s.stack(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	done, err := found.Rollback(ctx, state.RequestID(r.GetRequestId()), int(r.GetVersion()))
+	if err != nil {
+		return nil, err
+	}
+	return &croftv1.RollbackStateResponse{
+		Version:         wire.EncodeVersion(done.Version, done.Version.Number),
+		Forgotten:       wire.Each(done.Forgotten, wire.EncodeResource),
+		PreviousVersion: int32(done.Previous),
+	}, nil
+}
+
+func (s stackService) SetStackSandbox(ctx context.Context, r *croftv1.SetStackSandboxRequest) (*croftv1.SetStackSandboxResponse, error) {
+	m, err := s.model(ctx, r.GetModel())
+	if err != nil {
+		return nil, err
+	}
+	names, err := m.SetSandbox(ctx, r.GetStacks(), r.GetUndecided(), job.SandboxChoice(r.GetSandbox()))
+	return &croftv1.SetStackSandboxResponse{Stacks: names}, err
 }
 
 func (s stackService) UnlockStack(ctx context.Context, r *croftv1.UnlockStackRequest) (*croftv1.UnlockStackResponse, error) {

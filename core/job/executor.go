@@ -47,6 +47,14 @@ type Needs struct {
 
 	// Confined is set if an operator chose some of its code, which keeps it off a controller's host.
 	Confined bool
+
+	// RequiredVersion is what the template asks of the engine's version.
+	RequiredVersion template.Constraint
+
+	// Workspace is empty for the engine's default one.
+	Workspace string
+
+	Sandbox SandboxChoice
 }
 
 // BuiltIn is the name of the executor in a controller.
@@ -68,7 +76,13 @@ type Offer struct {
 	// Downloads is set if it fetches the engines that it lacks.
 	Downloads bool
 
-	Sandbox     bool
+	// Sandbox is set if it runs no engine outside a sandbox. SandboxError says why it cannot make one.
+	Sandbox      bool
+	SandboxError string
+
+	// Workspaces is set if it obeys the workspace of an order. Those of release 0.1.0 do not.
+	Workspaces bool
+
 	Concurrency int
 	Draining    bool
 
@@ -88,7 +102,7 @@ func (e Executor) ID() ExecutorID { return ExecutorID(e.Name + "/" + e.Place) }
 
 // Fits reports whether the executor may take a job.
 func (e Executor) Fits(n Needs) bool {
-	return e.hasTags(n) && e.mayRun(n) && e.hasKind(n) && e.hasEngine(n)
+	return e.hasTags(n) && e.mayRun(n) && e.hasKind(n) && e.hasEngine(n) && e.hasWorkspace(n) && e.suitsSandbox(n)
 }
 
 // An executor with tags is set aside for the jobs that ask for it.
@@ -106,17 +120,35 @@ func (e Executor) mayRun(n Needs) bool { return !n.Confined || e.Name != BuiltIn
 func (e Executor) hasKind(n Needs) bool { return slices.Contains(e.Kinds, n.Kind) }
 
 func (e Executor) hasEngine(n Needs) bool {
-	return n.Kind == Import || e.Downloads || slices.ContainsFunc(e.Engines, func(has template.Engine) bool { return has.Meets(n.Engine) })
+	_, ok := e.EngineFor(n)
+	return ok
 }
 
+// EngineFor returns the engine that the executor is to be asked for, if it can have one that will do.
+func (e Executor) EngineFor(n Needs) (template.Engine, bool) {
+	if n.Kind == Import {
+		return n.Engine, true
+	}
+	return n.RequiredVersion.Choose(n.Engine, e.Engines, e.Downloads)
+}
+
+func (e Executor) hasWorkspace(n Needs) bool { return n.Workspace == "" || e.Workspaces }
+
+func (e Executor) suitsSandbox(n Needs) bool { return !e.Sandbox || n.Sandbox.AllowsSandbox() }
+
 // WhyPending says what keeps the connected executors from a job.
-func WhyPending(n Needs, connected []Executor) string {
+func WhyPending(j Job, connected []Executor) string {
+	n := j.Needs
 	tagged, which := "has the tags "+n.Tags.String(), "with the tags "+n.Tags.String()
 	if len(n.Tags) == 0 {
 		tagged, which = "is without tags, as a job without tags needs", "without tags"
 	}
 	if len(connected) == 0 && len(n.Tags) == 0 {
 		return "no executor is connected; start one with: croft executor run"
+	}
+	engine := n.Engine.String()
+	if n.RequiredVersion != "" {
+		engine += fmt.Sprintf(" (required_version %s)", n.RequiredVersion)
 	}
 	left := slices.Clone(connected)
 	for _, sieve := range []struct {
@@ -126,7 +158,9 @@ func WhyPending(n Needs, connected []Executor) string {
 		{Executor.hasTags, "no connected executor " + tagged},
 		{Executor.mayRun, "the built-in executor does not run an operator's template, environment or state; start another with: croft executor run"},
 		{Executor.hasKind, fmt.Sprintf("no executor %s takes %s jobs", which, n.Kind)},
-		{Executor.hasEngine, fmt.Sprintf("it needs %s, which the executors %s lack and may not download", n.Engine, which)},
+		{Executor.hasEngine, fmt.Sprintf("it needs %s, which the executors %s lack and may not download", engine, which)},
+		{Executor.hasWorkspace, fmt.Sprintf("the executors %s are too old for a stack with a workspace; upgrade one", which)},
+		{Executor.suitsSandbox, j.WhyNotSandboxed()},
 		{func(e Executor, _ Needs) bool { return !e.Draining }, "every executor that could take it is stopping"},
 	} {
 		left = slices.DeleteFunc(left, func(e Executor) bool { return !sieve.passes(e, n) })

@@ -23,6 +23,13 @@ type Order struct {
 	Source  template.Source `json:"source"`
 	Options Options         `json:"options"`
 
+	// Workspace is empty for the engine's default one.
+	Workspace string `json:"workspace,omitempty"`
+
+	// CacheScope is set if an operator chose some of the job's code, and so could forge a provider.
+	// The job then shares cached providers only with others of that scope.
+	CacheScope string `json:"-"`
+
 	// Secrets must not be shown.
 	Secrets []string `json:"secrets"`
 
@@ -49,8 +56,21 @@ type Intent struct {
 	Machines map[string]instance.ID
 }
 
-// MaxPlan is the most bytes that each of the parts of a SavedPlan may have.
-const MaxPlan = 64 << 20
+// The limits of a plan follow from that of a state, so that any state can be planned.
+const (
+	// MaxState is the most bytes that a state file may have.
+	MaxState = 64 << 20
+
+	// MaxPlanJSON has room for the configuration, and for six copies of each resource: in the prior
+	// state, in the planned values, and before and after both its drift and its change.
+	MaxPlanJSON = 7 * MaxState
+
+	// MaxPlanFiles has room for the same in the binary plan, which is compressed.
+	MaxPlanFiles = 5 * MaxState
+
+	// MaxReport is the most bytes that a Report may have as it is sent.
+	MaxReport = MaxPlanJSON + MaxPlanFiles + 2*MaxState
+)
 
 // SavedPlan is what planning leaves.
 type SavedPlan struct {

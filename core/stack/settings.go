@@ -31,6 +31,9 @@ type Settings struct {
 	// from an empty state.
 	FreshState bool `json:"fresh_state,omitempty"`
 
+	// Workspace is what terraform.workspace is. It is empty until a user has chosen one.
+	Workspace string `json:"workspace,omitempty"`
+
 	// Instance is nil for a stack that a user added.
 	Instance *Instance `json:"instance,omitempty"`
 }
@@ -49,25 +52,33 @@ type Edit struct {
 // Merge returns the settings after an edit, checked against the template that
 // they then have.
 func (s Settings) Merge(edit Edit, t template.Template) (Settings, error) {
-	out := Settings{Template: t.Ref, FreshState: s.FreshState || edit.Set.FreshState, Instance: cmp.Or(edit.Set.Instance, s.Instance)}
-	var failures [4]error
-	var credentials map[string]bool
-	out.Variables, failures[0] = merge("variable", s.Variables, edit.Set.Variables, edit.UnsetVariables)
-	out.Env, failures[1] = merge("environment variable", s.Env, edit.Set.Env, edit.UnsetEnv)
-	out.Tags, failures[2] = merge("executor tag", s.Tags, edit.Set.Tags, edit.UnsetTags)
-	credentials, failures[3] = merge("credential", setOf(s.Credentials), setOf(edit.Set.Credentials), edit.UnsetCredentials)
+	out := Settings{
+		Template:   t.Ref,
+		FreshState: s.FreshState || edit.Set.FreshState,
+		Workspace:  cmp.Or(edit.Set.Workspace, s.Workspace),
+		Instance:   cmp.Or(edit.Set.Instance, s.Instance),
+	}
+	var err error
+	if out.Variables, err = merge("variable", s.Variables, edit.Set.Variables, edit.UnsetVariables); err != nil {
+		return Settings{}, err
+	}
+	if out.Env, err = merge("environment variable", s.Env, edit.Set.Env, edit.UnsetEnv); err != nil {
+		return Settings{}, err
+	}
+	if out.Tags, err = merge("executor tag", s.Tags, edit.Set.Tags, edit.UnsetTags); err != nil {
+		return Settings{}, err
+	}
+	credentials, err := merge("credential", setOf(s.Credentials), setOf(edit.Set.Credentials), edit.UnsetCredentials)
+	if err != nil {
+		return Settings{}, err
+	}
 	out.Credentials = slices.Sorted(maps.Keys(credentials))
-	for _, err := range failures {
+	for _, name := range slices.Sorted(maps.Keys(edit.Typed)) {
+		p, err := t.Parameter(name)
 		if err != nil {
 			return Settings{}, err
 		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(edit.Typed)) {
-		p, err := t.Parameter(name)
-		if err == nil {
-			out.Variables[name], err = p.Read(edit.Typed[name])
-		}
-		if err != nil {
+		if out.Variables[name], err = p.Read(edit.Typed[name]); err != nil {
 			return Settings{}, err
 		}
 	}
@@ -105,10 +116,10 @@ func setOf(names []string) map[string]bool {
 func (s Settings) validate(m template.Module) error {
 	for _, name := range slices.Sorted(maps.Keys(s.Variables)) {
 		p, err := m.Parameter(name)
-		if err == nil {
-			err = p.Check(s.Variables[name])
-		}
 		if err != nil {
+			return err
+		}
+		if err := p.Check(s.Variables[name]); err != nil {
 			return err
 		}
 	}
@@ -120,7 +131,21 @@ func (s Settings) validate(m template.Module) error {
 	if encoded, err := json.Marshal(s); err != nil || len(encoded) > MaxSettings {
 		return errors.Errorf("a stack's variables and environment have at most %d KiB", MaxSettings>>10)
 	}
+	if s.Workspace != "" && !workspaceName().MatchString(s.Workspace) {
+		return errors.Errorf("%q is not a name for a workspace; it has 1 to 90 letters, digits and _ . -", s.Workspace)
+	}
 	return s.Tags.Validate()
+}
+
+// DefaultWorkspace is the workspace that an engine uses unless it is told of another.
+const DefaultWorkspace = "default"
+
+// NamedWorkspace returns the workspace that an engine must be told of, or "" for its default one.
+func (s Settings) NamedWorkspace() string {
+	if s.Workspace == DefaultWorkspace {
+		return ""
+	}
+	return s.Workspace
 }
 
 // Missing names the required variables that neither the settings, the module's
@@ -136,10 +161,12 @@ func (s Settings) Missing(m template.Module, env map[string]string) (names []str
 }
 
 var (
+	workspaceName = text.Pattern(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,89}$`)
+
 	envName = text.Pattern(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
 
 	// These would put the state, or the providers, where Croft does not look.
-	reservedEnv  = []string{"TF_CLI_CONFIG_FILE", "TF_DATA_DIR", "TF_ENCRYPTION", "TF_PLUGIN_CACHE_DIR", "TF_WORKSPACE"}
+	reservedEnv  = []string{"TF_CLI_CONFIG_FILE", "TF_DATA_DIR", "TF_ENCRYPTION", "TF_PLUGIN_CACHE_DIR"}
 	reservedArgs = text.Pattern(`(^|[\s"'])--?(state|backend|chdir)`)
 )
 
@@ -151,6 +178,8 @@ func CheckEnv(name, value string) error {
 		return errors.Errorf("%q is not a name for an environment variable", name)
 	case strings.ContainsRune(value, 0) || len(value) > maxValue:
 		return errors.Errorf("the value of %s is not text of at most %d KiB", name, maxValue>>10)
+	case name == "TF_WORKSPACE":
+		return errors.Errorf("a stack cannot set %s; give it --workspace", name)
 	case slices.Contains(reservedEnv, name):
 		return errors.Errorf("a stack cannot set %s: its executor decides that", name)
 	case strings.HasPrefix(name, "TF_CLI_ARGS") && reservedArgs().MatchString(value):

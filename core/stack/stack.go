@@ -36,9 +36,10 @@ type Stack struct {
 	Created time.Time
 	Settings
 
-	// Engine is the one that first applied the stack, which it stays with unless
-	// its template names one.
+	// Engine is the one that wrote its state, which it stays with unless its template names one.
 	Engine template.EngineName
+
+	Sandbox job.SandboxChoice
 
 	// Job is the apply or destroy that holds the stack, or 0.
 	Job job.ID
@@ -47,6 +48,18 @@ type Stack struct {
 	State Version
 
 	Unrecorded []Unrecorded
+}
+
+// EngineFor returns the engine that the stack's jobs need with a template. The two engines convert
+// each other's states and lock files, so a stack changes its engine only when a user names another.
+func (s Stack) EngineFor(t template.Template) template.Engine {
+	switch {
+	case t.Engine.Name != "":
+		return t.Engine
+	case s.Engine != "":
+		return template.Engine{Name: s.Engine}
+	}
+	return template.Engine{Name: t.LockEngine}
 }
 
 // Detail is a stack with what its state and its template say.

@@ -18,7 +18,7 @@ import (
 )
 
 // MaxState is the most bytes that a state file may have.
-const MaxState = 64 << 20
+const MaxState = job.MaxState
 
 const stateFormat = 4
 
@@ -29,6 +29,9 @@ type State struct {
 	Lineage   string
 	Resources []Resource
 	Outputs   map[string]Output
+
+	// Engine is the one that wrote it, if that can be told.
+	Engine template.EngineName
 }
 
 // Resource is one instance of a managed resource.
@@ -54,11 +57,13 @@ func EmptyState(lineage string) []byte {
 
 type stateFile struct {
 	Version   int               `json:"version"`
+	WrittenBy string            `json:"terraform_version"`
 	Serial    int64             `json:"serial"`
 	Lineage   string            `json:"lineage"`
 	Outputs   map[string]Output `json:"outputs"`
 	Resources []struct {
 		Module, Mode, Type, Name string
+		Provider                 string
 		Instances                []struct {
 			Key        json.RawMessage `json:"index_key"`
 			Status     string
@@ -79,7 +84,7 @@ func ParseState(data []byte) (State, error) {
 	if file.Version != stateFormat || file.Lineage == "" || file.Serial < 0 {
 		return State{}, errors.Errorf("this is not a plain state file of version %d, with a lineage and a serial", stateFormat)
 	}
-	s := State{File: data, Serial: file.Serial, Lineage: file.Lineage, Outputs: file.Outputs}
+	s := State{File: data, Serial: file.Serial, Lineage: file.Lineage, Outputs: file.Outputs, Engine: file.engine()}
 	for _, r := range file.Resources {
 		if r.Mode != "managed" {
 			continue

@@ -1,7 +1,6 @@
 package template
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -53,8 +52,17 @@ func Inspect(files fs.FS, dir string, engine EngineName) (Module, error) {
 			return Module{}, err
 		}
 	}
-	in.Preset, err = preset(files, dir)
-	return in.Module, err
+	if in.Preset, err = preset(files, dir); err != nil {
+		return Module{}, err
+	}
+	tree, err := readModuleTree(files, dir, engine)
+	if err != nil {
+		return Module{}, err
+	}
+	in.RequiredVersion = tree.requiredVersion()
+	in.UsesWorkspace = tree.usesWorkspace
+	in.LockEngine = lockEngine(files, dir)
+	return in.Module, nil
 }
 
 // preset names the variables in the files that the engine reads without being asked.
@@ -70,6 +78,12 @@ func preset(files fs.FS, dir string) ([]string, error) {
 			continue
 		}
 		source, err := fs.ReadFile(files, name)
+		if errors.Is(err, fs.ErrNotExist) && bare == "terraform.tfvars" {
+			continue // The engines pass over a dangling link of this name, and of no other.
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, errors.Errorf("%s is a link to a file that the template does not have", name)
+		}
 		if err != nil {
 			return nil, errors.Trace(err)
 		}
@@ -220,9 +234,12 @@ func (v *variable) constant(name string, fallback cty.Value) (cty.Value, error) 
 }
 
 func (in *inspection) add(name string, v *variable) error {
-	description, descriptionErr := v.constant("description", cty.StringVal(""))
-	sensitive, sensitiveErr := v.constant("sensitive", cty.False)
-	if err := cmp.Or(descriptionErr, sensitiveErr); err != nil {
+	description, err := v.constant("description", cty.StringVal(""))
+	if err != nil {
+		return err
+	}
+	sensitive, err := v.constant("sensitive", cty.False)
+	if err != nil {
 		return err
 	}
 	p := Parameter{Name: name, Type: v.typeText, Description: description.AsString(), Sensitive: sensitive.True()}

@@ -50,6 +50,9 @@ const (
 	Terraform EngineName = "terraform"
 )
 
+// AnyEngine is not an engine. A push that names it drops the engine of the version before.
+const AnyEngine EngineName = "any"
+
 // EngineNames lists the engines, the preferred one first.
 func EngineNames() []EngineName { return []EngineName{Tofu, Terraform} }
 
@@ -158,6 +161,15 @@ type Module struct {
 
 	// TofuOnly is set if it has files that Terraform would not read.
 	TofuOnly bool `json:"tofu_only"`
+
+	// RequiredVersion is what it, and the local modules that it calls, ask of the engine's version.
+	RequiredVersion Constraint `json:"required_version,omitempty"`
+
+	// UsesWorkspace is set if it, or a local module that it calls, reads terraform.workspace.
+	UsesWorkspace bool `json:"uses_workspace,omitempty"`
+
+	// LockEngine is the engine that wrote its lock file, if it has one that tells.
+	LockEngine EngineName `json:"lock_engine,omitempty"`
 }
 
 // The variable and the output by which a template declares machines.

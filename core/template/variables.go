@@ -64,7 +64,7 @@ func (m Module) Parameter(name string) (Parameter, error) {
 }
 
 // Read turns what a user typed into a value. As with the engine's own -var, it is
-// taken literally unless the type asks for more. Then it is JSON, or else HCL.
+// taken literally unless the type asks for more. Then it is HCL, or else JSON.
 func (p Parameter) Read(typed string) (json.RawMessage, error) {
 	wanted, _, err := p.constraint()
 	switch {
@@ -81,10 +81,12 @@ func (p Parameter) Read(typed string) (json.RawMessage, error) {
 		}
 		encoded, err := encode(value)
 		return encoded, p.misfit(err)
-	case json.Valid([]byte(typed)):
+	}
+	// Text such as ["$${a}"] is both, with different values. The engine reads it as HCL.
+	value, err := evaluate(typed)
+	if err != nil && json.Valid([]byte(typed)) {
 		return json.RawMessage(typed), nil
 	}
-	value, err := evaluate(typed)
 	if err != nil && wanted == cty.DynamicPseudoType && strings.IndexAny(strings.TrimSpace(typed), `[{"`) != 0 {
 		return json.Marshal(typed)
 	}
@@ -163,7 +165,7 @@ func checkNumbers(value cty.Value) error {
 
 // ParseValues reads a file of variables, in HCL or in JSON. Name is for errors.
 func ParseValues(name string, data []byte) (Values, error) {
-	source, err := text.Decode(data)
+	source, err := text.DecodeKeepingLineEndings(data)
 	if err != nil {
 		return nil, errors.Annotate(err, name)
 	}

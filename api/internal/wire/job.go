@@ -68,6 +68,7 @@ func EncodeOffer(o job.Offer) *croftv1.Offer {
 	return &croftv1.Offer{
 		Place: o.Place, Run: o.Run, Host: o.Host, Version: o.Version, Kinds: text.Strings(o.Kinds), Engines: Each(o.Engines, EncodeEngine),
 		Downloads: o.Downloads, Sandbox: o.Sandbox, Concurrency: int32(o.Concurrency), Draining: o.Draining, Jobs: Each(o.Jobs, job.ID.String),
+		SandboxError: o.SandboxError, Workspaces: o.Workspaces,
 	}
 }
 
@@ -81,6 +82,7 @@ func DecodeOffer(o *croftv1.Offer) (job.Offer, error) {
 		Place: text.Line(o.GetPlace()), Run: text.Line(o.GetRun()), Host: text.Line(o.GetHost()), Version: text.Line(o.GetVersion()),
 		Kinds: text.As[job.Kind](o.GetKinds()), Engines: Each(o.GetEngines(), DecodeEngine),
 		Downloads: o.GetDownloads(), Sandbox: o.GetSandbox(), Concurrency: int(o.GetConcurrency()), Draining: o.GetDraining(), Jobs: jobs,
+		SandboxError: text.Line(o.GetSandboxError()), Workspaces: o.GetWorkspaces(),
 	}, err
 }
 
@@ -114,7 +116,7 @@ func EncodeOrder(o *job.Order) *croftv1.Order {
 	return &croftv1.Order{
 		Job: o.Job.String(), Kind: string(o.Kind), Stack: o.Stack, Archive: o.Source.Archive, Workdir: o.Source.Workdir, Engine: EncodeEngine(o.Source.Engine),
 		Options: encodeOptions(o.Options), Variables: o.Variables, State: o.State, Env: o.Env, Secrets: o.Secrets,
-		Machines: o.Machines, Files: o.Files, Changes: EncodeChanges(o.Changes),
+		Machines: o.Machines, Files: o.Files, Changes: EncodeChanges(o.Changes), Workspace: o.Workspace, CacheScope: o.CacheScope,
 	}
 }
 
@@ -126,6 +128,7 @@ func DecodeOrder(o *croftv1.Order, secret string) (*job.Order, error) {
 		Source:  template.Source{Archive: o.GetArchive(), Workdir: o.GetWorkdir(), Engine: DecodeEngine(o.GetEngine())},
 		Options: DecodeOptions(o.GetOptions()), Variables: o.GetVariables(), State: o.GetState(), Env: o.GetEnv(), Secrets: o.GetSecrets(),
 		Machines: o.GetMachines(), Files: o.GetFiles(), Changes: DecodeChanges(o.GetChanges()),
+		Workspace: o.GetWorkspace(), CacheScope: o.GetCacheScope(),
 	}, err
 }
 
@@ -147,6 +150,7 @@ func EncodeJobReport(r job.Report) *croftv1.ReportRequest {
 	if m := r.Result.Module; m != nil {
 		out.Result.Module = &croftv1.Module{
 			Preset: m.Preset, Machines: m.Machines, Backend: m.Backend, TofuOnly: m.TofuOnly,
+			RequiredVersion: string(m.RequiredVersion), UsesWorkspace: m.UsesWorkspace, LockEngine: string(m.LockEngine),
 			Variables: Each(m.Parameters, func(p template.Parameter) *croftv1.Variable {
 				return &croftv1.Variable{Name: p.Name, Type: p.Type, DefaultJson: string(p.Default), Sensitive: p.Sensitive, Description: p.Description}
 			}),
@@ -174,7 +178,11 @@ func DecodeJobReport(r *croftv1.ReportRequest) (out job.Report, err error) {
 		}
 	}
 	if m := result.GetModule(); m != nil {
-		out.Result.Module = &template.Module{Preset: m.GetPreset(), Machines: m.GetMachines(), Backend: m.GetBackend(), TofuOnly: m.GetTofuOnly()}
+		out.Result.Module = &template.Module{
+			Preset: m.GetPreset(), Machines: m.GetMachines(), Backend: m.GetBackend(), TofuOnly: m.GetTofuOnly(),
+			RequiredVersion: template.Constraint(m.GetRequiredVersion()), UsesWorkspace: m.GetUsesWorkspace(),
+			LockEngine: template.EngineName(m.GetLockEngine()),
+		}
 		out.Result.Module.Parameters, err = TryEach(m.GetVariables(), decodeVariable)
 	}
 	return out, err

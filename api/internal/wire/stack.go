@@ -18,7 +18,7 @@ import (
 func EncodeTemplate(t template.Template) *croftv1.Template {
 	return &croftv1.Template{
 		Name: t.Name, Version: int32(t.Version), Workdir: t.Workdir, Engine: EncodeEngine(t.Engine), Machines: t.Machines, Backend: t.Backend,
-		Created: EncodeTime(t.Created), CreatedBy: t.CreatedBy,
+		Created: EncodeTime(t.Created), CreatedBy: t.CreatedBy, RequiredVersion: string(t.RequiredVersion), UsesWorkspace: t.UsesWorkspace,
 		Parameters: Each(t.Parameters, func(p template.Parameter) *croftv1.Parameter {
 			return &croftv1.Parameter{
 				Name: p.Name, Type: cmp.Or(p.Type, "any"), DefaultJson: shown(p.Default, p.Sensitive), Required: p.Default == nil,
@@ -40,6 +40,7 @@ func DecodeEdit(e *croftv1.StackEdit) (edit stack.Edit, err error) {
 	edit = stack.Edit{
 		Set: stack.Settings{
 			Variables: template.Values{}, Env: e.GetEnv(), Credentials: e.GetCredentials(), Tags: e.GetExecutorTags(), FreshState: e.GetFreshState(),
+			Workspace: e.GetWorkspace(),
 		},
 		Typed: e.GetVariables(), UnsetVariables: e.GetUnsetVariables(), UnsetEnv: e.GetUnsetEnv(),
 		UnsetCredentials: e.GetUnsetCredentials(), UnsetTags: e.GetUnsetExecutorTags(),
@@ -67,6 +68,7 @@ func EncodeStack(s stack.Stack) *croftv1.Stack {
 		Name:    s.Name, Status: string(s.Status), Template: s.Template.String(), Job: s.Job.String(),
 		StateVersion: int32(s.State.Number), ResourceCount: int32(s.State.Resources), Engine: string(s.Engine),
 		Env: slices.Sorted(maps.Keys(s.Env)), Credentials: s.Credentials, ExecutorTags: s.Tags, Created: EncodeTime(s.Created),
+		Workspace: s.Workspace, Sandbox: string(s.Sandbox),
 		Unrecorded: Each(s.Unrecorded, func(u stack.Unrecorded) *croftv1.Unrecorded {
 			return &croftv1.Unrecorded{Address: u.Address, Id: u.ID, Job: u.Job.String(), ImportBlock: u.ImportBlock()}
 		}),
@@ -77,9 +79,7 @@ func EncodeStack(s stack.Stack) *croftv1.Stack {
 func EncodeDetail(d stack.Detail) *croftv1.GetStackResponse {
 	out := &croftv1.GetStackResponse{
 		Stack: EncodeStack(d.Stack), MissingVariables: d.Missing, Machines: map[string]string{},
-		Resources: Each(d.Resources, func(r stack.Resource) *croftv1.Resource {
-			return &croftv1.Resource{Address: r.Address, Id: r.ID, Tainted: r.Tainted}
-		}),
+		Resources: Each(d.Resources, EncodeResource), UsesWorkspace: d.Module.UsesWorkspace,
 	}
 	for _, p := range d.Module.Parameters {
 		if value, set := d.Variables[p.Name]; set {
@@ -105,4 +105,14 @@ func EncodeVersion(v stack.Version, current int) *croftv1.StateVersion {
 		Version: int32(v.Number), Serial: v.Serial, Resources: int32(v.Resources), Job: v.Job.String(),
 		Current: v.Number == current, Side: v.Side, Created: EncodeTime(v.Created),
 	}
+}
+
+// EncodeResource converts a resource of a state.
+func EncodeResource(r stack.Resource) *croftv1.Resource {
+	return &croftv1.Resource{Address: r.Address, Id: r.ID, Tainted: r.Tainted}
+}
+
+// EncodeSettingChange converts what a job changes in one of its stack's settings.
+func EncodeSettingChange(c stack.SettingChange) *croftv1.SettingChange {
+	return &croftv1.SettingChange{Name: c.Name, Before: c.Before, After: c.After}
 }

@@ -221,7 +221,7 @@ func (w *Workspace) Shown(p *Process) ([]byte, error) {
 		said, _ := w.read(p.base+errorsExtension, 1<<20)
 		return nil, errors.Errorf("cannot show the plan: %v: %s", exit, text.Uncoloured(string(said)))
 	}
-	plan, err := w.read(p.base+outputExtension, job.MaxPlan)
+	plan, err := w.read(p.base+outputExtension, job.MaxPlanJSON)
 	return plan, errors.Annotate(err, "cannot read the plan's JSON")
 }
 
@@ -230,7 +230,7 @@ func (w *Workspace) Shown(p *Process) ([]byte, error) {
 func (w *Workspace) PlanFiles() ([]byte, error) {
 	data := path.Join(moduleDir, w.Order.Source.Workdir, dataDir)
 	left := []string{homeDir, providersDir, stateFile, stateFile + ".backup", path.Join(data, "providers"), path.Join(data, stateFile)}
-	files, err := archive.Pack(w.path(), job.MaxPlan, func(name string, now fs.FileInfo) archive.Choice {
+	files, err := archive.Pack(w.path(), job.MaxPlanFiles, func(name string, now fs.FileInfo) archive.Choice {
 		was, existed := w.before[name]
 		switch {
 		case slices.Contains(left, name) || (strings.HasPrefix(name, data) && now.Name() == ".git"):

@@ -1,0 +1,16 @@
+-- What the safe defaults of the release after 0.1.0 need to remember.
+
+-- Whether a stack's jobs may run in a sandbox: 'on', 'off' or 'undecided'. Nothing recorded how
+-- earlier stacks were applied, so each that has ever begun to apply waits for an admin's choice.
+ALTER TABLE stacks ADD COLUMN sandbox TEXT NOT NULL DEFAULT 'on';
+UPDATE stacks SET sandbox = 'undecided' WHERE state <> 0 OR status <> 'new';
+
+-- What a job needs of its executor, and whether the executor that took it has a sandbox.
+ALTER TABLE jobs ADD COLUMN sandbox TEXT NOT NULL DEFAULT 'on';
+ALTER TABLE jobs ADD COLUMN workspace TEXT NOT NULL DEFAULT '';
+ALTER TABLE jobs ADD COLUMN required_version TEXT NOT NULL DEFAULT '';
+ALTER TABLE jobs ADD COLUMN sandboxed BOOLEAN NOT NULL DEFAULT FALSE;
+UPDATE jobs SET sandbox = 'undecided' WHERE status = 'pending' AND stack IN (SELECT id FROM stacks WHERE sandbox = 'undecided');
+
+-- PostgreSQL cannot index a long text. An address that is too long is kept here, and the key has its digest.
+ALTER TABLE journal ADD COLUMN long_address TEXT NOT NULL DEFAULT '';
