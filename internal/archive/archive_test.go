@@ -88,7 +88,7 @@ func TestNothingIsCutShortSilently(t *testing.T) {
 	_, err := archive.Pack(dir, 1<<20, func(string, fs.FileInfo) archive.Choice { return archive.Take })
 	refused(t, err, "more than 1 MiB")
 	must(t, os.Symlink("../x", filepath.Join(dir, "out")))
-	_, _, err = archive.PackModule(dir)
+	_, err = archive.PackModule(dir)
 	refused(t, err, `the link "out"`)
 }
 
@@ -101,11 +101,11 @@ func TestAModuleIsPackedWithoutWhatIsIgnored(t *testing.T) {
 	from, to := t.TempDir(), t.TempDir()
 	for _, name := range append(left, kept...) {
 		must(t, os.MkdirAll(filepath.Dir(filepath.Join(from, name)), 0o700))
-		must(t, os.WriteFile(filepath.Join(from, name), []byte("\ufeff# note\r\n/only-top\r\ncache/\n*.log\n!keep.log\nvendor\n!vendor/x/wanted\n{b}\n!*.tfstate"), 0o640))
+		must(t, os.WriteFile(filepath.Join(from, name), []byte("\ufeff# note\r\n/only-top\r\ncache/\n*.log\n!keep.log\nvendor/\n!vendor/x/wanted\n{b}\n!*.tfstate"), 0o640))
 	}
-	packed, states, err := archive.PackModule(from)
+	packed, err := archive.PackModule(from)
 	must(t, err)
-	must(t, archive.Unpack(packed, to))
+	must(t, archive.Unpack(packed.Archive, to))
 	var got []string
 	must(t, fs.WalkDir(os.DirFS(to), ".", func(name string, entry fs.DirEntry, err error) error {
 		if info, _ := entry.Info(); info.Mode() == 0o640 {
@@ -113,7 +113,7 @@ func TestAModuleIsPackedWithoutWhatIsIgnored(t *testing.T) {
 		}
 		return err
 	}))
-	if diff := cmp.Diff([][]string{kept, {"terraform.tfstate"}}, [][]string{got, states}); diff != "" {
+	if diff := cmp.Diff([][]string{kept, {"terraform.tfstate"}}, [][]string{got, packed.States}); diff != "" {
 		t.Error(diff)
 	}
 }

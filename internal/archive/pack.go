@@ -83,12 +83,16 @@ func Pack(dir string, limit int, choose Chooser) ([]byte, error) {
 		}
 		return nil
 	})
-	for _, closer := range []io.Closer{p.tar, compressor} {
-		if err == nil {
-			err = closer.Close()
-		}
+	if err != nil {
+		return nil, err
 	}
-	return out.bytes.Bytes(), err
+	if err := p.tar.Close(); err != nil {
+		return nil, err
+	}
+	if err := compressor.Close(); err != nil {
+		return nil, err
+	}
+	return out.bytes.Bytes(), nil
 }
 
 type packer struct {

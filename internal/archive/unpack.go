@@ -3,7 +3,6 @@ package archive
 import (
 	"archive/tar"
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"io"
 	"io/fs"
@@ -68,8 +67,11 @@ func extract(root *os.Root, header *tar.Header, content io.Reader) error {
 	case tar.TypeXGlobalHeader:
 		return nil
 	case tar.TypeDir:
+		if err := root.MkdirAll(name, 0o755); err != nil {
+			return err
+		}
 		// A directory that its owner cannot write could be neither filled nor removed.
-		return cmp.Or(root.MkdirAll(name, 0o755), root.Chmod(name, mode|0o700))
+		return root.Chmod(name, mode|0o700)
 	case tar.TypeReg, tar.TypeSymlink:
 	default:
 		return errors.New("it is not a file, a directory or a symbolic link")
@@ -87,6 +89,15 @@ func extract(root *os.Root, header *tar.Header, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, content)
-	return cmp.Or(err, file.Chmod(mode), file.Close(), root.Chtimes(name, header.ModTime, header.ModTime))
+	defer func() { _ = file.Close() }()
+	if _, err := io.Copy(file, content); err != nil {
+		return err
+	}
+	if err := file.Chmod(mode); err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	return root.Chtimes(name, header.ModTime, header.ModTime)
 }

@@ -47,7 +47,13 @@ files. A template has at most %d files, of %d MiB in all and %d MiB compressed.`
 				return err
 			}
 			engine := template.Engine{Name: template.EngineName(request.GetEngine().GetName()), Version: request.GetEngine().GetVersion()}
-			if err := cmp.Or(inventory.ValidateName("template", args[0]), engine.Validate()); err != nil {
+			if engine.Name == template.AnyEngine {
+				engine.Name = ""
+			}
+			if err := inventory.ValidateName("template", args[0]); err != nil {
+				return usage(err)
+			}
+			if err := engine.Validate(); err != nil {
 				return usage(err)
 			}
 			if request.Archive, err = s.pack(args[1], request.GetWorkdir()); err != nil {
@@ -58,7 +64,7 @@ files. A template has at most %d files, of %d MiB in all and %d MiB compressed.`
 	}
 	flags := command.Flags()
 	flags.StringVar(&request.Workdir, "workdir", ".", "where the root module is, inside DIR")
-	flags.StringVar(&request.Engine.Name, "engine", "", "tofu or terraform; else whichever the executor has, tofu first")
+	flags.StringVar(&request.Engine.Name, "engine", "", "tofu, terraform or any; else the engine and version that the template has had")
 	flags.StringVar(&request.Engine.Version, "engine-version", "", "the exact version of that engine")
 	flags.StringArrayVar(&tags, "executor-tag", nil, "KEY=VALUE: have an executor with this tag read it")
 	_ = command.RegisterFlagCompletionFunc("engine", cobra.FixedCompletions(text.Strings(template.EngineNames()), cobra.ShellCompDirectiveNoFileComp))
@@ -72,14 +78,17 @@ func (s *session) pack(dir, workdir string) ([]byte, error) {
 	if info, err := os.Stat(filepath.Join(dir, workdir)); err != nil || !info.IsDir() {
 		return nil, errors.Errorf("there is no directory %s", filepath.Join(dir, workdir))
 	}
-	packed, states, err := archive.PackModule(dir)
+	packed, err := archive.PackModule(dir)
 	if err != nil {
 		return nil, errors.Errorf("cannot pack %s: %v; to leave something out, name it in .terraformignore", dir, err)
 	}
-	if len(states) > 0 {
-		s.notef("%s", output.Plain("Left out "+text.Join(states)+". A stack takes over a state with: croft stack state push NAME FILE"))
+	if len(packed.States) > 0 {
+		s.notef("%s", output.Plain("Left out "+text.Join(packed.States)+". A stack takes over a state with: croft stack state push NAME FILE"))
 	}
-	return packed, nil
+	for _, warning := range packed.Warnings {
+		s.warn(warning)
+	}
+	return packed.Archive, nil
 }
 
 func (s *session) push(ctx context.Context, request *croftv1.PushTemplateRequest) error {
@@ -99,6 +108,12 @@ func (s *session) push(ctx context.Context, request *croftv1.PushTemplateRequest
 		return err
 	}
 	t := response.GetTemplate()
+	if kept := engineText(t.GetEngine()); kept != "" && request.GetEngine().GetName() == "" {
+		s.notef("Its engine is %s.", kept)
+	}
+	if t.GetUsesWorkspace() {
+		s.notef("It reads terraform.workspace, which a stack sets with --workspace.")
+	}
 	return s.print(templateData(t).With("job", queued.GetJob()), func() {
 		s.linef("%s", imported.GetTemplate())
 		s.notef("Template %s has version %d, with %s.", t.GetName(), t.GetVersion(), text.Count(len(t.GetParameters()), "variable"))
@@ -160,7 +175,7 @@ func (s *session) printTemplate(t *croftv1.Template, versions []int32) {
 	s.printFacts(
 		"Template", fmt.Sprintf("%s@%d", t.GetName(), t.GetVersion()), "Versions", strings.Trim(fmt.Sprint(versions), "[]"),
 		"Pushed", formatTime(t.GetCreated())+" by "+t.GetCreatedBy(), "Workdir", t.GetWorkdir(), "Engine", cmp.Or(engineText(t.GetEngine()), "any"),
-		"Machines", strings.Join(t.GetMachines(), ", "), "Own backend", t.GetBackend())
+		"Required version", t.GetRequiredVersion(), "Machines", strings.Join(t.GetMachines(), ", "), "Own backend", t.GetBackend())
 	if len(t.GetParameters()) == 0 {
 		return
 	}
