@@ -24,7 +24,7 @@ dist: ## Write the archives and the Debian packages to dist/, for PLATFORMS or e
 	packaging/dist dist $(PLATFORMS)
 
 run: build ## Start three machines, with two containers in each.
-	@testing/scripts/install runc || true
+	@testing/scripts/install runc bwrap=bubblewrap || true
 	bin/croft up examples/fleet.yaml
 	@echo; echo 'To have croft on your PATH: export PATH="$(CURDIR)/bin:$$PATH"'
 

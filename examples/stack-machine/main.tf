@@ -1,6 +1,7 @@
 # A stack whose machine really joins. Its "instance" is a directory and a process
-# on the executor's host, so that executor must run without --sandbox:
+# on the executor's host, so that executor must run without its sandbox:
 #
+#   croft down && croft up --executor-sandbox=false
 #   croft template push box examples/stack-machine
 #   croft stack add box --template box --var dir=$HOME/croft-box
 #   croft stack apply box
@@ -28,6 +29,11 @@ variable "croft_user_data" {
 
 resource "terraform_data" "web" {
   triggers_replace = { dir = var.dir }
+
+  # In a sandbox, all that this starts would end with the job.
+  provisioner "local-exec" {
+    command = "test -z \"$CROFT_SANDBOX\" || { echo 'This template needs an executor with --sandbox=false.'; exit 1; }"
+  }
 
   provisioner "local-exec" {
     command = "printf %s \"$USER_DATA\" | sh"

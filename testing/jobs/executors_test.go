@@ -265,6 +265,7 @@ func TestAPanicFailsOneJobAndKeepsItsState(t *testing.T) {
 	client, settings := executorclient.New(login), executor.DefaultSettings()
 	defer client.Close()
 	engine, _ := parts.Engine("tofu")
+	settings.Sandbox = false
 	settings.Download, settings.Engines = false, map[template.EngineName]string{template.Tofu: engine}
 	e, err := executor.New(executor.Config{
 		Backend: client, Settings: settings, Dir: s.path("lab"), Place: "here", Drained: func() {}, Tracer: &bomb{at: "save"},

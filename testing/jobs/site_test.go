@@ -84,14 +84,26 @@ func withEachEngine(t *testing.T, test func(t *testing.T, engine string)) {
 }
 
 // newSite starts a controller with flags. No executor may download unless a test
-// gives it a mirror.
+// gives it a mirror. Most modules here write in the site's directory, so
+// executors have no sandbox unless the flags give them one.
 func newSite(t *testing.T, engine string, flags ...string) *site {
 	parts.Need(t, engine)
 	t.Parallel()
 	s := &site{t: t, dir: t.TempDir(), engine: engine}
 	s.useMirror("")
 	t.Cleanup(s.cleanUp)
-	s.up(flags...)
+	s.up(append([]string{"--executor-sandbox=false"}, flags...)...)
+	return s
+}
+
+// newSandboxedSite starts a controller whose executor has the default, which is a sandbox.
+func newSandboxedSite(t *testing.T, engine string) *site {
+	parts.Need(t, engine, "bwrap")
+	t.Parallel()
+	s := &site{t: t, dir: t.TempDir(), engine: engine}
+	s.useMirror("")
+	t.Cleanup(s.cleanUp)
+	s.up()
 	return s
 }
 
@@ -279,7 +291,8 @@ func (s *site) token(name string, flags ...string) string {
 
 // executor starts one whose token and work directory have the name.
 func (s *site) executor(name string, flags ...string) *separate {
-	e := &separate{Cmd: s.command(append([]string{"executor", "run", "--work-dir", s.path(name), "--no-download"}, flags...)...), ended: make(chan struct{})}
+	args := append([]string{"executor", "run", "--work-dir", s.path(name), "--no-download", "--sandbox=false"}, flags...)
+	e := &separate{Cmd: s.command(args...), ended: make(chan struct{})}
 	log, err := os.OpenFile(s.path("executor.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	must(s.t, err)
 	defer func() { _ = log.Close() }()

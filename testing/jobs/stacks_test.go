@@ -15,7 +15,7 @@ import (
 
 func TestTheExampleStackLivesAndGoes(t *testing.T) {
 	withEachEngine(t, func(t *testing.T, engine string) {
-		s := newSite(t, engine)
+		s := newSandboxedSite(t, engine)
 		equal(t, s.croft("template", "push", "greeting", filepath.Join(parts.Root(), "examples/stack"), "--engine", engine), "greeting@1\n")
 		matches(t, s.croft("template", "show", "greeting", "--format=json"), `"default": "Hello"`)
 		s.croft("stack", "add", "hello", "--template", "greeting")
@@ -44,7 +44,10 @@ func TestTheExampleStackLivesAndGoes(t *testing.T) {
 		s.fails(1, "in use by stack hello", "template", "remove", "greeting")
 		s.fails(1, "--destroy-stacks", "model", "remove", "default", "--yes")
 		s.fails(1, "--destroy-stacks", "down", "--destroy", "--yes")
-		s.croft("stack", "apply", "hello", "--plan", s.queue("plan", "hello", "--destroy"))
+		destroying := s.queue("plan", "hello", "--destroy")
+		s.fails(1, "1 to destroy.*confirm it with --yes", "stack", "apply", "hello", "--plan", destroying)
+		equal(t, len(s.resources("hello")), 1)
+		s.croft("stack", "apply", "hello", "--plan", destroying, "--yes")
 		equal(t, s.show("hello").Status, "destroyed")
 		s.croft("stack", "remove", "hello")
 		s.croft("template", "remove", "greeting")
@@ -133,7 +136,7 @@ func TestAModuleSeesExactlyTheValuesThatWereGiven(t *testing.T) {
 		s := newSite(t, engine)
 		s.write("a/own.auto.tfvars", "text = \"the module's own\"\npreset = 1\n")
 		s.write("values.tfvars", "big = 12345678901234567890123\nhcl = { k = [<<END\n$${x}\nEND\n] }\n")
-		s.write("values.json", `{"file": `+string(encoded)+`}`)
+		s.write("values.json", `{"file": `+string(encoded)+`, "another_stacks": 1}`)
 		s.stack("a", `variable "text" { type = string }
 variable "file" {}
 variable "preset" {}

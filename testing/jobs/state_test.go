@@ -299,7 +299,7 @@ func TestACancelReachesAJobWhoseExecutorsTokenIsRevoked(t *testing.T) {
 	s.finishes()
 }
 
-func TestAnOldStateIsPushedBackWithANewSerial(t *testing.T) {
+func TestAnOldStateComesBackOnlyByForceOrRollback(t *testing.T) {
 	s := newSite(t, "terraform")
 	s.stack("a", `variable "n" { type = number }
 resource "terraform_data" "r" { count = var.n }`, "--var", "n=1")
@@ -312,8 +312,17 @@ resource "terraform_data" "r" { count = var.n }`, "--var", "n=1")
 	}
 	before := serial()
 	s.write("old", s.croft("stack", "state", "pull", "a", "--version=1"))
-	s.croft("stack", "state", "push", "a", "old")
+	s.fails(1, "older than the current state.*--force", "stack", "state", "push", "a", "old")
+	equal(t, []int{serial(), len(s.resources("a"))}, []int{before, 3})
+	s.croft("stack", "state", "push", "a", "old", "--force")
 	equal(t, []int{serial(), len(s.resources("a"))}, []int{before + 1, 1})
+
+	lacks(t, s.croft("stack", "state", "rollback", "a", "2"), "terraform_data")
+	equal(t, len(s.resources("a")), 3)
+	forgotten := s.croft("stack", "state", "rollback", "a", "1")
+	matches(t, forgotten, `terraform_data.r\[1\] .*\nterraform_data.r\[2\] `)
+	lacks(t, forgotten, "r[0]")
+	s.fails(1, "no state of version 9", "stack", "state", "rollback", "a", "9")
 	equal(t, s.job(s.queue("apply", "a", "--yes")).Changes.Add, 2)
 
 	s.write("other", `{"version": 4, "serial": 9, "lineage": "other"}`)

@@ -100,6 +100,7 @@ func TestAPlanIsReviewedAndAppliedInTheDashboardButNotByAViewer(t *testing.T) {
 	h, b := newHome(t), newBrowser(t)
 	h.up("--executor-no-download")
 	h.croft("template", "push", "site", filepath.Dir(h.write("site/main.tf", `
+variable "host" { default = "test" }
 resource "terraform_data" "page" { input = "<img src=x onerror=alert(1)>" }
 resource "terraform_data" "slow" {
   depends_on = [terraform_data.page]
@@ -122,6 +123,12 @@ resource "terraform_data" "slow" {
 	b.press("site")
 	b.shows(`Resources.*terraform_data.page`)
 	b.look("stack")
+
+	// Somebody else's plan brings a setting.
+	h.croft("stack", "plan", "site", "--var", "host=PROD")
+	b.press("Stacks")
+	b.press("4")
+	b.shows(`Settings of the stack that change.*var.host.*\(not set\).*"PROD"`)
 
 	viewer := &home{t: t, env: append(h.env, "CROFT_TOKEN="+h.croft("token", "create", "vera", "--role=viewer"))}
 	b.open(viewer.croft("dashboard"))

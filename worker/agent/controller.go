@@ -245,8 +245,14 @@ func (c *Controller) startExecutor(ctx context.Context) error {
 		Hidden: append([]string{string(c.config.Dir)}, c.config.Hidden...), Executable: c.config.Executable, Version: c.config.Version,
 		Log: c.config.Log, LogFormat: c.config.LogFormat,
 	})
-	return errors.Annotate(err, "cannot start the built-in executor")
+	if err != nil {
+		return errors.WithType(errors.Annotate(err, ErrBuiltInExecutor.Error()), ErrBuiltInExecutor)
+	}
+	return nil
 }
+
+// ErrBuiltInExecutor is the kind of error of a controller whose executor's settings do not work on its host.
+const ErrBuiltInExecutor = errors.ConstError("cannot start the built-in executor")
 
 func (c *Controller) stopExecutor() {
 	if c.executor != nil {

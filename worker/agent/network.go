@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"os"
 	"reflect"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -38,7 +39,7 @@ type Network struct {
 	TLSKey  string `json:"tls_key,omitempty"`
 }
 
-// None takes back a Metrics or a TLSCert that is remembered.
+// None takes back an Advertise, a Metrics or a TLSCert that is remembered.
 const None = "none"
 
 var hostPattern = text.Pattern(`^[A-Za-z0-9]([A-Za-z0-9.-]{0,251}[A-Za-z0-9])?$`)
@@ -93,6 +94,9 @@ func (n Network) orRemembered(path string) (Network, error) {
 	n.Listen = cmp.Or(n.Listen, last.Listen, DefaultListen)
 	if len(n.Advertise) == 0 {
 		n.Advertise = last.Advertise
+	}
+	if slices.Equal(n.Advertise, []string{None}) {
+		n.Advertise = nil
 	}
 	if n.Metrics = cmp.Or(n.Metrics, last.Metrics); n.Metrics == None {
 		n.Metrics = ""

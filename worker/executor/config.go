@@ -40,6 +40,7 @@ type Settings struct {
 	// ExitTimeout is how long an engine has to stop after its SIGINT.
 	ExitTimeout time.Duration
 
+	// Sandbox runs every engine in a sandbox. Where none can be made, jobs are refused.
 	Sandbox bool
 
 	// Debug heads each log with where and how the job runs.
@@ -60,7 +61,7 @@ type Settings struct {
 
 // DefaultSettings returns those of an executor for which nothing was chosen.
 func DefaultSettings() Settings {
-	return Settings{Concurrency: 4, Kinds: job.Kinds(), ExitTimeout: 3 * time.Minute, Download: true}
+	return Settings{Concurrency: 4, Kinds: job.Kinds(), ExitTimeout: 3 * time.Minute, Sandbox: true, Download: true}
 }
 
 // Validate refuses settings with which no executor could work.

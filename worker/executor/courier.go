@@ -10,6 +10,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/worker/internal/terraform"
 )
 
@@ -28,6 +29,9 @@ type courier struct {
 	op       *operation
 	reported time.Time
 	percent  int
+
+	// failure is why the last report failed, so that the same cause is logged once.
+	failure string
 
 	// state is the newest whole one that the controller does not have. The last
 	// whole one that was read has that checksum, and was written at that time.
@@ -87,15 +91,39 @@ func (c *courier) readState() error {
 
 func (c *courier) send(ctx context.Context, report job.Report) error {
 	stop, err := c.op.config.Backend.Report(ctx, c.op.order.Pass, report)
+	if isRefusal(err) && len(report.Journal) > 0 {
+		// The journal only names what a state may lack, and must not keep the state itself from the controller.
+		refusal, withoutJournal := err, report
+		withoutJournal.Journal = nil
+		if stop, err = c.op.config.Backend.Report(ctx, c.op.order.Pass, withoutJournal); err == nil {
+			c.op.record.notef(job.Warning, "the controller cannot note %s, which would not be listed as unrecorded: %v",
+				text.Count(len(report.Journal), "resource"), refusal)
+			c.logFailure(ctx, refusal)
+		}
+	}
 	if err != nil {
+		c.logFailure(ctx, err)
 		return err
 	}
+	c.failure = ""
 	c.op.stop(stop, errCanceled)
 	c.op.record.taken(report)
 	if c.reported, c.percent = time.Now(), report.Percent; report.State != nil {
 		c.state = nil
 	}
 	return nil
+}
+
+// isRefusal reports whether the controller knows the job, and will never take that report.
+func isRefusal(err error) bool {
+	return err != nil && !errors.Is(err, job.ErrAway) && !errors.Is(err, errors.Unauthorized)
+}
+
+func (c *courier) logFailure(ctx context.Context, err error) {
+	if why := c.op.record.mask(err.Error()); why != c.failure && ctx.Err() == nil {
+		c.failure = why
+		c.op.config.Logger.Warningf("job %s: the controller has not taken a report: %s", c.op.order.Job, why)
+	}
 }
 
 // deliver sends all that is left, and removes the directory unless that may have
@@ -106,7 +134,7 @@ func (c *courier) deliver() {
 	defer cancel()
 	dir, logger, result := op.workspace.Dir, op.config.Logger, c.lastResult()
 	err := op.contain(func() error { return c.sendRest(ctx, result) })
-	if err != nil && !errors.Is(err, job.ErrAway) && !errors.Is(err, errors.Unauthorized) {
+	if isRefusal(err) {
 		c.state, result = nil, c.undeliverable(err)
 		err = op.contain(func() error { return c.sendRest(ctx, result) })
 	}

@@ -35,6 +35,9 @@ type means struct {
 	host    terraform.Host
 	engines *terraform.Engines
 
+	// sandboxes is nil if engines run without one.
+	sandboxes *terraform.Sandboxes
+
 	// connected is set while the stream stands.
 	connected atomic.Bool
 }
@@ -55,6 +58,9 @@ type Executor struct {
 	installed  []template.Engine
 	draining   bool
 	lastError  string
+
+	// sandboxError is why no sandbox could be made at the last try.
+	sandboxError string
 }
 
 // New starts an executor.
@@ -85,16 +91,19 @@ func prepare(config Config) (*Executor, error) {
 			return nil, errors.Errorf("cannot use %s as %s: %v", path, name, errors.Unwrap(err))
 		}
 	}
-	err := os.MkdirAll(filepath.Join(config.Dir, jobsDir), 0o700)
-	if err == nil && config.Download {
+	if err := os.MkdirAll(filepath.Join(config.Dir, jobsDir), 0o700); err != nil {
+		return nil, errors.Trace(err)
+	}
+	if config.Download {
 		e.engines.Downloader = &terraform.Downloader{URLs: config.Mirrors, Key: config.SigningKey}
-		err = e.engines.Downloader.Validate()
+		if err := e.engines.Downloader.Validate(); err != nil {
+			return nil, errors.Trace(err)
+		}
 	}
-	if err == nil && config.Sandbox {
-		e.host.Sandbox, err = terraform.NewSandbox(context.Background(), append([]string{config.Dir}, config.Hidden...))
-		e.engines.Sandbox = e.host.Sandbox
+	if config.Sandbox {
+		e.sandboxes = &terraform.Sandboxes{Hidden: append([]string{config.Dir}, config.Hidden...)}
 	}
-	return e, errors.Trace(err)
+	return e, nil
 }
 
 // StandGuard waits for the lifeline from a run of the executor in dir to close,

@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"runtime"
@@ -76,13 +75,21 @@ func (p *performance) infof(format string, args ...any) { p.record.notef(job.Inf
 
 func (p *performance) inspect(context.Context) error {
 	module, err := p.workspace.Inspect()
-	if err == nil {
-		p.result.Module = &module
+	if err != nil {
+		return err
 	}
-	return err
+	if engine := p.order.Source.Engine; engine.Version != "" && !module.RequiredVersion.Allows(engine) {
+		return errors.Errorf("its required_version is %q, which %s does not meet; choose another with --engine and --engine-version",
+			module.RequiredVersion, engine)
+	}
+	p.result.Module = &module
+	return nil
 }
 
 func (p *performance) findEngine(ctx context.Context) (err error) {
+	if p.workspace.Sandbox, err = p.sandbox(ctx); err != nil {
+		return err
+	}
 	if p.program, err = p.engines.Get(ctx, p.order.Source.Engine, p.infof); err != nil {
 		return err
 	}
@@ -107,10 +114,10 @@ func (p *performance) start(step terraform.Step) (*terraform.Process, error) {
 func (p *performance) follow(output *reader, also int) (*os.ProcessState, error) {
 	output.record = p.record
 	process, err := p.start(output.step)
-	if err == nil {
-		err = process.Follow(output.read)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := process.Follow(output.read); err != nil {
 		return nil, err
 	}
 	switch exit := process.Exit(); {
@@ -124,7 +131,7 @@ func (p *performance) follow(output *reader, also int) (*os.ProcessState, error)
 }
 
 func (p *performance) init(ctx context.Context) error {
-	if err := p.workspace.Prepare(); err != nil {
+	if err := p.workspace.Prepare(p.program); err != nil {
 		return err
 	}
 	err := p.workspace.WithProviders(ctx, p.infof, func() error {
@@ -191,7 +198,10 @@ func (p *performance) apply(ctx context.Context) error {
 	defer release()
 	// A job that was given up as lost must not apply beside the one that came after it.
 	err = persist(ctx, func(ctx context.Context) error { return p.config.Backend.BeginApply(ctx, p.order.Pass, intent) })
-	if err = cmp.Or(context.Cause(ctx), err); err != nil {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	p.applying.Store(true)

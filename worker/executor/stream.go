@@ -11,11 +11,15 @@ import (
 	"github.com/croftworks/croft/core/backoff"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/worker/internal/terraform"
 )
 
 const (
 	// surveyPause is how often the executor looks for engines that have come or gone.
 	surveyPause = 5 * time.Second
+
+	// sandboxPause is how often an idle executor that cannot make a sandbox tries again. A job always does.
+	sandboxPause = time.Minute
 
 	// grace is how long an executor that is leaving still tries to reach the controller.
 	grace = 5 * time.Second
@@ -24,7 +28,12 @@ const (
 // survey keeps the offer's engines up to date, and closes first once it has looked.
 // A program that hangs then holds up no heartbeat.
 func (e *Executor) survey(ctx context.Context, first chan<- struct{}) {
+	var sandboxTried time.Time
 	for {
+		if time.Since(sandboxTried) > sandboxPause {
+			e.surveySandbox(ctx)
+			sandboxTried = time.Now()
+		}
 		var found []template.Engine
 		for _, program := range e.engines.Installed(ctx) {
 			found = append(found, program.Engine)
@@ -47,6 +56,30 @@ func (e *Executor) survey(ctx context.Context, first chan<- struct{}) {
 	}
 }
 
+// surveySandbox has the offer, and the log, say why jobs would be refused for want of a sandbox.
+func (e *Executor) surveySandbox(ctx context.Context) {
+	var why string
+	if _, err := e.sandbox(ctx); err != nil && ctx.Err() == nil {
+		why = err.Error()
+	}
+	e.change(func() {
+		if why != "" && why != e.sandboxError {
+			e.config.Logger.Warningf("plans and applies will be refused: %s", why)
+		}
+		e.sandboxError = why
+	})
+}
+
+// sandbox returns the one that engines are to run in, or nil if they run without.
+func (m *means) sandbox(ctx context.Context) (*terraform.Sandbox, error) {
+	sandbox, err := m.sandboxes.Get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m.engines.UseSandbox(sandbox)
+	return sandbox, nil
+}
+
 func (e *Executor) offer() job.Offer {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -54,6 +87,7 @@ func (e *Executor) offer() job.Offer {
 	offer := job.Offer{
 		Place: c.Place, Run: e.host.Run, Host: c.Host, Version: c.Version, Kinds: c.Kinds, Engines: e.installed,
 		Downloads: c.Download, Sandbox: c.Sandbox, Concurrency: c.Concurrency, Draining: e.draining,
+		SandboxError: e.sandboxError, Workspaces: true,
 	}
 	for op := range e.operations {
 		offer.Jobs = append(offer.Jobs, op.order.Job)

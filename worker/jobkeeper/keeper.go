@@ -3,7 +3,6 @@
 package jobkeeper
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -66,7 +65,11 @@ func (k *Keeper) Wait() error { return k.catacomb.Wait() }
 
 func (k *Keeper) loop(ctx context.Context) error {
 	changes, executors := k.config.Backend.WatchLeases(), k.config.Executors.Watch()
-	if err := cmp.Or(k.catacomb.Add(changes), k.catacomb.Add(executors)); err != nil {
+	if err := k.catacomb.Add(changes); err != nil {
+		executors.Kill()
+		return errors.Trace(err)
+	}
+	if err := k.catacomb.Add(executors); err != nil {
 		return errors.Trace(err)
 	}
 	var leases []job.Lease

@@ -32,20 +32,38 @@ func newControllerRun(s *session) *cobra.Command {
 
 The first run creates the certificate authority, the cloud "local", the model
 "default" and the admin's login. When it stops, machines keep running, and so do
-the jobs of separate executors; those of the built-in one are canceled.`,
+the jobs of separate executors; those of the built-in one are canceled.
+
+Every flag is remembered for later starts. To undo one, give it its default, as in
+--no-executor=false, or an empty value, as in --executor-tofu=.`,
 		Example: `  croft controller run
   croft controller run --listen 0.0.0.0:17170 --advertise croft.example.com
   croft controller run --database postgres://croft@db.example.com/croft`,
 		Args: takes(0, 0),
 		RunE: s.local(func(ctx context.Context, _ []string) error {
-			config, err := flags.resolve()
+			remembered, err := s.home.Flags()
 			if err != nil {
 				return err
 			}
-			log := newStartupLog(background)
-			controller, err := s.startController(ctx, config, log)
+			recalled, err := recall(flags.options, remembered)
 			if err != nil {
 				return err
+			}
+			config, err := flags.resolve()
+			if err != nil {
+				return explainRecalled(err, recalled)
+			}
+			log := newStartupLog(background)
+			controller, err := s.startController(ctx, config, log)
+			if errors.Is(err, agent.ErrBuiltInExecutor) {
+				return explainRecalled(err, recalled)
+			}
+			if err != nil {
+				return err
+			}
+			if err := s.home.SaveFlags(toRemember(flags.options)); err != nil {
+				_ = worker.Stop(controller)
+				return errors.Annotate(err, "cannot remember the flags")
 			}
 			if err := log.ready(s.home.ControllerLog()); err != nil {
 				_ = worker.Stop(controller)

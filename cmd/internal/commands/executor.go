@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -44,7 +46,8 @@ func newExecutorFlags(prefix string) *executorFlags {
 	set := pflag.NewFlagSet("executor", pflag.ContinueOnError)
 	f := &executorFlags{set: set, settings: executor.DefaultSettings(), engines: map[template.EngineName]*string{}, mirrors: map[template.EngineName]*string{}}
 	set.IntVar(&f.settings.Concurrency, prefix+"concurrency", f.settings.Concurrency, "how many jobs to run at once")
-	set.BoolVar(&f.settings.Sandbox, prefix+"sandbox", false, "run engines under bubblewrap, where each sees only its own job")
+	set.BoolVar(&f.settings.Sandbox, prefix+"sandbox", f.settings.Sandbox,
+		"run engines under bubblewrap, where each sees only its own job; =false lets jobs reach this host")
 	set.BoolVar(&f.settings.Debug, prefix+"debug", false, "head each job's log with the host, executor, engine and sandbox")
 	set.Var(durationFlag(&f.settings.ExitTimeout), prefix+"exit-timeout", "how long an engine has to stop before it is killed")
 	set.StringSliceVar(&f.kinds, prefix+"kinds", text.Strings(f.settings.Kinds), "the kinds of job to take")
@@ -63,23 +66,32 @@ func (f *executorFlags) resolve() (executor.Settings, error) {
 	settings := &f.settings
 	settings.Kinds, settings.Download = text.As[job.Kind](f.kinds), !f.noDownload
 	settings.Engines, settings.Mirrors = map[template.EngineName]string{}, map[template.EngineName]string{}
-	var failure error
-	absolute := func(path *string) string {
-		if *path != "" {
-			resolved, err := filepath.Abs(*path)
-			*path, failure = resolved, cmp.Or(failure, err)
+	paths := slices.AppendSeq([]*string{&settings.CacheDir, &f.keyFile}, maps.Values(f.engines))
+	for _, path := range paths {
+		if *path == "" {
+			continue
 		}
-		return *path
+		resolved, err := filepath.Abs(*path)
+		if err != nil {
+			return executor.Settings{}, errors.Trace(err)
+		}
+		*path = resolved
 	}
 	for _, name := range template.EngineNames() {
-		settings.Engines[name], settings.Mirrors[name] = absolute(f.engines[name]), *f.mirrors[name]
+		settings.Engines[name] = *f.engines[name]
+		settings.Mirrors[name] = *f.mirrors[name]
 	}
-	absolute(&settings.CacheDir)
-	if absolute(&f.keyFile) != "" {
+	if err := settings.Validate(); err != nil {
+		return executor.Settings{}, usage(err)
+	}
+	if f.keyFile != "" {
 		key, err := os.ReadFile(f.keyFile)
-		settings.SigningKey, failure = key, cmp.Or(failure, errors.Annotate(err, "cannot read the signing key"))
+		if err != nil {
+			return executor.Settings{}, errors.Annotate(err, "cannot read the signing key")
+		}
+		settings.SigningKey = key
 	}
-	return *settings, cmp.Or(usage(settings.Validate()), failure)
+	return *settings, nil
 }
 
 func newExecutorRun(s *session) *cobra.Command {
@@ -93,7 +105,7 @@ directory: after a crash, the states of its jobs are delivered from there.
 
 SIGTERM or Ctrl-C takes no new jobs, and finishes the running ones. A second
 cancels them.`,
-		Example: `  CROFT_TOKEN=$(cat lab.token) croft executor run --work-dir /var/lib/croft-executor --sandbox`,
+		Example: `  CROFT_TOKEN=$(cat lab.token) croft executor run --work-dir /var/lib/croft-executor`,
 		Args:    takes(0, 0),
 		RunE: s.local(func(ctx context.Context, _ []string) (err error) {
 			config := agent.ExecutorConfig{Hidden: []string{string(s.home)}, Version: version, Log: s.err, LogFormat: logFormat}
@@ -103,12 +115,14 @@ cancels them.`,
 			if os.Getenv(tokenVariable) == "" {
 				return errors.Errorf("an executor needs a token in %s; make one with: croft token create NAME --role executor", tokenVariable)
 			}
-			var failures [3]error
-			config.Login, failures[0] = api.ParseLogin(os.Getenv(tokenVariable))
-			config.Dir, failures[1] = filepath.Abs(dir)
-			config.Executable, failures[2] = os.Executable()
-			if err := cmp.Or(errors.Annotate(failures[0], "bad "+tokenVariable), failures[1], failures[2]); err != nil {
-				return err
+			if config.Login, err = api.ParseLogin(os.Getenv(tokenVariable)); err != nil {
+				return errors.Annotate(err, "bad "+tokenVariable)
+			}
+			if config.Dir, err = filepath.Abs(dir); err != nil {
+				return errors.Trace(err)
+			}
+			if config.Executable, err = os.Executable(); err != nil {
+				return errors.Trace(err)
 			}
 			return s.runExecutor(ctx, config)
 		}),
@@ -184,6 +198,10 @@ func (s *session) executorTable(executors []*croftv1.Executor) {
 		}
 		if offer.GetSandbox() {
 			sandbox = "yes"
+		}
+		if offer.GetSandboxError() != "" {
+			sandbox = "broken"
+			s.warn(fmt.Sprintf("executor %s refuses plans and applies: %s", e.GetId(), offer.GetSandboxError()))
 		}
 		if offer.GetDownloads() {
 			engines = append(engines, "downloads")

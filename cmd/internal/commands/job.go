@@ -100,10 +100,29 @@ func changesText(c *croftv1.Changes) string {
 }
 
 func printPlan(w io.Writer, j *croftv1.Job) {
+	printSettingChanges(w, j)
 	if j.GetDiff() != "" {
 		output.Lines(w, "\n"+j.GetDiff())
 	}
 	output.Lines(w, "\nPlan: "+changesText(j.GetChanges())+".")
+}
+
+// printSettingChanges shows the settings that become the stack's when the job, or its plan, is applied.
+func printSettingChanges(w io.Writer, j *croftv1.Job) {
+	if len(j.GetSettingChanges()) == 0 {
+		return
+	}
+	output.Lines(w, "\nSettings of the stack that change:")
+	for _, change := range j.GetSettingChanges() {
+		switch {
+		case change.GetBefore() == "":
+			output.Lines(w, fmt.Sprintf("  + %s = %s", change.GetName(), change.GetAfter()))
+		case change.GetAfter() == "":
+			output.Lines(w, fmt.Sprintf("  - %s = %s", change.GetName(), change.GetBefore()))
+		default:
+			output.Lines(w, fmt.Sprintf("  ~ %s = %s -> %s", change.GetName(), change.GetBefore(), change.GetAfter()))
+		}
+	}
 }
 
 func newJobList(s *session) *cobra.Command {
@@ -161,6 +180,8 @@ func (s *session) printJob(j *croftv1.Job) {
 		"Queued", formatTime(j.GetCreated())+" by "+j.GetCreatedBy(), "Started", formatTime(j.GetStarted()), "Ended", formatTime(j.GetEnded()))
 	if j.GetChanges().GetAny() || (job.Status(j.GetStatus()) == job.Succeeded && job.Kind(j.GetKind()) != job.Import) {
 		printPlan(s.out, j)
+	} else {
+		printSettingChanges(s.out, j)
 	}
 }
 
@@ -191,7 +212,10 @@ func newJobWait(s *session) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(s.print(j, func() {}), follow.Outcome(j))
+		if err := s.print(j, func() {}); err != nil {
+			return err
+		}
+		return follow.Outcome(j)
 	}))
 }
 

@@ -23,22 +23,23 @@ type runFlags struct {
 	executor   *executorFlags
 	noExecutor bool
 
-	// remembered are the flags that hold for later starts too, and passing those that do not.
-	remembered, passing *pflag.FlagSet
+	// All flags hold for later starts too. The controller itself remembers those of its network, and
+	// the home remembers the options, which are the rest.
+	networkFlags, options *pflag.FlagSet
 }
 
 func newRunFlags(command *cobra.Command) *runFlags {
-	f := &runFlags{executor: newExecutorFlags("executor-"), remembered: pflag.NewFlagSet("network", pflag.ContinueOnError)}
-	f.remembered.StringVar(&f.network.Listen, "listen", "", "HOST:PORT to listen on; it is remembered (at first "+agent.DefaultListen+")")
-	f.remembered.StringArrayVar(&f.network.Advertise, "advertise", nil, "HOST[:PORT] that agents dial; repeat it for several; they are remembered")
-	f.remembered.StringVar(&f.network.Metrics, "metrics-listen", "", "HOST:PORT for /metrics, /healthz and /readyz with no TLS or token, or none; it is remembered")
-	f.remembered.StringVar(&f.network.TLSCert, "tls-cert", "", "a public certificate for browsers and curl, or none; it is remembered")
-	f.remembered.StringVar(&f.network.TLSKey, "tls-key", "", "the key of that certificate")
-	f.passing = f.executor.set
-	f.passing.BoolVar(&f.noExecutor, "no-executor", false, "run no jobs in the controller; only separate executors do")
-	logFormatFlag(f.passing, &f.logFormat)
-	command.Flags().AddFlagSet(f.remembered)
-	command.Flags().AddFlagSet(f.passing)
+	f := &runFlags{executor: newExecutorFlags("executor-"), networkFlags: pflag.NewFlagSet("network", pflag.ContinueOnError)}
+	f.networkFlags.StringVar(&f.network.Listen, "listen", "", "HOST:PORT to listen on; it is remembered (at first "+agent.DefaultListen+")")
+	f.networkFlags.StringArrayVar(&f.network.Advertise, "advertise", nil, "HOST[:PORT] that agents dial; repeat it for several, or none; they are remembered")
+	f.networkFlags.StringVar(&f.network.Metrics, "metrics-listen", "", "HOST:PORT for /metrics, /healthz and /readyz with no TLS or token, or none; it is remembered")
+	f.networkFlags.StringVar(&f.network.TLSCert, "tls-cert", "", "a public certificate for browsers and curl, or none; it is remembered")
+	f.networkFlags.StringVar(&f.network.TLSKey, "tls-key", "", "the key of that certificate")
+	f.options = f.executor.set
+	f.options.BoolVar(&f.noExecutor, "no-executor", false, "run no jobs in the controller; only separate executors do; it is remembered")
+	logFormatFlag(f.options, &f.logFormat)
+	command.Flags().AddFlagSet(f.networkFlags)
+	command.Flags().AddFlagSet(f.options)
 	f.database.add(command)
 	return f
 }
@@ -55,26 +56,39 @@ func (f *runFlags) resolve() (config agent.ControllerConfig, err error) {
 		}
 	}
 	config = agent.ControllerConfig{Network: f.network, LogFormat: f.logFormat}
-	settings, executorErr := f.executor.resolve()
+	if err := f.network.Validate(); err != nil {
+		return config, usage(err)
+	}
+	settings, err := f.executor.resolve()
+	if err != nil {
+		return config, err
+	}
 	if !f.noExecutor {
 		config.Executor = &settings
 	}
 	config.Database, err = f.database.resolve()
-	return config, cmp.Or(usage(f.network.Validate()), executorErr, err)
+	return config, err
 }
 
 // arguments returns the flags of a set that were given, for a controller in the background.
 func arguments(set *pflag.FlagSet) (args []string) {
 	set.VisitAll(func(flag *pflag.Flag) {
-		values := []string{flag.Value.String()}
-		if list, isList := flag.Value.(pflag.SliceValue); isList {
-			values = list.GetSlice()
+		if !flag.Changed {
+			return
 		}
-		for i := 0; i < len(values) && flag.Changed; i++ {
-			args = append(args, "--"+flag.Name+"="+values[i])
+		for _, value := range flagValues(flag) {
+			args = append(args, "--"+flag.Name+"="+value)
 		}
 	})
 	return args
+}
+
+// flagValues returns what must be given to a flag, in turn, for it to have the value that it has.
+func flagValues(flag *pflag.Flag) []string {
+	if list, isList := flag.Value.(pflag.SliceValue); isList {
+		return list.GetSlice()
+	}
+	return []string{flag.Value.String()}
 }
 
 type databaseFlag string

@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +19,7 @@ import (
 func newStack(s *session) *cobra.Command {
 	return group("stack", "Plan, apply and destroy templates, with their variables and state",
 		newStackAdd(s), newStackSet(s), newStackPlan(s), newStackApply(s), newStackDestroy(s), newStackRemove(s),
-		newStackList(s), newStackShow(s), newStackOutput(s), newStackState(s), newStackUnlock(s), newStackForget(s))
+		newStackList(s), newStackShow(s), newStackOutput(s), newStackState(s), newStackUnlock(s), newStackForget(s), newStackSandbox(s))
 }
 
 // editFlags are those that change a stack's settings.
@@ -47,11 +49,13 @@ func (s *session) settingFlags(command *cobra.Command) *editFlags {
 	flags.StringArrayVar(&f.env, "env", nil, "KEY=VALUE for the engine's environment; for a secret use --credential")
 	flags.StringArrayVar(&f.edit.Credentials, "credential", nil, "a credential whose keys go into the engine's environment")
 	flags.StringArrayVar(&f.tags, "executor-tag", nil, "KEY=VALUE: only executors with this tag take its jobs")
+	flags.StringVar(&f.edit.Workspace, "workspace", "", "what terraform.workspace is; at first, default")
 	_ = command.RegisterFlagCompletionFunc("credential", s.completer(s.credentialNames))
 	return f
 }
 
-func (s *session) readEdit(f *editFlags) (edit *croftv1.StackEdit, err error) {
+// readEdit completes the edit that the flags make of a stack's settings.
+func (s *session) readEdit(ctx context.Context, stackName string, f *editFlags) (edit *croftv1.StackEdit, err error) {
 	edit = f.edit
 	for into, pairs := range map[*map[string]string][]string{&edit.Variables: f.variables, &edit.Env: f.env, &edit.ExecutorTags: f.tags} {
 		if *into, err = parsePairs(pairs); err != nil {
@@ -80,7 +84,37 @@ func (s *session) readEdit(f *editFlags) (edit *croftv1.StackEdit, err error) {
 			edit.JsonVariables[name] = string(value)
 		}
 	}
-	return edit, nil
+	return edit, s.dropUndeclared(ctx, stackName, edit)
+}
+
+// dropUndeclared leaves out, with a warning, what files of variables set and the template lacks. The
+// engines do the same, so that several stacks can share one file.
+func (s *session) dropUndeclared(ctx context.Context, stackName string, edit *croftv1.StackEdit) error {
+	if len(edit.GetJsonVariables()) == 0 {
+		return nil
+	}
+	ref := edit.GetTemplate()
+	if ref == "" {
+		detail, err := s.stack(ctx, stackName)
+		if err != nil {
+			return err
+		}
+		ref = detail.GetStack().GetTemplate()
+	}
+	response, err := s.client.GetTemplate(ctx, &croftv1.GetTemplateRequest{Template: ref})
+	if err != nil {
+		return err
+	}
+	declared := each(response.GetTemplate().GetParameters(), (*croftv1.Parameter).GetName)
+	for _, name := range slices.Sorted(maps.Keys(edit.GetJsonVariables())) {
+		// The controller refuses the variable that only Croft may set.
+		if slices.Contains(declared, name) || name == template.UserDataVariable {
+			continue
+		}
+		delete(edit.JsonVariables, name)
+		s.warn(fmt.Sprintf("template %s has no variable %q, so its value in --var-file is left out; %s", ref, name, text.Suggest(name, declared)))
+	}
+	return nil
 }
 
 // aboutStack returns a command whose first argument is a stack.
@@ -106,10 +140,11 @@ func newStackAdd(s *session) *cobra.Command {
 	flags := s.settingFlags(command)
 	_ = command.MarkFlagRequired("template")
 	command.RunE = s.remote(func(ctx context.Context, args []string) error {
-		edit, err := s.readEdit(flags)
-		if err == nil {
-			_, err = s.client.AddStack(ctx, &croftv1.AddStackRequest{RequestId: rand.Text(), Model: s.model(), Stack: args[0], Settings: edit})
+		edit, err := s.readEdit(ctx, args[0], flags)
+		if err != nil {
+			return err
 		}
+		_, err = s.client.AddStack(ctx, &croftv1.AddStackRequest{RequestId: rand.Text(), Model: s.model(), Stack: args[0], Settings: edit})
 		if err != nil {
 			return err
 		}
@@ -126,10 +161,11 @@ func newStackSet(s *session) *cobra.Command {
 	command.Flags().StringArrayVar(&flags.edit.UnsetCredentials, "unset-credential", nil, "a credential to take away")
 	command.Flags().StringArrayVar(&flags.edit.UnsetExecutorTags, "unset-executor-tag", nil, "the key of a tag to take away")
 	command.RunE = s.remote(func(ctx context.Context, args []string) error {
-		edit, err := s.readEdit(flags)
-		if err == nil {
-			_, err = s.client.SetStack(ctx, &croftv1.SetStackRequest{Model: s.model(), Stack: args[0], Edit: edit})
+		edit, err := s.readEdit(ctx, args[0], flags)
+		if err != nil {
+			return err
 		}
+		_, err = s.client.SetStack(ctx, &croftv1.SetStackRequest{Model: s.model(), Stack: args[0], Edit: edit})
 		if err != nil {
 			return err
 		}
@@ -142,6 +178,10 @@ func (s *session) noteSettings(ctx context.Context, name string) error {
 	detail, err := s.stack(ctx, name)
 	if err != nil {
 		return err
+	}
+	if detail.GetUsesWorkspace() && detail.GetStack().GetWorkspace() == "" {
+		s.warn(fmt.Sprintf("its template reads terraform.workspace, which is %q until you choose one with: croft stack set %s --workspace NAME%s",
+			stack.DefaultWorkspace, name, s.inModel()))
 	}
 	if missing := detail.GetMissingVariables(); len(missing) > 0 {
 		s.notef("Stack %s still needs a value for %s; give it by --var or --var-file to: croft stack set %[1]s%[3]s", name, text.Join(missing), s.inModel())

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/juju/errors"
@@ -83,6 +84,7 @@ func (s *session) printSettings(detail *croftv1.GetStackResponse) {
 	}
 	facts := []string{
 		"Stack", st.GetName(), "Status", st.GetStatus(), "Job", st.GetJob(), "Template", st.GetTemplate(), "Engine", st.GetEngine(),
+		"Workspace", st.GetWorkspace(), "Sandbox", st.GetSandbox(),
 		"Environment", strings.Join(st.GetEnv(), ", "), "Credentials", strings.Join(st.GetCredentials(), ", "),
 		"Executor tags", job.Tags(st.GetExecutorTags()).String(), "Machines", strings.Join(machines, ", "),
 	}
@@ -173,7 +175,7 @@ func (s *session) printOutput(name, key string, outputs []*croftv1.NamedValue) e
 }
 
 func newStackState(s *session) *cobra.Command {
-	return group("state", "Read and replace a stack's state", newStatePull(s), newStatePush(s), newStateList(s))
+	return group("state", "Read and replace a stack's state", newStatePull(s), newStatePush(s), newStateRollback(s), newStateList(s))
 }
 
 func newStatePull(s *session) *cobra.Command {
@@ -202,8 +204,8 @@ func versionData(v *croftv1.StateVersion) output.Object {
 func newStatePush(s *session) *cobra.Command {
 	request := &croftv1.PushStateRequest{RequestId: rand.Text()}
 	command := s.aboutStack("push NAME FILE", "Make a state file the stack's newest version", `  croft stack state push lab terraform.tfstate
-  croft stack state pull lab --version 3 | croft stack state push lab -`, 2, 2)
-	command.Flags().BoolVar(&request.Force, "force", false, "take a state of another lineage in the place of one that has resources")
+  terraform state pull | croft stack state push lab -`, 2, 2)
+	command.Flags().BoolVar(&request.Force, "force", false, "take a state that is older than the current one, or of another lineage")
 	command.RunE = s.remote(func(ctx context.Context, args []string) (err error) {
 		request.Model, request.Stack = s.model(), args[0]
 		if request.State, err = s.readInput(args[1], stack.MaxState); err != nil {
@@ -219,6 +221,44 @@ func newStatePush(s *session) *cobra.Command {
 		})
 	})
 	return s.prints(command)
+}
+
+func newStateRollback(s *session) *cobra.Command {
+	command := s.aboutStack("rollback NAME VERSION", "Make an earlier version of a stack's state the current one",
+		"  croft stack state rollback lab 3", 2, 2)
+	command.Long = `Make a copy of an earlier version of a stack's state the current one, and list the
+resources that this forgets. None is destroyed, and the later versions are kept.`
+	command.RunE = s.remote(func(ctx context.Context, args []string) error {
+		version, err := strconv.ParseInt(args[1], 10, 32)
+		if err != nil || version < 1 {
+			return usagef("%q is not a version; list them with: croft stack state list %s%s", args[1], args[0], s.inModel())
+		}
+		response, err := s.client.RollbackState(ctx, &croftv1.RollbackStateRequest{
+			RequestId: rand.Text(), Model: s.model(), Stack: args[0], Version: int32(version),
+		})
+		if err != nil {
+			return err
+		}
+		data := versionData(response.GetVersion())
+		maps.Copy(data, output.Fields(response).Without("version"))
+		return s.print(data, func() { s.printRollback(args[0], version, response) })
+	})
+	return s.prints(command)
+}
+
+func (s *session) printRollback(name string, version int64, done *croftv1.RollbackStateResponse) {
+	s.notef("The state of stack %s is at version %d, a copy of version %d.", name, done.GetVersion().GetVersion(), version)
+	if len(done.GetForgotten()) == 0 {
+		s.notef("That forgets no resource.")
+		return
+	}
+	table := output.NewTable("FORGOTTEN", "ID")
+	for _, resource := range done.GetForgotten() {
+		table.Row(resource.GetAddress(), cmp.Or(text.Line(resource.GetId()), "-"))
+	}
+	table.Print(s.out)
+	s.notef("That forgets %s, which nothing now manages. Undo it with: croft stack state rollback %s %d%s",
+		text.Count(len(done.GetForgotten()), "resource"), name, done.GetPreviousVersion(), s.inModel())
 }
 
 func newStateList(s *session) *cobra.Command {

@@ -35,7 +35,7 @@ func (s *session) newStackRun(command *cobra.Command, run func(context.Context, 
 	command.Flags().Var(durationFlag(&r.patience), "timeout", "how long to follow the job; 0s is to its end")
 	command.RunE = s.remote(func(ctx context.Context, args []string) error {
 		r.stack = args[0]
-		if _, err := s.readEdit(r.flags); err != nil {
+		if _, err := s.readEdit(ctx, r.stack, r.flags); err != nil {
 			return err
 		}
 		options := job.Options{Destroy: r.options.GetDestroy(), RefreshOnly: r.options.GetRefreshOnly(), Targets: r.options.GetTargets(), Replace: r.options.GetReplace()}
@@ -69,7 +69,7 @@ become the stack's only if the plan is applied.`
 		}
 		planned, err := r.review(ctx, id)
 		differs := planned.GetChanges().GetAny()
-		if differs {
+		if differs || len(planned.GetSettingChanges()) > 0 {
 			s.notef("Apply it with: croft stack apply %s --plan %s%s", r.stack, id, s.inModel())
 		}
 		if differs && exitCode {
@@ -88,19 +88,23 @@ func newStackApply(s *session) *cobra.Command {
   croft stack apply lab --plan 12
   croft stack apply lab --yes --detach`, 1, 1)
 	command.Long = `Plan, ask, and apply. With --yes one job does both, and with --plan exactly that
-saved plan is applied. Ctrl-C only stops following: end a job with croft job cancel.`
+saved plan is applied, after a question if it destroys anything. Ctrl-C only stops
+following: end a job with croft job cancel.`
 	var plan string
 	r := s.newStackRun(command, func(ctx context.Context, r *stackRun) error {
 		if !command.Flags().Changed("plan") {
 			return r.apply(ctx, "apply stack "+r.stack)
 		}
-		if proto.Size(r.options)+proto.Size(r.flags.edit) > 0 {
+		if proto.Size(r.options)+proto.Size(r.flags.edit)+len(r.flags.files) > 0 {
 			return usagef("a saved plan is applied as it is; give variables, targets and the like to: croft stack plan")
+		}
+		if err := r.confirmSavedPlan(ctx, plan); err != nil {
+			return err
 		}
 		return r.applyPlan(ctx, plan)
 	})
 	r.changeFlags(command.Flags())
-	command.Flags().StringVar(&plan, "plan", "", "the job whose saved plan to apply, without asking")
+	command.Flags().StringVar(&plan, "plan", "", "the job whose saved plan to apply")
 	return command
 }
 
@@ -149,6 +153,33 @@ func (r *stackRun) planAndAsk(ctx context.Context, what string) error {
 		}
 	}
 	return r.applyPlan(ctx, id)
+}
+
+// confirmSavedPlan shows a saved plan that destroys or replaces anything, and asks.
+func (r *stackRun) confirmSavedPlan(ctx context.Context, id string) error {
+	if r.yes {
+		return nil
+	}
+	response, err := r.client.GetJob(ctx, &croftv1.GetJobRequest{Id: id})
+	if err != nil {
+		return err
+	}
+	planned := response.GetJob()
+	// The controller refuses a job that is no plan of this stack, and says so better than a question would.
+	if planned.GetStack() != r.stack || job.Kind(planned.GetKind()) != job.Plan {
+		return nil
+	}
+	// The changes of a plan that is under way are not known yet, and it could end before it is applied.
+	if !job.Status(planned.GetStatus()).Final() {
+		return errors.Errorf("job %s has saved no plan yet; wait for it with: croft job wait %[1]s", id)
+	}
+	if planned.GetChanges().GetDestroy() == 0 {
+		return nil
+	}
+	if r.canAsk() {
+		printPlan(r.jobOutput(), planned)
+	}
+	return r.confirm(ctx, fmt.Sprintf("apply the plan of job %s to stack %s: %s", id, r.stack, changesText(planned.GetChanges())))
 }
 
 func (r *stackRun) queuePlan(ctx context.Context) (string, error) {

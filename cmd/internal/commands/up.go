@@ -28,7 +28,8 @@ func newUp(s *session) *cobra.Command {
 switch to its model, wait until its machines are ready, and print the status.
 
 After a reboot, this also brings the machines on this host back. It also takes
-the --executor-* flags of: croft controller run`,
+the --executor-* flags of: croft controller run. The controller remembers all its
+flags, until one is given its default again.`,
 		Example: `  croft up fleet.yaml
   croft up --listen 127.0.0.1:17171`,
 		Args: takes(0, 1),
@@ -56,16 +57,20 @@ the --executor-* flags of: croft controller run`,
 	}
 	unisolatedFlag(command, request)
 	flags = newRunFlags(command)
-	flags.passing.VisitAll(func(flag *pflag.Flag) { flag.Hidden = strings.HasPrefix(flag.Name, "executor-") })
+	flags.options.VisitAll(func(flag *pflag.Flag) { flag.Hidden = strings.HasPrefix(flag.Name, "executor-") })
 	return s.prints(s.timed(command))
 }
 
 func (s *session) bringUp(ctx context.Context, config agent.ControllerConfig, flags *runFlags) error {
-	passing := arguments(flags.passing)
-	started, err := s.ensureController(ctx, config.Database, append(arguments(flags.remembered), passing...)...)
+	started, err := s.ensureController(ctx, config.Database, slices.Concat(arguments(flags.networkFlags), arguments(flags.options))...)
 	if err != nil {
 		return err
 	}
+	remembered, err := s.home.Flags()
+	if err != nil {
+		return err
+	}
+	changed := differing(flags.options, remembered)
 	login, err := s.home.AdminLogin()
 	if err != nil {
 		return err
@@ -79,8 +84,8 @@ func (s *session) bringUp(ctx context.Context, config agent.ControllerConfig, fl
 		return errors.New("the controller already runs on another database; first stop it with: croft down")
 	case !config.Network.InUse(s.home.ControllerDir()):
 		return errors.Errorf("the controller already runs at %s; to change its addresses or its certificate, first stop it with: croft down", address)
-	case len(passing) > 0:
-		return errors.Errorf("the controller already runs; to start it with %s, first stop it with: croft down", strings.Join(passing, " "))
+	case len(changed) > 0:
+		return errors.Errorf("the controller already runs; to start it with %s, first stop it with: croft down", strings.Join(changed, " "))
 	}
 	if reason := s.home.Fallback(); reason != "" {
 		s.notef("%s; see: croft doctor", fallbackNote(reason))

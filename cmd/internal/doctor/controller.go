@@ -29,7 +29,20 @@ func Controller(ctx context.Context, client *api.Client, version string, explain
 	}
 	return slices.Concat([]diagnosis.Finding{
 		self, fine("address", "agents dial %s", text.Join(controller.GetAddresses())), executors(ctx, client, explain),
-	}, clouds(ctx, client, explain))
+	}, sandboxes(ctx, client), clouds(ctx, client, explain))
+}
+
+// sandboxes has a finding for each executor that cannot make its sandbox.
+func sandboxes(ctx context.Context, client *api.Client) (findings []diagnosis.Finding) {
+	response, _ := client.ListExecutors(ctx, &croftv1.ListExecutorsRequest{}) // The check of the engines reports a failure.
+	for _, e := range response.GetExecutors() {
+		if cause, fix, broken := strings.Cut(e.GetOffer().GetSandboxError(), "; "); broken {
+			findings = append(findings, diagnosis.Finding{
+				Check: "sandbox", Verdict: diagnosis.Warning, Message: "executor " + e.GetId() + " refuses plans and applies: " + cause, Fix: fix,
+			})
+		}
+	}
+	return findings
 }
 
 func executors(ctx context.Context, client *api.Client, explain func(error) string) diagnosis.Finding {
@@ -47,7 +60,7 @@ func executors(ctx context.Context, client *api.Client, explain func(error) stri
 	case err != nil:
 		f.Message, f.Fix = explain(err), "use the token of an admin"
 	case len(response.GetExecutors()) == 0:
-		f.Message, f.Fix = "no executor is connected, so jobs would wait", "start the controller without --no-executor, or run: croft executor run"
+		f.Message, f.Fix = "no executor is connected, so jobs would wait", "start the controller with --no-executor=false, or run: croft executor run"
 	case len(engines) > 0:
 		return fine(f.Check, "the executors have %s", text.Join(slices.Compact(engines)))
 	case downloads:

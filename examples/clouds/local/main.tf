@@ -1,6 +1,7 @@
 # A cloud that runs anywhere: its "instance" is a directory and a process on the
-# executor's host, so that executor must run without --sandbox.
+# executor's host, so that executor must run without its sandbox.
 #
+#   croft down && croft up --executor-sandbox=false
 #   croft template push box examples/clouds/local
 #   croft cloud add box --type terraform template=box var.dir=$HOME/croft-boxes
 #   croft model add box --cloud box
@@ -31,6 +32,11 @@ variable "croft_user_data" {
 # so what must be undone is a resource of its own.
 resource "terraform_data" "home" {
   input = "${var.dir}/${var.croft_name}"
+
+  # In a sandbox, all that this starts would end with the job.
+  provisioner "local-exec" {
+    command = "test -z \"$CROFT_SANDBOX\" || { echo 'This template needs an executor with --sandbox=false.'; exit 1; }"
+  }
 
   provisioner "local-exec" {
     when        = destroy

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/juju/errors"
@@ -34,8 +35,8 @@ type Engines struct {
 	Dir        string
 	Downloader *Downloader
 
-	// Sandbox is nil if engines run without one.
-	Sandbox *Sandbox
+	// sandbox is nil while there is none. Asking an engine its version runs no code of a job's.
+	sandbox atomic.Pointer[Sandbox]
 
 	mu     sync.Mutex
 	probed map[string]probe
@@ -55,6 +56,17 @@ const probeTimeout = 30 * time.Second
 
 func (p probe) holdsFor(file fs.FileInfo) bool {
 	return os.SameFile(p.file, file) && p.file.ModTime().Equal(file.ModTime()) && (p.err == nil || time.Since(p.at) < probeTimeout)
+}
+
+// UseSandbox has engines asked for their versions in a sandbox from now on, so that one which cannot
+// run there is not offered.
+func (e *Engines) UseSandbox(sandbox *Sandbox) {
+	if e.sandbox.Swap(sandbox) == sandbox {
+		return
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.probed = nil
 }
 
 // Installed lists the engines that can be used as they are, the preferred first.
@@ -86,6 +98,18 @@ func (e *Engines) Get(ctx context.Context, wanted template.Engine, note func(for
 	if err := wanted.Validate(); err != nil {
 		return Program{}, err
 	}
+	program, err := e.findOrDownload(ctx, wanted, note)
+	if err != nil {
+		return Program{}, err
+	}
+	if program == e.downloaded(program.Engine) {
+		markUsed(filepath.Dir(program.Path))
+	}
+	e.prune(note)
+	return program, nil
+}
+
+func (e *Engines) findOrDownload(ctx context.Context, wanted template.Engine, note func(format string, args ...any)) (Program, error) {
 	for _, program := range e.Installed(ctx) {
 		// A version that one template pins is not the default of the others.
 		pinned := program == e.downloaded(program.Engine) && program.Version != program.Name.Tested()
@@ -112,15 +136,18 @@ func (e *Engines) local(ctx context.Context, name template.EngineName) (Program,
 	if err != nil && e.Paths[name] == "" {
 		return Program{}, errors.Errorf("there is no %s on PATH", name)
 	}
-	if err == nil {
-		path, err = filepath.Abs(path)
-	}
 	if err != nil {
 		return Program{}, errors.Trace(err)
 	}
+	if path, err = filepath.Abs(path); err != nil {
+		return Program{}, errors.Trace(err)
+	}
 	version, err := e.version(ctx, path)
+	if err != nil {
+		return Program{}, errors.Annotatef(err, "%s is of no use", path)
+	}
 	program := Program{Engine: template.Engine{Name: name, Version: version}, Path: path}
-	return program, errors.Annotatef(cmp.Or(err, program.Validate()), "%s is of no use", path)
+	return program, errors.Annotatef(program.Validate(), "%s is of no use", path)
 }
 
 // version asks a program once for as long as its file stays the same.
@@ -137,8 +164,8 @@ func (e *Engines) version(ctx context.Context, path string) (string, error) {
 	limited, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	args := []string{path, "version", "-json"}
-	if e.Sandbox != nil {
-		args = slices.Concat([]string{e.Sandbox.program}, e.Sandbox.options(path, "/", nil, nil), args)
+	if sandbox := e.sandbox.Load(); sandbox != nil {
+		args = slices.Concat([]string{sandbox.program}, sandbox.options(path, "", "", nil), args)
 	}
 	command := exec.CommandContext(limited, args[0], args[1:]...)
 	command.Dir, command.Env, command.WaitDelay = "/", environment(os.TempDir(), nil), time.Second

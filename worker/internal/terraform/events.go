@@ -86,6 +86,11 @@ func parseEvent(line []byte) Event {
 		e.Level = job.Debug
 	case "planned_change":
 		e.Planned = &m.Change
+		if m.Change.Action == string(actionOpen) {
+			e.Level = job.Debug
+		}
+	case "planned_action_invocation":
+		e.Planned = &Intention{Action: "invoke"}
 	case "diagnostic":
 		e.Text = describe(m.Diagnostic, m.Message)
 	case "provision_progress":

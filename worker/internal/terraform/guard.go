@@ -39,10 +39,10 @@ func (g *Guard) post() error {
 	command := exec.Command(g.Command[0], g.Command[1:]...)
 	command.Dir, command.Env, command.SysProcAttr = "/", []string{}, &syscall.SysProcAttr{Setsid: true}
 	lifeline, err := command.StdinPipe()
-	if err == nil {
-		err = command.Start()
-	}
 	if err != nil {
+		return errors.Trace(err)
+	}
+	if err := command.Start(); err != nil {
 		return errors.Annotate(err, "cannot start the guard of the engines")
 	}
 	ended := make(chan struct{})

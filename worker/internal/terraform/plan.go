@@ -1,6 +1,7 @@
 package terraform
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -21,14 +22,33 @@ import (
 // maxDiff is how much of a plan is shown to people. Its JSON has all.
 const maxDiff = 1 << 20
 
-// Review is what the JSON of a plan says.
-type Review struct{ plan tfjson.Plan }
+// maxValue is how much of one value is shown.
+const maxValue = 64 << 10
+
+// The actions that the library of the plan's format does not know.
+const actionOpen tfjson.Action = "open"
+
+var (
+	forgetThenCreate = tfjson.Actions{tfjson.ActionForget, tfjson.ActionCreate}
+	createThenForget = tfjson.Actions{tfjson.ActionCreate, tfjson.ActionForget}
+)
+
+// Review is what the JSON of a plan says. It leaves out the copies of the whole state, which are large.
+type Review struct {
+	plan struct {
+		ResourceDrift     []*tfjson.ResourceChange   `json:"resource_drift"`
+		ResourceChanges   []*tfjson.ResourceChange   `json:"resource_changes"`
+		OutputChanges     map[string]*tfjson.Change  `json:"output_changes"`
+		ActionInvocations []*tfjson.ActionInvocation `json:"action_invocations"`
+	}
+}
 
 // ParseReview reads the JSON of a plan.
 func ParseReview(data []byte) (*Review, error) {
 	r := &Review{}
-	r.plan.UseJSONNumber(true)
-	return r, errors.Annotate(json.Unmarshal(data, &r.plan), "cannot read the plan's JSON")
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return r, errors.Annotate(decoder.Decode(&r.plan), "cannot read the plan's JSON")
 }
 
 // Machines returns the id that each of the declared machines will have, or ""
@@ -63,6 +83,9 @@ func (r *Review) Diff(withDrift bool, mask func(string) string) string {
 			d.resource(change, sign, verb)
 		}
 	}
+	for _, invocation := range r.plan.ActionInvocations {
+		d.invocation(invocation)
+	}
 	for _, name := range slices.Sorted(maps.Keys(r.plan.OutputChanges)) {
 		if change := r.plan.OutputChanges[name]; !change.Actions.NoOp() {
 			d.value("  ", "output."+name, pairOf(change))
@@ -76,6 +99,9 @@ func (r *Review) Diff(withDrift bool, mask func(string) string) string {
 func Outline(planned []Intention, mask func(string) string) (diff string, ok bool) {
 	d := differ{mask: mask}
 	for _, in := range slices.SortedFunc(slices.Values(planned), func(a, b Intention) int { return strings.Compare(a.Resource.Addr, b.Resource.Addr) }) {
+		if in.Action == string(actionOpen) {
+			continue
+		}
 		change := &tfjson.ResourceChange{Address: in.Resource.Addr, Change: &tfjson.Change{Actions: tfjson.Actions{tfjson.Action(in.Action)}}}
 		if !change.Change.Actions.Create() && !change.Change.Actions.Delete() {
 			return "", false
@@ -119,8 +145,16 @@ func action(c *tfjson.ResourceChange) (sign, verb string) {
 		return "~", "will be " + also + "changed"
 	case actions.Read():
 		return "<=", "will be read"
-	case !actions.NoOp():
+	case actions.Forget():
 		return ".", "will no longer be managed, and is not destroyed"
+	case slices.Equal(actions, forgetThenCreate):
+		return "./+", "will be " + also + "replaced, and the old object is forgotten and not destroyed"
+	case slices.Equal(actions, createThenForget):
+		return "+/.", "will be " + also + "replaced, and the old object is forgotten and not destroyed"
+	case slices.Equal(actions, tfjson.Actions{actionOpen}):
+		return "", "" // Opening an ephemeral resource changes nothing, and the engine does not list it either.
+	case !actions.NoOp():
+		return "?", fmt.Sprintf("has the unknown action %q; see the plan's JSON", actions)
 	case also != "":
 		return "=", "will be " + strings.TrimSuffix(also, " and ")
 	}
@@ -197,7 +231,14 @@ func (d *differ) String() string {
 }
 
 func (d *differ) resource(c *tfjson.ResourceChange, sign, verb string) {
-	d.line("%3s %s", sign, MaskKeys(c.Address+" "+verb, d.mask))
+	subject := c.Address
+	if c.DeposedKey != "" {
+		subject += " (deposed object " + c.DeposedKey + ")"
+	}
+	d.line("%3s %s", sign, MaskKeys(subject+" "+verb, d.mask))
+	if c.Change.Actions.Forget() {
+		return // None of its values goes away.
+	}
 	d.forcing = map[string]bool{}
 	for _, path := range c.Change.ReplacePaths {
 		if steps, _ := path.([]any); len(steps) > 0 {
@@ -210,6 +251,20 @@ func (d *differ) resource(c *tfjson.ResourceChange, sign, verb string) {
 		d.value("      ", key, whole.at(key))
 	}
 	d.forcing = nil
+}
+
+// invocation words an action of a provider's that the apply will run.
+func (d *differ) invocation(in *tfjson.ActionInvocation) {
+	verb := "will be invoked"
+	if trigger := in.LifecycleActionTrigger; trigger != nil {
+		verb += fmt.Sprintf(", on %s of %s", trigger.ActionTriggerEvent, trigger.TriggeringResourceAddress)
+	}
+	d.line("%3s %s", "!", MaskKeys(in.Address+" "+verb, d.mask))
+	config := pair{after: in.ConfigValues, unknown: in.ConfigUnknown, sensitive: in.ConfigSensitive}
+	keys, _ := config.parts()
+	for _, key := range keys {
+		d.value("      ", key, config.at(key))
+	}
 }
 
 func (d *differ) value(indent, path string, p pair) {
@@ -251,8 +306,16 @@ func (d *differ) show(value any, secret bool) string {
 		return "(sensitive)"
 	}
 	if s, ok := value.(string); ok {
-		return strconv.Quote(d.mask(s))
+		return shorten(strconv.Quote(d.mask(s)))
 	}
 	encoded, _ := json.Marshal(value) // it came from JSON
-	return d.mask(string(encoded))
+	return shorten(d.mask(string(encoded)))
+}
+
+// shorten keeps one large value from taking the room of all the resources after it.
+func shorten(value string) string {
+	if len(value) <= maxValue {
+		return value
+	}
+	return fmt.Sprintf("%s… (%d more bytes are cut)", strings.ToValidUTF8(value[:maxValue], ""), len(value)-maxValue)
 }

@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -40,6 +39,7 @@ const (
 	errorsExtension  = ".err"
 	ownerExtension   = ".owner"
 	sandboxExtension = ".sandbox"
+	optionsExtension = ".options"
 	markerExtension  = ".uninterrupted"
 
 	pollInterval = 100 * time.Millisecond
@@ -64,55 +64,102 @@ type launch struct {
 	// errorsApart keeps standard error out of the output.
 	errorsApart bool
 
-	sandbox            *Sandbox
-	readable, writable []string
+	// In a sandbox it may write only in work, which dir is below, and may also read the readable paths.
+	sandbox  *Sandbox
+	work     string
+	readable []string
 }
 
-func start(base string, l launch) (*Process, error) {
-	var files []*os.File
-	var failure error
-	create := func(extension string) *os.File {
-		file, err := os.OpenFile(base+extension, os.O_RDWR|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
-		files, failure = append(files, file), cmp.Or(failure, err)
-		return file
+func start(base string, l launch) (_ *Process, err error) {
+	defer errors.DeferredAnnotatef(&err, "cannot start %s", l.program)
+	files := processFiles{base: base}
+	defer files.close()
+
+	command, err := l.command(&files)
+	if err != nil {
+		return nil, err
 	}
-	defer func() {
-		for _, file := range files {
-			_ = file.Close()
-		}
-	}()
-	command := exec.Command(l.program, l.args...)
-	command.Dir, command.Env = l.dir, l.env
-	if l.sandbox != nil {
-		// The environment is for the engine alone, and is no argument that others could see.
-		options := append(l.sandbox.options(l.program, l.dir, l.readable, l.writable), "--info-fd", "4")
-		for _, pair := range l.env {
-			if name, value, _ := strings.Cut(pair, "="); name != "TMPDIR" {
-				options = append(options, "--setenv", name, value)
-			}
-		}
-		command = exec.Command(l.sandbox.program, slices.Concat([]string{"--args", "3", l.program}, l.args)...)
-		command.Env, command.ExtraFiles = []string{}, []*os.File{create(".options"), create(sandboxExtension)}
-		failure = cmp.Or(failure, os.WriteFile(base+".options", []byte(strings.Join(options, "\x00")+"\x00"), 0o600))
+	if _, err := files.create(markerExtension); err != nil {
+		return nil, err
 	}
-	create(markerExtension)
-	output, ownerFile := create(outputExtension), create(ownerExtension)
-	command.Stdout, command.Stderr, command.SysProcAttr = output, output, &syscall.SysProcAttr{Setsid: true}
+	output, err := files.create(outputExtension)
+	if err != nil {
+		return nil, err
+	}
+	ownerFile, err := files.create(ownerExtension)
+	if err != nil {
+		return nil, err
+	}
+	command.Stdout, command.Stderr = output, output
 	if l.errorsApart {
-		command.Stderr = create(errorsExtension)
+		if command.Stderr, err = files.create(errorsExtension); err != nil {
+			return nil, err
+		}
 	}
-	if failure == nil {
-		failure = unix.Flock(int(output.Fd()), unix.LOCK_EX)
+	if err := unix.Flock(int(output.Fd()), unix.LOCK_EX); err != nil {
+		return nil, err
 	}
-	if failure == nil {
-		failure = command.Start()
-	}
-	if failure != nil {
-		return nil, errors.Annotatef(failure, "cannot start %s", l.program)
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := command.Start(); err != nil {
+		return nil, err
 	}
 	// Without this file it can only be stopped from here, but it still saves its state.
 	_ = json.NewEncoder(ownerFile).Encode(owner{PID: command.Process.Pid, Run: l.run})
 	return &Process{base: base, command: command, ended: make(chan struct{})}, nil
+}
+
+// command returns the engine's command, or that of the sandbox around it.
+func (l launch) command(files *processFiles) (*exec.Cmd, error) {
+	if l.sandbox == nil {
+		command := exec.Command(l.program, l.args...)
+		command.Dir = l.dir
+		command.Env = l.env
+		return command, nil
+	}
+	// The environment is for the engine alone, and is no argument that others could see.
+	options := append(l.sandbox.options(l.program, l.work, l.dir, l.readable), "--info-fd", "4")
+	for _, pair := range l.env {
+		if name, value, _ := strings.Cut(pair, "="); name != "TMPDIR" {
+			options = append(options, "--setenv", name, value)
+		}
+	}
+	optionsFile, err := files.create(optionsExtension)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(optionsFile.Name(), []byte(strings.Join(options, "\x00")+"\x00"), 0o600); err != nil {
+		return nil, err
+	}
+	infoFile, err := files.create(sandboxExtension)
+	if err != nil {
+		return nil, err
+	}
+	command := exec.Command(l.sandbox.program, slices.Concat([]string{"--args", "3", l.program}, l.args)...)
+	command.Dir = l.dir
+	command.Env = []string{}
+	command.ExtraFiles = []*os.File{optionsFile, infoFile}
+	return command, nil
+}
+
+// processFiles are the files of a process that is being started.
+type processFiles struct {
+	base string
+	open []*os.File
+}
+
+func (f *processFiles) create(extension string) (*os.File, error) {
+	file, err := os.OpenFile(f.base+extension, os.O_RDWR|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	f.open = append(f.open, file)
+	return file, nil
+}
+
+func (f *processFiles) close() {
+	for _, file := range f.open {
+		_ = file.Close()
+	}
 }
 
 // processes returns those that were started with their files in a directory.

@@ -27,6 +27,9 @@ const (
 	entryPattern  = "*/*/*/*/*"
 	sealExtension = ".seal"
 
+	// scopesSuffix names the directory, beside a cache, that has the caches of its scopes.
+	scopesSuffix = "-scoped"
+
 	// cachePatience is how long an init waits for another, which may be fetching
 	// the same providers. After that it fetches its own.
 	cachePatience = time.Minute
@@ -45,6 +48,7 @@ type seal struct {
 // WithProviders runs an init with the providers that are cached, and then caches
 // those that it has fetched. It tells note of entries that it had to drop.
 func (w *Workspace) WithProviders(ctx context.Context, note func(format string, args ...any), init func() error) error {
+	cache := w.providerCache()
 	patient, cancel := context.WithTimeout(ctx, cachePatience)
 	defer cancel()
 	slow := time.AfterFunc(3*time.Second, func() { note("waiting for the init of another job, for at most %v", cachePatience) })
@@ -57,29 +61,58 @@ func (w *Workspace) WithProviders(ctx context.Context, note func(format string, 
 		return err
 	}
 
-	own := w.path(providersDir)
-	if err := os.Mkdir(own, 0o700); err != nil {
-		return errors.Trace(err)
+	if err := w.linkProviders(cache, alone, note); err != nil {
+		return errors.Annotate(err, "cannot use the provider cache")
 	}
-	pinned, _ := w.read(w.root(lockFile), 1<<20) // a module need not have one
-	for _, entry := range entries(string(w.Providers)) {
-		switch s, whole := w.Providers.check(entry); {
-		case !whole && alone:
-			note("the cached provider %s is damaged, and is dropped", entry)
-			err = os.RemoveAll(w.Providers.path(entry))
-		case whole && accepts(pinned, entry, s.Hash):
-			err = link(w.Providers.path(entry), filepath.Join(own, entry))
-		}
-		if err != nil {
-			return errors.Annotate(err, "cannot use the provider cache")
-		}
-	}
-	if err := init(); err != nil || !alone {
+	if err := init(); err != nil {
 		return err
 	}
-	for _, entry := range entries(own) {
-		if err := w.Providers.add(w.path(), entry); err != nil {
+	for _, entry := range entries(string(cache)) {
+		if _, err := os.Lstat(w.root(dataDir, "providers", entry)); err == nil {
+			markUsed(cache.path(entry) + sealExtension)
+		}
+	}
+	if !alone {
+		return nil
+	}
+	for _, entry := range entries(w.path(providersDir)) {
+		if err := cache.add(w.path(), entry); err != nil {
 			note("cannot cache the provider %s: %v", entry, err)
+		}
+	}
+	w.Providers.prune(note)
+	return nil
+}
+
+// providerCache returns the cache that the job reads and adds to. A template can bring a provider of
+// its own under any name, so a job that has an operator's code is kept to the cache of its scope.
+func (w *Workspace) providerCache() ProviderCache {
+	if w.Order.CacheScope == "" {
+		return w.Providers
+	}
+	name := fmt.Sprintf("%.8x", sha256.Sum256([]byte(w.Order.CacheScope)))
+	return ProviderCache(filepath.Join(string(w.Providers)+scopesSuffix, name))
+}
+
+// linkProviders fills the job's own cache with links to the entries that it may use. If it is alone,
+// it also drops those that are damaged.
+func (w *Workspace) linkProviders(cache ProviderCache, alone bool, note func(format string, args ...any)) error {
+	own := w.path(providersDir)
+	if err := os.Mkdir(own, 0o700); err != nil {
+		return err
+	}
+	pinned, _ := w.read(w.root(lockFile), 1<<20) // a module need not have one
+	for _, entry := range entries(string(cache)) {
+		switch s, whole := cache.check(entry); {
+		case !whole && alone:
+			note("the cached provider %s is damaged, and is dropped", entry)
+			if err := cache.drop(entry); err != nil {
+				return err
+			}
+		case whole && accepts(pinned, entry, s.Hash):
+			if err := link(cache.path(entry), filepath.Join(own, entry)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -121,6 +154,14 @@ func (c ProviderCache) check(entry string) (s seal, whole bool) {
 	return s, err == nil && files == s.Files
 }
 
+// drop removes an entry. Its seal goes first, so that no job uses what a crash leaves of it.
+func (c ProviderCache) drop(entry string) error {
+	if err := os.RemoveAll(c.path(entry) + sealExtension); err != nil {
+		return err
+	}
+	return os.RemoveAll(c.path(entry))
+}
+
 // add copies an entry from the cache of the job in work, unless it is here.
 func (c ProviderCache) add(work, entry string) error {
 	if _, err := os.Lstat(c.path(entry)); err == nil {
@@ -157,12 +198,13 @@ func sumUp(dir string) (string, error) {
 			return err
 		}
 		info, err := entry.Info()
-		if err == nil && !info.Mode().IsRegular() {
-			err = errors.Errorf("%s is not a file", name)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			_, err = fmt.Fprintln(sum, name, info.Size(), info.Mode(), info.ModTime().UnixNano())
+		if !info.Mode().IsRegular() {
+			return errors.Errorf("%s is not a file", name)
 		}
+		_, err = fmt.Fprintln(sum, name, info.Size(), info.Mode(), info.ModTime().UnixNano())
 		return err
 	})
 	return fmt.Sprintf("%x", sum.Sum(nil)), err

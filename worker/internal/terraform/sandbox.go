@@ -5,8 +5,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/juju/errors"
 
@@ -52,26 +55,70 @@ var systemPaths = []string{
 	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/ca-certificates", "/etc/pki/ca-trust", "/etc/pki/tls/certs",
 }
 
-// NewSandbox returns a sandbox that works on this host. The hidden directories
-// stay so even if they are inside one that it shows.
-func NewSandbox(ctx context.Context, hidden []string) (*Sandbox, error) {
+// Sandboxes makes the sandbox of an executor when it is first needed, and tries again after a
+// failure, so that installing bubblewrap needs no restart. A nil one is for an executor without.
+type Sandboxes struct {
+	// Hidden directories stay so even if they are inside one that the sandbox shows.
+	Hidden []string
+
+	mu   sync.Mutex
+	made *Sandbox
+}
+
+// Get returns a sandbox that works on this host, or says why there is none and what can be done.
+func (s *Sandboxes) Get(ctx context.Context) (*Sandbox, error) {
+	if s == nil {
+		return nil, nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.made != nil {
+		return s.made, nil
+	}
+	made, err := newSandbox(ctx, s.Hidden)
+	if err != nil {
+		return nil, errors.Errorf("%v; or run jobs without a sandbox, where they can read all that the executor can, "+
+			"with --sandbox=false (for the built-in executor, --executor-sandbox=false)", err)
+	}
+	s.made = made
+	return made, nil
+}
+
+func newSandbox(ctx context.Context, hidden []string) (*Sandbox, error) {
+	if runtime.GOOS != "linux" {
+		return nil, errors.New("the sandbox needs Linux; run an executor on a Linux host that has bubblewrap")
+	}
 	program, err := exec.LookPath("bwrap")
 	if err != nil {
-		return nil, errors.New("the sandbox needs bwrap, which is not on PATH; install bubblewrap")
+		return nil, errors.New("the sandbox needs bwrap, which is not on PATH; install the package bubblewrap")
 	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
 	s := &Sandbox{program: program, hidden: hidden}
-	trial := exec.CommandContext(ctx, program, append(s.options("/bin/sh", "/", nil, nil), "/bin/sh", "-c", ":")...)
+	trial := exec.CommandContext(ctx, program, append(s.options("/bin/sh", "", "", nil), "/bin/sh", "-c", ":")...)
+	trial.WaitDelay = time.Second
 	if said, err := trial.CombinedOutput(); err != nil {
-		return nil, errors.Errorf("the sandbox does not work on this host: %v: %s", err, text.Line(string(said)))
+		// The ways out must still fit in the one line of a job's error.
+		return nil, errors.Errorf("the sandbox does not work on this host (%v: %.200s); "+
+			"install the package bubblewrap, and let this user make user namespaces", err, text.Line(string(said)))
 	}
 	return s, nil
 }
 
+// sandboxWorkDir is where every job sees its files, so that the values of abspath and path.cwd are
+// the same in each, and a saved plan that has them can be applied by another.
+const sandboxWorkDir = "/run/croft-job"
+
 // options returns bubblewrap's. The engine is process 1 of its namespace, so that
 // it can be signalled by the id that bubblewrap reports, and takes its children
 // with it. It is not tied to its parent, whose death would then kill it.
-func (s *Sandbox) options(program, dir string, readable, writable []string) []string {
-	options := []string{"--unshare-all", "--share-net", "--as-pid-1", "--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--unsetenv", "TMPDIR"}
+//
+// Work is the directory that the engine may write, and dir the one below it in which it starts. Both are empty for none.
+func (s *Sandbox) options(program, work, dir string, readable []string) []string {
+	options := []string{
+		"--unshare-all", "--share-net", "--as-pid-1", "--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp",
+		"--unsetenv", "TMPDIR", "--setenv", "CROFT_SANDBOX", "1",
+	}
 	bind := func(how string, paths ...string) {
 		for _, path := range paths {
 			options = append(options, how, path, path)
@@ -97,8 +144,11 @@ func (s *Sandbox) options(program, dir string, readable, writable []string) []st
 	}
 	bind("--ro-bind-try", after...)
 	bind("--ro-bind-try", readable...)
-	bind("--bind", writable...)
-	return append(options, "--chdir", dir)
+	if work == "" {
+		return append(options, "--chdir", "/")
+	}
+	bind("--bind", work)
+	return append(options, "--bind", work, sandboxWorkDir, "--chdir", sandboxWorkDir+strings.TrimPrefix(dir, work))
 }
 
 // within reports whether a path is below one of the directories.

@@ -20,7 +20,7 @@ const ErrTorn = errors.ConstError("the state file is not whole")
 
 // StateTime returns when the state was last written.
 func (w *Workspace) StateTime() time.Time {
-	info, err := os.Lstat(w.path(stateFile))
+	info, err := os.Lstat(w.statePath())
 	if err != nil {
 		return time.Time{}
 	}
@@ -30,7 +30,7 @@ func (w *Workspace) StateTime() time.Time {
 // State returns the newest state. An engine that could not write it in its
 // place leaves it in the root module.
 func (w *Workspace) State() (stack.State, error) {
-	state, err := w.parseState(w.path(stateFile))
+	state, err := w.parseState(w.statePath())
 	if errored, erroredErr := w.parseState(w.root(erroredFile)); erroredErr == nil && w.wroteErrored() && errored.Serial >= state.Serial {
 		state, err = errored, nil
 	}

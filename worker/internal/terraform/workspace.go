@@ -1,7 +1,6 @@
 package terraform
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -26,6 +25,7 @@ const (
 	moduleDir     = "module"
 	homeDir       = "home"
 	providersDir  = "providers"
+	workspacesDir = "workspaces"
 	stateFile     = "terraform.tfstate"
 	variablesFile = "croft.tfvars.json"
 	planFile      = "plan"
@@ -51,9 +51,6 @@ type Host struct {
 	Run       string
 	Guard     *Guard
 	Providers ProviderCache
-
-	// Sandbox is nil if engines run without one.
-	Sandbox *Sandbox
 }
 
 // Workspace is the directory of one job.
@@ -61,6 +58,9 @@ type Workspace struct {
 	Host
 	Dir   string
 	Order *job.Order
+
+	// Sandbox is nil if the engine runs without one.
+	Sandbox *Sandbox
 
 	// before has the files as they were when the engine first saw them.
 	before map[string]fs.FileInfo
@@ -80,6 +80,14 @@ func (w *Workspace) root(names ...string) string {
 func (w *Workspace) up(name string) string {
 	relative, _ := filepath.Rel(w.root(), w.path(name)) // both are absolute
 	return relative
+}
+
+// statePath returns where the engine keeps the state. That of a named workspace has a directory of its own.
+func (w *Workspace) statePath() string {
+	if w.Order.Workspace == "" {
+		return w.path(stateFile)
+	}
+	return w.path(workspacesDir, w.Order.Workspace, stateFile)
 }
 
 // Unpack unpacks the template.
@@ -107,10 +115,47 @@ func (w *Workspace) Inspect() (template.Module, error) {
 }
 
 // Prepare gives the unpacked template its state, its variables and its saved plan.
-func (w *Workspace) Prepare() error {
+func (w *Workspace) Prepare(program Program) error {
+	variables, err := w.variables(program)
+	if err != nil {
+		return err
+	}
+	if err := w.overrideBackend(); err != nil {
+		return errors.Trace(err)
+	}
+	if err := os.Mkdir(w.path(homeDir), 0o700); err != nil {
+		return errors.Trace(err)
+	}
+	if err := os.MkdirAll(filepath.Dir(w.statePath()), 0o700); err != nil {
+		return errors.Trace(err)
+	}
+	if err := os.WriteFile(w.statePath(), w.Order.State, 0o600); err != nil {
+		return errors.Trace(err)
+	}
+	if err := os.WriteFile(w.path(variablesFile), variables, 0o600); err != nil {
+		return errors.Trace(err)
+	}
+	switch {
+	case w.Order.Files != nil:
+		return errors.Annotate(archive.Unpack(w.Order.Files, w.path()), "cannot unpack the saved plan")
+	case w.Order.Kind != job.Plan:
+		return nil
+	}
+	w.before = map[string]fs.FileInfo{}
+	return fs.WalkDir(os.DirFS(w.path()), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		w.before[name], err = entry.Info()
+		return err
+	})
+}
+
+// overrideBackend has the engine keep the state in the workspace, whatever backend the module has.
+func (w *Workspace) overrideBackend() error {
 	entries, err := os.ReadDir(w.root())
 	if err != nil {
-		return errors.Trace(err)
+		return err
 	}
 	// Of two overrides, the one whose name sorts later wins.
 	override := "croft_override.tf"
@@ -119,27 +164,41 @@ func (w *Workspace) Prepare() error {
 			override = max(override, entry.Name()+"_croft_override.tf")
 		}
 	}
-	backend := fmt.Sprintf("terraform {\n  backend \"local\" {\n    path = %q\n  }\n}\n", w.up(stateFile))
-	err = cmp.Or(
-		os.Mkdir(w.path(homeDir), 0o700),
-		os.WriteFile(w.root(override), []byte(backend), 0o600),
-		os.WriteFile(w.path(stateFile), w.Order.State, 0o600),
-		os.WriteFile(w.path(variablesFile), w.Order.Variables, 0o600))
-	switch {
-	case err != nil:
-		return errors.Trace(err)
-	case w.Order.Files != nil:
-		return errors.Annotate(archive.Unpack(w.Order.Files, w.path()), "cannot unpack the saved plan")
-	case w.Order.Kind != job.Plan:
-		return nil
+	settings := fmt.Sprintf("    path = %q\n", w.up(stateFile))
+	if w.Order.Workspace != "" {
+		settings += fmt.Sprintf("    workspace_dir = %q\n", w.up(workspacesDir))
 	}
-	w.before = map[string]fs.FileInfo{}
-	return fs.WalkDir(os.DirFS(w.path()), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil {
-			w.before[name], err = entry.Info()
+	return os.WriteFile(w.root(override), []byte("terraform {\n  backend \"local\" {\n"+settings+"  }\n}\n"), 0o600)
+}
+
+// variables returns the content of the file of variables.
+//
+// Terraform 1.10.0 and 1.10.1 read the variables again when they apply a saved plan, and may take
+// a list or a map from TF_VAR_name for a changed one. A value in the file is compared rightly, and
+// hides the environment's, so for them each value that only the environment gives is put there too.
+func (w *Workspace) variables(program Program) ([]byte, error) {
+	if program.Name != template.Terraform || !program.AtLeast("1.10.0") || program.AtLeast("1.10.2") {
+		return w.Order.Variables, nil
+	}
+	module, err := template.Inspect(os.DirFS(w.path(moduleDir)), w.Order.Source.Workdir, program.Name)
+	if err != nil {
+		return nil, err
+	}
+	values := template.Values{}
+	if err := json.Unmarshal(w.Order.Variables, &values); err != nil {
+		return nil, errors.Trace(err)
+	}
+	for _, parameter := range module.Parameters {
+		typed, inEnvironment := w.Order.Env["TF_VAR_"+parameter.Name]
+		if !inEnvironment || values[parameter.Name] != nil || slices.Contains(module.Preset, parameter.Name) {
+			continue
 		}
-		return err
-	})
+		if values[parameter.Name], err = parameter.Read(typed); err != nil {
+			return nil, err
+		}
+	}
+	encoded, err := json.Marshal(values)
+	return encoded, errors.Trace(err)
 }
 
 // Start starts a step. The caller must call the process's Supervise.
@@ -149,10 +208,13 @@ func (w *Workspace) Start(program Program, step Step) (*Process, error) {
 	}
 	l := launch{
 		program: program.Path, dir: w.root(), args: append([]string{string(step), "-no-color"}, w.arguments(program, step)...),
-		run: w.Run, errorsApart: step == Show, sandbox: w.Sandbox, readable: []string{string(w.Providers)}, writable: []string{w.path()},
+		run: w.Run, errorsApart: step == Show, sandbox: w.Sandbox, readable: []string{string(w.providerCache())}, work: w.path(),
 		// Without the second, a module that has no lock file would not use the cache.
 		env: append(environment(w.path(homeDir), w.Order.Env),
 			"TF_PLUGIN_CACHE_DIR="+w.path(providersDir), "TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=1"),
+	}
+	if w.Order.Workspace != "" {
+		l.env = append(l.env, "TF_WORKSPACE="+w.Order.Workspace)
 	}
 	return start(filepath.Join(w.Dir, string(step)), l)
 }
@@ -229,7 +291,9 @@ func (w *Workspace) Shown(p *Process) ([]byte, error) {
 // providers, which the lock file pins.
 func (w *Workspace) PlanFiles() ([]byte, error) {
 	data := path.Join(moduleDir, w.Order.Source.Workdir, dataDir)
-	left := []string{homeDir, providersDir, stateFile, stateFile + ".backup", path.Join(data, "providers"), path.Join(data, stateFile)}
+	left := []string{
+		homeDir, providersDir, workspacesDir, stateFile, stateFile + ".backup", path.Join(data, "providers"), path.Join(data, stateFile),
+	}
 	files, err := archive.Pack(w.path(), job.MaxPlanFiles, func(name string, now fs.FileInfo) archive.Choice {
 		was, existed := w.before[name]
 		switch {

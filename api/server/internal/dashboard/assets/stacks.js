@@ -61,24 +61,30 @@ function diff(text) {
     lines.length > most && h('div', null, `… and ${count(lines.length - most, 'more line')}; see them with: croft job show`));
 }
 
+function settingTable(changes) {
+  const value = text => text ? h('code', null, text) : '(not set)';
+  return table(['Setting', 'Before', 'After'], changes.map(change => [change.name, change.name, value(change.before), value(change.after)]));
+}
+
 export function job(page) {
   const log = new Log();
-  let self, plan, asked;
+  let self, plan, settings, asked;
   page.follow('JobService/WatchJob', () => ({id: page.id, after: log.total}), event => {
     self = event.job;
     log.add(event.lines);
     // The plan comes with the job's end, unless the job applies one that was saved.
     if (asked !== self.status) {
       asked = self.status;
-      page.load(async call => { plan = (await call('JobService/GetJob', {id: page.id})).job.diff; });
+      page.load(async call => { ({diff: plan, settingChanges: settings} = (await call('JobService/GetJob', {id: page.id})).job); });
     }
   });
 
   const cancel = () => page.change('JobService/CancelJob', {id: page.id}, {
     done: `Canceling job ${page.id}.`, question: {text: `Cancel job ${page.id}? What it has done stays in the stack's state.`, yes: 'Cancel the job'},
   });
+  const alsoSets = () => settings ? `, and change the stack's ${settings.map(change => change.name).join(', ')}` : '';
   const apply = () => queue(page, 'ApplyPlan', {model: self.model, stack: self.stack, planJob: page.id}, {
-    done: 'Applying.', question: {text: `Apply this plan to stack ${self.stack}: ${sums(self.changes)}?`, yes: 'Apply'},
+    done: 'Applying.', question: {text: `Apply this plan to stack ${self.stack}: ${sums(self.changes)}${alsoSets()}?`, yes: 'Apply'},
   });
 
   return () => {
@@ -87,13 +93,14 @@ export function job(page) {
     return [
       heading(`Job ${page.id}: ${self.kind}`, jobBadge(self), page.operator && h('div', {class: 'inline'},
         active && button('Cancel', cancel, {class: 'danger'}),
-        self.kind === 'plan' && self.status === 'succeeded' && self.changes?.any && button('Apply this plan', apply, {class: 'primary'}))),
+        self.kind === 'plan' && self.status === 'succeeded' && (self.changes?.any || settings) && button('Apply this plan', apply, {class: 'primary'}))),
       self.error && h('p', {class: 'notice bad'}, self.error), self.message && h('p', {class: 'notice wait'}, self.message),
       h('section', {class: 'card'}, facts({
         Stack: stackLink(page, self.stack), Template: self.template, By: self.createdBy, Executor: self.executor, Created: when(self.created), Ended: when(self.ended),
         Changes: self.changes?.any && sums(self.changes),
         Progress: ['apply', 'destroy'].includes(self.kind) && [h('progress', {max: 100, value: percent, 'aria-label': 'Progress'}), ` ${percent}%`],
       })),
+      settings && section('Settings of the stack that change', settingTable(settings)),
       plan && section('Plan', diff(plan)),
       section('Log', log.draw(`croft job logs ${page.id}`)),
     ];

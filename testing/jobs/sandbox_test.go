@@ -1,0 +1,118 @@
+package jobs_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/croftworks/croft/testing/parts"
+)
+
+func TestAJobCannotReadTheControllersFilesByDefault(t *testing.T) {
+	s := newSandboxedSite(t, "tofu")
+	s.stack("a", `variable "path" {}
+output "content" { value = file(var.path) }`)
+	login := s.read("home/admin.login")
+	said := s.fails(1, "no file exists", "stack", "plan", "a", "--var", "path="+s.path("home/admin.login"))
+	lacks(t, said, strings.TrimSpace(login))
+	s.fails(1, "no file exists", "stack", "plan", "a", "--var", "path="+s.path("home/controller/network.json"))
+}
+
+func TestAnAbsolutePathIsTheSameInEverySandboxedJob(t *testing.T) {
+	s := newSandboxedSite(t, "tofu")
+	s.write("a/note", "from the template\n")
+	s.stack("a", `resource "terraform_data" "r" {
+  input = abspath("note")
+  provisioner "local-exec" { command = "cat ${self.input}" }
+}`)
+	matches(t, s.croft("stack", "apply", "a", "--plan", s.queue("plan", "a")), "r: from the template")
+	s.croft("stack", "plan", "a", "--exit-code")
+}
+
+func TestAJobIsRefusedUntilASandboxCanBeMade(t *testing.T) {
+	parts.Need(t, "bwrap")
+	s := newSite(t, "tofu", "--no-executor")
+	engine, err := parts.Engine("tofu")
+	must(t, err)
+	must(t, os.Mkdir(s.path("bin"), 0o755))
+	s.env = append(s.env, "PATH="+s.path("bin"))
+	s.executor("lab", "--sandbox", "--tofu", engine)
+	s.stack("a", `resource "terraform_data" "r" {}`)
+	s.fails(1, "install the package bubblewrap; or .*--sandbox=false", "stack", "apply", "a", "--yes")
+	matches(t, s.croft("executor", "list"), "broken")
+
+	// This is what bubblewrap says where the kernel allows no user namespace.
+	s.write("bin/bwrap", "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2\nexit 1\n")
+	must(t, os.Chmod(s.path("bin/bwrap"), 0o755))
+	s.fails(1, "No permissions to create new namespace.*bubblewrap.*--executor-sandbox=false", "stack", "apply", "a", "--yes")
+	equal(t, s.show("a").Status, "new")
+
+	installed, err := exec.LookPath("bwrap")
+	must(t, err)
+	must(t, os.Remove(s.path("bin/bwrap")))
+	must(t, os.Symlink(installed, s.path("bin/bwrap")))
+	s.croft("stack", "apply", "a", "--yes")
+}
+
+func TestAStackThatWasAppliedWithoutASandboxWaitsForAnAdminsChoice(t *testing.T) {
+	parts.Need(t, "bwrap")
+	s := newSite(t, "tofu")
+	s.stack("a", `resource "terraform_data" "r" {
+  provisioner "local-exec" { command = "touch $SITE/on-host" }
+  provisioner "local-exec" {
+    when    = destroy
+    command = "rm -f $SITE/on-host"
+  }
+}`)
+	s.croft("stack", "apply", "a", "--yes")
+	s.croft("down")
+	s.up("--executor-sandbox")
+	s.fails(1, "croft stack sandbox on a -m default; otherwise .*--executor-sandbox=false", "stack", "destroy", "a", "--yes")
+	equal(t, len(s.resources("a")), 1)
+
+	s.croft("stack", "sandbox", "off", "--undecided")
+	id := s.queue("destroy", "a", "--yes", "--detach")
+	eventually(t, "the job says why it waits", func() bool { return strings.Contains(s.job(id).Message, "must run without a sandbox") })
+	s.executor("host")
+	s.awaitJob(id, "succeeded")
+	equal(t, s.has("on-host"), false)
+}
+
+func TestTheExamplesThatTouchTheirHostFailInASandbox(t *testing.T) {
+	s := newSandboxedSite(t, "tofu")
+	for _, example := range []string{"stack-machine", "clouds/local"} {
+		name := filepath.Base(example)
+		s.croft("template", "push", name, filepath.Join(parts.Root(), "examples", example))
+		s.croft("stack", "add", name, "--template", name, "--var", "dir="+s.path("box"))
+		s.fails(1, "Output: This template needs an executor with --sandbox=false", "stack", "apply", name, "--yes")
+	}
+}
+
+func TestTheControllerRemembersItsFlags(t *testing.T) {
+	s := newSite(t, "tofu", "--no-executor", "--executor-concurrency=7", "--executor-kinds=import,plan", "--advertise=localhost")
+	executors := func() string { return s.croft("executor", "list") }
+	s.croft("up", "--no-executor", "--executor-kinds=import,plan", "--log-format=text")
+	s.fails(1, "to start it with --executor-concurrency=2, first stop it", "up", "--no-executor", "--executor-concurrency=2")
+
+	s.croft("down")
+	s.croft("up")
+	s.write("a/main.tf", chain(""))
+	s.fails(4, "no executor is connected", "template", "push", "a", "a", "--timeout=0s")
+	s.croft("up", "--no-executor")
+
+	s.croft("down")
+	s.write("tofu", "#!/bin/sh\n")
+	must(t, os.Chmod(s.path("tofu"), 0o755))
+	s.croft("up", "--no-executor=false", "--executor-terraform=tofu", "--advertise=none")
+	eventually(t, "the executor is back", func() bool { return strings.Contains(executors(), "built-in/") })
+	matches(t, executors(), `/7 +- +import,plan .* no\n`)
+	lacks(t, s.read("home/controller/network.json"), "localhost")
+
+	s.croft("down")
+	must(t, os.Remove(s.path("tofu")))
+	s.fails(1, "the controller remembers .*--executor-terraform=", "up")
+	s.croft("up", "--executor-terraform=", "--executor-concurrency=4")
+	lacks(t, s.read("home/controller/flags.json"), "terraform", "concurrency", "no-executor")
+}
