@@ -25,6 +25,11 @@ func TestEveryBrokerKeepsTheContract(t *testing.T) {
 		parts.Need(t, "oci")
 		brokertest.Run(t, brokertest.Config{Provider: oci.Provider{}, Open: local, Controller: controller})
 	})
+	t.Run("oci on a new runc", func(t *testing.T) {
+		parts.Need(t, "oci")
+		t.Setenv("PATH", parts.NewRunc(t)+":"+parts.Path())
+		brokertest.Run(t, brokertest.Config{Provider: oci.Provider{}, Open: local, Controller: controller})
+	})
 	t.Run("process", func(t *testing.T) {
 		brokertest.Run(t, brokertest.Config{Provider: process.Provider{}, Open: local, Controller: controller})
 	})

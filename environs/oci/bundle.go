@@ -1,6 +1,7 @@
 package oci
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -22,14 +23,19 @@ var capabilities = []string{
 }
 
 // writeBundle makes the container's root directory and runc's config for it.
-func (r *runtime) writeBundle(in local.Instance, group cgroup, args []string) error {
-	mounts, err := r.mounts(in)
+func (r *runtime) writeBundle(ctx context.Context, in local.Instance, group cgroup, args []string) error {
+	mounts, err := r.mounts(ctx, in)
 	if err != nil {
 		return err
 	}
 	env, err := environment(in)
 	if err != nil {
 		return err
+	}
+	// runc refuses a root with a link in its path, as in a home that was moved to another disk.
+	root, err := filepath.EvalSymlinks(r.rootPath(in))
+	if err != nil {
+		return errors.Trace(err)
 	}
 	granted, namespaces := capabilities, []specs.LinuxNamespace{
 		{Type: specs.UserNamespace}, {Type: specs.PIDNamespace}, {Type: specs.MountNamespace},
@@ -42,10 +48,10 @@ func (r *runtime) writeBundle(in local.Instance, group cgroup, args []string) er
 	data, err := json.Marshal(specs.Spec{
 		Version:  "1.0.2",
 		Hostname: in.Name,
-		Root:     &specs.Root{Path: r.rootPath(in), Readonly: in.Base == local.HostBase},
+		Root:     &specs.Root{Path: root, Readonly: in.Base == local.HostBase},
 		Mounts:   mounts,
 		Process: &specs.Process{
-			Args: args,
+			Args: firstCommand(in, args),
 			Cwd:  "/",
 			Env:  env,
 
@@ -68,12 +74,12 @@ func (r *runtime) writeBundle(in local.Instance, group cgroup, args []string) er
 	return errors.Trace(os.WriteFile(filepath.Join(in.Dir, "config.json"), data, 0o600))
 }
 
-func (r *runtime) mounts(in local.Instance) ([]specs.Mount, error) {
+func (r *runtime) mounts(ctx context.Context, in local.Instance) ([]specs.Mount, error) {
 	agent, err := r.agentBinary(launch.Here())
 	if err != nil {
 		return nil, errors.Trace(err)
 	}
-	runc, err := findRunc()
+	runc, err := runcMounts(ctx, in)
 	if err != nil {
 		return nil, err
 	}
@@ -97,11 +103,10 @@ func (r *runtime) mounts(in local.Instance) ([]specs.Mount, error) {
 		{Destination: "/run", Type: "tmpfs", Source: "tmpfs", Options: []string{"nosuid", "nodev", "mode=755", "size=64m"}},
 		{Destination: cgroupRoot, Type: "cgroup", Source: "cgroup", Options: []string{"nosuid", "nodev", "noexec"}},
 		bind(agent, agentPath, "ro"),
-		bind(runc, runcPath, "ro"),
 	}
 	own := bind(agentDirPath(in), launch.AgentDir, "rw")
 	if in.Base != local.HostBase {
-		return slices.Concat(r.layerMounts(in), mounts, []specs.Mount{own}), nil
+		return slices.Concat(r.layerMounts(in), mounts, runc, []specs.Mount{own}), nil
 	}
 	for _, dir := range privateDirs {
 		mounts = append(mounts, bind(privatePath(in, dir), dir, "rw"))
@@ -111,7 +116,8 @@ func (r *runtime) mounts(in local.Instance) ([]specs.Mount, error) {
 			mounts = append(mounts, bind(dir, dir, "ro"))
 		}
 	}
-	return append(mounts, own), nil
+	// runc comes after the private directories, since its libraries may be below one of them.
+	return slices.Concat(mounts, runc, []specs.Mount{own}), nil
 }
 
 // checkHidden refuses a directory of instances that the containers could read.

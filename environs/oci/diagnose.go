@@ -4,15 +4,17 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"os/exec"
 	"strings"
 
 	"github.com/croftworks/croft/core/diagnosis"
 	"github.com/croftworks/croft/core/text"
 )
 
-// Diagnose checks what this host needs for the type oci. It runs one short container, from a
-// scratch directory under dir. Nothing here has Failed, since the type process needs none of it.
-func Diagnose(ctx context.Context, dir string) []diagnosis.Finding {
+// Diagnose checks what this host needs for the type oci. It runs a short container of each kind that
+// users can ask for, from a scratch directory under dir. Croft is the path of the program that would be
+// their agent. Nothing here has Failed, since the type process needs none of it.
+func Diagnose(ctx context.Context, dir, croft string) []diagnosis.Finding {
 	path, err := findRunc()
 	if err != nil {
 		return []diagnosis.Finding{{
@@ -20,20 +22,44 @@ func Diagnose(ctx context.Context, dir string) []diagnosis.Finding {
 			Fix: "on Linux, install the package runc; elsewhere, use the type lxd or another cloud",
 		}}
 	}
-	trial := diagnosis.Finding{Check: "container", Verdict: diagnosis.OK, Message: "one has run"}
-	if err := Probe(ctx, dir); err != nil {
-		trial = diagnosis.Finding{
-			Check: "container", Verdict: diagnosis.Warning, Message: text.Line(err.Error()),
-			Fix: "mend the user namespaces, if they are named above; inside a container, allow nesting or use the type process",
-		}
-	}
 	u := currentUser()
-	return []diagnosis.Finding{
-		{Check: "runc", Verdict: diagnosis.OK, Message: path},
-		diagnoseNamespaces(os.DirFS("/proc/sys"), u, path, trial.Verdict == diagnosis.OK),
+	probeErr := Probe(ctx, dir)
+	findings := []diagnosis.Finding{
+		{Check: "runc", Verdict: diagnosis.OK, Message: describeRunc(ctx, path)},
+		diagnoseNamespaces(os.DirFS("/proc/sys"), u, path, probeErr == nil),
 		diagnoseCgroups(u),
-		trial,
+		trialFinding("container", "one has run", probeErr,
+			"mend the user namespaces, if they are named above; inside a container, allow nesting or use the type process"),
 	}
+	if probeErr != nil {
+		// The other trials would only fail for the same cause.
+		return findings
+	}
+	imageErr := trial{agent: croft, fromImage: true, command: []string{agentPath, "--help"}}.run(ctx, dir)
+	nestingErr := trial{agent: croft, command: []string{agentPath, "agent", "probe"}}.run(ctx, dir)
+	return append(findings,
+		trialFinding("image", "a container has run from one", imageErr,
+			"a machine from an image needs a static croft, Linux 5.11, and a CROFT_HOME that is not on an overlay or on NFS"),
+		trialFinding("nesting", "a container has run inside another", nestingErr,
+			"machines cannot have oci containers here; if this host is a container itself, allow nesting in it"),
+	)
+}
+
+func trialFinding(check, success string, err error, fix string) diagnosis.Finding {
+	if err != nil {
+		return diagnosis.Finding{Check: check, Verdict: diagnosis.Warning, Message: text.Line(err.Error()), Fix: fix}
+	}
+	return diagnosis.Finding{Check: check, Verdict: diagnosis.OK, Message: success}
+}
+
+// describeRunc returns runc's path, and its version if it tells that.
+func describeRunc(ctx context.Context, path string) string {
+	output, err := exec.CommandContext(ctx, path, "--version").Output()
+	if err != nil {
+		return path
+	}
+	firstLine, _, _ := strings.Cut(string(output), "\n")
+	return path + " is " + text.Line(firstLine)
 }
 
 // diagnoseNamespaces reads the kernel's settings. A container that has run outweighs them,

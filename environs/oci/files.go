@@ -12,6 +12,7 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/internal/local"
+	"github.com/croftworks/croft/environs/oci/internal/pivot"
 	"github.com/croftworks/croft/internal/durable"
 )
 
@@ -19,7 +20,10 @@ import (
 const (
 	toolsDir  = "/.croft"
 	agentPath = toolsDir + "/croft"
-	runcPath  = toolsDir + "/runc"
+
+	// runcPath is a link into runcDir, which is a mount.
+	runcPath = toolsDir + "/runc"
+	runcDir  = toolsDir + "/runc.d"
 )
 
 // sharedRoots is where real root keeps the containers' root directories. runc
@@ -153,7 +157,13 @@ func (r *runtime) makeRoot(in local.Instance) (mounted []string, err error) {
 	if t.err == nil && r.user == realRoot {
 		t.err = os.Chmod(sharedRoots, 0o711)
 	}
+	t.dir(toolsDir, 0o755)
+	t.link(runcPath, runcDir+"/runc")
 	if in.Base != local.HostBase {
+		// A croft that is not static needs the image's libraries before it has changed the root.
+		for _, dir := range systemDirs {
+			t.link(dir, pivot.NewRoot+dir)
+		}
 		return nil, errors.Trace(t.err)
 	}
 	for _, dir := range systemDirs {

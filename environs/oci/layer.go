@@ -14,11 +14,13 @@ import (
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/internal/local"
 	"github.com/croftworks/croft/environs/oci/internal/image"
+	"github.com/croftworks/croft/environs/oci/internal/pivot"
 	"github.com/croftworks/croft/internal/linkage"
 )
 
 // The root of a container with an image is an overlay of its private files on that image.
 // It is mounted inside the container, so the host has no mount that could be left behind.
+// The package pivot says how it becomes the root.
 
 func imageLink(in local.Instance) string { return filepath.Join(in.Dir, "image") }
 
@@ -54,17 +56,28 @@ func (r *runtime) checkAgentRuns(base, dir string) error {
 
 var optionEscaper = strings.NewReplacer(`\`, `\\`, ",", `\,`, ":", `\:`)
 
-// layerMounts first binds both parts below the root directory, where the container's user
-// can reach them even if the home is private.
+// layerMounts makes the overlay in the staging root. It first binds both parts there, where the
+// container's user can reach them even if the home is private.
 func (r *runtime) layerMounts(in local.Instance) []specs.Mount {
 	root := optionEscaper.Replace(r.rootPath(in))
 	return []specs.Mount{
 		bind(image.Files(imageLink(in)), "/image", "ro"),
 		bind(filepath.Dir(privatePath(in, "/")), "/layer", "rw"),
-		{Destination: "/", Type: "overlay", Source: "overlay", Options: []string{
+		{Destination: pivot.NewRoot, Type: "overlay", Source: "overlay", Options: []string{
 			"lowerdir=" + root + "/image", "upperdir=" + root + "/layer/files", "workdir=" + root + "/layer/work", "userxattr",
 		}},
 	}
+}
+
+// imageMountPoints are the mounts that a container takes from its staging root into its image.
+var imageMountPoints = []string{"/proc", "/dev", "/run", cgroupRoot, toolsDir, launch.AgentDir}
+
+// firstCommand returns what runc is to start, so that the container runs a command in its own root.
+func firstCommand(in local.Instance, command []string) []string {
+	if in.Base == local.HostBase {
+		return command
+	}
+	return pivot.Command(agentPath, imageMountPoints, command)
 }
 
 const usualPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -84,7 +97,7 @@ func environment(in local.Instance) ([]string, error) {
 	if has("HOME=") < 0 {
 		env = append(env, "HOME=/root")
 	}
-	// The image's own runc comes first: the host's may need libraries that the image lacks.
+	// The image's own runc comes first: it fits the image's libraries.
 	env[has("PATH=")] += ":" + toolsDir
 	return env, err
 }

@@ -6,7 +6,6 @@ package oci
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"sync/atomic"
 
@@ -115,29 +114,4 @@ func (e *environ) Instances(ctx context.Context) ([]instance.Instance, error) {
 		e.logger.Warningf("cannot remove an image that nothing uses: %v", err)
 	}
 	return e.Broker.Instances(ctx)
-}
-
-// Probe runs one short container from a scratch directory under dir, and says
-// why not if it cannot.
-func Probe(ctx context.Context, dir string) error {
-	scratch, err := os.MkdirTemp(dir, "probe-")
-	if err != nil {
-		return errors.Trace(err)
-	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-	r := &runtime{agentBinary: func(launch.Platform) (string, error) { return "/bin/sh", nil }, user: currentUser()}
-	in := local.Instance{ID: instance.ID("croft-" + instance.NewToken()), Dir: scratch, Name: "probe", Base: local.HostBase}
-	if _, err := findRunc(); err != nil {
-		return err
-	}
-	if err := r.Prepare(ctx, in, launch.Agent{}); err != nil {
-		return err
-	}
-	console, err := os.Create(in.ConsolePath())
-	if err != nil {
-		return errors.Trace(err)
-	}
-	defer func() { _ = console.Close() }()
-	defer func() { _ = r.Halt(ctx, in) }()
-	return r.run(ctx, in, console, cgroup{}, []string{"/bin/sh", "-c", ":"}, false)
 }

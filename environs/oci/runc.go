@@ -67,7 +67,7 @@ func (r *runtime) Boot(ctx context.Context, in *local.Instance, console *os.File
 }
 
 func (r *runtime) run(ctx context.Context, in local.Instance, console *os.File, group cgroup, args []string, detach bool) error {
-	if err := r.writeBundle(in, group, args); err != nil {
+	if err := r.writeBundle(ctx, in, group, args); err != nil {
 		return errors.Annotate(err, "cannot write the bundle")
 	}
 	if err := group.create(r.user); err != nil {

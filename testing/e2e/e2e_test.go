@@ -22,14 +22,29 @@ import (
 const patience = time.Minute
 
 func TestScripts(t *testing.T) {
+	testscript.Run(t, scriptParams(t, parts.Path()))
+}
+
+// The scripts that are about the type oci run a second time, on a newer runc than the system's.
+func TestOnNewRunc(t *testing.T) {
+	params := scriptParams(t, parts.NewRunc(t)+":"+parts.Path())
+	params.Dir = ""
+	for _, name := range []string{"doctor", "isolation", "main-job", "oci-bridge", "oci-images", "oci-nesting", "rootless"} {
+		params.Files = append(params.Files, filepath.Join("testdata", name+".txtar"))
+	}
+	testscript.Run(t, params)
+}
+
+// scriptParams runs every script, with the programs of a PATH.
+func scriptParams(t *testing.T, path string) testscript.Params {
 	parts.Need(t, "jq")
 	croft := parts.Croft(t)
-	testscript.Run(t, testscript.Params{
+	return testscript.Params{
 		Dir: "testdata", WorkdirRoot: parts.SharedDir(t),
 		Setup: func(env *testscript.Env) error {
 			h := home{dir: filepath.Join(env.WorkDir, "home"), croft: croft}
 			env.Setenv("CROFT_HOME", h.dir)
-			env.Setenv("PATH", filepath.Dir(croft)+":"+parts.Script("")+":"+parts.Path())
+			env.Setenv("PATH", filepath.Dir(croft)+":"+parts.Script("")+":"+path)
 			env.Setenv("CROFT", croft)
 			env.Setenv("EXAMPLES", filepath.Join(parts.Root(), "examples"))
 			env.Values[testKey{}] = env.T()
@@ -43,7 +58,7 @@ func TestScripts(t *testing.T) {
 			"island": island, "sh": shell, "until": until, "images": images, "engines": engines, "postgres": postgres,
 			"dist": dist, "embedder": embedder, "variant": variant, "follow": follow,
 		},
-	})
+	}
 }
 
 // A home is a CROFT_HOME, seen from outside.

@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -50,6 +49,10 @@ func newAgent(s *session) *cobra.Command {
 		return scripts.Mind(scripts.Dir(config.Dir), s.in, os.Stdout)
 	})
 	mind.Hidden = true
+	probe := verb("probe", "Run one short container, for croft doctor", func(ctx context.Context, config agent.MachineConfig) error {
+		return s.ProbeLocal(ctx, config.Dir)
+	})
+	probe.Hidden = true
 	g := group("agent", "Run the agent of the machine that this is",
 		verb("run", "Run the agent in the foreground", func(ctx context.Context, config agent.MachineConfig) error {
 			m, err := agent.StartMachine(config)
@@ -64,9 +67,14 @@ func newAgent(s *session) *cobra.Command {
 		start,
 		verb("stop", "Stop the agent and its supervisor, and leave its scripts and its containers", agent.StopSupervisor),
 		verb("halt", "Stop the agent, its supervisor and its scripts, and leave its containers", func(ctx context.Context, config agent.MachineConfig) error {
-			return cmp.Or(agent.StopSupervisor(ctx, config), scripts.Dir(config.Dir).KillAll(ctx))
+			// An agent that still ran would start its scripts again.
+			if err := agent.StopSupervisor(ctx, config); err != nil {
+				return err
+			}
+			return scripts.Dir(config.Dir).KillAll(ctx)
 		}),
 		mind,
+		probe,
 		verb("uninstall", "Stop the agent and its scripts, destroy its containers and remove its directory", agent.Uninstall))
 	g.PersistentFlags().StringVar(&dir, "dir", launch.AgentDir, "the agent's directory")
 	return g

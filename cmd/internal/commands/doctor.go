@@ -20,9 +20,10 @@ func newDoctor(s *session) *cobra.Command {
 	var listen string
 	command := &cobra.Command{
 		Use: "doctor", Short: "Check what this host and each cloud need, and say how to mend it",
-		Long: `Check what this host needs: runc, user namespaces, cgroups, an engine, an address
-and disk space. If a controller runs, also check each of its clouds. It runs one
-short container, and changes nothing.
+		Long: `Check what this host needs: runc, user namespaces, cgroups, the sandbox for jobs,
+an engine, an address and disk space. If a controller runs, also check each of its
+clouds. It runs short containers: from the host, from an image, and one inside
+another. It needs no network for that, and changes nothing.
 
 It exits 1 if a check has failed. A warning is about what only some uses need.`,
 		Example: "  croft doctor", Args: takes(0, 0),
@@ -54,8 +55,8 @@ func (s *session) diagnose(ctx context.Context, listen string) ([]diagnosis.Find
 	if err != nil {
 		return nil, errors.Trace(err)
 	}
-	local := s.DiagnoseLocal(ctx, os.TempDir())
-	works := !slices.ContainsFunc(local, func(f diagnosis.Finding) bool { return f.Verdict != diagnosis.OK && f.Check != "cgroups" })
+	local := s.DiagnoseLocal(ctx, doctor.ScratchDir(string(s.home)), executable)
+	works := slices.ContainsFunc(local, func(f diagnosis.Finding) bool { return f.Check == "container" && f.Verdict == diagnosis.OK })
 	if reason := s.home.Fallback(); reason != "" && works {
 		local = append(local, diagnosis.Finding{
 			Check: "isolation", Verdict: diagnosis.Warning, Message: `the cloud "local" is of processes, since runc did not work at the first start`,
@@ -63,6 +64,7 @@ func (s *session) diagnose(ctx context.Context, listen string) ([]diagnosis.Find
 		})
 	}
 	findings := slices.Concat([]diagnosis.Finding{doctor.Program(executable), doctor.Disk(string(s.home))}, local)
+	findings = append(findings, doctor.Sandbox(agent.ProbeSandbox(ctx)))
 	if pid, _ := s.home.ControllerPID(); pid != 0 {
 		if connectErr != nil {
 			return nil, connectErr

@@ -26,7 +26,7 @@ type Config struct {
 	// ProbeLocal says why this host cannot run the type oci, and DiagnoseLocal says so in
 	// parts. Both may use dir.
 	ProbeLocal    func(ctx context.Context, dir string) error
-	DiagnoseLocal func(ctx context.Context, dir string) []diagnosis.Finding
+	DiagnoseLocal func(ctx context.Context, dir, croft string) []diagnosis.Finding
 }
 
 // The exit codes.

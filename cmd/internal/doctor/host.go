@@ -8,10 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/croftworks/croft/core/diagnosis"
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/internal/linkage"
 )
 
@@ -33,10 +35,7 @@ func Program(path string) diagnosis.Finding {
 // Disk checks that a home can be written, and has room.
 func Disk(home string) diagnosis.Finding {
 	const check, gib, least, ample = "disk", 1 << 30, 256 << 20, 2 << 30
-	dir := home
-	for unix.Access(dir, unix.F_OK) != nil && dir != filepath.Dir(dir) {
-		dir = filepath.Dir(dir)
-	}
+	dir := nearestExisting(home)
 	var disk unix.Statfs_t
 	err := unix.Access(dir, unix.W_OK|unix.X_OK)
 	if info, statErr := os.Stat(dir); statErr == nil && !info.IsDir() {
@@ -79,4 +78,34 @@ func Engines() diagnosis.Finding {
 		Check: "engines", Verdict: diagnosis.Warning, Message: "neither tofu nor terraform is on PATH, so the first job would download tofu",
 		Fix: "on a host without the internet, install one, or give the controller --executor-tofu-mirror",
 	}
+}
+
+// Sandbox words the result of trying to make the sandbox in which jobs run.
+func Sandbox(err error) diagnosis.Finding {
+	if err == nil {
+		return fine("sandbox", "bubblewrap can confine the jobs of stacks")
+	}
+	cause, fix, _ := strings.Cut(err.Error(), "; ")
+	return diagnosis.Finding{
+		Check: "sandbox", Verdict: diagnosis.Warning, Message: "an executor on this host would refuse jobs: " + text.Line(cause),
+		Fix: text.Line(fix) + "; or run jobs unconfined, with croft up --executor-sandbox=false or croft executor run --sandbox=false",
+	}
+}
+
+// ScratchDir returns a directory for trials. It is on the home's file system if that can be
+// written, since whether machines can start depends on the file system.
+func ScratchDir(home string) string {
+	dir := nearestExisting(home)
+	if unix.Access(dir+"/.", unix.W_OK|unix.X_OK) != nil {
+		return os.TempDir()
+	}
+	return dir
+}
+
+// nearestExisting returns a path, or else the nearest of its parents that exists.
+func nearestExisting(path string) string {
+	for unix.Access(path, unix.F_OK) != nil && path != filepath.Dir(path) {
+		path = filepath.Dir(path)
+	}
+	return path
 }
