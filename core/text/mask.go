@@ -1,11 +1,7 @@
 package text
 
 import (
-	"encoding/base64"
-	"encoding/json"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -18,37 +14,70 @@ func Mask(s string, secrets ...string) string {
 	return NewMasker(secrets...).Mask(s)
 }
 
-// A Masker hides secrets, also where they are quoted or encoded in one of the
-// usual ways, and each line of a secret that has several.
+// A Masker hides secrets: as they are, line by line, quoted or escaped, in a URL, and in base64 or
+// hexadecimal. Even the zero Masker hides the password of any URL.
+//
+// It has a search for each family of encodings. A search undoes in the text what that family may
+// have done in several ways, such as breaking lines, and then looks for fixed strings.
 type Masker struct {
-	forms []string
+	// literal looks in the text as it is, and unwrapped in the text without its line breaks.
+	literal, unwrapped []needle
+
+	// unquoted looks in the text without quotes and escapes, and unescaped in the text without percent-encoding.
+	unquoted, unescaped []needle
+}
+
+// A needle is one form of a secret.
+type needle struct {
+	text string
+
+	// before and after are set if the byte on that side of a match also carries some bits of the secret.
+	before, after bool
+
+	// telling is how long its beginning must be for that alone to be hidden, at the end of a piece.
+	telling int
 }
 
 // NewMasker returns a masker of those secrets that have at least four bytes.
 func NewMasker(secrets ...string) Masker {
-	var forms []string
+	var m Masker
 	for _, secret := range secrets {
 		if len(secret) < minSecret {
 			continue
 		}
-		quoted, _ := json.Marshal(secret) // a string always encodes
-		escaped := strconv.Quote(secret)
-		forms = append(forms, secret, string(quoted[1:len(quoted)-1]), escaped[1:len(escaped)-1],
-			url.QueryEscape(secret), base64.StdEncoding.EncodeToString([]byte(secret)))
-		for line := range strings.Lines(secret) {
-			line = strings.TrimSpace(line)
-			if len(line) >= minSecret {
-				forms = append(forms, line)
-			}
+		m.literal = append(m.literal, literalNeedles(secret)...)
+		// A shell drops the line break that ends a value from a file.
+		core := strings.TrimSpace(secret)
+		if len(core) < minSecret {
+			core = secret
 		}
+		m.unwrapped = append(m.unwrapped, encodedNeedles(core)...)
+		m.unescaped = append(m.unescaped, needle{text: strings.ReplaceAll(core, "+", " ")})
+		m.unquoted = append(m.unquoted, unquotedNeedles(core)...)
 	}
-	slices.Sort(forms)
-	return Masker{forms: slices.Compact(forms)}
+	return Masker{
+		literal:   distinct(m.literal),
+		unwrapped: distinct(m.unwrapped),
+		unquoted:  distinct(m.unquoted),
+		unescaped: distinct(m.unescaped),
+	}
+}
+
+func distinct(needles []needle) []needle {
+	slices.SortFunc(needles, func(a, b needle) int { return strings.Compare(a.text, b.text) })
+	return slices.Compact(needles)
 }
 
 // Mask hides the secrets in s.
 func (m Masker) Mask(s string) string {
-	return blot(s, m.find(s))
+	hidden := m.find(s)
+	hidden.hideURLPasswords(s)
+	return hidden.blot(s, 0)
+}
+
+// Finds reports whether s has one of the masker's secrets, in any form that it would hide.
+func (m Masker) Finds(s string) bool {
+	return m.find(s).bytes != nil
 }
 
 // MaskPiece hides the secrets in one piece of a stream, which may have been split
@@ -57,64 +86,101 @@ func (m Masker) Mask(s string) string {
 func (m Masker) MaskPiece(carry, piece string) (masked, nextCarry string) {
 	joined := carry + piece
 	hidden := m.find(joined)
-	begun := m.begun(joined)
-	if begun >= minSecret {
-		hidden = hide(hidden, len(joined), len(joined)-begun, len(joined))
+	hidden.hideURLPasswords(joined)
+	open := hidden.hideBeginnings(view{text: joined}, m.literal)
+	// An empty line ends a block of base64. The carry would otherwise grow with each.
+	if len(m.unwrapped) > 0 && strings.Trim(piece, "\r\n") != "" {
+		open = min(open, hidden.hideBeginnings(withoutLineBreaks(joined), m.unwrapped))
 	}
-	if hidden != nil {
-		hidden = hidden[len(carry):]
-	}
-	return blot(piece, hidden), joined[len(joined)-begun:]
+	return hidden.blot(joined, len(carry)), joined[open:]
 }
 
-// find marks the bytes of s that are part of a secret. It returns nil if none is.
-func (m Masker) find(s string) (hidden []bool) {
-	for _, form := range m.forms {
-		for from := 0; ; {
-			i := strings.Index(s[from:], form)
+func (m Masker) find(s string) *marks {
+	hidden := &marks{size: len(s)}
+	if len(m.literal) == 0 {
+		return hidden
+	}
+	hidden.hideMatches(view{text: s}, m.literal)
+	hidden.hideMatches(withoutLineBreaks(s), m.unwrapped)
+	if strings.ContainsAny(s, quoting) {
+		hidden.hideMatches(withoutQuoting(s), m.unquoted)
+	}
+	if strings.ContainsAny(s, "%+") {
+		hidden.hideMatches(withoutPercentEncoding(s), m.unescaped)
+	}
+	return hidden
+}
+
+// marks say which bytes of a text are to be hidden.
+type marks struct {
+	size int
+
+	// bytes is nil while none is.
+	bytes []bool
+}
+
+func (h *marks) hide(from, to int) {
+	if h.bytes == nil {
+		h.bytes = make([]bool, h.size)
+	}
+	for i := from; i < to; i++ {
+		h.bytes[i] = true
+	}
+}
+
+func (h *marks) hideMatches(v view, needles []needle) {
+	for _, n := range needles {
+		for searched := 0; ; {
+			i := strings.Index(v.text[searched:], n.text)
 			if i < 0 {
 				break
 			}
-			from += i + len(form)
-			hidden = hide(hidden, len(s), from-len(form), from)
-		}
-	}
-	return hidden
-}
-
-// begun returns the length of the longest end of s that a secret could go on from.
-func (m Masker) begun(s string) (longest int) {
-	for _, form := range m.forms {
-		for n := min(len(s), len(form)-1); n > longest; n-- {
-			if s[len(s)-n] == form[0] && s[len(s)-n:] == form[:n] {
-				longest = n
+			from := searched + i
+			searched = from + len(n.text)
+			to := searched
+			if n.before && from > 0 && isBase64(v.text[from-1]) {
+				from--
 			}
+			if n.after && to < len(v.text) && isBase64(v.text[to]) {
+				to++
+			}
+			h.hide(v.span(from, to))
 		}
 	}
-	return longest
 }
 
-func hide(hidden []bool, size, from, to int) []bool {
-	if hidden == nil {
-		hidden = make([]bool, size)
+// hideBeginnings hides an end of the text from which a needle could go on. It returns where in the
+// text the longest such end begins, which is the text's length if there is none.
+func (h *marks) hideBeginnings(v view, needles []needle) (open int) {
+	open = h.size
+	for _, n := range needles {
+		for length := min(len(v.text), len(n.text)-1); length > 0; length-- {
+			start := len(v.text) - length
+			if v.text[start] != n.text[0] || v.text[start:] != n.text[:length] {
+				continue
+			}
+			from, to := v.span(start, len(v.text))
+			if length >= n.telling {
+				h.hide(from, to)
+			}
+			open = min(open, from)
+			break
+		}
 	}
-	for i := from; i < to; i++ {
-		hidden[i] = true
-	}
-	return hidden
+	return open
 }
 
-// blot replaces each run of hidden bytes.
-func blot(s string, hidden []bool) string {
-	if hidden == nil {
-		return s
+// blot returns s from an offset on, with each run of hidden bytes replaced.
+func (h *marks) blot(s string, offset int) string {
+	if h.bytes == nil {
+		return s[offset:]
 	}
 	var b strings.Builder
-	for i := range len(s) {
+	for i := offset; i < len(s); i++ {
 		switch {
-		case !hidden[i]:
+		case !h.bytes[i]:
 			b.WriteByte(s[i])
-		case i == 0 || !hidden[i-1]:
+		case i == offset || !h.bytes[i-1]:
 			b.WriteString("***")
 		}
 	}
