@@ -55,6 +55,9 @@ func (t *tx) addCloud(cloud inventory.Cloud) error {
 	if _, err := t.secrets(cloud.Credential); err != nil {
 		return err
 	}
+	if _, err := t.cloudTemplate(cloud); err != nil {
+		return err
+	}
 	added, err := t.changed(`INSERT INTO clouds (name, type, settings, credential, controller, revision)
 		VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`, cloudColumns(&cloud)...)
 	if err == nil && !added {
@@ -78,6 +81,9 @@ func (t *tx) updateCloud(cloud inventory.Cloud, fixed []string) error {
 		return refuse(ErrConflict, "cloud %q was changed meanwhile; try again", cloud.Name)
 	}
 	if _, err := t.secrets(cloud.Credential); err != nil {
+		return err
+	}
+	if _, err := t.cloudTemplate(cloud); err != nil {
 		return err
 	}
 	moved := slices.DeleteFunc(slices.Clone(fixed), func(key string) bool { return live.Settings[key] == cloud.Settings[key] })

@@ -42,13 +42,19 @@ func (t *stackTx) declarations() ([]declaration, error) {
 // eachDeclared calls fn with each declaration, and its record or nil.
 func (t *stackTx) eachDeclared(fn func(declaration, *record) error) error {
 	all, err := t.declarations()
-	for i := 0; i < len(all) && err == nil; i++ {
-		var r *record
-		if r, err = t.in.record(all[i].machine); err == nil {
-			err = fn(all[i], r)
+	if err != nil {
+		return err
+	}
+	for _, d := range all {
+		r, err := t.in.record(d.machine)
+		if err != nil {
+			return err
+		}
+		if err := fn(d, r); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (t *stackTx) declaredMachines() (map[string]machine.ID, error) {
@@ -73,13 +79,19 @@ func (t *stackTx) declare(keys []string, controller launch.Controller) error {
 	}
 	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return slices.Contains(known, key) })
 	ids, err := t.in.takeIDs(machine.CloudOwner, len(keys))
-	for i := 0; i < len(keys) && err == nil; i++ {
-		d := declaration{key: keys[i], machine: ids[i], token: instance.NewToken()}
+	if err != nil {
+		return err
+	}
+	insert := `INSERT INTO declared (stack, ` + declarationFields + `) VALUES ($1, ` + parameters(2, declarationFields) + `)`
+	for i, key := range keys {
+		d := declaration{key: key, machine: ids[i], token: instance.NewToken()}
 		agent := launch.Agent{Controller: controller, Model: t.model, Machine: d.machine, JoinSecret: t.joinSecret(d)}
 		d.sealed = t.st.keys.seal(t.place("the user data "+d.key), []byte(agent.UserData()))
-		err = t.exec(`INSERT INTO declared (stack, `+declarationFields+`) VALUES ($1, `+parameters(2, declarationFields)+`)`, append([]any{t.id}, d.columns()...)...)
+		if err := t.exec(insert, append([]any{t.id}, d.columns()...)...); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func (t *stackTx) joinSecret(d declaration) string {
@@ -95,17 +107,23 @@ func (t *stackTx) userData(keys []string) (userData map[string]string, joinSecre
 		return userData, []string{t.Instance.JoinSecret}, nil
 	}
 	all, err := t.declarations()
+	if err != nil {
+		return nil, nil, err
+	}
 	for _, d := range all {
-		data, unsealErr := t.st.keys.unseal(t.place("the user data "+d.key), d.sealed)
-		err, joinSecrets = cmp.Or(err, unsealErr), append(joinSecrets, t.joinSecret(d))
+		data, err := t.st.keys.unseal(t.place("the user data "+d.key), d.sealed)
+		if err != nil {
+			return nil, nil, err
+		}
+		joinSecrets = append(joinSecrets, t.joinSecret(d))
 		if slices.Contains(keys, d.key) {
 			userData[d.key] = string(data)
 		}
 	}
-	if err == nil && len(userData) < len(keys) {
-		err = errors.New("the stack's machines were destroyed after the job was queued")
+	if len(userData) < len(keys) {
+		return nil, nil, errors.New("the stack's machines were destroyed after the job was queued")
 	}
-	return userData, joinSecrets, err
+	return userData, joinSecrets, nil
 }
 
 // prepareMachines gives each of the keys a record, so that its agent can join as

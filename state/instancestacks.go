@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -68,9 +67,13 @@ func (s instanceStacks) Apply(ctx context.Context, id instance.ID, settings stac
 		if t.Job != 0 && t.Status != stack.Locked {
 			return t.Job, nil
 		}
-		if lacking, err := t.unrecorded(); err != nil || len(lacking) > 0 {
-			return 0, cmp.Or(err, refuse(errors.NotValid, "the state of stack %s lacks %s, which another apply would create again; see: %s",
-				t.Name, text.Count(len(lacking), "resource"), t.command("show")))
+		lacking, err := t.unrecorded()
+		if err != nil {
+			return 0, err
+		}
+		if len(lacking) > 0 {
+			return 0, refuse(errors.NotValid, "the state of stack %s lacks %s, which another apply would create again; see: %s",
+				t.Name, text.Count(len(lacking), "resource"), t.command("show"))
 		}
 		// It may replace a server whose agent has joined, and the user data stays the same.
 		if err := t.exec(`UPDATE attempts SET armed = $2 WHERE token = $1`, t.Instance.Tags.Token(), t.Status != stack.New); err != nil {
@@ -120,9 +123,12 @@ func (t *stackTx) instance() (instance.Instance, error) {
 	if t.Status != stack.Applied {
 		return in, refuse(ErrConflict, "stack %s is %s", t.Name, t.Status)
 	}
-	current, stateErr := t.state(t.State.Number)
-	source, templateErr := t.template(t.Template)
-	if err := cmp.Or(stateErr, templateErr); err != nil {
+	current, err := t.state(t.State.Number)
+	if err != nil {
+		return in, err
+	}
+	source, err := t.template(t.Template)
+	if err != nil {
 		return in, err
 	}
 	found, unusable := current.Machines()
@@ -141,8 +147,11 @@ func (t *stackTx) instance() (instance.Instance, error) {
 func (s instanceStacks) Get(ctx context.Context, id instance.ID) (instance.Instance, error) {
 	return returning(ctx, s.model.read, func(m *modelTx) (instance.Instance, error) {
 		t, err := m.instanceStack(id)
+		if err != nil {
+			return instance.Instance{}, err
+		}
 		if t == nil {
-			return instance.Instance{}, cmp.Or(err, errors.NotFoundf("stack %s", id))
+			return instance.Instance{}, errors.NotFoundf("stack %s", id)
 		}
 		return t.instance()
 	})

@@ -130,6 +130,15 @@ func (t *tx) queueImport(p Push, keepEngine bool) (job.ID, error) {
 
 // addVersion makes a template's next version of what an import found.
 func (t *tx) addVersion(j *jobRow, module template.Module) error {
+	if j.Confined {
+		cloud, err := t.cloudUsing(template.Ref{Name: j.Template.Name})
+		if err != nil {
+			return err
+		}
+		if cloud != "" {
+			return refuse(ErrConflict, "cloud %s has come to use template %s, so only an admin may push it", cloud, j.Template.Name)
+		}
+	}
 	newest, err := one[int](t, `SELECT version FROM templates WHERE name = $1 ORDER BY version DESC LIMIT 1`, j.Template.Name)
 	if err != nil {
 		return err
@@ -171,7 +180,7 @@ func (st *State) Template(ctx context.Context, ref template.Ref) (found template
 }
 
 // RemoveTemplate removes one version of a template or, if ref has none, all. It
-// refuses what a stack or a job is using.
+// refuses what a stack, a job or a cloud is using.
 func (st *State) RemoveTemplate(ctx context.Context, ref template.Ref) error {
 	const chosen = `(SELECT id FROM templates WHERE name = $1 AND (version = $2 OR $2 = 0))`
 	return st.write(ctx, func(t *tx) error {
@@ -189,6 +198,13 @@ func (st *State) RemoveTemplate(ctx context.Context, ref template.Ref) error {
 		}
 		for _, id := range jobs {
 			users = append(users, "job "+strconv.Itoa(id))
+		}
+		cloud, err := t.cloudUsing(ref)
+		if err != nil {
+			return err
+		}
+		if cloud != "" {
+			users = append(users, "cloud "+cloud)
 		}
 		if len(users) > 0 {
 			return refuse(ErrConflict, "template %s is in use by %s", ref, text.Join(users))

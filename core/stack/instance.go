@@ -9,6 +9,12 @@ import (
 	"github.com/croftworks/croft/core/watcher"
 )
 
+// CloudType is the type of the clouds whose instances are stacks, and TemplateSetting the setting that names their template.
+const (
+	CloudType       = "terraform"
+	TemplateSetting = "template"
+)
+
 // Instance is in the settings of a stack that is an instance of its model's cloud. Its
 // one machine is a provisioner's, and its credential is that of the cloud.
 type Instance struct {

@@ -78,7 +78,7 @@ func TestTypedValuesAreReadByTheirType(t *testing.T) {
 	for _, c := range []struct{ kind, typed, want string }{
 		{"", `[1]`, `"[1]"`}, {"string", `${x} "q"`, `"${x} \"q\""`}, {"number", "1.50", "1.5"}, {"bool", "true", "true"},
 		{"any", "word", `"word"`}, {"any", "[1]", "[1]"}, {"map(string)", `{"a":"${x}"}`, `{"a":"${x}"}`}, {"map(string)", `{a = "b"}`, `{"a":"b"}`},
-		{"list", "null", "null"},
+		{"list", "null", "null"}, {"list(string)", `["$${a}", "%%{b}"]`, `["${a}","%{b}"]`}, {"list(string)", `["a\/b"]`, `["a\/b"]`},
 		{"number", "three", "needs a value of type number"}, {"number", "1e99999999", "out of range"}, {"list(string)", "a,b", "neither JSON nor"},
 		{"list(number)", `["x"]`, "number is required"}, {"object({a=string})", "{}", `"a" is required`}, {"string", "\xff", "UTF-8"},
 	} {
@@ -110,6 +110,9 @@ func TestFilesOfVariablesAreReadAsPeopleSaveThem(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" || err != nil {
 			t.Errorf("%s: %v %s", name, err, diff)
 		}
+	}
+	if got, err := template.ParseValues("v.tfvars", []byte("a = <<END\r\nx\r\nEND\r\n")); string(got["a"]) != `"x\r\n"` {
+		t.Errorf("a heredoc with CRLF is %s: %v", got["a"], err)
 	}
 	for _, source := range []string{"\na = var.b", "a = 1\na = 2", "\nvariable \"a\" {}"} {
 		if _, err := template.ParseValues("v.tfvars", []byte(source)); err == nil || !strings.HasPrefix(err.Error(), "v.tfvars:2: ") {

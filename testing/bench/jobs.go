@@ -66,11 +66,11 @@ func (y *jobYard) module() (string, error) {
 }
 
 // up starts the controller with a program as the engine, and warms it with one apply.
-func (y *jobYard) up(ctx context.Context, program string) error {
+func (y *jobYard) up(ctx context.Context, program string, flags ...string) error {
 	name := filepath.Base(y.engine)
 	dir, err := y.module()
 	for _, args := range [][]string{
-		{"up", "--listen=127.0.0.1:0", "--executor-no-download", "--executor-" + name, program},
+		append([]string{"up", "--listen=127.0.0.1:0", "--executor-no-download", "--executor-" + name, program}, flags...),
 		{"template", "push", "ids", dir, "--engine", name}, {"stack", "add", "warm", "--template=ids"}, {"stack", "apply", "warm", "--yes"},
 	} {
 		if err == nil {
@@ -128,7 +128,8 @@ func pickUp(ctx context.Context, y *jobYard) (_, _ time.Duration, err error) {
 		return 0, 0, errors.Trace(err)
 	}
 	defer func() { _ = pipe.Close() }()
-	if err := y.up(ctx, wrapper); err != nil {
+	// From a sandbox, the shell could reach neither the pipe nor the engine.
+	if err := y.up(ctx, wrapper, "--executor-sandbox=false"); err != nil {
 		return 0, 0, err
 	}
 	started := bufio.NewScanner(pipe)
