@@ -9,8 +9,13 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-// MaxAudit is how many lines the audit log keeps.
-const MaxAudit = 100_000
+const (
+	// MaxAudit is how many lines the audit log keeps of calls that were carried out.
+	MaxAudit = 100_000
+
+	// maxRefusals is how many more it keeps of calls that were refused.
+	maxRefusals = 10_000
+)
 
 // Actor is the user for whom a call is made.
 type Actor struct {
@@ -55,16 +60,35 @@ func deedColumns(d *access.Deed) []any {
 
 func (t *tx) audit() error {
 	deed := t.actor.Deed
-	deed.Time, deed.Token = t.now, t.actor.Token.Name
-	if own := t.actor.Token.Controller; own != "" && t.st.Shared() {
-		deed.Token += "@" + string(own)
-	}
+	deed.Time, deed.Token = t.now, t.auditedName(t.actor.Token)
 	number, err := one[int64](t, `INSERT INTO audit (number, `+deedFields+`)
 		VALUES ((SELECT COALESCE(MAX(number), 0) + 1 FROM audit), `+parameters(1, deedFields)+`) RETURNING number`, deedColumns(&deed)...)
 	if err != nil || number <= MaxAudit {
 		return err
 	}
 	return t.exec(`DELETE FROM audit WHERE number = $1`, number-MaxAudit)
+}
+
+// auditedName tells apart the tokens that several controllers each have under one name.
+func (t *tx) auditedName(token access.Token) string {
+	if token.Controller != "" && t.st.Shared() {
+		return token.Name + "@" + string(token.Controller)
+	}
+	return token.Name
+}
+
+// LogRefusal adds a call that a token had no right to make to the audit log.
+func (st *State) LogRefusal(ctx context.Context, token access.Token, deed access.Deed) error {
+	return st.write(ctx, func(t *tx) error {
+		deed.Time, deed.Token = t.now, t.auditedName(token)
+		number, err := one[int64](t, `INSERT INTO refusals (number, follows, `+deedFields+`)
+			VALUES ((SELECT COALESCE(MAX(number), 0) + 1 FROM refusals), (SELECT COALESCE(MAX(number), 0) FROM audit), `+
+			parameters(1, deedFields)+`) RETURNING number`, deedColumns(&deed)...)
+		if err != nil {
+			return err
+		}
+		return t.exec(`DELETE FROM refusals WHERE number <= $1`, number-maxRefusals)
+	})
 }
 
 // Witness logs the deed of a call that changes nothing in the database.
@@ -87,8 +111,15 @@ type AuditFilter struct {
 // Audit returns lines of the audit log, oldest first.
 func (st *State) Audit(ctx context.Context, f AuditFilter) ([]access.Deed, error) {
 	return reads(ctx, st, func(t *tx) ([]access.Deed, error) {
-		return rows(t, deedColumns, `SELECT `+deedFields+` FROM (SELECT * FROM audit
-			WHERE ($1 = '' OR token = $1 OR token LIKE $1 || '@%') AND ($2 = '' OR model = $2) AND time >= $3 ORDER BY number DESC LIMIT $4) AS latest ORDER BY number`,
+		const filter = `($1 = '' OR token = $1 OR token LIKE $1 || '@%') AND ($2 = '' OR model = $2) AND time >= $3`
+		return rows(t, deedColumns, `SELECT `+deedFields+` FROM (
+				SELECT * FROM (SELECT number AS place, 0 AS refusal, `+deedFields+` FROM audit
+					WHERE `+filter+` ORDER BY number DESC LIMIT $4) AS deeds
+				UNION ALL
+				SELECT * FROM (SELECT follows AS place, number AS refusal, `+deedFields+` FROM refusals
+					WHERE `+filter+` ORDER BY number DESC LIMIT $4) AS refused
+				ORDER BY place DESC, refusal DESC LIMIT $4
+			) AS latest ORDER BY place, refusal`,
 			f.Token, f.Model, millis{&f.Since}, f.Limit)
 	})
 }

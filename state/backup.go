@@ -17,7 +17,7 @@ import (
 // lastingTables are those that a backup has, each after all that it refers to. The
 // passingTables mean nothing without the controllers that were running.
 var (
-	lastingTables = strings.Fields(`controller peers binaries tokens audit requests credentials clouds models grants pools recipes owners machines attempts
+	lastingTables = strings.Fields(`controller peers binaries tokens audit refusals requests credentials clouds models grants pools recipes owners machines attempts
 		ledger history starts machine_logs removed templates archives stacks states journal declared jobs payloads logs`)
 	passingTables = strings.Fields(`pulses presence changes sessions`)
 )

@@ -24,7 +24,7 @@ func lasting(t *testing.T, at state.Location) map[string][]string {
 
 func TestASnapshotHasEveryRowAndRevivesPaused(t *testing.T) {
 	d, ctx := newDesk(t, template.Module{Machines: []string{"web"}}), t.Context()
-	must(t, d.st.SetCredential(ctx, "lab", model.Secrets{"KEY": "value"}, []string{"default"}))
+	must(t, d.st.SetCredential(ctx, "lab", state.CredentialChange{Secrets: model.Secrets{"KEY": "value"}, Grants: []string{"default"}}))
 	add(t, d.model, "once", 2, machine.Placement{Type: "oci"})
 	begin(t, d.model, "0", "")
 	pending, err := d.stack.Queue(ctx, "", state.NewJob{Kind: job.Apply})

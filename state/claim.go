@@ -101,10 +101,12 @@ func (t *tx) order(j *jobRow, executor job.Executor) (*job.Order, error) {
 	if err != nil {
 		return nil, err
 	}
-	if order.Env, order.Secrets, err = s.environment(settings); err != nil {
+	if order.Env, err = s.environment(settings); err != nil {
 		return nil, err
 	}
-	order.Secrets = append(order.Secrets, source.Secrets(settings.Variables)...)
+	if order.Secrets, err = s.secretsForJob(settings, source.Module); err != nil {
+		return nil, err
+	}
 
 	variables := template.Values{}
 	maps.Copy(variables, settings.Variables)

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -13,61 +12,138 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-// SetCredential stores a credential, replaces all its keys, and resumes the
-// models that it had suspended. Grants replace the earlier ones unless there
-// are none.
-func (st *State) SetCredential(ctx context.Context, name string, secrets model.Secrets, grants []string) error {
+// A credentialRow is a credential with its values.
+type credentialRow struct {
+	name    string
+	secrets model.Secrets
+
+	// plain has the keys that a user has marked as no secrets.
+	plain []string
+
+	// former has the values that the present ones have replaced.
+	former inventory.FormerSecrets
+}
+
+func (c credentialRow) place() string       { return "credential " + c.name }
+func (c credentialRow) formerPlace() string { return "the former values of credential " + c.name }
+
+func (t *tx) credential(name string) (credentialRow, error) {
+	type stored struct {
+		sealed, former []byte
+		plain          []string
+	}
+	row, err := first(t, func(s *stored) []any { return []any{&s.sealed, &s.former, asJSON{&s.plain}} },
+		`SELECT sealed, former, plain FROM credentials WHERE name = $1`, name)
+	if err != nil {
+		return credentialRow{}, err
+	}
+	if row == nil {
+		return credentialRow{}, t.unknown("credential", name, `SELECT name FROM credentials ORDER BY name`)
+	}
+	c := credentialRow{name: name, plain: row.plain}
+	if err := t.st.keys.unsealJSON(c.place(), row.sealed, &c.secrets); err != nil {
+		return credentialRow{}, err
+	}
+	if len(row.former) > 0 {
+		if err := t.st.keys.unsealJSON(c.formerPlace(), row.former, &c.former); err != nil {
+			return credentialRow{}, err
+		}
+	}
+	return c, nil
+}
+
+func (t *tx) saveCredential(c credentialRow) error {
+	return t.exec(`INSERT INTO credentials (name, keys, sealed, plain, former) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (name) DO UPDATE SET keys = $2, sealed = $3, plain = $4, former = $5`,
+		c.name, asJSON{slices.Sorted(maps.Keys(c.secrets))}, t.st.keys.sealJSON(c.place(), c.secrets),
+		asJSON{c.plain}, t.st.keys.sealJSON(c.formerPlace(), c.former))
+}
+
+// CredentialChange says what is to be set of a credential. A field that is nil leaves that part as it
+// is, and one that is only empty clears it.
+type CredentialChange struct {
+	// Secrets replace all its keys.
+	Secrets model.Secrets
+
+	// Grants name the models that may use it.
+	Grants []string
+
+	// Plain names the keys that are no secrets.
+	Plain []string
+}
+
+// SetCredential stores a credential or changes it, and resumes the models that it had suspended.
+func (st *State) SetCredential(ctx context.Context, name string, change CredentialChange) error {
 	if err := inventory.ValidateName("credential", name); err != nil {
 		return invalid(err)
 	}
-	if err := secrets.Validate(); err != nil {
-		return invalid(err)
+	if change.Secrets != nil {
+		if err := change.Secrets.Validate(); err != nil {
+			return invalid(err)
+		}
 	}
 	return st.write(ctx, func(t *tx) error {
-		err := t.exec(`INSERT INTO credentials (name, keys, sealed) VALUES ($1, $2, $3)
-			ON CONFLICT (name) DO UPDATE SET keys = $2, sealed = $3`,
-			name, asJSON{slices.Sorted(maps.Keys(secrets))}, st.keys.sealJSON("credential "+name, secrets))
-		if err != nil {
+		c, err := t.credential(name)
+		switch {
+		case errors.Is(err, errors.NotFound) && change.Secrets != nil:
+			c = credentialRow{name: name}
+		case err != nil:
 			return err
-		}
-		// The agents of those that have it, and of those that had it, ask for their keys again.
-		if err := cmp.Or(t.notifyGrantees(name), t.grant(name, grants), t.notifyGrantees(name)); err != nil {
-			return err
-		}
-		clouds, err := column[string](t, `SELECT name FROM clouds WHERE credential = $1`, name)
-		if err != nil {
-			return err
-		}
-		for _, cloud := range clouds {
-			if err := t.touchCloud(cloud); err != nil {
+		default:
+			if err := t.rememberSecretsOfUsers(name); err != nil {
 				return err
 			}
 		}
-		return nil
+		if c, err = t.changedCredential(c, change); err != nil {
+			return err
+		}
+		if err := t.saveCredential(c); err != nil {
+			return err
+		}
+		if err := t.notifyGrantees(name); err != nil {
+			return err
+		}
+		if change.Grants != nil {
+			if err := t.replaceGrants(name, change.Grants); err != nil {
+				return err
+			}
+		}
+		return t.touchCloudsOf(name)
 	})
 }
 
-func (t *tx) notifyGrantees(credential string) error {
-	models, err := column[model.UUID](t, `SELECT model FROM grants WHERE credential = $1`, credential)
-	for _, uuid := range models {
-		t.notify(topic{kind: modelTopic, model: uuid})
+// changedCredential returns what a change makes of a credential's values and marks.
+func (t *tx) changedCredential(c credentialRow, change CredentialChange) (credentialRow, error) {
+	if change.Secrets != nil {
+		replaced, _ := c.secrets.Split(c.plain)
+		c.former = c.former.With(replaced, t.now, func(string) bool { return false })
+		c.secrets = change.Secrets
 	}
-	return err
+	for _, key := range change.Plain {
+		if _, ok := c.secrets[key]; !ok {
+			// The key is not repeated: it may be a value in the wrong place.
+			return c, refuse(errors.NotValid, "--plain names a key that credential %q lacks; it has %s",
+				c.name, text.Join(slices.Sorted(maps.Keys(c.secrets))))
+		}
+	}
+	if change.Plain != nil {
+		c.plain = slices.Compact(slices.Sorted(slices.Values(change.Plain)))
+	}
+	// A mark goes with its key. If the key comes back, it may well be a secret.
+	c.plain = slices.DeleteFunc(c.plain, func(key string) bool {
+		_, ok := c.secrets[key]
+		return !ok
+	})
+	return c, nil
 }
 
-func (t *tx) grant(credential string, models []string) error {
-	if len(models) == 0 {
-		return nil
-	}
-	if err := t.exec(`DELETE FROM grants WHERE credential = $1`, credential); err != nil {
+func (t *tx) touchCloudsOf(credential string) error {
+	clouds, err := column[string](t, `SELECT name FROM clouds WHERE credential = $1`, credential)
+	if err != nil {
 		return err
 	}
-	for _, name := range models {
-		m, err := t.modelNamed(name)
-		if err != nil {
-			return err
-		}
-		if err := t.exec(`INSERT INTO grants (credential, model) VALUES ($1, $2) ON CONFLICT DO NOTHING`, credential, m.UUID); err != nil {
+	for _, cloud := range clouds {
+		if err := t.touchCloud(cloud); err != nil {
 			return err
 		}
 	}
@@ -77,13 +153,18 @@ func (t *tx) grant(credential string, models []string) error {
 // Credentials lists the credentials, without their values.
 func (st *State) Credentials(ctx context.Context) ([]inventory.Credential, error) {
 	return reads(ctx, st, func(t *tx) ([]inventory.Credential, error) {
-		all, err := rows(t, func(c *inventory.Credential) []any { return []any{&c.Name, asJSON{&c.Keys}} },
-			`SELECT name, keys FROM credentials ORDER BY name`)
-		for i := 0; i < len(all) && err == nil; i++ {
-			all[i].Grants, err = column[string](t, `SELECT name FROM grants JOIN models ON uuid = model
-				WHERE credential = $1 AND name IS NOT NULL ORDER BY name`, all[i].Name)
+		all, err := rows(t, func(c *inventory.Credential) []any { return []any{&c.Name, asJSON{&c.Keys}, asJSON{&c.Plain}} },
+			`SELECT name, keys, plain FROM credentials ORDER BY name`)
+		if err != nil {
+			return nil, err
 		}
-		return all, err
+		for i, c := range all {
+			all[i].Plain = slices.DeleteFunc(slices.Clone(c.Keys), func(key string) bool { return !model.IsPlainKey(key, c.Plain) })
+			if all[i].Grants, err = t.grantees(c.Name); err != nil {
+				return nil, err
+			}
+		}
+		return all, nil
 	})
 }
 
@@ -93,19 +174,11 @@ func (st *State) Secrets(ctx context.Context, name string) (model.Secrets, error
 }
 
 func (t *tx) secrets(name string) (model.Secrets, error) {
-	secrets := model.Secrets{}
 	if name == "" {
-		return secrets, nil
+		return model.Secrets{}, nil
 	}
-	sealed, err := one[[]byte](t, `SELECT sealed FROM credentials WHERE name = $1`, name)
-	if err != nil {
-		return nil, err
-	}
-	if sealed == nil {
-		return nil, t.unknown("credential", name, `SELECT name FROM credentials ORDER BY name`)
-	}
-	err = t.st.keys.unsealJSON("credential "+name, sealed, &secrets)
-	return secrets, err
+	c, err := t.credential(name)
+	return c.secrets, err
 }
 
 // RemoveCredential removes a credential that no cloud, pool or stack uses.
@@ -118,8 +191,11 @@ func (st *State) RemoveCredential(ctx context.Context, name string) error {
 		if len(clouds) > 0 {
 			return refuse(ErrConflict, "credential %q is in use by cloud %s; remove the cloud first", name, text.Join(clouds))
 		}
+		if err := t.checkNoPoolUses(name); err != nil {
+			return err
+		}
 		stacks, err := t.stacks(`TRUE`)
-		if err = cmp.Or(err, t.checkNoPoolUses(name)); err != nil {
+		if err != nil {
 			return err
 		}
 		if i := slices.IndexFunc(stacks, func(s stackRow) bool { return slices.Contains(s.Credentials, name) }); i >= 0 {

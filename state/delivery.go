@@ -72,7 +72,14 @@ func (t *stackTx) beginApply(j *jobRow, intent job.Intent) error {
 	}
 	t.Sandbox = t.Sandbox.AfterApply(j.sandboxed)
 	j.applying, j.Engine, j.Changes = true, intent.Engine, intent.Changes
+	if err := t.rememberSecrets(); err != nil {
+		return err
+	}
 	t.adopt(settings, j.template)
+	// What it is applied with is remembered too, since an instance's cloud may be given another credential.
+	if err := t.rememberSecrets(); err != nil {
+		return err
+	}
 	t.revision++
 	t.Engine, t.Status = intent.Engine.Name, stack.Destroying
 	if j.Kind == job.Apply {

@@ -108,7 +108,7 @@ func (t *stackTx) unrecorded() ([]stack.Unrecorded, error) {
 	if len(all) == 0 || err != nil {
 		return nil, err
 	}
-	masker, err := t.masker(true)
+	masker, err := t.masker()
 	for i := range all {
 		all[i].ID = masker.Mask(all[i].ID)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/juju/errors"
 
@@ -125,7 +126,7 @@ func (t *stackTx) checkWorkspace(j *jobRow, settings stack.Settings, source temp
 
 // checkReady refuses settings with which no engine should be started.
 func (t *stackTx) checkReady(settings stack.Settings, source templateRow) error {
-	env, _, err := t.environment(settings)
+	env, err := t.environment(settings)
 	if err != nil {
 		return err
 	}
@@ -133,6 +134,9 @@ func (t *stackTx) checkReady(settings stack.Settings, source templateRow) error 
 		wayOut := "by --var or --var-file to: " + t.command("set")
 		if settings.Instance != nil {
 			wayOut = fmt.Sprintf("with: croft cloud set %s var.%s=VALUE", t.in.Cloud, missing[0])
+		}
+		if settings.Instance != nil && slices.ContainsFunc(missing, func(name string) bool { return isSensitive(source.Module, name) }) {
+			wayOut = "as TF_VAR_NAME in the credential of cloud " + t.in.Cloud + ", since settings are not secret"
 		}
 		return refuse(errors.NotValid, "template %s needs a value for %s; give it %s", source.Ref, text.Join(missing), wayOut)
 	}

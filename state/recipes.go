@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/juju/errors"
 
@@ -104,7 +103,10 @@ func (t *modelTx) grantedKeys(credentials []string, env map[string]string) (map[
 	keys := map[string]string{}
 	for _, name := range credentials {
 		secrets, err := t.secrets(name)
-		if err = cmp.Or(err, t.checkGranted(name)); err != nil {
+		if err != nil {
+			return nil, err
+		}
+		if err := t.checkGranted(name); err != nil {
 			return nil, err
 		}
 		for _, key := range slices.Sorted(maps.Keys(secrets)) {
@@ -119,18 +121,6 @@ func (t *modelTx) grantedKeys(credentials []string, env map[string]string) (map[
 		}
 	}
 	return keys, nil
-}
-
-const errNotGranted = errors.ConstError("not granted")
-
-func (t *modelTx) checkGranted(credential string) error {
-	granted, err := column[string](t.tx, `SELECT name FROM grants JOIN models ON uuid = model WHERE credential = $1 AND name IS NOT NULL ORDER BY name`, credential)
-	if err != nil || slices.Contains(granted, t.Name) {
-		return err
-	}
-	// Grants replace the earlier ones, so the way out repeats those.
-	return errors.WithType(refuse(ErrConflict, "credential %q is not granted to model %s; grant it with: croft credential set %[1]s --grant %[3]s",
-		credential, t.Name, strings.Join(append(granted, t.Name), " --grant ")), errNotGranted)
 }
 
 // orders returns what a machine is told of its work.
@@ -165,6 +155,9 @@ func (a *Agent) Kit(ctx context.Context, withFiles bool) (kit work.Kit, err erro
 		}
 		if !withFiles {
 			kit.Files = nil
+		}
+		if kit.Masked, err = t.secretsToMask(kit.Recipe, r.Created); err != nil {
+			return err
 		}
 		if kit.Secrets, kit.SetupSecrets, err = t.secretsFor(kit.Recipe); err != nil && !errors.Is(err, errDatabase) {
 			kit.Secrets, kit.Withheld, err = nil, err.Error(), nil

@@ -71,17 +71,19 @@ func (t *stackTx) settingChanges(next stack.Settings) ([]stack.SettingChange, er
 	if err != nil {
 		return nil, err
 	}
-	known, err := t.masker(true)
+	if before.Module, err = t.withHiddenVariables(before.Module); err != nil {
+		return nil, err
+	}
+	secrets, err := t.secretsForJob(next, after.Module)
 	if err != nil {
 		return nil, err
 	}
-	_, credentials, _ := t.environment(next) // A credential that cannot be used fails the job.
-	coming := text.NewMasker(append(credentials, after.Secrets(next.Variables)...)...)
+	masker := text.NewMasker(secrets...)
 
 	changes := t.Changes(next, func(name string) bool { return isSensitive(before.Module, name) || isSensitive(after.Module, name) })
 	for i, change := range changes {
-		changes[i].Before = coming.Mask(known.Mask(change.Before))
-		changes[i].After = coming.Mask(known.Mask(change.After))
+		changes[i].Before = masker.Mask(change.Before)
+		changes[i].After = masker.Mask(change.After)
 	}
 	return changes, nil
 }

@@ -10,9 +10,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/job"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/stack"
-	"github.com/croftworks/croft/core/text"
 )
 
 // edited returns what an edit would make of the settings, and their template.
@@ -28,7 +26,7 @@ func (t *stackTx) edited(edit stack.Edit) (stack.Settings, templateRow, error) {
 	if err := t.checkEdit(edit, settings, source); err != nil {
 		return settings, source, err
 	}
-	_, _, err = t.environment(settings)
+	_, err = t.environment(settings)
 	return settings, source, err
 }
 
@@ -55,53 +53,31 @@ func (t *stackTx) credentials(settings stack.Settings) ([]string, error) {
 	return append([]string{cloud.Credential}, settings.Credentials...), nil
 }
 
-// environment returns the variables that settings give an engine, and the values
-// of those that come from credentials.
-func (t *stackTx) environment(settings stack.Settings) (env map[string]string, secrets []string, err error) {
-	env = map[string]string{}
+// environment returns the variables that settings give an engine.
+func (t *stackTx) environment(settings stack.Settings) (map[string]string, error) {
+	env := map[string]string{}
 	maps.Copy(env, settings.Env)
 	names, err := t.credentials(settings)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	for _, name := range names {
 		credential, err := t.secrets(name)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if err := t.in.checkGranted(name); err != nil && slices.Contains(settings.Credentials, name) {
-			return nil, nil, err
+			return nil, err
 		}
 		for _, key := range slices.Sorted(maps.Keys(credential)) {
 			if _, taken := env[key]; taken {
-				return nil, nil, refuse(errors.NotValid, "credential %q sets %s, which the stack already has", name, key)
+				return nil, refuse(errors.NotValid, "credential %q sets %s, which the stack already has", name, key)
 			}
 			if err := stack.CheckEnv(key, credential[key]); err != nil {
-				return nil, nil, invalid(errors.Annotatef(err, "credential %q", name))
+				return nil, invalid(errors.Annotatef(err, "credential %q", name))
 			}
 			env[key] = credential[key]
 		}
-		secrets = append(secrets, credential.Values()...)
 	}
-	return env, secrets, nil
-}
-
-// masker hides the stack's credentials and join secrets and, if asked, its sensitive variables.
-func (t *stackTx) masker(variablesToo bool) (text.Masker, error) {
-	_, secrets, err := t.userData(nil)
-	var names []string
-	if err == nil {
-		names, err = t.credentials(t.Settings)
-	}
-	for i := 0; i < len(names) && err == nil; i++ {
-		var credential model.Secrets
-		credential, err = t.secrets(names[i])
-		secrets = append(secrets, credential.Values()...)
-	}
-	if err == nil && variablesToo {
-		var source templateRow
-		source, err = t.template(t.Template)
-		secrets = append(secrets, source.Secrets(t.Variables)...)
-	}
-	return text.NewMasker(secrets...), err
+	return env, nil
 }

@@ -153,6 +153,9 @@ func (s *Stack) Set(ctx context.Context, edit stack.Edit) error {
 		if err != nil {
 			return err
 		}
+		if err := t.rememberSecrets(); err != nil {
+			return err
+		}
 		t.adopt(settings, source.id)
 		t.confined = t.confined && t.actor.confined() // an admin who sets it has looked it over
 		return t.saveStack()
@@ -281,7 +284,10 @@ func (t *stackTx) detail() (stack.Detail, error) {
 	if err := t.maskIDs(current.Resources); err != nil {
 		return stack.Detail{}, err
 	}
-	env, _, _ := t.environment(t.Settings) // a credential that is no longer granted is the next job's to report
+	if source.Module, err = t.withHiddenVariables(source.Module); err != nil {
+		return stack.Detail{}, err
+	}
+	env, _ := t.environment(t.Settings) // a credential that is no longer granted is the next job's to report
 	return stack.Detail{
 		Stack: described, Module: source.Module, Resources: current.Resources, Missing: t.Missing(source.Module, env), Machines: machines,
 	}, nil
@@ -289,7 +295,7 @@ func (t *stackTx) detail() (stack.Detail, error) {
 
 // maskIDs hides the secrets that the ids of resources may have in them.
 func (t *stackTx) maskIDs(resources []stack.Resource) error {
-	masker, err := t.masker(true)
+	masker, err := t.masker()
 	if err != nil {
 		return err
 	}

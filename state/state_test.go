@@ -248,7 +248,7 @@ func TestOneInstanceJoinsOnceAndItsCredentialDiesWithItsToken(t *testing.T) {
 func TestSecretsStayPutOnDisk(t *testing.T) {
 	c := newConfig(t)
 	st, m := open(t, c)
-	must(t, st.SetCredential(t.Context(), "lab", model.Secrets{"KEY": "hunter2-hunter2"}, []string{"default"}))
+	must(t, st.SetCredential(t.Context(), "lab", state.CredentialChange{Secrets: model.Secrets{"KEY": "hunter2-hunter2"}, Grants: []string{"default"}}))
 	must(t, st.SetToken(t.Context(), "admin", access.Admin, "the-admins-secret"))
 	add(t, m, "", 1, machine.Placement{})
 	joinSecret, credential := begin(t, m, "0", "").Agent.JoinSecret, strings.Repeat("agent", 6)
@@ -267,7 +267,7 @@ func TestSecretsStayPutOnDisk(t *testing.T) {
 func TestCloudAndCredentialCannotGoFromUnderTheirInstances(t *testing.T) {
 	st, m := open(t, newConfig(t))
 	ctx := t.Context()
-	must(t, st.SetCredential(ctx, "lab", model.Secrets{"KEY": "value"}, nil))
+	must(t, st.SetCredential(ctx, "lab", state.CredentialChange{Secrets: model.Secrets{"KEY": "value"}}))
 	move := func(region string) error {
 		cloud, err := st.Cloud(ctx, "local")
 		must(t, err)

@@ -141,20 +141,19 @@ func (s *Stack) Pull(ctx context.Context, version int) ([]byte, error) {
 	return returning(ctx, s.read, func(t *stackTx) ([]byte, error) { return t.stateFile(cmp.Or(version, t.State.Number)) })
 }
 
-// Outputs returns the outputs of the current state. No credential or join secret shows in them.
-// Unless reveal is set, neither does a sensitive output or variable.
-func (s *Stack) Outputs(ctx context.Context, reveal bool) (map[string]stack.Output, error) {
+// Outputs returns the outputs of the current state, as a form says.
+func (s *Stack) Outputs(ctx context.Context, form stack.OutputForm) (map[string]stack.Output, error) {
 	return returning(ctx, s.read, func(t *stackTx) (map[string]stack.Output, error) {
-		current, stateErr := t.state(t.State.Number)
-		masker, maskerErr := t.masker(!reveal)
-		if err := cmp.Or(stateErr, maskerErr); err != nil {
+		current, err := t.state(t.State.Number)
+		if err != nil {
+			return nil, err
+		}
+		masker, err := t.masker()
+		if err != nil {
 			return nil, err
 		}
 		for name, output := range current.Outputs {
-			if output.Sensitive && !reveal {
-				output.Value = nil
-			}
-			current.Outputs[name] = output.Masked(masker)
+			current.Outputs[name] = output.In(form, masker)
 		}
 		return current.Outputs, nil
 	})

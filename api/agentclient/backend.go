@@ -35,7 +35,8 @@ func (c *Connection) Self(ctx context.Context) (provision.Self, error) {
 func (c *Connection) Kit(ctx context.Context, withFiles bool) (work.Kit, error) {
 	response, err := call(ctx, c, c.client.GetKit, &croftv1.GetKitRequest{WithFiles: withFiles})
 	return work.Kit{
-		Recipe: wire.DecodeRecipe(response.GetRecipe()), Secrets: response.GetSecrets(), SetupSecrets: response.GetSetupSecrets(), Withheld: response.GetWithheld(),
+		Recipe: wire.DecodeRecipe(response.GetRecipe()), Secrets: response.GetSecrets(), SetupSecrets: response.GetSetupSecrets(),
+		Withheld: response.GetWithheld(), Masked: response.GetMasked(),
 	}, err
 }
 

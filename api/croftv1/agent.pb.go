@@ -442,7 +442,9 @@ type GetKitResponse struct {
 	Secrets      map[string]string      `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	SetupSecrets map[string]string      `protobuf:"bytes,3,rep,name=setup_secrets,json=setupSecrets,proto3" json:"setup_secrets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Why there are no secrets, if the model may not have them.
-	Withheld      string `protobuf:"bytes,4,opt,name=withheld,proto3" json:"withheld,omitempty"`
+	Withheld string `protobuf:"bytes,4,opt,name=withheld,proto3" json:"withheld,omitempty"`
+	// The values that must not show in the machine's log, also those that have been replaced since it was made.
+	Masked        []string `protobuf:"bytes,5,rep,name=masked,proto3" json:"masked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -503,6 +505,13 @@ func (x *GetKitResponse) GetWithheld() string {
 		return x.Withheld
 	}
 	return ""
+}
+
+func (x *GetKitResponse) GetMasked() []string {
+	if x != nil {
+		return x.Masked
+	}
+	return nil
 }
 
 type SetStatusRequest struct {
@@ -2776,12 +2785,13 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\".\n" +
 	"\rGetKitRequest\x12\x1d\n" +
 	"\n" +
-	"with_files\x18\x01 \x01(\bR\twithFiles\"\xef\x02\n" +
+	"with_files\x18\x01 \x01(\bR\twithFiles\"\x8c\x03\n" +
 	"\x0eGetKitResponse\x12(\n" +
 	"\x06recipe\x18\x01 \x01(\v2\x10.croft.v1.RecipeR\x06recipe\x12D\n" +
 	"\asecrets\x18\x02 \x03(\v2%.croft.v1.GetKitResponse.SecretsEntryB\x03\x80\x01\x01R\asecrets\x12T\n" +
 	"\rsetup_secrets\x18\x03 \x03(\v2*.croft.v1.GetKitResponse.SetupSecretsEntryB\x03\x80\x01\x01R\fsetupSecrets\x12\x1a\n" +
-	"\bwithheld\x18\x04 \x01(\tR\bwithheld\x1a:\n" +
+	"\bwithheld\x18\x04 \x01(\tR\bwithheld\x12\x1b\n" +
+	"\x06masked\x18\x05 \x03(\tB\x03\x80\x01\x01R\x06masked\x1a:\n" +
 	"\fSecretsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a?\n" +

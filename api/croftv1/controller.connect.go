@@ -80,6 +80,12 @@ const (
 	// ControllerServiceSetCredentialProcedure is the fully-qualified name of the ControllerService's
 	// SetCredential RPC.
 	ControllerServiceSetCredentialProcedure = "/croft.v1.ControllerService/SetCredential"
+	// ControllerServiceGrantCredentialProcedure is the fully-qualified name of the ControllerService's
+	// GrantCredential RPC.
+	ControllerServiceGrantCredentialProcedure = "/croft.v1.ControllerService/GrantCredential"
+	// ControllerServiceRevokeCredentialProcedure is the fully-qualified name of the ControllerService's
+	// RevokeCredential RPC.
+	ControllerServiceRevokeCredentialProcedure = "/croft.v1.ControllerService/RevokeCredential"
 	// ControllerServiceListCredentialsProcedure is the fully-qualified name of the ControllerService's
 	// ListCredentials RPC.
 	ControllerServiceListCredentialsProcedure = "/croft.v1.ControllerService/ListCredentials"
@@ -148,6 +154,9 @@ type ControllerServiceClient interface {
 	CheckCloud(context.Context, *CheckCloudRequest) (*connect.ServerStreamForClient[CheckCloudResponse], error)
 	// SetCredential replaces all the keys of a credential. No call returns them.
 	SetCredential(context.Context, *SetCredentialRequest) (*SetCredentialResponse, error)
+	// GrantCredential and RevokeCredential change which models may use a credential, and leave its values alone.
+	GrantCredential(context.Context, *GrantCredentialRequest) (*GrantCredentialResponse, error)
+	RevokeCredential(context.Context, *RevokeCredentialRequest) (*RevokeCredentialResponse, error)
 	ListCredentials(context.Context, *ListCredentialsRequest) (*ListCredentialsResponse, error)
 	RemoveCredential(context.Context, *RemoveCredentialRequest) (*RemoveCredentialResponse, error)
 	AddModel(context.Context, *AddModelRequest) (*AddModelResponse, error)
@@ -276,6 +285,18 @@ func NewControllerServiceClient(httpClient connect.HTTPClient, baseURL string, o
 			connect.WithSchema(controllerServiceMethods.ByName("SetCredential")),
 			connect.WithClientOptions(opts...),
 		),
+		grantCredential: connect.NewClient[GrantCredentialRequest, GrantCredentialResponse](
+			httpClient,
+			baseURL+ControllerServiceGrantCredentialProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("GrantCredential")),
+			connect.WithClientOptions(opts...),
+		),
+		revokeCredential: connect.NewClient[RevokeCredentialRequest, RevokeCredentialResponse](
+			httpClient,
+			baseURL+ControllerServiceRevokeCredentialProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("RevokeCredential")),
+			connect.WithClientOptions(opts...),
+		),
 		listCredentials: connect.NewClient[ListCredentialsRequest, ListCredentialsResponse](
 			httpClient,
 			baseURL+ControllerServiceListCredentialsProcedure,
@@ -375,6 +396,8 @@ type controllerServiceClient struct {
 	diagnoseCloud       *connect.Client[DiagnoseCloudRequest, DiagnoseCloudResponse]
 	checkCloud          *connect.Client[CheckCloudRequest, CheckCloudResponse]
 	setCredential       *connect.Client[SetCredentialRequest, SetCredentialResponse]
+	grantCredential     *connect.Client[GrantCredentialRequest, GrantCredentialResponse]
+	revokeCredential    *connect.Client[RevokeCredentialRequest, RevokeCredentialResponse]
 	listCredentials     *connect.Client[ListCredentialsRequest, ListCredentialsResponse]
 	removeCredential    *connect.Client[RemoveCredentialRequest, RemoveCredentialResponse]
 	addModel            *connect.Client[AddModelRequest, AddModelResponse]
@@ -526,6 +549,24 @@ func (c *controllerServiceClient) SetCredential(ctx context.Context, req *SetCre
 	return nil, err
 }
 
+// GrantCredential calls croft.v1.ControllerService.GrantCredential.
+func (c *controllerServiceClient) GrantCredential(ctx context.Context, req *GrantCredentialRequest) (*GrantCredentialResponse, error) {
+	response, err := c.grantCredential.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// RevokeCredential calls croft.v1.ControllerService.RevokeCredential.
+func (c *controllerServiceClient) RevokeCredential(ctx context.Context, req *RevokeCredentialRequest) (*RevokeCredentialResponse, error) {
+	response, err := c.revokeCredential.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ListCredentials calls croft.v1.ControllerService.ListCredentials.
 func (c *controllerServiceClient) ListCredentials(ctx context.Context, req *ListCredentialsRequest) (*ListCredentialsResponse, error) {
 	response, err := c.listCredentials.CallUnary(ctx, connect.NewRequest(req))
@@ -671,6 +712,9 @@ type ControllerServiceHandler interface {
 	CheckCloud(context.Context, *CheckCloudRequest, *connect.ServerStream[CheckCloudResponse]) error
 	// SetCredential replaces all the keys of a credential. No call returns them.
 	SetCredential(context.Context, *SetCredentialRequest) (*SetCredentialResponse, error)
+	// GrantCredential and RevokeCredential change which models may use a credential, and leave its values alone.
+	GrantCredential(context.Context, *GrantCredentialRequest) (*GrantCredentialResponse, error)
+	RevokeCredential(context.Context, *RevokeCredentialRequest) (*RevokeCredentialResponse, error)
 	ListCredentials(context.Context, *ListCredentialsRequest) (*ListCredentialsResponse, error)
 	RemoveCredential(context.Context, *RemoveCredentialRequest) (*RemoveCredentialResponse, error)
 	AddModel(context.Context, *AddModelRequest) (*AddModelResponse, error)
@@ -795,6 +839,18 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 		connect.WithSchema(controllerServiceMethods.ByName("SetCredential")),
 		connect.WithHandlerOptions(opts...),
 	)
+	controllerServiceGrantCredentialHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceGrantCredentialProcedure,
+		svc.GrantCredential,
+		connect.WithSchema(controllerServiceMethods.ByName("GrantCredential")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceRevokeCredentialHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceRevokeCredentialProcedure,
+		svc.RevokeCredential,
+		connect.WithSchema(controllerServiceMethods.ByName("RevokeCredential")),
+		connect.WithHandlerOptions(opts...),
+	)
 	controllerServiceListCredentialsHandler := connect.NewUnaryHandlerSimple(
 		ControllerServiceListCredentialsProcedure,
 		svc.ListCredentials,
@@ -907,6 +963,10 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 			controllerServiceCheckCloudHandler.ServeHTTP(w, r)
 		case ControllerServiceSetCredentialProcedure:
 			controllerServiceSetCredentialHandler.ServeHTTP(w, r)
+		case ControllerServiceGrantCredentialProcedure:
+			controllerServiceGrantCredentialHandler.ServeHTTP(w, r)
+		case ControllerServiceRevokeCredentialProcedure:
+			controllerServiceRevokeCredentialHandler.ServeHTTP(w, r)
 		case ControllerServiceListCredentialsProcedure:
 			controllerServiceListCredentialsHandler.ServeHTTP(w, r)
 		case ControllerServiceRemoveCredentialProcedure:
@@ -1004,6 +1064,14 @@ func (UnimplementedControllerServiceHandler) CheckCloud(context.Context, *CheckC
 
 func (UnimplementedControllerServiceHandler) SetCredential(context.Context, *SetCredentialRequest) (*SetCredentialResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.SetCredential is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) GrantCredential(context.Context, *GrantCredentialRequest) (*GrantCredentialResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.GrantCredential is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) RevokeCredential(context.Context, *RevokeCredentialRequest) (*RevokeCredentialResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.RevokeCredential is not implemented"))
 }
 
 func (UnimplementedControllerServiceHandler) ListCredentials(context.Context, *ListCredentialsRequest) (*ListCredentialsResponse, error) {

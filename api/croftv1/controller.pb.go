@@ -1788,10 +1788,12 @@ func (x *CheckCloudResponse) GetMessage() string {
 }
 
 type Credential struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Keys          []string               `protobuf:"bytes,2,rep,name=keys,proto3" json:"keys,omitempty"`
-	Grants        []string               `protobuf:"bytes,3,rep,name=grants,proto3" json:"grants,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Name   string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Keys   []string               `protobuf:"bytes,2,rep,name=keys,proto3" json:"keys,omitempty"`
+	Grants []string               `protobuf:"bytes,3,rep,name=grants,proto3" json:"grants,omitempty"`
+	// The keys that are no secrets, and so are never masked.
+	Plain         []string `protobuf:"bytes,4,rep,name=plain,proto3" json:"plain,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1847,14 +1849,27 @@ func (x *Credential) GetGrants() []string {
 	return nil
 }
 
+func (x *Credential) GetPlain() []string {
+	if x != nil {
+		return x.Plain
+	}
+	return nil
+}
+
 type SetCredentialRequest struct {
-	state   protoimpl.MessageState `protogen:"open.v1"`
-	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Secrets map[string]string      `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// They may be left out by a request that sets or clears plain. The values then stay.
+	Secrets map[string]string `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Model names. They replace the earlier grants unless there are none.
 	Grants []string `protobuf:"bytes,3,rep,name=grants,proto3" json:"grants,omitempty"`
 	// Skips the check that the credential shows a recorded instance.
-	Force         bool `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
+	Force bool `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
+	// Keys that are no secrets. They replace those that were marked before, unless there are none.
+	Plain []string `protobuf:"bytes,5,rep,name=plain,proto3" json:"plain,omitempty"`
+	// With these, an empty list replaces the earlier one too.
+	ClearGrants   bool `protobuf:"varint,6,opt,name=clear_grants,json=clearGrants,proto3" json:"clear_grants,omitempty"`
+	ClearPlain    bool `protobuf:"varint,7,opt,name=clear_plain,json=clearPlain,proto3" json:"clear_plain,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1917,6 +1932,27 @@ func (x *SetCredentialRequest) GetForce() bool {
 	return false
 }
 
+func (x *SetCredentialRequest) GetPlain() []string {
+	if x != nil {
+		return x.Plain
+	}
+	return nil
+}
+
+func (x *SetCredentialRequest) GetClearGrants() bool {
+	if x != nil {
+		return x.ClearGrants
+	}
+	return false
+}
+
+func (x *SetCredentialRequest) GetClearPlain() bool {
+	if x != nil {
+		return x.ClearPlain
+	}
+	return false
+}
+
 type SetCredentialResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1953,6 +1989,182 @@ func (*SetCredentialResponse) Descriptor() ([]byte, []int) {
 	return file_croft_v1_controller_proto_rawDescGZIP(), []int{37}
 }
 
+type GrantCredentialRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Models        []string               `protobuf:"bytes,2,rep,name=models,proto3" json:"models,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GrantCredentialRequest) Reset() {
+	*x = GrantCredentialRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GrantCredentialRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GrantCredentialRequest) ProtoMessage() {}
+
+func (x *GrantCredentialRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GrantCredentialRequest.ProtoReflect.Descriptor instead.
+func (*GrantCredentialRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *GrantCredentialRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GrantCredentialRequest) GetModels() []string {
+	if x != nil {
+		return x.Models
+	}
+	return nil
+}
+
+type GrantCredentialResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GrantCredentialResponse) Reset() {
+	*x = GrantCredentialResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GrantCredentialResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GrantCredentialResponse) ProtoMessage() {}
+
+func (x *GrantCredentialResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GrantCredentialResponse.ProtoReflect.Descriptor instead.
+func (*GrantCredentialResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{39}
+}
+
+type RevokeCredentialRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Models        []string               `protobuf:"bytes,2,rep,name=models,proto3" json:"models,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeCredentialRequest) Reset() {
+	*x = RevokeCredentialRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeCredentialRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeCredentialRequest) ProtoMessage() {}
+
+func (x *RevokeCredentialRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeCredentialRequest.ProtoReflect.Descriptor instead.
+func (*RevokeCredentialRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *RevokeCredentialRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RevokeCredentialRequest) GetModels() []string {
+	if x != nil {
+		return x.Models
+	}
+	return nil
+}
+
+type RevokeCredentialResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeCredentialResponse) Reset() {
+	*x = RevokeCredentialResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeCredentialResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeCredentialResponse) ProtoMessage() {}
+
+func (x *RevokeCredentialResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeCredentialResponse.ProtoReflect.Descriptor instead.
+func (*RevokeCredentialResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{41}
+}
+
 type ListCredentialsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1961,7 +2173,7 @@ type ListCredentialsRequest struct {
 
 func (x *ListCredentialsRequest) Reset() {
 	*x = ListCredentialsRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[38]
+	mi := &file_croft_v1_controller_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1973,7 +2185,7 @@ func (x *ListCredentialsRequest) String() string {
 func (*ListCredentialsRequest) ProtoMessage() {}
 
 func (x *ListCredentialsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[38]
+	mi := &file_croft_v1_controller_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1986,7 +2198,7 @@ func (x *ListCredentialsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCredentialsRequest.ProtoReflect.Descriptor instead.
 func (*ListCredentialsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{38}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{42}
 }
 
 type ListCredentialsResponse struct {
@@ -1998,7 +2210,7 @@ type ListCredentialsResponse struct {
 
 func (x *ListCredentialsResponse) Reset() {
 	*x = ListCredentialsResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[39]
+	mi := &file_croft_v1_controller_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2010,7 +2222,7 @@ func (x *ListCredentialsResponse) String() string {
 func (*ListCredentialsResponse) ProtoMessage() {}
 
 func (x *ListCredentialsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[39]
+	mi := &file_croft_v1_controller_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2023,7 +2235,7 @@ func (x *ListCredentialsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCredentialsResponse.ProtoReflect.Descriptor instead.
 func (*ListCredentialsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{39}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ListCredentialsResponse) GetCredentials() []*Credential {
@@ -2042,7 +2254,7 @@ type RemoveCredentialRequest struct {
 
 func (x *RemoveCredentialRequest) Reset() {
 	*x = RemoveCredentialRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[40]
+	mi := &file_croft_v1_controller_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2054,7 +2266,7 @@ func (x *RemoveCredentialRequest) String() string {
 func (*RemoveCredentialRequest) ProtoMessage() {}
 
 func (x *RemoveCredentialRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[40]
+	mi := &file_croft_v1_controller_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2067,7 +2279,7 @@ func (x *RemoveCredentialRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveCredentialRequest.ProtoReflect.Descriptor instead.
 func (*RemoveCredentialRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{40}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *RemoveCredentialRequest) GetName() string {
@@ -2085,7 +2297,7 @@ type RemoveCredentialResponse struct {
 
 func (x *RemoveCredentialResponse) Reset() {
 	*x = RemoveCredentialResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[41]
+	mi := &file_croft_v1_controller_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2097,7 +2309,7 @@ func (x *RemoveCredentialResponse) String() string {
 func (*RemoveCredentialResponse) ProtoMessage() {}
 
 func (x *RemoveCredentialResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[41]
+	mi := &file_croft_v1_controller_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2110,7 +2322,7 @@ func (x *RemoveCredentialResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveCredentialResponse.ProtoReflect.Descriptor instead.
 func (*RemoveCredentialResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{41}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{45}
 }
 
 type AddModelRequest struct {
@@ -2126,7 +2338,7 @@ type AddModelRequest struct {
 
 func (x *AddModelRequest) Reset() {
 	*x = AddModelRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[42]
+	mi := &file_croft_v1_controller_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2138,7 +2350,7 @@ func (x *AddModelRequest) String() string {
 func (*AddModelRequest) ProtoMessage() {}
 
 func (x *AddModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[42]
+	mi := &file_croft_v1_controller_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2151,7 +2363,7 @@ func (x *AddModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddModelRequest.ProtoReflect.Descriptor instead.
 func (*AddModelRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{42}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *AddModelRequest) GetRequestId() string {
@@ -2191,7 +2403,7 @@ type AddModelResponse struct {
 
 func (x *AddModelResponse) Reset() {
 	*x = AddModelResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[43]
+	mi := &file_croft_v1_controller_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2203,7 +2415,7 @@ func (x *AddModelResponse) String() string {
 func (*AddModelResponse) ProtoMessage() {}
 
 func (x *AddModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[43]
+	mi := &file_croft_v1_controller_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2216,7 +2428,7 @@ func (x *AddModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddModelResponse.ProtoReflect.Descriptor instead.
 func (*AddModelResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{43}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *AddModelResponse) GetModel() *Model {
@@ -2234,7 +2446,7 @@ type ListModelsRequest struct {
 
 func (x *ListModelsRequest) Reset() {
 	*x = ListModelsRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[44]
+	mi := &file_croft_v1_controller_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2246,7 +2458,7 @@ func (x *ListModelsRequest) String() string {
 func (*ListModelsRequest) ProtoMessage() {}
 
 func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[44]
+	mi := &file_croft_v1_controller_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2259,7 +2471,7 @@ func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsRequest.ProtoReflect.Descriptor instead.
 func (*ListModelsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{44}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{48}
 }
 
 type ListModelsResponse struct {
@@ -2271,7 +2483,7 @@ type ListModelsResponse struct {
 
 func (x *ListModelsResponse) Reset() {
 	*x = ListModelsResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[45]
+	mi := &file_croft_v1_controller_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2283,7 +2495,7 @@ func (x *ListModelsResponse) String() string {
 func (*ListModelsResponse) ProtoMessage() {}
 
 func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[45]
+	mi := &file_croft_v1_controller_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2296,7 +2508,7 @@ func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsResponse.ProtoReflect.Descriptor instead.
 func (*ListModelsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{45}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *ListModelsResponse) GetModels() []*Model {
@@ -2317,7 +2529,7 @@ type RemoveModelRequest struct {
 
 func (x *RemoveModelRequest) Reset() {
 	*x = RemoveModelRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[46]
+	mi := &file_croft_v1_controller_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2329,7 +2541,7 @@ func (x *RemoveModelRequest) String() string {
 func (*RemoveModelRequest) ProtoMessage() {}
 
 func (x *RemoveModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[46]
+	mi := &file_croft_v1_controller_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2342,7 +2554,7 @@ func (x *RemoveModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveModelRequest.ProtoReflect.Descriptor instead.
 func (*RemoveModelRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{46}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *RemoveModelRequest) GetModel() string {
@@ -2368,7 +2580,7 @@ type RemoveModelResponse struct {
 
 func (x *RemoveModelResponse) Reset() {
 	*x = RemoveModelResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[47]
+	mi := &file_croft_v1_controller_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2380,7 +2592,7 @@ func (x *RemoveModelResponse) String() string {
 func (*RemoveModelResponse) ProtoMessage() {}
 
 func (x *RemoveModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[47]
+	mi := &file_croft_v1_controller_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2393,7 +2605,7 @@ func (x *RemoveModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveModelResponse.ProtoReflect.Descriptor instead.
 func (*RemoveModelResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{47}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *RemoveModelResponse) GetModel() *Model {
@@ -2416,7 +2628,7 @@ type Fleet struct {
 
 func (x *Fleet) Reset() {
 	*x = Fleet{}
-	mi := &file_croft_v1_controller_proto_msgTypes[48]
+	mi := &file_croft_v1_controller_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2428,7 +2640,7 @@ func (x *Fleet) String() string {
 func (*Fleet) ProtoMessage() {}
 
 func (x *Fleet) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[48]
+	mi := &file_croft_v1_controller_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2441,7 +2653,7 @@ func (x *Fleet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fleet.ProtoReflect.Descriptor instead.
 func (*Fleet) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{48}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *Fleet) GetModel() string {
@@ -2493,7 +2705,7 @@ type PoolSpec struct {
 
 func (x *PoolSpec) Reset() {
 	*x = PoolSpec{}
-	mi := &file_croft_v1_controller_proto_msgTypes[49]
+	mi := &file_croft_v1_controller_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2505,7 +2717,7 @@ func (x *PoolSpec) String() string {
 func (*PoolSpec) ProtoMessage() {}
 
 func (x *PoolSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[49]
+	mi := &file_croft_v1_controller_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2518,7 +2730,7 @@ func (x *PoolSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PoolSpec.ProtoReflect.Descriptor instead.
 func (*PoolSpec) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{49}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *PoolSpec) GetName() string {
@@ -2599,7 +2811,7 @@ type ContainerSpec struct {
 
 func (x *ContainerSpec) Reset() {
 	*x = ContainerSpec{}
-	mi := &file_croft_v1_controller_proto_msgTypes[50]
+	mi := &file_croft_v1_controller_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2611,7 +2823,7 @@ func (x *ContainerSpec) String() string {
 func (*ContainerSpec) ProtoMessage() {}
 
 func (x *ContainerSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[50]
+	mi := &file_croft_v1_controller_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2624,7 +2836,7 @@ func (x *ContainerSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerSpec.ProtoReflect.Descriptor instead.
 func (*ContainerSpec) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{50}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *ContainerSpec) GetCount() int32 {
@@ -2691,7 +2903,7 @@ type ApplyRequest struct {
 
 func (x *ApplyRequest) Reset() {
 	*x = ApplyRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[51]
+	mi := &file_croft_v1_controller_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2703,7 +2915,7 @@ func (x *ApplyRequest) String() string {
 func (*ApplyRequest) ProtoMessage() {}
 
 func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[51]
+	mi := &file_croft_v1_controller_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2716,7 +2928,7 @@ func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyRequest.ProtoReflect.Descriptor instead.
 func (*ApplyRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{51}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *ApplyRequest) GetFleet() *Fleet {
@@ -2768,7 +2980,7 @@ type ApplyResponse struct {
 
 func (x *ApplyResponse) Reset() {
 	*x = ApplyResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[52]
+	mi := &file_croft_v1_controller_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2780,7 +2992,7 @@ func (x *ApplyResponse) String() string {
 func (*ApplyResponse) ProtoMessage() {}
 
 func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[52]
+	mi := &file_croft_v1_controller_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2793,7 +3005,7 @@ func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyResponse.ProtoReflect.Descriptor instead.
 func (*ApplyResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{52}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *ApplyResponse) GetChanges() []*FleetChange {
@@ -2841,7 +3053,7 @@ type FleetChange struct {
 
 func (x *FleetChange) Reset() {
 	*x = FleetChange{}
-	mi := &file_croft_v1_controller_proto_msgTypes[53]
+	mi := &file_croft_v1_controller_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2853,7 +3065,7 @@ func (x *FleetChange) String() string {
 func (*FleetChange) ProtoMessage() {}
 
 func (x *FleetChange) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[53]
+	mi := &file_croft_v1_controller_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2866,7 +3078,7 @@ func (x *FleetChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FleetChange.ProtoReflect.Descriptor instead.
 func (*FleetChange) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{53}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *FleetChange) GetAction() string {
@@ -2930,7 +3142,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_croft_v1_controller_proto_msgTypes[54]
+	mi := &file_croft_v1_controller_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2942,7 +3154,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[54]
+	mi := &file_croft_v1_controller_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2955,7 +3167,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{54}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *Token) GetName() string {
@@ -3021,7 +3233,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[55]
+	mi := &file_croft_v1_controller_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3033,7 +3245,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[55]
+	mi := &file_croft_v1_controller_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3046,7 +3258,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{55}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *CreateTokenRequest) GetName() string {
@@ -3095,7 +3307,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[56]
+	mi := &file_croft_v1_controller_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3107,7 +3319,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[56]
+	mi := &file_croft_v1_controller_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3120,7 +3332,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{56}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *CreateTokenResponse) GetSecret() string {
@@ -3152,7 +3364,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[57]
+	mi := &file_croft_v1_controller_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3164,7 +3376,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[57]
+	mi := &file_croft_v1_controller_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3177,7 +3389,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{57}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{61}
 }
 
 type ListTokensResponse struct {
@@ -3189,7 +3401,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[58]
+	mi := &file_croft_v1_controller_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3201,7 +3413,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[58]
+	mi := &file_croft_v1_controller_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3214,7 +3426,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{58}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -3233,7 +3445,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[59]
+	mi := &file_croft_v1_controller_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3245,7 +3457,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[59]
+	mi := &file_croft_v1_controller_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3258,7 +3470,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{59}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *RevokeTokenRequest) GetName() string {
@@ -3276,7 +3488,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[60]
+	mi := &file_croft_v1_controller_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3288,7 +3500,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[60]
+	mi := &file_croft_v1_controller_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3301,7 +3513,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{60}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{64}
 }
 
 type AuditEntry struct {
@@ -3322,7 +3534,7 @@ type AuditEntry struct {
 
 func (x *AuditEntry) Reset() {
 	*x = AuditEntry{}
-	mi := &file_croft_v1_controller_proto_msgTypes[61]
+	mi := &file_croft_v1_controller_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3334,7 +3546,7 @@ func (x *AuditEntry) String() string {
 func (*AuditEntry) ProtoMessage() {}
 
 func (x *AuditEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[61]
+	mi := &file_croft_v1_controller_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3347,7 +3559,7 @@ func (x *AuditEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
 func (*AuditEntry) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{61}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *AuditEntry) GetTime() *timestamppb.Timestamp {
@@ -3406,7 +3618,7 @@ type ListAuditRequest struct {
 
 func (x *ListAuditRequest) Reset() {
 	*x = ListAuditRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[62]
+	mi := &file_croft_v1_controller_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3418,7 +3630,7 @@ func (x *ListAuditRequest) String() string {
 func (*ListAuditRequest) ProtoMessage() {}
 
 func (x *ListAuditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[62]
+	mi := &file_croft_v1_controller_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3431,7 +3643,7 @@ func (x *ListAuditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditRequest.ProtoReflect.Descriptor instead.
 func (*ListAuditRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{62}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *ListAuditRequest) GetModel() string {
@@ -3472,7 +3684,7 @@ type ListAuditResponse struct {
 
 func (x *ListAuditResponse) Reset() {
 	*x = ListAuditResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[63]
+	mi := &file_croft_v1_controller_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3484,7 +3696,7 @@ func (x *ListAuditResponse) String() string {
 func (*ListAuditResponse) ProtoMessage() {}
 
 func (x *ListAuditResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[63]
+	mi := &file_croft_v1_controller_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3497,7 +3709,7 @@ func (x *ListAuditResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditResponse.ProtoReflect.Descriptor instead.
 func (*ListAuditResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{63}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *ListAuditResponse) GetEntries() []*AuditEntry {
@@ -3515,7 +3727,7 @@ type InviteToDashboardRequest struct {
 
 func (x *InviteToDashboardRequest) Reset() {
 	*x = InviteToDashboardRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[64]
+	mi := &file_croft_v1_controller_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3527,7 +3739,7 @@ func (x *InviteToDashboardRequest) String() string {
 func (*InviteToDashboardRequest) ProtoMessage() {}
 
 func (x *InviteToDashboardRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[64]
+	mi := &file_croft_v1_controller_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3540,7 +3752,7 @@ func (x *InviteToDashboardRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InviteToDashboardRequest.ProtoReflect.Descriptor instead.
 func (*InviteToDashboardRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{64}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{68}
 }
 
 type InviteToDashboardResponse struct {
@@ -3555,7 +3767,7 @@ type InviteToDashboardResponse struct {
 
 func (x *InviteToDashboardResponse) Reset() {
 	*x = InviteToDashboardResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[65]
+	mi := &file_croft_v1_controller_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3567,7 +3779,7 @@ func (x *InviteToDashboardResponse) String() string {
 func (*InviteToDashboardResponse) ProtoMessage() {}
 
 func (x *InviteToDashboardResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[65]
+	mi := &file_croft_v1_controller_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3580,7 +3792,7 @@ func (x *InviteToDashboardResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InviteToDashboardResponse.ProtoReflect.Descriptor instead.
 func (*InviteToDashboardResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{65}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *InviteToDashboardResponse) GetPath() string {
@@ -3606,7 +3818,7 @@ type OpenSessionRequest struct {
 
 func (x *OpenSessionRequest) Reset() {
 	*x = OpenSessionRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[66]
+	mi := &file_croft_v1_controller_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3618,7 +3830,7 @@ func (x *OpenSessionRequest) String() string {
 func (*OpenSessionRequest) ProtoMessage() {}
 
 func (x *OpenSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[66]
+	mi := &file_croft_v1_controller_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3631,7 +3843,7 @@ func (x *OpenSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenSessionRequest.ProtoReflect.Descriptor instead.
 func (*OpenSessionRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{66}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *OpenSessionRequest) GetCode() string {
@@ -3650,7 +3862,7 @@ type OpenSessionResponse struct {
 
 func (x *OpenSessionResponse) Reset() {
 	*x = OpenSessionResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[67]
+	mi := &file_croft_v1_controller_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3662,7 +3874,7 @@ func (x *OpenSessionResponse) String() string {
 func (*OpenSessionResponse) ProtoMessage() {}
 
 func (x *OpenSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[67]
+	mi := &file_croft_v1_controller_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3675,7 +3887,7 @@ func (x *OpenSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenSessionResponse.ProtoReflect.Descriptor instead.
 func (*OpenSessionResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{67}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *OpenSessionResponse) GetSecret() string {
@@ -3693,7 +3905,7 @@ type CloseSessionRequest struct {
 
 func (x *CloseSessionRequest) Reset() {
 	*x = CloseSessionRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[68]
+	mi := &file_croft_v1_controller_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3705,7 +3917,7 @@ func (x *CloseSessionRequest) String() string {
 func (*CloseSessionRequest) ProtoMessage() {}
 
 func (x *CloseSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[68]
+	mi := &file_croft_v1_controller_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3718,7 +3930,7 @@ func (x *CloseSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseSessionRequest.ProtoReflect.Descriptor instead.
 func (*CloseSessionRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{68}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{72}
 }
 
 type CloseSessionResponse struct {
@@ -3729,7 +3941,7 @@ type CloseSessionResponse struct {
 
 func (x *CloseSessionResponse) Reset() {
 	*x = CloseSessionResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[69]
+	mi := &file_croft_v1_controller_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3741,7 +3953,7 @@ func (x *CloseSessionResponse) String() string {
 func (*CloseSessionResponse) ProtoMessage() {}
 
 func (x *CloseSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[69]
+	mi := &file_croft_v1_controller_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3754,7 +3966,7 @@ func (x *CloseSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseSessionResponse.ProtoReflect.Descriptor instead.
 func (*CloseSessionResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{69}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{73}
 }
 
 var File_croft_v1_controller_proto protoreflect.FileDescriptor
@@ -3875,21 +4087,34 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x12CheckCloudResponse\x12\x12\n" +
 	"\x04rule\x18\x01 \x01(\tR\x04rule\x12\x16\n" +
 	"\x06result\x18\x02 \x01(\tR\x06result\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"L\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"b\n" +
 	"\n" +
 	"Credential\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04keys\x18\x02 \x03(\tR\x04keys\x12\x16\n" +
-	"\x06grants\x18\x03 \x03(\tR\x06grants\"\xe0\x01\n" +
+	"\x06grants\x18\x03 \x03(\tR\x06grants\x12\x14\n" +
+	"\x05plain\x18\x04 \x03(\tR\x05plain\"\xba\x02\n" +
 	"\x14SetCredentialRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12J\n" +
 	"\asecrets\x18\x02 \x03(\v2+.croft.v1.SetCredentialRequest.SecretsEntryB\x03\x80\x01\x01R\asecrets\x12\x16\n" +
 	"\x06grants\x18\x03 \x03(\tR\x06grants\x12\x14\n" +
-	"\x05force\x18\x04 \x01(\bR\x05force\x1a:\n" +
+	"\x05force\x18\x04 \x01(\bR\x05force\x12\x14\n" +
+	"\x05plain\x18\x05 \x03(\tR\x05plain\x12!\n" +
+	"\fclear_grants\x18\x06 \x01(\bR\vclearGrants\x12\x1f\n" +
+	"\vclear_plain\x18\a \x01(\bR\n" +
+	"clearPlain\x1a:\n" +
 	"\fSecretsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x17\n" +
-	"\x15SetCredentialResponse\"\x18\n" +
+	"\x15SetCredentialResponse\"D\n" +
+	"\x16GrantCredentialRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06models\x18\x02 \x03(\tR\x06models\"\x19\n" +
+	"\x17GrantCredentialResponse\"E\n" +
+	"\x17RevokeCredentialRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06models\x18\x02 \x03(\tR\x06models\"\x1a\n" +
+	"\x18RevokeCredentialResponse\"\x18\n" +
 	"\x16ListCredentialsRequest\"Q\n" +
 	"\x17ListCredentialsResponse\x126\n" +
 	"\vcredentials\x18\x01 \x03(\v2\x14.croft.v1.CredentialR\vcredentials\"-\n" +
@@ -4038,7 +4263,7 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x13OpenSessionResponse\x12\x1b\n" +
 	"\x06secret\x18\x01 \x01(\tB\x03\x80\x01\x01R\x06secret\"\x15\n" +
 	"\x13CloseSessionRequest\"\x16\n" +
-	"\x14CloseSessionResponse2\xd7\x11\n" +
+	"\x14CloseSessionResponse2\x8a\x13\n" +
 	"\x11ControllerService\x12P\n" +
 	"\rGetController\x12\x1e.croft.v1.GetControllerRequest\x1a\x1f.croft.v1.GetControllerResponse\x12b\n" +
 	"\x13GetControllerReport\x12$.croft.v1.GetControllerReportRequest\x1a%.croft.v1.GetControllerReportResponse\x12V\n" +
@@ -4058,6 +4283,8 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\n" +
 	"CheckCloud\x12\x1b.croft.v1.CheckCloudRequest\x1a\x1c.croft.v1.CheckCloudResponse0\x01\x12P\n" +
 	"\rSetCredential\x12\x1e.croft.v1.SetCredentialRequest\x1a\x1f.croft.v1.SetCredentialResponse\x12V\n" +
+	"\x0fGrantCredential\x12 .croft.v1.GrantCredentialRequest\x1a!.croft.v1.GrantCredentialResponse\x12Y\n" +
+	"\x10RevokeCredential\x12!.croft.v1.RevokeCredentialRequest\x1a\".croft.v1.RevokeCredentialResponse\x12V\n" +
 	"\x0fListCredentials\x12 .croft.v1.ListCredentialsRequest\x1a!.croft.v1.ListCredentialsResponse\x12Y\n" +
 	"\x10RemoveCredential\x12!.croft.v1.RemoveCredentialRequest\x1a\".croft.v1.RemoveCredentialResponse\x12A\n" +
 	"\bAddModel\x12\x19.croft.v1.AddModelRequest\x1a\x1a.croft.v1.AddModelResponse\x12G\n" +
@@ -4086,7 +4313,7 @@ func file_croft_v1_controller_proto_rawDescGZIP() []byte {
 	return file_croft_v1_controller_proto_rawDescData
 }
 
-var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 82)
+var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 86)
 var file_croft_v1_controller_proto_goTypes = []any{
 	(*GetControllerRequest)(nil),        // 0: croft.v1.GetControllerRequest
 	(*GetControllerResponse)(nil),       // 1: croft.v1.GetControllerResponse
@@ -4126,98 +4353,102 @@ var file_croft_v1_controller_proto_goTypes = []any{
 	(*Credential)(nil),                  // 35: croft.v1.Credential
 	(*SetCredentialRequest)(nil),        // 36: croft.v1.SetCredentialRequest
 	(*SetCredentialResponse)(nil),       // 37: croft.v1.SetCredentialResponse
-	(*ListCredentialsRequest)(nil),      // 38: croft.v1.ListCredentialsRequest
-	(*ListCredentialsResponse)(nil),     // 39: croft.v1.ListCredentialsResponse
-	(*RemoveCredentialRequest)(nil),     // 40: croft.v1.RemoveCredentialRequest
-	(*RemoveCredentialResponse)(nil),    // 41: croft.v1.RemoveCredentialResponse
-	(*AddModelRequest)(nil),             // 42: croft.v1.AddModelRequest
-	(*AddModelResponse)(nil),            // 43: croft.v1.AddModelResponse
-	(*ListModelsRequest)(nil),           // 44: croft.v1.ListModelsRequest
-	(*ListModelsResponse)(nil),          // 45: croft.v1.ListModelsResponse
-	(*RemoveModelRequest)(nil),          // 46: croft.v1.RemoveModelRequest
-	(*RemoveModelResponse)(nil),         // 47: croft.v1.RemoveModelResponse
-	(*Fleet)(nil),                       // 48: croft.v1.Fleet
-	(*PoolSpec)(nil),                    // 49: croft.v1.PoolSpec
-	(*ContainerSpec)(nil),               // 50: croft.v1.ContainerSpec
-	(*ApplyRequest)(nil),                // 51: croft.v1.ApplyRequest
-	(*ApplyResponse)(nil),               // 52: croft.v1.ApplyResponse
-	(*FleetChange)(nil),                 // 53: croft.v1.FleetChange
-	(*Token)(nil),                       // 54: croft.v1.Token
-	(*CreateTokenRequest)(nil),          // 55: croft.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),         // 56: croft.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),           // 57: croft.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),          // 58: croft.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),          // 59: croft.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),         // 60: croft.v1.RevokeTokenResponse
-	(*AuditEntry)(nil),                  // 61: croft.v1.AuditEntry
-	(*ListAuditRequest)(nil),            // 62: croft.v1.ListAuditRequest
-	(*ListAuditResponse)(nil),           // 63: croft.v1.ListAuditResponse
-	(*InviteToDashboardRequest)(nil),    // 64: croft.v1.InviteToDashboardRequest
-	(*InviteToDashboardResponse)(nil),   // 65: croft.v1.InviteToDashboardResponse
-	(*OpenSessionRequest)(nil),          // 66: croft.v1.OpenSessionRequest
-	(*OpenSessionResponse)(nil),         // 67: croft.v1.OpenSessionResponse
-	(*CloseSessionRequest)(nil),         // 68: croft.v1.CloseSessionRequest
-	(*CloseSessionResponse)(nil),        // 69: croft.v1.CloseSessionResponse
-	nil,                                 // 70: croft.v1.Cloud.SettingsEntry
-	nil,                                 // 71: croft.v1.SetCloudRequest.SettingsEntry
-	nil,                                 // 72: croft.v1.SetCredentialRequest.SecretsEntry
-	nil,                                 // 73: croft.v1.AddModelRequest.ConfigEntry
-	nil,                                 // 74: croft.v1.Fleet.ConfigEntry
-	nil,                                 // 75: croft.v1.PoolSpec.SettingsEntry
-	nil,                                 // 76: croft.v1.PoolSpec.TermsEntry
-	nil,                                 // 77: croft.v1.PoolSpec.UpkeepEntry
-	nil,                                 // 78: croft.v1.ContainerSpec.SettingsEntry
-	nil,                                 // 79: croft.v1.ContainerSpec.TermsEntry
-	nil,                                 // 80: croft.v1.Token.TagsEntry
-	nil,                                 // 81: croft.v1.CreateTokenRequest.TagsEntry
-	(*Worker)(nil),                      // 82: croft.v1.Worker
-	(*durationpb.Duration)(nil),         // 83: google.protobuf.Duration
-	(*Model)(nil),                       // 84: croft.v1.Model
-	(*Recipe)(nil),                      // 85: croft.v1.Recipe
-	(*timestamppb.Timestamp)(nil),       // 86: google.protobuf.Timestamp
+	(*GrantCredentialRequest)(nil),      // 38: croft.v1.GrantCredentialRequest
+	(*GrantCredentialResponse)(nil),     // 39: croft.v1.GrantCredentialResponse
+	(*RevokeCredentialRequest)(nil),     // 40: croft.v1.RevokeCredentialRequest
+	(*RevokeCredentialResponse)(nil),    // 41: croft.v1.RevokeCredentialResponse
+	(*ListCredentialsRequest)(nil),      // 42: croft.v1.ListCredentialsRequest
+	(*ListCredentialsResponse)(nil),     // 43: croft.v1.ListCredentialsResponse
+	(*RemoveCredentialRequest)(nil),     // 44: croft.v1.RemoveCredentialRequest
+	(*RemoveCredentialResponse)(nil),    // 45: croft.v1.RemoveCredentialResponse
+	(*AddModelRequest)(nil),             // 46: croft.v1.AddModelRequest
+	(*AddModelResponse)(nil),            // 47: croft.v1.AddModelResponse
+	(*ListModelsRequest)(nil),           // 48: croft.v1.ListModelsRequest
+	(*ListModelsResponse)(nil),          // 49: croft.v1.ListModelsResponse
+	(*RemoveModelRequest)(nil),          // 50: croft.v1.RemoveModelRequest
+	(*RemoveModelResponse)(nil),         // 51: croft.v1.RemoveModelResponse
+	(*Fleet)(nil),                       // 52: croft.v1.Fleet
+	(*PoolSpec)(nil),                    // 53: croft.v1.PoolSpec
+	(*ContainerSpec)(nil),               // 54: croft.v1.ContainerSpec
+	(*ApplyRequest)(nil),                // 55: croft.v1.ApplyRequest
+	(*ApplyResponse)(nil),               // 56: croft.v1.ApplyResponse
+	(*FleetChange)(nil),                 // 57: croft.v1.FleetChange
+	(*Token)(nil),                       // 58: croft.v1.Token
+	(*CreateTokenRequest)(nil),          // 59: croft.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),         // 60: croft.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),           // 61: croft.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),          // 62: croft.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),          // 63: croft.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),         // 64: croft.v1.RevokeTokenResponse
+	(*AuditEntry)(nil),                  // 65: croft.v1.AuditEntry
+	(*ListAuditRequest)(nil),            // 66: croft.v1.ListAuditRequest
+	(*ListAuditResponse)(nil),           // 67: croft.v1.ListAuditResponse
+	(*InviteToDashboardRequest)(nil),    // 68: croft.v1.InviteToDashboardRequest
+	(*InviteToDashboardResponse)(nil),   // 69: croft.v1.InviteToDashboardResponse
+	(*OpenSessionRequest)(nil),          // 70: croft.v1.OpenSessionRequest
+	(*OpenSessionResponse)(nil),         // 71: croft.v1.OpenSessionResponse
+	(*CloseSessionRequest)(nil),         // 72: croft.v1.CloseSessionRequest
+	(*CloseSessionResponse)(nil),        // 73: croft.v1.CloseSessionResponse
+	nil,                                 // 74: croft.v1.Cloud.SettingsEntry
+	nil,                                 // 75: croft.v1.SetCloudRequest.SettingsEntry
+	nil,                                 // 76: croft.v1.SetCredentialRequest.SecretsEntry
+	nil,                                 // 77: croft.v1.AddModelRequest.ConfigEntry
+	nil,                                 // 78: croft.v1.Fleet.ConfigEntry
+	nil,                                 // 79: croft.v1.PoolSpec.SettingsEntry
+	nil,                                 // 80: croft.v1.PoolSpec.TermsEntry
+	nil,                                 // 81: croft.v1.PoolSpec.UpkeepEntry
+	nil,                                 // 82: croft.v1.ContainerSpec.SettingsEntry
+	nil,                                 // 83: croft.v1.ContainerSpec.TermsEntry
+	nil,                                 // 84: croft.v1.Token.TagsEntry
+	nil,                                 // 85: croft.v1.CreateTokenRequest.TagsEntry
+	(*Worker)(nil),                      // 86: croft.v1.Worker
+	(*durationpb.Duration)(nil),         // 87: google.protobuf.Duration
+	(*Model)(nil),                       // 88: croft.v1.Model
+	(*Recipe)(nil),                      // 89: croft.v1.Recipe
+	(*timestamppb.Timestamp)(nil),       // 90: google.protobuf.Timestamp
 }
 var file_croft_v1_controller_proto_depIdxs = []int32{
-	54, // 0: croft.v1.GetControllerResponse.caller:type_name -> croft.v1.Token
+	58, // 0: croft.v1.GetControllerResponse.caller:type_name -> croft.v1.Token
 	2,  // 1: croft.v1.ListControllersResponse.controllers:type_name -> croft.v1.Controller
-	82, // 2: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
+	86, // 2: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
 	11, // 3: croft.v1.AddBinaryResponse.binary:type_name -> croft.v1.AgentBinary
 	11, // 4: croft.v1.ListBinariesResponse.binaries:type_name -> croft.v1.AgentBinary
-	70, // 5: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
+	74, // 5: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
 	18, // 6: croft.v1.CloudType.settings:type_name -> croft.v1.CloudSetting
 	17, // 7: croft.v1.ListCloudTypesResponse.types:type_name -> croft.v1.CloudType
 	16, // 8: croft.v1.AddCloudRequest.cloud:type_name -> croft.v1.Cloud
 	16, // 9: croft.v1.ListCloudsResponse.clouds:type_name -> croft.v1.Cloud
 	16, // 10: croft.v1.GetCloudResponse.cloud:type_name -> croft.v1.Cloud
-	71, // 11: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
-	83, // 12: croft.v1.CheckCloudRequest.lag:type_name -> google.protobuf.Duration
-	72, // 13: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
+	75, // 11: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
+	87, // 12: croft.v1.CheckCloudRequest.lag:type_name -> google.protobuf.Duration
+	76, // 13: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
 	35, // 14: croft.v1.ListCredentialsResponse.credentials:type_name -> croft.v1.Credential
-	73, // 15: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
-	84, // 16: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
-	84, // 17: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
-	84, // 18: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
+	77, // 15: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
+	88, // 16: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
+	88, // 17: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
+	88, // 18: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
 	16, // 19: croft.v1.Fleet.cloud:type_name -> croft.v1.Cloud
-	74, // 20: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
-	49, // 21: croft.v1.Fleet.pools:type_name -> croft.v1.PoolSpec
-	50, // 22: croft.v1.PoolSpec.containers:type_name -> croft.v1.ContainerSpec
-	75, // 23: croft.v1.PoolSpec.settings:type_name -> croft.v1.PoolSpec.SettingsEntry
-	85, // 24: croft.v1.PoolSpec.recipe:type_name -> croft.v1.Recipe
-	76, // 25: croft.v1.PoolSpec.terms:type_name -> croft.v1.PoolSpec.TermsEntry
-	77, // 26: croft.v1.PoolSpec.upkeep:type_name -> croft.v1.PoolSpec.UpkeepEntry
-	78, // 27: croft.v1.ContainerSpec.settings:type_name -> croft.v1.ContainerSpec.SettingsEntry
-	85, // 28: croft.v1.ContainerSpec.recipe:type_name -> croft.v1.Recipe
-	79, // 29: croft.v1.ContainerSpec.terms:type_name -> croft.v1.ContainerSpec.TermsEntry
-	48, // 30: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
-	53, // 31: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
-	80, // 32: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
-	86, // 33: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
-	86, // 34: croft.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	81, // 35: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
-	86, // 36: croft.v1.CreateTokenRequest.expires:type_name -> google.protobuf.Timestamp
-	54, // 37: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
-	86, // 38: croft.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
-	86, // 39: croft.v1.ListAuditRequest.since:type_name -> google.protobuf.Timestamp
-	61, // 40: croft.v1.ListAuditResponse.entries:type_name -> croft.v1.AuditEntry
+	78, // 20: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
+	53, // 21: croft.v1.Fleet.pools:type_name -> croft.v1.PoolSpec
+	54, // 22: croft.v1.PoolSpec.containers:type_name -> croft.v1.ContainerSpec
+	79, // 23: croft.v1.PoolSpec.settings:type_name -> croft.v1.PoolSpec.SettingsEntry
+	89, // 24: croft.v1.PoolSpec.recipe:type_name -> croft.v1.Recipe
+	80, // 25: croft.v1.PoolSpec.terms:type_name -> croft.v1.PoolSpec.TermsEntry
+	81, // 26: croft.v1.PoolSpec.upkeep:type_name -> croft.v1.PoolSpec.UpkeepEntry
+	82, // 27: croft.v1.ContainerSpec.settings:type_name -> croft.v1.ContainerSpec.SettingsEntry
+	89, // 28: croft.v1.ContainerSpec.recipe:type_name -> croft.v1.Recipe
+	83, // 29: croft.v1.ContainerSpec.terms:type_name -> croft.v1.ContainerSpec.TermsEntry
+	52, // 30: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
+	57, // 31: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
+	84, // 32: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
+	90, // 33: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
+	90, // 34: croft.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	85, // 35: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
+	90, // 36: croft.v1.CreateTokenRequest.expires:type_name -> google.protobuf.Timestamp
+	58, // 37: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
+	90, // 38: croft.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	90, // 39: croft.v1.ListAuditRequest.since:type_name -> google.protobuf.Timestamp
+	65, // 40: croft.v1.ListAuditResponse.entries:type_name -> croft.v1.AuditEntry
 	0,  // 41: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
 	9,  // 42: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
 	3,  // 43: croft.v1.ControllerService.ListControllers:input_type -> croft.v1.ListControllersRequest
@@ -4234,50 +4465,54 @@ var file_croft_v1_controller_proto_depIdxs = []int32{
 	31, // 54: croft.v1.ControllerService.DiagnoseCloud:input_type -> croft.v1.DiagnoseCloudRequest
 	33, // 55: croft.v1.ControllerService.CheckCloud:input_type -> croft.v1.CheckCloudRequest
 	36, // 56: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
-	38, // 57: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
-	40, // 58: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
-	42, // 59: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
-	44, // 60: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
-	46, // 61: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
-	51, // 62: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
-	55, // 63: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
-	57, // 64: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
-	59, // 65: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
-	62, // 66: croft.v1.ControllerService.ListAudit:input_type -> croft.v1.ListAuditRequest
-	64, // 67: croft.v1.ControllerService.InviteToDashboard:input_type -> croft.v1.InviteToDashboardRequest
-	66, // 68: croft.v1.ControllerService.OpenSession:input_type -> croft.v1.OpenSessionRequest
-	68, // 69: croft.v1.ControllerService.CloseSession:input_type -> croft.v1.CloseSessionRequest
-	1,  // 70: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
-	10, // 71: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
-	4,  // 72: croft.v1.ControllerService.ListControllers:output_type -> croft.v1.ListControllersResponse
-	6,  // 73: croft.v1.ControllerService.RemoveController:output_type -> croft.v1.RemoveControllerResponse
-	8,  // 74: croft.v1.ControllerService.Backup:output_type -> croft.v1.BackupResponse
-	13, // 75: croft.v1.ControllerService.AddBinary:output_type -> croft.v1.AddBinaryResponse
-	15, // 76: croft.v1.ControllerService.ListBinaries:output_type -> croft.v1.ListBinariesResponse
-	20, // 77: croft.v1.ControllerService.ListCloudTypes:output_type -> croft.v1.ListCloudTypesResponse
-	22, // 78: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
-	24, // 79: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
-	26, // 80: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
-	28, // 81: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
-	30, // 82: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
-	32, // 83: croft.v1.ControllerService.DiagnoseCloud:output_type -> croft.v1.DiagnoseCloudResponse
-	34, // 84: croft.v1.ControllerService.CheckCloud:output_type -> croft.v1.CheckCloudResponse
-	37, // 85: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
-	39, // 86: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
-	41, // 87: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
-	43, // 88: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
-	45, // 89: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
-	47, // 90: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
-	52, // 91: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
-	56, // 92: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
-	58, // 93: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
-	60, // 94: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
-	63, // 95: croft.v1.ControllerService.ListAudit:output_type -> croft.v1.ListAuditResponse
-	65, // 96: croft.v1.ControllerService.InviteToDashboard:output_type -> croft.v1.InviteToDashboardResponse
-	67, // 97: croft.v1.ControllerService.OpenSession:output_type -> croft.v1.OpenSessionResponse
-	69, // 98: croft.v1.ControllerService.CloseSession:output_type -> croft.v1.CloseSessionResponse
-	70, // [70:99] is the sub-list for method output_type
-	41, // [41:70] is the sub-list for method input_type
+	38, // 57: croft.v1.ControllerService.GrantCredential:input_type -> croft.v1.GrantCredentialRequest
+	40, // 58: croft.v1.ControllerService.RevokeCredential:input_type -> croft.v1.RevokeCredentialRequest
+	42, // 59: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
+	44, // 60: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
+	46, // 61: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
+	48, // 62: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
+	50, // 63: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
+	55, // 64: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
+	59, // 65: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
+	61, // 66: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
+	63, // 67: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
+	66, // 68: croft.v1.ControllerService.ListAudit:input_type -> croft.v1.ListAuditRequest
+	68, // 69: croft.v1.ControllerService.InviteToDashboard:input_type -> croft.v1.InviteToDashboardRequest
+	70, // 70: croft.v1.ControllerService.OpenSession:input_type -> croft.v1.OpenSessionRequest
+	72, // 71: croft.v1.ControllerService.CloseSession:input_type -> croft.v1.CloseSessionRequest
+	1,  // 72: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
+	10, // 73: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
+	4,  // 74: croft.v1.ControllerService.ListControllers:output_type -> croft.v1.ListControllersResponse
+	6,  // 75: croft.v1.ControllerService.RemoveController:output_type -> croft.v1.RemoveControllerResponse
+	8,  // 76: croft.v1.ControllerService.Backup:output_type -> croft.v1.BackupResponse
+	13, // 77: croft.v1.ControllerService.AddBinary:output_type -> croft.v1.AddBinaryResponse
+	15, // 78: croft.v1.ControllerService.ListBinaries:output_type -> croft.v1.ListBinariesResponse
+	20, // 79: croft.v1.ControllerService.ListCloudTypes:output_type -> croft.v1.ListCloudTypesResponse
+	22, // 80: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
+	24, // 81: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
+	26, // 82: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
+	28, // 83: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
+	30, // 84: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
+	32, // 85: croft.v1.ControllerService.DiagnoseCloud:output_type -> croft.v1.DiagnoseCloudResponse
+	34, // 86: croft.v1.ControllerService.CheckCloud:output_type -> croft.v1.CheckCloudResponse
+	37, // 87: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
+	39, // 88: croft.v1.ControllerService.GrantCredential:output_type -> croft.v1.GrantCredentialResponse
+	41, // 89: croft.v1.ControllerService.RevokeCredential:output_type -> croft.v1.RevokeCredentialResponse
+	43, // 90: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
+	45, // 91: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
+	47, // 92: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
+	49, // 93: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
+	51, // 94: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
+	56, // 95: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
+	60, // 96: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
+	62, // 97: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
+	64, // 98: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
+	67, // 99: croft.v1.ControllerService.ListAudit:output_type -> croft.v1.ListAuditResponse
+	69, // 100: croft.v1.ControllerService.InviteToDashboard:output_type -> croft.v1.InviteToDashboardResponse
+	71, // 101: croft.v1.ControllerService.OpenSession:output_type -> croft.v1.OpenSessionResponse
+	73, // 102: croft.v1.ControllerService.CloseSession:output_type -> croft.v1.CloseSessionResponse
+	72, // [72:103] is the sub-list for method output_type
+	41, // [41:72] is the sub-list for method input_type
 	41, // [41:41] is the sub-list for extension type_name
 	41, // [41:41] is the sub-list for extension extendee
 	0,  // [0:41] is the sub-list for field type_name
@@ -4291,15 +4526,15 @@ func file_croft_v1_controller_proto_init() {
 	file_croft_v1_model_proto_init()
 	file_croft_v1_work_proto_init()
 	file_croft_v1_controller_proto_msgTypes[27].OneofWrappers = []any{}
-	file_croft_v1_controller_proto_msgTypes[49].OneofWrappers = []any{}
-	file_croft_v1_controller_proto_msgTypes[54].OneofWrappers = []any{}
+	file_croft_v1_controller_proto_msgTypes[53].OneofWrappers = []any{}
+	file_croft_v1_controller_proto_msgTypes[58].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_controller_proto_rawDesc), len(file_croft_v1_controller_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   82,
+			NumMessages:   86,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

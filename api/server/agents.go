@@ -28,7 +28,9 @@ func (agentService) GetSelf(ctx context.Context, _ *croftv1.GetSelfRequest) (*cr
 
 func (agentService) GetKit(ctx context.Context, r *croftv1.GetKitRequest) (*croftv1.GetKitResponse, error) {
 	kit, err := callingAgent(ctx).Kit(ctx, r.GetWithFiles())
-	return &croftv1.GetKitResponse{Recipe: wire.EncodeRecipe(kit.Recipe), Secrets: kit.Secrets, SetupSecrets: kit.SetupSecrets, Withheld: kit.Withheld}, err
+	return &croftv1.GetKitResponse{
+		Recipe: wire.EncodeRecipe(kit.Recipe), Secrets: kit.Secrets, SetupSecrets: kit.SetupSecrets, Withheld: kit.Withheld, Masked: kit.Masked,
+	}, err
 }
 
 func (agentService) SetStatus(ctx context.Context, r *croftv1.SetStatusRequest) (*croftv1.SetStatusResponse, error) {

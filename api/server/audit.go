@@ -61,7 +61,7 @@ func describe(request proto.Message) string {
 	if _, applies := request.(*croftv1.ApplyRequest); applies {
 		return "" // state says what it changed
 	}
-	return text.Line(describeFields(request.ProtoReflect()))
+	return text.Line(text.Mask(describeFields(request.ProtoReflect())))
 }
 
 func describeFields(m protoreflect.Message) string {

@@ -111,34 +111,3 @@ func (s *Server) checkCloudChange(ctx context.Context, live, cloud inventory.Clo
 func (s controllerService) RemoveCloud(ctx context.Context, r *croftv1.RemoveCloudRequest) (*croftv1.RemoveCloudResponse, error) {
 	return &croftv1.RemoveCloudResponse{}, s.config.State.RemoveCloud(ctx, r.GetName())
 }
-
-func (s controllerService) SetCredential(ctx context.Context, r *croftv1.SetCredentialRequest) (*croftv1.SetCredentialResponse, error) {
-	secrets := model.Secrets(r.GetSecrets())
-	if err := secrets.Validate(); err != nil {
-		return nil, invalid(err)
-	}
-	clouds, err := s.config.State.Clouds(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, cloud := range clouds {
-		if r.GetForce() || cloud.Credential == "" || cloud.Credential != r.GetName() {
-			continue
-		}
-		if err := s.checkSamePlace(ctx, cloud, secrets); err != nil {
-			return nil, errors.Annotatef(err, "cannot set credential %q", r.GetName())
-		}
-	}
-	return &croftv1.SetCredentialResponse{}, s.config.State.SetCredential(ctx, r.GetName(), secrets, r.GetGrants())
-}
-
-func (s controllerService) ListCredentials(ctx context.Context, _ *croftv1.ListCredentialsRequest) (*croftv1.ListCredentialsResponse, error) {
-	all, err := s.config.State.Credentials(ctx)
-	return &croftv1.ListCredentialsResponse{Credentials: wire.Each(all, func(c inventory.Credential) *croftv1.Credential {
-		return &croftv1.Credential{Name: c.Name, Keys: c.Keys, Grants: c.Grants}
-	})}, err
-}
-
-func (s controllerService) RemoveCredential(ctx context.Context, r *croftv1.RemoveCredentialRequest) (*croftv1.RemoveCredentialResponse, error) {
-	return &croftv1.RemoveCredentialResponse{}, s.config.State.RemoveCredential(ctx, r.GetName())
-}

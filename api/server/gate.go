@@ -32,13 +32,14 @@ type gate struct {
 	reach    func() peer.Reach
 	next     http.Handler
 	errors   *connect.ErrorWriter
+	refusals *refusalLog
 	failures *rate.Limiter
 	warning  rate.Sometimes
 }
 
-func newGate(c Config, next http.Handler) *gate {
+func newGate(c Config, refusals *refusalLog, next http.Handler) *gate {
 	return &gate{
-		state: c.State, logger: c.Logger, reach: c.Reach, next: next, errors: connect.NewErrorWriter(),
+		state: c.State, logger: c.Logger, reach: c.Reach, next: next, errors: connect.NewErrorWriter(), refusals: refusals,
 		failures: rate.NewLimiter(maxFailedLogins, maxFailedLogins), warning: rate.Sometimes{Interval: 10 * time.Minute},
 	}
 }
@@ -79,6 +80,9 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	if err != nil {
+		if _, hasToken := ctx.Value(callerKey{}).(user); hasToken {
+			g.refusals.note(ctx, newActor(ctx), r.URL.Path, err)
+		}
 		_ = g.errors.Write(w, r, withCode(err))
 		return
 	}
@@ -88,6 +92,7 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g.next.ServeHTTP(w, r.WithContext(ctx))
 }
 
+// admit returns a context that has the caller. If a token is known but refused, it has that too.
 func (g *gate) admit(r *http.Request) (context.Context, error) {
 	ctx, rule := r.Context(), ruleFor(r.URL.Path)
 	secret, ok := strings.CutPrefix(r.Header.Get(transport.AuthorizationHeader), transport.BearerPrefix)
@@ -99,9 +104,9 @@ func (g *gate) admit(r *http.Request) (context.Context, error) {
 	case rule.caller == guest:
 		return ctx, nil
 	case !ok:
-		return nil, errors.NewUnauthorized(nil, "the call has no bearer token")
+		return ctx, errors.NewUnauthorized(nil, "the call has no bearer token")
 	case strings.HasPrefix(secret, "croft1_"):
-		return nil, errors.NewUnauthorized(nil, "the bearer token is the field \"secret\" of a login, which after croft1_ is JSON in URL-safe base64")
+		return ctx, errors.NewUnauthorized(nil, "the bearer token is the field \"secret\" of a login, which after croft1_ is JSON in URL-safe base64")
 	case isAgent && joinSecret != "":
 		claim = joiner
 	case isAgent:
@@ -111,17 +116,19 @@ func (g *gate) admit(r *http.Request) (context.Context, error) {
 	default:
 		var err error
 		if token, err = g.state.CheckToken(ctx, secret); err != nil {
-			return nil, err
+			return ctx, err
 		}
 		claim = bearer
+		from, _, _ := net.SplitHostPort(r.RemoteAddr)
+		ctx = context.WithValue(ctx, callerKey{}, user{Token: token, secret: secret, from: from, forwardedFor: r.Header.Get(transport.ForwardedHeader)})
 	}
 	switch limit := sizeLimit(r.URL.Path); {
 	case claim != rule.caller:
-		return nil, forbiddenf("%s may not make this call", claim)
+		return ctx, forbiddenf("%s may not make this call", claim)
 	case r.TLS == nil && !token.Session:
-		return nil, forbiddenf("only a dashboard may call without TLS")
+		return ctx, forbiddenf("only a dashboard may call without TLS")
 	case r.ContentLength > int64(limit):
-		return nil, connect.NewError(connect.CodeResourceExhausted, errors.Errorf("the request is larger than %d MiB", limit>>20))
+		return ctx, connect.NewError(connect.CodeResourceExhausted, errors.Errorf("the request is larger than %d MiB", limit>>20))
 	}
 
 	m := g.state.Model(model.UUID(uuid))
@@ -136,7 +143,6 @@ func (g *gate) admit(r *http.Request) (context.Context, error) {
 		backend := g.state.Delivery(job.Pass{Job: parsed, Secret: secret})
 		return context.WithValue(ctx, callerKey{}, backend), backend.Check(ctx)
 	default:
-		from, _, _ := net.SplitHostPort(r.RemoteAddr)
-		return context.WithValue(ctx, callerKey{}, user{token, secret, from, r.Header.Get(transport.ForwardedHeader)}), rule.admits(token)
+		return ctx, rule.admits(token)
 	}
 }

@@ -77,6 +77,8 @@ var rules = map[string]rule{
 	croftv1.ControllerServiceDiagnoseCloudProcedure:       admins(wholeController, ""),
 	croftv1.ControllerServiceCheckCloudProcedure:          admins(wholeController, "cloud check"),
 	croftv1.ControllerServiceSetCredentialProcedure:       admins(wholeController, "credential set"),
+	croftv1.ControllerServiceGrantCredentialProcedure:     admins(wholeController, "credential grant"),
+	croftv1.ControllerServiceRevokeCredentialProcedure:    admins(wholeController, "credential revoke"),
 	croftv1.ControllerServiceListCredentialsProcedure:     admins(wholeController, ""),
 	croftv1.ControllerServiceRemoveCredentialProcedure:    admins(wholeController, "credential remove"),
 	croftv1.ControllerServiceAddModelProcedure:            operators(wholeController, "model add"),

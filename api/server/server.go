@@ -163,12 +163,13 @@ func (s *Server) loop() error {
 }
 
 func (s *Server) routes() http.Handler {
+	refusals := newRefusalLog(s.config)
 	options := connect.WithHandlerOptions(
 		connect.WithConditionalHandlerOptions(func(spec connect.Spec) []connect.HandlerOption {
 			return []connect.HandlerOption{connect.WithReadMaxBytes(sizeLimit(spec.Procedure))}
 		}),
 		connect.WithCompressMinBytes(64<<10),
-		connect.WithInterceptors(errorCodes{}, warden{s.config.State}),
+		connect.WithInterceptors(errorCodes{}, warden{state: s.config.State, refusals: refusals}),
 	)
 	rpcs := http.NewServeMux()
 	rpcs.Handle(croftv1.NewControllerServiceHandler(controllerService{s}, options))
@@ -185,7 +186,7 @@ func (s *Server) routes() http.Handler {
 	rpcs.HandleFunc("GET "+pprofPath+"/trace", pprof.Trace)
 
 	mux := http.NewServeMux()
-	mux.Handle("/", http.NewCrossOriginProtection().Handler(newGate(s.config, rpcs)))
+	mux.Handle("/", http.NewCrossOriginProtection().Handler(newGate(s.config, refusals, rpcs)))
 	mux.HandleFunc("GET "+launch.BinaryPath+"{sha256}", s.serveBinary)
 	mux.Handle("GET /healthz", s.config.Monitor)
 	mux.Handle("GET /readyz", s.config.Monitor)

@@ -165,6 +165,7 @@ const (
 		ScalePool RollPool RemovePool DestroyInstances ForgetInstances PushTemplate RemoveTemplate AddStack SetStack RemoveStack PlanStack ApplyPlan
 		ApplyStack PullState PushState RollbackState UnlockStack ForgetUnrecorded GetJobPlan CancelJob `
 	admins = operators + `AddCloud ListClouds GetCloud SetCloud RemoveCloud CheckCloud DiagnoseCloud SetCredential ListCredentials RemoveCredential
+		GrantCredential RevokeCredential
 		CreateToken ListTokens RevokeToken ListAudit AddBinary Backup RemoveController SetStackSandbox`
 )
 

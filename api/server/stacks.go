@@ -73,10 +73,15 @@ func (s stackService) GetStackOutputs(ctx context.Context, r *croftv1.GetStackOu
 	if err != nil {
 		return nil, err
 	}
-	// A viewer is answered as if it had not asked to see what is sensitive.
-	reveal := r.GetReveal() && callingToken(ctx).Role.Covers(access.Operator)
-	outputs, err := found.Outputs(ctx, reveal)
-	if err == nil && reveal {
+	form := stack.Listed
+	switch {
+	case r.GetReveal() && callingToken(ctx).Role.Covers(access.Operator):
+		form = stack.Revealed
+	case r.GetReveal():
+		form = stack.WholeOrHidden
+	}
+	outputs, err := found.Outputs(ctx, form)
+	if err == nil && form == stack.Revealed {
 		err = s.config.State.Witness(ctx)
 	}
 	return &croftv1.GetStackOutputsResponse{Outputs: wire.EncodeOutputs(outputs)}, err

@@ -19,7 +19,10 @@ import (
 
 // The warden takes over from the gate for the calls of tokens. It checks the model that
 // a request names, has state audit the call, and ends a stream with its token.
-type warden struct{ state *state.State }
+type warden struct {
+	state    *state.State
+	refusals *refusalLog
+}
 
 func (w warden) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
 	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
@@ -29,9 +32,12 @@ func (w warden) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
 		}
 		actor := newActor(ctx)
 		if err := w.inspect(ctx, rule, actor, request.Any()); err != nil {
+			w.refusals.note(ctx, actor, request.Spec().Procedure, err)
 			return nil, err
 		}
-		return next(state.Acting(ctx, actor), request)
+		response, err := next(state.Acting(ctx, actor), request)
+		w.refusals.note(ctx, actor, request.Spec().Procedure, err)
+		return response, err
 	}
 }
 
@@ -49,6 +55,7 @@ func (w warden) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.
 
 		actor := newActor(ctx)
 		err := next(state.Acting(ctx, actor), &inspectedConn{conn, func(first any) error { return w.inspect(ctx, rule, actor, first) }})
+		w.refusals.note(ctx, actor, conn.Spec().Procedure, err)
 		if ended := context.Cause(ctx); errors.Is(ended, errors.Unauthorized) {
 			return ended
 		}
@@ -115,13 +122,14 @@ func (w warden) inspect(ctx context.Context, r rule, actor *state.Actor, request
 	if err != nil {
 		return err
 	}
+	actor.Deed.Model = name
+	if r.action != "" {
+		actor.Deed.Action, actor.Deed.Detail = actionOf(r, request), describe(request.(proto.Message))
+	}
 	// An import has no model, and all may follow one.
 	open := r.scope == anyModel || (r.scope == itsJob && name == "" && r.action == "")
 	if !open && !token.Sees(name) {
 		return forbiddenf("token %q is limited to %s; choose with -m", token.Name, limits(token))
-	}
-	if r.action != "" {
-		actor.Deed.Action, actor.Deed.Model, actor.Deed.Detail = actionOf(r, request), name, describe(request.(proto.Message))
 	}
 	return nil
 }

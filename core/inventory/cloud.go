@@ -37,6 +37,9 @@ type Credential struct {
 	Name string
 	Keys []string
 
+	// Plain are those of the keys that are no secrets, and so are never masked.
+	Plain []string
+
 	// Grants are the models whose pools may use it.
 	Grants []string
 }

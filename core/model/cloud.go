@@ -3,7 +3,6 @@ package model
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -55,9 +54,11 @@ func (s Secrets) Validate() error {
 	return nil
 }
 
-// Values returns the secret values, so that they can be masked.
+// Values returns the secret values, so that they can be masked. It leaves out those of the
+// keys that are well known to be no secrets, such as AWS_REGION.
 func (s Secrets) Values() []string {
-	return slices.Collect(maps.Values(s))
+	secret, _ := s.Split(nil)
+	return secret
 }
 
 // Format keeps the values out of whatever prints them by accident.

@@ -25,7 +25,7 @@ var (
 		{Type: "backend", LabelNames: []string{"type"}}, {Type: "cloud"}, {Type: "encryption"},
 	}}
 	variableSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{
-		{Name: "type"}, {Name: "default"}, {Name: "description"}, {Name: "sensitive"},
+		{Name: "type"}, {Name: "default"}, {Name: "description"}, {Name: "sensitive"}, {Name: "ephemeral"},
 	}}
 )
 
@@ -242,7 +242,12 @@ func (in *inspection) add(name string, v *variable) error {
 	if err != nil {
 		return err
 	}
-	p := Parameter{Name: name, Type: v.typeText, Description: description.AsString(), Sensitive: sensitive.True()}
+	// An ephemeral variable is one that not even the state may have, so it is as secret as any.
+	ephemeral, err := v.constant("ephemeral", cty.False)
+	if err != nil {
+		return err
+	}
+	p := Parameter{Name: name, Type: v.typeText, Description: description.AsString(), Sensitive: sensitive.True() || ephemeral.True()}
 	wanted, defaults, err := p.constraint()
 	if err != nil {
 		return errorAt(v.attributes["type"].Range, "%v", err)

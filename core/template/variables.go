@@ -1,7 +1,6 @@
 package template
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -189,41 +188,4 @@ func ParseValues(name string, data []byte) (Values, error) {
 		}
 	}
 	return values, nil
-}
-
-// Secrets returns the strings in the values of the sensitive parameters, so that they
-// can be masked. A number counts only if it is the whole value: in an object it is a port.
-func (m Module) Secrets(values Values) (secrets []string) {
-	var collect func(value any)
-	collect = func(value any) {
-		switch value := value.(type) {
-		case string:
-			secrets = append(secrets, value)
-		case []any:
-			for _, item := range value {
-				collect(item)
-			}
-		case map[string]any:
-			for _, item := range value {
-				collect(item)
-			}
-		}
-	}
-	for _, p := range m.Parameters {
-		encoded, set := values[p.Name]
-		if !set {
-			encoded = p.Default
-		}
-		decoder := json.NewDecoder(bytes.NewReader(encoded))
-		decoder.UseNumber()
-		var value any
-		if !p.Sensitive || decoder.Decode(&value) != nil {
-			continue
-		}
-		if number, alone := value.(json.Number); alone {
-			value = number.String()
-		}
-		collect(value)
-	}
-	return secrets
 }

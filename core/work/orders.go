@@ -33,6 +33,10 @@ type Kit struct {
 	Recipe
 	Secrets, SetupSecrets map[string]string
 
+	// Masked has the values that must not show in the machine's log: of those keys that are
+	// not plain, and those that they have had since the machine was made.
+	Masked []string
+
 	// Withheld says why there are no keys, if the model may not have them.
 	Withheld string
 }

@@ -19,13 +19,18 @@ import (
 // next start with the token takes it up again.
 func (e *environ) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
 	id := stack.NameFor(params.Token)
-	settings, err := e.stackSettings(ctx, params)
-	if ctx.Err() != nil {
-		return instance.Instance{}, errors.Trace(ctx.Err())
+	c := e.cloud.Load()
+	source, err := e.stacks.Template(ctx, c.template)
+	if errors.Is(err, errors.NotFound) {
+		return instance.Instance{}, e.refusal(ctx, id, environs.Permanent, err)
 	}
 	if err != nil {
-		_, earlier := e.stacks.Get(ctx, id)
-		return instance.Instance{}, &environs.Error{Kind: environs.Permanent, NothingCreated: errors.Is(earlier, errors.NotFound), Err: err}
+		// The database may answer the next try.
+		return instance.Instance{}, e.refusal(ctx, id, environs.Unclassified, err)
+	}
+	settings, err := c.stackSettings(source, params)
+	if err != nil {
+		return instance.Instance{}, e.refusal(ctx, id, environs.Permanent, err)
 	}
 	applying, err := e.stacks.Apply(ctx, id, settings)
 	if err != nil {
@@ -42,6 +47,15 @@ func (e *environ) StartInstance(ctx context.Context, params launch.Params) (inst
 	}
 	in, err := e.stacks.Get(ctx, id)
 	return in, classify(err)
+}
+
+// refusal returns the error of a start that did not get as far as its stack. An earlier try may have made that.
+func (e *environ) refusal(ctx context.Context, id instance.ID, kind environs.ErrorKind, cause error) error {
+	if ctx.Err() != nil {
+		return errors.Trace(ctx.Err())
+	}
+	_, err := e.stacks.Get(ctx, id)
+	return &environs.Error{Kind: kind, NothingCreated: errors.Is(err, errors.NotFound), Err: cause}
 }
 
 // classify spares the retries of what only a change of the template or the settings can mend.

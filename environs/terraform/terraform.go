@@ -64,13 +64,14 @@ type environ struct {
 // A cloud is one set of settings.
 type cloud struct {
 	settings model.Settings
+	secrets  model.Secrets
 	template template.Ref
 	tags     job.Tags
 	zones    []string
 }
 
 func (e *environ) SetConfig(config environs.Config) (err error) {
-	c := &cloud{settings: config.Settings, tags: withPrefix(config.Settings, tagPrefix)}
+	c := &cloud{settings: config.Settings, secrets: config.Secrets, tags: withPrefix(config.Settings, tagPrefix)}
 	if c.template, err = template.ParseRef(config.Settings["template"]); err != nil {
 		return err
 	}
@@ -106,12 +107,23 @@ func (e *environ) Zones(context.Context) ([]string, error) { return e.cloud.Load
 
 // Verify implements environs.Verifier. A variable that is missing may yet come from a pool.
 func (e *environ) Verify(ctx context.Context) error {
-	var params launch.Params
-	if zones := e.cloud.Load().zones; len(zones) > 0 {
-		params.Zone = zones[0]
+	c := e.cloud.Load()
+	source, err := e.stacks.Template(ctx, c.template)
+	if err != nil {
+		return err
 	}
-	_, err := e.stackSettings(ctx, params)
-	return err
+	if err := checkNoSecrets(source, c.settings); err != nil {
+		return err
+	}
+	var params launch.Params
+	if len(c.zones) > 0 {
+		params.Zone = c.zones[0]
+	}
+	settings, err := c.stackSettings(source, params)
+	if err != nil {
+		return err
+	}
+	return c.checkSecretsGiven(source, settings)
 }
 
 // Check implements environs.Checker. It reads only the controller's own record.
@@ -120,7 +132,15 @@ func (e *environ) Check(spec machine.Spec) error {
 	if types := spec.Constraints.InstanceTypes; len(types) > 0 {
 		params.InstanceType = types[0]
 	}
-	_, err := e.stackSettings(context.Background(), params)
+	c := e.cloud.Load()
+	source, err := e.stacks.Template(context.Background(), c.template)
+	if err != nil {
+		return err
+	}
+	if err := checkNoSecrets(source, model.Settings(spec.Settings)); err != nil {
+		return err
+	}
+	_, err = c.stackSettings(source, params)
 	return err
 }
 

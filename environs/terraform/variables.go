@@ -1,7 +1,6 @@
 package terraform
 
 import (
-	"context"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
@@ -38,12 +38,7 @@ func offers(p launch.Params) []offer {
 }
 
 // stackSettings returns the settings of the stack for a start, checked against the template.
-func (e *environ) stackSettings(ctx context.Context, params launch.Params) (stack.Settings, error) {
-	c := e.cloud.Load()
-	t, err := e.stacks.Template(ctx, c.template)
-	if err != nil {
-		return stack.Settings{}, err
-	}
+func (c *cloud) stackSettings(t template.Template, params launch.Params) (stack.Settings, error) {
 	if len(t.Machines) != 1 {
 		return stack.Settings{}, errors.Errorf(`template %s declares %s, and a cloud needs one, as in: variable %q { default = { machine = "" } }`,
 			t.Ref, text.Count(len(t.Machines), "machine"), template.UserDataVariable)
@@ -69,4 +64,30 @@ func (e *environ) stackSettings(ctx context.Context, params launch.Params) (stac
 		}
 	}
 	return stack.Settings{}.Merge(edit, t)
+}
+
+// checkNoSecrets refuses settings that give a value to a sensitive variable, since they are shown and stored in the clear.
+func checkNoSecrets(t template.Template, settings model.Settings) error {
+	for _, p := range t.Parameters {
+		if _, set := settings[varPrefix+p.Name]; set && p.Sensitive {
+			return errors.Errorf("variable %s is sensitive, and settings are not secret; %s", p.Name, credentialHint(p.Name))
+		}
+	}
+	return nil
+}
+
+// checkSecretsGiven refuses a credential that lacks a sensitive variable which the template needs.
+// Unlike any other variable, that cannot yet come from a pool.
+func (c *cloud) checkSecretsGiven(t template.Template, settings stack.Settings) error {
+	missing := settings.Missing(t.Module, c.secrets)
+	for _, p := range t.Parameters {
+		if p.Sensitive && slices.Contains(missing, p.Name) {
+			return errors.Errorf("template %s needs the sensitive variable %s; %s", t.Ref, p.Name, credentialHint(p.Name))
+		}
+	}
+	return nil
+}
+
+func credentialHint(variable string) string {
+	return "put TF_VAR_" + variable + "=VALUE in the cloud's credential, with croft credential set NAME and --credential NAME"
 }

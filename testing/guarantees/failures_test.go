@@ -11,6 +11,7 @@ import (
 
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/testing/cluster"
 	"github.com/croftworks/croft/testing/simcloud"
 )
@@ -147,7 +148,7 @@ func TestInvalidCredentialSuspendsTheModelUntilItIsSet(t *testing.T) {
 				equal(t, "lines about the suspension", logged(h, "suspending"), 1)
 
 				if cure == "set" {
-					h.Must(h.State().SetCredential(t.Context(), "key", map[string]string{"KEY": "new-secret"}, nil))
+					h.Must(h.State().SetCredential(t.Context(), "key", state.CredentialChange{Secrets: map[string]string{"KEY": "new-secret"}}))
 					h.AwaitReady(10*time.Second, 50)
 				} else {
 					h.Cloud.SetFault(nil)
@@ -161,7 +162,7 @@ func TestInvalidCredentialSuspendsTheModelUntilItIsSet(t *testing.T) {
 
 func useCredential(h *cluster.Harness, secret string) {
 	ctx := context.Background()
-	h.Must(h.State().SetCredential(ctx, "key", map[string]string{"KEY": secret}, nil))
+	h.Must(h.State().SetCredential(ctx, "key", state.CredentialChange{Secrets: map[string]string{"KEY": secret}}))
 	cloud, err := h.State().Cloud(ctx, "local")
 	h.Must(err)
 	cloud.Credential = "key"

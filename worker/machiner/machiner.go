@@ -8,6 +8,7 @@ package machiner
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/juju/errors"
@@ -155,6 +156,10 @@ func (m *Machiner) read(ctx context.Context, kitToo bool) (err error) {
 		}
 		if m.hasKit {
 			kit.Files = m.brief.kit.Files
+		}
+		if kit.Withheld != "" {
+			// A model that has lost a credential is no longer told its values, but teardown may still print them.
+			kit.Masked = slices.Compact(slices.Sorted(slices.Values(append(kit.Masked, m.brief.kit.Masked...))))
 		}
 		m.brief.kit, m.hasKit = kit, true
 	}

@@ -3,7 +3,6 @@ package machiner
 import (
 	"context"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/juju/worker/v3/catacomb"
@@ -119,7 +118,7 @@ func (w *workload) reached(at time.Time) bool {
 func (w *workload) launch(source work.Source, script work.Script) work.Launch {
 	l := work.Launch{
 		Source: source, Script: script, Env: w.Machine.Environment(w.Orders.Model, w.kit.Recipe), Once: true,
-		Secrets: slices.Concat(slices.Collect(maps.Values(w.kit.Secrets)), slices.Collect(maps.Values(w.kit.SetupSecrets))),
+		Secrets: w.kit.Masked,
 	}
 	if source == work.Run {
 		l.User, l.Once = w.kit.User, w.Orders.OnExit == work.Replace

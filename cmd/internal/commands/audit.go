@@ -19,7 +19,8 @@ func newAudit(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use: "audit", Short: "List who changed what",
 		Long: `List who changed what, the oldest first: in all models and in the controller, or
-with -m in one model. It also has each exec, backup, and read of a secret.`,
+with -m in one model. It also has each exec, backup, and read of a secret, and
+the calls that were refused for want of a right.`,
 		Example: `  croft audit
   croft audit -m ci --token ada --since 7d`,
 		Args: takes(0, 0),
