@@ -32,8 +32,8 @@ func (st *State) News(ctx context.Context, executor job.ExecutorID) (job.News, e
 
 // Claim hands an executor the oldest pending job that fits it, or nil. The
 // executor makes the secret of the job's pass, so a repeat gets the same job. No
-// job is ever handed out twice.
-func (st *State) Claim(ctx context.Context, executor job.Executor, secret string) (*job.Order, error) {
+// job is ever handed out twice. It leaves a job that it would have to refuse to any of the others that can run it.
+func (st *State) Claim(ctx context.Context, executor job.Executor, secret string, others ...job.Executor) (*job.Order, error) {
 	if len(secret) < minCredential {
 		return nil, refuse(errors.NotValid, "the secret of a job has at least %d bytes", minCredential)
 	}
@@ -46,7 +46,8 @@ func (st *State) Claim(ctx context.Context, executor job.Executor, secret string
 		if err != nil {
 			return nil, err
 		}
-		for _, j := range append(again, slices.DeleteFunc(pending, func(j jobRow) bool { return !executor.Fits(j.Needs) })...) {
+		fitting := slices.DeleteFunc(pending, func(j jobRow) bool { return !executor.Fits(j.Needs) || executor.Defers(j.Needs, others) })
+		for _, j := range append(again, fitting...) {
 			order, err := t.order(&j, executor)
 			if errors.Is(err, errDatabase) {
 				return nil, err

@@ -77,6 +77,14 @@ func (t *stackTx) queueFresh(n NewJob, controller launch.Controller) (*jobRow, e
 	if err != nil {
 		return nil, err
 	}
+	if t.Engine == "" && t.State.Number != 0 {
+		// Release 0.1.0 did not note the engine of a state that was pushed.
+		current, err := t.state(t.State.Number)
+		if err != nil {
+			return nil, err
+		}
+		t.Engine = current.Engine
+	}
 	j := &jobRow{template: source.id, workdir: source.Workdir, Job: job.Job{
 		Needs: job.Needs{
 			Kind: n.Kind, Tags: settings.Tags, Engine: t.EngineFor(source.Template), RequiredVersion: source.RequiredVersion,
@@ -117,8 +125,8 @@ func (t *stackTx) checkWorkspace(j *jobRow, settings stack.Settings, source temp
 	}
 	choose := t.command("set") + " --workspace NAME"
 	if j.Kind.Writes() && current.Resources > 0 && current.Job == 0 {
-		return refuse(ErrConflict, "template %s reads terraform.workspace, and the state that was pushed does not say which workspace it is from; "+
-			"name that, even if it is default, with: %s", source.Ref, choose)
+		return refuse(ErrConflict, "template %s reads terraform.workspace, and the state that was pushed "+
+			"does not say which workspace it is from; name that, even if it is default, with: %s", source.Ref, choose)
 	}
 	return t.remark(j, job.Warning, fmt.Sprintf("template %s reads terraform.workspace, which is %q until you choose one with: %s",
 		source.Ref, stack.DefaultWorkspace, choose))

@@ -200,3 +200,18 @@ func TestAJobWithAnOperatorsCodeHasAProviderCacheOfItsModel(t *testing.T) {
 	must(t, err)
 	equal(t, plan().CacheScope, string(info.UUID))
 }
+
+func TestAnExecutorWithABrokenSandboxLeavesAJobToOneThatCanRunIt(t *testing.T) {
+	d := newDesk(t, template.Module{})
+	broken := d.executor
+	broken.SandboxError = "there is no bwrap"
+	id, err := d.stack.Queue(t.Context(), "", state.NewJob{Kind: job.Plan})
+	must(t, err)
+
+	order, err := d.st.Claim(t.Context(), broken, rand.Text(), broken, d.executor)
+	must(t, err)
+	equal(t, order, nil)
+	order, err = d.st.Claim(t.Context(), broken, rand.Text(), broken)
+	must(t, err)
+	equal(t, order.Job, id)
+}

@@ -61,7 +61,9 @@ func (s executorService) Serve(ctx context.Context, stream *connect.BidiStream[c
 			}
 			silentBeats = 0
 			attendance.Hear(self)
-			if was.Run == self.Run && slices.Equal(was.Engines, self.Engines) && slices.Equal(told, s.executorsAddresses(self)) {
+			// One with a broken sandbox may have left a job to an executor that has gone since, so it looks again each time.
+			unchanged := was.Run == self.Run && slices.Equal(was.Engines, self.Engines) && was.SandboxError == ""
+			if unchanged && slices.Equal(told, s.executorsAddresses(self)) {
 				continue
 			}
 		case <-queue.Changes():
@@ -96,7 +98,8 @@ func (s executorService) Claim(ctx context.Context, r *croftv1.ClaimRequest) (*c
 	if err != nil {
 		return nil, err
 	}
-	order, err := s.config.State.Claim(ctx, self, r.GetSecret())
+	connected := s.config.Executors.Connected()
+	order, err := s.config.State.Claim(ctx, self, r.GetSecret(), connected...)
 	switch {
 	case err != nil:
 		return nil, err
@@ -104,7 +107,7 @@ func (s executorService) Claim(ctx context.Context, r *croftv1.ClaimRequest) (*c
 		return &croftv1.ClaimResponse{Order: wire.EncodeOrder(order)}, nil
 	case self.Sandbox:
 		// It may have had to leave a job for its sandbox alone.
-		return &croftv1.ClaimResponse{}, s.config.State.FailUndecidedJobs(ctx, s.config.Executors.Connected())
+		return &croftv1.ClaimResponse{}, s.config.State.FailUndecidedJobs(ctx, connected)
 	}
 	return &croftv1.ClaimResponse{}, nil
 }

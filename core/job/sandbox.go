@@ -75,3 +75,11 @@ func (j Job) NeedsSandboxChoice(connected []Executor, lastApplier ExecutorID) bo
 	name, _, _ := strings.Cut(string(lastApplier), "/")
 	return name == "" || name == BuiltIn || slices.ContainsFunc(connected, func(e Executor) bool { return e.Name == name })
 }
+
+// Defers reports whether the executor could only refuse a job, for want of a sandbox, that another can run.
+func (e Executor) Defers(n Needs, connected []Executor) bool {
+	if e.SandboxError == "" || n.Kind == Import {
+		return false
+	}
+	return slices.ContainsFunc(connected, func(other Executor) bool { return other.SandboxError == "" && !other.Draining && other.Fits(n) })
+}

@@ -76,3 +76,17 @@ func TestTheWaysOutOfAnUndecidedJobFitInItsError(t *testing.T) {
 		t.Error(why)
 	}
 }
+
+func TestAnExecutorWithABrokenSandboxRefusesOnlyWhatNoOtherCanRun(t *testing.T) {
+	broken := executor(job.BuiltIn, true)
+	broken.SandboxError = "there is no bwrap"
+	tagged := executor("far", true)
+	tagged.Tags = job.Tags{"site": "far"}
+	plan := job.Needs{Kind: job.Plan}
+	if broken.Defers(plan, []job.Executor{broken, tagged}) {
+		t.Error("it leaves a job that nobody else takes")
+	}
+	if !broken.Defers(plan, []job.Executor{broken, executor("lab", true)}) {
+		t.Error("it takes a job that another could run")
+	}
+}

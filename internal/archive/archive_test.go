@@ -98,10 +98,11 @@ func TestAModuleIsPackedWithoutWhatIsIgnored(t *testing.T) {
 		".git/HEAD", "a/.git", "a/.terraform/modules/x", "terraform.tfstate", "a/b.tfstate.backup", "terraform.tfstate.d/w/terraform.tfstate",
 		"only-top", "a/cache/x", "logs/a.log", "vendor/x/other", "a/{b}",
 	}
+	const ignore = "\ufeff# note\r\n/only-top\r\ncache/\n*.log\n!keep.log\nvendor/\n!vendor/x/wanted\n{b}\n!*.tfstate"
 	from, to := t.TempDir(), t.TempDir()
 	for _, name := range append(left, kept...) {
 		must(t, os.MkdirAll(filepath.Dir(filepath.Join(from, name)), 0o700))
-		must(t, os.WriteFile(filepath.Join(from, name), []byte("\ufeff# note\r\n/only-top\r\ncache/\n*.log\n!keep.log\nvendor/\n!vendor/x/wanted\n{b}\n!*.tfstate"), 0o640))
+		must(t, os.WriteFile(filepath.Join(from, name), []byte(ignore), 0o640))
 	}
 	packed, err := archive.PackModule(from)
 	must(t, err)

@@ -45,7 +45,8 @@ func TestAnIgnoreFileLeavesOutWhatTerraformsPackerDoes(t *testing.T) {
 	}
 	for _, ignore := range []string{
 		"", "vendor", "vendor/", "/vendor/", "/vendor", "vendor/*", "vendor/**", "vendor/**/", "**/x/*", "*.md", "logs/*.log", "logs/**/*.log",
-		"*", "*\n!*.tf", "*\n!*/\n*.md", "logs/\n!keep.log", "vendor/\n!vendor/x/", "vendor\n!vendor/x/wanted", "logs/\n!logs", "mod/*\n!mod/vendor",
+		"*", "*\n!*.tf", "*\n!*/\n*.md", "logs/\n!keep.log", "vendor/\n!vendor/x/",
+		"vendor\n!vendor/x/wanted", "logs/\n!logs", "mod/*\n!mod/vendor",
 		"x?", "x[0-9]", "x[!0-9]", "x[^0-9]", "a+b", `a\+b`, "$x", "{b}", "**.log", "mod**", "# x1\n  xy  \r\n",
 	} {
 		dir := writeTree(t, ignore, names...)

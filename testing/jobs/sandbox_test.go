@@ -112,7 +112,7 @@ func TestTheControllerRemembersItsFlags(t *testing.T) {
 
 	s.croft("down")
 	must(t, os.Remove(s.path("tofu")))
-	s.fails(1, "the controller remembers .*--executor-terraform=", "up")
+	s.fails(1, "the controller remembers .*--executor-terraform", "up")
 	s.croft("up", "--executor-terraform=", "--executor-concurrency=4")
 	lacks(t, s.read("home/controller/flags.json"), "terraform", "concurrency", "no-executor")
 }

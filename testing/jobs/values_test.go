@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,7 +21,7 @@ func (s *site) plain(dir string, args ...string) string {
 	defer cancel()
 	command := exec.CommandContext(ctx, program, args...)
 	command.Dir = s.path(dir)
-	command.Env = append(s.env, "CHECKPOINT_DISABLE=1")
+	command.Env = append(slices.Clone(s.env), "CHECKPOINT_DISABLE=1")
 	said, err := command.CombinedOutput()
 	if err != nil {
 		s.t.Fatalf("%s %v: %v\n%s", s.engine, args, err, said)

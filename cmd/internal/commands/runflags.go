@@ -31,8 +31,10 @@ type runFlags struct {
 func newRunFlags(command *cobra.Command) *runFlags {
 	f := &runFlags{executor: newExecutorFlags("executor-"), networkFlags: pflag.NewFlagSet("network", pflag.ContinueOnError)}
 	f.networkFlags.StringVar(&f.network.Listen, "listen", "", "HOST:PORT to listen on; it is remembered (at first "+agent.DefaultListen+")")
-	f.networkFlags.StringArrayVar(&f.network.Advertise, "advertise", nil, "HOST[:PORT] that agents dial; repeat it for several, or none; they are remembered")
-	f.networkFlags.StringVar(&f.network.Metrics, "metrics-listen", "", "HOST:PORT for /metrics, /healthz and /readyz with no TLS or token, or none; it is remembered")
+	f.networkFlags.StringArrayVar(&f.network.Advertise, "advertise", nil,
+		"HOST[:PORT] that agents dial; repeat it for several, or none; they are remembered")
+	f.networkFlags.StringVar(&f.network.Metrics, "metrics-listen", "",
+		"HOST:PORT for /metrics, /healthz and /readyz with no TLS or token, or none; it is remembered")
 	f.networkFlags.StringVar(&f.network.TLSCert, "tls-cert", "", "a public certificate for browsers and curl, or none; it is remembered")
 	f.networkFlags.StringVar(&f.network.TLSKey, "tls-key", "", "the key of that certificate")
 	f.options = f.executor.set

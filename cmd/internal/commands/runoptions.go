@@ -19,8 +19,8 @@ func isDefault(flag *pflag.Flag) bool {
 	return value == flag.DefValue || (flag.Name == "log-format" && value == "text")
 }
 
-// recall gives each flag that was not given the value that is remembered for it. It returns those
-// flags as they would be typed.
+// recall gives each flag that was not given the value that is remembered for it. It returns the names
+// of those flags, and not their values, since the URL of a mirror may have a password.
 func recall(set *pflag.FlagSet, remembered home.Flags) (recalled []string, err error) {
 	for _, name := range slices.Sorted(maps.Keys(remembered)) {
 		// A flag that this croft lacks was remembered by a later one.
@@ -32,7 +32,7 @@ func recall(set *pflag.FlagSet, remembered home.Flags) (recalled []string, err e
 				return nil, errors.Errorf("the value that is remembered for --%s is of no use: %v; give the flag another", name, err)
 			}
 		}
-		recalled = append(recalled, "--"+name+"="+strings.Join(remembered[name], ","))
+		recalled = append(recalled, "--"+name)
 	}
 	return recalled, nil
 }
@@ -65,5 +65,5 @@ func explainRecalled(err error, recalled []string) error {
 		return err
 	}
 	return fmt.Errorf("%w; the controller remembers %s, and forgets a flag that is given its default or an empty value",
-		err, strings.Join(recalled, " "))
+		err, strings.Join(recalled, ", "))
 }

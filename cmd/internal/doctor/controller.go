@@ -60,7 +60,8 @@ func executors(ctx context.Context, client *api.Client, explain func(error) stri
 	case err != nil:
 		f.Message, f.Fix = explain(err), "use the token of an admin"
 	case len(response.GetExecutors()) == 0:
-		f.Message, f.Fix = "no executor is connected, so jobs would wait", "start the controller with --no-executor=false, or run: croft executor run"
+		f.Message = "no executor is connected, so jobs would wait"
+		f.Fix = "start the controller with --no-executor=false, or run: croft executor run"
 	case len(engines) > 0:
 		return fine(f.Check, "the executors have %s", text.Join(slices.Compact(engines)))
 	case downloads:
