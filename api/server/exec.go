@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"sync"
 
@@ -90,7 +89,10 @@ func (s modelService) Exec(ctx context.Context, stream *connect.BidiStream[croft
 	if via != "" {
 		return s.forwardExec(ctx, via, first, stream)
 	}
-	if err = cmp.Or(err, s.config.State.Witness(ctx)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := s.config.State.Witness(ctx); err != nil {
 		return err
 	}
 	name := agentName{m.UUID(), ids[0]}

@@ -35,6 +35,11 @@ func (w warden) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
 			w.refusals.note(ctx, actor, request.Spec().Procedure, err)
 			return nil, err
 		}
+		if takesRoom(request.Spec().Procedure) {
+			if err := w.state.CheckRoom(); err != nil {
+				return nil, err
+			}
+		}
 		response, err := next(state.Acting(ctx, actor), request)
 		w.refusals.note(ctx, actor, request.Spec().Procedure, err)
 		return response, err
@@ -65,6 +70,17 @@ func (w warden) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.
 
 func (warden) WrapStreamingClient(next connect.StreamingClientFunc) connect.StreamingClientFunc {
 	return next
+}
+
+// takesRoom reports whether a call is there to add to the database. On a full disk those are refused,
+// so that the little room that the controller has kept is left for the calls that can end the trouble.
+func takesRoom(procedure string) bool {
+	switch procedure {
+	case croftv1.ModelServiceAddMachinesProcedure, croftv1.ModelServiceEnlistMachineProcedure, croftv1.ControllerServiceAddBinaryProcedure,
+		croftv1.StackServicePushTemplateProcedure, croftv1.StackServicePlanStackProcedure:
+		return true
+	}
+	return false
 }
 
 func newActor(ctx context.Context) *state.Actor {

@@ -22,22 +22,28 @@ const maxFilesSize = 64 << 20
 // Parse reads a fleet file. Errors begin with name, and with the line and column
 // where there is one.
 func Parse(name string, data []byte, readFiles FileReader) (Fleet, error) {
-	r := reading{readFiles: readFiles}
-	root, err := readDocument(data)
-	switch {
-	case err != nil:
-	case root.shape == mapping && len(root.pairs) == 0:
-		err = errors.New("the file is empty")
-	default:
-		err = readKeys(root, "the fleet file", fleetKeys, &r)
+	fleet, err := parse(data, readFiles)
+	if err == nil {
+		return fleet, nil
 	}
-	switch {
-	case err == nil:
-		return r.Fleet, nil
-	case errors.HasType[*fault](err):
+	err = blameOddSpace(data, readFiles, err)
+	if errors.HasType[*fault](err) {
 		return Fleet{}, errors.Errorf("%s:%v", name, err)
 	}
 	return Fleet{}, errors.Annotate(err, name)
+}
+
+func parse(data []byte, readFiles FileReader) (Fleet, error) {
+	root, err := readDocument(data)
+	if err != nil {
+		return Fleet{}, err
+	}
+	if root.shape == mapping && len(root.pairs) == 0 {
+		return Fleet{}, errors.New("the file is empty")
+	}
+	r := reading{readFiles: readFiles}
+	err = readKeys(root, "the fleet file", fleetKeys, &r)
+	return r.Fleet, err
 }
 
 // A reading is a fleet file, as far as it has been read.

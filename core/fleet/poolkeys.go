@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -122,9 +121,11 @@ func (k *kindReading) readEnv(n *node) error {
 	}
 	k.Recipe.Env = map[string]string{}
 	for _, p := range n.pairs {
-		err := p.value.text(p.key.scalar, func(string) error { return nil })
-		if err = cmp.Or(err, p.key.blame(work.CheckVariable(p.key.scalar, p.value.scalar))); err != nil {
+		if err := p.value.text(p.key.scalar, func(string) error { return nil }); err != nil {
 			return err
+		}
+		if err := work.CheckVariable(p.key.scalar, p.value.scalar); err != nil {
+			return p.key.blame(err)
 		}
 		k.Recipe.Env[p.key.scalar] = p.value.scalar
 	}
@@ -151,7 +152,13 @@ func (k *kindReading) addFiles(destination, source string) error {
 		return errors.Errorf("%s needs the path of a file that can be read", destination)
 	}
 	files, err := k.reading.readFiles(source)
+	if err != nil {
+		return err
+	}
 	for _, f := range files {
+		if err := checkScript(path.Join(source, f.Path), f); err != nil {
+			return err
+		}
 		if f.Path == "" && strings.HasSuffix(destination, "/") {
 			f.Path = path.Base(source)
 		}
@@ -162,5 +169,5 @@ func (k *kindReading) addFiles(destination, source string) error {
 	if k.reading.filesSize > maxFilesSize {
 		return errors.Errorf("the files of all pools have more than %d MiB", maxFilesSize>>20)
 	}
-	return err
+	return nil
 }

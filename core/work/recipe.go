@@ -78,7 +78,19 @@ func (r *Recipe) Normalize() error {
 	}
 	r.Credentials = slices.Compact(slices.Sorted(slices.Values(r.Credentials)))
 	r.SetupCredentials = slices.Compact(slices.Sorted(slices.Values(r.SetupCredentials)))
-	return cmp.Or(r.Setup.Set(string(r.Setup)), r.Run.Set(string(r.Run)), CheckUser(r.User), r.checkEnv(), r.normalizeFiles())
+	if err := r.Setup.Set(string(r.Setup)); err != nil {
+		return err
+	}
+	if err := r.Run.Set(string(r.Run)); err != nil {
+		return err
+	}
+	if err := CheckUser(r.User); err != nil {
+		return err
+	}
+	if err := r.checkEnv(); err != nil {
+		return err
+	}
+	return r.normalizeFiles()
 }
 
 func (r *Recipe) checkEnv() error {

@@ -4,7 +4,6 @@
 package lxd
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -162,5 +161,8 @@ func (s *server) verify(ctx context.Context, o options) error {
 		return errors.New("it is a member of a cluster; name it as the endpoint, and the members are the zones")
 	}
 	inherited, err := conn.inherit(o.profiles)
-	return cmp.Or(err, inherited.checkRoot())
+	if err != nil {
+		return err
+	}
+	return inherited.checkRoot()
 }

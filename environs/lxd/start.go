@@ -155,10 +155,15 @@ func (e *environ) request(ctx context.Context, conn connection, params launch.Pa
 	}
 	devices := map[string]device{}
 	inherited, err := conn.inherit(o.profiles)
-	if err == nil && e.onHost {
-		err = conn.prepare(ctx, &inherited, devices)
+	if err != nil {
+		return request, err
 	}
-	if err = cmp.Or(err, inherited.checkRoot()); err != nil {
+	if e.onHost {
+		if err := conn.prepare(ctx, &inherited, devices); err != nil {
+			return request, err
+		}
+	}
+	if err := inherited.checkRoot(); err != nil {
 		return request, err
 	}
 	source, imageNote, err := conn.source(params, o)

@@ -235,5 +235,8 @@ func (n network) removeIfEmpty(ctx context.Context) error {
 		return nil
 	}
 	defer func() { _ = os.Remove(leasesDir) }() // it stays while it has others
-	return cmp.Or(removeBridge(n.name()), os.RemoveAll(leases))
+	if err := removeBridge(n.name()); err != nil {
+		return err
+	}
+	return os.RemoveAll(leases)
 }

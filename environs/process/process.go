@@ -59,10 +59,11 @@ func (runtime) Prepare(_ context.Context, in local.Instance, agent launch.Agent)
 }
 
 func (r runtime) Boot(ctx context.Context, in *local.Instance, console *os.File) error {
-	start, err := r.agent(ctx, *in, "start", "--attach")
+	binary, err := r.agentBinary(launch.Here())
 	if err != nil {
-		return err
+		return errors.Trace(err)
 	}
+	start := agentCommand(ctx, binary, *in, "start", "--attach")
 	start.Stdout, start.Stderr = console, console
 	if err := start.Run(); err != nil {
 		return errors.Errorf("cannot start the agent: %v: %s", err, in.LastWords())
@@ -77,11 +78,7 @@ func (r runtime) Halt(ctx context.Context, in local.Instance) error {
 	if _, err := os.Stat(in.ConsolePath()); errors.Is(err, fs.ErrNotExist) {
 		return nil // it was never booted
 	}
-	stop, err := r.agent(ctx, in, "halt")
-	if err != nil {
-		return err
-	}
-	return run(stop)
+	return r.end(ctx, in, "halt")
 }
 
 // Purge ends the machine's containers, which are processes of their own.
@@ -89,25 +86,26 @@ func (r runtime) Purge(ctx context.Context, in local.Instance) error {
 	if _, err := os.Stat(filepath.Join(agentDir(in), launch.ContainersDir)); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	uninstall, err := r.agent(ctx, in, "uninstall")
-	if err != nil {
-		return err
-	}
-	return run(uninstall)
+	return r.end(ctx, in, "uninstall")
 }
 
-func run(command *exec.Cmd) error {
-	if said, err := command.CombinedOutput(); err != nil {
-		return errors.Errorf("cannot %s the agent: %v: %s", command.Args[2], err, text.Line(string(said)))
+// end runs one of the commands that take an agent down.
+func (r runtime) end(ctx context.Context, in local.Instance, verb string) error {
+	binary, err := r.agentBinary(launch.Here())
+	if err != nil {
+		// A store of agents that fails, as on a full disk, must keep no machine alive. The program
+		// that provisions machines is also their agent, and needs no copy for so short a run.
+		if binary, err = os.Executable(); err != nil {
+			return errors.Trace(err)
+		}
+	}
+	if output, err := agentCommand(ctx, binary, in, verb).CombinedOutput(); err != nil {
+		return errors.Errorf("cannot %s the agent: %v: %s", verb, err, text.Line(string(output)))
 	}
 	return nil
 }
 
-func (r runtime) agent(ctx context.Context, in local.Instance, args ...string) (*exec.Cmd, error) {
-	binary, err := r.agentBinary(launch.Here())
-	if err != nil {
-		return nil, errors.Trace(err)
-	}
+func agentCommand(ctx context.Context, binary string, in local.Instance, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, binary, slices.Concat([]string{"agent"}, args, []string{"--dir", agentDir(in)})...)
 	// The environment of a controller may have secrets, and a machine needs none.
 	command.Env = []string{}
@@ -117,5 +115,5 @@ func (r runtime) agent(ctx context.Context, in local.Instance, args ...string) (
 			command.Env = append(command.Env, pair)
 		}
 	}
-	return command, nil
+	return command
 }

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"archive/tar"
-	"cmp"
 	"compress/gzip"
 	"context"
 	"io"
@@ -43,7 +42,10 @@ func (c *Controller) backup(ctx context.Context, out io.Writer) error {
 			return errors.Trace(err)
 		}
 	}
-	return errors.Trace(cmp.Or(archive.Close(), zipped.Close()))
+	if err := archive.Close(); err != nil {
+		return errors.Trace(err)
+	}
+	return errors.Trace(zipped.Close())
 }
 
 // IsBackup reports whether a file begins as a backup does.
@@ -105,14 +107,32 @@ func (d ControllerDir) Restore(ctx context.Context, backup io.Reader, database D
 		if err != nil {
 			return errors.Annotate(errors.Cause(err), "cannot open the database in it")
 		}
-		if err = st.Revive(ctx); err == nil && database != "" {
-			err = st.CopyTo(ctx, database)
-		}
-		if err = cmp.Or(err, st.Close()); err != nil || database == "" {
+		if err := revive(ctx, st, database); err != nil {
+			_ = st.Close()
 			return err
 		}
-		return cmp.Or(durable.WriteFile(stage.path(postgresFile), []byte(string(database)+"\n")), os.Remove(stage.path(databaseFile)))
+		if err := st.Close(); err != nil {
+			return err
+		}
+		if database == "" {
+			return nil
+		}
+		if err := durable.WriteFile(stage.path(postgresFile), []byte(string(database)+"\n")); err != nil {
+			return err
+		}
+		return errors.Trace(os.Remove(stage.path(databaseFile)))
 	})
+}
+
+// revive readies the database of a backup, and copies it to PostgreSQL if it is to go there.
+func revive(ctx context.Context, st *state.State, database Database) error {
+	if err := st.Revive(ctx); err != nil {
+		return err
+	}
+	if database == "" {
+		return nil
+	}
+	return st.CopyTo(ctx, database)
 }
 
 func (d ControllerDir) unpack(backup io.Reader) error {
@@ -136,8 +156,11 @@ func (d ControllerDir) unpack(backup io.Reader) error {
 			}
 		}
 	}
-	_, err = io.Copy(io.Discard, zipped) // the checksum is at the end
-	return cmp.Or(err, durable.SyncDir(string(d)))
+	// The checksum is at the end.
+	if _, err := io.Copy(io.Discard, zipped); err != nil {
+		return err
+	}
+	return durable.SyncDir(string(d))
 }
 
 func writeNew(path string, content io.Reader) error {
@@ -145,6 +168,9 @@ func writeNew(path string, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, content)
-	return cmp.Or(err, file.Sync(), file.Close())
+	defer func() { _ = file.Close() }()
+	if _, err := io.Copy(file, content); err != nil {
+		return err
+	}
+	return file.Sync()
 }

@@ -98,6 +98,7 @@ type Controller struct {
 	public    *pki.Public
 	binaries  *binaries.Store
 	state     *state.State
+	room      diskRoom
 	telemetry *telemetry.Telemetry
 	monitor   http.Handler
 	engine    *engine.Engine
@@ -121,7 +122,7 @@ func StartController(ctx context.Context, config ControllerConfig) (*Controller,
 	paceCollector()
 	c := &Controller{config: config, logs: config.LogFormat.newLogs(config.Log, "controller")}
 	c.running, c.stop = context.WithCancel(context.Background())
-	for _, step := range []func(context.Context) error{c.claim, c.openState, c.startExecutor, c.startWorkers} {
+	for _, step := range []func(context.Context) error{c.claim, c.openState, c.keepRoom, c.startExecutor, c.startWorkers} {
 		if err := step(ctx); err != nil {
 			c.release()
 			return nil, err
@@ -185,6 +186,8 @@ func (c *Controller) claim(ctx context.Context) error {
 	}
 	c.resources = append([]io.Closer{lock}, c.resources...)
 	c.config.Dir.dropSnapshots()
+	c.room = diskRoom{dir: c.config.Dir}
+	c.room.releaseForStart()
 	return c.network.remember(c.config.Dir.path(networkFile))
 }
 
@@ -222,13 +225,26 @@ func (c *Controller) openState(ctx context.Context) error {
 		return err
 	}
 	c.resources = append(c.resources, c.state)
-	if err := cmp.Or(dir.settle(id), c.findPeers(ctx)); err != nil {
+	if err := dir.settle(id); err != nil {
+		return err
+	}
+	if err := c.findPeers(ctx); err != nil {
 		return err
 	}
 	if err := c.state.Initialize(ctx, local); err != nil {
 		return errors.Annotate(err, "cannot create the first cloud and model")
 	}
 	return c.state.SetToken(ctx, access.AdminName, access.Admin, c.config.AdminSecret)
+}
+
+// keepRoom looks after the room on the disk until the controller stops. It is no worker, since it
+// must go on when those fail for want of room.
+func (c *Controller) keepRoom(context.Context) error {
+	ctx, stop := context.WithCancel(context.Background())
+	var keeping sync.WaitGroup
+	keeping.Go(func() { c.room.keep(ctx, c.state, c.logs.GetLogger("croft.agent")) })
+	c.resources = append(c.resources, closer(keeping.Wait), closer(stop))
+	return nil
 }
 
 func (c *Controller) startExecutor(ctx context.Context) error {

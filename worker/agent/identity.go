@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -33,6 +34,10 @@ const (
 	networkFile  = "network.json"
 	binariesDir  = "agents"
 	executorDir  = "executor"
+
+	// firstStartFile is there from before the keys are made until the database has taken them. It tells
+	// a first start that was cut short from a controller that has lost its database.
+	firstStartFile = "first-start"
 )
 
 // ControllerDir is the directory of a controller.
@@ -81,13 +86,8 @@ func (d ControllerDir) identify(ctx context.Context, given Database) (id identit
 	if given != "" && d.has(databaseFile) {
 		return id, errors.Errorf("the controller in %s is on SQLite; to move it, make a backup, and then: croft controller restore FILE --database URL", d)
 	}
-	if id.location.URL != "" {
-		switch used, err := id.location.Used(ctx); {
-		case err != nil:
-			return id, errors.Annotatef(err, "cannot open the database %s", id.location)
-		case !used && remembered != "":
-			return id, errors.Errorf("the database %s is empty, and this controller has run before; give it its own with --database, or restore a backup", id.location)
-		}
+	if err := d.checkDatabase(ctx, id.location, remembered != ""); err != nil {
+		return id, err
 	}
 	secret := func(name string, create func() ([]byte, error)) ([]byte, error) {
 		return readOrCreate(d.path(name), func() ([]byte, error) {
@@ -95,18 +95,63 @@ func (d ControllerDir) identify(ctx context.Context, given Database) (id identit
 				return nil, errors.Errorf("%s is missing, and the database is of no use without it; put it back", d.path(name))
 			}
 			id.fresh = true
+			if err := durable.WriteFile(d.path(firstStartFile), nil); err != nil {
+				return nil, err
+			}
 			return create()
 		})
 	}
-	key, keyErr := secret(keyFile, newKey)
-	caPEM, caErr := secret(caFile, pki.NewCA)
-	name, nameErr := readOrCreate(d.path(nameFile), newName)
-	if err := cmp.Or(keyErr, caErr, nameErr); err != nil {
+	key, err := secret(keyFile, newKey)
+	if err != nil {
+		return id, err
+	}
+	caPEM, err := secret(caFile, pki.NewCA)
+	if err != nil {
+		return id, err
+	}
+	name, err := readOrCreate(d.path(nameFile), newName)
+	if err != nil {
 		return id, err
 	}
 	id.key, id.name = key, peer.Name(strings.TrimSpace(string(name)))
 	id.ca, err = pki.LoadCA(caPEM)
 	return id, err
+}
+
+// checkDatabase refuses a database that is empty although the controller has run before. As a new
+// controller it would know none of its machines, and would leave them running for ever.
+func (d ControllerDir) checkDatabase(ctx context.Context, location state.Location, remembered bool) error {
+	ranBefore := remembered || (d.has(keyFile) && !d.has(firstStartFile))
+	wayOut := fmt.Sprintf("move %s away, and then run: croft controller restore FILE", d)
+	if location.URL != "" {
+		used, err := location.Used(ctx)
+		if err != nil {
+			return errors.Annotatef(err, "cannot open the database %s", location)
+		}
+		if !used && ranBefore {
+			return errors.Errorf("the database %s is empty, and this controller has run before; give it its own with --database, or %s",
+				location, wayOut)
+		}
+		return nil
+	}
+	if !ranBefore {
+		return nil
+	}
+	// SQLite would make the file, and would delete a write-ahead log that may be all that is left.
+	info, err := os.Stat(location.Path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return errors.Trace(err)
+	}
+	used := false
+	if err == nil && info.Size() > 0 {
+		if used, err = location.Used(ctx); err != nil {
+			return errors.Errorf("cannot open the database %s: %v; if it is damaged, %s", location, err, wayOut)
+		}
+	}
+	if !used {
+		return errors.Errorf("the database %s is missing or empty, and this controller has run before; put it back, or %s", location, wayOut)
+	}
+	return nil
 }
 
 func newKey() ([]byte, error) {
@@ -125,11 +170,25 @@ func newName() ([]byte, error) {
 
 // settle writes what follows from an identity that the database has taken.
 func (d ControllerDir) settle(id identity) error {
-	_, err := readOrCreate(d.path(caCertFile), func() ([]byte, error) { return []byte(id.ca.CertPEM()), nil })
-	if remembered, _ := d.Database(); err != nil || remembered == id.location.URL {
+	if _, err := readOrCreate(d.path(caCertFile), func() ([]byte, error) { return []byte(id.ca.CertPEM()), nil }); err != nil {
 		return err
 	}
-	return durable.WriteFile(d.path(postgresFile), []byte(string(id.location.URL)+"\n"))
+	remembered, err := d.Database()
+	if err != nil {
+		return err
+	}
+	if remembered != id.location.URL {
+		if err := durable.WriteFile(d.path(postgresFile), []byte(string(id.location.URL)+"\n")); err != nil {
+			return err
+		}
+	}
+	if !d.has(firstStartFile) {
+		return nil
+	}
+	if err := os.Remove(d.path(firstStartFile)); err != nil {
+		return errors.Trace(err)
+	}
+	return durable.SyncDir(string(d))
 }
 
 // disown removes keys that were made for a database that has others.
@@ -162,12 +221,20 @@ func (d ControllerDir) populate(fill func(stage ControllerDir) error) error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	stage := ControllerDir(dir)
-	err = fill(stage)
-	// The database is first: without its keys no controller starts, where without it one would start empty.
+	if err := fill(stage); err != nil {
+		return err
+	}
+	// The keys are last: without them no controller starts on what came before.
 	for _, name := range []string{databaseFile, postgresFile, nameFile, networkFile, caFile, keyFile} {
-		if err == nil && stage.has(name) {
-			err = errors.Trace(os.Rename(stage.path(name), d.path(name)))
+		if !stage.has(name) {
+			continue
+		}
+		if err := os.Rename(stage.path(name), d.path(name)); err != nil {
+			return errors.Trace(err)
 		}
 	}
-	return cmp.Or(err, durable.SyncDir(string(d)), durable.SyncDir(filepath.Dir(string(d))))
+	if err := durable.SyncDir(string(d)); err != nil {
+		return err
+	}
+	return durable.SyncDir(filepath.Dir(string(d)))
 }

@@ -30,18 +30,18 @@ func Install(ctx context.Context, config MachineConfig, input io.Reader) error {
 	if err != nil {
 		return errors.Annotate(err, "the input does not describe an agent")
 	}
-	if err := cmp.Or(os.MkdirAll(config.Dir, 0o700), os.Chmod(config.Dir, 0o711)); err != nil {
+	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
+		return errors.Trace(err)
+	}
+	if err := os.Chmod(config.Dir, 0o711); err != nil {
 		return errors.Trace(err)
 	}
 	if old, err := config.readAgent(); err == nil && old.JoinSecret == agent.JoinSecret {
 		agent = old // it may have learned new addresses
 	} else if err == nil {
 		// The image was made from another machine, whose agent must not run here.
-		if err := StopSupervisor(ctx, config); err != nil {
+		if err := forgetMachine(ctx, config); err != nil {
 			return err
-		}
-		if err := cmp.Or(os.RemoveAll(filepath.Join(config.Dir, credentialFile)), scripts.Dir(config.Dir).Forget(ctx), programs.Dir(config.Dir).Forget()); err != nil {
-			return errors.Trace(err)
 		}
 	}
 	if url := cmp.Or(os.Getenv("HTTPS_PROXY"), os.Getenv("https_proxy")); url != "" {
@@ -51,6 +51,20 @@ func Install(ctx context.Context, config MachineConfig, input io.Reader) error {
 		return err
 	}
 	return Start(ctx, config)
+}
+
+// forgetMachine stops the agent of the machine that the directory was for, and drops all that it knew.
+func forgetMachine(ctx context.Context, config MachineConfig) error {
+	if err := StopSupervisor(ctx, config); err != nil {
+		return errors.Trace(err)
+	}
+	if err := os.RemoveAll(filepath.Join(config.Dir, credentialFile)); err != nil {
+		return errors.Trace(err)
+	}
+	if err := scripts.Dir(config.Dir).Forget(ctx); err != nil {
+		return errors.Trace(err)
+	}
+	return errors.Trace(programs.Dir(config.Dir).Forget())
 }
 
 // Start starts the agent in the background: as a service, where there is systemd.

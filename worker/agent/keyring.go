@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"os"
@@ -26,13 +25,22 @@ const keyringPrefix = "croftkeys1_"
 // ExportKeys returns, as one word, the controller's authority, its key and its database's URL.
 func (d ControllerDir) ExportKeys() (string, error) {
 	database, err := d.Database()
-	if database == "" {
-		return "", cmp.Or(err, errors.Errorf("there is no controller on PostgreSQL in %s; only one that was started with --database can have others", d))
+	if err != nil {
+		return "", err
 	}
-	key, keyErr := os.ReadFile(d.path(keyFile))
-	ca, caErr := os.ReadFile(d.path(caFile))
-	data, _ := json.Marshal(keyring{key, ca, string(database)}) // strings always encode
-	return keyringPrefix + base64.RawURLEncoding.EncodeToString(data), errors.Trace(cmp.Or(keyErr, caErr))
+	if database == "" {
+		return "", errors.Errorf("there is no controller on PostgreSQL in %s; only one that was started with --database can have others", d)
+	}
+	key, err := os.ReadFile(d.path(keyFile))
+	if err != nil {
+		return "", errors.Trace(err)
+	}
+	ca, err := os.ReadFile(d.path(caFile))
+	if err != nil {
+		return "", errors.Trace(err)
+	}
+	data, _ := json.Marshal(keyring{Key: key, CA: ca, Database: string(database)}) // strings always encode
+	return keyringPrefix + base64.RawURLEncoding.EncodeToString(data), nil
 }
 
 // ImportKeys readies a directory that has no controller, with what ExportKeys returned.
@@ -47,9 +55,12 @@ func (d ControllerDir) ImportKeys(word string) error {
 		return err
 	}
 	return d.populate(func(stage ControllerDir) error {
-		return cmp.Or(
-			durable.WriteFile(stage.path(keyFile), ring.Key),
-			durable.WriteFile(stage.path(caFile), ring.CA),
-			durable.WriteFile(stage.path(postgresFile), []byte(ring.Database+"\n")))
+		if err := durable.WriteFile(stage.path(keyFile), ring.Key); err != nil {
+			return err
+		}
+		if err := durable.WriteFile(stage.path(caFile), ring.CA); err != nil {
+			return err
+		}
+		return durable.WriteFile(stage.path(postgresFile), []byte(ring.Database+"\n"))
 	})
 }

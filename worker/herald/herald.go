@@ -4,7 +4,6 @@
 package herald
 
 import (
-	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -66,8 +65,12 @@ func (h *Herald) Kill() { h.catacomb.Kill(nil) }
 func (h *Herald) Wait() error { return h.catacomb.Wait() }
 
 func (h *Herald) loop(ctx context.Context) error {
-	agents, executors := h.config.Agents.WatchHere(), h.config.Executors.Watch()
-	if err := cmp.Or(h.catacomb.Add(agents), h.catacomb.Add(executors)); err != nil {
+	agents := h.config.Agents.WatchHere()
+	if err := h.catacomb.Add(agents); err != nil {
+		return errors.Trace(err)
+	}
+	executors := h.config.Executors.Watch()
+	if err := h.catacomb.Add(executors); err != nil {
 		return errors.Trace(err)
 	}
 	hearsay, err := h.config.Backend.WatchHearsay(ctx)

@@ -29,12 +29,18 @@ func (h *Host) Place(files []work.File) error {
 	if _, err := os.Stat(done); err == nil || len(files) == 0 {
 		return nil
 	}
+	// Nothing is written unless all can be. A link to a directory, such as /lib, would be replaced by the file.
+	for _, f := range files {
+		if info, err := os.Stat(h.destination(f)); err == nil && info.IsDir() {
+			return errors.Errorf("cannot write %s: it is a directory; to put the file in it, end the destination with /", f.Path)
+		}
+	}
 	if err := h.Make(); err != nil {
 		return err
 	}
 	for _, f := range files {
-		path := h.destination(f)
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), durable.WriteFile(path, f.Content), os.Chmod(path, f.Mode)); err != nil {
+		if err := place(h.destination(f), f); err != nil {
+			// The cause names a temporary file, which tells the user nothing.
 			if errno, ok := errors.AsType[syscall.Errno](err); ok {
 				err = errno
 			}
@@ -42,6 +48,16 @@ func (h *Host) Place(files []work.File) error {
 		}
 	}
 	return durable.WriteFile(done, nil)
+}
+
+func place(path string, f work.File) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	if err := durable.WriteFile(path, f.Content); err != nil {
+		return err
+	}
+	return os.Chmod(path, f.Mode)
 }
 
 // Admit lets a user make files of their own in the scripts' directory, and read those that
@@ -57,20 +73,30 @@ func (h *Host) Admit(name string, files []work.File) error {
 		}
 	}
 	gid := int(who.credential.Gid)
-	if err := cmp.Or(h.Make(), os.Chown(h.Work(), -1, gid)); err != nil {
+	if err := h.Make(); err != nil {
+		return err
+	}
+	if err := os.Chown(h.Work(), -1, gid); err != nil {
 		return errors.Annotatef(err, "cannot give user %s a directory, which a rootless machine never can", name)
 	}
 	for _, f := range files {
 		path := h.destination(f)
 		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && !filepath.IsAbs(f.Path) {
 			mode := info.Mode().Perm()
-			if err := cmp.Or(os.Chown(path, -1, gid), os.Chmod(path, mode&^0o022|mode&0o500>>3)); err != nil {
+			if err := os.Chown(path, -1, gid); err != nil {
+				return errors.Trace(err)
+			}
+			// The group may read and run what the owner may, and nobody else may write.
+			if err := os.Chmod(path, mode&^0o022|mode&0o500>>3); err != nil {
 				return errors.Trace(err)
 			}
 		}
 	}
+	if err := os.Chmod(h.Work(), 0o770|fs.ModeSticky); err != nil {
+		return errors.Trace(err)
+	}
 	// All that is private in the agent's directory has a mode of its own that says so.
-	return errors.Trace(cmp.Or(os.Chmod(h.Work(), 0o770|fs.ModeSticky), os.Chmod(string(h.Dir), 0o711)))
+	return errors.Trace(os.Chmod(string(h.Dir), 0o711))
 }
 
 // An account is who a script runs as. Its credential is nil for the agent's own user.

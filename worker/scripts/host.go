@@ -6,7 +6,6 @@ package scripts
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -118,7 +117,15 @@ func (d Dir) KillAll(ctx context.Context) error {
 
 // Forget ends every script, and drops all that is known of them.
 func (d Dir) Forget(ctx context.Context) error {
-	return cmp.Or(d.KillAll(ctx), os.RemoveAll(d.own("", "")), os.RemoveAll(string(d.Spool())), os.RemoveAll(d.busyFile()))
+	if err := d.KillAll(ctx); err != nil {
+		return err
+	}
+	for _, path := range []string{d.own("", ""), string(d.Spool()), d.busyFile()} {
+		if err := os.RemoveAll(path); err != nil {
+			return errors.Trace(err)
+		}
+	}
+	return nil
 }
 
 // Host implements machiner.Host.

@@ -1,7 +1,6 @@
 package scripts
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -36,6 +37,9 @@ type minder struct {
 	launch work.Launch
 	record record
 	orders chan os.Signal
+
+	// pipe is the file that the script has as its output.
+	pipe os.FileInfo
 
 	stopping, killed bool
 }
@@ -98,6 +102,7 @@ func (m *minder) mind(status io.WriteCloser) error {
 	// What setup has left running may still print, and ends with the machine.
 	if source == work.Setup && m.record.Group != 0 {
 		m.awaitGroup(time.Second)
+		m.awaitDaemons(drained)
 	}
 	return err
 }
@@ -123,9 +128,16 @@ func (m *minder) command() (*exec.Cmd, error) {
 		return nil, err
 	}
 	path := m.dir.own(m.launch.Source, "")
-	err = os.WriteFile(path, []byte(m.launch.Script+"\n"), 0o700)
+	if err := os.WriteFile(path, []byte(m.launch.Script+"\n"), 0o700); err != nil {
+		return nil, errors.Trace(err)
+	}
 	if who.credential != nil {
-		err = cmp.Or(err, os.Chown(path, -1, int(who.credential.Gid)), os.Chmod(path, 0o750))
+		if err := os.Chown(path, -1, int(who.credential.Gid)); err != nil {
+			return nil, errors.Trace(err)
+		}
+		if err := os.Chmod(path, 0o750); err != nil {
+			return nil, errors.Trace(err)
+		}
 	}
 	args := []string{"/bin/sh", "-e", path}
 	if strings.HasPrefix(string(m.launch.Script), "#!") {
@@ -136,7 +148,7 @@ func (m *minder) command() (*exec.Cmd, error) {
 	maps.Copy(env, m.launch.Env)
 	script := exec.CommandContext(context.Background(), args[0], args[1:]...)
 	script.Dir, script.Env, script.SysProcAttr = m.dir.Work(), m.dir.Environ(env), &syscall.SysProcAttr{Setpgid: true, Credential: who.credential}
-	return script, errors.Trace(err)
+	return script, nil
 }
 
 // start returns a channel that closes with the script's output.
@@ -147,6 +159,9 @@ func (m *minder) start(script *exec.Cmd, output io.Writer) (<-chan struct{}, err
 	}
 	if who := script.SysProcAttr.Credential; who != nil {
 		_ = to.Chown(int(who.Uid), -1) // so that it can open /dev/stdout
+	}
+	if m.pipe, err = to.Stat(); err != nil {
+		return nil, errors.Trace(err)
 	}
 	script.Stdout, script.Stderr = to, to
 	err = script.Start()
@@ -198,6 +213,40 @@ func (m *minder) awaitGroup(poll time.Duration) {
 		case <-time.After(poll):
 		}
 	}
+}
+
+// awaitDaemons goes on reading for the processes that have left the script's group, as with setsid, and
+// still have its output. Without a reader, the next line that one of them printed would kill it.
+func (m *minder) awaitDaemons(drained <-chan struct{}) {
+	for !m.killed {
+		select {
+		case <-drained:
+			return
+		case order := <-m.orders:
+			// The group is gone, and its id may be another's by now.
+			m.killed = order == killOrder
+		}
+	}
+	for _, pid := range writersOf(m.pipe) {
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+	}
+}
+
+// writersOf returns the processes that have a pipe as their standard output or error, where the system tells.
+func writersOf(pipe os.FileInfo) []int {
+	var pids []int
+	// Asking for the file itself could hang on a network file system, so only the link is read.
+	target := fmt.Sprintf("pipe:[%d]", pipe.Sys().(*syscall.Stat_t).Ino)
+	links, _ := filepath.Glob("/proc/[0-9]*/fd/[12]") // the pattern is well formed
+	for _, link := range links {
+		if found, _ := os.Readlink(link); found != target {
+			continue
+		}
+		if pid, err := strconv.Atoi(strings.Split(link, "/")[2]); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
 }
 
 // describe says how a script has ended, unless that was well.

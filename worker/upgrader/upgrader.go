@@ -3,7 +3,6 @@
 package upgrader
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -166,7 +165,10 @@ func (u *Upgrader) fetch(ctx context.Context, sum string) error {
 	}
 	dir := filepath.Dir(path)
 	// An agent that was killed here has left part of a file.
-	if err := cmp.Or(os.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err != nil {
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o755))
@@ -180,5 +182,8 @@ func (u *Upgrader) fetch(ctx context.Context, sum string) error {
 	if !has(file.Name(), sum) {
 		return errors.New("it has the wrong checksum")
 	}
-	return cmp.Or(file.CloseAtomicallyReplace(), durable.SyncDir(dir))
+	if err := file.CloseAtomicallyReplace(); err != nil {
+		return err
+	}
+	return durable.SyncDir(dir)
 }

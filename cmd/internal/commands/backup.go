@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"os"
@@ -42,7 +41,10 @@ which only a whole one replaces. It has the keys too, so whoever has it has ever
 			if err := s.download(ctx, file); err != nil {
 				return err
 			}
-			if err := cmp.Or(file.CloseAtomicallyReplace(), durable.SyncDir(filepath.Dir(path))); err != nil {
+			if err := file.CloseAtomicallyReplace(); err != nil {
+				return errors.Annotatef(err, "cannot write %s", path)
+			}
+			if err := durable.SyncDir(filepath.Dir(path)); err != nil {
 				return errors.Annotatef(err, "cannot write %s", path)
 			}
 			s.notef("Wrote %s. It has the controller's keys: keep it as you would them.", path)

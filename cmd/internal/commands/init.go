@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"cmp"
 	_ "embed"
 	"io/fs"
 	"os"
@@ -32,7 +31,10 @@ func newInit(s *session) *cobra.Command {
 				return errors.Errorf("cannot write %s: %v", path, errors.Unwrap(err))
 			}
 			_, err = file.Write(firstFleet)
-			if err = cmp.Or(err, file.Close()); err != nil {
+			if closeErr := file.Close(); err == nil {
+				err = closeErr
+			}
+			if err != nil {
 				_ = os.Remove(path)
 				return errors.Errorf("cannot write %s: %v", path, errors.Unwrap(err))
 			}

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -36,6 +37,10 @@ func newMachineLogs(s *session) *cobra.Command {
 				lines = slices.DeleteFunc(lines, func(l *croftv1.MachineLogLine) bool { return !slices.Contains(sources, l.GetSource()) })
 				if len(lines) == 0 && request.GetFollow() {
 					return nil
+				}
+				if request.GetFollow() && s.format == output.AsYAML {
+					// Each batch is a document of its own, or all would be one map with a key that repeats.
+					_, _ = fmt.Fprintln(s.out, "---")
 				}
 				return s.print(output.List("lines", lines), func() { s.printLog(lines) })
 			})

@@ -9,7 +9,6 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/goccy/go-yaml"
 	"github.com/juju/errors"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -123,9 +122,5 @@ func Encode(w io.Writer, format Format, data any) error {
 	if err := Encode(&buffer, AsJSON, data); err != nil {
 		return err
 	}
-	encoded, err := yaml.JSONToYAML(buffer.Bytes())
-	if err == nil {
-		_, err = w.Write(encoded)
-	}
-	return errors.Trace(err)
+	return writeYAML(w, &buffer)
 }

@@ -80,7 +80,10 @@ func (t Target) Run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writ
 		if output.GetTaken() {
 			taken <- struct{}{}
 		}
-		if err := cmp.Or(write(stdout, output.GetStdout()), write(stderr, output.GetStderr())); err != nil {
+		if err := write(stdout, output.GetStdout()); err != nil {
+			return 0, errors.Annotate(err, "cannot write the output")
+		}
+		if err := write(stderr, output.GetStderr()); err != nil {
 			return 0, errors.Annotate(err, "cannot write the output")
 		}
 		if output != nil && output.ExitCode != nil {

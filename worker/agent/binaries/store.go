@@ -100,7 +100,10 @@ func (s *Store) ownContent() io.Reader { return io.NewSectionReader(s.source, 0,
 func (s *Store) Current() ([]launch.Binary, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := cmp.Or(s.hashOwn(), s.takeBundled()); err != nil {
+	if err := s.hashOwn(); err != nil {
+		return nil, err
+	}
+	if err := s.takeBundled(); err != nil {
 		return nil, err
 	}
 	current := []launch.Binary{s.own}

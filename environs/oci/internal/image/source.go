@@ -158,7 +158,10 @@ func openLayout(path, tag string) (v1.Image, error) {
 				return nil, err
 			}
 			raw, err := found.RawManifest()
-			return found, cmp.Or(err, matches(raw, chosen.Digest, "its manifest"))
+			if err != nil {
+				return nil, err
+			}
+			return found, matches(raw, chosen.Digest, "its manifest")
 		}
 		if index, err = index.ImageIndex(chosen.Digest); err != nil {
 			return nil, err

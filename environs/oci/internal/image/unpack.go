@@ -2,7 +2,6 @@ package image
 
 import (
 	"archive/tar"
-	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
@@ -79,7 +78,10 @@ func (u unpacker) lay(ctx context.Context, layer v1.Layer, digest v1.Hash) error
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 		if err := u.entry(header, archive); err != nil {
@@ -112,7 +114,13 @@ func (u unpacker) makeDir(dir string) error {
 			return err
 		}
 	}
-	return cmp.Or(os.Mkdir(dir, 0o700), u.own(dir, 0, 0), os.Chmod(dir, 0o755))
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	if err := u.own(dir, 0, 0); err != nil {
+		return err
+	}
+	return os.Chmod(dir, 0o755)
 }
 
 func (u unpacker) entry(header *tar.Header, content io.Reader) error {
@@ -175,7 +183,10 @@ func (u unpacker) create(target string, header *tar.Header, content io.Reader) (
 	case tar.TypeFifo:
 		err = unix.Mkfifo(target, 0o600)
 	case tar.TypeSymlink:
-		return cmp.Or(os.Symlink(header.Linkname, target), u.own(target, header.Uid, header.Gid))
+		if err := os.Symlink(header.Linkname, target); err != nil {
+			return err
+		}
+		return u.own(target, header.Uid, header.Gid)
 	case tar.TypeLink:
 		original, err := u.resolve(header.Linkname)
 		if err != nil {
@@ -189,7 +200,13 @@ func (u unpacker) create(target string, header *tar.Header, content io.Reader) (
 		return err
 	}
 	// A change of owner clears the set-id bits, so the mode comes after it.
-	return cmp.Or(u.own(target, header.Uid, header.Gid), os.Chmod(target, mode), os.Chtimes(target, header.ModTime, header.ModTime))
+	if err := u.own(target, header.Uid, header.Gid); err != nil {
+		return err
+	}
+	if err := os.Chmod(target, mode); err != nil {
+		return err
+	}
+	return os.Chtimes(target, header.ModTime, header.ModTime)
 }
 
 func writeFile(path string, content io.Reader) error {
@@ -197,6 +214,9 @@ func writeFile(path string, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, content)
-	return cmp.Or(err, file.Close())
+	if _, err := io.Copy(file, content); err != nil {
+		_ = file.Close()
+		return err
+	}
+	return file.Close()
 }
