@@ -187,7 +187,6 @@ func (c *Controller) claim(ctx context.Context) error {
 	c.resources = append([]io.Closer{lock}, c.resources...)
 	c.config.Dir.dropSnapshots()
 	c.room = diskRoom{dir: c.config.Dir}
-	c.room.releaseForStart()
 	return c.network.remember(c.config.Dir.path(networkFile))
 }
 
@@ -203,7 +202,11 @@ func (c *Controller) openState(ctx context.Context) error {
 		defer trying.Wait()
 		trying.Go(func() { local() })
 	}
-	id, err := dir.identify(ctx, c.config.Database)
+	var id identity
+	err := c.room.open(func() (err error) {
+		id, err = dir.identify(ctx, c.config.Database)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -213,11 +216,13 @@ func (c *Controller) openState(ctx context.Context) error {
 	}
 	c.resources = append(c.resources, c.binaries)
 
-	c.state, err = state.Open(ctx, state.Config{Location: id.location, Key: id.key, Self: c.self, Reach: func() (reach peer.Reach, err error) {
-		reach = *c.reach.Load()
-		reach.Binaries, err = c.binaries.Current()
-		return reach, err
-	}})
+	err = c.room.open(func() error {
+		if err := c.room.lendLog(); err != nil {
+			return errors.Annotate(err, "cannot give the database room on a full disk")
+		}
+		c.state, err = state.Open(ctx, state.Config{Location: id.location, Key: id.key, Self: c.self, Reach: c.reachWithAgents})
+		return err
+	})
 	if errors.Is(err, state.ErrWrongKey) {
 		return dir.disown(id, err)
 	}
@@ -235,6 +240,14 @@ func (c *Controller) openState(ctx context.Context) error {
 		return errors.Annotate(err, "cannot create the first cloud and model")
 	}
 	return c.state.SetToken(ctx, access.AdminName, access.Admin, c.config.AdminSecret)
+}
+
+// reachWithAgents returns how new machines find the controllers, and which agents they are to fetch.
+func (c *Controller) reachWithAgents() (peer.Reach, error) {
+	reach := *c.reach.Load()
+	binaries, err := c.binaries.Current()
+	reach.Binaries = binaries
+	return reach, err
 }
 
 // keepRoom looks after the room on the disk until the controller stops. It is no worker, since it

@@ -4,11 +4,10 @@ package agent
 
 import "os"
 
-// allocate gives a file a size, and blocks for all of it.
-func allocate(file *os.File, size int64) error {
-	_, err := file.WriteAt(make([]byte, size), 0)
-	return err
+// allocate makes a file of a size, with blocks for all of it.
+func allocate(path string, size int64) error {
+	return os.WriteFile(path, make([]byte, size), 0o600)
 }
 
 // allocateBeyondEnd does nothing here, so only the reserve keeps room.
-func allocateBeyondEnd(*os.File, int64) error { return nil }
+func allocateBeyondEnd(string, int64) error { return nil }
