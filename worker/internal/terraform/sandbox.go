@@ -125,12 +125,8 @@ func (s *Sandbox) options(program, work, dir string, readable []string) []string
 		}
 	}
 	// What is inside a hidden directory is mounted after that, and what is around one before.
-	shown := append(configuredPaths(), program)
-	if target, err := filepath.EvalSymlinks(program); err == nil {
-		shown = append(shown, target)
-	}
 	var before, after []string
-	for _, path := range slices.Compact(shown) {
+	for _, path := range shownPaths(program) {
 		switch {
 		case within(path, s.hidden):
 			after = append(after, path)
@@ -138,17 +134,52 @@ func (s *Sandbox) options(program, work, dir string, readable []string) []string
 			before = append(before, path)
 		}
 	}
-	bind("--ro-bind-try", slices.Concat(systemPaths, before)...)
-	for _, path := range s.hidden {
-		options = append(options, "--tmpfs", path)
+	before = slices.Concat(systemPaths, before)
+	bind("--ro-bind-try", before...)
+	for _, hidden := range s.hidden {
+		for _, path := range appearances(hidden, before) {
+			options = append(options, "--tmpfs", path)
+		}
 	}
 	bind("--ro-bind-try", after...)
 	bind("--ro-bind-try", readable...)
-	if work == "" {
-		return append(options, "--chdir", "/")
+	start := "/"
+	if work != "" {
+		bind("--bind", work)
+		options = append(options, "--bind", work, sandboxWorkDir)
+		start = sandboxWorkDir + strings.TrimPrefix(dir, work)
 	}
-	bind("--bind", work)
-	return append(options, "--bind", work, sandboxWorkDir, "--chdir", sandboxWorkDir+strings.TrimPrefix(dir, work))
+	// The root is in memory. A file that a template writes there, meant for the host, would be lost without an error.
+	return append(options, "--remount-ro", "/", "--chdir", start)
+}
+
+// shownPaths returns what an engine needs of the host beside the system's paths.
+func shownPaths(program string) []string {
+	shown := append(configuredPaths(), program)
+	if target, err := filepath.EvalSymlinks(program); err == nil {
+		shown = append(shown, target)
+	}
+	return slices.Compact(shown)
+}
+
+// appearances returns every path at which a sandbox with those mounts would show a directory. A mount
+// follows links, so a directory in /usr/lib also appears in /lib, whichever of them it was named by.
+func appearances(dir string, mounts []string) []string {
+	paths := []string{dir}
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return paths
+	}
+	for _, mount := range mounts {
+		source, err := filepath.EvalSymlinks(mount)
+		if err != nil {
+			continue // It is not mounted either.
+		}
+		if below, err := filepath.Rel(source, resolved); err == nil && filepath.IsLocal(below) {
+			paths = append(paths, filepath.Join(mount, below))
+		}
+	}
+	return slices.Compact(paths)
 }
 
 // within reports whether a path is below one of the directories.
