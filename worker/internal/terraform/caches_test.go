@@ -86,3 +86,17 @@ func TestEnginesThatNoJobUsesArePrunedIfTheyCanBeDownloadedAgain(t *testing.T) {
 		}
 	}
 }
+
+func TestPruningLeavesWhatIsNoEngine(t *testing.T) {
+	engines := &Engines{Dir: t.TempDir(), Downloader: &Downloader{}}
+	for name, stays := range map[string]bool{"tofu/1.9.0.zip": false, "tofu/1.9.0.lock": true, "tofu/notes": true, "search/1.9.0": true} {
+		path := filepath.Join(engines.Dir, name)
+		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		must(t, os.WriteFile(path, nil, 0o600))
+		makeUnused(t, path)
+		engines.prune(t.Logf)
+		if _, err := os.Stat(path); (err == nil) != stays {
+			t.Errorf("%s should stay: %v; it has the error: %v", name, stays, err)
+		}
+	}
+}

@@ -1,10 +1,12 @@
 package terraform
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
+
+	"github.com/croftworks/croft/core/template"
 )
 
 // unusedLifetime is how long the caches keep a provider or an engine that no job has used. It is far
@@ -28,15 +30,19 @@ func (e *Engines) prune(note func(format string, args ...any)) {
 	if e.Downloader == nil {
 		return
 	}
-	// A download that was cut short leaves a zip file beside the directories of the versions.
-	matches, _ := fs.Glob(os.DirFS(e.Dir), "*/*") // The pattern is well formed.
-	for _, name := range matches {
-		path := filepath.Join(e.Dir, name)
-		if filepath.Ext(name) == ".lock" || !isUnused(path) {
-			continue
-		}
-		if err := os.RemoveAll(path); err != nil {
-			note("cannot prune the engine %s: %v", name, err)
+	for _, name := range template.EngineNames() {
+		dir := filepath.Join(e.Dir, string(name))
+		entries, _ := os.ReadDir(dir) // None need have been downloaded.
+		for _, entry := range entries {
+			// A download that was cut short leaves a zip file beside the directories of the versions.
+			engine := template.Engine{Name: name, Version: strings.TrimSuffix(entry.Name(), ".zip")}
+			path := filepath.Join(dir, entry.Name())
+			if engine.Validate() != nil || !isUnused(path) {
+				continue
+			}
+			if err := os.RemoveAll(path); err != nil {
+				note("cannot prune %s: %v", engine, err)
+			}
 		}
 	}
 }
