@@ -70,6 +70,9 @@ func (t *stackTx) beginApply(j *jobRow, intent job.Intent) error {
 	if err != nil {
 		return err
 	}
+	if err := t.checkSandbox(j); err != nil {
+		return err
+	}
 	t.Sandbox = t.Sandbox.AfterApply(j.sandboxed)
 	j.applying, j.Engine, j.Changes = true, intent.Engine, intent.Changes
 	if err := t.rememberSecrets(); err != nil {

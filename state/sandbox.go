@@ -57,6 +57,35 @@ func (t *stackTx) setSandbox(choice job.SandboxChoice) error {
 	return t.saveStack()
 }
 
+// checkSandbox refuses to apply a plan that was made in a sandbox, if an admin has since said that the stack
+// needs its host. Such a plan has found the resources there gone, and would only forget them.
+func (t *stackTx) checkSandbox(j *jobRow) error {
+	if t.Sandbox != job.SandboxOff {
+		return nil
+	}
+	sandboxed, err := one[bool](t.tx, `SELECT TRUE FROM jobs WHERE id IN ($1, $2) AND sandboxed LIMIT 1`, j.ID, j.Plan)
+	if err != nil || !sandboxed {
+		return err
+	}
+	return refuse(ErrConflict, "job %s, or its plan, began in a sandbox, and an admin has since chosen that stack %s runs without one; "+
+		"make another plan with: %s", j.ID, t.Name, t.command("plan"))
+}
+
+// doubtSandbox has an admin choose again, unless a version of the state was pushed, or written in a sandbox.
+// A job that is no longer kept may have had none.
+func (t *stackTx) doubtSandbox(number int) error {
+	version, err := t.version(number)
+	if err != nil || version.Job == 0 {
+		return err
+	}
+	sandboxed, err := one[bool](t.tx, `SELECT sandboxed FROM jobs WHERE id = $1`, version.Job)
+	if err != nil || sandboxed {
+		return err
+	}
+	t.Sandbox = t.Sandbox.AfterApply(sandboxed)
+	return nil
+}
+
 // FailUndecidedJobs fails the pending jobs that only an admin's choice about the sandbox could get
 // going, so that whoever waits for one is told. Connected are all the executors that there are.
 func (st *State) FailUndecidedJobs(ctx context.Context, connected []job.Executor) error {

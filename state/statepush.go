@@ -73,6 +73,11 @@ func (t *stackTx) rollback(number int) (Rollback, error) {
 	if err != nil {
 		return Rollback{}, err
 	}
+	if broughtBack := earlier.Missing(current); len(broughtBack) > 0 {
+		if err := t.doubtSandbox(number); err != nil {
+			return Rollback{}, err
+		}
+	}
 	done := Rollback{Previous: t.State.Number, Forgotten: current.Missing(earlier)}
 	if err := t.maskIDs(done.Forgotten); err != nil {
 		return Rollback{}, err
@@ -95,12 +100,12 @@ func (t *stackTx) stateToReplace() (stack.State, error) {
 
 // replaceState stores a state that no job wrote as the current version.
 func (t *stackTx) replaceState(current, next stack.State) (stack.Version, error) {
-	// An engine that has written this lineage is known, and that beats what its file lets one infer.
-	if next.Engine != "" && (t.Engine == "" || next.Lineage != current.Lineage) {
-		t.Engine = next.Engine
+	source, err := t.template(t.Template)
+	if err != nil {
+		return stack.Version{}, err
 	}
+	t.Engine = t.EngineAfterPush(current, next, source.LockEngine)
 	if t.State.Number != 0 && next.Serial <= current.Serial {
-		var err error
 		if next, err = next.WithSerial(current.Serial + 1); err != nil {
 			return stack.Version{}, err
 		}

@@ -123,6 +123,10 @@ func (t *stackTx) relock(late *jobRow) error {
 		}
 	}
 	t.Job, t.Status = late.ID, stack.Locked
+	if !late.sandboxed {
+		// If the stack had no resources meanwhile, a sandboxed job may have been let in without a choice.
+		t.Sandbox = t.Sandbox.AfterApply(late.sandboxed)
+	}
 	return nil
 }
 

@@ -60,10 +60,31 @@ func (f stateFile) engine() template.EngineName {
 		}
 		fromTerraformRegistry = fromTerraformRegistry || strings.Contains(resource.Provider, template.TerraformRegistry)
 	}
-	asTofu := template.Engine{Name: template.Tofu, Version: f.WrittenBy}
-	olderThanTofu := len(f.Resources) > 0 && f.WrittenBy != "" && asTofu.Validate() != nil
-	if fromTerraformRegistry || olderThanTofu || asTofu.Untested() {
+	if fromTerraformRegistry || f.hasTerraformVersion() {
 		return template.Terraform
 	}
 	return ""
+}
+
+// hasTerraformVersion reports whether a state file was written by a version that OpenTofu is not known to have.
+func (f stateFile) hasTerraformVersion() bool {
+	asTofu := template.Engine{Name: template.Tofu, Version: f.WrittenBy}
+	olderThanTofu := len(f.Resources) > 0 && f.WrittenBy != "" && asTofu.Validate() != nil
+	return olderThanTofu || asTofu.Untested()
+}
+
+// EngineAfterPush returns the stack's engine once a state that none of its jobs has just written takes the
+// place of the current one. LockEngine is the engine that wrote the lock file of its template, if that is known.
+func (s Stack) EngineAfterPush(current, next State, lockEngine template.EngineName) template.EngineName {
+	// The stack knows which engine wrote the current state. That beats what can be inferred from a file
+	// of the same lineage, unless the two files point to different engines.
+	pointElsewhere := current.byTerraformVersion != next.byTerraformVersion || (current.Engine != "" && current.Engine != next.Engine)
+	sameWriter := next.Lineage == current.Lineage && !pointElsewhere
+	switch {
+	case next.Engine == "", s.Engine != "" && sameWriter:
+		return s.Engine
+	case lockEngine == template.Tofu && !next.byTerraformVersion:
+		return template.Tofu // A module may have OpenTofu take its providers from Terraform's registry.
+	}
+	return next.Engine
 }

@@ -75,3 +75,32 @@ func TestAStackChangesItsEngineOnlyWhenItsTemplateNamesAnother(t *testing.T) {
 		}
 	}
 }
+
+func TestAPushedStateKeepsTheEngineThatWroteIt(t *testing.T) {
+	written := func(lineage, version, registry string) stack.State {
+		return parse(t, fmt.Sprintf(`{"version": 4, "lineage": %q, "terraform_version": %q, "resources": [{"provider": %q}]}`,
+			lineage, version, registry))
+	}
+	empty := parse(t, string(stack.EmptyState("l")))
+	ofTerraformRegistry := written("l", "1.9.0", template.TerraformRegistry)
+	ofTofuRegistry := written("l", "1.9.0", template.TofuRegistry)
+	const tofu, terraform = template.Tofu, template.Terraform
+	for name, c := range map[string]struct {
+		current, next            stack.State
+		before, ofLockFile, want template.EngineName
+	}{
+		"the first state":                 {current: empty, next: ofTerraformRegistry, want: terraform},
+		"one that tells nothing":          {current: ofTofuRegistry, next: empty, before: tofu, want: tofu},
+		"an edit of the current one":      {current: ofTerraformRegistry, next: ofTerraformRegistry, before: tofu, want: tofu},
+		"one from before a destroy":       {current: empty, next: ofTerraformRegistry, before: tofu, want: tofu},
+		"one from before a conversion":    {current: ofTofuRegistry, next: ofTerraformRegistry, before: tofu, want: terraform},
+		"one that Terraform went on with": {current: empty, next: written("l", "1.15.5", ""), before: tofu, want: terraform},
+		"another lineage":                 {current: empty, next: written("m", "1.9.0", template.TofuRegistry), before: terraform, want: tofu},
+		"tofu with Terraform's sources":   {current: empty, next: ofTerraformRegistry, ofLockFile: tofu, want: tofu},
+		"a version of Terraform alone":    {current: empty, next: written("l", "1.15.5", ""), ofLockFile: tofu, want: terraform},
+	} {
+		if got := (stack.Stack{Engine: c.before}).EngineAfterPush(c.current, c.next, c.ofLockFile); got != c.want {
+			t.Errorf("%s: %q", name, got)
+		}
+	}
+}

@@ -32,6 +32,9 @@ type State struct {
 
 	// Engine is the one that wrote it, if that can be told.
 	Engine template.EngineName
+
+	// byTerraformVersion is set if it was written by a version that only Terraform has.
+	byTerraformVersion bool
 }
 
 // Resource is one instance of a managed resource.
@@ -84,7 +87,10 @@ func ParseState(data []byte) (State, error) {
 	if file.Version != stateFormat || file.Lineage == "" || file.Serial < 0 {
 		return State{}, errors.Errorf("this is not a plain state file of version %d, with a lineage and a serial", stateFormat)
 	}
-	s := State{File: data, Serial: file.Serial, Lineage: file.Lineage, Outputs: file.Outputs, Engine: file.engine()}
+	s := State{
+		File: data, Serial: file.Serial, Lineage: file.Lineage, Outputs: file.Outputs,
+		Engine: file.engine(), byTerraformVersion: file.hasTerraformVersion(),
+	}
 	for _, r := range file.Resources {
 		if r.Mode != "managed" {
 			continue
