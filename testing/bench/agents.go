@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"os"
@@ -61,18 +60,32 @@ func (r *rig) gather(ctx context.Context, c *crowd, ids []string) (leave func(),
 	playing, cancel := context.WithCancel(ctx)
 	leave = func() { cancel(); c.running.Wait() }
 	secrets := map[string]string{}
-	controller, controllerErr := r.GetController(ctx, &croftv1.GetControllerRequest{})
-	status, statusErr := r.GetStatus(ctx, &croftv1.GetStatusRequest{Model: rigModel})
-	ca, caErr := os.ReadFile(filepath.Join(r.dir, "home", "controller", "ca.crt"))
-	err = cmp.Or(controllerErr, statusErr, caErr, readJournal(r.journal(), func(e journalEntry) { secrets[string(e.machine)] = e.joinSecret }))
-	for i := 0; i < len(ids) && err == nil; i++ {
-		err = cmp.Or(await(ctx, time.Millisecond, func() (bool, error) { return i-int(c.started.Load()) < 200, nil }), c.play(playing, launch.Agent{
-			Controller: launch.Controller{Addresses: controller.GetAddresses(), CACert: string(ca)},
-			Model:      model.UUID(status.GetStatus().GetModel().GetUuid()), Machine: machine.ID(ids[i]), JoinSecret: secrets[ids[i]],
-		}))
-	}
+	controller, err := r.GetController(ctx, &croftv1.GetControllerRequest{})
 	if err != nil {
 		return leave, errors.Trace(err)
+	}
+	status, err := r.GetStatus(ctx, &croftv1.GetStatusRequest{Model: rigModel})
+	if err != nil {
+		return leave, errors.Trace(err)
+	}
+	ca, err := os.ReadFile(filepath.Join(r.dir, "home", "controller", "ca.crt"))
+	if err != nil {
+		return leave, errors.Trace(err)
+	}
+	if err := readJournal(r.journal(), func(e journalEntry) { secrets[string(e.machine)] = e.joinSecret }); err != nil {
+		return leave, err
+	}
+	for i, id := range ids {
+		if err := await(ctx, time.Millisecond, func() (bool, error) { return i-int(c.started.Load()) < 200, nil }); err != nil {
+			return leave, err
+		}
+		agent := launch.Agent{
+			Controller: launch.Controller{Addresses: controller.GetAddresses(), CACert: string(ca)},
+			Model:      model.UUID(status.GetStatus().GetModel().GetUuid()), Machine: machine.ID(id), JoinSecret: secrets[id],
+		}
+		if err := c.play(playing, agent); err != nil {
+			return leave, err
+		}
 	}
 	return leave, await(ctx, 100*time.Millisecond, func() (bool, error) { return int(c.started.Load()) == len(ids), nil })
 }
@@ -88,9 +101,15 @@ func manyAgents(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 	ids, err := r.add(ctx, agents)
+	if err != nil {
+		return nil, err
+	}
 	// A restart sheds what starting the machines has left, which would flatter the figure.
 	r.stop()
-	if err = cmp.Or(err, r.start(ctx), r.settle(ctx)); err != nil {
+	if err := r.start(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.settle(ctx); err != nil {
 		return nil, err
 	}
 	alone := r.process().resident()
@@ -105,10 +124,13 @@ func manyAgents(ctx context.Context) ([]row, error) {
 
 	r.stop()
 	began := time.Now()
-	err = cmp.Or(r.start(ctx), await(ctx, 200*time.Millisecond, func() (bool, error) {
+	if err := r.start(ctx); err != nil {
+		return nil, err
+	}
+	err = await(ctx, 200*time.Millisecond, func() (bool, error) {
 		g, err := r.gauges(ctx, "api-server")
 		return g["agents"] == agents, err
-	}))
+	})
 	back := time.Since(began)
 	time.Sleep(time.Until(began.Add(max(back, 30*time.Second) + 6*time.Second))) // past the time that agents have to come back
 	return []row{

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -33,10 +32,19 @@ func lxdLaunches(ctx context.Context, y *yard) (_, _ time.Duration, err error) {
 		return 0, 0, err
 	}
 	y.env = append(y.env, "LXD_DIR="+filepath.Join(y.dir, "lxd"), "LXD_CONF="+filepath.Join(y.dir, "lxc"))
-	if err := cmp.Or(
-		y.run(ctx, y.dir, parts.Script("lxd-up"), "lxd"), y.do(ctx, "up", "--listen=0.0.0.0:17170", "--advertise=10.99.1.1"),
-		y.do(ctx, "cloud", "add", "lxd", "--type=lxd"), y.do(ctx, "model", "add", "lxd", "--cloud=lxd", "default-base=small"), y.do(ctx, "model", "switch", "lxd"),
-	); err != nil {
+	if err := y.run(ctx, y.dir, parts.Script("lxd-up"), "lxd"); err != nil {
+		return 0, 0, err
+	}
+	if err := y.do(ctx, "up", "--listen=0.0.0.0:17170", "--advertise=10.99.1.1"); err != nil {
+		return 0, 0, err
+	}
+	if err := y.do(ctx, "cloud", "add", "lxd", "--type=lxd"); err != nil {
+		return 0, 0, err
+	}
+	if err := y.do(ctx, "model", "add", "lxd", "--cloud=lxd", "default-base=small"); err != nil {
+		return 0, 0, err
+	}
+	if err := y.do(ctx, "model", "switch", "lxd"); err != nil {
 		return 0, 0, err
 	}
 	var names []string
@@ -45,11 +53,20 @@ func lxdLaunches(ctx context.Context, y *yard) (_, _ time.Duration, err error) {
 	}
 	return medians(rounds, func() (measured, bare time.Duration, err error) {
 		measured, err = y.untilRunning(ctx, count)
-		if err = cmp.Or(err, y.do(ctx, "wait"), y.removeAll(ctx)); err != nil {
+		if err != nil {
+			return 0, 0, err
+		}
+		if err := y.do(ctx, "wait"); err != nil {
+			return 0, 0, err
+		}
+		if err := y.removeAll(ctx); err != nil {
 			return 0, 0, err
 		}
 		bare, err = timeEach(names, config.Default().Workers, func(name string) error { return y.run(ctx, y.dir, "lxc", "launch", "-q", "small", name) })
-		return measured, bare, cmp.Or(err, y.run(ctx, y.dir, "lxc", append([]string{"delete", "--force"}, names...)...))
+		if err != nil {
+			return measured, bare, err
+		}
+		return measured, bare, y.run(ctx, y.dir, "lxc", append([]string{"delete", "--force"}, names...)...)
 	})
 }
 
@@ -74,8 +91,11 @@ func (y *yard) untilRunning(ctx context.Context, count int) (time.Duration, erro
 	defer func() { _ = out.Close(); go func() { _ = watch.Wait() }() }()
 	statuses := json.NewDecoder(out)
 	err := statuses.Decode(&sighting{})
+	if err != nil {
+		return 0, errors.Trace(err)
+	}
 	began := time.Now()
-	err = cmp.Or(err, y.do(ctx, "machine", "add", "-n", strconv.Itoa(count)))
+	err = y.do(ctx, "machine", "add", "-n", strconv.Itoa(count))
 	for running := 0; err == nil && running < count; {
 		var seen sighting
 		running, err = 0, statuses.Decode(&seen)
@@ -92,7 +112,10 @@ func (y *yard) untilRunning(ctx context.Context, count int) (time.Duration, erro
 func (y *yard) removeAll(ctx context.Context, spared ...string) error {
 	var seen sighting
 	out, err := y.command(ctx, y.dir, y.croft, "status", "--format=json").Output()
-	if err = cmp.Or(err, json.Unmarshal(out, &seen)); err != nil {
+	if err != nil {
+		return errors.Trace(err)
+	}
+	if err := json.Unmarshal(out, &seen); err != nil {
 		return errors.Trace(err)
 	}
 	args := []string{"machine", "remove", "--yes", "--wait"}
@@ -114,15 +137,30 @@ func imageStarts(ctx context.Context, y *yard) (_, _ time.Duration, err error) {
 		return 0, 0, err
 	}
 	image, err := layout.Write(filepath.Join(y.dir, "layout"), empty.Index)
+	if err != nil {
+		return 0, 0, err
+	}
+	if err := image.AppendImage(small); err != nil {
+		return 0, 0, err
+	}
+	if err := y.do(ctx, "up", "--listen=127.0.0.1:0"); err != nil {
+		return 0, 0, err
+	}
 	// Machine 0 keeps the image cached.
-	if err = cmp.Or(err, image.AppendImage(small), y.do(ctx, "up", "--listen=127.0.0.1:0"), y.do(ctx, "machine", "add", "--wait", "--base", string(image))); err != nil {
+	if err := y.do(ctx, "machine", "add", "--wait", "--base", string(image)); err != nil {
 		return 0, 0, err
 	}
 	start := func(base string) (time.Duration, error) {
 		took, err := timeEach([]string{base}, 1, func(base string) error {
 			return y.do(ctx, "machine", "add", "--wait", "-n", strconv.Itoa(count), "--base", base)
 		})
-		return took, cmp.Or(err, y.checkOneCopy("busybox"), y.removeAll(ctx, "0"))
+		if err != nil {
+			return took, err
+		}
+		if err := y.checkOneCopy("busybox"); err != nil {
+			return took, err
+		}
+		return took, y.removeAll(ctx, "0")
 	}
 	return medians(rounds, func() (measured, baseline time.Duration, err error) {
 		if measured, err = start(string(image)); err == nil {

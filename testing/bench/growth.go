@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -24,7 +23,10 @@ type footprint struct{ memory, goroutines, files, database, dated int }
 // turnover compares the footprint after all rounds with that after half of them.
 func turnover(ctx context.Context) ([]row, error) {
 	const rounds, machines, agents, jobs = 20, 10_000, 200, 100
-	port, portErr := parts.FreePort()
+	port, err := parts.FreePort()
+	if err != nil {
+		return nil, err
+	}
 	engine, err := parts.Engine("tofu")
 	if err != nil {
 		return nil, errors.WithType(err, errSkipped)
@@ -37,9 +39,25 @@ func turnover(ctx context.Context) ([]row, error) {
 	r.stop()
 	r.flags = []string{"--metrics-listen=127.0.0.1:" + port}
 	module := filepath.Join(r.dir, "module")
-	err = cmp.Or(portErr, r.start(ctx), r.addModel(ctx, 1000), os.Mkdir(module, 0o700),
-		os.WriteFile(filepath.Join(module, "main.tf"), []byte(`resource "terraform_data" "r" { input = timestamp() }`), 0o600),
-		r.do(ctx, "template", "push", "t", module), r.do(ctx, "stack", "add", "a", "--template=t"), r.do(ctx, "stack", "add", "b", "--template=t"))
+	if err := r.start(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.addModel(ctx, 1000); err != nil {
+		return nil, err
+	}
+	if err := os.Mkdir(module, 0o700); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(module, "main.tf"), []byte(`resource "terraform_data" "r" { input = timestamp() }`), 0o600); err != nil {
+		return nil, err
+	}
+	if err := r.do(ctx, "template", "push", "t", module); err != nil {
+		return nil, err
+	}
+	if err := r.do(ctx, "stack", "add", "a", "--template=t"); err != nil {
+		return nil, err
+	}
+	err = r.do(ctx, "stack", "add", "b", "--template=t")
 	var half, end footprint
 	for round := 1; round <= rounds && err == nil; round++ {
 		if err = r.turnOver(ctx, machines, agents); err == nil {
@@ -90,7 +108,11 @@ func (r *rig) footprint(ctx context.Context, port string) (f footprint, err erro
 	if err != nil {
 		return f, errors.Trace(err)
 	}
-	metrics, readErr := io.ReadAll(response.Body)
+	defer func() { _ = response.Body.Close() }()
+	metrics, err := io.ReadAll(response.Body)
+	if err != nil {
+		return f, errors.Trace(err)
+	}
 	read := func(name string) int {
 		_, after, _ := strings.Cut(string(metrics), "\n"+name+" ")
 		var value float64
@@ -101,10 +123,11 @@ func (r *rig) footprint(ctx context.Context, port string) (f footprint, err erro
 	f.memory = read("go_memstats_next_gc_bytes") * 100 / (100 + read("go_gc_gogc_percent"))
 	f.goroutines, f.files = read("go_goroutines"), r.process().openFiles()
 	db, err := sql.Open("sqlite", "file:"+filepath.Join(r.dir, "home", "controller", "croft.db")+"?mode=ro")
-	if err = cmp.Or(err, readErr, response.Body.Close()); err != nil {
+	if err != nil {
 		return f, errors.Trace(err)
 	}
+	defer func() { _ = db.Close() }()
 	err = db.QueryRowContext(ctx, `SELECT SUM(pgsize), SUM(pgsize) FILTER (WHERE tbl_name IN ('attempts', 'requests', 'audit'))
 		FROM dbstat LEFT JOIN sqlite_schema USING (name)`).Scan(&f.database, &f.dated)
-	return f, errors.Trace(cmp.Or(err, db.Close()))
+	return f, errors.Trace(err)
 }

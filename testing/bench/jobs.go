@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -45,9 +44,12 @@ type jobYard struct {
 
 func withEngine(engine string, run jobBenchmark) measurement {
 	return inYard(func(ctx context.Context, y *yard) (_, _ time.Duration, err error) {
-		mirror, mirrorErr := parts.Providers()
+		mirror, err := parts.Providers()
+		if err != nil {
+			return 0, 0, errors.WithType(err, errSkipped)
+		}
 		path, err := parts.Engine(engine)
-		if err = cmp.Or(err, mirrorErr); err != nil {
+		if err != nil {
 			return 0, 0, errors.WithType(err, errSkipped)
 		}
 		env, err := parts.EngineEnv(y.dir, mirror)
@@ -62,7 +64,10 @@ func withEngine(engine string, run jobBenchmark) measurement {
 // module writes the module in a new directory.
 func (y *jobYard) module() (string, error) {
 	dir, err := os.MkdirTemp(y.dir, "module-")
-	return dir, cmp.Or(err, os.WriteFile(filepath.Join(dir, "main.tf"), []byte(fiveIDs), 0o600))
+	if err != nil {
+		return dir, err
+	}
+	return dir, os.WriteFile(filepath.Join(dir, "main.tf"), []byte(fiveIDs), 0o600)
 }
 
 // up starts the controller with a program as the engine, and warms it with one apply.
@@ -86,8 +91,13 @@ func (y *jobYard) race(ctx context.Context, count int) (measured, bare time.Dura
 	for range count {
 		y.stacks++
 		dir, err := y.module()
-		names, dirs = append(names, fmt.Sprint("s", y.stacks)), append(dirs, dir)
-		if err = cmp.Or(err, y.do(ctx, "stack", "add", names[len(names)-1], "--template=ids")); err != nil {
+		if err != nil {
+			return 0, 0, err
+		}
+		name := fmt.Sprint("s", y.stacks)
+		names = append(names, name)
+		dirs = append(dirs, dir)
+		if err := y.do(ctx, "stack", "add", name, "--template=ids"); err != nil {
 			return 0, 0, err
 		}
 	}
@@ -120,7 +130,10 @@ func applies(count, rounds int) jobBenchmark {
 func pickUp(ctx context.Context, y *jobYard) (_, _ time.Duration, err error) {
 	fifo, wrapper := filepath.Join(y.dir, "started"), filepath.Join(y.dir, "wrapper")
 	script := fmt.Sprintf("#!/bin/sh\n[ \"$1\" != init ] || echo >'%s'\nexec '%s' \"$@\"\n", fifo, y.engine)
-	if err := cmp.Or(syscall.Mkfifo(fifo, 0o600), os.WriteFile(wrapper, []byte(script), 0o700)); err != nil {
+	if err := syscall.Mkfifo(fifo, 0o600); err != nil {
+		return 0, 0, errors.Trace(err)
+	}
+	if err := os.WriteFile(wrapper, []byte(script), 0o700); err != nil {
 		return 0, 0, errors.Trace(err)
 	}
 	pipe, err := os.OpenFile(fifo, os.O_RDWR, 0)
@@ -149,7 +162,13 @@ func pickUp(ctx context.Context, y *jobYard) (_, _ time.Duration, err error) {
 		started.Scan()
 		measured = time.Since(began)
 		dir, err := y.module()
-		if err = cmp.Or(err, started.Err(), y.do(ctx, "job", "wait", queued.GetJob())); err != nil {
+		if err != nil {
+			return 0, 0, err
+		}
+		if err := started.Err(); err != nil {
+			return 0, 0, err
+		}
+		if err := y.do(ctx, "job", "wait", queued.GetJob()); err != nil {
 			return 0, 0, err
 		}
 		bare, err = timeEach([]string{dir}, 1, func(dir string) error { return y.run(ctx, dir, y.engine, "init", "-input=false") })

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -93,7 +92,10 @@ func (b *journalBroker) StartInstance(_ context.Context, p launch.Params) (insta
 	b.mu.Unlock()
 	defer time.Sleep(b.latency)
 	if fails {
-		return instance.Instance{}, &environs.Error{NothingCreated: true, Err: cmp.Or(b.note(journalEntry{verb: "fail"}), errors.New("bad luck"))}
+		if err := b.note(journalEntry{verb: "fail"}); err != nil {
+			return instance.Instance{}, err
+		}
+		return instance.Instance{}, &environs.Error{NothingCreated: true, Err: errors.New("bad luck")}
 	}
 	return instance.Instance{ID: instance.ID(p.Token), Tags: p.Tags, Zone: p.Zone, Addresses: addressOf(p.Machine)},
 		b.note(journalEntry{verb: "start", token: p.Token, machine: p.Machine, zone: p.Zone, joinSecret: p.Agent.JoinSecret})
@@ -116,19 +118,22 @@ func (b *journalBroker) DestroyInstances(_ context.Context, ids []instance.ID) e
 func (b *journalBroker) Instances(context.Context) ([]instance.Instance, error) {
 	gone := map[instance.Token]bool{}
 	var all []instance.Instance
-	err := cmp.Or(
-		b.note(journalEntry{verb: "list"}),
-		readJournal(b.path, func(e journalEntry) {
-			if e.verb == "destroy" {
-				gone[e.token] = true
-			}
-		}),
-		readJournal(b.path, func(e journalEntry) {
-			if e.verb == "start" && !gone[e.token] {
-				tags := maps.Clone(b.owner)
-				tags[instance.TagMachine], tags[instance.TagToken] = string(e.machine), string(e.token)
-				all = append(all, instance.Instance{ID: instance.ID(e.token), Tags: tags, Zone: e.zone, Addresses: addressOf(e.machine)})
-			}
-		}))
+	if err := b.note(journalEntry{verb: "list"}); err != nil {
+		return nil, err
+	}
+	if err := readJournal(b.path, func(e journalEntry) {
+		if e.verb == "destroy" {
+			gone[e.token] = true
+		}
+	}); err != nil {
+		return nil, err
+	}
+	err := readJournal(b.path, func(e journalEntry) {
+		if e.verb == "start" && !gone[e.token] {
+			tags := maps.Clone(b.owner)
+			tags[instance.TagMachine], tags[instance.TagToken] = string(e.machine), string(e.token)
+			all = append(all, instance.Instance{ID: instance.ID(e.token), Tags: tags, Zone: e.zone, Addresses: addressOf(e.machine)})
+		}
+	})
 	return all, err
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -42,15 +41,24 @@ func localMachines(ctx context.Context) ([]row, error) {
 	}
 	var ours, theirs contender
 	var bare []time.Duration
-	for err = y.writeBundle(ctx); len(bare) < rounds && err == nil; {
-		var took time.Duration
-		took, err = y.bareRuns(ctx, 100, config.Default().Workers)
-		if bare, err = append(bare, took), cmp.Or(err, ours.measureCroft(ctx, y)); err == nil && noPeer == nil {
-			err = theirs.measureNomad(ctx, peer)
-		}
-	}
-	if err != nil {
+	if err := y.writeBundle(ctx); err != nil {
 		return nil, err
+	}
+	for range rounds {
+		took, err := y.bareRuns(ctx, 100, config.Default().Workers)
+		if err != nil {
+			return nil, err
+		}
+		bare = append(bare, took)
+		if err := ours.measureCroft(ctx, y); err != nil {
+			return nil, err
+		}
+		if noPeer != nil {
+			continue
+		}
+		if err := theirs.measureNomad(ctx, peer); err != nil {
+			return nil, err
+		}
 	}
 	median := func(samples []time.Duration) quantity { return elapsed(percentile(samples, 50)) }
 	rows := []row{
@@ -92,7 +100,9 @@ func (c *contender) measureCroft(ctx context.Context, y *yard) error {
 		*samples = append(*samples, time.Since(began))
 		return err
 	}
-	err := timeInto(&c.up, "up", "--listen=127.0.0.1:0")
+	if err := timeInto(&c.up, "up", "--listen=127.0.0.1:0"); err != nil {
+		return err
+	}
 	pid, _ := lockfile.Holder(filepath.Join(y.dir, "home", "controller", "lock"))
 	memory := func() int {
 		time.Sleep(calm)
@@ -104,12 +114,19 @@ func (c *contender) measureCroft(ctx context.Context, y *yard) error {
 	}
 	alone := memory()
 	c.idle = process(pid).resident()
-	for i := 0; i < singles && err == nil; i++ {
-		err = cmp.Or(timeInto(&c.one, "machine", "add", "--wait"), y.removeAll(ctx))
+	for range singles {
+		if err := timeInto(&c.one, "machine", "add", "--wait"); err != nil {
+			return err
+		}
+		if err := y.removeAll(ctx); err != nil {
+			return err
+		}
 	}
-	err = cmp.Or(err, timeInto(&c.hundred, "machine", "add", "--wait", "-n", "100"))
+	if err := timeInto(&c.hundred, "machine", "add", "--wait", "-n", "100"); err != nil {
+		return err
+	}
 	c.each = (memory() - alone) / 100
-	return cmp.Or(err, y.do(ctx, "down", "--destroy", "--yes"))
+	return y.do(ctx, "down", "--destroy", "--yes")
 }
 
 func (c *contender) measureNomad(ctx context.Context, n *nomad) error {
@@ -123,12 +140,22 @@ func (c *contender) measureNomad(ctx context.Context, n *nomad) error {
 	c.idle = n.resident()
 	for range singles {
 		took, stop, err := n.tasks(ctx, 1)
-		if c.one, err = append(c.one, took), cmp.Or(err, stop()); err != nil {
+		if err != nil {
+			_ = stop()
+			return err
+		}
+		c.one = append(c.one, took)
+		if err := stop(); err != nil {
 			return err
 		}
 	}
 	took, stop, err := n.tasks(ctx, 100)
+	if err != nil {
+		_ = stop()
+		return err
+	}
 	time.Sleep(calm)
-	c.hundred, c.each = append(c.hundred, took), (n.memory()-alone)/100
-	return cmp.Or(err, stop())
+	c.hundred = append(c.hundred, took)
+	c.each = (n.memory() - alone) / 100
+	return stop()
 }

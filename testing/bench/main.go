@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -108,7 +107,8 @@ func run(ctx context.Context, filters []string) error {
 		if errors.Is(err, errSkipped) {
 			rows = []row{skipped(b.name, err)}
 		} else if err != nil {
-			return cmp.Or(errors.Annotate(err, b.name), table.Flush())
+			_ = table.Flush() // the rows so far are still worth seeing
+			return errors.Annotate(err, b.name)
 		}
 		for _, r := range rows {
 			_, _ = fmt.Fprintln(table, r)

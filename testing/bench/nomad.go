@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -75,13 +74,23 @@ func newNomad(ctx context.Context) (*nomad, error) {
 		return nil, errors.Trace(err)
 	}
 	n.env = append(n.baseEnv(), "TMPDIR="+n.dir, roleVariable+"=nomad-client")
-	if err = cmp.Or(os.Chmod(n.dir, 0o755), os.WriteFile(filepath.Join(n.dir, "nomad.hcl"), fmt.Appendf(nil, nomadConfig, busybox), 0o600)); err == nil {
-		n.island, err = parts.StartIsland(n.dir)
-	}
-	if err != nil {
+	if err := n.prepare(busybox); err != nil {
 		n.close(ctx)
+		return nil, err
 	}
-	return n, err
+	return n, nil
+}
+
+// prepare writes Nomad's config, and makes its island.
+func (n *nomad) prepare(busybox string) (err error) {
+	if err := os.Chmod(n.dir, 0o755); err != nil {
+		return errors.Trace(err)
+	}
+	if err := os.WriteFile(filepath.Join(n.dir, "nomad.hcl"), fmt.Appendf(nil, nomadConfig, busybox), 0o600); err != nil {
+		return errors.Trace(err)
+	}
+	n.island, err = parts.StartIsland(n.dir)
+	return err
 }
 
 // call has callNomad do something on the island, and returns from when until when that was.
@@ -189,9 +198,15 @@ func callNomad(ctx context.Context, args []string) (err error) {
 		})
 	case "run":
 		count, _ := strconv.Atoi(args[2])
-		err = cmp.Or(call("POST", "jobs", fmt.Sprintf(nomadJob, args[1], count), &struct{}{}), awaitRunning(count))
+		if err := call("POST", "jobs", fmt.Sprintf(nomadJob, args[1], count), &struct{}{}); err != nil {
+			return err
+		}
+		err = awaitRunning(count)
 	case "stop":
-		err = cmp.Or(call("DELETE", "job/"+args[1], "", &struct{}{}), awaitRunning(0))
+		if err := call("DELETE", "job/"+args[1], "", &struct{}{}); err != nil {
+			return err
+		}
+		err = awaitRunning(0)
 	}
 	fmt.Println(began.UnixNano(), time.Now().UnixNano())
 	return err

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -27,7 +26,13 @@ func replacement(ctx context.Context, y *yard) (_, _ time.Duration, err error) {
 		return 0, 0, err
 	}
 	const fleet = "pools: {jobs: {count: 1, on-exit: replace, run: 'mkfifo gate; read word <gate'}}"
-	if err := cmp.Or(y.writeBundle(ctx), y.do(ctx, "up", "--listen=127.0.0.1:0"), y.apply(ctx, fleet)); err != nil {
+	if err := y.writeBundle(ctx); err != nil {
+		return 0, 0, err
+	}
+	if err := y.do(ctx, "up", "--listen=127.0.0.1:0"); err != nil {
+		return 0, 0, err
+	}
+	if err := y.apply(ctx, fleet); err != nil {
 		return 0, 0, err
 	}
 	client, err := y.client()
@@ -83,18 +88,27 @@ func (y *yard) awaitGate(ctx context.Context) (*os.File, error) {
 // writeBundle writes what runc spec does, for a container of busybox that runs true.
 func (y *yard) writeBundle(ctx context.Context) error {
 	dir := filepath.Join(y.dir, "bundle")
-	if err := cmp.Or(y.run(ctx, y.dir, parts.Script("small-root"), filepath.Join(dir, "rootfs")), y.run(ctx, dir, "runc", "spec")); err != nil {
+	if err := y.run(ctx, y.dir, parts.Script("small-root"), filepath.Join(dir, "rootfs")); err != nil {
+		return err
+	}
+	if err := y.run(ctx, dir, "runc", "spec"); err != nil {
 		return err
 	}
 	var spec specs.Spec
 	path := filepath.Join(dir, "config.json")
 	data, err := os.ReadFile(path)
-	if err = cmp.Or(err, json.Unmarshal(data, &spec)); err != nil {
+	if err != nil {
+		return errors.Trace(err)
+	}
+	if err := json.Unmarshal(data, &spec); err != nil {
 		return errors.Trace(err)
 	}
 	spec.Process.Terminal, spec.Process.Args = false, []string{"true"}
 	data, err = json.Marshal(spec)
-	return cmp.Or(err, os.WriteFile(path, data, 0o600))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o600)
 }
 
 func unchangedApply(ctx context.Context, y *yard) (_, _ time.Duration, err error) {
@@ -108,7 +122,13 @@ func unchangedApply(ctx context.Context, y *yard) (_, _ time.Duration, err error
 		return b.String()
 	}
 	large, small := file(1000), file(100)
-	if err := cmp.Or(y.do(ctx, "up", "--listen=127.0.0.1:0"), y.apply(ctx, large, "--allow-unisolated"), y.apply(ctx, small, "--allow-unisolated")); err != nil {
+	if err := y.do(ctx, "up", "--listen=127.0.0.1:0"); err != nil {
+		return 0, 0, err
+	}
+	if err := y.apply(ctx, large, "--allow-unisolated"); err != nil {
+		return 0, 0, err
+	}
+	if err := y.apply(ctx, small, "--allow-unisolated"); err != nil {
 		return 0, 0, err
 	}
 	written := func() time.Time {

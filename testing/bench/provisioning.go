@@ -174,11 +174,17 @@ func launches(machines, workers, failOneIn int) func(context.Context, *rig) (mea
 		began := time.Now()
 		_, err = r.add(ctx, machines)
 		measured = time.Since(began)
-		err = cmp.Or(err, r.check(ctx), readJournal(r.journal(), func(e journalEntry) {
+		if err != nil {
+			return 0, 0, err
+		}
+		if err := r.check(ctx); err != nil {
+			return 0, 0, err
+		}
+		err = readJournal(r.journal(), func(e journalEntry) {
 			if e.verb == "start" || e.verb == "fail" {
 				ideal += latency / time.Duration(workers)
 			}
-		}))
+		})
 		return measured, ideal, err
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"io"
@@ -23,7 +22,10 @@ func largeFleet(ctx context.Context) (rows []row, err error) {
 			return nil, err
 		}
 		defer (*r).close()
-		if err := cmp.Or((*r).addModel(ctx, 1000), (*r).grow(ctx, machines)); err != nil {
+		if err := (*r).addModel(ctx, 1000); err != nil {
+			return nil, err
+		}
+		if err := (*r).grow(ctx, machines); err != nil {
 			return nil, err
 		}
 	}
@@ -39,7 +41,13 @@ func largeFleet(ctx context.Context) (rows []row, err error) {
 // grow adds machines until there are so many, and has a sweep see them.
 func (r *rig) grow(ctx context.Context, to int) error {
 	_, err := r.add(ctx, to-r.present)
-	return cmp.Or(err, r.do(ctx, "harvest"), r.settle(ctx))
+	if err != nil {
+		return err
+	}
+	if err := r.do(ctx, "harvest"); err != nil {
+		return err
+	}
+	return r.settle(ctx)
 }
 
 func (r *rig) process() process { return process(r.controller.Process.Pid) }
@@ -71,19 +79,31 @@ func reaction(ctx context.Context, large, small *rig) ([]row, error) {
 		began := time.Now()
 		_, err = bare.ExecContext(ctx, `INSERT INTO bare VALUES ($1)`, n)
 		commits = append(commits, time.Since(began))
+		if err != nil {
+			return nil, err
+		}
 		first, second := large, small
 		if n%2 == 1 {
 			first, second = small, large
 		}
-		err = cmp.Or(err, first.sample(ctx, returned[first]), second.sample(ctx, returned[second]))
+		if err := first.sample(ctx, returned[first]); err != nil {
+			return nil, err
+		}
+		err = second.sample(ctx, returned[second])
 	}
 	waits := map[*rig][]time.Duration{}
 	for r := range returned {
-		err = cmp.Or(err, r.settle(ctx), readJournal(r.journal(), func(e journalEntry) {
+		if err != nil {
+			return nil, err
+		}
+		if err := r.settle(ctx); err != nil {
+			return nil, err
+		}
+		err = readJournal(r.journal(), func(e journalEntry) {
 			if at, sampled := returned[r][e.machine]; sampled && e.verb == "start" {
 				waits[r] = append(waits[r], e.at.Sub(at))
 			}
-		}))
+		})
 	}
 	if err != nil {
 		return nil, err
@@ -119,8 +139,12 @@ func churn(ctx context.Context, large, _ *rig) ([]row, error) {
 	starting, removing, err := medians(3, func() (starting, removing time.Duration, err error) {
 		began := time.Now()
 		ids, err := large.add(ctx, machines)
-		starting, began = time.Since(began), time.Now()
-		err = cmp.Or(err, large.remove(ctx, ids))
+		if err != nil {
+			return 0, 0, err
+		}
+		starting = time.Since(began)
+		began = time.Now()
+		err = large.remove(ctx, ids)
 		return starting, time.Since(began), err
 	})
 	return []row{
@@ -164,23 +188,29 @@ func restart(ctx context.Context, large, _ *rig) ([]row, error) {
 	began := time.Now()
 	err := large.start(ctx)
 	serving := time.Since(began)
-	err = cmp.Or(err, await(ctx, 5*time.Millisecond, func() (bool, error) {
+	if err != nil {
+		return nil, err
+	}
+	err = await(ctx, 5*time.Millisecond, func() (bool, error) {
 		g, err := large.gauges(ctx, "model-manager", rigModel, "environ-provisioner")
 		return g["machines"] > 0, err
-	}))
-	if err == nil {
-		_, err = large.add(ctx, 1)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if _, err := large.add(ctx, 1); err != nil {
+		return nil, err
 	}
 	time.Sleep(10 * time.Second) // for the first sweep
 	var provisioning time.Duration
 	lists := 0
-	err = cmp.Or(err, readJournal(large.journal(), func(e journalEntry) {
+	err = readJournal(large.journal(), func(e journalEntry) {
 		if e.at.After(began) && e.verb == "start" {
 			provisioning = e.at.Sub(began)
 		} else if e.at.After(began) && e.verb == "list" {
 			lists++
 		}
-	}))
+	})
 	if err == nil && lists == 0 {
 		err = errors.New("no sweep followed the restart")
 	}

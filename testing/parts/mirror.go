@@ -3,7 +3,6 @@ package parts
 import (
 	"archive/zip"
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -34,19 +33,35 @@ func ServeEngine(t *testing.T, engine, version, program string) Mirror {
 	t.Helper()
 	var zipped, signature, key bytes.Buffer
 	files := zip.NewWriter(&zipped)
-	entry, zipErr := files.Create(engine)
-	signer, keyErr := openpgp.NewEntity("test", "", "", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA})
-	armoured, armourErr := armor.Encode(&key, openpgp.PublicKeyType, nil)
-	if err := cmp.Or(zipErr, keyErr, armourErr); err != nil {
+	entry, err := files.Create(engine)
+	if err != nil {
 		t.Fatal(err)
 	}
-	_, err := io.WriteString(entry, program)
-	err = cmp.Or(err, files.Close(), signer.Serialize(armoured), armoured.Close())
+	if _, err := io.WriteString(entry, program); err != nil {
+		t.Fatal(err)
+	}
+	if err := files.Close(); err != nil {
+		t.Fatal(err)
+	}
+	signer, err := openpgp.NewEntity("test", "", "", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA})
+	if err != nil {
+		t.Fatal(err)
+	}
+	armoured, err := armor.Encode(&key, openpgp.PublicKeyType, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := signer.Serialize(armoured); err != nil {
+		t.Fatal(err)
+	}
+	if err := armoured.Close(); err != nil {
+		t.Fatal(err)
+	}
 
 	prefix := engine + "_" + version + "_"
 	name := prefix + runtime.GOOS + "_" + runtime.GOARCH + ".zip"
 	sums := fmt.Appendf(nil, "%x  %s\n", sha256.Sum256(zipped.Bytes()), name)
-	if err = cmp.Or(err, openpgp.DetachSign(&signature, signer, bytes.NewReader(sums), nil)); err != nil {
+	if err := openpgp.DetachSign(&signature, signer, bytes.NewReader(sums), nil); err != nil {
 		t.Fatal(err)
 	}
 	dir, extension := version+"/", ".sig"

@@ -1,7 +1,6 @@
 package parts
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -62,9 +61,15 @@ type Moto struct {
 // StartMoto starts one, which keeps its files in dir.
 func StartMoto(dir string) (*Moto, error) {
 	program, err := motoServer()
+	if err != nil {
+		return nil, err
+	}
 	images, _ := json.Marshal(motoImages())
-	log, logErr := os.Create(filepath.Join(dir, "moto.log"))
-	if err = cmp.Or(err, logErr, os.WriteFile(filepath.Join(dir, "images.json"), images, 0o600)); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "images.json"), images, 0o600); err != nil {
+		return nil, err
+	}
+	log, err := os.Create(filepath.Join(dir, "moto.log"))
+	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = log.Close() }()
