@@ -130,6 +130,9 @@ func explainSyntax(source string, syntax yaml.Error) string {
 	if i := syntax.GetToken().Position.Line - 1; i >= 0 && i < len(lines) && strings.HasPrefix(strings.TrimLeft(lines[i], " "), "\t") {
 		return "a tab is used for indentation; use spaces"
 	}
+	if strings.HasPrefix(strings.TrimSpace(source), "```") {
+		return "the file begins with a fence of Markdown; remove the lines that begin with ```"
+	}
 	message := text.Line(syntax.GetMessage())
 	if strings.HasSuffix(message, "not allowed in this context") {
 		message += `; check the indentation here and below, and quote a value that has ": " or begins with [ or {`

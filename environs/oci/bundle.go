@@ -79,7 +79,7 @@ func (r *runtime) mounts(ctx context.Context, in local.Instance) ([]specs.Mount,
 	if err != nil {
 		return nil, errors.Trace(err)
 	}
-	runc, err := runcMounts(ctx, in)
+	runc, err := r.runcMounts(ctx, in)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/juju/errors"
 	specs "github.com/opencontainers/runtime-spec/specs-go"
@@ -24,7 +26,7 @@ import (
 const spareLibraries = toolsDir + "/libraries"
 
 // runcMounts returns the mounts that give a container the host's runc, with its libraries.
-func runcMounts(ctx context.Context, in local.Instance) ([]specs.Mount, error) {
+func (r *runtime) runcMounts(ctx context.Context, in local.Instance) ([]specs.Mount, error) {
 	runc, err := findRunc()
 	if err != nil {
 		return nil, err
@@ -34,11 +36,11 @@ func runcMounts(ctx context.Context, in local.Instance) ([]specs.Mount, error) {
 			return nil, errors.Annotate(err, "cannot give the host's runc its libraries")
 		}
 	}
-	libraries, err := librariesOf(ctx, runc)
+	libraries, err := r.libraries.of(ctx, runc)
 	if err != nil {
 		return nil, err
 	}
-	staged, err := stageRunc(in, runc)
+	staged, err := stageRunc(in, r.user, runc)
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +58,30 @@ func runcMounts(ctx context.Context, in local.Instance) ([]specs.Mount, error) {
 
 func inSystemDir(path string) bool {
 	return slices.ContainsFunc(systemDirs, func(dir string) bool { return strings.HasPrefix(path, dir+"/") })
+}
+
+// A libraryCache spares the starts that come together from each asking for the same list.
+type libraryCache struct {
+	mu      sync.Mutex
+	program string
+	asked   time.Time
+	paths   []string
+}
+
+func (c *libraryCache) of(ctx context.Context, program string) ([]string, error) {
+	// This is short, since an upgrade of the host may move a library at any time.
+	const fresh = 5 * time.Second
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.program == program && time.Since(c.asked) < fresh {
+		return c.paths, nil
+	}
+	paths, err := librariesOf(ctx, program)
+	if err != nil {
+		return nil, err
+	}
+	c.program, c.asked, c.paths = program, time.Now(), paths
+	return paths, nil
 }
 
 // librariesOf asks a program's loader which files it needs. The loader is one of them.

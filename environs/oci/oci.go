@@ -55,6 +55,7 @@ type runtime struct {
 	agentBinary func(launch.Platform) (string, error)
 	user        user
 	images      image.Store
+	libraries   libraryCache
 	config      atomic.Pointer[config]
 }
 

@@ -14,18 +14,24 @@ import (
 	"github.com/croftworks/croft/environs/internal/local"
 )
 
-// From 1.2 on, runc starts itself again from an overlay of the directory that it is in. An overlay
-// does not show what is mounted in that directory, so runc cannot be mounted in a container as a
-// single file. Nor is the host's directory for a container to see. So each container is given a
-// directory with a hard link to one copy, which also stays whole when the host's runc is upgraded.
+// From 1.2 on, runc starts itself again from an overlay of the directory that it is in. An overlay does
+// not show what is mounted in that directory, so a container must be given a directory, and not the file alone.
 
-// runcCopyLock keeps the starts that run side by side from each making the copy.
+// runcCopyLock keeps the starts that run side by side from each making the shared copy.
 var runcCopyLock sync.Mutex
 
-// stageRunc returns a directory that has the program runc, and nothing else.
-func stageRunc(in local.Instance, runc string) (string, error) {
+// stageRunc returns a directory that has the program runc, and nothing that a container must not see.
+func stageRunc(in local.Instance, u user, runc string) (string, error) {
 	if runc == runcPath {
 		return runcDir, nil
+	}
+	runc, err := filepath.EvalSymlinks(runc)
+	if err != nil {
+		return "", errors.Trace(err)
+	}
+	// The base host shows the system's directories anyway. Rootless, they are also all that a container cannot change.
+	if inSystemDir(runc) && filepath.Base(runc) == "runc" && (in.Base == local.HostBase || u == rootless) {
+		return filepath.Dir(runc), nil
 	}
 	dir := filepath.Join(in.Dir, "tools")
 	if err := os.RemoveAll(dir); err != nil {
@@ -38,6 +44,11 @@ func stageRunc(in local.Instance, runc string) (string, error) {
 	if err := os.Chmod(dir, 0o755); err != nil {
 		return "", errors.Trace(err)
 	}
+	if u == rootless {
+		// Its root may write whatever the user may, so it shares no copy with other containers.
+		return dir, errors.Annotatef(refreshCopy(runc, filepath.Join(dir, "runc")), "cannot copy %s", runc)
+	}
+	// A hard link keeps its content when the host's runc is upgraded, and the shared copy with it.
 	runcCopyLock.Lock()
 	defer runcCopyLock.Unlock()
 	shared := filepath.Join(filepath.Dir(in.Dir), "runc")

@@ -22,7 +22,15 @@ const (
 )
 
 // Logins are those for some registries. Any other gets what docker login has stored on this host.
-type Logins map[string]authn.AuthConfig
+type Logins map[string]Login
+
+// A Login is that for one registry.
+type Login struct {
+	Auth authn.AuthConfig
+
+	// PlainHTTP is set if the registry was named with http://, which lets the login travel unencrypted.
+	PlainHTTP bool
+}
 
 // ParseLogins reads a credential.
 func ParseLogins(secrets model.Secrets) (Logins, error) {
@@ -32,17 +40,21 @@ func ParseLogins(secrets model.Secrets) (Logins, error) {
 	}
 	logins := Logins{}
 	for registry, login := range config.Auths {
-		logins[canonical(registry)] = login
+		logins.add(registry, login)
 	}
 	one := []string{secrets[registryKey], secrets[userKey], secrets[passwordKey]}
 	switch {
 	case !slices.Contains(one, ""):
-		logins[canonical(one[0])] = authn.AuthConfig{Username: one[1], Password: one[2]}
+		logins.add(one[0], authn.AuthConfig{Username: one[1], Password: one[2]})
 	case strings.Join(one, "") != "" || (len(secrets) > 0 && len(logins) == 0):
 		// Without its registry, a password would go to whichever a base names.
 		return nil, errors.Errorf("a credential for images has %s, %s and %s; or else %s", registryKey, userKey, passwordKey, configKey)
 	}
 	return logins, nil
+}
+
+func (l Logins) add(registry string, auth authn.AuthConfig) {
+	l[canonical(registry)] = Login{Auth: auth, PlainHTTP: strings.HasPrefix(registry, "http://")}
 }
 
 func canonical(registry string) string {
@@ -58,7 +70,7 @@ func canonical(registry string) string {
 // Resolve implements authn.Keychain.
 func (l Logins) Resolve(resource authn.Resource) (authn.Authenticator, error) {
 	if login, ok := l[resource.RegistryStr()]; ok {
-		return authn.FromConfig(login), nil
+		return authn.FromConfig(login.Auth), nil
 	}
 	return authn.DefaultKeychain.Resolve(resource)
 }

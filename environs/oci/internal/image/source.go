@@ -86,7 +86,9 @@ func newSource(base string, logins Logins) (source, error) {
 	_, fixed := ref.(name.Digest)
 	// What one login has fetched is not there for another, until the registry says so.
 	return source{key: ref.Name() + "\n" + logins.key(), fixed: fixed, open: func(ctx context.Context) (v1.Image, error) {
-		return remote.Image(ref, remote.WithContext(ctx), remote.WithPlatform(here), remote.WithAuthFromKeychain(logins))
+		guarded := loginGuard{next: remote.DefaultTransport, logins: logins, registry: ref.Context().Registry}
+		return remote.Image(ref,
+			remote.WithContext(ctx), remote.WithPlatform(here), remote.WithAuthFromKeychain(logins), remote.WithTransport(guarded))
 	}}, nil
 }
 
@@ -223,6 +225,8 @@ func verifiedConfig(found v1.Image) (*v1.ConfigFile, v1.Hash, error) {
 func (s source) classify(ctx context.Context, err error) error {
 	refusal, ok := errors.AsType[*transport.Error](err)
 	switch {
+	case errors.Is(err, errPlainHTTP):
+		return &environs.Error{Kind: environs.Permanent, Err: err}
 	case s.onDisk && ctx.Err() == nil && !errors.Is(err, syscall.ENOSPC):
 		return &environs.Error{Kind: environs.Permanent, Err: err}
 	case !ok && strings.Contains(err.Error(), "no child with platform"):
