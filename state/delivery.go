@@ -73,6 +73,11 @@ func (t *stackTx) beginApply(j *jobRow, intent job.Intent) error {
 	if err := t.checkSandbox(j); err != nil {
 		return err
 	}
+	if intent.ReadsWorkspace {
+		if err := t.checkWorkspaceKnown(settings); err != nil {
+			return err
+		}
+	}
 	t.Sandbox = t.Sandbox.AfterApply(j.sandboxed)
 	j.applying, j.Engine, j.Changes = true, intent.Engine, intent.Changes
 	if err := t.rememberSecrets(); err != nil {

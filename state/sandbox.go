@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"slices"
 
 	"github.com/juju/errors"
 
@@ -19,7 +20,7 @@ func (m *Model) SetSandbox(ctx context.Context, names []string, undecided bool, 
 			chosen = append(chosen, s.Name)
 			return s.setSandbox(choice)
 		}
-		for _, name := range names {
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 			s, err := t.stack(name)
 			if err != nil {
 				return nil, err

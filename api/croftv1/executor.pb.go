@@ -402,9 +402,11 @@ type BeginApplyRequest struct {
 	Engine  *Engine                `protobuf:"bytes,1,opt,name=engine,proto3" json:"engine,omitempty"`
 	Changes *Changes               `protobuf:"bytes,2,opt,name=changes,proto3" json:"changes,omitempty"`
 	// The id that each declared machine will have. Empty where the plan does not know it.
-	Machines      map[string]string `protobuf:"bytes,3,rep,name=machines,proto3" json:"machines,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Machines map[string]string `protobuf:"bytes,3,rep,name=machines,proto3" json:"machines,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Set if the plan was made just now, in the default workspace, and a module that init fetched reads terraform.workspace.
+	ReadsWorkspace bool `protobuf:"varint,4,opt,name=reads_workspace,json=readsWorkspace,proto3" json:"reads_workspace,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *BeginApplyRequest) Reset() {
@@ -456,6 +458,13 @@ func (x *BeginApplyRequest) GetMachines() map[string]string {
 		return x.Machines
 	}
 	return nil
+}
+
+func (x *BeginApplyRequest) GetReadsWorkspace() bool {
+	if x != nil {
+		return x.ReadsWorkspace
+	}
+	return false
 }
 
 type BeginApplyResponse struct {
@@ -1059,11 +1068,12 @@ const file_croft_v1_executor_proto_rawDesc = "" +
 	"cacheScope\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xee\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x97\x02\n" +
 	"\x11BeginApplyRequest\x12(\n" +
 	"\x06engine\x18\x01 \x01(\v2\x10.croft.v1.EngineR\x06engine\x12+\n" +
 	"\achanges\x18\x02 \x01(\v2\x11.croft.v1.ChangesR\achanges\x12E\n" +
-	"\bmachines\x18\x03 \x03(\v2).croft.v1.BeginApplyRequest.MachinesEntryR\bmachines\x1a;\n" +
+	"\bmachines\x18\x03 \x03(\v2).croft.v1.BeginApplyRequest.MachinesEntryR\bmachines\x12'\n" +
+	"\x0freads_workspace\x18\x04 \x01(\bR\x0ereadsWorkspace\x1a;\n" +
 	"\rMachinesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x14\n" +

@@ -86,7 +86,10 @@ func (c *Client) Claim(ctx context.Context, offer job.Offer, secret string) (*jo
 
 // BeginApply asks whether a job may change its stack.
 func (c *Client) BeginApply(ctx context.Context, pass job.Pass, intent job.Intent) error {
-	request := &croftv1.BeginApplyRequest{Engine: wire.EncodeEngine(intent.Engine), Changes: wire.EncodeChanges(intent.Changes), Machines: map[string]string{}}
+	request := &croftv1.BeginApplyRequest{
+		Engine: wire.EncodeEngine(intent.Engine), Changes: wire.EncodeChanges(intent.Changes),
+		Machines: map[string]string{}, ReadsWorkspace: intent.ReadsWorkspace,
+	}
 	for key, id := range intent.Machines {
 		request.Machines[key] = string(id)
 	}

@@ -115,7 +115,10 @@ func (s executorService) Claim(ctx context.Context, r *croftv1.ClaimRequest) (*c
 type deliveryService struct{}
 
 func (deliveryService) BeginApply(ctx context.Context, r *croftv1.BeginApplyRequest) (*croftv1.BeginApplyResponse, error) {
-	intent := job.Intent{Engine: wire.DecodeEngine(r.GetEngine()), Changes: wire.DecodeChanges(r.GetChanges()), Machines: map[string]instance.ID{}}
+	intent := job.Intent{
+		Engine: wire.DecodeEngine(r.GetEngine()), Changes: wire.DecodeChanges(r.GetChanges()),
+		Machines: map[string]instance.ID{}, ReadsWorkspace: r.GetReadsWorkspace(),
+	}
 	for key, id := range r.GetMachines() {
 		intent.Machines[key] = instance.ID(id)
 	}

@@ -54,6 +54,10 @@ type Intent struct {
 	// Machines has the id that each declared machine will have, or "" where the
 	// plan does not know it.
 	Machines map[string]instance.ID
+
+	// ReadsWorkspace is set if the job has made its own plan in the default workspace, and
+	// a module that init fetched reads terraform.workspace.
+	ReadsWorkspace bool
 }
 
 // The limits of a plan follow from that of a state, so that any state can be planned.

@@ -89,7 +89,7 @@ func (t *moduleTree) readModule(dir string) (sources map[string]literal, constra
 		if err != nil {
 			continue
 		}
-		t.usesWorkspace = t.usesWorkspace || mentionsWorkspace(name, source)
+		t.usesWorkspace = t.usesWorkspace || ReadsWorkspace(name, source)
 
 		var inFile []literal
 		content, _, _ := body.PartialContent(treeSchema)
@@ -150,8 +150,8 @@ func readLiteral(block *hcl.Block, schema *hcl.BodySchema) (literal, bool) {
 	return literal{value: value.AsString(), at: attribute.Range}, true
 }
 
-// mentionsWorkspace reports whether a file reads terraform.workspace, or tofu.workspace, which is the same.
-func mentionsWorkspace(name string, source []byte) bool {
+// ReadsWorkspace reports whether a file reads terraform.workspace, or tofu.workspace, which is the same.
+func ReadsWorkspace(name string, source []byte) bool {
 	if !bytes.Contains(source, []byte("terraform.workspace")) && !bytes.Contains(source, []byte("tofu.workspace")) {
 		return false
 	}

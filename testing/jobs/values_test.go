@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/croftworks/croft/internal/archive"
 	"github.com/croftworks/croft/testing/parts"
 )
 
@@ -67,6 +68,28 @@ resource "terraform_data" "database" {
 		s.croft("stack", "plan", "a", "--exit-code")
 		s.croft("stack", "apply", "a", "--plan", s.queue("plan", "a", "--var", "note=changed"))
 		matches(t, s.croft("stack", "state", "pull", "a"), "changed")
+		equal(t, s.show("a").Resources, database)
+	})
+}
+
+func TestAFetchedModuleThatReadsItsWorkspaceIsNoticedToo(t *testing.T) {
+	withEachEngine(t, func(t *testing.T, engine string) {
+		s := newSite(t, engine)
+		s.write("remote/main.tf", `resource "terraform_data" "database" { triggers_replace = "db-${terraform.workspace}" }`)
+		packed, err := archive.PackModule(s.path("remote"))
+		must(t, err)
+		must(t, os.WriteFile(s.path("remote.tar.gz"), packed.Archive, 0o600))
+		s.stack("a", `module "db" { source = "file://$SITE/remote.tar.gz" }`)
+		s.plain("a", "init")
+		s.plain("a", "workspace", "new", "prod")
+		s.plain("a", "apply", "-auto-approve")
+		s.croft("stack", "state", "push", "a", "a/terraform.tfstate.d/prod/terraform.tfstate")
+		database := s.show("a").Resources
+
+		s.fails(1, "reads terraform.workspace.*--workspace NAME", "stack", "apply", "a", "--yes")
+		matches(t, s.croft("stack", "plan", "a"), `module "db" reads terraform.workspace, which is "default"`)
+		s.croft("stack", "set", "a", "--workspace=prod")
+		s.croft("stack", "apply", "a", "--yes")
 		equal(t, s.show("a").Resources, database)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/worker/internal/terraform"
 )
 
@@ -20,6 +21,9 @@ type performance struct {
 	*operation
 	program terraform.Program
 	changes job.Changes
+
+	// readsWorkspace is set if a module that init fetched has been planned with the default workspace's name.
+	readsWorkspace bool
 
 	// showing makes the plan's JSON, which nothing waits for until it is needed.
 	showing *terraform.Process
@@ -144,7 +148,19 @@ func (p *performance) init(ctx context.Context) error {
 	return p.workspace.CheckBackend()
 }
 
+// noteWorkspace tells of a fetched module that reads the name of the default workspace. The controller cannot see those.
+func (p *performance) noteWorkspace() {
+	if p.order.Workspace != "" {
+		return
+	}
+	if module := p.workspace.FetchedWorkspaceReader(); module != "" {
+		p.readsWorkspace = true
+		p.infof("module %q reads terraform.workspace, which is %q; a stack chooses another with --workspace", module, stack.DefaultWorkspace)
+	}
+}
+
 func (p *performance) plan(context.Context) error {
+	p.noteWorkspace()
 	output := &reader{step: terraform.Plan, reviewed: p.order.Kind == job.Plan}
 	exit, err := p.follow(output, planDiffers)
 	if err != nil {
@@ -184,7 +200,7 @@ func (p *performance) awaitReview() (err error) {
 }
 
 func (p *performance) apply(ctx context.Context) error {
-	intent := job.Intent{Engine: p.program.Engine, Changes: p.changes}
+	intent := job.Intent{Engine: p.program.Engine, Changes: p.changes, ReadsWorkspace: p.readsWorkspace}
 	if len(p.order.Machines) > 0 && p.order.Kind == job.Apply {
 		if err := p.awaitReview(); err != nil {
 			return err

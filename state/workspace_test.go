@@ -1,0 +1,29 @@
+package state_test
+
+import (
+	"testing"
+
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/state"
+)
+
+func TestAFetchedModuleReadsNoUnknownWorkspaceOverAPushedState(t *testing.T) {
+	d := newDesk(t, template.Module{})
+	beginReading := func() error {
+		order := d.startApply()
+		err := d.st.Delivery(order.Pass).BeginApply(t.Context(), job.Intent{ReadsWorkspace: true})
+		d.report(order, job.Report{Result: &job.Result{Status: job.Failed}})
+		return err
+	}
+	must(t, beginReading())
+	d.applyResource(1)
+	must(t, beginReading())
+
+	_, err := d.stack.Push(t.Context(), "", stateWithResource(2), false)
+	must(t, err)
+	is(t, beginReading(), state.ErrConflict)
+	must(t, d.stack.Set(t.Context(), stack.Edit{Set: stack.Settings{Workspace: stack.DefaultWorkspace}}))
+	must(t, beginReading())
+}
