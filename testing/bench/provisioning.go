@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -84,10 +83,15 @@ func (r *rig) journal() string { return filepath.Join(r.dir, "journal") }
 
 // addModel adds the model. No agent ever joins unless a benchmark plays it, so none is waited for.
 func (r *rig) addModel(ctx context.Context, workers int, settings ...string) error {
-	return cmp.Or(
-		r.do(ctx, append([]string{"cloud", "add", rigModel, "--type=journal", "file=" + r.journal()}, settings...)...),
-		r.do(ctx, "model", "add", rigModel, "--cloud", rigModel, fmt.Sprint("num-provision-workers=", workers), "provision-retry-delay=100ms", "agent-start-timeout=24h"),
-		r.do(ctx, "harvest"))
+	if err := r.do(ctx, append([]string{"cloud", "add", rigModel, "--type=journal", "file=" + r.journal()}, settings...)...); err != nil {
+		return err
+	}
+	err := r.do(ctx, "model", "add", rigModel, "--cloud", rigModel,
+		fmt.Sprint("num-provision-workers=", workers), "provision-retry-delay=100ms", "agent-start-timeout=24h")
+	if err != nil {
+		return err
+	}
+	return r.do(ctx, "harvest")
 }
 
 // await tests a condition until it holds.

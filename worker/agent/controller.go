@@ -122,7 +122,7 @@ func StartController(ctx context.Context, config ControllerConfig) (*Controller,
 	paceCollector()
 	c := &Controller{config: config, logs: config.LogFormat.newLogs(config.Log, "controller")}
 	c.running, c.stop = context.WithCancel(context.Background())
-	for _, step := range []func(context.Context) error{c.claim, c.openState, c.keepRoom, c.startExecutor, c.startWorkers} {
+	for _, step := range []func(context.Context) error{c.claim, c.openState, c.keepRoom, c.checkTemplates, c.startExecutor, c.startWorkers} {
 		if err := step(ctx); err != nil {
 			c.release()
 			return nil, err

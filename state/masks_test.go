@@ -1,0 +1,70 @@
+package state_test
+
+import (
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/croftworks/croft/core/access"
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/state"
+)
+
+func TestAJobMasksWhatItsStackHasHadButNoPlainValue(t *testing.T) {
+	d, ctx := newDesk(t, template.Module{Parameters: []template.Parameter{{Name: "password", Sensitive: true}}}), t.Context()
+	setKey := func(value string, plain ...string) {
+		secrets := model.Secrets{"KEY": value, "STAGE": "staging", "AWS_REGION": "us-east-1"}
+		must(t, d.st.SetCredential(ctx, "lab", state.CredentialChange{Secrets: secrets, Grants: []string{"default"}, Plain: plain}))
+	}
+	setKey("before its time")
+	setKey("first key")
+	must(t, d.stack.Set(ctx, stack.Edit{Set: stack.Settings{Credentials: []string{"lab"}}, Typed: map[string]string{"password": "first password"}}))
+	setKey("second key", "STAGE")
+	must(t, d.stack.Set(ctx, stack.Edit{Typed: map[string]string{"password": "second password"}}))
+
+	_, err := d.stack.Queue(ctx, "", state.NewJob{Kind: job.Plan, Edit: stack.Edit{Typed: map[string]string{"password": "third password"}}})
+	must(t, err)
+	equal(t, d.claim().Secrets, []string{"first key", "first password", "second key", "second password", "third password"})
+}
+
+func TestEachStoredTemplateIsCheckedOnceForVariablesThatAreSecret(t *testing.T) {
+	d := newDesk(t, template.Module{Parameters: []template.Parameter{{Name: "once"}, {Name: "open"}, {Name: "secret", Sensitive: true}}})
+	inspections := 0
+	for range 2 {
+		must(t, d.st.CheckSensitive(t.Context(), func(template.Source) (template.Module, error) {
+			inspections++
+			return template.Module{Parameters: []template.Parameter{{Name: "once", Sensitive: true}}}, nil
+		}))
+	}
+	found, _, err := d.st.Template(t.Context(), template.Ref{Name: "t"})
+	must(t, err)
+	equal(t, found.Parameters, []template.Parameter{{Name: "once", Sensitive: true}, {Name: "open"}, {Name: "secret", Sensitive: true}})
+	equal(t, inspections, 1)
+}
+
+func TestRefusalsAreInOrderAmongTheOtherLinesOfTheAuditLog(t *testing.T) {
+	st, _ := open(t, newConfig(t))
+	token := access.Token{Name: "ada"}
+	var want []string
+	for i, refused := range []bool{true, false, true, true, false, true} {
+		deed := access.Deed{Action: strconv.Itoa(i)}
+		if refused {
+			must(t, st.LogRefusal(t.Context(), token, deed))
+		} else {
+			must(t, st.Witness(state.Acting(t.Context(), &state.Actor{Token: token, Deed: deed})))
+		}
+		want = append(want, deed.Action)
+	}
+	for _, limit := range []int{6, 3} {
+		deeds, err := st.Audit(t.Context(), state.AuditFilter{Token: "ada", Limit: limit})
+		must(t, err)
+		var got []string
+		for _, deed := range deeds {
+			got = append(got, deed.Action)
+		}
+		equal(t, got, slices.Clone(want[len(want)-limit:]))
+	}
+}
