@@ -39,6 +39,9 @@ type Config struct {
 	Settings model.Settings
 	Secrets  model.Secrets
 
+	// PlainKeys are those of Secrets that the user has marked as no secrets, for Secrets.Split.
+	PlainKeys []string
+
 	// Model is the config of the model.
 	Model config.Config
 }

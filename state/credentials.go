@@ -173,6 +173,19 @@ func (st *State) Secrets(ctx context.Context, name string) (model.Secrets, error
 	return reads(ctx, st, func(t *tx) (model.Secrets, error) { return t.secrets(name) })
 }
 
+// PlainKeys returns the keys of a credential that a user has marked as no secrets, or none if there is no such credential.
+func (st *State) PlainKeys(ctx context.Context, name string) ([]string, error) {
+	return reads(ctx, st, func(t *tx) ([]string, error) { return t.plainKeys(name) })
+}
+
+func (t *tx) plainKeys(name string) ([]string, error) {
+	keys, err := first(t, func(keys *[]string) []any { return []any{asJSON{keys}} }, `SELECT plain FROM credentials WHERE name = $1`, name)
+	if err != nil || keys == nil {
+		return nil, err
+	}
+	return *keys, nil
+}
+
 func (t *tx) secrets(name string) (model.Secrets, error) {
 	if name == "" {
 		return model.Secrets{}, nil

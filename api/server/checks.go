@@ -31,20 +31,36 @@ const (
 )
 
 // open returns an environ for a look at a model's cloud. It starts nothing.
-func (s *Server) open(cloud inventory.Cloud, secrets model.Secrets, m inventory.Model) (environs.Environ, error) {
+func (s *Server) open(cloud inventory.Cloud, secrets model.Secrets, plainKeys []string, m inventory.Model) (environs.Environ, error) {
 	provider, err := s.config.Providers.Cloud(cloud.Type)
 	if err != nil {
 		return nil, err
 	}
 	environ, err := provider.Open(environs.OpenParams{
-		Config: environs.Config{Settings: cloud.Settings, Secrets: secrets, Model: m.Config},
+		Config: environs.Config{Settings: cloud.Settings, Secrets: secrets, PlainKeys: plainKeys, Model: m.Config},
 		Owner:  provision.OwnerTags(s.config.State.ControllerUUID(), m.UUID, machine.CloudOwner),
 		Dir:    provider.Describe().Dir(s.config.InstancesDir), AgentBinary: s.config.Binaries.Path, Logger: s.config.Logger,
 	})
 	if err != nil {
-		return nil, invalid(errors.New(launch.Scrub(err.Error(), secrets.Values()...)))
+		masked, _ := secrets.Split(plainKeys)
+		return nil, invalid(errors.New(launch.Scrub(err.Error(), masked...)))
 	}
 	return environ, nil
+}
+
+// plainKeys returns the marks of a cloud's credential. If they cannot be read, more is masked than need be.
+func (s *Server) plainKeys(ctx context.Context, cloud inventory.Cloud) []string {
+	if cloud.Credential == "" {
+		return nil
+	}
+	keys, _ := s.config.State.PlainKeys(ctx, cloud.Credential)
+	return keys
+}
+
+// toMask returns those values of a credential that must not show in what its cloud says.
+func (s *Server) toMask(ctx context.Context, cloud inventory.Cloud, secrets model.Secrets) []string {
+	values, _ := secrets.Split(s.plainKeys(ctx, cloud))
+	return values
 }
 
 // look opens a cloud with its own credential.
@@ -53,7 +69,7 @@ func (s *Server) look(ctx context.Context, cloud inventory.Cloud, m inventory.Mo
 	if err != nil {
 		return nil, nil, err
 	}
-	environ, err := s.open(cloud, secrets, m)
+	environ, err := s.open(cloud, secrets, s.plainKeys(ctx, cloud), m)
 	return environ, secrets, err
 }
 
@@ -94,7 +110,7 @@ func (s *Server) verify(ctx context.Context, cloud inventory.Cloud) error {
 		return err
 	}
 	if _, err := ask(ctx, cloudPatience, func(ctx context.Context) (struct{}, error) { return struct{}{}, verifier.Verify(ctx) }); err != nil {
-		return invalid(errors.Errorf("cloud %q does not work: %s", cloud.Name, launch.Scrub(err.Error(), secrets.Values()...)))
+		return invalid(errors.Errorf("cloud %q does not work: %s", cloud.Name, launch.Scrub(err.Error(), s.toMask(ctx, cloud, secrets)...)))
 	}
 	return nil
 }
@@ -123,7 +139,7 @@ func (s *Server) console(ctx context.Context, r *croftv1.GetMachineRequest, m in
 		output = "cannot read the console: " + err.Error()
 	}
 	var lines []string
-	for line := range strings.Lines(text.Mask(launch.WithoutUserData(output), secrets.Values()...)) {
+	for line := range strings.Lines(text.Mask(launch.WithoutUserData(output), s.toMask(ctx, cloud, secrets)...)) {
 		if line = text.Line(line); line != "" {
 			lines = append(lines, line)
 		}

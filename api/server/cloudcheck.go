@@ -36,7 +36,7 @@ func (s controllerService) CheckCloud(ctx context.Context, r *croftv1.CheckCloud
 		return err
 	}
 	trial := contract.Config{Base: r.GetBase(), Lag: max(0, r.GetLag().AsDuration()), Open: func(owner instance.Tags) (environs.Environ, error) {
-		return s.open(cloud, secrets, inventory.Model{UUID: model.UUID(owner[instance.TagModel]), Config: config.Default()})
+		return s.open(cloud, secrets, s.plainKeys(ctx, cloud), inventory.Model{UUID: model.UUID(owner[instance.TagModel]), Config: config.Default()})
 	}}
 	reach, err := s.config.State.Reach()
 	if trial.Controller = reach.Controller; err != nil {
@@ -52,7 +52,7 @@ func (s controllerService) CheckCloud(ctx context.Context, r *croftv1.CheckCloud
 		result, err := rule.Try(ctx, trial)
 		response := &croftv1.CheckCloudResponse{Rule: rule.Name, Result: string(result)}
 		if err != nil {
-			response.Message = launch.Scrub(err.Error(), secrets.Values()...)
+			response.Message = launch.Scrub(err.Error(), s.toMask(ctx, cloud, secrets)...)
 		}
 		if err := stream.Send(response); err != nil || ctx.Err() != nil {
 			return errors.Trace(err)

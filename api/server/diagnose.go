@@ -44,7 +44,7 @@ func (s *Server) tryList(ctx context.Context, cloud inventory.Cloud) error {
 		return err
 	}
 	if _, err := ask(ctx, cloudPatience, environ.Instances); err != nil {
-		return fmt.Errorf("cannot list its instances: %s", launch.Scrub(err.Error(), secrets.Values()...))
+		return fmt.Errorf("cannot list its instances: %s", launch.Scrub(err.Error(), s.toMask(ctx, cloud, secrets)...))
 	}
 	return nil
 }

@@ -68,7 +68,8 @@ func (s *Server) countShown(ctx context.Context, m inventory.Model, cloud invent
 	after, err := s.listExpected(ctx, m, cloud, secrets, expected)
 	gap, partial := errors.AsType[*environs.Unlisted](err)
 	if err != nil && !partial {
-		return 0, conflictf("with it, the cloud cannot list the instances of model %q: %s; %s", m.Name, launch.Scrub(err.Error(), secrets.Values()...), forceItThrough)
+		return 0, conflictf("with it, the cloud cannot list the instances of model %q: %s; %s",
+			m.Name, launch.Scrub(err.Error(), s.toMask(ctx, cloud, secrets)...), forceItThrough)
 	}
 	if len(after) == 0 || len(after) == len(expected) {
 		return len(after), nil
@@ -84,7 +85,7 @@ func (s *Server) countShown(ctx context.Context, m inventory.Model, cloud invent
 
 // listExpected returns those of some sorted ids that a cloud shows.
 func (s *Server) listExpected(ctx context.Context, m inventory.Model, cloud inventory.Cloud, secrets model.Secrets, ids []instance.ID) (map[instance.ID]instance.Instance, error) {
-	environ, err := s.open(cloud, secrets, m)
+	environ, err := s.open(cloud, secrets, s.plainKeys(ctx, cloud), m)
 	if err != nil {
 		return nil, err
 	}

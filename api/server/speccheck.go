@@ -110,7 +110,7 @@ func (s *Server) checkContainers(kind machine.ContainerType, spec machine.Spec, 
 	if len(spec.Constraints.Zones) > 0 {
 		return invalid(errors.Errorf("containers of type %s have no zones: they are where their host is", kind))
 	}
-	environ, err := s.open(inventory.Cloud{Type: model.CloudType(kind)}, nil, m)
+	environ, err := s.open(inventory.Cloud{Type: model.CloudType(kind)}, nil, nil, m)
 	if checker, ok := environ.(environs.Checker); ok {
 		// The architecture is that of the host, which may not be this one's.
 		spec.Constraints.Arch = ""

@@ -55,7 +55,7 @@ type broker struct {
 
 func (b *broker) SetConfig(config environs.Config) (err error) {
 	p := &program{
-		path: config.Settings[programSetting], secrets: config.Secrets, logger: b.logger,
+		path: config.Settings[programSetting], secrets: config.Secrets, plainKeys: config.PlainKeys, logger: b.logger,
 		header: header{
 			Protocol: protocolVersion, Controller: b.owner[instance.TagController], Model: cmp.Or(b.owner[instance.TagModel], noModel),
 			Settings: map[string]string{},

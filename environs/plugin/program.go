@@ -36,6 +36,7 @@ type program struct {
 	path       string
 	header     header
 	secrets    model.Secrets
+	plainKeys  []string
 	zones      []string
 	idempotent bool
 	logger     loggo.Logger
@@ -64,7 +65,8 @@ func (p *program) run(ctx context.Context, verb string, request any, hidden ...s
 		return nil, &environs.Error{NothingCreated: true, Err: errors.Annotate(err, "cannot run the plugin")}
 	}
 	err = command.Wait()
-	lastWords := p.log(verb, stderr, append(hidden, p.secrets.Values()...))
+	secrets, _ := p.secrets.Split(p.plainKeys)
+	lastWords := p.log(verb, stderr, append(hidden, secrets...))
 	switch {
 	case stdout.full:
 		return nil, errReplyTooLarge
