@@ -20,6 +20,27 @@ output "content" { value = file(var.path) }`)
 	s.fails(1, "no file exists", "stack", "plan", "a", "--var", "path="+s.path("home/controller/network.json"))
 }
 
+// SSL_CERT_DIR stands in for /usr, which the sandbox shows too.
+func TestAHomeThatIsALinkInAShownDirectoryWorksAndIsHidden(t *testing.T) {
+	parts.Need(t, "tofu", "bwrap")
+	t.Parallel()
+	s := &site{t: t, dir: t.TempDir(), engine: "tofu"}
+	s.useMirror("")
+	must(t, os.MkdirAll(s.path("shown/data"), 0o700))
+	must(t, os.Symlink("data", s.path("shown/home")))
+	s.env = append(s.env, "SSL_CERT_DIR="+s.path("shown"), "CROFT_HOME="+s.path("shown/home"))
+	t.Cleanup(s.cleanUp)
+	s.up()
+
+	s.stack("a", `variable "path" {}
+output "content" { value = file(var.path) }`)
+	s.write("shown/note", "for all to see")
+	matches(t, s.croft("stack", "plan", "a", "--var", "path="+s.path("shown/note")), "for all to see")
+	for _, path := range []string{"shown/home/admin.login", "shown/data/admin.login"} {
+		s.fails(1, "no file exists", "stack", "plan", "a", "--var", "path="+s.path(path))
+	}
+}
+
 func TestAnAbsolutePathIsTheSameInEverySandboxedJob(t *testing.T) {
 	s := newSandboxedSite(t, "tofu")
 	s.write("a/note", "from the template\n")

@@ -82,6 +82,17 @@ func prepare(config Config) (*Executor, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
+	if err := os.MkdirAll(filepath.Join(config.Dir, jobsDir), 0o700); err != nil {
+		return nil, errors.Trace(err)
+	}
+	if config.Sandbox {
+		// A job's files are mounted at their own path, and a link on the way may lead nowhere in a sandbox.
+		resolved, err := filepath.EvalSymlinks(config.Dir)
+		if err != nil {
+			return nil, errors.Trace(err)
+		}
+		config.Dir = resolved
+	}
 	run, cache := rand.Text(), cmp.Or(config.CacheDir, filepath.Join(config.Dir, "cache"))
 	e := &Executor{heard: make(chan struct{}, 1), changed: make(chan struct{}, 1), ended: make(chan *operation), operations: map[*operation]struct{}{}}
 	e.config, e.engines = config, &terraform.Engines{Paths: config.Engines, Dir: filepath.Join(cache, "engines")}
@@ -90,9 +101,6 @@ func prepare(config Config) (*Executor, error) {
 		if _, err := exec.LookPath(path); path != "" && err != nil {
 			return nil, errors.Errorf("cannot use %s as %s: %v", path, name, errors.Unwrap(err))
 		}
-	}
-	if err := os.MkdirAll(filepath.Join(config.Dir, jobsDir), 0o700); err != nil {
-		return nil, errors.Trace(err)
 	}
 	if config.Download {
 		e.engines.Downloader = &terraform.Downloader{URLs: config.Mirrors, Key: config.SigningKey}

@@ -165,11 +165,11 @@ func shownPaths(program string) []string {
 // appearances returns every path at which a sandbox with those mounts would show a directory. A mount
 // follows links, so a directory in /usr/lib also appears in /lib, whichever of them it was named by.
 func appearances(dir string, mounts []string) []string {
-	paths := []string{dir}
 	resolved, err := filepath.EvalSymlinks(dir)
 	if err != nil {
-		return paths
+		return nil // There is nothing that this user could read.
 	}
+	var paths []string
 	for _, mount := range mounts {
 		source, err := filepath.EvalSymlinks(mount)
 		if err != nil {
@@ -179,7 +179,7 @@ func appearances(dir string, mounts []string) []string {
 			paths = append(paths, filepath.Join(mount, below))
 		}
 	}
-	return slices.Compact(paths)
+	return paths
 }
 
 // within reports whether a path is below one of the directories.

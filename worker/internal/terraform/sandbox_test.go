@@ -49,6 +49,17 @@ func TestAHiddenDirectoryStaysHiddenWhateverLinksLeadToIt(t *testing.T) {
 	}
 }
 
+func TestAHiddenDirectoryThatIsNotShownNeedsNoCover(t *testing.T) {
+	shown := t.TempDir()
+	t.Setenv("SSL_CERT_DIR", shown)
+	linked := filepath.Join(shown, "home")
+	must(t, os.Symlink(t.TempDir(), linked))
+	hidden := []string{linked, filepath.Join(shown, "missing")}
+	if said := runSandboxed(t, hidden, "test -e "+linked+" || echo unseen"); said != "unseen" {
+		t.Errorf("it said %q", said)
+	}
+}
+
 // A write that went to the sandbox's own root would succeed, and be gone when the job ends.
 func TestAWriteThatIsMeantForTheHostFailsInASandbox(t *testing.T) {
 	script := `for dir in ./made /tmp/made /etc/made /srv/made; do mkdir -p $dir 2>/dev/null && echo $dir; done; true`
