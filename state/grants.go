@@ -101,6 +101,7 @@ func (t *modelTx) checkGranted(credential string) error {
 	if slices.Contains(granted, t.Name) {
 		return nil
 	}
-	refusal := refuse(ErrConflict, "credential %q is not granted to model %s; grant it with: croft credential grant %[1]s %[2]s", credential, t.Name)
+	refusal := refuse(ErrConflict, "credential %q is not granted to model %s; grant it with: croft credential grant %[1]s %[2]s",
+		credential, t.Name)
 	return errors.WithType(refusal, errNotGranted)
 }

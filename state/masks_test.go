@@ -21,7 +21,8 @@ func TestAJobMasksWhatItsStackHasHadButNoPlainValue(t *testing.T) {
 	}
 	setKey("before its time")
 	setKey("first key")
-	must(t, d.stack.Set(ctx, stack.Edit{Set: stack.Settings{Credentials: []string{"lab"}}, Typed: map[string]string{"password": "first password"}}))
+	withCredential := stack.Settings{Credentials: []string{"lab"}}
+	must(t, d.stack.Set(ctx, stack.Edit{Set: withCredential, Typed: map[string]string{"password": "first password"}}))
 	setKey("second key", "STAGE")
 	must(t, d.stack.Set(ctx, stack.Edit{Typed: map[string]string{"password": "second password"}}))
 

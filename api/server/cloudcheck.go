@@ -36,7 +36,8 @@ func (s controllerService) CheckCloud(ctx context.Context, r *croftv1.CheckCloud
 		return err
 	}
 	trial := contract.Config{Base: r.GetBase(), Lag: max(0, r.GetLag().AsDuration()), Open: func(owner instance.Tags) (environs.Environ, error) {
-		return s.open(cloud, secrets, s.plainKeys(ctx, cloud), inventory.Model{UUID: model.UUID(owner[instance.TagModel]), Config: config.Default()})
+		m := inventory.Model{UUID: model.UUID(owner[instance.TagModel]), Config: config.Default()}
+		return s.open(cloud, secrets, s.plainKeys(ctx, cloud), m)
 	}}
 	reach, err := s.config.State.Reach()
 	if trial.Controller = reach.Controller; err != nil {

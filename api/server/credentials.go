@@ -59,21 +59,29 @@ func (s *Server) checkNewValues(ctx context.Context, credential string, secrets 
 	return nil
 }
 
-func (s controllerService) GrantCredential(ctx context.Context, r *croftv1.GrantCredentialRequest) (*croftv1.GrantCredentialResponse, error) {
+func (s controllerService) GrantCredential(
+	ctx context.Context, r *croftv1.GrantCredentialRequest,
+) (*croftv1.GrantCredentialResponse, error) {
 	return &croftv1.GrantCredentialResponse{}, s.config.State.GrantCredential(ctx, r.GetName(), r.GetModels())
 }
 
-func (s controllerService) RevokeCredential(ctx context.Context, r *croftv1.RevokeCredentialRequest) (*croftv1.RevokeCredentialResponse, error) {
+func (s controllerService) RevokeCredential(
+	ctx context.Context, r *croftv1.RevokeCredentialRequest,
+) (*croftv1.RevokeCredentialResponse, error) {
 	return &croftv1.RevokeCredentialResponse{}, s.config.State.RevokeCredential(ctx, r.GetName(), r.GetModels())
 }
 
-func (s controllerService) ListCredentials(ctx context.Context, _ *croftv1.ListCredentialsRequest) (*croftv1.ListCredentialsResponse, error) {
+func (s controllerService) ListCredentials(
+	ctx context.Context, _ *croftv1.ListCredentialsRequest,
+) (*croftv1.ListCredentialsResponse, error) {
 	all, err := s.config.State.Credentials(ctx)
 	return &croftv1.ListCredentialsResponse{Credentials: wire.Each(all, func(c inventory.Credential) *croftv1.Credential {
 		return &croftv1.Credential{Name: c.Name, Keys: c.Keys, Grants: c.Grants, Plain: c.Plain}
 	})}, err
 }
 
-func (s controllerService) RemoveCredential(ctx context.Context, r *croftv1.RemoveCredentialRequest) (*croftv1.RemoveCredentialResponse, error) {
+func (s controllerService) RemoveCredential(
+	ctx context.Context, r *croftv1.RemoveCredentialRequest,
+) (*croftv1.RemoveCredentialResponse, error) {
 	return &croftv1.RemoveCredentialResponse{}, s.config.State.RemoveCredential(ctx, r.GetName())
 }

@@ -106,7 +106,8 @@ func (g *gate) admit(r *http.Request) (context.Context, error) {
 	case !ok:
 		return ctx, errors.NewUnauthorized(nil, "the call has no bearer token")
 	case strings.HasPrefix(secret, "croft1_"):
-		return ctx, errors.NewUnauthorized(nil, "the bearer token is the field \"secret\" of a login, which after croft1_ is JSON in URL-safe base64")
+		return ctx, errors.NewUnauthorized(nil,
+			"the bearer token is the field \"secret\" of a login, which after croft1_ is JSON in URL-safe base64")
 	case isAgent && joinSecret != "":
 		claim = joiner
 	case isAgent:
@@ -120,7 +121,8 @@ func (g *gate) admit(r *http.Request) (context.Context, error) {
 		}
 		claim = bearer
 		from, _, _ := net.SplitHostPort(r.RemoteAddr)
-		ctx = context.WithValue(ctx, callerKey{}, user{Token: token, secret: secret, from: from, forwardedFor: r.Header.Get(transport.ForwardedHeader)})
+		known := user{Token: token, secret: secret, from: from, forwardedFor: r.Header.Get(transport.ForwardedHeader)}
+		ctx = context.WithValue(ctx, callerKey{}, known)
 	}
 	switch limit := sizeLimit(r.URL.Path); {
 	case claim != rule.caller:

@@ -38,7 +38,8 @@ func blameOddSpace(data []byte, readFiles FileReader, failure error) error {
 	case plainSpace(found) < 0:
 		name = "an invisible character"
 	}
-	return &fault{at: at, err: errors.Errorf("there is %s (%U) here, which YAML takes for text; type this part of the line again", name, found)}
+	cause := errors.Errorf("there is %s (%U) here, which YAML takes for text; type this part of the line again", name, found)
+	return &fault{at: at, err: cause}
 }
 
 func isOddSpace(r rune) bool { return plainSpace(r) != r }

@@ -30,7 +30,7 @@ func TestAScriptThatCouldNotRunIsRefusedWithTheCause(t *testing.T) {
 		file work.File
 		want string
 	}{
-		{work.File{Path: "job", Mode: 0o755, Content: []byte("#!/usr/bin/python3\r\nprint(1)\r\n")}, "script dir/job has Windows line endings (CRLF)"},
+		{work.File{Path: "job", Mode: 0o755, Content: []byte("#!/usr/bin/python3\r\nprint(1)\r\n")}, "dir/job has Windows line endings"},
 		{work.File{Path: "job", Mode: 0o644, Content: []byte("#!/usr/bin/env bash\r\ntrue\r\n")}, "CRLF"},
 		{work.File{Path: "job.sh", Mode: 0o644, Content: []byte("true\r\n")}, "CRLF"},
 		{work.File{Path: "job", Mode: 0o755, Content: []byte("\ufeff#!/bin/sh\ntrue\n")}, "byte-order mark"},

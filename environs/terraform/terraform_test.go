@@ -23,7 +23,8 @@ type oneTemplate struct {
 }
 
 func (s oneTemplate) Template(context.Context, template.Ref) (template.Template, error) {
-	module := template.Module{Machines: []string{"machine"}, Parameters: []template.Parameter{{Name: "size"}, {Name: "token", Sensitive: true}}}
+	parameters := []template.Parameter{{Name: "size"}, {Name: "token", Sensitive: true}}
+	module := template.Module{Machines: []string{"machine"}, Parameters: parameters}
 	return template.Template{Module: module}, s.failure
 }
 

@@ -48,7 +48,8 @@ func turnover(ctx context.Context) ([]row, error) {
 	if err := os.Mkdir(module, 0o700); err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(filepath.Join(module, "main.tf"), []byte(`resource "terraform_data" "r" { input = timestamp() }`), 0o600); err != nil {
+	const source = `resource "terraform_data" "r" { input = timestamp() }`
+	if err := os.WriteFile(filepath.Join(module, "main.tf"), []byte(source), 0o600); err != nil {
 		return nil, err
 	}
 	if err := r.do(ctx, "template", "push", "t", module); err != nil {

@@ -80,8 +80,10 @@ values stay as they are.`,
 	})
 	command.Flags().StringVar(&file, "file", "", "a file of KEY=VALUE lines, or - for standard input")
 	command.Flags().StringArrayVar(&fromFiles, "from-file", nil, "KEY=PATH: a key whose value is a whole file")
-	command.Flags().StringSliceVar(&request.Grants, "grant", nil, "a model whose pools and stacks may use it; these replace the earlier grants, and '' revokes all")
-	command.Flags().StringSliceVar(&request.Plain, "plain", nil, "a key that is no secret, and is never masked; these replace the earlier ones")
+	command.Flags().StringSliceVar(&request.Grants, "grant", nil,
+		"a model whose pools and stacks may use it; these replace the earlier grants, and '' revokes all")
+	command.Flags().StringSliceVar(&request.Plain, "plain", nil,
+		"a key that is no secret, and is never masked; these replace the earlier ones")
 	command.Flags().BoolVar(&request.Force, "force", false, "do not check that it shows a recorded instance")
 	_ = command.RegisterFlagCompletionFunc("grant", s.completeModels)
 	return command
