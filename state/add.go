@@ -91,7 +91,10 @@ func (t *modelTx) addPlaced(n NewMachines) ([]machine.ID, error) {
 
 func (t *modelTx) addContainers(host machine.ID, kind machine.ContainerType, count int, template inventory.Machine) ([]machine.ID, error) {
 	ids, err := t.takeContainerIDs(host, kind, count)
-	return ids, cmp.Or(err, t.insertAll(ids, template))
+	if err != nil {
+		return nil, err
+	}
+	return ids, t.insertAll(ids, template)
 }
 
 func (t *modelTx) takeContainerIDs(host machine.ID, kind machine.ContainerType, count int) ([]machine.ID, error) {
@@ -109,7 +112,10 @@ func (t *modelTx) addOwner(owner machine.Owner) error {
 
 func (t *modelTx) addMachines(owner machine.Owner, count int, template inventory.Machine) ([]machine.ID, error) {
 	ids, err := t.takeIDs(owner, count)
-	return ids, cmp.Or(err, t.insertAll(ids, template))
+	if err != nil {
+		return nil, err
+	}
+	return ids, t.insertAll(ids, template)
 }
 
 func (t *modelTx) insertAll(ids []machine.ID, template inventory.Machine) (err error) {

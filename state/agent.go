@@ -9,6 +9,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
@@ -187,6 +188,7 @@ func (a *Agent) Report(ctx context.Context, report inventory.Report) error {
 		if r.Run.Status == "" || report.Run.Status == "" {
 			report.Run = r.Run
 		}
+		report.WasBusy = report.WasBusy || r.WasBusy
 		if r.Life == machine.Dead || r.Report() == report {
 			return nil
 		}
@@ -199,8 +201,14 @@ func (a *Agent) Report(ctx context.Context, report inventory.Report) error {
 				t.notify(selfTopic, id)
 			}
 		}
+		if r.Instance.Status == instance.Missing {
+			r.setInstance(instance.Running, "") // its agent speaks, so the list is wrong
+		}
 		r.setAgent(report.Status, report.Message)
-		r.Agent.Version, r.Run, r.Busy = report.Version, report.Run, report.Busy
+		r.Agent.Version = report.Version
+		r.Run = report.Run
+		r.Busy = report.Busy
+		r.WasBusy = report.WasBusy
 		return t.saveAgent(r)
 	})
 }

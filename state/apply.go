@@ -28,6 +28,10 @@ type ApplyOptions struct {
 	// any is treated as a dry run.
 	Destroy bool
 
+	// Shown is the fleet.Losses of the changes that a question showed, if there was one. A fleet
+	// that would now remove anything else is treated as a dry run.
+	Shown string
+
 	// Unisolated allows scripts on a local cloud that has fallen back to processes. Without it,
 	// a fleet that brings any is treated as a dry run.
 	Unisolated bool
@@ -59,8 +63,9 @@ func (st *State) Apply(ctx context.Context, f fleet.Fleet, options ApplyOptions)
 		if applied.Unisolated, err = t.bringsUnisolated(f, applied.Changes); err != nil {
 			return err
 		}
-		destroys := slices.ContainsFunc(applied.Changes, func(c fleet.Change) bool { return c.Destroys })
-		if options.DryRun || (destroys && !options.Destroy) || (applied.Unisolated && !options.Unisolated) {
+		losses := fleet.Losses(applied.Changes)
+		agreed := options.Destroy && (options.Shown == "" || options.Shown == losses)
+		if options.DryRun || (losses != "" && !agreed) || (applied.Unisolated && !options.Unisolated) {
 			return errRollBack
 		}
 		t.actor.remark(summarize(applied.Changes))
@@ -115,7 +120,10 @@ func (t *tx) apply(f fleet.Fleet, options ApplyOptions) ([]fleet.Change, error) 
 	if errors.Is(err, errNotGranted) && slices.ContainsFunc(changes, func(c fleet.Change) bool { return c.Kind == fleet.KindModel }) {
 		err = refuse(ErrConflict, "%v; before that, add the model with: croft model add %s --cloud %s", err, m.Name, m.Cloud)
 	}
-	return slices.Concat(changes, configChanges, poolChanges), cmp.Or(err, m.checkSingleUse())
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(changes, configChanges, poolChanges), m.checkSingleUse()
 }
 
 func (t *tx) applyCloud(cloud inventory.Cloud, fixed []string) ([]fleet.Change, error) {
@@ -158,7 +166,10 @@ func (t *modelTx) applyPools(f fleet.Fleet, prune bool) ([]fleet.Change, error) 
 		return nil, nil
 	}
 	for _, pool := range store {
-		if err := cmp.Or(t.savePool(pool), t.saveRecipes(pool)); err != nil {
+		if err := t.savePool(pool); err != nil {
+			return nil, err
+		}
+		if err := t.saveRecipes(pool); err != nil {
 			return nil, err
 		}
 	}

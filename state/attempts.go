@@ -10,25 +10,24 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/core/config"
-	"github.com/croftworks/croft/core/harvest"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/safeguard"
 	"github.com/croftworks/croft/core/text"
 )
 
 func (c *commit) begin(r *record, change provision.Begin, result *provision.Result) error {
-	if a := change.Attempt; !a.Token.Valid() || text.Line(a.Zone) != a.Zone || text.Line(a.InstanceType) != a.InstanceType {
-		return refuse(errors.NotValid, "an attempt needs a token, and a zone and an instance type that can be printed")
-	}
-	if r.Life != machine.Alive || r.Instance.ID != "" || r.Instance.Status == instance.Failed {
+	if r.Life != machine.Alive || r.Instance.ID != "" || r.Instance.Status == instance.Failed || r.Instance.Status == instance.Missing {
 		return nil
 	}
-	result.Held = c.Paused
-	if result.Held {
+	if a := change.Attempt; !a.Token.Valid() || text.Line(a.Zone) != a.Zone || text.Line(a.InstanceType) != a.InstanceType {
+		return c.failAlone(r, "an attempt needs a token, and a zone and an instance type that can be printed")
+	}
+	if _, held := c.brakes().Hold(false); held {
+		result.Held = true
 		return nil
 	}
 	digest, err := c.paramsDigest()
@@ -48,13 +47,16 @@ func (c *commit) begin(r *record, change provision.Begin, result *provision.Resu
 	if r.Attempt.Token != change.Previous || r.Agent.Joined {
 		return nil
 	}
-	if !r.Uncertain() {
-		if result.Held, err = c.full(); result.Held || err != nil {
-			return err
-		}
+	leave, err := c.leaveToStart(r)
+	if err != nil {
+		return err
 	}
-	minted, err := c.changed(`INSERT INTO attempts (token, model, owner, machine) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
-		change.Attempt.Token, c.UUID, c.owner, r.ID)
+	if leave.Count == 0 {
+		result.Held = true
+		return c.explainHold(r, leave)
+	}
+	minted, err := c.changed(`INSERT INTO attempts (token, model, owner, machine, pool) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+		change.Attempt.Token, c.UUID, c.owner, r.ID, r.Pool)
 	if err != nil || !minted {
 		return err
 	}
@@ -66,32 +68,21 @@ func (c *commit) begin(r *record, change provision.Begin, result *provision.Resu
 	return c.save(r)
 }
 
-// full reports whether max-instances leaves no room, and otherwise takes room
-// for one.
-func (c *commit) full() (bool, error) {
-	if c.owner != machine.CloudOwner || c.Config.MaxInstances == config.Unlimited {
-		return false, nil
-	}
-	if c.instances == nil {
-		n, err := c.countInstances()
-		if err != nil {
-			return false, err
-		}
-		c.instances = &n
-	}
-	if *c.instances >= c.Config.MaxInstances {
-		return true, nil
-	}
-	*c.instances++
-	return false, nil
+// failAlone puts a machine in error for a change that makes no sense. Refusing the change would
+// also undo the others of its transaction, each time that they are sent.
+func (c *commit) failAlone(r *record, cause string) error {
+	r.setInstance(instance.Failed, text.Line(cause))
+	return c.save(r)
 }
 
-// countInstances counts those that Croft started on the cloud, or may have.
-func (t *modelTx) countInstances() (int, error) {
-	return one[int](t.tx, `SELECT
-		(SELECT COUNT(*) FROM attempts WHERE model = $1 AND owner = $2 AND retired IS NULL) +
-		(SELECT COUNT(*) FROM ledger WHERE model = $1 AND owner = $2 AND kind <> $3 AND hidden IS NULL)`,
-		t.UUID, machine.CloudOwner, harvest.Stray)
+// explainHold has a machine's status say why its next try waits. For a first attempt, status
+// works that out by itself, so that a long queue is not written to.
+func (c *commit) explainHold(r *record, leave safeguard.Leave) error {
+	if !r.Uncertain() || r.Instance.Progress != "" {
+		return nil
+	}
+	r.Instance.Progress = text.Line("the last try may have made an instance, and " + leave.Reason)
+	return c.save(r)
 }
 
 func (c *commit) params(r *record) *launch.Params {
@@ -141,11 +132,19 @@ func (c *commit) paramsDigest() (string, error) {
 // retire ends the current attempt, if there is one, and its agent's credential.
 // A sweep destroys any instance that turns up with its token.
 func (t *modelTx) retire(r *record) error {
+	if r.Uncertain() && r.Owner() == machine.CloudOwner {
+		return t.retireAs(r, unknown)
+	}
+	return t.retireAs(r, settled)
+}
+
+func (t *modelTx) retireAs(r *record, known outcome) error {
 	if r.Attempt.Token == "" {
 		return nil
 	}
-	err := t.exec(`UPDATE attempts SET spared = $2, retired = (SELECT swept FROM owners WHERE model = $3 AND owner = $4) WHERE token = $1`,
-		r.Attempt.Token, r.Removal.Keep, t.UUID, r.Owner())
+	err := t.exec(`UPDATE attempts SET spared = $2, outcome = $5, ended = $6, claimed = '',
+		retired = (SELECT swept FROM owners WHERE model = $3 AND owner = $4) WHERE token = $1`,
+		r.Attempt.Token, r.Removal.Keep, t.UUID, r.Owner(), string(known), t.now.UnixMilli())
 	if err != nil {
 		return err
 	}
@@ -159,25 +158,15 @@ func (t *modelTx) retire(r *record) error {
 
 func (c *commit) recordInstance(r *record, change provision.Record) error {
 	got := provision.Tidy(change.Instance)
-	if err := got.ID.Validate(); err != nil {
-		return invalid(err)
-	}
 	if change.Token == "" || r.Attempt.Token != change.Token || r.Instance.ID != change.Replaces || r.Instance.Status == instance.Destroying {
 		return nil
 	}
-	holder, err := c.holder(got.ID)
-	if err != nil {
+	if err := got.ID.Validate(); err != nil {
+		return c.failAlone(r, err.Error())
+	}
+	free, err := c.acquire(r, change)
+	if err != nil || !free {
 		return err
-	}
-	if holder != "" && change.Replaces != "" {
-		return nil
-	}
-	if holder != "" {
-		r.setInstance(instance.Failed, fmt.Sprintf("the cloud returned instance %s, which belongs to %s", got.ID, holder))
-		if err := c.retire(r); err != nil {
-			return err
-		}
-		return c.save(r)
 	}
 	if err := c.strike(c.owner, got.ID); err != nil {
 		return err
@@ -212,8 +201,12 @@ func (c *commit) progress(r *record, change provision.Progress) error {
 }
 
 func (c *commit) fail(r *record, change provision.Fail) error {
-	if r.Attempt.Token != change.Token || r.Instance.ID != "" || r.Instance.Status == instance.Failed {
+	if r.Attempt.Token != change.Token || r.Instance.ID != "" {
 		return nil
+	}
+	if r.Instance.Status == instance.Failed {
+		// All that can still be learned is that its last attempt made nothing.
+		change = provision.Fail{Void: change.Void, Final: true}
 	}
 	if change.Failed > r.Tries.Failed {
 		r.Tries = inventory.Tries{Failed: change.Failed, Last: c.now}
@@ -223,9 +216,10 @@ func (c *commit) fail(r *record, change provision.Fail) error {
 	}
 	// An agent that joined outweighs a cloud that says it made nothing.
 	if change.Void && !r.Agent.Joined {
-		if err := c.retire(r); err != nil {
+		if err := c.retireAs(r, settled); err != nil {
 			return err
 		}
+		c.instances = nil // there is room again
 		if r.Instance.Message == "" {
 			r.Instance.Status = instance.Pending
 		}

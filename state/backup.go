@@ -51,16 +51,28 @@ func (st *State) Revive(ctx context.Context) error {
 	restorer := &Actor{Token: access.Token{Name: access.AdminName, Role: access.Admin}, Deed: access.Deed{Action: "controller restore", From: string(st.Name())}}
 	return st.write(Acting(ctx, restorer), func(t *tx) error {
 		pending, err := t.jobs(`status = $1`, job.Pending)
-		for i := 0; i < len(pending) && err == nil; i++ {
-			err = t.endAlone(&pending[i], job.Canceled, "it was pending in a backup, and may have run since")
+		if err != nil {
+			return err
 		}
-		return cmp.Or(err,
-			t.exec(`UPDATE models SET paused = TRUE, holder = '',
-				restored = uuid IN (SELECT model FROM machines UNION SELECT model FROM stacks)`),
-			t.exec(`UPDATE owners SET next_number = next_number + $1`, idJump),
-			t.exec(`UPDATE controller SET jobs = jobs + $1`, idJump),
-			t.exec(`UPDATE peers SET term = 0, addresses = '[]', direct = '[]'`),
-			t.exec(`DELETE FROM tokens WHERE controller <> ''`))
+		for i := range pending {
+			if err := t.endAlone(&pending[i], job.Canceled, "it was pending in a backup, and may have run since"); err != nil {
+				return err
+			}
+		}
+		for _, statement := range []string{
+			`UPDATE models SET paused = TRUE, holder = '', restored = (life = 'dying' OR uuid IN
+				(SELECT model FROM machines UNION SELECT model FROM stacks UNION SELECT model FROM ledger))`,
+			`UPDATE peers SET term = 0, addresses = '[]', direct = '[]'`,
+			`DELETE FROM tokens WHERE controller <> ''`,
+		} {
+			if err := t.exec(statement); err != nil {
+				return err
+			}
+		}
+		if err := t.exec(`UPDATE owners SET next_number = next_number + $1`, idJump); err != nil {
+			return err
+		}
+		return t.exec(`UPDATE controller SET jobs = jobs + $1`, idJump)
 	})
 }
 

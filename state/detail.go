@@ -2,11 +2,13 @@ package state
 
 import (
 	"database/sql/driver"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 )
@@ -16,6 +18,7 @@ type detail struct {
 	Name        string            `json:"name"`
 	Generation  int64             `json:"generation,omitzero"`
 	Index       int               `json:"index,omitzero"`
+	PoolSize    int               `json:"pool_size,omitzero"`
 	Stack       string            `json:"stack,omitzero"`
 	Enlisted    bool              `json:"enlisted,omitzero"`
 	Constraints string            `json:"constraints,omitzero"`
@@ -26,10 +29,14 @@ type detail struct {
 	Revision    int64             `json:"rev,omitzero"`
 	Events      int64             `json:"events,omitzero"`
 
-	RemovalSince moment `json:"removal,omitzero"`
-	Force        bool   `json:"force,omitzero"`
-	Keep         bool   `json:"keep,omitzero"`
-	Replace      bool   `json:"replace,omitzero"`
+	RemovalSince moment        `json:"removal,omitzero"`
+	Force        bool          `json:"force,omitzero"`
+	Keep         bool          `json:"keep,omitzero"`
+	Replace      bool          `json:"replace,omitzero"`
+	Unasked      bool          `json:"unasked,omitzero"`
+	WrittenOff   bool          `json:"written_off,omitzero"`
+	Ends         []instance.ID `json:"ends,omitempty"`
+	Review       *storedReview `json:"review,omitzero"`
 
 	AttemptZone string `json:"try_zone,omitzero"`
 	AttemptType string `json:"try_type,omitzero"`
@@ -45,6 +52,8 @@ type detail struct {
 	Listed       bool     `json:"listed,omitzero"`
 	Absences     int      `json:"absences,omitzero"`
 	Wake         bool     `json:"wake,omitzero"`
+	WakeAsked    bool     `json:"wake_asked,omitzero"`
+	Booted       moment   `json:"booted,omitzero"`
 
 	AgentMessage string `json:"agent_message,omitzero"`
 	AgentSince   moment `json:"agent_since,omitzero"`
@@ -59,26 +68,101 @@ type detail struct {
 	RunMessage string            `json:"run_message,omitzero"`
 	RunFinal   bool              `json:"run_final,omitzero"`
 	RunSince   moment            `json:"run_since,omitzero"`
+	RunLasted  int64             `json:"run_lasted_ms,omitzero"`
 	Busy       bool              `json:"busy,omitzero"`
+	WasBusy    bool              `json:"was_busy,omitzero"`
 
 	Attempted moment `json:"attempted,omitzero"`
 	Joined    moment `json:"joined,omitzero"`
 	Timed     bool   `json:"timed,omitzero"`
 }
 
+type storedReview struct {
+	Waited int64  `json:"waited_ms"`
+	At     moment `json:"at"`
+	Next   moment `json:"next"`
+	Reason string `json:"reason"`
+}
+
+func storeReview(r *inventory.Review) *storedReview {
+	if r == nil {
+		return nil
+	}
+	return &storedReview{Waited: r.Waited.Milliseconds(), At: momentOf(r.At), Next: momentOf(r.Next), Reason: r.Reason}
+}
+
+func (s *storedReview) review() *inventory.Review {
+	if s == nil {
+		return nil
+	}
+	return &inventory.Review{Waited: time.Duration(s.Waited) * time.Millisecond, At: s.At.time(), Next: s.Next.time(), Reason: s.Reason}
+}
+
 // asDetail fits a record to that column. Version 2 of the JSON package reads it in half the time.
 type asDetail struct{ r *record }
 
 func (c asDetail) Value() (driver.Value, error) {
-	r, in, w := c.r, &c.r.Instance, &c.r.stopwatch
+	r := c.r
 	data, err := json.Marshal(&detail{
-		r.Name, r.Place.Generation, r.Place.Index, r.Stack, r.Enlisted, r.Constraints.String(), r.Base, r.Settings, r.Zone, momentOf(r.Created), r.Revision, r.events,
-		momentOf(r.Removal.Since), r.Removal.Force, r.Removal.Keep, r.Removal.Replace,
-		r.Attempt.Zone, r.Attempt.InstanceType, r.digest, r.Tries.Failed, momentOf(r.Tries.Last),
-		in.Message, momentOf(in.Since), in.Zone, in.Addresses, in.Progress, in.Listed, in.Absences, in.Wake,
-		r.Agent.Message, momentOf(r.Agent.Since), r.Agent.Version, r.agentHash, r.Agent.Upgrade, r.Agent.UpgradeError,
-		r.Run.Status, r.Run.Restarts, r.Run.Message, r.Run.Final, momentOf(r.RunSince), r.Busy,
-		momentOf(w.attempted), momentOf(w.joined), w.stopped,
+		Name:        r.Name,
+		Generation:  r.Place.Generation,
+		Index:       r.Place.Index,
+		PoolSize:    r.Place.PoolSize,
+		Stack:       r.Stack,
+		Enlisted:    r.Enlisted,
+		Constraints: r.Constraints.String(),
+		Base:        r.Base,
+		Settings:    r.Settings,
+		Zone:        r.Zone,
+		Created:     momentOf(r.Created),
+		Revision:    r.Revision,
+		Events:      r.events,
+
+		RemovalSince: momentOf(r.Removal.Since),
+		Force:        r.Removal.Force,
+		Keep:         r.Removal.Keep,
+		Replace:      r.Removal.Replace,
+		Unasked:      r.Removal.Unasked,
+		WrittenOff:   r.Removal.WrittenOff,
+		Ends:         r.Removal.Ends,
+		Review:       storeReview(r.Removal.Review),
+
+		AttemptZone: r.Attempt.Zone,
+		AttemptType: r.Attempt.InstanceType,
+		Digest:      r.digest,
+		Failed:      r.Tries.Failed,
+		LastFailed:  momentOf(r.Tries.Last),
+
+		Message:      r.Instance.Message,
+		Since:        momentOf(r.Instance.Since),
+		InstanceZone: r.Instance.Zone,
+		Addresses:    r.Instance.Addresses,
+		Progress:     r.Instance.Progress,
+		Listed:       r.Instance.Listed,
+		Absences:     r.Instance.Absences,
+		Wake:         r.Instance.Wake,
+		WakeAsked:    r.Instance.WakeAsked,
+		Booted:       momentOf(r.Instance.Booted),
+
+		AgentMessage: r.Agent.Message,
+		AgentSince:   momentOf(r.Agent.Since),
+		Version:      r.Agent.Version,
+		AgentHash:    r.agentHash,
+		Upgrade:      r.Agent.Upgrade,
+		UpgradeError: r.Agent.UpgradeError,
+
+		Run:        r.Run.Status,
+		Restarts:   r.Run.Restarts,
+		RunMessage: r.Run.Message,
+		RunFinal:   r.Run.Final,
+		RunSince:   momentOf(r.RunSince),
+		RunLasted:  r.RunLasted.Milliseconds(),
+		Busy:       r.Busy,
+		WasBusy:    r.WasBusy,
+
+		Attempted: momentOf(r.stopwatch.attempted),
+		Joined:    momentOf(r.stopwatch.joined),
+		Timed:     r.stopwatch.stopped,
 	}, jsontext.AllowInvalidUTF8(true))
 	return string(data), errors.Trace(err)
 }
@@ -89,17 +173,62 @@ func (c asDetail) Scan(src any) error {
 	if err := json.Unmarshal([]byte(encoded), &d); err != nil {
 		return errors.Trace(err)
 	}
-	r, in := c.r, &c.r.Instance
-	r.Name, r.Place.Generation, r.Place.Index, r.Stack, r.Enlisted, r.Base, r.Settings, r.Zone = d.Name, d.Generation, d.Index, d.Stack, d.Enlisted, d.Base, d.Settings, d.Zone
-	r.Created, r.Revision, r.events = d.Created.time(), d.Revision, d.Events
-	r.Removal = inventory.Removal{Since: d.RemovalSince.time(), Force: d.Force, Keep: d.Keep, Replace: d.Replace}
-	r.Attempt.Zone, r.Attempt.InstanceType, r.digest, r.Tries = d.AttemptZone, d.AttemptType, d.Digest, inventory.Tries{Failed: d.Failed, Last: d.LastFailed.time()}
-	in.Message, in.Since, in.Zone, in.Addresses = d.Message, d.Since.time(), d.InstanceZone, d.Addresses
-	in.Progress, in.Listed, in.Absences, in.Wake = d.Progress, d.Listed, d.Absences, d.Wake
-	r.Agent.Message, r.Agent.Since, r.Agent.Version, r.Agent.Joined, r.agentHash = d.AgentMessage, d.AgentSince.time(), d.Version, d.AgentHash != "", d.AgentHash
-	r.Agent.Upgrade, r.Agent.UpgradeError = d.Upgrade, d.UpgradeError
-	r.Run, r.RunSince, r.Busy = inventory.Run{Status: d.Run, Restarts: d.Restarts, Message: d.RunMessage, Final: d.RunFinal}, d.RunSince.time(), d.Busy
-	r.stopwatch = stopwatch{d.Attempted.time(), d.Joined.time(), d.Timed}
+	r := c.r
+	r.Name = d.Name
+	r.Place.Generation = d.Generation
+	r.Place.Index = d.Index
+	r.Place.PoolSize = d.PoolSize
+	r.Stack = d.Stack
+	r.Enlisted = d.Enlisted
+	r.Base = d.Base
+	r.Settings = d.Settings
+	r.Zone = d.Zone
+	r.Created = d.Created.time()
+	r.Revision = d.Revision
+	r.events = d.Events
+
+	r.Removal = inventory.Removal{
+		Since:      d.RemovalSince.time(),
+		Force:      d.Force,
+		Keep:       d.Keep,
+		Replace:    d.Replace,
+		Unasked:    d.Unasked,
+		WrittenOff: d.WrittenOff,
+		Ends:       d.Ends,
+		Review:     d.Review.review(),
+	}
+
+	r.Attempt.Zone = d.AttemptZone
+	r.Attempt.InstanceType = d.AttemptType
+	r.digest = d.Digest
+	r.Tries = inventory.Tries{Failed: d.Failed, Last: d.LastFailed.time()}
+
+	r.Instance.Message = d.Message
+	r.Instance.Since = d.Since.time()
+	r.Instance.Zone = d.InstanceZone
+	r.Instance.Addresses = d.Addresses
+	r.Instance.Progress = d.Progress
+	r.Instance.Listed = d.Listed
+	r.Instance.Absences = d.Absences
+	r.Instance.Wake = d.Wake
+	r.Instance.WakeAsked = d.WakeAsked
+	r.Instance.Booted = d.Booted.time()
+
+	r.Agent.Message = d.AgentMessage
+	r.Agent.Since = d.AgentSince.time()
+	r.Agent.Version = d.Version
+	r.Agent.Joined = d.AgentHash != ""
+	r.agentHash = d.AgentHash
+	r.Agent.Upgrade = d.Upgrade
+	r.Agent.UpgradeError = d.UpgradeError
+
+	r.Run = inventory.Run{Status: d.Run, Restarts: d.Restarts, Message: d.RunMessage, Final: d.RunFinal}
+	r.RunSince = d.RunSince.time()
+	r.RunLasted = time.Duration(d.RunLasted) * time.Millisecond
+	r.Busy = d.Busy
+	r.WasBusy = d.WasBusy
+
+	r.stopwatch = stopwatch{attempted: d.Attempted.time(), joined: d.Joined.time(), stopped: d.Timed}
 	if d.Constraints == "" {
 		return nil
 	}

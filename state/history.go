@@ -75,9 +75,11 @@ func (t *modelTx) logRemoval(r *record, message string) error {
 		t.last = map[string]func() error{}
 	}
 	t.last["forget "+string(t.UUID)] = t.forgetRemoved
-	return cmp.Or(
-		t.log(r, "machine", "removed", cmp.Or(message, r.why)),
-		t.exec(`INSERT INTO removed (model, number, machine) VALUES ($1, (SELECT COALESCE(MAX(number), 0) + 1 FROM removed WHERE model = $1), $2)`, string(t.UUID), string(r.ID)))
+	if err := t.log(r, "machine", "removed", cmp.Or(message, r.why)); err != nil {
+		return err
+	}
+	return t.exec(`INSERT INTO removed (model, number, machine)
+		VALUES ($1, (SELECT COALESCE(MAX(number), 0) + 1 FROM removed WHERE model = $1), $2)`, string(t.UUID), string(r.ID))
 }
 
 // forgetRemoved drops the histories and logs of the machines that were removed longest ago.
@@ -87,10 +89,16 @@ func (t *modelTx) forgetRemoved() error {
 		return err
 	}
 	const oldest = `removed WHERE model = $1 AND number <= $2`
-	return cmp.Or(
-		t.exec(`DELETE FROM history WHERE model = $1 AND machine IN (SELECT machine FROM `+oldest+`)`, t.UUID, last-maxRemoved),
-		t.exec(`DELETE FROM machine_logs WHERE model = $1 AND machine IN (SELECT machine FROM `+oldest+`)`, t.UUID, last-maxRemoved),
-		t.exec(`DELETE FROM `+oldest, t.UUID, last-maxRemoved))
+	for _, statement := range []string{
+		`DELETE FROM history WHERE model = $1 AND machine IN (SELECT machine FROM ` + oldest + `)`,
+		`DELETE FROM machine_logs WHERE model = $1 AND machine IN (SELECT machine FROM ` + oldest + `)`,
+		`DELETE FROM ` + oldest,
+	} {
+		if err := t.exec(statement, t.UUID, last-maxRemoved); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // History returns what has happened to a machine, oldest first. It outlives the

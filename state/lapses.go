@@ -38,7 +38,7 @@ func (t *modelTx) enforce(r *record, kind provision.LapseKind, addresses []strin
 	case provision.NoLapse:
 		return nil
 	case provision.AgentGone:
-		r.setAgent(machine.AgentDown, "")
+		return t.markDown(r)
 	case provision.AgentLate:
 		r.setAgent(machine.AgentFailed, fmt.Sprintf("the agent did not join within %s; it was told to dial %s",
 			t.Values.Get(config.AgentStartTimeoutKey), text.Join(addresses)))
@@ -47,9 +47,29 @@ func (t *modelTx) enforce(r *record, kind provision.LapseKind, addresses []strin
 	case provision.InstanceUnlisted:
 		r.setInstance(instance.Failed, "an agent joined and left, and the cloud never listed its instance")
 	case provision.StopLate:
-		return t.saveDead(r)
+		return t.reviewRemoval(r, true)
 	case provision.HostGone:
 		return t.removeKeeping(r, fmt.Sprintf("the agent of its host, machine %s, was not there to destroy it", r.ID.Host()))
 	}
 	return t.saveAgent(r)
+}
+
+func (t *modelTx) markDown(r *record) error {
+	r.setAgent(machine.AgentDown, "")
+	// A list that lacked the instance while its agent was connected was wrong.
+	r.Instance.Absences = 0
+	if err := t.saveAgent(r); err != nil {
+		return err
+	}
+	if r.Pool == "" || r.Life != machine.Alive {
+		return nil
+	}
+
+	// Before its pool replaces it, the cloud must have had its turn to say that it is only off.
+	pools, err := t.pools(`name = $2`, r.Pool)
+	if err != nil || len(pools) == 0 || pools[0].HealAfter > 2*t.Config.SweepInterval {
+		return err
+	}
+	_, err = t.requestSweeps([]machine.Owner{r.Owner()})
+	return err
 }

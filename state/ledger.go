@@ -21,9 +21,12 @@ type entry struct {
 	token      instance.Token // of a kept instance, to be retired if it is destroyed
 	firstSweep instance.Token
 	hidden     sql.NullInt64
+
+	// unwanted marks an instance that is only kept because it could not be destroyed.
+	unwanted bool
 }
 
-const entryFields = `owner, instance, kind, machine, token, since, first_sweep, confirmed, requested, message, hidden`
+const entryFields = `owner, instance, kind, machine, token, since, first_sweep, confirmed, requested, message, hidden, unwanted`
 
 // ownedByHost picks the entries of the provisioners on the host in $2.
 const ownedByHost = `owner > $2 || '/' AND owner < $2 || '0'`
@@ -31,7 +34,7 @@ const ownedByHost = `owner > $2 || '/' AND owner < $2 || '0'`
 func (e *entry) columns() []any {
 	return []any{
 		&e.Owner, &e.Instance, &e.Kind, &e.Machine, &e.token, millis{&e.Since},
-		&e.firstSweep, &e.Confirmed, &e.Requested, &e.Message, &e.hidden,
+		&e.firstSweep, &e.Confirmed, &e.Requested, &e.Message, &e.hidden, &e.unwanted,
 	}
 }
 
@@ -77,7 +80,8 @@ func (t *modelTx) keep(r *record, reason string) error {
 	if err := t.forgetToken(r.Attempt.Token); err != nil {
 		return err
 	}
-	return t.enter(entry{token: r.Attempt.Token, Entry: harvest.Entry{
+	unwanted := r.Life != machine.Alive && !t.keeps(r)
+	return t.enter(entry{token: r.Attempt.Token, unwanted: unwanted, Entry: harvest.Entry{
 		Owner: r.Owner(), Instance: r.Instance.ID, Kind: harvest.Kept, Machine: r.ID, Since: t.now, Message: reason,
 	}})
 }
@@ -93,6 +97,9 @@ func (c *commit) harvested(change provision.Destroyed) error {
 		return err
 	}
 	e := found[0]
+	if err := c.noteHarvest(e.token, change.Error == ""); err != nil {
+		return err
+	}
 	if change.Error != "" {
 		e.Requested, e.Message = false, text.Line("it could not be destroyed: "+change.Error)
 		if e == found[0] {
@@ -102,9 +109,9 @@ func (c *commit) harvested(change provision.Destroyed) error {
 	}
 	if e.Kind == harvest.Kept {
 		// If the destroy was accepted and does not happen, a sweep repeats it.
-		err := c.exec(`INSERT INTO attempts (token, model, owner, machine, retired)
-			SELECT $3, model, owner, $4, swept FROM owners WHERE model = $1 AND owner = $2 ON CONFLICT DO NOTHING`,
-			c.UUID, c.owner, e.token, e.Machine)
+		err := c.exec(`INSERT INTO attempts (token, model, owner, machine, ended, retired)
+			SELECT $3, model, owner, $4, $5, swept FROM owners WHERE model = $1 AND owner = $2 ON CONFLICT DO NOTHING`,
+			c.UUID, c.owner, e.token, e.Machine, c.now.UnixMilli())
 		if err != nil {
 			return err
 		}
@@ -156,7 +163,7 @@ func (m *Model) Ledger(ctx context.Context) ([]Loose, error) {
 func (t *modelTx) policy() harvest.Policy {
 	return harvest.Policy{
 		Mode: t.Config.HarvestMode, Grace: t.Config.HarvestGrace, Limit: t.Config.HarvestLimit,
-		Paused: t.Paused, Closing: t.Life != machine.Alive, Awake: t.st.opened,
+		Brakes: t.brakes(), Closing: t.Life != machine.Alive, Awake: t.st.awake(),
 	}
 }
 
@@ -164,6 +171,9 @@ func (t *modelTx) policy() harvest.Policy {
 // of each owner carries it out.
 func (m *Model) DestroyLoose(ctx context.Context, ids []instance.ID) error {
 	return m.write(ctx, func(t *modelTx) error {
+		if err := t.checkResumed(); err != nil {
+			return err
+		}
 		entries, err := t.named(ids)
 		if err != nil {
 			return err

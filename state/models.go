@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"time"
@@ -77,6 +76,9 @@ type modelTx struct {
 
 	// answered is a record that its provisioner gets back, and so need not be told to read.
 	answered *record
+
+	// silent has what countSilent has found.
+	silent map[level]int
 }
 
 func (t *tx) modelNamed(name string) (*modelTx, error) {
@@ -229,7 +231,10 @@ func (t *tx) addModel(name, cloudName string, values config.Values) (*modelTx, e
 		return nil, refuse(errors.AlreadyExists, "model %q exists; use it with: croft model switch %s", name, name)
 	}
 	t.notify(topic{kind: modelsTopic}, string(m.UUID))
-	if err := cmp.Or(m.addOwner(machine.CloudOwner), t.spread()); err != nil {
+	if err := m.addOwner(machine.CloudOwner); err != nil {
+		return nil, err
+	}
+	if err := t.spread(); err != nil {
 		return nil, err
 	}
 	return t.modelNamed(name)
@@ -245,7 +250,10 @@ func (m *Model) Configure(ctx context.Context, set config.Values, reset []config
 			delete(t.Values, key)
 		}
 		maps.Copy(t.Values, set)
-		return cmp.Or(t.saveModel(), t.checkSingleUse())
+		if err := t.saveModel(); err != nil {
+			return err
+		}
+		return t.checkSingleUse()
 	})
 }
 
@@ -258,6 +266,9 @@ func (m *Model) SetPaused(ctx context.Context, paused bool) error {
 			return err
 		}
 		t.notify(poolsTopic, "", pools...)
+		if err := t.announceHeld(); err != nil {
+			return err
+		}
 		return t.saveModel()
 	})
 }
@@ -285,8 +296,8 @@ func (m *Model) Empty(ctx context.Context, force bool) error {
 }
 
 func (t *modelTx) empty(options RemoveOptions) error {
-	if t.Restored {
-		return refuse(ErrConflict, "%s", inventory.RestoredRefusal(t.Name))
+	if err := t.checkResumed(); err != nil {
+		return err
 	}
 	if err := t.removeStacks(); err != nil {
 		return err

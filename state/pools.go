@@ -96,7 +96,7 @@ func (t *modelTx) savePool(pool inventory.Pool) error {
 }
 
 // changePool changes a pool that has not expired.
-func (m *Model) changePool(ctx context.Context, name string, change func(*inventory.Pool)) error {
+func (m *Model) changePool(ctx context.Context, name string, change func(*modelTx, *inventory.Pool) error) error {
 	return m.write(ctx, func(t *modelTx) error {
 		pool, err := t.pool(name)
 		if err != nil {
@@ -105,19 +105,34 @@ func (m *Model) changePool(ctx context.Context, name string, change func(*invent
 		if pool.Expired(t.now) {
 			return refuse(ErrConflict, "pool %q expired at %s; apply a file in which it expires later", name, pool.Expires.From(pool.Created).UTC().Format(time.RFC3339))
 		}
-		change(&pool)
+		if err := change(t, &pool); err != nil {
+			return err
+		}
 		return t.savePool(pool)
 	})
 }
 
 // ScalePool sets a pool's count.
-func (m *Model) ScalePool(ctx context.Context, name string, count int) error {
-	return m.changePool(ctx, name, func(pool *inventory.Pool) { pool.Count = count })
+func (m *Model) ScalePool(ctx context.Context, name string, count int, shown ShownCount) error {
+	return m.changePool(ctx, name, func(t *modelTx, pool *inventory.Pool) error {
+		if err := t.checkCount(*pool, shown, count); err != nil {
+			return err
+		}
+		pool.Count = count
+		return nil
+	})
 }
 
 // RollPool makes all of a pool's machines outdated.
-func (m *Model) RollPool(ctx context.Context, name string) error {
-	return m.changePool(ctx, name, func(pool *inventory.Pool) { pool.Generation, pool.Setbacks = pool.Generation+1, inventory.Setbacks{} })
+func (m *Model) RollPool(ctx context.Context, name string, shown ShownCount) error {
+	return m.changePool(ctx, name, func(t *modelTx, pool *inventory.Pool) error {
+		if err := t.checkCount(*pool, shown, 0); err != nil {
+			return err
+		}
+		pool.Generation++
+		pool.Setbacks = inventory.Setbacks{}
+		return nil
+	})
 }
 
 // forgiveSetbacks lets every pool add machines at once.
@@ -143,14 +158,20 @@ func (t *modelTx) checkSingleUse() error {
 }
 
 // RemovePool removes a pool, and begins the removal of its machines.
-func (m *Model) RemovePool(ctx context.Context, name string) ([]Removal, error) {
-	return returning(ctx, m.write, func(t *modelTx) ([]Removal, error) { return t.removePool(name) })
+func (m *Model) RemovePool(ctx context.Context, name string, shown ShownCount) ([]Removal, error) {
+	return returning(ctx, m.write, func(t *modelTx) ([]Removal, error) {
+		pool, err := t.pool(name)
+		if err != nil {
+			return nil, err
+		}
+		if err := t.checkCount(pool, shown, 0); err != nil {
+			return nil, err
+		}
+		return t.removePool(name)
+	})
 }
 
 func (t *modelTx) removePool(name string) ([]Removal, error) {
-	if _, err := t.pool(name); err != nil {
-		return nil, err
-	}
 	t.notify(poolsTopic, "", name)
 	if err := t.exec(`DELETE FROM pools WHERE model = $1 AND name = $2`, t.UUID, name); err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/safeguard"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/core/watcher"
 )
@@ -70,8 +71,14 @@ func (p *Provisioner) Machines(ctx context.Context, ids []machine.ID) ([]invento
 	if i := slices.IndexFunc(ids, func(id machine.ID) bool { return id.Owner() != p.owner }); i >= 0 {
 		return nil, p.notOwned(ids[i])
 	}
-	found, err := p.model.Machines(ctx, ids)
-	return slices.DeleteFunc(found, func(m inventory.Machine) bool { return m.Owner() != p.owner }), err
+	return returning(ctx, p.model.read, func(t *modelTx) ([]inventory.Machine, error) {
+		found, err := t.machinesByID(ids)
+		found = slices.DeleteFunc(found, func(m inventory.Machine) bool { return m.Owner() != p.owner })
+		for i := range found {
+			t.withhold(&found[i])
+		}
+		return found, err
+	})
 }
 
 func (p *Provisioner) notOwned(id machine.ID) error {
@@ -117,8 +124,11 @@ type commit struct {
 	owner machine.Owner
 	reach peer.Reach
 
-	digest    string // of what all attempts share; made when first needed
-	instances *int   // what max-instances counts; made when first needed
+	// Each of these is found out when it is first needed.
+	digest    string                             // of what all attempts share
+	instances *int                               // what max-instances counts
+	spendings map[string]*safeguard.PoolSpending // what the bound of each pool counts
+	claims    *bool                              // whether any attempt claims an id
 }
 
 func (c *commit) apply(change provision.Change, result *provision.Result) error {
@@ -142,12 +152,13 @@ func (c *commit) apply(change provision.Change, result *provision.Result) error 
 	case provision.Observe:
 		err = c.observe(r, change)
 	case provision.Release:
-		err = c.release(r, result)
+		err = c.release(r, change, result)
 	case provision.Destroyed:
 		err = c.destroyed(r, change)
 	}
 	if !r.gone {
 		result.Machine = &r.Machine
+		c.withhold(result.Machine)
 	}
 	return err
 }

@@ -39,12 +39,24 @@ func (s *Stack) Queue(ctx context.Context, request RequestID, n NewJob) (job.ID,
 	if err != nil {
 		return 0, errors.Trace(err)
 	}
-	return s.queue(ctx, request, func(t *stackTx) (*jobRow, error) { return t.queueFresh(n, reach.Controller) })
+	return s.queue(ctx, request, func(t *stackTx) (*jobRow, error) {
+		if n.Kind != job.Plan {
+			if err := t.in.checkResumed(); err != nil {
+				return nil, err
+			}
+		}
+		return t.queueFresh(n, reach.Controller)
+	})
 }
 
 // QueuePlan queues a job that applies a saved plan.
 func (s *Stack) QueuePlan(ctx context.Context, request RequestID, plan job.ID, by string) (job.ID, error) {
-	return s.queue(ctx, request, func(t *stackTx) (*jobRow, error) { return t.queueSaved(plan, by) })
+	return s.queue(ctx, request, func(t *stackTx) (*jobRow, error) {
+		if err := t.in.checkResumed(); err != nil {
+			return nil, err
+		}
+		return t.queueSaved(plan, by)
+	})
 }
 
 func (s *Stack) queue(ctx context.Context, request RequestID, add func(*stackTx) (*jobRow, error)) (job.ID, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/work"
 )
 
@@ -125,22 +126,29 @@ func (t *modelTx) grantedKeys(credentials []string, env map[string]string) (map[
 
 // orders returns what a machine is told of its work.
 func (t *modelTx) orders(r *record) (o work.Orders, err error) {
-	if o.Model = t.Name; r.Pool == "" {
+	o.Model = t.Name
+	if r.Pool == "" {
 		return o, nil
 	}
 	row, err := t.recipeRow(r.Pool, r.Place.Definition)
 	if err != nil {
 		return o, err
 	}
+	o.Scripted = !row.blank
 	o.Terms, err = work.TermOptions.Decode(row.terms)
-	if o.Scripted = !row.blank; r.Life == machine.Dying {
-		o.Patience = max(0, o.BusyTimeout-t.now.Sub(r.Removal.Since))
+	if err != nil || r.Life != machine.Dying {
+		return o, err
 	}
-	if r.Life == machine.Dying && r.ID.Host() != "" && err == nil {
-		var host *record
-		host, err = t.record(r.ID.Host())
-		o.HostBusy = host != nil && host.Life == machine.Dying && host.Busy
+
+	o.Patience = max(0, o.BusyTimeout-t.now.Sub(r.Removal.Since))
+	if _, held := t.brakes().Hold(!r.Removal.Unasked); held {
+		o.Patience = option.Never
 	}
+	if r.ID.Host() == "" {
+		return o, nil
+	}
+	host, err := t.record(r.ID.Host())
+	o.HostBusy = host != nil && host.Life == machine.Dying && host.Busy
 	return o, err
 }
 

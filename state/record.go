@@ -1,9 +1,9 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/juju/errors"
 
@@ -109,8 +109,14 @@ func (t *modelTx) readAhead(ids []machine.ID) error {
 	if len(ids) < 2 {
 		return nil
 	}
-	found, foundErr := t.records(`id `+t.st.dialect.among, asJSON{ids})
+	found, err := t.records(`id `+t.st.dialect.among, asJSON{ids})
+	if err != nil {
+		return err
+	}
 	hosts, err := column[machine.ID](t.tx, `SELECT host FROM owners WHERE model = $1 AND host `+t.st.dialect.among, t.UUID, asJSON{ids})
+	if err != nil {
+		return err
+	}
 	t.ahead, t.childless = make(map[machine.ID]*record, len(found)), make(map[machine.ID]bool, len(found))
 	for _, r := range found {
 		t.ahead[r.ID], t.childless[r.ID] = r, true
@@ -118,7 +124,7 @@ func (t *modelTx) readAhead(ids []machine.ID) error {
 	for _, host := range hosts {
 		delete(t.childless, host)
 	}
-	return cmp.Or(foundErr, err)
+	return nil
 }
 
 // record reads one machine to be changed, and returns nil if it is gone.
@@ -173,24 +179,11 @@ func (t *modelTx) noMachine(id machine.ID) error {
 // save writes a changed record, with its history.
 func (t *modelTx) save(r *record) error {
 	r.Revision++
-	r.Agent.Joined = r.agentHash != ""
-	if r.Instance.Status != r.stored.Instance.Status {
-		r.Instance.Since = t.now
+	r.derive(t.now)
+	if err := t.logChanges(r); err != nil {
+		return err
 	}
-	if r.Agent.Status != r.stored.Agent.Status {
-		r.Agent.Since = t.now
-	}
-	if !r.Agent.Joined && r.Run.Status != "" {
-		r.Run = inventory.Run{Status: machine.RunPending}
-	}
-	r.Busy = r.Busy && r.Agent.Joined
-	if !r.Agent.Joined || r.Life != machine.Alive {
-		r.Agent.Upgrade, r.Agent.UpgradeError = "", ""
-	}
-	if r.Run.Status != r.stored.Run.Status || r.Run.Restarts != r.stored.Run.Restarts {
-		r.RunSince = t.now
-	}
-	if err := cmp.Or(t.logChanges(r), t.timeStart(r)); err != nil {
+	if err := t.timeStart(r); err != nil {
 		return err
 	}
 	t.announce(r, r.Life != r.stored.Life)
@@ -206,15 +199,65 @@ func (t *modelTx) save(r *record) error {
 	return t.exec(query, args...)
 }
 
+// derive sets the fields that follow from what a transaction has changed.
+func (r *record) derive(now time.Time) {
+	r.Agent.Joined = r.agentHash != ""
+	if r.Instance.Status != r.stored.Instance.Status {
+		r.Instance.Since = now
+		r.reviewAtOnce()
+	}
+	if r.Agent.Status != r.stored.Agent.Status {
+		r.Agent.Since = now
+	}
+	if r.Agent.Status == machine.AgentStarted {
+		r.Instance.Booted = time.Time{}
+	}
+	if r.Removal.WrittenOff && r.Life == machine.Alive && r.Instance.Status != instance.Missing {
+		r.Removal = inventory.Removal{} // its instance has turned up
+	}
+	if !r.Agent.Joined && r.Run.Status != "" {
+		r.Run = inventory.Run{Status: machine.RunPending}
+	}
+	r.Busy = r.Busy && r.Agent.Joined && !r.Off()
+	r.WasBusy = r.Agent.Joined && (r.WasBusy || r.Busy)
+	if !r.Agent.Joined || r.Life != machine.Alive {
+		r.Agent.Upgrade, r.Agent.UpgradeError = "", ""
+	}
+	if r.Run.Status != r.stored.Run.Status || r.Run.Restarts != r.stored.Run.Restarts {
+		if r.stored.Run.Status == machine.RunRunning {
+			r.RunLasted = now.Sub(r.RunSince)
+		}
+		r.RunSince = now
+	}
+}
+
+// reviewAtOnce ends the wait for the next review of a removal, since there is news.
+func (r *record) reviewAtOnce() {
+	if r.Removal.Review != nil {
+		review := *r.Removal.Review
+		review.Next = time.Time{}
+		r.Removal.Review = &review
+	}
+}
+
 // A standing is all that can wake the keeper of a machine's pool, besides its life.
 type standing struct {
 	agent                  machine.AgentStatus
 	run                    inventory.Run
 	ready, failed, missing bool
+	off, waking            bool
 }
 
 func standingOf(m *inventory.Machine) standing {
-	return standing{m.Agent.Status, m.Run, m.Ready(), m.Failed(), m.Instance.Status == instance.Missing}
+	return standing{
+		agent:   m.Agent.Status,
+		run:     m.Run,
+		ready:   m.Ready(),
+		failed:  m.Failed(),
+		missing: m.Instance.Status == instance.Missing,
+		off:     m.Instance.Status == instance.PoweredOff,
+		waking:  m.Instance.Wake,
+	}
 }
 
 // announce tells those who watch a machine. Its pool and its host care

@@ -7,7 +7,6 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/core/harvest"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
 )
@@ -26,10 +25,20 @@ type RemoveOptions struct {
 	// IfPresent passes over the machines that are gone.
 	IfPresent bool
 
+	// Shown is what a question showed, if there was one. A removal that goes beyond it is
+	// refused with ErrChanged.
+	Shown *Shown
+
+	// named is set if the user named the machines, and so learns of the kept containers in them.
+	named bool
+
+	// unasked is set if a pool removes the machines.
+	unasked bool
+
 	reason string
 }
 
-// Removal is one machine that goes.
+// Removal is one machine that goes, or whose instance does.
 type Removal struct {
 	Machine  machine.ID
 	Pool     string
@@ -47,6 +56,7 @@ func (m *Model) RemoveMachines(ctx context.Context, ids []machine.ID, options Re
 	if err := checkBatch(len(ids)); err != nil {
 		return nil, err
 	}
+	options.named = true
 	run := m.write
 	if options.DryRun {
 		run = m.read
@@ -70,30 +80,24 @@ func checkBatch(n int) error {
 }
 
 func (t *modelTx) removeMachines(ids []machine.ID, options RemoveOptions) ([]Removal, error) {
+	if err := t.checkResumed(); err != nil {
+		return nil, err
+	}
 	doomed, err := t.withContainers(ids)
 	if err != nil {
 		return nil, err
 	}
 	removals := make([]Removal, len(doomed))
 	for i, r := range doomed {
-		if options.Keep && r.Instance.Status == instance.Destroying {
-			return nil, refuse(ErrConflict, "cannot keep the instance of machine %s: it is already being destroyed; "+
-				"if that fails, end it with: croft machine remove --force %s -m %s", r.ID, r.ID, t.Name)
-		}
-		r.why = options.reason
-		r.Removal.Keep = r.Removal.Keep || options.Keep
-		r.Removal.Force = r.Removal.Force || options.Force
-		removals[i] = Removal{Machine: r.ID, Pool: r.Pool, Instance: r.Instance.ID, Kept: r.Instance.ID != "" && t.keeps(r), Busy: r.Busy && !r.Removal.Force}
-		if r.ID.Host() == "" && !t.keeps(r) && !t.childless[r.ID] {
-			removals[i].Ends, err = column[instance.ID](t.tx, `SELECT instance FROM ledger WHERE model = $1 AND `+ownedByHost+` AND kind = $3`,
-				t.UUID, r.ID, harvest.Kept)
-			if err != nil {
-				return nil, err
-			}
+		if removals[i], err = t.markForRemoval(r, options); err != nil {
+			return nil, err
 		}
 	}
 	if options.DryRun {
 		return removals, nil
+	}
+	if err := options.Shown.check(removals); err != nil {
+		return nil, err
 	}
 	// Backwards, so that a host whose record goes at once finds its containers done.
 	for _, r := range slices.Backward(doomed) {
@@ -102,6 +106,58 @@ func (t *modelTx) removeMachines(ids []machine.ID, options RemoveOptions) ([]Rem
 		}
 	}
 	return removals, nil
+}
+
+// markForRemoval notes in a record how it is to go, and describes that. It writes nothing.
+func (t *modelTx) markForRemoval(r *record, options RemoveOptions) (Removal, error) {
+	if options.Keep {
+		if err := t.checkKeepable(r); err != nil {
+			return Removal{}, err
+		}
+	}
+	r.why = options.reason
+	r.Removal.Keep = r.Removal.Keep || options.Keep
+	r.Removal.Force = r.Removal.Force || options.Force
+	askedBefore := r.Removal.Replace || (r.Life != machine.Alive && !r.Removal.Unasked)
+	r.Removal.Unasked = options.unasked && !askedBefore
+	r.reviewAtOnce()
+
+	removal := Removal{Machine: r.ID, Pool: r.Pool, Instance: r.Instance.ID, Busy: r.Busy && !r.Removal.Force}
+	if t.keeps(r) {
+		removal.Kept = r.Instance.ID != ""
+		return removal, nil
+	}
+	kept, err := t.keptInside(r)
+	if err != nil {
+		return Removal{}, err
+	}
+	if options.named {
+		r.Removal.Ends = kept.all
+	}
+	removal.Kept = len(kept.notGivenUp(r)) > 0
+	if !removal.Kept {
+		removal.Ends = kept.all
+	}
+	return removal, nil
+}
+
+// checkKeepable refuses to keep an instance whose destroy cannot be called back.
+func (t *modelTx) checkKeepable(r *record) error {
+	if r.Instance.Status == instance.Destroying {
+		return refuse(ErrConflict, "cannot keep the instance of machine %s: it is already being destroyed; "+
+			"if that fails, end it with: croft machine remove --force %s -m %s", r.ID, r.ID, t.Name)
+	}
+	if r.ID.Host() == "" {
+		return nil
+	}
+	host, err := t.record(r.ID.Host())
+	if err != nil {
+		return err
+	}
+	if host != nil && host.Instance.Status == instance.Destroying {
+		return refuse(ErrConflict, "cannot keep the instance of machine %s: its host is already being destroyed", r.ID)
+	}
+	return nil
 }
 
 // withContainers reads machines and their containers, each once, in natural order.
@@ -137,14 +193,14 @@ func (t *modelTx) beginRemoval(r *record) error {
 	if r.Attempt.Token == "" {
 		return t.removeWhole(r, "")
 	}
-	if r.Life == machine.Alive {
-		r.Life, r.Removal.Since = machine.Dying, t.now
-	}
-	// With no agent to wait for, the machine is dead at once.
-	if r.Removal.Force || r.Removal.Replace || !r.Agent.Joined || r.Instance.Status == instance.Missing {
+	if r.Life == machine.Dead {
 		return t.saveDead(r)
 	}
-	return t.save(r)
+	if r.Life == machine.Alive && !r.Removal.WrittenOff {
+		r.Removal.Since = t.now
+	}
+	r.Life = machine.Dying
+	return t.reviewRemoval(r, false)
 }
 
 // removeKeeping removes a dead machine whose instance is not destroyed. That instance,

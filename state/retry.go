@@ -9,39 +9,98 @@ import (
 	"github.com/croftworks/croft/core/machine"
 )
 
+// RetryOptions say how machines are retried.
+type RetryOptions struct {
+	// DryRun changes nothing.
+	DryRun bool
+
+	// Shown is what a question showed, if there was one. A retry that destroys more is refused
+	// with ErrChanged.
+	Shown *Shown
+}
+
+// Retried is the outcome of a retry.
+type Retried struct {
+	Machines []machine.ID
+
+	// Destroys has those of the machines that lose an instance.
+	Destroys []Removal
+}
+
 // RetryMachines has machines try again at once, with a fresh count of retries.
 // An instance that a machine has is destroyed first, unless it is only off: then
 // it is booted. With no ids it retries all that have failed, and ends the pools' back-off.
-// It returns the ids of the machines that it retried.
-func (m *Model) RetryMachines(ctx context.Context, ids []machine.ID) ([]machine.ID, error) {
-	return returning(ctx, m.write, func(t *modelTx) ([]machine.ID, error) {
+func (m *Model) RetryMachines(ctx context.Context, ids []machine.ID, options RetryOptions) (Retried, error) {
+	run := m.write
+	if options.DryRun {
+		run = m.read
+	}
+	return returning(ctx, run, func(t *modelTx) (Retried, error) {
+		if err := t.checkResumed(); err != nil {
+			return Retried{}, err
+		}
 		failed, err := t.failed(ids)
 		if err != nil {
-			return nil, err
+			return Retried{}, err
 		}
+		slices.SortFunc(failed, func(a, b *record) int { return machine.Compare(a.ID, b.ID) })
+		retried, err := t.describeRetry(failed)
+		if err != nil || options.DryRun {
+			return retried, err
+		}
+		if err := options.Shown.check(retried.Destroys); err != nil {
+			return Retried{}, err
+		}
+
 		if len(ids) == 0 {
 			if err := t.forgiveSetbacks(); err != nil {
-				return nil, err
+				return Retried{}, err
 			}
 		}
-		var retried []machine.ID
 		// Containers go first, since the retry of their host may rewrite them.
-		slices.SortFunc(failed, func(a, b *record) int { return machine.Compare(b.ID, a.ID) })
-		for _, r := range failed {
+		for _, r := range slices.Backward(failed) {
 			if err := t.retry(r); err != nil {
-				return nil, err
+				return Retried{}, err
 			}
-			retried = append(retried, r.ID)
 		}
-		slices.Reverse(retried)
 		return retried, nil
 	})
 }
 
+// describeRetry says what a retry of the machines would destroy.
+func (t *modelTx) describeRetry(failed []*record) (Retried, error) {
+	var retried Retried
+	for _, r := range failed {
+		retried.Machines = append(retried.Machines, r.ID)
+		if r.Instance.ID == "" || onlyOff(r) {
+			continue
+		}
+		kept, err := t.keptInside(r)
+		if err != nil {
+			return Retried{}, err
+		}
+		containers, err := t.containers(r.ID)
+		if err != nil {
+			return Retried{}, err
+		}
+		busy := r.Busy || slices.ContainsFunc(containers, func(c *record) bool { return c.Busy })
+		if r.Instance.Status == instance.Missing && !busy && len(kept.all) == 0 {
+			continue // there is nothing left to lose
+		}
+		retried.Destroys = append(retried.Destroys, Removal{Machine: r.ID, Pool: r.Pool, Instance: r.Instance.ID, Busy: busy, Ends: kept.all})
+	}
+	return retried, nil
+}
+
+func onlyOff(r *record) bool {
+	return r.Instance.Status == instance.PoweredOff && !r.Failed()
+}
+
 func (t *modelTx) failed(ids []machine.ID) ([]*record, error) {
 	if len(ids) == 0 {
-		return t.records(`life = $2 AND owner NOT LIKE 'stack/%' AND owner <> 'enlisted' AND (instance_status IN ($3, $4) OR agent_status = $5)`,
+		all, err := t.records(`life = $2 AND owner NOT LIKE 'stack/%' AND owner <> 'enlisted' AND (instance_status IN ($3, $4) OR agent_status = $5)`,
 			machine.Alive, instance.Failed, instance.Missing, machine.AgentFailed)
+		return slices.DeleteFunc(all, func(r *record) bool { return r.Removal.WrittenOff }), err
 	}
 	named, err := t.allExisting(ids)
 	for _, r := range named {
@@ -50,6 +109,10 @@ func (t *modelTx) failed(ids []machine.ID) ([]*record, error) {
 		}
 		if r.Enlisted {
 			return nil, t.enlistedError(r)
+		}
+		if r.Removal.WrittenOff {
+			return nil, refuse(ErrConflict, "pool %s has already replaced machine %s; end it with: croft machine remove --force %[2]s -m %[3]s",
+				r.Pool, r.ID, t.Name)
 		}
 		betweenTries := r.Life == machine.Alive && r.Instance.ID == "" && r.Tries.Failed > 0
 		off := r.Life == machine.Alive && r.Instance.Status == instance.PoweredOff
@@ -64,8 +127,9 @@ func (t *modelTx) failed(ids []machine.ID) ([]*record, error) {
 func (t *modelTx) retry(r *record) error {
 	r.Tries = inventory.Tries{}
 	switch {
-	case r.Instance.Status == instance.PoweredOff && !r.Failed():
+	case onlyOff(r):
 		r.Instance.Wake = true
+		r.Instance.WakeAsked = true
 	case r.Instance.ID != "":
 		r.Removal.Replace, r.agentHash = true, ""
 		r.setInstance(instance.Destroying, "")

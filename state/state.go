@@ -18,6 +18,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/peer"
+	"github.com/croftworks/croft/core/uptime"
 )
 
 // KeySize is the length of Config.Key.
@@ -72,6 +73,7 @@ type State struct {
 
 	uuid, run string
 	opened    time.Time
+	clock     uptime.Clock
 }
 
 // A pool is connections, and the statements that have been prepared for them.
@@ -159,6 +161,12 @@ func (t *tx) checkKey() error {
 // ControllerUUID returns the name that all controllers of the database share.
 func (st *State) ControllerUUID() string { return st.uuid }
 
+// Clock returns the one by which deadlines pass. Whoever runs the controller's workers runs it too.
+func (st *State) Clock() *uptime.Clock { return &st.clock }
+
+// awake returns since when the controller has run without a break.
+func (st *State) awake() time.Time { return uptime.Latest(st.opened, st.clock.Thawed()) }
+
 // Name returns that of the controller which opened the database.
 func (st *State) Name() peer.Name { return st.config.Self.Name }
 
@@ -175,7 +183,9 @@ func (st *State) Close() error {
 	if st.log != nil {
 		st.log.stop()
 	}
-	return errors.Trace(cmp.Or(st.readers.Close(), st.writer.Close()))
+	readersErr := st.readers.Close()
+	writerErr := st.writer.Close()
+	return errors.Trace(cmp.Or(readersErr, writerErr))
 }
 
 // Reach returns what agents are told of the controllers.

@@ -83,8 +83,10 @@ func (c *commit) sweep(sweep provision.Sweep, result *provision.Result) error {
 		return err
 	}
 	var unsettled bool
-	result.Destroy, unsettled = c.condemn(entries, sweep)
-	if c.Life != machine.Dying || c.owner != machine.CloudOwner || !sweep.Vacant || unsettled || (sweep.Error != "" && !c.forced) {
+	if result.Destroy, unsettled, err = c.condemn(entries, sweep); err != nil {
+		return err
+	}
+	if c.Life != machine.Dying || c.Restored || c.owner != machine.CloudOwner || !sweep.Vacant || unsettled || (sweep.Error != "" && !c.forced) {
 		return nil
 	}
 	occupied, err := one[bool](c.tx, `SELECT EXISTS (SELECT 1 FROM machines WHERE model = $1) OR EXISTS (SELECT 1 FROM stacks WHERE model = $1)`, c.UUID)
@@ -121,7 +123,7 @@ func (c *commit) noteSweep(status *SweepStatus, sweep provision.Sweep) error {
 
 // condemn returns the instances to destroy now. It also reports whether the
 // removal of the model should wait for any.
-func (c *commit) condemn(entries []entry, sweep provision.Sweep) (destroy []instance.ID, unsettled bool) {
+func (c *commit) condemn(entries []entry, sweep provision.Sweep) (destroy []instance.ID, unsettled bool, err error) {
 	sighted := map[instance.ID]bool{}
 	for _, sighting := range sweep.Unclaimed {
 		sighted[sighting.Instance] = sweep.Partial
@@ -137,12 +139,19 @@ func (c *commit) condemn(entries []entry, sweep provision.Sweep) (destroy []inst
 		// A failed list proves nothing, but an order needs no proof.
 		seen := sweep.Error == "" || sighted[e.Instance]
 		spared := !seen || (sweep.ReportOnly && e.Kind == harvest.Stray)
-		if doomed && (e.Requested || !spared) {
+		if !doomed || (spared && !e.Requested) {
+			continue
+		}
+		claimed, err := c.claimed(e.Instance)
+		if err != nil {
+			return nil, false, err
+		}
+		if !claimed {
 			destroy = append(destroy, e.Instance)
 			unsettled = unsettled || !c.forced || e.Message == ""
 		}
 	}
-	return destroy, unsettled
+	return destroy, unsettled, nil
 }
 
 func (c *commit) reconcileLedger(sweep provision.Sweep, swept int64) error {
@@ -155,8 +164,12 @@ func (c *commit) reconcileLedger(sweep provision.Sweep, swept int64) error {
 		unseen[e.Instance] = e
 	}
 	for _, sighting := range sweep.Unclaimed {
-		if err := sighting.Instance.Validate(); err != nil {
-			return invalid(err)
+		// What cannot be stored must not fail the other changes of the transaction.
+		if sighting.Instance.Validate() != nil {
+			continue
+		}
+		if !sighting.Token.Valid() {
+			sighting.Token = ""
 		}
 		was := unseen[sighting.Instance]
 		e, loose, err := c.classify(sighting, was, sweep.ID)
@@ -175,6 +188,9 @@ func (c *commit) reconcileLedger(sweep provision.Sweep, swept int64) error {
 	}
 	if sweep.Partial {
 		return nil
+	}
+	if err := c.settleAttempts(sweep.Unclaimed); err != nil {
+		return err
 	}
 	for _, e := range unseen {
 		switch {
@@ -195,11 +211,18 @@ func (c *commit) reconcileLedger(sweep provision.Sweep, swept int64) error {
 // classify returns the entry for a listed instance, given the one that it had.
 // An instance that a machine holds or can adopt is not loose, and has none.
 func (c *commit) classify(sighting provision.Sighting, was entry, sweep instance.Token) (e entry, loose bool, err error) {
+	if was.token != "" && was.token < sighting.Token {
+		// Tokens sort by age, so the entry's instance has gone, and a later one has its id.
+		if err := c.strike(c.owner, sighting.Instance); err != nil {
+			return entry{}, false, err
+		}
+		was = entry{}
+	}
 	if was.Kind == harvest.Kept {
 		was.hidden = sql.NullInt64{}
 		return was, true, nil
 	}
-	if holder, err := c.holder(sighting.Instance); holder != "" || err != nil {
+	if holder, err := c.holder(sighting.Instance); holder != nil || err != nil {
 		return entry{}, false, err
 	}
 	found, err := c.trace(sighting.Token)
@@ -207,6 +230,11 @@ func (c *commit) classify(sighting provision.Sighting, was entry, sweep instance
 		return entry{}, false, err
 	}
 	kind := c.policy().Classify(found.origin)
+	if kind == harvest.Leftover {
+		if err := c.noteLeftover(sighting.Token); err != nil {
+			return entry{}, false, err
+		}
+	}
 	if was.Kind == kind {
 		was.Confirmed = was.Confirmed || was.firstSweep != sweep
 		return was, true, nil
@@ -216,6 +244,9 @@ func (c *commit) classify(sighting provision.Sighting, was entry, sweep instance
 	}}
 	if kind == harvest.Kept {
 		e.Message = "it was started for an attempt that was given up"
+		if err := c.setOutcome(settled, `token = $3`, sighting.Token); err != nil {
+			return entry{}, false, err
+		}
 		err = c.exec(`DELETE FROM attempts WHERE token = $1 AND retired IS NOT NULL`, sighting.Token)
 	}
 	return e, true, err

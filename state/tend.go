@@ -21,11 +21,9 @@ func (m *Model) TendPool(ctx context.Context, name string, plan func(inventory.R
 		if err != nil || len(found) == 0 {
 			return err
 		}
-		roster = inventory.Roster{Pool: found[0], Paused: t.Paused, Now: t.now}
-		if roster.Members, err = t.machines(roster.Pool.Count, byPool, name); err != nil {
+		if roster, err = t.roster(found[0]); err != nil {
 			return err
 		}
-		slices.SortFunc(roster.Members, func(a, b inventory.Machine) int { return machine.Compare(a.ID, b.ID) })
 		step = plan(roster)
 		due = !step.Idle(roster.Pool)
 		return nil
@@ -43,6 +41,23 @@ func (m *Model) TendPool(ctx context.Context, name string, plan func(inventory.R
 	return step, err
 }
 
+func (t *modelTx) roster(pool inventory.Pool) (inventory.Roster, error) {
+	members, err := t.machines(pool.Count, byPool, pool.Name)
+	if err != nil {
+		return inventory.Roster{}, err
+	}
+	slices.SortFunc(members, func(a, b inventory.Machine) int { return machine.Compare(a.ID, b.ID) })
+	unsettled, err := t.unsettled()
+	if err != nil {
+		return inventory.Roster{}, err
+	}
+	roster := inventory.Roster{Pool: pool, Members: members, Now: t.now, Paused: t.Paused, Config: t.Config, Unsettled: unsettled[pool.Name]}
+	if slices.ContainsFunc(members, func(m inventory.Machine) bool { return m.Down() }) {
+		roster.Sweeping, err = column[machine.Owner](t.tx, `SELECT owner FROM owners WHERE model = $1 AND requested > answered`, t.UUID)
+	}
+	return roster, err
+}
+
 func (t *modelTx) take(step inventory.Step, roster inventory.Roster) error {
 	pool := roster.Pool
 	if pool.Setbacks != step.Setbacks {
@@ -51,26 +66,90 @@ func (t *modelTx) take(step inventory.Step, roster inventory.Roster) error {
 			return err
 		}
 	}
+	leaving := map[machine.ID]bool{}
 	for _, d := range step.Remove {
-		if _, err := t.removeMachines([]machine.ID{d.Machine}, RemoveOptions{reason: text.Line(d.Reason)}); err != nil {
+		leaving[d.Machine] = true
+		if _, err := t.removeMachines([]machine.ID{d.Machine}, RemoveOptions{unasked: true, reason: text.Line(d.Reason)}); err != nil {
 			return err
 		}
 	}
-	r := recruiter{modelTx: t, pool: pool, runs: map[inventory.Definition]bool{}}
-	r.seatAll(roster.Members, step.Remove)
-	vacancies := step.AddContainers
-	hosts, err := t.takeIDs(machine.CloudOwner, step.Add)
-	for i := 0; i < len(hosts) && err == nil; i++ {
-		err = r.recruit(hosts[i], &pool.Kind)
-		lacking, _ := pool.Match(nil)
-		for _, kind := range lacking {
-			vacancies = append(vacancies, inventory.Vacancy{Host: hosts[i], Kind: kind})
+	for _, d := range step.WriteOff {
+		ended, err := t.writeOff(d)
+		if err != nil {
+			return err
+		}
+		leaving[d.Machine] = ended
+	}
+	for _, id := range step.Boot {
+		if err := t.orderBoot(id); err != nil {
+			return err
 		}
 	}
-	for i := 0; i < len(vacancies) && err == nil; i++ {
-		err = r.fill(vacancies[i])
+
+	r := recruiter{modelTx: t, pool: pool, runs: map[inventory.Definition]bool{}}
+	r.seatAll(roster.Members, leaving)
+	hosts, err := t.takeIDs(machine.CloudOwner, step.Add)
+	if err != nil {
+		return err
 	}
-	return err
+	vacancies := step.AddContainers
+	for _, host := range hosts {
+		if err := r.recruit(host, &pool.Kind); err != nil {
+			return err
+		}
+		lacking, _ := pool.Match(nil)
+		for _, kind := range lacking {
+			vacancies = append(vacancies, inventory.Vacancy{Host: host, Kind: kind})
+		}
+	}
+	for _, vacancy := range vacancies {
+		if err := r.fill(vacancy); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeOff has a pool stop counting on a machine whose instance is missing, and reports whether
+// the machine could be ended at once.
+func (t *modelTx) writeOff(d inventory.Dismissal) (ended bool, err error) {
+	r, err := t.record(d.Machine)
+	if err != nil || r == nil {
+		return true, err
+	}
+	r.why = text.Line(d.Reason)
+	r.Removal = inventory.Removal{Since: t.now, Unasked: true, WrittenOff: true}
+	if r.Attempt.Token == "" {
+		return true, t.beginRemoval(r)
+	}
+	err = t.reviewRemoval(r, false)
+	return r.Life == machine.Dead, err
+}
+
+// orderBoot has an instance that is off booted again, unless the same step has removed its machine.
+func (t *modelTx) orderBoot(id machine.ID) error {
+	r, err := t.record(id)
+	if err != nil || r == nil || r.Life != machine.Alive {
+		return err
+	}
+	r.Instance.Wake = true
+	r.Instance.Booted = t.now
+	if err := t.save(r); err != nil {
+		return err
+	}
+
+	// Its agent boots its containers when it is back, and they need their time too.
+	containers, err := t.containers(id)
+	if err != nil {
+		return err
+	}
+	for _, container := range containers {
+		container.Instance.Booted = t.now
+		if err := t.save(container); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // A recruiter adds a pool's machines, each with the lowest index that is free.
@@ -103,15 +182,12 @@ func (r *recruiter) seatsOf(id machine.ID) *seats {
 
 // seatAll notes the indexes that are in use. A machine that is leaving keeps its own for
 // as long as its work may go on.
-func (r *recruiter) seatAll(members []inventory.Machine, dismissed []inventory.Dismissal) {
-	leaving := map[machine.ID]bool{}
-	for _, d := range dismissed {
-		leaving[d.Machine] = true
-	}
+func (r *recruiter) seatAll(members []inventory.Machine, leaving map[machine.ID]bool) {
 	r.machines.taken, r.containers.taken = map[int]bool{}, map[int]bool{}
 	for _, m := range members {
 		stays := m.Life == machine.Alive && !leaving[m.ID] && !leaving[m.ID.Host()]
-		if stays || (m.Life != machine.Dead && m.Agent.Status == machine.AgentStarted && !m.Run.Final) {
+		mayWork := m.Life != machine.Dead && (m.Busy || m.Agent.Status == machine.AgentStarted) && !m.Run.Final
+		if stays || mayWork {
 			r.seatsOf(m.ID).taken[m.Place.Index] = true
 		}
 	}
@@ -127,8 +203,11 @@ func (r *recruiter) recruit(id machine.ID, kind *inventory.Kind) error {
 		runs, r.runs[kind.Definition] = row.runs, row.runs
 	}
 	m := inventory.Machine{ID: id, Pool: r.pool.Name, Spec: kind.Spec, Place: inventory.Place{
-		Definition: kind.Definition, Generation: r.pool.Generation, Index: r.seatsOf(id).take(),
+		Definition: kind.Definition, Generation: r.pool.Generation, Index: r.seatsOf(id).take(), PoolSize: r.pool.Count,
 	}}
+	if id.Host() != "" {
+		m.Place.PoolSize = r.pool.PerHost()
+	}
 	if runs {
 		m.Run.Status = machine.RunPending
 	}

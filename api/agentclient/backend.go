@@ -42,8 +42,9 @@ func (c *Connection) Kit(ctx context.Context, withFiles bool) (work.Kit, error) 
 
 // Report records what the agent says of its machine.
 func (c *Connection) Report(ctx context.Context, r inventory.Report) error {
-	_, err := call(ctx, c, c.client.SetStatus,
-		&croftv1.SetStatusRequest{Version: r.Version, Status: string(r.Status), Message: r.Message, Run: wire.EncodeRun(r.Run), Busy: r.Busy})
+	_, err := call(ctx, c, c.client.SetStatus, &croftv1.SetStatusRequest{
+		Version: r.Version, Status: string(r.Status), Message: r.Message, Run: wire.EncodeRun(r.Run), Busy: r.Busy, WasBusy: r.WasBusy,
+	})
 	return err
 }
 

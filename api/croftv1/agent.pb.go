@@ -515,12 +515,14 @@ func (x *GetKitResponse) GetMasked() []string {
 }
 
 type SetStatusRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Version       string                 `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
-	Status        string                 `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
-	Message       string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
-	Run           *Run                   `protobuf:"bytes,4,opt,name=run,proto3" json:"run,omitempty"`
-	Busy          bool                   `protobuf:"varint,5,opt,name=busy,proto3" json:"busy,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Version string                 `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
+	Status  string                 `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
+	Message string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	Run     *Run                   `protobuf:"bytes,4,opt,name=run,proto3" json:"run,omitempty"`
+	Busy    bool                   `protobuf:"varint,5,opt,name=busy,proto3" json:"busy,omitempty"`
+	// Its run has made the busy file at some time.
+	WasBusy       bool `protobuf:"varint,6,opt,name=was_busy,json=wasBusy,proto3" json:"was_busy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -586,6 +588,13 @@ func (x *SetStatusRequest) GetRun() *Run {
 func (x *SetStatusRequest) GetBusy() bool {
 	if x != nil {
 		return x.Busy
+	}
+	return false
+}
+
+func (x *SetStatusRequest) GetWasBusy() bool {
+	if x != nil {
+		return x.WasBusy
 	}
 	return false
 }
@@ -1384,6 +1393,7 @@ type Record struct {
 	Keep          bool                   `protobuf:"varint,12,opt,name=keep,proto3" json:"keep,omitempty"`
 	Replace       bool                   `protobuf:"varint,13,opt,name=replace,proto3" json:"replace,omitempty"`
 	Wake          bool                   `protobuf:"varint,14,opt,name=wake,proto3" json:"wake,omitempty"`
+	WasBusy       bool                   `protobuf:"varint,15,opt,name=was_busy,json=wasBusy,proto3" json:"was_busy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1512,6 +1522,13 @@ func (x *Record) GetReplace() bool {
 func (x *Record) GetWake() bool {
 	if x != nil {
 		return x.Wake
+	}
+	return false
+}
+
+func (x *Record) GetWasBusy() bool {
+	if x != nil {
+		return x.WasBusy
 	}
 	return false
 }
@@ -2313,6 +2330,7 @@ type Change_RecordInstance struct {
 	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
 	Instance      *CloudInstance         `protobuf:"bytes,2,opt,name=instance,proto3" json:"instance,omitempty"`
 	Replaces      string                 `protobuf:"bytes,3,opt,name=replaces,proto3" json:"replaces,omitempty"`
+	Listed        bool                   `protobuf:"varint,4,opt,name=listed,proto3" json:"listed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2366,6 +2384,13 @@ func (x *Change_RecordInstance) GetReplaces() string {
 		return x.Replaces
 	}
 	return ""
+}
+
+func (x *Change_RecordInstance) GetListed() bool {
+	if x != nil {
+		return x.Listed
+	}
+	return false
 }
 
 type Change_Fail struct {
@@ -2498,6 +2523,7 @@ func (x *Change_Observe) GetAbsences() int32 {
 
 type Change_Release struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Reused        string                 `protobuf:"bytes,1,opt,name=reused,proto3" json:"reused,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2530,6 +2556,13 @@ func (x *Change_Release) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Change_Release.ProtoReflect.Descriptor instead.
 func (*Change_Release) Descriptor() ([]byte, []int) {
 	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 5}
+}
+
+func (x *Change_Release) GetReused() string {
+	if x != nil {
+		return x.Reused
+	}
+	return ""
 }
 
 type Change_Destroyed struct {
@@ -2797,13 +2830,14 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a?\n" +
 	"\x11SetupSecretsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x93\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xae\x01\n" +
 	"\x10SetStatusRequest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\tR\x06status\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x1f\n" +
 	"\x03run\x18\x04 \x01(\v2\r.croft.v1.RunR\x03run\x12\x12\n" +
-	"\x04busy\x18\x05 \x01(\bR\x04busy\"\x13\n" +
+	"\x04busy\x18\x05 \x01(\bR\x04busy\x12\x19\n" +
+	"\bwas_busy\x18\x06 \x01(\bR\awasBusy\"\x13\n" +
 	"\x11SetStatusResponse\"7\n" +
 	"\x11GetUpgradeRequest\x12\x0e\n" +
 	"\x02os\x18\x01 \x01(\tR\x02os\x12\x12\n" +
@@ -2852,7 +2886,7 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x15GetContainersResponse\x120\n" +
 	"\n" +
 	"containers\x18\x01 \x03(\v2\x10.croft.v1.RecordR\n" +
-	"containers\"\xd4\x03\n" +
+	"containers\"\xef\x03\n" +
 	"\x06Record\x12+\n" +
 	"\amachine\x18\x01 \x01(\v2\x11.croft.v1.MachineR\amachine\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x1a\n" +
@@ -2869,7 +2903,8 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x05force\x18\v \x01(\bR\x05force\x12\x12\n" +
 	"\x04keep\x18\f \x01(\bR\x04keep\x12\x18\n" +
 	"\areplace\x18\r \x01(\bR\areplace\x12\x12\n" +
-	"\x04wake\x18\x0e \x01(\bR\x04wake\"X\n" +
+	"\x04wake\x18\x0e \x01(\bR\x04wake\x12\x19\n" +
+	"\bwas_busy\x18\x0f \x01(\bR\awasBusy\"X\n" +
 	"\aAttempt\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12#\n" +
@@ -2884,7 +2919,7 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x0econtainer_type\x18\x01 \x01(\tR\rcontainerType\x12*\n" +
 	"\achanges\x18\x02 \x03(\v2\x10.croft.v1.ChangeR\achanges\"<\n" +
 	"\x0eCommitResponse\x12*\n" +
-	"\aresults\x18\x01 \x03(\v2\x10.croft.v1.ResultR\aresults\"\xcb\n" +
+	"\aresults\x18\x01 \x03(\v2\x10.croft.v1.ResultR\aresults\"\xfc\n" +
 	"\n" +
 	"\x06Change\x12\x18\n" +
 	"\amachine\x18\x01 \x01(\tR\amachine\x12.\n" +
@@ -2901,11 +2936,12 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x1aP\n" +
 	"\x05Begin\x12\x1a\n" +
 	"\bprevious\x18\x01 \x01(\tR\bprevious\x12+\n" +
-	"\aattempt\x18\x02 \x01(\v2\x11.croft.v1.AttemptR\aattempt\x1aw\n" +
+	"\aattempt\x18\x02 \x01(\v2\x11.croft.v1.AttemptR\aattempt\x1a\x8f\x01\n" +
 	"\x0eRecordInstance\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x123\n" +
 	"\binstance\x18\x02 \x01(\v2\x17.croft.v1.CloudInstanceR\binstance\x12\x1a\n" +
-	"\breplaces\x18\x03 \x01(\tR\breplaces\x1at\n" +
+	"\breplaces\x18\x03 \x01(\tR\breplaces\x12\x16\n" +
+	"\x06listed\x18\x04 \x01(\bR\x06listed\x1at\n" +
 	"\x04Fail\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12\x14\n" +
 	"\x05cause\x18\x02 \x01(\tR\x05cause\x12\x16\n" +
@@ -2914,8 +2950,9 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x05final\x18\x05 \x01(\bR\x05final\x1aZ\n" +
 	"\aObserve\x123\n" +
 	"\binstance\x18\x01 \x01(\v2\x17.croft.v1.CloudInstanceR\binstance\x12\x1a\n" +
-	"\babsences\x18\x02 \x01(\x05R\babsences\x1a\t\n" +
-	"\aRelease\x1a=\n" +
+	"\babsences\x18\x02 \x01(\x05R\babsences\x1a!\n" +
+	"\aRelease\x12\x16\n" +
+	"\x06reused\x18\x01 \x01(\tR\x06reused\x1a=\n" +
 	"\tDestroyed\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\tR\binstance\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x1a\xd2\x02\n" +

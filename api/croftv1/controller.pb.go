@@ -2897,8 +2897,10 @@ type ApplyRequest struct {
 	AllowDestroy bool `protobuf:"varint,4,opt,name=allow_destroy,json=allowDestroy,proto3" json:"allow_destroy,omitempty"`
 	// Without it, so is one for which the response has unisolated.
 	AllowUnisolated bool `protobuf:"varint,5,opt,name=allow_unisolated,json=allowUnisolated,proto3" json:"allow_unisolated,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The losses of an earlier response that a user has agreed to. With it, allow_destroy covers only those.
+	ShownLosses   string `protobuf:"bytes,6,opt,name=shown_losses,json=shownLosses,proto3" json:"shown_losses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ApplyRequest) Reset() {
@@ -2966,6 +2968,13 @@ func (x *ApplyRequest) GetAllowUnisolated() bool {
 	return false
 }
 
+func (x *ApplyRequest) GetShownLosses() string {
+	if x != nil {
+		return x.ShownLosses
+	}
+	return ""
+}
+
 type ApplyResponse struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Changes   []*FleetChange         `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
@@ -2973,7 +2982,9 @@ type ApplyResponse struct {
 	// Why the machines of a cloud that it adds are unlikely to join, if they are.
 	Warning string `protobuf:"bytes,3,opt,name=warning,proto3" json:"warning,omitempty"`
 	// Its scripts would run as the controller's user, since the cloud local is of processes.
-	Unisolated    bool `protobuf:"varint,4,opt,name=unisolated,proto3" json:"unisolated,omitempty"`
+	Unisolated bool `protobuf:"varint,4,opt,name=unisolated,proto3" json:"unisolated,omitempty"`
+	// A digest of the changes that remove machines. It is empty if none does.
+	Losses        string `protobuf:"bytes,5,opt,name=losses,proto3" json:"losses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3034,6 +3045,13 @@ func (x *ApplyResponse) GetUnisolated() bool {
 		return x.Unisolated
 	}
 	return false
+}
+
+func (x *ApplyResponse) GetLosses() string {
+	if x != nil {
+		return x.Losses
+	}
+	return ""
 }
 
 type FleetChange struct {
@@ -4185,20 +4203,22 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\n" +
 	"TermsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb4\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd7\x01\n" +
 	"\fApplyRequest\x12%\n" +
 	"\x05fleet\x18\x01 \x01(\v2\x0f.croft.v1.FleetR\x05fleet\x12\x14\n" +
 	"\x05prune\x18\x02 \x01(\bR\x05prune\x12\x17\n" +
 	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12#\n" +
 	"\rallow_destroy\x18\x04 \x01(\bR\fallowDestroy\x12)\n" +
-	"\x10allow_unisolated\x18\x05 \x01(\bR\x0fallowUnisolated\"\x98\x01\n" +
+	"\x10allow_unisolated\x18\x05 \x01(\bR\x0fallowUnisolated\x12!\n" +
+	"\fshown_losses\x18\x06 \x01(\tR\vshownLosses\"\xb0\x01\n" +
 	"\rApplyResponse\x12/\n" +
 	"\achanges\x18\x01 \x03(\v2\x15.croft.v1.FleetChangeR\achanges\x12\x1c\n" +
 	"\tcommitted\x18\x02 \x01(\bR\tcommitted\x12\x18\n" +
 	"\awarning\x18\x03 \x01(\tR\awarning\x12\x1e\n" +
 	"\n" +
 	"unisolated\x18\x04 \x01(\bR\n" +
-	"unisolated\"\x9f\x01\n" +
+	"unisolated\x12\x16\n" +
+	"\x06losses\x18\x05 \x01(\tR\x06losses\"\x9f\x01\n" +
 	"\vFleetChange\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +

@@ -1626,7 +1626,10 @@ type RemoveMachinesRequest struct {
 	KeepInstance bool                   `protobuf:"varint,4,opt,name=keep_instance,json=keepInstance,proto3" json:"keep_instance,omitempty"`
 	DryRun       bool                   `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// Passes over machines that have gone meanwhile.
-	IfPresent     bool `protobuf:"varint,6,opt,name=if_present,json=ifPresent,proto3" json:"if_present,omitempty"`
+	IfPresent bool `protobuf:"varint,6,opt,name=if_present,json=ifPresent,proto3" json:"if_present,omitempty"`
+	// The removals of a dry run that a user has agreed to. If the call would now destroy more, it
+	// fails with the code aborted.
+	Shown         *Shown `protobuf:"bytes,7,opt,name=shown,proto3" json:"shown,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1703,6 +1706,58 @@ func (x *RemoveMachinesRequest) GetIfPresent() bool {
 	return false
 }
 
+func (x *RemoveMachinesRequest) GetShown() *Shown {
+	if x != nil {
+		return x.Shown
+	}
+	return nil
+}
+
+// Shown is what a question showed.
+type Shown struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Removals      []*Removal             `protobuf:"bytes,1,rep,name=removals,proto3" json:"removals,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Shown) Reset() {
+	*x = Shown{}
+	mi := &file_croft_v1_model_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Shown) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Shown) ProtoMessage() {}
+
+func (x *Shown) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Shown.ProtoReflect.Descriptor instead.
+func (*Shown) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *Shown) GetRemovals() []*Removal {
+	if x != nil {
+		return x.Removals
+	}
+	return nil
+}
+
 type RemoveMachinesResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Removals      []*Removal             `protobuf:"bytes,1,rep,name=removals,proto3" json:"removals,omitempty"`
@@ -1712,7 +1767,7 @@ type RemoveMachinesResponse struct {
 
 func (x *RemoveMachinesResponse) Reset() {
 	*x = RemoveMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[25]
+	mi := &file_croft_v1_model_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1724,7 +1779,7 @@ func (x *RemoveMachinesResponse) String() string {
 func (*RemoveMachinesResponse) ProtoMessage() {}
 
 func (x *RemoveMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[25]
+	mi := &file_croft_v1_model_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1737,7 +1792,7 @@ func (x *RemoveMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveMachinesResponse.ProtoReflect.Descriptor instead.
 func (*RemoveMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{25}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RemoveMachinesResponse) GetRemovals() []*Removal {
@@ -1764,7 +1819,7 @@ type Removal struct {
 
 func (x *Removal) Reset() {
 	*x = Removal{}
-	mi := &file_croft_v1_model_proto_msgTypes[26]
+	mi := &file_croft_v1_model_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1776,7 +1831,7 @@ func (x *Removal) String() string {
 func (*Removal) ProtoMessage() {}
 
 func (x *Removal) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[26]
+	mi := &file_croft_v1_model_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1789,7 +1844,7 @@ func (x *Removal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Removal.ProtoReflect.Descriptor instead.
 func (*Removal) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{26}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Removal) GetMachine() string {
@@ -1838,14 +1893,17 @@ type RetryMachinesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
 	// With none, all that have failed.
-	Machines      []string `protobuf:"bytes,2,rep,name=machines,proto3" json:"machines,omitempty"`
+	Machines []string `protobuf:"bytes,2,rep,name=machines,proto3" json:"machines,omitempty"`
+	DryRun   bool     `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// The destroys that a user has agreed to. If the call would destroy more, it fails with the code aborted.
+	Shown         *Shown `protobuf:"bytes,4,opt,name=shown,proto3" json:"shown,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RetryMachinesRequest) Reset() {
 	*x = RetryMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[27]
+	mi := &file_croft_v1_model_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1857,7 +1915,7 @@ func (x *RetryMachinesRequest) String() string {
 func (*RetryMachinesRequest) ProtoMessage() {}
 
 func (x *RetryMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[27]
+	mi := &file_croft_v1_model_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1870,7 +1928,7 @@ func (x *RetryMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryMachinesRequest.ProtoReflect.Descriptor instead.
 func (*RetryMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{27}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RetryMachinesRequest) GetModel() string {
@@ -1887,16 +1945,32 @@ func (x *RetryMachinesRequest) GetMachines() []string {
 	return nil
 }
 
+func (x *RetryMachinesRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *RetryMachinesRequest) GetShown() *Shown {
+	if x != nil {
+		return x.Shown
+	}
+	return nil
+}
+
 type RetryMachinesResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Machines      []string               `protobuf:"bytes,1,rep,name=machines,proto3" json:"machines,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Machines []string               `protobuf:"bytes,1,rep,name=machines,proto3" json:"machines,omitempty"`
+	// Those of them whose instances are destroyed.
+	Destroys      []*Removal `protobuf:"bytes,2,rep,name=destroys,proto3" json:"destroys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RetryMachinesResponse) Reset() {
 	*x = RetryMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[28]
+	mi := &file_croft_v1_model_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1908,7 +1982,7 @@ func (x *RetryMachinesResponse) String() string {
 func (*RetryMachinesResponse) ProtoMessage() {}
 
 func (x *RetryMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[28]
+	mi := &file_croft_v1_model_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1921,12 +1995,19 @@ func (x *RetryMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryMachinesResponse.ProtoReflect.Descriptor instead.
 func (*RetryMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{28}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RetryMachinesResponse) GetMachines() []string {
 	if x != nil {
 		return x.Machines
+	}
+	return nil
+}
+
+func (x *RetryMachinesResponse) GetDestroys() []*Removal {
+	if x != nil {
+		return x.Destroys
 	}
 	return nil
 }
@@ -1942,7 +2023,7 @@ type UpgradeMachinesRequest struct {
 
 func (x *UpgradeMachinesRequest) Reset() {
 	*x = UpgradeMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[29]
+	mi := &file_croft_v1_model_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1954,7 +2035,7 @@ func (x *UpgradeMachinesRequest) String() string {
 func (*UpgradeMachinesRequest) ProtoMessage() {}
 
 func (x *UpgradeMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[29]
+	mi := &file_croft_v1_model_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1967,7 +2048,7 @@ func (x *UpgradeMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpgradeMachinesRequest.ProtoReflect.Descriptor instead.
 func (*UpgradeMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{29}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *UpgradeMachinesRequest) GetModel() string {
@@ -1993,7 +2074,7 @@ type UpgradeMachinesResponse struct {
 
 func (x *UpgradeMachinesResponse) Reset() {
 	*x = UpgradeMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[30]
+	mi := &file_croft_v1_model_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2005,7 +2086,7 @@ func (x *UpgradeMachinesResponse) String() string {
 func (*UpgradeMachinesResponse) ProtoMessage() {}
 
 func (x *UpgradeMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[30]
+	mi := &file_croft_v1_model_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2018,7 +2099,7 @@ func (x *UpgradeMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpgradeMachinesResponse.ProtoReflect.Descriptor instead.
 func (*UpgradeMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{30}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *UpgradeMachinesResponse) GetMachines() []string {
@@ -2038,7 +2119,7 @@ type GetMachineRequest struct {
 
 func (x *GetMachineRequest) Reset() {
 	*x = GetMachineRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[31]
+	mi := &file_croft_v1_model_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2050,7 +2131,7 @@ func (x *GetMachineRequest) String() string {
 func (*GetMachineRequest) ProtoMessage() {}
 
 func (x *GetMachineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[31]
+	mi := &file_croft_v1_model_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2063,7 +2144,7 @@ func (x *GetMachineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{31}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetMachineRequest) GetModel() string {
@@ -2092,7 +2173,7 @@ type GetMachineResponse struct {
 
 func (x *GetMachineResponse) Reset() {
 	*x = GetMachineResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[32]
+	mi := &file_croft_v1_model_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2104,7 +2185,7 @@ func (x *GetMachineResponse) String() string {
 func (*GetMachineResponse) ProtoMessage() {}
 
 func (x *GetMachineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[32]
+	mi := &file_croft_v1_model_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2117,7 +2198,7 @@ func (x *GetMachineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{32}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *GetMachineResponse) GetMachine() *Machine {
@@ -2144,7 +2225,7 @@ type GetMachineHistoryRequest struct {
 
 func (x *GetMachineHistoryRequest) Reset() {
 	*x = GetMachineHistoryRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[33]
+	mi := &file_croft_v1_model_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2156,7 +2237,7 @@ func (x *GetMachineHistoryRequest) String() string {
 func (*GetMachineHistoryRequest) ProtoMessage() {}
 
 func (x *GetMachineHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[33]
+	mi := &file_croft_v1_model_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2169,7 +2250,7 @@ func (x *GetMachineHistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineHistoryRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{33}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *GetMachineHistoryRequest) GetModel() string {
@@ -2195,7 +2276,7 @@ type GetMachineHistoryResponse struct {
 
 func (x *GetMachineHistoryResponse) Reset() {
 	*x = GetMachineHistoryResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[34]
+	mi := &file_croft_v1_model_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2207,7 +2288,7 @@ func (x *GetMachineHistoryResponse) String() string {
 func (*GetMachineHistoryResponse) ProtoMessage() {}
 
 func (x *GetMachineHistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[34]
+	mi := &file_croft_v1_model_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2220,7 +2301,7 @@ func (x *GetMachineHistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineHistoryResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineHistoryResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{34}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *GetMachineHistoryResponse) GetHistory() []*Event {
@@ -2243,7 +2324,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_croft_v1_model_proto_msgTypes[35]
+	mi := &file_croft_v1_model_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2255,7 +2336,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[35]
+	mi := &file_croft_v1_model_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2268,7 +2349,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{35}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Event) GetTime() *timestamppb.Timestamp {
@@ -2310,7 +2391,7 @@ type ListStartsRequest struct {
 
 func (x *ListStartsRequest) Reset() {
 	*x = ListStartsRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[36]
+	mi := &file_croft_v1_model_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2322,7 +2403,7 @@ func (x *ListStartsRequest) String() string {
 func (*ListStartsRequest) ProtoMessage() {}
 
 func (x *ListStartsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[36]
+	mi := &file_croft_v1_model_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2335,7 +2416,7 @@ func (x *ListStartsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStartsRequest.ProtoReflect.Descriptor instead.
 func (*ListStartsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{36}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ListStartsRequest) GetModel() string {
@@ -2362,7 +2443,7 @@ type ListStartsResponse struct {
 
 func (x *ListStartsResponse) Reset() {
 	*x = ListStartsResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[37]
+	mi := &file_croft_v1_model_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2374,7 +2455,7 @@ func (x *ListStartsResponse) String() string {
 func (*ListStartsResponse) ProtoMessage() {}
 
 func (x *ListStartsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[37]
+	mi := &file_croft_v1_model_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2387,7 +2468,7 @@ func (x *ListStartsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStartsResponse.ProtoReflect.Descriptor instead.
 func (*ListStartsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{37}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ListStartsResponse) GetStarts() []*Start {
@@ -2413,7 +2494,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_croft_v1_model_proto_msgTypes[38]
+	mi := &file_croft_v1_model_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2425,7 +2506,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[38]
+	mi := &file_croft_v1_model_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2438,7 +2519,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{38}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Start) GetMachine() string {
@@ -2500,7 +2581,7 @@ type GetMachineReportRequest struct {
 
 func (x *GetMachineReportRequest) Reset() {
 	*x = GetMachineReportRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[39]
+	mi := &file_croft_v1_model_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2512,7 +2593,7 @@ func (x *GetMachineReportRequest) String() string {
 func (*GetMachineReportRequest) ProtoMessage() {}
 
 func (x *GetMachineReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[39]
+	mi := &file_croft_v1_model_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2525,7 +2606,7 @@ func (x *GetMachineReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineReportRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineReportRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{39}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *GetMachineReportRequest) GetModel() string {
@@ -2551,7 +2632,7 @@ type GetMachineReportResponse struct {
 
 func (x *GetMachineReportResponse) Reset() {
 	*x = GetMachineReportResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[40]
+	mi := &file_croft_v1_model_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2563,7 +2644,7 @@ func (x *GetMachineReportResponse) String() string {
 func (*GetMachineReportResponse) ProtoMessage() {}
 
 func (x *GetMachineReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[40]
+	mi := &file_croft_v1_model_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2576,7 +2657,7 @@ func (x *GetMachineReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineReportResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineReportResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{40}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *GetMachineReportResponse) GetWorker() *Worker {
@@ -2600,7 +2681,7 @@ type GetMachineLogsRequest struct {
 
 func (x *GetMachineLogsRequest) Reset() {
 	*x = GetMachineLogsRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[41]
+	mi := &file_croft_v1_model_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2612,7 +2693,7 @@ func (x *GetMachineLogsRequest) String() string {
 func (*GetMachineLogsRequest) ProtoMessage() {}
 
 func (x *GetMachineLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[41]
+	mi := &file_croft_v1_model_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2625,7 +2706,7 @@ func (x *GetMachineLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineLogsRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineLogsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{41}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *GetMachineLogsRequest) GetModel() string {
@@ -2666,7 +2747,7 @@ type GetMachineLogsResponse struct {
 
 func (x *GetMachineLogsResponse) Reset() {
 	*x = GetMachineLogsResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[42]
+	mi := &file_croft_v1_model_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2678,7 +2759,7 @@ func (x *GetMachineLogsResponse) String() string {
 func (*GetMachineLogsResponse) ProtoMessage() {}
 
 func (x *GetMachineLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[42]
+	mi := &file_croft_v1_model_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2691,7 +2772,7 @@ func (x *GetMachineLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineLogsResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineLogsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{42}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *GetMachineLogsResponse) GetLines() []*MachineLogLine {
@@ -2721,7 +2802,7 @@ type ExecRequest struct {
 
 func (x *ExecRequest) Reset() {
 	*x = ExecRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[43]
+	mi := &file_croft_v1_model_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2733,7 +2814,7 @@ func (x *ExecRequest) String() string {
 func (*ExecRequest) ProtoMessage() {}
 
 func (x *ExecRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[43]
+	mi := &file_croft_v1_model_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2746,7 +2827,7 @@ func (x *ExecRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecRequest.ProtoReflect.Descriptor instead.
 func (*ExecRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{43}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ExecRequest) GetModel() string {
@@ -2786,7 +2867,7 @@ type ExecResponse struct {
 
 func (x *ExecResponse) Reset() {
 	*x = ExecResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[44]
+	mi := &file_croft_v1_model_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2798,7 +2879,7 @@ func (x *ExecResponse) String() string {
 func (*ExecResponse) ProtoMessage() {}
 
 func (x *ExecResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[44]
+	mi := &file_croft_v1_model_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2811,7 +2892,7 @@ func (x *ExecResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecResponse.ProtoReflect.Descriptor instead.
 func (*ExecResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{44}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ExecResponse) GetOutput() *ExecOutput {
@@ -2822,16 +2903,18 @@ func (x *ExecResponse) GetOutput() *ExecOutput {
 }
 
 type RollPoolRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
-	Pool          string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Pool  string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	// As in ScalePoolRequest.
+	ShownCount    *int32 `protobuf:"varint,3,opt,name=shown_count,json=shownCount,proto3,oneof" json:"shown_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RollPoolRequest) Reset() {
 	*x = RollPoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[45]
+	mi := &file_croft_v1_model_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2843,7 +2926,7 @@ func (x *RollPoolRequest) String() string {
 func (*RollPoolRequest) ProtoMessage() {}
 
 func (x *RollPoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[45]
+	mi := &file_croft_v1_model_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2856,7 +2939,7 @@ func (x *RollPoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollPoolRequest.ProtoReflect.Descriptor instead.
 func (*RollPoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{45}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *RollPoolRequest) GetModel() string {
@@ -2873,6 +2956,13 @@ func (x *RollPoolRequest) GetPool() string {
 	return ""
 }
 
+func (x *RollPoolRequest) GetShownCount() int32 {
+	if x != nil && x.ShownCount != nil {
+		return *x.ShownCount
+	}
+	return 0
+}
+
 type RollPoolResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -2881,7 +2971,7 @@ type RollPoolResponse struct {
 
 func (x *RollPoolResponse) Reset() {
 	*x = RollPoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[46]
+	mi := &file_croft_v1_model_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2893,7 +2983,7 @@ func (x *RollPoolResponse) String() string {
 func (*RollPoolResponse) ProtoMessage() {}
 
 func (x *RollPoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[46]
+	mi := &file_croft_v1_model_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2906,21 +2996,24 @@ func (x *RollPoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollPoolResponse.ProtoReflect.Descriptor instead.
 func (*RollPoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{46}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{47}
 }
 
 type ScalePoolRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
-	Pool          string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
-	Count         int32                  `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Pool  string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	Count int32                  `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	// The count that the user saw. If the pool has grown since, so that the call would remove
+	// more machines than the user expects, it fails with the code aborted.
+	ShownCount    *int32 `protobuf:"varint,4,opt,name=shown_count,json=shownCount,proto3,oneof" json:"shown_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ScalePoolRequest) Reset() {
 	*x = ScalePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[47]
+	mi := &file_croft_v1_model_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2932,7 +3025,7 @@ func (x *ScalePoolRequest) String() string {
 func (*ScalePoolRequest) ProtoMessage() {}
 
 func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[47]
+	mi := &file_croft_v1_model_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2945,7 +3038,7 @@ func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolRequest.ProtoReflect.Descriptor instead.
 func (*ScalePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{47}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *ScalePoolRequest) GetModel() string {
@@ -2969,6 +3062,13 @@ func (x *ScalePoolRequest) GetCount() int32 {
 	return 0
 }
 
+func (x *ScalePoolRequest) GetShownCount() int32 {
+	if x != nil && x.ShownCount != nil {
+		return *x.ShownCount
+	}
+	return 0
+}
+
 type ScalePoolResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -2977,7 +3077,7 @@ type ScalePoolResponse struct {
 
 func (x *ScalePoolResponse) Reset() {
 	*x = ScalePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[48]
+	mi := &file_croft_v1_model_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2989,7 +3089,7 @@ func (x *ScalePoolResponse) String() string {
 func (*ScalePoolResponse) ProtoMessage() {}
 
 func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[48]
+	mi := &file_croft_v1_model_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3002,20 +3102,22 @@ func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolResponse.ProtoReflect.Descriptor instead.
 func (*ScalePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{48}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{49}
 }
 
 type RemovePoolRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
-	Pool          string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Pool  string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	// As in ScalePoolRequest.
+	ShownCount    *int32 `protobuf:"varint,3,opt,name=shown_count,json=shownCount,proto3,oneof" json:"shown_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RemovePoolRequest) Reset() {
 	*x = RemovePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[49]
+	mi := &file_croft_v1_model_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3027,7 +3129,7 @@ func (x *RemovePoolRequest) String() string {
 func (*RemovePoolRequest) ProtoMessage() {}
 
 func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[49]
+	mi := &file_croft_v1_model_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3040,7 +3142,7 @@ func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolRequest.ProtoReflect.Descriptor instead.
 func (*RemovePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{49}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *RemovePoolRequest) GetModel() string {
@@ -3057,6 +3159,13 @@ func (x *RemovePoolRequest) GetPool() string {
 	return ""
 }
 
+func (x *RemovePoolRequest) GetShownCount() int32 {
+	if x != nil && x.ShownCount != nil {
+		return *x.ShownCount
+	}
+	return 0
+}
+
 type RemovePoolResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Removals      []*Removal             `protobuf:"bytes,1,rep,name=removals,proto3" json:"removals,omitempty"`
@@ -3066,7 +3175,7 @@ type RemovePoolResponse struct {
 
 func (x *RemovePoolResponse) Reset() {
 	*x = RemovePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[50]
+	mi := &file_croft_v1_model_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3078,7 +3187,7 @@ func (x *RemovePoolResponse) String() string {
 func (*RemovePoolResponse) ProtoMessage() {}
 
 func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[50]
+	mi := &file_croft_v1_model_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3091,7 +3200,7 @@ func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolResponse.ProtoReflect.Descriptor instead.
 func (*RemovePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{50}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *RemovePoolResponse) GetRemovals() []*Removal {
@@ -3112,7 +3221,7 @@ type HarvestRequest struct {
 
 func (x *HarvestRequest) Reset() {
 	*x = HarvestRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[51]
+	mi := &file_croft_v1_model_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3124,7 +3233,7 @@ func (x *HarvestRequest) String() string {
 func (*HarvestRequest) ProtoMessage() {}
 
 func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[51]
+	mi := &file_croft_v1_model_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3137,7 +3246,7 @@ func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestRequest.ProtoReflect.Descriptor instead.
 func (*HarvestRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{51}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *HarvestRequest) GetModel() string {
@@ -3166,7 +3275,7 @@ type HarvestResponse struct {
 
 func (x *HarvestResponse) Reset() {
 	*x = HarvestResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[52]
+	mi := &file_croft_v1_model_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3178,7 +3287,7 @@ func (x *HarvestResponse) String() string {
 func (*HarvestResponse) ProtoMessage() {}
 
 func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[52]
+	mi := &file_croft_v1_model_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3191,7 +3300,7 @@ func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestResponse.ProtoReflect.Descriptor instead.
 func (*HarvestResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{52}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *HarvestResponse) GetStrays() []*LooseInstance {
@@ -3232,7 +3341,7 @@ type LooseInstance struct {
 
 func (x *LooseInstance) Reset() {
 	*x = LooseInstance{}
-	mi := &file_croft_v1_model_proto_msgTypes[53]
+	mi := &file_croft_v1_model_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3244,7 +3353,7 @@ func (x *LooseInstance) String() string {
 func (*LooseInstance) ProtoMessage() {}
 
 func (x *LooseInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[53]
+	mi := &file_croft_v1_model_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3257,7 +3366,7 @@ func (x *LooseInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LooseInstance.ProtoReflect.Descriptor instead.
 func (*LooseInstance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{53}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *LooseInstance) GetId() string {
@@ -3312,7 +3421,7 @@ type DestroyInstancesRequest struct {
 
 func (x *DestroyInstancesRequest) Reset() {
 	*x = DestroyInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[54]
+	mi := &file_croft_v1_model_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3324,7 +3433,7 @@ func (x *DestroyInstancesRequest) String() string {
 func (*DestroyInstancesRequest) ProtoMessage() {}
 
 func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[54]
+	mi := &file_croft_v1_model_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3337,7 +3446,7 @@ func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesRequest.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{54}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *DestroyInstancesRequest) GetModel() string {
@@ -3362,7 +3471,7 @@ type DestroyInstancesResponse struct {
 
 func (x *DestroyInstancesResponse) Reset() {
 	*x = DestroyInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[55]
+	mi := &file_croft_v1_model_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3374,7 +3483,7 @@ func (x *DestroyInstancesResponse) String() string {
 func (*DestroyInstancesResponse) ProtoMessage() {}
 
 func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[55]
+	mi := &file_croft_v1_model_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3387,7 +3496,7 @@ func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesResponse.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{55}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{56}
 }
 
 type ForgetInstancesRequest struct {
@@ -3400,7 +3509,7 @@ type ForgetInstancesRequest struct {
 
 func (x *ForgetInstancesRequest) Reset() {
 	*x = ForgetInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[56]
+	mi := &file_croft_v1_model_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3412,7 +3521,7 @@ func (x *ForgetInstancesRequest) String() string {
 func (*ForgetInstancesRequest) ProtoMessage() {}
 
 func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[56]
+	mi := &file_croft_v1_model_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3425,7 +3534,7 @@ func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesRequest.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{56}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *ForgetInstancesRequest) GetModel() string {
@@ -3450,7 +3559,7 @@ type ForgetInstancesResponse struct {
 
 func (x *ForgetInstancesResponse) Reset() {
 	*x = ForgetInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[57]
+	mi := &file_croft_v1_model_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3462,7 +3571,7 @@ func (x *ForgetInstancesResponse) String() string {
 func (*ForgetInstancesResponse) ProtoMessage() {}
 
 func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[57]
+	mi := &file_croft_v1_model_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3475,7 +3584,7 @@ func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesResponse.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{57}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{58}
 }
 
 var File_croft_v1_model_proto protoreflect.FileDescriptor
@@ -3626,7 +3735,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x04tags\x18\x03 \x03(\v2).croft.v1.EnlistMachineResponse.TagsEntryR\x04tags\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbc\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe3\x01\n" +
 	"\x15RemoveMachinesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1a\n" +
 	"\bmachines\x18\x02 \x03(\tR\bmachines\x12\x14\n" +
@@ -3634,7 +3743,10 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\rkeep_instance\x18\x04 \x01(\bR\fkeepInstance\x12\x17\n" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12\x1d\n" +
 	"\n" +
-	"if_present\x18\x06 \x01(\bR\tifPresent\"G\n" +
+	"if_present\x18\x06 \x01(\bR\tifPresent\x12%\n" +
+	"\x05shown\x18\a \x01(\v2\x0f.croft.v1.ShownR\x05shown\"6\n" +
+	"\x05Shown\x12-\n" +
+	"\bremovals\x18\x01 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"G\n" +
 	"\x16RemoveMachinesResponse\x12-\n" +
 	"\bremovals\x18\x01 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"\x8f\x01\n" +
 	"\aRemoval\x12\x18\n" +
@@ -3643,12 +3755,15 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\binstance\x18\x03 \x01(\tR\binstance\x12\x12\n" +
 	"\x04kept\x18\x04 \x01(\bR\x04kept\x12\x12\n" +
 	"\x04ends\x18\x05 \x03(\tR\x04ends\x12\x12\n" +
-	"\x04busy\x18\x06 \x01(\bR\x04busy\"H\n" +
+	"\x04busy\x18\x06 \x01(\bR\x04busy\"\x88\x01\n" +
 	"\x14RetryMachinesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1a\n" +
-	"\bmachines\x18\x02 \x03(\tR\bmachines\"3\n" +
+	"\bmachines\x18\x02 \x03(\tR\bmachines\x12\x17\n" +
+	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12%\n" +
+	"\x05shown\x18\x04 \x01(\v2\x0f.croft.v1.ShownR\x05shown\"b\n" +
 	"\x15RetryMachinesResponse\x12\x1a\n" +
-	"\bmachines\x18\x01 \x03(\tR\bmachines\"J\n" +
+	"\bmachines\x18\x01 \x03(\tR\bmachines\x12-\n" +
+	"\bdestroys\x18\x02 \x03(\v2\x11.croft.v1.RemovalR\bdestroys\"J\n" +
 	"\x16UpgradeMachinesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1a\n" +
 	"\bmachines\x18\x02 \x03(\tR\bmachines\"5\n" +
@@ -3702,19 +3817,28 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\acommand\x18\x03 \x01(\v2\x15.croft.v1.ExecCommandR\acommand\x12)\n" +
 	"\x05input\x18\x04 \x01(\v2\x13.croft.v1.ExecInputR\x05input\"<\n" +
 	"\fExecResponse\x12,\n" +
-	"\x06output\x18\x01 \x01(\v2\x14.croft.v1.ExecOutputR\x06output\";\n" +
+	"\x06output\x18\x01 \x01(\v2\x14.croft.v1.ExecOutputR\x06output\"q\n" +
 	"\x0fRollPoolRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
-	"\x04pool\x18\x02 \x01(\tR\x04pool\"\x12\n" +
-	"\x10RollPoolResponse\"R\n" +
+	"\x04pool\x18\x02 \x01(\tR\x04pool\x12$\n" +
+	"\vshown_count\x18\x03 \x01(\x05H\x00R\n" +
+	"shownCount\x88\x01\x01B\x0e\n" +
+	"\f_shown_count\"\x12\n" +
+	"\x10RollPoolResponse\"\x88\x01\n" +
 	"\x10ScalePoolRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x14\n" +
-	"\x05count\x18\x03 \x01(\x05R\x05count\"\x13\n" +
-	"\x11ScalePoolResponse\"=\n" +
+	"\x05count\x18\x03 \x01(\x05R\x05count\x12$\n" +
+	"\vshown_count\x18\x04 \x01(\x05H\x00R\n" +
+	"shownCount\x88\x01\x01B\x0e\n" +
+	"\f_shown_count\"\x13\n" +
+	"\x11ScalePoolResponse\"s\n" +
 	"\x11RemovePoolRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
-	"\x04pool\x18\x02 \x01(\tR\x04pool\"C\n" +
+	"\x04pool\x18\x02 \x01(\tR\x04pool\x12$\n" +
+	"\vshown_count\x18\x03 \x01(\x05H\x00R\n" +
+	"shownCount\x88\x01\x01B\x0e\n" +
+	"\f_shown_count\"C\n" +
 	"\x12RemovePoolResponse\x12-\n" +
 	"\bremovals\x18\x01 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"E\n" +
 	"\x0eHarvestRequest\x12\x14\n" +
@@ -3784,7 +3908,7 @@ func file_croft_v1_model_proto_rawDescGZIP() []byte {
 	return file_croft_v1_model_proto_rawDescData
 }
 
-var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 65)
+var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 66)
 var file_croft_v1_model_proto_goTypes = []any{
 	(*Model)(nil),                     // 0: croft.v1.Model
 	(*Pool)(nil),                      // 1: croft.v1.Pool
@@ -3811,145 +3935,150 @@ var file_croft_v1_model_proto_goTypes = []any{
 	(*EnlistMachineRequest)(nil),      // 22: croft.v1.EnlistMachineRequest
 	(*EnlistMachineResponse)(nil),     // 23: croft.v1.EnlistMachineResponse
 	(*RemoveMachinesRequest)(nil),     // 24: croft.v1.RemoveMachinesRequest
-	(*RemoveMachinesResponse)(nil),    // 25: croft.v1.RemoveMachinesResponse
-	(*Removal)(nil),                   // 26: croft.v1.Removal
-	(*RetryMachinesRequest)(nil),      // 27: croft.v1.RetryMachinesRequest
-	(*RetryMachinesResponse)(nil),     // 28: croft.v1.RetryMachinesResponse
-	(*UpgradeMachinesRequest)(nil),    // 29: croft.v1.UpgradeMachinesRequest
-	(*UpgradeMachinesResponse)(nil),   // 30: croft.v1.UpgradeMachinesResponse
-	(*GetMachineRequest)(nil),         // 31: croft.v1.GetMachineRequest
-	(*GetMachineResponse)(nil),        // 32: croft.v1.GetMachineResponse
-	(*GetMachineHistoryRequest)(nil),  // 33: croft.v1.GetMachineHistoryRequest
-	(*GetMachineHistoryResponse)(nil), // 34: croft.v1.GetMachineHistoryResponse
-	(*Event)(nil),                     // 35: croft.v1.Event
-	(*ListStartsRequest)(nil),         // 36: croft.v1.ListStartsRequest
-	(*ListStartsResponse)(nil),        // 37: croft.v1.ListStartsResponse
-	(*Start)(nil),                     // 38: croft.v1.Start
-	(*GetMachineReportRequest)(nil),   // 39: croft.v1.GetMachineReportRequest
-	(*GetMachineReportResponse)(nil),  // 40: croft.v1.GetMachineReportResponse
-	(*GetMachineLogsRequest)(nil),     // 41: croft.v1.GetMachineLogsRequest
-	(*GetMachineLogsResponse)(nil),    // 42: croft.v1.GetMachineLogsResponse
-	(*ExecRequest)(nil),               // 43: croft.v1.ExecRequest
-	(*ExecResponse)(nil),              // 44: croft.v1.ExecResponse
-	(*RollPoolRequest)(nil),           // 45: croft.v1.RollPoolRequest
-	(*RollPoolResponse)(nil),          // 46: croft.v1.RollPoolResponse
-	(*ScalePoolRequest)(nil),          // 47: croft.v1.ScalePoolRequest
-	(*ScalePoolResponse)(nil),         // 48: croft.v1.ScalePoolResponse
-	(*RemovePoolRequest)(nil),         // 49: croft.v1.RemovePoolRequest
-	(*RemovePoolResponse)(nil),        // 50: croft.v1.RemovePoolResponse
-	(*HarvestRequest)(nil),            // 51: croft.v1.HarvestRequest
-	(*HarvestResponse)(nil),           // 52: croft.v1.HarvestResponse
-	(*LooseInstance)(nil),             // 53: croft.v1.LooseInstance
-	(*DestroyInstancesRequest)(nil),   // 54: croft.v1.DestroyInstancesRequest
-	(*DestroyInstancesResponse)(nil),  // 55: croft.v1.DestroyInstancesResponse
-	(*ForgetInstancesRequest)(nil),    // 56: croft.v1.ForgetInstancesRequest
-	(*ForgetInstancesResponse)(nil),   // 57: croft.v1.ForgetInstancesResponse
-	nil,                               // 58: croft.v1.Machine.SettingsEntry
-	nil,                               // 59: croft.v1.Worker.GaugesEntry
-	nil,                               // 60: croft.v1.GetModelConfigResponse.ValuesEntry
-	nil,                               // 61: croft.v1.SetModelConfigRequest.ValuesEntry
-	nil,                               // 62: croft.v1.AddMachinesRequest.SettingsEntry
-	nil,                               // 63: croft.v1.EnlistMachineResponse.TagsEntry
-	nil,                               // 64: croft.v1.HarvestResponse.UnsweptEntry
-	(*timestamppb.Timestamp)(nil),     // 65: google.protobuf.Timestamp
-	(*Run)(nil),                       // 66: croft.v1.Run
-	(*durationpb.Duration)(nil),       // 67: google.protobuf.Duration
-	(*MachineLogLine)(nil),            // 68: croft.v1.MachineLogLine
-	(*ExecCommand)(nil),               // 69: croft.v1.ExecCommand
-	(*ExecInput)(nil),                 // 70: croft.v1.ExecInput
-	(*ExecOutput)(nil),                // 71: croft.v1.ExecOutput
+	(*Shown)(nil),                     // 25: croft.v1.Shown
+	(*RemoveMachinesResponse)(nil),    // 26: croft.v1.RemoveMachinesResponse
+	(*Removal)(nil),                   // 27: croft.v1.Removal
+	(*RetryMachinesRequest)(nil),      // 28: croft.v1.RetryMachinesRequest
+	(*RetryMachinesResponse)(nil),     // 29: croft.v1.RetryMachinesResponse
+	(*UpgradeMachinesRequest)(nil),    // 30: croft.v1.UpgradeMachinesRequest
+	(*UpgradeMachinesResponse)(nil),   // 31: croft.v1.UpgradeMachinesResponse
+	(*GetMachineRequest)(nil),         // 32: croft.v1.GetMachineRequest
+	(*GetMachineResponse)(nil),        // 33: croft.v1.GetMachineResponse
+	(*GetMachineHistoryRequest)(nil),  // 34: croft.v1.GetMachineHistoryRequest
+	(*GetMachineHistoryResponse)(nil), // 35: croft.v1.GetMachineHistoryResponse
+	(*Event)(nil),                     // 36: croft.v1.Event
+	(*ListStartsRequest)(nil),         // 37: croft.v1.ListStartsRequest
+	(*ListStartsResponse)(nil),        // 38: croft.v1.ListStartsResponse
+	(*Start)(nil),                     // 39: croft.v1.Start
+	(*GetMachineReportRequest)(nil),   // 40: croft.v1.GetMachineReportRequest
+	(*GetMachineReportResponse)(nil),  // 41: croft.v1.GetMachineReportResponse
+	(*GetMachineLogsRequest)(nil),     // 42: croft.v1.GetMachineLogsRequest
+	(*GetMachineLogsResponse)(nil),    // 43: croft.v1.GetMachineLogsResponse
+	(*ExecRequest)(nil),               // 44: croft.v1.ExecRequest
+	(*ExecResponse)(nil),              // 45: croft.v1.ExecResponse
+	(*RollPoolRequest)(nil),           // 46: croft.v1.RollPoolRequest
+	(*RollPoolResponse)(nil),          // 47: croft.v1.RollPoolResponse
+	(*ScalePoolRequest)(nil),          // 48: croft.v1.ScalePoolRequest
+	(*ScalePoolResponse)(nil),         // 49: croft.v1.ScalePoolResponse
+	(*RemovePoolRequest)(nil),         // 50: croft.v1.RemovePoolRequest
+	(*RemovePoolResponse)(nil),        // 51: croft.v1.RemovePoolResponse
+	(*HarvestRequest)(nil),            // 52: croft.v1.HarvestRequest
+	(*HarvestResponse)(nil),           // 53: croft.v1.HarvestResponse
+	(*LooseInstance)(nil),             // 54: croft.v1.LooseInstance
+	(*DestroyInstancesRequest)(nil),   // 55: croft.v1.DestroyInstancesRequest
+	(*DestroyInstancesResponse)(nil),  // 56: croft.v1.DestroyInstancesResponse
+	(*ForgetInstancesRequest)(nil),    // 57: croft.v1.ForgetInstancesRequest
+	(*ForgetInstancesResponse)(nil),   // 58: croft.v1.ForgetInstancesResponse
+	nil,                               // 59: croft.v1.Machine.SettingsEntry
+	nil,                               // 60: croft.v1.Worker.GaugesEntry
+	nil,                               // 61: croft.v1.GetModelConfigResponse.ValuesEntry
+	nil,                               // 62: croft.v1.SetModelConfigRequest.ValuesEntry
+	nil,                               // 63: croft.v1.AddMachinesRequest.SettingsEntry
+	nil,                               // 64: croft.v1.EnlistMachineResponse.TagsEntry
+	nil,                               // 65: croft.v1.HarvestResponse.UnsweptEntry
+	(*timestamppb.Timestamp)(nil),     // 66: google.protobuf.Timestamp
+	(*Run)(nil),                       // 67: croft.v1.Run
+	(*durationpb.Duration)(nil),       // 68: google.protobuf.Duration
+	(*MachineLogLine)(nil),            // 69: croft.v1.MachineLogLine
+	(*ExecCommand)(nil),               // 70: croft.v1.ExecCommand
+	(*ExecInput)(nil),                 // 71: croft.v1.ExecInput
+	(*ExecOutput)(nil),                // 72: croft.v1.ExecOutput
 }
 var file_croft_v1_model_proto_depIdxs = []int32{
-	65, // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
+	66, // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
 	3,  // 1: croft.v1.Machine.agent:type_name -> croft.v1.Agent
 	4,  // 2: croft.v1.Machine.instance:type_name -> croft.v1.Instance
-	58, // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
-	66, // 4: croft.v1.Machine.run:type_name -> croft.v1.Run
-	65, // 5: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
-	65, // 6: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
+	59, // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
+	67, // 4: croft.v1.Machine.run:type_name -> croft.v1.Run
+	66, // 5: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
+	66, // 6: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
 	0,  // 7: croft.v1.Status.model:type_name -> croft.v1.Model
 	1,  // 8: croft.v1.Status.pools:type_name -> croft.v1.Pool
 	2,  // 9: croft.v1.Status.machines:type_name -> croft.v1.Machine
-	59, // 10: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
+	60, // 10: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
 	6,  // 11: croft.v1.Worker.workers:type_name -> croft.v1.Worker
 	5,  // 12: croft.v1.GetStatusResponse.status:type_name -> croft.v1.Status
 	5,  // 13: croft.v1.WatchStatusResponse.status:type_name -> croft.v1.Status
-	60, // 14: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
+	61, // 14: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
 	13, // 15: croft.v1.GetModelConfigResponse.keys:type_name -> croft.v1.ConfigKey
-	61, // 16: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
-	62, // 17: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
-	63, // 18: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
-	26, // 19: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
-	2,  // 20: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
-	35, // 21: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
-	65, // 22: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
-	38, // 23: croft.v1.ListStartsResponse.starts:type_name -> croft.v1.Start
-	65, // 24: croft.v1.Start.created:type_name -> google.protobuf.Timestamp
-	67, // 25: croft.v1.Start.queued:type_name -> google.protobuf.Duration
-	67, // 26: croft.v1.Start.cloud:type_name -> google.protobuf.Duration
-	67, // 27: croft.v1.Start.boot:type_name -> google.protobuf.Duration
-	67, // 28: croft.v1.Start.setup:type_name -> google.protobuf.Duration
-	6,  // 29: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
-	68, // 30: croft.v1.GetMachineLogsResponse.lines:type_name -> croft.v1.MachineLogLine
-	69, // 31: croft.v1.ExecRequest.command:type_name -> croft.v1.ExecCommand
-	70, // 32: croft.v1.ExecRequest.input:type_name -> croft.v1.ExecInput
-	71, // 33: croft.v1.ExecResponse.output:type_name -> croft.v1.ExecOutput
-	26, // 34: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
-	53, // 35: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
-	53, // 36: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
-	64, // 37: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
-	65, // 38: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
-	7,  // 39: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
-	9,  // 40: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
-	11, // 41: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
-	14, // 42: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
-	16, // 43: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
-	18, // 44: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
-	20, // 45: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
-	22, // 46: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
-	24, // 47: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
-	27, // 48: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
-	29, // 49: croft.v1.ModelService.UpgradeMachines:input_type -> croft.v1.UpgradeMachinesRequest
-	31, // 50: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
-	33, // 51: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
-	36, // 52: croft.v1.ModelService.ListStarts:input_type -> croft.v1.ListStartsRequest
-	39, // 53: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
-	41, // 54: croft.v1.ModelService.GetMachineLogs:input_type -> croft.v1.GetMachineLogsRequest
-	43, // 55: croft.v1.ModelService.Exec:input_type -> croft.v1.ExecRequest
-	45, // 56: croft.v1.ModelService.RollPool:input_type -> croft.v1.RollPoolRequest
-	47, // 57: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
-	49, // 58: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
-	51, // 59: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
-	54, // 60: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
-	56, // 61: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
-	8,  // 62: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
-	10, // 63: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
-	12, // 64: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
-	15, // 65: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
-	17, // 66: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
-	19, // 67: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
-	21, // 68: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
-	23, // 69: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
-	25, // 70: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
-	28, // 71: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
-	30, // 72: croft.v1.ModelService.UpgradeMachines:output_type -> croft.v1.UpgradeMachinesResponse
-	32, // 73: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
-	34, // 74: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
-	37, // 75: croft.v1.ModelService.ListStarts:output_type -> croft.v1.ListStartsResponse
-	40, // 76: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
-	42, // 77: croft.v1.ModelService.GetMachineLogs:output_type -> croft.v1.GetMachineLogsResponse
-	44, // 78: croft.v1.ModelService.Exec:output_type -> croft.v1.ExecResponse
-	46, // 79: croft.v1.ModelService.RollPool:output_type -> croft.v1.RollPoolResponse
-	48, // 80: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
-	50, // 81: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
-	52, // 82: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
-	55, // 83: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
-	57, // 84: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
-	62, // [62:85] is the sub-list for method output_type
-	39, // [39:62] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	62, // 16: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
+	63, // 17: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
+	64, // 18: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
+	25, // 19: croft.v1.RemoveMachinesRequest.shown:type_name -> croft.v1.Shown
+	27, // 20: croft.v1.Shown.removals:type_name -> croft.v1.Removal
+	27, // 21: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
+	25, // 22: croft.v1.RetryMachinesRequest.shown:type_name -> croft.v1.Shown
+	27, // 23: croft.v1.RetryMachinesResponse.destroys:type_name -> croft.v1.Removal
+	2,  // 24: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
+	36, // 25: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
+	66, // 26: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
+	39, // 27: croft.v1.ListStartsResponse.starts:type_name -> croft.v1.Start
+	66, // 28: croft.v1.Start.created:type_name -> google.protobuf.Timestamp
+	68, // 29: croft.v1.Start.queued:type_name -> google.protobuf.Duration
+	68, // 30: croft.v1.Start.cloud:type_name -> google.protobuf.Duration
+	68, // 31: croft.v1.Start.boot:type_name -> google.protobuf.Duration
+	68, // 32: croft.v1.Start.setup:type_name -> google.protobuf.Duration
+	6,  // 33: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
+	69, // 34: croft.v1.GetMachineLogsResponse.lines:type_name -> croft.v1.MachineLogLine
+	70, // 35: croft.v1.ExecRequest.command:type_name -> croft.v1.ExecCommand
+	71, // 36: croft.v1.ExecRequest.input:type_name -> croft.v1.ExecInput
+	72, // 37: croft.v1.ExecResponse.output:type_name -> croft.v1.ExecOutput
+	27, // 38: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
+	54, // 39: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
+	54, // 40: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
+	65, // 41: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
+	66, // 42: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
+	7,  // 43: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
+	9,  // 44: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
+	11, // 45: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
+	14, // 46: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
+	16, // 47: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
+	18, // 48: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
+	20, // 49: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
+	22, // 50: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
+	24, // 51: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
+	28, // 52: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
+	30, // 53: croft.v1.ModelService.UpgradeMachines:input_type -> croft.v1.UpgradeMachinesRequest
+	32, // 54: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
+	34, // 55: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
+	37, // 56: croft.v1.ModelService.ListStarts:input_type -> croft.v1.ListStartsRequest
+	40, // 57: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
+	42, // 58: croft.v1.ModelService.GetMachineLogs:input_type -> croft.v1.GetMachineLogsRequest
+	44, // 59: croft.v1.ModelService.Exec:input_type -> croft.v1.ExecRequest
+	46, // 60: croft.v1.ModelService.RollPool:input_type -> croft.v1.RollPoolRequest
+	48, // 61: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
+	50, // 62: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
+	52, // 63: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
+	55, // 64: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
+	57, // 65: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
+	8,  // 66: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
+	10, // 67: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
+	12, // 68: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
+	15, // 69: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
+	17, // 70: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
+	19, // 71: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
+	21, // 72: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
+	23, // 73: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
+	26, // 74: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
+	29, // 75: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
+	31, // 76: croft.v1.ModelService.UpgradeMachines:output_type -> croft.v1.UpgradeMachinesResponse
+	33, // 77: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
+	35, // 78: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
+	38, // 79: croft.v1.ModelService.ListStarts:output_type -> croft.v1.ListStartsResponse
+	41, // 80: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
+	43, // 81: croft.v1.ModelService.GetMachineLogs:output_type -> croft.v1.GetMachineLogsResponse
+	45, // 82: croft.v1.ModelService.Exec:output_type -> croft.v1.ExecResponse
+	47, // 83: croft.v1.ModelService.RollPool:output_type -> croft.v1.RollPoolResponse
+	49, // 84: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
+	51, // 85: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
+	53, // 86: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
+	56, // 87: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
+	58, // 88: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
+	66, // [66:89] is the sub-list for method output_type
+	43, // [43:66] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_model_proto_init() }
@@ -3961,13 +4090,16 @@ func file_croft_v1_model_proto_init() {
 	file_croft_v1_model_proto_msgTypes[0].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[2].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[3].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[46].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[48].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[50].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_model_proto_rawDesc), len(file_croft_v1_model_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   65,
+			NumMessages:   66,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -35,7 +35,8 @@ func (agentService) GetKit(ctx context.Context, r *croftv1.GetKitRequest) (*crof
 
 func (agentService) SetStatus(ctx context.Context, r *croftv1.SetStatusRequest) (*croftv1.SetStatusResponse, error) {
 	return &croftv1.SetStatusResponse{}, callingAgent(ctx).Report(ctx, inventory.Report{
-		Version: r.GetVersion(), Status: machine.AgentStatus(r.GetStatus()), Message: r.GetMessage(), Run: wire.DecodeRun(r.GetRun()), Busy: r.GetBusy(),
+		Version: r.GetVersion(), Status: machine.AgentStatus(r.GetStatus()), Message: r.GetMessage(), Run: wire.DecodeRun(r.GetRun()),
+		Busy: r.GetBusy(), WasBusy: r.GetWasBusy(),
 	})
 }
 

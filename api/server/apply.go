@@ -29,7 +29,13 @@ func (s controllerService) Apply(ctx context.Context, r *croftv1.ApplyRequest) (
 	} else if s.elsewhere(via) {
 		return forward(ctx, s.Server, via, peerClient.Apply, r)
 	}
-	options := state.ApplyOptions{Prune: r.GetPrune(), DryRun: r.GetDryRun(), Destroy: r.GetAllowDestroy(), Unisolated: r.GetAllowUnisolated()}
+	options := state.ApplyOptions{
+		Prune:      r.GetPrune(),
+		DryRun:     r.GetDryRun(),
+		Destroy:    r.GetAllowDestroy(),
+		Shown:      r.GetShownLosses(),
+		Unisolated: r.GetAllowUnisolated(),
+	}
 	if options.FixedSettings, err = s.checkDeclaredCloud(ctx, &f.Cloud); err != nil {
 		return nil, err
 	}
@@ -41,11 +47,19 @@ func (s controllerService) Apply(ctx context.Context, r *croftv1.ApplyRequest) (
 	if slices.ContainsFunc(applied.Changes, func(c fleet.Change) bool { return c.Kind == fleet.KindCloud }) {
 		warning = s.warning(f.Cloud)
 	}
-	return &croftv1.ApplyResponse{Committed: applied.Committed, Warning: warning, Unisolated: applied.Unisolated, Changes: wire.Each(applied.Changes, func(c fleet.Change) *croftv1.FleetChange {
-		return &croftv1.FleetChange{
-			Action: string(c.Action), Kind: string(c.Kind), Name: c.Name, Replaces: c.Replaces, Destroys: c.Destroys, Details: c.Details,
-		}
-	})}, err
+	return &croftv1.ApplyResponse{
+		Changes:    wire.Each(applied.Changes, encodeFleetChange),
+		Committed:  applied.Committed,
+		Warning:    warning,
+		Unisolated: applied.Unisolated,
+		Losses:     fleet.Losses(applied.Changes),
+	}, err
+}
+
+func encodeFleetChange(c fleet.Change) *croftv1.FleetChange {
+	return &croftv1.FleetChange{
+		Action: string(c.Action), Kind: string(c.Kind), Name: c.Name, Replaces: c.Replaces, Destroys: c.Destroys, Details: c.Details,
+	}
 }
 
 func (s *Server) decodeFleet(in *croftv1.Fleet) (f fleet.Fleet, err error) {

@@ -70,7 +70,7 @@ func describeFields(m protoreflect.Message) string {
 		field := fields.Get(i)
 		// A count of 0 is as telling as any other.
 		wanted := m.Has(field) || (field.Name() == "count" && !field.HasPresence())
-		if wanted && field.Kind() != protoreflect.BytesKind && !slices.Contains([]protoreflect.Name{"request_id", "model"}, field.Name()) {
+		if wanted && field.Kind() != protoreflect.BytesKind && !slices.Contains([]protoreflect.Name{"request_id", "model", "shown", "shown_count"}, field.Name()) {
 			words = append(words, string(field.Name())+"="+describeField(field, m.Get(field)))
 		}
 	}

@@ -19,6 +19,7 @@ var codes = []struct {
 	{errors.NotFound, connect.CodeNotFound},
 	{errors.AlreadyExists, connect.CodeAlreadyExists},
 	{state.ErrConflict, connect.CodeFailedPrecondition},
+	{state.ErrChanged, connect.CodeAborted},
 	{errors.Unauthorized, connect.CodeUnauthenticated},
 	{errors.Forbidden, connect.CodePermissionDenied},
 	{state.ErrUnavailable, connect.CodeUnavailable},

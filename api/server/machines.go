@@ -92,7 +92,13 @@ func (s modelService) RemoveMachines(ctx context.Context, r *croftv1.RemoveMachi
 	if err != nil {
 		return nil, err
 	}
-	removals, err := m.RemoveMachines(ctx, ids, state.RemoveOptions{Force: r.GetForce(), Keep: r.GetKeepInstance(), DryRun: r.GetDryRun(), IfPresent: r.GetIfPresent()})
+	removals, err := m.RemoveMachines(ctx, ids, state.RemoveOptions{
+		Force:     r.GetForce(),
+		Keep:      r.GetKeepInstance(),
+		DryRun:    r.GetDryRun(),
+		IfPresent: r.GetIfPresent(),
+		Shown:     decodeShown(r.GetShown()),
+	})
 	return &croftv1.RemoveMachinesResponse{Removals: wire.Each(removals, encodeRemoval)}, err
 }
 
@@ -100,13 +106,27 @@ func encodeRemoval(r state.Removal) *croftv1.Removal {
 	return &croftv1.Removal{Machine: string(r.Machine), Pool: r.Pool, Instance: string(r.Instance), Kept: r.Kept, Busy: r.Busy, Ends: text.Strings(r.Ends)}
 }
 
+func decodeShown(shown *croftv1.Shown) *state.Shown {
+	if shown == nil {
+		return nil
+	}
+	return &state.Shown{Removals: wire.Each(shown.GetRemovals(), func(r *croftv1.Removal) state.Removal {
+		return state.Removal{
+			Machine:  machine.ID(r.GetMachine()),
+			Instance: instance.ID(r.GetInstance()),
+			Kept:     r.GetKept(),
+			Ends:     text.As[instance.ID](r.GetEnds()),
+		}
+	})}
+}
+
 func (s modelService) RetryMachines(ctx context.Context, r *croftv1.RetryMachinesRequest) (*croftv1.RetryMachinesResponse, error) {
 	m, ids, err := s.machines(ctx, r.GetModel(), r.GetMachines()...)
 	if err != nil {
 		return nil, err
 	}
-	retried, err := m.RetryMachines(ctx, ids)
-	return &croftv1.RetryMachinesResponse{Machines: text.Strings(retried)}, err
+	retried, err := m.RetryMachines(ctx, ids, state.RetryOptions{DryRun: r.GetDryRun(), Shown: decodeShown(r.GetShown())})
+	return &croftv1.RetryMachinesResponse{Machines: text.Strings(retried.Machines), Destroys: wire.Each(retried.Destroys, encodeRemoval)}, err
 }
 
 func (s modelService) GetMachine(ctx context.Context, r *croftv1.GetMachineRequest) (*croftv1.GetMachineResponse, error) {

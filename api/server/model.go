@@ -57,7 +57,7 @@ func (s modelService) ScalePool(ctx context.Context, r *croftv1.ScalePoolRequest
 	if err != nil {
 		return nil, err
 	}
-	return &croftv1.ScalePoolResponse{}, m.ScalePool(ctx, r.GetPool(), int(r.GetCount()))
+	return &croftv1.ScalePoolResponse{}, m.ScalePool(ctx, r.GetPool(), int(r.GetCount()), r.ShownCount)
 }
 
 func (s modelService) RemovePool(ctx context.Context, r *croftv1.RemovePoolRequest) (*croftv1.RemovePoolResponse, error) {
@@ -65,7 +65,7 @@ func (s modelService) RemovePool(ctx context.Context, r *croftv1.RemovePoolReque
 	if err != nil {
 		return nil, err
 	}
-	removals, err := m.RemovePool(ctx, r.GetPool())
+	removals, err := m.RemovePool(ctx, r.GetPool(), r.ShownCount)
 	return &croftv1.RemovePoolResponse{Removals: wire.Each(removals, encodeRemoval)}, err
 }
 
@@ -74,5 +74,5 @@ func (s modelService) RollPool(ctx context.Context, r *croftv1.RollPoolRequest) 
 	if err != nil {
 		return nil, err
 	}
-	return &croftv1.RollPoolResponse{}, m.RollPool(ctx, r.GetPool())
+	return &croftv1.RollPoolResponse{}, m.RollPool(ctx, r.GetPool(), r.ShownCount)
 }

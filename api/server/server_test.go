@@ -91,7 +91,7 @@ func newFixture(t *testing.T) *fixture {
 	must(t, err)
 	t.Cleanup(func() { must(t, agents.Close()) })
 	f.config = server.Config{
-		TLS: ca.ServerConfig("a", nil), State: st, Presence: presence.NewTracker(), Executors: &presence.Executors{}, Logger: loggo.NewContext(loggo.ERROR).GetLogger("api"),
+		TLS: ca.ServerConfig("a", nil), State: st, Presence: presence.NewTracker(st.Clock()), Executors: &presence.Executors{}, Logger: loggo.NewContext(loggo.ERROR).GetLogger("api"),
 		Providers: environs.Providers{simcloud.Provider{Cloud: simcloud.New(simcloud.Config{})}},
 		Binaries:  agents, Report: func() report.Worker { return report.Worker{} },
 		Reach: func() peer.Reach { return peer.Reach{} }, Monitor: http.NotFoundHandler(),

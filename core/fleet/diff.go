@@ -2,7 +2,11 @@ package fleet
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/croftworks/croft/core/config"
 )
@@ -41,6 +45,22 @@ type Change struct {
 	// any go, replaced or not.
 	Replaces bool
 	Destroys bool
+}
+
+// Losses returns a digest of the changes that remove machines, or "" if none does. It tells
+// whether an apply would still remove just what a user was shown.
+func Losses(changes []Change) string {
+	var losses []string
+	for _, c := range changes {
+		if c.Destroys {
+			losses = append(losses, fmt.Sprintf("%s %s %q %q", c.Action, c.Kind, c.Name, c.Details))
+		}
+	}
+	if len(losses) == 0 {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(strings.Join(losses, "\n")))
+	return hex.EncodeToString(sum[:])
 }
 
 // DiffConfig returns a model's values after the file is applied. Applied are the

@@ -9,6 +9,8 @@ import (
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/safeguard"
+	"github.com/croftworks/croft/core/uptime"
 )
 
 // Kind says why an instance has no machine.
@@ -67,12 +69,12 @@ type Policy struct {
 	Grace time.Duration
 	Limit int
 
-	// Paused holds every destroy that no user asked for. Closing, which is the
-	// removal of the model, asks for its leftovers to go.
-	Paused  bool
+	safeguard.Brakes
+
+	// Closing is the removal of the model, which asks for its leftovers to go.
 	Closing bool
 
-	// Awake is when the controller started. No earlier time counts as grace.
+	// Awake is when the controller last started or woke. No earlier time counts as grace.
 	Awake time.Time
 }
 
@@ -90,25 +92,26 @@ func (p Policy) Classify(origin Origin) Kind {
 // Judge reports whether to destroy an instance now, and tells a user what will
 // happen to it. Strays is how many strays its owner has.
 func (p Policy) Judge(e Entry, strays int, now time.Time) (destroy bool, fate string) {
+	verdict := safeguard.JudgeRemoval(safeguard.Removal{
+		Brakes:    p.Brakes,
+		Asked:     e.Requested || (p.Closing && e.Kind == Leftover),
+		Knowledge: safeguard.NoWork,
+	})
 	switch {
+	case e.Kind == Kept && !e.Requested:
+		return false, "stays until it is destroyed by hand"
+	case e.Kind == Stray && !e.Requested && !p.Mode.DestroysStrays():
+		return false, fmt.Sprintf("stays, because the harvest mode is %s", p.Mode)
+	case verdict.Action != safeguard.Destroy:
+		return false, "stays while " + verdict.Reason
 	case e.Requested:
 		return true, "is being destroyed, as asked"
-	case e.Kind == Kept:
-		return false, "stays until it is destroyed by hand"
-	case e.Kind == Stray && !p.Mode.DestroysStrays():
-		return false, fmt.Sprintf("stays, because the harvest mode is %s", p.Mode)
-	case p.Paused && (e.Kind == Stray || !p.Closing):
-		return false, "stays while the model is paused"
 	case e.Kind == Leftover:
 		return true, "is being destroyed: Croft started it, and no machine wants it"
 	case strays > p.Limit:
 		return false, fmt.Sprintf("stays, because %d strays are more than harvest-limit (%d)", strays, p.Limit)
 	}
-	due := e.Since
-	if due.Before(p.Awake) {
-		due = p.Awake
-	}
-	due = due.Add(p.Grace)
+	due := uptime.Latest(e.Since, p.Awake).Add(p.Grace)
 	if now.Before(due) {
 		return false, "will be destroyed by the first sweep after " + due.UTC().Format(time.RFC3339)
 	}

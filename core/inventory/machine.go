@@ -5,6 +5,7 @@ import (
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/uptime"
 )
 
 // Machine is the record of one machine or container.
@@ -47,8 +48,11 @@ type Machine struct {
 	Run      Run
 	RunSince time.Time
 
-	// Busy is set while work on the machine asks not to be disturbed.
-	Busy bool
+	// RunLasted is how long run had been up when it last ended.
+	RunLasted time.Duration
+
+	// Busy is set while work on the machine asks not to be disturbed, and WasBusy once it has.
+	Busy, WasBusy bool
 }
 
 // Attempt is the machine's current token and what reproduces the call that
@@ -85,8 +89,11 @@ type Instance struct {
 	// AbsencesForMissing.
 	Absences int
 
-	// Wake asks for an instance that is off to be booted again.
-	Wake bool
+	// Wake asks for an instance that is off to be booted again. WakeAsked is set if a user did.
+	Wake, WakeAsked bool
+
+	// Booted is when its pool had it booted again, until its agent is back.
+	Booted time.Time
 }
 
 // AbsencesForMissing is how many sweeps in a row must lack an instance before
@@ -120,6 +127,44 @@ type Removal struct {
 
 	// Replace destroys the instance of a live machine, which then starts anew.
 	Replace bool
+
+	// Unasked is set if a pool began the removal, and no user has asked for it since.
+	Unasked bool
+
+	// WrittenOff is set on a live machine whose instance is missing, once its pool has added
+	// another in its place. If the instance turns up, the machine is whole again.
+	WrittenOff bool
+
+	// Ends are the kept containers that a user has given up with the instance.
+	Ends []instance.ID
+
+	// Review is nil until the removal has been judged without word from the agent.
+	Review *Review
+}
+
+// Review is the latest judgement of a removal that had to wait. It is replaced, never changed.
+type Review struct {
+	// Waited is how long the controller had run since the removal began, as of At.
+	Waited time.Duration
+	At     time.Time
+
+	// Next is when the removal is judged again, and Reason why it waits until then.
+	Next   time.Time
+	Reason string
+}
+
+// Waited returns how long the controller has run since the removal began. Awake is when it
+// last started or woke.
+func (r Removal) Waited(awake, now time.Time) time.Duration {
+	if r.Review == nil {
+		return max(0, now.Sub(uptime.Latest(r.Since, awake)))
+	}
+	return r.Review.Waited + max(0, now.Sub(uptime.Latest(r.Review.At, awake)))
+}
+
+// Off reports whether the cloud shows the instance off, and no agent says otherwise.
+func (m *Machine) Off() bool {
+	return m.Instance.Status == instance.PoweredOff && m.Agent.Status != machine.AgentStarted && !m.Agent.SettingUp()
 }
 
 // Owner returns who starts and destroys the machine's instance.

@@ -64,7 +64,7 @@ type Holding struct {
 	Fence  int64
 }
 
-// RestoredRefusal says why a model that is Restored cannot be emptied.
+// RestoredRefusal says why nothing of a model that is Restored can be removed or changed in its cloud.
 func RestoredRefusal(name string) string {
 	return fmt.Sprintf("model %s was restored from a backup, and the original may still use its machines; "+
 		"if that has stopped, first run: croft model resume -m %[1]s; to end a rehearsal, run croft down, and delete the home", name)

@@ -132,6 +132,14 @@ func (p Pool) SingleUse() bool {
 	return slices.ContainsFunc(p.Kinds(), func(k *Kind) bool { return k.OnExit == work.Replace })
 }
 
+// UsedOnce reports whether one of the pool's machines or containers is replaced when its run ends.
+func (p Pool) UsedOnce(m *Machine) bool {
+	if m.ID.Host() == "" {
+		return p.OnExit == work.Replace
+	}
+	return slices.ContainsFunc(p.Containers, func(c Containers) bool { return c.Fits(m) && c.OnExit == work.Replace })
+}
+
 // Expired reports whether the pool has come to its end.
 func (p Pool) Expired(now time.Time) bool { return !now.Before(p.Expires.From(p.Created)) }
 

@@ -22,6 +22,9 @@ type Place struct {
 
 	// Index was the lowest number that was free, among the pool's machines or its containers.
 	Index int
+
+	// PoolSize is how many of its level the pool wanted when it was made.
+	PoolSize int
 }
 
 // Run is what is recorded of a machine's script run.
@@ -44,13 +47,13 @@ type Report struct {
 	Status  machine.AgentStatus
 	Message string
 
-	Run  Run
-	Busy bool
+	Run           Run
+	Busy, WasBusy bool
 }
 
 // Report returns what is on record of all that the agent says.
 func (m *Machine) Report() Report {
-	return Report{Version: m.Agent.Version, Status: m.Agent.Status, Message: m.Agent.Message, Run: m.Run, Busy: m.Busy}
+	return Report{Version: m.Agent.Version, Status: m.Agent.Status, Message: m.Agent.Message, Run: m.Run, Busy: m.Busy, WasBusy: m.WasBusy}
 }
 
 // SettingUp reports whether the agent has joined, and is not done with its setup.
@@ -66,6 +69,11 @@ func (m *Machine) Down() bool {
 // Serving reports whether the machine is ready, and its run, if it has one, is not failing.
 func (m *Machine) Serving() bool {
 	return m.Ready() && m.Run.Status != machine.RunPending && m.Run.Message == ""
+}
+
+// Spent reports whether the machine's run has ended well, and will not start again.
+func (m *Machine) Spent() bool {
+	return m.Run.Final && m.Run.Status == machine.RunExited
 }
 
 // Up returns since when the machine has been serving with its run up, if it is.

@@ -3,9 +3,11 @@ package inventory
 import (
 	"time"
 
+	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/option"
+	"github.com/croftworks/croft/core/uptime"
 )
 
 // Upkeep is when and how fast a pool replaces its machines.
@@ -58,7 +60,12 @@ func (u Upkeep) TrustedFrom(m *Machine) (at time.Time, up bool) {
 // TooManyDown reports whether so many are down that the fault is more likely in the
 // network than in them.
 func (u Upkeep) TooManyDown(down, wanted int) bool {
-	return down > max(1, u.MaxUnhealthy.Floor(wanted))
+	return down > u.MostDown(wanted)
+}
+
+// MostDown returns how many of a group can be down, each for a reason of its own.
+func (u Upkeep) MostDown(wanted int) int {
+	return max(1, u.MaxUnhealthy.Floor(wanted))
 }
 
 // HealsAt returns when a live machine is replaced if it stays as broken as it is. No time
@@ -74,10 +81,13 @@ func (u Upkeep) HealsAt(m *Machine, awake time.Time) (at time.Time, broken bool)
 	default:
 		return at, false
 	}
-	if awake.After(at) {
-		at = awake
-	}
-	return at.Add(u.HealAfter), true
+	return uptime.Latest(at, awake, m.Instance.Booted).Add(u.HealAfter), true
+}
+
+// EndedEarly reports whether a single-use machine's run ended well without having done a job.
+// A runner does that when it cannot register, so it must not be replaced at full speed.
+func (u Upkeep) EndedEarly(m *Machine) bool {
+	return m.Spent() && !m.WasBusy && m.RunLasted < u.MinReady
 }
 
 // Setbacks are those of a pool's machines, and those of their containers.
@@ -92,13 +102,20 @@ type Setback struct {
 	Failures int       `json:"failures"`
 	Last     time.Time `json:"last"`
 	Cause    string    `json:"cause"`
+
+	// Mild is set if the last was only a run that ended early, which may be no fault at all.
+	Mild bool `json:"mild,omitempty"`
 }
 
 // Until returns when machines may be added again.
 func (s Setback) Until() time.Time {
-	const first, longest = 5 * time.Second, 30 * time.Minute
+	const first = 5 * time.Second
 	if s.Failures < 2 {
 		return s.Last
+	}
+	longest := 30 * time.Minute
+	if s.Mild {
+		longest = time.Minute
 	}
 	return s.Last.Add(min(first<<min(s.Failures-2, 20), longest))
 }
@@ -113,13 +130,34 @@ func (s Setback) Since(m *Machine) bool { return !m.Created.Before(s.Last) }
 type Roster struct {
 	Pool    Pool
 	Members []Machine
-	Paused  bool
 	Now     time.Time
+
+	// Paused and Config are the model's.
+	Paused bool
+	Config config.Config
+
+	Unsettled Unsettled
+
+	// Sweeping has the owners that have been asked for a sweep, and have not answered yet.
+	Sweeping []machine.Owner
+}
+
+// Unsettled counts the attempts that a pool's machines have given up, and that may still be
+// costing money.
+type Unsettled struct {
+	// Leftovers have an instance that a list has shown, and Unknown may have one.
+	Leftovers, Unknown int
 }
 
 // Step is what brings a pool nearer to what it declares.
 type Step struct {
 	Remove []Dismissal
+
+	// WriteOff are the machines whose instances are missing, and that the pool no longer counts on.
+	WriteOff []Dismissal
+
+	// Boot are the machines whose instances are off, and are to be booted again.
+	Boot []machine.ID
 
 	// Add is the number of new machines, each with the pool's containers.
 	Add           int
@@ -145,5 +183,5 @@ type Vacancy struct {
 
 // Idle reports whether the step leaves a pool as it is.
 func (s Step) Idle(p Pool) bool {
-	return s.Add+len(s.AddContainers)+len(s.Remove) == 0 && s.Setbacks == p.Setbacks
+	return s.Add+len(s.AddContainers)+len(s.Remove)+len(s.WriteOff)+len(s.Boot) == 0 && s.Setbacks == p.Setbacks
 }

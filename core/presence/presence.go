@@ -12,6 +12,7 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
+	"github.com/croftworks/croft/core/uptime"
 	"github.com/croftworks/croft/core/watcher"
 )
 
@@ -22,6 +23,7 @@ type Tracker struct {
 	Lag time.Duration
 
 	started time.Time
+	clock   *uptime.Clock
 
 	// arrivals counts the agents that have connected, and rush is when the last hundred had.
 	arrivals atomic.Int64
@@ -34,8 +36,8 @@ type Tracker struct {
 }
 
 // NewTracker returns a tracker that has seen no agent yet.
-func NewTracker() *Tracker {
-	return &Tracker{started: time.Now(), models: map[model.UUID]*Model{}}
+func NewTracker(clock *uptime.Clock) *Tracker {
+	return &Tracker{started: time.Now(), clock: clock, models: map[model.UUID]*Model{}}
 }
 
 // Model returns the presence of one model's agents.
@@ -87,7 +89,8 @@ type Status struct {
 	// which is when it last had to find a controller.
 	Left, Awake time.Time
 
-	// Rush is when the controller was last busy with the many that return after its start.
+	// Rush is when many agents last had to return at once: after the controller's start, or
+	// after it was frozen.
 	Rush time.Time
 }
 
@@ -96,12 +99,10 @@ func (m *Model) Status(id machine.ID) Status {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	a := m.agents[id]
-	s := Status{Connected: a.connected(), Left: a.left, Awake: m.Awake()}
+	thawed := m.tracker.clock.Thawed()
+	s := Status{Connected: a.connected(), Left: a.left, Awake: uptime.Latest(m.tracker.started, thawed, a.orphaned), Rush: thawed}
 	if rush := m.tracker.rush.Load(); rush != nil {
-		s.Rush = *rush
-	}
-	if !a.orphaned.IsZero() {
-		s.Awake = a.orphaned
+		s.Rush = uptime.Latest(thawed, *rush)
 	}
 	if a.streams == 0 && len(a.elsewhere) > 0 {
 		s.Via = a.elsewhere[len(a.elsewhere)-1]
@@ -109,8 +110,8 @@ func (m *Model) Status(id machine.ID) Status {
 	return s
 }
 
-// Awake returns when the controller began to look.
-func (m *Model) Awake() time.Time { return m.tracker.started }
+// Awake returns since when the controller has been looking without a break.
+func (m *Model) Awake() time.Time { return uptime.Latest(m.tracker.started, m.tracker.clock.Thawed()) }
 
 // Connect counts an agent as connected until leave is called.
 func (m *Model) Connect(id machine.ID) (leave func()) {

@@ -61,7 +61,7 @@ const (
 	// instance the cloud never named.
 	InstanceUnlisted
 
-	// StopLate marks a dying machine dead.
+	// StopLate has a removal judged without word from the machine's agent.
 	StopLate
 
 	// HostGone removes a dead container that its host cannot destroy.

@@ -40,6 +40,10 @@ type Record struct {
 	// Replaces is the recorded instance, if that is lost and the list has this one
 	// with the same token.
 	Replaces instance.ID
+
+	// Listed is set if a list shows the instance with the token. That outweighs the record of
+	// another machine which had the same id before.
+	Listed bool
 }
 
 // Progress stores what the cloud says of a start that is under way.
@@ -78,6 +82,9 @@ type Observe struct {
 // replaced. The backend either finishes that at once, or commits to a destroy.
 type Release struct {
 	Machine machine.ID
+
+	// Reused is the machine's instance id, if a list shows that it now names another instance.
+	Reused instance.ID
 }
 
 // Destroyed reports the end of a destroy that a Result ordered.
@@ -167,7 +174,7 @@ type Result struct {
 	Params *launch.Params
 
 	// Held answers a Begin that must wait, for a pause to end or for room under
-	// max-instances.
+	// max-instances or its pool's bound.
 	Held bool
 
 	// Destroy answers a Release or a Sweep. These instances are the only ones

@@ -15,6 +15,7 @@ import (
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/peer"
+	"github.com/croftworks/croft/core/safeguard"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -39,6 +40,9 @@ type Summary struct {
 
 	// Full is set while max-instances leaves no room.
 	Full bool
+
+	// Unsettled has, for each pool, the attempts that were given up and may be costing money.
+	Unsettled map[string]inventory.Unsettled
 
 	// SweepError says why the latest listing of the cloud failed.
 	SweepError string
@@ -79,8 +83,10 @@ func (s Summary) Message() string {
 	case m.Life == machine.Dying && s.KeptStacks > 0:
 		return fmt.Sprintf("its removal would lose the state of %s; destroy each with: croft harvest destroy -m %s STACK; "+
 			"or give it up with: croft stack remove --force -m %[2]s STACK", text.Count(s.KeptStacks, "kept stack"), m.Name)
-	case m.Life == machine.Dying:
+	case m.Life == machine.Dying && !m.Restored:
 		return "it is being removed"
+	case m.Restored:
+		return "it was restored from a backup, and changes nothing in its cloud; once the original has stopped: croft model resume" + s.flag()
 	case m.Paused:
 		return "nothing starts, and nothing is removed unless by hand; go on with: croft model resume" + s.flag()
 	case s.SweepError != "":
@@ -104,7 +110,11 @@ func (s Summary) Explain(m, host *Member, now time.Time) (instanceMessage, agent
 
 func (s Summary) explainInstance(m, host *Member, now time.Time) string {
 	cause := m.Instance.Message
+	brakes := safeguard.Brakes{Paused: s.Model.Paused, Restored: s.Model.Restored}
+	why, held := brakes.Hold(!m.Removal.Unasked)
 	switch {
+	case held && m.Instance.ID != "" && (m.Life == machine.Dead || m.Removal.Replace):
+		return fmt.Sprintf("the instance stays while %s; go on with: croft model resume%s", why, s.flag())
 	case m.Stack != "" && m.Instance.Status == instance.Pending:
 		return fmt.Sprintf("waiting for stack %s to be applied", m.Stack)
 	case m.Stack != "" && m.Instance.Status == instance.Failed:
@@ -121,6 +131,9 @@ func (s Summary) explainInstance(m, host *Member, now time.Time) string {
 		return "destroying the instance"
 	case m.Life != machine.Alive:
 		return ""
+	case m.Removal.WrittenOff && m.Removal.Review != nil:
+		return fmt.Sprintf("%s, so its pool has replaced it; %s; or end it with: croft machine remove --force %s%s",
+			cause, m.Removal.Review.Reason, m.ID, s.flag())
 	}
 	switch m.Instance.Status {
 	case instance.Failed:
@@ -131,6 +144,9 @@ func (s Summary) explainInstance(m, host *Member, now time.Time) string {
 	case instance.PoweredOff:
 		if m.Failed() {
 			return fmt.Sprintf("the instance is powered off, and its agent never joined; replace it with: croft machine retry %s%s", m.ID, s.flag())
+		}
+		if m.Instance.Wake && !s.Model.Paused {
+			return "the instance is powered off, and is being booted"
 		}
 		return fmt.Sprintf("%s; power it on in its cloud or, for oci, lxd and process, with: croft machine retry %s%s", cmp.Or(cause, "the instance is powered off"), m.ID, s.flag())
 	case instance.Pending, instance.Allocating:
@@ -178,6 +194,10 @@ func (s Summary) explainAgent(m *Member) string {
 		return "it is busy, and may stay so for busy-timeout; " + force + string(m.ID) + s.flag()
 	case m.Life == machine.Dying && m.Connected:
 		return cmp.Or(m.Agent.Message, "waiting for the agent to remove any containers and stop")
+	case m.Life == machine.Dying && m.Removal.Review != nil:
+		return "the agent is not connected; " + m.Removal.Review.Reason + "; " + force + string(m.ID) + s.flag()
+	case m.Life == machine.Dying && m.Busy:
+		return "the agent is not connected; it was last seen busy, and may stay for busy-timeout; " + force + string(m.ID) + s.flag()
 	case m.Life == machine.Dying:
 		return "waiting for the agent, which is not connected, for at most agent-stop-timeout; " + force + string(m.ID) + s.flag()
 	case m.Life == machine.Dead:

@@ -3,13 +3,16 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/safeguard"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/core/work"
 )
@@ -60,9 +63,10 @@ type census struct {
 func (c *census) count(pool inventory.Pool, m *Member, old bool, awake, now time.Time) {
 	c.live++
 	at, _ := pool.HealsAt(&m.Machine, awake)
-	// A run that fails at once must not pass for one that works. One that is used once may be done by then.
-	settling := m.Run.Status == machine.RunRunning && !pool.SingleUse() && now.Sub(m.RunSince) < min(settle, pool.MinReady)
+	// A run that ends at once must not pass for one that works, unless it has taken a job.
+	settling := m.Run.Status == machine.RunRunning && !m.WasBusy && now.Sub(m.RunSince) < min(settle, pool.MinReady)
 	switch {
+	case pool.EndedEarly(&m.Machine):
 	case m.Connected && m.Serving() && !settling:
 		c.serving++
 		trusted, up := pool.TrustedFrom(&m.Machine)
@@ -110,6 +114,15 @@ type assessment struct {
 
 	// Leaving are those that are being removed, but for the spent; busy are those of them that hold it up.
 	leaving, busy int
+
+	// worked is set if a machine that is used once has just done its job.
+	worked bool
+
+	// undestroyed is the first member whose instance the cloud will not destroy.
+	undestroyed *Member
+
+	// bound says why the pool may add no machine, if it may not.
+	bound string
 }
 
 // Assess judges a pool by the machines and containers that it made. Awake is when the controller started.
@@ -118,10 +131,20 @@ func (s Summary) Assess(pool inventory.Pool, members []*Member, awake, now time.
 	a.machines = census{noun: "machine", setback: pool.Setbacks.Machines, wanted: pool.Wanted(now)}
 	a.containers = census{noun: "container", setback: pool.Setbacks.Containers}
 	var hosts []*Member
+	var records []*inventory.Machine
 	contained := map[machine.ID][]*Member{}
 	for _, m := range members {
-		switch host := m.ID.Host(); {
+		host := m.ID.Host()
+		if host == "" {
+			records = append(records, &m.Machine)
+			a.worked = a.worked || (m.Spent() && !pool.EndedEarly(&m.Machine) && !pool.Outdated(&m.Machine, now))
+		}
+		if m.Instance.Status == instance.Destroying && m.Instance.Message != "" {
+			a.undestroyed = earlier(a.undestroyed, m)
+		}
+		switch {
 		case m.Life != machine.Alive && m.Run.Final:
+		case m.Removal.WrittenOff && m.Instance.Status == instance.Missing:
 		case m.Life == machine.Dying && m.Busy:
 			a.leaving, a.busy = a.leaving+1, a.busy+1
 		case m.Life != machine.Alive:
@@ -142,11 +165,15 @@ func (s Summary) Assess(pool inventory.Pool, members []*Member, awake, now time.
 			a.containers.count(pool, m, pool.Misfit(&m.Machine), awake, now)
 		}
 	}
+	spending := safeguard.Tally(pool.Upkeep, a.machines.wanted, slices.Values(records), s.Model.Config, now)
+	spending.Unsettled = s.Unsettled[pool.Name]
+	if leave := safeguard.JudgeStart(safeguard.NewMachine, safeguard.Spending{Pool: spending}); leave.Count == 0 {
+		a.bound = leave.Reason
+	}
+
 	p := Pool{Wanted: a.machines.wanted, Ready: a.machines.serving, Outdated: a.machines.old + a.containers.old}
 	p.Status, p.Message = a.judge()
-	// Machines that are used once come and go all the time, so one that works must do.
-	if m := &a.machines; pool.OnExit == work.Replace && p.Outdated == 0 && m.serving > 0 && m.live <= m.wanted &&
-		(m.setback.Failures == 0 || m.recovered) && a.containers.serving >= min(1, a.containers.wanted) {
+	if pool.OnExit == work.Replace && p.Outdated == 0 && a.turnsOver() {
 		if p.Status == PoolScaling && a.busy == 0 {
 			p.Message = ""
 		}
@@ -155,11 +182,49 @@ func (s Summary) Assess(pool inventory.Pool, members []*Member, awake, now time.
 	return p
 }
 
+// turnsOver reports whether a pool of single-use machines does its work. They come and go all
+// the time, so one that works must do.
+func (a *assessment) turnsOver() bool {
+	m := &a.machines
+	if a.undestroyed != nil || a.heldByBound() || m.live > m.wanted || m.wanted == 0 {
+		return false
+	}
+	if m.setback.Failures > 0 && !m.recovered {
+		return false
+	}
+	return (m.serving > 0 || a.worked) && a.containers.serving >= min(1, a.containers.wanted)
+}
+
+func (a *assessment) heldByBound() bool {
+	return a.bound != "" && a.machines.live-a.machines.old < a.machines.wanted
+}
+
+// waste says what the pool pays for and cannot get rid of, and what that holds up.
+func (a *assessment) waste() string {
+	var parts []string
+	if a.heldByBound() {
+		parts = append(parts, "no machine is added: "+a.bound)
+	}
+	if m := a.undestroyed; m != nil {
+		parts = append(parts, fmt.Sprintf("cannot destroy the instance of machine %s: %s", m.ID, m.Instance.Message))
+	}
+	if leftovers := a.Unsettled[a.pool.Name].Leftovers; a.heldByBound() && leftovers > 0 {
+		parts = append(parts, fmt.Sprintf("see %s with: croft harvest%s", text.Count(leftovers, "leftover instance"), a.flag()))
+	}
+	return strings.Join(parts, "; ")
+}
+
 func (a *assessment) judge() (PoolStatus, string) {
 	if a.pool.Expired(a.now) && a.machines.live+a.leaving == 0 {
 		return PoolExpired, "it expired at " + formatTime(a.pool.Expires.From(a.pool.Created))
 	}
-	for _, verdict := range []func(*census) (PoolStatus, string){a.failure, a.trouble, a.progress} {
+	waste := func(*census) (PoolStatus, string) {
+		if message := a.waste(); message != "" {
+			return PoolDegraded, message
+		}
+		return "", ""
+	}
+	for _, verdict := range []func(*census) (PoolStatus, string){a.failure, waste, a.trouble, a.progress} {
 		for _, c := range []*census{&a.machines, &a.containers} {
 			if status, message := verdict(c); status != "" {
 				return status, message
@@ -187,7 +252,7 @@ func (a *assessment) failure(c *census) (status PoolStatus, message string) {
 		message += "try again with: croft machine retry --all" + a.flag()
 	case c.live-c.old < c.wanted && until.After(a.now):
 		status = PoolDegraded
-		if until.Sub(a.now) >= soon {
+		if until.Sub(a.now) > soon {
 			status = PoolFailed
 		}
 		message = fmt.Sprintf("%s; after %s in a row, the next %s waits until %s, or for: croft machine retry --all%s",

@@ -38,6 +38,9 @@ type Progress struct {
 	Failure string
 	Lost    bool
 
+	// WasBusy is set if run made the busy file.
+	WasBusy bool
+
 	// LastLines are the end of its output.
 	LastLines string
 }

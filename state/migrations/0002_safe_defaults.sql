@@ -34,3 +34,23 @@ CREATE TABLE refusals (
     model   TEXT   NOT NULL,
     detail  TEXT   NOT NULL
 );
+
+-- The round in which a pool ends only a few silent machines: when it began, and how many it has ended.
+ALTER TABLE pools ADD COLUMN silence_began BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE pools ADD COLUMN silence_ended BIGINT NOT NULL DEFAULT 0;
+
+-- A retired attempt counts as spending for as long as its outcome is 'unknown' or 'leftover'.
+ALTER TABLE attempts ADD COLUMN pool TEXT NOT NULL DEFAULT '';
+ALTER TABLE attempts ADD COLUMN outcome TEXT NOT NULL DEFAULT '';
+ALTER TABLE attempts ADD COLUMN ended BIGINT NOT NULL DEFAULT 0;
+CREATE INDEX attempts_unsettled ON attempts (model) WHERE outcome <> '';
+UPDATE attempts SET pool = (SELECT pool FROM machines WHERE machines.model = attempts.model AND machines.id = attempts.machine)
+    WHERE retired IS NULL AND EXISTS (SELECT 1 FROM machines WHERE machines.model = attempts.model AND machines.id = attempts.machine);
+
+-- The instance id that a start has returned while another machine still has it on record.
+ALTER TABLE attempts ADD COLUMN claimed TEXT NOT NULL DEFAULT '';
+CREATE INDEX attempts_by_claim ON attempts (claimed) WHERE claimed <> '';
+
+-- An instance that is only kept because it could not be destroyed. It may end with its host.
+ALTER TABLE ledger ADD COLUMN unwanted BOOLEAN NOT NULL DEFAULT FALSE;
+UPDATE ledger SET unwanted = TRUE WHERE message LIKE 'it could not be destroyed%';

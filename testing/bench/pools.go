@@ -25,7 +25,7 @@ func replacement(ctx context.Context, y *yard) (_, _ time.Duration, err error) {
 	if err := need("oci", "root", "busybox"); err != nil {
 		return 0, 0, err
 	}
-	const fleet = "pools: {jobs: {count: 1, on-exit: replace, run: 'mkfifo gate; read word <gate'}}"
+	const fleet = "pools: {jobs: {count: 1, on-exit: replace, run: 'touch $CROFT_BUSY_FILE; mkfifo gate; read word <gate'}}"
 	if err := y.writeBundle(ctx); err != nil {
 		return 0, 0, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"sync"
+	"testing/synctest"
 	"time"
 
 	"github.com/juju/worker/v3"
@@ -43,7 +44,10 @@ func (a *agents) init(c *Cluster) {
 	a.hosts = map[instance.ID]*Host{}
 	if c.config.Agents {
 		c.config.Cloud.OnBoot(func(in simcloud.Instance) {
-			a.change(func() { a.stopped[in.ID] = a.mute })
+			a.change(func() {
+				a.stopped[in.ID] = a.mute
+				delete(a.hosts, in.ID) // the id may have been another's
+			})
 			a.running.Go(func() { a.run(in) })
 		})
 	}
@@ -81,6 +85,28 @@ func (c *Cluster) StartAgent(id instance.ID) {
 	c.agents.change(func() { c.agents.stopped[id] = false })
 }
 
+// PowerOff powers off an instance and the containers in it. Their work ends, and their agents
+// stay away until they are booted again.
+func (c *Cluster) PowerOff(id instance.ID) {
+	for _, in := range c.config.Cloud.Instances() {
+		if in.ID == id || in.Host == id {
+			c.config.Cloud.SetPower(in.ID, instance.Off)
+			c.agents.drop(in.ID)
+			synctest.Wait() // so that its agent does not tell of the end of its work
+			c.Host(in.ID).powerOff()
+		}
+	}
+}
+
+// drop ends the present connection of an instance's agent.
+func (a *agents) drop(id instance.ID) {
+	a.change(func() {
+		if hangUp := a.hangUp[id]; hangUp != nil {
+			hangUp()
+		}
+	})
+}
+
 // Joined reports whether the controller has ever accepted an instance's agent.
 func (c *Cluster) Joined(id instance.ID) (joined bool) {
 	c.agents.change(func() { joined = c.agents.joined[id] })
@@ -106,9 +132,12 @@ func (a *agents) run(in simcloud.Instance) {
 // connect serves as the agent until its connection ends, and reports whether it had one.
 func (a *agents) connect(in simcloud.Instance, credential string) bool {
 	c := a.cluster
+	if now, exists := c.config.Cloud.Instance(in.ID); !exists || now.Serial != in.Serial || now.Power == instance.Off {
+		return false
+	}
 	c.mu.Lock()
 	run := c.current
-	if run.Crashed() {
+	if run.Crashed() || c.thawed != nil {
 		c.mu.Unlock()
 		return false
 	}

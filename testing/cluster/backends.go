@@ -28,8 +28,11 @@ type gate struct {
 
 func (g gate) write(changes []provision.Change, write func() error) error {
 	g.cluster.mu.Lock()
-	fault := g.cluster.fault
+	fault, thawed := g.cluster.fault, g.cluster.thawed
 	g.cluster.mu.Unlock()
+	if thawed != nil {
+		<-thawed
+	}
 	proceed := func() error {
 		if err := g.run.ctx.Err(); err != nil {
 			return err

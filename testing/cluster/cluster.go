@@ -41,6 +41,22 @@ type Config struct {
 	Agents bool
 
 	Logs *loggo.Context
+
+	// caller is who its calls to the cloud come from.
+	caller string
+}
+
+const databaseFile = "croft.db"
+
+func (c Config) state() state.Config {
+	return state.Config{
+		Location: state.Location{Path: filepath.Join(c.Dir, databaseFile)},
+		Key:      make([]byte, state.KeySize),
+		Self:     peer.Controller{Name: "cluster"},
+		Reach: func() (peer.Reach, error) {
+			return peer.Reach{Controller: launch.Controller{Addresses: []string{Address}, Binaries: []launch.Binary{{Platform: launch.Here()}}}}, nil
+		},
+	}
 }
 
 // Cluster is a controller, which can be stopped and started, and its agents.
@@ -53,6 +69,9 @@ type Cluster struct {
 	mu      sync.Mutex
 	current *Controller
 	fault   CommitFault
+
+	// thawed is nil unless the controller is frozen, and is closed when it wakes.
+	thawed chan struct{}
 }
 
 // Controller is one run of the controller.
@@ -66,6 +85,9 @@ type Controller struct {
 	ctx   context.Context
 	crash context.CancelFunc
 	users sync.WaitGroup
+
+	// stopClock is nil until the run has been frozen once.
+	stopClock context.CancelFunc
 }
 
 // New starts a cluster that has the cloud and the model of a new controller.
@@ -111,17 +133,12 @@ func (c *Cluster) Stop() error {
 
 // Start starts the controller, which must not be running.
 func (c *Cluster) Start() (err error) {
-	run := &Controller{Presence: presence.NewTracker()}
+	run := &Controller{}
 	run.ctx, run.crash = context.WithCancel(context.Background())
-	run.State, err = state.Open(run.ctx, state.Config{
-		Location: state.Location{Path: filepath.Join(c.config.Dir, "croft.db")}, Key: make([]byte, state.KeySize), Self: peer.Controller{Name: "cluster"},
-		Reach: func() (peer.Reach, error) {
-			return peer.Reach{Controller: launch.Controller{Addresses: []string{Address}, Binaries: []launch.Binary{{Platform: launch.Here()}}}}, nil
-		},
-	})
-	if err != nil {
+	if run.State, err = state.Open(run.ctx, c.config.state()); err != nil {
 		return err
 	}
+	run.Presence = presence.NewTracker(run.State.Clock())
 	if err := run.State.Initialize(run.ctx, func() inventory.Cloud { return inventory.Cloud{Name: model.LocalCloud, Type: simcloud.Type} }); err != nil {
 		return err
 	}
@@ -149,7 +166,8 @@ func (c *Cluster) startModels() error {
 			"provisioner": func() (worker.Worker, error) {
 				return provisioner.NewEnvironProvisioner(provisioner.Config{
 					Agent: names.NewControllerAgentTag("0"), Backend: backend.provisioner(machine.CloudOwner),
-					Providers: environs.Providers{simcloud.Provider{Cloud: c.config.Cloud}}, Logger: c.config.Logs.GetLogger("provisioner"),
+					Providers: environs.Providers{simcloud.Provider{Cloud: c.config.Cloud, Caller: c.config.caller}},
+					Logger:    c.config.Logs.GetLogger("provisioner"),
 				})
 			},
 			"keeper": func() (worker.Worker, error) {

@@ -169,7 +169,7 @@ func (h *Harness) Remove(options state.RemoveOptions, ids ...machine.ID) {
 // Retry retries machines, or with no ids all that have failed.
 func (h *Harness) Retry(ids ...machine.ID) {
 	h.t.Helper()
-	_, err := h.Model().RetryMachines(h.t.Context(), ids)
+	_, err := h.Model().RetryMachines(h.t.Context(), ids, state.RetryOptions{})
 	h.Must(err)
 }
 

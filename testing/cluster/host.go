@@ -14,6 +14,7 @@ import (
 //
 //	ok [DURATION]     ends well, at once or after that long
 //	fail [DURATION]   fails likewise
+//	job [DURATION]    is busy for that long, and ends well
 //	deaf              ends only on SIGKILL
 //
 // Any other runs until it is told to stop.
@@ -58,11 +59,23 @@ func (h *Host) change(fn func()) {
 // SetBusy makes or removes the busy file.
 func (h *Host) SetBusy(busy bool) { h.change(func() { h.busy = busy }) }
 
+// powerOff ends all scripts, as a power cut does.
+func (h *Host) powerOff() {
+	h.change(func() {
+		h.busy = false
+		for source, p := range h.progress {
+			if p.Running() {
+				h.progress[source] = work.Progress{Begun: p.Begun, Ended: time.Now(), Failure: "was cut short", Lost: true}
+			}
+		}
+	})
+}
+
 // End ends a script that runs, with a failure or with "".
 func (h *Host) End(source work.Source, failure string) {
 	h.change(func() {
 		if p := h.progress[source]; p.Running() {
-			p.Ended, p.Failure = time.Now(), failure
+			p.Ended, p.Failure, p.WasBusy = time.Now(), failure, h.busy
 			h.progress[source], h.busy = p, h.busy && source != work.Run
 		}
 	})
@@ -112,8 +125,9 @@ func (h *Host) Start(_ context.Context, l work.Launch) error {
 	verb, rest, _ := strings.Cut(string(l.Script), " ")
 	h.change(func() {
 		h.launches, h.progress[l.Source], h.deaf[l.Source] = append(h.launches, l), work.Progress{Begun: time.Now()}, verb == "deaf"
+		h.busy = h.busy || verb == "job"
 	})
-	if failure, ends := map[string]string{"ok": "", "fail": "exited with 1"}[verb]; ends {
+	if failure, ends := map[string]string{"ok": "", "job": "", "fail": "exited with 1"}[verb]; ends {
 		lasts, _ := time.ParseDuration(rest)
 		time.AfterFunc(max(lasts, time.Millisecond), func() { h.End(l.Source, failure) })
 	}

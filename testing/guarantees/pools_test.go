@@ -52,7 +52,7 @@ func withPool(t *testing.T, keys string, test func(*testing.T, *cluster.Harness)
 }
 
 func TestHealingReplacesTheMissingAtOnceAndTheDownInTime(t *testing.T) {
-	withPool(t, "count: 3, heal-after: 10m", func(t *testing.T, h *cluster.Harness) {
+	withPool(t, "count: 3, heal-after: 10m, max-unhealthy: 2", func(t *testing.T, h *cluster.Harness) {
 		h.Cloud.Vanish(h.Machine("0").Instance.ID)
 		h.StopAgent(h.Machine("1").Instance.ID)
 		h.Pass(9 * time.Minute)
@@ -202,7 +202,7 @@ func TestRollWhoseMachinesFailKeepsTheOldAndCanBeUndone(t *testing.T) {
 func TestRollThatAFullCloudBlocksSaysSo(t *testing.T) {
 	withPool(t, "count: 2", func(t *testing.T, h *cluster.Harness) {
 		h.Set("max-instances=2")
-		h.Must(h.Model().RollPool(t.Context(), "web"))
+		h.Must(h.Model().RollPool(t.Context(), "web", nil))
 		awaitPool(h, time.Minute, status.PoolRolling, "the roll is blocked: the model is at max-instances")
 		h.Cloud.SetFault(refuseAll(simcloud.Start, environs.Capacity))
 		h.Set("max-instances=")
@@ -241,7 +241,7 @@ func TestDrainTakesTheUnhealthyAndTheIdleFirst(t *testing.T) {
 		h.StopAgent(h.Machine("0").Instance.ID)
 		h.Pass(time.Minute)
 		for _, want := range []string{"1 2 3", "1 3", "3"} {
-			h.Must(h.Model().ScalePool(t.Context(), "web", len(strings.Fields(want))))
+			h.Must(h.Model().ScalePool(t.Context(), "web", len(strings.Fields(want)), nil))
 			h.Pass(time.Second)
 			equal(t, "the machines", ids(h), want)
 		}
@@ -252,7 +252,7 @@ func TestDrainWaitsForBusyTimeoutAndThenForDrainTimeout(t *testing.T) {
 	withPool(t, "count: 1, run: deaf, teardown: deaf, busy-timeout: 2h", func(t *testing.T, h *cluster.Harness) {
 		host, began := hostOf(h, "0"), time.Now()
 		host.SetBusy(true)
-		h.Must(h.Model().ScalePool(t.Context(), "web", 0))
+		h.Must(h.Model().ScalePool(t.Context(), "web", 0, nil))
 		awaitPool(h, time.Minute, status.PoolScaling, "of which 1 busy")
 		h.Restart(10 * time.Second)
 		h.Apply(web("run: deaf, teardown: deaf, busy-timeout: 1h"))

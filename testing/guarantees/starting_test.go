@@ -125,13 +125,22 @@ func TestOneInstanceWithTheSameTokenTakesThePlaceOfALostOne(t *testing.T) {
 
 func TestOneInstanceHasOneMachine(t *testing.T) {
 	sameID := func(in *instance.Instance) { in.ID = "i-000001" }
-	cluster.Run(t, simcloud.Config{Amend: sameID}, func(_ *testing.T, h *cluster.Harness) {
+	cluster.Run(t, simcloud.Config{Amend: sameID}, func(t *testing.T, h *cluster.Harness) {
 		h.Add(1, "")
 		h.AwaitReady(time.Minute, 1)
+
+		// The list has the true id of an instance that was made.
 		h.Add(1, "")
-		h.AwaitSaying(time.Minute, "1", "instance error", "belongs to machine 0")
-		h.Remove(state.RemoveOptions{}, "1")
-		h.AwaitReady(2*time.Minute, 1)
+		h.AwaitReady(time.Minute, 2)
+		equal(t, "the second instance", h.Machine("1").Instance.ID, "i-000002")
+
+		// It has none for a start that made nothing.
+		h.Cloud.SetFault(simcloud.On(simcloud.Start, func(context.Context, simcloud.Call, func()) error { return nil }))
+		h.Add(1, "")
+		h.AwaitSaying(time.Minute, "2", "instance error", "belongs to machine 0")
+		h.Remove(state.RemoveOptions{}, "2")
+		h.AwaitReady(2*time.Minute, 2)
+		equal(t, "starts and destroys", []int{h.Cloud.Calls(simcloud.Start), h.Cloud.Calls(simcloud.Destroy)}, []int{3, 0})
 	})
 }
 

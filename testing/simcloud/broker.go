@@ -22,6 +22,9 @@ type Provider struct {
 
 	// Host is the instance inside which it starts containers, if any.
 	Host instance.ID
+
+	// Caller tells a fault who makes a call.
+	Caller string
 }
 
 // Describe implements environs.Provider.
@@ -31,14 +34,29 @@ func (Provider) Describe() environs.Description {
 
 // Open implements environs.Provider.
 func (p Provider) Open(params environs.OpenParams) (environs.Environ, error) {
-	b := &broker{cloud: p.Cloud, host: p.Host}
+	b := &broker{cloud: p.Cloud, host: p.Host, caller: p.Caller}
+	if b.behaviour().Boots {
+		return booter{b}, b.SetConfig(params.Config)
+	}
 	return b, b.SetConfig(params.Config)
 }
 
 type broker struct {
 	cloud  *Cloud
 	host   instance.ID
+	caller string
 	config atomic.Pointer[environs.Config]
+}
+
+// A booter is a broker that is also an environs.Reviver.
+type booter struct{ *broker }
+
+func (b booter) Revive(ctx context.Context, id instance.ID) error {
+	return b.call(ctx, Call{Verb: Boot, IDs: []instance.ID{id}}, 0, func() {
+		if in := b.cloud.instances[id]; in != nil {
+			in.Power = instance.On
+		}
+	})
 }
 
 func (b *broker) SetConfig(config environs.Config) error {
@@ -72,6 +90,7 @@ func (b *broker) call(ctx context.Context, call Call, latency time.Duration, eff
 		return err
 	}
 	call.Secrets = b.config.Load().Secrets
+	call.Caller = b.caller
 	if fault := b.behaviour().Fault; fault != nil {
 		return fault(ctx, call, func() { b.cloud.change(effect) })
 	}

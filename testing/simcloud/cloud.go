@@ -24,6 +24,7 @@ const (
 	Start   Verb = "start"
 	Destroy Verb = "destroy"
 	List    Verb = "list"
+	Boot    Verb = "boot"
 )
 
 // Call is one call to the cloud.
@@ -31,7 +32,10 @@ type Call struct {
 	Verb    Verb
 	Secrets model.Secrets
 
-	// Params are those of a start, and IDs those of a destroy.
+	// Caller is that of the Provider.
+	Caller string
+
+	// Params are those of a start, and IDs those of a destroy or a boot.
 	Params launch.Params
 	IDs    []instance.ID
 }
@@ -53,6 +57,12 @@ type Config struct {
 	HonoursTokens bool
 	Fault         Fault
 
+	// Boots lets Croft boot an instance that is off.
+	Boots bool
+
+	// ReusesIDs gives a new instance the id of the one that was destroyed last.
+	ReusesIDs bool
+
 	// Amend changes what a start that succeeded replies.
 	Amend func(*instance.Instance)
 }
@@ -60,6 +70,9 @@ type Config struct {
 // Instance is all that the cloud knows of one.
 type Instance struct {
 	instance.Instance
+
+	// Serial counts from 1, and is never used again.
+	Serial int
 
 	// Params are those that it was started with. They are zero if it was planted.
 	Params launch.Params
@@ -81,8 +94,10 @@ type Cloud struct {
 	instances map[instance.ID]*Instance
 	byToken   map[instance.Token]*Instance
 	byHost    map[instance.ID][]instance.ID
-	ghosts    []*Instance      // destroyed, and still in a list that lags
-	tokens    []instance.Token // of every instance that there has been, in order
+	ghosts    []*Instance   // destroyed, and still in a list that lags
+	freed     []instance.ID // of the instances that were destroyed, in order
+	serials   int
+	had       map[instance.ID][]instance.Token // of every instance that has had an id
 	calls     map[Verb]int
 	starting  int
 }
@@ -91,7 +106,7 @@ type Cloud struct {
 func New(config Config) *Cloud {
 	return &Cloud{
 		config: config, instances: map[instance.ID]*Instance{}, byToken: map[instance.Token]*Instance{},
-		byHost: map[instance.ID][]instance.ID{}, calls: map[Verb]int{},
+		byHost: map[instance.ID][]instance.ID{}, calls: map[Verb]int{}, had: map[instance.ID][]instance.Token{},
 	}
 }
 
@@ -122,7 +137,7 @@ func (c *Cloud) Calls(verb Verb) int { return locked(c, func() int { return c.ca
 // Starting returns how many starts are in flight.
 func (c *Cloud) Starting() int { return locked(c, func() int { return c.starting }) }
 
-// Instances returns those that exist, oldest first.
+// Instances returns those that exist, by their ids.
 func (c *Cloud) Instances() []Instance {
 	return locked(c, func() []Instance {
 		var all []Instance
@@ -143,11 +158,9 @@ func (c *Cloud) Instance(id instance.ID) (in Instance, ok bool) {
 	return in, ok
 }
 
-// TokenOf returns the token of an instance, also of one that is destroyed.
-func (c *Cloud) TokenOf(id instance.ID) instance.Token {
-	var n int
-	_, _ = fmt.Sscanf(string(id), "i-%d", &n)
-	return locked(c, func() instance.Token { return c.tokens[n-1] })
+// Had reports whether an instance with an id has ever had a token.
+func (c *Cloud) Had(id instance.ID, token instance.Token) bool {
+	return locked(c, func() bool { return slices.Contains(c.had[id], token) })
 }
 
 // Plant makes an instance behind Croft's back.
@@ -167,9 +180,20 @@ func (c *Cloud) SetPower(id instance.ID, power instance.Power) {
 	})
 }
 
+// FirstID returns the id that an instance gets unless it takes over another's.
+func FirstID(serial int) instance.ID { return instance.ID(fmt.Sprintf("i-%06d", serial)) }
+
 func (c *Cloud) create(in Instance) *Instance {
-	c.tokens = append(c.tokens, in.Tags.Token())
-	in.ID, in.Created, in.Gone = instance.ID(fmt.Sprintf("i-%06d", len(c.tokens))), time.Now(), make(chan struct{})
+	c.serials++
+	in.Serial = c.serials
+	in.ID = FirstID(in.Serial)
+	if last := len(c.freed) - 1; last >= 0 && in.Host == "" {
+		in.ID = c.freed[last]
+		c.freed = c.freed[:last]
+	}
+	in.Created = time.Now()
+	in.Gone = make(chan struct{})
+	c.had[in.ID] = append(c.had[in.ID], in.Tags.Token())
 	c.instances[in.ID] = &in
 	if in.Host != "" {
 		c.byHost[in.Host] = append(c.byHost[in.Host], in.ID)
@@ -204,6 +228,9 @@ func (c *Cloud) destroy(id instance.ID) {
 	delete(c.byToken, in.Params.Token)
 	close(in.Gone)
 	in.destroyed = time.Now()
+	if c.config.ReusesIDs && in.Host == "" {
+		c.freed = append(c.freed, id)
+	}
 	if c.config.Lag > 0 {
 		c.ghosts = append(c.ghosts, in)
 	}

@@ -2,6 +2,7 @@ package simulation_test
 
 import (
 	"slices"
+	"time"
 
 	"github.com/juju/errors"
 
@@ -20,7 +21,8 @@ func (w *world) act() {
 	action := pick(w.random,
 		w.add, w.add, w.add, w.addContainer, w.addContainer, w.remove, w.remove, w.remove, w.retry, w.scale, w.configure, w.configure,
 		w.togglePause, w.harvestByHand, w.plant, w.vanish, w.killAgent, w.changeWeather, w.changeWeather, w.changeWeather, w.crash,
-		w.scale, w.redefine, w.redefine, w.roll, w.doWork, w.doWork)
+		w.scale, w.redefine, w.redefine, w.roll, w.doWork, w.doWork, w.powerOff, w.limitInstances,
+		w.episode, w.episode, w.episode, w.episode)
 	action(choice(w.random.Uint64() >> 1))
 }
 
@@ -44,7 +46,15 @@ func (w *world) tolerate(err error) {
 
 func (w *world) add(c choice) {
 	count, placement := choose(&c, 1, 1, 3), choose(&c, "", "", "zone=a", simcloud.Type)
-	w.notef("add %v at %q", w.Add(count, placement), placement)
+	// The lock keeps the judge from seeing a start before it knows of the placement.
+	var ids []machine.ID
+	w.change(func() {
+		ids = w.Add(count, placement)
+		for _, id := range ids {
+			w.placed[id] = placement == "zone=a"
+		}
+	})
+	w.notef("add %v at %q", ids, placement)
 }
 
 func (w *world) addContainer(c choice) {
@@ -58,34 +68,58 @@ func (w *world) addContainer(c choice) {
 
 func (w *world) remove(c choice) {
 	options := choose(&c, state.RemoveOptions{}, state.RemoveOptions{}, state.RemoveOptions{Force: true}, state.RemoveOptions{Keep: true})
-	m := choose(&c, w.Machines()...)
-	if m.ID == "" {
-		return
+	if m := choose(&c, w.Machines()...); m.ID != "" {
+		w.removeMachine(m.ID, options)
 	}
+}
+
+func (w *world) removeMachine(id machine.ID, options state.RemoveOptions) (removals []state.Removal) {
 	// The lock keeps the judge from seeing the removal before it knows what was kept.
 	var err error
 	w.change(func() {
-		var removals []state.Removal
-		removals, err = w.Model().RemoveMachines(w.t.Context(), []machine.ID{m.ID}, options)
+		removals, err = w.Model().RemoveMachines(w.t.Context(), []machine.ID{id}, options)
 		for _, r := range removals {
-			w.kept[r.Instance] = w.kept[r.Instance] || options.Keep
+			w.mayBeKept[r.Machine] = w.mayBeKept[r.Machine] || options.Keep || options.Force
+			w.mayBeKept[r.Machine.Host()] = w.mayBeKept[r.Machine.Host()] || options.Keep
+			if in, _ := w.Cloud.Instance(r.Instance); in.Params.Machine == r.Machine && options.Keep {
+				w.kept[in.Serial] = true
+			}
 		}
+		w.giveUp(removals)
 	})
-	w.tolerate(err)
-	w.notef("remove %s with %+v: %v", m.ID, options, err)
+	w.tolerateChanged(err)
+	w.notef("remove %s with %+v: %v", id, options, err)
+	return removals
+}
+
+// giveUp notes the kept containers that the user was told would end. The caller has the lock.
+func (w *world) giveUp(removals []state.Removal) {
+	for _, r := range removals {
+		for _, id := range r.Ends {
+			w.ordered[w.serial(id)] = true
+		}
+	}
 }
 
 func (w *world) retry(choice) {
-	ids, err := w.Model().RetryMachines(w.t.Context(), nil)
+	var retried state.Retried
+	var err error
+	w.change(func() {
+		retried, err = w.Model().RetryMachines(w.t.Context(), nil, state.RetryOptions{})
+		w.giveUp(retried.Destroys)
+	})
 	w.Must(err)
-	w.notef("retry %v", ids)
+	w.notef("retry %v", retried.Machines)
 }
 
-func (w *world) scale(c choice) {
-	count := choose(&c, 0, 1, 2, 3)
-	w.Must(w.Model().ScalePool(w.t.Context(), "web", count))
+func (w *world) scale(c choice) { w.scaleTo(choose(&c, 0, 1, 2, mostCount)) }
+
+func (w *world) scaleTo(count int) {
+	w.Must(w.Model().ScalePool(w.t.Context(), "web", count, nil))
 	w.notef("scale to %d", count)
 }
+
+func (w *world) limitInstances(c choice) { w.setMaxInstances(choose(&c, "2", "6", "", "")) }
 
 func (w *world) configure(c choice) {
 	mode := choose(&c, config.HarvestDestroyed, config.HarvestAll, config.HarvestAll, config.HarvestUnknown, config.HarvestNone)
@@ -93,17 +127,28 @@ func (w *world) configure(c choice) {
 		config.Values{"provisioner-harvest-mode": string(mode)}, config.Values{"provisioner-harvest-mode": string(mode)},
 		config.Values{"num-provision-workers": choose(&c, "1", "2", "16"), "num-container-provision-workers": choose(&c, "1", "4")},
 		config.Values{"provision-retry-count": choose(&c, "0", "2", "5"), "provision-retry-delay": choose(&c, "0s", "2s", "30s")},
-		config.Values{"image-stream": choose(&c, "released", "daily")},
-		config.Values{"max-instances": choose(&c, "2", "6", "")})
+		config.Values{"image-stream": choose(&c, "released", "daily")})
 	w.change(func() {
-		w.huntedStrays = w.huntedStrays || config.HarvestMode(pair["provisioner-harvest-mode"]).DestroysStrays()
+		if set, ok := pair["provisioner-harvest-mode"]; ok {
+			w.huntedStrays = w.huntedStrays || config.HarvestMode(set).DestroysStrays()
+			w.everKeeping = w.everKeeping || !config.HarvestMode(set).DestroysRemoved()
+		}
 	})
 	w.tolerate(w.Model().Configure(w.t.Context(), pair, nil))
 	w.notef("configure %v", pair)
 }
 
-func (w *world) togglePause(c choice) {
-	paused := choose(&c, true, false, false)
+func (w *world) togglePause(c choice) { w.setPaused(choose(&c, true, false, false)) }
+
+func (w *world) setPaused(paused bool) {
+	w.change(func() {
+		clear(w.zoneFailures)
+		if !paused {
+			w.pausedSince = time.Time{}
+		} else if w.pausedSince.IsZero() {
+			w.pausedSince = time.Now()
+		}
+	})
 	w.Must(w.Model().SetPaused(w.t.Context(), paused))
 	w.notef("paused: %v", paused)
 }
@@ -116,10 +161,10 @@ func (w *world) harvestByHand(c choice) {
 		_, err := w.Model().RequestSweeps(w.t.Context(), []machine.Owner{machine.CloudOwner})
 		w.Must(err)
 	case forget:
-		w.change(func() { w.forgotten[id] = true })
+		w.change(func() { w.forgotten[w.serial(id)] = true })
 		w.tolerate(w.Model().ForgetKept(w.t.Context(), []instance.ID{id}))
 	default:
-		w.change(func() { w.ordered[id] = true })
+		w.change(func() { w.ordered[w.serial(id)] = true })
 		w.tolerate(w.Model().DestroyLoose(w.t.Context(), []instance.ID{id}))
 	}
 	w.notef("harvest %q, forget: %v", id, forget)
@@ -137,10 +182,9 @@ func (w *world) plant(c choice) {
 	w.change(func() {
 		id = w.Cloud.Plant(tags)
 		if other != "" {
-			w.foreign[id] = true
+			w.foreign[w.serial(id)] = true
 		} else {
-			in, _ := w.Cloud.Instance(id)
-			w.strays[id] = in.Created
+			w.strays[w.serial(id)] = time.Now()
 		}
 	})
 	w.notef("plant %s with another %q", id, other)
@@ -168,9 +212,19 @@ func (w *world) changeWeather(c choice) {
 	next := weather{
 		faults: choose(&c, 0, 0.1, 0.3, 0.6), crashes: choose(&c, 0, 0, 0.02, 0.1),
 		fullZone: choose(&c, "", "", "a", "b"), badCredential: choose(&c, true, false, false, false, false, false),
+		badZone: choose(&c, "", "", "a", "c"),
 	}
-	w.change(func() { w.weather = next })
+	w.setWeather(next)
 	w.MuteNewAgents(choose(&c, true, false, false, false))
+}
+
+func (w *world) setWeather(next weather) {
+	w.change(func() {
+		if w.weather != (weather{}) {
+			w.stormEnded = time.Now()
+		}
+		w.weather = next
+	})
 	w.notef("weather: %+v", next)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/status"
+	"github.com/croftworks/croft/testing/simcloud"
 )
 
 const (
@@ -29,17 +30,24 @@ func (w *world) judgeDestroy(ctx context.Context, ids []instance.ID) {
 	ledger, _ := w.Model().Ledger(ctx)
 	for _, id := range ids {
 		in, exists := w.Cloud.Instance(id)
-		if !exists {
+		if !exists || !w.couldKnow(in) {
 			continue
 		}
+		w.judgeLoss(ctx, in, machines)
+		w.judgeKeptInside(in)
 		var foreign, kept, ordered, forgotten, hunted bool
 		var planted time.Time
 		w.change(func() {
-			foreign, kept, ordered, forgotten, hunted, planted = w.foreign[id], w.kept[id], w.ordered[id], w.forgotten[id], w.huntedStrays, w.strays[id]
+			foreign = w.foreign[in.Serial]
+			kept = w.kept[in.Serial]
+			ordered = w.ordered[in.Serial]
+			forgotten = w.forgotten[in.Serial]
+			hunted = w.huntedStrays
+			planted = w.strays[in.Serial]
 		})
 		for _, loose := range ledger {
 			// What could not be destroyed was asked to go, and is only listed as kept.
-			kept = kept || (loose.Instance == id && loose.Kind == harvest.Kept && !wasAskedToGo(loose.Message))
+			kept = kept || (loose.Instance == id && loose.Machine == in.Params.Machine && loose.Kind == harvest.Kept && !wasAskedToGo(loose.Message))
 		}
 		switch {
 		case foreign:
@@ -52,7 +60,7 @@ func (w *world) judgeDestroy(ctx context.Context, ids []instance.ID) {
 		}
 		for _, m := range machines {
 			wanted := m.Life != machine.Dead && !m.Removal.Replace
-			if wanted && m.Instance.ID == id {
+			if wanted && m.Instance.ID == id && m.Attempt.Token == in.Tags.Token() {
 				w.breachf(noFriendlyFire, "%s is the instance of machine %s", id, m.ID)
 			}
 			if wanted && m.Uncertain() && m.Attempt.Token == in.Tags.Token() {
@@ -78,12 +86,14 @@ func (w *world) checkRecords() {
 		}
 		holders[m.Instance.ID] = m.ID
 		in, exists := w.Cloud.Instance(m.Instance.ID)
+		// Its instance may have vanished, and another have its id by now.
+		own := exists && in.Params.Token == m.Attempt.Token
 		switch {
-		case exists && (in.Tags.Token() != m.Attempt.Token || !in.Tags.Has(w.OwnerTags(m.ID.Owner()))):
-			w.breachf(oneInstance, "machine %s has %s, which is not of its current attempt", m.ID, in.ID)
-		case !exists && w.Cloud.TokenOf(m.Instance.ID) != m.Attempt.Token:
-			w.breachf(oneInstance, "machine %s has %s, which was of an earlier attempt", m.ID, m.Instance.ID)
-		case exists && m.Zone != "" && in.Zone != m.Zone:
+		case !w.Cloud.Had(m.Instance.ID, m.Attempt.Token):
+			w.breachf(oneInstance, "machine %s has %s, which is not of its current attempt", m.ID, m.Instance.ID)
+		case exists && !own && in.ID == simcloud.FirstID(in.Serial):
+			w.breachf(oneInstance, "machine %s has %s, which is another owner's", m.ID, in.ID)
+		case own && m.Zone != "" && in.Zone != m.Zone:
 			w.breachf(oneInstance, "machine %s was placed in zone %s, and is in %s", m.ID, m.Zone, in.Zone)
 		}
 	}
@@ -92,19 +102,22 @@ func (w *world) checkRecords() {
 // calm ends the faults and the brakes, and does what the status tells a user to.
 func (w *world) calm() {
 	w.notef("calm")
-	w.change(func() { w.weather = weather{} })
+	w.setWeather(weather{})
 	w.MuteNewAgents(false)
 	w.pass(0)
-	w.Set("max-instances=", "provision-retry-delay=2s", "num-provision-workers=16")
-	w.Must(w.Model().SetPaused(w.t.Context(), false))
+	w.setMaxInstances("")
+	w.Set("provision-retry-delay=2s", "num-provision-workers=16")
+	w.setPaused(false)
 	w.declare("run: one, heal-after: 40s, containers: [{count: 1}]")
 	for _, in := range w.Cloud.Instances() {
+		w.Cloud.SetPower(in.ID, instance.On)
 		w.StartAgent(in.ID)
 	}
-	w.pass(100 * time.Second)
-	for round := 0; round < 4 && !w.atRest(); round++ {
+	// Calls that hang must time out, and lists catch up.
+	w.pass(w.provisionTimeout() + w.lag + 80*time.Second)
+	for round := 0; round < 5 && !w.atRest(); round++ {
 		w.retry(0)
-		w.pass(2 * time.Minute)
+		w.pass(w.lag + 2*time.Minute)
 	}
 }
 
@@ -143,20 +156,21 @@ func (w *world) checkAtRest() {
 // checkAccounted checks that every instance that Croft started is recorded, or is
 // listed, or is inside one that is listed.
 func (w *world) checkAccounted() {
-	listed := map[instance.ID]bool{}
+	listed := map[int]bool{}
 	for _, id := range w.Loose(harvest.Kept) {
-		listed[id] = true
+		listed[w.serial(id)] = true
 	}
 	machines := w.Machines()
 	w.change(func() {
-		for id := range w.forgotten {
-			listed[id] = true
+		for serial := range w.forgotten {
+			listed[serial] = true
 		}
 	})
+	delete(listed, 0)
 	for _, in := range w.Cloud.Instances() {
 		recorded := slices.ContainsFunc(machines, func(m inventory.Machine) bool { return m.Instance.ID == in.ID })
 		started := in.Params.Token != ""
-		if started && !recorded && !listed[in.ID] && !listed[in.Host] {
+		if started && !recorded && !listed[in.Serial] && !listed[w.serial(in.Host)] {
 			w.breachf(noLeak, "%s of machine %s is neither recorded nor kept", in.ID, in.Params.Machine)
 		}
 	}
@@ -166,6 +180,6 @@ func (w *world) checkAccounted() {
 func (w *world) checkRemovalEnds() {
 	w.notef("remove the model")
 	w.Must(w.Model().Remove(w.t.Context(), false))
-	w.Await(5*time.Minute, "the end of the model's removal", func() bool { return w.Summary().Model.Life == machine.Dead })
+	w.Await(10*time.Minute, "the end of the model's removal", func() bool { return w.Summary().Model.Life == machine.Dead })
 	w.checkAccounted()
 }

@@ -4,12 +4,14 @@ import (
 	"context"
 	"hash/fnv"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/testing/cluster"
 	"github.com/croftworks/croft/testing/simcloud"
 )
 
@@ -19,6 +21,12 @@ type weather struct {
 	faults, crashes float64
 	fullZone        string
 	badCredential   bool
+
+	// In badZone every start fails, with an error that says nothing.
+	badZone string
+
+	// Each of these holds for every call of its kind.
+	destroysFail, listsEmpty, startsLost bool
 }
 
 var errFault = errors.New("injected fault")
@@ -55,6 +63,8 @@ func (w *world) crashAround(stream string, effect func()) bool {
 }
 
 func (w *world) commitFault(changes []provision.Change, proceed func() error) error {
+	w.noteAttempts(changes)
+	w.noteRecords(changes)
 	if w.crashAround("commit", func() { _ = proceed() }) {
 		return errFault
 	}
@@ -92,11 +102,46 @@ func (w *world) deliverLate(changes []provision.Change) {
 	}
 }
 
-func (w *world) cloudFault(ctx context.Context, call simcloud.Call, proceed func()) error {
+func (w *world) cloudFault(ctx context.Context, call simcloud.Call, takeEffect func()) error {
+	if call.Caller == cluster.CopyCaller {
+		if call.Verb != simcloud.List {
+			w.breachf(noWorkLost, "a restored copy that was not resumed has called %s %v", call.Verb, call.IDs)
+		}
+		takeEffect()
+		return nil
+	}
+	if call.Verb == simcloud.Boot && w.pausedBefore() {
+		w.breachf(noWorkLost, "%v is booted while the model is paused", call.IDs)
+	}
 	if call.Verb == simcloud.Destroy {
 		w.judgeDestroy(ctx, call.IDs)
 	}
+
+	tookEffect := false
+	err := w.inject(ctx, call, func() {
+		takeEffect()
+		tookEffect = true
+		if call.Verb == simcloud.Start {
+			w.judgeSpend(call)
+		}
+	})
+	if err == nil && !tookEffect {
+		lied := w.Cloud.Instances()
+		if call.Verb != simcloud.List {
+			lied = slices.DeleteFunc(lied, func(in simcloud.Instance) bool { return !slices.Contains(call.IDs, in.ID) })
+		}
+		w.excuse(lied...)
+	}
+	return err
+}
+
+// inject makes a call, with whatever the weather does to it.
+func (w *world) inject(ctx context.Context, call simcloud.Call, proceed func()) error {
 	stream, now := string(call.Verb)+" "+string(call.Params.Machine), w.forecast()
+	inBadZone := call.Verb == simcloud.Start && now.badZone != "" && call.Params.Zone == now.badZone
+	if call.Verb == simcloud.Start {
+		w.judgeZone(call, inBadZone && !now.badCredential && now.fullZone != now.badZone)
+	}
 	switch {
 	case w.crashAround(stream, proceed):
 		return errFault
@@ -104,6 +149,13 @@ func (w *world) cloudFault(ctx context.Context, call simcloud.Call, proceed func
 		return simcloud.Refusal(environs.Credential, errFault)
 	case call.Verb == simcloud.Start && now.fullZone != "" && call.Params.Zone == now.fullZone:
 		return simcloud.Refusal(environs.Capacity, errFault)
+	case inBadZone, call.Verb == simcloud.Destroy && now.destroysFail:
+		return errFault
+	case call.Verb == simcloud.List && now.listsEmpty:
+		return nil
+	case call.Verb == simcloud.Start && now.startsLost:
+		proceed()
+		return errFault
 	}
 	n := w.draw(stream)
 	if n >= now.faults {

@@ -3,9 +3,7 @@ package simulation_test
 import (
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/work"
@@ -14,27 +12,23 @@ import (
 
 const poolBudgets = "Pools keep their budgets"
 
-const busyTimeout = 45 * time.Second
-
 // declare gives the pool keys, and leaves its count.
 func (w *world) declare(keys string) {
-	file := fmt.Sprintf("model: default\npools: {web: {min-ready: 5s, busy-timeout: %v, teardown: ok 1s, %s}}", busyTimeout, keys)
-	f, err := fleet.Parse("fleet.yaml", []byte(file), nil)
-	w.Must(err)
-	_, err = w.State().Apply(w.t.Context(), f, state.ApplyOptions{Destroy: true})
+	_, err := w.State().Apply(w.t.Context(), w.fleet(keys), state.ApplyOptions{Destroy: true})
 	w.tolerate(err)
 	w.notef("declare %s: %v", keys, err)
 }
 
 func (w *world) redefine(c choice) {
 	w.declare(fmt.Sprintf("%s, %s, heal-after: %s, containers: [%s]",
-		choose(&c, "run: one", "run: two", "run: deaf", "setup: ok 5s, run: one", "setup: fail", "run: fail 3s", "run: one, on-exit: replace", "max-age: 40s"),
+		choose(&c, "run: one", "run: two", "run: deaf", "setup: ok 5s, run: one", "setup: fail", "run: fail 3s", "run: one, on-exit: replace", "max-age: 40s",
+			"run: ok, on-exit: replace"),
 		choose(&c, "max-surge: 1", "max-surge: 2", "max-surge: 0, max-unavailable: 1", "max-surge: 50%, max-unavailable: 50%"),
 		choose(&c, "10s", "40s", "5m"), choose(&c, "{count: 1}", "{count: 1}", "{run: one}", "{run: fail}", "")))
 }
 
 func (w *world) roll(choice) {
-	w.Must(w.Model().RollPool(w.t.Context(), "web"))
+	w.Must(w.Model().RollPool(w.t.Context(), "web", nil))
 	w.notef("roll")
 }
 
@@ -56,13 +50,20 @@ func (w *world) doWork(c choice) {
 func (w *world) judgeStep(roster inventory.Roster, step inventory.Step) {
 	pool, wanted := roster.Pool, roster.Pool.Count
 	surge, unavailable := pool.Budget(wanted)
+	w.judgeHealing(roster, step)
+	hosts := step.Add
+	defer func() { w.change(func() { w.mostHosts = max(w.mostHosts, hosts) }) }()
 	live, cover, serviceable := step.Add, 0, 0
 	for i := range roster.Members {
 		m := &roster.Members[i]
-		if m.Life != machine.Alive || m.ID.Host() != "" {
+		if m.ID.Host() != "" {
 			continue
 		}
-		removed := slices.ContainsFunc(step.Remove, func(d inventory.Dismissal) bool { return d.Machine == m.ID })
+		hosts++
+		if m.Life != machine.Alive || m.Removal.WrittenOff {
+			continue
+		}
+		removed := slices.ContainsFunc(slices.Concat(step.Remove, step.WriteOff), func(d inventory.Dismissal) bool { return d.Machine == m.ID })
 		since, up := m.Up()
 		trusted := up && (m.Run.Status == "" || roster.Now.Sub(since) >= pool.MinReady)
 		old := pool.Outdated(m, roster.Now)

@@ -5,6 +5,7 @@ package simulation_test
 import (
 	"flag"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"sync"
@@ -25,7 +26,11 @@ var (
 
 const (
 	steps = 24
-	grace = 40 * time.Second
+
+	grace         = 40 * time.Second
+	sweepInterval = 20 * time.Second
+	stopTimeout   = 20 * time.Second
+	busyTimeout   = 2 * time.Minute
 )
 
 var zones = []string{"a", "b", "c"}
@@ -40,9 +45,13 @@ func TestGuaranteesHoldUnderFaults(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			cloud := simcloud.Config{
 				Zones: zones, HonoursTokens: random.IntN(2) == 0,
-				Latency: pick(random, 0, 300*time.Millisecond, 4*time.Second), Lag: pick(random, 0, 3*time.Second, 25*time.Second),
+				Latency: pick(random, 0, 300*time.Millisecond, 4*time.Second),
+				Lag:     pick(random, 0, 0, 3*time.Second, 25*time.Second, 3*time.Minute),
+				Boots:   random.IntN(2) == 0,
 			}
-			cluster.Run(t, cloud, func(t *testing.T, h *cluster.Harness) { newWorld(t, h, seed, random).run() })
+			// A cloud does not give an id away while its lists still show the earlier instance.
+			cloud.ReusesIDs = random.IntN(2) == 0 && cloud.Lag == 0
+			cluster.Run(t, cloud, func(t *testing.T, h *cluster.Harness) { newWorld(t, h, seed, random, cloud.Lag).run() })
 		})
 	}
 }
@@ -56,6 +65,7 @@ type world struct {
 	*cluster.Harness
 	t    *testing.T
 	seed uint64
+	lag  time.Duration
 
 	// random draws the actions. Faults are drawn by draw, from the seed and the
 	// number of the call, so that neither shifts the other.
@@ -67,21 +77,71 @@ type world struct {
 	weather  weather
 	breached bool
 
-	// What the user did, against which destroys are judged.
-	foreign, kept, ordered, forgotten map[instance.ID]bool
-	strays                            map[instance.ID]time.Time
+	// stormEnded is when there was last any fault.
+	stormEnded time.Time
+	absences   []absence
+
+	// What the user did, against which destroys are judged. Instances go by their serials.
+	foreign, kept, ordered, forgotten map[int]bool
+	strays                            map[int]time.Time
 	huntedStrays                      bool
+	pausedSince                       time.Time
+	everOff                           bool
+
+	// silentEnds has when silence ended each machine, and mostHosts the most that the pool has had.
+	silentEnds map[machine.ID]time.Time
+	mostHosts  int
+
+	// limit is max-instances, and limits has the highest that may have admitted each attempt.
+	limit  int
+	limits map[instance.Token]int
+
+	// What is left out of the bounds, and the attempts whose instances Croft was told of.
+	excused     map[int]bool
+	mayBeKept   map[machine.ID]bool
+	everKeeping bool
+	answered    map[instance.Token]bool
+
+	// placed are the machines that have only one zone, and zoneFailures where the others have failed.
+	placed       map[machine.ID]bool
+	zoneFailures map[machine.ID][]string
 
 	// records are each machine's Records so far, to be delivered again too late.
 	records map[machine.ID][]provision.Change
 }
 
-func newWorld(t *testing.T, h *cluster.Harness, seed uint64, random *rand.Rand) *world {
+func newWorld(t *testing.T, h *cluster.Harness, seed uint64, random *rand.Rand, lag time.Duration) *world {
 	return &world{
-		Harness: h, t: t, seed: seed, random: random, draws: map[string]uint64{},
-		foreign: map[instance.ID]bool{}, kept: map[instance.ID]bool{}, ordered: map[instance.ID]bool{}, forgotten: map[instance.ID]bool{},
-		strays: map[instance.ID]time.Time{}, records: map[machine.ID][]provision.Change{},
+		Harness:      h,
+		t:            t,
+		seed:         seed,
+		lag:          lag,
+		random:       random,
+		draws:        map[string]uint64{},
+		foreign:      map[int]bool{},
+		kept:         map[int]bool{},
+		ordered:      map[int]bool{},
+		forgotten:    map[int]bool{},
+		strays:       map[int]time.Time{},
+		silentEnds:   map[machine.ID]time.Time{},
+		limit:        math.MaxInt,
+		limits:       map[instance.Token]int{},
+		excused:      map[int]bool{},
+		mayBeKept:    map[machine.ID]bool{},
+		answered:     map[instance.Token]bool{},
+		placed:       map[machine.ID]bool{},
+		zoneFailures: map[machine.ID][]string{},
+		records:      map[machine.ID][]provision.Change{},
 	}
+}
+
+// provisionTimeout is above the cloud's lag, as the guarantees ask.
+func (w *world) provisionTimeout() time.Duration { return w.lag + 2*lateness }
+
+// serial returns that of the instance which has an id now, or 0.
+func (w *world) serial(id instance.ID) int {
+	in, _ := w.Cloud.Instance(id)
+	return in.Serial
 }
 
 func (w *world) change(fn func()) {
@@ -91,7 +151,7 @@ func (w *world) change(fn func()) {
 }
 
 func (w *world) notef(format string, args ...any) {
-	w.change(func() { w.diary = append(w.diary, time.Now().Format("04:05.000 ")+fmt.Sprintf(format, args...)) })
+	w.change(func() { w.diary = append(w.diary, time.Now().Format("15:04:05.000 ")+fmt.Sprintf(format, args...)) })
 }
 
 // breachf fails the test, from any goroutine.
@@ -116,12 +176,19 @@ func (w *world) run() {
 			w.t.Log(w.Describe())
 		}
 	}()
-	w.Set("sweep-interval=20s", "provision-timeout=20s", "provision-retry-delay=2s", "provision-retry-count=3",
-		"agent-start-timeout=1m", "agent-stop-timeout=20s", "harvest-grace="+grace.String())
+	w.Set(
+		"sweep-interval="+sweepInterval.String(),
+		"provision-timeout="+w.provisionTimeout().String(),
+		"provision-retry-delay=2s",
+		"provision-retry-count=3",
+		"agent-start-timeout="+(w.lag+time.Minute).String(),
+		"agent-stop-timeout="+stopTimeout.String(),
+		"harvest-grace="+grace.String(),
+	)
 	w.WitnessPools(w.judgeStep)
-	w.declare("count: 2, run: one, containers: [{count: 1}]")
 	w.Cloud.SetFault(w.cloudFault)
 	w.SetCommitFault(w.commitFault)
+	w.declare("count: 2, run: one, containers: [{count: 1}]")
 	for range steps {
 		w.act()
 		w.pass(pick(w.random, 0, 100*time.Millisecond, time.Second, 3*time.Second, 20*time.Second))
@@ -143,6 +210,8 @@ func (w *world) pass(d time.Duration) {
 	for w.Pass(d); w.Controller().Crashed(); w.Pass(0) {
 		away := time.Duration(w.draw("away")*30) * time.Second
 		w.notef("the controller starts again after %v", away)
+		w.noteAbsence(away)
+		w.change(func() { clear(w.zoneFailures) })
 		w.Restart(away)
 	}
 }

@@ -39,11 +39,12 @@ const leaseWorker = "lease"
 func (c *Controller) manifolds() dependency.Manifolds {
 	all := dependency.Manifolds{
 		leaseWorker:     {Start: c.startTenure, Filter: c.tenureEnded},
+		"uptime":        engine.Alone(func() (*loop.Follower, error) { return loop.NewRunner(c.state.Clock().Run), nil }),
 		"api-server":    engine.Using(leaseWorker, c.newServer),
 		"model-manager": engine.Using(leaseWorker, c.newModelManager),
 		"binaries":      engine.Using(leaseWorker, c.followBinaries),
 		"job-keeper": engine.Using(leaseWorker, func(t *tenure) (*jobkeeper.Keeper, error) {
-			return jobkeeper.New(jobkeeper.Config{Backend: t.term, Executors: t.executors})
+			return jobkeeper.New(jobkeeper.Config{Backend: t.term, Executors: t.executors, Clock: c.state.Clock()})
 		}),
 	}
 	if c.state.Shared() {
@@ -73,7 +74,7 @@ func (c *Controller) startTenure(dependency.Context) (worker.Worker, error) {
 			logger.Warningf("cannot take a lease, and will keep trying: %v", err)
 		}
 	}
-	t := &tenure{term: term, agents: presence.NewTracker(), executors: &presence.Executors{}}
+	t := &tenure{term: term, agents: presence.NewTracker(c.state.Clock()), executors: &presence.Executors{}}
 	defer c.tenure.Store(t)
 	if !c.state.Shared() {
 		// The directory's lock is the lease.

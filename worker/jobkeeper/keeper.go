@@ -12,6 +12,7 @@ import (
 
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/presence"
+	"github.com/croftworks/croft/core/uptime"
 	"github.com/croftworks/croft/core/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
@@ -31,12 +32,13 @@ type Backend interface {
 type Config struct {
 	Backend   Backend
 	Executors *presence.Executors
+	Clock     *uptime.Clock
 }
 
 // Validate reports what is missing from the config.
 func (c Config) Validate() error {
-	if c.Backend == nil || c.Executors == nil {
-		return errors.NotValidf("nil Backend or Executors")
+	if c.Backend == nil || c.Executors == nil || c.Clock == nil {
+		return errors.NotValidf("nil Backend, Executors or Clock")
 	}
 	return nil
 }
@@ -65,11 +67,7 @@ func (k *Keeper) Wait() error { return k.catacomb.Wait() }
 
 func (k *Keeper) loop(ctx context.Context) error {
 	changes, executors := k.config.Backend.WatchLeases(), k.config.Executors.Watch()
-	if err := k.catacomb.Add(changes); err != nil {
-		executors.Kill()
-		return errors.Trace(err)
-	}
-	if err := k.catacomb.Add(executors); err != nil {
+	if err := loop.Adopt(&k.catacomb, changes, executors); err != nil {
 		return errors.Trace(err)
 	}
 	var leases []job.Lease
@@ -99,6 +97,7 @@ func (k *Keeper) loop(ctx context.Context) error {
 
 // review ends the leases that have run out, and returns an alarm for the next.
 func (k *Keeper) review(ctx context.Context, leases []job.Lease) (<-chan time.Time, error) {
+	now := time.Now() // before the clock is asked, so that no freeze can fall between the two unnoticed
 	var waits []time.Duration
 	holders := map[job.ExecutorID]bool{}
 	for _, lease := range leases {
@@ -108,11 +107,13 @@ func (k *Keeper) review(ctx context.Context, leases []job.Lease) (<-chan time.Ti
 		switch heard := k.config.Executors.Heard(lease.Executor); {
 		case connected: // its heartbeats are for other jobs
 		case heard.IsZero(): // time in which the controller was away does not count
-			deadline = later(deadline, k.awake.Add(max(lease.Timeout, awakeGrace)))
+			deadline = uptime.Latest(deadline, k.awake.Add(max(lease.Timeout, awakeGrace)))
 		default:
-			deadline = later(deadline, heard.Add(lease.Timeout))
+			deadline = uptime.Latest(deadline, heard.Add(lease.Timeout))
 		}
-		switch wait := time.Until(deadline); {
+		// Nor does time in which it was frozen.
+		deadline = uptime.Latest(deadline, k.config.Clock.Thawed().Add(max(lease.Timeout, awakeGrace)))
+		switch wait := deadline.Sub(now); {
 		case holding:
 		case wait > 0:
 			waits = append(waits, wait)
@@ -127,11 +128,4 @@ func (k *Keeper) review(ctx context.Context, leases []job.Lease) (<-chan time.Ti
 		return nil, nil
 	}
 	return time.After(slices.Min(waits)), nil
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

@@ -1,6 +1,7 @@
 package jobkeeper_test
 
 import (
+	"context"
 	"crypto/rand"
 	"path/filepath"
 	"testing"
@@ -50,7 +51,7 @@ func TestEveryWaitEndsForAJobWhoseExecutorIsSilentForFiveMinutes(t *testing.T) {
 		var executors presence.Executors
 		term, err := st.BeginTerm(ctx)
 		must(t, err)
-		keeper, err := jobkeeper.New(jobkeeper.Config{Backend: term, Executors: &executors})
+		keeper, err := jobkeeper.New(jobkeeper.Config{Backend: term, Executors: &executors, Clock: st.Clock()})
 		must(t, err)
 		defer func() { must(t, worker.Stop(keeper)) }()
 		after(5*time.Minute-time.Second, job.Running)
@@ -59,6 +60,13 @@ func TestEveryWaitEndsForAJobWhoseExecutorIsSilentForFiveMinutes(t *testing.T) {
 		after(time.Hour, job.Running)
 		stream.Hear(executor)
 		stream.Leave()
+
+		// The controller is frozen for an hour.
+		beatOnce, stop := context.WithCancel(ctx)
+		stop()
+		st.Clock().Run(beatOnce)
+		after(time.Hour, job.Running)
+		go st.Clock().Run(ctx)
 		after(5*time.Minute-time.Second, job.Running)
 		after(time.Second, job.Lost)
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/uptime"
 )
 
 const (
@@ -29,36 +30,39 @@ type deadline struct {
 }
 
 // nextDeadline returns the earliest of a machine's deadlines. None counts time
-// from before the controller started.
+// from before the controller last started or woke.
 func nextDeadline(m *inventory.Machine, agent, host presence.Status, c config.Config) deadline {
 	var all []deadline
 	add := func(kind provision.LapseKind, at time.Time) { all = append(all, deadline{kind, at}) }
 	connected := agent.Connected && m.Agent.Joined
-	booted := latest(m.Instance.Since, agent.Awake).Add(c.AgentStartTimeout)
+	booted := uptime.Latest(m.Instance.Since, agent.Awake).Add(c.AgentStartTimeout)
 
 	switch {
 	case m.Life == machine.Dead && m.ID.Host() != "" && !host.Connected && m.Removal.Force:
 		add(provision.HostGone, m.Removal.Since)
 	case m.Life == machine.Dead && m.ID.Host() != "" && !host.Connected:
-		add(provision.HostGone, latest(m.Removal.Since, host.Left, host.Awake).Add(c.AgentStopTimeout))
-	case m.Life == machine.Dying && !connected:
-		add(provision.StopLate, latest(m.Removal.Since, agent.Left, agent.Awake).Add(c.AgentStopTimeout))
+		add(provision.HostGone, uptime.Latest(m.Removal.Since, host.Left, host.Awake).Add(c.AgentStopTimeout))
+	case (m.Life == machine.Dying || (m.Life == machine.Alive && m.Removal.WrittenOff)) && !connected:
+		add(provision.StopLate, nextReview(m, agent, c))
 	}
 	if m.Life != machine.Dead && (m.Agent.Status == machine.AgentStarted || m.Agent.SettingUp()) && !connected {
 		// Word of its connection to another controller may come after its own.
-		add(provision.AgentGone, latest(absentFrom(agent), m.Agent.Since.Add(leftGrace)))
+		add(provision.AgentGone, uptime.Latest(absentFrom(agent), m.Agent.Since.Add(leftGrace)))
 	}
 
 	hasInstance := m.Instance.Status == instance.Running || m.Instance.Status == instance.PoweredOff
+	// The agent is marked down first, which begins the count of absences anew.
+	wasHeard := m.Agent.Status == machine.AgentStarted || m.Agent.SettingUp()
+	absent := hasInstance && !connected && !wasHeard && m.Instance.Absences >= inventory.AbsencesForMissing
 	switch {
-	case m.Life != machine.Alive:
-	case hasInstance && !connected && m.Instance.Absences >= inventory.AbsencesForMissing && m.Instance.Listed:
+	case m.Life == machine.Dead:
+	case absent && m.Instance.Listed:
 		add(provision.InstanceGone, absentFrom(agent))
-	case hasInstance && !connected && m.Instance.Absences >= inventory.AbsencesForMissing:
+	case absent:
 		// No list has shown it yet, and that may only be lag.
-		add(provision.InstanceGone, latest(booted, absentFrom(agent)))
-	case m.Instance.Status == instance.Allocating && m.Agent.Joined && !connected:
-		add(provision.InstanceUnlisted, latest(m.Agent.Since, agent.Left, agent.Awake).Add(max(c.AgentStartTimeout, leftGrace)))
+		add(provision.InstanceGone, uptime.Latest(booted, absentFrom(agent)))
+	case m.Life == machine.Alive && m.Instance.Status == instance.Allocating && m.Agent.Joined && !connected:
+		add(provision.InstanceUnlisted, uptime.Latest(m.Agent.Since, agent.Left, agent.Awake).Add(max(c.AgentStartTimeout, leftGrace)))
 	}
 	if m.Life == machine.Alive && hasInstance && m.Agent.Status == machine.AgentPending && !m.Agent.SettingUp() {
 		add(provision.AgentLate, booted)
@@ -70,16 +74,25 @@ func nextDeadline(m *inventory.Machine, agent, host presence.Status, c config.Co
 	return slices.MinFunc(all, func(a, b deadline) int { return a.at.Compare(b.at) })
 }
 
+// nextReview returns when the removal of a machine is judged without word from its agent.
+func nextReview(m *inventory.Machine, agent presence.Status, c config.Config) time.Time {
+	at := uptime.Latest(m.Removal.Since, agent.Left, agent.Awake).Add(c.AgentStopTimeout)
+	if m.Off() || m.Instance.Status == instance.Missing {
+		// No agent is to be expected from there, beyond the time that it takes to reconnect.
+		at = absentFrom(agent)
+	}
+	if review := m.Removal.Review; review != nil {
+		return uptime.Latest(at, review.Next)
+	}
+	return at
+}
+
 // absentFrom returns from when an agent that is not connected counts as away. While
 // many are returning, it may only be waiting for its turn.
 func absentFrom(agent presence.Status) time.Time {
 	turn := agent.Rush.Add(awakeGrace)
 	if agent.Left.IsZero() {
-		return latest(agent.Awake.Add(awakeGrace), turn)
+		return uptime.Latest(agent.Awake.Add(awakeGrace), turn)
 	}
-	return latest(agent.Left.Add(leftGrace), turn)
-}
-
-func latest(times ...time.Time) time.Time {
-	return slices.MaxFunc(times, time.Time.Compare)
+	return uptime.Latest(agent.Left.Add(leftGrace), turn)
 }

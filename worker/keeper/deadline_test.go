@@ -9,11 +9,12 @@ import (
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/presence"
+	"github.com/croftworks/croft/core/uptime"
 )
 
 func TestNoAgentIsDownWhileACrowdIsStillReturning(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		agents := presence.NewTracker().Model("m")
+		agents := presence.NewTracker(&uptime.Clock{}).Model("m")
 		late := &inventory.Machine{ID: "0", Life: machine.Alive, Agent: inventory.Agent{Status: machine.AgentStarted, Joined: true}}
 		left := func() time.Duration {
 			return time.Until(nextDeadline(late, agents.Status(late.ID), presence.Status{}, config.Default()).at)

@@ -3,7 +3,6 @@
 package keeper
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -86,7 +85,7 @@ func (k *Keeper) Wait() error { return k.catacomb.Wait() }
 
 func (k *Keeper) loop(ctx context.Context) error {
 	settings, agents := k.config.Backend.WatchSettings(), k.config.Presence.Watch()
-	if err := cmp.Or(k.catacomb.Add(settings), k.catacomb.Add(agents)); err != nil {
+	if err := loop.Adopt(&k.catacomb, settings, agents); err != nil {
 		return errors.Trace(err)
 	}
 	machines, err := k.config.Backend.WatchMachines(ctx)

@@ -6,7 +6,6 @@
 package machiner
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -108,7 +107,7 @@ func (m *Machiner) Wait() error { return m.catacomb.Wait() }
 
 func (m *Machiner) loop(ctx context.Context) error {
 	self, settings := m.config.Backend.WatchSelf(), m.config.Backend.WatchSettings()
-	if err := cmp.Or(m.catacomb.Add(self), m.catacomb.Add(settings)); err != nil {
+	if err := loop.Adopt(&m.catacomb, self, settings); err != nil {
 		return errors.Trace(err)
 	}
 	// One reading answers the first event of both.

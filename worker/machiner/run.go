@@ -57,6 +57,7 @@ func (w *workload) noteEnd(p work.Progress) {
 	run := &w.report.Run
 	w.restarts.seen, run.Final = p.Begun, w.Orders.OnExit == work.Replace
 	w.restarts.after(p.Ended.Sub(p.Begun))
+	w.report.WasBusy = w.report.WasBusy || p.WasBusy
 	switch {
 	case !w.stopped.IsZero():
 		run.Status, run.Final = machine.RunStopped, false

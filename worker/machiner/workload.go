@@ -96,6 +96,7 @@ func (w *workload) step(ctx context.Context) {
 	}
 	// Work that has ended cannot be busy, whatever file it has left.
 	w.report.Busy = w.Machine.Pool != "" && !w.report.Run.Final && w.report.Status != machine.AgentFailed && w.host.Busy()
+	w.report.WasBusy = w.report.WasBusy || w.report.Busy || w.Machine.WasBusy
 	if w.Machine.Life == machine.Dying {
 		w.drained = w.drain(ctx)
 	}

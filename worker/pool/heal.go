@@ -7,6 +7,8 @@ import (
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/option"
+	"github.com/croftworks/croft/core/uptime"
 )
 
 // forgiveAfter is how long a new machine must stay up to end a setback.
@@ -21,10 +23,12 @@ type lull struct {
 // returnGrace is well above the longest wait between an agent's tries to connect.
 const returnGrace = 30 * time.Second
 
-// heal dismisses the machines that are spent or have been broken for too long, and
-// returns the others. What befalls an outdated one says nothing about its replacement.
+// heal deals with the machines that are spent or broken, and returns those that the pool
+// still counts on. What befalls an outdated one says nothing about its replacement.
 func (p *planner) heal(machines []*inventory.Machine, wanted int, setback *inventory.Setback, l *lull, outdated func(*inventory.Machine) bool) []*inventory.Machine {
 	if p.Paused {
+		// After a restore, agents can only be expected once the model is resumed.
+		l.on = true
 		return machines
 	}
 	down := 0
@@ -33,29 +37,79 @@ func (p *planner) heal(machines []*inventory.Machine, wanted int, setback *inven
 			down++
 		}
 	}
-	paused, before := p.Pool.TooManyDown(down, wanted), *setback
-	if l.on && !paused {
+	tooManyDown := p.Pool.TooManyDown(down, wanted)
+	if l.on && !tooManyDown {
 		l.ended = p.Now
 	}
-	l.on = paused
+	l.on = tooManyDown
+
+	before := *setback
 	return slices.DeleteFunc(machines, func(m *inventory.Machine) bool {
-		at, broken := p.healsAt(m, l)
+		outcome, cause := p.treat(m, l)
 		switch {
-		case succeeded(m):
-			p.dismiss("its run has ended", m)
-			if !outdated(m) {
-				*setback = inventory.Setback{}
+		case outcome == stays || outdated(m):
+		case outcome == didItsJob:
+			*setback = inventory.Setback{}
+		case before.Since(m):
+			*setback = inventory.Setback{
+				Failures: before.Failures + 1,
+				Last:     p.Now,
+				Cause:    "machine " + string(m.ID) + ": " + cause,
+				Mild:     outcome == endedEarly,
 			}
-		case m.Run.Final, broken && (!paused || m.Instance.Status == instance.Missing) && p.reached(at):
-			p.dismiss(m.Trouble(), m)
-			if !outdated(m) && before.Since(m) {
-				*setback = inventory.Setback{Failures: before.Failures + 1, Last: p.Now, Cause: "machine " + string(m.ID) + ": " + m.Trouble()}
-			}
-		default:
-			return false
 		}
-		return true
+		return outcome != stays
 	})
+}
+
+// An outcome is what healing makes of one machine.
+type outcome int
+
+const (
+	stays outcome = iota
+	didItsJob
+	endedEarly
+	failed
+)
+
+// treat dismisses, writes off or boots a machine, if it needs that now.
+func (p *planner) treat(m *inventory.Machine, l *lull) (_ outcome, cause string) {
+	switch {
+	case p.Pool.EndedEarly(m):
+		cause = "its run exited with 0 within min-ready, and never made its busy file"
+		p.dismiss(cause, m)
+		return endedEarly, cause
+	case m.Spent():
+		p.dismiss("its run has ended", m)
+		return didItsJob, ""
+	case m.Run.Final:
+		p.dismiss(m.Trouble(), m)
+		return failed, m.Trouble()
+	case p.Pool.HealAfter == option.Never:
+		return stays, ""
+	case m.Instance.Status == instance.Missing:
+		p.step.WriteOff = append(p.step.WriteOff, inventory.Dismissal{Machine: m.ID, Reason: m.Trouble()})
+		return failed, m.Trouble()
+	case m.Off() && m.Down() && p.Pool.UsedOnce(m):
+		cause = "its instance is powered off, and its run cannot start again"
+		p.dismiss(cause, m)
+		return failed, cause
+	case m.Off() && !m.Failed() && m.Instance.Booted.IsZero():
+		p.step.Boot = append(p.step.Boot, m.ID)
+		return stays, ""
+	}
+
+	at, broken := p.healsAt(m, l)
+	if !broken || l.on || !p.reached(at) {
+		return stays, ""
+	}
+	if m.Down() && (m.Instance.Wake || slices.Contains(p.Sweeping, m.Owner())) {
+		// The cloud is about to boot it, or to say whether it is only off. A sweep's end wakes nobody.
+		p.reached(p.Now.Add(time.Second))
+		return stays, ""
+	}
+	p.dismiss(m.Trouble(), m)
+	return failed, m.Trouble()
 }
 
 // healsAt returns when a machine that is broken is to be replaced.
@@ -64,15 +118,16 @@ func (p *planner) healsAt(m *inventory.Machine, l *lull) (at time.Time, broken b
 	if !m.Down() {
 		return at, broken
 	}
+	if booted := m.Instance.Booted; !booted.IsZero() && m.Instance.Status == instance.Running {
+		// It has as long to come back from a boot as it had to join.
+		at = uptime.Latest(at, uptime.Latest(booted, p.awake).Add(p.Config.AgentStartTimeout))
+	}
 	// When a network comes back, agents do one by one. The last must not pay for the whole outage.
 	back := l.ended
-	if host := p.hosts[m.ID.Host()]; host != nil && host.Agent.Since.After(back) {
-		back = host.Agent.Since
+	if host := p.hosts[m.ID.Host()]; host != nil {
+		back = uptime.Latest(back, host.Agent.Since)
 	}
-	if grace := back.Add(min(returnGrace, p.Pool.HealAfter)); grace.After(at) {
-		at = grace
-	}
-	return at, broken
+	return uptime.Latest(at, back.Add(min(returnGrace, p.Pool.HealAfter))), broken
 }
 
 // allowance returns how many machines a setback lets a pool add now.

@@ -110,8 +110,10 @@ func (k *Keeper) loop(ctx context.Context) error {
 
 func (k *Keeper) tend(ctx context.Context, name string) error {
 	before, after := k.pools[name], memory{}
-	before.awake, before.connected = k.config.Presence.Awake(), func(id machine.ID) bool { return k.config.Presence.Status(id).Connected }
+	before.connected = func(id machine.ID) bool { return k.config.Presence.Status(id).Connected }
 	step, err := k.config.Backend.TendPool(ctx, name, func(roster inventory.Roster) (step inventory.Step) {
+		// This is read after the roster's time, so that no freeze can fall between the two unnoticed.
+		before.awake = k.config.Presence.Awake()
 		step, after.agents = plan(roster, before.agents)
 		// A look reads every member, so a large pool whose machines keep changing gets fewer.
 		after.rest = time.Now().Add(time.Duration(len(roster.Members)) * restForEach)

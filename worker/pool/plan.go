@@ -4,9 +4,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/option"
+	"github.com/croftworks/croft/core/safeguard"
 	"github.com/croftworks/croft/core/work"
 )
 
@@ -29,22 +31,39 @@ type planner struct {
 	agents
 	step inventory.Step
 
-	// These have the live ones, by the host's id.
+	// hosts and containers index, by host id, the live machines that the pool counts on.
 	hosts      map[machine.ID]*inventory.Machine
 	containers map[machine.ID][]*inventory.Machine
+
+	// records has all members, whatever their life, by the id of their host. The pool's own
+	// machines are under the empty id.
+	records map[machine.ID][]*inventory.Machine
 }
 
 func plan(roster inventory.Roster, a agents) (inventory.Step, agents) {
-	pl := planner{Roster: roster, agents: a, containers: map[machine.ID][]*inventory.Machine{}, hosts: map[machine.ID]*inventory.Machine{}}
-	pl.step.Setbacks, pl.step.Again = roster.Pool.Setbacks, roster.Now.Add(option.Never)
+	pl := planner{
+		Roster:     roster,
+		agents:     a,
+		step:       inventory.Step{Setbacks: roster.Pool.Setbacks, Again: roster.Now.Add(option.Never)},
+		hosts:      map[machine.ID]*inventory.Machine{},
+		containers: map[machine.ID][]*inventory.Machine{},
+		records:    map[machine.ID][]*inventory.Machine{},
+	}
 	var hosts []*inventory.Machine
 	for i := range roster.Members {
-		switch m := &roster.Members[i]; {
-		case m.Life != machine.Alive:
-		case m.ID.Host() == "":
-			hosts, pl.hosts[m.ID] = append(hosts, m), m
+		m := &roster.Members[i]
+		host := m.ID.Host()
+		pl.records[host] = append(pl.records[host], m)
+		if m.Instance.Status == instance.Missing {
+			pl.reached(m.Instance.Since.Add(pl.Config.ProvisionTimeout)) // it then leaves the pool's bound
+		}
+		switch {
+		case m.Life != machine.Alive || m.Removal.WrittenOff:
+		case host == "":
+			hosts = append(hosts, m)
+			pl.hosts[m.ID] = m
 		default:
-			pl.containers[m.ID.Host()] = append(pl.containers[m.ID.Host()], m)
+			pl.containers[host] = append(pl.containers[host], m)
 		}
 	}
 	pl.reached(pl.Pool.Expires.From(pl.Pool.Created))
@@ -83,8 +102,18 @@ func (p *planner) planMachines(hosts []*inventory.Machine) []*inventory.Machine 
 		}
 	}
 	p.roll(&g)
-	p.step.Add = min(g.room(), p.allowance(setback, g.current), maxStep/(1+p.Pool.PerHost()))
+	p.step.Add = min(g.room(), p.allowance(setback, g.current), p.affordable("", wanted), maxStep/(1+p.Pool.PerHost()))
 	return slices.Concat(g.current, g.old)
+}
+
+// affordable returns how many containers the pool's bound lets it add on a host or, with the
+// empty id, how many machines.
+func (p *planner) affordable(host machine.ID, wanted int) int {
+	spending := safeguard.Tally(p.Pool.Upkeep, wanted, slices.Values(p.records[host]), p.Config, p.Now)
+	if host == "" {
+		spending.Unsettled = p.Unsettled
+	}
+	return safeguard.JudgeStart(safeguard.NewMachine, safeguard.Spending{Pool: spending}).Count
 }
 
 // planContainers treats those of each host as a pool of their own, but for their failures.
@@ -119,7 +148,7 @@ func (p *planner) planContainers(hosts []*inventory.Machine) {
 		}
 		p.roll(&g)
 		current = append(current, g.current...)
-		for _, kind := range lacking[:min(len(lacking), g.room())] {
+		for _, kind := range lacking[:min(len(lacking), g.room(), p.affordable(host.ID, wanted))] {
 			p.step.AddContainers = append(p.step.AddContainers, inventory.Vacancy{Host: host.ID, Kind: kind})
 		}
 	}
@@ -147,12 +176,13 @@ func (p *planner) trusted(m *inventory.Machine) bool {
 	if proven := up && p.proven(m, from); !proven || m.ID.Host() != "" {
 		return proven
 	}
-	good := slices.DeleteFunc(slices.Clone(p.containers[m.ID]), func(c *inventory.Machine) bool { return !succeeded(c) && !p.trusted(c) })
+	good := slices.DeleteFunc(slices.Clone(p.containers[m.ID]), func(c *inventory.Machine) bool {
+		didItsJob := c.Spent() && !p.Pool.EndedEarly(c)
+		return !didItsJob && !p.trusted(c)
+	})
 	lacking, _ := p.Pool.Match(good)
 	// Containers that are used once are never all up for long, so one speaks for its kind.
 	return !slices.ContainsFunc(lacking, func(c *inventory.Containers) bool {
 		return c.OnExit != work.Replace || !slices.ContainsFunc(good, c.Fits)
 	})
 }
-
-func succeeded(m *inventory.Machine) bool { return m.Run.Final && m.Run.Status == machine.RunExited }

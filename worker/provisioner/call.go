@@ -32,6 +32,7 @@ type failure struct {
 	kind           environs.ErrorKind
 	cause          string
 	nothingCreated bool
+	timedOut       bool
 }
 
 // call calls the cloud in the background, and has the loop run then with the
@@ -48,10 +49,12 @@ func call[T any](t *task, op operation, agent launch.Agent, fn func(context.Cont
 			if value, err = cloudcall.Do(ctx, fn); err == nil {
 				return nil
 			}
-			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			timedOut := errors.Is(ctx.Err(), context.DeadlineExceeded)
+			if timedOut {
 				err = errors.Errorf("the cloud did not answer within provision-timeout (%s)", s.Model.Values.Get(config.ProvisionTimeoutKey))
 			}
 			failed = t.newFailure(err, append(s.Secrets.Values(), agent.JoinSecret))
+			failed.timedOut = timedOut
 			return &environs.Error{Kind: failed.kind, Err: errors.New(failed.cause)}
 		})
 		if err != nil && failed == nil {

@@ -25,6 +25,9 @@ type destroys struct {
 	queue     []doomed
 	running   int
 
+	// reprieves counts the times at which the queue was judged anew.
+	reprieves int
+
 	// harvesting are the instances without a machine that are queued or in a call.
 	harvesting map[instance.ID]bool
 }
@@ -43,10 +46,20 @@ type doomed struct {
 // does so before every try, since the answer may have changed.
 func (t *task) release(e *entry) {
 	t.destroys.releasing++
-	t.commitFor(e, provision.Release{Machine: e.ID}, func(result provision.Result) {
+	change := provision.Release{Machine: e.ID}
+	if e.reused {
+		change.Reused = e.Instance.ID
+	}
+	reprieves := t.destroys.reprieves
+	t.commitFor(e, change, func(result provision.Result) {
+		// Time passes before any later try, in which the id may pass to another.
+		e.vouched = false
 		t.destroys.releasing--
 		if e.gone {
 			t.logger.Infof("machine %s: removed", e.ID)
+		}
+		if reprieves != t.destroys.reprieves {
+			return // the answer may be older than the settings
 		}
 		for _, id := range result.Destroy {
 			e.phase = destroying
@@ -55,17 +68,23 @@ func (t *task) release(e *entry) {
 	})
 }
 
-// harvest queues the instances that a sweep condemned.
-func (t *task) harvest(ids []instance.ID) {
+// harvest queues the instances that a sweep condemned. Others are the listed instances of
+// other owners, which an order must not hit because they have inherited an id.
+func (t *task) harvest(ids []instance.ID, others []instance.Instance) {
 	d := &t.destroys
 	if d.harvesting == nil {
 		d.harvesting = map[instance.ID]bool{}
 	}
 	for _, id := range ids {
-		if !d.harvesting[id] {
-			d.harvesting[id] = true
-			d.queue = append(d.queue, doomed{id: id})
+		if d.harvesting[id] {
+			continue
 		}
+		d.harvesting[id] = true
+		if slices.ContainsFunc(others, func(in instance.Instance) bool { return in.ID == id }) {
+			t.destroyed(doomed{id: id}, &failure{cause: "the instance that has its id now lacks this model's tags"})
+			continue
+		}
+		d.queue = append(d.queue, doomed{id: id})
 	}
 }
 
@@ -73,6 +92,7 @@ func (t *task) harvest(ids []instance.ID) {
 // again under new settings.
 func (t *task) reprieve() {
 	d := &t.destroys
+	d.reprieves++
 	for _, x := range take(&d.queue, len(d.queue)) {
 		t.sweeps.soon = t.sweeps.soon || x.entry == nil
 		t.spare(x)
@@ -178,7 +198,7 @@ func (t *task) destroyed(x doomed, failed *failure) {
 		if e.destroyFailures == 1 {
 			t.logger.Warningf("machine %s: cannot destroy instance %s, and will keep trying: %s", e.ID, x.id, failed.cause)
 		}
-		e.destroyAfter = time.Now().Add(backOff(max(c.RetryDelay, 100*time.Millisecond), c.SweepInterval, e.destroyFailures))
+		e.notBefore = time.Now().Add(backOff(max(c.RetryDelay, 100*time.Millisecond), c.SweepInterval, e.destroyFailures))
 	}
 	t.commitFor(e, change, nil)
 }

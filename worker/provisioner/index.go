@@ -41,6 +41,9 @@ type excerpt struct {
 
 	Removal removal
 	joined  bool
+
+	// stopped is set once its agent has finished its part of a removal.
+	stopped bool
 }
 
 type removal struct{ Force, Keep, Replace bool }
@@ -63,6 +66,7 @@ func excerptOf(m *inventory.Machine) excerpt {
 		Instance: recorded{in.ID, in.Status, in.Message, in.Zone, in.Addresses, in.Absences, in.Listed, in.Wake},
 		Removal:  removal{m.Removal.Force, m.Removal.Keep, m.Removal.Replace},
 	}
+	x.stopped = m.Agent.Status == machine.AgentStopped
 	share(&x.Pool, &x.Attempt.Zone, &x.Attempt.InstanceType, &x.Instance.Zone)
 	share(&x.Life)
 	share(&x.Instance.Status)
@@ -100,6 +104,25 @@ type entry struct {
 	// spent once the token is not to be used again.
 	looked, spent bool
 
+	// moving is set if its next attempt is to be in another zone, though the last could be repeated.
+	moving bool
+
+	// inherited is set if the last call was an earlier task's, which may have been cut off.
+	inherited bool
+
+	// contested is set if its start has returned an id that another machine has.
+	contested bool
+
+	// vouched is set while the instance id is known to name the machine's own instance, and reused
+	// while the latest list shows that it names another.
+	vouched, reused bool
+
+	// lastCall is when its last start ended, or when the task learned of that start.
+	lastCall time.Time
+
+	// failedIn is nil until a start has failed in a zone. The latest such zone is last.
+	failedIn *[]string
+
 	// cancel ends the call in flight.
 	cancel context.CancelFunc
 
@@ -117,7 +140,9 @@ type entry struct {
 	absentSince time.Time
 
 	destroyFailures int
-	destroyAfter    time.Time
+
+	// notBefore holds back its next destroy, or an attempt that the backend has held.
+	notBefore time.Time
 }
 
 // The index holds the owner's machines.
@@ -147,18 +172,20 @@ func (t *task) learn(id machine.ID, record *inventory.Machine) {
 		}
 		return
 	}
-	if e == nil {
+	known := e != nil
+	if !known {
 		e = &entry{horizon: t.sweeps.begun}
 		t.machines[id] = e
 	}
 	if e.Attempt.Token != record.Attempt.Token {
-		e.looked, e.spent = false, false
+		e.beginAttempt(!known && record.Uncertain())
 		if record.Attempt.Token == "" {
 			t.makeRoom()
 		}
 	}
 	if e.Instance.ID != record.Instance.ID {
-		delete(t.byInstance, e.Instance.ID)
+		t.unindex(e)
+		e.failedIn = nil
 		e.horizon, e.destroyFailures = t.sweeps.begun, 0
 		if record.Instance.ID != "" {
 			t.byInstance[record.Instance.ID] = e
@@ -166,7 +193,10 @@ func (t *task) learn(id machine.ID, record *inventory.Machine) {
 	}
 	now := excerptOf(record)
 	if e.Removal != now.Removal || e.Life != now.Life {
-		e.destroyAfter = time.Time{}
+		e.notBefore = time.Time{}
+		// An agent that has only just stopped has shown that the instance is the machine's.
+		e.vouched = known && now.stopped && !e.stopped
+		e.reused = false
 	}
 	if e.Tries.Failed != record.Tries.Failed {
 		e.refused = nil
@@ -184,13 +214,31 @@ func (t *task) learn(id machine.ID, record *inventory.Machine) {
 	t.reconsider(e)
 }
 
+// beginAttempt forgets what was known of the last attempt.
+func (e *entry) beginAttempt(inherited bool) {
+	e.looked = false
+	e.spent = false
+	e.moving = false
+	e.contested = false
+	e.inherited = inherited
+	e.lastCall = time.Now()
+	e.notBefore = time.Time{}
+}
+
+// unindex drops a machine's claim on its instance id, unless another machine has taken the id.
+func (t *task) unindex(e *entry) {
+	if t.byInstance[e.Instance.ID] == e {
+		delete(t.byInstance, e.Instance.ID)
+	}
+}
+
 func (t *task) forget(e *entry) {
 	e.gone = true
 	if e.cancel != nil {
 		e.cancel()
 	}
 	delete(t.machines, e.ID)
-	delete(t.byInstance, e.Instance.ID)
+	t.unindex(e)
 	delete(t.sweeps.lookers, e)
 	t.waits.Cancel(e.ID)
 	t.zones.count(e, "")

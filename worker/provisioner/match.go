@@ -16,6 +16,12 @@ type matching struct {
 	// held are those that a machine has recorded.
 	held map[*entry]*instance.Instance
 
+	// reused are the machines whose instance id is listed with another token.
+	reused []*entry
+
+	// unfinished are the machines whose token is listed, on an instance that cannot be adopted yet.
+	unfinished map[*entry]bool
+
 	// adopted have the current token of a machine without an instance.
 	adopted map[*entry]instance.Instance
 
@@ -25,16 +31,24 @@ type matching struct {
 
 // match compares a list with the machines. It is pure.
 func match(x *index, listed []instance.Instance, honoursTokens bool, lost func(*entry) bool) matching {
-	m := matching{held: make(map[*entry]*instance.Instance, len(x.byInstance)), adopted: map[*entry]instance.Instance{}}
+	m := matching{
+		held:       make(map[*entry]*instance.Instance, len(x.byInstance)),
+		unfinished: map[*entry]bool{},
+		adopted:    map[*entry]instance.Instance{},
+	}
 	for i, in := range listed {
-		if e := x.byInstance[in.ID]; e != nil {
+		switch e := x.byInstance[in.ID]; {
+		case e == nil:
+		case e.owns(in):
 			m.held[e] = &listed[i]
+		default:
+			m.reused = append(m.reused, e)
 		}
 	}
 	var byToken map[instance.Token]*entry
 	for _, in := range listed {
 		sighting := provision.Sighting{Instance: in.ID, Token: in.Tags.Token()}
-		if e := x.byInstance[in.ID]; e != nil {
+		if e := x.byInstance[in.ID]; e != nil && e.owns(in) {
 			// By the time that the backend judges, it may be among the kept.
 			if e.Life != machine.Alive {
 				m.unclaimed = append(m.unclaimed, sighting)
@@ -58,9 +72,16 @@ func match(x *index, listed []instance.Instance, honoursTokens bool, lost func(*
 		case in.Power == instance.Off && (e.phase != queued || !e.repeatable(honoursTokens)):
 			// Otherwise the call that it is queued for also boots it.
 			m.adopted[e] = in
+		default:
+			m.unfinished[e] = true
 		}
 	}
 	return m
+}
+
+// owns reports whether a listed instance that has the machine's instance id is the machine's.
+func (e *entry) owns(in instance.Instance) bool {
+	return in.Tags.Token() == e.Attempt.Token
 }
 
 // lost reports whether a recorded instance has been absent for too long to be lag.
@@ -106,14 +127,23 @@ func (t *task) compare(l listing, listed stock) []provision.Sighting {
 		t.waits.Cancel(e.ID)
 		t.starts.leave(e)
 		delete(t.sweeps.lookers, e)
-		t.record(e, e.Attempt.Token, in)
+		t.record(e, provision.Record{Token: e.Attempt.Token, Instance: in, Listed: true})
+	}
+	for _, in := range listed.others {
+		if e := t.byInstance[in.ID]; e != nil {
+			m.reused = append(m.reused, e)
+		}
+	}
+	for _, e := range m.reused {
+		e.reused = e.phase == looking && e.horizon < l.number
 	}
 	if !l.due && !l.requested {
 		return nil
 	}
+	t.voidAttempts(l, listed, m)
 	_, revives := t.environ.(environs.Reviver)
-	revives = revives && !t.sweeps.revived
-	t.sweeps.revived = true
+	revives = revives && !t.sweeps.revived && !t.settings.Model.Paused
+	t.sweeps.revived = t.sweeps.revived || !t.settings.Model.Paused
 	for _, e := range t.byInstance {
 		if e.horizon >= l.number || e.phase != idle || e.Instance.Status == instance.Destroying {
 			continue
@@ -129,4 +159,22 @@ func (t *task) compare(l listing, listed stock) []provision.Sighting {
 		}
 	}
 	return m.unclaimed
+}
+
+// voidAttempts gives up the attempts that a list still lacks when provision-timeout has passed
+// since their last call. They then no longer count as spending, so no limit stalls for ever.
+func (t *task) voidAttempts(l listing, listed stock, m matching) {
+	horizon := l.began.Add(-t.settings.Model.Config.ProvisionTimeout)
+	for _, e := range t.machines {
+		if !e.Uncertain() || e.busy() || e.joined || e.Life != machine.Alive {
+			continue
+		}
+		if e.lastCall.After(horizon) || m.unfinished[e] || !listed.covers(e.zone()) {
+			continue
+		}
+		t.waits.Cancel(e.ID)
+		t.starts.leave(e)
+		delete(t.sweeps.lookers, e)
+		t.commitFor(e, provision.Fail{Machine: e.ID, Token: e.Attempt.Token, Void: true}, nil)
+	}
 }

@@ -99,13 +99,14 @@ func TestStartParametersReachTheBroker(t *testing.T) {
 	})
 }
 
-func TestCloudIsListedOnlyBySweepsAndDestroysAreBatched(t *testing.T) {
+// A removal by force has no word from the agents, so one list checks that the ids are still theirs.
+func TestListsAndDestroysAreSharedByAllMachines(t *testing.T) {
 	cluster.Run(t, simcloud.Config{}, func(t *testing.T, h *cluster.Harness) {
 		ids := h.Add(60, "")
 		h.AwaitReady(10*time.Second, 60)
 		h.Remove(state.RemoveOptions{Force: true}, ids...)
 		h.AwaitReady(time.Second, 0)
-		if lists, destroys := h.Cloud.Calls(simcloud.List), h.Cloud.Calls(simcloud.Destroy); lists != 1 || destroys != 1 {
+		if lists, destroys := h.Cloud.Calls(simcloud.List), h.Cloud.Calls(simcloud.Destroy); lists != 2 || destroys != 1 {
 			t.Errorf("60 machines came and went with %d lists and %d destroys", lists, destroys)
 		}
 	})

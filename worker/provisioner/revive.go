@@ -22,6 +22,13 @@ func (t *task) dispatchRevivals() {
 	s := &t.starts
 	for len(s.revivals) > 0 && s.running < t.settings.workers {
 		e := take(&s.revivals, 1)[0]
+		if t.settings.Model.Paused && !e.Instance.Wake {
+			// The pause came while it waited for a worker.
+			t.sweeps.revived = false
+			e.phase = idle
+			t.reconsider(e)
+			continue
+		}
 		id := e.Instance.ID
 		s.running++
 		e.cancel = call(t, opRevive, launch.Agent{},

@@ -16,7 +16,7 @@ import (
 
 // starts is the way of a machine from its turn to its instance.
 type starts struct {
-	// repeats have an attempt already, so max-instances does not hold them.
+	// repeats have an attempt already. The backend may let them go on while it holds the fresh.
 	fresh, repeats queue
 
 	// full is set when the backend held an attempt back, and cleared by whatever
@@ -86,7 +86,7 @@ func (t *task) prepareStarts(now time.Time) {
 		return
 	}
 	// Workers that began together end together, so each has its next attempt waiting.
-	for s.waiting() > 0 && s.running+len(s.ready)+s.beginning < 2*t.settings.workers && t.suspension.takeTurn(opStart) {
+	for s.waiting() > 0 && s.running+len(s.ready)+s.beginning < 2*t.settings.workers && t.knowZones(now) && t.suspension.takeTurn(opStart) {
 		t.begin(s.next(), now)
 	}
 }
@@ -95,6 +95,10 @@ func (t *task) begin(e *entry, now time.Time) {
 	attempt, repeat := e.Attempt, e.repeatable(t.honoursTokens())
 	if !repeat {
 		chosen, err := t.zones.choose(e, now)
+		if err != nil && t.zones.recheck(now) {
+			t.starts.enqueue(e)
+			return
+		}
 		if err != nil {
 			t.commitFor(e, provision.Fail{Machine: e.ID, Token: e.Attempt.Token, Cause: err.Error(), Failed: e.Tries.Failed + 1, Final: true}, nil)
 			return
@@ -115,12 +119,22 @@ func (t *task) begin(e *entry, now time.Time) {
 			} else {
 				t.starts.ready = append(t.starts.ready, l)
 			}
+		case result.Held && e.Uncertain():
+			t.holdBack(e)
 		case result.Held:
 			t.starts.full = t.starts.full || room == t.starts.room
 		case repeat:
 			e.spent = true // its parameters have changed
 		}
 	})
+}
+
+// holdBack has a machine wait whose last attempt may have made an instance, and that may not
+// make another. It then looks again, and repeats that attempt if the cloud allows.
+func (t *task) holdBack(e *entry) {
+	e.notBefore = time.Now().Add(max(t.settings.Model.Config.RetryDelay, time.Second))
+	e.looked = false
+	e.moving = false
 }
 
 // withdrawReady gives up the attempts that no worker has taken. Their parameters
@@ -177,11 +191,14 @@ func (t *task) start(l launching) {
 		func(started instance.Instance, failed *failure) {
 			t.starts.running--
 			e.phase, e.cancel, e.looked, e.horizon = idle, nil, false, t.sweeps.begun
+			e.inherited = false
+			e.lastCall = time.Now()
 			switch {
 			case e.gone:
 				t.sweeps.soon = true // its token is retired
 			case failed == nil:
-				t.record(e, l.params.Token, started)
+				t.zones.succeed(l.params.Zone)
+				t.record(e, provision.Record{Token: l.params.Token, Instance: started})
 			default:
 				t.startFailed(l, failed)
 			}
@@ -196,13 +213,22 @@ func checkAgent(params launch.Params) error {
 	return params.Agent.Controller.Serves(launch.Platform{Arch: params.Constraints.Arch})
 }
 
-func (t *task) record(e *entry, token instance.Token, started instance.Instance) {
-	t.commitFor(e, provision.Record{Machine: e.ID, Token: token, Instance: provision.Tidy(started), Replaces: e.Instance.ID}, func(provision.Result) {
-		if !e.gone && e.Instance.ID == started.ID {
-			t.logger.Infof("machine %s: its instance is %s", e.ID, started.ID)
+func (t *task) record(e *entry, change provision.Record) {
+	change.Machine = e.ID
+	change.Instance = provision.Tidy(change.Instance)
+	change.Replaces = e.Instance.ID
+	id := change.Instance.ID
+	t.commitFor(e, change, func(provision.Result) {
+		if !e.gone && e.Instance.ID == id {
+			t.logger.Infof("machine %s: its instance is %s", e.ID, id)
 			return
 		}
-		t.logger.Warningf("machine %s: instance %s was not recorded, and is left to a sweep", e.ID, started.ID)
+		t.logger.Warningf("machine %s: instance %s was not recorded, and is left to a sweep", e.ID, id)
+		e.contested = e.Uncertain() && e.Attempt.Token == change.Token
+		if change.Listed {
+			e.looked = true // another list would say the same
+			return
+		}
 		t.sweeps.soon = true
 	})
 }
@@ -211,13 +237,21 @@ func (t *task) startFailed(l launching, failed *failure) {
 	e := l.entry
 	// A refusal of a repeated call says nothing of the calls before it.
 	change := provision.Fail{Machine: e.ID, Token: l.params.Token, Void: failed.nothingCreated && !l.repeat}
-	if e.Life == machine.Alive {
-		if failed.kind == environs.Capacity {
-			e.spent = true
-			failed = t.zones.refuse(e, choice{l.params.Zone, l.params.InstanceType}, failed, time.Now())
-		}
-		t.charge(e, failed, &change)
+	if e.Life != machine.Alive {
+		t.commitFor(e, change, nil)
+		return
 	}
+	switch failed.kind {
+	case environs.Capacity:
+		e.spent = true
+		failed = t.zones.refuse(e, choice{l.params.Zone, l.params.InstanceType}, failed, time.Now())
+	case environs.Unclassified, environs.Permanent:
+		elsewhere := t.zones.fail(e, l.params.Zone, time.Now())
+		// One repeat is the surest way to learn what a call did. A call that timed out may still be at work.
+		e.moving = elsewhere && l.repeat && !failed.timedOut
+	case environs.Throttled, environs.Credential:
+	}
+	t.charge(e, failed, &change)
 	t.commitFor(e, change, nil)
 }
 

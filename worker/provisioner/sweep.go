@@ -60,6 +60,7 @@ type listing struct {
 	number  int
 	request int64
 	vacant  bool
+	began   time.Time
 
 	// A listing is a sweep if one is due, or a user requested it. Otherwise it only
 	// serves the lookers and judges nothing, since many can come moments apart.
@@ -97,7 +98,7 @@ func (t *task) dispatchSweep(now time.Time) {
 		return
 	}
 	l := listing{
-		number: s.begun + 1, request: t.settings.SweepRequest, vacant: t.closing(),
+		number: s.begun + 1, request: t.settings.SweepRequest, vacant: t.closing(), began: now,
 		due: !now.Before(t.nextSweep()), requested: t.settings.SweepRequest > s.answered,
 	}
 	wanted := len(s.lookers) > 0 && !now.Before(s.notBefore)
@@ -123,6 +124,9 @@ func (t *task) dispatchSweep(now time.Time) {
 type stock struct {
 	instances []instance.Instance
 
+	// others are the listed instances of other owners. Only their ids are looked at.
+	others []instance.Instance
+
 	// gap is set if some zones did not answer.
 	gap *environs.Unlisted
 }
@@ -132,14 +136,20 @@ func (l stock) covers(zone string) bool {
 	return l.gap == nil || (zone != "" && !slices.Contains(l.gap.Zones, zone))
 }
 
-// ownInstances lists the instances that have all the owner's tags. No other
-// instance gets past here, whatever the broker returns.
+// ownInstances sets apart the instances that have all the owner's tags. No other
+// instance is ever adopted or destroyed, whatever the broker returns.
 func (t *task) ownInstances(ctx context.Context) (own stock, err error) {
 	all, err := t.environ.Instances(ctx)
 	if own.gap, _ = errors.AsType[*environs.Unlisted](err); err != nil && own.gap == nil {
 		return stock{}, err
 	}
-	own.instances = slices.DeleteFunc(all, func(in instance.Instance) bool { return !in.Tags.Has(t.tags) })
+	own.instances = slices.DeleteFunc(all, func(in instance.Instance) bool {
+		foreign := !in.Tags.Has(t.tags)
+		if foreign {
+			own.others = append(own.others, instance.Instance{ID: in.ID})
+		}
+		return foreign
+	})
 	for _, in := range own.instances {
 		if err := in.ID.Validate(); err != nil {
 			return stock{}, err
@@ -166,8 +176,9 @@ func (t *task) listed(l listing, listed stock, failed *failure) {
 	for e := range s.lookers {
 		// A dead machine does not wait for a cloud that cannot list: its token is
 		// retired, so a later sweep finds whatever there is.
-		if e.horizon < l.number && (failed == nil || e.Life == machine.Dead) {
+		if e.horizon < l.number && (failed == nil || e.Life == machine.Dead || e.Removal.Replace) {
 			e.looked = true
+			e.vouched = e.Instance.ID != ""
 			t.reconsider(e)
 		}
 	}
@@ -183,15 +194,23 @@ func (t *task) listed(l listing, listed stock, failed *failure) {
 	s.answered = l.request
 	if l.due {
 		s.last = now
+		if failed == nil {
+			t.refreshZones()
+		}
 		// This one spared the strays, so it does not stand for the next.
 		s.soon = s.soon || (l.requested && t.settings.Model.Config.HarvestMode.DestroysStrays())
 	}
 	if sweep.Error == "" {
 		sweep.Covered = s.cover(now, t.settings.Model.Config.SweepInterval)
 	}
+	reprieves := t.destroys.reprieves
 	// Behind the observations, so that whoever asked for the sweep finds them stored.
 	t.exchange.observations = append(t.exchange.observations, proposal{sweep, func(result provision.Result) {
-		t.harvest(result.Destroy)
+		if reprieves == t.destroys.reprieves {
+			t.harvest(result.Destroy, listed.others)
+		} else if len(result.Destroy) > 0 {
+			s.soon = true // the answer may be older than the settings
+		}
 		t.makeRoom()
 		t.probe()
 	}})

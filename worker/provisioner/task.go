@@ -191,7 +191,9 @@ func (t *task) settingsChanged(s settings) {
 		t.sweeps.notBefore, t.sweeps.failures = time.Time{}, 0
 		t.sweeps.soon = t.sweeps.soon || t.sweeps.lastError != ""
 	}
-	if s.Model.Life != was.Model.Life {
+	// The first sweep after a pause boots the instances that the pause has left off.
+	resumed := was.Model.Paused && !s.Model.Paused
+	if s.Model.Life != was.Model.Life || (resumed && !t.sweeps.revived) {
 		t.sweeps.soon = true
 	}
 	if s.Model.Paused != was.Model.Paused || !sameValues(was, s) {
@@ -201,7 +203,7 @@ func (t *task) settingsChanged(s settings) {
 		t.settingsEpoch++
 		t.withdrawReady()
 		for _, e := range t.machines {
-			e.destroyAfter = time.Time{}
+			e.notBefore = time.Time{}
 			t.reconsider(e)
 		}
 	}

@@ -15,8 +15,23 @@ import (
 	"github.com/croftworks/croft/environs"
 )
 
-// avoidFull is how long other machines avoid a choice that had no capacity.
-const avoidFull = 3 * time.Minute
+const (
+	// avoidFull is how long other machines avoid a choice that had no capacity.
+	avoidFull = 3 * time.Minute
+
+	// A zone in which starts keep failing is avoided for avoidFull at first, and then for twice as
+	// long after each failure, up to avoidFailing.
+	avoidFailing = time.Hour
+
+	// freshZones is how long a list of the zones is trusted to be whole.
+	freshZones = time.Second
+)
+
+// A streak is the starts that have failed in a zone since the last that succeeded.
+type streak struct {
+	failures   int
+	avoidUntil time.Time
+}
 
 // A choice is where an attempt goes. Either part may be empty.
 type choice struct {
@@ -47,6 +62,9 @@ type zones struct {
 	names           []string
 	known, fetching bool
 	edition         int // rises when the names are outdated
+	fetched         time.Time
+
+	streaks map[string]streak
 
 	population map[groupZone]int
 	fullUntil  map[choice]time.Time
@@ -55,6 +73,54 @@ type zones struct {
 func (z *zones) forget() {
 	z.known = false
 	z.edition++
+}
+
+// recheck has the zones fetched again, unless they just were. It is for a machine that wants
+// a zone which the cloud may have gained since.
+func (z *zones) recheck(now time.Time) bool {
+	if z.fetched.IsZero() || now.Sub(z.fetched) < freshZones {
+		return false
+	}
+	z.forget()
+	return true
+}
+
+// fail notes that a start failed in a zone for a reason other than capacity. It reports whether
+// the machine could go elsewhere.
+func (z *zones) fail(e *entry, zone string, now time.Time) (elsewhere bool) {
+	if zone == "" {
+		return false
+	}
+	if z.streaks == nil {
+		z.streaks = map[string]streak{}
+	}
+	s := z.streaks[zone]
+	s.failures++
+	if s.failures > 1 {
+		s.avoidUntil = now.Add(backOff(avoidFull, avoidFailing, s.failures-1))
+	}
+	z.streaks[zone] = s
+
+	earlier := slices.DeleteFunc(e.failedZones(), func(other string) bool { return other == zone })
+	e.failedIn = new(append(earlier, zone))
+	all, _ := z.choices(e.wants())
+	return slices.ContainsFunc(all, func(c choice) bool { return c.zone != zone })
+}
+
+// succeed notes that a start succeeded in a zone.
+func (z *zones) succeed(zone string) {
+	if z.streaks[zone].failures > 1 {
+		// What has passed here was more likely a fault of the whole cloud, or of an image.
+		clear(z.streaks)
+	}
+	delete(z.streaks, zone)
+}
+
+func (e *entry) failedZones() []string {
+	if e.failedIn == nil {
+		return nil
+	}
+	return *e.failedIn
 }
 
 // count moves a machine into a zone's population, or with "" out of all.
@@ -99,20 +165,20 @@ func orAny(names []string) []string {
 	return names
 }
 
-// choose returns the best choice that has not refused the machine in this try:
-// one that is not known to be full, of the earliest type, in the emptiest zone.
+// choose returns the best choice that has not refused the machine in this try: one in a zone
+// that has not failed it, not known to be full or failing, of the earliest type, in the emptiest zone.
 func (z *zones) choose(e *entry, now time.Time) (choice, error) {
 	all, err := z.choices(e.wants())
 	if err != nil {
 		return choice{}, err
 	}
 	rank := func(c choice) []int {
-		full := 0
-		if now.Before(z.fullUntil[c]) {
-			full = 1
+		avoided := 0
+		if now.Before(z.fullUntil[c]) || now.Before(z.streaks[c.zone].avoidUntil) {
+			avoided = 1
 		}
 		return []int{
-			e.refused.place(c), full,
+			e.refused.place(c), slices.Index(e.failedZones(), c.zone), avoided,
 			slices.Index(e.wants().instanceTypes, c.instanceType), z.population[groupZone{e.Pool, c.zone}] - e.countsIn(c.zone),
 		}
 	}
@@ -185,20 +251,37 @@ func (t *task) knowZones(now time.Time) bool {
 		return false
 	}
 	t.pacer.admit(now)
+	t.fetchZones(broker)
+	return false
+}
+
+// refreshZones follows a sweep, so that a zone which the cloud has gained or lost is noticed.
+// Starts go on meanwhile.
+func (t *task) refreshZones() {
+	broker, zoned := t.environ.(environs.Zoned)
+	if zoned && t.zones.known && !t.zones.fetching && !t.suspension.active() {
+		t.fetchZones(broker)
+	}
+}
+
+func (t *task) fetchZones(broker environs.Zoned) {
+	z := &t.zones
 	z.fetching = true
 	edition := z.edition
 	call(t, opZones, launch.Agent{}, broker.Zones, func(names []string, failed *failure) {
 		z.fetching = false
-		if failed == nil {
-			z.names, z.known = nil, edition == z.edition
+		switch {
+		case failed == nil:
+			z.names = nil
 			for _, name := range names {
 				z.names = append(z.names, text.Line(name))
 			}
-			return
+			z.known = edition == z.edition
+			z.fetched = time.Now()
+		case !z.known:
+			t.zonesFailed(failed)
 		}
-		t.zonesFailed(failed)
 	})
-	return false
 }
 
 // zonesFailed fails the try of every machine that waits for the zones.

@@ -65,6 +65,7 @@ type record struct {
 	Ended     time.Time `json:"ended,omitzero"`
 	Failure   string    `json:"failure,omitempty"`
 	LastLines string    `json:"last_lines,omitempty"`
+	WasBusy   bool      `json:"was_busy,omitempty"`
 
 	// Group is the script's process group, and Birth tells its leader from a later process with that id.
 	Group int    `json:"group,omitempty"`
@@ -143,12 +144,6 @@ func NewHost(dir Dir, minder ...string) *Host {
 // Changes announces the end of the scripts that this process has started.
 func (h *Host) Changes() <-chan struct{} { return h.changes }
 
-// Busy reports whether the busy file exists.
-func (h *Host) Busy() bool {
-	_, err := os.Lstat(h.busyFile())
-	return err == nil
-}
-
 // Stop sends SIGTERM to a script's processes.
 func (h *Host) Stop(source work.Source) {
 	if h.Look(source).Running() {
@@ -163,7 +158,7 @@ func (h *Host) Kill(source work.Source) { h.signal(source, killOrder) }
 func (h *Host) Look(source work.Source) work.Progress {
 	minder, err := lockfile.Holder(h.own(source, ".lock"))
 	r := h.read(source)
-	p := work.Progress{Begun: r.Begun, Ended: r.Ended, Failure: r.Failure, LastLines: r.LastLines}
+	p := work.Progress{Begun: r.Begun, Ended: r.Ended, Failure: r.Failure, LastLines: r.LastLines, WasBusy: r.WasBusy}
 	if p.Running() && minder == 0 && err == nil {
 		p.Ended, p.Lost, p.Failure = time.Now(), true, "was cut short, as by a reboot"
 		if r.killOrphan(); source == work.Run {

@@ -83,6 +83,10 @@ func (m *minder) mind(status io.WriteCloser) error {
 	if err := m.save(); err != nil {
 		return err
 	}
+	seenBusy := func() bool { return false }
+	if source == work.Run && m.launch.Once {
+		seenBusy = m.dir.watchBusy()
+	}
 	output := m.dir.Spool().NewWriter(source, m.launch.Secrets...)
 	drained, err := m.start(script, output)
 	_, _ = status.Write([]byte{begunMark})
@@ -94,6 +98,7 @@ func (m *minder) mind(status io.WriteCloser) error {
 		}
 	}
 	if source == work.Run {
+		m.record.WasBusy = seenBusy() || m.dir.Busy()
 		_ = os.Remove(m.dir.busyFile())
 	}
 	m.record.Ended, m.record.Failure, m.record.LastLines = time.Now(), describe(err), output.Flush()

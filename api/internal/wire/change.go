@@ -25,7 +25,7 @@ func EncodeChange(change provision.Change) (*croftv1.Change, error) {
 		out.Kind = &croftv1.Change_Begin_{Begin: &croftv1.Change_Begin{Previous: string(c.Previous), Attempt: encodeAttempt(c.Attempt)}}
 	case provision.Record:
 		out.Kind = &croftv1.Change_Record{Record: &croftv1.Change_RecordInstance{
-			Token: string(c.Token), Instance: encodeInstance(c.Instance), Replaces: string(c.Replaces),
+			Token: string(c.Token), Instance: encodeInstance(c.Instance), Replaces: string(c.Replaces), Listed: c.Listed,
 		}}
 	case provision.Progress:
 		out.Kind = &croftv1.Change_Progress_{Progress: &croftv1.Change_Progress{Token: string(c.Token), Message: c.Message}}
@@ -36,7 +36,7 @@ func EncodeChange(change provision.Change) (*croftv1.Change, error) {
 	case provision.Observe:
 		out.Kind = &croftv1.Change_Observe_{Observe: &croftv1.Change_Observe{Instance: encodeInstance(c.Instance), Absences: int32(c.Absences)}}
 	case provision.Release:
-		out.Kind = &croftv1.Change_Release_{Release: &croftv1.Change_Release{}}
+		out.Kind = &croftv1.Change_Release_{Release: &croftv1.Change_Release{Reused: string(c.Reused)}}
 	case provision.Destroyed:
 		out.Kind = &croftv1.Change_Destroyed_{Destroyed: &croftv1.Change_Destroyed{Instance: string(c.Instance), Error: c.Error}}
 	case provision.Sweep:
@@ -63,7 +63,8 @@ func DecodeChange(change *croftv1.Change) (provision.Change, error) {
 	case *croftv1.Change_Record:
 		c := kind.Record
 		return provision.Record{
-			Machine: id, Token: instance.Token(c.GetToken()), Instance: decodeInstance(c.GetInstance()), Replaces: instance.ID(c.GetReplaces()),
+			Machine: id, Token: instance.Token(c.GetToken()), Instance: decodeInstance(c.GetInstance()),
+			Replaces: instance.ID(c.GetReplaces()), Listed: c.GetListed(),
 		}, nil
 	case *croftv1.Change_Progress_:
 		return provision.Progress{Machine: id, Token: instance.Token(kind.Progress.GetToken()), Message: kind.Progress.GetMessage()}, nil
@@ -75,7 +76,7 @@ func DecodeChange(change *croftv1.Change) (provision.Change, error) {
 	case *croftv1.Change_Observe_:
 		return provision.Observe{Machine: id, Instance: decodeInstance(kind.Observe.GetInstance()), Absences: int(kind.Observe.GetAbsences())}, nil
 	case *croftv1.Change_Release_:
-		return provision.Release{Machine: id}, nil
+		return provision.Release{Machine: id, Reused: instance.ID(kind.Release.GetReused())}, nil
 	case *croftv1.Change_Destroyed_:
 		return provision.Destroyed{Machine: id, Instance: instance.ID(kind.Destroyed.GetInstance()), Error: kind.Destroyed.GetError()}, nil
 	case *croftv1.Change_Sweep_:

@@ -50,7 +50,7 @@ func EncodeRecord(m inventory.Machine) *croftv1.Record {
 		Machine: EncodeMachine(&m), Zone: m.Zone, Revision: m.Revision, Attempt: encodeAttempt(m.Attempt),
 		FailedTries: int32(m.Tries.Failed), Listed: m.Instance.Listed, Absences: int32(m.Instance.Absences), Joined: m.Agent.Joined,
 		RemovalSince: EncodeTime(m.Removal.Since), Force: m.Removal.Force, Keep: m.Removal.Keep, Replace: m.Removal.Replace,
-		Wake: m.Instance.Wake,
+		Wake: m.Instance.Wake, WasBusy: m.WasBusy,
 	}
 	out.Machine.Pool = new(m.Pool)
 	if !m.Tries.Last.IsZero() {
@@ -65,7 +65,7 @@ func DecodeRecord(r *croftv1.Record) inventory.Machine {
 	out := inventory.Machine{
 		ID: machine.ID(m.GetId()), Name: m.GetName(), Pool: m.GetPool(), Enlisted: m.GetEnlisted(), Spec: knownSpec(m), Zone: r.GetZone(),
 		Life: machine.Life(m.GetLife()), Created: DecodeTime(m.GetCreated()), Revision: r.GetRevision(),
-		Place: inventory.Place{Index: int(m.GetIndex())}, Run: DecodeRun(m.GetRun()), Busy: m.GetBusy(),
+		Place: inventory.Place{Index: int(m.GetIndex())}, Run: DecodeRun(m.GetRun()), Busy: m.GetBusy(), WasBusy: r.GetWasBusy(),
 		Attempt: decodeAttempt(r.GetAttempt()), Tries: inventory.Tries{Failed: int(r.GetFailedTries())},
 		Instance: inventory.Instance{
 			ID: instance.ID(in.GetId()), Status: instance.Status(in.GetStatus()), Message: in.GetMessage(), Since: DecodeTime(in.GetSince()),

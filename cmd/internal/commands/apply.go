@@ -2,8 +2,10 @@ package commands
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/juju/errors"
@@ -45,6 +47,9 @@ removes or replaces machines. FILE may be -.`,
 				if _, err := s.wait(ctx, declared.Model, fleetGoal(declared)); err != nil {
 					return err
 				}
+				if err := s.checkStillApplied(ctx, request, applied.GetChanges()); err != nil {
+					return err
+				}
 			}
 			if exitCode && len(applied.GetChanges()) > 0 {
 				return errDifference
@@ -84,33 +89,73 @@ func unisolatedFlag(command *cobra.Command, request *croftv1.ApplyRequest) {
 
 // apply applies a fleet, and first asks if that would remove machines, or run scripts unisolated.
 func (s *session) apply(ctx context.Context, f fleet.Fleet, request *croftv1.ApplyRequest) (*croftv1.ApplyResponse, error) {
-	request.Fleet, request.AllowDestroy = fleetcodec.Encode(f), s.yes
-	response, err := s.client.Apply(ctx, request)
-	s.warn(response.GetWarning())
-	if err != nil || response.GetCommitted() || request.GetDryRun() {
-		return response, err
+	request.Fleet = fleetcodec.Encode(f)
+	request.AllowDestroy = s.yes
+	for asked := false; ; asked = true {
+		response, err := s.client.Apply(ctx, request)
+		if !asked {
+			s.warn(response.GetWarning())
+		}
+		if err != nil || response.GetCommitted() || request.GetDryRun() {
+			return response, err
+		}
+		if asked {
+			s.notef("The model has changed since the question was asked, so nothing was applied. It would now be:")
+		}
+		printChanges(s.err, response.GetChanges())
+		if err := s.askToApply(ctx, request, response); err != nil {
+			return nil, err
+		}
 	}
-	printChanges(s.err, response.GetChanges())
-	if response.GetUnisolated() && !request.GetAllowUnisolated() {
+}
+
+// askToApply asks about what kept a fleet from being committed, and notes the answers in the request.
+func (s *session) askToApply(ctx context.Context, request *croftv1.ApplyRequest, refused *croftv1.ApplyResponse) error {
+	if refused.GetUnisolated() && !request.GetAllowUnisolated() {
 		const what = "run the file's scripts on the controller's host, with all the rights of its user, since runc does not work there"
 		if !s.canAsk() {
-			return nil, errors.Errorf("this would %s; allow it with --allow-unisolated", what)
+			return errors.Errorf("this would %s; allow it with --allow-unisolated", what)
 		}
 		if err := s.ask(ctx, what); err != nil {
-			return nil, err
+			return err
 		}
 		request.AllowUnisolated = true
 	}
-	if losses := describeLosses(response.GetChanges()); losses != "" {
-		if err := s.confirm(ctx, losses); err != nil {
-			return nil, err
+	losses := describeLosses(refused.GetChanges())
+	if losses == "" || s.yes {
+		return nil
+	}
+	if err := s.confirm(ctx, losses); err != nil {
+		return err
+	}
+	request.AllowDestroy = true
+	request.ShownLosses = refused.GetLosses()
+	return nil
+}
+
+// checkStillApplied fails if another change has undone what an apply did to the pools. A wait
+// cannot tell, since it only sees that they are ready.
+func (s *session) checkStillApplied(ctx context.Context, request *croftv1.ApplyRequest, made []*croftv1.FleetChange) error {
+	request.DryRun = true
+	again, err := s.client.Apply(ctx, request)
+	if err != nil {
+		return errors.Annotate(err, "cannot check that the model is still as the file declares")
+	}
+	var undone []string
+	for _, change := range again.GetChanges() {
+		madeBefore := slices.ContainsFunc(made, func(c *croftv1.FleetChange) bool {
+			return c.GetKind() == change.GetKind() && c.GetName() == change.GetName()
+		})
+		// A pool that somebody has added since is no business of this file's.
+		if fleet.Kind(change.GetKind()) == fleet.KindPool && (madeBefore || fleet.Action(change.GetAction()) != fleet.Remove) {
+			undone = append(undone, fmt.Sprintf("pool %s: %s", change.GetName(), strings.Join(change.GetDetails(), "; ")))
 		}
-		request.AllowDestroy = true
 	}
-	if response, err = s.client.Apply(ctx, request); err == nil && !response.GetCommitted() {
-		return nil, errors.New("the model has changed meanwhile, and nothing was applied; try again")
+	if len(undone) == 0 {
+		return nil
 	}
-	return response, err
+	return errors.Errorf("another change has undone the apply while it was waited for; see who made it with: croft audit\n"+
+		"the file would now change %s", strings.Join(undone, "\nand "))
 }
 
 func describeLosses(changes []*croftv1.FleetChange) string {

@@ -72,7 +72,7 @@ func newHarvestDestroy(s *session) *cobra.Command {
 		Use: "destroy INSTANCE...", Short: "Destroy strays or kept instances, in any harvest mode",
 		Example: "  croft harvest destroy i-0a1b2c", Args: takes(1, -1), ValidArgsFunction: s.completer(s.looseIDs),
 		RunE: s.remote(func(ctx context.Context, ids []string) error {
-			if err := s.confirm(ctx, "destroy instance "+text.Join(ids)); err != nil {
+			if err := s.confirmHarvest(ctx, ids); err != nil {
 				return err
 			}
 			if _, err := s.client.DestroyInstances(ctx, &croftv1.DestroyInstancesRequest{Model: s.model(), Instances: ids}); err != nil {
@@ -82,6 +82,34 @@ func newHarvestDestroy(s *session) *cobra.Command {
 			return nil
 		}),
 	}
+}
+
+// confirmHarvest asks before instances are destroyed, and names the kept containers that end with them.
+func (s *session) confirmHarvest(ctx context.Context, ids []string) error {
+	if s.yes {
+		return nil
+	}
+	ledger, err := s.client.Harvest(ctx, &croftv1.HarvestRequest{Model: s.model(), SkipSweep: true})
+	if err != nil {
+		return err
+	}
+	hosts := map[machine.ID]bool{}
+	for _, kept := range ledger.GetKept() {
+		if slices.Contains(ids, kept.GetId()) && kept.GetMachine() != "" {
+			hosts[machine.ID(kept.GetMachine())] = true
+		}
+	}
+	var inside []string
+	for _, kept := range ledger.GetKept() {
+		if hosts[machine.Owner(kept.GetOwner()).Host()] && !slices.Contains(ids, kept.GetId()) {
+			inside = append(inside, kept.GetId())
+		}
+	}
+	what := "destroy instance " + text.Join(ids)
+	if len(inside) > 0 {
+		what += " with the kept containers " + text.Join(inside)
+	}
+	return s.confirm(ctx, what)
 }
 
 func newHarvestForget(s *session) *cobra.Command {

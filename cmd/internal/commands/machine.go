@@ -108,35 +108,3 @@ func (s *session) printEach(verb string, ids []string) {
 		s.linef("%s %d machines: %s", verb, len(ids), text.Join(ids))
 	}
 }
-
-func newMachineRetry(s *session) *cobra.Command {
-	var all bool
-	command := &cobra.Command{
-		Use: "retry ID... | --all", Short: "Try failed machines again",
-		Long: `Try machines or containers again after an error, at once and with a fresh count
-of retries. If one has an instance, that is destroyed first. An oci, lxd or
-process instance that is only powered off is booted again, with its files. With
---all, pools that are backing off also add machines at once.`,
-		Example: `  croft machine retry 7 --wait
-  croft machine retry --all`,
-		Args: takesIDs(0, -1), ValidArgsFunction: s.completer(s.machineIDs),
-		RunE: s.remote(func(ctx context.Context, ids []string) error {
-			if all == (len(ids) > 0) {
-				return usagef("name the machines to retry, or give --all")
-			}
-			retried, err := s.client.RetryMachines(ctx, &croftv1.RetryMachinesRequest{Model: s.model(), Machines: ids})
-			if err != nil {
-				return err
-			}
-			if len(retried.GetMachines()) == 0 {
-				return s.print(retried, func() { s.linef("No machine has failed.") })
-			}
-			if err := s.print(retried, func() { s.printEach("Retrying", retried.GetMachines()) }); err != nil {
-				return err
-			}
-			return s.waitIfAsked(ctx, follow.Ready(retried.GetMachines()...))
-		}),
-	}
-	command.Flags().BoolVar(&all, "all", false, "retry every machine that has failed")
-	return s.prints(s.waits(command))
-}

@@ -35,14 +35,14 @@ A machine that is busy goes once it no longer is, unless you force it.`,
 				s.notef("No machine matches.")
 				return s.followRemovals(ctx, nil, true)
 			}
-			request.Model, request.Machines, request.IfPresent, request.DryRun = s.model(), ids, !f.empty(), dryRun || !s.yes
-			response, err := s.client.RemoveMachines(ctx, request)
-			if err == nil && !dryRun && !s.yes {
-				if err = s.confirm(ctx, describeRemoval(response.GetRemovals())); err == nil {
-					request.DryRun = false
-					response, err = s.client.RemoveMachines(ctx, request)
-				}
-			}
+			request.Model = s.model()
+			request.Machines = ids
+			request.IfPresent = !f.empty()
+			var response *croftv1.RemoveMachinesResponse
+			err = s.askAgainIfChanged(func() (err error) {
+				response, err = s.remove(ctx, request, dryRun)
+				return err
+			})
 			if err != nil {
 				return err
 			}
@@ -53,6 +53,23 @@ A machine that is busy goes once it no longer is, unless you force it.`,
 	command.Flags().BoolVar(&request.KeepInstance, "keep-instance", false, "leave the instances running, and list them as kept")
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "only print what would go")
 	return s.prints(s.waits(s.filters(command, &f)))
+}
+
+// remove removes machines, and first asks.
+func (s *session) remove(ctx context.Context, request *croftv1.RemoveMachinesRequest, dryRun bool) (*croftv1.RemoveMachinesResponse, error) {
+	request.DryRun = dryRun || !s.yes
+	response, err := s.client.RemoveMachines(ctx, request)
+	if err != nil || dryRun || s.yes {
+		return response, err
+	}
+	removals := response.GetRemovals()
+	machines := text.Join(each(removals, (*croftv1.Removal).GetMachine))
+	if err := s.confirm(ctx, "remove machine "+machines+", and "+describeDestroys(removals)); err != nil {
+		return nil, err
+	}
+	request.DryRun = false
+	request.Shown = &croftv1.Shown{Removals: removals}
+	return s.client.RemoveMachines(ctx, request)
 }
 
 // choose returns the machines that were named, or those that a filter picks and that can be removed.
@@ -68,7 +85,7 @@ func (s *session) choose(ctx context.Context, named []string, f filter) ([]strin
 	return each(picked, (*croftv1.Machine).GetId), err
 }
 
-func describeRemoval(removals []*croftv1.Removal) string {
+func describeDestroys(removals []*croftv1.Removal) string {
 	destroyed := 0
 	var ends []string
 	for _, r := range removals {
@@ -77,7 +94,7 @@ func describeRemoval(removals []*croftv1.Removal) string {
 			destroyed++
 		}
 	}
-	what := "remove machine " + text.Join(each(removals, (*croftv1.Removal).GetMachine)) + ", and destroy " + text.Count(destroyed, "instance")
+	what := "destroy " + text.Count(destroyed, "instance")
 	if len(ends) > 0 {
 		what += " with the kept containers " + text.Join(ends)
 	}

@@ -121,22 +121,14 @@ func newModelRemove(s *session) *cobra.Command {
 cloud. With --wait, it then prints the strays and the instances that were kept.`,
 		Example: "  croft model remove ci --wait", Args: takes(1, 1), ValidArgsFunction: s.completeModels,
 		RunE: s.remote(func(ctx context.Context, args []string) error {
-			status, err := s.status(ctx, args[0])
+			contents, err := s.confirmModelRemoval(ctx, args[0], stacks)
 			if err != nil {
 				return err
 			}
-			occupants, err := s.occupants(ctx, stacks, status.GetModel())
-			if err != nil {
+			if err := s.destroyStacks(ctx, contents.occupants); err != nil {
 				return err
 			}
-			what := fmt.Sprintf("remove model %s and its %s", args[0], text.Count(len(status.GetMachines()), "machine"))
-			if err := s.confirm(ctx, what+andStacks(occupants)); err != nil {
-				return err
-			}
-			if err := s.destroyStacks(ctx, occupants); err != nil {
-				return err
-			}
-			uuid := status.GetModel().GetUuid()
+			uuid := contents.status.GetModel().GetUuid()
 			if _, err := s.client.RemoveModel(ctx, &croftv1.RemoveModelRequest{Model: uuid, Force: force}); err != nil {
 				return err
 			}
@@ -150,6 +142,46 @@ cloud. With --wait, it then prints the strays and the instances that were kept.`
 	command.Flags().BoolVar(&stacks, "destroy-stacks", false, "first destroy the resources of its stacks")
 	command.Flags().BoolVar(&force, "force", false, "remove its machines by force, and end even if the cloud cannot be listed")
 	return s.prints(s.waits(command))
+}
+
+// modelContents is what the removal of a model would destroy.
+type modelContents struct {
+	status    *croftv1.Status
+	occupants []occupant
+}
+
+// within reports whether the contents are no more than those that a question showed.
+func (c modelContents) within(shown modelContents) bool {
+	return c.status.GetModel().GetUuid() == shown.status.GetModel().GetUuid() &&
+		len(c.status.GetMachines()) <= len(shown.status.GetMachines()) &&
+		andStacks(c.occupants) == andStacks(shown.occupants)
+}
+
+// confirmModelRemoval asks, and asks again if the model has gained anything meanwhile.
+func (s *session) confirmModelRemoval(ctx context.Context, name string, destroyStacks bool) (modelContents, error) {
+	var shown *modelContents
+	for {
+		status, err := s.status(ctx, name)
+		if err != nil {
+			return modelContents{}, err
+		}
+		occupants, err := s.occupants(ctx, destroyStacks, status.GetModel())
+		if err != nil {
+			return modelContents{}, err
+		}
+		contents := modelContents{status: status, occupants: occupants}
+		if s.yes || (shown != nil && contents.within(*shown)) {
+			return contents, nil
+		}
+		if shown != nil {
+			s.notef("Model %s has changed since the question was asked, so nothing was done.", name)
+		}
+		what := fmt.Sprintf("remove model %s and its %s", name, text.Count(len(status.GetMachines()), "machine"))
+		if err := s.confirm(ctx, what+andStacks(occupants)); err != nil {
+			return modelContents{}, err
+		}
+		shown = &contents
+	}
 }
 
 func (s *session) awaitRemains(ctx context.Context, uuid string) error {

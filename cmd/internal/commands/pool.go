@@ -59,22 +59,30 @@ do not work, and then the idle ones, and keeps its zones even.`,
 			if err != nil || count < 0 || count > inventory.MaxPoolCount {
 				return usagef("count %q is not a whole number from 0 to %d", args[1], inventory.MaxPoolCount)
 			}
-			pool, err := s.pool(ctx, args[0])
-			if err != nil {
+			if err := s.askAgainIfChanged(func() error { return s.scalePool(ctx, args[0], int32(count)) }); err != nil {
 				return err
 			}
-			if fewer := int(pool.GetCount()) - int(count); fewer > 0 {
-				if err := s.confirm(ctx, fmt.Sprintf("remove %s of pool %s", text.Count(fewer, "machine"), args[0])); err != nil {
-					return err
-				}
-			}
-			if _, err := s.client.ScalePool(ctx, &croftv1.ScalePoolRequest{Model: s.model(), Pool: args[0], Count: int32(count)}); err != nil {
-				return err
-			}
-			s.notef("Pool %s goes from %d to %s.", args[0], pool.GetCount(), text.Count(int(count), "machine"))
-			return s.waitIfAsked(ctx, follow.Ready(args[0]))
+			return s.waitIfAsked(ctx, follow.All(follow.Counted(args[0], int32(count)), follow.Ready(args[0])))
 		}),
 	})
+}
+
+func (s *session) scalePool(ctx context.Context, name string, count int32) error {
+	pool, err := s.pool(ctx, name)
+	if err != nil {
+		return err
+	}
+	if fewer := pool.GetCount() - count; fewer > 0 {
+		if err := s.confirm(ctx, fmt.Sprintf("remove %s of pool %s", text.Count(int(fewer), "machine"), name)); err != nil {
+			return err
+		}
+	}
+	request := &croftv1.ScalePoolRequest{Model: s.model(), Pool: name, Count: count, ShownCount: s.shownCount(pool.GetCount())}
+	if _, err := s.client.ScalePool(ctx, request); err != nil {
+		return err
+	}
+	s.notef("Pool %s goes from %d to %s.", name, pool.GetCount(), text.Count(int(count), "machine"))
+	return nil
 }
 
 func newPoolRoll(s *session) *cobra.Command {
@@ -85,21 +93,29 @@ brings them a newer image, or new values of their setup-credentials.`,
 		Example: "  croft pool roll web --wait",
 		Args:    takes(1, 1), ValidArgsFunction: s.completer(s.poolNames),
 		RunE: s.remote(func(ctx context.Context, args []string) error {
-			pool, err := s.pool(ctx, args[0])
-			if err != nil {
+			if err := s.askAgainIfChanged(func() error { return s.rollPool(ctx, args[0]) }); err != nil {
 				return err
 			}
-			what := fmt.Sprintf("%s of pool %s", text.Count(int(pool.GetCount()), "machine"), args[0])
-			if err := s.confirm(ctx, "replace "+what); err != nil {
-				return err
-			}
-			if _, err := s.client.RollPool(ctx, &croftv1.RollPoolRequest{Model: s.model(), Pool: args[0]}); err != nil {
-				return err
-			}
-			s.notef("Replacing %s.", what)
 			return s.waitIfAsked(ctx, follow.Ready(args[0]))
 		}),
 	})
+}
+
+func (s *session) rollPool(ctx context.Context, name string) error {
+	pool, err := s.pool(ctx, name)
+	if err != nil {
+		return err
+	}
+	what := fmt.Sprintf("%s of pool %s", text.Count(int(pool.GetCount()), "machine"), name)
+	if err := s.confirm(ctx, "replace "+what); err != nil {
+		return err
+	}
+	request := &croftv1.RollPoolRequest{Model: s.model(), Pool: name, ShownCount: s.shownCount(pool.GetCount())}
+	if _, err := s.client.RollPool(ctx, request); err != nil {
+		return err
+	}
+	s.notef("Replacing %s.", what)
+	return nil
 }
 
 func newPoolRemove(s *session) *cobra.Command {
@@ -107,18 +123,26 @@ func newPoolRemove(s *session) *cobra.Command {
 		Use: "remove NAME", Short: "Remove a pool and its machines", Example: "  croft pool remove web --wait",
 		Args: takes(1, 1), ValidArgsFunction: s.completer(s.poolNames),
 		RunE: s.remote(func(ctx context.Context, args []string) error {
-			pool, err := s.pool(ctx, args[0])
-			if err != nil {
+			var response *croftv1.RemovePoolResponse
+			err := s.askAgainIfChanged(func() (err error) {
+				response, err = s.removePool(ctx, args[0])
 				return err
-			}
-			if err := s.confirm(ctx, fmt.Sprintf("remove pool %s and its %s", args[0], text.Count(int(pool.GetCount()), "machine"))); err != nil {
-				return err
-			}
-			response, err := s.client.RemovePool(ctx, &croftv1.RemovePoolRequest{Model: s.model(), Pool: args[0]})
+			})
 			if err != nil {
 				return err
 			}
 			return s.followRemovals(ctx, response.GetRemovals(), false)
 		}),
 	}))
+}
+
+func (s *session) removePool(ctx context.Context, name string) (*croftv1.RemovePoolResponse, error) {
+	pool, err := s.pool(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.confirm(ctx, fmt.Sprintf("remove pool %s and its %s", name, text.Count(int(pool.GetCount()), "machine"))); err != nil {
+		return nil, err
+	}
+	return s.client.RemovePool(ctx, &croftv1.RemovePoolRequest{Model: s.model(), Pool: name, ShownCount: s.shownCount(pool.GetCount())})
 }

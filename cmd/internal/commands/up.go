@@ -95,9 +95,10 @@ func (s *session) bringUp(ctx context.Context, config agent.ControllerConfig, fl
 
 // settle applies the fleet, if there is one, waits, and prints the status.
 func (s *session) settle(ctx context.Context, declared *fleet.Fleet, request *croftv1.ApplyRequest) error {
+	var applied *croftv1.ApplyResponse
 	if declared != nil {
-		applied, err := s.apply(ctx, *declared, request)
-		if err != nil {
+		var err error
+		if applied, err = s.apply(ctx, *declared, request); err != nil {
 			return err
 		}
 		printChanges(s.err, applied.GetChanges())
@@ -116,6 +117,9 @@ func (s *session) settle(ctx context.Context, declared *fleet.Fleet, request *cr
 	})
 	if status == nil {
 		return err
+	}
+	if err == nil && declared != nil {
+		err = s.checkStillApplied(ctx, request, applied.GetChanges())
 	}
 	if s.format == output.AsTable {
 		s.notef("")

@@ -121,6 +121,19 @@ func Ready(names ...string) Goal {
 	}
 }
 
+// Counted is the goal that a pool still has the count that it was given.
+func Counted(name string, count int32) Goal {
+	return func(s *Status) (Progress, error) {
+		for _, pool := range s.Pools {
+			expired := status.PoolStatus(pool.GetStatus()) == status.PoolExpired
+			if pool.GetName() == name && pool.GetCount() != count && !expired {
+				return Progress{}, errors.Errorf("another change has set the count of pool %s to %d", name, pool.GetCount())
+			}
+		}
+		return Progress{}, nil
+	}
+}
+
 func checkNames(s *Status, names []string, first bool) error {
 	if machine.Life(s.Model.GetLife()) != machine.Alive {
 		return errors.New("the model is being removed")

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/juju/errors"
+	"github.com/juju/worker/v3"
 	"github.com/juju/worker/v3/catacomb"
 
 	"github.com/croftworks/croft/core/watcher"
@@ -25,6 +26,18 @@ func Start(site *catacomb.Catacomb, work func(context.Context) error) error {
 			return err
 		}
 	}}))
+}
+
+// Adopt hands workers that are already running to a catacomb. If that is dying, it stops them all.
+func Adopt(site *catacomb.Catacomb, workers ...worker.Worker) error {
+	var firstErr error
+	for _, w := range workers {
+		// Add stops a worker that it cannot take, so it is called for each.
+		if err := site.Add(w); err != nil && firstErr == nil {
+			firstErr = err
+		}
+	}
+	return firstErr
 }
 
 // Follow is the loop of a worker that reacts to one watcher, which it takes over.
@@ -64,12 +77,17 @@ func (f *Follower) Kill() { f.catacomb.Kill(nil) }
 // Wait returns once the follower has stopped.
 func (f *Follower) Wait() error { return f.catacomb.Wait() }
 
-// NewIdle returns a worker that only waits to be killed.
-func NewIdle() *Follower {
+// NewRunner returns a worker that runs a function, whose context ends when the worker is killed.
+func NewRunner(run func(context.Context)) *Follower {
 	f := &Follower{}
 	_ = Start(&f.catacomb, func(ctx context.Context) error { // a new catacomb always starts
-		<-ctx.Done()
+		run(ctx)
 		return nil
 	})
 	return f
+}
+
+// NewIdle returns a worker that only waits to be killed.
+func NewIdle() *Follower {
+	return NewRunner(func(ctx context.Context) { <-ctx.Done() })
 }

@@ -21,8 +21,25 @@ export function condition({life, agent, instance, run, busy}) {
   return {word, tone, message};
 }
 
-export const retryButton = (page, machines, label = 'Retry', props) => page.operator &&
-  button(label, () => page.change('ModelService/RetryMachines', {model: page.model, machines}, {done: 'Trying again.'}), props);
+// describeDestroys says what some removals destroy, for a question.
+export function describeDestroys(removals) {
+  const instances = removals.filter(r => r.instance && !r.kept), ends = removals.flatMap(r => r.ends ?? []);
+  return `That destroys ${count(instances.length, 'instance')}${ends.length ? `, with the kept containers ${ends.join(', ')}` : ''}.`;
+}
+
+// retry first asks if an instance would be destroyed, and then destroys no other.
+async function retry(page, machines) {
+  const method = 'ModelService/RetryMachines', request = {model: page.model, machines};
+  const planned = await page.rehearse(method, request);
+  if (!planned) return;
+  const removals = planned.destroys ?? [];
+  await page.change(method, {...request, shown: {removals}}, {
+    done: 'Trying again.',
+    question: removals.length > 0 && {text: `Start machine ${removals.map(r => r.machine).join(', ')} anew? ${describeDestroys(removals)}`, yes: 'Start anew'},
+  });
+}
+
+export const retryButton = (page, machines, label = 'Retry', props) => page.operator && button(label, () => retry(page, machines), props);
 
 export function fleet(page) {
   const machines = new Map(), extra = new Map();
@@ -81,7 +98,7 @@ export function fleet(page) {
     const now = pool.count ?? 0;
     return form({class: 'inline', key: now}, fields => {
       const to = Number(fields.count);
-      page.change('ModelService/ScalePool', {model: page.model, pool: pool.name, count: to}, {
+      page.change('ModelService/ScalePool', {model: page.model, pool: pool.name, count: to, shownCount: now}, {
         done: `Pool ${pool.name} is to have ${count(to, 'machine')}.`,
         question: to < now && {text: `Scale pool ${pool.name} down from ${now} to ${to}? That removes ${count(now - to, 'machine')}.`, yes: 'Scale down'},
       });

@@ -1,7 +1,7 @@
 // One machine: how it stands, its history and its log. The last two outlive it.
 
 import {h} from './dom.js';
-import {condition, retryButton} from './fleet.js';
+import {condition, describeDestroys, retryButton} from './fleet.js';
 import {Log, badge, button, facts, heading, loading, section, table, when} from './parts.js';
 
 export function machine(page) {
@@ -19,10 +19,16 @@ export function machine(page) {
     log.add(event.lines);
   });
 
-  const remove = () => page.change('ModelService/RemoveMachines', {model: page.model, machines: [page.id]}, {
-    done: `Removing machine ${page.id}.`,
-    question: {text: `Remove machine ${page.id}${self.host ? '' : ', with any containers on it'}?${self.pool ? ` Pool ${self.pool} will replace it.` : ''}`, yes: 'Remove it'},
-  });
+  async function remove() {
+    const method = 'ModelService/RemoveMachines', removal = {model: page.model, machines: [page.id]};
+    const planned = await page.rehearse(method, removal);
+    if (!planned) return;
+    const {removals} = planned, replaced = self.pool ? ` Pool ${self.pool} will replace it.` : '';
+    await page.change(method, {...removal, shown: {removals}}, {
+      done: `Removing machine ${page.id}.`,
+      question: {text: `Remove machine ${removals.map(r => r.machine).join(', ')}? ${describeDestroys(removals)}${replaced}`, yes: 'Remove it'},
+    });
+  }
   const status = part => part && [badge(part.status), ' ', part.message];
 
   return () => {

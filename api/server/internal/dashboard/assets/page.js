@@ -84,6 +84,17 @@ export class Page {
     }
   }
 
+  // rehearse returns what a change would do, or says why that is refused and returns null.
+  async rehearse(method, request) {
+    try {
+      return await call(method, {...request, dryRun: true});
+    } catch (error) {
+      this.notice = {text: error.message, bad: true};
+      this.redraw();
+      return null;
+    }
+  }
+
   // change makes a call and says how it went. With a question, it asks first.
   async change(method, request, {done, question}) {
     this.notice = null;

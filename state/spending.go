@@ -1,0 +1,194 @@
+package state
+
+import (
+	"slices"
+
+	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/harvest"
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/safeguard"
+)
+
+// This file counts what may be costing money, for the one rule of spending.
+
+// An outcome is what is known of the instance of an attempt that was given up.
+type outcome string
+
+const (
+	// settled is an attempt that made nothing, or whose instance is gone.
+	settled outcome = ""
+
+	// unknown is an attempt that may have made an instance, and leftover one whose instance
+	// a list has shown.
+	unknown  outcome = "unknown"
+	leftover outcome = "leftover"
+)
+
+// unsettledAttempts picks the attempts of the model in $1 that are not settled.
+const unsettledAttempts = `attempts WHERE model = $1 AND outcome <> ''`
+
+// countInstances counts those that Croft started on the cloud, or may have.
+func (t *modelTx) countInstances() (int, error) {
+	return one[int](t.tx, `SELECT
+		(SELECT COUNT(*) FROM attempts WHERE model = $1 AND owner = $2 AND retired IS NULL) +
+		(SELECT COUNT(*) FROM `+unsettledAttempts+`) +
+		(SELECT COUNT(*) FROM ledger WHERE model = $1 AND owner = $2 AND kind <> $3 AND hidden IS NULL
+			AND token NOT IN (SELECT token FROM `+unsettledAttempts+`))`,
+		t.UUID, machine.CloudOwner, harvest.Stray)
+}
+
+// unsettled counts, for each pool, the attempts that were given up and are not settled.
+func (t *modelTx) unsettled() (map[string]inventory.Unsettled, error) {
+	type group struct {
+		pool    string
+		outcome outcome
+		count   int
+	}
+	groups, err := rows(t.tx, func(g *group) []any { return []any{&g.pool, &g.outcome, &g.count} },
+		`SELECT pool, outcome, COUNT(*) FROM `+unsettledAttempts+` GROUP BY pool, outcome`, t.UUID)
+	byPool := map[string]inventory.Unsettled{}
+	for _, g := range groups {
+		counts := byPool[g.pool]
+		if g.outcome == leftover {
+			counts.Leftovers = g.count
+		} else {
+			counts.Unknown = g.count
+		}
+		byPool[g.pool] = counts
+	}
+	return byPool, err
+}
+
+// leaveToStart asks the rule of spending about a machine's next attempt. If that gives leave, the
+// attempt is counted for the rest of the transaction.
+func (c *commit) leaveToStart(r *record) (safeguard.Leave, error) {
+	start := safeguard.FirstAttempt
+	if r.Uncertain() {
+		start = safeguard.FurtherAttempt
+	}
+	spending := safeguard.Spending{Brakes: c.brakes(), MaxInstances: config.Unlimited}
+	if c.owner != machine.CloudOwner {
+		return safeguard.JudgeStart(start, spending), nil // a container costs nothing beyond its host
+	}
+
+	if c.Config.MaxInstances != config.Unlimited {
+		if c.instances == nil {
+			count, err := c.countInstances()
+			if err != nil {
+				return safeguard.Leave{}, err
+			}
+			c.instances = &count
+		}
+		spending.Instances = *c.instances
+		spending.MaxInstances = c.Config.MaxInstances
+	}
+	if start == safeguard.FurtherAttempt && r.Pool != "" {
+		var err error
+		if spending.Pool, err = c.poolSpending(r.Pool); err != nil {
+			return safeguard.Leave{}, err
+		}
+	}
+
+	leave := safeguard.JudgeStart(start, spending)
+	if leave.Count > 0 && c.instances != nil {
+		*c.instances++
+	}
+	if leave.Count > 0 && spending.Pool != nil {
+		spending.Pool.Unknown++
+	}
+	return leave, nil
+}
+
+// poolSpending counts what a pool has, once in each transaction. It returns nil if the pool is gone.
+func (c *commit) poolSpending(name string) (*safeguard.PoolSpending, error) {
+	if spending, counted := c.spendings[name]; counted {
+		return spending, nil
+	}
+	found, err := c.pools(`name = $2`, name)
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	pool := found[0]
+	members, err := c.records(byPool+` AND owner = $3`, name, machine.CloudOwner)
+	if err != nil {
+		return nil, err
+	}
+	unsettled, err := c.unsettled()
+	if err != nil {
+		return nil, err
+	}
+	machines := make([]*inventory.Machine, len(members))
+	for i, r := range members {
+		machines[i] = &r.Machine
+	}
+	spending := safeguard.Tally(pool.Upkeep, pool.Wanted(c.now), slices.Values(machines), c.Config, c.now)
+	spending.Unsettled = unsettled[name]
+	if c.spendings == nil {
+		c.spendings = map[string]*safeguard.PoolSpending{}
+	}
+	c.spendings[name] = spending
+	return spending, nil
+}
+
+// lagHorizon returns the time, in milliseconds, before which an attempt must have ended for
+// lists to be believed about it.
+func (t *modelTx) lagHorizon() int64 {
+	return t.now.Add(-t.Config.ProvisionTimeout).UnixMilli()
+}
+
+// setOutcome changes the outcome of those retired attempts that meet a condition, whose
+// parameters begin at $3.
+func (c *commit) setOutcome(to outcome, where string, args ...any) error {
+	if c.owner != machine.CloudOwner {
+		return nil
+	}
+	pools, err := column[string](c.tx, `UPDATE attempts SET outcome = $2
+		WHERE model = $1 AND retired IS NOT NULL AND outcome <> $2 AND `+where+` RETURNING pool`, append([]any{c.UUID, to}, args...)...)
+	for _, pool := range pools {
+		c.notify(poolsTopic, "", pool)
+	}
+	return err
+}
+
+// noteLeftover counts an instance that a list shows with a retired token. A list that lags
+// also shows those that were just destroyed, and they do not count.
+func (c *commit) noteLeftover(token instance.Token) error {
+	return c.setOutcome(leftover, `token = $3 AND (outcome <> '' OR ended < $4)`, token, c.lagHorizon())
+}
+
+// noteHarvest takes in the cloud's answer to the destroy of a leftover. A cloud that has been
+// accepting such destroys for provision-timeout is no longer believed.
+func (c *commit) noteHarvest(token instance.Token, accepted bool) error {
+	if !accepted {
+		return c.setOutcome(leftover, `token = $3`, token)
+	}
+	return c.setOutcome(settled, `token = $3 AND ended >= $4`, token, c.lagHorizon())
+}
+
+// settleAttempts stops counting the attempts that a whole list lacks, once provision-timeout
+// has passed since they were given up.
+func (c *commit) settleAttempts(listed []provision.Sighting) error {
+	if c.owner != machine.CloudOwner {
+		return nil
+	}
+	due, err := column[instance.Token](c.tx, `SELECT token FROM `+unsettledAttempts+` AND ended < $2`, c.UUID, c.lagHorizon())
+	if err != nil || len(due) == 0 {
+		return err
+	}
+	seen := make(map[instance.Token]bool, len(listed))
+	for _, sighting := range listed {
+		seen[sighting.Token] = true
+	}
+	for _, token := range due {
+		if seen[token] {
+			continue
+		}
+		if err := c.setOutcome(settled, `token = $3`, token); err != nil {
+			return err
+		}
+	}
+	return nil
+}
