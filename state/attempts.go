@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/juju/errors"
 
@@ -29,6 +30,16 @@ func (c *commit) begin(r *record, change provision.Begin, result *provision.Resu
 	if _, held := c.brakes().Hold(false); held {
 		result.Held = true
 		return nil
+	}
+	if c.reachErr != nil {
+		result.Held = true
+		return c.explainNoAgent(r)
+	}
+	if strings.HasPrefix(r.Instance.Progress, awaitingAgents) {
+		r.Instance.Progress = ""
+		if err := c.save(r); err != nil {
+			return err
+		}
 	}
 	digest, err := c.paramsDigest()
 	if err != nil {
@@ -65,6 +76,18 @@ func (c *commit) begin(r *record, change provision.Begin, result *provision.Resu
 	}
 	r.Attempt, r.digest, r.Instance.Status = change.Attempt, digest, instance.Allocating
 	result.Params = c.params(r)
+	return c.save(r)
+}
+
+const awaitingAgents = "waiting for the controller's store of agents: "
+
+// explainNoAgent has a machine's status say that it waits for the store of agents. Each sweep tries again.
+func (c *commit) explainNoAgent(r *record) error {
+	message := text.Line(awaitingAgents + c.reachErr.Error())
+	if r.Instance.Progress == message {
+		return nil
+	}
+	r.Instance.Progress = message
 	return c.save(r)
 }
 

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/juju/errors"
-
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
@@ -15,10 +13,8 @@ import (
 
 // Enforce acts on deadlines that have passed, in one transaction.
 func (m *Model) Enforce(ctx context.Context, lapses []provision.Lapse) error {
-	reach, err := m.st.Reach()
-	if err != nil {
-		return errors.Trace(err)
-	}
+	// Only the addresses are needed, and those are known even while the store of agents fails.
+	reach, _ := m.st.Reach()
 	return m.write(ctx, func(t *modelTx) error {
 		for _, lapse := range lapses {
 			r, err := t.record(lapse.Machine)

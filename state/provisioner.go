@@ -55,6 +55,9 @@ func (p *Provisioner) Settings(ctx context.Context) (provision.Settings, error) 
 		if s.Cloud, err = t.cloud(t.Cloud); err != nil {
 			return s, err
 		}
+		if s.PlainKeys, err = t.plainKeys(s.Cloud.Credential); err != nil {
+			return s, err
+		}
 		s.Secrets, err = t.secrets(s.Cloud.Credential)
 		return s, err
 	})
@@ -88,17 +91,14 @@ func (p *Provisioner) notOwned(id machine.ID) error {
 // Commit judges changes in order, in one transaction, and answers each.
 func (p *Provisioner) Commit(ctx context.Context, changes []provision.Change) ([]provision.Result, error) {
 	// This may have to read the agent binary, so it comes before the transaction.
-	reach, err := p.model.st.Reach()
-	if err != nil {
-		return nil, errors.Trace(err)
-	}
+	reach, reachErr := p.model.st.Reach()
 	return returning(ctx, p.model.write, func(t *modelTx) ([]provision.Result, error) {
 		if p.agent != nil {
 			if _, err := p.agent.own(t); err != nil {
 				return nil, err
 			}
 		}
-		c := &commit{modelTx: t, owner: p.owner, reach: reach}
+		c := &commit{modelTx: t, owner: p.owner, reach: reach, reachErr: reachErr}
 		results, targets := make([]provision.Result, len(changes)), make([]machine.ID, len(changes))
 		for i, change := range changes {
 			targets[i] = change.Target()
@@ -123,6 +123,9 @@ type commit struct {
 	*modelTx
 	owner machine.Owner
 	reach peer.Reach
+
+	// reachErr says why the store of agents cannot be used. That holds starts back, and nothing else.
+	reachErr error
 
 	// Each of these is found out when it is first needed.
 	digest    string                             // of what all attempts share

@@ -35,15 +35,15 @@ func (s *Stack) Queue(ctx context.Context, request RequestID, n NewJob) (job.ID,
 		return 0, invalid(err)
 	}
 	// This may have to read the agent binary, so it comes before the transaction.
-	reach, err := s.model.st.Reach()
-	if err != nil {
-		return 0, errors.Trace(err)
-	}
+	reach, reachErr := s.model.st.Reach()
 	return s.queue(ctx, request, func(t *stackTx) (*jobRow, error) {
 		if n.Kind != job.Plan {
 			if err := t.in.checkResumed(); err != nil {
 				return nil, err
 			}
+		}
+		if reachErr != nil {
+			return t.queueWithoutAgents(n, reachErr)
 		}
 		return t.queueFresh(n, reach.Controller)
 	})
@@ -82,6 +82,28 @@ func (t *stackTx) queue(add func() (*jobRow, error)) (job.ID, error) {
 		return 0, err
 	}
 	return j.ID, t.saveStack()
+}
+
+// queueWithoutAgents queues a job while the store of agents fails. Only a job that declares a new machine
+// needs that store, for the user data, and so only such a one is refused.
+func (t *stackTx) queueWithoutAgents(n NewJob, cause error) (*jobRow, error) {
+	const countDeclared = `SELECT COUNT(*) FROM declared WHERE stack = $1`
+	before, err := one[int](t.tx, countDeclared, t.id)
+	if err != nil {
+		return nil, err
+	}
+	j, err := t.queueFresh(n, launch.Controller{})
+	if err != nil {
+		return nil, err
+	}
+	after, err := one[int](t.tx, countDeclared, t.id)
+	if err != nil {
+		return nil, err
+	}
+	if after > before {
+		return nil, errors.Trace(cause)
+	}
+	return j, nil
 }
 
 func (t *stackTx) queueFresh(n NewJob, controller launch.Controller) (*jobRow, error) {

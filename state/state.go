@@ -38,6 +38,7 @@ type Config struct {
 	Self peer.Controller
 
 	// Reach tells new agents how to find the controllers. Without it they are told nothing.
+	// If the store of agents fails, it returns the addresses beside the error.
 	Reach func() (peer.Reach, error)
 }
 

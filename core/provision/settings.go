@@ -28,8 +28,17 @@ type Settings struct {
 	Cloud   inventory.Cloud
 	Secrets model.Secrets
 
+	// PlainKeys are those of Secrets that the user has marked as no secrets.
+	PlainKeys []string
+
 	// SweepRequest rises whenever a user asks for a sweep.
 	SweepRequest int64
+}
+
+// SecretValues returns the values of the cloud's credential that must be masked.
+func (s Settings) SecretValues() []string {
+	values, _ := s.Secrets.Split(s.PlainKeys)
+	return values
 }
 
 // OwnerTags returns the tags that all of an owner's instances have, and no others.

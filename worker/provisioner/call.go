@@ -53,7 +53,7 @@ func call[T any](t *task, op operation, agent launch.Agent, fn func(context.Cont
 			if timedOut {
 				err = errors.Errorf("the cloud did not answer within provision-timeout (%s)", s.Model.Values.Get(config.ProvisionTimeoutKey))
 			}
-			failed = t.newFailure(err, append(s.Secrets.Values(), agent.JoinSecret))
+			failed = t.newFailure(err, append(s.SecretValues(), agent.JoinSecret))
 			failed.timedOut = timedOut
 			return &environs.Error{Kind: failed.kind, Err: errors.New(failed.cause)}
 		})

@@ -7,7 +7,7 @@ import (
 
 // hearProgress returns what takes a broker's reports on a start, from any goroutine.
 func (t *task) hearProgress(e *entry, params launch.Params) func(string) {
-	secrets := append(t.settings.Secrets.Values(), params.Agent.JoinSecret)
+	secrets := append(t.settings.SecretValues(), params.Agent.JoinSecret)
 
 	// Only the loop touches these. One report at a time is committed, and of those
 	// that come meanwhile only the last.

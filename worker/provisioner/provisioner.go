@@ -173,7 +173,7 @@ func (p *Provisioner) follow(ctx context.Context, running *task) (*task, error) 
 	if s.Model.Life == machine.Dead {
 		return running, nil
 	}
-	environConfig := environs.Config{Settings: s.Cloud.Settings, Secrets: s.Secrets, Model: s.Model.Config}
+	environConfig := environs.Config{Settings: s.Cloud.Settings, Secrets: s.Secrets, PlainKeys: s.PlainKeys, Model: s.Model.Config}
 	taskSettings := settings{
 		Settings: s,
 		workers:  p.role.workers(s.Model.Config),

@@ -169,7 +169,7 @@ func (t *task) listed(l listing, listed stock, failed *failure) {
 		s.failures, s.lastError = 0, ""
 		sweep.Unclaimed = t.compare(l, listed)
 		if listed.gap != nil {
-			sweep.Partial, sweep.Error = true, t.newFailure(listed.gap, t.settings.Secrets.Values()).cause
+			sweep.Partial, sweep.Error = true, t.newFailure(listed.gap, t.settings.SecretValues()).cause
 			s.lastSuccess = time.Time{}
 		}
 	}
