@@ -38,6 +38,14 @@ type Idempotent interface {
 	HonoursTokens() bool
 }
 
+// Consistent is a broker whose lists may never lag.
+type Consistent interface {
+	// ListsAreConsistent reports whether a list shows all that the starts which ended before it
+	// have made. A failed start that such a list lacks stops counting against the limits at
+	// once, and not only after provision-timeout.
+	ListsAreConsistent() bool
+}
+
 // Zoned is a broker that may have zones.
 type Zoned interface {
 	// Zones lists the zones in which instances can start. If there are any, every
@@ -48,7 +56,7 @@ type Zoned interface {
 // Reviver is a broker whose instances stop with their host.
 type Reviver interface {
 	// Revive boots an instance that is off, with its files. A provisioner calls
-	// it for each such instance when it starts.
+	// it for each such instance when it starts, and a pool before it replaces one.
 	Revive(ctx context.Context, id instance.ID) error
 }
 

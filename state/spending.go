@@ -1,7 +1,9 @@
 package state
 
 import (
+	"context"
 	"slices"
+	"time"
 
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/harvest"
@@ -137,6 +139,21 @@ func (c *commit) poolSpending(name string) (*safeguard.PoolSpending, error) {
 // lists to be believed about it.
 func (t *modelTx) lagHorizon() int64 {
 	return t.now.Add(-t.Config.ProvisionTimeout).UnixMilli()
+}
+
+// closingPatience is how long the end of a model waits for a list to show what a start of
+// unknown outcome has made. Nobody lists the cloud afterwards.
+const closingPatience = 15 * time.Second
+
+// AwaitsStarts reports whether a start of unknown outcome was given up so recently that a list
+// may not show its instance yet.
+func (m *Model) AwaitsStarts(ctx context.Context) (bool, error) {
+	return returning(ctx, m.read, (*modelTx).awaitsStarts)
+}
+
+func (t *modelTx) awaitsStarts() (bool, error) {
+	return one[bool](t.tx, `SELECT TRUE FROM `+unsettledAttempts+` AND outcome = $2 AND ended > $3 LIMIT 1`,
+		t.UUID, unknown, t.now.Add(-closingPatience).UnixMilli())
 }
 
 // setOutcome changes the outcome of those retired attempts that meet a condition, whose

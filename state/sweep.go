@@ -96,6 +96,9 @@ func (c *commit) sweep(sweep provision.Sweep, result *provision.Result) error {
 	if occupied || err != nil {
 		return err
 	}
+	if awaits, err := c.awaitsStarts(); err != nil || (awaits && !c.forced) {
+		return err
+	}
 	result.Destroy = nil
 	return c.bury()
 }

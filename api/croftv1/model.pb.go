@@ -3268,7 +3268,9 @@ type HarvestResponse struct {
 	Strays []*LooseInstance       `protobuf:"bytes,1,rep,name=strays,proto3" json:"strays,omitempty"`
 	Kept   []*LooseInstance       `protobuf:"bytes,2,rep,name=kept,proto3" json:"kept,omitempty"`
 	// The owners whose part of the lists is from an earlier sweep, and why.
-	Unswept       map[string]string `protobuf:"bytes,3,rep,name=unswept,proto3" json:"unswept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Unswept map[string]string `protobuf:"bytes,3,rep,name=unswept,proto3" json:"unswept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Set if a start of unknown outcome was given up moments ago, so that the lists may lack its instance.
+	AwaitsStarts  *bool `protobuf:"varint,4,opt,name=awaits_starts,json=awaitsStarts,proto3,oneof" json:"awaits_starts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3322,6 +3324,13 @@ func (x *HarvestResponse) GetUnswept() map[string]string {
 		return x.Unswept
 	}
 	return nil
+}
+
+func (x *HarvestResponse) GetAwaitsStarts() bool {
+	if x != nil && x.AwaitsStarts != nil {
+		return *x.AwaitsStarts
+	}
+	return false
 }
 
 // LooseInstance is an instance that no machine holds.
@@ -3844,14 +3853,16 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x0eHarvestRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1d\n" +
 	"\n" +
-	"skip_sweep\x18\x02 \x01(\bR\tskipSweep\"\xed\x01\n" +
+	"skip_sweep\x18\x02 \x01(\bR\tskipSweep\"\xa9\x02\n" +
 	"\x0fHarvestResponse\x12/\n" +
 	"\x06strays\x18\x01 \x03(\v2\x17.croft.v1.LooseInstanceR\x06strays\x12+\n" +
 	"\x04kept\x18\x02 \x03(\v2\x17.croft.v1.LooseInstanceR\x04kept\x12@\n" +
-	"\aunswept\x18\x03 \x03(\v2&.croft.v1.HarvestResponse.UnsweptEntryR\aunswept\x1a:\n" +
+	"\aunswept\x18\x03 \x03(\v2&.croft.v1.HarvestResponse.UnsweptEntryR\aunswept\x12(\n" +
+	"\rawaits_starts\x18\x04 \x01(\bH\x00R\fawaitsStarts\x88\x01\x01\x1a:\n" +
 	"\fUnsweptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xaf\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n" +
+	"\x0e_awaits_starts\"\xaf\x01\n" +
 	"\rLooseInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x18\n" +
@@ -4093,6 +4104,7 @@ func file_croft_v1_model_proto_init() {
 	file_croft_v1_model_proto_msgTypes[46].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[48].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[50].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[53].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -25,6 +25,14 @@ func (s modelService) Harvest(ctx context.Context, r *croftv1.HarvestRequest) (*
 		return nil, err
 	}
 	out := &croftv1.HarvestResponse{}
+	// This comes first, so that the list below is later than the wait.
+	awaits, err := m.AwaitsStarts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if awaits {
+		out.AwaitsStarts = new(true)
+	}
 	if !r.GetSkipSweep() {
 		if out.Unswept, err = s.sweep(ctx, m); err != nil {
 			return nil, err

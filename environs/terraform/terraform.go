@@ -102,6 +102,9 @@ func withPrefix(settings model.Settings, prefix string) map[string]string {
 // HonoursTokens implements environs.Idempotent.
 func (*environ) HonoursTokens() bool { return true }
 
+// ListsAreConsistent implements environs.Consistent: the stack is on record before its job.
+func (*environ) ListsAreConsistent() bool { return true }
+
 // Zones implements environs.Zoned.
 func (e *environ) Zones(context.Context) ([]string, error) { return e.cloud.Load().zones, nil }
 

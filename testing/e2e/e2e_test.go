@@ -56,7 +56,7 @@ func scriptParams(t *testing.T, path string) testscript.Params {
 			"need": need, "croft": runCroft, "exits": exits, "query": query, "eventually": eventually,
 			"signal": signal, "reboot": reboot, "inside": inside, "spotless": spotless, "moto": moto, "boot": boot,
 			"island": island, "sh": shell, "until": until, "images": images, "engines": engines, "postgres": postgres,
-			"dist": dist, "embedder": embedder, "variant": variant, "follow": follow,
+			"dist": dist, "embedder": embedder, "release": release, "variant": variant, "follow": follow,
 		},
 	}
 }

@@ -38,19 +38,21 @@ func embedder(ts *testscript.TestScript, _ bool, args []string) {
 	build(ts, dir, "go", "build", "-trimpath", "-ldflags=-s", "-o", "croft", ".")
 }
 
-// variant DIR [FROM TO] writes DIR/croft, with one text replaced by another as long. Without
-// those it is an earlier release: $CROFT_EARLIER, or else this one with a lower version.
+// release FORMAT DIR builds DIR/croft from the commit that released a format, such as v1.
+func release(ts *testscript.TestScript, _ bool, args []string) {
+	commit, err := parts.ReleaseCommit(args[0])
+	ts.Check(err)
+	dir := ts.MkAbs(args[1])
+	source := filepath.Join(dir, "source")
+	ts.Check(os.MkdirAll(source, 0o755))
+	build(ts, parts.Root(), "git", "archive", "--output", source+".tar", commit)
+	build(ts, source, "tar", "-xf", source+".tar")
+	build(ts, source, "go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s", "-o", filepath.Join(dir, "croft"), "./cmd/croft")
+}
+
+// variant DIR FROM TO writes DIR/croft, with one text replaced by another as long.
 func variant(ts *testscript.TestScript, _ bool, args []string) {
-	content := []byte(ts.ReadFile(ts.Getenv("CROFT")))
-	switch earlier := os.Getenv("CROFT_EARLIER"); {
-	case len(args) == 3:
-		content = bytes.ReplaceAll(content, []byte(args[1]), []byte(args[2]))
-	case earlier != "":
-		content = []byte(ts.ReadFile(earlier))
-	default:
-		mark := regexp.MustCompile(`croft-version=[0-9.]+;`).Find(content)
-		content = bytes.ReplaceAll(content, mark, regexp.MustCompile(`[0-9]`).ReplaceAll(mark, []byte("0")))
-	}
+	content := bytes.ReplaceAll([]byte(ts.ReadFile(ts.Getenv("CROFT"))), []byte(args[1]), []byte(args[2]))
 	ts.Check(os.MkdirAll(ts.MkAbs(args[0]), 0o755))
 	// Another process writes it: a child that this one forked meanwhile would keep it busy.
 	write := exec.Command("sh", "-c", `cat >"$0" && chmod 755 "$0"`, filepath.Join(ts.MkAbs(args[0]), "croft"))

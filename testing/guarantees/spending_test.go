@@ -13,6 +13,7 @@ import (
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/status"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/testing/cluster"
 	"github.com/croftworks/croft/testing/simcloud"
 )
@@ -122,6 +123,31 @@ func TestEveryWaitEndsForALimitThatUnknownStartsHaveFilled(t *testing.T) {
 		h.Pass(8 * time.Minute)
 		equal(t, "starts before provision-timeout", h.Cloud.Calls(simcloud.Start), 2)
 		h.AwaitReady(3*time.Minute, 1)
+	})
+}
+
+func TestAStartThatAConsistentListLacksFillsNoLimit(t *testing.T) {
+	cluster.Run(t, simcloud.Config{Consistent: true, Fault: once(simcloud.Start, hang)}, func(_ *testing.T, h *cluster.Harness) {
+		h.Set("max-instances=1")
+		h.Add(2, "")
+		h.Pass(time.Second)
+		h.Remove(state.RemoveOptions{}, "0")
+		h.AwaitReady(5*time.Second, 1)
+	})
+}
+
+func TestNoLeakWhenAModelIsRemovedDuringAStartAndTheListLags(t *testing.T) {
+	madeThenHangs := func(ctx context.Context, call simcloud.Call, proceed func()) error {
+		proceed()
+		return hang(ctx, call, proceed)
+	}
+	cluster.Run(t, simcloud.Config{Lag: 10 * time.Second, Fault: once(simcloud.Start, madeThenHangs)}, func(t *testing.T, h *cluster.Harness) {
+		h.MuteNewAgents(true)
+		h.Add(1, "")
+		h.Pass(time.Second)
+		h.Must(h.Model().Remove(t.Context(), false))
+		h.Await(time.Minute, "the model's end", func() bool { return h.Summary().Model.Life == machine.Dead })
+		equal(t, "instances", len(h.Cloud.Instances()), 0)
 	})
 }
 

@@ -42,7 +42,7 @@ func Lacking(t Skipper, name, why string) {
 	t.Skip(why)
 }
 
-// Check says why a part cannot be had: "oci", "root", "providers", "moto", "cni", "postgres", or the name of a program.
+// Check says why a part cannot be had: "oci", "root", "providers", "moto", "cni", "postgres", "history", or the name of a program.
 func Check(part string) error {
 	switch part {
 	case "oci":
@@ -64,6 +64,9 @@ func Check(part string) error {
 			return fmt.Errorf("the CNI plugins are not installed")
 		}
 		return nil
+	case "history":
+		_, err := ReleaseCommit("v1")
+		return err
 	case "root":
 		if os.Geteuid() != 0 {
 			return fmt.Errorf("it needs root")

@@ -70,6 +70,8 @@ func (b *broker) behaviour() Config {
 
 func (b *broker) HonoursTokens() bool { return b.behaviour().HonoursTokens }
 
+func (b *broker) ListsAreConsistent() bool { return b.behaviour().Consistent }
+
 func (b *broker) Zones(context.Context) ([]string, error) {
 	if b.host != "" {
 		return nil, nil

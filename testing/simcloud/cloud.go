@@ -57,6 +57,9 @@ type Config struct {
 	HonoursTokens bool
 	Fault         Fault
 
+	// Consistent has the cloud vouch that its lists do not lag.
+	Consistent bool
+
 	// Boots lets Croft boot an instance that is off.
 	Boots bool
 

@@ -110,6 +110,9 @@ type entry struct {
 	// inherited is set if the last call was an earlier task's, which may have been cut off.
 	inherited bool
 
+	// abandoned is set if a call with its token has outlasted provision-timeout.
+	abandoned bool
+
 	// contested is set if its start has returned an id that another machine has.
 	contested bool
 
@@ -220,6 +223,7 @@ func (e *entry) beginAttempt(inherited bool) {
 	e.spent = false
 	e.moving = false
 	e.contested = false
+	e.abandoned = false
 	e.inherited = inherited
 	e.lastCall = time.Now()
 	e.notBefore = time.Time{}

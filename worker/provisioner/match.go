@@ -1,6 +1,8 @@
 package provisioner
 
 import (
+	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -138,9 +140,10 @@ func (t *task) compare(l listing, listed stock) []provision.Sighting {
 		e.reused = e.phase == looking && e.horizon < l.number
 	}
 	if !l.due && !l.requested {
+		t.voidAttempts(maps.Keys(t.sweeps.lookers), l, listed, m)
 		return nil
 	}
-	t.voidAttempts(l, listed, m)
+	t.voidAttempts(maps.Values(t.machines), l, listed, m)
 	_, revives := t.environ.(environs.Reviver)
 	revives = revives && !t.sweeps.revived && !t.settings.Model.Paused
 	t.sweeps.revived = t.sweeps.revived || !t.settings.Model.Paused
@@ -161,15 +164,19 @@ func (t *task) compare(l listing, listed stock) []provision.Sighting {
 	return m.unclaimed
 }
 
-// voidAttempts gives up the attempts that a list still lacks when provision-timeout has passed
-// since their last call. They then no longer count as spending, so no limit stalls for ever.
-func (t *task) voidAttempts(l listing, listed stock, m matching) {
-	horizon := l.began.Add(-t.settings.Model.Config.ProvisionTimeout)
-	for _, e := range t.machines {
-		if !e.Uncertain() || e.busy() || e.joined || e.Life != machine.Alive {
+// voidAttempts gives up the attempts that a list lacks, once it has had time to show them. They
+// then no longer count as spending, so no limit stalls for ever.
+func (t *task) voidAttempts(entries iter.Seq[*entry], l listing, listed stock, m matching) {
+	broker, ok := t.environ.(environs.Consistent)
+	consistent := ok && broker.ListsAreConsistent()
+	lagHorizon := l.began.Add(-t.settings.Model.Config.ProvisionTimeout)
+	for e := range entries {
+		if !e.Uncertain() || e.busy() || e.joined || m.unfinished[e] || !listed.covers(e.zone()) {
 			continue
 		}
-		if e.lastCall.After(horizon) || m.unfinished[e] || !listed.covers(e.zone()) {
+		// A call that an earlier process made, or that was abandoned, may still be at work.
+		ended := e.horizon < l.number && !e.inherited && !e.abandoned
+		if e.lastCall.After(lagHorizon) && (!consistent || !ended) {
 			continue
 		}
 		t.waits.Cancel(e.ID)

@@ -235,6 +235,7 @@ func (t *task) record(e *entry, change provision.Record) {
 
 func (t *task) startFailed(l launching, failed *failure) {
 	e := l.entry
+	e.abandoned = e.abandoned || failed.timedOut
 	// A refusal of a repeated call says nothing of the calls before it.
 	change := provision.Fail{Machine: e.ID, Token: l.params.Token, Void: failed.nothingCreated && !l.repeat}
 	if e.Life != machine.Alive {

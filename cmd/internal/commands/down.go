@@ -117,6 +117,11 @@ func (s *session) destroyHome(ctx context.Context, force, stacks bool) error {
 		if _, err := s.wait(ctx, m.GetUuid(), follow.Empty()); err != nil {
 			return err
 		}
+		if !force {
+			if err := s.awaitUnknownStarts(ctx, m); err != nil {
+				return err
+			}
+		}
 		found, err := s.survivors(ctx, m)
 		survivors = append(survivors, found...)
 		if err != nil {
@@ -149,6 +154,24 @@ func (s *session) destroyHome(ctx context.Context, force, stacks bool) error {
 	}
 	s.notef("Every machine is destroyed, and the controller is gone.")
 	return nil
+}
+
+// awaitUnknownStarts gives the cloud's list time to show what the last starts may have made.
+func (s *session) awaitUnknownStarts(ctx context.Context, m *croftv1.Model) error {
+	for told := false; ; told = true {
+		ledger, err := s.client.Harvest(ctx, &croftv1.HarvestRequest{Model: m.GetUuid(), SkipSweep: !told})
+		if err != nil || !ledger.GetAwaitsStarts() {
+			return err
+		}
+		if !told {
+			s.notef("Waiting for the cloud of model %s to show whether its last starts have made an instance.", m.GetName())
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }
 
 // survivors returns a line for each reason why a model's record must stay.

@@ -72,6 +72,9 @@ func NewBroker(dir string, runtime Runtime) *Broker {
 // HonoursTokens implements environs.Idempotent: the token names the instance.
 func (*Broker) HonoursTokens() bool { return true }
 
+// ListsAreConsistent implements environs.Consistent: the record is made first.
+func (*Broker) ListsAreConsistent() bool { return true }
+
 // SetConfig implements environs.Environ. A local broker has no settings.
 func (*Broker) SetConfig(environs.Config) error { return nil }
 

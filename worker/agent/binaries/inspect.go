@@ -14,7 +14,7 @@ import (
 )
 
 // versionMark can be found in a binary that cannot be run here.
-const versionMark = "croft-version=0.1.0;"
+const versionMark = "croft-version=0.2.0;"
 
 var markPattern = text.Pattern(`croft-version=([0-9][0-9A-Za-z.+-]{0,63});`)
 
