@@ -153,15 +153,12 @@ func (t *stackTx) checkWorkspace(j *jobRow, settings stack.Settings, source temp
 	if !source.UsesWorkspace || settings.Workspace != "" || settings.Instance != nil {
 		return nil
 	}
-	current, err := t.version(t.State.Number)
-	if err != nil {
-		return err
+	if j.Kind.Writes() {
+		if err := t.checkWorkspaceKnown(settings); err != nil {
+			return err
+		}
 	}
 	choose := t.command("set") + " --workspace NAME"
-	if j.Kind.Writes() && current.Resources > 0 && current.Job == 0 {
-		return refuse(ErrConflict, "template %s reads terraform.workspace, and the state that was pushed "+
-			"does not say which workspace it is from; name that, even if it is default, with: %s", source.Ref, choose)
-	}
 	return t.remark(j, job.Warning, fmt.Sprintf("template %s reads terraform.workspace, which is %q until you choose one with: %s",
 		source.Ref, stack.DefaultWorkspace, choose))
 }

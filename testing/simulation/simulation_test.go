@@ -20,7 +20,8 @@ import (
 )
 
 var (
-	seeds   = flag.Uint64("seeds", defaultSeeds, "how many seeds to run, from 1")
+	seeds   = flag.Uint64("seeds", defaultSeeds, "the last seed to run")
+	from    = flag.Uint64("from", 1, "the first seed to run")
 	oneSeed = flag.Uint64("seed", 0, "the one seed to run")
 )
 
@@ -36,7 +37,7 @@ const (
 var zones = []string{"a", "b", "c"}
 
 func TestGuaranteesHoldUnderFaults(t *testing.T) {
-	first, last := uint64(1), *seeds
+	first, last := *from, *seeds
 	if *oneSeed != 0 {
 		first, last = *oneSeed, *oneSeed
 	}
