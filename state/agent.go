@@ -201,8 +201,9 @@ func (a *Agent) Report(ctx context.Context, report inventory.Report) error {
 				t.notify(selfTopic, id)
 			}
 		}
-		if r.Instance.Status == instance.Missing {
-			r.setInstance(instance.Running, "") // its agent speaks, so the list is wrong
+		if r.Instance.Status == instance.Missing || (r.Down() && r.Off()) {
+			// Its agent speaks, so the last list is wrong or out of date, and is no evidence any more.
+			r.setInstance(instance.Running, "")
 		}
 		r.setAgent(report.Status, report.Message)
 		r.Agent.Version = report.Version

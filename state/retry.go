@@ -44,7 +44,7 @@ func (m *Model) RetryMachines(ctx context.Context, ids []machine.ID, options Ret
 			return Retried{}, err
 		}
 		slices.SortFunc(failed, func(a, b *record) int { return machine.Compare(a.ID, b.ID) })
-		retried, err := t.describeRetry(failed)
+		retried, err := t.describeRetry(failed, len(ids) > 0)
 		if err != nil || options.DryRun {
 			return retried, err
 		}
@@ -67,8 +67,8 @@ func (m *Model) RetryMachines(ctx context.Context, ids []machine.ID, options Ret
 	})
 }
 
-// describeRetry says what a retry of the machines would destroy.
-func (t *modelTx) describeRetry(failed []*record) (Retried, error) {
+// describeRetry says what a retry of the machines would destroy. Named is set if the user named them.
+func (t *modelTx) describeRetry(failed []*record, named bool) (Retried, error) {
 	var retried Retried
 	for _, r := range failed {
 		retried.Machines = append(retried.Machines, r.ID)
@@ -84,8 +84,9 @@ func (t *modelTx) describeRetry(failed []*record) (Retried, error) {
 			return Retried{}, err
 		}
 		busy := r.Busy || slices.ContainsFunc(containers, func(c *record) bool { return c.Busy })
-		if r.Instance.Status == instance.Missing && !busy && len(kept.all) == 0 {
-			continue // there is nothing left to lose
+		if named && r.Instance.Status == instance.Missing && !busy && len(kept.all) == 0 {
+			// A list can be wrong, but a user who names a missing machine has given up its instance.
+			continue
 		}
 		retried.Destroys = append(retried.Destroys, Removal{Machine: r.ID, Pool: r.Pool, Instance: r.Instance.ID, Busy: busy, Ends: kept.all})
 	}

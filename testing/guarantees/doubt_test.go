@@ -140,6 +140,24 @@ func TestNoWorkLostOnDoubtWhenTheListIsWronglyEmpty(t *testing.T) {
 	}
 }
 
+func TestNoWorkLostOnDoubtWhenTheAgentHasSpokenSinceTheCloudSaidOff(t *testing.T) {
+	withPool(t, "count: 1, run: serve, busy-timeout: 1h", func(t *testing.T, h *cluster.Harness) {
+		id := h.Machine("0").Instance.ID
+		h.PowerOff(id)
+		h.AwaitSaying(2*time.Minute, "0", "cannot power it on")
+
+		// Somebody boots it in the cloud, and no list can tell of that.
+		h.Cloud.SetFault(refuseAll(simcloud.List, environs.Unclassified))
+		h.Cloud.SetPower(id, instance.On)
+		h.StartAgent(id)
+		h.AwaitSaying(time.Minute, "0", "agent started")
+		beginJobs(h)
+		cutOff(h, id)
+		h.Pass(time.Hour)
+		equal(t, "it exists before busy-timeout", h.Exists(id), true)
+	})
+}
+
 func TestEveryWaitEndsWhenAllInstancesReallyVanish(t *testing.T) {
 	withPool(t, "count: 5, run: serve", func(t *testing.T, h *cluster.Harness) {
 		for _, in := range h.Cloud.Instances() {
@@ -272,6 +290,21 @@ func TestARetryThatDestroysSaysSoAndKeepsToWhatItSaid(t *testing.T) {
 	})
 }
 
+func TestARetryOfAllAsksAboutInstancesThatAreOnlyUnlisted(t *testing.T) {
+	cluster.Run(t, simcloud.Config{}, func(t *testing.T, h *cluster.Harness) {
+		h.Add(1, "")
+		h.Pass(2 * time.Minute)
+		id := h.Machine("0").Instance.ID
+		h.Cloud.SetFault(emptyLists)
+		cutOff(h, id)
+		h.AwaitSaying(5*time.Minute, "0", "instance missing")
+
+		planned, err := h.Model().RetryMachines(t.Context(), nil, state.RetryOptions{DryRun: true})
+		h.Must(err)
+		equal(t, "what it would destroy", planned.Destroys, []state.Removal{{Machine: "0", Instance: id}})
+	})
+}
+
 func TestHealingBootsAMachineThatIsOnlyOff(t *testing.T) {
 	for _, healAfter := range []string{"5m", "0s"} {
 		t.Run(healAfter, func(t *testing.T) {
@@ -368,5 +401,22 @@ func TestPauseHoldsARemovalThatAPoolHasBegun(t *testing.T) {
 		equal(t, "instances, once one is removed by hand", surviving(h, instances...), 2)
 		h.Must(h.Model().SetPaused(t.Context(), false))
 		h.AwaitReady(2*time.Minute, 0)
+	})
+}
+
+func TestPauseHoldsTheRepeatOfADestroyThatWasUnderWay(t *testing.T) {
+	withPool(t, "count: 1", func(t *testing.T, h *cluster.Harness) {
+		id := h.Machine("0").Instance.ID
+		h.Cloud.SetFault(once(simcloud.Destroy, func(context.Context, simcloud.Call, func()) error {
+			time.Sleep(10 * time.Second)
+			return simcloud.Refusal(environs.Throttled, errCloud)
+		}))
+		scale(h, 0)
+		h.Must(h.Model().SetPaused(t.Context(), true))
+		h.Pass(time.Hour)
+		equal(t, "it exists during the pause", h.Exists(id), true)
+
+		h.Must(h.Model().SetPaused(t.Context(), false))
+		h.AwaitReady(time.Minute, 0)
 	})
 }

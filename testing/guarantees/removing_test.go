@@ -291,3 +291,21 @@ func TestAcknowledgedIsDurableAndAbsenceCountsTowardsNoDeadline(t *testing.T) {
 		}
 	})
 }
+
+func TestDestroysThatKeepFailingShareTheListOfTheSweep(t *testing.T) {
+	cluster.Run(t, simcloud.Config{Fault: refuseAll(simcloud.Destroy, environs.Unclassified)}, func(t *testing.T, h *cluster.Harness) {
+		added := h.Add(10, "")
+		h.AwaitReady(time.Minute, 10)
+		for _, id := range added {
+			h.Remove(state.RemoveOptions{}, id)
+			h.Pass(time.Second)
+		}
+		h.Pass(10 * time.Minute)
+
+		lists := h.Cloud.Calls(simcloud.List)
+		h.Pass(10 * time.Minute)
+		equal(t, "lists in ten minutes", h.Cloud.Calls(simcloud.List)-lists, 10)
+		h.Cloud.SetFault(nil)
+		h.AwaitReady(61*time.Second, 0)
+	})
+}

@@ -94,9 +94,24 @@ func (t *task) reprieve() {
 	d := &t.destroys
 	d.reprieves++
 	for _, x := range take(&d.queue, len(d.queue)) {
-		t.sweeps.soon = t.sweeps.soon || x.entry == nil
-		t.spare(x)
+		t.judgeAgain(x)
 	}
+}
+
+// judgeAgain drops a destroy, and has the backend asked about it anew.
+func (t *task) judgeAgain(x doomed) {
+	t.sweeps.soon = t.sweeps.soon || x.entry == nil
+	t.spare(x)
+}
+
+// requeue has a destroy that failed tried again, unless the queue was reprieved during its call.
+// Reprieves is the count of those when the call began.
+func (t *task) requeue(x doomed, reprieves int) {
+	if reprieves != t.destroys.reprieves {
+		t.judgeAgain(x)
+		return
+	}
+	t.destroys.queue = append(t.destroys.queue, x)
 }
 
 func (t *task) spare(x doomed) {
@@ -153,6 +168,7 @@ func (t *task) destroy(batch []doomed) {
 		ids[i] = x.id
 	}
 	d.running++
+	reprieves := d.reprieves
 	call(t, opDestroy, launch.Agent{},
 		func(ctx context.Context) (struct{}, error) { return struct{}{}, t.environ.DestroyInstances(ctx, ids) },
 		func(_ struct{}, failed *failure) {
@@ -161,10 +177,10 @@ func (t *task) destroy(batch []doomed) {
 				switch {
 				case failed != nil && failed.kind == environs.Throttled && x.throttles < maxThrottles:
 					x.throttles++
-					d.queue = append(d.queue, x)
+					t.requeue(x, reprieves)
 				case failed != nil && failed.kind != environs.Credential && failed.kind != environs.Throttled && len(batch) > 1:
 					x.alone = true
-					d.queue = append(d.queue, x)
+					t.requeue(x, reprieves)
 				default:
 					t.destroyed(x, failed)
 				}
@@ -190,7 +206,7 @@ func (t *task) destroyed(x doomed, failed *failure) {
 	}
 
 	change.Machine = e.ID
-	switch c := t.settings.Model.Config; {
+	switch {
 	case failed == nil:
 		t.logger.Infof("machine %s: destroyed instance %s", e.ID, x.id)
 	case failed.kind != environs.Credential:
@@ -198,7 +214,19 @@ func (t *task) destroyed(x doomed, failed *failure) {
 		if e.destroyFailures == 1 {
 			t.logger.Warningf("machine %s: cannot destroy instance %s, and will keep trying: %s", e.ID, x.id, failed.cause)
 		}
-		e.notBefore = time.Now().Add(backOff(max(c.RetryDelay, 100*time.Millisecond), c.SweepInterval, e.destroyFailures))
+		e.notBefore = t.nextDestroy(e.destroyFailures)
 	}
 	t.commitFor(e, change, nil)
+}
+
+// nextDestroy returns when a destroy is tried again after so many failures in a row.
+func (t *task) nextDestroy(failures int) time.Time {
+	c := t.settings.Model.Config
+	now := time.Now()
+	wait := backOff(max(c.RetryDelay, 100*time.Millisecond), c.SweepInterval, failures)
+	if sweep := t.sweeps.last.Add(c.SweepInterval); wait == c.SweepInterval && sweep.After(now) {
+		// Each try needs a list first. Those that keep failing share that of the next sweep.
+		return sweep
+	}
+	return now.Add(wait)
 }
