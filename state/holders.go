@@ -97,8 +97,11 @@ func (c *commit) evict(earlier *holder, change provision.Record) (bool, error) {
 	listedSince := change.Listed && earlier.token < change.Token
 	if earlier.kept {
 		entries, err := theirs.entries(`owner = $2 AND instance = $3`, c.owner, change.Instance.ID)
-		if err != nil || !listedSince && !entries[0].hidden.Valid {
+		if err != nil {
 			return false, err
+		}
+		if unlisted := entries[0].hidden.Valid; !unlisted && !listedSince {
+			return false, nil
 		}
 		return true, theirs.strike(c.owner, change.Instance.ID)
 	}
@@ -108,7 +111,9 @@ func (c *commit) evict(earlier *holder, change provision.Record) (bool, error) {
 		return false, err
 	}
 	going := r.Instance.Status == instance.Missing || r.Instance.Status == instance.Destroying
-	if !going && !listedSince && (!change.Listed || !r.Instance.Listed) {
+	// A list that has shown the holder's token and now shows another is not lagging.
+	listedInstead := change.Listed && r.Instance.Listed
+	if !going && !listedSince && !listedInstead {
 		return false, nil
 	}
 	return true, theirs.loseInstance(r)
@@ -150,6 +155,7 @@ func (c *commit) claim(r *record, id instance.ID, earlier *holder) error {
 // anyClaims spares each machine of a batch its look for claims, since there hardly ever is one.
 func (c *commit) anyClaims() (bool, error) {
 	if c.claims == nil {
+		// The first condition matches the partial index, and the second makes it a search and not a scan.
 		some, err := one[bool](c.tx, `SELECT TRUE FROM attempts WHERE claimed <> '' AND claimed > '' LIMIT 1`)
 		if err != nil {
 			return false, err
