@@ -23,7 +23,7 @@ type RetryOptions struct {
 type Retried struct {
 	Machines []machine.ID
 
-	// Destroys has those of the machines that lose an instance.
+	// Destroys has those of the machines that lose an instance. Its id is empty if the cloud has never named it.
 	Destroys []Removal
 }
 
@@ -72,7 +72,7 @@ func (t *modelTx) describeRetry(failed []*record, named bool) (Retried, error) {
 	var retried Retried
 	for _, r := range failed {
 		retried.Machines = append(retried.Machines, r.ID)
-		if r.Instance.ID == "" || onlyOff(r) {
+		if (r.Instance.ID == "" && !joinedAndLeft(r)) || onlyOff(r) {
 			continue
 		}
 		kept, err := t.keptInside(r)
@@ -84,8 +84,9 @@ func (t *modelTx) describeRetry(failed []*record, named bool) (Retried, error) {
 			return Retried{}, err
 		}
 		busy := r.Busy || slices.ContainsFunc(containers, func(c *record) bool { return c.Busy })
-		if named && r.Instance.Status == instance.Missing && !busy && len(kept.all) == 0 {
-			// A list can be wrong, but a user who names a missing machine has given up its instance.
+		unlisted := r.Instance.Status == instance.Missing || r.Instance.ID == ""
+		if named && unlisted && !busy && len(kept.all) == 0 {
+			// A list can be wrong, but a user who names such a machine has given up its instance.
 			continue
 		}
 		retried.Destroys = append(retried.Destroys, Removal{Machine: r.ID, Pool: r.Pool, Instance: r.Instance.ID, Busy: busy, Ends: kept.all})
@@ -95,6 +96,11 @@ func (t *modelTx) describeRetry(failed []*record, named bool) (Retried, error) {
 
 func onlyOff(r *record) bool {
 	return r.Instance.Status == instance.PoweredOff && !r.Failed()
+}
+
+// joinedAndLeft reports whether a machine has failed, and its agent came and went.
+func joinedAndLeft(r *record) bool {
+	return r.Agent.Joined && r.Agent.Status != machine.AgentStarted && r.Failed()
 }
 
 func (t *modelTx) failed(ids []machine.ID) ([]*record, error) {
@@ -135,8 +141,8 @@ func (t *modelTx) retry(r *record) error {
 		r.Removal.Replace, r.agentHash = true, ""
 		r.setInstance(instance.Destroying, "")
 		r.setAgent(machine.AgentPending, "")
-	case r.Agent.Joined && r.Agent.Status != machine.AgentStarted && r.Failed():
-		// Its agent came and went. That attempt is no longer worth waiting for.
+	case joinedAndLeft(r):
+		// That attempt is no longer worth waiting for. A sweep destroys its instance, if a list ever shows it.
 		return t.startAfresh(r)
 	case r.Uncertain():
 		r.setInstance(instance.Allocating, "")

@@ -305,6 +305,19 @@ func TestARetryOfAllAsksAboutInstancesThatAreOnlyUnlisted(t *testing.T) {
 	})
 }
 
+func TestARetryOfAllAsksAboutAnInstanceThatOnlyItsAgentHasShown(t *testing.T) {
+	cluster.Run(t, simcloud.Config{Lag: time.Hour, Fault: simcloud.On(simcloud.Start, loseReply)}, func(t *testing.T, h *cluster.Harness) {
+		h.Add(1, "")
+		h.AwaitSaying(time.Minute, "0", "agent started")
+		cutOff(h, "i-000001")
+		h.AwaitSaying(20*time.Minute, "0", "the cloud never listed its instance")
+
+		planned, err := h.Model().RetryMachines(t.Context(), nil, state.RetryOptions{DryRun: true})
+		h.Must(err)
+		equal(t, "what it would destroy", planned.Destroys, []state.Removal{{Machine: "0"}})
+	})
+}
+
 func TestHealingBootsAMachineThatIsOnlyOff(t *testing.T) {
 	for _, healAfter := range []string{"5m", "0s"} {
 		t.Run(healAfter, func(t *testing.T) {

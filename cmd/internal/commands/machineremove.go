@@ -64,7 +64,7 @@ func (s *session) remove(ctx context.Context, request *croftv1.RemoveMachinesReq
 	}
 	removals := response.GetRemovals()
 	machines := text.Join(each(removals, (*croftv1.Removal).GetMachine))
-	if err := s.confirm(ctx, "remove machine "+machines+", and "+describeDestroys(removals)); err != nil {
+	if err := s.confirm(ctx, "remove machine "+machines+", and "+describeDestroys(countDestroyed(removals), removals)); err != nil {
 		return nil, err
 	}
 	request.DryRun = false
@@ -85,14 +85,21 @@ func (s *session) choose(ctx context.Context, named []string, f filter) ([]strin
 	return each(picked, (*croftv1.Machine).GetId), err
 }
 
-func describeDestroys(removals []*croftv1.Removal) string {
+func countDestroyed(removals []*croftv1.Removal) int {
 	destroyed := 0
-	var ends []string
 	for _, r := range removals {
-		ends = append(ends, r.GetEnds()...)
 		if r.GetInstance() != "" && !r.GetKept() {
 			destroyed++
 		}
+	}
+	return destroyed
+}
+
+// describeDestroys says how many instances are destroyed, and names the kept containers that end with them.
+func describeDestroys(destroyed int, removals []*croftv1.Removal) string {
+	var ends []string
+	for _, r := range removals {
+		ends = append(ends, r.GetEnds()...)
 	}
 	what := "destroy " + text.Count(destroyed, "instance")
 	if len(ends) > 0 {

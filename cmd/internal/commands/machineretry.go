@@ -59,7 +59,7 @@ func (s *session) retry(ctx context.Context, ids []string) (*croftv1.RetryMachin
 	}
 	if destroys := planned.GetDestroys(); len(destroys) > 0 {
 		machines := text.Join(each(destroys, (*croftv1.Removal).GetMachine))
-		if err := s.confirm(ctx, "start machine "+machines+" anew, and "+describeDestroys(destroys)); err != nil {
+		if err := s.confirm(ctx, "start machine "+machines+" anew, and "+describeDestroys(len(destroys), destroys)); err != nil {
 			return nil, err
 		}
 	}
