@@ -35,7 +35,7 @@ func TestEachStoredTemplateIsCheckedOnceForVariablesThatAreSecret(t *testing.T) 
 	d := newDesk(t, template.Module{Parameters: []template.Parameter{{Name: "once"}, {Name: "open"}, {Name: "secret", Sensitive: true}}})
 	inspections := 0
 	for range 2 {
-		must(t, d.st.CheckSensitive(t.Context(), func(template.Source) (template.Module, error) {
+		must(t, d.st.CompleteTemplates(t.Context(), func(template.Source) (template.Module, error) {
 			inspections++
 			return template.Module{Parameters: []template.Parameter{{Name: "once", Sensitive: true}}}, nil
 		}))
@@ -43,6 +43,28 @@ func TestEachStoredTemplateIsCheckedOnceForVariablesThatAreSecret(t *testing.T) 
 	found, _, err := d.st.Template(t.Context(), template.Ref{Name: "t"})
 	must(t, err)
 	equal(t, found.Parameters, []template.Parameter{{Name: "once", Sensitive: true}, {Name: "open"}, {Name: "secret", Sensitive: true}})
+	equal(t, inspections, 1)
+}
+
+func TestAnImportIsInspectedAgainOnlyIfItsExecutorMayHaveMissedSecrets(t *testing.T) {
+	d := newDesk(t, template.Module{})
+	delivery := d.st.Delivery(d.push(template.Engine{}).Pass)
+	current := template.Module{
+		Parameters:    []template.Parameter{{Name: "once", Sensitive: true}},
+		SecretPresets: template.Values{"once": []byte(`"fleeting"`)},
+		SecretsKnown:  true,
+	}
+	inspections := 0
+	inspect := func(source template.Source) (template.Module, error) {
+		inspections++
+		equal(t, source, template.Source{Archive: []byte{0}, Workdir: "."})
+		return current, nil
+	}
+	for _, reported := range []template.Module{{Parameters: []template.Parameter{{Name: "once"}}}, current} {
+		completed, err := delivery.CompleteModule(t.Context(), reported, inspect)
+		must(t, err)
+		equal(t, completed, current)
+	}
 	equal(t, inspections, 1)
 }
 

@@ -862,7 +862,11 @@ type Module struct {
 	RequiredVersion string   `protobuf:"bytes,6,opt,name=required_version,json=requiredVersion,proto3" json:"required_version,omitempty"`
 	UsesWorkspace   bool     `protobuf:"varint,7,opt,name=uses_workspace,json=usesWorkspace,proto3" json:"uses_workspace,omitempty"`
 	// The engine that wrote its lock file, if that can be told.
-	LockEngine    string `protobuf:"bytes,8,opt,name=lock_engine,json=lockEngine,proto3" json:"lock_engine,omitempty"`
+	LockEngine string `protobuf:"bytes,8,opt,name=lock_engine,json=lockEngine,proto3" json:"lock_engine,omitempty"`
+	// The values, in JSON, that the module's own files give its sensitive variables.
+	SecretPresets map[string]string `protobuf:"bytes,9,rep,name=secret_presets,json=secretPresets,proto3" json:"secret_presets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Unset by an executor of release 0.1.0, which does not find all secrets. The controller then looks for them.
+	SecretsKnown  bool `protobuf:"varint,10,opt,name=secrets_known,json=secretsKnown,proto3" json:"secrets_known,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -951,6 +955,20 @@ func (x *Module) GetLockEngine() string {
 		return x.LockEngine
 	}
 	return ""
+}
+
+func (x *Module) GetSecretPresets() map[string]string {
+	if x != nil {
+		return x.SecretPresets
+	}
+	return nil
+}
+
+func (x *Module) GetSecretsKnown() bool {
+	if x != nil {
+		return x.SecretsKnown
+	}
+	return false
 }
 
 type Variable struct {
@@ -1103,7 +1121,7 @@ const file_croft_v1_executor_proto_rawDesc = "" +
 	"\achanges\x18\x02 \x01(\v2\x11.croft.v1.ChangesR\achanges\x12\x12\n" +
 	"\x04diff\x18\x03 \x01(\tR\x04diff\x12\x17\n" +
 	"\x04json\x18\x04 \x01(\fB\x03\x80\x01\x01R\x04json\x12\x19\n" +
-	"\x05files\x18\x05 \x01(\fB\x03\x80\x01\x01R\x05files\"\x98\x02\n" +
+	"\x05files\x18\x05 \x01(\fB\x03\x80\x01\x01R\x05files\"\xd0\x03\n" +
 	"\x06Module\x120\n" +
 	"\tvariables\x18\x01 \x03(\v2\x12.croft.v1.VariableR\tvariables\x12\x16\n" +
 	"\x06preset\x18\x02 \x03(\tR\x06preset\x12\x1a\n" +
@@ -1113,7 +1131,13 @@ const file_croft_v1_executor_proto_rawDesc = "" +
 	"\x10required_version\x18\x06 \x01(\tR\x0frequiredVersion\x12%\n" +
 	"\x0euses_workspace\x18\a \x01(\bR\rusesWorkspace\x12\x1f\n" +
 	"\vlock_engine\x18\b \x01(\tR\n" +
-	"lockEngine\"\x9a\x01\n" +
+	"lockEngine\x12O\n" +
+	"\x0esecret_presets\x18\t \x03(\v2#.croft.v1.Module.SecretPresetsEntryB\x03\x80\x01\x01R\rsecretPresets\x12#\n" +
+	"\rsecrets_known\x18\n" +
+	" \x01(\bR\fsecretsKnown\x1a@\n" +
+	"\x12SecretPresetsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9a\x01\n" +
 	"\bVariable\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12&\n" +
@@ -1140,7 +1164,7 @@ func file_croft_v1_executor_proto_rawDescGZIP() []byte {
 	return file_croft_v1_executor_proto_rawDescData
 }
 
-var file_croft_v1_executor_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_croft_v1_executor_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_croft_v1_executor_proto_goTypes = []any{
 	(*ServeRequest)(nil),       // 0: croft.v1.ServeRequest
 	(*ServeResponse)(nil),      // 1: croft.v1.ServeResponse
@@ -1158,44 +1182,46 @@ var file_croft_v1_executor_proto_goTypes = []any{
 	(*Variable)(nil),           // 13: croft.v1.Variable
 	nil,                        // 14: croft.v1.Order.EnvEntry
 	nil,                        // 15: croft.v1.BeginApplyRequest.MachinesEntry
-	(*Offer)(nil),              // 16: croft.v1.Offer
-	(*Engine)(nil),             // 17: croft.v1.Engine
-	(*PlanOptions)(nil),        // 18: croft.v1.PlanOptions
-	(*Changes)(nil),            // 19: croft.v1.Changes
-	(*LogLine)(nil),            // 20: croft.v1.LogLine
+	nil,                        // 16: croft.v1.Module.SecretPresetsEntry
+	(*Offer)(nil),              // 17: croft.v1.Offer
+	(*Engine)(nil),             // 18: croft.v1.Engine
+	(*PlanOptions)(nil),        // 19: croft.v1.PlanOptions
+	(*Changes)(nil),            // 20: croft.v1.Changes
+	(*LogLine)(nil),            // 21: croft.v1.LogLine
 }
 var file_croft_v1_executor_proto_depIdxs = []int32{
-	16, // 0: croft.v1.ServeRequest.offer:type_name -> croft.v1.Offer
-	16, // 1: croft.v1.ClaimRequest.offer:type_name -> croft.v1.Offer
+	17, // 0: croft.v1.ServeRequest.offer:type_name -> croft.v1.Offer
+	17, // 1: croft.v1.ClaimRequest.offer:type_name -> croft.v1.Offer
 	4,  // 2: croft.v1.ClaimResponse.order:type_name -> croft.v1.Order
-	17, // 3: croft.v1.Order.engine:type_name -> croft.v1.Engine
-	18, // 4: croft.v1.Order.options:type_name -> croft.v1.PlanOptions
+	18, // 3: croft.v1.Order.engine:type_name -> croft.v1.Engine
+	19, // 4: croft.v1.Order.options:type_name -> croft.v1.PlanOptions
 	14, // 5: croft.v1.Order.env:type_name -> croft.v1.Order.EnvEntry
-	19, // 6: croft.v1.Order.changes:type_name -> croft.v1.Changes
-	17, // 7: croft.v1.BeginApplyRequest.engine:type_name -> croft.v1.Engine
-	19, // 8: croft.v1.BeginApplyRequest.changes:type_name -> croft.v1.Changes
+	20, // 6: croft.v1.Order.changes:type_name -> croft.v1.Changes
+	18, // 7: croft.v1.BeginApplyRequest.engine:type_name -> croft.v1.Engine
+	20, // 8: croft.v1.BeginApplyRequest.changes:type_name -> croft.v1.Changes
 	15, // 9: croft.v1.BeginApplyRequest.machines:type_name -> croft.v1.BeginApplyRequest.MachinesEntry
-	20, // 10: croft.v1.ReportRequest.lines:type_name -> croft.v1.LogLine
+	21, // 10: croft.v1.ReportRequest.lines:type_name -> croft.v1.LogLine
 	9,  // 11: croft.v1.ReportRequest.journal:type_name -> croft.v1.JournalEntry
 	10, // 12: croft.v1.ReportRequest.result:type_name -> croft.v1.JobResult
 	11, // 13: croft.v1.JobResult.plan:type_name -> croft.v1.SavedPlan
 	12, // 14: croft.v1.JobResult.module:type_name -> croft.v1.Module
-	17, // 15: croft.v1.SavedPlan.engine:type_name -> croft.v1.Engine
-	19, // 16: croft.v1.SavedPlan.changes:type_name -> croft.v1.Changes
+	18, // 15: croft.v1.SavedPlan.engine:type_name -> croft.v1.Engine
+	20, // 16: croft.v1.SavedPlan.changes:type_name -> croft.v1.Changes
 	13, // 17: croft.v1.Module.variables:type_name -> croft.v1.Variable
-	0,  // 18: croft.v1.ExecutorService.Serve:input_type -> croft.v1.ServeRequest
-	2,  // 19: croft.v1.ExecutorService.Claim:input_type -> croft.v1.ClaimRequest
-	5,  // 20: croft.v1.DeliveryService.BeginApply:input_type -> croft.v1.BeginApplyRequest
-	7,  // 21: croft.v1.DeliveryService.Report:input_type -> croft.v1.ReportRequest
-	1,  // 22: croft.v1.ExecutorService.Serve:output_type -> croft.v1.ServeResponse
-	3,  // 23: croft.v1.ExecutorService.Claim:output_type -> croft.v1.ClaimResponse
-	6,  // 24: croft.v1.DeliveryService.BeginApply:output_type -> croft.v1.BeginApplyResponse
-	8,  // 25: croft.v1.DeliveryService.Report:output_type -> croft.v1.ReportResponse
-	22, // [22:26] is the sub-list for method output_type
-	18, // [18:22] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	16, // 18: croft.v1.Module.secret_presets:type_name -> croft.v1.Module.SecretPresetsEntry
+	0,  // 19: croft.v1.ExecutorService.Serve:input_type -> croft.v1.ServeRequest
+	2,  // 20: croft.v1.ExecutorService.Claim:input_type -> croft.v1.ClaimRequest
+	5,  // 21: croft.v1.DeliveryService.BeginApply:input_type -> croft.v1.BeginApplyRequest
+	7,  // 22: croft.v1.DeliveryService.Report:input_type -> croft.v1.ReportRequest
+	1,  // 23: croft.v1.ExecutorService.Serve:output_type -> croft.v1.ServeResponse
+	3,  // 24: croft.v1.ExecutorService.Claim:output_type -> croft.v1.ClaimResponse
+	6,  // 25: croft.v1.DeliveryService.BeginApply:output_type -> croft.v1.BeginApplyResponse
+	8,  // 26: croft.v1.DeliveryService.Report:output_type -> croft.v1.ReportResponse
+	23, // [23:27] is the sub-list for method output_type
+	19, // [19:23] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_executor_proto_init() }
@@ -1211,7 +1237,7 @@ func file_croft_v1_executor_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_executor_proto_rawDesc), len(file_croft_v1_executor_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

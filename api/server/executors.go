@@ -112,7 +112,7 @@ func (s executorService) Claim(ctx context.Context, r *croftv1.ClaimRequest) (*c
 	return &croftv1.ClaimResponse{}, nil
 }
 
-type deliveryService struct{}
+type deliveryService struct{ *Server }
 
 func (deliveryService) BeginApply(ctx context.Context, r *croftv1.BeginApplyRequest) (*croftv1.BeginApplyResponse, error) {
 	intent := job.Intent{
@@ -125,11 +125,19 @@ func (deliveryService) BeginApply(ctx context.Context, r *croftv1.BeginApplyRequ
 	return &croftv1.BeginApplyResponse{}, callingJob(ctx).BeginApply(ctx, intent)
 }
 
-func (deliveryService) Report(ctx context.Context, r *croftv1.ReportRequest) (*croftv1.ReportResponse, error) {
+func (s deliveryService) Report(ctx context.Context, r *croftv1.ReportRequest) (*croftv1.ReportResponse, error) {
 	report, err := wire.DecodeJobReport(r)
 	if err != nil {
 		return nil, invalid(err)
 	}
-	how, err := callingJob(ctx).Report(ctx, report)
+	delivery := callingJob(ctx)
+	if result := report.Result; result != nil && result.Module != nil && s.config.InspectTemplate != nil {
+		module, err := delivery.CompleteModule(ctx, *result.Module, s.config.InspectTemplate)
+		if err != nil {
+			return nil, err
+		}
+		result.Module = &module
+	}
+	how, err := delivery.Report(ctx, report)
 	return &croftv1.ReportResponse{Interrupt: how == job.Interrupt, Kill: how == job.Kill}, err
 }

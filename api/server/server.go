@@ -67,6 +67,9 @@ type Config struct {
 
 	Binaries Binaries
 
+	// InspectTemplate, if set, finds the secrets that an executor of release 0.1.0 misses when it imports a template.
+	InspectTemplate state.Inspector
+
 	// Reach returns the addresses of all the controllers.
 	Reach         func() peer.Reach
 	CAFingerprint string
@@ -178,7 +181,7 @@ func (s *Server) routes() http.Handler {
 	rpcs.Handle(croftv1.NewStackServiceHandler(stackService{s}, options))
 	rpcs.Handle(croftv1.NewJobServiceHandler(jobService{s}, options))
 	rpcs.Handle(croftv1.NewExecutorServiceHandler(executorService{s}, options))
-	rpcs.Handle(croftv1.NewDeliveryServiceHandler(deliveryService{}, options))
+	rpcs.Handle(croftv1.NewDeliveryServiceHandler(deliveryService{s}, options))
 
 	rpcs.Handle("GET "+metricsPath, s.config.Monitor)
 	rpcs.HandleFunc("GET "+pprofPath+"/", pprof.Index)

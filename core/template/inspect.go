@@ -52,9 +52,13 @@ func Inspect(files fs.FS, dir string, engine EngineName) (Module, error) {
 			return Module{}, err
 		}
 	}
-	if in.Preset, err = preset(files, dir); err != nil {
+	presets, err := readPresets(files, dir)
+	if err != nil {
 		return Module{}, err
 	}
+	in.Preset = slices.Sorted(maps.Keys(presets))
+	in.SecretPresets = in.sensitiveAmong(presets)
+	in.SecretsKnown = true
 	tree, err := readModuleTree(files, dir, engine)
 	if err != nil {
 		return Module{}, err
@@ -65,13 +69,14 @@ func Inspect(files fs.FS, dir string, engine EngineName) (Module, error) {
 	return in.Module, nil
 }
 
-// preset names the variables in the files that the engine reads without being asked.
-func preset(files fs.FS, dir string) ([]string, error) {
+// readPresets returns the values in the files that the engine reads without being asked.
+func readPresets(files fs.FS, dir string) (Values, error) {
 	entries, err := fs.ReadDir(files, dir)
 	if err != nil {
 		return nil, errors.Trace(err)
 	}
-	all := Values{}
+	// Whatever their names, the *.auto.tfvars files beat terraform.tfvars.
+	all, automatic := Values{}, Values{}
 	for _, entry := range entries {
 		bare, name := strings.TrimSuffix(entry.Name(), ".json"), path.Join(dir, entry.Name())
 		if bare != "terraform.tfvars" && !strings.HasSuffix(bare, ".auto.tfvars") {
@@ -91,9 +96,14 @@ func preset(files fs.FS, dir string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		maps.Copy(all, values)
+		if bare == "terraform.tfvars" {
+			maps.Copy(all, values)
+		} else {
+			maps.Copy(automatic, values)
+		}
 	}
-	return slices.Sorted(maps.Keys(all)), nil
+	maps.Copy(all, automatic)
+	return all, nil
 }
 
 // configFiles lists the files that the engine reads, with the overrides last.

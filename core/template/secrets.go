@@ -3,6 +3,7 @@ package template
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 )
 
 // Secrets returns the strings in the values of the sensitive parameters, so that they can be masked.
@@ -12,13 +13,46 @@ func (m Module) Secrets(values Values) []string {
 		if !p.Sensitive {
 			continue
 		}
-		encoded, set := values[p.Name]
-		if !set {
-			encoded = p.Default
+		if encoded, set := values[p.Name]; set {
+			secrets = append(secrets, secretsIn(encoded)...)
+			continue
 		}
-		secrets = append(secrets, secretsIn(encoded)...)
+		secrets = append(secrets, secretsIn(m.SecretPresets[p.Name])...)
+		secrets = append(secrets, secretsIn(p.Default)...)
 	}
 	return secrets
+}
+
+// sensitiveAmong returns the values of the sensitive parameters, or nil if there are none.
+func (m Module) sensitiveAmong(values Values) Values {
+	sensitive := Values{}
+	for _, p := range m.Parameters {
+		if value, set := values[p.Name]; set && p.Sensitive {
+			sensitive[p.Name] = value
+		}
+	}
+	if len(sensitive) == 0 {
+		return nil
+	}
+	return sensitive
+}
+
+// MayMissSecrets reports whether a new inspection of the module could find more secrets.
+func (m Module) MayMissSecrets() bool {
+	return !m.SecretsKnown && len(m.Parameters) > 0
+}
+
+// WithSecretsOf returns the module, with the secrets that a new inspection of it has found.
+func (m Module) WithSecretsOf(found Module) Module {
+	m.Parameters = slices.Clone(m.Parameters)
+	for i, p := range m.Parameters {
+		if again, err := found.Parameter(p.Name); err == nil && again.Sensitive {
+			m.Parameters[i].Sensitive = true
+		}
+	}
+	m.SecretPresets = found.SecretPresets
+	m.SecretsKnown = true
+	return m
 }
 
 // SecretsInEnvironment is Secrets for the values that an engine takes from its variables TF_VAR_name.

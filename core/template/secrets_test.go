@@ -29,3 +29,28 @@ variable "keys" {
 		t.Errorf("the secrets of the environment are %q", got)
 	}
 }
+
+func TestTheValueThatTheModulesOwnFilesGiveASensitiveVariableIsASecret(t *testing.T) {
+	const variables = `variable "open" {}
+variable "key" { sensitive = true }`
+	for _, test := range []struct {
+		name  string
+		files []string
+		given template.Values
+		want  string
+	}{
+		{name: "terraform.tfvars", files: []string{"terraform.tfvars", "key = \"first\"\nopen = \"shown\""}, want: "first"},
+		{name: "JSON", files: []string{"a.auto.tfvars.json", `{"key": {"inner": "first"}}`}, want: "first"},
+		{name: "an automatic file wins", files: []string{"a.auto.tfvars", `key = "first"`, "terraform.tfvars", `key = "other"`}, want: "first"},
+		{name: "the later name wins", files: []string{"a.auto.tfvars", `key = "first"`, "b.auto.tfvars", `key = "second"`}, want: "second"},
+		{name: "the stack wins", files: []string{"a.auto.tfvars", `key = "first"`}, given: template.Values{"key": []byte(`"own"`)}, want: "own"},
+	} {
+		module, err := inspect(template.Tofu, append(test.files, "main.tf", variables)...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := module.Secrets(test.given); !slices.Equal(got, []string{test.want}) {
+			t.Errorf("%s: the secrets are %q", test.name, got)
+		}
+	}
+}

@@ -153,6 +153,13 @@ type Module struct {
 	// Preset names the variables that its own files give values, as *.auto.tfvars does.
 	Preset []string `json:"preset"`
 
+	// SecretPresets has the values that those files give its sensitive variables.
+	SecretPresets Values `json:"secret_presets,omitempty"`
+
+	// SecretsKnown is unset in what release 0.1.0 has found, which has no SecretPresets,
+	// and does not call an ephemeral variable sensitive.
+	SecretsKnown bool `json:"secrets_known,omitempty"`
+
 	// Machines are the keys of the machines that it declares.
 	Machines []string `json:"machines"`
 

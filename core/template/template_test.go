@@ -44,6 +44,7 @@ variable "nothing" { default = null }`,
 		{Name: "size", Type: `object({ n = number, unit = optional(string, "G") })`, Default: []byte(`{"n":1,"unit":"G"}`), Description: "How much."},
 		{Name: "twin", Default: []byte(`"tofu"`)},
 	}}
+	want.SecretPresets, want.SecretsKnown = template.Values{"key": []byte("[]")}, true
 	for _, engine := range []template.EngineName{"", template.Terraform} {
 		got, err := inspect(engine, files...)
 		if diff := cmp.Diff(want, got); diff != "" || err != nil {

@@ -71,3 +71,18 @@ func TestSecretsStayPutInTheSourceOfAModule(t *testing.T) {
 	matches(t, shown, `bot:\*\*\*@127.0.0.1`)
 	lacks(t, shown, "hunter2")
 }
+
+func TestSecretsStayPutInATemplatesOwnFiles(t *testing.T) {
+	s := newSite(t, "tofu")
+	s.stack("a", `variable "password" { sensitive = true }
+variable "database" { default = "postgres://app:hunter2@db/app" }
+resource "terraform_data" "r" { input = nonsensitive(var.password) }
+output "password" { value = terraform_data.r.output }`)
+	s.write("a/site.auto.tfvars", `password = "correct-horse"`)
+	s.croft("template", "push", "a", "a")
+	apply := s.queue("apply", "a", "--yes", "--template", "a@2")
+	matches(t, s.croft("stack", "output", "a", "password"), "correct-horse")
+
+	s.asViewer()
+	lacks(t, s.allShown("a", apply)+s.croft("template", "show", "a", "--format=json"), "correct-horse", "hunter2")
+}

@@ -14,8 +14,8 @@ import (
 // checkTemplates finds the secret variables that an earlier release has missed, before anybody can ask for them.
 // If that fails, the controller starts all the same, and the next start goes on where this one stopped.
 func (c *Controller) checkTemplates(ctx context.Context) error {
-	if err := c.state.CheckSensitive(ctx, c.inspectTemplate); err != nil {
-		c.logs.GetLogger("croft.agent").Warningf("cannot look for ephemeral variables in the stored templates: %v", err)
+	if err := c.state.CompleteTemplates(ctx, c.inspectTemplate); err != nil {
+		c.logs.GetLogger("croft.agent").Warningf("cannot look for secrets in the stored templates: %v", err)
 	}
 	return nil
 }
@@ -33,7 +33,7 @@ func (c *Controller) inspectTemplate(source template.Source) (template.Module, e
 	module, err := template.Inspect(os.DirFS(dir), source.Workdir, source.Engine.Name)
 	if err != nil {
 		// No later try would read it either, and it must not keep the other templates from being checked.
-		c.logs.GetLogger("croft.agent").Warningf("a stored template cannot be read again, and stays as it was imported: %v", err)
+		c.logs.GetLogger("croft.agent").Warningf("a template cannot be read again, and stays as it was imported: %v", err)
 		return template.Module{}, nil
 	}
 	return module, nil

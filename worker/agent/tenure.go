@@ -166,5 +166,6 @@ func (c *Controller) newServer(t *tenure) (*server.Server, error) {
 		Providers: withStacks(c.config.Providers, c.state.Model), InstancesDir: c.config.InstancesDir, Binaries: c.binaries,
 		Reach: func() peer.Reach { return *c.reach.Load() }, CAFingerprint: pki.Fingerprint(c.ca.CertPEM()), Version: c.config.Version,
 		Report: c.describe, Backup: c.backup, Monitor: c.monitor, Logger: c.logs.GetLogger("croft.api"),
+		InspectTemplate: c.inspectTemplate,
 	})
 }

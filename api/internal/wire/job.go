@@ -151,6 +151,7 @@ func EncodeJobReport(r job.Report) *croftv1.ReportRequest {
 		out.Result.Module = &croftv1.Module{
 			Preset: m.Preset, Machines: m.Machines, Backend: m.Backend, TofuOnly: m.TofuOnly,
 			RequiredVersion: string(m.RequiredVersion), UsesWorkspace: m.UsesWorkspace, LockEngine: string(m.LockEngine),
+			SecretPresets: encodePresets(m.SecretPresets), SecretsKnown: m.SecretsKnown,
 			Variables: Each(m.Parameters, func(p template.Parameter) *croftv1.Variable {
 				return &croftv1.Variable{Name: p.Name, Type: p.Type, DefaultJson: string(p.Default), Sensitive: p.Sensitive, Description: p.Description}
 			}),
@@ -181,11 +182,36 @@ func DecodeJobReport(r *croftv1.ReportRequest) (out job.Report, err error) {
 		out.Result.Module = &template.Module{
 			Preset: m.GetPreset(), Machines: m.GetMachines(), Backend: m.GetBackend(), TofuOnly: m.GetTofuOnly(),
 			RequiredVersion: template.Constraint(m.GetRequiredVersion()), UsesWorkspace: m.GetUsesWorkspace(),
-			LockEngine: template.EngineName(m.GetLockEngine()),
+			LockEngine: template.EngineName(m.GetLockEngine()), SecretsKnown: m.GetSecretsKnown(),
+		}
+		if out.Result.Module.SecretPresets, err = decodePresets(m.GetSecretPresets()); err != nil {
+			return out, err
 		}
 		out.Result.Module.Parameters, err = TryEach(m.GetVariables(), decodeVariable)
 	}
 	return out, err
+}
+
+func encodePresets(values template.Values) map[string]string {
+	encoded := map[string]string{}
+	for name, value := range values {
+		encoded[name] = string(value)
+	}
+	return encoded
+}
+
+func decodePresets(encoded map[string]string) (template.Values, error) {
+	if len(encoded) == 0 {
+		return nil, nil
+	}
+	values := template.Values{}
+	for name, value := range encoded {
+		if !json.Valid([]byte(value)) {
+			return nil, errors.Errorf("the preset value of variable %q is not JSON", name)
+		}
+		values[name] = json.RawMessage(value)
+	}
+	return values, nil
 }
 
 func decodeVariable(v *croftv1.Variable) (template.Parameter, error) {

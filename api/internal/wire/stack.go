@@ -12,6 +12,7 @@ import (
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/core/text"
 )
 
 // EncodeTemplate converts a template, without its sensitive defaults.
@@ -20,9 +21,11 @@ func EncodeTemplate(t template.Template) *croftv1.Template {
 		Name: t.Name, Version: int32(t.Version), Workdir: t.Workdir, Engine: EncodeEngine(t.Engine), Machines: t.Machines, Backend: t.Backend,
 		Created: EncodeTime(t.Created), CreatedBy: t.CreatedBy, RequiredVersion: string(t.RequiredVersion), UsesWorkspace: t.UsesWorkspace,
 		Parameters: Each(t.Parameters, func(p template.Parameter) *croftv1.Parameter {
+			// A default that has a password in a URL is hidden, as such a value of a stack is.
+			sensitive := p.Sensitive || text.Mask(string(p.Default)) != string(p.Default)
 			return &croftv1.Parameter{
-				Name: p.Name, Type: cmp.Or(p.Type, "any"), DefaultJson: shown(p.Default, p.Sensitive), Required: p.Default == nil,
-				Sensitive: p.Sensitive, Description: p.Description,
+				Name: p.Name, Type: cmp.Or(p.Type, "any"), DefaultJson: shown(p.Default, sensitive), Required: p.Default == nil,
+				Sensitive: sensitive, Description: p.Description,
 			}
 		}),
 	}
