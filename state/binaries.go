@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/croftworks/croft/core/launch"
@@ -13,9 +12,10 @@ func (st *State) AddBinary(ctx context.Context, b launch.Binary, content []byte)
 	slot := b.Version + "/" + b.String()
 	return st.write(ctx, func(t *tx) error {
 		t.notify(topic{kind: binariesTopic}, b.SHA256)
-		return cmp.Or(
-			t.exec(`DELETE FROM binaries WHERE slot = $1`, slot),
-			t.exec(`INSERT INTO binaries (sha256, slot, content) VALUES ($1, $2, $3)`, b.SHA256, slot, content))
+		if err := t.exec(`DELETE FROM binaries WHERE slot = $1`, slot); err != nil {
+			return err
+		}
+		return t.exec(`INSERT INTO binaries (sha256, slot, content) VALUES ($1, $2, $3)`, b.SHA256, slot, content)
 	})
 }
 

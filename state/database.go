@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"embed"
@@ -108,6 +107,8 @@ func (d database) keepCopy(ctx context.Context, version int64) error {
 	}
 	path := fmt.Sprintf("%s.v%d", d.file, version)
 	_ = os.Remove(path) // that of a migration which did not begin; if it stays, SQLite says so
-	_, err := d.db.ExecContext(ctx, `VACUUM INTO $1`, path)
-	return errors.Annotatef(cmp.Or(err, durable.SyncDir(filepath.Dir(path))), "cannot copy it to %s before it is migrated", path)
+	if _, err := d.db.ExecContext(ctx, `VACUUM INTO $1`, path); err != nil {
+		return errors.Annotatef(err, "cannot copy it to %s before it is migrated", path)
+	}
+	return errors.Annotatef(durable.SyncDir(filepath.Dir(path)), "cannot make its copy %s durable", path)
 }

@@ -70,11 +70,16 @@ func (st *State) RemovePeer(ctx context.Context, name peer.Name, force bool) err
 		}
 		t.notify(topic{kind: peersTopic})
 		t.notify(topic{kind: tokensTopic})
-		return cmp.Or(
-			t.exec(`DELETE FROM peers WHERE name = $1`, name),
-			t.exec(`DELETE FROM tokens WHERE controller = $1`, name),
-			t.exec(`UPDATE clouds SET controller = $2 WHERE controller = $1`, name, st.Name()),
-			t.spread())
+		if err := t.exec(`DELETE FROM peers WHERE name = $1`, name); err != nil {
+			return err
+		}
+		if err := t.exec(`DELETE FROM tokens WHERE controller = $1`, name); err != nil {
+			return err
+		}
+		if err := t.exec(`UPDATE clouds SET controller = $2 WHERE controller = $1`, name, st.Name()); err != nil {
+			return err
+		}
+		return t.spread()
 	})
 }
 

@@ -25,11 +25,16 @@ const (
 func (st *State) Invite(ctx context.Context, token access.Token) (string, error) {
 	code := rand.Text()
 	return code, st.write(ctx, func(t *tx) error {
-		return cmp.Or(
-			t.exec(`DELETE FROM sessions WHERE expires < $1`, millis{&t.now}),
-			t.exec(`DELETE FROM sessions WHERE hash IN (SELECT hash FROM sessions WHERE token = $1 ORDER BY expires DESC LIMIT 1 OFFSET $2)`, token.Name, maxSessions-1),
-			t.exec(`INSERT INTO sessions (hash, token, controller, opened, expires) VALUES ($1, $2, $3, FALSE, $4)`,
-				hashSecret(code), token.Name, token.Controller, t.now.Add(invitationLife).UnixMilli()))
+		if err := t.exec(`DELETE FROM sessions WHERE expires < $1`, millis{&t.now}); err != nil {
+			return err
+		}
+		err := t.exec(`DELETE FROM sessions WHERE hash IN (SELECT hash FROM sessions WHERE token = $1 ORDER BY expires DESC LIMIT 1 OFFSET $2)`,
+			token.Name, maxSessions-1)
+		if err != nil {
+			return err
+		}
+		return t.exec(`INSERT INTO sessions (hash, token, controller, opened, expires) VALUES ($1, $2, $3, FALSE, $4)`,
+			hashSecret(code), token.Name, token.Controller, t.now.Add(invitationLife).UnixMilli())
 	})
 }
 
@@ -48,8 +53,11 @@ func (st *State) OpenSession(ctx context.Context, code string) (string, error) {
 	}
 	secret := rand.Text()
 	return secret, st.write(ctx, func(t *tx) error {
-		return cmp.Or(check(t), t.exec(`UPDATE sessions SET hash = $2, opened = TRUE, expires = $3 WHERE hash = $1`,
-			hashSecret(code), hashSecret(secret), t.now.Add(sessionLife).UnixMilli()))
+		if err := check(t); err != nil {
+			return err
+		}
+		return t.exec(`UPDATE sessions SET hash = $2, opened = TRUE, expires = $3 WHERE hash = $1`,
+			hashSecret(code), hashSecret(secret), t.now.Add(sessionLife).UnixMilli())
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -73,8 +74,10 @@ type State struct {
 	writer, readers *pool
 
 	uuid, run string
-	opened    time.Time
-	clock     uptime.Clock
+
+	// serving is when the database was opened, or when the controller last took a lease.
+	serving atomic.Pointer[time.Time]
+	clock   uptime.Clock
 }
 
 // A pool is connections, and the statements that have been prepared for them.
@@ -97,7 +100,8 @@ func Open(ctx context.Context, config Config) (_ *State, err error) {
 		return nil, errors.Trace(err)
 	}
 	defer errors.DeferredAnnotatef(&err, "cannot open the database %s", config.Location)
-	st := &State{config: config, run: rand.Text(), opened: time.Now(), writing: make(chan struct{}, 1), reading: make(chan struct{}, maxReaders)}
+	st := &State{config: config, run: rand.Text(), writing: make(chan struct{}, 1), reading: make(chan struct{}, maxReaders)}
+	st.serving.Store(new(time.Now()))
 	if st.keys, err = deriveKeys(config.Key); err != nil {
 		return nil, err
 	}
@@ -166,7 +170,7 @@ func (st *State) ControllerUUID() string { return st.uuid }
 func (st *State) Clock() *uptime.Clock { return &st.clock }
 
 // awake returns since when the controller has run without a break.
-func (st *State) awake() time.Time { return uptime.Latest(st.opened, st.clock.Thawed()) }
+func (st *State) awake() time.Time { return uptime.Latest(*st.serving.Load(), st.clock.Thawed()) }
 
 // Name returns that of the controller which opened the database.
 func (st *State) Name() peer.Name { return st.config.Self.Name }

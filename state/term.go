@@ -28,20 +28,43 @@ func (st *State) BeginTerm(ctx context.Context) (*Term, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &Term{st, number}, cmp.Or(
-			t.endTerm(self.Term),
-			t.exec(`UPDATE models SET fence = fence + 1 WHERE holder = $1`, self.Name),
-			t.exec(`UPDATE peers SET term = $2 WHERE name = $1`, self.Name, number),
-			t.exec(`INSERT INTO pulses (term, beats) VALUES ($1, 0)`, number),
-			t.spread())
+		if err := t.endTerm(self.Term); err != nil {
+			return nil, err
+		}
+		if err := t.exec(`UPDATE models SET fence = fence + 1 WHERE holder = $1`, self.Name); err != nil {
+			return nil, err
+		}
+		if err := t.exec(`UPDATE peers SET term = $2 WHERE name = $1`, self.Name, number); err != nil {
+			return nil, err
+		}
+		if err := t.exec(`INSERT INTO pulses (term, beats) VALUES ($1, 0)`, number); err != nil {
+			return nil, err
+		}
+		// Without a lease the controller serves no agent, so that time counts towards no deadline.
+		st.serving.Store(new(t.now))
+		return &Term{State: st, number: number}, t.spread()
 	})
 }
 
 func (t *tx) endTerm(number peer.Term) error {
 	absent, err := column[string](t, `DELETE FROM presence WHERE term = $1 RETURNING subject`, number)
+	if err != nil {
+		return err
+	}
 	t.notify(topic{kind: presenceTopic}, absent...)
 	t.notify(topic{kind: peersTopic})
-	return cmp.Or(err, t.exec(`DELETE FROM pulses WHERE term = $1`, number), t.exec(`UPDATE peers SET term = 0 WHERE term = $1`, number))
+	if err := t.exec(`DELETE FROM pulses WHERE term = $1`, number); err != nil {
+		return err
+	}
+	return t.exec(`UPDATE peers SET term = 0 WHERE term = $1`, number)
+}
+
+// handOver ends a term, and spreads its models over the other controllers.
+func (t *tx) handOver(number peer.Term) error {
+	if err := t.endTerm(number); err != nil {
+		return err
+	}
+	return t.spread()
 }
 
 func (term *Term) write(ctx context.Context, fn func(*tx) error) error {
@@ -89,13 +112,13 @@ func (term *Term) Depose(ctx context.Context, silent peer.Pulse) error {
 		if ended, err := t.changed(`DELETE FROM pulses WHERE term = $1 AND beats = $2`, silent.Term, silent.Beats); !ended {
 			return err
 		}
-		return cmp.Or(t.endTerm(silent.Term), t.spread())
+		return t.handOver(silent.Term)
 	})
 }
 
 // Resign ends the lease, so that other controllers take the models over at once.
 func (term *Term) Resign(ctx context.Context) error {
-	return term.write(ctx, func(t *tx) error { return cmp.Or(t.endTerm(term.number), t.spread()) })
+	return term.write(ctx, func(t *tx) error { return t.handOver(term.number) })
 }
 
 // Expire ends the lease of a job that has run out, unless the job has ended meanwhile.

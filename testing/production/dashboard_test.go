@@ -31,6 +31,14 @@ pools:
 	b.fill("Count of pool web", "3")
 	b.shows(`3 of 3 ready`)
 	b.look("fleet")
+
+	// An answer covers only the machines that its question counted.
+	b.fill("Count of pool web", "2")
+	b.shows(`That removes 1 machine`)
+	h.croft("pool", "scale", "web", "4", "-m", "ci")
+	b.press("Scale down")
+	b.shows(`now has 4 machines, and not 3, so nothing was done`, `4 of 4 ready`)
+
 	b.press("0, started")
 	b.shows(`Machine 0`, `History.*allocating`, `Log.*`+markup)
 	b.look("machine")
