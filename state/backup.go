@@ -60,8 +60,7 @@ func (st *State) Revive(ctx context.Context) error {
 			}
 		}
 		for _, statement := range []string{
-			`UPDATE models SET paused = TRUE, holder = '', restored = (life = 'dying' OR uuid IN
-				(SELECT model FROM machines UNION SELECT model FROM stacks UNION SELECT model FROM ledger))`,
+			`UPDATE models SET paused = TRUE, restored = TRUE, holder = ''`,
 			`UPDATE peers SET term = 0, addresses = '[]', direct = '[]'`,
 			`DELETE FROM tokens WHERE controller <> ''`,
 		} {

@@ -296,7 +296,11 @@ func (m *Model) Empty(ctx context.Context, force bool) error {
 }
 
 func (t *modelTx) empty(options RemoveOptions) error {
-	if err := t.checkResumed(); err != nil {
+	occupied, err := t.occupied()
+	if err != nil {
+		return err
+	}
+	if err := t.checkResumed(); err != nil && occupied {
 		return err
 	}
 	if err := t.removeStacks(); err != nil {
@@ -314,8 +318,16 @@ func (t *modelTx) empty(options RemoveOptions) error {
 	if err != nil {
 		return err
 	}
+	if len(ids) == 0 {
+		return nil
+	}
 	_, err = t.removeMachines(ids, options)
 	return err
+}
+
+// occupied reports whether the model has any machine or stack.
+func (t *modelTx) occupied() (bool, error) {
+	return one[bool](t.tx, `SELECT EXISTS (SELECT 1 FROM machines WHERE model = $1) OR EXISTS (SELECT 1 FROM stacks WHERE model = $1)`, t.UUID)
 }
 
 // bury ends the removal of a model, and drops the models that died long ago.

@@ -32,12 +32,13 @@ const (
 // unsettledAttempts picks the attempts of the model in $1 that are not settled.
 const unsettledAttempts = `attempts WHERE model = $1 AND outcome <> ''`
 
-// countInstances counts those that Croft started on the cloud, or may have.
+// countInstances counts those that Croft started on the cloud, or may have. A kept one counts
+// until two sweeps in a row have lacked it.
 func (t *modelTx) countInstances() (int, error) {
 	return one[int](t.tx, `SELECT
 		(SELECT COUNT(*) FROM attempts WHERE model = $1 AND owner = $2 AND retired IS NULL) +
 		(SELECT COUNT(*) FROM `+unsettledAttempts+`) +
-		(SELECT COUNT(*) FROM ledger WHERE model = $1 AND owner = $2 AND kind <> $3 AND hidden IS NULL
+		(SELECT COUNT(*) FROM ledger WHERE model = $1 AND owner = $2 AND kind <> $3 AND (hidden IS NULL OR NOT confirmed)
 			AND token NOT IN (SELECT token FROM `+unsettledAttempts+`))`,
 		t.UUID, machine.CloudOwner, harvest.Stray)
 }
@@ -185,25 +186,36 @@ func (c *commit) noteHarvest(token instance.Token, accepted bool) error {
 	return c.setOutcome(settled, `token = $3 AND ended >= $4`, token, c.lagHorizon())
 }
 
-// settleAttempts stops counting the attempts that a whole list lacks, once provision-timeout
-// has passed since they were given up.
-func (c *commit) settleAttempts(listed []provision.Sighting) error {
+// settleAttempts stops counting the attempts that a list lacks, once provision-timeout has passed
+// since they were given up. One whose instance an earlier list has shown takes two such lists.
+func (c *commit) settleAttempts(sweep provision.Sweep) error {
 	if c.owner != machine.CloudOwner {
 		return nil
 	}
-	due, err := column[instance.Token](c.tx, `SELECT token FROM `+unsettledAttempts+` AND ended < $2`, c.UUID, c.lagHorizon())
+	type attempt struct {
+		token   instance.Token
+		zone    string
+		outcome outcome
+	}
+	due, err := rows(c.tx, func(a *attempt) []any { return []any{&a.token, &a.zone, &a.outcome} },
+		`SELECT token, zone, outcome FROM `+unsettledAttempts+` AND ended < $2`, c.UUID, c.lagHorizon())
 	if err != nil || len(due) == 0 {
 		return err
 	}
-	seen := make(map[instance.Token]bool, len(listed))
-	for _, sighting := range listed {
+	seen := make(map[instance.Token]bool, len(sweep.Unclaimed))
+	for _, sighting := range sweep.Unclaimed {
 		seen[sighting.Token] = true
 	}
-	for _, token := range due {
-		if seen[token] {
+	for _, a := range due {
+		unlisted := sweep.Partial && (a.zone == "" || slices.Contains(sweep.UnlistedZones, a.zone))
+		if seen[a.token] || unlisted {
 			continue
 		}
-		if err := c.setOutcome(settled, `token = $3`, token); err != nil {
+		next := settled
+		if a.outcome == leftover {
+			next = unknown
+		}
+		if err := c.setOutcome(next, `token = $3`, a.token); err != nil {
 			return err
 		}
 	}

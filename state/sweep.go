@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"time"
 
 	"github.com/croftworks/croft/core/harvest"
@@ -86,15 +87,18 @@ func (c *commit) sweep(sweep provision.Sweep, result *provision.Result) error {
 	if result.Destroy, unsettled, err = c.condemn(entries, sweep); err != nil {
 		return err
 	}
-	if c.Life != machine.Dying || c.Restored || c.owner != machine.CloudOwner || !sweep.Vacant || unsettled || (sweep.Error != "" && !c.forced) {
+	if c.Life != machine.Dying || c.owner != machine.CloudOwner || !sweep.Vacant || unsettled || (sweep.Error != "" && !c.forced) {
 		return nil
 	}
-	occupied, err := one[bool](c.tx, `SELECT EXISTS (SELECT 1 FROM machines WHERE model = $1) OR EXISTS (SELECT 1 FROM stacks WHERE model = $1)`, c.UUID)
+	occupied, err := c.occupied()
 	if occupied && c.forced {
 		result.Destroy, err = c.keepUndestroyed(entries, result.Destroy)
 	}
 	if occupied || err != nil {
 		return err
+	}
+	if c.Restored && slices.ContainsFunc(entries, func(e entry) bool { return e.Kind == harvest.Leftover }) {
+		return nil // they are destroyed once it is resumed
 	}
 	if awaits, err := c.awaitsStarts(); err != nil || (awaits && !c.forced) {
 		return err
@@ -189,11 +193,11 @@ func (c *commit) reconcileLedger(sweep provision.Sweep, swept int64) error {
 			}
 		}
 	}
+	if err := c.settleAttempts(sweep); err != nil {
+		return err
+	}
 	if sweep.Partial {
 		return nil
-	}
-	if err := c.settleAttempts(sweep.Unclaimed); err != nil {
-		return err
 	}
 	for _, e := range unseen {
 		switch {
@@ -202,6 +206,11 @@ func (c *commit) reconcileLedger(sweep provision.Sweep, swept int64) error {
 			err = c.strike(e.Owner, e.Instance)
 		case !e.hidden.Valid:
 			e.hidden = sql.NullInt64{Int64: swept, Valid: true}
+			e.firstSweep = sweep.ID
+			e.Confirmed = false
+			err = c.enter(e)
+		case !e.Confirmed && e.firstSweep != sweep.ID:
+			e.Confirmed = true
 			err = c.enter(e)
 		}
 		if err != nil {

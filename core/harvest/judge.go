@@ -39,7 +39,7 @@ type Entry struct {
 	// Since is when it was first seen, or kept.
 	Since time.Time
 
-	// Confirmed is set once two sweeps in a row have seen a stray.
+	// Confirmed is set once two sweeps in a row have seen a stray, or have lacked a kept instance.
 	Confirmed bool
 
 	// Requested is set while a user's order to destroy it stands.

@@ -26,7 +26,7 @@ type Model struct {
 	// Paused is the user's brake.
 	Paused bool
 
-	// Restored is set from a restore until the model is resumed, if it has machines or stacks.
+	// Restored is set from a restore until the model is resumed.
 	Restored bool
 
 	// Suspension is the cloud's reason for refusing the credential, while it does.

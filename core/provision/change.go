@@ -111,6 +111,9 @@ type Sweep struct {
 	Error   string
 	Partial bool
 
+	// UnlistedZones are those that a Partial listing lacks.
+	UnlistedZones []string
+
 	// Unclaimed are the owner's instances that no live machine holds or can adopt.
 	Unclaimed []Sighting
 

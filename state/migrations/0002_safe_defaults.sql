@@ -41,6 +41,7 @@ ALTER TABLE pools ADD COLUMN silence_ended BIGINT NOT NULL DEFAULT 0;
 
 -- A retired attempt counts as spending for as long as its outcome is 'unknown' or 'leftover'.
 ALTER TABLE attempts ADD COLUMN pool TEXT NOT NULL DEFAULT '';
+ALTER TABLE attempts ADD COLUMN zone TEXT NOT NULL DEFAULT '';
 ALTER TABLE attempts ADD COLUMN outcome TEXT NOT NULL DEFAULT '';
 ALTER TABLE attempts ADD COLUMN ended BIGINT NOT NULL DEFAULT 0;
 CREATE INDEX attempts_unsettled ON attempts (model) WHERE outcome <> '';

@@ -220,6 +220,20 @@ func TestNoWorkLostOnDoubtByARestoredCopy(t *testing.T) {
 	})
 }
 
+func TestNoWorkLostOnDoubtByTheCopyOfAModelThatWasEmpty(t *testing.T) {
+	cluster.Run(t, simcloud.Config{}, func(t *testing.T, h *cluster.Harness) {
+		restored := h.RestoreCopy()
+		h.Add(1, "")
+		h.Pass(5 * time.Minute)
+		err := restored.Model().DestroyLoose(t.Context(), restored.Loose(harvest.Stray))
+		equal(t, "the destroy of the original's instance is refused", errors.Is(err, state.ErrConflict), true)
+
+		restored.Must(restored.Model().Remove(t.Context(), false))
+		restored.Await(time.Minute, "the end of the copy's model", func() bool { return restored.Summary().Model.Life == machine.Dead })
+		h.AwaitReady(0, 1)
+	})
+}
+
 func TestNoWorkLostOnDoubtWhileTheControllerIsFrozen(t *testing.T) {
 	withPool(t, "count: 1, run: serve", func(t *testing.T, h *cluster.Harness) {
 		reconnect := cutOff(h, h.Machine("0").Instance.ID)

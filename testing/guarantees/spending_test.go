@@ -126,6 +126,35 @@ func TestEveryWaitEndsForALimitThatUnknownStartsHaveFilled(t *testing.T) {
 	})
 }
 
+func TestBoundedSpendOutlastsOneListThatIsWronglyEmpty(t *testing.T) {
+	cluster.Run(t, simcloud.Config{}, func(t *testing.T, h *cluster.Harness) {
+		h.Set("max-instances=1")
+		h.Add(2, "")
+		h.Pass(2 * time.Minute)
+		h.Remove(state.RemoveOptions{Keep: true}, "0")
+		h.Cloud.SetFault(once(simcloud.List, emptyLists))
+		equal(t, "the most instances", mostInstances(h, 5*time.Minute), 1)
+
+		h.Cloud.Vanish("i-000001")
+		h.AwaitReady(3*time.Minute, 1)
+	})
+}
+
+func TestEveryWaitEndsForALimitWhileAnotherZoneCannotBeListed(t *testing.T) {
+	cluster.Run(t, threeZones, func(t *testing.T, h *cluster.Harness) {
+		h.Set("max-instances=1")
+		h.Cloud.SetFault(simcloud.On(simcloud.Start, hang))
+		h.Add(2, "zone=a")
+		h.Pass(time.Minute)
+		h.Cloud.SetFault(simcloud.On(simcloud.List, func(_ context.Context, _ simcloud.Call, proceed func()) error {
+			proceed()
+			return &environs.Unlisted{Zones: []string{"b"}, Err: errCloud}
+		}))
+		h.Remove(state.RemoveOptions{}, "0")
+		h.AwaitReady(12*time.Minute, 1)
+	})
+}
+
 func TestAStartThatAConsistentListLacksFillsNoLimit(t *testing.T) {
 	cluster.Run(t, simcloud.Config{Consistent: true, Fault: once(simcloud.Start, hang)}, func(_ *testing.T, h *cluster.Harness) {
 		h.Set("max-instances=1")

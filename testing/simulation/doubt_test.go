@@ -18,23 +18,32 @@ type absence struct{ from, to time.Time }
 
 // noteAbsence notes one that begins now.
 func (w *world) noteAbsence(lasts time.Duration) {
-	w.change(func() {
-		w.absences = append(w.absences, absence{from: time.Now(), to: time.Now().Add(lasts)})
-		w.stormEnded = time.Now().Add(lasts)
-	})
+	away := absence{from: time.Now(), to: time.Now().Add(lasts)}
+	w.change(func() { w.stormEnded = away.to })
+	w.stepMu.Lock()
+	defer w.stepMu.Unlock()
+	w.absences = append(w.absences, away)
 }
 
 // uptime returns how long the controller has run between a time and now.
-func (w *world) uptime(since time.Time) (ran time.Duration) {
-	ran = time.Since(since)
-	w.change(func() {
-		for _, away := range w.absences {
-			if away.to.After(since) {
-				ran -= min(away.to.Sub(since), away.to.Sub(away.from))
-			}
+func (w *world) uptime(since time.Time) time.Duration {
+	w.stepMu.Lock()
+	defer w.stepMu.Unlock()
+	ran := time.Since(since)
+	for _, away := range w.absences {
+		if away.to.After(since) {
+			ran -= min(away.to.Sub(since), away.to.Sub(away.from))
 		}
-	})
+	}
 	return ran
+}
+
+// noteHosts notes how many machines the pool has, and returns the most that it has ever had.
+func (w *world) noteHosts(count int) int {
+	w.stepMu.Lock()
+	defer w.stepMu.Unlock()
+	w.mostHosts = max(w.mostHosts, count)
+	return w.mostHosts
 }
 
 // unnoticed is how much of a freeze may count as running time.
@@ -93,7 +102,7 @@ func (w *world) judgeSilentEnd(ctx context.Context, id machine.ID) {
 		return
 	}
 	ended, together := history[i].Time, 0
-	var limit int
+	limit := max(1, w.noteHosts(0)*4/10) // max-unhealthy
 	w.change(func() {
 		w.silentEnds[id] = ended
 		for _, other := range w.silentEnds {
@@ -101,7 +110,6 @@ func (w *world) judgeSilentEnd(ctx context.Context, id machine.ID) {
 				together++
 			}
 		}
-		limit = max(1, w.mostHosts*4/10) // max-unhealthy
 	})
 	// The end of one round and the beginning of the next can be close together.
 	if together > 2*limit-1 {

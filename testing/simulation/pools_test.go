@@ -52,7 +52,6 @@ func (w *world) judgeStep(roster inventory.Roster, step inventory.Step) {
 	surge, unavailable := pool.Budget(wanted)
 	w.judgeHealing(roster, step)
 	hosts := step.Add
-	defer func() { w.change(func() { w.mostHosts = max(w.mostHosts, hosts) }) }()
 	live, cover, serviceable := step.Add, 0, 0
 	for i := range roster.Members {
 		m := &roster.Members[i]
@@ -78,6 +77,7 @@ func (w *world) judgeStep(roster inventory.Roster, step inventory.Step) {
 			live++
 		}
 	}
+	w.noteHosts(hosts)
 	if live > wanted+surge && (step.Add > 0 || !roster.Paused) {
 		w.breachf(poolBudgets, "a step leaves %d live machines, for a count of %d and a surge of %d", live, wanted, surge)
 	}

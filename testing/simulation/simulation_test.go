@@ -80,7 +80,12 @@ type world struct {
 
 	// stormEnded is when there was last any fault.
 	stormEnded time.Time
-	absences   []absence
+
+	// A pool's step is judged inside its transaction, for which whoever holds mu may be waiting.
+	// So what that judge needs has a lock of its own.
+	stepMu    sync.Mutex
+	absences  []absence
+	mostHosts int
 
 	// What the user did, against which destroys are judged. Instances go by their serials.
 	foreign, kept, ordered, forgotten map[int]bool
@@ -89,9 +94,8 @@ type world struct {
 	pausedSince                       time.Time
 	everOff                           bool
 
-	// silentEnds has when silence ended each machine, and mostHosts the most that the pool has had.
+	// silentEnds has when silence ended each machine.
 	silentEnds map[machine.ID]time.Time
-	mostHosts  int
 
 	// limit is max-instances, and limits has the highest that may have admitted each attempt.
 	limit  int

@@ -170,6 +170,7 @@ func (t *task) listed(l listing, listed stock, failed *failure) {
 		sweep.Unclaimed = t.compare(l, listed)
 		if listed.gap != nil {
 			sweep.Partial, sweep.Error = true, t.newFailure(listed.gap, t.settings.SecretValues()).cause
+			sweep.UnlistedZones = listed.gap.Zones
 			s.lastSuccess = time.Time{}
 		}
 	}

@@ -27,13 +27,19 @@ type occupant struct {
 func (s *session) occupants(ctx context.Context, mayDestroy bool, models ...*croftv1.Model) (found []occupant, err error) {
 	var blockers []string
 	for _, m := range models {
-		if m.GetRestored() {
-			blockers = append(blockers, inventory.RestoredRefusal(m.GetName()))
-			continue
-		}
 		response, err := s.client.ListStacks(ctx, &croftv1.ListStacksRequest{Model: m.GetUuid()})
 		if err != nil {
 			return nil, err
+		}
+		if m.GetRestored() {
+			status, err := s.status(ctx, m.GetUuid())
+			if err != nil {
+				return nil, err
+			}
+			if len(status.GetMachines())+len(response.GetStacks()) > 0 {
+				blockers = append(blockers, inventory.RestoredRefusal(m.GetName()))
+			}
+			continue
 		}
 		for _, st := range response.GetStacks() {
 			if st.Machine != nil {
