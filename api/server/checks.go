@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"os/exec"
-	"strings"
 	"time"
 
 	"github.com/juju/errors"
@@ -16,7 +15,6 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/provision"
-	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/internal/cloudcall"
 )
@@ -138,12 +136,7 @@ func (s *Server) console(ctx context.Context, r *croftv1.GetMachineRequest, m in
 	if err != nil {
 		output = "cannot read the console: " + err.Error()
 	}
-	var lines []string
-	for line := range strings.Lines(text.Mask(launch.WithoutUserData(output), s.toMask(ctx, cloud, secrets)...)) {
-		if line = text.Line(line); line != "" {
-			lines = append(lines, line)
-		}
-	}
+	lines := launch.ScrubLines(output, s.toMask(ctx, cloud, secrets)...)
 	return lines[max(0, len(lines)-lastLines):], nil
 }
 

@@ -45,7 +45,23 @@ var userDataPattern = text.Pattern(
 
 // Scrub turns what a cloud said into one line without user data or secrets.
 func Scrub(said string, secrets ...string) string {
-	return text.Line(text.Mask(WithoutUserData(said), secrets...))
+	return text.Line(withoutSecrets(said, secrets))
+}
+
+// ScrubLines is Scrub for a text whose lines are to stay apart. It leaves out the empty ones.
+func ScrubLines(said string, secrets ...string) []string {
+	var lines []string
+	for line := range strings.Lines(withoutSecrets(said, secrets)) {
+		if line = text.Line(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func withoutSecrets(said string, secrets []string) string {
+	// Colours go first. One inside a secret would hide it from the mask, and be dropped afterwards.
+	return text.Mask(WithoutUserData(text.Uncoloured(said)), secrets...)
 }
 
 // WithoutUserData replaces any user data in what a cloud said.

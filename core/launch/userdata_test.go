@@ -119,3 +119,13 @@ func TestScrubCutsUserDataInAnyForm(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretIsScrubbedAlsoWhereAPartOfItIsColoured(t *testing.T) {
+	const said = "key correct-\x1b[01;31mhorse\x1b[m\n\nis refused"
+	if got := launch.Scrub(said, "correct-horse"); got != "key *** is refused" {
+		t.Errorf("the line is %q", got)
+	}
+	if diff := cmp.Diff([]string{"key ***", "is refused"}, launch.ScrubLines(said, "correct-horse")); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -17,7 +17,6 @@ import (
 
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/model"
-	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
 )
 
@@ -98,12 +97,9 @@ func (p *program) log(verb string, stderr *capped, secrets []string) (last strin
 	if verb == "list" {
 		level = loggo.DEBUG
 	}
-	for line := range strings.Lines(text.Mask(launch.WithoutUserData(said), secrets...)) {
-		line = text.Line(line)
-		if line != "" {
-			p.logger.Logf(level, "plugin %s: %s", verb, line)
-			last = line
-		}
+	for _, line := range launch.ScrubLines(said, secrets...) {
+		p.logger.Logf(level, "plugin %s: %s", verb, line)
+		last = line
 	}
 	return last
 }
