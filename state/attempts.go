@@ -66,7 +66,8 @@ func (c *commit) begin(r *record, change provision.Begin, result *provision.Resu
 		result.Held = true
 		return c.explainHold(r, leave)
 	}
-	minted, err := c.changed(`INSERT INTO attempts (token, model, owner, machine, pool, zone) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
+	minted, err := c.changed(`INSERT INTO attempts (token, model, owner, machine, pool, zone)
+		VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
 		change.Attempt.Token, c.UUID, c.owner, r.ID, r.Pool, change.Attempt.Zone)
 	if err != nil || !minted {
 		return err

@@ -45,7 +45,7 @@ func (r Removal) covers(other Removal) bool {
 	if other.Instance == "" || other.Kept {
 		return true
 	}
-	if r.Kept || r.Instance != other.Instance {
+	if r.Kept || r.Instance != other.Instance || (other.EndsWork && !r.EndsWork) {
 		return false
 	}
 	for _, id := range other.Ends {

@@ -172,5 +172,6 @@ func (c *commit) claimed(id instance.ID) (bool, error) {
 	if err != nil || !claims {
 		return false, err
 	}
-	return one[bool](c.tx, `SELECT TRUE FROM attempts JOIN models ON uuid = model WHERE claimed = $1 AND claimed <> '' AND `+sameSpace, c.inSpace(id)...)
+	return one[bool](c.tx, `SELECT TRUE FROM attempts JOIN models ON uuid = model
+		WHERE claimed = $1 AND claimed <> '' AND `+sameSpace, c.inSpace(id)...)
 }

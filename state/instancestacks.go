@@ -208,7 +208,7 @@ func (c *commit) keepUndestroyed(entries []entry, doomed []instance.ID) ([]insta
 	for _, e := range entries {
 		if i := slices.Index(doomed, e.Instance); i >= 0 && e.Message != "" && !e.Requested {
 			doomed, e.Kind = slices.Delete(doomed, i, i+1), harvest.Kept
-			if err := c.setOutcome(settled, `token = $3`, e.token); err != nil {
+			if err := c.setOutcome(e.token, settled); err != nil {
 				return nil, err
 			}
 			if err := c.enter(e); err != nil {

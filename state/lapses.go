@@ -3,11 +3,13 @@ package state
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/safeguard"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -19,7 +21,7 @@ func (m *Model) Enforce(ctx context.Context, lapses []provision.Lapse) error {
 		for _, lapse := range lapses {
 			r, err := t.record(lapse.Machine)
 			if err == nil && r != nil && r.Revision == lapse.Revision {
-				err = t.enforce(r, lapse.Kind, reach.Addresses)
+				err = t.enforce(r, lapse, reach.Addresses)
 			}
 			if err != nil {
 				return err
@@ -29,12 +31,15 @@ func (m *Model) Enforce(ctx context.Context, lapses []provision.Lapse) error {
 	})
 }
 
-func (t *modelTx) enforce(r *record, kind provision.LapseKind, addresses []string) error {
-	switch kind {
+func (t *modelTx) enforce(r *record, lapse provision.Lapse, addresses []string) error {
+	switch lapse.Kind {
 	case provision.NoLapse:
 		return nil
 	case provision.AgentGone:
-		return t.markDown(r)
+		return t.markDown(r, lapse.Heard)
+	case provision.StillBusy:
+		t.postpone(r, r.Removal.Waited(t.st.awake(), t.now), safeguard.Verdict{})
+		r.reviewAtOnce() // nothing was judged, so nothing need wait if the agent leaves
 	case provision.AgentLate:
 		r.setAgent(machine.AgentFailed, fmt.Sprintf("the agent did not join within %s; it was told to dial %s",
 			t.Values.Get(config.AgentStartTimeoutKey), text.Join(addresses)))
@@ -50,11 +55,19 @@ func (t *modelTx) enforce(r *record, kind provision.LapseKind, addresses []strin
 	return t.saveAgent(r)
 }
 
-func (t *modelTx) markDown(r *record) error {
+// markDown also drops what lists have said of the instance while its agent was still heard.
+func (t *modelTx) markDown(r *record, heard time.Time) error {
 	r.setAgent(machine.AgentDown, "")
-	// A list that lacked the instance while its agent was connected was wrong.
 	r.Instance.Absences = 0
+	disproved := r.Instance.Status == instance.PoweredOff && r.Instance.Since.Before(heard)
+	if disproved {
+		r.setInstance(instance.Running, "")
+	}
 	if err := t.saveAgent(r); err != nil {
+		return err
+	}
+	if disproved {
+		_, err := t.requestSweeps([]machine.Owner{r.Owner()})
 		return err
 	}
 	if r.Pool == "" || r.Life != machine.Alive {

@@ -19,7 +19,7 @@ import (
 type entry struct {
 	harvest.Entry
 	token      instance.Token // of a kept instance, to be retired if it is destroyed
-	firstSweep instance.Token
+	firstSweep instance.Token // the first to see a stray, or to lack a kept instance
 	hidden     sql.NullInt64
 
 	// unwanted marks an instance that is only kept because it could not be destroyed.
@@ -83,6 +83,7 @@ func (t *modelTx) keep(r *record, reason string) error {
 	unwanted := r.Life != machine.Alive && !t.keeps(r)
 	return t.enter(entry{token: r.Attempt.Token, unwanted: unwanted, Entry: harvest.Entry{
 		Owner: r.Owner(), Instance: r.Instance.ID, Kind: harvest.Kept, Machine: r.ID, Since: t.now, Message: reason,
+		Confirmed: r.Instance.Listed,
 	}})
 }
 
@@ -97,9 +98,6 @@ func (c *commit) harvested(change provision.Destroyed) error {
 		return err
 	}
 	e := found[0]
-	if err := c.noteHarvest(e.token, change.Error == ""); err != nil {
-		return err
-	}
 	if change.Error != "" {
 		e.Requested, e.Message = false, text.Line("it could not be destroyed: "+change.Error)
 		if e == found[0] {
@@ -109,9 +107,9 @@ func (c *commit) harvested(change provision.Destroyed) error {
 	}
 	if e.Kind == harvest.Kept {
 		// If the destroy was accepted and does not happen, a sweep repeats it.
-		err := c.exec(`INSERT INTO attempts (token, model, owner, machine, ended, retired)
-			SELECT $3, model, owner, $4, $5, swept FROM owners WHERE model = $1 AND owner = $2 ON CONFLICT DO NOTHING`,
-			c.UUID, c.owner, e.token, e.Machine, c.now.UnixMilli())
+		err := c.exec(`INSERT INTO attempts (token, model, owner, machine, retired)
+			SELECT $3, model, owner, $4, swept FROM owners WHERE model = $1 AND owner = $2 ON CONFLICT DO NOTHING`,
+			c.UUID, c.owner, e.token, e.Machine)
 		if err != nil {
 			return err
 		}

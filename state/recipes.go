@@ -140,7 +140,7 @@ func (t *modelTx) orders(r *record) (o work.Orders, err error) {
 		return o, err
 	}
 
-	o.Patience = max(0, o.BusyTimeout-t.now.Sub(r.Removal.Since))
+	o.Patience = max(0, o.BusyTimeout-r.Removal.Waited(t.st.awake(), t.now))
 	if _, held := t.brakes().Hold(!r.Removal.Unasked); held {
 		o.Patience = option.Never
 	}

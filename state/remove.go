@@ -47,6 +47,9 @@ type Removal struct {
 	// Kept is set if the instance stays, and Busy if its work may hold the removal up.
 	Kept, Busy bool
 
+	// EndsWork is set if the machine is busy, and its work is not waited for.
+	EndsWork bool
+
 	// Ends are the kept containers that end with the instance.
 	Ends []instance.ID
 }
@@ -123,6 +126,7 @@ func (t *modelTx) markForRemoval(r *record, options RemoveOptions) (Removal, err
 	r.reviewAtOnce()
 
 	removal := Removal{Machine: r.ID, Pool: r.Pool, Instance: r.Instance.ID, Busy: r.Busy && !r.Removal.Force}
+	removal.EndsWork = r.Busy && r.Removal.Force && !t.keeps(r)
 	if t.keeps(r) {
 		removal.Kept = r.Instance.ID != ""
 		return removal, nil

@@ -89,7 +89,7 @@ func (t *modelTx) describeRetry(failed []*record, named bool) (Retried, error) {
 			// A list can be wrong, but a user who names such a machine has given up its instance.
 			continue
 		}
-		retried.Destroys = append(retried.Destroys, Removal{Machine: r.ID, Pool: r.Pool, Instance: r.Instance.ID, Busy: busy, Ends: kept.all})
+		retried.Destroys = append(retried.Destroys, Removal{Machine: r.ID, Pool: r.Pool, Instance: r.Instance.ID, EndsWork: busy, Ends: kept.all})
 	}
 	return retried, nil
 }
@@ -105,7 +105,8 @@ func joinedAndLeft(r *record) bool {
 
 func (t *modelTx) failed(ids []machine.ID) ([]*record, error) {
 	if len(ids) == 0 {
-		all, err := t.records(`life = $2 AND owner NOT LIKE 'stack/%' AND owner <> 'enlisted' AND (instance_status IN ($3, $4) OR agent_status = $5)`,
+		all, err := t.records(`life = $2 AND owner NOT LIKE 'stack/%' AND owner <> 'enlisted'
+			AND (instance_status IN ($3, $4) OR agent_status = $5)`,
 			machine.Alive, instance.Failed, instance.Missing, machine.AgentFailed)
 		return slices.DeleteFunc(all, func(r *record) bool { return r.Removal.WrittenOff }), err
 	}

@@ -32,13 +32,12 @@ const (
 // unsettledAttempts picks the attempts of the model in $1 that are not settled.
 const unsettledAttempts = `attempts WHERE model = $1 AND outcome <> ''`
 
-// countInstances counts those that Croft started on the cloud, or may have. A kept one counts
-// until two sweeps in a row have lacked it.
+// countInstances counts those that Croft started on the cloud, or may have.
 func (t *modelTx) countInstances() (int, error) {
 	return one[int](t.tx, `SELECT
 		(SELECT COUNT(*) FROM attempts WHERE model = $1 AND owner = $2 AND retired IS NULL) +
 		(SELECT COUNT(*) FROM `+unsettledAttempts+`) +
-		(SELECT COUNT(*) FROM ledger WHERE model = $1 AND owner = $2 AND kind <> $3 AND (hidden IS NULL OR NOT confirmed)
+		(SELECT COUNT(*) FROM ledger WHERE model = $1 AND owner = $2 AND kind <> $3 AND hidden IS NULL
 			AND token NOT IN (SELECT token FROM `+unsettledAttempts+`))`,
 		t.UUID, machine.CloudOwner, harvest.Stray)
 }
@@ -157,33 +156,18 @@ func (t *modelTx) awaitsStarts() (bool, error) {
 		t.UUID, unknown, t.now.Add(-closingPatience).UnixMilli())
 }
 
-// setOutcome changes the outcome of those retired attempts that meet a condition, whose
-// parameters begin at $3.
-func (c *commit) setOutcome(to outcome, where string, args ...any) error {
+// setOutcome notes what a list has shown about a retired attempt. No later list need be
+// suspected of lagging about it, so the time of its end is dropped.
+func (c *commit) setOutcome(token instance.Token, to outcome) error {
 	if c.owner != machine.CloudOwner {
 		return nil
 	}
-	pools, err := column[string](c.tx, `UPDATE attempts SET outcome = $2
-		WHERE model = $1 AND retired IS NOT NULL AND outcome <> $2 AND `+where+` RETURNING pool`, append([]any{c.UUID, to}, args...)...)
+	pools, err := column[string](c.tx, `UPDATE attempts SET outcome = $3, ended = 0
+		WHERE token = $1 AND model = $2 AND retired IS NOT NULL AND outcome <> $3 RETURNING pool`, token, c.UUID, to)
 	for _, pool := range pools {
 		c.notify(poolsTopic, "", pool)
 	}
 	return err
-}
-
-// noteLeftover counts an instance that a list shows with a retired token. A list that lags
-// also shows those that were just destroyed, and they do not count.
-func (c *commit) noteLeftover(token instance.Token) error {
-	return c.setOutcome(leftover, `token = $3 AND (outcome <> '' OR ended < $4)`, token, c.lagHorizon())
-}
-
-// noteHarvest takes in the cloud's answer to the destroy of a leftover. A cloud that has been
-// accepting such destroys for provision-timeout is no longer believed.
-func (c *commit) noteHarvest(token instance.Token, accepted bool) error {
-	if !accepted {
-		return c.setOutcome(leftover, `token = $3`, token)
-	}
-	return c.setOutcome(settled, `token = $3 AND ended >= $4`, token, c.lagHorizon())
 }
 
 // settleAttempts stops counting the attempts that a list lacks, once provision-timeout has passed
@@ -215,7 +199,7 @@ func (c *commit) settleAttempts(sweep provision.Sweep) error {
 		if a.outcome == leftover {
 			next = unknown
 		}
-		if err := c.setOutcome(next, `token = $3`, a.token); err != nil {
+		if err := c.setOutcome(a.token, next); err != nil {
 			return err
 		}
 	}

@@ -205,19 +205,27 @@ func (c *commit) reconcileLedger(sweep provision.Sweep, swept int64) error {
 		case e.Kind != harvest.Kept:
 			err = c.strike(e.Owner, e.Instance)
 		case !e.hidden.Valid:
-			e.hidden = sql.NullInt64{Int64: swept, Valid: true}
-			e.firstSweep = sweep.ID
-			e.Confirmed = false
-			err = c.enter(e)
-		case !e.Confirmed && e.firstSweep != sweep.ID:
-			e.Confirmed = true
-			err = c.enter(e)
+			err = c.lackKept(e, sweep.ID, swept)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// lackKept hides a kept instance once two sweeps in a row have lacked it. One that no list has
+// shown yet has provision-timeout to turn up.
+func (c *commit) lackKept(e entry, sweep instance.Token, swept int64) error {
+	switch {
+	case e.firstSweep == sweep || (!e.Confirmed && e.Since.UnixMilli() >= c.lagHorizon()):
+		return nil
+	case e.firstSweep == "":
+		e.firstSweep = sweep
+	default:
+		e.hidden = sql.NullInt64{Int64: swept, Valid: true}
+	}
+	return c.enter(e)
 }
 
 // classify returns the entry for a listed instance, given the one that it had.
@@ -232,6 +240,8 @@ func (c *commit) classify(sighting provision.Sighting, was entry, sweep instance
 	}
 	if was.Kind == harvest.Kept {
 		was.hidden = sql.NullInt64{}
+		was.firstSweep = ""
+		was.Confirmed = true
 		return was, true, nil
 	}
 	if holder, err := c.holder(sighting.Instance); holder != nil || err != nil {
@@ -243,7 +253,7 @@ func (c *commit) classify(sighting provision.Sighting, was entry, sweep instance
 	}
 	kind := c.policy().Classify(found.origin)
 	if kind == harvest.Leftover {
-		if err := c.noteLeftover(sighting.Token); err != nil {
+		if err := c.setOutcome(sighting.Token, leftover); err != nil {
 			return entry{}, false, err
 		}
 	}
@@ -256,7 +266,9 @@ func (c *commit) classify(sighting provision.Sighting, was entry, sweep instance
 	}}
 	if kind == harvest.Kept {
 		e.Message = "it was started for an attempt that was given up"
-		if err := c.setOutcome(settled, `token = $3`, sighting.Token); err != nil {
+		e.firstSweep = ""
+		e.Confirmed = true
+		if err := c.setOutcome(sighting.Token, settled); err != nil {
 			return entry{}, false, err
 		}
 		err = c.exec(`DELETE FROM attempts WHERE token = $1 AND retired IS NOT NULL`, sighting.Token)

@@ -200,7 +200,8 @@ func (t *modelTx) countSilent(of level) (int, error) {
 	if of.containers {
 		owner = `owner <> $5`
 	}
-	count, err := one[int](t.tx, `SELECT COUNT(*) FROM machines WHERE model = $1 AND `+byPool+` AND agent_status = $3 AND life <> $4 AND `+owner,
+	count, err := one[int](t.tx, `SELECT COUNT(*) FROM machines WHERE model = $1 AND `+byPool+`
+		AND agent_status = $3 AND life <> $4 AND `+owner,
 		t.UUID, of.pool, machine.AgentDown, machine.Dead, machine.CloudOwner)
 	if err != nil {
 		return 0, err

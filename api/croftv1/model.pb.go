@@ -1812,7 +1812,9 @@ type Removal struct {
 	// The kept containers that end with the instance.
 	Ends []string `protobuf:"bytes,5,rep,name=ends,proto3" json:"ends,omitempty"`
 	// Its work may hold the removal up, for busy-timeout.
-	Busy          bool `protobuf:"varint,6,opt,name=busy,proto3" json:"busy,omitempty"`
+	Busy bool `protobuf:"varint,6,opt,name=busy,proto3" json:"busy,omitempty"`
+	// It is busy, and its work is ended without a wait.
+	EndsWork      *bool `protobuf:"varint,7,opt,name=ends_work,json=endsWork,proto3,oneof" json:"ends_work,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1885,6 +1887,13 @@ func (x *Removal) GetEnds() []string {
 func (x *Removal) GetBusy() bool {
 	if x != nil {
 		return x.Busy
+	}
+	return false
+}
+
+func (x *Removal) GetEndsWork() bool {
+	if x != nil && x.EndsWork != nil {
+		return *x.EndsWork
 	}
 	return false
 }
@@ -3757,14 +3766,17 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x05Shown\x12-\n" +
 	"\bremovals\x18\x01 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"G\n" +
 	"\x16RemoveMachinesResponse\x12-\n" +
-	"\bremovals\x18\x01 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"\x8f\x01\n" +
+	"\bremovals\x18\x01 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"\xbf\x01\n" +
 	"\aRemoval\x12\x18\n" +
 	"\amachine\x18\x01 \x01(\tR\amachine\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x1a\n" +
 	"\binstance\x18\x03 \x01(\tR\binstance\x12\x12\n" +
 	"\x04kept\x18\x04 \x01(\bR\x04kept\x12\x12\n" +
 	"\x04ends\x18\x05 \x03(\tR\x04ends\x12\x12\n" +
-	"\x04busy\x18\x06 \x01(\bR\x04busy\"\x88\x01\n" +
+	"\x04busy\x18\x06 \x01(\bR\x04busy\x12 \n" +
+	"\tends_work\x18\a \x01(\bH\x00R\bendsWork\x88\x01\x01B\f\n" +
+	"\n" +
+	"_ends_work\"\x88\x01\n" +
 	"\x14RetryMachinesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1a\n" +
 	"\bmachines\x18\x02 \x03(\tR\bmachines\x12\x17\n" +
@@ -4101,6 +4113,7 @@ func file_croft_v1_model_proto_init() {
 	file_croft_v1_model_proto_msgTypes[0].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[2].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[3].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[27].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[46].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[48].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[50].OneofWrappers = []any{}

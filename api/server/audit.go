@@ -64,13 +64,16 @@ func describe(request proto.Message) string {
 	return text.Line(text.Mask(describeFields(request.ProtoReflect())))
 }
 
+// untoldFields say nothing about what a call did.
+var untoldFields = []protoreflect.Name{"request_id", "model", "shown", "shown_count"}
+
 func describeFields(m protoreflect.Message) string {
 	var words []string
 	for i, fields := 0, m.Descriptor().Fields(); i < fields.Len(); i++ {
 		field := fields.Get(i)
 		// A count of 0 is as telling as any other.
 		wanted := m.Has(field) || (field.Name() == "count" && !field.HasPresence())
-		if wanted && field.Kind() != protoreflect.BytesKind && !slices.Contains([]protoreflect.Name{"request_id", "model", "shown", "shown_count"}, field.Name()) {
+		if wanted && field.Kind() != protoreflect.BytesKind && !slices.Contains(untoldFields, field.Name()) {
 			words = append(words, string(field.Name())+"="+describeField(field, m.Get(field)))
 		}
 	}

@@ -103,7 +103,13 @@ func (s modelService) RemoveMachines(ctx context.Context, r *croftv1.RemoveMachi
 }
 
 func encodeRemoval(r state.Removal) *croftv1.Removal {
-	return &croftv1.Removal{Machine: string(r.Machine), Pool: r.Pool, Instance: string(r.Instance), Kept: r.Kept, Busy: r.Busy, Ends: text.Strings(r.Ends)}
+	out := &croftv1.Removal{
+		Machine: string(r.Machine), Pool: r.Pool, Instance: string(r.Instance), Kept: r.Kept, Busy: r.Busy, Ends: text.Strings(r.Ends),
+	}
+	if r.EndsWork {
+		out.EndsWork = new(true)
+	}
+	return out
 }
 
 func decodeShown(shown *croftv1.Shown) *state.Shown {
@@ -115,6 +121,7 @@ func decodeShown(shown *croftv1.Shown) *state.Shown {
 			Machine:  machine.ID(r.GetMachine()),
 			Instance: instance.ID(r.GetInstance()),
 			Kept:     r.GetKept(),
+			EndsWork: r.GetEndsWork(),
 			Ends:     text.As[instance.ID](r.GetEnds()),
 		}
 	})}

@@ -39,7 +39,7 @@ type Entry struct {
 	// Since is when it was first seen, or kept.
 	Since time.Time
 
-	// Confirmed is set once two sweeps in a row have seen a stray, or have lacked a kept instance.
+	// Confirmed is set once two sweeps in a row have seen a stray, or any has seen a kept instance.
 	Confirmed bool
 
 	// Requested is set while a user's order to destroy it stands.
@@ -103,7 +103,9 @@ func (p Policy) Judge(e Entry, strays int, now time.Time) (destroy bool, fate st
 	case e.Kind == Stray && !e.Requested && !p.Mode.DestroysStrays():
 		return false, fmt.Sprintf("stays, because the harvest mode is %s", p.Mode)
 	case verdict.Action != safeguard.Destroy:
-		return false, "stays while " + verdict.Reason
+		p.Brakes = safeguard.Brakes{}
+		_, later := p.Judge(e, strays, now)
+		return false, fmt.Sprintf("stays while %s; after that it %s", verdict.Reason, later)
 	case e.Requested:
 		return true, "is being destroyed, as asked"
 	case e.Kind == Leftover:

@@ -39,6 +39,9 @@ type Lapse struct {
 	Revision int64
 
 	Kind LapseKind
+
+	// Heard is the last time at which the agent may have been connected.
+	Heard time.Time
 }
 
 // LapseKind says which deadline passed.
@@ -63,6 +66,9 @@ const (
 
 	// StopLate has a removal judged without word from the machine's agent.
 	StopLate
+
+	// StillBusy notes how long a removal has waited for an agent that is connected.
+	StillBusy
 
 	// HostGone removes a dead container that its host cannot destroy.
 	HostGone

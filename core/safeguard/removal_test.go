@@ -116,9 +116,10 @@ func TestJudgeRemoval(t *testing.T) {
 
 func randomRemoval(random *rand.Rand) safeguard.Removal {
 	flip := func() bool { return random.IntN(2) == 0 }
+	rarely := func() bool { return random.IntN(4) == 0 }
 	minutes := func() time.Duration { return time.Duration(random.IntN(4)) * time.Minute }
 	r := safeguard.Removal{
-		Brakes:      safeguard.Brakes{Paused: flip(), Restored: flip() && flip()},
+		Brakes:      safeguard.Brakes{Paused: flip(), Restored: rarely()},
 		Asked:       flip(),
 		Knowledge:   safeguard.Knowledge(random.IntN(int(safeguard.NoWork) + 1)),
 		Busy:        flip(),
@@ -129,7 +130,7 @@ func randomRemoval(random *rand.Rand) safeguard.Removal {
 	if flip() {
 		r.Peers = &safeguard.Peers{Silent: random.IntN(4), Limit: 1 + random.IntN(2), HealAfter: minutes(), Ended: random.IntN(3), RoundLeft: time.Second}
 	}
-	if flip() && flip() {
+	if rarely() {
 		r.Kept = []instance.ID{"c-1"}
 	}
 	return r

@@ -73,9 +73,6 @@ type Leave struct {
 
 	// Reason tells a user why no more may.
 	Reason string
-
-	// ModelWide is set if the reason holds for every machine of the model.
-	ModelWide bool
 }
 
 // JudgeStart is the one rule for spending.
@@ -88,14 +85,11 @@ func JudgeStart(start Start, s Spending) Leave {
 		return leave
 	}
 	if reason, held := s.Hold(false); held {
-		return Leave{Reason: reason, ModelWide: true}
+		return Leave{Reason: reason}
 	}
 	if room := s.MaxInstances - s.Instances; s.MaxInstances != config.Unlimited && room < leave.Count {
-		return Leave{
-			Count:     max(0, room),
-			Reason:    fmt.Sprintf("the model is at max-instances (%d), which also counts kept instances and starts whose outcome is unknown", s.MaxInstances),
-			ModelWide: true,
-		}
+		const counted = "which also counts kept instances and starts whose outcome is unknown"
+		return Leave{Count: max(0, room), Reason: fmt.Sprintf("the model is at max-instances (%d), %s", s.MaxInstances, counted)}
 	}
 	return leave
 }

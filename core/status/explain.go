@@ -140,6 +140,9 @@ func (s Summary) explainInstance(m, host *Member, now time.Time) string {
 		return fmt.Sprintf("cannot start instance after %s: %s; try again with: croft machine retry %s%s",
 			text.Count(max(1, m.Tries.Failed), "try"), cause, m.ID, s.flag())
 	case instance.Missing:
+		if m.Busy {
+			cause += ", but it was last seen busy, and its job may be going on"
+		}
 		return fmt.Sprintf("%s; start another with: croft machine retry %s%s", cause, m.ID, s.flag())
 	case instance.PoweredOff:
 		if m.Failed() {
@@ -190,11 +193,13 @@ func (s Summary) explainStart(m, host *Member, now time.Time) string {
 func (s Summary) explainAgent(m *Member) string {
 	const force = "or end it with: croft machine remove --force "
 	switch {
+	case m.Life == machine.Dying && s.Model.Restored:
+		return "it stays until the model is resumed"
 	case m.Life == machine.Dying && m.Connected && m.Busy:
 		return "it is busy, and may stay so for busy-timeout; " + force + string(m.ID) + s.flag()
 	case m.Life == machine.Dying && m.Connected:
 		return cmp.Or(m.Agent.Message, "waiting for the agent to remove any containers and stop")
-	case m.Life == machine.Dying && m.Removal.Review != nil:
+	case m.Life == machine.Dying && m.Removal.Review != nil && m.Removal.Review.Reason != "":
 		return "the agent is not connected; " + m.Removal.Review.Reason + "; " + force + string(m.ID) + s.flag()
 	case m.Life == machine.Dying && m.Busy:
 		return "the agent is not connected; it was last seen busy, and may stay for busy-timeout; " + force + string(m.ID) + s.flag()

@@ -115,6 +115,9 @@ type assessment struct {
 	// Leaving are those that are being removed, but for the spent; busy are those of them that hold it up.
 	leaving, busy int
 
+	// doubtful counts those that the pool no longer counts on, and keeps because they may be at work.
+	doubtful int
+
 	// worked is set if a machine that is used once has just done its job.
 	worked bool
 
@@ -144,7 +147,8 @@ func (s Summary) Assess(pool inventory.Pool, members []*Member, awake, now time.
 		}
 		switch {
 		case m.Life != machine.Alive && m.Run.Final:
-		case m.Removal.WrittenOff && m.Instance.Status == instance.Missing:
+		case m.Removal.WrittenOff, m.Life == machine.Dying && m.Busy && m.Agent.Status == machine.AgentDown:
+			a.doubtful++
 		case m.Life == machine.Dying && m.Busy:
 			a.leaving, a.busy = a.leaving+1, a.busy+1
 		case m.Life != machine.Alive:
@@ -215,7 +219,7 @@ func (a *assessment) waste() string {
 }
 
 func (a *assessment) judge() (PoolStatus, string) {
-	if a.pool.Expired(a.now) && a.machines.live+a.leaving == 0 {
+	if a.pool.Expired(a.now) && a.machines.live+a.leaving+a.doubtful == 0 {
 		return PoolExpired, "it expired at " + formatTime(a.pool.Expires.From(a.pool.Created))
 	}
 	waste := func(*census) (PoolStatus, string) {
@@ -236,6 +240,9 @@ func (a *assessment) judge() (PoolStatus, string) {
 		return PoolScaling, fmt.Sprintf("removing %d, of which %d busy, for at most busy-timeout", a.leaving, a.busy)
 	case a.leaving > 0:
 		return PoolScaling, fmt.Sprintf("removing %d", a.leaving)
+	}
+	if a.doubtful > 0 {
+		return PoolReady, "it also keeps " + text.Count(a.doubtful, "silent machine") + ", in case work is going on"
 	}
 	return PoolReady, ""
 }

@@ -39,6 +39,11 @@ CREATE TABLE refusals (
 ALTER TABLE pools ADD COLUMN silence_began BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE pools ADD COLUMN silence_ended BIGINT NOT NULL DEFAULT 0;
 
+-- Nothing says who began the removals that are under way. Those of a pool's machines are taken for the pool's, which a pause holds.
+UPDATE machines SET detail = '{"unasked":true,' || SUBSTR(detail, 2)
+    WHERE life <> 'alive' AND detail NOT LIKE '%"force":true%' AND detail NOT LIKE '%"keep":true%'
+    AND EXISTS (SELECT 1 FROM pools WHERE pools.model = machines.model AND pools.name = machines.pool);
+
 -- A retired attempt counts as spending for as long as its outcome is 'unknown' or 'leftover'.
 ALTER TABLE attempts ADD COLUMN pool TEXT NOT NULL DEFAULT '';
 ALTER TABLE attempts ADD COLUMN zone TEXT NOT NULL DEFAULT '';

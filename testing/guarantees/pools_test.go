@@ -261,7 +261,7 @@ func TestDrainWaitsForBusyTimeoutAndThenForDrainTimeout(t *testing.T) {
 		teardown := host.Look(work.Teardown)
 		equal(t, "SIGTERM, SIGKILL, and the end of teardown",
 			[]time.Duration{stopped.Sub(began).Round(time.Second), teardown.Begun.Sub(stopped), teardown.Ended.Sub(teardown.Begun)},
-			[]time.Duration{time.Hour, 30 * time.Second, 30 * time.Second})
+			[]time.Duration{time.Hour + 10*time.Second, 30 * time.Second, 30 * time.Second})
 	})
 }
 

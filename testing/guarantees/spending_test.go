@@ -71,11 +71,11 @@ func TestBoundedSpendWhenTheCloudRefusesDestroys(t *testing.T) {
 func TestBoundedSpendWhenTheCloudAcceptsDestroysAndDoesNone(t *testing.T) {
 	ignore := simcloud.On(simcloud.Destroy, func(context.Context, simcloud.Call, func()) error { return nil })
 	cluster.Run(t, simcloud.Config{Fault: ignore}, func(t *testing.T, h *cluster.Harness) {
-		h.Apply(web("count: 1, run: job 3m, on-exit: replace"))
-		h.Pass(time.Hour)
+		h.Apply(web("count: 1, run: job 10s, on-exit: replace"))
+		h.Pass(61 * time.Second) // the first sweep shows what the cloud does
 		before := len(h.Cloud.Instances())
 		h.Pass(time.Hour)
-		equal(t, "instances that the second hour added", len(h.Cloud.Instances())-before, 0)
+		equal(t, "instances that an hour has added", len(h.Cloud.Instances())-before, 0)
 		awaitPool(h, 0, status.PoolDegraded, "leftover instances with: croft harvest")
 
 		h.Cloud.SetFault(nil)
@@ -84,7 +84,7 @@ func TestBoundedSpendWhenTheCloudAcceptsDestroysAndDoesNone(t *testing.T) {
 }
 
 func TestAPoolThatHasShrunkIsNotHeldByTheMachinesThatItDrains(t *testing.T) {
-	withPool(t, "count: 9, run: serve", func(t *testing.T, h *cluster.Harness) {
+	withPool(t, "count: 9, run: serve", func(_ *testing.T, h *cluster.Harness) {
 		beginJobs(h)
 		scale(h, 0)
 		scale(h, 1)
@@ -140,8 +140,19 @@ func TestBoundedSpendOutlastsOneListThatIsWronglyEmpty(t *testing.T) {
 	})
 }
 
+func TestBoundedSpendCountsAKeptInstanceThatNoListHasShownYet(t *testing.T) {
+	cluster.Run(t, simcloud.Config{Lag: 5 * time.Minute}, func(t *testing.T, h *cluster.Harness) {
+		h.Set("max-instances=1")
+		h.Add(2, "")
+		h.Pass(2 * time.Second)
+		h.Remove(state.RemoveOptions{Keep: true}, "0")
+		h.Pass(4 * time.Minute)
+		equal(t, "instances, and those listed as kept", []int{len(h.Cloud.Instances()), h.Summary().Kept}, []int{1, 1})
+	})
+}
+
 func TestEveryWaitEndsForALimitWhileAnotherZoneCannotBeListed(t *testing.T) {
-	cluster.Run(t, threeZones, func(t *testing.T, h *cluster.Harness) {
+	cluster.Run(t, threeZones, func(_ *testing.T, h *cluster.Harness) {
 		h.Set("max-instances=1")
 		h.Cloud.SetFault(simcloud.On(simcloud.Start, hang))
 		h.Add(2, "zone=a")

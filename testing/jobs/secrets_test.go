@@ -9,8 +9,9 @@ func (s *site) asViewer() {
 	s.env = append(s.env, "CROFT_TOKEN="+s.croft("token", "create", "reader", "--role", "viewer"))
 }
 
-// allShown returns what can be read of a stack and of its jobs.
-func (s *site) allShown(stack string, jobs ...string) (shown string) {
+// allShown returns what can be read of the stack a, and of its jobs.
+func (s *site) allShown(jobs ...string) (shown string) {
+	const stack = "a"
 	commands := [][]string{{"stack", "show", stack}, {"stack", "output", stack}, {"job", "list"}}
 	for _, id := range jobs {
 		commands = append(commands, []string{"job", "show", id}, []string{"job", "logs", id})
@@ -42,7 +43,7 @@ output "arn" { value = "arn:aws:ec2:us-east-1:staging" }`,
 	equal(t, s.croft("stack", "output", "a", "all"), `["old-credential","old-password","old-phrase"]`+"\n")
 
 	s.asViewer()
-	shown := s.allShown("a", jobs...)
+	shown := s.allShown(jobs...)
 	lacks(t, shown, "-credential", "-password", "-phrase", "fleeting")
 	matches(t, shown, "arn:aws:ec2:us-east-1:staging")
 	equal(t, s.croft("stack", "output", "a", "arn"), "arn:aws:ec2:us-east-1:staging\n")
@@ -58,7 +59,7 @@ variable "pin" {}
 output "password" { value = var.password }`)
 	s.croft("template", "push", "a", "a")
 	apply := s.queue("apply", "a", "--yes", "--template", "a@2")
-	lacks(t, s.allShown("a", apply), "correct-horse", "x7q")
+	lacks(t, s.allShown(apply), "correct-horse", "x7q")
 
 	s.croft("stack", "set", "a", "--var", "pin=open")
 	matches(t, s.croft("stack", "show", "a"), "pin +\"?open")
@@ -67,7 +68,7 @@ output "password" { value = var.password }`)
 func TestSecretsStayPutInTheSourceOfAModule(t *testing.T) {
 	s := newSite(t, "tofu")
 	s.stack("a", `module "m" { source = "git::https://bot:hunter2@127.0.0.1:1/m.git" }`)
-	shown := s.fails(1, "download", "stack", "plan", "a") + s.allShown("a", "2")
+	shown := s.fails(1, "download", "stack", "plan", "a") + s.allShown("2")
 	matches(t, shown, `bot:\*\*\*@127.0.0.1`)
 	lacks(t, shown, "hunter2")
 }
@@ -84,5 +85,5 @@ output "password" { value = terraform_data.r.output }`)
 	matches(t, s.croft("stack", "output", "a", "password"), "correct-horse")
 
 	s.asViewer()
-	lacks(t, s.allShown("a", apply)+s.croft("template", "show", "a", "--format=json"), "correct-horse", "hunter2")
+	lacks(t, s.allShown(apply)+s.croft("template", "show", "a", "--format=json"), "correct-horse", "hunter2")
 }

@@ -34,7 +34,8 @@ func (Provider) Describe() environs.Description {
 
 // Open implements environs.Provider.
 func (p Provider) Open(params environs.OpenParams) (environs.Environ, error) {
-	b := &broker{cloud: p.Cloud, host: p.Host, caller: p.Caller}
+	host, _ := p.Cloud.Instance(p.Host)
+	b := &broker{cloud: p.Cloud, host: p.Host, hostSerial: host.Serial, caller: p.Caller}
 	if b.behaviour().Boots {
 		return booter{b}, b.SetConfig(params.Config)
 	}
@@ -45,6 +46,10 @@ type broker struct {
 	cloud  *Cloud
 	host   instance.ID
 	caller string
+
+	// hostSerial tells the host from a later instance with its id.
+	hostSerial int
+
 	config atomic.Pointer[environs.Config]
 }
 
@@ -105,7 +110,7 @@ func (b *broker) StartInstance(ctx context.Context, params launch.Params) (insta
 	c.change(func() { c.starting++ })
 	defer c.change(func() { c.starting-- })
 	var started instance.Instance
-	if err := b.call(ctx, Call{Verb: Start, Params: params}, config.Latency, func() { started = c.start(b.host, params) }); err != nil {
+	if err := b.call(ctx, Call{Verb: Start, Params: params}, config.Latency, func() { started = c.start(b.host, b.hostSerial, params) }); err != nil {
 		return instance.Instance{}, err
 	}
 	if config.Amend != nil {

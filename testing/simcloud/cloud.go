@@ -204,13 +204,13 @@ func (c *Cloud) create(in Instance) *Instance {
 	return &in
 }
 
-func (c *Cloud) start(host instance.ID, params launch.Params) instance.Instance {
+func (c *Cloud) start(host instance.ID, hostSerial int, params launch.Params) instance.Instance {
 	if in := c.byToken[params.Token]; in != nil && c.config.HonoursTokens {
 		return in.Instance
 	}
 	in := c.create(Instance{Params: params, Host: host, Instance: instance.Instance{Tags: maps.Clone(params.Tags), Zone: params.Zone}})
 	c.byToken[params.Token] = in
-	if host != "" && c.instances[host] == nil {
+	if host != "" && (c.instances[host] == nil || c.instances[host].Serial != hostSerial) {
 		c.destroy(in.ID) // its host went while it was starting
 	} else if c.boot != nil {
 		c.boot(*in)

@@ -65,11 +65,7 @@ func (w *world) judgeLoss(ctx context.Context, doomed simcloud.Instance, machine
 		return
 	}
 
-	// An agent that has ended the work itself went by its own clock.
 	waited := w.uptime(m.Removal.Since) + unnoticed
-	if m.Agent.Status == machine.AgentStopped {
-		waited = time.Since(m.Removal.Since)
-	}
 	for _, member := range machines {
 		inside := member.ID.Host() == m.ID && member.Life != machine.Dead
 		working := member.Busy && w.Host(member.Instance.ID).Busy()

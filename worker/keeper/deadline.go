@@ -21,6 +21,9 @@ const (
 	// awakeGrace is how long agents have to find a controller that has started.
 	// It is well above the longest wait between their tries.
 	awakeGrace = 30 * time.Second
+
+	// tallyInterval is the most of a connected machine's busy-timeout that a restart can forget.
+	tallyInterval = time.Minute
 )
 
 // A deadline is what happens to a machine, and when, if nothing changes.
@@ -44,6 +47,12 @@ func nextDeadline(m *inventory.Machine, agent, host presence.Status, c config.Co
 		add(provision.HostGone, uptime.Latest(m.Removal.Since, host.Left, host.Awake).Add(c.AgentStopTimeout))
 	case (m.Life == machine.Dying || (m.Life == machine.Alive && m.Removal.WrittenOff)) && !connected:
 		add(provision.StopLate, nextReview(m, agent, c))
+	case m.Life == machine.Dying:
+		noted := m.Removal.Since
+		if review := m.Removal.Review; review != nil {
+			noted = review.At
+		}
+		add(provision.StillBusy, uptime.Latest(noted, agent.Awake).Add(tallyInterval))
 	}
 	if m.Life != machine.Dead && (m.Agent.Status == machine.AgentStarted || m.Agent.SettingUp()) && !connected {
 		// Word of its connection to another controller may come after its own.

@@ -16,6 +16,7 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/uptime"
 	"github.com/croftworks/croft/core/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
@@ -180,12 +181,14 @@ func (k *Keeper) review(ctx context.Context, ids []machine.ID) error {
 		if host != "" && m.Life == machine.Dead && !slices.Contains(k.dependents[host], m.ID) {
 			k.dependents[host] = append(k.dependents[host], m.ID)
 		}
-		switch d := nextDeadline(m, k.config.Presence.Status(m.ID), k.config.Presence.Status(host), k.timeouts); {
+		agent := k.config.Presence.Status(m.ID)
+		switch d := nextDeadline(m, agent, k.config.Presence.Status(host), k.timeouts); {
 		case d.kind == provision.NoLapse:
 		case d.at.After(now):
 			k.deadlines.Set(m.ID, d.at)
 		default:
-			lapses = append(lapses, provision.Lapse{Machine: m.ID, Revision: m.Revision, Kind: d.kind})
+			heard := uptime.Latest(agent.Left, agent.Awake)
+			lapses = append(lapses, provision.Lapse{Machine: m.ID, Revision: m.Revision, Kind: d.kind, Heard: heard})
 		}
 	}
 	for id := range gone {

@@ -88,6 +88,9 @@ type Machiner struct {
 	workload *workload
 	standing standing
 	reported inventory.Report
+
+	// askAgain is when the patience of the last orders ends, on this host's clock.
+	askAgain time.Time
 }
 
 // New starts a machiner.
@@ -122,6 +125,11 @@ func (m *Machiner) loop(ctx context.Context) error {
 	}
 	for err == nil {
 		ok := true
+		// Only the controller knows how much of that time counts, and whether the model is paused.
+		var patienceEnds <-chan time.Time
+		if m.brief.Orders.Patience > 0 {
+			patienceEnds = time.After(time.Until(m.askAgain))
+		}
 		select {
 		case <-m.catacomb.Dying():
 			return m.catacomb.ErrDying()
@@ -131,6 +139,8 @@ func (m *Machiner) loop(ctx context.Context) error {
 			if m.brief.Machine.Pool != "" {
 				err = m.read(ctx, true)
 			}
+		case <-patienceEnds:
+			err = m.read(ctx, false)
 		case m.standing = <-m.workload.standings:
 		}
 		if !ok {
@@ -147,7 +157,7 @@ func (m *Machiner) read(ctx context.Context, kitToo bool) (err error) {
 	if m.brief.Self, err = m.config.Backend.Self(ctx); err != nil {
 		return errors.Annotate(err, "cannot read the machine")
 	}
-	m.brief.patienceEnds = time.Now().Add(m.brief.Orders.Patience)
+	m.askAgain = time.Now().Add(m.brief.Orders.Patience)
 	if kitToo && m.brief.Orders.Scripted {
 		kit, err := m.config.Backend.Kit(ctx, !m.hasKit)
 		if err != nil {

@@ -99,16 +99,17 @@ func (w *workload) startRun(ctx context.Context, first bool) {
 // drain ends the scripts of a dying machine, once nothing holds it, and reports whether they all have.
 func (w *workload) drain(ctx context.Context) bool {
 	if w.stopped.IsZero() {
-		if held := w.report.Busy || w.Orders.HostBusy; (held && !w.reached(w.patienceEnds)) || w.Containers > 0 {
+		if held := w.report.Busy || w.Orders.HostBusy; (held && w.Orders.Patience > 0) || w.Containers > 0 {
 			return false
 		}
 		w.stopped = time.Now()
+		w.cutShort = w.report.Busy
 		w.host.Stop(work.Setup)
 		w.host.Stop(work.Run)
 	}
 	for _, source := range []work.Source{work.Setup, work.Run} {
 		if w.Orders.Scripted && w.host.Look(source).Running() && !w.killAt(w.stopped.Add(w.Orders.DrainTimeout), source) {
-			w.say(w.report.Status, "waiting for "+string(source)+" to end, for at most drain-timeout")
+			w.sayDraining("waiting for " + string(source) + " to end, for at most drain-timeout")
 			return false
 		}
 	}
@@ -116,11 +117,22 @@ func (w *workload) drain(ctx context.Context) bool {
 		w.report.Run.Status = machine.RunStopped
 	}
 	if w.Orders.Teardown == "" || (!w.setUp && w.host.Look(work.Setup).Begun.IsZero()) {
+		if w.cutShort {
+			w.sayDraining("its work has been ended")
+		}
 		return true
 	}
 	ended, failure := w.runOnce(ctx, work.Teardown, w.Orders.Teardown, w.Orders.DrainTimeout)
 	if w.say(w.report.Status, failure); !ended {
-		w.say(w.report.Status, "teardown is running")
+		w.sayDraining("teardown is running")
 	}
 	return ended
+}
+
+// sayDraining says what a drain is doing. A job that is cut short must not read like one that has finished.
+func (w *workload) sayDraining(message string) {
+	if w.cutShort {
+		message = "it was still busy at busy-timeout; " + message
+	}
+	w.say(w.report.Status, message)
 }

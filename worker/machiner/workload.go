@@ -20,9 +20,6 @@ import (
 type brief struct {
 	provision.Self
 	kit work.Kit
-
-	// patienceEnds is on this host's clock.
-	patienceEnds time.Time
 }
 
 // A standing is all that a workload tells.
@@ -51,8 +48,9 @@ type workload struct {
 
 	restarts restarts
 
-	// stopped is when the scripts were told to stop.
-	stopped time.Time
+	// stopped is when the scripts were told to stop, and cutShort is set if the machine was busy then.
+	stopped  time.Time
+	cutShort bool
 
 	// again is when the step under way wants another.
 	again time.Time

@@ -97,13 +97,19 @@ func countDestroyed(removals []*croftv1.Removal) int {
 
 // describeDestroys says how many instances are destroyed, and names the kept containers that end with them.
 func describeDestroys(destroyed int, removals []*croftv1.Removal) string {
-	var ends []string
+	var ends, busy []string
 	for _, r := range removals {
 		ends = append(ends, r.GetEnds()...)
+		if r.GetEndsWork() {
+			busy = append(busy, r.GetMachine())
+		}
 	}
 	what := "destroy " + text.Count(destroyed, "instance")
 	if len(ends) > 0 {
 		what += " with the kept containers " + text.Join(ends)
+	}
+	if len(busy) > 0 {
+		what += ", which ends the job of busy machine " + text.Join(busy)
 	}
 	return what
 }

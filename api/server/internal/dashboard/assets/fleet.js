@@ -24,7 +24,9 @@ export function condition({life, agent, instance, run, busy}) {
 // describeDestroys says what some removals destroy, for a question.
 export function describeDestroys(removals) {
   const instances = removals.filter(r => r.instance && !r.kept), ends = removals.flatMap(r => r.ends ?? []);
-  return `That destroys ${count(instances.length, 'instance')}${ends.length ? `, with the kept containers ${ends.join(', ')}` : ''}.`;
+  const busy = removals.filter(r => r.endsWork).map(r => r.machine);
+  return `That destroys ${count(instances.length, 'instance')}${ends.length ? `, with the kept containers ${ends.join(', ')}` : ''}.` +
+    (busy.length ? ` It ends the job of machine ${busy.join(', ')}.` : '');
 }
 
 // retry first asks if an instance would be destroyed, and then destroys no other.
