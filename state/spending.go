@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -135,10 +136,10 @@ func (c *commit) poolSpending(name string) (*safeguard.PoolSpending, error) {
 	return spending, nil
 }
 
-// lagHorizon returns the time, in milliseconds, before which an attempt must have ended for
-// lists to be believed about it.
-func (t *modelTx) lagHorizon() int64 {
-	return t.now.Add(-t.Config.ProvisionTimeout).UnixMilli()
+// lagHorizon returns the time, in milliseconds, before which an attempt must have ended for a
+// sweep to be believed about it. A sweep can be reported long after its list was made.
+func (t *modelTx) lagHorizon(sweep provision.Sweep) int64 {
+	return cmp.Or(sweep.Began, t.now).Add(-t.Config.ProvisionTimeout).UnixMilli()
 }
 
 // closingPatience is how long the end of a model waits for a list to show what a start of
@@ -148,12 +149,12 @@ const closingPatience = 15 * time.Second
 // AwaitsStarts reports whether a start of unknown outcome was given up so recently that a list
 // may not show its instance yet.
 func (m *Model) AwaitsStarts(ctx context.Context) (bool, error) {
-	return returning(ctx, m.read, (*modelTx).awaitsStarts)
+	return returning(ctx, m.read, func(t *modelTx) (bool, error) { return t.awaitsStarts(t.now) })
 }
 
-func (t *modelTx) awaitsStarts() (bool, error) {
+func (t *modelTx) awaitsStarts(listed time.Time) (bool, error) {
 	return one[bool](t.tx, `SELECT TRUE FROM `+unsettledAttempts+` AND outcome = $2 AND ended > $3 LIMIT 1`,
-		t.UUID, unknown, t.now.Add(-closingPatience).UnixMilli())
+		t.UUID, unknown, listed.Add(-closingPatience).UnixMilli())
 }
 
 // setOutcome notes what a list has shown about a retired attempt. No later list need be
@@ -182,7 +183,7 @@ func (c *commit) settleAttempts(sweep provision.Sweep) error {
 		outcome outcome
 	}
 	due, err := rows(c.tx, func(a *attempt) []any { return []any{&a.token, &a.zone, &a.outcome} },
-		`SELECT token, zone, outcome FROM `+unsettledAttempts+` AND ended < $2`, c.UUID, c.lagHorizon())
+		`SELECT token, zone, outcome FROM `+unsettledAttempts+` AND ended < $2`, c.UUID, c.lagHorizon(sweep))
 	if err != nil || len(due) == 0 {
 		return err
 	}

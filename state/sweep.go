@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"slices"
@@ -100,7 +101,7 @@ func (c *commit) sweep(sweep provision.Sweep, result *provision.Result) error {
 	if c.Restored && slices.ContainsFunc(entries, func(e entry) bool { return e.Kind == harvest.Leftover }) {
 		return nil // they are destroyed once it is resumed
 	}
-	if awaits, err := c.awaitsStarts(); err != nil || (awaits && !c.forced) {
+	if awaits, err := c.awaitsStarts(cmp.Or(sweep.Began, c.now)); err != nil || (awaits && !c.forced) {
 		return err
 	}
 	result.Destroy = nil
@@ -205,7 +206,7 @@ func (c *commit) reconcileLedger(sweep provision.Sweep, swept int64) error {
 		case e.Kind != harvest.Kept:
 			err = c.strike(e.Owner, e.Instance)
 		case !e.hidden.Valid:
-			err = c.lackKept(e, sweep.ID, swept)
+			err = c.lackKept(e, sweep, swept)
 		}
 		if err != nil {
 			return err
@@ -216,12 +217,12 @@ func (c *commit) reconcileLedger(sweep provision.Sweep, swept int64) error {
 
 // lackKept hides a kept instance once two sweeps in a row have lacked it. One that no list has
 // shown yet has provision-timeout to turn up.
-func (c *commit) lackKept(e entry, sweep instance.Token, swept int64) error {
+func (c *commit) lackKept(e entry, sweep provision.Sweep, swept int64) error {
 	switch {
-	case e.firstSweep == sweep || (!e.Confirmed && e.Since.UnixMilli() >= c.lagHorizon()):
+	case e.firstSweep == sweep.ID || (!e.Confirmed && e.Since.UnixMilli() >= c.lagHorizon(sweep)):
 		return nil
 	case e.firstSweep == "":
-		e.firstSweep = sweep
+		e.firstSweep = sweep.ID
 	default:
 		e.hidden = sql.NullInt64{Int64: swept, Valid: true}
 	}

@@ -106,6 +106,9 @@ type Sweep struct {
 	// listing began.
 	Request int64
 
+	// Began is when the listing began, on the controller's clock. It is zero in a sweep from a host.
+	Began time.Time
+
 	// Error says why the listing failed. Nothing is judged then, unless it is Partial:
 	// what that saw is there, and what it lacks may be too.
 	Error   string

@@ -11,6 +11,7 @@ import (
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/testing/cluster"
 	"github.com/croftworks/croft/testing/simcloud"
 )
@@ -50,5 +51,18 @@ func TestNoWorkLostOnDoubtByAnOffThatTheAgentHasOutlived(t *testing.T) {
 		cutOff(h, id)
 		h.Pass(time.Hour)
 		equal(t, "it exists", h.Exists(id), true)
+	})
+}
+
+func TestBoundedSpendWhenAListIsReportedLongAfterItWasMade(t *testing.T) {
+	cluster.Run(t, simcloud.Config{Lag: 5 * time.Minute, Fault: once(simcloud.Start, loseReply)}, func(t *testing.T, h *cluster.Harness) {
+		h.Set("max-instances=1")
+		h.MuteNewAgents(true)
+		h.Add(2, "")
+		h.Pass(time.Second)
+		h.Remove(state.RemoveOptions{}, "0")
+		h.Pass(time.Second)
+		h.Freeze(time.Hour, func() {})
+		equal(t, "starts on waking", h.Cloud.Calls(simcloud.Start), 1)
 	})
 }

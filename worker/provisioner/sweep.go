@@ -160,7 +160,7 @@ func (t *task) ownInstances(ctx context.Context) (own stock, err error) {
 
 func (t *task) listed(l listing, listed stock, failed *failure) {
 	s, now := &t.sweeps, time.Now()
-	sweep := provision.Sweep{ID: instance.NewToken(), Request: l.request, Vacant: l.vacant, ReportOnly: l.requested}
+	sweep := provision.Sweep{ID: instance.NewToken(), Began: l.began, Request: l.request, Vacant: l.vacant, ReportOnly: l.requested}
 	errorBefore := s.lastError
 	if failed != nil {
 		t.listFailed(failed, now)
