@@ -45,9 +45,9 @@ linters:
         state:
           files: ["${base-path}/state/**", "!$test"]
           list-mode: lax
-          allow: [github.com/croftworks/croft/core, github.com/croftworks/croft/internal/durable]
+          allow: [github.com/croftworks/croft/core, github.com/croftworks/croft/internal, github.com/croftworks/croft/state/internal]
           deny:
-            - {pkg: github.com/croftworks/croft, desc: state imports only core}
+            - {pkg: github.com/croftworks/croft, desc: state imports only core and tools}
         environs:
           files: ["${base-path}/environs/**", "!$test"]
           list-mode: lax

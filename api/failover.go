@@ -8,7 +8,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/croftworks/croft/api/internal/transport"
-	"github.com/croftworks/croft/core/backoff"
+	"github.com/croftworks/croft/internal/backoff"
 )
 
 func failOver(client *transport.Client) connect.UnaryInterceptorFunc {

@@ -14,7 +14,7 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/text"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 // Agent is the backend of one machine's agent. It works only while the agent's
@@ -164,7 +164,7 @@ func (a *Agent) Self(ctx context.Context) (self provision.Self, err error) {
 			self.ContainerTypes = append(self.ContainerTypes, owner.ContainerType())
 		}
 		self.Machine, self.Uninstall = r.Machine, r.Enlisted && !t.keeps(r)
-		if self.Orders, err = t.orders(r); err != nil {
+		if self.Instructions, err = t.orders(r); err != nil {
 			return err
 		}
 		self.Containers, err = t.countContainers(a.id)

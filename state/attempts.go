@@ -101,7 +101,7 @@ func (c *commit) failAlone(r *record, cause string) error {
 
 // explainHold has a machine's status say why its next try waits. For a first attempt, status
 // works that out by itself, so that a long queue is not written to.
-func (c *commit) explainHold(r *record, leave safeguard.Leave) error {
+func (c *commit) explainHold(r *record, leave safeguard.Allowance) error {
 	if !r.Uncertain() || r.Instance.Progress != "" {
 		return nil
 	}

@@ -21,8 +21,8 @@ const (
 type Actor struct {
 	Token access.Token
 
-	// Deed goes into the audit log with the call's first change, unless it has no action.
-	Deed access.Deed
+	// Entry goes into the audit log with the call's first change, unless it has no action.
+	Entry access.AuditEntry
 
 	audited atomic.Bool
 }
@@ -39,7 +39,7 @@ func actorOf(ctx context.Context) *Actor {
 	return actor
 }
 
-func (a *Actor) unaudited() bool { return a != nil && a.Deed.Action != "" && !a.audited.Load() }
+func (a *Actor) unaudited() bool { return a != nil && a.Entry.Action != "" && !a.audited.Load() }
 func (a *Actor) limited() bool   { return a != nil && a.Token.Limited() }
 
 // confined reports whether the actor must not run code on a controller's host.
@@ -48,18 +48,18 @@ func (a *Actor) confined() bool { return a != nil && a.Token.Role != access.Admi
 // remark adds to the deed what only its transaction knows.
 func (a *Actor) remark(words string) {
 	if a != nil {
-		a.Deed.Detail = text.Line(a.Deed.Detail + " " + words)
+		a.Entry.Detail = text.Line(a.Entry.Detail + " " + words)
 	}
 }
 
 const deedFields = `time, token, address, action, model, detail`
 
-func deedColumns(d *access.Deed) []any {
+func deedColumns(d *access.AuditEntry) []any {
 	return []any{millis{&d.Time}, &d.Token, &d.From, &d.Action, &d.Model, &d.Detail}
 }
 
 func (t *tx) audit() error {
-	deed := t.actor.Deed
+	deed := t.actor.Entry
 	deed.Time, deed.Token = t.now, t.auditedName(t.actor.Token)
 	number, err := one[int64](t, `INSERT INTO audit (number, `+deedFields+`)
 		VALUES ((SELECT COALESCE(MAX(number), 0) + 1 FROM audit), `+parameters(1, deedFields)+`) RETURNING number`, deedColumns(&deed)...)
@@ -78,7 +78,7 @@ func (t *tx) auditedName(token access.Token) string {
 }
 
 // LogRefusal adds a call that a token had no right to make to the audit log.
-func (st *State) LogRefusal(ctx context.Context, token access.Token, deed access.Deed) error {
+func (st *State) LogRefusal(ctx context.Context, token access.Token, deed access.AuditEntry) error {
 	return st.write(ctx, func(t *tx) error {
 		deed.Time, deed.Token = t.now, t.auditedName(token)
 		number, err := one[int64](t, `INSERT INTO refusals (number, follows, `+deedFields+`)
@@ -109,8 +109,8 @@ type AuditFilter struct {
 }
 
 // Audit returns lines of the audit log, oldest first.
-func (st *State) Audit(ctx context.Context, f AuditFilter) ([]access.Deed, error) {
-	return reads(ctx, st, func(t *tx) ([]access.Deed, error) {
+func (st *State) Audit(ctx context.Context, f AuditFilter) ([]access.AuditEntry, error) {
+	return reads(ctx, st, func(t *tx) ([]access.AuditEntry, error) {
 		const filter = `($1 = '' OR token = $1 OR token LIKE $1 || '@%') AND ($2 = '' OR model = $2) AND time >= $3`
 		return rows(t, deedColumns, `SELECT `+deedFields+` FROM (
 				SELECT * FROM (SELECT number AS place, 0 AS refusal, `+deedFields+` FROM audit

@@ -48,7 +48,7 @@ func (l Location) use(ctx context.Context, fn func(database) error) error {
 // Revive readies an open snapshot to take the place of a controller that may still run,
 // and that has gone on since.
 func (st *State) Revive(ctx context.Context) error {
-	restorer := &Actor{Token: access.Token{Name: access.AdminName, Role: access.Admin}, Deed: access.Deed{Action: "controller restore", From: string(st.Name())}}
+	restorer := &Actor{Token: access.Token{Name: access.AdminName, Role: access.Admin}, Entry: access.AuditEntry{Action: "controller restore", From: string(st.Name())}}
 	return st.write(Acting(ctx, restorer), func(t *tx) error {
 		pending, err := t.jobs(`status = $1`, job.Pending)
 		if err != nil {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/croftworks/croft/core/launch"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 // AddBinary stores an agent, in the place of any other of its version and platform.

@@ -8,8 +8,8 @@ import (
 	"github.com/croftworks/croft/core/machine"
 )
 
-// Cohort is the machines of a model that stand alike.
-type Cohort struct {
+// MachineGroup is the machines of a model that stand alike.
+type MachineGroup struct {
 	Pool     string
 	Instance instance.Status
 	Agent    machine.AgentStatus
@@ -17,9 +17,9 @@ type Cohort struct {
 }
 
 // Census counts the model's machines and containers.
-func (m *Model) Census(ctx context.Context) ([]Cohort, error) {
-	return reads(ctx, m.st, func(t *tx) ([]Cohort, error) {
-		return rows(t, func(c *Cohort) []any { return []any{&c.Pool, &c.Instance, &c.Agent, &c.Count} },
+func (m *Model) Census(ctx context.Context) ([]MachineGroup, error) {
+	return reads(ctx, m.st, func(t *tx) ([]MachineGroup, error) {
+		return rows(t, func(c *MachineGroup) []any { return []any{&c.Pool, &c.Instance, &c.Agent, &c.Count} },
 			`SELECT pool, instance_status, agent_status, COUNT(*) FROM machines WHERE model = $1 GROUP BY 1, 2, 3`, m.uuid)
 	})
 }

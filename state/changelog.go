@@ -10,8 +10,8 @@ import (
 	"github.com/juju/errors"
 	"gopkg.in/tomb.v2"
 
-	"github.com/croftworks/croft/core/backoff"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/internal/backoff"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/template"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 // WatchQueue watches for jobs to claim, and all that News returns.
@@ -19,10 +19,10 @@ func (st *State) WatchQueue() watcher.Notify {
 }
 
 // News returns what an executor must know of the jobs that it holds.
-func (st *State) News(ctx context.Context, executor job.ExecutorID) (job.News, error) {
-	return reads(ctx, st, func(t *tx) (job.News, error) {
+func (st *State) News(ctx context.Context, executor job.ExecutorID) (job.Notification, error) {
+	return reads(ctx, st, func(t *tx) (job.Notification, error) {
 		stopping, err := t.jobs(`executor = $1 AND held AND stop > 0`, executor)
-		news := job.News{Stops: map[job.ID]job.Stop{}}
+		news := job.Notification{Stops: map[job.ID]job.Stop{}}
 		for _, j := range stopping {
 			news.Stops[j.ID] = j.Stop
 		}
@@ -46,7 +46,7 @@ func (st *State) Claim(ctx context.Context, executor job.Executor, secret string
 		if err != nil {
 			return nil, err
 		}
-		fitting := slices.DeleteFunc(pending, func(j jobRow) bool { return !executor.Fits(j.Needs) || executor.Defers(j.Needs, others) })
+		fitting := slices.DeleteFunc(pending, func(j jobRow) bool { return !executor.Fits(j.Requirements) || executor.Defers(j.Requirements, others) })
 		for _, j := range append(again, fitting...) {
 			order, err := t.order(&j, executor)
 			if errors.Is(err, errDatabase) {
@@ -75,7 +75,7 @@ func (st *State) Claim(ctx context.Context, executor job.Executor, secret string
 }
 
 func (t *tx) order(j *jobRow, executor job.Executor) (*job.Order, error) {
-	engine, ok := executor.EngineFor(j.Needs)
+	engine, ok := executor.EngineFor(j.Requirements)
 	if !ok {
 		return nil, errors.Errorf("its executor no longer has %s", j.Engine)
 	}

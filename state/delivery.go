@@ -37,7 +37,7 @@ func (d *Delivery) Check(ctx context.Context) error {
 
 // BeginApply lets the job change its stack, if it still holds that. From now on
 // its settings are the stack's, and no other plan can be applied.
-func (d *Delivery) BeginApply(ctx context.Context, intent job.Intent) error {
+func (d *Delivery) BeginApply(ctx context.Context, intent job.ApplyIntent) error {
 	if err := intent.Engine.Validate(); err != nil {
 		return invalid(err)
 	}
@@ -61,7 +61,7 @@ func (d *Delivery) BeginApply(ctx context.Context, intent job.Intent) error {
 	})
 }
 
-func (t *stackTx) beginApply(j *jobRow, intent job.Intent) error {
+func (t *stackTx) beginApply(j *jobRow, intent job.ApplyIntent) error {
 	settings, err := t.settingsOf(j)
 	if err != nil {
 		return err

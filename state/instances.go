@@ -64,7 +64,7 @@ func (c *commit) release(r *record, change provision.Release, result *provision.
 		return c.removeKeeping(r, fmt.Sprintf("it was removed in harvest mode %s", c.Config.HarvestMode))
 	}
 
-	removal := safeguard.Removal{Brakes: c.brakes(), Asked: !r.Removal.Unasked, Knowledge: safeguard.NoWork}
+	removal := safeguard.Removal{Brakes: c.brakes(), Asked: !r.Removal.Unasked, Work: safeguard.NoWork}
 	if r.Instance.Status != instance.Destroying {
 		kept, err := c.keptInside(r)
 		if err != nil {

@@ -15,11 +15,12 @@ import (
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/stackcloud"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 // InstanceStacks returns the backend of a cloud whose instances are the model's stacks.
-func (m *Model) InstanceStacks() stack.Instances { return instanceStacks{m} }
+func (m *Model) InstanceStacks() stackcloud.Instances { return instanceStacks{m} }
 
 type instanceStacks struct{ model *Model }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/model"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 // maxJobs is how many jobs a stack keeps, and how many imports the controller does.

@@ -59,7 +59,7 @@ func (d *desk) startApply() *job.Order {
 }
 
 func (d *desk) begin(o *job.Order, machines map[string]instance.ID) error {
-	return d.st.Delivery(o.Pass).BeginApply(d.t.Context(), job.Intent{Machines: machines})
+	return d.st.Delivery(o.Pass).BeginApply(d.t.Context(), job.ApplyIntent{Machines: machines})
 }
 
 func (d *desk) report(o *job.Order, r job.Report) {
@@ -254,7 +254,7 @@ func TestSecretsStayPutInTheIDsOfUnrecordedResources(t *testing.T) {
 	order := d.startApply()
 	must(t, d.begin(order, nil))
 	d.report(order, job.Report{
-		Journal: []job.Entry{{Resource: job.Resource{Address: "vm.a", ID: "hunter2/a"}}, {Resource: job.Resource{Address: "vm.b", ID: "hunter2/b"}}},
+		Journal: []job.JournalEntry{{Resource: job.Resource{Address: "vm.a", ID: "hunter2/a"}}, {Resource: job.Resource{Address: "vm.b", ID: "hunter2/b"}}},
 		State:   []byte(`{"version": 4, "lineage": "l", "resources": [{"mode": "managed", "type": "vm", "name": "a", "instances": [{"attributes": {"id": "hunter2/a"}}]}]}`),
 		Result:  succeeded,
 	})

@@ -11,7 +11,7 @@ import (
 )
 
 // note writes what a job has created and destroyed into the stack's journal.
-func (t *stackTx) note(j *jobRow, entries []job.Entry) error {
+func (t *stackTx) note(j *jobRow, entries []job.JournalEntry) error {
 	if t.Job != j.ID && len(entries) > 0 {
 		// What a current state once had is not unrecorded, even if it has been destroyed since.
 		recorded, err := t.state(j.state)
@@ -19,7 +19,7 @@ func (t *stackTx) note(j *jobRow, entries []job.Entry) error {
 			return err
 		}
 		has := recorded.Finder()
-		entries = slices.DeleteFunc(slices.Clone(entries), func(e job.Entry) bool { return !e.Gone && has(e.Resource) })
+		entries = slices.DeleteFunc(slices.Clone(entries), func(e job.JournalEntry) bool { return !e.Gone && has(e.Resource) })
 	}
 	for _, entry := range entries {
 		if err := t.noteEntry(j, entry); err != nil {
@@ -29,7 +29,7 @@ func (t *stackTx) note(j *jobRow, entries []job.Entry) error {
 	return nil
 }
 
-func (t *stackTx) noteEntry(j *jobRow, entry job.Entry) error {
+func (t *stackTx) noteEntry(j *jobRow, entry job.JournalEntry) error {
 	if entry.Gone {
 		return t.strike(entry.Resource)
 	}

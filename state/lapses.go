@@ -14,7 +14,7 @@ import (
 )
 
 // Enforce acts on deadlines that have passed, in one transaction.
-func (m *Model) Enforce(ctx context.Context, lapses []provision.Lapse) error {
+func (m *Model) Enforce(ctx context.Context, lapses []provision.MissedDeadline) error {
 	// Only the addresses are needed, and those are known even while the store of agents fails.
 	reach, _ := m.st.Reach()
 	return m.write(ctx, func(t *modelTx) error {
@@ -31,9 +31,9 @@ func (m *Model) Enforce(ctx context.Context, lapses []provision.Lapse) error {
 	})
 }
 
-func (t *modelTx) enforce(r *record, lapse provision.Lapse, addresses []string) error {
+func (t *modelTx) enforce(r *record, lapse provision.MissedDeadline, addresses []string) error {
 	switch lapse.Kind {
-	case provision.NoLapse:
+	case provision.NoDeadline:
 		return nil
 	case provision.AgentGone:
 		return t.markDown(r, lapse.Heard)

@@ -10,7 +10,7 @@ import (
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/stack"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 // WatchLeases watches all that Leases returns.

@@ -126,8 +126,8 @@ func (c *commit) harvested(change provision.Destroyed) error {
 	return c.dropOwners(e.Machine)
 }
 
-// Loose is an instance that no machine holds.
-type Loose struct {
+// LooseInstance is an instance that no machine holds.
+type LooseInstance struct {
 	harvest.Entry
 
 	// Fate says what will happen to it.
@@ -135,8 +135,8 @@ type Loose struct {
 }
 
 // Ledger lists the strays, the kept instances and the leftovers.
-func (m *Model) Ledger(ctx context.Context) ([]Loose, error) {
-	return returning(ctx, m.read, func(t *modelTx) ([]Loose, error) {
+func (m *Model) Ledger(ctx context.Context) ([]LooseInstance, error) {
+	return returning(ctx, m.read, func(t *modelTx) ([]LooseInstance, error) {
 		entries, err := t.entries(`hidden IS NULL`)
 		strays := map[machine.Owner]int{}
 		for _, e := range entries {
@@ -144,7 +144,7 @@ func (m *Model) Ledger(ctx context.Context) ([]Loose, error) {
 				strays[e.Owner]++
 			}
 		}
-		all := make([]Loose, len(entries))
+		all := make([]LooseInstance, len(entries))
 		for i, e := range entries {
 			all[i].Entry = e.Entry
 			_, all[i].Fate = t.policy().Judge(e.Entry, strays[e.Owner], t.now)

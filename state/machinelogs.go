@@ -12,8 +12,8 @@ import (
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/watcher"
 	"github.com/croftworks/croft/core/work"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 // A logPiece is some lines of one source.

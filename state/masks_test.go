@@ -73,11 +73,11 @@ func TestRefusalsAreInOrderAmongTheOtherLinesOfTheAuditLog(t *testing.T) {
 	token := access.Token{Name: "ada"}
 	var want []string
 	for i, refused := range []bool{true, false, true, true, false, true} {
-		deed := access.Deed{Action: strconv.Itoa(i)}
+		deed := access.AuditEntry{Action: strconv.Itoa(i)}
 		if refused {
 			must(t, st.LogRefusal(t.Context(), token, deed))
 		} else {
-			must(t, st.Witness(state.Acting(t.Context(), &state.Actor{Token: token, Deed: deed})))
+			must(t, st.Witness(state.Acting(t.Context(), &state.Actor{Token: token, Entry: deed})))
 		}
 		want = append(want, deed.Action)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/text"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 const peerFields = `name, version, addresses, direct, term`
@@ -87,7 +87,7 @@ func (st *State) RemovePeer(ctx context.Context, name peer.Name, force bool) err
 func (t *tx) spread() error {
 	type posted struct {
 		uuid model.UUID
-		peer.Posting
+		peer.Assignment
 	}
 	models, modelsErr := rows(t, func(p *posted) []any { return []any{&p.uuid, &p.Holder, &p.Bound} },
 		`SELECT uuid, holder, controller FROM models JOIN clouds ON clouds.name = cloud ORDER BY models.name`)
@@ -95,9 +95,9 @@ func (t *tx) spread() error {
 	if err = cmp.Or(modelsErr, err); err != nil {
 		return err
 	}
-	postings := make([]peer.Posting, len(models))
+	postings := make([]peer.Assignment, len(models))
 	for i, m := range models {
-		postings[i] = m.Posting
+		postings[i] = m.Assignment
 	}
 	for i, holder := range peer.Spread(postings, live) {
 		if holder == models[i].Holder {
@@ -112,13 +112,13 @@ func (t *tx) spread() error {
 	return nil
 }
 
-// Holdings lists the models that are not dead, each with its holder.
-func (st *State) Holdings(ctx context.Context) ([]inventory.Holding, error) {
-	return reads(ctx, st, func(t *tx) ([]inventory.Holding, error) {
+// HeldModels lists the models that are not dead, each with its holder.
+func (st *State) HeldModels(ctx context.Context) ([]inventory.HeldModel, error) {
+	return reads(ctx, st, func(t *tx) ([]inventory.HeldModel, error) {
 		found, err := t.models(`name IS NOT NULL`)
-		all := make([]inventory.Holding, len(found))
+		all := make([]inventory.HeldModel, len(found))
 		for i, m := range found {
-			all[i] = inventory.Holding{Model: m.Model, Holder: m.holder, Fence: m.fence}
+			all[i] = inventory.HeldModel{Model: m.Model, Holder: m.holder, Fence: m.fence}
 		}
 		return all, err
 	})
@@ -126,6 +126,6 @@ func (st *State) Holdings(ctx context.Context) ([]inventory.Holding, error) {
 
 // Held returns a model's part of the database for its workers. Their writes fail
 // with ErrLeaseLost once the holding has ended.
-func (st *State) Held(h inventory.Holding) *Model {
+func (st *State) Held(h inventory.HeldModel) *Model {
 	return &Model{st: st, uuid: h.UUID, fence: h.Fence}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/provision"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/state"
 )
 
@@ -128,8 +128,8 @@ func TestAWriteWaitsForADatabaseThatRestarts(t *testing.T) {
 	p.hears(t, add(t, p.onA, "", 1, machine.Placement{})...)
 }
 
-func holders(t *testing.T, st *state.State) (names []peer.Name, held []inventory.Holding) {
-	held, err := st.Holdings(t.Context())
+func holders(t *testing.T, st *state.State) (names []peer.Name, held []inventory.HeldModel) {
+	held, err := st.HeldModels(t.Context())
 	must(t, err)
 	for _, h := range held {
 		names = append(names, h.Holder)
@@ -172,7 +172,7 @@ func TestAFrozenControllerIsDeposedInTheMiddleOfAWriteAndFencedOff(t *testing.T)
 	is(t, err, provision.ErrLeaseLost)
 	_, err = p.a.Held(held[2]).Provisioner(machine.CloudOwner).Commit(ctx, nil)
 	is(t, err, provision.ErrLeaseLost)
-	is(t, a.Depose(ctx, peer.Pulse{Name: "c"}), provision.ErrLeaseLost)
+	is(t, a.Depose(ctx, peer.Heartbeat{Name: "c"}), provision.ErrLeaseLost)
 
 	beginTerm(t, p.a)
 	names, _ = holders(t, p.b)

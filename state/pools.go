@@ -34,15 +34,15 @@ type poolRow struct {
 const poolFields = `name, count, created, generation, upkeep, kinds, setbacks`
 
 func (r *poolRow) columns() []any {
-	return []any{&r.Name, &r.Count, millis{&r.Created}, &r.Generation, asJSON{&r.upkeep}, asJSON{&r.kinds}, asJSON{&r.Setbacks}}
+	return []any{&r.Name, &r.Count, millis{&r.Created}, &r.Generation, asJSON{&r.upkeep}, asJSON{&r.kinds}, asJSON{&r.FailureStreaks}}
 }
 
 func encodePool(pool inventory.Pool) poolRow {
-	r := poolRow{Pool: pool, upkeep: inventory.UpkeepOptions.Encode(pool.Upkeep)}
+	r := poolRow{Pool: pool, upkeep: inventory.ReplacementOptions.Encode(pool.ReplacementPolicy)}
 	for _, c := range append([]inventory.Containers{{Kind: pool.Kind}}, pool.Containers...) {
 		r.kinds = append(r.kinds, storedKind{
 			Count: c.Count, Type: c.Type, Definition: c.Definition,
-			Constraints: c.Constraints, Base: c.Base, Settings: c.Settings, Terms: work.TermOptions.Encode(c.Terms),
+			Constraints: c.Constraints, Base: c.Base, Settings: c.Settings, Terms: work.TermOptions.Encode(c.RunPolicy),
 		})
 	}
 	return r
@@ -50,10 +50,10 @@ func encodePool(pool inventory.Pool) poolRow {
 
 func (r poolRow) decode() (pool inventory.Pool, err error) {
 	pool = r.Pool
-	pool.Upkeep, err = inventory.UpkeepOptions.Decode(r.upkeep)
+	pool.ReplacementPolicy, err = inventory.ReplacementOptions.Decode(r.upkeep)
 	for i, k := range r.kinds {
 		terms, termsErr := work.TermOptions.Decode(k.Terms)
-		kind := inventory.Kind{Definition: k.Definition, Terms: terms, Spec: machine.Spec{Constraints: k.Constraints, Base: k.Base, Settings: k.Settings}}
+		kind := inventory.Kind{Definition: k.Definition, RunPolicy: terms, Spec: machine.Spec{Constraints: k.Constraints, Base: k.Base, Settings: k.Settings}}
 		if err = cmp.Or(err, termsErr); i == 0 {
 			pool.Kind = kind
 		} else {
@@ -130,7 +130,7 @@ func (m *Model) RollPool(ctx context.Context, name string, shown ShownCount) err
 			return err
 		}
 		pool.Generation++
-		pool.Setbacks = inventory.Setbacks{}
+		pool.FailureStreaks = inventory.FailureStreaks{}
 		return nil
 	})
 }

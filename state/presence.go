@@ -6,12 +6,12 @@ import (
 
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/peer"
-	"github.com/croftworks/croft/core/presence"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/presence"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 // Announce tells the other controllers who has connected to this one, and who has left.
-func (term *Term) Announce(ctx context.Context, news presence.News) error {
+func (term *Term) Announce(ctx context.Context, news presence.Update) error {
 	return term.write(ctx, func(t *tx) error {
 		set := func(subject presence.Subject, present bool, executors []job.Executor) error {
 			t.notify(topic{kind: presenceTopic}, string(subject))
@@ -40,19 +40,19 @@ func (term *Term) Announce(ctx context.Context, news presence.News) error {
 	})
 }
 
-// WatchHearsay watches what the controllers announce.
-func (term *Term) WatchHearsay(ctx context.Context) (watcher.Watcher[presence.Subject], error) {
+// WatchPeerReports watches what the controllers announce.
+func (term *Term) WatchPeerReports(ctx context.Context) (watcher.Watcher[presence.Subject], error) {
 	return watchKeys[presence.Subject](ctx, term.State, topic{kind: presenceTopic}, `SELECT DISTINCT subject FROM presence`)
 }
 
-// Hearsay returns what the other controllers have announced of some subjects.
-func (term *Term) Hearsay(ctx context.Context, subjects []presence.Subject) (presence.Hearsay, error) {
+// PeerReports returns what the other controllers have announced of some subjects.
+func (term *Term) PeerReports(ctx context.Context, subjects []presence.Subject) (presence.PeerReports, error) {
 	type sighting struct {
 		subject   presence.Subject
 		term      peer.Term
 		executors []job.Executor
 	}
-	return reads(ctx, term.State, func(t *tx) (heard presence.Hearsay, err error) {
+	return reads(ctx, term.State, func(t *tx) (heard presence.PeerReports, err error) {
 		heard.Agents, heard.Removed = map[presence.Subject][]peer.Term{}, map[presence.Subject]bool{}
 		sightings, err := rows(t, func(s *sighting) []any { return []any{&s.subject, &s.term, asJSON{&s.executors}} },
 			`SELECT subject, term, executors FROM presence WHERE term <> $1 AND subject `+t.st.dialect.among+` ORDER BY since`, term.number, asJSON{subjects})

@@ -12,7 +12,7 @@ import (
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/safeguard"
 	"github.com/croftworks/croft/core/text"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 // Provisioner is the backend of one owner's provisioner. It shows and changes
@@ -122,7 +122,7 @@ func (p *Provisioner) Commit(ctx context.Context, changes []provision.Change) ([
 type commit struct {
 	*modelTx
 	owner machine.Owner
-	reach peer.Reach
+	reach peer.Discovery
 
 	// reachErr says why the store of agents cannot be used. That holds starts back, and nothing else.
 	reachErr error

@@ -120,7 +120,7 @@ func (t *stackTx) queueFresh(n NewJob, controller launch.Controller) (*jobRow, e
 		t.Engine = current.Engine
 	}
 	j := &jobRow{template: source.id, workdir: source.Workdir, Job: job.Job{
-		Needs: job.Needs{
+		Requirements: job.Requirements{
 			Kind: n.Kind, Tags: settings.Tags, Engine: t.EngineFor(source.Template), RequiredVersion: source.RequiredVersion,
 			Workspace: settings.NamedWorkspace(),
 		},
@@ -297,7 +297,7 @@ func (t *stackTx) queueSaved(id job.ID, by string) (*jobRow, error) {
 		return nil, err
 	}
 	j := &jobRow{template: plan.template, workdir: plan.workdir, Job: job.Job{
-		Needs: plan.Needs, Template: plan.Template, Options: plan.Options, Changes: plan.Changes, Plan: id, CreatedBy: by,
+		Requirements: plan.Requirements, Template: plan.Template, Options: plan.Options, Changes: plan.Changes, Plan: id, CreatedBy: by,
 	}}
 	j.Kind = job.Apply
 	if plan.Options.Destroy {

@@ -54,14 +54,14 @@ func (t *modelTx) saveRecipes(pool inventory.Pool) error {
 		}
 		err := t.exec(`INSERT INTO recipes (model, pool, definition, container, declared, blank, runs, terms, credentials, sealed)
 			VALUES ($1, $2, $3, $4, TRUE, $5, $6, $7, $8, $9) ON CONFLICT (model, pool, definition) DO UPDATE SET declared = TRUE, terms = $7`,
-			t.UUID, pool.Name, kind.Definition, i > 0, r.IsZero(), r.Run != "", asJSON{work.TermOptions.Encode(kind.Terms)},
+			t.UUID, pool.Name, kind.Definition, i > 0, r.IsZero(), r.Run != "", asJSON{work.TermOptions.Encode(kind.RunPolicy)},
 			asJSON{slices.Concat(r.Credentials, r.SetupCredentials)}, t.st.keys.sealJSON(t.recipePlace(kind.Definition), r))
 		if err != nil {
 			return err
 		}
 	}
 	t.notify(modelTopic, "") // its agents ask for their orders again
-	return t.exec(`UPDATE recipes SET terms = $3 WHERE model = $1 AND pool = $2 AND NOT container`, t.UUID, pool.Name, asJSON{work.TermOptions.Encode(pool.Terms)})
+	return t.exec(`UPDATE recipes SET terms = $3 WHERE model = $1 AND pool = $2 AND NOT container`, t.UUID, pool.Name, asJSON{work.TermOptions.Encode(pool.RunPolicy)})
 }
 
 // retireRecipes notes that a pool no longer declares its recipes.
@@ -125,7 +125,7 @@ func (t *modelTx) grantedKeys(credentials []string, env map[string]string) (map[
 }
 
 // orders returns what a machine is told of its work.
-func (t *modelTx) orders(r *record) (o work.Orders, err error) {
+func (t *modelTx) orders(r *record) (o work.Instructions, err error) {
 	o.Model = t.Name
 	if r.Pool == "" {
 		return o, nil
@@ -135,7 +135,7 @@ func (t *modelTx) orders(r *record) (o work.Orders, err error) {
 		return o, err
 	}
 	o.Scripted = !row.blank
-	o.Terms, err = work.TermOptions.Decode(row.terms)
+	o.RunPolicy, err = work.TermOptions.Decode(row.terms)
 	if err != nil || r.Life != machine.Dying {
 		return o, err
 	}

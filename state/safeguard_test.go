@@ -17,9 +17,9 @@ import (
 // The tests of the guarantees run on SQLite alone. These take the same rules through both databases.
 
 // tend has the pool web take a step, and returns the roster that it was planned from.
-func tend(t *testing.T, m *state.Model, step inventory.Step) (roster inventory.Roster) {
+func tend(t *testing.T, m *state.Model, step inventory.PoolStep) (roster inventory.PoolSnapshot) {
 	t.Helper()
-	_, err := m.TendPool(t.Context(), "web", func(r inventory.Roster) inventory.Step {
+	_, err := m.ReconcilePool(t.Context(), "web", func(r inventory.PoolSnapshot) inventory.PoolStep {
 		roster = r
 		return step
 	})
@@ -35,15 +35,15 @@ func openWithPool(t *testing.T, count int) *state.Model {
 	f.Model = model.DefaultName
 	_, err = st.Apply(t.Context(), f, state.ApplyOptions{})
 	must(t, err)
-	tend(t, m, inventory.Step{Add: count})
+	tend(t, m, inventory.PoolStep{Add: count})
 	return m
 }
 
-func lapse(t *testing.T, m *state.Model, id machine.ID, kind provision.LapseKind) inventory.Machine {
+func lapse(t *testing.T, m *state.Model, id machine.ID, kind provision.DeadlineKind) inventory.Machine {
 	t.Helper()
 	before, err := m.Machine(t.Context(), id)
 	must(t, err)
-	must(t, m.Enforce(t.Context(), []provision.Lapse{{Machine: id, Revision: before.Revision, Kind: kind}}))
+	must(t, m.Enforce(t.Context(), []provision.MissedDeadline{{Machine: id, Revision: before.Revision, Kind: kind}}))
 	after, err := m.Machine(t.Context(), id)
 	must(t, err)
 	return after
@@ -52,7 +52,7 @@ func lapse(t *testing.T, m *state.Model, id machine.ID, kind provision.LapseKind
 func TestSilenceEndsOneIdleMachineAtATimeAndNoBusyOne(t *testing.T) {
 	m := openWithPool(t, 3)
 	ids := []machine.ID{"0", "1", "2"}
-	var step inventory.Step
+	var step inventory.PoolStep
 	for _, id := range ids {
 		params := begin(t, m, id, "")
 		commit(t, m, provision.Record{Machine: id, Token: params.Token, Instance: instance.Instance{ID: "i-" + instance.ID(id)}})
@@ -60,7 +60,7 @@ func TestSilenceEndsOneIdleMachineAtATimeAndNoBusyOne(t *testing.T) {
 		must(t, m.Join(t.Context(), id, params.Agent.JoinSecret, credential))
 		must(t, m.Agent(id, credential).Report(t.Context(), inventory.Report{Status: machine.AgentStarted, Busy: id == "0"}))
 		lapse(t, m, id, provision.AgentGone)
-		step.Remove = append(step.Remove, inventory.Dismissal{Machine: id})
+		step.Remove = append(step.Remove, inventory.PoolRemoval{Machine: id})
 	}
 	tend(t, m, step)
 
@@ -81,10 +81,10 @@ func TestSilenceEndsOneIdleMachineAtATimeAndNoBusyOne(t *testing.T) {
 func TestAnAttemptThatWasGivenUpCountsUntilListsSettleIt(t *testing.T) {
 	m := openWithPool(t, 1)
 	must(t, m.Configure(t.Context(), config.Values{"max-instances": "2"}, nil))
-	sweep := func(listed ...provision.Sighting) inventory.Unsettled {
+	sweep := func(listed ...provision.ListedInstance) inventory.AbandonedAttempts {
 		_, err := m.Provisioner(machine.CloudOwner).Commit(t.Context(), []provision.Change{provision.Sweep{ID: instance.NewToken(), Unclaimed: listed}})
 		must(t, err)
-		return tend(t, m, inventory.Step{}).Unsettled
+		return tend(t, m, inventory.PoolStep{}).Abandoned
 	}
 
 	first := begin(t, m, "0", "")
@@ -94,10 +94,10 @@ func TestAnAttemptThatWasGivenUpCountsUntilListsSettleIt(t *testing.T) {
 	must(t, err)
 	equal(t, awaits, true)
 
-	equal(t, sweep(), inventory.Unsettled{Unknown: 1})
-	equal(t, sweep(provision.Sighting{Instance: "i-0", Token: first.Token}), inventory.Unsettled{Leftovers: 1})
-	equal(t, sweep(), inventory.Unsettled{Unknown: 1})
-	equal(t, sweep(), inventory.Unsettled{})
+	equal(t, sweep(), inventory.AbandonedAttempts{Unknown: 1})
+	equal(t, sweep(provision.ListedInstance{Instance: "i-0", Token: first.Token}), inventory.AbandonedAttempts{Leftovers: 1})
+	equal(t, sweep(), inventory.AbandonedAttempts{Unknown: 1})
+	equal(t, sweep(), inventory.AbandonedAttempts{})
 	equal(t, begin(t, m, "0", second.Token) != nil, true)
 }
 

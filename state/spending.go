@@ -44,7 +44,7 @@ func (t *modelTx) countInstances() (int, error) {
 }
 
 // unsettled counts, for each pool, the attempts that were given up and are not settled.
-func (t *modelTx) unsettled() (map[string]inventory.Unsettled, error) {
+func (t *modelTx) unsettled() (map[string]inventory.AbandonedAttempts, error) {
 	type group struct {
 		pool    string
 		outcome outcome
@@ -52,7 +52,7 @@ func (t *modelTx) unsettled() (map[string]inventory.Unsettled, error) {
 	}
 	groups, err := rows(t.tx, func(g *group) []any { return []any{&g.pool, &g.outcome, &g.count} },
 		`SELECT pool, outcome, COUNT(*) FROM `+unsettledAttempts+` GROUP BY pool, outcome`, t.UUID)
-	byPool := map[string]inventory.Unsettled{}
+	byPool := map[string]inventory.AbandonedAttempts{}
 	for _, g := range groups {
 		counts := byPool[g.pool]
 		if g.outcome == leftover {
@@ -67,7 +67,7 @@ func (t *modelTx) unsettled() (map[string]inventory.Unsettled, error) {
 
 // leaveToStart asks the rule of spending about a machine's next attempt. If that gives leave, the
 // attempt is counted for the rest of the transaction.
-func (c *commit) leaveToStart(r *record) (safeguard.Leave, error) {
+func (c *commit) leaveToStart(r *record) (safeguard.Allowance, error) {
 	start := safeguard.FirstAttempt
 	if r.Uncertain() {
 		start = safeguard.FurtherAttempt
@@ -81,7 +81,7 @@ func (c *commit) leaveToStart(r *record) (safeguard.Leave, error) {
 		if c.instances == nil {
 			count, err := c.countInstances()
 			if err != nil {
-				return safeguard.Leave{}, err
+				return safeguard.Allowance{}, err
 			}
 			c.instances = &count
 		}
@@ -91,7 +91,7 @@ func (c *commit) leaveToStart(r *record) (safeguard.Leave, error) {
 	if start == safeguard.FurtherAttempt && r.Pool != "" {
 		var err error
 		if spending.Pool, err = c.poolSpending(r.Pool); err != nil {
-			return safeguard.Leave{}, err
+			return safeguard.Allowance{}, err
 		}
 	}
 
@@ -127,8 +127,8 @@ func (c *commit) poolSpending(name string) (*safeguard.PoolSpending, error) {
 	for i, r := range members {
 		machines[i] = &r.Machine
 	}
-	spending := safeguard.Tally(pool.Upkeep, pool.Wanted(c.now), slices.Values(machines), c.Config, c.now)
-	spending.Unsettled = unsettled[name]
+	spending := safeguard.Tally(pool.ReplacementPolicy, pool.Wanted(c.now), slices.Values(machines), c.Config, c.now)
+	spending.AbandonedAttempts = unsettled[name]
 	if c.spendings == nil {
 		c.spendings = map[string]*safeguard.PoolSpending{}
 	}

@@ -124,7 +124,7 @@ func TestAnAddressOfAnyLengthIsNotedAndForgotten(t *testing.T) {
 	order := d.startApply()
 	must(t, d.begin(order, nil))
 	d.report(order, job.Report{
-		Journal: []job.Entry{{Resource: kept}, {Resource: gone}, {Resource: kept}, {Resource: gone, Gone: true}},
+		Journal: []job.JournalEntry{{Resource: kept}, {Resource: gone}, {Resource: kept}, {Resource: gone, Gone: true}},
 		State:   stateWithResource(1),
 		Result:  succeeded,
 	})

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/inventory"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 // MaxStarts is how many starts a model remembers.

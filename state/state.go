@@ -18,8 +18,9 @@ import (
 	"github.com/google/uuid"
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/instant"
 	"github.com/croftworks/croft/core/peer"
-	"github.com/croftworks/croft/core/uptime"
+	"github.com/croftworks/croft/internal/uptime"
 )
 
 // KeySize is the length of Config.Key.
@@ -40,7 +41,7 @@ type Config struct {
 
 	// Reach tells new agents how to find the controllers. Without it they are told nothing.
 	// If the store of agents fails, it returns the addresses beside the error.
-	Reach func() (peer.Reach, error)
+	Reach func() (peer.Discovery, error)
 }
 
 // Validate reports what is missing from the config.
@@ -170,7 +171,7 @@ func (st *State) ControllerUUID() string { return st.uuid }
 func (st *State) Clock() *uptime.Clock { return &st.clock }
 
 // awake returns since when the controller has run without a break.
-func (st *State) awake() time.Time { return uptime.Latest(*st.serving.Load(), st.clock.Thawed()) }
+func (st *State) awake() time.Time { return instant.Latest(*st.serving.Load(), st.clock.Thawed()) }
 
 // Name returns that of the controller which opened the database.
 func (st *State) Name() peer.Name { return st.config.Self.Name }
@@ -194,9 +195,9 @@ func (st *State) Close() error {
 }
 
 // Reach returns what agents are told of the controllers.
-func (st *State) Reach() (peer.Reach, error) {
+func (st *State) Reach() (peer.Discovery, error) {
 	if st.config.Reach == nil {
-		return peer.Reach{}, nil
+		return peer.Discovery{}, nil
 	}
 	return st.config.Reach()
 }

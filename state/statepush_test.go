@@ -19,7 +19,7 @@ func TestAStateThatTheOtherEngineWroteBringsItsEngineBack(t *testing.T) {
 	must(t, err)
 	converting := d.startApply()
 	tofu := template.Engine{Name: template.Tofu, Version: "1.9.0"}
-	must(t, d.st.Delivery(converting.Pass).BeginApply(t.Context(), job.Intent{Engine: tofu}))
+	must(t, d.st.Delivery(converting.Pass).BeginApply(t.Context(), job.ApplyIntent{Engine: tofu}))
 	d.report(converting, job.Report{State: stateFromRegistry(template.TofuRegistry, 2), Result: succeeded})
 
 	d.rollback(1)

@@ -100,7 +100,7 @@ func (t *stackTx) takeState(j *jobRow, s stack.State) error {
 		j.state = number
 		return nil
 	}
-	entries := make([]job.Entry, len(s.Resources))
+	entries := make([]job.JournalEntry, len(s.Resources))
 	for i, r := range s.Resources {
 		entries[i].Resource = r.Resource
 	}

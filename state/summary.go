@@ -78,7 +78,7 @@ func (t *modelTx) summary() (s status.Summary, err error) {
 			return s, err
 		}
 	}
-	if s.Unsettled, err = t.unsettled(); err != nil {
+	if s.Abandoned, err = t.unsettled(); err != nil {
 		return s, err
 	}
 	s.SweepError, err = one[string](t.tx, `SELECT sweep_error FROM owners WHERE model = $1 AND owner = $2`, t.UUID, machine.CloudOwner)

@@ -231,7 +231,7 @@ func (c *commit) lackKept(e entry, sweep provision.Sweep, swept int64) error {
 
 // classify returns the entry for a listed instance, given the one that it had.
 // An instance that a machine holds or can adopt is not loose, and has none.
-func (c *commit) classify(sighting provision.Sighting, was entry, sweep instance.Token) (e entry, loose bool, err error) {
+func (c *commit) classify(sighting provision.ListedInstance, was entry, sweep instance.Token) (e entry, loose bool, err error) {
 	if was.token != "" && was.token < sighting.Token {
 		// Tokens sort by age, so the entry's instance has gone, and a later one has its id.
 		if err := c.strike(c.owner, sighting.Instance); err != nil {

@@ -118,8 +118,8 @@ func (t *tx) queueImport(p Push, keepEngine bool) (job.ID, error) {
 		engine = newest.Engine
 	}
 	j := &jobRow{workdir: p.Source.Workdir, Job: job.Job{
-		Needs:    job.Needs{Kind: job.Import, Tags: p.Tags, Engine: engine, Confined: t.actor.confined(), Sandbox: job.SandboxOn},
-		Template: template.Ref{Name: p.Name}, CreatedBy: p.By,
+		Requirements: job.Requirements{Kind: job.Import, Tags: p.Tags, Engine: engine, Confined: t.actor.confined(), Sandbox: job.SandboxOn},
+		Template:     template.Ref{Name: p.Name}, CreatedBy: p.By,
 	}}
 	if err := t.addJob(j); err != nil {
 		return 0, err

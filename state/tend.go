@@ -9,14 +9,14 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-// TendPool shows plan a pool with its machines and containers, and carries out the answer
+// ReconcilePool shows plan a pool with its machines and containers, and carries out the answer
 // in the same transaction. So no crash or race can make a pool overshoot. It returns the
 // zero step if the pool is gone.
-func (m *Model) TendPool(ctx context.Context, name string, plan func(inventory.Roster) inventory.Step) (step inventory.Step, err error) {
-	var roster inventory.Roster
+func (m *Model) ReconcilePool(ctx context.Context, name string, plan func(inventory.PoolSnapshot) inventory.PoolStep) (step inventory.PoolStep, err error) {
+	var roster inventory.PoolSnapshot
 	due := false
 	look := func(t *modelTx) error {
-		step, due = inventory.Step{}, false
+		step, due = inventory.PoolStep{}, false
 		found, err := t.pools(`name = $2`, name)
 		if err != nil || len(found) == 0 {
 			return err
@@ -41,27 +41,27 @@ func (m *Model) TendPool(ctx context.Context, name string, plan func(inventory.R
 	return step, err
 }
 
-func (t *modelTx) roster(pool inventory.Pool) (inventory.Roster, error) {
+func (t *modelTx) roster(pool inventory.Pool) (inventory.PoolSnapshot, error) {
 	members, err := t.machines(pool.Count, byPool, pool.Name)
 	if err != nil {
-		return inventory.Roster{}, err
+		return inventory.PoolSnapshot{}, err
 	}
 	slices.SortFunc(members, func(a, b inventory.Machine) int { return machine.Compare(a.ID, b.ID) })
 	unsettled, err := t.unsettled()
 	if err != nil {
-		return inventory.Roster{}, err
+		return inventory.PoolSnapshot{}, err
 	}
-	roster := inventory.Roster{Pool: pool, Members: members, Now: t.now, Paused: t.Paused, Config: t.Config, Unsettled: unsettled[pool.Name]}
+	roster := inventory.PoolSnapshot{Pool: pool, Members: members, Now: t.now, Paused: t.Paused, Config: t.Config, Abandoned: unsettled[pool.Name]}
 	if slices.ContainsFunc(members, func(m inventory.Machine) bool { return m.Down() }) {
 		roster.Sweeping, err = column[machine.Owner](t.tx, `SELECT owner FROM owners WHERE model = $1 AND requested > answered`, t.UUID)
 	}
 	return roster, err
 }
 
-func (t *modelTx) take(step inventory.Step, roster inventory.Roster) error {
+func (t *modelTx) take(step inventory.PoolStep, roster inventory.PoolSnapshot) error {
 	pool := roster.Pool
-	if pool.Setbacks != step.Setbacks {
-		pool.Setbacks = step.Setbacks
+	if pool.FailureStreaks != step.FailureStreaks {
+		pool.FailureStreaks = step.FailureStreaks
 		if err := t.savePool(pool); err != nil {
 			return err
 		}
@@ -99,7 +99,7 @@ func (t *modelTx) take(step inventory.Step, roster inventory.Roster) error {
 		}
 		lacking, _ := pool.Match(nil)
 		for _, kind := range lacking {
-			vacancies = append(vacancies, inventory.Vacancy{Host: host, Kind: kind})
+			vacancies = append(vacancies, inventory.MissingContainer{Host: host, Kind: kind})
 		}
 	}
 	for _, vacancy := range vacancies {
@@ -112,7 +112,7 @@ func (t *modelTx) take(step inventory.Step, roster inventory.Roster) error {
 
 // writeOff has a pool stop counting on a machine whose instance is missing, and reports whether
 // the machine could be ended at once.
-func (t *modelTx) writeOff(d inventory.Dismissal) (ended bool, err error) {
+func (t *modelTx) writeOff(d inventory.PoolRemoval) (ended bool, err error) {
 	r, err := t.record(d.Machine)
 	if err != nil || r == nil {
 		return true, err
@@ -202,7 +202,7 @@ func (r *recruiter) recruit(id machine.ID, kind *inventory.Kind) error {
 		}
 		runs, r.runs[kind.Definition] = row.runs, row.runs
 	}
-	m := inventory.Machine{ID: id, Pool: r.pool.Name, Spec: kind.Spec, Place: inventory.Place{
+	m := inventory.Machine{ID: id, Pool: r.pool.Name, Spec: kind.Spec, Place: inventory.Membership{
 		Definition: kind.Definition, Generation: r.pool.Generation, Index: r.seatsOf(id).take(), PoolSize: r.pool.Count,
 	}}
 	if id.Host() != "" {
@@ -214,7 +214,7 @@ func (r *recruiter) recruit(id machine.ID, kind *inventory.Kind) error {
 	return r.insert(m)
 }
 
-func (r *recruiter) fill(v inventory.Vacancy) error {
+func (r *recruiter) fill(v inventory.MissingContainer) error {
 	ids, err := r.takeContainerIDs(v.Host, v.Kind.Type, 1)
 	if err != nil {
 		return err

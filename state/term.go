@@ -78,7 +78,7 @@ func (term *Term) write(ctx context.Context, fn func(*tx) error) error {
 
 // Renew renews the lease, and returns the pulses of the other controllers that hold one.
 // It does not wait for the write lock, which a frozen controller may have.
-func (term *Term) Renew(ctx context.Context) (others []peer.Pulse, err error) {
+func (term *Term) Renew(ctx context.Context) (others []peer.Heartbeat, err error) {
 	if _, err := term.db.ExecContext(ctx, `UPDATE pulses SET beats = beats + 1 WHERE term = $1`, int64(term.number)); err != nil {
 		return nil, term.failure(err)
 	}
@@ -87,16 +87,16 @@ func (term *Term) Renew(ctx context.Context) (others []peer.Pulse, err error) {
 		return nil, term.failure(err)
 	}
 	defer func() { _ = cursor.Close() }()
-	var all []peer.Pulse
+	var all []peer.Heartbeat
 	for err == nil && cursor.Next() {
-		var p peer.Pulse
+		var p peer.Heartbeat
 		err = cursor.Scan(&p.Name, &p.Term, &p.Beats)
 		all = append(all, p)
 	}
 	if err = cmp.Or(err, cursor.Err()); err != nil {
 		return nil, term.failure(err)
 	}
-	own := slices.IndexFunc(all, func(p peer.Pulse) bool { return p.Term == term.number })
+	own := slices.IndexFunc(all, func(p peer.Heartbeat) bool { return p.Term == term.number })
 	if own < 0 {
 		return nil, provision.ErrLeaseLost
 	}
@@ -104,7 +104,7 @@ func (term *Term) Renew(ctx context.Context) (others []peer.Pulse, err error) {
 }
 
 // Depose ends the lease of another controller, unless its pulse has changed since.
-func (term *Term) Depose(ctx context.Context, silent peer.Pulse) error {
+func (term *Term) Depose(ctx context.Context, silent peer.Heartbeat) error {
 	if err := term.endTransactions(ctx, silent.Name); err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/access"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/core/backoff"
 	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/internal/backoff"
 )
 
 // A tx is one transaction.

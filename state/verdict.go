@@ -29,7 +29,7 @@ func (t *modelTx) checkResumed() error {
 
 // knowledgeOf says what the record tells about a machine's work. Silent is set if its agent
 // has been away for agent-stop-timeout.
-func knowledgeOf(r *record, silent bool) safeguard.Knowledge {
+func knowledgeOf(r *record, silent bool) safeguard.WorkState {
 	switch {
 	case !r.Agent.Joined || r.Life == machine.Dead || r.Removal.Replace:
 		return safeguard.NoWork
@@ -47,16 +47,16 @@ func knowledgeOf(r *record, silent bool) safeguard.Knowledge {
 // its agent. Otherwise it saves the machine, with the time of the next review.
 func (t *modelTx) reviewRemoval(r *record, silent bool) error {
 	removal := safeguard.Removal{
-		Brakes:    t.brakes(),
-		Asked:     !r.Removal.Unasked,
-		Forced:    r.Removal.Force,
-		Knowledge: knowledgeOf(r, silent),
+		Brakes: t.brakes(),
+		Asked:  !r.Removal.Unasked,
+		Forced: r.Removal.Force,
+		Work:   knowledgeOf(r, silent),
 	}
-	if removal.Knowledge == safeguard.AgentExpected && !removal.Forced {
+	if removal.Work == safeguard.AgentExpected && !removal.Forced {
 		return t.save(r)
 	}
 	removal.Waited = r.Removal.Waited(t.st.awake(), t.now)
-	if removal.Knowledge.Silence() && !removal.Forced {
+	if removal.Work.Silence() && !removal.Forced {
 		if err := t.weighSilence(r, &removal); err != nil {
 			return err
 		}
@@ -139,13 +139,13 @@ func (t *modelTx) weighSilence(r *record, removal *safeguard.Removal) error {
 }
 
 // terms returns those of a machine's work. One that no pool made has the defaults.
-func (t *modelTx) terms(r *record) (work.Terms, error) {
+func (t *modelTx) terms(r *record) (work.RunPolicy, error) {
 	if r.Pool == "" {
 		return work.TermOptions.Defaults(), nil
 	}
 	row, err := t.recipeRow(r.Pool, r.Place.Definition)
 	if err != nil {
-		return work.Terms{}, err
+		return work.RunPolicy{}, err
 	}
 	return work.TermOptions.Decode(row.terms)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/text"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 // A topic is something that can be watched.

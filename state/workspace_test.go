@@ -13,7 +13,7 @@ func TestAFetchedModuleReadsNoUnknownWorkspaceOverAPushedState(t *testing.T) {
 	d := newDesk(t, template.Module{})
 	beginReading := func() error {
 		order := d.startApply()
-		err := d.st.Delivery(order.Pass).BeginApply(t.Context(), job.Intent{ReadsWorkspace: true})
+		err := d.st.Delivery(order.Pass).BeginApply(t.Context(), job.ApplyIntent{ReadsWorkspace: true})
 		d.report(order, job.Report{Result: &job.Result{Status: job.Failed}})
 		return err
 	}

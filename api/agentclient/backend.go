@@ -13,8 +13,8 @@ import (
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/text"
-	"github.com/croftworks/croft/core/watcher"
 	"github.com/croftworks/croft/core/work"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 // WatchSelf watches all that Self returns.

@@ -22,10 +22,10 @@ import (
 	"github.com/croftworks/croft/api/internal/transport"
 	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/api/pki"
-	"github.com/croftworks/croft/core/backoff"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/internal/backoff"
 )
 
 // Config is what a connection needs.

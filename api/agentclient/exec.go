@@ -8,7 +8,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/remote"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 // WatchCalls watches for users who want a command run.
@@ -23,7 +23,7 @@ func (c *Connection) WatchCalls() watcher.Watcher[remote.Call] {
 }
 
 // Answer opens a stream for a call, on the agent's one connection.
-func (c *Connection) Answer(ctx context.Context, call remote.Call) (remote.Command, remote.Line, error) {
+func (c *Connection) Answer(ctx context.Context, call remote.Call) (remote.Command, remote.AgentStream, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	stream, err := c.client.ServeExec(ctx)
 	if err != nil {

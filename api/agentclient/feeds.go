@@ -7,7 +7,7 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 // feeds hands the events of the one stream to the agent's watchers. A new stream

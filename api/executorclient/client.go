@@ -40,7 +40,7 @@ func (c *Client) Close() { c.http.HangUp() }
 
 // Serve holds the standing stream until it fails. It sends the offer as a heartbeat,
 // and whenever changed says so.
-func (c *Client) Serve(ctx context.Context, offer func() job.Offer, changed <-chan struct{}, hear func(job.News)) error {
+func (c *Client) Serve(ctx context.Context, offer func() job.Offer, changed <-chan struct{}, hear func(job.Notification)) error {
 	group, ctx := errgroup.WithContext(ctx)
 	stream, err := c.jobs.Serve(ctx)
 	if err != nil {
@@ -56,7 +56,7 @@ func (c *Client) Serve(ctx context.Context, offer func() job.Offer, changed <-ch
 			if addresses := news.GetAddresses(); len(addresses) > 0 {
 				c.http.Move(addresses)
 			}
-			hear(wire.DecodeNews(news))
+			hear(wire.DecodeNotification(news))
 		}
 	})
 	group.Go(func() error {
@@ -85,7 +85,7 @@ func (c *Client) Claim(ctx context.Context, offer job.Offer, secret string) (*jo
 }
 
 // BeginApply asks whether a job may change its stack.
-func (c *Client) BeginApply(ctx context.Context, pass job.Pass, intent job.Intent) error {
+func (c *Client) BeginApply(ctx context.Context, pass job.Pass, intent job.ApplyIntent) error {
 	request := &croftv1.BeginApplyRequest{
 		Engine: wire.EncodeEngine(intent.Engine), Changes: wire.EncodeChanges(intent.Changes),
 		Machines: map[string]string{}, ReadsWorkspace: intent.ReadsWorkspace,

@@ -19,7 +19,7 @@ func Encode(f fleet.Fleet) *croftv1.Fleet {
 	for _, pool := range f.Pools {
 		spec := &croftv1.PoolSpec{
 			Name: pool.Name, Constraints: pool.Constraints.String(), Base: pool.Base, Settings: pool.Settings,
-			Recipe: wire.EncodeRecipe(pool.Recipe), Terms: work.TermOptions.Encode(pool.Terms), Upkeep: inventory.UpkeepOptions.Encode(pool.Upkeep),
+			Recipe: wire.EncodeRecipe(pool.Recipe), Terms: work.TermOptions.Encode(pool.RunPolicy), Upkeep: inventory.ReplacementOptions.Encode(pool.ReplacementPolicy),
 		}
 		if pool.Counted {
 			spec.Count = new(int32(pool.Count))
@@ -27,7 +27,7 @@ func Encode(f fleet.Fleet) *croftv1.Fleet {
 		for _, c := range pool.Containers {
 			spec.Containers = append(spec.Containers, &croftv1.ContainerSpec{
 				Count: int32(c.Count), Type: string(c.Type), Constraints: c.Constraints.String(), Base: c.Base, Settings: c.Settings,
-				Recipe: wire.EncodeRecipe(c.Recipe), Terms: work.TermOptions.Encode(c.Terms),
+				Recipe: wire.EncodeRecipe(c.Recipe), Terms: work.TermOptions.Encode(c.RunPolicy),
 			})
 		}
 		out.Pools = append(out.Pools, spec)
@@ -39,7 +39,7 @@ func Encode(f fleet.Fleet) *croftv1.Fleet {
 func DecodePool(in *croftv1.PoolSpec) (pool fleet.Pool, err error) {
 	pool.Name, pool.Count, pool.Counted = in.GetName(), int(in.GetCount()), in.Count != nil
 	if pool.Kind, err = decodeKind(in); err == nil {
-		pool.Upkeep, err = inventory.UpkeepOptions.Decode(in.GetUpkeep())
+		pool.ReplacementPolicy, err = inventory.ReplacementOptions.Decode(in.GetUpkeep())
 	}
 	if err == nil {
 		pool.Containers, err = wire.TryEach(in.GetContainers(), func(c *croftv1.ContainerSpec) (inventory.Containers, error) {
@@ -63,7 +63,7 @@ type kindSpec interface {
 func decodeKind(in kindSpec) (kind inventory.Kind, err error) {
 	kind.Recipe = wire.DecodeRecipe(in.GetRecipe())
 	if kind.Spec, err = wire.DecodeSpec(in); err == nil {
-		kind.Terms, err = work.TermOptions.Decode(in.GetTerms())
+		kind.RunPolicy, err = work.TermOptions.Decode(in.GetTerms())
 	}
 	return kind, err
 }

@@ -27,7 +27,7 @@ func (s controllerService) ListAudit(ctx context.Context, r *croftv1.ListAuditRe
 		return nil, err
 	}
 	deeds, err := s.config.State.Audit(ctx, state.AuditFilter{Token: r.GetToken(), Model: r.GetModel(), Since: wire.DecodeTime(r.GetSince()), Limit: limit})
-	return &croftv1.ListAuditResponse{Entries: wire.Each(deeds, func(d access.Deed) *croftv1.AuditEntry {
+	return &croftv1.ListAuditResponse{Entries: wire.Each(deeds, func(d access.AuditEntry) *croftv1.AuditEntry {
 		return &croftv1.AuditEntry{Time: wire.EncodeTime(d.Time), Token: d.Token, From: d.From, Action: d.Action, Model: d.Model, Detail: d.Detail}
 	})}, err
 }

@@ -73,7 +73,7 @@ func (s executorService) Serve(ctx context.Context, stream *connect.BidiStream[c
 		}
 		news, err := s.config.State.News(ctx, self.ID())
 		if err == nil {
-			response := wire.EncodeNews(news)
+			response := wire.EncodeNotification(news)
 			told = s.executorsAddresses(self)
 			response.Addresses = told
 			err = stream.Send(response)
@@ -115,7 +115,7 @@ func (s executorService) Claim(ctx context.Context, r *croftv1.ClaimRequest) (*c
 type deliveryService struct{ *Server }
 
 func (deliveryService) BeginApply(ctx context.Context, r *croftv1.BeginApplyRequest) (*croftv1.BeginApplyResponse, error) {
-	intent := job.Intent{
+	intent := job.ApplyIntent{
 		Engine: wire.DecodeEngine(r.GetEngine()), Changes: wire.DecodeChanges(r.GetChanges()),
 		Machines: map[string]instance.ID{}, ReadsWorkspace: r.GetReadsWorkspace(),
 	}

@@ -29,7 +29,7 @@ const maxFailedLogins = 20
 type gate struct {
 	state    *state.State
 	logger   loggo.Logger
-	reach    func() peer.Reach
+	reach    func() peer.Discovery
 	next     http.Handler
 	errors   *connect.ErrorWriter
 	refusals *refusalLog

@@ -141,15 +141,15 @@ func (s modelService) DestroyInstances(ctx context.Context, r *croftv1.DestroyIn
 	if err := m.DestroyLoose(ctx, ids); err != nil {
 		return nil, err
 	}
-	var left []state.Loose
+	var left []state.LooseInstance
 	err = s.await(ctx, m, func() (bool, error) {
 		ledger, err := m.Ledger(ctx)
-		left = slices.DeleteFunc(ledger, func(loose state.Loose) bool {
+		left = slices.DeleteFunc(ledger, func(loose state.LooseInstance) bool {
 			_, named := slices.BinarySearch(ids, loose.Instance)
 			// A list that lags shows a destroyed instance once more, as a new entry.
 			return !named || (!loose.Requested && loose.Message == "")
 		})
-		return !slices.ContainsFunc(left, func(loose state.Loose) bool { return loose.Requested && s.reachable(m, loose.Owner) }), err
+		return !slices.ContainsFunc(left, func(loose state.LooseInstance) bool { return loose.Requested && s.reachable(m, loose.Owner) }), err
 	})
 	switch {
 	case err != nil:

@@ -23,7 +23,7 @@ func (s controllerService) ListControllers(ctx context.Context, _ *croftv1.ListC
 	if err != nil {
 		return nil, err
 	}
-	holdings, err := s.config.State.Holdings(ctx)
+	holdings, err := s.config.State.HeldModels(ctx)
 	return &croftv1.ListControllersResponse{Controllers: wire.Each(peers, func(c peer.Controller) *croftv1.Controller {
 		out := &croftv1.Controller{Name: string(c.Name), Status: "running", Version: c.Version, Addresses: c.Addresses}
 		if c.Term == 0 {

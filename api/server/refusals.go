@@ -53,7 +53,7 @@ func (l *refusalLog) note(ctx context.Context, actor *state.Actor, procedure str
 	if !allowed {
 		return
 	}
-	deed := actor.Deed
+	deed := actor.Entry
 	if deed.Action == "" {
 		deed.Action = ruleFor(procedure).action
 	}

@@ -26,9 +26,9 @@ import (
 	"github.com/croftworks/croft/api/server/internal/dashboard"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/peer"
-	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/internal/presence"
 	"github.com/croftworks/croft/state"
 )
 
@@ -71,7 +71,7 @@ type Config struct {
 	InspectTemplate state.Inspector
 
 	// Reach returns the addresses of all the controllers.
-	Reach         func() peer.Reach
+	Reach         func() peer.Discovery
 	CAFingerprint string
 	Version       string
 

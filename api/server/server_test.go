@@ -36,11 +36,11 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
-	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/internal/presence"
 	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/testing/parts"
 	"github.com/croftworks/croft/testing/simcloud"
@@ -76,8 +76,8 @@ func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t, agents: map[machine.ID]launch.Agent{}}
 	st, err := state.Open(ctx, state.Config{
 		Location: state.Location{Path: t.TempDir() + "/croft.db"}, Key: make([]byte, state.KeySize), Self: peer.Controller{Name: "a"},
-		Reach: func() (peer.Reach, error) {
-			return peer.Reach{Controller: launch.Controller{Addresses: f.login.Addresses, CACert: ca.CertPEM()}}, nil
+		Reach: func() (peer.Discovery, error) {
+			return peer.Discovery{Controller: launch.Controller{Addresses: f.login.Addresses, CACert: ca.CertPEM()}}, nil
 		},
 	})
 	must(t, err)
@@ -94,7 +94,7 @@ func newFixture(t *testing.T) *fixture {
 		TLS: ca.ServerConfig("a", nil), State: st, Presence: presence.NewTracker(st.Clock()), Executors: &presence.Executors{}, Logger: loggo.NewContext(loggo.ERROR).GetLogger("api"),
 		Providers: environs.Providers{simcloud.Provider{Cloud: simcloud.New(simcloud.Config{})}},
 		Binaries:  agents, Report: func() report.Worker { return report.Worker{} },
-		Reach: func() peer.Reach { return peer.Reach{} }, Monitor: http.NotFoundHandler(),
+		Reach: func() peer.Discovery { return peer.Discovery{} }, Monitor: http.NotFoundHandler(),
 		Backup: func(context.Context, io.Writer) error { return nil },
 	}
 	f.login = api.Login{Addresses: []string{f.serve("127.0.0.1:0")}, CAFingerprint: pki.Fingerprint(ca.CertPEM()), Secret: adminSecret}

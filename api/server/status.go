@@ -13,10 +13,10 @@ import (
 	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/status"
 	"github.com/croftworks/croft/core/text"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/presence"
+	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/state"
 )
 

@@ -88,7 +88,7 @@ func newActor(ctx context.Context) *state.Actor {
 	if origin, err := netip.ParseAddr(u.forwardedFor); err == nil {
 		u.from += " for " + origin.WithZone("").String()
 	}
-	return &state.Actor{Token: u.Token, Deed: access.Deed{From: u.from}}
+	return &state.Actor{Token: u.Token, Entry: access.AuditEntry{From: u.from}}
 }
 
 // An inspectedConn shows the first request of a stream to a function.
@@ -138,9 +138,9 @@ func (w warden) inspect(ctx context.Context, r rule, actor *state.Actor, request
 	if err != nil {
 		return err
 	}
-	actor.Deed.Model = name
+	actor.Entry.Model = name
 	if r.action != "" {
-		actor.Deed.Action, actor.Deed.Detail = actionOf(r, request), describe(request.(proto.Message))
+		actor.Entry.Action, actor.Entry.Detail = actionOf(r, request), describe(request.(proto.Message))
 	}
 	// An import has no model, and all may follow one.
 	open := r.scope == anyModel || (r.scope == itsJob && name == "" && r.action == "")

@@ -2,8 +2,8 @@ package access
 
 import "time"
 
-// Deed is one line of the audit log.
-type Deed struct {
+// AuditEntry is one line of the audit log.
+type AuditEntry struct {
 	Time time.Time
 
 	// Token names who did it, and From is the address that they called from.

@@ -42,7 +42,7 @@ func (f Fleet) DiffPools(live []LivePool, prune bool, now time.Time) ([]inventor
 		change := Change{Action: Add, Kind: KindPool, Name: after.Name, Details: []string{describePool(after)}}
 		if exists {
 			if after.Created = before.Created; !Redefined(before.Pool, after) {
-				after.Setbacks = before.Setbacks
+				after.FailureStreaks = before.FailureStreaks
 			}
 			change = diffPool(before, after, now)
 		}
@@ -92,7 +92,7 @@ func diffPool(live LivePool, after inventory.Pool, now time.Time) Change {
 	var d details
 	d.compare("count", fmt.Sprint(before.Count), fmt.Sprint(after.Count))
 	d.kind(before.Kind, after.Kind)
-	options(&d, inventory.UpkeepOptions, before.Upkeep, after.Upkeep)
+	options(&d, inventory.ReplacementOptions, before.ReplacementPolicy, after.ReplacementPolicy)
 	d.containers(before.Containers, after.Containers)
 
 	change := Change{Action: Update, Kind: KindPool, Name: after.Name, Destroys: has < had}
@@ -200,7 +200,7 @@ func (d *details) kind(before, after inventory.Kind) {
 		d.compare("credentials", strings.Join(was.Credentials, ", "), strings.Join(is.Credentials, ", "))
 		d.compare("setup-credentials", strings.Join(was.SetupCredentials, ", "), strings.Join(is.SetupCredentials, ", "))
 	}
-	options(d, work.TermOptions, before.Terms, after.Terms)
+	options(d, work.TermOptions, before.RunPolicy, after.RunPolicy)
 }
 
 func byPath(files []work.File) map[string]work.File {
@@ -238,7 +238,7 @@ func (d *details) containers(before, after []inventory.Containers) {
 	moved := func(to []inventory.Containers) func(inventory.Containers) bool {
 		return func(a inventory.Containers) bool {
 			return slices.ContainsFunc(to, func(b inventory.Containers) bool {
-				return a.Definition == b.Definition && a.Type == b.Type && a.Count == b.Count && a.Terms == b.Terms
+				return a.Definition == b.Definition && a.Type == b.Type && a.Count == b.Count && a.RunPolicy == b.RunPolicy
 			})
 		}
 	}

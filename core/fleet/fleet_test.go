@@ -51,14 +51,14 @@ func readFiles(path string) ([]work.File, error) {
 }
 
 func TestFilesAsPeopleWriteThemReadAlike(t *testing.T) {
-	terms, upkeep := work.TermOptions.Defaults(), inventory.UpkeepOptions.Defaults()
+	terms, upkeep := work.TermOptions.Defaults(), inventory.ReplacementOptions.Defaults()
 	terms.BusyTimeout, upkeep.MaxAge = time.Hour, 7*24*time.Hour
-	pool := inventory.Pool{Name: "web", Count: 3, Upkeep: upkeep,
-		Kind: inventory.Kind{Spec: machine.Spec{Constraints: constraints.Value{Cores: 2, Zones: []string{"a", "b"}}}, Terms: terms, Recipe: work.Recipe{
+	pool := inventory.Pool{Name: "web", Count: 3, ReplacementPolicy: upkeep,
+		Kind: inventory.Kind{Spec: machine.Spec{Constraints: constraints.Value{Cores: 2, Zones: []string{"a", "b"}}}, RunPolicy: terms, Recipe: work.Recipe{
 			Files: []work.File{{Path: "bin/job.sh", Mode: 0o755, Content: []byte("job")}},
 			Setup: "echo one\necho two", Run: "bin/job.sh", Env: map[string]string{"PORT": "080"}, Credentials: []string{"a", "b"},
 		}},
-		Containers: []inventory.Containers{{Count: 2, Type: "oci", Kind: inventory.Kind{Spec: machine.Spec{Base: "debian:12"}, Terms: terms}}},
+		Containers: []inventory.Containers{{Count: 2, Type: "oci", Kind: inventory.Kind{Spec: machine.Spec{Base: "debian:12"}, RunPolicy: terms}}},
 	}
 	// These must never change: every machine of every pool would be replaced.
 	pool.OnExit, pool.Definition, pool.Containers[0].Definition = work.Replace, "KL8QXmj9A_mp6EZkPSqV", "DCDaD39kIHrRc5tLU5P5"

@@ -110,7 +110,7 @@ func (r *reading) readConfig(n *node) error {
 
 func (r *reading) readPool(name, n *node) error {
 	p := poolReading{reading: r}
-	p.Terms, p.Upkeep = work.TermOptions.Defaults(), inventory.UpkeepOptions.Defaults()
+	p.RunPolicy, p.ReplacementPolicy = work.TermOptions.Defaults(), inventory.ReplacementOptions.Defaults()
 	if err := name.name("pool", &p.Name); err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ var poolKeys = slices.Concat(
 		return n.count(inventory.MaxPoolCount, &p.Count)
 	}}},
 	within(kindKeys, func(p *poolReading) *kindReading { return &kindReading{&p.Kind, p.reading} }),
-	within(optionKeys(inventory.UpkeepOptions), func(p *poolReading) *inventory.Upkeep { return &p.Upkeep }),
+	within(optionKeys(inventory.ReplacementOptions), func(p *poolReading) *inventory.ReplacementPolicy { return &p.ReplacementPolicy }),
 	[]key[poolReading]{{"containers", "The containers on each machine.", listOf(objectOf(containerKeys)), (*poolReading).readContainers}},
 )
 
@@ -77,7 +77,7 @@ var kindKeys = slices.Concat(
 			return n.names("credential", &k.Recipe.SetupCredentials)
 		}},
 	},
-	within(optionKeys(work.TermOptions), func(k *kindReading) *work.Terms { return &k.Terms }),
+	within(optionKeys(work.TermOptions), func(k *kindReading) *work.RunPolicy { return &k.RunPolicy }),
 )
 
 // within makes the keys of a part those of the whole.
@@ -106,7 +106,7 @@ func (p *poolReading) readContainers(n *node) error {
 	}
 	for _, item := range n.items {
 		c := containersReading{reading: p.reading}
-		c.Count, c.Terms = 1, work.Terms{OnExit: work.Restart, SetupTimeout: p.SetupTimeout, BusyTimeout: p.BusyTimeout, DrainTimeout: p.DrainTimeout}
+		c.Count, c.RunPolicy = 1, work.RunPolicy{OnExit: work.Restart, SetupTimeout: p.SetupTimeout, BusyTimeout: p.BusyTimeout, DrainTimeout: p.DrainTimeout}
 		if err := readKeys(item, what, containerKeys, &c); err != nil {
 			return err
 		}

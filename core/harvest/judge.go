@@ -8,9 +8,9 @@ import (
 
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/instant"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/safeguard"
-	"github.com/croftworks/croft/core/uptime"
 )
 
 // Kind says why an instance has no machine.
@@ -93,9 +93,9 @@ func (p Policy) Classify(origin Origin) Kind {
 // happen to it. Strays is how many strays its owner has.
 func (p Policy) Judge(e Entry, strays int, now time.Time) (destroy bool, fate string) {
 	verdict := safeguard.JudgeRemoval(safeguard.Removal{
-		Brakes:    p.Brakes,
-		Asked:     e.Requested || (p.Closing && e.Kind == Leftover),
-		Knowledge: safeguard.NoWork,
+		Brakes: p.Brakes,
+		Asked:  e.Requested || (p.Closing && e.Kind == Leftover),
+		Work:   safeguard.NoWork,
 	})
 	switch {
 	case e.Kind == Kept && !e.Requested:
@@ -113,7 +113,7 @@ func (p Policy) Judge(e Entry, strays int, now time.Time) (destroy bool, fate st
 	case strays > p.Limit:
 		return false, fmt.Sprintf("stays, because %d strays are more than harvest-limit (%d)", strays, p.Limit)
 	}
-	due := uptime.Latest(e.Since, p.Awake).Add(p.Grace)
+	due := instant.Latest(e.Since, p.Awake).Add(p.Grace)
 	if now.Before(due) {
 		return false, "will be destroyed by the first sweep after " + due.UTC().Format(time.RFC3339)
 	}

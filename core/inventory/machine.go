@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/instant"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/uptime"
 )
 
 // Machine is the record of one machine or container.
@@ -18,7 +18,7 @@ type Machine struct {
 	// Pool is the pool that made the machine. For a container that is its
 	// host's pool, unless it was added by hand.
 	Pool  string
-	Place Place
+	Place Membership
 
 	// Stack is the stack that declares the machine, if one does. No provisioner
 	// touches such a machine.
@@ -157,9 +157,9 @@ type Review struct {
 // last started or woke.
 func (r Removal) Waited(awake, now time.Time) time.Duration {
 	if r.Review == nil {
-		return max(0, now.Sub(uptime.Latest(r.Since, awake)))
+		return max(0, now.Sub(instant.Latest(r.Since, awake)))
 	}
-	return r.Review.Waited + max(0, now.Sub(uptime.Latest(r.Review.At, awake)))
+	return r.Review.Waited + max(0, now.Sub(instant.Latest(r.Review.At, awake)))
 }
 
 // Off reports whether the cloud shows the instance off, and no agent says otherwise.

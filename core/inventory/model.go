@@ -55,8 +55,8 @@ func ValidateName(what, name string) error {
 	return nil
 }
 
-// Holding is a model, and the controller that runs its workers.
-type Holding struct {
+// HeldModel is a model, and the controller that runs its workers.
+type HeldModel struct {
 	Model
 
 	// Holder is empty while no controller does. Fence rises whenever that changes.

@@ -24,15 +24,15 @@ type Pool struct {
 	Name  string
 	Count int
 	Kind
-	Upkeep
+	ReplacementPolicy
 
 	// Containers run on each of the pool's machines.
 	Containers []Containers
 
 	// The rest is no part of what a user declares. Generation counts the rolls by hand.
-	Created    time.Time
-	Generation int64
-	Setbacks   Setbacks
+	Created        time.Time
+	Generation     int64
+	FailureStreaks FailureStreaks
 }
 
 // Containers is a number of alike containers.
@@ -47,7 +47,7 @@ type Containers struct {
 // Kind is what some of a pool's machines are, and what they do.
 type Kind struct {
 	machine.Spec
-	work.Terms
+	work.RunPolicy
 
 	// Recipe can be large. A pool that was read to be kept or shown lacks it.
 	Recipe work.Recipe
@@ -70,15 +70,15 @@ func (p *Pool) Normalize() error {
 	if err := p.Validate(); err != nil {
 		return err
 	}
-	terms := map[Definition]work.Terms{}
+	terms := map[Definition]work.RunPolicy{}
 	for i, kind := range p.Kinds() {
 		if err := kind.normalize(i > 0); err != nil {
 			return errors.Annotatef(err, "pool %q", p.Name)
 		}
-		if other, ok := terms[kind.Definition]; ok && other != kind.Terms {
+		if other, ok := terms[kind.Definition]; ok && other != kind.RunPolicy {
 			return errors.Errorf("pool %q has two kinds of container that differ only in keys that replace none; tell them apart with env", p.Name)
 		}
-		terms[kind.Definition] = kind.Terms
+		terms[kind.Definition] = kind.RunPolicy
 	}
 	return nil
 }

@@ -31,13 +31,13 @@ func TestARemovalWaitsOnlyWhileTheControllerRuns(t *testing.T) {
 func TestARunThatEndsEarlyIsBackedOffByAtMostAMinute(t *testing.T) {
 	last := time.Unix(1000, 0)
 	for _, c := range []struct {
-		setback inventory.Setback
+		setback inventory.FailureStreak
 		want    time.Duration
 	}{
-		{setback: inventory.Setback{Failures: 1, Mild: true}, want: 0},
-		{setback: inventory.Setback{Failures: 3, Mild: true}, want: 10 * time.Second},
-		{setback: inventory.Setback{Failures: 99, Mild: true}, want: time.Minute},
-		{setback: inventory.Setback{Failures: 99}, want: 30 * time.Minute},
+		{setback: inventory.FailureStreak{Failures: 1, Mild: true}, want: 0},
+		{setback: inventory.FailureStreak{Failures: 3, Mild: true}, want: 10 * time.Second},
+		{setback: inventory.FailureStreak{Failures: 99, Mild: true}, want: time.Minute},
+		{setback: inventory.FailureStreak{Failures: 99}, want: 30 * time.Minute},
 	} {
 		c.setback.Last = last
 		if got := c.setback.Until().Sub(last); got != c.want {

@@ -13,8 +13,8 @@ import (
 // Definition is the digest of all that a pool makes one kind of machine from.
 type Definition string
 
-// Place is what a machine is in its pool.
-type Place struct {
+// Membership is what a machine is in its pool.
+type Membership struct {
 	Definition Definition
 
 	// Generation counts the rolls that were asked for by hand before it was made.

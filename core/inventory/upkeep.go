@@ -5,13 +5,13 @@ import (
 
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/instant"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/option"
-	"github.com/croftworks/croft/core/uptime"
 )
 
-// Upkeep is when and how fast a pool replaces its machines.
-type Upkeep struct {
+// ReplacementPolicy is when and how fast a pool replaces its machines.
+type ReplacementPolicy struct {
 	MaxAge  time.Duration
 	Expires option.Deadline
 
@@ -22,26 +22,28 @@ type Upkeep struct {
 	MinReady                 time.Duration
 }
 
-// UpkeepOptions are the keys of the upkeep.
-var UpkeepOptions = option.Table[Upkeep]{
+// ReplacementOptions are the keys of the upkeep.
+var ReplacementOptions = option.Table[ReplacementPolicy]{
 	{Name: "max-age", Default: "never", Doc: "Older machines are replaced.",
-		Field: func(u *Upkeep) option.Value { return option.Duration{Of: &u.MaxAge, Least: time.Second, Endless: true} }},
+		Field: func(u *ReplacementPolicy) option.Value {
+			return option.Duration{Of: &u.MaxAge, Least: time.Second, Endless: true}
+		}},
 	{Name: "expires", Default: "never", Doc: "A time, or a duration from the pool's creation, at which it goes to zero.",
-		Field: func(u *Upkeep) option.Value { return &u.Expires }},
+		Field: func(u *ReplacementPolicy) option.Value { return &u.Expires }},
 	{Name: "heal-after", Default: "5m", Doc: "How long a machine may be down or in error before it is replaced, or never.",
-		Field: func(u *Upkeep) option.Value { return option.Duration{Of: &u.HealAfter, Endless: true} }},
+		Field: func(u *ReplacementPolicy) option.Value { return option.Duration{Of: &u.HealAfter, Endless: true} }},
 	{Name: "max-unhealthy", Default: "40%", Doc: "With more machines down than this, and more than one, healing pauses.",
-		Field: func(u *Upkeep) option.Value { return &u.MaxUnhealthy }},
+		Field: func(u *ReplacementPolicy) option.Value { return &u.MaxUnhealthy }},
 	{Name: "max-surge", Default: "1", Doc: "How many machines beyond its count a roll may add.",
-		Field: func(u *Upkeep) option.Value { return &u.MaxSurge }},
+		Field: func(u *ReplacementPolicy) option.Value { return &u.MaxSurge }},
 	{Name: "max-unavailable", Default: "0", Doc: "How many machines a roll may remove before their replacements are up.",
-		Field: func(u *Upkeep) option.Value { return &u.MaxUnavailable }},
+		Field: func(u *ReplacementPolicy) option.Value { return &u.MaxUnavailable }},
 	{Name: "min-ready", Default: "10s", Doc: "How long run must have stayed up before a roll trusts its machine.",
-		Field: func(u *Upkeep) option.Value { return option.Duration{Of: &u.MinReady} }},
+		Field: func(u *ReplacementPolicy) option.Value { return option.Duration{Of: &u.MinReady} }},
 }
 
 // Budget returns how far a roll may take a group above and below the count that it wants.
-func (u Upkeep) Budget(wanted int) (surge, unavailable int) {
+func (u ReplacementPolicy) Budget(wanted int) (surge, unavailable int) {
 	surge, unavailable = u.MaxSurge.Ceil(wanted), u.MaxUnavailable.Floor(wanted)
 	if surge == 0 {
 		unavailable = max(1, unavailable)
@@ -50,7 +52,7 @@ func (u Upkeep) Budget(wanted int) (surge, unavailable int) {
 }
 
 // TrustedFrom returns from when a roll trusts a machine, if that stays up.
-func (u Upkeep) TrustedFrom(m *Machine) (at time.Time, up bool) {
+func (u ReplacementPolicy) TrustedFrom(m *Machine) (at time.Time, up bool) {
 	if at, up = m.Up(); m.Run.Status != "" {
 		at = at.Add(u.MinReady)
 	}
@@ -59,18 +61,18 @@ func (u Upkeep) TrustedFrom(m *Machine) (at time.Time, up bool) {
 
 // TooManyDown reports whether so many are down that the fault is more likely in the
 // network than in them.
-func (u Upkeep) TooManyDown(down, wanted int) bool {
+func (u ReplacementPolicy) TooManyDown(down, wanted int) bool {
 	return down > u.MostDown(wanted)
 }
 
 // MostDown returns how many of a group can be down, each for a reason of its own.
-func (u Upkeep) MostDown(wanted int) int {
+func (u ReplacementPolicy) MostDown(wanted int) int {
 	return max(1, u.MaxUnhealthy.Floor(wanted))
 }
 
 // HealsAt returns when a live machine is replaced if it stays as broken as it is. No time
 // counts from before the controller was awake.
-func (u Upkeep) HealsAt(m *Machine, awake time.Time) (at time.Time, broken bool) {
+func (u ReplacementPolicy) HealsAt(m *Machine, awake time.Time) (at time.Time, broken bool) {
 	switch {
 	case m.Instance.Status == instance.Missing && u.HealAfter != option.Never:
 		return m.Instance.Since, true
@@ -81,24 +83,24 @@ func (u Upkeep) HealsAt(m *Machine, awake time.Time) (at time.Time, broken bool)
 	default:
 		return at, false
 	}
-	return uptime.Latest(at, awake, m.Instance.Booted).Add(u.HealAfter), true
+	return instant.Latest(at, awake, m.Instance.Booted).Add(u.HealAfter), true
 }
 
 // EndedEarly reports whether a single-use machine's run ended well without having done a job.
 // A runner does that when it cannot register, so it must not be replaced at full speed.
-func (u Upkeep) EndedEarly(m *Machine) bool {
+func (u ReplacementPolicy) EndedEarly(m *Machine) bool {
 	return m.Spent() && !m.WasBusy && m.RunLasted < u.MinReady
 }
 
-// Setbacks are those of a pool's machines, and those of their containers.
-type Setbacks struct {
-	Machines   Setback `json:"machines,omitzero"`
-	Containers Setback `json:"containers,omitzero"`
+// FailureStreaks are those of a pool's machines, and those of their containers.
+type FailureStreaks struct {
+	Machines   FailureStreak `json:"machines,omitzero"`
+	Containers FailureStreak `json:"containers,omitzero"`
 }
 
-// Setback is a run of failures, each of a replacement for the one before. Machines that
+// FailureStreak is a run of failures, each of a replacement for the one before. Machines that
 // fail side by side count as one.
-type Setback struct {
+type FailureStreak struct {
 	Failures int       `json:"failures"`
 	Last     time.Time `json:"last"`
 	Cause    string    `json:"cause"`
@@ -108,7 +110,7 @@ type Setback struct {
 }
 
 // Until returns when machines may be added again.
-func (s Setback) Until() time.Time {
+func (s FailureStreak) Until() time.Time {
 	const first = 5 * time.Second
 	if s.Failures < 2 {
 		return s.Last
@@ -121,13 +123,13 @@ func (s Setback) Until() time.Time {
 }
 
 // Wary reports whether one new machine must work before any more are added.
-func (s Setback) Wary() bool { return s.Failures >= 3 }
+func (s FailureStreak) Wary() bool { return s.Failures >= 3 }
 
 // Since reports whether a machine was made after the last failure.
-func (s Setback) Since(m *Machine) bool { return !m.Created.Before(s.Last) }
+func (s FailureStreak) Since(m *Machine) bool { return !m.Created.Before(s.Last) }
 
-// Roster is a pool with all its machines and containers, in natural order.
-type Roster struct {
+// PoolSnapshot is a pool with all its machines and containers, in natural order.
+type PoolSnapshot struct {
 	Pool    Pool
 	Members []Machine
 	Now     time.Time
@@ -136,52 +138,52 @@ type Roster struct {
 	Paused bool
 	Config config.Config
 
-	Unsettled Unsettled
+	Abandoned AbandonedAttempts
 
 	// Sweeping has the owners that have been asked for a sweep, and have not answered yet.
 	Sweeping []machine.Owner
 }
 
-// Unsettled counts the attempts that a pool's machines have given up, and that may still be
+// AbandonedAttempts counts the attempts that a pool's machines have given up, and that may still be
 // costing money.
-type Unsettled struct {
+type AbandonedAttempts struct {
 	// Leftovers have an instance that a list has shown, and Unknown may have one.
 	Leftovers, Unknown int
 }
 
-// Step is what brings a pool nearer to what it declares.
-type Step struct {
-	Remove []Dismissal
+// PoolStep is what brings a pool nearer to what it declares.
+type PoolStep struct {
+	Remove []PoolRemoval
 
 	// WriteOff are the machines whose instances are missing, and that the pool no longer counts on.
-	WriteOff []Dismissal
+	WriteOff []PoolRemoval
 
 	// Boot are the machines whose instances are off, and are to be booted again.
 	Boot []machine.ID
 
 	// Add is the number of new machines, each with the pool's containers.
 	Add           int
-	AddContainers []Vacancy
+	AddContainers []MissingContainer
 
-	Setbacks Setbacks
+	FailureStreaks FailureStreaks
 
 	// Again is when there may be more to do, though nothing has changed.
 	Again time.Time
 }
 
-// Dismissal is a machine that a pool removes, and why.
-type Dismissal struct {
+// PoolRemoval is a machine that a pool removes, and why.
+type PoolRemoval struct {
 	Machine machine.ID
 	Reason  string
 }
 
-// Vacancy is a container that a host lacks.
-type Vacancy struct {
+// MissingContainer is a container that a host lacks.
+type MissingContainer struct {
 	Host machine.ID
 	Kind *Containers
 }
 
 // Idle reports whether the step leaves a pool as it is.
-func (s Step) Idle(p Pool) bool {
-	return s.Add+len(s.AddContainers)+len(s.Remove)+len(s.WriteOff)+len(s.Boot) == 0 && s.Setbacks == p.Setbacks
+func (s PoolStep) Idle(p Pool) bool {
+	return s.Add+len(s.AddContainers)+len(s.Remove)+len(s.WriteOff)+len(s.Boot) == 0 && s.FailureStreaks == p.FailureStreaks
 }

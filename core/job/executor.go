@@ -39,8 +39,8 @@ func (t Tags) String() string {
 	return strings.Join(pairs, ", ")
 }
 
-// Needs are what an executor must have to take a job.
-type Needs struct {
+// Requirements are what an executor must have to take a job.
+type Requirements struct {
 	Kind   Kind
 	Tags   Tags
 	Engine template.Engine
@@ -101,12 +101,12 @@ type Executor struct {
 func (e Executor) ID() ExecutorID { return ExecutorID(e.Name + "/" + e.Place) }
 
 // Fits reports whether the executor may take a job.
-func (e Executor) Fits(n Needs) bool {
+func (e Executor) Fits(n Requirements) bool {
 	return e.hasTags(n) && e.mayRun(n) && e.hasKind(n) && e.hasEngine(n) && e.hasWorkspace(n) && e.suitsSandbox(n)
 }
 
 // An executor with tags is set aside for the jobs that ask for it.
-func (e Executor) hasTags(n Needs) bool {
+func (e Executor) hasTags(n Requirements) bool {
 	for key, value := range n.Tags {
 		if e.Tags[key] != value {
 			return false
@@ -115,30 +115,30 @@ func (e Executor) hasTags(n Needs) bool {
 	return len(n.Tags) > 0 || len(e.Tags) == 0
 }
 
-func (e Executor) mayRun(n Needs) bool { return !n.Confined || e.Name != BuiltIn }
+func (e Executor) mayRun(n Requirements) bool { return !n.Confined || e.Name != BuiltIn }
 
-func (e Executor) hasKind(n Needs) bool { return slices.Contains(e.Kinds, n.Kind) }
+func (e Executor) hasKind(n Requirements) bool { return slices.Contains(e.Kinds, n.Kind) }
 
-func (e Executor) hasEngine(n Needs) bool {
+func (e Executor) hasEngine(n Requirements) bool {
 	_, ok := e.EngineFor(n)
 	return ok
 }
 
 // EngineFor returns the engine that the executor is to be asked for, if it can have one that will do.
-func (e Executor) EngineFor(n Needs) (template.Engine, bool) {
+func (e Executor) EngineFor(n Requirements) (template.Engine, bool) {
 	if n.Kind == Import {
 		return n.Engine, true
 	}
 	return n.RequiredVersion.Choose(n.Engine, e.Engines, e.Downloads)
 }
 
-func (e Executor) hasWorkspace(n Needs) bool { return n.Workspace == "" || e.Workspaces }
+func (e Executor) hasWorkspace(n Requirements) bool { return n.Workspace == "" || e.Workspaces }
 
-func (e Executor) suitsSandbox(n Needs) bool { return !e.Sandbox || n.Sandbox.AllowsSandbox() }
+func (e Executor) suitsSandbox(n Requirements) bool { return !e.Sandbox || n.Sandbox.AllowsSandbox() }
 
 // WhyPending says what keeps the connected executors from a job.
 func WhyPending(j Job, connected []Executor) string {
-	n := j.Needs
+	n := j.Requirements
 	tagged, which := "has the tags "+n.Tags.String(), "with the tags "+n.Tags.String()
 	if len(n.Tags) == 0 {
 		tagged, which = "is without tags, as a job without tags needs", "without tags"
@@ -152,7 +152,7 @@ func WhyPending(j Job, connected []Executor) string {
 	}
 	left := slices.Clone(connected)
 	for _, sieve := range []struct {
-		passes    func(Executor, Needs) bool
+		passes    func(Executor, Requirements) bool
 		otherwise string
 	}{
 		{Executor.hasTags, "no connected executor " + tagged},
@@ -161,7 +161,7 @@ func WhyPending(j Job, connected []Executor) string {
 		{Executor.hasEngine, fmt.Sprintf("it needs %s, which the executors %s lack and may not download", engine, which)},
 		{Executor.hasWorkspace, fmt.Sprintf("the executors %s are too old for a stack with a workspace; upgrade one", which)},
 		{Executor.suitsSandbox, j.WhyNotSandboxed()},
-		{func(e Executor, _ Needs) bool { return !e.Draining }, "every executor that could take it is stopping"},
+		{func(e Executor, _ Requirements) bool { return !e.Draining }, "every executor that could take it is stopping"},
 	} {
 		left = slices.DeleteFunc(left, func(e Executor) bool { return !sieve.passes(e, n) })
 		if len(left) == 0 {
@@ -171,9 +171,9 @@ func WhyPending(j Job, connected []Executor) string {
 	return "waiting for its turn on " + text.Count(len(left), "executor")
 }
 
-// News is what the controller tells an executor. Any news means that there may
+// Notification is what the controller tells an executor. Any news means that there may
 // be a job to claim.
-type News struct {
+type Notification struct {
 	// Stops are all the executor's jobs that are to end early.
 	Stops map[ID]Stop
 }

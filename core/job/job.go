@@ -143,7 +143,7 @@ func (c Changes) String() string {
 // Job is the record of a job.
 type Job struct {
 	ID ID
-	Needs
+	Requirements
 
 	// Model and Stack are empty for an import. Its template has no version until
 	// it has succeeded.

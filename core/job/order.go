@@ -46,8 +46,8 @@ type Order struct {
 	Changes Changes `json:"-"`
 }
 
-// Intent is what an executor is about to apply.
-type Intent struct {
+// ApplyIntent is what an executor is about to apply.
+type ApplyIntent struct {
 	Engine  template.Engine
 	Changes Changes
 
@@ -96,8 +96,8 @@ type Resource struct {
 	ID      string
 }
 
-// Entry is a line in the journal of an apply.
-type Entry struct {
+// JournalEntry is a line in the journal of an apply.
+type JournalEntry struct {
 	Resource
 
 	// Gone is set if the resource was destroyed, and not created.
@@ -156,7 +156,7 @@ type Report struct {
 	Lines []Line
 
 	Percent int
-	Journal []Entry
+	Journal []JournalEntry
 
 	// State is a whole state file, newer than any sent before.
 	State []byte

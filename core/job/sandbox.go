@@ -63,12 +63,12 @@ func (j Job) NeedsSandboxChoice(connected []Executor, lastApplier ExecutorID) bo
 	if j.Sandbox != SandboxUndecided {
 		return false
 	}
-	allowed := j.Needs
+	allowed := j.Requirements
 	allowed.Sandbox = SandboxOn
-	fits := func(needs Needs) bool {
+	fits := func(needs Requirements) bool {
 		return slices.ContainsFunc(connected, func(e Executor) bool { return e.Fits(needs) })
 	}
-	if fits(j.Needs) || !fits(allowed) {
+	if fits(j.Requirements) || !fits(allowed) {
 		return false
 	}
 	// A separate executor that is only away, as after a restart of the controller, may still have no sandbox.
@@ -77,7 +77,7 @@ func (j Job) NeedsSandboxChoice(connected []Executor, lastApplier ExecutorID) bo
 }
 
 // Defers reports whether the executor could only refuse a job, for want of a sandbox, that another can run.
-func (e Executor) Defers(n Needs, connected []Executor) bool {
+func (e Executor) Defers(n Requirements, connected []Executor) bool {
 	if e.SandboxError == "" || n.Kind == Import {
 		return false
 	}

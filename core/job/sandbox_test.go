@@ -40,7 +40,7 @@ func TestASandboxedExecutorTakesAJobOnlyIfItCanHideNothing(t *testing.T) {
 		{choice: job.SandboxUndecided, hasResources: true},
 		{choice: job.SandboxOff},
 	} {
-		needs := job.Needs{Kind: job.Destroy, Sandbox: c.choice.ForJob(c.hasResources)}
+		needs := job.Requirements{Kind: job.Destroy, Sandbox: c.choice.ForJob(c.hasResources)}
 		if executor("lab", true).Fits(needs) != c.fits || !executor("lab", false).Fits(needs) {
 			t.Errorf("%+v", c)
 		}
@@ -61,7 +61,7 @@ func TestAnUndecidedJobFailsOnlyWhenThereIsNoExecutorToWaitFor(t *testing.T) {
 		"another has no sandbox":             {connected: []job.Executor{builtIn, executor("lab", false)}, lastApplier: "built-in/here"},
 		"none is connected":                  {lastApplier: "built-in/here"},
 	} {
-		j := job.Job{Needs: job.Needs{Kind: job.Destroy, Sandbox: job.SandboxUndecided}}
+		j := job.Job{Requirements: job.Requirements{Kind: job.Destroy, Sandbox: job.SandboxUndecided}}
 		if j.NeedsSandboxChoice(c.connected, c.lastApplier) != c.fails {
 			t.Error(name)
 		}
@@ -70,7 +70,7 @@ func TestAnUndecidedJobFailsOnlyWhenThereIsNoExecutorToWaitFor(t *testing.T) {
 
 func TestTheWaysOutOfAnUndecidedJobFitInItsError(t *testing.T) {
 	longest := strings.Repeat("n", 63)
-	j := job.Job{Needs: job.Needs{Kind: job.Plan, Sandbox: job.SandboxUndecided}, Stack: longest, Model: longest}
+	j := job.Job{Requirements: job.Requirements{Kind: job.Plan, Sandbox: job.SandboxUndecided}, Stack: longest, Model: longest}
 	why := text.Line(job.WhyPending(j, []job.Executor{executor("lab", true)}))
 	if !strings.Contains(why, "croft stack sandbox on "+longest) || !strings.HasSuffix(why, "--executor-sandbox=false") {
 		t.Error(why)
@@ -82,7 +82,7 @@ func TestAnExecutorWithABrokenSandboxRefusesOnlyWhatNoOtherCanRun(t *testing.T) 
 	broken.SandboxError = "there is no bwrap"
 	tagged := executor("far", true)
 	tagged.Tags = job.Tags{"site": "far"}
-	plan := job.Needs{Kind: job.Plan}
+	plan := job.Requirements{Kind: job.Plan}
 	if broken.Defers(plan, []job.Executor{broken, tagged}) {
 		t.Error("it leaves a job that nobody else takes")
 	}

@@ -28,15 +28,15 @@ type Controller struct {
 	Term Term
 }
 
-// Pulse shows a controller to be alive, if Beats has risen since the last look.
-type Pulse struct {
+// Heartbeat shows a controller to be alive, if Beats has risen since the last look.
+type Heartbeat struct {
 	Name  Name
 	Term  Term
 	Beats int64
 }
 
-// Posting is where a model's workers run.
-type Posting struct {
+// Assignment is where a model's workers run.
+type Assignment struct {
 	// Holder is empty for a model that no controller runs.
 	Holder Name
 
@@ -46,7 +46,7 @@ type Posting struct {
 
 // Spread returns the holder of each model. It moves as few as it must, for no live
 // controller to have a model that it could give to one with two fewer.
-func Spread(models []Posting, live []Name) []Name {
+func Spread(models []Assignment, live []Name) []Name {
 	holders, load := make([]Name, len(models)), map[Name]int{}
 	if len(live) == 0 {
 		return holders

@@ -14,8 +14,8 @@ func TestSpreadIsEvenKeepsBoundModelsAndThenMovesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.SampledFrom([]peer.Name{"", "", "a", "b", "c", "d"})
 		live := rapid.SliceOfNDistinct(rapid.SampledFrom([]peer.Name{"a", "b", "c", "d"}), 1, 4, rapid.ID).Draw(t, "live")
-		models := rapid.SliceOf(rapid.Custom(func(t *rapid.T) peer.Posting {
-			return peer.Posting{Holder: name.Draw(t, "holder"), Bound: name.Draw(t, "bound")}
+		models := rapid.SliceOf(rapid.Custom(func(t *rapid.T) peer.Assignment {
+			return peer.Assignment{Holder: name.Draw(t, "holder"), Bound: name.Draw(t, "bound")}
 		})).Draw(t, "models")
 
 		holders, load := peer.Spread(models, live), map[peer.Name]int{}

@@ -10,8 +10,8 @@ import (
 
 // Self is what an agent knows of its own machine.
 type Self struct {
-	Machine inventory.Machine
-	Orders  work.Orders
+	Machine      inventory.Machine
+	Instructions work.Instructions
 
 	// Containers counts the records of its containers.
 	Containers int
@@ -30,26 +30,26 @@ type Upgrade struct {
 	Patience time.Duration
 }
 
-// Lapse is a deadline that the controller enforces for want of an agent.
-type Lapse struct {
+// MissedDeadline is a deadline that the controller enforces for want of an agent.
+type MissedDeadline struct {
 	Machine machine.ID
 
 	// Revision is that of the record which was judged. If the record has changed
 	// since, the lapse is ignored.
 	Revision int64
 
-	Kind LapseKind
+	Kind DeadlineKind
 
 	// Heard is the last time at which the agent may have been connected.
 	Heard time.Time
 }
 
-// LapseKind says which deadline passed.
-type LapseKind int
+// DeadlineKind says which deadline passed.
+type DeadlineKind int
 
 const (
-	// NoLapse is the zero value.
-	NoLapse LapseKind = iota
+	// NoDeadline is the zero value.
+	NoDeadline DeadlineKind = iota
 
 	// AgentGone marks a started agent down.
 	AgentGone

@@ -118,7 +118,7 @@ type Sweep struct {
 	UnlistedZones []string
 
 	// Unclaimed are the owner's instances that no live machine holds or can adopt.
-	Unclaimed []Sighting
+	Unclaimed []ListedInstance
 
 	// ReportOnly spares strays, in a sweep that a user asked for.
 	ReportOnly bool
@@ -131,8 +131,8 @@ type Sweep struct {
 	Covered time.Duration
 }
 
-// Sighting is an instance in a listing.
-type Sighting struct {
+// ListedInstance is an instance in a listing.
+type ListedInstance struct {
 	Instance instance.ID
 	Token    instance.Token
 }

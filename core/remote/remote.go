@@ -34,8 +34,8 @@ type Output struct {
 	ExitCode       *int32
 }
 
-// Line is an agent's end of a call. One goroutine may receive while another sends.
-type Line interface {
+// AgentStream is an agent's end of a call. One goroutine may receive while another sends.
+type AgentStream interface {
 	Receive() (Input, error)
 	Send(Output) error
 	Close()

@@ -8,13 +8,13 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-// Knowledge is what Croft knows about the work on an instance.
-type Knowledge int
+// WorkState is what Croft knows about the work on an instance.
+type WorkState int
 
 const (
 	// AgentExpected means that the agent is connected, or has not been away for long. It ends
 	// the work itself, and says when it has.
-	AgentExpected Knowledge = iota
+	AgentExpected WorkState = iota
 
 	// AgentSilent means that the agent has been away for agent-stop-timeout. That is silence:
 	// the work may be going on.
@@ -32,7 +32,7 @@ const (
 )
 
 // Silence reports whether the knowledge is only that nothing has been heard.
-func (k Knowledge) Silence() bool { return k == AgentSilent || k == Unlisted }
+func (k WorkState) Silence() bool { return k == AgentSilent || k == Unlisted }
 
 // Removal is all that decides whether an instance may go now.
 type Removal struct {
@@ -41,7 +41,7 @@ type Removal struct {
 	// Asked is set if a user asked for this removal, and Forced if the user would not wait.
 	Asked, Forced bool
 
-	Knowledge Knowledge
+	Work WorkState
 
 	// Busy is set if the machine, or one that it holds or is held by, was last seen busy.
 	Busy        bool
@@ -117,9 +117,9 @@ func JudgeRemoval(r Removal) Verdict {
 // doubt reports whether work may be going on that the removal must wait for.
 func (r Removal) doubt() (Verdict, bool) {
 	switch {
-	case r.Knowledge == AgentExpected:
+	case r.Work == AgentExpected:
 		return Verdict{Action: Wait}, true
-	case !r.Knowledge.Silence():
+	case !r.Work.Silence():
 		return Verdict{}, false
 	case r.Busy && r.Waited < r.BusyTimeout:
 		return Verdict{
@@ -129,7 +129,7 @@ func (r Removal) doubt() (Verdict, bool) {
 		}, true
 	case r.Asked || r.Peers == nil:
 		return Verdict{}, false
-	case r.Knowledge == Unlisted && r.Peers.Silent > r.Peers.Limit && r.Waited < r.Peers.HealAfter:
+	case r.Work == Unlisted && r.Peers.Silent > r.Peers.Limit && r.Waited < r.Peers.HealAfter:
 		return Verdict{
 			Action: Wait,
 			Reason: "many of its pool are silent at once, so the cloud's list may be wrong; it stays for heal-after",

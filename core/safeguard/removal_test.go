@@ -23,88 +23,88 @@ func TestJudgeRemoval(t *testing.T) {
 		left    time.Duration
 	}{
 		"no work": {
-			removal: safeguard.Removal{Knowledge: safeguard.NoWork},
+			removal: safeguard.Removal{Work: safeguard.NoWork},
 			action:  safeguard.Destroy,
 		},
 		"an agent that is expected": {
-			removal: safeguard.Removal{Knowledge: safeguard.AgentExpected, Asked: true},
+			removal: safeguard.Removal{Work: safeguard.AgentExpected, Asked: true},
 			action:  safeguard.Wait,
 		},
 		"force waits for no agent": {
-			removal: safeguard.Removal{Knowledge: safeguard.AgentExpected, Asked: true, Forced: true, Busy: true, BusyTimeout: time.Hour},
+			removal: safeguard.Removal{Work: safeguard.AgentExpected, Asked: true, Forced: true, Busy: true, BusyTimeout: time.Hour},
 			action:  safeguard.Destroy,
 		},
 		"off, though last seen busy": {
-			removal: safeguard.Removal{Knowledge: safeguard.PoweredOff, Busy: true, BusyTimeout: time.Hour, Peers: turnTaken},
+			removal: safeguard.Removal{Work: safeguard.PoweredOff, Busy: true, BusyTimeout: time.Hour, Peers: turnTaken},
 			action:  safeguard.Destroy,
 		},
 		"silent and idle": {
-			removal: safeguard.Removal{Knowledge: safeguard.AgentSilent, Peers: many},
+			removal: safeguard.Removal{Work: safeguard.AgentSilent, Peers: many},
 			action:  safeguard.Destroy,
 		},
 		"silent and busy": {
-			removal: safeguard.Removal{Knowledge: safeguard.AgentSilent, Busy: true, BusyTimeout: time.Hour, Waited: time.Minute},
+			removal: safeguard.Removal{Work: safeguard.AgentSilent, Busy: true, BusyTimeout: time.Hour, Waited: time.Minute},
 			action:  safeguard.Wait,
 			left:    59 * time.Minute,
 		},
 		"silent, busy and asked for": {
-			removal: safeguard.Removal{Knowledge: safeguard.AgentSilent, Asked: true, Busy: true, BusyTimeout: time.Hour},
+			removal: safeguard.Removal{Work: safeguard.AgentSilent, Asked: true, Busy: true, BusyTimeout: time.Hour},
 			action:  safeguard.Wait,
 			left:    time.Hour,
 		},
 		"silent at busy-timeout": {
-			removal: safeguard.Removal{Knowledge: safeguard.AgentSilent, Busy: true, BusyTimeout: time.Hour, Waited: time.Hour},
+			removal: safeguard.Removal{Work: safeguard.AgentSilent, Busy: true, BusyTimeout: time.Hour, Waited: time.Hour},
 			action:  safeguard.Destroy,
 		},
 		"unlisted and busy": {
-			removal: safeguard.Removal{Knowledge: safeguard.Unlisted, Busy: true, BusyTimeout: time.Hour, Peers: lone},
+			removal: safeguard.Removal{Work: safeguard.Unlisted, Busy: true, BusyTimeout: time.Hour, Peers: lone},
 			action:  safeguard.Wait,
 			left:    time.Hour,
 		},
 		"unlisted alone": {
-			removal: safeguard.Removal{Knowledge: safeguard.Unlisted, Peers: lone},
+			removal: safeguard.Removal{Work: safeguard.Unlisted, Peers: lone},
 			action:  safeguard.Destroy,
 		},
 		"unlisted with many": {
-			removal: safeguard.Removal{Knowledge: safeguard.Unlisted, Peers: many, Waited: time.Minute},
+			removal: safeguard.Removal{Work: safeguard.Unlisted, Peers: many, Waited: time.Minute},
 			action:  safeguard.Wait,
 			left:    4 * time.Minute,
 		},
 		"unlisted with many, for long": {
-			removal: safeguard.Removal{Knowledge: safeguard.Unlisted, Peers: many, Waited: 5 * time.Minute},
+			removal: safeguard.Removal{Work: safeguard.Unlisted, Peers: many, Waited: 5 * time.Minute},
 			action:  safeguard.Destroy,
 		},
 		"others have had the turn": {
-			removal: safeguard.Removal{Knowledge: safeguard.AgentSilent, Peers: turnTaken},
+			removal: safeguard.Removal{Work: safeguard.AgentSilent, Peers: turnTaken},
 			action:  safeguard.Wait,
 			left:    time.Second,
 		},
 		"a user waits for no turn": {
-			removal: safeguard.Removal{Knowledge: safeguard.AgentSilent, Asked: true, Peers: turnTaken},
+			removal: safeguard.Removal{Work: safeguard.AgentSilent, Asked: true, Peers: turnTaken},
 			action:  safeguard.Destroy,
 		},
 		"a pause holds a pool": {
-			removal: safeguard.Removal{Brakes: paused, Knowledge: safeguard.NoWork},
+			removal: safeguard.Removal{Brakes: paused, Work: safeguard.NoWork},
 			action:  safeguard.Wait,
 		},
 		"a pause does not hold a user": {
-			removal: safeguard.Removal{Brakes: paused, Knowledge: safeguard.NoWork, Asked: true},
+			removal: safeguard.Removal{Brakes: paused, Work: safeguard.NoWork, Asked: true},
 			action:  safeguard.Destroy,
 		},
 		"a restore holds even force": {
-			removal: safeguard.Removal{Brakes: restored, Knowledge: safeguard.NoWork, Asked: true, Forced: true},
+			removal: safeguard.Removal{Brakes: restored, Work: safeguard.NoWork, Asked: true, Forced: true},
 			action:  safeguard.Wait,
 		},
 		"a kept container keeps it": {
-			removal: safeguard.Removal{Knowledge: safeguard.NoWork, Kept: kept},
+			removal: safeguard.Removal{Work: safeguard.NoWork, Kept: kept},
 			action:  safeguard.Keep,
 		},
 		"force gives up no container": {
-			removal: safeguard.Removal{Knowledge: safeguard.NoWork, Asked: true, Forced: true, Kept: kept},
+			removal: safeguard.Removal{Work: safeguard.NoWork, Asked: true, Forced: true, Kept: kept},
 			action:  safeguard.Keep,
 		},
 		"a kept container ends no wait": {
-			removal: safeguard.Removal{Knowledge: safeguard.AgentExpected, Kept: kept},
+			removal: safeguard.Removal{Work: safeguard.AgentExpected, Kept: kept},
 			action:  safeguard.Wait,
 		},
 	} {
@@ -121,7 +121,7 @@ func randomRemoval(random *rand.Rand) safeguard.Removal {
 	r := safeguard.Removal{
 		Brakes:      safeguard.Brakes{Paused: flip(), Restored: rarely()},
 		Asked:       flip(),
-		Knowledge:   safeguard.Knowledge(random.IntN(int(safeguard.NoWork) + 1)),
+		Work:        safeguard.WorkState(random.IntN(int(safeguard.NoWork) + 1)),
 		Busy:        flip(),
 		BusyTimeout: minutes(),
 		Waited:      minutes(),
@@ -142,12 +142,12 @@ func TestNoWorkLostOnDoubtWhateverTheFacts(t *testing.T) {
 		r := randomRemoval(random)
 		verdict := safeguard.JudgeRemoval(r)
 		if verdict.Action != safeguard.Destroy {
-			if verdict.Reason == "" && r.Knowledge != safeguard.AgentExpected {
+			if verdict.Reason == "" && r.Work != safeguard.AgentExpected {
 				t.Fatalf("%+v is spared without a reason", r)
 			}
 			continue
 		}
-		silent := r.Knowledge.Silence() && !r.Forced
+		silent := r.Work.Silence() && !r.Forced
 		switch {
 		case r.Restored || (r.Paused && !r.Asked):
 			t.Fatalf("%+v is destroyed under the brakes", r)
@@ -170,7 +170,7 @@ func TestEveryWaitEndsOnSilenceOnceTimeHasPassed(t *testing.T) {
 		if r.Peers != nil {
 			r.Peers.Ended = 0
 		}
-		if r.Knowledge != safeguard.AgentExpected && safeguard.JudgeRemoval(r).Action == safeguard.Wait {
+		if r.Work != safeguard.AgentExpected && safeguard.JudgeRemoval(r).Action == safeguard.Wait {
 			t.Fatalf("%+v waits for ever", r)
 		}
 	}

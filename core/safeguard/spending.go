@@ -48,7 +48,7 @@ type PoolSpending struct {
 	// Machines counts its records, also those of machines that are being removed.
 	Machines int
 
-	inventory.Unsettled
+	inventory.AbandonedAttempts
 
 	// RetryCount is the model's provision-retry-count.
 	RetryCount int
@@ -66,8 +66,8 @@ func (p PoolSpending) TotalBound() int {
 	return p.KnownBound() + (p.Size+p.Surge)*max(p.RetryCount, leastTries)
 }
 
-// Leave is the answer to a Start.
-type Leave struct {
+// Allowance is the answer to a Start.
+type Allowance struct {
 	// Count is how many such steps may be taken now.
 	Count int
 
@@ -76,8 +76,8 @@ type Leave struct {
 }
 
 // JudgeStart is the one rule for spending.
-func JudgeStart(start Start, s Spending) Leave {
-	leave := Leave{Count: math.MaxInt}
+func JudgeStart(start Start, s Spending) Allowance {
+	leave := Allowance{Count: math.MaxInt}
 	if start != FirstAttempt && s.Pool != nil {
 		leave = s.Pool.room(start)
 	}
@@ -85,16 +85,16 @@ func JudgeStart(start Start, s Spending) Leave {
 		return leave
 	}
 	if reason, held := s.Hold(false); held {
-		return Leave{Reason: reason}
+		return Allowance{Reason: reason}
 	}
 	if room := s.MaxInstances - s.Instances; s.MaxInstances != config.Unlimited && room < leave.Count {
 		const counted = "which also counts kept instances and starts whose outcome is unknown"
-		return Leave{Count: max(0, room), Reason: fmt.Sprintf("the model is at max-instances (%d), %s", s.MaxInstances, counted)}
+		return Allowance{Count: max(0, room), Reason: fmt.Sprintf("the model is at max-instances (%d), %s", s.MaxInstances, counted)}
 	}
 	return leave
 }
 
-func (p PoolSpending) room(start Start) Leave {
+func (p PoolSpending) room(start Start) Allowance {
 	known := p.Machines + p.Leftovers
 	totalRoom := p.TotalBound() - known - p.Unknown
 	knownRoom := p.KnownBound() - known
@@ -103,12 +103,12 @@ func (p PoolSpending) room(start Start) Leave {
 		knownRoom = totalRoom
 	}
 	if knownRoom < totalRoom {
-		return Leave{
+		return Allowance{
 			Count:  max(0, knownRoom),
 			Reason: fmt.Sprintf("the pool is at its bound of %s, with those that are not yet destroyed", text.Count(p.KnownBound(), "instance")),
 		}
 	}
-	return Leave{
+	return Allowance{
 		Count: max(0, totalRoom),
 		Reason: fmt.Sprintf("the pool is at its bound of %s, since %s may have made one; each counts for provision-timeout",
 			text.Count(p.TotalBound(), "instance"), text.Count(p.Unknown, "failed start")),
@@ -117,7 +117,7 @@ func (p PoolSpending) room(start Start) Leave {
 
 // Tally counts the members of a pool that are on one level: its machines, or its containers
 // on one host. Wanted is how many of them the pool wants.
-func Tally(upkeep inventory.Upkeep, wanted int, members iter.Seq[*inventory.Machine], c config.Config, now time.Time) *PoolSpending {
+func Tally(upkeep inventory.ReplacementPolicy, wanted int, members iter.Seq[*inventory.Machine], c config.Config, now time.Time) *PoolSpending {
 	p := &PoolSpending{Size: wanted, RetryCount: c.RetryCount}
 	for m := range members {
 		if m.Instance.Status == instance.Missing && now.Sub(m.Instance.Since) >= c.ProvisionTimeout {

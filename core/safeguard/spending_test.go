@@ -19,7 +19,7 @@ func TestJudgeStart(t *testing.T) {
 	// Its known bound is 5, and its total bound 35.
 	pool := func(machines, leftovers, unknown int) safeguard.Spending {
 		return safeguard.Spending{MaxInstances: config.Unlimited, Pool: &safeguard.PoolSpending{
-			Size: 2, Surge: 1, Machines: machines, Unsettled: inventory.Unsettled{Leftovers: leftovers, Unknown: unknown},
+			Size: 2, Surge: 1, Machines: machines, AbandonedAttempts: inventory.AbandonedAttempts{Leftovers: leftovers, Unknown: unknown},
 		}}
 	}
 	paused := safeguard.Spending{Brakes: safeguard.Brakes{Paused: true}, MaxInstances: config.Unlimited}
@@ -59,13 +59,13 @@ func TestTallyCountsAllThatMayBeCostingMoney(t *testing.T) {
 		return &inventory.Machine{Life: machine.Alive, Instance: inventory.Instance{Status: instance.Missing, Since: now.Add(-d)}}
 	}
 	members := []*inventory.Machine{
-		{Life: machine.Alive, Place: inventory.Place{PoolSize: 100}},
-		{Life: machine.Dying, Place: inventory.Place{PoolSize: 7}},
-		{Life: machine.Dead, Place: inventory.Place{PoolSize: 100}},
+		{Life: machine.Alive, Place: inventory.Membership{PoolSize: 100}},
+		{Life: machine.Dying, Place: inventory.Membership{PoolSize: 7}},
+		{Life: machine.Dead, Place: inventory.Membership{PoolSize: 100}},
 		missingFor(c.ProvisionTimeout - time.Second),
 		missingFor(c.ProvisionTimeout),
 	}
-	got := safeguard.Tally(inventory.UpkeepOptions.Defaults(), 2, slices.Values(members), c, now)
+	got := safeguard.Tally(inventory.ReplacementOptions.Defaults(), 2, slices.Values(members), c, now)
 	if want := (safeguard.PoolSpending{Size: 7, Surge: 1, Machines: 4, RetryCount: c.RetryCount}); *got != want {
 		t.Errorf("the tally is %+v, and not %+v", *got, want)
 	}

@@ -41,8 +41,8 @@ type Summary struct {
 	// Full is set while max-instances leaves no room.
 	Full bool
 
-	// Unsettled has, for each pool, the attempts that were given up and may be costing money.
-	Unsettled map[string]inventory.Unsettled
+	// Abandoned has, for each pool, the attempts that were given up and may be costing money.
+	Abandoned map[string]inventory.AbandonedAttempts
 
 	// SweepError says why the latest listing of the cloud failed.
 	SweepError string

@@ -46,7 +46,7 @@ type Pool struct {
 // A census counts a pool's machines, or its containers.
 type census struct {
 	noun                        string
-	setback                     inventory.Setback
+	setback                     inventory.FailureStreak
 	wanted, live, serving, down int
 	old                         int
 
@@ -131,8 +131,8 @@ type assessment struct {
 // Assess judges a pool by the machines and containers that it made. Awake is when the controller started.
 func (s Summary) Assess(pool inventory.Pool, members []*Member, awake, now time.Time) Pool {
 	a := assessment{Summary: s, pool: pool, now: now}
-	a.machines = census{noun: "machine", setback: pool.Setbacks.Machines, wanted: pool.Wanted(now)}
-	a.containers = census{noun: "container", setback: pool.Setbacks.Containers}
+	a.machines = census{noun: "machine", setback: pool.FailureStreaks.Machines, wanted: pool.Wanted(now)}
+	a.containers = census{noun: "container", setback: pool.FailureStreaks.Containers}
 	var hosts []*Member
 	var records []*inventory.Machine
 	contained := map[machine.ID][]*Member{}
@@ -169,8 +169,8 @@ func (s Summary) Assess(pool inventory.Pool, members []*Member, awake, now time.
 			a.containers.count(pool, m, pool.Misfit(&m.Machine), awake, now)
 		}
 	}
-	spending := safeguard.Tally(pool.Upkeep, a.machines.wanted, slices.Values(records), s.Model.Config, now)
-	spending.Unsettled = s.Unsettled[pool.Name]
+	spending := safeguard.Tally(pool.ReplacementPolicy, a.machines.wanted, slices.Values(records), s.Model.Config, now)
+	spending.AbandonedAttempts = s.Abandoned[pool.Name]
 	if leave := safeguard.JudgeStart(safeguard.NewMachine, safeguard.Spending{Pool: spending}); leave.Count == 0 {
 		a.bound = leave.Reason
 	}
@@ -212,7 +212,7 @@ func (a *assessment) waste() string {
 	if m := a.undestroyed; m != nil {
 		parts = append(parts, fmt.Sprintf("cannot destroy the instance of machine %s: %s", m.ID, m.Instance.Message))
 	}
-	if leftovers := a.Unsettled[a.pool.Name].Leftovers; a.heldByBound() && leftovers > 0 {
+	if leftovers := a.Abandoned[a.pool.Name].Leftovers; a.heldByBound() && leftovers > 0 {
 		parts = append(parts, fmt.Sprintf("see %s with: croft harvest%s", text.Count(leftovers, "leftover instance"), a.flag()))
 	}
 	return strings.Join(parts, "; ")

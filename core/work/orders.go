@@ -12,9 +12,9 @@ const (
 
 var ownVariables = []string{"CROFT_MODEL", "CROFT_POOL", "CROFT_MACHINE", "CROFT_NAME", "CROFT_INDEX", DirVariable, BusyVariable}
 
-// Orders are what the controller tells a machine of its work, whenever that changes.
-type Orders struct {
-	Terms
+// Instructions are what the controller tells a machine of its work, whenever that changes.
+type Instructions struct {
+	RunPolicy
 
 	// Model is the name of the machine's model.
 	Model string

@@ -9,8 +9,8 @@ import (
 	"github.com/croftworks/croft/core/option"
 )
 
-// Terms are the part of a machine's work that can change while it lives.
-type Terms struct {
+// RunPolicy are the part of a machine's work that can change while it lives.
+type RunPolicy struct {
 	Teardown Script
 	OnExit   OnExit
 
@@ -18,17 +18,17 @@ type Terms struct {
 }
 
 // TermOptions are the keys of the terms.
-var TermOptions = option.Table[Terms]{
+var TermOptions = option.Table[RunPolicy]{
 	{Name: "setup-timeout", Default: "30m", Doc: "How long setup may run.",
-		Field: func(t *Terms) option.Value { return option.Duration{Of: &t.SetupTimeout, Least: time.Millisecond} }},
+		Field: func(t *RunPolicy) option.Value { return option.Duration{Of: &t.SetupTimeout, Least: time.Millisecond} }},
 	{Name: "teardown", Doc: "A script that runs as root before the machine is removed, within drain-timeout.",
-		Field: func(t *Terms) option.Value { return &t.Teardown }},
+		Field: func(t *RunPolicy) option.Value { return &t.Teardown }},
 	{Name: "on-exit", Default: string(Restart), Doc: "What follows the end of run: restart, or replace for a machine that is used once.",
-		Field: func(t *Terms) option.Value { return &t.OnExit }},
+		Field: func(t *RunPolicy) option.Value { return &t.OnExit }},
 	{Name: "busy-timeout", Default: "6h", Doc: "How long removal waits for a machine that is busy.",
-		Field: func(t *Terms) option.Value { return option.Duration{Of: &t.BusyTimeout} }},
+		Field: func(t *RunPolicy) option.Value { return option.Duration{Of: &t.BusyTimeout} }},
 	{Name: "drain-timeout", Default: "30s", Doc: "How long run has from SIGTERM to SIGKILL, and then how long teardown may run.",
-		Field: func(t *Terms) option.Value { return option.Duration{Of: &t.DrainTimeout} }},
+		Field: func(t *RunPolicy) option.Value { return option.Duration{Of: &t.DrainTimeout} }},
 }
 
 // OnExit says what follows the end of run.

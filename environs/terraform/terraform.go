@@ -20,11 +20,12 @@ import (
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/internal/stackcloud"
 )
 
 // Provider is the type "terraform". It works only in a controller, which has the stacks.
 type Provider struct {
-	stacks func(model.UUID) stack.Instances
+	stacks func(model.UUID) stackcloud.Instances
 }
 
 const (
@@ -43,7 +44,7 @@ func (Provider) Describe() environs.Description {
 }
 
 // WithStacks returns the provider for a controller's stacks.
-func (Provider) WithStacks(stacks func(model.UUID) stack.Instances) environs.Provider {
+func (Provider) WithStacks(stacks func(model.UUID) stackcloud.Instances) environs.Provider {
 	return Provider{stacks: stacks}
 }
 
@@ -57,7 +58,7 @@ func (p Provider) Open(params environs.OpenParams) (environs.Environ, error) {
 }
 
 type environ struct {
-	stacks stack.Instances
+	stacks stackcloud.Instances
 	cloud  atomic.Pointer[cloud]
 }
 

@@ -11,14 +11,14 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
-	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/internal/stackcloud"
 )
 
 // oneTemplate has no stacks, and one template, whose sensitive variable has no default.
 type oneTemplate struct {
-	stack.Instances
+	stackcloud.Instances
 	failure error
 }
 
@@ -32,7 +32,7 @@ func (oneTemplate) Get(context.Context, instance.ID) (instance.Instance, error) 
 	return instance.Instance{}, errors.NotFound
 }
 
-func open(t *testing.T, stacks stack.Instances, settings machine.Overrides, secrets model.Secrets) *environ {
+func open(t *testing.T, stacks stackcloud.Instances, settings machine.Overrides, secrets model.Secrets) *environ {
 	t.Helper()
 	e := &environ{stacks: stacks}
 	if err := e.SetConfig(environs.Config{Settings: model.Settings{"template": "box"}.With(settings), Secrets: secrets}); err != nil {

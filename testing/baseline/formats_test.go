@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,6 +64,15 @@ func TestMigrationsKeepTheirText(t *testing.T) {
 
 // These values are stored as JSON, most under the names of their fields in Go.
 func TestStoredFieldsKeepTheirNames(t *testing.T) {
-	baseline.Check(t, "stored", baseline.JSON(
-		job.Order{}, job.Result{}, job.Line{}, job.Executor{}, stack.Settings{}, stack.Version{}, work.Recipe{}, launch.Agent{}, inventory.Setbacks{}))
+	baseline.Check(t, "stored", slices.Concat(
+		baseline.StoredJSON[job.Order]("job.Order"),
+		baseline.StoredJSON[job.Result]("job.Result"),
+		baseline.StoredJSON[job.Line]("job.Line"),
+		baseline.StoredJSON[job.Executor]("job.Executor"),
+		baseline.StoredJSON[stack.Settings]("stack.Settings"),
+		baseline.StoredJSON[stack.Version]("stack.Version"),
+		baseline.StoredJSON[work.Recipe]("work.Recipe"),
+		baseline.StoredJSON[launch.Agent]("launch.Agent"),
+		baseline.StoredJSON[inventory.FailureStreaks]("inventory.Setbacks"),
+	))
 }

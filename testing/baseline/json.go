@@ -7,6 +7,12 @@ import (
 	"time"
 )
 
+// StoredJSON returns a fact for each field that a T has in JSON. The facts begin with label
+// and not with the name of T, which is not stored and so may change.
+func StoredJSON[T any](label string) []string {
+	return fields(label, reflect.TypeFor[T]())
+}
+
 // JSON returns a fact for each field that some values have in JSON.
 func JSON(values ...any) (facts []string) {
 	for _, value := range values {

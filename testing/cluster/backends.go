@@ -50,13 +50,13 @@ type modelBackend struct {
 	gate gate
 }
 
-func (b modelBackend) Enforce(ctx context.Context, lapses []provision.Lapse) error {
+func (b modelBackend) Enforce(ctx context.Context, lapses []provision.MissedDeadline) error {
 	return b.gate.write(nil, func() error { return b.Model.Enforce(ctx, lapses) })
 }
 
-func (b modelBackend) TendPool(ctx context.Context, name string, plan func(inventory.Roster) inventory.Step) (step inventory.Step, err error) {
+func (b modelBackend) TendPool(ctx context.Context, name string, plan func(inventory.PoolSnapshot) inventory.PoolStep) (step inventory.PoolStep, err error) {
 	err = b.gate.write(nil, func() (err error) {
-		step, err = b.Model.TendPool(ctx, name, func(roster inventory.Roster) inventory.Step {
+		step, err = b.Model.ReconcilePool(ctx, name, func(roster inventory.PoolSnapshot) inventory.PoolStep {
 			planned := plan(roster)
 			b.gate.cluster.witness(roster, planned)
 			return planned
@@ -67,9 +67,11 @@ func (b modelBackend) TendPool(ctx context.Context, name string, plan func(inven
 }
 
 // WitnessPools has every plan of a pool keeper shown to a function, with what it was made from.
-func (c *Cluster) WitnessPools(see func(inventory.Roster, inventory.Step)) { c.poolWitness.Store(&see) }
+func (c *Cluster) WitnessPools(see func(inventory.PoolSnapshot, inventory.PoolStep)) {
+	c.poolWitness.Store(&see)
+}
 
-func (c *Cluster) witness(roster inventory.Roster, step inventory.Step) {
+func (c *Cluster) witness(roster inventory.PoolSnapshot, step inventory.PoolStep) {
 	if see := c.poolWitness.Load(); see != nil {
 		(*see)(roster, step)
 	}

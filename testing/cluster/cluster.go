@@ -20,11 +20,11 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
-	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/internal/presence"
 	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/testing/simcloud"
-	"github.com/croftworks/croft/worker/keeper"
+	"github.com/croftworks/croft/worker/agentmonitor"
 	"github.com/croftworks/croft/worker/pool"
 	"github.com/croftworks/croft/worker/provisioner"
 )
@@ -53,15 +53,15 @@ func (c Config) state() state.Config {
 		Location: state.Location{Path: filepath.Join(c.Dir, databaseFile)},
 		Key:      make([]byte, state.KeySize),
 		Self:     peer.Controller{Name: "cluster"},
-		Reach: func() (peer.Reach, error) {
-			return peer.Reach{Controller: launch.Controller{Addresses: []string{Address}, Binaries: []launch.Binary{{Platform: launch.Here()}}}}, nil
+		Reach: func() (peer.Discovery, error) {
+			return peer.Discovery{Controller: launch.Controller{Addresses: []string{Address}, Binaries: []launch.Binary{{Platform: launch.Here()}}}}, nil
 		},
 	}
 }
 
 // Cluster is a controller, which can be stopped and started, and its agents.
 type Cluster struct {
-	poolWitness atomic.Pointer[func(inventory.Roster, inventory.Step)]
+	poolWitness atomic.Pointer[func(inventory.PoolSnapshot, inventory.PoolStep)]
 
 	config Config
 	agents agents
@@ -171,10 +171,10 @@ func (c *Cluster) startModels() error {
 				})
 			},
 			"keeper": func() (worker.Worker, error) {
-				return keeper.New(keeper.Config{Backend: backend, Presence: run.Presence.Model(m.UUID)})
+				return agentmonitor.New(agentmonitor.Config{Backend: backend, Presence: run.Presence.Model(m.UUID)})
 			},
 			"pools": func() (worker.Worker, error) {
-				return pool.NewKeeper(pool.Config{Backend: backend, Presence: run.Presence.Model(m.UUID)})
+				return pool.NewReconciler(pool.Config{Backend: backend, Presence: run.Presence.Model(m.UUID)})
 			},
 		} {
 			if err := run.runner.StartWorker(string(m.UUID)+name, start); err != nil && !errors.Is(err, errors.AlreadyExists) && !run.Crashed() {

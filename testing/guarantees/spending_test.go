@@ -260,7 +260,7 @@ func TestNoQueueBehindAFailureOfOneChangeInABatch(t *testing.T) {
 		added := h.Add(2, "")
 		results, err := h.Model().Provisioner(machine.CloudOwner).Commit(t.Context(), []provision.Change{
 			provision.Begin{Machine: added[0], Attempt: inventory.Attempt{Token: instance.NewToken(), Zone: "a\x00"}},
-			provision.Sweep{ID: instance.NewToken(), Unclaimed: []provision.Sighting{{Instance: "bad\x00"}, {Instance: "good", Token: "\x00"}}},
+			provision.Sweep{ID: instance.NewToken(), Unclaimed: []provision.ListedInstance{{Instance: "bad\x00"}, {Instance: "good", Token: "\x00"}}},
 			provision.Begin{Machine: added[1], Attempt: inventory.Attempt{Token: instance.NewToken()}},
 		})
 		h.Must(err)

@@ -114,10 +114,10 @@ func (w *world) judgeSilentEnd(ctx context.Context, id machine.ID) {
 }
 
 // judgeHealing checks that a machine that is down has had heal-after, of the controller's time.
-func (w *world) judgeHealing(roster inventory.Roster, step inventory.Step) {
+func (w *world) judgeHealing(roster inventory.PoolSnapshot, step inventory.PoolStep) {
 	for i := range roster.Members {
 		m := &roster.Members[i]
-		healed := slices.Contains(step.Remove, inventory.Dismissal{Machine: m.ID, Reason: "its agent is down"})
+		healed := slices.Contains(step.Remove, inventory.PoolRemoval{Machine: m.ID, Reason: "its agent is down"})
 		if down := w.uptime(m.Agent.Since); healed && down+unnoticed < roster.Pool.HealAfter {
 			w.breachf(noWorkLost, "machine %s is replaced when the controller has seen it down for %v", m.ID, down)
 		}

@@ -47,7 +47,7 @@ func (w *world) doWork(c choice) {
 }
 
 // judgeStep checks a step of the pool against the record that it was planned from.
-func (w *world) judgeStep(roster inventory.Roster, step inventory.Step) {
+func (w *world) judgeStep(roster inventory.PoolSnapshot, step inventory.PoolStep) {
 	pool, wanted := roster.Pool, roster.Pool.Count
 	surge, unavailable := pool.Budget(wanted)
 	w.judgeHealing(roster, step)
@@ -62,7 +62,7 @@ func (w *world) judgeStep(roster inventory.Roster, step inventory.Step) {
 		if m.Life != machine.Alive || m.Removal.WrittenOff {
 			continue
 		}
-		removed := slices.ContainsFunc(slices.Concat(step.Remove, step.WriteOff), func(d inventory.Dismissal) bool { return d.Machine == m.ID })
+		removed := slices.ContainsFunc(slices.Concat(step.Remove, step.WriteOff), func(d inventory.PoolRemoval) bool { return d.Machine == m.ID })
 		since, up := m.Up()
 		trusted := up && (m.Run.Status == "" || roster.Now.Sub(since) >= pool.MinReady)
 		old := pool.Outdated(m, roster.Now)

@@ -93,7 +93,7 @@ type Controller struct {
 
 	network   Network
 	self      peer.Controller
-	reach     atomic.Pointer[peer.Reach]
+	reach     atomic.Pointer[peer.Discovery]
 	ca        *pki.CA
 	public    *pki.Public
 	binaries  *binaries.Store
@@ -243,7 +243,7 @@ func (c *Controller) openState(ctx context.Context) error {
 }
 
 // reachWithAgents returns how new machines find the controllers, and which agents they are to fetch.
-func (c *Controller) reachWithAgents() (peer.Reach, error) {
+func (c *Controller) reachWithAgents() (peer.Discovery, error) {
 	reach := *c.reach.Load()
 	binaries, err := c.binaries.Current()
 	reach.Binaries = binaries
@@ -344,7 +344,7 @@ func (c *Controller) release() {
 func (c *Controller) AdminLogin() api.Login {
 	login := api.Login{Addresses: []string{c.network.local()}, CAFingerprint: pki.Fingerprint(c.ca.CertPEM()), Secret: c.config.AdminSecret}
 	if reach := c.reach.Load(); len(reach.Peers) > 1 {
-		login.Addresses = peer.NewReach(reach.Controller, [][]string{login.Addresses, reach.Addresses}).Addresses
+		login.Addresses = peer.NewDiscovery(reach.Controller, [][]string{login.Addresses, reach.Addresses}).Addresses
 	}
 	return login
 }

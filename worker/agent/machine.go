@@ -152,7 +152,7 @@ func (m *Machine) Wait() error { return m.catacomb.Wait() }
 func (m *Machine) manifolds() dependency.Manifolds {
 	const connection = "api-connection"
 	dir := scripts.Dir(m.config.Dir)
-	log := logship.NewCargo(dir.Spool())
+	log := logship.NewOutbox(dir.Spool())
 	return dependency.Manifolds{
 		connection: engine.Alone(m.connect),
 		"machiner": engine.Using(connection, func(conn *agentclient.Connection) (*machiner.Machiner, error) {

@@ -12,12 +12,12 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/provision"
-	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/internal/stackcloud"
 	"github.com/croftworks/croft/state"
+	"github.com/croftworks/croft/worker/agentmonitor"
 	"github.com/croftworks/croft/worker/internal/engine"
 	"github.com/croftworks/croft/worker/internal/loop"
-	"github.com/croftworks/croft/worker/keeper"
 	"github.com/croftworks/croft/worker/logging"
 	"github.com/croftworks/croft/worker/models"
 	"github.com/croftworks/croft/worker/pool"
@@ -27,13 +27,13 @@ import (
 func (c *Controller) newModelManager(t *tenure) (*models.Manager, error) {
 	return models.NewManager(models.Config{
 		Backend: c.state, Self: c.self.Name, Removed: c.modelRemoved,
-		NewModel: func(h inventory.Holding) (worker.Worker, error) { return c.newModel(t, h) },
+		NewModel: func(h inventory.HeldModel) (worker.Worker, error) { return c.newModel(t, h) },
 	})
 }
 
 // newModel starts a model's workers. They have loggers of their own, which follow
 // that model's logging-config.
-func (c *Controller) newModel(t *tenure, h inventory.Holding) (worker.Worker, error) {
+func (c *Controller) newModel(t *tenure, h inventory.HeldModel) (worker.Worker, error) {
 	backend, agents, logs := c.state.Held(h), t.agents.Model(h.UUID), c.config.LogFormat.newLogs(c.config.Log, "model "+h.Name)
 	// Before any worker runs, so that no start is missed.
 	_, timed, err := backend.Starts(c.running, 0, 1)
@@ -56,9 +56,13 @@ func (c *Controller) newModel(t *tenure, h inventory.Holding) (worker.Worker, er
 				},
 			})
 		}),
-		"machine-keeper": engine.Alone(func() (*keeper.Keeper, error) { return keeper.New(keeper.Config{Backend: backend, Presence: agents}) }),
-		"pool-keeper":    engine.Alone(func() (*pool.Keeper, error) { return pool.NewKeeper(pool.Config{Backend: backend, Presence: agents}) }),
-		"logging":        engine.Alone(func() (*logging.Follower, error) { return logging.New(logging.Config{Backend: backend, Logs: logs}) }),
+		"machine-keeper": engine.Alone(func() (*agentmonitor.Monitor, error) {
+			return agentmonitor.New(agentmonitor.Config{Backend: backend, Presence: agents})
+		}),
+		"pool-keeper": engine.Alone(func() (*pool.Reconciler, error) {
+			return pool.NewReconciler(pool.Config{Backend: backend, Presence: agents})
+		}),
+		"logging": engine.Alone(func() (*logging.Follower, error) { return logging.New(logging.Config{Backend: backend, Logs: logs}) }),
 		"start-timer": engine.Alone(func() (*loop.Follower, error) {
 			return loop.NewFollower(backend.WatchStarts(), func(ctx context.Context, _ []struct{}) error {
 				starts, next, err := backend.Starts(ctx, timed, state.MaxStarts)
@@ -94,7 +98,7 @@ func (c *Controller) modelRemoved(ctx context.Context, info inventory.Model) {
 
 // A stackProvider is a type of cloud whose instances are stacks.
 type stackProvider interface {
-	WithStacks(func(model.UUID) stack.Instances) environs.Provider
+	WithStacks(func(model.UUID) stackcloud.Instances) environs.Provider
 }
 
 // withStacks hands the controller's stacks to the providers that ask for them.
@@ -102,7 +106,7 @@ func withStacks(providers environs.Providers, backend func(model.UUID) *state.Mo
 	bound := slices.Clone(providers)
 	for i, provider := range bound {
 		if p, ok := provider.(stackProvider); ok {
-			bound[i] = p.WithStacks(func(uuid model.UUID) stack.Instances { return backend(uuid).InstanceStacks() })
+			bound[i] = p.WithStacks(func(uuid model.UUID) stackcloud.Instances { return backend(uuid).InstanceStacks() })
 		}
 	}
 	return bound

@@ -9,17 +9,17 @@ import (
 
 	"github.com/croftworks/croft/api/pki"
 	"github.com/croftworks/croft/api/server"
-	"github.com/croftworks/croft/core/backoff"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/peer"
-	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/internal/backoff"
+	"github.com/croftworks/croft/internal/presence"
 	"github.com/croftworks/croft/state"
-	"github.com/croftworks/croft/worker/herald"
 	"github.com/croftworks/croft/worker/internal/engine"
 	"github.com/croftworks/croft/worker/internal/loop"
-	"github.com/croftworks/croft/worker/jobkeeper"
+	"github.com/croftworks/croft/worker/jobreaper"
 	"github.com/croftworks/croft/worker/lease"
+	"github.com/croftworks/croft/worker/presencepublisher"
 )
 
 // A tenure is the worker that holds the controller's lease, with all that is good only for
@@ -43,16 +43,16 @@ func (c *Controller) manifolds() dependency.Manifolds {
 		"api-server":    engine.Using(leaseWorker, c.newServer),
 		"model-manager": engine.Using(leaseWorker, c.newModelManager),
 		"binaries":      engine.Using(leaseWorker, c.followBinaries),
-		"job-keeper": engine.Using(leaseWorker, func(t *tenure) (*jobkeeper.Keeper, error) {
-			return jobkeeper.New(jobkeeper.Config{Backend: t.term, Executors: t.executors, Clock: c.state.Clock()})
+		"job-keeper": engine.Using(leaseWorker, func(t *tenure) (*jobreaper.Reaper, error) {
+			return jobreaper.New(jobreaper.Config{Backend: t.term, Executors: t.executors, Clock: c.state.Clock()})
 		}),
 	}
 	if c.state.Shared() {
 		all["peers"] = engine.Using(leaseWorker, func(*tenure) (*loop.Follower, error) {
 			return loop.NewFollower(c.state.WatchPeers(), func(ctx context.Context, _ []struct{}) error { return c.findPeers(ctx) })
 		})
-		all["herald"] = engine.Using(leaseWorker, func(t *tenure) (*herald.Herald, error) {
-			return herald.New(herald.Config{Backend: t.term, Agents: t.agents, Executors: t.executors})
+		all["herald"] = engine.Using(leaseWorker, func(t *tenure) (*presencepublisher.Publisher, error) {
+			return presencepublisher.New(presencepublisher.Config{Backend: t.term, Agents: t.agents, Executors: t.executors})
 		})
 	}
 	return all
@@ -123,7 +123,7 @@ func (c *Controller) findPeers(ctx context.Context) error {
 			addresses = append(addresses, p.Addresses)
 		}
 	}
-	c.reach.Store(new(peer.NewReach(launch.Controller{CACert: c.ca.CertPEM()}, addresses)))
+	c.reach.Store(new(peer.NewDiscovery(launch.Controller{CACert: c.ca.CertPEM()}, addresses)))
 	return nil
 }
 
@@ -164,7 +164,7 @@ func (c *Controller) newServer(t *tenure) (*server.Server, error) {
 	return server.New(server.Config{
 		Listener: *listener, TLS: c.ca.ServerConfig(c.self.Name, c.self.Addresses), Public: c.public, State: c.state, Presence: t.agents, Executors: t.executors,
 		Providers: withStacks(c.config.Providers, c.state.Model), InstancesDir: c.config.InstancesDir, Binaries: c.binaries,
-		Reach: func() peer.Reach { return *c.reach.Load() }, CAFingerprint: pki.Fingerprint(c.ca.CertPEM()), Version: c.config.Version,
+		Reach: func() peer.Discovery { return *c.reach.Load() }, CAFingerprint: pki.Fingerprint(c.ca.CertPEM()), Version: c.config.Version,
 		Report: c.describe, Backup: c.backup, Monitor: c.monitor, Logger: c.logs.GetLogger("croft.api"),
 		InspectTemplate: c.inspectTemplate,
 	})

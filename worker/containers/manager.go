@@ -13,7 +13,7 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/report"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/worker/internal/engine"
 	"github.com/croftworks/croft/worker/internal/loop"
 )

@@ -20,13 +20,13 @@ import (
 type Backend interface {
 	// Serve holds the standing stream until it fails. It sends the offer as a
 	// heartbeat, and whenever changed says so.
-	Serve(ctx context.Context, offer func() job.Offer, changed <-chan struct{}, hear func(job.News)) error
+	Serve(ctx context.Context, offer func() job.Offer, changed <-chan struct{}, hear func(job.Notification)) error
 
 	// Claim takes a job, or returns nil if none fits. A repeat with the same secret
 	// takes the same job.
 	Claim(ctx context.Context, offer job.Offer, secret string) (*job.Order, error)
 
-	BeginApply(ctx context.Context, pass job.Pass, intent job.Intent) error
+	BeginApply(ctx context.Context, pass job.Pass, intent job.ApplyIntent) error
 
 	// Report answers whether the job is to stop.
 	Report(ctx context.Context, pass job.Pass, report job.Report) (job.Stop, error)

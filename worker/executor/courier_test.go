@@ -40,7 +40,7 @@ func TestAJournalThatIsRefusedDoesNotHoldBackTheState(t *testing.T) {
 		return nil
 	})
 	c.state = []byte("the state")
-	c.op.record.progress(&job.Entry{Resource: job.Resource{Address: "vm.a"}}, 100)
+	c.op.record.progress(&job.JournalEntry{Resource: job.Resource{Address: "vm.a"}}, 100)
 	if err := c.sendRest(t.Context(), job.Result{Status: job.Succeeded}); err != nil {
 		t.Fatal(err)
 	}

@@ -54,7 +54,7 @@ type Executor struct {
 
 	mu         sync.Mutex
 	operations map[*operation]struct{}
-	news       job.News
+	news       job.Notification
 	installed  []template.Engine
 	draining   bool
 	lastError  string

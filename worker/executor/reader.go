@@ -28,7 +28,7 @@ type reader struct {
 	// the resource that wrote them.
 	carries map[string]string
 
-	intentions []terraform.Intention
+	intentions []terraform.PlannedAction
 	changes    job.Changes
 	done       int
 	applied    bool

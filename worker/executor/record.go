@@ -47,7 +47,7 @@ type record struct {
 	// applied is where in the output of apply the log had got to when this run began.
 	applied int64
 
-	journal []job.Entry
+	journal []job.JournalEntry
 	percent int
 }
 
@@ -155,7 +155,7 @@ func (r *record) close() {
 }
 
 // progress notes that a resource is done.
-func (r *record) progress(entry *job.Entry, percent int) {
+func (r *record) progress(entry *job.JournalEntry, percent int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.percent = percent; entry != nil {

@@ -200,7 +200,7 @@ func (p *performance) awaitReview() (err error) {
 }
 
 func (p *performance) apply(ctx context.Context) error {
-	intent := job.Intent{Engine: p.program.Engine, Changes: p.changes, ReadsWorkspace: p.readsWorkspace}
+	intent := job.ApplyIntent{Engine: p.program.Engine, Changes: p.changes, ReadsWorkspace: p.readsWorkspace}
 	if len(p.order.Machines) > 0 && p.order.Kind == job.Apply {
 		if err := p.awaitReview(); err != nil {
 			return err

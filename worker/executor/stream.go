@@ -8,9 +8,9 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/core/backoff"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/internal/backoff"
 	"github.com/croftworks/croft/worker/internal/terraform"
 )
 
@@ -101,7 +101,7 @@ func (e *Executor) offer() job.Offer {
 func (e *Executor) dial(ctx context.Context) {
 	for pause := backoff.Redial(); ; {
 		began := time.Now()
-		err := e.config.Backend.Serve(ctx, e.offer, e.changed, func(news job.News) {
+		err := e.config.Backend.Serve(ctx, e.offer, e.changed, func(news job.Notification) {
 			if !e.connected.Swap(true) {
 				e.config.Logger.Infof("connected to the controller")
 			}

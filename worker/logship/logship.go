@@ -21,8 +21,8 @@ type Backend interface {
 	AppendLog(ctx context.Context, lines []work.Line) error
 }
 
-// Cargo is a spool, and how much of it has been sent.
-type Cargo struct {
+// Outbox is a spool, and how much of it has been sent.
+type Outbox struct {
 	dir spool.Dir
 
 	mu    sync.Mutex
@@ -30,13 +30,13 @@ type Cargo struct {
 	sent  map[work.Source]int64
 }
 
-// NewCargo returns a spool of which nothing has been sent.
-func NewCargo(dir spool.Dir) *Cargo {
-	return &Cargo{dir: dir, marks: map[work.Source]spool.Mark{}, sent: map[work.Source]int64{}}
+// NewOutbox returns a spool of which nothing has been sent.
+func NewOutbox(dir spool.Dir) *Outbox {
+	return &Outbox{dir: dir, marks: map[work.Source]spool.Mark{}, sent: map[work.Source]int64{}}
 }
 
 // Ship sends what is new.
-func (c *Cargo) Ship(ctx context.Context, to Backend) error {
+func (c *Outbox) Ship(ctx context.Context, to Backend) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var lines []work.Line
@@ -62,7 +62,7 @@ func (c *Cargo) Ship(ctx context.Context, to Backend) error {
 // Config is what a shipper needs.
 type Config struct {
 	Backend Backend
-	Cargo   *Cargo
+	Cargo   *Outbox
 
 	// Interval is the time from one shipment to the next.
 	Interval time.Duration

@@ -16,8 +16,8 @@ import (
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
-	"github.com/croftworks/croft/core/watcher"
 	"github.com/croftworks/croft/core/work"
+	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
@@ -127,7 +127,7 @@ func (m *Machiner) loop(ctx context.Context) error {
 		ok := true
 		// Only the controller knows how much of that time counts, and whether the model is paused.
 		var patienceEnds <-chan time.Time
-		if m.brief.Orders.Patience > 0 {
+		if m.brief.Instructions.Patience > 0 {
 			patienceEnds = time.After(time.Until(m.askAgain))
 		}
 		select {
@@ -157,8 +157,8 @@ func (m *Machiner) read(ctx context.Context, kitToo bool) (err error) {
 	if m.brief.Self, err = m.config.Backend.Self(ctx); err != nil {
 		return errors.Annotate(err, "cannot read the machine")
 	}
-	m.askAgain = time.Now().Add(m.brief.Orders.Patience)
-	if kitToo && m.brief.Orders.Scripted {
+	m.askAgain = time.Now().Add(m.brief.Instructions.Patience)
+	if kitToo && m.brief.Instructions.Scripted {
 		kit, err := m.config.Backend.Kit(ctx, !m.hasKit)
 		if err != nil {
 			return errors.Annotate(err, "cannot read the machine's work")

@@ -39,7 +39,7 @@ func (w *workload) serve(ctx context.Context) {
 		return
 	}
 	p := w.host.Look(work.Run)
-	if ended := !p.Ended.IsZero(); ended && (!p.Begun.Equal(w.restarts.seen) || (w.Orders.OnExit == work.Replace && w.stopped.IsZero())) {
+	if ended := !p.Ended.IsZero(); ended && (!p.Begun.Equal(w.restarts.seen) || (w.Instructions.OnExit == work.Replace && w.stopped.IsZero())) {
 		w.noteEnd(p)
 	}
 	if !p.Running() && !run.Final && !w.leaving() && w.reached(w.restarts.next) {
@@ -55,7 +55,7 @@ func (w *workload) serve(ctx context.Context) {
 
 func (w *workload) noteEnd(p work.Progress) {
 	run := &w.report.Run
-	w.restarts.seen, run.Final = p.Begun, w.Orders.OnExit == work.Replace
+	w.restarts.seen, run.Final = p.Begun, w.Instructions.OnExit == work.Replace
 	w.restarts.after(p.Ended.Sub(p.Begun))
 	w.report.WasBusy = w.report.WasBusy || p.WasBusy
 	switch {
@@ -85,7 +85,7 @@ func (w *workload) startRun(ctx context.Context, first bool) {
 		}
 	}
 	if failure != "" {
-		run.Status, run.Message, run.Final = machine.RunFailed, text.Line("cannot start run: "+failure), w.Orders.OnExit == work.Replace
+		run.Status, run.Message, run.Final = machine.RunFailed, text.Line("cannot start run: "+failure), w.Instructions.OnExit == work.Replace
 		w.restarts.after(0)
 		w.reached(w.restarts.next)
 		return
@@ -99,7 +99,7 @@ func (w *workload) startRun(ctx context.Context, first bool) {
 // drain ends the scripts of a dying machine, once nothing holds it, and reports whether they all have.
 func (w *workload) drain(ctx context.Context) bool {
 	if w.stopped.IsZero() {
-		if held := w.report.Busy || w.Orders.HostBusy; (held && w.Orders.Patience > 0) || w.Containers > 0 {
+		if held := w.report.Busy || w.Instructions.HostBusy; (held && w.Instructions.Patience > 0) || w.Containers > 0 {
 			return false
 		}
 		w.stopped = time.Now()
@@ -108,7 +108,7 @@ func (w *workload) drain(ctx context.Context) bool {
 		w.host.Stop(work.Run)
 	}
 	for _, source := range []work.Source{work.Setup, work.Run} {
-		if w.Orders.Scripted && w.host.Look(source).Running() && !w.killAt(w.stopped.Add(w.Orders.DrainTimeout), source) {
+		if w.Instructions.Scripted && w.host.Look(source).Running() && !w.killAt(w.stopped.Add(w.Instructions.DrainTimeout), source) {
 			w.sayDraining("waiting for " + string(source) + " to end, for at most drain-timeout")
 			return false
 		}
@@ -116,13 +116,13 @@ func (w *workload) drain(ctx context.Context) bool {
 	if w.report.Run.Status == machine.RunRunning {
 		w.report.Run.Status = machine.RunStopped
 	}
-	if w.Orders.Teardown == "" || (!w.setUp && w.host.Look(work.Setup).Begun.IsZero()) {
+	if w.Instructions.Teardown == "" || (!w.setUp && w.host.Look(work.Setup).Begun.IsZero()) {
 		if w.cutShort {
 			w.sayDraining("its work has been ended")
 		}
 		return true
 	}
-	ended, failure := w.runOnce(ctx, work.Teardown, w.Orders.Teardown, w.Orders.DrainTimeout)
+	ended, failure := w.runOnce(ctx, work.Teardown, w.Instructions.Teardown, w.Instructions.DrainTimeout)
 	if w.say(w.report.Status, failure); !ended {
 		w.sayDraining("teardown is running")
 	}

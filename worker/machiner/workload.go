@@ -116,11 +116,11 @@ func (w *workload) reached(at time.Time) bool {
 
 func (w *workload) launch(source work.Source, script work.Script) work.Launch {
 	l := work.Launch{
-		Source: source, Script: script, Env: w.Machine.Environment(w.Orders.Model, w.kit.Recipe), Once: true,
+		Source: source, Script: script, Env: w.Machine.Environment(w.Instructions.Model, w.kit.Recipe), Once: true,
 		Secrets: w.kit.Masked,
 	}
 	if source == work.Run {
-		l.User, l.Once = w.kit.User, w.Orders.OnExit == work.Replace
+		l.User, l.Once = w.kit.User, w.Instructions.OnExit == work.Replace
 		maps.Copy(l.Env, w.kit.Secrets)
 	} else {
 		maps.Copy(l.Env, w.kit.SetupSecrets)
@@ -173,7 +173,7 @@ func explain(source work.Source, p work.Progress) string {
 
 // prepare reports whether the files are in place and setup has succeeded.
 func (w *workload) prepare(ctx context.Context) bool {
-	if !w.Orders.Scripted {
+	if !w.Instructions.Scripted {
 		return true
 	}
 	begun := !w.host.Look(work.Setup).Begun.IsZero()
@@ -193,7 +193,7 @@ func (w *workload) prepare(ctx context.Context) bool {
 		w.say(machine.AgentFailed, w.kit.Withheld)
 		return false
 	}
-	ended, failure := w.runOnce(ctx, work.Setup, w.kit.Setup, w.Orders.SetupTimeout)
+	ended, failure := w.runOnce(ctx, work.Setup, w.kit.Setup, w.Instructions.SetupTimeout)
 	switch {
 	case !ended:
 		w.say(machine.AgentPending, "setup is running")

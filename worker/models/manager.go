@@ -17,7 +17,7 @@ import (
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/report"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/worker/internal/engine"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
@@ -25,7 +25,7 @@ import (
 // Backend is the record of the models.
 type Backend interface {
 	WatchModels(ctx context.Context) (watcher.Watcher[model.UUID], error)
-	Holdings(ctx context.Context) ([]inventory.Holding, error)
+	HeldModels(ctx context.Context) ([]inventory.HeldModel, error)
 }
 
 // Config is what a manager needs.
@@ -36,7 +36,7 @@ type Config struct {
 	Self peer.Name
 
 	// NewModel starts the worker that supervises all of a model's.
-	NewModel func(inventory.Holding) (worker.Worker, error)
+	NewModel func(inventory.HeldModel) (worker.Worker, error)
 
 	// Removed is told of each model whose removal has ended.
 	Removed func(context.Context, inventory.Model)
@@ -61,7 +61,7 @@ type Manager struct {
 }
 
 type child struct {
-	model  inventory.Holding
+	model  inventory.HeldModel
 	worker worker.Worker
 	starts int
 }
@@ -96,12 +96,12 @@ func (m *Manager) loop(ctx context.Context) error {
 }
 
 func (m *Manager) reconcile(ctx context.Context) error {
-	holdings, err := m.config.Backend.Holdings(ctx)
+	holdings, err := m.config.Backend.HeldModels(ctx)
 	if err != nil {
 		return errors.Annotate(err, "cannot read models")
 	}
 	for uuid, c := range m.snapshot() {
-		i := slices.IndexFunc(holdings, func(h inventory.Holding) bool { return h.UUID == uuid })
+		i := slices.IndexFunc(holdings, func(h inventory.HeldModel) bool { return h.UUID == uuid })
 		if i >= 0 && holdings[i].Fence == c.model.Fence {
 			continue
 		}
@@ -125,7 +125,7 @@ func (m *Manager) reconcile(ctx context.Context) error {
 	return nil
 }
 
-func (m *Manager) start(info inventory.Holding) error {
+func (m *Manager) start(info inventory.HeldModel) error {
 	c := &child{model: info}
 	m.change(func() { m.children[info.UUID] = c })
 	return m.runner.StartWorker(string(info.UUID), func() (worker.Worker, error) {

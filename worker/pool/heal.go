@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/instant"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/option"
-	"github.com/croftworks/croft/core/uptime"
 )
 
 // forgiveAfter is how long a new machine must stay up to end a setback.
@@ -25,7 +25,7 @@ const returnGrace = 30 * time.Second
 
 // heal deals with the machines that are spent or broken, and returns those that the pool
 // still counts on. What befalls an outdated one says nothing about its replacement.
-func (p *planner) heal(machines []*inventory.Machine, wanted int, setback *inventory.Setback, l *lull, outdated func(*inventory.Machine) bool) []*inventory.Machine {
+func (p *planner) heal(machines []*inventory.Machine, wanted int, setback *inventory.FailureStreak, l *lull, outdated func(*inventory.Machine) bool) []*inventory.Machine {
 	if p.Paused {
 		// After a restore, agents can only be expected once the model is resumed.
 		l.on = true
@@ -49,9 +49,9 @@ func (p *planner) heal(machines []*inventory.Machine, wanted int, setback *inven
 		switch {
 		case outcome == stays || outdated(m):
 		case outcome == didItsJob:
-			*setback = inventory.Setback{}
+			*setback = inventory.FailureStreak{}
 		case before.Since(m):
-			*setback = inventory.Setback{
+			*setback = inventory.FailureStreak{
 				Failures: before.Failures + 1,
 				Last:     p.Now,
 				Cause:    "machine " + string(m.ID) + ": " + cause,
@@ -88,7 +88,7 @@ func (p *planner) treat(m *inventory.Machine, l *lull) (_ outcome, cause string)
 	case p.Pool.HealAfter == option.Never:
 		return stays, ""
 	case m.Instance.Status == instance.Missing:
-		p.step.WriteOff = append(p.step.WriteOff, inventory.Dismissal{Machine: m.ID, Reason: m.Trouble()})
+		p.step.WriteOff = append(p.step.WriteOff, inventory.PoolRemoval{Machine: m.ID, Reason: m.Trouble()})
 		return failed, m.Trouble()
 	case m.Off() && m.Down() && p.Pool.UsedOnce(m):
 		cause = "its instance is powered off, and its run cannot start again"
@@ -120,18 +120,18 @@ func (p *planner) healsAt(m *inventory.Machine, l *lull) (at time.Time, broken b
 	}
 	if booted := m.Instance.Booted; !booted.IsZero() && m.Instance.Status == instance.Running {
 		// It has as long to come back from a boot as it had to join.
-		at = uptime.Latest(at, uptime.Latest(booted, p.awake).Add(p.Config.AgentStartTimeout))
+		at = instant.Latest(at, instant.Latest(booted, p.awake).Add(p.Config.AgentStartTimeout))
 	}
 	// When a network comes back, agents do one by one. The last must not pay for the whole outage.
 	back := l.ended
 	if host := p.hosts[m.ID.Host()]; host != nil {
-		back = uptime.Latest(back, host.Agent.Since)
+		back = instant.Latest(back, host.Agent.Since)
 	}
-	return uptime.Latest(at, back.Add(min(returnGrace, p.Pool.HealAfter))), broken
+	return instant.Latest(at, back.Add(min(returnGrace, p.Pool.HealAfter))), broken
 }
 
 // allowance returns how many machines a setback lets a pool add now.
-func (p *planner) allowance(setback *inventory.Setback, current []*inventory.Machine) int {
+func (p *planner) allowance(setback *inventory.FailureStreak, current []*inventory.Machine) int {
 	if setback.Failures == 0 {
 		return math.MaxInt
 	}
@@ -141,7 +141,7 @@ func (p *planner) allowance(setback *inventory.Setback, current []*inventory.Mac
 		return up && p.proven(m, since.Add(forgiveAfter))
 	}
 	if slices.ContainsFunc(probes, forgiven) {
-		*setback = inventory.Setback{}
+		*setback = inventory.FailureStreak{}
 	}
 	switch {
 	case !p.reached(setback.Until()):

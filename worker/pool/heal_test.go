@@ -18,11 +18,11 @@ import (
 var now = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
 // rosterOfOne returns a pool of one, whose machine has worked for an hour.
-func rosterOfOne() inventory.Roster {
+func rosterOfOne() inventory.PoolSnapshot {
 	made := now.Add(-time.Hour)
-	pool := inventory.Pool{Name: "web", Count: 1, Upkeep: inventory.UpkeepOptions.Defaults(), Created: made}
-	pool.Terms = work.TermOptions.Defaults()
-	return inventory.Roster{Pool: pool, Now: now, Config: config.Default(), Members: []inventory.Machine{{
+	pool := inventory.Pool{Name: "web", Count: 1, ReplacementPolicy: inventory.ReplacementOptions.Defaults(), Created: made}
+	pool.RunPolicy = work.TermOptions.Defaults()
+	return inventory.PoolSnapshot{Pool: pool, Now: now, Config: config.Default(), Members: []inventory.Machine{{
 		ID:       "0",
 		Life:     machine.Alive,
 		Created:  made,
@@ -38,36 +38,38 @@ type treatment struct {
 }
 
 func TestHealingTreatsEachKindOfTrouble(t *testing.T) {
-	type change func(*inventory.Roster, *inventory.Machine)
+	type change func(*inventory.PoolSnapshot, *inventory.Machine)
 	downFor := func(d time.Duration) change {
-		return func(_ *inventory.Roster, m *inventory.Machine) {
+		return func(_ *inventory.PoolSnapshot, m *inventory.Machine) {
 			m.Agent.Status = machine.AgentDown
 			m.Agent.Since = now.Add(-d)
 		}
 	}
 	is := func(status instance.Status) change {
-		return func(_ *inventory.Roster, m *inventory.Machine) { m.Instance.Status = status }
+		return func(_ *inventory.PoolSnapshot, m *inventory.Machine) { m.Instance.Status = status }
 	}
 	bootedAgo := func(d time.Duration) change {
-		return func(_ *inventory.Roster, m *inventory.Machine) { m.Instance.Booted = now.Add(-d) }
+		return func(_ *inventory.PoolSnapshot, m *inventory.Machine) { m.Instance.Booted = now.Add(-d) }
 	}
 	exitedAfter := func(d time.Duration) change {
-		return func(_ *inventory.Roster, m *inventory.Machine) {
+		return func(_ *inventory.PoolSnapshot, m *inventory.Machine) {
 			m.Run = inventory.Run{Status: machine.RunExited, Final: true}
 			m.RunLasted = d
 		}
 	}
 	dead := func(count int) change {
-		return func(r *inventory.Roster, _ *inventory.Machine) {
+		return func(r *inventory.PoolSnapshot, _ *inventory.Machine) {
 			r.Members = append(r.Members, slices.Repeat([]inventory.Machine{{ID: "9", Life: machine.Dead}}, count)...)
 		}
 	}
-	singleUse := func(r *inventory.Roster, _ *inventory.Machine) { r.Pool.OnExit = work.Replace }
-	wasBusy := func(_ *inventory.Roster, m *inventory.Machine) { m.WasBusy = true }
-	paused := func(r *inventory.Roster, _ *inventory.Machine) { r.Paused = true }
-	neverHeals := func(r *inventory.Roster, _ *inventory.Machine) { r.Pool.HealAfter = option.Never }
-	sweeping := func(r *inventory.Roster, _ *inventory.Machine) { r.Sweeping = []machine.Owner{machine.CloudOwner} }
-	writtenOff := func(_ *inventory.Roster, m *inventory.Machine) { m.Removal.WrittenOff = true }
+	singleUse := func(r *inventory.PoolSnapshot, _ *inventory.Machine) { r.Pool.OnExit = work.Replace }
+	wasBusy := func(_ *inventory.PoolSnapshot, m *inventory.Machine) { m.WasBusy = true }
+	paused := func(r *inventory.PoolSnapshot, _ *inventory.Machine) { r.Paused = true }
+	neverHeals := func(r *inventory.PoolSnapshot, _ *inventory.Machine) { r.Pool.HealAfter = option.Never }
+	sweeping := func(r *inventory.PoolSnapshot, _ *inventory.Machine) {
+		r.Sweeping = []machine.Owner{machine.CloudOwner}
+	}
+	writtenOff := func(_ *inventory.PoolSnapshot, m *inventory.Machine) { m.Removal.WrittenOff = true }
 
 	down, off := downFor(time.Hour), is(instance.PoweredOff)
 	replaced := treatment{Removed: 1, Added: 1, Failures: 1}
@@ -107,8 +109,8 @@ func TestHealingTreatsEachKindOfTrouble(t *testing.T) {
 			WrittenOff: len(step.WriteOff),
 			Booted:     len(step.Boot),
 			Added:      step.Add,
-			Failures:   step.Setbacks.Machines.Failures,
-			Mild:       step.Setbacks.Machines.Mild,
+			Failures:   step.FailureStreaks.Machines.Failures,
+			Mild:       step.FailureStreaks.Machines.Mild,
 		}
 		if diff := cmp.Diff(c.want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)

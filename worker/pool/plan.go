@@ -27,9 +27,9 @@ type agents struct {
 
 // A planner works out one step of one pool. It is pure.
 type planner struct {
-	inventory.Roster
+	inventory.PoolSnapshot
 	agents
-	step inventory.Step
+	step inventory.PoolStep
 
 	// hosts and containers index, by host id, the live machines that the pool counts on.
 	hosts      map[machine.ID]*inventory.Machine
@@ -40,14 +40,14 @@ type planner struct {
 	records map[machine.ID][]*inventory.Machine
 }
 
-func plan(roster inventory.Roster, a agents) (inventory.Step, agents) {
+func plan(roster inventory.PoolSnapshot, a agents) (inventory.PoolStep, agents) {
 	pl := planner{
-		Roster:     roster,
-		agents:     a,
-		step:       inventory.Step{Setbacks: roster.Pool.Setbacks, Again: roster.Now.Add(option.Never)},
-		hosts:      map[machine.ID]*inventory.Machine{},
-		containers: map[machine.ID][]*inventory.Machine{},
-		records:    map[machine.ID][]*inventory.Machine{},
+		PoolSnapshot: roster,
+		agents:       a,
+		step:         inventory.PoolStep{FailureStreaks: roster.Pool.FailureStreaks, Again: roster.Now.Add(option.Never)},
+		hosts:        map[machine.ID]*inventory.Machine{},
+		containers:   map[machine.ID][]*inventory.Machine{},
+		records:      map[machine.ID][]*inventory.Machine{},
 	}
 	var hosts []*inventory.Machine
 	for i := range roster.Members {
@@ -81,13 +81,13 @@ func (p *planner) reached(at time.Time) bool {
 
 func (p *planner) dismiss(reason string, machines ...*inventory.Machine) {
 	for _, m := range machines {
-		p.step.Remove = append(p.step.Remove, inventory.Dismissal{Machine: m.ID, Reason: reason})
+		p.step.Remove = append(p.step.Remove, inventory.PoolRemoval{Machine: m.ID, Reason: reason})
 	}
 }
 
 // planMachines returns the machines that stay.
 func (p *planner) planMachines(hosts []*inventory.Machine) []*inventory.Machine {
-	wanted, setback := p.Pool.Wanted(p.Now), &p.step.Setbacks.Machines
+	wanted, setback := p.Pool.Wanted(p.Now), &p.step.FailureStreaks.Machines
 	outdated := func(m *inventory.Machine) bool {
 		p.reached(m.Created.Add(p.Pool.MaxAge))
 		return p.Pool.Outdated(m, p.Now)
@@ -109,9 +109,9 @@ func (p *planner) planMachines(hosts []*inventory.Machine) []*inventory.Machine 
 // affordable returns how many containers the pool's bound lets it add on a host or, with the
 // empty id, how many machines.
 func (p *planner) affordable(host machine.ID, wanted int) int {
-	spending := safeguard.Tally(p.Pool.Upkeep, wanted, slices.Values(p.records[host]), p.Config, p.Now)
+	spending := safeguard.Tally(p.Pool.ReplacementPolicy, wanted, slices.Values(p.records[host]), p.Config, p.Now)
 	if host == "" {
-		spending.Unsettled = p.Unsettled
+		spending.AbandonedAttempts = p.Abandoned
 	}
 	return safeguard.JudgeStart(safeguard.NewMachine, safeguard.Spending{Pool: spending}).Count
 }
@@ -124,7 +124,7 @@ func (p *planner) planContainers(hosts []*inventory.Machine) {
 	for _, host := range hosts {
 		all = append(all, p.containers[host.ID]...)
 	}
-	wanted, setback := p.Pool.PerHost(), &p.step.Setbacks.Containers
+	wanted, setback := p.Pool.PerHost(), &p.step.FailureStreaks.Containers
 	healthy := map[machine.ID][]*inventory.Machine{}
 	for _, m := range p.heal(all, wanted*len(hosts), setback, &p.containerLull, p.Pool.Misfit) {
 		healthy[m.ID.Host()] = append(healthy[m.ID.Host()], m)
@@ -149,7 +149,7 @@ func (p *planner) planContainers(hosts []*inventory.Machine) {
 		p.roll(&g)
 		current = append(current, g.current...)
 		for _, kind := range lacking[:min(len(lacking), g.room(), p.affordable(host.ID, wanted))] {
-			p.step.AddContainers = append(p.step.AddContainers, inventory.Vacancy{Host: host.ID, Kind: kind})
+			p.step.AddContainers = append(p.step.AddContainers, inventory.MissingContainer{Host: host.ID, Kind: kind})
 		}
 	}
 	// Vacancies take turns to be tried, so that one bad host or kind keeps no other waiting for ever.

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/instant"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
-	"github.com/croftworks/croft/core/uptime"
 	"github.com/croftworks/croft/environs"
 )
 
@@ -52,10 +52,10 @@ func decide(e *entry, c circumstances) (step, time.Time) {
 	}
 
 	repeatable := e.repeatable(c.honoursTokens)
-	next := uptime.Latest(c.retry.Next(e.Tries.Failed, e.Tries.Last), e.notBefore)
+	next := instant.Latest(c.retry.Next(e.Tries.Failed, e.Tries.Last), e.notBefore)
 	if e.inherited && !repeatable {
 		// That call is treated as one that failed just now, so that a list has time to show its instance.
-		next = uptime.Latest(next, c.retry.Next(1, e.lastCall))
+		next = instant.Latest(next, c.retry.Next(1, e.lastCall))
 	}
 	switch {
 	case c.now.Before(next):

@@ -28,7 +28,7 @@ type matching struct {
 	adopted map[*entry]instance.Instance
 
 	// unclaimed go to the backend, which knows what was kept and which tokens are retired.
-	unclaimed []provision.Sighting
+	unclaimed []provision.ListedInstance
 }
 
 // match compares a list with the machines. It is pure.
@@ -49,7 +49,7 @@ func match(x *index, listed []instance.Instance, honoursTokens bool, lost func(*
 	}
 	var byToken map[instance.Token]*entry
 	for _, in := range listed {
-		sighting := provision.Sighting{Instance: in.ID, Token: in.Tags.Token()}
+		sighting := provision.ListedInstance{Instance: in.ID, Token: in.Tags.Token()}
 		if e := x.byInstance[in.ID]; e != nil && e.owns(in) {
 			// By the time that the backend judges, it may be among the kept.
 			if e.Life != machine.Alive {
@@ -122,7 +122,7 @@ func observation(m *excerpt, listed *instance.Instance) (provision.Observe, bool
 }
 
 // compare acts on a list, and returns the instances on which no machine has a claim.
-func (t *task) compare(l listing, listed stock) []provision.Sighting {
+func (t *task) compare(l listing, listed stock) []provision.ListedInstance {
 	m := match(&t.index, listed.instances, t.honoursTokens(), t.lost)
 	for e, in := range m.adopted {
 		t.logger.Infof("machine %s: adopting instance %s, which has its token", e.ID, in.ID)

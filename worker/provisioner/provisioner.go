@@ -23,8 +23,8 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/report"
-	"github.com/croftworks/croft/core/watcher"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 

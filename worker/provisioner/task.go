@@ -11,12 +11,12 @@ import (
 	"github.com/juju/loggo"
 	"github.com/juju/worker/v3/catacomb"
 
-	"github.com/croftworks/croft/core/agenda"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
-	"github.com/croftworks/croft/core/watcher"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/internal/deadlines"
+	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
@@ -48,7 +48,7 @@ type task struct {
 	settings settings
 
 	index
-	waits      agenda.Agenda[machine.ID]
+	waits      deadlines.Queue[machine.ID]
 	exchange   exchange
 	starts     starts
 	destroys   destroys

@@ -32,7 +32,7 @@ const (
 
 // A session is one command, and the line to its user.
 type session struct {
-	line    remote.Line
+	line    remote.AgentStream
 	sending sync.Mutex
 
 	process  *exec.Cmd

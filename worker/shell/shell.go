@@ -11,15 +11,15 @@ import (
 
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/remote"
-	"github.com/croftworks/croft/core/watcher"
 	"github.com/croftworks/croft/core/work"
+	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
 // Backend brings the calls, and knows the machine.
 type Backend interface {
 	WatchCalls() watcher.Watcher[remote.Call]
-	Answer(ctx context.Context, call remote.Call) (remote.Command, remote.Line, error)
+	Answer(ctx context.Context, call remote.Call) (remote.Command, remote.AgentStream, error)
 
 	Self(ctx context.Context) (provision.Self, error)
 	Kit(ctx context.Context, withFiles bool) (work.Kit, error)
@@ -87,7 +87,7 @@ func (s *Shell) Wait() error { return s.catacomb.Wait() }
 func (s *Shell) serve(ctx context.Context, call remote.Call) error {
 	self, err := s.config.Backend.Self(ctx)
 	var kit work.Kit
-	if err == nil && self.Orders.Scripted {
+	if err == nil && self.Instructions.Scripted {
 		kit, err = s.config.Backend.Kit(ctx, false)
 	}
 	if err != nil {
@@ -98,7 +98,7 @@ func (s *Shell) serve(ctx context.Context, call remote.Call) error {
 		return err
 	}
 	defer line.Close()
-	env, dir := self.Machine.Environment(self.Orders.Model, kit.Recipe), s.config.Place.Work()
+	env, dir := self.Machine.Environment(self.Instructions.Model, kit.Recipe), s.config.Place.Work()
 	if command.Terminal != nil {
 		env["TERM"] = command.Term
 	}

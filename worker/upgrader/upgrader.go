@@ -18,8 +18,8 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
-	"github.com/croftworks/croft/core/watcher"
 	"github.com/croftworks/croft/internal/durable"
+	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 	"github.com/croftworks/croft/worker/internal/programs"
 )

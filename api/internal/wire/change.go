@@ -84,8 +84,8 @@ func DecodeChange(change *croftv1.Change) (provision.Change, error) {
 		return provision.Sweep{
 			ID: instance.Token(c.GetId()), Request: c.GetRequest(), Error: c.GetError(), Partial: c.GetPartial(),
 			ReportOnly: c.GetReportOnly(), Vacant: c.GetVacant(), Covered: c.GetCovered().AsDuration(),
-			Unclaimed: Each(slices.Sorted(maps.Keys(c.GetUnclaimed())), func(id string) provision.Sighting {
-				return provision.Sighting{Instance: instance.ID(id), Token: instance.Token(c.GetUnclaimed()[id])}
+			Unclaimed: Each(slices.Sorted(maps.Keys(c.GetUnclaimed())), func(id string) provision.ListedInstance {
+				return provision.ListedInstance{Instance: instance.ID(id), Token: instance.Token(c.GetUnclaimed()[id])}
 			}),
 		}, nil
 	}

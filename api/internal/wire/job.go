@@ -86,8 +86,8 @@ func DecodeOffer(o *croftv1.Offer) (job.Offer, error) {
 	}, err
 }
 
-// EncodeNews converts what an executor is told.
-func EncodeNews(n job.News) *croftv1.ServeResponse {
+// EncodeNotification converts what an executor is told.
+func EncodeNotification(n job.Notification) *croftv1.ServeResponse {
 	out := &croftv1.ServeResponse{}
 	for id, stop := range n.Stops {
 		if stop == job.Kill {
@@ -99,9 +99,9 @@ func EncodeNews(n job.News) *croftv1.ServeResponse {
 	return out
 }
 
-// DecodeNews converts what an executor is told.
-func DecodeNews(n *croftv1.ServeResponse) job.News {
-	out := job.News{Stops: map[job.ID]job.Stop{}}
+// DecodeNotification converts what an executor is told.
+func DecodeNotification(n *croftv1.ServeResponse) job.Notification {
+	out := job.Notification{Stops: map[job.ID]job.Stop{}}
 	for stop, ids := range map[job.Stop][]string{job.Interrupt: n.GetInterrupt(), job.Kill: n.GetKill()} {
 		for _, id := range ids {
 			parsed, _ := job.ParseID(id) // no job has the zero id
@@ -136,7 +136,7 @@ func DecodeOrder(o *croftv1.Order, secret string) (*job.Order, error) {
 func EncodeJobReport(r job.Report) *croftv1.ReportRequest {
 	out := &croftv1.ReportRequest{
 		From: int32(r.From), Lines: Each(r.Lines, EncodeLine), Percent: int32(r.Percent), State: r.State,
-		Journal: Each(r.Journal, func(e job.Entry) *croftv1.JournalEntry {
+		Journal: Each(r.Journal, func(e job.JournalEntry) *croftv1.JournalEntry {
 			return &croftv1.JournalEntry{Address: e.Address, Id: e.ID, Gone: e.Gone}
 		}),
 	}
@@ -164,8 +164,8 @@ func EncodeJobReport(r job.Report) *croftv1.ReportRequest {
 func DecodeJobReport(r *croftv1.ReportRequest) (out job.Report, err error) {
 	out = job.Report{
 		From: int(r.GetFrom()), Lines: Each(r.GetLines(), decodeLine), Percent: int(r.GetPercent()), State: r.GetState(),
-		Journal: Each(r.GetJournal(), func(e *croftv1.JournalEntry) job.Entry {
-			return job.Entry{Resource: job.Resource{Address: e.GetAddress(), ID: e.GetId()}, Gone: e.GetGone()}
+		Journal: Each(r.GetJournal(), func(e *croftv1.JournalEntry) job.JournalEntry {
+			return job.JournalEntry{Resource: job.Resource{Address: e.GetAddress(), ID: e.GetId()}, Gone: e.GetGone()}
 		}),
 	}
 	result := r.GetResult()

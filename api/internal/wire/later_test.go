@@ -14,7 +14,7 @@ func TestAnAgentPassesOverWhatOnlyALaterControllerKnows(t *testing.T) {
 		Terms:   map[string]string{"on-exit": "hibernate", "warm-up": "1m", "drain-timeout": "7s"},
 		Machine: &croftv1.Record{Machine: &croftv1.Machine{Id: "3", Constraints: "cores=2 gpus=1"}},
 	})
-	if err != nil || self.Orders.DrainTimeout != 7*time.Second || self.Machine.Constraints.Cores != 2 {
+	if err != nil || self.Instructions.DrainTimeout != 7*time.Second || self.Machine.Constraints.Cores != 2 {
 		t.Errorf("%+v, %v", self, err)
 	}
 	c, err := wire.DecodeValues(map[string]string{"num-container-provision-workers": "5000", "sweep-interval": "9s", "colour": "red"}).Parse()

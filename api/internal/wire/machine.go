@@ -65,7 +65,7 @@ func DecodeRecord(r *croftv1.Record) inventory.Machine {
 	out := inventory.Machine{
 		ID: machine.ID(m.GetId()), Name: m.GetName(), Pool: m.GetPool(), Enlisted: m.GetEnlisted(), Spec: knownSpec(m), Zone: r.GetZone(),
 		Life: machine.Life(m.GetLife()), Created: DecodeTime(m.GetCreated()), Revision: r.GetRevision(),
-		Place: inventory.Place{Index: int(m.GetIndex())}, Run: DecodeRun(m.GetRun()), Busy: m.GetBusy(), WasBusy: r.GetWasBusy(),
+		Place: inventory.Membership{Index: int(m.GetIndex())}, Run: DecodeRun(m.GetRun()), Busy: m.GetBusy(), WasBusy: r.GetWasBusy(),
 		Attempt: decodeAttempt(r.GetAttempt()), Tries: inventory.Tries{Failed: int(r.GetFailedTries())},
 		Instance: inventory.Instance{
 			ID: instance.ID(in.GetId()), Status: instance.Status(in.GetStatus()), Message: in.GetMessage(), Since: DecodeTime(in.GetSince()),

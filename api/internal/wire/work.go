@@ -49,13 +49,13 @@ func DecodeRun(r *croftv1.Run) inventory.Run {
 
 // EncodeSelf converts what an agent knows of its machine.
 func EncodeSelf(self provision.Self) *croftv1.GetSelfResponse {
-	o := self.Orders
+	o := self.Instructions
 	out := &croftv1.GetSelfResponse{
 		Machine: EncodeRecord(self.Machine), Uninstall: self.Uninstall, Containers: int32(self.Containers), ContainerTypes: text.Strings(self.ContainerTypes),
 		ModelName: o.Model, Scripted: o.Scripted, Patience: durationpb.New(o.Patience), HostBusy: o.HostBusy,
 	}
 	if self.Machine.Pool != "" {
-		out.Terms = work.TermOptions.Encode(o.Terms)
+		out.Terms = work.TermOptions.Encode(o.RunPolicy)
 	}
 	return out
 }
@@ -65,7 +65,7 @@ func EncodeSelf(self provision.Self) *croftv1.GetSelfResponse {
 func DecodeSelf(in *croftv1.GetSelfResponse) (self provision.Self, err error) {
 	self = provision.Self{
 		Uninstall: in.GetUninstall(), Containers: int(in.GetContainers()), ContainerTypes: text.As[machine.ContainerType](in.GetContainerTypes()),
-		Orders: work.Orders{Model: in.GetModelName(), Scripted: in.GetScripted(), Patience: in.GetPatience().AsDuration(), HostBusy: in.GetHostBusy()},
+		Instructions: work.Instructions{Model: in.GetModelName(), Scripted: in.GetScripted(), Patience: in.GetPatience().AsDuration(), HostBusy: in.GetHostBusy()},
 	}
 	known := map[string]string{}
 	for name, value := range in.GetTerms() {
@@ -74,7 +74,7 @@ func DecodeSelf(in *croftv1.GetSelfResponse) (self provision.Self, err error) {
 		}
 	}
 	self.Machine = DecodeRecord(in.GetMachine())
-	self.Orders.Terms, err = work.TermOptions.Decode(known)
+	self.Instructions.RunPolicy, err = work.TermOptions.Decode(known)
 	return self, err
 }
 

@@ -52,7 +52,7 @@ func (s *session) followJob(ctx context.Context, id string, patience time.Durati
 		defer time.AfterFunc(patience, func() { cancel(follow.ErrTimedOut) }).Stop()
 	}
 	s.notef("Job %s is queued.", id)
-	narrator := &follow.Narrator{Log: s.jobOutput(), Notes: s.err, Format: func(line *croftv1.LogLine) string {
+	narrator := &follow.JobPrinter{Log: s.jobOutput(), Notes: s.err, Format: func(line *croftv1.LogLine) string {
 		if job.Level(line.GetLevel()) == job.Debug && job.Source(line.GetSource()) == job.FromEngine {
 			return ""
 		}
@@ -75,7 +75,7 @@ func (s *session) followJob(ctx context.Context, id string, patience time.Durati
 
 // awaitJob waits until a job is over, for at most the time-out.
 func (s *session) awaitJob(ctx context.Context, id string) (*croftv1.Job, error) {
-	narrator := &follow.Narrator{Notes: s.err}
+	narrator := &follow.JobPrinter{Notes: s.err}
 	defer narrator.Close()
 	// The time runs from the first answer, so that even a time-out of 0 has one.
 	limited, timeOut := context.WithCancel(ctx)
@@ -189,7 +189,7 @@ func newJobLogs(s *session) *cobra.Command {
 	var following bool
 	command := s.aboutJob("logs", "Print a job's log, with the time, level and source of each line", func(ctx context.Context, id string) error {
 		var lines []*croftv1.LogLine
-		narrator := &follow.Narrator{Log: s.out, Notes: s.err, Format: func(line *croftv1.LogLine) string {
+		narrator := &follow.JobPrinter{Log: s.out, Notes: s.err, Format: func(line *croftv1.LogLine) string {
 			if s.format != output.AsTable {
 				lines = append(lines, line)
 				return ""

@@ -46,9 +46,9 @@ func Outcome(j *croftv1.Job) error {
 // messageDelay keeps quiet about a wait that is over before anybody would wonder.
 const messageDelay = 500 * time.Millisecond
 
-// A Narrator shows a job as it goes: its log, what it waits for and, on a
+// A JobPrinter shows a job as it goes: its log, what it waits for and, on a
 // terminal, its progress.
-type Narrator struct {
+type JobPrinter struct {
 	Log, Notes io.Writer
 
 	// Format words a line of the log, or returns "" to leave it out.
@@ -61,7 +61,7 @@ type Narrator struct {
 }
 
 // Visit shows what is new.
-func (n *Narrator) Visit(event *croftv1.WatchJobResponse) {
+func (n *JobPrinter) Visit(event *croftv1.WatchJobResponse) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.erase()
@@ -83,7 +83,7 @@ func (n *Narrator) Visit(event *croftv1.WatchJobResponse) {
 	}
 }
 
-func (n *Narrator) announce(j *croftv1.Job) {
+func (n *JobPrinter) announce(j *croftv1.Job) {
 	if n.message = j.GetMessage(); n.delayed != nil {
 		n.delayed.Stop()
 	}
@@ -100,7 +100,7 @@ func (n *Narrator) announce(j *croftv1.Job) {
 	})
 }
 
-func (n *Narrator) erase() {
+func (n *JobPrinter) erase() {
 	if n.drawn {
 		_, _ = io.WriteString(n.Notes, "\r\x1b[K")
 	}
@@ -108,7 +108,7 @@ func (n *Narrator) erase() {
 }
 
 // Close leaves the terminal with no line half drawn, and says no more.
-func (n *Narrator) Close() {
+func (n *JobPrinter) Close() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.erase()

@@ -26,7 +26,7 @@ type Event struct {
 	Plain bool
 
 	// Planned is what a plan is to do to a resource. Its apply repeats that.
-	Planned *Intention
+	Planned *PlannedAction
 
 	// Summary counts the resources of a plan or, with Applied, of a finished apply.
 	Summary *job.Changes
@@ -38,14 +38,14 @@ type Event struct {
 	// Done is set when the engine has created, changed or destroyed a resource,
 	// and Entry unless it only changed it.
 	Done  bool
-	Entry *job.Entry
+	Entry *job.JournalEntry
 
 	// End is where the line ends in the output. Cut is how much of it was too long to read.
 	End, Cut int64
 }
 
-// Intention is an action, such as create or replace, on the resource at an address.
-type Intention struct {
+// PlannedAction is an action, such as create or replace, on the resource at an address.
+type PlannedAction struct {
 	Action   string
 	Resource struct{ Addr string }
 }
@@ -61,7 +61,7 @@ type message struct {
 		Add, Change, Remove, Import int
 		Operation                   string
 	}
-	Change  Intention
+	Change  PlannedAction
 	Outputs map[string]struct{ Action string }
 	Hook    struct {
 		Resource       struct{ Addr string }
@@ -90,7 +90,7 @@ func parseEvent(line []byte) Event {
 			e.Level = job.Debug
 		}
 	case "planned_action_invocation":
-		e.Planned = &Intention{Action: "invoke"}
+		e.Planned = &PlannedAction{Action: "invoke"}
 	case "diagnostic":
 		e.Text = describe(m.Diagnostic, m.Message)
 	case "provision_progress":
@@ -109,7 +109,7 @@ func parseEvent(line []byte) Event {
 		action := m.Hook.Action
 		e.Done = action == "create" || action == "update" || action == "delete"
 		if e.Done && action != "update" {
-			e.Entry = &job.Entry{Resource: job.Resource{Address: m.Hook.Resource.Addr, ID: m.Hook.ID}, Gone: action == "delete"}
+			e.Entry = &job.JournalEntry{Resource: job.Resource{Address: m.Hook.Resource.Addr, ID: m.Hook.ID}, Gone: action == "delete"}
 		}
 	}
 	return e

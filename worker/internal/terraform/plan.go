@@ -96,9 +96,9 @@ func (r *Review) Diff(withDrift bool, mask func(string) string) string {
 
 // Outline words a plan that only creates and destroys, without the engine's help
 // and without values. It reports whether the plan is such a one.
-func Outline(planned []Intention, mask func(string) string) (diff string, ok bool) {
+func Outline(planned []PlannedAction, mask func(string) string) (diff string, ok bool) {
 	d := differ{mask: mask}
-	for _, in := range slices.SortedFunc(slices.Values(planned), func(a, b Intention) int { return strings.Compare(a.Resource.Addr, b.Resource.Addr) }) {
+	for _, in := range slices.SortedFunc(slices.Values(planned), func(a, b PlannedAction) int { return strings.Compare(a.Resource.Addr, b.Resource.Addr) }) {
 		if in.Action == string(actionOpen) {
 			continue
 		}

@@ -37,7 +37,7 @@ func TestEachActionIsWordedAsTheEngineMeansIt(t *testing.T) {
 func TestAPlanThatInvokesAnActionIsNotOutlined(t *testing.T) {
 	created := parseEvent([]byte(`{"type": "planned_change", "change": {"action": "create", "resource": {"addr": "vm.a"}}}`))
 	invoked := parseEvent([]byte(`{"type": "planned_action_invocation"}`))
-	if diff, ok := Outline([]Intention{*created.Planned, *invoked.Planned}, unmasked); ok {
+	if diff, ok := Outline([]PlannedAction{*created.Planned, *invoked.Planned}, unmasked); ok {
 		t.Error(diff)
 	}
 }

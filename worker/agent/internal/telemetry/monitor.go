@@ -123,7 +123,7 @@ func (out scrape) worker(parentPath, parent string, w report.Worker) {
 func (s Subject) collectRecords(ctx context.Context, out scrape) error {
 	peers, peersErr := s.State.Peers(ctx)
 	counts, jobsErr := s.State.CountJobs(ctx)
-	holdings, err := s.State.Holdings(ctx)
+	holdings, err := s.State.HeldModels(ctx)
 	if err = cmp.Or(peersErr, jobsErr, err); err != nil {
 		return err
 	}

@@ -1,6 +1,6 @@
-// Package keeper enforces the deadlines that depend on whether an agent is
+// Package agentmonitor enforces the deadlines that depend on whether an agent is
 // connected, for machines and containers alike. It is not offered to other programs.
-package keeper
+package agentmonitor
 
 import (
 	"context"
@@ -10,14 +10,14 @@ import (
 	"github.com/juju/errors"
 	"github.com/juju/worker/v3/catacomb"
 
-	"github.com/croftworks/croft/core/agenda"
 	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/instant"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/provision"
-	"github.com/croftworks/croft/core/uptime"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/deadlines"
+	"github.com/croftworks/croft/internal/presence"
+	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
@@ -39,7 +39,7 @@ type Backend interface {
 	Machines(ctx context.Context, ids []machine.ID) ([]inventory.Machine, error)
 
 	// Enforce acts on deadlines that have passed.
-	Enforce(ctx context.Context, lapses []provision.Lapse) error
+	Enforce(ctx context.Context, lapses []provision.MissedDeadline) error
 }
 
 // Config is what a keeper needs.
@@ -56,13 +56,13 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// Keeper is the worker that keeps one model's deadlines.
-type Keeper struct {
+// Monitor is the worker that keeps one model's deadlines.
+type Monitor struct {
 	catacomb catacomb.Catacomb
 	config   Config
 
 	timeouts  config.Config
-	deadlines agenda.Agenda[machine.ID]
+	deadlines deadlines.Queue[machine.ID]
 
 	// dependents are the dead containers of each host. Their deadline depends on
 	// the host's agent.
@@ -70,21 +70,21 @@ type Keeper struct {
 }
 
 // New starts a keeper.
-func New(config Config) (*Keeper, error) {
+func New(config Config) (*Monitor, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	k := &Keeper{config: config, dependents: map[machine.ID][]machine.ID{}}
+	k := &Monitor{config: config, dependents: map[machine.ID][]machine.ID{}}
 	return k, loop.Start(&k.catacomb, k.loop)
 }
 
 // Kill asks the keeper to stop.
-func (k *Keeper) Kill() { k.catacomb.Kill(nil) }
+func (k *Monitor) Kill() { k.catacomb.Kill(nil) }
 
 // Wait returns once the keeper has stopped.
-func (k *Keeper) Wait() error { return k.catacomb.Wait() }
+func (k *Monitor) Wait() error { return k.catacomb.Wait() }
 
-func (k *Keeper) loop(ctx context.Context) error {
+func (k *Monitor) loop(ctx context.Context) error {
 	settings, agents := k.config.Backend.WatchSettings(), k.config.Presence.Watch()
 	if err := loop.Adopt(&k.catacomb, settings, agents); err != nil {
 		return errors.Trace(err)
@@ -142,20 +142,20 @@ func (k *Keeper) loop(ctx context.Context) error {
 	}
 }
 
-func (k *Keeper) readTimeouts(ctx context.Context) error {
+func (k *Monitor) readTimeouts(ctx context.Context) error {
 	m, err := k.config.Backend.Info(ctx)
 	k.timeouts = m.Config
 	return errors.Annotate(err, "cannot read the model's config")
 }
 
-func (k *Keeper) postpone(ids []machine.ID) {
+func (k *Monitor) postpone(ids []machine.ID) {
 	until := time.Now().Add(respite)
 	for _, id := range ids {
 		k.deadlines.Set(id, until)
 	}
 }
 
-func (k *Keeper) withDependents(ids []machine.ID) []machine.ID {
+func (k *Monitor) withDependents(ids []machine.ID) []machine.ID {
 	for _, host := range ids {
 		ids = append(ids, k.dependents[host]...)
 	}
@@ -163,7 +163,7 @@ func (k *Keeper) withDependents(ids []machine.ID) []machine.ID {
 }
 
 // review enforces the machines' deadlines that have passed, and notes the others.
-func (k *Keeper) review(ctx context.Context, ids []machine.ID) error {
+func (k *Monitor) review(ctx context.Context, ids []machine.ID) error {
 	machines, err := k.config.Backend.Machines(ctx, ids)
 	if err != nil {
 		return errors.Annotate(err, "cannot read machines")
@@ -173,7 +173,7 @@ func (k *Keeper) review(ctx context.Context, ids []machine.ID) error {
 		gone[id] = true
 		k.deadlines.Cancel(id)
 	}
-	var lapses []provision.Lapse
+	var lapses []provision.MissedDeadline
 	now := time.Now()
 	for i := range machines {
 		m, host := &machines[i], machines[i].ID.Host()
@@ -183,12 +183,12 @@ func (k *Keeper) review(ctx context.Context, ids []machine.ID) error {
 		}
 		agent := k.config.Presence.Status(m.ID)
 		switch d := nextDeadline(m, agent, k.config.Presence.Status(host), k.timeouts); {
-		case d.kind == provision.NoLapse:
+		case d.kind == provision.NoDeadline:
 		case d.at.After(now):
 			k.deadlines.Set(m.ID, d.at)
 		default:
-			heard := uptime.Latest(agent.Left, agent.Awake)
-			lapses = append(lapses, provision.Lapse{Machine: m.ID, Revision: m.Revision, Kind: d.kind, Heard: heard})
+			heard := instant.Latest(agent.Left, agent.Awake)
+			lapses = append(lapses, provision.MissedDeadline{Machine: m.ID, Revision: m.Revision, Kind: d.kind, Heard: heard})
 		}
 	}
 	for id := range gone {
@@ -200,7 +200,7 @@ func (k *Keeper) review(ctx context.Context, ids []machine.ID) error {
 	return errors.Annotate(k.config.Backend.Enforce(ctx, lapses), "cannot enforce deadlines")
 }
 
-func (k *Keeper) forget(id machine.ID) {
+func (k *Monitor) forget(id machine.ID) {
 	k.config.Presence.Forget(id)
 	host := id.Host()
 	k.dependents[host] = slices.DeleteFunc(k.dependents[host], func(other machine.ID) bool { return other == id })

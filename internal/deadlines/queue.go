@@ -1,14 +1,14 @@
-// Package agenda keeps many deadlines behind one timer. It is not offered to
+// Package deadlines keeps many deadlines behind one timer. It is not offered to
 // other programs.
-package agenda
+package deadlines
 
 import (
 	"container/heap"
 	"time"
 )
 
-// Agenda holds at most one time for each key. The zero value is empty.
-type Agenda[K comparable] struct {
+// Queue holds at most one time for each key. The zero value is empty.
+type Queue[K comparable] struct {
 	order order[K]
 	items map[K]*item[K]
 }
@@ -20,7 +20,7 @@ type item[K comparable] struct {
 }
 
 // Set gives a key a time, in place of any that it had.
-func (a *Agenda[K]) Set(key K, at time.Time) {
+func (a *Queue[K]) Set(key K, at time.Time) {
 	a.Cancel(key)
 	if a.items == nil {
 		a.items = map[K]*item[K]{}
@@ -30,7 +30,7 @@ func (a *Agenda[K]) Set(key K, at time.Time) {
 }
 
 // Cancel drops a key's time, if it has one.
-func (a *Agenda[K]) Cancel(key K) {
+func (a *Queue[K]) Cancel(key K) {
 	if it, ok := a.items[key]; ok {
 		heap.Remove(&a.order, it.place)
 		delete(a.items, key)
@@ -38,10 +38,10 @@ func (a *Agenda[K]) Cancel(key K) {
 }
 
 // Len returns how many keys have a time.
-func (a *Agenda[K]) Len() int { return len(a.order) }
+func (a *Queue[K]) Len() int { return len(a.order) }
 
 // Next returns the earliest time, or the zero time if there is none.
-func (a *Agenda[K]) Next() time.Time {
+func (a *Queue[K]) Next() time.Time {
 	if len(a.order) == 0 {
 		return time.Time{}
 	}
@@ -49,7 +49,7 @@ func (a *Agenda[K]) Next() time.Time {
 }
 
 // Due drops and returns the keys whose time is not after now, earliest first.
-func (a *Agenda[K]) Due(now time.Time) []K {
+func (a *Queue[K]) Due(now time.Time) []K {
 	var due []K
 	for len(a.order) > 0 && !a.order[0].at.After(now) {
 		due = append(due, a.order[0].key)
@@ -59,12 +59,12 @@ func (a *Agenda[K]) Due(now time.Time) []K {
 }
 
 // Drain drops and returns every key.
-func (a *Agenda[K]) Drain() []K {
+func (a *Queue[K]) Drain() []K {
 	keys := make([]K, len(a.order))
 	for i, it := range a.order {
 		keys[i] = it.key
 	}
-	*a = Agenda[K]{}
+	*a = Queue[K]{}
 	return keys
 }
 

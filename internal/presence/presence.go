@@ -9,11 +9,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/croftworks/croft/core/instant"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
-	"github.com/croftworks/croft/core/uptime"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/uptime"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 // Tracker knows the agents of every model.
@@ -100,9 +101,9 @@ func (m *Model) Status(id machine.ID) Status {
 	defer m.mu.Unlock()
 	a := m.agents[id]
 	thawed := m.tracker.clock.Thawed()
-	s := Status{Connected: a.connected(), Left: a.left, Awake: uptime.Latest(m.tracker.started, thawed, a.orphaned), Rush: thawed}
+	s := Status{Connected: a.connected(), Left: a.left, Awake: instant.Latest(m.tracker.started, thawed, a.orphaned), Rush: thawed}
 	if rush := m.tracker.rush.Load(); rush != nil {
-		s.Rush = uptime.Latest(thawed, *rush)
+		s.Rush = instant.Latest(thawed, *rush)
 	}
 	if a.streams == 0 && len(a.elsewhere) > 0 {
 		s.Via = a.elsewhere[len(a.elsewhere)-1]
@@ -111,7 +112,7 @@ func (m *Model) Status(id machine.ID) Status {
 }
 
 // Awake returns since when the controller has been looking without a break.
-func (m *Model) Awake() time.Time { return uptime.Latest(m.tracker.started, m.tracker.clock.Thawed()) }
+func (m *Model) Awake() time.Time { return instant.Latest(m.tracker.started, m.tracker.clock.Thawed()) }
 
 // Connect counts an agent as connected until leave is called.
 func (m *Model) Connect(id machine.ID) (leave func()) {

@@ -9,7 +9,7 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 // Subject is what controllers tell each other about: one agent, or all executors.
@@ -27,8 +27,8 @@ func (t *Tracker) find(s Subject) (*Model, machine.ID) {
 	return t.Model(model.UUID(uuid)), machine.ID(id)
 }
 
-// News is what a controller tells the others.
-type News struct {
+// Update is what a controller tells the others.
+type Update struct {
 	// Agents says of each whether it is connected to that controller.
 	Agents map[Subject]bool
 
@@ -39,8 +39,8 @@ type News struct {
 	Full bool
 }
 
-// Hearsay is what the other controllers say of some subjects.
-type Hearsay struct {
+// PeerReports is what the other controllers say of some subjects.
+type PeerReports struct {
 	// Agents has the terms of those that each is connected to, the latest last.
 	Agents    map[Subject][]peer.Term
 	Executors []job.Executor
@@ -74,7 +74,7 @@ func (t *Tracker) Here(s Subject) bool {
 }
 
 // Hear takes what the other controllers say of an agent.
-func (t *Tracker) Hear(s Subject, heard Hearsay) {
+func (t *Tracker) Hear(s Subject, heard PeerReports) {
 	m, id := t.find(s)
 	m.change(id, func(a *agent) {
 		now := heard.Agents[s]

@@ -1,6 +1,6 @@
-// Package jobkeeper gives up the jobs whose executors have been silent for too
+// Package jobreaper gives up the jobs whose executors have been silent for too
 // long. It is not offered to other programs.
-package jobkeeper
+package jobreaper
 
 import (
 	"context"
@@ -10,10 +10,11 @@ import (
 	"github.com/juju/errors"
 	"github.com/juju/worker/v3/catacomb"
 
+	"github.com/croftworks/croft/core/instant"
 	"github.com/croftworks/croft/core/job"
-	"github.com/croftworks/croft/core/presence"
-	"github.com/croftworks/croft/core/uptime"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/presence"
+	"github.com/croftworks/croft/internal/uptime"
+	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
@@ -43,29 +44,29 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// Keeper is the worker that keeps the leases of all a controller's jobs.
-type Keeper struct {
+// Reaper is the worker that keeps the leases of all a controller's jobs.
+type Reaper struct {
 	catacomb catacomb.Catacomb
 	config   Config
 	awake    time.Time
 }
 
 // New starts a keeper.
-func New(config Config) (*Keeper, error) {
+func New(config Config) (*Reaper, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	k := &Keeper{config: config, awake: time.Now()}
+	k := &Reaper{config: config, awake: time.Now()}
 	return k, loop.Start(&k.catacomb, k.loop)
 }
 
 // Kill asks the keeper to stop.
-func (k *Keeper) Kill() { k.catacomb.Kill(nil) }
+func (k *Reaper) Kill() { k.catacomb.Kill(nil) }
 
 // Wait returns once the keeper has stopped.
-func (k *Keeper) Wait() error { return k.catacomb.Wait() }
+func (k *Reaper) Wait() error { return k.catacomb.Wait() }
 
-func (k *Keeper) loop(ctx context.Context) error {
+func (k *Reaper) loop(ctx context.Context) error {
 	changes, executors := k.config.Backend.WatchLeases(), k.config.Executors.Watch()
 	if err := loop.Adopt(&k.catacomb, changes, executors); err != nil {
 		return errors.Trace(err)
@@ -96,7 +97,7 @@ func (k *Keeper) loop(ctx context.Context) error {
 }
 
 // review ends the leases that have run out, and returns an alarm for the next.
-func (k *Keeper) review(ctx context.Context, leases []job.Lease) (<-chan time.Time, error) {
+func (k *Reaper) review(ctx context.Context, leases []job.Lease) (<-chan time.Time, error) {
 	now := time.Now() // before the clock is asked, so that no freeze can fall between the two unnoticed
 	var waits []time.Duration
 	holders := map[job.ExecutorID]bool{}
@@ -107,12 +108,12 @@ func (k *Keeper) review(ctx context.Context, leases []job.Lease) (<-chan time.Ti
 		switch heard := k.config.Executors.Heard(lease.Executor); {
 		case connected: // its heartbeats are for other jobs
 		case heard.IsZero(): // time in which the controller was away does not count
-			deadline = uptime.Latest(deadline, k.awake.Add(max(lease.Timeout, awakeGrace)))
+			deadline = instant.Latest(deadline, k.awake.Add(max(lease.Timeout, awakeGrace)))
 		default:
-			deadline = uptime.Latest(deadline, heard.Add(lease.Timeout))
+			deadline = instant.Latest(deadline, heard.Add(lease.Timeout))
 		}
 		// Nor does time in which it was frozen.
-		deadline = uptime.Latest(deadline, k.config.Clock.Thawed().Add(max(lease.Timeout, awakeGrace)))
+		deadline = instant.Latest(deadline, k.config.Clock.Thawed().Add(max(lease.Timeout, awakeGrace)))
 		switch wait := deadline.Sub(now); {
 		case holding:
 		case wait > 0:

@@ -8,36 +8,36 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/job"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 // Executors knows which executors are connected, and when the others were last
 // heard. The zero value is ready to use.
 type Executors struct {
 	mu        sync.Mutex
-	connected map[*Attendance]job.Executor
+	connected map[*ExecutorStream]job.Executor
 	elsewhere []job.Executor
 	heard     map[job.ExecutorID]time.Time
 	feeds     watcher.Feeds[struct{}]
 }
 
-// Attendance is one stream of an executor.
-type Attendance struct{ all *Executors }
+// ExecutorStream is one stream of an executor.
+type ExecutorStream struct{ all *Executors }
 
 // Attend returns the attendance of an executor that has connected.
-func (e *Executors) Attend() *Attendance {
-	return &Attendance{all: e}
+func (e *Executors) Attend() *ExecutorStream {
+	return &ExecutorStream{all: e}
 }
 
 // Hear takes a heartbeat.
-func (a *Attendance) Hear(executor job.Executor) {
+func (a *ExecutorStream) Hear(executor job.Executor) {
 	a.all.change(func() {
 		a.all.connected[a], a.all.heard[executor.ID()] = executor, time.Now()
 	})
 }
 
 // Leave ends the attendance.
-func (a *Attendance) Leave() {
+func (a *ExecutorStream) Leave() {
 	a.all.change(func() { delete(a.all.connected, a) })
 }
 
@@ -55,7 +55,7 @@ func (e *Executors) change(fn func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.connected == nil {
-		e.connected, e.heard = map[*Attendance]job.Executor{}, map[job.ExecutorID]time.Time{}
+		e.connected, e.heard = map[*ExecutorStream]job.Executor{}, map[job.ExecutorID]time.Time{}
 	}
 	fn()
 	e.feeds.Send()

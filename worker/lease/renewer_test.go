@@ -20,14 +20,14 @@ type bystander struct {
 	deposed atomic.Int32
 }
 
-func (b *bystander) Renew(context.Context) ([]peer.Pulse, error) {
+func (b *bystander) Renew(context.Context) ([]peer.Heartbeat, error) {
 	if b.away.Load() {
 		return nil, errors.New("the database is away")
 	}
-	return []peer.Pulse{{Name: "silent", Term: 1}}, nil
+	return []peer.Heartbeat{{Name: "silent", Term: 1}}, nil
 }
 
-func (b *bystander) Depose(context.Context, peer.Pulse) error {
+func (b *bystander) Depose(context.Context, peer.Heartbeat) error {
 	b.deposed.Add(1)
 	return nil
 }

@@ -38,10 +38,10 @@ const (
 // Backend is one term of a controller.
 type Backend interface {
 	// Renew renews the lease, and returns the pulses of the other controllers that hold one.
-	Renew(ctx context.Context) ([]peer.Pulse, error)
+	Renew(ctx context.Context) ([]peer.Heartbeat, error)
 
 	// Depose ends another's lease, unless its pulse has changed since.
-	Depose(ctx context.Context, silent peer.Pulse) error
+	Depose(ctx context.Context, silent peer.Heartbeat) error
 }
 
 // Config is what a keeper needs.
@@ -58,40 +58,40 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// Keeper is the worker that renews a lease. It ends with ErrLeaseLost when that has lapsed.
-type Keeper struct {
+// Renewer is the worker that renews a lease. It ends with ErrLeaseLost when that has lapsed.
+type Renewer struct {
 	catacomb catacomb.Catacomb
 	config   Config
 	until    atomic.Pointer[time.Time]
 }
 
 // New starts a keeper, for a lease that has just been taken.
-func New(config Config) (*Keeper, error) {
+func New(config Config) (*Renewer, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	k := &Keeper{config: config}
+	k := &Renewer{config: config}
 	k.until.Store(new(time.Now().Add(validity)))
 	return k, loop.Start(&k.catacomb, k.loop)
 }
 
 // Kill asks the keeper to stop.
-func (k *Keeper) Kill() { k.catacomb.Kill(nil) }
+func (k *Renewer) Kill() { k.catacomb.Kill(nil) }
 
 // Wait returns once the keeper has stopped.
-func (k *Keeper) Wait() error { return k.catacomb.Wait() }
+func (k *Renewer) Wait() error { return k.catacomb.Wait() }
 
 // Valid reports whether the lease holds right now. In a process that was frozen, it is
 // false before the keeper has noticed.
-func (k *Keeper) Valid() bool { return time.Now().Before(*k.until.Load()) }
+func (k *Renewer) Valid() bool { return time.Now().Before(*k.until.Load()) }
 
-func (k *Keeper) loop(ctx context.Context) error {
+func (k *Renewer) loop(ctx context.Context) error {
 	// Deposing waits its turn among the writes, and no renewal may wait for that.
 	ctx, cancel := context.WithCancel(ctx)
 	var deposing sync.WaitGroup
 	defer deposing.Wait()
 	defer cancel()
-	var silence map[peer.Pulse]int
+	var silence map[peer.Heartbeat]int
 	for {
 		select {
 		case <-k.catacomb.Dying():
@@ -103,7 +103,7 @@ func (k *Keeper) loop(ctx context.Context) error {
 			return err
 		}
 		before := silence
-		silence = map[peer.Pulse]int{}
+		silence = map[peer.Heartbeat]int{}
 		for _, pulse := range pulses {
 			if silence[pulse] = before[pulse] + 1; silence[pulse] > silentBeats {
 				deposing.Go(func() { k.depose(ctx, pulse) })
@@ -112,7 +112,7 @@ func (k *Keeper) loop(ctx context.Context) error {
 	}
 }
 
-func (k *Keeper) renew(ctx context.Context) ([]peer.Pulse, error) {
+func (k *Renewer) renew(ctx context.Context) ([]peer.Heartbeat, error) {
 	began := time.Now()
 	ctx, cancel := context.WithDeadline(ctx, *k.until.Load())
 	defer cancel()
@@ -128,7 +128,7 @@ func (k *Keeper) renew(ctx context.Context) ([]peer.Pulse, error) {
 	return pulses, nil
 }
 
-func (k *Keeper) depose(ctx context.Context, silent peer.Pulse) {
+func (k *Renewer) depose(ctx context.Context, silent peer.Heartbeat) {
 	k.config.Logger.Warningf("controller %s has not renewed its lease, so its models move", silent.Name)
 	ctx, cancel := context.WithTimeout(ctx, validity)
 	defer cancel()

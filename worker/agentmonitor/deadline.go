@@ -1,4 +1,4 @@
-package keeper
+package agentmonitor
 
 import (
 	"slices"
@@ -6,11 +6,11 @@ import (
 
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/instant"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/provision"
-	"github.com/croftworks/croft/core/uptime"
+	"github.com/croftworks/croft/internal/presence"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 
 // A deadline is what happens to a machine, and when, if nothing changes.
 type deadline struct {
-	kind provision.LapseKind
+	kind provision.DeadlineKind
 	at   time.Time
 }
 
@@ -36,15 +36,15 @@ type deadline struct {
 // from before the controller last started or woke.
 func nextDeadline(m *inventory.Machine, agent, host presence.Status, c config.Config) deadline {
 	var all []deadline
-	add := func(kind provision.LapseKind, at time.Time) { all = append(all, deadline{kind, at}) }
+	add := func(kind provision.DeadlineKind, at time.Time) { all = append(all, deadline{kind, at}) }
 	connected := agent.Connected && m.Agent.Joined
-	booted := uptime.Latest(m.Instance.Since, agent.Awake).Add(c.AgentStartTimeout)
+	booted := instant.Latest(m.Instance.Since, agent.Awake).Add(c.AgentStartTimeout)
 
 	switch {
 	case m.Life == machine.Dead && m.ID.Host() != "" && !host.Connected && m.Removal.Force:
 		add(provision.HostGone, m.Removal.Since)
 	case m.Life == machine.Dead && m.ID.Host() != "" && !host.Connected:
-		add(provision.HostGone, uptime.Latest(m.Removal.Since, host.Left, host.Awake).Add(c.AgentStopTimeout))
+		add(provision.HostGone, instant.Latest(m.Removal.Since, host.Left, host.Awake).Add(c.AgentStopTimeout))
 	case (m.Life == machine.Dying || (m.Life == machine.Alive && m.Removal.WrittenOff)) && !connected:
 		add(provision.StopLate, nextReview(m, agent, c))
 	case m.Life == machine.Dying:
@@ -52,11 +52,11 @@ func nextDeadline(m *inventory.Machine, agent, host presence.Status, c config.Co
 		if review := m.Removal.Review; review != nil {
 			noted = review.At
 		}
-		add(provision.StillBusy, uptime.Latest(noted, agent.Awake).Add(tallyInterval))
+		add(provision.StillBusy, instant.Latest(noted, agent.Awake).Add(tallyInterval))
 	}
 	if m.Life != machine.Dead && (m.Agent.Status == machine.AgentStarted || m.Agent.SettingUp()) && !connected {
 		// Word of its connection to another controller may come after its own.
-		add(provision.AgentGone, uptime.Latest(absentFrom(agent), m.Agent.Since.Add(leftGrace)))
+		add(provision.AgentGone, instant.Latest(absentFrom(agent), m.Agent.Since.Add(leftGrace)))
 	}
 
 	hasInstance := m.Instance.Status == instance.Running || m.Instance.Status == instance.PoweredOff
@@ -69,9 +69,9 @@ func nextDeadline(m *inventory.Machine, agent, host presence.Status, c config.Co
 		add(provision.InstanceGone, absentFrom(agent))
 	case absent:
 		// No list has shown it yet, and that may only be lag.
-		add(provision.InstanceGone, uptime.Latest(booted, absentFrom(agent)))
+		add(provision.InstanceGone, instant.Latest(booted, absentFrom(agent)))
 	case m.Life == machine.Alive && m.Instance.Status == instance.Allocating && m.Agent.Joined && !connected:
-		add(provision.InstanceUnlisted, uptime.Latest(m.Agent.Since, agent.Left, agent.Awake).Add(max(c.AgentStartTimeout, leftGrace)))
+		add(provision.InstanceUnlisted, instant.Latest(m.Agent.Since, agent.Left, agent.Awake).Add(max(c.AgentStartTimeout, leftGrace)))
 	}
 	if m.Life == machine.Alive && hasInstance && m.Agent.Status == machine.AgentPending && !m.Agent.SettingUp() {
 		add(provision.AgentLate, booted)
@@ -85,13 +85,13 @@ func nextDeadline(m *inventory.Machine, agent, host presence.Status, c config.Co
 
 // nextReview returns when the removal of a machine is judged without word from its agent.
 func nextReview(m *inventory.Machine, agent presence.Status, c config.Config) time.Time {
-	at := uptime.Latest(m.Removal.Since, agent.Left, agent.Awake).Add(c.AgentStopTimeout)
+	at := instant.Latest(m.Removal.Since, agent.Left, agent.Awake).Add(c.AgentStopTimeout)
 	if m.Off() || m.Instance.Status == instance.Missing {
 		// No agent is to be expected from there, beyond the time that it takes to reconnect.
 		at = absentFrom(agent)
 	}
 	if review := m.Removal.Review; review != nil {
-		return uptime.Latest(at, review.Next)
+		return instant.Latest(at, review.Next)
 	}
 	return at
 }
@@ -101,7 +101,7 @@ func nextReview(m *inventory.Machine, agent presence.Status, c config.Config) ti
 func absentFrom(agent presence.Status) time.Time {
 	turn := agent.Rush.Add(awakeGrace)
 	if agent.Left.IsZero() {
-		return uptime.Latest(agent.Awake.Add(awakeGrace), turn)
+		return instant.Latest(agent.Awake.Add(awakeGrace), turn)
 	}
-	return uptime.Latest(agent.Left.Add(leftGrace), turn)
+	return instant.Latest(agent.Left.Add(leftGrace), turn)
 }

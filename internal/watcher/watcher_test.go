@@ -6,7 +6,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/juju/worker/v3"
 
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/watcher"
 )
 
 func TestEventsCoalesceAndTheFirstIsFull(t *testing.T) {

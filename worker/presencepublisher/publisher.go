@@ -1,7 +1,7 @@
-// Package herald has the controllers that share a database tell each other which
+// Package presencepublisher has the controllers that share a database tell each other which
 // agents and executors are connected. Only a change is written, never a heartbeat.
 // It is not offered to other programs.
-package herald
+package presencepublisher
 
 import (
 	"context"
@@ -12,17 +12,17 @@ import (
 	"github.com/juju/worker/v3/catacomb"
 
 	"github.com/croftworks/croft/core/job"
-	"github.com/croftworks/croft/core/presence"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/presence"
+	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
 // Backend is one term of a controller.
 type Backend interface {
-	Announce(ctx context.Context, news presence.News) error
+	Announce(ctx context.Context, news presence.Update) error
 
-	WatchHearsay(ctx context.Context) (watcher.Watcher[presence.Subject], error)
-	Hearsay(ctx context.Context, subjects []presence.Subject) (presence.Hearsay, error)
+	WatchPeerReports(ctx context.Context) (watcher.Watcher[presence.Subject], error)
+	PeerReports(ctx context.Context, subjects []presence.Subject) (presence.PeerReports, error)
 }
 
 // Config is what a herald needs.
@@ -40,8 +40,8 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// Herald is the worker that shares a controller's presence.
-type Herald struct {
+// Publisher is the worker that shares a controller's presence.
+type Publisher struct {
 	catacomb catacomb.Catacomb
 	config   Config
 
@@ -50,21 +50,21 @@ type Herald struct {
 }
 
 // New starts a herald.
-func New(config Config) (*Herald, error) {
+func New(config Config) (*Publisher, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	h := &Herald{config: config}
+	h := &Publisher{config: config}
 	return h, loop.Start(&h.catacomb, h.loop)
 }
 
 // Kill asks the herald to stop.
-func (h *Herald) Kill() { h.catacomb.Kill(nil) }
+func (h *Publisher) Kill() { h.catacomb.Kill(nil) }
 
 // Wait returns once the herald has stopped.
-func (h *Herald) Wait() error { return h.catacomb.Wait() }
+func (h *Publisher) Wait() error { return h.catacomb.Wait() }
 
-func (h *Herald) loop(ctx context.Context) error {
+func (h *Publisher) loop(ctx context.Context) error {
 	agents := h.config.Agents.WatchHere()
 	if err := h.catacomb.Add(agents); err != nil {
 		return errors.Trace(err)
@@ -73,7 +73,7 @@ func (h *Herald) loop(ctx context.Context) error {
 	if err := h.catacomb.Add(executors); err != nil {
 		return errors.Trace(err)
 	}
-	hearsay, err := h.config.Backend.WatchHearsay(ctx)
+	hearsay, err := h.config.Backend.WatchPeerReports(ctx)
 	if err != nil {
 		return errors.Annotate(err, "cannot watch the other controllers")
 	}
@@ -101,11 +101,11 @@ func (h *Herald) loop(ctx context.Context) error {
 	}
 }
 
-func (h *Herald) announce(ctx context.Context, agents watcher.Event[presence.Subject]) error {
+func (h *Publisher) announce(ctx context.Context, agents watcher.Event[presence.Subject]) error {
 	if agents.Full {
 		agents.Keys, _ = h.config.Agents.Connected()
 	}
-	news := presence.News{Agents: map[presence.Subject]bool{}, Full: agents.Full}
+	news := presence.Update{Agents: map[presence.Subject]bool{}, Full: agents.Full}
 	for _, agent := range agents.Keys {
 		news.Agents[agent] = h.config.Agents.Here(agent)
 	}
@@ -118,13 +118,13 @@ func (h *Herald) announce(ctx context.Context, agents watcher.Event[presence.Sub
 	return h.config.Backend.Announce(ctx, news)
 }
 
-func (h *Herald) listen(ctx context.Context, event watcher.Event[presence.Subject]) error {
+func (h *Publisher) listen(ctx context.Context, event watcher.Event[presence.Subject]) error {
 	subjects := event.Keys
 	if event.Full {
 		_, known := h.config.Agents.Connected()
 		subjects = slices.Concat(subjects, known, []presence.Subject{presence.AllExecutors})
 	}
-	heard, err := h.config.Backend.Hearsay(ctx, subjects)
+	heard, err := h.config.Backend.PeerReports(ctx, subjects)
 	if err != nil {
 		return err
 	}

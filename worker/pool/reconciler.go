@@ -9,11 +9,11 @@ import (
 	"github.com/juju/errors"
 	"github.com/juju/worker/v3/catacomb"
 
-	"github.com/croftworks/croft/core/agenda"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/presence"
-	"github.com/croftworks/croft/core/watcher"
+	"github.com/croftworks/croft/internal/deadlines"
+	"github.com/croftworks/croft/internal/presence"
+	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
@@ -22,9 +22,9 @@ type Backend interface {
 	// WatchPools watches the pools, and all that a plan reads of their machines.
 	WatchPools(ctx context.Context) (watcher.Watcher[string], error)
 
-	// TendPool shows plan a pool with its machines, and carries out the answer in the
+	// ReconcilePool shows plan a pool with its machines, and carries out the answer in the
 	// same transaction. It returns the zero step if the pool is gone.
-	TendPool(ctx context.Context, name string, plan func(inventory.Roster) inventory.Step) (inventory.Step, error)
+	ReconcilePool(ctx context.Context, name string, plan func(inventory.PoolSnapshot) inventory.PoolStep) (inventory.PoolStep, error)
 }
 
 // Config is what a keeper needs.
@@ -41,13 +41,13 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// Keeper adds and removes machines until each pool is as it was declared.
-type Keeper struct {
+// Reconciler adds and removes machines until each pool is as it was declared.
+type Reconciler struct {
 	catacomb catacomb.Catacomb
 	config   Config
 
 	// visits has when each pool is next looked at.
-	visits agenda.Agenda[string]
+	visits deadlines.Queue[string]
 	pools  map[string]memory
 }
 
@@ -59,22 +59,22 @@ type memory struct {
 	rest time.Time
 }
 
-// NewKeeper starts a keeper.
-func NewKeeper(config Config) (*Keeper, error) {
+// NewReconciler starts a keeper.
+func NewReconciler(config Config) (*Reconciler, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	k := &Keeper{config: config, pools: map[string]memory{}}
+	k := &Reconciler{config: config, pools: map[string]memory{}}
 	return k, loop.Start(&k.catacomb, k.loop)
 }
 
 // Kill asks the keeper to stop.
-func (k *Keeper) Kill() { k.catacomb.Kill(nil) }
+func (k *Reconciler) Kill() { k.catacomb.Kill(nil) }
 
 // Wait returns once the keeper has stopped.
-func (k *Keeper) Wait() error { return k.catacomb.Wait() }
+func (k *Reconciler) Wait() error { return k.catacomb.Wait() }
 
-func (k *Keeper) loop(ctx context.Context) error {
+func (k *Reconciler) loop(ctx context.Context) error {
 	pools, err := k.config.Backend.WatchPools(ctx)
 	if err != nil {
 		return errors.Annotate(err, "cannot watch pools")
@@ -108,10 +108,10 @@ func (k *Keeper) loop(ctx context.Context) error {
 	}
 }
 
-func (k *Keeper) tend(ctx context.Context, name string) error {
+func (k *Reconciler) tend(ctx context.Context, name string) error {
 	before, after := k.pools[name], memory{}
 	before.connected = func(id machine.ID) bool { return k.config.Presence.Status(id).Connected }
-	step, err := k.config.Backend.TendPool(ctx, name, func(roster inventory.Roster) (step inventory.Step) {
+	step, err := k.config.Backend.ReconcilePool(ctx, name, func(roster inventory.PoolSnapshot) (step inventory.PoolStep) {
 		// This is read after the roster's time, so that no freeze can fall between the two unnoticed.
 		before.awake = k.config.Presence.Awake()
 		step, after.agents = plan(roster, before.agents)

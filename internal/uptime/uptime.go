@@ -65,14 +65,3 @@ func (c *Clock) noticeGap(now time.Time) {
 		c.thawed = now
 	}
 }
-
-// Latest returns the latest of some times.
-func Latest(first time.Time, others ...time.Time) time.Time {
-	latest := first
-	for _, other := range others {
-		if other.After(latest) {
-			latest = other
-		}
-	}
-	return latest
-}

@@ -1,4 +1,4 @@
-package keeper
+package agentmonitor
 
 import (
 	"testing"
@@ -8,8 +8,8 @@ import (
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/presence"
-	"github.com/croftworks/croft/core/uptime"
+	"github.com/croftworks/croft/internal/presence"
+	"github.com/croftworks/croft/internal/uptime"
 )
 
 func TestNoAgentIsDownWhileACrowdIsStillReturning(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/croftworks/croft/core/uptime"
+	"github.com/croftworks/croft/internal/uptime"
 )
 
 func TestAFreezeIsNoticedBeforeTheNextBeat(t *testing.T) {

@@ -1,4 +1,4 @@
-package jobkeeper_test
+package jobreaper_test
 
 import (
 	"context"
@@ -12,10 +12,10 @@ import (
 
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/peer"
-	"github.com/croftworks/croft/core/presence"
 	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/internal/presence"
 	"github.com/croftworks/croft/state"
-	"github.com/croftworks/croft/worker/jobkeeper"
+	"github.com/croftworks/croft/worker/jobreaper"
 )
 
 func must(t *testing.T, err error) {
@@ -51,7 +51,7 @@ func TestEveryWaitEndsForAJobWhoseExecutorIsSilentForFiveMinutes(t *testing.T) {
 		var executors presence.Executors
 		term, err := st.BeginTerm(ctx)
 		must(t, err)
-		keeper, err := jobkeeper.New(jobkeeper.Config{Backend: term, Executors: &executors, Clock: st.Clock()})
+		keeper, err := jobreaper.New(jobreaper.Config{Backend: term, Executors: &executors, Clock: st.Clock()})
 		must(t, err)
 		defer func() { must(t, worker.Stop(keeper)) }()
 		after(5*time.Minute-time.Second, job.Running)

@@ -1,0 +1,15 @@
+// Package instant compares points in time. It is not offered to other programs.
+package instant
+
+import "time"
+
+// Latest returns the latest of some times.
+func Latest(first time.Time, others ...time.Time) time.Time {
+	latest := first
+	for _, other := range others {
+		if other.After(latest) {
+			latest = other
+		}
+	}
+	return latest
+}
