@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
@@ -24,22 +26,22 @@ func lasting(t *testing.T, at state.Location) map[string][]string {
 
 func TestASnapshotHasEveryRowAndRevivesPaused(t *testing.T) {
 	d, ctx := newDesk(t, template.Module{Machines: []string{"web"}}), t.Context()
-	must(t, d.st.SetCredential(ctx, "lab", state.CredentialChange{Secrets: model.Secrets{"KEY": "value"}, Grants: []string{"default"}}))
+	require.NoError(t, d.st.SetCredential(ctx, "lab", state.CredentialChange{Secrets: model.Secrets{"KEY": "value"}, Grants: []string{"default"}}))
 	add(t, d.model, "once", 2, machine.Placement{Type: "oci"})
 	begin(t, d.model, "0", "")
 	pending, err := d.stack.Queue(ctx, "", state.NewJob{Kind: job.Apply})
-	must(t, err)
+	require.NoError(t, err)
 
 	c := newConfig(t)
 	empty := c.Location
 	c.Location = state.Location{Path: filepath.Join(t.TempDir(), "snapshot.db")}
-	must(t, d.st.Snapshot(ctx, c.Path))
+	require.NoError(t, d.st.Snapshot(ctx, c.Path))
 	equal(t, lasting(t, c.Location), lasting(t, d.at))
 
 	st, m := open(t, c)
-	must(t, st.Revive(ctx))
+	require.NoError(t, st.Revive(ctx))
 	if empty.URL != "" {
-		must(t, st.CopyTo(ctx, empty.URL))
+		require.NoError(t, st.CopyTo(ctx, empty.URL))
 		equal(t, lasting(t, empty), lasting(t, c.Location))
 		if st.CopyTo(ctx, d.at.URL) == nil {
 			t.Error("it restored into a database that is in use")
@@ -48,11 +50,11 @@ func TestASnapshotHasEveryRowAndRevivesPaused(t *testing.T) {
 		st, m = open(t, c)
 	}
 	info, err := m.Info(ctx)
-	must(t, err)
+	require.NoError(t, err)
 	canceled, _, err := st.Job(ctx, pending)
-	must(t, err)
+	require.NoError(t, err)
 	secrets, err := st.Secrets(ctx, "lab")
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, []any{info.Paused, canceled.Status, secrets["KEY"], add(t, m, "", 1, machine.Placement{})[0]}, []any{true, job.Canceled, "value", machine.ID("1000003")})
 }
 
@@ -64,10 +66,10 @@ func TestSQLiteIsCopiedBeforeItIsMigrated(t *testing.T) {
 	_, m := open(t, c)
 	add(t, m, "", 3, machine.Placement{})
 	before := dump(t, c.Location)
-	must(t, c.MigrateOnward(t.Context(), `DELETE FROM machines`))
+	require.NoError(t, c.MigrateOnward(t.Context(), `DELETE FROM machines`))
 	equal(t, dump(t, c.Location)["machines"], nil)
 	scripts, err := filepath.Glob("migrations/*.sql")
-	must(t, err)
+	require.NoError(t, err)
 	c.Path += fmt.Sprint(".v", len(scripts))
 	equal(t, dump(t, c.Location), before)
 	open(t, c)

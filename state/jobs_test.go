@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/juju/errors"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/instance"
@@ -38,23 +39,23 @@ func newDesk(t *testing.T, module template.Module) *desk {
 	d.st, d.model = open(t, c)
 	d.term = beginTerm(t, d.st)
 	_, err := d.st.PushTemplate(t.Context(), "", state.Push{Name: "t", Source: template.Source{Archive: []byte{0}, Workdir: "."}})
-	must(t, err)
+	require.NoError(t, err)
 	d.report(d.claim(), job.Report{Result: &job.Result{Status: job.Succeeded, Module: &module}})
 	d.stack = d.model.Stack("s")
-	must(t, d.stack.Add(t.Context(), "", stack.Edit{Set: stack.Settings{Template: template.Ref{Name: "t"}}}))
+	require.NoError(t, d.stack.Add(t.Context(), "", stack.Edit{Set: stack.Settings{Template: template.Ref{Name: "t"}}}))
 	return d
 }
 
 func (d *desk) claim() *job.Order {
 	order, err := d.st.Claim(d.t.Context(), d.executor, rand.Text())
-	must(d.t, err)
+	require.NoError(d.t, err)
 	return order
 }
 
 func (d *desk) startApply() *job.Order {
 	d.t.Helper()
 	_, err := d.stack.Queue(d.t.Context(), "", state.NewJob{Kind: job.Apply})
-	must(d.t, err)
+	require.NoError(d.t, err)
 	return d.claim()
 }
 
@@ -65,21 +66,21 @@ func (d *desk) begin(o *job.Order, machines map[string]instance.ID) error {
 func (d *desk) report(o *job.Order, r job.Report) {
 	d.t.Helper()
 	_, err := d.st.Delivery(o.Pass).Report(d.t.Context(), r)
-	must(d.t, err)
+	require.NoError(d.t, err)
 }
 
 func (d *desk) status(o *job.Order) job.Status {
 	j, _, err := d.st.Job(d.t.Context(), o.Job)
-	must(d.t, err)
+	require.NoError(d.t, err)
 	return j.Status
 }
 
 func (d *desk) giveUp(o *job.Order) {
-	must(d.t, d.term.Expire(d.t.Context(), job.Lease{Job: o.Job}))
+	require.NoError(d.t, d.term.Expire(d.t.Context(), job.Lease{Job: o.Job}))
 	_, err := d.stack.Unlock(d.t.Context(), func(job.Job) bool { return true })
 	is(d.t, err, state.ErrConflict)
 	_, err = d.stack.Unlock(d.t.Context(), func(job.Job) bool { return false })
-	must(d.t, err)
+	require.NoError(d.t, err)
 }
 
 func stateFile(serial int, web instance.ID) []byte {
@@ -92,12 +93,12 @@ func TestAJobIsHandedOutOnceAndARepeatChangesNothing(t *testing.T) {
 	d := newDesk(t, template.Module{})
 	order := d.startApply()
 	again, err := d.st.Claim(t.Context(), d.executor, order.Secret)
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, []*job.Order{again, d.claim()}, []*job.Order{order, nil})
 	_, err = d.st.Delivery(order.Pass).Report(t.Context(), job.Report{State: stateFile(1, "")})
 	is(t, err, state.ErrConflict)
-	must(t, d.begin(order, nil))
-	must(t, d.begin(order, nil))
+	require.NoError(t, d.begin(order, nil))
+	require.NoError(t, d.begin(order, nil))
 
 	lines := []job.Line{{Text: "a"}, {Text: "b"}, {Text: "c"}}
 	for _, r := range []job.Report{
@@ -107,48 +108,48 @@ func TestAJobIsHandedOutOnceAndARepeatChangesNothing(t *testing.T) {
 		d.report(order, r)
 	}
 	page, err := d.st.JobLog(t.Context(), order.Job, 1)
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, page.Lines, lines[1:])
 	file, err := d.stack.Pull(t.Context(), 0)
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, []string{string(page.Job.Status), string(file)}, []string{"succeeded", string(stateFile(2, ""))})
 }
 
 func TestAJobThatWasGivenUpMayNotApply(t *testing.T) {
 	d := newDesk(t, template.Module{})
 	first := d.startApply()
-	must(t, d.term.Expire(t.Context(), job.Lease{Job: first.Job}))
+	require.NoError(t, d.term.Expire(t.Context(), job.Lease{Job: first.Job}))
 	second := d.startApply()
 	is(t, d.begin(first, nil), state.ErrConflict)
 	news, err := d.st.News(t.Context(), d.executor.ID())
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, news.Stops, map[job.ID]job.Stop{first.Job: job.Interrupt})
 	d.report(first, job.Report{Result: &job.Result{Status: job.Canceled}})
 	_, err = d.stack.Queue(t.Context(), "", state.NewJob{Kind: job.Plan})
 	is(t, err, state.ErrConflict)
 
-	must(t, d.st.Greet(t.Context(), d.executor))
+	require.NoError(t, d.st.Greet(t.Context(), d.executor))
 	equal(t, d.status(second), job.Running)
 	d.executor.Run = "second"
-	must(t, d.st.Greet(t.Context(), d.executor))
+	require.NoError(t, d.st.Greet(t.Context(), d.executor))
 	equal(t, []job.Status{d.status(first), d.status(second)}, []job.Status{job.Lost, job.Lost})
 }
 
 func TestAStackKeepsItsLatestJobsAndStatesAndAnyJobThatMayStillDeliver(t *testing.T) {
 	d := newDesk(t, template.Module{})
 	lost := d.startApply()
-	must(t, d.begin(lost, nil))
+	require.NoError(t, d.begin(lost, nil))
 	d.giveUp(lost)
 	for serial := range 105 {
 		order := d.startApply()
-		must(t, d.begin(order, nil))
+		require.NoError(t, d.begin(order, nil))
 		d.report(order, job.Report{State: stateFile(serial, ""), Result: succeeded})
 	}
 	jobs, err := d.model.Jobs(t.Context(), "s", 1000)
-	must(t, err)
+	require.NoError(t, err)
 	d.report(lost, job.Report{State: stateFile(1, ""), Result: succeeded})
 	versions, current, err := d.stack.Versions(t.Context())
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, []int{len(jobs), len(versions), current}, []int{101, 100, 105})
 	equal(t, versions[99].Side, true)
 }
@@ -159,12 +160,12 @@ func TestOnlyAnApplyThatReplacesAMachineArmsItsSecretForOneMoreJoin(t *testing.T
 	apply := func(planned instance.ID) *job.Order {
 		order := d.startApply()
 		var variables map[string]map[string]string
-		must(t, json.Unmarshal(order.Variables, &variables))
+		require.NoError(t, json.Unmarshal(order.Variables, &variables))
 		if userData != "" {
 			equal(t, variables[template.UserDataVariable]["web"], userData)
 		}
 		userData = variables[template.UserDataVariable]["web"]
-		must(t, d.begin(order, map[string]instance.ID{"web": planned}))
+		require.NoError(t, d.begin(order, map[string]instance.ID{"web": planned}))
 		return order
 	}
 	join := func(agent string) error {
@@ -178,10 +179,10 @@ func TestOnlyAnApplyThatReplacesAMachineArmsItsSecretForOneMoreJoin(t *testing.T
 	order := apply("")
 	d.report(order, job.Report{State: stateFile(1, "i-1"), Result: succeeded})
 	equal(t, d.status(order), job.Running)
-	must(t, join("a"))
+	require.NoError(t, join("a"))
 	equal(t, d.status(order), job.Succeeded)
 	machines, err := d.model.Provisioner(machine.CloudOwner).Machines(t.Context(), []machine.ID{"0"})
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, len(machines), 0)
 
 	order = apply("i-1")
@@ -194,8 +195,8 @@ func TestOnlyAnApplyThatReplacesAMachineArmsItsSecretForOneMoreJoin(t *testing.T
 
 	// The new agent comes before the apply has ended.
 	order = apply("")
-	must(t, join("a"))
-	must(t, join("b"))
+	require.NoError(t, join("a"))
+	require.NoError(t, join("b"))
 	is(t, join("a"), errors.Unauthorized)
 	d.report(order, job.Report{State: stateFile(2, "i-2"), Result: succeeded})
 	equal(t, d.status(order), job.Succeeded)
@@ -204,13 +205,13 @@ func TestOnlyAnApplyThatReplacesAMachineArmsItsSecretForOneMoreJoin(t *testing.T
 	order = apply("")
 	d.report(order, job.Report{State: stateFile(3, "i-3"), Result: succeeded})
 	equal(t, d.status(order), job.Running)
-	must(t, join("c"))
+	require.NoError(t, join("c"))
 	is(t, join("d"), errors.Unauthorized)
 	equal(t, d.status(order), job.Succeeded)
 
 	// It comes, and the apply fails with the old id in the output. The next replaces nothing.
 	order = apply("")
-	must(t, join("d"))
+	require.NoError(t, join("d"))
 	d.report(order, job.Report{State: stateFile(4, "i-3"), Result: &job.Result{Status: job.Failed}})
 	order = apply("i-4")
 	d.report(order, job.Report{State: stateFile(5, "i-4"), Result: succeeded})
@@ -219,32 +220,32 @@ func TestOnlyAnApplyThatReplacesAMachineArmsItsSecretForOneMoreJoin(t *testing.T
 
 	// The same with ids that plans know, and the next replaces it again.
 	order = apply("i-5")
-	must(t, join("e"))
+	require.NoError(t, join("e"))
 	d.report(order, job.Report{State: stateFile(6, "i-4"), Result: &job.Result{Status: job.Failed}})
 	apply("i-6")
-	must(t, join("f"))
+	require.NoError(t, join("f"))
 }
 
 func TestNoLostTerraformStateWhenItComesBeforeTheNextJobApplies(t *testing.T) {
 	d := newDesk(t, template.Module{Machines: []string{"web"}})
 	lost := d.startApply()
-	must(t, d.begin(lost, nil))
+	require.NoError(t, d.begin(lost, nil))
 	d.giveUp(lost)
 	next := d.startApply()
 	d.report(lost, job.Report{State: stateFile(1, "i-1"), Result: succeeded})
 	is(t, d.begin(next, nil), state.ErrConflict)
 	detail, err := d.stack.Detail(t.Context())
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, []any{d.status(next), detail.Status, detail.State.Job, detail.Machines["web"]}, []any{job.Failed, stack.Applied, lost.Job, machine.ID("0")})
 }
 
 func TestADestroyDropsTheMachinesOfALostJobThatNeverJoined(t *testing.T) {
 	d := newDesk(t, template.Module{Machines: []string{"web"}})
 	lost := d.startApply()
-	must(t, d.begin(lost, nil))
+	require.NoError(t, d.begin(lost, nil))
 	d.giveUp(lost)
 	_, err := d.stack.Queue(t.Context(), "", state.NewJob{Kind: job.Destroy})
-	must(t, err)
+	require.NoError(t, err)
 	_, err = d.model.Machine(t.Context(), "0")
 	is(t, err, errors.NotFound)
 }
@@ -252,14 +253,14 @@ func TestADestroyDropsTheMachinesOfALostJobThatNeverJoined(t *testing.T) {
 func TestSecretsStayPutInTheIDsOfUnrecordedResources(t *testing.T) {
 	d := newDesk(t, template.Module{Parameters: []template.Parameter{{Name: "key", Sensitive: true, Default: []byte(`"hunter2"`)}}})
 	order := d.startApply()
-	must(t, d.begin(order, nil))
+	require.NoError(t, d.begin(order, nil))
 	d.report(order, job.Report{
 		Journal: []job.JournalEntry{{Resource: job.Resource{Address: "vm.a", ID: "hunter2/a"}}, {Resource: job.Resource{Address: "vm.b", ID: "hunter2/b"}}},
 		State:   []byte(`{"version": 4, "lineage": "l", "resources": [{"mode": "managed", "type": "vm", "name": "a", "instances": [{"attributes": {"id": "hunter2/a"}}]}]}`),
 		Result:  succeeded,
 	})
 	detail, err := d.stack.Detail(t.Context())
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, detail.Unrecorded, []stack.Unrecorded{{Resource: job.Resource{Address: "vm.b", ID: "***/b"}, Job: order.Job}})
 	equal(t, detail.Resources[0].ID, "***/a")
 }
@@ -268,16 +269,16 @@ func TestAnOperatorsCodeNeverReachesABuiltInExecutorThatComesLater(t *testing.T)
 	d := newDesk(t, template.Module{})
 	operator := state.Acting(t.Context(), &state.Actor{Token: access.Token{Role: access.Operator}})
 	_, err := d.st.PushTemplate(operator, "", state.Push{Name: "own", Source: template.Source{Archive: []byte{0}, Workdir: "."}})
-	must(t, err)
-	must(t, d.stack.Set(operator, stack.Edit{Set: stack.Settings{Env: map[string]string{"LD_PRELOAD": "x"}}}))
+	require.NoError(t, err)
+	require.NoError(t, d.stack.Set(operator, stack.Edit{Set: stack.Settings{Env: map[string]string{"LD_PRELOAD": "x"}}}))
 	plan := func() {
 		_, err := d.stack.Queue(t.Context(), "", state.NewJob{Kind: job.Plan})
-		must(t, err)
+		require.NoError(t, err)
 	}
 	plan()
 	d.executor.Name = job.BuiltIn
 	equal(t, d.claim(), nil)
-	must(t, d.stack.Set(t.Context(), stack.Edit{}))
+	require.NoError(t, d.stack.Set(t.Context(), stack.Edit{}))
 	plan()
 	equal(t, d.claim().Job, 4)
 	d.executor.Name = "lab"

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/model"
@@ -17,17 +19,17 @@ func TestAJobMasksWhatItsStackHasHadButNoPlainValue(t *testing.T) {
 	d, ctx := newDesk(t, template.Module{Parameters: []template.Parameter{{Name: "password", Sensitive: true}}}), t.Context()
 	setKey := func(value string, plain ...string) {
 		secrets := model.Secrets{"KEY": value, "STAGE": "staging", "AWS_REGION": "us-east-1"}
-		must(t, d.st.SetCredential(ctx, "lab", state.CredentialChange{Secrets: secrets, Grants: []string{"default"}, Plain: plain}))
+		require.NoError(t, d.st.SetCredential(ctx, "lab", state.CredentialChange{Secrets: secrets, Grants: []string{"default"}, Plain: plain}))
 	}
 	setKey("before its time")
 	setKey("first key")
 	withCredential := stack.Settings{Credentials: []string{"lab"}}
-	must(t, d.stack.Set(ctx, stack.Edit{Set: withCredential, Typed: map[string]string{"password": "first password"}}))
+	require.NoError(t, d.stack.Set(ctx, stack.Edit{Set: withCredential, Typed: map[string]string{"password": "first password"}}))
 	setKey("second key", "STAGE")
-	must(t, d.stack.Set(ctx, stack.Edit{Typed: map[string]string{"password": "second password"}}))
+	require.NoError(t, d.stack.Set(ctx, stack.Edit{Typed: map[string]string{"password": "second password"}}))
 
 	_, err := d.stack.Queue(ctx, "", state.NewJob{Kind: job.Plan, Edit: stack.Edit{Typed: map[string]string{"password": "third password"}}})
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, d.claim().Secrets, []string{"first key", "first password", "second key", "second password", "third password"})
 }
 
@@ -35,13 +37,13 @@ func TestEachStoredTemplateIsCheckedOnceForVariablesThatAreSecret(t *testing.T) 
 	d := newDesk(t, template.Module{Parameters: []template.Parameter{{Name: "once"}, {Name: "open"}, {Name: "secret", Sensitive: true}}})
 	inspections := 0
 	for range 2 {
-		must(t, d.st.CompleteTemplates(t.Context(), func(template.Source) (template.Module, error) {
+		require.NoError(t, d.st.CompleteTemplates(t.Context(), func(template.Source) (template.Module, error) {
 			inspections++
 			return template.Module{Parameters: []template.Parameter{{Name: "once", Sensitive: true}}}, nil
 		}))
 	}
 	found, _, err := d.st.Template(t.Context(), template.Ref{Name: "t"})
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, found.Parameters, []template.Parameter{{Name: "once", Sensitive: true}, {Name: "open"}, {Name: "secret", Sensitive: true}})
 	equal(t, inspections, 1)
 }
@@ -62,7 +64,7 @@ func TestAnImportIsInspectedAgainOnlyIfItsExecutorMayHaveMissedSecrets(t *testin
 	}
 	for _, reported := range []template.Module{{Parameters: []template.Parameter{{Name: "once"}}}, current} {
 		completed, err := delivery.CompleteModule(t.Context(), reported, inspect)
-		must(t, err)
+		require.NoError(t, err)
 		equal(t, completed, current)
 	}
 	equal(t, inspections, 1)
@@ -75,15 +77,15 @@ func TestRefusalsAreInOrderAmongTheOtherLinesOfTheAuditLog(t *testing.T) {
 	for i, refused := range []bool{true, false, true, true, false, true} {
 		deed := access.AuditEntry{Action: strconv.Itoa(i)}
 		if refused {
-			must(t, st.LogRefusal(t.Context(), token, deed))
+			require.NoError(t, st.LogRefusal(t.Context(), token, deed))
 		} else {
-			must(t, st.Witness(state.Acting(t.Context(), &state.Actor{Token: token, Entry: deed})))
+			require.NoError(t, st.Witness(state.Acting(t.Context(), &state.Actor{Token: token, Entry: deed})))
 		}
 		want = append(want, deed.Action)
 	}
 	for _, limit := range []int{6, 3} {
 		deeds, err := st.Audit(t.Context(), state.AuditFilter{Token: "ada", Limit: limit})
-		must(t, err)
+		require.NoError(t, err)
 		var got []string
 		for _, deed := range deeds {
 			got = append(got, deed.Action)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/juju/worker/v3"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
@@ -22,7 +23,7 @@ import (
 func beginTerm(t *testing.T, st *state.State) *state.Term {
 	t.Helper()
 	term, err := st.BeginTerm(t.Context())
-	must(t, err)
+	require.NoError(t, err)
 	return term
 }
 
@@ -56,8 +57,8 @@ func newPair(t *testing.T) pair {
 	p.b, p.onB = open(t, p.config)
 	var err error
 	p.watcher, err = p.onB.WatchMachines(t.Context())
-	must(t, err)
-	t.Cleanup(func() { must(t, worker.Stop(p.watcher)) })
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, worker.Stop(p.watcher)) })
 	<-p.watcher.Changes()
 	return p
 }
@@ -104,7 +105,7 @@ func TestAWatcherMissesNothingWhileItsConnectionIsDown(t *testing.T) {
 	db := rawDatabase(t, p.config.Location)
 	for range 5 {
 		_, err := db.Exec(`SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = 'croft b' AND datname = current_database()`)
-		must(t, err)
+		require.NoError(t, err)
 		equal(t, p.hears(t, add(t, p.onA, "", 2, machine.Placement{})...), false)
 	}
 }
@@ -114,7 +115,7 @@ func TestAWatcherThatLostItsPlaceGetsAFullEvent(t *testing.T) {
 	p.hears(t, add(t, p.onA, "", 2, machine.Placement{})...)
 	// To the reader, this is a log whose next entries have been pruned.
 	_, err := rawDatabase(t, p.config.Location).Exec(`UPDATE changes SET number = number + 1000`)
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, p.hears(t, "0", "1"), true)
 	p.hears(t, add(t, p.onA, "", 1, machine.Placement{})...)
 }
@@ -124,13 +125,13 @@ func TestAWriteWaitsForADatabaseThatRestarts(t *testing.T) {
 	postgres.Stop()
 	started := make(chan error, 1)
 	go func() { started <- postgres.Start() }()
-	defer func() { must(t, <-started) }()
+	defer func() { require.NoError(t, <-started) }()
 	p.hears(t, add(t, p.onA, "", 1, machine.Placement{})...)
 }
 
 func holders(t *testing.T, st *state.State) (names []peer.Name, held []inventory.HeldModel) {
 	held, err := st.HeldModels(t.Context())
-	must(t, err)
+	require.NoError(t, err)
 	for _, h := range held {
 		names = append(names, h.Holder)
 	}
@@ -139,31 +140,31 @@ func holders(t *testing.T, st *state.State) (names []peer.Name, held []inventory
 
 func TestAFrozenControllerIsDeposedInTheMiddleOfAWriteAndFencedOff(t *testing.T) {
 	p, ctx := newPair(t), t.Context()
-	must(t, p.a.AddCloud(ctx, "", inventory.Cloud{Name: "far", Type: "ec2"}))
+	require.NoError(t, p.a.AddCloud(ctx, "", inventory.Cloud{Name: "far", Type: "ec2"}))
 	a, b := beginTerm(t, p.a), beginTerm(t, p.b)
 	for _, name := range []string{"x", "y", "z"} {
 		_, err := p.a.AddModel(ctx, "", name, "far", nil)
-		must(t, err)
+		require.NoError(t, err)
 	}
 	names, held := holders(t, p.b)
 	equal(t, names, []peer.Name{"a", "b", "a", "b"})
 
 	// A pulse that has changed since deposes nobody.
 	pulses, err := b.Renew(ctx)
-	must(t, err)
+	require.NoError(t, err)
 	_, err = a.Renew(ctx)
-	must(t, err)
-	must(t, b.Depose(ctx, pulses[0]))
-	must(t, p.a.Held(held[2]).SetPaused(ctx, false))
+	require.NoError(t, err)
+	require.NoError(t, b.Depose(ctx, pulses[0]))
+	require.NoError(t, p.a.Held(held[2]).SetPaused(ctx, false))
 
 	frozen, err := rawDatabase(t, state.Location{URL: p.config.URL + "&application_name=croft%20a"}).BeginTx(context.WithoutCancel(ctx), nil)
-	must(t, err)
+	require.NoError(t, err)
 	defer func() { _ = frozen.Rollback() }()
 	_, err = frozen.Exec(`SELECT pg_advisory_xact_lock(427104036468)`)
-	must(t, err)
+	require.NoError(t, err)
 	pulses, err = b.Renew(ctx)
-	must(t, err)
-	must(t, b.Depose(ctx, pulses[0]))
+	require.NoError(t, err)
+	require.NoError(t, b.Depose(ctx, pulses[0]))
 
 	// The cloud of the default model is on a's host.
 	names, _ = holders(t, p.b)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
@@ -24,17 +26,17 @@ func TestLifeOfOneMachineReadsNoWholeModel(t *testing.T) {
 	params := begin(t, m, host, "")
 	commit(t, m, provision.Record{Machine: host, Token: params.Token, Instance: instance.Instance{ID: "i-1"}})
 	credential := strings.Repeat("c", 26)
-	must(t, m.Join(ctx, host, params.Agent.JoinSecret, credential))
+	require.NoError(t, m.Join(ctx, host, params.Agent.JoinSecret, credential))
 	agent := m.Agent(host, credential)
 	containers, err := agent.WatchContainers(ctx)
-	must(t, err)
+	require.NoError(t, err)
 	containers.Kill()
 	_, err = agent.Self(ctx)
-	must(t, err)
-	must(t, agent.Report(ctx, inventory.Report{Status: machine.AgentStarted}))
+	require.NoError(t, err)
+	require.NoError(t, agent.Report(ctx, inventory.Report{Status: machine.AgentStarted}))
 	_, err = m.RemoveMachines(ctx, []machine.ID{host}, state.RemoveOptions{})
-	must(t, err)
-	must(t, agent.SetStopped(ctx))
+	require.NoError(t, err)
+	require.NoError(t, agent.SetStopped(ctx))
 	equal(t, commit(t, m, provision.Release{Machine: host}).Destroy, []instance.ID{"i-1"})
 	commit(t, m, provision.Destroyed{Machine: host, Instance: "i-1"})
 
@@ -46,14 +48,14 @@ func TestLifeOfOneMachineReadsNoWholeModel(t *testing.T) {
 			args = append(args, "[]")
 		}
 		plan, err := db.Query("EXPLAIN QUERY PLAN "+statement, args...)
-		must(t, err)
+		require.NoError(t, err)
 		for plan.Next() {
 			var step string
-			if must(t, plan.Scan(new(int), new(int), new(int), &step)); wholeModel.MatchString(step) {
+			if require.NoError(t, plan.Scan(new(int), new(int), new(int), &step)); wholeModel.MatchString(step) {
 				t.Errorf("%s\n\tdoes: %s", statement, step)
 			}
 		}
-		must(t, plan.Err())
-		must(t, plan.Close())
+		require.NoError(t, plan.Err())
+		require.NoError(t, plan.Close())
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/juju/errors"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
@@ -27,17 +28,17 @@ func TestAFailingStoreOfAgentsHoldsStartsAndNoDestroy(t *testing.T) {
 	add(t, m, "", 2, machine.Placement{})
 	commit(t, m, provision.Record{Machine: "0", Token: begin(t, m, "0", "").Token, Instance: instance.Instance{ID: "i-0"}})
 	_, err := m.RemoveMachines(t.Context(), []machine.ID{"0"}, state.RemoveOptions{Force: true})
-	must(t, err)
+	require.NoError(t, err)
 
 	failure = errStore
 	start := provision.Begin{Machine: "1", Attempt: inventory.Attempt{Token: instance.NewToken()}}
 	results, err := m.Provisioner(machine.CloudOwner).Commit(t.Context(), []provision.Change{start, provision.Release{Machine: "0"}})
-	must(t, err)
+	require.NoError(t, err)
 	if held := results[0]; !held.Held || held.Params != nil || !strings.Contains(held.Machine.Instance.Progress, errStore.Error()) {
 		t.Errorf("the start is not held, with the cause: %+v", held)
 	}
 	equal(t, results[1].Destroy, []instance.ID{"i-0"})
-	must(t, m.Enforce(t.Context(), nil))
+	require.NoError(t, m.Enforce(t.Context(), nil))
 
 	failure = nil
 	if begun := commit(t, m, start); begun.Params == nil || begun.Machine.Instance.Progress != "" {
@@ -52,10 +53,10 @@ func TestAFailingStoreOfAgentsRefusesOnlyAJobThatDeclaresANewMachine(t *testing.
 	c.Reach = func() (peer.Discovery, error) { return peer.Discovery{}, failure }
 	d.st, d.model = open(t, c)
 	_, err := d.st.PushTemplate(t.Context(), "", state.Push{Name: "t", Source: template.Source{Archive: []byte{0}, Workdir: "."}})
-	must(t, err)
+	require.NoError(t, err)
 	d.report(d.claim(), job.Report{Result: &job.Result{Status: job.Succeeded, Module: &template.Module{Machines: []string{"web"}}}})
 	s := d.model.Stack("s")
-	must(t, s.Add(t.Context(), "", stack.Edit{Set: stack.Settings{Template: template.Ref{Name: "t"}}}))
+	require.NoError(t, s.Add(t.Context(), "", stack.Edit{Set: stack.Settings{Template: template.Ref{Name: "t"}}}))
 	plan := func() error {
 		_, err := s.Queue(t.Context(), "", state.NewJob{Kind: job.Plan, Options: job.Options{Destroy: true}})
 		return err
@@ -64,7 +65,7 @@ func TestAFailingStoreOfAgentsRefusesOnlyAJobThatDeclaresANewMachine(t *testing.
 	failure = errStore
 	is(t, plan(), errStore)
 	failure = nil
-	must(t, plan())
+	require.NoError(t, plan())
 	failure = errStore
-	must(t, plan())
+	require.NoError(t, plan())
 }

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/instance"
@@ -23,7 +25,7 @@ func tend(t *testing.T, m *state.Model, step inventory.PoolStep) (roster invento
 		roster = r
 		return step
 	})
-	must(t, err)
+	require.NoError(t, err)
 	return roster
 }
 
@@ -31,10 +33,10 @@ func openWithPool(t *testing.T, count int) *state.Model {
 	t.Helper()
 	st, m := open(t, newConfig(t))
 	f, err := fleet.Parse("fleet.yaml", []byte("pools: {web: {count: 1}}"), nil)
-	must(t, err)
+	require.NoError(t, err)
 	f.Model = model.DefaultName
 	_, err = st.Apply(t.Context(), f, state.ApplyOptions{})
-	must(t, err)
+	require.NoError(t, err)
 	tend(t, m, inventory.PoolStep{Add: count})
 	return m
 }
@@ -42,10 +44,10 @@ func openWithPool(t *testing.T, count int) *state.Model {
 func lapse(t *testing.T, m *state.Model, id machine.ID, kind provision.DeadlineKind) inventory.Machine {
 	t.Helper()
 	before, err := m.Machine(t.Context(), id)
-	must(t, err)
-	must(t, m.Enforce(t.Context(), []provision.MissedDeadline{{Machine: id, Revision: before.Revision, Kind: kind}}))
+	require.NoError(t, err)
+	require.NoError(t, m.Enforce(t.Context(), []provision.MissedDeadline{{Machine: id, Revision: before.Revision, Kind: kind}}))
 	after, err := m.Machine(t.Context(), id)
-	must(t, err)
+	require.NoError(t, err)
 	return after
 }
 
@@ -57,8 +59,8 @@ func TestSilenceEndsOneIdleMachineAtATimeAndNoBusyOne(t *testing.T) {
 		params := begin(t, m, id, "")
 		commit(t, m, provision.Record{Machine: id, Token: params.Token, Instance: instance.Instance{ID: "i-" + instance.ID(id)}})
 		credential := strings.Repeat(string(id), 26)
-		must(t, m.Join(t.Context(), id, params.Agent.JoinSecret, credential))
-		must(t, m.Agent(id, credential).Report(t.Context(), inventory.Report{Status: machine.AgentStarted, Busy: id == "0"}))
+		require.NoError(t, m.Join(t.Context(), id, params.Agent.JoinSecret, credential))
+		require.NoError(t, m.Agent(id, credential).Report(t.Context(), inventory.Report{Status: machine.AgentStarted, Busy: id == "0"}))
 		lapse(t, m, id, provision.AgentGone)
 		step.Remove = append(step.Remove, inventory.PoolRemoval{Machine: id})
 	}
@@ -70,20 +72,20 @@ func TestSilenceEndsOneIdleMachineAtATimeAndNoBusyOne(t *testing.T) {
 	}
 	equal(t, lives, []machine.Life{machine.Dying, machine.Dead, machine.Dying})
 
-	must(t, m.SetPaused(t.Context(), true))
+	require.NoError(t, m.SetPaused(t.Context(), true))
 	held := commit(t, m, provision.Release{Machine: "1"})
 	equal(t, held.Destroy, nil)
 	equal(t, held.Machine.Life, machine.Dying)
-	must(t, m.SetPaused(t.Context(), false))
+	require.NoError(t, m.SetPaused(t.Context(), false))
 	equal(t, commit(t, m, provision.Release{Machine: "1"}).Destroy, []instance.ID{"i-1"})
 }
 
 func TestAnAttemptThatWasGivenUpCountsUntilListsSettleIt(t *testing.T) {
 	m := openWithPool(t, 1)
-	must(t, m.Configure(t.Context(), config.Values{"max-instances": "2"}, nil))
+	require.NoError(t, m.Configure(t.Context(), config.Values{"max-instances": "2"}, nil))
 	sweep := func(listed ...provision.ListedInstance) inventory.AbandonedAttempts {
 		_, err := m.Provisioner(machine.CloudOwner).Commit(t.Context(), []provision.Change{provision.Sweep{ID: instance.NewToken(), Unclaimed: listed}})
-		must(t, err)
+		require.NoError(t, err)
 		return tend(t, m, inventory.PoolStep{}).Abandoned
 	}
 
@@ -91,7 +93,7 @@ func TestAnAttemptThatWasGivenUpCountsUntilListsSettleIt(t *testing.T) {
 	second := begin(t, m, "0", first.Token)
 	equal(t, begin(t, m, "0", second.Token), nil)
 	awaits, err := m.AwaitsStarts(t.Context())
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, awaits, true)
 
 	equal(t, sweep(), inventory.AbandonedAttempts{Unknown: 1})
@@ -112,7 +114,7 @@ func TestAnIDThatAStartHasReturnedIsNotDestroyedForItsEarlierHolder(t *testing.T
 	equal(t, record("1", later, false), "")
 
 	_, err := m.RemoveMachines(t.Context(), []machine.ID{"0"}, state.RemoveOptions{})
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, commit(t, m, provision.Release{Machine: "0"}), provision.Result{})
 	equal(t, record("1", later, true), "i-0")
 }

@@ -3,6 +3,8 @@ package state_test
 import (
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/state"
@@ -11,27 +13,27 @@ import (
 func (d *desk) queueAndClaim(kind job.Kind) *job.Order {
 	d.t.Helper()
 	_, err := d.stack.Queue(d.t.Context(), "", state.NewJob{Kind: kind})
-	must(d.t, err)
+	require.NoError(d.t, err)
 	return d.claim()
 }
 
 func (d *desk) chooseSandbox(choice job.SandboxChoice) {
 	d.t.Helper()
 	_, err := d.model.SetSandbox(d.t.Context(), []string{"s"}, false, choice)
-	must(d.t, err)
+	require.NoError(d.t, err)
 }
 
 func (d *desk) rollback(version int) {
 	d.t.Helper()
 	_, err := d.stack.Rollback(d.t.Context(), "", version)
-	must(d.t, err)
+	require.NoError(d.t, err)
 }
 
 // loseUnsandboxedApply returns a job that has begun to apply without a sandbox, and has been given up.
 // The executor has a sandbox from then on.
 func (d *desk) loseUnsandboxedApply() *job.Order {
 	lost := d.startApply()
-	must(d.t, d.begin(lost, nil))
+	require.NoError(d.t, d.begin(lost, nil))
 	d.giveUp(lost)
 	d.executor.Sandbox = true
 	return lost
@@ -41,7 +43,7 @@ func TestALateStateFromOutsideASandboxLeavesItsStackUndecided(t *testing.T) {
 	d := newDesk(t, template.Module{})
 	lost := d.loseUnsandboxedApply()
 	next := d.startApply()
-	must(t, d.begin(next, nil))
+	require.NoError(t, d.begin(next, nil))
 	d.report(next, job.Report{Result: &job.Result{Status: job.Failed}})
 
 	d.report(lost, job.Report{State: stateWithResource(1), Result: succeeded})
@@ -53,7 +55,7 @@ func TestARollbackToResourcesFromOutsideASandboxLeavesItsStackUndecided(t *testi
 	d := newDesk(t, template.Module{})
 	lost := d.loseUnsandboxedApply()
 	next := d.startApply()
-	must(t, d.begin(next, nil))
+	require.NoError(t, d.begin(next, nil))
 	d.report(next, job.Report{State: stateFile(1, ""), Result: succeeded})
 	d.report(lost, job.Report{State: stateWithResource(1), Result: succeeded})
 	equal(t, d.detail().Sandbox, job.SandboxOn)
@@ -71,7 +73,7 @@ func TestARollbackThatBringsNothingFromOutsideASandboxAsksNobody(t *testing.T) {
 	d.executor.Sandbox = true
 	d.applyResource(2)
 	emptying := d.startApply()
-	must(t, d.begin(emptying, nil))
+	require.NoError(t, d.begin(emptying, nil))
 	d.report(emptying, job.Report{State: stateFile(3, ""), Result: succeeded})
 
 	d.rollback(2) // A sandboxed job wrote this one.
@@ -107,11 +109,11 @@ func TestAPlanFromASandboxIsNotAppliedOnceAnAdminHasSaidOff(t *testing.T) {
 	d.executor.Sandbox = false
 	startApplying := func(plan job.ID) *job.Order {
 		_, err := d.stack.QueuePlan(t.Context(), "", plan, "")
-		must(t, err)
+		require.NoError(t, err)
 		return d.claim()
 	}
 	refused := startApplying(fromSandbox)
 	is(t, d.begin(refused, nil), state.ErrConflict)
 	d.report(refused, job.Report{Result: &job.Result{Status: job.Failed}})
-	must(t, d.begin(startApplying(fromOutside), nil))
+	require.NoError(t, d.begin(startApplying(fromOutside), nil))
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/juju/errors"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/inventory"
@@ -26,13 +27,13 @@ func stateWithResource(serial int) []byte {
 // applyResource applies the stack, which then has one resource.
 func (d *desk) applyResource(serial int) {
 	order := d.startApply()
-	must(d.t, d.begin(order, nil))
+	require.NoError(d.t, d.begin(order, nil))
 	d.report(order, job.Report{State: stateWithResource(serial), Result: succeeded})
 }
 
 func (d *desk) detail() stack.Detail {
 	detail, err := d.stack.Detail(d.t.Context())
-	must(d.t, err)
+	require.NoError(d.t, err)
 	return detail
 }
 
@@ -40,7 +41,7 @@ func (d *desk) detail() stack.Detail {
 func (d *desk) push(engine template.Engine) *job.Order {
 	source := template.Source{Archive: []byte{0}, Workdir: ".", Engine: engine}
 	_, err := d.st.PushTemplate(d.t.Context(), "", state.Push{Name: "t", Source: source})
-	must(d.t, err)
+	require.NoError(d.t, err)
 	return d.claim()
 }
 
@@ -53,20 +54,20 @@ func TestAStackAppliedWithoutASandboxTakesNoSandboxedJobUntilAnAdminChooses(t *t
 
 	d.executor.Sandbox = true
 	refused, err := d.stack.Queue(t.Context(), "", state.NewJob{Kind: job.Destroy})
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, d.claim(), nil)
-	must(t, d.st.FailUndecidedJobs(t.Context(), []job.Executor{d.executor}))
+	require.NoError(t, d.st.FailUndecidedJobs(t.Context(), []job.Executor{d.executor}))
 	failed, _, err := d.st.Job(t.Context(), refused)
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, failed.Status, job.Failed)
 	equal(t, strings.Contains(failed.Error, "croft stack sandbox on s -m default"), true)
 
 	// The choice also holds for a job that is already waiting.
 	equal(t, d.startApply(), nil)
 	chosen, err := d.model.SetSandbox(t.Context(), nil, true, job.SandboxOn)
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, chosen, []string{"s"})
-	must(t, d.begin(d.claim(), nil))
+	require.NoError(t, d.begin(d.claim(), nil))
 	equal(t, d.detail().Sandbox, job.SandboxOn)
 }
 
@@ -74,23 +75,23 @@ func TestTheStackOfAnInstanceIsNotDestroyedInASandboxUnasked(t *testing.T) {
 	d := newDesk(t, template.Module{})
 	instances := d.model.InstanceStacks()
 	_, err := instances.Apply(t.Context(), "croft-1", stack.Settings{Template: template.Ref{Name: "t"}, Instance: &stack.Instance{}})
-	must(t, err)
+	require.NoError(t, err)
 	order := d.claim()
-	must(t, d.begin(order, nil))
+	require.NoError(t, d.begin(order, nil))
 	d.report(order, job.Report{State: stateWithResource(1), Result: succeeded})
 
 	d.executor.Sandbox = true
 	destroying, err := instances.Destroy(t.Context(), "croft-1", nil)
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, d.claim(), nil)
 	_, err = d.model.SetSandbox(t.Context(), []string{"croft-1"}, false, job.SandboxOn)
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, d.claim().Job, destroying)
 }
 
 func TestAnExecutorThatKnowsNoWorkspacesGetsNoJobWithOne(t *testing.T) {
 	d := newDesk(t, template.Module{})
-	must(t, d.stack.Set(t.Context(), stack.Edit{Set: stack.Settings{Workspace: "prod"}}))
+	require.NoError(t, d.stack.Set(t.Context(), stack.Edit{Set: stack.Settings{Workspace: "prod"}}))
 	equal(t, d.startApply(), nil)
 	d.executor.Workspaces = true
 	equal(t, d.claim().Workspace, "prod")
@@ -108,7 +109,7 @@ func TestALaterPushKeepsTheEngineAndItsVersion(t *testing.T) {
 	} {
 		d.report(d.push(step.given), imported)
 		newest, _, err := d.st.Template(t.Context(), template.Ref{Name: "t"})
-		must(t, err)
+		require.NoError(t, err)
 		equal(t, newest.Engine, step.want)
 	}
 }
@@ -122,7 +123,7 @@ func TestAnAddressOfAnyLengthIsNotedAndForgotten(t *testing.T) {
 	kept := job.Resource{Address: `vm.kept["` + key.String() + `"]`, ID: "i-2"}
 	gone := job.Resource{Address: `vm.gone["` + key.String() + `"]`, ID: "i-3"}
 	order := d.startApply()
-	must(t, d.begin(order, nil))
+	require.NoError(t, d.begin(order, nil))
 	d.report(order, job.Report{
 		Journal: []job.JournalEntry{{Resource: kept}, {Resource: gone}, {Resource: kept}, {Resource: gone, Gone: true}},
 		State:   stateWithResource(1),
@@ -130,7 +131,7 @@ func TestAnAddressOfAnyLengthIsNotedAndForgotten(t *testing.T) {
 	})
 	equal(t, d.status(order), job.Succeeded)
 	equal(t, d.detail().Unrecorded, []stack.Unrecorded{{Resource: kept, Job: order.Job}})
-	must(t, d.stack.Forget(t.Context(), []string{kept.Address}))
+	require.NoError(t, d.stack.Forget(t.Context(), []string{kept.Address}))
 	equal(t, len(d.detail().Unrecorded), 0)
 }
 
@@ -143,7 +144,7 @@ func TestAValueThatTheDatabaseCanNeverTakeIsRefusedAsInvalid(t *testing.T) {
 		d.executor.Place += rand.Text()
 	}
 	_, err := d.stack.Queue(t.Context(), "", state.NewJob{Kind: job.Plan})
-	must(t, err)
+	require.NoError(t, err)
 	_, err = d.st.Claim(t.Context(), d.executor, rand.Text())
 	is(t, err, errors.NotValid)
 }
@@ -170,7 +171,7 @@ func TestATemplateIsEitherRemovedOrTaken(t *testing.T) {
 		if taken == nil {
 			is(t, removed, state.ErrConflict)
 		} else {
-			must(t, removed)
+			require.NoError(t, removed)
 			is(t, taken, errors.NotFound)
 		}
 	}
@@ -180,8 +181,8 @@ func TestAnOperatorsPushMakesNoVersionOnceACloudUsesTheTemplate(t *testing.T) {
 	d := newDesk(t, template.Module{})
 	operator := state.Acting(t.Context(), &state.Actor{Token: access.Token{Role: access.Operator}})
 	_, err := d.st.PushTemplate(operator, "", state.Push{Name: "t", Source: template.Source{Archive: []byte{0}, Workdir: "."}})
-	must(t, err)
-	must(t, d.st.AddCloud(t.Context(), "", inventory.Cloud{Name: "box", Type: stack.CloudType, Settings: model.Settings{"template": "t"}}))
+	require.NoError(t, err)
+	require.NoError(t, d.st.AddCloud(t.Context(), "", inventory.Cloud{Name: "box", Type: stack.CloudType, Settings: model.Settings{"template": "t"}}))
 	_, err = d.st.Delivery(d.claim().Pass).Report(t.Context(), imported)
 	is(t, err, state.ErrConflict)
 }
@@ -190,14 +191,14 @@ func TestAJobWithAnOperatorsCodeHasAProviderCacheOfItsModel(t *testing.T) {
 	d := newDesk(t, template.Module{})
 	plan := func() *job.Order {
 		_, err := d.stack.Queue(t.Context(), "", state.NewJob{Kind: job.Plan})
-		must(t, err)
+		require.NoError(t, err)
 		return d.claim()
 	}
 	equal(t, plan().CacheScope, "")
 	operator := state.Acting(t.Context(), &state.Actor{Token: access.Token{Role: access.Operator}})
-	must(t, d.stack.Set(operator, stack.Edit{Set: stack.Settings{Env: map[string]string{"HTTPS_PROXY": "x"}}}))
+	require.NoError(t, d.stack.Set(operator, stack.Edit{Set: stack.Settings{Env: map[string]string{"HTTPS_PROXY": "x"}}}))
 	info, err := d.model.Info(t.Context())
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, plan().CacheScope, string(info.UUID))
 }
 
@@ -206,12 +207,12 @@ func TestAnExecutorWithABrokenSandboxLeavesAJobToOneThatCanRunIt(t *testing.T) {
 	broken := d.executor
 	broken.SandboxError = "there is no bwrap"
 	id, err := d.stack.Queue(t.Context(), "", state.NewJob{Kind: job.Plan})
-	must(t, err)
+	require.NoError(t, err)
 
 	order, err := d.st.Claim(t.Context(), broken, rand.Text(), broken, d.executor)
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, order, nil)
 	order, err = d.st.Claim(t.Context(), broken, rand.Text(), broken)
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, order.Job, id)
 }

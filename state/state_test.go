@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/juju/errors"
 	"github.com/juju/worker/v3"
+	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
 	"github.com/croftworks/croft/core/access"
@@ -58,7 +59,7 @@ func newLocation(t *testing.T) state.Location {
 	}
 	t.Log("on PostgreSQL")
 	url, err := postgres.NewDatabase()
-	must(t, err)
+	require.NoError(t, err)
 	return state.Location{URL: state.PostgresURL(url)}
 }
 
@@ -69,8 +70,8 @@ func rawDatabase(t *testing.T, at state.Location) *sql.DB {
 		driver, source = "sqlite", (&url.URL{Scheme: "file", Path: at.Path}).String()
 	}
 	db, err := sql.Open(driver, source)
-	must(t, err)
-	t.Cleanup(func() { must(t, db.Close()) })
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	return db
 }
 
@@ -80,22 +81,22 @@ func dump(t *testing.T, at state.Location) map[string][]string {
 	db, all := rawDatabase(t, at), map[string][]string{}
 	query := func(statement string) (lines []string) {
 		cursor, err := db.Query(statement)
-		must(t, err)
-		defer func() { must(t, cursor.Close()) }()
+		require.NoError(t, err)
+		defer func() { require.NoError(t, cursor.Close()) }()
 		columns, err := cursor.Columns()
-		must(t, err)
+		require.NoError(t, err)
 		for cursor.Next() {
 			values, places := make([]string, len(columns)), make([]any, len(columns))
 			for i := range places {
 				places[i] = new(sql.NullString)
 			}
-			must(t, cursor.Scan(places...))
+			require.NoError(t, cursor.Scan(places...))
 			for i := range places {
 				values[i] = strings.NewReplacer("true", "1", "false", "0").Replace(places[i].(*sql.NullString).String)
 			}
 			lines = append(lines, strings.Join(values, "|"))
 		}
-		must(t, cursor.Err())
+		require.NoError(t, cursor.Err())
 		return slices.Sorted(slices.Values(lines))
 	}
 	tables := `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'`
@@ -106,13 +107,6 @@ func dump(t *testing.T, at state.Location) map[string][]string {
 		all[table] = query(`SELECT * FROM ` + table)
 	}
 	return all
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func is(t *testing.T, err, kind error) {
@@ -138,25 +132,25 @@ func newConfig(t *testing.T) state.Config {
 func open(t *testing.T, c state.Config) (*state.State, *state.Model) {
 	t.Helper()
 	st, err := state.Open(t.Context(), c)
-	must(t, err)
-	t.Cleanup(func() { must(t, st.Close()) })
-	must(t, st.Initialize(t.Context(), func() inventory.Cloud { return inventory.Cloud{Name: model.LocalCloud, Type: "oci"} }))
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, st.Close()) })
+	require.NoError(t, st.Initialize(t.Context(), func() inventory.Cloud { return inventory.Cloud{Name: model.LocalCloud, Type: "oci"} }))
 	m, err := st.FindModel(t.Context(), model.DefaultName)
-	must(t, err)
+	require.NoError(t, err)
 	return st, st.Model(m.UUID)
 }
 
 func add(t *testing.T, m *state.Model, request state.RequestID, count int, placement machine.Placement) []machine.ID {
 	t.Helper()
 	ids, err := m.AddMachines(t.Context(), request, state.NewMachines{Count: count, Placement: placement})
-	must(t, err)
+	require.NoError(t, err)
 	return ids
 }
 
 func commit(t *testing.T, m *state.Model, change provision.Change) provision.Result {
 	t.Helper()
 	results, err := m.Provisioner(change.Target().Owner()).Commit(t.Context(), []provision.Change{change})
-	must(t, err)
+	require.NoError(t, err)
 	return results[0]
 }
 
@@ -170,7 +164,7 @@ func TestIDsAreNeverReusedAndARepeatedRequestAddsNothing(t *testing.T) {
 	_, m := open(t, c)
 	equal(t, add(t, m, "first", 2, machine.Placement{}), []machine.ID{"0", "1"})
 	_, err := m.RemoveMachines(t.Context(), []machine.ID{"1"}, state.RemoveOptions{})
-	must(t, err)
+	require.NoError(t, err)
 	_, m = open(t, c)
 	equal(t, add(t, m, "first", 2, machine.Placement{}), []machine.ID{"0", "1"})
 	equal(t, add(t, m, "second", 1, machine.Placement{Type: "oci"}), []machine.ID{"2", "2/oci/0"})
@@ -181,14 +175,14 @@ func TestAnEarlierControllerIsFencedOff(t *testing.T) {
 	_, earlier := open(t, c)
 	_, later := open(t, c)
 	is(t, earlier.SetPaused(t.Context(), true), provision.ErrFenced)
-	must(t, later.SetPaused(t.Context(), true))
+	require.NoError(t, later.SetPaused(t.Context(), true))
 }
 
 func TestANewerDatabaseIsRefused(t *testing.T) {
 	c := newConfig(t)
 	open(t, c)
 	_, err := rawDatabase(t, c.Location).Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (99, TRUE)`)
-	must(t, err)
+	require.NoError(t, err)
 	before := dump(t, c.Location)
 	if _, err := state.Open(t.Context(), c); err == nil || !strings.Contains(err.Error(), "use a newer croft") {
 		t.Fatal(err)
@@ -206,8 +200,8 @@ func TestWatcherSendsItsOwnersMachinesAndThenTheirChanges(t *testing.T) {
 	_, m := open(t, newConfig(t))
 	add(t, m, "", 2, machine.Placement{Type: "oci"})
 	w, err := m.Provisioner("0/oci").WatchMachines(t.Context())
-	must(t, err)
-	defer func() { must(t, worker.Stop(w)) }()
+	require.NoError(t, err)
+	defer func() { require.NoError(t, worker.Stop(w)) }()
 	equal(t, (<-w.Changes()).Keys, []machine.ID{"0/oci/0"})
 
 	add(t, m, "", 1, machine.Placement{Type: "oci", Host: "1"})
@@ -217,7 +211,7 @@ func TestWatcherSendsItsOwnersMachinesAndThenTheirChanges(t *testing.T) {
 
 	add(t, m, "", 1, machine.Placement{Type: "oci", Host: "0"})
 	_, err = m.RemoveMachines(t.Context(), []machine.ID{"0"}, state.RemoveOptions{})
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, slices.Sorted(slices.Values((<-w.Changes()).Keys)), []machine.ID{"0/oci/0", "0/oci/1"})
 }
 
@@ -232,14 +226,14 @@ func TestOneInstanceJoinsOnceAndItsCredentialDiesWithItsToken(t *testing.T) {
 	}
 	equal(t, commit(t, m, provision.Record{Machine: "0", Token: stale.Token, Instance: instance.Instance{ID: "i-1"}}).Machine.Instance.ID, "")
 
-	must(t, m.Join(ctx, "0", current.Agent.JoinSecret, mine))
-	must(t, m.Join(ctx, "0", current.Agent.JoinSecret, mine))
+	require.NoError(t, m.Join(ctx, "0", current.Agent.JoinSecret, mine))
+	require.NoError(t, m.Join(ctx, "0", current.Agent.JoinSecret, mine))
 	is(t, m.Join(ctx, "0", current.Agent.JoinSecret, theirs), errors.Unauthorized)
 	is(t, m.Agent("1", mine).Check(ctx), errors.Unauthorized)
 	equal(t, begin(t, m, "0", current.Token), nil)
 
 	_, err := m.RemoveMachines(ctx, []machine.ID{"0"}, state.RemoveOptions{Force: true})
-	must(t, err)
+	require.NoError(t, err)
 	commit(t, m, provision.Release{Machine: "0"})
 	_, err = m.Agent("0", mine).Provisioner("oci").Commit(ctx, nil)
 	is(t, err, errors.Unauthorized)
@@ -248,11 +242,11 @@ func TestOneInstanceJoinsOnceAndItsCredentialDiesWithItsToken(t *testing.T) {
 func TestSecretsStayPutOnDisk(t *testing.T) {
 	c := newConfig(t)
 	st, m := open(t, c)
-	must(t, st.SetCredential(t.Context(), "lab", state.CredentialChange{Secrets: model.Secrets{"KEY": "hunter2-hunter2"}, Grants: []string{"default"}}))
-	must(t, st.SetToken(t.Context(), "admin", access.Admin, "the-admins-secret"))
+	require.NoError(t, st.SetCredential(t.Context(), "lab", state.CredentialChange{Secrets: model.Secrets{"KEY": "hunter2-hunter2"}, Grants: []string{"default"}}))
+	require.NoError(t, st.SetToken(t.Context(), "admin", access.Admin, "the-admins-secret"))
 	add(t, m, "", 1, machine.Placement{})
 	joinSecret, credential := begin(t, m, "0", "").Agent.JoinSecret, strings.Repeat("agent", 6)
-	must(t, m.Join(t.Context(), "0", joinSecret, credential))
+	require.NoError(t, m.Join(t.Context(), "0", joinSecret, credential))
 	stored := fmt.Sprint(dump(t, c.Location))
 	for _, secret := range []string{"hunter2", "the-admins-secret", joinSecret, credential} {
 		if strings.Contains(stored, secret) {
@@ -267,17 +261,17 @@ func TestSecretsStayPutOnDisk(t *testing.T) {
 func TestCloudAndCredentialCannotGoFromUnderTheirInstances(t *testing.T) {
 	st, m := open(t, newConfig(t))
 	ctx := t.Context()
-	must(t, st.SetCredential(ctx, "lab", state.CredentialChange{Secrets: model.Secrets{"KEY": "value"}}))
+	require.NoError(t, st.SetCredential(ctx, "lab", state.CredentialChange{Secrets: model.Secrets{"KEY": "value"}}))
 	move := func(region string) error {
 		cloud, err := st.Cloud(ctx, "local")
-		must(t, err)
+		require.NoError(t, err)
 		cloud.Credential, cloud.Settings = "lab", model.Settings{"region": region}
 		return st.UpdateCloud(ctx, cloud, []string{"region"})
 	}
 	add(t, m, "", 1, machine.Placement{})
-	must(t, move("north"))
+	require.NoError(t, move("north"))
 	begin(t, m, "0", "")
-	must(t, move("north"))
+	require.NoError(t, move("north"))
 	is(t, move("south"), state.ErrConflict)
 	is(t, st.RemoveCloud(ctx, "local"), state.ErrConflict)
 	is(t, st.RemoveCredential(ctx, "lab"), state.ErrConflict)
@@ -287,28 +281,28 @@ func TestApplyIsAllOrNothingAndResetsTheKeysThatItDrops(t *testing.T) {
 	st, m := open(t, newConfig(t))
 	apply := func(file string, options state.ApplyOptions) (state.Applied, error) {
 		f, err := fleet.Parse("f", []byte("model: default\n"+file), nil)
-		must(t, err)
+		require.NoError(t, err)
 		return st.Apply(t.Context(), f, options)
 	}
 	values := func() config.Values {
 		info, err := m.Info(t.Context())
-		must(t, err)
+		require.NoError(t, err)
 		return info.Values
 	}
 	const file = "config: {harvest-limit: 3}\npools: {web: {count: 2}}"
-	must(t, m.Configure(t.Context(), config.Values{"image-stream": "daily"}, nil))
+	require.NoError(t, m.Configure(t.Context(), config.Values{"image-stream": "daily"}, nil))
 	_, err := apply(file, state.ApplyOptions{})
-	must(t, err)
+	require.NoError(t, err)
 
 	w := m.WatchSummary()
-	defer func() { must(t, worker.Stop(w)) }()
+	defer func() { require.NoError(t, worker.Stop(w)) }()
 	<-w.Changes()
 	again, err := apply(file, state.ApplyOptions{})
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, len(again.Changes)+len(w.Changes()), 0)
 
 	unconfirmed, err := apply("pools: {web: {count: 1}}", state.ApplyOptions{})
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, unconfirmed.Committed, false)
 	_, err = apply("cloud: {name: other, type: oci}", state.ApplyOptions{})
 	is(t, err, state.ErrConflict)
@@ -317,7 +311,7 @@ func TestApplyIsAllOrNothingAndResetsTheKeysThatItDrops(t *testing.T) {
 	equal(t, values(), config.Values{"harvest-limit": "3", "image-stream": "daily"})
 
 	_, err = apply("pools: {web: {}}", state.ApplyOptions{})
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, values(), config.Values{"image-stream": "daily"})
 }
 
@@ -329,12 +323,12 @@ func TestHistoryIsBoundedAndOutlivesItsMachine(t *testing.T) {
 		failures = append(failures, provision.Fail{Machine: "0", Cause: "request " + strings.Repeat("x", n), Failed: n})
 	}
 	_, err := m.Provisioner(machine.CloudOwner).Commit(t.Context(), failures)
-	must(t, err)
+	require.NoError(t, err)
 	_, err = m.RemoveMachines(t.Context(), ids, state.RemoveOptions{})
-	must(t, err)
+	require.NoError(t, err)
 
 	history, err := m.History(t.Context(), "0")
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, []any{len(history), history[len(history)-1].Status}, []any{100, "removed"})
 	_, err = m.History(t.Context(), "1000") // it was the first to go
 	is(t, err, errors.NotFound)

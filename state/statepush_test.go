@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/template"
 )
@@ -16,15 +18,15 @@ func stateFromRegistry(registry string, serial int) []byte {
 func TestAStateThatTheOtherEngineWroteBringsItsEngineBack(t *testing.T) {
 	d := newDesk(t, template.Module{})
 	_, err := d.stack.Push(t.Context(), "", stateFromRegistry(template.TerraformRegistry, 1), false)
-	must(t, err)
+	require.NoError(t, err)
 	converting := d.startApply()
 	tofu := template.Engine{Name: template.Tofu, Version: "1.9.0"}
-	must(t, d.st.Delivery(converting.Pass).BeginApply(t.Context(), job.ApplyIntent{Engine: tofu}))
+	require.NoError(t, d.st.Delivery(converting.Pass).BeginApply(t.Context(), job.ApplyIntent{Engine: tofu}))
 	d.report(converting, job.Report{State: stateFromRegistry(template.TofuRegistry, 2), Result: succeeded})
 
 	d.rollback(1)
 	equal(t, d.queueAndClaim(job.Plan).Source.Engine.Name, template.Terraform)
 	_, err = d.stack.Push(t.Context(), "", stateFromRegistry(template.TofuRegistry, 9), false)
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, d.queueAndClaim(job.Plan).Source.Engine.Name, template.Tofu)
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
@@ -15,9 +17,9 @@ import (
 
 func TestScriptsOnACloudThatFellBackToProcessesNeedLeave(t *testing.T) {
 	st, err := state.Open(t.Context(), newConfig(t))
-	must(t, err)
-	defer func() { must(t, st.Close()) }()
-	must(t, st.Initialize(t.Context(), func() inventory.Cloud {
+	require.NoError(t, err)
+	defer func() { require.NoError(t, st.Close()) }()
+	require.NoError(t, st.Initialize(t.Context(), func() inventory.Cloud {
 		return inventory.Cloud{Name: model.LocalCloud, Type: inventory.FallbackCloudType}
 	}))
 	for _, step := range []struct {
@@ -25,7 +27,7 @@ func TestScriptsOnACloudThatFellBackToProcessesNeedLeave(t *testing.T) {
 		allowed, committed bool
 	}{{"count: 0", false, true}, {"containers: [{run: x}]", false, false}, {"run: x", true, true}, {"run: x", false, true}, {"run: y", false, false}} {
 		f, err := fleet.Parse("f", []byte("model: default\npools: {web: {"+step.keys+"}}"), nil)
-		must(t, err)
+		require.NoError(t, err)
 		applied, err := st.Apply(t.Context(), f, state.ApplyOptions{Destroy: true, Unisolated: step.allowed})
 		if err != nil || applied.Committed != step.committed {
 			t.Errorf("%+v gives %+v and %v", step, applied, err)
@@ -37,21 +39,21 @@ func TestALogIsBoundedForEachSourceAndHasNoLineTwice(t *testing.T) {
 	const credential = "an-agents-credential-of-some-length"
 	_, m := open(t, newConfig(t))
 	_, err := m.AddMachines(t.Context(), "", state.NewMachines{Count: 1})
-	must(t, err)
-	must(t, m.Join(t.Context(), "0", begin(t, m, "0", "").Agent.JoinSecret, credential))
+	require.NoError(t, err)
+	require.NoError(t, m.Join(t.Context(), "0", begin(t, m, "0", "").Agent.JoinSecret, credential))
 	send := func(source work.Source, from, to int64) {
 		var lines []work.Line
 		for n := from; n <= to; n++ {
 			lines = append(lines, work.Line{Source: source, Number: n, Time: time.Unix(n, 0), Text: fmt.Sprint(source, " ", n)})
 		}
-		must(t, m.Agent("0", credential).AppendLog(t.Context(), lines))
+		require.NoError(t, m.Agent("0", credential).AppendLog(t.Context(), lines))
 	}
 	send(work.Setup, 1, 2)
 	send(work.Setup, 1, 3)
 	send(work.Setup, 9, 9)
 	send(work.Run, 1, 20_000)
 	page, err := m.Log(t.Context(), "0", 0)
-	must(t, err)
+	require.NoError(t, err)
 	var texts []string
 	size := 0
 	for _, line := range page.Lines {

@@ -3,6 +3,8 @@ package state_test
 import (
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
@@ -17,13 +19,13 @@ func TestAFetchedModuleReadsNoUnknownWorkspaceOverAPushedState(t *testing.T) {
 		d.report(order, job.Report{Result: &job.Result{Status: job.Failed}})
 		return err
 	}
-	must(t, beginReading())
+	require.NoError(t, beginReading())
 	d.applyResource(1)
-	must(t, beginReading())
+	require.NoError(t, beginReading())
 
 	_, err := d.stack.Push(t.Context(), "", stateWithResource(2), false)
-	must(t, err)
+	require.NoError(t, err)
 	is(t, beginReading(), state.ErrConflict)
-	must(t, d.stack.Set(t.Context(), stack.Edit{Set: stack.Settings{Workspace: stack.DefaultWorkspace}}))
-	must(t, beginReading())
+	require.NoError(t, d.stack.Set(t.Context(), stack.Edit{Set: stack.Settings{Workspace: stack.DefaultWorkspace}}))
+	require.NoError(t, beginReading())
 }

@@ -22,6 +22,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/agentclient"
 	"github.com/croftworks/croft/api/croftv1"
@@ -54,13 +56,6 @@ const (
 	credential  = "an-agents-credential-of-some-length"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // A fixture is a server with no workers, and two machines that have a container each.
 type fixture struct {
 	t      *testing.T
@@ -80,16 +75,16 @@ func newFixture(t *testing.T) *fixture {
 			return peer.Discovery{Controller: launch.Controller{Addresses: f.login.Addresses, CACert: ca.CertPEM()}}, nil
 		},
 	})
-	must(t, err)
-	t.Cleanup(func() { must(t, st.Close()) })
-	must(t, st.Initialize(ctx, func() inventory.Cloud { return inventory.Cloud{Name: model.LocalCloud, Type: simcloud.Type} }))
-	must(t, st.SetToken(ctx, "admin", access.Admin, adminSecret))
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, st.Close()) })
+	require.NoError(t, st.Initialize(ctx, func() inventory.Cloud { return inventory.Cloud{Name: model.LocalCloud, Type: simcloud.Type} }))
+	require.NoError(t, st.SetToken(ctx, "admin", access.Admin, adminSecret))
 	m, err := st.FindModel(ctx, model.DefaultName)
-	must(t, err)
+	require.NoError(t, err)
 	f.model = st.Model(m.UUID)
 	agents, err := binaries.Open(t.TempDir(), "/bin/sh", binaries.Version())
-	must(t, err)
-	t.Cleanup(func() { must(t, agents.Close()) })
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, agents.Close()) })
 	f.config = server.Config{
 		TLS: ca.ServerConfig("a", nil), State: st, Presence: presence.NewTracker(st.Clock()), Executors: &presence.Executors{}, Logger: loggo.NewContext(loggo.ERROR).GetLogger("api"),
 		Providers: environs.Providers{simcloud.Provider{Cloud: simcloud.New(simcloud.Config{})}},
@@ -98,16 +93,16 @@ func newFixture(t *testing.T) *fixture {
 		Backup: func(context.Context, io.Writer) error { return nil },
 	}
 	f.login = api.Login{Addresses: []string{f.serve("127.0.0.1:0")}, CAFingerprint: pki.Fingerprint(ca.CertPEM()), Secret: adminSecret}
-	t.Cleanup(func() { must(t, worker.Stop(f.server)) })
+	t.Cleanup(func() { require.NoError(t, worker.Stop(f.server)) })
 
 	f.add(2, "")
 	for _, id := range []machine.ID{"0", "1"} {
 		results, err := f.model.Provisioner(machine.CloudOwner).Commit(ctx, []provision.Change{
 			provision.Begin{Machine: id, Attempt: inventory.Attempt{Token: instance.NewToken()}},
 		})
-		must(t, err)
+		require.NoError(t, err)
 		f.agents[id] = results[0].Params.Agent
-		must(t, f.model.Join(ctx, id, f.agents[id].JoinSecret, credential+string(id)))
+		require.NoError(t, f.model.Join(ctx, id, f.agents[id].JoinSecret, credential+string(id)))
 	}
 	return f
 }
@@ -115,15 +110,15 @@ func newFixture(t *testing.T) *fixture {
 func (f *fixture) serve(address string) string {
 	var err error
 	f.config.Listener, err = net.Listen("tcp", address)
-	must(f.t, err)
+	require.NoError(f.t, err)
 	f.server, err = server.New(f.config)
-	must(f.t, err)
+	require.NoError(f.t, err)
 	return f.config.Listener.Addr().String()
 }
 
 func (f *fixture) add(count int, host machine.ID) {
 	_, err := f.model.AddMachines(f.t.Context(), "", state.NewMachines{Count: count, Placement: machine.Placement{Type: simcloud.Type, Host: host}})
-	must(f.t, err)
+	require.NoError(f.t, err)
 }
 
 func (f *fixture) http(secret string, id machine.ID, joinSecret string) *transport.Client {
@@ -151,8 +146,8 @@ func (f *fixture) client(headers http.Header) *transport.Client {
 
 func (f *fixture) connect(id machine.ID) *agentclient.Connection {
 	conn, err := agentclient.New(agentclient.Config{Agent: f.agents[id], Credential: credential + string(id), Report: f.config.Report, Logger: f.config.Logger})
-	must(f.t, err)
-	f.t.Cleanup(func() { must(f.t, worker.Stop(conn)) })
+	require.NoError(f.t, err)
+	f.t.Cleanup(func() { require.NoError(f.t, worker.Stop(conn)) })
 	return conn
 }
 
@@ -183,7 +178,7 @@ var callers = map[string]string{
 
 func (f *fixture) token(token access.Token) string {
 	secret, err := f.config.State.CreateToken(f.t.Context(), token)
-	must(f.t, err)
+	require.NoError(f.t, err)
 	return secret
 }
 
@@ -193,9 +188,9 @@ func TestSecretsStayPutBehindARuleForEveryRPC(t *testing.T) {
 	executorSecret := f.token(access.Token{Name: "lab", Role: access.Executor})
 	for _, secret := range []string{credential + "job 1", credential + "job 2"} {
 		_, err := f.config.State.PushTemplate(t.Context(), "", state.Push{Name: "t", Source: template.Source{Archive: []byte{0}, Workdir: "."}})
-		must(t, err)
+		require.NoError(t, err)
 		_, err = f.config.State.Claim(t.Context(), job.Executor{Offer: job.Offer{Kinds: job.Kinds()}}, secret)
-		must(t, err)
+		require.NoError(t, err)
 	}
 	clients := map[string]*transport.Client{
 		"executor": f.http(executorSecret, "", ""), "job": f.holder(credential + "job 1"),
@@ -281,18 +276,18 @@ func TestAgentsWatchersAndCallsOutlastTheServersRestart(t *testing.T) {
 	f := newFixture(t)
 	conn := f.connect("0")
 	w, err := conn.Provisioner(simcloud.Type).WatchMachines(t.Context())
-	must(t, err)
-	defer func() { must(t, worker.Stop(w)) }()
+	require.NoError(t, err)
+	defer func() { require.NoError(t, worker.Stop(w)) }()
 	<-w.Changes()
 
-	must(t, worker.Stop(f.server))
+	require.NoError(t, worker.Stop(f.server))
 	f.add(1, "0")
 	started := make(chan error)
 	go func() {
 		started <- conn.Report(t.Context(), inventory.Report{Version: "1.0", Status: machine.AgentStarted})
 	}()
 	f.serve(f.login.Addresses[0])
-	must(t, <-started)
+	require.NoError(t, <-started)
 	for event := range w.Changes() {
 		if event.Full && slices.Contains(event.Keys, "0/sim/1") {
 			return
@@ -330,5 +325,5 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		}
 	}
 	_, err = client.ListModels(t.Context(), &croftv1.ListModelsRequest{})
-	must(t, err)
+	require.NoError(t, err)
 }

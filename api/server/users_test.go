@@ -9,6 +9,8 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/pki"
@@ -31,12 +33,12 @@ func hasCode(t *testing.T, err error, want connect.Code) {
 // openSession returns the secret of a dashboard's session.
 func (f *fixture) openSession(secret string) string {
 	invitation, err := f.as(secret).InviteToDashboard(f.t.Context(), &croftv1.InviteToDashboardRequest{})
-	must(f.t, err)
+	require.NoError(f.t, err)
 	request := &croftv1.OpenSessionRequest{Code: strings.TrimPrefix(invitation.GetPath(), "/#login=")}
 	_, err = f.as(request.GetCode()).ListModels(f.t.Context(), &croftv1.ListModelsRequest{})
 	hasCode(f.t, err, connect.CodeUnauthenticated)
 	session, err := f.as("").OpenSession(f.t.Context(), request)
-	must(f.t, err)
+	require.NoError(f.t, err)
 	_, err = f.as("").OpenSession(f.t.Context(), request)
 	hasCode(f.t, err, connect.CodeUnauthenticated)
 	return session.GetSecret()
@@ -48,20 +50,20 @@ func TestAStreamEndsWithItsToken(t *testing.T) {
 	var streams []*connect.ServerStreamForClient[croftv1.WatchStatusResponse]
 	for _, secret := range []string{revoked, f.openSession(revoked)} {
 		stream, err := f.as(secret).WatchStatus(ctx, &croftv1.WatchStatusRequest{Model: "default"})
-		must(t, err)
+		require.NoError(t, err)
 		if streams = append(streams, stream); !stream.Receive() {
 			t.Fatal(stream.Err())
 		}
 	}
-	must(t, f.config.State.RevokeToken(ctx, "revoked"))
+	require.NoError(t, f.config.State.RevokeToken(ctx, "revoked"))
 	brief, err := f.as(f.token(access.Token{Name: "brief", Role: access.Viewer, Expires: time.Now().Add(time.Second)})).WatchStatus(ctx, &croftv1.WatchStatusRequest{Model: "default"})
-	must(t, err)
+	require.NoError(t, err)
 	for _, stream := range append(streams, brief) {
 		for stream.Receive() {
 			t.Log("one more event")
 		}
 		hasCode(t, stream.Err(), connect.CodeUnauthenticated)
-		must(t, stream.Close())
+		require.NoError(t, stream.Close())
 	}
 }
 
@@ -90,12 +92,12 @@ func TestADashboardIsNoAdminAndOnlyItCallsWithoutTLS(t *testing.T) {
 		{"https", "/metrics", "", "", "", http.StatusUnauthorized},
 	} {
 		request, err := http.NewRequest(map[bool]string{true: "POST", false: "GET"}[c.path == listModels], c.scheme+"://"+f.login.Addresses[0]+c.path, strings.NewReader("{}"))
-		must(t, err)
+		require.NoError(t, err)
 		request.Host, request.Header = c.host, http.Header{"Authorization": {"Bearer " + c.secret}, "Content-Type": {"application/json"}, "Sec-Fetch-Site": {c.site}}
 		response, err := client.Do(request)
-		must(t, err)
+		require.NoError(t, err)
 		body, _ := io.ReadAll(response.Body)
-		if must(t, response.Body.Close()); response.StatusCode != c.want {
+		if require.NoError(t, response.Body.Close()); response.StatusCode != c.want {
 			t.Errorf("%v got %s: %.200s", c, response.Status, body)
 		}
 	}

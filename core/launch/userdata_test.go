@@ -14,17 +14,11 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/testing/parts"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // boot prepares to run user data in dir, on a host whose only fetcher is the named one.
 func boot(t *testing.T, agent launch.Agent, fetcher, dir string) *exec.Cmd {
@@ -32,7 +26,7 @@ func boot(t *testing.T, agent launch.Agent, fetcher, dir string) *exec.Cmd {
 	bin := t.TempDir()
 	for _, name := range []string{fetcher, "uname", "tr", "mkdir", "sha256sum", "shasum", "sleep", "chmod", "mv", "cat", "sed", "tail"} {
 		if path, err := exec.LookPath(name); err == nil {
-			must(t, os.Symlink(path, filepath.Join(bin, name)))
+			require.NoError(t, os.Symlink(path, filepath.Join(bin, name)))
 		}
 	}
 	sh := exec.CommandContext(t.Context(), "/bin/sh")
@@ -42,7 +36,7 @@ func boot(t *testing.T, agent launch.Agent, fetcher, dir string) *exec.Cmd {
 
 func stubAgent(t *testing.T) string {
 	path := filepath.Join(t.TempDir(), "agent")
-	must(t, os.WriteFile(path, []byte("#!/bin/sh\necho \"ran with $*\"\ncat >input\n"), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte("#!/bin/sh\necho \"ran with $*\"\ncat >input\n"), 0o600))
 	return path
 }
 
@@ -72,8 +66,8 @@ func TestUserDataRetriesUntilItHasTheRightAgent(t *testing.T) {
 
 			var installed launch.Agent
 			data, err := os.ReadFile(filepath.Join(dir, "input"))
-			must(t, err)
-			must(t, json.Unmarshal(data, &installed))
+			require.NoError(t, err)
+			require.NoError(t, json.Unmarshal(data, &installed))
 			agent.Controller.Binaries = nil
 			if diff := cmp.Diff(agent, installed); diff != "" {
 				t.Error(diff)
@@ -93,8 +87,8 @@ func TestUserDataRefusesAnotherAuthority(t *testing.T) {
 			sh := boot(t, launch.Agent{Controller: controller}, fetcher, t.TempDir())
 			sh.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 			stderr, err := sh.StderrPipe()
-			must(t, err)
-			must(t, sh.Start())
+			require.NoError(t, err)
+			require.NoError(t, sh.Start())
 			complaint, _ := bufio.NewReader(stderr).ReadString('\n')
 			_ = syscall.Kill(-sh.Process.Pid, syscall.SIGKILL)
 			_ = sh.Wait()

@@ -17,6 +17,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/instance"
@@ -32,13 +33,6 @@ var (
 	keys       = model.Secrets{"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
 	controller = launch.Controller{Binaries: []launch.Binary{{Platform: launch.Platform{OS: "linux", Arch: "amd64"}}}}
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // A tap stands between the broker and moto. It notes each request, refuses those
 // that it is told to, and remembers what is slow and never changes.
@@ -108,13 +102,13 @@ func (p *tap) config(pairs ...string) environs.Config {
 
 func (p *tap) open(t *testing.T, pairs ...string) environs.Environ {
 	environ, err := ec2.Provider{}.Open(environs.OpenParams{Config: p.config(pairs...), Owner: instance.Tags{instance.TagOwner: t.Name()}})
-	must(t, err)
+	require.NoError(t, err)
 	return environ
 }
 
 func params(t *testing.T, wanted, base string) launch.Params {
 	c, err := constraints.Parse(wanted)
-	must(t, err)
+	require.NoError(t, err)
 	token := instance.NewToken()
 	return launch.Params{
 		Name: "web-0", Token: token, Tags: instance.Tags{instance.TagOwner: t.Name(), instance.TagToken: string(token)}, Zone: "us-east-1a",
@@ -128,7 +122,7 @@ func TestAgainstMoto(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	moto, err := parts.StartMoto(t.TempDir())
-	must(t, err)
+	require.NoError(t, err)
 	t.Cleanup(moto.Stop)
 	p := &tap{moto: moto, last: map[string]url.Values{}, catalogue: map[string][]byte{}}
 	server := httptest.NewServer(p)
@@ -148,11 +142,11 @@ func TestAgainstMoto(t *testing.T) {
 
 func (p *tap) startHasSettings(t *testing.T) {
 	vpc, err := p.moto.Client.CreateVpc(t.Context(), &sdk.CreateVpcInput{CidrBlock: aws.String("10.0.0.0/16")})
-	must(t, err)
+	require.NoError(t, err)
 	subnet, err := p.moto.Client.CreateSubnet(t.Context(), &sdk.CreateSubnetInput{VpcId: vpc.Vpc.VpcId, CidrBlock: aws.String("10.0.1.0/24"), AvailabilityZone: aws.String("us-east-1a")})
-	must(t, err)
+	require.NoError(t, err)
 	group, err := p.moto.Client.CreateSecurityGroup(t.Context(), &sdk.CreateSecurityGroupInput{VpcId: vpc.Vpc.VpcId, GroupName: aws.String("g"), Description: aws.String("g")})
-	must(t, err)
+	require.NoError(t, err)
 	environ := p.open(t, "subnets", *subnet.Subnet.SubnetId, "security-groups", *group.GroupId, "key-pair", "k", "instance-profile", "runner", "spot", "true")
 	if zones, err := environ.(environs.Zoned).Zones(t.Context()); err != nil || !slices.Equal(zones, []string{"us-east-1a"}) {
 		t.Error(zones, err)
@@ -199,7 +193,7 @@ func (p *tap) spotOverride(t *testing.T) {
 	}
 	start.Settings = map[string]string{"spot": "false"}
 	_, err := p.open(t, "spot", "true").StartInstance(t.Context(), start)
-	must(t, err)
+	require.NoError(t, err)
 }
 
 func (p *tap) refusals(t *testing.T) {
@@ -262,7 +256,7 @@ func (p *tap) forgottenID(t *testing.T) {
 	for range 3 {
 		start = params(t, "", "")
 		in, err := environ.StartInstance(t.Context(), start)
-		must(t, err)
+		require.NoError(t, err)
 		ids = append(ids, in.ID)
 	}
 	defer p.refusing(nil)
@@ -272,7 +266,7 @@ func (p *tap) forgottenID(t *testing.T) {
 		}
 		return 0, ""
 	})
-	must(t, environ.DestroyInstances(t.Context(), ids[:1]))
+	require.NoError(t, environ.DestroyInstances(t.Context(), ids[:1]))
 	if err := environ.DestroyInstances(t.Context(), ids); err == nil {
 		t.Error("instances that run count as gone")
 	}
@@ -291,7 +285,7 @@ func (p *tap) forgottenID(t *testing.T) {
 		}
 		return 0, ""
 	})
-	must(t, environ.DestroyInstances(t.Context(), ids))
+	require.NoError(t, environ.DestroyInstances(t.Context(), ids))
 	if listed, err := environ.Instances(t.Context()); len(listed) > 0 || err != nil {
 		t.Error(listed, err)
 	}

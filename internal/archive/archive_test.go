@@ -13,16 +13,10 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/internal/archive"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func refused(t *testing.T, err error, want string) {
 	t.Helper()
@@ -64,9 +58,9 @@ func TestAnEntryThatLeavesTheDirectoryIsRefusedByName(t *testing.T) {
 		"bomb":         {{Name: "bomb", Typeflag: tar.TypeReg, Size: archive.MaxUnpacked + 1}},
 	} {
 		dir := filepath.Join(outside, "in")
-		must(t, os.Mkdir(dir, 0o700))
+		require.NoError(t, os.Mkdir(dir, 0o700))
 		refused(t, archive.Unpack(tarOf(headers...), dir), fmt.Sprintf("%q", name))
-		must(t, os.RemoveAll(dir))
+		require.NoError(t, os.RemoveAll(dir))
 		if left, _ := os.ReadDir(outside); len(left) > 0 {
 			t.Fatalf("%s wrote %v", name, left)
 		}
@@ -84,10 +78,10 @@ func TestNothingIsCutShortSilently(t *testing.T) {
 
 	dir, noise := t.TempDir(), make([]byte, 2<<20)
 	_, _ = rand.Read(noise)
-	must(t, os.WriteFile(filepath.Join(dir, "noise"), noise, 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "noise"), noise, 0o600))
 	_, err := archive.Pack(dir, 1<<20, func(string, fs.FileInfo) archive.Choice { return archive.Take })
 	refused(t, err, "more than 1 MiB")
-	must(t, os.Symlink("../x", filepath.Join(dir, "out")))
+	require.NoError(t, os.Symlink("../x", filepath.Join(dir, "out")))
 	_, err = archive.PackModule(dir)
 	refused(t, err, `the link "out"`)
 }
@@ -101,14 +95,14 @@ func TestAModuleIsPackedWithoutWhatIsIgnored(t *testing.T) {
 	const ignore = "\ufeff# note\r\n/only-top\r\ncache/\n*.log\n!keep.log\nvendor/\n!vendor/x/wanted\n{b}\n!*.tfstate"
 	from, to := t.TempDir(), t.TempDir()
 	for _, name := range append(left, kept...) {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(from, name)), 0o700))
-		must(t, os.WriteFile(filepath.Join(from, name), []byte(ignore), 0o640))
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(from, name)), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(from, name), []byte(ignore), 0o640))
 	}
 	packed, err := archive.PackModule(from)
-	must(t, err)
-	must(t, archive.Unpack(packed.Archive, to))
+	require.NoError(t, err)
+	require.NoError(t, archive.Unpack(packed.Archive, to))
 	var got []string
-	must(t, fs.WalkDir(os.DirFS(to), ".", func(name string, entry fs.DirEntry, err error) error {
+	require.NoError(t, fs.WalkDir(os.DirFS(to), ".", func(name string, entry fs.DirEntry, err error) error {
 		if info, _ := entry.Info(); info.Mode() == 0o640 {
 			got = append(got, name)
 		}

@@ -11,24 +11,25 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/hashicorp/go-slug"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/internal/archive"
 )
 
 func writeTree(t *testing.T, ignore string, names ...string) string {
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, ".terraformignore"), []byte(ignore), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, ".terraformignore"), []byte(ignore), 0o600))
 	for _, name := range names {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		must(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
 	}
 	return dir
 }
 
 func filesIn(t *testing.T, packed archive.Module) (names []string) {
 	dir := t.TempDir()
-	must(t, archive.Unpack(packed.Archive, dir))
-	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	require.NoError(t, archive.Unpack(packed.Archive, dir))
+	require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			names = append(names, name)
 		}
@@ -51,11 +52,11 @@ func TestAnIgnoreFileLeavesOutWhatTerraformsPackerDoes(t *testing.T) {
 	} {
 		dir := writeTree(t, ignore, names...)
 		meta, err := slug.Pack(dir, io.Discard, false)
-		must(t, err)
+		require.NoError(t, err)
 		want := slices.DeleteFunc(meta.Files, func(name string) bool { return strings.HasSuffix(name, "/") })
 		slices.Sort(want)
 		packed, err := archive.PackModule(dir)
-		must(t, err)
+		require.NoError(t, err)
 		if got := filesIn(t, packed); !slices.Equal(want, got) {
 			t.Errorf("%q: %s", ignore, cmp.Diff(want, got))
 		}
@@ -65,7 +66,7 @@ func TestAnIgnoreFileLeavesOutWhatTerraformsPackerDoes(t *testing.T) {
 func TestADirectoryThatIsNamedWithoutASlashIsWarnedOf(t *testing.T) {
 	for ignore, warnings := range map[string]int{"keys": 1, "keys/": 0, "keys/*": 0, "*": 0} {
 		packed, err := archive.PackModule(writeTree(t, ignore, "keys/private"))
-		must(t, err)
+		require.NoError(t, err)
 		if len(packed.Warnings) != warnings {
 			t.Errorf("%q: %q", ignore, packed.Warnings)
 		}

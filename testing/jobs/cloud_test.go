@@ -4,6 +4,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 const oneMachine = `
@@ -47,7 +49,7 @@ func TestOneInstanceWhenAnEngineDiesBeforeItSaves(t *testing.T) {
 	s.await("reached")
 	for pid, name := range s.processes() {
 		if strings.Contains(name, " apply ") {
-			must(t, syscall.Kill(pid, syscall.SIGKILL))
+			require.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
 		}
 	}
 	s.write("go", "")

@@ -20,6 +20,7 @@ import (
 
 	"github.com/juju/loggo"
 	"github.com/juju/worker/v3"
+	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
 
@@ -64,20 +65,20 @@ func TestOneSignalDrainsAnExecutorAndASecondCancels(t *testing.T) {
 	a, b := s.detach("a"), s.detach("b")
 	s.await("reached")
 	s.await("b-reached")
-	must(t, e.Process.Signal(syscall.SIGTERM))
+	require.NoError(t, e.Process.Signal(syscall.SIGTERM))
 	eventually(t, "it is stopping", func() bool { return strings.Contains(s.croft("executor", "list"), "stopping") })
 	c := s.detach("c")
 	s.write("go", "")
 	s.awaitJob(a, "succeeded")
 	matches(t, s.job(c).Message, "is stopping")
-	must(t, e.Process.Signal(syscall.SIGTERM))
+	require.NoError(t, e.Process.Signal(syscall.SIGTERM))
 	s.awaitJob(b, "canceled")
 	<-e.ended
 	equal(t, []int{e.ProcessState.ExitCode(), len(s.jobDirs("lab"))}, []int{0, 0})
 
 	e = s.executor("lab")
 	s.awaitJob(c, "succeeded")
-	must(t, e.Process.Signal(syscall.SIGTERM))
+	require.NoError(t, e.Process.Signal(syscall.SIGTERM))
 	<-e.ended
 	equal(t, e.ProcessState.ExitCode(), 0)
 }
@@ -93,19 +94,19 @@ func packedMirror(t *testing.T) string {
 		return mirror // it is packed already
 	}
 	content, err := os.ReadFile(programs[0])
-	must(t, err)
+	require.NoError(t, err)
 	packed, version := t.TempDir(), filepath.Base(filepath.Dir(filepath.Dir(programs[0])))
-	must(t, os.MkdirAll(filepath.Join(packed, dir), 0o755))
+	require.NoError(t, os.MkdirAll(filepath.Join(packed, dir), 0o755))
 	file, err := os.Create(filepath.Join(packed, dir, fmt.Sprintf("terraform-provider-random_%s_%s.zip", version, platform)))
-	must(t, err)
+	require.NoError(t, err)
 	zipped, header := zip.NewWriter(file), &zip.FileHeader{Name: filepath.Base(programs[0])}
 	header.SetMode(0o755)
 	entry, err := zipped.CreateHeader(header)
-	must(t, err)
+	require.NoError(t, err)
 	_, err = entry.Write(content)
-	must(t, err)
-	must(t, zipped.Close())
-	must(t, file.Close())
+	require.NoError(t, err)
+	require.NoError(t, zipped.Close())
+	require.NoError(t, file.Close())
 	return packed
 }
 
@@ -130,7 +131,7 @@ func TestTenStacksShareAColdCacheWhichHeals(t *testing.T) {
 		}
 		cached, _ := filepath.Glob(s.path("cache/providers/*/*/*/*/*/terraform-provider-*"))
 		equal(t, len(cached), 1)
-		must(t, os.Truncate(cached[0], 1000))
+		require.NoError(t, os.Truncate(cached[0], 1000))
 		matches(t, s.croft("stack", "plan", "s0", "--exit-code"), "the cached provider .* is damaged")
 		warm := s.croft("stack", "apply", "s0", "--plan", s.queue("plan", "s0"))
 		lacks(t, warm, "damaged", "Installing")
@@ -139,15 +140,15 @@ func TestTenStacksShareAColdCacheWhichHeals(t *testing.T) {
 		// A lock file from another platform vouches only for the zip.
 		zips, _ := filepath.Glob(filepath.Join(mirror, "*/*/*/*.zip"))
 		zipped, err := os.ReadFile(zips[0])
-		must(t, err)
+		require.NoError(t, err)
 		s.write("b/.terraform.lock.hcl", fmt.Sprintf("provider \"registry.terraform.io/hashicorp/random\" {\n  version = %q\n  hashes = [\"zh:%x\"]\n}\n",
 			strings.Split(filepath.Base(zips[0]), "_")[1], sha256.Sum256(zipped)))
 		before, err := os.Stat(cached[0])
-		must(t, err)
+		require.NoError(t, err)
 		s.stack("b", random+`resource "random_id" "r" { byte_length = 4 }`)
 		s.croft("stack", "apply", "b", "--plan", s.queue("plan", "b"))
 		after, err := os.Stat(cached[0])
-		must(t, err)
+		require.NoError(t, err)
 		equal(t, after.ModTime(), before.ModTime())
 	})
 }
@@ -183,7 +184,7 @@ resource "terraform_data" "r" {
 
 func peakMemory(t *testing.T, pid int) int {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	must(t, err)
+	require.NoError(t, err)
 	kib, _ := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
 	return kib << 10
 }
@@ -234,7 +235,7 @@ func TestEachJobAndStepHasASpan(t *testing.T) {
 	e := s.executor("lab")
 	s.stack("a", chain(""))
 	s.croft("stack", "apply", "a", "--plan", s.queue("plan", "a"))
-	must(t, e.Process.Signal(syscall.SIGTERM))
+	require.NoError(t, e.Process.Signal(syscall.SIGTERM))
 	<-e.ended
 	mu.Lock()
 	defer mu.Unlock()
@@ -261,7 +262,7 @@ func (b *bomb) Start(ctx context.Context, name string, options ...trace.SpanStar
 func TestAPanicFailsOneJobAndKeepsItsState(t *testing.T) {
 	s := newSite(t, "tofu", "--no-executor")
 	login, err := api.ParseLogin(s.token("lab"))
-	must(t, err)
+	require.NoError(t, err)
 	client, settings := executorclient.New(login), executor.DefaultSettings()
 	defer client.Close()
 	engine, _ := parts.Engine("tofu")
@@ -272,8 +273,8 @@ func TestAPanicFailsOneJobAndKeepsItsState(t *testing.T) {
 		Guard:  func(run string) []string { return []string{croftPath, "executor", "guard", s.path("lab"), run, "1m"} },
 		Logger: loggo.NewContext(loggo.CRITICAL).GetLogger("executor"),
 	})
-	must(t, err)
-	defer func() { must(t, worker.Stop(e)) }()
+	require.NoError(t, err)
+	defer func() { require.NoError(t, worker.Stop(e)) }()
 	s.stack("a", chain(""))
 	s.croft("stack", "apply", "a", "--yes")
 	s.fails(1, "the executor has a bug: boom", "stack", "apply", "a", "--yes", "--replace", "terraform_data.r1")

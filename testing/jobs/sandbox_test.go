@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/testing/parts"
 )
 
@@ -26,8 +28,8 @@ func TestAHomeThatIsALinkInAShownDirectoryWorksAndIsHidden(t *testing.T) {
 	t.Parallel()
 	s := &site{t: t, dir: t.TempDir(), engine: "tofu"}
 	s.useMirror("")
-	must(t, os.MkdirAll(s.path("shown/data"), 0o700))
-	must(t, os.Symlink("data", s.path("shown/home")))
+	require.NoError(t, os.MkdirAll(s.path("shown/data"), 0o700))
+	require.NoError(t, os.Symlink("data", s.path("shown/home")))
 	s.env = append(s.env, "SSL_CERT_DIR="+s.path("shown"), "CROFT_HOME="+s.path("shown/home"))
 	t.Cleanup(s.cleanUp)
 	s.up()
@@ -56,8 +58,8 @@ func TestAJobIsRefusedUntilASandboxCanBeMade(t *testing.T) {
 	parts.Need(t, "bwrap")
 	s := newSite(t, "tofu", "--no-executor")
 	engine, err := parts.Engine("tofu")
-	must(t, err)
-	must(t, os.Mkdir(s.path("bin"), 0o755))
+	require.NoError(t, err)
+	require.NoError(t, os.Mkdir(s.path("bin"), 0o755))
 	s.env = append(s.env, "PATH="+s.path("bin"))
 	s.executor("lab", "--sandbox", "--tofu", engine)
 	s.stack("a", `resource "terraform_data" "r" {}`)
@@ -66,14 +68,14 @@ func TestAJobIsRefusedUntilASandboxCanBeMade(t *testing.T) {
 
 	// This is what bubblewrap says where the kernel allows no user namespace.
 	s.write("bin/bwrap", "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2\nexit 1\n")
-	must(t, os.Chmod(s.path("bin/bwrap"), 0o755))
+	require.NoError(t, os.Chmod(s.path("bin/bwrap"), 0o755))
 	s.fails(1, "No permissions to create new namespace.*bubblewrap.*--executor-sandbox=false", "stack", "apply", "a", "--yes")
 	equal(t, s.show("a").Status, "new")
 
 	installed, err := exec.LookPath("bwrap")
-	must(t, err)
-	must(t, os.Remove(s.path("bin/bwrap")))
-	must(t, os.Symlink(installed, s.path("bin/bwrap")))
+	require.NoError(t, err)
+	require.NoError(t, os.Remove(s.path("bin/bwrap")))
+	require.NoError(t, os.Symlink(installed, s.path("bin/bwrap")))
 	s.croft("stack", "apply", "a", "--yes")
 }
 
@@ -125,14 +127,14 @@ func TestTheControllerRemembersItsFlags(t *testing.T) {
 
 	s.croft("down")
 	s.write("tofu", "#!/bin/sh\n")
-	must(t, os.Chmod(s.path("tofu"), 0o755))
+	require.NoError(t, os.Chmod(s.path("tofu"), 0o755))
 	s.croft("up", "--no-executor=false", "--executor-terraform=tofu", "--advertise=none")
 	eventually(t, "the executor is back", func() bool { return strings.Contains(executors(), "built-in/") })
 	matches(t, executors(), `/7 +- +import,plan .* no\n`)
 	lacks(t, s.read("home/controller/network.json"), "localhost")
 
 	s.croft("down")
-	must(t, os.Remove(s.path("tofu")))
+	require.NoError(t, os.Remove(s.path("tofu")))
 	s.fails(1, "the controller remembers .*--executor-terraform", "up")
 	s.croft("up", "--executor-terraform=", "--executor-concurrency=4")
 	lacks(t, s.read("home/controller/flags.json"), "terraform", "concurrency", "no-executor")

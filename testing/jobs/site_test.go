@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/internal/lockfile"
 	"github.com/croftworks/croft/testing/parts"
@@ -28,13 +29,6 @@ const patience = 2 * time.Minute
 var croftPath string
 
 func TestMain(m *testing.M) { parts.RunWithCroft(m, &croftPath) }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
@@ -112,7 +106,7 @@ func (s *site) useMirror(mirror string) {
 		mirror, _ = parts.Providers()
 	}
 	env, err := parts.EngineEnv(s.dir, mirror)
-	must(s.t, err)
+	require.NoError(s.t, err)
 	s.env = slices.Concat(os.Environ(), env, []string{"CROFT_HOME=" + s.path("home"), "CROFT_TOKEN=", "CROFT_MODEL=", "LEAK=the-executors-own"})
 }
 
@@ -167,8 +161,8 @@ func (s *site) read(name string) string {
 }
 
 func (s *site) write(name, content string) {
-	must(s.t, os.MkdirAll(filepath.Dir(s.path(name)), 0o755))
-	must(s.t, os.WriteFile(s.path(name), []byte(strings.ReplaceAll(content, "$SITE", s.dir)), 0o644))
+	require.NoError(s.t, os.MkdirAll(filepath.Dir(s.path(name)), 0o755))
+	require.NoError(s.t, os.WriteFile(s.path(name), []byte(strings.ReplaceAll(content, "$SITE", s.dir)), 0o644))
 }
 
 func (s *site) await(name string) {
@@ -215,7 +209,7 @@ func (s *site) fails(want int, pattern string, args ...string) string {
 
 func ask[T any](s *site, args ...string) (answer T) {
 	s.t.Helper()
-	must(s.t, json.Unmarshal([]byte(s.croft(append(args, "--format=json")...)), &answer))
+	require.NoError(s.t, json.Unmarshal([]byte(s.croft(append(args, "--format=json")...)), &answer))
 	return answer
 }
 
@@ -270,8 +264,8 @@ func (s *site) resources(stack string) (addresses []string) {
 func (s *site) signalController(signal syscall.Signal) {
 	lock := s.path("home/controller/lock")
 	pid, err := lockfile.Holder(lock)
-	must(s.t, err)
-	must(s.t, syscall.Kill(pid, signal))
+	require.NoError(s.t, err)
+	require.NoError(s.t, syscall.Kill(pid, signal))
 	eventually(s.t, "the controller is gone", func() bool { pid, _ := lockfile.Holder(lock); return pid == 0 })
 }
 
@@ -294,10 +288,10 @@ func (s *site) executor(name string, flags ...string) *separate {
 	args := append([]string{"executor", "run", "--work-dir", s.path(name), "--no-download", "--sandbox=false"}, flags...)
 	e := &separate{Cmd: s.command(args...), ended: make(chan struct{})}
 	log, err := os.OpenFile(s.path("executor.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	must(s.t, err)
+	require.NoError(s.t, err)
 	defer func() { _ = log.Close() }()
 	e.Env, e.Stderr = append(slices.Clone(s.env), "CROFT_TOKEN="+s.token(name)), log
-	must(s.t, e.Start())
+	require.NoError(s.t, e.Start())
 	go func() {
 		_ = e.Wait()
 		close(e.ended)

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/testing/parts"
 )
 
@@ -110,9 +112,9 @@ func TestAModulesFilesArriveWhole(t *testing.T) {
 	big := make([]byte, 30<<20)
 	_, _ = rand.Read(big)
 	s.write("a/bin/run.sh", "#!/bin/sh\nsha256sum <link >$SITE/sum; readlink link >$SITE/link; find . -type f >$SITE/files\n")
-	must(t, os.WriteFile(s.path("a/bin/big"), big, 0o644))
-	must(t, os.Chmod(s.path("a/bin/run.sh"), 0o755))
-	must(t, os.Symlink("bin/big", s.path("a/link")))
+	require.NoError(t, os.WriteFile(s.path("a/bin/big"), big, 0o644))
+	require.NoError(t, os.Chmod(s.path("a/bin/run.sh"), 0o755))
+	require.NoError(t, os.Symlink("bin/big", s.path("a/link")))
 	s.write("a/.terraformignore", "*.secret\n")
 	for _, name := range []string{"a/x.secret", "a/bin/.git/HEAD", "a/bin/.terraform/left", "a/bin/old.tfstate"} {
 		s.write(name, "x")

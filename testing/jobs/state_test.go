@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/testing/parts"
 )
 
@@ -56,7 +58,7 @@ func TestNoLostTerraformStateWhenTheExecutorAndItsGuardAreKilled(t *testing.T) {
 	for pid, name := range s.processes() {
 		if strings.Contains(name, "executor guard") {
 			guards++
-			must(t, syscall.Kill(pid, syscall.SIGKILL))
+			require.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
 		}
 	}
 	equal(t, guards, 1)
@@ -97,7 +99,7 @@ func TestNoLostTerraformStateWhenTheControllerIsAwayAsTheJobEnds(t *testing.T) {
 		id := s.detach("a")
 		follower := s.command("job", "logs", id, "--follow")
 		follower.Stdout, _ = os.Create(s.path("followed"))
-		must(t, follower.Start())
+		require.NoError(t, follower.Start())
 		eventually(t, "the follower has line 50", func() bool { return strings.Contains(s.read("followed"), ": line 50\n") })
 		s.signalController(syscall.SIGKILL)
 		s.write("go", "")
@@ -107,7 +109,7 @@ func TestNoLostTerraformStateWhenTheControllerIsAwayAsTheJobEnds(t *testing.T) {
 		})
 		s.up("--no-executor")
 		s.awaitJob(id, "succeeded")
-		must(t, follower.Wait())
+		require.NoError(t, follower.Wait())
 		equal(t, s.read("followed"), s.croft("job", "logs", id))
 		var got, want []string
 		for line := range strings.Lines(s.read("followed")) {
@@ -253,17 +255,17 @@ func TestNoLostTerraformStateWhenTheStackHasMovedOn(t *testing.T) {
 func TestNoLostTerraformStateWhenTheDiskFillsUp(t *testing.T) {
 	parts.Need(t, "root")
 	s := newSite(t, "tofu", "--no-executor")
-	must(t, os.Mkdir(s.path("lab"), 0o700))
+	require.NoError(t, os.Mkdir(s.path("lab"), 0o700))
 	if said, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=32m", "none", s.path("lab")).CombinedOutput(); err != nil {
 		parts.Lacking(t, t.Name(), string(said))
 	}
-	t.Cleanup(func() { must(t, exec.Command("umount", "--lazy", s.path("lab")).Run()) })
+	t.Cleanup(func() { require.NoError(t, exec.Command("umount", "--lazy", s.path("lab")).Run()) })
 	s.executor("lab")
 	s.stack("a", chain("", "", "test -e go || { cat /dev/zero >lab/filler; sleep 600; }"))
 	s.fails(1, "job 2 failed: the disk .* is full", "stack", "apply", "a", "--yes")
-	must(t, os.Truncate(s.path("lab/filler"), 20<<20))
+	require.NoError(t, os.Truncate(s.path("lab/filler"), 20<<20))
 	s.fails(1, "job 3 failed: the disk .* is full", "stack", "apply", "a", "--yes")
-	must(t, os.Remove(s.path("lab/filler")))
+	require.NoError(t, os.Remove(s.path("lab/filler")))
 	s.finishes()
 }
 
@@ -307,7 +309,7 @@ resource "terraform_data" "r" { count = var.n }`, "--var", "n=1")
 	s.croft("stack", "apply", "a", "--yes", "--var", "n=3")
 	serial := func() int {
 		var state struct{ Serial int }
-		must(t, json.Unmarshal([]byte(s.croft("stack", "state", "pull", "a")), &state))
+		require.NoError(t, json.Unmarshal([]byte(s.croft("stack", "state", "pull", "a")), &state))
 		return state.Serial
 	}
 	before := serial()

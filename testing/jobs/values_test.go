@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/internal/archive"
 	"github.com/croftworks/croft/testing/parts"
 )
@@ -17,7 +19,7 @@ import (
 func (s *site) plain(dir string, args ...string) string {
 	s.t.Helper()
 	program, err := parts.Engine(s.engine)
-	must(s.t, err)
+	require.NoError(s.t, err)
 	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
 	defer cancel()
 	command := exec.CommandContext(ctx, program, args...)
@@ -37,7 +39,7 @@ func TestVariablesHaveTheValuesThatThePlainEngineGivesThem(t *testing.T) {
 		s.write("a/main.tf", `variable "list" { type = list(string) }
 variable "heredoc" {}
 output "all" { value = jsonencode([var.list, var.heredoc]) }`)
-		must(t, os.Symlink("../../gone.tfvars", s.path("a/terraform.tfvars")))
+		require.NoError(t, os.Symlink("../../gone.tfvars", s.path("a/terraform.tfvars")))
 		const list = `list=["$${a}", "%%{b}", "${1 + 1}"]`
 
 		s.fails(0, "Warning: terraform.tfvars is a link to a file that does not exist", "template", "push", "a", "a", "--engine", engine)
@@ -77,8 +79,8 @@ func TestAFetchedModuleThatReadsItsWorkspaceIsNoticedToo(t *testing.T) {
 		s := newSite(t, engine)
 		s.write("remote/main.tf", `resource "terraform_data" "database" { triggers_replace = "db-${terraform.workspace}" }`)
 		packed, err := archive.PackModule(s.path("remote"))
-		must(t, err)
-		must(t, os.WriteFile(s.path("remote.tar.gz"), packed.Archive, 0o600))
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(s.path("remote.tar.gz"), packed.Archive, 0o600))
 		s.stack("a", `module "db" { source = "file://$SITE/remote.tar.gz" }`)
 		s.plain("a", "init")
 		s.plain("a", "workspace", "new", "prod")

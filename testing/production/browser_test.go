@@ -14,6 +14,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/testing/parts"
 )
@@ -59,20 +60,20 @@ func newBrowser(t *testing.T) browser {
 
 func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	must(b.t, chromedp.Do(b.ctx, steps...))
+	require.NoError(b.t, chromedp.Do(b.ctx, steps...))
 }
 
 func (b browser) size(width, height int64, scheme string) {
 	b.do(chromedp.EmulateViewport(width, height))
 	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
-	must(b.t, err)
+	require.NoError(b.t, err)
 }
 
 // ask returns the value of an expression, as text.
 func (b browser) ask(expression string) string {
 	b.t.Helper()
 	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
-	must(b.t, err)
+	require.NoError(b.t, err)
 	return value
 }
 
@@ -136,8 +137,8 @@ func (b browser) look(name string) {
 		}
 		if *screenshots != "" {
 			picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
-			must(b.t, err)
-			must(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+screen.scheme+".png"), picture, 0o644))
+			require.NoError(b.t, err)
+			require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+screen.scheme+".png"), picture, 0o644))
 		}
 	}
 }

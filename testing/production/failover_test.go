@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/croftv1"
@@ -33,7 +34,7 @@ func newTrio(t *testing.T, env []string, flags ...string) trio {
 	t.Parallel()
 	c := trio{t: t, postgres: parts.NewPostgres(t), homes: []*home{newHome(t, env...), newHome(t, env...), newHome(t, env...)}}
 	url, err := c.postgres.NewDatabase()
-	must(t, err)
+	require.NoError(t, err)
 	c.homes[0].up(append(flags, "--database", url)...)
 	for _, h := range c.homes[1:] {
 		h.pipe(c.homes[0].croft("controller", "export-keys"), "controller", "import-keys")
@@ -137,7 +138,7 @@ func TestOneInstanceAndNoLeakWhileControllersAndTheirDatabaseFail(t *testing.T) 
 		added, err := l.client.AddModel(ctx, &croftv1.AddModelRequest{Name: l.model, Cloud: "files", Config: map[string]string{
 			"sweep-interval": "2s", "provision-retry-delay": "1s", "provisioner-harvest-mode": "all", "harvest-grace": "1s", "harvest-limit": "1000",
 		}})
-		must(t, err)
+		require.NoError(t, err)
 		l.uuid, loads = added.GetModel().GetUuid(), append(loads, l)
 		running.Go(func() { l.run(ctx) })
 	}
@@ -198,7 +199,7 @@ func TestOneInstanceAndNoLeakWhileControllersAndTheirDatabaseFail(t *testing.T) 
 		}
 		return ""
 	})
-	must(t, c.postgres.Start())
+	require.NoError(t, c.postgres.Start())
 	resumes("PostgreSQL's return", loads[2], first, time.Now())
 
 	c.holder(client, "m2")
@@ -252,7 +253,7 @@ func TestAgentsExecutorsAndClientsWorkThroughAnyController(t *testing.T) {
 
 	executor := first.command("executor", "run", "--work-dir", first.path("executor"), "--no-download")
 	executor.Env = append(executor.Env, "CROFT_TOKEN="+first.croft("token", "create", "lab", "--role=executor"))
-	must(t, executor.Start())
+	require.NoError(t, executor.Start())
 	defer func() { _, _ = executor.Process.Signal(syscall.SIGTERM), executor.Wait() }()
 	first.croft("template", "push", "t", filepath.Dir(first.write("t/main.tf", `resource "terraform_data" "r" { input = timestamp() }`)))
 	first.croft("stack", "add", "s", "--template=t", "-m", "lab")

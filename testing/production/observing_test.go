@@ -18,6 +18,8 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/testing/parts"
 )
 
@@ -34,10 +36,10 @@ esac
 func get(t *testing.T, url string) (status int, body string) {
 	t.Helper()
 	response, err := http.Get(url)
-	must(t, err)
+	require.NoError(t, err)
 	defer func() { _ = response.Body.Close() }()
 	data, err := io.ReadAll(response.Body)
-	must(t, err)
+	require.NoError(t, err)
 	return response.StatusCode, string(data)
 }
 
@@ -58,9 +60,9 @@ func TestAControllerCanBeObservedWithAndWithoutItsDatabase(t *testing.T) {
 	defer traces.Close()
 	postgres := parts.NewPostgres(t)
 	database, err := postgres.NewDatabase()
-	must(t, err)
+	require.NoError(t, err)
 	port, err := parts.FreePort()
-	must(t, err)
+	require.NoError(t, err)
 	h, plain := newHome(t, "OTEL_EXPORTER_OTLP_ENDPOINT="+traces.URL, "OTEL_BSP_SCHEDULE_DELAY=100", "CROFT_DATABASE="+database), "http://127.0.0.1:"+port
 	h.up("--log-format=json", "--metrics-listen=127.0.0.1:"+port)
 	h.croft("cloud", "add", "bare", "--type=process")
@@ -88,9 +90,9 @@ func TestAControllerCanBeObservedWithAndWithoutItsDatabase(t *testing.T) {
 	})
 
 	rules, err := os.ReadFile(filepath.Join(parts.Root(), "examples/monitoring/alerts.yaml"))
-	must(t, err)
+	require.NoError(t, err)
 	manual, err := os.ReadFile(filepath.Join(parts.Root(), "docs/monitoring.md"))
-	must(t, err)
+	require.NoError(t, err)
 	wanted := append(regexp.MustCompile(`\bcroft_[a-z_]+`).FindAllString(string(rules)+string(manual), -1),
 		`croft_machines{agent_status="started",instance_status="running",model="lab",pool=""} 1`, `croft_machine_start_seconds_count{model="lab"} 1`,
 		`croft_cloud_call_seconds_count{model="lab",operation="start"} 1`, `croft_cloud_errors_total{kind="permanent",model="failing",operation="start"} 1`,
@@ -125,7 +127,7 @@ func TestAControllerCanBeObservedWithAndWithoutItsDatabase(t *testing.T) {
 	if _, metrics := get(t, plain+"/metrics"); !strings.Contains(metrics, "croft_ready 0") {
 		t.Error(metrics)
 	}
-	must(t, postgres.Start())
+	require.NoError(t, postgres.Start())
 	answers(http.StatusOK)
 	h.croft("machine", "remove", "-m", "lab", "0", "--yes", "--wait")
 

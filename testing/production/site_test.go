@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/internal/lockfile"
 	"github.com/croftworks/croft/testing/parts"
@@ -23,13 +25,6 @@ const patience = 2 * time.Minute
 var croftPath string
 
 func TestMain(m *testing.M) { parts.RunWithCroft(m, &croftPath) }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // eventually waits until check finds nothing wrong.
 func eventually(t *testing.T, check func() (wrong string)) {
@@ -56,7 +51,7 @@ type home struct {
 func newHome(t *testing.T, env ...string) *home {
 	dir := t.TempDir()
 	engineEnv, err := parts.EngineEnv(dir, dir)
-	must(t, err)
+	require.NoError(t, err)
 	h := &home{t: t, dir: dir, env: slices.Concat(os.Environ(), engineEnv, []string{"CROFT_HOME=" + dir, "CROFT_TOKEN=", "CROFT_MODEL=", "PATH=" + parts.Path()}, env)}
 	t.Cleanup(func() {
 		if log, _ := os.ReadFile(h.path("controller/controller.log")); t.Failed() {
@@ -84,13 +79,13 @@ func (h *home) path(name string) string { return filepath.Join(h.dir, name) }
 
 func (h *home) read(name string) string {
 	data, err := os.ReadFile(h.path(name))
-	must(h.t, err)
+	require.NoError(h.t, err)
 	return strings.TrimSpace(string(data))
 }
 
 func (h *home) write(name, content string) string {
-	must(h.t, os.MkdirAll(filepath.Dir(h.path(name)), 0o755))
-	must(h.t, os.WriteFile(h.path(name), []byte(content), 0o755))
+	require.NoError(h.t, os.MkdirAll(filepath.Dir(h.path(name)), 0o755))
+	require.NoError(h.t, os.WriteFile(h.path(name), []byte(content), 0o755))
 	return h.path(name)
 }
 
@@ -123,7 +118,7 @@ func (h *home) up(flags ...string) {
 	h.t.Helper()
 	if _, err := os.Stat(h.path("controller/network.json")); err != nil {
 		port, err := parts.FreePort()
-		must(h.t, err)
+		require.NoError(h.t, err)
 		flags = append(flags, "--listen=127.0.0.1:"+port)
 	}
 	h.croft(append([]string{"up"}, flags...)...)
@@ -136,7 +131,7 @@ func (h *home) signal(signal syscall.Signal) {
 		return pid
 	}
 	if pid := holder(); pid != 0 {
-		must(h.t, syscall.Kill(pid, signal))
+		require.NoError(h.t, syscall.Kill(pid, signal))
 	}
 	for signal == syscall.SIGKILL && holder() != 0 {
 		time.Sleep(time.Millisecond)
@@ -145,7 +140,7 @@ func (h *home) signal(signal syscall.Signal) {
 
 func (h *home) client() *api.Client {
 	login, err := api.ParseLogin(h.read("admin.login"))
-	must(h.t, err)
+	require.NoError(h.t, err)
 	client := api.NewClient(login)
 	h.t.Cleanup(client.Close)
 	return client

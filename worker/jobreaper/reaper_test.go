@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/juju/worker/v3"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/peer"
@@ -18,26 +19,19 @@ import (
 	"github.com/croftworks/croft/worker/jobreaper"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestEveryWaitEndsForAJobWhoseExecutorIsSilentForFiveMinutes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx := t.Context()
 		st, err := state.Open(ctx, state.Config{
 			Location: state.Location{Path: filepath.Join(t.TempDir(), "db")}, Key: make([]byte, state.KeySize), Self: peer.Controller{Name: "a"},
 		})
-		must(t, err)
-		defer func() { must(t, st.Close()) }()
+		require.NoError(t, err)
+		defer func() { require.NoError(t, st.Close()) }()
 		id, err := st.PushTemplate(ctx, "", state.Push{Name: "t", Source: template.Source{Archive: []byte{0}, Workdir: "."}})
-		must(t, err)
+		require.NoError(t, err)
 		executor := job.Executor{Offer: job.Offer{Kinds: job.Kinds(), Jobs: []job.ID{id}}}
 		_, err = st.Claim(ctx, executor, rand.Text())
-		must(t, err)
+		require.NoError(t, err)
 		after := func(d time.Duration, want job.Status) {
 			t.Helper()
 			time.Sleep(d)
@@ -50,10 +44,10 @@ func TestEveryWaitEndsForAJobWhoseExecutorIsSilentForFiveMinutes(t *testing.T) {
 		time.Sleep(time.Hour) // the controller is away
 		var executors presence.Executors
 		term, err := st.BeginTerm(ctx)
-		must(t, err)
+		require.NoError(t, err)
 		keeper, err := jobreaper.New(jobreaper.Config{Backend: term, Executors: &executors, Clock: st.Clock()})
-		must(t, err)
-		defer func() { must(t, worker.Stop(keeper)) }()
+		require.NoError(t, err)
+		defer func() { require.NoError(t, worker.Stop(keeper)) }()
 		after(5*time.Minute-time.Second, job.Running)
 		stream := executors.Attend()
 		stream.Hear(executor)

@@ -8,28 +8,23 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/worker/agent/binaries"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 var other = launch.Platform{OS: "linux", Arch: "386"}
 
 // build returns a small program for the other platform, which passes for version 0.0.5.
 func build(t *testing.T) []byte {
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte("package main\nfunc main() { println(`croft-version=0.0.5;`) }"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte("package main\nfunc main() { println(`croft-version=0.0.5;`) }"), 0o600))
 	build := exec.CommandContext(t.Context(), "go", "build", "-o", "croft", "main.go")
 	build.Dir, build.Env = dir, append(os.Environ(), "CGO_ENABLED=0", "GOOS="+other.OS, "GOARCH="+other.Arch)
-	must(t, build.Run())
+	require.NoError(t, build.Run())
 	content, err := os.ReadFile(filepath.Join(dir, "croft"))
-	must(t, err)
+	require.NoError(t, err)
 	return content
 }
 
@@ -37,8 +32,8 @@ func TestMachinesGetTheLatestAgentThatIsNoNewerThanTheController(t *testing.T) {
 	dir, content := t.TempDir(), build(t)
 	open := func(version string) *binaries.Store {
 		store, err := binaries.Open(dir, "/bin/sh", version)
-		must(t, err)
-		t.Cleanup(func() { must(t, store.Close()) })
+		require.NoError(t, err)
+		t.Cleanup(func() { require.NoError(t, store.Close()) })
 		return store
 	}
 	as := func(version string) []byte {
@@ -59,13 +54,13 @@ func TestMachinesGetTheLatestAgentThatIsNoNewerThanTheController(t *testing.T) {
 	refuses(err, "newer than the controller's")
 
 	latest, err := store.Add(as("0.1.0"))
-	must(t, err)
+	require.NoError(t, err)
 	older, err := store.Add(as("0.0.9"))
-	must(t, err)
+	require.NoError(t, err)
 	for version, want := range map[string]launch.Binary{"0.1.0": latest, "0.0.9": older} {
 		store := open(version)
 		current, err := store.Path(other)
-		must(t, err)
+		require.NoError(t, err)
 		if path, _ := store.Find(want.SHA256); current != path || want.Platform != other || want.Version != version {
 			t.Errorf("a controller of %s hands out %s, and not %+v", version, current, want)
 		}
@@ -75,15 +70,15 @@ func TestMachinesGetTheLatestAgentThatIsNoNewerThanTheController(t *testing.T) {
 func TestAgentsThatWereInstalledWithTheControllerAreHandedOut(t *testing.T) {
 	prefix, content := t.TempDir(), build(t)
 	for name, content := range map[string][]byte{"bin/croft": content, "lib/croft/linux-386/croft": content, "lib/croft/linux-arm/croft": []byte("damaged")} {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(prefix, name)), 0o700))
-		must(t, os.WriteFile(filepath.Join(prefix, name), content, 0o600))
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(prefix, name)), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(prefix, name), content, 0o600))
 	}
 	for version, want := range map[string]int{"0.0.5": 2, "0.0.6": 1} {
 		store, err := binaries.Open(t.TempDir(), filepath.Join(prefix, "bin", "croft"), version)
-		must(t, err)
+		require.NoError(t, err)
 		if current, err := store.Current(); err != nil || len(current) != want {
 			t.Errorf("a controller of %s hands out %v, %v", version, current, err)
 		}
-		must(t, store.Close())
+		require.NoError(t, store.Close())
 	}
 }

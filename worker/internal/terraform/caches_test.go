@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/template"
@@ -14,7 +15,7 @@ import (
 
 func makeUnused(t *testing.T, path string) {
 	longAgo := time.Now().Add(-unusedLifetime - time.Hour)
-	must(t, os.Chtimes(path, longAgo, longAgo))
+	require.NoError(t, os.Chtimes(path, longAgo, longAgo))
 }
 
 func providerEntry(name string) string { return "example.com/a/" + name + "/1.0.0/linux_amd64" }
@@ -23,14 +24,14 @@ func providerEntry(name string) string { return "example.com/a/" + name + "/1.0.
 func initWith(t *testing.T, cache ProviderCache, scope, name string) (cached bool) {
 	order := &job.Order{CacheScope: scope, Source: template.Source{Workdir: "."}}
 	w := &Workspace{Host: Host{Providers: cache}, Dir: t.TempDir(), Order: order}
-	must(t, os.MkdirAll(w.root(), 0o700))
-	must(t, w.WithProviders(t.Context(), t.Logf, func() error {
+	require.NoError(t, os.MkdirAll(w.root(), 0o700))
+	require.NoError(t, w.WithProviders(t.Context(), t.Logf, func() error {
 		own := w.path(providersDir, providerEntry(name))
 		_, err := os.Stat(own)
 		cached = err == nil
 		if !cached {
-			must(t, os.MkdirAll(own, 0o700))
-			must(t, os.WriteFile(filepath.Join(own, "program"), nil, 0o700))
+			require.NoError(t, os.MkdirAll(own, 0o700))
+			require.NoError(t, os.WriteFile(filepath.Join(own, "program"), nil, 0o700))
 		}
 		return link(own, w.root(dataDir, "providers", providerEntry(name)))
 	}))
@@ -75,12 +76,12 @@ func TestEnginesThatNoJobUsesArePrunedIfTheyCanBeDownloadedAgain(t *testing.T) {
 		engines := &Engines{Dir: t.TempDir(), Downloader: downloader}
 		for _, engine := range []template.Engine{used, unused} {
 			path := engines.downloaded(engine).Path
-			must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-			must(t, os.WriteFile(path, nil, 0o700))
+			require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+			require.NoError(t, os.WriteFile(path, nil, 0o700))
 			makeUnused(t, filepath.Dir(path))
 		}
 		_, err := engines.Get(t.Context(), used, t.Logf)
-		must(t, err)
+		require.NoError(t, err)
 		if left := engines.Installed(t.Context()); len(left) != want || left[0].Engine != used {
 			t.Errorf("with the downloader %v, these are left: %v", downloader, left)
 		}
@@ -91,8 +92,8 @@ func TestPruningLeavesWhatIsNoEngine(t *testing.T) {
 	engines := &Engines{Dir: t.TempDir(), Downloader: &Downloader{}}
 	for name, stays := range map[string]bool{"tofu/1.9.0.zip": false, "tofu/1.9.0.lock": true, "tofu/notes": true, "search/1.9.0": true} {
 		path := filepath.Join(engines.Dir, name)
-		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		must(t, os.WriteFile(path, nil, 0o600))
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		require.NoError(t, os.WriteFile(path, nil, 0o600))
 		makeUnused(t, path)
 		engines.prune(t.Logf)
 		if _, err := os.Stat(path); (err == nil) != stays {

@@ -5,6 +5,8 @@ import (
 	"os"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/template"
 )
@@ -19,11 +21,11 @@ func TestAFetchedModuleThatReadsItsWorkspaceIsFound(t *testing.T) {
 		"it is the template's own": {dir: "db", file: "main.tf", source: reading},
 	} {
 		w := &Workspace{Dir: t.TempDir(), Order: &job.Order{Source: template.Source{Workdir: "."}}}
-		must(t, os.MkdirAll(w.root(modulesDir), 0o700))
-		must(t, os.MkdirAll(w.root(c.dir), 0o700))
-		must(t, os.WriteFile(w.root(c.dir, c.file), []byte(c.source), 0o600))
+		require.NoError(t, os.MkdirAll(w.root(modulesDir), 0o700))
+		require.NoError(t, os.MkdirAll(w.root(c.dir), 0o700))
+		require.NoError(t, os.WriteFile(w.root(c.dir, c.file), []byte(c.source), 0o600))
 		manifest := fmt.Appendf(nil, `{"Modules": [{"Key": "", "Dir": "."}, {"Key": "db", "Dir": %q}]}`, c.dir)
-		must(t, os.WriteFile(w.root(modulesDir, "modules.json"), manifest, 0o600))
+		require.NoError(t, os.WriteFile(w.root(modulesDir, "modules.json"), manifest, 0o600))
 		if got := w.FetchedWorkspaceReader(); got != c.want {
 			t.Errorf("%s: %q", name, got)
 		}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/require"
 )
 
 func unmasked(s string) string { return s }
@@ -19,7 +20,7 @@ func TestEachActionIsWordedAsTheEngineMeansIt(t *testing.T) {
 		{"address": "vm.e", "change": {"actions": ["teleport"]}}],
 		"action_invocations": [{"address": "action.reboot.web", "config_values": {"force": true, "key": "k"}, "config_sensitive": {"key": true},
 			"lifecycle_action_trigger": {"triggering_resource_address": "vm.b", "action_trigger_event": "AfterCreate"}}]}`))
-	must(t, err)
+	require.NoError(t, err)
 	want := `  . vm.left will no longer be managed, and is not destroyed
 ./+ vm.b will be replaced, and the old object is forgotten and not destroyed
 +/. vm.c will be replaced, and the old object is forgotten and not destroyed
@@ -46,7 +47,7 @@ func TestALargeValueLeavesRoomForTheResourcesAfterIt(t *testing.T) {
 	review, err := ParseReview([]byte(`{"resource_changes": [
 		{"address": "vm.a", "change": {"actions": ["create"], "after": {"data": "` + strings.Repeat("x", 2*maxDiff) + `"}}},
 		{"address": "vm.b", "change": {"actions": ["delete"]}}]}`))
-	must(t, err)
+	require.NoError(t, err)
 	if diff := review.Diff(false, unmasked); !strings.HasSuffix(diff, "more bytes are cut)\n  - vm.b will be destroyed\n") {
 		t.Error(diff[len(diff)-100:])
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/testing/parts"
 )
 
@@ -15,7 +17,7 @@ func runSandboxed(t *testing.T, hidden []string, script string) string {
 	t.Helper()
 	parts.Need(t, "bwrap")
 	sandbox, err := newSandbox(t.Context(), hidden)
-	must(t, err)
+	require.NoError(t, err)
 	work := t.TempDir()
 	args := append(sandbox.options("/bin/sh", work, work, nil), "/bin/sh", "-c", script)
 	said, err := exec.CommandContext(t.Context(), sandbox.program, args...).CombinedOutput()
@@ -34,11 +36,11 @@ func TestAHiddenDirectoryStaysHiddenWhateverLinksLeadToIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
-			must(t, os.MkdirAll(filepath.Join(dir, "public/home"), 0o700))
-			must(t, os.WriteFile(filepath.Join(dir, "public/home/key"), nil, 0o600))
-			must(t, os.WriteFile(filepath.Join(dir, "public/certificate"), nil, 0o600))
-			must(t, os.Symlink("public", filepath.Join(dir, "to-public")))
-			must(t, os.Symlink("public/home", filepath.Join(dir, "to-home")))
+			require.NoError(t, os.MkdirAll(filepath.Join(dir, "public/home"), 0o700))
+			require.NoError(t, os.WriteFile(filepath.Join(dir, "public/home/key"), nil, 0o600))
+			require.NoError(t, os.WriteFile(filepath.Join(dir, "public/certificate"), nil, 0o600))
+			require.NoError(t, os.Symlink("public", filepath.Join(dir, "to-public")))
+			require.NoError(t, os.Symlink("public/home", filepath.Join(dir, "to-home")))
 			t.Setenv("SSL_CERT_DIR", filepath.Join(dir, c.shown))
 
 			seen := runSandboxed(t, []string{filepath.Join(dir, c.hidden)}, "find "+dir+" -type f")
@@ -53,7 +55,7 @@ func TestAHiddenDirectoryThatIsNotShownNeedsNoCover(t *testing.T) {
 	shown := t.TempDir()
 	t.Setenv("SSL_CERT_DIR", shown)
 	linked := filepath.Join(shown, "home")
-	must(t, os.Symlink(t.TempDir(), linked))
+	require.NoError(t, os.Symlink(t.TempDir(), linked))
 	hidden := []string{linked, filepath.Join(shown, "missing")}
 	if said := runSandboxed(t, hidden, "test -e "+linked+" || echo unseen"); said != "unseen" {
 		t.Errorf("it said %q", said)

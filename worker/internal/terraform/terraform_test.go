@@ -11,18 +11,12 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/testing/parts"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func saysVersion(version string) string {
 	return fmt.Sprintf("#!/bin/sh\necho '{\"terraform_version\": %q}'\n", version)
@@ -30,16 +24,16 @@ func saysVersion(version string) string {
 
 func TestNoLostTerraformStateSinceAllWhoStopAnEngineSendOneSignal(t *testing.T) {
 	dir := t.TempDir()
-	must(t, os.Mkdir(filepath.Join(dir, "job"), 0o700))
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "job"), 0o700))
 	const counter = `trap 'echo SIGINT; left=10' INT; echo ready; left=-1; while [ $left != 0 ]; do sleep 0.05; left=$((left - 1)); done`
 	p, err := start(filepath.Join(dir, "job", "apply"), launch{program: "/bin/sh", dir: dir, args: []string{"-c", counter}, env: os.Environ(), run: "this"})
-	must(t, err)
+	require.NoError(t, err)
 	interrupted, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	var stopping sync.WaitGroup
 	stopping.Go(func() { p.Supervise(Stopper{Interrupt: interrupted, Kill: t.Context(), Timeout: time.Minute}) })
 	var said []string
-	must(t, p.Follow(func(e Event) {
+	require.NoError(t, p.Follow(func(e Event) {
 		if said = append(said, e.Text); e.Text == "ready" {
 			StandGuard(strings.NewReader(""), dir, "another", time.Minute) // it returns, since this engine is not its own
 			interrupt()
@@ -56,10 +50,10 @@ func TestNoLostTerraformStateSinceAllWhoStopAnEngineSendOneSignal(t *testing.T) 
 func TestALineThatIsTooLongIsCutAndCounted(t *testing.T) {
 	dir := t.TempDir()
 	p, err := start(filepath.Join(dir, "apply"), launch{program: "/bin/sh", dir: dir, args: []string{"-c", "head -c 3000000 /dev/zero; echo; printf last"}, env: os.Environ()})
-	must(t, err)
+	require.NoError(t, err)
 	go p.Supervise(Stopper{Interrupt: t.Context(), Kill: t.Context()})
 	var got [][]int64
-	must(t, p.Follow(func(e Event) { got = append(got, []int64{int64(len(e.Text)), e.Cut, e.End}) }))
+	require.NoError(t, p.Follow(func(e Event) { got = append(got, []int64{int64(len(e.Text)), e.Cut, e.End}) }))
 	if diff := cmp.Diff([][]int64{{maxLine, 3000001 - maxLine, 3000001}, {4, 0, 3000005}}, got); diff != "" {
 		t.Error(diff)
 	}
@@ -72,14 +66,14 @@ func TestAnEngineIsDownloadedOnlyWhenNoneWillDo(t *testing.T) {
 			dir := t.TempDir()
 			t.Setenv("PATH", dir)
 			if local != "" {
-				must(t, os.WriteFile(filepath.Join(dir, string(name)), []byte(saysVersion(local)), 0o700))
+				require.NoError(t, os.WriteFile(filepath.Join(dir, string(name)), []byte(saysVersion(local)), 0o700))
 			}
 			engines := &Engines{Dir: t.TempDir(), Downloader: &Downloader{URLs: map[template.EngineName]string{name: mirror.URL}, Key: mirror.Key}}
 			var note string
 			program, err := engines.Get(t.Context(), template.Engine{Name: name}, func(format string, args ...any) { note = fmt.Sprintf(format, args...) })
-			must(t, err)
+			require.NoError(t, err)
 			version, err := engines.version(t.Context(), program.Path)
-			must(t, err)
+			require.NoError(t, err)
 			if (why == "") != (version == local) || !strings.Contains(note, why) || program.Untested() != (local == "9.0.0") {
 				t.Errorf("with %s %q it takes %v, and says %q", name, local, program, note)
 			}
@@ -110,7 +104,7 @@ func TestTheBuiltInKeysAreThoseThatTheMakersPublish(t *testing.T) {
 		template.Tofu: "E3E6E43D84CB852EADB0051D0C0AF313E5FD9F80", template.Terraform: "C874011F0AB405110D02105534365D9472D7468F",
 	} {
 		keys, err := new(Downloader).keys(name)
-		must(t, err)
+		require.NoError(t, err)
 		if got := fmt.Sprintf("%X", keys[0].PrimaryKey.Fingerprint); got != want || len(keys) != 1 {
 			t.Errorf("%s: %s", name, got)
 		}
@@ -126,7 +120,7 @@ func TestAPlanIsWordedWithoutItsSensitiveValues(t *testing.T) {
 			"after": {"key": {"k": "new"}, "disks": [{"size": 12345678901234567890}], "same": 1}, "after_unknown": {"id": true}}}],
 		"output_changes": {"croft_machines": {"actions": ["update"], "before_sensitive": true, "before": {},
 			"after": {"kept": {"id": "i-2"}, "replaced": {}}, "after_unknown": {"replaced": {"id": true}, "whole": true}}}}`))
-	must(t, err)
+	require.NoError(t, err)
 	want := `  = vm.new will be moved from vm.old
 -/+ vm.a will be replaced
       ~ disks[0].size = 1 -> 12345678901234567890  # forces replacement

@@ -4,6 +4,8 @@ import (
 	"os"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/template"
 )
@@ -16,9 +18,9 @@ func TestTerraform1100And1101GetTheEnvironmentsVariablesInTheFileToo(t *testing.
 		Variables: []byte(given),
 		Env:       map[string]string{"TF_VAR_only": `["a"]`, "TF_VAR_given": `["b"]`, "TF_VAR_preset": `["c"]`, "TF_VAR_undeclared": "d"},
 	}}
-	must(t, os.MkdirAll(w.root(), 0o700))
-	must(t, os.WriteFile(w.root("terraform.tfvars"), []byte("preset = []"), 0o600))
-	must(t, os.WriteFile(w.root("main.tf"), []byte(`variable "only" { type = list(string) }
+	require.NoError(t, os.MkdirAll(w.root(), 0o700))
+	require.NoError(t, os.WriteFile(w.root("terraform.tfvars"), []byte("preset = []"), 0o600))
+	require.NoError(t, os.WriteFile(w.root("main.tf"), []byte(`variable "only" { type = list(string) }
 variable "given" { type = list(string) }
 variable "preset" { type = list(string) }`), 0o600))
 

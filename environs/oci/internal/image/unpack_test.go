@@ -15,14 +15,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+	"github.com/stretchr/testify/require"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // writeLayout writes an image whose layers each have entries, with spaces between them:
 // NAME for a file, NAME/ for a directory, NAME->TARGET for a link, and NAME=>TARGET for a hard one.
@@ -38,16 +32,16 @@ func writeLayout(t *testing.T, layers ...string) string {
 			} else if name, target, ok := strings.Cut(entry, "=>"); ok {
 				header.Name, header.Linkname, header.Typeflag = name, target, tar.TypeLink
 			}
-			must(t, archive.WriteHeader(header))
+			require.NoError(t, archive.WriteHeader(header))
 		}
-		must(t, archive.Close())
+		require.NoError(t, archive.Close())
 		var err error
 		built, err = mutate.AppendLayers(built, static.NewLayer(content.Bytes(), types.OCIUncompressedLayer))
-		must(t, err)
+		require.NoError(t, err)
 	}
 	dir, err := layout.Write(t.TempDir(), empty.Index)
-	must(t, err)
-	must(t, dir.AppendImage(built))
+	require.NoError(t, err)
+	require.NoError(t, dir.AppendImage(built))
 	return string(dir)
 }
 
@@ -58,7 +52,7 @@ func newStore(t *testing.T, users map[string]bool) Store {
 // filesBelow names all but the directories.
 func filesBelow(t *testing.T, dir string) string {
 	var names []string
-	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			names = append(names, name)
 		}
@@ -83,7 +77,7 @@ func TestLayersAreLaidOnEachOther(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			store := newStore(t, nil)
 			id, err := store.Acquire(t.Context(), writeLayout(t, c.layers...), nil, "user")
-			must(t, err)
+			require.NoError(t, err)
 			if diff := cmp.Diff(c.want, filesBelow(t, Files(store.path(string(id))))); diff != "" {
 				t.Error(diff)
 			}
@@ -94,7 +88,7 @@ func TestLayersAreLaidOnEachOther(t *testing.T) {
 func TestAnImageTouchesNothingOutsideItself(t *testing.T) {
 	outside := t.TempDir()
 	theirs := filepath.Join(outside, "theirs")
-	must(t, os.WriteFile(theirs, []byte("precious"), 0o600))
+	require.NoError(t, os.WriteFile(theirs, []byte("precious"), 0o600))
 	for _, second := range []string{"out/new", "out/.wh.theirs", "out/.wh..wh..opq", "file", "hard=>out/theirs hard"} {
 		_, _ = newStore(t, nil).Acquire(t.Context(), writeLayout(t, "out->"+outside+" file->"+theirs, second), nil, "user")
 		if content, _ := os.ReadFile(theirs); string(content) != "precious" || filesBelow(t, outside) != "theirs" {
@@ -110,15 +104,15 @@ func TestAnImageIsCollectedOnlyWithoutUsers(t *testing.T) {
 	for user := range users {
 		var err error
 		id, err = store.Acquire(t.Context(), base, nil, user)
-		must(t, err)
+		require.NoError(t, err)
 	}
 	for _, gone := range []string{"", "a", "b"} {
 		delete(users, gone)
-		must(t, store.Collect(0))
+		require.NoError(t, store.Collect(0))
 		if _, err := os.Stat(Files(store.path(string(id)))); (err == nil) != (len(users) > 0) {
 			t.Fatalf("with the users %v, looking for the image gives %v", users, err)
 		}
 	}
 	_, err := store.Acquire(t.Context(), base, nil, "c")
-	must(t, err)
+	require.NoError(t, err)
 }
