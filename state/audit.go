@@ -7,6 +7,7 @@ import (
 
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 const (
@@ -55,14 +56,14 @@ func (a *Actor) remark(words string) {
 const deedFields = `time, token, address, action, model, detail`
 
 func deedColumns(d *access.AuditEntry) []any {
-	return []any{millis{&d.Time}, &d.Token, &d.From, &d.Action, &d.Model, &d.Detail}
+	return []any{store.Time(&d.Time), &d.Token, &d.From, &d.Action, &d.Model, &d.Detail}
 }
 
 func (t *tx) audit() error {
 	deed := t.actor.Entry
 	deed.Time, deed.Token = t.now, t.auditedName(t.actor.Token)
 	number, err := one[int64](t, `INSERT INTO audit (number, `+deedFields+`)
-		VALUES ((SELECT COALESCE(MAX(number), 0) + 1 FROM audit), `+parameters(1, deedFields)+`) RETURNING number`, deedColumns(&deed)...)
+		VALUES ((SELECT COALESCE(MAX(number), 0) + 1 FROM audit), `+store.Parameters(1, deedFields)+`) RETURNING number`, deedColumns(&deed)...)
 	if err != nil || number <= MaxAudit {
 		return err
 	}
@@ -83,7 +84,7 @@ func (st *State) LogRefusal(ctx context.Context, token access.Token, deed access
 		deed.Time, deed.Token = t.now, t.auditedName(token)
 		number, err := one[int64](t, `INSERT INTO refusals (number, follows, `+deedFields+`)
 			VALUES ((SELECT COALESCE(MAX(number), 0) + 1 FROM refusals), (SELECT COALESCE(MAX(number), 0) FROM audit), `+
-			parameters(1, deedFields)+`) RETURNING number`, deedColumns(&deed)...)
+			store.Parameters(1, deedFields)+`) RETURNING number`, deedColumns(&deed)...)
 		if err != nil {
 			return err
 		}
@@ -120,6 +121,6 @@ func (st *State) Audit(ctx context.Context, f AuditFilter) ([]access.AuditEntry,
 					WHERE `+filter+` ORDER BY number DESC LIMIT $4) AS refused
 				ORDER BY place DESC, refusal DESC LIMIT $4
 			) AS latest ORDER BY place, refusal`,
-			f.Token, f.Model, millis{&f.Since}, f.Limit)
+			f.Token, f.Model, store.Time(&f.Since), f.Limit)
 	})
 }

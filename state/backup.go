@@ -12,6 +12,7 @@ import (
 
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // lastingTables are those that a backup has, each after all that it refers to. The
@@ -150,7 +151,7 @@ func copyTable(ctx context.Context, source, target *sql.Tx, to database, table s
 		}
 	}
 	fields := strings.Join(names, ", ")
-	insert, err := target.PrepareContext(ctx, `INSERT INTO `+table+` (`+fields+`) VALUES (`+parameters(1, fields)+`)`)
+	insert, err := target.PrepareContext(ctx, `INSERT INTO `+table+` (`+fields+`) VALUES (`+store.Parameters(1, fields)+`)`)
 	for err == nil && cursor.Next() {
 		if err = cursor.Scan(row...); err == nil {
 			_, err = insert.ExecContext(ctx, to.arguments(row)...)

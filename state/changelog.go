@@ -78,7 +78,7 @@ func (l *changeLog) lifetime() context.Context {
 func (l *changeLog) append(t *tx) (int64, error) {
 	notices := make([]notice, 0, len(t.notices))
 	for about, keys := range t.notices {
-		notices = append(notices, notice{about.kind, about.model, about.scope, keys})
+		notices = append(notices, notice{Kind: about.kind, Model: about.model, Scope: about.scope, Keys: keys})
 	}
 	encoded, _ := json.Marshal(notices) // strings and numbers always encode
 	number, err := one[int64](t, `WITH entry AS (INSERT INTO changes SELECT COALESCE(MAX(number), 0) + 1, $1 FROM changes RETURNING number)
@@ -198,7 +198,7 @@ func (l *changeLog) read(ctx context.Context, conn *pgx.Conn) (more bool, err er
 		}
 		topics := make(map[topic][]string, len(notices))
 		for _, n := range notices {
-			topics[topic{n.Kind, n.Model, n.Scope}] = n.Keys
+			topics[topic{kind: n.Kind, model: n.Model, scope: n.Scope}] = n.Keys
 		}
 		l.st.hub.publish(topics)
 		l.pass(e.Number)

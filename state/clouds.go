@@ -11,12 +11,13 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 const selectClouds = `SELECT name, type, settings, credential, controller, revision FROM clouds `
 
 func cloudColumns(c *inventory.Cloud) []any {
-	return []any{&c.Name, &c.Type, asJSON{&c.Settings}, nullable{&c.Credential}, &c.Controller, &c.Revision}
+	return []any{&c.Name, &c.Type, store.JSON(&c.Settings), store.Nullable(&c.Credential), &c.Controller, &c.Revision}
 }
 
 // Clouds lists the clouds.
@@ -101,7 +102,7 @@ func (t *tx) updateCloud(cloud inventory.Cloud, fixed []string) error {
 		}
 	}
 	err = t.exec(`UPDATE clouds SET settings = $2, credential = $3 WHERE name = $1`,
-		cloud.Name, asJSON{cloud.Settings}, nullable{&cloud.Credential})
+		cloud.Name, store.JSON(cloud.Settings), store.Nullable(&cloud.Credential))
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // A credentialRow is a credential with its values.
@@ -32,7 +33,7 @@ func (t *tx) credential(name string) (credentialRow, error) {
 		sealed, former []byte
 		plain          []string
 	}
-	row, err := first(t, func(s *stored) []any { return []any{&s.sealed, &s.former, asJSON{&s.plain}} },
+	row, err := first(t, func(s *stored) []any { return []any{&s.sealed, &s.former, store.JSON(&s.plain)} },
 		`SELECT sealed, former, plain FROM credentials WHERE name = $1`, name)
 	if err != nil {
 		return credentialRow{}, err
@@ -55,8 +56,8 @@ func (t *tx) credential(name string) (credentialRow, error) {
 func (t *tx) saveCredential(c credentialRow) error {
 	return t.exec(`INSERT INTO credentials (name, keys, sealed, plain, former) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (name) DO UPDATE SET keys = $2, sealed = $3, plain = $4, former = $5`,
-		c.name, asJSON{slices.Sorted(maps.Keys(c.secrets))}, t.st.keys.sealJSON(c.place(), c.secrets),
-		asJSON{c.plain}, t.st.keys.sealJSON(c.formerPlace(), c.former))
+		c.name, store.JSON(slices.Sorted(maps.Keys(c.secrets))), t.st.keys.sealJSON(c.place(), c.secrets),
+		store.JSON(c.plain), t.st.keys.sealJSON(c.formerPlace(), c.former))
 }
 
 // CredentialChange says what is to be set of a credential. A field that is nil leaves that part as it
@@ -153,7 +154,7 @@ func (t *tx) touchCloudsOf(credential string) error {
 // Credentials lists the credentials, without their values.
 func (st *State) Credentials(ctx context.Context) ([]inventory.Credential, error) {
 	return reads(ctx, st, func(t *tx) ([]inventory.Credential, error) {
-		all, err := rows(t, func(c *inventory.Credential) []any { return []any{&c.Name, asJSON{&c.Keys}, asJSON{&c.Plain}} },
+		all, err := rows(t, func(c *inventory.Credential) []any { return []any{&c.Name, store.JSON(&c.Keys), store.JSON(&c.Plain)} },
 			`SELECT name, keys, plain FROM credentials ORDER BY name`)
 		if err != nil {
 			return nil, err
@@ -179,7 +180,7 @@ func (st *State) PlainKeys(ctx context.Context, name string) ([]string, error) {
 }
 
 func (t *tx) plainKeys(name string) ([]string, error) {
-	keys, err := first(t, func(keys *[]string) []any { return []any{asJSON{keys}} }, `SELECT plain FROM credentials WHERE name = $1`, name)
+	keys, err := first(t, func(keys *[]string) []any { return []any{store.JSON(keys)} }, `SELECT plain FROM credentials WHERE name = $1`, name)
 	if err != nil || keys == nil {
 		return nil, err
 	}

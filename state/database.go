@@ -48,7 +48,7 @@ type database struct {
 func (l Location) connect(controller peer.Name) (database, error) {
 	if l.URL == "" {
 		db, err := openSQLite(l.Path, writersCache)
-		return database{db, sqliteDialect, l.Path}, err
+		return database{db: db, dialect: sqliteDialect, file: l.Path}, err
 	}
 	config, err := l.URL.parse(controller)
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // A declaration is a machine that a stack's template declares.
@@ -82,7 +83,7 @@ func (t *stackTx) declare(keys []string, controller launch.Controller) error {
 	if err != nil {
 		return err
 	}
-	insert := `INSERT INTO declared (stack, ` + declarationFields + `) VALUES ($1, ` + parameters(2, declarationFields) + `)`
+	insert := `INSERT INTO declared (stack, ` + declarationFields + `) VALUES ($1, ` + store.Parameters(2, declarationFields) + `)`
 	for i, key := range keys {
 		d := declaration{key: key, machine: ids[i], token: instance.NewToken()}
 		agent := launch.Agent{Controller: controller, Model: t.model, Machine: d.machine, JoinSecret: t.joinSecret(d)}

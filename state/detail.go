@@ -11,6 +11,7 @@ import (
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // A detail is the column of that name. Its keys are part of the stored format.
@@ -25,40 +26,40 @@ type detail struct {
 	Base        string            `json:"base,omitzero"`
 	Settings    machine.Overrides `json:"settings,omitempty"`
 	Zone        string            `json:"placement,omitzero"`
-	Created     moment            `json:"created"`
+	Created     store.Timestamp   `json:"created"`
 	Revision    int64             `json:"rev,omitzero"`
 	Events      int64             `json:"events,omitzero"`
 
-	RemovalSince moment        `json:"removal,omitzero"`
-	Force        bool          `json:"force,omitzero"`
-	Keep         bool          `json:"keep,omitzero"`
-	Replace      bool          `json:"replace,omitzero"`
-	Unasked      bool          `json:"unasked,omitzero"`
-	WrittenOff   bool          `json:"written_off,omitzero"`
-	Ends         []instance.ID `json:"ends,omitempty"`
-	Review       *storedReview `json:"review,omitzero"`
+	RemovalSince store.Timestamp `json:"removal,omitzero"`
+	Force        bool            `json:"force,omitzero"`
+	Keep         bool            `json:"keep,omitzero"`
+	Replace      bool            `json:"replace,omitzero"`
+	Unasked      bool            `json:"unasked,omitzero"`
+	WrittenOff   bool            `json:"written_off,omitzero"`
+	Ends         []instance.ID   `json:"ends,omitempty"`
+	Review       *storedReview   `json:"review,omitzero"`
 
-	AttemptZone string `json:"try_zone,omitzero"`
-	AttemptType string `json:"try_type,omitzero"`
-	Digest      string `json:"digest,omitzero"`
-	Failed      int    `json:"failed,omitzero"`
-	LastFailed  moment `json:"last_failed,omitzero"`
+	AttemptZone string          `json:"try_zone,omitzero"`
+	AttemptType string          `json:"try_type,omitzero"`
+	Digest      string          `json:"digest,omitzero"`
+	Failed      int             `json:"failed,omitzero"`
+	LastFailed  store.Timestamp `json:"last_failed,omitzero"`
 
-	Message      string   `json:"message,omitzero"`
-	Since        moment   `json:"since,omitzero"`
-	InstanceZone string   `json:"zone,omitzero"`
-	Addresses    []string `json:"addresses,omitempty"`
-	Progress     string   `json:"progress,omitzero"`
-	Listed       bool     `json:"listed,omitzero"`
-	Absences     int      `json:"absences,omitzero"`
-	Wake         bool     `json:"wake,omitzero"`
-	WakeAsked    bool     `json:"wake_asked,omitzero"`
-	Booted       moment   `json:"booted,omitzero"`
+	Message      string          `json:"message,omitzero"`
+	Since        store.Timestamp `json:"since,omitzero"`
+	InstanceZone string          `json:"zone,omitzero"`
+	Addresses    []string        `json:"addresses,omitempty"`
+	Progress     string          `json:"progress,omitzero"`
+	Listed       bool            `json:"listed,omitzero"`
+	Absences     int             `json:"absences,omitzero"`
+	Wake         bool            `json:"wake,omitzero"`
+	WakeAsked    bool            `json:"wake_asked,omitzero"`
+	Booted       store.Timestamp `json:"booted,omitzero"`
 
-	AgentMessage string `json:"agent_message,omitzero"`
-	AgentSince   moment `json:"agent_since,omitzero"`
-	Version      string `json:"version,omitzero"`
-	AgentHash    string `json:"agent_hash,omitzero"`
+	AgentMessage string          `json:"agent_message,omitzero"`
+	AgentSince   store.Timestamp `json:"agent_since,omitzero"`
+	Version      string          `json:"version,omitzero"`
+	AgentHash    string          `json:"agent_hash,omitzero"`
 
 	Upgrade      machine.UpgradeStatus `json:"upgrade,omitzero"`
 	UpgradeError string                `json:"upgrade_error,omitzero"`
@@ -67,35 +68,35 @@ type detail struct {
 	Restarts   int               `json:"restarts,omitzero"`
 	RunMessage string            `json:"run_message,omitzero"`
 	RunFinal   bool              `json:"run_final,omitzero"`
-	RunSince   moment            `json:"run_since,omitzero"`
+	RunSince   store.Timestamp   `json:"run_since,omitzero"`
 	RunLasted  int64             `json:"run_lasted_ms,omitzero"`
 	Busy       bool              `json:"busy,omitzero"`
 	WasBusy    bool              `json:"was_busy,omitzero"`
 
-	Attempted moment `json:"attempted,omitzero"`
-	Joined    moment `json:"joined,omitzero"`
-	Timed     bool   `json:"timed,omitzero"`
+	Attempted store.Timestamp `json:"attempted,omitzero"`
+	Joined    store.Timestamp `json:"joined,omitzero"`
+	Timed     bool            `json:"timed,omitzero"`
 }
 
 type storedReview struct {
-	Waited int64  `json:"waited_ms"`
-	At     moment `json:"at"`
-	Next   moment `json:"next"`
-	Reason string `json:"reason"`
+	Waited int64           `json:"waited_ms"`
+	At     store.Timestamp `json:"at"`
+	Next   store.Timestamp `json:"next"`
+	Reason string          `json:"reason"`
 }
 
 func storeReview(r *inventory.Review) *storedReview {
 	if r == nil {
 		return nil
 	}
-	return &storedReview{Waited: r.Waited.Milliseconds(), At: momentOf(r.At), Next: momentOf(r.Next), Reason: r.Reason}
+	return &storedReview{Waited: r.Waited.Milliseconds(), At: store.NewTimestamp(r.At), Next: store.NewTimestamp(r.Next), Reason: r.Reason}
 }
 
 func (s *storedReview) review() *inventory.Review {
 	if s == nil {
 		return nil
 	}
-	return &inventory.Review{Waited: time.Duration(s.Waited) * time.Millisecond, At: s.At.time(), Next: s.Next.time(), Reason: s.Reason}
+	return &inventory.Review{Waited: time.Duration(s.Waited) * time.Millisecond, At: s.At.Time(), Next: s.Next.Time(), Reason: s.Reason}
 }
 
 // asDetail fits a record to that column. Version 2 of the JSON package reads it in half the time.
@@ -114,11 +115,11 @@ func (c asDetail) Value() (driver.Value, error) {
 		Base:        r.Base,
 		Settings:    r.Settings,
 		Zone:        r.Zone,
-		Created:     momentOf(r.Created),
+		Created:     store.NewTimestamp(r.Created),
 		Revision:    r.Revision,
 		Events:      r.events,
 
-		RemovalSince: momentOf(r.Removal.Since),
+		RemovalSince: store.NewTimestamp(r.Removal.Since),
 		Force:        r.Removal.Force,
 		Keep:         r.Removal.Keep,
 		Replace:      r.Removal.Replace,
@@ -131,10 +132,10 @@ func (c asDetail) Value() (driver.Value, error) {
 		AttemptType: r.Attempt.InstanceType,
 		Digest:      r.digest,
 		Failed:      r.Tries.Failed,
-		LastFailed:  momentOf(r.Tries.Last),
+		LastFailed:  store.NewTimestamp(r.Tries.Last),
 
 		Message:      r.Instance.Message,
-		Since:        momentOf(r.Instance.Since),
+		Since:        store.NewTimestamp(r.Instance.Since),
 		InstanceZone: r.Instance.Zone,
 		Addresses:    r.Instance.Addresses,
 		Progress:     r.Instance.Progress,
@@ -142,10 +143,10 @@ func (c asDetail) Value() (driver.Value, error) {
 		Absences:     r.Instance.Absences,
 		Wake:         r.Instance.Wake,
 		WakeAsked:    r.Instance.WakeAsked,
-		Booted:       momentOf(r.Instance.Booted),
+		Booted:       store.NewTimestamp(r.Instance.Booted),
 
 		AgentMessage: r.Agent.Message,
-		AgentSince:   momentOf(r.Agent.Since),
+		AgentSince:   store.NewTimestamp(r.Agent.Since),
 		Version:      r.Agent.Version,
 		AgentHash:    r.agentHash,
 		Upgrade:      r.Agent.Upgrade,
@@ -155,13 +156,13 @@ func (c asDetail) Value() (driver.Value, error) {
 		Restarts:   r.Run.Restarts,
 		RunMessage: r.Run.Message,
 		RunFinal:   r.Run.Final,
-		RunSince:   momentOf(r.RunSince),
+		RunSince:   store.NewTimestamp(r.RunSince),
 		RunLasted:  r.RunLasted.Milliseconds(),
 		Busy:       r.Busy,
 		WasBusy:    r.WasBusy,
 
-		Attempted: momentOf(r.stopwatch.attempted),
-		Joined:    momentOf(r.stopwatch.joined),
+		Attempted: store.NewTimestamp(r.stopwatch.attempted),
+		Joined:    store.NewTimestamp(r.stopwatch.joined),
 		Timed:     r.stopwatch.stopped,
 	}, jsontext.AllowInvalidUTF8(true))
 	return string(data), errors.Trace(err)
@@ -183,12 +184,12 @@ func (c asDetail) Scan(src any) error {
 	r.Base = d.Base
 	r.Settings = d.Settings
 	r.Zone = d.Zone
-	r.Created = d.Created.time()
+	r.Created = d.Created.Time()
 	r.Revision = d.Revision
 	r.events = d.Events
 
 	r.Removal = inventory.Removal{
-		Since:      d.RemovalSince.time(),
+		Since:      d.RemovalSince.Time(),
 		Force:      d.Force,
 		Keep:       d.Keep,
 		Replace:    d.Replace,
@@ -201,10 +202,10 @@ func (c asDetail) Scan(src any) error {
 	r.Attempt.Zone = d.AttemptZone
 	r.Attempt.InstanceType = d.AttemptType
 	r.digest = d.Digest
-	r.Tries = inventory.Tries{Failed: d.Failed, Last: d.LastFailed.time()}
+	r.Tries = inventory.Tries{Failed: d.Failed, Last: d.LastFailed.Time()}
 
 	r.Instance.Message = d.Message
-	r.Instance.Since = d.Since.time()
+	r.Instance.Since = d.Since.Time()
 	r.Instance.Zone = d.InstanceZone
 	r.Instance.Addresses = d.Addresses
 	r.Instance.Progress = d.Progress
@@ -212,10 +213,10 @@ func (c asDetail) Scan(src any) error {
 	r.Instance.Absences = d.Absences
 	r.Instance.Wake = d.Wake
 	r.Instance.WakeAsked = d.WakeAsked
-	r.Instance.Booted = d.Booted.time()
+	r.Instance.Booted = d.Booted.Time()
 
 	r.Agent.Message = d.AgentMessage
-	r.Agent.Since = d.AgentSince.time()
+	r.Agent.Since = d.AgentSince.Time()
 	r.Agent.Version = d.Version
 	r.Agent.Joined = d.AgentHash != ""
 	r.agentHash = d.AgentHash
@@ -223,12 +224,12 @@ func (c asDetail) Scan(src any) error {
 	r.Agent.UpgradeError = d.UpgradeError
 
 	r.Run = inventory.Run{Status: d.Run, Restarts: d.Restarts, Message: d.RunMessage, Final: d.RunFinal}
-	r.RunSince = d.RunSince.time()
+	r.RunSince = d.RunSince.Time()
 	r.RunLasted = time.Duration(d.RunLasted) * time.Millisecond
 	r.Busy = d.Busy
 	r.WasBusy = d.WasBusy
 
-	r.stopwatch = stopwatch{attempted: d.Attempted.time(), joined: d.Joined.time(), stopped: d.Timed}
+	r.stopwatch = stopwatch{attempted: d.Attempted.Time(), joined: d.Joined.Time(), stopped: d.Timed}
 	if d.Constraints == "" {
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 const (
@@ -105,7 +106,7 @@ func (t *modelTx) forgetRemoved() error {
 // machine.
 func (m *Model) History(ctx context.Context, id machine.ID) ([]inventory.Event, error) {
 	return returning(ctx, m.read, func(t *modelTx) ([]inventory.Event, error) {
-		events, err := rows(t.tx, func(e *inventory.Event) []any { return []any{millis{&e.Time}, &e.Subject, &e.Status, &e.Message} },
+		events, err := rows(t.tx, func(e *inventory.Event) []any { return []any{store.Time(&e.Time), &e.Subject, &e.Status, &e.Message} },
 			`SELECT time, subject, status, message FROM history WHERE model = $1 AND machine = $2 ORDER BY number`, t.UUID, id)
 		if err != nil || len(events) > 0 {
 			return events, err

@@ -9,6 +9,7 @@ import (
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // A cloud may give a new instance the id of one that has gone. This file decides whose an id
@@ -41,7 +42,7 @@ func (c *commit) inSpace(id instance.ID) []any {
 // holder returns who has an instance id on record, or nil.
 func (c *commit) holder(id instance.ID) (*holder, error) {
 	const having = `JOIN models ON uuid = model WHERE instance = $1 AND instance <> '' AND ` + sameSpace
-	columns := func(h *holder) []any { return []any{&h.model, nullable{&h.modelName}, &h.machine, &h.token} }
+	columns := func(h *holder) []any { return []any{&h.model, store.Nullable(&h.modelName), &h.machine, &h.token} }
 	held, err := first(c.tx, columns, `SELECT model, models.name, id, token FROM machines `+having, c.inSpace(id)...)
 	if err != nil || held != nil {
 		return held, err

@@ -20,7 +20,7 @@ import (
 )
 
 // InstanceStacks returns the backend of a cloud whose instances are the model's stacks.
-func (m *Model) InstanceStacks() stackcloud.Instances { return instanceStacks{m} }
+func (m *Model) InstanceStacks() stackcloud.Instances { return instanceStacks{model: m} }
 
 type instanceStacks struct{ model *Model }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/internal/watcher"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // maxJobs is how many jobs a stack keeps, and how many imports the controller does.
@@ -37,15 +38,15 @@ const jobFields = `id, kind, tags, confined, model, model_name, stack, stack_nam
 	sandbox, workspace, required_version, sandboxed`
 
 var (
-	insertJob = `INSERT INTO jobs (` + jobFields + `) VALUES (` + parameters(1, jobFields) + `)`
-	updateJob = `UPDATE jobs SET (` + jobFields[len("id, "):] + `) = (` + parameters(2, jobFields[len("id, "):]) + `) WHERE id = $1`
+	insertJob = `INSERT INTO jobs (` + jobFields + `) VALUES (` + store.Parameters(1, jobFields) + `)`
+	updateJob = `UPDATE jobs SET (` + jobFields[len("id, "):] + `) = (` + store.Parameters(2, jobFields[len("id, "):]) + `) WHERE id = $1`
 )
 
 func (j *jobRow) columns() []any {
 	return []any{
-		&j.ID, &j.Kind, asJSON{&j.Tags}, &j.Confined, &j.model, &j.Model, nullable{&j.stack}, &j.Stack, &j.template, &j.Template.Name, &j.Template.Version, &j.workdir,
-		&j.Engine.Name, &j.Engine.Version, asJSON{&j.Options}, &j.Plan, &j.revision, &j.state, &j.origin, &j.Status, &j.Percent, asJSON{&j.Changes}, &j.Stop, &j.Error,
-		&j.CreatedBy, millis{&j.Created}, millis{&j.Started}, millis{&j.Ended}, &j.Executor, &j.run, nullable{&j.passHash},
+		&j.ID, &j.Kind, store.JSON(&j.Tags), &j.Confined, &j.model, &j.Model, store.Nullable(&j.stack), &j.Stack, &j.template, &j.Template.Name, &j.Template.Version, &j.workdir,
+		&j.Engine.Name, &j.Engine.Version, store.JSON(&j.Options), &j.Plan, &j.revision, &j.state, &j.origin, &j.Status, &j.Percent, store.JSON(&j.Changes), &j.Stop, &j.Error,
+		&j.CreatedBy, store.Time(&j.Created), store.Time(&j.Started), store.Time(&j.Ended), &j.Executor, &j.run, store.Nullable(&j.passHash),
 		&j.held, &j.applying, &j.Joining, &j.appliedBy, &j.heard, &j.lines, &j.logBytes,
 		&j.Sandbox, &j.Workspace, &j.RequiredVersion, &j.sandboxed,
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // An entry is a row of the ledger.
@@ -33,7 +34,7 @@ const ownedByHost = `owner > $2 || '/' AND owner < $2 || '0'`
 
 func (e *entry) columns() []any {
 	return []any{
-		&e.Owner, &e.Instance, &e.Kind, &e.Machine, &e.token, millis{&e.Since},
+		&e.Owner, &e.Instance, &e.Kind, &e.Machine, &e.token, store.Time(&e.Since),
 		&e.firstSweep, &e.Confirmed, &e.Requested, &e.Message, &e.hidden, &e.unwanted,
 	}
 }
@@ -58,8 +59,8 @@ func (t *tx) ledgerEmpty() (bool, error) {
 func (t *modelTx) enter(e entry) error {
 	t.ledgered = new(true)
 	t.notify(ledgerTopic, "")
-	return t.exec(`INSERT INTO ledger (model, `+entryFields+`) VALUES ($1, `+parameters(2, entryFields)+`)
-		ON CONFLICT (model, owner, instance) DO UPDATE SET (`+entryFields+`) = (`+parameters(2, entryFields)+`)`,
+	return t.exec(`INSERT INTO ledger (model, `+entryFields+`) VALUES ($1, `+store.Parameters(2, entryFields)+`)
+		ON CONFLICT (model, owner, instance) DO UPDATE SET (`+entryFields+`) = (`+store.Parameters(2, entryFields)+`)`,
 		append([]any{t.UUID}, e.columns()...)...)
 }
 

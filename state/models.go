@@ -14,6 +14,7 @@ import (
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // deadModelMemory is how long the ledger of a removed model can still be read.
@@ -51,8 +52,8 @@ const modelFields = `uuid, name, cloud, life, life_since, forced, paused, restor
 
 func (r *modelRow) columns() []any {
 	return []any{
-		&r.UUID, nullable{&r.Name}, nullable{&r.Cloud}, &r.Life, millis{&r.lifeSince}, &r.forced,
-		&r.Paused, &r.Restored, &r.Suspension, asJSON{&r.Values}, asJSON{&r.applied}, &r.holder, &r.fence,
+		&r.UUID, store.Nullable(&r.Name), store.Nullable(&r.Cloud), &r.Life, store.Time(&r.lifeSince), &r.forced,
+		&r.Paused, &r.Restored, &r.Suspension, store.JSON(&r.Values), store.JSON(&r.applied), &r.holder, &r.fence,
 	}
 }
 
@@ -129,7 +130,7 @@ func (t *modelTx) saveModel() error {
 	}
 	t.notify(modelTopic, "")
 	t.tx.notify(topic{kind: leasesTopic})
-	return t.exec(`UPDATE models SET (`+modelFields+`) = (`+parameters(1, modelFields)+`) WHERE uuid = $1`, t.columns()...)
+	return t.exec(`UPDATE models SET (`+modelFields+`) = (`+store.Parameters(1, modelFields)+`) WHERE uuid = $1`, t.columns()...)
 }
 
 func (t *modelTx) checkAlive() error {
@@ -223,7 +224,7 @@ func (t *tx) addModel(name, cloudName string, values config.Values) (*modelTx, e
 	if m.Config, err = m.Values.Parse(); err != nil {
 		return nil, invalid(err)
 	}
-	added, err := t.changed(`INSERT INTO models (`+modelFields+`) VALUES (`+parameters(1, modelFields)+`) ON CONFLICT DO NOTHING`, m.columns()...)
+	added, err := t.changed(`INSERT INTO models (`+modelFields+`) VALUES (`+store.Parameters(1, modelFields)+`) ON CONFLICT DO NOTHING`, m.columns()...)
 	if err != nil {
 		return nil, err
 	}

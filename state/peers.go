@@ -10,12 +10,13 @@ import (
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/internal/watcher"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 const peerFields = `name, version, addresses, direct, term`
 
 func peerColumns(c *peer.Controller) []any {
-	return []any{&c.Name, &c.Version, asJSON{&c.Addresses}, asJSON{&c.Direct}, &c.Term}
+	return []any{&c.Name, &c.Version, store.JSON(&c.Addresses), store.JSON(&c.Direct), &c.Term}
 }
 
 // register makes this run the controller's only one.

@@ -11,6 +11,7 @@ import (
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/work"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // storedKind is the JSON of a pool's machines, or of some of their containers. It has
@@ -34,7 +35,7 @@ type poolRow struct {
 const poolFields = `name, count, created, generation, upkeep, kinds, setbacks`
 
 func (r *poolRow) columns() []any {
-	return []any{&r.Name, &r.Count, millis{&r.Created}, &r.Generation, asJSON{&r.upkeep}, asJSON{&r.kinds}, asJSON{&r.FailureStreaks}}
+	return []any{&r.Name, &r.Count, store.Time(&r.Created), &r.Generation, store.JSON(&r.upkeep), store.JSON(&r.kinds), store.JSON(&r.FailureStreaks)}
 }
 
 func encodePool(pool inventory.Pool) poolRow {
@@ -90,8 +91,8 @@ func (t *modelTx) savePool(pool inventory.Pool) error {
 	}
 	r := encodePool(pool)
 	t.notify(poolsTopic, "", pool.Name)
-	return t.exec(`INSERT INTO pools (model, `+poolFields+`) VALUES ($1, `+parameters(2, poolFields)+`)
-		ON CONFLICT (model, name) DO UPDATE SET (`+poolFields+`) = (`+parameters(2, poolFields)+`)`,
+	return t.exec(`INSERT INTO pools (model, `+poolFields+`) VALUES ($1, `+store.Parameters(2, poolFields)+`)
+		ON CONFLICT (model, name) DO UPDATE SET (`+poolFields+`) = (`+store.Parameters(2, poolFields)+`)`,
 		append([]any{t.UUID}, r.columns()...)...)
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/internal/presence"
 	"github.com/croftworks/croft/internal/watcher"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // Announce tells the other controllers who has connected to this one, and who has left.
@@ -19,7 +20,7 @@ func (term *Term) Announce(ctx context.Context, news presence.Update) error {
 				return t.exec(`DELETE FROM presence WHERE subject = $1 AND term = $2`, subject, term.number)
 			}
 			return t.exec(`INSERT INTO presence (subject, term, since, executors) VALUES ($1, $2, $3, $4)
-				ON CONFLICT (subject, term) DO UPDATE SET since = $3, executors = $4`, subject, term.number, millis{&t.now}, asJSON{executors})
+				ON CONFLICT (subject, term) DO UPDATE SET since = $3, executors = $4`, subject, term.number, store.Time(&t.now), store.JSON(executors))
 		}
 		if news.Full {
 			earlier, err := column[string](t, `DELETE FROM presence WHERE term = $1 RETURNING subject`, term.number)
@@ -54,8 +55,8 @@ func (term *Term) PeerReports(ctx context.Context, subjects []presence.Subject) 
 	}
 	return reads(ctx, term.State, func(t *tx) (heard presence.PeerReports, err error) {
 		heard.Agents, heard.Removed = map[presence.Subject][]peer.Term{}, map[presence.Subject]bool{}
-		sightings, err := rows(t, func(s *sighting) []any { return []any{&s.subject, &s.term, asJSON{&s.executors}} },
-			`SELECT subject, term, executors FROM presence WHERE term <> $1 AND subject `+t.st.dialect.among+` ORDER BY since`, term.number, asJSON{subjects})
+		sightings, err := rows(t, func(s *sighting) []any { return []any{&s.subject, &s.term, store.JSON(&s.executors)} },
+			`SELECT subject, term, executors FROM presence WHERE term <> $1 AND subject `+t.st.dialect.among+` ORDER BY since`, term.number, store.JSON(subjects))
 		for _, s := range sightings {
 			heard.Agents[s.subject], heard.Executors = append(heard.Agents[s.subject], s.term), append(heard.Executors, s.executors...)
 		}

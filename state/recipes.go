@@ -12,6 +12,7 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/work"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // A recipeRow is what can be read of a kind's work without its recipe.
@@ -21,7 +22,7 @@ type recipeRow struct {
 }
 
 func (t *modelTx) recipeRow(pool string, definition inventory.Definition) (recipeRow, error) {
-	row, err := first(t.tx, func(r *recipeRow) []any { return []any{&r.blank, &r.runs, asJSON{&r.terms}} },
+	row, err := first(t.tx, func(r *recipeRow) []any { return []any{&r.blank, &r.runs, store.JSON(&r.terms)} },
 		`SELECT blank, runs, terms FROM recipes WHERE model = $1 AND pool = $2 AND definition = $3`, t.UUID, pool, definition)
 	if row == nil {
 		return recipeRow{}, cmp.Or(err, errors.Errorf("pool %q lacks the recipe %s", pool, definition))
@@ -54,14 +55,14 @@ func (t *modelTx) saveRecipes(pool inventory.Pool) error {
 		}
 		err := t.exec(`INSERT INTO recipes (model, pool, definition, container, declared, blank, runs, terms, credentials, sealed)
 			VALUES ($1, $2, $3, $4, TRUE, $5, $6, $7, $8, $9) ON CONFLICT (model, pool, definition) DO UPDATE SET declared = TRUE, terms = $7`,
-			t.UUID, pool.Name, kind.Definition, i > 0, r.IsZero(), r.Run != "", asJSON{work.TermOptions.Encode(kind.RunPolicy)},
-			asJSON{slices.Concat(r.Credentials, r.SetupCredentials)}, t.st.keys.sealJSON(t.recipePlace(kind.Definition), r))
+			t.UUID, pool.Name, kind.Definition, i > 0, r.IsZero(), r.Run != "", store.JSON(work.TermOptions.Encode(kind.RunPolicy)),
+			store.JSON(slices.Concat(r.Credentials, r.SetupCredentials)), t.st.keys.sealJSON(t.recipePlace(kind.Definition), r))
 		if err != nil {
 			return err
 		}
 	}
 	t.notify(modelTopic, "") // its agents ask for their orders again
-	return t.exec(`UPDATE recipes SET terms = $3 WHERE model = $1 AND pool = $2 AND NOT container`, t.UUID, pool.Name, asJSON{work.TermOptions.Encode(pool.RunPolicy)})
+	return t.exec(`UPDATE recipes SET terms = $3 WHERE model = $1 AND pool = $2 AND NOT container`, t.UUID, pool.Name, store.JSON(work.TermOptions.Encode(pool.RunPolicy)))
 }
 
 // retireRecipes notes that a pool no longer declares its recipes.
@@ -84,7 +85,7 @@ func (t *tx) checkNoPoolUses(credential string) error {
 	if err := t.pruneRecipes(); err != nil {
 		return err
 	}
-	uses, err := rows(t, func(u *use) []any { return []any{&u.model, &u.pool, asJSON{&u.credentials}} },
+	uses, err := rows(t, func(u *use) []any { return []any{&u.model, &u.pool, store.JSON(&u.credentials)} },
 		`SELECT name, pool, credentials FROM recipes JOIN models ON uuid = model WHERE name IS NOT NULL AND credentials <> 'null'`)
 	if i := slices.IndexFunc(uses, func(u use) bool { return slices.Contains(u.credentials, credential) }); i >= 0 {
 		return refuse(ErrConflict, "credential %q is in use by pool %s of model %s, or by machines that it has made", credential, uses[i].pool, uses[i].model)

@@ -10,6 +10,7 @@ import (
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // A record is a machine's row: the machine, and what only this package sees.
@@ -39,7 +40,7 @@ type saved struct {
 }
 
 func savedOf(m *inventory.Machine) saved {
-	return saved{m.Life, m.Instance, m.Agent, m.Run, standingOf(m)}
+	return saved{Life: m.Life, Instance: m.Instance, Agent: m.Agent, Run: m.Run, standing: standingOf(m)}
 }
 
 const (
@@ -48,19 +49,19 @@ const (
 )
 
 var (
-	insertMachine = `INSERT INTO machines (model, owner, ` + machineFields + `) VALUES ($1, $2, ` + parameters(3, machineFields) + `)`
+	insertMachine = `INSERT INTO machines (model, owner, ` + machineFields + `) VALUES ($1, $2, ` + store.Parameters(3, machineFields) + `)`
 
 	// Only a change of the instance pays for its index.
-	updateMachine     = `UPDATE machines SET (` + changingFields + `) = (` + parameters(3, changingFields) + `) WHERE model = $1 AND id = $2`
-	updateAndInstance = `UPDATE machines SET (` + changingFields + `, instance) = (` + parameters(3, changingFields+`, instance`) + `) WHERE model = $1 AND id = $2`
+	updateMachine     = `UPDATE machines SET (` + changingFields + `) = (` + store.Parameters(3, changingFields) + `) WHERE model = $1 AND id = $2`
+	updateAndInstance = `UPDATE machines SET (` + changingFields + `, instance) = (` + store.Parameters(3, changingFields+`, instance`) + `) WHERE model = $1 AND id = $2`
 )
 
 func (r *record) columns() []any {
-	return r.changing(textOf(&r.ID), &r.Pool, textOf(&r.Place.Definition), textOf(&r.Instance.ID))
+	return r.changing(store.Text(&r.ID), &r.Pool, store.Text(&r.Place.Definition), store.Text(&r.Instance.ID))
 }
 
 func (r *record) changing(before ...any) []any {
-	return append(before, textOf(&r.Life), textOf(&r.Attempt.Token), textOf(&r.Instance.Status), textOf(&r.Agent.Status), asDetail{r})
+	return append(before, store.Text(&r.Life), store.Text(&r.Attempt.Token), store.Text(&r.Instance.Status), store.Text(&r.Agent.Status), asDetail{r: r})
 }
 
 // The conditions that machines are read by. Parameter $1 is the model.
@@ -92,7 +93,7 @@ func (t *modelTx) machinesByID(ids []machine.ID) ([]inventory.Machine, error) {
 	case 1:
 		return t.machines(1, byID, ids[0])
 	}
-	return t.machines(len(ids), `id `+t.st.dialect.among, asJSON{ids})
+	return t.machines(len(ids), `id `+t.st.dialect.among, store.JSON(ids))
 }
 
 // records reads machines to be changed.
@@ -109,11 +110,11 @@ func (t *modelTx) readAhead(ids []machine.ID) error {
 	if len(ids) < 2 {
 		return nil
 	}
-	found, err := t.records(`id `+t.st.dialect.among, asJSON{ids})
+	found, err := t.records(`id `+t.st.dialect.among, store.JSON(ids))
 	if err != nil {
 		return err
 	}
-	hosts, err := column[machine.ID](t.tx, `SELECT host FROM owners WHERE model = $1 AND host `+t.st.dialect.among, t.UUID, asJSON{ids})
+	hosts, err := column[machine.ID](t.tx, `SELECT host FROM owners WHERE model = $1 AND host `+t.st.dialect.among, t.UUID, store.JSON(ids))
 	if err != nil {
 		return err
 	}
@@ -191,9 +192,9 @@ func (t *modelTx) save(r *record) error {
 		t.notify(poolsTopic, "", r.Pool)
 	}
 	// The instance of a declared machine may have been cleared behind its record's back.
-	query, args := updateMachine, r.changing(textOf(&t.UUID), textOf(&r.ID))
+	query, args := updateMachine, r.changing(store.Text(&t.UUID), store.Text(&r.ID))
 	if r.Instance.ID != r.stored.Instance.ID || r.Stack != "" {
-		query, args = updateAndInstance, append(args, textOf(&r.Instance.ID))
+		query, args = updateAndInstance, append(args, store.Text(&r.Instance.ID))
 	}
 	r.stored = savedOf(&r.Machine)
 	return t.exec(query, args...)

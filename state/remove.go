@@ -9,6 +9,7 @@ import (
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // RemoveOptions say how machines go.
@@ -66,7 +67,7 @@ func (m *Model) RemoveMachines(ctx context.Context, ids []machine.ID, options Re
 	}
 	return returning(ctx, run, func(t *modelTx) (_ []Removal, err error) {
 		if options.IfPresent {
-			ids, err = column[machine.ID](t.tx, `SELECT id FROM machines WHERE model = $1 AND id `+t.st.dialect.among, t.UUID, asJSON{ids})
+			ids, err = column[machine.ID](t.tx, `SELECT id FROM machines WHERE model = $1 AND id `+t.st.dialect.among, t.UUID, store.JSON(ids))
 		}
 		if err != nil {
 			return nil, err

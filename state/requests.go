@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // RequestID names a call that creates something. A repeat with the same id gets
@@ -25,7 +27,7 @@ func once[T any](t *tx, scope string, id RequestID, create func() (T, error)) (a
 		return answer, refuse(errors.NotValid, "a request id has at most %d bytes", maxRequestID)
 	}
 	key := scope + " " + string(id)
-	earlier, err := first(t, func(v *T) []any { return []any{asJSON{v}} }, `SELECT answer FROM requests WHERE id = $1`, key)
+	earlier, err := first(t, func(v *T) []any { return []any{store.JSON(v)} }, `SELECT answer FROM requests WHERE id = $1`, key)
 	if err != nil {
 		return answer, err
 	}
@@ -38,5 +40,5 @@ func once[T any](t *tx, scope string, id RequestID, create func() (T, error)) (a
 	if err := t.exec(`DELETE FROM requests WHERE created < $1`, t.now.Add(-requestMemory).UnixMilli()); err != nil {
 		return answer, err
 	}
-	return answer, t.exec(`INSERT INTO requests (id, answer, created) VALUES ($1, $2, $3)`, key, asJSON{answer}, millis{&t.now})
+	return answer, t.exec(`INSERT INTO requests (id, answer, created) VALUES ($1, $2, $3)`, key, store.JSON(answer), store.Time(&t.now))
 }

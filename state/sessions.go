@@ -9,6 +9,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/access"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 const (
@@ -25,7 +26,7 @@ const (
 func (st *State) Invite(ctx context.Context, token access.Token) (string, error) {
 	code := rand.Text()
 	return code, st.write(ctx, func(t *tx) error {
-		if err := t.exec(`DELETE FROM sessions WHERE expires < $1`, millis{&t.now}); err != nil {
+		if err := t.exec(`DELETE FROM sessions WHERE expires < $1`, store.Time(&t.now)); err != nil {
 			return err
 		}
 		err := t.exec(`DELETE FROM sessions WHERE hash IN (SELECT hash FROM sessions WHERE token = $1 ORDER BY expires DESC LIMIT 1 OFFSET $2)`,
@@ -72,9 +73,9 @@ func (st *State) CloseSession(ctx context.Context, secret string) error {
 // sessionToken returns the token behind a session, as far as the session may use it, or nil.
 func (t *tx) sessionToken(secret string, opened bool) (*access.Token, error) {
 	var ends time.Time
-	token, err := first(t, func(token *access.Token) []any { return append(tokenColumns(token), millis{&ends}) },
+	token, err := first(t, func(token *access.Token) []any { return append(tokenColumns(token), store.Time(&ends)) },
 		`SELECT name, controller, role, tags, models, created, tokens.expires, sessions.expires FROM sessions JOIN tokens USING (controller)
-		WHERE name = token AND sessions.hash = $1 AND opened = $2 AND sessions.expires > $3`, hashSecret(secret), opened, millis{&t.now})
+		WHERE name = token AND sessions.hash = $1 AND opened = $2 AND sessions.expires > $3`, hashSecret(secret), opened, store.Time(&t.now))
 	if token == nil {
 		return nil, err
 	}

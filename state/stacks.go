@@ -11,6 +11,7 @@ import (
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // A stackRow has of its state only the number, and no unrecorded resources.
@@ -29,7 +30,7 @@ const stackFields = `id, model, name, created, template, revision, status, engin
 
 func (r *stackRow) columns() []any {
 	return []any{
-		&r.id, &r.model, &r.Name, millis{&r.Created}, &r.templateID, &r.revision, &r.Status, &r.Engine, &r.Job, &r.State.Number,
+		&r.id, &r.model, &r.Name, store.Time(&r.Created), &r.templateID, &r.revision, &r.Status, &r.Engine, &r.Job, &r.State.Number,
 		&r.sealed, &r.confined, &r.Sandbox,
 	}
 }
@@ -69,7 +70,7 @@ func (t *modelTx) stack(name string) (*stackTx, error) {
 }
 
 func (t *stackTx) saveStack() error {
-	return t.exec(`UPDATE stacks SET (`+stackFields+`) = (`+parameters(1, stackFields)+`) WHERE id = $1`, t.columns()...)
+	return t.exec(`UPDATE stacks SET (`+stackFields+`) = (`+store.Parameters(1, stackFields)+`) WHERE id = $1`, t.columns()...)
 }
 
 // command returns a command for a message to suggest.
@@ -133,7 +134,7 @@ func (t *modelTx) addStack(name string, edit stack.Edit) (*stackTx, error) {
 		return nil, err
 	}
 	s.adopt(settings, source.id)
-	added, err := t.changed(`INSERT INTO stacks (`+stackFields+`) VALUES (`+parameters(1, stackFields)+`) ON CONFLICT DO NOTHING`, s.columns()...)
+	added, err := t.changed(`INSERT INTO stacks (`+stackFields+`) VALUES (`+store.Parameters(1, stackFields)+`) ON CONFLICT DO NOTHING`, s.columns()...)
 	if err == nil && !added {
 		err = refuse(errors.AlreadyExists, "stack %q exists; change it with: %s", name, s.command("set"))
 	}

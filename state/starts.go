@@ -6,6 +6,7 @@ import (
 
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/internal/watcher"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // MaxStarts is how many starts a model remembers.
@@ -20,7 +21,7 @@ type stopwatch struct {
 const startFields = `machine, pool, created, attempted, running, joined, started`
 
 func startColumns(s *inventory.Start) []any {
-	return []any{&s.Machine, &s.Pool, millis{&s.Created}, millis{&s.Attempted}, millis{&s.Running}, millis{&s.Joined}, millis{&s.Started}}
+	return []any{&s.Machine, &s.Pool, store.Time(&s.Created), store.Time(&s.Attempted), store.Time(&s.Running), store.Time(&s.Joined), store.Time(&s.Started)}
 }
 
 func (t *modelTx) timeStart(r *record) error {
@@ -48,7 +49,7 @@ func (t *modelTx) timeStart(r *record) error {
 	}
 	t.notify(startsTopic, "")
 	number, err := one[int64](t.tx, `INSERT INTO starts (model, number, `+startFields+`)
-		VALUES ($1, (SELECT COALESCE(MAX(number), 0) + 1 FROM starts WHERE model = $1), `+parameters(2, startFields)+`) RETURNING number`,
+		VALUES ($1, (SELECT COALESCE(MAX(number), 0) + 1 FROM starts WHERE model = $1), `+store.Parameters(2, startFields)+`) RETURNING number`,
 		append([]any{t.UUID}, startColumns(&start)...)...)
 	if err != nil || number <= MaxStarts {
 		return err

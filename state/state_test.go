@@ -31,7 +31,7 @@ import (
 )
 
 // TestMain runs every test on SQLite, and then on PostgreSQL.
-func TestMain(m *testing.M) { goleak.VerifyTestMain(bothDatabases{m}) }
+func TestMain(m *testing.M) { goleak.VerifyTestMain(bothDatabases{M: m}) }
 
 // postgres is nil while the tests run on SQLite.
 var postgres *parts.Postgres

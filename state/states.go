@@ -9,6 +9,7 @@ import (
 
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // maxVersions is how many versions of its state a stack keeps.
@@ -17,7 +18,7 @@ const maxVersions = 100
 const versionFields = `number, serial, resources, created, job, side`
 
 func versionColumns(v *stack.Version) []any {
-	return []any{&v.Number, &v.Serial, &v.Resources, millis{&v.Created}, &v.Job, &v.Side}
+	return []any{&v.Number, &v.Serial, &v.Resources, store.Time(&v.Created), &v.Job, &v.Side}
 }
 
 func (t *stackTx) statePlace(number int) string { return t.place(fmt.Sprint("state ", number)) }
@@ -71,7 +72,7 @@ func (t *stackTx) putState(s stack.State, v stack.Version) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return v.Number, t.exec(`INSERT INTO states (stack, sealed, `+versionFields+`) VALUES ($1, $2, `+parameters(3, versionFields)+`)`,
+	return v.Number, t.exec(`INSERT INTO states (stack, sealed, `+versionFields+`) VALUES ($1, $2, `+store.Parameters(3, versionFields)+`)`,
 		append([]any{t.id, t.st.keys.seal(t.statePlace(v.Number), s.File)}, versionColumns(&v)...)...)
 }
 

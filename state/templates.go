@@ -10,6 +10,7 @@ import (
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 type templateRow struct {
@@ -21,7 +22,7 @@ type templateRow struct {
 const templateFields = `id, name, version, workdir, engine, engine_version, created, created_by, module`
 
 func (r *templateRow) columns() []any {
-	return []any{&r.id, &r.Name, &r.Version, &r.Workdir, &r.Engine.Name, &r.Engine.Version, millis{&r.Created}, &r.CreatedBy, &r.sealed}
+	return []any{&r.id, &r.Name, &r.Version, &r.Workdir, &r.Engine.Name, &r.Engine.Version, store.Time(&r.Created), &r.CreatedBy, &r.sealed}
 }
 
 func modulePlace(id job.ID) string  { return "the module of import " + id.String() }
@@ -150,7 +151,7 @@ func (t *tx) addVersion(j *jobRow, module template.Module) error {
 	if module.TofuOnly {
 		r.Engine.Name = template.Tofu
 	}
-	return t.exec(`INSERT INTO templates (`+templateFields+`) VALUES (`+parameters(1, templateFields)+`)`, r.columns()...)
+	return t.exec(`INSERT INTO templates (`+templateFields+`) VALUES (`+store.Parameters(1, templateFields)+`)`, r.columns()...)
 }
 
 // Templates lists the newest version of each template.

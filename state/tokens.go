@@ -9,6 +9,7 @@ import (
 
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/internal/watcher"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 )
 
 func tokenColumns(t *access.Token) []any {
-	return []any{&t.Name, &t.Controller, &t.Role, asJSON{&t.Tags}, asJSON{&t.Models}, millis{&t.Created}, millis{&t.Expires}}
+	return []any{&t.Name, &t.Controller, &t.Role, store.JSON(&t.Tags), store.JSON(&t.Models), store.Time(&t.Created), store.Time(&t.Expires)}
 }
 
 // SetToken gives one of this controller's own tokens its secret. With none, the token ends.

@@ -10,6 +10,7 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/safeguard"
 	"github.com/croftworks/croft/core/work"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // This file gathers the facts for the one rule of destroying, and carries out its verdicts.
@@ -214,7 +215,7 @@ func (t *modelTx) countSilent(of level) (int, error) {
 }
 
 func (t *modelTx) currentRound(pool string) (silentRound, error) {
-	round, err := first(t.tx, func(r *silentRound) []any { return []any{millis{&r.began}, &r.ended} },
+	round, err := first(t.tx, func(r *silentRound) []any { return []any{store.Time(&r.began), &r.ended} },
 		`SELECT silence_began, silence_ended FROM pools WHERE model = $1 AND name = $2`, t.UUID, pool)
 	if err != nil {
 		return silentRound{}, err
@@ -231,7 +232,7 @@ func (t *modelTx) countSilentEnd(pool string) error {
 		return err
 	}
 	return t.exec(`UPDATE pools SET silence_began = $3, silence_ended = $4 WHERE model = $1 AND name = $2`,
-		t.UUID, pool, millis{&round.began}, round.ended+1)
+		t.UUID, pool, store.Time(&round.began), round.ended+1)
 }
 
 // keptContainers are those in a host's instance that are kept, or will be once their records have gone.

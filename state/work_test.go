@@ -25,7 +25,7 @@ func TestScriptsOnACloudThatFellBackToProcessesNeedLeave(t *testing.T) {
 	for _, step := range []struct {
 		keys               string
 		allowed, committed bool
-	}{{"count: 0", false, true}, {"containers: [{run: x}]", false, false}, {"run: x", true, true}, {"run: x", false, true}, {"run: y", false, false}} {
+	}{{keys: "count: 0", allowed: false, committed: true}, {keys: "containers: [{run: x}]", allowed: false, committed: false}, {keys: "run: x", allowed: true, committed: true}, {keys: "run: x", allowed: false, committed: true}, {keys: "run: y", allowed: false, committed: false}} {
 		f, err := fleet.Parse("f", []byte("model: default\npools: {web: {"+step.keys+"}}"), nil)
 		require.NoError(t, err)
 		applied, err := st.Apply(t.Context(), f, state.ApplyOptions{Destroy: true, Unisolated: step.allowed})

@@ -26,7 +26,7 @@ func (s agentService) Attend(ctx context.Context, stream *attendStream) error {
 	}
 	defer stop(containers)
 
-	line, hangUp := s.agents.connect(agentName{caller.Model().UUID(), caller.ID()})
+	line, hangUp := s.agents.connect(agentName{model: caller.Model().UUID(), id: caller.ID()})
 	defer hangUp()
 	defer s.config.Presence.Model(caller.Model().UUID()).Connect(caller.ID())()
 

@@ -37,7 +37,7 @@ func (s controllerService) Backup(ctx context.Context, _ *croftv1.BackupRequest,
 	if err := s.config.State.Witness(ctx); err != nil {
 		return err
 	}
-	pieces := bufio.NewWriterSize(backupWriter{ctx, stream}, streamBuffer)
+	pieces := bufio.NewWriterSize(backupWriter{ctx: ctx, stream: stream}, streamBuffer)
 	if err := s.config.Backup(ctx, pieces); err != nil {
 		return errors.Annotate(err, "cannot make the backup")
 	}

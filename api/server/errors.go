@@ -15,16 +15,16 @@ var codes = []struct {
 	kind error
 	code connect.Code
 }{
-	{errors.NotValid, connect.CodeInvalidArgument},
-	{errors.NotFound, connect.CodeNotFound},
-	{errors.AlreadyExists, connect.CodeAlreadyExists},
-	{state.ErrConflict, connect.CodeFailedPrecondition},
-	{state.ErrChanged, connect.CodeAborted},
-	{errors.Unauthorized, connect.CodeUnauthenticated},
-	{errors.Forbidden, connect.CodePermissionDenied},
-	{state.ErrUnavailable, connect.CodeUnavailable},
-	{errors.Timeout, connect.CodeDeadlineExceeded},
-	{context.DeadlineExceeded, connect.CodeDeadlineExceeded},
+	{kind: errors.NotValid, code: connect.CodeInvalidArgument},
+	{kind: errors.NotFound, code: connect.CodeNotFound},
+	{kind: errors.AlreadyExists, code: connect.CodeAlreadyExists},
+	{kind: state.ErrConflict, code: connect.CodeFailedPrecondition},
+	{kind: state.ErrChanged, code: connect.CodeAborted},
+	{kind: errors.Unauthorized, code: connect.CodeUnauthenticated},
+	{kind: errors.Forbidden, code: connect.CodePermissionDenied},
+	{kind: state.ErrUnavailable, code: connect.CodeUnavailable},
+	{kind: errors.Timeout, code: connect.CodeDeadlineExceeded},
+	{kind: context.DeadlineExceeded, code: connect.CodeDeadlineExceeded},
 }
 
 // withCode gives an error the code of its kind.

@@ -95,7 +95,7 @@ func (s modelService) Exec(ctx context.Context, stream *connect.BidiStream[croft
 	if err := s.config.State.Witness(ctx); err != nil {
 		return err
 	}
-	name := agentName{m.UUID(), ids[0]}
+	name := agentName{model: m.UUID(), id: ids[0]}
 	call := &execCall{command: first.GetCommand(), inputs: make(chan *croftv1.ExecRequest), outputs: make(chan *croftv1.ServeExecRequest)}
 	id, err := s.execs.open(name, call)
 	if err != nil {
@@ -148,7 +148,7 @@ func (s agentService) ServeExec(ctx context.Context, stream *connect.BidiStream[
 		return errors.Trace(err)
 	}
 	caller := callingAgent(ctx)
-	call, err := s.execs.answer(agentName{caller.Model().UUID(), caller.ID()}, first.GetExecId())
+	call, err := s.execs.answer(agentName{model: caller.Model().UUID(), id: caller.ID()}, first.GetExecId())
 	if err != nil {
 		return err
 	}

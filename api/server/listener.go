@@ -63,7 +63,7 @@ func (l *listener) sniff(conn net.Conn) {
 		_ = conn.Close()
 		return
 	}
-	if conn = (&sniffedConn{conn, first}); first[0] == tlsHandshake {
+	if conn = (&sniffedConn{Conn: conn, unread: first}); first[0] == tlsHandshake {
 		conn = l.secure(conn)
 	}
 	l.deliver(accepted{conn: conn})

@@ -201,6 +201,6 @@ func (s modelService) GetMachineReport(ctx context.Context, r *croftv1.GetMachin
 	if via != "" {
 		return forward(ctx, s.Server, via, peerClient.GetMachineReport, r)
 	}
-	tree, err := s.agents.report(ctx, agentName{m.UUID(), ids[0]})
+	tree, err := s.agents.report(ctx, agentName{model: m.UUID(), id: ids[0]})
 	return &croftv1.GetMachineReportResponse{Worker: tree}, err
 }

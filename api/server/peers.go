@@ -77,7 +77,7 @@ func (s *Server) withPeer(ctx context.Context, name peer.Name, call func(peerCli
 		transport.AuthorizationHeader: {transport.BearerPrefix + callingUser(ctx).secret}, transport.ForwardedHeader: {callingUser(ctx).from},
 	})
 	defer client.Close()
-	err = call(peerClient{croftv1.NewControllerServiceClient(client, transport.BaseURL), croftv1.NewModelServiceClient(client, transport.BaseURL)})
+	err = call(peerClient{ControllerServiceClient: croftv1.NewControllerServiceClient(client, transport.BaseURL), ModelServiceClient: croftv1.NewModelServiceClient(client, transport.BaseURL)})
 	refusal, ok := errors.AsType[*connect.Error](err)
 	switch {
 	case !ok || ctx.Err() != nil:

@@ -50,9 +50,13 @@ type rule struct {
 	action string
 }
 
-func admins(s scope, action string) rule    { return rule{bearer, access.Admin, s, action} }
-func operators(s scope, action string) rule { return rule{bearer, access.Operator, s, action} }
-func viewers(s scope) rule                  { return rule{bearer, access.Viewer, s, ""} }
+func admins(s scope, action string) rule {
+	return rule{caller: bearer, role: access.Admin, scope: s, action: action}
+}
+func operators(s scope, action string) rule {
+	return rule{caller: bearer, role: access.Operator, scope: s, action: action}
+}
+func viewers(s scope) rule { return rule{caller: bearer, role: access.Viewer, scope: s, action: ""} }
 
 const (
 	metricsPath = "/metrics"
@@ -125,7 +129,7 @@ var rules = map[string]rule{
 	croftv1.StackServiceSetStackProcedure:         operators(itsModel, "stack set"),
 	croftv1.StackServiceListStacksProcedure:       viewers(itsModel),
 	croftv1.StackServiceGetStackProcedure:         viewers(itsModel),
-	croftv1.StackServiceGetStackOutputsProcedure:  {bearer, access.Viewer, itsModel, "stack output"},
+	croftv1.StackServiceGetStackOutputsProcedure:  {caller: bearer, role: access.Viewer, scope: itsModel, action: "stack output"},
 	croftv1.StackServiceRemoveStackProcedure:      operators(itsModel, "stack remove"),
 	croftv1.StackServicePlanStackProcedure:        operators(itsModel, "stack plan"),
 	croftv1.StackServiceApplyPlanProcedure:        operators(itsModel, "stack apply"),

@@ -142,7 +142,7 @@ func (s *Server) loop() error {
 			MaxReceiveBufferPerStream: streamBuffer, MaxReceiveBufferPerConnection: (maxExecs + 3) * streamBuffer,
 		},
 		BaseContext: func(net.Listener) context.Context { return s.tomb.Context(context.Background()) },
-		ErrorLog:    log.New(debugLog{s.config.Logger}, "", 0),
+		ErrorLog:    log.New(debugLog{logger: s.config.Logger}, "", 0),
 	}
 	s.tomb.Go(func() error {
 		if err := server.Serve(listener); s.tomb.Alive() {
@@ -175,13 +175,13 @@ func (s *Server) routes() http.Handler {
 		connect.WithInterceptors(errorCodes{}, warden{state: s.config.State, refusals: refusals}),
 	)
 	rpcs := http.NewServeMux()
-	rpcs.Handle(croftv1.NewControllerServiceHandler(controllerService{s}, options))
-	rpcs.Handle(croftv1.NewModelServiceHandler(modelService{s}, options))
-	rpcs.Handle(croftv1.NewAgentServiceHandler(agentService{s}, options))
-	rpcs.Handle(croftv1.NewStackServiceHandler(stackService{s}, options))
-	rpcs.Handle(croftv1.NewJobServiceHandler(jobService{s}, options))
-	rpcs.Handle(croftv1.NewExecutorServiceHandler(executorService{s}, options))
-	rpcs.Handle(croftv1.NewDeliveryServiceHandler(deliveryService{s}, options))
+	rpcs.Handle(croftv1.NewControllerServiceHandler(controllerService{Server: s}, options))
+	rpcs.Handle(croftv1.NewModelServiceHandler(modelService{Server: s}, options))
+	rpcs.Handle(croftv1.NewAgentServiceHandler(agentService{Server: s}, options))
+	rpcs.Handle(croftv1.NewStackServiceHandler(stackService{Server: s}, options))
+	rpcs.Handle(croftv1.NewJobServiceHandler(jobService{Server: s}, options))
+	rpcs.Handle(croftv1.NewExecutorServiceHandler(executorService{Server: s}, options))
+	rpcs.Handle(croftv1.NewDeliveryServiceHandler(deliveryService{Server: s}, options))
 
 	rpcs.Handle("GET "+metricsPath, s.config.Monitor)
 	rpcs.HandleFunc("GET "+pprofPath+"/", pprof.Index)

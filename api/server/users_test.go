@@ -81,15 +81,15 @@ func TestADashboardIsNoAdminAndOnlyItCallsWithoutTLS(t *testing.T) {
 		scheme, path, secret, host, site string
 		want                             int
 	}{
-		{"http", listModels, session, "", "same-origin", http.StatusOK},
-		{"http", listModels, adminSecret, "", "", http.StatusForbidden},
-		{"http", listModels, session, "rebound.example", "same-origin", http.StatusMisdirectedRequest},
-		{"http", listModels, session, "", "cross-site", http.StatusForbidden},
-		{"https", listModels, session, "", "same-site", http.StatusForbidden},
-		{"https", heap, adminSecret, "", "", http.StatusOK},
-		{"https", heap, session, "", "", http.StatusForbidden},
-		{"https", "/debug/pprof/cmdline", adminSecret, "", "", http.StatusNotFound},
-		{"https", "/metrics", "", "", "", http.StatusUnauthorized},
+		{scheme: "http", path: listModels, secret: session, host: "", site: "same-origin", want: http.StatusOK},
+		{scheme: "http", path: listModels, secret: adminSecret, host: "", site: "", want: http.StatusForbidden},
+		{scheme: "http", path: listModels, secret: session, host: "rebound.example", site: "same-origin", want: http.StatusMisdirectedRequest},
+		{scheme: "http", path: listModels, secret: session, host: "", site: "cross-site", want: http.StatusForbidden},
+		{scheme: "https", path: listModels, secret: session, host: "", site: "same-site", want: http.StatusForbidden},
+		{scheme: "https", path: heap, secret: adminSecret, host: "", site: "", want: http.StatusOK},
+		{scheme: "https", path: heap, secret: session, host: "", site: "", want: http.StatusForbidden},
+		{scheme: "https", path: "/debug/pprof/cmdline", secret: adminSecret, host: "", site: "", want: http.StatusNotFound},
+		{scheme: "https", path: "/metrics", secret: "", host: "", site: "", want: http.StatusUnauthorized},
 	} {
 		request, err := http.NewRequest(map[bool]string{true: "POST", false: "GET"}[c.path == listModels], c.scheme+"://"+f.login.Addresses[0]+c.path, strings.NewReader("{}"))
 		require.NoError(t, err)

@@ -59,7 +59,7 @@ func (w warden) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.
 		watching.Go(func() { cancel(w.outlast(ctx)) })
 
 		actor := newActor(ctx)
-		err := next(state.Acting(ctx, actor), &inspectedConn{conn, func(first any) error { return w.inspect(ctx, rule, actor, first) }})
+		err := next(state.Acting(ctx, actor), &inspectedConn{StreamingHandlerConn: conn, inspect: func(first any) error { return w.inspect(ctx, rule, actor, first) }})
 		w.refusals.note(ctx, actor, conn.Spec().Procedure, err)
 		if ended := context.Cause(ctx); errors.Is(ended, errors.Unauthorized) {
 			return ended

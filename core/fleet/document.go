@@ -258,7 +258,7 @@ func (a anchors) resolvePairs(n *node, sources []*ast.MappingValueNode) error {
 		case key.shape != scalar:
 			return key.errorf("a key must be a single value, not %s", key.shape)
 		default:
-			n.pairs = append(n.pairs, pair{key, value})
+			n.pairs = append(n.pairs, pair{key: key, value: value})
 		}
 	}
 	return n.merge(merged)
@@ -282,7 +282,7 @@ func (n *node) merge(sources []*node) error {
 				has[p.key.scalar] = true
 				key := *p.key
 				key.merged = true
-				n.pairs = append(n.pairs, pair{&key, p.value})
+				n.pairs = append(n.pairs, pair{key: &key, value: p.value})
 			}
 		}
 	}

@@ -30,13 +30,13 @@ func TestAScriptThatCouldNotRunIsRefusedWithTheCause(t *testing.T) {
 		file work.File
 		want string
 	}{
-		{work.File{Path: "job", Mode: 0o755, Content: []byte("#!/usr/bin/python3\r\nprint(1)\r\n")}, "dir/job has Windows line endings"},
-		{work.File{Path: "job", Mode: 0o644, Content: []byte("#!/usr/bin/env bash\r\ntrue\r\n")}, "CRLF"},
-		{work.File{Path: "job.sh", Mode: 0o644, Content: []byte("true\r\n")}, "CRLF"},
-		{work.File{Path: "job", Mode: 0o755, Content: []byte("\ufeff#!/bin/sh\ntrue\n")}, "byte-order mark"},
-		{work.File{Path: "job.py", Mode: 0o644, Content: []byte("#!/usr/bin/python3\r\nprint(1)\r\n")}, "<nil>"},
-		{work.File{Path: "data.csv", Mode: 0o755, Content: []byte("a,b\r\n")}, "<nil>"},
-		{work.File{Path: "job.sh", Mode: 0o755, Content: []byte("#!/bin/sh\ncat <<END\nHTTP/1.0 200 OK\r\nEND\n")}, "<nil>"},
+		{file: work.File{Path: "job", Mode: 0o755, Content: []byte("#!/usr/bin/python3\r\nprint(1)\r\n")}, want: "dir/job has Windows line endings"},
+		{file: work.File{Path: "job", Mode: 0o644, Content: []byte("#!/usr/bin/env bash\r\ntrue\r\n")}, want: "CRLF"},
+		{file: work.File{Path: "job.sh", Mode: 0o644, Content: []byte("true\r\n")}, want: "CRLF"},
+		{file: work.File{Path: "job", Mode: 0o755, Content: []byte("\ufeff#!/bin/sh\ntrue\n")}, want: "byte-order mark"},
+		{file: work.File{Path: "job.py", Mode: 0o644, Content: []byte("#!/usr/bin/python3\r\nprint(1)\r\n")}, want: "<nil>"},
+		{file: work.File{Path: "data.csv", Mode: 0o755, Content: []byte("a,b\r\n")}, want: "<nil>"},
+		{file: work.File{Path: "job.sh", Mode: 0o755, Content: []byte("#!/bin/sh\ncat <<END\nHTTP/1.0 200 OK\r\nEND\n")}, want: "<nil>"},
 	} {
 		read := func(string) ([]work.File, error) { return []work.File{c.file}, nil }
 		_, err := fleet.Parse("f", []byte("pools: {web: {count: 1, files: {bin/: ./dir}}}"), read)

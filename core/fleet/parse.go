@@ -54,11 +54,11 @@ type reading struct {
 }
 
 var fleetKeys = []key[reading]{
-	{"version", "The version of this format.", Schema{Enum: []any{1, "1"}}, func(_ *reading, n *node) error { return n.text("version", checkVersion) }},
-	{"model", "The model, which is created if it does not exist.", aName, func(r *reading, n *node) error { return n.name("model", &r.Model) }},
-	{"cloud", "The name of the model's cloud, or its declaration.", anyOf(aName, objectOf(cloudKeys)), (*reading).readCloud},
-	{"config", "The model's config.", configSchema(), (*reading).readConfig},
-	{"pools", "The pools, by name.", mapOf(objectOf(poolKeys)), func(r *reading, n *node) error { return n.eachPair("pools", r.readPool) }},
+	{name: "version", doc: "The version of this format.", form: Schema{Enum: []any{1, "1"}}, read: func(_ *reading, n *node) error { return n.text("version", checkVersion) }},
+	{name: "model", doc: "The model, which is created if it does not exist.", form: aName, read: func(r *reading, n *node) error { return n.name("model", &r.Model) }},
+	{name: "cloud", doc: "The name of the model's cloud, or its declaration.", form: anyOf(aName, objectOf(cloudKeys)), read: (*reading).readCloud},
+	{name: "config", doc: "The model's config.", form: configSchema(), read: (*reading).readConfig},
+	{name: "pools", doc: "The pools, by name.", form: mapOf(objectOf(poolKeys)), read: func(r *reading, n *node) error { return n.eachPair("pools", r.readPool) }},
 }
 
 func checkVersion(version string) error {
@@ -69,12 +69,12 @@ func checkVersion(version string) error {
 }
 
 var cloudKeys = []key[inventory.Cloud]{
-	{"name", "The cloud's name.", aName, func(c *inventory.Cloud, n *node) error { return n.name("cloud", &c.Name) }},
-	{"type", "One of those that croft cloud types lists.", aString, func(c *inventory.Cloud, n *node) error {
+	{name: "name", doc: "The cloud's name.", form: aName, read: func(c *inventory.Cloud, n *node) error { return n.name("cloud", &c.Name) }},
+	{name: "type", doc: "One of those that croft cloud types lists.", form: aString, read: func(c *inventory.Cloud, n *node) error {
 		return n.text("type", func(s string) error { c.Type = model.CloudType(strings.ToLower(s)); return nil })
 	}},
-	{"credential", "The credential that it uses.", aName, func(c *inventory.Cloud, n *node) error { return n.name("credential", &c.Credential) }},
-	{"settings", "Those of its type.", mapOf(aFlatValue), func(c *inventory.Cloud, n *node) error { return n.settings((*map[string]string)(&c.Settings)) }},
+	{name: "credential", doc: "The credential that it uses.", form: aName, read: func(c *inventory.Cloud, n *node) error { return n.name("credential", &c.Credential) }},
+	{name: "settings", doc: "Those of its type.", form: mapOf(aFlatValue), read: func(c *inventory.Cloud, n *node) error { return n.settings((*map[string]string)(&c.Settings)) }},
 }
 
 func (r *reading) readCloud(n *node) error {

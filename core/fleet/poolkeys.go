@@ -30,50 +30,50 @@ type kindReading struct {
 }
 
 var poolKeys = slices.Concat(
-	[]key[poolReading]{{"count", "How many machines. Left out, it belongs to croft pool scale.", aCount, func(p *poolReading, n *node) error {
+	[]key[poolReading]{{name: "count", doc: "How many machines. Left out, it belongs to croft pool scale.", form: aCount, read: func(p *poolReading, n *node) error {
 		p.Counted = true
 		return n.count(inventory.MaxPoolCount, &p.Count)
 	}}},
-	within(kindKeys, func(p *poolReading) *kindReading { return &kindReading{&p.Kind, p.reading} }),
+	within(kindKeys, func(p *poolReading) *kindReading { return &kindReading{Kind: &p.Kind, reading: p.reading} }),
 	within(optionKeys(inventory.ReplacementOptions), func(p *poolReading) *inventory.ReplacementPolicy { return &p.ReplacementPolicy }),
-	[]key[poolReading]{{"containers", "The containers on each machine.", listOf(objectOf(containerKeys)), (*poolReading).readContainers}},
+	[]key[poolReading]{{name: "containers", doc: "The containers on each machine.", form: listOf(objectOf(containerKeys)), read: (*poolReading).readContainers}},
 )
 
 var containerKeys = slices.Concat(
 	[]key[containersReading]{
-		{"count", "How many on each machine.", aCount, func(c *containersReading, n *node) error { return n.count(inventory.MaxContainers, &c.Count) }},
-		{"type", "The type of container, if not the model's default-container-type.", aString, func(c *containersReading, n *node) error {
+		{name: "count", doc: "How many on each machine.", form: aCount, read: func(c *containersReading, n *node) error { return n.count(inventory.MaxContainers, &c.Count) }},
+		{name: "type", doc: "The type of container, if not the model's default-container-type.", form: aString, read: func(c *containersReading, n *node) error {
 			return n.text("type", func(s string) error {
 				c.Type = machine.ContainerType(strings.ToLower(s))
 				return c.Type.Validate()
 			})
 		}},
 	},
-	within(kindKeys, func(c *containersReading) *kindReading { return &kindReading{&c.Kind, c.reading} }),
+	within(kindKeys, func(c *containersReading) *kindReading { return &kindReading{Kind: &c.Kind, reading: c.reading} }),
 )
 
 var kindKeys = slices.Concat(
 	[]key[kindReading]{
-		{"constraints", "The hardware, as in cores=2 mem=4G.", anyOf(aFlatValue, mapOf(aFlatValue)), func(k *kindReading, n *node) error {
+		{name: "constraints", doc: "The hardware, as in cores=2 mem=4G.", form: anyOf(aFlatValue, mapOf(aFlatValue)), read: func(k *kindReading, n *node) error {
 			return n.flat("constraints", func(s string) error { return k.Constraints.UnmarshalText([]byte(s)) })
 		}},
-		{"base", "The image to start.", aString, func(k *kindReading, n *node) error {
+		{name: "base", doc: "The image to start.", form: aString, read: func(k *kindReading, n *node) error {
 			return n.text("base", func(s string) error { k.Base = s; return machine.ValidateBase(s) })
 		}},
-		{"settings", "Those of the cloud's settings that it overrides.", mapOf(aFlatValue), func(k *kindReading, n *node) error {
+		{name: "settings", doc: "Those of the cloud's settings that it overrides.", form: mapOf(aFlatValue), read: func(k *kindReading, n *node) error {
 			return n.settings((*map[string]string)(&k.Settings))
 		}},
-		{"files", "Each destination, and the file or directory beside the fleet file that goes there.", mapOf(aString), (*kindReading).readFiles},
-		{"setup", "A script that runs once, as root.", aScalar, func(k *kindReading, n *node) error { return n.text("setup", k.Recipe.Setup.Set) }},
-		{"run", "A script that is kept running.", aScalar, func(k *kindReading, n *node) error { return n.text("run", k.Recipe.Run.Set) }},
-		{"user", "Who runs run, if not root.", aScalar, func(k *kindReading, n *node) error {
+		{name: "files", doc: "Each destination, and the file or directory beside the fleet file that goes there.", form: mapOf(aString), read: (*kindReading).readFiles},
+		{name: "setup", doc: "A script that runs once, as root.", form: aScalar, read: func(k *kindReading, n *node) error { return n.text("setup", k.Recipe.Setup.Set) }},
+		{name: "run", doc: "A script that is kept running.", form: aScalar, read: func(k *kindReading, n *node) error { return n.text("run", k.Recipe.Run.Set) }},
+		{name: "user", doc: "Who runs run, if not root.", form: aScalar, read: func(k *kindReading, n *node) error {
 			return n.text("user", func(s string) error { k.Recipe.User = s; return work.CheckUser(s) })
 		}},
-		{"env", "Variables for all three scripts.", mapOf(aScalar), (*kindReading).readEnv},
-		{"credentials", "Credentials whose keys join the environment of run.", anyOf(aString, listOf(aName)), func(k *kindReading, n *node) error {
+		{name: "env", doc: "Variables for all three scripts.", form: mapOf(aScalar), read: (*kindReading).readEnv},
+		{name: "credentials", doc: "Credentials whose keys join the environment of run.", form: anyOf(aString, listOf(aName)), read: func(k *kindReading, n *node) error {
 			return n.names("credential", &k.Recipe.Credentials)
 		}},
-		{"setup-credentials", "Credentials whose keys join the environment of setup and teardown.", anyOf(aString, listOf(aName)), func(k *kindReading, n *node) error {
+		{name: "setup-credentials", doc: "Credentials whose keys join the environment of setup and teardown.", form: anyOf(aString, listOf(aName)), read: func(k *kindReading, n *node) error {
 			return n.names("credential", &k.Recipe.SetupCredentials)
 		}},
 	},
@@ -84,7 +84,7 @@ var kindKeys = slices.Concat(
 func within[Whole, Part any](keys []key[Part], part func(*Whole) *Part) []key[Whole] {
 	lifted := make([]key[Whole], len(keys))
 	for i, k := range keys {
-		lifted[i] = key[Whole]{k.name, k.doc, k.form, func(whole *Whole, n *node) error { return k.read(part(whole), n) }}
+		lifted[i] = key[Whole]{name: k.name, doc: k.doc, form: k.form, read: func(whole *Whole, n *node) error { return k.read(part(whole), n) }}
 	}
 	return lifted
 }
@@ -92,7 +92,7 @@ func within[Whole, Part any](keys []key[Part], part func(*Whole) *Part) []key[Wh
 func optionKeys[T any](table option.Table[T]) []key[T] {
 	keys := make([]key[T], len(table))
 	for i, o := range table {
-		keys[i] = key[T]{o.Name, o.Doc, optionSchema(o.Field(new(T)), o.Default), func(into *T, n *node) error {
+		keys[i] = key[T]{name: o.Name, doc: o.Doc, form: optionSchema(o.Field(new(T)), o.Default), read: func(into *T, n *node) error {
 			return n.text(o.Name, func(s string) error { return errors.Annotatef(o.Field(into).Set(s), "bad value for %s", o.Name) })
 		}}
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func TestFormerSecretsAreBoundedButNeverForgetWhatIsHeld(t *testing.T) {
-	for name, c := range map[string]struct{ padding, most int }{"small": {0, 202}, "large": {96 << 10, 12}} {
+	for name, c := range map[string]struct{ padding, most int }{"small": {padding: 0, most: 202}, "large": {padding: 96 << 10, most: 12}} {
 		value := func(i int) string { return strconv.Itoa(i) + strings.Repeat("x", c.padding) }
 		first := value(0)
 		var former inventory.FormerSecrets

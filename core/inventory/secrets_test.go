@@ -27,7 +27,7 @@ func TestSecretsStayPutInErrorsAndPrints(t *testing.T) {
 			t.Errorf("%q gave %v", file, err)
 		}
 	}
-	if printed := fmt.Sprintf("%v %#[1]v", struct{ S model.Secrets }{model.Secrets{"A": "hunter2"}}); strings.Contains(printed, "hunter2") {
+	if printed := fmt.Sprintf("%v %#[1]v", struct{ S model.Secrets }{S: model.Secrets{"A": "hunter2"}}); strings.Contains(printed, "hunter2") {
 		t.Error(printed)
 	}
 }

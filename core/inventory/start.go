@@ -24,6 +24,6 @@ type Phase struct {
 // Phases returns the waits for a worker, for the cloud, for the agent to join, and for setup.
 func (s Start) Phases() []Phase {
 	return []Phase{
-		{"queued", s.Created, s.Attempted}, {"cloud", s.Attempted, s.Running}, {"boot", s.Running, s.Joined}, {"setup", s.Joined, s.Started},
+		{Name: "queued", Began: s.Created, Ended: s.Attempted}, {Name: "cloud", Began: s.Attempted, Ended: s.Running}, {Name: "boot", Began: s.Running, Ended: s.Joined}, {Name: "setup", Began: s.Joined, Ended: s.Started},
 	}
 }

@@ -155,13 +155,13 @@ func WhyPending(j Job, connected []Executor) string {
 		passes    func(Executor, Requirements) bool
 		otherwise string
 	}{
-		{Executor.hasTags, "no connected executor " + tagged},
-		{Executor.mayRun, "the built-in executor does not run an operator's template, environment or state; start another with: croft executor run"},
-		{Executor.hasKind, fmt.Sprintf("no executor %s takes %s jobs", which, n.Kind)},
-		{Executor.hasEngine, fmt.Sprintf("it needs %s, which the executors %s lack and may not download", engine, which)},
-		{Executor.hasWorkspace, fmt.Sprintf("the executors %s are too old for a stack with a workspace; upgrade one", which)},
-		{Executor.suitsSandbox, j.WhyNotSandboxed()},
-		{func(e Executor, _ Requirements) bool { return !e.Draining }, "every executor that could take it is stopping"},
+		{passes: Executor.hasTags, otherwise: "no connected executor " + tagged},
+		{passes: Executor.mayRun, otherwise: "the built-in executor does not run an operator's template, environment or state; start another with: croft executor run"},
+		{passes: Executor.hasKind, otherwise: fmt.Sprintf("no executor %s takes %s jobs", which, n.Kind)},
+		{passes: Executor.hasEngine, otherwise: fmt.Sprintf("it needs %s, which the executors %s lack and may not download", engine, which)},
+		{passes: Executor.hasWorkspace, otherwise: fmt.Sprintf("the executors %s are too old for a stack with a workspace; upgrade one", which)},
+		{passes: Executor.suitsSandbox, otherwise: j.WhyNotSandboxed()},
+		{passes: func(e Executor, _ Requirements) bool { return !e.Draining }, otherwise: "every executor that could take it is stopping"},
 	} {
 		left = slices.DeleteFunc(left, func(e Executor) bool { return !sieve.passes(e, n) })
 		if len(left) == 0 {

@@ -24,7 +24,7 @@ func NewDiscovery(c launch.Controller, peers [][]string) Discovery {
 			c.Addresses = append(c.Addresses, address)
 		}
 	}
-	return Discovery{c, peers}
+	return Discovery{Controller: c, Peers: peers}
 }
 
 // For returns the controller with the addresses in the order for one machine, so

@@ -30,21 +30,21 @@ func TestJudgeStart(t *testing.T) {
 		count    int
 		says     string
 	}{
-		"no limit":                          {safeguard.FirstAttempt, safeguard.Spending{MaxInstances: config.Unlimited}, math.MaxInt, ""},
-		"below max-instances":               {safeguard.FirstAttempt, safeguard.Spending{Instances: 1, MaxInstances: 3}, 2, ""},
-		"at max-instances":                  {safeguard.FirstAttempt, safeguard.Spending{Instances: 3, MaxInstances: 3}, 0, "max-instances (3)"},
-		"a further attempt needs room too":  {safeguard.FurtherAttempt, safeguard.Spending{Instances: 4, MaxInstances: 3}, 0, "max-instances (3)"},
-		"a record costs nothing":            {safeguard.NewMachine, safeguard.Spending{Instances: 3, MaxInstances: 3}, math.MaxInt, ""},
-		"a pause holds attempts":            {safeguard.FirstAttempt, paused, 0, "paused"},
-		"a pause holds no record":           {safeguard.NewMachine, paused, math.MaxInt, ""},
-		"a pool with room":                  {safeguard.NewMachine, pool(2, 1, 0), 2, ""},
-		"a pool at its bound":               {safeguard.NewMachine, pool(5, 0, 0), 0, "bound of 5 instances"},
-		"leftovers fill the bound":          {safeguard.NewMachine, pool(1, 6, 0), 0, "bound of 5 instances"},
-		"unknown starts fill the total":     {safeguard.NewMachine, pool(1, 0, 34), 0, "34 failed starts"},
-		"a machine has its place":           {safeguard.FirstAttempt, pool(5, 0, 30), math.MaxInt, ""},
-		"it may retry at the known bound":   {safeguard.FurtherAttempt, pool(5, 0, 29), 1, ""},
-		"it may not retry at the total":     {safeguard.FurtherAttempt, pool(5, 0, 30), 0, "bound of 35 instances"},
-		"it may not retry beyond the known": {safeguard.FurtherAttempt, pool(5, 1, 0), 0, "bound of 5 instances"},
+		"no limit":                          {start: safeguard.FirstAttempt, spending: safeguard.Spending{MaxInstances: config.Unlimited}, count: math.MaxInt, says: ""},
+		"below max-instances":               {start: safeguard.FirstAttempt, spending: safeguard.Spending{Instances: 1, MaxInstances: 3}, count: 2, says: ""},
+		"at max-instances":                  {start: safeguard.FirstAttempt, spending: safeguard.Spending{Instances: 3, MaxInstances: 3}, count: 0, says: "max-instances (3)"},
+		"a further attempt needs room too":  {start: safeguard.FurtherAttempt, spending: safeguard.Spending{Instances: 4, MaxInstances: 3}, count: 0, says: "max-instances (3)"},
+		"a record costs nothing":            {start: safeguard.NewMachine, spending: safeguard.Spending{Instances: 3, MaxInstances: 3}, count: math.MaxInt, says: ""},
+		"a pause holds attempts":            {start: safeguard.FirstAttempt, spending: paused, count: 0, says: "paused"},
+		"a pause holds no record":           {start: safeguard.NewMachine, spending: paused, count: math.MaxInt, says: ""},
+		"a pool with room":                  {start: safeguard.NewMachine, spending: pool(2, 1, 0), count: 2, says: ""},
+		"a pool at its bound":               {start: safeguard.NewMachine, spending: pool(5, 0, 0), count: 0, says: "bound of 5 instances"},
+		"leftovers fill the bound":          {start: safeguard.NewMachine, spending: pool(1, 6, 0), count: 0, says: "bound of 5 instances"},
+		"unknown starts fill the total":     {start: safeguard.NewMachine, spending: pool(1, 0, 34), count: 0, says: "34 failed starts"},
+		"a machine has its place":           {start: safeguard.FirstAttempt, spending: pool(5, 0, 30), count: math.MaxInt, says: ""},
+		"it may retry at the known bound":   {start: safeguard.FurtherAttempt, spending: pool(5, 0, 29), count: 1, says: ""},
+		"it may not retry at the total":     {start: safeguard.FurtherAttempt, spending: pool(5, 0, 30), count: 0, says: "bound of 35 instances"},
+		"it may not retry beyond the known": {start: safeguard.FurtherAttempt, spending: pool(5, 1, 0), count: 0, says: "bound of 5 instances"},
 	} {
 		if got := safeguard.JudgeStart(c.start, c.spending); got.Count != c.count || !strings.Contains(got.Reason, c.says) {
 			t.Errorf("%s: the leave is %+v, and not for %d with %q", name, got, c.count, c.says)

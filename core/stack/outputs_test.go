@@ -13,10 +13,10 @@ func TestAnOutputThatIsAskedForByNameIsNeverAltered(t *testing.T) {
 		output                     stack.Output
 		listed, byViewer, revealed string
 	}{
-		"open":          {stack.Output{Value: []byte(`"a"`)}, `"a"`, `"a"`, `"a"`},
-		"sensitive":     {stack.Output{Value: []byte(`"a"`), Sensitive: true}, "", "", `"a"`},
-		"with a secret": {stack.Output{Value: []byte(`["is hunter2"]`)}, `["is ***"]`, "", `["is hunter2"]`},
-		"with a login":  {stack.Output{Value: []byte(`"pg://u:p@db"`)}, `"pg://u:***@db"`, "", `"pg://u:p@db"`},
+		"open":          {output: stack.Output{Value: []byte(`"a"`)}, listed: `"a"`, byViewer: `"a"`, revealed: `"a"`},
+		"sensitive":     {output: stack.Output{Value: []byte(`"a"`), Sensitive: true}, listed: "", byViewer: "", revealed: `"a"`},
+		"with a secret": {output: stack.Output{Value: []byte(`["is hunter2"]`)}, listed: `["is ***"]`, byViewer: "", revealed: `["is hunter2"]`},
+		"with a login":  {output: stack.Output{Value: []byte(`"pg://u:p@db"`)}, listed: `"pg://u:***@db"`, byViewer: "", revealed: `"pg://u:p@db"`},
 	} {
 		for form, want := range map[stack.OutputForm]string{stack.Listed: c.listed, stack.WholeOrHidden: c.byViewer, stack.Revealed: c.revealed} {
 			got := c.output.In(form, masker)

@@ -77,11 +77,11 @@ func TestAFaultInAModuleIsNamedByFileAndLine(t *testing.T) {
 
 func TestTypedValuesAreReadByTheirType(t *testing.T) {
 	for _, c := range []struct{ kind, typed, want string }{
-		{"", `[1]`, `"[1]"`}, {"string", `${x} "q"`, `"${x} \"q\""`}, {"number", "1.50", "1.5"}, {"bool", "true", "true"},
-		{"any", "word", `"word"`}, {"any", "[1]", "[1]"}, {"map(string)", `{"a":"${x}"}`, `{"a":"${x}"}`}, {"map(string)", `{a = "b"}`, `{"a":"b"}`},
-		{"list", "null", "null"}, {"list(string)", `["$${a}", "%%{b}"]`, `["${a}","%{b}"]`}, {"list(string)", `["a\/b"]`, `["a\/b"]`},
-		{"number", "three", "needs a value of type number"}, {"number", "1e99999999", "out of range"}, {"list(string)", "a,b", "neither JSON nor"},
-		{"list(number)", `["x"]`, "number is required"}, {"object({a=string})", "{}", `"a" is required`}, {"string", "\xff", "UTF-8"},
+		{kind: "", typed: `[1]`, want: `"[1]"`}, {kind: "string", typed: `${x} "q"`, want: `"${x} \"q\""`}, {kind: "number", typed: "1.50", want: "1.5"}, {kind: "bool", typed: "true", want: "true"},
+		{kind: "any", typed: "word", want: `"word"`}, {kind: "any", typed: "[1]", want: "[1]"}, {kind: "map(string)", typed: `{"a":"${x}"}`, want: `{"a":"${x}"}`}, {kind: "map(string)", typed: `{a = "b"}`, want: `{"a":"b"}`},
+		{kind: "list", typed: "null", want: "null"}, {kind: "list(string)", typed: `["$${a}", "%%{b}"]`, want: `["${a}","%{b}"]`}, {kind: "list(string)", typed: `["a\/b"]`, want: `["a\/b"]`},
+		{kind: "number", typed: "three", want: "needs a value of type number"}, {kind: "number", typed: "1e99999999", want: "out of range"}, {kind: "list(string)", typed: "a,b", want: "neither JSON nor"},
+		{kind: "list(number)", typed: `["x"]`, want: "number is required"}, {kind: "object({a=string})", typed: "{}", want: `"a" is required`}, {kind: "string", typed: "\xff", want: "UTF-8"},
 	} {
 		p := template.Parameter{Name: "v", Type: c.kind}
 		value, err := p.Read(c.typed)

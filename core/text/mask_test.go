@@ -46,20 +46,20 @@ func TestSecretsThatOverlapAreBothMasked(t *testing.T) {
 func TestSecretsStayPutInEachEncoding(t *testing.T) {
 	const secret = `it's a/b+c "q" $x&\n~é!`
 	for name, c := range map[string]struct{ printed, want string }{
-		"as it is":                 {"<" + secret + ">", "<***>"},
-		"bash -x":                  {`+ T='it'\''s a/b+c "q" $x&\n~é!'`, `+ T='***'`},
-		"Python's shlex":           {`'it'"'"'s a/b+c "q" $x&\n~é!'`, `'***'`},
-		"printf %q":                {`T=it\'s\ a/b+c\ \"q\"\ \$x\&\\n~é\! ok`, `T=*** ok`},
-		"bash in the C locale":     {`$'it\'s a/b+c "q" $x&\\n~\303\251!'`, `$'***'`},
-		"export -p":                {`T="it's a/b+c \"q\" \$x&\\n~é!"`, `T="***"`},
-		"JSON in ASCII":            {`"it's a\/b+c \"q\" $x&\\n~\u00e9!"`, `"***"`},
-		"HTML":                     {`<p>it&#39;s a/b+c &quot;q&quot; $x&amp;\n~é!</p>`, `<p>***</p>`},
-		"a query":                  {"?t=" + url.QueryEscape(secret) + "&u", "?t=***&u"},
-		"a path":                   {"/" + url.PathEscape(secret) + "/u", "/***/u"},
-		"a URL with slashes, %20":  {`/it%27s%20a/b%2bc%20%22q%22%20%24x%26%5cn~%c3%a9%21 ok`, `/*** ok`},
-		"hexadecimal":              {"<" + hex.EncodeToString([]byte(secret)) + "0a>", "<***0a>"},
-		"base64":                   {"<" + base64.StdEncoding.EncodeToString([]byte(secret)) + ">", "<***>"},
-		"another value, untouched": {`it's a/b+c 100% & "more" \u12`, `it's a/b+c 100% & "more" \u12`},
+		"as it is":                 {printed: "<" + secret + ">", want: "<***>"},
+		"bash -x":                  {printed: `+ T='it'\''s a/b+c "q" $x&\n~é!'`, want: `+ T='***'`},
+		"Python's shlex":           {printed: `'it'"'"'s a/b+c "q" $x&\n~é!'`, want: `'***'`},
+		"printf %q":                {printed: `T=it\'s\ a/b+c\ \"q\"\ \$x\&\\n~é\! ok`, want: `T=*** ok`},
+		"bash in the C locale":     {printed: `$'it\'s a/b+c "q" $x&\\n~\303\251!'`, want: `$'***'`},
+		"export -p":                {printed: `T="it's a/b+c \"q\" \$x&\\n~é!"`, want: `T="***"`},
+		"JSON in ASCII":            {printed: `"it's a\/b+c \"q\" $x&\\n~\u00e9!"`, want: `"***"`},
+		"HTML":                     {printed: `<p>it&#39;s a/b+c &quot;q&quot; $x&amp;\n~é!</p>`, want: `<p>***</p>`},
+		"a query":                  {printed: "?t=" + url.QueryEscape(secret) + "&u", want: "?t=***&u"},
+		"a path":                   {printed: "/" + url.PathEscape(secret) + "/u", want: "/***/u"},
+		"a URL with slashes, %20":  {printed: `/it%27s%20a/b%2bc%20%22q%22%20%24x%26%5cn~%c3%a9%21 ok`, want: `/*** ok`},
+		"hexadecimal":              {printed: "<" + hex.EncodeToString([]byte(secret)) + "0a>", want: "<***0a>"},
+		"base64":                   {printed: "<" + base64.StdEncoding.EncodeToString([]byte(secret)) + ">", want: "<***>"},
+		"another value, untouched": {printed: `it's a/b+c 100% & "more" \u12`, want: `it's a/b+c 100% & "more" \u12`},
 	} {
 		if got := text.Mask(c.printed, secret); got != c.want {
 			t.Errorf("%s: %s became %s, want %s", name, c.printed, got, c.want)

@@ -37,7 +37,7 @@ func newClient(config aws.Config, endpoint string) *client {
 	sdk := ec2.NewFromConfig(config, func(o *ec2.Options) {
 		// Croft paces and repeats calls itself. A hidden repeat would also make it unsafe
 		// to vouch that a refused start made nothing.
-		o.Retryer, o.RetryMaxAttempts, o.HTTPClient = aws.NopRetryer{}, 0, buffered{o.HTTPClient}
+		o.Retryer, o.RetryMaxAttempts, o.HTTPClient = aws.NopRetryer{}, 0, buffered{HTTPClient: o.HTTPClient}
 		if endpoint != "" {
 			o.BaseEndpoint = &endpoint
 		}

@@ -74,7 +74,7 @@ func (e *environ) SetConfig(config environs.Config) error {
 	if err != nil {
 		return errors.Annotate(err, "cannot read the AWS config of the controller's user")
 	}
-	loaded.Credentials = markedCredentials{loaded.Credentials}
+	loaded.Credentials = markedCredentials{CredentialsProvider: loaded.Credentials}
 	e.account.Store(&account{settings: s, api: newClient(loaded, s.endpoint)})
 	return nil
 }

@@ -170,11 +170,11 @@ func (p *tap) hardware(t *testing.T) {
 	defer p.allTypes.Store(false)
 	environ := p.open(t)
 	for _, c := range []struct{ wanted, base, stream, image, size string }{
-		{"", "", "released", parts.UbuntuAMI, "t3.nano"},
-		{"cores=2 mem=4G", "debian@12", "released", parts.DebianAMI, "t3.medium"},
-		{"instance-type=m5.large", "ubuntu@24.04", "daily", parts.UbuntuDailyAMI, "m5.large"},
-		{"instance-type=t4g.small", "", "released", parts.UbuntuArmAMI, "t4g.small"},
-		{"mem=2G", parts.UbuntuArmAMI, "any", parts.UbuntuArmAMI, "c6g.medium"},
+		{wanted: "", base: "", stream: "released", image: parts.UbuntuAMI, size: "t3.nano"},
+		{wanted: "cores=2 mem=4G", base: "debian@12", stream: "released", image: parts.DebianAMI, size: "t3.medium"},
+		{wanted: "instance-type=m5.large", base: "ubuntu@24.04", stream: "daily", image: parts.UbuntuDailyAMI, size: "m5.large"},
+		{wanted: "instance-type=t4g.small", base: "", stream: "released", image: parts.UbuntuArmAMI, size: "t4g.small"},
+		{wanted: "mem=2G", base: parts.UbuntuArmAMI, stream: "any", image: parts.UbuntuArmAMI, size: "c6g.medium"},
 	} {
 		start := params(t, c.wanted, c.base)
 		start.ImageStream, start.Agent.Controller.Binaries = c.stream, append(slices.Clone(controller.Binaries), launch.Binary{Platform: launch.Platform{OS: "linux", Arch: "arm64"}})
@@ -228,10 +228,10 @@ func (p *tap) kinds(t *testing.T) {
 		kind           environs.ErrorKind
 		nothingCreated bool
 	}{
-		{503, "RequestLimitExceeded", environs.Throttled, true}, {500, "InsufficientInstanceCapacity", environs.Capacity, true},
-		{401, "AuthFailure", environs.Credential, true}, {400, "InvalidAMIID.NotFound", environs.Permanent, true},
-		{400, "InvalidParameterValue", environs.Unclassified, true},
-		{400, "IdempotentParameterMismatch", environs.Capacity, false}, {500, "InternalError", environs.Unclassified, false},
+		{status: 503, code: "RequestLimitExceeded", kind: environs.Throttled, nothingCreated: true}, {status: 500, code: "InsufficientInstanceCapacity", kind: environs.Capacity, nothingCreated: true},
+		{status: 401, code: "AuthFailure", kind: environs.Credential, nothingCreated: true}, {status: 400, code: "InvalidAMIID.NotFound", kind: environs.Permanent, nothingCreated: true},
+		{status: 400, code: "InvalidParameterValue", kind: environs.Unclassified, nothingCreated: true},
+		{status: 400, code: "IdempotentParameterMismatch", kind: environs.Capacity, nothingCreated: false}, {status: 500, code: "InternalError", kind: environs.Unclassified, nothingCreated: false},
 	} {
 		calls := 0
 		p.refusing(func(request url.Values) (int, string) {

@@ -31,12 +31,12 @@ type publisher struct{ account, names string }
 
 var publishers = map[string]map[string]publisher{
 	"ubuntu": {
-		released: {"099720109477", "ubuntu/images/hvm-ssd*/ubuntu-*-%s-%s-server-*"},
-		daily:    {"099720109477", "ubuntu/images-testing/hvm-ssd*/ubuntu-*-daily-%[2]s-server-*"},
+		released: {account: "099720109477", names: "ubuntu/images/hvm-ssd*/ubuntu-*-%s-%s-server-*"},
+		daily:    {account: "099720109477", names: "ubuntu/images-testing/hvm-ssd*/ubuntu-*-daily-%[2]s-server-*"},
 	},
 	"debian": {
-		released: {"136693071363", "debian-%s-%s-*"},
-		daily:    {"903794441882", "debian-%s-%s-daily-*"},
+		released: {account: "136693071363", names: "debian-%s-%s-*"},
+		daily:    {account: "903794441882", names: "debian-%s-%s-daily-*"},
 	},
 }
 

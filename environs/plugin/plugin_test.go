@@ -77,14 +77,14 @@ func TestFailuresAreClassifiedAndVouchOnlyWhenTheySaySo(t *testing.T) {
 		vouches bool
 		says    string
 	}{
-		`echo '{"error": "full", "kind": "capacity", "created": false}'; exit 1`: {environs.Capacity, true, "full"},
-		`echo '{"error": "slow", "kind": "throttled"}'; exit 1`:                  {environs.Throttled, false, "slow"},
-		`echo '{"kind": "new", "created": true}'; echo why >&2; exit 3`:          {environs.Unclassified, false, "exit status 3): why"},
-		`echo '{"kind": "unsupported"}'; exit 1`:                                 {environs.Permanent, false, "does not support start"},
-		`echo done`:                                                              {environs.Unclassified, false, "is not like"},
-		`echo '{}'`:                                                              {environs.Unclassified, false, "id is empty"},
-		`echo '{"id": "a\u001b[2J"}'`:                                            {environs.Unclassified, false, "cannot be printed"},
-		`yes`:                                                                    {environs.Unclassified, false, "larger than 64 MiB"},
+		`echo '{"error": "full", "kind": "capacity", "created": false}'; exit 1`: {kind: environs.Capacity, vouches: true, says: "full"},
+		`echo '{"error": "slow", "kind": "throttled"}'; exit 1`:                  {kind: environs.Throttled, vouches: false, says: "slow"},
+		`echo '{"kind": "new", "created": true}'; echo why >&2; exit 3`:          {kind: environs.Unclassified, vouches: false, says: "exit status 3): why"},
+		`echo '{"kind": "unsupported"}'; exit 1`:                                 {kind: environs.Permanent, vouches: false, says: "does not support start"},
+		`echo done`:                                                              {kind: environs.Unclassified, vouches: false, says: "is not like"},
+		`echo '{}'`:                                                              {kind: environs.Unclassified, vouches: false, says: "id is empty"},
+		`echo '{"id": "a\u001b[2J"}'`:                                            {kind: environs.Unclassified, vouches: false, says: "cannot be printed"},
+		`yes`:                                                                    {kind: environs.Unclassified, vouches: false, says: "larger than 64 MiB"},
 	} {
 		environ, _, _ := open(t, script)
 		_, err := environ.StartInstance(t.Context(), launch.Params{})

@@ -15,14 +15,14 @@ import (
 // Rules returns the whole contract.
 func Rules() []Rule {
 	return []Rule{
-		{"a started instance is listed with its tags", startedIsListed},
-		{"each token gets an instance of its own", concurrentStarts},
-		{"destroy ends only the named instances", destroyIsExact},
-		{"destroying what is gone is no error", destroyIsIdempotent},
-		{"instances outlive the program that started them", survivesReopening},
-		{"a start that is canceled hides nothing", canceledStart},
-		{"honoured tokens and zones are as promised", optionalPromises},
-		{"two owners' instances are told apart by their tags", ownersAreApart},
+		{Name: "a started instance is listed with its tags", try: startedIsListed},
+		{Name: "each token gets an instance of its own", try: concurrentStarts},
+		{Name: "destroy ends only the named instances", try: destroyIsExact},
+		{Name: "destroying what is gone is no error", try: destroyIsIdempotent},
+		{Name: "instances outlive the program that started them", try: survivesReopening},
+		{Name: "a start that is canceled hides nothing", try: canceledStart},
+		{Name: "honoured tokens and zones are as promised", try: optionalPromises},
+		{Name: "two owners' instances are told apart by their tags", try: ownersAreApart},
 	}
 }
 

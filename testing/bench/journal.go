@@ -44,7 +44,7 @@ func readJournal(path string, visit func(journalEntry)) error {
 	for lines.Scan() {
 		if f := strings.Split(lines.Text(), " "); len(f) == 6 {
 			nanos, _ := strconv.ParseInt(f[1], 10, 64)
-			visit(journalEntry{f[0], time.Unix(0, nanos), instance.Token(f[2]), machine.ID(f[3]), f[4], f[5]})
+			visit(journalEntry{verb: f[0], at: time.Unix(0, nanos), token: instance.Token(f[2]), machine: machine.ID(f[3]), zone: f[4], joinSecret: f[5]})
 		}
 	}
 	return errors.Trace(lines.Err())

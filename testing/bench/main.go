@@ -29,7 +29,7 @@ type measurement func(context.Context) (measured, baseline time.Duration, err er
 
 // timed makes a benchmark of one row.
 func timed(name, against string, reach float64, measure measurement) benchmark {
-	return benchmark{name, func(ctx context.Context) ([]row, error) {
+	return benchmark{name: name, run: func(ctx context.Context) ([]row, error) {
 		measured, baseline, err := measure(ctx)
 		return []row{atMost(reach, name, elapsed(measured), elapsed(baseline), against)}, err
 	}}
@@ -43,10 +43,10 @@ var benchmarks = []benchmark{
 		return simulated(url, launches(1000, 16, 0))(ctx)
 	})),
 	timed("postgres: from a change to another controller's watcher, p99", "a bare commit and notification", 5, onPostgres(propagation)),
-	{"scale: 100,000 machines", largeFleet},
-	{"agents: 10,000 on TLS", manyAgents},
-	{"oci: beside runc and Nomad", localMachines},
-	{"growth: a long turnover", turnover},
+	{name: "scale: 100,000 machines", run: largeFleet},
+	{name: "agents: 10,000 on TLS", run: manyAgents},
+	{name: "oci: beside runc and Nomad", run: localMachines},
+	{name: "growth: a long turnover", run: turnover},
 	timed("jobs: from queued to tofu started", "a bare init", 0.25, withEngine("tofu", pickUp)),
 	timed("jobs: from queued to terraform started", "a bare init", 0.25, withEngine("terraform", pickUp)),
 	timed("jobs: stack apply of five random_id, tofu", "the bare commands", 1.15, withEngine("tofu", applies(1, 11))),

@@ -15,19 +15,19 @@ type quantity struct {
 
 func elapsed(d time.Duration) quantity {
 	if d >= time.Second {
-		return quantity{float64(d), fmt.Sprintf("%.2f s", d.Seconds())}
+		return quantity{value: float64(d), text: fmt.Sprintf("%.2f s", d.Seconds())}
 	}
-	return quantity{float64(d), fmt.Sprintf("%.3g ms", d.Seconds()*1000)}
+	return quantity{value: float64(d), text: fmt.Sprintf("%.3g ms", d.Seconds()*1000)}
 }
 
 func size(bytes int) quantity {
 	if bytes < 1e6 {
-		return quantity{float64(bytes), fmt.Sprintf("%.0f KB", float64(bytes)/1e3)}
+		return quantity{value: float64(bytes), text: fmt.Sprintf("%.0f KB", float64(bytes)/1e3)}
 	}
-	return quantity{float64(bytes), fmt.Sprintf("%.1f MB", float64(bytes)/1e6)}
+	return quantity{value: float64(bytes), text: fmt.Sprintf("%.1f MB", float64(bytes)/1e6)}
 }
 
-func number(n int) quantity { return quantity{float64(n), strconv.Itoa(n)} }
+func number(n int) quantity { return quantity{value: float64(n), text: strconv.Itoa(n)} }
 
 // A row is a line of the table, with tabs between its cells.
 type row string

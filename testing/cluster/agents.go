@@ -150,7 +150,7 @@ func (a *agents) connect(in simcloud.Instance, credential string) bool {
 	var stopped bool
 	a.change(func() { stopped, a.hangUp[in.ID] = a.stopped[in.ID], hangUp })
 	agent := in.Params.Agent
-	m := modelBackend{Model: run.State.Model(agent.Model), gate: gate{c, run}}
+	m := modelBackend{Model: run.State.Model(agent.Model), gate: gate{cluster: c, run: run}}
 	if stopped || m.Join(ctx, agent.Machine, agent.JoinSecret, credential) != nil {
 		return false
 	}

@@ -161,7 +161,7 @@ func (c *Cluster) startModels() error {
 		return err
 	}
 	for _, m := range models {
-		backend := modelBackend{Model: run.State.Model(m.UUID), gate: gate{c, run}}
+		backend := modelBackend{Model: run.State.Model(m.UUID), gate: gate{cluster: c, run: run}}
 		for name, start := range map[string]func() (worker.Worker, error){
 			"provisioner": func() (worker.Worker, error) {
 				return provisioner.NewEnvironProvisioner(provisioner.Config{

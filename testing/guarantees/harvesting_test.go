@@ -17,7 +17,7 @@ import (
 
 func TestHarvestModesChangeLiveForBothProvisioners(t *testing.T) {
 	for mode, want := range map[config.HarvestMode]struct{ removedStays, strayStays bool }{
-		config.HarvestDestroyed: {false, true}, config.HarvestAll: {false, false}, config.HarvestUnknown: {true, false}, config.HarvestNone: {true, true},
+		config.HarvestDestroyed: {removedStays: false, strayStays: true}, config.HarvestAll: {removedStays: false, strayStays: false}, config.HarvestUnknown: {removedStays: true, strayStays: false}, config.HarvestNone: {removedStays: true, strayStays: true},
 	} {
 		t.Run(string(mode), func(t *testing.T) {
 			cluster.Run(t, simcloud.Config{}, func(t *testing.T, h *cluster.Harness) {

@@ -43,17 +43,17 @@ func TestEveryWaitEndsForARemovalFromAnyState(t *testing.T) {
 		prepare func(*cluster.Harness)
 		within  time.Duration
 	}{
-		"pending":                      {func(h *cluster.Harness) { h.Set("max-instances=0"); h.Add(1, "") }, 0},
-		"starting":                     {failing(hang, ""), 0},
-		"starting, with an instance":   {failing(madeThenHangs, ""), 0},
-		"waiting to retry":             {failing(refuseAll(simcloud.Start, environs.Unclassified), ""), 0},
-		"with an unknown outcome":      {failing(loseReply, ""), 0},
-		"in error":                     {failing(refuseAll(simcloud.Start, environs.Permanent), ""), 0},
-		"with an invalid credential":   {failing(refuseAll(simcloud.Start, environs.Credential), ""), 0},
-		"a host that never started":    {failing(hang, simcloud.Type), 0},
-		"running":                      {ready(func(*cluster.Harness, instance.ID) {}), 0},
-		"missing":                      {ready(func(h *cluster.Harness, id instance.ID) { h.Cloud.Vanish(id) }), 0},
-		"a host whose agent is absent": {ready((*cluster.Harness).StopAgent), time.Minute},
+		"pending":                      {prepare: func(h *cluster.Harness) { h.Set("max-instances=0"); h.Add(1, "") }, within: 0},
+		"starting":                     {prepare: failing(hang, ""), within: 0},
+		"starting, with an instance":   {prepare: failing(madeThenHangs, ""), within: 0},
+		"waiting to retry":             {prepare: failing(refuseAll(simcloud.Start, environs.Unclassified), ""), within: 0},
+		"with an unknown outcome":      {prepare: failing(loseReply, ""), within: 0},
+		"in error":                     {prepare: failing(refuseAll(simcloud.Start, environs.Permanent), ""), within: 0},
+		"with an invalid credential":   {prepare: failing(refuseAll(simcloud.Start, environs.Credential), ""), within: 0},
+		"a host that never started":    {prepare: failing(hang, simcloud.Type), within: 0},
+		"running":                      {prepare: ready(func(*cluster.Harness, instance.ID) {}), within: 0},
+		"missing":                      {prepare: ready(func(h *cluster.Harness, id instance.ID) { h.Cloud.Vanish(id) }), within: 0},
+		"a host whose agent is absent": {prepare: ready((*cluster.Harness).StopAgent), within: time.Minute},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cluster.Run(t, simcloud.Config{}, func(t *testing.T, h *cluster.Harness) {

@@ -37,7 +37,7 @@ func TestTheExampleStackLivesAndGoes(t *testing.T) {
 		matches(t, s.croft("job", "show", id, "--plan-json"), `"resource_changes"`)
 		equal(t, s.croft("stack", "output", "hello", "cards"), `{"Ada":"Hi, Ada!","Alan":"Hi, Alan!"}`+"\n")
 		equal(t, s.resources("hello"), []string{`terraform_data.card["Ada"]`, `terraform_data.card["Alan"]`})
-		equal(t, s.job(s.queue("plan", "hello", "--replace", `terraform_data.card["Ada"]`)).Changes, struct{ Add, Change, Destroy int }{1, 0, 1})
+		equal(t, s.job(s.queue("plan", "hello", "--replace", `terraform_data.card["Ada"]`)).Changes, struct{ Add, Change, Destroy int }{Add: 1, Change: 0, Destroy: 1})
 		s.croft("stack", "plan", "hello", "--refresh-only", "--exit-code")
 		s.croft("stack", "destroy", "hello", "--yes", "--target", `terraform_data.card["Ada"]`)
 		equal(t, len(s.resources("hello")), 1)

@@ -34,7 +34,7 @@ func newBrowser(t *testing.T) browser {
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true))
 	ctx, release := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, _ = chromedp.NewContext(ctx)
-	b := browser{t, ctx}
+	b := browser{t: t, ctx: ctx}
 	b.size(1280, 800, "light")
 
 	// The browser itself reports a script's error, and whatever the content security policy refuses.
@@ -130,7 +130,7 @@ func (b browser) look(name string) {
 	for _, screen := range []struct {
 		width, height      int64
 		scheme, background string
-	}{{375, 740, "dark", "rgb(19, 22, 20)"}, {1280, 800, "light", "rgb(245, 246, 244)"}} {
+	}{{width: 375, height: 740, scheme: "dark", background: "rgb(19, 22, 20)"}, {width: 1280, height: 800, scheme: "light", background: "rgb(245, 246, 244)"}} {
 		b.size(screen.width, screen.height, screen.scheme)
 		if got := b.ask(`[getComputedStyle(document.body).backgroundColor, document.documentElement.scrollWidth > innerWidth, document.querySelectorAll("main img").length]`); got != screen.background+",false,0" {
 			b.t.Errorf("%s, %d wide: its background, whether it scrolls sideways, and its images are %s", name, screen.width, got)

@@ -37,7 +37,7 @@ func (p Provider) Open(params environs.OpenParams) (environs.Environ, error) {
 	host, _ := p.Cloud.Instance(p.Host)
 	b := &broker{cloud: p.Cloud, host: p.Host, hostSerial: host.Serial, caller: p.Caller}
 	if b.behaviour().Boots {
-		return booter{b}, b.SetConfig(params.Config)
+		return booter{broker: b}, b.SetConfig(params.Config)
 	}
 	return b, b.SetConfig(params.Config)
 }

@@ -171,24 +171,24 @@ var faults = []struct {
 	name   string
 	inject simcloud.Fault
 }{
-	{"refused", func(context.Context, simcloud.Call, func()) error {
+	{name: "refused", inject: func(context.Context, simcloud.Call, func()) error {
 		return simcloud.Refusal(environs.Unclassified, errFault)
 	}},
-	{"refused for good", func(context.Context, simcloud.Call, func()) error {
+	{name: "refused for good", inject: func(context.Context, simcloud.Call, func()) error {
 		return simcloud.Refusal(environs.Permanent, errFault)
 	}},
-	{"throttled", func(context.Context, simcloud.Call, func()) error {
+	{name: "throttled", inject: func(context.Context, simcloud.Call, func()) error {
 		return simcloud.Refusal(environs.Throttled, errFault)
 	}},
-	{"fails", func(context.Context, simcloud.Call, func()) error { return errFault }},
-	{"the reply is lost", func(_ context.Context, _ simcloud.Call, proceed func()) error { proceed(); return errFault }},
-	{"the reply is lost too", func(_ context.Context, _ simcloud.Call, proceed func()) error {
+	{name: "fails", inject: func(context.Context, simcloud.Call, func()) error { return errFault }},
+	{name: "the reply is lost", inject: func(_ context.Context, _ simcloud.Call, proceed func()) error { proceed(); return errFault }},
+	{name: "the reply is lost too", inject: func(_ context.Context, _ simcloud.Call, proceed func()) error {
 		proceed()
 		return &environs.Error{Kind: environs.Capacity, Err: errFault}
 	}},
-	{"panics after its effect", func(_ context.Context, _ simcloud.Call, proceed func()) error { proceed(); panic(errFault) }},
-	{"hangs", func(ctx context.Context, _ simcloud.Call, _ func()) error { <-ctx.Done(); return ctx.Err() }},
-	{"takes effect after it was given up", func(ctx context.Context, call simcloud.Call, proceed func()) error {
+	{name: "panics after its effect", inject: func(_ context.Context, _ simcloud.Call, proceed func()) error { proceed(); panic(errFault) }},
+	{name: "hangs", inject: func(ctx context.Context, _ simcloud.Call, _ func()) error { <-ctx.Done(); return ctx.Err() }},
+	{name: "takes effect after it was given up", inject: func(ctx context.Context, call simcloud.Call, proceed func()) error {
 		<-ctx.Done()
 		if call.Verb == simcloud.Start {
 			time.Sleep(lateness)
@@ -196,7 +196,7 @@ var faults = []struct {
 		}
 		return errFault
 	}},
-	{"is empty, or accepted and not done", func(_ context.Context, call simcloud.Call, proceed func()) error {
+	{name: "is empty, or accepted and not done", inject: func(_ context.Context, call simcloud.Call, proceed func()) error {
 		if call.Verb == simcloud.Start {
 			proceed()
 		}

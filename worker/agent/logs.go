@@ -53,7 +53,7 @@ func (f LogFormat) newLogs(out io.Writer, subject string) *loggo.Context {
 			Module  string `json:"module"`
 			Subject string `json:"subject"`
 			Message string `json:"message"`
-		}{at, strings.ToLower(e.Level.String()), e.Module, subject, e.Message})
+		}{Time: at, Level: strings.ToLower(e.Level.String()), Module: e.Module, Subject: subject, Message: e.Message})
 		return string(line)
 	}))
 	return logs
@@ -66,7 +66,7 @@ const maxAgentLog = 8 << 20
 // replaced, since the supervisor and the instance hold it open.
 func bounded(log io.Writer) io.Writer {
 	if file, ok := log.(*os.File); ok {
-		return boundedFile{file}
+		return boundedFile{file: file}
 	}
 	return log
 }

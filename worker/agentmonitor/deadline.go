@@ -36,7 +36,7 @@ type deadline struct {
 // from before the controller last started or woke.
 func nextDeadline(m *inventory.Machine, agent, host presence.Status, c config.Config) deadline {
 	var all []deadline
-	add := func(kind provision.DeadlineKind, at time.Time) { all = append(all, deadline{kind, at}) }
+	add := func(kind provision.DeadlineKind, at time.Time) { all = append(all, deadline{kind: kind, at: at}) }
 	connected := agent.Connected && m.Agent.Joined
 	booted := instant.Latest(m.Instance.Since, agent.Awake).Add(c.AgentStartTimeout)
 

@@ -30,10 +30,10 @@ func TestNoAgentIsDownWhileACrowdIsStillReturning(t *testing.T) {
 			count int
 			want  time.Duration
 		}{
-			{20 * time.Second, 5, 10 * time.Second},
-			{5 * time.Second, 100, awakeGrace},
-			{20 * time.Second, 100, awakeGrace},
-			{time.Hour, 100, awakeGrace - time.Hour}, // these are new machines
+			{after: 20 * time.Second, count: 5, want: 10 * time.Second},
+			{after: 5 * time.Second, count: 100, want: awakeGrace},
+			{after: 20 * time.Second, count: 100, want: awakeGrace},
+			{after: time.Hour, count: 100, want: awakeGrace - time.Hour}, // these are new machines
 		} {
 			if arrive(step.after, step.count); left() != step.want {
 				t.Errorf("%+v: it has %v left", step, left())

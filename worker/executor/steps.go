@@ -61,16 +61,16 @@ func (op *operation) perform(ctx context.Context) error {
 }
 
 func (p *performance) steps() []step {
-	unpack := step{"unpack", func(context.Context) error { return p.workspace.Unpack() }}
+	unpack := step{name: "unpack", run: func(context.Context) error { return p.workspace.Unpack() }}
 	if p.order.Kind == job.Import {
-		return []step{unpack, {"inspect", p.inspect}}
+		return []step{unpack, {name: "inspect", run: p.inspect}}
 	}
-	steps := []step{{"engine", p.findEngine}, unpack, {"init", p.init}}
+	steps := []step{{name: "engine", run: p.findEngine}, unpack, {name: "init", run: p.init}}
 	if p.order.Files == nil {
-		steps = append(steps, step{"plan", p.plan})
+		steps = append(steps, step{name: "plan", run: p.plan})
 	}
 	if p.order.Kind.Writes() {
-		steps = append(steps, step{"apply", p.apply})
+		steps = append(steps, step{name: "apply", run: p.apply})
 	}
 	return steps
 }

@@ -58,7 +58,7 @@ func (x *exchange) reload(ids ...machine.ID) {
 }
 
 func (t *task) commit(change provision.Change, then func(provision.Result)) {
-	t.exchange.changes = append(t.exchange.changes, proposal{change, then})
+	t.exchange.changes = append(t.exchange.changes, proposal{change: change, then: then})
 }
 
 // commitFor commits a change as a machine's one operation. When the result is in

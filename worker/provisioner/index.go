@@ -63,17 +63,17 @@ func excerptOf(m *inventory.Machine) excerpt {
 	in := &m.Instance
 	x := excerpt{
 		ID: m.ID, Pool: m.Pool, Life: m.Life, Attempt: m.Attempt, Tries: m.Tries, joined: m.Agent.Joined,
-		Instance: recorded{in.ID, in.Status, in.Message, in.Zone, in.Addresses, in.Absences, in.Listed, in.Wake},
-		Removal:  removal{m.Removal.Force, m.Removal.Keep, m.Removal.Replace},
+		Instance: recorded{ID: in.ID, Status: in.Status, Message: in.Message, Zone: in.Zone, Addresses: in.Addresses, Absences: in.Absences, Listed: in.Listed, Wake: in.Wake},
+		Removal:  removal{Force: m.Removal.Force, Keep: m.Removal.Keep, Replace: m.Removal.Replace},
 	}
 	x.stopped = m.Agent.Status == machine.AgentStopped
 	share(&x.Pool, &x.Attempt.Zone, &x.Attempt.InstanceType, &x.Instance.Zone)
 	share(&x.Life)
 	share(&x.Instance.Status)
 	if m.Zone != "" {
-		x.wishes = &wishes{[]string{m.Zone}, m.Constraints.InstanceTypes}
+		x.wishes = &wishes{zones: []string{m.Zone}, instanceTypes: m.Constraints.InstanceTypes}
 	} else if len(m.Constraints.Zones)+len(m.Constraints.InstanceTypes) > 0 {
-		x.wishes = &wishes{m.Constraints.Zones, m.Constraints.InstanceTypes}
+		x.wishes = &wishes{zones: m.Constraints.Zones, instanceTypes: m.Constraints.InstanceTypes}
 	}
 	return x
 }

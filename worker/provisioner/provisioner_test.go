@@ -47,7 +47,7 @@ func TestWorkerCountsChangeLiveAndDropNoWork(t *testing.T) {
 					set  string
 					pass time.Duration
 					want int
-				}{{"2", time.Second, 2}, {"6", time.Second, 6}, {"1", time.Second, 6}, {"1", 70 * time.Second, 1}, {"3", time.Second, 3}} {
+				}{{set: "2", pass: time.Second, want: 2}, {set: "6", pass: time.Second, want: 6}, {set: "1", pass: time.Second, want: 6}, {set: "1", pass: 70 * time.Second, want: 1}, {set: "3", pass: time.Second, want: 3}} {
 					h.Set(key + "=" + step.set)
 					h.Pass(step.pass)
 					if got := h.Cloud.Starting(); got != step.want {

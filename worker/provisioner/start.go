@@ -245,7 +245,7 @@ func (t *task) startFailed(l launching, failed *failure) {
 	switch failed.kind {
 	case environs.Capacity:
 		e.spent = true
-		failed = t.zones.refuse(e, choice{l.params.Zone, l.params.InstanceType}, failed, time.Now())
+		failed = t.zones.refuse(e, choice{zone: l.params.Zone, instanceType: l.params.InstanceType}, failed, time.Now())
 	case environs.Unclassified, environs.Permanent:
 		elsewhere := t.zones.fail(e, l.params.Zone, time.Now())
 		// One repeat is the surest way to learn what a call did. A call that timed out may still be at work.

@@ -206,7 +206,7 @@ func (t *task) listed(l listing, listed stock, failed *failure) {
 	}
 	reprieves := t.destroys.reprieves
 	// Behind the observations, so that whoever asked for the sweep finds them stored.
-	t.exchange.observations = append(t.exchange.observations, proposal{sweep, func(result provision.Result) {
+	t.exchange.observations = append(t.exchange.observations, proposal{change: sweep, then: func(result provision.Result) {
 		if reprieves == t.destroys.reprieves {
 			t.harvest(result.Destroy, listed.others)
 		} else if len(result.Destroy) > 0 {

@@ -128,7 +128,7 @@ func (z *zones) count(e *entry, zone string) {
 	if z.population == nil {
 		z.population = map[groupZone]int{}
 	}
-	if old := (groupZone{e.Pool, e.counted}); e.counted != "" {
+	if old := (groupZone{group: e.Pool, zone: e.counted}); e.counted != "" {
 		z.population[old]--
 		if z.population[old] == 0 {
 			delete(z.population, old)
@@ -136,7 +136,7 @@ func (z *zones) count(e *entry, zone string) {
 	}
 	e.counted = zone
 	if zone != "" {
-		z.population[groupZone{e.Pool, zone}]++
+		z.population[groupZone{group: e.Pool, zone: zone}]++
 	}
 }
 
@@ -152,7 +152,7 @@ func (z *zones) choices(w wishes) ([]choice, error) {
 	var all []choice
 	for _, instanceType := range orAny(w.instanceTypes) {
 		for _, zone := range orAny(names) {
-			all = append(all, choice{zone, instanceType})
+			all = append(all, choice{zone: zone, instanceType: instanceType})
 		}
 	}
 	return all, nil
@@ -179,7 +179,7 @@ func (z *zones) choose(e *entry, now time.Time) (choice, error) {
 		}
 		return []int{
 			e.refused.place(c), slices.Index(e.failedZones(), c.zone), avoided,
-			slices.Index(e.wants().instanceTypes, c.instanceType), z.population[groupZone{e.Pool, c.zone}] - e.countsIn(c.zone),
+			slices.Index(e.wants().instanceTypes, c.instanceType), z.population[groupZone{group: e.Pool, zone: c.zone}] - e.countsIn(c.zone),
 		}
 	}
 	return slices.MinFunc(all, func(a, b choice) int { return slices.Compare(rank(a), rank(b)) }), nil

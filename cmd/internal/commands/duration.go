@@ -9,7 +9,9 @@ import (
 )
 
 // durationFlag returns a flag that reads a duration as a fleet file does.
-func durationFlag(of *time.Duration) pflag.Value { return durationValue{option.Duration{Of: of}} }
+func durationFlag(of *time.Duration) pflag.Value {
+	return durationValue{Duration: option.Duration{Of: of}}
+}
 
 type durationValue struct{ option.Duration }
 

@@ -82,7 +82,7 @@ func (s *session) summarise(machines []*croftv1.Machine) {
 	counts := map[state]int{}
 	var troubled []*croftv1.Machine
 	for _, m := range machines {
-		if counts[state{m.GetAgent().GetStatus(), m.GetInstance().GetStatus()}]++; trouble(m) > 0 {
+		if counts[state{agent: m.GetAgent().GetStatus(), instance: m.GetInstance().GetStatus()}]++; trouble(m) > 0 {
 			troubled = append(troubled, m)
 		}
 	}

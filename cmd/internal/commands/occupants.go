@@ -48,7 +48,7 @@ func (s *session) occupants(ctx context.Context, mayDestroy bool, models ...*cro
 			if why := blocker(st, m.GetName(), mayDestroy); why != "" {
 				blockers = append(blockers, fmt.Sprintf("stack %s of model %s %s", st.GetName(), m.GetName(), why))
 			} else if st.GetResourceCount() > 0 {
-				found = append(found, occupant{m, st})
+				found = append(found, occupant{model: m, stack: st})
 			}
 		}
 	}

@@ -107,7 +107,7 @@ func (s *session) printStatus(status *croftv1.Status) error {
 		Model    output.Message   `json:"model"`
 		Pools    []output.Message `json:"pools"`
 		Machines []output.Message `json:"machines"`
-	}{output.Message{Message: status.GetModel()}, output.Messages(status.GetPools()), output.Messages(status.GetMachines())}
+	}{Model: output.Message{Message: status.GetModel()}, Pools: output.Messages(status.GetPools()), Machines: output.Messages(status.GetMachines())}
 	return s.print(data, func() { s.statusTables(status) })
 }
 

@@ -68,7 +68,7 @@ type Object map[string]any
 // Fields returns a message as an object, to be added to.
 func Fields(m proto.Message) Object {
 	var fields map[string]json.RawMessage
-	data, _ := Message{m}.MarshalJSON() // what came over the wire encodes
+	data, _ := Message{Message: m}.MarshalJSON() // what came over the wire encodes
 	_ = json.Unmarshal(data, &fields)
 	object := Object{}
 	for key, value := range fields {
@@ -93,7 +93,7 @@ func (o Object) Without(key string) Object {
 func Messages[M proto.Message](messages []M) []Message {
 	list := make([]Message, len(messages))
 	for i, m := range messages {
-		list[i] = Message{m}
+		list[i] = Message{Message: m}
 	}
 	return list
 }
@@ -104,7 +104,7 @@ func List[M proto.Message](key string, messages []M) Object { return Object{key:
 // Encode writes data, which may be a protobuf message, as JSON or as YAML.
 func Encode(w io.Writer, format Format, data any) error {
 	if m, ok := data.(proto.Message); ok {
-		data = Message{m}
+		data = Message{Message: m}
 	}
 	if format == AsJSON || format == asLine {
 		layout := jsontext.WithIndent("  ")

@@ -33,7 +33,7 @@ func (d Dir) Mark(source work.Source) Mark {
 	if err != nil {
 		return Mark{}
 	}
-	return Mark{info.Size(), info.ModTime().UnixNano()}
+	return Mark{size: info.Size(), time: info.ModTime().UnixNano()}
 }
 
 // Read returns the lines of a source that come after a number.

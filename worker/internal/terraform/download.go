@@ -38,8 +38,8 @@ const (
 
 // A release says where an engine's makers put its files.
 var releases = map[template.EngineName]struct{ url, dirPrefix, signature string }{
-	template.Tofu:      {"https://github.com/opentofu/opentofu/releases/download", "v", ".gpgsig"},
-	template.Terraform: {"https://releases.hashicorp.com/terraform", "", ".sig"},
+	template.Tofu:      {url: "https://github.com/opentofu/opentofu/releases/download", dirPrefix: "v", signature: ".gpgsig"},
+	template.Terraform: {url: "https://releases.hashicorp.com/terraform", dirPrefix: "", signature: ".sig"},
 }
 
 // Downloader fetches engines.

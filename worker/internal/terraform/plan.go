@@ -168,7 +168,7 @@ type pair struct {
 }
 
 func pairOf(c *tfjson.Change) pair {
-	return pair{c.Before, c.After, c.AfterUnknown, c.BeforeSensitive, c.AfterSensitive}
+	return pair{before: c.Before, after: c.After, unknown: c.AfterUnknown, wasSensitive: c.BeforeSensitive, sensitive: c.AfterSensitive}
 }
 
 // at returns the pair of an attribute or an element. A mark on the whole is on each part.
@@ -188,7 +188,7 @@ func (p pair) at(key string) pair {
 		}
 		return nil
 	}
-	return pair{child(p.before, false), child(p.after, false), child(p.unknown, true), child(p.wasSensitive, true), child(p.sensitive, true)}
+	return pair{before: child(p.before, false), after: child(p.after, false), unknown: child(p.unknown, true), wasSensitive: child(p.wasSensitive, true), sensitive: child(p.sensitive, true)}
 }
 
 // parts returns the keys of a pair that is best shown part by part.

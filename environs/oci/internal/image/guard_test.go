@@ -18,12 +18,12 @@ func TestALoginIsSentUnencryptedOnlyWhereThatWasAskedFor(t *testing.T) {
 		inCredential, url, authorization string
 		exposes                          bool
 	}{
-		{"10.0.0.5:5000", "http://10.0.0.5:5000/v2/", "Basic x", true},
-		{"10.0.0.5:5000", "http://10.0.0.5:5000/v2/", "", false},
-		{"10.0.0.5:5000", "https://10.0.0.5:5000/v2/", "Basic x", false},
-		{"http://10.0.0.5:5000", "http://10.0.0.5:5000/v2/", "Basic x", false},
-		{"127.0.0.1:5000", "http://127.0.0.1:5000/v2/", "Basic x", false},
-		{"other.example.com", "http://10.0.0.5:5000/v2/", "Bearer anybodys", false},
+		{inCredential: "10.0.0.5:5000", url: "http://10.0.0.5:5000/v2/", authorization: "Basic x", exposes: true},
+		{inCredential: "10.0.0.5:5000", url: "http://10.0.0.5:5000/v2/", authorization: "", exposes: false},
+		{inCredential: "10.0.0.5:5000", url: "https://10.0.0.5:5000/v2/", authorization: "Basic x", exposes: false},
+		{inCredential: "http://10.0.0.5:5000", url: "http://10.0.0.5:5000/v2/", authorization: "Basic x", exposes: false},
+		{inCredential: "127.0.0.1:5000", url: "http://127.0.0.1:5000/v2/", authorization: "Basic x", exposes: false},
+		{inCredential: "other.example.com", url: "http://10.0.0.5:5000/v2/", authorization: "Bearer anybodys", exposes: false},
 	} {
 		logins, err := ParseLogins(model.Secrets{registryKey: c.inCredential, userKey: "ada", passwordKey: "hunter2"})
 		if err != nil {

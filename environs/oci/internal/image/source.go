@@ -133,7 +133,7 @@ func openMaybeGzip(path string) (io.ReadCloser, error) {
 		return struct {
 			io.Reader
 			io.Closer
-		}{unzipped, file}, nil
+		}{Reader: unzipped, Closer: file}, nil
 	}
 	_, err = file.Seek(0, io.SeekStart)
 	return file, err

@@ -66,13 +66,13 @@ func TestLayersAreLaidOnEachOther(t *testing.T) {
 		layers []string
 		want   string
 	}{
-		"a whiteout hides what is below":           {[]string{"a b d/x", ".wh.a .wh.d"}, "b"},
-		"a whiteout spares its own layer":          {[]string{"d/old", "d/new .wh.d"}, "d/new"},
-		"an opaque directory has only its own":     {[]string{"d/old d/e/old", "d/e/new d/.wh..wh..opq"}, "d/e/new"},
-		"a file takes the place of a directory":    {[]string{"d/x", "d"}, "d"},
-		"a link is followed as in the container":   {[]string{"usr/bin/ bin->/usr/bin", "bin/sh"}, "bin usr/bin/sh"},
-		"a hard link reaches into a layer below":   {[]string{"a", "b=>a"}, "a b"},
-		"a name cannot climb out of the directory": {[]string{"../../a"}, "a"},
+		"a whiteout hides what is below":           {layers: []string{"a b d/x", ".wh.a .wh.d"}, want: "b"},
+		"a whiteout spares its own layer":          {layers: []string{"d/old", "d/new .wh.d"}, want: "d/new"},
+		"an opaque directory has only its own":     {layers: []string{"d/old d/e/old", "d/e/new d/.wh..wh..opq"}, want: "d/e/new"},
+		"a file takes the place of a directory":    {layers: []string{"d/x", "d"}, want: "d"},
+		"a link is followed as in the container":   {layers: []string{"usr/bin/ bin->/usr/bin", "bin/sh"}, want: "bin usr/bin/sh"},
+		"a hard link reaches into a layer below":   {layers: []string{"a", "b=>a"}, want: "a b"},
+		"a name cannot climb out of the directory": {layers: []string{"../../a"}, want: "a"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			store := newStore(t, nil)

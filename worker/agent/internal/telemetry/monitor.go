@@ -58,19 +58,19 @@ type reading struct {
 }
 
 var (
-	info        = reading{"croft_info", "This controller.", []string{"controller", "version"}}
-	ready       = reading{"croft_ready", "1 if this controller holds its lease and can read the database.", nil}
-	controllers = reading{"croft_controllers", "The controllers that share the database.", []string{"status"}}
-	modelStatus = reading{"croft_model_status", "1 for the status of each model that this controller runs.", []string{"model", "status"}}
-	machines    = reading{"croft_machines", "The machines and containers.", []string{"model", "pool", "instance_status", "agent_status"}}
-	strays      = reading{"croft_strays", "The instances that no machine holds, and that were not kept.", []string{"model"}}
-	kept        = reading{"croft_kept_instances", "The instances that were kept.", []string{"model"}}
-	jobs        = reading{"croft_jobs", "The jobs on record, of all controllers.", []string{"status"}}
-	agents      = reading{"croft_agents_connected", "The agents that are connected to this controller.", nil}
-	restarts    = reading{"croft_worker_restarts_total", "How often a worker has been started again.", []string{"worker"}}
-	queueDepth  = reading{"croft_provisioner_queue_depth", "The machines that wait for a worker, for a retry, or for their destroy.", []string{"model", "queue"}}
-	workers     = reading{"croft_provisioner_workers", "How many starts may be in flight.", []string{"model"}}
-	busyWorkers = reading{"croft_provisioner_busy_workers", "How many starts are in flight.", []string{"model"}}
+	info        = reading{name: "croft_info", help: "This controller.", labels: []string{"controller", "version"}}
+	ready       = reading{name: "croft_ready", help: "1 if this controller holds its lease and can read the database.", labels: nil}
+	controllers = reading{name: "croft_controllers", help: "The controllers that share the database.", labels: []string{"status"}}
+	modelStatus = reading{name: "croft_model_status", help: "1 for the status of each model that this controller runs.", labels: []string{"model", "status"}}
+	machines    = reading{name: "croft_machines", help: "The machines and containers.", labels: []string{"model", "pool", "instance_status", "agent_status"}}
+	strays      = reading{name: "croft_strays", help: "The instances that no machine holds, and that were not kept.", labels: []string{"model"}}
+	kept        = reading{name: "croft_kept_instances", help: "The instances that were kept.", labels: []string{"model"}}
+	jobs        = reading{name: "croft_jobs", help: "The jobs on record, of all controllers.", labels: []string{"status"}}
+	agents      = reading{name: "croft_agents_connected", help: "The agents that are connected to this controller.", labels: nil}
+	restarts    = reading{name: "croft_worker_restarts_total", help: "How often a worker has been started again.", labels: []string{"worker"}}
+	queueDepth  = reading{name: "croft_provisioner_queue_depth", help: "The machines that wait for a worker, for a retry, or for their destroy.", labels: []string{"model", "queue"}}
+	workers     = reading{name: "croft_provisioner_workers", help: "How many starts may be in flight.", labels: []string{"model"}}
+	busyWorkers = reading{name: "croft_provisioner_busy_workers", help: "How many starts are in flight.", labels: []string{"model"}}
 )
 
 // A scrape takes the values of readings.
