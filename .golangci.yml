@@ -55,7 +55,7 @@ linters:
           deny:
             - {pkg: github.com/croftworks/croft, desc: environs imports only core}
         workers:
-          files: ["${base-path}/worker/**", "!${base-path}/worker/agent/**", "!$test"]
+          files: ["${base-path}/worker/**", "!${base-path}/worker/agent/**", "!${base-path}/worker/controller/**", "!${base-path}/worker/executoragent/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/croftworks/croft/core
@@ -64,11 +64,17 @@ linters:
             - github.com/croftworks/croft/worker/internal
           deny:
             - {pkg: github.com/croftworks/croft, desc: "a worker imports core and environs, and declares its backend"}
-        state-users:
-          files: ["!${base-path}/api/server/**", "!${base-path}/worker/agent/**", "!${base-path}/testing/**", "!$test"]
+        client-agents:
+          files: ["${base-path}/worker/agent/**", "${base-path}/worker/executoragent/**", "!$test"]
           list-mode: lax
           deny:
-            - {pkg: github.com/croftworks/croft/state, desc: only the API server and worker/agent import state}
+            - {pkg: github.com/croftworks/croft/api/server, desc: machines and executors are only clients of the API}
+            - {pkg: github.com/croftworks/croft/worker/controller, desc: machines and executors are only clients of the API}
+        state-users:
+          files: ["!${base-path}/api/server/**", "!${base-path}/worker/controller/**", "!${base-path}/testing/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/croftworks/croft/state, desc: only the API server and worker/controller import state}
         cloud-types:
           files: ["!${base-path}/cmd/*.go", "!${base-path}/environs/**", "!${base-path}/testing/**", "!$test"]
           list-mode: lax

@@ -46,7 +46,7 @@ import (
 	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/testing/parts"
 	"github.com/croftworks/croft/testing/simcloud"
-	"github.com/croftworks/croft/worker/agent/binaries"
+	"github.com/croftworks/croft/worker/controller/binaries"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

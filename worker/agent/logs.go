@@ -1,82 +1,52 @@
 package agent
 
 import (
-	"encoding/json"
-	"fmt"
 	"io"
 	"os"
-	"strings"
 
-	"github.com/juju/errors"
 	"github.com/juju/loggo"
+
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/work"
+	"github.com/croftworks/croft/internal/logformat"
+	"github.com/croftworks/croft/worker/scripts"
 )
 
-// LogFormat is the value of the flag --log-format. The zero value is text.
-type LogFormat string
+// maxLogSize is the size above which the agent's log file is emptied. Little is lost by that,
+// since the controller has the latest lines.
+const maxLogSize = 8 << 20
 
-const (
-	textLogs LogFormat = "text"
-	jsonLogs LogFormat = "json"
-)
-
-// Set implements pflag.Value.
-func (f *LogFormat) Set(s string) error {
-	if *f = LogFormat(s); *f != textLogs && *f != jsonLogs {
-		return errors.New("choose from text, json")
+// newLogs returns the agent's loggers. Each line goes to the agent's own log, and to the spool from
+// which the log shipper sends it to the controller.
+func newLogs(config MachineConfig, id machine.ID) *loggo.Context {
+	out := config.Log
+	if file, isFile := out.(*os.File); isFile {
+		out = boundedLog{file: file}
 	}
-	return nil
-}
+	logs := logformat.Text.NewContext(out, "machine "+string(id))
 
-// String implements pflag.Value.
-func (f *LogFormat) String() string { return string(*f) }
-
-// Type implements pflag.Value.
-func (*LogFormat) Type() string { return "text|json" }
-
-// Logger returns one that writes as a controller does.
-func (f LogFormat) Logger(out io.Writer) loggo.Logger {
-	return f.newLogs(out, "controller").GetLogger("croft.agent")
-}
-
-// newLogs returns loggers that write to out, and name a subject with each message.
-func (f LogFormat) newLogs(out io.Writer, subject string) *loggo.Context {
-	logs := loggo.NewContext(loggo.INFO)
-	// This fails only for a name that is taken.
-	_ = logs.AddWriter(loggo.DefaultWriterName, loggo.NewSimpleWriter(out, func(e loggo.Entry) string {
-		at := e.Timestamp.UTC().Format("2006-01-02T15:04:05.000Z")
-		if f != jsonLogs {
-			return fmt.Sprintf("%s %-7s %s %s: %s", at, e.Level, e.Module, subject, strings.ReplaceAll(e.Message, "\n", "\n\t"))
-		}
-		line, _ := json.Marshal(struct { // strings always encode
-			Time    string `json:"time"`
-			Level   string `json:"level"`
-			Module  string `json:"module"`
-			Subject string `json:"subject"`
-			Message string `json:"message"`
-		}{Time: at, Level: strings.ToLower(e.Level.String()), Module: e.Module, Subject: subject, Message: e.Message})
-		return string(line)
-	}))
+	spool := scripts.Dir(config.Dir).Spool().NewWriter(work.Agent)
+	spoolLine := func(entry loggo.Entry) string { return entry.Level.String() + " " + entry.Message }
+	// AddWriter fails only for a name that is taken.
+	_ = logs.AddWriter("spool", loggo.NewSimpleWriter(spool, spoolLine))
 	return logs
 }
 
-// maxAgentLog is the size at which a machine agent's log file begins again. The controller has its latest lines.
-const maxAgentLog = 8 << 20
+// boundedLog keeps a log file from filling the disk. The file is emptied, and not replaced, since
+// the supervisor and the instance hold it open.
+type boundedLog struct{ file *os.File }
 
-// bounded keeps a log that is a file from filling the disk. The file is emptied, and not
-// replaced, since the supervisor and the instance hold it open.
-func bounded(log io.Writer) io.Writer {
-	if file, ok := log.(*os.File); ok {
-		return boundedFile{file: file}
+func (l boundedLog) Write(line []byte) (int, error) {
+	if l.isTooLarge() {
+		// If the file cannot be emptied, the line is still worth writing.
+		_ = l.file.Truncate(0)
+		_, _ = l.file.Seek(0, io.SeekStart)
 	}
-	return log
+	return l.file.Write(line)
 }
 
-type boundedFile struct{ file *os.File }
-
-func (b boundedFile) Write(line []byte) (int, error) {
-	if info, err := b.file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > maxAgentLog {
-		_ = b.file.Truncate(0)
-		_, _ = b.file.Seek(0, io.SeekStart)
-	}
-	return b.file.Write(line)
+// isTooLarge is false for a terminal or a pipe.
+func (l boundedLog) isTooLarge() bool {
+	info, err := l.file.Stat()
+	return err == nil && info.Mode().IsRegular() && info.Size() > maxLogSize
 }

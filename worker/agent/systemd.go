@@ -19,12 +19,15 @@ const (
 	unitName = "croft-agent.service"
 	unitPath = "/etc/systemd/system/" + unitName
 
-	// bootPatience is how long a systemd that has only just started may take to answer.
-	bootPatience = 2 * time.Minute
+	// systemdBootTimeout is how long a systemd that has only just started may take to answer.
+	systemdBootTimeout = 2 * time.Minute
 )
 
+// unitFormat is the agent's unit file, with the agent's directory as its one argument.
+//
 // With KillMode=process, stopping the agent leaves the machine's containers running.
-// The supervisor ends without failure only when it is told to, or is uninstalled.
+// Restart=on-failure is enough, since the supervisor ends without failure only when it is told
+// to, or is uninstalled.
 const unitFormat = `[Unit]
 Description=Croft machine agent
 After=network.target
@@ -42,39 +45,64 @@ TasksMax=infinity
 WantedBy=multi-user.target
 `
 
-// isService reports whether the agent is the host's own, on a host with systemd.
-// Any number of others can run from directories of their own.
-func (c MachineConfig) isService() bool {
-	first, _ := os.Readlink("/proc/1/exe")
-	_, err := os.Stat("/run/systemd/system")
-	return c.Dir == launch.AgentDir && os.Geteuid() == 0 && (err == nil || filepath.Base(first) == "systemd")
+// runsAsService reports whether systemd is to run the agent. That is so only for the host's own
+// agent, in the standard directory. Any number of others can run from directories of their own.
+func runsAsService(config MachineConfig) bool {
+	return config.Dir == launch.AgentDir && os.Geteuid() == 0 && hostHasSystemd()
 }
 
+func hostHasSystemd() bool {
+	if _, err := os.Stat("/run/systemd/system"); err == nil {
+		return true
+	}
+	// Early in a boot, systemd runs but has not yet made its directory.
+	initProgram, _ := os.Readlink("/proc/1/exe")
+	return filepath.Base(initProgram) == "systemd"
+}
+
+// installService writes the agent's unit, enables it, and starts or restarts the agent.
 func installService(ctx context.Context) error {
-	if err := os.MkdirAll(filepath.Dir(unitPath), 0o755); err != nil {
+	if err := writeUnit(); err != nil {
 		return errors.Trace(err)
 	}
-	if err := os.WriteFile(unitPath, fmt.Appendf(nil, unitFormat, launch.AgentDir), 0o644); err != nil {
-		return errors.Trace(err)
-	}
-	if err := os.Chmod(unitPath, 0o644); err != nil { // whatever the umask is
-		return errors.Trace(err)
-	}
-	err := systemctl(ctx, "daemon-reload")
-	for deadline := time.Now().Add(bootPatience); err != nil && ctx.Err() == nil && time.Now().Before(deadline); {
-		time.Sleep(100 * time.Millisecond)
-		err = systemctl(ctx, "daemon-reload")
-	}
-	if err == nil {
-		err = systemctl(ctx, "enable", "--no-reload", unitName)
-	}
-	if err != nil {
+	if err := reloadOnceSystemdAnswers(ctx); err != nil {
 		return err
 	}
-	// The boot may be waiting for this very command, which so must not wait for the boot.
+	if err := systemctl(ctx, "enable", "--no-reload", unitName); err != nil {
+		return err
+	}
+	// The boot may be waiting for this very command, so the command must not wait for the boot.
 	return systemctl(ctx, "restart", "--no-block", unitName)
 }
 
+func writeUnit() error {
+	if err := os.MkdirAll(filepath.Dir(unitPath), 0o755); err != nil {
+		return err
+	}
+	if err := os.WriteFile(unitPath, fmt.Appendf(nil, unitFormat, launch.AgentDir), 0o644); err != nil {
+		return err
+	}
+	// The umask may have narrowed the mode that WriteFile was given.
+	return os.Chmod(unitPath, 0o644)
+}
+
+// reloadOnceSystemdAnswers has systemd read its units again, and tries until systemdBootTimeout.
+func reloadOnceSystemdAnswers(ctx context.Context) error {
+	deadline := time.Now().Add(systemdBootTimeout)
+	for {
+		err := systemctl(ctx, "daemon-reload")
+		if err == nil {
+			return nil
+		}
+		if ctx.Err() != nil || time.Now().After(deadline) {
+			return err
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+// removeService disables and removes the agent's unit, if there is one. It does not stop the
+// agent, which may be the caller.
 func removeService(ctx context.Context) error {
 	if _, err := os.Stat(unitPath); errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -89,8 +117,9 @@ func removeService(ctx context.Context) error {
 }
 
 func systemctl(ctx context.Context, args ...string) error {
-	if said, err := exec.CommandContext(ctx, "systemctl", args...).CombinedOutput(); err != nil {
-		return errors.Errorf("systemctl %s failed (%v): %s", args[0], err, text.Line(string(said)))
+	output, err := exec.CommandContext(ctx, "systemctl", args...).CombinedOutput()
+	if err != nil {
+		return errors.Errorf("systemctl %s failed (%v): %s", args[0], err, text.Line(string(output)))
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ import (
 
 	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/croftv1"
-	"github.com/croftworks/croft/worker/agent"
+	"github.com/croftworks/croft/worker/controller"
 )
 
 // A controller in the background begins with a pipe for its standard error. If it
@@ -78,7 +78,7 @@ func (l *startupLog) ready(path string) error {
 
 // ensureController starts the home's controller unless it runs, and connects to
 // it. It reports whether it started one.
-func (s *session) ensureController(ctx context.Context, database agent.Database, flags ...string) (started bool, err error) {
+func (s *session) ensureController(ctx context.Context, database controller.Database, flags ...string) (started bool, err error) {
 	pid, err := s.home.ControllerPID()
 	if err != nil {
 		return false, err
@@ -106,7 +106,7 @@ func (s *session) ensureController(ctx context.Context, database agent.Database,
 	}
 }
 
-func (s *session) spawnController(ctx context.Context, database agent.Database, flags []string) error {
+func (s *session) spawnController(ctx context.Context, database controller.Database, flags []string) error {
 	executable, err := os.Executable()
 	if err != nil {
 		return errors.Trace(err)

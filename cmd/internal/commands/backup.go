@@ -13,7 +13,7 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/internal/durable"
-	"github.com/croftworks/croft/worker/agent"
+	"github.com/croftworks/croft/worker/controller"
 )
 
 func newBackup(s *session) *cobra.Command {
@@ -60,7 +60,7 @@ func replaceable(path string) error {
 		return nil //nolint:nilerr // it is not there, or writing it says what is wrong
 	case !info.Mode().IsRegular():
 		return errors.New("it is not a file; for a pipe, give -")
-	case info.Size() > 0 && !agent.IsBackup(path):
+	case info.Size() > 0 && !controller.IsBackup(path):
 		return errors.New("it exists, and is no backup; remove it, or name another")
 	}
 	return nil

@@ -15,7 +15,7 @@ import (
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/text"
-	"github.com/croftworks/croft/worker/agent"
+	"github.com/croftworks/croft/worker/controller"
 )
 
 func newController(s *session) *cobra.Command {
@@ -54,22 +54,22 @@ Every flag is remembered for later starts. To undo one, give it its default, as 
 				return explainRecalled(err, recalled)
 			}
 			log := newStartupLog(background)
-			controller, err := s.startController(ctx, config, log)
-			if errors.Is(err, agent.ErrBuiltInExecutor) {
+			running, err := s.startController(ctx, config, log)
+			if errors.Is(err, controller.ErrBuiltInExecutor) {
 				return explainRecalled(err, recalled)
 			}
 			if err != nil {
 				return err
 			}
 			if err := s.home.SaveFlags(toRemember(flags.options)); err != nil {
-				_ = worker.Stop(controller)
+				_ = worker.Stop(running)
 				return errors.Annotate(err, "cannot remember the flags")
 			}
 			if err := log.ready(s.home.ControllerLog()); err != nil {
-				_ = worker.Stop(controller)
+				_ = worker.Stop(running)
 				return err
 			}
-			return runUntil(ctx, controller)
+			return runUntil(ctx, running)
 		}),
 	}
 	flags = newRunFlags(command)
@@ -78,7 +78,7 @@ Every flag is remembered for later starts. To undo one, give it its default, as 
 	return command
 }
 
-func (s *session) startController(ctx context.Context, chosen agent.ControllerConfig, log *startupLog) (*agent.Controller, error) {
+func (s *session) startController(ctx context.Context, chosen controller.Config, log *startupLog) (*controller.Controller, error) {
 	executable, err := os.Executable()
 	if err != nil {
 		return nil, errors.Trace(err)
@@ -88,7 +88,7 @@ func (s *session) startController(ctx context.Context, chosen agent.ControllerCo
 	if err != nil {
 		login.Secret = rand.Text()
 	}
-	controller, err := agent.StartController(ctx, agent.ControllerConfig{
+	running, err := controller.Start(ctx, controller.Config{
 		Dir: s.home.ControllerDir(), InstancesDir: s.home.InstancesDir(), Network: chosen.Network, Database: chosen.Database, AdminSecret: login.Secret,
 		Executor: chosen.Executor, Hidden: []string{string(s.home)},
 		Providers: s.Providers, LocalCloud: func() inventory.Cloud { return s.localCloud(ctx, chosen.LogFormat.Logger(log)) },
@@ -97,11 +97,11 @@ func (s *session) startController(ctx context.Context, chosen agent.ControllerCo
 	if err != nil {
 		return nil, err
 	}
-	if err := s.home.SaveAdminLogin(controller.AdminLogin()); err != nil {
-		_ = worker.Stop(controller)
+	if err := s.home.SaveAdminLogin(running.AdminLogin()); err != nil {
+		_ = worker.Stop(running)
 		return nil, errors.Annotate(err, "cannot store the admin's login")
 	}
-	return controller, nil
+	return running, nil
 }
 
 func (s *session) localCloud(ctx context.Context, logger loggo.Logger) inventory.Cloud {

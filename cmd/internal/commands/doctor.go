@@ -13,7 +13,8 @@ import (
 	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/core/diagnosis"
 	"github.com/croftworks/croft/core/text"
-	"github.com/croftworks/croft/worker/agent"
+	"github.com/croftworks/croft/worker/controller"
+	"github.com/croftworks/croft/worker/executoragent"
 )
 
 func newDoctor(s *session) *cobra.Command {
@@ -38,7 +39,7 @@ It exits 1 if a check has failed. A warning is about what only some uses need.`,
 			return err
 		}),
 	}
-	command.Flags().StringVar(&listen, "listen", "", "the address that a controller is to have (default: the remembered one, or "+agent.DefaultListen+")")
+	command.Flags().StringVar(&listen, "listen", "", "the address that a controller is to have (default: the remembered one, or "+controller.DefaultListen+")")
 	return s.prints(command)
 }
 
@@ -64,7 +65,7 @@ func (s *session) diagnose(ctx context.Context, listen string) ([]diagnosis.Find
 		})
 	}
 	findings := slices.Concat([]diagnosis.Finding{doctor.Program(executable), doctor.Disk(string(s.home))}, local)
-	findings = append(findings, doctor.Sandbox(agent.ProbeSandbox(ctx)))
+	findings = append(findings, doctor.Sandbox(executoragent.ProbeSandbox(ctx)))
 	if pid, _ := s.home.ControllerPID(); pid != 0 {
 		if connectErr != nil {
 			return nil, connectErr
@@ -75,7 +76,7 @@ func (s *session) diagnose(ctx context.Context, listen string) ([]diagnosis.Find
 	if err != nil {
 		findings = append(findings, diagnosis.Finding{Check: "home", Verdict: diagnosis.Failed, Message: err.Error(), Fix: "mend that file, or set CROFT_HOME elsewhere"})
 	}
-	return append(findings, doctor.Address(ctx, cmp.Or(listen, address, agent.DefaultListen)), doctor.Engines()), nil
+	return append(findings, doctor.Address(ctx, cmp.Or(listen, address, controller.DefaultListen)), doctor.Engines()), nil
 }
 
 func (s *session) printFindings(findings []diagnosis.Finding) {

@@ -17,7 +17,7 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/internal/lockfile"
-	"github.com/croftworks/croft/worker/agent"
+	"github.com/croftworks/croft/worker/controller"
 )
 
 const (
@@ -141,7 +141,7 @@ func (s *session) destroyHome(ctx context.Context, force, stacks bool) error {
 	if err != nil {
 		return errors.Trace(err)
 	}
-	if err := agent.DestroyLocal(ctx, s.Providers, s.home.InstancesDir(), executable); err != nil {
+	if err := controller.DestroyLocal(ctx, s.Providers, s.home.InstancesDir(), executable); err != nil {
 		return err
 	}
 	if database != "" {

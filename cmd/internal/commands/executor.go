@@ -23,8 +23,9 @@ import (
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
-	"github.com/croftworks/croft/worker/agent"
+	"github.com/croftworks/croft/internal/logformat"
 	"github.com/croftworks/croft/worker/executor"
+	"github.com/croftworks/croft/worker/executoragent"
 )
 
 func newExecutor(s *session) *cobra.Command {
@@ -96,7 +97,7 @@ func (f *executorFlags) resolve() (executor.Settings, error) {
 
 func newExecutorRun(s *session) *cobra.Command {
 	var dir string
-	var logFormat agent.LogFormat
+	var logFormat logformat.Format
 	flags := newExecutorFlags("")
 	command := &cobra.Command{
 		Use: "run", Short: "Run an executor in the foreground, with the token in $CROFT_TOKEN",
@@ -108,7 +109,7 @@ cancels them.`,
 		Example: `  CROFT_TOKEN=$(cat lab.token) croft executor run --work-dir /var/lib/croft-executor`,
 		Args:    takes(0, 0),
 		RunE: s.local(func(ctx context.Context, _ []string) (err error) {
-			config := agent.ExecutorConfig{Hidden: []string{string(s.home)}, Version: version, Log: s.err, LogFormat: logFormat}
+			config := executoragent.Config{Hidden: []string{string(s.home)}, Version: version, Log: s.err, LogFormat: logFormat}
 			if config.Settings, err = flags.resolve(); err != nil {
 				return err
 			}
@@ -134,14 +135,14 @@ cancels them.`,
 	return command
 }
 
-func (s *session) runExecutor(ctx context.Context, config agent.ExecutorConfig) error {
+func (s *session) runExecutor(ctx context.Context, config executoragent.Config) error {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	defer signal.Stop(signals)
 	if ctx.Err() != nil {
 		return errors.Trace(ctx.Err())
 	}
-	running, err := agent.StartExecutor(config)
+	running, err := executoragent.Start(config)
 	if err != nil {
 		return err
 	}

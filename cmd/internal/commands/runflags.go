@@ -8,7 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/croftworks/croft/worker/agent"
+	"github.com/croftworks/croft/internal/logformat"
+	"github.com/croftworks/croft/worker/controller"
 )
 
 // databaseVariable keeps a database's password out of the list of processes.
@@ -16,9 +17,9 @@ const databaseVariable = "CROFT_DATABASE"
 
 // runFlags are a controller's settings, as a command line has them.
 type runFlags struct {
-	network   agent.Network
+	network   controller.Network
 	database  databaseFlag
-	logFormat agent.LogFormat
+	logFormat logformat.Format
 
 	executor   *executorFlags
 	noExecutor bool
@@ -30,7 +31,7 @@ type runFlags struct {
 
 func newRunFlags(command *cobra.Command) *runFlags {
 	f := &runFlags{executor: newExecutorFlags("executor-"), networkFlags: pflag.NewFlagSet("network", pflag.ContinueOnError)}
-	f.networkFlags.StringVar(&f.network.Listen, "listen", "", "HOST:PORT to listen on; it is remembered (at first "+agent.DefaultListen+")")
+	f.networkFlags.StringVar(&f.network.Listen, "listen", "", "HOST:PORT to listen on; it is remembered (at first "+controller.DefaultListen+")")
 	f.networkFlags.StringArrayVar(&f.network.Advertise, "advertise", nil,
 		"HOST[:PORT] that agents dial; repeat it for several, or none; they are remembered")
 	f.networkFlags.StringVar(&f.network.Metrics, "metrics-listen", "",
@@ -46,18 +47,18 @@ func newRunFlags(command *cobra.Command) *runFlags {
 	return f
 }
 
-func logFormatFlag(set *pflag.FlagSet, format *agent.LogFormat) {
+func logFormatFlag(set *pflag.FlagSet, format *logformat.Format) {
 	set.Var(format, "log-format", "how to write the log (default text)")
 }
 
 // resolve checks the flags, and makes the paths in them absolute.
-func (f *runFlags) resolve() (config agent.ControllerConfig, err error) {
+func (f *runFlags) resolve() (config controller.Config, err error) {
 	for _, path := range []*string{&f.network.TLSCert, &f.network.TLSKey} {
-		if *path != "" && *path != agent.None {
+		if *path != "" && *path != controller.None {
 			*path = absolute(*path, ".")
 		}
 	}
-	config = agent.ControllerConfig{Network: f.network, LogFormat: f.logFormat}
+	config = controller.Config{Network: f.network, LogFormat: f.logFormat}
 	if err := f.network.Validate(); err != nil {
 		return config, usage(err)
 	}
@@ -100,11 +101,11 @@ func (f *databaseFlag) add(command *cobra.Command) {
 }
 
 // resolve also takes the variable away, so that no plugin or engine inherits it.
-func (f *databaseFlag) resolve() (agent.Database, error) {
+func (f *databaseFlag) resolve() (controller.Database, error) {
 	*f = cmp.Or(*f, databaseFlag(strings.TrimSpace(os.Getenv(databaseVariable))))
 	_ = os.Unsetenv(databaseVariable)
 	if *f == "" {
 		return "", nil
 	}
-	return agent.Database(*f), usage(agent.Database(*f).Validate())
+	return controller.Database(*f), usage(controller.Database(*f).Validate())
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/model"
-	"github.com/croftworks/croft/worker/agent"
+	"github.com/croftworks/croft/worker/controller"
 )
 
 func newUp(s *session) *cobra.Command {
@@ -61,7 +61,7 @@ flags, until one is given its default again.`,
 	return s.prints(s.timed(command))
 }
 
-func (s *session) bringUp(ctx context.Context, config agent.ControllerConfig, flags *runFlags) error {
+func (s *session) bringUp(ctx context.Context, config controller.Config, flags *runFlags) error {
 	started, err := s.ensureController(ctx, config.Database, slices.Concat(arguments(flags.networkFlags), arguments(flags.options))...)
 	if err != nil {
 		return err

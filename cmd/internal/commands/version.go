@@ -11,7 +11,7 @@ import (
 	"golang.org/x/mod/module"
 
 	"github.com/croftworks/croft/internal/linkage"
-	"github.com/croftworks/croft/worker/agent/binaries"
+	"github.com/croftworks/croft/worker/controller/binaries"
 )
 
 var version = binaries.Version()

@@ -13,7 +13,7 @@ import (
 	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/internal/durable"
 	"github.com/croftworks/croft/internal/lockfile"
-	"github.com/croftworks/croft/worker/agent"
+	"github.com/croftworks/croft/worker/controller"
 )
 
 // Home is the absolute path of a home, which may not exist yet.
@@ -41,10 +41,10 @@ func (h Home) path(names ...string) string {
 }
 
 // ControllerDir has the local controller's data.
-func (h Home) ControllerDir() agent.ControllerDir { return agent.ControllerDir(h.path("controller")) }
+func (h Home) ControllerDir() controller.Dir { return controller.Dir(h.path("controller")) }
 
 // ControllerLock is held by the local controller while it runs.
-func (h Home) ControllerLock() string { return h.path("controller", agent.ControllerLock) }
+func (h Home) ControllerLock() string { return h.path("controller", controller.LockFile) }
 
 // ControllerLog has the output of a controller that runs in the background.
 func (h Home) ControllerLog() string { return h.path("controller", "controller.log") }

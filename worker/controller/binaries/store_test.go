@@ -1,0 +1,114 @@
+package binaries_test
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/juju/errors"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/worker/controller/binaries"
+)
+
+var otherPlatform = launch.Platform{OS: "linux", Arch: "386"}
+
+// buildAgent returns a small program for otherPlatform, which passes for version 0.0.5 of croft.
+func buildAgent(t *testing.T) []byte {
+	dir := t.TempDir()
+	writeFile(t, filepath.Join(dir, "main.go"), []byte("package main\nfunc main() { println(`croft-version=0.0.5;`) }"))
+
+	build := exec.CommandContext(t.Context(), "go", "build", "-o", "croft", "main.go")
+	build.Dir = dir
+	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+otherPlatform.OS, "GOARCH="+otherPlatform.Arch)
+	require.NoError(t, build.Run())
+
+	content, err := os.ReadFile(filepath.Join(dir, "croft"))
+	require.NoError(t, err)
+	return content
+}
+
+// withVersion returns what buildAgent built, with another version of the same length.
+func withVersion(agent []byte, version string) []byte {
+	return bytes.ReplaceAll(agent, []byte("=0.0.5;"), []byte("="+version+";"))
+}
+
+func writeFile(t *testing.T, path string, content []byte) {
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(t, os.WriteFile(path, content, 0o600))
+}
+
+func openStore(t *testing.T, dir, executable, version string) *binaries.Store {
+	store, err := binaries.Open(dir, executable, version)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, store.Close()) })
+	return store
+}
+
+func TestMachinesGetTheLatestAgentThatIsNoNewerThanTheController(t *testing.T) {
+	agent := buildAgent(t)
+	dir := t.TempDir()
+	store := openStore(t, dir, "/bin/sh", "0.1.0")
+
+	_, err := store.Path(otherPlatform)
+	require.ErrorContains(t, err, "no agent for linux/386; add a croft that was built for it")
+	_, err = store.Add([]byte("#!/bin/sh croft-version=0.1.0;"))
+	require.ErrorContains(t, err, "not a croft binary")
+	require.ErrorIs(t, err, errors.NotValid)
+	_, err = store.Add(withVersion(agent, "0.1.1"))
+	require.ErrorContains(t, err, "newer than the controller's")
+	require.ErrorIs(t, err, errors.NotValid)
+
+	latest, err := store.Add(withVersion(agent, "0.1.0"))
+	require.NoError(t, err)
+	older, err := store.Add(withVersion(agent, "0.0.9"))
+	require.NoError(t, err)
+
+	for controllerVersion, want := range map[string]launch.Binary{"0.1.0": latest, "0.0.9": older} {
+		assert.Equal(t, otherPlatform, want.Platform)
+		assert.Equal(t, controllerVersion, want.Version)
+
+		store := openStore(t, dir, "/bin/sh", controllerVersion)
+		handedOut, err := store.Path(otherPlatform)
+		require.NoError(t, err)
+		wantPath, err := store.Find(want.SHA256)
+		require.NoError(t, err)
+		assert.Equal(t, wantPath, handedOut)
+	}
+}
+
+func TestBundledAgentsOfTheControllersVersionAreHandedOut(t *testing.T) {
+	agent := buildAgent(t)
+	prefix := t.TempDir()
+	executable := filepath.Join(prefix, "bin/croft")
+	writeFile(t, executable, agent)
+	writeFile(t, filepath.Join(prefix, "lib/croft/linux-386/croft"), agent)
+	writeFile(t, filepath.Join(prefix, "lib/croft/linux-arm/croft"), []byte("damaged"))
+
+	for controllerVersion, wantPlatforms := range map[string]int{"0.0.5": 2, "0.0.6": 1} {
+		current, err := openStore(t, t.TempDir(), executable, controllerVersion).Current()
+		require.NoError(t, err)
+		assert.Len(t, current, wantPlatforms, "a controller of version %s", controllerVersion)
+	}
+}
+
+func TestTheOwnAgentIsTheProgramThatStartedEvenIfThatIsReplaced(t *testing.T) {
+	executable := filepath.Join(t.TempDir(), "croft")
+	writeFile(t, executable, []byte("the running program"))
+	store := openStore(t, t.TempDir(), executable, "0.1.0")
+	require.NoError(t, os.Remove(executable))
+	writeFile(t, executable, []byte("the next release"))
+
+	path, err := store.Path(launch.Here())
+	require.NoError(t, err)
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Equal(t, "the running program", string(content))
+
+	_, err = store.Find("no such checksum")
+	assert.ErrorIs(t, err, errors.NotFound)
+}
