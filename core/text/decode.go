@@ -1,6 +1,7 @@
 package text
 
 import (
+	"bytes"
 	"strings"
 	"unicode/utf8"
 
@@ -10,8 +11,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Decode reads a file as editors save it: UTF-8, or UTF-16 with a byte-order
-// mark, with either kind of line ending.
+// Decode returns the text of a file as editors save it: in UTF-8, or in UTF-16 with a byte-order
+// mark. It drops the byte-order mark, and turns every kind of line ending into "\n".
 func Decode(data []byte) (string, error) {
 	decoded, err := DecodeKeepingLineEndings(data)
 	if err != nil {
@@ -20,10 +21,13 @@ func Decode(data []byte) (string, error) {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(decoded), nil
 }
 
-// DecodeKeepingLineEndings is Decode for a format in which a carriage return can be part of a value.
+// DecodeKeepingLineEndings is Decode for a format in which a carriage return can be part of a
+// value.
 func DecodeKeepingLineEndings(data []byte) (string, error) {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
-	if err != nil || !utf8.Valid(decoded) || strings.ContainsRune(string(decoded), 0) {
+	// Without a byte-order mark the bytes pass unchanged, and are checked below.
+	decoder := unicode.BOMOverride(encoding.Nop.NewDecoder())
+	decoded, _, err := transform.Bytes(decoder, data)
+	if err != nil || !utf8.Valid(decoded) || bytes.ContainsRune(decoded, 0) {
 		return "", errors.New("the file is not text; save it as UTF-8")
 	}
 	return string(decoded), nil

@@ -5,184 +5,133 @@ import (
 	"strings"
 )
 
-// Masking a shorter value would shred the message, and give the value away by
-// the holes that it left.
-const minSecret = 4
+// Masking works in three steps, each with a file of its own:
+//
+//  1. Each secret is turned into needles: the fixed strings to search for (maskneedles.go).
+//  2. The text is turned into views, in each of which one family of encodings is undone
+//     (maskviews.go). There are too many ways to escape a secret for each to have a needle.
+//  3. Where a view has a needle, the bytes of the text that gave that part of the view are marked,
+//     and at the end each run of marked bytes is replaced (redaction.go).
+//
+// The passwords in URLs are found by their place and not by their value (maskurls.go).
 
-// Mask hides each secret in s, as a Masker does.
+// minSecretBytes is the length of the shortest secret that is masked. Masking a shorter value would
+// shred the message, and the holes that it left would give the value away.
+const minSecretBytes = 4
+
+// A Masker replaces secrets with "***". It finds a secret as it is, line by line, quoted or
+// escaped, percent-encoded, and in base64 or hexadecimal.
+//
+// Every Masker, even the zero value, also hides the password of any URL.
+type Masker struct {
+	// literal has the needles for the text as it is.
+	literal []needle
+
+	// unwrapped has the needles in base64 and hexadecimal, for the text without its line breaks.
+	unwrapped []needle
+
+	// unquoted has the needles for the text without its quotes and escapes.
+	unquoted []needle
+
+	// percentDecoded has the needles for the text without its percent-encoding.
+	percentDecoded []needle
+}
+
+// Mask hides each of the secrets in s, as a Masker does.
 func Mask(s string, secrets ...string) string {
 	return NewMasker(secrets...).Mask(s)
 }
 
-// A Masker hides secrets: as they are, line by line, quoted or escaped, in a URL, and in base64 or
-// hexadecimal. Even the zero Masker hides the password of any URL.
-//
-// It has a search for each family of encodings. A search undoes in the text what that family may
-// have done in several ways, such as breaking lines, and then looks for fixed strings.
-type Masker struct {
-	// literal looks in the text as it is, and unwrapped in the text without its line breaks.
-	literal, unwrapped []needle
-
-	// unquoted looks in the text without quotes and escapes, and unescaped in the text without percent-encoding.
-	unquoted, unescaped []needle
-}
-
-// A needle is one form of a secret.
-type needle struct {
-	text string
-
-	// before and after are set if the byte on that side of a match also carries some bits of the secret.
-	before, after bool
-
-	// telling is how long its beginning must be for that alone to be hidden, at the end of a piece.
-	telling int
-}
-
-// NewMasker returns a masker of those secrets that have at least four bytes.
+// NewMasker returns a masker for the secrets. It ignores a secret of fewer than four bytes.
 func NewMasker(secrets ...string) Masker {
 	var m Masker
 	for _, secret := range secrets {
-		if len(secret) < minSecret {
+		if len(secret) < minSecretBytes {
 			continue
 		}
 		m.literal = append(m.literal, literalNeedles(secret)...)
-		// A shell drops the line break that ends a value from a file.
-		core := strings.TrimSpace(secret)
-		if len(core) < minSecret {
-			core = secret
-		}
-		m.unwrapped = append(m.unwrapped, encodedNeedles(core)...)
-		m.unescaped = append(m.unescaped, needle{text: strings.ReplaceAll(core, "+", " ")})
-		m.unquoted = append(m.unquoted, unquotedNeedles(core)...)
+
+		trimmed := trimSecret(secret)
+		m.unwrapped = append(m.unwrapped, hexNeedles(trimmed)...)
+		m.unwrapped = append(m.unwrapped, base64Needles(trimmed)...)
+		m.unquoted = append(m.unquoted, unquotedNeedles(trimmed)...)
+		m.percentDecoded = append(m.percentDecoded, percentDecodedNeedle(trimmed))
 	}
 	return Masker{
-		literal:   distinct(m.literal),
-		unwrapped: distinct(m.unwrapped),
-		unquoted:  distinct(m.unquoted),
-		unescaped: distinct(m.unescaped),
+		literal:        withoutRepeats(m.literal),
+		unwrapped:      withoutRepeats(m.unwrapped),
+		unquoted:       withoutRepeats(m.unquoted),
+		percentDecoded: withoutRepeats(m.percentDecoded),
 	}
 }
 
-func distinct(needles []needle) []needle {
+// trimSecret drops the white space around a secret, unless too little would be left. A secret that
+// was read from a file often ends in a line break, which a shell drops before it encodes the rest.
+func trimSecret(secret string) string {
+	trimmed := strings.TrimSpace(secret)
+	if len(trimmed) < minSecretBytes {
+		return secret
+	}
+	return trimmed
+}
+
+// withoutRepeats saves searches: most forms of a secret that has only letters and digits are equal.
+func withoutRepeats(needles []needle) []needle {
 	slices.SortFunc(needles, func(a, b needle) int { return strings.Compare(a.text, b.text) })
 	return slices.Compact(needles)
 }
 
-// Mask hides the secrets in s.
+// Mask returns s with its secrets hidden.
 func (m Masker) Mask(s string) string {
-	hidden := m.find(s)
-	hidden.hideURLPasswords(s)
-	return hidden.blot(s, 0)
+	redaction := m.findSecrets(s)
+	redaction.hideURLSecrets()
+	return redaction.render(0)
 }
 
-// Finds reports whether s has one of the masker's secrets, in any form that it would hide.
+// Finds reports whether s has one of the masker's own secrets, in any form that Mask would hide.
+// The password of a URL does not count.
 func (m Masker) Finds(s string) bool {
-	return m.find(s).bytes != nil
+	return m.findSecrets(s).hidesAnything()
 }
 
-// MaskPiece hides the secrets in one piece of a stream, which may have been split
-// inside a secret. Carry is what the call for the piece before returned. No piece
-// is held back, so up to three bytes from the start of a split secret can show.
+// MaskPiece hides the secrets in one piece of a stream, which may have been split inside a secret.
+//
+// The caller passes "" as the carry of the first piece, and from then on the nextCarry of the call
+// before. A carry is the end of the stream so far, from where a secret may have begun. It has been
+// shown already, and is only searched again.
+//
+// No output is held back to see how the stream goes on. So up to three bytes from the start of a
+// split secret can show, and a piece that merely ends like the start of a secret has that end hidden.
 func (m Masker) MaskPiece(carry, piece string) (masked, nextCarry string) {
 	joined := carry + piece
-	hidden := m.find(joined)
-	hidden.hideURLPasswords(joined)
-	open := hidden.hideBeginnings(view{text: joined}, m.literal)
-	// An empty line ends a block of base64. The carry would otherwise grow with each.
-	if len(m.unwrapped) > 0 && strings.Trim(piece, "\r\n") != "" {
-		open = min(open, hidden.hideBeginnings(withoutLineBreaks(joined), m.unwrapped))
+	redaction := m.findSecrets(joined)
+	redaction.hideURLSecrets()
+
+	carryStart := redaction.hideUnfinishedMatches(unchanged(joined), m.literal)
+
+	// An empty line ends a block of base64. Without that rule, the carry would grow with each
+	// empty line, since the unwrapped view does not see them.
+	isEmptyLine := strings.Trim(piece, lineBreaks) == ""
+	if len(m.unwrapped) > 0 && !isEmptyLine {
+		carryStart = min(carryStart, redaction.hideUnfinishedMatches(withoutLineBreaks(joined), m.unwrapped))
 	}
-	return hidden.blot(joined, len(carry)), joined[open:]
+	return redaction.render(len(carry)), joined[carryStart:]
 }
 
-func (m Masker) find(s string) *marks {
-	hidden := &marks{size: len(s)}
+// findSecrets returns a redaction of s that hides every whole secret. It skips each search that
+// cannot find anything new, since every line of every log passes through here.
+func (m Masker) findSecrets(s string) *redaction {
+	r := &redaction{text: s}
 	if len(m.literal) == 0 {
-		return hidden
+		return r // The masker has no secrets.
 	}
-	hidden.hideMatches(view{text: s}, m.literal)
-	hidden.hideMatches(withoutLineBreaks(s), m.unwrapped)
-	if strings.ContainsAny(s, quoting) {
-		hidden.hideMatches(withoutQuoting(s), m.unquoted)
+	r.hideMatches(unchanged(s), m.literal)
+	r.hideMatches(withoutLineBreaks(s), m.unwrapped)
+	if strings.ContainsAny(s, quotingStarts) {
+		r.hideMatches(withoutQuoting(s), m.unquoted)
 	}
-	if strings.ContainsAny(s, "%+") {
-		hidden.hideMatches(withoutPercentEncoding(s), m.unescaped)
+	if strings.ContainsAny(s, percentEncodingStarts) {
+		r.hideMatches(withoutPercentEncoding(s), m.percentDecoded)
 	}
-	return hidden
-}
-
-// marks say which bytes of a text are to be hidden.
-type marks struct {
-	size int
-
-	// bytes is nil while none is.
-	bytes []bool
-}
-
-func (h *marks) hide(from, to int) {
-	if h.bytes == nil {
-		h.bytes = make([]bool, h.size)
-	}
-	for i := from; i < to; i++ {
-		h.bytes[i] = true
-	}
-}
-
-func (h *marks) hideMatches(v view, needles []needle) {
-	for _, n := range needles {
-		for searched := 0; ; {
-			i := strings.Index(v.text[searched:], n.text)
-			if i < 0 {
-				break
-			}
-			from := searched + i
-			searched = from + len(n.text)
-			to := searched
-			if n.before && from > 0 && isBase64(v.text[from-1]) {
-				from--
-			}
-			if n.after && to < len(v.text) && isBase64(v.text[to]) {
-				to++
-			}
-			h.hide(v.span(from, to))
-		}
-	}
-}
-
-// hideBeginnings hides an end of the text from which a needle could go on. It returns where in the
-// text the longest such end begins, which is the text's length if there is none.
-func (h *marks) hideBeginnings(v view, needles []needle) (open int) {
-	open = h.size
-	for _, n := range needles {
-		for length := min(len(v.text), len(n.text)-1); length > 0; length-- {
-			start := len(v.text) - length
-			if v.text[start] != n.text[0] || v.text[start:] != n.text[:length] {
-				continue
-			}
-			from, to := v.span(start, len(v.text))
-			if length >= n.telling {
-				h.hide(from, to)
-			}
-			open = min(open, from)
-			break
-		}
-	}
-	return open
-}
-
-// blot returns s from an offset on, with each run of hidden bytes replaced.
-func (h *marks) blot(s string, offset int) string {
-	if h.bytes == nil {
-		return s[offset:]
-	}
-	var b strings.Builder
-	for i := offset; i < len(s); i++ {
-		switch {
-		case !h.bytes[i]:
-			b.WriteByte(s[i])
-		case i == offset || !h.bytes[i-1]:
-			b.WriteString("***")
-		}
-	}
-	return b.String()
+	return r
 }

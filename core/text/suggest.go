@@ -1,5 +1,3 @@
-// Package text makes messages that are safe and useful to show to a person.
-// It is not offered to other programs.
 package text
 
 import (
@@ -9,72 +7,67 @@ import (
 	"github.com/agext/levenshtein"
 )
 
-// Suggest ends a message about an unknown word. It names the nearest known
-// word if one is close, and otherwise all of them.
+const (
+	// maxComparedBytes is the longest word for which Suggest looks for a near one. The time to
+	// compare two words grows with the product of their lengths.
+	maxComparedBytes = 64
+
+	// typoEdits is how many edits a mere slip of the fingers makes. Swapping two letters is two.
+	typoEdits = 2
+
+	// minFragmentBytes is the shortest word that is taken for a part of a longer name.
+	minFragmentBytes = 4
+)
+
+// CanonicalKey returns a key that a user typed in the spelling that Croft uses: in lower case,
+// and with hyphens for underscores.
+func CanonicalKey(typed string) string {
+	return strings.ReplaceAll(strings.ToLower(typed), "_", "-")
+}
+
+// Suggest returns the advice that ends a message about an unknown word. The advice names the known
+// word that was probably meant if there is one, and otherwise lists the known words.
 func Suggest[S ~string](word string, known []S) string {
 	if len(known) == 0 {
 		return "there are none"
 	}
-	const longestWord = 64 // comparing is quadratic
-	if len(word) <= longestWord {
-		if near, ok := nearest(strings.ToLower(word), known); ok {
-			return fmt.Sprintf("did you mean %q?", near)
+	if len(word) <= maxComparedBytes {
+		if meant := guessMeant(strings.ToLower(word), known); meant != "" {
+			return fmt.Sprintf("did you mean %q?", meant)
 		}
 	}
 	return "choose from " + Join(known)
 }
 
-func nearest[S ~string](word string, known []S) (S, bool) {
+// guessMeant returns the known word that a user probably meant, or "" if none is near. In order,
+// it prefers a word that differs by a typo, a word of which the user typed a part, and a word that
+// differs in up to a third of its letters.
+func guessMeant[S ~string](word string, known []S) S {
+	if meant := nearest(word, known, typoEdits); meant != "" {
+		return meant
+	}
+	if len(word) >= minFragmentBytes {
+		for _, candidate := range known {
+			if strings.Contains(string(candidate), word) {
+				return candidate
+			}
+		}
+	}
+	return nearest(word, known, len(word)/3)
+}
+
+// nearest returns the first of the known words that the fewest edits turn word into. It returns ""
+// if every one needs more than maxEdits.
+func nearest[S ~string](word string, known []S, maxEdits int) S {
 	var best S
-	bestDistance := max(2, len(word)/3) + 1
 	for _, candidate := range known {
-		if d := levenshtein.Distance(word, string(candidate), nil); d < bestDistance && d < len(candidate) {
-			best, bestDistance = candidate, d
+		edits := levenshtein.Distance(word, string(candidate), nil)
+
+		// With as many edits as it has letters, a short candidate is near to any short word.
+		if edits <= maxEdits && edits < len(candidate) {
+			best = candidate
+			maxEdits = edits - 1
 		}
 	}
-	// Part of a name is a better clue than a likeness that is more than a slip.
-	for _, candidate := range known {
-		if bestDistance > 2 && len(word) >= 4 && strings.Contains(string(candidate), word) {
-			return candidate, true
-		}
-	}
-	return best, best != ""
-}
-
-// Join lists words with commas, and counts those that would not fit a line.
-func Join[S ~string](words []S) string {
-	const most = 20
-	joined := strings.Join(Strings(words[:min(len(words), most)]), ", ")
-	if len(words) > most {
-		return fmt.Sprintf("%s and %d more", joined, len(words)-most)
-	}
-	return joined
-}
-
-// Count is a number and its noun, as in "1 machine" and "2 machines".
-func Count(n int, noun string) string {
-	switch {
-	case n == 1:
-		return "1 " + noun
-	case noun == "try":
-		return fmt.Sprintf("%d tries", n)
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// Strings drops the type of a list of names.
-func Strings[S ~string](words []S) []string {
-	return As[string](words)
-}
-
-// As gives a list of names another type.
-func As[To, From ~string](words []From) []To {
-	if words == nil {
-		return nil
-	}
-	out := make([]To, len(words))
-	for i, word := range words {
-		out[i] = To(word)
-	}
-	return out
+	return best
 }

@@ -1,0 +1,117 @@
+package text
+
+import "strings"
+
+// hiddenText takes the place of each run of hidden bytes, however long the run is.
+const hiddenText = "***"
+
+// A span is the bytes of a text from start up to, but not including, end.
+type span struct {
+	start, end int
+}
+
+// A redaction is a text with marks on the bytes that are to be hidden. All searches run on the
+// unchanged text and only add marks, so secrets that overlap are each found whole.
+type redaction struct {
+	text string
+
+	// hidden has a mark for each byte of the text. It is nil while no byte is hidden.
+	hidden []bool
+}
+
+func (r *redaction) hidesAnything() bool {
+	return r.hidden != nil
+}
+
+func (r *redaction) hide(part span) {
+	if r.hidden == nil {
+		r.hidden = make([]bool, len(r.text))
+	}
+	for i := part.start; i < part.end; i++ {
+		r.hidden[i] = true
+	}
+}
+
+// hideMatches hides each place at which a view of the text has one of the needles.
+func (r *redaction) hideMatches(v view, needles []needle) {
+	for _, n := range needles {
+		searchFrom := 0
+		for {
+			offset := strings.Index(v.text[searchFrom:], n.text)
+			if offset < 0 {
+				break
+			}
+			start := searchFrom + offset
+			match := span{start: start, end: start + len(n.text)}
+			r.hide(v.origin(n.withLeakingNeighbours(v.text, match)))
+			searchFrom = match.end
+		}
+	}
+}
+
+// withLeakingNeighbours widens a match of the needle in a text by the character on each side that
+// has some bits of the secret.
+func (n needle) withLeakingNeighbours(text string, match span) span {
+	if n.leaksBefore && match.start > 0 && isBase64(text[match.start-1]) {
+		match.start--
+	}
+	if n.leaksAfter && match.end < len(text) && isBase64(text[match.end]) {
+		match.end++
+	}
+	return match
+}
+
+// hideUnfinishedMatches handles a view that ends with the beginning of a needle, which the next
+// piece of a stream may complete. It hides such a beginning if that is long enough.
+//
+// The result is the offset in the text at which the earliest such beginning starts, hidden or not.
+// It is the length of the text if there is none.
+func (r *redaction) hideUnfinishedMatches(v view, needles []needle) int {
+	earliest := len(r.text)
+	for _, n := range needles {
+		length := n.unfinishedMatchLength(v.text)
+		if length == 0 {
+			continue
+		}
+		beginning := v.origin(span{start: len(v.text) - length, end: len(v.text)})
+		if length >= n.minHiddenPrefix {
+			r.hide(beginning)
+		}
+		earliest = min(earliest, beginning.start)
+	}
+	return earliest
+}
+
+// unfinishedMatchLength returns the length of the longest beginning of the needle, short of all of
+// it, with which a text ends. It returns 0 if there is none.
+func (n needle) unfinishedMatchLength(text string) int {
+	for length := min(len(text), len(n.text)-1); length > 0; length-- {
+		end := text[len(text)-length:]
+
+		// Comparing the first bytes saves a call for nearly every length.
+		if end[0] == n.text[0] && strings.HasPrefix(n.text, end) {
+			return length
+		}
+	}
+	return 0
+}
+
+// render returns the text from an offset on, with each run of hidden bytes replaced.
+func (r *redaction) render(offset int) string {
+	if !r.hidesAnything() {
+		return r.text[offset:]
+	}
+
+	var rendered strings.Builder
+	inHiddenRun := false
+	for i := offset; i < len(r.text); i++ {
+		switch {
+		case !r.hidden[i]:
+			rendered.WriteByte(r.text[i])
+		case !inHiddenRun:
+			rendered.WriteString(hiddenText)
+		}
+		inHiddenRun = r.hidden[i]
+	}
+	return rendered.String()
+}
