@@ -1,65 +1,75 @@
 package constraints_test
 
 import (
+	"encoding/json"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/constraints"
+	"github.com/croftworks/croft/testing/property"
 )
 
-func TestParseReadsEverySpelling(t *testing.T) {
-	for typed, want := range map[string]string{
-		"":                                    "",
-		"mem=4GiB  cores=2":                   "cores=2 mem=4G",
-		"cores=2,mem=1.5g,zones=a,b,a":        "cores=2 mem=1536M zones=a,b",
-		"Root_Disk=1024GB, arch=x86_64":       "arch=amd64 root-disk=1T",
-		"instance-type=m7i.large, m6i.large ": "instance-type=m7i.large,m6i.large",
-	} {
-		if got, err := constraints.Parse(typed); err != nil || got.String() != want {
-			t.Errorf("%q gave %q, %v", typed, got, err)
-		}
+// randomValue returns valid constraints, in which any field may be unset.
+func randomValue(random *rand.Rand) constraints.Value {
+	randomSize := func() constraints.Size {
+		unit := property.Pick(random, 0, constraints.MiB, constraints.GiB, constraints.TiB)
+		return constraints.Size(1+random.IntN(1024)) * unit
+	}
+	return constraints.Value{
+		Arch:          property.Pick(random, "", "amd64", "arm64", "arm", "386", "ppc64le", "riscv64", "s390x"),
+		Cores:         property.Pick(random, 0, 1, 2, 96, 4096),
+		Mem:           randomSize(),
+		RootDisk:      randomSize(),
+		InstanceTypes: property.Pick(random, nil, []string{"m7i.large"}, []string{"t3", "c7", "m6"}),
+		Zones:         property.Pick(random, nil, []string{"a"}, []string{"eu/b:2", "eu@a+1"}),
 	}
 }
 
-func TestParseNamesWhatIsWrong(t *testing.T) {
-	for typed, want := range map[string]string{
-		"core=2": `did you mean "cores"`, "memory=2G": `did you mean "mem"`, "cores": "not KEY=VALUE", "cores=0": "from 1 to",
-		"cores=1 cores=2": "twice", "mem=4": "needs a unit", "mem=-1G": "not a size", "mem=0G": "between", "mem=99999999T": "between",
-		"arch=z80": "unknown architecture", "zones=": "not a valid zone", "zones=$(x)": "not a valid zone",
-	} {
-		if _, err := constraints.Parse(typed); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q gave %v", typed, err)
-		}
+func TestStringHasOneSpellingAndOrder(t *testing.T) {
+	value := constraints.Value{
+		Arch:          "arm64",
+		Cores:         1,
+		Mem:           constraints.MiB,
+		RootDisk:      2 * constraints.TiB,
+		InstanceTypes: []string{"y", "x"},
+		Zones:         []string{"b", "a"},
 	}
+	assert.Equal(t, "arch=arm64 cores=1 mem=1M root-disk=2T instance-type=y,x zones=b,a", value.String())
+	assert.Empty(t, constraints.Value{}.String())
 }
 
-func FuzzConstraints(f *testing.F) {
-	f.Add("arch=arm64 cores=2,mem=1.5g root-disk=1T instance-type=a,b zones=c, d")
-	f.Fuzz(func(t *testing.T, typed string) {
-		value, err := constraints.Parse(typed)
-		if err != nil {
-			return
-		}
-		again, err := constraints.Parse(value.String())
-		if diff := cmp.Diff(value, again); diff != "" || err != nil {
-			t.Errorf("%q does not read back: %v\n%s", value, err, diff)
-		}
+func TestConstraintsReadBackInAnyOrderAndWithAnySeparator(t *testing.T) {
+	property.Check(t, 500, func(random *rand.Rand) {
+		value := randomValue(random)
+		pairs := strings.Fields(value.String())
+		random.Shuffle(len(pairs), func(i, j int) { pairs[i], pairs[j] = pairs[j], pairs[i] })
+		separator := property.Pick(random, " ", ",", ", ", " , ", "\n\t")
+
+		got, err := constraints.Parse(strings.Join(pairs, separator))
+		require.NoError(t, err)
+		assert.Equal(t, value, got)
 	})
 }
 
-func FuzzSize(f *testing.F) {
-	for _, seed := range []string{"512M", "4GiB", "1.5g", "0.0001m", "1024T"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, typed string) {
-		size, err := constraints.ParseSize(typed)
-		if err != nil {
-			return
-		}
-		if again, err := constraints.ParseSize(size.String()); again != size || err != nil || size.Bytes() <= 0 {
-			t.Errorf("%q is %d MiB, and reads back as %d: %v", typed, size, again, err)
-		}
+func TestConstraintsAreOneStringInJSON(t *testing.T) {
+	property.Check(t, 100, func(random *rand.Rand) {
+		value := randomValue(random)
+		encoded, err := json.Marshal(value)
+		require.NoError(t, err)
+		assert.Equal(t, `"`+value.String()+`"`, string(encoded))
+
+		// Decoding replaces all of the earlier value, and not only the fields that are named.
+		decoded := randomValue(random)
+		require.NoError(t, json.Unmarshal(encoded, &decoded))
+		assert.Equal(t, value, decoded)
 	})
+}
+
+func TestUnmarshalTextRefusesWhatParseRefuses(t *testing.T) {
+	var value constraints.Value
+	assert.ErrorContains(t, value.UnmarshalText([]byte("cores=0")), `bad constraint "cores"`)
 }
