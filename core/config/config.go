@@ -1,4 +1,8 @@
 // Package config defines model config: its keys, their defaults and their limits.
+//
+// A model stores [Values], the text that a user gave for some keys. [Values.Parse] turns that
+// text into a [Config], which is what workers read. Begin with those two types. The table in
+// keys.go defines every key.
 package config
 
 import (
@@ -11,10 +15,10 @@ import (
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/text"
 )
 
-// Config is a model's config, with every key at its value or its default.
+// Config is a model's config, with every key at its value or its default. The comment beside
+// each field names its key, and [Key.Doc] says what the key means.
 type Config struct {
 	HarvestMode      HarvestMode   // provisioner-harvest-mode
 	Workers          int           // num-provision-workers
@@ -42,90 +46,58 @@ type Config struct {
 // Unlimited is the value of MaxInstances that sets no limit.
 const Unlimited = -1
 
-// Key names one setting.
-type Key string
-
-// Values are the settings that a user gave, as text.
-type Values map[Key]string
-
 // Default returns the config of a model that sets nothing.
 func Default() Config {
-	c, err := Values{}.Parse()
+	config, err := Values{}.Parse()
 	if err != nil {
 		panic(errors.Annotate(err, "a default is out of its own range"))
 	}
-	return c
+	return config
 }
 
-// Parse checks the values, and fills in the defaults.
+// Values are the settings that a user gave, as text. A key that is absent has its default.
+type Values map[Key]string
+
+// ParseValues checks the pairs that a user typed, and returns them with each key and each value
+// in its canonical spelling.
+func ParseValues(pairs map[string]string) (Values, error) {
+	values := make(Values, len(pairs))
+	for _, typedKey := range slices.Sorted(maps.Keys(pairs)) {
+		key, err := ParseKey(typedKey)
+		if err != nil {
+			return nil, err
+		}
+		if _, repeated := values[key]; repeated {
+			return nil, errors.Errorf("model config key %q is given twice", key)
+		}
+
+		// Only the setter's check and its canonical spelling are wanted here.
+		var discarded Config
+		canonical, err := key.definition().set(&discarded, strings.TrimSpace(pairs[typedKey]))
+		if err != nil {
+			return nil, errors.Annotatef(err, "bad value for %s", key)
+		}
+		values[key] = canonical
+	}
+	return values, nil
+}
+
+// Parse checks the values, and returns their meaning with the defaults filled in. It ignores a
+// key that it does not know.
 func (v Values) Parse() (Config, error) {
-	var c Config
-	for _, f := range fields {
-		if _, err := f.set(&c, v.Get(f.key)); err != nil {
-			return Config{}, errors.Annotatef(err, "bad value for %s", f.key)
+	var config Config
+	for _, definition := range keyDefinitions {
+		if _, err := definition.set(&config, v.Get(definition.key)); err != nil {
+			return Config{}, errors.Annotatef(err, "bad value for %s", definition.key)
 		}
 	}
-	return c, nil
+	return config, nil
 }
 
-// Get returns a key's value, or its default.
+// Get returns the value of a key, or its default if the key is not set.
 func (v Values) Get(key Key) string {
 	if value, ok := v[key]; ok {
 		return value
 	}
 	return key.Default()
-}
-
-// ParseKey reads a key in any letter case, with hyphens or underscores.
-func ParseKey(s string) (Key, error) {
-	key := Key(strings.ReplaceAll(strings.ToLower(s), "_", "-"))
-	if key.field().key == "" {
-		return "", errors.Errorf("unknown model config key %q; %s", s, text.Suggest(string(key), Keys()))
-	}
-	return key, nil
-}
-
-// ParseValues checks pairs that a user typed, and tidies their spelling.
-func ParseValues(pairs map[string]string) (Values, error) {
-	values := make(Values, len(pairs))
-	for _, name := range slices.Sorted(maps.Keys(pairs)) {
-		key, err := ParseKey(name)
-		if err != nil {
-			return nil, err
-		}
-		if _, ok := values[key]; ok {
-			return nil, errors.Errorf("model config key %q is given twice", key)
-		}
-		if values[key], err = key.field().set(new(Config), strings.TrimSpace(pairs[name])); err != nil {
-			return nil, errors.Annotatef(err, "bad value for %s", key)
-		}
-	}
-	return values, nil
-}
-
-// Keys returns every key, in the order of the manual.
-func Keys() []Key {
-	keys := make([]Key, len(fields))
-	for i, f := range fields {
-		keys[i] = f.key
-	}
-	return keys
-}
-
-// Default returns the value that the key has until it is set.
-func (k Key) Default() string { return k.field().fallback }
-
-// Doc says in a few words what the key means.
-func (k Key) Doc() string { return k.field().doc }
-
-// Numeric reports whether the key's value is a count.
-func (k Key) Numeric() bool { return k.field().numeric }
-
-func (k Key) field() field {
-	for _, f := range fields {
-		if f.key == k {
-			return f
-		}
-	}
-	return field{}
 }

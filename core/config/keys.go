@@ -2,24 +2,17 @@ package config
 
 import (
 	"fmt"
-	"maps"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/juju/errors"
-	"github.com/juju/loggo"
 
-	"github.com/croftworks/croft/core/constraints"
-	"github.com/croftworks/croft/core/instance"
-	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/text"
 )
 
-// The keys that other packages refer to.
+// Key names one setting.
+type Key string
+
+// The keys that other packages refer to. Keys returns all of them.
 const (
 	AgentStartTimeoutKey    Key = "agent-start-timeout"
 	DefaultBaseKey          Key = "default-base"
@@ -27,153 +20,185 @@ const (
 	ProvisionTimeoutKey     Key = "provision-timeout"
 )
 
-type field struct {
-	key      Key
-	fallback string
-	doc      string
-	numeric  bool
-
-	// set stores a value in a Config, and returns its tidy spelling.
-	set func(c *Config, value string) (string, error)
-}
-
-var fields = []field{
-	{key: "provisioner-harvest-mode", fallback: "destroyed", set: setHarvestMode,
-		doc: "which instances may be destroyed: destroyed, all, unknown or none"},
-	count("num-provision-workers", "16", 1, 1000, "starts in flight for the model",
-		func(c *Config) *int { return &c.Workers }),
-	count("num-container-provision-workers", "4", 1, 100, "starts in flight on each host, for each type of container",
-		func(c *Config) *int { return &c.ContainerWorkers }),
-	count("provision-retry-count", "10", 0, 1_000_000, "retries after the first try",
-		func(c *Config) *int { return &c.RetryCount }),
-	duration("provision-retry-delay", "10s", 0, "wait between tries",
-		func(c *Config) *time.Duration { return &c.RetryDelay }),
-	duration(ProvisionTimeoutKey, "10m", time.Millisecond, "limit of one cloud call",
-		func(c *Config) *time.Duration { return &c.ProvisionTimeout }),
-	duration(AgentStartTimeoutKey, "15m", time.Millisecond, "from a running instance to a joined agent",
-		func(c *Config) *time.Duration { return &c.AgentStartTimeout }),
-	duration("agent-stop-timeout", "1m", 0, "how long removal waits for an agent that is not connected",
-		func(c *Config) *time.Duration { return &c.AgentStopTimeout }),
-	duration("job-lost-timeout", "5m", time.Second, "how long a job's executor may be silent before the job is lost",
-		func(c *Config) *time.Duration { return &c.JobLostTimeout }),
-	duration("sweep-interval", "1m", time.Second, "how often the cloud is listed",
-		func(c *Config) *time.Duration { return &c.SweepInterval }),
-	duration("harvest-grace", "5m", 0, "how long a stray must have been seen before it is destroyed",
-		func(c *Config) *time.Duration { return &c.HarvestGrace }),
-	count("harvest-limit", "10", 0, 1_000_000, "with more strays than this, none is destroyed unasked",
-		func(c *Config) *int { return &c.HarvestLimit }),
-	{key: "max-instances", numeric: true, set: setMaxInstances,
-		doc: "no start beyond this many cloud instances, dying and kept ones included; empty or none for no limit"},
-	{key: DefaultBaseKey, set: setDefaultBase, doc: "the image to start; the cloud's own if empty"},
-	{key: "image-stream", fallback: "released", set: setImageStream, doc: "the stream that images come from"},
-	{key: DefaultContainerTypeKey, fallback: "oci", set: setContainerType, doc: "the type of a pool's containers"},
-	{key: "resource-tags", set: setResourceTags, doc: "more tags for each instance, as KEY=VALUE pairs"},
-	{key: "logging-config", fallback: "<root>=INFO", set: setLogging, doc: "log levels, followed live by every agent"},
-}
-
-func count(key Key, fallback string, least, most int, doc string, at func(*Config) *int) field {
-	set := func(c *Config, value string) (string, error) {
-		n, err := strconv.Atoi(value)
-		if err != nil || n < least || n > most {
-			return "", errors.Errorf("%q is not a whole number from %d to %d", value, least, most)
-		}
-		*at(c) = n
-		return strconv.Itoa(n), nil
+// ParseKey reads a key in any letter case, with hyphens or underscores.
+func ParseKey(s string) (Key, error) {
+	key := Key(text.CanonicalKey(s))
+	if key.definition().key == "" {
+		return "", errors.Errorf("unknown model config key %q; %s", s, text.Suggest(string(key), Keys()))
 	}
-	return field{key: key, fallback: fallback, doc: fmt.Sprintf("%s; from %d to %d", doc, least, most), numeric: true, set: set}
+	return key, nil
 }
 
-func duration(key Key, fallback string, least time.Duration, doc string, at func(*Config) *time.Duration) field {
-	const most = 365 * 24 * time.Hour
-	set := func(c *Config, value string) (string, error) {
-		value = strings.ToLower(value)
-		d, err := option.ParseDuration(value)
-		if err != nil {
-			return "", err
-		}
-		if d < least || d > most {
-			return "", errors.Errorf("%q is not between %v and 365d", value, least)
-		}
-		*at(c) = d
-		return value, nil
+// Keys returns every key, in the order of the manual.
+func Keys() []Key {
+	keys := make([]Key, len(keyDefinitions))
+	for i, definition := range keyDefinitions {
+		keys[i] = definition.key
 	}
+	return keys
+}
+
+// Default returns the value that the key has until it is set.
+func (k Key) Default() string {
+	return k.definition().defaultValue
+}
+
+// Doc says in a few words what the key means.
+func (k Key) Doc() string {
+	return k.definition().doc
+}
+
+// Numeric reports whether the key's value is a count.
+func (k Key) Numeric() bool {
+	return k.definition().numeric
+}
+
+// definition returns the key's entry in keyDefinitions, or the zero value for an unknown key.
+func (k Key) definition() keyDefinition {
+	for _, definition := range keyDefinitions {
+		if definition.key == k {
+			return definition
+		}
+	}
+	return keyDefinition{}
+}
+
+// A keyDefinition has all that is known about one key.
+type keyDefinition struct {
+	key          Key
+	defaultValue string
+	doc          string
+	numeric      bool
+	set          setter
+}
+
+// asCount completes the definition of a key whose value is a whole number from least to most.
+// The function field says where in a Config the number goes.
+func (d keyDefinition) asCount(least, most int, field func(*Config) *int) keyDefinition {
+	d.doc += fmt.Sprintf("; from %d to %d", least, most)
+	d.numeric = true
+	d.set = countSetter(least, most, field)
+	return d
+}
+
+// asDuration completes the definition of a key whose value is a duration of least or more.
+// The function field says where in a Config the duration goes.
+func (d keyDefinition) asDuration(least time.Duration, field func(*Config) *time.Duration) keyDefinition {
+	// A minimum below a second only rules out zero, and is not worth a mention in the manual.
 	if least >= time.Second {
-		doc += "; at least " + least.String()
+		d.doc += "; at least " + least.String()
 	}
-	return field{key: key, fallback: fallback, doc: doc, set: set}
+	d.set = durationSetter(least, field)
+	return d
 }
 
-func setHarvestMode(c *Config, value string) (string, error) {
-	modes := []HarvestMode{HarvestDestroyed, HarvestAll, HarvestUnknown, HarvestNone}
-	c.HarvestMode = HarvestMode(strings.ToLower(value))
-	if !slices.Contains(modes, c.HarvestMode) {
-		return "", errors.Errorf("%q is not one of %s", value, text.Join(modes))
-	}
-	return string(c.HarvestMode), nil
-}
+// keyDefinitions defines every key, in the order of the manual, which is generated from it.
+var keyDefinitions = []keyDefinition{
+	{
+		key:          "provisioner-harvest-mode",
+		defaultValue: "destroyed",
+		doc:          "which instances may be destroyed: destroyed, all, unknown or none",
+		set:          setHarvestMode,
+	},
 
-func setMaxInstances(c *Config, value string) (string, error) {
-	if value == "" || strings.EqualFold(value, "none") {
-		c.MaxInstances = Unlimited
-		return "", nil
-	}
-	n, err := strconv.ParseUint(value, 10, 31)
-	if err != nil {
-		return "", errors.Errorf("%q is not a whole number from 0 up, or none", value)
-	}
-	c.MaxInstances = int(n)
-	return strconv.Itoa(c.MaxInstances), nil
-}
+	keyDefinition{
+		key:          "num-provision-workers",
+		defaultValue: "16",
+		doc:          "starts in flight for the model",
+	}.asCount(1, 1000, func(c *Config) *int { return &c.Workers }),
 
-func setDefaultBase(c *Config, value string) (string, error) {
-	c.DefaultBase = value
-	if value == "" {
-		return "", nil
-	}
-	return value, machine.ValidateBase(value)
-}
+	keyDefinition{
+		key:          "num-container-provision-workers",
+		defaultValue: "4",
+		doc:          "starts in flight on each host, for each type of container",
+	}.asCount(1, 100, func(c *Config) *int { return &c.ContainerWorkers }),
 
-func setImageStream(c *Config, value string) (string, error) {
-	c.ImageStream = value
-	return value, constraints.ValidateName("image stream", value)
-}
+	keyDefinition{
+		key:          "provision-retry-count",
+		defaultValue: "10",
+		doc:          "retries after the first try",
+	}.asCount(0, 1_000_000, func(c *Config) *int { return &c.RetryCount }),
 
-func setContainerType(c *Config, value string) (string, error) {
-	c.DefaultContainerType = machine.ContainerType(strings.ToLower(value))
-	return string(c.DefaultContainerType), c.DefaultContainerType.Validate()
-}
+	keyDefinition{
+		key:          "provision-retry-delay",
+		defaultValue: "10s",
+		doc:          "wait between tries",
+	}.asDuration(0, func(c *Config) *time.Duration { return &c.RetryDelay }),
 
-func setResourceTags(c *Config, value string) (string, error) {
-	const maxTags, maxPair = 40, 256
-	tags := instance.Tags{}
-	for _, pair := range strings.FieldsFunc(value, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
-		key, tag, ok := strings.Cut(pair, "=")
-		_, repeated := tags[key]
-		switch {
-		case !ok || key == "" || len(pair) > maxPair || text.Line(pair) != pair:
-			return "", errors.Errorf("%q is not KEY=VALUE in at most %d printable bytes", pair, maxPair)
-		case strings.HasPrefix(strings.ToLower(key), instance.ReservedPrefix):
-			return "", errors.Errorf("tag %q is reserved, as are all that begin %q", key, instance.ReservedPrefix)
-		case repeated:
-			return "", errors.Errorf("tag %q is given twice", key)
-		case len(tags) == maxTags:
-			return "", errors.Errorf("there are more than %d tags", maxTags)
-		}
-		tags[key] = tag
-	}
-	c.ResourceTags = tags
-	var pairs []string
-	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		pairs = append(pairs, key+"="+tags[key])
-	}
-	return strings.Join(pairs, " "), nil
-}
+	keyDefinition{
+		key:          ProvisionTimeoutKey,
+		defaultValue: "10m",
+		doc:          "limit of one cloud call",
+	}.asDuration(time.Millisecond, func(c *Config) *time.Duration { return &c.ProvisionTimeout }),
 
-func setLogging(c *Config, value string) (string, error) {
-	if _, err := loggo.ParseConfigString(value); err != nil || text.Line(value) != value {
-		return "", errors.Errorf("%q is not a list of levels such as <root>=INFO;croft.provisioner=DEBUG, "+
-			"with TRACE, DEBUG, INFO, WARNING, ERROR or CRITICAL", value)
-	}
-	c.Logging = value
-	return value, nil
+	keyDefinition{
+		key:          AgentStartTimeoutKey,
+		defaultValue: "15m",
+		doc:          "from a running instance to a joined agent",
+	}.asDuration(time.Millisecond, func(c *Config) *time.Duration { return &c.AgentStartTimeout }),
+
+	keyDefinition{
+		key:          "agent-stop-timeout",
+		defaultValue: "1m",
+		doc:          "how long removal waits for an agent that is not connected",
+	}.asDuration(0, func(c *Config) *time.Duration { return &c.AgentStopTimeout }),
+
+	keyDefinition{
+		key:          "job-lost-timeout",
+		defaultValue: "5m",
+		doc:          "how long a job's executor may be silent before the job is lost",
+	}.asDuration(time.Second, func(c *Config) *time.Duration { return &c.JobLostTimeout }),
+
+	keyDefinition{
+		key:          "sweep-interval",
+		defaultValue: "1m",
+		doc:          "how often the cloud is listed",
+	}.asDuration(time.Second, func(c *Config) *time.Duration { return &c.SweepInterval }),
+
+	keyDefinition{
+		key:          "harvest-grace",
+		defaultValue: "5m",
+		doc:          "how long a stray must have been seen before it is destroyed",
+	}.asDuration(0, func(c *Config) *time.Duration { return &c.HarvestGrace }),
+
+	keyDefinition{
+		key:          "harvest-limit",
+		defaultValue: "10",
+		doc:          "with more strays than this, none is destroyed unasked",
+	}.asCount(0, 1_000_000, func(c *Config) *int { return &c.HarvestLimit }),
+
+	{
+		key:     "max-instances",
+		doc:     "no start beyond this many cloud instances, dying and kept ones included; empty or none for no limit",
+		numeric: true,
+		set:     setMaxInstances,
+	},
+	{
+		key: DefaultBaseKey,
+		doc: "the image to start; the cloud's own if empty",
+		set: setDefaultBase,
+	},
+	{
+		key:          "image-stream",
+		defaultValue: "released",
+		doc:          "the stream that images come from",
+		set:          setImageStream,
+	},
+	{
+		key:          DefaultContainerTypeKey,
+		defaultValue: "oci",
+		doc:          "the type of a pool's containers",
+		set:          setDefaultContainerType,
+	},
+	{
+		key: "resource-tags",
+		doc: "more tags for each instance, as KEY=VALUE pairs",
+		set: setResourceTags,
+	},
+	{
+		key:          "logging-config",
+		defaultValue: "<root>=INFO",
+		doc:          "log levels, followed live by every agent",
+		set:          setLogging,
+	},
 }
