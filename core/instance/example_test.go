@@ -10,7 +10,10 @@ import (
 func ExampleTags_Has() {
 	owner := instance.Tags{instance.TagModel: "m1"}
 	token := instance.NewToken()
-	in := instance.Instance{ID: "i-1", Tags: instance.Tags{instance.TagModel: "m1", instance.TagToken: string(token)}}
-	fmt.Println(in.Tags.Has(owner), in.Tags.Token() == token, in.Power == instance.On)
+	listed := instance.Instance{
+		ID:   "i-1",
+		Tags: instance.Tags{instance.TagModel: "m1", instance.TagToken: string(token)},
+	}
+	fmt.Println(listed.Tags.Has(owner), listed.Tags.Token() == token, listed.Power == instance.On)
 	// Output: true true true
 }

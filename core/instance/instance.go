@@ -1,4 +1,8 @@
-// Package instance describes what a cloud runs for a machine.
+// Package instance describes what a cloud runs for a machine. A machine is Croft's record, and an
+// instance is the virtual machine, container or process behind that record.
+//
+// Begin with [Instance]. Its [Tags] carry the [Token] by which Croft recognises an instance even
+// if the cloud's answer to the start was lost.
 package instance
 
 import (
@@ -12,30 +16,36 @@ import (
 // ID is a cloud's own name for an instance.
 type ID string
 
-const maxID = 256
+const maxIDBytes = 256
 
 // Validate refuses an id that could not be stored, printed and typed again.
 func (id ID) Validate() error {
 	switch {
 	case id == "":
 		return errors.New("the instance id is empty")
-	case len(id) > maxID:
-		return errors.Errorf("the instance id is longer than %d bytes", maxID)
-	case !utf8.ValidString(string(id)) || strings.ContainsFunc(string(id), func(r rune) bool { return !unicode.IsPrint(r) }):
+	case len(id) > maxIDBytes:
+		return errors.Errorf("the instance id is longer than %d bytes", maxIDBytes)
+	case !isPrintable(string(id)):
 		return errors.Errorf("the instance id %q has characters that cannot be printed", id)
 	}
 	return nil
 }
 
-// Instance is a cloud's account of one instance.
+func isPrintable(s string) bool {
+	unprintable := func(r rune) bool { return !unicode.IsPrint(r) }
+	return utf8.ValidString(s) && !strings.ContainsFunc(s, unprintable)
+}
+
+// Instance is what a cloud reports about one instance.
 type Instance struct {
 	// ID must stay the same for as long as the instance exists.
 	ID ID
 
-	// Tags are those that it was started with. A list must have them.
+	// Tags are the tags that the instance was started with. A cloud must fill them in whenever it
+	// lists its instances.
 	Tags Tags
 
-	// Power is On unless the cloud knows better.
+	// Power is On, the zero value, unless the cloud knows that the instance does not run.
 	Power Power
 
 	// Zone and Addresses are empty where the cloud does not know them.
@@ -43,7 +53,7 @@ type Instance struct {
 	Addresses []string
 
 	// Note tells the user something about a new instance, such as a constraint
-	// that could not be enforced. It becomes the message of its status.
+	// that could not be enforced. The note becomes the message of the instance's status.
 	Note string
 }
 

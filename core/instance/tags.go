@@ -3,11 +3,11 @@ package instance
 // Tags are the labels that a cloud stores with an instance.
 type Tags map[string]string
 
-// The tags that Croft puts on every instance. Users cannot set a tag that
-// begins with ReservedPrefix.
-const (
-	ReservedPrefix = "croft-"
+// ReservedPrefix begins the key of each of Croft's own tags. Users cannot set such a tag.
+const ReservedPrefix = "croft-"
 
+// The keys of the tags that Croft puts on every instance.
+const (
 	TagController = "croft-controller"
 	TagModel      = "croft-model"
 	TagOwner      = "croft-owner"
@@ -15,17 +15,18 @@ const (
 	TagToken      = "croft-token"
 )
 
-// Has reports whether t includes every one of the wanted tags.
+// Has reports whether the tags include every one of the wanted tags, with the same value.
 func (t Tags) Has(wanted Tags) bool {
-	for key, value := range wanted {
-		if got, ok := t[key]; !ok || got != value {
+	for key, wantedValue := range wanted {
+		value, ok := t[key]
+		if !ok || value != wantedValue {
 			return false
 		}
 	}
 	return true
 }
 
-// Token returns the token of the attempt that made the instance, if any.
+// Token returns the token of the attempt that made the instance, or "" if the tags have none.
 func (t Tags) Token() Token {
 	return Token(t[TagToken])
 }

@@ -12,8 +12,11 @@ import (
 type Token string
 
 const (
+	// tokenAlphabet is in ascending order, so that tokens sort as the UUIDs that they encode do.
 	tokenAlphabet = "0123456789abcdefghijklmnopqrstuv"
-	tokenLength   = 26
+
+	// tokenLength is the length of a UUID's 16 bytes in base32.
+	tokenLength = 26
 )
 
 var tokenEncoding = base32.NewEncoding(tokenAlphabet).WithPadding(base32.NoPadding)
@@ -25,7 +28,8 @@ func NewToken() Token {
 	return Token(tokenEncoding.EncodeToString(id[:]))
 }
 
-// Valid reports whether t has the form of a token.
+// Valid reports whether the token has the form that NewToken gives.
 func (t Token) Valid() bool {
-	return len(t) == tokenLength && strings.Trim(string(t), tokenAlphabet) == ""
+	inAlphabet := strings.Trim(string(t), tokenAlphabet) == ""
+	return inAlphabet && len(t) == tokenLength
 }

@@ -1,4 +1,8 @@
-// Package machine has the names and statuses of machines and containers, and what users ask of them.
+// Package machine has the names and statuses of machines and containers, and what users ask of
+// them. A container is a machine too: one that runs on another machine, its host.
+//
+// Begin with [ID], and then [Owner], which says who provisions a machine. [Spec] and [Placement]
+// are the two halves of a request for a machine: what it must be, and where it goes.
 package machine
 
 import (
@@ -10,12 +14,9 @@ import (
 	"github.com/juju/names/v5"
 )
 
-// ID names a machine within its model: "3", or "3/oci/0" for a container on it.
+// ID names a machine within its model: "3", or "3/oci/0" for a container on machine 3.
 // An id is never used twice.
 type ID string
-
-// ContainerType is the type of cloud that runs a container, such as "oci".
-type ContainerType string
 
 // NewID returns the id of a model's nth machine.
 func NewID(n int64) ID {
@@ -30,31 +31,27 @@ func ParseID(s string) (ID, error) {
 	return ID(s), nil
 }
 
-// Validate refuses a name that could not be part of a container's id.
-func (t ContainerType) Validate() error {
-	if strings.Contains(string(t), "/") || !names.IsValidMachine("0/"+string(t)+"/0") {
-		return errors.Errorf("%q is not a container type, such as oci or process", t)
-	}
-	return nil
-}
-
 // Container returns the id of the nth container of a type on this machine.
 func (id ID) Container(t ContainerType, n int64) ID {
 	return id + "/" + ID(t) + "/" + NewID(n)
 }
 
-// Host returns the machine that a container is on, or "" for any other machine.
+// Host returns the machine that a container is on, or "" if the id is not a container's.
 func (id ID) Host() ID {
 	return id.Owner().Host()
 }
 
-// Owner returns the provisioner that a machine with this id belongs to, unless a
-// stack declares it or a user enlisted it.
+// Owner returns the provisioner that a machine with this id belongs to: "3/oci" for the container
+// "3/oci/0", and CloudOwner for any machine that is not a container.
+//
+// An id does not show that a stack declares a machine, or that a user enlisted it. Such a machine
+// has another owner, which only its record has.
 func (id ID) Owner() Owner {
-	if i := strings.LastIndexByte(string(id), '/'); i >= 0 {
-		return Owner(id[:i])
+	lastSlash := strings.LastIndexByte(string(id), '/')
+	if lastSlash < 0 {
+		return CloudOwner
 	}
-	return CloudOwner
+	return Owner(id[:lastSlash])
 }
 
 // Tag returns the name of the machine's agent.
@@ -62,56 +59,42 @@ func (id ID) Tag() names.MachineTag {
 	return names.NewMachineTag(string(id))
 }
 
-// Compare orders ids as people count, with containers after their host.
+// Compare orders ids as people count, so that 2 comes before 10, and puts containers right after
+// their host. Its result is that of cmp.Compare.
 func Compare(a, b ID) int {
-	left, right := string(a), string(b)
-	for numeric := true; left != "" && right != ""; numeric = !numeric {
-		var x, y string
-		x, left, _ = strings.Cut(left, "/")
-		y, right, _ = strings.Cut(right, "/")
-		if numeric && len(x) != len(y) {
-			return cmp.Compare(len(x), len(y))
+	restA, restB := string(a), string(b)
+
+	// The parts of an id alternate between numbers and container types.
+	isNumber := true
+	for restA != "" && restB != "" {
+		var partA, partB string
+		partA, restA, _ = strings.Cut(restA, "/")
+		partB, restB, _ = strings.Cut(restB, "/")
+
+		// A number has no leading zeros, so the longer of two numbers is the greater.
+		if isNumber && len(partA) != len(partB) {
+			return cmp.Compare(len(partA), len(partB))
 		}
-		if x != y {
-			return cmp.Compare(x, y)
+		if partA != partB {
+			return cmp.Compare(partA, partB)
 		}
+		isNumber = !isNumber
 	}
-	return cmp.Compare(len(left), len(right))
+
+	// If one id has parts left, it names a container on the other.
+	return cmp.Compare(len(restA), len(restB))
 }
 
-// Owner names the one provisioner that starts, sweeps and destroys a machine's
-// instance: CloudOwner, or "HOST/TYPE" for a container. A machine that a stack
-// declares has none, and belongs to "stack/NAME". Nor has one that was enlisted.
-type Owner string
+// ContainerType is the type of cloud that runs a container, such as "oci".
+type ContainerType string
 
-// CloudOwner is the owner of the machines that run on the model's cloud.
-const CloudOwner Owner = "cloud"
-
-// EnlistedOwner stands for the owner of the hosts that users have enlisted.
-const EnlistedOwner Owner = "enlisted"
-
-const stackOwner = "stack/"
-
-// StackOwner stands for the owner of the machines that a stack declares.
-func StackOwner(stack string) Owner { return Owner(stackOwner + stack) }
-
-// ContainerOwner returns the owner of a host's containers of one type.
-func ContainerOwner(host ID, t ContainerType) Owner {
-	return Owner(string(host) + "/" + string(t))
-}
-
-// Host returns the machine whose agent is this owner, or "".
-func (o Owner) Host() ID {
-	if i := strings.LastIndexByte(string(o), '/'); i >= 0 && !strings.HasPrefix(string(o), stackOwner) {
-		return ID(o[:i])
+// Validate refuses a type that could not be the middle part of a container's id.
+func (t ContainerType) Validate() error {
+	// With slashes, a type such as "a/0/b" would give the valid id of a nested container.
+	hasSlash := strings.Contains(string(t), "/")
+	sampleID := NewID(0).Container(t, 0)
+	if hasSlash || !names.IsValidMachine(string(sampleID)) {
+		return errors.Errorf("%q is not a container type, such as oci or process", t)
 	}
-	return ""
-}
-
-// ContainerType returns the type of the owner's containers, or "".
-func (o Owner) ContainerType() ContainerType {
-	if i := strings.LastIndexByte(string(o), '/'); i >= 0 && !strings.HasPrefix(string(o), stackOwner) {
-		return ContainerType(o[i+1:])
-	}
-	return ""
+	return nil
 }

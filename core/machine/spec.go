@@ -11,28 +11,34 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
+const (
+	maxSettingsKiB = 64
+	maxBaseBytes   = 400
+)
+
 // Spec is what a user asks of a machine.
 type Spec struct {
-	// Constraints are its hardware.
+	// Constraints describe the machine's hardware.
 	Constraints constraints.Value
 
-	// Base is its image, or "" for the default.
+	// Base is the image to start, or "" for the default.
 	Base string
 
-	// Settings take the place of some of its cloud's.
+	// Settings take the place of some of the cloud's settings.
 	Settings Overrides
 }
 
-// Equal reports whether both ask for the same.
+// Equal reports whether two specs ask for the same machine.
 func (s Spec) Equal(other Spec) bool {
-	return s.Base == other.Base && s.Constraints.String() == other.Constraints.String() && maps.Equal(s.Settings, other.Settings)
+	return s.Base == other.Base &&
+		s.Constraints.String() == other.Constraints.String() &&
+		maps.Equal(s.Settings, other.Settings)
 }
 
 // Validate refuses a spec that no cloud could take.
 func (s Spec) Validate() error {
-	const maxSettings = 64 << 10
-	if len(s.Settings.String()) > maxSettings {
-		return errors.Errorf("a machine's settings have at most %d KiB", maxSettings>>10)
+	if len(s.Settings.String()) > maxSettingsKiB<<10 {
+		return errors.Errorf("a machine's settings have at most %d KiB", maxSettingsKiB)
 	}
 	if s.Base == "" {
 		return nil
@@ -40,12 +46,13 @@ func (s Spec) Validate() error {
 	return ValidateBase(s.Base)
 }
 
-// ValidateBase checks the name of an image, which may be a path. What it means is
-// for the cloud to say.
+// ValidateBase checks the form of an image's name, which may be a path. Only the cloud can say
+// whether the image exists.
 func ValidateBase(base string) error {
-	const maxBase = 400
-	if base == "" || base[0] == '-' || len(base) > maxBase || text.Line(base) != base {
-		return errors.Errorf("%q is not a valid base; name an image in at most %d bytes, on one line", text.Line(base), maxBase)
+	looksLikeOption := strings.HasPrefix(base, "-")
+	if base == "" || looksLikeOption || len(base) > maxBaseBytes || !text.IsLine(base) {
+		return errors.Errorf("%q is not a valid base; name an image in at most %d bytes, on one line",
+			text.Line(base), maxBaseBytes)
 	}
 	return nil
 }
@@ -53,7 +60,7 @@ func ValidateBase(base string) error {
 // Overrides take the place of some of the cloud's settings, for one machine.
 type Overrides map[string]string
 
-// String returns the pairs as KEY=VALUE, in the order of their keys.
+// String returns the overrides as KEY=VALUE pairs, in the order of their keys.
 func (o Overrides) String() string {
 	var pairs []string
 	for _, key := range slices.Sorted(maps.Keys(o)) {

@@ -1,16 +1,17 @@
 package machine
 
-// Life says how far a removal has come. It only goes forward.
+// Life says how far a machine's removal has come. It only goes forward: from Alive, through
+// Dying, to Dead.
 type Life string
 
 const (
-	// Alive is what nobody has asked to remove.
+	// Alive is the life of a machine that nobody has asked to remove.
 	Alive Life = "alive"
 
-	// Dying waits for its agent to remove its containers.
+	// Dying is the life of a machine that waits for its agent to remove its containers.
 	Dying Life = "dying"
 
-	// Dead waits for its instance to be destroyed or kept.
+	// Dead is the life of a machine that waits for its instance to be destroyed or kept.
 	Dead Life = "dead"
 )
 
@@ -26,8 +27,8 @@ const (
 	AgentStopped AgentStatus = "stopped"
 )
 
-// UpgradeStatus says how the upgrade of an agent stands. It is empty if none was asked
-// for, or the last has succeeded.
+// UpgradeStatus is the status of an agent's upgrade. It is empty if no upgrade was asked for, or
+// if the last one has succeeded.
 type UpgradeStatus string
 
 // The statuses of an upgrade. Later releases may add more.
@@ -36,10 +37,11 @@ const (
 	UpgradeFailed  UpgradeStatus = "failed"
 )
 
-// RunStatus says how a machine's script run stands. It is empty if there is no such script.
+// RunStatus is the status of the script that a pool's key "run" keeps running on a machine. It is
+// empty if the machine has no such script.
 type RunStatus string
 
-// The statuses of run. Later releases may add more.
+// The statuses of the run script. Later releases may add more.
 const (
 	RunPending RunStatus = "pending"
 	RunRunning RunStatus = "running"

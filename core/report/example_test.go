@@ -7,7 +7,8 @@ import (
 )
 
 func ExampleWorker() {
-	tree := report.Worker{Name: "model", Workers: []report.Worker{{Name: "provisioner", Gauges: map[string]int{"queued": 3}}}}
+	provisioner := report.Worker{Name: "provisioner", Gauges: map[string]int{"queued": 3}}
+	tree := report.Worker{Name: "model", Workers: []report.Worker{provisioner}}
 	for _, child := range tree.Workers {
 		fmt.Println(child.Name, child.Gauges["queued"])
 	}
