@@ -1,5 +1,9 @@
-// Package access describes who may use a controller, and what they did. It is not
-// offered to other programs.
+// Package access describes who may use a controller, and what they did.
+//
+// Begin with [Token], which stands for a caller and has a [Role]. An [AuditEntry] records one
+// request that a token made.
+//
+// It is not offered to other programs.
 package access
 
 import (
@@ -14,62 +18,58 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-// Role is what the holder of a token may do.
-type Role string
-
-// The roles.
-const (
-	Admin    Role = "admin"
-	Operator Role = "operator"
-	Viewer   Role = "viewer"
-	Executor Role = "executor"
-)
-
-// Roles lists the roles.
-func Roles() []Role { return []Role{Admin, Operator, Viewer, Executor} }
-
-// Covers reports whether the role may do all that another may.
-func (r Role) Covers(other Role) bool {
-	return r == other || (r == Admin && other == Operator) || ((r == Admin || r == Operator) && other == Viewer)
-}
-
-// The names of the tokens that each controller makes for itself.
+// The names of the two tokens that each controller makes for itself: one for its owner, and one
+// for its built-in executor.
 const (
 	AdminName   = "admin"
 	BuiltInName = job.BuiltIn
 )
 
-// Token is what is known of a token, which is not its secret.
+// maxModels is the most models that a token can be limited to.
+const maxModels = 100
+
+// Token describes an API token. It does not hold the token's secret.
 type Token struct {
 	Name string
 	Role Role
+
+	// Tags are only for an executor's token. They decide which jobs the executor may take.
 	Tags job.Tags
 
-	// Models are the names of the only models that it may use, unless there are none.
+	// Models names the only models that the token may use. If Models is empty, the token may use
+	// every model.
 	Models []string
 
-	// Expires is zero for never.
-	Created, Expires time.Time
+	Created time.Time
 
-	// Controller is set for the tokens that a controller makes for itself.
+	// Expires is zero for a token that never expires.
+	Expires time.Time
+
+	// Controller names the controller that made the token for itself. It is empty for a token that
+	// a user created.
 	Controller peer.Name
 
-	// Session is set if a dashboard is calling in the token's name.
+	// Session is set if the caller is a dashboard's session, which acts in the token's name.
 	Session bool
 }
 
-// Reserved reports whether a token's name is the controller's own.
-func Reserved(name string) bool { return name == AdminName || name == BuiltInName }
+// Reserved reports whether a name is that of a token which a controller makes for itself.
+func Reserved(name string) bool {
+	return name == AdminName || name == BuiltInName
+}
 
-// Limited reports whether the token is only for some models.
-func (t Token) Limited() bool { return len(t.Models) > 0 }
+// Limited reports whether the token may use only some models.
+func (t Token) Limited() bool {
+	return len(t.Models) > 0
+}
 
-// Sees reports whether the token may use a model.
-func (t Token) Sees(model string) bool { return !t.Limited() || slices.Contains(t.Models, model) }
+// Sees reports whether the token may use the model of that name.
+func (t Token) Sees(model string) bool {
+	return !t.Limited() || slices.Contains(t.Models, model)
+}
 
 // Validate refuses a token that a user may not create.
 func (t Token) Validate() error {
-	const maxModels = 100
 	switch {
 	case !slices.Contains(Roles(), t.Role):
 		return errors.Errorf("%q is not a role; choose from %s", t.Role, text.Join(Roles()))
@@ -82,8 +82,9 @@ func (t Token) Validate() error {
 	case Reserved(t.Name):
 		return errors.Errorf("the name %q is the controller's own; choose another", t.Name)
 	}
-	for _, name := range t.Models {
-		if err := inventory.ValidateName("model", name); err != nil {
+
+	for _, model := range t.Models {
+		if err := inventory.ValidateName("model", model); err != nil {
 			return err
 		}
 	}

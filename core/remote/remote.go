@@ -1,37 +1,60 @@
-// Package remote has what passes between a user and a command that an agent runs for
-// them. It is not offered to other programs.
+// Package remote has the messages of croft exec, which pass between a user and a command that a
+// machine's agent runs for that user.
+//
+// The controller tells the agent of a [Call]. The agent answers it, and gets the [Command] and an
+// [AgentStream], on which it receives [Input] and sends [Output] until the command has ended.
+//
+// It is not offered to other programs.
 package remote
 
-// Call names a command that waits to be run.
+// Call identifies a user's command that waits for an agent to run it.
 type Call uint64
 
-// Command is a program and its arguments.
+// Command is a program to run.
 type Command struct {
+	// Args are the program's name and its arguments.
 	Args []string
 
-	// Terminal is nil unless it is to have one, whose kind is Term.
+	// Terminal is the size of the terminal in which the command runs, or nil for no terminal.
 	Terminal *Size
-	Term     string
+
+	// Term is the value of the variable TERM, for a command that has a terminal.
+	Term string
 }
 
-// Size is that of a terminal.
-type Size struct{ Rows, Columns uint16 }
+// Size is the size of a terminal, in characters.
+type Size struct {
+	Rows    uint16
+	Columns uint16
+}
 
-// Input goes to a command. No Data follows other Data before that is Taken.
+// Input is a message from the user to the command.
 type Input struct {
+	// Data goes to the command's standard input. The sender sends no more Data until an Output
+	// with Taken has acknowledged this Data.
 	Data []byte
-	End  bool
 
-	// Signal is a name such as SIGINT.
+	// End marks the end of the command's standard input.
+	End bool
+
+	// Signal names a signal to send to the command, such as SIGINT.
 	Signal string
-	Size   *Size
+
+	// Size, if it is not nil, is the new size of the terminal.
+	Size *Size
 }
 
-// Output comes from a command. The first is empty, and the last has ExitCode.
+// Output is a message from the command to the user. An empty Output comes first, to say that the
+// command has started.
 type Output struct {
-	Stdout, Stderr []byte
-	Taken          bool
-	ExitCode       *int32
+	Stdout []byte
+	Stderr []byte
+
+	// Taken acknowledges the Data of the last Input, so that the user may send more.
+	Taken bool
+
+	// ExitCode is set in the last Output, and in no other.
+	ExitCode *int32
 }
 
 // AgentStream is an agent's end of a call. One goroutine may receive while another sends.
