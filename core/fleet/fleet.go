@@ -1,4 +1,11 @@
-// Package fleet reads the fleet file, and compares it with what exists.
+// Package fleet reads the fleet file, and compares what it declares with what exists.
+//
+// Begin with [Parse]. Reading has two stages. First the YAML becomes a tree of nodes, with its
+// aliases resolved (document.go and resolve.go). Then tables of keys read that tree into a [Fleet]
+// (keys.go, and the files whose names end in "keys"). The same tables give [JSONSchema], so a new
+// key needs one entry.
+//
+// [Fleet.DiffConfig] and [Fleet.DiffPools] make the comparison, as a list of [Change] values.
 //
 // It is not offered to other programs.
 package fleet
@@ -10,22 +17,24 @@ import (
 
 // Fleet is what a fleet file declares.
 type Fleet struct {
-	// Model is empty if the file leaves that to the command line.
+	// Model is the model's name. It is empty if the file leaves that to the command line.
 	Model string
 
-	// Cloud is the zero value if the file names none. With only a Name it refers
-	// to a cloud that exists, and with a Type it declares one.
+	// Cloud is the zero value if the file names no cloud. With only a Name it refers to a cloud
+	// that exists, and with a Type it declares a cloud.
 	Cloud inventory.Cloud
 
 	Config config.Values
-	Pools  []Pool
+
+	// Pools are in the order of the file.
+	Pools []Pool
 }
 
 // Pool is a pool as the file declares it.
 type Pool struct {
 	inventory.Pool
 
-	// Counted is set if the file gives the count. Otherwise the count stays as
-	// it is.
+	// Counted is set if the file gives the pool's count. Otherwise a pool that exists keeps the
+	// count that it has.
 	Counted bool
 }

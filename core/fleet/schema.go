@@ -6,7 +6,8 @@ import (
 	"github.com/croftworks/croft/core/work"
 )
 
-// Schema is as much of JSON Schema as describes a fleet file.
+// Schema is as much of JSON Schema as it takes to describe a fleet file. Each field is the keyword
+// in its JSON tag.
 type Schema struct {
 	Dialect     string `json:"$schema,omitzero"`
 	Title       string `json:"title,omitzero"`
@@ -22,61 +23,98 @@ type Schema struct {
 	Properties        map[string]Schema `json:"properties,omitzero"`
 	PatternProperties map[string]Schema `json:"patternProperties,omitzero"`
 
-	// Others is a Schema, or false.
+	// Others is for the keys of an object that the two fields above do not cover. It is the Schema
+	// of their values, or false if there may be no such keys.
 	Others any `json:"additionalProperties,omitzero"`
 }
 
-// JSONSchema describes a fleet file to editors, in its usual spelling. Parse takes more.
+// JSONSchema describes a fleet file to editors. It has only the usual spelling of each key and each
+// value, so Parse accepts some files that the schema does not.
 func JSONSchema() Schema {
-	s := objectOf(fleetKeys)
-	s.Dialect, s.Title = "http://json-schema.org/draft-07/schema#", "Croft fleet file"
-	return s
+	schema := objectOf(fleetKeys)
+	schema.Dialect = "http://json-schema.org/draft-07/schema#"
+	schema.Title = "Croft fleet file"
+	return schema
 }
 
+// The schemas of the values that several keys take.
 var (
-	aString    = Schema{Type: []string{"string"}}
-	aName      = Schema{Type: []string{"string"}, Pattern: "^[A-Za-z][A-Za-z0-9_-]*$"}
-	aCount     = Schema{Type: []string{"integer", "string"}, Pattern: "^[0-9]+$"}
-	aScalar    = Schema{Type: []string{"string", "number", "boolean", "null"}}
-	aFlatValue = anyOf(aScalar, listOf(aScalar))
+	stringSchema       = Schema{Type: []string{"string"}}
+	nameSchema         = Schema{Type: []string{"string"}, Pattern: "^[A-Za-z][A-Za-z0-9_-]*$"}
+	countSchema        = Schema{Type: []string{"integer", "string"}, Pattern: "^[0-9]+$"}
+	shareSchema        = Schema{Type: []string{"integer", "string"}, Pattern: "^[0-9]+%?$"}
+	scalarSchema       = Schema{Type: []string{"string", "number", "boolean", "null"}}
+	scalarOrListSchema = anyOf(scalarSchema, listOf(scalarSchema))
 
-	extensions = map[string]Schema{"^x-": {}}
+	// A duration is a string, but for 0, which needs no unit and is then a number to YAML.
+	durationSchema = anyOf(
+		Schema{Type: []string{"string"}, Pattern: `^(never|0|([0-9.]+(ms|s|m|h|d))+)$`},
+		Schema{Enum: []any{0}},
+	)
+
+	// extensionProperties lets the extension keys of a map have any value.
+	extensionProperties = map[string]Schema{"^" + extensionPrefix: {}}
 )
 
-func anyOf(forms ...Schema) Schema { return Schema{AnyOf: forms} }
-func listOf(item Schema) Schema    { return Schema{Type: []string{"array"}, Items: &item} }
+func anyOf(alternatives ...Schema) Schema {
+	return Schema{AnyOf: alternatives}
+}
 
+func listOf(item Schema) Schema {
+	return Schema{Type: []string{"array"}, Items: &item}
+}
+
+// mapOf returns the schema of a map whose keys the user chooses.
 func mapOf(value Schema) Schema {
-	return Schema{Type: []string{"object", "null"}, PatternProperties: extensions, Others: value}
-}
-
-func objectOf[T any](keys []key[T]) Schema {
-	s := Schema{Type: []string{"object", "null"}, Properties: map[string]Schema{}, PatternProperties: extensions, Others: false}
-	for _, k := range keys {
-		k.form.Description = k.doc
-		s.Properties[k.name] = k.form
+	return Schema{
+		Type:              []string{"object", "null"},
+		PatternProperties: extensionProperties,
+		Others:            value,
 	}
-	return s
 }
 
+// objectOf returns the schema of a map that may have only the keys of a table.
+func objectOf[T any](table []key[T]) Schema {
+	properties := map[string]Schema{}
+	for _, k := range table {
+		property := k.schema
+		property.Description = k.doc
+		properties[k.name] = property
+	}
+	return Schema{
+		Type:              []string{"object", "null"},
+		Properties:        properties,
+		PatternProperties: extensionProperties,
+		Others:            false,
+	}
+}
+
+// configSchema returns the schema of the map "config", in which any value may have any flat shape.
 func configSchema() Schema {
-	var keys []key[struct{}]
-	for _, k := range config.Keys() {
-		keys = append(keys, key[struct{}]{name: string(k), doc: k.Doc(), form: anyOf(aFlatValue, mapOf(aScalar))})
+	var table []key[config.Values]
+	for _, configKey := range config.Keys() {
+		table = append(table, key[config.Values]{
+			name:   string(configKey),
+			doc:    configKey.Doc(),
+			schema: anyOf(scalarOrListSchema, mapOf(scalarSchema)),
+		})
 	}
-	return objectOf(keys)
+	return objectOf(table)
 }
 
-func optionSchema(value option.Value, fallback string) Schema {
-	s := aScalar
-	switch value.(type) {
+// optionSchema returns the schema of an option's value, by the type of the option's field.
+func optionSchema[T any](o option.Option[T]) Schema {
+	var schema Schema
+	switch o.Field(new(T)).(type) {
 	case option.Duration:
-		s = anyOf(Schema{Type: []string{"string"}, Pattern: `^(never|0|([0-9.]+(ms|s|m|h|d))+)$`}, Schema{Enum: []any{0}})
+		schema = durationSchema
 	case *option.Share:
-		s = Schema{Type: []string{"integer", "string"}, Pattern: "^[0-9]+%?$"}
+		schema = shareSchema
 	case *work.OnExit:
-		s = Schema{Enum: []any{work.Restart, work.Replace}}
+		schema = Schema{Enum: []any{work.Restart, work.Replace}}
+	default:
+		schema = scalarSchema
 	}
-	s.Default = fallback
-	return s
+	schema.Default = o.Default
+	return schema
 }

@@ -1,140 +1,149 @@
 package fleet
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/inventory"
-	"github.com/croftworks/croft/core/text"
 )
 
-// A key is one that a map of the file may have. What it reads goes into a T.
-type key[T any] struct {
-	name, doc string
-	form      Schema
-	read      func(*T, *node) error
-}
+// The methods in this file read a node as one kind of value. Their errors have the node's position.
+// The argument "what" is how such an error names the value, which is usually by its key.
 
-func tidyKey(typed string) string { return strings.ReplaceAll(strings.ToLower(typed), "_", "-") }
+// extensionPrefix begins the keys that are ignored. They give users a place to define anchors.
+const extensionPrefix = "x-"
 
-// readKeys reads a map, in the order of the known keys. What names the map, for errors.
-func readKeys[T any](n *node, what string, known []key[T], into *T) error {
-	names := make([]string, len(known))
-	for i, k := range known {
-		names[i] = k.name
+// asPairs returns the pairs of a map, without its extension keys. Nothing counts as an empty map.
+func (n *node) asPairs(what string) ([]pair, error) {
+	if n.shape != mapShape && n.shape != nullShape {
+		return nil, n.errorf("%s must be a map, not %s", what, n.shape)
 	}
-	given := map[string]*node{}
-	err := n.eachPair(what, func(key, value *node) error {
-		name := tidyKey(key.scalar)
-		switch {
-		case name == "image" && slices.Contains(names, "base"):
-			return key.errorf(`unknown key %q in %s; did you mean "base"?`, key.scalar, what)
-		case !slices.Contains(names, name):
-			return key.errorf("unknown key %q in %s; %s", key.scalar, what, text.Suggest(name, names))
-		case given[name] != nil && !key.merged:
-			return key.errorf("key %q is given twice in %s", name, what)
-		case given[name] == nil:
-			given[name] = value
-		}
-		return nil
-	})
-	for _, k := range known {
-		if value := given[k.name]; err == nil && value != nil && value.shape != null {
-			err = k.read(into, value)
-		}
-	}
-	return err
-}
-
-// eachPair visits the pairs of a map, but for those whose key begins "x-".
-func (n *node) eachPair(what string, visit func(key, value *node) error) error {
-	if n.shape != mapping && n.shape != null {
-		return n.errorf("%s must be a map, not %s", what, n.shape)
-	}
+	var pairs []pair
 	for _, p := range n.pairs {
-		if strings.HasPrefix(p.key.scalar, "x-") {
-			continue
-		}
-		if err := visit(p.key, p.value); err != nil {
-			return err
+		if !strings.HasPrefix(p.key.scalar, extensionPrefix) {
+			pairs = append(pairs, p)
 		}
 	}
-	return nil
+	return pairs, nil
 }
 
-// text reads a single value and hands it to set.
-func (n *node) text(what string, set func(string) error) error {
-	if n.shape != scalar && n.shape != null {
-		return n.errorf("%s must be a single value, not %s", what, n.shape)
+// asVerbatimText returns a single value, with any white space around it. Nothing counts as "".
+func (n *node) asVerbatimText(what string) (string, error) {
+	if n.shape != scalarShape && n.shape != nullShape {
+		return "", n.errorf("%s must be a single value, not %s", what, n.shape)
 	}
-	return n.blame(set(strings.TrimSpace(n.scalar)))
+	return n.scalar, nil
 }
 
-// flat reads a value as the command line would take it: a list with commas, and
-// a map as KEY=VALUE pairs.
-func (n *node) flat(what string, set func(string) error) error {
-	var parts []string
-	keep := func(prefix string) func(string) error {
-		return func(s string) error { parts = append(parts, prefix+s); return nil }
+// asText returns a single value, without the white space around it. Nothing counts as "".
+func (n *node) asText(what string) (string, error) {
+	verbatim, err := n.asVerbatimText(what)
+	if err != nil {
+		return "", err
 	}
+	return strings.TrimSpace(verbatim), nil
+}
+
+// asFlatText returns a value of any shape as the command line would take it. A list gets commas
+// between its items, and a map becomes KEY=VALUE pairs with spaces between them. So
+// {cores: 2, zones: [a, b]} gives "cores=2 zones=a,b".
+func (n *node) asFlatText(what string) (string, error) {
 	switch n.shape {
-	case list:
-		for _, item := range n.items {
-			if err := item.text("an item of "+what, keep("")); err != nil {
-				return err
-			}
-		}
-		return n.blame(set(strings.Join(parts, ",")))
-	case mapping:
-		for _, p := range n.pairs {
-			if p.value.shape == mapping {
-				return p.value.errorf("%s in %s cannot be a map", p.key.scalar, what)
-			}
-			if err := p.value.flat(what, keep(p.key.scalar+"=")); err != nil {
-				return err
-			}
-		}
-		return n.blame(set(strings.Join(parts, " ")))
+	case listShape:
+		return n.flattenList(what)
+	case mapShape:
+		return n.flattenMap(what)
 	default:
-		return n.text(what, set)
+		return n.asText(what)
 	}
 }
 
-func (n *node) name(what string, into *string) error {
-	return n.text(what, func(s string) error { *into = s; return inventory.ValidateName(what, s) })
-}
-
-// names reads a list of names, which may also be one line with commas.
-func (n *node) names(what string, into *[]string) error {
-	if n.shape == mapping {
-		return n.errorf("%ss must be a list of names, not %s", what, n.shape)
+func (n *node) flattenList(what string) (string, error) {
+	var items []string
+	for _, item := range n.items {
+		value, err := item.asText("an item of " + what)
+		if err != nil {
+			return "", err
+		}
+		items = append(items, value)
 	}
-	return n.flat(what+"s", func(s string) error {
-		*into = strings.Fields(strings.ReplaceAll(s, ",", " "))
-		for _, name := range *into {
-			if err := inventory.ValidateName(what, name); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return strings.Join(items, ","), nil
 }
 
-func (n *node) settings(into *map[string]string) error {
-	*into = map[string]string{}
-	return n.eachPair("settings", func(key, value *node) error {
-		return value.flat(key.scalar, func(s string) error { (*into)[key.scalar] = s; return nil })
-	})
+func (n *node) flattenMap(what string) (string, error) {
+	var pairs []string
+	for _, p := range n.pairs {
+		if p.value.shape == mapShape {
+			return "", p.value.errorf("%s in %s cannot be a map", p.key.scalar, what)
+		}
+		value, err := p.value.asFlatText(what)
+		if err != nil {
+			return "", err
+		}
+		pairs = append(pairs, p.key.scalar+"="+value)
+	}
+	return strings.Join(pairs, " "), nil
 }
 
-func (n *node) count(most int, into *int) error {
-	return n.text("count", func(s string) (err error) {
-		if *into, err = strconv.Atoi(s); err != nil || *into < 0 || *into > most {
-			return errors.Errorf("count %q is not a whole number from 0 to %d", s, most)
+// asName returns the name of a model, a cloud, a credential or a pool.
+func (n *node) asName(what string) (string, error) {
+	name, err := n.asText(what)
+	if err != nil {
+		return "", err
+	}
+	if err := inventory.ValidateName(what, name); err != nil {
+		return "", n.locate(err)
+	}
+	return name, nil
+}
+
+// asCredentialNames returns a list of names, which may also be one line with commas or spaces.
+func (n *node) asCredentialNames() ([]string, error) {
+	if n.shape == mapShape {
+		return nil, n.errorf("credentials must be a list of names, not %s", n.shape)
+	}
+	line, err := n.asFlatText("credentials")
+	if err != nil {
+		return nil, err
+	}
+	names := strings.Fields(strings.ReplaceAll(line, ",", " "))
+	for _, name := range names {
+		if err := inventory.ValidateName("credential", name); err != nil {
+			return nil, n.locate(err)
 		}
-		return nil
-	})
+	}
+	return names, nil
+}
+
+// asSettings returns a cloud's settings, or a pool's overrides of them. Only the cloud can check
+// the keys and the values.
+func (n *node) asSettings() (map[string]string, error) {
+	pairs, err := n.asPairs("settings")
+	if err != nil {
+		return nil, err
+	}
+	settings := map[string]string{}
+	for _, p := range pairs {
+		value, err := p.value.asFlatText(p.key.scalar)
+		if err != nil {
+			return nil, err
+		}
+		settings[p.key.scalar] = value
+	}
+	return settings, nil
+}
+
+// asCount returns a whole number from 0 to most.
+func (n *node) asCount(most int) (int, error) {
+	typed, err := n.asText("count")
+	if err != nil {
+		return 0, err
+	}
+	count, err := strconv.Atoi(typed)
+	if err != nil || count < 0 || count > most {
+		return 0, n.locate(errors.Errorf("count %q is not a whole number from 0 to %d", typed, most))
+	}
+	return count, nil
 }
