@@ -1,56 +1,96 @@
 package template_test
 
 import (
-	"slices"
 	"testing"
-	"testing/fstest"
+
+	"github.com/stretchr/testify/assert"
 
 	"github.com/croftworks/croft/core/template"
 )
 
-func TestEphemeralVariablesAndThoseFromTheEnvironmentAreSecrets(t *testing.T) {
-	files := fstest.MapFS{"main.tf": {Data: []byte(`
+func TestEphemeralVariablesAndValuesFromTheEnvironmentAreSecrets(t *testing.T) {
+	module := mustInspect(t, sources{"main.tf": `
 variable "open" {}
 variable "once" { ephemeral = true }
 variable "keys" {
   type      = list(string)
   sensitive = true
-}`)}}
-	module, err := template.Inspect(files, ".", "tofu")
-	if err != nil {
-		t.Fatal(err)
-	}
+}`})
+
 	values := template.Values{"open": []byte(`"shown"`), "once": []byte(`"fleeting"`)}
-	if got := module.Secrets(values); !slices.Equal(got, []string{"fleeting"}) {
-		t.Errorf("the secrets of the variables are %q", got)
+	assert.Equal(t, []string{"fleeting"}, module.Secrets(values))
+
+	env := map[string]string{"TF_VAR_open": "shown", "TF_VAR_keys": `["a", "b"]`, "once": "other"}
+	assert.Equal(t, []string{`["a", "b"]`, "a", "b"}, module.SecretsInEnvironment(env))
+	assert.Equal(t, []string{"[broken"}, module.SecretsInEnvironment(map[string]string{"TF_VAR_keys": "[broken"}))
+}
+
+func TestANumberIsASecretOnlyAsAWholeValue(t *testing.T) {
+	module := template.Module{Parameters: []template.Parameter{{Name: "v", Sensitive: true}}}
+
+	assert.Equal(t, []string{"12345678901234567890"}, module.Secrets(template.Values{"v": []byte("12345678901234567890")}))
+	assert.Equal(t, []string{"db"}, module.Secrets(template.Values{"v": []byte(`{"port": 5432, "hosts": ["db"]}`)}))
+}
+
+func TestTheModulesOwnValuesAreSecretsUnlessTheStackGivesAnother(t *testing.T) {
+	tests := map[string]struct {
+		files sources
+		given template.Values
+		want  []string
+	}{
+		"only the default": {
+			files: sources{},
+			want:  []string{"default"},
+		},
+		"terraform.tfvars": {
+			files: sources{"terraform.tfvars": "key = \"first\"\nopen = \"shown\""},
+			want:  []string{"first", "default"},
+		},
+		"JSON": {
+			files: sources{"a.auto.tfvars.json": `{"key": {"inner": "first"}}`},
+			want:  []string{"first", "default"},
+		},
+		"an automatic file wins": {
+			files: sources{"a.auto.tfvars": `key = "first"`, "terraform.tfvars": `key = "other"`},
+			want:  []string{"first", "default"},
+		},
+		"the later name wins": {
+			files: sources{"a.auto.tfvars": `key = "first"`, "b.auto.tfvars": `key = "second"`},
+			want:  []string{"second", "default"},
+		},
+		"the stack wins": {
+			files: sources{"a.auto.tfvars": `key = "first"`},
+			given: template.Values{"key": []byte(`"own"`)},
+			want:  []string{"own"},
+		},
 	}
-	env := map[string]string{"TF_VAR_open": "shown", "TF_VAR_keys": `["a", "b"]`, "keys": "other"}
-	if got := module.SecretsInEnvironment(env); !slices.Equal(got, []string{`["a", "b"]`, "a", "b"}) {
-		t.Errorf("the secrets of the environment are %q", got)
+	for name, test := range tests {
+		test.files["main.tf"] = "variable \"open\" {}\nvariable \"key\" {\nsensitive = true\ndefault = \"default\"\n}"
+		assert.Equal(t, test.want, mustInspect(t, test.files).Secrets(test.given), name)
 	}
 }
 
-func TestTheValueThatTheModulesOwnFilesGiveASensitiveVariableIsASecret(t *testing.T) {
-	const variables = `variable "open" {}
-variable "key" { sensitive = true }`
-	for _, test := range []struct {
-		name  string
-		files []string
-		given template.Values
-		want  string
-	}{
-		{name: "terraform.tfvars", files: []string{"terraform.tfvars", "key = \"first\"\nopen = \"shown\""}, want: "first"},
-		{name: "JSON", files: []string{"a.auto.tfvars.json", `{"key": {"inner": "first"}}`}, want: "first"},
-		{name: "an automatic file wins", files: []string{"a.auto.tfvars", `key = "first"`, "terraform.tfvars", `key = "other"`}, want: "first"},
-		{name: "the later name wins", files: []string{"a.auto.tfvars", `key = "first"`, "b.auto.tfvars", `key = "second"`}, want: "second"},
-		{name: "the stack wins", files: []string{"a.auto.tfvars", `key = "first"`}, given: template.Values{"key": []byte(`"own"`)}, want: "own"},
-	} {
-		module, err := inspect(template.Tofu, append(test.files, "main.tf", variables)...)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := module.Secrets(test.given); !slices.Equal(got, []string{test.want}) {
-			t.Errorf("%s: the secrets are %q", test.name, got)
-		}
+func TestANewInspectionOnlyAddsSecrets(t *testing.T) {
+	stored := template.Module{
+		Backend:    "s3",
+		Parameters: []template.Parameter{{Name: "ephemeral"}, {Name: "key", Sensitive: true}, {Name: "open"}},
 	}
+	reinspected := template.Module{
+		Parameters:    []template.Parameter{{Name: "ephemeral", Sensitive: true}, {Name: "key"}, {Name: "open"}},
+		SecretPresets: template.Values{"key": []byte(`"a"`)},
+	}
+
+	updated := stored.WithSecretsOf(reinspected)
+
+	assert.Equal(t, template.Module{
+		Backend:       "s3",
+		Parameters:    []template.Parameter{{Name: "ephemeral", Sensitive: true}, {Name: "key", Sensitive: true}, {Name: "open"}},
+		SecretPresets: reinspected.SecretPresets,
+		SecretsKnown:  true,
+	}, updated)
+	assert.False(t, stored.Parameters[0].Sensitive, "the stored module is not changed")
+
+	assert.True(t, stored.MayMissSecrets())
+	assert.False(t, updated.MayMissSecrets())
+	assert.False(t, template.Module{}.MayMissSecrets())
 }

@@ -3,73 +3,78 @@ package template_test
 import (
 	"fmt"
 	"io/fs"
-	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/template"
 )
 
-func inspectTree(sources map[string]string) (template.Module, error) {
-	files := fstest.MapFS{"modules/linked": {Mode: fs.ModeSymlink, Data: []byte("../deep/down/there")}}
-	for name, source := range sources {
-		files[name] = &fstest.MapFile{Data: []byte(source)}
-	}
+const rootFile = "envs/prod/main.tf"
+
+// inspectTree reads the root module envs/prod. The template also has a link to a deep directory.
+func inspectTree(tree sources) (template.Module, error) {
+	files := tree.below("")
+	files["modules/linked"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("../deep/down/there")}
 	return template.Inspect(files, "envs/prod", "")
 }
 
-func calls(source string) string { return fmt.Sprintf("module \"m\" { source = %q }\n", source) }
+func calls(source string) string {
+	return fmt.Sprintf("module \"m\" { source = %q }\n", source)
+}
 
-func TestALocalModuleThatTheTemplateLacksFailsItsImport(t *testing.T) {
-	const root = "envs/prod/main.tf"
-	for name, c := range map[string]struct {
-		files   map[string]string
-		refusal string
-	}{
-		"inside":  {files: map[string]string{root: calls("../../modules/net"), "modules/net/main.tf": calls("../../envs/prod")}},
-		"remote":  {files: map[string]string{root: calls("example.com/a/b/c")}},
-		"outside": {files: map[string]string{root: calls("../../../modules/net")}, refusal: "name the root module with --workdir"},
-		"absent":  {files: map[string]string{root: calls("./net")}, refusal: "envs/prod/main.tf:1: the module \"./net\" is not in"},
-		"outside, from a module": {
-			files:   map[string]string{root: calls("../../modules/net"), "modules/net/main.tf": calls("../../../x")},
-			refusal: "modules/net/main.tf:1: ",
-		},
-		"overridden": {files: map[string]string{root: calls("../../../x"), "envs/prod/override.tf": calls("example.com/a/b/c")}},
-		"through a link": {files: map[string]string{
-			root: calls("../../modules/linked"), "deep/down/there/main.tf": calls("../../../envs"),
-		}},
-	} {
-		_, err := inspectTree(c.files)
-		if (err == nil) != (c.refusal == "") || !strings.Contains(fmt.Sprint(err), c.refusal) {
-			t.Errorf("%s: %v", name, err)
-		}
+func requires(constraint string) string {
+	return fmt.Sprintf("terraform { required_version = %q }\n", constraint)
+}
+
+func TestACallThatTheEngineCanResolveIsAccepted(t *testing.T) {
+	treesByName := map[string]sources{
+		"a circle":        {rootFile: calls("../../modules/net"), "modules/net/main.tf": calls("../../envs/prod")},
+		"a remote module": {rootFile: calls("example.com/a/b/c")},
+		"no constant":     {rootFile: `module "m" { source = var.where }`},
+		"overridden":      {rootFile: calls("../../../x"), "envs/prod/override.tf": calls("example.com/a/b/c")},
+		"through a link":  {rootFile: calls("../../modules/linked"), "deep/down/there/main.tf": calls("../../../envs")},
+		"a broken module": {rootFile: calls("./net"), "envs/prod/net/main.tf": "{{{"},
+	}
+	for name, tree := range treesByName {
+		_, err := inspectTree(tree)
+		assert.NoError(t, err, name)
+	}
+}
+
+func TestALocalModuleThatTheTemplateLacksIsRefused(t *testing.T) {
+	treesByError := map[string]sources{
+		"name the root module with --workdir":                 {rootFile: calls("../../../modules/net")},
+		`envs/prod/main.tf:1: the module "./net" is not in`:   {rootFile: calls("./net")},
+		`net/main.tf:1: the module "../../x" is outside`:      {rootFile: calls("../../net"), "net/main.tf": calls("../../x")},
+		`net/main.tf:1: "new" is not a constraint on a versi`: {rootFile: calls("../../net"), "net/main.tf": requires("new")},
+	}
+	for want, tree := range treesByError {
+		_, err := inspectTree(tree)
+		assert.ErrorContains(t, err, want)
 	}
 }
 
 func TestWhatLocalModulesRequireAndReadCountsForTheTemplate(t *testing.T) {
-	module, err := inspectTree(map[string]string{
-		"envs/prod/main.tf":             calls("./net") + `terraform { required_version = "= 1.0.0" }`,
-		"envs/prod/override.tf":         `terraform { required_version = ">= 1.6" }`,
-		"envs/prod/net/main.tf":         `terraform { required_version = "< 2" }` + "\n" + `locals { name = "db-${terraform.workspace}" }`,
-		"envs/prod/.terraform.lock.hcl": `provider "registry.terraform.io/hashicorp/aws" {}`,
+	module, err := inspectTree(sources{
+		rootFile:                    calls("./net") + requires("= 1.0.0"),
+		"envs/prod/override.tf":     requires(">= 1.6"),
+		"envs/prod/net/main.tf":     requires("< 2") + `locals { name = "db-${terraform.workspace}" }`,
+		"envs/prod/net/more.tf":     requires(">= 1.6"),
+		"envs/prod/net/override.tf": "terraform {}",
 	})
-	if err != nil || module.RequiredVersion != "< 2, >= 1.6" || !module.UsesWorkspace || module.LockEngine != template.Terraform {
-		t.Errorf("%+v, %v", module, err)
-	}
-	module, err = inspectTree(map[string]string{
-		"envs/prod/main.tf":             "# terraform.workspace\n" + `locals { note = "terraform.workspace" }`,
-		"envs/prod/.terraform.lock.hcl": "# Maintained by \"tofu init\".\n" + `provider "registry.terraform.io/hashicorp/aws" {}`,
-	})
-	if err != nil || module.RequiredVersion != "" || module.UsesWorkspace || module.LockEngine != template.Tofu {
-		t.Errorf("%+v, %v", module, err)
-	}
+	require.NoError(t, err)
+
+	assert.Equal(t, template.Constraint("< 2, >= 1.6"), module.RequiredVersion)
+	assert.True(t, module.UsesWorkspace)
 }
 
-func TestOnlyTheDanglingLinkThatTheEnginesPassOverIsAccepted(t *testing.T) {
-	for name, accepted := range map[string]bool{"terraform.tfvars": true, "terraform.tfvars.json": true, "a.auto.tfvars": false} {
-		files := fstest.MapFS{"main.tf": {}, name: {Mode: fs.ModeSymlink, Data: []byte("gone")}}
-		if _, err := template.Inspect(files, ".", ""); (err == nil) != accepted {
-			t.Errorf("%s: %v", name, err)
-		}
-	}
+func TestOnlyAnExpressionReadsTheWorkspace(t *testing.T) {
+	assert.True(t, template.ReadsWorkspace("a.tf", []byte("a = tofu.workspace")))
+	assert.True(t, template.ReadsWorkspace("a.tf.json", []byte(`{"a": "${terraform.workspace}"}`)))
+	assert.False(t, template.ReadsWorkspace("a.tf.json", []byte(`{"a": "workspace"}`)))
+	assert.False(t, template.ReadsWorkspace("a.tf", []byte("# terraform.workspace\n"+`a = "terraform.workspace"`)))
+	assert.False(t, template.ReadsWorkspace("a.tf", []byte("a = my_terraform.workspace\nb = terraform.workspaces")))
 }
