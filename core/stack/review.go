@@ -1,7 +1,6 @@
 package stack
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -12,50 +11,65 @@ import (
 // hiddenValue stands for a value that a review must not show.
 const hiddenValue = "(sensitive)"
 
-// SettingChange is one setting before and after a job, as text for people. It is empty where the setting is absent.
+// SettingChange is one setting before and after a job, for the person who reviews the job's plan.
 type SettingChange struct {
-	Name   string `json:"name"`
+	Name string `json:"name"`
+
+	// Before and After are text for people. Each is empty if the setting is absent on that side.
 	Before string `json:"before"`
 	After  string `json:"after"`
 }
 
-// Changes lists every setting that differs in next. It hides the values of the environment, and of
-// the variables that are sensitive.
+// Changes lists every setting that differs in next. It hides the value of every environment variable,
+// and of each variable for which the function sensitive returns true.
 func (s Settings) Changes(next Settings, sensitive func(variable string) bool) []SettingChange {
-	var changes []SettingChange
-	add := func(name, before, after string) {
-		if before != after {
-			changes = append(changes, SettingChange{Name: name, Before: before, After: after})
+	var changes changeList
+	changes.compare("template", s.Template.String(), next.Template.String())
+	changes.compare("workspace", cmp.Or(s.Workspace, DefaultWorkspace), cmp.Or(next.Workspace, DefaultWorkspace))
+	changes.compare("fresh-state", textIf(s.FreshState, "true"), textIf(next.FreshState, "true"))
+	changes.compare("credentials", strings.Join(s.Credentials, ", "), strings.Join(next.Credentials, ", "))
+	changes.compare("executor-tags", s.Tags.String(), next.Tags.String())
+
+	for _, name := range keysOfBoth(s.Variables, next.Variables) {
+		before := canonicalJSON(s.Variables[name])
+		after := canonicalJSON(next.Variables[name])
+		if before != after && sensitive(name) {
+			changes.addHidden("var."+name, before != "", after != "")
+		} else {
+			changes.compare("var."+name, before, after)
 		}
-	}
-	addHidden := func(name string, had, has bool) {
-		changes = append(changes, SettingChange{Name: name, Before: textIf(had, hiddenValue), After: textIf(has, hiddenValue)})
 	}
 
-	add("template", s.Template.String(), next.Template.String())
-	add("workspace", cmp.Or(s.Workspace, DefaultWorkspace), cmp.Or(next.Workspace, DefaultWorkspace))
-	add("fresh-state", textIf(s.FreshState, "true"), textIf(next.FreshState, "true"))
-	add("credentials", strings.Join(s.Credentials, ", "), strings.Join(next.Credentials, ", "))
-	add("executor-tags", s.Tags.String(), next.Tags.String())
-	for _, name := range keysOfBoth(s.Variables, next.Variables) {
-		before := compact(s.Variables[name])
-		after := compact(next.Variables[name])
-		if before != after && sensitive(name) {
-			addHidden("var."+name, before != "", after != "")
-		} else {
-			add("var."+name, before, after)
-		}
-	}
 	for _, name := range keysOfBoth(s.Env, next.Env) {
-		before, had := s.Env[name]
-		after, has := next.Env[name]
-		if before != after || had != has {
-			addHidden("env."+name, had, has)
+		before, wasSet := s.Env[name]
+		after, isSet := next.Env[name]
+		if before != after || wasSet != isSet {
+			changes.addHidden("env."+name, wasSet, isSet)
 		}
 	}
 	return changes
 }
 
+// A changeList gathers the result of Changes.
+type changeList []SettingChange
+
+// compare adds a change that shows both values, unless they are equal.
+func (l *changeList) compare(name, before, after string) {
+	if before != after {
+		*l = append(*l, SettingChange{Name: name, Before: before, After: after})
+	}
+}
+
+// addHidden adds a change that shows only whether the setting is there on each side.
+func (l *changeList) addHidden(name string, wasSet, isSet bool) {
+	*l = append(*l, SettingChange{
+		Name:   name,
+		Before: textIf(wasSet, hiddenValue),
+		After:  textIf(isSet, hiddenValue),
+	})
+}
+
+// textIf returns the text if the condition holds, and otherwise "".
 func textIf(condition bool, text string) string {
 	if condition {
 		return text
@@ -63,23 +77,19 @@ func textIf(condition bool, text string) string {
 	return ""
 }
 
+// keysOfBoth returns the keys that are in either map, in order and each once.
 func keysOfBoth[M ~map[string]V, V any](a, b M) []string {
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
 	slices.Sort(keys)
 	return slices.Compact(keys)
 }
 
-// compact writes equal values alike, however they were spaced and escaped. It returns "" for no value.
-func compact(encoded json.RawMessage) string {
-	decoder := json.NewDecoder(bytes.NewReader(encoded))
-	decoder.UseNumber()
-	var value any
-	if decoder.Decode(&value) != nil {
+// canonicalJSON writes equal values alike, however they were spaced and escaped. It returns "" if
+// there is no value.
+func canonicalJSON(encoded json.RawMessage) string {
+	value, err := decodeJSON(encoded)
+	if err != nil {
 		return ""
 	}
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // It came from JSON.
-	return strings.TrimSpace(out.String())
+	return encodeJSON(value)
 }

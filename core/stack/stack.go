@@ -1,9 +1,13 @@
+// Package stack describes a template in use: its settings, its state, and the resources that its
+// state lacks.
+//
+// Begin with [Stack]. Its [Settings] are what a user chooses, and change by an [Edit]. Its [State] is
+// the file in which the engine, Terraform or OpenTofu, records what it has made.
+//
+// It is not offered to other programs.
 package stack
 
 import (
-	"encoding/json"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/croftworks/croft/core/job"
@@ -11,10 +15,10 @@ import (
 	"github.com/croftworks/croft/core/template"
 )
 
-// Status sums a stack up.
+// Status sums up what a stack's jobs have done, or are doing. Later releases may add more statuses.
 type Status string
 
-// The statuses of a stack. Later releases may add more.
+// The statuses of a stack.
 const (
 	New        Status = "new"
 	Applying   Status = "applying"
@@ -22,47 +26,37 @@ const (
 	Destroying Status = "destroying"
 	Destroyed  Status = "destroyed"
 
-	// Failed says that its last apply or destroy did not get to the end.
+	// Failed says that the stack's last apply or destroy did not get to its end.
 	Failed Status = "failed"
 
-	// Locked waits for the state of a job that is lost.
+	// Locked says that a job was lost, and that the stack waits for the state which that job wrote.
 	Locked Status = "locked"
 )
 
-// Stack is a template version with settings and a state.
+// Stack is a version of a template, with settings and a state.
 type Stack struct {
 	Name    string
 	Status  Status
 	Created time.Time
 	Settings
 
-	// Engine is the one that wrote its state, which it stays with unless its template names one.
+	// Engine is the engine that wrote the stack's state, or "" if that is not known.
 	Engine template.EngineName
 
+	// Sandbox says whether the stack's jobs may run in a sandbox, or need an executor without one.
 	Sandbox job.SandboxChoice
 
-	// Job is the apply or destroy that holds the stack, or 0.
+	// Job is the apply or the destroy that holds the stack, or 0 if none does.
 	Job job.ID
 
-	// State is the current version. Its number is 0 if there is none.
+	// State describes the current version of the state. Its Number is 0 if there is no state yet.
 	State Version
 
+	// Unrecorded are the resources that the stack's jobs have created, and that its state lacks.
 	Unrecorded []Unrecorded
 }
 
-// EngineFor returns the engine that the stack's jobs need with a template. The two engines convert
-// each other's states and lock files, so a stack changes its engine only when a user names another.
-func (s Stack) EngineFor(t template.Template) template.Engine {
-	switch {
-	case t.Engine.Name != "":
-		return t.Engine
-	case s.Engine != "":
-		return template.Engine{Name: s.Engine}
-	}
-	return template.Engine{Name: t.LockEngine}
-}
-
-// Detail is a stack with what its state and its template say.
+// Detail is a stack with what its state and its template say about it.
 type Detail struct {
 	Stack
 	Module    template.Module
@@ -71,42 +65,25 @@ type Detail struct {
 	// Missing names the required variables that have no value.
 	Missing []string
 
-	// Machines has the id of each declared machine that has a record, by its key.
+	// Machines has the id of each declared machine that has a record, by the machine's key.
 	Machines map[string]machine.ID
 }
 
-// Version describes one version of a stack's state.
+// Version describes one version of a stack's state. It is stored as JSON, under these field names.
 type Version struct {
-	Number    int
-	Serial    int64
+	// Number is Croft's count of the stack's versions. Serial is the engine's own count, in the file.
+	Number int
+	Serial int64
+
+	// Resources counts the resources in the state.
 	Resources int
-	Created   time.Time
 
-	// Job wrote it, or is 0 if it was pushed.
+	Created time.Time
+
+	// Job is the job that wrote the state, or 0 if a user pushed it.
 	Job job.ID
 
-	// Side marks a state that came too late to become the current one.
+	// Side is set for a state that a job delivered after it had lost its hold on the stack. Such a
+	// state is kept beside the others, and did not become the current one.
 	Side bool
-}
-
-// Unrecorded is a resource that a job created, and that the state lacks.
-type Unrecorded struct {
-	job.Resource
-	Job job.ID
-}
-
-// ImportBlock returns the HCL that would have an apply take the resource over.
-func (u Unrecorded) ImportBlock() string {
-	return fmt.Sprintf("import {\n  to = %s\n  id = %s\n}\n", u.Address, quote(u.ID))
-}
-
-var templateEscaper = strings.NewReplacer("${", "$${", "%{", "%%{")
-
-// quote returns s as an HCL string.
-func quote(s string) string {
-	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // a string always encodes
-	return templateEscaper.Replace(strings.TrimSpace(b.String()))
 }

@@ -1,51 +1,63 @@
 package stack_test
 
 import (
-	"slices"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
-	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/stack"
-	"github.com/croftworks/croft/core/text"
 )
 
-func TestAStateLacksWhatItHasUnderNoAddress(t *testing.T) {
-	state, err := stack.ParseState([]byte(`{"version": 4, "lineage": "l", "resources": [
-		{"mode": "data", "type": "image", "name": "base", "instances": [{"attributes": {"id": "img"}}]},
-		{"module": "module.m[0]", "mode": "managed", "type": "vm", "name": "web", "instances": [
-			{"index_key": "a\"${b}", "attributes": {"id": "i-1"}}, {"index_key": 2, "attributes": {"name": "named"}}]}]}`))
-	if err != nil {
-		t.Fatal(err)
-	}
-	const first, second = `module.m[0].vm.web["a\"$${b}"]`, `module.m[0].vm.web[2]`
-	has := []job.Resource{{Address: first, ID: "i-1"}, {Address: first}, {Address: second, ID: "named"}, {Address: "vm.old", ID: "i-1"}}
-	lacks := []job.Resource{{Address: first, ID: "i-2"}, {Address: "disk.web", ID: "i-1"}, {Address: "image.base", ID: "img"}, {Address: "vm.other"}}
-	if diff := cmp.Diff(lacks, slices.DeleteFunc(append(has, lacks...), state.Finder())); diff != "" {
-		t.Error(diff)
-	}
+func mustParseState(t *testing.T, file string) stack.State {
+	t.Helper()
+	state, err := stack.ParseState([]byte(file))
+	require.NoError(t, err)
+	return state
 }
 
-func TestAnIDStaysTextInItsImportBlock(t *testing.T) {
-	got := stack.Unrecorded{Resource: job.Resource{Address: "vm.a", ID: "\"\n${x}%{y}"}}.ImportBlock()
-	if want := "import {\n  to = vm.a\n  id = \"\\\"\\n$${x}%%{y}\"\n}\n"; got != want {
-		t.Error(got)
+func TestOnlyAWholeStateOfFormatFourIsRead(t *testing.T) {
+	errorsByFile := map[string]string{
+		`{"version": 4, "lineage": "l"`:                "not a whole state file",
+		`{"version": 3, "lineage": "l"}`:               "not a plain state file of version 4",
+		`{"version": 4}`:                               "with a lineage and a serial",
+		`{"version": 4, "lineage": "l", "serial": -1}`: "with a lineage and a serial",
 	}
+	for file, want := range errorsByFile {
+		_, err := stack.ParseState([]byte(file))
+		assert.ErrorContains(t, err, want, file)
+	}
+
+	_, err := stack.ParseState(make([]byte, stack.MaxState+1))
+	assert.ErrorContains(t, err, "the state is larger than")
 }
 
-func TestSecretsStayPutInOutputsOfAnyShape(t *testing.T) {
-	output := stack.Output{Value: []byte(`{"a": ["x p\u003cw\u003e y", 123456, 1234567]}`)}.Masked(text.NewMasker("p<w>", "123456"))
-	if want := `{"a": ["x *** y", "***", 1234567]}`; string(output.Value) != want || !output.Sensitive {
-		t.Errorf("%s", output.Value)
-	}
+func TestTheEmptyStateHasALineageAndNothingElse(t *testing.T) {
+	state := mustParseState(t, string(stack.EmptyState("mine")))
+
+	assert.Equal(t, "mine", state.Lineage)
+	assert.Zero(t, state.Serial)
+	assert.Empty(t, state.Resources)
+	assert.Empty(t, state.Engine)
 }
 
-func TestAnOutputsUnusableMachinesAreNamed(t *testing.T) {
-	state := stack.State{Outputs: map[string]stack.Output{"croft_machines": {Value: []byte(
-		`{"a": {"id": 7, "address": "h"}, "b": {"id": "7"}, "c": "i-1", "d": {}, "e": null}`)}}}
-	found, faults := state.Machines()
-	if len(found) != 1 || found["a"].ID != "7" || len(faults) != 3 || faults["b"] == nil || faults["c"] == nil || faults["d"] == nil {
-		t.Error(found, faults)
-	}
+func TestAnotherSerialChangesNothingElseInTheFile(t *testing.T) {
+	state := mustParseState(t, `{"version": 4, "lineage": "l", "serial": 1, "unknown": 12345678901234567890}`)
+
+	next, err := state.WithSerial(10)
+
+	require.NoError(t, err)
+	assert.Equal(t, int64(10), next.Serial)
+	assert.Equal(t, `{
+  "lineage": "l",
+  "serial": 10,
+  "unknown": 12345678901234567890,
+  "version": 4
+}
+`, string(next.File))
+}
+
+func TestAnInstancesStackIsNamedAfterItsToken(t *testing.T) {
+	assert.Equal(t, instance.ID("croft-abc"), stack.NameFor("abc"))
 }
