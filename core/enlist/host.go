@@ -1,9 +1,7 @@
-// Package enlist has the shell scripts that make an existing host a machine, and free
-// it again. A client runs them through ssh, and so does the cloud of that type. It is
-// not offered to other programs.
 package enlist
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -12,35 +10,64 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-// Host is where to log in. User and Port may be empty.
+// Host is where ssh logs in.
 type Host struct {
-	User, Name, Port string
+	// User is empty if ssh is to choose the user.
+	User string
+
+	// Name is a host name or an IP address. An IPv6 address has no brackets here.
+	Name string
+
+	// Port is empty if ssh is to choose the port.
+	Port string
 }
 
-// Nothing may begin with a hyphen, which ssh would take for an option.
-var hostPattern = text.Pattern(`^(?:(\w[\w.@-]{0,63})@)?(?:(\w[\w.-]{0,119})|\[([0-9A-Fa-f:.]{2,45})\])(?::([0-9]{1,5}))?$`)
+// hostPattern matches [USER@]HOST[:PORT]. No part may begin with a hyphen, which ssh would take for
+// an option.
+var hostPattern = text.Pattern(`^` +
+	`(?:(\w[\w.@-]{0,63})@)?` + // the user
+	`(?:(\w[\w.-]{0,119})|\[([0-9A-Fa-f:.]{2,45})\])` + // a name, or an IPv6 address
+	`(?::([0-9]{1,5}))?` + // the port
+	`$`)
 
 // ParseHost reads [USER@]HOST[:PORT], with an IPv6 address in brackets.
 func ParseHost(s string) (Host, error) {
-	parts := hostPattern().FindStringSubmatch(s)
-	if parts != nil {
-		if port, err := strconv.ParseUint(parts[4], 10, 16); parts[4] == "" || (err == nil && port != 0) {
-			return Host{User: parts[1], Name: parts[2] + parts[3], Port: parts[4]}, nil
-		}
+	match := hostPattern().FindStringSubmatch(s)
+	if match == nil {
+		return Host{}, notAHostError(s)
 	}
-	return Host{}, errors.Errorf("%q is not USER@HOST or USER@HOST:PORT", s)
+	user, name, ipv6Address, port := match[1], match[2], match[3], match[4]
+	if port != "" && !isPort(port) {
+		return Host{}, notAHostError(s)
+	}
+	return Host{User: user, Name: cmp.Or(name, ipv6Address), Port: port}, nil
 }
 
-// Place returns the host without its user.
+func notAHostError(typed string) error {
+	return errors.Errorf("%q is not USER@HOST or USER@HOST:PORT", typed)
+}
+
+func isPort(digits string) bool {
+	port, err := strconv.ParseUint(digits, 10, 16)
+	return err == nil && port != 0
+}
+
+// Place returns HOST or HOST:PORT, without the user. It identifies the host, whoever logs in there.
 func (h Host) Place() string {
-	name := h.Name
-	if strings.Contains(name, ":") {
-		name = "[" + name + "]"
+	place := h.Name
+	if isIPv6 := strings.Contains(h.Name, ":"); isIPv6 {
+		place = "[" + h.Name + "]"
 	}
-	return strings.TrimSuffix(name+":"+h.Port, ":")
+	if h.Port != "" {
+		place += ":" + h.Port
+	}
+	return place
 }
 
-// String returns what ParseHost reads.
+// String returns the host as ParseHost reads it.
 func (h Host) String() string {
-	return strings.TrimPrefix(h.User+"@"+h.Place(), "@")
+	if h.User == "" {
+		return h.Place()
+	}
+	return h.User + "@" + h.Place()
 }

@@ -1,25 +1,27 @@
-// Package launch holds all that a cloud needs to start an instance whose agent
-// will join.
+// Package launch holds all that a cloud needs to start an instance whose agent will join the
+// controller.
+//
+// Begin with [Params], which a cloud gets for each start. Most clouds pass [Agent.UserData] to the
+// instance, and use [Scrub] on what their API says, since that may quote the user data.
 package launch
 
 import (
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 )
 
-// Params describe one instance to start. Two calls with the same Token have the
-// same Params.
+// Params describe one instance to start. Two calls with the same Token have the same Params.
 type Params struct {
-	// Machine is the one that the instance is for.
+	// Machine is the machine that the instance is for.
 	Machine machine.ID
 
-	// Name is a host name for the instance. Every attempt for a machine has the
-	// same, so a name in a space that instances share must include the Token.
+	// Name is a host name for the instance. Every attempt for a machine has the same Name. So where
+	// a cloud needs a unique name for each instance, that name must include the Token.
 	Name string
 
-	// Pool is the machine's distribution group, or "" for that of the model.
+	// Pool names the machine's pool, or is "" for a machine that is in none. Machines with the same
+	// Pool are the group that is spread over zones.
 	Pool string
 
 	// Token names this attempt. It is among the Tags too.
@@ -28,7 +30,7 @@ type Params struct {
 	// Tags must be stored with the instance, as part of its creation.
 	Tags instance.Tags
 
-	// Zone and InstanceType are the choice for this attempt, or "" for any.
+	// Zone and InstanceType are the choice for this attempt. Each is "" if any will do.
 	Zone         string
 	InstanceType string
 
@@ -38,54 +40,13 @@ type Params struct {
 	// Base is the image to start, or "" for the cloud's default.
 	Base string
 
-	// ImageStream is the model config image-stream.
+	// ImageStream is the value of the model config key image-stream.
 	ImageStream string
 
-	// Settings take the place of the cloud's own. They are all Overridable.
+	// Settings take the place of the cloud's own, for this instance. They have only keys that the
+	// cloud's type describes as Overridable.
 	Settings machine.Overrides
 
-	// Agent is what the instance's agent must be told. Most clouds only pass on
-	// its UserData.
+	// Agent is what the instance's agent must be told. Most clouds only pass on its UserData.
 	Agent Agent
-}
-
-// Agent is what an agent needs to join. Its JSON is the file AgentFile.
-type Agent struct {
-	// Controller is where it joins, as the agent of Machine in Model.
-	Controller Controller `json:"controller"`
-	Model      model.UUID `json:"model"`
-	Machine    machine.ID `json:"machine"`
-
-	// JoinSecret is good for one agent, while the attempt's token is current.
-	JoinSecret string `json:"join_secret"`
-
-	// Proxy is how the agent's host reaches the controller, if not directly.
-	Proxy Proxy `json:"proxy,omitzero"`
-}
-
-// Proxy has the values of the variables HTTPS_PROXY and NO_PROXY.
-type Proxy struct {
-	// URL is the proxy's, and Except lists the hosts that are dialled directly.
-	URL    string `json:"url"`
-	Except string `json:"except,omitempty"`
-}
-
-// AgentDir is the usual directory of an agent. In any such, AgentFile holds its Agent,
-// and ContainersDir has a directory for each type of container that it runs.
-const (
-	AgentDir      = "/var/lib/croft"
-	AgentFile     = "agent.json"
-	ContainersDir = "containers"
-)
-
-// Controller is how an agent finds its controller and knows it.
-type Controller struct {
-	// Addresses are HOST:PORT pairs, to be tried in order.
-	Addresses []string `json:"addresses"`
-
-	// CACert is the controller's certificate authority, in PEM.
-	CACert string `json:"ca_cert"`
-
-	// Binaries are the agents that the controller serves.
-	Binaries []Binary `json:"-"`
 }

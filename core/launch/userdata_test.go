@@ -2,38 +2,77 @@ package launch_test
 
 import (
 	"bufio"
-	"encoding/base64"
 	"encoding/json"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/testing/parts"
 )
 
-// boot prepares to run user data in dir, on a host whose only fetcher is the named one.
-func boot(t *testing.T, agent launch.Agent, fetcher, dir string) *exec.Cmd {
-	parts.Need(t, fetcher)
-	bin := t.TempDir()
-	for _, name := range []string{fetcher, "uname", "tr", "mkdir", "sha256sum", "shasum", "sleep", "chmod", "mv", "cat", "sed", "tail"} {
-		if path, err := exec.LookPath(name); err == nil {
-			require.NoError(t, os.Symlink(path, filepath.Join(bin, name)))
-		}
+func TestUserDataSetsTheScriptsVariablesBetweenItsMarkers(t *testing.T) {
+	agent := launch.Agent{
+		Controller: launch.Controller{
+			Addresses: []string{"a:1", "b:2"},
+			CACert:    "PEM",
+			Binaries:  []launch.Binary{{Platform: launch.Platform{OS: "linux", Arch: "arm64"}, SHA256: "0f"}},
+		},
+		Model:      "m",
+		Machine:    "3",
+		JoinSecret: "it's",
 	}
-	sh := exec.CommandContext(t.Context(), "/bin/sh")
-	sh.Env, sh.Stdin = []string{"PATH=" + bin, "CROFT_AGENT_DIR=" + dir}, strings.NewReader(agent.UserData())
-	return sh
+	script, err := os.ReadFile("install.sh")
+	require.NoError(t, err)
+
+	assert.Equal(t, `#!/bin/sh
+# croft user data
+addresses='a:1 b:2'
+binaries='linux-arm64=0f'
+ca_cert='PEM'
+config='{"controller":{"addresses":["a:1","b:2"],"ca_cert":"PEM"},"model":"m","machine":"3","join_secret":"it'\''s"}'
+`+string(script)+"# end of croft user data\n", agent.UserData())
 }
 
+// forEachFetcher runs a test with each program that the user data can fetch the agent with.
+func forEachFetcher(t *testing.T, test func(t *testing.T, fetcher string)) {
+	for _, fetcher := range []string{"curl", "wget"} {
+		t.Run(fetcher, func(t *testing.T) {
+			t.Parallel()
+			parts.Need(t, fetcher)
+			test(t, fetcher)
+		})
+	}
+}
+
+// userDataCommand returns a shell that runs an agent's user data, and installs into agentDir. Its PATH
+// has the one fetcher, and only the other tools that the script may rely on.
+func userDataCommand(t *testing.T, agent launch.Agent, fetcher, agentDir string) *exec.Cmd {
+	bin := t.TempDir()
+	tools := []string{fetcher, "uname", "tr", "mkdir", "sha256sum", "shasum", "sleep", "chmod", "mv", "cat", "sed", "tail"}
+	for _, tool := range tools {
+		if path, err := exec.LookPath(tool); err == nil {
+			require.NoError(t, os.Symlink(path, filepath.Join(bin, tool)))
+		}
+	}
+
+	shell := exec.CommandContext(t.Context(), "/bin/sh")
+	shell.Env = []string{"PATH=" + bin, "CROFT_AGENT_DIR=" + agentDir, "NO_PROXY=127.0.0.1"}
+	shell.Stdin = strings.NewReader(agent.UserData())
+	return shell
+}
+
+// stubAgent returns the path of a program that prints its arguments, and saves its standard input in
+// the file "input".
 func stubAgent(t *testing.T) string {
 	path := filepath.Join(t.TempDir(), "agent")
 	require.NoError(t, os.WriteFile(path, []byte("#!/bin/sh\necho \"ran with $*\"\ncat >input\n"), 0o600))
@@ -41,85 +80,60 @@ func stubAgent(t *testing.T) string {
 }
 
 func TestUserDataRetriesUntilItHasTheRightAgent(t *testing.T) {
-	for _, fetcher := range []string{"curl", "wget"} {
-		t.Run(fetcher, func(t *testing.T) {
-			t.Parallel()
-			var fetches atomic.Int64
-			controller := parts.ServeAgent(t, stubAgent(t), func(w http.ResponseWriter) bool {
-				switch fetches.Add(1) {
-				case 1:
-					w.WriteHeader(http.StatusServiceUnavailable)
-				case 2:
-					_, _ = w.Write([]byte("#!/bin/sh\necho forged"))
-				default:
-					return false
-				}
-				return true
-			})
-			controller.Addresses = append(controller.Addresses, controller.Addresses...)
-			agent := launch.Agent{Controller: controller, Model: "m", Machine: "0", JoinSecret: "it's $(text) `too`\\"}
-			dir := filepath.Join(t.TempDir(), "my agent")
-			said, err := boot(t, agent, fetcher, dir).CombinedOutput()
-			if err != nil || !strings.Contains(string(said), "wrong checksum") || !strings.HasSuffix(string(said), "ran with agent install --dir "+dir+"\n") {
-				t.Fatalf("%v\n%s", err, said)
-			}
-
-			var installed launch.Agent
-			data, err := os.ReadFile(filepath.Join(dir, "input"))
-			require.NoError(t, err)
-			require.NoError(t, json.Unmarshal(data, &installed))
-			agent.Controller.Binaries = nil
-			if diff := cmp.Diff(agent, installed); diff != "" {
-				t.Error(diff)
-			}
-		})
-	}
-}
-
-func TestUserDataRefusesAnotherAuthority(t *testing.T) {
-	for _, fetcher := range []string{"curl", "wget"} {
-		t.Run(fetcher, func(t *testing.T) {
-			controller := parts.ServeAgent(t, stubAgent(t), func(http.ResponseWriter) bool {
-				t.Error("the agent was fetched")
+	forEachFetcher(t, func(t *testing.T, fetcher string) {
+		var fetches atomic.Int64
+		spoilFirstTwoFetches := func(w http.ResponseWriter) (answered bool) {
+			switch fetches.Add(1) {
+			case 1:
+				w.WriteHeader(http.StatusServiceUnavailable)
+			case 2:
+				_, _ = w.Write([]byte("#!/bin/sh\necho forged"))
+			default:
 				return false
-			})
-			controller.CACert = parts.NewCA(t).CertPEM()
-			sh := boot(t, launch.Agent{Controller: controller}, fetcher, t.TempDir())
-			sh.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-			stderr, err := sh.StderrPipe()
-			require.NoError(t, err)
-			require.NoError(t, sh.Start())
-			complaint, _ := bufio.NewReader(stderr).ReadString('\n')
-			_ = syscall.Kill(-sh.Process.Pid, syscall.SIGKILL)
-			_ = sh.Wait()
-			if !strings.Contains(strings.ToLower(complaint), "certificate") && !strings.Contains(complaint, "curl: (35)") {
-				t.Errorf("its complaint is %q", complaint)
 			}
-		})
-	}
-}
-
-func TestScrubCutsUserDataInAnyForm(t *testing.T) {
-	data := launch.Agent{JoinSecret: "join-me"}.UserData()
-	quoted, _ := json.Marshal(data)
-	for said, want := range map[string]string{
-		"bad " + data + " here":           "bad (user data) here",
-		"bad " + string(quoted) + " here": `bad "(user data)\n" here`,
-		"cut " + data[:200]:               "cut (user data)",
-		"in " + base64.StdEncoding.EncodeToString([]byte(data)) + ", sorry": "in (user data), sorry",
-	} {
-		if got := launch.Scrub(said); got != want {
-			t.Errorf("got %q, want %q", got, want)
+			return true
 		}
-	}
+		controller := parts.ServeAgent(t, stubAgent(t), spoilFirstTwoFetches)
+
+		// With its address twice, the first round of tries fails, and the second succeeds.
+		controller.Addresses = slices.Repeat(controller.Addresses, 2)
+		agent := launch.Agent{Controller: controller, Model: "m", Machine: "0", JoinSecret: "it's $(text) `too`\\"}
+		agentDir := filepath.Join(t.TempDir(), "my agent")
+
+		output, err := userDataCommand(t, agent, fetcher, agentDir).CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		assert.Contains(t, string(output), "wrong checksum")
+		assert.Contains(t, string(output), "ran with agent install --dir "+agentDir+"\n")
+
+		input, err := os.ReadFile(filepath.Join(agentDir, "input"))
+		require.NoError(t, err)
+		var installed launch.Agent
+		require.NoError(t, json.Unmarshal(input, &installed))
+		agent.Controller.Binaries = nil
+		assert.Equal(t, agent, installed)
+	})
 }
 
-func TestASecretIsScrubbedAlsoWhereAPartOfItIsColoured(t *testing.T) {
-	const said = "key correct-\x1b[01;31mhorse\x1b[m\n\nis refused"
-	if got := launch.Scrub(said, "correct-horse"); got != "key *** is refused" {
-		t.Errorf("the line is %q", got)
-	}
-	if diff := cmp.Diff([]string{"key ***", "is refused"}, launch.ScrubLines(said, "correct-horse")); diff != "" {
-		t.Error(diff)
-	}
+func TestUserDataRefusesAnotherCertificateAuthority(t *testing.T) {
+	forEachFetcher(t, func(t *testing.T, fetcher string) {
+		controller := parts.ServeAgent(t, stubAgent(t), func(http.ResponseWriter) bool {
+			t.Error("the agent was fetched")
+			return false
+		})
+		controller.CACert = parts.NewCA(t).CertPEM()
+
+		shell := userDataCommand(t, launch.Agent{Controller: controller}, fetcher, t.TempDir())
+		shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		stderr, err := shell.StderrPipe()
+		require.NoError(t, err)
+		require.NoError(t, shell.Start())
+
+		// The script would go on trying for minutes, so its process group is killed at its first complaint.
+		complaint, _ := bufio.NewReader(stderr).ReadString('\n')
+		_ = syscall.Kill(-shell.Process.Pid, syscall.SIGKILL)
+		_ = shell.Wait()
+
+		// Some builds of curl report only that the handshake failed, with the code 35.
+		assert.Regexp(t, `(?i)certificate|curl: \(35\)`, complaint)
+	})
 }
