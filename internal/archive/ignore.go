@@ -14,16 +14,22 @@ import (
 
 const ignoreFile = ".terraformignore"
 
-// An ignoreRule is a line of an ignore file. It is read as Terraform's packer, go-slug, reads it,
-// which differs from git in two ways. Only a leading slash ties a pattern to the top. And a pattern
-// is matched against a whole path, so only with a final slash does it cover what is in a directory.
+// An ignoreRule is one line of an ignore file. It is read as Terraform's own packer, go-slug, reads it,
+// which differs from git in two ways:
+//
+//   - Only a leading slash ties a pattern to the top directory.
+//   - A pattern must match a whole path. So it covers what is in a directory only if it ends in a slash.
 type ignoreRule struct {
 	pattern *regexp.Regexp
+
+	// negated is set for a line that begins with "!", which takes back what earlier lines exclude.
 	negated bool
 }
 
+// ignoreRules are the rules of an ignore file, in its order. The last rule that matches a path decides.
 type ignoreRules []ignoreRule
 
+// readIgnoreFile returns no rules if the file does not exist.
 func readIgnoreFile(file string) (ignoreRules, error) {
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -36,9 +42,10 @@ func readIgnoreFile(file string) (ignoreRules, error) {
 	if err != nil {
 		return nil, errors.Annotate(err, ignoreFile)
 	}
+
 	var rules ignoreRules
-	for i, line := range strings.Split(content, "\n") {
-		line = strings.TrimSpace(line)
+	for i, rawLine := range strings.Split(content, "\n") {
+		line := strings.TrimSpace(rawLine)
 		if line == "" || strings.HasPrefix(line, "#") {
 			continue
 		}
@@ -52,75 +59,51 @@ func readIgnoreFile(file string) (ignoreRules, error) {
 	return rules, nil
 }
 
-// globToken matches the parts of a pattern that mean something else in a regular expression.
-// Terraform gives all others, such as [a-z], + and |, their meaning there.
-var globToken = text.Pattern(`\*\*/?|\\.|[*?.$]`)
-
-func compileGlob(glob string) (*regexp.Regexp, error) {
-	if strings.HasSuffix(glob, "/") {
-		glob += "**"
-	}
-	glob, anchored := strings.CutPrefix(glob, "/")
-	if !anchored {
-		glob = "**/" + glob
-	}
-	var expression strings.Builder
-	var copied int
-	for _, span := range globToken().FindAllStringIndex(glob, -1) {
-		expression.WriteString(glob[copied:span[0]])
-		expression.WriteString(translateToken(glob[span[0]:span[1]], span[1] == len(glob)))
-		copied = span[1]
-	}
-	return regexp.Compile("^" + expression.String() + glob[copied:] + "$")
-}
-
-func translateToken(token string, last bool) string {
-	switch {
-	case strings.HasPrefix(token, "**") && last:
-		return ".*"
-	case strings.HasPrefix(token, "**"):
-		return "(?:.*/)?"
-	case token == "*":
-		return "[^/]*"
-	case token == "?":
-		return "[^/]"
-	case token == "." || token == "$":
-		return regexp.QuoteMeta(token)
-	}
-	return token
-}
-
-// match lets the last rule decide that matches a path. An exclusion is final if no negation comes after it.
-func (rules ignoreRules) match(name string) (excluded, final bool) {
-	final = true
-	for _, rule := range slices.Backward(rules) {
-		if rule.pattern.MatchString(name) {
-			return !rule.negated, final
-		}
-		final = final && !rule.negated
-	}
-	return false, false
-}
-
+// choose says what the rules do with an entry. An excluded directory is still entered unless it is
+// certain that all of its content is excluded too.
 func (rules ignoreRules) choose(name string, isDir bool) Choice {
-	if excluded, _ := rules.match(name); excluded {
+	if rules.excludes(name) {
 		return Pass
 	}
 	if !isDir {
 		return Take
 	}
-	switch excluded, final := rules.match(name + "/"); {
-	case excluded && final:
+
+	// With a final slash, the name stands for the directory's content.
+	content := name + "/"
+	switch {
+	case !rules.excludes(content):
+		return Take
+	case rules.hasNegationAfterMatch(content):
+		return Pass // That negation may take back something in the directory.
+	default:
 		return Prune
-	case excluded:
-		return Pass
 	}
-	return Take
 }
 
-// namesOnlyEntry reports whether a directory is excluded, and what is in it is not.
-func (rules ignoreRules) namesOnlyEntry(dir string) bool {
-	entry, _ := rules.match(dir)
-	content, _ := rules.match(dir + "/")
-	return entry && !content
+// excludesDirButNotContent detects the mistake of writing "keys" for "keys/".
+func (rules ignoreRules) excludesDirButNotContent(dir string) bool {
+	return rules.excludes(dir) && !rules.excludes(dir+"/")
+}
+
+func (rules ignoreRules) excludes(name string) bool {
+	for _, rule := range slices.Backward(rules) {
+		if rule.pattern.MatchString(name) {
+			return !rule.negated
+		}
+	}
+	return false
+}
+
+// hasNegationAfterMatch reports whether a negated rule comes after the last rule that matches a name.
+func (rules ignoreRules) hasNegationAfterMatch(name string) bool {
+	for _, rule := range slices.Backward(rules) {
+		if rule.pattern.MatchString(name) {
+			return false
+		}
+		if rule.negated {
+			return true
+		}
+	}
+	return false
 }

@@ -14,55 +14,76 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
+// stateName matches the name of an engine's state file, of its backups and its lock, and of the
+// directory with the states of workspaces.
 var stateName = text.Pattern(`\.tfstate((\.\d+)?\.backup|\.d|\.lock\.info)?$`)
 
 // Module is a directory that was packed as a template.
 type Module struct {
 	Archive []byte
 
-	// States are the state files that were left out, which their owner may want to push.
+	// States are the paths of the state files that were left out. Their owner may want to push them.
 	States []string
 
-	// Warnings are about what was packed, or left out, against what its owner may expect.
+	// Warnings tell of what was packed, or left out, against what its owner may expect.
 	Warnings []string
 }
 
-// PackModule packs a directory as a template. It leaves out what .terraformignore
-// names and, at any depth, .git, .terraform and state files.
+// PackModule packs a directory as a template. It leaves out what .terraformignore names. Whatever that
+// file says, it also leaves out .git, .terraform, state files, and special files such as sockets.
 func PackModule(dir string) (Module, error) {
 	rules, err := readIgnoreFile(filepath.Join(dir, ignoreFile))
 	if err != nil {
 		return Module{}, err
 	}
-	var module Module
-	module.Archive, err = Pack(dir, template.MaxArchive, func(name string, info fs.FileInfo) Choice {
-		switch base := path.Base(name); {
-		case base == ".git" || base == ".terraform":
-			return Prune
-		case stateName().MatchString(base):
-			if path.Ext(base) == ".tfstate" {
-				module.States = append(module.States, name)
-			}
-			return Prune
-		case info.Mode()&(fs.ModeSocket|fs.ModeNamedPipe|fs.ModeDevice) != 0:
-			return Prune
-		}
-		choice := rules.choose(name, info.IsDir())
-		if choice == Take && isDanglingVariables(filepath.Join(dir, name)) {
-			module.Warnings = append(module.Warnings, name+" is a link to a file that does not exist, so it sets no variable")
-			return Prune
-		}
-		if info.IsDir() && rules.namesOnlyEntry(name) {
-			module.Warnings = append(module.Warnings, fmt.Sprintf("%s names the directory %s without a final slash, "+
-				"so the files in it are packed, as Terraform packs them; add the slash to leave them out", ignoreFile, name))
-		}
-		return choice
-	})
-	return module, err
+	chooser := moduleChooser{dir: dir, rules: rules}
+	archive, err := Pack(dir, template.MaxArchive, chooser.choose)
+	if err != nil {
+		return Module{}, err
+	}
+	return Module{Archive: archive, States: chooser.states, Warnings: chooser.warnings}, nil
 }
 
-// isDanglingVariables reports whether a file is one of variables that the engines pass over.
-func isDanglingVariables(file string) bool {
+// A moduleChooser decides which entries of a module's directory are packed, and notes what the user
+// should hear about.
+type moduleChooser struct {
+	dir   string
+	rules ignoreRules
+
+	states   []string
+	warnings []string
+}
+
+// choose is a Chooser.
+func (c *moduleChooser) choose(name string, info fs.FileInfo) Choice {
+	base := path.Base(name)
+	if path.Ext(base) == ".tfstate" {
+		c.states = append(c.states, name)
+	}
+	isSpecialFile := info.Mode()&(fs.ModeSocket|fs.ModeNamedPipe|fs.ModeDevice) != 0
+	if base == ".git" || base == ".terraform" || stateName().MatchString(base) || isSpecialFile {
+		return Prune
+	}
+
+	choice := c.rules.choose(name, info.IsDir())
+	if choice == Take && isDanglingTfvars(filepath.Join(c.dir, name)) {
+		c.warnf("%s is a link to a file that does not exist, so it sets no variable", name)
+		return Prune
+	}
+	if info.IsDir() && c.rules.excludesDirButNotContent(name) {
+		c.warnf("%s names the directory %s without a final slash, so the files in it are packed, "+
+			"as Terraform packs them; add the slash to leave them out", ignoreFile, name)
+	}
+	return choice
+}
+
+func (c *moduleChooser) warnf(format string, args ...any) {
+	c.warnings = append(c.warnings, fmt.Sprintf(format, args...))
+}
+
+// isDanglingTfvars reports whether a path is a terraform.tfvars that links to nothing. The engines
+// pass over such a link. So it is left out, and not refused, even if it leads out of the directory.
+func isDanglingTfvars(file string) bool {
 	if strings.TrimSuffix(filepath.Base(file), ".json") != "terraform.tfvars" {
 		return false
 	}

@@ -1,5 +1,3 @@
-// Package archive packs a directory into a compressed tar file, and unpacks one
-// without letting anything out of its directory.
 package archive
 
 import (
@@ -9,152 +7,160 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
-	"path/filepath"
 
 	"github.com/juju/errors"
 )
-
-// The limits of an archive's content.
-const (
-	MaxEntries  = 20_000
-	MaxUnpacked = 512 << 20
-)
-
-// A tally holds an archive to its limits.
-type tally struct {
-	entries int
-	bytes   int64
-}
-
-func (t *tally) add(header *tar.Header) error {
-	t.entries++
-	switch {
-	case t.entries > MaxEntries:
-		return errors.Errorf("there are more than %d files and directories", MaxEntries)
-	case header.Size > MaxUnpacked-t.bytes:
-		return errors.Errorf("with %q the files have more than %d MiB", header.Name, MaxUnpacked>>20)
-	}
-	t.bytes += header.Size
-	return nil
-}
 
 // A Choice says what Pack does with a file or a directory.
 type Choice int
 
 const (
-	// Take packs it.
+	// Take packs the entry. If it is a directory, Pack goes on to ask about what is in it.
 	Take Choice = iota
 
-	// Pass leaves it out, but still asks about what is in it.
+	// Pass leaves the entry out. If it is a directory, Pack still asks about what is in it.
 	Pass
 
-	// Prune leaves it out, with all that is in it.
+	// Prune leaves the entry out, with all that is in it.
 	Prune
 )
 
-// A Chooser is asked about each path, which is relative and has slashes.
+// A Chooser decides about one entry. The name is relative to the directory that is being packed, and
+// has slashes. For a link, the info describes the link itself.
 type Chooser func(name string, info fs.FileInfo) Choice
 
-// Pack packs what is chosen in dir, with its permissions and its inner links. It
-// refuses a link that leads out of dir, and a result of more than limit bytes.
+// Pack returns an archive of the entries in dir that are chosen, with their permissions. A link stays
+// a link, and is refused if it leads out of dir. So is an archive of more than limit bytes.
 func Pack(dir string, limit int, choose Chooser) ([]byte, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, errors.Trace(err)
 	}
 	defer func() { _ = root.Close() }()
-	out := &boundedBuffer{limit: limit}
-	compressor, _ := gzip.NewWriterLevel(out, gzip.BestSpeed) // the level is a valid one
-	p := packer{root: root, tar: tar.NewWriter(compressor)}
-	err = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || name == "." {
-			return err
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		switch choice := choose(name, info); {
-		case choice == Take:
-			return p.add(name, info)
-		case choice == Prune && entry.IsDir():
-			return fs.SkipDir
-		}
-		return nil
-	})
+
+	archive := &boundedBuffer{limit: limit}
+	compressor, err := gzip.NewWriterLevel(archive, gzip.BestSpeed)
 	if err != nil {
+		return nil, errors.Trace(err)
+	}
+	p := packer{root: root, choose: choose, writer: tar.NewWriter(compressor)}
+	if err := fs.WalkDir(root.FS(), ".", p.visit); err != nil {
 		return nil, err
 	}
-	if err := p.tar.Close(); err != nil {
+
+	// Closing writes the last bytes, so either call can still reach the limit.
+	if err := p.writer.Close(); err != nil {
 		return nil, err
 	}
 	if err := compressor.Close(); err != nil {
 		return nil, err
 	}
-	return out.bytes.Bytes(), nil
+	return archive.buffer.Bytes(), nil
 }
 
+// A packer writes the entries of one directory into one archive.
 type packer struct {
-	root *os.Root
-	tar  *tar.Writer
-	tally
+	root    *os.Root
+	choose  Chooser
+	writer  *tar.Writer
+	counter entryCounter
 }
 
-func (p *packer) add(name string, info fs.FileInfo) (err error) {
+// visit is the fs.WalkDirFunc that packs each chosen entry.
+func (p *packer) visit(name string, entry fs.DirEntry, walkErr error) error {
+	if walkErr != nil {
+		return walkErr
+	}
+	if name == "." {
+		return nil
+	}
+	info, err := entry.Info()
+	if err != nil {
+		return err
+	}
+
+	choice := p.choose(name, info)
+	switch {
+	case choice == Take:
+		return p.add(name, info)
+	case choice == Prune && entry.IsDir():
+		return fs.SkipDir
+	default:
+		return nil
+	}
+}
+
+func (p *packer) add(name string, info fs.FileInfo) error {
+	header, err := p.headerFor(name, info)
+	if err != nil {
+		return err
+	}
+	if err := p.counter.add(header); err != nil {
+		return err
+	}
+	if err := p.writer.WriteHeader(header); err != nil {
+		return err
+	}
+	if header.Typeflag != tar.TypeReg {
+		return nil
+	}
+	return p.copyContent(name, header.Size)
+}
+
+// headerFor describes an entry to tar. Unlike tar.FileInfoHeader, it leaves out the owner and the
+// special bits of the mode, which mean nothing on another host.
+func (p *packer) headerFor(name string, info fs.FileInfo) (*tar.Header, error) {
 	header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime()}
 	switch {
 	case info.IsDir():
-		header.Typeflag, header.Name = tar.TypeDir, name+"/"
+		header.Typeflag = tar.TypeDir
+		header.Name += "/"
 	case info.Mode().IsRegular():
-		header.Typeflag, header.Size = tar.TypeReg, info.Size()
+		header.Typeflag = tar.TypeReg
+		header.Size = info.Size()
 	case info.Mode()&fs.ModeSymlink != 0:
+		target, err := p.root.Readlink(name)
+		if err != nil {
+			return nil, errors.Trace(err)
+		}
+		if err := checkLink(p.root, name, target); err != nil {
+			return nil, err
+		}
 		header.Typeflag = tar.TypeSymlink
-		if header.Linkname, err = p.root.Readlink(name); err != nil {
-			return errors.Trace(err)
-		}
-		if err := checkLink(p.root, name, header.Linkname); err != nil {
-			return err
-		}
+		header.Linkname = target
 	default:
-		return errors.Errorf("%q is not a file, a directory or a link", name)
+		return nil, errors.Errorf("%q is not a file, a directory or a link", name)
 	}
-	if err := p.tally.add(header); err != nil {
-		return err
-	}
-	if err := p.tar.WriteHeader(header); err != nil || header.Typeflag != tar.TypeReg {
-		return err
-	}
+	return header, nil
+}
+
+// copyContent writes a file's content after its header, which has promised a size.
+func (p *packer) copyContent(name string, size int64) error {
 	file, err := p.root.Open(name)
 	if err != nil {
 		return errors.Trace(err)
 	}
 	defer func() { _ = file.Close() }()
-	n, err := io.Copy(p.tar, file)
-	if errors.Is(err, tar.ErrWriteTooLong) || (err == nil && n != header.Size) {
+
+	copied, err := io.Copy(p.writer, file)
+	hasGrown := errors.Is(err, tar.ErrWriteTooLong)
+	hasShrunk := err == nil && copied < size
+	if hasGrown || hasShrunk {
 		return errors.Errorf("%q changed while it was read", name)
 	}
 	return errors.Annotatef(err, "at %q", name)
 }
 
-// checkLink refuses a link that leads out of the root, by itself or through others.
-func checkLink(root *os.Root, name, target string) error {
-	if !path.IsAbs(target) && filepath.IsLocal(path.Join(path.Dir(name), target)) {
-		if _, err := root.Stat(name); err == nil || errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-	}
-	return errors.Errorf("the link %q, to %q, does not stay inside the directory", name, target)
-}
-
+// A boundedBuffer is a buffer that refuses to grow beyond a limit, so that packing a huge directory
+// fails early.
 type boundedBuffer struct {
-	bytes bytes.Buffer
-	limit int
+	buffer bytes.Buffer
+	limit  int
 }
 
 func (b *boundedBuffer) Write(data []byte) (int, error) {
-	if b.bytes.Len()+len(data) > b.limit {
+	if b.buffer.Len()+len(data) > b.limit {
 		return 0, errors.Errorf("the archive has more than %d MiB, compressed", b.limit>>20)
 	}
-	return b.bytes.Write(data)
+	return b.buffer.Write(data)
 }

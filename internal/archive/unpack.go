@@ -13,46 +13,34 @@ import (
 	"github.com/juju/errors"
 )
 
-// Unpack unpacks an archive into dir, over the files that are there. It refuses,
-// by its name, any entry that would be or lead outside.
+// maxPadding is the most bytes that Unpack reads after the last entry, in search of the checksum.
+const maxPadding = 1 << 20
+
+// Unpack unpacks an archive into dir, over the files that are there. It refuses, by name, any entry
+// that would be outside dir or lead out of it. After an error, dir may have a part of the archive.
 func Unpack(archive []byte, dir string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return errors.Trace(err)
 	}
 	defer func() { _ = root.Close() }()
-	content, err := gzip.NewReader(bytes.NewReader(archive))
+
+	decompressor, err := gzip.NewReader(bytes.NewReader(archive))
 	if err != nil {
 		return errors.Annotate(err, "the archive is not compressed with gzip")
 	}
-	var count tally
-	var links []*tar.Header
-	for entries := tar.NewReader(content); ; {
-		header, err := entries.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return errors.Annotate(err, "the archive is damaged")
-		}
-		if !filepath.IsLocal(header.Name) {
-			return errors.Errorf("the entry %q is outside the directory", header.Name)
-		}
-		if err := count.add(header); err != nil {
-			return err
-		}
-		if err := extract(root, header, entries); err != nil {
-			return errors.Annotatef(err, "cannot unpack the entry %q", header.Name)
-		}
-		if header.Typeflag == tar.TypeSymlink {
-			links = append(links, header)
-		}
+	links, err := extractAll(root, tar.NewReader(decompressor))
+	if err != nil {
+		return err
 	}
-	// The checksum comes after the last entry and its padding.
-	if _, err := io.Copy(io.Discard, io.LimitReader(content, 1<<20)); err != nil {
+
+	// The checksum comes after the last entry and its padding, and gzip checks it only on reading it.
+	if _, err := io.Copy(io.Discard, io.LimitReader(decompressor, maxPadding)); err != nil {
 		return errors.Annotate(err, "the archive is damaged")
 	}
-	// Where a link leads is only known once all are there.
+
+	// A link may lead through a later one, so links are checked once all are there. Until then, the
+	// Root has kept every write inside dir.
 	for _, link := range links {
 		if err := checkLink(root, path.Clean(link.Name), link.Linkname); err != nil {
 			return err
@@ -61,43 +49,103 @@ func Unpack(archive []byte, dir string) error {
 	return nil
 }
 
+// extractAll writes every entry of an archive, and returns the headers of its symbolic links.
+func extractAll(root *os.Root, reader *tar.Reader) ([]*tar.Header, error) {
+	var counter entryCounter
+	var links []*tar.Header
+	for {
+		header, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			return links, nil
+		}
+		if err != nil {
+			return nil, errors.Annotate(err, "the archive is damaged")
+		}
+
+		if !filepath.IsLocal(header.Name) {
+			return nil, errors.Errorf("the entry %q is outside the directory", header.Name)
+		}
+		if err := counter.add(header); err != nil {
+			return nil, err
+		}
+		if err := extract(root, header, reader); err != nil {
+			return nil, errors.Annotatef(err, "cannot unpack the entry %q", header.Name)
+		}
+		if header.Typeflag == tar.TypeSymlink {
+			links = append(links, header)
+		}
+	}
+}
+
+// extract writes one entry.
 func extract(root *os.Root, header *tar.Header, content io.Reader) error {
-	name, mode := path.Clean(header.Name), fs.FileMode(header.Mode).Perm()
+	name := path.Clean(header.Name)
 	switch header.Typeflag {
 	case tar.TypeXGlobalHeader:
-		return nil
+		return nil // Such an entry is a comment, as git archive writes one.
 	case tar.TypeDir:
-		if err := root.MkdirAll(name, 0o755); err != nil {
-			return err
-		}
-		// A directory that its owner cannot write could be neither filled nor removed.
-		return root.Chmod(name, mode|0o700)
-	case tar.TypeReg, tar.TypeSymlink:
+		return extractDir(root, name, header)
+	case tar.TypeReg:
+		return extractFile(root, name, header, content)
+	case tar.TypeSymlink:
+		return extractLink(root, name, header)
 	default:
 		return errors.New("it is not a file, a directory or a symbolic link")
 	}
-	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+}
+
+func extractDir(root *os.Root, name string, header *tar.Header) error {
+	if err := root.MkdirAll(name, 0o755); err != nil {
 		return err
 	}
-	if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+
+	// A directory that its owner cannot write could be neither filled nor removed.
+	return root.Chmod(name, permissions(header)|0o700)
+}
+
+func extractLink(root *os.Root, name string, header *tar.Header) error {
+	if err := makeRoomFor(root, name); err != nil {
 		return err
 	}
-	if header.Typeflag == tar.TypeSymlink {
-		return root.Symlink(header.Linkname, name)
+	return root.Symlink(header.Linkname, name)
+}
+
+func extractFile(root *os.Root, name string, header *tar.Header, content io.Reader) error {
+	if err := makeRoomFor(root, name); err != nil {
+		return err
 	}
 	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
+
 	if _, err := io.Copy(file, content); err != nil {
 		return err
 	}
-	if err := file.Chmod(mode); err != nil {
+	if err := file.Chmod(permissions(header)); err != nil {
 		return err
 	}
 	if err := file.Close(); err != nil {
 		return err
 	}
 	return root.Chtimes(name, header.ModTime, header.ModTime)
+}
+
+// makeRoomFor creates the directories above a name, and removes what has that name now. So an entry
+// replaces a link, and never writes through it.
+func makeRoomFor(root *os.Root, name string) error {
+	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	err := root.Remove(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// permissions returns an entry's mode without special bits such as setuid.
+func permissions(header *tar.Header) fs.FileMode {
+	return fs.FileMode(header.Mode).Perm()
 }
