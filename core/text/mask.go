@@ -55,6 +55,9 @@ func NewMasker(secrets ...string) Masker {
 		m.unwrapped = append(m.unwrapped, hexNeedles(trimmed)...)
 		m.unwrapped = append(m.unwrapped, base64Needles(trimmed)...)
 		m.unquoted = append(m.unquoted, unquotedNeedles(trimmed)...)
+		for _, line := range trimmedLines(secret) {
+			m.unquoted = append(m.unquoted, unquotedNeedles(line)...)
+		}
 		m.percentDecoded = append(m.percentDecoded, percentDecodedNeedle(trimmed))
 	}
 	return Masker{
@@ -83,9 +86,9 @@ func withoutRepeats(needles []needle) []needle {
 
 // Mask returns s with its secrets hidden.
 func (m Masker) Mask(s string) string {
-	redaction := m.findSecrets(s)
-	redaction.hideURLSecrets()
-	return redaction.render(0)
+	r := m.findSecrets(s)
+	r.hideURLSecrets()
+	return r.render(0)
 }
 
 // Finds reports whether s has one of the masker's own secrets, in any form that Mask would hide.
@@ -101,29 +104,42 @@ func (m Masker) Finds(s string) bool {
 // shown already, and is only searched again.
 //
 // No output is held back to see how the stream goes on. So up to three bytes from the start of a
-// split secret can show, and a piece that merely ends like the start of a secret has that end hidden.
+// split secret can show, not counting quotes and backslashes. And a piece that merely ends like the
+// start of a secret has that end hidden.
 func (m Masker) MaskPiece(carry, piece string) (masked, nextCarry string) {
 	joined := carry + piece
-	redaction := m.findSecrets(joined)
-	redaction.hideURLSecrets()
+	r := m.findSecrets(joined)
+	r.hideURLSecrets()
+	if !m.hasSecrets() {
+		return r.render(len(carry)), ""
+	}
 
-	carryStart := redaction.hideUnfinishedMatches(unchanged(joined), m.literal)
+	// Each of these searches hides what it finds, and says from where the next piece needs the text.
+	carryStart := min(
+		r.hideUnfinishedMatches(unchanged(joined), m.literal),
+		r.hideUnfinishedEscapedMatches(withoutQuoting, cutQuoting(joined), m.unquoted),
+		r.hideUnfinishedEscapedMatches(withoutPercentEncoding, cutPercentEscape(joined), m.percentDecoded),
+	)
 
 	// An empty line ends a block of base64. Without that rule, the carry would grow with each
 	// empty line, since the unwrapped view does not see them.
 	isEmptyLine := strings.Trim(piece, lineBreaks) == ""
-	if len(m.unwrapped) > 0 && !isEmptyLine {
-		carryStart = min(carryStart, redaction.hideUnfinishedMatches(withoutLineBreaks(joined), m.unwrapped))
+	if !isEmptyLine {
+		carryStart = min(carryStart, r.hideUnfinishedMatches(withoutLineBreaks(joined), m.unwrapped))
 	}
-	return redaction.render(len(carry)), joined[carryStart:]
+	return r.render(len(carry)), joined[carryStart:]
+}
+
+func (m Masker) hasSecrets() bool {
+	return len(m.literal) > 0
 }
 
 // findSecrets returns a redaction of s that hides every whole secret. It skips each search that
 // cannot find anything new, since every line of every log passes through here.
 func (m Masker) findSecrets(s string) *redaction {
 	r := &redaction{text: s}
-	if len(m.literal) == 0 {
-		return r // The masker has no secrets.
+	if !m.hasSecrets() {
+		return r
 	}
 	r.hideMatches(unchanged(s), m.literal)
 	r.hideMatches(withoutLineBreaks(s), m.unwrapped)

@@ -25,8 +25,8 @@ type needle struct {
 
 // literalNeedles returns the secret itself, its most usual escaped forms, and each of its lines.
 //
-// The decoded views find the escaped forms too, but only if a form is whole. A literal needle is
-// also followed from one piece of a stream to the next.
+// The decoded views find the escaped forms too, but not the white space or the quotes at a secret's
+// ends, nor a secret that is too short without its quotes.
 func literalNeedles(secret string) []needle {
 	asJSON, _ := json.Marshal(secret) // A string always encodes.
 	forms := []string{
@@ -35,10 +35,17 @@ func literalNeedles(secret string) []needle {
 		withoutOuterQuotes(strconv.Quote(secret)),
 		url.QueryEscape(secret),
 	}
+	return needlesFor(append(forms, trimmedLines(secret)...)...)
+}
+
+// trimmedLines returns the lines of a secret without the white space around each. A log is masked
+// line by line, and a program may indent each line or print something before it.
+func trimmedLines(secret string) []string {
+	var lines []string
 	for line := range strings.Lines(secret) {
-		forms = append(forms, strings.TrimSpace(line))
+		lines = append(lines, strings.TrimSpace(line))
 	}
-	return needlesFor(forms...)
+	return lines
 }
 
 func withoutOuterQuotes(quoted string) string {

@@ -76,6 +76,49 @@ func TestASecretIsMaskedHoweverAStreamIsSplit(t *testing.T) {
 	})
 }
 
+func TestNoFormOfASecretSurvivesHoweverAStreamIsSplit(t *testing.T) {
+	// Only a beginning of the form may show: three bytes of the secret, not counting its quote, and
+	// perhaps a part of the fourth. That is it&#39;s in HTML, and it%27s%2 in a URL.
+	const mostShown = len("it&#39;s")
+	masker := text.NewMasker(awkwardSecret)
+	for name, form := range awkwardSecretForms {
+		t.Run(name, func(t *testing.T) {
+			property.Check(t, 100, func(random *rand.Rand) {
+				masked := maskPieces(masker, splitAnywhere(random, "<"+form+">")...)
+
+				shown, rest, _ := strings.Cut(masked, "***")
+				assert.LessOrEqual(t, len(shown), len("<")+mostShown, masked)
+
+				// Quotes and backslashes alone tell nothing. One character of base64 may follow its needle.
+				assert.Regexp(t, `^[*'"\\]*\w?>$`, rest, masked)
+			})
+		})
+	}
+}
+
+func TestAnEscapeThatIsCutInTwoIsCarriedAndHidden(t *testing.T) {
+	tests := map[string]struct{ secret, first, second, want string }{
+		"percent-encoding":    {secret: "abcd/e f", first: "<abcd%2", second: "fe%20f>", want: "<******>"},
+		"the first byte":      {secret: "/ab cd", first: "<%2", second: "fab%20cd>", want: "<%2***>"},
+		"an entity":           {secret: "abcd<e", first: "<abcd&l", second: "t;e>", want: "<******>"},
+		"an octal escape":     {secret: "abcdé", first: `<abcd\303\2`, second: "51>", want: "<******>"},
+		"a surrogate pair":    {secret: "abcd😀", first: `<abcd\ud83d\ude0`, second: "0>", want: "<******>"},
+		"after other text":    {secret: "abcd", first: "abcd%2", second: "0", want: "***%20"},
+		"only like an escape": {secret: "abcd", first: "100%", second: " R&D", want: "100% R&D"},
+	}
+	for name, test := range tests {
+		assert.Equal(t, test.want, maskPieces(text.NewMasker(test.secret), test.first, test.second), name)
+	}
+}
+
+// This is "export -p" for a key in JSON. An engine's log gives its lines without their line breaks.
+func TestEachQuotedLineOfASecretIsMaskedByItself(t *testing.T) {
+	masker := text.NewMasker("{\n  \"key\": \"hunter2\"\n}")
+
+	assert.Equal(t, `\"***\"`, maskPieces(masker, `\"key\": \"hunter2\"`))
+	assert.NotContains(t, maskPieces(masker, "KEY=\"{\n", `  \"key\": \"hunter2\"`+"\n", "}\"\n"), "hunter2")
+}
+
 // This is "echo $TOKEN | base64", and an HTTP Basic header with a user's name of any length.
 func TestASecretIsMaskedInsideWrappedBase64(t *testing.T) {
 	// The bytes before the secret are zeros, which encode as A. So this leaves what tells anything.

@@ -3,6 +3,7 @@ package text
 import (
 	"encoding/hex"
 	"html"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -64,6 +65,32 @@ func withoutPercentEncoding(s string) view {
 // trace, from JSON and from HTML.
 func withoutQuoting(s string) view {
 	return decodeEscapes(s, quotingStarts, readQuoting)
+}
+
+// These patterns match the beginning of an escape at the end of a text.
+var (
+	percentEscapeBeginning = Pattern(`%[[:xdigit:]]?$`)
+
+	quotingBeginning = Pattern(`(?:` +
+		`\\u[dD][89abAB][[:xdigit:]]{2}(?:\\(?:u[[:xdigit:]]{0,3})?)?` + // of a surrogate pair
+		`|\\(?:[0-7]{1,2}|x[[:xdigit:]]?|u[[:xdigit:]]{0,3}|U[[:xdigit:]]{0,7})?` + // of any other backslash's escape
+		`|&[#[:alnum:]]{0,8}` + // of an entity
+		`)$`)
+)
+
+// cutPercentEscape returns the beginning of a percent escape with which s ends, or "".
+func cutPercentEscape(s string) string {
+	return findAtEnd(percentEscapeBeginning(), s)
+}
+
+// cutQuoting returns the beginning of a backslash's escape or of an entity with which s ends, or "".
+func cutQuoting(s string) string {
+	return findAtEnd(quotingBeginning(), s)
+}
+
+// findAtEnd looks only at as many of the last bytes of s as the longest escape has.
+func findAtEnd(pattern *regexp.Regexp, s string) string {
+	return pattern.FindString(s[max(0, len(s)-surrogatePairLength):])
 }
 
 // An escapeReader reads the escape that s begins with. It returns what the escape stands for, and

@@ -82,6 +82,25 @@ func (r *redaction) hideUnfinishedMatches(v view, needles []needle) int {
 	return earliest
 }
 
+// hideUnfinishedEscapedMatches is hideUnfinishedMatches for a family of escapes, which the function
+// decode undoes. A piece can end in the middle of an escape. The argument cutEscape is that part of an
+// escape, or "". It cannot be decoded yet, so it is always carried to the next piece.
+func (r *redaction) hideUnfinishedEscapedMatches(decode func(string) view, cutEscape string, needles []needle) int {
+	cutStart := len(r.text) - len(cutEscape)
+	decoded := decode(r.text[:cutStart])
+	earliest := r.hideUnfinishedMatches(decoded, needles)
+	if earliest >= cutStart {
+		return cutStart // No secret has begun before the cut escape, but that escape may begin one.
+	}
+
+	// If the unfinished match is hidden, so is the cut escape, which is likely to be its next byte.
+	lastByte := decoded.origin(span{start: len(decoded.text) - 1, end: len(decoded.text)})
+	if r.hidesAnything() && r.hidden[lastByte.start] {
+		r.hide(span{start: lastByte.start, end: len(r.text)})
+	}
+	return earliest
+}
+
 // unfinishedMatchLength returns the length of the longest beginning of the needle, short of all of
 // it, with which a text ends. It returns 0 if there is none.
 func (n needle) unfinishedMatchLength(text string) int {
