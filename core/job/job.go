@@ -1,32 +1,28 @@
-// Package job describes the work that executors do, and what they and the
-// controller tell each other about it. It is not offered to other programs.
 package job
 
 import (
-	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/template"
-	"github.com/croftworks/croft/core/text"
 )
 
 // ID names a job within its controller. Ids count from 1, and none is used twice.
 type ID int64
 
 // ParseID checks an id that a user typed.
-func ParseID(s string) (ID, error) {
-	n, err := strconv.ParseUint(s, 10, 63)
-	if err != nil || n == 0 {
-		return 0, errors.Errorf("%q is not a job id; ids look like 12, and are listed by: croft job list", s)
+func ParseID(typed string) (ID, error) {
+	// An id of 63 bits fits an int64.
+	number, err := strconv.ParseUint(typed, 10, 63)
+	if err != nil || number == 0 {
+		return 0, errors.Errorf("%q is not a job id; ids look like 12, and are listed by: croft job list", typed)
 	}
-	return ID(n), nil
+	return ID(number), nil
 }
 
-// String returns "" for the zero id.
+// String returns the id in decimal, or "" for the zero id, which stands for no job.
 func (id ID) String() string {
 	if id == 0 {
 		return ""
@@ -37,7 +33,7 @@ func (id ID) String() string {
 // Kind is what a job does.
 type Kind string
 
-// The kinds of job.
+// The kinds of job. An import reads a template that was pushed, and belongs to no stack.
 const (
 	Import  Kind = "import"
 	Plan    Kind = "plan"
@@ -46,12 +42,16 @@ const (
 )
 
 // Kinds lists the kinds of job.
-func Kinds() []Kind { return []Kind{Import, Plan, Apply, Destroy} }
+func Kinds() []Kind {
+	return []Kind{Import, Plan, Apply, Destroy}
+}
 
 // Writes reports whether a job of this kind changes its stack.
-func (k Kind) Writes() bool { return k == Apply || k == Destroy }
+func (k Kind) Writes() bool {
+	return k == Apply || k == Destroy
+}
 
-// Status says how far a job has come. Once it is final, it stays.
+// Status tells users how far a job has come. Once the status is final, it never changes.
 type Status string
 
 // The statuses of a job. Later releases may add more.
@@ -62,14 +62,16 @@ const (
 	Failed    Status = "failed"
 	Canceled  Status = "canceled"
 
-	// Lost is a job of which the controller does not know the end.
+	// Lost is the status of a job whose end the controller does not know.
 	Lost Status = "lost"
 )
 
 // Final reports whether the job is over.
-func (s Status) Final() bool { return s != Pending && s != Running }
+func (s Status) Final() bool {
+	return s != Pending && s != Running
+}
 
-// Stop is a request to end a job early. A higher one overrules a lower.
+// Stop is a request that an executor end a job early. A higher value overrules a lower one.
 type Stop int
 
 // The ways to stop.
@@ -83,72 +85,19 @@ const (
 	Kill
 )
 
-// Options are what a user asks of a plan.
-type Options struct {
-	Destroy     bool     `json:"destroy,omitempty"`
-	RefreshOnly bool     `json:"refresh_only,omitempty"`
-	Targets     []string `json:"targets,omitempty"`
-	Replace     []string `json:"replace,omitempty"`
-}
-
-// Whole reports whether the plan is to bring all of a stack in line.
-func (o Options) Whole() bool { return len(o.Targets) == 0 && !o.RefreshOnly }
-
-// Validate refuses options that exclude each other, and addresses that are no such thing.
-func (o Options) Validate() error {
-	const maxAddresses = 1000
-	switch {
-	case o.Destroy && o.RefreshOnly, len(o.Replace) > 0 && (o.Destroy || o.RefreshOnly):
-		return errors.New("a plan can only do one of destroy, refresh-only and replace")
-	case len(o.Targets)+len(o.Replace) > maxAddresses:
-		return errors.Errorf("a plan names at most %d addresses", maxAddresses)
-	}
-	for _, addresses := range [][]string{o.Targets, o.Replace} {
-		for _, address := range addresses {
-			if !strings.Contains(address, ".") || text.Line(address) != address {
-				return errors.Errorf("%q is not the address of a resource or a module, such as random_id.name", address)
-			}
-		}
-	}
-	return nil
-}
-
-// Changes sum a plan up. A resource that is replaced is both added and destroyed.
-type Changes struct {
-	Add     int `json:"add"`
-	Change  int `json:"change"`
-	Destroy int `json:"destroy"`
-	Import  int `json:"import"`
-	Outputs int `json:"outputs"`
-
-	// Any is set if applying the plan would change anything, even where none of
-	// the counts shows it.
-	Any bool `json:"any"`
-}
-
-func (c Changes) String() string {
-	if !c.Any {
-		return "no changes"
-	}
-	s := fmt.Sprintf("%d to add, %d to change, %d to destroy", c.Add, c.Change, c.Destroy)
-	if c.Import > 0 {
-		s += fmt.Sprintf(", %d to import", c.Import)
-	}
-	if c.Outputs > 0 {
-		s += ", " + text.Count(c.Outputs, "output") + " to change"
-	}
-	return s
-}
-
-// Job is the record of a job.
+// Job is the record of a job. Only [Job.Advance] changes its Status, Stop, Held, Applying,
+// Joining, Started and Ended.
 type Job struct {
 	ID ID
 	Requirements
 
-	// Model and Stack are empty for an import. Its template has no version until
-	// it has succeeded.
-	Model, Stack string
-	Template     template.Ref
+	// Model and Stack are the names of the job's model and stack. Both are empty for an import.
+	Model string
+	Stack string
+
+	// Template is the version that the job runs. That of an import has no version number until
+	// the import has succeeded.
+	Template template.Ref
 
 	Options Options
 
@@ -163,18 +112,28 @@ type Job struct {
 	// Error is one line that says why the job did not succeed.
 	Error string
 
+	// Held is set while an executor has the job, and has not made its last report.
+	Held bool
+
+	// Applying is set once the job has been allowed to change its stack, and stays set.
+	Applying bool
+
 	// Joining is set while the job only waits for the agents of its machines.
 	Joining bool
 
-	CreatedBy               string
-	Created, Started, Ended time.Time
-	Executor                ExecutorID
+	CreatedBy string
+	Created   time.Time
+	Started   time.Time
+	Ended     time.Time
+	Executor  ExecutorID
 }
 
-// Lease is a running job, and for how long its executor may be silent.
+// Lease describes a running job to the worker that notices lost executors.
 type Lease struct {
 	Job      ID
 	Executor ExecutorID
 	Started  time.Time
-	Timeout  time.Duration
+
+	// Timeout is how long the executor may say nothing of the job.
+	Timeout time.Duration
 }
