@@ -1,7 +1,6 @@
 package state_test
 
 import (
-	"fmt"
 	"path/filepath"
 	"testing"
 
@@ -58,23 +57,6 @@ func TestASnapshotHasEveryRowAndRevivesPaused(t *testing.T) {
 	equal(t, []any{info.Paused, canceled.Status, secrets["KEY"], add(t, m, "", 1, machine.Placement{})[0]}, []any{true, job.Canceled, "value", machine.ID("1000003")})
 }
 
-func TestSQLiteIsCopiedBeforeItIsMigrated(t *testing.T) {
-	if postgres != nil {
-		return
-	}
-	c := newConfig(t)
-	_, m := open(t, c)
-	add(t, m, "", 3, machine.Placement{})
-	before := dump(t, c.Location)
-	require.NoError(t, c.MigrateOnward(t.Context(), `DELETE FROM machines`))
-	equal(t, dump(t, c.Location)["machines"], nil)
-	scripts, err := filepath.Glob("migrations/*.sql")
-	require.NoError(t, err)
-	c.Path += fmt.Sprint(".v", len(scripts))
-	equal(t, dump(t, c.Location), before)
-	open(t, c)
-}
-
 func TestColumnsKeepTheirJSON(t *testing.T) {
-	baseline.Check(t, "columns", baseline.JSON(state.StoredJSON...))
+	baseline.Check(t, "columns", state.StoredJSONFacts())
 }

@@ -1,30 +1,41 @@
 package state
 
 import (
-	"context"
-	"io/fs"
-	"testing/fstest"
+	"reflect"
+
+	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/state/internal/store"
+	"github.com/croftworks/croft/testing/baseline"
 )
 
 // Statements returns the text of each statement that has been run.
-func (st *State) Statements() (all []string) {
-	for _, p := range []*pool{st.writer, st.readers} {
-		for text := range p.statements.Range {
-			all = append(all, text.(string))
+func (st *State) Statements() []string {
+	return st.db.Statements()
+}
+
+// StoredJSONFacts returns a fact for each key of the JSON that columns hold.
+func StoredJSONFacts() []string {
+	facts := factsOfObject("state.detail", bindMachineDetail(&machineRow{}))
+	facts = append(facts, factsOfObject("state.detail.review", bindRemovalReview(&inventory.Review{}))...)
+	facts = append(facts, baseline.StoredJSON[storedKind]("state.storedKind")...)
+	facts = append(facts, baseline.StoredJSON[storedLine]("state.storedLine")...)
+	return append(facts, baseline.StoredJSON[store.StoredNotice]("state.notice")...)
+}
+
+func factsOfObject(label string, bindings []store.Binding) []string {
+	var facts []string
+	for _, binding := range bindings {
+		if _, nested := binding.Target().(store.OptionalObject); nested {
+			continue
 		}
+		stored := reflect.TypeOf(binding.Target()).Elem()
+		switch stored.String() {
+		case "time.Time":
+			stored = reflect.TypeFor[store.Timestamp]()
+		case "constraints.Value":
+			stored = reflect.TypeFor[string]()
+		}
+		facts = append(facts, baseline.FactsOf(label+"."+binding.Name(), stored)...)
 	}
-	return all
+	return facts
 }
-
-// MigrateOnward migrates a database as a later release would, that has one more script.
-func (l Location) MigrateOnward(ctx context.Context, script string) error {
-	scripts := fstest.MapFS{"migrations/9999_later.sql": {Data: []byte(script)}}
-	known, _ := fs.Glob(migrations, "migrations/*.sql")
-	for _, name := range known {
-		scripts[name] = &fstest.MapFile{}
-	}
-	return l.use(ctx, func(d database) error { return d.migrate(ctx, scripts) })
-}
-
-// StoredJSON are the values that columns hold as JSON.
-var StoredJSON = []any{detail{}, storedKind{}, storedLine{}, notice{}}

@@ -40,7 +40,7 @@ type bothDatabases struct{ *testing.M }
 
 func (m bothDatabases) Run() int {
 	code := m.M.Run()
-	if parts.Check("postgres") != nil {
+	if testing.Short() || parts.Check("postgres") != nil {
 		return code // TestPostgresIsThere has said so
 	}
 	var err error

@@ -82,9 +82,13 @@ func Check(part string) error {
 
 var probeOCI = sync.OnceValue(func() error { return oci.Probe(context.Background(), os.TempDir()) })
 
-// Need gives up on a test unless it can have the parts.
+// Need gives up on a test unless it can have the parts. With go test -short, as in make
+// test-quick, no test gets any part.
 func Need(t *testing.T, parts ...string) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("the quick tests use no parts")
+	}
 	for _, part := range parts {
 		if err := Check(part); err != nil {
 			Lacking(t, t.Name(), err.Error())

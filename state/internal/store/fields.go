@@ -5,7 +5,6 @@ import (
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 )
 
@@ -116,14 +115,4 @@ func (f jsonField) Scan(source any) error {
 		return nil
 	}
 	return json.Unmarshal([]byte(encoded), f.value)
-}
-
-// Parameters returns one numbered parameter for each name in a list of columns, counting from
-// first. For 3 and "name, age" that is "$3, $4".
-func Parameters(first int, columns string) string {
-	parameters := make([]string, strings.Count(columns, ",")+1)
-	for i := range parameters {
-		parameters[i] = fmt.Sprintf("$%d", first+i)
-	}
-	return strings.Join(parameters, ", ")
 }

@@ -1,0 +1,91 @@
+package state
+
+import (
+	"github.com/croftworks/croft/core/fleet"
+	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/machine"
+)
+
+// applyPools stores the pools of a fleet that differ from the model's. With prune it also removes
+// the pools that the fleet lacks. The pool's worker then adds and removes the machines.
+func (t *modelTx) applyPools(declared fleet.Fleet, prune bool) ([]fleet.Change, error) {
+	live, err := t.livePools(declared.Pools)
+	if err != nil {
+		return nil, err
+	}
+	changedPools, changes := declared.DiffPools(live, prune, t.Now())
+	if len(changes) == 0 {
+		return nil, nil
+	}
+
+	for _, pool := range changedPools {
+		if err := t.savePool(pool); err != nil {
+			return nil, err
+		}
+		if err := t.saveRecipes(pool); err != nil {
+			return nil, err
+		}
+	}
+	for _, change := range changes {
+		if change.Action != fleet.Remove {
+			continue
+		}
+		if _, err := t.removePool(change.Name); err != nil {
+			return nil, err
+		}
+	}
+	if err := t.pruneRecipes(); err != nil {
+		return nil, err
+	}
+	return changes, nil
+}
+
+// livePools reads the model's pools, to compare them with the declared ones. Recipes and machines
+// are read only for a pool whose definition changes, so that applying an unchanged file is quick.
+func (t *modelTx) livePools(declared []fleet.Pool) ([]fleet.LivePool, error) {
+	declaredByName := make(map[string]inventory.Pool, len(declared))
+	for _, pool := range declared {
+		declaredByName[pool.Name] = pool.Pool
+	}
+	pools, err := t.poolsWhere(`TRUE`)
+	if err != nil {
+		return nil, err
+	}
+
+	live := make([]fleet.LivePool, len(pools))
+	for i, pool := range pools {
+		live[i].Pool = pool
+		next, stillDeclared := declaredByName[pool.Name]
+		if !stillDeclared || !fleet.Redefined(pool, next) {
+			continue
+		}
+		if err := t.readRecipesAndCounts(&live[i]); err != nil {
+			return nil, err
+		}
+	}
+	return live, nil
+}
+
+// readRecipesAndCounts fills in a pool's recipes, and how many working machines it has of each
+// definition.
+func (t *modelTx) readRecipesAndCounts(live *fleet.LivePool) error {
+	for _, kind := range live.Kinds() {
+		recipe, err := t.recipeOf(live.Name, kind.Definition)
+		if err != nil {
+			return err
+		}
+		kind.Recipe = recipe
+	}
+
+	members, err := t.machinesWhere(live.Count, inPool+` AND life = $3`, live.Name, machine.Alive)
+	if err != nil {
+		return err
+	}
+	live.Census = map[inventory.Definition]int{}
+	for _, member := range members {
+		if !member.Failed() {
+			live.Census[member.Place.Definition]++
+		}
+	}
+	return nil
+}

@@ -1,0 +1,175 @@
+package state
+
+import (
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/state/internal/store"
+)
+
+// maxJobs is how many jobs a stack keeps, and how many imports the controller keeps.
+const maxJobs = 100
+
+// A jobRow is a job, with what only this package sees of it.
+type jobRow struct {
+	job.Job
+
+	// modelUUID and stackID are empty for an import.
+	modelUUID model.UUID
+	stackID   string
+
+	// templateID is the import job of the version that this job runs. For an import that is itself.
+	templateID job.ID
+	workdir    string
+
+	// stackRevision is the stack's revision as of when the job was queued.
+	stackRevision int64
+
+	// originalStateVersion is the version of the stack's state that the job began with. StateVersion
+	// is the one that it goes on from: at first the same, and then the latest that it has written.
+	originalStateVersion int
+	stateVersion         int
+
+	// executorRun is the Run of the executor that claimed the job, and passHash the hash of the
+	// secret that it claimed the job with.
+	executorRun string
+	passHash    string
+
+	// sandboxed is set if that executor has a sandbox.
+	sandboxed bool
+
+	// appliedBy is the job that has applied this job's saved plan.
+	appliedBy job.ID
+
+	// linesReceived counts the lines that the executor has sent. LinesStored counts those of the
+	// log, which also has the controller's own lines, and lacks those that were cut.
+	linesReceived int
+	linesStored   int
+	logBytes      int
+}
+
+// changingJobColumns are all the columns but the job's id.
+var changingJobColumns = store.NewMapping(bindJobColumns)
+
+var jobColumns = store.NewMapping(func(j *jobRow) []store.Binding {
+	return append(bindJobColumns(j), store.Bind("id", &j.ID))
+})
+
+func bindJobColumns(j *jobRow) []store.Binding {
+	return []store.Binding{
+		store.Bind("kind", &j.Kind),
+		store.Bind("tags", store.JSON(&j.Tags)),
+		store.Bind("confined", &j.Confined),
+		store.Bind("engine", &j.Engine.Name),
+		store.Bind("engine_version", &j.Engine.Version),
+		store.Bind("required_version", &j.RequiredVersion),
+		store.Bind("workspace", &j.Workspace),
+		store.Bind("sandbox", &j.Sandbox),
+
+		store.Bind("model", &j.modelUUID),
+		store.Bind("model_name", &j.Model),
+		store.Bind("stack", store.Nullable(&j.stackID)),
+		store.Bind("stack_name", &j.Stack),
+		store.Bind("template", &j.templateID),
+		store.Bind("template_name", &j.Template.Name),
+		store.Bind("template_version", &j.Template.Version),
+		store.Bind("workdir", &j.workdir),
+		store.Bind("options", store.JSON(&j.Options)),
+		store.Bind("plan", &j.Plan),
+		store.Bind("revision", &j.stackRevision),
+		store.Bind("state", &j.stateVersion),
+		store.Bind("origin", &j.originalStateVersion),
+		store.Bind("created_by", &j.CreatedBy),
+		store.Bind("created", store.Time(&j.Created)),
+
+		store.Bind("status", &j.Status),
+		store.Bind("held", &j.Held),
+		store.Bind("applying", &j.Applying),
+		store.Bind("joining", &j.Joining),
+		store.Bind("stop", &j.Stop),
+		store.Bind("started", store.Time(&j.Started)),
+		store.Bind("ended", store.Time(&j.Ended)),
+		store.Bind("error", &j.Error),
+		store.Bind("percent", &j.Percent),
+		store.Bind("changes", store.JSON(&j.Changes)),
+		store.Bind("applied_by", &j.appliedBy),
+
+		store.Bind("executor", &j.Executor),
+		store.Bind("run", &j.executorRun),
+		store.Bind("pass_hash", store.Nullable(&j.passHash)),
+		store.Bind("sandboxed", &j.sandboxed),
+
+		store.Bind("heard", &j.linesReceived),
+		store.Bind("lines", &j.linesStored),
+		store.Bind("log_bytes", &j.logBytes),
+	}
+}
+
+func (t *tx) jobsWhere(condition string, args ...any) ([]jobRow, error) {
+	return jobColumns.All(t, `FROM jobs WHERE `+condition, args...)
+}
+
+// findJob returns nil if there is no such job.
+func (t *tx) findJob(id job.ID) (*jobRow, error) {
+	return jobColumns.First(t, `FROM jobs WHERE id = $1`, id)
+}
+
+// requireJob returns a NotFound error if there is no such job.
+func (t *tx) requireJob(id job.ID) (*jobRow, error) {
+	j, err := t.findJob(id)
+	if err != nil {
+		return nil, err
+	}
+	if j == nil {
+		return nil, refuse(errors.NotFound, "there is no job %s; list them with: croft job list", id)
+	}
+	return j, nil
+}
+
+// stackOfJob returns the stack of a job that is not an import.
+func (t *tx) stackOfJob(j *jobRow) (*stackTx, error) {
+	m, err := t.modelWithUUID(j.modelUUID)
+	if err != nil {
+		return nil, err
+	}
+	return m.requireStack(j.Stack)
+}
+
+// insertJob gives a new job its id, and puts it in the queue.
+func (t *tx) insertJob(j *jobRow) error {
+	id, err := store.Value[job.ID](t, `UPDATE controller SET jobs = jobs + 1 RETURNING jobs`)
+	if err != nil {
+		return err
+	}
+	j.ID = id
+	j.Status = job.Pending
+	j.Created = t.Now()
+	if j.Kind == job.Import {
+		j.templateID = id
+	}
+
+	if err := t.makeRoomForJob(j); err != nil {
+		return err
+	}
+	t.Notify(controllerTopic(queueTopic))
+	return t.Exec(`INSERT INTO jobs (`+jobColumns.Names()+`) VALUES (`+jobColumns.Parameters(1)+`)`, jobColumns.Arguments(j)...)
+}
+
+// makeRoomForJob drops the oldest jobs of a new job's stack that are over, or the oldest imports.
+// It keeps a job whose state may still be delivered, and the plan that the new job applies.
+func (t *tx) makeRoomForJob(j *jobRow) error {
+	siblings := `stack = $1`
+	if j.Kind == job.Import {
+		// The test of $1 only keeps the numbers of the parameters the same.
+		siblings = `stack IS NULL AND $1 = ''`
+	}
+	return t.Exec(`DELETE FROM jobs WHERE `+siblings+` AND ended <> 0 AND NOT (held AND applying) AND id <> $3
+		AND id <= (SELECT id FROM jobs WHERE `+siblings+` ORDER BY id DESC LIMIT 1 OFFSET $2)`,
+		j.stackID, maxJobs-1, j.Plan)
+}
+
+func (t *tx) saveJob(j *jobRow) error {
+	t.Notify(topicOfJob(j.ID))
+	return t.Exec(`UPDATE jobs SET `+changingJobColumns.Assignment(2)+` WHERE id = $1`, changingJobColumns.Arguments(j, j.ID)...)
+}

@@ -1,0 +1,214 @@
+package state
+
+import (
+	"time"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/state/internal/store"
+)
+
+// A machineRow is a machine, with what only this package sees of it.
+type machineRow struct {
+	inventory.Machine
+
+	// eventCount is how many lines of history have been written for the machine.
+	eventCount int64
+
+	// paramsDigest sums up the parameters that the current attempt was started with.
+	paramsDigest string
+
+	// agentHash is the hash of the agent's credential. It is empty until an agent has joined.
+	agentHash string
+
+	firstStart startTimes
+
+	// The fields below are not stored. They last for one transaction.
+
+	// before is the row as the database has it.
+	before storedFields
+
+	// deleted is set once the row has been deleted.
+	deleted bool
+
+	// removalReason is for the history, if this transaction removes the machine.
+	removalReason string
+}
+
+// startTimes follow a machine until it is ready for the first time.
+type startTimes struct {
+	attempted time.Time
+	joined    time.Time
+
+	// recorded is set once the start has been added to the model's list of starts.
+	recorded bool
+}
+
+// machineDetail says how the column "detail" holds all that no query looks at. To store a new
+// field of a machine, add one line here. A key must never change its name or its meaning.
+var machineDetail = store.NewObjectMapping(bindMachineDetail)
+
+func bindMachineDetail(m *machineRow) []store.Binding {
+	return []store.Binding{
+		store.Bind("name", &m.Name),
+		store.Bind("generation", &m.Place.Generation),
+		store.Bind("index", &m.Place.Index),
+		store.Bind("pool_size", &m.Place.PoolSize),
+		store.Bind("stack", &m.Stack),
+		store.Bind("enlisted", &m.Enlisted),
+		store.Bind("constraints", &m.Constraints),
+		store.Bind("base", &m.Base),
+		store.Bind("settings", &m.Settings),
+		store.Bind("placement", &m.Zone),
+		store.Bind("created", &m.Created),
+		store.Bind("rev", &m.Revision),
+		store.Bind("events", &m.eventCount),
+
+		store.Bind("removal", &m.Removal.Since),
+		store.Bind("force", &m.Removal.Force),
+		store.Bind("keep", &m.Removal.Keep),
+		store.Bind("replace", &m.Removal.Replace),
+		store.Bind("unasked", &m.Removal.Unasked),
+		store.Bind("written_off", &m.Removal.WrittenOff),
+		store.Bind("ends", &m.Removal.Ends),
+		store.Bind("review", removalReview.Optional(&m.Removal.Review)),
+
+		store.Bind("try_zone", &m.Attempt.Zone),
+		store.Bind("try_type", &m.Attempt.InstanceType),
+		store.Bind("digest", &m.paramsDigest),
+		store.Bind("failed", &m.Tries.Failed),
+		store.Bind("last_failed", &m.Tries.Last),
+
+		store.Bind("message", &m.Instance.Message),
+		store.Bind("since", &m.Instance.Since),
+		store.Bind("zone", &m.Instance.Zone),
+		store.Bind("addresses", &m.Instance.Addresses),
+		store.Bind("progress", &m.Instance.Progress),
+		store.Bind("listed", &m.Instance.Listed),
+		store.Bind("absences", &m.Instance.Absences),
+		store.Bind("wake", &m.Instance.Wake),
+		store.Bind("wake_asked", &m.Instance.WakeAsked),
+		store.Bind("booted", &m.Instance.Booted),
+
+		store.Bind("agent_message", &m.Agent.Message),
+		store.Bind("agent_since", &m.Agent.Since),
+		store.Bind("version", &m.Agent.Version),
+		store.Bind("agent_hash", &m.agentHash),
+		store.Bind("upgrade", &m.Agent.Upgrade),
+		store.Bind("upgrade_error", &m.Agent.UpgradeError),
+
+		store.Bind("run", &m.Run.Status),
+		store.Bind("restarts", &m.Run.Restarts),
+		store.Bind("run_message", &m.Run.Message),
+		store.Bind("run_final", &m.Run.Final),
+		store.Bind("run_since", &m.RunSince),
+		store.Bind("run_lasted_ms", &m.RunLasted),
+		store.Bind("busy", &m.Busy),
+		store.Bind("was_busy", &m.WasBusy),
+
+		store.Bind("attempted", &m.firstStart.attempted),
+		store.Bind("joined", &m.firstStart.joined),
+		store.Bind("timed", &m.firstStart.recorded),
+	}
+}
+
+var removalReview = store.NewObjectMapping(bindRemovalReview)
+
+func bindRemovalReview(review *inventory.Review) []store.Binding {
+	return []store.Binding{
+		store.Bind("waited_ms", &review.Waited),
+		store.Bind("at", &review.At),
+		store.Bind("next", &review.Next),
+		store.Bind("reason", &review.Reason),
+	}
+}
+
+// machineColumns are all the columns that are read. The columns "model" and "owner" follow from them.
+var machineColumns = store.NewMapping(func(m *machineRow) []store.Binding {
+	return append(bindChangingColumns(m),
+		store.Bind("id", store.Text(&m.ID)),
+		store.Bind("pool", &m.Pool),
+		store.Bind("definition", store.Text(&m.Place.Definition)),
+		store.Bind("instance", store.Text(&m.Instance.ID)),
+	)
+})
+
+// changingMachineColumns are written by every save. The column "instance" is not among them,
+// since writing it costs an update of its index.
+var changingMachineColumns = store.NewMapping(bindChangingColumns)
+
+func bindChangingColumns(m *machineRow) []store.Binding {
+	return []store.Binding{
+		store.Bind("life", store.Text(&m.Life)),
+		store.Bind("token", store.Text(&m.Attempt.Token)),
+		store.Bind("instance_status", store.Text(&m.Instance.Status)),
+		store.Bind("agent_status", store.Text(&m.Agent.Status)),
+		store.Bind("detail", machineDetail.Of(m)),
+	}
+}
+
+// storedFields are as much of a row as tells what a transaction has changed.
+type storedFields struct {
+	life     machine.Life
+	instance inventory.Instance
+	agent    inventory.Agent
+	run      inventory.Run
+	health   machineHealth
+}
+
+// machineHealth is all that a pool's worker cares about in a machine, besides its life. A change
+// of anything else does not wake that worker.
+type machineHealth struct {
+	agent   machine.AgentStatus
+	run     inventory.Run
+	ready   bool
+	failed  bool
+	missing bool
+	off     bool
+	waking  bool
+}
+
+func (m *machineRow) health() machineHealth {
+	return machineHealth{
+		agent:   m.Agent.Status,
+		run:     m.Run,
+		ready:   m.Ready(),
+		failed:  m.Failed(),
+		missing: m.Instance.Status == instance.Missing,
+		off:     m.Instance.Status == instance.PoweredOff,
+		waking:  m.Instance.Wake,
+	}
+}
+
+// markStored notes that the database now has the row as it is.
+func (m *machineRow) markStored() {
+	m.before = storedFields{life: m.Life, instance: m.Instance, agent: m.Agent, run: m.Run, health: m.health()}
+}
+
+func (m *machineRow) isContainer() bool {
+	return m.ID.Host() != ""
+}
+
+// setInstanceStatus also drops the progress message, which was about the previous status.
+func (m *machineRow) setInstanceStatus(to instance.Status, message string) {
+	m.Instance.Status = to
+	m.Instance.Message = message
+	m.Instance.Progress = ""
+}
+
+func (m *machineRow) setAgentStatus(to machine.AgentStatus, message string) {
+	m.Agent.Status = to
+	m.Agent.Message = message
+}
+
+// reviewRemovalNow ends the wait for the next review of the machine's removal, since there is news.
+func (m *machineRow) reviewRemovalNow() {
+	if m.Removal.Review == nil {
+		return
+	}
+	// Copies of the machine share the review, so it is replaced and not changed.
+	review := *m.Removal.Review
+	review.Next = time.Time{}
+	m.Removal.Review = &review
+}

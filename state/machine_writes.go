@@ -1,0 +1,180 @@
+package state
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/machine"
+)
+
+// This file has the only statements that insert, update and delete a machine's row. Each also
+// writes the machine's history, and tells its watchers.
+
+var (
+	insertMachineSQL = `INSERT INTO machines (model, owner, ` + machineColumns.Names() + `)
+		VALUES ($1, $2, ` + machineColumns.Parameters(3) + `)`
+
+	updateMachineSQL = `UPDATE machines SET ` + changingMachineColumns.Assignment(3) + ` WHERE model = $1 AND id = $2`
+
+	updateMachineAndInstanceSQL = `UPDATE machines SET instance = $3, ` + changingMachineColumns.Assignment(4) + `
+		WHERE model = $1 AND id = $2`
+)
+
+// hostNameReplacer replaces the characters of ids and names that no host name may have.
+var hostNameReplacer = strings.NewReplacer("/", "-", "_", "-")
+
+// insertMachine records a new machine that waits for its instance. It gives the machine a name if
+// it has none.
+func (t *modelTx) insertMachine(added inventory.Machine) error {
+	m := &machineRow{Machine: added}
+	if m.Name == "" {
+		m.Name = t.hostName(cmp.Or(m.Pool, "machine"), m.ID)
+	}
+	m.Life = machine.Alive
+	m.Created = t.Now()
+	m.Instance = inventory.Instance{Status: instance.Pending, Since: t.Now()}
+	m.Agent = inventory.Agent{Status: machine.AgentPending, Since: t.Now()}
+
+	t.notifyMachineChanged(m)
+	t.notifyLifeChanged(m)
+	return t.Exec(insertMachineSQL, machineColumns.Arguments(m, string(t.UUID), string(m.Owner()))...)
+}
+
+// hostName returns a name such as "web-3-9f2c". The machine's id makes it unique in the model, and
+// the start of the model's UUID tells models apart.
+func (t *modelTx) hostName(prefix string, id machine.ID) string {
+	name := prefix + "-" + string(id) + "-" + string(t.UUID[:4])
+	return strings.ToLower(hostNameReplacer.Replace(name))
+}
+
+// saveMachine writes a row that has changed.
+func (t *modelTx) saveMachine(m *machineRow) error {
+	m.Revision++
+	m.deriveFields(t.Now())
+	if err := t.logStatusChanges(m); err != nil {
+		return err
+	}
+	if err := t.trackFirstStart(m); err != nil {
+		return err
+	}
+
+	t.notifyMachineChanged(m)
+	if m.Life != m.before.life {
+		t.notifyLifeChanged(m)
+	}
+	if m.Pool != "" && m.health() != m.before.health {
+		t.notifyModel(poolsTopic, m.Pool)
+	}
+
+	// The instance of a declared machine may have been cleared since its row was read, by
+	// recordDeclaredInstance. So that column is always written for such a machine.
+	writesInstance := m.Instance.ID != m.before.instance.ID || m.Stack != ""
+	m.markStored()
+	if writesInstance {
+		return t.Exec(updateMachineAndInstanceSQL,
+			changingMachineColumns.Arguments(m, string(t.UUID), string(m.ID), string(m.Instance.ID))...)
+	}
+	return t.Exec(updateMachineSQL, changingMachineColumns.Arguments(m, string(t.UUID), string(m.ID))...)
+}
+
+// deleteMachine deletes a row. The message ends the machine's history, which stays for a while.
+func (t *modelTx) deleteMachine(m *machineRow, message string) error {
+	m.deleted = true
+	t.notifyMachineChanged(m)
+	t.notifyLifeChanged(m)
+	if err := t.logRemoval(m, message); err != nil {
+		return err
+	}
+	return t.Exec(`DELETE FROM machines WHERE model = $1 AND id = $2`, t.UUID, m.ID)
+}
+
+// notifyMachineChanged tells those who watch the machine itself.
+func (t *modelTx) notifyMachineChanged(m *machineRow) {
+	delete(t.prefetched, m.ID)
+
+	id := string(m.ID)
+	t.notifyModel(machinesTopic, id)
+	t.Notify(scopedTopicOf(t.UUID, selfTopic, m.ID))
+	if m != t.returnedToProvisioner {
+		t.Notify(scopedTopicOf(t.UUID, ownedTopic, m.Owner()), id)
+	}
+	if m.isContainer() {
+		t.Notify(scopedTopicOf(t.UUID, containersTopic, m.ID.Host()), id)
+	}
+}
+
+// notifyLifeChanged tells a machine's host and its pool that it has come, has gone, or has another Life.
+func (t *modelTx) notifyLifeChanged(m *machineRow) {
+	if m.isContainer() {
+		t.Notify(scopedTopicOf(t.UUID, selfTopic, m.ID.Host()))
+	}
+	if m.Pool != "" {
+		t.notifyModel(poolsTopic, m.Pool)
+	}
+}
+
+// deriveFields sets the fields that follow from what a transaction has changed, so that no caller
+// can forget one.
+func (m *machineRow) deriveFields(now time.Time) {
+	m.Agent.Joined = m.agentHash != ""
+	m.deriveInstanceFields(now)
+	m.deriveAgentFields(now)
+	m.deriveWorkFields(now)
+}
+
+func (m *machineRow) deriveInstanceFields(now time.Time) {
+	if m.Instance.Status != m.before.instance.Status {
+		m.Instance.Since = now
+		m.reviewRemovalNow()
+	}
+
+	// A boot is over once the agent is back.
+	if m.Agent.Status == machine.AgentStarted {
+		m.Instance.Booted = time.Time{}
+	}
+
+	// A machine that was written off is whole again if its instance turns up.
+	if m.Removal.WrittenOff && m.Life == machine.Alive && m.Instance.Status != instance.Missing {
+		m.Removal = inventory.Removal{}
+	}
+}
+
+func (m *machineRow) deriveAgentFields(now time.Time) {
+	if m.Agent.Status != m.before.agent.Status {
+		m.Agent.Since = now
+	}
+	if !m.Agent.Joined || m.Life != machine.Alive {
+		m.Agent.Upgrade = ""
+		m.Agent.UpgradeError = ""
+	}
+}
+
+func (m *machineRow) deriveWorkFields(now time.Time) {
+	// What an earlier agent said of its work is void. A machine that has a run script waits for
+	// that to start again.
+	if !m.Agent.Joined {
+		m.Busy = false
+		m.WasBusy = false
+		if m.Run.Status != "" {
+			m.Run = inventory.Run{Status: machine.RunPending}
+		}
+	}
+	if m.Off() {
+		m.Busy = false
+	}
+	if m.Busy {
+		m.WasBusy = true
+	}
+
+	runChanged := m.Run.Status != m.before.run.Status || m.Run.Restarts != m.before.run.Restarts
+	if !runChanged {
+		return
+	}
+	if m.before.run.Status == machine.RunRunning {
+		m.RunLasted = now.Sub(m.RunSince)
+	}
+	m.RunSince = now
+}

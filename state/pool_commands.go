@@ -1,0 +1,85 @@
+package state
+
+import (
+	"context"
+	"time"
+
+	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/state/internal/store"
+)
+
+// ScalePool sets a pool's count. The pool's worker then adds or removes the machines.
+func (m *Model) ScalePool(ctx context.Context, name string, count int, shown ShownCount) error {
+	return m.write(ctx, func(t *modelTx) error {
+		pool, err := t.requireUnexpiredPool(name)
+		if err != nil {
+			return err
+		}
+		if err := checkPoolHasNotGrown(pool, shown, count, t.Now()); err != nil {
+			return err
+		}
+		pool.Count = count
+		return t.savePool(pool)
+	})
+}
+
+// RollPool makes all of a pool's machines outdated, and ends the pool's back-off.
+func (m *Model) RollPool(ctx context.Context, name string, shown ShownCount) error {
+	return m.write(ctx, func(t *modelTx) error {
+		pool, err := t.requireUnexpiredPool(name)
+		if err != nil {
+			return err
+		}
+		if err := checkPoolHasNotGrown(pool, shown, 0, t.Now()); err != nil {
+			return err
+		}
+		pool.Generation++
+		pool.FailureStreaks = inventory.FailureStreaks{}
+		return t.savePool(pool)
+	})
+}
+
+func (t *modelTx) requireUnexpiredPool(name string) (inventory.Pool, error) {
+	pool, err := t.requirePool(name)
+	if err != nil {
+		return inventory.Pool{}, err
+	}
+	if pool.Expired(t.Now()) {
+		expiredAt := pool.Expires.From(pool.Created).UTC().Format(time.RFC3339)
+		return inventory.Pool{}, refuse(ErrConflict,
+			"pool %q expired at %s; apply a file in which it expires later", name, expiredAt)
+	}
+	return pool, nil
+}
+
+// RemovePool removes a pool, and begins the removal of its machines.
+func (m *Model) RemovePool(ctx context.Context, name string, shown ShownCount) ([]Removal, error) {
+	return withResult(ctx, m.write, func(t *modelTx) ([]Removal, error) {
+		pool, err := t.requirePool(name)
+		if err != nil {
+			return nil, err
+		}
+		if err := checkPoolHasNotGrown(pool, shown, 0, t.Now()); err != nil {
+			return nil, err
+		}
+		return t.removePool(name)
+	})
+}
+
+func (t *modelTx) removePool(name string) ([]Removal, error) {
+	t.notifyModel(poolsTopic, name)
+	if err := t.Exec(`DELETE FROM pools WHERE model = $1 AND name = $2`, t.UUID, name); err != nil {
+		return nil, err
+	}
+
+	// The recipes stay for as long as the machines that follow them do.
+	if err := t.undeclareRecipes(name); err != nil {
+		return nil, err
+	}
+	ids, err := store.Values[machine.ID](t, `SELECT id FROM machines WHERE model = $1 AND `+inPool, t.UUID, name)
+	if err != nil {
+		return nil, err
+	}
+	return t.removeMachines(ids, RemoveOptions{reason: "its pool was removed"})
+}

@@ -1,0 +1,138 @@
+package state
+
+import (
+	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/machine"
+)
+
+// A poolMemberAdder adds machines and containers to a pool. It gives each the lowest index that is
+// free, which its scripts see as CROFT_INDEX. Machines and containers are numbered separately.
+type poolMemberAdder struct {
+	t    *modelTx
+	pool inventory.Pool
+
+	machineIndexes   indexAllocator
+	containerIndexes indexAllocator
+
+	// hasRun says, for each definition that has been looked up, whether its recipe has a run script.
+	hasRun map[inventory.Definition]bool
+}
+
+// newPoolMemberAdder notes the indexes that the pool's members have. A member that is leaving keeps
+// its index for as long as its work may go on, so that no two work under the same one.
+func newPoolMemberAdder(t *modelTx, pool inventory.Pool, members []inventory.Machine, leaving map[machine.ID]bool) *poolMemberAdder {
+	adder := &poolMemberAdder{
+		t:                t,
+		pool:             pool,
+		machineIndexes:   indexAllocator{taken: map[int]bool{}},
+		containerIndexes: indexAllocator{taken: map[int]bool{}},
+		hasRun:           map[inventory.Definition]bool{},
+	}
+	for _, m := range members {
+		stays := m.Life == machine.Alive && !leaving[m.ID] && !leaving[m.ID.Host()]
+		isUp := m.Busy || m.Agent.Status == machine.AgentStarted
+		mayStillWork := m.Life != machine.Dead && isUp && !m.Run.Final
+		if stays || mayStillWork {
+			adder.indexesFor(m.ID).taken[m.Place.Index] = true
+		}
+	}
+	return adder
+}
+
+func (a *poolMemberAdder) indexesFor(id machine.ID) *indexAllocator {
+	if id.Host() == "" {
+		return &a.machineIndexes
+	}
+	return &a.containerIndexes
+}
+
+// add adds some new machines with all their containers, and the containers that other machines lack.
+func (a *poolMemberAdder) add(machines int, missing []inventory.MissingContainer) error {
+	hosts, err := a.t.allocateIDs(machine.CloudOwner, machines)
+	if err != nil {
+		return err
+	}
+	for _, host := range hosts {
+		if err := a.insert(host, &a.pool.Kind); err != nil {
+			return err
+		}
+
+		// A host that has no containers lacks all of them.
+		lacking, _ := a.pool.Match(nil)
+		for _, kind := range lacking {
+			missing = append(missing, inventory.MissingContainer{Host: host, Kind: kind})
+		}
+	}
+
+	for _, container := range missing {
+		if err := a.addContainer(container); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *poolMemberAdder) addContainer(missing inventory.MissingContainer) error {
+	owner, err := a.t.addContainerOwner(missing.Host, missing.Kind.Type)
+	if err != nil {
+		return err
+	}
+	ids, err := a.t.allocateIDs(owner, 1)
+	if err != nil {
+		return err
+	}
+	return a.insert(ids[0], &missing.Kind.Kind)
+}
+
+func (a *poolMemberAdder) insert(id machine.ID, kind *inventory.Kind) error {
+	member := inventory.Machine{
+		ID:   id,
+		Pool: a.pool.Name,
+		Spec: kind.Spec,
+		Place: inventory.Membership{
+			Definition: kind.Definition,
+			Generation: a.pool.Generation,
+			Index:      a.indexesFor(id).allocate(),
+			PoolSize:   a.pool.Count,
+		},
+	}
+	if id.Host() != "" {
+		member.Place.PoolSize = a.pool.PerHost()
+	}
+
+	hasRun, err := a.definitionHasRun(kind.Definition)
+	if err != nil {
+		return err
+	}
+	if hasRun {
+		member.Run.Status = machine.RunPending
+	}
+	return a.t.insertMachine(member)
+}
+
+func (a *poolMemberAdder) definitionHasRun(definition inventory.Definition) (bool, error) {
+	if hasRun, known := a.hasRun[definition]; known {
+		return hasRun, nil
+	}
+	summary, err := a.t.recipeSummaryOf(a.pool.Name, definition)
+	if err != nil {
+		return false, err
+	}
+	a.hasRun[definition] = summary.hasRun
+	return summary.hasRun, nil
+}
+
+// An indexAllocator hands out the numbers that are not taken, lowest first.
+type indexAllocator struct {
+	taken map[int]bool
+	next  int
+}
+
+func (a *indexAllocator) allocate() int {
+	for a.taken[a.next] {
+		a.next++
+	}
+	index := a.next
+	a.next++
+	return index
+}

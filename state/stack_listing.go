@@ -1,0 +1,121 @@
+package state
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/croftworks/croft/core/stack"
+)
+
+// Stacks lists the model's stacks, in the order of their names.
+func (m *Model) Stacks(ctx context.Context) ([]stack.Stack, error) {
+	return withResult(ctx, m.read, func(t *modelTx) ([]stack.Stack, error) {
+		stacks, err := t.allStacks()
+		if err != nil {
+			return nil, err
+		}
+		var all []stack.Stack
+		for _, s := range stacks {
+			described, err := s.describe()
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, described)
+		}
+		return all, nil
+	})
+}
+
+// describe returns the stack with what its row leaves out: its state's version, and its unrecorded resources.
+func (t *stackTx) describe() (stack.Stack, error) {
+	described := t.Stack
+	var err error
+	described.State, err = t.stateVersion(t.State.Number)
+	if err != nil {
+		return stack.Stack{}, err
+	}
+	described.Unrecorded, err = t.unrecordedResources()
+	if err != nil {
+		return stack.Stack{}, err
+	}
+	return described, nil
+}
+
+// Detail returns the stack with its resources and machines. Secrets in the resources' ids are masked.
+func (s *Stack) Detail(ctx context.Context) (stack.Detail, error) {
+	return withResult(ctx, s.read, (*stackTx).detail)
+}
+
+func (t *stackTx) detail() (stack.Detail, error) {
+	described, err := t.describe()
+	if err != nil {
+		return stack.Detail{}, err
+	}
+	source, err := t.templateAt(t.Template)
+	if err != nil {
+		return stack.Detail{}, err
+	}
+	module, err := t.withHiddenVariables(source.Module)
+	if err != nil {
+		return stack.Detail{}, err
+	}
+	current, err := t.currentState()
+	if err != nil {
+		return stack.Detail{}, err
+	}
+	if err := t.maskResourceIDs(current.Resources); err != nil {
+		return stack.Detail{}, err
+	}
+	machines, err := t.declaredMachineIDs()
+	if err != nil {
+		return stack.Detail{}, err
+	}
+
+	// A credential that is no longer granted is for the next job to report. The stack is still shown.
+	env, err := t.engineEnvironment(t.Settings)
+	if isDatabaseError(err) {
+		return stack.Detail{}, err
+	}
+	return stack.Detail{
+		Stack:     described,
+		Module:    module,
+		Resources: current.Resources,
+		Missing:   t.Missing(module, env),
+		Machines:  machines,
+	}, nil
+}
+
+// Versions lists the versions of the stack's state, oldest first, with the number of the current one.
+func (s *Stack) Versions(ctx context.Context) ([]stack.Version, int, error) {
+	var current int
+	versions, err := withResult(ctx, s.read, func(t *stackTx) ([]stack.Version, error) {
+		current = t.State.Number
+		return versionColumns.All(t, `FROM states WHERE stack = $1 ORDER BY number`, t.id)
+	})
+	return versions, current, err
+}
+
+// Pull returns a version of the state file, with its secrets. Version 0 stands for the current one.
+func (s *Stack) Pull(ctx context.Context, version int) ([]byte, error) {
+	return withResult(ctx, s.read, func(t *stackTx) ([]byte, error) {
+		return t.stateFile(cmp.Or(version, t.State.Number))
+	})
+}
+
+// Outputs returns the outputs of the current state. The form says how much of each the reader gets.
+func (s *Stack) Outputs(ctx context.Context, form stack.OutputForm) (map[string]stack.Output, error) {
+	return withResult(ctx, s.read, func(t *stackTx) (map[string]stack.Output, error) {
+		current, err := t.currentState()
+		if err != nil {
+			return nil, err
+		}
+		masker, err := t.masker()
+		if err != nil {
+			return nil, err
+		}
+		for name, output := range current.Outputs {
+			current.Outputs[name] = output.In(form, masker)
+		}
+		return current.Outputs, nil
+	})
+}

@@ -1,0 +1,206 @@
+package state
+
+import (
+	"context"
+
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/state/internal/store"
+)
+
+// Stack is the part of the database that belongs to one stack.
+type Stack struct {
+	model *Model
+	name  string
+}
+
+// Stack returns a stack's part of the database, whether or not the stack exists.
+func (m *Model) Stack(name string) *Stack {
+	return &Stack{model: m, name: name}
+}
+
+// A stackRow is a stack as its row has it. Of its State only the Number is set, and it has no
+// Unrecorded resources.
+type stackRow struct {
+	stack.Stack
+
+	// id is a UUID, which is also the lineage of the stack's first state.
+	id string
+
+	modelUUID model.UUID
+	modelName string
+
+	// templateID is the import job of the version that the settings name.
+	templateID job.ID
+
+	// revision rises whenever anything that a plan is made from changes, except for the state. A
+	// saved plan of another revision is stale.
+	revision int64
+
+	sealedSettings []byte
+
+	// confined is set if an operator has given the stack environment variables or a state. Either
+	// can make an engine run any code, so the stack's jobs are kept off the controllers' hosts.
+	confined bool
+}
+
+var stackColumns = store.NewMapping(func(row *stackRow) []store.Binding {
+	return []store.Binding{
+		store.Bind("id", &row.id),
+		store.Bind("model", &row.modelUUID),
+		store.Bind("name", &row.Name),
+		store.Bind("created", store.Time(&row.Created)),
+		store.Bind("template", &row.templateID),
+		store.Bind("revision", &row.revision),
+		store.Bind("status", &row.Status),
+		store.Bind("engine", &row.Engine),
+		store.Bind("job", &row.Job),
+		store.Bind("state", &row.State.Number),
+		store.Bind("settings", &row.sealedSettings),
+		store.Bind("confined", &row.confined),
+		store.Bind("sandbox", &row.Sandbox),
+	}
+})
+
+// label returns the label under which something of the stack's is encrypted.
+func (row *stackRow) label(what string) string {
+	return what + " of stack " + row.id
+}
+
+func (row *stackRow) settingsLabel() string {
+	return row.label("the settings")
+}
+
+func (t *tx) stacksWhere(condition string, args ...any) ([]stackRow, error) {
+	targets := func(row *stackRow) []any { return append(stackColumns.Targets(row), &row.modelName) }
+	rows, err := store.Rows(t, targets, `SELECT `+stackColumns.Names()+`, (SELECT name FROM models WHERE uuid = model)
+		FROM stacks WHERE `+condition+` ORDER BY stacks.name`, args...)
+	if err != nil {
+		return nil, err
+	}
+	for i := range rows {
+		row := &rows[i]
+		if err := t.st.keys.unsealJSON(row.settingsLabel(), row.sealedSettings, &row.Settings); err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+// A stackTx is a transaction, with the row of the stack that it is about. A method that changes the
+// row leaves it to the method that began the work to call saveStack.
+type stackTx struct {
+	*tx
+	stackRow
+
+	// model is the same transaction, for the stack's model.
+	model *modelTx
+}
+
+func (t *modelTx) forStack(row stackRow) *stackTx {
+	return &stackTx{tx: t.tx, stackRow: row, model: t}
+}
+
+// allStacks returns a transaction for each of the model's stacks, in the order of their names.
+func (t *modelTx) allStacks() ([]*stackTx, error) {
+	rows, err := t.stacksWhere(`model = $1`, t.UUID)
+	if err != nil {
+		return nil, err
+	}
+	stacks := make([]*stackTx, len(rows))
+	for i, row := range rows {
+		stacks[i] = t.forStack(row)
+	}
+	return stacks, nil
+}
+
+// findStack returns nil if there is no such stack.
+func (t *modelTx) findStack(name string) (*stackTx, error) {
+	found, err := t.stacksWhere(`model = $1 AND name = $2`, t.UUID, name)
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	return t.forStack(found[0]), nil
+}
+
+// requireStack returns a NotFound error if there is no such stack.
+func (t *modelTx) requireStack(name string) (*stackTx, error) {
+	found, err := t.findStack(name)
+	if err != nil {
+		return nil, err
+	}
+	if found == nil {
+		return nil, t.notFound("stack", name, `SELECT name FROM stacks WHERE model = $1 ORDER BY name`, t.UUID)
+	}
+	return found, nil
+}
+
+// findInstanceStack returns the stack that is an instance of the model's cloud. It returns nil if
+// there is no stack of that name, or if a user added it.
+func (t *modelTx) findInstanceStack(id instance.ID) (*stackTx, error) {
+	found, err := t.findStack(string(id))
+	if err != nil || found == nil || found.Instance == nil {
+		return nil, err
+	}
+	return found, nil
+}
+
+func (s *Stack) read(ctx context.Context, fn func(*stackTx) error) error {
+	return s.model.read(ctx, s.inModel(fn))
+}
+
+func (s *Stack) write(ctx context.Context, fn func(*stackTx) error) error {
+	return s.model.write(ctx, s.inModel(fn))
+}
+
+// inModel returns a transaction of the stack's model that hands fn the stack.
+func (s *Stack) inModel(fn func(*stackTx) error) func(*modelTx) error {
+	return func(m *modelTx) error {
+		t, err := m.requireStack(s.name)
+		if err != nil {
+			return err
+		}
+		return fn(t)
+	}
+}
+
+func (t *stackTx) saveStack() error {
+	return t.Exec(`UPDATE stacks SET `+stackColumns.Assignment(1)+` WHERE id = $1`, stackColumns.Arguments(&t.stackRow)...)
+}
+
+// command returns a command on this stack for a message to suggest, such as "croft stack show web -m prod".
+func (t *stackTx) command(verb string) string {
+	return "croft stack " + verb + " " + t.Name + " -m " + t.model.Name
+}
+
+// checkNotBusy refuses a stack that a job holds.
+func (t *stackTx) checkNotBusy() error {
+	if t.Status == stack.Locked {
+		return refuse(ErrConflict, "stack %s is locked: job %s is lost, and its executor may have a newer state; "+
+			"if that executor will not deliver it, give it up with: %s", t.Name, t.Job, t.command("unlock"))
+	}
+	if t.Job != 0 {
+		return refuse(ErrConflict, "stack %s is busy with job %s; follow it with: croft job logs %[2]s --follow", t.Name, t.Job)
+	}
+	return nil
+}
+
+// checkNotMachinesInstance keeps users from changing a stack for as long as it is a machine's instance.
+func (t *stackTx) checkNotMachinesInstance() error {
+	if t.Instance == nil {
+		return nil
+	}
+	id := machine.ID(t.Instance.Tags[instance.TagMachine])
+	m, err := t.model.findMachine(id)
+	if err != nil {
+		return err
+	}
+	if m == nil || m.Attempt.Token != t.Instance.Tags.Token() {
+		return nil
+	}
+	return refuse(ErrConflict, "stack %s is the instance of machine %s, and only its provisioner changes it; "+
+		"see: croft machine show %[2]s -m %[3]s", t.Name, id, t.model.Name)
+}

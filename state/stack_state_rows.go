@@ -1,0 +1,108 @@
+package state
+
+import (
+	"strconv"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/state/internal/store"
+)
+
+// A stack keeps the latest versions of its engine's state file, numbered from 1. The stack's row
+// names the current one. A side version is a state that a lost job delivered after another job had
+// gone on without it. It is kept for a person to look at, and never becomes current by itself.
+
+// maxStateVersions is how many versions of its state a stack keeps.
+const maxStateVersions = 100
+
+var versionColumns = store.NewMapping(func(version *stack.Version) []store.Binding {
+	return []store.Binding{
+		store.Bind("number", &version.Number),
+		store.Bind("serial", &version.Serial),
+		store.Bind("resources", &version.Resources),
+		store.Bind("created", store.Time(&version.Created)),
+		store.Bind("job", &version.Job),
+		store.Bind("side", &version.Side),
+	}
+})
+
+func (t *stackTx) stateLabel(number int) string {
+	return t.label("state " + strconv.Itoa(number))
+}
+
+// stateVersion describes a version of the state. It returns the zero version if there is none of that number.
+func (t *stackTx) stateVersion(number int) (stack.Version, error) {
+	version, err := versionColumns.First(t, `FROM states WHERE stack = $1 AND number = $2`, t.id, number)
+	if err != nil || version == nil {
+		return stack.Version{}, err
+	}
+	return *version, nil
+}
+
+// stateFile returns the file of a version. Version 0 is the empty state that a stack begins with.
+func (t *stackTx) stateFile(number int) ([]byte, error) {
+	if number == 0 {
+		return stack.EmptyState(t.id), nil
+	}
+	sealed, err := store.Value[[]byte](t, `SELECT sealed FROM states WHERE stack = $1 AND number = $2`, t.id, number)
+	if err != nil {
+		return nil, err
+	}
+	if sealed == nil {
+		return nil, refuse(errors.NotFound, "stack %s has no state of version %d; list them with: %s",
+			t.Name, number, t.command("state list"))
+	}
+	return t.st.keys.unseal(t.stateLabel(number), sealed)
+}
+
+func (t *stackTx) stateAt(number int) (stack.State, error) {
+	file, err := t.stateFile(number)
+	if err != nil {
+		return stack.State{}, err
+	}
+	return stack.ParseState(file)
+}
+
+// stateIfKept is like stateAt, but returns the zero state for a version that is no longer kept.
+func (t *stackTx) stateIfKept(number int) (stack.State, error) {
+	found, err := t.stateAt(number)
+	if isNotFound(err) {
+		return stack.State{}, nil
+	}
+	return found, err
+}
+
+func (t *stackTx) currentState() (stack.State, error) {
+	return t.stateAt(t.State.Number)
+}
+
+// saveState stores a state, and returns its number. The version says which job wrote the state, and
+// whether it is a side version. If the version has a Number, the state replaces that one.
+func (t *stackTx) saveState(written stack.State, version stack.Version) (int, error) {
+	if version.Number == 0 {
+		newest, err := store.Value[int](t, `SELECT number FROM states WHERE stack = $1 ORDER BY number DESC LIMIT 1`, t.id)
+		if err != nil {
+			return 0, err
+		}
+		version.Number = newest + 1
+	}
+	version.Serial = written.Serial
+	version.Resources = len(written.Resources)
+	version.Created = t.Now()
+	if !version.Side {
+		t.State.Number = version.Number
+	}
+
+	// This drops the version that is replaced, and those that are too old. The current one stays.
+	err := t.Exec(`DELETE FROM states WHERE stack = $1 AND (number = $2 OR (number <= $3 AND number <> $4))`,
+		t.id, version.Number, version.Number-maxStateVersions, t.State.Number)
+	if err != nil {
+		return 0, err
+	}
+
+	sealed := t.st.keys.seal(t.stateLabel(version.Number), written.File)
+	err = t.Exec(`INSERT INTO states (stack, sealed, `+versionColumns.Names()+`) VALUES ($1, $2, `+versionColumns.Parameters(3)+`)`,
+		versionColumns.Arguments(&version, t.id, sealed)...)
+	return version.Number, err
+}

@@ -1,0 +1,50 @@
+package state
+
+import (
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/state/internal/store"
+)
+
+// These are the kinds of topic that can be watched. A topic's group is the UUID of a model, if it
+// is about one. The change log stores these numbers, so a new kind goes at the end.
+const (
+	modelsTopic     store.TopicKind = iota // which models there are, and who holds each
+	modelTopic                             // a model, its cloud and its credential
+	poolsTopic                             // the pools of a model, and how their machines stand
+	ledgerTopic                            // the ledger of a model, and the outcome of its sweeps
+	machinesTopic                          // the machines of a model
+	ownedTopic                             // the machines of the owner in the scope
+	containersTopic                        // the containers on the host in the scope
+	selfTopic                              // the machine in the scope, and which containers it has
+	machineLogTopic                        // the log of the machine in the scope
+	sweepsTopic                            // the requests for a sweep on the host in the scope, or on the cloud
+	queueTopic                             // the jobs that are pending, and those that are to stop
+	leasesTopic                            // the jobs that are running, and their time-outs
+	jobTopic                               // the job in the scope, and its log
+	tokensTopic                            // which tokens and sessions there are
+	peersTopic                             // which controllers there are
+	presenceTopic                          // who is connected to each controller
+	binariesTopic                          // the agent binaries that users added
+	startsTopic                            // the machines of a model that have become ready
+)
+
+// controllerTopic returns a topic that belongs to no model.
+func controllerTopic(kind store.TopicKind) store.Topic {
+	return store.Topic{Kind: kind}
+}
+
+// topicOf returns a topic of a whole model.
+func topicOf(modelUUID model.UUID, kind store.TopicKind) store.Topic {
+	return store.Topic{Kind: kind, Group: string(modelUUID)}
+}
+
+// scopedTopicOf returns a topic of one machine, host or owner in a model.
+func scopedTopicOf[S ~string](modelUUID model.UUID, kind store.TopicKind, scope S) store.Topic {
+	return store.Topic{Kind: kind, Group: string(modelUUID), Scope: string(scope)}
+}
+
+// topicOfJob returns the topic of one job.
+func topicOfJob(id job.ID) store.Topic {
+	return store.Topic{Kind: jobTopic, Scope: id.String()}
+}
