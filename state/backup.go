@@ -7,6 +7,7 @@ import (
 
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // restoredIDGap is how far a restore moves the counters of machines and jobs. It takes them past
@@ -15,7 +16,7 @@ const restoredIDGap = 1_000_000
 
 // Snapshot writes the database, as it is at one moment, to a new SQLite file.
 func (st *State) Snapshot(ctx context.Context, path string) error {
-	return st.db.CopyTo(ctx, Location{Path: path})
+	return st.db.CopyTo(ctx, store.Location{Path: path})
 }
 
 // CopyTo fills a PostgreSQL database, which no controller has used, with all that this one has.
@@ -24,14 +25,14 @@ func (st *State) CopyTo(ctx context.Context, url PostgresURL) error {
 }
 
 func (st *State) copyToUnused(ctx context.Context, target Location) error {
-	used, err := InUse(ctx, target)
+	used, err := target.Used(ctx)
 	if err != nil {
 		return err
 	}
 	if used {
 		return errors.New("it is in use by a controller; give an empty database")
 	}
-	return st.db.CopyTo(ctx, target)
+	return st.db.CopyTo(ctx, target.inStore())
 }
 
 // Revive prepares an open snapshot to take the place of the controller that it was made from. That

@@ -2,7 +2,6 @@ package state
 
 import (
 	"context"
-	"embed"
 	"time"
 
 	"github.com/google/uuid"
@@ -10,23 +9,6 @@ import (
 
 	"github.com/croftworks/croft/state/internal/store"
 )
-
-//go:embed migrations/*.sql
-var migrations embed.FS
-
-// schema lists every table. The transient ones mean nothing without the controllers that were
-// running, so a backup leaves them out.
-var schema = store.Schema{
-	Migrations: migrations,
-	CopiedTables: []string{
-		"controller", "peers", "binaries", "tokens", "audit", "refusals", "requests",
-		"credentials", "clouds", "models", "grants",
-		"pools", "recipes",
-		"owners", "machines", "attempts", "ledger", "history", "starts", "machine_logs", "removed",
-		"templates", "archives", "stacks", "states", "journal", "declared", "jobs", "payloads", "logs",
-	},
-	TransientTables: []string{"pulses", "presence", "changes", "sessions"},
-}
 
 // Open opens or creates the database, and migrates it. From then on, the writes of any earlier
 // process of the same controller fail.
@@ -47,7 +29,7 @@ func open(ctx context.Context, config Config) (*State, error) {
 		return nil, err
 	}
 	db, err := store.Open(ctx, store.Config{
-		Location:   config.Location,
+		Location:   config.inStore(),
 		Schema:     schema,
 		Controller: string(config.Self.Name),
 	})
@@ -91,14 +73,4 @@ func (t *tx) checkKey() error {
 	}
 	t.st.controllerUUID = controllerUUID
 	return nil
-}
-
-// InUse reports whether any controller has ever opened the database at a location.
-func InUse(ctx context.Context, location Location) (bool, error) {
-	return store.HasRows(ctx, location, "controller")
-}
-
-// Erase drops all of Croft's tables from a PostgreSQL database.
-func Erase(ctx context.Context, url PostgresURL) error {
-	return errors.Annotatef(store.DropTables(ctx, url, schema), "cannot empty the database %s", url)
 }

@@ -32,7 +32,7 @@ func TestARefusedLoginGivesOnlyTheServersReason(t *testing.T) {
 		t.Skip("SQLite has no login")
 	}
 	server, _, _ := strings.Cut(string(newLocation(t).URL), "?")
-	_, err := state.InUse(t.Context(), state.Location{URL: state.PostgresURL(server + "x")})
+	_, err := state.Location{URL: state.PostgresURL(server + "x")}.Used(t.Context())
 	if want := `PostgreSQL refuses: database "` + path.Base(server) + `x" does not exist`; err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}

@@ -13,12 +13,6 @@ import (
 	"github.com/croftworks/croft/state/internal/store"
 )
 
-// Location says where a database is.
-type Location = store.Location
-
-// PostgresURL is the address of a PostgreSQL database. It prints without its password.
-type PostgresURL = store.PostgresURL
-
 // FullDisk is the number of free bytes below which a disk counts as full.
 const FullDisk = store.FullDisk
 

@@ -54,7 +54,7 @@ func (b modelBackend) Enforce(ctx context.Context, lapses []provision.MissedDead
 	return b.gate.write(nil, func() error { return b.Model.Enforce(ctx, lapses) })
 }
 
-func (b modelBackend) TendPool(ctx context.Context, name string, plan func(inventory.PoolSnapshot) inventory.PoolStep) (step inventory.PoolStep, err error) {
+func (b modelBackend) ReconcilePool(ctx context.Context, name string, plan func(inventory.PoolSnapshot) inventory.PoolStep) (step inventory.PoolStep, err error) {
 	err = b.gate.write(nil, func() (err error) {
 		step, err = b.Model.ReconcilePool(ctx, name, func(roster inventory.PoolSnapshot) inventory.PoolStep {
 			planned := plan(roster)
