@@ -7,8 +7,8 @@ import (
 	"github.com/croftworks/croft/core/peer"
 )
 
-// FallbackCloudType is the type of LocalCloud on a host that cannot run
-// containers. Its models default to containers of the same type.
+// FallbackCloudType is the type of the local cloud on a host that cannot run containers. It is
+// also the default container type of the models on such a cloud.
 const FallbackCloudType model.CloudType = "process"
 
 // Cloud is a place where instances run.
@@ -20,26 +20,26 @@ type Cloud struct {
 	// Credential names the credential that the cloud uses, if any.
 	Credential string
 
-	// Controller is the only one that can reach the cloud, or empty if all can.
+	// Controller names the only controller that can reach the cloud. It is empty if all can.
 	Controller peer.Name
 
 	// Revision rises when the cloud or its credential changes.
 	Revision int64
 }
 
-// SameAs reports whether both have the same settings and credential.
+// SameAs reports whether both clouds have the same settings, and name the same credential.
 func (c Cloud) SameAs(other Cloud) bool {
 	return c.Credential == other.Credential && maps.Equal(c.Settings, other.Settings)
 }
 
-// Credential is all that may be shown of a credential.
+// Credential is all that may be shown of a credential: its keys, and none of their values.
 type Credential struct {
 	Name string
 	Keys []string
 
-	// Plain are those of the keys that are no secrets, and so are never masked.
+	// Plain lists the keys whose values are not secret, and so are never masked.
 	Plain []string
 
-	// Grants are the models whose pools may use it.
+	// Grants names the models whose pools may use the credential.
 	Grants []string
 }

@@ -15,21 +15,23 @@ type Machine struct {
 	// Name is unique, and a valid host name.
 	Name string
 
-	// Pool is the pool that made the machine. For a container that is its
-	// host's pool, unless it was added by hand.
-	Pool  string
+	// Pool names the pool that made the machine, if one did. For a container that is its host's
+	// pool, unless the container was added by hand.
+	Pool string
+
+	// Place is the zero value unless a pool made the machine.
 	Place Membership
 
-	// Stack is the stack that declares the machine, if one does. No provisioner
-	// touches such a machine.
+	// Stack names the stack that declares the machine, if one does. No provisioner touches such a
+	// machine.
 	Stack string
 
-	// Enlisted marks a host that a user brought. No provisioner touches it either.
+	// Enlisted marks an existing host that a user brought. No provisioner touches it either.
 	Enlisted bool
 
 	machine.Spec
 
-	// Zone is the only zone in which the machine may start, if not empty.
+	// Zone is the only zone in which the machine may start. It is empty if there is a choice.
 	Zone string
 
 	Life    machine.Life
@@ -44,37 +46,48 @@ type Machine struct {
 	Agent    Agent
 	Removal  Removal
 
-	// Run has stood as it does since RunSince.
+	// Run is how the machine's run script stands, and RunSince is since when it has stood so.
 	Run      Run
 	RunSince time.Time
 
-	// RunLasted is how long run had been up when it last ended.
+	// RunLasted is how long the run script had been up when it last ended.
 	RunLasted time.Duration
 
-	// Busy is set while work on the machine asks not to be disturbed, and WasBusy once it has.
-	Busy, WasBusy bool
+	// Busy is set while work on the machine asks not to be disturbed.
+	Busy bool
+
+	// WasBusy is set once the machine has been busy.
+	WasBusy bool
 }
 
-// Attempt is the machine's current token and what reproduces the call that
-// carries it. While there is a token and no instance, an instance with that
-// token may exist.
+// Attempt is the latest call to start a machine's instance, with all that is needed to repeat the
+// call. It is stored before the call is made. So while a machine has a token and no instance, an
+// instance with that token may exist.
 type Attempt struct {
+	// Token is unique to the attempt. The instance has it as a tag.
 	Token        instance.Token
 	Zone         string
 	InstanceType string
 }
 
-// Tries counts the failures that cost a retry.
+// Tries counts the failed starts that have cost the machine a retry.
 type Tries struct {
 	Failed int
-	Last   time.Time
+
+	// Last is when the latest of them failed.
+	Last time.Time
 }
 
 // Instance is what is recorded of the machine's instance.
 type Instance struct {
-	ID        instance.ID
-	Status    instance.Status
-	Message   string
+	// ID is empty until the cloud has named the instance.
+	ID     instance.ID
+	Status instance.Status
+
+	// Message gives the cause of the status, if there is one.
+	Message string
+
+	// Since is when the instance got its status.
 	Since     time.Time
 	Zone      string
 	Addresses []string
@@ -85,86 +98,110 @@ type Instance struct {
 	// Listed is set once a sweep has seen the instance.
 	Listed bool
 
-	// Absences counts the latest sweeps in a row that lacked it, up to
+	// Absences counts the latest sweeps in a row that lacked the instance, up to
 	// AbsencesForMissing.
 	Absences int
 
-	// Wake asks for an instance that is off to be booted again. WakeAsked is set if a user did.
-	Wake, WakeAsked bool
+	// Wake asks the provisioner to boot an instance that is off.
+	Wake bool
 
-	// Booted is when its pool had it booted again, until its agent is back.
+	// WakeAsked is set if a user asked for that boot, and not a pool.
+	WakeAsked bool
+
+	// Booted is when the machine's pool had the instance booted. It is cleared once the agent
+	// is back.
 	Booted time.Time
 }
 
-// AbsencesForMissing is how many sweeps in a row must lack an instance before
-// it can be called missing. One empty list proves nothing.
+// AbsencesForMissing is how many sweeps in a row must lack an instance before it can be called
+// missing. One empty list proves nothing.
 const AbsencesForMissing = 2
 
 // Agent is what is recorded of the machine's agent.
 type Agent struct {
-	Status  machine.AgentStatus
+	Status machine.AgentStatus
+
+	// Message says what the agent is doing, or why it has failed.
 	Message string
+
+	// Since is when the agent got its status.
 	Since   time.Time
 	Version string
 
-	// Joined is set while an agent holds a credential for the current token.
+	// Joined is set while an agent holds a credential for the machine's current token.
 	Joined bool
 
-	// UpgradeError says why the Upgrade has failed.
-	Upgrade      machine.UpgradeStatus
+	// Upgrade is empty unless an upgrade of the agent is pending or has failed.
+	Upgrade machine.UpgradeStatus
+
+	// UpgradeError says why the upgrade has failed.
 	UpgradeError string
 }
 
-// Removal is how the machine, or only its instance, is to go.
+// SettingUp reports whether the agent has joined, and is not done with the machine's setup.
+// An agent that is setting up says so in its message.
+func (a Agent) SettingUp() bool {
+	return a.Status == machine.AgentPending && a.Joined && a.Message != ""
+}
+
+// Active reports whether the record has the agent at work: setting up, or started. Whether the
+// agent is connected at this moment is not on record.
+func (a Agent) Active() bool {
+	return a.Status == machine.AgentStarted || a.SettingUp()
+}
+
+// Removal says how the machine, or only its instance, is to go.
 type Removal struct {
+	// Since is when the removal began.
 	Since time.Time
 
-	// Force waits for no agent, and keeps an instance that cannot be destroyed.
+	// Force waits for no agent. If the instance cannot be destroyed, the machine goes all the
+	// same, and the instance is listed as kept.
 	Force bool
 
 	// Keep leaves the instance running.
 	Keep bool
 
-	// Replace destroys the instance of a live machine, which then starts anew.
+	// Replace destroys the instance of an alive machine, which then starts anew.
 	Replace bool
 
 	// Unasked is set if a pool began the removal, and no user has asked for it since.
 	Unasked bool
 
-	// WrittenOff is set on a live machine whose instance is missing, once its pool has added
-	// another in its place. If the instance turns up, the machine is whole again.
+	// WrittenOff is set on an alive machine whose instance is missing, once its pool has added
+	// another machine in its place. If the instance turns up, the pool counts on the machine again.
 	WrittenOff bool
 
-	// Ends are the kept containers that a user has given up with the instance.
+	// Ends lists the kept containers that a user has agreed to lose with the instance.
 	Ends []instance.ID
 
-	// Review is nil until the removal has been judged without word from the agent.
+	// Review is nil until the removal has been judged and has had to wait.
 	Review *Review
 }
 
-// Review is the latest judgement of a removal that had to wait. It is replaced, never changed.
+// Review is the latest judgement of a removal that had to wait. Copies of a machine share their
+// Review, so it is replaced and never changed.
 type Review struct {
 	// Waited is how long the controller had run since the removal began, as of At.
 	Waited time.Duration
 	At     time.Time
 
-	// Next is when the removal is judged again, and Reason why it waits until then.
+	// Next is when the removal is judged again, and Reason is why it waits until then.
 	Next   time.Time
 	Reason string
 }
 
-// Waited returns how long the controller has run since the removal began. Awake is when it
-// last started or woke.
+// Waited returns how long the controller has run since the removal began. Awake is when the
+// controller last started or woke. Of the time before that, only what a review has stored counts.
 func (r Removal) Waited(awake, now time.Time) time.Duration {
-	if r.Review == nil {
-		return max(0, now.Sub(instant.Latest(r.Since, awake)))
+	var stored time.Duration
+	storedAt := r.Since
+	if r.Review != nil {
+		stored = r.Review.Waited
+		storedAt = r.Review.At
 	}
-	return r.Review.Waited + max(0, now.Sub(instant.Latest(r.Review.At, awake)))
-}
-
-// Off reports whether the cloud shows the instance off, and no agent says otherwise.
-func (m *Machine) Off() bool {
-	return m.Instance.Status == instance.PoweredOff && m.Agent.Status != machine.AgentStarted && !m.Agent.SettingUp()
+	sinceThen := now.Sub(instant.Latest(storedAt, awake))
+	return stored + max(0, sinceThen)
 }
 
 // Owner returns who starts and destroys the machine's instance.
@@ -178,15 +215,9 @@ func (m *Machine) Owner() machine.Owner {
 	return m.ID.Owner()
 }
 
-// Uncertain reports whether an instance may exist that is not recorded.
+// Uncertain reports whether the machine's attempt may have made an instance that is not recorded.
 func (m *Machine) Uncertain() bool {
 	return m.Attempt.Token != "" && m.Instance.ID == ""
-}
-
-// Failed reports whether the machine stays broken until someone retries it.
-func (m *Machine) Failed() bool {
-	return m.Life == machine.Alive &&
-		(m.Instance.Status == instance.Failed || m.Instance.Status == instance.Missing || m.Agent.Status == machine.AgentFailed)
 }
 
 // Ready reports whether the machine is, by its record, fit for work.
@@ -194,13 +225,46 @@ func (m *Machine) Ready() bool {
 	return m.Life == machine.Alive && m.Instance.Status == instance.Running && m.Agent.Status == machine.AgentStarted
 }
 
+// Off reports whether the cloud shows the instance off, and no agent says otherwise. A list can
+// lag, so an active agent outweighs it.
+func (m *Machine) Off() bool {
+	return m.Instance.Status == instance.PoweredOff && !m.Agent.Active()
+}
+
+// Down reports whether the agent is away from an instance that still exists.
+func (m *Machine) Down() bool {
+	return m.Agent.Status == machine.AgentDown && m.Instance.Status != instance.Missing
+}
+
+// Failed reports whether the machine stays broken until it is retried or replaced.
+func (m *Machine) Failed() bool {
+	instanceFailed := m.Instance.Status == instance.Failed || m.Instance.Status == instance.Missing
+	agentFailed := m.Agent.Status == machine.AgentFailed
+	return m.Life == machine.Alive && (instanceFailed || agentFailed)
+}
+
+// Trouble says what is wrong with the machine's instance, or else with its agent, or else with its
+// run. It is empty if nothing is wrong.
+func (m *Machine) Trouble() string {
+	switch {
+	case m.Instance.Status == instance.Failed || m.Instance.Status == instance.Missing:
+		return m.Instance.Message
+	case m.Agent.Status == machine.AgentFailed:
+		return m.Agent.Message
+	case m.Agent.Status == machine.AgentDown:
+		return "its agent is down"
+	}
+	return m.Run.Message
+}
+
 // Event is one line of a machine's history.
 type Event struct {
 	Time time.Time
 
-	// Subject is "machine", "instance", "agent", "run" or "upgrade", and Status is that subject's
-	// new life or status.
+	// Subject is "machine", "instance", "agent", "run" or "upgrade".
 	Subject string
+
+	// Status is the subject's new life or status.
 	Status  string
 	Message string
 }

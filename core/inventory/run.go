@@ -5,105 +5,103 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/work"
 )
 
-// Definition is the digest of all that a pool makes one kind of machine from.
-type Definition string
-
-// Membership is what a machine is in its pool.
+// Membership is what a pool noted about a machine when it made the machine. It never changes.
 type Membership struct {
+	// Definition is the definition that the machine was made from.
 	Definition Definition
 
-	// Generation counts the rolls that were asked for by hand before it was made.
+	// Generation is the pool's Generation at the time.
 	Generation int64
 
-	// Index was the lowest number that was free, among the pool's machines or its containers.
+	// Index is the lowest number that was free among the pool's machines, or among its containers.
+	// Scripts get it as CROFT_INDEX.
 	Index int
 
-	// PoolSize is how many of its level the pool wanted when it was made.
+	// PoolSize is how many machines the pool wanted. For a container, it is how many containers
+	// the pool wanted on each host.
 	PoolSize int
 }
 
-// Run is what is recorded of a machine's script run.
+// Run is what is recorded of the machine's run script.
 type Run struct {
+	// Status is empty for a machine without a run script.
 	Status   machine.RunStatus
 	Restarts int
 
-	// Message says how it last failed, until it has stayed up or ended well.
+	// Message says how the script last failed. It is cleared once the script has stayed up, or has
+	// ended well.
 	Message string
 
-	// Final is set once it has ended and will not start again, so that the machine is spent.
+	// Final is set once the script has ended and will not start again.
 	Final bool
 }
 
-// Report is all that an agent says of its machine.
+// Report is all that an agent says about its machine.
 type Report struct {
 	Version string
 
-	// Status is pending while setup runs, and error if that has failed.
+	// Status is pending while the setup script runs, and error if that has failed.
 	Status  machine.AgentStatus
 	Message string
 
-	Run           Run
-	Busy, WasBusy bool
+	Run     Run
+	Busy    bool
+	WasBusy bool
 }
 
-// Report returns what is on record of all that the agent says.
+// Report returns the agent's report as the record has it.
 func (m *Machine) Report() Report {
-	return Report{Version: m.Agent.Version, Status: m.Agent.Status, Message: m.Agent.Message, Run: m.Run, Busy: m.Busy, WasBusy: m.WasBusy}
+	return Report{
+		Version: m.Agent.Version,
+		Status:  m.Agent.Status,
+		Message: m.Agent.Message,
+		Run:     m.Run,
+		Busy:    m.Busy,
+		WasBusy: m.WasBusy,
+	}
 }
 
-// SettingUp reports whether the agent has joined, and is not done with its setup.
-func (a Agent) SettingUp() bool {
-	return a.Status == machine.AgentPending && a.Joined && a.Message != ""
+// hasRun reports whether the machine has a run script.
+func (m *Machine) hasRun() bool {
+	return m.Run.Status != ""
 }
 
-// Down reports whether the agent is away from an instance that may well still run.
-func (m *Machine) Down() bool {
-	return m.Agent.Status == machine.AgentDown && m.Instance.Status != instance.Missing
-}
-
-// Serving reports whether the machine is ready, and its run, if it has one, is not failing.
+// Serving reports whether the machine is ready, and its run, if it has one, has begun and is not
+// failing.
 func (m *Machine) Serving() bool {
 	return m.Ready() && m.Run.Status != machine.RunPending && m.Run.Message == ""
 }
 
-// Spent reports whether the machine's run has ended well, and will not start again.
-func (m *Machine) Spent() bool {
-	return m.Run.Final && m.Run.Status == machine.RunExited
-}
-
-// Up returns since when the machine has been serving with its run up, if it is.
+// Up reports whether the machine is serving, and its run, if it has one, is running right now.
+// It also returns since when.
 func (m *Machine) Up() (since time.Time, up bool) {
-	if m.Run.Status == "" {
+	if !m.hasRun() {
 		return m.Agent.Since, m.Serving()
 	}
 	return m.RunSince, m.Serving() && m.Run.Status == machine.RunRunning
 }
 
-// Trouble returns what is wrong with a machine that has failed or is down, or with its run.
-func (m *Machine) Trouble() string {
-	switch {
-	case m.Instance.Status == instance.Failed || m.Instance.Status == instance.Missing:
-		return m.Instance.Message
-	case m.Agent.Status == machine.AgentFailed:
-		return m.Agent.Message
-	case m.Agent.Status == machine.AgentDown:
-		return "its agent is down"
-	}
-	return m.Run.Message
+// Spent reports whether the machine's run has exited with 0, and will not start again.
+func (m *Machine) Spent() bool {
+	return m.Run.Final && m.Run.Status == machine.RunExited
 }
 
-// Environment returns the variables of a machine's scripts, but for the credentials and
-// those that only its host knows.
-func (m *Machine) Environment(model string, r work.Recipe) map[string]string {
-	env := map[string]string{"CROFT_MODEL": model, "CROFT_MACHINE": string(m.ID), "CROFT_NAME": m.Name}
-	if m.Pool != "" {
-		env["CROFT_POOL"], env["CROFT_INDEX"] = m.Pool, strconv.Itoa(m.Place.Index)
+// Environment returns the variables for the machine's scripts. The agent adds the credentials, and
+// the paths that only it knows.
+func (m *Machine) Environment(modelName string, recipe work.Recipe) map[string]string {
+	env := map[string]string{
+		"CROFT_MODEL":   modelName,
+		"CROFT_MACHINE": string(m.ID),
+		"CROFT_NAME":    m.Name,
 	}
-	maps.Copy(env, r.Env)
+	if m.Pool != "" {
+		env["CROFT_POOL"] = m.Pool
+		env["CROFT_INDEX"] = strconv.Itoa(m.Place.Index)
+	}
+	maps.Copy(env, recipe.Env)
 	return env
 }

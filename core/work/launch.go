@@ -2,66 +2,43 @@ package work
 
 import "time"
 
-// Source is one of a machine's scripts, or its agent.
-type Source string
-
-// The sources of a machine's log.
-const (
-	Agent    Source = "agent"
-	Setup    Source = "setup"
-	Run      Source = "run"
-	Teardown Source = "teardown"
-)
-
-// Sources lists them.
-func Sources() []Source { return []Source{Agent, Setup, Run, Teardown} }
-
-// Launch is one start of a script.
+// Launch is all that is needed to start a script once.
 type Launch struct {
+	// Source says which of the machine's scripts this is.
 	Source Source
 	Script Script
-	User   string
-	Env    map[string]string
 
-	// Secrets are masked in its output.
+	// User is who runs the script. It is empty for root.
+	User string
+	Env  map[string]string
+
+	// Secrets are the values to mask in the script's output.
 	Secrets []string
 
-	// Once forbids the start if there has been another.
+	// Once forbids the start if the script has been started on this machine before.
 	Once bool
 }
 
-// Progress is how the latest start of a script stands. It is the zero value if there was none.
+// Progress is how the latest start of a script stands. It is the zero value if the script was
+// never started.
 type Progress struct {
+	// Begun is when the script started. Ended is zero until it has ended.
 	Begun, Ended time.Time
 
-	// Failure says how it ended, unless that was well. Lost is set if nobody saw how.
+	// Failure says how the script failed. It is empty if the script ended well.
 	Failure string
-	Lost    bool
 
-	// WasBusy is set if run made the busy file.
+	// Lost is set if the script is gone, and nobody saw how it ended.
+	Lost bool
+
+	// WasBusy is set if the run script made the busy file.
 	WasBusy bool
 
-	// LastLines are the end of its output.
+	// LastLines are the end of the script's output.
 	LastLines string
 }
 
-// Running reports whether it has begun and not ended.
-func (p Progress) Running() bool { return !p.Begun.IsZero() && p.Ended.IsZero() }
-
-// Line is one line of a machine's log. The lines of a source are numbered from 1.
-type Line struct {
-	Source Source
-	Number int64
-	Time   time.Time
-	Text   string
+// Running reports whether the script has begun and not ended.
+func (p Progress) Running() bool {
+	return !p.Begun.IsZero() && p.Ended.IsZero()
 }
-
-// MaxLog is how many bytes of each source's latest lines are kept, and MaxLine where a
-// long line is broken.
-const (
-	MaxLog  = 128 << 10
-	MaxLine = 4 << 10
-)
-
-// Size returns what a line counts towards MaxLog.
-func (l Line) Size() int { return len(l.Text) + 24 }

@@ -1,0 +1,41 @@
+package inventory_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/croftworks/croft/core/inventory"
+)
+
+func TestTheBackOffDoublesFromTheSecondFailure(t *testing.T) {
+	for _, test := range []struct {
+		failures       int
+		wait, mildWait time.Duration
+		wary           bool
+	}{
+		{failures: 0},
+		{failures: 1},
+		{failures: 2, wait: 5 * time.Second, mildWait: 5 * time.Second},
+		{failures: 3, wait: 10 * time.Second, mildWait: 10 * time.Second, wary: true},
+		{failures: 6, wait: 80 * time.Second, mildWait: time.Minute, wary: true},
+		{failures: 10, wait: 1280 * time.Second, mildWait: time.Minute, wary: true},
+		{failures: 11, wait: 30 * time.Minute, mildWait: time.Minute, wary: true},
+		{failures: 99, wait: 30 * time.Minute, mildWait: time.Minute, wary: true},
+	} {
+		streak := inventory.FailureStreak{Failures: test.failures, Last: at(0)}
+		assert.Equal(t, at(0).Add(test.wait), streak.Until(), "%+v", streak)
+		assert.Equal(t, test.wary, streak.Wary(), "%+v", streak)
+
+		streak.Mild = true
+		assert.Equal(t, at(0).Add(test.mildWait), streak.Until(), "%+v", streak)
+	}
+}
+
+func TestAReplacementMadeInTheSameStepAsAFailureCountsAsMadeSince(t *testing.T) {
+	streak := inventory.FailureStreak{Last: at(5)}
+	assert.False(t, streak.Since(&inventory.Machine{Created: at(4)}))
+	assert.True(t, streak.Since(&inventory.Machine{Created: at(5)}))
+	assert.True(t, streak.Since(&inventory.Machine{Created: at(6)}))
+}

@@ -1,0 +1,69 @@
+package inventory
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"slices"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/work"
+)
+
+// Kind describes a pool's machines, or one sort of their containers: what they are, and what
+// they do.
+//
+// A new key whose change must replace machines belongs in the Recipe or in the constraints, which
+// both leave unset keys out of the Definition. Any other new key belongs in the RunPolicy.
+type Kind struct {
+	machine.Spec
+	work.RunPolicy
+
+	// Recipe can be large, so it is left empty in a pool that was read for a plan or for status.
+	Recipe work.Recipe
+
+	// Definition is set by Pool.Normalize.
+	Definition Definition
+}
+
+// Definition is the digest of a kind's Spec and Recipe. Each machine records the definition that
+// it was made from, and is outdated once its pool has another.
+type Definition string
+
+// normalize refuses a kind that makes no sense, and sets its Definition.
+func (k *Kind) normalize(isContainer bool) error {
+	if err := k.Recipe.Normalize(); err != nil {
+		return err
+	}
+	if k.OnExit == work.Replace && k.Recipe.Run == "" {
+		return errors.New("on-exit: replace needs a script in run")
+	}
+	for _, name := range slices.Concat(k.Recipe.Credentials, k.Recipe.SetupCredentials) {
+		if err := ValidateName("credential", name); err != nil {
+			return err
+		}
+	}
+
+	// Never change, add or move one of these parts: that would replace every machine of every pool.
+	definition, err := digest(isContainer, k.Constraints.String(), k.Base, k.Settings.String(), k.Recipe)
+	if err != nil {
+		return errors.Trace(err)
+	}
+	k.Definition = definition
+	return nil
+}
+
+// digestSize is how many bytes of the hash a Definition keeps. They make 20 characters.
+const digestSize = 15
+
+// digest hashes its parts as one JSON array.
+func digest(parts ...any) (Definition, error) {
+	hash := sha256.New()
+	if err := json.NewEncoder(hash).Encode(parts); err != nil {
+		return "", errors.Trace(err)
+	}
+	sum := hash.Sum(nil)
+	return Definition(base64.RawURLEncoding.EncodeToString(sum[:digestSize])), nil
+}
