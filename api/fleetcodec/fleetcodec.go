@@ -39,7 +39,7 @@ func Encode(f fleet.Fleet) *croftv1.Fleet {
 func DecodePool(in *croftv1.PoolSpec) (pool fleet.Pool, err error) {
 	pool.Name, pool.Count, pool.Counted = in.GetName(), int(in.GetCount()), in.Count != nil
 	if pool.Kind, err = decodeKind(in); err == nil {
-		pool.ReplacementPolicy, err = inventory.ReplacementOptions.Decode(in.GetUpkeep())
+		pool.ReplacementPolicy, err = inventory.ReplacementOptions.Parse(in.GetUpkeep())
 	}
 	if err == nil {
 		pool.Containers, err = wire.TryEach(in.GetContainers(), func(c *croftv1.ContainerSpec) (inventory.Containers, error) {
@@ -63,7 +63,7 @@ type kindSpec interface {
 func decodeKind(in kindSpec) (kind inventory.Kind, err error) {
 	kind.Recipe = wire.DecodeRecipe(in.GetRecipe())
 	if kind.Spec, err = wire.DecodeSpec(in); err == nil {
-		kind.RunPolicy, err = work.TermOptions.Decode(in.GetTerms())
+		kind.RunPolicy, err = work.TermOptions.Parse(in.GetTerms())
 	}
 	return kind, err
 }
