@@ -3,7 +3,8 @@ package instant
 
 import "time"
 
-// Latest returns the latest of some times.
+// Latest returns the latest of the given times. It is the built-in max, which cannot take a
+// time.Time.
 func Latest(first time.Time, others ...time.Time) time.Time {
 	latest := first
 	for _, other := range others {

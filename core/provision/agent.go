@@ -8,68 +8,27 @@ import (
 	"github.com/croftworks/croft/core/work"
 )
 
-// Self is what an agent knows of its own machine.
+// Self is what an agent is told about its own machine.
 type Self struct {
 	Machine      inventory.Machine
 	Instructions work.Instructions
 
-	// Containers counts the records of its containers.
+	// Containers counts the machine's containers that still have a record.
 	Containers int
 
-	// Uninstall is set if the agent must take itself off its host when the machine
-	// goes, because nobody else will.
+	// Uninstall is set if the agent must take itself off its host when the machine goes, because
+	// nobody else will.
 	Uninstall bool
 
-	// ContainerTypes are all that it has ever been asked to run.
+	// ContainerTypes are all the types of container that the machine has ever been asked to run.
 	ContainerTypes []machine.ContainerType
 }
 
-// Upgrade is the program that an agent is to become, and how long that has to join.
+// Upgrade tells an agent to replace its own program.
 type Upgrade struct {
-	SHA256   string
+	// SHA256 is the digest of the new program.
+	SHA256 string
+
+	// Patience is how long the new program has to join the controller.
 	Patience time.Duration
 }
-
-// MissedDeadline is a deadline that the controller enforces for want of an agent.
-type MissedDeadline struct {
-	Machine machine.ID
-
-	// Revision is that of the record which was judged. If the record has changed
-	// since, the lapse is ignored.
-	Revision int64
-
-	Kind DeadlineKind
-
-	// Heard is the last time at which the agent may have been connected.
-	Heard time.Time
-}
-
-// DeadlineKind says which deadline passed.
-type DeadlineKind int
-
-const (
-	// NoDeadline is the zero value.
-	NoDeadline DeadlineKind = iota
-
-	// AgentGone marks a started agent down.
-	AgentGone
-
-	// AgentLate fails a machine whose agent never started.
-	AgentLate
-
-	// InstanceGone marks an instance missing.
-	InstanceGone
-
-	// InstanceUnlisted fails a machine whose agent joined and left, and whose
-	// instance the cloud never named.
-	InstanceUnlisted
-
-	// StopLate has a removal judged without word from the machine's agent.
-	StopLate
-
-	// StillBusy notes how long a removal has waited for an agent that is connected.
-	StillBusy
-
-	// HostGone removes a dead container that its host cannot destroy.
-	HostGone
-)

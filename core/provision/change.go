@@ -1,9 +1,3 @@
-// Package provision is the vocabulary between a provisioner and its backend.
-// It is not offered to other programs.
-//
-// A provisioner proposes changes, and the backend judges each against the
-// record as it is then. Every change can be repeated without harm, so a
-// provisioner that gets no answer asks again.
 package provision
 
 import (
@@ -16,44 +10,52 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-// Change is one of the types below.
+// Change is something that a provisioner proposes to its backend.
+//
+// A start is a Begin, any number of Progress, and then a Record or a Fail. A removal is a Release
+// and then a Destroyed. A listing of the cloud yields an Observe for each instance that has
+// changed, and then a Sweep. A Suspend is about the whole model.
 type Change interface {
-	// Target is the machine that the change is about, or "".
+	// Target returns the machine that the change is about, or "" if there is none.
 	Target() machine.ID
 }
 
-// Begin commits an attempt and retires the one before. With the current token
-// it only asks for the same parameters again. It is refused if the agent of the
-// previous attempt has joined, or if the parameters would differ.
+// Begin commits an attempt to start an instance, and retires the token of the attempt before.
+// A Begin with the machine's current token only asks for the same parameters again.
+//
+// The backend refuses it if the agent of the previous attempt has joined, or if the parameters
+// of a repeated attempt would differ.
 type Begin struct {
-	Machine  machine.ID
+	Machine machine.ID
+
+	// Previous is the token that the provisioner believes to be current, if any.
 	Previous instance.Token
 	Attempt  inventory.Attempt
 }
 
-// Record stores the instance of an attempt, if its token is still current.
+// Record stores the instance of an attempt, if the attempt's token is still current.
 type Record struct {
 	Machine  machine.ID
 	Token    instance.Token
 	Instance instance.Instance
 
-	// Replaces is the recorded instance, if that is lost and the list has this one
-	// with the same token.
+	// Replaces is the machine's recorded instance, if that is lost and a list shows Instance with
+	// the same token.
 	Replaces instance.ID
 
 	// Listed is set if a list shows the instance with the token. That outweighs the record of
-	// another machine which had the same id before.
+	// another machine which had the same instance id before.
 	Listed bool
 }
 
-// Progress stores what the cloud says of a start that is under way.
+// Progress stores what the cloud says about a start that is under way.
 type Progress struct {
 	Machine machine.ID
 	Token   instance.Token
 	Message string
 }
 
-// Fail ends a try without an instance.
+// Fail ends a try that has yielded no instance.
 type Fail struct {
 	Machine machine.ID
 	Token   instance.Token
@@ -61,35 +63,39 @@ type Fail struct {
 	// Cause is the cloud's reason. It is empty if the cloud was not called.
 	Cause string
 
-	// Failed is the new total of the failures that cost a retry.
+	// Failed is the machine's new total of the failures that cost a retry. It is a total, and not
+	// an increment, so that the change can be repeated.
 	Failed int
 
-	// Void says that the token made nothing, and Final that no try follows.
-	Void  bool
+	// Void is set if the token is known to have made no instance.
+	Void bool
+
+	// Final is set if no further try follows.
 	Final bool
 }
 
-// Observe stores what a sweep saw of a recorded instance.
+// Observe stores what a sweep saw of a machine's recorded instance.
 type Observe struct {
 	Machine  machine.ID
 	Instance instance.Instance
 
-	// Absences is the new count. If it is not zero, only the id of Instance is set.
+	// Absences is how many sweeps in a row have now lacked the instance. If it is not zero, only
+	// the id of Instance is set.
 	Absences int
 }
 
-// Release lets go of a dead machine, or of the instance of one that is to be
-// replaced. The backend either finishes that at once, or commits to a destroy.
+// Release asks to end a dead machine, or the instance of a machine that is to start anew. The
+// backend either finishes that at once, or orders a destroy in its Result.
 type Release struct {
 	Machine machine.ID
 
-	// Reused is the machine's instance id, if a list shows that it now names another instance.
+	// Reused is the machine's instance id, if a list shows that the id now names another instance.
 	Reused instance.ID
 }
 
 // Destroyed reports the end of a destroy that a Result ordered.
 type Destroyed struct {
-	// Machine is empty for an instance that a Sweep condemned.
+	// Machine is empty if the order answered a Sweep.
 	Machine  machine.ID
 	Instance instance.ID
 
@@ -99,49 +105,55 @@ type Destroyed struct {
 
 // Sweep reports a listing of the cloud.
 type Sweep struct {
-	// ID tells a new sweep from a repeated report of the same.
+	// ID tells a new sweep from a repeated report of the same sweep.
 	ID instance.Token
 
-	// Request is the latest of the users' requests that was made before the
-	// listing began.
+	// Request is the Settings.SweepRequest at the time when the listing began.
 	Request int64
 
-	// Began is when the listing began, on the controller's clock. It is zero in a sweep from a host.
+	// Began is when the listing began, on the controller's clock. It is zero in a sweep that comes
+	// from a host.
 	Began time.Time
 
-	// Error says why the listing failed. Nothing is judged then, unless it is Partial:
-	// what that saw is there, and what it lacks may be too.
-	Error   string
+	// Error says why the listing failed. Nothing is judged then, unless Partial is set.
+	Error string
+
+	// Partial is set if only some zones failed to answer. The instances that such a listing shows
+	// exist, and the instances that it lacks may exist too.
 	Partial bool
 
-	// UnlistedZones are those that a Partial listing lacks.
+	// UnlistedZones are the zones that a Partial listing lacks.
 	UnlistedZones []string
 
-	// Unclaimed are the owner's instances that no live machine holds or can adopt.
+	// Unclaimed are the owner's instances that no alive machine holds or can adopt.
 	Unclaimed []ListedInstance
 
-	// ReportOnly spares strays, in a sweep that a user asked for.
+	// ReportOnly is set in a sweep that a user asked for. Such a sweep destroys no strays.
 	ReportOnly bool
 
-	// Vacant is set if the model was being removed, and had no machine left, when
-	// the listing began.
+	// Vacant is set if the model was being removed, and had no machine left, when the listing
+	// began.
 	Vacant bool
 
-	// Covered is a time of successful sweeps that was not reported before.
+	// Covered is how long sweeps have been succeeding, beyond what was reported before. Retired
+	// tokens age by this time, so that none is forgotten while the cloud cannot be listed.
 	Covered time.Duration
 }
 
-// ListedInstance is an instance in a listing.
+// ListedInstance is an instance that a listing shows, with the token in its tags.
 type ListedInstance struct {
 	Instance instance.ID
 	Token    instance.Token
 }
 
-// Suspend says that the cloud refuses the credential or, without a Cause, that
-// it takes it again. It is ignored if the cloud has changed since Revision.
+// Suspend says that the cloud refuses the credential, or that it accepts the credential again.
 type Suspend struct {
+	// Revision is the revision of the cloud's record with which the cloud was called. If the
+	// record has changed since, the backend ignores the change.
 	Revision int64
-	Cause    string
+
+	// Cause is the cloud's reason for refusing. It is empty to end the suspension.
+	Cause string
 }
 
 // Target implements Change.
@@ -176,27 +188,37 @@ type Result struct {
 	// Machine is the target's record after the change, or nil if it is gone.
 	Machine *inventory.Machine
 
-	// Params answer a Begin that was accepted.
+	// Params are set if a Begin was accepted. They are what to start the instance with.
 	Params *launch.Params
 
-	// Held answers a Begin that must wait, for a pause to end or for room under
-	// max-instances or its pool's bound.
+	// Held is set if a Begin must wait: for a pause to end, or for room under max-instances or
+	// under its pool's bound.
 	Held bool
 
-	// Destroy answers a Release or a Sweep. These instances are the only ones
-	// that a provisioner may destroy.
+	// Destroy answers a Release or a Sweep. It names the only instances that a provisioner may
+	// destroy.
 	Destroy []instance.ID
 }
 
-// Tidy bounds what a cloud says of an instance, and drops what is not stored.
-func Tidy(in instance.Instance) instance.Instance {
-	const maxAddresses = 32
-	out := instance.Instance{ID: in.ID, Power: in.Power, Zone: text.Line(in.Zone), Note: text.Line(in.Note)}
-	for _, address := range in.Addresses[:min(len(in.Addresses), maxAddresses)] {
-		out.Addresses = append(out.Addresses, text.Line(address))
+// maxAddresses is how many of an instance's addresses are stored.
+const maxAddresses = 32
+
+// Tidy returns what may be stored of a cloud's description of an instance. Each text becomes one
+// bounded line, the addresses are bounded in number, and the tags are dropped.
+func Tidy(described instance.Instance) instance.Instance {
+	tidy := instance.Instance{
+		ID:    described.ID,
+		Power: described.Power,
+		Zone:  text.Line(described.Zone),
+		Note:  text.Line(described.Note),
 	}
-	return out
+	count := min(len(described.Addresses), maxAddresses)
+	for _, address := range described.Addresses[:count] {
+		tidy.Addresses = append(tidy.Addresses, text.Line(address))
+	}
+	return tidy
 }
 
-// NoCapacity begins the cause of a start for which the cloud had no room.
+// NoCapacity is how the Cause of a Fail begins if the cloud had no room. A pool's status looks
+// for it, to tell that a roll is blocked.
 const NoCapacity = "no capacity"

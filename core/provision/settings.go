@@ -10,25 +10,26 @@ import (
 )
 
 const (
-	// ErrFenced says that a later run of this controller has taken its place. No
-	// later write of this one will succeed.
+	// ErrFenced says that a later process of the same controller has opened the database. No
+	// later write of this process will succeed.
 	ErrFenced = errors.ConstError("another controller has taken over the database")
 
-	// ErrLeaseLost says that a worker's job has passed to another, in this
-	// controller or in a different one. No later write of that worker will succeed.
+	// ErrLeaseLost says that another worker has taken over, in this controller or in a different
+	// one. No later write of the worker that gets this error will succeed.
 	ErrLeaseLost = errors.ConstError("the lease is lost")
 )
 
-// Settings are all that a provisioner follows, besides its machines.
+// Settings are all that a provisioner reads from its backend, besides its machines.
 type Settings struct {
 	ControllerUUID string
 	Model          inventory.Model
 
-	// Cloud and Secrets are empty for a container provisioner.
+	// Cloud is the model's cloud, and Secrets are the cloud's credential. Both are empty for a
+	// container provisioner.
 	Cloud   inventory.Cloud
 	Secrets model.Secrets
 
-	// PlainKeys are those of Secrets that the user has marked as no secrets.
+	// PlainKeys are the keys of Secrets that the user has marked as not secret.
 	PlainKeys []string
 
 	// SweepRequest rises whenever a user asks for a sweep.
@@ -41,7 +42,8 @@ func (s Settings) SecretValues() []string {
 	return values
 }
 
-// OwnerTags returns the tags that all of an owner's instances have, and no others.
+// OwnerTags returns the tags that mark an instance as the owner's. A provisioner touches only the
+// instances that have all of them.
 func OwnerTags(controllerUUID string, uuid model.UUID, owner machine.Owner) instance.Tags {
 	return instance.Tags{
 		instance.TagController: controllerUUID,

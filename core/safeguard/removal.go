@@ -9,11 +9,14 @@ import (
 )
 
 // WorkState is what Croft knows about the work on an instance.
+//
+// The rule tells evidence from silence. Evidence shows that no work is going on. Silence is only
+// the lack of word: a lost connection, or an id that a list lacks.
 type WorkState int
 
 const (
-	// AgentExpected means that the agent is connected, or has not been away for long. It ends
-	// the work itself, and says when it has.
+	// AgentExpected means that the agent is connected, or has not been away for long. The agent
+	// ends the work itself, and says when it has.
 	AgentExpected WorkState = iota
 
 	// AgentSilent means that the agent has been away for agent-stop-timeout. That is silence:
@@ -25,26 +28,34 @@ const (
 	Unlisted
 
 	// PoweredOff means that the agent is away, and that the cloud shows the instance off.
+	// That is evidence.
 	PoweredOff
 
 	// NoWork means that no agent ever joined, or that the machine has already been ended.
 	NoWork
 )
 
-// Silence reports whether the knowledge is only that nothing has been heard.
-func (k WorkState) Silence() bool { return k == AgentSilent || k == Unlisted }
+// Silence reports whether all that is known is that nothing has been heard.
+func (w WorkState) Silence() bool {
+	return w == AgentSilent || w == Unlisted
+}
 
-// Removal is all that decides whether an instance may go now.
+// Removal has all the facts that decide whether an instance may go now.
 type Removal struct {
 	Brakes
 
-	// Asked is set if a user asked for this removal, and Forced if the user would not wait.
-	Asked, Forced bool
+	// Asked is set if a user asked for this removal.
+	Asked bool
+
+	// Forced is set if the user would not wait for the work to end.
+	Forced bool
 
 	Work WorkState
 
-	// Busy is set if the machine, or one that it holds or is held by, was last seen busy.
-	Busy        bool
+	// Busy is set if the machine was last seen busy, or its host was, or one of its containers.
+	Busy bool
+
+	// BusyTimeout is the longest that a removal waits for a busy machine.
 	BusyTimeout time.Duration
 
 	// Waited is how long the controller has run since the removal began.
@@ -53,20 +64,26 @@ type Removal struct {
 	// Peers is nil unless the machine belongs to a pool.
 	Peers *Peers
 
-	// Kept are the kept containers inside the instance that no user has given up.
+	// Kept lists the kept containers inside the instance that no user has given up. They would be
+	// destroyed with it.
 	Kept []instance.ID
 }
 
-// Peers are the other machines of a pool, as far as silence concerns them.
+// Peers describes the silence among the machines of one pool. When many are silent at once, the
+// fault is more likely in the network or in the cloud's list than in the machines.
 type Peers struct {
-	// Silent counts those whose agents are down, with the machine itself. More than Limit
-	// point to a fault in the network or in the cloud's list.
-	Silent, Limit int
+	// Silent counts the pool's machines whose agents are down, with the machine that is judged.
+	Silent int
 
-	// HealAfter is how long such a fault gets to pass.
+	// Limit is how many machines can be silent, each for a reason of its own. It is also how many
+	// may be ended on silence in one round.
+	Limit int
+
+	// HealAfter is how long a wrong list of the cloud is given to right itself.
 	HealAfter time.Duration
 
-	// Ended counts those that silence has ended in the present round, which lasts for RoundLeft.
+	// Ended counts the machines that have been ended on silence in the present round. A round
+	// lasts for agent-stop-timeout, and RoundLeft is what remains of it.
 	Ended     int
 	RoundLeft time.Duration
 }
@@ -89,57 +106,76 @@ const (
 type Verdict struct {
 	Action Action
 
-	// Reason tells a user why the instance waits or is kept.
+	// Reason tells a user why the instance waits or is kept. It is empty in a wait for the agent.
 	Reason string
 
-	// Left is how long it waits, if time alone ends the wait.
+	// Left is how much longer the removal waits, if time alone ends the wait.
 	Left time.Duration
 }
 
 // JudgeRemoval is the one rule for destroying. Evidence ends a machine at once. Silence ends
-// one that was last seen busy only after its busy-timeout, and ends only a few of a pool's
+// a machine that was last seen busy only after its busy-timeout, and ends only a few of a pool's
 // machines at a time.
-func JudgeRemoval(r Removal) Verdict {
-	if reason, held := r.Hold(r.Asked); held {
+func JudgeRemoval(removal Removal) Verdict {
+	if reason, held := removal.Hold(removal.Asked); held {
 		return Verdict{Action: Wait, Reason: reason}
 	}
-	if !r.Forced {
-		if verdict, doubtful := r.doubt(); doubtful {
-			return verdict
-		}
+	if verdict, mustWait := removal.judgeWork(); mustWait {
+		return verdict
 	}
-	if len(r.Kept) > 0 {
-		return Verdict{Action: Keep, Reason: "it holds the kept container " + text.Join(r.Kept)}
+	if len(removal.Kept) > 0 {
+		return Verdict{Action: Keep, Reason: "it holds the kept container " + text.Join(removal.Kept)}
 	}
 	return Verdict{Action: Destroy}
 }
 
-// doubt reports whether work may be going on that the removal must wait for.
-func (r Removal) doubt() (Verdict, bool) {
-	switch {
-	case r.Work == AgentExpected:
-		return Verdict{Action: Wait}, true
-	case !r.Work.Silence():
+// judgeWork reports whether the removal must wait because work may be going on.
+func (r Removal) judgeWork() (verdict Verdict, mustWait bool) {
+	if r.Forced {
 		return Verdict{}, false
-	case r.Busy && r.Waited < r.BusyTimeout:
+	}
+	if r.Work == AgentExpected {
+		return Verdict{Action: Wait}, true
+	}
+	if !r.Work.Silence() {
+		return Verdict{}, false
+	}
+
+	if r.Busy && r.Waited < r.BusyTimeout {
 		return Verdict{
 			Action: Wait,
 			Reason: "it was last seen busy, and stays until it is idle or off, or busy-timeout has passed",
 			Left:   r.BusyTimeout - r.Waited,
 		}, true
-	case r.Asked || r.Peers == nil:
+	}
+
+	// Only the removals that a pool begins by itself are rationed.
+	if r.Asked || r.Peers == nil {
 		return Verdict{}, false
-	case r.Work == Unlisted && r.Peers.Silent > r.Peers.Limit && r.Waited < r.Peers.HealAfter:
+	}
+	return r.judgePeers()
+}
+
+// judgePeers reports whether the removal of a silent machine must wait because others of its pool
+// are silent too.
+func (r Removal) judgePeers() (verdict Verdict, mustWait bool) {
+	peers := r.Peers
+
+	listIsSuspect := r.Work == Unlisted && peers.Silent > peers.Limit
+	if listIsSuspect && r.Waited < peers.HealAfter {
 		return Verdict{
 			Action: Wait,
 			Reason: "many of its pool are silent at once, so the cloud's list may be wrong; it stays for heal-after",
-			Left:   r.Peers.HealAfter - r.Waited,
+			Left:   peers.HealAfter - r.Waited,
 		}, true
-	case r.Peers.Ended >= r.Peers.Limit:
+	}
+
+	if peers.Ended >= peers.Limit {
+		const format = "it waits its turn, since its pool ends only %d silent machines in each agent-stop-timeout"
 		return Verdict{
 			Action: Wait,
-			Reason: fmt.Sprintf("it waits its turn, since its pool ends only %d silent machines in each agent-stop-timeout", r.Peers.Limit),
-			Left:   r.Peers.RoundLeft,
+			Reason: fmt.Sprintf(format, peers.Limit),
+			Left:   peers.RoundLeft,
 		}, true
 	}
 	return Verdict{}, false

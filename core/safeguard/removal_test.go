@@ -5,173 +5,203 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/safeguard"
+	"github.com/croftworks/croft/testing/property"
 )
 
-func TestJudgeRemoval(t *testing.T) {
-	paused := safeguard.Brakes{Paused: true}
-	restored := safeguard.Brakes{Paused: true, Restored: true}
-	kept := []instance.ID{"c-1"}
-	lone := &safeguard.Peers{Silent: 1, Limit: 1, HealAfter: 5 * time.Minute}
-	many := &safeguard.Peers{Silent: 3, Limit: 2, HealAfter: 5 * time.Minute}
-	turnTaken := &safeguard.Peers{Silent: 2, Limit: 2, Ended: 2, RoundLeft: time.Second}
+// A removalCase is a removal, and the verdict that it must get. Says is a part of the reason.
+type removalCase struct {
+	removal safeguard.Removal
+	action  safeguard.Action
+	left    time.Duration
+	says    string
+}
 
-	for name, c := range map[string]struct {
-		removal safeguard.Removal
-		action  safeguard.Action
-		left    time.Duration
-	}{
-		"no work": {
-			removal: safeguard.Removal{Work: safeguard.NoWork},
-			action:  safeguard.Destroy,
+func checkRemovals(t *testing.T, cases map[string]removalCase) {
+	for name, test := range cases {
+		t.Run(name, func(t *testing.T) {
+			verdict := safeguard.JudgeRemoval(test.removal)
+			assert.Equal(t, test.action, verdict.Action)
+			assert.Equal(t, test.left, verdict.Left)
+			if test.says == "" {
+				assert.Empty(t, verdict.Reason)
+			}
+			assert.Contains(t, verdict.Reason, test.says)
+		})
+	}
+}
+
+// busy returns the removal of a machine that was last seen busy, with a busy-timeout of an hour.
+func busy(work safeguard.WorkState, waited time.Duration) safeguard.Removal {
+	return safeguard.Removal{Work: work, Busy: true, BusyTimeout: time.Hour, Waited: waited}
+}
+
+func asked(removal safeguard.Removal) safeguard.Removal {
+	removal.Asked = true
+	return removal
+}
+
+func forced(removal safeguard.Removal) safeguard.Removal {
+	removal.Asked = true
+	removal.Forced = true
+	return removal
+}
+
+func TestOnlyEvidenceForceOrBusyTimeoutEndsABusyMachine(t *testing.T) {
+	const wasBusy = "it was last seen busy"
+	checkRemovals(t, map[string]removalCase{
+		"no work":             {removal: busy(safeguard.NoWork, 0), action: safeguard.Destroy},
+		"off":                 {removal: busy(safeguard.PoweredOff, 0), action: safeguard.Destroy},
+		"expected":            {removal: asked(busy(safeguard.AgentExpected, 2*time.Hour)), action: safeguard.Wait},
+		"expected and forced": {removal: forced(busy(safeguard.AgentExpected, 0)), action: safeguard.Destroy},
+		"silent and forced":   {removal: forced(busy(safeguard.AgentSilent, 0)), action: safeguard.Destroy},
+		"at busy-timeout":     {removal: busy(safeguard.AgentSilent, time.Hour), action: safeguard.Destroy},
+		"silent": {
+			removal: busy(safeguard.AgentSilent, time.Hour-1),
+			action:  safeguard.Wait, left: 1, says: wasBusy,
 		},
-		"an agent that is expected": {
-			removal: safeguard.Removal{Work: safeguard.AgentExpected, Asked: true},
-			action:  safeguard.Wait,
+		"silent and asked for": {
+			removal: asked(busy(safeguard.AgentSilent, time.Minute)),
+			action:  safeguard.Wait, left: 59 * time.Minute, says: wasBusy,
 		},
-		"force waits for no agent": {
-			removal: safeguard.Removal{Work: safeguard.AgentExpected, Asked: true, Forced: true, Busy: true, BusyTimeout: time.Hour},
-			action:  safeguard.Destroy,
-		},
-		"off, though last seen busy": {
-			removal: safeguard.Removal{Work: safeguard.PoweredOff, Busy: true, BusyTimeout: time.Hour, Peers: turnTaken},
-			action:  safeguard.Destroy,
+		"unlisted": {
+			removal: busy(safeguard.Unlisted, 0),
+			action:  safeguard.Wait, left: time.Hour, says: wasBusy,
 		},
 		"silent and idle": {
+			removal: safeguard.Removal{Work: safeguard.AgentSilent, BusyTimeout: time.Hour},
+			action:  safeguard.Destroy,
+		},
+	})
+}
+
+func TestSilenceEndsOnlyAFewMachinesOfAPoolAtOnce(t *testing.T) {
+	few := &safeguard.Peers{Silent: 2, Limit: 2, HealAfter: 5 * time.Minute, Ended: 1}
+	many := &safeguard.Peers{Silent: 3, Limit: 2, HealAfter: 5 * time.Minute}
+	roundIsFull := &safeguard.Peers{Silent: 2, Limit: 2, Ended: 2, RoundLeft: time.Second}
+
+	checkRemovals(t, map[string]removalCase{
+		"silent with many": {
 			removal: safeguard.Removal{Work: safeguard.AgentSilent, Peers: many},
 			action:  safeguard.Destroy,
 		},
-		"silent and busy": {
-			removal: safeguard.Removal{Work: safeguard.AgentSilent, Busy: true, BusyTimeout: time.Hour, Waited: time.Minute},
-			action:  safeguard.Wait,
-			left:    59 * time.Minute,
-		},
-		"silent, busy and asked for": {
-			removal: safeguard.Removal{Work: safeguard.AgentSilent, Asked: true, Busy: true, BusyTimeout: time.Hour},
-			action:  safeguard.Wait,
-			left:    time.Hour,
-		},
-		"silent at busy-timeout": {
-			removal: safeguard.Removal{Work: safeguard.AgentSilent, Busy: true, BusyTimeout: time.Hour, Waited: time.Hour},
-			action:  safeguard.Destroy,
-		},
-		"unlisted and busy": {
-			removal: safeguard.Removal{Work: safeguard.Unlisted, Busy: true, BusyTimeout: time.Hour, Peers: lone},
-			action:  safeguard.Wait,
-			left:    time.Hour,
-		},
-		"unlisted alone": {
-			removal: safeguard.Removal{Work: safeguard.Unlisted, Peers: lone},
+		"unlisted with few": {
+			removal: safeguard.Removal{Work: safeguard.Unlisted, Peers: few},
 			action:  safeguard.Destroy,
 		},
 		"unlisted with many": {
 			removal: safeguard.Removal{Work: safeguard.Unlisted, Peers: many, Waited: time.Minute},
-			action:  safeguard.Wait,
-			left:    4 * time.Minute,
+			action:  safeguard.Wait, left: 4 * time.Minute, says: "the cloud's list may be wrong",
 		},
-		"unlisted with many, for long": {
+		"unlisted with many, for heal-after": {
 			removal: safeguard.Removal{Work: safeguard.Unlisted, Peers: many, Waited: 5 * time.Minute},
 			action:  safeguard.Destroy,
 		},
 		"others have had the turn": {
-			removal: safeguard.Removal{Work: safeguard.AgentSilent, Peers: turnTaken},
-			action:  safeguard.Wait,
-			left:    time.Second,
+			removal: safeguard.Removal{Work: safeguard.AgentSilent, Peers: roundIsFull},
+			action:  safeguard.Wait, left: time.Second, says: "ends only 2 silent machines",
 		},
 		"a user waits for no turn": {
-			removal: safeguard.Removal{Work: safeguard.AgentSilent, Asked: true, Peers: turnTaken},
+			removal: safeguard.Removal{Work: safeguard.AgentSilent, Asked: true, Peers: roundIsFull},
 			action:  safeguard.Destroy,
 		},
-		"a pause holds a pool": {
-			removal: safeguard.Removal{Brakes: paused, Work: safeguard.NoWork},
-			action:  safeguard.Wait,
-		},
-		"a pause does not hold a user": {
-			removal: safeguard.Removal{Brakes: paused, Work: safeguard.NoWork, Asked: true},
+		"evidence waits for no turn": {
+			removal: safeguard.Removal{Work: safeguard.PoweredOff, Peers: roundIsFull},
 			action:  safeguard.Destroy,
 		},
-		"a restore holds even force": {
-			removal: safeguard.Removal{Brakes: restored, Work: safeguard.NoWork, Asked: true, Forced: true},
-			action:  safeguard.Wait,
-		},
-		"a kept container keeps it": {
-			removal: safeguard.Removal{Work: safeguard.NoWork, Kept: kept},
-			action:  safeguard.Keep,
-		},
-		"force gives up no container": {
-			removal: safeguard.Removal{Work: safeguard.NoWork, Asked: true, Forced: true, Kept: kept},
-			action:  safeguard.Keep,
-		},
-		"a kept container ends no wait": {
+	})
+}
+
+func TestTheBrakesHoldRemovals(t *testing.T) {
+	paused := safeguard.Removal{Brakes: safeguard.Brakes{Paused: true}, Work: safeguard.NoWork}
+	restored := safeguard.Removal{Brakes: safeguard.Brakes{Restored: true}, Work: safeguard.NoWork}
+
+	checkRemovals(t, map[string]removalCase{
+		"a pause holds a pool":         {removal: paused, action: safeguard.Wait, says: "the model is paused"},
+		"a pause does not hold a user": {removal: asked(paused), action: safeguard.Destroy},
+		"a restore holds even force":   {removal: forced(restored), action: safeguard.Wait, says: "restored from a backup"},
+	})
+}
+
+func TestAKeptContainerKeepsItsHostsInstance(t *testing.T) {
+	kept := []instance.ID{"c-1"}
+	ended := safeguard.Removal{Work: safeguard.NoWork, Kept: kept}
+
+	checkRemovals(t, map[string]removalCase{
+		"unforced": {removal: ended, action: safeguard.Keep, says: "it holds the kept container c-1"},
+		"forced":   {removal: forced(ended), action: safeguard.Keep, says: "c-1"},
+		"the agent is still awaited": {
 			removal: safeguard.Removal{Work: safeguard.AgentExpected, Kept: kept},
 			action:  safeguard.Wait,
 		},
-	} {
-		if got := safeguard.JudgeRemoval(c.removal); got.Action != c.action || got.Left != c.left {
-			t.Errorf("%s: the verdict is %+v, and not action %d with %v left", name, got, c.action, c.left)
-		}
-	}
+	})
 }
 
 func randomRemoval(random *rand.Rand) safeguard.Removal {
-	flip := func() bool { return random.IntN(2) == 0 }
 	rarely := func() bool { return random.IntN(4) == 0 }
 	minutes := func() time.Duration { return time.Duration(random.IntN(4)) * time.Minute }
-	r := safeguard.Removal{
-		Brakes:      safeguard.Brakes{Paused: flip(), Restored: rarely()},
-		Asked:       flip(),
+
+	removal := safeguard.Removal{
+		Brakes:      safeguard.Brakes{Paused: property.Bool(random), Restored: rarely()},
+		Asked:       property.Bool(random),
 		Work:        safeguard.WorkState(random.IntN(int(safeguard.NoWork) + 1)),
-		Busy:        flip(),
+		Busy:        property.Bool(random),
 		BusyTimeout: minutes(),
 		Waited:      minutes(),
 	}
-	r.Forced = r.Asked && flip()
-	if flip() {
-		r.Peers = &safeguard.Peers{Silent: random.IntN(4), Limit: 1 + random.IntN(2), HealAfter: minutes(), Ended: random.IntN(3), RoundLeft: time.Second}
+	removal.Forced = removal.Asked && property.Bool(random)
+	if property.Bool(random) {
+		removal.Peers = &safeguard.Peers{
+			Silent:    random.IntN(4),
+			Limit:     1 + random.IntN(2),
+			HealAfter: minutes(),
+			Ended:     random.IntN(3),
+			RoundLeft: time.Second,
+		}
 	}
 	if rarely() {
-		r.Kept = []instance.ID{"c-1"}
+		removal.Kept = []instance.ID{"c-1"}
 	}
-	return r
+	return removal
 }
 
 func TestNoWorkLostOnDoubtWhateverTheFacts(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 20_000 {
+	property.Check(t, 20_000, func(random *rand.Rand) {
 		r := randomRemoval(random)
 		verdict := safeguard.JudgeRemoval(r)
 		if verdict.Action != safeguard.Destroy {
-			if verdict.Reason == "" && r.Work != safeguard.AgentExpected {
-				t.Fatalf("%+v is spared without a reason", r)
-			}
-			continue
+			explained := verdict.Reason != "" || r.Work == safeguard.AgentExpected
+			require.True(t, explained, "%+v is spared without a reason", r)
+			return
 		}
-		silent := r.Work.Silence() && !r.Forced
-		switch {
-		case r.Restored || (r.Paused && !r.Asked):
-			t.Fatalf("%+v is destroyed under the brakes", r)
-		case len(r.Kept) > 0:
-			t.Fatalf("%+v is destroyed with a kept container", r)
-		case silent && r.Busy && r.Waited < r.BusyTimeout:
-			t.Fatalf("%+v is destroyed before busy-timeout", r)
-		case silent && !r.Asked && r.Peers != nil && r.Peers.Ended >= r.Peers.Limit:
-			t.Fatalf("%+v is destroyed out of turn", r)
+
+		held := r.Restored || (r.Paused && !r.Asked)
+		require.False(t, held, "%+v is destroyed under the brakes", r)
+		require.Empty(t, r.Kept, "%+v is destroyed with a kept container", r)
+
+		if r.Work.Silence() && !r.Forced {
+			require.False(t, r.Busy && r.Waited < r.BusyTimeout, "%+v is destroyed before busy-timeout", r)
+			outOfTurn := !r.Asked && r.Peers != nil && r.Peers.Ended >= r.Peers.Limit
+			require.False(t, outOfTurn, "%+v is destroyed out of turn", r)
 		}
-	}
+	})
 }
 
-func TestEveryWaitEndsOnSilenceOnceTimeHasPassed(t *testing.T) {
-	random := rand.New(rand.NewPCG(3, 4))
-	for range 20_000 {
+func TestEveryWaitOnSilenceEndsOnceTimeHasPassed(t *testing.T) {
+	property.Check(t, 20_000, func(random *rand.Rand) {
 		r := randomRemoval(random)
+		if r.Work == safeguard.AgentExpected {
+			return
+		}
 		r.Brakes = safeguard.Brakes{}
 		r.Waited = time.Hour
 		if r.Peers != nil {
 			r.Peers.Ended = 0
 		}
-		if r.Work != safeguard.AgentExpected && safeguard.JudgeRemoval(r).Action == safeguard.Wait {
-			t.Fatalf("%+v waits for ever", r)
-		}
-	}
+		require.NotEqual(t, safeguard.Wait, safeguard.JudgeRemoval(r).Action, "%+v waits for ever", r)
+	})
 }

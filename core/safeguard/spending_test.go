@@ -4,97 +4,150 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/safeguard"
+	"github.com/croftworks/croft/testing/property"
 )
 
-func TestJudgeStart(t *testing.T) {
-	// Its known bound is 5, and its total bound 35.
-	pool := func(machines, leftovers, unknown int) safeguard.Spending {
-		return safeguard.Spending{MaxInstances: config.Unlimited, Pool: &safeguard.PoolSpending{
-			Size: 2, Surge: 1, Machines: machines, AbandonedAttempts: inventory.AbandonedAttempts{Leftovers: leftovers, Unknown: unknown},
-		}}
-	}
-	paused := safeguard.Spending{Brakes: safeguard.Brakes{Paused: true}, MaxInstances: config.Unlimited}
+const unlimited = math.MaxInt
 
-	for name, c := range map[string]struct {
-		start    safeguard.Start
-		spending safeguard.Spending
-		count    int
-		says     string
-	}{
-		"no limit":                          {start: safeguard.FirstAttempt, spending: safeguard.Spending{MaxInstances: config.Unlimited}, count: math.MaxInt, says: ""},
-		"below max-instances":               {start: safeguard.FirstAttempt, spending: safeguard.Spending{Instances: 1, MaxInstances: 3}, count: 2, says: ""},
-		"at max-instances":                  {start: safeguard.FirstAttempt, spending: safeguard.Spending{Instances: 3, MaxInstances: 3}, count: 0, says: "max-instances (3)"},
-		"a further attempt needs room too":  {start: safeguard.FurtherAttempt, spending: safeguard.Spending{Instances: 4, MaxInstances: 3}, count: 0, says: "max-instances (3)"},
-		"a record costs nothing":            {start: safeguard.NewMachine, spending: safeguard.Spending{Instances: 3, MaxInstances: 3}, count: math.MaxInt, says: ""},
-		"a pause holds attempts":            {start: safeguard.FirstAttempt, spending: paused, count: 0, says: "paused"},
-		"a pause holds no record":           {start: safeguard.NewMachine, spending: paused, count: math.MaxInt, says: ""},
-		"a pool with room":                  {start: safeguard.NewMachine, spending: pool(2, 1, 0), count: 2, says: ""},
-		"a pool at its bound":               {start: safeguard.NewMachine, spending: pool(5, 0, 0), count: 0, says: "bound of 5 instances"},
-		"leftovers fill the bound":          {start: safeguard.NewMachine, spending: pool(1, 6, 0), count: 0, says: "bound of 5 instances"},
-		"unknown starts fill the total":     {start: safeguard.NewMachine, spending: pool(1, 0, 34), count: 0, says: "34 failed starts"},
-		"a machine has its place":           {start: safeguard.FirstAttempt, spending: pool(5, 0, 30), count: math.MaxInt, says: ""},
-		"it may retry at the known bound":   {start: safeguard.FurtherAttempt, spending: pool(5, 0, 29), count: 1, says: ""},
-		"it may not retry at the total":     {start: safeguard.FurtherAttempt, spending: pool(5, 0, 30), count: 0, says: "bound of 35 instances"},
-		"it may not retry beyond the known": {start: safeguard.FurtherAttempt, spending: pool(5, 1, 0), count: 0, says: "bound of 5 instances"},
-	} {
-		if got := safeguard.JudgeStart(c.start, c.spending); got.Count != c.count || !strings.Contains(got.Reason, c.says) {
-			t.Errorf("%s: the leave is %+v, and not for %d with %q", name, got, c.count, c.says)
-		}
+// A startCase is some spending, and the allowance that it must leave. Says is a part of the reason.
+type startCase struct {
+	spending safeguard.Spending
+	count    int
+	says     string
+}
+
+func checkStarts(t *testing.T, start safeguard.Start, cases map[string]startCase) {
+	for name, test := range cases {
+		t.Run(name, func(t *testing.T) {
+			allowance := safeguard.JudgeStart(start, test.spending)
+			assert.Equal(t, test.count, allowance.Count)
+			assert.Contains(t, allowance.Reason, test.says)
+		})
+	}
+}
+
+// poolOfTwo returns the spending of a pool whose known bound is 5, and whose total bound is 35.
+func poolOfTwo(machines, leftovers, unknown int) safeguard.Spending {
+	return safeguard.Spending{
+		MaxInstances: config.Unlimited,
+		Pool: &safeguard.PoolSpending{
+			Size:              2,
+			Surge:             1,
+			Machines:          machines,
+			AbandonedAttempts: inventory.AbandonedAttempts{Leftovers: leftovers, Unknown: unknown},
+		},
+	}
+}
+
+// modelOfThree returns the spending of a model whose max-instances is 3.
+func modelOfThree(instances int, pool *safeguard.PoolSpending) safeguard.Spending {
+	return safeguard.Spending{Instances: instances, MaxInstances: 3, Pool: pool}
+}
+
+var pausedModel = safeguard.Spending{Brakes: safeguard.Brakes{Paused: true}, MaxInstances: config.Unlimited}
+
+func TestOnlyItsPoolsBoundLimitsANewMachine(t *testing.T) {
+	checkStarts(t, safeguard.NewMachine, map[string]startCase{
+		"at max-instances":              {spending: modelOfThree(3, nil), count: unlimited},
+		"paused":                        {spending: pausedModel, count: unlimited},
+		"a pool with room":              {spending: poolOfTwo(2, 1, 0), count: 2},
+		"a pool at its bound":           {spending: poolOfTwo(5, 0, 0), says: "bound of 5 instances"},
+		"leftovers fill the bound":      {spending: poolOfTwo(1, 6, 0), says: "bound of 5 instances"},
+		"unknown starts fill the total": {spending: poolOfTwo(1, 0, 34), says: "34 failed starts"},
+		"beyond the total":              {spending: poolOfTwo(1, 0, 40), says: "bound of 35 instances"},
+		"at both bounds":                {spending: poolOfTwo(5, 0, 30), says: "bound of 35 instances"},
+	})
+}
+
+func TestOnlyTheModelLimitsAFirstAttempt(t *testing.T) {
+	checkStarts(t, safeguard.FirstAttempt, map[string]startCase{
+		"no limit":            {spending: safeguard.Spending{MaxInstances: config.Unlimited}, count: unlimited},
+		"below max-instances": {spending: modelOfThree(1, nil), count: 2},
+		"at max-instances":    {spending: modelOfThree(3, nil), says: "max-instances (3)"},
+		"paused":              {spending: pausedModel, says: "paused"},
+		"a pool at its bound": {spending: poolOfTwo(5, 0, 30), count: unlimited},
+	})
+}
+
+func TestTheTightestLimitHoldsAFurtherAttempt(t *testing.T) {
+	checkStarts(t, safeguard.FurtherAttempt, map[string]startCase{
+		"beyond max-instances":   {spending: modelOfThree(4, nil), says: "max-instances (3)"},
+		"paused":                 {spending: pausedModel, says: "paused"},
+		"at the known bound":     {spending: poolOfTwo(5, 0, 29), count: 1},
+		"at the total bound":     {spending: poolOfTwo(5, 0, 30), says: "bound of 35 instances"},
+		"beyond the known bound": {spending: poolOfTwo(5, 1, 0), says: "bound of 5 instances"},
+		"the model is tighter":   {spending: modelOfThree(2, poolOfTwo(2, 0, 0).Pool), count: 1, says: "max-instances"},
+		"both are full":          {spending: modelOfThree(3, poolOfTwo(5, 0, 30).Pool), says: "bound of 35"},
+	})
+}
+
+func TestTheTotalBoundAllowsAtLeastTenRetriesForEachMachine(t *testing.T) {
+	for retries, want := range map[int]int{0: 8 + 50, 10: 8 + 50, 11: 8 + 55} {
+		pool := safeguard.PoolSpending{Size: 3, Surge: 2, RetryCount: retries}
+		assert.Equal(t, 8, pool.KnownBound())
+		assert.Equal(t, want, pool.TotalBound())
 	}
 }
 
 func TestTallyCountsAllThatMayBeCostingMoney(t *testing.T) {
 	now := time.Unix(1_000_000, 0)
-	c := config.Default()
+	modelConfig := config.Default()
 	missingFor := func(d time.Duration) *inventory.Machine {
-		return &inventory.Machine{Life: machine.Alive, Instance: inventory.Instance{Status: instance.Missing, Since: now.Add(-d)}}
+		return &inventory.Machine{
+			Life:     machine.Alive,
+			Instance: inventory.Instance{Status: instance.Missing, Since: now.Add(-d)},
+		}
 	}
 	members := []*inventory.Machine{
 		{Life: machine.Alive, Place: inventory.Membership{PoolSize: 100}},
 		{Life: machine.Dying, Place: inventory.Membership{PoolSize: 7}},
+		{Life: machine.Dying, Place: inventory.Membership{PoolSize: 1}},
 		{Life: machine.Dead, Place: inventory.Membership{PoolSize: 100}},
-		missingFor(c.ProvisionTimeout - time.Second),
-		missingFor(c.ProvisionTimeout),
+		missingFor(modelConfig.ProvisionTimeout - 1),
+		missingFor(modelConfig.ProvisionTimeout),
 	}
-	got := safeguard.Tally(inventory.ReplacementOptions.Defaults(), 2, slices.Values(members), c, now)
-	if want := (safeguard.PoolSpending{Size: 7, Surge: 1, Machines: 4, RetryCount: c.RetryCount}); *got != want {
-		t.Errorf("the tally is %+v, and not %+v", *got, want)
-	}
+	policy := inventory.ReplacementPolicy{MaxSurge: option.Share{N: 50, Percent: true}}
+
+	got := safeguard.Tally(policy, 2, slices.Values(members), modelConfig, now)
+	assert.Equal(t, &safeguard.PoolSpending{Size: 7, Surge: 4, Machines: 5, RetryCount: 10}, got)
 }
 
 // Whatever becomes of its machines and attempts, a pool that asks first stays within its bound.
 func TestBoundedSpendWhateverHappens(t *testing.T) {
-	random := rand.New(rand.NewPCG(5, 6))
-	for range 200 {
-		p := &safeguard.PoolSpending{Size: random.IntN(4), Surge: random.IntN(3), RetryCount: random.IntN(15)}
-		spending := safeguard.Spending{MaxInstances: config.Unlimited, Pool: p}
+	property.Check(t, 200, func(random *rand.Rand) {
+		pool := &safeguard.PoolSpending{Size: random.IntN(4), Surge: random.IntN(3), RetryCount: random.IntN(15)}
+		allowed := func(start safeguard.Start) bool {
+			spending := safeguard.Spending{MaxInstances: config.Unlimited, Pool: pool}
+			return safeguard.JudgeStart(start, spending).Count > 0
+		}
+
 		for range 500 {
 			switch event := random.IntN(8); {
-			case event < 2 && safeguard.JudgeStart(safeguard.NewMachine, spending).Count > 0:
-				if p.Machines++; p.Machines+p.Leftovers > p.KnownBound() {
-					t.Fatalf("%+v has added a machine beyond its bound", *p)
-				}
-			case event < 6 && p.Machines > 0 && safeguard.JudgeStart(safeguard.FurtherAttempt, spending).Count > 0:
-				p.Unknown++
-			case event == 6 && p.Machines > 0:
-				p.Machines--
-				p.Unknown++
-			case event == 7 && p.Unknown > 0:
-				p.Unknown--
-				p.Leftovers += random.IntN(2)
+			case event < 2 && allowed(safeguard.NewMachine):
+				pool.Machines++
+				require.LessOrEqual(t, pool.Machines+pool.Leftovers, pool.KnownBound())
+			case event < 6 && pool.Machines > 0 && allowed(safeguard.FurtherAttempt):
+				pool.Unknown++
+			case event == 6 && pool.Machines > 0: // A machine is removed during its start.
+				pool.Machines--
+				pool.Unknown++
+			case event == 7 && pool.Unknown > 0: // A list shows what an attempt did.
+				pool.Unknown--
+				pool.Leftovers += random.IntN(2)
 			}
-			if p.Machines+p.Leftovers+p.Unknown > p.TotalBound() {
-				t.Fatalf("%+v is beyond its total bound", *p)
-			}
+			require.LessOrEqual(t, pool.Machines+pool.Leftovers+pool.Unknown, pool.TotalBound())
 		}
-	}
+	})
 }
