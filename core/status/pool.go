@@ -1,18 +1,13 @@
 package status
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
-	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/provision"
-	"github.com/croftworks/croft/core/safeguard"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/core/work"
 )
@@ -20,309 +15,300 @@ import (
 // PoolStatus says how near a pool is to what it declares.
 type PoolStatus string
 
-// The statuses of a pool. One that is degraded has trouble that may soon pass, and one in
-// error has a failure that nothing will retry within a minute.
 const (
-	PoolReady    PoolStatus = "ready"
-	PoolScaling  PoolStatus = "scaling"
-	PoolRolling  PoolStatus = "rolling"
+	// PoolReady means that the pool's machines work and are current.
+	PoolReady PoolStatus = "ready"
+
+	// PoolScaling means that the pool is adding or removing machines.
+	PoolScaling PoolStatus = "scaling"
+
+	// PoolRolling means that the pool is replacing outdated machines.
+	PoolRolling PoolStatus = "rolling"
+
+	// PoolDegraded means that the pool has trouble that may soon pass.
 	PoolDegraded PoolStatus = "degraded"
-	PoolFailed   PoolStatus = "error"
-	PoolExpired  PoolStatus = "expired"
+
+	// PoolFailed means that something has failed, and will not be tried again within a minute.
+	PoolFailed PoolStatus = "error"
+
+	// PoolExpired means that the pool has come to its end, and has no machines left.
+	PoolExpired PoolStatus = "expired"
 )
 
-const soon, settle = time.Minute, time.Second
+// soon tells PoolDegraded from PoolFailed. It is how far off the next try may be in a pool that is
+// only degraded.
+const soon = time.Minute
 
 // Pool is how a pool stands.
 type Pool struct {
 	Status  PoolStatus
 	Message string
 
-	// Wanted is its count until it expires. Ready counts its working machines, and Outdated
-	// those, and the containers, that a roll is yet to replace.
-	Wanted, Ready, Outdated int
+	// Wanted is the pool's count, or 0 once it has expired.
+	Wanted int
+
+	// Ready counts the pool's machines that work, whatever their containers do.
+	Ready int
+
+	// Outdated counts the machines and containers that a roll is yet to replace.
+	Outdated int
 }
 
-// A census counts a pool's machines, or its containers.
-type census struct {
-	noun                        string
-	setback                     inventory.FailureStreak
-	wanted, live, serving, down int
-	old                         int
-
-	// Failed and troubled are the first of those that nothing will soon replace, and of those that
-	// may soon work. Waiting is the first new one that has no instance.
-	failed, troubled, waiting *Member
-	healsAt                   time.Time
-
-	// recovered is set if one that was made since the setback is trusted, and redefined if
-	// an old one is of an earlier file.
-	recovered, redefined bool
+// A finding is a status with its message. The zero value means that a check has found nothing.
+type finding struct {
+	status  PoolStatus
+	message string
 }
 
-func (c *census) count(pool inventory.Pool, m *Member, old bool, awake, now time.Time) {
-	c.live++
-	at, _ := pool.HealsAt(&m.Machine, awake)
-	// A run that ends at once must not pass for one that works, unless it has taken a job.
-	settling := m.Run.Status == machine.RunRunning && !m.WasBusy && now.Sub(m.RunSince) < min(settle, pool.MinReady)
-	switch {
-	case pool.EndedEarly(&m.Machine):
-	case m.Connected && m.Serving() && !settling:
-		c.serving++
-		trusted, up := pool.TrustedFrom(&m.Machine)
-		c.recovered = c.recovered || (!old && c.setback.Since(&m.Machine) && up && !now.Before(trusted))
-	case m.Down():
-		c.down++
-		c.troubled = earlier(c.troubled, m)
-	case old:
-	case m.Failed() && at.Sub(now) >= soon:
-		if c.failed = earlier(c.failed, m); c.failed == m {
-			c.healsAt = at
+// Assess judges a pool by its members, which are the machines and containers that it made. Awake
+// is when the controller last started or woke.
+func (s Summary) Assess(pool inventory.Pool, members []*Member, awake, now time.Time) Pool {
+	a := newAssessment(s, pool, members, awake, now)
+	outdated := a.machines.outdated + a.containers.outdated
+
+	found := a.worstFinding()
+	if pool.OnExit == work.Replace && outdated == 0 && a.singleUsePoolWorks() {
+		// Such a pool is always adding and removing machines, which is not worth a message.
+		if found.status == PoolScaling && a.leavingBusy == 0 {
+			found.message = ""
 		}
-	case m.Trouble() != "":
-		c.troubled = earlier(c.troubled, m)
-	case m.Instance.ID == "":
-		c.waiting = earlier(c.waiting, m)
+		found.status = PoolReady
 	}
-	if old {
-		c.old++
-		c.redefined = c.redefined || m.Place.Definition != pool.Definition
+
+	return Pool{
+		Status:   found.status,
+		Message:  found.message,
+		Wanted:   a.machines.wanted,
+		Ready:    a.machines.serving,
+		Outdated: outdated,
 	}
 }
 
-func (c *census) stopped() string {
-	message := "the roll has stopped, and keeps " + text.Count(c.old, "old "+c.noun)
-	if c.redefined {
+// singleUsePoolWorks reports whether a pool of single-use machines counts as ready. Its machines
+// come and go all the time, so one that works is enough.
+func (a *assessment) singleUsePoolWorks() bool {
+	machines := &a.machines
+	if a.undestroyed != nil || a.heldByBound() {
+		return false
+	}
+	if machines.wanted == 0 || machines.alive > machines.wanted {
+		return false
+	}
+	if machines.streak.Failures > 0 && !machines.recovered {
+		return false
+	}
+
+	aMachineWorks := machines.serving > 0 || a.jobJustDone
+	aContainerWorks := a.containers.serving > 0 || a.containers.wanted == 0
+	return aMachineWorks && aContainerWorks
+}
+
+// heldByBound reports whether the pool lacks machines that its bound does not let it add.
+func (a *assessment) heldByBound() bool {
+	return a.boundReason != "" && a.machines.current() < a.machines.wanted
+}
+
+// worstFinding returns what a user most needs to know about the pool.
+func (a *assessment) worstFinding() finding {
+	worstFirst := []finding{
+		a.findExpiry(),
+		a.findFailure(&a.machines),
+		a.findFailure(&a.containers),
+		a.findWaste(),
+		a.findTrouble(&a.machines),
+		a.findTrouble(&a.containers),
+		a.findProgress(&a.machines, a.machines.wanted),
+		a.findProgress(&a.containers, a.enoughContainers()),
+		a.findDepartures(),
+	}
+	for _, found := range worstFirst {
+		if found.status != "" {
+			return found
+		}
+	}
+	return finding{status: PoolReady}
+}
+
+func (a *assessment) findExpiry() finding {
+	empty := a.machines.alive == 0 && a.leaving == 0 && a.silent == 0
+	if a.pool.Expired(a.now) && empty {
+		return finding{status: PoolExpired, message: "it expired at " + formatTime(a.pool.ExpiresAt())}
+	}
+	return finding{}
+}
+
+// findFailure looks for a member that has failed, or a replacement that the back-off holds.
+func (a *assessment) findFailure(count *levelCount) finding {
+	var found finding
+	switch {
+	case count.current() > count.wanted:
+		return finding{} // The pool is shrinking, and its failed members are the first to go.
+	case count.failed != nil:
+		found = a.describeFailedMember(count)
+	case count.current() < count.wanted && count.streak.Until().After(a.now):
+		found = a.describeBackOff(count)
+	default:
+		return finding{}
+	}
+
+	if count.outdated > 0 {
+		found.message = describeStoppedRoll(count) + ": " + found.message
+	}
+	return found
+}
+
+func (a *assessment) describeFailedMember(count *levelCount) finding {
+	message := describeTrouble(count.failed) + "; "
+	if a.pool.HealAfter != option.Never {
+		message += "it is replaced at " + formatTime(count.healsAt) + ", or "
+	}
+	message += "try again with: " + a.summary.command("machine retry --all")
+	return finding{status: PoolFailed, message: message}
+}
+
+func (a *assessment) describeBackOff(count *levelCount) finding {
+	until := count.streak.Until()
+	message := fmt.Sprintf("%s; after %s in a row, the next %s waits until %s, or for: %s",
+		count.streak.Cause, text.Count(count.streak.Failures, "failure"), count.noun,
+		formatTime(until), a.summary.command("machine retry --all"))
+
+	if until.Sub(a.now) > soon {
+		return finding{status: PoolFailed, message: message}
+	}
+	return finding{status: PoolDegraded, message: message}
+}
+
+func describeStoppedRoll(count *levelCount) string {
+	message := "the roll has stopped, and keeps " + text.Count(count.outdated, "old "+count.noun)
+	if count.redefined {
 		message += " (the earlier file undoes it)"
 	}
 	return message
 }
 
-func earlier(a, b *Member) *Member {
-	if a == nil || machine.Compare(b.ID, a.ID) < 0 {
-		return b
-	}
-	return a
+func describeTrouble(m *Member) string {
+	return fmt.Sprintf("machine %s: %s", m.ID, m.Trouble())
 }
 
-// An assessment is a pool, counted.
-type assessment struct {
-	Summary
-	pool                 inventory.Pool
-	now                  time.Time
-	machines, containers census
-
-	// Leaving are those that are being removed, but for the spent; busy are those of them that hold it up.
-	leaving, busy int
-
-	// doubtful counts those that the pool no longer counts on, and keeps because they may be at work.
-	doubtful int
-
-	// worked is set if a machine that is used once has just done its job.
-	worked bool
-
-	// undestroyed is the first member whose instance the cloud will not destroy.
-	undestroyed *Member
-
-	// bound says why the pool may add no machine, if it may not.
-	bound string
-}
-
-// Assess judges a pool by the machines and containers that it made. Awake is when the controller started.
-func (s Summary) Assess(pool inventory.Pool, members []*Member, awake, now time.Time) Pool {
-	a := assessment{Summary: s, pool: pool, now: now}
-	a.machines = census{noun: "machine", setback: pool.FailureStreaks.Machines, wanted: pool.Wanted(now)}
-	a.containers = census{noun: "container", setback: pool.FailureStreaks.Containers}
-	var hosts []*Member
-	var records []*inventory.Machine
-	contained := map[machine.ID][]*Member{}
-	for _, m := range members {
-		host := m.ID.Host()
-		if host == "" {
-			records = append(records, &m.Machine)
-			a.worked = a.worked || (m.Spent() && !pool.EndedEarly(&m.Machine) && !pool.Outdated(&m.Machine, now))
-		}
-		if m.Instance.Status == instance.Destroying && m.Instance.Message != "" {
-			a.undestroyed = earlier(a.undestroyed, m)
-		}
-		switch {
-		case m.Life != machine.Alive && m.Run.Final:
-		case m.Removal.WrittenOff, m.Life == machine.Dying && m.Busy && m.Agent.Status == machine.AgentDown:
-			a.doubtful++
-		case m.Life == machine.Dying && m.Busy:
-			a.leaving, a.busy = a.leaving+1, a.busy+1
-		case m.Life != machine.Alive:
-			a.leaving++
-		case host == "":
-			hosts = append(hosts, m)
-		default:
-			contained[host] = append(contained[host], m)
-		}
-	}
-	for _, host := range hosts {
-		a.machines.count(pool, host, pool.Outdated(&host.Machine, now), awake, now)
-		if host.Failed() || host.Down() {
-			continue
-		}
-		a.containers.wanted += pool.PerHost()
-		for _, m := range contained[host.ID] {
-			a.containers.count(pool, m, pool.Misfit(&m.Machine), awake, now)
-		}
-	}
-	spending := safeguard.Tally(pool.ReplacementPolicy, a.machines.wanted, slices.Values(records), s.Model.Config, now)
-	spending.AbandonedAttempts = s.Abandoned[pool.Name]
-	if leave := safeguard.JudgeStart(safeguard.NewMachine, safeguard.Spending{Pool: spending}); leave.Count == 0 {
-		a.bound = leave.Reason
-	}
-
-	p := Pool{Wanted: a.machines.wanted, Ready: a.machines.serving, Outdated: a.machines.old + a.containers.old}
-	p.Status, p.Message = a.judge()
-	if pool.OnExit == work.Replace && p.Outdated == 0 && a.turnsOver() {
-		if p.Status == PoolScaling && a.busy == 0 {
-			p.Message = ""
-		}
-		p.Status = PoolReady
-	}
-	return p
-}
-
-// turnsOver reports whether a pool of single-use machines does its work. They come and go all
-// the time, so one that works must do.
-func (a *assessment) turnsOver() bool {
-	m := &a.machines
-	if a.undestroyed != nil || a.heldByBound() || m.live > m.wanted || m.wanted == 0 {
-		return false
-	}
-	if m.setback.Failures > 0 && !m.recovered {
-		return false
-	}
-	return (m.serving > 0 || a.worked) && a.containers.serving >= min(1, a.containers.wanted)
-}
-
-func (a *assessment) heldByBound() bool {
-	return a.bound != "" && a.machines.live-a.machines.old < a.machines.wanted
-}
-
-// waste says what the pool pays for and cannot get rid of, and what that holds up.
-func (a *assessment) waste() string {
+// findWaste looks for instances that the pool pays for and cannot get rid of, and says what they
+// hold up.
+func (a *assessment) findWaste() finding {
 	var parts []string
 	if a.heldByBound() {
-		parts = append(parts, "no machine is added: "+a.bound)
+		parts = append(parts, "no machine is added: "+a.boundReason)
 	}
 	if m := a.undestroyed; m != nil {
 		parts = append(parts, fmt.Sprintf("cannot destroy the instance of machine %s: %s", m.ID, m.Instance.Message))
 	}
-	if leftovers := a.Abandoned[a.pool.Name].Leftovers; a.heldByBound() && leftovers > 0 {
-		parts = append(parts, fmt.Sprintf("see %s with: croft harvest%s", text.Count(leftovers, "leftover instance"), a.flag()))
+	leftovers := a.summary.Abandoned[a.pool.Name].Leftovers
+	if a.heldByBound() && leftovers > 0 {
+		counted := text.Count(leftovers, "leftover instance")
+		parts = append(parts, fmt.Sprintf("see %s with: %s", counted, a.summary.command("harvest")))
 	}
-	return strings.Join(parts, "; ")
+
+	if len(parts) == 0 {
+		return finding{}
+	}
+	return finding{status: PoolDegraded, message: strings.Join(parts, "; ")}
 }
 
-func (a *assessment) judge() (PoolStatus, string) {
-	if a.pool.Expired(a.now) && a.machines.live+a.leaving+a.doubtful == 0 {
-		return PoolExpired, "it expired at " + formatTime(a.pool.Expires.From(a.pool.Created))
-	}
-	waste := func(*census) (PoolStatus, string) {
-		if message := a.waste(); message != "" {
-			return PoolDegraded, message
-		}
-		return "", ""
-	}
-	for _, verdict := range []func(*census) (PoolStatus, string){a.failure, waste, a.trouble, a.progress} {
-		for _, c := range []*census{&a.machines, &a.containers} {
-			if status, message := verdict(c); status != "" {
-				return status, message
-			}
-		}
-	}
+// findTrouble looks for trouble that may pass by itself.
+func (a *assessment) findTrouble(count *levelCount) finding {
+	tooFewServe := count.serving-count.outdated < count.wanted
+
+	var message string
 	switch {
-	case a.busy > 0:
-		return PoolScaling, fmt.Sprintf("removing %d, of which %d busy, for at most busy-timeout", a.leaving, a.busy)
-	case a.leaving > 0:
-		return PoolScaling, fmt.Sprintf("removing %d", a.leaving)
-	}
-	if a.doubtful > 0 {
-		return PoolReady, "it also keeps " + text.Count(a.doubtful, "silent machine") + ", in case work is going on"
-	}
-	return PoolReady, ""
-}
-
-func (a *assessment) failure(c *census) (status PoolStatus, message string) {
-	switch until := c.setback.Until(); {
-	case c.live-c.old > c.wanted:
-		return "", "" // the failed ones are about to go
-	case c.failed != nil:
-		status, message = PoolFailed, fmt.Sprintf("machine %s: %s; ", c.failed.ID, c.failed.Trouble())
-		if a.pool.HealAfter != option.Never {
-			message += "it is replaced at " + formatTime(c.healsAt) + ", or "
-		}
-		message += "try again with: croft machine retry --all" + a.flag()
-	case c.live-c.old < c.wanted && until.After(a.now):
-		status = PoolDegraded
-		if until.Sub(a.now) > soon {
-			status = PoolFailed
-		}
-		message = fmt.Sprintf("%s; after %s in a row, the next %s waits until %s, or for: croft machine retry --all%s",
-			c.setback.Cause, text.Count(c.setback.Failures, "failure"), c.noun, formatTime(until), a.flag())
+	case count.wanted > 0 && a.pool.TooManyDown(count.down, count.wanted):
+		message = fmt.Sprintf("healing is paused: %s are down, which is more than max-unhealthy (%v); "+
+			"mend their network, raise that, or remove them", text.Count(count.down, count.noun), a.pool.MaxUnhealthy)
+	case count.troubled != nil && count.outdated > 0 && !count.troubled.Down():
+		message = describeStoppedRoll(count) + ": " + describeTrouble(count.troubled)
+	case count.troubled != nil:
+		message = describeTrouble(count.troubled)
+	case count.streak.Failures > 1 && !count.recovered && tooFewServe:
+		message = fmt.Sprintf("trying again after %s in a row; %s",
+			text.Count(count.streak.Failures, "failure"), count.streak.Cause)
 	default:
-		return "", ""
+		return finding{}
 	}
-	if c.old > 0 {
-		message = c.stopped() + ": " + message
-	}
-	return status, message
+	return finding{status: PoolDegraded, message: message}
 }
 
-func (a *assessment) trouble(c *census) (PoolStatus, string) {
+// findProgress looks for a roll or a change of size that is under way. Enough is how many members
+// must be serving for the level to be ready.
+func (a *assessment) findProgress(count *levelCount, enough int) finding {
+	surplus := count.alive - count.wanted
 	switch {
-	case a.pool.TooManyDown(c.down, c.wanted) && c.wanted > 0:
-		return PoolDegraded, fmt.Sprintf("healing is paused: %s are down, which is more than max-unhealthy (%v); mend their network, raise that, or remove them",
-			text.Count(c.down, c.noun), a.pool.MaxUnhealthy)
-	case c.troubled != nil && c.old > 0 && !c.troubled.Down():
-		return PoolDegraded, fmt.Sprintf("%s: machine %s: %s", c.stopped(), c.troubled.ID, c.troubled.Trouble())
-	case c.troubled != nil:
-		return PoolDegraded, fmt.Sprintf("machine %s: %s", c.troubled.ID, c.troubled.Trouble())
-	case c.setback.Failures > 1 && !c.recovered && c.serving-c.old < c.wanted:
-		return PoolDegraded, fmt.Sprintf("trying again after %s in a row; %s", text.Count(c.setback.Failures, "failure"), c.setback.Cause)
+	case a.summary.Model.Paused && count.outdated > 0:
+		return describePause(count.outdated)
+	case a.summary.Model.Paused && surplus > 0:
+		return describePause(surplus)
+	case count.outdated > 0:
+		return finding{status: PoolRolling, message: a.describeRoll(count)}
+	case surplus > 0:
+		return finding{status: PoolScaling, message: fmt.Sprintf("removing %d", surplus+a.leaving)}
+	case count.serving < enough:
+		lacking := count.wanted - count.serving
+		return finding{status: PoolScaling, message: "waiting for " + text.Count(lacking, count.noun)}
 	}
-	return "", ""
+	return finding{}
 }
 
-func (a *assessment) progress(c *census) (PoolStatus, string) {
-	enough := c.wanted
-	if c == &a.containers && c.wanted > 0 {
-		lasting := 0
-		for _, kind := range a.pool.Containers {
-			if kind.OnExit != work.Replace {
-				lasting += kind.Count
-			}
+// enoughContainers returns how many containers must be serving for the pool to be ready.
+// Single-use containers come and go all the time, so one of them is enough.
+func (a *assessment) enoughContainers() int {
+	if a.containers.wanted == 0 {
+		return 0
+	}
+
+	lastingPerHost := 0
+	for _, kind := range a.pool.Containers {
+		if kind.OnExit != work.Replace {
+			lastingPerHost += kind.Count
 		}
-		enough = min(enough, c.wanted/a.pool.PerHost()*lasting+1)
 	}
-	switch {
-	case a.Model.Paused && (c.old > 0 || c.live > c.wanted):
-		return PoolScaling, fmt.Sprintf("%d that should go stay while the model is paused", cmp.Or(c.old, c.live-c.wanted))
-	case c.old > 0 && c.waiting != nil && a.lacksRoom(c.waiting) != "":
-		return PoolRolling, fmt.Sprintf("the roll is blocked: %s; make room for machine %s, or let an old one go first with max-unavailable: 1", a.lacksRoom(c.waiting), c.waiting.ID)
-	case c.old > 0:
-		return PoolRolling, text.Count(c.old, "outdated "+c.noun) + " to go"
-	case c.live > c.wanted:
-		return PoolScaling, fmt.Sprintf("removing %d", c.live-c.wanted+a.leaving)
-	case c.serving < enough:
-		return PoolScaling, "waiting for " + text.Count(c.wanted-c.serving, c.noun)
-	}
-	return "", ""
+	hosts := a.containers.wanted / a.pool.PerHost()
+	return min(a.containers.wanted, hosts*lastingPerHost+1)
 }
 
-// lacksRoom says why a machine cannot start, if that is for want of room.
-func (a *assessment) lacksRoom(m *Member) string {
+func describePause(held int) finding {
+	message := fmt.Sprintf("%d that should go stay while the model is paused", held)
+	return finding{status: PoolScaling, message: message}
+}
+
+func (a *assessment) describeRoll(count *levelCount) string {
+	if reason := a.whyNoRoom(count.waiting); reason != "" {
+		return fmt.Sprintf("the roll is blocked: %s; make room for machine %s, "+
+			"or let an old one go first with max-unavailable: 1", reason, count.waiting.ID)
+	}
+	return text.Count(count.outdated, "outdated "+count.noun) + " to go"
+}
+
+// whyNoRoom says why a member cannot start, if that is for want of room. It returns "" otherwise,
+// and for nil.
+func (a *assessment) whyNoRoom(m *Member) string {
 	switch {
+	case m == nil:
+		return ""
 	case strings.HasPrefix(m.Instance.Message, provision.NoCapacity):
 		return m.Instance.Message
-	case a.Full && m.Attempt.Token == "" && m.ID.Host() == "":
+	case a.summary.Full && m.Attempt.Token == "" && m.ID.Host() == "":
 		return "the model is at max-instances"
 	}
 	return ""
 }
 
-func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+// findDepartures looks for members that the pool is done with, and that are still there.
+func (a *assessment) findDepartures() finding {
+	switch {
+	case a.leavingBusy > 0:
+		message := fmt.Sprintf("removing %d, of which %d busy, for at most busy-timeout", a.leaving, a.leavingBusy)
+		return finding{status: PoolScaling, message: message}
+	case a.leaving > 0:
+		return finding{status: PoolScaling, message: fmt.Sprintf("removing %d", a.leaving)}
+	case a.silent > 0:
+		message := "it also keeps " + text.Count(a.silent, "silent machine") + ", in case work is going on"
+		return finding{status: PoolReady, message: message}
+	}
+	return finding{}
+}
