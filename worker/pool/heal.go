@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -11,143 +10,202 @@ import (
 	"github.com/croftworks/croft/core/option"
 )
 
-// forgiveAfter is how long a new machine must stay up to end a setback.
-const forgiveAfter = 5 * time.Minute
+// returnGrace is how long an agent has to come back once an outage is over. It is well above the
+// longest wait between an agent's tries to connect.
+const returnGrace = 30 * time.Second
 
-// A lull is a time in which too many were down for any to be healed.
-type lull struct {
-	on    bool
+// A level is either a pool's machines, or all their containers. Each is healed by itself.
+type level struct {
+	wanted int
+
+	// streak and pause belong to the planner. Healing updates them.
+	streak *inventory.FailureStreak
+	pause  *healingPause
+
+	// outdated reports whether a roll is to replace a member.
+	outdated func(*inventory.Machine) bool
+}
+
+// A healingPause is a time in which heal-after replaces no member, because so many are down that
+// the fault is more likely in the network, or because the model is paused.
+type healingPause struct {
+	active bool
+
+	// ended is when the last pause ended.
 	ended time.Time
 }
 
-// returnGrace is well above the longest wait between an agent's tries to connect.
-const returnGrace = 30 * time.Second
+// healingPauses has the pause of each level of a pool.
+type healingPauses struct {
+	machines, containers healingPause
+}
 
-// heal deals with the machines that are spent or broken, and returns those that the pool
-// still counts on. What befalls an outdated one says nothing about its replacement.
-func (p *planner) heal(machines []*inventory.Machine, wanted int, setback *inventory.FailureStreak, l *lull, outdated func(*inventory.Machine) bool) []*inventory.Machine {
+// A diagnosis is what healing makes of one member.
+type diagnosis struct {
+	treatment treatment
+
+	// reason says why a member is removed or written off.
+	reason string
+
+	// effect is what the member's end means for the failure streak.
+	effect streakEffect
+}
+
+// A treatment is what healing does to a member.
+type treatment int
+
+const (
+	leaveAlone treatment = iota
+	boot
+	remove
+
+	// writeOff replaces a member, but keeps its record in case its instance turns up.
+	writeOff
+)
+
+// A streakEffect is what the end of a member does to the failure streak.
+type streakEffect int
+
+const (
+	noEffect streakEffect = iota
+	endsStreak
+	mildFailure
+	failure
+)
+
+// heal treats the members of a level that are broken, or whose only run has ended. It returns the
+// members that the pool still counts on.
+func (p *planner) heal(members []*inventory.Machine, level level) []*inventory.Machine {
 	if p.Paused {
-		// After a restore, agents can only be expected once the model is resumed.
-		l.on = true
-		return machines
+		// After a restore, agents can only be expected once the model is resumed. So the end of the
+		// model's pause counts as the end of an outage.
+		level.pause.active = true
+		return members
 	}
+	p.updatePause(members, level)
+
+	// Members that fail side by side count as one failure, so each adds to the same streak.
+	streakBefore := *level.streak
+
+	var staying []*inventory.Machine
+	for _, m := range members {
+		found := p.diagnose(m, *level.pause)
+		switch found.treatment {
+		case leaveAlone:
+			staying = append(staying, m)
+		case boot:
+			p.step.Boot = append(p.step.Boot, m.ID)
+			staying = append(staying, m)
+		case remove:
+			p.remove(found.reason, m)
+		case writeOff:
+			p.step.WriteOff = append(p.step.WriteOff, inventory.PoolRemoval{Machine: m.ID, Reason: found.reason})
+		}
+
+		switch {
+		case found.effect == noEffect:
+		case level.outdated(m):
+			// What befalls an outdated member says nothing about its replacement.
+		case found.effect == endsStreak:
+			*level.streak = inventory.FailureStreak{}
+		case streakBefore.Since(m):
+			*level.streak = inventory.FailureStreak{
+				Failures: streakBefore.Failures + 1,
+				Last:     p.Now,
+				Cause:    "machine " + string(m.ID) + ": " + found.reason,
+				Mild:     found.effect == mildFailure,
+			}
+		}
+	}
+	return staying
+}
+
+// updatePause begins or ends a level's pause, by how many of its members are down.
+func (p *planner) updatePause(members []*inventory.Machine, level level) {
 	down := 0
-	for _, m := range machines {
+	for _, m := range members {
 		if m.Down() {
 			down++
 		}
 	}
-	tooManyDown := p.Pool.TooManyDown(down, wanted)
-	if l.on && !tooManyDown {
-		l.ended = p.Now
-	}
-	l.on = tooManyDown
 
-	before := *setback
-	return slices.DeleteFunc(machines, func(m *inventory.Machine) bool {
-		outcome, cause := p.treat(m, l)
-		switch {
-		case outcome == stays || outdated(m):
-		case outcome == didItsJob:
-			*setback = inventory.FailureStreak{}
-		case before.Since(m):
-			*setback = inventory.FailureStreak{
-				Failures: before.Failures + 1,
-				Last:     p.Now,
-				Cause:    "machine " + string(m.ID) + ": " + cause,
-				Mild:     outcome == endedEarly,
-			}
-		}
-		return outcome != stays
-	})
+	tooManyDown := p.Pool.TooManyDown(down, level.wanted)
+	if level.pause.active && !tooManyDown {
+		level.pause.ended = p.Now
+	}
+	level.pause.active = tooManyDown
 }
 
-// An outcome is what healing makes of one machine.
-type outcome int
-
-const (
-	stays outcome = iota
-	didItsJob
-	endedEarly
-	failed
-)
-
-// treat dismisses, writes off or boots a machine, if it needs that now.
-func (p *planner) treat(m *inventory.Machine, l *lull) (_ outcome, cause string) {
+// diagnose says what a member needs now. If the member may need something later, diagnose asks
+// for a plan at that time.
+func (p *planner) diagnose(m *inventory.Machine, pause healingPause) diagnosis {
+	// A single-use member whose run has ended is replaced even if healing is turned off.
 	switch {
 	case p.Pool.EndedEarly(m):
-		cause = "its run exited with 0 within min-ready, and never made its busy file"
-		p.dismiss(cause, m)
-		return endedEarly, cause
+		const reason = "its run exited with 0 within min-ready, and never made its busy file"
+		return diagnosis{treatment: remove, reason: reason, effect: mildFailure}
 	case m.Spent():
-		p.dismiss("its run has ended", m)
-		return didItsJob, ""
+		return diagnosis{treatment: remove, reason: "its run has ended", effect: endsStreak}
 	case m.Run.Final:
-		p.dismiss(m.Trouble(), m)
-		return failed, m.Trouble()
-	case p.Pool.HealAfter == option.Never:
-		return stays, ""
-	case m.Instance.Status == instance.Missing:
-		p.step.WriteOff = append(p.step.WriteOff, inventory.PoolRemoval{Machine: m.ID, Reason: m.Trouble()})
-		return failed, m.Trouble()
-	case m.Off() && m.Down() && p.Pool.UsedOnce(m):
-		cause = "its instance is powered off, and its run cannot start again"
-		p.dismiss(cause, m)
-		return failed, cause
-	case m.Off() && !m.Failed() && m.Instance.Booted.IsZero():
-		p.step.Boot = append(p.step.Boot, m.ID)
-		return stays, ""
+		return diagnosis{treatment: remove, reason: m.Trouble(), effect: failure}
 	}
 
-	at, broken := p.healsAt(m, l)
-	if !broken || l.on || !p.reached(at) {
-		return stays, ""
+	if p.Pool.HealAfter == option.Never {
+		return diagnosis{treatment: leaveAlone}
 	}
-	if m.Down() && (m.Instance.Wake || slices.Contains(p.Sweeping, m.Owner())) {
-		// The cloud is about to boot it, or to say whether it is only off. A sweep's end wakes nobody.
-		p.reached(p.Now.Add(time.Second))
-		return stays, ""
+
+	// What the cloud says of an instance is acted on at once, even while healing is paused.
+	switch {
+	case m.Instance.Status == instance.Missing:
+		return diagnosis{treatment: writeOff, reason: m.Trouble(), effect: failure}
+	case m.Off() && m.Down() && p.Pool.UsedOnce(m):
+		const reason = "its instance is powered off, and its run cannot start again"
+		return diagnosis{treatment: remove, reason: reason, effect: failure}
+	case m.Off() && !m.Failed() && m.Instance.Booted.IsZero():
+		return diagnosis{treatment: boot}
 	}
-	p.dismiss(m.Trouble(), m)
-	return failed, m.Trouble()
+
+	healsAt, broken := p.healsAt(m, pause)
+	if !broken || pause.active {
+		return diagnosis{treatment: leaveAlone}
+	}
+	if p.Now.Before(healsAt) {
+		p.replanAt(healsAt)
+		return diagnosis{treatment: leaveAlone}
+	}
+	if m.Down() && p.awaitsCloud(m) {
+		// The end of a sweep changes no record of the pool.
+		p.replanShortly()
+		return diagnosis{treatment: leaveAlone}
+	}
+	return diagnosis{treatment: remove, reason: m.Trouble(), effect: failure}
 }
 
-// healsAt returns when a machine that is broken is to be replaced.
-func (p *planner) healsAt(m *inventory.Machine, l *lull) (at time.Time, broken bool) {
-	at, broken = p.Pool.HealsAt(m, p.awake)
+// awaitsCloud reports whether the cloud is about to boot a member, or to say whether it is only off.
+func (p *planner) awaitsCloud(m *inventory.Machine) bool {
+	return m.Instance.Wake || slices.Contains(p.Sweeping, m.Owner())
+}
+
+// healsAt reports whether a member is broken, and if so returns when it is replaced. That is after
+// heal-after, or later for a member that is down and has a reason to be late.
+func (p *planner) healsAt(m *inventory.Machine, pause healingPause) (at time.Time, broken bool) {
+	at, broken = p.Pool.HealsAt(m, p.agents.awake)
 	if !m.Down() {
 		return at, broken
 	}
-	if booted := m.Instance.Booted; !booted.IsZero() && m.Instance.Status == instance.Running {
-		// It has as long to come back from a boot as it had to join.
-		at = instant.Latest(at, instant.Latest(booted, p.awake).Add(p.Config.AgentStartTimeout))
-	}
-	// When a network comes back, agents do one by one. The last must not pay for the whole outage.
-	back := l.ended
-	if host := p.hosts[m.ID.Host()]; host != nil {
-		back = instant.Latest(back, host.Agent.Since)
-	}
-	return instant.Latest(at, back.Add(min(returnGrace, p.Pool.HealAfter))), broken
-}
 
-// allowance returns how many machines a setback lets a pool add now.
-func (p *planner) allowance(setback *inventory.FailureStreak, current []*inventory.Machine) int {
-	if setback.Failures == 0 {
-		return math.MaxInt
+	// An agent has as long to come back from a boot as it had to join.
+	if !m.Instance.Booted.IsZero() && m.Instance.Status == instance.Running {
+		bootedAt := instant.Latest(m.Instance.Booted, p.agents.awake)
+		at = instant.Latest(at, bootedAt.Add(p.Config.AgentStartTimeout))
 	}
-	probes := slices.DeleteFunc(slices.Clone(current), func(m *inventory.Machine) bool { return !setback.Since(m) })
-	forgiven := func(m *inventory.Machine) bool {
-		since, up := m.Up()
-		return up && p.proven(m, since.Add(forgiveAfter))
+
+	// When a network or a host comes back, agents return one by one. The last of them must not be
+	// replaced for the whole of the outage.
+	outageEnded := pause.ended
+	if host := p.hosts[m.ID.Host()]; host != nil {
+		outageEnded = instant.Latest(outageEnded, host.Agent.Since)
 	}
-	if slices.ContainsFunc(probes, forgiven) {
-		*setback = inventory.FailureStreak{}
-	}
-	switch {
-	case !p.reached(setback.Until()):
-		return 0
-	case !setback.Wary() || slices.ContainsFunc(probes, p.trusted):
-		return math.MaxInt
-	}
-	return max(0, 1-len(probes))
+	grace := min(returnGrace, p.Pool.HealAfter)
+	return instant.Latest(at, outageEnded.Add(grace)), broken
 }

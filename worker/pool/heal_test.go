@@ -1,13 +1,11 @@
 package pool
 
 import (
-	"slices"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
 
-	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
@@ -15,105 +13,184 @@ import (
 	"github.com/croftworks/croft/core/work"
 )
 
-var now = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+var (
+	longDown = downFor(time.Hour)
+	off      = instanceIs(instance.PoweredOff)
+	missing  = instanceIs(instance.Missing)
 
-// rosterOfOne returns a pool of one, whose machine has worked for an hour.
-func rosterOfOne() inventory.PoolSnapshot {
-	made := now.Add(-time.Hour)
-	pool := inventory.Pool{Name: "web", Count: 1, ReplacementPolicy: inventory.ReplacementOptions.Defaults(), Created: made}
-	pool.RunPolicy = work.TermOptions.Defaults()
-	return inventory.PoolSnapshot{Pool: pool, Now: now, Config: config.Default(), Members: []inventory.Machine{{
-		ID:       "0",
-		Life:     machine.Alive,
-		Created:  made,
-		Instance: inventory.Instance{ID: "i-0", Status: instance.Running, Since: made},
-		Agent:    inventory.Agent{Status: machine.AgentStarted, Since: made, Joined: true},
-	}}}
+	replaced = outcome{Removed: ids("0"), Added: 1}
+)
+
+func poolOfOne(changes ...change) *scenario { return newScenario(1).with("0", changes...) }
+
+func neverHeals(s *scenario) { s.Pool.HealAfter = option.Never }
+
+func bootedAgo(d time.Duration) change {
+	return func(m *inventory.Machine) { m.Instance.Booted = ago(d) }
 }
 
-// A treatment is what a step does, in short.
-type treatment struct {
-	Removed, WrittenOff, Booted, Added, Failures int
-	Mild                                         bool
+func runFailed(m *inventory.Machine) {
+	m.Run = inventory.Run{Status: machine.RunFailed, Final: true, Message: "exit 1"}
 }
 
-func TestHealingTreatsEachKindOfTrouble(t *testing.T) {
-	type change func(*inventory.PoolSnapshot, *inventory.Machine)
-	downFor := func(d time.Duration) change {
-		return func(_ *inventory.PoolSnapshot, m *inventory.Machine) {
-			m.Agent.Status = machine.AgentDown
-			m.Agent.Since = now.Add(-d)
-		}
+func TestABrokenMachineIsReplacedAfterHealAfter(t *testing.T) {
+	sweepOf := func(owner machine.Owner) func(*scenario) {
+		return func(s *scenario) { s.Sweeping = []machine.Owner{owner} }
 	}
-	is := func(status instance.Status) change {
-		return func(_ *inventory.PoolSnapshot, m *inventory.Machine) { m.Instance.Status = status }
-	}
-	bootedAgo := func(d time.Duration) change {
-		return func(_ *inventory.PoolSnapshot, m *inventory.Machine) { m.Instance.Booted = now.Add(-d) }
-	}
-	exitedAfter := func(d time.Duration) change {
-		return func(_ *inventory.PoolSnapshot, m *inventory.Machine) {
-			m.Run = inventory.Run{Status: machine.RunExited, Final: true}
-			m.RunLasted = d
-		}
-	}
-	dead := func(count int) change {
-		return func(r *inventory.PoolSnapshot, _ *inventory.Machine) {
-			r.Members = append(r.Members, slices.Repeat([]inventory.Machine{{ID: "9", Life: machine.Dead}}, count)...)
-		}
-	}
-	singleUse := func(r *inventory.PoolSnapshot, _ *inventory.Machine) { r.Pool.OnExit = work.Replace }
-	wasBusy := func(_ *inventory.PoolSnapshot, m *inventory.Machine) { m.WasBusy = true }
-	paused := func(r *inventory.PoolSnapshot, _ *inventory.Machine) { r.Paused = true }
-	neverHeals := func(r *inventory.PoolSnapshot, _ *inventory.Machine) { r.Pool.HealAfter = option.Never }
-	sweeping := func(r *inventory.PoolSnapshot, _ *inventory.Machine) {
-		r.Sweeping = []machine.Owner{machine.CloudOwner}
-	}
-	writtenOff := func(_ *inventory.PoolSnapshot, m *inventory.Machine) { m.Removal.WrittenOff = true }
+	waking := func(m *inventory.Machine) { m.Instance.Wake = true }
+	failed := agentIs(machine.AgentFailed, time.Hour)
 
-	down, off := downFor(time.Hour), is(instance.PoweredOff)
-	replaced := treatment{Removed: 1, Added: 1, Failures: 1}
-	for name, c := range map[string]struct {
-		changes []change
-		want    treatment
+	checkPlans(t, map[string]planCase{
+		"well":                 {given: poolOfOne()},
+		"down briefly":         {given: poolOfOne(downFor(time.Minute)), want: outcome{Again: 4 * time.Minute}},
+		"down for heal-after":  {given: poolOfOne(downFor(5 * time.Minute)), want: replaced},
+		"failed":               {given: poolOfOne(failed), want: replaced},
+		"unable to start":      {given: poolOfOne(instanceIs(instance.Failed)), want: replaced},
+		"paused":               {given: poolOfOne(longDown).and(paused)},
+		"healing is off":       {given: poolOfOne(longDown).and(neverHeals)},
+		"about to be booted":   {given: poolOfOne(longDown, waking), want: outcome{Again: time.Second}},
+		"its sweep is due":     {given: poolOfOne(longDown).and(sweepOf("cloud")), want: outcome{Again: time.Second}},
+		"another sweep is due": {given: poolOfOne(longDown).and(sweepOf("7/oci")), want: replaced},
+		"failed, in a sweep":   {given: poolOfOne(failed).and(sweepOf("cloud")), want: replaced},
+		"the controller was away": {
+			given: poolOfOne(longDown).and(func(s *scenario) { s.awake = ago(2 * time.Minute) }),
+			want:  outcome{Again: 3 * time.Minute},
+		},
+	})
+}
+
+func TestAMissingMachineIsWrittenOffAtOnce(t *testing.T) {
+	writtenOff := func(m *inventory.Machine) { m.Removal.WrittenOff = true }
+
+	checkPlans(t, map[string]planCase{
+		"missing":            {given: poolOfOne(longDown, missing), want: outcome{WrittenOff: ids("0"), Added: 1}},
+		"written off before": {given: poolOfOne(longDown, missing, writtenOff), want: outcome{Added: 1}},
+		"healing is off":     {given: poolOfOne(longDown, missing).and(neverHeals)},
+	})
+}
+
+func TestAMachineThatIsOffIsBootedOnce(t *testing.T) {
+	singleUse := func(s *scenario) { s.Pool.OnExit = work.Replace }
+	booted := outcome{Booted: ids("0")}
+
+	checkPlans(t, map[string]planCase{
+		"off":                     {given: poolOfOne(longDown, off), want: booted},
+		"off by a list that lags": {given: poolOfOne(off)},
+		"paused":                  {given: poolOfOne(longDown, off).and(paused)},
+		"healing is off":          {given: poolOfOne(longDown, off).and(neverHeals)},
+		"its agent has failed":    {given: poolOfOne(agentIs(machine.AgentFailed, time.Hour), off), want: replaced},
+		"single-use":              {given: poolOfOne(downFor(0), off).and(singleUse), want: replaced},
+		"single-use, yet to run":  {given: poolOfOne(booting, off).and(singleUse), want: booted},
+		"single-use, only down":   {given: poolOfOne(downFor(0)).and(singleUse), want: outcome{Again: 5 * time.Minute}},
+		"off just after a boot":   {given: poolOfOne(longDown, off, bootedAgo(time.Minute)), want: outcome{Again: 4 * time.Minute}},
+		"off long after a boot":   {given: poolOfOne(longDown, off, bootedAgo(5*time.Minute)), want: replaced},
+		"coming back from a boot": {given: poolOfOne(longDown, bootedAgo(14*time.Minute)), want: outcome{Again: time.Minute}},
+		"never back from a boot":  {given: poolOfOne(longDown, bootedAgo(15*time.Minute)), want: replaced},
+	})
+}
+
+func TestASingleUseMachineIsReplacedEvenIfHealingIsOff(t *testing.T) {
+	checkPlans(t, map[string]planCase{
+		"did its job": {given: poolOfOne(exitedAfter(time.Hour)).and(neverHeals), want: replaced},
+		"ended early": {given: poolOfOne(exitedAfter(0)).and(neverHeals), want: replaced},
+		"failed":      {given: poolOfOne(runFailed).and(neverHeals), want: replaced},
+	})
+}
+
+// poolOfFive returns a pool in which so many machines have been down for an hour. Its
+// max-unhealthy allows two.
+func poolOfFive(down int64) *scenario {
+	s := newScenario(5)
+	for n := range int64(5) {
+		if n < down {
+			s.with(machine.NewID(n), longDown)
+		} else {
+			s.with(machine.NewID(n))
+		}
+	}
+	return s
+}
+
+func TestHealingPausesWhileTooManyAreDown(t *testing.T) {
+	firstIs := func(change change) func(*scenario) {
+		return func(s *scenario) { change(&s.Members[0]) }
+	}
+
+	checkPlans(t, map[string]planCase{
+		"two of five":    {given: poolOfFive(2), want: outcome{Removed: ids("0", "1"), Added: 2}},
+		"three of five":  {given: poolOfFive(3)},
+		"one is off":     {given: poolOfFive(4).and(firstIs(off)), want: outcome{Booted: ids("0")}},
+		"one is missing": {given: poolOfFive(4).and(firstIs(missing)), want: outcome{WrittenOff: ids("0"), Added: 1}},
+		"two containers of six": {
+			given: newScenario(2).wanting(3, "").with("0").with("1").
+				with("0/oci/0", longDown).with("0/oci/1", longDown).with("0/oci/2").
+				with("1/oci/0").with("1/oci/1").with("1/oci/2"),
+			want: outcome{Removed: ids("0/oci/0", "0/oci/1"), ContainersOn: ids("0", "0")},
+		},
+		"two containers of three": {
+			given: newScenario(1).wanting(3, "").with("0").
+				with("0/oci/0", longDown).with("0/oci/1", longDown).with("0/oci/2"),
+		},
+	})
+}
+
+func TestAgentsHaveTimeToReturnAfterAnOutage(t *testing.T) {
+	afterOutage := func(s *scenario) { s.pauses = poolOfFive(3).and(func(s *scenario) { s.plan() }).pauses }
+	afterPause := func(s *scenario) { s.pauses = newScenario(0).and(paused).and(func(s *scenario) { s.plan() }).pauses }
+	healsQuickly := func(s *scenario) { s.Pool.HealAfter = 10 * time.Second }
+	outageEnded := func(d time.Duration) func(*scenario) {
+		return func(s *scenario) { s.pauses.machines.ended = ago(d) }
+	}
+
+	checkPlans(t, map[string]planCase{
+		"of the network":        {given: poolOfOne(longDown).and(afterOutage), want: outcome{Again: 30 * time.Second}},
+		"of the model":          {given: poolOfOne(longDown).and(afterPause), want: outcome{Again: 30 * time.Second}},
+		"at most heal-after":    {given: poolOfOne(longDown).and(afterOutage).and(healsQuickly), want: outcome{Again: 10 * time.Second}},
+		"until the time is up":  {given: poolOfOne(longDown).and(outageEnded(30 * time.Second)), want: replaced},
+		"not if one has failed": {given: poolOfOne(agentIs(machine.AgentFailed, time.Hour)).and(afterOutage), want: replaced},
+		"of a container's host": {
+			given: newScenario(1).wanting(1, "").
+				with("0", agentIs(machine.AgentStarted, 10*time.Second)).with("0/oci/0", longDown),
+			want: outcome{Again: 20 * time.Second},
+		},
+	})
+}
+
+func TestOnlyTheFailureOfAReplacementLengthensAStreak(t *testing.T) {
+	before := inventory.FailureStreak{Failures: 1, Last: ago(10 * time.Minute), Cause: "earlier"}
+	replacement := madeAgo(10 * time.Minute)
+	second := func(cause string) inventory.FailureStreak {
+		return inventory.FailureStreak{Failures: 2, Last: now, Cause: cause}
+	}
+	mild := second("machine 0: its run exited with 0 within min-ready, and never made its busy file")
+	mild.Mild = true
+
+	for name, test := range map[string]struct {
+		given *scenario
+		want  inventory.FailureStreak
 	}{
-		"well":                       {},
-		"down briefly":               {changes: []change{downFor(time.Minute)}},
-		"down for heal-after":        {changes: []change{down}, want: replaced},
-		"down, and a sweep is due":   {changes: []change{down, sweeping}},
-		"down, and paused":           {changes: []change{down, paused}},
-		"missing":                    {changes: []change{down, is(instance.Missing)}, want: treatment{WrittenOff: 1, Added: 1, Failures: 1}},
-		"written off before":         {changes: []change{down, is(instance.Missing), writtenOff}, want: treatment{Added: 1}},
-		"off":                        {changes: []change{down, off}, want: treatment{Booted: 1}},
-		"off by a list that lags":    {changes: []change{off}},
-		"off, and paused":            {changes: []change{down, off, paused}},
-		"off, and healing is off":    {changes: []change{down, off, neverHeals}},
-		"off, and single-use":        {changes: []change{downFor(0), off, singleUse}, want: replaced},
-		"off just after a boot":      {changes: []change{down, off, bootedAgo(time.Minute)}},
-		"off long after a boot":      {changes: []change{down, off, bootedAgo(5 * time.Minute)}, want: replaced},
-		"coming back from a boot":    {changes: []change{down, bootedAgo(14 * time.Minute)}},
-		"never back from a boot":     {changes: []change{down, bootedAgo(15 * time.Minute)}, want: replaced},
-		"ended early":                {changes: []change{exitedAfter(time.Second)}, want: treatment{Removed: 1, Added: 1, Failures: 1, Mild: true}},
-		"ended early, after a job":   {changes: []change{exitedAfter(time.Second), wasBusy}, want: treatment{Removed: 1, Added: 1}},
-		"ended after min-ready":      {changes: []change{exitedAfter(10 * time.Second)}, want: treatment{Removed: 1, Added: 1}},
-		"down, just below the bound": {changes: []change{down, dead(1)}, want: replaced},
-		"down, and at the bound":     {changes: []change{down, dead(2)}, want: treatment{Removed: 1, Failures: 1}},
+		"a replacement is down":    {given: poolOfOne(replacement, longDown), want: second("machine 0: its agent is down")},
+		"a replacement is missing": {given: poolOfOne(replacement, missing), want: second("machine 0: ")},
+		"its run fails":            {given: poolOfOne(replacement, runFailed), want: second("machine 0: exit 1")},
+		"its run ends early":       {given: poolOfOne(replacement, exitedAfter(time.Second)), want: mild},
+		"two fail side by side": {
+			given: newScenario(2).with("0", replacement, runFailed).with("1", replacement, runFailed),
+			want:  second("machine 1: exit 1"),
+		},
+		"it is only booted":        {given: poolOfOne(replacement, longDown, off), want: before},
+		"an earlier machine fails": {given: poolOfOne(runFailed), want: before},
+		"an outdated one fails":    {given: poolOfOne(replacement, outdated, runFailed), want: before},
+		"an outdated one succeeds": {given: poolOfOne(outdated, exitedAfter(time.Hour)), want: before},
+		"a run ends well":          {given: poolOfOne(exitedAfter(10 * time.Second))},
 	} {
-		roster := rosterOfOne()
-		for _, change := range c.changes {
-			change(&roster, &roster.Members[0])
-		}
-		step, _ := plan(roster, agents{awake: now.Add(-24 * time.Hour), connected: func(machine.ID) bool { return true }})
-		got := treatment{
-			Removed:    len(step.Remove),
-			WrittenOff: len(step.WriteOff),
-			Booted:     len(step.Boot),
-			Added:      step.Add,
-			Failures:   step.FailureStreaks.Machines.Failures,
-			Mild:       step.FailureStreaks.Machines.Mild,
-		}
-		if diff := cmp.Diff(c.want, got); diff != "" {
-			t.Errorf("%s (-want +got):\n%s", name, diff)
-		}
+		test.given.Pool.FailureStreaks.Machines = before
+		assert.Equal(t, inventory.FailureStreaks{Machines: test.want}, test.given.plan().FailureStreaks, name)
 	}
+}
+
+func TestContainersHaveAStreakOfTheirOwn(t *testing.T) {
+	step := poolOfOne().wanting(1, "").with("0/oci/0", runFailed).plan()
+
+	want := inventory.FailureStreak{Failures: 1, Last: now, Cause: "machine 0/oci/0: exit 1"}
+	assert.Equal(t, inventory.FailureStreaks{Containers: want}, step.FailureStreaks)
 }

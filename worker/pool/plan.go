@@ -8,181 +8,198 @@ import (
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/option"
-	"github.com/croftworks/croft/core/safeguard"
-	"github.com/croftworks/croft/core/work"
 )
 
-// maxStep bounds the records that one transaction adds. Its own changes wake the
-// keeper for the next.
-const maxStep = 5000
+// noHost is the host id of a machine that is not a container.
+const noHost machine.ID = ""
 
-// agents is what a plan knows besides the record.
-type agents struct {
+// agentPresence is what a plan knows about agents that is not on record.
+type agentPresence struct {
+	// awake is when the controller last started or woke. No agent could be heard before then.
 	awake     time.Time
 	connected func(machine.ID) bool
-
-	// These are of the pool's machines and of its containers, as the last plan left them.
-	machineLull, containerLull lull
 }
 
-// A planner works out one step of one pool. It is pure.
+// plan works out the next step for a pool. It is pure. Pauses are what the pool's last plan
+// returned, or the zero value.
+func plan(
+	snapshot inventory.PoolSnapshot,
+	agents agentPresence,
+	pauses healingPauses,
+) (inventory.PoolStep, healingPauses) {
+	p := newPlanner(snapshot, agents, pauses)
+	p.replanAt(p.Pool.ExpiresAt())
+	staying := p.planMachines()
+	p.planContainers(staying)
+	return p.step, p.pauses
+}
+
+// A planner holds one plan while it is being worked out.
 type planner struct {
 	inventory.PoolSnapshot
-	agents
+	agents agentPresence
+	pauses healingPauses
+
+	// step is the answer so far.
 	step inventory.PoolStep
 
-	// hosts and containers index, by host id, the live machines that the pool counts on.
-	hosts      map[machine.ID]*inventory.Machine
-	containers map[machine.ID][]*inventory.Machine
+	// membersByHost has all the pool's members, whatever their life. aliveByHost has the members
+	// that the pool counts on: they are alive, and not written off. In both, a container is under
+	// its host's id, and a machine is under noHost.
+	membersByHost map[machine.ID][]*inventory.Machine
+	aliveByHost   map[machine.ID][]*inventory.Machine
 
-	// records has all members, whatever their life, by the id of their host. The pool's own
-	// machines are under the empty id.
-	records map[machine.ID][]*inventory.Machine
+	// hosts has the machines of aliveByHost[noHost] by their own ids.
+	hosts map[machine.ID]*inventory.Machine
 }
 
-func plan(roster inventory.PoolSnapshot, a agents) (inventory.PoolStep, agents) {
-	pl := planner{
-		PoolSnapshot: roster,
-		agents:       a,
-		step:         inventory.PoolStep{FailureStreaks: roster.Pool.FailureStreaks, Again: roster.Now.Add(option.Never)},
-		hosts:        map[machine.ID]*inventory.Machine{},
-		containers:   map[machine.ID][]*inventory.Machine{},
-		records:      map[machine.ID][]*inventory.Machine{},
+func newPlanner(snapshot inventory.PoolSnapshot, agents agentPresence, pauses healingPauses) *planner {
+	p := &planner{
+		PoolSnapshot: snapshot,
+		agents:       agents,
+		pauses:       pauses,
+		step: inventory.PoolStep{
+			FailureStreaks: snapshot.Pool.FailureStreaks,
+			Again:          snapshot.Now.Add(option.Never),
+		},
+		membersByHost: map[machine.ID][]*inventory.Machine{},
+		aliveByHost:   map[machine.ID][]*inventory.Machine{},
+		hosts:         map[machine.ID]*inventory.Machine{},
 	}
-	var hosts []*inventory.Machine
-	for i := range roster.Members {
-		m := &roster.Members[i]
+
+	for i := range snapshot.Members {
+		m := &snapshot.Members[i]
 		host := m.ID.Host()
-		pl.records[host] = append(pl.records[host], m)
+		p.membersByHost[host] = append(p.membersByHost[host], m)
+
 		if m.Instance.Status == instance.Missing {
-			pl.reached(m.Instance.Since.Add(pl.Config.ProvisionTimeout)) // it then leaves the pool's bound
+			// The member stops counting against the pool's bound then, which may make room.
+			p.replanAt(m.Instance.Since.Add(p.Config.ProvisionTimeout))
 		}
-		switch {
-		case m.Life != machine.Alive || m.Removal.WrittenOff:
-		case host == "":
-			hosts = append(hosts, m)
-			pl.hosts[m.ID] = m
-		default:
-			pl.containers[host] = append(pl.containers[host], m)
+
+		if m.Life != machine.Alive || m.Removal.WrittenOff {
+			continue
+		}
+		p.aliveByHost[host] = append(p.aliveByHost[host], m)
+		if host == noHost {
+			p.hosts[m.ID] = m
 		}
 	}
-	pl.reached(pl.Pool.Expires.From(pl.Pool.Created))
-	pl.planContainers(pl.planMachines(hosts))
-	return pl.step, pl.agents
+	return p
 }
 
-// reached reports whether a time has come, and otherwise asks for another look then.
-func (p *planner) reached(at time.Time) bool {
-	if at.After(p.Now) && at.Before(p.step.Again) {
-		p.step.Again = at
-	}
-	return !at.After(p.Now)
-}
-
-func (p *planner) dismiss(reason string, machines ...*inventory.Machine) {
+// planMachines heals, rolls and scales the pool's machines, and returns those that stay.
+func (p *planner) planMachines() []*inventory.Machine {
+	wanted := p.Pool.Wanted(p.Now)
+	machines := p.aliveByHost[noHost]
 	for _, m := range machines {
-		p.step.Remove = append(p.step.Remove, inventory.PoolRemoval{Machine: m.ID, Reason: reason})
+		p.replanAt(m.Created.Add(p.Pool.MaxAge))
 	}
-}
 
-// planMachines returns the machines that stay.
-func (p *planner) planMachines(hosts []*inventory.Machine) []*inventory.Machine {
-	wanted, setback := p.Pool.Wanted(p.Now), &p.step.FailureStreaks.Machines
-	outdated := func(m *inventory.Machine) bool {
-		p.reached(m.Created.Add(p.Pool.MaxAge))
-		return p.Pool.Outdated(m, p.Now)
+	level := level{
+		wanted:   wanted,
+		streak:   &p.step.FailureStreaks.Machines,
+		pause:    &p.pauses.machines,
+		outdated: func(m *inventory.Machine) bool { return p.Pool.Outdated(m, p.Now) },
 	}
+	machines = p.heal(machines, level)
+
 	g := group{wanted: wanted}
 	g.surge, g.unavailable = p.Pool.Budget(wanted)
-	for _, m := range p.heal(hosts, wanted, setback, &p.machineLull, outdated) {
-		if outdated(m) {
-			g.old = append(g.old, m)
+	for _, m := range machines {
+		if level.outdated(m) {
+			g.outdated = append(g.outdated, m)
 		} else {
 			g.current = append(g.current, m)
 		}
 	}
 	p.roll(&g)
-	p.step.Add = min(g.room(), p.allowance(setback, g.current), p.affordable("", wanted), maxStep/(1+p.Pool.PerHost()))
-	return slices.Concat(g.current, g.old)
+
+	p.addMachines(&g)
+	return slices.Concat(g.current, g.outdated)
 }
 
-// affordable returns how many containers the pool's bound lets it add on a host or, with the
-// empty id, how many machines.
-func (p *planner) affordable(host machine.ID, wanted int) int {
-	spending := safeguard.Tally(p.Pool.ReplacementPolicy, wanted, slices.Values(p.records[host]), p.Config, p.Now)
-	if host == "" {
-		spending.AbandonedAttempts = p.Abandoned
+// planContainers heals, rolls and scales the containers on the given machines. The containers of
+// each host roll and scale like a pool of their own. But their failures are counted together.
+func (p *planner) planContainers(machines []*inventory.Machine) {
+	// The containers on a host that does not work are not to blame, and cannot be helped.
+	var hosts, containers []*inventory.Machine
+	for _, m := range machines {
+		if !m.Failed() && !m.Down() {
+			hosts = append(hosts, m)
+			containers = append(containers, p.aliveByHost[m.ID]...)
+		}
 	}
-	return safeguard.JudgeStart(safeguard.NewMachine, safeguard.Spending{Pool: spending}).Count
-}
 
-// planContainers treats those of each host as a pool of their own, but for their failures.
-func (p *planner) planContainers(hosts []*inventory.Machine) {
-	// Those on a host that does not work are neither to blame, nor to be helped.
-	hosts = slices.DeleteFunc(hosts, func(m *inventory.Machine) bool { return m.Failed() || m.Agent.Status == machine.AgentDown })
-	var all, current []*inventory.Machine
-	for _, host := range hosts {
-		all = append(all, p.containers[host.ID]...)
+	containers = p.heal(containers, level{
+		wanted:   p.Pool.PerHost() * len(hosts),
+		streak:   &p.step.FailureStreaks.Containers,
+		pause:    &p.pauses.containers,
+		outdated: p.Pool.Misfit,
+	})
+	containersByHost := map[machine.ID][]*inventory.Machine{}
+	for _, container := range containers {
+		host := container.ID.Host()
+		containersByHost[host] = append(containersByHost[host], container)
 	}
-	wanted, setback := p.Pool.PerHost(), &p.step.FailureStreaks.Containers
-	healthy := map[machine.ID][]*inventory.Machine{}
-	for _, m := range p.heal(all, wanted*len(hosts), setback, &p.containerLull, p.Pool.Misfit) {
-		healthy[m.ID.Host()] = append(healthy[m.ID.Host()], m)
-	}
+
+	var current []*inventory.Machine
+	var missing []inventory.MissingContainer
 	for _, host := range hosts {
-		have := p.byWorth(healthy[host.ID])
-		lacking, unmatched := p.Pool.Match(have)
-		g := group{wanted: wanted}
-		for _, m := range have {
-			switch {
-			case !slices.Contains(unmatched, m):
-				g.current = append(g.current, m)
-			case p.Paused || p.Pool.Misfit(m):
-				g.old = append(g.old, m)
-			default:
-				p.dismiss(surplus, m)
-			}
-		}
-		if !p.Pool.Outdated(host, p.Now) { // or else they will go with it
-			g.surge, g.unavailable = p.Pool.Budget(wanted)
-		}
+		g, lacking := p.groupContainers(host, containersByHost[host.ID])
 		p.roll(&g)
 		current = append(current, g.current...)
-		for _, kind := range lacking[:min(len(lacking), g.room(), p.affordable(host.ID, wanted))] {
-			p.step.AddContainers = append(p.step.AddContainers, inventory.MissingContainer{Host: host.ID, Kind: kind})
+		missing = append(missing, p.containersThatFit(host.ID, &g, lacking)...)
+	}
+	p.addContainers(missing, current)
+}
+
+// groupContainers sorts the containers of one host into current and outdated ones, and removes
+// those of which the host has too many. It also returns the kind of each container that is lacking.
+func (p *planner) groupContainers(
+	host *inventory.Machine,
+	containers []*inventory.Machine,
+) (group, []*inventory.Containers) {
+	g := group{wanted: p.Pool.PerHost()}
+
+	// The containers of an outdated host get no budget for a roll, because they will go with it.
+	if !p.Pool.Outdated(host, p.Now) {
+		g.surge, g.unavailable = p.Pool.Budget(g.wanted)
+	}
+
+	// Match takes the first of containers that are alike, so the best must come first.
+	p.sortBestFirst(containers)
+	lacking, unmatched := p.Pool.Match(containers)
+	for _, container := range containers {
+		switch {
+		case !slices.Contains(unmatched, container):
+			g.current = append(g.current, container)
+		case p.Paused || p.Pool.Misfit(container):
+			// A pause removes nothing, so even a surplus container stays, and takes up room.
+			g.outdated = append(g.outdated, container)
+		default:
+			p.remove(reasonSurplus, container)
 		}
 	}
-	// Vacancies take turns to be tried, so that one bad host or kind keeps no other waiting for ever.
-	vacancies := p.step.AddContainers
-	if setback.Wary() && len(vacancies) > 0 {
-		first := setback.Failures % len(vacancies)
-		vacancies = slices.Concat(vacancies[first:], vacancies[:first])
-	}
-	p.step.AddContainers = vacancies[:min(len(vacancies), p.allowance(setback, current), maxStep)]
+	return g, lacking
 }
 
-// proven reports whether a machine that is up has stayed so until a time.
-func (p *planner) proven(m *inventory.Machine, until time.Time) bool {
-	if !p.reached(until) {
-		return false
+// remove adds the removal of members to the step. The reason goes into their history.
+func (p *planner) remove(reason string, members ...*inventory.Machine) {
+	for _, m := range members {
+		p.step.Remove = append(p.step.Remove, inventory.PoolRemoval{Machine: m.ID, Reason: reason})
 	}
-	// An agent that comes back changes no record, and so wakes nobody.
-	return p.connected(m.ID) || p.reached(p.Now.Add(time.Second))
 }
 
-// trusted reports whether a machine, with its containers, can take the place of an old one.
-func (p *planner) trusted(m *inventory.Machine) bool {
-	from, up := p.Pool.TrustedFrom(m)
-	if proven := up && p.proven(m, from); !proven || m.ID.Host() != "" {
-		return proven
+// replanAt asks for another plan at the given time, or earlier. A time that has passed is ignored.
+func (p *planner) replanAt(at time.Time) {
+	if at.After(p.Now) && at.Before(p.step.Again) {
+		p.step.Again = at
 	}
-	good := slices.DeleteFunc(slices.Clone(p.containers[m.ID]), func(c *inventory.Machine) bool {
-		didItsJob := c.Spent() && !p.Pool.EndedEarly(c)
-		return !didItsJob && !p.trusted(c)
-	})
-	lacking, _ := p.Pool.Match(good)
-	// Containers that are used once are never all up for long, so one speaks for its kind.
-	return !slices.ContainsFunc(lacking, func(c *inventory.Containers) bool {
-		return c.OnExit != work.Replace || !slices.ContainsFunc(good, c.Fits)
-	})
+}
+
+// replanShortly asks for another plan in a second. It is for a plan that waits for an event which
+// changes no record, so that no watcher would tell of it.
+func (p *planner) replanShortly() {
+	p.replanAt(p.Now.Add(time.Second))
 }

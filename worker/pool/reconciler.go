@@ -1,5 +1,3 @@
-// Package pool keeps each pool as it was declared: it scales, heals and rolls it.
-// It is not offered to other programs.
 package pool
 
 import (
@@ -17,19 +15,38 @@ import (
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
+const (
+	// cooldownPerMember spaces the plans of one pool. A plan reads every member, so a large pool
+	// whose machines keep changing would otherwise be read without a break. This is a few times
+	// what it takes to read one member.
+	cooldownPerMember = 30 * time.Microsecond
+
+	// recordClockTick is the resolution of the backend's clock. A plan that is due at some time is
+	// made this much later, so that its snapshot shows that the time has come.
+	recordClockTick = time.Millisecond
+)
+
 // Backend is the record of a model's pools.
 type Backend interface {
-	// WatchPools watches the pools, and all that a plan reads of their machines.
+	// WatchPools sends the name of a pool whenever the pool changes, or anything about its
+	// machines that a plan reads.
 	WatchPools(ctx context.Context) (watcher.Watcher[string], error)
 
-	// ReconcilePool shows plan a pool with its machines, and carries out the answer in the
-	// same transaction. It returns the zero step if the pool is gone.
-	ReconcilePool(ctx context.Context, name string, plan func(inventory.PoolSnapshot) inventory.PoolStep) (inventory.PoolStep, error)
+	// ReconcilePool calls plan with a snapshot of a pool, and carries out the answer in the same
+	// transaction. It may call plan more than once, and returns the last answer. It returns the
+	// zero step if the pool is gone.
+	ReconcilePool(
+		ctx context.Context,
+		name string,
+		plan func(inventory.PoolSnapshot) inventory.PoolStep,
+	) (inventory.PoolStep, error)
 }
 
-// Config is what a keeper needs.
+// Config is what a Reconciler needs.
 type Config struct {
-	Backend  Backend
+	Backend Backend
+
+	// Presence knows which of the model's agents are connected.
 	Presence *presence.Model
 }
 
@@ -41,92 +58,110 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// Reconciler adds and removes machines until each pool is as it was declared.
+// Reconciler is the worker that adds and removes machines until each of a model's pools is as it
+// was declared.
 type Reconciler struct {
 	catacomb catacomb.Catacomb
 	config   Config
 
-	// visits has when each pool is next looked at.
-	visits deadlines.Queue[string]
-	pools  map[string]memory
+	// schedule has the time of each pool's next plan, by the pool's name.
+	schedule deadlines.Queue[string]
+	pools    map[string]poolMemory
 }
 
-// A memory is what the keeper has of a pool between two looks. It can do without.
-type memory struct {
-	agents
+// A poolMemory is what the reconciler remembers of a pool between two plans. None of it is stored,
+// and a restart may lose it.
+type poolMemory struct {
+	pauses healingPauses
 
-	// rest is until when a large pool is left alone.
-	rest time.Time
+	// cooldownEnds is the earliest time at which a change leads to the next plan.
+	cooldownEnds time.Time
 }
 
-// NewReconciler starts a keeper.
+// NewReconciler starts a Reconciler.
 func NewReconciler(config Config) (*Reconciler, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	k := &Reconciler{config: config, pools: map[string]memory{}}
-	return k, loop.Start(&k.catacomb, k.loop)
+	r := &Reconciler{config: config, pools: map[string]poolMemory{}}
+	if err := loop.Start(&r.catacomb, r.loop); err != nil {
+		return nil, errors.Trace(err)
+	}
+	return r, nil
 }
 
-// Kill asks the keeper to stop.
-func (k *Reconciler) Kill() { k.catacomb.Kill(nil) }
+// Kill asks the reconciler to stop.
+func (r *Reconciler) Kill() { r.catacomb.Kill(nil) }
 
-// Wait returns once the keeper has stopped.
-func (k *Reconciler) Wait() error { return k.catacomb.Wait() }
+// Wait returns once the reconciler has stopped.
+func (r *Reconciler) Wait() error { return r.catacomb.Wait() }
 
-func (k *Reconciler) loop(ctx context.Context) error {
-	pools, err := k.config.Backend.WatchPools(ctx)
+func (r *Reconciler) loop(ctx context.Context) error {
+	pools, err := r.config.Backend.WatchPools(ctx)
 	if err != nil {
 		return errors.Annotate(err, "cannot watch pools")
 	}
-	if err := k.catacomb.Add(pools); err != nil {
+	if err := r.catacomb.Add(pools); err != nil {
 		return errors.Trace(err)
 	}
-	alarm := time.NewTimer(0)
-	defer alarm.Stop()
+
+	timer := time.NewTimer(0)
+	defer timer.Stop()
 	for {
 		select {
-		case <-k.catacomb.Dying():
-			return k.catacomb.ErrDying()
+		case <-r.catacomb.Dying():
+			return r.catacomb.ErrDying()
 		case changed, ok := <-pools.Changes():
 			if !ok {
 				return loop.ErrWatcherClosed
 			}
 			for _, name := range changed.Keys {
-				k.visits.Set(name, k.pools[name].rest)
+				r.schedule.Set(name, r.pools[name].cooldownEnds)
 			}
-		case <-alarm.C:
+		case <-timer.C:
 		}
-		for _, name := range k.visits.Due(time.Now()) {
-			if err := k.tend(ctx, name); err != nil {
+
+		for _, name := range r.schedule.Due(time.Now()) {
+			if err := r.reconcile(ctx, name); err != nil {
 				return errors.Annotatef(err, "cannot tend pool %q", name)
 			}
 		}
-		if alarm.Stop(); k.visits.Len() > 0 {
-			alarm.Reset(time.Until(k.visits.Next()))
+
+		timer.Stop()
+		if r.schedule.Len() > 0 {
+			timer.Reset(time.Until(r.schedule.Next()))
 		}
 	}
 }
 
-func (k *Reconciler) tend(ctx context.Context, name string) error {
-	before, after := k.pools[name], memory{}
-	before.connected = func(id machine.ID) bool { return k.config.Presence.Status(id).Connected }
-	step, err := k.config.Backend.ReconcilePool(ctx, name, func(roster inventory.PoolSnapshot) (step inventory.PoolStep) {
-		// This is read after the roster's time, so that no freeze can fall between the two unnoticed.
-		before.awake = k.config.Presence.Awake()
-		step, after.agents = plan(roster, before.agents)
-		// A look reads every member, so a large pool whose machines keep changing gets fewer.
-		after.rest = time.Now().Add(time.Duration(len(roster.Members)) * restForEach)
+// reconcile has one pool take one step, and schedules its next plan.
+func (r *Reconciler) reconcile(ctx context.Context, name string) error {
+	pausesBefore := r.pools[name].pauses
+	var memory poolMemory
+	planStep := func(snapshot inventory.PoolSnapshot) inventory.PoolStep {
+		// Awake is read after the snapshot's time, so that no freeze of the controller can fall
+		// between the two unnoticed.
+		agents := agentPresence{awake: r.config.Presence.Awake(), connected: r.connected}
+		step, pauses := plan(snapshot, agents, pausesBefore)
+
+		cooldown := time.Duration(len(snapshot.Members)) * cooldownPerMember
+		memory = poolMemory{pauses: pauses, cooldownEnds: time.Now().Add(cooldown)}
 		return step
-	})
-	if step.Again.IsZero() {
-		delete(k.pools, name)
-		return err
 	}
-	k.pools[name] = after
-	k.visits.Set(name, step.Again.Add(time.Millisecond)) // the record's clock counts no less
-	return err
+
+	step, err := r.config.Backend.ReconcilePool(ctx, name, planStep)
+	if err != nil {
+		return errors.Trace(err)
+	}
+	if step.Again.IsZero() {
+		delete(r.pools, name) // The pool is gone.
+		return nil
+	}
+	r.pools[name] = memory
+	r.schedule.Set(name, step.Again.Add(recordClockTick))
+	return nil
 }
 
-// restForEach is a few times what it takes to read one member.
-const restForEach = 30 * time.Microsecond
+func (r *Reconciler) connected(id machine.ID) bool {
+	return r.config.Presence.Status(id).Connected
+}

@@ -5,138 +5,114 @@ import (
 	"slices"
 
 	"github.com/croftworks/croft/core/inventory"
-	"github.com/croftworks/croft/core/machine"
 )
 
-const surplus = "the pool has more than it needs"
+// These reasons for a removal go into a machine's history.
+const (
+	reasonSurplus  = "the pool has more than it needs"
+	reasonOutdated = "it is outdated"
+	reasonExpired  = "the pool has expired"
+)
 
-// A group is the live machines of a pool, or its live containers on one host.
+// A group is what rolls and scales together: a pool's machines, or its containers on one host.
+// It has only the members that the pool still counts on after healing.
 type group struct {
-	wanted, surge, unavailable int
+	wanted int
 
-	// The old are those that a roll is to replace.
-	current, old []*inventory.Machine
+	// surge is how far a roll may take the group above wanted. unavailable is how far below wanted
+	// a roll may take the number of working members.
+	surge, unavailable int
+
+	// outdated has the members that a roll is to replace, and current has the others.
+	current, outdated []*inventory.Machine
 }
 
-// room returns how many may be added.
+// maxCurrent returns how many current members the group may have beside its outdated ones.
+func (g *group) maxCurrent() int {
+	return min(g.wanted, g.wanted+g.surge-len(g.outdated))
+}
+
+// room returns how many members may be added to the group.
 func (g *group) room() int {
-	return max(0, min(g.wanted, g.wanted+g.surge-len(g.old))-len(g.current))
+	return max(0, g.maxCurrent()-len(g.current))
 }
 
-// roll dismisses those that a group can do without.
+// roll removes the members that a group can do without, and leaves the others in the group.
 func (p *planner) roll(g *group) {
 	if p.Paused {
+		// No outdated member can go, so there is no use in adding its replacement.
 		g.surge = 0
 		return
 	}
 	if p.Pool.Expired(p.Now) {
-		p.dismiss("the pool has expired", slices.Concat(g.current, g.old)...)
-		g.current, g.old = nil, nil
-	}
-	if len(g.old) == 0 {
-		g.current = p.keep(g.current, g.wanted)
+		p.remove(reasonExpired, g.current...)
+		p.remove(reasonExpired, g.outdated...)
+		g.current = nil
+		g.outdated = nil
 		return
 	}
+
+	if len(g.outdated) > 0 {
+		p.removeOutdated(g)
+	}
+	p.removeSurplus(g)
+}
+
+// removeOutdated removes the outdated members that are not needed to keep enough members working.
+func (p *planner) removeOutdated(g *group) {
 	needed := g.wanted - g.unavailable
 	for _, m := range g.current {
-		if p.trusted(m) {
+		if p.checkTrusted(m) {
 			needed--
 		}
 	}
-	// One that has never served is missed by nobody. One that is down may be working still.
+
+	// A member that has failed, or has never started, is missed by nobody. A member that is down
+	// may be working still.
 	useful := 0
-	for _, m := range g.old {
-		if worth(m) >= cutOff {
+	for _, m := range g.outdated {
+		if gradeByRecord(m) >= gradeDown {
 			useful++
 		}
 	}
-	if stay := min(useful, max(0, needed)); stay < len(g.old) {
-		// Those that have only aged go last, and then the oldest first, or some could be spared for ever.
-		grades, youth := p.grades(g.old), func(m *inventory.Machine) int64 {
-			if m.Place.Definition != p.Pool.Definition || m.Place.Generation != p.Pool.Generation {
-				return 0
-			}
-			return m.Created.UnixMilli()
+
+	staying := min(useful, max(0, needed))
+	if staying == len(g.outdated) {
+		return
+	}
+	p.sortOutdatedBestFirst(g.outdated)
+	p.remove(reasonOutdated, g.outdated[staying:]...)
+	g.outdated = g.outdated[:staying]
+}
+
+// sortOutdatedBestFirst is like sortBestFirst, but within a grade it also looks at why a member is
+// outdated. Members of an earlier definition or generation go first. Members that have only
+// reached max-age go next, the oldest first, because some could otherwise be spared for ever.
+func (p *planner) sortOutdatedBestFirst(members []*inventory.Machine) {
+	p.sortBestFirst(members)
+
+	grades := p.grades(members)
+	freshness := func(m *inventory.Machine) int64 {
+		if p.Pool.Superseded(m) {
+			return 0
 		}
-		slices.SortStableFunc(p.byWorth(g.old), func(a, b *inventory.Machine) int {
-			return cmp.Or(cmp.Compare(grades[b], grades[a]), cmp.Compare(youth(b), youth(a)))
-		})
-		p.dismiss("it is outdated", g.old[stay:]...)
-		g.old = g.old[:stay]
+		return m.Created.UnixMilli()
 	}
-	g.current = p.keep(g.current, min(g.wanted, g.wanted+g.surge-len(g.old)))
+	slices.SortStableFunc(members, func(a, b *inventory.Machine) int {
+		return cmp.Or(
+			cmp.Compare(grades[b], grades[a]),
+			cmp.Compare(freshness(b), freshness(a)),
+		)
+	})
 }
 
-// keep dismisses all but the count of machines that are worth most.
-func (p *planner) keep(machines []*inventory.Machine, count int) []*inventory.Machine {
-	if len(machines) <= count {
-		return machines
+// removeSurplus removes the current members for which the group has no room.
+func (p *planner) removeSurplus(g *group) {
+	staying := g.maxCurrent()
+	if len(g.current) <= staying {
+		return
 	}
-	machines = p.byWorth(machines)
-	p.dismiss(surplus, machines[count:]...)
-	return machines[:count]
-}
-
-// A grade is how much a machine's pool would miss it.
-type grade int
-
-const (
-	broken grade = iota
-	unstarted
-	booting
-	cutOff
-	failing
-	serving
-	trusted
-	busy
-)
-
-func worth(m *inventory.Machine) grade {
-	switch {
-	case m.Failed():
-		return broken
-	case m.Down():
-		return cutOff
-	case m.Serving():
-		return serving
-	case m.Ready():
-		return failing
-	case m.Instance.ID == "":
-		return unstarted
-	}
-	return booting
-}
-
-// grades also tells apart those that work.
-func (p *planner) grades(machines []*inventory.Machine) map[*inventory.Machine]grade {
-	grades := make(map[*inventory.Machine]grade, len(machines))
-	for _, m := range machines {
-		switch grades[m] = worth(m); {
-		case grades[m] >= failing && (m.Busy || slices.ContainsFunc(p.containers[m.ID], func(c *inventory.Machine) bool { return c.Busy })):
-			grades[m] = busy
-		case grades[m] == serving && p.trusted(m):
-			grades[m] = trusted
-		}
-	}
-	return grades
-}
-
-// byWorth puts first the machines to keep longest: by their grades, then those that leave
-// the zones even, then the oldest.
-func (p *planner) byWorth(machines []*inventory.Machine) []*inventory.Machine {
-	rank := make(map[*inventory.Machine]int, len(machines))
-	byRank := func(a, b *inventory.Machine) int {
-		return cmp.Or(cmp.Compare(rank[a], rank[b]), machine.Compare(a.ID, b.ID))
-	}
-	for m, g := range p.grades(machines) {
-		rank[m] = -int(g)
-	}
-	slices.SortFunc(machines, byRank)
-	population := map[string]int{}
-	for _, m := range machines {
-		rank[m] = rank[m]*len(machines) + population[m.Instance.Zone]
-		population[m.Instance.Zone]++
-	}
-	slices.SortFunc(machines, byRank)
-	return machines
+	p.sortBestFirst(g.current)
+	p.remove(reasonSurplus, g.current[staying:]...)
+	g.current = g.current[:staying]
 }
