@@ -1,7 +1,6 @@
 package agentmonitor
 
 import (
-	"slices"
 	"time"
 
 	"github.com/croftworks/croft/core/config"
@@ -14,94 +13,172 @@ import (
 )
 
 const (
-	// leftGrace is how long an agent that hung up has to come back, as it does
-	// when it restarts.
-	leftGrace = 5 * time.Second
+	// reconnectGrace is how long an agent that hung up has to come back, as it does when it
+	// restarts.
+	reconnectGrace = 5 * time.Second
 
-	// awakeGrace is how long agents have to find a controller that has started.
-	// It is well above the longest wait between their tries.
-	awakeGrace = 30 * time.Second
+	// startupGrace is how long agents have to find a controller that has started or woken. It is
+	// well above the longest wait between their tries.
+	startupGrace = 30 * time.Second
 
-	// tallyInterval is the most of a connected machine's busy-timeout that a restart can forget.
-	tallyInterval = time.Minute
+	// waitStoreInterval is how often it is stored how long a removal has waited for a connected
+	// agent. So it is the most of a busy-timeout that a restart of the controller can forget.
+	waitStoreInterval = time.Minute
 )
 
-// A deadline is what happens to a machine, and when, if nothing changes.
+// A deadline is what happens to a machine, and when, if nothing changes. The zero value is no
+// deadline.
 type deadline struct {
 	kind provision.DeadlineKind
 	at   time.Time
 }
 
-// nextDeadline returns the earliest of a machine's deadlines. None counts time
-// from before the controller last started or woke.
-func nextDeadline(m *inventory.Machine, agent, host presence.Status, c config.Config) deadline {
-	var all []deadline
-	add := func(kind provision.DeadlineKind, at time.Time) { all = append(all, deadline{kind: kind, at: at}) }
-	connected := agent.Connected && m.Agent.Joined
-	booted := instant.Latest(m.Instance.Since, agent.Awake).Add(c.AgentStartTimeout)
+// facts are all that a machine's deadlines depend on.
+type facts struct {
+	machine *inventory.Machine
+	config  config.Config
 
-	switch {
-	case m.Life == machine.Dead && m.ID.Host() != "" && !host.Connected && m.Removal.Force:
-		add(provision.HostGone, m.Removal.Since)
-	case m.Life == machine.Dead && m.ID.Host() != "" && !host.Connected:
-		add(provision.HostGone, instant.Latest(m.Removal.Since, host.Left, host.Awake).Add(c.AgentStopTimeout))
-	case (m.Life == machine.Dying || (m.Life == machine.Alive && m.Removal.WrittenOff)) && !connected:
-		add(provision.StopLate, nextReview(m, agent, c))
-	case m.Life == machine.Dying:
-		noted := m.Removal.Since
-		if review := m.Removal.Review; review != nil {
-			noted = review.At
+	// agent is the connection of the machine's own agent. For a container, host is the connection
+	// of its host's agent.
+	agent, host presence.Status
+}
+
+// nextDeadline returns the earliest of a machine's deadlines. It is pure. No deadline counts time
+// from before the controller last started or woke, since no agent could be heard then.
+func (f facts) nextDeadline() deadline {
+	if f.machine.Life == machine.Dead {
+		return f.hostDeadline()
+	}
+
+	var next deadline
+	for _, d := range []deadline{f.removalDeadline(), f.downDeadline(), f.instanceDeadline(), f.joinDeadline()} {
+		if d.kind == provision.NoDeadline {
+			continue
 		}
-		add(provision.StillBusy, instant.Latest(noted, agent.Awake).Add(tallyInterval))
+		if next.kind == provision.NoDeadline || d.at.Before(next.at) {
+			next = d
+		}
 	}
-	if m.Life != machine.Dead && (m.Agent.Status == machine.AgentStarted || m.Agent.SettingUp()) && !connected {
-		// Word of its connection to another controller may come after its own.
-		add(provision.AgentGone, instant.Latest(absentFrom(agent), m.Agent.Since.Add(leftGrace)))
-	}
+	return next
+}
 
-	hasInstance := m.Instance.Status == instance.Running || m.Instance.Status == instance.PoweredOff
-	// The agent is marked down first, which begins the count of absences anew.
-	wasHeard := m.Agent.Status == machine.AgentStarted || m.Agent.SettingUp()
-	absent := hasInstance && !connected && !wasHeard && m.Instance.Absences >= inventory.AbsencesForMissing
-	switch {
-	case m.Life == machine.Dead:
-	case absent && m.Instance.Listed:
-		add(provision.InstanceGone, absentFrom(agent))
-	case absent:
-		// No list has shown it yet, and that may only be lag.
-		add(provision.InstanceGone, instant.Latest(booted, absentFrom(agent)))
-	case m.Life == machine.Alive && m.Instance.Status == instance.Allocating && m.Agent.Joined && !connected:
-		add(provision.InstanceUnlisted, instant.Latest(m.Agent.Since, agent.Left, agent.Awake).Add(max(c.AgentStartTimeout, leftGrace)))
-	}
-	if m.Life == machine.Alive && hasInstance && m.Agent.Status == machine.AgentPending && !m.Agent.SettingUp() {
-		add(provision.AgentLate, booted)
-	}
-
-	if len(all) == 0 {
+// hostDeadline is for a dead container. Only its host's agent can destroy it, so it is given up
+// if that agent stays away.
+func (f facts) hostDeadline() deadline {
+	m := f.machine
+	if m.ID.Host() == "" || f.host.Connected {
 		return deadline{}
 	}
-	return slices.MinFunc(all, func(a, b deadline) int { return a.at.Compare(b.at) })
+	if m.Removal.Force {
+		return deadline{kind: provision.HostGone, at: m.Removal.Since}
+	}
+	waitingSince := instant.Latest(m.Removal.Since, f.host.Left, f.host.Awake)
+	return deadline{kind: provision.HostGone, at: waitingSince.Add(f.config.AgentStopTimeout)}
+}
+
+// removalDeadline is for a machine that is being removed, or that its pool has written off.
+func (f facts) removalDeadline() deadline {
+	m := f.machine
+	dying := m.Life == machine.Dying
+
+	switch {
+	case !f.connected() && (dying || m.Removal.WrittenOff):
+		return deadline{kind: provision.StopLate, at: f.nextReview()}
+	case dying:
+		lastStored := m.Removal.Since
+		if m.Removal.Review != nil {
+			lastStored = m.Removal.Review.At
+		}
+		return deadline{kind: provision.StillBusy, at: instant.Latest(lastStored, f.agent.Awake).Add(waitStoreInterval)}
+	}
+	return deadline{}
 }
 
 // nextReview returns when the removal of a machine is judged without word from its agent.
-func nextReview(m *inventory.Machine, agent presence.Status, c config.Config) time.Time {
-	at := instant.Latest(m.Removal.Since, agent.Left, agent.Awake).Add(c.AgentStopTimeout)
+func (f facts) nextReview() time.Time {
+	m := f.machine
+	silentSince := instant.Latest(m.Removal.Since, f.agent.Left, f.agent.Awake)
+	at := silentSince.Add(f.config.AgentStopTimeout)
+
 	if m.Off() || m.Instance.Status == instance.Missing {
-		// No agent is to be expected from there, beyond the time that it takes to reconnect.
-		at = absentFrom(agent)
+		// No agent is to be expected from such an instance, beyond the time to reconnect.
+		at = f.awayFrom()
 	}
-	if review := m.Removal.Review; review != nil {
-		return instant.Latest(at, review.Next)
+	if m.Removal.Review != nil {
+		return instant.Latest(at, m.Removal.Review.Next)
 	}
 	return at
 }
 
-// absentFrom returns from when an agent that is not connected counts as away. While
-// many are returning, it may only be waiting for its turn.
-func absentFrom(agent presence.Status) time.Time {
-	turn := agent.Rush.Add(awakeGrace)
-	if agent.Left.IsZero() {
-		return instant.Latest(agent.Awake.Add(awakeGrace), turn)
+// downDeadline is for an agent that is active by its record, and is not connected.
+func (f facts) downDeadline() deadline {
+	if f.connected() || !f.machine.Agent.Active() {
+		return deadline{}
 	}
-	return instant.Latest(agent.Left.Add(leftGrace), turn)
+	// An agent's report to another controller may arrive here before word of its connection does.
+	afterLastReport := f.machine.Agent.Since.Add(reconnectGrace)
+	return deadline{kind: provision.AgentGone, at: instant.Latest(f.awayFrom(), afterLastReport)}
+}
+
+// instanceDeadline is for an instance that neither the cloud nor an agent shows to exist.
+func (f facts) instanceDeadline() deadline {
+	if f.connected() {
+		return deadline{}
+	}
+	m := f.machine
+
+	// An active agent is marked down first, and that begins the count of absences anew.
+	absent := f.hasInstance() && !m.Agent.Active() && m.Instance.Absences >= inventory.AbsencesForMissing
+	neverNamed := m.Life == machine.Alive && m.Instance.Status == instance.Allocating && m.Agent.Joined
+
+	switch {
+	case absent && m.Instance.Listed:
+		return deadline{kind: provision.InstanceGone, at: f.awayFrom()}
+	case absent:
+		// No list has shown the instance yet, and that may only be lag.
+		return deadline{kind: provision.InstanceGone, at: instant.Latest(f.joinBy(), f.awayFrom())}
+	case neverNamed:
+		silentSince := instant.Latest(m.Agent.Since, f.agent.Left, f.agent.Awake)
+		patience := max(f.config.AgentStartTimeout, reconnectGrace)
+		return deadline{kind: provision.InstanceUnlisted, at: silentSince.Add(patience)}
+	}
+	return deadline{}
+}
+
+// joinDeadline is for an instance whose agent has not yet reported.
+func (f facts) joinDeadline() deadline {
+	m := f.machine
+	unheard := m.Agent.Status == machine.AgentPending && !m.Agent.SettingUp()
+	if m.Life == machine.Alive && f.hasInstance() && unheard {
+		return deadline{kind: provision.AgentLate, at: f.joinBy()}
+	}
+	return deadline{}
+}
+
+// connected reports whether the agent of the machine's current instance is connected.
+func (f facts) connected() bool {
+	return f.agent.Connected && f.machine.Agent.Joined
+}
+
+// hasInstance reports whether the machine's instance exists, by its record.
+func (f facts) hasInstance() bool {
+	status := f.machine.Instance.Status
+	return status == instance.Running || status == instance.PoweredOff
+}
+
+// joinBy returns when the agent-start-timeout of the machine's instance ends.
+func (f facts) joinBy() time.Time {
+	return instant.Latest(f.machine.Instance.Since, f.agent.Awake).Add(f.config.AgentStartTimeout)
+}
+
+// awayFrom returns from when an agent that is not connected counts as away.
+func (f facts) awayFrom() time.Time {
+	graceEnds := f.agent.Left.Add(reconnectGrace)
+	if f.agent.Left.IsZero() {
+		// The agent has not been connected since the controller started or woke.
+		graceEnds = f.agent.Awake.Add(startupGrace)
+	}
+
+	// While many agents are returning at once, this agent may only be waiting for its turn.
+	return instant.Latest(graceEnds, f.agent.Rush.Add(startupGrace))
 }

@@ -1,5 +1,11 @@
-// Package agentmonitor enforces the deadlines that depend on whether an agent is
-// connected, for machines and containers alike. It is not offered to other programs.
+// Package agentmonitor enforces the deadlines that depend on whether an agent is connected, for
+// machines and containers alike. For example, it has an agent marked down that stays away.
+//
+// Begin with deadline.go, which has the pure rule that gives a machine's next deadline. The
+// [Monitor] applies that rule whenever a machine or its connection changes, and tells its backend
+// of the deadlines that have passed.
+//
+// It is not offered to other programs.
 package agentmonitor
 
 import (
@@ -21,30 +27,30 @@ import (
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
-const (
-	batchSize = 500
-
-	// When more than many machines change at once, the provisioner is busy with them, and
-	// will change them again. So they are read once, after a respite that no deadline notices.
-	many    = 100
-	respite = 3 * time.Second
-)
+// batchSize bounds the machines that are read at once, and so also one transaction.
+const batchSize = 500
 
 // Backend is the record of a model's machines.
 type Backend interface {
+	// WatchSettings sends an event at once, and then whenever what Info returns may have changed.
 	WatchSettings() watcher.Notify
 	Info(ctx context.Context) (inventory.Model, error)
 
+	// WatchMachines sends the ids of all machines at once, and then the ids of those that change.
 	WatchMachines(ctx context.Context) (watcher.Watcher[machine.ID], error)
+
+	// Machines returns the records of those ids that still exist.
 	Machines(ctx context.Context, ids []machine.ID) ([]inventory.Machine, error)
 
 	// Enforce acts on deadlines that have passed.
-	Enforce(ctx context.Context, lapses []provision.MissedDeadline) error
+	Enforce(ctx context.Context, missed []provision.MissedDeadline) error
 }
 
-// Config is what a keeper needs.
+// Config is what a Monitor needs.
 type Config struct {
-	Backend  Backend
+	Backend Backend
+
+	// Presence knows which of the model's agents are connected.
 	Presence *presence.Model
 }
 
@@ -56,155 +62,208 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// Monitor is the worker that keeps one model's deadlines.
+// Monitor is the worker that enforces the deadlines of one model's machines.
 type Monitor struct {
 	catacomb catacomb.Catacomb
-	config   Config
+	backend  Backend
+	presence *presence.Model
 
-	timeouts  config.Config
-	deadlines deadlines.Queue[machine.ID]
+	// modelConfig has the timeouts from which deadlines are worked out.
+	modelConfig config.Config
 
-	// dependents are the dead containers of each host. Their deadline depends on
-	// the host's agent.
-	dependents map[machine.ID][]machine.ID
+	// schedule has the time at which each machine is next checked.
+	schedule deadlines.Queue[machine.ID]
+
+	// deadContainers lists the dead containers by their host's id. Their deadlines depend on the
+	// host's agent, so they are checked whenever that agent comes or goes.
+	deadContainers map[machine.ID][]machine.ID
 }
 
-// New starts a keeper.
+// New starts a Monitor.
 func New(config Config) (*Monitor, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	k := &Monitor{config: config, dependents: map[machine.ID][]machine.ID{}}
-	return k, loop.Start(&k.catacomb, k.loop)
+	m := &Monitor{
+		backend:        config.Backend,
+		presence:       config.Presence,
+		deadContainers: map[machine.ID][]machine.ID{},
+	}
+	if err := loop.Start(&m.catacomb, m.loop); err != nil {
+		return nil, errors.Trace(err)
+	}
+	return m, nil
 }
 
-// Kill asks the keeper to stop.
-func (k *Monitor) Kill() { k.catacomb.Kill(nil) }
+// Kill asks the monitor to stop.
+func (m *Monitor) Kill() { m.catacomb.Kill(nil) }
 
-// Wait returns once the keeper has stopped.
-func (k *Monitor) Wait() error { return k.catacomb.Wait() }
+// Wait returns once the monitor has stopped.
+func (m *Monitor) Wait() error { return m.catacomb.Wait() }
 
-func (k *Monitor) loop(ctx context.Context) error {
-	settings, agents := k.config.Backend.WatchSettings(), k.config.Presence.Watch()
-	if err := loop.Adopt(&k.catacomb, settings, agents); err != nil {
+func (m *Monitor) loop(ctx context.Context) error {
+	settings := m.backend.WatchSettings()
+	agents := m.presence.Watch()
+	if err := loop.Adopt(&m.catacomb, settings, agents); err != nil {
 		return errors.Trace(err)
 	}
-	machines, err := k.config.Backend.WatchMachines(ctx)
+	machines, err := m.backend.WatchMachines(ctx)
 	if err != nil {
 		return errors.Annotate(err, "cannot watch machines")
 	}
-	if err := k.catacomb.Add(machines); err != nil {
+	if err := m.catacomb.Add(machines); err != nil {
 		return errors.Trace(err)
 	}
+
+	// No machine can be checked until the timeouts are known.
 	select {
+	case <-m.catacomb.Dying():
+		return m.catacomb.ErrDying()
 	case <-settings.Changes():
-	case <-k.catacomb.Dying():
-		return k.catacomb.ErrDying()
 	}
-	if err := k.readTimeouts(ctx); err != nil {
-		return err
+	if err := m.readModelConfig(ctx); err != nil {
+		return errors.Trace(err)
 	}
-	alarm := time.NewTimer(0)
-	defer alarm.Stop()
+
+	timer := time.NewTimer(0)
+	defer timer.Stop()
 	for {
-		var changed watcher.Event[machine.ID]
-		ok := true
+		var toCheck []machine.ID
 		select {
-		case <-k.catacomb.Dying():
-			return k.catacomb.ErrDying()
-		case _, ok = <-settings.Changes():
-			changed.Keys, err = k.deadlines.Drain(), k.readTimeouts(ctx)
-		case changed, ok = <-machines.Changes():
-			if len(changed.Keys) > many {
-				k.postpone(changed.Keys)
-				changed.Keys = nil
+		case <-m.catacomb.Dying():
+			return m.catacomb.ErrDying()
+
+		case _, ok := <-settings.Changes():
+			if !ok {
+				return loop.ErrWatcherClosed
 			}
-		case changed, ok = <-agents.Changes():
-			changed.Keys = k.withDependents(changed.Keys)
-		case <-alarm.C:
-			changed.Keys = k.deadlines.Due(time.Now())
+			if err := m.readModelConfig(ctx); err != nil {
+				return errors.Trace(err)
+			}
+			toCheck = m.schedule.Drain() // Any deadline may have moved.
+
+		case changed, ok := <-machines.Changes():
+			if !ok {
+				return loop.ErrWatcherClosed
+			}
+			toCheck = m.postponeBurst(changed.Keys)
+
+		case changed, ok := <-agents.Changes():
+			if !ok {
+				return loop.ErrWatcherClosed
+			}
+			toCheck = m.withDeadContainers(changed.Keys)
+
+		case <-timer.C:
+			toCheck = m.schedule.Due(time.Now())
 		}
-		if !ok {
-			return loop.ErrWatcherClosed
-		}
-		for batch := range slices.Chunk(changed.Keys, batchSize) {
-			if err == nil {
-				err = k.review(ctx, batch)
+
+		for batch := range slices.Chunk(toCheck, batchSize) {
+			if err := m.check(ctx, batch); err != nil {
+				return errors.Trace(err)
 			}
 		}
-		if err != nil {
-			return err
-		}
-		alarm.Stop()
-		if k.deadlines.Len() > 0 {
-			alarm.Reset(time.Until(k.deadlines.Next()))
+
+		timer.Stop()
+		if m.schedule.Len() > 0 {
+			timer.Reset(time.Until(m.schedule.Next()))
 		}
 	}
 }
 
-func (k *Monitor) readTimeouts(ctx context.Context) error {
-	m, err := k.config.Backend.Info(ctx)
-	k.timeouts = m.Config
-	return errors.Annotate(err, "cannot read the model's config")
-}
-
-func (k *Monitor) postpone(ids []machine.ID) {
-	until := time.Now().Add(respite)
-	for _, id := range ids {
-		k.deadlines.Set(id, until)
+func (m *Monitor) readModelConfig(ctx context.Context) error {
+	model, err := m.backend.Info(ctx)
+	if err != nil {
+		return errors.Annotate(err, "cannot read the model's config")
 	}
+	m.modelConfig = model.Config
+	return nil
 }
 
-func (k *Monitor) withDependents(ids []machine.ID) []machine.ID {
-	for _, host := range ids {
-		ids = append(ids, k.dependents[host]...)
-	}
-	return ids
-}
-
-// review enforces the machines' deadlines that have passed, and notes the others.
-func (k *Monitor) review(ctx context.Context, ids []machine.ID) error {
-	machines, err := k.config.Backend.Machines(ctx, ids)
+// check reads machines, enforces their deadlines that have passed, and schedules the others.
+func (m *Monitor) check(ctx context.Context, ids []machine.ID) error {
+	records, err := m.backend.Machines(ctx, ids)
 	if err != nil {
 		return errors.Annotate(err, "cannot read machines")
 	}
-	gone := make(map[machine.ID]bool, len(ids))
 	for _, id := range ids {
-		gone[id] = true
-		k.deadlines.Cancel(id)
+		m.schedule.Cancel(id)
 	}
-	var lapses []provision.MissedDeadline
+	m.forgetRemoved(ids, records)
+
+	var missed []provision.MissedDeadline
 	now := time.Now()
-	for i := range machines {
-		m, host := &machines[i], machines[i].ID.Host()
-		delete(gone, m.ID)
-		if host != "" && m.Life == machine.Dead && !slices.Contains(k.dependents[host], m.ID) {
-			k.dependents[host] = append(k.dependents[host], m.ID)
+	for i := range records {
+		record := &records[i]
+		m.noteIfDeadContainer(record)
+
+		agent := m.presence.Status(record.ID)
+		host := m.presence.Status(record.ID.Host())
+		next := facts{machine: record, config: m.modelConfig, agent: agent, host: host}.nextDeadline()
+		if next.kind == provision.NoDeadline {
+			continue
 		}
-		agent := k.config.Presence.Status(m.ID)
-		switch d := nextDeadline(m, agent, k.config.Presence.Status(host), k.timeouts); {
-		case d.kind == provision.NoDeadline:
-		case d.at.After(now):
-			k.deadlines.Set(m.ID, d.at)
-		default:
-			heard := instant.Latest(agent.Left, agent.Awake)
-			lapses = append(lapses, provision.MissedDeadline{Machine: m.ID, Revision: m.Revision, Kind: d.kind, Heard: heard})
+		if next.at.After(now) {
+			m.schedule.Set(record.ID, next.at)
+			continue
 		}
+
+		// The backend's change to the record brings the machine here again.
+		missed = append(missed, provision.MissedDeadline{
+			Machine:  record.ID,
+			Revision: record.Revision,
+			Kind:     next.kind,
+			Heard:    instant.Latest(agent.Left, agent.Awake),
+		})
 	}
-	for id := range gone {
-		k.forget(id)
-	}
-	if len(lapses) == 0 {
+
+	if len(missed) == 0 {
 		return nil
 	}
-	return errors.Annotate(k.config.Backend.Enforce(ctx, lapses), "cannot enforce deadlines")
+	if err := m.backend.Enforce(ctx, missed); err != nil {
+		return errors.Annotate(err, "cannot enforce deadlines")
+	}
+	return nil
 }
 
-func (k *Monitor) forget(id machine.ID) {
-	k.config.Presence.Forget(id)
-	host := id.Host()
-	k.dependents[host] = slices.DeleteFunc(k.dependents[host], func(other machine.ID) bool { return other == id })
-	if len(k.dependents[host]) == 0 {
-		delete(k.dependents, host)
+// withDeadContainers returns the given machines, followed by their dead containers.
+func (m *Monitor) withDeadContainers(hosts []machine.ID) []machine.ID {
+	all := slices.Clone(hosts)
+	for _, host := range hosts {
+		all = append(all, m.deadContainers[host]...)
+	}
+	return all
+}
+
+func (m *Monitor) noteIfDeadContainer(record *inventory.Machine) {
+	host := record.ID.Host()
+	if host == "" || record.Life != machine.Dead {
+		return
+	}
+	if !slices.Contains(m.deadContainers[host], record.ID) {
+		m.deadContainers[host] = append(m.deadContainers[host], record.ID)
+	}
+}
+
+// forgetRemoved drops all that is known about the machines that were asked for and not found.
+func (m *Monitor) forgetRemoved(asked []machine.ID, found []inventory.Machine) {
+	exists := make(map[machine.ID]bool, len(found))
+	for i := range found {
+		exists[found[i].ID] = true
+	}
+
+	for _, id := range asked {
+		if exists[id] {
+			continue
+		}
+		m.presence.Forget(id)
+
+		host := id.Host()
+		m.deadContainers[host] = slices.DeleteFunc(m.deadContainers[host], func(other machine.ID) bool {
+			return other == id
+		})
+		if len(m.deadContainers[host]) == 0 {
+			delete(m.deadContainers, host)
+		}
 	}
 }
