@@ -1,32 +1,45 @@
 package provisioner
 
 import (
-	"strings"
 	"time"
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/instant"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/provision"
-	"github.com/croftworks/croft/environs"
 )
 
 // A step is what a machine needs next.
 type step int
 
 const (
-	stepNone    step = iota
-	stepWait         // until a time
-	stepLook         // a list, to learn what its last call did, or whose its instance id is
-	stepStart        // a turn to start
-	stepGiveUp       // the status error, since its retries are spent
-	stepRevive       // a boot of its instance, which is off
-	stepRelease      // the end of its instance
+	// stepNone means that the machine needs nothing from the provisioner.
+	stepNone step = iota
+
+	// stepWait waits until some time, and then decides again.
+	stepWait
+
+	// stepList waits for a list of the cloud. The list shows whether the machine's last call made
+	// an instance, or whether its instance id now names another instance.
+	stepList
+
+	// stepStart queues the machine for a start.
+	stepStart
+
+	// stepGiveUp gives the machine the status error, and tries no more.
+	stepGiveUp
+
+	// stepRevive boots the machine's instance, which is off.
+	stepRevive
+
+	// stepRelease asks the backend to end the machine's instance.
+	stepRelease
 )
 
 // circumstances are all that decide knows besides the machine.
 type circumstances struct {
-	retry         RetryStrategy
+	retry RetryStrategy
+
+	// honoursTokens is set if the cloud makes at most one instance for each token.
 	honoursTokens bool
 
 	// listsFail is set while the cloud cannot be listed.
@@ -35,105 +48,71 @@ type circumstances struct {
 	now time.Time
 }
 
-// decide says what a machine needs next. It is the whole life of a machine, as a
-// pure function of what is known about it.
-func decide(e *entry, c circumstances) (step, time.Time) {
+// decide says what a machine needs next. It is a pure function of what is known about the machine.
+// The time that it returns is the end of a stepWait, and is zero for any other step.
+func decide(e *entry, c circumstances) (next step, until time.Time) {
 	switch {
-	case e.Life == machine.Dead || e.Removal.Replace:
-		return decideEnd(e, c)
+	case e.instanceMustGo():
+		return decideRelease(e, c)
 	case e.Instance.Wake:
-		return stepRevive, c.now
+		return stepRevive, time.Time{}
 	case e.Life == machine.Dying || e.Instance.ID != "":
-		return stepNone, c.now
+		// The machine has its instance, or no longer needs one.
+		return stepNone, time.Time{}
 	case e.Instance.Status == instance.Failed || e.Instance.Status == instance.Missing:
-		return stepNone, c.now
-	case c.retry.Exhausted(e.Tries.Failed):
-		return stepGiveUp, c.now
+		// Only a user's retry, or the machine's pool, takes it further.
+		return stepNone, time.Time{}
 	}
-
-	repeatable := e.repeatable(c.honoursTokens)
-	next := instant.Latest(c.retry.Next(e.Tries.Failed, e.Tries.Last), e.notBefore)
-	if e.inherited && !repeatable {
-		// That call is treated as one that failed just now, so that a list has time to show its instance.
-		next = instant.Latest(next, c.retry.Next(1, e.lastCall))
-	}
-	switch {
-	case c.now.Before(next):
-		return stepWait, next
-	case !e.Uncertain() || repeatable:
-		return stepStart, c.now
-	case !e.looked:
-		return stepLook, c.now
-	case e.joined:
-		// The attempt succeeded, and a sweep adopts it once the list shows it.
-		return stepNone, c.now
-	case e.contested:
-		return stepGiveUp, c.now
-	}
-	return stepStart, c.now
+	return decideStart(e, c)
 }
 
-// decideEnd is decide for a machine whose instance is to go.
-func decideEnd(e *entry, c circumstances) (step, time.Time) {
+// decideStart is decide for an alive machine that needs an instance. It never lets a machine make
+// a second instance while a list could still find the first.
+func decideStart(e *entry, c circumstances) (next step, until time.Time) {
+	if c.retry.Exhausted(e.Tries.Failed) {
+		return stepGiveUp, time.Time{}
+	}
+
+	canRepeat := e.canRepeatAttempt(c.honoursTokens)
+	earliest := instant.Latest(c.retry.Next(e.Tries.Failed, e.Tries.Last), e.notBefore)
+	if e.callInherited && !canRepeat {
+		// An earlier task's call is treated as if it had failed when this task learned of it. That
+		// gives the cloud's lists a retry delay in which to show its instance.
+		earliest = instant.Latest(earliest, c.retry.Next(1, e.lastCall))
+	}
+	if c.now.Before(earliest) {
+		return stepWait, earliest
+	}
+
 	switch {
-	case e.Uncertain() && !e.looked && !e.Removal.Force:
-		return stepLook, c.now
-	case c.now.Before(e.notBefore):
+	case !e.uncertain() || canRepeat:
+		return stepStart, time.Time{}
+	case !e.listChecked:
+		return stepList, time.Time{}
+	case e.agentJoined:
+		// The attempt has succeeded. A sweep adopts its instance once the list shows it.
+		return stepNone, time.Time{}
+	case e.idContested:
+		// The cloud answered with another machine's id, and no list shows an instance of this one.
+		return stepGiveUp, time.Time{}
+	}
+	return stepStart, time.Time{}
+}
+
+// decideRelease is decide for a machine whose instance must go.
+func decideRelease(e *entry, c circumstances) (next step, until time.Time) {
+	// A list may show an instance that the last call made, which must be destroyed too.
+	if e.uncertain() && !e.listChecked && !e.Removal.Force {
+		return stepList, time.Time{}
+	}
+	if c.now.Before(e.notBefore) {
 		return stepWait, e.notBefore
-	case e.mayBeReused() && !e.Removal.Keep && !c.listsFail:
-		return stepLook, c.now
 	}
-	return stepRelease, c.now
-}
 
-// mayBeReused reports whether the instance may have vanished, and its id have passed to another.
-// An id that has the token in it cannot.
-func (e *entry) mayBeReused() bool {
-	return e.Instance.ID != "" && !e.vouched && !e.reused && !strings.Contains(string(e.Instance.ID), string(e.Attempt.Token))
-}
-
-// repeatable reports whether calling again with the same attempt is safe, and worth it.
-func (e *entry) repeatable(honoursTokens bool) bool {
-	return honoursTokens && e.Uncertain() && !e.spent && !e.moving && !e.contested
-}
-
-func (t *task) honoursTokens() bool {
-	broker, ok := t.environ.(environs.Idempotent)
-	return ok && broker.HonoursTokens()
-}
-
-// reconsider sets a machine on its way, unless an operation on it is in flight.
-// Whatever ends that operation calls it again.
-func (t *task) reconsider(e *entry) {
-	if e.gone || e.busy() {
-		return
+	// A destroy must not hit another instance that has inherited the id. But a removal does not
+	// wait for a cloud that cannot list.
+	if e.idMayBeReused() && !e.Removal.Keep && !c.listsFail {
+		return stepList, time.Time{}
 	}
-	next, at := decide(e, circumstances{
-		retry:         t.settings.retry,
-		honoursTokens: t.honoursTokens(),
-		listsFail:     t.sweeps.failures > 0,
-		now:           time.Now(),
-	})
-	if (next == stepStart && e.phase == queued) || (next == stepLook && e.phase == looking) {
-		return
-	}
-	t.waits.Cancel(e.ID)
-	t.starts.leave(e)
-	delete(t.sweeps.lookers, e)
-	e.phase = idle
-	switch next {
-	case stepNone:
-	case stepWait:
-		t.waits.Set(e.ID, at)
-	case stepLook:
-		t.look(e)
-	case stepStart:
-		t.starts.enqueue(e)
-	case stepGiveUp:
-		t.commitFor(e, provision.Fail{Machine: e.ID, Token: e.Attempt.Token, Failed: e.Tries.Failed, Final: true}, nil)
-	case stepRevive:
-		t.revive(e)
-	case stepRelease:
-		t.release(e)
-	}
+	return stepRelease, time.Time{}
 }

@@ -10,59 +10,131 @@ import (
 	"github.com/croftworks/croft/core/provision"
 )
 
-// maxExchange bounds one transaction and one read, so that a large backlog holds
-// up nothing else for long.
-const maxExchange = 500
+const (
+	// maxExchange bounds the changes in one transaction, and the machines that one round trip reads
+	// from each queue. So a large backlog holds up nothing else for long.
+	maxExchange = 500
 
-// The exchange is the task's traffic with its backend. There is one round trip at
-// a time, so whatever gathers meanwhile shares the next transaction.
+	// A call to the backend that fails is repeated after a wait between these two.
+	firstBackendBackOff = 20 * time.Millisecond
+	maxBackendBackOff   = 2 * time.Second
+)
+
+// The exchange is the task's traffic with its backend. Each round trip commits changes, and then
+// reads machines. One is in flight at a time, so all that gathers meanwhile shares the next
+// transaction.
 type exchange struct {
-	busy bool
+	inFlight bool
 
-	// sent counts the changes of the round trip that is under way.
-	sent int
+	// changesInFlight counts the changes in the round trip that is under way.
+	changesInFlight int
 
-	// changes come before observations, which no machine waits for.
+	// changes are committed before observations, for which no machine waits.
 	changes      []proposal
 	observations []proposal
 
-	stale   []machine.ID
-	isStale map[machine.ID]bool
+	// changed has the machines to read because they have changed. isChanged has the same as a set.
+	changed   []machine.ID
+	isChanged map[machine.ID]bool
 
-	// backlog are the machines of a full event. Those that have changed since go first.
-	// catchingUp is set while the exchange in flight has some of them.
-	backlog    []machine.ID
-	catchingUp bool
+	// backlog has the machines to read because of a watcher's full event. backlogInFlight is set
+	// while the round trip that is under way reads some of them.
+	backlog         []machine.ID
+	backlogInFlight bool
 
-	// watching is set by the watcher's first event, and loaded once all that it
-	// named is in the index.
-	watching, loaded bool
+	// hadFullEvent is set by the watcher's first event. loaded is set, for good, once all the
+	// machines that the event named are in the index.
+	hadFullEvent bool
+	loaded       bool
 }
 
-// A proposal is a change, and what to do with its result.
+// A proposal is a change, and what the loop does with its result. Then may be nil.
 type proposal struct {
 	change provision.Change
 	then   func(provision.Result)
 }
 
-func (x *exchange) reload(ids ...machine.ID) {
-	if x.isStale == nil {
-		x.isStale = map[machine.ID]bool{}
+// A roundTrip is what one exchange sends to the backend.
+type roundTrip struct {
+	proposals []proposal
+
+	// toRead are the machines whose records are read after the commit.
+	toRead []machine.ID
+}
+
+// markChanged has machines read again. Each is read once, however often it is marked.
+func (x *exchange) markChanged(ids []machine.ID) {
+	if x.isChanged == nil {
+		x.isChanged = map[machine.ID]bool{}
 	}
 	for _, id := range ids {
-		if !x.isStale[id] {
-			x.isStale[id] = true
-			x.stale = append(x.stale, id)
+		if !x.isChanged[id] {
+			x.isChanged[id] = true
+			x.changed = append(x.changed, id)
 		}
 	}
 }
 
+// setBacklog has all the machines of a full event read.
+func (x *exchange) setBacklog(ids []machine.ID) {
+	x.hadFullEvent = true
+	x.backlog = ids
+	x.updateLoaded()
+}
+
+func (x *exchange) updateLoaded() {
+	if x.hadFullEvent && len(x.backlog) == 0 && !x.backlogInFlight {
+		x.loaded = true
+	}
+}
+
+// begin takes the contents of the next round trip from the queues. It reports false if one is in
+// flight, or if there is nothing to send.
+func (x *exchange) begin() (roundTrip, bool) {
+	if x.inFlight {
+		return roundTrip{}, false
+	}
+
+	proposals := takeFront(&x.changes, maxExchange)
+	proposals = append(proposals, takeFront(&x.observations, maxExchange-len(proposals))...)
+
+	changed := takeFront(&x.changed, maxExchange)
+	for _, id := range changed {
+		delete(x.isChanged, id)
+	}
+	if len(x.changed) == 0 {
+		x.isChanged = nil // A map never shrinks, so it is dropped.
+	}
+
+	// The backlog has a share of its own, so that it gets its turn however many machines change.
+	backlog := takeFront(&x.backlog, maxExchange)
+
+	x.inFlight = len(proposals) > 0 || len(changed) > 0 || len(backlog) > 0
+	x.changesInFlight = len(proposals)
+	x.backlogInFlight = len(backlog) > 0
+	return roundTrip{proposals: proposals, toRead: append(changed, backlog...)}, x.inFlight
+}
+
+// end takes in that the round trip in flight has been answered.
+func (x *exchange) end() {
+	x.inFlight = false
+	x.changesInFlight = 0
+	x.backlogInFlight = false
+	x.updateLoaded()
+}
+
+// commit proposes a change. Then, if not nil, gets the result once the index has the record.
 func (t *task) commit(change provision.Change, then func(provision.Result)) {
 	t.exchange.changes = append(t.exchange.changes, proposal{change: change, then: then})
 }
 
-// commitFor commits a change as a machine's one operation. When the result is in
-// the index, then may begin another; otherwise the machine is reconsidered.
+// commitObservation is like commit, for a change that may wait until no others do.
+func (t *task) commitObservation(change provision.Change, then func(provision.Result)) {
+	t.exchange.observations = append(t.exchange.observations, proposal{change: change, then: then})
+}
+
+// commitFor is like commit, for a change that is a machine's one operation in flight. Then may
+// begin the machine's next operation. If it does not, the machine is reconsidered.
 func (t *task) commitFor(e *entry, change provision.Change, then func(provision.Result)) {
 	e.phase = committing
 	t.commit(change, func(result provision.Result) {
@@ -70,96 +142,94 @@ func (t *task) commitFor(e *entry, change provision.Change, then func(provision.
 		if then != nil {
 			then(result)
 		}
-		if !e.gone {
+		if !e.removed {
 			t.zones.count(e, e.zone())
 			t.reconsider(e)
 		}
 	})
 }
 
-func take[T any](queue *[]T, most int) []T {
-	n := min(len(*queue), most)
-	taken := (*queue)[:n:n]
-	*queue = (*queue)[n:]
-	if len(*queue) == 0 {
-		*queue = nil
+// dispatchExchange begins a round trip, if there is anything to send and none is in flight.
+func (t *task) dispatchExchange() {
+	trip, ok := t.exchange.begin()
+	if !ok {
+		return
 	}
-	return taken
+	t.inBackground(func() func() {
+		results := t.sendChanges(trip.proposals)
+		records := t.readMachines(trip.toRead)
+		return func() {
+			t.exchange.end()
+			t.applyResults(trip.proposals, results)
+			t.applyRecords(trip.toRead, records)
+		}
+	})
 }
 
-func (t *task) dispatchExchange() {
-	x := &t.exchange
-	if x.busy {
-		return
-	}
-	proposals := take(&x.changes, maxExchange)
-	proposals = append(proposals, take(&x.observations, maxExchange-len(proposals))...)
-	ids := take(&x.stale, maxExchange)
-	for _, id := range ids {
-		delete(x.isStale, id)
-	}
-	if x.stale == nil {
-		x.isStale = nil
-	}
-	// However many change, the backlog gets its turn.
-	x.catchingUp = len(x.backlog) > 0
-	ids = append(ids, take(&x.backlog, maxExchange)...)
-	x.busy, x.sent = len(proposals)+len(ids) > 0, len(proposals)
-	if !x.busy {
-		return
+// sendChanges has the backend commit changes. It runs in the background.
+func (t *task) sendChanges(proposals []proposal) []provision.Result {
+	if len(proposals) == 0 {
+		return nil
 	}
 	changes := make([]provision.Change, len(proposals))
 	for i, p := range proposals {
 		changes[i] = p.change
 	}
-	t.spawn(func() func() {
-		var results []provision.Result
-		var records []inventory.Machine
-		if len(changes) > 0 {
-			t.persist(func() (err error) { results, err = t.backend.Commit(t.ctx, changes); return err })
-		}
-		if len(ids) > 0 {
-			t.persist(func() (err error) { records, err = t.backend.Machines(t.ctx, ids); return err })
-		}
-		return func() {
-			x.busy, x.sent, x.catchingUp = false, 0, false
-			t.settle(proposals, results)
-			t.load(ids, records)
-		}
+	return retryBackend(t, func() ([]provision.Result, error) {
+		return t.backend.Commit(t.ctx, changes)
 	})
 }
 
-// persist repeats a call to the backend until it succeeds or the task ends. A
-// write that fails is never a reason to do anything else.
-func (t *task) persist(call func() error) {
-	var reported string
+// readMachines reads records from the backend. It runs in the background.
+func (t *task) readMachines(ids []machine.ID) []inventory.Machine {
+	if len(ids) == 0 {
+		return nil
+	}
+	return retryBackend(t, func() ([]inventory.Machine, error) {
+		return t.backend.Machines(t.ctx, ids)
+	})
+}
+
+// retryBackend repeats a call to the backend until it succeeds. A write that fails is never a
+// reason to do anything else. If the task ends first it returns nil, which the loop never sees.
+func retryBackend[T any](t *task, call func() ([]T, error)) []T {
 	defer t.gauges.setBackendError("")
+
+	var lastLogged string
 	for failures := 1; t.ctx.Err() == nil; failures++ {
-		err := call()
-		if err == nil || t.ctx.Err() != nil {
-			return
+		answer, err := call()
+		if err == nil {
+			return answer
 		}
+		if t.ctx.Err() != nil {
+			return nil
+		}
+
 		if errors.Is(err, provision.ErrFenced) || errors.Is(err, provision.ErrLeaseLost) {
+			// Another provisioner has taken over. The wait keeps the loop from getting an answer.
 			t.catacomb.Kill(err)
 			<-t.ctx.Done()
-			return
+			return nil
 		}
+
 		t.gauges.setBackendError(err.Error())
-		if err.Error() != reported {
-			reported = err.Error()
+		if err.Error() != lastLogged {
+			lastLogged = err.Error()
 			t.logger.Warningf("cannot reach the record of machines, and will keep trying: %v", err)
 		}
 		select {
-		case <-time.After(backOff(20*time.Millisecond, 2*time.Second, failures)):
+		case <-time.After(backOff(firstBackendBackOff, maxBackendBackOff, failures)):
 		case <-t.ctx.Done():
 		}
 	}
+	return nil
 }
 
-func (t *task) settle(proposals []proposal, results []provision.Result) {
+// applyResults puts the record from each result into the index, and hands the result on.
+func (t *task) applyResults(proposals []proposal, results []provision.Result) {
 	for i, p := range proposals {
 		if id := p.change.Target(); id != "" {
-			t.learn(id, results[i].Machine)
+			t.updateIndex(id, results[i].Machine)
 		}
 		if p.then != nil {
 			p.then(results[i])
@@ -167,18 +237,13 @@ func (t *task) settle(proposals []proposal, results []provision.Result) {
 	}
 }
 
-func (t *task) load(ids []machine.ID, records []inventory.Machine) {
+// applyRecords puts records into the index. A machine that was asked for and not found is gone.
+func (t *task) applyRecords(asked []machine.ID, records []inventory.Machine) {
 	found := make(map[machine.ID]*inventory.Machine, len(records))
 	for i := range records {
 		found[records[i].ID] = &records[i]
 	}
-	for _, id := range ids {
-		t.learn(id, found[id])
+	for _, id := range asked {
+		t.updateIndex(id, found[id])
 	}
-}
-
-// complete reports whether the index has had every machine of the first event.
-func (x *exchange) complete() bool {
-	x.loaded = x.loaded || (x.watching && !x.catchingUp && len(x.backlog) == 0)
-	return x.loaded
 }

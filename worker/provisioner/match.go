@@ -1,8 +1,6 @@
 package provisioner
 
 import (
-	"iter"
-	"maps"
 	"slices"
 	"time"
 
@@ -10,178 +8,185 @@ import (
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
-	"github.com/croftworks/croft/environs"
 )
 
-// A matching sorts the owner's listed instances by who has a claim on them.
+// A matcher has the pure rules by which a list of the cloud is compared with the machines.
+type matcher struct {
+	listing listing
+	list    cloudList
+	now     time.Time
+
+	// honoursTokens is set if the cloud makes at most one instance for each token.
+	honoursTokens bool
+
+	// consistent is set if the cloud's lists never lag behind its answers to starts.
+	consistent bool
+
+	// maxListLag is how long a list may take to show what a call did. It is provision-timeout.
+	maxListLag time.Duration
+
+	// lostAfter is how long lists must lack a recorded instance before another instance with its
+	// token takes its place. It is agent-start-timeout.
+	lostAfter time.Duration
+}
+
+// A matching sorts the listed instances by which machine has a claim on them.
 type matching struct {
-	// held are those that a machine has recorded.
+	// held has the machines whose recorded instance is listed.
 	held map[*entry]*instance.Instance
 
-	// reused are the machines whose instance id is listed with another token.
+	// reused has the machines whose instance id is listed, but for another instance.
 	reused []*entry
 
-	// unfinished are the machines whose token is listed, on an instance that cannot be adopted yet.
+	// adoptable has the machines whose token is on a listed instance that they should record.
+	adoptable map[*entry]instance.Instance
+
+	// unfinished has the machines whose token is on a listed instance that cannot be adopted yet.
 	unfinished map[*entry]bool
 
-	// adopted have the current token of a machine without an instance.
-	adopted map[*entry]instance.Instance
-
-	// unclaimed go to the backend, which knows what was kept and which tokens are retired.
+	// unclaimed has the instances that no alive machine wants. The backend judges them, since it
+	// knows which were kept and which tokens are retired.
 	unclaimed []provision.ListedInstance
 }
 
-// match compares a list with the machines. It is pure.
-func match(x *index, listed []instance.Instance, honoursTokens bool, lost func(*entry) bool) matching {
-	m := matching{
+// match sorts the list's instances: first by their ids, and what is left by their tokens.
+func (m matcher) match(x *index) matching {
+	found := matching{
 		held:       make(map[*entry]*instance.Instance, len(x.byInstance)),
+		adoptable:  map[*entry]instance.Instance{},
 		unfinished: map[*entry]bool{},
-		adopted:    map[*entry]instance.Instance{},
 	}
-	for i, in := range listed {
-		switch e := x.byInstance[in.ID]; {
-		case e == nil:
-		case e.owns(in):
-			m.held[e] = &listed[i]
-		default:
-			m.reused = append(m.reused, e)
+	for _, id := range m.list.foreign {
+		if e := x.byInstance[id]; e != nil {
+			found.reused = append(found.reused, e)
 		}
 	}
-	var byToken map[instance.Token]*entry
-	for _, in := range listed {
-		sighting := provision.ListedInstance{Instance: in.ID, Token: in.Tags.Token()}
-		if e := x.byInstance[in.ID]; e != nil && e.owns(in) {
-			// By the time that the backend judges, it may be among the kept.
-			if e.Life != machine.Alive {
-				m.unclaimed = append(m.unclaimed, sighting)
-			}
-			continue
-		}
-		if byToken == nil {
-			byToken = x.byToken()
-		}
-		e := byToken[sighting.Token]
-		_, twin := m.held[e]
+
+	var unheld []instance.Instance
+	for i, listed := range m.list.own {
+		e := x.byInstance[listed.ID]
 		switch {
-		case e == nil || twin:
-			m.unclaimed = append(m.unclaimed, sighting)
-		case e.busy():
-			// Its start is in flight.
-		case e.Instance.ID != "" && !lost(e):
-			// The list lacks the recorded instance, but may only be lagging.
-		case in.Power == instance.On || e.Life == machine.Dead || (e.joined && e.spent):
-			m.adopted[e] = in
-		case in.Power == instance.Off && (e.phase != queued || !e.repeatable(honoursTokens)):
-			// Otherwise the call that it is queued for also boots it.
-			m.adopted[e] = in
+		case e == nil:
+			unheld = append(unheld, listed)
+		case !e.owns(listed):
+			found.reused = append(found.reused, e)
+			unheld = append(unheld, listed)
 		default:
-			m.unfinished[e] = true
+			found.held[e] = &m.list.own[i]
+			if e.Life != machine.Alive {
+				// By the time that the backend judges the sweep, the instance may be a kept one.
+				found.addUnclaimed(listed)
+			}
 		}
 	}
-	return m
+
+	// Most lists have only held instances, and so need no index by token.
+	if len(unheld) > 0 {
+		m.matchByToken(unheld, x.byToken(), &found)
+	}
+	return found
 }
 
-// owns reports whether a listed instance that has the machine's instance id is the machine's.
-func (e *entry) owns(in instance.Instance) bool {
-	return in.Tags.Token() == e.Attempt.Token
-}
-
-// lost reports whether a recorded instance has been absent for too long to be lag.
-// Another with its token then takes its place.
-func (t *task) lost(e *entry) bool {
-	// An agent that is connected keeps it from being missing, but may be on the other.
-	longGone := e.Instance.Absences >= inventory.AbsencesForMissing && time.Since(e.absentSince) >= t.settings.Model.Config.AgentStartTimeout
-	return e.Life == machine.Alive && !e.Removal.Replace && (e.Instance.Status == instance.Missing || longGone)
-}
-
-func (x *index) byToken() map[instance.Token]*entry {
-	tokens := make(map[instance.Token]*entry, len(x.machines))
-	for _, e := range x.machines {
-		if e.Attempt.Token != "" {
-			tokens[e.Attempt.Token] = e
+// matchByToken sorts the listed instances that no machine has on record.
+func (m matcher) matchByToken(unheld []instance.Instance, byToken map[instance.Token]*entry, found *matching) {
+	for _, listed := range unheld {
+		e := byToken[listed.Tags.Token()]
+		switch {
+		case e == nil:
+			found.addUnclaimed(listed)
+		case found.held[e] != nil:
+			found.addUnclaimed(listed) // The cloud has made two instances for one token.
+		case e.inFlight():
+			// The operation, most likely this instance's own start, must end first.
+		case e.Instance.ID != "" && !m.instanceIsLost(e):
+			// The list lacks the recorded instance, but may only be lagging.
+		case m.canAdopt(e, listed):
+			found.adoptable[e] = listed
+		default:
+			found.unfinished[e] = true
 		}
 	}
-	return tokens
 }
 
-// observation returns what a sweep must store about a recorded instance, if
-// anything differs from the record.
-func observation(m *excerpt, listed *instance.Instance) (provision.Observe, bool) {
-	was := m.Instance
+func (m *matching) addUnclaimed(listed instance.Instance) {
+	m.unclaimed = append(m.unclaimed, provision.ListedInstance{Instance: listed.ID, Token: listed.Tags.Token()})
+}
+
+// canAdopt reports whether a machine should now record a listed instance that has its token.
+func (m matcher) canAdopt(e *entry, listed instance.Instance) bool {
+	switch {
+	case listed.Power == instance.On:
+		return true
+	case e.Life == machine.Dead:
+		return true // The instance is recorded so that it is destroyed.
+	case e.agentJoined && e.tokenSpent:
+		return true // The instance has worked, and no repeated call will finish it.
+	case listed.Power == instance.Off:
+		// A repeated call also boots the instance, so a machine that is queued for one waits for it.
+		repeatIsQueued := e.phase == queued && e.canRepeatAttempt(m.honoursTokens)
+		return !repeatIsQueued
+	}
+	return false
+}
+
+// instanceIsLost reports whether lists have lacked a machine's recorded instance for too long for
+// that to be lag.
+func (m matcher) instanceIsLost(e *entry) bool {
+	if e.Life != machine.Alive || e.Removal.Replace {
+		return false
+	}
+	if e.Instance.Status == instance.Missing {
+		return true
+	}
+	// A connected agent keeps the instance from being marked missing. But that agent may be running
+	// on the other instance with the same token.
+	return e.Instance.Absences >= inventory.AbsencesForMissing && m.now.Sub(e.absentSince) >= m.lostAfter
+}
+
+// attemptIsVoid reports whether the list proves that a machine's attempt has made no instance.
+func (m matcher) attemptIsVoid(e *entry, found matching) bool {
+	if !e.uncertain() || e.inFlight() {
+		return false
+	}
+	instanceExists := e.agentJoined || found.unfinished[e]
+	if instanceExists || !m.list.covers(e.zone()) {
+		return false
+	}
+
+	if m.listing.began.Sub(e.lastCall) >= m.maxListLag {
+		return true
+	}
+	// A list that does not lag is proof at once, if the call had ended before the listing began.
+	// The cloud may still be working on an earlier task's call, or on one that timed out.
+	callHadEnded := e.isCoveredBy(m.listing) && !e.callInherited && !e.callTimedOut
+	return m.consistent && callHadEnded
+}
+
+// observe compares a machine's recorded instance with the listed one, which is nil if the sweep
+// lacks it. It returns the change that stores what was seen, and whether that is worth storing.
+func observe(record *machineRecord, listed *instance.Instance) (change provision.Observe, differs bool) {
+	recorded := record.Instance
 	if listed == nil {
-		return provision.Observe{Machine: m.ID, Instance: instance.Instance{ID: was.ID}, Absences: was.Absences + 1},
-			was.Absences < inventory.AbsencesForMissing
+		change = provision.Observe{
+			Machine:  record.ID,
+			Instance: instance.Instance{ID: recorded.ID},
+			Absences: recorded.Absences + 1,
+		}
+		return change, recorded.Absences < inventory.AbsencesForMissing
 	}
+
+	// A sweep stores a note only for an instance that is on, and never replaces a running one's.
 	seen := provision.Tidy(*listed)
-	if seen.Power != instance.On || (was.Status == instance.Running && was.Message != "") {
+	isOn := seen.Power == instance.On
+	wasOn := recorded.Status == instance.Running
+	if !isOn || (wasOn && recorded.Message != "") {
 		seen.Note = ""
 	}
-	return provision.Observe{Machine: m.ID, Instance: seen},
-		!was.Listed || was.Absences > 0 || seen.Note != "" || (seen.Power == instance.On) != (was.Status == instance.Running) ||
-			(seen.Zone != "" && seen.Zone != was.Zone) || (len(seen.Addresses) > 0 && !slices.Equal(seen.Addresses, was.Addresses))
-}
 
-// compare acts on a list, and returns the instances on which no machine has a claim.
-func (t *task) compare(l listing, listed stock) []provision.ListedInstance {
-	m := match(&t.index, listed.instances, t.honoursTokens(), t.lost)
-	for e, in := range m.adopted {
-		t.logger.Infof("machine %s: adopting instance %s, which has its token", e.ID, in.ID)
-		t.waits.Cancel(e.ID)
-		t.starts.leave(e)
-		delete(t.sweeps.lookers, e)
-		t.record(e, provision.Record{Token: e.Attempt.Token, Instance: in, Listed: true})
-	}
-	for _, in := range listed.others {
-		if e := t.byInstance[in.ID]; e != nil {
-			m.reused = append(m.reused, e)
-		}
-	}
-	for _, e := range m.reused {
-		e.reused = e.phase == looking && e.horizon < l.number
-	}
-	if !l.due && !l.requested {
-		t.voidAttempts(maps.Keys(t.sweeps.lookers), l, listed, m)
-		return nil
-	}
-	t.voidAttempts(maps.Values(t.machines), l, listed, m)
-	_, revives := t.environ.(environs.Reviver)
-	revives = revives && !t.sweeps.revived && !t.settings.Model.Paused
-	t.sweeps.revived = t.sweeps.revived || !t.settings.Model.Paused
-	for _, e := range t.byInstance {
-		if e.horizon >= l.number || e.phase != idle || e.Instance.Status == instance.Destroying {
-			continue
-		}
-		seen, isListed := m.held[e]
-		if !isListed && !listed.covers(e.zone()) {
-			continue
-		}
-		if revives && isListed && seen.Power != instance.On && e.Life != machine.Dead {
-			t.revive(e)
-		} else if change, differs := observation(&e.excerpt, seen); differs {
-			t.exchange.observations = append(t.exchange.observations, proposal{change: change})
-		}
-	}
-	return m.unclaimed
-}
-
-// voidAttempts gives up the attempts that a list lacks, once it has had time to show them. They
-// then no longer count as spending, so no limit stalls for ever.
-func (t *task) voidAttempts(entries iter.Seq[*entry], l listing, listed stock, m matching) {
-	broker, ok := t.environ.(environs.Consistent)
-	consistent := ok && broker.ListsAreConsistent()
-	lagHorizon := l.began.Add(-t.settings.Model.Config.ProvisionTimeout)
-	for e := range entries {
-		if !e.Uncertain() || e.busy() || e.joined || m.unfinished[e] || !listed.covers(e.zone()) {
-			continue
-		}
-		// A call that an earlier process made, or that was abandoned, may still be at work.
-		ended := e.horizon < l.number && !e.inherited && !e.abandoned
-		if e.lastCall.After(lagHorizon) && (!consistent || !ended) {
-			continue
-		}
-		t.waits.Cancel(e.ID)
-		t.starts.leave(e)
-		delete(t.sweeps.lookers, e)
-		t.commitFor(e, provision.Fail{Machine: e.ID, Token: e.Attempt.Token, Void: true}, nil)
-	}
+	// A list that leaves out the zone or the addresses does not take them away.
+	newlyListed := !recorded.Listed || recorded.Absences > 0
+	newZone := seen.Zone != "" && seen.Zone != recorded.Zone
+	newAddresses := len(seen.Addresses) > 0 && !slices.Equal(seen.Addresses, recorded.Addresses)
+	differs = newlyListed || isOn != wasOn || seen.Note != "" || newZone || newAddresses
+	return provision.Observe{Machine: record.ID, Instance: seen}, differs
 }

@@ -7,11 +7,14 @@ import (
 )
 
 const (
+	// firstGap is the gap after a cloud's first refusal, and maxGap is the widest gap. A gap that
+	// has shrunk below minGap is dropped.
 	firstGap = 20 * time.Millisecond
 	maxGap   = 10 * time.Second
+	minGap   = time.Millisecond
 
-	// maxThrottles is how often in a row a destroy or a list is throttled before
-	// that counts as a failure, which status shows and --force can end.
+	// maxThrottles is how often in a row a destroy or a list may be throttled. After that it counts
+	// as a failure, which status shows and --force can end.
 	maxThrottles = 8
 )
 
@@ -19,43 +22,57 @@ const (
 // refusal that follows another, and halves with each call that gets through.
 // So it settles near the cloud's limit, and a lone refusal costs little.
 type pacer struct {
-	gap  time.Duration
+	// gap is the least time between the beginnings of two calls.
+	gap time.Duration
+
+	// next is when the next call may begin.
 	next time.Time
 
-	// slowdowns tells the calls that began before the last slowdown, whose
-	// refusals are old news.
+	// slowdowns counts the refusals that the pacer has reacted to. Each call notes the count when
+	// it begins. If the count has risen by its end, its refusal is old news.
 	slowdowns int
-	refusing  bool
+
+	// lastWasRefused is set if the latest outcome was a refusal.
+	lastWasRefused bool
 }
 
-// admit reports whether a call may begin now, and if so counts it.
-func (p *pacer) admit(now time.Time) bool {
-	if now.Before(p.next) {
-		return false
-	}
+// allows reports whether a call may begin now.
+func (p *pacer) allows(now time.Time) bool {
+	return !now.Before(p.next)
+}
+
+// noteCall holds the next call back for one gap.
+func (p *pacer) noteCall(now time.Time) {
 	p.next = now.Add(p.gap)
-	return true
 }
 
-// note takes in the outcome of a call that began at that many slowdowns.
-func (p *pacer) note(began int, failed *failure, now time.Time) {
-	if failed == nil || failed.kind != environs.Throttled {
-		p.gap, p.refusing = p.gap/2, false
-		if p.gap < time.Millisecond {
-			p.gap = 0
-		}
-		if soonest := now.Add(p.gap); soonest.Before(p.next) {
-			p.next = soonest
-		}
-		return
+// noteOutcome takes in the end of a call, which began when the pacer had that many slowdowns.
+func (p *pacer) noteOutcome(slowdowns int, failed *failure, now time.Time) {
+	switch {
+	case !failed.is(environs.Throttled):
+		p.speedUp(now)
+	case slowdowns == p.slowdowns:
+		p.slowDown(now)
 	}
-	if began != p.slowdowns {
-		return
+}
+
+func (p *pacer) speedUp(now time.Time) {
+	p.lastWasRefused = false
+	p.gap /= 2
+	if p.gap < minGap {
+		p.gap = 0
 	}
-	if p.refusing {
+	if sooner := now.Add(p.gap); sooner.Before(p.next) {
+		p.next = sooner
+	}
+}
+
+func (p *pacer) slowDown(now time.Time) {
+	if p.lastWasRefused {
 		p.gap *= 2
 	}
-	p.slowdowns++
-	p.gap, p.refusing = min(max(p.gap, firstGap), maxGap), true
+	p.gap = min(max(p.gap, firstGap), maxGap)
 	p.next = now.Add(p.gap)
+	p.lastWasRefused = true
+	p.slowdowns++
 }

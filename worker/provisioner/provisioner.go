@@ -1,12 +1,3 @@
-// Package provisioner starts the instances of machines, and harvests those that
-// no machine wants.
-//
-// A provisioner follows its model's settings, and owns a task. The task is one
-// goroutine that holds an index of its owner's machines and makes every decision.
-// It never waits for anything but its next event: cloud calls and exchanges with
-// the backend run in the background, and report to it.
-//
-// The package imports core and environs, and nothing else of Croft's.
 package provisioner
 
 import (
@@ -31,16 +22,19 @@ import (
 // Backend is the record of one owner's machines. Croft supplies it, and it may
 // gain methods: it is not for other programs to implement.
 type Backend interface {
-	// WatchSettings watches all that Settings returns.
+	// WatchSettings sends an event at once, and then whenever what Settings returns may have
+	// changed.
 	WatchSettings() watcher.Notify
 	Settings(ctx context.Context) (provision.Settings, error)
 
-	// WatchMachines watches the owner's machines, and Machines returns those of
-	// them that exist.
+	// WatchMachines sends the ids of all the owner's machines at once, and then the ids of those
+	// that change.
 	WatchMachines(ctx context.Context) (watcher.Watcher[machine.ID], error)
+
+	// Machines returns the records of those ids that still exist.
 	Machines(ctx context.Context, ids []machine.ID) ([]inventory.Machine, error)
 
-	// Commit judges changes in order, in one transaction, and answers each.
+	// Commit judges changes in order, in one transaction, and returns a result for each.
 	Commit(ctx context.Context, changes []provision.Change) ([]provision.Result, error)
 }
 
@@ -49,17 +43,21 @@ type Config struct {
 	// Agent is the agent that the provisioner runs in.
 	Agent names.Tag
 
-	// Backend has its machines, and Providers the type of their cloud.
-	Backend   Backend
+	// Backend has the provisioner's machines.
+	Backend Backend
+
+	// Providers must include the type of the machines' cloud, or of the containers.
 	Providers environs.Providers
 
-	// Dir has a directory for each type of cloud. AgentBinary is handed to the
+	// Dir holds a directory for each type of cloud, in which an environ may keep files.
+	Dir string
+
+	// AgentBinary returns the path of the agent's program for a platform. It is handed to the
 	// environ.
-	Dir         string
 	AgentBinary func(launch.Platform) (string, error)
 
-	// Around, if set, is given each call to the cloud to make. It can hold the call
-	// back, or measure it. The error's text has no secrets.
+	// Around, if set, wraps each call to the cloud, and makes the call by calling proceed. It can
+	// hold the call back, or measure it. The text of proceed's error has no secrets.
 	Around func(ctx context.Context, call Call, proceed func() error) error
 
 	// Logger takes a line for each instance, and for each failure.
@@ -98,13 +96,20 @@ type Provisioner struct {
 	config   Config
 	role     role
 	gauges   gauges
+
+	// task is nil until the first settings have been read. Only the provisioner's loop uses it.
+	task *task
 }
 
-// A role is all that differs between the two kinds of provisioner.
+// A role is all that differs between an environ provisioner and a container provisioner.
 type role struct {
-	owner    machine.Owner
+	owner machine.Owner
+
+	// provider picks the provider that makes the owner's instances.
 	provider func(provision.Settings) (environs.Provider, error)
-	workers  func(config.Config) int
+
+	// workers picks the key of the model's config that says how many starts may be in flight.
+	workers func(config.Config) int
 }
 
 // NewEnvironProvisioner returns the provisioner for the machines on a model's
@@ -116,10 +121,12 @@ func NewEnvironProvisioner(c Config) (*Provisioner, error) {
 	if _, ok := c.Agent.(names.ControllerAgentTag); !ok {
 		return nil, errors.NotValidf("environ provisioner in agent %s, which is no controller,", c.Agent)
 	}
-	return start(c, role{
-		owner:    machine.CloudOwner,
-		provider: func(s provision.Settings) (environs.Provider, error) { return c.Providers.Cloud(s.Cloud.Type) },
-		workers:  func(c config.Config) int { return c.Workers },
+	return startProvisioner(c, role{
+		owner: machine.CloudOwner,
+		provider: func(settings provision.Settings) (environs.Provider, error) {
+			return c.Providers.Cloud(settings.Cloud.Type)
+		},
+		workers: func(modelConfig config.Config) int { return modelConfig.Workers },
 	})
 }
 
@@ -133,16 +140,21 @@ func NewContainerProvisioner(c Config, kind machine.ContainerType) (*Provisioner
 	if !ok {
 		return nil, errors.NotValidf("container provisioner in agent %s, which is no machine,", c.Agent)
 	}
-	return start(c, role{
-		owner:    machine.ContainerOwner(machine.ID(host.Id()), kind),
-		provider: func(provision.Settings) (environs.Provider, error) { return c.Providers.Container(kind) },
-		workers:  func(c config.Config) int { return c.ContainerWorkers },
+	return startProvisioner(c, role{
+		owner: machine.ContainerOwner(machine.ID(host.Id()), kind),
+		provider: func(provision.Settings) (environs.Provider, error) {
+			return c.Providers.Container(kind)
+		},
+		workers: func(modelConfig config.Config) int { return modelConfig.ContainerWorkers },
 	})
 }
 
-func start(c Config, r role) (*Provisioner, error) {
+func startProvisioner(c Config, r role) (*Provisioner, error) {
 	p := &Provisioner{config: c, role: r}
-	return p, loop.Start(&p.catacomb, p.loop)
+	if err := loop.Start(&p.catacomb, p.loop); err != nil {
+		return nil, errors.Trace(err)
+	}
+	return p, nil
 }
 
 // Kill asks the provisioner to stop. Calls in flight are cancelled, and the next
@@ -156,50 +168,58 @@ func (p *Provisioner) Wait() error { return p.catacomb.Wait() }
 func (p *Provisioner) Describe() report.Worker { return p.gauges.describe() }
 
 func (p *Provisioner) loop(ctx context.Context) error {
-	var running *task
-	return loop.Follow(&p.catacomb, p.config.Backend.WatchSettings(), func([]struct{}) (err error) {
-		running, err = p.follow(ctx, running)
-		return err
+	return loop.Follow(&p.catacomb, p.config.Backend.WatchSettings(), func([]struct{}) error {
+		return p.applySettings(ctx)
 	})
 }
 
-// follow hands the settings to the environ and the task, which it starts the
-// first time.
-func (p *Provisioner) follow(ctx context.Context, running *task) (*task, error) {
-	s, err := p.config.Backend.Settings(ctx)
+// applySettings reads the settings, and hands them to the environ and the task. The first time, it
+// opens the environ and starts the task.
+func (p *Provisioner) applySettings(ctx context.Context) error {
+	read, err := p.config.Backend.Settings(ctx)
 	if err != nil {
-		return nil, errors.Annotate(err, "cannot read the model's settings")
+		return errors.Annotate(err, "cannot read the model's settings")
 	}
-	if s.Model.Life == machine.Dead {
-		return running, nil
+	if read.Model.Life == machine.Dead {
+		return nil
 	}
-	environConfig := environs.Config{Settings: s.Cloud.Settings, Secrets: s.Secrets, PlainKeys: s.PlainKeys, Model: s.Model.Config}
-	taskSettings := settings{
-		Settings: s,
-		workers:  p.role.workers(s.Model.Config),
-		retry:    NewRetryStrategy(s.Model.Config.RetryDelay, s.Model.Config.RetryCount),
-	}
-	if running != nil {
-		if err := running.environ.SetConfig(environConfig); err != nil {
-			return nil, errors.Annotate(err, "cannot configure the cloud")
-		}
-		running.configure(taskSettings)
-		return running, nil
+	modelConfig := read.Model.Config
+	settings := taskSettings{
+		Settings: read,
+		workers:  p.role.workers(modelConfig),
+		retry:    NewRetryStrategy(modelConfig.RetryDelay, modelConfig.RetryCount),
 	}
 
-	provider, err := p.role.provider(s)
+	if p.task == nil {
+		return p.startTask(settings)
+	}
+	if err := p.task.environ.SetConfig(settings.environConfig()); err != nil {
+		return errors.Annotate(err, "cannot configure the cloud")
+	}
+	p.task.configure(settings)
+	return nil
+}
+
+// startTask opens the environ, and starts the task on it.
+func (p *Provisioner) startTask(settings taskSettings) error {
+	provider, err := p.role.provider(settings.Settings)
 	if err != nil {
-		return nil, errors.Trace(err)
+		return errors.Trace(err)
 	}
 	environ, err := provider.Open(environs.OpenParams{
-		Config: environConfig, Owner: provision.OwnerTags(s.ControllerUUID, s.Model.UUID, p.role.owner),
-		Dir: provider.Describe().Dir(p.config.Dir), AgentBinary: p.config.AgentBinary, Logger: p.config.Logger,
+		Config:      settings.environConfig(),
+		Owner:       settings.ownerTags(p.role.owner),
+		Dir:         provider.Describe().Dir(p.config.Dir),
+		AgentBinary: p.config.AgentBinary,
+		Logger:      p.config.Logger,
 	})
 	if err != nil {
-		return nil, errors.Annotate(err, "cannot open the cloud")
+		return errors.Annotate(err, "cannot open the cloud")
 	}
-	if running, err = startTask(p.config, p.role.owner, environ, taskSettings, &p.gauges); err != nil {
-		return nil, errors.Trace(err)
+
+	p.task = newTask(p.config, p.role.owner, environ, settings, &p.gauges)
+	if err := loop.Start(&p.task.catacomb, p.task.loop); err != nil {
+		return errors.Trace(err)
 	}
-	return running, p.catacomb.Add(running)
+	return p.catacomb.Add(p.task)
 }

@@ -4,72 +4,129 @@ import (
 	"container/list"
 )
 
-// A queue holds the machines that wait for a turn to start. First tries go
-// before retries, and within each the pools take turns.
-type queue struct {
-	tiers  [2]tier
-	places map[*entry]place
+// A fairQueue holds machines that wait for their turn to start. First tries go before retries.
+// Within each of those the pools take turns, so that a large pool cannot hold up a small one.
+// Every operation takes constant time. The zero value is an empty queue.
+type fairQueue struct {
+	firstTries roundRobin
+	retries    roundRobin
 }
 
-type tier struct {
-	turns list.List // of *lane
-	lanes map[string]*lane
+func (q *fairQueue) len() int {
+	return q.firstTries.len() + q.retries.len()
 }
 
-// A lane is one pool's machines in one tier.
-type lane struct {
-	pool    string
-	tier    *tier
-	turn    *list.Element
-	waiting list.List // of *entry
+// push adds a machine that is not in the queue.
+func (q *fairQueue) push(e *entry) {
+	if e.Tries.Failed == 0 {
+		q.firstTries.push(e)
+	} else {
+		q.retries.push(e)
+	}
 }
 
-type place struct {
-	lane    *lane
+// pop takes out the machine whose turn it is. It returns nil if the queue is empty.
+func (q *fairQueue) pop() *entry {
+	if q.firstTries.len() > 0 {
+		return q.firstTries.pop()
+	}
+	return q.retries.pop()
+}
+
+// remove takes a machine out of the queue, if it is there.
+func (q *fairQueue) remove(e *entry) {
+	q.firstTries.remove(e)
+	q.retries.remove(e)
+}
+
+// A roundRobin has a line of machines for each pool, and serves the lines in turn.
+type roundRobin struct {
+	// turns has a *poolLine for each line that is not empty. The line at the front is served next.
+	turns list.List
+	lines map[string]*poolLine
+
+	// positions finds a machine without a search.
+	positions map[*entry]position
+}
+
+// A poolLine is the waiting machines of one pool. Machines without a pool share a line.
+type poolLine struct {
+	pool string
+
+	// turn is the line's element in roundRobin.turns.
+	turn *list.Element
+
+	// entries has an *entry for each machine, in the order of their arrival.
+	entries list.List
+}
+
+// A position is where a machine waits.
+type position struct {
+	line    *poolLine
 	element *list.Element
 }
 
-func (q *queue) len() int { return len(q.places) }
-
-func (q *queue) push(e *entry) {
-	tier := &q.tiers[min(e.Tries.Failed, 1)]
-	if q.places == nil {
-		q.places = map[*entry]place{}
-	}
-	if tier.lanes == nil {
-		tier.lanes = map[string]*lane{}
-	}
-	l := tier.lanes[e.Pool]
-	if l == nil {
-		l = &lane{pool: e.Pool, tier: tier}
-		l.turn, tier.lanes[e.Pool] = tier.turns.PushBack(l), l
-	}
-	q.places[e] = place{lane: l, element: l.waiting.PushBack(e)}
+func (r *roundRobin) len() int {
+	return len(r.positions)
 }
 
-// pop returns the machine whose turn it is, or nil.
-func (q *queue) pop() *entry {
-	for i := range q.tiers {
-		if turn := q.tiers[i].turns.Front(); turn != nil {
-			q.tiers[i].turns.MoveToBack(turn)
-			e := turn.Value.(*lane).waiting.Front().Value.(*entry)
-			q.remove(e)
-			return e
-		}
+func (r *roundRobin) push(e *entry) {
+	if r.positions == nil {
+		r.positions = map[*entry]position{}
+		r.lines = map[string]*poolLine{}
 	}
-	return nil
+
+	line := r.lines[e.Pool]
+	if line == nil {
+		line = &poolLine{pool: e.Pool}
+		line.turn = r.turns.PushBack(line)
+		r.lines[e.Pool] = line
+	}
+	r.positions[e] = position{line: line, element: line.entries.PushBack(e)}
 }
 
-// remove takes a machine out of the queue, if it is in it.
-func (q *queue) remove(e *entry) {
-	at, ok := q.places[e]
+func (r *roundRobin) pop() *entry {
+	turn := r.turns.Front()
+	if turn == nil {
+		return nil
+	}
+	r.turns.MoveToBack(turn)
+
+	line := turn.Value.(*poolLine)
+	e := line.entries.Front().Value.(*entry)
+	r.remove(e)
+	return e
+}
+
+func (r *roundRobin) remove(e *entry) {
+	at, ok := r.positions[e]
 	if !ok {
 		return
 	}
-	delete(q.places, e)
-	at.lane.waiting.Remove(at.element)
-	if at.lane.waiting.Len() == 0 {
-		at.lane.tier.turns.Remove(at.lane.turn)
-		delete(at.lane.tier.lanes, at.lane.pool)
+	delete(r.positions, e)
+
+	line := at.line
+	line.entries.Remove(at.element)
+	if line.entries.Len() == 0 {
+		r.turns.Remove(line.turn)
+		delete(r.lines, line.pool)
 	}
+}
+
+// takeFront removes up to count elements from the front of a slice, and returns them.
+func takeFront[T any](queue *[]T, count int) []T {
+	count = min(count, len(*queue))
+
+	// The capacity is cut, so that an append to what was taken cannot overwrite what is left.
+	taken := (*queue)[:count:count]
+	*queue = (*queue)[count:]
+	if len(*queue) == 0 {
+		*queue = nil // The array can now be collected.
+	}
+	return taken
+}
+
+// takeAll empties a slice, and returns its elements.
+func takeAll[T any](queue *[]T) []T {
+	return takeFront(queue, len(*queue))
 }

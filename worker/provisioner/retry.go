@@ -30,7 +30,13 @@ func (s RetryStrategy) Next(failed int, last time.Time) time.Time {
 	return last.Add(s.delay)
 }
 
-// backOff is the wait after the nth failure in a row of what is never given up.
-func backOff(first, most time.Duration, n int) time.Duration {
-	return min(first<<min(n-1, 8), max(first, most))
+// maxDoublings bounds a back-off at 256 times its first wait.
+const maxDoublings = 8
+
+// backOff returns the wait after so many failures in a row, for calls that are never given up.
+// The wait begins at first, and doubles with each further failure, up to longest. It is never
+// shorter than first.
+func backOff(first, longest time.Duration, failures int) time.Duration {
+	doubled := first << min(failures-1, maxDoublings)
+	return max(first, min(doubled, longest))
 }

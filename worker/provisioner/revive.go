@@ -6,54 +6,70 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/instance"
-	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/environs"
 )
 
-// revive queues the boot of an instance that is off.
-func (t *task) revive(e *entry) {
+// To revive an instance is to boot it again after it was powered off. That happens when the
+// machine's record asks for it, and for every such instance at the task's first sweep.
+
+// enqueueRevival has a machine's instance wait for a worker to boot it.
+func (t *task) enqueueRevival(e *entry) {
 	e.phase = reviving
 	t.starts.revivals = append(t.starts.revivals, e)
 }
 
-// dispatchRevivals boots instances again, on the workers that starts use.
+// dispatchRevivals hands queued boots to the free workers, which boots share with starts.
 func (t *task) dispatchRevivals() {
-	s := &t.starts
-	for len(s.revivals) > 0 && s.running < t.settings.workers {
-		e := take(&s.revivals, 1)[0]
+	for len(t.starts.revivals) > 0 && t.starts.running < t.settings.workers {
+		e := takeFront(&t.starts.revivals, 1)[0]
+
 		if t.settings.Model.Paused && !e.Instance.Wake {
-			// The pause came while it waited for a worker.
+			// The first sweep queued this boot, and the model has been paused since. The first sweep
+			// after the pause queues it again.
 			t.sweeps.revived = false
 			e.phase = idle
 			t.reconsider(e)
 			continue
 		}
-		id := e.Instance.ID
-		s.running++
-		e.cancel = call(t, opRevive, launch.Agent{},
-			func(ctx context.Context) (struct{}, error) {
-				if reviver, ok := t.environ.(environs.Reviver); ok {
-					return struct{}{}, reviver.Revive(ctx, id)
-				}
-				return struct{}{}, errors.New("that must be done in the cloud")
-			},
-			func(_ struct{}, failed *failure) {
-				s.running--
-				e.cancel, e.horizon = nil, t.sweeps.begun
-				t.revived(e, id, failed)
-			})
+		t.reviveInstance(e)
 	}
 }
 
-func (t *task) revived(e *entry, id instance.ID, failed *failure) {
-	seen := instance.Instance{ID: id}
-	if failed == nil {
-		t.logger.Infof("machine %s: booted instance %s again", e.ID, id)
-		t.sweeps.soon = t.sweeps.soon || len(e.Instance.Addresses) > 0 // it may have others now
-	} else {
+func (t *task) reviveInstance(e *entry) {
+	id := e.Instance.ID
+	t.starts.running++
+	e.cancelCall = callCloud(t, cloudCall[struct{}]{
+		operation: opRevive,
+		do: func(ctx context.Context) (struct{}, error) {
+			reviver, ok := t.environ.(environs.Reviver)
+			if !ok {
+				return struct{}{}, errors.New("that must be done in the cloud")
+			}
+			return struct{}{}, reviver.Revive(ctx, id)
+		},
+		then: func(_ struct{}, failed *failure) {
+			t.revivalEnded(e, id, failed)
+		},
+	})
+}
+
+// revivalEnded stores that an instance is on again, or why it is still off.
+func (t *task) revivalEnded(e *entry, id instance.ID, failed *failure) {
+	t.starts.running--
+	e.cancelCall = nil
+	e.lastStaleListing = t.sweeps.listingsBegun
+
+	if failed != nil {
 		t.logger.Errorf("machine %s: cannot boot instance %s again: %s", e.ID, id, failed.cause)
-		seen.Power, seen.Note = instance.Off, "cannot power it on: "+failed.cause
+		stillOff := instance.Instance{ID: id, Power: instance.Off, Note: "cannot power it on: " + failed.cause}
+		t.commitFor(e, provision.Observe{Machine: e.ID, Instance: stillOff}, nil)
+		return
 	}
-	t.commitFor(e, provision.Observe{Machine: e.ID, Instance: seen}, nil)
+
+	t.logger.Infof("machine %s: booted instance %s again", e.ID, id)
+	if len(e.Instance.Addresses) > 0 {
+		t.sweeps.hurry() // The instance may have other addresses now.
+	}
+	t.commitFor(e, provision.Observe{Machine: e.ID, Instance: instance.Instance{ID: id, Power: instance.On}}, nil)
 }

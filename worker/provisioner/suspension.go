@@ -5,89 +5,121 @@ import (
 	"github.com/croftworks/croft/environs"
 )
 
-// A suspension holds calls back while the cloud refuses the credential. A cloud
-// may refuse one kind of call and take another, so only a call of the kind that
-// failed can end it.
+// A suspension holds calls back while the cloud refuses the credential. After each sweep, one call
+// of each refused kind goes out as a probe.
+//
+// A cloud may refuse one kind of call and accept another. So each kind is refused by itself, and
+// the model is suspended for as long as any kind is. Lists are never held back.
 type suspension struct {
-	refused [operations]bool
-
-	// probes are the kinds of which one call may go, until the next sweep.
-	probes [operations]bool
-
-	// since is the last listing that began before a kind was refused. A call that
-	// succeeds before the next was already under way, and is no probe.
-	since [operations]int
+	refused map[Operation]refusal
 }
 
-// restore sets the state when it is not known which calls failed.
-func (s *suspension) restore(suspended bool) {
-	*s = suspension{}
-	for op := range s.refused {
-		s.refused[op] = suspended
+// A refusal is the state of one kind of call that the cloud refuses.
+type refusal struct {
+	// mayProbe is set while one call may go out.
+	mayProbe bool
+
+	// listingsBegun is how many listings had begun when the cloud first refused. A call that
+	// succeeds before the next listing was under way already, and so proves nothing.
+	listingsBegun int
+}
+
+// reset sets the suspension from the model's record. That does not say which kind of call failed,
+// so in a suspended model all kinds count as refused.
+func (s *suspension) reset(suspended bool) {
+	s.refused = map[Operation]refusal{}
+	if suspended {
+		for _, op := range allOperations {
+			s.refused[op] = refusal{}
+		}
 	}
 }
 
+// active reports whether the model is suspended.
 func (s *suspension) active() bool {
-	return s.refused != [operations]bool{}
+	return len(s.refused) > 0
 }
 
-// takeTurn reports whether a call may go, and if so uses up the probe.
-func (s *suspension) takeTurn(op operation) bool {
-	// Nothing new starts that Croft might be unable to list or destroy.
-	if !s.refused[op] && (op != opStart || !s.active()) {
-		return true
+func (s *suspension) refuses(op Operation) bool {
+	_, refused := s.refused[op]
+	return refused
+}
+
+// admit reports whether a call may go out now. If the call is the probe, admit uses the probe up.
+func (s *suspension) admit(op Operation) bool {
+	state, refused := s.refused[op]
+	if !refused {
+		// No instance is started that Croft might be unable to list or to destroy.
+		return op != opStart || !s.active()
 	}
-	probe := s.refused[op] && s.probes[op]
-	s.probes[op] = false
-	return probe
+	if !state.mayProbe {
+		return false
+	}
+	state.mayProbe = false
+	s.refused[op] = state
+	return true
 }
 
-// noteAccess takes in the outcome of a call that was made at a revision of the cloud.
-func (t *task) noteAccess(op operation, revision int64, failed *failure) {
-	s := &t.suspension
+// updateSuspension takes in the outcome of a call, which was made at the given revision of the
+// cloud's record.
+func (t *task) updateSuspension(op Operation, revision int64, failed *failure) {
+	if revision != t.settings.Cloud.Revision {
+		return // The call says nothing about the credential that the cloud has now.
+	}
+
+	state, refused := t.suspension.refused[op]
 	switch {
-	case revision != t.settings.Cloud.Revision:
-	case failed != nil && failed.kind == environs.Credential:
-		if !s.active() {
-			t.logger.Errorf("suspending the model, because the cloud refuses the credential: %s", failed.cause)
-			t.commit(provision.Suspend{Revision: revision, Cause: failed.cause}, nil)
-		}
-		if !s.refused[op] {
-			s.refused[op], s.since[op] = true, t.sweeps.begun
-			t.withdrawReady()
-		}
-	case failed == nil && s.refused[op] && s.since[op] < t.sweeps.begun:
-		t.acquit(op)
+	case !refused && failed.is(environs.Credential):
+		t.beginRefusal(op, failed.cause)
+	case refused && failed == nil && state.listingsBegun < t.sweeps.listingsBegun:
+		t.endRefusal(op)
 	}
 }
 
-func (t *task) acquit(op operation) {
-	s := &t.suspension
-	was := s.active()
-	s.refused[op] = false
-	if was && !s.active() {
+// beginRefusal holds back one kind of call, and suspends the model if it is the first.
+func (t *task) beginRefusal(op Operation, cause string) {
+	if !t.suspension.active() {
+		t.logger.Errorf("suspending the model, because the cloud refuses the credential: %s", cause)
+		t.commit(provision.Suspend{Revision: t.settings.Cloud.Revision, Cause: cause}, nil)
+	}
+	t.suspension.refused[op] = refusal{listingsBegun: t.sweeps.listingsBegun}
+	t.withdrawPreparedStarts()
+}
+
+// endRefusal lets a refused kind of call go out again, and resumes the model if it was the last.
+func (t *task) endRefusal(op Operation) {
+	delete(t.suspension.refused, op)
+	if !t.suspension.active() {
 		t.logger.Infof("resuming the model: the cloud takes the credential again")
 		t.commit(provision.Suspend{Revision: t.settings.Cloud.Revision}, nil)
 	}
 }
 
-// probe allows one call of each kind that failed. A kind for which there is no
-// work cannot be probed, and so does not hold the model.
-func (t *task) probe() {
-	s := &t.suspension
-	wantZones := 0
-	if _, zoned := t.environ.(environs.Zoned); zoned && !t.zones.known {
-		wantZones = t.starts.waiting()
-	}
-	for op, work := range map[operation]int{
-		opStart:   t.starts.waiting() + t.starts.beginning + len(t.starts.ready) + t.starts.running + len(t.sweeps.lookers),
-		opZones:   wantZones,
-		opRevive:  0,
-		opDestroy: len(t.destroys.queue) + t.destroys.running + t.destroys.releasing,
-	} {
-		s.probes[op] = s.refused[op]
-		if s.refused[op] && work == 0 {
-			t.acquit(op)
+// allowProbes lets one call of each refused kind go out. A kind for which there is no work cannot
+// be probed. Its refusal is ended, so that it does not keep the model suspended for ever.
+func (t *task) allowProbes() {
+	for op, state := range t.suspension.refused {
+		if !t.hasWorkFor(op) {
+			t.endRefusal(op)
+			continue
 		}
+		state.mayProbe = true
+		t.suspension.refused[op] = state
+	}
+}
+
+// hasWorkFor reports whether a call of the given kind is waiting or under way.
+func (t *task) hasWorkFor(op Operation) bool {
+	switch op {
+	case opStart:
+		return t.starts.waiting() > 0 || t.starts.underWay() > 0 || len(t.sweeps.awaiting) > 0
+	case opZones:
+		return t.starts.waiting() > 0 && !t.zonesKnown()
+	case opDestroy:
+		return t.destroys.releasing > 0 || len(t.destroys.queue) > 0 || t.destroys.running > 0
+	case opList:
+		return true // The next sweep is always to come.
+	default:
+		return false // A boot is tried only once, so none waits.
 	}
 }

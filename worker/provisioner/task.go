@@ -2,8 +2,6 @@ package provisioner
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,39 +14,39 @@ import (
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/internal/deadlines"
-	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
-// settings are what the task follows.
-type settings struct {
-	provision.Settings
-	workers int
-	retry   RetryStrategy
-}
+// inboxSize is how many results of background work can wait for the loop without blocking.
+const inboxSize = 256
 
-// A task provisions for one owner. Only its loop touches the fields below inbox.
+// A task makes all the decisions for one owner's machines, in one goroutine: its loop.
 type task struct {
-	catacomb catacomb.Catacomb
-	owner    machine.Owner
-	tags     instance.Tags
-	environ  environs.Environ
-	backend  Backend
-	around   func(context.Context, Call, func() error) error
-	logger   loggo.Logger
-	gauges   *gauges
+	// The fields of this first group never change, or are safe for use from any goroutine.
+	catacomb  catacomb.Catacomb
+	owner     machine.Owner
+	ownerTags instance.Tags
+	environ   environs.Environ
+	backend   Backend
+	around    func(context.Context, Call, func() error) error
+	logger    loggo.Logger
+	gauges    *gauges
 
-	configured chan settings
-	background sync.WaitGroup
+	// ctx ends when the task does. The loop sets it before any background work begins.
+	ctx         context.Context
+	background  sync.WaitGroup
+	newSettings chan taskSettings
 
-	// inbox has what the loop must do about work that ended in the background.
+	// inbox carries functions from background work to the loop, which runs them. That is the only
+	// way for such work to touch the fields below, so they need no lock.
 	inbox chan func()
 
-	ctx      context.Context
-	settings settings
-
+	settings taskSettings
 	index
-	waits      deadlines.Queue[machine.ID]
+
+	// waiting has the machines that wait for a time, such as that of their next try.
+	waiting deadlines.Queue[machine.ID]
+
 	exchange   exchange
 	starts     starts
 	destroys   destroys
@@ -58,30 +56,37 @@ type task struct {
 	suspension suspension
 }
 
-func startTask(c Config, owner machine.Owner, environ environs.Environ, s settings, g *gauges) (*task, error) {
+func newTask(c Config, owner machine.Owner, environ environs.Environ, settings taskSettings, g *gauges) *task {
 	t := &task{
-		owner: owner, tags: provision.OwnerTags(s.ControllerUUID, s.Model.UUID, owner),
-		environ: environ, backend: c.Backend, around: c.Around, logger: c.Logger, gauges: g, settings: s,
-		configured: make(chan settings), inbox: make(chan func(), 256), index: newIndex(),
+		owner:       owner,
+		ownerTags:   settings.ownerTags(owner),
+		environ:     environ,
+		backend:     c.Backend,
+		around:      c.Around,
+		logger:      c.Logger,
+		gauges:      g,
+		newSettings: make(chan taskSettings),
+		inbox:       make(chan func(), inboxSize),
+		settings:    settings,
+		index:       newIndex(),
+		destroys:    newDestroys(),
+		sweeps:      newSweeps(),
+		zones:       newZones(),
 	}
 	if t.around == nil {
 		t.around = func(_ context.Context, _ Call, proceed func() error) error { return proceed() }
 	}
-	t.suspension.restore(s.Model.Suspension != "")
-	return t, loop.Start(&t.catacomb, t.loop)
+	t.suspension.reset(settings.Model.Suspension != "")
+	return t
 }
 
-func (t *task) Kill()       { t.catacomb.Kill(nil) }
+// Kill asks the task to stop.
+func (t *task) Kill() { t.catacomb.Kill(nil) }
+
+// Wait returns once the task, and all its background work, has stopped.
 func (t *task) Wait() error { return t.catacomb.Wait() }
 
-// configure hands the task new settings. No work in flight is dropped.
-func (t *task) configure(s settings) {
-	select {
-	case t.configured <- s:
-	case <-t.catacomb.Dying():
-	}
-}
-
+// loop takes in one event, begins all that the event has made possible, and waits for the next.
 func (t *task) loop(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer t.background.Wait()
@@ -95,8 +100,9 @@ func (t *task) loop(ctx context.Context) error {
 	if err := t.catacomb.Add(machines); err != nil {
 		return errors.Trace(err)
 	}
-	alarm := time.NewTimer(0)
-	defer alarm.Stop()
+
+	timer := time.NewTimer(0)
+	defer timer.Stop()
 	for {
 		select {
 		case <-t.catacomb.Dying():
@@ -106,30 +112,36 @@ func (t *task) loop(ctx context.Context) error {
 				return loop.ErrWatcherClosed
 			}
 			t.machinesChanged(event)
-		case s := <-t.configured:
-			t.settingsChanged(s)
+		case settings := <-t.newSettings:
+			t.settingsChanged(settings)
 		case finish := <-t.inbox:
-			// All that has ended shares the next commit.
 			finish()
-			for len(t.inbox) > 0 {
-				(<-t.inbox)()
-			}
-		case <-alarm.C:
+			t.drainInbox()
+		case <-timer.C:
 		}
+
 		now := time.Now()
-		t.act(now)
-		alarm.Reset(t.nextAlarm(now).Sub(now))
-		t.gauges.update(t)
+		t.dispatch(now)
+		timer.Reset(t.nextWakeUp(now).Sub(now))
+		t.gauges.setDepths(t.depths())
 	}
 }
 
-// act begins all that can begin now. Destroys come before starts, so that they
-// never queue behind them for the cloud's attention.
-func (t *task) act(now time.Time) {
-	for _, id := range t.waits.Due(now) {
+// drainInbox finishes all background work that has ended, so that it shares the next commit.
+func (t *task) drainInbox() {
+	for len(t.inbox) > 0 {
+		finish := <-t.inbox
+		finish()
+	}
+}
+
+// dispatch begins all that can begin now. Destroys come before starts, so that they never queue
+// behind them when the cloud throttles calls.
+func (t *task) dispatch(now time.Time) {
+	for _, id := range t.waiting.Due(now) {
 		t.reconsider(t.machines[id])
 	}
-	t.dispatchSweep(now)
+	t.dispatchListing(now)
 	t.dispatchDestroys(now)
 	t.dispatchRevivals()
 	t.dispatchStarts(now)
@@ -137,74 +149,92 @@ func (t *task) act(now time.Time) {
 	t.dispatchExchange()
 }
 
-// nextAlarm returns when time alone gives the task something to do. What is
-// overdue waits for something else, which will wake the loop itself.
-func (t *task) nextAlarm(now time.Time) time.Time {
-	alarm := now.Add(t.settings.Model.Config.SweepInterval)
-	for _, at := range []time.Time{t.waits.Next(), t.pacer.next, t.nextSweep(), t.sweeps.notBefore} {
-		if at.After(now) && at.Before(alarm) {
-			alarm = at
-		}
-	}
-	if wait := t.waits.Next(); !wait.IsZero() && !wait.After(now) {
+// nextWakeUp returns when time alone gives the task something to do.
+func (t *task) nextWakeUp(now time.Time) time.Time {
+	if t.waiting.Len() > 0 && !t.waiting.Next().After(now) {
 		return now
 	}
-	return alarm
+
+	// A call that is overdue is held up by something other than time. The end of that wakes the
+	// loop, so only times in the future count.
+	wakeUp := now.Add(t.settings.Model.Config.SweepInterval)
+	for _, at := range []time.Time{t.waiting.Next(), t.pacer.next, t.nextSweep(), t.sweeps.backOffEnds} {
+		if at.After(now) && at.Before(wakeUp) {
+			wakeUp = at
+		}
+	}
+	return wakeUp
 }
 
-// spawn runs work in the background. The loop then runs what it returns.
-func (t *task) spawn(work func() (finish func())) {
+// inBackground runs work in another goroutine. The loop then runs the function that work returns.
+func (t *task) inBackground(work func() (finish func())) {
 	t.background.Go(func() {
 		finish := work()
-		// What was cut off by the task's end says nothing about the cloud.
+		// Work that was cut off by the task's end says nothing about the cloud.
 		if t.ctx.Err() != nil {
 			return
 		}
-		select {
-		case t.inbox <- finish:
-		case <-t.ctx.Done():
-		}
+		t.sendToLoop(finish)
 	})
 }
 
-func (t *task) machinesChanged(event watcher.Event[machine.ID]) {
-	x := &t.exchange
-	if !event.Full {
-		x.reload(event.Keys...)
-		return
+// sendToLoop has the loop run a function, unless the task ends first.
+func (t *task) sendToLoop(fn func()) {
+	select {
+	case t.inbox <- fn:
+	case <-t.ctx.Done():
 	}
-	// Those that it lacks are read too, to learn that they are gone.
-	lacking := maps.Clone(t.machines)
-	for _, id := range event.Keys {
-		delete(lacking, id)
-	}
-	x.watching, x.backlog = true, slices.AppendSeq(event.Keys, maps.Keys(lacking))
 }
 
-func (t *task) settingsChanged(s settings) {
-	was := t.settings
-	t.settings = s
-	t.makeRoom()
-	if s.Cloud.Revision != was.Cloud.Revision {
-		t.suspension.restore(s.Model.Suspension != "")
-		t.zones.forget()
-		t.sweeps.notBefore, t.sweeps.failures = time.Time{}, 0
-		t.sweeps.soon = t.sweeps.soon || t.sweeps.lastError != ""
+// reconsider decides what a machine needs next, and sets that in motion. It does nothing while an
+// operation on the machine is in flight, because the end of each operation calls it again.
+func (t *task) reconsider(e *entry) {
+	if e.removed || e.inFlight() {
+		return
 	}
-	// The first sweep after a pause boots the instances that the pause has left off.
-	resumed := was.Model.Paused && !s.Model.Paused
-	if s.Model.Life != was.Model.Life || (resumed && !t.sweeps.revived) {
-		t.sweeps.soon = true
+	next, until := decide(e, circumstances{
+		retry:         t.settings.retry,
+		honoursTokens: t.honoursTokens(),
+		listsFail:     t.sweeps.failures > 0,
+		now:           time.Now(),
+	})
+
+	// A machine that already waits for the right thing keeps its place.
+	alreadyQueued := next == stepStart && e.phase == queued
+	alreadyAwaitsList := next == stepList && e.phase == awaitingList
+	if alreadyQueued || alreadyAwaitsList {
+		return
 	}
-	if s.Model.Paused != was.Model.Paused || !sameValues(was, s) {
-		t.reprieve()
+
+	t.stopWaiting(e)
+	e.phase = idle
+	switch next {
+	case stepNone:
+	case stepWait:
+		t.waiting.Set(e.ID, until)
+	case stepList:
+		t.sweeps.awaitList(e)
+	case stepStart:
+		t.starts.enqueue(e)
+	case stepGiveUp:
+		t.commitFor(e, provision.Fail{Machine: e.ID, Token: e.Attempt.Token, Failed: e.Tries.Failed, Final: true}, nil)
+	case stepRevive:
+		t.enqueueRevival(e)
+	case stepRelease:
+		t.release(e)
 	}
-	if !sameValues(was, s) || s.Cloud.Revision != was.Cloud.Revision {
-		t.settingsEpoch++
-		t.withdrawReady()
-		for _, e := range t.machines {
-			e.notBefore = time.Time{}
-			t.reconsider(e)
-		}
-	}
+}
+
+// stopWaiting ends a machine's wait for a time, for its turn to start, or for a list.
+func (t *task) stopWaiting(e *entry) {
+	t.waiting.Cancel(e.ID)
+	t.starts.dequeue(e)
+	delete(t.sweeps.awaiting, e)
+}
+
+// honoursTokens reports whether the cloud makes at most one instance for each token, however often
+// a start is repeated.
+func (t *task) honoursTokens() bool {
+	broker, ok := t.environ.(environs.Idempotent)
+	return ok && broker.HonoursTokens()
 }

@@ -1,6 +1,7 @@
 package provisioner
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,293 +10,311 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
 )
 
 const (
-	// avoidFull is how long other machines avoid a choice that had no capacity.
-	avoidFull = 3 * time.Minute
+	// avoidFor is how long all machines avoid a placement that had no capacity. A zone in which
+	// starts keep failing is avoided as long at first, and then twice as long after each further
+	// failure, up to maxAvoidFor.
+	avoidFor    = 3 * time.Minute
+	maxAvoidFor = time.Hour
 
-	// A zone in which starts keep failing is avoided for avoidFull at first, and then for twice as
-	// long after each failure, up to avoidFailing.
-	avoidFailing = time.Hour
+	// zoneNamesFreshFor is how long a list of the zones is trusted to be complete.
+	zoneNamesFreshFor = time.Second
 
-	// freshZones is how long a list of the zones is trusted to be whole.
-	freshZones = time.Second
+	// maxCauses is how many different causes the message has when no placement had capacity.
+	maxCauses = 3
 )
 
-// A streak is the starts that have failed in a zone since the last that succeeded.
-type streak struct {
+// A placement is where an attempt goes. An empty field leaves the choice to the cloud.
+type placement struct {
+	zone, instanceType string
+}
+
+// placementConstraints are the placements that a machine allows. An empty list allows any.
+type placementConstraints struct {
+	zones []string
+
+	// instanceTypes are in the order of preference.
+	instanceTypes []string
+}
+
+// zones chooses a placement for each attempt. It spreads each pool evenly over the cloud's zones,
+// and avoids the placements that are full or failing. It calls nothing: zonenames.go fetches the
+// names.
+type zones struct {
+	// names are the cloud's zones. They can be used only while namesKnown is set.
+	names      []string
+	namesKnown bool
+	fetchedAt  time.Time
+	fetching   bool
+
+	// namesEpoch rises whenever the names are forgotten. A fetch that began before then may bring
+	// outdated names.
+	namesEpoch int
+
+	// population counts the machines of each pool in each zone. Machines without a pool count as
+	// one pool.
+	population map[poolZone]int
+
+	// fullUntil has until when each placement that had no capacity is avoided.
+	fullUntil map[placement]time.Time
+
+	// failing has the zones whose latest start failed for a reason other than capacity.
+	failing map[string]failingZone
+}
+
+// A poolZone is one pool's share of one zone.
+type poolZone struct {
+	pool, zone string
+}
+
+// A failingZone counts the starts that have failed in a zone since the last that succeeded.
+type failingZone struct {
 	failures   int
 	avoidUntil time.Time
 }
 
-// A choice is where an attempt goes. Either part may be empty.
-type choice struct {
-	zone, instanceType string
-}
-
-// refusals are the choices that had no capacity for a machine, and a cause for each of
-// the first few reasons that they gave.
+// refusals are what one machine has learned about capacity in its current try.
 type refusals struct {
-	choices []choice
-	causes  map[string]string
+	// placements had no capacity, in this order.
+	placements []placement
+
+	// causes has the cloud's first few messages. Each is under its text without the zone's name, so
+	// that messages which differ only in the zone count as one.
+	causes map[string]string
 }
 
-// place is 0 for a choice that has not refused, and otherwise rises in the order in which they did.
-func (r *refusals) place(c choice) int {
-	if r == nil {
-		return 0
+func newZones() zones {
+	return zones{
+		population: map[poolZone]int{},
+		fullUntil:  map[placement]time.Time{},
+		failing:    map[string]failingZone{},
 	}
-	return slices.Index(r.choices, c) + 1
 }
 
-type groupZone struct {
-	group, zone string
+// forgetNames has the names fetched again before the next start.
+func (z *zones) forgetNames() {
+	z.namesKnown = false
+	z.namesEpoch++
 }
 
-// zones spreads each distribution group over the cloud's zones.
-type zones struct {
-	names           []string
-	known, fetching bool
-	edition         int // rises when the names are outdated
-	fetched         time.Time
-
-	streaks map[string]streak
-
-	population map[groupZone]int
-	fullUntil  map[choice]time.Time
+// namesMayBeStale reports whether the cloud may have gained a zone since the names were fetched.
+func (z *zones) namesMayBeStale(now time.Time) bool {
+	return !z.fetchedAt.IsZero() && now.Sub(z.fetchedAt) >= zoneNamesFreshFor
 }
 
-func (z *zones) forget() {
-	z.known = false
-	z.edition++
-}
-
-// recheck has the zones fetched again, unless they just were. It is for a machine that wants
-// a zone which the cloud may have gained since.
-func (z *zones) recheck(now time.Time) bool {
-	if z.fetched.IsZero() || now.Sub(z.fetched) < freshZones {
-		return false
-	}
-	z.forget()
-	return true
-}
-
-// fail notes that a start failed in a zone for a reason other than capacity. It reports whether
-// the machine could go elsewhere.
-func (z *zones) fail(e *entry, zone string, now time.Time) (elsewhere bool) {
-	if zone == "" {
-		return false
-	}
-	if z.streaks == nil {
-		z.streaks = map[string]streak{}
-	}
-	s := z.streaks[zone]
-	s.failures++
-	if s.failures > 1 {
-		s.avoidUntil = now.Add(backOff(avoidFull, avoidFailing, s.failures-1))
-	}
-	z.streaks[zone] = s
-
-	earlier := slices.DeleteFunc(e.failedZones(), func(other string) bool { return other == zone })
-	e.failedIn = new(append(earlier, zone))
-	all, _ := z.choices(e.wants())
-	return slices.ContainsFunc(all, func(c choice) bool { return c.zone != zone })
-}
-
-// succeed notes that a start succeeded in a zone.
-func (z *zones) succeed(zone string) {
-	if z.streaks[zone].failures > 1 {
-		// What has passed here was more likely a fault of the whole cloud, or of an image.
-		clear(z.streaks)
-	}
-	delete(z.streaks, zone)
-}
-
-func (e *entry) failedZones() []string {
-	if e.failedIn == nil {
-		return nil
-	}
-	return *e.failedIn
-}
-
-// count moves a machine into a zone's population, or with "" out of all.
+// count moves a machine into the population of a zone. The empty zone takes it out of all.
 func (z *zones) count(e *entry, zone string) {
-	if z.population == nil {
-		z.population = map[groupZone]int{}
-	}
-	if old := (groupZone{group: e.Pool, zone: e.counted}); e.counted != "" {
+	if e.countedZone != "" {
+		old := poolZone{pool: e.Pool, zone: e.countedZone}
 		z.population[old]--
 		if z.population[old] == 0 {
 			delete(z.population, old)
 		}
 	}
-	e.counted = zone
+
+	e.countedZone = zone
 	if zone != "" {
-		z.population[groupZone{group: e.Pool, zone: zone}]++
+		z.population[poolZone{pool: e.Pool, zone: zone}]++
 	}
 }
 
-// choices lists where a machine may go, with its instance types in their order.
-func (z *zones) choices(w wishes) ([]choice, error) {
-	allowed, names := w.zones, z.names
-	if len(allowed) > 0 {
-		names = slices.DeleteFunc(slices.Clone(names), func(zone string) bool { return !slices.Contains(allowed, zone) })
+// placements lists all the placements that a machine allows, by instance type and then by zone.
+// It fails if the cloud has none of the zones that the machine allows.
+func (z *zones) placements(e *entry) ([]placement, error) {
+	allowed := e.placementConstraints()
+	names := z.names
+	if len(allowed.zones) > 0 {
+		names = slices.DeleteFunc(slices.Clone(names), func(zone string) bool {
+			return !slices.Contains(allowed.zones, zone)
+		})
 		if len(names) == 0 {
-			return nil, errors.Errorf("the cloud has no zone %s; %s", text.Join(allowed), text.Suggest(allowed[0], z.names))
+			suggestion := text.Suggest(allowed.zones[0], z.names)
+			return nil, errors.Errorf("the cloud has no zone %s; %s", text.Join(allowed.zones), suggestion)
 		}
 	}
-	var all []choice
-	for _, instanceType := range orAny(w.instanceTypes) {
-		for _, zone := range orAny(names) {
-			all = append(all, choice{zone: zone, instanceType: instanceType})
+
+	var all []placement
+	for _, instanceType := range orUnspecified(allowed.instanceTypes) {
+		for _, zone := range orUnspecified(names) {
+			all = append(all, placement{zone: zone, instanceType: instanceType})
 		}
 	}
 	return all, nil
 }
 
-func orAny(names []string) []string {
+// orUnspecified returns names or, if there are none, the one empty name.
+func orUnspecified(names []string) []string {
 	if len(names) == 0 {
 		return []string{""}
 	}
 	return names
 }
 
-// choose returns the best choice that has not refused the machine in this try: one in a zone
-// that has not failed it, not known to be full or failing, of the earliest type, in the emptiest zone.
-func (z *zones) choose(e *entry, now time.Time) (choice, error) {
-	all, err := z.choices(e.wants())
+// choose returns the best placement for a machine's next attempt.
+func (z *zones) choose(e *entry, now time.Time) (placement, error) {
+	all, err := z.placements(e)
 	if err != nil {
-		return choice{}, err
+		return placement{}, err
 	}
-	rank := func(c choice) []int {
-		avoided := 0
-		if now.Before(z.fullUntil[c]) || now.Before(z.streaks[c.zone].avoidUntil) {
-			avoided = 1
-		}
-		return []int{
-			e.refused.place(c), slices.Index(e.failedZones(), c.zone), avoided,
-			slices.Index(e.wants().instanceTypes, c.instanceType), z.population[groupZone{group: e.Pool, zone: c.zone}] - e.countsIn(c.zone),
-		}
-	}
-	return slices.MinFunc(all, func(a, b choice) int { return slices.Compare(rank(a), rank(b)) }), nil
-}
-
-// countsIn is 1 for the zone of the attempt that the machine is about to give up.
-func (e *entry) countsIn(zone string) int {
-	if zone != "" && e.counted == zone {
-		return 1
-	}
-	return 0
-}
-
-// refuse notes that a choice had no capacity. Once every choice has refused, it
-// returns a failure that costs a retry.
-func (z *zones) refuse(e *entry, c choice, failed *failure, now time.Time) *failure {
-	if z.fullUntil == nil {
-		z.fullUntil = map[choice]time.Time{}
-	}
-	z.fullUntil[c] = now.Add(avoidFull)
-	if e.refused == nil {
-		e.refused = &refusals{causes: map[string]string{}}
-	}
-	r := e.refused
-	r.choices = append(r.choices, c)
-	// Causes that differ only in the name of their zone are one reason.
-	if reason := strings.ReplaceAll(failed.cause, c.zone, ""); len(r.causes) < 3 && r.causes[reason] == "" {
-		r.causes[reason] = failed.cause
-	}
-
-	all, _ := z.choices(e.wants())
-	if slices.ContainsFunc(all, func(c choice) bool { return r.place(c) == 0 }) {
-		return &failure{kind: environs.Capacity, cause: noCapacity([]choice{c}, failed.cause)}
-	}
-	e.refused = nil
-	return &failure{kind: environs.Unclassified, cause: noCapacity(all, strings.Join(slices.Sorted(maps.Values(r.causes)), "; "))}
-}
-
-func noCapacity(choices []choice, cause string) string {
-	var zones, types []string
-	for _, c := range choices {
-		if c.zone != "" && !slices.Contains(zones, c.zone) {
-			zones = append(zones, c.zone)
-		}
-		if c.instanceType != "" && !slices.Contains(types, c.instanceType) {
-			types = append(types, c.instanceType)
-		}
-	}
-	where := ""
-	if len(types) > 0 {
-		where = " for " + text.Join(types)
-	}
-	if len(zones) == 1 {
-		where += " in zone " + zones[0]
-	} else if len(zones) > 1 {
-		where += " in zones " + text.Join(zones)
-	}
-	return fmt.Sprintf("%s%s (%s)", provision.NoCapacity, where, cause)
-}
-
-// knowZones reports whether the cloud's zones are known, and otherwise asks for them.
-func (t *task) knowZones(now time.Time) bool {
-	z := &t.zones
-	broker, zoned := t.environ.(environs.Zoned)
-	if !zoned || z.known {
-		return true
-	}
-	if z.fetching || now.Before(t.pacer.next) || !t.suspension.takeTurn(opZones) {
-		return false
-	}
-	t.pacer.admit(now)
-	t.fetchZones(broker)
-	return false
-}
-
-// refreshZones follows a sweep, so that a zone which the cloud has gained or lost is noticed.
-// Starts go on meanwhile.
-func (t *task) refreshZones() {
-	broker, zoned := t.environ.(environs.Zoned)
-	if zoned && t.zones.known && !t.zones.fetching && !t.suspension.active() {
-		t.fetchZones(broker)
-	}
-}
-
-func (t *task) fetchZones(broker environs.Zoned) {
-	z := &t.zones
-	z.fetching = true
-	edition := z.edition
-	call(t, opZones, launch.Agent{}, broker.Zones, func(names []string, failed *failure) {
-		z.fetching = false
-		switch {
-		case failed == nil:
-			z.names = nil
-			for _, name := range names {
-				z.names = append(z.names, text.Line(name))
-			}
-			z.known = edition == z.edition
-			z.fetched = time.Now()
-		case !z.known:
-			t.zonesFailed(failed)
-		}
+	best := slices.MinFunc(all, func(a, b placement) int {
+		return z.rank(e, a, now).compare(z.rank(e, b, now))
 	})
+	return best, nil
 }
 
-// zonesFailed fails the try of every machine that waits for the zones.
-func (t *task) zonesFailed(failed *failure) {
-	if failed.kind == environs.Throttled || failed.kind == environs.Credential {
+// A placementRank says how good a placement is for a machine. Lower is better, and an earlier
+// field outweighs all later ones.
+type placementRank struct {
+	// refused is -1 unless the placement had no capacity in this try. failed is -1 unless a start of
+	// this machine has failed in the zone. Otherwise each is the higher, the more recent that was.
+	refused int
+	failed  int
+
+	// avoided is 1 while all machines avoid the placement, and otherwise 0.
+	avoided int
+
+	// typePreference is the place of the instance type in the machine's list.
+	typePreference int
+
+	// population counts the other machines of the same pool in the zone.
+	population int
+}
+
+func (r placementRank) compare(other placementRank) int {
+	return cmp.Or(
+		cmp.Compare(r.refused, other.refused),
+		cmp.Compare(r.failed, other.failed),
+		cmp.Compare(r.avoided, other.avoided),
+		cmp.Compare(r.typePreference, other.typePreference),
+		cmp.Compare(r.population, other.population),
+	)
+}
+
+func (z *zones) rank(e *entry, p placement, now time.Time) placementRank {
+	rank := placementRank{
+		refused:        slices.Index(e.refusedPlacements(), p),
+		failed:         slices.Index(e.failedZones(), p.zone),
+		typePreference: slices.Index(e.placementConstraints().instanceTypes, p.instanceType),
+		population:     z.population[poolZone{pool: e.Pool, zone: p.zone}],
+	}
+	if now.Before(z.fullUntil[p]) || now.Before(z.failing[p.zone].avoidUntil) {
+		rank.avoided = 1
+	}
+	if p.zone != "" && p.zone == e.countedZone {
+		rank.population-- // The machine is counted for the attempt that it is about to give up.
+	}
+	return rank
+}
+
+func (e *entry) refusedPlacements() []placement {
+	if e.refusals == nil {
+		return nil
+	}
+	return e.refusals.placements
+}
+
+// noteSuccess takes in that a start has succeeded in a zone.
+func (z *zones) noteSuccess(zone string) {
+	if z.failing[zone].failures > 1 {
+		// A zone that kept failing works again. The fault was then more likely in the whole cloud,
+		// or in an image, so the other zones are trusted again too.
+		clear(z.failing)
+	}
+	delete(z.failing, zone)
+}
+
+// noteFailure takes in that a machine's start has failed in a zone, for a reason other than
+// capacity. The machine tries other zones first from then on. After a second failure in a row,
+// all machines avoid the zone.
+func (z *zones) noteFailure(e *entry, zone string, now time.Time) {
+	if zone == "" {
 		return
 	}
-	if failed.kind == environs.Capacity {
-		failed.kind = environs.Unclassified
+
+	state := z.failing[zone]
+	state.failures++
+	if state.failures > 1 {
+		state.avoidUntil = now.Add(backOff(avoidFor, maxAvoidFor, state.failures-1))
 	}
-	failed.cause = "cannot list the zones: " + failed.cause
-	for e := t.starts.next(); e != nil; e = t.starts.next() {
-		change := provision.Fail{Machine: e.ID, Token: e.Attempt.Token}
-		t.charge(e, failed, &change)
-		t.commitFor(e, change, nil)
+	z.failing[zone] = state
+
+	failedZones := slices.DeleteFunc(e.failedZones(), func(other string) bool { return other == zone })
+	failedZones = append(failedZones, zone)
+	e.failedZoneList = &failedZones
+}
+
+// hasOtherZone reports whether a machine that was placed in a zone could go to another.
+func (z *zones) hasOtherZone(e *entry, zone string) bool {
+	if zone == "" {
+		return false
 	}
+	all, _ := z.placements(e) // With an error there are none.
+	return slices.ContainsFunc(all, func(p placement) bool { return p.zone != zone })
+}
+
+// noteNoCapacity takes in that a placement had no capacity for a machine, and returns the failure
+// to store. While the machine has placements left, that failure costs no retry. Once all have
+// refused, it does, and the next try begins with all of them again.
+func (z *zones) noteNoCapacity(e *entry, full placement, cause string, now time.Time) *failure {
+	z.fullUntil[full] = now.Add(avoidFor)
+
+	if e.refusals == nil {
+		e.refusals = &refusals{causes: map[string]string{}}
+	}
+	refused := e.refusals
+	refused.add(full, cause)
+
+	all, _ := z.placements(e) // With an error there are none.
+	anyLeft := slices.ContainsFunc(all, func(p placement) bool { return !slices.Contains(refused.placements, p) })
+	if anyLeft {
+		return &failure{kind: environs.Capacity, cause: describeNoCapacity([]placement{full}, cause)}
+	}
+
+	e.refusals = nil
+	causes := strings.Join(slices.Sorted(maps.Values(refused.causes)), "; ")
+	return &failure{kind: environs.Unclassified, cause: describeNoCapacity(all, causes)}
+}
+
+func (r *refusals) add(full placement, cause string) {
+	r.placements = append(r.placements, full)
+
+	withoutZone := strings.ReplaceAll(cause, full.zone, "")
+	if _, seen := r.causes[withoutZone]; !seen && len(r.causes) < maxCauses {
+		r.causes[withoutZone] = cause
+	}
+}
+
+// describeNoCapacity returns a message such as "no capacity for m5 in zones a, b (cause)".
+func describeNoCapacity(placements []placement, cause string) string {
+	var zoneNames, instanceTypes []string
+	for _, p := range placements {
+		zoneNames = appendNewName(zoneNames, p.zone)
+		instanceTypes = appendNewName(instanceTypes, p.instanceType)
+	}
+
+	message := provision.NoCapacity
+	if len(instanceTypes) > 0 {
+		message += " for " + text.Join(instanceTypes)
+	}
+	switch len(zoneNames) {
+	case 0:
+	case 1:
+		message += " in zone " + zoneNames[0]
+	default:
+		message += " in zones " + text.Join(zoneNames)
+	}
+	return fmt.Sprintf("%s (%s)", message, cause)
+}
+
+// appendNewName appends a name, unless it is empty or is in the list already.
+func appendNewName(names []string, name string) []string {
+	if name == "" || slices.Contains(names, name) {
+		return names
+	}
+	return append(names, name)
 }
