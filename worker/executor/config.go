@@ -15,65 +15,77 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-// Backend is the controller. Each call is tried once, and fails with job.ErrAway
-// if it is worth making again.
-type Backend interface {
-	// Serve holds the standing stream until it fails. It sends the offer as a
-	// heartbeat, and whenever changed says so.
-	Serve(ctx context.Context, offer func() job.Offer, changed <-chan struct{}, hear func(job.Notification)) error
+// maxConcurrency is the most jobs that one executor may run at once.
+const maxConcurrency = 1000
 
-	// Claim takes a job, or returns nil if none fits. A repeat with the same secret
-	// takes the same job.
+// Backend is the controller. Each call is tried once, and fails with job.ErrAway if it is worth
+// making again.
+type Backend interface {
+	// Serve holds the executor's stream to the controller until that fails. It sends the current
+	// offer as a heartbeat, and whenever offerChanged says so. It passes each of the controller's
+	// notifications to notify.
+	Serve(ctx context.Context, offer func() job.Offer, offerChanged <-chan struct{}, notify func(job.Notification)) error
+
+	// Claim takes a job, or returns nil if none fits the offer. A repeat with the same secret takes
+	// the same job.
 	Claim(ctx context.Context, offer job.Offer, secret string) (*job.Order, error)
 
+	// BeginApply asks for permission to apply. The controller refuses a job that it has given up.
 	BeginApply(ctx context.Context, pass job.Pass, intent job.ApplyIntent) error
 
-	// Report answers whether the job is to stop.
+	// Report sends what is new about a job. The answer says whether the job is to stop.
 	Report(ctx context.Context, pass job.Pass, report job.Report) (job.Stop, error)
 }
 
 // Settings are what a user chooses for an executor.
 type Settings struct {
+	// Concurrency is how many jobs run at once, and Kinds are the kinds of job that are taken.
 	Concurrency int
 	Kinds       []job.Kind
 
 	// ExitTimeout is how long an engine has to stop after its SIGINT.
 	ExitTimeout time.Duration
 
-	// Sandbox runs every engine in a sandbox. Where none can be made, jobs are refused.
+	// Sandbox runs every engine in a sandbox. Where none can be made, plans and applies fail.
 	Sandbox bool
 
-	// Debug heads each log with where and how the job runs.
+	// Debug begins each job's log with where and how the job runs.
 	Debug bool
 
-	// Engines are the programs to use in the place of those on PATH.
+	// Engines has the paths of programs to use in place of those on PATH.
 	Engines map[template.EngineName]string
 
-	// Download lets it fetch engines: from Mirrors, and signed by SigningKey, or
-	// else from their makers and signed by them.
+	// Download lets the executor fetch the engines that it lacks. Mirrors and SigningKey, if they
+	// are set, take the place of the publishers' sites and keys.
 	Download   bool
 	Mirrors    map[template.EngineName]string
 	SigningKey []byte
 
-	// CacheDir keeps providers and engines. Executors may share one.
+	// CacheDir keeps providers and downloaded engines. Executors may share one. By default it is
+	// below the executor's own directory.
 	CacheDir string
 }
 
-// DefaultSettings returns those of an executor for which nothing was chosen.
+// DefaultSettings returns the settings of an executor for which nothing was chosen.
 func DefaultSettings() Settings {
-	return Settings{Concurrency: 4, Kinds: job.Kinds(), ExitTimeout: 3 * time.Minute, Sandbox: true, Download: true}
+	return Settings{
+		Concurrency: 4,
+		Kinds:       job.Kinds(),
+		ExitTimeout: 3 * time.Minute,
+		Sandbox:     true,
+		Download:    true,
+	}
 }
 
 // Validate refuses settings with which no executor could work.
 func (s Settings) Validate() error {
-	const maxConcurrency = 1000
 	for _, kind := range s.Kinds {
 		if !slices.Contains(job.Kinds(), kind) {
 			return errors.Errorf("%q is not a kind of job; choose from %s", kind, text.Join(job.Kinds()))
 		}
 	}
 	for name, mirror := range s.Mirrors {
-		if u, err := url.Parse(mirror); mirror != "" && (err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "") {
+		if mirror != "" && !isHTTPURL(mirror) {
 			return errors.Errorf("the mirror of %s is not an http or https URL", name)
 		}
 	}
@@ -88,28 +100,43 @@ func (s Settings) Validate() error {
 	return nil
 }
 
+func isHTTPURL(s string) bool {
+	parsed, err := url.Parse(s)
+	if err != nil {
+		return false
+	}
+	return (parsed.Scheme == "http" || parsed.Scheme == "https") && parsed.Host != ""
+}
+
 // Config is what an executor needs.
 type Config struct {
 	Backend Backend
 	Settings
 
-	// Dir is an absolute path, of which the caller holds the lock. Place names it
-	// among all that there are.
-	Dir, Place string
+	// Dir is the absolute path of the executor's work directory. The caller must hold its lock.
+	Dir string
 
-	// Hidden are further directories that a sandbox must not show.
+	// Place tells this work directory from all others, on any host. It outlives a restart, so the
+	// controller knows by it which executor has a job.
+	Place string
+
+	// Hidden lists the directories, besides Dir, that a sandbox must not show.
 	Hidden []string
 
-	// Guard returns the command of a process that calls StandGuard for a run.
-	Guard func(run string) []string
+	// Guard returns the command of a process that calls StandGuard for one run of the executor.
+	Guard func(runID string) []string
 
-	// When Drain is closed it takes no more jobs. Once none is left, it calls Drained.
+	// When Drain is closed, the executor takes no more jobs. Once its last job has ended, it calls
+	// Drained.
 	Drain   <-chan struct{}
 	Drained func()
 
-	Host, Version string
-	Tracer        trace.Tracer
-	Logger        loggo.Logger
+	// Host is the name of this host, and Version is Croft's. Both are only shown to people.
+	Host    string
+	Version string
+
+	Tracer trace.Tracer
+	Logger loggo.Logger
 }
 
 // Validate reports what is missing from the config.

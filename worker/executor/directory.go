@@ -17,53 +17,71 @@ import (
 
 // The executor's own files in a job's directory. No sandbox shows them.
 const (
-	orderFile  = "order.json"
+	// orderFile has the job.Order. A directory is a job only while it has this file.
+	orderFile = "order.json"
+
+	// resultFile has the job.Result, once the job has ended.
 	resultFile = "result.json"
-	logFile    = "log.jsonl"
-	basisFile  = "basis"
+
+	// logFile has the job's log, as one storedLine on each line.
+	logFile = "log.jsonl"
+
+	// initialStateChecksumFile has the checksum of the state that the job began with.
+	initialStateChecksumFile = "basis"
 )
 
-// jobDirName is that of a job's directory. It has more than the job's id, which
-// another controller may have used too. Any other is not the executor's to touch.
-var jobDirName = text.Pattern(`^job-\d+-\d+$`)
+// stateChecksum is the SHA-256 of a state file.
+type stateChecksum [sha256.Size]byte
 
-// createDir makes a job's directory, durably.
-func createDir(parent string, order *job.Order) (string, error) {
-	dir, err := os.MkdirTemp(parent, "job-"+order.Job.String()+"-")
+// jobDirPattern matches the name of a job's directory: job-ID-RANDOM. The random part is there
+// because another controller may have used the same id. The executor touches no other directory.
+var jobDirPattern = text.Pattern(`^job-\d+-\d+$`)
+
+// jobsDirIn returns the directory that has the directories of an executor's jobs.
+func jobsDirIn(executorDir string) string {
+	return filepath.Join(executorDir, "jobs")
+}
+
+// createJobDir makes a job's directory, so that it survives a power cut. If it has made the
+// directory but cannot fill it, it returns the directory with the error, for the caller to remove.
+func createJobDir(jobsDir string, order *job.Order) (string, error) {
+	dir, err := os.MkdirTemp(jobsDir, "job-"+order.Job.String()+"-")
 	if err != nil {
 		return "", errors.Trace(err)
 	}
-	basis := sha256.Sum256(order.State)
-	if err := os.WriteFile(filepath.Join(dir, basisFile), basis[:], 0o600); err != nil {
+	checksum := sha256.Sum256(order.State)
+	if err := os.WriteFile(filepath.Join(dir, initialStateChecksumFile), checksum[:], 0o600); err != nil {
 		return dir, errors.Trace(err)
 	}
 	if err := durable.WriteJSON(filepath.Join(dir, orderFile), order); err != nil {
 		return dir, err
 	}
-	return dir, durable.SyncDir(parent)
+	return dir, durable.SyncDir(jobsDir)
 }
 
-// readBasis returns the checksum of the state that a job began with.
-func readBasis(dir string) (sum [sha256.Size]byte) {
-	data, _ := os.ReadFile(filepath.Join(dir, basisFile)) // without it, that state is only sent again
-	copy(sum[:], data)
-	return sum
+// readInitialStateChecksum returns zeros if the file cannot be read. The only harm is that the
+// controller may be sent a state that it has.
+func readInitialStateChecksum(dir string) stateChecksum {
+	var checksum stateChecksum
+	data, _ := os.ReadFile(filepath.Join(dir, initialStateChecksumFile))
+	copy(checksum[:], data)
+	return checksum
 }
 
-func readJSON(dir, name string, value any) error {
-	data, err := os.ReadFile(filepath.Join(dir, name))
+func readJSON[T any](path string, into *T) error {
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return errors.Trace(err)
 	}
-	return errors.Trace(json.Unmarshal(data, value))
+	return errors.Trace(json.Unmarshal(data, into))
 }
 
-// removeDir removes a job's directory, if it has one. Its order goes first, so that
-// what a crash leaves of it is not taken for a job.
-func removeDir(dir string, logger loggo.Logger) {
+// removeJobDir removes a job's directory. dir is "" for a job that never got one.
+func removeJobDir(dir string, logger loggo.Logger) {
 	if dir == "" {
 		return
 	}
+	// The order goes first, so that what a crash leaves of the directory is not taken for a job.
 	_ = os.Remove(filepath.Join(dir, orderFile))
 	if err := remove.All(dir); err != nil {
 		logger.Warningf("cannot remove %s: %v", dir, err)

@@ -1,21 +1,10 @@
-// Package executor is the worker that runs jobs. It is not offered to other programs.
-//
-// Each job is an operation with a directory of its own, which holds all that is
-// needed to deliver it and goes only once the controller has its result. An
-// executor that starts finishes the delivery of whatever it finds there.
 package executor
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/juju/errors"
 	"github.com/juju/worker/v3/catacomb"
@@ -24,100 +13,77 @@ import (
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/worker/internal/loop"
-	"github.com/croftworks/croft/worker/internal/terraform"
 )
 
-const jobsDir = "jobs"
-
-// means are what all the operations of a run have to work with.
-type means struct {
-	config  Config
-	host    terraform.Host
-	engines *terraform.Engines
-
-	// sandboxes is nil if engines run without one.
-	sandboxes *terraform.Sandboxes
-
-	// connected is set while the stream stands.
-	connected atomic.Bool
-}
-
-// Executor is the worker that claims jobs, and runs an operation for each.
+// Executor is the worker that claims jobs, and starts a runner for each.
 type Executor struct {
 	catacomb catacomb.Catacomb
-	means
+	*sharedResources
 
-	// Each has room for one, and says that something is to be looked at again.
-	heard, changed chan struct{}
+	// notified says that the controller has sent a notification, so there may be a job to claim.
+	notified wakeUp
 
-	ended chan *operation
+	// offerChanged tells the stream to send the offer now, and not with the next heartbeat.
+	offerChanged wakeUp
 
-	mu         sync.Mutex
-	operations map[*operation]struct{}
-	news       job.Notification
-	installed  []template.Engine
-	draining   bool
-	lastError  string
+	// finished takes each runner when it has ended.
+	finished chan *jobRunner
 
-	// sandboxError is why no sandbox could be made at the last try.
+	// mu guards the fields below.
+	mu      sync.Mutex
+	runners map[*jobRunner]struct{}
+
+	// stopRequests are the jobs that the controller's latest notification wants stopped.
+	stopRequests map[job.ID]job.Stop
+
+	installedEngines []template.Engine
+	draining         bool
+
+	// streamError is why the stream to the controller last failed.
+	streamError string
+
+	// sandboxError is why no sandbox could be made at the last try, or "" if one could.
 	sandboxError string
+}
+
+// A wakeUp tells its reader to look at something again. Any number of unread sends count as one.
+type wakeUp chan struct{}
+
+func newWakeUp() wakeUp {
+	return make(wakeUp, 1)
+}
+
+// send never blocks.
+func (w wakeUp) send() {
+	select {
+	case w <- struct{}{}:
+	default:
+	}
 }
 
 // New starts an executor.
 func New(config Config) (*Executor, error) {
-	e, err := prepare(config)
+	shared, err := newSharedResources(config)
 	if err != nil {
 		return nil, err
 	}
-	return e, loop.Start(&e.catacomb, e.loop)
-}
-
-// Check returns the error with which New would refuse to start on this host.
-func Check(config Config) error {
-	_, err := prepare(config)
-	return err
-}
-
-func prepare(config Config) (*Executor, error) {
-	if err := config.Validate(); err != nil {
-		return nil, errors.Trace(err)
+	e := &Executor{
+		sharedResources: shared,
+		notified:        newWakeUp(),
+		offerChanged:    newWakeUp(),
+		finished:        make(chan *jobRunner),
+		runners:         map[*jobRunner]struct{}{},
 	}
-	if err := os.MkdirAll(filepath.Join(config.Dir, jobsDir), 0o700); err != nil {
-		return nil, errors.Trace(err)
-	}
-	if config.Sandbox {
-		// A job's files are mounted at their own path, and a link on the way may lead nowhere in a sandbox.
-		resolved, err := filepath.EvalSymlinks(config.Dir)
-		if err != nil {
-			return nil, errors.Trace(err)
-		}
-		config.Dir = resolved
-	}
-	run, cache := rand.Text(), cmp.Or(config.CacheDir, filepath.Join(config.Dir, "cache"))
-	e := &Executor{heard: make(chan struct{}, 1), changed: make(chan struct{}, 1), ended: make(chan *operation), operations: map[*operation]struct{}{}}
-	e.config, e.engines = config, &terraform.Engines{Paths: config.Engines, Dir: filepath.Join(cache, "engines")}
-	e.host = terraform.Host{Run: run, Guard: &terraform.Guard{Command: config.Guard(run)}, Providers: terraform.ProviderCache(filepath.Join(cache, "providers"))}
-	for name, path := range config.Engines {
-		if _, err := exec.LookPath(path); path != "" && err != nil {
-			return nil, errors.Errorf("cannot use %s as %s: %v", path, name, errors.Unwrap(err))
-		}
-	}
-	if config.Download {
-		e.engines.Downloader = &terraform.Downloader{URLs: config.Mirrors, Key: config.SigningKey}
-		if err := e.engines.Downloader.Validate(); err != nil {
-			return nil, errors.Trace(err)
-		}
-	}
-	if config.Sandbox {
-		e.sandboxes = &terraform.Sandboxes{Hidden: append([]string{config.Dir}, config.Hidden...)}
+	if err := loop.Start(&e.catacomb, e.loop); err != nil {
+		return nil, err
 	}
 	return e, nil
 }
 
-// StandGuard waits for the lifeline from a run of the executor in dir to close,
-// and then stops the engines that it left.
-func StandGuard(lifeline io.Reader, dir, run string, exitTimeout time.Duration) {
-	terraform.StandGuard(lifeline, filepath.Join(dir, jobsDir), run, exitTimeout)
+// Check returns the error with which New would refuse to start on this host.
+func Check(config Config) error {
+	_, err := newSharedResources(config)
+	return err
 }
 
 // Kill asks the executor to cancel its jobs, and stop.
@@ -130,118 +96,145 @@ func (e *Executor) Wait() error { return e.catacomb.Wait() }
 func (e *Executor) Describe() report.Worker {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return report.Worker{LastError: e.lastError, Gauges: map[string]int{"jobs": len(e.operations), "concurrency": e.config.Concurrency}}
-}
-
-func (e *Executor) change(fn func()) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	fn()
-}
-
-func nudge(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
+	return report.Worker{
+		LastError: e.streamError,
+		Gauges:    map[string]int{"jobs": len(e.runners), "concurrency": e.config.Concurrency},
 	}
 }
 
-func (e *Executor) loop(dying context.Context) error {
-	defer e.host.Guard.Dismiss()
-	if err := e.resume(); err != nil {
+// loop is the executor's life. Its context ends when the executor is killed.
+func (e *Executor) loop(ctx context.Context) error {
+	defer e.thisRun.Guard.Stop()
+	if err := e.resumeJobs(); err != nil {
 		return err
 	}
-	// The stream is the lease of the jobs, so it stands until the last has ended.
-	connected, hangUp := context.WithCancel(context.WithoutCancel(dying))
-	var dialling sync.WaitGroup
-	surveyed := make(chan struct{})
-	dialling.Go(func() { e.survey(connected, surveyed) })
-	dialling.Go(func() {
-		<-surveyed
-		e.dial(connected)
-	})
-	defer dialling.Wait()
-	defer hangUp()
 
-	taking, stopTaking := context.WithCancel(dying)
-	defer stopTaking()
-	var claims chan *job.Order // nil unless a claim is under way
-	var wanted bool
-	drain, killed := e.config.Drain, dying.Done()
-	for taking.Err() == nil || claims != nil || len(e.operations) > 0 {
-		if wanted && taking.Err() == nil && claims == nil && len(e.operations) < e.config.Concurrency {
-			answer := make(chan *job.Order)
-			wanted, claims = false, answer
-			go func() { answer <- e.claim(taking) }()
-		}
-		select {
-		case <-e.heard:
-			wanted = true
-		case order := <-claims:
-			if claims = nil; order != nil {
-				wanted = true
-				e.start(e.newOperation(order))
-			}
-		case op := <-e.ended:
-			e.change(func() { delete(e.operations, op) })
-			nudge(e.changed)
-		case <-drain:
-			drain = nil
-			stopTaking()
-			e.change(func() { e.draining = true })
-			nudge(e.changed)
-		case <-killed:
-			killed = nil
-		}
-		e.passOnStops(dying.Err() != nil)
-	}
-	if dying.Err() == nil {
+	// The stream is what keeps the jobs' leases, so it outlives ctx until the last job has ended.
+	disconnect := e.connect(context.WithoutCancel(ctx))
+	defer disconnect()
+
+	e.claimAndRunJobs(ctx)
+	if ctx.Err() == nil {
 		e.config.Drained()
 	}
-	<-dying.Done()
+	<-ctx.Done()
 	return nil
 }
 
-func (e *Executor) passOnStops(leaving bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for op := range e.operations {
-		op.stop(e.news.Stops[op.order.Job], errCanceled)
-		if leaving {
-			op.stop(job.Interrupt, errLeaving)
-			op.hurry()
-		}
-	}
-}
-
-func (e *Executor) start(op *operation) {
-	e.change(func() { e.operations[op] = struct{}{} })
-	nudge(e.changed)
-	go func() {
-		op.run()
-		e.ended <- op
-	}()
-}
-
-// resume takes up the jobs that an earlier run left.
-func (e *Executor) resume() error {
-	entries, err := os.ReadDir(filepath.Join(e.config.Dir, jobsDir))
+// resumeJobs starts a runner for each job that an earlier run of the executor has left on disk.
+func (e *Executor) resumeJobs() error {
+	jobsDir := jobsDirIn(e.config.Dir)
+	entries, err := os.ReadDir(jobsDir)
 	if err != nil {
 		return errors.Trace(err)
 	}
 	for _, entry := range entries {
-		if !jobDirName().MatchString(entry.Name()) {
+		if !jobDirPattern().MatchString(entry.Name()) {
 			continue
 		}
-		dir := filepath.Join(e.config.Dir, jobsDir, entry.Name())
-		switch op, err := e.reopen(dir); {
+		dir := filepath.Join(jobsDir, entry.Name())
+		runner, err := resumeJobRunner(e.sharedResources, dir)
+		switch {
 		case errors.Is(err, errNoOrder):
-			removeDir(dir, e.config.Logger)
+			removeJobDir(dir, e.config.Logger)
 		case err != nil:
 			e.config.Logger.Errorf("cannot take up the job in %s, which may have a state: %v", dir, err)
 		default:
-			e.start(op)
+			e.startRunner(runner)
 		}
 	}
 	return nil
+}
+
+// claimAndRunJobs claims jobs, one at a time, until the executor is drained or killed. It returns
+// when every job has ended after that.
+func (e *Executor) claimAndRunJobs(ctx context.Context) {
+	claiming, stopClaiming := context.WithCancel(ctx)
+	defer stopClaiming()
+
+	// These two are set to nil once they have fired, so that the select stops choosing them.
+	drain := e.config.Drain
+	killed := ctx.Done()
+
+	// pendingClaim gives the answer to the claim that is under way. It is nil while there is none.
+	var pendingClaim <-chan *job.Order
+
+	// jobMayWait is set by a notification and by a successful claim, and is used up by the next claim.
+	jobMayWait := false
+
+	for claiming.Err() == nil || pendingClaim != nil || e.runnerCount() > 0 {
+		canClaim := claiming.Err() == nil && pendingClaim == nil && e.runnerCount() < e.config.Concurrency
+		if jobMayWait && canClaim {
+			jobMayWait = false
+			pendingClaim = e.startClaim(claiming)
+		}
+
+		select {
+		case <-e.notified:
+			jobMayWait = true
+		case order := <-pendingClaim:
+			pendingClaim = nil
+			if order != nil {
+				jobMayWait = true
+				e.startRunner(newJobRunner(e.sharedResources, order))
+			}
+		case runner := <-e.finished:
+			e.removeRunner(runner)
+		case <-drain:
+			drain = nil
+			stopClaiming()
+			e.markDraining()
+		case <-killed:
+			killed = nil
+		}
+
+		executorStopping := ctx.Err() != nil
+		e.passOnStops(executorStopping)
+	}
+}
+
+func (e *Executor) runnerCount() int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return len(e.runners)
+}
+
+func (e *Executor) startRunner(runner *jobRunner) {
+	e.mu.Lock()
+	e.runners[runner] = struct{}{}
+	e.mu.Unlock()
+	e.offerChanged.send()
+
+	go func() {
+		runner.run()
+		e.finished <- runner
+	}()
+}
+
+func (e *Executor) removeRunner(runner *jobRunner) {
+	e.mu.Lock()
+	delete(e.runners, runner)
+	e.mu.Unlock()
+	e.offerChanged.send()
+}
+
+func (e *Executor) markDraining() {
+	e.mu.Lock()
+	e.draining = true
+	e.mu.Unlock()
+	e.offerChanged.send()
+}
+
+// passOnStops stops the jobs that the controller wants stopped and, if the executor is stopping,
+// all others too. Asking a runner again does no harm.
+func (e *Executor) passOnStops(executorStopping bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for runner := range e.runners {
+		runner.stop(e.stopRequests[runner.order.Job], errCanceled)
+		if executorStopping {
+			runner.stop(job.Interrupt, errExecutorStopped)
+			runner.beginShutdown()
+		}
+	}
 }

@@ -13,58 +13,83 @@ import (
 )
 
 const (
-	ballastFile = "ballast"
+	// reserveFile takes up disk space in a job's directory, only to be removed if the disk fills up.
+	reserveFile = "ballast"
 
-	// lowWater is the free space below which a disk counts as full.
-	lowWater = 4 << 20
+	// minFreeSpace is the free space below which a disk counts as full.
+	minFreeSpace = 4 << 20
 )
 
 // ErrDiskFull says that an engine could no longer be sure to save its state.
 const ErrDiskFull = errors.ConstError("the disk of the executor's work directory is full")
 
-// HoldRoom sets aside the room that the state will need, until release. If the
-// disk fills up meanwhile, it frees that room and calls full, which should stop
-// the engine while it can still save.
-func (w *Workspace) HoldRoom(full func()) (release func(), err error) {
-	path := filepath.Join(w.Dir, ballastFile)
-	ballast, err := os.Create(path)
-	if err == nil {
-		size := 4*lowWater + 4*int64(len(w.Order.State))
-		if err = allocate(ballast, size); errors.Is(err, unix.EOPNOTSUPP) {
-			_, err = io.CopyN(ballast, rand.Reader, size) // zeros could be compressed away
-		}
-		_ = ballast.Close()
-	}
-	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) || w.DiskFull() {
+// ReserveDiskSpace sets aside the space that saving the state will need, until release is called.
+// If the disk fills up meanwhile, the space is freed and onFull is called. onFull should interrupt
+// the engine, while that can still save its state.
+func (w *Workspace) ReserveDiskSpace(onFull func()) (release func(), err error) {
+	path := filepath.Join(w.Dir, reserveFile)
+	size := 4*minFreeSpace + 4*int64(len(w.Order.State))
+
+	err = createFileOfSize(path, size)
+	outOfSpace := errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT)
+	if outOfSpace || w.DiskFull() {
 		_ = os.Remove(path)
 		return nil, ErrDiskFull
 	}
 	if err != nil {
 		return nil, errors.Annotate(err, "cannot set room aside for the state")
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan struct{})
+
+	reserved, endReservation := context.WithCancel(context.Background())
+	freed := make(chan struct{})
 	go func() {
-		defer close(done)
-		for ctx.Err() == nil && !w.DiskFull() {
-			select {
-			case <-ctx.Done():
-			case <-time.After(pollInterval):
-			}
-		}
+		defer close(freed)
+		w.awaitFullDisk(reserved)
 		_ = os.Remove(path)
-		if ctx.Err() == nil {
-			full()
+		if reserved.Err() == nil {
+			onFull()
 		}
 	}()
 	return func() {
-		cancel()
-		<-done
+		endReservation()
+		<-freed
 	}, nil
 }
 
-// DiskFull reports whether the workspace's disk has next to no room.
+// createFileOfSize makes a file that really takes up size bytes of the disk.
+func createFileOfSize(path string, size int64) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+
+	err = allocate(file, size)
+	if !errors.Is(err, unix.EOPNOTSUPP) {
+		return err
+	}
+	// The bytes are random, because a file system could compress zeros away.
+	_, err = io.CopyN(file, rand.Reader, size)
+	return err
+}
+
+// awaitFullDisk returns when the disk is full, or ctx ends.
+func (w *Workspace) awaitFullDisk(ctx context.Context) {
+	for !w.DiskFull() {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+// DiskFull reports whether the workspace's disk has next to no free space. A disk that does not
+// tell its size is never full.
 func (w *Workspace) DiskFull() bool {
 	var disk unix.Statfs_t
-	return unix.Statfs(w.Dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < lowWater
+	if err := unix.Statfs(w.Dir, &disk); err != nil || disk.Blocks == 0 {
+		return false
+	}
+	return disk.Bavail*uint64(disk.Bsize) < minFreeSpace
 }

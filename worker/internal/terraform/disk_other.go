@@ -8,4 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func allocate(*os.File, int64) error { return unix.EOPNOTSUPP }
+// allocate is only supported on Linux. Elsewhere the caller has to write the bytes.
+func allocate(*os.File, int64) error {
+	return unix.EOPNOTSUPP
+}

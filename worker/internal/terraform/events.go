@@ -11,7 +11,7 @@ import (
 	"github.com/croftworks/croft/core/job"
 )
 
-// Event is a line of an engine's output. Nothing in it is masked.
+// Event is one line of an engine's output. Nothing in it is masked.
 type Event struct {
 	// Time is zero unless the engine gave one.
 	Time   time.Time
@@ -19,129 +19,191 @@ type Event struct {
 	Source job.Source
 	Text   string
 
-	// Resource is the address of the resource whose provisioner wrote Text.
-	Resource string
+	// ProvisionedResource is set if a provisioner, such as local-exec, wrote Text. It is the
+	// address of the provisioner's resource.
+	ProvisionedResource string
 
-	// Plain is set for a line that was not JSON, and may be part of a longer message.
-	Plain bool
+	// PlainText is set for a line that was not JSON. Such a line may be part of a longer message.
+	PlainText bool
 
-	// Planned is what a plan is to do to a resource. Its apply repeats that.
+	// Planned is set if the line announces what a plan will do to a resource. The apply of that
+	// plan prints the same lines again.
 	Planned *PlannedAction
 
-	// Summary counts the resources of a plan or, with Applied, of a finished apply.
-	Summary *job.Changes
-	Applied bool
+	// Summary is set if the line counts the resources of a plan, or of a finished apply.
+	// SummaryIsOfApply tells which.
+	Summary          *job.Changes
+	SummaryIsOfApply bool
 
-	// Outputs counts those that a plan changes.
-	Outputs int
+	// ChangedOutputs counts the outputs that a plan changes.
+	ChangedOutputs int
 
-	// Done is set when the engine has created, changed or destroyed a resource,
-	// and Entry unless it only changed it.
-	Done  bool
-	Entry *job.JournalEntry
+	// ResourceDone is set if the engine has finished creating, changing or destroying a resource.
+	// JournalEntry is set too, unless the resource was only changed.
+	ResourceDone bool
+	JournalEntry *job.JournalEntry
 
-	// End is where the line ends in the output. Cut is how much of it was too long to read.
-	End, Cut int64
+	// EndOffset is where the line ends in the output file.
+	EndOffset int64
+
+	// CutBytes is how much was dropped from a line that was too long to read.
+	CutBytes int64
 }
 
-// PlannedAction is an action, such as create or replace, on the resource at an address.
+// PlannedAction is an action, such as create or replace, on the resource at an address. Its fields
+// have the names that the engine's JSON gives them.
 type PlannedAction struct {
 	Action   string
 	Resource struct{ Addr string }
 }
 
-// A message is what both engines print with -json.
-type message struct {
-	Time       time.Time `json:"@timestamp"`
-	Level      string    `json:"@level"`
-	Message    string    `json:"@message"`
-	Type       string
+// An engineMessage is a line that either engine prints with -json. Its Type says which of the
+// later fields is set.
+type engineMessage struct {
+	Time    time.Time `json:"@timestamp"`
+	Level   string    `json:"@level"`
+	Message string    `json:"@message"`
+	Type    string
+
 	Diagnostic *tfjson.Diagnostic
-	Changes    struct {
-		Add, Change, Remove, Import int
-		Operation                   string
-	}
-	Change  PlannedAction
-	Outputs map[string]struct{ Action string }
-	Hook    struct {
-		Resource       struct{ Addr string }
-		Action, Output string
-		ID             string `json:"id_value"`
-	}
+	Changes    changeSummary
+	Change     PlannedAction
+	Outputs    map[string]struct{ Action string }
+	Hook       resourceHook
 }
 
-var levels = map[string]job.Level{"trace": job.Debug, "debug": job.Debug, "warn": job.Warning, "error": job.Error}
+// A changeSummary counts the resources of an Operation: a plan, an apply or a destroy.
+type changeSummary struct {
+	Add, Change, Remove, Import int
+	Operation                   string
+}
 
+// A resourceHook tells of the engine's progress on one resource.
+type resourceHook struct {
+	Resource struct{ Addr string }
+	Action   string
+	ID       string `json:"id_value"`
+
+	// Output is a line that one of the resource's provisioners printed.
+	Output string
+}
+
+// parseEvent reads a line of an engine's output, which need not be JSON.
 func parseEvent(line []byte) Event {
-	var m message
-	if json.Unmarshal(line, &m) != nil || m.Type == "" {
-		return plainEvent(strings.TrimRight(string(line), "\r\n"))
+	var message engineMessage
+	err := json.Unmarshal(line, &message)
+	if err != nil || message.Type == "" {
+		return plainTextEvent(strings.TrimRight(string(line), "\r\n"))
 	}
-	e := Event{Time: m.Time, Level: job.Info, Source: job.FromEngine, Text: m.Message}
-	if level, ok := levels[m.Level]; ok {
-		e.Level = level
+
+	event := Event{
+		Time:   message.Time,
+		Level:  parseLevel(message.Level),
+		Source: job.FromEngine,
+		Text:   message.Message,
 	}
-	switch m.Type {
+	switch message.Type {
 	case "version":
-		e.Level = job.Debug
+		event.Level = job.Debug
 	case "planned_change":
-		e.Planned = &m.Change
-		if m.Change.Action == string(actionOpen) {
-			e.Level = job.Debug
+		event.Planned = &message.Change
+		if message.Change.Action == string(actionOpen) {
+			event.Level = job.Debug
 		}
 	case "planned_action_invocation":
-		e.Planned = &PlannedAction{Action: "invoke"}
+		event.Planned = &PlannedAction{Action: "invoke"}
 	case "diagnostic":
-		e.Text = describe(m.Diagnostic, m.Message)
+		event.Text = describeDiagnostic(message.Message, message.Diagnostic)
 	case "provision_progress":
-		e.Source, e.Resource, e.Text = job.FromProvisioner, m.Hook.Resource.Addr, m.Hook.Output
+		event.Source = job.FromProvisioner
+		event.ProvisionedResource = message.Hook.Resource.Addr
+		event.Text = message.Hook.Output
 	case "change_summary":
-		e.Summary = &job.Changes{Add: m.Changes.Add, Change: m.Changes.Change, Destroy: m.Changes.Remove, Import: m.Changes.Import}
-		e.Applied = m.Changes.Operation != "plan"
+		event.Summary = message.Changes.counts()
+		event.SummaryIsOfApply = message.Changes.Operation != "plan"
 	case "outputs":
-		e.Level = job.Debug
-		for _, output := range m.Outputs {
-			if output.Action != "" && output.Action != "noop" {
-				e.Outputs++
-			}
-		}
+		event.Level = job.Debug
+		event.ChangedOutputs = message.countChangedOutputs()
 	case "apply_complete":
-		action := m.Hook.Action
-		e.Done = action == "create" || action == "update" || action == "delete"
-		if e.Done && action != "update" {
-			e.Entry = &job.JournalEntry{Resource: job.Resource{Address: m.Hook.Resource.Addr, ID: m.Hook.ID}, Gone: action == "delete"}
-		}
+		event.JournalEntry = message.Hook.journalEntry()
+		event.ResourceDone = event.JournalEntry != nil || message.Hook.Action == "update"
 	}
-	return e
+	return event
 }
 
-func plainEvent(line string) Event {
-	e := Event{Level: job.Info, Source: job.FromEngine, Text: line, Plain: true}
+func parseLevel(level string) job.Level {
+	switch level {
+	case "trace", "debug":
+		return job.Debug
+	case "warn":
+		return job.Warning
+	case "error":
+		return job.Error
+	default:
+		return job.Info
+	}
+}
+
+func (s changeSummary) counts() *job.Changes {
+	return &job.Changes{Add: s.Add, Change: s.Change, Destroy: s.Remove, Import: s.Import}
+}
+
+// countChangedOutputs returns 0 for the outputs that follow an apply, which have no action.
+func (m engineMessage) countChangedOutputs() int {
+	count := 0
+	for _, output := range m.Outputs {
+		if output.Action != "" && output.Action != "noop" {
+			count++
+		}
+	}
+	return count
+}
+
+// journalEntry returns nil unless the finished action has created or destroyed the resource.
+func (h resourceHook) journalEntry() *job.JournalEntry {
+	if h.Action != "create" && h.Action != "delete" {
+		return nil
+	}
+	return &job.JournalEntry{
+		Resource: job.Resource{Address: h.Resource.Addr, ID: h.ID},
+		Gone:     h.Action == "delete",
+	}
+}
+
+// plainTextEvent guesses the level of a line that is not JSON. Such lines come from init, from the
+// sandbox (bwrap), and from an engine that crashes.
+func plainTextEvent(line string) Event {
+	event := Event{Level: job.Info, Source: job.FromEngine, Text: line, PlainText: true}
 	switch {
 	case strings.HasPrefix(line, "Error:"), strings.HasPrefix(line, "bwrap:"), strings.HasPrefix(line, "panic:"):
-		e.Level = job.Error
+		event.Level = job.Error
 	case strings.HasPrefix(line, "Warning:"):
-		e.Level = job.Warning
+		event.Level = job.Warning
 	}
-	return e
+	return event
 }
 
-func describe(d *tfjson.Diagnostic, headline string) string {
-	if d == nil {
+// describeDiagnostic words an error or a warning as "HEADLINE (ADDRESS, FILE:LINE): DETAIL",
+// without the parts that the diagnostic lacks.
+func describeDiagnostic(headline string, diagnostic *tfjson.Diagnostic) string {
+	if diagnostic == nil {
 		return headline
 	}
-	var where []string
-	if d.Address != "" {
-		where = append(where, d.Address)
+
+	var location []string
+	if diagnostic.Address != "" {
+		location = append(location, diagnostic.Address)
 	}
-	if d.Range != nil {
-		where = append(where, fmt.Sprintf("%s:%d", d.Range.Filename, d.Range.Start.Line))
+	if diagnostic.Range != nil {
+		location = append(location, fmt.Sprintf("%s:%d", diagnostic.Range.Filename, diagnostic.Range.Start.Line))
 	}
-	if len(where) > 0 {
-		headline += " (" + strings.Join(where, ", ") + ")"
+
+	description := headline
+	if len(location) > 0 {
+		description += " (" + strings.Join(location, ", ") + ")"
 	}
-	if d.Detail == "" {
-		return headline
+	if diagnostic.Detail != "" {
+		description += ": " + strings.TrimSpace(diagnostic.Detail)
 	}
-	return headline + ": " + strings.TrimSpace(d.Detail)
+	return description
 }

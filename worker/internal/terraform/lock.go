@@ -10,8 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lock takes a file's lock against other processes and other goroutines alike.
-func lock(ctx context.Context, path string) (unlock func(), err error) {
+// lockFile takes the lock of a file, which it creates if need be. The lock excludes other
+// processes and other goroutines alike. lockFile waits for the lock until ctx ends.
+func lockFile(ctx context.Context, path string) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, errors.Trace(err)
 	}
@@ -19,28 +20,39 @@ func lock(ctx context.Context, path string) (unlock func(), err error) {
 	if err != nil {
 		return nil, errors.Trace(err)
 	}
-	// A call that waits for the lock could not be cancelled.
-	for pause := time.Millisecond; ; pause = min(2*pause, 10*time.Millisecond) {
-		if err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
-			return func() { _ = file.Close() }, nil
+	if err := awaitLock(ctx, file); err != nil {
+		_ = file.Close()
+		return nil, errors.Annotatef(err, "cannot lock %s", path)
+	}
+	return func() { _ = file.Close() }, nil
+}
+
+// awaitLock polls for a file's lock, because a blocking flock could not be cancelled.
+func awaitLock(ctx context.Context, file *os.File) error {
+	const longestPause = 10 * time.Millisecond
+	pause := time.Millisecond
+	for {
+		err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if !errors.Is(err, unix.EWOULDBLOCK) {
+			return err
 		}
-		if errors.Is(err, unix.EWOULDBLOCK) {
-			time.Sleep(pause)
-			err = ctx.Err()
+		time.Sleep(pause)
+		if err := ctx.Err(); err != nil {
+			return err
 		}
-		if err != nil {
-			_ = file.Close()
-			return nil, errors.Annotatef(err, "cannot lock %s", path)
-		}
+		pause = min(2*pause, longestPause)
 	}
 }
 
-// locked reports whether anybody has a file's lock, or may have.
-func locked(path string) bool {
+// isLocked reports whether anybody has a file's lock. A file that exists but cannot be opened
+// counts as locked.
+func isLocked(path string) bool {
 	file, err := os.Open(path)
 	if err != nil {
 		return !errors.Is(err, os.ErrNotExist)
 	}
 	defer func() { _ = file.Close() }()
-	return errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
+
+	err = unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB)
+	return errors.Is(err, unix.EWOULDBLOCK)
 }

@@ -9,39 +9,57 @@ import (
 	"github.com/croftworks/croft/core/template"
 )
 
-// modulesDir is where init puts the modules that it fetches, below the root module.
-const modulesDir = dataDir + "/modules"
+const (
+	// fetchedModulesDir is where init puts the modules that it fetches, below the root module.
+	fetchedModulesDir = engineDataDir + "/modules"
 
-// FetchedWorkspaceReader names a module that init has fetched and that reads terraform.workspace, or returns "".
-// The template's own modules were looked through when it was imported.
-func (w *Workspace) FetchedWorkspaceReader() string {
-	var manifest struct {
+	maxModuleListSize = 16 << 20
+	maxSourceFileSize = 4 << 20
+)
+
+// FetchedModuleReadingWorkspace returns the name of a module that init has fetched and that reads
+// terraform.workspace, or "" if there is none. The template's own modules are not searched, since
+// that was done when the template was imported.
+func (w *Workspace) FetchedModuleReadingWorkspace() string {
+	data, err := w.readUntrustedFile(w.rootModulePath(fetchedModulesDir, "modules.json"), maxModuleListSize)
+	if err != nil {
+		return "" // Init writes no list if the root module calls no other.
+	}
+	var list struct {
 		Modules []struct{ Key, Dir string }
 	}
-	data, err := w.read(w.root(modulesDir, "modules.json"), 16<<20)
-	if err != nil || json.Unmarshal(data, &manifest) != nil {
-		return "" // The root module calls no other.
+	if err := json.Unmarshal(data, &list); err != nil {
+		return ""
 	}
-	for _, module := range manifest.Modules {
+
+	for _, module := range list.Modules {
 		dir := path.Clean(module.Dir)
-		if strings.HasPrefix(dir, modulesDir+"/") && w.readsWorkspace(dir) {
+		wasFetched := strings.HasPrefix(dir, fetchedModulesDir+"/")
+		if wasFetched && w.moduleReadsWorkspace(dir) {
 			return module.Key
 		}
 	}
 	return ""
 }
 
-// readsWorkspace looks through the files of one module. What cannot be read is for the engine to complain of.
-func (w *Workspace) readsWorkspace(dir string) bool {
-	entries, _ := os.ReadDir(w.root(dir))
+// moduleReadsWorkspace searches the source files of the module in dir, which is relative to the
+// root module. It skips what it cannot read, since the engine will complain of that.
+func (w *Workspace) moduleReadsWorkspace(dir string) bool {
+	entries, _ := os.ReadDir(w.rootModulePath(dir))
 	for _, entry := range entries {
-		if extension := path.Ext(strings.TrimSuffix(entry.Name(), ".json")); extension != ".tf" && extension != ".tofu" {
+		if !isSourceFile(entry.Name()) {
 			continue
 		}
-		source, err := w.read(w.root(dir, entry.Name()), 4<<20)
+		source, err := w.readUntrustedFile(w.rootModulePath(dir, entry.Name()), maxSourceFileSize)
 		if err == nil && template.ReadsWorkspace(entry.Name(), source) {
 			return true
 		}
 	}
 	return false
+}
+
+// isSourceFile reports whether a name ends in .tf, .tofu, .tf.json or .tofu.json.
+func isSourceFile(name string) bool {
+	extension := path.Ext(strings.TrimSuffix(name, ".json"))
+	return extension == ".tf" || extension == ".tofu"
 }

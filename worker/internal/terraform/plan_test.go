@@ -1,54 +1,124 @@
 package terraform
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/croftworks/croft/core/instance"
 )
 
 func unmasked(s string) string { return s }
 
-func TestEachActionIsWordedAsTheEngineMeansIt(t *testing.T) {
-	review, err := ParseReview([]byte(`{"resource_changes": [
-		{"address": "ephemeral.key.a", "change": {"actions": ["open"]}},
-		{"address": "vm.left", "change": {"actions": ["forget"], "before": {"id": "i-1"}}},
-		{"address": "vm.b", "change": {"actions": ["forget", "create"]}},
-		{"address": "vm.c", "change": {"actions": ["create", "forget"]}},
-		{"address": "vm.d", "deposed": "00ff", "change": {"actions": ["delete"]}},
-		{"address": "vm.e", "change": {"actions": ["teleport"]}}],
-		"action_invocations": [{"address": "action.reboot.web", "config_values": {"force": true, "key": "k"}, "config_sensitive": {"key": true},
-			"lifecycle_action_trigger": {"triggering_resource_address": "vm.b", "action_trigger_event": "AfterCreate"}}]}`))
+// maskHunter2 is the mask of a job whose only secret is "hunter2".
+func maskHunter2(s string) string { return strings.ReplaceAll(s, "hunter2", "***") }
+
+func mustParsePlan(t *testing.T, planJSON string) *ParsedPlan {
+	t.Helper()
+	plan, err := ParsePlan([]byte(planJSON))
 	require.NoError(t, err)
-	want := `  . vm.left will no longer be managed, and is not destroyed
-./+ vm.b will be replaced, and the old object is forgotten and not destroyed
-+/. vm.c will be replaced, and the old object is forgotten and not destroyed
-  - vm.d (deposed object 00ff) will be destroyed
-  ? vm.e has the unknown action ["teleport"]; see the plan's JSON
-  ! action.reboot.web will be invoked, on AfterCreate of vm.b
-      + force = true
-      + key = (sensitive)
-`
-	if diff := cmp.Diff(want, review.Diff(false, unmasked)); diff != "" {
-		t.Error(diff)
+	return plan
+}
+
+func planned(action, address string) PlannedAction {
+	result := PlannedAction{Action: action}
+	result.Resource.Addr = address
+	return result
+}
+
+func TestAPlanThatIsNotJSONIsRefused(t *testing.T) {
+	_, err := ParsePlan([]byte(`{"resource_changes": [`))
+	assert.ErrorContains(t, err, "cannot read the plan's JSON")
+}
+
+func TestMachineIDsComeFromTheMachinesOutput(t *testing.T) {
+	const none = ""
+	tests := []struct {
+		name   string
+		output string
+		want   map[string]instance.ID
+	}{
+		{name: "a known id", output: `"after": {"web": {"id": "i-2"}}`, want: map[string]instance.ID{"web": "i-2"}},
+		{
+			name:   "a number keeps all its digits",
+			output: `"after": {"web": {"id": 12345678901234567890}}`,
+			want:   map[string]instance.ID{"web": "12345678901234567890"},
+		},
+		{
+			name:   "an unknown id",
+			output: `"after": {"web": {}}, "after_unknown": {"web": {"id": true}}`,
+			want:   map[string]instance.ID{"web": none},
+		},
+		{name: "an unknown machine", output: `"after_unknown": {"web": true}`, want: map[string]instance.ID{"web": none}},
+		{name: "an unknown output", output: `"after_unknown": true`, want: map[string]instance.ID{"web": none}},
+		{name: "an absent machine", output: `"after": {}, "after_unknown": false`, want: map[string]instance.ID{}},
+		{name: "a null id", output: `"after": {"web": {"id": null}}`, want: map[string]instance.ID{}},
+		{name: "a machine that goes", output: `"before": {"web": {"id": "i-1"}}`, want: map[string]instance.ID{}},
+		{name: "an undeclared machine", output: `"after": {"db": {"id": "i-3"}}`, want: map[string]instance.ID{}},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			plan := mustParsePlan(t, fmt.Sprintf(`{"output_changes": {"croft_machines": {%s}}}`, test.output))
+			assert.Equal(t, test.want, plan.MachineIDs([]string{"web"}))
+		})
 	}
 }
 
-func TestAPlanThatInvokesAnActionIsNotOutlined(t *testing.T) {
-	created := parseEvent([]byte(`{"type": "planned_change", "change": {"action": "create", "resource": {"addr": "vm.a"}}}`))
-	invoked := parseEvent([]byte(`{"type": "planned_action_invocation"}`))
-	if diff, ok := Outline([]PlannedAction{*created.Planned, *invoked.Planned}, unmasked); ok {
-		t.Error(diff)
+func TestAPlanWithoutTheMachinesOutputHasNoMachineIDs(t *testing.T) {
+	plan := mustParsePlan(t, `{"output_changes": {"other": {"after": {"web": {"id": "i-2"}}}}}`)
+	assert.Equal(t, map[string]instance.ID{}, plan.MachineIDs([]string{"web"}))
+}
+
+func TestOnlyAPlanThatCreatesAndDestroysIsOutlined(t *testing.T) {
+	tests := []struct {
+		name    string
+		actions []PlannedAction
+		want    string
+		wantOK  bool
+	}{
+		{name: "an empty plan", wantOK: true},
+		{
+			name:    "resources are in the order of their addresses",
+			actions: []PlannedAction{planned("create", "vm.b"), planned("create", "vm.c"), planned("delete", "vm.a")},
+			want:    "  - vm.a will be destroyed\n  + vm.b will be created\n  + vm.c will be created\n",
+			wantOK:  true,
+		},
+		{
+			name:    "opening an ephemeral resource is left out",
+			actions: []PlannedAction{planned("open", "ephemeral.key.a"), planned("create", "vm.a")},
+			want:    "  + vm.a will be created\n",
+			wantOK:  true,
+		},
+		{
+			name:    "keys are masked",
+			actions: []PlannedAction{planned("create", `user.a["hunter2"]`)},
+			want:    "  + user.a[\"***\"] will be created\n",
+			wantOK:  true,
+		},
+		{name: "an update", actions: []PlannedAction{planned("create", "vm.a"), planned("update", "vm.b")}},
+		{name: "a replacement", actions: []PlannedAction{planned("replace", "vm.a")}},
+		{name: "an invocation", actions: []PlannedAction{planned("create", "vm.a"), planned("invoke", "")}},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			diff, ok := Outline(test.actions, maskHunter2)
+			assert.Equal(t, test.want, diff)
+			assert.Equal(t, test.wantOK, ok)
+		})
 	}
 }
 
-func TestALargeValueLeavesRoomForTheResourcesAfterIt(t *testing.T) {
-	review, err := ParseReview([]byte(`{"resource_changes": [
-		{"address": "vm.a", "change": {"actions": ["create"], "after": {"data": "` + strings.Repeat("x", 2*maxDiff) + `"}}},
-		{"address": "vm.b", "change": {"actions": ["delete"]}}]}`))
-	require.NoError(t, err)
-	if diff := review.Diff(false, unmasked); !strings.HasSuffix(diff, "more bytes are cut)\n  - vm.b will be destroyed\n") {
-		t.Error(diff[len(diff)-100:])
+func TestOnlyTheStringKeysOfAnAddressAreMasked(t *testing.T) {
+	for address, want := range map[string]string{
+		`hunter2.hunter2`:                         `hunter2.hunter2`,
+		`vm.hunter2[0]`:                           `vm.hunter2[0]`,
+		`vm.hunter2["hunter2"]`:                   `vm.hunter2["***"]`,
+		`module.a["hunter2"].hunter2["hunter2"]`:  `module.a["***"].hunter2["***"]`,
+		`vm.a["an escaped \"] and then hunter2"]`: `vm.a["an escaped \"] and then ***"]`,
+	} {
+		assert.Equal(t, want, MaskKeys(address, maskHunter2))
 	}
 }

@@ -1,13 +1,9 @@
 package terraform
 
 import (
-	"bytes"
 	"encoding/json"
-	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/juju/errors"
@@ -15,11 +11,20 @@ import (
 	"github.com/croftworks/croft/core/stack"
 )
 
-// ErrTorn says that the engine has not finished writing the state.
-const ErrTorn = errors.ConstError("the state file is not whole")
+// ErrIncompleteState says that the engine has not finished writing the state file.
+const ErrIncompleteState = errors.ConstError("the state file is not whole")
 
-// StateTime returns when the state was last written.
-func (w *Workspace) StateTime() time.Time {
+// statePath returns where the engine keeps the state. If the stack has chosen one of the engine's
+// named workspaces (terraform.workspace), the state is in a directory with that name.
+func (w *Workspace) statePath() string {
+	if w.Order.Workspace == "" {
+		return w.workPath(stateFile)
+	}
+	return w.workPath(namedWorkspacesDir, w.Order.Workspace, stateFile)
+}
+
+// StateModTime returns when the state file was last written, or the zero time if there is none.
+func (w *Workspace) StateModTime() time.Time {
 	info, err := os.Lstat(w.statePath())
 	if err != nil {
 		return time.Time{}
@@ -27,64 +32,54 @@ func (w *Workspace) StateTime() time.Time {
 	return info.ModTime()
 }
 
-// State returns the newest state. An engine that could not write it in its
-// place leaves it in the root module.
+// State returns the newest state that the engine has written.
+//
+// An engine that cannot write the state file leaves its state in the root module instead, as
+// errored.tfstate. That file wins unless its serial is lower.
 func (w *Workspace) State() (stack.State, error) {
-	state, err := w.parseState(w.statePath())
-	if errored, erroredErr := w.parseState(w.root(erroredFile)); erroredErr == nil && w.wroteErrored() && errored.Serial >= state.Serial {
-		state, err = errored, nil
+	state, err := w.readState(w.statePath())
+
+	errored, ok := w.erroredState()
+	if ok && errored.Serial >= state.Serial {
+		return errored, nil
 	}
 	return state, err
 }
 
-// wroteErrored tells the engine's errored state from one that came with the template.
-func (w *Workspace) wroteErrored() bool {
-	errored, erroredErr := os.Lstat(w.root(erroredFile))
-	prepared, preparedErr := os.Lstat(w.path(variablesFile))
-	return erroredErr == nil && (preparedErr != nil || !errored.ModTime().Before(prepared.ModTime()))
+// erroredState returns the state in errored.tfstate, if that is whole and this job's engine wrote it.
+func (w *Workspace) erroredState() (_ stack.State, ok bool) {
+	path := w.rootModulePath(erroredStateFile)
+	state, err := w.readState(path)
+	if err != nil {
+		return stack.State{}, false
+	}
+	written, err := os.Lstat(path)
+	if err != nil {
+		return stack.State{}, false
+	}
+
+	// The variables file is written after the template is unpacked, and before the engine starts.
+	// So an errored state that is older came with the template.
+	prepared, err := os.Lstat(w.workPath(variablesFile))
+	if err == nil && written.ModTime().Before(prepared.ModTime()) {
+		return stack.State{}, false
+	}
+	return state, true
 }
 
-func (w *Workspace) parseState(path string) (stack.State, error) {
-	data, err := w.read(path, stack.MaxState)
+// readState returns ErrIncompleteState for a file that is missing, or is not whole JSON.
+func (w *Workspace) readState(path string) (stack.State, error) {
+	data, err := w.readUntrustedFile(path, stack.MaxState)
 	if errors.Is(err, fs.ErrNotExist) {
-		return stack.State{}, ErrTorn
+		return stack.State{}, ErrIncompleteState
 	}
 	if err != nil {
 		return stack.State{}, err
 	}
+
 	state, err := stack.ParseState(data)
 	if err != nil && !json.Valid(data) {
-		return state, ErrTorn
+		return state, ErrIncompleteState
 	}
 	return state, err
-}
-
-// read reads a file that an engine may have made anything of, such as a link to
-// what its sandbox hides.
-func (w *Workspace) read(path string, limit int64) ([]byte, error) {
-	top := w.path()
-	name, err := filepath.Rel(top, path)
-	if err != nil || !filepath.IsLocal(name) {
-		top, name = filepath.Split(path)
-	}
-	root, err := os.OpenRoot(top)
-	if err != nil {
-		return nil, errors.Trace(err)
-	}
-	defer func() { _ = root.Close() }()
-	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, errors.Trace(err)
-	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	switch {
-	case err != nil:
-		return nil, errors.Trace(err)
-	case !info.Mode().IsRegular() || info.Size() > limit:
-		return nil, errors.Errorf("%s is not a file of at most %d MiB", name, limit>>20)
-	}
-	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	_, err = data.ReadFrom(io.LimitReader(file, limit))
-	return data.Bytes(), errors.Trace(err)
 }
