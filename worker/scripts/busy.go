@@ -7,10 +7,8 @@ import (
 )
 
 const (
-	// A single-use run that ends early is backed off unless it was busy. The agent looks for the
-	// busy file too seldom to notice a short job, so the minder looks often for a while.
-	busyLookInterval = 10 * time.Millisecond
-	busyLookTime     = 10 * time.Second
+	busyWatchInterval = 10 * time.Millisecond
+	busyWatchDuration = 10 * time.Second
 )
 
 // Busy reports whether the busy file exists.
@@ -19,17 +17,28 @@ func (d Dir) Busy() bool {
 	return err == nil
 }
 
-// watchBusy looks for the busy file in the background. What it returns reports whether the
-// file was seen.
-func (d Dir) watchBusy() (seen func() bool) {
-	var found atomic.Bool
+// A busyWatch notices a busy file that exists only for a moment. The zero value has seen none.
+//
+// A pool backs off if a single-use run ends early without having been busy. The agent looks for the
+// busy file too seldom to notice a short job, so the script runner looks often for a while.
+type busyWatch struct {
+	seen atomic.Bool
+}
+
+// start looks for the busy file in the background, until it is seen or busyWatchDuration is over.
+func (w *busyWatch) start(dir Dir) {
 	go func() {
-		for end := time.Now().Add(busyLookTime); time.Now().Before(end); time.Sleep(busyLookInterval) {
-			if d.Busy() {
-				found.Store(true)
+		deadline := time.Now().Add(busyWatchDuration)
+		for time.Now().Before(deadline) {
+			if dir.Busy() {
+				w.seen.Store(true)
 				return
 			}
+			time.Sleep(busyWatchInterval)
 		}
 	}()
-	return found.Load
+}
+
+func (w *busyWatch) sawBusyFile() bool {
+	return w.seen.Load()
 }

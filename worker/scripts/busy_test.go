@@ -5,29 +5,26 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
-func TestAJobThatIsBusyForAMomentIsNoticed(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		dir := Dir(t.TempDir())
-		if err := dir.Make(); err != nil {
-			t.Fatal(err)
-		}
-		seen := dir.watchBusy()
-		time.Sleep(time.Second)
-		if seen() {
-			t.Fatal("it was seen busy before it was")
-		}
+func TestABriefJobIsNoticedInTheFirstTenSeconds(t *testing.T) {
+	for jobBegins, wantSeen := range map[time.Duration]bool{9 * time.Second: true, 11 * time.Second: false} {
+		synctest.Test(t, func(t *testing.T) {
+			dir := Dir(t.TempDir())
+			require.NoError(t, dir.MakeDirs())
+			var watch busyWatch
+			watch.start(dir)
+			time.Sleep(jobBegins)
+			assert.False(t, watch.sawBusyFile())
 
-		if err := os.WriteFile(dir.busyFile(), nil, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		time.Sleep(2 * busyLookInterval)
-		if err := os.Remove(dir.busyFile()); err != nil {
-			t.Fatal(err)
-		}
-		if !seen() {
-			t.Fatal("it was not seen busy")
-		}
-	})
+			require.NoError(t, os.WriteFile(dir.busyFile(), nil, 0o600))
+			time.Sleep(20 * time.Millisecond)
+			require.NoError(t, os.Remove(dir.busyFile()))
+
+			assert.Equal(t, wantSeen, watch.sawBusyFile())
+		})
+	}
 }

@@ -1,34 +1,71 @@
-package scripts_test
+package scripts
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/core/work"
-	"github.com/croftworks/croft/worker/scripts"
 )
+
+func modeOf(t *testing.T, path string) fs.FileMode {
+	t.Helper()
+	info, err := os.Stat(path)
+	require.NoError(t, err)
+	return info.Mode()
+}
+
+func TestFilesArePlacedOnlyOnce(t *testing.T) {
+	host := NewHost(Dir(t.TempDir()))
+	absolute := filepath.Join(t.TempDir(), "etc", "config")
+	files := []work.File{{Path: "bin/tool", Mode: 0o755}, {Path: absolute, Mode: 0o640}}
+
+	require.NoError(t, host.Place(files))
+	assert.Equal(t, fs.FileMode(0o755), modeOf(t, filepath.Join(host.WorkDir(), "bin/tool")))
+	assert.Equal(t, fs.FileMode(0o640), modeOf(t, absolute))
+
+	require.NoError(t, os.Remove(absolute))
+	require.NoError(t, NewHost(host.Dir).Place(files))
+	assert.NoFileExists(t, absolute)
+}
 
 func TestADestinationThatIsADirectoryChangesNothing(t *testing.T) {
 	root := t.TempDir()
-	dir, link, other := filepath.Join(root, "dir"), filepath.Join(root, "link"), filepath.Join(root, "a")
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.Symlink(dir, link); err != nil {
-		t.Fatal(err)
-	}
+	dir := filepath.Join(root, "dir")
+	link := filepath.Join(root, "link")
+	other := filepath.Join(root, "other")
+	require.NoError(t, os.Mkdir(dir, 0o700))
+	require.NoError(t, os.Symlink(dir, link))
+
 	for _, destination := range []string{dir, link} {
-		err := scripts.NewHost(scripts.Dir(t.TempDir())).Place([]work.File{{Path: other, Mode: 0o644}, {Path: destination, Mode: 0o644}})
-		if err == nil || !strings.Contains(err.Error(), "it is a directory") {
-			t.Errorf("%s gives %v", destination, err)
-		}
-		if info, err := os.Stat(destination); err != nil || info.Mode() != os.ModeDir|0o700 {
-			t.Errorf("%s has changed: %v, %v", destination, info.Mode(), err)
-		}
-		if _, err := os.Stat(other); err == nil {
-			t.Error("another of the files was written")
-		}
+		err := NewHost(Dir(t.TempDir())).Place([]work.File{{Path: other, Mode: 0o644}, {Path: destination, Mode: 0o644}})
+
+		assert.ErrorContains(t, err, "it is a directory")
+		assert.Equal(t, fs.ModeDir|0o700, modeOf(t, destination))
+		assert.NoFileExists(t, other)
 	}
+}
+
+func TestAFileThatCannotBeWrittenIsNamedAsTheUserGaveIt(t *testing.T) {
+	err := NewHost(Dir(t.TempDir())).Place([]work.File{{Path: "a", Mode: 0o644}, {Path: "a/b", Mode: 0o644}})
+	assert.EqualError(t, err, "cannot write a/b: not a directory")
+}
+
+func TestAUserMayReadAndRunSharedFilesButNotWriteThem(t *testing.T) {
+	for mode, want := range map[fs.FileMode]fs.FileMode{0o600: 0o640, 0o700: 0o750, 0o666: 0o644, 0o777: 0o755, 0o200: 0o200} {
+		assert.Equal(t, want, sharedMode(mode))
+	}
+}
+
+func TestAUserWhoCannotReachTheAgentsDirectoryIsRefused(t *testing.T) {
+	private := t.TempDir()
+	require.NoError(t, os.Chmod(private, 0o700))
+
+	err := NewHost(Dir(filepath.Join(private, "agent"))).Admit("987654321", nil)
+
+	assert.ErrorContains(t, err, "user 987654321 cannot enter "+private)
 }

@@ -1,4 +1,7 @@
-// Package shell runs commands for croft exec. It is not offered to other programs.
+// Package shell runs commands on a machine for croft exec. It is not offered to other programs.
+//
+// Begin with Shell, which answers each call from the controller with a session. A session joins one
+// command to its user's stream.
 package shell
 
 import (
@@ -16,41 +19,48 @@ import (
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
-// Backend brings the calls, and knows the machine.
+// Backend is the controller, which passes on users' calls and knows the machine.
 type Backend interface {
+	// WatchCalls names each call that waits for an answer.
 	WatchCalls() watcher.Watcher[remote.Call]
+
+	// Answer returns a call's command, and the stream to its user. The stream fails when ctx ends.
 	Answer(ctx context.Context, call remote.Call) (remote.Command, remote.AgentStream, error)
 
 	Self(ctx context.Context) (provision.Self, error)
 	Kit(ctx context.Context, withFiles bool) (work.Kit, error)
 }
 
-// Place is where the machine's scripts run.
-type Place interface {
-	Make() error
-	Work() string
-	Environ(more map[string]string) []string
+// ScriptDir is where the machine's scripts run. Commands run there too, in the same environment.
+type ScriptDir interface {
+	// MakeDirs makes the work directory, unless it exists.
+	MakeDirs() error
+	WorkDir() string
+
+	// Environ returns a script's whole environment, with some extra variables.
+	Environ(extra map[string]string) []string
 }
 
 // Config is what a shell needs.
 type Config struct {
 	Backend Backend
-	Place   Place
+	Place   ScriptDir
 	Logger  loggo.Logger
 }
 
 // Validate reports what is missing from the config.
 func (c Config) Validate() error {
 	if c.Backend == nil || c.Place == nil {
-		return errors.NotValidf("nil Backend or Place")
+		return errors.NotValidf("nil Backend or ScriptDir")
 	}
 	return nil
 }
 
-// Shell is the worker that answers calls.
+// Shell is the worker that answers calls. Any number of commands may run at once.
 type Shell struct {
 	catacomb catacomb.Catacomb
 	config   Config
+	calls    watcher.Watcher[remote.Call]
 }
 
 // New starts a shell.
@@ -58,53 +68,75 @@ func New(config Config) (*Shell, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	s := &Shell{config: config}
-	calls := config.Backend.WatchCalls()
-	return s, loop.Start(&s.catacomb, func(ctx context.Context) error {
-		var sessions sync.WaitGroup
-		defer sessions.Wait()
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		return loop.Follow(&s.catacomb, calls, func(waiting []remote.Call) error {
-			for _, call := range waiting {
-				sessions.Go(func() {
-					if err := s.serve(ctx, call); err != nil {
-						config.Logger.Warningf("cannot run a command: %v", err)
-					}
-				})
-			}
-			return nil
-		})
+	s := &Shell{config: config, calls: config.Backend.WatchCalls()}
+	if err := loop.Start(&s.catacomb, s.loop); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Kill asks the shell to stop, and to hang up on its commands.
+func (s *Shell) Kill() { s.catacomb.Kill(nil) }
+
+// Wait returns once the shell and its commands have stopped.
+func (s *Shell) Wait() error { return s.catacomb.Wait() }
+
+func (s *Shell) loop(ctx context.Context) error {
+	// However the loop ends, the sessions are first cancelled, and then waited for.
+	var sessions sync.WaitGroup
+	defer sessions.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	return loop.Follow(&s.catacomb, s.calls, func(calls []remote.Call) error {
+		for _, call := range calls {
+			sessions.Go(func() {
+				if err := s.answer(ctx, call); err != nil {
+					s.config.Logger.Warningf("cannot run a command: %v", err)
+				}
+			})
+		}
+		return nil
 	})
 }
 
-// Kill asks the shell to stop, and hangs up on its commands.
-func (s *Shell) Kill() { s.catacomb.Kill(nil) }
-
-// Wait returns once the shell has stopped.
-func (s *Shell) Wait() error { return s.catacomb.Wait() }
-
-func (s *Shell) serve(ctx context.Context, call remote.Call) error {
-	self, err := s.config.Backend.Self(ctx)
-	var kit work.Kit
-	if err == nil && self.Instructions.Scripted {
-		kit, err = s.config.Backend.Kit(ctx, false)
-	}
+// answer runs the command of one call, and returns when its user has hung up.
+func (s *Shell) answer(ctx context.Context, call remote.Call) error {
+	variables, err := s.machineVariables(ctx)
 	if err != nil {
 		return err
 	}
-	command, line, err := s.config.Backend.Answer(ctx, call)
+	command, stream, err := s.config.Backend.Answer(ctx, call)
 	if err != nil {
 		return err
 	}
-	defer line.Close()
-	env, dir := self.Machine.Environment(self.Instructions.Model, kit.Recipe), s.config.Place.Work()
+	defer stream.Close()
+
 	if command.Terminal != nil {
-		env["TERM"] = command.Term
+		variables["TERM"] = command.Term
 	}
-	if s.config.Place.Make() != nil {
-		dir = "/" // a machine whose disk is full needs a visit most of all
+	dir := s.config.Place.WorkDir()
+	if err := s.config.Place.MakeDirs(); err != nil {
+		dir = "/" // A machine whose disk is full needs a visit most of all.
 	}
-	(&session{line: line}).run(command, dir, s.config.Place.Environ(env))
+	runSession(stream, command, dir, s.config.Place.Environ(variables))
 	return nil
+}
+
+// machineVariables returns the variables that the machine's scripts get, without any credentials.
+func (s *Shell) machineVariables(ctx context.Context) (map[string]string, error) {
+	self, err := s.config.Backend.Self(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	var kit work.Kit
+	if self.Instructions.Scripted {
+		const withFiles = false
+		kit, err = s.config.Backend.Kit(ctx, withFiles)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return self.Machine.Environment(self.Instructions.Model, kit.Recipe), nil
 }
