@@ -1,8 +1,9 @@
-// Package machiner does a machine's work, and keeps its record in step. It is not
-// offered to other programs.
+// Package machiner runs a machine's scripts, and keeps the machine's record in step with them.
+// It is not offered to other programs.
 //
-// The machiner talks to the controller, and may wait for it. Its workload never does, so
-// run is restarted on time while the controller is away.
+// It has two workers. Begin with Machiner, which talks to the controller, and may have to wait for
+// it. Its child, the workload, drives the scripts and never talks to the controller. So the script
+// run is restarted on time even while the controller is away.
 package machiner
 
 import (
@@ -15,82 +16,29 @@ import (
 
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/provision"
-	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
-// Backend is the record of the agent's own machine.
-type Backend interface {
-	WatchSelf() watcher.Notify
-	Self(ctx context.Context) (provision.Self, error)
-
-	// WatchSettings also watches the machine's terms and its credentials.
-	WatchSettings() watcher.Notify
-	Kit(ctx context.Context, withFiles bool) (work.Kit, error)
-
-	Report(ctx context.Context, report inventory.Report) error
-	SetStopped(ctx context.Context) error
-}
-
-// Host runs scripts so that they outlive the agent, and remembers how they ended.
-type Host interface {
-	// Place puts files in place, unless it has done so before.
-	Place(files []work.File) error
-
-	// Admit lets a user write in the scripts' directory, and read the files.
-	Admit(user string, files []work.File) error
-
-	// Start returns once Look knows of the start.
-	Start(ctx context.Context, launch work.Launch) error
-	Look(source work.Source) work.Progress
-
-	// Stop sends a script's processes SIGTERM, and Kill sends SIGKILL.
-	Stop(source work.Source)
-	Kill(source work.Source)
-
-	Busy() bool
-
-	// Changes says that it is worth looking again.
-	Changes() <-chan struct{}
-}
-
-// Config is what a machiner needs.
-type Config struct {
-	Backend Backend
-	Host    Host
-	Version string
-
-	// Poll is how often a pool's machine looks for what its host does not announce. 0 is never.
-	Poll time.Duration
-
-	// Stop does what must come before the machine is dead, and then calls tell. With uninstall,
-	// that includes taking the agent off its host.
-	Stop func(ctx context.Context, uninstall bool, tell func(context.Context) error) error
-}
-
-// Validate reports what is missing from the config.
-func (c Config) Validate() error {
-	if c.Backend == nil || c.Host == nil || c.Stop == nil {
-		return errors.NotValidf("nil Backend, Host or Stop")
-	}
-	return nil
-}
-
-// Machiner hands a workload its orders, reports how that stands, and ends a machine that is dying.
+// Machiner tells the workload what the controller wants, reports the workload's status, and marks
+// a dying machine as dead once its work has ended.
 type Machiner struct {
 	catacomb catacomb.Catacomb
 	config   Config
-
-	brief    brief
-	hasKit   bool
 	workload *workload
-	standing standing
-	reported inventory.Report
 
-	// askAgain is when the patience of the last orders ends, on this host's clock.
-	askAgain time.Time
+	// spec is the latest that was read from the controller. hasKit is set once that includes a kit.
+	spec   workSpec
+	hasKit bool
+
+	// status is the latest that the workload has sent. It is the zero value until the first.
+	status workStatus
+
+	// lastReport is what this machiner last told the controller, or nil if it has told nothing.
+	lastReport *inventory.Report
+
+	// busyWaitEnds is when, by this host's clock, a dying machine may no longer be held for being busy.
+	busyWaitEnds time.Time
 }
 
 // New starts a machiner.
@@ -99,7 +47,10 @@ func New(config Config) (*Machiner, error) {
 		return nil, errors.Trace(err)
 	}
 	m := &Machiner{config: config}
-	return m, loop.Start(&m.catacomb, m.loop)
+	if err := loop.Start(&m.catacomb, m.loop); err != nil {
+		return nil, err
+	}
+	return m, nil
 }
 
 // Kill asks the machiner to stop. The machine's scripts keep running.
@@ -109,99 +60,153 @@ func (m *Machiner) Kill() { m.catacomb.Kill(nil) }
 func (m *Machiner) Wait() error { return m.catacomb.Wait() }
 
 func (m *Machiner) loop(ctx context.Context) error {
-	self, settings := m.config.Backend.WatchSelf(), m.config.Backend.WatchSettings()
+	self := m.config.Backend.WatchSelf()
+	settings := m.config.Backend.WatchSettings()
 	if err := loop.Adopt(&m.catacomb, self, settings); err != nil {
 		return errors.Trace(err)
 	}
-	// One reading answers the first event of both.
+
+	// One reading answers the first event of both watchers.
 	<-self.Changes()
 	<-settings.Changes()
-	if err := m.read(ctx, true); err != nil {
+	if err := m.readSelfAndKit(ctx); err != nil {
 		return err
 	}
+
 	var err error
-	if m.workload, err = startWorkload(m.config.Host, m.config.Poll, m.brief); err == nil {
-		err = m.catacomb.Add(m.workload)
+	m.workload, err = startWorkload(m.config.Host, m.config.Poll, m.spec)
+	if err != nil {
+		return errors.Trace(err)
 	}
-	for err == nil {
-		ok := true
-		// Only the controller knows how much of that time counts, and whether the model is paused.
-		var patienceEnds <-chan time.Time
-		if m.brief.Instructions.Patience > 0 {
-			patienceEnds = time.After(time.Until(m.askAgain))
+	if err := m.catacomb.Add(m.workload); err != nil {
+		return errors.Trace(err)
+	}
+
+	for {
+		if err := m.handleNextEvent(ctx, self, settings); err != nil {
+			return err
 		}
-		select {
-		case <-m.catacomb.Dying():
-			return m.catacomb.ErrDying()
-		case _, ok = <-self.Changes():
-			err = m.read(ctx, false)
-		case _, ok = <-settings.Changes():
-			if m.brief.Machine.Pool != "" {
-				err = m.read(ctx, true)
-			}
-		case <-patienceEnds:
-			err = m.read(ctx, false)
-		case m.standing = <-m.workload.standings:
+		if err := m.reconcile(ctx); err != nil {
+			return err
 		}
+	}
+}
+
+// handleNextEvent waits for news from the controller or from the workload, and takes it in.
+func (m *Machiner) handleNextEvent(ctx context.Context, self, settings watcher.Notify) error {
+	// When the wait for a busy machine seems over, the controller is asked again. Only that knows
+	// how much of the time counts, and whether the model is paused.
+	var busyWaitOver <-chan time.Time
+	if m.spec.Instructions.Patience > 0 {
+		busyWaitOver = time.After(time.Until(m.busyWaitEnds))
+	}
+
+	select {
+	case <-m.catacomb.Dying():
+		return m.catacomb.ErrDying()
+
+	case _, ok := <-self.Changes():
 		if !ok {
 			return loop.ErrWatcherClosed
 		}
-		if err == nil {
-			err = m.reconcile(ctx)
-		}
-	}
-	return errors.Trace(err)
-}
+		return m.updateWorkload(ctx, m.readSelf)
 
-func (m *Machiner) read(ctx context.Context, kitToo bool) (err error) {
-	if m.brief.Self, err = m.config.Backend.Self(ctx); err != nil {
-		return errors.Annotate(err, "cannot read the machine")
-	}
-	m.askAgain = time.Now().Add(m.brief.Instructions.Patience)
-	if kitToo && m.brief.Instructions.Scripted {
-		kit, err := m.config.Backend.Kit(ctx, !m.hasKit)
-		if err != nil {
-			return errors.Annotate(err, "cannot read the machine's work")
+	case _, ok := <-settings.Changes():
+		if !ok {
+			return loop.ErrWatcherClosed
 		}
-		if m.hasKit {
-			kit.Files = m.brief.kit.Files
+		if m.spec.Machine.Pool == "" {
+			return nil // Only a pool's machine has work that the settings bear on.
 		}
-		if kit.Withheld != "" {
-			// A model that has lost a credential is no longer told its values, but teardown may still print them.
-			kit.Masked = slices.Compact(slices.Sorted(slices.Values(append(kit.Masked, m.brief.kit.Masked...))))
-		}
-		m.brief.kit, m.hasKit = kit, true
-	}
-	if m.workload != nil {
-		offer(m.workload.briefs, m.brief)
-	}
-	return nil
-}
+		return m.updateWorkload(ctx, m.readSelfAndKit)
 
-func (m *Machiner) reconcile(ctx context.Context) error {
-	self, report := &m.brief.Self, m.standing.report
-	if report.Status == "" || self.Machine.Life == machine.Dead {
+	case <-busyWaitOver:
+		return m.updateWorkload(ctx, m.readSelf)
+
+	case m.status = <-m.workload.statuses:
 		return nil
 	}
-	// What was read of the record may be older than the last report.
-	if report.Version = m.config.Version; report != self.Machine.Report() || (report != m.reported && m.reported.Status != "") {
-		if err := m.config.Backend.Report(ctx, report); err != nil {
-			return errors.Annotate(err, "cannot report on the machine")
-		}
-		m.reported = report
+}
+
+// updateWorkload has read bring the spec up to date, and passes the spec to the workload.
+func (m *Machiner) updateWorkload(ctx context.Context, read func(context.Context) error) error {
+	if err := read(ctx); err != nil {
+		return err
 	}
-	if self.Machine.Life == machine.Dying && self.Containers == 0 && m.standing.drained {
-		return errors.Annotate(m.config.Stop(ctx, self.Uninstall, m.config.Backend.SetStopped), "cannot mark the machine dead")
-	}
+	m.workload.specs.put(m.spec)
 	return nil
 }
 
-// offer puts a value in a channel with room for one, in the place of any that is unread.
-// Only one goroutine may offer to a channel.
-func offer[T any](to chan T, value T) {
-	select {
-	case <-to:
-	default:
+func (m *Machiner) readSelf(ctx context.Context) error {
+	self, err := m.config.Backend.Self(ctx)
+	if err != nil {
+		return errors.Annotate(err, "cannot read the machine")
 	}
-	to <- value
+	m.spec.Self = self
+	m.busyWaitEnds = time.Now().Add(self.Instructions.Patience)
+	return nil
+}
+
+func (m *Machiner) readSelfAndKit(ctx context.Context) error {
+	if err := m.readSelf(ctx); err != nil {
+		return err
+	}
+	if !m.spec.Instructions.Scripted {
+		return nil
+	}
+
+	withFiles := !m.hasKit
+	kit, err := m.config.Backend.Kit(ctx, withFiles)
+	if err != nil {
+		return errors.Annotate(err, "cannot read the machine's work")
+	}
+	if !withFiles {
+		kit.Files = m.spec.kit.Files
+	}
+	if kit.Withheld != "" {
+		// A model that has lost a credential is no longer told its values. Teardown may still print
+		// them, so the values that were masked before stay masked.
+		kit.Masked = slices.Concat(kit.Masked, m.spec.kit.Masked)
+		slices.Sort(kit.Masked)
+		kit.Masked = slices.Compact(kit.Masked)
+	}
+	m.spec.kit = kit
+	m.hasKit = true
+	return nil
+}
+
+// reconcile brings the controller's record in line with the workload's status.
+func (m *Machiner) reconcile(ctx context.Context) error {
+	hasStatus := m.status.report.Status != ""
+	if !hasStatus || m.spec.Machine.Life == machine.Dead {
+		return nil
+	}
+	if err := m.reportIfChanged(ctx); err != nil {
+		return errors.Annotate(err, "cannot report on the machine")
+	}
+
+	mayStop := m.spec.Machine.Life == machine.Dying && m.spec.Containers == 0 && m.status.drained
+	if !mayStop {
+		return nil
+	}
+	err := m.config.Stop(ctx, m.spec.Uninstall, m.config.Backend.SetStopped)
+	return errors.Annotate(err, "cannot mark the machine dead")
+}
+
+func (m *Machiner) reportIfChanged(ctx context.Context) error {
+	report := m.status.report
+	report.Version = m.config.Version
+
+	// Matching the record is not enough, since what was read of it may be older than the last report.
+	matchesRecord := report == m.spec.Machine.Report()
+	matchesLastReport := m.lastReport == nil || report == *m.lastReport
+	if matchesRecord && matchesLastReport {
+		return nil
+	}
+
+	if err := m.config.Backend.Report(ctx, report); err != nil {
+		return err
+	}
+	m.lastReport = &report
+	return nil
 }

@@ -4,135 +4,152 @@ import (
 	"context"
 	"time"
 
+	"github.com/juju/errors"
+
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/core/work"
 )
 
 const (
-	// A run that has stayed up for steady is no longer failing.
-	steady = 10 * time.Second
+	// stableUptime is how long run must stay up to count as no longer failing.
+	stableUptime = 10 * time.Second
 
-	firstPause, longestPause = 250 * time.Millisecond, time.Minute
+	firstRestartDelay = 250 * time.Millisecond
+	maxRestartDelay   = time.Minute
 )
 
-// restarts paces the starts of run.
-type restarts struct {
-	// seen is when the start began whose end has been noted.
-	seen  time.Time
-	pause time.Duration
-	next  time.Time
+// restartBackoff paces the starts of run. The zero value allows a start at once.
+type restartBackoff struct {
+	delay     time.Duration
+	notBefore time.Time
 }
 
-// after notes the end of a run that lasted so long.
-func (r *restarts) after(lasted time.Duration) {
-	if r.pause = min(2*r.pause, longestPause); r.pause == 0 || lasted >= steady {
-		r.pause = firstPause
+// noteEnd delays the next start. The delay doubles for as long as run does not reach stableUptime.
+func (b *restartBackoff) noteEnd(uptime time.Duration) {
+	if b.delay == 0 || uptime >= stableUptime {
+		b.delay = firstRestartDelay
+	} else {
+		b.delay = min(2*b.delay, maxRestartDelay)
 	}
-	r.next = time.Now().Add(r.pause)
+	b.notBefore = time.Now().Add(b.delay)
 }
 
-// serve keeps run running, or sees it to its one end.
-func (w *workload) serve(ctx context.Context) {
-	run := &w.report.Run
-	if w.kit.Run == "" || run.Final {
+// isSingleUse reports whether run may start only once, after which the machine is replaced.
+func (w *workload) isSingleUse() bool {
+	return w.spec.Instructions.OnExit == work.Replace
+}
+
+// advanceRun keeps the script run running or, on a single-use machine, sees it to its one end.
+func (w *workload) advanceRun(ctx context.Context) {
+	run := &w.status.report.Run
+	if w.spec.kit.Run == "" || run.Final {
 		return
 	}
-	p := w.host.Look(work.Run)
-	if ended := !p.Ended.IsZero(); ended && (!p.Begun.Equal(w.restarts.seen) || (w.Instructions.OnExit == work.Replace && w.stopped.IsZero())) {
-		w.noteEnd(p)
-	}
-	if !p.Running() && !run.Final && !w.leaving() && w.reached(w.restarts.next) {
-		w.startRun(ctx, p.Begun.IsZero())
+
+	progress := w.host.Look(work.Run)
+	if progress.Running() {
+		w.noteRunIsUp(progress)
 		return
 	}
-	if p.Running() {
-		if run.Status = machine.RunRunning; run.Message != "" && w.reached(p.Begun.Add(steady)) {
-			run.Message = ""
-		}
+	if w.endNeedsHandling(progress) {
+		w.handleRunEnd(progress)
+	}
+
+	if run.Final || !w.isAlive() {
+		return
+	}
+	if !hasPassed(w.restarts.notBefore) {
+		w.stepAgainAt(w.restarts.notBefore)
+		return
+	}
+	isFirstStart := progress.Begun.IsZero()
+	w.startRun(ctx, isFirstStart)
+}
+
+// noteRunIsUp clears the message about run's last failure once run has been up for stableUptime.
+func (w *workload) noteRunIsUp(progress work.Progress) {
+	run := &w.status.report.Run
+	run.Status = machine.RunRunning
+	if run.Message == "" {
+		return
+	}
+
+	stableAt := progress.Begun.Add(stableUptime)
+	if hasPassed(stableAt) {
+		run.Message = ""
+	} else {
+		w.stepAgainAt(stableAt)
 	}
 }
 
-func (w *workload) noteEnd(p work.Progress) {
-	run := &w.report.Run
-	w.restarts.seen, run.Final = p.Begun, w.Instructions.OnExit == work.Replace
-	w.restarts.after(p.Ended.Sub(p.Begun))
-	w.report.WasBusy = w.report.WasBusy || p.WasBusy
+// endNeedsHandling reports whether run has ended in a way that the status does not show yet.
+func (w *workload) endNeedsHandling(progress work.Progress) bool {
+	if progress.Ended.IsZero() {
+		return false
+	}
+	isNewEnd := !progress.Begun.Equal(w.handledRunBegun)
+
+	// If on-exit changes to replace while run waits for its restart, the last end becomes final.
+	becomesFinal := w.isSingleUse() && w.stoppedAt.IsZero()
+	return isNewEnd || becomesFinal
+}
+
+func (w *workload) handleRunEnd(progress work.Progress) {
+	w.handledRunBegun = progress.Begun
+	w.restarts.noteEnd(progress.Ended.Sub(progress.Begun))
+	if progress.WasBusy {
+		w.status.report.WasBusy = true
+	}
+
+	run := &w.status.report.Run
+	wasStopped := !w.stoppedAt.IsZero()
+	run.Final = w.isSingleUse() && !wasStopped
 	switch {
-	case !w.stopped.IsZero():
-		run.Status, run.Final = machine.RunStopped, false
-	case p.Lost && !run.Final:
-		run.Status, w.restarts.next = machine.RunPending, time.Now() // a reboot is no fault of its own
-	case p.Failure != "":
-		run.Status, run.Message = machine.RunFailed, explain(work.Run, p)
+	case wasStopped:
+		run.Status = machine.RunStopped
+	case progress.Lost && !run.Final:
+		// A reboot is no fault of the script, so the script starts again at once.
+		run.Status = machine.RunPending
+		w.restarts.notBefore = time.Now()
+	case progress.Failure != "":
+		run.Status = machine.RunFailed
+		run.Message = describeFailure(work.Run, progress)
 	default:
-		run.Status, run.Message = machine.RunExited, ""
+		run.Status = machine.RunExited
+		run.Message = ""
 	}
 }
 
-func (w *workload) startRun(ctx context.Context, first bool) {
-	run, failure := &w.report.Run, w.kit.Withheld
-	if failure == "" {
-		var err error
-		if first && w.kit.User != "" {
-			err = w.host.Admit(w.kit.User, w.kit.Files)
-		}
-		if err == nil {
-			err = w.host.Start(ctx, w.launch(work.Run, w.kit.Run))
-		}
-		if err != nil {
-			failure = err.Error()
-		}
-	}
-	if failure != "" {
-		run.Status, run.Message, run.Final = machine.RunFailed, text.Line("cannot start run: "+failure), w.Instructions.OnExit == work.Replace
-		w.restarts.after(0)
-		w.reached(w.restarts.next)
+// startRun starts run. A start that fails counts as a run that has failed at once.
+func (w *workload) startRun(ctx context.Context, isFirstStart bool) {
+	run := &w.status.report.Run
+	if err := w.launchRun(ctx, isFirstStart); err != nil {
+		run.Status = machine.RunFailed
+		run.Message = text.Line("cannot start run: " + err.Error())
+		run.Final = w.isSingleUse()
+		w.restarts.noteEnd(0)
+		w.stepAgainAt(w.restarts.notBefore)
 		return
 	}
-	if !first {
+
+	run.Status = machine.RunRunning
+	if !isFirstStart {
 		run.Restarts++
 	}
-	run.Status, w.again = machine.RunRunning, time.Now()
+	// The next step sees run up, and sets the time at which its last failure is forgotten.
+	w.stepAgainAt(time.Now())
 }
 
-// drain ends the scripts of a dying machine, once nothing holds it, and reports whether they all have.
-func (w *workload) drain(ctx context.Context) bool {
-	if w.stopped.IsZero() {
-		if held := w.report.Busy || w.Instructions.HostBusy; (held && w.Instructions.Patience > 0) || w.Containers > 0 {
-			return false
-		}
-		w.stopped = time.Now()
-		w.cutShort = w.report.Busy
-		w.host.Stop(work.Setup)
-		w.host.Stop(work.Run)
+func (w *workload) launchRun(ctx context.Context, isFirstStart bool) error {
+	kit := w.spec.kit
+	if kit.Withheld != "" {
+		return errors.New(kit.Withheld)
 	}
-	for _, source := range []work.Source{work.Setup, work.Run} {
-		if w.Instructions.Scripted && w.host.Look(source).Running() && !w.killAt(w.stopped.Add(w.Instructions.DrainTimeout), source) {
-			w.sayDraining("waiting for " + string(source) + " to end, for at most drain-timeout")
-			return false
+	if isFirstStart && kit.User != "" {
+		if err := w.host.Admit(kit.User, kit.Files); err != nil {
+			return err
 		}
 	}
-	if w.report.Run.Status == machine.RunRunning {
-		w.report.Run.Status = machine.RunStopped
-	}
-	if w.Instructions.Teardown == "" || (!w.setUp && w.host.Look(work.Setup).Begun.IsZero()) {
-		if w.cutShort {
-			w.sayDraining("its work has been ended")
-		}
-		return true
-	}
-	ended, failure := w.runOnce(ctx, work.Teardown, w.Instructions.Teardown, w.Instructions.DrainTimeout)
-	if w.say(w.report.Status, failure); !ended {
-		w.sayDraining("teardown is running")
-	}
-	return ended
-}
-
-// sayDraining says what a drain is doing. A job that is cut short must not read like one that has finished.
-func (w *workload) sayDraining(message string) {
-	if w.cutShort {
-		message = "it was still busy at busy-timeout; " + message
-	}
-	w.say(w.report.Status, message)
+	return w.host.Start(ctx, w.newLaunch(work.Run, kit.Run))
 }

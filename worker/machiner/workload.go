@@ -2,7 +2,6 @@ package machiner
 
 import (
 	"context"
-	"maps"
 	"time"
 
 	"github.com/juju/worker/v3/catacomb"
@@ -16,189 +15,189 @@ import (
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
-// A brief is all that a workload is told.
-type brief struct {
+// A workSpec is all that the machiner tells its workload.
+type workSpec struct {
 	provision.Self
+
+	// kit is the zero value for a machine without scripts.
 	kit work.Kit
 }
 
-// A standing is all that a workload tells.
-type standing struct {
+// A workStatus is all that a workload tells its machiner.
+type workStatus struct {
 	report inventory.Report
 
-	// drained is set once a dying machine's scripts have all ended.
+	// drained is set once all the scripts of a dying machine have ended.
 	drained bool
 }
 
-// A workload runs a machine's scripts in their order. What it must not forget is the
-// host's to remember, so it can be restarted at any moment.
+// latest is a channel that keeps only the newest unread value, so its sender never waits.
+type latest[T any] chan T
+
+func newLatest[T any]() latest[T] {
+	return make(latest[T], 1)
+}
+
+// put replaces any unread value. Only one goroutine may put to a channel.
+func (l latest[T]) put(value T) {
+	select {
+	case <-l:
+	default:
+	}
+	l <- value
+}
+
+// A workload is the worker that takes a machine through its scripts: setup (setup.go), then run
+// (run.go), and teardown when the machine is dying (drain.go).
+//
+// It works in steps, none of which waits for a script. The host remembers all that must not be
+// forgotten, such as which scripts have begun, so a workload can be restarted at any moment.
 type workload struct {
-	catacomb  catacomb.Catacomb
-	host      Host
-	briefs    chan brief
-	standings chan standing
+	catacomb     catacomb.Catacomb
+	host         Host
+	pollInterval time.Duration
 
-	brief
-	standing
-	placed, setUp bool
+	specs    latest[workSpec]
+	statuses latest[workStatus]
 
-	// Neither of these is tried again: each try would change the record, and so bring the next.
-	misplaced   error
-	unstartable map[work.Source]error
+	spec   workSpec
+	status workStatus
 
-	restarts restarts
+	// nextStepAt is when the next step is taken, unless something happens sooner. See stepAgainAt.
+	nextStepAt time.Time
 
-	// stopped is when the scripts were told to stop, and cutShort is set if the machine was busy then.
-	stopped  time.Time
-	cutShort bool
+	// setupDone is set once the files are in place and setup has succeeded.
+	setupDone bool
 
-	// again is when the step under way wants another.
-	again time.Time
+	// Placing the files, and starting setup or teardown, is tried only once. Each further try would
+	// change the machine's record, and that change would bring on the next try.
+	triedPlacingFiles bool
+	placeFilesErr     error
+	startErrs         map[work.Source]error
+
+	restarts restartBackoff
+
+	// handledRunBegun is the time at which the last run began whose end has been handled.
+	handledRunBegun time.Time
+
+	// stoppedAt is when a dying machine's scripts were told to stop, or zero if they have not been.
+	// stoppedWhileBusy is set if the machine was still busy then.
+	stoppedAt        time.Time
+	stoppedWhileBusy bool
 }
 
-func startWorkload(host Host, poll time.Duration, first brief) (*workload, error) {
-	w := &workload{host: host, brief: first, briefs: make(chan brief, 1), standings: make(chan standing, 1), unstartable: map[work.Source]error{}}
-	w.report = inventory.Report{Status: machine.AgentPending, Run: first.Machine.Run}
-	return w, loop.Start(&w.catacomb, func(ctx context.Context) error {
-		alarm := time.NewTimer(option.Never)
-		defer alarm.Stop()
-		for told := (standing{}); ; alarm.Stop() {
-			if w.again = time.Now().Add(option.Never); poll > 0 && w.Machine.Pool != "" {
-				w.again = time.Now().Add(poll)
-			}
-			if w.step(ctx); w.standing != told && ctx.Err() == nil {
-				told = w.standing
-				offer(w.standings, told)
-			}
-			alarm.Reset(time.Until(w.again))
-			select {
-			case <-w.catacomb.Dying():
-				return w.catacomb.ErrDying()
-			case w.brief = <-w.briefs:
-			case <-host.Changes():
-			case <-alarm.C:
-			}
-		}
-	})
+func startWorkload(host Host, pollInterval time.Duration, spec workSpec) (*workload, error) {
+	w := &workload{
+		host:         host,
+		pollInterval: pollInterval,
+		specs:        newLatest[workSpec](),
+		statuses:     newLatest[workStatus](),
+		spec:         spec,
+		// The status of run goes on from the record, so that its restarts are still counted.
+		status:    workStatus{report: inventory.Report{Status: machine.AgentPending, Run: spec.Machine.Run}},
+		startErrs: map[work.Source]error{},
+	}
+	if err := loop.Start(&w.catacomb, w.loop); err != nil {
+		return nil, err
+	}
+	return w, nil
 }
 
-func (w *workload) Kill()       { w.catacomb.Kill(nil) }
+// Kill asks the workload to stop. The machine's scripts keep running.
+func (w *workload) Kill() { w.catacomb.Kill(nil) }
+
+// Wait returns once the workload has stopped.
 func (w *workload) Wait() error { return w.catacomb.Wait() }
 
+func (w *workload) loop(ctx context.Context) error {
+	timer := time.NewTimer(option.Never)
+	defer timer.Stop()
+
+	var lastSent workStatus
+	for {
+		w.nextStepAt = time.Now().Add(w.idleInterval())
+		w.step(ctx)
+
+		// A step that was cut off by the workload's end may have failed for that reason alone.
+		if w.status != lastSent && ctx.Err() == nil {
+			lastSent = w.status
+			w.statuses.put(w.status)
+		}
+
+		timer.Reset(time.Until(w.nextStepAt))
+		select {
+		case <-w.catacomb.Dying():
+			return w.catacomb.ErrDying()
+		case w.spec = <-w.specs:
+		case <-w.host.Changes():
+		case <-timer.C:
+		}
+	}
+}
+
+// idleInterval is the time from one step to the next, if nothing asks for a sooner one.
+func (w *workload) idleInterval() time.Duration {
+	if w.pollInterval > 0 && w.inPool() {
+		return w.pollInterval
+	}
+	return option.Never
+}
+
+// stepAgainAt asks for the next step to be no later than a time.
+func (w *workload) stepAgainAt(at time.Time) {
+	if at.Before(w.nextStepAt) {
+		w.nextStepAt = at
+	}
+}
+
+// step looks at the scripts, does what is due, and updates the status.
 func (w *workload) step(ctx context.Context) {
-	if w.setUp {
-		w.serve(ctx)
-	} else if w.setUp = w.prepare(ctx); w.setUp {
-		w.say(machine.AgentStarted, "")
-		w.again = time.Now() // that is told first, and run is started meanwhile
-	}
-	// Work that has ended cannot be busy, whatever file it has left.
-	w.report.Busy = w.Machine.Pool != "" && !w.report.Run.Final && w.report.Status != machine.AgentFailed && w.host.Busy()
-	w.report.WasBusy = w.report.WasBusy || w.report.Busy || w.Machine.WasBusy
-	if w.Machine.Life == machine.Dying {
-		w.drained = w.drain(ctx)
-	}
-}
-
-func (w *workload) leaving() bool { return w.Machine.Life != machine.Alive }
-
-func (w *workload) say(status machine.AgentStatus, message string) {
-	w.report.Status, w.report.Message = status, text.Line(message)
-}
-
-// reached reports whether a time has come, and otherwise asks for a step then.
-func (w *workload) reached(at time.Time) bool {
-	if time.Now().Before(at) && at.Before(w.again) {
-		w.again = at
-	}
-	return !time.Now().Before(at)
-}
-
-func (w *workload) launch(source work.Source, script work.Script) work.Launch {
-	l := work.Launch{
-		Source: source, Script: script, Env: w.Machine.Environment(w.Instructions.Model, w.kit.Recipe), Once: true,
-		Secrets: w.kit.Masked,
-	}
-	if source == work.Run {
-		l.User, l.Once = w.kit.User, w.Instructions.OnExit == work.Replace
-		maps.Copy(l.Env, w.kit.Secrets)
+	if w.setupDone {
+		w.advanceRun(ctx)
 	} else {
-		maps.Copy(l.Env, w.kit.SetupSecrets)
-	}
-	return l
-}
-
-// runOnce takes a script that runs once a step further. It reports whether that has
-// ended, and how it failed.
-func (w *workload) runOnce(ctx context.Context, source work.Source, script work.Script, limit time.Duration) (ended bool, failure string) {
-	p := w.host.Look(source)
-	if p.Begun.IsZero() {
-		if w.unstartable[source] == nil {
-			w.unstartable[source] = w.host.Start(ctx, w.launch(source, script))
+		w.setupDone = w.advanceSetup(ctx)
+		if w.setupDone {
+			w.setAgentStatus(machine.AgentStarted, "")
+			// Starting run is left to the next step, so that the report need not wait for it.
+			w.stepAgainAt(time.Now())
 		}
-		if err := w.unstartable[source]; err != nil {
-			return true, "cannot start " + string(source) + ": " + err.Error()
-		}
-		p = w.host.Look(source)
 	}
-	if p.Running() && !w.killAt(p.Begun.Add(limit), source) {
-		return false, ""
+
+	w.updateBusy()
+	if w.spec.Machine.Life == machine.Dying {
+		w.status.drained = w.advanceDrain(ctx)
 	}
-	if p.Running() || (p.Failure != "" && !p.Lost && p.Ended.Sub(p.Begun) >= limit) {
-		p.Failure = "did not end within " + option.FormatDuration(limit)
-	}
-	return true, explain(source, p)
 }
 
-// killAt kills a script once a time has come. It reports whether to give up on its end,
-// which a hung mount can hold off for ever.
-func (w *workload) killAt(at time.Time, source work.Source) bool {
-	const patience = 10 * time.Second
-	if w.reached(at) {
-		w.host.Kill(source)
+func (w *workload) updateBusy() {
+	report := &w.status.report
+
+	// Work that has ended cannot be busy, whatever file it has left.
+	workHasEnded := report.Run.Final || report.Status == machine.AgentFailed
+	report.Busy = w.inPool() && !workHasEnded && w.host.Busy()
+	if report.Busy || w.spec.Machine.WasBusy {
+		report.WasBusy = true
 	}
-	return w.reached(at.Add(patience))
 }
 
-// explain says how a script failed, if it did.
-func explain(source work.Source, p work.Progress) string {
-	switch {
-	case p.Failure == "":
-		return ""
-	case p.LastLines == "":
-		return text.Line(string(source) + " " + p.Failure)
-	}
-	return text.Line(string(source) + " " + p.Failure + ": " + p.LastLines)
+func (w *workload) setAgentStatus(status machine.AgentStatus, message string) {
+	w.status.report.Status = status
+	w.setMessage(message)
 }
 
-// prepare reports whether the files are in place and setup has succeeded.
-func (w *workload) prepare(ctx context.Context) bool {
-	if !w.Instructions.Scripted {
-		return true
-	}
-	begun := !w.host.Look(work.Setup).Begun.IsZero()
-	if w.leaving() && !begun {
-		return w.kit.Setup == ""
-	}
-	if !w.placed {
-		w.placed, w.misplaced = true, w.host.Place(w.kit.Files)
-	}
-	switch {
-	case w.misplaced != nil:
-		w.say(machine.AgentFailed, w.misplaced.Error())
-		return false
-	case w.kit.Setup == "":
-		return true
-	case w.kit.Withheld != "" && !begun:
-		w.say(machine.AgentFailed, w.kit.Withheld)
-		return false
-	}
-	ended, failure := w.runOnce(ctx, work.Setup, w.kit.Setup, w.Instructions.SetupTimeout)
-	switch {
-	case !ended:
-		w.say(machine.AgentPending, "setup is running")
-	case failure != "":
-		w.say(machine.AgentFailed, failure)
-	}
-	return ended && failure == ""
+func (w *workload) setMessage(message string) {
+	w.status.report.Message = text.Line(message)
+}
+
+func (w *workload) inPool() bool {
+	return w.spec.Machine.Pool != ""
+}
+
+func (w *workload) isAlive() bool {
+	return w.spec.Machine.Life == machine.Alive
+}
+
+// hasPassed reports whether a time has come.
+func hasPassed(at time.Time) bool {
+	return !time.Now().Before(at)
 }

@@ -1,0 +1,84 @@
+package machiner
+
+import (
+	"context"
+	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/work"
+	"github.com/croftworks/croft/internal/watcher"
+)
+
+// Backend is the controller's record of the agent's own machine.
+type Backend interface {
+	// WatchSelf says when Self may have changed.
+	WatchSelf() watcher.Notify
+	Self(ctx context.Context) (provision.Self, error)
+
+	// WatchSettings says when the model's config, the machine's run policy or its credentials may
+	// have changed.
+	WatchSettings() watcher.Notify
+
+	// Kit returns the machine's scripts and secrets. The files can be large and never change, so
+	// they come only with withFiles.
+	Kit(ctx context.Context, withFiles bool) (work.Kit, error)
+
+	Report(ctx context.Context, report inventory.Report) error
+
+	// SetStopped marks the dying machine as dead.
+	SetStopped(ctx context.Context) error
+}
+
+// Host runs scripts so that they outlive the agent, and remembers how they ended.
+type Host interface {
+	// Place writes the machine's files, unless it has done so before.
+	Place(files []work.File) error
+
+	// Admit lets a user write in the scripts' directory, and read the machine's files there.
+	Admit(user string, files []work.File) error
+
+	// Start starts a script, and returns once the start is on record.
+	Start(ctx context.Context, launch work.Launch) error
+
+	// Look returns how the latest start of a script stands.
+	Look(source work.Source) work.Progress
+
+	// Stop sends a script's processes SIGTERM, and Kill sends them SIGKILL.
+	Stop(source work.Source)
+	Kill(source work.Source)
+
+	// Busy reports whether the machine's busy file exists.
+	Busy() bool
+
+	// Changes says when a script may have ended.
+	Changes() <-chan struct{}
+}
+
+// Config is what a machiner needs.
+type Config struct {
+	Backend Backend
+	Host    Host
+
+	// Version is the agent's, and goes with each report.
+	Version string
+
+	// Poll is how often a pool's machine looks for changes that its host does not announce, such as
+	// the busy file. With 0 it never does.
+	Poll time.Duration
+
+	// Stop is called when a dying machine's work has ended. It does what must come before the
+	// machine is dead, and then calls markDead. With uninstall, that includes taking the agent off
+	// its host.
+	Stop func(ctx context.Context, uninstall bool, markDead func(context.Context) error) error
+}
+
+// Validate reports what is missing from the config.
+func (c Config) Validate() error {
+	if c.Backend == nil || c.Host == nil || c.Stop == nil {
+		return errors.NotValidf("nil Backend, Host or Stop")
+	}
+	return nil
+}
