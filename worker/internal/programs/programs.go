@@ -1,11 +1,15 @@
-// Package programs keeps the programs that an agent has been upgraded to.
+// Package programs keeps the programs that a machine's agent has been upgraded to. Begin with Dir.
 //
-// An agent puts a new one on trial, and ends. Its supervisor then runs that one. If it
-// joins, it renames the link "trial" to "current". If not, the supervisor removes the link,
-// and runs the earlier program again. Only one of the two can succeed.
+// An upgrade is a trial. The old agent makes the link "trial" point to the new program, and exits.
+// Its supervisor then runs the new program, and one of two things happens:
 //
-// A supervisor is never upgraded, so these files must keep their meaning in every release.
-// It runs before most packages are initialised, so this one imports little.
+//   - The new agent joins the controller, and accepts the trial: it renames "trial" to "current".
+//   - The supervisor rejects the trial: it removes the link, and runs the earlier program again.
+//
+// Both act on the one link, so only one of them can succeed.
+//
+// A supervisor is never upgraded, so these files must keep their meaning in every release. It also
+// runs before most packages are initialised, so this package imports little.
 package programs
 
 import (
@@ -15,102 +19,150 @@ import (
 	"time"
 )
 
+// The names in the directory "programs". Each program is there as CHECKSUM/croft.
 const (
-	currentLink  = "current"
-	trialLink    = "trial"
-	patienceFile = "patience"
-	failureFile  = "failure"
+	programName = "croft"
+	currentLink = "current"
+	trialLink   = "trial"
+
+	// trialTimeoutFile has the time that the program on trial has to join.
+	trialTimeoutFile = "patience"
+
+	// failureFile says why the last trial was rejected.
+	failureFile = "failure"
 )
 
-// Dir is an agent's directory.
+// minTrialTimeout is the least time that a trial lasts, whatever trialTimeoutFile says.
+const minTrialTimeout = time.Second
+
+// Dir is an agent's directory. Its programs are in the directory "programs" below it.
 type Dir string
 
-func (d Dir) path(name string) string { return string(d) + "/programs/" + name }
+func (d Dir) programsDir() string {
+	return string(d) + "/programs"
+}
 
-// Path returns the place of the program with a checksum.
-func (d Dir) Path(sha256 string) string { return d.path(sha256 + "/croft") }
+func (d Dir) file(name string) string {
+	return d.programsDir() + "/" + name
+}
 
-// Next returns the program to run, which is original until there has been an upgrade. One
-// that is on trial comes with the time that it has to join.
-func (d Dir) Next(original string) (program string, patience time.Duration) {
-	if _, err := os.Lstat(d.path(trialLink)); err == nil {
-		written, _ := os.ReadFile(d.path(patienceFile))
-		patience, _ = time.ParseDuration(string(written)) // it was on disk before the link
-		return d.path(trialLink), max(patience, time.Second)
+// Path returns the place of the program that has a checksum.
+func (d Dir) Path(sha256 string) string {
+	return d.file(sha256 + "/" + programName)
+}
+
+// ProgramToRun returns the program that the supervisor is to start, which is original until there
+// has been an upgrade. trialTimeout is 0 unless the program is on trial.
+func (d Dir) ProgramToRun(original string) (program string, trialTimeout time.Duration) {
+	if d.hasTrial() {
+		// The file was on disk before the link was made.
+		content, _ := os.ReadFile(d.file(trialTimeoutFile))
+		timeout, _ := time.ParseDuration(string(content))
+		return d.file(trialLink), max(timeout, minTrialTimeout)
 	}
-	if _, err := os.Stat(d.path(currentLink)); err == nil {
-		return d.path(currentLink), 0
+	if _, err := os.Stat(d.file(currentLink)); err == nil {
+		return d.file(currentLink), 0
 	}
 	return original, 0
 }
 
-// Try puts a program on trial.
-func (d Dir) Try(sha256 string, patience time.Duration) error {
-	if err := os.WriteFile(d.path(patienceFile), []byte(patience.String()), 0o600); err != nil {
-		return err
-	}
-	if err := flush(d.path(patienceFile)); err != nil {
-		return err
-	}
-	if err := os.Symlink(sha256+"/croft", d.path(trialLink)); err != nil {
-		return err
-	}
-	return flush(d.path(""))
+func (d Dir) hasTrial() bool {
+	_, err := os.Lstat(d.file(trialLink))
+	return err == nil
 }
 
-func flush(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
+// BeginTrial puts the program that has a checksum on trial. It must be at its Path already.
+func (d Dir) BeginTrial(sha256 string, timeout time.Duration) error {
+	if err := os.WriteFile(d.file(trialTimeoutFile), []byte(timeout.String()), 0o600); err != nil {
 		return err
 	}
-	return errors.Join(file.Sync(), file.Close())
+	if err := syncToDisk(d.file(trialTimeoutFile)); err != nil {
+		return err
+	}
+	if err := os.Symlink(sha256+"/"+programName, d.file(trialLink)); err != nil {
+		return err
+	}
+	return syncToDisk(d.programsDir())
 }
 
-// Reject ends a trial, and reports whether there still was one.
-func (d Dir) Reject(why string) bool {
-	if _, err := os.Lstat(d.path(trialLink)); err != nil {
+// RejectTrial ends the trial as a failure. It reports false if there is no trial any more.
+func (d Dir) RejectTrial(reason string) (rejected bool) {
+	if !d.hasTrial() {
 		return false
 	}
-	_ = os.WriteFile(d.path(failureFile), []byte(why), 0o600) // without it, the upgrade is tried again
-	return os.Remove(d.path(trialLink)) == nil
+	// If the reason cannot be written, the earlier agent just tries the upgrade again.
+	_ = os.WriteFile(d.file(failureFile), []byte(reason), 0o600)
+	return os.Remove(d.file(trialLink)) == nil
 }
 
-// OnTrial reports whether the running program is an upgrade that has not been accepted.
-func (d Dir) OnTrial(running string) bool {
-	beside := strings.TrimSuffix(running, "croft") + ".."
-	return sameFile(beside, d.path("")) && !sameFile(running, d.path(currentLink))
-}
-
-// Accept ends a trial. It fails if that has been rejected.
-func (d Dir) Accept() error {
-	if err := os.Rename(d.path(trialLink), d.path(currentLink)); err != nil {
+// AcceptTrial makes the program on trial the current one. It fails if the trial was rejected.
+func (d Dir) AcceptTrial() error {
+	if err := os.Rename(d.file(trialLink), d.file(currentLink)); err != nil {
 		return errors.New("this agent joined too late to replace the earlier one")
 	}
-	return flush(d.path(""))
+	return syncToDisk(d.programsDir())
 }
 
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
+// IsUnacceptedUpgrade reports whether a program is one of the upgrades here, but not the current
+// one. That is so while the program is on trial, and also after its trial was rejected.
+func (d Dir) IsUnacceptedUpgrade(program string) bool {
+	aboveProgramsOwnDir := strings.TrimSuffix(program, programName) + ".."
+	isUpgrade := isSameFile(aboveProgramsOwnDir, d.programsDir())
+	return isUpgrade && !d.isCurrent(program)
 }
 
-// Failure returns why the last trial was rejected, until Settle.
-func (d Dir) Failure() string {
-	why, _ := os.ReadFile(d.path(failureFile))
-	return string(why)
+func (d Dir) isCurrent(program string) bool {
+	return isSameFile(program, d.file(currentLink))
 }
 
-// Settle forgets the last trial. With prune it also removes every program but the current one.
-func (d Dir) Settle(prune bool) {
-	_ = os.Remove(d.path(failureFile))
-	entries, _ := os.ReadDir(d.path(""))
+// TrialFailure returns why the last trial was rejected. It returns "" if none was, or after
+// ClearTrialFailure.
+func (d Dir) TrialFailure() string {
+	reason, _ := os.ReadFile(d.file(failureFile))
+	return string(reason)
+}
+
+// ClearTrialFailure forgets why the last trial was rejected, so that another can begin.
+func (d Dir) ClearTrialFailure() {
+	_ = os.Remove(d.file(failureFile))
+}
+
+// Prune removes every program but the current one. What it cannot remove is left for the next time.
+func (d Dir) Prune() {
+	entries, _ := os.ReadDir(d.programsDir())
 	for _, entry := range entries {
-		if prune && entry.IsDir() && !sameFile(d.Path(entry.Name()), d.path(currentLink)) {
-			_ = os.RemoveAll(d.path(entry.Name())) // the next upgrade tries again
+		if entry.IsDir() && !d.isCurrent(d.Path(entry.Name())) {
+			_ = os.RemoveAll(d.file(entry.Name()))
 		}
 	}
 }
 
-// Forget undoes every upgrade.
-func (d Dir) Forget() error { return os.RemoveAll(d.path("")) }
+// Forget removes all programs, so that the supervisor's original one is the agent again.
+func (d Dir) Forget() error {
+	return os.RemoveAll(d.programsDir())
+}
+
+// syncToDisk makes a file's content, or a directory's names, survive a power cut.
+func syncToDisk(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	// The file is closed whether or not the sync succeeds.
+	syncErr := file.Sync()
+	closeErr := file.Close()
+	return errors.Join(syncErr, closeErr)
+}
+
+// isSameFile reports whether two paths exist, and lead to one file.
+func isSameFile(a, b string) bool {
+	first, err := os.Stat(a)
+	if err != nil {
+		return false
+	}
+	second, err := os.Stat(b)
+	if err != nil {
+		return false
+	}
+	return os.SameFile(first, second)
+}
