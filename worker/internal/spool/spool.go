@@ -1,137 +1,93 @@
-// Package spool keeps the latest lines of a machine's log on its disk, until they have been
-// sent. Each source has a file, and the one before it, and one writer at a time.
+// Package spool keeps the latest lines of a machine's log on the machine's disk, from where they are
+// sent to the controller. Begin with Dir.
+//
+// Each source of the log has a file, SOURCE.log, and one writer at a time. When that file reaches
+// work.MaxLog it becomes SOURCE.log.1, in place of the one before. Each line of a file is a record:
+//
+//	NUMBER MICROSECONDS TEXT
+//
+// The numbers of a source count up from 1, across files and writers.
 package spool
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
-	"unicode/utf8"
 
-	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/core/work"
 )
-
-const olderSuffix = ".1"
 
 // Dir is the directory of a spool.
 type Dir string
 
-func (d Dir) path(source work.Source) string { return filepath.Join(string(d), string(source)+".log") }
-
-// Mark changes whenever a source gets a line.
-type Mark struct{ size, time int64 }
-
-// Mark returns that of a source.
-func (d Dir) Mark(source work.Source) Mark {
-	info, err := os.Stat(d.path(source))
-	if err != nil {
-		return Mark{}
-	}
-	return Mark{size: info.Size(), time: info.ModTime().UnixNano()}
+func (d Dir) currentFile(source work.Source) string {
+	return filepath.Join(string(d), string(source)+".log")
 }
 
-// Read returns the lines of a source that come after a number.
-func (d Dir) Read(source work.Source, after int64) (lines []work.Line) {
-	// In this order, a file that is set aside meanwhile is read twice, and not missed.
-	newer, _ := os.ReadFile(d.path(source))
-	older, _ := os.ReadFile(d.path(source) + olderSuffix)
-	for _, content := range [][]byte{older, newer} {
+func (d Dir) previousFile(source work.Source) string {
+	return d.currentFile(source) + ".1"
+}
+
+// A Fingerprint changes whenever a source gets a line, so a reader can tell cheaply that there is
+// nothing new. A source without lines has the zero value.
+type Fingerprint struct {
+	size      int64
+	modTimeNs int64
+}
+
+// Fingerprint returns the current fingerprint of a source.
+func (d Dir) Fingerprint(source work.Source) Fingerprint {
+	info, err := os.Stat(d.currentFile(source))
+	if err != nil {
+		return Fingerprint{}
+	}
+	return Fingerprint{size: info.Size(), modTimeNs: info.ModTime().UnixNano()}
+}
+
+// Read returns the lines of a source whose numbers are above after, as far as the spool has them.
+func (d Dir) Read(source work.Source, after int64) []work.Line {
+	// The current file is read first. If it becomes the previous one meanwhile, it is then read
+	// twice, and not missed. Either file may be absent.
+	current, _ := os.ReadFile(d.currentFile(source))
+	previous, _ := os.ReadFile(d.previousFile(source))
+
+	var lines []work.Line
+	lastNumber := after
+	for _, content := range [][]byte{previous, current} {
 		for record := range strings.Lines(string(content)) {
-			fields := strings.SplitN(record, " ", 3)
-			number, _ := strconv.ParseInt(fields[0], 10, 64)
-			if number <= after || len(fields) < 3 || !strings.HasSuffix(record, "\n") {
-				continue
+			line, complete := parseRecord(source, record)
+			if complete && line.Number > lastNumber {
+				lines = append(lines, line)
+				lastNumber = line.Number
 			}
-			micros, _ := strconv.ParseInt(fields[1], 10, 64)
-			after = number
-			lines = append(lines, work.Line{Source: source, Number: number, Time: time.UnixMicro(micros), Text: strings.ToValidUTF8(strings.TrimSuffix(fields[2], "\n"), "?")})
 		}
 	}
 	return lines
 }
 
-// Writer adds to the lines of a source. It never fails: no work should stop for its log.
-type Writer struct {
-	dir    Dir
-	source work.Source
-	masker text.Masker
-
-	mu      sync.Mutex
-	number  int64
-	partial []byte
-	carry   string
-	last    []string
+// appendRecord appends the record of a line that was written just now.
+func appendRecord(records []byte, number int64, text string) []byte {
+	return fmt.Appendf(records, "%d %d %s\n", number, time.Now().UnixMicro(), text)
 }
 
-// NewWriter returns a writer that hides some secrets.
-func (d Dir) NewWriter(source work.Source, secrets ...string) *Writer {
-	_ = os.Mkdir(string(d), 0o700) // it may be there
-	w := &Writer{dir: d, source: source, masker: text.NewMasker(secrets...)}
-	if lines := d.Read(source, 0); len(lines) > 0 {
-		w.number = lines[len(lines)-1].Number
+// parseRecord reads one line of a spool's file. A record that is still being written is not complete.
+func parseRecord(source work.Source, record string) (_ work.Line, complete bool) {
+	record, hasEnd := strings.CutSuffix(record, "\n")
+	fields := strings.SplitN(record, " ", 3)
+	if !hasEnd || len(fields) < 3 {
+		return work.Line{}, false
 	}
-	return w
-}
 
-// Write implements io.Writer.
-func (w *Writer) Write(p []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	var records []byte
-	for w.partial = append(w.partial, p...); ; {
-		end := bytes.IndexByte(w.partial[:min(len(w.partial), work.MaxLine)], '\n') + 1
-		if end == 0 && len(w.partial) <= work.MaxLine {
-			break
-		}
-		if end == 0 {
-			for end = work.MaxLine; end > work.MaxLine-utf8.UTFMax && !utf8.RuneStart(w.partial[end]); {
-				end--
-			}
-		}
-		records, w.partial = w.record(records, w.partial[:end]), w.partial[end:]
-	}
-	w.store(records)
-	return len(p), nil
-}
-
-// Flush writes a line that has no end yet, and returns the last few that had text.
-func (w *Writer) Flush() string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.partial) > 0 {
-		w.store(w.record(nil, w.partial))
-		w.partial = nil
-	}
-	return strings.Join(w.last, " | ")
-}
-
-func (w *Writer) record(records, raw []byte) []byte {
-	const lastLines, lastWidth = 4, 120
-	var line string
-	line, w.carry = w.masker.MaskPiece(w.carry, text.Uncoloured(string(raw)))
-	if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" {
-		w.last = append(w.last[max(0, len(w.last)+1-lastLines):], strings.ToValidUTF8(line[:min(len(line), lastWidth)], ""))
-	}
-	w.number++
-	return fmt.Appendf(records, "%d %d %s\n", w.number, time.Now().UnixMicro(), line)
-}
-
-func (w *Writer) store(records []byte) {
-	if len(records) == 0 {
-		return
-	}
-	path := w.dir.path(w.source)
-	if w.dir.Mark(w.source).size >= work.MaxLog {
-		_ = os.Rename(path, path+olderSuffix)
-	}
-	if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
-		_, _ = file.Write(records)
-		_ = file.Close()
-	}
+	// A damaged number is read as 0, which no reader asks for.
+	number, _ := strconv.ParseInt(fields[0], 10, 64)
+	microseconds, _ := strconv.ParseInt(fields[1], 10, 64)
+	return work.Line{
+		Source: source,
+		Number: number,
+		Time:   time.UnixMicro(microseconds),
+		Text:   strings.ToValidUTF8(fields[2], "?"),
+	}, true
 }
