@@ -11,112 +11,144 @@ import (
 	"github.com/croftworks/croft/internal/watcher"
 )
 
-// Executors knows which executors are connected, and when the others were last
-// heard. The zero value is ready to use.
+// Executors knows which executors are connected, and when each was last heard. The zero value is
+// ready to use.
 type Executors struct {
-	mu        sync.Mutex
-	connected map[*ExecutorStream]job.Executor
-	elsewhere []job.Executor
-	heard     map[job.ExecutorID]time.Time
-	feeds     watcher.Feeds[struct{}]
+	changes watcher.Feeds[struct{}]
+
+	mu sync.Mutex
+
+	// local has what the last heartbeat on each stream to this controller said. An executor that is
+	// reconnecting may have two streams for a moment.
+	local map[*ExecutorStream]job.Executor
+
+	// remote are the executors that are connected to other controllers.
+	remote []job.Executor
+
+	// lastHeartbeat also has executors that have disconnected, until PruneHeartbeats drops them.
+	lastHeartbeat map[job.ExecutorID]time.Time
 }
 
-// ExecutorStream is one stream of an executor.
-type ExecutorStream struct{ all *Executors }
+// ExecutorStream is one stream of an executor to this controller.
+type ExecutorStream struct {
+	executors *Executors
+}
 
-// Attend returns the attendance of an executor that has connected.
+// Attend registers a new stream. Its executor counts as connected from the first heartbeat on it.
 func (e *Executors) Attend() *ExecutorStream {
-	return &ExecutorStream{all: e}
+	return &ExecutorStream{executors: e}
 }
 
-// Hear takes a heartbeat.
-func (a *ExecutorStream) Hear(executor job.Executor) {
-	a.all.change(func() {
-		a.all.connected[a], a.all.heard[executor.ID()] = executor, time.Now()
+// Hear records a heartbeat, in which an executor describes itself.
+func (s *ExecutorStream) Hear(executor job.Executor) {
+	e := s.executors
+	e.update(func() {
+		e.local[s] = executor
+		e.lastHeartbeat[executor.ID()] = time.Now()
 	})
 }
 
-// Leave ends the attendance.
-func (a *ExecutorStream) Leave() {
-	a.all.change(func() { delete(a.all.connected, a) })
+// Leave records that the stream has ended.
+func (s *ExecutorStream) Leave() {
+	e := s.executors
+	e.update(func() { delete(e.local, s) })
 }
 
-// Hear takes the executors that are connected to other controllers.
-func (e *Executors) Hear(elsewhere []job.Executor) {
-	e.change(func() {
-		for _, executor := range slices.Concat(e.elsewhere, elsewhere) {
-			e.heard[executor.ID()] = time.Now()
+// SetRemote replaces the list of the executors that are connected to other controllers.
+func (e *Executors) SetRemote(remote []job.Executor) {
+	e.update(func() {
+		// Controllers do not pass on heartbeats. So a remote executor counts as heard now, whether it
+		// is connected or has been until now.
+		for _, executor := range slices.Concat(e.remote, remote) {
+			e.lastHeartbeat[executor.ID()] = time.Now()
 		}
-		e.elsewhere = elsewhere
+		e.remote = remote
 	})
 }
 
-func (e *Executors) change(fn func()) {
+// update makes a change under the lock, and tells the watchers.
+func (e *Executors) update(change func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.connected == nil {
-		e.connected, e.heard = map[*ExecutorStream]job.Executor{}, map[job.ExecutorID]time.Time{}
+	if e.local == nil {
+		e.local = map[*ExecutorStream]job.Executor{}
+		e.lastHeartbeat = map[job.ExecutorID]time.Time{}
 	}
-	fn()
-	e.feeds.Send()
+	change()
+	e.changes.Send()
 }
 
-// Here lists the executors that are connected to this controller, in the order of their names.
-func (e *Executors) Here() []job.Executor {
+// Watch has an event for each heartbeat, and whenever an executor disconnects.
+func (e *Executors) Watch() watcher.Notify {
+	return e.changes.Watch()
+}
+
+// Local lists the executors that are connected to this controller, in the order of their names.
+// The list is never nil, which in an Update would mean "unchanged".
+func (e *Executors) Local() []job.Executor {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return inOrder(slices.AppendSeq([]job.Executor{}, maps.Values(e.connected)))
+	return sortedAndDistinct(slices.AppendSeq([]job.Executor{}, maps.Values(e.local)))
 }
 
-// Connected lists those that are connected to any.
+// Connected lists the executors that are connected to any controller, in the order of their names.
 func (e *Executors) Connected() []job.Executor {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return inOrder(e.all())
+	return sortedAndDistinct(e.allConnections())
 }
 
-func (e *Executors) all() []job.Executor {
-	return append(slices.Collect(maps.Values(e.connected)), e.elsewhere...)
+// allConnections has an executor once for each of its connections, the local ones first. The caller
+// must hold mu.
+func (e *Executors) allConnections() []job.Executor {
+	return append(slices.Collect(maps.Values(e.local)), e.remote...)
 }
 
-func inOrder(all []job.Executor) []job.Executor {
-	slices.SortStableFunc(all, func(a, b job.Executor) int {
+// sortedAndDistinct sorts executors in place, and keeps the first connection of each.
+func sortedAndDistinct(executors []job.Executor) []job.Executor {
+	slices.SortStableFunc(executors, func(a, b job.Executor) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Place, b.Place))
 	})
-	return slices.CompactFunc(all, func(a, b job.Executor) bool { return a.ID() == b.ID() })
+	return slices.CompactFunc(executors, func(a, b job.Executor) bool { return a.ID() == b.ID() })
 }
 
-// Heard returns the time of an executor's last heartbeat. That is zero if there has
-// been none since the controller started, or since it was forgotten.
-func (e *Executors) Heard(id job.ExecutorID) time.Time {
+// Holding reports whether an executor is connected to any controller, and whether it says on any of
+// its connections that it has a job.
+func (e *Executors) Holding(id job.ExecutorID, jobID job.ID) (connected, hasJob bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.heard[id]
-}
-
-// Holding reports whether an executor is connected, and whether it says that it has a job.
-func (e *Executors) Holding(id job.ExecutorID, held job.ID) (connected, holding bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, executor := range e.all() {
-		if executor.ID() == id {
-			connected, holding = true, holding || slices.Contains(executor.Jobs, held)
+	for _, executor := range e.allConnections() {
+		if executor.ID() != id {
+			continue
+		}
+		connected = true
+		if slices.Contains(executor.Jobs, jobID) {
+			hasJob = true
 		}
 	}
-	return connected, holding
+	return connected, hasJob
 }
 
-// Forget drops the last heartbeat of each executor that is not connected, unless
-// it is still needed.
-func (e *Executors) Forget(needed map[job.ExecutorID]bool) {
+// LastHeartbeat returns when an executor was last heard. That is the zero time if it has not been
+// since the controller started, or since PruneHeartbeats dropped it.
+func (e *Executors) LastHeartbeat(id job.ExecutorID) time.Time {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	connected := map[job.ExecutorID]bool{}
-	for _, executor := range e.all() {
-		connected[executor.ID()] = true
-	}
-	maps.DeleteFunc(e.heard, func(id job.ExecutorID, _ time.Time) bool { return !needed[id] && !connected[id] })
+	return e.lastHeartbeat[id]
 }
 
-// Watch watches the executors come, go and beat.
-func (e *Executors) Watch() watcher.Notify { return e.feeds.Watch() }
+// PruneHeartbeats forgets the last heartbeat of each executor that is neither connected nor needed.
+func (e *Executors) PruneHeartbeats(needed map[job.ExecutorID]bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+
+	connected := map[job.ExecutorID]bool{}
+	for _, executor := range e.allConnections() {
+		connected[executor.ID()] = true
+	}
+	for id := range e.lastHeartbeat {
+		if !connected[id] && !needed[id] {
+			delete(e.lastHeartbeat, id)
+		}
+	}
+}

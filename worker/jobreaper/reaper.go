@@ -1,16 +1,16 @@
-// Package jobreaper gives up the jobs whose executors have been silent for too
+// Package jobreaper gives up the running jobs whose executors have been silent about them for too
 // long. It is not offered to other programs.
+//
+// Begin with Reaper. The rule for when a job's lease expires is in expiry.go.
 package jobreaper
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/juju/errors"
 	"github.com/juju/worker/v3/catacomb"
 
-	"github.com/croftworks/croft/core/instant"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/internal/presence"
 	"github.com/croftworks/croft/internal/uptime"
@@ -18,18 +18,16 @@ import (
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
-// awakeGrace is the least time that executors have to find a controller that has
-// started. It is above the longest wait between their tries.
-const awakeGrace = 15 * time.Second
-
 // Backend is the record of the jobs that are running.
 type Backend interface {
 	WatchLeases() watcher.Notify
 	Leases(ctx context.Context) ([]job.Lease, error)
+
+	// Expire marks a lease's job as lost.
 	Expire(ctx context.Context, lease job.Lease) error
 }
 
-// Config is what a keeper needs.
+// Config is what a reaper needs.
 type Config struct {
 	Backend   Backend
 	Executors *presence.Executors
@@ -44,89 +42,119 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// Reaper is the worker that keeps the leases of all a controller's jobs.
+// Reaper is the worker that expires the leases of jobs. One serves all models, since an import
+// belongs to none.
 type Reaper struct {
-	catacomb catacomb.Catacomb
-	config   Config
-	awake    time.Time
+	catacomb  catacomb.Catacomb
+	config    Config
+	startedAt time.Time
+
+	// leases are those that were last read.
+	leases []job.Lease
+
+	// nextExpiry fires when the first of the leases may expire. It is nil if none can.
+	nextExpiry <-chan time.Time
 }
 
-// New starts a keeper.
+// New starts a reaper.
 func New(config Config) (*Reaper, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	k := &Reaper{config: config, awake: time.Now()}
-	return k, loop.Start(&k.catacomb, k.loop)
+	r := &Reaper{config: config, startedAt: time.Now()}
+	if err := loop.Start(&r.catacomb, r.loop); err != nil {
+		return nil, err
+	}
+	return r, nil
 }
 
-// Kill asks the keeper to stop.
-func (k *Reaper) Kill() { k.catacomb.Kill(nil) }
+// Kill asks the reaper to stop.
+func (r *Reaper) Kill() { r.catacomb.Kill(nil) }
 
-// Wait returns once the keeper has stopped.
-func (k *Reaper) Wait() error { return k.catacomb.Wait() }
+// Wait returns once the reaper has stopped.
+func (r *Reaper) Wait() error { return r.catacomb.Wait() }
 
-func (k *Reaper) loop(ctx context.Context) error {
-	changes, executors := k.config.Backend.WatchLeases(), k.config.Executors.Watch()
-	if err := loop.Adopt(&k.catacomb, changes, executors); err != nil {
+func (r *Reaper) loop(ctx context.Context) error {
+	const failure = "cannot keep the leases of jobs"
+
+	leaseChanges := r.config.Backend.WatchLeases()
+	executorChanges := r.config.Executors.Watch()
+	if err := loop.Adopt(&r.catacomb, leaseChanges, executorChanges); err != nil {
 		return errors.Trace(err)
 	}
-	var leases []job.Lease
-	var alarm <-chan time.Time
+
 	for {
-		var err error
-		ok := true
 		select {
-		case <-k.catacomb.Dying():
-			return k.catacomb.ErrDying()
-		case _, ok = <-changes.Changes():
-			leases, err = k.config.Backend.Leases(ctx)
-		case _, ok = <-executors.Changes():
-		case <-alarm:
+		case <-r.catacomb.Dying():
+			return r.catacomb.ErrDying()
+
+		case _, ok := <-leaseChanges.Changes():
+			if !ok {
+				return loop.ErrWatcherClosed
+			}
+			leases, err := r.config.Backend.Leases(ctx)
+			if err != nil {
+				return errors.Annotate(err, failure)
+			}
+			r.leases = leases
+
+		case _, ok := <-executorChanges.Changes():
+			if !ok {
+				return loop.ErrWatcherClosed
+			}
+
+		case <-r.nextExpiry:
 		}
-		if !ok {
-			return loop.ErrWatcherClosed
+
+		if err := r.expireLeases(ctx); err != nil {
+			return errors.Annotate(err, failure)
 		}
-		if err == nil {
-			alarm, err = k.review(ctx, leases)
-		}
-		if err != nil {
-			return errors.Annotate(err, "cannot keep the leases of jobs")
-		}
+		r.pruneHeartbeats()
 	}
 }
 
-// review ends the leases that have run out, and returns an alarm for the next.
-func (k *Reaper) review(ctx context.Context, leases []job.Lease) (<-chan time.Time, error) {
-	now := time.Now() // before the clock is asked, so that no freeze can fall between the two unnoticed
-	var waits []time.Duration
-	holders := map[job.ExecutorID]bool{}
-	for _, lease := range leases {
-		holders[lease.Executor] = true
-		connected, holding := k.config.Executors.Holding(lease.Executor, lease.Job)
-		deadline := lease.Started.Add(lease.Timeout)
-		switch heard := k.config.Executors.Heard(lease.Executor); {
-		case connected: // its heartbeats are for other jobs
-		case heard.IsZero(): // time in which the controller was away does not count
-			deadline = instant.Latest(deadline, k.awake.Add(max(lease.Timeout, awakeGrace)))
-		default:
-			deadline = instant.Latest(deadline, heard.Add(lease.Timeout))
-		}
-		// Nor does time in which it was frozen.
-		deadline = instant.Latest(deadline, k.config.Clock.Thawed().Add(max(lease.Timeout, awakeGrace)))
-		switch wait := deadline.Sub(now); {
-		case holding:
-		case wait > 0:
-			waits = append(waits, wait)
-		default:
-			if err := k.config.Backend.Expire(ctx, lease); err != nil {
-				return nil, err
+// expireLeases ends the leases that have run out, and sets nextExpiry for the others.
+func (r *Reaper) expireLeases(ctx context.Context) error {
+	// The time is read before the uptime clock is, so that no freeze can fall between the two unnoticed.
+	now := time.Now()
+
+	var earliest time.Time
+	for _, lease := range r.leases {
+		expiresAt, canExpire := expiryTime(lease, r.gatherFacts(lease))
+		switch {
+		case !canExpire:
+		case !expiresAt.After(now):
+			if err := r.config.Backend.Expire(ctx, lease); err != nil {
+				return err
 			}
+		case earliest.IsZero() || expiresAt.Before(earliest):
+			earliest = expiresAt
 		}
 	}
-	k.config.Executors.Forget(holders)
-	if len(waits) == 0 {
-		return nil, nil
+
+	r.nextExpiry = nil
+	if !earliest.IsZero() {
+		r.nextExpiry = time.After(earliest.Sub(now))
 	}
-	return time.After(slices.Min(waits)), nil
+	return nil
+}
+
+func (r *Reaper) gatherFacts(lease job.Lease) leaseFacts {
+	connected, hasJob := r.config.Executors.Holding(lease.Executor, lease.Job)
+	return leaseFacts{
+		executorConnected: connected,
+		executorHasJob:    hasJob,
+		lastHeartbeat:     r.config.Executors.LastHeartbeat(lease.Executor),
+		controllerStarted: r.startedAt,
+		controllerResumed: r.config.Clock.Thawed(),
+	}
+}
+
+// pruneHeartbeats lets presence forget the executors that have gone and hold no lease.
+func (r *Reaper) pruneHeartbeats() {
+	holders := map[job.ExecutorID]bool{}
+	for _, lease := range r.leases {
+		holders[lease.Executor] = true
+	}
+	r.config.Executors.PruneHeartbeats(holders)
 }

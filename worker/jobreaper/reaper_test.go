@@ -19,49 +19,70 @@ import (
 	"github.com/croftworks/croft/worker/jobreaper"
 )
 
+func openState(t *testing.T) *state.State {
+	t.Helper()
+	st, err := state.Open(t.Context(), state.Config{
+		Location: state.Location{Path: filepath.Join(t.TempDir(), "db")},
+		Key:      make([]byte, state.KeySize),
+		Self:     peer.Controller{Name: "a"},
+	})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, st.Close()) })
+	return st
+}
+
+// claimNewJob queues an import, and returns it with the executor that has claimed it.
+func claimNewJob(t *testing.T, st *state.State) (job.ID, job.Executor) {
+	t.Helper()
+	source := template.Source{Archive: []byte{0}, Workdir: "."}
+	id, err := st.PushTemplate(t.Context(), "", state.Push{Name: "t", Source: source})
+	require.NoError(t, err)
+
+	executor := job.Executor{Offer: job.Offer{Kinds: job.Kinds(), Jobs: []job.ID{id}}}
+	_, err = st.Claim(t.Context(), executor, rand.Text())
+	require.NoError(t, err)
+	return id, executor
+}
+
 func TestEveryWaitEndsForAJobWhoseExecutorIsSilentForFiveMinutes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx := t.Context()
-		st, err := state.Open(ctx, state.Config{
-			Location: state.Location{Path: filepath.Join(t.TempDir(), "db")}, Key: make([]byte, state.KeySize), Self: peer.Controller{Name: "a"},
-		})
-		require.NoError(t, err)
-		defer func() { require.NoError(t, st.Close()) }()
-		id, err := st.PushTemplate(ctx, "", state.Push{Name: "t", Source: template.Source{Archive: []byte{0}, Workdir: "."}})
-		require.NoError(t, err)
-		executor := job.Executor{Offer: job.Offer{Kinds: job.Kinds(), Jobs: []job.ID{id}}}
-		_, err = st.Claim(ctx, executor, rand.Text())
-		require.NoError(t, err)
-		after := func(d time.Duration, want job.Status) {
+		st := openState(t)
+		id, executor := claimNewJob(t, st)
+		requireStatusAfter := func(wait time.Duration, want job.Status) {
 			t.Helper()
-			time.Sleep(d)
+			time.Sleep(wait)
 			synctest.Wait()
-			if j, _, err := st.Job(ctx, id); err != nil || j.Status != want {
-				t.Fatalf("it is %s, not %s: %v", j.Status, want, err)
-			}
+			current, _, err := st.Job(ctx, id)
+			require.NoError(t, err)
+			require.Equal(t, want, current.Status)
 		}
 
-		time.Sleep(time.Hour) // the controller is away
+		// An hour in which the controller is away does not count.
+		time.Sleep(time.Hour)
 		var executors presence.Executors
 		term, err := st.BeginTerm(ctx)
 		require.NoError(t, err)
-		keeper, err := jobreaper.New(jobreaper.Config{Backend: term, Executors: &executors, Clock: st.Clock()})
+		reaper, err := jobreaper.New(jobreaper.Config{Backend: term, Executors: &executors, Clock: st.Clock()})
 		require.NoError(t, err)
-		defer func() { require.NoError(t, worker.Stop(keeper)) }()
-		after(5*time.Minute-time.Second, job.Running)
+		defer func() { require.NoError(t, worker.Stop(reaper)) }()
+		requireStatusAfter(5*time.Minute-time.Second, job.Running)
+
+		// Nor does an hour in which the executor is connected, and has the job.
 		stream := executors.Attend()
 		stream.Hear(executor)
-		after(time.Hour, job.Running)
+		requireStatusAfter(time.Hour, job.Running)
 		stream.Hear(executor)
 		stream.Leave()
 
-		// The controller is frozen for an hour.
-		beatOnce, stop := context.WithCancel(ctx)
-		stop()
-		st.Clock().Run(beatOnce)
-		after(time.Hour, job.Running)
+		// Nor does an hour in which the controller is frozen: its clock ticks once, and then no more.
+		cancelled, cancel := context.WithCancel(ctx)
+		cancel()
+		st.Clock().Run(cancelled)
+		requireStatusAfter(time.Hour, job.Running)
+
 		go st.Clock().Run(ctx)
-		after(5*time.Minute-time.Second, job.Running)
-		after(time.Second, job.Lost)
+		requireStatusAfter(5*time.Minute-time.Second, job.Running)
+		requireStatusAfter(time.Second, job.Lost)
 	})
 }

@@ -1,9 +1,9 @@
-// Package lease keeps a controller's lease, and ends those of the controllers that
-// have stopped renewing theirs. It is not offered to other programs.
+// Package lease renews a controller's lease, and ends the leases of the controllers that have
+// stopped renewing theirs. Begin with Renewer. It is not offered to other programs.
 //
-// No two clocks are compared. A controller gives up when it has not renewed for
-// a while by its own, and the others wait longer, by counting their own renewals.
-// So time in which the database was away counts against nobody.
+// No two clocks are compared. A controller gives its lease up when, by its own clock, it has not
+// renewed for a while. The others wait longer than that, and measure the wait by counting their own
+// renewals. So time in which the database was away counts against nobody.
 package lease
 
 import (
@@ -22,29 +22,31 @@ import (
 )
 
 const (
-	beat = time.Second
+	renewInterval = time.Second
 
-	// validity is how long a renewal holds for the controller that made it.
-	validity = 6 * time.Second
+	// leaseDuration is how long a renewal holds for the controller that made it.
+	leaseDuration = 6 * time.Second
 
-	// silentBeats is how many renewals of its own, in a row, a controller makes before it
-	// deposes one that has made none. They take longer than validity.
-	silentBeats = 8
+	// maxUnchangedRenewals is at how many of its own renewals in a row a controller may see the same
+	// heartbeat of another. At the next, it deposes that controller. These renewals take longer than
+	// leaseDuration, so the other has given up by then.
+	maxUnchangedRenewals = 8
 
-	// Stall is how long a controller that freezes in a write can hold up those of the others.
-	Stall = (silentBeats + 2) * beat
+	// Stall is how long a controller that freezes in a write can hold up the writes of the others.
+	Stall = (maxUnchangedRenewals + 2) * renewInterval
 )
 
-// Backend is one term of a controller.
+// Backend is the database, as one controller sees it while it holds one lease.
 type Backend interface {
-	// Renew renews the lease, and returns the pulses of the other controllers that hold one.
+	// Renew renews the lease, and returns the heartbeat of each other controller that holds one.
+	// A controller's heartbeat changes with each of its renewals.
 	Renew(ctx context.Context) ([]peer.Heartbeat, error)
 
-	// Depose ends another's lease, unless its pulse has changed since.
+	// Depose ends the lease of another controller, unless its heartbeat has changed since.
 	Depose(ctx context.Context, silent peer.Heartbeat) error
 }
 
-// Config is what a keeper needs.
+// Config is what a renewer needs.
 type Config struct {
 	Backend Backend
 	Logger  loggo.Logger
@@ -58,81 +60,121 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// Renewer is the worker that renews a lease. It ends with ErrLeaseLost when that has lapsed.
+// Renewer is the worker that renews a lease. It ends with provision.ErrLeaseLost when the lease has
+// expired, or another controller has ended it.
 type Renewer struct {
-	catacomb catacomb.Catacomb
-	config   Config
-	until    atomic.Pointer[time.Time]
+	catacomb  catacomb.Catacomb
+	config    Config
+	expiresAt atomic.Pointer[time.Time]
 }
 
-// New starts a keeper, for a lease that has just been taken.
+// New starts a renewer, for a lease that has just been taken.
 func New(config Config) (*Renewer, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	k := &Renewer{config: config}
-	k.until.Store(new(time.Now().Add(validity)))
-	return k, loop.Start(&k.catacomb, k.loop)
+	r := &Renewer{config: config}
+	r.extendFrom(time.Now())
+	if err := loop.Start(&r.catacomb, r.loop); err != nil {
+		return nil, err
+	}
+	return r, nil
 }
 
-// Kill asks the keeper to stop.
-func (k *Renewer) Kill() { k.catacomb.Kill(nil) }
+// Kill asks the renewer to stop.
+func (r *Renewer) Kill() { r.catacomb.Kill(nil) }
 
-// Wait returns once the keeper has stopped.
-func (k *Renewer) Wait() error { return k.catacomb.Wait() }
+// Wait returns once the renewer has stopped.
+func (r *Renewer) Wait() error { return r.catacomb.Wait() }
 
-// Valid reports whether the lease holds right now. In a process that was frozen, it is
-// false before the keeper has noticed.
-func (k *Renewer) Valid() bool { return time.Now().Before(*k.until.Load()) }
+// Valid reports whether the lease holds right now. In a process that was frozen, it is false even
+// before the renewer's loop has noticed.
+func (r *Renewer) Valid() bool {
+	return time.Now().Before(*r.expiresAt.Load())
+}
 
-func (k *Renewer) loop(ctx context.Context) error {
-	// Deposing waits its turn among the writes, and no renewal may wait for that.
-	ctx, cancel := context.WithCancel(ctx)
+func (r *Renewer) extendFrom(renewedAt time.Time) {
+	expiresAt := renewedAt.Add(leaseDuration)
+	r.expiresAt.Store(&expiresAt)
+}
+
+func (r *Renewer) loop(ctx context.Context) error {
+	// Deposing waits its turn among the database's writes. No renewal may wait for that, so it runs
+	// in the background, and is cancelled and waited for when the loop ends.
 	var deposing sync.WaitGroup
 	defer deposing.Wait()
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var silence map[peer.Heartbeat]int
+
+	var detector silenceDetector
 	for {
 		select {
-		case <-k.catacomb.Dying():
-			return k.catacomb.ErrDying()
-		case <-time.After(beat):
+		case <-r.catacomb.Dying():
+			return r.catacomb.ErrDying()
+		case <-time.After(renewInterval):
 		}
-		pulses, err := k.renew(ctx)
+
+		heartbeats, err := r.renew(ctx)
 		if errors.Is(err, provision.ErrLeaseLost) {
 			return err
 		}
-		before := silence
-		silence = map[peer.Heartbeat]int{}
-		for _, pulse := range pulses {
-			if silence[pulse] = before[pulse] + 1; silence[pulse] > silentBeats {
-				deposing.Go(func() { k.depose(ctx, pulse) })
-			}
+		if err != nil {
+			// The others may not have reached the database either, so their silence is counted anew.
+			detector = silenceDetector{}
+			continue
+		}
+		for _, silent := range detector.observe(heartbeats) {
+			deposing.Go(func() { r.depose(ctx, silent) })
 		}
 	}
 }
 
-func (k *Renewer) renew(ctx context.Context) ([]peer.Heartbeat, error) {
+// renew renews the lease once, and returns the heartbeats of the other controllers.
+func (r *Renewer) renew(ctx context.Context) ([]peer.Heartbeat, error) {
 	began := time.Now()
-	ctx, cancel := context.WithDeadline(ctx, *k.until.Load())
+	ctx, cancel := context.WithDeadline(ctx, *r.expiresAt.Load())
 	defer cancel()
-	pulses, err := k.config.Backend.Renew(ctx)
-	switch {
-	case !k.Valid():
-		return nil, errors.Annotatef(provision.ErrLeaseLost, "it was not renewed within %v", validity)
-	case err != nil:
-		k.config.Logger.Debugf("cannot renew the lease: %v", err)
+
+	heartbeats, err := r.config.Backend.Renew(ctx)
+	if !r.Valid() {
+		return nil, errors.Annotatef(provision.ErrLeaseLost, "it was not renewed within %v", leaseDuration)
+	}
+	if err != nil {
+		r.config.Logger.Debugf("cannot renew the lease: %v", err)
 		return nil, err
 	}
-	k.until.Store(new(began.Add(validity)))
-	return pulses, nil
+
+	// The others may have seen the renewal at any moment since the call began, so it counts from then.
+	r.extendFrom(began)
+	return heartbeats, nil
 }
 
-func (k *Renewer) depose(ctx context.Context, silent peer.Heartbeat) {
-	k.config.Logger.Warningf("controller %s has not renewed its lease, so its models move", silent.Name)
-	ctx, cancel := context.WithTimeout(ctx, validity)
+func (r *Renewer) depose(ctx context.Context, silent peer.Heartbeat) {
+	r.config.Logger.Warningf("controller %s has not renewed its lease, so its models move", silent.Name)
+
+	ctx, cancel := context.WithTimeout(ctx, leaseDuration)
 	defer cancel()
-	if err := k.config.Backend.Depose(ctx, silent); err != nil {
-		k.config.Logger.Warningf("cannot end the lease of controller %s: %v", silent.Name, err)
+	if err := r.config.Backend.Depose(ctx, silent); err != nil {
+		r.config.Logger.Warningf("cannot end the lease of controller %s: %v", silent.Name, err)
 	}
+}
+
+// A silenceDetector finds the controllers whose heartbeats have stopped changing. The zero value
+// has seen none.
+type silenceDetector struct {
+	// timesSeen counts the renewals in a row, up to the latest, that returned each heartbeat.
+	timesSeen map[peer.Heartbeat]int
+}
+
+// observe takes the heartbeats that a renewal returned, and returns those that are silent.
+func (d *silenceDetector) observe(heartbeats []peer.Heartbeat) (silent []peer.Heartbeat) {
+	timesSeen := map[peer.Heartbeat]int{}
+	for _, heartbeat := range heartbeats {
+		timesSeen[heartbeat] = d.timesSeen[heartbeat] + 1
+		if timesSeen[heartbeat] > maxUnchangedRenewals {
+			silent = append(silent, heartbeat)
+		}
+	}
+	d.timesSeen = timesSeen
+	return silent
 }

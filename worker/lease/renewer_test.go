@@ -1,4 +1,4 @@
-package lease_test
+package lease
 
 import (
 	"context"
@@ -8,53 +8,73 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/provision"
-	"github.com/croftworks/croft/worker/lease"
 )
 
-// A bystander sees one other controller, which never renews.
-type bystander struct {
+// A flakyDatabase has one other controller, which never renews. It can be away.
+type flakyDatabase struct {
 	away    atomic.Bool
 	deposed atomic.Int32
 }
 
-func (b *bystander) Renew(context.Context) ([]peer.Heartbeat, error) {
-	if b.away.Load() {
+func (d *flakyDatabase) Renew(context.Context) ([]peer.Heartbeat, error) {
+	if d.away.Load() {
 		return nil, errors.New("the database is away")
 	}
 	return []peer.Heartbeat{{Name: "silent", Term: 1}}, nil
 }
 
-func (b *bystander) Depose(context.Context, peer.Heartbeat) error {
-	b.deposed.Add(1)
+func (d *flakyDatabase) Depose(context.Context, peer.Heartbeat) error {
+	d.deposed.Add(1)
 	return nil
 }
 
 func TestAnOutageDeposesNobodyAndALongOneEndsTheLease(t *testing.T) {
+	phases := []struct {
+		name         string
+		databaseAway bool
+		lasts        time.Duration
+		wantValid    bool
+		wantDeposed  int32
+	}{
+		{name: "seven renewals", lasts: 7 * time.Second, wantValid: true},
+		{name: "a short outage", databaseAway: true, lasts: 4 * time.Second, wantValid: true},
+		{name: "eight renewals after the outage", lasts: 8 * time.Second, wantValid: true},
+		{name: "the ninth renewal", lasts: time.Second, wantValid: true, wantDeposed: 1},
+		{name: "almost six seconds away", databaseAway: true, lasts: 6*time.Second - 1, wantValid: true, wantDeposed: 1},
+		{name: "six seconds away", databaseAway: true, lasts: 1, wantValid: false, wantDeposed: 1},
+	}
 	synctest.Test(t, func(t *testing.T) {
-		b := &bystander{}
-		k, err := lease.New(lease.Config{Backend: b})
-		if err != nil {
-			t.Fatal(err)
-		}
-		expect := func(away bool, lasting time.Duration, valid bool, deposed int32) {
-			t.Helper()
-			b.away.Store(away)
-			time.Sleep(lasting)
+		database := &flakyDatabase{}
+		renewer, err := New(Config{Backend: database})
+		require.NoError(t, err)
+
+		for _, phase := range phases {
+			database.away.Store(phase.databaseAway)
+			time.Sleep(phase.lasts)
 			synctest.Wait()
-			if k.Valid() != valid || b.deposed.Load() != deposed {
-				t.Fatalf("the lease is valid: %v, and %d were deposed", k.Valid(), b.deposed.Load())
-			}
+
+			assert.Equal(t, phase.wantValid, renewer.Valid(), phase.name)
+			assert.Equal(t, phase.wantDeposed, database.deposed.Load(), phase.name)
 		}
-		expect(false, 7*time.Second, true, 0)
-		expect(true, 4*time.Second, true, 0)
-		expect(false, 8*time.Second, true, 0)
-		expect(false, time.Second, true, 1)
-		expect(true, 6*time.Second, false, 1)
-		if err := k.Wait(); !errors.Is(err, provision.ErrLeaseLost) {
-			t.Fatal(err)
-		}
+		assert.ErrorIs(t, renewer.Wait(), provision.ErrLeaseLost)
 	})
+}
+
+func TestAControllerWhoseHeartbeatChangesIsNeverSilent(t *testing.T) {
+	var detector silenceDetector
+	stuck := peer.Heartbeat{Name: "stuck"}
+	var silent []peer.Heartbeat
+	for term := range peer.Term(20) {
+		silent = detector.observe([]peer.Heartbeat{stuck, {Name: "changing", Term: term}})
+	}
+	assert.Equal(t, []peer.Heartbeat{stuck}, silent)
+}
+
+func TestAControllerGivesUpBeforeItIsDeposed(t *testing.T) {
+	assert.Less(t, leaseDuration, maxUnchangedRenewals*renewInterval)
 }

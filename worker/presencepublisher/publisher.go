@@ -1,6 +1,6 @@
-// Package presencepublisher has the controllers that share a database tell each other which
-// agents and executors are connected. Only a change is written, never a heartbeat.
-// It is not offered to other programs.
+// Package presencepublisher has the controllers that share a database tell each other which agents
+// and executors are connected to them. Only a change is written to the database, never a heartbeat.
+// Begin with Publisher. It is not offered to other programs.
 package presencepublisher
 
 import (
@@ -17,15 +17,18 @@ import (
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
-// Backend is one term of a controller.
+// Backend is the shared database, as one controller sees it while it holds one lease.
 type Backend interface {
-	Announce(ctx context.Context, news presence.Update) error
+	// Announce records who is connected to this controller.
+	Announce(ctx context.Context, update presence.Update) error
 
+	// WatchPeerReports names the subjects about which another controller has announced a change, and
+	// PeerReports reads what the others now say of them.
 	WatchPeerReports(ctx context.Context) (watcher.Watcher[presence.Subject], error)
 	PeerReports(ctx context.Context, subjects []presence.Subject) (presence.PeerReports, error)
 }
 
-// Config is what a herald needs.
+// Config is what a publisher needs.
 type Config struct {
 	Backend   Backend
 	Agents    *presence.Tracker
@@ -40,99 +43,122 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// Publisher is the worker that shares a controller's presence.
+// Publisher is the worker that works in both directions: it announces this controller's connections
+// to the others, and passes what they announce to this controller's presence.
 type Publisher struct {
 	catacomb catacomb.Catacomb
 	config   Config
 
-	// announced are the executors that the others know of.
-	announced []job.Executor
+	// announcedExecutors are this controller's executors, as the others last heard of them.
+	announcedExecutors []job.Executor
 }
 
-// New starts a herald.
+// New starts a publisher.
 func New(config Config) (*Publisher, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	h := &Publisher{config: config}
-	return h, loop.Start(&h.catacomb, h.loop)
+	p := &Publisher{config: config}
+	if err := loop.Start(&p.catacomb, p.loop); err != nil {
+		return nil, err
+	}
+	return p, nil
 }
 
-// Kill asks the herald to stop.
-func (h *Publisher) Kill() { h.catacomb.Kill(nil) }
+// Kill asks the publisher to stop.
+func (p *Publisher) Kill() { p.catacomb.Kill(nil) }
 
-// Wait returns once the herald has stopped.
-func (h *Publisher) Wait() error { return h.catacomb.Wait() }
+// Wait returns once the publisher has stopped.
+func (p *Publisher) Wait() error { return p.catacomb.Wait() }
 
-func (h *Publisher) loop(ctx context.Context) error {
-	agents := h.config.Agents.WatchHere()
-	if err := h.catacomb.Add(agents); err != nil {
+func (p *Publisher) loop(ctx context.Context) error {
+	localAgents := p.config.Agents.WatchLocal()
+	executors := p.config.Executors.Watch()
+	if err := loop.Adopt(&p.catacomb, localAgents, executors); err != nil {
 		return errors.Trace(err)
 	}
-	executors := h.config.Executors.Watch()
-	if err := h.catacomb.Add(executors); err != nil {
-		return errors.Trace(err)
-	}
-	hearsay, err := h.config.Backend.WatchPeerReports(ctx)
+	peerReports, err := p.config.Backend.WatchPeerReports(ctx)
 	if err != nil {
 		return errors.Annotate(err, "cannot watch the other controllers")
 	}
-	if err := h.catacomb.Add(hearsay); err != nil {
+	if err := p.catacomb.Add(peerReports); err != nil {
 		return errors.Trace(err)
 	}
+
 	for {
-		var event watcher.Event[presence.Subject]
-		var ok bool
-		react := h.announce
+		var err error
 		select {
-		case <-h.catacomb.Dying():
-			return h.catacomb.ErrDying()
-		case event, ok = <-agents.Changes():
-		case _, ok = <-executors.Changes():
-		case event, ok = <-hearsay.Changes():
-			react = h.listen
+		case <-p.catacomb.Dying():
+			return p.catacomb.ErrDying()
+
+		case event, ok := <-localAgents.Changes():
+			if !ok {
+				return loop.ErrWatcherClosed
+			}
+			err = p.announce(ctx, event)
+
+		case _, ok := <-executors.Changes():
+			if !ok {
+				return loop.ErrWatcherClosed
+			}
+			var noAgentChanged watcher.Event[presence.Subject]
+			err = p.announce(ctx, noAgentChanged)
+
+		case event, ok := <-peerReports.Changes():
+			if !ok {
+				return loop.ErrWatcherClosed
+			}
+			err = p.readPeerReports(ctx, event)
 		}
-		if !ok {
-			return loop.ErrWatcherClosed
-		}
-		if err := react(ctx, event); err != nil {
+		if err != nil {
 			return errors.Annotate(err, "cannot share who is connected")
 		}
 	}
 }
 
-func (h *Publisher) announce(ctx context.Context, agents watcher.Event[presence.Subject]) error {
-	if agents.Full {
-		agents.Keys, _ = h.config.Agents.Connected()
+// announce tells the others about the agents that an event names, and about the executors if those
+// have changed. After a full event it tells them everything.
+func (p *Publisher) announce(ctx context.Context, agentEvent watcher.Event[presence.Subject]) error {
+	update := presence.Update{Agents: map[presence.Subject]bool{}, Full: agentEvent.Full}
+
+	agents := agentEvent.Keys
+	if update.Full {
+		agents = p.config.Agents.LocalAgents()
 	}
-	news := presence.Update{Agents: map[presence.Subject]bool{}, Full: agents.Full}
-	for _, agent := range agents.Keys {
-		news.Agents[agent] = h.config.Agents.Here(agent)
+	for _, agent := range agents {
+		update.Agents[agent] = p.config.Agents.IsLocal(agent)
 	}
-	if here := h.config.Executors.Here(); news.Full || !reflect.DeepEqual(here, h.announced) {
-		news.Executors, h.announced = here, here
+
+	// The executors' watcher also fires for each heartbeat, which usually changes nothing.
+	executors := p.config.Executors.Local()
+	if update.Full || !reflect.DeepEqual(executors, p.announcedExecutors) {
+		update.Executors = executors
+		p.announcedExecutors = executors
 	}
-	if len(news.Agents) == 0 && news.Executors == nil {
+
+	if len(update.Agents) == 0 && update.Executors == nil {
 		return nil
 	}
-	return h.config.Backend.Announce(ctx, news)
+	return p.config.Backend.Announce(ctx, update)
 }
 
-func (h *Publisher) listen(ctx context.Context, event watcher.Event[presence.Subject]) error {
+// readPeerReports brings this controller's presence up to date on the subjects that an event names.
+func (p *Publisher) readPeerReports(ctx context.Context, event watcher.Event[presence.Subject]) error {
 	subjects := event.Keys
 	if event.Full {
-		_, known := h.config.Agents.Connected()
-		subjects = slices.Concat(subjects, known, []presence.Subject{presence.AllExecutors})
+		// A full event names only what exists. To learn who has left, all that is known is read too.
+		subjects = slices.Concat(subjects, p.config.Agents.RemoteAgents(), []presence.Subject{presence.AllExecutors})
 	}
-	heard, err := h.config.Backend.PeerReports(ctx, subjects)
+
+	reports, err := p.config.Backend.PeerReports(ctx, subjects)
 	if err != nil {
 		return err
 	}
 	for _, subject := range subjects {
 		if subject == presence.AllExecutors {
-			h.config.Executors.Hear(heard.Executors)
+			p.config.Executors.SetRemote(reports.Executors)
 		} else {
-			h.config.Agents.Hear(subject, heard)
+			p.config.Agents.ApplyPeerReports(subject, reports)
 		}
 	}
 	return nil
