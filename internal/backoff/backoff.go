@@ -1,5 +1,5 @@
-// Package backoff paces the tries of whoever needs the controller. It is not
-// offered to other programs.
+// Package backoff paces the repeated tries of whoever needs the controller or its database. Begin
+// with Backoff. It is not offered to other programs.
 package backoff
 
 import (
@@ -8,34 +8,42 @@ import (
 	"time"
 )
 
-const first = 50 * time.Millisecond
+const firstPause = 50 * time.Millisecond
 
-// Backoff is a pause that doubles up to a limit. It has jitter, so that many
-// clients do not come back at once.
+// Backoff is a pause that doubles with each try, up to a limit. Each wait takes between half of the
+// pause and all of it, so that many clients do not come back at once.
+//
+// Make one with Redial or Retry, for the use of one goroutine.
 type Backoff struct {
-	next, limit time.Duration
+	pause    time.Duration
+	maxPause time.Duration
 }
 
-// Redial returns the pause between the tries of a standing stream.
-func Redial() Backoff { return Backoff{next: first, limit: 10 * time.Second} }
+// Redial returns the back-off for opening a long-lived stream again.
+func Redial() Backoff {
+	return Backoff{pause: firstPause, maxPause: 10 * time.Second}
+}
 
-// Retry returns the pause between the tries of a call.
-func Retry() Backoff { return Backoff{next: first, limit: time.Second} }
+// Retry returns the back-off for repeating a single call.
+func Retry() Backoff {
+	return Backoff{pause: firstPause, maxPause: time.Second}
+}
 
-// Wait pauses, and reports whether ctx still lives.
-func (b *Backoff) Wait(ctx context.Context) bool {
+// Wait pauses before the next try. It returns false, without finishing the pause, if ctx has ended.
+func (b *Backoff) Wait(ctx context.Context) (tryAgain bool) {
+	half := b.pause / 2
 	select {
-	case <-time.After(b.next/2 + rand.N(b.next/2)):
+	case <-time.After(half + rand.N(half)):
 	case <-ctx.Done():
 	}
-	b.next = min(2*b.next, b.limit)
+	b.pause = min(2*b.pause, b.maxPause)
 	return ctx.Err() == nil
 }
 
-// Held starts again from the shortest pause if a stream stood for longer than
-// the next. One that drops at once keeps backing off.
-func (b *Backoff) Held(stood time.Duration) {
-	if stood > b.next {
-		b.next = first
+// Held goes back to the shortest pause if a stream has stayed open for longer than the next pause
+// would be. A stream that drops at once thus keeps backing off.
+func (b *Backoff) Held(streamLifetime time.Duration) {
+	if streamLifetime > b.pause {
+		b.pause = firstPause
 	}
 }

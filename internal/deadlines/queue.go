@@ -1,5 +1,5 @@
-// Package deadlines keeps many deadlines behind one timer. It is not offered to
-// other programs.
+// Package deadlines keeps many deadlines in order, so that a worker needs only one timer for them
+// all. Begin with Queue. It is not offered to other programs.
 package deadlines
 
 import (
@@ -7,88 +7,108 @@ import (
 	"time"
 )
 
-// Queue holds at most one time for each key. The zero value is empty.
+// Queue holds at most one deadline for each key. The zero value is empty, and ready for the use of
+// one goroutine.
 type Queue[K comparable] struct {
-	order order[K]
-	items map[K]*item[K]
+	byTime entryHeap[K]
+	byKey  map[K]*entry[K]
 }
 
-type item[K comparable] struct {
-	key   K
-	at    time.Time
-	place int
+// An entry is the deadline of one key.
+type entry[K comparable] struct {
+	key      K
+	deadline time.Time
+
+	// heapIndex is where the entry is in byTime, so that it can be removed without a search.
+	heapIndex int
 }
 
-// Set gives a key a time, in place of any that it had.
-func (a *Queue[K]) Set(key K, at time.Time) {
-	a.Cancel(key)
-	if a.items == nil {
-		a.items = map[K]*item[K]{}
+// Set gives a key a deadline, in place of any that it had.
+func (q *Queue[K]) Set(key K, deadline time.Time) {
+	q.Cancel(key)
+	if q.byKey == nil {
+		q.byKey = map[K]*entry[K]{}
 	}
-	a.items[key] = &item[K]{key: key, at: at}
-	heap.Push(&a.order, a.items[key])
+	added := &entry[K]{key: key, deadline: deadline}
+	q.byKey[key] = added
+	heap.Push(&q.byTime, added)
 }
 
-// Cancel drops a key's time, if it has one.
-func (a *Queue[K]) Cancel(key K) {
-	if it, ok := a.items[key]; ok {
-		heap.Remove(&a.order, it.place)
-		delete(a.items, key)
+// Cancel removes a key's deadline, if it has one.
+func (q *Queue[K]) Cancel(key K) {
+	removed, ok := q.byKey[key]
+	if !ok {
+		return
 	}
+	heap.Remove(&q.byTime, removed.heapIndex)
+	delete(q.byKey, key)
 }
 
-// Len returns how many keys have a time.
-func (a *Queue[K]) Len() int { return len(a.order) }
+// Len returns how many keys have a deadline.
+func (q *Queue[K]) Len() int {
+	return len(q.byTime)
+}
 
-// Next returns the earliest time, or the zero time if there is none.
-func (a *Queue[K]) Next() time.Time {
-	if len(a.order) == 0 {
+// Next returns the earliest deadline, or the zero time if there is none.
+func (q *Queue[K]) Next() time.Time {
+	if q.Len() == 0 {
 		return time.Time{}
 	}
-	return a.order[0].at
+	return q.byTime[0].deadline
 }
 
-// Due drops and returns the keys whose time is not after now, earliest first.
-func (a *Queue[K]) Due(now time.Time) []K {
-	var due []K
-	for len(a.order) > 0 && !a.order[0].at.After(now) {
-		due = append(due, a.order[0].key)
-		a.Cancel(a.order[0].key)
+// Due removes and returns the keys whose deadlines are now or earlier, the earliest first.
+func (q *Queue[K]) Due(now time.Time) []K {
+	var keys []K
+	for q.Len() > 0 && !q.Next().After(now) {
+		earliest := q.byTime[0].key
+		keys = append(keys, earliest)
+		q.Cancel(earliest)
 	}
-	return due
-}
-
-// Drain drops and returns every key.
-func (a *Queue[K]) Drain() []K {
-	keys := make([]K, len(a.order))
-	for i, it := range a.order {
-		keys[i] = it.key
-	}
-	*a = Queue[K]{}
 	return keys
 }
 
-// order implements heap.Interface.
-type order[K comparable] []*item[K]
-
-func (o *order[K]) Len() int           { return len(*o) }
-func (o *order[K]) Less(i, j int) bool { return (*o)[i].at.Before((*o)[j].at) }
-
-func (o *order[K]) Swap(i, j int) {
-	items := *o
-	items[i], items[j] = items[j], items[i]
-	items[i].place, items[j].place = i, j
+// Drain removes and returns every key, in no particular order.
+func (q *Queue[K]) Drain() []K {
+	keys := make([]K, q.Len())
+	for i, entry := range q.byTime {
+		keys[i] = entry.key
+	}
+	*q = Queue[K]{}
+	return keys
 }
 
-func (o *order[K]) Push(x any) {
-	it := x.(*item[K])
-	it.place = len(*o)
-	*o = append(*o, it)
+// entryHeap implements heap.Interface, with the earliest deadline at index 0. It keeps the heapIndex
+// of each entry up to date.
+type entryHeap[K comparable] []*entry[K]
+
+func (h *entryHeap[K]) Len() int {
+	return len(*h)
 }
 
-func (o *order[K]) Pop() any {
-	last := len(*o) - 1
-	it := (*o)[last]
-	(*o)[last], *o = nil, (*o)[:last]
-	return it
+func (h *entryHeap[K]) Less(i, j int) bool {
+	entries := *h
+	return entries[i].deadline.Before(entries[j].deadline)
+}
+
+func (h *entryHeap[K]) Swap(i, j int) {
+	entries := *h
+	entries[i], entries[j] = entries[j], entries[i]
+	entries[i].heapIndex = i
+	entries[j].heapIndex = j
+}
+
+func (h *entryHeap[K]) Push(value any) {
+	added := value.(*entry[K])
+	added.heapIndex = len(*h)
+	*h = append(*h, added)
+}
+
+func (h *entryHeap[K]) Pop() any {
+	entries := *h
+	last := len(entries) - 1
+	removed := entries[last]
+	entries[last] = nil // Otherwise the slice's array would keep the entry alive.
+	*h = entries[:last]
+	return removed
 }

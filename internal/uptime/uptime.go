@@ -1,8 +1,8 @@
-// Package uptime tells since when this process has run without a break. It is not offered
-// to other programs.
+// Package uptime tells since when this process has run without a break. Begin with Clock. It is not
+// offered to other programs.
 //
-// A controller that was frozen, or whose host was suspended, heard nothing meanwhile. Its
-// deadlines therefore begin anew when it wakes, as they do when it starts.
+// A controller that was frozen, or whose host was suspended, has heard nothing meanwhile. So its
+// deadlines begin anew when it resumes, as they do when it starts.
 package uptime
 
 import (
@@ -12,29 +12,26 @@ import (
 )
 
 const (
-	// beatInterval is how often a running process leaves a sign of life.
-	beatInterval = time.Second
+	tickInterval = time.Second
 
-	// longestGap is the longest time without such a sign that still counts as running.
-	longestGap = 3 * time.Second
+	// maxTickGap is the longest time after a tick that still counts as running.
+	maxTickGap = 3 * time.Second
 )
 
-// Clock notices the times in which the process did not run. It notices none unless Run is
-// called. The zero value is ready for use.
+// Clock notices the times in which the process did not run, as gaps between its own ticks. It notices
+// none unless Run is called. The zero value is ready to use.
 type Clock struct {
-	mu sync.Mutex
-
-	// lastBeat is on the wall clock, since the monotonic one stands still in a suspended host.
-	lastBeat time.Time
-	thawed   time.Time
+	mu        sync.Mutex
+	lastTick  time.Time
+	resumedAt time.Time
 }
 
-// Run leaves signs of life until ctx ends.
+// Run ticks at once, and then every second until ctx ends.
 func (c *Clock) Run(ctx context.Context) {
-	ticker := time.NewTicker(beatInterval)
+	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
 	for {
-		c.beat()
+		c.tick()
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
@@ -43,25 +40,33 @@ func (c *Clock) Run(ctx context.Context) {
 	}
 }
 
-func (c *Clock) beat() {
+func (c *Clock) tick() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	now := time.Now().Round(0)
+	now := wallClockNow()
 	c.noticeGap(now)
-	c.lastBeat = now
+	c.lastTick = now
 }
 
-// Thawed returns when the process last woke from a freeze, or the zero time if it never has.
+// Thawed returns when the process last resumed after a freeze, or the zero time if it never has.
 func (c *Clock) Thawed() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// On waking, all timers that are due fire at once. The caller may come before the next beat.
-	c.noticeGap(time.Now().Round(0))
-	return c.thawed
+	// When a process resumes, all timers that are due fire at once. The caller's may come before the
+	// clock's own, so the gap is looked for here too.
+	c.noticeGap(wallClockNow())
+	return c.resumedAt
 }
 
 func (c *Clock) noticeGap(now time.Time) {
-	if !c.lastBeat.IsZero() && now.Sub(c.lastBeat) > longestGap {
-		c.thawed = now
+	hasTicked := !c.lastTick.IsZero()
+	if hasTicked && now.Sub(c.lastTick) > maxTickGap {
+		c.resumedAt = now
 	}
+}
+
+// wallClockNow returns the time without its monotonic reading, which stands still while the host is
+// suspended.
+func wallClockNow() time.Time {
+	return time.Now().Round(0)
 }

@@ -6,33 +6,45 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/croftworks/croft/internal/uptime"
 )
 
-func TestAFreezeIsNoticedBeforeTheNextBeat(t *testing.T) {
+// runFor runs a clock for a time. From then on the process seems to be frozen.
+func runFor(t *testing.T, clock *uptime.Clock, duration time.Duration) {
+	ctx, cancel := context.WithTimeout(t.Context(), duration)
+	defer cancel()
+	clock.Run(ctx)
+}
+
+func TestAGapOfOverThreeSecondsIsNoticedBeforeTheNextTick(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var clock uptime.Clock
-		runFor := func(d time.Duration) {
-			ctx, cancel := context.WithTimeout(t.Context(), d)
-			defer cancel()
-			clock.Run(ctx)
-		}
+		runFor(t, &clock, time.Minute+500*time.Millisecond)
 
-		runFor(time.Hour)
-		time.Sleep(time.Second)
-		if thawed := clock.Thawed(); !thawed.IsZero() {
-			t.Fatalf("a process that ran all the time was thawed at %v", thawed)
-		}
+		time.Sleep(2500 * time.Millisecond)
+		assert.Zero(t, clock.Thawed())
 
-		time.Sleep(5 * time.Minute)
-		woke := time.Now()
-		if thawed := clock.Thawed(); !thawed.Equal(woke) {
-			t.Fatalf("on waking at %v, it was thawed at %v", woke, thawed)
-		}
-
-		runFor(time.Hour)
-		if thawed := clock.Thawed(); !thawed.Equal(woke) {
-			t.Fatalf("an hour after waking at %v, it was thawed at %v", woke, thawed)
-		}
+		time.Sleep(time.Nanosecond)
+		assert.WithinDuration(t, time.Now(), clock.Thawed(), 0)
 	})
+}
+
+func TestAFreezeIsRememberedThoughNobodyAskedAtTheTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var clock uptime.Clock
+		runFor(t, &clock, time.Minute)
+		time.Sleep(5 * time.Minute)
+
+		resumed := time.Now()
+		runFor(t, &clock, time.Minute)
+
+		assert.WithinDuration(t, resumed, clock.Thawed(), 0)
+	})
+}
+
+func TestAClockThatHasNeverRunNoticesNothing(t *testing.T) {
+	var clock uptime.Clock
+	assert.Zero(t, clock.Thawed())
 }
