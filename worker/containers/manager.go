@@ -1,5 +1,6 @@
-// Package containers starts a container provisioner when a machine is first asked
-// for a type of container. It is not offered to other programs.
+// Package containers runs a provisioner on a machine for each type of container that the machine has
+// been asked for. A machine without containers thus runs none. Begin with Manager.
+// It is not offered to other programs.
 package containers
 
 import (
@@ -18,7 +19,7 @@ import (
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
-// Backend is the record of the agent's own machine.
+// Backend is the controller's record of the agent's own machine.
 type Backend interface {
 	WatchSelf() watcher.Notify
 	Self(ctx context.Context) (provision.Self, error)
@@ -26,9 +27,12 @@ type Backend interface {
 
 // Config is what a manager needs.
 type Config struct {
-	Backend        Backend
+	Backend Backend
+
+	// NewProvisioner starts the provisioner of one type. It is called again after each failure.
 	NewProvisioner func(machine.ContainerType) (worker.Worker, error)
-	Logger         loggo.Logger
+
+	Logger loggo.Logger
 }
 
 // Validate reports what is missing from the config.
@@ -39,7 +43,8 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// Manager is the worker that supervises a machine's container provisioners.
+// Manager is the worker that supervises a machine's container provisioners. A provisioner that has
+// been started stays for as long as the manager does.
 type Manager struct {
 	catacomb     catacomb.Catacomb
 	config       Config
@@ -56,13 +61,16 @@ func NewManager(config Config) (*Manager, error) {
 		return nil, errors.Trace(err)
 	}
 	m := &Manager{config: config, provisioners: provisioners}
-	return m, loop.Start(&m.catacomb, m.loop)
+	if err := loop.Start(&m.catacomb, m.loop); err != nil {
+		return nil, err
+	}
+	return m, nil
 }
 
 // Kill asks the manager and its provisioners to stop.
 func (m *Manager) Kill() { m.catacomb.Kill(nil) }
 
-// Wait returns once they have.
+// Wait returns once the manager and its provisioners have stopped.
 func (m *Manager) Wait() error { return m.catacomb.Wait() }
 
 // Describe returns the provisioners.
@@ -73,16 +81,22 @@ func (m *Manager) loop(ctx context.Context) error {
 		return errors.Trace(err)
 	}
 	return loop.Follow(&m.catacomb, m.config.Backend.WatchSelf(), func([]struct{}) error {
-		self, err := m.config.Backend.Self(ctx)
-		if err != nil {
-			return errors.Annotate(err, "cannot read the machine")
-		}
-		for _, kind := range self.ContainerTypes {
-			manifold := engine.Alone(func() (worker.Worker, error) { return m.config.NewProvisioner(kind) })
-			if err := m.provisioners.Install(string(kind)+"-provisioner", manifold); err != nil {
-				return errors.Trace(err)
-			}
-		}
-		return nil
+		return m.startMissingProvisioners(ctx)
 	})
+}
+
+func (m *Manager) startMissingProvisioners(ctx context.Context) error {
+	self, err := m.config.Backend.Self(ctx)
+	if err != nil {
+		return errors.Annotate(err, "cannot read the machine")
+	}
+	for _, containerType := range self.ContainerTypes {
+		manifold := engine.Alone(func() (worker.Worker, error) { return m.config.NewProvisioner(containerType) })
+
+		// Install does nothing for a provisioner that the engine has.
+		if err := m.provisioners.Install(string(containerType)+"-provisioner", manifold); err != nil {
+			return errors.Trace(err)
+		}
+	}
+	return nil
 }

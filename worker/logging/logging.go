@@ -1,9 +1,13 @@
-// Package logging makes an agent's log levels follow logging-config. It is not
-// offered to other programs.
+// Package logging makes an agent's log levels follow its model's logging-config. It is not offered
+// to other programs.
+//
+// It is the smallest worker, and so the one to copy: a Backend, a Config, a constructor, and a loop
+// that reads the truth again on each event of a watcher.
 package logging
 
 import (
 	"context"
+	"maps"
 
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
@@ -16,14 +20,17 @@ import (
 
 // Backend is the record of a model.
 type Backend interface {
+	// WatchSettings says when the model's config may have changed.
 	WatchSettings() watcher.Notify
 	Info(ctx context.Context) (inventory.Model, error)
 }
 
-// Config is what a follower needs.
+// Config is what the worker needs.
 type Config struct {
 	Backend Backend
-	Logs    *loggo.Context
+
+	// Logs has the loggers whose levels are set.
+	Logs *loggo.Context
 }
 
 // Validate reports what is missing from the config.
@@ -34,50 +41,70 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// Follower is the worker that sets the levels.
+// Follower is the worker that sets the log levels.
 type Follower struct {
 	catacomb catacomb.Catacomb
 	config   Config
-	applied  string
+
+	// applied is the value of logging-config that is in force.
+	applied string
 }
 
-// New starts a follower.
+// New starts the worker.
 func New(config Config) (*Follower, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	f := &Follower{config: config}
-	return f, loop.Start(&f.catacomb, func(ctx context.Context) error {
-		return loop.Follow(&f.catacomb, config.Backend.WatchSettings(), func([]struct{}) error { return f.apply(ctx) })
+	w := &Follower{config: config}
+	if err := loop.Start(&w.catacomb, w.loop); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// Kill asks the worker to stop.
+func (w *Follower) Kill() { w.catacomb.Kill(nil) }
+
+// Wait returns once the worker has stopped.
+func (w *Follower) Wait() error { return w.catacomb.Wait() }
+
+func (w *Follower) loop(ctx context.Context) error {
+	return loop.Follow(&w.catacomb, w.config.Backend.WatchSettings(), func([]struct{}) error {
+		return w.updateLevels(ctx)
 	})
 }
 
-// Kill asks the follower to stop.
-func (f *Follower) Kill() { f.catacomb.Kill(nil) }
-
-// Wait returns once the follower has stopped.
-func (f *Follower) Wait() error { return f.catacomb.Wait() }
-
-func (f *Follower) apply(ctx context.Context) error {
-	m, err := f.config.Backend.Info(ctx)
-	if err != nil || m.Config.Logging == f.applied {
+func (w *Follower) updateLevels(ctx context.Context) error {
+	model, err := w.config.Backend.Info(ctx)
+	if err != nil {
 		return errors.Annotate(err, "cannot read the model's config")
 	}
-	levels, err := loggo.ParseConfigString(m.Config.Logging)
+	wanted := model.Config.Logging
+	if wanted == w.applied {
+		return nil
+	}
+	wantedLevels, err := loggo.ParseConfigString(wanted)
 	if err != nil {
 		return errors.Trace(err)
 	}
-	// Resetting every level first would lose the lines that are logged meanwhile.
-	next := loggo.Config{}
-	for module := range f.config.Logs.Config() {
-		next[module] = loggo.UNSPECIFIED
-	}
-	next[""] = loggo.INFO
-	for module, level := range levels {
-		next[module] = level
-	}
-	f.config.Logs.ApplyConfig(next)
-	f.applied = m.Config.Logging
-	f.config.Logs.GetLogger("croft.logging").Debugf("logging-config is now %s", f.applied)
+
+	logs := w.config.Logs
+	logs.ApplyConfig(replacementLevels(logs.Config(), wantedLevels))
+	w.applied = wanted
+	logs.GetLogger("croft.logging").Debugf("logging-config is now %s", wanted)
 	return nil
+}
+
+// replacementLevels returns the config that takes loggers from their current levels to exactly the
+// wanted ones, in one step. Resetting all levels first would lose the lines logged in between.
+func replacementLevels(current, wanted loggo.Config) loggo.Config {
+	const rootModule = ""
+
+	levels := loggo.Config{}
+	for module := range current {
+		levels[module] = loggo.UNSPECIFIED // The module then inherits its parent's level.
+	}
+	levels[rootModule] = loggo.INFO
+	maps.Copy(levels, wanted)
+	return levels
 }

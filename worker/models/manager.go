@@ -1,4 +1,5 @@
-// Package models runs the workers of each model. It is not offered to other programs.
+// Package models runs the workers of each model that a controller holds. Begin with
+// Manager.reconcile. It is not offered to other programs.
 package models
 
 import (
@@ -22,9 +23,14 @@ import (
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
+// restartDelay is the pause before a model's worker that has failed is started again.
+const restartDelay = time.Second
+
 // Backend is the record of the models.
 type Backend interface {
 	WatchModels(ctx context.Context) (watcher.Watcher[model.UUID], error)
+
+	// HeldModels lists every model, each with the controller that holds it, if any does.
 	HeldModels(ctx context.Context) ([]inventory.HeldModel, error)
 }
 
@@ -35,10 +41,11 @@ type Config struct {
 	// Self is the controller whose models are run.
 	Self peer.Name
 
-	// NewModel starts the worker that supervises all of a model's.
+	// NewModel starts the one worker that supervises all the workers of a model.
 	NewModel func(inventory.HeldModel) (worker.Worker, error)
 
-	// Removed is told of each model whose removal has ended.
+	// Removed is called for each model that was running here and no longer exists, once its workers
+	// have stopped.
 	Removed func(context.Context, inventory.Model)
 }
 
@@ -54,14 +61,21 @@ func (c Config) Validate() error {
 type Manager struct {
 	catacomb catacomb.Catacomb
 	config   Config
-	runner   *worker.Runner
 
+	// runner restarts the children, which it knows by their models' UUIDs.
+	runner *worker.Runner
+
+	// mu guards the map, and the fields of its values.
 	mu       sync.Mutex
 	children map[model.UUID]*child
 }
 
+// A child is the worker of one model.
 type child struct {
-	model  inventory.HeldModel
+	// model is as it was when the child was added.
+	model inventory.HeldModel
+
+	// worker is what the latest of the child's starts returned.
 	worker worker.Worker
 	starts int
 }
@@ -72,97 +86,143 @@ func NewManager(config Config) (*Manager, error) {
 		return nil, errors.Trace(err)
 	}
 	m := &Manager{
-		config: config, children: map[model.UUID]*child{},
-		runner: worker.NewRunner(worker.RunnerParams{IsFatal: engine.Fatal, RestartDelay: time.Second}),
+		config:   config,
+		runner:   worker.NewRunner(worker.RunnerParams{IsFatal: engine.Fatal, RestartDelay: restartDelay}),
+		children: map[model.UUID]*child{},
 	}
-	return m, loop.Start(&m.catacomb, m.loop)
+	if err := loop.Start(&m.catacomb, m.loop); err != nil {
+		return nil, err
+	}
+	return m, nil
 }
 
 // Kill asks the manager and the workers of all models to stop.
 func (m *Manager) Kill() { m.catacomb.Kill(nil) }
 
-// Wait returns once they have.
+// Wait returns once the manager and the workers of all models have stopped.
 func (m *Manager) Wait() error { return m.catacomb.Wait() }
 
 func (m *Manager) loop(ctx context.Context) error {
 	if err := m.catacomb.Add(m.runner); err != nil {
 		return errors.Trace(err)
 	}
-	models, err := m.config.Backend.WatchModels(ctx)
+	changes, err := m.config.Backend.WatchModels(ctx)
 	if err != nil {
 		return errors.Annotate(err, "cannot watch models")
 	}
-	return loop.Follow(&m.catacomb, models, func([]model.UUID) error { return m.reconcile(ctx) })
+	return loop.Follow(&m.catacomb, changes, func([]model.UUID) error {
+		return m.reconcile(ctx)
+	})
 }
 
+// reconcile makes the children match the models that this controller holds.
 func (m *Manager) reconcile(ctx context.Context) error {
-	holdings, err := m.config.Backend.HeldModels(ctx)
+	models, err := m.config.Backend.HeldModels(ctx)
 	if err != nil {
 		return errors.Annotate(err, "cannot read models")
 	}
-	for uuid, c := range m.snapshot() {
-		i := slices.IndexFunc(holdings, func(h inventory.HeldModel) bool { return h.UUID == uuid })
-		if i >= 0 && holdings[i].Fence == c.model.Fence {
-			continue
-		}
-		m.change(func() { delete(m.children, uuid) })
-		if err := m.runner.StopAndRemoveWorker(string(uuid), m.catacomb.Dying()); err != nil && !errors.Is(err, errors.NotFound) {
-			return errors.Annotatef(err, "cannot stop model %q", c.model.Name)
-		}
-		if i < 0 {
-			m.config.Removed(ctx, c.model.Model)
-		}
+	if err := m.stopOutdatedChildren(ctx, models); err != nil {
+		return err
 	}
-	running := m.snapshot()
-	for _, h := range holdings {
-		if _, ok := running[h.UUID]; ok || h.Holder != m.config.Self {
+	return m.startMissingChildren(models)
+}
+
+// stopOutdatedChildren stops the child of each model that is gone, or whose fence has risen. A
+// fence rises whenever a model's workers must start anew, as when the model moves to another
+// controller. The old workers' writes are refused from then on.
+func (m *Manager) stopOutdatedChildren(ctx context.Context, models []inventory.HeldModel) error {
+	fences := map[model.UUID]int64{}
+	for _, held := range models {
+		fences[held.UUID] = held.Fence
+	}
+
+	for uuid, child := range m.copyOfChildren() {
+		fence, exists := fences[uuid]
+		if exists && fence == child.model.Fence {
 			continue
 		}
-		if err := m.start(h); err != nil {
-			return errors.Annotatef(err, "cannot start model %q", h.Name)
+		if err := m.stopChild(uuid); err != nil {
+			return errors.Annotatef(err, "cannot stop model %q", child.model.Name)
+		}
+		if !exists {
+			m.config.Removed(ctx, child.model.Model)
 		}
 	}
 	return nil
 }
 
-func (m *Manager) start(info inventory.HeldModel) error {
-	c := &child{model: info}
-	m.change(func() { m.children[info.UUID] = c })
-	return m.runner.StartWorker(string(info.UUID), func() (worker.Worker, error) {
-		w, err := m.config.NewModel(info)
-		m.change(func() { c.worker, c.starts = w, c.starts+1 })
-		return w, err
+func (m *Manager) stopChild(uuid model.UUID) error {
+	m.mu.Lock()
+	delete(m.children, uuid)
+	m.mu.Unlock()
+
+	err := m.runner.StopAndRemoveWorker(string(uuid), m.catacomb.Dying())
+	if errors.Is(err, errors.NotFound) {
+		return nil // The child has ended by itself.
+	}
+	return err
+}
+
+func (m *Manager) startMissingChildren(models []inventory.HeldModel) error {
+	children := m.copyOfChildren()
+	for _, held := range models {
+		_, hasChild := children[held.UUID]
+		if hasChild || held.Holder != m.config.Self {
+			continue
+		}
+		if err := m.startChild(held); err != nil {
+			return errors.Annotatef(err, "cannot start model %q", held.Name)
+		}
+	}
+	return nil
+}
+
+func (m *Manager) startChild(held inventory.HeldModel) error {
+	added := &child{model: held}
+	m.mu.Lock()
+	m.children[held.UUID] = added
+	m.mu.Unlock()
+
+	// The runner calls this function for the first start, and for each restart.
+	return m.runner.StartWorker(string(held.UUID), func() (worker.Worker, error) {
+		started, err := m.config.NewModel(held)
+
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		added.worker = started
+		added.starts++
+		return started, err
 	})
 }
 
-func (m *Manager) change(fn func()) {
+func (m *Manager) copyOfChildren() map[model.UUID]child {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	fn()
-}
-
-func (m *Manager) snapshot() map[model.UUID]child {
-	children := map[model.UUID]child{}
-	m.change(func() {
-		for uuid, c := range m.children {
-			children[uuid] = *c
-		}
-	})
+	children := make(map[model.UUID]child, len(m.children))
+	for uuid, child := range m.children {
+		children[uuid] = *child
+	}
 	return children
 }
 
-// Describe returns the workers of each model.
+// Describe returns the workers of each model, in the order of the models' names.
 func (m *Manager) Describe() report.Worker {
-	var tree report.Worker
 	byName := func(a, b child) int { return strings.Compare(a.model.Name, b.model.Name) }
-	for _, c := range slices.SortedFunc(maps.Values(m.snapshot()), byName) {
-		w := report.Worker{State: "starting"}
-		if describer, ok := c.worker.(report.Describer); ok {
-			w = describer.Describe()
-			w.State = "started"
-		}
-		w.Name, w.Restarts = c.model.Name, max(0, c.starts-1)
-		tree.Workers = append(tree.Workers, w)
+
+	var tree report.Worker
+	for _, child := range slices.SortedFunc(maps.Values(m.copyOfChildren()), byName) {
+		tree.Workers = append(tree.Workers, child.describe())
 	}
 	return tree
+}
+
+func (c child) describe() report.Worker {
+	description := report.Worker{State: "starting"}
+	if describer, ok := c.worker.(report.Describer); ok {
+		description = describer.Describe()
+		description.State = "started"
+	}
+	description.Name = c.model.Name
+	description.Restarts = max(0, c.starts-1)
+	return description
 }

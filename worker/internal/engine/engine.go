@@ -1,5 +1,9 @@
-// Package engine is a dependency.Engine with Croft's delays, and with a report
-// that remembers why each worker last failed.
+// Package engine supervises a set of workers. It wraps the dependency engine of the library
+// juju/worker, with Croft's restart delays and a report that remembers why each worker last failed.
+// It has nothing to do with the engines that run jobs, OpenTofu and Terraform.
+//
+// Begin with Engine. Each worker is described by a manifold, which says how to start the worker and
+// which others it depends on.
 package engine
 
 import (
@@ -18,37 +22,54 @@ import (
 	"github.com/croftworks/croft/core/report"
 )
 
-// Engine restarts each worker that fails, with back-off, and only those that
-// depend on it besides.
+// A worker that fails is restarted after firstRestartDelay. The delay doubles up to maxRestartDelay,
+// and begins anew once the worker has run for stableUptime.
+const (
+	firstRestartDelay = 100 * time.Millisecond
+	maxRestartDelay   = 30 * time.Second
+	stableUptime      = time.Minute
+)
+
+// Engine restarts a worker that fails, together with the workers that depend on it. All others keep
+// running.
 type Engine struct {
 	engine *dependency.Engine
 
+	// mu guards the map, and the fields of its values.
 	mu      sync.Mutex
-	members map[string]*member
+	workers map[string]*workerRecord
 }
 
-// A member is what the engine's own report forgets at each restart.
-type member struct {
-	worker    worker.Worker
+// A workerRecord is what Describe needs of a worker, and the library's report does not give.
+type workerRecord struct {
+	// running is nil between the worker's starts.
+	running worker.Worker
+
+	// lastError outlives the worker's restarts.
 	lastError string
 }
 
 // New starts an engine that has no workers yet.
 func New(logger loggo.Logger) (*Engine, error) {
 	engine, err := dependency.NewEngine(dependency.EngineConfig{
-		IsFatal:    Fatal,
-		WorstError: func(first, _ error) error { return first },
-		ErrorDelay: 100 * time.Millisecond, BounceDelay: time.Millisecond,
-		BackoffFactor: 2, BackoffResetTime: time.Minute, MaxDelay: 30 * time.Second,
-		Clock: clock.WallClock, Metrics: dependency.DefaultMetrics(), Logger: logger,
+		IsFatal:          Fatal,
+		WorstError:       func(first, _ error) error { return first },
+		ErrorDelay:       firstRestartDelay,
+		BackoffFactor:    2,
+		MaxDelay:         maxRestartDelay,
+		BackoffResetTime: stableUptime,
+		BounceDelay:      time.Millisecond, // For a worker that restarts because its dependency has.
+		Clock:            clock.WallClock,
+		Metrics:          dependency.DefaultMetrics(),
+		Logger:           logger,
 	})
 	if err != nil {
 		return nil, errors.Trace(err)
 	}
-	return &Engine{engine: engine, members: map[string]*member{}}, nil
+	return &Engine{engine: engine, workers: map[string]*workerRecord{}}, nil
 }
 
-// Start starts an engine with workers.
+// Start starts an engine with a worker for each manifold.
 func Start(logger loggo.Logger, manifolds dependency.Manifolds) (*Engine, error) {
 	e, err := New(logger)
 	if err != nil {
@@ -61,102 +82,106 @@ func Start(logger loggo.Logger, manifolds dependency.Manifolds) (*Engine, error)
 	return e, nil
 }
 
-// Fatal reports whether an error is one that no restart could mend.
+// Fatal reports whether a worker's error ends the whole engine, because no restart could mend it.
+// That is so when the controller's writes are fenced off, because another has taken its place.
 func Fatal(err error) bool {
 	return errors.Is(err, provision.ErrFenced)
-}
-
-// Alone returns the manifold of a worker that depends on no other.
-func Alone[W worker.Worker](start func() (W, error)) dependency.Manifold {
-	return dependency.Manifold{Start: func(dependency.Context) (worker.Worker, error) { return asWorker(start()) }}
-}
-
-// Using returns the manifold of a worker that is given the worker of another.
-func Using[Input, W worker.Worker](input string, start func(Input) (W, error)) dependency.Manifold {
-	return dependency.Manifold{Inputs: []string{input}, Start: func(c dependency.Context) (worker.Worker, error) {
-		var in worker.Worker
-		if err := c.Get(input, &in); err != nil {
-			return nil, errors.Trace(err)
-		}
-		return asWorker(start(in.(Input)))
-	}}
-}
-
-func asWorker[W worker.Worker](w W, err error) (worker.Worker, error) {
-	if err != nil {
-		return nil, err
-	}
-	return w, nil
-}
-
-// Install adds a worker, unless the engine has one of that name.
-func (e *Engine) Install(name string, manifold dependency.Manifold) error {
-	var m *member
-	e.change(func() {
-		if e.members[name] == nil {
-			m = &member{}
-			e.members[name] = m
-		}
-	})
-	if m == nil {
-		return nil
-	}
-	start, filter := manifold.Start, manifold.Filter
-	manifold.Start = func(c dependency.Context) (worker.Worker, error) {
-		w, err := start(c)
-		e.change(func() { m.worker = w })
-		return w, err
-	}
-	manifold.Filter = func(err error) error {
-		e.change(func() {
-			m.worker = nil
-			if err != nil && !errors.Is(err, dependency.ErrMissing) {
-				m.lastError = err.Error()
-			}
-		})
-		if filter != nil {
-			return filter(err)
-		}
-		return err
-	}
-	manifold.Output = func(in worker.Worker, out any) error {
-		*out.(*worker.Worker) = in
-		return nil
-	}
-	return errors.Trace(e.engine.Install(name, manifold))
-}
-
-func (e *Engine) change(fn func()) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	fn()
 }
 
 // Kill asks the engine and its workers to stop.
 func (e *Engine) Kill() { e.engine.Kill() }
 
-// Wait returns once they have.
+// Wait returns once the engine and its workers have stopped.
 func (e *Engine) Wait() error { return e.engine.Wait() }
 
-// Describe returns the engine's workers.
+// Install adds a worker. It does nothing if the engine has a worker of that name.
+func (e *Engine) Install(name string, manifold dependency.Manifold) error {
+	record, isNew := e.addRecord(name)
+	if !isNew {
+		return nil
+	}
+
+	observed := manifold
+	observed.Start = func(dependencies dependency.Context) (worker.Worker, error) {
+		started, err := manifold.Start(dependencies)
+		e.noteStart(record, started)
+		return started, err
+	}
+	// The library calls Filter with the error of each start that fails, and of each worker that ends.
+	observed.Filter = func(err error) error {
+		e.noteEnd(record, err)
+		if manifold.Filter != nil {
+			return manifold.Filter(err)
+		}
+		return err
+	}
+	observed.Output = outputWorkerItself
+	return errors.Trace(e.engine.Install(name, observed))
+}
+
+func (e *Engine) addRecord(name string) (_ *workerRecord, isNew bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.workers[name] != nil {
+		return nil, false
+	}
+	record := &workerRecord{}
+	e.workers[name] = record
+	return record, true
+}
+
+func (e *Engine) noteStart(record *workerRecord, started worker.Worker) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	record.running = started
+}
+
+func (e *Engine) noteEnd(record *workerRecord, err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	record.running = nil
+
+	// Waiting for a dependency is no failure of this worker.
+	if err != nil && !errors.Is(err, dependency.ErrMissing) {
+		record.lastError = err.Error()
+	}
+}
+
+func (e *Engine) copyOfRecord(name string) workerRecord {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return *e.workers[name]
+}
+
+// Describe returns the engine's workers, in the order of their names.
 func (e *Engine) Describe() report.Worker {
+	// The library reports in nested maps without types.
 	manifolds, _ := e.engine.Report()[dependency.KeyManifolds].(map[string]any)
+
 	var tree report.Worker
 	for _, name := range slices.Sorted(maps.Keys(manifolds)) {
-		var m member
-		e.change(func() { m = *e.members[name] })
-		var w report.Worker
-		if describer, ok := m.worker.(report.Describer); ok {
-			w = describer.Describe()
-		}
 		facts, _ := manifolds[name].(map[string]any)
+		state, _ := facts[dependency.KeyState].(string)
 		starts, _ := facts[dependency.KeyStartCount].(int)
-		w.State, _ = facts[dependency.KeyState].(string)
-		w.Name, w.Restarts = name, max(0, starts-1)
-		if w.LastError == "" {
-			w.LastError = m.lastError
-		}
-		tree.Workers = append(tree.Workers, w)
+
+		description := e.copyOfRecord(name).describe()
+		description.Name = name
+		description.State = state
+		description.Restarts = max(0, starts-1)
+		tree.Workers = append(tree.Workers, description)
 	}
 	return tree
+}
+
+// describe returns what the worker says of itself. Unless that includes an error, the error with
+// which the worker last ended is added.
+func (r workerRecord) describe() report.Worker {
+	var description report.Worker
+	if describer, ok := r.running.(report.Describer); ok {
+		description = describer.Describe()
+	}
+	if description.LastError == "" {
+		description.LastError = r.lastError
+	}
+	return description
 }
