@@ -48,7 +48,7 @@ func TestAnAnswerCoversOnlyWhatItsQuestionShowed(t *testing.T) {
 }
 
 func TestAnAnswerAboutAPoolDoesNotCoverItsLaterMachines(t *testing.T) {
-	pool := inventory.Pool{Name: "web", Count: 5, ReplacementPolicy: inventory.ReplacementOptions.Defaults()}
+	pool := inventory.Pool{Name: "web", Count: 5, Created: time.Now(), ReplacementPolicy: inventory.ReplacementOptions.Defaults()}
 	check := func(shown int32, remaining int) error {
 		return checkPoolHasNotGrown(pool, &shown, remaining, time.Now())
 	}

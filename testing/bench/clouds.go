@@ -3,11 +3,8 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"time"
 
@@ -20,166 +17,174 @@ import (
 	"github.com/croftworks/croft/testing/parts"
 )
 
-func lxdLaunches(ctx context.Context, y *yard) (_, _ time.Duration, err error) {
-	const count, rounds = 20, 7
+const cloudRounds = 7
+
+// measureLXDLaunches compares new machines on a real LXD with as many bare "lxc launch".
+func measureLXDLaunches(ctx context.Context, in *installation) (comparison, error) {
+	const count = 20
 	if err := need("root", "ip", "lxd", "lxc", "busybox", "dnsmasq"); err != nil {
-		return 0, 0, err
+		return comparison{}, err
 	}
-	if err = os.Chmod(y.dir, 0o755); err == nil {
-		y.island, err = parts.StartIsland(y.dir)
+	if err := in.upWithLXD(ctx); err != nil {
+		return comparison{}, err
 	}
-	if err != nil {
-		return 0, 0, err
-	}
-	y.env = append(y.env, "LXD_DIR="+filepath.Join(y.dir, "lxd"), "LXD_CONF="+filepath.Join(y.dir, "lxc"))
-	if err := y.run(ctx, y.dir, parts.Script("lxd-up"), "lxd"); err != nil {
-		return 0, 0, err
-	}
-	if err := y.do(ctx, "up", "--listen=0.0.0.0:17170", "--advertise=10.99.1.1"); err != nil {
-		return 0, 0, err
-	}
-	if err := y.do(ctx, "cloud", "add", "lxd", "--type=lxd"); err != nil {
-		return 0, 0, err
-	}
-	if err := y.do(ctx, "model", "add", "lxd", "--cloud=lxd", "default-base=small"); err != nil {
-		return 0, 0, err
-	}
-	if err := y.do(ctx, "model", "switch", "lxd"); err != nil {
-		return 0, 0, err
-	}
-	var names []string
-	for i := range count {
-		names = append(names, fmt.Sprint("bare-", os.Getpid(), "-", i))
-	}
-	return medians(rounds, func() (measured, bare time.Duration, err error) {
-		measured, err = y.untilRunning(ctx, count)
+
+	bareNames := uniqueNames("bare", count)
+	return medianOfRounds(cloudRounds, func() (comparison, error) {
+		measured, err := in.timeUntilRunning(ctx, count)
 		if err != nil {
-			return 0, 0, err
+			return comparison{}, err
 		}
-		if err := y.do(ctx, "wait"); err != nil {
-			return 0, 0, err
+		if err := in.croft(ctx, "wait"); err != nil {
+			return comparison{}, err
 		}
-		if err := y.removeAll(ctx); err != nil {
-			return 0, 0, err
+		if err := in.removeMachinesExcept(ctx); err != nil {
+			return comparison{}, err
 		}
-		bare, err = timeEach(names, config.Default().Workers, func(name string) error { return y.run(ctx, y.dir, "lxc", "launch", "-q", "small", name) })
+
+		bare, err := timeInParallel(bareNames, config.Default().Workers, func(name string) error {
+			return in.run(ctx, "lxc", "launch", "-q", "small", name)
+		})
 		if err != nil {
-			return measured, bare, err
+			return comparison{}, err
 		}
-		return measured, bare, y.run(ctx, y.dir, "lxc", append([]string{"delete", "--force"}, names...)...)
+		err = in.run(ctx, "lxc", append([]string{"delete", "--force"}, bareNames...)...)
+		return comparison{measured: measured, baseline: bare}, err
 	})
 }
 
-// A sighting is the little that benchmarks read of a status.
-type sighting struct {
-	Machines []struct {
-		ID       string
-		Instance struct{ Status instance.Status }
+// upWithLXD starts LXD and the controller on an island, and switches to a model on that LXD.
+func (in *installation) upWithLXD(ctx context.Context) error {
+	if err := in.moveToIsland(); err != nil {
+		return err
 	}
+	in.env = append(in.env, "LXD_DIR="+in.path("lxd"), "LXD_CONF="+in.path("lxc"))
+	if err := in.run(ctx, parts.Script("lxd-up"), "lxd"); err != nil {
+		return err
+	}
+
+	// The advertised address is that of LXD's bridge on the island.
+	return in.croftEach(ctx,
+		[]string{"up", "--listen=0.0.0.0:17170", "--advertise=10.99.1.1"},
+		[]string{"cloud", "add", "lxd", "--type=lxd"},
+		[]string{"model", "add", "lxd", "--cloud=lxd", "default-base=small"},
+		[]string{"model", "switch", "lxd"},
+	)
 }
 
-// untilRunning times new machines, in a model that has none.
-func (y *yard) untilRunning(ctx context.Context, count int) (time.Duration, error) {
+// timeUntilRunning adds machines to a model that has none, and returns how long it takes until a watch
+// of the status has shown all their instances running.
+func (in *installation) timeUntilRunning(ctx context.Context, count int) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
-	watch := y.command(ctx, y.dir, y.croft, "status", "--watch", "--format=json")
-	out, _ := watch.StdoutPipe() // it fails only after the start
+	watch := in.command(ctx, in.program, "status", "--watch", "--format=json")
+	output, err := watch.StdoutPipe()
+	if err != nil {
+		return 0, errors.Trace(err)
+	}
 	if err := watch.Start(); err != nil {
 		return 0, errors.Trace(err)
 	}
-	// The watch ends at its next write.
-	defer func() { _ = out.Close(); go func() { _ = watch.Wait() }() }()
-	statuses := json.NewDecoder(out)
-	err := statuses.Decode(&sighting{})
-	if err != nil {
+	defer func() {
+		// The watch is on the island, and ends at its next write to the closed pipe.
+		_ = output.Close()
+		go func() { _ = watch.Wait() }()
+	}()
+
+	// The first status shows that the watch has begun.
+	statuses := json.NewDecoder(output)
+	if err := statuses.Decode(&printedStatus{}); err != nil {
 		return 0, errors.Trace(err)
 	}
+
 	began := time.Now()
-	err = y.do(ctx, "machine", "add", "-n", strconv.Itoa(count))
-	for running := 0; err == nil && running < count; {
-		var seen sighting
-		running, err = 0, statuses.Decode(&seen)
-		for _, m := range seen.Machines {
-			if m.Instance.Status == instance.Running {
-				running++
-			}
+	if err := in.croft(ctx, "machine", "add", "-n", strconv.Itoa(count)); err != nil {
+		return 0, err
+	}
+	for {
+		var printed printedStatus
+		if err := statuses.Decode(&printed); err != nil {
+			return 0, errors.Trace(err)
+		}
+		if printed.countRunning() >= count {
+			return time.Since(began), nil
 		}
 	}
-	return time.Since(began), errors.Trace(err)
 }
 
-// removeAll removes the model's machines, but for those that are spared.
-func (y *yard) removeAll(ctx context.Context, spared ...string) error {
-	var seen sighting
-	out, err := y.command(ctx, y.dir, y.croft, "status", "--format=json").Output()
-	if err != nil {
-		return errors.Trace(err)
-	}
-	if err := json.Unmarshal(out, &seen); err != nil {
-		return errors.Trace(err)
-	}
-	args := []string{"machine", "remove", "--yes", "--wait"}
-	for _, m := range seen.Machines {
-		if !slices.Contains(spared, m.ID) {
-			args = append(args, m.ID)
+func (s printedStatus) countRunning() int {
+	running := 0
+	for _, m := range s.Machines {
+		if m.Instance.Status == instance.Running {
+			running++
 		}
 	}
-	return y.do(ctx, args...)
+	return running
 }
 
-func imageStarts(ctx context.Context, y *yard) (_, _ time.Duration, err error) {
-	const count, rounds = 50, 7
+// measureImageStarts compares oci machines from a cached image with those on the host's own files.
+func measureImageStarts(ctx context.Context, in *installation) (comparison, error) {
 	if err := need("oci", "busybox"); err != nil {
-		return 0, 0, err
+		return comparison{}, err
 	}
-	small, err := parts.SmallImage(ctx, y.dir)
+	image, err := in.writeSmallImage(ctx)
 	if err != nil {
-		return 0, 0, err
+		return comparison{}, err
 	}
-	image, err := layout.Write(filepath.Join(y.dir, "layout"), empty.Index)
-	if err != nil {
-		return 0, 0, err
+	if err := in.up(ctx); err != nil {
+		return comparison{}, err
 	}
-	if err := image.AppendImage(small); err != nil {
-		return 0, 0, err
+
+	// Machine 0 stays, and keeps the image in the cache.
+	if err := in.croft(ctx, "machine", "add", "--wait", "--base", image); err != nil {
+		return comparison{}, err
 	}
-	if err := y.do(ctx, "up", "--listen=127.0.0.1:0"); err != nil {
-		return 0, 0, err
-	}
-	// Machine 0 keeps the image cached.
-	if err := y.do(ctx, "machine", "add", "--wait", "--base", string(image)); err != nil {
-		return 0, 0, err
-	}
-	start := func(base string) (time.Duration, error) {
-		took, err := timeEach([]string{base}, 1, func(base string) error {
-			return y.do(ctx, "machine", "add", "--wait", "-n", strconv.Itoa(count), "--base", base)
-		})
+	return medianOfRounds(cloudRounds, func() (comparison, error) {
+		fromImage, err := in.timeFiftyMachines(ctx, image)
 		if err != nil {
-			return took, err
+			return comparison{}, err
 		}
-		if err := y.checkOneCopy("busybox"); err != nil {
-			return took, err
-		}
-		return took, y.removeAll(ctx, "0")
-	}
-	return medians(rounds, func() (measured, baseline time.Duration, err error) {
-		if measured, err = start(string(image)); err == nil {
-			baseline, err = start("host")
-		}
-		return measured, baseline, err
+		fromHost, err := in.timeFiftyMachines(ctx, "host")
+		return comparison{measured: fromImage, baseline: fromHost}, err
 	})
 }
 
-func (y *yard) checkOneCopy(name string) error {
-	copies := 0
-	_ = filepath.WalkDir(filepath.Join(y.dir, "home"), func(_ string, entry fs.DirEntry, err error) error {
+// writeSmallImage returns the path of an OCI layout with an image of busybox.
+func (w *workspace) writeSmallImage(ctx context.Context) (string, error) {
+	image, err := parts.SmallImage(ctx, w.dir)
+	if err != nil {
+		return "", err
+	}
+	path, err := layout.Write(w.path("layout"), empty.Index)
+	if err != nil {
+		return "", errors.Trace(err)
+	}
+	if err := path.AppendImage(image); err != nil {
+		return "", errors.Trace(err)
+	}
+	return string(path), nil
+}
+
+// timeFiftyMachines starts machines from a base, checks that they share the image, and removes them.
+func (in *installation) timeFiftyMachines(ctx context.Context, base string) (time.Duration, error) {
+	took, err := in.timeCroft(ctx, "machine", "add", "--wait", "-n", "50", "--base", base)
+	if err != nil {
+		return 0, err
+	}
+	if copies := in.countFilesInHome("busybox"); copies != 1 {
+		return 0, errors.Errorf("the home has %d copies of the image's busybox", copies)
+	}
+	return took, in.removeMachinesExcept(ctx, "0")
+}
+
+// countFilesInHome counts the regular files of some name. It passes over what it cannot read.
+func (in *installation) countFilesInHome(name string) int {
+	count := 0
+	_ = filepath.WalkDir(in.path("home"), func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Name() == name && entry.Type().IsRegular() {
-			copies++
+			count++
 		}
 		return nil
 	})
-	if copies != 1 {
-		return errors.Errorf("the home has %d copies of the image's %s", copies, name)
-	}
-	return nil
+	return count
 }

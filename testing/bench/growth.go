@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -17,118 +16,183 @@ import (
 	"github.com/croftworks/croft/testing/parts"
 )
 
-// A footprint is what a controller holds between two rounds.
-type footprint struct{ memory, goroutines, files, database, dated int }
+// These say how much work one round of the growth benchmark has.
+const (
+	growthRounds     = 20
+	machinesPerRound = 10_000
+	agentsPerRound   = 200
+	appliesPerStack  = 50
+)
 
-// turnover compares the footprint after all rounds with that after half of them.
-func turnover(ctx context.Context) ([]row, error) {
-	const rounds, machines, agents, jobs = 20, 10_000, 200, 100
-	port, err := parts.FreePort()
-	if err != nil {
-		return nil, err
-	}
+var growthStacks = []string{"a", "b"}
+
+// alwaysChangingModule has something to apply each time, and needs no provider.
+const alwaysChangingModule = `resource "terraform_data" "r" { input = timestamp() }`
+
+// A footprint is what a controller holds between two rounds.
+type footprint struct {
+	liveHeap   int
+	goroutines int
+	openFiles  int
+
+	// database is the size of the whole, and expiring that of the tables whose rows stay for a
+	// stated time, which is longer than a run.
+	database int
+	expiring int
+}
+
+// benchmarkGrowth compares a controller's footprint after many rounds of work with that after half of them.
+func benchmarkGrowth(ctx context.Context) ([]row, error) {
 	engine, err := parts.Engine("tofu")
 	if err != nil {
 		return nil, errors.WithType(err, errSkipped)
 	}
-	r, err := newRig(ctx, "", "PATH="+filepath.Dir(engine)+":"+parts.Path())
+	port, err := parts.FreePort()
 	if err != nil {
 		return nil, err
 	}
-	defer r.close()
-	r.stop()
-	r.flags = []string{"--metrics-listen=127.0.0.1:" + port}
-	module := filepath.Join(r.dir, "module")
-	if err := r.start(ctx); err != nil {
+	metricsAddress := "127.0.0.1:" + port
+	c, err := startSimulatedController(ctx, controllerOptions{
+		flags: []string{"--metrics-listen=" + metricsAddress},
+		env:   []string{"PATH=" + filepath.Dir(engine) + ":" + parts.Path()},
+	})
+	if err != nil {
 		return nil, err
 	}
-	if err := r.addModel(ctx, 1000); err != nil {
+	defer c.close()
+	if err := c.addModelWithStacks(ctx); err != nil {
 		return nil, err
 	}
-	if err := os.Mkdir(module, 0o700); err != nil {
+
+	half, err := c.footprintAfter(ctx, growthRounds/2, metricsAddress)
+	if err != nil {
 		return nil, err
 	}
-	const source = `resource "terraform_data" "r" { input = timestamp() }`
-	if err := os.WriteFile(filepath.Join(module, "main.tf"), []byte(source), 0o600); err != nil {
+	end, err := c.footprintAfter(ctx, growthRounds/2, metricsAddress)
+	if err != nil {
 		return nil, err
 	}
-	if err := r.do(ctx, "template", "push", "t", module); err != nil {
-		return nil, err
-	}
-	if err := r.do(ctx, "stack", "add", "a", "--template=t"); err != nil {
-		return nil, err
-	}
-	err = r.do(ctx, "stack", "add", "b", "--template=t")
-	var half, end footprint
-	for round := 1; round <= rounds && err == nil; round++ {
-		if err = r.turnOver(ctx, machines, agents); err == nil {
-			_, err = timeEach([]string{"a", "b"}, 2, func(stack string) (err error) {
-				for i := 0; i < jobs/2 && err == nil; i++ {
-					err = r.do(ctx, "stack", "apply", stack, "--yes")
-				}
-				return err
-			})
-		}
-		if err == nil && round%(rounds/2) == 0 {
-			half = end
-			end, err = r.footprint(ctx, port)
-		}
-	}
-	const against = "half way"
+
+	level := func(name string, atEnd, atHalf quantity) row { return ratioRow(name, 1.1, atEnd, atHalf, "half way") }
 	return []row{
-		atMost(1.1, "growth: live heap after 200,000 machines and 2,000 jobs", size(end.memory), size(half.memory), against),
-		atMost(1.1, "growth: goroutines", number(end.goroutines), number(half.goroutines), against),
-		atMost(1.1, "growth: open files", number(end.files), number(half.files), against),
-		atMost(1.1, "growth: the database, less what is kept for a stated time", size(end.database-end.dated), size(half.database-half.dated), against),
-		atMost(1.1, "growth: the whole database", size(end.database), size(half.database), against),
-	}, err
+		level("growth: live heap after 200,000 machines and 2,000 jobs", size(end.liveHeap), size(half.liveHeap)),
+		level("growth: goroutines", number(end.goroutines), number(half.goroutines)),
+		level("growth: open files", number(end.openFiles), number(half.openFiles)),
+		level("growth: the database, less what is kept for a stated time", size(end.database-end.expiring), size(half.database-half.expiring)),
+		level("growth: the whole database", size(end.database), size(half.database)),
+	}, nil
 }
 
-// turnOver adds machines, has agents join on some of them, and removes all.
-func (r *rig) turnOver(ctx context.Context, machines, agents int) error {
-	ids, err := r.add(ctx, machines)
+func (c *simulatedController) addModelWithStacks(ctx context.Context) error {
+	if err := c.addModel(ctx, 1000); err != nil {
+		return err
+	}
+	module, err := c.writeModule(alwaysChangingModule)
 	if err != nil {
 		return err
 	}
-	leave, err := r.gather(ctx, &crowd{}, ids[:agents])
-	if err == nil {
-		r.present -= agents
-		_, err = r.RemoveMachines(ctx, &croftv1.RemoveMachinesRequest{Model: rigModel, Machines: ids[:agents], Force: true})
-	}
-	if leave(); err != nil {
+	if err := c.croft(ctx, "template", "push", "t", module); err != nil {
 		return err
 	}
-	return r.remove(ctx, ids[agents:])
+	for _, name := range growthStacks {
+		if err := c.croft(ctx, "stack", "add", name, "--template=t"); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (r *rig) footprint(ctx context.Context, port string) (f footprint, err error) {
-	time.Sleep(calm)
-	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, "http://127.0.0.1:"+port+"/metrics", nil) // the URL is well formed
-	request.Close = true
-	response, err := http.DefaultClient.Do(request)
+// footprintAfter does some rounds of work, lets the controller rest, and reads its footprint.
+func (c *simulatedController) footprintAfter(ctx context.Context, rounds int, metricsAddress string) (footprint, error) {
+	for range rounds {
+		if err := c.addAndRemoveMachines(ctx); err != nil {
+			return footprint{}, err
+		}
+		if err := c.applyStacksRepeatedly(ctx); err != nil {
+			return footprint{}, err
+		}
+	}
+	time.Sleep(restBeforeMemory)
+
+	metrics, err := fetchMetrics(ctx, metricsAddress)
 	if err != nil {
-		return f, errors.Trace(err)
+		return footprint{}, err
 	}
-	defer func() { _ = response.Body.Close() }()
-	metrics, err := io.ReadAll(response.Body)
-	if err != nil {
-		return f, errors.Trace(err)
-	}
-	read := func(name string) int {
-		_, after, _ := strings.Cut(string(metrics), "\n"+name+" ")
-		var value float64
-		_, _ = fmt.Sscan(after, &value)
-		return int(value)
-	}
+
 	// The collector's goal is that many percent above what its last cycle found alive.
-	f.memory = read("go_memstats_next_gc_bytes") * 100 / (100 + read("go_gc_gogc_percent"))
-	f.goroutines, f.files = read("go_goroutines"), r.process().openFiles()
-	db, err := sql.Open("sqlite", "file:"+filepath.Join(r.dir, "home", "controller", "croft.db")+"?mode=ro")
+	goal := metrics.value("go_memstats_next_gc_bytes")
+	percent := metrics.value("go_gc_gogc_percent")
+	result := footprint{
+		liveHeap:   goal * 100 / (100 + percent),
+		goroutines: metrics.value("go_goroutines"),
+		openFiles:  c.process().openFiles(),
+	}
+
+	db, err := sql.Open("sqlite", "file:"+c.path("home", "controller", "croft.db")+"?mode=ro")
 	if err != nil {
-		return f, errors.Trace(err)
+		return footprint{}, errors.Trace(err)
 	}
 	defer func() { _ = db.Close() }()
 	err = db.QueryRowContext(ctx, `SELECT SUM(pgsize), SUM(pgsize) FILTER (WHERE tbl_name IN ('attempts', 'requests', 'audit'))
-		FROM dbstat LEFT JOIN sqlite_schema USING (name)`).Scan(&f.database, &f.dated)
-	return f, errors.Trace(err)
+		FROM dbstat LEFT JOIN sqlite_schema USING (name)`).Scan(&result.database, &result.expiring)
+	return result, errors.Trace(err)
+}
+
+// addAndRemoveMachines adds machines, has agents join on some of them, and removes all.
+func (c *simulatedController) addAndRemoveMachines(ctx context.Context) error {
+	ids, err := c.addMachines(ctx, machinesPerRound)
+	if err != nil {
+		return err
+	}
+	withAgents := ids[:agentsPerRound]
+	agents, err := c.startAgents(ctx, withAgents)
+	if err != nil {
+		return err
+	}
+
+	// A simulated agent never says that it has stopped, so its machine is removed by force.
+	_, err = c.client.RemoveMachines(ctx, &croftv1.RemoveMachinesRequest{Model: benchModel, Machines: withAgents, Force: true})
+	agents.stop()
+	if err != nil {
+		return err
+	}
+	c.machines -= len(withAgents)
+	return c.removeMachines(ctx, ids[agentsPerRound:])
+}
+
+func (c *simulatedController) applyStacksRepeatedly(ctx context.Context) error {
+	return inParallel(growthStacks, len(growthStacks), func(name string) error {
+		for range appliesPerStack {
+			if err := c.croft(ctx, "stack", "apply", name, "--yes"); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// metricsPage is the text that Prometheus would scrape.
+type metricsPage string
+
+func fetchMetrics(ctx context.Context, address string) (metricsPage, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/metrics", nil)
+	if err != nil {
+		return "", errors.Trace(err)
+	}
+	request.Close = true // A connection that stayed open would count in the next footprint.
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", errors.Trace(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(response.Body)
+	return metricsPage(body), errors.Trace(err)
+}
+
+// value returns a metric that has no labels, or 0 if the page lacks it.
+func (p metricsPage) value(name string) int {
+	_, rest, _ := strings.Cut(string(p), "\n"+name+" ")
+	var value float64
+	_, _ = fmt.Sscan(rest, &value)
+	return int(value)
 }

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -17,7 +15,7 @@ import (
 	"github.com/croftworks/croft/testing/parts"
 )
 
-const fiveIDs = `
+const fiveIDsModule = `
 terraform {
   required_providers {
     random = { source = "registry.terraform.io/hashicorp/random" }
@@ -29,149 +27,202 @@ resource "random_id" "id" {
 }
 `
 
-// concurrency is that of the built-in executor.
-const concurrency = 4
+// executorConcurrency is how many jobs the built-in executor runs at once.
+const executorConcurrency = 4
 
-// A jobBenchmark runs in a yard whose controller is not up yet.
-type jobBenchmark func(ctx context.Context, y *jobYard) (measured, baseline time.Duration, err error)
+// bareCommands are what a user of the bare engine runs in the place of one "croft stack apply".
+var bareCommands = [][]string{
+	{"init", "-input=false"},
+	{"plan", "-input=false", "-out=plan"},
+	{"show", "-json", "plan"},
+	{"apply", "-input=false", "plan"},
+}
 
-// A jobYard has the built-in executor, and a real engine.
-type jobYard struct {
-	*yard
+// An engineInstallation is an installation with a real engine, whose provider comes from a mirror on disk.
+type engineInstallation struct {
+	*installation
+
+	// engine is the path of tofu or terraform.
 	engine string
+
+	// stacks counts the stacks that were added, to give each a name.
 	stacks int
 }
 
-func withEngine(engine string, run jobBenchmark) measurement {
-	return inYard(func(ctx context.Context, y *yard) (_, _ time.Duration, err error) {
+// withEngine gives a measurement an installation for "tofu" or "terraform", whose controller is not up yet.
+func withEngine(name string, measure func(context.Context, *engineInstallation) (comparison, error)) measurement {
+	return inInstallation(func(ctx context.Context, in *installation) (comparison, error) {
 		mirror, err := parts.Providers()
 		if err != nil {
-			return 0, 0, errors.WithType(err, errSkipped)
+			return comparison{}, errors.WithType(err, errSkipped)
 		}
-		path, err := parts.Engine(engine)
+		engine, err := parts.Engine(name)
 		if err != nil {
-			return 0, 0, errors.WithType(err, errSkipped)
+			return comparison{}, errors.WithType(err, errSkipped)
 		}
-		env, err := parts.EngineEnv(y.dir, mirror)
+		env, err := parts.EngineEnv(in.dir, mirror)
 		if err != nil {
-			return 0, 0, err
+			return comparison{}, err
 		}
-		y.env = slices.Concat(y.env, env, []string{"CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1"})
-		return run(ctx, &jobYard{yard: y, engine: path})
+		in.env = slices.Concat(in.env, env, []string{"CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1"})
+		return measure(ctx, &engineInstallation{installation: in, engine: engine})
 	})
 }
 
-// module writes the module in a new directory.
-func (y *jobYard) module() (string, error) {
-	dir, err := os.MkdirTemp(y.dir, "module-")
+// writeModule writes a module of one file in a new directory, and returns that.
+func (w *workspace) writeModule(source string) (string, error) {
+	dir, err := os.MkdirTemp(w.dir, "module-")
 	if err != nil {
-		return dir, err
+		return "", errors.Trace(err)
 	}
-	return dir, os.WriteFile(filepath.Join(dir, "main.tf"), []byte(fiveIDs), 0o600)
+	if err := os.WriteFile(filepath.Join(dir, "main.tf"), []byte(source), 0o600); err != nil {
+		return "", errors.Trace(err)
+	}
+	return dir, nil
 }
 
-// up starts the controller with a program as the engine, and warms it with one apply.
-func (y *jobYard) up(ctx context.Context, program string, flags ...string) error {
-	name := filepath.Base(y.engine)
-	dir, err := y.module()
-	for _, args := range [][]string{
-		append([]string{"up", "--listen=127.0.0.1:0", "--executor-no-download", "--executor-" + name, program}, flags...),
-		{"template", "push", "ids", dir, "--engine", name}, {"stack", "add", "warm", "--template=ids"}, {"stack", "apply", "warm", "--yes"},
-	} {
-		if err == nil {
-			err = y.do(ctx, args...)
-		}
+// upAndWarm starts the controller with a program as its engine. It pushes the template "ids", and
+// applies the stack "warm" once, which fills the provider cache.
+func (in *engineInstallation) upAndWarm(ctx context.Context, program string, flags ...string) error {
+	name := filepath.Base(in.engine)
+	module, err := in.writeModule(fiveIDsModule)
+	if err != nil {
+		return err
 	}
-	return err
+	if err := in.up(ctx, append([]string{"--executor-no-download", "--executor-" + name, program}, flags...)...); err != nil {
+		return err
+	}
+	return in.croftEach(ctx,
+		[]string{"template", "push", "ids", module, "--engine", name},
+		[]string{"stack", "add", "warm", "--template=ids"},
+		[]string{"stack", "apply", "warm", "--yes"},
+	)
 }
 
-// race times some new stacks, all applied at once, and then the same commands run bare.
-func (y *jobYard) race(ctx context.Context, count int) (measured, bare time.Duration, err error) {
-	var names, dirs []string
-	for range count {
-		y.stacks++
-		dir, err := y.module()
+// An applyBenchmark applies some new stacks at once, and compares that with the same work by the bare engine.
+type applyBenchmark struct {
+	stacks int
+	rounds int
+}
+
+var (
+	oneStack     = applyBenchmark{stacks: 1, rounds: 11}
+	twentyStacks = applyBenchmark{stacks: 20, rounds: 5}
+)
+
+func (b applyBenchmark) measure(ctx context.Context, in *engineInstallation) (comparison, error) {
+	if err := in.upAndWarm(ctx, in.engine); err != nil {
+		return comparison{}, err
+	}
+	return medianOfRounds(b.rounds, func() (comparison, error) {
+		measured, err := in.timeStackApplies(ctx, b.stacks)
 		if err != nil {
-			return 0, 0, err
+			return comparison{}, err
 		}
-		name := fmt.Sprint("s", y.stacks)
-		names = append(names, name)
+		bare, err := in.timeBareApplies(ctx, b.stacks)
+		return comparison{measured: measured, baseline: bare}, err
+	})
+}
+
+func (in *engineInstallation) timeStackApplies(ctx context.Context, count int) (time.Duration, error) {
+	var added []string
+	for range count {
+		in.stacks++
+		name := fmt.Sprint("s", in.stacks)
+		if err := in.croft(ctx, "stack", "add", name, "--template=ids"); err != nil {
+			return 0, err
+		}
+		added = append(added, name)
+	}
+	return timeInParallel(added, count, func(name string) error {
+		return in.croft(ctx, "stack", "apply", name, "--yes")
+	})
+}
+
+func (in *engineInstallation) timeBareApplies(ctx context.Context, count int) (time.Duration, error) {
+	var dirs []string
+	for range count {
+		dir, err := in.writeModule(fiveIDsModule)
+		if err != nil {
+			return 0, err
+		}
 		dirs = append(dirs, dir)
-		if err := y.do(ctx, "stack", "add", name, "--template=ids"); err != nil {
-			return 0, 0, err
-		}
 	}
-	measured, err = timeEach(names, count, func(name string) error { return y.do(ctx, "stack", "apply", name, "--yes") })
-	if err != nil {
-		return 0, 0, err
-	}
-	bare, err = timeEach(dirs, concurrency, func(dir string) error {
-		for _, line := range []string{"init -input=false", "plan -input=false -out=plan", "show -json plan", "apply -input=false plan"} {
-			if err := y.run(ctx, dir, y.engine, strings.Fields(line)...); err != nil {
+	return timeInParallel(dirs, executorConcurrency, func(dir string) error {
+		for _, args := range bareCommands {
+			if err := in.runIn(ctx, dir, in.engine, args...); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	return measured, bare, err
 }
 
-func applies(count, rounds int) jobBenchmark {
-	return func(ctx context.Context, y *jobYard) (_, _ time.Duration, err error) {
-		if err := y.up(ctx, y.engine); err != nil {
-			return 0, 0, err
-		}
-		return medians(rounds, func() (time.Duration, time.Duration, error) { return y.race(ctx, count) })
-	}
-}
+// signallingWrapper stands in front of an engine. When it is started for init, it writes a line to a pipe.
+const signallingWrapper = `#!/bin/sh
+[ "$1" != init ] || echo >'%s'
+exec '%s' "$@"
+`
 
-// pickUp runs from before the call that queues a job, until a shell that stands in
-// front of the engine says that it has been started for init.
-func pickUp(ctx context.Context, y *jobYard) (_, _ time.Duration, err error) {
-	fifo, wrapper := filepath.Join(y.dir, "started"), filepath.Join(y.dir, "wrapper")
-	script := fmt.Sprintf("#!/bin/sh\n[ \"$1\" != init ] || echo >'%s'\nexec '%s' \"$@\"\n", fifo, y.engine)
-	if err := syscall.Mkfifo(fifo, 0o600); err != nil {
-		return 0, 0, errors.Trace(err)
+// measurePickUp times a job from before the call that queues it until its engine is started, and
+// compares that with one bare init.
+func measurePickUp(ctx context.Context, in *engineInstallation) (comparison, error) {
+	const rounds = 21
+	pipePath := in.path("started")
+	wrapper := in.path("wrapper")
+	if err := syscall.Mkfifo(pipePath, 0o600); err != nil {
+		return comparison{}, errors.Trace(err)
 	}
-	if err := os.WriteFile(wrapper, []byte(script), 0o700); err != nil {
-		return 0, 0, errors.Trace(err)
+	if err := os.WriteFile(wrapper, fmt.Appendf(nil, signallingWrapper, pipePath, in.engine), 0o700); err != nil {
+		return comparison{}, errors.Trace(err)
 	}
-	pipe, err := os.OpenFile(fifo, os.O_RDWR, 0)
+	pipe, err := os.OpenFile(pipePath, os.O_RDWR, 0)
 	if err != nil {
-		return 0, 0, errors.Trace(err)
+		return comparison{}, errors.Trace(err)
 	}
 	defer func() { _ = pipe.Close() }()
-	// From a sandbox, the shell could reach neither the pipe nor the engine.
-	if err := y.up(ctx, wrapper, "--executor-sandbox=false"); err != nil {
-		return 0, 0, err
+
+	// From a sandbox, the wrapper could reach neither the pipe nor the engine.
+	if err := in.upAndWarm(ctx, wrapper, "--executor-sandbox=false"); err != nil {
+		return comparison{}, err
 	}
-	started := bufio.NewScanner(pipe)
-	started.Scan() // that of the warm-up
-	client, err := y.client()
+	if err := awaitSignal(pipe); err != nil { // This is the signal of the warm-up.
+		return comparison{}, err
+	}
+	client, err := in.newClient()
 	if err != nil {
-		return 0, 0, err
+		return comparison{}, err
 	}
 	defer client.Close()
-	return medians(21, func() (measured, bare time.Duration, err error) {
+
+	return medianOfRounds(rounds, func() (comparison, error) {
 		began := time.Now()
 		queued, err := client.PlanStack(ctx, &croftv1.PlanStackRequest{Model: "default", Stack: "warm"})
 		if err != nil {
-			return 0, 0, err
+			return comparison{}, err
 		}
-		_ = pipe.SetReadDeadline(began.Add(time.Minute))
-		started.Scan()
-		measured = time.Since(began)
-		dir, err := y.module()
+		if err := awaitSignal(pipe); err != nil {
+			return comparison{}, err
+		}
+		measured := time.Since(began)
+		if err := in.croft(ctx, "job", "wait", queued.GetJob()); err != nil {
+			return comparison{}, err
+		}
+
+		dir, err := in.writeModule(fiveIDsModule)
 		if err != nil {
-			return 0, 0, err
+			return comparison{}, err
 		}
-		if err := started.Err(); err != nil {
-			return 0, 0, err
-		}
-		if err := y.do(ctx, "job", "wait", queued.GetJob()); err != nil {
-			return 0, 0, err
-		}
-		bare, err = timeEach([]string{dir}, 1, func(dir string) error { return y.run(ctx, dir, y.engine, "init", "-input=false") })
-		return measured, bare, err
+		bare, err := timeOf(func() error { return in.runIn(ctx, dir, in.engine, "init", "-input=false") })
+		return comparison{measured: measured, baseline: bare}, err
 	})
+}
+
+// awaitSignal reads the one byte that the wrapper writes.
+func awaitSignal(pipe *os.File) error {
+	if err := pipe.SetReadDeadline(time.Now().Add(time.Minute)); err != nil {
+		return errors.Trace(err)
+	}
+	_, err := pipe.Read(make([]byte, 1))
+	return errors.Trace(err)
 }

@@ -1,5 +1,8 @@
-// Bench prints each benchmark's figure beside its baseline from the same run.
-// With arguments it runs only the benchmarks whose names have one of them.
+// Bench prints each benchmark's figure beside its baseline from the same run. With arguments it runs
+// only the benchmarks whose names have one of them. docs/performance.md explains each row.
+//
+// Begin with the list of benchmarks below. Most run either the real binary in an installation
+// (installation.go), or a controller on a simulated cloud (simulated_controller.go).
 package main
 
 import (
@@ -9,13 +12,12 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/cmd"
-	"github.com/croftworks/croft/state"
+	"github.com/croftworks/croft/testing/parts"
 )
 
 // A benchmark measures one or more rows.
@@ -24,112 +26,132 @@ type benchmark struct {
 	run  func(context.Context) ([]row, error)
 }
 
-// A measurement is of a time, and the time that it is compared with.
-type measurement func(context.Context) (measured, baseline time.Duration, err error)
-
-// timed makes a benchmark of one row.
-func timed(name, against string, reach float64, measure measurement) benchmark {
-	return benchmark{name: name, run: func(ctx context.Context) ([]row, error) {
-		measured, baseline, err := measure(ctx)
-		return []row{atMost(reach, name, elapsed(measured), elapsed(baseline), against)}, err
-	}}
-}
-
 var benchmarks = []benchmark{
-	timed("throughput: 1,000 machines, 200 ms a start, 16 workers", "the ideal", 1.03, simulated("", launches(1000, 16, 0))),
-	timed("throughput: 10,000 machines, 100 workers", "the ideal", 1.03, simulated("", launches(10_000, 100, 0))),
-	timed("throughput: the same, with one start in ten failing", "the ideal for the calls made", 1.05, simulated("", launches(10_000, 100, 10))),
-	timed("postgres: 1,000 machines, 200 ms a start, 16 workers", "the ideal", 1.05, onPostgres(func(ctx context.Context, url state.PostgresURL) (_, _ time.Duration, _ error) {
-		return simulated(url, launches(1000, 16, 0))(ctx)
-	})),
-	timed("postgres: from a change to another controller's watcher, p99", "a bare commit and notification", 5, onPostgres(propagation)),
-	{name: "scale: 100,000 machines", run: largeFleet},
-	{name: "agents: 10,000 on TLS", run: manyAgents},
-	{name: "oci: beside runc and Nomad", run: localMachines},
-	{name: "growth: a long turnover", run: turnover},
-	timed("jobs: from queued to tofu started", "a bare init", 0.25, withEngine("tofu", pickUp)),
-	timed("jobs: from queued to terraform started", "a bare init", 0.25, withEngine("terraform", pickUp)),
-	timed("jobs: stack apply of five random_id, tofu", "the bare commands", 1.15, withEngine("tofu", applies(1, 11))),
-	timed("jobs: stack apply of five random_id, terraform", "the bare commands", 1.15, withEngine("terraform", applies(1, 11))),
-	timed("jobs: 20 stacks at once, tofu", "the bare commands", 1.15, withEngine("tofu", applies(20, 5))),
-	timed("jobs: 20 stacks at once, terraform", "the bare commands", 1.15, withEngine("terraform", applies(20, 5))),
-	timed("clouds: 20 lxd machines until running", "bare lxc launch", 1.15, inYard(lxdLaunches)),
-	timed("clouds: 50 oci machines from one cached image", "with base host", 1.25, inYard(imageStarts)),
-	timed("pools: from the exit of run to its replacement started, oci", "one bare runc run", 5, inYard(replacement)),
-	timed("pools: apply of an unchanged file, 1,000 pools", "with 100 pools", 12, inYard(unchangedApply)),
+	oneRow("throughput: 1,000 machines, 200 ms a start, 16 workers", "the ideal", 1.03,
+		throughput{machines: 1000, workers: 16}.onSQLite),
+	oneRow("throughput: 10,000 machines, 100 workers", "the ideal", 1.03,
+		throughput{machines: 10_000, workers: 100}.onSQLite),
+	oneRow("throughput: the same, with one start in ten failing", "the ideal for the calls made", 1.05,
+		throughput{machines: 10_000, workers: 100, failOneIn: 10}.onSQLite),
+
+	oneRow("postgres: 1,000 machines, 200 ms a start, 16 workers", "the ideal", 1.05,
+		onPostgres(throughput{machines: 1000, workers: 16}.measure)),
+	oneRow("postgres: from a change to another controller's watcher, p99", "a bare commit and notification", 5,
+		onPostgres(measurePropagation)),
+
+	{name: "scale: 100,000 machines", run: benchmarkLargeFleet},
+	{name: "agents: 10,000 on TLS", run: benchmarkManyAgents},
+	{name: "oci: beside runc and Nomad", run: benchmarkLocalMachines},
+	{name: "growth: a long turnover", run: benchmarkGrowth},
+
+	oneRow("jobs: from queued to tofu started", "a bare init", 0.25, withEngine("tofu", measurePickUp)),
+	oneRow("jobs: from queued to terraform started", "a bare init", 0.25, withEngine("terraform", measurePickUp)),
+	oneRow("jobs: stack apply of five random_id, tofu", "the bare commands", 1.15, withEngine("tofu", oneStack.measure)),
+	oneRow("jobs: stack apply of five random_id, terraform", "the bare commands", 1.15, withEngine("terraform", oneStack.measure)),
+	oneRow("jobs: 20 stacks at once, tofu", "the bare commands", 1.15, withEngine("tofu", twentyStacks.measure)),
+	oneRow("jobs: 20 stacks at once, terraform", "the bare commands", 1.15, withEngine("terraform", twentyStacks.measure)),
+
+	oneRow("clouds: 20 lxd machines until running", "bare lxc launch", 1.15, inInstallation(measureLXDLaunches)),
+	oneRow("clouds: 50 oci machines from one cached image", "with base host", 1.25, inInstallation(measureImageStarts)),
+
+	oneRow("pools: from the exit of run to its replacement started, oci", "one bare runc run", 5, inInstallation(measureReplacement)),
+	oneRow("pools: apply of an unchanged file, 1,000 pools", "with 100 pools", 12, inInstallation(measureUnchangedApply)),
 }
 
-// diskDir is on a disk, which /tmp often is not.
-const diskDir = "/var/tmp"
+// oneRow makes a benchmark of one comparison. Against describes its baseline, and reach is the most
+// that the ratio of the two should be.
+func oneRow(name, against string, reach float64, measure measurement) benchmark {
+	run := func(ctx context.Context) ([]row, error) {
+		result, err := measure(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return []row{ratioRow(name, reach, elapsed(result.measured), elapsed(result.baseline), against)}, nil
+	}
+	return benchmark{name: name, run: run}
+}
 
-// roleVariable has this program play a part in a benchmark.
-const roleVariable = "CROFT_BENCH_ROLE"
+// This program also starts itself, to play a part in a benchmark. The variable names that part.
+const (
+	roleVariable    = "CROFT_BENCH_ROLE"
+	roleCroft       = "croft"
+	roleNomadClient = "nomad-client"
+)
 
 // errSkipped is the kind of error of a benchmark that lacks a part.
 const errSkipped = errors.ConstError("skipped")
 
 func main() {
-	play := run
+	var err error
 	switch os.Getenv(roleVariable) {
-	case "croft":
+	case roleCroft:
 		cmd.Main(journalCloud{})
-	case "nomad-client":
-		play = callNomad
+	case roleNomadClient:
+		err = runNomadClient(context.Background(), os.Args[1:])
+	default:
+		err = runBenchmarks(context.Background(), os.Args[1:])
 	}
-	if err := play(context.Background(), os.Args[1:]); err != nil {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, filters []string) error {
-	chosen := slices.DeleteFunc(slices.Clone(benchmarks), func(b benchmark) bool {
-		return len(filters) > 0 && !slices.ContainsFunc(filters, func(f string) bool { return strings.Contains(b.name, f) })
-	})
-	if len(chosen) == 0 {
-		var groups []string
-		for _, b := range benchmarks {
-			group, _, _ := strings.Cut(b.name, ":")
-			groups = append(groups, group)
-		}
-		return errors.Errorf("no benchmark has %q in its name; try one of %s", filters, strings.Join(slices.Compact(groups), ", "))
-	}
-	sync, err := fsyncTime()
+func runBenchmarks(ctx context.Context, filters []string) error {
+	chosen, err := chooseBenchmarks(filters)
 	if err != nil {
 		return err
 	}
-	fmt.Printf("%s/%s, %d cores, one fsync takes %v\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), sync.Round(time.Microsecond))
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "BENCHMARK\tMEASURED\tBASELINE\tRATIO\tREACH\t")
+	fsync, err := measureFsync()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%s/%s, %d cores, one fsync takes %v\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), fsync.Round(time.Microsecond))
+
+	// If a benchmark fails, the rows so far are still worth seeing.
+	var rows []row
+	defer func() { printTable(os.Stdout, rows) }()
+
 	for _, b := range chosen {
 		fmt.Fprintln(os.Stderr, b.name)
-		rows, err := b.run(ctx)
+		measured, err := b.run(ctx)
 		if errors.Is(err, errSkipped) {
-			rows = []row{skipped(b.name, err)}
-		} else if err != nil {
-			_ = table.Flush() // the rows so far are still worth seeing
+			rows = append(rows, skippedRow(b.name, err))
+			continue
+		}
+		if err != nil {
 			return errors.Annotate(err, b.name)
 		}
-		for _, r := range rows {
-			_, _ = fmt.Fprintln(table, r)
-		}
+		rows = append(rows, measured...)
 	}
-	return table.Flush()
+	return nil
 }
 
-// fsyncTime is the floor of a durable commit, on the disk that the databases are on.
-func fsyncTime() (time.Duration, error) {
-	const rounds = 200
-	file, err := os.CreateTemp(diskDir, "croft-bench-")
-	if err != nil {
-		return 0, errors.Trace(err)
+func chooseBenchmarks(filters []string) ([]benchmark, error) {
+	if len(filters) == 0 {
+		return benchmarks, nil
 	}
-	defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
-	began := time.Now()
-	for i := 0; i < rounds && err == nil; i++ {
-		if _, err = file.WriteAt(make([]byte, 4096), 0); err == nil {
-			err = file.Sync()
+	var chosen []benchmark
+	var groups []string
+	for _, b := range benchmarks {
+		if slices.ContainsFunc(filters, func(filter string) bool { return strings.Contains(b.name, filter) }) {
+			chosen = append(chosen, b)
+		}
+		group, _, _ := strings.Cut(b.name, ":")
+		groups = append(groups, group)
+	}
+	if len(chosen) == 0 {
+		return nil, errors.Errorf("no benchmark has %q in its name; try one of %s", filters, strings.Join(slices.Compact(groups), ", "))
+	}
+	return chosen, nil
+}
+
+// need skips a benchmark that lacks one of the parts that parts.Check knows.
+func need(needed ...string) error {
+	for _, part := range needed {
+		if err := parts.Check(part); err != nil {
+			return errors.WithType(err, errSkipped)
 		}
 	}
-	return time.Since(began) / rounds, errors.Trace(err)
+	return nil
 }

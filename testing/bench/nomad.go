@@ -2,15 +2,12 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -19,8 +16,8 @@ import (
 	"github.com/croftworks/croft/testing/parts"
 )
 
-// nomadConfig spares Nomad the clouds' metadata services, other drivers, copying the system into
-// each task, and collecting tasks that still run. It keeps its tasks' output, as Croft does.
+// nomadConfig spares Nomad the clouds' metadata services, other drivers, copying the system into each
+// task, and collecting tasks that still run. Nomad keeps its tasks' output, as Croft does.
 const nomadConfig = `
 log_level            = "error"
 disable_update_check = true
@@ -41,173 +38,148 @@ client {
 }
 `
 
-const nomadJob = `{"Job": {"ID": %q, "Type": "batch", "TaskGroups": [{"Name": "g", "Count": %d, "Tasks": [{"Name": "t", "Driver": "exec",
-	"Config": {"command": "/bin/busybox", "args": ["sleep", "3600"]}, "Resources": {"CPU": 10, "MemoryMB": 32}, "KillSignal": "SIGKILL"}]}]}}`
-
-// A nomad is the peer: nomad agent -dev, on an island.
+// A nomad is "nomad agent -dev" on an island, as the peer that Croft's local machines are compared with.
 type nomad struct {
-	*yard
+	*workspace
 	program string
-	agent   *exec.Cmd
-	jobs    int
 
-	// cgroups are the host's, from before Nomad made its own.
-	cgroups []string
+	// agent is nil while Nomad is not running. Its process enters the island, and Nomad is its child.
+	agent *exec.Cmd
+
+	// jobs counts the jobs that were run, to give each a name.
+	jobs int
+
+	// earlierCgroups are those that another Nomad had made on this host, and that must be left alone.
+	earlierCgroups []string
 }
 
 func nomadCgroups() []string {
-	found, _ := filepath.Glob("/sys/fs/cgroup/*/nomad*") // the patterns are well formed
-	unified, _ := filepath.Glob("/sys/fs/cgroup/nomad*")
-	return append(found, unified...)
+	return append(glob("/sys/fs/cgroup/*/nomad*"), glob("/sys/fs/cgroup/nomad*")...)
 }
 
-func newNomad(ctx context.Context) (*nomad, error) {
+// newNomad prepares Nomad's config and its island. It fails with errSkipped if Nomad is not installed.
+func newNomad() (*nomad, error) {
 	program, err := exec.LookPath(filepath.Join(parts.Root(), "bin", "nomad", "bin", "nomad"))
 	if err != nil {
-		if program, err = exec.LookPath("nomad"); err != nil {
-			return nil, errors.WithType(errors.New("Nomad is not installed"), errSkipped)
-		}
+		program, err = exec.LookPath("nomad")
 	}
-	busybox, _ := exec.LookPath("busybox") // the caller needs it too
-	n := &nomad{yard: &yard{}, program: program, cgroups: nomadCgroups()}
-	if n.dir, err = os.MkdirTemp(diskDir, "croft-bench-"); err != nil {
+	if err != nil {
+		return nil, errors.WithType(errors.New("Nomad is not installed"), errSkipped)
+	}
+	busybox, err := exec.LookPath("busybox")
+	if err != nil {
 		return nil, errors.Trace(err)
 	}
-	n.env = append(n.baseEnv(), "TMPDIR="+n.dir, roleVariable+"=nomad-client")
-	if err := n.prepare(busybox); err != nil {
-		n.close(ctx)
+	w, err := newWorkspace(roleVariable + "=" + roleNomadClient)
+	if err != nil {
 		return nil, err
 	}
-	return n, nil
-}
+	w.env = append(w.env, "TMPDIR="+w.dir)
 
-// prepare writes Nomad's config, and makes its island.
-func (n *nomad) prepare(busybox string) (err error) {
-	if err := os.Chmod(n.dir, 0o755); err != nil {
-		return errors.Trace(err)
+	if err := os.WriteFile(w.path("nomad.hcl"), fmt.Appendf(nil, nomadConfig, busybox), 0o600); err != nil {
+		w.remove()
+		return nil, errors.Trace(err)
 	}
-	if err := os.WriteFile(filepath.Join(n.dir, "nomad.hcl"), fmt.Appendf(nil, nomadConfig, busybox), 0o600); err != nil {
-		return errors.Trace(err)
+	if err := w.moveToIsland(); err != nil {
+		w.remove()
+		return nil, err
 	}
-	n.island, err = parts.StartIsland(n.dir)
-	return err
+	return &nomad{workspace: w, program: program, earlierCgroups: nomadCgroups()}, nil
 }
 
-// call has callNomad do something on the island, and returns from when until when that was.
-func (n *nomad) call(ctx context.Context, args ...string) (began, ended time.Time, err error) {
-	self, _ := os.Executable() // the command says if there is none
-	said, err := n.command(ctx, n.dir, self, args...).CombinedOutput()
-	var from, to int64
-	_, _ = fmt.Sscan(string(said), &from, &to)
-	return time.Unix(0, from), time.Unix(0, to), errors.Annotatef(err, "%s", said)
+// A timeSpan is from when until when the client did something.
+type timeSpan struct {
+	began time.Time
+	ended time.Time
 }
 
-// start returns how long the agent took to have a node that is ready.
-func (n *nomad) start(ctx context.Context) (time.Duration, error) {
-	n.agent = n.command(ctx, n.dir, n.program, "agent", "-dev", "-config", "nomad.hcl")
-	n.agent.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+// callClient runs runNomadClient on the island, which is the only place that Nomad can be reached from.
+func (n *nomad) callClient(ctx context.Context, args ...string) (timeSpan, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return timeSpan{}, errors.Trace(err)
+	}
+	output, err := n.command(ctx, self, args...).CombinedOutput()
+	if err != nil {
+		return timeSpan{}, errors.Annotatef(err, "%s", output)
+	}
+	var began, ended int64
+	if _, err := fmt.Sscan(string(output), &began, &ended); err != nil {
+		return timeSpan{}, errors.Annotatef(err, "%s", output)
+	}
+	return timeSpan{began: time.Unix(0, began), ended: time.Unix(0, ended)}, nil
+}
+
+// startAgent returns how long Nomad takes to have a node that is ready.
+func (n *nomad) startAgent(ctx context.Context) (time.Duration, error) {
+	agent := n.command(ctx, n.program, "agent", "-dev", "-config", "nomad.hcl")
+	agent.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	began := time.Now()
-	if err := n.agent.Start(); err != nil {
+	if err := agent.Start(); err != nil {
 		return 0, errors.Trace(err)
 	}
-	_, ready, err := n.call(ctx, "ready")
-	return ready.Sub(began), err
-}
+	n.agent = agent
 
-func (n *nomad) memory() int {
-	network := process(n.agent.Process.Pid).network()
-	return proportionalOf(func(p process) bool { return p.network() == network })
-}
-
-// resident is that of the agent alone.
-func (n *nomad) resident() int {
-	child, _ := strconv.Atoi(strings.TrimSpace(process(n.agent.Process.Pid).read(fmt.Sprintf("task/%d/children", n.agent.Process.Pid))))
-	return process(child).resident()
-}
-
-// tasks runs so many, and returns how long that took, and what stops them.
-func (n *nomad) tasks(ctx context.Context, count int) (took time.Duration, stop func() error, err error) {
-	n.jobs++
-	id := fmt.Sprint("job", n.jobs)
-	began, ended, err := n.call(ctx, "run", id, strconv.Itoa(count))
-	return ended.Sub(began), func() error {
-		_, _, err := n.call(ctx, "stop", id)
-		return err
-	}, err
-}
-
-func (n *nomad) stop() {
-	if n.agent != nil && n.agent.Process != nil {
-		_, _ = syscall.Kill(-n.agent.Process.Pid, syscall.SIGINT), n.agent.Wait()
+	waited, err := n.callClient(ctx, "ready")
+	if err != nil {
+		return 0, err
 	}
+	return waited.ended.Sub(began), nil
+}
+
+func (n *nomad) stopAgent() {
+	if n.agent == nil {
+		return
+	}
+	_ = syscall.Kill(-n.agent.Process.Pid, syscall.SIGINT)
+	_ = n.agent.Wait()
 	n.agent = nil
 }
 
-func (n *nomad) close(context.Context) {
-	if n.stop(); n.island != nil {
-		n.island.Stop()
-	}
-	for _, dir := range nomadCgroups() {
-		var groups []string
-		_ = filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
-			if err == nil && entry.IsDir() && !slices.Contains(n.cgroups, dir) {
-				groups = append(groups, path)
-			}
-			return nil
-		})
-		for _, group := range slices.Backward(groups) {
-			_ = os.Remove(group)
-		}
-	}
-	_ = os.RemoveAll(n.dir)
+// totalMemory adds up all processes on the island: Nomad, its tasks, and their helpers.
+func (n *nomad) totalMemory() int {
+	island := process(n.agent.Process.Pid).networkNamespace()
+	return totalMemoryOf(func(p process) bool { return p.networkNamespace() == island })
 }
 
-// callNomad is Nomad's client. It prints when it began and when it ended.
-func callNomad(ctx context.Context, args []string) (err error) {
-	index := "0"
-	call := func(method, path, body string, answer any) error {
-		request, _ := http.NewRequestWithContext(ctx, method, "http://127.0.0.1:4646/v1/"+path, strings.NewReader(body)) // the URL is well formed
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return errors.Trace(err)
-		}
-		defer func() { _ = response.Body.Close() }()
-		index = response.Header.Get("X-Nomad-Index")
-		return errors.Annotate(json.NewDecoder(response.Body).Decode(answer), response.Status)
+func (n *nomad) agentMemory() int {
+	return process(n.agent.Process.Pid).onlyChild().residentMemory()
+}
+
+// runTasks starts some tasks, calls whileRunning, and stops them. It returns how long the start took.
+func (n *nomad) runTasks(ctx context.Context, count int, whileRunning func()) (time.Duration, error) {
+	n.jobs++
+	id := fmt.Sprint("job", n.jobs)
+	started, err := n.callClient(ctx, "run", id, strconv.Itoa(count))
+	if err != nil {
+		_, _ = n.callClient(ctx, "stop", id)
+		return 0, err
 	}
-	// Each query blocks until there is news.
-	awaitRunning := func(count int) error {
-		index = "0"
-		return await(ctx, 0, func() (bool, error) {
-			var job struct {
-				Summary map[string]struct{ Running, Failed int }
-			}
-			err := call("GET", "job/"+args[1]+"/summary?index="+index, "", &job)
-			if job.Summary["g"].Failed > 0 {
-				err = errors.New("a task of Nomad's failed")
-			}
-			return job.Summary["g"].Running == count, err
-		})
+	whileRunning()
+	if _, err := n.callClient(ctx, "stop", id); err != nil {
+		return 0, err
 	}
-	began := time.Now()
-	switch args[0] {
-	case "ready":
-		err = await(ctx, 10*time.Millisecond, func() (bool, error) {
-			var nodes []struct{ Status string }
-			return call("GET", "nodes", "", &nodes) == nil && len(nodes) > 0 && nodes[0].Status == "ready", nil
-		})
-	case "run":
-		count, _ := strconv.Atoi(args[2])
-		if err := call("POST", "jobs", fmt.Sprintf(nomadJob, args[1], count), &struct{}{}); err != nil {
-			return err
+	return started.ended.Sub(started.began), nil
+}
+
+// close also removes the control groups that Nomad leaves on the host.
+func (n *nomad) close() {
+	n.stopAgent()
+	n.remove()
+	for _, group := range nomadCgroups() {
+		if !slices.Contains(n.earlierCgroups, group) {
+			removeCgroupTree(group)
 		}
-		err = awaitRunning(count)
-	case "stop":
-		if err := call("DELETE", "job/"+args[1], "", &struct{}{}); err != nil {
-			return err
-		}
-		err = awaitRunning(0)
 	}
-	fmt.Println(began.UnixNano(), time.Now().UnixNano())
-	return err
+}
+
+// removeCgroupTree removes a control group after all below it. Its files cannot be removed, and need not be.
+func removeCgroupTree(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			removeCgroupTree(filepath.Join(dir, entry.Name()))
+		}
+	}
+	_ = os.Remove(dir)
 }

@@ -15,78 +15,113 @@ import (
 	"github.com/croftworks/croft/testing/parts"
 )
 
-// onPostgres gives a benchmark an empty database, on a server with the default settings.
-func onPostgres(run func(context.Context, state.PostgresURL) (measured, baseline time.Duration, err error)) measurement {
-	return func(ctx context.Context) (measured, baseline time.Duration, err error) {
-		if err := parts.Check("postgres"); err != nil {
-			return 0, 0, errors.WithType(err, errSkipped)
+// onPostgres gives a measurement an empty database, on a new server with the default settings.
+func onPostgres(measure func(context.Context, state.PostgresURL) (comparison, error)) measurement {
+	return func(ctx context.Context) (comparison, error) {
+		if err := need("postgres"); err != nil {
+			return comparison{}, err
 		}
 		server, err := parts.StartDurablePostgres(diskDir)
 		if err != nil {
-			return 0, 0, err
+			return comparison{}, err
 		}
 		defer server.Close()
 		url, err := server.NewDatabase()
 		if err != nil {
-			return 0, 0, err
+			return comparison{}, err
 		}
-		return run(ctx, state.PostgresURL(url))
+		return measure(ctx, state.PostgresURL(url))
 	}
 }
 
-// propagation takes turns between adding a machine through one controller's state until a
-// watcher of another's has it, and one bare statement that commits a row and notifies.
-func propagation(ctx context.Context, url state.PostgresURL) (measured, bare time.Duration, err error) {
+// measurePropagation times a change from one controller's state to a watcher of another's. It takes
+// turns with one bare statement that commits a row and notifies another connection.
+func measurePropagation(ctx context.Context, url state.PostgresURL) (comparison, error) {
 	const warmUp, samples = 200, 2000
-	var models [2]*state.Model
-	for i, name := range []peer.Name{"a", "b"} {
-		st, err := state.Open(ctx, state.Config{
-			Location: state.Location{URL: url}, Key: make([]byte, state.KeySize), Self: peer.Controller{Name: name},
-		})
-		if err != nil {
-			return 0, 0, err
-		}
-		defer func() { _ = st.Close() }()
-		var found inventory.Model
-		if err = st.Initialize(ctx, func() inventory.Cloud { return inventory.Cloud{Name: model.LocalCloud} }); err == nil {
-			found, err = st.FindModel(ctx, model.DefaultName)
-		}
-		if models[i] = st.Model(found.UUID); err != nil {
-			return 0, 0, err
-		}
-	}
-	changes, err := models[1].WatchMachines(ctx)
-	if err != nil {
-		return 0, 0, err
-	}
-	defer func() { _ = worker.Stop(changes) }()
-	<-changes.Changes()
 
-	var conns [2]*pgx.Conn
-	for i, statement := range []string{`CREATE TABLE bare (n BIGINT PRIMARY KEY)`, `LISTEN bare`} {
-		if conns[i], err = pgx.Connect(ctx, string(url)); err != nil {
-			return 0, 0, errors.Trace(err)
-		}
-		defer func() { _ = conns[i].Close(ctx) }()
-		if _, err := conns[i].Exec(ctx, statement); err != nil {
-			return 0, 0, errors.Trace(err)
-		}
-	}
-	var ours, theirs []time.Duration
-	for n := 0; n < warmUp+samples && err == nil; n++ {
-		began := time.Now()
-		if _, err = models[0].AddMachines(ctx, "", state.NewMachines{Count: 1}); err != nil {
-			break
-		}
-		<-changes.Changes()
-		ours, began = append(ours, time.Since(began)), time.Now()
-		if _, err = conns[0].Exec(ctx, `WITH added AS (INSERT INTO bare VALUES ($1)) SELECT pg_notify('bare', '')`, n); err == nil {
-			_, err = conns[1].WaitForNotification(ctx)
-		}
-		theirs = append(theirs, time.Since(began))
-	}
+	writer, closeWriter, err := openDefaultModel(ctx, url, "a")
 	if err != nil {
-		return 0, 0, errors.Trace(err)
+		return comparison{}, err
 	}
-	return percentile(ours[warmUp:], 99), percentile(theirs[warmUp:], 99), nil
+	defer closeWriter()
+	reader, closeReader, err := openDefaultModel(ctx, url, "b")
+	if err != nil {
+		return comparison{}, err
+	}
+	defer closeReader()
+
+	machines, err := reader.WatchMachines(ctx)
+	if err != nil {
+		return comparison{}, err
+	}
+	defer func() { _ = worker.Stop(machines) }()
+	<-machines.Changes()
+
+	bareWriter, err := connectAndExec(ctx, url, `CREATE TABLE bare (n BIGINT PRIMARY KEY)`)
+	if err != nil {
+		return comparison{}, err
+	}
+	defer func() { _ = bareWriter.Close(ctx) }()
+	bareReader, err := connectAndExec(ctx, url, `LISTEN bare`)
+	if err != nil {
+		return comparison{}, err
+	}
+	defer func() { _ = bareReader.Close(ctx) }()
+
+	var measured, bare []time.Duration
+	for n := range warmUp + samples {
+		began := time.Now()
+		if _, err := writer.AddMachines(ctx, "", state.NewMachines{Count: 1}); err != nil {
+			return comparison{}, err
+		}
+		<-machines.Changes()
+		measured = append(measured, time.Since(began))
+
+		began = time.Now()
+		if _, err := bareWriter.Exec(ctx, `WITH added AS (INSERT INTO bare VALUES ($1)) SELECT pg_notify('bare', '')`, n); err != nil {
+			return comparison{}, errors.Trace(err)
+		}
+		if _, err := bareReader.WaitForNotification(ctx); err != nil {
+			return comparison{}, errors.Trace(err)
+		}
+		bare = append(bare, time.Since(began))
+	}
+	return comparison{measured: percentile(measured[warmUp:], 99), baseline: percentile(bare[warmUp:], 99)}, nil
+}
+
+// openDefaultModel opens the database as a controller of some name. It returns the default model,
+// and a function that closes the database.
+func openDefaultModel(ctx context.Context, url state.PostgresURL, controller peer.Name) (*state.Model, func(), error) {
+	st, err := state.Open(ctx, state.Config{
+		Location: state.Location{URL: url},
+		Key:      make([]byte, state.KeySize),
+		Self:     peer.Controller{Name: controller},
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	closeState := func() { _ = st.Close() }
+
+	if err := st.Initialize(ctx, func() inventory.Cloud { return inventory.Cloud{Name: model.LocalCloud} }); err != nil {
+		closeState()
+		return nil, nil, err
+	}
+	found, err := st.FindModel(ctx, model.DefaultName)
+	if err != nil {
+		closeState()
+		return nil, nil, err
+	}
+	return st.Model(found.UUID), closeState, nil
+}
+
+func connectAndExec(ctx context.Context, url state.PostgresURL, statement string) (*pgx.Conn, error) {
+	conn, err := pgx.Connect(ctx, string(url))
+	if err != nil {
+		return nil, errors.Trace(err)
+	}
+	if _, err := conn.Exec(ctx, statement); err != nil {
+		_ = conn.Close(ctx)
+		return nil, errors.Trace(err)
+	}
+	return conn, nil
 }

@@ -2,12 +2,14 @@ package main
 
 import (
 	"fmt"
-	"slices"
+	"io"
 	"strconv"
+	"strings"
+	"text/tabwriter"
 	"time"
 )
 
-// A quantity is a number, and how a person reads it.
+// A quantity is a number, with the text in which a person reads it.
 type quantity struct {
 	value float64
 	text  string
@@ -27,39 +29,61 @@ func size(bytes int) quantity {
 	return quantity{value: float64(bytes), text: fmt.Sprintf("%.1f MB", float64(bytes)/1e6)}
 }
 
-func number(n int) quantity { return quantity{value: float64(n), text: strconv.Itoa(n)} }
+func number(n int) quantity {
+	return quantity{value: float64(n), text: strconv.Itoa(n)}
+}
 
-// A row is a line of the table, with tabs between its cells.
-type row string
+// A row is one line of the table.
+type row struct {
+	name     string
+	measured string
+	baseline string
+	ratio    string
 
-func newRow(name string, measured, baseline quantity, against, reach string, reached bool) row {
-	ratio, verdict := "-", "MISSED"
+	// reach is the goal for the ratio, and verdict says whether it was met.
+	reach   string
+	verdict string
+}
+
+// ratioRow is for a figure that should be at most reach times its baseline, which against describes.
+func ratioRow(name string, reach float64, measured, baseline quantity, against string) row {
+	r := newRow(name, measured, baseline, against, measured.value <= reach*baseline.value)
+	r.reach = fmt.Sprintf("≤ %.3g", reach)
+	return r
+}
+
+// limitRow is for a figure that has a limit, and no baseline.
+func limitRow(name string, measured, limit quantity) row {
+	return ratioRow(name, 1, measured, limit, "the limit")
+}
+
+// goalRow is for a figure that should be at least its goal.
+func goalRow(name string, measured, goal quantity) row {
+	r := newRow(name, measured, goal, "the goal", measured.value >= goal.value)
+	r.reach = "≥ 1"
+	return r
+}
+
+func newRow(name string, measured, baseline quantity, against string, reached bool) row {
+	r := row{name: name, measured: measured.text, baseline: baseline.text + ", " + against, ratio: "-", verdict: "MISSED"}
 	if baseline.value != 0 {
-		ratio = fmt.Sprintf("%.3f", measured.value/baseline.value)
+		r.ratio = fmt.Sprintf("%.3f", measured.value/baseline.value)
 	}
 	if reached {
-		verdict = "reached"
+		r.verdict = "reached"
 	}
-	return row(fmt.Sprintf("%s\t%s\t%s, %s\t%s\t%s\t%s", name, measured.text, baseline.text, against, ratio, reach, verdict))
+	return r
 }
 
-func atMost(reach float64, name string, measured, baseline quantity, against string) row {
-	return newRow(name, measured, baseline, against, fmt.Sprintf("≤ %.3g", reach), measured.value <= reach*baseline.value)
+func skippedRow(name string, why error) row {
+	return row{name: name, measured: "-", baseline: "-", ratio: "-", reach: "-", verdict: "skipped: " + why.Error()}
 }
 
-// within is for a figure that has a limit, and no baseline.
-func within(limit quantity, name string, measured quantity) row {
-	return atMost(1, name, measured, limit, "the limit")
-}
-
-func atLeast(goal quantity, name string, measured quantity) row {
-	return newRow(name, measured, goal, "the goal", "≥ 1", measured.value >= goal.value)
-}
-
-func skipped(name string, why error) row {
-	return row(fmt.Sprintf("%s\t-\t-\t-\t-\tskipped: %v", name, why))
-}
-
-func percentile(samples []time.Duration, p int) time.Duration {
-	return slices.Sorted(slices.Values(samples))[(len(samples)-1)*p/100]
+func printTable(out io.Writer, rows []row) {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "BENCHMARK\tMEASURED\tBASELINE\tRATIO\tREACH\t")
+	for _, r := range rows {
+		_, _ = fmt.Fprintln(table, strings.Join([]string{r.name, r.measured, r.baseline, r.ratio, r.reach, r.verdict}, "\t"))
+	}
+	_ = table.Flush()
 }

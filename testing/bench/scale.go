@@ -2,239 +2,231 @@ package main
 
 import (
 	"context"
-	"database/sql"
 	"io"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/juju/errors"
-
-	"github.com/croftworks/croft/api/croftv1"
-	"github.com/croftworks/croft/core/machine"
 )
 
-// largeFleet has one controller with 100,000 machines, and a small one beside it.
-func largeFleet(ctx context.Context) (rows []row, err error) {
-	var large, small *rig
-	for r, machines := range map[**rig]int{&large: 100_000, &small: 100} {
-		if *r, err = newRig(ctx, ""); err != nil {
-			return nil, err
-		}
-		defer (*r).close()
-		if err := (*r).addModel(ctx, 1000); err != nil {
-			return nil, err
-		}
-		if err := (*r).grow(ctx, machines); err != nil {
-			return nil, err
-		}
-	}
-	for _, measure := range []func(context.Context, *rig, *rig) ([]row, error){reaction, churn, statusCost, restart, idleness} {
-		more, err := measure(ctx, large, small)
-		if rows = append(rows, more...); err != nil {
-			return nil, err
-		}
-	}
-	return rows, large.check(ctx)
+// A fleetPair is a controller with 100,000 machines, and a small one to compare it with.
+type fleetPair struct {
+	large *simulatedController
+	small *simulatedController
 }
 
-// grow adds machines until there are so many, and has a sweep see them.
-func (r *rig) grow(ctx context.Context, to int) error {
-	_, err := r.add(ctx, to-r.present)
-	if err != nil {
-		return err
-	}
-	if err := r.do(ctx, "harvest"); err != nil {
-		return err
-	}
-	return r.settle(ctx)
-}
-
-func (r *rig) process() process { return process(r.controller.Process.Pid) }
-
-func modified(path string) (time.Time, int64) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return time.Time{}, 0
-	}
-	return info.ModTime(), info.Size()
-}
-
-// reaction adds and removes one machine at a time, on each controller in turn.
-func reaction(ctx context.Context, large, small *rig) ([]row, error) {
-	const samples = 1000
-	bare, err := sql.Open("sqlite", "file:"+filepath.Join(small.dir, "bare.db")+"?_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)")
-	if err != nil {
-		return nil, errors.Trace(err)
-	}
-	defer func() { _ = bare.Close() }()
-	_, err = bare.ExecContext(ctx, `CREATE TABLE bare (n INTEGER PRIMARY KEY)`)
-	// Like a controller's, its log has then reached its size, and is written over.
-	for n := 1; n <= 2*samples && err == nil; n++ {
-		_, err = bare.ExecContext(ctx, `INSERT INTO bare VALUES ($1)`, -n)
-	}
-	returned := map[*rig]map[machine.ID]time.Time{large: {}, small: {}}
-	var commits []time.Duration
-	for n := 0; n < samples && err == nil; n++ {
-		began := time.Now()
-		_, err = bare.ExecContext(ctx, `INSERT INTO bare VALUES ($1)`, n)
-		commits = append(commits, time.Since(began))
-		if err != nil {
-			return nil, err
-		}
-		first, second := large, small
-		if n%2 == 1 {
-			first, second = small, large
-		}
-		if err := first.sample(ctx, returned[first]); err != nil {
-			return nil, err
-		}
-		err = second.sample(ctx, returned[second])
-	}
-	waits := map[*rig][]time.Duration{}
-	for r := range returned {
-		if err != nil {
-			return nil, err
-		}
-		if err := r.settle(ctx); err != nil {
-			return nil, err
-		}
-		err = readJournal(r.journal(), func(e journalEntry) {
-			if at, sampled := returned[r][e.machine]; sampled && e.verb == "start" {
-				waits[r] = append(waits[r], e.at.Sub(at))
-			}
-		})
-	}
+func benchmarkLargeFleet(ctx context.Context) ([]row, error) {
+	large, err := startFleet(ctx, 100_000)
 	if err != nil {
 		return nil, err
 	}
+	defer large.close()
+	small, err := startFleet(ctx, 100)
+	if err != nil {
+		return nil, err
+	}
+	defer small.close()
+
+	// The order matters: the idle time is measured between the sweep after the restart and the next.
+	pair := fleetPair{large: large, small: small}
+	steps := []func(context.Context) ([]row, error){
+		pair.measureReaction, pair.measureTurnover, pair.measureStatus, pair.measureRestart, pair.measureIdleness,
+	}
+	var rows []row
+	for _, step := range steps {
+		measured, err := step(ctx)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, measured...)
+	}
+	return rows, large.checkAllRunning(ctx)
+}
+
+func startFleet(ctx context.Context, machines int) (*simulatedController, error) {
+	c, err := startSimulatedController(ctx, controllerOptions{})
+	if err != nil {
+		return nil, err
+	}
+	if err := c.addModel(ctx, 1000); err != nil {
+		c.close()
+		return nil, err
+	}
+	if err := c.growTo(ctx, machines); err != nil {
+		c.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// growTo adds machines until there are so many, and has a sweep see them.
+func (c *simulatedController) growTo(ctx context.Context, machines int) error {
+	if _, err := c.addMachines(ctx, machines-c.machines); err != nil {
+		return err
+	}
+	if err := c.croft(ctx, "harvest"); err != nil {
+		return err
+	}
+	return c.awaitIdle(ctx)
+}
+
+// measureTurnover adds and removes batches of machines, on a cloud that takes no time.
+func (p fleetPair) measureTurnover(ctx context.Context) ([]row, error) {
+	const rounds, batch = 3, 10_000
+	var starting, removing []time.Duration
+	for range rounds {
+		began := time.Now()
+		ids, err := p.large.addMachines(ctx, batch)
+		if err != nil {
+			return nil, err
+		}
+		starting = append(starting, time.Since(began))
+
+		began = time.Now()
+		if err := p.large.removeMachines(ctx, ids); err != nil {
+			return nil, err
+		}
+		removing = append(removing, time.Since(began))
+	}
+
+	perSecond := func(samples []time.Duration) quantity { return number(int(batch / median(samples).Seconds())) }
 	return []row{
-		atMost(15, "scale: from AddMachines returning to StartInstance, p99", elapsed(percentile(waits[large], 99)), elapsed(percentile(commits, 50)), "one bare commit"),
-		atMost(1.2, "scale: the same, median", elapsed(percentile(waits[large], 50)), elapsed(percentile(waits[small], 50)), "with 100 present"),
+		goalRow("scale: machines started a second, on a cloud that takes no time", perSecond(starting), number(5000)),
+		goalRow("scale: machines removed a second", perSecond(removing), number(5000)),
 	}, nil
 }
 
-func (r *rig) sample(ctx context.Context, returned map[machine.ID]time.Time) error {
-	const rest = 5 * time.Millisecond
-	_, before := modified(r.journal())
-	added, err := r.AddMachines(ctx, &croftv1.AddMachinesRequest{Model: rigModel, Count: 1})
-	if err != nil {
-		return err
+// measureStatus compares "croft status" for 100,000 machines with the same for 10,000.
+func (p fleetPair) measureStatus(ctx context.Context) ([]row, error) {
+	if err := p.small.growTo(ctx, 10_000); err != nil {
+		return nil, err
 	}
-	returned[machine.ID(added.GetMachines()[0])] = time.Now()
-	time.Sleep(rest)
-	err = await(ctx, rest, func() (bool, error) {
-		_, now := modified(r.journal())
-		return now > before+100, nil // that is longer than the line of any other call
-	})
-	if err == nil {
-		_, err = r.RemoveMachines(ctx, &croftv1.RemoveMachinesRequest{Model: rigModel, Machines: added.GetMachines()})
-	}
-	time.Sleep(rest)
-	return err
-}
-
-func churn(ctx context.Context, large, _ *rig) ([]row, error) {
-	const machines = 10_000
-	starting, removing, err := medians(3, func() (starting, removing time.Duration, err error) {
-		began := time.Now()
-		ids, err := large.add(ctx, machines)
+	var largePeak, smallPeak int
+	times, err := medianOfRounds(3, func() (comparison, error) {
+		large, err := p.large.runStatus(ctx)
 		if err != nil {
-			return 0, 0, err
+			return comparison{}, err
 		}
-		starting = time.Since(began)
-		began = time.Now()
-		err = large.remove(ctx, ids)
-		return starting, time.Since(began), err
+		small, err := p.small.runStatus(ctx)
+		if err != nil {
+			return comparison{}, err
+		}
+		largePeak = max(largePeak, large.peakMemory)
+		smallPeak = max(smallPeak, small.peakMemory)
+		return comparison{measured: large.took, baseline: small.took}, nil
 	})
-	return []row{
-		atLeast(number(5000), "scale: machines started a second, on a cloud that takes no time", number(int(machines/starting.Seconds()))),
-		atLeast(number(5000), "scale: machines removed a second", number(int(machines/removing.Seconds()))),
-	}, err
-}
-
-func statusCost(ctx context.Context, large, small *rig) ([]row, error) {
-	peaks := map[*rig]int{}
-	status := func(r *rig) (time.Duration, error) {
-		command, began := r.command(ctx, r.dir, r.croft, "status", "--format=json"), time.Now()
-		out, _ := command.StdoutPipe() // it fails only after the start
-		err := command.Start()
-		for err == nil {
-			// The pipe holds the command back, so it is there to be looked at.
-			_, err = io.CopyN(io.Discard, out, 1<<20)
-			peaks[r] = max(peaks[r], process(command.Process.Pid).peakResident())
-		}
-		err = command.Wait()
-		return time.Since(began), errors.Trace(err)
-	}
-	if err := small.grow(ctx, 10_000); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	slow, quick, err := medians(3, func() (slow, quick time.Duration, err error) {
-		if slow, err = status(large); err == nil {
-			quick, err = status(small)
-		}
-		return slow, quick, err
-	})
 	return []row{
-		atMost(11, "scale: croft status --format json", elapsed(slow), elapsed(quick), "for 10,000"),
-		atMost(11, "scale: the peak memory of that command", size(peaks[large]), size(peaks[small]), "for 10,000"),
-	}, err
+		ratioRow("scale: croft status --format json", 11, elapsed(times.measured), elapsed(times.baseline), "for 10,000"),
+		ratioRow("scale: the peak memory of that command", 11, size(largePeak), size(smallPeak), "for 10,000"),
+	}, nil
 }
 
-// restart adds a machine as soon as the provisioner has begun to load the others, which is the worst time.
-func restart(ctx context.Context, large, _ *rig) ([]row, error) {
-	large.stop()
+type commandCost struct {
+	took       time.Duration
+	peakMemory int
+}
+
+func (c *simulatedController) runStatus(ctx context.Context) (commandCost, error) {
+	command := c.command(ctx, c.program, "status", "--format=json")
+	output, err := command.StdoutPipe()
+	if err != nil {
+		return commandCost{}, errors.Trace(err)
+	}
 	began := time.Now()
-	err := large.start(ctx)
-	serving := time.Since(began)
-	if err != nil {
+	if err := command.Start(); err != nil {
+		return commandCost{}, errors.Trace(err)
+	}
+
+	// The pipe holds the command back, so it is still there to be looked at after each megabyte.
+	var cost commandCost
+	for {
+		_, err := io.CopyN(io.Discard, output, 1<<20)
+		cost.peakMemory = max(cost.peakMemory, process(command.Process.Pid).peakResidentMemory())
+		if err != nil {
+			break
+		}
+	}
+	if err := command.Wait(); err != nil {
+		return commandCost{}, errors.Trace(err)
+	}
+	cost.took = time.Since(began)
+	return cost, nil
+}
+
+// measureRestart restarts the large controller. It adds a machine as soon as the provisioner has begun
+// to load the others, which is the worst time.
+func (p fleetPair) measureRestart(ctx context.Context) ([]row, error) {
+	c := p.large
+	c.stop()
+	began := time.Now()
+	if err := c.start(ctx); err != nil {
 		return nil, err
 	}
-	err = await(ctx, 5*time.Millisecond, func() (bool, error) {
-		g, err := large.gauges(ctx, "model-manager", rigModel, "environ-provisioner")
-		return g["machines"] > 0, err
+	untilServing := time.Since(began)
+
+	err := poll(ctx, 5*time.Millisecond, func() (bool, error) {
+		gauges, err := c.provisionerGauges(ctx)
+		return gauges["machines"] > 0, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if _, err := large.add(ctx, 1); err != nil {
+	if _, err := c.addMachines(ctx, 1); err != nil {
 		return nil, err
 	}
-	time.Sleep(10 * time.Second) // for the first sweep
-	var provisioning time.Duration
+	time.Sleep(10 * time.Second) // The first sweep is over by then.
+
+	var untilStart time.Duration
 	lists := 0
-	err = readJournal(large.journal(), func(e journalEntry) {
-		if e.at.After(began) && e.verb == "start" {
-			provisioning = e.at.Sub(began)
-		} else if e.at.After(began) && e.verb == "list" {
+	err = readJournal(c.journalPath(), func(call cloudCall) {
+		if !call.at.After(began) {
+			return
+		}
+		if call.kind == startCall {
+			untilStart = call.at.Sub(began)
+		}
+		if call.kind == listCall {
 			lists++
 		}
 	})
-	if err == nil && lists == 0 {
-		err = errors.New("no sweep followed the restart")
+	if err != nil {
+		return nil, err
+	}
+	if lists == 0 {
+		return nil, errors.New("no sweep followed the restart")
 	}
 	return []row{
-		within(elapsed(time.Second/2), "scale: from a restart until it serves", elapsed(serving)),
-		within(elapsed(2*time.Second), "scale: until it starts a new machine", elapsed(provisioning)),
-		within(size(250e6), "scale: its peak memory, through the first sweep", size(large.process().peakResident())),
-		within(number(1), "scale: its list calls", number(lists)),
-	}, err
+		limitRow("scale: from a restart until it serves", elapsed(untilServing), elapsed(time.Second/2)),
+		limitRow("scale: until it starts a new machine", elapsed(untilStart), elapsed(2*time.Second)),
+		limitRow("scale: its peak memory, through the first sweep", size(c.process().peakResidentMemory()), size(250e6)),
+		limitRow("scale: its list calls", number(lists), number(1)),
+	}, nil
 }
 
-// idleness comes after the restart's sweep, and ends before the next.
-func idleness(_ context.Context, large, _ *rig) ([]row, error) {
-	const lasting = 30 * time.Second
-	log := filepath.Join(large.dir, "home", "controller", "croft.db-wal")
-	written, _ := modified(log)
-	began := large.process().cpu()
-	time.Sleep(lasting)
-	writes := 0
-	if now, _ := modified(log); !now.Equal(written) {
-		writes = 1
+// measureIdleness watches the large controller while it has nothing to do.
+func (p fleetPair) measureIdleness(context.Context) ([]row, error) {
+	const duration = 30 * time.Second
+	writeBefore, err := p.large.lastDatabaseWrite()
+	if err != nil {
+		return nil, err
+	}
+	cpuBefore := p.large.process().cpuTime()
+
+	time.Sleep(duration)
+
+	cpu := p.large.process().cpuTime() - cpuBefore
+	writeAfter, err := p.large.lastDatabaseWrite()
+	if err != nil {
+		return nil, err
+	}
+	filesWritten := 0
+	if !writeAfter.Equal(writeBefore) {
+		filesWritten = 1
 	}
 	return []row{
-		atMost(0.01, "scale: CPU while idle between sweeps", elapsed(large.process().cpu()-began), elapsed(lasting), "of one core"),
-		within(number(0), "scale: database files written meanwhile", number(writes)),
+		ratioRow("scale: CPU while idle between sweeps", 0.01, elapsed(cpu), elapsed(duration), "of one core"),
+		limitRow("scale: database files written meanwhile", number(filesWritten), number(0)),
 	}, nil
 }

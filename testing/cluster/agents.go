@@ -12,110 +12,134 @@ import (
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/testing/simcloud"
 	"github.com/croftworks/croft/worker/containers"
 	"github.com/croftworks/croft/worker/machiner"
 	"github.com/croftworks/croft/worker/provisioner"
 )
 
-// bootTime is how long after its instance is made an agent first dials.
-const bootTime = time.Second
+const (
+	// bootTime is how long after its instance is made an agent first dials.
+	bootTime = time.Second
 
-// agents stand in for the connection of each instance's agent. The workers behind
-// it are the real ones.
+	// maxDialDelay is the longest pause between an agent's tries to connect.
+	maxDialDelay = 10 * time.Second
+)
+
+// agents runs an agent for each instance of the cloud. Only an agent's connection is simulated: its
+// machiner and its container provisioners are the real ones, and call state directly.
 type agents struct {
 	cluster *Cluster
+
+	// ctx ends when the cluster is closed.
 	ctx     context.Context
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 
-	mu      sync.Mutex
-	mute    bool
+	// mu guards the fields below.
+	mu sync.Mutex
+
+	// startStopped is set if the agents of new instances begin stopped.
+	startStopped bool
+
+	// stopped has the instances whose agents may not connect, and joined those whose agents the
+	// controller has ever accepted.
 	stopped map[instance.ID]bool
-	hangUp  map[instance.ID]context.CancelFunc
 	joined  map[instance.ID]bool
-	hosts   map[instance.ID]*Host
+
+	// hangUp has, for each instance, what ends its agent's latest connection.
+	hangUp map[instance.ID]context.CancelFunc
+
+	hosts map[instance.ID]*Host
 }
 
-func (a *agents) init(c *Cluster) {
-	a.cluster = c
-	a.ctx, a.cancel = context.WithCancel(context.Background())
-	a.stopped, a.hangUp, a.joined = map[instance.ID]bool{}, map[instance.ID]context.CancelFunc{}, map[instance.ID]bool{}
-	a.hosts = map[instance.ID]*Host{}
-	if c.config.Agents {
-		c.config.Cloud.OnBoot(func(in simcloud.Instance) {
-			a.change(func() {
-				a.stopped[in.ID] = a.mute
-				delete(a.hosts, in.ID) // the id may have been another's
-			})
-			a.running.Go(func() { a.run(in) })
-		})
+func newAgents(c *Cluster) *agents {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &agents{
+		cluster: c,
+		ctx:     ctx,
+		cancel:  cancel,
+		stopped: map[instance.ID]bool{},
+		joined:  map[instance.ID]bool{},
+		hangUp:  map[instance.ID]context.CancelFunc{},
+		hosts:   map[instance.ID]*Host{},
 	}
 }
 
-func (a *agents) change(fn func()) {
+func (a *agents) locked(fn func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	fn()
 }
 
-func (a *agents) close() {
-	if a.cluster.config.Agents {
-		a.cluster.config.Cloud.OnBoot(nil)
-	}
+// boot starts the agent of an instance that the cloud has just made.
+func (a *agents) boot(in simcloud.Instance) {
+	a.locked(func() {
+		a.stopped[in.ID] = a.startStopped
+		delete(a.hosts, in.ID) // The id may have been an earlier instance's.
+	})
+	a.running.Go(func() { a.dialUntilGone(in) })
+}
+
+func (a *agents) stopAll() {
 	a.cancel()
 	a.running.Wait()
 }
 
-// MuteNewAgents says whether the agents of new instances begin stopped.
-func (c *Cluster) MuteNewAgents(mute bool) { c.agents.change(func() { c.agents.mute = mute }) }
-
-// StopAgent kills an instance's agent, and keeps it from starting again.
-func (c *Cluster) StopAgent(id instance.ID) {
-	c.agents.change(func() {
-		c.agents.stopped[id] = true
-		if c.agents.hangUp[id] != nil {
-			c.agents.hangUp[id]()
-		}
-	})
-}
-
-// StartAgent lets an instance's agent run again.
-func (c *Cluster) StartAgent(id instance.ID) {
-	c.agents.change(func() { c.agents.stopped[id] = false })
-}
-
-// PowerOff powers off an instance and the containers in it. Their work ends, and their agents
-// stay away until they are booted again.
-func (c *Cluster) PowerOff(id instance.ID) {
-	for _, in := range c.config.Cloud.Instances() {
-		if in.ID == id || in.Host == id {
-			c.config.Cloud.SetPower(in.ID, instance.Off)
-			c.agents.drop(in.ID)
-			synctest.Wait() // so that its agent does not tell of the end of its work
-			c.Host(in.ID).powerOff()
-		}
-	}
-}
-
-// drop ends the present connection of an instance's agent.
-func (a *agents) drop(id instance.ID) {
-	a.change(func() {
+// disconnect ends the present connection of an instance's agent, which then dials again.
+func (a *agents) disconnect(id instance.ID) {
+	a.locked(func() {
 		if hangUp := a.hangUp[id]; hangUp != nil {
 			hangUp()
 		}
 	})
 }
 
-// Joined reports whether the controller has ever accepted an instance's agent.
-func (c *Cluster) Joined(id instance.ID) (joined bool) {
-	c.agents.change(func() { joined = c.agents.joined[id] })
-	return joined
+// MuteNewAgents says whether the agents of new instances begin stopped.
+func (c *Cluster) MuteNewAgents(mute bool) {
+	c.agents.locked(func() { c.agents.startStopped = mute })
 }
 
-func (a *agents) run(in simcloud.Instance) {
+// StopAgent kills an instance's agent, and keeps it from starting again. Its scripts keep running.
+func (c *Cluster) StopAgent(id instance.ID) {
+	c.agents.locked(func() { c.agents.stopped[id] = true })
+	c.agents.disconnect(id)
+}
+
+// StartAgent lets an instance's agent run again.
+func (c *Cluster) StartAgent(id instance.ID) {
+	c.agents.locked(func() { c.agents.stopped[id] = false })
+}
+
+// Joined reports whether the controller has ever accepted an instance's agent.
+func (c *Cluster) Joined(id instance.ID) bool {
+	c.agents.mu.Lock()
+	defer c.agents.mu.Unlock()
+	return c.agents.joined[id]
+}
+
+// PowerOff powers off an instance and the containers in it. Their work ends, and their agents stay
+// away until they are booted again.
+func (c *Cluster) PowerOff(id instance.ID) {
+	for _, in := range c.config.Cloud.Instances() {
+		if in.ID != id && in.Host != id {
+			continue
+		}
+		c.config.Cloud.SetPower(in.ID, instance.Off)
+
+		// The agent must be gone before its work ends, or it would tell the controller of that.
+		c.agents.disconnect(in.ID)
+		synctest.Wait()
+		c.Host(in.ID).powerOff()
+	}
+}
+
+// dialUntilGone connects an instance's agent again and again, until the instance is destroyed.
+func (a *agents) dialUntilGone(in simcloud.Instance) {
 	credential := rand.Text()
-	for delay := bootTime; ; delay = min(2*delay, 10*time.Second) {
+	delay := bootTime
+	for {
 		select {
 		case <-time.After(delay):
 		case <-in.Gone:
@@ -123,68 +147,111 @@ func (a *agents) run(in simcloud.Instance) {
 		case <-a.ctx.Done():
 			return
 		}
-		if a.connect(in, credential) {
-			delay = bootTime / 2
+
+		wasConnected := a.connect(in, credential)
+		if wasConnected {
+			delay = bootTime
+		} else {
+			delay = min(2*delay, maxDialDelay)
 		}
 	}
 }
 
-// connect serves as the agent until its connection ends, and reports whether it had one.
+// connect serves as an instance's agent until its connection ends. It reports whether it had one.
 func (a *agents) connect(in simcloud.Instance, credential string) bool {
-	c := a.cluster
-	if now, exists := c.config.Cloud.Instance(in.ID); !exists || now.Serial != in.Serial || now.Power == instance.Off {
+	present, exists := a.cluster.config.Cloud.Instance(in.ID)
+	if !exists || present.Serial != in.Serial || present.Power == instance.Off {
 		return false
 	}
-	c.mu.Lock()
-	run := c.current
-	if run.Crashed() || c.thawed != nil {
-		c.mu.Unlock()
+	run := a.cluster.useReachableController()
+	if run == nil {
 		return false
 	}
-	run.users.Add(1)
-	c.mu.Unlock()
-	defer run.users.Done()
+	defer run.stateUsers.Done()
 
 	ctx, hangUp := context.WithCancel(run.ctx)
 	defer hangUp()
 	var stopped bool
-	a.change(func() { stopped, a.hangUp[in.ID] = a.stopped[in.ID], hangUp })
-	agent := in.Params.Agent
-	m := modelBackend{Model: run.State.Model(agent.Model), gate: gate{cluster: c, run: run}}
-	if stopped || m.Join(ctx, agent.Machine, agent.JoinSecret, credential) != nil {
+	a.locked(func() {
+		stopped = a.stopped[in.ID]
+		a.hangUp[in.ID] = hangUp
+	})
+	if stopped {
 		return false
 	}
-	a.change(func() { a.joined[in.ID] = true })
-	defer run.Presence.Model(agent.Model).Connect(agent.Machine)()
 
-	backend, workers := m.Agent(agent.Machine, credential), newRunner()
+	identity := in.Params.Agent
+	m := a.cluster.faultyModel(run, identity.Model)
+	if err := m.Join(ctx, identity.Machine, identity.JoinSecret, credential); err != nil {
+		return false
+	}
+	a.locked(func() { a.joined[in.ID] = true })
+
+	leave := run.Presence.Model(identity.Model).Connect(identity.Machine)
+	defer leave()
+	a.serve(ctx, in, m, m.Agent(identity.Machine, credential))
+	return true
+}
+
+// useReachableController returns the present run, counted among its stateUsers. It returns nil if
+// that run has crashed or is frozen.
+func (c *Cluster) useReachableController() *Controller {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.current.Crashed() || c.thawed != nil {
+		return nil
+	}
+	c.current.stateUsers.Add(1)
+	return c.current
+}
+
+// serve runs an agent's workers until ctx ends, the instance is gone, or the controller no longer
+// knows the agent.
+func (a *agents) serve(ctx context.Context, in simcloud.Instance, m faultyModel, backend *state.Agent) {
 	self := backend.WatchSelf()
-	defer func() { _, _ = worker.Stop(workers), worker.Stop(self) }()
-	_ = workers.StartWorker("machiner", func() (worker.Worker, error) {
-		stop := func(ctx context.Context, _ bool, tell func(context.Context) error) error { return tell(ctx) }
-		return machiner.New(machiner.Config{Backend: backend, Host: c.Host(in.ID), Stop: stop})
-	})
-	_ = workers.StartWorker("containers", func() (worker.Worker, error) {
-		return containers.NewManager(containers.Config{
-			Backend: backend, Logger: c.config.Logs.GetLogger("engine"),
-			NewProvisioner: func(kind machine.ContainerType) (worker.Worker, error) {
-				return provisioner.NewContainerProvisioner(provisioner.Config{
-					Agent: agent.Machine.Tag(), Backend: m.provisioner(machine.ContainerOwner(agent.Machine, kind)),
-					Providers: environs.Providers{simcloud.Provider{Cloud: c.config.Cloud, Host: in.ID}},
-					Logger:    c.config.Logs.GetLogger("provisioner"),
-				}, kind)
-			},
-		})
-	})
+	defer func() { _ = worker.Stop(self) }()
+	workers := a.startWorkers(in, m, backend)
+	defer func() { _ = worker.Stop(workers) }()
+
 	for backend.Check(ctx) == nil {
 		select {
 		case <-self.Changes():
 		case <-in.Gone:
-			return true
+			return
 		case <-a.ctx.Done():
-			return true
+			return
 		case <-ctx.Done():
+			return
 		}
 	}
-	return true
+}
+
+func (a *agents) startWorkers(in simcloud.Instance, m faultyModel, backend *state.Agent) *worker.Runner {
+	c := a.cluster
+	newMachiner := func() (worker.Worker, error) {
+		// There is nothing to uninstall, so stopping only tells the controller.
+		stop := func(ctx context.Context, _ bool, tell func(context.Context) error) error { return tell(ctx) }
+		return machiner.New(machiner.Config{Backend: backend, Host: c.Host(in.ID), Stop: stop})
+	}
+	newProvisioner := func(containerType machine.ContainerType) (worker.Worker, error) {
+		return provisioner.NewContainerProvisioner(provisioner.Config{
+			Agent:     backend.ID().Tag(),
+			Backend:   m.provisionerOf(machine.ContainerOwner(backend.ID(), containerType)),
+			Providers: environs.Providers{simcloud.Provider{Cloud: c.config.Cloud, Host: in.ID}},
+			Logger:    c.config.Logs.GetLogger("provisioner"),
+		}, containerType)
+	}
+	newContainerManager := func() (worker.Worker, error) {
+		return containers.NewManager(containers.Config{
+			Backend:        backend,
+			Logger:         c.config.Logs.GetLogger("engine"),
+			NewProvisioner: newProvisioner,
+		})
+	}
+
+	// A new runner has no worker of either name, so it refuses neither.
+	workers := newRunner()
+	_ = workers.StartWorker("machiner", newMachiner)
+	_ = workers.StartWorker("containers", newContainerManager)
+	return workers
 }

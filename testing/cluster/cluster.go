@@ -1,6 +1,9 @@
-// Package cluster runs the real state and the real workers of a controller and of
-// its agents in one process, on a simulated cloud. It has no network, so it can
-// run in virtual time. It is not offered to other programs.
+// Package cluster runs the real state and the real workers of a controller and of its agents in one
+// process, on a simulated cloud. It has no network, so it can run in the virtual time of
+// testing/synctest. It is not offered to other programs.
+//
+// Begin with [Run], which gives a test a [Harness]. The harness has a user's verbs, and embeds the
+// [Cluster], which has the faults: crashes, agents that stop, and commits that fail.
 package cluster
 
 import (
@@ -29,11 +32,14 @@ import (
 	"github.com/croftworks/croft/worker/provisioner"
 )
 
-// Address is where agents are told that the controller is.
+// Address is where agents are told that the controller is. Nothing listens there.
 const Address = "controller.test:17170"
+
+const databaseFile = "croft.db"
 
 // Config is what a cluster needs.
 type Config struct {
+	// Dir is where the database is kept.
 	Dir   string
 	Cloud *simcloud.Cloud
 
@@ -42,62 +48,74 @@ type Config struct {
 
 	Logs *loggo.Context
 
-	// caller is who its calls to the cloud come from.
+	// caller is the name under which the cloud records this cluster's calls.
 	caller string
 }
 
-const databaseFile = "croft.db"
-
-func (c Config) state() state.Config {
+func (c Config) stateConfig() state.Config {
+	controller := launch.Controller{Addresses: []string{Address}, Binaries: []launch.Binary{{Platform: launch.Here()}}}
 	return state.Config{
 		Location: state.Location{Path: filepath.Join(c.Dir, databaseFile)},
 		Key:      make([]byte, state.KeySize),
 		Self:     peer.Controller{Name: "cluster"},
-		Reach: func() (peer.Discovery, error) {
-			return peer.Discovery{Controller: launch.Controller{Addresses: []string{Address}, Binaries: []launch.Binary{{Platform: launch.Here()}}}}, nil
-		},
+		Reach:    func() (peer.Discovery, error) { return peer.Discovery{Controller: controller}, nil },
 	}
 }
 
 // Cluster is a controller, which can be stopped and started, and its agents.
 type Cluster struct {
-	poolWitness atomic.Pointer[func(inventory.PoolSnapshot, inventory.PoolStep)]
-
 	config Config
-	agents agents
+	agents *agents
 
-	mu      sync.Mutex
-	current *Controller
-	fault   CommitFault
+	// planObserver is nil until WitnessPools is called.
+	planObserver atomic.Pointer[func(inventory.PoolSnapshot, inventory.PoolStep)]
 
-	// thawed is nil unless the controller is frozen, and is closed when it wakes.
+	// mu guards the fields below.
+	mu          sync.Mutex
+	current     *Controller
+	commitFault CommitFault
+
+	// thawed is nil unless the controller is frozen, and is closed when the controller wakes.
 	thawed chan struct{}
 }
 
-// Controller is one run of the controller.
+// Controller is one run of the controller, from a start to a crash.
 type Controller struct {
 	State    *state.State
 	Presence *presence.Tracker
 
-	runner *worker.Runner
+	workers *worker.Runner
 
-	// ctx ends with the run, and users counts the agents that are connected to it.
+	// ctx ends when the run crashes.
 	ctx   context.Context
 	crash context.CancelFunc
-	users sync.WaitGroup
+
+	// stateUsers counts the goroutines beside the workers that use State, such as connected agents.
+	stateUsers sync.WaitGroup
 
 	// stopClock is nil until the run has been frozen once.
 	stopClock context.CancelFunc
 }
 
-// New starts a cluster that has the cloud and the model of a new controller.
+// Crashed reports whether the run has ended.
+func (run *Controller) Crashed() bool {
+	return run.ctx.Err() != nil
+}
+
+// New starts a cluster. A new database gets the cloud and the model of a new controller.
 func New(config Config) (*Cluster, error) {
 	if config.Logs == nil {
 		config.Logs = loggo.NewContext(loggo.INFO)
 	}
 	c := &Cluster{config: config}
-	c.agents.init(c)
-	return c, c.Start()
+	c.agents = newAgents(c)
+	if config.Agents {
+		config.Cloud.OnBoot(c.agents.boot)
+	}
+	if err := c.Start(); err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 // Controller returns the controller's latest run.
@@ -107,77 +125,78 @@ func (c *Cluster) Controller() *Controller {
 	return c.current
 }
 
-// Crash ends the controller's run at once. Nothing that it does afterwards is stored.
-func (c *Cluster) Crash() {
-	run := c.Controller()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	run.crash()
-	run.runner.Kill()
-}
-
-// Crashed reports whether the run has ended.
-func (run *Controller) Crashed() bool { return run.ctx.Err() != nil }
-
-// Stop crashes the controller, and waits until it is gone.
-func (c *Cluster) Stop() error {
-	c.Crash()
-	run := c.Controller()
-	err := run.runner.Wait()
-	run.users.Wait()
-	if closed := run.State.Close(); err == nil {
-		err = closed
-	}
-	return err
-}
-
 // Start starts the controller, which must not be running.
-func (c *Cluster) Start() (err error) {
+func (c *Cluster) Start() error {
 	run := &Controller{}
 	run.ctx, run.crash = context.WithCancel(context.Background())
-	if run.State, err = state.Open(run.ctx, c.config.state()); err != nil {
+
+	var err error
+	run.State, err = state.Open(run.ctx, c.config.stateConfig())
+	if err != nil {
+		return err
+	}
+	localCloud := func() inventory.Cloud { return inventory.Cloud{Name: model.LocalCloud, Type: simcloud.Type} }
+	if err := run.State.Initialize(run.ctx, localCloud); err != nil {
 		return err
 	}
 	run.Presence = presence.NewTracker(run.State.Clock())
-	if err := run.State.Initialize(run.ctx, func() inventory.Cloud { return inventory.Cloud{Name: model.LocalCloud, Type: simcloud.Type} }); err != nil {
-		return err
-	}
-	run.runner = newRunner()
+	run.workers = newRunner()
+
 	c.mu.Lock()
 	c.current = run
 	c.mu.Unlock()
-	return c.startModels()
+	return c.startModelWorkers()
 }
 
+// Crash ends the controller's run at once. Nothing that its workers do afterwards is stored.
+func (c *Cluster) Crash() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.current.crash()
+	c.current.workers.Kill()
+}
+
+// Stop crashes the controller, waits until it is gone, and closes its database.
+func (c *Cluster) Stop() error {
+	c.Crash()
+	run := c.Controller()
+	workersErr := run.workers.Wait()
+	run.stateUsers.Wait()
+	closeErr := run.State.Close()
+	if workersErr != nil {
+		return workersErr
+	}
+	return closeErr
+}
+
+// Close stops every agent, and the controller.
+func (c *Cluster) Close() error {
+	if c.config.Agents {
+		c.config.Cloud.OnBoot(nil)
+	}
+	c.agents.stopAll()
+	return c.Stop()
+}
+
+// newRunner returns a runner that restarts every worker which fails.
 func newRunner() *worker.Runner {
-	return worker.NewRunner(worker.RunnerParams{IsFatal: func(error) bool { return false }, RestartDelay: 100 * time.Millisecond})
+	return worker.NewRunner(worker.RunnerParams{
+		IsFatal:      func(error) bool { return false },
+		RestartDelay: 100 * time.Millisecond,
+	})
 }
 
-// startModels starts the workers of each model that has none.
-func (c *Cluster) startModels() error {
+// startModelWorkers starts the workers of each model that has none yet.
+func (c *Cluster) startModelWorkers() error {
 	run := c.Controller()
 	models, err := run.State.Models(context.Background())
 	if err != nil {
 		return err
 	}
 	for _, m := range models {
-		backend := modelBackend{Model: run.State.Model(m.UUID), gate: gate{cluster: c, run: run}}
-		for name, start := range map[string]func() (worker.Worker, error){
-			"provisioner": func() (worker.Worker, error) {
-				return provisioner.NewEnvironProvisioner(provisioner.Config{
-					Agent: names.NewControllerAgentTag("0"), Backend: backend.provisioner(machine.CloudOwner),
-					Providers: environs.Providers{simcloud.Provider{Cloud: c.config.Cloud, Caller: c.config.caller}},
-					Logger:    c.config.Logs.GetLogger("provisioner"),
-				})
-			},
-			"keeper": func() (worker.Worker, error) {
-				return agentmonitor.New(agentmonitor.Config{Backend: backend, Presence: run.Presence.Model(m.UUID)})
-			},
-			"pools": func() (worker.Worker, error) {
-				return pool.NewReconciler(pool.Config{Backend: backend, Presence: run.Presence.Model(m.UUID)})
-			},
-		} {
-			if err := run.runner.StartWorker(string(m.UUID)+name, start); err != nil && !errors.Is(err, errors.AlreadyExists) && !run.Crashed() {
+		for name, start := range c.workersOfModel(run, m.UUID) {
+			err := run.workers.StartWorker(string(m.UUID)+name, start)
+			if err != nil && !errors.Is(err, errors.AlreadyExists) && !run.Crashed() {
 				return err
 			}
 		}
@@ -185,8 +204,22 @@ func (c *Cluster) startModels() error {
 	return nil
 }
 
-// Close stops the controller and every agent.
-func (c *Cluster) Close() error {
-	c.agents.close()
-	return c.Stop()
+func (c *Cluster) workersOfModel(run *Controller, modelUUID model.UUID) map[string]func() (worker.Worker, error) {
+	backend := c.faultyModel(run, modelUUID)
+	return map[string]func() (worker.Worker, error){
+		"provisioner": func() (worker.Worker, error) {
+			return provisioner.NewEnvironProvisioner(provisioner.Config{
+				Agent:     names.NewControllerAgentTag("0"),
+				Backend:   backend.provisionerOf(machine.CloudOwner),
+				Providers: environs.Providers{simcloud.Provider{Cloud: c.config.Cloud, Caller: c.config.caller}},
+				Logger:    c.config.Logs.GetLogger("provisioner"),
+			})
+		},
+		"agent-monitor": func() (worker.Worker, error) {
+			return agentmonitor.New(agentmonitor.Config{Backend: backend, Presence: run.Presence.Model(modelUUID)})
+		},
+		"pools": func() (worker.Worker, error) {
+			return pool.NewReconciler(pool.Config{Backend: backend, Presence: run.Presence.Model(modelUUID)})
+		},
+	}
 }

@@ -10,46 +10,53 @@ import (
 	"github.com/croftworks/croft/core/work"
 )
 
-// Host stands in for the processes of one instance. It knows these scripts:
+// Host stands in for the processes of one instance, and implements machiner.Host. It runs no shell,
+// and knows these scripts:
 //
 //	ok [DURATION]     ends well, at once or after that long
-//	fail [DURATION]   fails likewise
+//	fail [DURATION]   fails, at once or after that long
 //	job [DURATION]    is busy for that long, and ends well
 //	deaf              ends only on SIGKILL
 //
-// Any other runs until it is told to stop.
+// Any other script runs until it is told to stop.
 type Host struct {
 	changes chan struct{}
 
-	mu       sync.Mutex
-	busy     bool
-	progress map[work.Source]work.Progress
-	launches []work.Launch
-	deaf     map[work.Source]bool
+	// mu guards the fields below.
+	mu sync.Mutex
 
-	stopped     time.Time
-	stoppedBusy bool
+	// busy stands for the busy file.
+	busy bool
+
+	progress       map[work.Source]work.Progress
+	launches       []work.Launch
+	ignoresSIGTERM map[work.Source]bool
+
+	// stoppedAt is when the run script first got SIGTERM, and stoppedWhileBusy whether it was busy then.
+	stoppedAt        time.Time
+	stoppedWhileBusy bool
 }
 
-// Host returns that of an instance.
-func (c *Cluster) Host(id instance.ID) (h *Host) {
-	c.agents.change(func() {
-		if c.agents.hosts[id] == nil {
-			c.agents.hosts[id] = &Host{changes: make(chan struct{}, 1), progress: map[work.Source]work.Progress{}, deaf: map[work.Source]bool{}}
+// Host returns the processes of an instance.
+func (c *Cluster) Host(id instance.ID) *Host {
+	c.agents.mu.Lock()
+	defer c.agents.mu.Unlock()
+	if c.agents.hosts[id] == nil {
+		c.agents.hosts[id] = &Host{
+			changes:        make(chan struct{}, 1),
+			progress:       map[work.Source]work.Progress{},
+			ignoresSIGTERM: map[work.Source]bool{},
 		}
-		h = c.agents.hosts[id]
-	})
-	return h
+	}
+	return c.agents.hosts[id]
 }
 
-func (h *Host) read(fn func()) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	fn()
-}
-
+// change makes a change under the lock, and wakes the machiner.
 func (h *Host) change(fn func()) {
-	h.read(fn)
+	h.mu.Lock()
+	fn()
+	h.mu.Unlock()
+
 	select {
 	case h.changes <- struct{}{}:
 	default:
@@ -57,95 +64,131 @@ func (h *Host) change(fn func()) {
 }
 
 // SetBusy makes or removes the busy file.
-func (h *Host) SetBusy(busy bool) { h.change(func() { h.busy = busy }) }
+func (h *Host) SetBusy(busy bool) {
+	h.change(func() { h.busy = busy })
+}
+
+// End ends a script that runs. An empty failure ends it well.
+func (h *Host) End(source work.Source, failure string) {
+	h.change(func() {
+		progress := h.progress[source]
+		if !progress.Running() {
+			return
+		}
+		progress.Ended = time.Now()
+		progress.Failure = failure
+		progress.WasBusy = h.busy
+		h.progress[source] = progress
+
+		// The busy file goes with the run script.
+		if source == work.Run {
+			h.busy = false
+		}
+	})
+}
 
 // powerOff ends all scripts, as a power cut does.
 func (h *Host) powerOff() {
 	h.change(func() {
 		h.busy = false
-		for source, p := range h.progress {
-			if p.Running() {
-				h.progress[source] = work.Progress{Begun: p.Begun, Ended: time.Now(), Failure: "was cut short", Lost: true}
+		for source, progress := range h.progress {
+			if progress.Running() {
+				h.progress[source] = work.Progress{Begun: progress.Begun, Ended: time.Now(), Failure: "was cut short", Lost: true}
 			}
 		}
 	})
 }
 
-// End ends a script that runs, with a failure or with "".
-func (h *Host) End(source work.Source, failure string) {
-	h.change(func() {
-		if p := h.progress[source]; p.Running() {
-			p.Ended, p.Failure, p.WasBusy = time.Now(), failure, h.busy
-			h.progress[source], h.busy = p, h.busy && source != work.Run
+// Launches returns each start of a script so far.
+func (h *Host) Launches(source work.Source) []work.Launch {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var launches []work.Launch
+	for _, started := range h.launches {
+		if started.Source == source {
+			launches = append(launches, started)
 		}
-	})
+	}
+	return launches
 }
 
-// Launches returns the starts of a script.
-func (h *Host) Launches(source work.Source) (all []work.Launch) {
-	h.read(func() {
-		for _, l := range h.launches {
-			if l.Source == source {
-				all = append(all, l)
-			}
-		}
-	})
-	return all
-}
-
-// Stopped returns when run got SIGTERM, and whether the machine was busy then.
+// Stopped returns when the run script first got SIGTERM, and whether the machine was busy then.
 func (h *Host) Stopped() (at time.Time, busy bool) {
-	h.read(func() { at, busy = h.stopped, h.stoppedBusy })
-	return at, busy
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.stoppedAt, h.stoppedWhileBusy
 }
 
-// Place implements machiner.Host.
-func (*Host) Place([]work.File) error { return nil }
+// Place implements machiner.Host. No file is written.
+func (*Host) Place([]work.File) error {
+	return nil
+}
 
-// Admit implements machiner.Host.
-func (*Host) Admit(string, []work.File) error { return nil }
+// Admit implements machiner.Host. Every user is accepted.
+func (*Host) Admit(string, []work.File) error {
+	return nil
+}
 
 // Changes implements machiner.Host.
-func (h *Host) Changes() <-chan struct{} { return h.changes }
+func (h *Host) Changes() <-chan struct{} {
+	return h.changes
+}
 
 // Busy implements machiner.Host.
-func (h *Host) Busy() (busy bool) {
-	h.read(func() { busy = h.busy })
-	return busy
+func (h *Host) Busy() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.busy
 }
 
 // Look implements machiner.Host.
-func (h *Host) Look(source work.Source) (p work.Progress) {
-	h.read(func() { p = h.progress[source] })
-	return p
+func (h *Host) Look(source work.Source) work.Progress {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.progress[source]
 }
 
 // Start implements machiner.Host.
-func (h *Host) Start(_ context.Context, l work.Launch) error {
-	verb, rest, _ := strings.Cut(string(l.Script), " ")
+func (h *Host) Start(_ context.Context, started work.Launch) error {
+	verb, argument, _ := strings.Cut(string(started.Script), " ")
 	h.change(func() {
-		h.launches, h.progress[l.Source], h.deaf[l.Source] = append(h.launches, l), work.Progress{Begun: time.Now()}, verb == "deaf"
-		h.busy = h.busy || verb == "job"
+		h.launches = append(h.launches, started)
+		h.progress[started.Source] = work.Progress{Begun: time.Now()}
+		h.ignoresSIGTERM[started.Source] = verb == "deaf"
+		if verb == "job" {
+			h.busy = true
+		}
 	})
-	if failure, ends := map[string]string{"ok": "", "job": "", "fail": "exited with 1"}[verb]; ends {
-		lasts, _ := time.ParseDuration(rest)
-		time.AfterFunc(max(lasts, time.Millisecond), func() { h.End(l.Source, failure) })
+
+	endLater := func(failure string) {
+		duration, _ := time.ParseDuration(argument) // Without a duration, the script ends at once.
+		time.AfterFunc(max(duration, time.Millisecond), func() { h.End(started.Source, failure) })
+	}
+	switch verb {
+	case "ok", "job":
+		endLater("")
+	case "fail":
+		endLater("exited with 1")
 	}
 	return nil
 }
 
-// Stop implements machiner.Host.
+// Stop implements machiner.Host. It stands for SIGTERM.
 func (h *Host) Stop(source work.Source) {
-	deaf := false
-	h.read(func() {
-		if deaf = h.deaf[source]; source == work.Run && h.progress[source].Running() && h.stopped.IsZero() {
-			h.stopped, h.stoppedBusy = time.Now(), h.busy
-		}
-	})
-	if !deaf {
+	h.mu.Lock()
+	ignored := h.ignoresSIGTERM[source]
+	if source == work.Run && h.progress[source].Running() && h.stoppedAt.IsZero() {
+		h.stoppedAt = time.Now()
+		h.stoppedWhileBusy = h.busy
+	}
+	h.mu.Unlock()
+
+	if !ignored {
 		h.End(source, "was ended by SIGTERM")
 	}
 }
 
-// Kill implements machiner.Host.
-func (h *Host) Kill(source work.Source) { h.End(source, "was ended by SIGKILL") }
+// Kill implements machiner.Host. It stands for SIGKILL.
+func (h *Host) Kill(source work.Source) {
+	h.End(source, "was ended by SIGKILL")
+}

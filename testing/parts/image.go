@@ -14,23 +14,31 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 )
 
-// SmallImage returns an image of busybox alone, in which $GREETING is hello. Its layer
-// is a file in dir.
+// packSmallRoot runs the script in $0, which fills a directory with busybox, and packs that.
+const packSmallRoot = `"$0" small; tar -C small --owner=0 --group=0 -czf small.tgz .; rm -r small`
+
+// SmallImage returns an OCI image of busybox alone, in which $GREETING is hello. The image's layer
+// is a file in dir, which must stay for as long as the image is used.
 func SmallImage(ctx context.Context, dir string) (v1.Image, error) {
-	pack := exec.CommandContext(ctx, "sh", "-ec", `"$0" small; tar -C small --owner=0 --group=0 -czf small.tgz .; rm -r small`, Script("small-root"))
-	pack.Dir, pack.Env = dir, append(os.Environ(), "PATH="+Path())
-	if said, err := pack.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("cannot make an image: %v: %s", err, said)
+	pack := exec.CommandContext(ctx, "sh", "-ec", packSmallRoot, Script("small-root"))
+	pack.Dir = dir
+	pack.Env = append(os.Environ(), "PATH="+Path())
+	if output, err := pack.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("cannot make an image: %v: %s", err, output)
 	}
 	layer, err := tarball.LayerFromFile(filepath.Join(dir, "small.tgz"))
 	if err != nil {
 		return nil, err
 	}
-	bare, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-		OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"}, Config: v1.Config{Env: []string{"GREETING=hello"}},
+
+	withoutLayers, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
+		OS:           "linux",
+		Architecture: runtime.GOARCH,
+		RootFS:       v1.RootFS{Type: "layers"},
+		Config:       v1.Config{Env: []string{"GREETING=hello"}},
 	})
 	if err != nil {
 		return nil, err
 	}
-	return mutate.AppendLayers(bare, layer)
+	return mutate.AppendLayers(withoutLayers, layer)
 }

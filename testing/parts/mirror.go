@@ -15,64 +15,73 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
+	"github.com/stretchr/testify/require"
 )
 
 // Mirror is a site on loopback with one signed release of an engine.
 type Mirror struct {
 	URL string
 
-	// Key is the armoured public key that signed it.
+	// Key is the armoured public key that signed the release.
 	Key []byte
 
-	// Zip and Checksums may be tampered with before they are fetched.
-	Zip, Checksums *fstest.MapFile
+	// Zip and Checksums are the files that are served. A test may change them before they are fetched.
+	Zip       *fstest.MapFile
+	Checksums *fstest.MapFile
 }
 
-// ServeEngine serves a program as a release, laid out as the engine's makers do.
+// ServeEngine serves a release of "tofu" or "terraform", laid out as the engine's makers do. Program
+// is the content of the release's one file.
 func ServeEngine(t *testing.T, engine, version, program string) Mirror {
 	t.Helper()
-	var zipped, signature, key bytes.Buffer
-	files := zip.NewWriter(&zipped)
-	entry, err := files.Create(engine)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if _, err := io.WriteString(entry, program); err != nil {
-		t.Fatal(err)
-	}
-	if err := files.Close(); err != nil {
-		t.Fatal(err)
-	}
-	signer, err := openpgp.NewEntity("test", "", "", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA})
-	if err != nil {
-		t.Fatal(err)
-	}
-	armoured, err := armor.Encode(&key, openpgp.PublicKeyType, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := signer.Serialize(armoured); err != nil {
-		t.Fatal(err)
-	}
-	if err := armoured.Close(); err != nil {
-		t.Fatal(err)
-	}
-
-	prefix := engine + "_" + version + "_"
-	name := prefix + runtime.GOOS + "_" + runtime.GOARCH + ".zip"
-	sums := fmt.Appendf(nil, "%x  %s\n", sha256.Sum256(zipped.Bytes()), name)
-	if err := openpgp.DetachSign(&signature, signer, bytes.NewReader(sums), nil); err != nil {
-		t.Fatal(err)
-	}
-	dir, extension := version+"/", ".sig"
+	dir := version + "/"
+	signatureExtension := ".sig"
 	if engine == "tofu" {
-		dir, extension = "v"+dir, ".gpgsig"
+		dir = "v" + dir
+		signatureExtension = ".gpgsig"
 	}
-	m := Mirror{Key: key.Bytes(), Zip: &fstest.MapFile{Data: zipped.Bytes()}, Checksums: &fstest.MapFile{Data: sums}}
+	prefix := engine + "_" + version + "_"
+	zipName := prefix + runtime.GOOS + "_" + runtime.GOARCH + ".zip"
+	checksumsName := prefix + "SHA256SUMS"
+
+	zipped := zipOneFile(t, engine, program)
+	checksums := fmt.Appendf(nil, "%x  %s\n", sha256.Sum256(zipped), zipName)
+	signature, publicKey := signWithNewKey(t, checksums)
+
+	mirror := Mirror{Key: publicKey, Zip: &fstest.MapFile{Data: zipped}, Checksums: &fstest.MapFile{Data: checksums}}
 	server := httptest.NewServer(http.FileServerFS(fstest.MapFS{
-		dir + name: m.Zip, dir + prefix + "SHA256SUMS": m.Checksums, dir + prefix + "SHA256SUMS" + extension: {Data: signature.Bytes()},
+		dir + zipName:                            mirror.Zip,
+		dir + checksumsName:                      mirror.Checksums,
+		dir + checksumsName + signatureExtension: {Data: signature},
 	}))
 	t.Cleanup(server.Close)
-	m.URL = server.URL
-	return m
+	mirror.URL = server.URL
+	return mirror
+}
+
+func zipOneFile(t *testing.T, name, content string) []byte {
+	var zipped bytes.Buffer
+	archive := zip.NewWriter(&zipped)
+	file, err := archive.Create(name)
+	require.NoError(t, err)
+	_, err = io.WriteString(file, content)
+	require.NoError(t, err)
+	require.NoError(t, archive.Close())
+	return zipped.Bytes()
+}
+
+// signWithNewKey returns a detached OpenPGP signature of a message, and the armoured key that checks it.
+func signWithNewKey(t *testing.T, message []byte) (signature, publicKey []byte) {
+	signer, err := openpgp.NewEntity("test", "", "", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA})
+	require.NoError(t, err)
+
+	var signed bytes.Buffer
+	require.NoError(t, openpgp.DetachSign(&signed, signer, bytes.NewReader(message), nil))
+
+	var key bytes.Buffer
+	armoured, err := armor.Encode(&key, openpgp.PublicKeyType, nil)
+	require.NoError(t, err)
+	require.NoError(t, signer.Serialize(armoured))
+	require.NoError(t, armoured.Close())
+	return signed.Bytes(), key.Bytes()
 }

@@ -1,25 +1,18 @@
-// Package parts finds or makes the real parts that tests run on. It is not offered
-// to other programs.
+// Package parts finds, builds and starts the real things that tests run against: the croft binary,
+// runc, PostgreSQL, the Terraform engines, and a stand-in for EC2. It is not offered to other programs.
+//
+// Begin with [Need], by which a test names what it cannot do without.
 package parts
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/tls"
-	"encoding/hex"
 	"fmt"
-	"io"
-	"log"
-	"net/http"
-	"net/http/httptest"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"sync"
 	"testing"
 
-	"github.com/croftworks/croft/api/pki"
-	"github.com/croftworks/croft/core/launch"
+	"github.com/juju/errors"
+
 	"github.com/croftworks/croft/environs/oci"
 )
 
@@ -29,61 +22,8 @@ type Skipper interface {
 	Fatal(args ...any)
 }
 
-// Lacking skips a test for want of a part, and has make test say so. In CI it
-// fails the test.
-func Lacking(t Skipper, name, why string) {
-	if os.Getenv("CI") == "true" {
-		t.Fatal("a part is missing: " + why)
-	}
-	if skips, err := os.OpenFile(os.Getenv("CROFT_TEST_SKIPS"), os.O_WRONLY|os.O_APPEND, 0); err == nil {
-		_, _ = fmt.Fprintf(skips, "%s: %s\n", name, why)
-		_ = skips.Close()
-	}
-	t.Skip(why)
-}
-
-// Check says why a part cannot be had: "oci", "root", "providers", "moto", "cni", "postgres", "history", or the name of a program.
-func Check(part string) error {
-	switch part {
-	case "oci":
-		return probeOCI()
-	case "tofu", "terraform":
-		_, err := Engine(part)
-		return err
-	case "postgres":
-		_, err := postgresPrograms()
-		return err
-	case "moto":
-		_, err := motoServer()
-		return err
-	case "providers":
-		_, err := Providers()
-		return err
-	case "cni":
-		if found, _ := filepath.Glob("/usr/lib*/cni/bridge"); len(found) == 0 {
-			return fmt.Errorf("the CNI plugins are not installed")
-		}
-		return nil
-	case "history":
-		_, err := ReleaseCommit("v1")
-		return err
-	case "root":
-		if os.Geteuid() != 0 {
-			return fmt.Errorf("it needs root")
-		}
-		return nil
-	}
-	if _, err := exec.LookPath("/usr/sbin/" + part); err == nil {
-		return nil
-	}
-	_, err := exec.LookPath(part)
-	return err
-}
-
-var probeOCI = sync.OnceValue(func() error { return oci.Probe(context.Background(), os.TempDir()) })
-
-// Need gives up on a test unless it can have the parts. With go test -short, as in make
-// test-quick, no test gets any part.
+// Need skips a test unless it can have all the parts, which Check lists. With go test -short, as in
+// make test-quick, no test gets any part.
 func Need(t *testing.T, parts ...string) {
 	t.Helper()
 	if testing.Short() {
@@ -96,105 +36,70 @@ func Need(t *testing.T, parts ...string) {
 	}
 }
 
-// Root returns the top of the repository.
-func Root() string { return root() }
-
-var root = sync.OnceValue(func() string {
-	dir, _ := os.Getwd() // without one, nothing will be found
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			break
-		}
+// Lacking skips a test for want of a part, and has make test say so at its end. In CI, where every
+// part must be there, it fails the test.
+func Lacking(t Skipper, name, why string) {
+	if os.Getenv("CI") == "true" {
+		t.Fatal("a part is missing: " + why)
 	}
-	return dir
+
+	// The file is only there under make test.
+	skips, err := os.OpenFile(os.Getenv("CROFT_TEST_SKIPS"), os.O_WRONLY|os.O_APPEND, 0)
+	if err == nil {
+		_, _ = fmt.Fprintf(skips, "%s: %s\n", name, why)
+		_ = skips.Close()
+	}
+	t.Skip(why)
+}
+
+// Check says why a part cannot be had, or returns nil. A part is the name of a program, or one of these:
+//
+//	oci        a runc that can start containers on this host
+//	root       the rights of root
+//	providers  a mirror with the provider hashicorp/random
+//	moto       the stand-in for EC2
+//	cni        the CNI plugins
+//	postgres   PostgreSQL's server
+//	history    the commits of earlier releases
+func Check(part string) error {
+	var err error
+	switch part {
+	case "oci":
+		err = probeOCI()
+	case "root":
+		err = checkRoot()
+	case "tofu", "terraform":
+		_, err = Engine(part)
+	case "providers":
+		_, err = Providers()
+	case "moto":
+		_, err = motoProgram()
+	case "cni":
+		err = checkCNI()
+	case "postgres":
+		_, err = postgresProgramDir()
+	case "history":
+		_, err = ReleaseCommit("v1")
+	default:
+		_, err = findProgram(part, "/usr/sbin")
+	}
+	return err
+}
+
+var probeOCI = sync.OnceValue(func() error {
+	return oci.Probe(context.Background(), os.TempDir())
 })
 
-// Croft builds the static binary in a directory that any user can reach, and
-// returns its path.
-func Croft(t *testing.T) string {
-	t.Helper()
-	path, err := Build(t.Context(), SharedDir(t))
-	if err != nil {
-		t.Fatal(err)
+func checkRoot() error {
+	if os.Geteuid() != 0 {
+		return errors.New("it needs root")
 	}
-	return path
+	return nil
 }
 
-// RunWithCroft builds the static binary once, stores its path, and runs a package's tests.
-func RunWithCroft(m *testing.M, path *string) {
-	dir, err := os.MkdirTemp("", "croft-test-")
-	if err != nil {
-		panic(err)
+func checkCNI() error {
+	if len(glob("/usr/lib*/cni/bridge")) == 0 {
+		return errors.New("the CNI plugins are not installed")
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	if *path, err = Build(context.Background(), dir); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
-
-// Build builds the static binary in dir, and returns its path.
-func Build(ctx context.Context, dir string) (string, error) {
-	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s", "-o", dir, "./cmd/croft")
-	build.Dir, build.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
-	if said, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("cannot build croft: %v\n%s", err, said)
-	}
-	path := filepath.Join(dir, "croft")
-	return path, os.Chmod(path, 0o755)
-}
-
-// SharedDir returns a temporary directory that any user can enter.
-func SharedDir(t *testing.T) string {
-	t.Helper()
-	dir, err := os.MkdirTemp("", "croft-test-") //nolint:usetesting // t.TempDir is below a private directory
-	if err == nil {
-		t.Cleanup(func() { _ = os.RemoveAll(dir) })
-		err = os.Chmod(dir, 0o755)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return dir
-}
-
-// ServeAgent serves a file on loopback as a controller serves its agent, and
-// nothing else. Intercept may answer a request in its place.
-func ServeAgent(t *testing.T, path string, intercept func(http.ResponseWriter) bool) launch.Controller {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	digest := sha256.Sum256(content)
-	sum, ca := hex.EncodeToString(digest[:]), NewCA(t)
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != launch.BinaryPath+sum {
-			http.NotFound(w, r)
-		} else if intercept == nil || !intercept(w) {
-			_, _ = w.Write(content)
-		}
-	}))
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.Listener = tls.NewListener(server.Listener, ca.ServerConfig("", nil))
-	server.Start()
-	t.Cleanup(server.Close)
-	return launch.Controller{
-		Addresses: []string{server.Listener.Addr().String()}, CACert: ca.CertPEM(),
-		Binaries: []launch.Binary{{Platform: launch.Here(), SHA256: sum}},
-	}
-}
-
-// NewCA returns a new certificate authority.
-func NewCA(t *testing.T) *pki.CA {
-	t.Helper()
-	data, err := pki.NewCA()
-	if err != nil {
-		t.Fatal(err)
-	}
-	ca, err := pki.LoadCA(data)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return ca
+	return nil
 }

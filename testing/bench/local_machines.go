@@ -1,0 +1,178 @@
+package main
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/internal/lockfile"
+)
+
+const (
+	localRounds = 3
+
+	// singleStarts is how many machines are started one by one in each round, before the hundred.
+	singleStarts = 5
+	hundred      = 100
+)
+
+// schedulerFigures are what has been measured of Croft, or of Nomad.
+type schedulerFigures struct {
+	// These have a sample for each time that the scheduler, one machine, or a hundred were started.
+	startUp    []time.Duration
+	oneMachine []time.Duration
+	hundred    []time.Duration
+
+	// idleMemory is the scheduler's own, and memoryEach what each of the hundred adds. Both are from
+	// the last round.
+	idleMemory int
+	memoryEach int
+}
+
+// benchmarkLocalMachines takes turns between bare runc, Croft and Nomad, each from nothing. Without
+// Nomad, only the rows beside it are skipped.
+func benchmarkLocalMachines(ctx context.Context) ([]row, error) {
+	if err := need("oci", "root", "busybox", "ip"); err != nil {
+		return nil, err
+	}
+	in, err := newInstallation(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer in.close(ctx)
+	if err := in.writeBundle(ctx); err != nil {
+		return nil, err
+	}
+
+	peer, whyNoNomad := newNomad()
+	if whyNoNomad != nil && !errors.Is(whyNoNomad, errSkipped) {
+		return nil, whyNoNomad
+	}
+	if peer != nil {
+		defer peer.close()
+	}
+
+	var ours, theirs schedulerFigures
+	var bare []time.Duration
+	for range localRounds {
+		took, err := in.timeBareContainers(ctx, hundred, config.Default().Workers)
+		if err != nil {
+			return nil, err
+		}
+		bare = append(bare, took)
+		if err := ours.measureCroft(ctx, in); err != nil {
+			return nil, err
+		}
+		if peer == nil {
+			continue
+		}
+		if err := theirs.measureNomad(ctx, peer); err != nil {
+			return nil, err
+		}
+	}
+
+	rows := []row{
+		ratioRow("oci: 100 machines until every agent is started", 1.75, elapsed(median(ours.hundred)), elapsed(median(bare)), "100 bare runc run"),
+		limitRow("oci: memory for each of 100, PSS", size(ours.memoryEach), size(8e6)),
+	}
+	if peer == nil {
+		return append(rows, skippedRow("oci: beside Nomad", whyNoNomad)), nil
+	}
+	return append(rows, rowsBesideNomad(ours, theirs)...), nil
+}
+
+func rowsBesideNomad(ours, theirs schedulerFigures) []row {
+	typical := func(samples []time.Duration) quantity { return elapsed(median(samples)) }
+	return []row{
+		ratioRow("oci: 100 machines until every agent is started", 1.0/4, typical(ours.hundred), typical(theirs.hundred), "100 tasks of Nomad's"),
+		ratioRow("oci: one machine until started", 1.0/6, typical(ours.oneMachine), typical(theirs.oneMachine), "one task of Nomad's"),
+		ratioRow("oci: memory for each of 100, PSS", 1.0/2, size(ours.memoryEach), size(theirs.memoryEach), "Nomad's for each task"),
+		ratioRow("oci: croft up on an empty home", 1.0/20, typical(ours.startUp), typical(theirs.startUp), "nomad agent -dev"),
+		ratioRow("oci: the controller's memory when idle", 1.0/2, size(ours.idleMemory), size(theirs.idleMemory), "Nomad's"),
+	}
+}
+
+// measureCroft adds one round of samples. It leaves the installation's home empty again.
+func (f *schedulerFigures) measureCroft(ctx context.Context, in *installation) error {
+	took, err := timeOf(func() error { return in.up(ctx) })
+	if err != nil {
+		return err
+	}
+	f.startUp = append(f.startUp, took)
+
+	pid, _ := lockfile.Holder(in.path("home", "controller", "lock"))
+	controller := process(pid)
+	time.Sleep(restBeforeMemory)
+	withoutMachines := in.memoryWithMachines(controller)
+	f.idleMemory = controller.residentMemory()
+
+	for range singleStarts {
+		took, err := in.timeCroft(ctx, "machine", "add", "--wait")
+		if err != nil {
+			return err
+		}
+		f.oneMachine = append(f.oneMachine, took)
+		if err := in.removeMachinesExcept(ctx); err != nil {
+			return err
+		}
+	}
+
+	took, err = in.timeCroft(ctx, "machine", "add", "--wait", "-n", strconv.Itoa(hundred))
+	if err != nil {
+		return err
+	}
+	f.hundred = append(f.hundred, took)
+	time.Sleep(restBeforeMemory)
+	f.memoryEach = (in.memoryWithMachines(controller) - withoutMachines) / hundred
+	return in.croft(ctx, "down", "--destroy", "--yes")
+}
+
+// memoryWithMachines adds up the controller, and every process in the control group of one of its machines.
+func (in *installation) memoryWithMachines(controller process) int {
+	instanceFiles := glob(in.path("home", "instances", "oci", "croft-*"))
+	return totalMemoryOf(func(p process) bool {
+		if p == controller {
+			return true
+		}
+		groups := p.readFile("cgroup")
+		return slices.ContainsFunc(instanceFiles, func(path string) bool { return strings.Contains(groups, filepath.Base(path)) })
+	})
+}
+
+// measureNomad adds one round of samples.
+func (f *schedulerFigures) measureNomad(ctx context.Context, n *nomad) error {
+	defer n.stopAgent()
+	took, err := n.startAgent(ctx)
+	if err != nil {
+		return err
+	}
+	f.startUp = append(f.startUp, took)
+
+	time.Sleep(restBeforeMemory)
+	withoutTasks := n.totalMemory()
+	f.idleMemory = n.agentMemory()
+
+	for range singleStarts {
+		took, err := n.runTasks(ctx, 1, func() {})
+		if err != nil {
+			return err
+		}
+		f.oneMachine = append(f.oneMachine, took)
+	}
+
+	took, err = n.runTasks(ctx, hundred, func() {
+		time.Sleep(restBeforeMemory)
+		f.memoryEach = (n.totalMemory() - withoutTasks) / hundred
+	})
+	if err != nil {
+		return err
+	}
+	f.hundred = append(f.hundred, took)
+	return nil
+}
