@@ -29,8 +29,8 @@ echo "croft-disk $(df -Pk "${dir%/*}" | awk 'NR == 2 { print $2 }')"
 [ "$(id -u)" != 0 ] && ! sudo -n true 2>/dev/null || echo croft-root`
 )
 
-// List returns a script that prints the host's platform, and the Facts that say whose the host is. It
-// needs no privilege.
+// List returns a script that prints the host's platform, and the Facts that say whose the host is.
+// It needs no privilege.
 func List() string {
 	return asOneCommand(printOwnership)
 }
@@ -47,10 +47,11 @@ type Facts struct {
 	// Claim has the tags in the host's claim file. It is nil if the host is not claimed.
 	Claim instance.Tags
 
-	// Installed is set if the Install that claimed the host got to its end.
+	// Installed is set if the script that claimed the host has installed the agent too.
 	Installed bool
 
-	// Occupied is set if the host is claimed, or has the directory of an agent that came another way.
+	// Occupied is set if the host is claimed, or has the directory of an agent that came another
+	// way.
 	Occupied bool
 
 	// Cores, Mem and Disk are each 0 if the host does not tell. Disk is the size of the file system
@@ -63,7 +64,7 @@ type Facts struct {
 	Root bool
 }
 
-// ParseFacts reads the output of List or of Survey. It ignores every line that is not a fact.
+// ParseFacts reads the output of either script above. It ignores every line that is not a fact.
 func ParseFacts(output string) (Facts, error) {
 	var facts Facts
 	for line := range strings.Lines(output) {

@@ -31,8 +31,9 @@ const markInstalled = `[ "$(wc -l <"$claim")" -gt 1 ] || echo installed >>"$clai
 //   - lock waits for a lock on the claim file, and succeeds if the claim is the token's both before
 //     and after. So a script that is left over from a broken connection takes turns with the next.
 //
-// The lock is held on descriptor 9. A command that starts the agent closes that descriptor with 9<&-,
-// or the agent would hold the lock for good. On a host without flock, scripts run without a lock.
+// The lock is held on descriptor 9. A command that starts the agent closes that descriptor with
+// 9<&-, or the agent would hold the lock for good. On a host without flock, scripts run without a
+// lock.
 func claimPrelude(token instance.Token) string {
 	const functions = `
 mine() { grep -qF %s "$claim" 2>/dev/null; }
@@ -42,12 +43,12 @@ lock() { mine && exec 9<"$claim" && { flock 9 2>/dev/null || :; } && mine; }
 	return setPaths + fmt.Sprintf(functions, text.ShellQuote(tokenTagInJSON))
 }
 
-// Install returns a script that claims the host with an instance's tags, and then runs the user data.
-// The script exits with ExitTaken if the host is somebody else's. Run again with the same token, it
-// finishes what was begun. The password is for sudo, and may be empty.
+// Install returns a script that claims the host with an instance's tags, and then runs the user
+// data. The script exits with ExitTaken if the host is somebody else's. Run again with the same
+// token, it finishes what was begun. The password is for sudo, and may be empty.
 func Install(tags instance.Tags, userData, password string) string {
-	// The claim is written under another name and then linked, since ln fails if the claim exists. So
-	// of two scripts that race, one wins, and nobody sees half of a claim.
+	// The claim is written under another name and then linked, since ln fails if the claim exists.
+	// So of two scripts that race, one wins, and nobody sees half of a claim.
 	const claimAndInstall = `
 if [ ! -e "$dir" ] && [ ! -e "$claim" ]; then
 	mkdir -p "${dir%%/*}" && printf '%%s\n' %s >"$claim.$$" && chmod 644 "$claim.$$" || exit
@@ -62,7 +63,7 @@ printf %%s %s | CROFT_AGENT_DIR=$dir CROFT_FETCH_TRIES=2 sh 9<&- || exit
 	return asRoot(password, claimPrelude(tags.Token())+body+markInstalled)
 }
 
-// Finish returns a script for a host whose Install was cut short after it had put the agent in place.
+// Finish returns a script for a host whose installation was cut short after the agent was in place.
 // The script starts that agent, and needs no user data.
 func Finish(token instance.Token, password string) string {
 	const startAgent = `lock && "$dir/croft" agent start --dir "$dir" 9<&- || exit` + "\n"

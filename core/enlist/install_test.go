@@ -15,8 +15,8 @@ import (
 	"github.com/croftworks/croft/core/launch"
 )
 
-// A testHost runs the scripts in a real shell, with a temporary directory in place of the agent's. It
-// has its own id and sudo, so no script ever gains a privilege.
+// A testHost runs the scripts in a real shell, with a temporary directory in place of the agent's.
+// It has its own id and sudo, so no script ever gains a privilege.
 type testHost struct {
 	t        *testing.T
 	agentDir string

@@ -21,8 +21,8 @@ const (
 )
 
 // asOneCommand wraps a script that a shell reads from its standard input. The braces make the shell
-// read all of the script before it runs any, so a broken connection cannot run a part. The redirection
-// keeps the script's commands from reading that input themselves.
+// read all of the script before it runs any, so a broken connection cannot run a part. The
+// redirection keeps the script's commands from reading that input themselves.
 func asOneCommand(script string) string {
 	return "{\n" + script + "\n} </dev/null\n"
 }
@@ -54,8 +54,8 @@ func TryRoot(password string) string {
 	return asRoot(password, doNothing)
 }
 
-// LastLines returns the last three lines that a failed script printed, as one line. The cause of the
-// failure is usually among them.
+// LastLines returns the last three lines that a failed script printed, as one line. The cause of
+// the failure is usually among them.
 func LastLines(output string) string {
 	const maxLines = 3
 	lines := strings.Split(strings.TrimSpace(output), "\n")

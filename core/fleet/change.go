@@ -42,7 +42,8 @@ type Change struct {
 	// Replaces is set if the change replaces any machine or container.
 	Replaces bool
 
-	// Destroys is set if the change removes any machine or container, with or without a replacement.
+	// Destroys is set if the change removes any machine or container, with or without a
+	// replacement.
 	Destroys bool
 }
 

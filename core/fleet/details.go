@@ -48,7 +48,8 @@ func (w *detailWriter) comparePools(before, after inventory.Pool) {
 }
 
 func (w *detailWriter) compareKinds(before, after inventory.Kind) {
-	// A live pool whose definitions are unchanged comes without its recipes, which would seem to differ.
+	// A live pool whose definitions are unchanged comes without its recipes, which would seem to
+	// differ.
 	if before.Definition != after.Definition {
 		w.compareText("constraints", before.Constraints.String(), after.Constraints.String())
 		w.compareText("base", before.Base, after.Base)
@@ -99,14 +100,14 @@ func (w *detailWriter) compareContainers(before, after []inventory.Containers) {
 	}
 }
 
-// withoutCommonItems returns both lists without the items that they share. Adding or dropping an item
-// moves the ones after it, and those would otherwise seem to have changed.
+// withoutCommonItems returns both lists without the items that they share. Adding or dropping an
+// item moves the ones after it, and those would otherwise seem to have changed.
 func withoutCommonItems(before, after []inventory.Containers) (onlyBefore, onlyAfter []inventory.Containers) {
 	onlyBefore = itemsNotIn(before, after)
 	onlyAfter = itemsNotIn(after, before)
 
-	// If one list repeats a shared item more often than the other, leaving out every copy would hide
-	// that difference.
+	// If one list repeats a shared item more often than the other, leaving out every copy would
+	// hide that difference.
 	sharedBefore := len(before) - len(onlyBefore)
 	sharedAfter := len(after) - len(onlyAfter)
 	if sharedBefore != sharedAfter {
@@ -177,7 +178,8 @@ func (w *detailWriter) addDiffLines(sign string, lines []string) {
 	}
 }
 
-// compareOptions compares each option of a table. It is a function, since a method cannot be generic.
+// compareOptions compares each option of a table. It is a function, since a method cannot be
+// generic.
 func compareOptions[T comparable](w *detailWriter, options option.Table[T], before, after T) {
 	if before == after {
 		return // This is the usual case, and saves formatting every option twice.

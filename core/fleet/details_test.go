@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// A detailsCase is the keys of a pool before and after, and the details of that change. The pool has
-// no machines, so the details are only about its keys.
+// A detailsCase is the keys of a pool before and after, and the details of that change. The pool
+// has no machines, so the details are only about its keys.
 type detailsCase struct {
 	before, after string
 	want          []string
@@ -68,12 +68,16 @@ func TestALongValueShowsOnlyTheLinesThatDiffer(t *testing.T) {
 	assertDetails(t, map[string]detailsCase{
 		"60 bytes fit":     {before: run("a"), after: run(sixty), want: []string{"run: a -> " + sixty}},
 		"61 bytes before":  {before: run(sixty + "x"), after: run("a"), want: []string{"run:", "  - x" + sixty, "  + a"}},
-		"a line between":   {before: run("a", "b", "c"), after: run("a", "B", "c"), want: []string{"run:", "  - b", "  + B"}},
 		"added at the end": {before: run("a"), after: run("a", "b"), want: []string{"run:", "  + b"}},
 		"added at the top": {before: run("b"), after: run("a", "b"), want: []string{"run:", "  + a"}},
 		"cut at the end":   {before: run("a", "b"), after: run("a"), want: []string{"run:", "  - b"}},
 		"cut at the top":   {before: run("a", "b"), after: run("b"), want: []string{"run:", "  - a"}},
 		"a line repeated":  {before: run("a"), after: run("a", "a"), want: []string{"run:", "  + a"}},
+		"a line between": {
+			before: run("a", "b", "c"),
+			after:  run("a", "B", "c"),
+			want:   []string{"run:", "  - b", "  + B"},
+		},
 		"at most 12 lines of each side": {
 			before: run(repeat("a", 13)...),
 			after:  run(repeat("b", 12)...),

@@ -9,8 +9,8 @@ import (
 // DiffConfig compares the file's config with a model's live values. It returns the values that the
 // model has once the file is applied, and the changes, in the order of the manual.
 //
-// The argument applied lists the keys that the previous file set. If this file drops such a key, the
-// key goes back to its default. A key that no file has set keeps its live value.
+// The argument applied lists the keys that the previous file set. If this file drops such a key,
+// the key goes back to its default. A key that no file has set keeps its live value.
 func (f Fleet) DiffConfig(live config.Values, applied []config.Key) (config.Values, []Change) {
 	next := config.Values{}
 	maps.Copy(next, live)

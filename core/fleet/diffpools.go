@@ -9,8 +9,8 @@ import (
 
 // LivePool is a pool that exists.
 //
-// Its recipes and its Census are costly to read. DiffPools needs them only for a pool that the file
-// has Redefined, so the caller may leave them out of any other.
+// Its recipes and the counts of its machines are costly to read. DiffPools needs them only for a
+// pool that the file has Redefined, so the caller may leave them out of any other.
 type LivePool struct {
 	inventory.Pool
 
@@ -63,8 +63,8 @@ func (f Fleet) DiffPools(live []LivePool, prune bool, now time.Time) ([]inventor
 	return toStore, changes
 }
 
-// Redefined reports whether two versions of a pool differ in the definition of their machines, or in
-// the list of their containers' definitions.
+// Redefined reports whether two versions of a pool differ in the definition of their machines, or
+// in the list of their containers' definitions.
 func Redefined(before, after inventory.Pool) bool {
 	sameDefinition := func(a, b *inventory.Kind) bool { return a.Definition == b.Definition }
 	return !slices.EqualFunc(before.Kinds(), after.Kinds(), sameDefinition)

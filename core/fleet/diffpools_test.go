@@ -124,7 +124,11 @@ func randomFile(random *rand.Rand) string {
 	keys := func(all ...string) string { return "{" + strings.Join(all, ", ") + "}" }
 	kind := func() string {
 		return fmt.Sprintf("constraints: %s, run: %s, env: %s, files: %s",
-			oneOf("null", "cores=2"), oneOf("null", "a", `"a\nb"`), oneOf("null", "{}", "{A: b}"), oneOf("null", "{a: ./dir}"))
+			oneOf("null", "cores=2"),
+			oneOf("null", "a", `"a\nb"`),
+			oneOf("null", "{}", "{A: b}"),
+			oneOf("null", "{a: ./dir}"),
+		)
 	}
 	containers := func() string {
 		var items []string

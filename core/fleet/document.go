@@ -116,7 +116,8 @@ func checkDepth(tokens token.Tokens) error {
 	return nil
 }
 
-// explainParserError puts the parser's error on one line, and names the cause of the usual mistakes.
+// explainParserError puts the parser's error on one line, and names the cause of the usual
+// mistakes.
 func explainParserError(source string, err error) error {
 	syntaxErr, ok := errors.AsType[yaml.Error](err)
 	if !ok || syntaxErr.GetToken() == nil {

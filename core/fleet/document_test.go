@@ -56,8 +56,8 @@ func TestValuesNestAtMost32Deep(t *testing.T) {
 }
 
 func TestAliasesExpandToAtMostHalfAMillionValues(t *testing.T) {
-	// The root and its two keys are 3 values, the text is 1,000 since each 64 bytes add one, and the
-	// list is 1 and its items.
+	// The root and its two keys are 3 values, the text is 1,000 since each 64 bytes add one, and
+	// the list is 1 and its items.
 	withValues := func(total int) string {
 		inList := total - 3 - 1000 - 1
 		items := strings.Repeat("*text,", inList/1000) + strings.Repeat("a,", inList%1000)

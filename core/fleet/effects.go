@@ -60,8 +60,8 @@ func effectOfDefinitions(live LivePool, next inventory.Pool, kept int) (effect, 
 	containersLost := containersOnlyIn(live.Pool, next)
 	containersGained := containersOnlyIn(next, live.Pool)
 
-	// If the pool already has all the machines that it is now to have, then they are left from before
-	// a roll that has not ended, and the user is going back.
+	// If the pool already has all the machines that it is now to have, then they are left from
+	// before a roll that has not ended, and the user is going back.
 	surplus, hasAll := live.surplusOver(next, kept)
 	undoesRoll := hasAll && (machinesRedefined || containersGained > 0)
 
@@ -86,8 +86,8 @@ func effectOfDefinitions(live LivePool, next inventory.Pool, kept int) (effect, 
 	}
 }
 
-// surplusOver compares the pool's census with what another version of the pool needs for a number of
-// machines, which must be at least one.
+// surplusOver compares what the pool has with what another version of the pool needs for a number
+// of machines, which must be at least one.
 //
 // If hasAll is true, the pool has that many machines of the other version's definition, and their
 // containers. The surplus then counts the machines of other definitions, and the containers beyond
@@ -111,8 +111,8 @@ func (live LivePool) surplusOver(other inventory.Pool, machines int) (surplus in
 	return surplus, true
 }
 
-// containersOnlyIn counts the containers on one machine of a pool that have no counterpart in another
-// pool. A counterpart has the same type and the same definition.
+// containersOnlyIn counts the containers on one machine of a pool that have no counterpart in
+// another pool. A counterpart has the same type and the same definition.
 func containersOnlyIn(pool, other inventory.Pool) int {
 	type identity struct {
 		containerType machine.ContainerType

@@ -48,8 +48,8 @@ func TestFilesThatCannotBeReadOrPlacedAreRefused(t *testing.T) {
 }
 
 func TestTheFilesOfAllPoolsHaveAtMost64MiB(t *testing.T) {
-	// Each file counts for 1 KiB more than its content, so 64 of this size fill the limit. The files
-	// of containers count too.
+	// Each file counts for 1 KiB more than its content, so 64 of this size fill the limit. The
+	// files of containers count too.
 	content := make([]byte, 1<<20-1<<10)
 	fleetFile := "pools:\n"
 	for i := range 32 {

@@ -113,8 +113,8 @@ func (r *resolver) resolveList(sequence *ast.SequenceNode) (*node, error) {
 	return list, nil
 }
 
-// wasSplitAtColon detects a mistake of the parser. Inside braces, as in {hosts: [edge:22]}, it takes
-// the item edge:22 for a map with one pair, although no space follows the colon.
+// wasSplitAtColon detects a mistake of the parser. Inside braces, as in {hosts: [edge:22]}, it
+// takes the item edge:22 for a map with one pair, although no space follows the colon.
 func wasSplitAtColon(item ast.Node) bool {
 	mapping, isMap := item.(*ast.MappingNode)
 	if !isMap || mapping.IsFlowStyle || len(mapping.Values) != 1 {

@@ -27,8 +27,8 @@ type Agent struct {
 	Model   model.UUID `json:"model"`
 	Machine machine.ID `json:"machine"`
 
-	// JoinSecret proves that to the controller. It is good for one agent, and only while the token of
-	// the attempt that started the instance is the machine's current one.
+	// JoinSecret proves that to the controller. It is good for one agent, and only while the token
+	// of the attempt that started the instance is the machine's current one.
 	JoinSecret string `json:"join_secret"`
 
 	// Proxy is how the agent's host reaches the controller. It is the zero value for no proxy.

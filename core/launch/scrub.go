@@ -11,8 +11,9 @@ const userDataBeginInBase64 = "IyEvYmluL3NoCiMgY3JvZnQg"
 
 // A cloud may echo user data in any quoting, cut short, or in base64.
 const (
-	// plainUserData matches from the first line up to the closing comment or, if that was cut off, to
-	// the end of the text. The line break after the first line may be escaped, in up to four characters.
+	// plainUserData matches from the first line up to the closing comment or, if that was cut off,
+	// to the end of the text. The line break after the first line may be escaped, in up to four
+	// characters.
 	plainUserData = `(?s:(?:#!/bin/sh.{0,4})?` + userDataBegin + `(?:.*?` + userDataEnd + `|.*))`
 
 	base64UserData = userDataBeginInBase64 + `[A-Za-z0-9+/=\n]*`

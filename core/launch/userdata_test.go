@@ -54,8 +54,8 @@ func forEachFetcher(t *testing.T, test func(t *testing.T, fetcher string)) {
 	}
 }
 
-// userDataCommand returns a shell that runs an agent's user data, and installs into agentDir. Its PATH
-// has the one fetcher, and only the other tools that the script may rely on.
+// userDataCommand returns a shell that runs an agent's user data, and installs into agentDir. Its
+// PATH has the one fetcher, and only the other tools that the script may rely on.
 func userDataCommand(t *testing.T, agent launch.Agent, fetcher, agentDir string) *exec.Cmd {
 	bin := t.TempDir()
 	tools := []string{fetcher, "uname", "tr", "mkdir", "sha256sum", "shasum", "sleep", "chmod", "mv", "cat", "sed", "tail"}
@@ -71,8 +71,8 @@ func userDataCommand(t *testing.T, agent launch.Agent, fetcher, agentDir string)
 	return shell
 }
 
-// stubAgent returns the path of a program that prints its arguments, and saves its standard input in
-// the file "input".
+// stubAgent returns the path of a program that prints its arguments, and saves its standard input
+// in the file "input".
 func stubAgent(t *testing.T) string {
 	path := filepath.Join(t.TempDir(), "agent")
 	require.NoError(t, os.WriteFile(path, []byte("#!/bin/sh\necho \"ran with $*\"\ncat >input\n"), 0o600))
@@ -128,7 +128,8 @@ func TestUserDataRefusesAnotherCertificateAuthority(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, shell.Start())
 
-		// The script would go on trying for minutes, so its process group is killed at its first complaint.
+		// The script would go on trying for minutes, so its process group is killed at its first
+		// complaint.
 		complaint, _ := bufio.NewReader(stderr).ReadString('\n')
 		_ = syscall.Kill(-shell.Process.Pid, syscall.SIGKILL)
 		_ = shell.Wait()

@@ -15,8 +15,8 @@ import (
 // An Edit is a user's change to a stack's settings. What the edit does not mention stays as it is.
 // If an edit both unsets and sets a name, the name ends up set.
 type Edit struct {
-	// Set has the settings to add or to replace. Its Template has no name if the stack is to keep the
-	// template that it has.
+	// Set has the settings to add or to replace. Its Template has no name if the stack is to keep
+	// the template that it has.
 	Set Settings
 
 	// Typed has variables as a user typed them. They can be read only once the template is known,
@@ -90,8 +90,8 @@ func (s Settings) withEdit(edit Edit) (Settings, error) {
 	}, nil
 }
 
-// editMap returns a copy of the current map without the names in unset, and with the entries of set.
-// The argument what is the noun for one entry in an error.
+// editMap returns a copy of the current map without the names in unset, and with the entries of
+// set. The argument what is the noun for one entry in an error.
 func editMap[M ~map[string]V, V any](what string, current, set M, unset []string) (M, error) {
 	edited := M{}
 	maps.Copy(edited, current)
@@ -114,9 +114,9 @@ func setOf(names []string) map[string]bool {
 	return set
 }
 
-// checkLeftOverVariables refuses variables that the stack keeps from before an edit, and that its new
-// template does not have. The user has not just typed those names, so the error says how to drop
-// them, and does not suggest another spelling.
+// checkLeftOverVariables refuses variables that the stack keeps from before an edit, and that its
+// new template does not have. The user has not just typed those names, so the error says how to
+// drop them, and does not suggest another spelling.
 func checkLeftOverVariables(before, after template.Values, t template.Template) error {
 	var leftOver []string
 	for _, name := range slices.Sorted(maps.Keys(before)) {

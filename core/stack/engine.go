@@ -6,12 +6,12 @@ import (
 	"github.com/croftworks/croft/core/template"
 )
 
-// Terraform and OpenTofu each convert the other's state and lock file without being asked. The rules
-// in this file keep a stack on one engine, until a user names the other or brings its state.
+// Terraform and OpenTofu each convert the other's state and lock file without being asked. The
+// rules in this file keep a stack on one engine, until a user names the other or brings its state.
 
 // EngineFor returns the engine that the stack's jobs need with a template. That is the engine which
-// the template names, or else the one which wrote the stack's state, or else the one which wrote the
-// template's lock file. If none of those is known, the result leaves the choice open.
+// the template names, or else the one which wrote the stack's state, or else the one which wrote
+// the template's lock file. If none of those is known, the result leaves the choice open.
 func (s Stack) EngineFor(t template.Template) template.Engine {
 	switch {
 	case t.Engine.Name != "":
@@ -23,10 +23,12 @@ func (s Stack) EngineFor(t template.Template) template.Engine {
 	}
 }
 
-// EngineAfterPush returns the stack's Engine after a user has replaced its current state with the next
-// one, by a push or a rollback. No job has just written that state, so its engine must be inferred.
+// EngineAfterPush returns the stack's Engine after a user has replaced its current state with the
+// next one, by a push or a rollback. No job has just written that state, so its engine must be
+// inferred.
 //
-// The argument lockEngine is the engine that wrote the template's lock file, or "" if that is unknown.
+// The argument lockEngine is the engine that wrote the template's lock file, or "" if that is
+// unknown.
 func (s Stack) EngineAfterPush(current, next State, lockEngine template.EngineName) template.EngineName {
 	if next.Engine == "" {
 		return s.Engine
@@ -45,8 +47,8 @@ func (s Stack) EngineAfterPush(current, next State, lockEngine template.EngineNa
 	return next.Engine
 }
 
-// seemFromSameEngine reports whether the next state has the lineage of the current one, and nothing in
-// the two files points to different engines.
+// seemFromSameEngine reports whether the next state has the lineage of the current one, and nothing
+// in the two files points to different engines.
 func seemFromSameEngine(current, next State) bool {
 	versionsAgree := current.hasTerraformOnlyVersion == next.hasTerraformOnlyVersion
 	enginesAgree := current.Engine == "" || current.Engine == next.Engine
@@ -75,12 +77,14 @@ func (f stateFile) usesRegistry(registry string) bool {
 	return false
 }
 
-// hasTerraformOnlyVersion reports whether the file was written by a version that OpenTofu is not known
-// to have: one from before its first release, or one after the newest that Croft is tested with.
+// hasTerraformOnlyVersion reports whether the file was written by a version that OpenTofu is not
+// known to have: one from before its first release, or one after the newest that Croft is tested
+// with.
 func (f stateFile) hasTerraformOnlyVersion() bool {
 	asTofu := template.Engine{Name: template.Tofu, Version: f.EngineVersion}
 
-	// An old version tells nothing about a state without resources, since EmptyState writes one too.
+	// An old version tells nothing about a state without resources, since EmptyState writes one
+	// too.
 	isTooOldForTofu := len(f.Resources) > 0 && asTofu.Validate() != nil
 	return isTooOldForTofu || asTofu.Untested()
 }

@@ -18,8 +18,8 @@ const (
 	builtIn = "terraform.io/builtin/"
 )
 
-// stateWrittenBy returns a state from some version of an engine, with one resource whose provider is
-// from a registry.
+// stateWrittenBy returns a state from some version of an engine, with one resource whose provider
+// is from a registry.
 func stateWrittenBy(t *testing.T, version, registry string) stack.State {
 	t.Helper()
 	const file = `{"version": 4, "lineage": "l", "terraform_version": %q, "resources": [{"provider": %q}]}`

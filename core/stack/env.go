@@ -15,7 +15,8 @@ const maxEnvValueKiB = 120
 var (
 	envNamePattern = text.Pattern(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
 
-	// reservedEnv are variables that would put the state, or the providers, where Croft does not look.
+	// reservedEnv are variables that would put the state, or the providers, where Croft does not
+	// look.
 	reservedEnv = []string{"TF_CLI_CONFIG_FILE", "TF_DATA_DIR", "TF_ENCRYPTION", "TF_PLUGIN_CACHE_DIR"}
 
 	// reservedArgs matches the engine's flags that would do the same from inside TF_CLI_ARGS.

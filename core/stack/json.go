@@ -17,8 +17,8 @@ func decodeJSON(encoded []byte) (any, error) {
 	return value, nil
 }
 
-// encodeJSON writes a string, or a value from decodeJSON, for people to read. Unlike json.Marshal, it
-// does not escape <, > and &.
+// encodeJSON writes a string, or a value from decodeJSON, for people to read. Unlike json.Marshal,
+// it does not escape <, > and &.
 func encodeJSON(value any) string {
 	var encoded strings.Builder
 	encoder := json.NewEncoder(&encoded)

@@ -62,8 +62,8 @@ func parseMachineEntry(encoded json.RawMessage) (instance.Instance, error) {
 	return reported, nil
 }
 
-// InstanceID reads the id of a declared machine, which is a string or a number in JSON. It returns ""
-// for any other value.
+// InstanceID reads the id of a declared machine, which is a string or a number in JSON. It returns
+// "" for any other value.
 func InstanceID(value json.RawMessage) instance.ID {
 	var asString string
 	if err := json.Unmarshal(value, &asString); err == nil {

@@ -19,11 +19,13 @@ type Output struct {
 type OutputForm int
 
 const (
-	// Listed is for a list of outputs. It hides a sensitive output, and masks the secrets in any other.
+	// Listed is for a list of outputs. It hides a sensitive output, and masks the secrets in any
+	// other.
 	Listed OutputForm = iota
 
-	// WholeOrHidden is for a reader who asks for one value by name, and may not see secrets. A script
-	// would go on with a masked value as if it were true, so an output with a secret in it is hidden.
+	// WholeOrHidden is for a reader who asks for one value by name, and may not see secrets. A
+	// script would go on with a masked value as if it were true, so an output with a secret in it
+	// is hidden.
 	WholeOrHidden
 
 	// Revealed gives every value as it is.

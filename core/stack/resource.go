@@ -42,14 +42,16 @@ func (s State) Finder() func(job.Resource) bool {
 			return true
 		}
 
-		// Resources of different types can share an id, so a moved resource must have the same type.
+		// Resources of different types can share an id, so a moved resource must have the same
+		// type.
 		hasWantedType := func(r Resource) bool { return addressHasType(wanted.Address, r.Type) }
 		return slices.ContainsFunc(byID[wanted.ID], hasWantedType)
 	}
 }
 
-// mayHaveID reports whether the resource can be the one for which an engine reported an id. An empty
-// id fits any resource. What an engine reports as the id may be another attribute, such as the name.
+// mayHaveID reports whether the resource can be the one for which an engine reported an id. An
+// empty id fits any resource. What an engine reports as the id may be another attribute, such as
+// the name.
 func (r Resource) mayHaveID(id string) bool {
 	if id == "" || id == r.ID {
 		return true
@@ -89,7 +91,8 @@ func (u Unrecorded) ImportBlock() string {
 	return fmt.Sprintf("import {\n  to = %s\n  id = %s\n}\n", u.Address, quoteHCL(u.ID))
 }
 
-// interpolationEscaper escapes the two sequences that are special in a string of HCL, and not of JSON.
+// interpolationEscaper escapes the two sequences that are special in a string of HCL, and not of
+// JSON.
 var interpolationEscaper = strings.NewReplacer("${", "$${", "%{", "%%{")
 
 // quoteHCL returns s as a literal string of HCL.

@@ -20,8 +20,8 @@ type SettingChange struct {
 	After  string `json:"after"`
 }
 
-// Changes lists every setting that differs in next. It hides the value of every environment variable,
-// and of each variable for which the function sensitive returns true.
+// Changes lists every setting that differs in next. It hides the value of every environment
+// variable, and of each variable for which the function sensitive returns true.
 func (s Settings) Changes(next Settings, sensitive func(variable string) bool) []SettingChange {
 	var changes changeList
 	changes.compare("template", s.Template.String(), next.Template.String())

@@ -1,8 +1,8 @@
 // Package stack describes a template in use: its settings, its state, and the resources that its
 // state lacks.
 //
-// Begin with [Stack]. Its [Settings] are what a user chooses, and change by an [Edit]. Its [State] is
-// the file in which the engine, Terraform or OpenTofu, records what it has made.
+// Begin with [Stack]. Its [Settings] are what a user chooses, and change by an [Edit]. Its [State]
+// is the file in which the engine, Terraform or OpenTofu, records what it has made.
 //
 // It is not offered to other programs.
 package stack
@@ -71,7 +71,8 @@ type Detail struct {
 
 // Version describes one version of a stack's state. It is stored as JSON, under these field names.
 type Version struct {
-	// Number is Croft's count of the stack's versions. Serial is the engine's own count, in the file.
+	// Number is Croft's count of the stack's versions. Serial is the engine's own count, in the
+	// file.
 	Number int
 	Serial int64
 

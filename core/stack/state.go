@@ -133,7 +133,8 @@ func (b resourceBlock) address() string {
 	return b.Module + "." + b.Type + "." + b.Name
 }
 
-// index returns what follows the block's address in the instance's address: [2], ["key"] or nothing.
+// index returns what follows the block's address in the instance's address: [2], ["key"] or
+// nothing.
 func (i resourceInstance) index() string {
 	if i.IndexKey == nil {
 		return ""
@@ -154,8 +155,8 @@ func (i resourceInstance) id() string {
 	return attributes.ID
 }
 
-// WithSerial returns the state with another serial, in its file too. The file keeps all of its other
-// fields, whether or not Croft knows them.
+// WithSerial returns the state with another serial, in its file too. The file keeps all of its
+// other fields, whether or not Croft knows them.
 func (s State) WithSerial(serial int64) (State, error) {
 	var fields map[string]json.RawMessage
 	if err := json.Unmarshal(s.File, &fields); err != nil {

@@ -14,8 +14,8 @@ const (
 	tofuExtension      = ".tofu"
 )
 
-// configFiles lists the paths of the files that an engine reads in a module's directory. They are in
-// the order in which it reads them: by name, but with the override files last.
+// configFiles lists the paths of the files that an engine reads in a module's directory. They are
+// in the order in which it reads them: by name, but with the override files last.
 func configFiles(files fs.FS, dir string, engine EngineName) ([]string, error) {
 	entries, err := fs.ReadDir(files, dir)
 	if err != nil {
@@ -57,7 +57,8 @@ func engineReads(engine EngineName, files fs.FS, name string) bool {
 	}
 }
 
-// hasTofuTwin reports whether main.tofu exists beside main.tf, or main.tofu.json beside main.tf.json.
+// hasTofuTwin reports whether main.tofu exists beside main.tf, or main.tofu.json beside
+// main.tf.json.
 func hasTofuTwin(files fs.FS, name string) bool {
 	twin := configStem(name) + tofuExtension
 	if isJSONFile(name) {

@@ -42,9 +42,10 @@ func (c Constraint) Allows(e Engine) bool {
 // Choose returns the engine that a job must ask of an executor so that the constraint is met. The
 // result is false if the executor has no such engine.
 //
-// The job wants an engine, but may leave its name or its version open. The executor has some engines
-// installed, and downloads others if canDownload is set. If every engine that the executor might
-// pick by itself is allowed, Choose leaves the choice to the executor, and returns wanted as it is.
+// The job wants an engine, but may leave its name or its version open. The executor has some
+// engines installed, and downloads others if canDownload is set. If every engine that the executor
+// might pick by itself is allowed, Choose leaves the choice to the executor, and returns wanted as
+// it is.
 func (c Constraint) Choose(wanted Engine, installed []Engine, canDownload bool) (Engine, bool) {
 	candidates := executorsOwnPicks(wanted, installed, canDownload)
 	if c.allowsAll(candidates) {
@@ -71,8 +72,8 @@ func (c Constraint) allowsAll(engines []Engine) bool {
 	return true
 }
 
-// executorsOwnPicks returns the engines that an executor might run for a wish if no constraint had a
-// say. The installed ones come first, since they cost no download.
+// executorsOwnPicks returns the engines that an executor might run for a wish if no constraint had
+// a say. The installed ones come first, since they cost no download.
 func executorsOwnPicks(wanted Engine, installed []Engine, canDownload bool) []Engine {
 	var picks []Engine
 	for _, engine := range installed {

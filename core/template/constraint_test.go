@@ -33,10 +33,13 @@ func TestTheEngineOfAJobMeetsItsRequiredVersion(t *testing.T) {
 		"the wanted engine is too old":          {required: ">= 1.9", wanted: tofu(""), wantNone: true},
 		"the wanted version is not installed":   {wanted: tofu("1.7.0"), wantNone: true},
 		"the wanted version can be downloaded":  {wanted: tofu("1.7.0"), canDownload: true, want: tofu("1.7.0")},
-		"the wanted version is not allowed":     {required: "> 1.7", wanted: tofu("1.7.0"), canDownload: true, wantNone: true},
 		"a version that the constraint names":   {required: "= 1.7.5", canDownload: true, want: terraform("1.7.5")},
 		"the newest first release that fits":    {required: "< 1.7", canDownload: true, want: terraform("1.6.0")},
 		"only versions that Croft does not run": {required: "< 1.0", canDownload: true, wantNone: true},
+		"the wanted version is not allowed": {
+			required: "> 1.7", wanted: tofu("1.7.0"), canDownload: true,
+			wantNone: true,
+		},
 		"the tested version of the wanted engine": {
 			required: ">= 1.9", wanted: tofu(""), canDownload: true,
 			want: tofu(template.Tofu.Tested()),

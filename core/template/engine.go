@@ -16,8 +16,8 @@ const (
 	Terraform EngineName = "terraform"
 )
 
-// AnyEngine is not an engine. A new version of a template inherits the engine of the version before,
-// unless its push names AnyEngine, which leaves the choice open again.
+// AnyEngine is not an engine. A new version of a template inherits the engine of the version
+// before, unless its push names AnyEngine, which leaves the choice open again.
 const AnyEngine EngineName = "any"
 
 // The registries from which each engine takes providers, unless a module names another.

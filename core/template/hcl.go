@@ -128,7 +128,8 @@ func (c *nestingCounter) count(token hclsyntax.TokenType) {
 	}
 }
 
-// depthInsideBracket returns the depth just inside the innermost open bracket, or 0 if none is open.
+// depthInsideBracket returns the depth just inside the innermost open bracket, or 0 if none is
+// open.
 func (c *nestingCounter) depthInsideBracket() int {
 	if len(c.brackets) == 0 {
 		return 0

@@ -11,7 +11,8 @@ import (
 )
 
 // Inspect reads the root module in the directory dir of a template's files, as an engine would. If
-// the engine's name is empty, it reads what OpenTofu would, which includes all that Terraform would.
+// the engine's name is empty, it reads what OpenTofu would, which includes all that Terraform
+// would.
 //
 // An error in the module begins with its file and line.
 func Inspect(files fs.FS, dir string, engine EngineName) (Module, error) {
@@ -43,7 +44,8 @@ func Inspect(files fs.FS, dir string, engine EngineName) (Module, error) {
 	return module, nil
 }
 
-// readPresets returns the values in the files of variables that an engine reads without being asked.
+// readPresets returns the values in the files of variables that an engine reads without being
+// asked.
 func readPresets(files fs.FS, dir string) (Values, error) {
 	entries, err := fs.ReadDir(files, dir)
 	if err != nil {
@@ -75,8 +77,8 @@ func readPresets(files fs.FS, dir string) (Values, error) {
 	return presets, nil
 }
 
-// readPresetFile reads a file of variables that a directory lists. If such a file does not exist, it
-// is a dangling link. The engines pass over that for terraform.tfvars, and for no other name.
+// readPresetFile reads a file of variables that a directory lists. If such a file does not exist,
+// it is a dangling link. The engines pass over that for terraform.tfvars, and for no other name.
 func readPresetFile(files fs.FS, name string, mayDangle bool) (Values, error) {
 	source, err := fs.ReadFile(files, name)
 	dangles := errors.Is(err, fs.ErrNotExist)

@@ -35,7 +35,8 @@ type Module struct {
 	// Machines are the keys of the machines that the module declares, in order.
 	Machines []string `json:"machines"`
 
-	// Backend is the type of the module's own backend, "cloud" for a cloud block, or "" for neither.
+	// Backend is the type of the module's own backend, "cloud" for a cloud block, or "" for
+	// neither.
 	Backend string `json:"backend"`
 
 	// TofuOnly is set if the module has files that Terraform would not read.
@@ -45,7 +46,8 @@ type Module struct {
 	// version.
 	RequiredVersion Constraint `json:"required_version,omitempty"`
 
-	// UsesWorkspace is set if the module, or a local module that it calls, reads terraform.workspace.
+	// UsesWorkspace is set if the module, or a local module that it calls, reads
+	// terraform.workspace.
 	UsesWorkspace bool `json:"uses_workspace,omitempty"`
 
 	// LockEngine is the engine that wrote the module's lock file. It is empty if there is no lock

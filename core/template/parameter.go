@@ -18,7 +18,8 @@ import (
 type Parameter struct {
 	Name string `json:"name"`
 
-	// Type is written as in the module, such as "list(string)". It is empty if the module gives none.
+	// Type is written as in the module, such as "list(string)". It is empty if the module gives
+	// none.
 	Type string `json:"type"`
 
 	// Default is in JSON. It is nil for a variable that is required.
@@ -30,8 +31,8 @@ type Parameter struct {
 	Description string `json:"description"`
 }
 
-// Read turns what a user typed into a value in JSON. As with the engines' own -var, the text is taken
-// literally unless the parameter's type asks for more than a string.
+// Read turns what a user typed into a value in JSON. As with the engines' own -var, the text is
+// taken literally unless the parameter's type asks for more than a string.
 //
 // Read does not check that a list, a map or an object fits the type. Check does that.
 func (p Parameter) Read(typed string) (json.RawMessage, error) {
@@ -67,9 +68,11 @@ func readNumberOrBool(typed string, declaredType valueType) (json.RawMessage, er
 }
 
 // readExpression reads a value for a type that is not primitive: as HCL, or else as JSON. For the
-// type any, text that is neither is a string, unless it begins like a list, a map or a quoted string.
+// type any, text that is neither is a string, unless it begins like a list, a map or a quoted
+// string.
 func readExpression(typed string, declaredType valueType) (json.RawMessage, error) {
-	// Text such as ["$${a}"] is both HCL and JSON, with different values. The engines read it as HCL.
+	// Text such as ["$${a}"] is both HCL and JSON, with different values. The engines read it as
+	// HCL.
 	value, hclErr := evaluateToJSON(typed)
 	if hclErr == nil {
 		return value, nil

@@ -7,8 +7,8 @@ import (
 )
 
 // Secrets returns the strings that must be masked when the module runs with some values. They are
-// the strings in the value of each sensitive parameter. For a parameter that has none of the values,
-// they are the strings in its preset and in its default.
+// the strings in the value of each sensitive parameter. For a parameter that has none of the
+// values, they are the strings in its preset and in its default.
 func (m Module) Secrets(values Values) []string {
 	var secrets []string
 	for _, parameter := range m.Parameters {
@@ -44,8 +44,8 @@ func (m Module) SecretsInEnvironment(env map[string]string) []string {
 	return secrets
 }
 
-// MayMissSecrets reports whether inspecting the module again could find more secrets. That is so only
-// for a module that release 0.1.0 inspected: see SecretsKnown.
+// MayMissSecrets reports whether inspecting the module again could find more secrets. That is so
+// only for a module that release 0.1.0 inspected: see SecretsKnown.
 func (m Module) MayMissSecrets() bool {
 	return !m.SecretsKnown && len(m.Parameters) > 0
 }

@@ -83,8 +83,12 @@ func TestANewInspectionOnlyAddsSecrets(t *testing.T) {
 	updated := stored.WithSecretsOf(reinspected)
 
 	assert.Equal(t, template.Module{
-		Backend:       "s3",
-		Parameters:    []template.Parameter{{Name: "ephemeral", Sensitive: true}, {Name: "key", Sensitive: true}, {Name: "open"}},
+		Backend: "s3",
+		Parameters: []template.Parameter{
+			{Name: "ephemeral", Sensitive: true},
+			{Name: "key", Sensitive: true},
+			{Name: "open"},
+		},
 		SecretPresets: reinspected.SecretPresets,
 		SecretsKnown:  true,
 	}, updated)

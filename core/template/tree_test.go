@@ -45,11 +45,12 @@ func TestACallThatTheEngineCanResolveIsAccepted(t *testing.T) {
 }
 
 func TestALocalModuleThatTheTemplateLacksIsRefused(t *testing.T) {
+	callingNet := func(net string) sources { return sources{rootFile: calls("../../net"), "net/main.tf": net} }
 	treesByError := map[string]sources{
-		"name the root module with --workdir":                 {rootFile: calls("../../../modules/net")},
-		`envs/prod/main.tf:1: the module "./net" is not in`:   {rootFile: calls("./net")},
-		`net/main.tf:1: the module "../../x" is outside`:      {rootFile: calls("../../net"), "net/main.tf": calls("../../x")},
-		`net/main.tf:1: "new" is not a constraint on a versi`: {rootFile: calls("../../net"), "net/main.tf": requires("new")},
+		"name the root module with --workdir":               {rootFile: calls("../../../modules/net")},
+		`envs/prod/main.tf:1: the module "./net" is not in`: {rootFile: calls("./net")},
+		`net/main.tf:1: the module "../../x" is outside`:    callingNet(calls("../../x")),
+		`net/main.tf:1: "new" is not a constraint`:          callingNet(requires("new")),
 	}
 	for want, tree := range treesByError {
 		_, err := inspectTree(tree)

@@ -44,8 +44,8 @@ func parseType(written string) (valueType, error) {
 	return valueType{constraint: constraint, defaults: defaults}, nil
 }
 
-// convert returns a value as the engines would convert it to the type, with the defaults of optional
-// attributes filled in.
+// convert returns a value as the engines would convert it to the type, with the defaults of
+// optional attributes filled in.
 func (t valueType) convert(value cty.Value) (cty.Value, error) {
 	if err := checkNumbers(value); err != nil {
 		return cty.NilVal, err

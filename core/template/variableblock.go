@@ -104,8 +104,9 @@ func (v *variableBlock) parameterWithoutDefault() (Parameter, error) {
 	}, nil
 }
 
-// attributeOr returns the value of an attribute, or the fallback if the variable lacks the attribute.
-// The value must be a constant that is not null, and is converted to the type of the fallback.
+// attributeOr returns the value of an attribute, or the fallback if the variable lacks the
+// attribute. The value must be a constant that is not null, and is converted to the type of the
+// fallback.
 func (v *variableBlock) attributeOr(name string, fallback cty.Value) (cty.Value, error) {
 	attribute, ok := v.attributes[name]
 	if !ok {

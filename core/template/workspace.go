@@ -7,8 +7,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
-// ReadsWorkspace reports whether a module's file reads terraform.workspace, or tofu.workspace, which
-// means the same.
+// ReadsWorkspace reports whether a module's file reads terraform.workspace, or tofu.workspace,
+// which means the same.
 func ReadsWorkspace(name string, source []byte) bool {
 	hasWords := bytes.Contains(source, []byte("terraform.workspace")) || bytes.Contains(source, []byte("tofu.workspace"))
 	if !hasWords {

@@ -114,7 +114,8 @@ func (m Masker) MaskPiece(carry, piece string) (masked, nextCarry string) {
 		return r.render(len(carry)), ""
 	}
 
-	// Each of these searches hides what it finds, and says from where the next piece needs the text.
+	// Each of these searches hides what it finds, and says from where the next piece needs the
+	// text.
 	carryStart := min(
 		r.hideUnfinishedMatches(unchanged(joined), m.literal),
 		r.hideUnfinishedEscapedMatches(withoutQuoting, cutQuoting(joined), m.unquoted),

@@ -19,17 +19,17 @@ func TestMaskReplacesEachRunOfSecretsOnce(t *testing.T) {
 		secrets       []string
 		printed, want string
 	}{
-		"no secret":              {printed: "abcd", want: "abcd"},
-		"the whole text":         {secrets: []string{"abcd"}, printed: "abcd", want: "***"},
-		"several times":          {secrets: []string{"abcd"}, printed: "abcd.abcd.abcdabcd", want: "***.***.***"},
-		"secrets that overlap":   {secrets: []string{"abcd", "cdef"}, printed: "<abcdef>", want: "<***>"},
-		"one inside another":     {secrets: []string{"bcde", "abcdef"}, printed: "<abcdef>", want: "<***>"},
-		"three bytes":            {secrets: []string{"abc", "", "wxyz"}, printed: "abc 616263 wxyz", want: "abc 616263 ***"},
-		"only its beginning":     {secrets: []string{"abcdefgh"}, printed: "abcdefg", want: "abcdefg"},
-		"each line by itself":    {secrets: []string{"line1\n  four\r\nabc\n"}, printed: "four abc line1", want: "*** abc ***"},
-		"all its lines":          {secrets: []string{"line1\nabc"}, printed: "<line1\nabc>", want: "<***>"},
-		"trimmed, then encoded":  {secrets: []string{"abcd\n"}, printed: "<61626364>", want: "<***>"},
-		"too short once trimmed": {secrets: []string{"abc\n"}, printed: "abc 616263 6162630a", want: "abc 616263 ***"},
+		"no secret":          {printed: "abcd", want: "abcd"},
+		"the whole text":     {secrets: []string{"abcd"}, printed: "abcd", want: "***"},
+		"several times":      {secrets: []string{"abcd"}, printed: "abcd.abcd.abcdabcd", want: "***.***.***"},
+		"overlapping":        {secrets: []string{"abcd", "cdef"}, printed: "<abcdef>", want: "<***>"},
+		"one inside another": {secrets: []string{"bcde", "abcdef"}, printed: "<abcdef>", want: "<***>"},
+		"three bytes":        {secrets: []string{"abc", "", "wxyz"}, printed: "abc 616263 wxyz", want: "abc 616263 ***"},
+		"only its beginning": {secrets: []string{"abcdefgh"}, printed: "abcdefg", want: "abcdefg"},
+		"each line":          {secrets: []string{"line1\n  four\r\nabc\n"}, printed: "four abc line1", want: "*** abc ***"},
+		"all its lines":      {secrets: []string{"line1\nabc"}, printed: "<line1\nabc>", want: "<***>"},
+		"trimmed first":      {secrets: []string{"abcd\n"}, printed: "<61626364>", want: "<***>"},
+		"short if trimmed":   {secrets: []string{"abc\n"}, printed: "abc 616263 6162630a", want: "abc 616263 ***"},
 	}
 	for name, test := range tests {
 		assert.Equal(t, test.want, text.Mask(test.printed, test.secrets...), name)

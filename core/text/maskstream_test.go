@@ -89,7 +89,8 @@ func TestNoFormOfASecretSurvivesHoweverAStreamIsSplit(t *testing.T) {
 				shown, rest, _ := strings.Cut(masked, "***")
 				assert.LessOrEqual(t, len(shown), len("<")+mostShown, masked)
 
-				// Quotes and backslashes alone tell nothing. One character of base64 may follow its needle.
+				// Quotes and backslashes alone tell nothing. One character of base64 may follow its
+				// needle.
 				assert.Regexp(t, `^[*'"\\]*\w?>$`, rest, masked)
 			})
 		})

@@ -83,7 +83,8 @@ func cutPercentEscape(s string) string {
 	return findAtEnd(percentEscapeBeginning(), s)
 }
 
-// cutQuoting returns the beginning of a backslash's escape or of an entity with which s ends, or "".
+// cutQuoting returns the beginning of a backslash's escape or of an entity with which s ends, or
+// "".
 func cutQuoting(s string) string {
 	return findAtEnd(quotingBeginning(), s)
 }

@@ -83,8 +83,8 @@ func (r *redaction) hideUnfinishedMatches(v view, needles []needle) int {
 }
 
 // hideUnfinishedEscapedMatches is hideUnfinishedMatches for a family of escapes, which the function
-// decode undoes. A piece can end in the middle of an escape. The argument cutEscape is that part of an
-// escape, or "". It cannot be decoded yet, so it is always carried to the next piece.
+// decode undoes. A piece can end in the middle of an escape. The argument cutEscape is that part of
+// an escape, or "". It cannot be decoded yet, so it is always carried to the next piece.
 func (r *redaction) hideUnfinishedEscapedMatches(decode func(string) view, cutEscape string, needles []needle) int {
 	cutStart := len(r.text) - len(cutEscape)
 	decoded := decode(r.text[:cutStart])

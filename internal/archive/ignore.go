@@ -14,11 +14,12 @@ import (
 
 const ignoreFile = ".terraformignore"
 
-// An ignoreRule is one line of an ignore file. It is read as Terraform's own packer, go-slug, reads it,
-// which differs from git in two ways:
+// An ignoreRule is one line of an ignore file. It is read as Terraform's own packer, go-slug, reads
+// it, which differs from git in two ways:
 //
 //   - Only a leading slash ties a pattern to the top directory.
-//   - A pattern must match a whole path. So it covers what is in a directory only if it ends in a slash.
+//   - A pattern must match a whole path. So it covers what is in a directory only if it ends in a
+//     slash.
 type ignoreRule struct {
 	pattern *regexp.Regexp
 
@@ -26,7 +27,8 @@ type ignoreRule struct {
 	negated bool
 }
 
-// ignoreRules are the rules of an ignore file, in its order. The last rule that matches a path decides.
+// ignoreRules are the rules of an ignore file, in its order. The last rule that matches a path
+// decides.
 type ignoreRules []ignoreRule
 
 // readIgnoreFile returns no rules if the file does not exist.
@@ -95,7 +97,8 @@ func (rules ignoreRules) excludes(name string) bool {
 	return false
 }
 
-// hasNegationAfterMatch reports whether a negated rule comes after the last rule that matches a name.
+// hasNegationAfterMatch reports whether a negated rule comes after the last rule that matches a
+// name.
 func (rules ignoreRules) hasNegationAfterMatch(name string) bool {
 	for _, rule := range slices.Backward(rules) {
 		if rule.pattern.MatchString(name) {

@@ -39,8 +39,8 @@ func (c *entryCounter) add(header *tar.Header) error {
 	return nil
 }
 
-// checkLink refuses a symbolic link that leads out of the root, by itself or through other links. The
-// link must exist in the root already. It may dangle.
+// checkLink refuses a symbolic link that leads out of the root, by itself or through other links.
+// The link must exist in the root already. It may dangle.
 func checkLink(root *os.Root, name, target string) error {
 	if !staysInside(root, name, target) {
 		return errors.Errorf("the link %q, to %q, does not stay inside the directory", name, target)

@@ -22,15 +22,17 @@ var stateName = text.Pattern(`\.tfstate((\.\d+)?\.backup|\.d|\.lock\.info)?$`)
 type Module struct {
 	Archive []byte
 
-	// States are the paths of the state files that were left out. Their owner may want to push them.
+	// States are the paths of the state files that were left out. Their owner may want to push
+	// them.
 	States []string
 
 	// Warnings tell of what was packed, or left out, against what its owner may expect.
 	Warnings []string
 }
 
-// PackModule packs a directory as a template. It leaves out what .terraformignore names. Whatever that
-// file says, it also leaves out .git, .terraform, state files, and special files such as sockets.
+// PackModule packs a directory as a template. It leaves out what .terraformignore names. Whatever
+// that file says, it also leaves out .git, .terraform, state files, and special files such as
+// sockets.
 func PackModule(dir string) (Module, error) {
 	rules, err := readIgnoreFile(filepath.Join(dir, ignoreFile))
 	if err != nil {

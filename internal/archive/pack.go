@@ -25,12 +25,12 @@ const (
 	Prune
 )
 
-// A Chooser decides about one entry. The name is relative to the directory that is being packed, and
-// has slashes. For a link, the info describes the link itself.
+// A Chooser decides about one entry. The name is relative to the directory that is being packed,
+// and has slashes. For a link, the info describes the link itself.
 type Chooser func(name string, info fs.FileInfo) Choice
 
-// Pack returns an archive of the entries in dir that are chosen, with their permissions. A link stays
-// a link, and is refused if it leads out of dir. So is an archive of more than limit bytes.
+// Pack returns an archive of the entries in dir that are chosen, with their permissions. A link
+// stays a link, and is refused if it leads out of dir. So is an archive of more than limit bytes.
 func Pack(dir string, limit int, choose Chooser) ([]byte, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {

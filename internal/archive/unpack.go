@@ -34,7 +34,8 @@ func Unpack(archive []byte, dir string) error {
 		return err
 	}
 
-	// The checksum comes after the last entry and its padding, and gzip checks it only on reading it.
+	// The checksum comes after the last entry and its padding, and gzip checks it only on reading
+	// it.
 	if _, err := io.Copy(io.Discard, io.LimitReader(decompressor, maxPadding)); err != nil {
 		return errors.Annotate(err, "the archive is damaged")
 	}
