@@ -142,6 +142,14 @@ func (d *diffWriter) writeValue(label valueLabel, value valueChange) {
 		return
 	}
 
+	// The parts of two values with different shapes cannot be paired.
+	if value.changesShape() {
+		removal, addition := value.split()
+		d.writeValue(label, removal)
+		d.writeValue(label, addition)
+		return
+	}
+
 	for _, index := range indexes {
 		d.writeValue(label.extend("["+index+"]"), value.child(index))
 	}

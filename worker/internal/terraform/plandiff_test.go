@@ -171,6 +171,23 @@ func TestEachChangedValueHasALine(t *testing.T) {
 	}
 }
 
+func TestAValueThatChangesItsShapeIsShownOnBothSides(t *testing.T) {
+	for change, want := range map[string][]string{
+		`"before": {"v": ["a"]}, "after": {"v": "b"}`:        {`- v[0] = "a"`, `+ v = "b"`},
+		`"before": {"v": "a"}, "after": {"v": {"k": "b"}}`:   {`- v = "a"`, `+ v.k = "b"`},
+		`"before": {"v": ["a"]}, "after": {"v": {"0": "a"}}`: {`- v[0] = "a"`, `+ v.0 = "a"`},
+		`"before": {"v": "a"}, "after": {"v": []}`:           {`~ v = "a" -> []`},
+		`"before": {"v": ["a"]}, "after": {"v": {"-1": "b", "k": "c"}}, "before_sensitive": {"v": [true]}`: {
+			`- v[0] = (sensitive)`, `+ v.-1 = "b"`, `+ v.k = "c"`,
+		},
+		`"before": {"v": "a"}, "after": {"v": {}}, "after_unknown": {"v": {"k": true}}`: {
+			`- v = "a"`, `+ v.k = (known after apply)`,
+		},
+	} {
+		assert.Equal(t, want, attributeLines(t, change), change)
+	}
+}
+
 func TestAValueThatIsSensitiveOnEitherSideIsHiddenOnBoth(t *testing.T) {
 	const values = `"before": {"m": {"k": "old"}}, "after": {"m": {"k": "new"}}, `
 	for marks, want := range map[string]string{

@@ -48,6 +48,30 @@ func (v valueChange) isSensitive() bool {
 	return v.beforeSensitiveMarks == true || v.afterSensitiveMarks == true
 }
 
+// changesShape reports whether the value is on both sides, and is a list or an object on only one
+// of them. That can happen where a schema allows any type, as for an output.
+func (v valueChange) changesShape() bool {
+	if v.before == nil || v.after == nil {
+		return false
+	}
+	_, wasList := v.before.(jsonList)
+	_, isList := v.after.(jsonList)
+	_, wasObject := v.before.(jsonObject)
+	_, isObject := v.after.(jsonObject)
+	return wasList != isList || wasObject != isObject
+}
+
+// split returns the change as two: the removal of the old value, and the addition of the new.
+func (v valueChange) split() (removal, addition valueChange) {
+	removal = v
+	removal.after = nil
+	removal.unknownMarks = nil
+
+	addition = v
+	addition.before = nil
+	return removal, addition
+}
+
 // child returns the change of an object's attribute, or of a list's element by its decimal index.
 func (v valueChange) child(key string) valueChange {
 	return valueChange{
@@ -66,7 +90,7 @@ func childValue(parent jsonValue, key string) jsonValue {
 		return parent[key]
 	case jsonList:
 		index, err := strconv.Atoi(key)
-		if err == nil && index < len(parent) {
+		if err == nil && index >= 0 && index < len(parent) {
 			return parent[index]
 		}
 	}

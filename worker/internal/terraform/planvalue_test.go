@@ -99,6 +99,20 @@ func TestSecretsStayPutSinceNoSensitiveValueShowsInADiff(t *testing.T) {
 	})
 }
 
+func TestEveryValueThatComesOrGoesShowsOnceInADiff(t *testing.T) {
+	property.Check(t, 500, func(random *rand.Rand) {
+		generator := valueGenerator{random: random}
+		before, _ := generator.generate(3, false)
+		after, _ := generator.generate(3, false)
+
+		diff := diffOfOutput(t, map[string]any{"before": before, "after": after})
+
+		for _, scalar := range generator.public {
+			assert.Equal(t, 1, strings.Count(diff, scalar), "%s in:\n%s", scalar, diff)
+		}
+	})
+}
+
 func TestEqualValuesGiveNoChange(t *testing.T) {
 	property.Check(t, 500, func(random *rand.Rand) {
 		generator := valueGenerator{random: random, sensitiveOneIn: 4}
