@@ -78,8 +78,8 @@ func (q *Queue[K]) Drain() []K {
 	return keys
 }
 
-// entryHeap implements heap.Interface, with the earliest deadline at index 0. It keeps the heapIndex
-// of each entry up to date.
+// entryHeap implements heap.Interface, with the earliest deadline at index 0. It keeps the
+// heapIndex of each entry up to date.
 type entryHeap[K comparable] []*entry[K]
 
 func (h *entryHeap[K]) Len() int {

@@ -56,8 +56,8 @@ type Status struct {
 	// Otherwise it is 0.
 	Via peer.Term
 
-	// Left is when an agent that is not connected last was. It is zero if the agent has not been seen,
-	// or has lost its connection together with its controller.
+	// Left is when an agent that is not connected last was. It is zero if the agent has not been
+	// seen, or has lost its connection together with its controller.
 	Left time.Time
 
 	// Awake is when the agent last had to find a controller through no fault of its own: when this

@@ -57,8 +57,8 @@ func (s *ExecutorStream) Leave() {
 // SetRemote replaces the list of the executors that are connected to other controllers.
 func (e *Executors) SetRemote(remote []job.Executor) {
 	e.update(func() {
-		// Controllers do not pass on heartbeats. So a remote executor counts as heard now, whether it
-		// is connected or has been until now.
+		// Controllers do not pass on heartbeats. So a remote executor counts as heard now, whether
+		// it is connected or has been until now.
 		for _, executor := range slices.Concat(e.remote, remote) {
 			e.lastHeartbeat[executor.ID()] = time.Now()
 		}

@@ -105,8 +105,8 @@ func (a *agent) setRemoteTerms(terms, liveTerms []peer.Term, lag time.Duration) 
 		return
 	}
 
-	// If the agent's controller has gone, the agent has not left. It has to find another controller,
-	// as after this one's start.
+	// If the agent's controller has gone, the agent has not left. It has to find another
+	// controller, as after this one's start.
 	lostItsController := len(terms) == 0 && !slices.Contains(liveTerms, a.latestRemoteTerm())
 	if lostItsController {
 		a.lastConnected = time.Time{}

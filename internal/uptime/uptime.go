@@ -18,8 +18,8 @@ const (
 	maxTickGap = 3 * time.Second
 )
 
-// Clock notices the times in which the process did not run, as gaps between its own ticks. It notices
-// none unless Run is called. The zero value is ready to use.
+// Clock notices the times in which the process did not run, as gaps between its own ticks. It
+// notices none unless Run is called. The zero value is ready to use.
 type Clock struct {
 	mu        sync.Mutex
 	lastTick  time.Time
@@ -52,8 +52,8 @@ func (c *Clock) tick() {
 func (c *Clock) Thawed() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// When a process resumes, all timers that are due fire at once. The caller's may come before the
-	// clock's own, so the gap is looked for here too.
+	// When a process resumes, all timers that are due fire at once. The caller's may come before
+	// the clock's own, so the gap is looked for here too.
 	c.noticeGap(wallClockNow())
 	return c.resumedAt
 }

@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// Feed is a Watcher with the methods that send its events. It has no goroutine, because a controller
-// has several for each agent.
+// Feed is a Watcher with the methods that send its events. It has no goroutine, because a
+// controller has several for each agent.
 type Feed[K comparable] struct {
 	unsubscribe func()
 	killOnce    sync.Once
@@ -15,7 +15,8 @@ type Feed[K comparable] struct {
 	mu      sync.Mutex
 	stopped bool
 
-	// events holds the one event that the reader has not taken yet. A later change is merged into it.
+	// events holds the one event that the reader has not taken yet. A later change is merged into
+	// it.
 	events chan Event[K]
 
 	// unreadKeys has the keys of that event, so that a merge can skip them.
@@ -74,8 +75,8 @@ func (f *Feed[K]) SendAll(keys ...K) {
 
 	event := f.takeBackUnread()
 	if len(event.Keys) == 0 && len(heldKeys) == 0 {
-		// The keys may be many, so they are not put in unreadKeys. One that is sent again before the
-		// event is read then appears twice, and is only read twice.
+		// The keys may be many, so they are not put in unreadKeys. One that is sent again before
+		// the event is read then appears twice, and is only read twice.
 		event.Keys = slices.Clone(keys)
 	} else {
 		event = f.withKeys(event, slices.Concat(heldKeys, keys))
@@ -84,8 +85,8 @@ func (f *Feed[K]) SendAll(keys ...K) {
 	f.events <- event
 }
 
-// takeBackUnread empties the channel, so that the next send on it cannot block. It returns the event
-// that was there, or an empty one if the reader has taken that.
+// takeBackUnread empties the channel, so that the next send on it cannot block. It returns the
+// event that was there, or an empty one if the reader has taken that.
 func (f *Feed[K]) takeBackUnread() Event[K] {
 	select {
 	case event := <-f.events:
@@ -119,8 +120,8 @@ func (f *Feed[K]) Changes() <-chan Event[K] {
 // Kill stops the watcher. An event that is waiting can still be read.
 func (f *Feed[K]) Kill() {
 	f.killOnce.Do(func() {
-		// This comes before the lock is taken, since a sender may hold a lock of its own while it waits
-		// for the feed's.
+		// This comes before the lock is taken, since a sender may hold a lock of its own while it
+		// waits for the feed's.
 		f.unsubscribe()
 
 		f.mu.Lock()

@@ -8,8 +8,8 @@ type Feeds[K comparable] struct {
 	feeds map[*Feed[K]]struct{}
 }
 
-// Watch adds a watcher. Its first event is marked as full, but has no keys: the reader must find out
-// for itself what exists.
+// Watch adds a watcher. Its first event is marked as full, but has no keys: the reader must find
+// out for itself what exists.
 func (f *Feeds[K]) Watch() Watcher[K] {
 	var feed *Feed[K]
 	feed = NewFeed[K](func() { f.remove(feed) })

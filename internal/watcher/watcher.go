@@ -1,10 +1,10 @@
 // Package watcher tells a worker what to read again. It is not offered to other programs.
 //
-// An event carries keys, never values, so a reader always acts on what is true now. Events coalesce:
-// a slow reader costs one set of keys, and never holds up a writer.
+// An event carries keys, never values, so a reader always acts on what is true now. Events
+// coalesce: a slow reader costs one set of keys, and never holds up a writer.
 //
-// Begin with Watcher, which is the reader's side. Feed is the writer's side of one watcher, and Feeds
-// sends to any number of them.
+// Begin with Watcher, which is the reader's side. Feed is the writer's side of one watcher, and
+// Feeds sends to any number of them.
 package watcher
 
 // Event names the things that may have changed, or may be gone.

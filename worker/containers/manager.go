@@ -1,5 +1,5 @@
-// Package containers runs a provisioner on a machine for each type of container that the machine has
-// been asked for. A machine without containers thus runs none. Begin with Manager.
+// Package containers runs a provisioner on a machine for each type of container that the machine
+// has been asked for. A machine without containers thus runs none. Begin with Manager.
 // It is not offered to other programs.
 package containers
 

@@ -94,7 +94,8 @@ func (e *Executor) claim(ctx context.Context) *job.Order {
 
 	var order *job.Order
 	err := retryWhileAway(ctx, func(ctx context.Context) error {
-		// A call that is under way is not given up at once, since the controller may have granted it.
+		// A call that is under way is not given up at once, since the controller may have granted
+		// it.
 		ctx, cancel := withShutdownGrace(ctx)
 		defer cancel()
 

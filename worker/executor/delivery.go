@@ -48,7 +48,8 @@ func (r *reporter) loadFinalState() error {
 		return errors.Annotate(err, terraform.ErrDiskFull.Error())
 	}
 	if errors.Is(err, terraform.ErrIncompleteState) && runner.engineKilled.Load() {
-		// The engine's output is complete, so the journal has all that the last complete state lacks.
+		// The engine's output is complete, so the journal has all that the last complete state
+		// lacks.
 		runner.log.addf(job.Warning, "the engine was killed while it wrote its state, so the one before stands")
 		return nil
 	}
@@ -106,6 +107,7 @@ func (r *reporter) removeOrKeepDirectory(result job.Result, deliveryErr error) {
 		logger.Warningf("job %s: %v", id, deliveryErr)
 		removeJobDir(dir, logger)
 	default:
-		logger.Errorf("job %s: cannot deliver it: %v; it is kept in %s, and the next start tries again", id, deliveryErr, dir)
+		logger.Errorf("job %s: cannot deliver it: %v; it is kept in %s, and the next start tries again",
+			id, deliveryErr, dir)
 	}
 }

@@ -159,7 +159,8 @@ func (e *Executor) claimAndRunJobs(ctx context.Context) {
 	// pendingClaim gives the answer to the claim that is under way. It is nil while there is none.
 	var pendingClaim <-chan *job.Order
 
-	// jobMayWait is set by a notification and by a successful claim, and is used up by the next claim.
+	// jobMayWait is set by a notification and by a successful claim, and is used up by the next
+	// claim.
 	jobMayWait := false
 
 	for claiming.Err() == nil || pendingClaim != nil || e.runnerCount() > 0 {

@@ -40,7 +40,8 @@ type jobLog struct {
 	file   *os.File
 	closed bool
 
-	// sentCount is how many lines the controller has acknowledged, and unsent are all the later ones.
+	// sentCount is how many lines the controller has acknowledged, and unsent are all the later
+	// ones.
 	sentCount int
 	unsent    []job.Line
 
@@ -178,7 +179,8 @@ func (l *jobLog) close() {
 	defer l.mu.Unlock()
 
 	if l.tail.droppedLines > 0 {
-		notice := fmt.Sprintf("%s with %d bytes are cut here", text.Count(l.tail.droppedLines, "line"), l.tail.droppedBytes)
+		lines := text.Count(l.tail.droppedLines, "line")
+		notice := fmt.Sprintf("%s with %d bytes are cut here", lines, l.tail.droppedBytes)
 		l.commit(executorLine(job.Warning, notice))
 	}
 	for _, line := range l.tail.lines {

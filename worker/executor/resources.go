@@ -31,7 +31,8 @@ type sharedResources struct {
 	connected atomic.Bool
 }
 
-// newSharedResources checks a config against this host, and makes the directory of the jobs.
+// newSharedResources checks a config against this host, and makes the directory of the jobs. It
+// starts nothing.
 func newSharedResources(config Config) (*sharedResources, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)

@@ -207,7 +207,8 @@ func (r *jobRunner) recordResult(workErr error) {
 }
 
 // describeOutcome returns the job's status, and the message for a job that has not succeeded.
-// An interrupted engine only says that it was interrupted, so the interrupt's cause is given instead.
+// An interrupted engine only says that it was interrupted, so the interrupt's cause is given
+// instead.
 func (r *jobRunner) describeOutcome(workErr error) (job.Status, string) {
 	cause := r.interruptCause()
 	switch {

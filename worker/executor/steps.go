@@ -25,8 +25,8 @@ type pipeline struct {
 	// changes sum up the job's own plan, or the saved plan that the job applies.
 	changes job.Changes
 
-	// readsWorkspace is set if a module that init fetched reads terraform.workspace, and was planned
-	// in the default workspace.
+	// readsWorkspace is set if a module that init fetched reads terraform.workspace, and was
+	// planned in the default workspace.
 	readsWorkspace bool
 
 	// show is the process that prints the plan's JSON, or nil if none was started. It runs beside

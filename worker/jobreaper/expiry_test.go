@@ -19,16 +19,36 @@ func TestALeaseLastsForItsTimeoutFromTheLastSignOfLife(t *testing.T) {
 		want    time.Time
 	}{
 		{name: "the executor was never heard", timeout: time.Minute, want: second(1060)},
-		{name: "it was heard before the claim", timeout: time.Minute, facts: leaseFacts{lastHeartbeat: second(900)}, want: second(1060)},
-		{name: "it was heard since", timeout: time.Second, facts: leaseFacts{lastHeartbeat: second(2000)}, want: second(2001)},
+		{
+			name:    "it was heard before the claim",
+			timeout: time.Minute,
+			facts:   leaseFacts{lastHeartbeat: second(900)},
+			want:    second(1060),
+		},
+		{
+			name:    "it was heard since",
+			timeout: time.Second,
+			facts:   leaseFacts{lastHeartbeat: second(2000)},
+			want:    second(2001),
+		},
 		{
 			name:    "it is connected without the job",
 			timeout: time.Minute,
 			facts:   leaseFacts{executorConnected: true, lastHeartbeat: second(2000), controllerStarted: second(1900)},
 			want:    second(1060),
 		},
-		{name: "the controller restarted", timeout: time.Minute, facts: leaseFacts{controllerStarted: second(2000)}, want: second(2060)},
-		{name: "a restart gives at least 15 s", timeout: time.Second, facts: leaseFacts{controllerStarted: second(2000)}, want: second(2015)},
+		{
+			name:    "the controller restarted",
+			timeout: time.Minute,
+			facts:   leaseFacts{controllerStarted: second(2000)},
+			want:    second(2060),
+		},
+		{
+			name:    "a restart gives at least 15 s",
+			timeout: time.Second,
+			facts:   leaseFacts{controllerStarted: second(2000)},
+			want:    second(2015),
+		},
 		{
 			name:    "it was heard since the restart",
 			timeout: time.Second,

@@ -115,7 +115,8 @@ func (r *Reaper) loop(ctx context.Context) error {
 
 // expireLeases ends the leases that have run out, and sets nextExpiry for the others.
 func (r *Reaper) expireLeases(ctx context.Context) error {
-	// The time is read before the uptime clock is, so that no freeze can fall between the two unnoticed.
+	// The time is read before the uptime clock is, so that no freeze can fall between the two
+	// unnoticed.
 	now := time.Now()
 
 	var earliest time.Time

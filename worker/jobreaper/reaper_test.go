@@ -75,7 +75,8 @@ func TestEveryWaitEndsForAJobWhoseExecutorIsSilentForFiveMinutes(t *testing.T) {
 		stream.Hear(executor)
 		stream.Leave()
 
-		// Nor does an hour in which the controller is frozen: its clock ticks once, and then no more.
+		// Nor does an hour in which the controller is frozen: its clock ticks once, and then no
+		// more.
 		cancelled, cancel := context.WithCancel(ctx)
 		cancel()
 		st.Clock().Run(cancelled)

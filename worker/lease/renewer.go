@@ -27,9 +27,9 @@ const (
 	// leaseDuration is how long a renewal holds for the controller that made it.
 	leaseDuration = 6 * time.Second
 
-	// maxUnchangedRenewals is at how many of its own renewals in a row a controller may see the same
-	// heartbeat of another. At the next, it deposes that controller. These renewals take longer than
-	// leaseDuration, so the other has given up by then.
+	// maxUnchangedRenewals is at how many of its own renewals in a row a controller may see the
+	// same heartbeat of another. At the next, it deposes that controller. These renewals take
+	// longer than leaseDuration, so the other has given up by then.
 	maxUnchangedRenewals = 8
 
 	// Stall is how long a controller that freezes in a write can hold up the writes of the others.
@@ -119,7 +119,8 @@ func (r *Renewer) loop(ctx context.Context) error {
 			return err
 		}
 		if err != nil {
-			// The others may not have reached the database either, so their silence is counted anew.
+			// The others may not have reached the database either, so their silence is counted
+			// anew.
 			detector = silenceDetector{}
 			continue
 		}
@@ -144,7 +145,8 @@ func (r *Renewer) renew(ctx context.Context) ([]peer.Heartbeat, error) {
 		return nil, err
 	}
 
-	// The others may have seen the renewal at any moment since the call began, so it counts from then.
+	// The others may have seen the renewal at any moment since the call began, so it counts from
+	// then.
 	r.extendFrom(began)
 	return heartbeats, nil
 }

@@ -1,5 +1,5 @@
-// Package logship sends a machine's log from its spool to the controller. It is not offered to other
-// programs.
+// Package logship sends a machine's log from its spool to the controller.
+// It is not offered to other programs.
 //
 // Begin with Outbox, which does the sending. Shipper is the worker that calls it at intervals.
 package logship

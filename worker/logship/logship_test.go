@@ -72,7 +72,8 @@ func TestAShipperSendsAfterEachInterval(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := spool.Dir(t.TempDir())
 		controller := &receiver{}
-		shipper, err := logship.New(logship.Config{Backend: controller, Cargo: logship.NewOutbox(dir), Interval: time.Second})
+		outbox := logship.NewOutbox(dir)
+		shipper, err := logship.New(logship.Config{Backend: controller, Cargo: outbox, Interval: time.Second})
 		require.NoError(t, err)
 
 		for _, output := range []string{"a\n", "b\n"} {

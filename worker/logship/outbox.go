@@ -14,8 +14,8 @@ import (
 // maxBatchLines keeps a request small however short the lines are. The spool limits their bytes.
 const maxBatchLines = 20_000
 
-// Outbox is a spool, and knows how much of it has been sent. It is apart from the Shipper so that it
-// outlives that worker's restarts, and so that an agent can send its last lines when it stops.
+// Outbox is a spool, and knows how much of it has been sent. It is apart from the Shipper so that
+// it outlives that worker's restarts, and so that an agent can send its last lines when it stops.
 type Outbox struct {
 	spool spool.Dir
 

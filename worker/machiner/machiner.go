@@ -37,7 +37,8 @@ type Machiner struct {
 	// lastReport is what this machiner last told the controller, or nil if it has told nothing.
 	lastReport *inventory.Report
 
-	// busyWaitEnds is when, by this host's clock, a dying machine may no longer be held for being busy.
+	// busyWaitEnds is when, by this host's clock, a dying machine may no longer be held for being
+	// busy.
 	busyWaitEnds time.Time
 }
 
@@ -197,7 +198,8 @@ func (m *Machiner) reportIfChanged(ctx context.Context) error {
 	report := m.status.report
 	report.Version = m.config.Version
 
-	// Matching the record is not enough, since what was read of it may be older than the last report.
+	// Matching the record is not enough, since what was read of it may be older than the last
+	// report.
 	matchesRecord := report == m.spec.Machine.Report()
 	matchesLastReport := m.lastReport == nil || report == *m.lastReport
 	if matchesRecord && matchesLastReport {

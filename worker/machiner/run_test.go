@@ -128,7 +128,8 @@ func TestARunThatCannotBeStartedIsBackedOff(t *testing.T) {
 
 		m.wait(250*time.Millisecond + 500*time.Millisecond)
 
-		assert.Equal(t, inventory.Run{Status: machine.RunFailed, Message: "cannot start run: no space"}, m.status.report.Run)
+		want := inventory.Run{Status: machine.RunFailed, Message: "cannot start run: no space"}
+		assert.Equal(t, want, m.status.report.Run)
 		assert.Equal(t, 3, m.starts(work.Run))
 	})
 }

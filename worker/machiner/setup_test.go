@@ -37,7 +37,8 @@ func TestASetupThatFailsIsNotRunAgain(t *testing.T) {
 		m.end(work.Setup, failed)
 		m.start()
 
-		assert.Equal(t, inventory.Report{Status: machine.AgentFailed, Message: "setup exited with 1: oops"}, m.status.report)
+		want := inventory.Report{Status: machine.AgentFailed, Message: "setup exited with 1: oops"}
+		assert.Equal(t, want, m.status.report)
 		assert.Equal(t, 1, m.starts(work.Setup))
 		assert.Zero(t, m.starts(work.Run))
 	})
@@ -65,7 +66,8 @@ func TestSetupFailsAtItsTimeoutOrTenSecondsLaterIfItCannotBeKilled(t *testing.T)
 			assert.Equal(t, machine.AgentPending, m.status.report.Status)
 
 			m.wait(time.Nanosecond)
-			assert.Equal(t, inventory.Report{Status: machine.AgentFailed, Message: "setup did not end within 1h"}, m.status.report)
+			want := inventory.Report{Status: machine.AgentFailed, Message: "setup did not end within 1h"}
+			assert.Equal(t, want, m.status.report)
 		})
 	}
 }

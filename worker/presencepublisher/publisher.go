@@ -22,8 +22,8 @@ type Backend interface {
 	// Announce records who is connected to this controller.
 	Announce(ctx context.Context, update presence.Update) error
 
-	// WatchPeerReports names the subjects about which another controller has announced a change, and
-	// PeerReports reads what the others now say of them.
+	// WatchPeerReports names the subjects about which another controller has announced a change,
+	// and PeerReports reads what the others now say of them.
 	WatchPeerReports(ctx context.Context) (watcher.Watcher[presence.Subject], error)
 	PeerReports(ctx context.Context, subjects []presence.Subject) (presence.PeerReports, error)
 }
@@ -146,7 +146,8 @@ func (p *Publisher) announce(ctx context.Context, agentEvent watcher.Event[prese
 func (p *Publisher) readPeerReports(ctx context.Context, event watcher.Event[presence.Subject]) error {
 	subjects := event.Keys
 	if event.Full {
-		// A full event names only what exists. To learn who has left, all that is known is read too.
+		// A full event names only what exists. To learn who has left, all that is known is read
+		// too.
 		subjects = slices.Concat(subjects, p.config.Agents.RemoteAgents(), []presence.Subject{presence.AllExecutors})
 	}
 

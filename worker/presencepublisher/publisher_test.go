@@ -17,7 +17,8 @@ import (
 	"github.com/croftworks/croft/worker/presencepublisher"
 )
 
-// peers stands for the other controllers: it takes updates, and gives the reports that the test sends.
+// peers stands for the other controllers: it takes updates, and gives the reports that the test
+// sends.
 type peers struct {
 	updates chan presence.Update
 	changes *watcher.Feed[presence.Subject]
@@ -54,7 +55,8 @@ func startPublisher(t *testing.T, agents *presence.Tracker, executors *presence.
 		changes: watcher.NewFeed[presence.Subject](func() {}),
 		reports: make(chan presence.PeerReports),
 	}
-	publisher, err := presencepublisher.New(presencepublisher.Config{Backend: others, Agents: agents, Executors: executors})
+	config := presencepublisher.Config{Backend: others, Agents: agents, Executors: executors}
+	publisher, err := presencepublisher.New(config)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, worker.Stop(publisher)) })
 	return others

@@ -56,7 +56,13 @@ func TestAFileThatCannotBeWrittenIsNamedAsTheUserGaveIt(t *testing.T) {
 }
 
 func TestAUserMayReadAndRunSharedFilesButNotWriteThem(t *testing.T) {
-	for mode, want := range map[fs.FileMode]fs.FileMode{0o600: 0o640, 0o700: 0o750, 0o666: 0o644, 0o777: 0o755, 0o200: 0o200} {
+	for mode, want := range map[fs.FileMode]fs.FileMode{
+		0o600: 0o640,
+		0o700: 0o750,
+		0o666: 0o644,
+		0o777: 0o755,
+		0o200: 0o200,
+	} {
 		assert.Equal(t, want, sharedMode(mode))
 	}
 }

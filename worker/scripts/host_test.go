@@ -66,7 +66,11 @@ func TestTheRecordSaysHowAScriptEnded(t *testing.T) {
 		{name: "well", script: "echo a; echo b >&2", want: work.Progress{LastLines: "a | b"}},
 		{name: "at its first failure", script: "(exit 3); echo later", want: work.Progress{Failure: "exited with 3"}},
 		{name: "by a signal", script: "kill -USR2 $$", want: work.Progress{Failure: "was ended by SIGUSR2"}},
-		{name: "with its own interpreter", script: "#!/bin/sh\nfalse; echo later", want: work.Progress{LastLines: "later"}},
+		{
+			name:   "with its own interpreter",
+			script: "#!/bin/sh\nfalse; echo later",
+			want:   work.Progress{LastLines: "later"},
+		},
 		{
 			name:   "without its interpreter",
 			script: "#!/no/such/shell",

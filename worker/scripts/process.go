@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// outputGrace is how long the rest of a script's output is waited for after the script has ended.
-	// A process that the script has left running can keep the pipe open for ever.
+	// outputGrace is how long the rest of a script's output is waited for after the script has
+	// ended. A process that the script has left running can keep the pipe open for ever.
 	outputGrace = 100 * time.Millisecond
 
 	// These say how often a runner looks whether a process group is empty: a group that was told to
@@ -37,7 +37,8 @@ type runningScript struct {
 	outputInode  uint64
 	outputClosed chan struct{}
 
-	// signalled is set once the group has been sent any signal, and killed once it is to have SIGKILL.
+	// signalled is set once the group has been sent any signal, and killed once it is to have
+	// SIGKILL.
 	signalled bool
 	killed    bool
 }

@@ -19,7 +19,8 @@ import (
 type process struct {
 	command *exec.Cmd
 
-	// stdio has the agent's ends. With a terminal, stdin and stdout are one file, and stderr is nil.
+	// stdio has the agent's ends. With a terminal, stdin and stdout are one file, and stderr is
+	// nil.
 	stdio
 	hasTerminal bool
 
@@ -140,7 +141,8 @@ func findProgram(program string, env []string) string {
 	return filepath.Join("/nonexistent", program)
 }
 
-// searchPath returns the directories of the last PATH in an environment, which is the one that counts.
+// searchPath returns the directories of the last PATH in an environment, which is the one that
+// counts.
 func searchPath(env []string) []string {
 	for _, pair := range slices.Backward(env) {
 		if dirs, isPath := strings.CutPrefix(pair, "PATH="); isPath {

@@ -113,10 +113,13 @@ func TestACommandEndsAsItWouldInAShell(t *testing.T) {
 			want:    outcome{stderr: "croft: cannot run \"/\": permission denied\n", exitCode: 126},
 		},
 		{
-			name:    "a terminal has a size, one output, and an end of input",
-			command: remote.Command{Args: shellCommand("cat; stty size >&2").Args, Terminal: &remote.Size{Rows: 24, Columns: 80}},
-			inputs:  []remote.Input{{Size: &remote.Size{Rows: 30, Columns: 100}}, {End: true}},
-			want:    outcome{stdout: "30 100\r\n"},
+			name: "a terminal has a size, one output, and an end of input",
+			command: remote.Command{
+				Args:     []string{"sh", "-c", "cat; stty size >&2"},
+				Terminal: &remote.Size{Rows: 24, Columns: 80},
+			},
+			inputs: []remote.Input{{Size: &remote.Size{Rows: 30, Columns: 100}}, {End: true}},
+			want:   outcome{stdout: "30 100\r\n"},
 		},
 		{
 			name:    "a child that keeps the output open is not waited for",

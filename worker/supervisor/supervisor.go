@@ -46,8 +46,8 @@ func init() {
 		return
 	}
 
-	// These two hold for every "croft agent" command, since a machine's cores and memory are for its
-	// work. Each core that Go uses has caches of its own.
+	// These two hold for every "croft agent" command, since a machine's cores and memory are for
+	// its work. Each core that Go uses has caches of its own.
 	runtime.GOMAXPROCS(1)
 	runtime.MemProfileRate = 0
 
@@ -106,7 +106,8 @@ func supervise(ctx context.Context, dir string) error {
 }
 
 // restartDelay returns how long to wait before the agent's next start. The delay doubles from one
-// start to the next, unless the agent has stayed up for over a second more than that delay would be.
+// start to the next, unless the agent has stayed up for over a second more than that delay would
+// be.
 func restartDelay(previousDelay, uptime time.Duration) time.Duration {
 	doubled := min(2*previousDelay, maxRestartDelay)
 	if previousDelay == 0 || uptime > doubled+time.Second {

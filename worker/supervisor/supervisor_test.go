@@ -75,9 +75,21 @@ func TestAnUpgradeThatFailsItsTrialGivesWayToTheEarlierAgent(t *testing.T) {
 		trialTimeout time.Duration
 		wantFailure  string
 	}{
-		{program: "no program", trialTimeout: time.Minute, wantFailure: "the new one cannot be started: exec format error"},
-		{program: "#!/bin/sh\nexit 1\n", trialTimeout: time.Minute, wantFailure: "the new one ended before it had joined"},
-		{program: "#!/bin/sh\nexec sleep 60\n", trialTimeout: time.Second, wantFailure: "the new one did not join within 1s"},
+		{
+			program:      "no program",
+			trialTimeout: time.Minute,
+			wantFailure:  "the new one cannot be started: exec format error",
+		},
+		{
+			program:      "#!/bin/sh\nexit 1\n",
+			trialTimeout: time.Minute,
+			wantFailure:  "the new one ended before it had joined",
+		},
+		{
+			program:      "#!/bin/sh\nexec sleep 60\n",
+			trialTimeout: time.Second,
+			wantFailure:  "the new one did not join within 1s",
+		},
 	}
 	for _, test := range tests {
 		runner := newTestRunner(t)

@@ -2,9 +2,9 @@
 // programs.
 //
 // An upgrade spans two agents, and the upgrader runs in both. In the old agent it downloads the new
-// program, puts that on trial, and exits. In the new agent it accepts the trial and reports success.
-// If the trial fails, the old agent runs again and reports why. Package programs has the trial's
-// rules. Begin with Upgrader.reconcile.
+// program, puts that on trial, and exits. In the new agent it accepts the trial and reports
+// success. If the trial fails, the old agent runs again and reports why. Package programs has the
+// trial's rules. Begin with Upgrader.reconcile.
 package upgrader
 
 import (
@@ -24,8 +24,9 @@ import (
 )
 
 const (
-	// acceptDelay is how long a new agent must live after it has joined, before it accepts its trial.
-	// Its other workers take up their work meanwhile, so an agent that crashes in them is rejected.
+	// acceptDelay is how long a new agent must live after it has joined, before it accepts its
+	// trial. Its other workers take up their work meanwhile, so an agent that crashes in them is
+	// rejected.
 	acceptDelay = 2 * time.Second
 
 	// minTrialTimeout leaves a new agent the time to join, and then to wait for acceptDelay.
@@ -164,7 +165,8 @@ func (u *Upgrader) beginTrial(ctx context.Context) (begun bool, _ error) {
 		return false, errors.Annotate(err, "cannot fetch the new one")
 	}
 
-	// A download takes time. If the machine's removal has begun meanwhile, the agent stays for that.
+	// A download takes time. If the machine's removal has begun meanwhile, the agent stays for
+	// that.
 	self, err := u.config.Backend.Self(ctx)
 	if err != nil {
 		return false, err

@@ -22,8 +22,8 @@ import (
 	"github.com/croftworks/croft/core/report"
 )
 
-// A worker that fails is restarted after firstRestartDelay. The delay doubles up to maxRestartDelay,
-// and begins anew once the worker has run for stableUptime.
+// A worker that fails is restarted after firstRestartDelay. The delay doubles up to
+// maxRestartDelay, and begins anew once the worker has run for stableUptime.
 const (
 	firstRestartDelay = 100 * time.Millisecond
 	maxRestartDelay   = 30 * time.Second
@@ -107,7 +107,8 @@ func (e *Engine) Install(name string, manifold dependency.Manifold) error {
 		e.noteStart(record, started)
 		return started, err
 	}
-	// The library calls Filter with the error of each start that fails, and of each worker that ends.
+	// The library calls Filter with the error of each start that fails, and of each worker that
+	// ends.
 	observed.Filter = func(err error) error {
 		e.noteEnd(record, err)
 		if manifold.Filter != nil {

@@ -80,7 +80,9 @@ func TestAWorkerIsRestartedWithItsDependencyWhoseErrorIsRemembered(t *testing.T)
 					return nil
 				}
 			}),
-			"user": engine.Using("base", func(*funcWorker) (*funcWorker, error) { return startFuncWorker(runUntilKilled) }),
+			"user": engine.Using("base", func(*funcWorker) (*funcWorker, error) {
+				return startFuncWorker(runUntilKilled)
+			}),
 		})
 		time.Sleep(time.Second)
 		restartsBefore := e.Describe().Workers[1].Restarts

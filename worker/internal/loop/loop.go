@@ -32,8 +32,8 @@ func Start(site *catacomb.Catacomb, work func(context.Context) error) error {
 	return errors.Trace(catacomb.Invoke(catacomb.Plan{Site: site, Work: run}))
 }
 
-// Adopt makes running workers the children of a catacomb. If the catacomb is dying, Adopt stops them
-// all and returns the first error.
+// Adopt makes running workers the children of a catacomb. If the catacomb is dying, Adopt stops
+// them all and returns the first error.
 func Adopt(site *catacomb.Catacomb, children ...worker.Worker) error {
 	var firstErr error
 	for _, child := range children {

@@ -28,7 +28,8 @@ func NewFollower[K comparable](
 	return w, nil
 }
 
-// NewRunner starts a worker that calls run once, with a context that ends when the worker is killed.
+// NewRunner starts a worker that calls run once, with a context that ends when the worker is
+// killed.
 func NewRunner(run func(context.Context)) *Follower {
 	w := &Follower{}
 	// Start fails only for a catacomb that has been used before.

@@ -1,5 +1,5 @@
-// Package spool keeps the latest lines of a machine's log on the machine's disk, from where they are
-// sent to the controller. Begin with Dir.
+// Package spool keeps the latest lines of a machine's log on the machine's disk, from where they
+// are sent to the controller. Begin with Dir.
 //
 // Each source of the log has a file, SOURCE.log, and one writer at a time. When that file reaches
 // work.MaxLog it becomes SOURCE.log.1, in place of the one before. Each line of a file is a record:
@@ -73,7 +73,8 @@ func appendRecord(records []byte, number int64, text string) []byte {
 	return fmt.Appendf(records, "%d %d %s\n", number, time.Now().UnixMicro(), text)
 }
 
-// parseRecord reads one line of a spool's file. A record that is still being written is not complete.
+// parseRecord reads one line of a spool's file. A record that is still being written is not
+// complete.
 func parseRecord(source work.Source, record string) (_ work.Line, complete bool) {
 	record, hasEnd := strings.CutSuffix(record, "\n")
 	fields := strings.SplitN(record, " ", 3)

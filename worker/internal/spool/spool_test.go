@@ -50,7 +50,8 @@ func TestASpoolKeepsTheLatestLinesAndNumbersThemAcrossWriters(t *testing.T) {
 
 	lines := dir.Read(work.Run, 0)
 
-	// A file of 128 KiB has about 128 of these lines. The spool has one full file, and part of another.
+	// A file of 128 KiB has about 128 of these lines. The spool has one full file, and part of
+	// another.
 	assert.GreaterOrEqual(t, len(lines), 128)
 	assert.LessOrEqual(t, len(lines), 2*129)
 	for i, line := range lines {

@@ -11,7 +11,8 @@ import (
 	"github.com/croftworks/croft/core/work"
 )
 
-// A writer remembers its last few lines, each cut short, for the message about a script that failed.
+// A writer remembers its last few lines, each cut short, for the message about a script that
+// failed.
 const (
 	recentLineCount = 4
 	recentLineSize  = 120

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	// reserveFile takes up disk space in a job's directory, only to be removed if the disk fills up.
+	// reserveFile takes up disk space in a job's directory, only to be removed if the disk fills
+	// up.
 	reserveFile = "ballast"
 
 	// minFreeSpace is the free space below which a disk counts as full.

@@ -126,7 +126,8 @@ func (e *Engines) suits(program Program, wanted template.Engine) bool {
 	return !pinnedByAnother || e.Downloader == nil
 }
 
-// whyHostEngineWillNotDo says why the host's own engine cannot be used, or else which version it is.
+// whyHostEngineWillNotDo says why the host's own engine cannot be used, or else which version it
+// is.
 func (e *Engines) whyHostEngineWillNotDo(ctx context.Context, name template.EngineName) string {
 	program, err := e.findOnHost(ctx, name)
 	if err != nil {

@@ -40,7 +40,8 @@ func TestEachTypeOfMessageFillsInItsPartOfAnEvent(t *testing.T) {
 		},
 		{
 			name: "the summary of a plan",
-			line: `{"type": "change_summary", "changes": {"add": 1, "change": 2, "remove": 3, "import": 4, "operation": "plan"}}`,
+			line: `{"type": "change_summary",
+				"changes": {"add": 1, "change": 2, "remove": 3, "import": 4, "operation": "plan"}}`,
 			want: Event{Level: job.Info, Summary: &job.Changes{Add: 1, Change: 2, Destroy: 3, Import: 4}},
 		},
 		{
@@ -61,7 +62,11 @@ func TestEachTypeOfMessageFillsInItsPartOfAnEvent(t *testing.T) {
 		{
 			name: "a resource was destroyed",
 			line: `{"type": "apply_complete", "hook": {"action": "delete", ` + hook + `}}`,
-			want: Event{Level: job.Info, ResourceDone: true, JournalEntry: &job.JournalEntry{Resource: resource, Gone: true}},
+			want: Event{
+				Level:        job.Info,
+				ResourceDone: true,
+				JournalEntry: &job.JournalEntry{Resource: resource, Gone: true},
+			},
 		},
 		{
 			name: "a resource was changed",
@@ -83,14 +88,20 @@ func TestEachTypeOfMessageFillsInItsPartOfAnEvent(t *testing.T) {
 }
 
 func TestAProvisionersOutputNamesItsResource(t *testing.T) {
-	line := `{"type": "provision_progress", "@message": "vm.a: hi", "hook": {"resource": {"addr": "vm.a"}, "output": "hi"}}`
+	line := `{"type": "provision_progress", "@message": "vm.a: hi",
+		"hook": {"resource": {"addr": "vm.a"}, "output": "hi"}}`
 	want := Event{Level: job.Info, Source: job.FromProvisioner, Text: "hi", ProvisionedResource: "vm.a"}
 	assert.Equal(t, want, parseEvent([]byte(line)))
 }
 
 func TestTheEnginesLevelsMapToThoseOfAJob(t *testing.T) {
 	for level, want := range map[string]job.Level{
-		"trace": job.Debug, "debug": job.Debug, "info": job.Info, "warn": job.Warning, "error": job.Error, "new": job.Info,
+		"trace": job.Debug,
+		"debug": job.Debug,
+		"info":  job.Info,
+		"warn":  job.Warning,
+		"error": job.Error,
+		"new":   job.Info,
 	} {
 		event := parseEvent(fmt.Appendf(nil, `{"type": "log", "@level": %q}`, level))
 		assert.Equal(t, want, event.Level, level)

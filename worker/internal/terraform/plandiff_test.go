@@ -231,8 +231,10 @@ func TestADiffHasDriftResourcesInvocationsAndOutputsInThatOrder(t *testing.T) {
 		"action_invocations": [
 			{"address": "action.mail[\"hunter2\"]"},
 			{"address": "action.reboot.web",
-				"config_values": {"size": 1, "key": "k"}, "config_sensitive": {"key": true}, "config_unknown": {"id": true},
-				"lifecycle_action_trigger": {"triggering_resource_address": "vm.b", "action_trigger_event": "AfterCreate"}}],
+				"config_values": {"size": 1, "key": "k"},
+				"config_sensitive": {"key": true}, "config_unknown": {"id": true},
+				"lifecycle_action_trigger": {
+					"triggering_resource_address": "vm.b", "action_trigger_event": "AfterCreate"}}],
 		"resource_changes": [
 			{"address": "vm.same", "change": {"actions": ["no-op"]}},
 			{"address": "vm.b", "change": {"actions": ["create"], "after": {"size": 1}, "replace_paths": [["size"]]}}],

@@ -88,6 +88,7 @@ func (p *Process) Wait() *os.ProcessState {
 	return p.exit
 }
 
+// path returns the path of one of the process's files.
 func (p *Process) path(extension string) string {
 	return p.basePath + extension
 }

@@ -15,7 +15,8 @@ import (
 
 const testRunID = "this-run"
 
-// startScript starts a shell script as the apply of a job. It returns the directory of all jobs too.
+// startScript starts a shell script as the apply of a job. It returns the directory of all jobs
+// too.
 func startScript(t *testing.T, script string) (process *Process, jobsDir string) {
 	t.Helper()
 	jobsDir = t.TempDir()

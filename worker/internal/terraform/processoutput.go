@@ -46,7 +46,8 @@ type outputScanner struct {
 	// line is what has been read of the current line, up to maxLineSize.
 	line []byte
 
-	// lineStart is the offset of the current line, and offset is how much of the file has been read.
+	// lineStart is the offset of the current line, and offset is how much of the file has been
+	// read.
 	lineStart, offset int64
 }
 

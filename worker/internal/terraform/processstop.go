@@ -103,7 +103,8 @@ func (p *Process) awaitSignalHandler(giveUp context.Context) (pid int) {
 }
 
 // receivesSignals reports whether a SIGINT would not be lost. In a sandbox the engine is process 1,
-// which gets no signal until it has a handler. An engine has a handler once it has printed anything.
+// which gets no signal until it has a handler. An engine has a handler once it has printed
+// anything.
 func (p *Process) receivesSignals() bool {
 	if _, err := os.Stat(p.path(sandboxInfoExtension)); err != nil {
 		return true // There is no sandbox.

@@ -55,16 +55,16 @@ func (s *Sandbox) options(access sandboxAccess) []string {
 		s.hostMounts(access.program),
 		readOnlyMounts(access.readablePaths),
 		access.writableMounts(),
-		// The sandbox's root is in memory. If it were writable, a file that a template writes there,
-		// meant for the host, would be lost without an error.
+		// The sandbox's root is in memory. If it were writable, a file that a template writes
+		// there, meant for the host, would be lost without an error.
 		[]string{"--remount-ro", "/"},
 		[]string{"--chdir", access.startDirInSandbox()},
 	)
 }
 
 // hostMounts shows the system and what the program needs, and covers each hidden directory with an
-// empty one. A later mount lies over an earlier one. So what is around a hidden directory is mounted
-// before its cover, and what must be shown inside it is mounted afterwards.
+// empty one. A later mount lies over an earlier one. So what is around a hidden directory is
+// mounted before its cover, and what must be shown inside it is mounted afterwards.
 func (s *Sandbox) hostMounts(program string) []string {
 	outsideHidden := slices.Clone(systemPaths)
 	var insideHidden []string

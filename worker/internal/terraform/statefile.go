@@ -46,7 +46,8 @@ func (w *Workspace) State() (stack.State, error) {
 	return state, err
 }
 
-// erroredState returns the state in errored.tfstate, if that is whole and this job's engine wrote it.
+// erroredState returns the state in errored.tfstate, if that is whole and this job's engine wrote
+// it.
 func (w *Workspace) erroredState() (_ stack.State, ok bool) {
 	path := w.rootModulePath(erroredStateFile)
 	state, err := w.readState(path)

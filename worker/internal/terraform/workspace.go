@@ -27,7 +27,8 @@ const (
 	// providersDir is the job's own provider cache. See ProviderCache.
 	providersDir = "providers"
 
-	// namedWorkspacesDir has the state if the stack has chosen one of the engine's named workspaces.
+	// namedWorkspacesDir has the state if the stack has chosen one of the engine's named
+	// workspaces.
 	namedWorkspacesDir = "workspaces"
 
 	stateFile     = "terraform.tfstate"
@@ -45,7 +46,8 @@ const (
 // maxSmallFile limits how much is read of an engine's settings and error messages.
 const maxSmallFile = 1 << 20
 
-// ExecutorRun is what all workspaces share during one run of an executor, from its start to its end.
+// ExecutorRun is what all workspaces share during one run of an executor, from its start to its
+// end.
 type ExecutorRun struct {
 	// ID is recorded with each process, so that the run's guard stops only the run's own engines.
 	ID        string
