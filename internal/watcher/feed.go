@@ -77,7 +77,7 @@ func (f *Feed[K]) SendAll(keys ...K) {
 	if len(event.Keys) == 0 && len(heldKeys) == 0 {
 		// The keys may be many, so they are not put in unreadKeys. One that is sent again before
 		// the event is read then appears twice, and is only read twice.
-		event.Keys = slices.Clone(keys)
+		event.Keys = append(event.Keys, keys...)
 	} else {
 		event = f.withKeys(event, slices.Concat(heldKeys, keys))
 	}

@@ -123,7 +123,8 @@ type Config struct {
 	// Hidden lists the directories, besides Dir, that a sandbox must not show.
 	Hidden []string
 
-	// Guard returns the command of a process that calls StandGuard for one run of the executor.
+	// Guard returns the command line of the guard process for one run of the executor. That process
+	// stops the run's engines if the executor dies.
 	Guard func(runID string) []string
 
 	// When Drain is closed, the executor takes no more jobs. Once its last job has ended, it calls

@@ -41,8 +41,8 @@ type scriptRunner struct {
 	requests chan os.Signal
 }
 
-// Mind is the body of a script runner's process. It runs the script that input describes, as the
-// JSON of a work.Launch.
+// Mind is the body of a script runner's process, the hidden command "croft agent mind". It runs the
+// script that input describes, as the JSON of a work.Launch.
 //
 // It writes startedByte on status once the start is on record, and closes status once the end is.
 // If it fails before the start, it writes the reason there instead.
