@@ -31,7 +31,7 @@ type agent struct {
 	// remoteTerms are the terms of the other controllers that it is connected to, the latest last.
 	remoteTerms []peer.Term
 
-	// lastConnected is when its connections last changed, plus the tracker's lag.
+	// lastConnected is when the agent's connections last changed, plus the tracker's lag.
 	lastConnected time.Time
 
 	// controllerLostAt is when the other controller that it was connected to was found to be gone.
@@ -56,8 +56,8 @@ type Status struct {
 	// Otherwise it is 0.
 	Via peer.Term
 
-	// Left is when an agent that is not connected last was. It is zero if the agent has not been
-	// seen, or has lost its connection together with its controller.
+	// Left is when the agent was last connected, and matters only while it is not. It is zero if
+	// the agent has not been seen, or has lost its connection together with its controller.
 	Left time.Time
 
 	// Awake is when the agent last had to find a controller through no fault of its own: when this

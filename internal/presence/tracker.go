@@ -15,8 +15,8 @@ import (
 )
 
 // When a controller starts, all agents reconnect at once, and each may have to wait for its turn.
-// Such a surge counts as going on each time that another surgeSize agents have connected, for at
-// most maxSurgeDuration.
+// The tracker notes the time of every surgeSize-th connection as a sign that such a surge goes on.
+// It stops doing so maxSurgeDuration after the agents had to begin their search.
 const (
 	surgeSize        = 100
 	maxSurgeDuration = 10 * time.Minute

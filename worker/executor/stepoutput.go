@@ -20,7 +20,7 @@ type stepOutput struct {
 	log      *jobLog
 	progress *applyProgress
 
-	// The caller may set these three before the first line.
+	// The next three fields are options, which the caller sets before the first line.
 
 	// resourcesPlanned is how many resources an apply has to do, or 0 if that is not known.
 	resourcesPlanned int

@@ -27,9 +27,9 @@ const (
 	// leaseDuration is how long a renewal holds for the controller that made it.
 	leaseDuration = 6 * time.Second
 
-	// maxUnchangedRenewals is at how many of its own renewals in a row a controller may see the
-	// same heartbeat of another. At the next, it deposes that controller. These renewals take
-	// longer than leaseDuration, so the other has given up by then.
+	// A controller reads the others' heartbeats each time that it renews. If it reads the same
+	// heartbeat more than maxUnchangedRenewals times in a row, it deposes that controller. So many
+	// renewals take longer than leaseDuration, so the other has given up by then.
 	maxUnchangedRenewals = 8
 
 	// Stall is how long a controller that freezes in a write can hold up the writes of the others.
@@ -145,8 +145,7 @@ func (r *Renewer) renew(ctx context.Context) ([]peer.Heartbeat, error) {
 		return nil, err
 	}
 
-	// The others may have seen the renewal at any moment since the call began, so it counts from
-	// then.
+	// The lease counts from the call's start, the earliest at which others can have seen it.
 	r.extendFrom(began)
 	return heartbeats, nil
 }

@@ -37,8 +37,7 @@ type Machiner struct {
 	// lastReport is what this machiner last told the controller, or nil if it has told nothing.
 	lastReport *inventory.Report
 
-	// busyWaitEnds is when, by this host's clock, a dying machine may no longer be held for being
-	// busy.
+	// busyWaitEnds is when the removal of a busy machine should stop waiting, by this host's clock.
 	busyWaitEnds time.Time
 }
 

@@ -19,8 +19,8 @@ const (
 	// ended. A process that the script has left running can keep the pipe open for ever.
 	outputGrace = 100 * time.Millisecond
 
-	// These say how often a runner looks whether a process group is empty: a group that was told to
-	// stop, and the group that setup has left in the background.
+	// A runner polls to learn that a process group is empty. It polls often for a group that was
+	// told to stop, and seldom for the group that setup has left in the background.
 	stoppingGroupPollInterval   = 10 * time.Millisecond
 	backgroundGroupPollInterval = time.Second
 )
@@ -37,8 +37,8 @@ type runningScript struct {
 	outputInode  uint64
 	outputClosed chan struct{}
 
-	// signalled is set once the group has been sent any signal, and killed once it is to have
-	// SIGKILL.
+	// signalled is set once the group has been sent a signal. killed is set by the first request
+	// to kill the script.
 	signalled bool
 	killed    bool
 }

@@ -14,7 +14,7 @@ import (
 
 // A record is what a script runner keeps on disk about the latest start of its script.
 type record struct {
-	// These have the meanings of their namesakes in work.Progress.
+	// The first five fields mean the same as in work.Progress.
 	Begun     time.Time `json:"begun"`
 	Ended     time.Time `json:"ended,omitzero"`
 	Failure   string    `json:"failure,omitempty"`

@@ -46,8 +46,8 @@ func init() {
 		return
 	}
 
-	// These two hold for every "croft agent" command, since a machine's cores and memory are for
-	// its work. Each core that Go uses has caches of its own.
+	// Every "croft agent" command uses one core, and keeps no memory profile: a machine's cores and
+	// memory are for its work, and Go keeps caches for each core that it uses.
 	runtime.GOMAXPROCS(1)
 	runtime.MemProfileRate = 0
 
@@ -105,9 +105,8 @@ func supervise(ctx context.Context, dir string) error {
 	}
 }
 
-// restartDelay returns how long to wait before the agent's next start. The delay doubles from one
-// start to the next, unless the agent has stayed up for over a second more than that delay would
-// be.
+// restartDelay returns how long to wait before the agent's next start. The delay doubles each time.
+// It goes back to the shortest once an agent has outlived the doubled delay by over a second.
 func restartDelay(previousDelay, uptime time.Duration) time.Duration {
 	doubled := min(2*previousDelay, maxRestartDelay)
 	if previousDelay == 0 || uptime > doubled+time.Second {
