@@ -1,4 +1,5 @@
-// Package durable writes files so that they survive a power cut.
+// Package durable writes files so that they survive a power cut, and tells how much room a disk
+// has left.
 package durable
 
 import (
@@ -10,15 +11,18 @@ import (
 	"github.com/juju/errors"
 )
 
-// WriteFile replaces a private file, whole or not at all.
+// WriteFile creates or replaces a file atomically: after a crash, the file has either its old
+// content or all of data. A new file is readable only by its owner. A file that is replaced keeps
+// its permissions.
 func WriteFile(path string, data []byte) error {
-	if err := renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path))); err != nil {
+	dir := filepath.Dir(path)
+	if err := renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(dir)); err != nil {
 		return errors.Trace(err)
 	}
-	return SyncDir(filepath.Dir(path))
+	return SyncDir(dir)
 }
 
-// WriteJSON is WriteFile for a value.
+// WriteJSON encodes a value as JSON, and writes it with WriteFile.
 func WriteJSON[T any](path string, value T) error {
 	data, err := json.Marshal(value)
 	if err != nil {
@@ -27,7 +31,8 @@ func WriteJSON[T any](path string, value T) error {
 	return WriteFile(path, data)
 }
 
-// SyncDir has the names in a directory on disk.
+// SyncDir flushes a directory's entries to disk. Until then, a power cut can undo the creation,
+// renaming or removal of a file in the directory.
 func SyncDir(path string) error {
 	dir, err := os.Open(path)
 	if err != nil {

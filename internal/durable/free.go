@@ -6,12 +6,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// FreeBytes returns how much any user may still write on the disk that has a path.
-// A disk that does not tell is taken to have plenty.
+// plentyOfBytes stands for the free space of a disk that reports none. It is half of the largest
+// number, so that callers can add to it without an overflow.
+const plentyOfBytes = math.MaxInt64 / 2
+
+// FreeBytes returns how many bytes a user without privileges can still write to the disk that
+// holds path. A disk that does not report its size is taken to have plenty of room.
 func FreeBytes(path string) int64 {
 	var disk unix.Statfs_t
-	if err := unix.Statfs(path, &disk); err != nil || disk.Blocks == 0 {
-		return math.MaxInt64 / 2
+	if err := unix.Statfs(path, &disk); err != nil {
+		return plentyOfBytes
+	}
+	if disk.Blocks == 0 {
+		return plentyOfBytes
 	}
 	return int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // the types differ between systems
 }

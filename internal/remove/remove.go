@@ -1,4 +1,5 @@
-// Package remove deletes what other programs have made.
+// Package remove deletes trees of files that other programs have made, and may have made
+// read-only.
 package remove
 
 import (
@@ -9,16 +10,24 @@ import (
 	"github.com/juju/errors"
 )
 
-// All also removes the directories from which a program has taken the permissions.
+// All is like os.RemoveAll, but it also removes directories that their owner may not read or
+// write, such as those of Go's module cache.
 func All(path string) error {
-	if os.RemoveAll(path) == nil {
+	if err := os.RemoveAll(path); err == nil {
 		return nil
 	}
-	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
+	restorePermissions(path)
+	return errors.Trace(os.RemoveAll(path))
+}
+
+// restorePermissions gives the owner full access to every directory in a tree. It ignores errors,
+// since the removal that follows reports whatever is still in its way.
+func restorePermissions(root string) {
+	// WalkDir visits a directory before it reads it, and follows no symbolic link.
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
 			_ = os.Chmod(path, 0o700)
 		}
 		return nil
 	})
-	return errors.Trace(os.RemoveAll(path))
 }

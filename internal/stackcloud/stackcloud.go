@@ -1,5 +1,5 @@
-// Package stackcloud is the contract between the terraform cloud, whose instances are stacks,
-// and the database that keeps those stacks.
+// Package stackcloud has the interface between two layers that may not import each other: the
+// cloud type terraform, whose instances are stacks, and the database that keeps those stacks.
 package stackcloud
 
 import (
@@ -12,23 +12,33 @@ import (
 	"github.com/croftworks/croft/internal/watcher"
 )
 
-// Instances are those of a model's stacks that are instances. The name of each is its id.
+// Instances gives access to the stacks that are the instances of one model's cloud. The name of
+// such a stack is the id of its instance.
 type Instances interface {
-	// Template returns a version of a template.
+	// Template returns the version of a template that ref names.
 	Template(ctx context.Context, ref template.Ref) (template.Template, error)
 
-	// Apply creates a stack if need be, and returns the job that applies it: one that is
-	// under way, or a new one with these settings. It returns 0 once the stack is applied.
+	// Apply creates an instance's stack if need be, and returns the id of the job that applies
+	// the stack. That is the job already under way, or else a new job with the given settings.
+	// Apply returns 0 if the stack has already been applied.
 	Apply(ctx context.Context, id instance.ID, settings stack.Settings) (job.ID, error)
 
-	// Destroy takes a stack one step towards its end. It returns the job to wait for,
-	// which is an apply that it has canceled or a destroy, or 0 once the stack is gone.
+	// Destroy takes the next step towards destroying an instance's stack, and returns the id of a
+	// job. The caller waits for that job to end, and then calls Destroy again. The job is either
+	// an apply that Destroy has canceled, or a destroy. Destroy returns 0 once the stack is gone.
+	// The tags are those that the executor of a destroy must have.
 	Destroy(ctx context.Context, id instance.ID, tags job.Tags) (job.ID, error)
 
-	// Get returns a stack that is applied as an instance, or says why it is none.
+	// Get returns the instance of a stack that has been applied. For any other stack the error
+	// says why there is no instance, and it is errors.NotFound if the stack does not exist.
 	Get(ctx context.Context, id instance.ID) (instance.Instance, error)
+
+	// List returns an instance for each of the stacks.
 	List(ctx context.Context) ([]instance.Instance, error)
 
+	// WatchJob returns a watcher that sends a first event, and then one whenever the job changes.
 	WatchJob(id job.ID) watcher.Notify
+
+	// Job returns the current record of a job.
 	Job(ctx context.Context, id job.ID) (job.Job, error)
 }
