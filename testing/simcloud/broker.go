@@ -13,80 +13,124 @@ import (
 	"github.com/croftworks/croft/environs"
 )
 
-// Type is the cloud's type, also as a container type.
+// Type is the name of the cloud type, which is also a container type.
 const Type = "sim"
 
-// Provider is a way into a cloud.
+// Provider is the environs.Provider through which Croft calls a Cloud.
 type Provider struct {
 	Cloud *Cloud
 
-	// Host is the instance inside which it starts containers, if any.
+	// Host is the instance inside which the provider starts containers. It is empty for a
+	// provider that starts the cloud's own instances.
 	Host instance.ID
 
-	// Caller tells a fault who makes a call.
+	// Caller is copied into each Call, so that a Fault can tell who makes the call.
 	Caller string
 }
 
 // Describe implements environs.Provider.
 func (Provider) Describe() environs.Description {
-	return environs.Description{Type: Type, Containers: true, Settings: []environs.Setting{{Name: "region", Fixed: true}, {Name: "flavour"}}}
+	return environs.Description{
+		Type:       Type,
+		Containers: true,
+		Settings:   []environs.Setting{{Name: "region", Fixed: true}, {Name: "flavour"}},
+	}
 }
 
 // Open implements environs.Provider.
 func (p Provider) Open(params environs.OpenParams) (environs.Environ, error) {
+	// A host that does not exist has the serial 0, which no instance ever has.
 	host, _ := p.Cloud.Instance(p.Host)
-	b := &broker{cloud: p.Cloud, host: p.Host, hostSerial: host.Serial, caller: p.Caller}
-	if b.behaviour().Boots {
-		return booter{broker: b}, b.SetConfig(params.Config)
+	b := &broker{cloud: p.Cloud, host: hostRef{id: p.Host, serial: host.Serial}, caller: p.Caller}
+	b.environConfig.Store(&params.Config)
+
+	if p.Cloud.currentConfig().Boots {
+		return revivingBroker{broker: b}, nil
 	}
-	return b, b.SetConfig(params.Config)
+	return b, nil
 }
 
+// A broker is the environs.Environ of a Cloud.
 type broker struct {
 	cloud  *Cloud
-	host   instance.ID
+	host   hostRef
 	caller string
 
-	// hostSerial tells the host from a later instance with its id.
-	hostSerial int
-
-	config atomic.Pointer[environs.Config]
+	environConfig atomic.Pointer[environs.Config]
 }
 
-// A booter is a broker that is also an environs.Reviver.
-type booter struct{ *broker }
+// A revivingBroker is a broker that is also an environs.Reviver.
+type revivingBroker struct{ *broker }
 
-func (b booter) Revive(ctx context.Context, id instance.ID) error {
-	return b.call(ctx, Call{Verb: Boot, IDs: []instance.ID{id}}, 0, func() {
-		if in := b.cloud.instances[id]; in != nil {
-			in.Power = instance.On
-		}
-	})
+// Revive implements environs.Reviver.
+func (b revivingBroker) Revive(ctx context.Context, id instance.ID) error {
+	call := Call{Verb: Boot, IDs: []instance.ID{id}}
+	return b.perform(ctx, call, 0, func() { b.cloud.SetPower(id, instance.On) })
 }
 
+// SetConfig implements environs.Environ.
 func (b *broker) SetConfig(config environs.Config) error {
-	b.config.Store(&config)
+	b.environConfig.Store(&config)
 	return nil
 }
 
-func (b *broker) behaviour() Config {
-	return locked(b.cloud, func() Config { return b.cloud.config })
-}
+// HonoursTokens implements environs.Idempotent.
+func (b *broker) HonoursTokens() bool { return b.cloud.currentConfig().HonoursTokens }
 
-func (b *broker) HonoursTokens() bool { return b.behaviour().HonoursTokens }
+// ListsAreConsistent implements environs.Consistent.
+func (b *broker) ListsAreConsistent() bool { return b.cloud.currentConfig().Consistent }
 
-func (b *broker) ListsAreConsistent() bool { return b.behaviour().Consistent }
-
+// Zones implements environs.Zoned. Containers have no zones.
 func (b *broker) Zones(context.Context) ([]string, error) {
-	if b.host != "" {
+	if b.host.id != "" {
 		return nil, nil
 	}
-	return b.behaviour().Zones, nil
+	return b.cloud.currentConfig().Zones, nil
 }
 
-// call runs effect, with the cloud locked, unless the fault says otherwise.
-func (b *broker) call(ctx context.Context, call Call, latency time.Duration, effect func()) error {
-	b.cloud.change(func() { b.cloud.calls[call.Verb]++ })
+// StartInstance implements environs.InstanceBroker.
+func (b *broker) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
+	config := b.cloud.currentConfig()
+	b.cloud.startsInFlight.Add(1)
+	defer b.cloud.startsInFlight.Add(-1)
+
+	var started instance.Instance
+	err := b.perform(ctx, Call{Verb: Start, Params: params}, config.Latency, func() {
+		started = b.cloud.start(b.host, params)
+	})
+	if err != nil {
+		return instance.Instance{}, err
+	}
+	if config.Amend != nil {
+		config.Amend(&started)
+	}
+	return started, nil
+}
+
+// DestroyInstances implements environs.InstanceBroker.
+func (b *broker) DestroyInstances(ctx context.Context, ids []instance.ID) error {
+	return b.perform(ctx, Call{Verb: Destroy, IDs: ids}, 0, func() { b.cloud.destroy(ids...) })
+}
+
+// Instances implements environs.InstanceBroker. The list has the instances of every owner. If the
+// fault returns an environs.Unlisted, the list lacks the zones which that error names.
+func (b *broker) Instances(ctx context.Context) ([]instance.Instance, error) {
+	var all []instance.Instance
+	err := b.perform(ctx, Call{Verb: List}, 0, func() { all = b.cloud.list() })
+	if unlisted, ok := errors.AsType[*environs.Unlisted](err); ok {
+		isUnlisted := func(inst instance.Instance) bool { return slices.Contains(unlisted.Zones, inst.Zone) }
+		return slices.DeleteFunc(all, isUnlisted), err
+	}
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// perform counts a call, waits for its latency, and then runs its effect. If the cloud has a
+// fault, the fault decides whether and when the effect runs.
+func (b *broker) perform(ctx context.Context, call Call, latency time.Duration, effect func()) error {
+	b.cloud.countCall(call.Verb)
 	if latency > 0 {
 		select {
 		case <-time.After(latency):
@@ -96,74 +140,13 @@ func (b *broker) call(ctx context.Context, call Call, latency time.Duration, eff
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	call.Secrets = b.config.Load().Secrets
-	call.Caller = b.caller
-	if fault := b.behaviour().Fault; fault != nil {
-		return fault(ctx, call, func() { b.cloud.change(effect) })
-	}
-	b.cloud.change(effect)
-	return nil
-}
 
-func (b *broker) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
-	c, config := b.cloud, b.behaviour()
-	c.change(func() { c.starting++ })
-	defer c.change(func() { c.starting-- })
-	var started instance.Instance
-	if err := b.call(ctx, Call{Verb: Start, Params: params}, config.Latency, func() { started = c.start(b.host, b.hostSerial, params) }); err != nil {
-		return instance.Instance{}, err
-	}
-	if config.Amend != nil {
-		config.Amend(&started)
-	}
-	return started, nil
-}
-
-func (b *broker) DestroyInstances(ctx context.Context, ids []instance.ID) error {
-	return b.call(ctx, Call{Verb: Destroy, IDs: ids}, 0, func() {
-		for _, id := range ids {
-			b.cloud.destroy(id)
-		}
-	})
-}
-
-// Instances lists every owner's instances.
-func (b *broker) Instances(ctx context.Context) ([]instance.Instance, error) {
-	var all []instance.Instance
-	err := b.call(ctx, Call{Verb: List}, 0, func() { all = b.cloud.list() })
-	if gap, ok := errors.AsType[*environs.Unlisted](err); ok {
-		return slices.DeleteFunc(all, func(in instance.Instance) bool { return slices.Contains(gap.Zones, in.Zone) }), err
-	}
-	if err != nil {
-		return nil, err
-	}
-	return all, nil
-}
-
-// Refusal returns an error of a kind, which vouches that nothing was made.
-func Refusal(kind environs.ErrorKind, err error) error {
-	return &environs.Error{Kind: kind, NothingCreated: true, Err: err}
-}
-
-// On returns a fault that applies to one kind of call, and lets the others be.
-func On(verb Verb, fault Fault) Fault {
-	return func(ctx context.Context, call Call, proceed func()) error {
-		if call.Verb == verb {
-			return fault(ctx, call, proceed)
-		}
-		proceed()
+	fault := b.cloud.currentConfig().Fault
+	if fault == nil {
+		effect()
 		return nil
 	}
-}
-
-// Refuse returns a fault that fails the calls of one kind for which refusal
-// returns an error.
-func Refuse(verb Verb, refusal func(Call) error) Fault {
-	return On(verb, func(_ context.Context, call Call, proceed func()) error {
-		err := refusal(call)
-		if err == nil {
-			proceed()
-		}
-		return err
-	})
+	call.Secrets = b.environConfig.Load().Secrets
+	call.Caller = b.caller
+	return fault(ctx, call, effect)
 }
