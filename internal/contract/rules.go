@@ -2,11 +2,9 @@ package contract
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/juju/errors"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/environs"
@@ -15,169 +13,175 @@ import (
 // Rules returns the whole contract.
 func Rules() []Rule {
 	return []Rule{
-		{Name: "a started instance is listed with its tags", try: startedIsListed},
-		{Name: "each token gets an instance of its own", try: concurrentStarts},
-		{Name: "destroy ends only the named instances", try: destroyIsExact},
-		{Name: "destroying what is gone is no error", try: destroyIsIdempotent},
-		{Name: "instances outlive the program that started them", try: survivesReopening},
-		{Name: "a start that is canceled hides nothing", try: canceledStart},
-		{Name: "honoured tokens and zones are as promised", try: optionalPromises},
-		{Name: "two owners' instances are told apart by their tags", try: ownersAreApart},
+		{Name: "a started instance is listed with its tags", check: checkStartedIsListed},
+		{Name: "each token gets an instance of its own", check: checkConcurrentStarts},
+		{Name: "destroy ends only the named instances", check: checkDestroyIsExact},
+		{Name: "destroying what is gone is no error", check: checkDestroyIsIdempotent},
+		{Name: "instances outlive the program that started them", check: checkInstancesSurviveReopening},
+		{Name: "a start that is canceled hides nothing", check: checkCanceledStarts},
+		{Name: "honoured tokens and zones are as promised", check: checkTokensAndZones},
+		{Name: "two owners' instances are told apart by their tags", check: checkOwnersAreApart},
 	}
 }
 
-// startMany starts instances side by side.
-func (s *suite) startMany(ctx context.Context, n int) ([]instance.ID, error) {
-	started := make([]instance.ID, n)
-	var group errgroup.Group
-	for i := range started {
-		group.Go(func() error {
-			in, err := s.start(ctx)
-			started[i] = in.ID
-			return err
-		})
-	}
-	return started, group.Wait()
-}
-
-func startedIsListed(ctx context.Context, s, _ *suite) error {
-	in, err := s.start(ctx)
+func checkStartedIsListed(ctx context.Context, owner, _ *ownerClient) error {
+	started, err := owner.start(ctx)
 	if err != nil {
 		return err
 	}
-	listed, err := s.expect(ctx, in.ID)
-	switch {
-	case err != nil:
+	list, err := owner.awaitList(ctx, started.ID)
+	if err != nil {
 		return err
-	case !listed[0].Tags.Has(in.params.Tags):
-		return errors.Errorf("it is listed with the tags %v, and was started with %v", listed[0].Tags, in.params.Tags)
-	case listed[0].Power != instance.On:
+	}
+
+	listed := list[0]
+	if !listed.Tags.Has(started.params.Tags) {
+		return errors.Errorf("it is listed with the tags %v, and was started with %v", listed.Tags, started.params.Tags)
+	}
+	if listed.Power != instance.On {
 		return errors.New("it is not listed as running")
 	}
 	return nil
 }
 
-func concurrentStarts(ctx context.Context, s, _ *suite) error {
-	started, err := s.startMany(ctx, 4)
-	if err == nil {
-		_, err = s.expect(ctx, started...)
+func checkConcurrentStarts(ctx context.Context, owner, _ *ownerClient) error {
+	ids, err := owner.startMany(ctx, 4)
+	if err != nil {
+		return err
 	}
-	return err
+	return owner.expectList(ctx, ids...)
 }
 
-func destroyIsExact(ctx context.Context, s, _ *suite) error {
-	started, err := s.startMany(ctx, 3)
-	if err == nil {
-		err = s.destroy(ctx, started[0], started[2])
+func checkDestroyIsExact(ctx context.Context, owner, _ *ownerClient) error {
+	ids, err := owner.startMany(ctx, 3)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = s.expect(ctx, started[1])
+	if err := owner.destroy(ctx, ids[0], ids[2]); err != nil {
+		return err
 	}
-	return err
+	return owner.expectList(ctx, ids[1])
 }
 
-func destroyIsIdempotent(ctx context.Context, s, _ *suite) error {
-	started, err := s.startMany(ctx, 2)
-	if err == nil {
-		err = s.destroy(ctx, started[0])
+func checkDestroyIsIdempotent(ctx context.Context, owner, _ *ownerClient) error {
+	ids, err := owner.startMany(ctx, 2)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = s.destroy(ctx, started...)
+	if err := owner.destroy(ctx, ids[0]); err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = s.expect(ctx)
+	// The instance that is gone must neither fail the call, nor spare the other one.
+	if err := owner.destroy(ctx, ids...); err != nil {
+		return err
 	}
-	return err
+	return owner.expectList(ctx)
 }
 
-func survivesReopening(ctx context.Context, s, _ *suite) error {
-	in, err := s.start(ctx)
-	if err == nil {
-		err = s.open()
+func checkInstancesSurviveReopening(ctx context.Context, owner, _ *ownerClient) error {
+	started, err := owner.start(ctx)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = s.expect(ctx, in.ID)
+	if err := owner.open(); err != nil {
+		return err
 	}
-	return err
+	return owner.expectList(ctx, started.ID)
 }
 
-// canceledStart leaves it to the clean-up to see that whatever was made is listed and
-// can be destroyed.
-func canceledStart(ctx context.Context, s, _ *suite) error {
-	for _, patience := range []time.Duration{0, 15 * time.Millisecond, 150 * time.Millisecond} {
-		if err := s.cancelAfter(ctx, patience); err != nil {
+// checkCanceledStarts cancels starts at several moments. The clean-up that follows every rule then
+// checks that whatever those starts have made can be destroyed.
+func checkCanceledStarts(ctx context.Context, owner, _ *ownerClient) error {
+	for _, delay := range []time.Duration{0, 15 * time.Millisecond, 150 * time.Millisecond} {
+		if err := checkStartCanceledAfter(ctx, owner, delay); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *suite) cancelAfter(ctx context.Context, patience time.Duration) error {
-	zones, err := s.zones(ctx)
+func checkStartCanceledAfter(ctx context.Context, owner *ownerClient, delay time.Duration) error {
+	zones, err := owner.zones(ctx)
 	if err != nil {
 		return err
 	}
-	params := s.params(zones[0])
-	short, cancel := context.WithTimeout(ctx, patience)
+	params := owner.newParams(zones[0])
+
+	shortCtx, cancel := context.WithTimeout(ctx, delay)
 	defer cancel()
-	_, failure := s.startWith(short, params)
-	if failure != nil && environs.Classify(failure).NothingCreated {
-		listed, err := s.list(ctx)
-		if slices.ContainsFunc(listed, func(in instance.Instance) bool { return in.Tags.Token() == params.Token }) {
-			return errors.Errorf("the start vouched that it made nothing, and its instance is listed (%v)", failure)
-		}
-		if err != nil {
+	_, startErr := owner.startWith(shortCtx, params)
+	if startErr != nil && environs.Classify(startErr).NothingCreated {
+		if err := checkNothingWasCreated(ctx, owner, params.Token, startErr); err != nil {
 			return err
 		}
 	}
-	if !s.honoursTokens() {
+	if !owner.honoursTokens() {
 		return nil
 	}
-	in, err := s.startWith(ctx, params)
-	if err == nil {
-		_, err = s.expect(ctx, in.ID)
-	}
+
+	// Repeating the start must leave exactly one instance, however far the first start came.
+	repeated, err := owner.startWith(ctx, params)
 	if err != nil {
 		return errors.Annotate(err, "with the same token again")
 	}
-	return s.destroy(ctx, in.ID)
+	if err := owner.expectList(ctx, repeated.ID); err != nil {
+		return errors.Annotate(err, "with the same token again")
+	}
+	return owner.destroy(ctx, repeated.ID)
 }
 
-func optionalPromises(ctx context.Context, s, _ *suite) error {
-	in, err := s.start(ctx)
+// checkNothingWasCreated checks the promise in startErr that the start made no instance.
+func checkNothingWasCreated(ctx context.Context, owner *ownerClient, token instance.Token, startErr error) error {
+	// Even a list that has failed can show that the promise is broken.
+	listed, listErr := owner.list(ctx)
+	for _, inst := range listed {
+		if inst.Tags.Token() == token {
+			return errors.Errorf("the start vouched that it made nothing, and its instance is listed (%v)", startErr)
+		}
+	}
+	return listErr
+}
+
+// checkTokensAndZones checks the promises of environs.Zoned and environs.Idempotent.
+func checkTokensAndZones(ctx context.Context, owner, _ *ownerClient) error {
+	started, err := owner.start(ctx)
 	if err != nil {
 		return err
 	}
-	if asked := in.params.Zone; in.Zone != "" && asked != "" && in.Zone != asked {
-		return errors.Errorf("it is in zone %q, and %q was asked for", in.Zone, asked)
+	wantedZone := started.params.Zone
+	bothZonesKnown := started.Zone != "" && wantedZone != ""
+	if bothZonesKnown && started.Zone != wantedZone {
+		return errors.Errorf("it is in zone %q, and %q was asked for", started.Zone, wantedZone)
 	}
-	if s.honoursTokens() {
-		if err := s.open(); err != nil {
+
+	if owner.honoursTokens() {
+		// Reopening exposes a broker that remembers tokens only in memory.
+		if err := owner.open(); err != nil {
 			return err
 		}
-		again, err := s.startWith(ctx, in.params)
+		repeated, err := owner.startWith(ctx, started.params)
 		if err != nil {
+			// The cause is not wrapped: a repeat needs no room, so a lack of room is no reason to skip.
 			return errors.Errorf("with the same token again: %v", err)
 		}
-		if again.ID != in.ID {
-			return errors.Errorf("one token gave the instances %s and %s", in.ID, again.ID)
+		if repeated.ID != started.ID {
+			return errors.Errorf("one token gave the instances %s and %s", started.ID, repeated.ID)
 		}
 	}
-	_, err = s.expect(ctx, in.ID)
-	return err
+	return owner.expectList(ctx, started.ID)
 }
 
-func ownersAreApart(ctx context.Context, s, other *suite) error {
-	mine, err := s.start(ctx)
+func checkOwnersAreApart(ctx context.Context, owner, otherOwner *ownerClient) error {
+	ownersInstance, err := owner.start(ctx)
 	if err != nil {
 		return err
 	}
-	theirs, err := other.start(ctx)
-	if err == nil {
-		_, err = s.expect(ctx, mine.ID)
+	othersInstance, err := otherOwner.start(ctx)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = other.expect(ctx, theirs.ID)
+	if err := owner.expectList(ctx, ownersInstance.ID); err != nil {
+		return err
 	}
-	return err
+	return otherOwner.expectList(ctx, othersInstance.ID)
 }

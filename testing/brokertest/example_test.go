@@ -13,10 +13,14 @@ import (
 // Put this in a test of your provider. It starts real instances.
 func ExampleRun() {
 	var provider environs.Provider // yours
+
+	// This function is the body of your test.
 	_ = func(t *testing.T) {
+		cloudConfig := environs.Config{Settings: model.Settings{"region": "north"}, Model: config.Default()}
 		brokertest.Run(t, brokertest.Config{
-			Provider: provider, Lag: 10 * time.Second,
-			Open: environs.OpenParams{Config: environs.Config{Settings: model.Settings{"region": "north"}, Model: config.Default()}},
+			Provider: provider,
+			Open:     environs.OpenParams{Config: cloudConfig},
+			Lag:      10 * time.Second,
 		})
 	}
 }
