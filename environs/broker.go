@@ -1,9 +1,3 @@
-// Package environs says what a cloud must do.
-//
-// To add a type of cloud, write a [Provider] and hand it to cmd.Main. The
-// interfaces here never gain a method: each further ability is an interface of
-// its own, which Croft looks for on the [Environ]. The package and those below
-// it import no other layer of Croft's but core.
 package environs
 
 import (
@@ -14,67 +8,69 @@ import (
 	"github.com/croftworks/croft/core/machine"
 )
 
-// InstanceBroker starts, lists and destroys instances. Its methods are called
-// concurrently, and should return soon after their context ends. An error may be
-// an [Error], which tells Croft what to do about it.
+// InstanceBroker starts, lists and destroys instances. Its methods are called concurrently, and
+// should return soon after their context ends. Any of them may return an [Error], which tells
+// Croft what to do about the failure.
 type InstanceBroker interface {
-	// StartInstance creates one instance that has params.Tags from its first
-	// moment. It need not wait for the instance to boot.
+	// StartInstance creates one instance, which must have params.Tags from its first moment.
+	// StartInstance need not wait for the instance to boot.
 	StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error)
 
-	// DestroyInstances destroys instances. One that is already gone is no error.
+	// DestroyInstances destroys instances. An instance that is already gone is no error.
 	DestroyInstances(ctx context.Context, ids []instance.ID) error
 
-	// Instances lists the owner's instances with their tags, or fails. It returns
-	// part of a list only with an [Unlisted]. The list may lag, and may have other
-	// owners' instances too.
+	// Instances lists all instances that have the tags in [OpenParams.Owner], each with its tags.
+	// A partial list may be returned only together with an [Unlisted] error. The list may lag
+	// behind recent changes, and may include the instances of other owners.
 	Instances(ctx context.Context) ([]instance.Instance, error)
 }
 
-// Idempotent is a broker that may honour tokens.
+// Idempotent is an optional interface for a broker on which a start can safely be repeated.
 type Idempotent interface {
-	// HonoursTokens reports whether a second start with the same token returns
-	// the first one's instance, and finishes it if need be.
+	// HonoursTokens reports whether a second start with the same token returns the instance of
+	// the first start, and finishes setting that instance up if need be.
 	HonoursTokens() bool
 }
 
-// Consistent is a broker whose lists may never lag.
+// Consistent is an optional interface for a broker whose lists do not lag.
 type Consistent interface {
-	// ListsAreConsistent reports whether a list shows all that the starts which ended before it
-	// have made. A failed start that such a list lacks stops counting against the limits at
-	// once, and not only after provision-timeout.
+	// ListsAreConsistent reports whether a list shows every instance that was made by a start
+	// which ended before the list began. If such a list has no instance for a failed start, the
+	// start stops counting against the limits at once, and not only after provision-timeout.
 	ListsAreConsistent() bool
 }
 
-// Zoned is a broker that may have zones.
+// Zoned is an optional interface for a broker whose cloud may have zones.
 type Zoned interface {
-	// Zones lists the zones in which instances can start. If there are any, every
-	// start names one.
+	// Zones lists the zones in which instances can start. If there are any, Croft names one of
+	// them in every start.
 	Zones(ctx context.Context) ([]string, error)
 }
 
-// Reviver is a broker whose instances stop with their host.
+// Reviver is an optional interface for a broker whose instances stop when their host does.
 type Reviver interface {
-	// Revive boots an instance that is off, with its files. A provisioner calls
-	// it for each such instance when it starts, and a pool before it replaces one.
+	// Revive boots an instance that is off, and keeps its files. A provisioner that is starting
+	// up revives each of its instances that is off. A pool tries to revive an instance before it
+	// replaces the instance.
 	Revive(ctx context.Context, id instance.ID) error
 }
 
-// Checker is a broker that can refuse a machine before it is recorded.
+// Checker is an optional interface for a broker that can refuse a machine before it is recorded.
 type Checker interface {
-	// Check says why no instance could meet the spec. It does not call the cloud.
+	// Check returns an error if no instance could meet the spec. Check must not call the cloud.
 	Check(spec machine.Spec) error
 }
 
-// Verifier is a broker that can try its settings and its credential.
+// Verifier is an optional interface for a broker that can test its settings and its credential.
 type Verifier interface {
-	// Verify asks the cloud, and changes nothing. Croft calls it before it records
-	// a cloud, or a change of one.
+	// Verify calls the cloud, but changes nothing there. Croft calls Verify before it records a
+	// new cloud, or a change to a cloud.
 	Verify(ctx context.Context) error
 }
 
-// ConsoleReader is a broker that can tell why an instance's agent never joined.
+// ConsoleReader is an optional interface for a broker that can read an instance's console. Croft
+// uses the console to explain why an instance's agent never joined.
 type ConsoleReader interface {
-	// Console returns what an instance has last written to its console.
+	// Console returns the latest output on an instance's console.
 	Console(ctx context.Context, id instance.ID) (string, error)
 }

@@ -10,32 +10,34 @@ import (
 type ErrorKind string
 
 const (
-	// Unclassified is tried again by the retry strategy.
+	// Unclassified is any other failure. Croft tries again, as the model's retry strategy says.
 	Unclassified ErrorKind = ""
 
-	// Capacity has Croft try the next zone or instance type at once.
+	// Capacity means that there is no room. Croft tries the next zone or instance type at once.
 	Capacity ErrorKind = "capacity"
 
-	// Throttled slows the calls to the cloud, and costs no retry.
+	// Throttled means that the cloud gets too many calls. Croft slows its calls down, and the
+	// failure uses up none of the machine's retries.
 	Throttled ErrorKind = "throttled"
 
-	// Credential suspends the model, and costs no retry.
+	// Credential means that the cloud refuses the credential. Croft suspends the model, and the
+	// failure uses up none of the machine's retries.
 	Credential ErrorKind = "credential"
 
-	// Permanent is not tried again.
+	// Permanent means that the same call can never succeed. Croft does not try again.
 	Permanent ErrorKind = "permanent"
 )
 
-// Error is a failed call, with what the broker knows about it.
+// Error is the error of a failed call, together with what the broker knows about the failure.
 type Error struct {
-	// Kind says what to do about it.
+	// Kind says what Croft should do about the failure.
 	Kind ErrorKind
 
-	// NothingCreated vouches that a failed start made no instance. Without it,
-	// Croft looks for one before it tries again.
+	// NothingCreated is the broker's promise that a failed start made no instance. Without that
+	// promise, Croft looks for such an instance before it tries again.
 	NothingCreated bool
 
-	// Err is the cause, which users read.
+	// Err is the cause. Users read its message.
 	Err error
 }
 
@@ -50,12 +52,24 @@ func (e *Error) Error() string {
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
 
-// Unlisted is the error of a list that is whole but for some zones, which did not
-// answer. Croft judges the other zones, and takes nothing in these for absent.
+// Classify returns the outermost [Error] in err's chain. If there is none, Classify returns an
+// [Unclassified] one whose cause is err.
+func Classify(err error) *Error {
+	if classified, ok := errors.AsType[*Error](err); ok {
+		return classified
+	}
+	return &Error{Err: err}
+}
+
+// Unlisted is the error that comes with a partial list, when some zones did not answer. Croft
+// takes the list as complete for the other zones. In the zones that did not answer, Croft does
+// not conclude that any instance is gone.
 type Unlisted struct {
-	// Zones are those that did not answer, and Err says why.
+	// Zones are the zones that did not answer.
 	Zones []string
-	Err   error
+
+	// Err says why they did not.
+	Err error
 }
 
 // Error returns the message of the cause.
@@ -64,12 +78,4 @@ func (e *Unlisted) Error() string {
 		return "no answer from zones " + strings.Join(e.Zones, ", ")
 	}
 	return e.Err.Error()
-}
-
-// Classify returns the [Error] that err wraps, or else an unclassified one.
-func Classify(err error) *Error {
-	if known, ok := errors.AsType[*Error](err); ok {
-		return known
-	}
-	return &Error{Err: err}
 }

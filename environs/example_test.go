@@ -8,9 +8,12 @@ import (
 	"github.com/croftworks/croft/environs"
 )
 
-// A broker says that a zone is full, and that the call made nothing. Croft then tries the next zone at once.
+// A broker says that a zone is full, and that the call made nothing. Croft then tries the next
+// zone at once.
 func ExampleError() {
-	err := fmt.Errorf("zone a: %w", &environs.Error{Kind: environs.Capacity, NothingCreated: true, Err: errors.New("no free host")})
+	zoneFull := &environs.Error{Kind: environs.Capacity, NothingCreated: true, Err: errors.New("no free host")}
+	err := fmt.Errorf("zone a: %w", zoneFull)
+
 	fmt.Println(environs.Classify(err).Kind, "-", err)
 	// Output: capacity - zone a: no free host
 }

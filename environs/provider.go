@@ -1,8 +1,6 @@
 package environs
 
 import (
-	"path/filepath"
-
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
 
@@ -19,27 +17,28 @@ type Provider interface {
 	// Describe returns what is the same for every cloud of the type.
 	Describe() Description
 
-	// Open returns a broker for one owner. It refuses settings that make no
-	// sense, and leaves calling the cloud to the broker's methods.
+	// Open returns an environ for the instances of one owner. Open refuses settings that make no
+	// sense, but must not call the cloud: only the environ's methods do.
 	Open(params OpenParams) (Environ, error)
 }
 
-// Environ is a broker that follows its config.
+// Environ is an open cloud: a broker whose config can be changed while it is in use.
 type Environ interface {
 	InstanceBroker
 
-	// SetConfig applies to the calls that begin after it.
+	// SetConfig replaces the config, for the calls that begin after SetConfig has returned.
 	SetConfig(config Config) error
 }
 
 // Config is what can change while an environ is open.
 type Config struct {
-	// Settings and Secrets are those of the cloud. As a container type, a
-	// provider has none.
+	// Settings are the cloud's settings, and Secrets are the keys of its credential. Both are
+	// empty when the provider is opened for the containers of a machine.
 	Settings model.Settings
 	Secrets  model.Secrets
 
-	// PlainKeys are those of Secrets that the user has marked as no secrets, for Secrets.Split.
+	// PlainKeys names the keys of Secrets that the user has marked as not secret. Pass it to
+	// Secrets.Split, to learn which values must be masked.
 	PlainKeys []string
 
 	// Model is the config of the model.
@@ -50,117 +49,53 @@ type Config struct {
 type OpenParams struct {
 	Config
 
-	// Owner are the tags that mark the instances which the environ is asked about.
+	// Owner has the tags that mark the instances which this environ manages.
 	Owner instance.Tags
 
-	// Dir is a private directory for all environs of the type on this host. It
-	// may not exist yet. An agent that is uninstalled destroys its containers of
-	// each type that has made it.
+	// Dir is a private directory, which all environs of the type on this host share. It may not
+	// exist yet. A container type must create Dir before it creates a container: an agent that is
+	// uninstalled looks for its containers only with the types whose Dir exists.
 	Dir string
 
-	// AgentBinary returns the path of the agent for a platform, for a broker that
-	// has no need of user data. A machine has only the one for its own.
+	// AgentBinary returns the path of the agent's program for a platform. It is for a broker that
+	// installs the agent itself, and not through user data. On a machine, only the agent for the
+	// machine's own platform is available.
 	AgentBinary func(launch.Platform) (string, error)
 
-	// Logger writes to the agent's log. It masks no secret.
+	// Logger writes to the agent's log. It does not mask secrets.
 	Logger loggo.Logger
-}
-
-// Description describes a type of cloud.
-type Description struct {
-	// Type is what users give to --type. For a container type it has only lower-case letters.
-	Type model.CloudType
-
-	// Settings are those that a cloud of the type may have.
-	Settings []Setting
-
-	// OpenSettings allows settings besides those that are listed.
-	OpenSettings bool
-
-	// Containers says that any machine can run the type for its containers.
-	Containers bool
-
-	// Local says that an environ has only the instances that it keeps in its Dir.
-	// They are destroyed when that directory is given up.
-	Local bool
-
-	// OnHost reports whether, with these settings, only one host can reach the cloud,
-	// as is so for any that is Local. Nil says that every host can.
-	OnHost func(model.Settings) bool
-
-	// Blind says that its list is a record of its own, and so cannot show whether
-	// another credential leads to the same instances.
-	Blind bool
-
-	// Remote reports whether, with these settings, its instances cannot reach a
-	// controller on loopback. Nil says that they always can.
-	Remote func(model.Settings) bool
-}
-
-// Setting describes one of a cloud's settings.
-type Setting struct {
-	// Name may end in ".KEY", which stands for any key.
-	Name string
-
-	// Doc says in a few words what it means, and Required that a cloud must have it.
-	Doc      string
-	Required bool
-
-	// Default says, for people, what holds without the setting.
-	Default string
-
-	// Fixed says that the setting decides where instances live, and so cannot
-	// change while there are any.
-	Fixed bool
-
-	// Overridable says that a pool's settings may have it.
-	Overridable bool
-
-	// Refers says what its value names, if Croft must know.
-	Refers Referent
-}
-
-// Referent is what the value of a setting names, if Croft must know.
-type Referent string
-
-// The referents.
-const (
-	// Program and File are on the controller's host. The command line makes a
-	// relative path absolute.
-	Program Referent = "program"
-	File    Referent = "file"
-
-	// Template cannot be removed while the cloud names it.
-	Template Referent = "template"
-)
-
-// Dir returns the type's own directory below that of all types.
-func (d Description) Dir(parent string) string {
-	return filepath.Join(parent, string(d.Type))
 }
 
 // Providers are the types of cloud that a binary has.
 type Providers []Provider
 
 // Cloud returns the provider of a type of cloud.
-func (p Providers) Cloud(t model.CloudType) (Provider, error) {
-	return p.find("cloud", t, func(Description) bool { return true })
+func (p Providers) Cloud(cloudType model.CloudType) (Provider, error) {
+	return p.find("cloud", cloudType)
 }
 
 // Container returns the provider of a type of container.
-func (p Providers) Container(t machine.ContainerType) (Provider, error) {
-	return p.find("container", model.CloudType(t), func(d Description) bool { return d.Containers })
-}
-
-func (p Providers) find(what string, t model.CloudType, fits func(Description) bool) (Provider, error) {
-	var known []model.CloudType
+func (p Providers) Container(containerType machine.ContainerType) (Provider, error) {
+	var containerProviders Providers
 	for _, provider := range p {
-		if d := provider.Describe(); fits(d) {
-			if d.Type == t {
-				return provider, nil
-			}
-			known = append(known, d.Type)
+		if provider.Describe().Containers {
+			containerProviders = append(containerProviders, provider)
 		}
 	}
-	return nil, errors.WithType(errors.Errorf("unknown %s type %q; %s", what, t, text.Suggest(string(t), known)), errors.NotValid)
+	return containerProviders.find("container", model.CloudType(containerType))
+}
+
+// find returns the provider of a type. The noun, "cloud" or "container", is for the error.
+func (p Providers) find(noun string, wanted model.CloudType) (Provider, error) {
+	var knownTypes []model.CloudType
+	for _, provider := range p {
+		providerType := provider.Describe().Type
+		if providerType == wanted {
+			return provider, nil
+		}
+		knownTypes = append(knownTypes, providerType)
+	}
+
+	err := errors.Errorf("unknown %s type %q; %s", noun, wanted, text.Suggest(string(wanted), knownTypes))
+	return nil, errors.WithType(err, errors.NotValid)
 }
