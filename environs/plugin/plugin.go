@@ -1,13 +1,14 @@
-// Package plugin is the type of cloud that any program can be. Croft runs the
-// program with a verb, one JSON object on its input, and reads one from its output.
+// Package plugin is the type of cloud that any program can implement. For each call, Croft runs
+// the program with a verb as its argument: start, destroy or list. The program reads one JSON
+// object from its input, and prints one as its reply.
 //
-// It is not offered to other programs.
+// docs/plugins.md describes the protocol, protocol.go has its messages, and program.go runs the
+// program. It is not offered to other programs.
 package plugin
 
 import (
 	"cmp"
 	"context"
-	"maps"
 	"strconv"
 	"sync/atomic"
 
@@ -17,12 +18,14 @@ import (
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/environs"
 )
 
 // Provider is the type "plugin".
 type Provider struct{}
 
+// The settings that Croft reads itself. All other settings are passed on to the program.
 const (
 	programSetting    = "program"
 	zonesSetting      = "zones"
@@ -31,88 +34,138 @@ const (
 
 // Describe implements environs.Provider.
 func (Provider) Describe() environs.Description {
-	return environs.Description{Type: "plugin", OpenSettings: true, Settings: []environs.Setting{
-		{Name: programSetting, Doc: "the program that is the cloud", Required: true, Fixed: true, Refers: environs.Program},
-		{Name: zonesSetting, Doc: "its zones, with commas"},
-		{Name: idempotentSetting, Doc: "true if a start with a used token returns the same instance", Default: "false"},
-	}}
+	return environs.Description{
+		Type:         "plugin",
+		OpenSettings: true,
+		Settings: []environs.Setting{
+			{
+				Name:     programSetting,
+				Doc:      "the program that is the cloud",
+				Required: true,
+				Fixed:    true,
+				Refers:   environs.Program,
+			},
+			{Name: zonesSetting, Doc: "its zones, with commas"},
+			{
+				Name:    idempotentSetting,
+				Doc:     "true if a start with a used token returns the same instance",
+				Default: "false",
+			},
+		},
+	}
 }
 
 // Open implements environs.Provider.
 func (Provider) Open(params environs.OpenParams) (environs.Environ, error) {
-	b := &broker{owner: params.Owner, logger: params.Logger}
-	if err := b.SetConfig(params.Config); err != nil {
+	e := &environ{owner: params.Owner, logger: params.Logger}
+	if err := e.SetConfig(params.Config); err != nil {
 		return nil, err
 	}
-	return b, nil
+	return e, nil
 }
 
-type broker struct {
-	owner   instance.Tags
-	logger  loggo.Logger
-	program atomic.Pointer[program]
+// An environ is the broker for one owner's instances.
+type environ struct {
+	owner  instance.Tags
+	logger loggo.Logger
+
+	// cloud is replaced as a whole when the config changes, so each call works with one config.
+	cloud atomic.Pointer[cloud]
 }
 
-func (b *broker) SetConfig(config environs.Config) (err error) {
-	p := &program{
-		path: config.Settings[programSetting], secrets: config.Secrets, plainKeys: config.PlainKeys, logger: b.logger,
-		header: header{
-			Protocol: protocolVersion, Controller: b.owner[instance.TagController], Model: cmp.Or(b.owner[instance.TagModel], noModel),
-			Settings: map[string]string{},
-		},
-	}
-	if zones := config.Settings[zonesSetting]; zones != "" {
-		if p.zones, err = constraints.ParseNames("zone", zones); err != nil {
+// A cloud is one version of the cloud's config, parsed.
+type cloud struct {
+	program    program
+	header     requestHeader
+	zones      []string
+	idempotent bool
+}
+
+// SetConfig implements environs.Environ.
+func (e *environ) SetConfig(config environs.Config) error {
+	var zones []string
+	if list := config.Settings[zonesSetting]; list != "" {
+		var err error
+		zones, err = constraints.ParseNames("zone", list)
+		if err != nil {
 			return errors.Annotate(err, "bad setting zones")
 		}
 	}
-	if value := config.Settings[idempotentSetting]; value != "" {
-		if p.idempotent, err = strconv.ParseBool(value); err != nil {
-			return errors.Errorf("bad setting idempotent: %q is not true or false", value)
-		}
+	idempotent, err := strconv.ParseBool(cmp.Or(config.Settings[idempotentSetting], "false"))
+	if err != nil {
+		return errors.Errorf("bad setting idempotent: %q is not true or false", config.Settings[idempotentSetting])
 	}
-	maps.Copy(p.header.Settings, config.Settings)
-	for _, own := range []string{programSetting, zonesSetting, idempotentSetting} {
-		delete(p.header.Settings, own)
-	}
-	b.program.Store(p)
+
+	e.cloud.Store(&cloud{
+		program: program{
+			path:      config.Settings[programSetting],
+			secrets:   config.Secrets,
+			plainKeys: config.PlainKeys,
+			logger:    e.logger,
+		},
+		header: requestHeader{
+			Protocol:   protocolVersion,
+			Controller: e.owner[instance.TagController],
+			Model:      cmp.Or(e.owner[instance.TagModel], noModel),
+			Settings:   settingsForProgram(config.Settings),
+		},
+		zones:      zones,
+		idempotent: idempotent,
+	})
 	return nil
 }
 
-func (b *broker) HonoursTokens() bool {
-	return b.program.Load().idempotent
+// settingsForProgram leaves out the settings that Croft reads itself. The result is never nil,
+// so a request has an object there and not null.
+func settingsForProgram(settings model.Settings) map[string]string {
+	passedOn := map[string]string{}
+	for name, value := range settings {
+		if name != programSetting && name != zonesSetting && name != idempotentSetting {
+			passedOn[name] = value
+		}
+	}
+	return passedOn
 }
 
-func (b *broker) Zones(context.Context) ([]string, error) {
-	return b.program.Load().zones, nil
+// HonoursTokens implements environs.Idempotent.
+func (e *environ) HonoursTokens() bool {
+	return e.cloud.Load().idempotent
 }
 
-func (b *broker) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
-	p := b.program.Load()
-	reply, err := p.run(ctx, "start", newStartRequest(p.header, params), params.Agent.JoinSecret)
+// Zones implements environs.Zoned.
+func (e *environ) Zones(context.Context) ([]string, error) {
+	return e.cloud.Load().zones, nil
+}
+
+// StartInstance implements environs.InstanceBroker.
+func (e *environ) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
+	c := e.cloud.Load()
+	reply, err := c.program.run(ctx, startVerb, newStartRequest(c.header, params), params.Agent.JoinSecret)
 	if err != nil {
 		return instance.Instance{}, err
 	}
 	return parseStartReply(reply)
 }
 
-func (b *broker) DestroyInstances(ctx context.Context, ids []instance.ID) error {
-	p := b.program.Load()
-	_, err := p.run(ctx, "destroy", destroyRequest{header: p.header, IDs: ids})
+// DestroyInstances implements environs.InstanceBroker.
+func (e *environ) DestroyInstances(ctx context.Context, ids []instance.ID) error {
+	c := e.cloud.Load()
+	_, err := c.program.run(ctx, destroyVerb, destroyRequest{requestHeader: c.header, IDs: ids})
 	return err
 }
 
-func (b *broker) Instances(ctx context.Context) ([]instance.Instance, error) {
-	p := b.program.Load()
-	reply, err := p.run(ctx, "list", p.header)
+// Instances implements environs.InstanceBroker.
+func (e *environ) Instances(ctx context.Context) ([]instance.Instance, error) {
+	c := e.cloud.Load()
+	reply, err := c.program.run(ctx, listVerb, c.header)
 	if err != nil {
 		return nil, err
 	}
 	return parseListReply(reply)
 }
 
-// Verify implements environs.Verifier.
-func (b *broker) Verify(ctx context.Context) error {
-	_, err := b.Instances(ctx)
+// Verify implements environs.Verifier. A list is the only call that changes nothing.
+func (e *environ) Verify(ctx context.Context) error {
+	_, err := e.Instances(ctx)
 	return errors.Annotate(err, "cannot list its instances")
 }

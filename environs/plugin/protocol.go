@@ -3,7 +3,6 @@ package plugin
 import (
 	"bytes"
 	"encoding/json"
-	"slices"
 
 	"github.com/juju/errors"
 
@@ -14,23 +13,36 @@ import (
 	"github.com/croftworks/croft/environs/internal/hardware"
 )
 
+// Users' programs depend on the messages in this file. testing/baseline/plugin.txt lists their
+// fields, under the names of the Go types.
+
 const (
 	protocolVersion = 1
 
-	// noModel stands in a request that only tries a cloud's settings.
+	// noModel is the model in a request that only tests a cloud's settings, for no model.
 	noModel = "00000000-0000-0000-0000-000000000000"
 )
 
-// header is in every request.
-type header struct {
+// A verb is the program's one argument, which says what Croft asks for.
+type verb string
+
+const (
+	startVerb   verb = "start"
+	destroyVerb verb = "destroy"
+	listVerb    verb = "list"
+)
+
+// A requestHeader has the fields that every request has. It is the whole request for a list.
+type requestHeader struct {
 	Protocol   int               `json:"protocol"`
 	Controller string            `json:"controller"`
 	Model      string            `json:"model"`
 	Settings   map[string]string `json:"settings"`
 }
 
+// A startRequest asks for one instance. Its fields mean what those of launch.Params do.
 type startRequest struct {
-	header
+	requestHeader
 	Machine     machine.ID       `json:"machine"`
 	Name        string           `json:"name"`
 	Pool        string           `json:"pool"`
@@ -43,45 +55,65 @@ type startRequest struct {
 	UserData    string           `json:"user_data"`
 }
 
-type destroyRequest struct {
-	header
-	IDs []instance.ID `json:"ids"`
-}
-
-func newStartRequest(h header, p launch.Params) startRequest {
+func newStartRequest(header requestHeader, params launch.Params) startRequest {
 	return startRequest{
-		header: h, Machine: p.Machine, Name: p.Name, Pool: p.Pool, Token: p.Token, Tags: p.Tags, Zone: p.Zone,
-		Base: p.Base, ImageStream: p.ImageStream, UserData: p.Agent.UserData(),
-		Constraints: hardware.Of(p),
+		requestHeader: header,
+		Machine:       params.Machine,
+		Name:          params.Name,
+		Pool:          params.Pool,
+		Token:         params.Token,
+		Tags:          params.Tags,
+		Zone:          params.Zone,
+		Constraints:   hardware.RequestFor(params),
+		Base:          params.Base,
+		ImageStream:   params.ImageStream,
+		UserData:      params.Agent.UserData(),
 	}
 }
 
-type wireInstance struct {
-	ID        wireID        `json:"id"`
-	Tags      instance.Tags `json:"tags"`
-	Status    string        `json:"status"`
-	Zone      string        `json:"zone"`
-	Addresses []string      `json:"addresses"`
+// A destroyRequest names the instances to destroy.
+type destroyRequest struct {
+	requestHeader
+	IDs []instance.ID `json:"ids"`
 }
 
-// wireID also takes a number, which is what many clouds have for an id.
+// A wireInstance is an instance as the program describes it, in reply to a start or in a list.
+type wireInstance struct {
+	ID   wireID        `json:"id"`
+	Tags instance.Tags `json:"tags"`
+
+	// Status is "off" for an instance that does not run. Any other value means that it runs.
+	Status string `json:"status"`
+
+	Zone      string   `json:"zone"`
+	Addresses []string `json:"addresses"`
+}
+
+// A wireID is an id that may be a JSON string or a JSON number, since many clouds have numbers.
 type wireID string
 
+// UnmarshalJSON implements json.Unmarshaler.
 func (id *wireID) UnmarshalJSON(data []byte) error {
-	var number json.Number
-	if data[0] != '"' && json.Unmarshal(data, &number) == nil {
-		*id = wireID(number)
-		return nil
+	if isString := data[0] == '"'; !isString {
+		var number json.Number
+		if err := json.Unmarshal(data, &number); err == nil {
+			*id = wireID(number)
+			return nil
+		}
 	}
 	return json.Unmarshal(data, (*string)(id))
 }
 
-func (w wireInstance) instance() (instance.Instance, error) {
-	in := instance.Instance{ID: instance.ID(w.ID), Tags: w.Tags, Zone: w.Zone, Addresses: w.Addresses}
-	if w.Status == string(instance.PoweredOff) {
-		in.Power = instance.Off
+// toInstance converts the program's description, and refuses an id that Croft cannot use.
+func (w wireInstance) toInstance() (instance.Instance, error) {
+	converted := instance.Instance{ID: instance.ID(w.ID), Tags: w.Tags, Zone: w.Zone, Addresses: w.Addresses}
+	if err := converted.ID.Validate(); err != nil {
+		return instance.Instance{}, err
 	}
-	return in, in.ID.Validate()
+	if w.Status == string(instance.PoweredOff) {
+		converted.Power = instance.Off
+	}
+	return converted, nil
 }
 
 func parseStartReply(data []byte) (instance.Instance, error) {
@@ -89,54 +121,75 @@ func parseStartReply(data []byte) (instance.Instance, error) {
 	if err := json.Unmarshal(data, &reply); err != nil {
 		return instance.Instance{}, errors.Annotate(err, `the plugin's reply to start is not like {"id": "..."}`)
 	}
-	in, err := reply.instance()
-	return in, errors.Annotate(err, "bad reply from the plugin to start")
+	started, err := reply.toInstance()
+	if err != nil {
+		return instance.Instance{}, errors.Annotate(err, "bad reply from the plugin to start")
+	}
+	return started, nil
 }
 
 func parseListReply(data []byte) ([]instance.Instance, error) {
-	const shape = `the plugin's reply to list is not like {"instances": [...]}`
-	// A reply that lacks the key must not pass for a cloud with no instances.
+	const wrongShape = `the plugin's reply to list is not like {"instances": [...]}`
+
+	// The reply is decoded in two steps, so that the second fails if the key is missing. Such a
+	// reply must not pass for a cloud that has no instances.
 	var reply struct {
 		Instances json.RawMessage `json:"instances"`
 	}
 	if err := json.Unmarshal(data, &reply); err != nil {
-		return nil, errors.Annotate(err, shape)
+		return nil, errors.Annotate(err, wrongShape)
 	}
 	var listed []wireInstance
 	if err := json.Unmarshal(reply.Instances, &listed); err != nil {
-		return nil, errors.Annotate(err, shape)
+		return nil, errors.Annotate(err, wrongShape)
 	}
+
 	all := make([]instance.Instance, len(listed))
-	for i, w := range listed {
-		var err error
-		if all[i], err = w.instance(); err != nil {
+	for i, entry := range listed {
+		converted, err := entry.toInstance()
+		if err != nil {
 			return nil, errors.Annotate(err, "bad reply from the plugin to list")
 		}
+		all[i] = converted
 	}
 	return all, nil
 }
 
-// parseFailure reads what a program that failed may have printed. Fallback is the
-// cause to give if it printed none.
-func parseFailure(verb string, data []byte, fallback string) *environs.Error {
-	var reply struct {
-		Error   string             `json:"error"`
-		Kind    environs.ErrorKind `json:"kind"`
-		Created *bool              `json:"created"`
-	}
-	failure := &environs.Error{Err: errors.New(fallback)}
-	if json.Unmarshal(bytes.TrimSpace(data), &reply) != nil {
+// A failureReply is what a program that fails may print. Every field is optional.
+type failureReply struct {
+	Error string `json:"error"`
+
+	// Kind is one of the kinds of environs, or unsupportedKind. Any other value is ignored.
+	Kind environs.ErrorKind `json:"kind"`
+
+	// Created is false if the program promises that it has made nothing, and nil if it does not say.
+	Created *bool `json:"created"`
+}
+
+// unsupportedKind is how a program says that it does not implement a verb.
+const unsupportedKind environs.ErrorKind = "unsupported"
+
+// parseFailure turns the output of a program that has failed into an error. The error has
+// defaultMessage unless the output has a message of its own.
+func parseFailure(action verb, output []byte, defaultMessage string) *environs.Error {
+	failure := &environs.Error{Err: errors.New(defaultMessage)}
+	var reply failureReply
+	if err := json.Unmarshal(bytes.TrimSpace(output), &reply); err != nil {
 		return failure
 	}
+
 	failure.NothingCreated = reply.Created != nil && !*reply.Created
 	if reply.Error != "" {
 		failure.Err = errors.New(reply.Error)
 	}
-	if reply.Kind == "unsupported" {
-		failure.Kind, failure.Err = environs.Permanent, errors.Annotatef(failure.Err, "the plugin does not support %s", verb)
-	}
-	if slices.Contains([]environs.ErrorKind{environs.Capacity, environs.Throttled, environs.Credential, environs.Permanent}, reply.Kind) {
+	switch reply.Kind {
+	case environs.Capacity, environs.Throttled, environs.Credential, environs.Permanent:
 		failure.Kind = reply.Kind
+	case unsupportedKind:
+		failure.Kind = environs.Permanent
+		failure.Err = errors.Annotatef(failure.Err, "the plugin does not support %s", action)
+	default:
+		failure.Kind = environs.Unclassified
 	}
 	return failure
 }

@@ -15,50 +15,52 @@ import (
 	"github.com/croftworks/croft/environs"
 )
 
-// StartInstance implements environs.InstanceBroker. The job goes on if ctx ends, and the
-// next start with the token takes it up again.
+// noJob is the id that stackcloud.Instances returns when there is no job to wait for.
+const noJob job.ID = 0
+
+// StartInstance implements environs.InstanceBroker. It applies the instance's stack, and waits for
+// that job. If ctx ends, the job goes on, and the next start with the same token waits for it again.
 func (e *environ) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
 	id := stack.NameFor(params.Token)
 	c := e.cloud.Load()
-	source, err := e.stacks.Template(ctx, c.template)
+
+	tmpl, err := e.stacks.Template(ctx, c.template)
 	if errors.Is(err, errors.NotFound) {
-		return instance.Instance{}, e.refusal(ctx, id, environs.Permanent, err)
+		return instance.Instance{}, e.errorBeforeApply(ctx, id, environs.Permanent, err)
 	}
 	if err != nil {
 		// The database may answer the next try.
-		return instance.Instance{}, e.refusal(ctx, id, environs.Unclassified, err)
+		return instance.Instance{}, e.errorBeforeApply(ctx, id, environs.Unclassified, err)
 	}
-	settings, err := c.stackSettings(source, params)
+	settings, err := c.stackSettings(tmpl, params)
 	if err != nil {
-		return instance.Instance{}, e.refusal(ctx, id, environs.Permanent, err)
+		return instance.Instance{}, e.errorBeforeApply(ctx, id, environs.Permanent, err)
 	}
-	applying, err := e.stacks.Apply(ctx, id, settings)
+
+	if err := e.apply(ctx, id, settings); err != nil {
+		return instance.Instance{}, err
+	}
+	started, err := e.stacks.Get(ctx, id)
 	if err != nil {
 		return instance.Instance{}, classify(err)
 	}
-	if applying != 0 {
-		j, err := e.follow(ctx, applying)
-		if err == nil {
-			err = outcome(j)
-		}
-		if err != nil {
-			return instance.Instance{}, err
-		}
-	}
-	in, err := e.stacks.Get(ctx, id)
-	return in, classify(err)
+	return started, nil
 }
 
-// refusal returns the error of a start that did not get as far as its stack. An earlier try may have made that.
-func (e *environ) refusal(ctx context.Context, id instance.ID, kind environs.ErrorKind, cause error) error {
-	if ctx.Err() != nil {
-		return errors.Trace(ctx.Err())
+// errorBeforeApply returns the error of a start that failed before it touched its stack. An
+// earlier start with the same token may have made the stack, so the error promises that nothing
+// was created only if the stack does not exist.
+func (e *environ) errorBeforeApply(ctx context.Context, id instance.ID, kind environs.ErrorKind, cause error) error {
+	if err := ctx.Err(); err != nil {
+		return errors.Trace(err)
 	}
 	_, err := e.stacks.Get(ctx, id)
-	return &environs.Error{Kind: kind, NothingCreated: errors.Is(err, errors.NotFound), Err: cause}
+	stackIsAbsent := errors.Is(err, errors.NotFound)
+	return &environs.Error{Kind: kind, NothingCreated: stackIsAbsent, Err: cause}
 }
 
-// classify spares the retries of what only a change of the template or the settings can mend.
+// classify marks an errors.NotValid as permanent, since only a change to the template or to the
+// settings can mend it. Any other error is returned unchanged.
 func classify(err error) error {
 	if errors.Is(err, errors.NotValid) {
 		return &environs.Error{Kind: environs.Permanent, Err: err}
@@ -66,39 +68,20 @@ func classify(err error) error {
 	return err
 }
 
-// follow waits for the end of a job, and reports its progress.
-func (e *environ) follow(ctx context.Context, id job.ID) (job.Job, error) {
-	changes := e.stacks.WatchJob(id)
-	defer func() { _ = worker.Stop(changes) }() // a watcher has no error to end with
-	for {
-		select {
-		case <-changes.Changes():
-		case <-ctx.Done():
-			return job.Job{}, errors.Trace(ctx.Err())
-		}
-		j, err := e.stacks.Job(ctx, id)
-		if err != nil || j.Status.Final() {
-			return j, err
-		}
-		environs.ReportProgress(ctx, progress(j))
+// apply returns once an instance's stack has been applied.
+func (e *environ) apply(ctx context.Context, id instance.ID, settings stack.Settings) error {
+	jobID, err := e.stacks.Apply(ctx, id, settings)
+	if err != nil {
+		return classify(err)
 	}
-}
-
-func progress(j job.Job) string {
-	switch {
-	case j.Status == job.Pending:
-		return fmt.Sprintf("job %s waits for an executor (croft job show %[1]s says why)", j.ID)
-	case !j.Changes.Any:
-		return fmt.Sprintf("job %s is planning", j.ID)
-	}
-	return fmt.Sprintf("job %s is applying: %d%%", j.ID, j.Percent)
-}
-
-func outcome(j job.Job) error {
-	if j.Status == job.Succeeded {
+	if jobID == noJob {
 		return nil
 	}
-	return errors.Errorf("%s job %s of stack %s ended as %s: %s", j.Kind, j.ID, j.Stack, j.Status, j.Error)
+	ended, err := e.awaitJob(ctx, jobID)
+	if err != nil {
+		return err
+	}
+	return checkSucceeded(ended)
 }
 
 // DestroyInstances implements environs.InstanceBroker.
@@ -110,21 +93,80 @@ func (e *environ) DestroyInstances(ctx context.Context, ids []instance.ID) error
 	return group.Wait()
 }
 
+// destroy returns once an instance's stack is gone. That can take several steps: an apply that is
+// under way must end first, and only then can a destroy job run.
 func (e *environ) destroy(ctx context.Context, id instance.ID) error {
-	for destroyed := false; ; {
-		next, err := e.stacks.Destroy(ctx, id, e.cloud.Load().tags)
-		if err != nil || next == 0 {
+	destroyHasSucceeded := false
+	for {
+		jobID, err := e.stacks.Destroy(ctx, id, e.cloud.Load().executorTags)
+		if err != nil {
 			return err
 		}
-		if destroyed {
-			return errors.Errorf("stack %s still has resources after it was destroyed; job %s tries again", id, next)
+		if jobID == noJob {
+			return nil
 		}
-		j, err := e.follow(ctx, next)
-		if destroyed = j.Kind == job.Destroy; destroyed && err == nil {
-			err = outcome(j)
+		if destroyHasSucceeded {
+			return errors.Errorf("stack %s still has resources after it was destroyed; job %s tries again", id, jobID)
 		}
-		if err != nil && !errors.Is(err, errors.NotFound) { // or else the job has gone with its stack
+
+		ended, err := e.awaitJob(ctx, jobID)
+		if errors.Is(err, errors.NotFound) {
+			// The job has been removed together with its stack.
+			continue
+		}
+		if err != nil {
 			return err
+		}
+		// It does not matter how a canceled apply has ended.
+		if ended.Kind == job.Destroy {
+			if err := checkSucceeded(ended); err != nil {
+				return err
+			}
+			destroyHasSucceeded = true
 		}
 	}
+}
+
+// awaitJob waits for a job to end, and returns its final record. Meanwhile it reports the job's
+// progress.
+func (e *environ) awaitJob(ctx context.Context, id job.ID) (job.Job, error) {
+	watcher := e.stacks.WatchJob(id)
+	defer func() { _ = worker.Stop(watcher) }() // a watcher ends without an error
+	for {
+		select {
+		case <-watcher.Changes():
+		case <-ctx.Done():
+			return job.Job{}, errors.Trace(ctx.Err())
+		}
+
+		current, err := e.stacks.Job(ctx, id)
+		if err != nil {
+			return job.Job{}, err
+		}
+		if current.Status.Final() {
+			return current, nil
+		}
+		environs.ReportProgress(ctx, describeProgress(current))
+	}
+}
+
+// describeProgress returns the status of a machine whose job has not ended yet.
+func describeProgress(j job.Job) string {
+	switch {
+	case j.Status == job.Pending:
+		return fmt.Sprintf("job %s waits for an executor (croft job show %[1]s says why)", j.ID)
+	case !j.Changes.Any:
+		// A job learns its changes from its plan.
+		return fmt.Sprintf("job %s is planning", j.ID)
+	default:
+		return fmt.Sprintf("job %s is applying: %d%%", j.ID, j.Percent)
+	}
+}
+
+// checkSucceeded returns an error for a job that has ended in any other way than with success.
+func checkSucceeded(j job.Job) error {
+	if j.Status == job.Succeeded {
+		return nil
+	}
+	return errors.Errorf("%s job %s of stack %s ended as %s: %s", j.Kind, j.ID, j.Stack, j.Status, j.Error)
 }

@@ -2,12 +2,14 @@ package terraform
 
 import (
 	"context"
-	"strings"
 	"testing"
 
 	"github.com/juju/errors"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
@@ -16,16 +18,16 @@ import (
 	"github.com/croftworks/croft/internal/stackcloud"
 )
 
-// oneTemplate has no stacks, and one template, whose sensitive variable has no default.
+// oneTemplate has no stacks, and one template. That template's sensitive variable has no default.
 type oneTemplate struct {
 	stackcloud.Instances
-	failure error
+
+	// readErr is the error with which reading the template fails.
+	readErr error
 }
 
 func (s oneTemplate) Template(context.Context, template.Ref) (template.Template, error) {
-	parameters := []template.Parameter{{Name: "size"}, {Name: "token", Sensitive: true}}
-	module := template.Module{Machines: []string{"machine"}, Parameters: parameters}
-	return template.Template{Module: module}, s.failure
+	return templateWith(template.Parameter{Name: "size"}, template.Parameter{Name: "token", Sensitive: true}), s.readErr
 }
 
 func (oneTemplate) Get(context.Context, instance.ID) (instance.Instance, error) {
@@ -34,37 +36,81 @@ func (oneTemplate) Get(context.Context, instance.ID) (instance.Instance, error) 
 
 func open(t *testing.T, stacks stackcloud.Instances, settings machine.Overrides, secrets model.Secrets) *environ {
 	t.Helper()
-	e := &environ{stacks: stacks}
-	if err := e.SetConfig(environs.Config{Settings: model.Settings{"template": "box"}.With(settings), Secrets: secrets}); err != nil {
-		t.Fatal(err)
+	provider := Provider{}.WithStacks(func(model.UUID) stackcloud.Instances { return stacks })
+	config := environs.Config{Settings: model.Settings{"template": "box"}.With(settings), Secrets: secrets}
+	opened, err := provider.Open(environs.OpenParams{Config: config})
+	require.NoError(t, err)
+	return opened.(*environ)
+}
+
+func TestOnlyAControllerCanOpenTheCloud(t *testing.T) {
+	_, err := Provider{}.Open(environs.OpenParams{})
+	assert.EqualError(t, err, "a cloud of type terraform needs a controller")
+}
+
+func TestABadConfigIsRefused(t *testing.T) {
+	for wantErr, config := range map[string]environs.Config{
+		"is not NAME or NAME@VERSION": {Settings: model.Settings{"template": "box@0"}},
+		"is not a valid zone":         {Settings: model.Settings{"template": "box", "zones": "a,"}},
+		"its credential":              {Settings: model.Settings{"template": "box"}, Secrets: model.Secrets{"a b": "c"}},
+	} {
+		assert.ErrorContains(t, open(t, oneTemplate{}, nil, nil).SetConfig(config), wantErr)
 	}
-	return e
 }
 
 func TestOnlyAMissingTemplateFailsAStartForGood(t *testing.T) {
-	for failure, want := range map[error]environs.ErrorKind{
+	for readErr, wantKind := range map[error]environs.ErrorKind{
 		errors.NotFound:                      environs.Permanent,
 		errors.New("the database is locked"): environs.Unclassified,
 	} {
-		_, err := open(t, oneTemplate{failure: failure}, nil, nil).StartInstance(t.Context(), launch.Params{})
-		if got := environs.Classify(err); got.Kind != want || !got.NothingCreated {
-			t.Errorf("%q gives %+v, want the kind %v and nothing created", failure, got, want)
-		}
+		_, err := open(t, oneTemplate{readErr: readErr}, nil, nil).StartInstance(t.Context(), launch.Params{})
+		assert.Equal(t, &environs.Error{Kind: wantKind, NothingCreated: true, Err: readErr}, err)
 	}
 }
 
+func TestOnlyWhatIsNotValidIsPermanent(t *testing.T) {
+	assert.Equal(t, environs.Permanent, environs.Classify(classify(errors.NotValidf("size"))).Kind)
+	assert.Equal(t, environs.Unclassified, environs.Classify(classify(errors.New("locked"))).Kind)
+}
+
 func TestASensitiveVariableComesOnlyFromTheCredential(t *testing.T) {
-	credential, setting := model.Secrets{"TF_VAR_token": "hunter2"}, machine.Overrides{"var.token": "hunter2"}
-	if err := open(t, oneTemplate{}, nil, credential).Verify(t.Context()); err != nil {
-		t.Errorf("in the credential it is refused: %v", err)
-	}
+	credential := model.Secrets{"TF_VAR_token": "hunter2"}
+	setting := machine.Overrides{"var.token": "hunter2"}
+	assert.NoError(t, open(t, oneTemplate{}, nil, credential).Verify(t.Context()))
+
 	for name, err := range map[string]error{
 		"missing":               open(t, oneTemplate{}, nil, nil).Verify(t.Context()),
 		"in a cloud's settings": open(t, oneTemplate{}, setting, nil).Verify(t.Context()),
 		"in a pool's settings":  open(t, oneTemplate{}, nil, credential).Check(machine.Spec{Settings: setting}),
 	} {
-		if err == nil || !strings.Contains(err.Error(), "TF_VAR_token=VALUE in the cloud's credential") {
-			t.Errorf("%s: the error is %v", name, err)
-		}
+		assert.ErrorContains(t, err, "TF_VAR_token=VALUE in the cloud's credential", name)
 	}
+}
+
+func TestZonesAndInstanceTypesAreCheckedAgainstTheTemplateInAdvance(t *testing.T) {
+	zoned := open(t, oneTemplate{}, machine.Overrides{"zones": "a,b"}, nil)
+	assert.ErrorContains(t, zoned.Verify(t.Context()), "cannot take a zone")
+
+	var spec machine.Spec
+	assert.NoError(t, zoned.Check(spec))
+	spec.Constraints.InstanceTypes = []string{"big"}
+	assert.ErrorContains(t, zoned.Check(spec), "cannot take constraints")
+}
+
+func TestProgressSaysHowFarAJobHasCome(t *testing.T) {
+	j := job.Job{ID: 7, Status: job.Pending}
+	assert.Equal(t, "job 7 waits for an executor (croft job show 7 says why)", describeProgress(j))
+	j.Status = job.Running
+	assert.Equal(t, "job 7 is planning", describeProgress(j))
+	j.Changes.Any = true
+	j.Percent = 40
+	assert.Equal(t, "job 7 is applying: 40%", describeProgress(j))
+}
+
+func TestAJobThatDidNotSucceedIsAnErrorWithItsCause(t *testing.T) {
+	assert.NoError(t, checkSucceeded(job.Job{Status: job.Succeeded}))
+	failed := job.Job{ID: 7, Status: job.Failed, Error: "in use"}
+	failed.Kind = job.Destroy
+	failed.Stack = "box"
+	assert.EqualError(t, checkSucceeded(failed), "destroy job 7 of stack box ended as failed: in use")
 }

@@ -1,4 +1,5 @@
-// Package hardware tells a plugin or a module what an instance must have.
+// Package hardware has the JSON form in which a plugin, or a Terraform module, is told what
+// hardware an instance must have.
 package hardware
 
 import (
@@ -6,7 +7,8 @@ import (
 	"github.com/croftworks/croft/core/launch"
 )
 
-// Request is the constraints of one attempt, with nil for what is unset.
+// Request has the constraints of one start. A constraint that is not set is nil, and so null in
+// JSON.
 type Request struct {
 	Arch         *string           `json:"arch"`
 	Cores        *int              `json:"cores"`
@@ -15,16 +17,22 @@ type Request struct {
 	InstanceType *string           `json:"instance_type"`
 }
 
-// Of returns the request of a start.
-func Of(p launch.Params) Request {
-	c := p.Constraints
-	return Request{Arch: orNull(c.Arch), Cores: orNull(c.Cores), Mem: orNull(c.Mem), RootDisk: orNull(c.RootDisk), InstanceType: orNull(p.InstanceType)}
+// RequestFor returns the request for a start. Of the instance types that the constraints list, the
+// request has only the one that was chosen for this start.
+func RequestFor(params launch.Params) Request {
+	return Request{
+		Arch:         nilIfZero(params.Constraints.Arch),
+		Cores:        nilIfZero(params.Constraints.Cores),
+		Mem:          nilIfZero(params.Constraints.Mem),
+		RootDisk:     nilIfZero(params.Constraints.RootDisk),
+		InstanceType: nilIfZero(params.InstanceType),
+	}
 }
 
-func orNull[T comparable](v T) *T {
+func nilIfZero[T comparable](value T) *T {
 	var zero T
-	if v == zero {
+	if value == zero {
 		return nil
 	}
-	return &v
+	return &value
 }
