@@ -6,132 +6,102 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/juju/errors"
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
-	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/environs/internal/local"
 )
 
-// capabilities hold only in the container's own user namespace. SYS_ADMIN,
-// SYS_CHROOT and SETFCAP are what it needs to run containers itself.
-var capabilities = []string{
-	"CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_FSETID", "CAP_KILL", "CAP_SETGID", "CAP_SETUID",
-	"CAP_SETPCAP", "CAP_SETFCAP", "CAP_SYS_ADMIN", "CAP_SYS_CHROOT", "CAP_SYS_PTRACE",
-}
+// A bundle is what runc starts a container from: a root directory, and the file config.json.
 
-// writeBundle makes the container's root directory and runc's config for it.
-func (r *runtime) writeBundle(ctx context.Context, in local.Instance, group cgroup, args []string) error {
-	mounts, err := r.mounts(ctx, in)
+var (
+	// baseCapabilities are those of every container. They hold only in the container's own user
+	// namespace. SYS_ADMIN, SYS_CHROOT and SETFCAP let the container run containers itself.
+	baseCapabilities = []string{
+		"CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_FSETID", "CAP_KILL", "CAP_SETGID", "CAP_SETUID",
+		"CAP_SETPCAP", "CAP_SETFCAP", "CAP_SYS_ADMIN", "CAP_SYS_CHROOT", "CAP_SYS_PTRACE",
+	}
+
+	// networkCapabilities are added for a container that has a network of its own.
+	networkCapabilities = []string{"CAP_NET_ADMIN", "CAP_NET_BIND_SERVICE", "CAP_NET_RAW"}
+)
+
+// writeBundle makes the container's root directory, and writes the config that runs command in it.
+func (r *runcRuntime) writeBundle(ctx context.Context, inst local.Instance, group cgroup, command []string) error {
+	runcMounts, err := r.runcMounts(ctx, inst)
 	if err != nil {
 		return err
 	}
-	env, err := environment(in)
+	systemDirsToMount, err := r.makeRoot(inst)
 	if err != nil {
 		return err
 	}
-	// runc refuses a root with a link in its path, as in a home that was moved to another disk.
-	root, err := filepath.EvalSymlinks(r.rootPath(in))
+	if err := r.checkHiddenFromContainers(inst, systemDirsToMount); err != nil {
+		return err
+	}
+	mounts, err := r.mounts(inst, systemDirsToMount, runcMounts)
+	if err != nil {
+		return err
+	}
+	env, err := containerEnvironment(inst)
+	if err != nil {
+		return err
+	}
+	// runc refuses a root with a link in its path, as under a home that was moved to another disk.
+	root, err := filepath.EvalSymlinks(r.rootDir(inst))
 	if err != nil {
 		return errors.Trace(err)
 	}
-	granted, namespaces := capabilities, []specs.LinuxNamespace{
-		{Type: specs.UserNamespace}, {Type: specs.PIDNamespace}, {Type: specs.MountNamespace},
-		{Type: specs.IPCNamespace}, {Type: specs.UTSNamespace}, {Type: specs.CgroupNamespace},
-	}
-	if r.networkOf(in).bridged() {
-		granted = slices.Concat(granted, []string{"CAP_NET_ADMIN", "CAP_NET_BIND_SERVICE", "CAP_NET_RAW"})
-		namespaces = append(namespaces, specs.LinuxNamespace{Type: specs.NetworkNamespace})
-	}
-	data, err := json.Marshal(specs.Spec{
+
+	containerNetwork := r.networkOf(inst)
+	config, err := json.Marshal(specs.Spec{
 		Version:  "1.0.2",
-		Hostname: in.Name,
-		Root:     &specs.Root{Path: root, Readonly: in.Base == local.HostBase},
+		Hostname: inst.Name,
+		Root:     &specs.Root{Path: root, Readonly: inst.Base == local.HostBase},
 		Mounts:   mounts,
 		Process: &specs.Process{
-			Args: firstCommand(in, args),
-			Cwd:  "/",
-			Env:  env,
-
+			Args:            firstCommand(inst, command),
+			Cwd:             "/",
+			Env:             env,
 			NoNewPrivileges: true,
-			Capabilities:    &specs.LinuxCapabilities{Bounding: granted, Effective: granted, Permitted: granted},
+			Capabilities:    capabilitiesFor(containerNetwork),
 		},
-		// No path of /proc is masked: the kernel would then refuse the container's
-		// own containers a /proc. The user namespace is what guards it.
+		// No path of /proc is masked, since the kernel would then refuse a /proc to the container's
+		// own containers. The user namespace protects /proc instead.
 		Linux: &specs.Linux{
-			Namespaces:  namespaces,
-			UIDMappings: r.user.mapping(os.Geteuid()),
-			GIDMappings: r.user.mapping(os.Getegid()),
+			Namespaces:  namespacesFor(containerNetwork),
+			UIDMappings: r.privilege.idMapping(os.Geteuid()),
+			GIDMappings: r.privilege.idMapping(os.Getegid()),
 			CgroupsPath: group.path,
-			Resources:   group.resources(in.Constraints),
+			Resources:   group.limitsFor(inst.Constraints),
 		},
 	})
 	if err != nil {
 		return errors.Trace(err)
 	}
-	return errors.Trace(os.WriteFile(filepath.Join(in.Dir, "config.json"), data, 0o600))
+	return errors.Trace(os.WriteFile(filepath.Join(inst.Dir, "config.json"), config, 0o600))
 }
 
-func (r *runtime) mounts(ctx context.Context, in local.Instance) ([]specs.Mount, error) {
-	agent, err := r.agentBinary(launch.Here())
-	if err != nil {
-		return nil, errors.Trace(err)
+func capabilitiesFor(containerNetwork network) *specs.LinuxCapabilities {
+	granted := baseCapabilities
+	if containerNetwork.isBridge() {
+		granted = slices.Concat(baseCapabilities, networkCapabilities)
 	}
-	runc, err := r.runcMounts(ctx, in)
-	if err != nil {
-		return nil, err
-	}
-	system, err := r.makeRoot(in)
-	if err != nil {
-		return nil, err
-	}
-	if err := r.checkHidden(in, system); err != nil {
-		return nil, err
-	}
-
-	pts := []string{"nosuid", "noexec", "newinstance", "ptmxmode=0666", "mode=0620"}
-	if r.user != rootless {
-		pts = append(pts, "gid=5")
-	}
-	mounts := []specs.Mount{
-		{Destination: "/proc", Type: "proc", Source: "proc"},
-		{Destination: "/dev", Type: "tmpfs", Source: "tmpfs", Options: []string{"nosuid", "mode=755", "size=1m"}},
-		{Destination: "/dev/pts", Type: "devpts", Source: "devpts", Options: pts},
-		{Destination: "/dev/shm", Type: "tmpfs", Source: "shm", Options: []string{"nosuid", "nodev", "mode=1777", "size=64m"}},
-		{Destination: "/run", Type: "tmpfs", Source: "tmpfs", Options: []string{"nosuid", "nodev", "mode=755", "size=64m"}},
-		{Destination: cgroupRoot, Type: "cgroup", Source: "cgroup", Options: []string{"nosuid", "nodev", "noexec"}},
-		bind(agent, agentPath, "ro"),
-	}
-	own := bind(agentDirPath(in), launch.AgentDir, "rw")
-	if in.Base != local.HostBase {
-		return slices.Concat(r.layerMounts(in), mounts, runc, []specs.Mount{own}), nil
-	}
-	for _, dir := range privateDirs {
-		mounts = append(mounts, bind(privatePath(in, dir), dir, "rw"))
-	}
-	for _, dir := range slices.Concat(system, publicEtc) {
-		if isDir(dir) {
-			mounts = append(mounts, bind(dir, dir, "ro"))
-		}
-	}
-	// runc comes after the private directories, since its libraries may be below one of them.
-	return slices.Concat(mounts, runc, []specs.Mount{own}), nil
+	return &specs.LinuxCapabilities{Bounding: granted, Effective: granted, Permitted: granted}
 }
 
-// checkHidden refuses a directory of instances that the containers could read.
-// Under real root its mode keeps them out, wherever it is.
-func (r *runtime) checkHidden(in local.Instance, system []string) error {
-	dir, err := filepath.EvalSymlinks(in.Dir)
-	for _, shared := range system {
-		if err == nil && r.user != realRoot && strings.HasPrefix(dir, shared+"/") {
-			return errors.Errorf("%s is under %s, which every machine can read; use a CROFT_HOME elsewhere", dir, shared)
-		}
+func namespacesFor(containerNetwork network) []specs.LinuxNamespace {
+	namespaces := []specs.LinuxNamespace{
+		{Type: specs.UserNamespace},
+		{Type: specs.PIDNamespace},
+		{Type: specs.MountNamespace},
+		{Type: specs.IPCNamespace},
+		{Type: specs.UTSNamespace},
+		{Type: specs.CgroupNamespace},
 	}
-	return errors.Trace(err)
-}
-
-func bind(source, destination, access string) specs.Mount {
-	return specs.Mount{Destination: destination, Type: "bind", Source: source, Options: []string{"rbind", access}}
+	if containerNetwork.isBridge() {
+		namespaces = append(namespaces, specs.LinuxNamespace{Type: specs.NetworkNamespace})
+	}
+	return namespaces
 }

@@ -21,64 +21,96 @@ import (
 
 const cgroupRoot = "/sys/fs/cgroup"
 
-// A cgroup is where a container's limits are set. The zero value is none.
-//
-// It is never below the cgroup of whoever starts the container, so that stopping
-// that service leaves the container running.
+// A cgroup is the control group in which a container's limits are enforced. It is never below the
+// cgroup of the process that starts the container, so stopping that process's service leaves the
+// container running.
 type cgroup struct {
-	path    string
-	systemd bool // the user's systemd makes it
+	// path is in the form that runc's config takes.
+	path string
+
+	// viaSystemd says that runc must ask the user's systemd to create the cgroup.
+	viaSystemd bool
 }
 
-func chooseCgroup(id instance.ID, u user) cgroup {
-	direct := cgroup{path: "/" + string(id)}
-	writable := func(dir string) bool { return unix.Access(dir, unix.W_OK) == nil }
-	switch {
-	case !unified():
-		if writable(cgroupRoot+"/memory") && writable(cgroupRoot+"/cpu") {
-			return direct
+// noCgroup is for a container whose limits cannot be enforced.
+var noCgroup = cgroup{}
+
+// chooseCgroup returns the cgroup that this process can give to an instance, or noCgroup. Inside an
+// oci machine with cgroup v2, it first moves the machine's own processes out of the way.
+func chooseCgroup(id instance.ID, p privilege) cgroup {
+	topLevel := cgroup{path: "/" + string(id)}
+
+	if !hasCgroupV2() {
+		if isWritable(cgroupRoot+"/memory") && isWritable(cgroupRoot+"/cpu") {
+			return topLevel
 		}
-	case writable(cgroupRoot):
-		if u == realRoot || (hasControllers(cgroupRoot) && vacateRoot() == nil) {
-			return direct
-		}
-	case hasControllers(fmt.Sprintf("%s/user.slice/user-%d.slice/user@%[2]d.service", cgroupRoot, os.Geteuid())):
-		return cgroup{path: "user.slice:croft:" + string(id), systemd: true}
+		return noCgroup
 	}
-	return cgroup{}
+
+	if !isWritable(cgroupRoot) {
+		userService := fmt.Sprintf("%s/user.slice/user-%d.slice/user@%[2]d.service", cgroupRoot, os.Geteuid())
+		if canLimitCPUAndMemory(userService) {
+			return cgroup{path: "user.slice:croft:" + string(id), viaSystemd: true}
+		}
+		return noCgroup
+	}
+
+	if p == realRoot {
+		return topLevel
+	}
+	// This process runs in a container, whose own cgroup it sees as the root.
+	if !canLimitCPUAndMemory(cgroupRoot) {
+		return noCgroup
+	}
+	if err := moveRootProcessesToLeaf(); err != nil {
+		return noCgroup
+	}
+	return topLevel
 }
 
-// unified reports whether the host has cgroup v2 alone.
-func unified() bool {
+// hasCgroupV2 reports whether the host has cgroup v2 alone, and not v1 or a mix of both.
+func hasCgroupV2() bool {
 	_, err := os.Stat(cgroupRoot + "/cgroup.controllers")
 	return err == nil
 }
 
-func hasControllers(dir string) bool {
-	data, _ := os.ReadFile(dir + "/cgroup.controllers")
+func isWritable(dir string) bool { return unix.Access(dir, unix.W_OK) == nil }
+
+// canLimitCPUAndMemory reports whether a cgroup of v2 has the controllers cpu and memory.
+func canLimitCPUAndMemory(cgroupDir string) bool {
+	data, err := os.ReadFile(cgroupDir + "/cgroup.controllers")
+	if err != nil {
+		return false
+	}
 	controllers := strings.Fields(string(data))
 	return slices.Contains(controllers, "cpu") && slices.Contains(controllers, "memory")
 }
 
-// vacateRoot moves a machine's own processes into a leaf. Under cgroup v2, a
-// cgroup that has processes cannot hand controllers to its children.
-func vacateRoot() error {
+// moveRootProcessesToLeaf moves the processes of the root cgroup into its child "init". Under v2,
+// a cgroup that has processes of its own cannot hand controllers to its children.
+func moveRootProcessesToLeaf() error {
 	const leaf = cgroupRoot + "/init"
 	if err := os.MkdirAll(leaf, 0o755); err != nil {
 		return errors.Trace(err)
 	}
 	for _, pid := range processesIn(cgroupRoot) {
-		if err := os.WriteFile(leaf+"/cgroup.procs", []byte(strconv.Itoa(pid)), 0); err != nil && !errors.Is(err, unix.ESRCH) {
+		err := os.WriteFile(leaf+"/cgroup.procs", []byte(strconv.Itoa(pid)), 0)
+		if processHasEnded := errors.Is(err, unix.ESRCH); err != nil && !processHasEnded {
 			return errors.Trace(err)
 		}
 	}
 	return nil
 }
 
-func processesIn(dir string) []int {
-	data, _ := os.ReadFile(dir + "/cgroup.procs")
+// processesIn returns the ids of the processes in a cgroup, or none if the cgroup cannot be read.
+func processesIn(cgroupDir string) []int {
+	data, err := os.ReadFile(cgroupDir + "/cgroup.procs")
+	if err != nil {
+		return nil
+	}
 	var pids []int
 	for _, field := range strings.Fields(string(data)) {
+		// A process in another PID namespace is listed as 0. To signal 0 would hit this process's group.
 		if pid, err := strconv.Atoi(field); err == nil && pid > 0 {
 			pids = append(pids, pid)
 		}
@@ -86,36 +118,42 @@ func processesIn(dir string) []int {
 	return pids
 }
 
-func hierarchies() []string {
-	if unified() {
+// cgroupHierarchies returns the top directory of each tree of cgroups. Version 2 has one tree, and
+// version 1 has one for each controller.
+func cgroupHierarchies() []string {
+	if hasCgroupV2() {
 		return []string{cgroupRoot}
 	}
-	var dirs []string
+	// A system without the directory has no cgroups.
 	entries, _ := os.ReadDir(cgroupRoot)
+	var hierarchies []string
 	for _, entry := range entries {
 		if entry.IsDir() {
-			dirs = append(dirs, filepath.Join(cgroupRoot, entry.Name()))
+			hierarchies = append(hierarchies, filepath.Join(cgroupRoot, entry.Name()))
 		}
 	}
-	return dirs
+	return hierarchies
 }
 
-// create makes the cgroup and gives the container its directories, but not the
-// files with its limits. So it can limit its own containers and not free itself.
-func (c cgroup) create(u user) error {
-	if c.path == "" || u != realRoot {
+// delegate creates the cgroup for a container of real root. The container's user gets the cgroup's
+// directory, but not the files that hold its limits. So the container can limit its own containers,
+// and cannot lift the limits on itself. Under any other privilege, runc creates the cgroup.
+func (c cgroup) delegate(p privilege) error {
+	if c == noCgroup || p != realRoot {
 		return nil
 	}
-	given := []string{"."}
-	if unified() {
-		given = append(given, "cgroup.procs", "cgroup.subtree_control", "cgroup.threads")
+	delegatedNames := []string{"."}
+	if hasCgroupV2() {
+		delegatedNames = append(delegatedNames, "cgroup.procs", "cgroup.subtree_control", "cgroup.threads")
 	}
-	for _, hierarchy := range hierarchies() {
-		if err := os.MkdirAll(hierarchy+c.path, 0o755); err != nil {
+
+	for _, hierarchy := range cgroupHierarchies() {
+		dir := filepath.Join(hierarchy, c.path)
+		if err := os.MkdirAll(dir, 0o755); err != nil {
 			return errors.Trace(err)
 		}
-		for _, name := range given {
-			if err := u.give(filepath.Join(hierarchy+c.path, name)); err != nil {
+		for _, name := range delegatedNames {
+			if err := p.chownToContainerRoot(filepath.Join(dir, name)); err != nil {
 				return errors.Trace(err)
 			}
 		}
@@ -123,26 +161,32 @@ func (c cgroup) create(u user) error {
 	return nil
 }
 
-func (c cgroup) resources(wanted constraints.Value) *specs.LinuxResources {
-	const period = 100_000 // microseconds
-	if c.path == "" {
+// limitsFor returns the limits that enforce the constraints cores and mem, or nil for noCgroup.
+func (c cgroup) limitsFor(wanted constraints.Value) *specs.LinuxResources {
+	if c == noCgroup {
 		return nil
 	}
-	resources := &specs.LinuxResources{}
+	limits := &specs.LinuxResources{}
 	if wanted.Cores != 0 {
-		resources.CPU = &specs.LinuxCPU{Period: new(uint64(period)), Quota: new(int64(wanted.Cores) * period)}
+		// In each period, the container may use one period's worth of time for each core.
+		const periodMicroseconds = 100_000
+		limits.CPU = &specs.LinuxCPU{
+			Period: new(uint64(periodMicroseconds)),
+			Quota:  new(int64(wanted.Cores) * periodMicroseconds),
+		}
 	}
 	if wanted.Mem != 0 {
-		resources.Memory = &specs.LinuxMemory{Limit: new(wanted.Mem.Bytes())}
+		limits.Memory = &specs.LinuxMemory{Limit: new(wanted.Mem.Bytes())}
 	}
-	return resources
+	return limits
 }
 
-// removeCgroup ends whatever is in an instance's cgroup, and removes it with all
-// that are below it.
+// removeCgroup removes an instance's top-level cgroup, if it has one, with all cgroups below that.
+// It kills any process that is still in them.
 func removeCgroup(ctx context.Context, id instance.ID) error {
 	var dirs []string
-	for _, hierarchy := range hierarchies() {
+	for _, hierarchy := range cgroupHierarchies() {
+		// What cannot be read is skipped. Most often the cgroup does not exist.
 		_ = filepath.WalkDir(filepath.Join(hierarchy, string(id)), func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.IsDir() {
 				dirs = append(dirs, path)
@@ -150,21 +194,31 @@ func removeCgroup(ctx context.Context, id instance.ID) error {
 			return nil
 		})
 	}
+
+	// The walk lists a parent before its children, and the children must be removed first.
 	for _, dir := range slices.Backward(dirs) {
-		for pause := time.Millisecond; ; pause *= 2 {
-			err := os.Remove(dir)
-			if err == nil || errors.Is(err, fs.ErrNotExist) {
-				break
-			}
-			for _, pid := range processesIn(dir) {
-				_ = unix.Kill(pid, unix.SIGKILL)
-			}
-			select {
-			case <-time.After(pause):
-			case <-ctx.Done():
-				return errors.Annotate(err, "cannot remove the cgroup")
-			}
+		if err := killAndRemoveCgroupDir(ctx, dir); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// killAndRemoveCgroupDir removes a cgroup that has no children. The kernel refuses that while the
+// cgroup has processes, so those are killed until the removal succeeds or ctx ends.
+func killAndRemoveCgroupDir(ctx context.Context, dir string) error {
+	for pause := time.Millisecond; ; pause *= 2 {
+		err := os.Remove(dir)
+		if err == nil || errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		for _, pid := range processesIn(dir) {
+			_ = unix.Kill(pid, unix.SIGKILL)
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return errors.Annotate(err, "cannot remove the cgroup")
+		}
+	}
 }

@@ -1,27 +1,59 @@
 package oci
 
 import (
-	"strings"
+	"errors"
 	"testing"
 	"testing/fstest"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/croftworks/croft/core/diagnosis"
 )
 
 func TestTheSettingThatForbidsUserNamespacesIsNamed(t *testing.T) {
-	for _, c := range []struct {
-		name, value string
-		user        user
-		ran         bool
-		fix         string
+	const (
+		maximum  = "user/max_user_namespaces"
+		clone    = "kernel/unprivileged_userns_clone"
+		appArmor = "kernel/apparmor_restrict_unprivileged_userns"
+	)
+	for _, test := range []struct {
+		setting, value  string
+		privilege       privilege
+		containerHasRun bool
+		wantFix         string
 	}{
-		{name: "user/max_user_namespaces", value: "0", user: realRoot, ran: false, fix: "user.max_user_namespaces="},
-		{name: "kernel/unprivileged_userns_clone", value: "0", user: rootless, ran: false, fix: "unprivileged_userns_clone=1"},
-		{name: "kernel/apparmor_restrict_unprivileged_userns", value: "1", user: rootless, ran: false, fix: "/opt/runc an AppArmor profile"},
-		{name: "kernel/apparmor_restrict_unprivileged_userns", value: "1", user: rootless, ran: true, fix: ""},
-		{name: "kernel/apparmor_restrict_unprivileged_userns", value: "1", user: realRoot, ran: false, fix: ""},
+		{setting: maximum, value: "0", privilege: realRoot, wantFix: "user.max_user_namespaces="},
+		{setting: maximum, value: "100", privilege: rootless},
+		{setting: clone, value: "0", privilege: rootless, wantFix: "unprivileged_userns_clone=1"},
+		{setting: clone, value: "0", privilege: realRoot},
+		{setting: appArmor, value: "1", privilege: rootless, wantFix: "/opt/runc an AppArmor profile"},
+		{setting: appArmor, value: "1", privilege: rootless, containerHasRun: true},
+		{setting: appArmor, value: "1", privilege: realRoot},
 	} {
-		f := diagnoseNamespaces(fstest.MapFS{c.name: {Data: []byte(c.value + "\n")}}, c.user, "/opt/runc", c.ran)
-		if !strings.Contains(f.Fix, c.fix) || (c.fix == "") != (f.Fix == "") {
-			t.Errorf("%+v gives %+v", c, f)
+		sysctl := fstest.MapFS{test.setting: {Data: []byte(test.value + "\n")}}
+		finding := diagnoseUserNamespaces(sysctl, test.privilege, "/opt/runc", test.containerHasRun)
+		if test.wantFix == "" {
+			assert.Equal(t, diagnosis.OK, finding.Verdict, "%+v", test)
+		} else {
+			assert.Equal(t, diagnosis.Warning, finding.Verdict, "%+v", test)
+			assert.Contains(t, finding.Fix, test.wantFix)
 		}
 	}
+}
+
+func TestTheFixForMissingCgroupsDependsOnTheirVersion(t *testing.T) {
+	group := cgroup{path: "/trial"}
+	assert.Equal(t, passed("cgroups", "version 1, which can limit cores and mem"), diagnoseCgroups(group, false))
+	assert.Equal(t, passed("cgroups", "version 2, which can limit cores and mem"), diagnoseCgroups(group, true))
+	assert.Contains(t, diagnoseCgroups(noCgroup, false).Fix, "unified_cgroup_hierarchy=1")
+	assert.Contains(t, diagnoseCgroups(noCgroup, true).Fix, "Delegate=cpu memory")
+}
+
+func TestAFailedTrialIsOnlyAWarning(t *testing.T) {
+	assert.Equal(t,
+		diagnosis.Finding{Check: "image", Verdict: diagnosis.OK, Message: "it ran"},
+		trialFinding("image", nil, "it ran", "mend it"))
+	assert.Equal(t,
+		diagnosis.Finding{Check: "image", Verdict: diagnosis.Warning, Message: "no overlay", Fix: "mend it"},
+		trialFinding("image", errors.New("no overlay"), "it ran", "mend it"))
 }

@@ -18,92 +18,106 @@ import (
 	"github.com/croftworks/croft/internal/linkage"
 )
 
-// A machine starts its containers with the host's runc, which is seldom static. runc starts itself
-// again with an empty environment, so its libraries must be at the paths that they have on the host.
+// A machine starts its own containers with the host's runc, which usually needs shared libraries.
+// runc executes itself again with an empty environment, so LD_LIBRARY_PATH is of no use: the
+// libraries must be at the paths that they have on the host.
 
-// spareLibraries is where a machine from an image has those libraries, each under its path on the host.
-// Mounted at their own paths, they would be in the way of the image's package manager.
-const spareLibraries = toolsDir + "/libraries"
+// hostLibrariesDir is where a machine with an image has runc's libraries mounted, each under its
+// path on the host. Mounted at those paths themselves, they would be in the way of the image's
+// package manager. linkMissingLibraries links to them when they are needed.
+const hostLibrariesDir = toolsDir + "/libraries"
 
-// runcMounts returns the mounts that give a container the host's runc, with its libraries.
-func (r *runtime) runcMounts(ctx context.Context, in local.Instance) ([]specs.Mount, error) {
+// runcMounts returns the mounts that give a container the host's runc, with its libraries. If this
+// host is an oci machine itself, runcMounts first makes the runc here able to run.
+func (r *runcRuntime) runcMounts(ctx context.Context, inst local.Instance) ([]specs.Mount, error) {
 	runc, err := findRunc()
 	if err != nil {
 		return nil, err
 	}
-	if runc == runcPath {
-		if err := linkSpareLibraries(spareLibraries, "/"); err != nil {
+	if isFromOuterHost := runc == runcPath; isFromOuterHost {
+		if err := linkMissingLibraries(hostLibrariesDir, "/"); err != nil {
 			return nil, errors.Annotate(err, "cannot give the host's runc its libraries")
 		}
 	}
-	libraries, err := r.libraries.of(ctx, runc)
+	libraries, err := r.runcLibraries.get(ctx, runc)
 	if err != nil {
 		return nil, err
 	}
-	staged, err := stageRunc(in, r.user, runc)
+	dirWithRunc, err := runcDirFor(inst, r.privilege, runc)
 	if err != nil {
 		return nil, err
 	}
-	mounts := []specs.Mount{bind(staged, runcDir, "ro")}
+	return append([]specs.Mount{bindReadOnly(dirWithRunc, runcDir)}, libraryMounts(inst, libraries)...), nil
+}
+
+// libraryMounts returns the mounts for those of runc's libraries that a container does not see anyway.
+func libraryMounts(inst local.Instance, libraries []string) []specs.Mount {
+	var mounts []specs.Mount
 	for _, library := range libraries {
 		switch {
-		case in.Base != local.HostBase:
-			mounts = append(mounts, bind(library, spareLibraries+library, "ro"))
-		case !inSystemDir(library):
-			mounts = append(mounts, bind(library, library, "ro"))
+		case inst.Base != local.HostBase:
+			mounts = append(mounts, bindReadOnly(library, hostLibrariesDir+library))
+		case !isInSystemDir(library):
+			mounts = append(mounts, bindReadOnly(library, library))
 		}
 	}
-	return mounts, nil
+	return mounts
 }
 
-func inSystemDir(path string) bool {
-	return slices.ContainsFunc(systemDirs, func(dir string) bool { return strings.HasPrefix(path, dir+"/") })
-}
+// libraryCacheLifetime is short, since an upgrade of the host may move a library at any time.
+const libraryCacheLifetime = 5 * time.Second
 
-// A libraryCache spares the starts that come together from each asking for the same list.
+// A libraryCache remembers the libraries of one program, so that concurrent starts do not each run
+// the dynamic loader. The zero value is ready.
 type libraryCache struct {
-	mu      sync.Mutex
-	program string
-	asked   time.Time
-	paths   []string
+	mu        sync.Mutex
+	program   string
+	libraries []string
+	listedAt  time.Time
 }
 
-func (c *libraryCache) of(ctx context.Context, program string) ([]string, error) {
-	// This is short, since an upgrade of the host may move a library at any time.
-	const fresh = 5 * time.Second
+// get returns the result of listLibraries, from the cache if that is recent.
+func (c *libraryCache) get(ctx context.Context, program string) ([]string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.program == program && time.Since(c.asked) < fresh {
-		return c.paths, nil
+	if c.program == program && time.Since(c.listedAt) < libraryCacheLifetime {
+		return c.libraries, nil
 	}
-	paths, err := librariesOf(ctx, program)
+
+	libraries, err := listLibraries(ctx, program)
 	if err != nil {
 		return nil, err
 	}
-	c.program, c.asked, c.paths = program, time.Now(), paths
-	return paths, nil
+	c.program = program
+	c.libraries = libraries
+	c.listedAt = time.Now()
+	return libraries, nil
 }
 
-// librariesOf asks a program's loader which files it needs. The loader is one of them.
-func librariesOf(ctx context.Context, program string) ([]string, error) {
+// listLibraries asks a program's dynamic loader which files the program needs. The loader itself
+// is one of them. A static program needs none.
+func listLibraries(ctx context.Context, program string) ([]string, error) {
 	loader := linkage.Loader(program)
 	if loader == "" {
 		return nil, nil
 	}
 	output, err := exec.CommandContext(ctx, loader, "--list", program).CombinedOutput()
 	if err != nil {
-		return nil, errors.Errorf("%s cannot run here (%v): %s; install runc from this system's own packages", program, err, output)
+		return nil, errors.Errorf("%s cannot run here (%v): %s; install runc from this system's own packages",
+			program, err, output)
 	}
 	return parseLibraries(string(output)), nil
 }
 
-// parseLibraries reads lines such as "libc.so.6 => /lib/libc.so.6 (0x7f00)" and "/lib/ld.so (0x7f00)".
+// parseLibraries returns the sorted paths in a loader's listing. That has lines such as
+// "libc.so.6 => /lib/libc.so.6 (0x7f00)" and "/lib/ld.so (0x7f00)".
 func parseLibraries(listing string) []string {
 	var paths []string
 	for line := range strings.Lines(listing) {
-		line, _, _ = strings.Cut(strings.TrimSpace(line), " (0x")
-		name, path, _ := strings.Cut(line, " => ")
+		withoutAddress, _, _ := strings.Cut(strings.TrimSpace(line), " (0x")
+		name, path, _ := strings.Cut(withoutAddress, " => ")
 		if filepath.IsAbs(name) {
+			// The program asks for the file under this path, wherever the path leads on the host.
 			path = name
 		}
 		if filepath.IsAbs(path) {
@@ -114,23 +128,29 @@ func parseLibraries(listing string) []string {
 	return slices.Compact(paths)
 }
 
-// linkSpareLibraries links to each file below spare from the same path below root, unless something is there.
-// A machine does so only when it first starts a container, so that the others keep their image as it is.
-func linkSpareLibraries(spare, root string) error {
-	if !isDir(spare) {
+// linkMissingLibraries makes a link at root/PATH for each file at librariesDir/PATH, unless root
+// already has something there. A machine does so only when it starts a container, so that a machine
+// without containers keeps its image as it is.
+func linkMissingLibraries(librariesDir, root string) error {
+	if !isDir(librariesDir) {
 		return nil
 	}
-	return filepath.WalkDir(spare, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+	return filepath.WalkDir(librariesDir, func(library string, entry fs.DirEntry, err error) error {
+		if err != nil {
 			return err
 		}
-		link := filepath.Join(root, strings.TrimPrefix(path, spare))
+		if entry.IsDir() {
+			return nil
+		}
+
+		link := filepath.Join(root, strings.TrimPrefix(library, librariesDir))
 		if err := os.MkdirAll(filepath.Dir(link), 0o755); err != nil {
 			return err
 		}
-		if err := os.Symlink(path, link); !errors.Is(err, fs.ErrExist) {
-			return err
+		err = os.Symlink(library, link)
+		if errors.Is(err, fs.ErrExist) {
+			return nil
 		}
-		return nil
+		return err
 	})
 }

@@ -3,44 +3,70 @@ package oci
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 	"testing/fstest"
+
+	specs "github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/croftworks/croft/environs/internal/local"
 )
 
 func TestLibrariesAreReadFromTheListingsOfGlibcAndMusl(t *testing.T) {
-	for listing, want := range map[string][]string{
-		"\tlinux-vdso.so.1 (0x7f01)\n\tlibseccomp.so.2 => /opt/my tools/bin/../lib/libseccomp.so.2 (0x7f02)\n\t/lib64/ld.so.2 (0x7f03)\n": {
-			"/lib64/ld.so.2", "/opt/my tools/lib/libseccomp.so.2",
+	for name, test := range map[string]struct {
+		listing string
+		want    []string
+	}{
+		"glibc": {
+			listing: `
+				linux-vdso.so.1 (0x7f01)
+				libseccomp.so.2 => /opt/my tools/bin/../lib/libseccomp.so.2 (0x7f02)
+				/lib64/ld.so.2 (0x7f03)`,
+			want: []string{"/lib64/ld.so.2", "/opt/my tools/lib/libseccomp.so.2"},
 		},
-		"\t/lib/ld-musl.so.1 (0x7f01)\n\tlibc.musl.so.1 => /lib/ld-musl.so.1 (0x7f01)\n": {"/lib/ld-musl.so.1"},
-		"\t/lib64/ld.so.2 => /usr/lib64/ld.so.2 (0x7f01)\n\tlibgone.so => not found\n":   {"/lib64/ld.so.2"},
+		"musl, whose loader is also its C library": {
+			listing: `
+				/lib/ld-musl.so.1 (0x7f01)
+				libc.musl.so.1 => /lib/ld-musl.so.1 (0x7f01)`,
+			want: []string{"/lib/ld-musl.so.1"},
+		},
+		"a loader behind a link, and a missing library": {
+			listing: `
+				/lib64/ld.so.2 => /usr/lib64/ld.so.2 (0x7f01)
+				libgone.so => not found`,
+			want: []string{"/lib64/ld.so.2"},
+		},
 	} {
-		if got := parseLibraries(listing); !slices.Equal(got, want) {
-			t.Errorf("%q gives %q, want %q", listing, got, want)
-		}
+		assert.Equal(t, test.want, parseLibraries(test.listing), name)
 	}
 }
 
-func TestSpareLibrariesReplaceNothingOfTheImage(t *testing.T) {
+func TestOnlyTheLibrariesThatAContainerDoesNotSeeAreMounted(t *testing.T) {
+	libraries := []string{"/lib/libc.so", "/library/libseccomp.so"}
+	assert.Equal(t,
+		[]specs.Mount{bindReadOnly("/library/libseccomp.so", "/library/libseccomp.so")},
+		libraryMounts(local.Instance{Base: "host"}, libraries))
+	assert.Equal(t,
+		[]specs.Mount{
+			bindReadOnly("/lib/libc.so", "/.croft/libraries/lib/libc.so"),
+			bindReadOnly("/library/libseccomp.so", "/.croft/libraries/library/libseccomp.so"),
+		},
+		libraryMounts(local.Instance{Base: "debian"}, libraries))
+}
+
+func TestTheHostsLibrariesReplaceNothingOfTheImage(t *testing.T) {
 	dir := t.TempDir()
-	err := os.CopyFS(dir, fstest.MapFS{
-		"spare/lib/libc.so":       {Data: []byte("host")},
-		"spare/opt/libseccomp.so": {Data: []byte("host")},
-		"root/lib/libc.so":        {Data: []byte("image")},
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	// Each container's start does it again.
+	require.NoError(t, os.CopyFS(dir, fstest.MapFS{
+		"libraries/lib/libc.so":       {Data: []byte("host")},
+		"libraries/opt/libseccomp.so": {Data: []byte("host")},
+		"root/lib/libc.so":            {Data: []byte("image")},
+	}))
+
+	// The start of each container does it again.
 	for range 2 {
-		if err := linkSpareLibraries(filepath.Join(dir, "spare"), filepath.Join(dir, "root")); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, linkMissingLibraries(filepath.Join(dir, "libraries"), filepath.Join(dir, "root")))
 	}
-	for path, want := range map[string]string{"root/lib/libc.so": "image", "root/opt/libseccomp.so": "host"} {
-		if got, err := os.ReadFile(filepath.Join(dir, path)); string(got) != want {
-			t.Errorf("%s is from %q, want %q: %v", path, got, want, err)
-		}
-	}
+	assert.Equal(t, "image", readFile(t, dir, "root/lib/libc.so"))
+	assert.Equal(t, "host", readFile(t, dir, "root/opt/libseccomp.so"))
 }

@@ -1,5 +1,18 @@
-// Package oci is the cloud and container type whose instance is a container
-// that runc runs on this host, as root or rootless.
+// Package oci is the cloud and container type whose instance is a container that runc runs on this
+// host, as root or rootless.
+//
+// A container's base is either "host", which shows it the host's own programs read-only, or an
+// image. Its network is either the host's, or a bridge.
+//
+// The broker, which keeps the instances' records, is that of environs/internal/local. This package
+// is its local.Runtime. Begin reading at Prepare in files.go, and at Boot and Halt in runc.go.
+// An instance's directory has:
+//
+//	agent/       the agent's own directory
+//	layer/files  the files that the container has written
+//	image        a link to the container's image, if it has one
+//	config.json  the bundle's config, which is written anew at each boot
+//	runc/        runc's state
 //
 // It is not offered to other programs.
 package oci
@@ -21,73 +34,101 @@ import (
 	"github.com/croftworks/croft/environs/oci/internal/image"
 )
 
+// imagesDirName is the directory of the image store, beside the instances' directories.
+const imagesDirName = "images"
+
 // Provider is the type "oci".
 type Provider struct{}
 
 // Describe implements environs.Provider.
 func (Provider) Describe() environs.Description {
 	return environs.Description{
-		Type: "oci", Containers: true, Local: true,
-		Remote: func(s model.Settings) bool { return s["network"] == "bridge" },
+		Type:       "oci",
+		Containers: true,
+		Local:      true,
+		Remote:     func(settings model.Settings) bool { return settings["network"] == "bridge" },
 		Settings: []environs.Setting{
 			{Name: "network", Doc: "host, or bridge for an address of its own", Default: "host", Overridable: true},
-			{Name: "subnet", Doc: "the addresses of the bridge", Default: hostSubnet + ", and " + nestedSubnet + " in an oci machine", Overridable: true},
+			{
+				Name:        "subnet",
+				Doc:         "the addresses of the bridge",
+				Default:     defaultSubnet + ", and " + defaultNestedSubnet + " in an oci machine",
+				Overridable: true,
+			},
 		},
 	}
 }
 
 // Open implements environs.Provider.
 func (Provider) Open(params environs.OpenParams) (environs.Environ, error) {
-	r := &runtime{agentBinary: params.AgentBinary, user: currentUser()}
-	e := &environ{Broker: local.NewBroker(params.Dir, r), runtime: r, logger: params.Logger}
-	r.images = image.Store{Dir: filepath.Join(params.Dir, "images"), Own: r.user.own, Exists: func(id string) bool { return e.Has(instance.ID(id)) }}
-	return e, e.SetConfig(params.Config)
+	r := &runcRuntime{agentBinary: params.AgentBinary, privilege: currentPrivilege()}
+	broker := local.NewBroker(params.Dir, r)
+	r.images = image.Store{
+		Dir:             filepath.Join(params.Dir, imagesDirName),
+		Chown:           r.privilege.chownToContainerIDs,
+		ContainerExists: func(id string) bool { return broker.MayExist(instance.ID(id)) },
+	}
+
+	e := &environ{Broker: broker, runtime: r, logger: params.Logger}
+	if err := e.SetConfig(params.Config); err != nil {
+		return nil, err
+	}
+	return e, nil
 }
 
-// An environ adds settings and images to a local broker.
+// An environ adds the cloud's settings, and the removal of unused images, to a local broker.
 type environ struct {
 	*local.Broker
-	runtime *runtime
+	runtime *runcRuntime
 	logger  loggo.Logger
 }
 
-type runtime struct {
-	agentBinary func(launch.Platform) (string, error)
-	user        user
-	images      image.Store
-	libraries   libraryCache
-	config      atomic.Pointer[config]
+// runcRuntime is the local.Runtime that runs each instance as a container, with runc.
+type runcRuntime struct {
+	agentBinary   func(launch.Platform) (string, error)
+	privilege     privilege
+	images        image.Store
+	runcLibraries libraryCache
+
+	// config is replaced as a whole when it changes.
+	config atomic.Pointer[cloudConfig]
 }
 
-type config struct {
+// A cloudConfig is the cloud's config, with its credential parsed.
+type cloudConfig struct {
 	environs.Config
 	logins image.Logins
 }
 
-func (e *environ) SetConfig(given environs.Config) error {
-	logins, err := image.ParseLogins(given.Secrets)
+// SetConfig implements environs.Environ.
+func (e *environ) SetConfig(config environs.Config) error {
+	logins, err := image.ParseLogins(config.Secrets)
 	if err != nil {
 		return err
 	}
-	e.runtime.config.Store(&config{Config: given, logins: logins})
-	_, err = parseNetwork(machine.Overrides(given.Settings), e.runtime.user)
+	e.runtime.config.Store(&cloudConfig{Config: config, logins: logins})
+	_, err = parseNetwork(machine.Overrides(config.Settings), e.runtime.privilege)
 	return err
 }
 
-// settings returns all that hold for a machine. An instance keeps those that it began with.
-func (r *runtime) settings(overrides machine.Overrides) machine.Overrides {
+// effectiveSettings returns the cloud's settings, with a machine's overrides on top.
+func (r *runcRuntime) effectiveSettings(overrides machine.Overrides) machine.Overrides {
 	return machine.Overrides(r.config.Load().Settings.With(overrides))
 }
 
-func (r *runtime) Check(base string, overrides machine.Overrides) error {
-	n, err := parseNetwork(r.settings(overrides), r.user)
-	if err == nil && !n.bridged() && overrides["subnet"] != "" {
-		err = errors.New("a subnet is for network=bridge")
-	}
-	if err != nil || base == "" || base == local.HostBase {
+// Check implements local.Runtime.
+func (r *runcRuntime) Check(base string, overrides machine.Overrides) error {
+	containerNetwork, err := parseNetwork(r.effectiveSettings(overrides), r.privilege)
+	if err != nil {
 		return err
 	}
-	return image.Check(base)
+	if overrides["subnet"] != "" && !containerNetwork.isBridge() {
+		return errors.New("a subnet is for network=bridge")
+	}
+	if base == "" || base == local.HostBase {
+		return nil
+	}
+	return image.CheckBase(base)
 }
 
 // Verify implements environs.Verifier.
@@ -95,23 +136,32 @@ func (e *environ) Verify(context.Context) error {
 	if _, err := findRunc(); err != nil {
 		return errors.Errorf("%v; install it, or use the type process", err)
 	}
-	if n, _ := parseNetwork(e.runtime.settings(nil), e.runtime.user); n.bridged() {
-		return e.runtime.canBridge(n)
+	cloudNetwork, err := parseNetwork(e.runtime.effectiveSettings(nil), e.runtime.privilege)
+	if err != nil {
+		return err
 	}
-	return nil
+	if !cloudNetwork.isBridge() {
+		return nil
+	}
+	return cloudNetwork.checkCanBridge(e.runtime.privilege)
 }
 
+// StartInstance implements environs.InstanceBroker. The broker records the effective settings with
+// the instance, which therefore keeps them when the cloud's settings change.
 func (e *environ) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
-	params.Settings = e.runtime.settings(params.Settings)
+	params.Settings = e.runtime.effectiveSettings(params.Settings)
 	if params.Settings["network"] != "bridge" {
-		delete(params.Settings, "subnet") // the cloud's, which this machine has no use for
+		// The subnet can only be the cloud's. Check would take it for the machine's, and refuse it.
+		delete(params.Settings, "subnet")
 	}
 	return e.Broker.StartInstance(ctx, params)
 }
 
-// Instances also collects the images that have been unused since the sweep before.
+// Instances implements environs.InstanceBroker. Every sweep calls it, so it also removes the images
+// that have been unused since the previous sweep.
 func (e *environ) Instances(ctx context.Context) ([]instance.Instance, error) {
-	if err := e.runtime.images.Collect(e.runtime.config.Load().Model.SweepInterval / 2); err != nil {
+	gracePeriod := e.runtime.config.Load().Model.SweepInterval / 2
+	if err := e.runtime.images.RemoveUnused(gracePeriod); err != nil {
 		e.logger.Warningf("cannot remove an image that nothing uses: %v", err)
 	}
 	return e.Broker.Instances(ctx)

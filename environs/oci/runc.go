@@ -5,22 +5,24 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	goruntime "runtime"
+	"runtime"
 	"strings"
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/internal/local"
 )
 
+// findRunc returns the absolute path of the host's runc.
 func findRunc() (string, error) {
-	if goruntime.GOOS != "linux" {
+	if runtime.GOOS != "linux" {
 		return "", errors.New("runc runs only on Linux")
 	}
-	// Debian keeps it in sbin, which is not on the PATH of most users.
+	// Debian keeps runc in sbin, which is not on the PATH of most users.
 	for _, name := range []string{"runc", "/usr/local/sbin/runc", "/usr/sbin/runc"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return filepath.Abs(path)
@@ -29,118 +31,187 @@ func findRunc() (string, error) {
 	return "", errors.New("runc is not installed")
 }
 
-func (r *runtime) Boot(ctx context.Context, in *local.Instance, console *os.File) error {
-	if _, err := findRunc(); err != nil {
-		return &environs.Error{Kind: environs.Permanent, Err: errors.Errorf("%v on the host; install it, or use the type process", err)}
-	}
-	supervise := []string{agentPath, "agent", "supervise", "--dir", launch.AgentDir}
-	limited := in.Constraints.Cores != 0 || in.Constraints.Mem != 0
-	group := chooseCgroup(in.ID, r.user)
-	err := r.run(ctx, *in, console, group, supervise, true)
-	if err != nil && group != (cgroup{}) && r.user != realRoot && ctx.Err() == nil {
-		// Whether a cgroup that was delegated really works only shows in trying.
-		if err = r.Halt(ctx, *in); err == nil {
-			group = cgroup{}
-			err = r.run(ctx, *in, console, group, supervise, true)
-		}
-	}
-	n := r.networkOf(*in)
-	if err == nil && n.bridged() {
-		// The agent does nothing until it has reached the controller, so it can wait for this.
-		in.Addresses, err = n.attach(ctx, *in)
-	}
-	var notes []string
-	if limited && group == (cgroup{}) {
-		notes = append(notes, "cores and mem cannot be enforced: no cgroup is delegated to this user")
-	}
-	if cores := goruntime.NumCPU(); in.Constraints.Cores > cores {
-		notes = append(notes, "the host has only "+text.Count(cores, "core"))
-	}
-	if in.Constraints.RootDisk != 0 {
-		notes = append(notes, "root-disk cannot be enforced: the instance shares the host's disk")
-	}
-	if n.bridged() && !canMasquerade() {
-		notes = append(notes, "it reaches only its host and the bridge: iptables is not installed")
-	}
-	in.Note = strings.Join(notes, "; ")
-	return err
-}
+// runcStateDir is where runc keeps its state. Each instance has its own, so whatever a killed runc
+// has left there is removed with the instance.
+func runcStateDir(inst local.Instance) string { return filepath.Join(inst.Dir, "runc") }
 
-func (r *runtime) run(ctx context.Context, in local.Instance, console *os.File, group cgroup, args []string, detach bool) error {
-	if err := r.writeBundle(ctx, in, group, args); err != nil {
-		return errors.Annotate(err, "cannot write the bundle")
+// pidFile is where runc writes the host's id for the container's first process.
+func pidFile(inst local.Instance) string { return filepath.Join(runcStateDir(inst), "pid") }
+
+// Boot implements local.Runtime.
+func (r *runcRuntime) Boot(ctx context.Context, inst *local.Instance, console *os.File) error {
+	if _, err := findRunc(); err != nil {
+		cause := errors.Errorf("%v on the host; install it, or use the type process", err)
+		return &environs.Error{Kind: environs.Permanent, Err: cause}
 	}
-	if err := group.create(r.user); err != nil {
-		return errors.Annotate(err, "cannot create the cgroup")
-	}
-	// Without --no-new-keyring, a user runs out of keyrings at 200 containers.
-	flags := []string{"run", "--no-new-keyring", "--bundle", in.Dir}
-	if group.systemd {
-		flags = append([]string{"--systemd-cgroup"}, flags...)
-	}
-	if detach {
-		flags = append(flags, "--detach", "--pid-file", pidPath(in))
-	}
-	runc, err := runcCommand(ctx, in, append(flags, string(in.ID))...)
+	group, err := r.startSupervisor(ctx, *inst, console)
 	if err != nil {
 		return err
 	}
-	// A file, because the container inherits it, and a pipe would stay open.
-	runc.Stdout, runc.Stderr = console, console
+	notes := unenforcedLimits(inst.Constraints, group, runtime.NumCPU())
+
+	if containerNetwork := r.networkOf(*inst); containerNetwork.isBridge() {
+		// The agent already runs without a network. That does no harm, since the agent does nothing
+		// until it has reached the controller.
+		inst.Addresses, err = containerNetwork.attach(ctx, *inst)
+		if err != nil {
+			return err
+		}
+		if !canMasquerade() {
+			notes = append(notes, "it reaches only its host and the bridge: iptables is not installed")
+		}
+	}
+	inst.Note = strings.Join(notes, "; ")
+	return nil
+}
+
+// startSupervisor starts the container with the agent's supervisor as its first process. It returns
+// the cgroup that the container has got.
+func (r *runcRuntime) startSupervisor(ctx context.Context, inst local.Instance, console *os.File) (cgroup, error) {
+	options := runOptions{
+		command: []string{agentPath, "agent", "supervise", "--dir", launch.AgentDir},
+		console: console,
+		cgroup:  chooseCgroup(inst.ID, r.privilege),
+		detach:  true,
+	}
+	err := r.runContainer(ctx, inst, options)
+	if err == nil {
+		return options.cgroup, nil
+	}
+
+	// Only a start shows whether a cgroup that was delegated to this user really works. In case the
+	// cgroup is to blame, the container is started once more without one.
+	cgroupMayBeToBlame := options.cgroup != noCgroup && r.privilege != realRoot
+	if !cgroupMayBeToBlame || ctx.Err() != nil {
+		return noCgroup, err
+	}
+	if err := r.Halt(ctx, inst); err != nil {
+		return noCgroup, err
+	}
+	options.cgroup = noCgroup
+	return noCgroup, r.runContainer(ctx, inst, options)
+}
+
+// unenforcedLimits returns a note for each constraint that does not hold for a container.
+func unenforcedLimits(wanted constraints.Value, group cgroup, hostCores int) []string {
+	var notes []string
+	needsCgroup := wanted.Cores != 0 || wanted.Mem != 0
+	if needsCgroup && group == noCgroup {
+		notes = append(notes, "cores and mem cannot be enforced: no cgroup is delegated to this user")
+	}
+	if wanted.Cores > hostCores {
+		notes = append(notes, "the host has only "+text.Count(hostCores, "core"))
+	}
+	if wanted.RootDisk != 0 {
+		notes = append(notes, "root-disk cannot be enforced: the instance shares the host's disk")
+	}
+	return notes
+}
+
+// runOptions say how runContainer runs a container.
+type runOptions struct {
+	command []string
+	cgroup  cgroup
+
+	// console gets the output of runc and of the container. It must be a file: a detached container
+	// inherits it, so the wait for the end of a pipe would never end.
+	console *os.File
+
+	// detach makes runContainer return once the container has started, and not when it ends.
+	detach bool
+}
+
+// runContainer writes the container's bundle, and has runc run it.
+func (r *runcRuntime) runContainer(ctx context.Context, inst local.Instance, options runOptions) error {
+	if err := r.writeBundle(ctx, inst, options.cgroup, options.command); err != nil {
+		return errors.Annotate(err, "cannot write the bundle")
+	}
+	if err := options.cgroup.delegate(r.privilege); err != nil {
+		return errors.Annotate(err, "cannot create the cgroup")
+	}
+
+	runc, err := runcCommand(ctx, inst, runArguments(inst, options)...)
+	if err != nil {
+		return err
+	}
+	runc.Stdout = options.console
+	runc.Stderr = options.console
 	if err := runc.Run(); err != nil {
-		return errors.Errorf("runc failed (%v): %s", err, runcMessage(in.LastWords()))
+		return runcError(err, inst.LastConsoleLine())
 	}
 	return nil
 }
 
-// runcMessage takes the message out of a line of runc's log.
-func runcMessage(line string) string {
-	if _, message, ok := strings.Cut(line, ` msg="`); ok {
-		return strings.ReplaceAll(strings.TrimSuffix(message, `"`), `\"`, `"`)
+func runArguments(inst local.Instance, options runOptions) []string {
+	var args []string
+	if options.cgroup.viaSystemd {
+		args = append(args, "--systemd-cgroup")
 	}
-	return line
+	// Without --no-new-keyring, a user runs out of kernel keyrings at 200 containers.
+	args = append(args, "run", "--no-new-keyring", "--bundle", inst.Dir)
+	if options.detach {
+		args = append(args, "--detach", "--pid-file", pidFile(inst))
+	}
+	return append(args, string(inst.ID))
 }
 
-func pidPath(in local.Instance) string { return filepath.Join(runcRoot(in), "pid") }
-
-// runcRoot is where runc keeps its state. Each instance has its own, so what a
-// killed runc left goes with the instance.
-func runcRoot(in local.Instance) string {
-	return filepath.Join(in.Dir, "runc")
-}
-
-func runcCommand(ctx context.Context, in local.Instance, args ...string) (*exec.Cmd, error) {
+// runcCommand returns a command of runc that uses the instance's own state directory.
+func runcCommand(ctx context.Context, inst local.Instance, args ...string) (*exec.Cmd, error) {
 	path, err := findRunc()
 	if err != nil {
 		return nil, err
 	}
-	return exec.CommandContext(ctx, path, append([]string{"--root", runcRoot(in)}, args...)...), nil
+	args = append([]string{"--root", runcStateDir(inst)}, args...)
+	return exec.CommandContext(ctx, path, args...), nil
 }
 
-func (r *runtime) Halt(ctx context.Context, in local.Instance) error {
-	if _, err := os.Stat(filepath.Join(runcRoot(in), string(in.ID), "state.json")); err == nil {
-		runc, err := runcCommand(ctx, in, "delete", "--force", string(in.ID))
-		if err != nil {
-			return err
-		}
-		if said, err := runc.CombinedOutput(); err != nil {
-			return errors.Errorf("runc failed (%v): %s", err, runcMessage(text.Line(string(said))))
-		}
+// runcError words a failure of runc. If the output is a line of runc's log, such as
+// `time="..." level=error msg="no such file"`, only its message is kept.
+func runcError(exitErr error, output string) error {
+	if _, message, isLogLine := strings.Cut(output, ` msg="`); isLogLine {
+		message = strings.TrimSuffix(message, `"`)
+		output = strings.ReplaceAll(message, `\"`, `"`)
 	}
-	if n := r.networkOf(in); n.bridged() {
-		if err := n.detach(ctx, in); err != nil {
-			return err
-		}
-	}
-	// A runc that was killed in the middle of a start leaves these behind.
-	if err := removeCgroup(ctx, in.ID); err != nil {
+	return errors.Errorf("runc failed (%v): %s", exitErr, output)
+}
+
+// Halt implements local.Runtime.
+func (r *runcRuntime) Halt(ctx context.Context, inst local.Instance) error {
+	if err := deleteContainer(ctx, inst); err != nil {
 		return err
 	}
-	if err := os.RemoveAll(runcRoot(in)); err != nil {
+	if containerNetwork := r.networkOf(inst); containerNetwork.isBridge() {
+		if err := containerNetwork.detach(ctx, inst); err != nil {
+			return err
+		}
+	}
+
+	// A runc that was killed in the middle of a start leaves its cgroup and its state behind.
+	if err := removeCgroup(ctx, inst.ID); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(runcStateDir(inst)); err != nil {
 		return errors.Trace(err)
 	}
-	return r.removeRoot(in)
+	return r.removeRoot(inst)
 }
 
-// Purge has nothing to do: the machine's containers ended with its namespaces.
-func (*runtime) Purge(context.Context, local.Instance) error { return nil }
+// deleteContainer has runc kill and forget the container, if runc has a record of it.
+func deleteContainer(ctx context.Context, inst local.Instance) error {
+	if !pathExists(filepath.Join(runcStateDir(inst), string(inst.ID), "state.json")) {
+		return nil
+	}
+	runc, err := runcCommand(ctx, inst, "delete", "--force", string(inst.ID))
+	if err != nil {
+		return err
+	}
+	output, err := runc.CombinedOutput()
+	if err != nil {
+		return runcError(err, text.Line(string(output)))
+	}
+	return nil
+}
+
+// DestroyContainers implements local.Runtime. There is nothing to do: a machine's containers have
+// ended with the machine's PID namespace.
+func (*runcRuntime) DestroyContainers(context.Context, local.Instance) error { return nil }

@@ -14,82 +14,117 @@ import (
 	"github.com/croftworks/croft/environs/internal/local"
 )
 
-// From 1.2 on, runc starts itself again from an overlay of the directory that it is in. An overlay does
-// not show what is mounted in that directory, so a container must be given a directory, and not the file alone.
+// Every container gets the host's runc, so that it can start containers of its own. From version 1.2
+// on, runc executes itself again from an overlay of the directory that it is in. An overlay does not
+// show files that are mounted into that directory. So runc must be mounted into a container with a
+// whole directory, and not as a single file.
 
-// runcCopyLock keeps the starts that run side by side from each making the shared copy.
-var runcCopyLock sync.Mutex
+// sharedCopyLock keeps concurrent starts from each making the shared copy of runc.
+var sharedCopyLock sync.Mutex
 
-// stageRunc returns a directory that has the program runc, and nothing that a container must not see.
-func stageRunc(in local.Instance, u user, runc string) (string, error) {
+// runcDirFor returns a directory on the host to mount into a container. The directory has the
+// program "runc", and nothing that the container must not see. If need be, runc is copied.
+func runcDirFor(inst local.Instance, p privilege, runc string) (string, error) {
 	if runc == runcPath {
+		// This host is an oci machine itself, and passes on the directory that it was given.
 		return runcDir, nil
 	}
 	runc, err := filepath.EvalSymlinks(runc)
 	if err != nil {
 		return "", errors.Trace(err)
 	}
-	// The base host shows the system's directories anyway. Rootless, they are also all that a container cannot change.
-	if inSystemDir(runc) && filepath.Base(runc) == "runc" && (in.Base == local.HostBase || u == rootless) {
+
+	// A container on the base host sees the system directories anyway. For a rootless container, they
+	// are also the only place where a runc can be shared that the container cannot change.
+	isSystemRunc := isInSystemDir(runc) && filepath.Base(runc) == "runc"
+	mayShowSystemDir := inst.Base == local.HostBase || p == rootless
+	if isSystemRunc && mayShowSystemDir {
 		return filepath.Dir(runc), nil
 	}
-	dir := filepath.Join(in.Dir, "tools")
-	if err := os.RemoveAll(dir); err != nil {
+
+	dir := filepath.Join(inst.Dir, "tools")
+	if err := recreatePublicDir(dir); err != nil {
 		return "", errors.Trace(err)
 	}
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		return "", errors.Trace(err)
+	ownRunc := filepath.Join(dir, "runc")
+	if p == rootless {
+		// A rootless container's root may write whatever the host's user may. So that it cannot change
+		// the runc of other containers, it shares no copy with them.
+		if err := copyIfChanged(runc, ownRunc); err != nil {
+			return "", errors.Annotatef(err, "cannot copy %s", runc)
+		}
+		return dir, nil
 	}
-	// The container's user must enter it, whatever the umask is.
-	if err := os.Chmod(dir, 0o755); err != nil {
-		return "", errors.Trace(err)
+
+	sharedCopy := filepath.Join(filepath.Dir(inst.Dir), "runc")
+	if err := linkToSharedCopy(runc, sharedCopy, ownRunc); err != nil {
+		return "", err
 	}
-	if u == rootless {
-		// Its root may write whatever the user may, so it shares no copy with other containers.
-		return dir, errors.Annotatef(refreshCopy(runc, filepath.Join(dir, "runc")), "cannot copy %s", runc)
-	}
-	// A hard link keeps its content when the host's runc is upgraded, and the shared copy with it.
-	runcCopyLock.Lock()
-	defer runcCopyLock.Unlock()
-	shared := filepath.Join(filepath.Dir(in.Dir), "runc")
-	if err := refreshCopy(runc, shared); err != nil {
-		return "", errors.Annotatef(err, "cannot copy %s", runc)
-	}
-	return dir, errors.Trace(os.Link(shared, filepath.Join(dir, "runc")))
+	return dir, nil
 }
 
-// refreshCopy copies a program, unless the copy already has its size and its time.
-func refreshCopy(original, path string) error {
-	source, err := os.Open(original)
+// recreatePublicDir makes an empty directory that the container's user can enter, whatever the umask.
+func recreatePublicDir(dir string) error {
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	return os.Chmod(dir, 0o755)
+}
+
+// linkToSharedCopy brings the shared copy of runc up to date, and makes a hard link to it. The link
+// keeps its content when the host's runc is upgraded and the shared copy is replaced.
+func linkToSharedCopy(runc, sharedCopy, link string) error {
+	sharedCopyLock.Lock()
+	defer sharedCopyLock.Unlock()
+	if err := copyIfChanged(runc, sharedCopy); err != nil {
+		return errors.Annotatef(err, "cannot copy %s", runc)
+	}
+	return errors.Trace(os.Link(sharedCopy, link))
+}
+
+// copyIfChanged copies a program, unless the copy already has the program's size and time.
+func copyIfChanged(originalPath, copyPath string) error {
+	original, err := os.Open(originalPath)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = source.Close() }()
-	wanted, err := source.Stat()
+	defer func() { _ = original.Close() }()
+	originalInfo, err := original.Stat()
 	if err != nil {
 		return err
-	}
-	found, err := os.Stat(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err == nil && found.Size() == wanted.Size() && found.ModTime().Equal(wanted.ModTime()) {
-		return nil
 	}
 
-	// A child that is forked while the copy is open for writing would inherit it
-	// for a moment, in which running the copy fails with "text file busy".
+	copyInfo, err := os.Stat(copyPath)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return err
+	case copyInfo.Size() == originalInfo.Size() && copyInfo.ModTime().Equal(originalInfo.ModTime()):
+		return nil
+	}
+	return replaceProgram(copyPath, original, originalInfo)
+}
+
+// replaceProgram atomically writes an executable file that has the content and the time of another.
+func replaceProgram(path string, content io.Reader, original fs.FileInfo) error {
+	// No child may be forked while the file is open for writing. The child would inherit the
+	// descriptor for a moment, in which running the program fails with "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o755))
+
+	file, err := renameio.NewPendingFile(path,
+		renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o755))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Cleanup() }()
-	if _, err := io.Copy(file, source); err != nil {
+	if _, err := io.Copy(file, content); err != nil {
 		return err
 	}
-	if err := os.Chtimes(file.Name(), wanted.ModTime(), wanted.ModTime()); err != nil {
+	if err := os.Chtimes(file.Name(), original.ModTime(), original.ModTime()); err != nil {
 		return err
 	}
 	return file.CloseAtomicallyReplace()

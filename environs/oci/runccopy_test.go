@@ -5,44 +5,52 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/croftworks/croft/environs/internal/local"
 )
 
+// A runcHost has a file that stands for runc, outside the system directories.
+type runcHost struct {
+	runc         string
+	instancesDir string
+}
+
+func newRuncHost(t *testing.T) runcHost {
+	host := runcHost{runc: filepath.Join(t.TempDir(), "runc"), instancesDir: t.TempDir()}
+	require.NoError(t, os.WriteFile(host.runc, []byte("old"), 0o755))
+	return host
+}
+
+// giveRunc returns the file that a container gets as its runc at a boot.
+func (h runcHost) giveRunc(t *testing.T, container string, p privilege) os.FileInfo {
+	inst := local.Instance{Dir: filepath.Join(h.instancesDir, container)}
+	require.NoError(t, os.MkdirAll(inst.Dir, 0o700))
+	dir, err := runcDirFor(inst, p, h.runc)
+	require.NoError(t, err)
+	info, err := os.Stat(filepath.Join(dir, "runc"))
+	require.NoError(t, err)
+	return info
+}
+
 func TestContainersShareOneRuncAndKeepItThroughAnUpgrade(t *testing.T) {
-	runc := filepath.Join(t.TempDir(), "runc")
-	instances := t.TempDir()
-	install := func(content string) {
-		if err := os.WriteFile(runc, []byte(content), 0o755); err != nil {
-			t.Fatal(err)
-		}
-	}
-	stage := func(name string, u user) os.FileInfo {
-		in := local.Instance{Dir: filepath.Join(instances, name)}
-		if err := os.MkdirAll(in.Dir, 0o700); err != nil {
-			t.Fatal(err)
-		}
-		dir, err := stageRunc(in, u, runc)
-		if err != nil {
-			t.Fatal(err)
-		}
-		info, err := os.Stat(filepath.Join(dir, "runc"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		return info
-	}
-	install("old")
-	if !os.SameFile(stage("a", realRoot), stage("b", realRoot)) {
-		t.Error("each container has a copy of its own")
-	}
-	if os.SameFile(stage("c", rootless), stage("d", rootless)) {
-		t.Error("one rootless container could change the runc of another")
-	}
-	install("the new one")
-	stage("b", realRoot)
-	for name, want := range map[string]string{"a": "old", "b": "the new one"} {
-		if got, _ := os.ReadFile(filepath.Join(instances, name, "tools", "runc")); string(got) != want {
-			t.Errorf("container %s has %q, want %q", name, got, want)
-		}
-	}
+	host := newRuncHost(t)
+	assert.True(t, os.SameFile(host.giveRunc(t, "a", realRoot), host.giveRunc(t, "b", realRoot)))
+
+	require.NoError(t, os.WriteFile(host.runc, []byte("upgraded"), 0o755))
+	host.giveRunc(t, "b", realRoot)
+	assert.Equal(t, "old", readFile(t, host.instancesDir, "a/tools/runc"))
+	assert.Equal(t, "upgraded", readFile(t, host.instancesDir, "b/tools/runc"))
+}
+
+func TestOneRootlessContainerCannotChangeTheRuncOfAnother(t *testing.T) {
+	host := newRuncHost(t)
+	assert.False(t, os.SameFile(host.giveRunc(t, "a", rootless), host.giveRunc(t, "b", rootless)))
+}
+
+func TestAMachinePassesOnTheRuncThatItWasGiven(t *testing.T) {
+	dir, err := runcDirFor(local.Instance{}, namespacedRoot, "/.croft/runc")
+	require.NoError(t, err)
+	assert.Equal(t, "/.croft/runc.d", dir)
 }

@@ -14,24 +14,27 @@ import (
 	"github.com/croftworks/croft/internal/remove"
 )
 
+// Probe tests whether this host can run containers, by running a short one from a scratch directory
+// under dir. The error says why the host cannot.
+func Probe(ctx context.Context, dir string) error {
+	// Every container has an agent's program mounted. This one does not run it, so any file will do.
+	shell := trial{agentBinary: "/bin/sh", command: []string{"/bin/sh", "-c", ":"}}
+	return shell.run(ctx, dir)
+}
+
 // A trial is one short container. It is made as a machine is, but runs a command and no agent.
 type trial struct {
-	// agent is the program that the container has at agentPath.
-	agent string
+	// agentBinary is the program on the host that the container has at agentPath.
+	agentBinary string
 
-	// fromImage has it start from an image without files, and not from the base host.
+	// fromImage makes the container start from an image without files, and not from the base host.
 	fromImage bool
 
 	command []string
 }
 
-// Probe runs one short container from a scratch directory under dir, and says
-// why not if it cannot.
-func Probe(ctx context.Context, dir string) error {
-	return trial{agent: "/bin/sh", command: []string{"/bin/sh", "-c", ":"}}.run(ctx, dir)
-}
-
-// run runs the container from a scratch directory under dir, and leaves nothing of it.
+// run runs the container from a scratch directory under dir, and leaves nothing behind. It fails
+// if the container cannot start, or if its command fails.
 func (t trial) run(ctx context.Context, dir string) error {
 	if _, err := findRunc(); err != nil {
 		return err
@@ -42,32 +45,52 @@ func (t trial) run(ctx context.Context, dir string) error {
 	}
 	defer func() { _ = remove.All(scratch) }()
 
-	r := &runtime{agentBinary: func(launch.Platform) (string, error) { return t.agent, nil }, user: currentUser()}
-	r.images = image.Store{Dir: filepath.Join(scratch, "images"), Own: r.user.own}
-	r.config.Store(&config{})
-	in := local.Instance{
+	r := t.newRuntime(scratch)
+	inst, err := t.newInstance(scratch)
+	if err != nil {
+		return err
+	}
+	if err := r.Prepare(ctx, inst, launch.Agent{}); err != nil {
+		return err
+	}
+	console, err := os.Create(inst.ConsolePath())
+	if err != nil {
+		return errors.Trace(err)
+	}
+	defer func() { _ = console.Close() }()
+
+	defer func() { _ = r.Halt(ctx, inst) }()
+	return r.runContainer(ctx, inst, runOptions{command: t.command, console: console, cgroup: noCgroup})
+}
+
+// newRuntime returns a runtime without settings, whose image store is in the scratch directory.
+func (t trial) newRuntime(scratch string) *runcRuntime {
+	p := currentPrivilege()
+	r := &runcRuntime{
+		agentBinary: func(launch.Platform) (string, error) { return t.agentBinary, nil },
+		privilege:   p,
+		images:      image.Store{Dir: filepath.Join(scratch, imagesDirName), Chown: p.chownToContainerIDs},
+	}
+	r.config.Store(&cloudConfig{})
+	return r
+}
+
+// newInstance makes an empty directory for the container, and its image if it has one.
+func (t trial) newInstance(scratch string) (local.Instance, error) {
+	inst := local.Instance{
 		ID:   instance.ID("croft-" + instance.NewToken()),
 		Dir:  filepath.Join(scratch, "instance"),
 		Name: "probe",
 		Base: local.HostBase,
 	}
 	if t.fromImage {
-		in.Base = filepath.Join(scratch, "layout")
-		if err := image.WriteEmpty(in.Base); err != nil {
-			return err
+		inst.Base = filepath.Join(scratch, "layout")
+		if err := image.WriteEmpty(inst.Base); err != nil {
+			return local.Instance{}, err
 		}
 	}
-	if err := os.Mkdir(in.Dir, 0o700); err != nil {
-		return errors.Trace(err)
+	if err := os.Mkdir(inst.Dir, 0o700); err != nil {
+		return local.Instance{}, errors.Trace(err)
 	}
-	if err := r.Prepare(ctx, in, launch.Agent{}); err != nil {
-		return err
-	}
-	console, err := os.Create(in.ConsolePath())
-	if err != nil {
-		return errors.Trace(err)
-	}
-	defer func() { _ = console.Close() }()
-	defer func() { _ = r.Halt(ctx, in) }()
-	return r.run(ctx, in, console, cgroup{}, t.command, false)
+	return inst, nil
 }

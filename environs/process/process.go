@@ -1,5 +1,7 @@
-// Package process is the cloud and container type whose instance is an agent
-// process with a directory of its own. It isolates nothing, and needs nothing.
+// Package process is the cloud and container type whose instance is an agent process with a
+// directory of its own. The type isolates nothing, and needs nothing installed.
+//
+// The broker is that of environs/internal/local. This package only starts and stops the agent.
 //
 // It is not offered to other programs.
 package process
@@ -36,14 +38,17 @@ func (Provider) Open(params environs.OpenParams) (environs.Environ, error) {
 	return local.NewBroker(params.Dir, runtime{agentBinary: params.AgentBinary}), nil
 }
 
+// runtime is the local.Runtime that runs each instance with the commands of "croft agent".
 type runtime struct {
 	agentBinary func(launch.Platform) (string, error)
 }
 
-func agentDir(in local.Instance) string {
-	return filepath.Join(in.Dir, "agent")
+// agentDir returns the directory in which an instance's agent keeps its files.
+func agentDir(inst local.Instance) string {
+	return filepath.Join(inst.Dir, "agent")
 }
 
+// Check implements local.Runtime.
 func (runtime) Check(base string, _ machine.Overrides) error {
 	if base != "" && base != local.HostBase {
 		return errors.Errorf("base %q is not available here; the only one is %q", base, local.HostBase)
@@ -51,69 +56,98 @@ func (runtime) Check(base string, _ machine.Overrides) error {
 	return nil
 }
 
-func (runtime) Prepare(_ context.Context, in local.Instance, agent launch.Agent) error {
-	if err := os.Mkdir(agentDir(in), 0o700); err != nil {
+// Prepare implements local.Runtime. It writes the file that tells the agent how to join.
+func (runtime) Prepare(_ context.Context, inst local.Instance, agent launch.Agent) error {
+	if err := os.Mkdir(agentDir(inst), 0o700); err != nil {
 		return errors.Trace(err)
 	}
-	return durable.WriteJSON(filepath.Join(agentDir(in), launch.AgentFile), agent)
+	return durable.WriteJSON(filepath.Join(agentDir(inst), launch.AgentFile), agent)
 }
 
-func (r runtime) Boot(ctx context.Context, in *local.Instance, console *os.File) error {
+// Boot implements local.Runtime.
+func (r runtime) Boot(ctx context.Context, inst *local.Instance, console *os.File) error {
 	binary, err := r.agentBinary(launch.Here())
 	if err != nil {
 		return errors.Trace(err)
 	}
-	start := agentCommand(ctx, binary, *in, "start", "--attach")
-	start.Stdout, start.Stderr = console, console
+
+	// The command returns once the supervisor runs. With --attach, the supervisor keeps the
+	// command's output, and so holds the console's lock.
+	start := agentCommand(ctx, binary, *inst, "start", "--attach")
+	start.Stdout = console
+	start.Stderr = console
 	if err := start.Run(); err != nil {
-		return errors.Errorf("cannot start the agent: %v: %s", err, in.LastWords())
+		return errors.Errorf("cannot start the agent: %v: %s", err, inst.LastConsoleLine())
 	}
-	if c := in.Constraints; c.Cores != 0 || c.Mem != 0 || c.RootDisk != 0 {
-		in.Note = "cores, mem and root-disk cannot be enforced on a process"
+
+	wanted := inst.Constraints
+	if wanted.Cores != 0 || wanted.Mem != 0 || wanted.RootDisk != 0 {
+		inst.Note = "cores, mem and root-disk cannot be enforced on a process"
 	}
 	return nil
 }
 
-func (r runtime) Halt(ctx context.Context, in local.Instance) error {
-	if _, err := os.Stat(in.ConsolePath()); errors.Is(err, fs.ErrNotExist) {
-		return nil // it was never booted
-	}
-	return r.end(ctx, in, "halt")
-}
-
-// Purge ends the machine's containers, which are processes of their own.
-func (r runtime) Purge(ctx context.Context, in local.Instance) error {
-	if _, err := os.Stat(filepath.Join(agentDir(in), launch.ContainersDir)); errors.Is(err, fs.ErrNotExist) {
+// Halt implements local.Runtime.
+func (r runtime) Halt(ctx context.Context, inst local.Instance) error {
+	if _, err := os.Stat(inst.ConsolePath()); errors.Is(err, fs.ErrNotExist) {
+		// The instance was never booted.
 		return nil
 	}
-	return r.end(ctx, in, "uninstall")
+	return r.stopAgent(ctx, inst, "halt")
 }
 
-// end runs one of the commands that take an agent down.
-func (r runtime) end(ctx context.Context, in local.Instance, verb string) error {
+// DestroyContainers implements local.Runtime. A machine's containers are processes of their own,
+// which do not end with the machine's agent.
+func (r runtime) DestroyContainers(ctx context.Context, inst local.Instance) error {
+	containersDir := filepath.Join(agentDir(inst), launch.ContainersDir)
+	if _, err := os.Stat(containersDir); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return r.stopAgent(ctx, inst, "uninstall")
+}
+
+// stopAgent runs "croft agent halt" or "croft agent uninstall" for an instance.
+func (r runtime) stopAgent(ctx context.Context, inst local.Instance, subcommand string) error {
 	binary, err := r.agentBinary(launch.Here())
 	if err != nil {
-		// A store of agents that fails, as on a full disk, must keep no machine alive. The program
-		// that provisions machines is also their agent, and needs no copy for so short a run.
-		if binary, err = os.Executable(); err != nil {
+		// The store of agent binaries can fail, as on a full disk, and that must not keep a machine
+		// alive. The running program is also an agent, and needs no copy for so short a run.
+		binary, err = os.Executable()
+		if err != nil {
 			return errors.Trace(err)
 		}
 	}
-	if output, err := agentCommand(ctx, binary, in, verb).CombinedOutput(); err != nil {
-		return errors.Errorf("cannot %s the agent: %v: %s", verb, err, text.Line(string(output)))
+
+	output, err := agentCommand(ctx, binary, inst, subcommand).CombinedOutput()
+	if err != nil {
+		return errors.Errorf("cannot %s the agent: %v: %s", subcommand, err, text.Line(string(output)))
 	}
 	return nil
 }
 
-func agentCommand(ctx context.Context, binary string, in local.Instance, args ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, binary, slices.Concat([]string{"agent"}, args, []string{"--dir", agentDir(in)})...)
-	// The environment of a controller may have secrets, and a machine needs none.
-	command.Env = []string{}
-	for _, pair := range os.Environ() {
+// agentCommand returns the command "croft agent ARGS --dir DIR" for an instance.
+func agentCommand(ctx context.Context, binary string, inst local.Instance, args ...string) *exec.Cmd {
+	allArgs := slices.Concat([]string{"agent"}, args, []string{"--dir", agentDir(inst)})
+	command := exec.CommandContext(ctx, binary, allArgs...)
+	command.Env = agentEnvironment(os.Environ())
+	return command
+}
+
+// inheritedVariables are the only variables that an agent inherits. The environment of a
+// controller may have secrets, and a machine needs none of them.
+var inheritedVariables = []string{
+	"PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR", "XDG_RUNTIME_DIR", "LXD_DIR", "CNI_PATH",
+}
+
+// agentEnvironment picks the inherited variables from a list of NAME=VALUE pairs.
+func agentEnvironment(pairs []string) []string {
+	// The result must not be nil, since a command whose Env is nil inherits everything.
+	inherited := []string{}
+	for _, pair := range pairs {
 		name, _, _ := strings.Cut(pair, "=")
-		if slices.Contains([]string{"PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR", "XDG_RUNTIME_DIR", "LXD_DIR", "CNI_PATH"}, name) {
-			command.Env = append(command.Env, pair)
+		if slices.Contains(inheritedVariables, name) {
+			inherited = append(inherited, pair)
 		}
 	}
-	return command
+	return inherited
 }

@@ -14,25 +14,45 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-// An instance's console is a file that is opened, locked, and handed to it as its
-// output. The kernel holds the lock for as long as any process has that output,
-// so the lock says whether the instance runs: after any crash, with no process
-// id that could have been used again, and without starting a program.
+// An instance's console is a file that the broker opens, locks, and hands to the instance as its
+// output. The kernel holds the lock for as long as any process has that output open. So the lock
+// says whether the instance runs. That works after any crash, needs no process id that could have
+// been used again, and starts no program.
 
-// haltPatience is how long the processes of an instance may take to end.
-const haltPatience = 30 * time.Second
+// haltTimeout is how long the processes of an instance may take to end.
+const haltTimeout = 30 * time.Second
 
-// ConsolePath returns the file that has the instance's output.
-func (in Instance) ConsolePath() string {
-	return filepath.Join(in.Dir, "console.log")
+// ConsolePath returns the path of the file that has the instance's output.
+func (inst Instance) ConsolePath() string {
+	return filepath.Join(inst.Dir, "console.log")
 }
 
-func (in Instance) openConsole() (*os.File, error) {
-	console, err := os.OpenFile(in.ConsolePath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+// LastConsoleLine returns the last line of the instance's output, which usually says why a boot
+// has failed. It returns "" if the console cannot be read.
+func (inst Instance) LastConsoleLine() string {
+	const tailBytes = 2048
+	console, err := os.Open(inst.ConsolePath())
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = console.Close() }()
+
+	// The seek fails for a shorter file, which is then read from its start.
+	_, _ = console.Seek(-tailBytes, io.SeekEnd)
+	data, _ := io.ReadAll(io.LimitReader(console, tailBytes))
+
+	tail := strings.TrimSpace(string(data))
+	lastLineStart := strings.LastIndexByte(tail, '\n') + 1
+	return text.Line(tail[lastLineStart:])
+}
+
+// openLockedConsole opens the console of an instance that does not run, and takes its lock.
+func (inst Instance) openLockedConsole() (*os.File, error) {
+	console, err := os.OpenFile(inst.ConsolePath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, errors.Trace(err)
 	}
-	// Nothing runs now, so this waits only for a listing to finish its look.
+	// Since the instance does not run, this waits at most for a concurrent call of isRunning.
 	if err := unix.Flock(int(console.Fd()), unix.LOCK_EX); err != nil {
 		_ = console.Close()
 		return nil, errors.Annotate(err, "cannot lock the console")
@@ -40,52 +60,46 @@ func (in Instance) openConsole() (*os.File, error) {
 	return console, nil
 }
 
-func (in Instance) running() bool {
-	console, err := os.Open(in.ConsolePath())
+// isRunning reports whether any process holds the lock on the instance's console.
+func (inst Instance) isRunning() bool {
+	console, err := os.Open(inst.ConsolePath())
 	if err != nil {
 		return false
 	}
 	defer func() { _ = console.Close() }()
-	if unix.Flock(int(console.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil {
+
+	if err := unix.Flock(int(console.Fd()), unix.LOCK_SH|unix.LOCK_NB); err != nil {
 		return true
 	}
-	// Closing alone would leave the lock with any child that is being forked.
+	// Closing the file is not enough: a child that is being forked just now would keep the lock.
 	_ = unix.Flock(int(console.Fd()), unix.LOCK_UN)
 	return false
 }
 
-// halt returns once nothing of the instance runs. It halts more than once
-// because a boot that a dead provisioner began may still be under way.
-func (b *Broker) halt(ctx context.Context, in Instance) error {
-	ctx, cancel := context.WithTimeout(ctx, haltPatience)
+// halt returns once no process of the instance runs. It may have the runtime halt the instance
+// several times, because a boot that a dead provisioner began may still be under way.
+func (b *Broker) halt(ctx context.Context, inst Instance) error {
+	ctx, cancel := context.WithTimeout(ctx, haltTimeout)
 	defer cancel()
+
 	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
-		wasRunning := in.running()
-		err := b.runtime.Halt(ctx, in)
-		if !wasRunning || (err == nil && !in.running()) {
+		wasRunning := inst.isRunning()
+		err := b.runtime.Halt(ctx, inst)
+		if !wasRunning {
+			// No boot was under way, so another try would not end differently.
 			return err
 		}
+		if err == nil && !inst.isRunning() {
+			return nil
+		}
+
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
 			if err == nil {
-				err = errors.Errorf("a process that writes to %s does not end", in.ConsolePath())
+				err = errors.Errorf("a process that writes to %s does not end", inst.ConsolePath())
 			}
-			return errors.Annotatef(err, "cannot stop instance %s", in.ID)
+			return errors.Annotatef(err, "cannot stop instance %s", inst.ID)
 		}
 	}
-}
-
-// LastWords returns the last line of the instance's console.
-func (in Instance) LastWords() string {
-	const tail = 2048
-	console, err := os.Open(in.ConsolePath())
-	if err != nil {
-		return ""
-	}
-	defer func() { _ = console.Close() }()
-	_, _ = console.Seek(-tail, io.SeekEnd) // a shorter file is read from its start
-	data, _ := io.ReadAll(io.LimitReader(console, tail))
-	said := strings.TrimSpace(string(data))
-	return text.Line(said[strings.LastIndexByte(said, '\n')+1:])
 }

@@ -6,7 +6,8 @@ import (
 	"github.com/juju/errors"
 )
 
-// WriteEmpty writes an OCI layout whose image has no files. A trial can start from it without a network.
+// WriteEmpty writes an OCI layout to dir, whose one image has no files. It lets "croft doctor" test
+// a start from an image without a network.
 func WriteEmpty(dir string) error {
 	written, err := layout.Write(dir, empty.Index)
 	if err != nil {

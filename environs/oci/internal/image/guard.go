@@ -13,8 +13,9 @@ import (
 
 const errPlainHTTP = errors.ConstError("the login would be sent unencrypted")
 
-// A loginGuard keeps a login off the network in the clear. The registry's client falls back to plain HTTP
-// for any private address, so whoever could block TLS on the way would be sent the password.
+// A loginGuard is an HTTP transport that refuses to send a registry's login unencrypted. The
+// registry client falls back to plain HTTP for any private address. Without the guard, whoever can
+// block TLS on the way to such a registry would be sent the password.
 type loginGuard struct {
 	next     http.RoundTripper
 	logins   Logins
@@ -24,29 +25,37 @@ type loginGuard struct {
 // RoundTrip implements http.RoundTripper.
 func (g loginGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 	if g.exposesLogin(request) {
-		return nil, fmt.Errorf("%w, since %s speaks plain HTTP; give it a certificate, or allow that with REGISTRY=http://%s in the credential",
+		return nil, fmt.Errorf("%w, since %s speaks plain HTTP; "+
+			"give it a certificate, or allow that with REGISTRY=http://%s in the credential",
 			errPlainHTTP, request.URL.Host, g.registry.RegistryStr())
 	}
 	return g.next.RoundTrip(request)
 }
 
+// exposesLogin reports whether a request would send a secret over the network in the clear, without
+// the user's consent.
 func (g loginGuard) exposesLogin(request *http.Request) bool {
-	if request.URL.Scheme != "http" || isLoopback(request.URL.Hostname()) || g.logins[g.registry.RegistryStr()].PlainHTTP {
+	crossesNetworkInTheClear := request.URL.Scheme == "http" && !isLoopback(request.URL.Hostname())
+	userAllowsPlainHTTP := g.logins[g.registry.RegistryStr()].PlainHTTP
+	if !crossesNetworkInTheClear || userAllowsPlainHTTP {
 		return false
 	}
-	// A pull posts only to trade a login for a token.
-	if request.Header.Get("Authorization") == "" && request.Method != http.MethodPost {
+
+	// The only POST of a pull trades a login for a token, and has the login in its body.
+	mayCarrySecret := request.Header.Get("Authorization") != "" || request.Method == http.MethodPost
+	if !mayCarrySecret {
 		return false
 	}
-	// A token that anybody is given is no secret.
+
+	// Without a login, the request has only a token that the registry gives to anybody.
 	login, err := g.logins.Resolve(g.registry)
-	return err != nil || login != authn.Anonymous
+	isAnonymous := err == nil && login == authn.Anonymous
+	return !isAnonymous
 }
 
 func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	if err != nil {
-		return host == "localhost" || strings.HasSuffix(host, ".localhost")
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.IsLoopback()
 	}
-	return address.IsLoopback()
+	return host == "localhost" || strings.HasSuffix(host, ".localhost")
 }

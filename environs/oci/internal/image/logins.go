@@ -3,7 +3,6 @@ package image
 import (
 	"encoding/json"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/authn"
@@ -13,53 +12,71 @@ import (
 	"github.com/croftworks/croft/core/model"
 )
 
-// The keys of a credential: for one registry, or for any number.
+// The keys of a credential.
 const (
+	// These three together give the login for one registry.
 	registryKey = "REGISTRY"
-	userKey     = "REGISTRY_USERNAME"
+	usernameKey = "REGISTRY_USERNAME"
 	passwordKey = "REGISTRY_PASSWORD"
-	configKey   = "DOCKER_CONFIG_JSON"
+
+	// dockerConfigKey has the content of Docker's config.json, with logins for any number of registries.
+	dockerConfigKey = "DOCKER_CONFIG_JSON"
 )
 
-// Logins are those for some registries. Any other gets what docker login has stored on this host.
+// Logins has the logins of a credential, by the canonical name of their registry. For any other
+// registry, a pull uses what "docker login" has stored on this host.
 type Logins map[string]Login
 
-// A Login is that for one registry.
+// A Login is the login for one registry. Its JSON is part of a source's key, so renaming a field
+// would make every store look its images up again.
 type Login struct {
 	Auth authn.AuthConfig
 
-	// PlainHTTP is set if the registry was named with http://, which lets the login travel unencrypted.
+	// PlainHTTP is set if the user has named the registry with "http://", and so allows the login
+	// to be sent unencrypted.
 	PlainHTTP bool
 }
 
-// ParseLogins reads a credential.
+// ParseLogins reads a cloud's credential, which may be empty.
 func ParseLogins(secrets model.Secrets) (Logins, error) {
-	var config struct{ Auths map[string]authn.AuthConfig }
-	if secrets[configKey] != "" && json.Unmarshal([]byte(secrets[configKey]), &config) != nil {
-		return nil, errors.Errorf(`the credential's %s is not like {"auths": {...}}`, configKey)
-	}
 	logins := Logins{}
-	for registry, login := range config.Auths {
-		logins.add(registry, login)
+	if dockerConfig := secrets[dockerConfigKey]; dockerConfig != "" {
+		var config struct{ Auths map[string]authn.AuthConfig }
+		if err := json.Unmarshal([]byte(dockerConfig), &config); err != nil {
+			// The cause is left out, since it may quote a secret.
+			return nil, errors.Errorf(`the credential's %s is not like {"auths": {...}}`, dockerConfigKey)
+		}
+		for registry, auth := range config.Auths {
+			logins.add(registry, auth)
+		}
 	}
-	one := []string{secrets[registryKey], secrets[userKey], secrets[passwordKey]}
-	switch {
-	case !slices.Contains(one, ""):
-		logins.add(one[0], authn.AuthConfig{Username: one[1], Password: one[2]})
-	case strings.Join(one, "") != "" || (len(secrets) > 0 && len(logins) == 0):
-		// Without its registry, a password would go to whichever a base names.
-		return nil, errors.Errorf("a credential for images has %s, %s and %s; or else %s", registryKey, userKey, passwordKey, configKey)
+
+	registry := secrets[registryKey]
+	auth := authn.AuthConfig{Username: secrets[usernameKey], Password: secrets[passwordKey]}
+	if registry != "" && auth.Username != "" && auth.Password != "" {
+		logins.add(registry, auth)
+		return logins, nil
+	}
+
+	// A password without its registry would be sent to whichever registry a base names.
+	hasPartOfALogin := registry != "" || auth.Username != "" || auth.Password != ""
+	hasOnlyUselessKeys := len(secrets) > 0 && len(logins) == 0
+	if hasPartOfALogin || hasOnlyUselessKeys {
+		return nil, errors.Errorf("a credential for images has %s, %s and %s; or else %s",
+			registryKey, usernameKey, passwordKey, dockerConfigKey)
 	}
 	return logins, nil
 }
 
 func (l Logins) add(registry string, auth authn.AuthConfig) {
-	l[canonical(registry)] = Login{Auth: auth, PlainHTTP: strings.HasPrefix(registry, "http://")}
+	l[canonicalRegistry(registry)] = Login{Auth: auth, PlainHTTP: strings.HasPrefix(registry, "http://")}
 }
 
-func canonical(registry string) string {
-	if u, err := url.Parse(registry); err == nil && u.Host != "" {
-		registry = u.Host
+// canonicalRegistry turns a registry's name or URL into the name that the registry client uses. So
+// "docker.io" and "https://index.docker.io/v1/" both become "index.docker.io".
+func canonicalRegistry(registry string) string {
+	if asURL, err := url.Parse(registry); err == nil && asURL.Host != "" {
+		registry = asURL.Host
 	}
 	if parsed, err := name.NewRegistry(registry); err == nil {
 		return parsed.RegistryStr()
@@ -73,9 +90,4 @@ func (l Logins) Resolve(resource authn.Resource) (authn.Authenticator, error) {
 		return authn.FromConfig(login.Auth), nil
 	}
 	return authn.DefaultKeychain.Resolve(resource)
-}
-
-func (l Logins) key() string {
-	data, _ := json.Marshal(l) // strings always encode
-	return string(data)
 }

@@ -1,242 +1,150 @@
 package image
 
 import (
-	"bytes"
-	"cmp"
-	"compress/gzip"
 	"context"
-	"fmt"
-	"io"
+	"encoding/json"
 	"net/http"
-	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
-	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
 )
 
-// A source is where an image comes from.
+// hostPlatform is the platform that an image must be for.
+var hostPlatform = v1.Platform{OS: "linux", Architecture: runtime.GOARCH}
+
+// A source is where the image of a base comes from: a registry, or a path on this host.
 type source struct {
-	// key changes with all that could make it another image, but for a tag that moves.
+	// key identifies the source in the store. Sources with the same key have the same image, unless
+	// a registry has moved a tag meanwhile.
 	key string
 
-	// fixed is set if nothing else can.
-	fixed bool
+	// immutable says that the key always stands for the same image. It is false only for a tag.
+	immutable bool
 
+	// onDisk says that the source is a path.
 	onDisk bool
 
+	// open reads the image's manifest. Its layers are read later, as they are needed.
 	open func(context.Context) (v1.Image, error)
 }
 
-var here = v1.Platform{OS: "linux", Architecture: runtime.GOARCH}
-
-// onDisk returns the path in a base that has one.
-func onDisk(base string) (path string, ok bool) {
-	for _, kind := range []string{"oci:", "docker-archive:"} {
-		if path, ok := strings.CutPrefix(base, kind); ok {
-			return path, true
+// CheckBase refuses a base that cannot name an image. It does not look for a path, since the
+// container may be started on another host.
+func CheckBase(base string) error {
+	if path, isPath := pathInBase(base); isPath {
+		if !filepath.IsAbs(path) {
+			return errors.Errorf("the path in base %q is not absolute", base)
 		}
-	}
-	return base, strings.HasPrefix(base, "/") || strings.HasPrefix(base, ".")
-}
-
-// Check refuses a base that can be no image. A file is looked for only when it is needed,
-// since that may be on another host.
-func Check(base string) error {
-	if path, ok := onDisk(base); ok && !filepath.IsAbs(path) {
-		return errors.Errorf("the path in base %q is not absolute", base)
-	} else if ok {
 		return nil
 	}
-	if strings.HasSuffix(strings.TrimSuffix(base, ".gz"), ".tar") {
+	if strings.HasSuffix(base, ".tar") || strings.HasSuffix(base, ".tar.gz") {
 		return errors.Errorf("base %q would be looked for in a registry; for a file, write ./%s", base, base)
 	}
 	_, err := parseReference(base)
 	return err
 }
 
+// pathInBase reports whether a base names a file or a directory, and if so returns PATH or PATH:TAG.
+func pathInBase(base string) (path string, isPath bool) {
+	for _, prefix := range []string{"oci:", "docker-archive:"} {
+		if path, hasPrefix := strings.CutPrefix(base, prefix); hasPrefix {
+			return path, true
+		}
+	}
+	if strings.HasPrefix(base, "/") || strings.HasPrefix(base, ".") {
+		return base, true
+	}
+	return "", false
+}
+
+// parseReference reads a base that names an image in a registry.
 func parseReference(base string) (name.Reference, error) {
 	ref, err := name.ParseReference(strings.TrimPrefix(base, "docker://"))
 	if err != nil {
-		return nil, errors.Errorf("base %q is not host, an image such as debian:12, or the path of an OCI layout or of a docker save archive", base)
+		return nil, errors.Errorf("base %q is not host, an image such as debian:12, "+
+			"or the path of an OCI layout or of a docker save archive", base)
 	}
 	return ref, nil
 }
 
 func newSource(base string, logins Logins) (source, error) {
-	if path, ok := onDisk(base); ok {
-		return fileSource(path)
+	if path, isPath := pathInBase(base); isPath {
+		return newDiskSource(path)
 	}
+	return newRegistrySource(base, logins)
+}
+
+func newRegistrySource(base string, logins Logins) (source, error) {
 	ref, err := parseReference(base)
 	if err != nil {
 		return source{}, err
 	}
-	_, fixed := ref.(name.Digest)
-	// What one login has fetched is not there for another, until the registry says so.
-	return source{key: ref.Name() + "\n" + logins.key(), fixed: fixed, open: func(ctx context.Context) (v1.Image, error) {
-		guarded := loginGuard{next: remote.DefaultTransport, logins: logins, registry: ref.Context().Registry}
+	// The logins are part of the key. So an image that was fetched with one credential is not given to
+	// a cloud with another, until the registry has accepted that credential too.
+	loginsJSON, err := json.Marshal(logins)
+	if err != nil {
+		return source{}, errors.Trace(err)
+	}
+	_, isDigest := ref.(name.Digest)
+
+	open := func(ctx context.Context) (v1.Image, error) {
 		return remote.Image(ref,
-			remote.WithContext(ctx), remote.WithPlatform(here), remote.WithAuthFromKeychain(logins), remote.WithTransport(guarded))
-	}}, nil
+			remote.WithContext(ctx),
+			remote.WithPlatform(hostPlatform),
+			remote.WithAuthFromKeychain(logins),
+			remote.WithTransport(loginGuard{next: remote.DefaultTransport, logins: logins, registry: ref.Context().Registry}),
+		)
+	}
+	return source{key: ref.Name() + "\n" + string(loginsJSON), immutable: isDigest, open: open}, nil
 }
 
-// fileSource reads PATH or PATH:TAG.
-func fileSource(given string) (source, error) {
-	path, tag := given, ""
-	info, err := os.Stat(path)
-	if err != nil {
-		path, tag, _ = strings.Cut(given, ":")
-		info, err = os.Stat(path)
-	}
-	open := func(context.Context) (v1.Image, error) { return openArchive(path, tag) }
-	if err == nil && info.IsDir() {
-		open = func(context.Context) (v1.Image, error) { return openLayout(path, tag) }
-		info, err = os.Stat(filepath.Join(path, "index.json"))
-	}
-	if err != nil {
-		return source{}, errors.Annotate(err, "on the container's host")
-	}
-	return source{key: fmt.Sprint(given, info.Size(), info.ModTime().UnixNano()), fixed: true, onDisk: true, open: open}, nil
-}
-
-func openArchive(path, tag string) (v1.Image, error) {
-	var wanted *name.Tag
-	if tag != "" {
-		parsed, err := name.NewTag(tag)
-		if err != nil {
-			return nil, err
-		}
-		wanted = &parsed
-	}
-	found, err := tarball.Image(func() (io.ReadCloser, error) { return openMaybeGzip(path) }, wanted)
-	return found, errors.Annotate(err, "cannot read it as an archive of docker save")
-}
-
-func openMaybeGzip(path string) (io.ReadCloser, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	if unzipped, err := gzip.NewReader(file); err == nil {
-		return struct {
-			io.Reader
-			io.Closer
-		}{Reader: unzipped, Closer: file}, nil
-	}
-	_, err = file.Seek(0, io.SeekStart)
-	return file, err
-}
-
-func openLayout(path, tag string) (v1.Image, error) {
-	index, err := layout.ImageIndexFromPath(path)
-	if err != nil {
-		return nil, err
-	}
-	const maxDepth = 4
-	for range maxDepth {
-		manifest, err := index.IndexManifest()
-		if err != nil {
-			return nil, err
-		}
-		chosen, err := choose(manifest.Manifests, tag)
-		if err != nil {
-			return nil, err
-		}
-		if !chosen.MediaType.IsIndex() {
-			found, err := index.Image(chosen.Digest)
-			if err != nil {
-				return nil, err
-			}
-			raw, err := found.RawManifest()
-			if err != nil {
-				return nil, err
-			}
-			return found, matches(raw, chosen.Digest, "its manifest")
-		}
-		if index, err = index.ImageIndex(chosen.Digest); err != nil {
-			return nil, err
-		}
-		tag = ""
-	}
-	return nil, errors.New("its indexes are nested too deeply")
-}
-
-// choose returns the one manifest for this host that has the tag, if there is a tag.
-func choose(all []v1.Descriptor, tag string) (v1.Descriptor, error) {
-	var tags []string
-	fit := slices.DeleteFunc(slices.Clone(all), func(d v1.Descriptor) bool {
-		own := d.Annotations["org.opencontainers.image.ref.name"]
-		if own != "" && !slices.Contains(tags, own) {
-			tags = append(tags, own)
-		}
-		return (tag != "" && own != tag) || (d.Platform != nil && !d.Platform.Satisfies(here))
-	})
-	switch {
-	case len(fit) == 1, len(fit) > 1 && (tag != "" || len(tags) < 2):
-		return fit[0], nil
-	case len(fit) > 1:
-		return v1.Descriptor{}, errors.Errorf("it has several images; name one as PATH:TAG, from %s", text.Join(tags))
-	case tag != "" && !slices.Contains(tags, tag):
-		return v1.Descriptor{}, errors.Errorf("it has no tag %q; %s", tag, text.Suggest(tag, tags))
-	}
-	return v1.Descriptor{}, errors.Errorf("it has no image for %s", here)
-}
-
-func matches(content []byte, digest v1.Hash, what string) error {
-	if got, _, _ := v1.SHA256(bytes.NewReader(content)); got != digest {
-		return errors.Errorf("%s is damaged: it does not have the digest %s", what, digest)
-	}
-	return nil
-}
-
-// verifiedConfig returns an image's config, which has the digests of its layers.
-func verifiedConfig(found v1.Image) (*v1.ConfigFile, v1.Hash, error) {
-	digest, err := found.ConfigName()
-	if err != nil {
-		return nil, digest, err
-	}
-	raw, err := found.RawConfigFile()
-	if err == nil {
-		err = matches(raw, digest, "its config")
-	}
-	if err != nil {
-		return nil, digest, err
-	}
-	config, err := v1.ParseConfigFile(bytes.NewReader(raw))
-	if err == nil && (cmp.Or(config.OS, here.OS) != here.OS || cmp.Or(config.Architecture, here.Architecture) != here.Architecture) {
-		err = &environs.Error{Kind: environs.Permanent, Err: errors.Errorf("it is for %s/%s, and the host is %s", config.OS, config.Architecture, here)}
-	}
-	return config, digest, err
-}
-
-// classify neither suspends nor slows a model: a registry is not its cloud.
+// classify marks an error of fetching from the source as permanent, if another try cannot help. It
+// never uses the kinds Credential and Throttled, which would suspend or slow the whole model: a
+// registry is not the model's cloud.
 func (s source) classify(ctx context.Context, err error) error {
-	refusal, ok := errors.AsType[*transport.Error](err)
-	switch {
-	case errors.Is(err, errPlainHTTP):
-		return &environs.Error{Kind: environs.Permanent, Err: err}
-	case s.onDisk && ctx.Err() == nil && !errors.Is(err, syscall.ENOSPC):
-		return &environs.Error{Kind: environs.Permanent, Err: err}
-	case !ok && strings.Contains(err.Error(), "no child with platform"):
-		return &environs.Error{Kind: environs.Permanent, Err: errors.Errorf("it has no image for %s", here)}
-	case !ok:
-		return err
-	case refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden:
-		return &environs.Error{Kind: environs.Permanent, Err: errors.Errorf("it does not exist, or the registry refuses the credential, or needs one (%v)", err)}
-	case refusal.StatusCode == http.StatusNotFound:
-		return &environs.Error{Kind: environs.Permanent, Err: err}
+	if errors.Is(err, errPlainHTTP) {
+		return permanent(err)
 	}
-	return err
+	if s.onDisk {
+		mayPass := ctx.Err() != nil || errors.Is(err, syscall.ENOSPC)
+		if mayPass {
+			return err
+		}
+		return permanent(err)
+	}
+
+	registryErr, registryHasAnswered := errors.AsType[*transport.Error](err)
+	if !registryHasAnswered {
+		// The registry client has no type for this error.
+		if strings.Contains(err.Error(), "no child with platform") {
+			return permanent(errNoImageForHost())
+		}
+		return err
+	}
+	switch registryErr.StatusCode {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		// Many registries answer so for a missing image too, in order not to reveal private ones.
+		return permanent(errors.Errorf("it does not exist, or the registry refuses the credential, or needs one (%v)", err))
+	case http.StatusNotFound:
+		return permanent(err)
+	default:
+		return err
+	}
+}
+
+func permanent(cause error) error {
+	return &environs.Error{Kind: environs.Permanent, Err: cause}
+}
+
+func errNoImageForHost() error {
+	return errors.Errorf("it has no image for %s", hostPlatform)
 }

@@ -1,9 +1,18 @@
-// Package image fetches container images, and keeps each unpacked once.
+// Package image fetches container images, and keeps one unpacked copy of each for all containers.
+// Begin reading at [Store.Acquire].
 //
-// An image is a directory named after the digest of its config. It appears whole, by a
-// rename. Each container that uses it has a file in its directory of users, and the image
-// can go only once that directory has been removed, which the kernel refuses while it has
-// any. So using one needs no lock.
+// A store is a directory, which several processes may share. It has:
+//
+//	ID/files       an image's root directory; ID is the digest of the image's config
+//	ID/env.json    the image's environment variables
+//	ID/users/NAME  an empty file for each container that uses the image
+//	base-HASH      a link to the ID that a base had when it was last looked up
+//	partial-ID     an image that is being unpacked, which a rename turns into ID
+//	lock-*         lock files
+//
+// Using an image needs no lock. The removal of an image begins with that of its directory "users",
+// which the kernel refuses while that directory has a file. Once the directory is gone, no
+// container can add a file to it.
 package image
 
 import (
@@ -11,7 +20,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -28,195 +36,237 @@ import (
 // ID names an image in its store.
 type ID string
 
-// Store is the images of one host.
+// A ChownFunc sets a file's owner on the host, so that containers see the given user and group.
+type ChownFunc func(path string, uid, gid int) error
+
+// Store has the images of one host.
 type Store struct {
+	// Dir is the store's directory. It need not exist yet.
 	Dir string
 
-	// Exists reports whether a user of an image still does.
-	Exists func(user string) bool
+	// ContainerExists reports whether a container that has acquired an image still exists.
+	ContainerExists func(container string) bool
 
-	// Own gives a file the owner that it has in an image.
-	Own func(path string, uid, gid int) error
+	// Chown is called for each file that is unpacked.
+	Chown ChownFunc
 }
 
+// The names of the files in a store, which the package's comment explains.
 const (
 	filesName = "files"
-	usersName = "users"
 	envName   = "env.json"
+	usersName = "users"
 
-	// The names of what else is in a store begin so.
-	basePrefix    = "base-"
-	partialPrefix = "partial-"
-	lockPrefix    = "lock-"
-
-	// tagMemory is how long a tag is taken to stay where it was.
-	tagMemory = time.Minute
+	baseLinkPrefix = "base-"
+	partialPrefix  = "partial-"
+	lockPrefix     = "lock-"
 )
 
-// Files returns the root directory of the image in dir.
-func Files(dir string) string { return filepath.Join(dir, filesName) }
+// tagLifetime is how long a tag is taken to name the same image, before its registry is asked again.
+const tagLifetime = time.Minute
 
-// Environment returns the variables of the image in dir.
-func Environment(dir string) (env []string, err error) {
-	data, err := os.ReadFile(filepath.Join(dir, envName))
-	if err == nil {
-		err = json.Unmarshal(data, &env)
-	}
-	return env, errors.Annotate(err, "cannot read the image")
-}
+// ImageDir returns the directory of an image in the store.
+func (s Store) ImageDir(id ID) string { return filepath.Join(s.Dir, string(id)) }
 
-func (s Store) path(parts ...string) string {
-	return filepath.Join(append([]string{s.Dir}, parts...)...)
-}
+// FilesDir returns the root directory of the image in imageDir.
+func FilesDir(imageDir string) string { return filepath.Join(imageDir, filesName) }
 
-// Acquire returns the image that a base names, and keeps it for as long as user exists.
-func (s Store) Acquire(ctx context.Context, base string, logins Logins, user string) (ID, error) {
-	from, err := newSource(base, logins)
+// Environment returns the NAME=VALUE pairs that the image in imageDir sets.
+func Environment(imageDir string) ([]string, error) {
+	data, err := os.ReadFile(filepath.Join(imageDir, envName))
 	if err != nil {
-		return "", &environs.Error{Kind: environs.Permanent, Err: err}
+		return nil, errors.Annotate(err, "cannot read the image")
 	}
-	sum := sha256.Sum256([]byte(from.key))
-	memo := basePrefix + hex.EncodeToString(sum[:16])
-	if id, fresh := s.recall(memo); (fresh || from.fixed) && s.use(id, user) {
-		return id, nil
+	var env []string
+	if err := json.Unmarshal(data, &env); err != nil {
+		return nil, errors.Annotate(err, "cannot read the image")
+	}
+	return env, nil
+}
+
+// Acquire returns the image that a base names, and fetches it if need be. The store keeps the image
+// for as long as the container exists.
+func (s Store) Acquire(ctx context.Context, base string, logins Logins, container string) (ID, error) {
+	src, err := newSource(base, logins)
+	if err != nil {
+		return "", permanent(err)
+	}
+	link := baseLinkName(src)
+	knownID, isRecent := s.readBaseLink(link)
+	if isRecent || src.immutable {
+		if err := s.addUser(knownID, container); err == nil {
+			return knownID, nil
+		}
 	}
 
 	environs.ReportProgress(ctx, "fetching the image "+base)
-	unlock, err := s.lock(ctx, memo)
+	unlock, err := s.lock(ctx, link)
 	if err != nil {
 		return "", err
 	}
 	defer unlock()
-	known, fresh := s.recall(memo)
-	if fresh && s.use(known, user) {
-		return known, nil
+
+	// Another start may have fetched the image while this one waited for the lock.
+	knownID, isRecent = s.readBaseLink(link)
+	if isRecent {
+		if err := s.addUser(knownID, container); err == nil {
+			return knownID, nil
+		}
 	}
-	id := known
-	found, err := from.open(ctx)
-	if err == nil {
-		id, err = s.fetch(ctx, found, user)
-	} else if environs.Classify(from.classify(ctx, err)).Kind != environs.Permanent && ctx.Err() == nil && s.use(known, user) {
-		err = nil // a registry that is away keeps no machine from the image that the host has
-	}
+
+	id, err := s.fetchOrReuse(ctx, src, knownID, container)
 	if err != nil {
-		return "", from.classify(ctx, err)
+		return "", err
 	}
-	_ = os.Remove(s.path(memo)) // if it stays, the link fails
-	return id, errors.Trace(os.Symlink(string(id), s.path(memo)))
+	if err := s.writeBaseLink(link, id); err != nil {
+		return "", err
+	}
+	return id, nil
 }
 
-// recall returns the image that a base had when it was last looked up.
-func (s Store) recall(memo string) (id ID, fresh bool) {
-	target, _ := os.Readlink(s.path(memo))
-	info, err := os.Lstat(s.path(memo))
-	return ID(target), err == nil && time.Since(info.ModTime()) < tagMemory
+// fetchOrReuse gets a source's current image for a container. If the source cannot be reached just
+// now, it reuses the image knownID that the source had earlier, if the store still has that. A
+// registry that is down must not keep a machine from an image that its host already has.
+func (s Store) fetchOrReuse(ctx context.Context, src source, knownID ID, container string) (ID, error) {
+	img, err := src.open(ctx)
+	if err != nil {
+		openErr := src.classify(ctx, err)
+		isOutage := environs.Classify(openErr).Kind != environs.Permanent && ctx.Err() == nil
+		if !isOutage {
+			return "", openErr
+		}
+		if err := s.addUser(knownID, container); err != nil {
+			return "", openErr
+		}
+		return knownID, nil
+	}
+
+	id, err := s.addImage(ctx, img, container)
+	if err != nil {
+		return "", src.classify(ctx, err)
+	}
+	return id, nil
 }
 
-// use reports whether the store has an image, which it then keeps for user.
-func (s Store) use(id ID, user string) bool {
-	return id != "" && os.WriteFile(s.path(string(id), usersName, user), nil, 0o600) == nil
+// baseLinkName returns the name of the link that remembers a source's image.
+func baseLinkName(src source) string {
+	sum := sha256.Sum256([]byte(src.key))
+	return baseLinkPrefix + hex.EncodeToString(sum[:16])
 }
 
-// lock takes one of a few locks, which so never need to be removed.
-func (s Store) lock(ctx context.Context, name string) (unlock func(), err error) {
+// readBaseLink returns the image that a base had when it was last looked up, or "" if it never was.
+// It also reports whether that look-up is more recent than the tagLifetime.
+func (s Store) readBaseLink(name string) (id ID, isRecent bool) {
+	path := filepath.Join(s.Dir, name)
+	target, err := os.Readlink(path)
+	if err != nil {
+		return "", false
+	}
+	info, err := os.Lstat(path)
+	if err != nil {
+		return ID(target), false
+	}
+	return ID(target), time.Since(info.ModTime()) < tagLifetime
+}
+
+// writeBaseLink records a look-up. The link is always made anew, since its time is that of the look-up.
+func (s Store) writeBaseLink(name string, id ID) error {
+	path := filepath.Join(s.Dir, name)
+	// If an old link exists and cannot be removed, making the new one fails.
+	_ = os.Remove(path)
+	return errors.Trace(os.Symlink(string(id), path))
+}
+
+// addUser records that a container uses an image, which keeps the image from being removed. It fails
+// if the store does not have the image, or has begun to remove it.
+func (s Store) addUser(id ID, container string) error {
+	if id == "" {
+		return errors.NotFound
+	}
+	return os.WriteFile(filepath.Join(s.ImageDir(id), usersName, container), nil, 0o600)
+}
+
+// addImage unpacks an image into the store, unless it is there already, with container as a user.
+func (s Store) addImage(ctx context.Context, img v1.Image, container string) (ID, error) {
+	config, digest, err := verifiedConfig(img)
+	if err != nil {
+		return "", err
+	}
+	id := ID(digest.Hex)
+
+	// The lock of the base is not enough, since two bases may name the same image.
+	unlock, err := s.lock(ctx, partialName(id))
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	if err := s.addUser(id, container); err == nil {
+		return id, nil
+	}
+
+	partialDir := filepath.Join(s.Dir, partialName(id))
+	// Whatever cannot be removed here after a failure is left to RemoveUnused.
+	defer func() { _ = remove.All(partialDir) }()
+	if err := s.writeImageDir(ctx, partialDir, img, config, container); err != nil {
+		return "", err
+	}
+	// A removal of the same image may have been cut short, and have left part of its directory.
+	if err := remove.All(s.ImageDir(id)); err != nil {
+		return "", err
+	}
+	if err := os.Rename(partialDir, s.ImageDir(id)); err != nil {
+		return "", errors.Trace(err)
+	}
+	return id, nil
+}
+
+func partialName(id ID) string { return partialPrefix + string(id) }
+
+// writeImageDir makes dir the complete directory of an image, with container as its first user.
+func (s Store) writeImageDir(
+	ctx context.Context, dir string, img v1.Image, config *v1.ConfigFile, container string,
+) error {
+	// An earlier fetch may have been cut short.
+	if err := remove.All(dir); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Join(dir, usersName), 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(dir, usersName, container), nil, 0o600); err != nil {
+		return err
+	}
+
+	env, err := json.Marshal(config.Config.Env)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(dir, envName), env, 0o600); err != nil {
+		return err
+	}
+	if err := unpack(ctx, img, config, FilesDir(dir), s.Chown); err != nil {
+		return err
+	}
+	return syncFileSystem(dir)
+}
+
+// lock waits for the lock that guards an entry of the store: a base's link, or a partial image.
+func (s Store) lock(ctx context.Context, entryName string) (unlock func(), err error) {
+	const retryInterval = 10 * time.Millisecond
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return nil, errors.Trace(err)
 	}
-	lock := s.lockFor(name)
-	_, err = lock.TryLockContext(ctx, 10*time.Millisecond)
-	return func() { _ = lock.Close() }, errors.Trace(err)
+	lock := s.lockFor(entryName)
+	if _, err := lock.TryLockContext(ctx, retryInterval); err != nil {
+		return nil, errors.Trace(err)
+	}
+	return func() { _ = lock.Close() }, nil
 }
 
-func (s Store) lockFor(name string) *flock.Flock {
-	kind, _, _ := strings.Cut(name, "-")
-	return flock.New(s.path(lockPrefix + kind + "-" + name[len(name)-2:]))
-}
-
-func (s Store) fetch(ctx context.Context, found v1.Image, user string) (ID, error) {
-	config, digest, err := verifiedConfig(found)
-	if err != nil {
-		return "", err
-	}
-	// Two bases may name one image.
-	id := ID(digest.Hex)
-	partial := partialPrefix + string(id)
-	unlock, err := s.lock(ctx, partial)
-	if err != nil {
-		return "", err
-	}
-	defer unlock()
-	if s.use(id, user) {
-		return id, nil
-	}
-	defer func() { _ = remove.All(s.path(partial)) }() // or else a collection does
-	if err := s.assemble(ctx, s.path(partial), found, config, user); err != nil {
-		return "", err
-	}
-	if err := remove.All(s.path(string(id))); err != nil { // what a collection had begun to remove
-		return "", err
-	}
-	return id, errors.Trace(os.Rename(s.path(partial), s.path(string(id))))
-}
-
-func (s Store) assemble(ctx context.Context, dir string, found v1.Image, config *v1.ConfigFile, user string) error {
-	env, _ := json.Marshal(config.Config.Env) // strings always encode
-	for _, step := range []func() error{
-		func() error { return remove.All(dir) },
-		func() error { return os.MkdirAll(filepath.Join(dir, usersName), 0o700) },
-		func() error { return os.WriteFile(filepath.Join(dir, usersName, user), nil, 0o600) },
-		func() error { return os.WriteFile(filepath.Join(dir, envName), env, 0o600) },
-		func() error { return unpack(ctx, found, config, Files(dir), s.Own) },
-		func() error { return syncAll(dir) },
-	} {
-		if err := step(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Collect removes the images that no container has used for a while, and what pulls that
-// were cut short have left.
-func (s Store) Collect(grace time.Duration) error {
-	entries, err := os.ReadDir(s.Dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for i := 0; i < len(entries) && err == nil; i++ {
-		switch name := entries[i].Name(); {
-		case strings.HasPrefix(name, lockPrefix):
-		case strings.HasPrefix(name, basePrefix):
-			if _, gone := os.Stat(s.path(name)); gone != nil {
-				_ = os.Remove(s.path(name)) // it does no harm
-			}
-		case strings.HasPrefix(name, partialPrefix):
-			err = s.unlessBusy(name, func() error { return remove.All(s.path(name)) })
-		default:
-			err = s.unlessBusy(partialPrefix+name, func() error { return s.collect(name, grace) })
-		}
-	}
-	return errors.Trace(err)
-}
-
-func (s Store) unlessBusy(name string, fn func() error) error {
-	lock := s.lockFor(name)
-	if locked, err := lock.TryLock(); !locked {
-		return err
-	}
-	defer func() { _ = lock.Close() }()
-	return fn()
-}
-
-func (s Store) collect(id string, grace time.Duration) error {
-	dir := s.path(id, usersName)
-	users, _ := os.ReadDir(dir) // without it, the image is already half gone
-	for _, user := range users {
-		if !s.Exists(user.Name()) {
-			_ = os.Remove(filepath.Join(dir, user.Name())) // if it stays, so does the image
-		}
-	}
-	if info, err := os.Stat(dir); err == nil && (time.Since(info.ModTime()) < grace || os.Remove(dir) != nil) {
-		return nil //nolint:nilerr // it has users
-	}
-	return remove.All(s.path(id))
+// lockFor returns the lock for an entry named KIND-HASH. Entries of one kind share a lock if their
+// hashes end in the same two digits. So there are few lock files, and none ever needs to be removed.
+func (s Store) lockFor(entryName string) *flock.Flock {
+	kind, _, _ := strings.Cut(entryName, "-")
+	lastDigits := entryName[len(entryName)-2:]
+	return flock.New(filepath.Join(s.Dir, lockPrefix+kind+"-"+lastDigits))
 }

@@ -6,8 +6,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// syncAll has all below dir on disk, so that no power cut leaves an image with empty files.
-func syncAll(dir string) error {
+// syncFileSystem flushes the whole file system that holds dir to disk, so that no power cut leaves
+// an image with empty files. That is much quicker than flushing each of an image's files.
+func syncFileSystem(dir string) error {
 	file, err := os.Open(dir)
 	if err != nil {
 		return err

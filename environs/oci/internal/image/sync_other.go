@@ -4,4 +4,5 @@ package image
 
 import "golang.org/x/sys/unix"
 
-func syncAll(string) error { return unix.Sync() }
+// syncFileSystem flushes all file systems to disk, since only Linux can flush a single one.
+func syncFileSystem(string) error { return unix.Sync() }

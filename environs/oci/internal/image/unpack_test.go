@@ -8,111 +8,151 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
-	"github.com/google/go-cmp/cmp"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
-	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
-// writeLayout writes an image whose layers each have entries, with spaces between them:
-// NAME for a file, NAME/ for a directory, NAME->TARGET for a link, and NAME=>TARGET for a hard one.
-func writeLayout(t *testing.T, layers ...string) string {
-	built := empty.Image
+// buildImage returns an image. Each layer is given as its entries, with spaces between them: NAME
+// for a file, NAME/ for a directory, NAME->TARGET for a symbolic link, and NAME=>TARGET for a hard one.
+func buildImage(t *testing.T, layers ...string) v1.Image {
+	img := empty.Image
 	for _, layer := range layers {
-		var content bytes.Buffer
-		archive := tar.NewWriter(&content)
+		var headers []*tar.Header
 		for entry := range strings.FieldsSeq(layer) {
-			header := &tar.Header{Name: entry, Mode: 0o755}
-			if name, target, ok := strings.Cut(entry, "->"); ok {
-				header.Name, header.Linkname, header.Typeflag = name, target, tar.TypeSymlink
-			} else if name, target, ok := strings.Cut(entry, "=>"); ok {
-				header.Name, header.Linkname, header.Typeflag = name, target, tar.TypeLink
-			}
-			require.NoError(t, archive.WriteHeader(header))
+			headers = append(headers, parseEntry(entry))
 		}
-		require.NoError(t, archive.Close())
-		var err error
-		built, err = mutate.AppendLayers(built, static.NewLayer(content.Bytes(), types.OCIUncompressedLayer))
-		require.NoError(t, err)
+		img = appendLayer(t, img, headers...)
 	}
-	dir, err := layout.Write(t.TempDir(), empty.Index)
+	return img
+}
+
+func parseEntry(entry string) *tar.Header {
+	if name, target, ok := strings.Cut(entry, "->"); ok {
+		return &tar.Header{Name: name, Linkname: target, Typeflag: tar.TypeSymlink}
+	}
+	if name, target, ok := strings.Cut(entry, "=>"); ok {
+		return &tar.Header{Name: name, Linkname: target, Typeflag: tar.TypeLink}
+	}
+	return &tar.Header{Name: entry, Mode: 0o755}
+}
+
+func appendLayer(t *testing.T, img v1.Image, headers ...*tar.Header) v1.Image {
+	var content bytes.Buffer
+	archive := tar.NewWriter(&content)
+	for _, header := range headers {
+		require.NoError(t, archive.WriteHeader(header))
+	}
+	require.NoError(t, archive.Close())
+	img, err := mutate.AppendLayers(img, static.NewLayer(content.Bytes(), types.OCIUncompressedLayer))
 	require.NoError(t, err)
-	require.NoError(t, dir.AppendImage(built))
-	return string(dir)
+	return img
 }
 
-func newStore(t *testing.T, users map[string]bool) Store {
-	return Store{Dir: t.TempDir(), Own: func(string, int, int) error { return nil }, Exists: func(user string) bool { return users[user] }}
+// unpackToTemp returns the root directory into which it has unpacked an image, and the owner that
+// each file was given.
+func unpackToTemp(t *testing.T, img v1.Image) (root string, owners map[string]int, err error) {
+	config, err := img.ConfigFile()
+	require.NoError(t, err)
+	root = filepath.Join(t.TempDir(), "root")
+	owners = map[string]int{}
+	err = unpack(t.Context(), img, config, root, func(path string, uid, _ int) error {
+		owners[strings.TrimPrefix(path, root)] = uid
+		return nil
+	})
+	return root, owners, err
 }
 
-// filesBelow names all but the directories.
+// filesBelow returns the names of all in a tree but its directories, with spaces between them.
 func filesBelow(t *testing.T, dir string) string {
 	var names []string
 	require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
+		if err != nil {
+			return err
+		}
+		if !entry.IsDir() {
 			names = append(names, name)
 		}
-		return err
+		return nil
 	}))
 	return strings.Join(names, " ")
 }
 
 func TestLayersAreLaidOnEachOther(t *testing.T) {
-	for name, c := range map[string]struct {
+	for name, test := range map[string]struct {
 		layers []string
 		want   string
 	}{
 		"a whiteout hides what is below":           {layers: []string{"a b d/x", ".wh.a .wh.d"}, want: "b"},
 		"a whiteout spares its own layer":          {layers: []string{"d/old", "d/new .wh.d"}, want: "d/new"},
-		"an opaque directory has only its own":     {layers: []string{"d/old d/e/old", "d/e/new d/.wh..wh..opq"}, want: "d/e/new"},
+		"an opaque directory has only its own":     {layers: []string{"d/a d/e/a", "d/e/b d/.wh..wh..opq"}, want: "d/e/b"},
+		"directories are merged":                   {layers: []string{"d/a", "./ d/ d/b"}, want: "d/a d/b"},
 		"a file takes the place of a directory":    {layers: []string{"d/x", "d"}, want: "d"},
-		"a link is followed as in the container":   {layers: []string{"usr/bin/ bin->/usr/bin", "bin/sh"}, want: "bin usr/bin/sh"},
+		"a directory takes the place of a file":    {layers: []string{"d", "d/ d/x"}, want: "d/x"},
+		"a link is followed as in the container":   {layers: []string{"u/ bin->/u", "bin/sh"}, want: "bin u/sh"},
 		"a hard link reaches into a layer below":   {layers: []string{"a", "b=>a"}, want: "a b"},
 		"a name cannot climb out of the directory": {layers: []string{"../../a"}, want: "a"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			store := newStore(t, nil)
-			id, err := store.Acquire(t.Context(), writeLayout(t, c.layers...), nil, "user")
-			require.NoError(t, err)
-			if diff := cmp.Diff(c.want, filesBelow(t, Files(store.path(string(id))))); diff != "" {
-				t.Error(diff)
-			}
-		})
+		root, _, err := unpackToTemp(t, buildImage(t, test.layers...))
+		require.NoError(t, err, name)
+		assert.Equal(t, test.want, filesBelow(t, root), name)
 	}
+}
+
+func TestAWhiteoutMustNameAFile(t *testing.T) {
+	for _, entry := range []string{"d/.wh.", "d/.wh..", "d/.wh..."} {
+		_, _, err := unpackToTemp(t, buildImage(t, "d/a", entry))
+		assert.ErrorContains(t, err, "layer 2: \""+entry+"\": it is a whiteout of nothing")
+	}
+}
+
+func TestFilesGetTheirOwnerModeAndTimeAndDevicesAreLeftOut(t *testing.T) {
+	built := time.Date(2020, 1, 2, 3, 4, 5, 0, time.UTC)
+	root, owners, err := unpackToTemp(t, appendLayer(t, empty.Image,
+		&tar.Header{Name: "locked/", Mode: 0o055, Uid: 1},
+		&tar.Header{Name: "implied/file", Mode: 0o440, Uid: 2, ModTime: built},
+		&tar.Header{Name: "pipe", Mode: 0o620, Uid: 3, Typeflag: tar.TypeFifo},
+		&tar.Header{Name: "link", Linkname: "pipe", Uid: 4, Typeflag: tar.TypeSymlink},
+		&tar.Header{Name: "null", Typeflag: tar.TypeChar},
+	))
+	require.NoError(t, err)
+
+	assert.Equal(t, "implied/file link pipe", filesBelow(t, root))
+	assert.Equal(t, map[string]int{"": 0, "/locked": 1, "/implied": 0, "/implied/file": 2, "/pipe": 3, "/link": 4}, owners)
+	for name, wantMode := range map[string]fs.FileMode{
+		"locked":       fs.ModeDir | 0o755,
+		"implied":      fs.ModeDir | 0o755,
+		"implied/file": 0o440,
+		"pipe":         fs.ModeNamedPipe | 0o620,
+	} {
+		info, err := os.Lstat(filepath.Join(root, name))
+		require.NoError(t, err)
+		assert.Equal(t, wantMode, info.Mode(), name)
+	}
+	info, err := os.Stat(filepath.Join(root, "implied/file"))
+	require.NoError(t, err)
+	assert.Equal(t, built, info.ModTime().UTC())
 }
 
 func TestAnImageTouchesNothingOutsideItself(t *testing.T) {
 	outside := t.TempDir()
 	theirs := filepath.Join(outside, "theirs")
 	require.NoError(t, os.WriteFile(theirs, []byte("precious"), 0o600))
-	for _, second := range []string{"out/new", "out/.wh.theirs", "out/.wh..wh..opq", "file", "hard=>out/theirs hard"} {
-		_, _ = newStore(t, nil).Acquire(t.Context(), writeLayout(t, "out->"+outside+" file->"+theirs, second), nil, "user")
-		if content, _ := os.ReadFile(theirs); string(content) != "precious" || filesBelow(t, outside) != "theirs" {
-			t.Fatalf("%q has changed what is outside", second)
-		}
-	}
-}
+	linksOut := "out->" + outside + " file->" + theirs
 
-func TestAnImageIsCollectedOnlyWithoutUsers(t *testing.T) {
-	users := map[string]bool{"a": true, "b": true}
-	store, base := newStore(t, users), writeLayout(t, "file")
-	var id ID
-	for user := range users {
-		var err error
-		id, err = store.Acquire(t.Context(), base, nil, user)
+	for _, secondLayer := range []string{"out/new", "out/.wh.theirs", "out/.wh..wh..opq", "file", "hard=>out/theirs hard"} {
+		// It does not matter whether the layer is refused.
+		_, _, _ = unpackToTemp(t, buildImage(t, linksOut, secondLayer))
+
+		require.Equal(t, "theirs", filesBelow(t, outside), secondLayer)
+		content, err := os.ReadFile(theirs)
 		require.NoError(t, err)
+		require.Equal(t, "precious", string(content), secondLayer)
 	}
-	for _, gone := range []string{"", "a", "b"} {
-		delete(users, gone)
-		require.NoError(t, store.Collect(0))
-		if _, err := os.Stat(Files(store.path(string(id)))); (err == nil) != (len(users) > 0) {
-			t.Fatalf("with the users %v, looking for the image gives %v", users, err)
-		}
-	}
-	_, err := store.Acquire(t.Context(), base, nil, "c")
-	require.NoError(t, err)
 }
