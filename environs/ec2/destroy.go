@@ -14,41 +14,9 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-// settling is how long EC2 may deny an instance that it has just started.
-const settling = 5 * time.Minute
-
-// newborns are the instances that were started lately, and not yet destroyed.
-type newborns struct {
-	mu    sync.Mutex
-	since map[string]time.Time
-}
-
-func (n *newborns) add(id instance.ID) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.since == nil {
-		n.since = map[string]time.Time{}
-	}
-	maps.DeleteFunc(n.since, func(_ string, born time.Time) bool { return time.Since(born) > settling })
-	n.since[string(id)] = time.Now()
-}
-
-func (n *newborns) has(id string) bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return time.Since(n.since[id]) < settling
-}
-
-func (n *newborns) drop(ids []string) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, id := range ids {
-		delete(n.since, id)
-	}
-}
-
+// DestroyInstances implements environs.InstanceBroker.
 func (e *environ) DestroyInstances(ctx context.Context, ids []instance.ID) error {
-	for batch := range slices.Chunk(text.Strings(ids), maxBatch) {
+	for batch := range slices.Chunk(ids, maxBatch) {
 		if err := e.terminate(ctx, e.account.Load(), batch); err != nil {
 			return err
 		}
@@ -56,30 +24,81 @@ func (e *environ) DestroyInstances(ctx context.Context, ids []instance.ID) error
 	return nil
 }
 
-// terminate halves a batch that has an id which EC2 has forgotten, since it then
-// terminates none of the others. Under a policy that asks for a tag, such an id is
-// refused as unauthorized.
-func (e *environ) terminate(ctx context.Context, a *account, ids []string) error {
-	_, refusal := a.api.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: ids})
-	switch code := codeOf(refusal); {
-	case refusal == nil:
-		e.newborns.drop(ids)
+// terminate terminates a batch of instances. If EC2 does not know one id of a batch, it terminates
+// none of the others. So terminate halves such a batch, until the unknown id is alone.
+func (e *environ) terminate(ctx context.Context, a *account, ids []instance.ID) error {
+	_, err := a.api.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: text.Strings(ids)})
+	if err == nil {
+		e.recentStarts.forget(ids)
 		return nil
-	case code != "InvalidInstanceID.NotFound" && code != "UnauthorizedOperation":
-		return classify(refusal)
-	case len(ids) > 1:
-		if err := e.terminate(ctx, a, ids[:len(ids)/2]); err != nil {
-			return err
-		}
-		return e.terminate(ctx, a, ids[len(ids)/2:])
 	}
-	switch live, err := a.describe(ctx, filter("instance-id", ids[0]), filter("instance-state-name", liveStates...)); {
-	case err != nil:
+
+	// Under a policy that asks for a tag, EC2 refuses an id that it does not know as unauthorized.
+	code := errorCode(err)
+	mayHaveUnknownID := code == "InvalidInstanceID.NotFound" || code == "UnauthorizedOperation"
+	if !mayHaveUnknownID {
+		return classify(err)
+	}
+	if len(ids) == 1 {
+		return e.confirmGone(ctx, a, ids[0], err)
+	}
+
+	half := len(ids) / 2
+	if err := e.terminate(ctx, a, ids[:half]); err != nil {
 		return err
-	case len(live) > 0:
-		return classify(refusal)
-	case e.newborns.has(ids[0]):
-		return errors.Errorf("EC2 does not know instance %s yet, which it has just started", ids[0])
+	}
+	return e.terminate(ctx, a, ids[half:])
+}
+
+// confirmGone returns nil if EC2 has refused to terminate an instance only because the instance no
+// longer exists.
+func (e *environ) confirmGone(ctx context.Context, a *account, id instance.ID, terminateErr error) error {
+	live, err := a.fetchInstances(ctx, filter("instance-id", string(id)), filter("instance-state-name", liveStates...))
+	if err != nil {
+		return err
+	}
+	if len(live) > 0 {
+		return classify(terminateErr)
+	}
+	if e.recentStarts.contains(id) {
+		return errors.Errorf("EC2 does not know instance %s yet, which it has just started", id)
 	}
 	return nil
+}
+
+// propagationDelay is how long EC2 may deny the existence of an instance that it has just started.
+const propagationDelay = 5 * time.Minute
+
+// recentStarts remembers the instances that were started within the propagationDelay, and have not
+// been terminated since. When EC2 denies such an instance, that does not prove that it is gone.
+type recentStarts struct {
+	mu        sync.Mutex
+	startedAt map[instance.ID]time.Time
+}
+
+func (r *recentStarts) add(id instance.ID) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.startedAt == nil {
+		r.startedAt = map[instance.ID]time.Time{}
+	}
+	maps.DeleteFunc(r.startedAt, func(_ instance.ID, started time.Time) bool {
+		return time.Since(started) > propagationDelay
+	})
+	r.startedAt[id] = time.Now()
+}
+
+func (r *recentStarts) contains(id instance.ID) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	started, ok := r.startedAt[id]
+	return ok && time.Since(started) < propagationDelay
+}
+
+func (r *recentStarts) forget(ids []instance.ID) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, id := range ids {
+		delete(r.startedAt, id)
+	}
 }

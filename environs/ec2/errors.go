@@ -1,11 +1,9 @@
 package ec2
 
 import (
-	"context"
 	"net/http"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"github.com/juju/errors"
@@ -13,72 +11,98 @@ import (
 	"github.com/croftworks/croft/environs"
 )
 
-var kinds = map[string]environs.ErrorKind{
-	"RequestLimitExceeded": environs.Throttled, "RequestResourceCountExceeded": environs.Throttled,
-	"Throttling": environs.Throttled, "ThrottlingException": environs.Throttled,
+// errorKinds has the kind of each of EC2's error codes that Croft knows. A code such as
+// "InvalidAMIID.NotFound" is looked up by its part before the dot.
+var errorKinds = map[string]environs.ErrorKind{
+	"RequestLimitExceeded":         environs.Throttled,
+	"RequestResourceCountExceeded": environs.Throttled,
+	"Throttling":                   environs.Throttled,
+	"ThrottlingException":          environs.Throttled,
 
-	"AuthFailure": environs.Credential, "Blocked": environs.Credential, "ExpiredToken": environs.Credential,
-	"InvalidClientTokenId": environs.Credential, "RequestExpired": environs.Credential, "SignatureDoesNotMatch": environs.Credential,
+	"AuthFailure":           environs.Credential,
+	"Blocked":               environs.Credential,
+	"ExpiredToken":          environs.Credential,
+	"InvalidClientTokenId":  environs.Credential,
+	"RequestExpired":        environs.Credential,
+	"SignatureDoesNotMatch": environs.Credential,
 
-	// Another zone or another type may do. The limits on vCPUs are for each family.
-	"InsufficientCapacity": environs.Capacity, "InsufficientFreeAddressesInSubnet": environs.Capacity,
-	"InsufficientInstanceCapacity": environs.Capacity, "InsufficientVolumeCapacity": environs.Capacity,
-	"InstanceLimitExceeded": environs.Capacity, "MaxSpotInstanceCountExceeded": environs.Capacity, "SpotMaxPriceTooLow": environs.Capacity,
-	"UnfulfillableCapacity": environs.Capacity, "Unsupported": environs.Capacity, "VcpuLimitExceeded": environs.Capacity,
+	// Another zone or another instance type may work. That holds for the account's limits too,
+	// since each family of instance types has its own limit on vCPUs.
+	"InstanceLimitExceeded":             environs.Capacity,
+	"InsufficientCapacity":              environs.Capacity,
+	"InsufficientFreeAddressesInSubnet": environs.Capacity,
+	"InsufficientInstanceCapacity":      environs.Capacity,
+	"InsufficientVolumeCapacity":        environs.Capacity,
+	"MaxSpotInstanceCountExceeded":      environs.Capacity,
+	"SpotMaxPriceTooLow":                environs.Capacity,
+	"UnfulfillableCapacity":             environs.Capacity,
+	"Unsupported":                       environs.Capacity,
+	"VcpuLimitExceeded":                 environs.Capacity,
 
-	// A policy may refuse one machine and allow the next, so that suspends no model.
-	"UnauthorizedOperation": environs.Permanent, "OptInRequired": environs.Permanent, "VPCIdNotSpecified": environs.Permanent,
-	"InvalidBlockDeviceMapping": environs.Permanent, "InvalidParameterCombination": environs.Permanent, "InvalidInstanceType": environs.Permanent,
-	"InvalidAMIID": environs.Permanent, "InvalidGroup": environs.Permanent, "InvalidGroupId": environs.Permanent,
-	"InvalidKeyPair": environs.Permanent, "InvalidSubnetID": environs.Permanent,
+	// An IAM policy may refuse one machine and allow the next. So its refusal is not of the kind
+	// Credential, which would suspend the whole model.
+	"UnauthorizedOperation": environs.Permanent,
+
+	"InvalidAMIID":                environs.Permanent,
+	"InvalidBlockDeviceMapping":   environs.Permanent,
+	"InvalidGroup":                environs.Permanent,
+	"InvalidGroupId":              environs.Permanent,
+	"InvalidInstanceType":         environs.Permanent,
+	"InvalidKeyPair":              environs.Permanent,
+	"InvalidParameterCombination": environs.Permanent,
+	"InvalidSubnetID":             environs.Permanent,
+	"OptInRequired":               environs.Permanent,
+	"VPCIdNotSpecified":           environs.Permanent,
 }
 
-func codeOf(err error) string {
-	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
-		return refusal.ErrorCode()
+// errorCode returns the code with which EC2 has refused a call, or "" for any other error.
+func errorCode(err error) string {
+	if apiErr, ok := errors.AsType[smithy.APIError](err); ok {
+		return apiErr.ErrorCode()
 	}
 	return ""
 }
 
-// classify words an error, if there is one, and gives it its kind. EC2 has created
-// nothing if it blames the request or says why it refused, unless the reason is an
-// earlier request with the same token.
+// classify turns an error of the SDK into an environs.Error with a short message. It returns nil,
+// and an error that is no answer from EC2, unchanged.
 func classify(err error) error {
-	if known, ok := errors.AsType[*environs.Error](err); ok {
-		return known
+	if classified, ok := errors.AsType[*environs.Error](err); ok {
+		// The error comes from classifyingCredentials, and the SDK has wrapped it.
+		return classified
 	}
-	refusal, ok := errors.AsType[smithy.APIError](err)
+	apiErr, ok := errors.AsType[smithy.APIError](err)
 	if !ok {
 		return err
 	}
-	family, _, _ := strings.Cut(refusal.ErrorCode(), ".")
-	kind, known := kinds[family]
-	cause := errors.Errorf("%s: %s", refusal.ErrorCode(), refusal.ErrorMessage())
-	if strings.HasPrefix(family, "Idempotent") {
-		return spentToken(cause)
+
+	cause := errors.Errorf("%s: %s", apiErr.ErrorCode(), apiErr.ErrorMessage())
+	baseCode, _, _ := strings.Cut(apiErr.ErrorCode(), ".")
+	if strings.HasPrefix(baseCode, "Idempotent") {
+		// An earlier request with the same token has made an instance.
+		return spentTokenError(cause)
 	}
-	response, answered := errors.AsType[*smithyhttp.ResponseError](err)
-	blamed := answered && response.HTTPStatusCode() == http.StatusBadRequest
-	return &environs.Error{Kind: kind, NothingCreated: known || blamed, Err: cause}
+
+	// EC2 has created nothing if it gives a known reason for its refusal, or blames the request.
+	kind, isKnownCode := errorKinds[baseCode]
+	response, hasResponse := errors.AsType[*smithyhttp.ResponseError](err)
+	blamesRequest := hasResponse && response.HTTPStatusCode() == http.StatusBadRequest
+	return &environs.Error{Kind: kind, NothingCreated: isKnownCode || blamesRequest, Err: cause}
 }
 
-// spentToken is the error of a token that has made an instance, and cannot return
-// it. Its kind has Croft look for that instance, and then go on with another token.
-func spentToken(cause error) error {
+// spentTokenError is the error of a start whose token has made an instance that the start cannot
+// return. Without NothingCreated, Croft first looks for that instance. The kind Capacity then has
+// Croft go on at once with a new token.
+func spentTokenError(cause error) error {
 	return &environs.Error{Kind: environs.Capacity, Err: cause}
 }
 
-func refusef(kind environs.ErrorKind, format string, args ...any) error {
+// refusalf returns an error of the given kind, which promises that nothing was created.
+func refusalf(kind environs.ErrorKind, format string, args ...any) error {
 	return &environs.Error{Kind: kind, NothingCreated: true, Err: errors.Errorf(format, args...)}
 }
 
-// markedCredentials give the failure of the SDK's chain its kind.
-type markedCredentials struct{ aws.CredentialsProvider }
-
-func (m markedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
-	keys, err := m.CredentialsProvider.Retrieve(ctx)
-	if err != nil && ctx.Err() == nil {
-		return keys, refusef(environs.Credential, "the controller has no AWS credentials: %v", err)
-	}
-	return keys, err
+// withNothingCreated adds the promise that nothing was created to an error, and keeps its kind.
+func withNothingCreated(err error) error {
+	classified := environs.Classify(err)
+	return &environs.Error{Kind: classified.Kind, NothingCreated: true, Err: classified.Err}
 }

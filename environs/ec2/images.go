@@ -2,7 +2,6 @@ package ec2
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -18,101 +17,160 @@ import (
 const (
 	defaultBase = "ubuntu@24.04"
 
-	released = "released"
-	daily    = "daily"
+	// The values of the model config image-stream that EC2 has images for.
+	releasedStream = "released"
+	dailyStream    = "daily"
 )
 
-// architectures has EC2's name for each of Go's.
-var architectures = map[string]string{"amd64": "x86_64", "arm64": "arm64"}
+// ec2ArchNames maps Go's name for each supported architecture to EC2's name.
+var ec2ArchNames = map[string]string{"amd64": "x86_64", "arm64": "arm64"}
 
-// A publisher is an account, and the names of its images for a version and an
-// architecture. Only the account makes such a name worth trusting.
-type publisher struct{ account, names string }
+// An imageSource says where one stream of an operating system's images is published.
+type imageSource struct {
+	// ownerID is the publisher's AWS account. Anybody can give an image any name, so only the
+	// owner makes an image worth trusting.
+	ownerID string
 
-var publishers = map[string]map[string]publisher{
+	// namePattern matches the images' names, once {version} and {arch} are filled in.
+	namePattern string
+
+	// descriptionPattern matches their descriptions, for images whose names lack the version.
+	descriptionPattern string
+}
+
+// imageSources has the source for each operating system and each stream.
+var imageSources = map[string]map[string]imageSource{
 	"ubuntu": {
-		released: {account: "099720109477", names: "ubuntu/images/hvm-ssd*/ubuntu-*-%s-%s-server-*"},
-		daily:    {account: "099720109477", names: "ubuntu/images-testing/hvm-ssd*/ubuntu-*-daily-%[2]s-server-*"},
+		releasedStream: {
+			ownerID:     "099720109477",
+			namePattern: "ubuntu/images/hvm-ssd*/ubuntu-*-{version}-{arch}-server-*",
+		},
+		dailyStream: {
+			ownerID:            "099720109477",
+			namePattern:        "ubuntu/images-testing/hvm-ssd*/ubuntu-*-daily-{arch}-server-*",
+			descriptionPattern: "*, {version}*",
+		},
 	},
 	"debian": {
-		released: {account: "136693071363", names: "debian-%s-%s-*"},
-		daily:    {account: "903794441882", names: "debian-%s-%s-daily-*"},
+		releasedStream: {ownerID: "136693071363", namePattern: "debian-{version}-{arch}-*"},
+		dailyStream:    {ownerID: "903794441882", namePattern: "debian-{version}-{arch}-daily-*"},
 	},
 }
 
 var (
-	amiPattern  = text.Pattern(`^ami-[0-9a-f]{8,17}$`)
-	basePattern = text.Pattern(`^(ubuntu@\d\d\.\d\d|debian@\d\d)$`)
+	amiIDPattern     = text.Pattern(`^ami-[0-9a-f]{8,17}$`)
+	namedBasePattern = text.Pattern(`^(ubuntu@\d\d\.\d\d|debian@\d\d)$`)
 )
 
-// An imageQuery has no stream and no architecture if its base is an AMI's id.
-type imageQuery struct{ base, stream, arch string }
+func isAMIID(base string) bool { return amiIDPattern().MatchString(base) }
 
-type image struct {
-	id, arch, rootDevice string
-	rootGiB              int32
+// checkBase refuses a base that is neither the id of an AMI, nor a known system with a version.
+func checkBase(base string) error {
+	if isAMIID(base) || namedBasePattern().MatchString(base) {
+		return nil
+	}
+	return errors.Errorf("the base %q is not like ubuntu@24.04 or debian@12, nor the id of an AMI", base)
 }
 
+// An imageQuery says which image is wanted. If base is the id of an AMI, the other fields are empty.
+type imageQuery struct {
+	base   string
+	stream string
+	arch   string
+}
+
+// String lists the fields that are set, with commas.
+func (q imageQuery) String() string {
+	fields := strings.Fields(q.base + " " + q.stream + " " + q.arch)
+	return strings.Join(fields, ", ")
+}
+
+// request returns the request that lists all images which fit the query.
 func (q imageQuery) request() (*ec2.DescribeImagesInput, error) {
-	if amiPattern().MatchString(q.base) {
+	if err := checkBase(q.base); err != nil {
+		return nil, err
+	}
+	if isAMIID(q.base) {
 		return &ec2.DescribeImagesInput{ImageIds: []string{q.base}}, nil
 	}
-	if !basePattern().MatchString(q.base) {
-		return nil, errors.Errorf("the base %q is not like ubuntu@24.04 or debian@12, nor the id of an AMI", q.base)
-	}
+
 	system, version, _ := strings.Cut(q.base, "@")
-	from, ok := publishers[system][q.stream]
+	source, ok := imageSources[system][q.stream]
 	if !ok {
-		return nil, errors.Errorf("EC2 has the image streams %s and %s, and not %q", released, daily, q.stream)
+		return nil, errors.Errorf("EC2 has the image streams %s and %s, and not %q",
+			releasedStream, dailyStream, q.stream)
 	}
-	request := &ec2.DescribeImagesInput{Owners: []string{from.account}, Filters: []types.Filter{
-		filter("name", fmt.Sprintf(from.names, version, q.arch)), filter("state", "available"),
-	}}
-	if !strings.Contains(request.Filters[0].Values[0], version) {
-		// Ubuntu's daily images have only a code name in their own.
-		request.Filters = append(request.Filters, filter("description", "*, "+version+"*"))
+	fillIn := strings.NewReplacer("{version}", version, "{arch}", q.arch).Replace
+	filters := []types.Filter{filter("name", fillIn(source.namePattern)), filter("state", "available")}
+	if source.descriptionPattern != "" {
+		filters = append(filters, filter("description", fillIn(source.descriptionPattern)))
 	}
-	return request, nil
+	return &ec2.DescribeImagesInput{Owners: []string{source.ownerID}, Filters: filters}, nil
 }
 
-// image returns the newest that fits.
-func (a *account) image(ctx context.Context, q imageQuery) (image, error) {
-	return a.images.get(ctx, q, func(ctx context.Context) (image, error) {
-		request, err := q.request()
-		if err != nil {
-			return image{}, refusef(environs.Permanent, "%v", err)
-		}
-		var all []types.Image
-		for pages := ec2.NewDescribeImagesPaginator(a.api, request); pages.HasMorePages(); {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return image{}, classify(err)
-			}
-			all = append(all, page.Images...)
-		}
-		if len(all) == 0 {
-			return image{}, refusef(environs.Permanent, "region %s has no image %s", a.region, strings.Join(strings.Fields(q.base+" "+q.stream+" "+q.arch), ", "))
-		}
-		return describeImage(slices.MaxFunc(all, func(a, b types.Image) int {
-			return strings.Compare(aws.ToString(a.CreationDate), aws.ToString(b.CreationDate))
-		}))
+// An image is what a start needs to know of an AMI.
+type image struct {
+	id string
+
+	// arch is the architecture, as Go names it.
+	arch string
+
+	// rootDevice is the name of the root disk, and rootGiB is the least size that it can have.
+	rootDevice string
+	rootGiB    int32
+}
+
+// newestImage returns the newest image that fits a query. The answer is cached.
+func (a *account) newestImage(ctx context.Context, query imageQuery) (image, error) {
+	return a.imageCache.get(ctx, query, func(ctx context.Context) (image, error) {
+		return a.fetchNewestImage(ctx, query)
 	})
 }
 
-func describeImage(from types.Image) (image, error) {
-	im := image{id: aws.ToString(from.ImageId), rootDevice: aws.ToString(from.RootDeviceName)}
-	for arch, name := range architectures {
-		if name == string(from.Architecture) {
-			im.arch = arch
+func (a *account) fetchNewestImage(ctx context.Context, query imageQuery) (image, error) {
+	request, err := query.request()
+	if err != nil {
+		return image{}, refusalf(environs.Permanent, "%v", err)
+	}
+
+	var candidates []types.Image
+	pages := ec2.NewDescribeImagesPaginator(a.api, request)
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return image{}, classify(err)
+		}
+		candidates = append(candidates, page.Images...)
+	}
+	if len(candidates) == 0 {
+		return image{}, refusalf(environs.Permanent, "region %s has no image %s", a.region, query)
+	}
+
+	// The dates are in ISO 8601, and so sort as text.
+	newest := slices.MaxFunc(candidates, func(a, b types.Image) int {
+		return strings.Compare(aws.ToString(a.CreationDate), aws.ToString(b.CreationDate))
+	})
+	return convertImage(newest)
+}
+
+// convertImage reads EC2's description of an AMI, and refuses an AMI that Croft cannot use.
+func convertImage(ami types.Image) (image, error) {
+	converted := image{id: aws.ToString(ami.ImageId), rootDevice: aws.ToString(ami.RootDeviceName)}
+	for goName, ec2Name := range ec2ArchNames {
+		if ec2Name == string(ami.Architecture) {
+			converted.arch = goName
 		}
 	}
-	for _, device := range from.BlockDeviceMappings {
-		if aws.ToString(device.DeviceName) == im.rootDevice && device.Ebs != nil {
-			im.rootGiB = aws.ToInt32(device.Ebs.VolumeSize)
+	for _, device := range ami.BlockDeviceMappings {
+		if aws.ToString(device.DeviceName) == converted.rootDevice && device.Ebs != nil {
+			converted.rootGiB = aws.ToInt32(device.Ebs.VolumeSize)
 		}
 	}
-	if im.arch == "" || strings.EqualFold(string(from.Platform), "windows") || from.RootDeviceType == types.DeviceTypeInstanceStore {
-		return im, refusef(environs.Permanent, "image %s is not Linux on EBS for amd64 or arm64", im.id)
+
+	isWindows := strings.EqualFold(string(ami.Platform), "windows")
+	isOnInstanceStore := ami.RootDeviceType == types.DeviceTypeInstanceStore
+	if converted.arch == "" || isWindows || isOnInstanceStore {
+		return image{}, refusalf(environs.Permanent, "image %s is not Linux on EBS for amd64 or arm64", converted.id)
 	}
-	return im, nil
+	return converted, nil
 }

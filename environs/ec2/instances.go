@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -18,27 +17,35 @@ import (
 // maxBatch is the most instances that EC2 lists, or terminates, in one call.
 const maxBatch = 1000
 
-// liveStates leave out an instance that is ending, which stays listed for an hour.
+// liveStates are all states of an instance but "shutting-down" and "terminated". EC2 goes on
+// listing a terminated instance for an hour.
 var liveStates = []string{"pending", "running", "stopping", "stopped"}
 
+// Instances implements environs.InstanceBroker.
 func (e *environ) Instances(ctx context.Context) ([]instance.Instance, error) {
 	filters := []types.Filter{filter("instance-state-name", liveStates...)}
 	for _, key := range slices.Sorted(maps.Keys(e.owner)) {
 		filters = append(filters, filter("tag:"+key, e.owner[key]))
 	}
-	found, err := e.account.Load().describe(ctx, filters...)
+	found, err := e.account.Load().fetchInstances(ctx, filters...)
 	if err != nil {
 		return nil, err
 	}
+
 	all := make([]instance.Instance, len(found))
-	for i, in := range found {
-		all[i] = convert(in)
+	for i, ec2Instance := range found {
+		all[i] = convertInstance(ec2Instance)
 	}
 	return all, nil
 }
 
-func (a *account) describe(ctx context.Context, filters ...types.Filter) (all []types.Instance, err error) {
-	for pages := ec2.NewDescribeInstancesPaginator(a.api, &ec2.DescribeInstancesInput{Filters: filters, MaxResults: aws.Int32(maxBatch)}); pages.HasMorePages(); {
+// fetchInstances returns every instance that matches all the filters. If any page of the list
+// fails, so does the whole call.
+func (a *account) fetchInstances(ctx context.Context, filters ...types.Filter) ([]types.Instance, error) {
+	var all []types.Instance
+	request := &ec2.DescribeInstancesInput{Filters: filters, MaxResults: aws.Int32(maxBatch)}
+	pages := ec2.NewDescribeInstancesPaginator(a.api, request)
+	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, classify(err)
@@ -50,23 +57,27 @@ func (a *account) describe(ctx context.Context, filters ...types.Filter) (all []
 	return all, nil
 }
 
-func convert(from types.Instance) instance.Instance {
-	in := instance.Instance{ID: instance.ID(aws.ToString(from.InstanceId)), Tags: instance.Tags{}}
+// convertInstance turns EC2's description of an instance into Croft's.
+func convertInstance(from types.Instance) instance.Instance {
+	converted := instance.Instance{ID: instance.ID(aws.ToString(from.InstanceId)), Tags: instance.Tags{}}
 	for _, tag := range from.Tags {
-		in.Tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+		converted.Tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
 	}
 	if from.Placement != nil {
-		in.Zone = aws.ToString(from.Placement.AvailabilityZone)
+		converted.Zone = aws.ToString(from.Placement.AvailabilityZone)
 	}
-	if from.State != nil && strings.HasPrefix(string(from.State.Name), "stop") {
-		in.Power = instance.Off
+	if from.State != nil {
+		state := from.State.Name
+		if state == types.InstanceStateNameStopping || state == types.InstanceStateNameStopped {
+			converted.Power = instance.Off
+		}
 	}
 	for _, address := range []*string{from.PublicIpAddress, from.PrivateIpAddress, from.Ipv6Address} {
 		if aws.ToString(address) != "" {
-			in.Addresses = append(in.Addresses, *address)
+			converted.Addresses = append(converted.Addresses, *address)
 		}
 	}
-	return in
+	return converted
 }
 
 // Console implements environs.ConsoleReader.
@@ -74,13 +85,19 @@ func (e *environ) Console(ctx context.Context, id instance.ID) (string, error) {
 	api := e.account.Load().api
 	request := &ec2.GetConsoleOutputInput{InstanceId: aws.String(string(id)), Latest: aws.Bool(true)}
 	response, err := api.GetConsoleOutput(ctx, request)
-	if codeOf(err) == "UnsupportedOperation" {
-		request.Latest = nil // only Nitro has more than what was buffered at boot
+	if errorCode(err) == "UnsupportedOperation" {
+		// Only instances on the Nitro hypervisor offer their latest output. The others have what
+		// was buffered at boot.
+		request.Latest = nil
 		response, err = api.GetConsoleOutput(ctx, request)
 	}
 	if err != nil {
 		return "", classify(err)
 	}
+
 	output, err := base64.StdEncoding.DecodeString(aws.ToString(response.Output))
-	return string(output), errors.Trace(err)
+	if err != nil {
+		return "", errors.Trace(err)
+	}
+	return string(output), nil
 }

@@ -15,69 +15,125 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
+// settings are a cloud's settings and credential, parsed and checked.
 type settings struct {
-	given            model.Settings
-	region, endpoint string
-	subnets          []string
+	// raw has the settings as the user gave them. A start lays its machine's overrides on top.
+	raw model.Settings
 
-	// defaults are the cloud's own. A start has those of its machine.
-	defaults options
+	region string
 
-	// keys are empty for the SDK's own chain.
+	// endpoint is empty for the region's usual one.
+	endpoint string
+
+	// subnetIDs is empty for the subnets of the default VPC.
+	subnetIDs []string
+
+	// defaults are the options of a machine that overrides none.
+	defaults machineOptions
+
+	// keys are empty if the cloud has no credential. The SDK then looks for keys on the
+	// controller's host, in its usual places.
 	keys aws.Credentials
 }
 
-// options are the settings that a machine may override.
-type options struct {
-	securityGroups           []string
-	keyPair, instanceProfile string
-	spot                     bool
+// machineOptions are the settings that a machine may override.
+type machineOptions struct {
+	securityGroups  []string
+	keyPair         string
+	instanceProfile string
+	spot            bool
 }
 
 func (s settings) equal(other settings) bool { return reflect.DeepEqual(s, other) }
 
 var regionPattern = text.Pattern(`^[a-z]+(-[a-z0-9]+)*$`)
 
-func parseSettings(given model.Settings, secrets model.Secrets) (s settings, err error) {
-	s = settings{
-		given: given, region: given["region"], endpoint: given["endpoint"],
-		keys: aws.Credentials{AccessKeyID: secrets["AWS_ACCESS_KEY_ID"], SecretAccessKey: secrets["AWS_SECRET_ACCESS_KEY"], SessionToken: secrets["AWS_SESSION_TOKEN"]},
+func parseSettings(raw model.Settings, secrets model.Secrets) (settings, error) {
+	region := raw["region"]
+	if !regionPattern().MatchString(region) {
+		return settings{}, errors.Errorf("%q is not a region, such as eu-west-1", region)
 	}
-	if !regionPattern().MatchString(s.region) {
-		return s, errors.Errorf("%q is not a region, such as eu-west-1", s.region)
+	endpoint := raw["endpoint"]
+	if endpoint != "" && !isHTTPURL(endpoint) {
+		return settings{}, errors.Errorf("the endpoint %q is not an http or https URL", endpoint)
 	}
-	if u, err := url.Parse(s.endpoint); s.endpoint != "" && (err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "") {
-		return s, errors.Errorf("the endpoint %q is not an http or https URL", s.endpoint)
+	keys, err := parseKeys(secrets)
+	if err != nil {
+		return settings{}, err
 	}
-	// Falling back to the controller's own identity would start instances in another account.
-	if len(secrets) > 0 && !s.keys.HasKeys() {
-		return s, errors.New("a credential for EC2 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	subnetIDs, err := parseIDs("subnet", "subnet-", raw["subnets"])
+	if err != nil {
+		return settings{}, err
 	}
-	if s.subnets, err = parseIDs("subnet", "subnet-", given["subnets"]); err != nil {
-		return s, err
+	defaults, err := parseMachineOptions(raw)
+	if err != nil {
+		return settings{}, err
 	}
-	s.defaults, err = parseOptions(given)
-	return s, err
+
+	return settings{
+		raw:       raw,
+		region:    region,
+		endpoint:  endpoint,
+		subnetIDs: subnetIDs,
+		defaults:  defaults,
+		keys:      keys,
+	}, nil
 }
 
-func parseOptions(given model.Settings) (o options, err error) {
-	o = options{keyPair: given["key-pair"], instanceProfile: given["instance-profile"]}
-	if o.spot, err = strconv.ParseBool(cmp.Or(given["spot"], "false")); err != nil {
-		return o, errors.Errorf("spot is true or false, not %q", given["spot"])
+func isHTTPURL(value string) bool {
+	parsed, err := url.Parse(value)
+	if err != nil {
+		return false
 	}
-	o.securityGroups, err = parseIDs("security group", "sg-", given["security-groups"])
-	return o, err
+	return (parsed.Scheme == "http" || parsed.Scheme == "https") && parsed.Host != ""
 }
 
-func parseIDs(what, prefix, list string) ([]string, error) {
+// parseKeys reads a credential, which may be empty.
+func parseKeys(secrets model.Secrets) (aws.Credentials, error) {
+	keys := aws.Credentials{
+		AccessKeyID:     secrets["AWS_ACCESS_KEY_ID"],
+		SecretAccessKey: secrets["AWS_SECRET_ACCESS_KEY"],
+		SessionToken:    secrets["AWS_SESSION_TOKEN"],
+	}
+	// With an incomplete credential the SDK would fall back to the controller's own identity, and
+	// might start instances in another account.
+	if len(secrets) > 0 && !keys.HasKeys() {
+		return aws.Credentials{}, errors.New("a credential for EC2 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	}
+	return keys, nil
+}
+
+func parseMachineOptions(raw model.Settings) (machineOptions, error) {
+	spot, err := strconv.ParseBool(cmp.Or(raw["spot"], "false"))
+	if err != nil {
+		return machineOptions{}, errors.Errorf("spot is true or false, not %q", raw["spot"])
+	}
+	securityGroups, err := parseIDs("security group", "sg-", raw["security-groups"])
+	if err != nil {
+		return machineOptions{}, err
+	}
+	return machineOptions{
+		securityGroups:  securityGroups,
+		keyPair:         raw["key-pair"],
+		instanceProfile: raw["instance-profile"],
+		spot:            spot,
+	}, nil
+}
+
+// parseIDs reads a list of ids with commas, each of which must begin with prefix. The noun says
+// in errors what the ids name.
+func parseIDs(noun, prefix, list string) ([]string, error) {
 	if list == "" {
 		return nil, nil
 	}
-	ids, err := constraints.ParseNames(what, list)
+	ids, err := constraints.ParseNames(noun, list)
+	if err != nil {
+		return nil, err
+	}
 	for _, id := range ids {
 		if !strings.HasPrefix(id, prefix) {
-			return nil, errors.Errorf("%q is not the id of a %s, which begins %s", id, what, prefix)
+			return nil, errors.Errorf("%q is not the id of a %s, which begins %s", id, noun, prefix)
 		}
 	}
-	return ids, err
+	return ids, nil
 }

@@ -19,25 +19,31 @@ import (
 	"github.com/croftworks/croft/environs"
 )
 
+// EC2's limits. That on the user data applies before the data is encoded.
 const (
-	maxUserData = 16 << 10 // before it is encoded
-	maxRootDisk = 16 * constraints.TiB
+	maxUserDataBytes = 16 << 10
+	maxRootDisk      = 16 * constraints.TiB
 )
 
-// StartInstance first looks for the token. ClientToken alone would refuse a repeat
-// that has a newer image, and the look alone would miss an instance that lists lag behind.
+// StartInstance implements environs.InstanceBroker.
+//
+// Two things make a repeated start safe. StartInstance first looks for an instance that is tagged
+// with the token, and then gives the token to EC2 as the request's ClientToken. Neither is enough
+// alone: the search misses an instance while lists lag, and EC2 refuses a repeated ClientToken if
+// the request has changed, as it does when a newer image is published.
 func (e *environ) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
 	a := e.account.Load()
-	earlier, err := a.describe(ctx, filter("tag:"+instance.TagToken, string(params.Token)))
+	earlier, err := a.fetchInstances(ctx, filter("tag:"+instance.TagToken, string(params.Token)))
 	if err != nil {
-		return instance.Instance{}, beforeStart(err)
+		return instance.Instance{}, withNothingCreated(err)
 	}
 	if len(earlier) > 0 {
-		return started(earlier[0])
+		return startResult(earlier[0])
 	}
-	request, err := a.request(ctx, params)
+
+	request, err := a.buildRunRequest(ctx, params)
 	if err != nil {
-		return instance.Instance{}, beforeStart(err)
+		return instance.Instance{}, withNothingCreated(err)
 	}
 	response, err := a.api.RunInstances(ctx, request)
 	if err != nil {
@@ -46,117 +52,120 @@ func (e *environ) StartInstance(ctx context.Context, params launch.Params) (inst
 	if len(response.Instances) != 1 {
 		return instance.Instance{}, errors.Errorf("EC2 returned %d instances for one", len(response.Instances))
 	}
-	e.newborns.add(instance.ID(aws.ToString(response.Instances[0].InstanceId)))
-	return started(response.Instances[0])
+
+	started := response.Instances[0]
+	e.recentStarts.add(instance.ID(aws.ToString(started.InstanceId)))
+	return startResult(started)
 }
 
-func beforeStart(err error) error {
-	known := *environs.Classify(err)
-	known.NothingCreated = true
-	return &known
-}
-
-func started(in types.Instance) (instance.Instance, error) {
-	if in.State == nil || slices.Contains(liveStates, string(in.State.Name)) {
-		return convert(in), nil
+// startResult returns the result of a start whose token has made an instance. The start fails if
+// that instance has already been terminated.
+func startResult(made types.Instance) (instance.Instance, error) {
+	if made.State == nil || slices.Contains(liveStates, string(made.State.Name)) {
+		return convertInstance(made), nil
 	}
-	why := "it was terminated"
-	if in.StateReason != nil {
-		why = cmp.Or(aws.ToString(in.StateReason.Message), why)
+	reason := "it was terminated"
+	if made.StateReason != nil {
+		reason = cmp.Or(aws.ToString(made.StateReason.Message), reason)
 	}
-	return instance.Instance{}, spentToken(errors.Errorf("instance %s ended at once: %s", aws.ToString(in.InstanceId), why))
+	cause := errors.Errorf("instance %s ended at once: %s", aws.ToString(made.InstanceId), reason)
+	return instance.Instance{}, spentTokenError(cause)
 }
 
-func (a *account) request(ctx context.Context, params launch.Params) (*ec2.RunInstancesInput, error) {
+// buildRunRequest chooses a subnet, an image and an instance type, and returns the request that
+// starts the instance. It creates nothing.
+func (a *account) buildRunRequest(ctx context.Context, params launch.Params) (*ec2.RunInstancesInput, error) {
 	userData := params.Agent.UserData()
-	if len(userData) > maxUserData {
-		return nil, refusef(environs.Permanent, "the user data has %d bytes, and EC2 takes %d; advertise fewer addresses", len(userData), maxUserData)
+	if len(userData) > maxUserDataBytes {
+		return nil, refusalf(environs.Permanent,
+			"the user data has %d bytes, and EC2 takes %d; advertise fewer addresses", len(userData), maxUserDataBytes)
 	}
-	o, err := parseOptions(a.given.With(params.Settings))
+	options, err := parseMachineOptions(a.raw.With(params.Settings))
 	if err != nil {
-		return nil, refusef(environs.Permanent, "%v", err)
+		return nil, refusalf(environs.Permanent, "%v", err)
 	}
-	zone, subnet, err := a.place(ctx, params.Zone, params.Token)
-	if err != nil {
-		return nil, err
-	}
-	im, chosen, err := a.hardware(ctx, zone, params, o.spot)
+	place, err := a.choosePlacement(ctx, params.Zone, params.Token)
 	if err != nil {
 		return nil, err
 	}
-	// Whatever the image says, the disk goes with the instance.
-	disk := &types.EbsBlockDevice{DeleteOnTermination: aws.Bool(true), VolumeType: types.VolumeTypeGp3}
-	if gib := max(im.rootGiB, int32((params.Constraints.RootDisk+constraints.GiB-1)/constraints.GiB)); gib > 0 {
-		disk.VolumeSize = &gib
+	chosenImage, chosenType, err := a.chooseHardware(ctx, place.zone, params, options.spot)
+	if err != nil {
+		return nil, err
 	}
+
 	request := &ec2.RunInstancesInput{
-		ClientToken: aws.String(string(params.Token)), MinCount: aws.Int32(1), MaxCount: aws.Int32(1),
-		ImageId: &im.id, InstanceType: types.InstanceType(chosen.name), SubnetId: &subnet, SecurityGroupIds: o.securityGroups,
+		ClientToken:         aws.String(string(params.Token)),
+		MinCount:            aws.Int32(1),
+		MaxCount:            aws.Int32(1),
+		ImageId:             aws.String(chosenImage.id),
+		InstanceType:        types.InstanceType(chosenType.name),
+		SubnetId:            aws.String(place.subnetID),
+		SecurityGroupIds:    options.securityGroups,
+		IamInstanceProfile:  instanceProfile(options.instanceProfile),
 		UserData:            aws.String(base64.StdEncoding.EncodeToString([]byte(userData))),
-		BlockDeviceMappings: []types.BlockDeviceMapping{{DeviceName: &im.rootDevice, Ebs: disk}},
-		MetadataOptions:     &types.InstanceMetadataOptionsRequest{HttpEndpoint: types.InstanceMetadataEndpointStateEnabled, HttpTokens: types.HttpTokensStateRequired},
+		BlockDeviceMappings: []types.BlockDeviceMapping{rootDisk(chosenImage, params.Constraints.RootDisk)},
 		TagSpecifications:   tagSpecifications(params),
+		MetadataOptions: &types.InstanceMetadataOptionsRequest{
+			HttpEndpoint: types.InstanceMetadataEndpointStateEnabled,
+			HttpTokens:   types.HttpTokensStateRequired,
+		},
 	}
-	if o.keyPair != "" {
-		request.KeyName = &o.keyPair
+	if options.keyPair != "" {
+		request.KeyName = aws.String(options.keyPair)
 	}
-	if strings.HasPrefix(o.instanceProfile, "arn:") {
-		request.IamInstanceProfile = &types.IamInstanceProfileSpecification{Arn: &o.instanceProfile}
-	} else if o.instanceProfile != "" {
-		request.IamInstanceProfile = &types.IamInstanceProfileSpecification{Name: &o.instanceProfile}
-	}
-	if o.spot {
-		// A persistent request would start another instance when Croft destroys this one.
-		request.InstanceMarketOptions = &types.InstanceMarketOptionsRequest{MarketType: types.MarketTypeSpot, SpotOptions: &types.SpotMarketOptions{
-			SpotInstanceType: types.SpotInstanceTypeOneTime, InstanceInterruptionBehavior: types.InstanceInterruptionBehaviorTerminate,
-		}}
+	if options.spot {
+		request.InstanceMarketOptions = oneTimeSpotRequest()
 	}
 	return request, nil
 }
 
-// hardware returns an image and an instance type of one architecture. That comes
-// from the constraints, an AMI, a listed type or the controller's agent, in this order.
-func (a *account) hardware(ctx context.Context, zone string, params launch.Params, spot bool) (im image, chosen size, err error) {
-	wanted, base := params.Constraints, cmp.Or(params.Base, defaultBase)
-	if amiPattern().MatchString(base) {
-		if im, err = a.image(ctx, imageQuery{base: base}); err != nil {
-			return im, chosen, err
-		}
-		if wanted.Arch = cmp.Or(wanted.Arch, im.arch); wanted.Arch != im.arch {
-			return im, chosen, refusef(environs.Permanent, "image %s is for %s, and not for %s", im.id, im.arch, wanted.Arch)
-		}
+// rootDisk returns a disk of the wanted size in whole GiB, or of the image's size if that is larger.
+func rootDisk(from image, wanted constraints.Size) types.BlockDeviceMapping {
+	// Whatever the image says, the disk is deleted with the instance.
+	volume := &types.EbsBlockDevice{DeleteOnTermination: aws.Bool(true), VolumeType: types.VolumeTypeGp3}
+	wantedGiB := int32((wanted + constraints.GiB - 1) / constraints.GiB)
+	if sizeGiB := max(from.rootGiB, wantedGiB); sizeGiB > 0 {
+		volume.VolumeSize = aws.Int32(sizeGiB)
 	}
-	var agents []string
-	for _, binary := range params.Agent.Controller.Binaries {
-		if binary.OS == "linux" {
-			agents = append(agents, binary.Arch)
-		}
-	}
-	if params.InstanceType != "" {
-		chosen, err = a.namedSize(ctx, params.InstanceType, wanted, spot, agents)
-	} else {
-		wanted.Arch = cmp.Or(wanted.Arch, cmp.Or(agents...), "amd64")
-		chosen, err = a.smallestSize(ctx, zone, wanted, spot)
-	}
-	switch {
-	case err != nil:
-	case !slices.Contains(agents, chosen.arch):
-		err = noAgent(chosen.arch)
-	case im.id == "":
-		im, err = a.image(ctx, imageQuery{base: base, stream: params.ImageStream, arch: chosen.arch})
-	}
-	return im, chosen, err
+	return types.BlockDeviceMapping{DeviceName: aws.String(from.rootDevice), Ebs: volume}
 }
 
-func tagSpecifications(params launch.Params) (specifications []types.TagSpecification) {
-	all := instance.Tags{"Name": params.Name}
-	maps.Copy(all, params.Tags)
+// instanceProfile refers to a profile by its name or its ARN. It returns nil for "".
+func instanceProfile(nameOrARN string) *types.IamInstanceProfileSpecification {
+	switch {
+	case nameOrARN == "":
+		return nil
+	case strings.HasPrefix(nameOrARN, "arn:"):
+		return &types.IamInstanceProfileSpecification{Arn: &nameOrARN}
+	default:
+		return &types.IamInstanceProfileSpecification{Name: &nameOrARN}
+	}
+}
+
+// oneTimeSpotRequest asks for a spot instance that EC2 never replaces. A persistent request would
+// start another instance when Croft destroys the first.
+func oneTimeSpotRequest() *types.InstanceMarketOptionsRequest {
+	return &types.InstanceMarketOptionsRequest{
+		MarketType: types.MarketTypeSpot,
+		SpotOptions: &types.SpotMarketOptions{
+			SpotInstanceType:             types.SpotInstanceTypeOneTime,
+			InstanceInterruptionBehavior: types.InstanceInterruptionBehaviorTerminate,
+		},
+	}
+}
+
+// tagSpecifications gives the instance and its volumes the start's tags, and the tag Name unless
+// the user has set one. The tags are sorted, so that a repeated start sends the same request.
+func tagSpecifications(params launch.Params) []types.TagSpecification {
+	values := instance.Tags{"Name": params.Name}
+	maps.Copy(values, params.Tags)
+
 	var tags []types.Tag
-	for _, key := range slices.Sorted(maps.Keys(all)) {
-		tags = append(tags, types.Tag{Key: &key, Value: aws.String(all[key])})
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		tags = append(tags, types.Tag{Key: aws.String(key), Value: aws.String(values[key])})
 	}
-	for _, resource := range []types.ResourceType{types.ResourceTypeInstance, types.ResourceTypeVolume} {
-		specifications = append(specifications, types.TagSpecification{ResourceType: resource, Tags: tags})
+	return []types.TagSpecification{
+		{ResourceType: types.ResourceTypeInstance, Tags: tags},
+		{ResourceType: types.ResourceTypeVolume, Tags: tags},
 	}
-	return specifications
 }

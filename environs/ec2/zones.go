@@ -15,23 +15,33 @@ import (
 	"github.com/croftworks/croft/environs"
 )
 
-func filter(name string, values ...string) types.Filter {
-	return types.Filter{Name: &name, Values: values}
-}
+// subnetsByZone has the sorted ids of the cloud's subnets in each zone. The cloud's zones are the
+// zones in which it has a subnet.
+type subnetsByZone map[string][]string
 
-// Zones implements environs.Zoned. It always asks, since it is also how Croft
-// learns that a credential works again.
+func (s subnetsByZone) zones() []string { return slices.Sorted(maps.Keys(s)) }
+
+// Zones implements environs.Zoned. It bypasses the cache, since Croft also calls Zones to learn
+// whether a refused credential works again.
 func (e *environ) Zones(ctx context.Context) ([]string, error) {
-	places, err := e.account.Load().findPlaces(ctx)
-	return slices.Sorted(maps.Keys(places)), err
+	subnets, err := e.account.Load().fetchSubnetsByZone(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return subnets.zones(), nil
 }
 
-func (a *account) findSubnets(ctx context.Context) (all []types.Subnet, err error) {
-	request := &ec2.DescribeSubnetsInput{SubnetIds: a.subnets}
-	if len(a.subnets) == 0 {
+// fetchSubnets returns the subnets that the settings name, or else those of the default VPC. It
+// fails if there are none.
+func (a *account) fetchSubnets(ctx context.Context) ([]types.Subnet, error) {
+	request := &ec2.DescribeSubnetsInput{SubnetIds: a.subnetIDs}
+	if len(a.subnetIDs) == 0 {
 		request.Filters = []types.Filter{filter("default-for-az", "true")}
 	}
-	for pages := ec2.NewDescribeSubnetsPaginator(a.api, request); pages.HasMorePages(); {
+
+	var all []types.Subnet
+	pages := ec2.NewDescribeSubnetsPaginator(a.api, request)
+	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, classify(err)
@@ -39,36 +49,58 @@ func (a *account) findSubnets(ctx context.Context) (all []types.Subnet, err erro
 		all = append(all, page.Subnets...)
 	}
 	if len(all) == 0 {
-		return nil, refusef(environs.Permanent, "region %s has no default VPC; name the subnets to use, as in subnets=subnet-1,subnet-2", a.region)
+		return nil, refusalf(environs.Permanent,
+			"region %s has no default VPC; name the subnets to use, as in subnets=subnet-1,subnet-2", a.region)
 	}
 	return all, nil
 }
 
-// findPlaces returns the subnets of each zone.
-func (a *account) findPlaces(ctx context.Context) (map[string][]string, error) {
-	subnets, err := a.findSubnets(ctx)
-	places := map[string][]string{}
+func (a *account) fetchSubnetsByZone(ctx context.Context) (subnetsByZone, error) {
+	subnets, err := a.fetchSubnets(ctx)
+	if err != nil {
+		return nil, err
+	}
+	byZone := subnetsByZone{}
 	for _, subnet := range subnets {
 		zone := aws.ToString(subnet.AvailabilityZone)
-		places[zone] = append(places[zone], aws.ToString(subnet.SubnetId))
-		slices.Sort(places[zone])
+		byZone[zone] = append(byZone[zone], aws.ToString(subnet.SubnetId))
 	}
-	return places, err
+	for _, ids := range byZone {
+		slices.Sort(ids)
+	}
+	return byZone, nil
 }
 
-// place returns where an attempt goes. The same token always gets the same subnet.
-func (a *account) place(ctx context.Context, zone string, token instance.Token) (_, subnet string, err error) {
-	places, err := a.places.get(ctx, struct{}{}, a.findPlaces)
+// A placement says where an instance is started.
+type placement struct {
+	zone     string
+	subnetID string
+}
+
+func (a *account) choosePlacement(ctx context.Context, zone string, token instance.Token) (placement, error) {
+	subnets, err := a.subnetCache.get(ctx, struct{}{}, a.fetchSubnetsByZone)
 	if err != nil {
-		return "", "", err
+		return placement{}, err
 	}
-	pick := func(names []string) string { return names[int(crc32.ChecksumIEEE([]byte(token))>>1)%len(names)] }
-	zones := slices.Sorted(maps.Keys(places))
+	return subnets.choose(zone, token)
+}
+
+// choose picks a subnet in a zone, or in any zone if zone is empty. The same token always gets
+// the same subnet, so that a repeated start sends the same request.
+func (s subnetsByZone) choose(zone string, token instance.Token) (placement, error) {
 	if zone == "" {
-		zone = pick(zones)
+		zone = pickByToken(s.zones(), token)
 	}
-	if len(places[zone]) == 0 {
-		return "", "", refusef(environs.Capacity, "the cloud has no subnet in zone %s; %s", zone, text.Suggest(zone, zones))
+	if len(s[zone]) == 0 {
+		suggestion := text.Suggest(zone, s.zones())
+		return placement{}, refusalf(environs.Capacity, "the cloud has no subnet in zone %s; %s", zone, suggestion)
 	}
-	return zone, pick(places[zone]), nil
+	return placement{zone: zone, subnetID: pickByToken(s[zone], token)}, nil
+}
+
+// pickByToken spreads tokens evenly over some choices, of which there must be at least one.
+func pickByToken(choices []string, token instance.Token) string {
+	// Dropping a bit keeps the number positive where an int has 32 bits.
+	hash := int(crc32.ChecksumIEEE([]byte(token)) >> 1)
+	return choices[hash%len(choices)]
 }
