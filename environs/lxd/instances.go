@@ -5,164 +5,194 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/canonical/lxd/shared/api"
 	"github.com/juju/errors"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/environs"
 )
 
-// Instances implements environs.InstanceBroker.
+// listTimeout is how long one of several servers may take to list its containers. A server that
+// hangs must not hold up the lists of the others.
+const listTimeout = time.Minute
+
+// Instances implements environs.InstanceBroker. The list has the instances of every owner.
 func (e *environ) Instances(ctx context.Context) ([]instance.Instance, error) {
-	all, err := e.cloud.Load().instances(ctx)
-	for _, in := range all {
-		e.abandoned.Delete(in.ID)
-	}
-	for _, in := range e.abandoned.Range {
-		all = append(all, in.(instance.Instance))
-	}
-	return all, err
+	// A partial list comes with an error, so both are passed on.
+	listed, err := e.cloud.Load().listInstances(ctx)
+	return e.abandoned.addUnlisted(listed), err
 }
 
-func (c *cloud) instances(ctx context.Context) ([]instance.Instance, error) {
-	servers := c.servers
-	if len(servers) == 1 {
-		return servers[0].instances(ctx)
+// abandonedCreations remembers the instances whose start was canceled while LXD was creating the
+// container. LXD goes on with such a creation, but lists the container only once it has fetched the
+// image. Until then Croft lists the instance itself, so that it is not leaked. The zero value is ready.
+type abandonedCreations struct {
+	mu        sync.Mutex
+	instances map[instance.ID]instance.Instance
+}
+
+func (a *abandonedCreations) add(inst instance.Instance) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.instances == nil {
+		a.instances = map[instance.ID]instance.Instance{}
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Minute) // one that hangs must not hold the others
+	a.instances[inst.ID] = inst
+}
+
+func (a *abandonedCreations) forget(id instance.ID) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.instances, id)
+}
+
+// addUnlisted forgets the instances that LXD now lists itself, and appends the others to its list.
+func (a *abandonedCreations) addUnlisted(listed []instance.Instance) []instance.Instance {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, inst := range listed {
+		delete(a.instances, inst.ID)
+	}
+	return slices.AppendSeq(listed, maps.Values(a.instances))
+}
+
+// A serverListing is the result of listing one of several servers.
+type serverListing struct {
+	server    *server
+	instances []instance.Instance
+	err       error
+}
+
+func (c *cloud) listInstances(ctx context.Context) ([]instance.Instance, error) {
+	if len(c.servers) == 1 {
+		return c.servers[0].listInstances(ctx)
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	lists, failures := make([][]instance.Instance, len(servers)), make([]error, len(servers))
+	listings := make([]serverListing, len(c.servers))
 	var group sync.WaitGroup
-	for i, s := range servers {
-		group.Go(func() { lists[i], failures[i] = s.instances(ctx) })
+	for i, s := range c.servers {
+		group.Go(func() {
+			instances, err := s.listInstances(ctx)
+			listings[i] = serverListing{server: s, instances: instances, err: err}
+		})
 	}
 	group.Wait()
-	var gap environs.Unlisted
-	for i, err := range failures {
-		if err != nil {
-			gap.Zones, gap.Err = append(gap.Zones, servers[i].name), servers[i].blame(err)
-		}
-	}
-	switch len(gap.Zones) {
-	case 0:
-		return slices.Concat(lists...), nil
-	case len(servers):
-		return nil, gap.Err
-	}
-	return slices.Concat(lists...), &gap
+	return mergeListings(listings)
 }
 
-func (s *server) instances(ctx context.Context) (all []instance.Instance, err error) {
+// mergeListings joins the lists of several servers. A server that has failed is an unlisted zone.
+// If every server has failed, so has the whole list.
+func mergeListings(listings []serverListing) ([]instance.Instance, error) {
+	var all []instance.Instance
+	var unlisted environs.Unlisted
+	for _, listing := range listings {
+		all = append(all, listing.instances...)
+		if listing.err != nil {
+			unlisted.Zones = append(unlisted.Zones, listing.server.name)
+			unlisted.Err = listing.server.annotate(listing.err)
+		}
+	}
+
+	switch len(unlisted.Zones) {
+	case 0:
+		return all, nil
+	case len(listings):
+		return nil, unlisted.Err
+	default:
+		return all, &unlisted
+	}
+}
+
+func (s *server) listInstances(ctx context.Context) ([]instance.Instance, error) {
 	conn, err := s.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	found, err := conn.GetInstancesFull(api.InstanceTypeContainer)
+	containers, err := conn.GetInstancesFull(api.InstanceTypeContainer)
 	if err != nil {
 		return nil, classify(err)
 	}
-	var gap environs.Unlisted
-	for _, in := range found {
-		converted := conn.convert(in)
-		// Of an instance that it cannot read, as on a member that is down, LXD gives only the name.
-		token := instance.Token(in.Name[strings.LastIndexByte(in.Name, '-')+1:])
-		if in.StatusCode == api.Error && in.Config[tagsKey] == "" && token.Valid() {
-			gap.Zones, gap.Err = append(gap.Zones, converted.Zone), errors.Errorf("LXD cannot read the instance %s", in.Name)
-		}
+	return conn.convertList(containers)
+}
+
+// convertList returns the containers that are Croft's instances. If LXD could not read a container
+// that may be Croft's, the list comes with an environs.Unlisted for that container's zone.
+func (c connection) convertList(containers []api.InstanceFull) ([]instance.Instance, error) {
+	var all []instance.Instance
+	var unlisted environs.Unlisted
+	for _, container := range containers {
+		converted := c.convertContainer(container)
 		if converted.Tags != nil {
 			all = append(all, converted)
 		}
+
+		// Of a container that it cannot read, as on a member that is down, LXD gives only the name.
+		isUnreadable := container.StatusCode == api.Error && container.Config[tagsKey] == ""
+		if isUnreadable && endsInToken(container.Name) {
+			unlisted.Zones = append(unlisted.Zones, converted.Zone)
+			unlisted.Err = errors.Errorf("LXD cannot read the instance %s", container.Name)
+		}
 	}
-	if gap.Err != nil {
-		return all, &gap
+	if len(unlisted.Zones) > 0 {
+		return all, &unlisted
 	}
 	return all, nil
 }
 
-func (c connection) convert(in api.InstanceFull) instance.Instance {
-	out := instance.Instance{ID: c.server.id(in.Name)}
-	if json.Unmarshal([]byte(in.Config[tagsKey]), &out.Tags) != nil || in.Config[idKey] != string(out.ID) {
-		out.Tags = nil
+// convertContainer turns LXD's description of a container into Croft's. The result has no tags if
+// Croft did not create the container.
+func (c connection) convertContainer(container api.InstanceFull) instance.Instance {
+	id := c.server.instanceID(container.Name)
+	converted := instance.Instance{
+		ID:        id,
+		Tags:      tagsOf(container.Config, id),
+		Zone:      c.server.name,
+		Addresses: globalAddresses(container.State),
 	}
+	if converted.Zone == "" && c.isCluster() {
+		converted.Zone = container.Location
+	}
+
 	switch {
-	case c.server.name != "":
-		out.Zone = c.server.name
-	case c.clustered():
-		out.Zone = in.Location
+	case container.Config[installedKey] == "":
+		converted.Power = instance.Unfinished
+	case container.StatusCode == api.Stopped || container.StatusCode == api.Frozen:
+		converted.Power = instance.Off
 	}
-	switch {
-	case in.Config[installedKey] == "":
-		out.Power = instance.Unfinished
-	case in.StatusCode == api.Stopped || in.StatusCode == api.Frozen:
-		out.Power = instance.Off
+	return converted
+}
+
+// tagsOf returns the tags in a container's config. It returns nil if there are none, or if the
+// config belongs to an instance with another id, of which this container is a copy.
+func tagsOf(config map[string]string, id instance.ID) instance.Tags {
+	if config[idKey] != string(id) {
+		return nil
 	}
-	if in.State == nil {
-		return out
+	var tags instance.Tags
+	if err := json.Unmarshal([]byte(config[tagsKey]), &tags); err != nil {
+		return nil
 	}
-	for _, name := range slices.Sorted(maps.Keys(in.State.Network)) {
-		for _, address := range in.State.Network[name].Addresses {
+	return tags
+}
+
+// globalAddresses returns a container's addresses in the order of its interfaces' names. It leaves
+// out loopback and link-local addresses.
+func globalAddresses(state *api.InstanceState) []string {
+	if state == nil {
+		return nil
+	}
+	var addresses []string
+	for _, interfaceName := range slices.Sorted(maps.Keys(state.Network)) {
+		for _, address := range state.Network[interfaceName].Addresses {
 			if address.Scope == "global" {
-				out.Addresses = append(out.Addresses, address.Address)
+				addresses = append(addresses, address.Address)
 			}
 		}
 	}
-	return out
-}
-
-// locate connects to the server that has an instance, and returns its name there.
-func (e *environ) locate(ctx context.Context, id instance.ID) (conn connection, name string, err error) {
-	serverName, name, named := strings.Cut(string(id), ":")
-	if !named {
-		serverName, name = "", string(id)
-	}
-	s, err := e.cloud.Load().find(serverName)
-	if err != nil {
-		return conn, "", err
-	}
-	conn, err = s.connect(ctx)
-	return conn, name, s.blame(err)
-}
-
-// DestroyInstances implements environs.InstanceBroker.
-func (e *environ) DestroyInstances(ctx context.Context, ids []instance.ID) error {
-	const concurrentDestroys = 16
-	var group errgroup.Group
-	group.SetLimit(concurrentDestroys)
-	for _, id := range ids {
-		group.Go(func() error {
-			err := e.destroy(ctx, id)
-			if err == nil {
-				e.abandoned.Delete(id)
-			}
-			return err
-		})
-	}
-	return e.cloud.Load().isolate(group.Wait())
-}
-
-func (e *environ) destroy(ctx context.Context, id instance.ID) error {
-	conn, name, err := e.locate(ctx, id)
-	if err != nil {
-		return err
-	}
-	found, err := conn.settled(ctx, name)
-	if notFound(err) {
-		return nil
-	}
-	if err != nil {
-		return classify(err)
-	}
-	if found.StatusCode != api.Stopped {
-		// If it is still running after this, the deletion says so.
-		_ = await(ctx)(conn.UpdateInstanceState(name, api.InstanceStatePut{Action: "stop", Force: true, Timeout: -1}, ""))
-	}
-	if err := await(ctx)(conn.DeleteInstance(name)); !notFound(err) {
-		return errors.Annotatef(err, "cannot delete the container %s", name)
-	}
-	return nil
+	return addresses
 }

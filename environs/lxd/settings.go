@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"net/url"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	lxd "github.com/canonical/lxd/client"
@@ -16,54 +15,86 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-// The keys of a credential. That of a server's certificate may end in _NAME.
+// The keys of a credential. A named server may have a certificate of its own, under the key
+// LXD_SERVER_CERT_NAME.
 const (
 	clientCertKey = "LXD_CLIENT_CERT"
 	clientKeyKey  = "LXD_CLIENT_KEY"
 	serverCertKey = "LXD_SERVER_CERT"
 )
 
-// options are the settings that a machine may override.
-type options struct {
-	profiles                   []string
-	imageServer, imageProtocol string
+// machineOptions are the settings that a machine may override.
+type machineOptions struct {
+	profiles []string
+
+	// imageServer is empty for Canonical's image servers.
+	imageServer   string
+	imageProtocol string
 }
 
-func parseOptions(given model.Settings) (o options, err error) {
-	o = options{imageServer: given["image-server"], imageProtocol: cmp.Or(given["image-protocol"], "simplestreams")}
-	if u, err := url.Parse(strings.ReplaceAll(o.imageServer, streamField, "")); o.imageServer != "" && (err != nil || !strings.HasPrefix(u.Scheme, "http") || u.Host == "") {
-		return o, errors.Errorf("image-server %q is not an https URL", o.imageServer)
+func parseMachineOptions(settings model.Settings) (machineOptions, error) {
+	imageServer := settings["image-server"]
+	if imageServer != "" && !isImageServerURL(imageServer) {
+		return machineOptions{}, errors.Errorf("image-server %q is not an https URL", imageServer)
 	}
-	if o.imageProtocol != "simplestreams" && o.imageProtocol != "lxd" {
-		return o, errors.Errorf("image-protocol is simplestreams or lxd, not %q", o.imageProtocol)
+	protocol := cmp.Or(settings["image-protocol"], "simplestreams")
+	if protocol != "simplestreams" && protocol != "lxd" {
+		return machineOptions{}, errors.Errorf("image-protocol is simplestreams or lxd, not %q", protocol)
 	}
-	o.profiles, err = constraints.ParseNames("profile", cmp.Or(given["profiles"], "default"))
-	return o, err
+	profiles, err := constraints.ParseNames("profile", cmp.Or(settings["profiles"], "default"))
+	if err != nil {
+		return machineOptions{}, err
+	}
+	return machineOptions{profiles: profiles, imageServer: imageServer, imageProtocol: protocol}, nil
 }
 
-var serverName = text.Pattern(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
+// isImageServerURL reports whether value is an http or https URL, apart from any streamPlaceholder.
+func isImageServerURL(value string) bool {
+	parsed, err := url.Parse(strings.ReplaceAll(value, streamPlaceholder, ""))
+	if err != nil {
+		return false
+	}
+	return strings.HasPrefix(parsed.Scheme, "http") && parsed.Host != ""
+}
 
-func parseServers(given model.Settings, secrets model.Secrets) (servers []*server, err error) {
-	if given["servers"] == "" {
-		s, err := newServer("", given["endpoint"], given, secrets)
-		return []*server{s}, err
-	}
-	if given["endpoint"] != "" {
-		return nil, errors.New("give endpoint or servers, and not both")
-	}
-	for _, pair := range strings.FieldsFunc(given["servers"], func(r rune) bool { return r == ',' || r == ' ' }) {
-		name, endpoint, _ := strings.Cut(pair, "=")
-		if !serverName().MatchString(name) || endpoint == "" {
-			return nil, errors.Errorf("%q in servers is not NAME=ENDPOINT, as in a=https://192.0.2.7:8443", pair)
-		}
-		s, err := newServer(name, endpoint, given, secrets)
+var serverNamePattern = text.Pattern(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
+
+// parseServers returns the servers of the setting "servers", or else one server without a name for
+// the setting "endpoint". It does not connect to them.
+func parseServers(settings model.Settings, secrets model.Secrets) ([]*server, error) {
+	project := cmp.Or(settings["project"], "default")
+	if settings["servers"] == "" {
+		only, err := newServer("", settings["endpoint"], project, secrets)
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(servers, func(other *server) bool { return other.name == name || other.endpoint == s.endpoint }) {
-			return nil, errors.Errorf("servers has the name or the endpoint of %s twice", name)
+		return []*server{only}, nil
+	}
+	if settings["endpoint"] != "" {
+		return nil, errors.New("give endpoint or servers, and not both")
+	}
+	return parseNamedServers(settings["servers"], project, secrets)
+}
+
+// parseNamedServers reads NAME=ENDPOINT pairs, with commas or spaces between them.
+func parseNamedServers(list, project string, secrets model.Secrets) ([]*server, error) {
+	isSeparator := func(r rune) bool { return r == ',' || r == ' ' }
+	var servers []*server
+	for _, pair := range strings.FieldsFunc(list, isSeparator) {
+		name, endpoint, _ := strings.Cut(pair, "=")
+		if !serverNamePattern().MatchString(name) || endpoint == "" {
+			return nil, errors.Errorf("%q in servers is not NAME=ENDPOINT, as in a=https://192.0.2.7:8443", pair)
 		}
-		servers = append(servers, s)
+		added, err := newServer(name, endpoint, project, secrets)
+		if err != nil {
+			return nil, err
+		}
+		for _, earlier := range servers {
+			if earlier.name == added.name || earlier.endpoint == added.endpoint {
+				return nil, errors.Errorf("servers has the name or the endpoint of %s twice", name)
+			}
+		}
+		servers = append(servers, added)
 	}
 	if len(servers) == 0 {
 		return nil, errors.New("servers names no server")
@@ -71,23 +102,39 @@ func parseServers(given model.Settings, secrets model.Secrets) (servers []*serve
 	return servers, nil
 }
 
-func newServer(name, endpoint string, given model.Settings, secrets model.Secrets) (*server, error) {
-	s := &server{name: name, project: cmp.Or(given["project"], "default"), turn: make(chan struct{}, 1), args: lxd.ConnectionArgs{SkipGetServer: true}}
-	if s.endpoint = strings.TrimPrefix(endpoint, "unix://"); s.endpoint == "" || filepath.IsAbs(s.endpoint) {
+// newServer returns the server at an endpoint: an https URL, the absolute path of a socket, or ""
+// for this host's usual socket.
+func newServer(name, endpoint, project string, secrets model.Secrets) (*server, error) {
+	s := &server{
+		name:        name,
+		project:     project,
+		connectArgs: lxd.ConnectionArgs{SkipGetServer: true},
+		setUpLock:   make(chan struct{}, 1),
+	}
+	if socket := strings.TrimPrefix(endpoint, "unix://"); socket == "" || filepath.IsAbs(socket) {
+		s.endpoint = socket
 		return s, nil
 	}
-	u, err := url.Parse(endpoint)
-	if err != nil || u.Scheme != "https" || u.Hostname() == "" {
-		return nil, errors.Errorf("the endpoint %q is neither https://HOST:PORT nor the absolute path of a socket", endpoint)
+
+	address, err := url.Parse(endpoint)
+	if err != nil || address.Scheme != "https" || address.Hostname() == "" {
+		return nil, errors.Errorf(
+			"the endpoint %q is neither https://HOST:PORT nor the absolute path of a socket", endpoint)
 	}
-	if u.Port() == "" {
-		u.Host += ":8443"
+	if address.Port() == "" {
+		address.Host += ":8443"
 	}
-	s.endpoint, s.remote = u.String(), true
-	s.args.TLSClientCert, s.args.TLSClientKey = secrets[clientCertKey], secrets[clientKeyKey]
-	s.args.TLSServerCert = cmp.Or(secrets[serverCertKey+"_"+name], secrets[serverCertKey])
-	if _, err := tls.X509KeyPair([]byte(s.args.TLSClientCert), []byte(s.args.TLSClientKey)); err != nil {
-		return nil, errors.Errorf("%s needs a credential with a certificate in %s and its key in %s: %v", s.endpoint, clientCertKey, clientKeyKey, err)
+	s.endpoint = address.String()
+	s.overHTTPS = true
+
+	clientCert := secrets[clientCertKey]
+	clientKey := secrets[clientKeyKey]
+	if _, err := tls.X509KeyPair([]byte(clientCert), []byte(clientKey)); err != nil {
+		return nil, errors.Errorf("%s needs a credential with a certificate in %s and its key in %s: %v",
+			s.endpoint, clientCertKey, clientKeyKey, err)
 	}
+	s.connectArgs.TLSClientCert = clientCert
+	s.connectArgs.TLSClientKey = clientKey
+	s.connectArgs.TLSServerCert = cmp.Or(secrets[serverCertKey+"_"+name], secrets[serverCertKey])
 	return s, nil
 }
