@@ -23,7 +23,7 @@ func (e *environ) StartInstance(ctx context.Context, params launch.Params) (inst
 	}
 	container, err := e.ensureContainer(ctx, conn, params, exists)
 	if err != nil {
-		return instance.Instance{}, classify(err)
+		return instance.Instance{}, err
 	}
 
 	if container.StatusCode != api.Running {

@@ -184,6 +184,22 @@ func TestAStartThatCannotWorkCreatesNothing(t *testing.T) {
 	}
 }
 
+func TestACreationThatLXDRefusesHasCreatedNothing(t *testing.T) {
+	for message, wantKind := range map[string]environs.ErrorKind{
+		"Reached maximum number of instances": environs.Capacity,
+		"Image not found":                     environs.Permanent,
+		"Invalid devices":                     environs.Unclassified,
+	} {
+		server := newAnswers()
+		server["POST /1.0/instances"] = api.StatusErrorf(http.StatusBadRequest, "%s", message)
+
+		_, err := server.open(t).StartInstance(t.Context(), newParams(t, ""))
+		assert.EqualError(t, err, "cannot create the container: "+message)
+		assert.Equal(t, wantKind, environs.Classify(err).Kind, message)
+		assert.True(t, environs.Classify(err).NothingCreated, message)
+	}
+}
+
 func TestARepeatedStartReturnsTheFinishedContainer(t *testing.T) {
 	container := newContainer(testName, api.Running).Instance
 	container.Config["user.croft.note"] = "a note"
