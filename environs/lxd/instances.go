@@ -85,26 +85,30 @@ func (c *cloud) listInstances(ctx context.Context) ([]instance.Instance, error) 
 	return mergeListings(listings)
 }
 
-// mergeListings joins the lists of several servers. A server that has failed is an unlisted zone.
-// If every server has failed, so has the whole list.
+// mergeListings joins the lists of several servers. A server whose list has failed, or is partial,
+// is an unlisted zone. If no server has answered at all, the whole list fails.
 func mergeListings(listings []serverListing) ([]instance.Instance, error) {
 	var all []instance.Instance
 	var unlisted environs.Unlisted
+	anyHasAnswered := false
 	for _, listing := range listings {
 		all = append(all, listing.instances...)
+		if listing.err == nil || errors.HasType[*environs.Unlisted](listing.err) {
+			anyHasAnswered = true
+		}
 		if listing.err != nil {
 			unlisted.Zones = append(unlisted.Zones, listing.server.name)
 			unlisted.Err = listing.server.annotate(listing.err)
 		}
 	}
 
-	switch len(unlisted.Zones) {
-	case 0:
-		return all, nil
-	case len(listings):
+	switch {
+	case !anyHasAnswered:
 		return nil, unlisted.Err
-	default:
+	case len(unlisted.Zones) > 0:
 		return all, &unlisted
+	default:
+		return all, nil
 	}
 }
 

@@ -130,6 +130,21 @@ func TestAServerThatFailsIsAnUnlistedZoneUnlessAllFail(t *testing.T) {
 	assert.NotErrorAs(t, err, &unlisted)
 }
 
+func TestOneServersPartialListDoesNotPassForTheWholeClouds(t *testing.T) {
+	down := serverListing{server: &server{name: "a"}, err: errors.New("refused")}
+	partial := serverListing{
+		server:    &server{name: "b"},
+		instances: []instance.Instance{{ID: "b:web"}},
+		err:       &environs.Unlisted{Zones: []string{"b"}},
+	}
+
+	listed, err := mergeListings([]serverListing{down, partial})
+	assert.Equal(t, partial.instances, listed)
+	var unlisted *environs.Unlisted
+	require.ErrorAs(t, err, &unlisted)
+	assert.Equal(t, []string{"a", "b"}, unlisted.Zones)
+}
+
 func TestAnAbandonedCreationIsListedUntilLXDListsIt(t *testing.T) {
 	var abandoned abandonedCreations
 	unfinished := instance.Instance{ID: "web", Power: instance.Unfinished}
