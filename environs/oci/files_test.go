@@ -62,6 +62,13 @@ func TestAMachinesSubnetNeedsABridgeButTheCloudsDoesNot(t *testing.T) {
 	assert.ErrorContains(t, check(machine.Spec{Base: "Not An Image"}), "is not host, an image")
 }
 
+func TestARefusedConfigIsNotApplied(t *testing.T) {
+	opened, err := Provider{}.Open(environs.OpenParams{Dir: t.TempDir()})
+	require.NoError(t, err)
+	require.Error(t, opened.SetConfig(environs.Config{Settings: model.Settings{"network": "none"}}))
+	assert.NoError(t, opened.(environs.Checker).Check(machine.Spec{}))
+}
+
 func TestAContainerOnTheHostBaseHasItsOwnSystemFiles(t *testing.T) {
 	_, inst := newPrepared(t, false)
 	assert.Equal(t, "probe\n", readFile(t, inst.Dir, "layer/files/etc/hostname"))

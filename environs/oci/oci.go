@@ -106,9 +106,11 @@ func (e *environ) SetConfig(config environs.Config) error {
 	if err != nil {
 		return err
 	}
+	if _, err := parseNetwork(machine.Overrides(config.Settings), e.runtime.privilege); err != nil {
+		return err
+	}
 	e.runtime.config.Store(&cloudConfig{Config: config, logins: logins})
-	_, err = parseNetwork(machine.Overrides(config.Settings), e.runtime.privilege)
-	return err
+	return nil
 }
 
 // effectiveSettings returns the cloud's settings, with a machine's overrides on top.

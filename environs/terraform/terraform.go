@@ -112,6 +112,9 @@ func (e *environ) SetConfig(config environs.Config) error {
 		}
 	}
 	executorTags := job.Tags(settingsUnder(executorTagPrefix, config.Settings))
+	if err := executorTags.Validate(); err != nil {
+		return err
+	}
 
 	e.cloud.Store(&cloud{
 		settings:     config.Settings,
@@ -120,7 +123,7 @@ func (e *environ) SetConfig(config environs.Config) error {
 		executorTags: executorTags,
 		zones:        zones,
 	})
-	return executorTags.Validate()
+	return nil
 }
 
 // settingsUnder returns the settings whose names begin with prefix, by the rest of their names.

@@ -58,6 +58,12 @@ func TestABadConfigIsRefused(t *testing.T) {
 	}
 }
 
+func TestARefusedConfigIsNotApplied(t *testing.T) {
+	e := open(t, oneTemplate{}, nil, nil)
+	require.Error(t, e.SetConfig(environs.Config{Settings: model.Settings{"template": "box", "executor-tag.a b": "c"}}))
+	assert.Empty(t, e.cloud.Load().executorTags)
+}
+
 func TestOnlyAMissingTemplateFailsAStartForGood(t *testing.T) {
 	for readErr, wantKind := range map[error]environs.ErrorKind{
 		errors.NotFound:                      environs.Permanent,
