@@ -128,17 +128,30 @@ func openLayout(path, tag string) (v1.Image, error) {
 	return nil, errors.New("its indexes are nested too deeply")
 }
 
-// openVerifiedImage opens an image of an index, and checks that its manifest has the right digest.
+// openVerifiedImage opens an image of a layout, and checks the digests of its manifest and its
+// config, which the library takes on trust there. The layers are checked as they are unpacked.
 func openVerifiedImage(index v1.ImageIndex, digest v1.Hash) (v1.Image, error) {
 	img, err := index.Image(digest)
 	if err != nil {
 		return nil, err
 	}
-	manifest, err := img.RawManifest()
+	rawManifest, err := img.RawManifest()
 	if err != nil {
 		return nil, err
 	}
-	if err := checkDigest("its manifest", manifest, digest); err != nil {
+	if err := checkDigest("its manifest", rawManifest, digest); err != nil {
+		return nil, err
+	}
+
+	manifest, err := img.Manifest()
+	if err != nil {
+		return nil, err
+	}
+	rawConfig, err := img.RawConfigFile()
+	if err != nil {
+		return nil, err
+	}
+	if err := checkDigest("its config", rawConfig, manifest.Config.Digest); err != nil {
 		return nil, err
 	}
 	return img, nil

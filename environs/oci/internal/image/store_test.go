@@ -102,7 +102,7 @@ func TestADamagedImageFailsForGoodAndLeavesNothing(t *testing.T) {
 	manifestDigest, err := img.Digest()
 	require.NoError(t, err)
 
-	for _, blob := range []v1.Hash{manifestDigest, manifest.Layers[0].Digest} {
+	for _, blob := range []v1.Hash{manifestDigest, manifest.Config.Digest, manifest.Layers[0].Digest} {
 		base := writeLayout(t, img)
 		path := filepath.Join(base, "blobs", "sha256", blob.Hex)
 		content, err := os.ReadFile(path)
