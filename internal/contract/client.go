@@ -50,8 +50,11 @@ func callCloud[T any](ctx context.Context, action string, call func(context.Cont
 // open opens the broker anew, as a restarted controller would.
 func (c *ownerClient) open() error {
 	environ, err := c.config.Open(c.tags)
+	if err != nil {
+		return errors.Annotate(err, "cannot open the cloud")
+	}
 	c.environ = environ
-	return errors.Annotate(err, "cannot open the cloud")
+	return nil
 }
 
 func (c *ownerClient) honoursTokens() bool {

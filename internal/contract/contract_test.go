@@ -153,3 +153,19 @@ func TestTheCleanUpWaitsForTheInstanceOfAFailedStartAndOutlivesItsContext(t *tes
 		assert.Empty(t, cloud.Instances())
 	})
 }
+
+func TestAFailedReopeningStillCleansUp(t *testing.T) {
+	cloud := simcloud.New(simcloud.Config{})
+	config := configFor(cloud, 0)
+	open := config.Open
+	config.Open = func(owner instance.Tags) (environs.Environ, error) {
+		if cloud.Calls(simcloud.Start) > 0 {
+			return nil, errors.New("the credential is gone")
+		}
+		return open(owner)
+	}
+
+	_, err := ruleNamed(t, "instances outlive").Try(t.Context(), config)
+	assert.EqualError(t, err, "cannot open the cloud: the credential is gone")
+	assert.Empty(t, cloud.Instances())
+}
