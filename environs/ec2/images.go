@@ -72,7 +72,8 @@ func checkBase(base string) error {
 	return errors.Errorf("the base %q is not like ubuntu@24.04 or debian@12, nor the id of an AMI", base)
 }
 
-// An imageQuery says which image is wanted. If base is the id of an AMI, the other fields are empty.
+// An imageQuery says which image is wanted. If base is the id of an AMI, the other fields are
+// empty.
 type imageQuery struct {
 	base   string
 	stream string

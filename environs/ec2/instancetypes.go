@@ -33,7 +33,8 @@ type instanceType struct {
 }
 
 // ordinaryFamilies has the first letters of the families of ordinary types, with the cheapest for
-// its size first. The other families have special hardware, which nobody should pay for by accident.
+// its size first. The other families have special hardware, which nobody should pay for by
+// accident.
 const ordinaryFamilies = "tcmr"
 
 // ordinaryNamePattern matches names such as "t3.nano" and "m7g.2xlarge". It leaves out bare metal,

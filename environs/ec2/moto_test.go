@@ -97,7 +97,8 @@ type motoProxy struct {
 	moto *parts.Moto
 	url  string
 
-	// allTypes has moto list its hundreds of instance types, which takes seconds, and not just three.
+	// allTypes has moto list its hundreds of instance types, which takes seconds, and not just
+	// three.
 	allTypes atomic.Bool
 
 	mu        sync.Mutex

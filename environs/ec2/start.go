@@ -119,7 +119,8 @@ func (a *account) buildRunRequest(ctx context.Context, params launch.Params) (*e
 	return request, nil
 }
 
-// rootDisk returns a disk of the wanted size in whole GiB, or of the image's size if that is larger.
+// rootDisk returns a disk of the wanted size in whole GiB, or of the image's size if that is
+// larger.
 func rootDisk(from image, wanted constraints.Size) types.BlockDeviceMapping {
 	// Whatever the image says, the disk is deleted with the instance.
 	volume := &types.EbsBlockDevice{DeleteOnTermination: aws.Bool(true), VolumeType: types.VolumeTypeGp3}

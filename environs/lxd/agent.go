@@ -57,7 +57,8 @@ func (e *environ) addHostDevices(devices map[string]device, agent launch.Agent, 
 	return nil
 }
 
-// loopbackOnlyAddress returns the first of a controller's addresses, if all of them are on loopback.
+// loopbackOnlyAddress returns the first of a controller's addresses, if all of them are on
+// loopback.
 func loopbackOnlyAddress(addresses []string) (string, bool) {
 	if len(addresses) == 0 {
 		return "", false
@@ -123,8 +124,8 @@ func (e *environ) copyAgent(conn connection, name string, platform launch.Platfo
 	}
 	defer func() { _ = binary.Close() }()
 
-	// The copy from an earlier try may be running, and then cannot be overwritten, so it is deleted.
-	// The errors of these steps are ignored: any that matters also fails the copy itself.
+	// The copy from an earlier try may be running, and then cannot be overwritten, so it is
+	// deleted. The errors of these steps are ignored: any that matters also fails the copy itself.
 	_ = conn.DeleteInstanceFile(name, agentPath)
 	for _, dir := range []string{"/var", "/var/lib", launch.AgentDir} {
 		_ = conn.CreateInstanceFile(name, dir, lxd.InstanceFileArgs{Type: "directory", Mode: 0o755})

@@ -28,7 +28,8 @@ func (e *environ) Instances(ctx context.Context) ([]instance.Instance, error) {
 
 // abandonedCreations remembers the instances whose start was canceled while LXD was creating the
 // container. LXD goes on with such a creation, but lists the container only once it has fetched the
-// image. Until then Croft lists the instance itself, so that it is not leaked. The zero value is ready.
+// image. Until then Croft lists the instance itself, so that it is not leaked. The zero value is
+// ready.
 type abandonedCreations struct {
 	mu        sync.Mutex
 	instances map[instance.ID]instance.Instance

@@ -125,7 +125,8 @@ func (c connection) findOrCreatePool() (string, error) {
 	return newPoolName, nil
 }
 
-// findOrCreateBridge returns the name of a bridge that LXD manages, and creates one if there is none.
+// findOrCreateBridge returns the name of a bridge that LXD manages, and creates one if there is
+// none.
 func (c connection) findOrCreateBridge() (string, error) {
 	const newBridgeName = "lxdbr0"
 	networks, err := c.GetNetworks()

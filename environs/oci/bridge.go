@@ -106,8 +106,8 @@ func (n network) checkSubnetIsFree() error {
 }
 
 // namespaceFile is where the container's network namespace is mounted while the container is on a
-// bridge. The plugins can remove their firewall rules only while the namespace exists, and the mount
-// keeps the namespace alive after the container's processes have ended.
+// bridge. The plugins can remove their firewall rules only while the namespace exists, and the
+// mount keeps the namespace alive after the container's processes have ended.
 func namespaceFile(inst local.Instance) string { return filepath.Join(inst.Dir, "netns") }
 
 // attach puts a running container on the bridge, and returns the container's addresses.
@@ -133,7 +133,8 @@ func pinContainerNamespace(inst local.Instance) error {
 	return mountNamespace("/proc/"+strings.TrimSpace(string(pid))+"/ns/net", namespaceFile(inst))
 }
 
-// detach undoes attach, if the container is attached. It removes the bridge with its last container.
+// detach undoes attach, if the container is attached. It removes the bridge with its last
+// container.
 func (n network) detach(ctx context.Context, inst local.Instance) error {
 	const failure = "cannot take the container off the bridge"
 	if isAttached := pathExists(namespaceFile(inst)); !isAttached {

@@ -18,8 +18,8 @@ func hasNetAdminCapability() bool {
 	return sets[0].Effective&(1<<unix.CAP_NET_ADMIN) != 0
 }
 
-// mountNamespace creates the file mountPoint, and mounts a namespace from /proc on it. The namespace
-// then lives on without any process.
+// mountNamespace creates the file mountPoint, and mounts a namespace from /proc on it. The
+// namespace then lives on without any process.
 func mountNamespace(namespace, mountPoint string) error {
 	if err := os.WriteFile(mountPoint, nil, 0o600); err != nil {
 		return errors.Trace(err)

@@ -4,7 +4,8 @@ package oci
 
 import "github.com/juju/errors"
 
-// Only Linux runs containers. These stand-ins for bridge_linux.go let the package compile elsewhere.
+// Only Linux runs containers. These stand-ins for bridge_linux.go let the package compile
+// elsewhere.
 
 func hasNetAdminCapability() bool      { return false }
 func mountNamespace(_, _ string) error { return errors.NotSupported }

@@ -110,7 +110,8 @@ func processesIn(cgroupDir string) []int {
 	}
 	var pids []int
 	for _, field := range strings.Fields(string(data)) {
-		// A process in another PID namespace is listed as 0. To signal 0 would hit this process's group.
+		// A process in another PID namespace is listed as 0. To signal 0 would hit this process's
+		// group.
 		if pid, err := strconv.Atoi(field); err == nil && pid > 0 {
 			pids = append(pids, pid)
 		}

@@ -11,9 +11,9 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-// Diagnose checks, for "croft doctor", whether this host has what the type oci needs. It runs a short
-// container of each kind that users can ask for, from a scratch directory under dir. croftPath is
-// the program that would be their agent.
+// Diagnose checks, for "croft doctor", whether this host has what the type oci needs. It runs a
+// short container of each kind that users can ask for, from a scratch directory under dir.
+// croftPath is the program that would be their agent.
 //
 // The worst verdict is a warning, since a host without any of this can still use the type process.
 func Diagnose(ctx context.Context, dir, croftPath string) []diagnosis.Finding {

@@ -78,7 +78,8 @@ func (r *runcRuntime) writeFirstFiles(inst local.Instance, containerNetwork netw
 	return r.privilege.chownToContainerRoot(agentFile)
 }
 
-// copiedHostFiles are the files that a container on the base host gets a copy of, if the host has them.
+// copiedHostFiles are the files that a container on the base host gets a copy of, if the host has
+// them.
 var copiedHostFiles = []string{"/etc/os-release", "/etc/ld.so.cache", "/etc/services", "/etc/protocols"}
 
 // hostBaseEntries returns what a container on the base host needs besides the host's programs. An

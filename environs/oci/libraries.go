@@ -50,7 +50,8 @@ func (r *runcRuntime) runcMounts(ctx context.Context, inst local.Instance) ([]sp
 	return append([]specs.Mount{bindReadOnly(dirWithRunc, runcDir)}, libraryMounts(inst, libraries)...), nil
 }
 
-// libraryMounts returns the mounts for those of runc's libraries that a container does not see anyway.
+// libraryMounts returns the mounts for those of runc's libraries that a container does not see
+// anyway.
 func libraryMounts(inst local.Instance, libraries []string) []specs.Mount {
 	var mounts []specs.Mount
 	for _, library := range libraries {

@@ -17,7 +17,8 @@ var (
 	// writableMountPoints are the container's own. They come from its writableDir.
 	writableMountPoints = []string{"/etc", "/root", "/home", "/tmp", "/var"}
 
-	// publicEtcDirs are mounted read-only from the host. Programs need them, and they have no secrets.
+	// publicEtcDirs are mounted read-only from the host. Programs need them, and they have no
+	// secrets.
 	publicEtcDirs = []string{
 		"/etc/alternatives", "/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/ca-certificates",
 	}
@@ -76,9 +77,9 @@ func hostBaseMounts(inst local.Instance, systemDirsToMount []string) []specs.Mou
 	return mounts
 }
 
-// checkHiddenFromContainers refuses an instance's directory that is inside one of the mounted system
-// directories, where every container could read the secrets of all the others. Under real root that
-// does not matter: containers run as another user, whom the directory's mode keeps out.
+// checkHiddenFromContainers refuses an instance's directory that is inside one of the mounted
+// system directories, where every container could read the secrets of all the others. Under real
+// root that does not matter: containers run as another user, whom the directory's mode keeps out.
 func (r *runcRuntime) checkHiddenFromContainers(inst local.Instance, mountedSystemDirs []string) error {
 	dir, err := filepath.EvalSymlinks(inst.Dir)
 	if err != nil {

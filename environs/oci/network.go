@@ -69,7 +69,8 @@ func (r *runcRuntime) networkOf(inst local.Instance) network {
 
 func (n network) isBridge() bool { return n.subnet.IsValid() }
 
-// bridgeName is made from the subnet, so all containers on the host with that subnet share a bridge.
+// bridgeName is made from the subnet, so all containers on the host with that subnet share a
+// bridge.
 func (n network) bridgeName() string {
 	return fmt.Sprintf("croft%08x", crc32.ChecksumIEEE([]byte(n.subnet.String())))
 }
@@ -84,8 +85,8 @@ func (n network) resolvConf() string {
 	// If the host has no such file, the container gets an empty one.
 	hostConf, _ := os.ReadFile("/etc/resolv.conf")
 	if n.isBridge() && strings.Contains(string(hostConf), systemdStubAddress) {
-		// From a bridge, systemd's resolver on the host's loopback is out of reach. So the container
-		// gets the servers which that resolver uses.
+		// From a bridge, systemd's resolver on the host's loopback is out of reach. So the
+		// container gets the servers which that resolver uses.
 		if upstreamConf, err := os.ReadFile("/run/systemd/resolve/resolv.conf"); err == nil {
 			return string(upstreamConf)
 		}

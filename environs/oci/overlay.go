@@ -78,7 +78,8 @@ func (r *runcRuntime) overlayMounts(inst local.Instance) []specs.Mount {
 				"lowerdir=" + stagingRoot + "/image",
 				"upperdir=" + stagingRoot + "/layer/files",
 				"workdir=" + stagingRoot + "/layer/work",
-				// In a user namespace, the overlay must keep its attributes in user.*, not trusted.*.
+				// In a user namespace, the overlay must keep its attributes in user.*, not
+				// trusted.*.
 				"userxattr",
 			},
 		},
@@ -122,7 +123,8 @@ func completeEnvironment(env []string) []string {
 	if indexOf("HOME") < 0 {
 		env = append(env, "HOME=/root")
 	}
-	// toolsDir goes last, so that the image's own runc, which fits the image's libraries, is preferred.
+	// toolsDir goes last, so that the image's own runc, which fits the image's libraries, is
+	// preferred.
 	env[indexOf("PATH")] += ":" + toolsDir
 	return env
 }

@@ -27,8 +27,9 @@ const (
 )
 
 const (
-	// firstHostID is the host's id for root in the containers of real root. It begins the last block
-	// of the range that systemd sets aside for containers, far from what /etc/subuid usually has.
+	// firstHostID is the host's id for root in the containers of real root. It begins the last
+	// block of the range that systemd sets aside for containers, far from what /etc/subuid usually
+	// has.
 	firstHostID = 0x6FFF0000
 
 	// idsPerContainer is how many ids a container has, unless it is rootless.

@@ -14,10 +14,10 @@ import (
 	"github.com/croftworks/croft/environs/internal/local"
 )
 
-// Every container gets the host's runc, so that it can start containers of its own. From version 1.2
-// on, runc executes itself again from an overlay of the directory that it is in. An overlay does not
-// show files that are mounted into that directory. So runc must be mounted into a container with a
-// whole directory, and not as a single file.
+// Every container gets the host's runc, so that it can start containers of its own. From version
+// 1.2 on, runc executes itself again from an overlay of the directory that it is in. An overlay
+// does not show files that are mounted into that directory. So runc must be mounted into a
+// container with a whole directory, and not as a single file.
 
 // sharedCopyLock keeps concurrent starts from each making the shared copy of runc.
 var sharedCopyLock sync.Mutex
@@ -34,8 +34,8 @@ func runcDirFor(inst local.Instance, p privilege, runc string) (string, error) {
 		return "", errors.Trace(err)
 	}
 
-	// A container on the base host sees the system directories anyway. For a rootless container, they
-	// are also the only place where a runc can be shared that the container cannot change.
+	// A container on the base host sees the system directories anyway. For a rootless container,
+	// they are also the only place where a runc can be shared that the container cannot change.
 	isSystemRunc := isInSystemDir(runc) && filepath.Base(runc) == "runc"
 	mayShowSystemDir := inst.Base == local.HostBase || p == rootless
 	if isSystemRunc && mayShowSystemDir {
@@ -48,8 +48,8 @@ func runcDirFor(inst local.Instance, p privilege, runc string) (string, error) {
 	}
 	ownRunc := filepath.Join(dir, "runc")
 	if p == rootless {
-		// A rootless container's root may write whatever the host's user may. So that it cannot change
-		// the runc of other containers, it shares no copy with them.
+		// A rootless container's root may write whatever the host's user may. So that it cannot
+		// change the runc of other containers, it shares no copy with them.
 		if err := copyIfChanged(runc, ownRunc); err != nil {
 			return "", errors.Annotatef(err, "cannot copy %s", runc)
 		}
@@ -63,7 +63,8 @@ func runcDirFor(inst local.Instance, p privilege, runc string) (string, error) {
 	return dir, nil
 }
 
-// recreatePublicDir makes an empty directory that the container's user can enter, whatever the umask.
+// recreatePublicDir makes an empty directory that the container's user can enter, whatever the
+// umask.
 func recreatePublicDir(dir string) error {
 	if err := os.RemoveAll(dir); err != nil {
 		return err

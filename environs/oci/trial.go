@@ -17,7 +17,8 @@ import (
 // Probe tests whether this host can run containers, by running a short one from a scratch directory
 // under dir. The error says why the host cannot.
 func Probe(ctx context.Context, dir string) error {
-	// Every container has an agent's program mounted. This one does not run it, so any file will do.
+	// Every container has an agent's program mounted. This one does not run it, so any file will
+	// do.
 	shell := trial{agentBinary: "/bin/sh", command: []string{"/bin/sh", "-c", ":"}}
 	return shell.run(ctx, dir)
 }

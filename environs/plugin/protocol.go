@@ -162,7 +162,8 @@ type failureReply struct {
 	// Kind is one of the kinds of environs, or unsupportedKind. Any other value is ignored.
 	Kind environs.ErrorKind `json:"kind"`
 
-	// Created is false if the program promises that it has made nothing, and nil if it does not say.
+	// Created is false if the program promises that it has made nothing, and nil if it does not
+	// say.
 	Created *bool `json:"created"`
 }
 

@@ -88,7 +88,8 @@ func (c *cloud) run(ctx context.Context, host enlist.Host, script string) error 
 	return errors.Annotate(err, host.String())
 }
 
-// A hostReport has the facts that a host has reported about itself, or else the reason why it did not.
+// A hostReport has the facts that a host has reported about itself, or else the reason why it did
+// not.
 type hostReport struct {
 	host  enlist.Host
 	facts enlist.Facts

@@ -37,7 +37,8 @@ func newKey(t *testing.T) testKey {
 	return testKey{Signer: signer, private: private, pem: string(pem.EncodeToMemory(block))}
 }
 
-// useEmptyHome hides the keys and the SSH agent of whoever runs the tests. It returns the new ~/.ssh.
+// useEmptyHome hides the keys and the SSH agent of whoever runs the tests. It returns the new
+// ~/.ssh.
 func useEmptyHome(t *testing.T) string {
 	home := t.TempDir()
 	t.Setenv("HOME", home)

@@ -19,7 +19,8 @@ import (
 const noJob job.ID = 0
 
 // StartInstance implements environs.InstanceBroker. It applies the instance's stack, and waits for
-// that job. If ctx ends, the job goes on, and the next start with the same token waits for it again.
+// that job. If ctx ends, the job goes on, and the next start with the same token waits for it
+// again.
 func (e *environ) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
 	id := stack.NameFor(params.Token)
 	c := e.cloud.Load()

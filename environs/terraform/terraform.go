@@ -2,7 +2,8 @@
 //
 // Each instance is a stack of the cloud's template, and is named after its token. To start an
 // instance is to apply its stack, and to destroy one is to destroy its stack. Both are ordinary
-// jobs, which jobs.go waits for. variables.go turns a start's parameters into the stack's variables.
+// jobs, which jobs.go waits for. variables.go turns a start's parameters into the stack's
+// variables.
 //
 // It is not offered to other programs.
 package terraform
@@ -152,7 +153,8 @@ func (e *environ) Instances(ctx context.Context) ([]instance.Instance, error) {
 }
 
 // Verify implements environs.Verifier. It checks the cloud's settings against the template. A
-// required variable may be missing, since a pool can still set it, unless the variable is sensitive.
+// required variable may be missing, since a pool can still set it, unless the variable is
+// sensitive.
 func (e *environ) Verify(ctx context.Context) error {
 	c := e.cloud.Load()
 	tmpl, err := e.stacks.Template(ctx, c.template)

@@ -161,7 +161,8 @@ func checkTokensAndZones(ctx context.Context, owner, _ *ownerClient) error {
 		}
 		repeated, err := owner.startWith(ctx, started.params)
 		if err != nil {
-			// The cause is not wrapped: a repeat needs no room, so a lack of room is no reason to skip.
+			// The cause is not wrapped: a repeat needs no room, so a lack of room is no reason to
+			// skip.
 			return errors.Errorf("with the same token again: %v", err)
 		}
 		if repeated.ID != started.ID {

@@ -18,7 +18,8 @@ const NotStatic = "this croft is not static, so it is an agent only for machines
 func Loader(programPath string) string {
 	file, err := elf.Open(programPath)
 	if err != nil {
-		// A program for another system, such as macOS, needs only libraries that all its hosts have.
+		// A program for another system, such as macOS, needs only libraries that all its hosts
+		// have.
 		return ""
 	}
 	defer func() { _ = file.Close() }()

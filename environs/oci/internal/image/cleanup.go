@@ -47,7 +47,8 @@ func (s Store) removeEntryIfUnused(name string, gracePeriod time.Duration) error
 		return s.unlessLocked(name, func() error { return remove.All(path) })
 
 	default:
-		// The lock keeps a new fetch of the image from finishing while the old copy is half removed.
+		// The lock keeps a new fetch of the image from finishing while the old copy is half
+		// removed.
 		id := ID(name)
 		return s.unlessLocked(partialName(id), func() error { return s.removeImageIfUnused(id, gracePeriod) })
 	}

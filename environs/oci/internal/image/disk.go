@@ -20,8 +20,8 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-// An image on disk is either an archive from "docker save", which is a file, or an OCI layout, which
-// is a directory. Both can hold several images, of which a tag chooses one.
+// An image on disk is either an archive from "docker save", which is a file, or an OCI layout,
+// which is a directory. Both can hold several images, of which a tag chooses one.
 
 // newDiskSource returns the source for PATH or PATH:TAG.
 func newDiskSource(pathAndTag string) (source, error) {

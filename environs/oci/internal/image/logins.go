@@ -19,7 +19,8 @@ const (
 	usernameKey = "REGISTRY_USERNAME"
 	passwordKey = "REGISTRY_PASSWORD"
 
-	// dockerConfigKey has the content of Docker's config.json, with logins for any number of registries.
+	// dockerConfigKey has the content of Docker's config.json, with logins for any number of
+	// registries.
 	dockerConfigKey = "DOCKER_CONFIG_JSON"
 )
 

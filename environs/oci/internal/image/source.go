@@ -53,7 +53,8 @@ func CheckBase(base string) error {
 	return err
 }
 
-// pathInBase reports whether a base names a file or a directory, and if so returns PATH or PATH:TAG.
+// pathInBase reports whether a base names a file or a directory, and if so returns PATH or
+// PATH:TAG.
 func pathInBase(base string) (path string, isPath bool) {
 	for _, prefix := range []string{"oci:", "docker-archive:"} {
 		if path, hasPrefix := strings.CutPrefix(base, prefix); hasPrefix {
@@ -88,8 +89,8 @@ func newRegistrySource(base string, logins Logins) (source, error) {
 	if err != nil {
 		return source{}, err
 	}
-	// The logins are part of the key. So an image that was fetched with one credential is not given to
-	// a cloud with another, until the registry has accepted that credential too.
+	// The logins are part of the key. So an image that was fetched with one credential is not given
+	// to a cloud with another, until the registry has accepted that credential too.
 	loginsJSON, err := json.Marshal(logins)
 	if err != nil {
 		return source{}, errors.Trace(err)

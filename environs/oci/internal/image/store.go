@@ -62,7 +62,8 @@ const (
 	lockPrefix     = "lock-"
 )
 
-// tagLifetime is how long a tag is taken to name the same image, before its registry is asked again.
+// tagLifetime is how long a tag is taken to name the same image, before its registry is asked
+// again.
 const tagLifetime = time.Minute
 
 // ImageDir returns the directory of an image in the store.
@@ -169,7 +170,8 @@ func (s Store) readBaseLink(name string) (id ID, isRecent bool) {
 	return ID(target), time.Since(info.ModTime()) < tagLifetime
 }
 
-// writeBaseLink records a look-up. The link is always made anew, since its time is that of the look-up.
+// writeBaseLink records a look-up. The link is always made anew, since its time is that of the
+// look-up.
 func (s Store) writeBaseLink(name string, id ID) error {
 	path := filepath.Join(s.Dir, name)
 	// If an old link exists and cannot be removed, making the new one fails.
@@ -177,8 +179,8 @@ func (s Store) writeBaseLink(name string, id ID) error {
 	return errors.Trace(os.Symlink(string(id), path))
 }
 
-// addUser records that a container uses an image, which keeps the image from being removed. It fails
-// if the store does not have the image, or has begun to remove it.
+// addUser records that a container uses an image, which keeps the image from being removed. It
+// fails if the store does not have the image, or has begun to remove it.
 func (s Store) addUser(id ID, container string) error {
 	if id == "" {
 		return errors.NotFound
@@ -188,7 +190,7 @@ func (s Store) addUser(id ID, container string) error {
 
 // addImage unpacks an image into the store, unless it is there already, with container as a user.
 func (s Store) addImage(ctx context.Context, img v1.Image, container string) (ID, error) {
-	config, digest, err := verifiedConfig(img)
+	config, digest, err := readConfig(img)
 	if err != nil {
 		return "", err
 	}
@@ -264,7 +266,8 @@ func (s Store) lock(ctx context.Context, entryName string) (unlock func(), err e
 }
 
 // lockFor returns the lock for an entry named KIND-HASH. Entries of one kind share a lock if their
-// hashes end in the same two digits. So there are few lock files, and none ever needs to be removed.
+// hashes end in the same two digits. So there are few lock files, and none ever needs to be
+// removed.
 func (s Store) lockFor(entryName string) *flock.Flock {
 	kind, _, _ := strings.Cut(entryName, "-")
 	lastDigits := entryName[len(entryName)-2:]

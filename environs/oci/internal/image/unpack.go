@@ -282,7 +282,8 @@ func (u layerUnpacker) create(target string, header *tar.Header, content io.Read
 func (u layerUnpacker) setMetadata(target string, header *tar.Header) error {
 	mode := header.FileInfo().Mode()
 	if header.Typeflag == tar.TypeDir {
-		// This process may not be root, and must still be able to fill the directory and to remove it.
+		// This process may not be root, and must still be able to fill the directory and to remove
+		// it.
 		mode |= 0o700
 	}
 	// A change of owner clears the set-id bits, so the mode is set afterwards.

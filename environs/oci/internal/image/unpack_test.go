@@ -20,7 +20,8 @@ import (
 )
 
 // buildImage returns an image. Each layer is given as its entries, with spaces between them: NAME
-// for a file, NAME/ for a directory, NAME->TARGET for a symbolic link, and NAME=>TARGET for a hard one.
+// for a file, NAME/ for a directory, NAME->TARGET for a symbolic link, and NAME=>TARGET for a hard
+// one.
 func buildImage(t *testing.T, layers ...string) v1.Image {
 	img := empty.Image
 	for _, layer := range layers {

@@ -7,22 +7,15 @@ import (
 	"github.com/juju/errors"
 )
 
-// verifiedConfig returns an image's config with its digest, after checking that the two match and
-// that the image is for this host. The config has the digests of the image's layers, so its own
-// digest identifies the whole image.
-func verifiedConfig(img v1.Image) (*v1.ConfigFile, v1.Hash, error) {
+// readConfig returns an image's config with its digest, and refuses an image for another platform.
+// The config has the digests of the image's layers, so its own digest identifies the whole image.
+func readConfig(img v1.Image) (*v1.ConfigFile, v1.Hash, error) {
+	// The library computes this digest from the config's content.
 	digest, err := img.ConfigName()
 	if err != nil {
 		return nil, v1.Hash{}, err
 	}
-	raw, err := img.RawConfigFile()
-	if err != nil {
-		return nil, v1.Hash{}, err
-	}
-	if err := checkDigest("its config", raw, digest); err != nil {
-		return nil, v1.Hash{}, err
-	}
-	config, err := v1.ParseConfigFile(bytes.NewReader(raw))
+	config, err := img.ConfigFile()
 	if err != nil {
 		return nil, v1.Hash{}, err
 	}
@@ -32,7 +25,8 @@ func verifiedConfig(img v1.Image) (*v1.ConfigFile, v1.Hash, error) {
 	return config, digest, nil
 }
 
-// checkPlatform refuses an image for another platform. What the config does not say is taken to fit.
+// checkPlatform refuses an image for another platform. What the config does not say is taken to
+// fit.
 func checkPlatform(config *v1.ConfigFile) error {
 	systemFits := config.OS == "" || config.OS == hostPlatform.OS
 	archFits := config.Architecture == "" || config.Architecture == hostPlatform.Architecture

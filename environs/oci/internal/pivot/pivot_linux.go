@@ -73,8 +73,8 @@ func changeRoot(mountPoints []string) error {
 	return nil
 }
 
-// bindMount mounts source, with all mounts below it, at target. Each mount keeps its options, so one
-// that is read-only stays so.
+// bindMount mounts source, with all mounts below it, at target. Each mount keeps its options, so
+// one that is read-only stays so.
 func bindMount(source, target string) error {
 	if err := makeDirFollowingLinks(target); err != nil {
 		return err
