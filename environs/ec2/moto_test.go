@@ -261,10 +261,16 @@ func (p *motoProxy) testHardware(t *testing.T) {
 
 	for _, test := range []struct{ wanted, base, stream, wantImage, wantType string }{
 		{stream: "released", wantImage: parts.UbuntuAMI, wantType: "t3.nano"},
-		{wanted: "cores=2 mem=4G", base: "debian@12", stream: "released", wantImage: parts.DebianAMI, wantType: "t3.medium"},
+		{
+			wanted:    "cores=2 mem=4G",
+			base:      "debian@12",
+			stream:    "released",
+			wantImage: parts.DebianAMI,
+			wantType:  "t3.medium",
+		},
 		{wanted: "instance-type=m5.large", stream: "daily", wantImage: parts.UbuntuDailyAMI, wantType: "m5.large"},
 		{wanted: "instance-type=t4g.small", stream: "released", wantImage: parts.UbuntuArmAMI, wantType: "t4g.small"},
-		{wanted: "mem=2G", base: parts.UbuntuArmAMI, stream: "any", wantImage: parts.UbuntuArmAMI, wantType: "c6g.medium"},
+		{wanted: "mem=2G", base: parts.UbuntuArmAMI, wantImage: parts.UbuntuArmAMI, wantType: "c6g.medium"},
 	} {
 		params := newParams(t, test.wanted, test.base)
 		params.ImageStream = test.stream

@@ -31,8 +31,13 @@ func TestSettingsAndKeysAreRead(t *testing.T) {
 		region:    "eu-west-1",
 		endpoint:  "https://ec2.example.com",
 		subnetIDs: []string{"subnet-1", "subnet-2"},
-		defaults:  machineOptions{securityGroups: []string{"sg-1"}, keyPair: "ops", instanceProfile: "runner", spot: true},
-		keys:      aws.Credentials{AccessKeyID: "id", SecretAccessKey: "key", SessionToken: "token"},
+		defaults: machineOptions{
+			securityGroups:  []string{"sg-1"},
+			keyPair:         "ops",
+			instanceProfile: "runner",
+			spot:            true,
+		},
+		keys: aws.Credentials{AccessKeyID: "id", SecretAccessKey: "key", SessionToken: "token"},
 	}, got)
 }
 

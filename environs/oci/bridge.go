@@ -75,7 +75,8 @@ func (n network) checkCanBridge(p privilege) error {
 	}
 	for _, plugin := range []string{"bridge", "host-local"} {
 		if !hasCNIPlugin(plugin) {
-			return errors.Errorf("network=bridge needs the CNI plugin %s; install the package containernetworking-plugins "+
+			return errors.Errorf("network=bridge needs the CNI plugin %s; "+
+				"install the package containernetworking-plugins "+
 				"on the container's host, or in that one's image, or set CNI_PATH", plugin)
 		}
 	}

@@ -32,7 +32,8 @@ func Diagnose(ctx context.Context, dir, croftPath string) []diagnosis.Finding {
 		diagnoseUserNamespaces(os.DirFS("/proc/sys"), p, runc, containerHasRun),
 		diagnoseCgroups(chooseCgroup("trial", p), hasCgroupV2()),
 		trialFinding("container", probeErr, "one has run",
-			"mend the user namespaces, if they are named above; inside a container, allow nesting or use the type process"),
+			"mend the user namespaces, if they are named above; "+
+				"inside a container, allow nesting or use the type process"),
 	}
 	if !containerHasRun {
 		// The other trials would only fail for the same cause.
@@ -45,7 +46,8 @@ func Diagnose(ctx context.Context, dir, croftPath string) []diagnosis.Finding {
 	nestingErr := nestingTrial.run(ctx, dir)
 	return append(findings,
 		trialFinding("image", imageErr, "a container has run from one",
-			"a machine from an image needs a static croft, Linux 5.11, and a CROFT_HOME that is not on an overlay or on NFS"),
+			"a machine from an image needs a static croft, Linux 5.11, "+
+				"and a CROFT_HOME that is not on an overlay or on NFS"),
 		trialFinding("nesting", nestingErr, "a container has run inside another",
 			"machines cannot have oci containers here; if this host is a container itself, allow nesting in it"),
 	)

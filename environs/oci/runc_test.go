@@ -67,7 +67,8 @@ func TestRuncsGlobalFlagsComeBeforeItsCommand(t *testing.T) {
 	assert.Equal(t, []string{"run", "--no-new-keyring", "--bundle", "/a", "croft-a"}, runArguments(inst, runOptions{}))
 	assert.Equal(t,
 		[]string{
-			"--systemd-cgroup", "run", "--no-new-keyring", "--bundle", "/a", "--detach", "--pid-file", "/a/runc/pid", "croft-a",
+			"--systemd-cgroup", "run", "--no-new-keyring", "--bundle", "/a",
+			"--detach", "--pid-file", "/a/runc/pid", "croft-a",
 		},
 		runArguments(inst, runOptions{cgroup: cgroup{viaSystemd: true}, detach: true}))
 }

@@ -97,12 +97,13 @@ func newRegistrySource(base string, logins Logins) (source, error) {
 	}
 	_, isDigest := ref.(name.Digest)
 
+	guard := loginGuard{next: remote.DefaultTransport, logins: logins, registry: ref.Context().Registry}
 	open := func(ctx context.Context) (v1.Image, error) {
 		return remote.Image(ref,
 			remote.WithContext(ctx),
 			remote.WithPlatform(hostPlatform),
 			remote.WithAuthFromKeychain(logins),
-			remote.WithTransport(loginGuard{next: remote.DefaultTransport, logins: logins, registry: ref.Context().Registry}),
+			remote.WithTransport(guard),
 		)
 	}
 	return source{key: ref.Name() + "\n" + string(loginsJSON), immutable: isDigest, open: open}, nil
@@ -134,7 +135,8 @@ func (s source) classify(ctx context.Context, err error) error {
 	switch registryErr.StatusCode {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		// Many registries answer so for a missing image too, in order not to reveal private ones.
-		return permanent(errors.Errorf("it does not exist, or the registry refuses the credential, or needs one (%v)", err))
+		cause := errors.Errorf("it does not exist, or the registry refuses the credential, or needs one (%v)", err)
+		return permanent(cause)
 	case http.StatusNotFound:
 		return permanent(err)
 	default:

@@ -17,7 +17,9 @@ import (
 )
 
 func TestABaseIsAReferenceOrAnAbsolutePath(t *testing.T) {
-	for _, base := range []string{"debian:12", "docker://hub.example.com/a/b", "/a.tar", "oci:/a:tag", "docker-archive:/a"} {
+	for _, base := range []string{
+		"debian:12", "docker://hub.example.com/a/b", "/a.tar", "oci:/a:tag", "docker-archive:/a",
+	} {
 		assert.NoError(t, CheckBase(base), base)
 	}
 	for base, wantErr := range map[string]string{
@@ -91,7 +93,7 @@ func TestAnEntryOfALayoutIsChosenByTagAndPlatform(t *testing.T) {
 		"the first with the tag":  {entries: []v1.Descriptor{two, one, oneForHost}, tag: "one", want: one},
 		"several tags":            {entries: []v1.Descriptor{one, two}, wantErr: "name one as PATH:TAG, from one, two"},
 		"an unknown tag":          {entries: []v1.Descriptor{one}, tag: "latest", wantErr: `it has no tag "latest"`},
-		"another platform":        {entries: []v1.Descriptor{tagged("one", foreign)}, tag: "one", wantErr: "no image for"},
+		"another platform":        {entries: []v1.Descriptor{tagged("a", foreign)}, tag: "a", wantErr: "no image for"},
 		"no entries":              {wantErr: "it has no image for linux/"},
 	} {
 		got, err := chooseEntry(test.entries, test.tag)

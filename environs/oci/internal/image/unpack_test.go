@@ -125,7 +125,8 @@ func TestFilesGetTheirOwnerModeAndTimeAndDevicesAreLeftOut(t *testing.T) {
 	require.NoError(t, err)
 
 	assert.Equal(t, "implied/file link pipe", filesBelow(t, root))
-	assert.Equal(t, map[string]int{"": 0, "/locked": 1, "/implied": 0, "/implied/file": 2, "/pipe": 3, "/link": 4}, owners)
+	wantOwners := map[string]int{"": 0, "/locked": 1, "/implied": 0, "/implied/file": 2, "/pipe": 3, "/link": 4}
+	assert.Equal(t, wantOwners, owners)
 	for name, wantMode := range map[string]fs.FileMode{
 		"locked":       fs.ModeDir | 0o755,
 		"implied":      fs.ModeDir | 0o755,
@@ -147,7 +148,9 @@ func TestAnImageTouchesNothingOutsideItself(t *testing.T) {
 	require.NoError(t, os.WriteFile(theirs, []byte("precious"), 0o600))
 	linksOut := "out->" + outside + " file->" + theirs
 
-	for _, secondLayer := range []string{"out/new", "out/.wh.theirs", "out/.wh..wh..opq", "file", "hard=>out/theirs hard"} {
+	for _, secondLayer := range []string{
+		"out/new", "out/.wh.theirs", "out/.wh..wh..opq", "file", "hard=>out/theirs hard",
+	} {
 		// It does not matter whether the layer is refused.
 		_, _, _ = unpackToTemp(t, buildImage(t, linksOut, secondLayer))
 
