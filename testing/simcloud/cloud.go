@@ -54,7 +54,8 @@ type Instance struct {
 	// Serial numbers the cloud's instances from 1. Unlike an id, a serial is never used again.
 	Serial int
 
-	// Params are the parameters of the instance's start. They are zero if Plant made the instance.
+	// Params are the parameters of the instance's start. They are zero for an instance that was
+	// made behind Croft's back.
 	Params launch.Params
 
 	// Host is the instance inside which a container runs. It is empty for any other instance.
