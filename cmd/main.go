@@ -24,13 +24,24 @@ import (
 // of cloud; one with the name of a built-in type takes its place. The program that
 // calls Main is also the agent of its machines, so they have those types too.
 func Main(extra ...environs.Provider) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A second signal ends the process at once.
-	context.AfterFunc(ctx, stop)
-	os.Exit(commands.Run(ctx, commands.Config{
-		Providers: slices.Concat(extra, []environs.Provider{
-			oci.Provider{}, process.Provider{}, plugin.Provider{}, lxd.Provider{}, ec2.Provider{}, ssh.Provider{}, terraform.Provider{},
-		}),
-		ProbeLocal: oci.Probe, DiagnoseLocal: oci.Diagnose,
-	}, os.Args[1:]))
+	ctx, stopCatchingSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal only cancels ctx. A second is not caught, and so ends the process at once.
+	context.AfterFunc(ctx, stopCatchingSignals)
+
+	builtIn := []environs.Provider{
+		oci.Provider{},
+		process.Provider{},
+		plugin.Provider{},
+		lxd.Provider{},
+		ec2.Provider{},
+		ssh.Provider{},
+		terraform.Provider{},
+	}
+	config := commands.Config{
+		// The first provider of a type is the one that is used.
+		Providers:   slices.Concat(extra, builtIn),
+		ProbeOCI:    oci.Probe,
+		DiagnoseOCI: oci.Diagnose,
+	}
+	os.Exit(commands.Run(ctx, config, os.Args[1:]))
 }

@@ -14,74 +14,127 @@ import (
 	"github.com/croftworks/croft/worker/scripts"
 )
 
-// newAgent has the commands that brokers and user data run on a machine. One more,
-// supervise, has run before any of this.
-func newAgent(s *session) *cobra.Command {
-	var dir string
-	var attach bool
-	verb := func(name, short string, run func(context.Context, agent.MachineConfig) error) *cobra.Command {
-		return &cobra.Command{
-			Use: name, Short: short, Example: "  croft agent " + name + " --dir /var/lib/croft", Args: takes(0, 0),
-			RunE: func(command *cobra.Command, _ []string) (err error) {
-				s.began = true
-				config := agent.MachineConfig{Providers: s.Providers, Version: version, Log: s.err}
-				if config.Dir, err = filepath.Abs(dir); err != nil {
-					return errors.Trace(err)
-				}
-				if config.Executable, err = os.Executable(); err == nil {
-					config.Executable, err = filepath.EvalSymlinks(config.Executable) // a link to it may be renamed
-				}
-				if err != nil {
-					return errors.Trace(err)
-				}
-				return run(command.Context(), config)
-			},
-		}
-	}
-	start := verb("start", "Start the supervisor in the background, unless it runs", func(ctx context.Context, config agent.MachineConfig) error {
-		if attach {
-			return agent.StartSupervisor(ctx, config, os.Stderr)
-		}
-		return agent.Start(ctx, config)
-	})
-	start.Flags().BoolVar(&attach, "attach", false, "log to this command's standard error, and not to agent.log")
-	mind := verb("mind", "Run the script that standard input describes", func(_ context.Context, config agent.MachineConfig) error {
-		return scripts.Mind(scripts.Dir(config.Dir), s.in, os.Stdout)
-	})
-	mind.Hidden = true
-	probe := verb("probe", "Run one short container, for croft doctor", func(ctx context.Context, config agent.MachineConfig) error {
-		return s.ProbeLocal(ctx, config.Dir)
-	})
+// agentCommands holds the flags of the subcommands of croft agent.
+type agentCommands struct {
+	*session
+	dir    string
+	attach bool
+}
+
+// An agentAction is the work of one subcommand of croft agent.
+type agentAction func(context.Context, agent.MachineConfig) error
+
+// newAgentCommand returns the commands that brokers and user data run on a machine. One more,
+// croft agent supervise, is not here: package supervisor runs it before main has begun.
+func newAgentCommand(s *session) *cobra.Command {
+	c := &agentCommands{session: s}
+
+	start := c.newSubcommand("start", "Start the supervisor in the background, unless it runs", c.start)
+	start.Flags().BoolVar(&c.attach, "attach", false, "log to this command's standard error, and not to agent.log")
+
+	// Croft starts these two itself.
+	runScript := c.newSubcommand("mind", "Run the script that standard input describes", c.runScript)
+	runScript.Hidden = true
+	probe := c.newSubcommand("probe", "Run one short container, for croft doctor", c.probe)
 	probe.Hidden = true
-	g := group("agent", "Run the agent of the machine that this is",
-		verb("run", "Run the agent in the foreground", func(ctx context.Context, config agent.MachineConfig) error {
-			m, err := agent.StartMachine(config)
+
+	group := newGroup("agent", "Run the agent of the machine that this is",
+		c.newSubcommand("run", "Run the agent in the foreground", c.runInForeground),
+		c.newSubcommand("install", "Set up the agent that standard input describes, and start it", c.install),
+		start,
+		c.newSubcommand("stop", "Stop the agent and its supervisor, and leave its scripts and its containers",
+			agent.StopSupervisor),
+		c.newSubcommand("halt", "Stop the agent, its supervisor and its scripts, and leave its containers", c.halt),
+		runScript,
+		probe,
+		c.newSubcommand("uninstall", "Stop the agent and its scripts, destroy its containers and remove its directory",
+			agent.Uninstall),
+	)
+	group.PersistentFlags().StringVar(&c.dir, "dir", launch.AgentDir, "the agent's directory")
+	return group
+}
+
+func (c *agentCommands) newSubcommand(name, short string, run agentAction) *cobra.Command {
+	return &cobra.Command{
+		Use:     name,
+		Short:   short,
+		Example: "  croft agent " + name + " --dir /var/lib/croft",
+		Args:    exactArgs(0),
+		RunE: func(command *cobra.Command, _ []string) error {
+			// An agent's root command lacks the hook that sets this for all other commands.
+			c.commandLineParsed = true
+
+			config, err := c.machineConfig()
 			if err != nil {
 				return err
 			}
-			return runUntil(ctx, m)
-		}),
-		verb("install", "Set up the agent that standard input describes, and start it", func(ctx context.Context, config agent.MachineConfig) error {
-			return agent.Install(ctx, config, s.in)
-		}),
-		start,
-		verb("stop", "Stop the agent and its supervisor, and leave its scripts and its containers", agent.StopSupervisor),
-		verb("halt", "Stop the agent, its supervisor and its scripts, and leave its containers", func(ctx context.Context, config agent.MachineConfig) error {
-			// An agent that still ran would start its scripts again.
-			if err := agent.StopSupervisor(ctx, config); err != nil {
-				return err
-			}
-			return scripts.Dir(config.Dir).KillAll(ctx)
-		}),
-		mind,
-		probe,
-		verb("uninstall", "Stop the agent and its scripts, destroy its containers and remove its directory", agent.Uninstall))
-	g.PersistentFlags().StringVar(&dir, "dir", launch.AgentDir, "the agent's directory")
-	return g
+			return run(command.Context(), config)
+		},
+	}
 }
 
-// runUntil waits for a worker, which it stops when ctx ends.
-func runUntil(ctx context.Context, w worker.Worker) error {
-	defer context.AfterFunc(ctx, w.Kill)()
+func (c *agentCommands) machineConfig() (agent.MachineConfig, error) {
+	dir, err := filepath.Abs(c.dir)
+	if err != nil {
+		return agent.MachineConfig{}, errors.Trace(err)
+	}
+	executable, err := os.Executable()
+	if err != nil {
+		return agent.MachineConfig{}, errors.Trace(err)
+	}
+	// The program may have been started through a link, which can be renamed while the agent runs.
+	executable, err = filepath.EvalSymlinks(executable)
+	if err != nil {
+		return agent.MachineConfig{}, errors.Trace(err)
+	}
+
+	return agent.MachineConfig{
+		Dir:        dir,
+		Executable: executable,
+		Providers:  c.Providers,
+		Version:    version,
+		Log:        c.stderr,
+	}, nil
+}
+
+func (c *agentCommands) runInForeground(ctx context.Context, config agent.MachineConfig) error {
+	machineAgent, err := agent.StartMachine(config)
+	if err != nil {
+		return err
+	}
+	return waitForWorker(ctx, machineAgent)
+}
+
+func (c *agentCommands) install(ctx context.Context, config agent.MachineConfig) error {
+	return agent.Install(ctx, config, c.stdin)
+}
+
+func (c *agentCommands) start(ctx context.Context, config agent.MachineConfig) error {
+	if c.attach {
+		return agent.StartSupervisor(ctx, config, os.Stderr)
+	}
+	return agent.Start(ctx, config)
+}
+
+func (c *agentCommands) halt(ctx context.Context, config agent.MachineConfig) error {
+	// The agent is stopped first, or it would start its scripts again.
+	if err := agent.StopSupervisor(ctx, config); err != nil {
+		return err
+	}
+	return scripts.Dir(config.Dir).KillAll(ctx)
+}
+
+func (c *agentCommands) runScript(_ context.Context, config agent.MachineConfig) error {
+	return scripts.Mind(scripts.Dir(config.Dir), c.stdin, os.Stdout)
+}
+
+func (c *agentCommands) probe(ctx context.Context, config agent.MachineConfig) error {
+	return c.ProbeOCI(ctx, config.Dir)
+}
+
+// waitForWorker waits until a worker has stopped. It kills the worker when ctx ends.
+func waitForWorker(ctx context.Context, w worker.Worker) error {
+	stopWatchingCtx := context.AfterFunc(ctx, w.Kill)
+	defer stopWatchingCtx()
 	return w.Wait()
 }

@@ -3,8 +3,6 @@ package commands
 import (
 	"context"
 	"fmt"
-	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,191 +13,189 @@ import (
 	"github.com/croftworks/croft/api/fleetcodec"
 	"github.com/croftworks/croft/cmd/internal/follow"
 	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/cmd/internal/question"
+	"github.com/croftworks/croft/cmd/internal/view"
 	"github.com/croftworks/croft/core/fleet"
-	"github.com/croftworks/croft/core/text"
 )
 
-func newApply(s *session) *cobra.Command {
-	var exitCode bool
-	request := &croftv1.ApplyRequest{}
+// applyCommand is croft apply.
+type applyCommand struct {
+	*session
+	request  croftv1.ApplyRequest
+	exitCode bool
+}
+
+func newApplyCommand(s *session) *cobra.Command {
+	c := &applyCommand{session: s}
 	command := &cobra.Command{
-		Use: "apply FILE", Short: "Make a model what a fleet file declares",
+		Use:   "apply FILE",
+		Short: "Make a model what a fleet file declares",
 		Long: `Print what differs between a fleet file and its model, and commit it in one
 transaction. Applying the same file again changes nothing. It asks before it
 removes or replaces machines. FILE may be -.`,
 		Example: `  croft apply fleet.yaml --wait
   croft apply fleet.yaml --dry-run --exit-code
   croft apply fleet.yaml --prune --yes`,
-		Args: takes(1, 1),
-		RunE: s.remote(func(ctx context.Context, args []string) error {
-			declared, err := s.readFleet(args[0])
-			if err != nil {
-				return err
-			}
-			applied, err := s.apply(ctx, declared, request)
-			if err != nil {
-				return err
-			}
-			if err := s.print(output.List("changes", applied.GetChanges()), func() { printChanges(s.out, applied.GetChanges()) }); err != nil {
-				return err
-			}
-			if s.waiting && applied.GetCommitted() {
-				if _, err := s.wait(ctx, declared.Model, fleetGoal(declared)); err != nil {
-					return err
-				}
-				if err := s.checkStillApplied(ctx, request, applied.GetChanges()); err != nil {
-					return err
-				}
-			}
-			if exitCode && len(applied.GetChanges()) > 0 {
-				return errDifference
-			}
-			return nil
-		}),
+		Args: exactArgs(1),
+		RunE: s.withController(c.run),
 	}
-	command.Flags().BoolVar(&request.DryRun, "dry-run", false, "only print what differs")
-	command.Flags().BoolVar(&request.Prune, "prune", false, "remove the pools that the file lacks")
-	unisolatedFlag(command, request)
-	command.Flags().BoolVar(&exitCode, "exit-code", false, "exit 3 if anything differs")
-	return s.prints(s.waits(command))
+	flags := command.Flags()
+	flags.BoolVar(&c.request.DryRun, "dry-run", false, "only print what differs")
+	flags.BoolVar(&c.request.Prune, "prune", false, "remove the pools that the file lacks")
+	flags.BoolVar(&c.exitCode, "exit-code", false, "exit 3 if anything differs")
+	addAllowUnisolatedFlag(command, &c.request)
+	s.addWaitFlags(command)
+	s.addFormatFlag(command)
+	return command
 }
 
-// readFleet reads a fleet file, and settles which model it is about.
-func (s *session) readFleet(path string) (fleet.Fleet, error) {
-	data, err := s.readInput(path, fleet.MaxSize)
+func addAllowUnisolatedFlag(command *cobra.Command, request *croftv1.ApplyRequest) {
+	command.Flags().BoolVar(&request.AllowUnisolated, "allow-unisolated", false,
+		"run scripts as you, on this host, where runc cannot isolate them")
+}
+
+func (c *applyCommand) run(ctx context.Context, args []string) error {
+	declared, err := c.readFleet(args[0])
 	if err != nil {
-		return fleet.Fleet{}, err
+		return err
 	}
-	f, err := fleet.Parse(inputName(path), data, filesBeside(filepath.Dir(path)))
-	switch {
-	case err != nil:
-		return f, err
-	case f.Model == "":
-		f.Model = s.model()
-	case s.modelFlag != "" && s.modelFlag != f.Model:
-		return f, errors.Errorf("%s is for model %q, and -m names %q; drop one of them", inputName(path), f.Model, s.modelFlag)
+	response, err := c.applyFleet(ctx, declared, &c.request)
+	if err != nil {
+		return err
 	}
-	s.resolveFleet(&f, filepath.Dir(path))
-	return f, nil
+	changes := response.GetChanges()
+	if err := c.print(output.List("changes", changes), func() { view.FleetChanges(c.stdout, changes) }); err != nil {
+		return err
+	}
+
+	if c.waitFlag && response.GetCommitted() {
+		if _, err := c.waitFor(ctx, declared.Model, fleetGoal(declared)); err != nil {
+			return err
+		}
+		if err := c.checkStillApplied(ctx, &c.request, changes); err != nil {
+			return err
+		}
+	}
+
+	if c.exitCode && len(changes) > 0 {
+		return errDifference
+	}
+	return nil
 }
 
-func unisolatedFlag(command *cobra.Command, request *croftv1.ApplyRequest) {
-	command.Flags().BoolVar(&request.AllowUnisolated, "allow-unisolated", false, "run scripts as you, on this host, where runc cannot isolate them")
-}
+// applyFleet fills in a request with a fleet, and sends it. The controller does not commit a fleet
+// that would destroy machines, or run scripts unisolated, unless the request allows that. So the
+// user is then asked, and the request is sent again.
+func (s *session) applyFleet(
+	ctx context.Context,
+	declared fleet.Fleet,
+	request *croftv1.ApplyRequest,
+) (*croftv1.ApplyResponse, error) {
+	request.Fleet = fleetcodec.Encode(declared)
+	request.AllowDestroy = s.assumeYes
 
-// apply applies a fleet, and first asks if that would remove machines, or run scripts unisolated.
-func (s *session) apply(ctx context.Context, f fleet.Fleet, request *croftv1.ApplyRequest) (*croftv1.ApplyResponse, error) {
-	request.Fleet = fleetcodec.Encode(f)
-	request.AllowDestroy = s.yes
-	for asked := false; ; asked = true {
+	askedBefore := false
+	for {
 		response, err := s.client.Apply(ctx, request)
-		if !asked {
+		if err != nil {
+			return nil, err
+		}
+		if !askedBefore {
 			s.warn(response.GetWarning())
 		}
-		if err != nil || response.GetCommitted() || request.GetDryRun() {
-			return response, err
+		if response.GetCommitted() || request.GetDryRun() {
+			return response, nil
 		}
-		if asked {
+
+		if askedBefore {
 			s.notef("The model has changed since the question was asked, so nothing was applied. It would now be:")
 		}
-		printChanges(s.err, response.GetChanges())
+		view.FleetChanges(s.stderr, response.GetChanges())
 		if err := s.askToApply(ctx, request, response); err != nil {
 			return nil, err
 		}
+		askedBefore = true
 	}
 }
 
-// askToApply asks about what kept a fleet from being committed, and notes the answers in the request.
-func (s *session) askToApply(ctx context.Context, request *croftv1.ApplyRequest, refused *croftv1.ApplyResponse) error {
-	if refused.GetUnisolated() && !request.GetAllowUnisolated() {
-		const what = "run the file's scripts on the controller's host, with all the rights of its user, since runc does not work there"
-		if !s.canAsk() {
-			return errors.Errorf("this would %s; allow it with --allow-unisolated", what)
+// askToApply asks about whatever has kept a fleet from being committed. If the user agrees, it
+// records that in the request.
+func (s *session) askToApply(ctx context.Context, request *croftv1.ApplyRequest, refusal *croftv1.ApplyResponse) error {
+	if refusal.GetUnisolated() && !request.GetAllowUnisolated() {
+		// This question is not about destroying, so --yes does not answer it.
+		const phrase = "run the file's scripts on the controller's host, with all the rights of its user, " +
+			"since runc does not work there"
+		if !s.stdinIsTerminal() {
+			return errors.Errorf("this would %s; allow it with --allow-unisolated", phrase)
 		}
-		if err := s.ask(ctx, what); err != nil {
+		if err := s.ask(ctx, phrase); err != nil {
 			return err
 		}
 		request.AllowUnisolated = true
 	}
-	losses := describeLosses(refused.GetChanges())
-	if losses == "" || s.yes {
+
+	losses := question.ApplyFleet(refusal.GetChanges())
+	if losses == "" || s.assumeYes {
 		return nil
 	}
 	if err := s.confirm(ctx, losses); err != nil {
 		return err
 	}
+	// The answer covers only what was shown. The controller refuses again if more would be lost.
 	request.AllowDestroy = true
-	request.ShownLosses = refused.GetLosses()
+	request.ShownLosses = refusal.GetLosses()
 	return nil
 }
 
-// checkStillApplied fails if another change has undone what an apply did to the pools. A wait
-// cannot tell, since it only sees that they are ready.
-func (s *session) checkStillApplied(ctx context.Context, request *croftv1.ApplyRequest, made []*croftv1.FleetChange) error {
+// fleetGoal is the goal that a fleet's pools are ready, and that nothing is left of removed pools.
+func fleetGoal(declared fleet.Fleet) follow.Goal {
+	if len(declared.Pools) == 0 {
+		// With no names, Ready would wait for everything in the model.
+		return follow.Pruned()
+	}
+	names := mapSlice(declared.Pools, func(pool fleet.Pool) string { return pool.Name })
+	return follow.All(follow.Pruned(), follow.Ready(names...))
+}
+
+// checkStillApplied fails if somebody has undone what a request did to the pools. A wait cannot
+// tell, since it sees only that the pools are ready. So the request is sent again, as a dry run.
+func (s *session) checkStillApplied(
+	ctx context.Context,
+	request *croftv1.ApplyRequest,
+	applied []*croftv1.FleetChange,
+) error {
 	request.DryRun = true
-	again, err := s.client.Apply(ctx, request)
+	response, err := s.client.Apply(ctx, request)
 	if err != nil {
 		return errors.Annotate(err, "cannot check that the model is still as the file declares")
 	}
-	var undone []string
-	for _, change := range again.GetChanges() {
-		madeBefore := slices.ContainsFunc(made, func(c *croftv1.FleetChange) bool {
-			return c.GetKind() == change.GetKind() && c.GetName() == change.GetName()
-		})
-		// A pool that somebody has added since is no business of this file's.
-		if fleet.Kind(change.GetKind()) == fleet.KindPool && (madeBefore || fleet.Action(change.GetAction()) != fleet.Remove) {
-			undone = append(undone, fmt.Sprintf("pool %s: %s", change.GetName(), strings.Join(change.GetDetails(), "; ")))
-		}
-	}
+
+	undone := undonePoolChanges(applied, response.GetChanges())
 	if len(undone) == 0 {
 		return nil
 	}
-	return errors.Errorf("another change has undone the apply while it was waited for; see who made it with: croft audit\n"+
-		"the file would now change %s", strings.Join(undone, "\nand "))
+	return errors.Errorf("another change has undone the apply while it was waited for; "+
+		"see who made it with: croft audit\nthe file would now change %s", strings.Join(undone, "\nand "))
 }
 
-func describeLosses(changes []*croftv1.FleetChange) string {
-	pools := map[string][]string{}
-	for _, c := range changes {
-		verb := "remove"
-		if c.GetReplaces() {
-			verb = "replace"
+// undonePoolChanges compares the changes that a fleet file made with those that it would make now.
+// It returns a line for each pool that is no longer as the file declares.
+func undonePoolChanges(applied, pending []*croftv1.FleetChange) []string {
+	var lines []string
+	for _, change := range pending {
+		if fleet.Kind(change.GetKind()) != fleet.KindPool {
+			continue
 		}
-		if c.GetDestroys() {
-			pools[verb] = append(pools[verb], c.GetName())
-		}
-	}
-	var losses []string
-	for _, verb := range []string{"remove", "replace"} {
-		if names := pools[verb]; len(names) > 0 {
-			losses = append(losses, verb+" machines or containers of pool "+text.Join(names))
-		}
-	}
-	return strings.Join(losses, ", and ")
-}
 
-// fleetGoal is that the file's pools are ready, and that nothing is left of any
-// pool that is gone.
-func fleetGoal(f fleet.Fleet) follow.Goal {
-	goals := []follow.Goal{follow.Pruned()}
-	if len(f.Pools) > 0 {
-		goals = append(goals, follow.Ready(each(f.Pools, func(p fleet.Pool) string { return p.Name })...))
-	}
-	return follow.All(goals...)
-}
-
-func printChanges(w io.Writer, changes []*croftv1.FleetChange) {
-	signs := map[fleet.Action]string{fleet.Add: "+", fleet.Update: "~", fleet.Remove: "-"}
-	table := output.NewTable()
-	for _, c := range changes {
-		subject := signs[fleet.Action(c.GetAction())] + " " + c.GetKind() + " " + c.GetName()
-		for _, line := range c.GetDetails() {
-			table.Row(subject, line)
-			subject = ""
+		changedByFile := slices.ContainsFunc(applied, func(earlier *croftv1.FleetChange) bool {
+			return earlier.GetKind() == change.GetKind() && earlier.GetName() == change.GetName()
+		})
+		// With --prune, the file would remove a pool that somebody has added since. That pool
+		// undoes nothing, unless it is one that the file had removed.
+		addedByOthers := fleet.Action(change.GetAction()) == fleet.Remove && !changedByFile
+		if !addedByOthers {
+			lines = append(lines, fmt.Sprintf("pool %s: %s", change.GetName(), strings.Join(change.GetDetails(), "; ")))
 		}
 	}
-	if len(changes) == 0 {
-		table.Row("Nothing differs.")
-	}
-	table.Print(w)
+	return lines
 }

@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -9,56 +8,52 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/croftworks/croft/api/croftv1"
-	"github.com/croftworks/croft/cmd/internal/output"
-	"github.com/croftworks/croft/core/option"
+	"github.com/croftworks/croft/cmd/internal/view"
 )
 
-func newAudit(s *session) *cobra.Command {
-	var since string
-	request := &croftv1.ListAuditRequest{}
+// auditCommand is croft audit.
+type auditCommand struct {
+	*session
+	token string
+	since string
+	limit int32
+}
+
+func newAuditCommand(s *session) *cobra.Command {
+	c := &auditCommand{session: s}
 	command := &cobra.Command{
-		Use: "audit", Short: "List who changed what",
+		Use:   "audit",
+		Short: "List who changed what",
 		Long: `List who changed what, the oldest first: in all models and in the controller, or
 with -m in one model. It also has each exec, backup, and read of a secret, and
 the calls that were refused for want of a right.`,
 		Example: `  croft audit
   croft audit -m ci --token ada --since 7d`,
-		Args: takes(0, 0),
-		RunE: s.remote(func(ctx context.Context, _ []string) error {
-			if request.Model = s.modelFlag; since != "" {
-				at, err := parseMoment("--since", since, -1)
-				if request.Since = at; err != nil {
-					return err
-				}
-			}
-			response, err := s.client.ListAudit(ctx, request)
-			if err != nil {
-				return err
-			}
-			return s.print(response, func() {
-				table := output.NewTable("TIME", "TOKEN", "FROM", "MODEL", "ACTION", "DETAIL")
-				for _, e := range response.GetEntries() {
-					table.Row(formatTime(e.GetTime()), e.GetToken(), e.GetFrom(), cmp.Or(e.GetModel(), "-"), e.GetAction(), e.GetDetail())
-				}
-				table.Print(s.out)
-			})
-		}),
+		Args: exactArgs(0),
+		RunE: s.withController(c.run),
 	}
-	command.Flags().StringVar(&request.Token, "token", "", "only what the token of this name did")
-	command.Flags().StringVar(&since, "since", "", "only from a time on, or from so long ago")
-	command.Flags().Int32Var(&request.Limit, "limit", 100, "how many of the latest")
-	return s.prints(command)
+	flags := command.Flags()
+	flags.StringVar(&c.token, "token", "", "only what the token of this name did")
+	flags.StringVar(&c.since, "since", "", "only from a time on, or from so long ago")
+	flags.Int32Var(&c.limit, "limit", 100, "how many of the latest")
+	s.addFormatFlag(command)
+	return command
 }
 
-// parseMoment reads a time, or a duration that leads from now in a direction.
-func parseMoment(flag, value string, direction time.Duration) (*timestamppb.Timestamp, error) {
-	if day, err := time.ParseInLocation(time.DateOnly, value, time.Local); err == nil {
-		return timestamppb.New(day), nil
+func (c *auditCommand) run(ctx context.Context, _ []string) error {
+	// Only -m narrows the list to one model. The model that the user has switched to does not.
+	request := &croftv1.ListAuditRequest{Model: c.modelFlag, Token: c.token, Limit: c.limit}
+	if c.since != "" {
+		since, err := parseTimeFlag("--since", c.since, time.Now(), intoThePast)
+		if err != nil {
+			return err
+		}
+		request.Since = timestamppb.New(since)
 	}
-	var moment option.Deadline
-	if err := moment.Set(value); err != nil || moment == (option.Deadline{}) {
-		return nil, usagef("%s takes a duration such as 12h or 30d, a date, or a time such as 2030-01-31T18:00:00Z, and not %q", flag, value)
+
+	response, err := c.client.ListAudit(ctx, request)
+	if err != nil {
+		return err
 	}
-	moment.After *= direction
-	return timestamppb.New(moment.From(time.Now())), nil
+	return c.print(response, func() { view.Audit(c.stdout, response.GetEntries()) })
 }

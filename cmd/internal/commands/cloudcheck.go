@@ -10,66 +10,83 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/cmd/internal/view"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/internal/contract"
 )
 
-func newCloudCheck(s *session) *cobra.Command {
-	var base string
-	lag := 10 * time.Second
+// cloudCheckCommand is croft cloud check.
+type cloudCheckCommand struct {
+	*session
+	base string
+	lag  time.Duration
+}
+
+func newCloudCheckCommand(s *session) *cobra.Command {
+	c := &cloudCheckCommand{session: s, lag: 10 * time.Second}
 	command := &cobra.Command{
-		Use: "check NAME", Short: "Test whether a cloud keeps the contract that Croft relies on",
+		Use:   "check NAME",
+		Short: "Test whether a cloud keeps the contract that Croft relies on",
 		Long: `Test whether a cloud keeps the contract that Croft relies on. The controller
 starts about 20 real instances, at most 4 at a time, and destroys them again.
 They belong to two models that it makes for the purpose, and their agents do
 not join.`,
 		Example: `  croft cloud check lab
   croft cloud check aws --base debian@12 --lag 1m`,
-		Args: takes(1, 1), ValidArgsFunction: s.completer(s.cloudNames),
-		RunE: s.remote(func(ctx context.Context, args []string) error {
-			if lag < 0 {
-				return usagef("--lag cannot be negative")
-			}
-			stream, err := s.client.CheckCloud(ctx, &croftv1.CheckCloudRequest{Name: args[0], Base: resolveBase(base, "."), Lag: durationpb.New(lag)})
-			if err != nil {
-				return err
-			}
-			defer func() { _ = stream.Close() }()
-			var rules []*croftv1.CheckCloudResponse
-			count := map[contract.Result]int{}
-			for stream.Receive() {
-				rule := stream.Msg()
-				rules = append(rules, rule)
-				count[contract.Result(rule.GetResult())]++
-				s.printRule(rule)
-			}
-			if err := stream.Err(); err != nil {
-				return err
-			}
-			switch err := s.print(output.List("rules", rules), func() {}); {
-			case err != nil:
-				return err
-			case count[contract.Failed] > 0:
-				return errors.Errorf("cloud %s breaks %s", args[0], text.Count(count[contract.Failed], "rule"))
-			case count[contract.Passed] == 0:
-				return errors.Errorf("cloud %s has no room for an instance, so nothing was tested", args[0])
-			}
-			return nil
-		}),
+		Args:              exactArgs(1),
+		ValidArgsFunction: s.completeWith(s.cloudNames),
+		RunE:              s.withController(c.run),
 	}
-	command.Flags().StringVar(&base, "base", "", "the image to start, if not the cloud's default")
-	command.Flags().Var(durationFlag(&lag), "lag", "how long its list may take to show a change")
-	return s.prints(command)
+	command.Flags().StringVar(&c.base, "base", "", "the image to start, if not the cloud's default")
+	command.Flags().Var(newDurationValue(&c.lag), "lag", "how long its list may take to show a change")
+	s.addFormatFlag(command)
+	return command
 }
 
-func (s *session) printRule(rule *croftv1.CheckCloudResponse) {
-	line := rule.GetRule()
-	if rule.GetMessage() != "" {
-		line += ": " + rule.GetMessage()
+func (c *cloudCheckCommand) run(ctx context.Context, args []string) error {
+	if c.lag < 0 {
+		return usageErrorf("--lag cannot be negative")
 	}
-	if s.format == output.AsTable {
-		s.linef("%-7s  %s", rule.GetResult(), line)
-	} else {
-		s.notef("%-7s  %s", rule.GetResult(), output.Plain(line))
+
+	cloud := args[0]
+	stream, err := c.client.CheckCloud(ctx, &croftv1.CheckCloudRequest{
+		Name: cloud,
+		Base: resolveBase(c.base, workingDir),
+		Lag:  durationpb.New(c.lag),
+	})
+	if err != nil {
+		return err
 	}
+	defer func() { _ = stream.Close() }()
+
+	// A check takes minutes, so each rule is shown as soon as its result is known.
+	var rules []*croftv1.CheckCloudResponse
+	for stream.Receive() {
+		rules = append(rules, stream.Msg())
+		view.RuleResult(c.humanOutput(), stream.Msg())
+	}
+	if err := stream.Err(); err != nil {
+		return err
+	}
+
+	if err := c.printIfEncoded(output.List("rules", rules)); err != nil {
+		return err
+	}
+	return cloudCheckError(cloud, rules)
+}
+
+// cloudCheckError returns nil only if a cloud has passed some rule, and has failed none.
+func cloudCheckError(cloud string, rules []*croftv1.CheckCloudResponse) error {
+	counts := map[contract.Result]int{}
+	for _, rule := range rules {
+		counts[contract.Result(rule.GetResult())]++
+	}
+
+	if failed := counts[contract.Failed]; failed > 0 {
+		return errors.Errorf("cloud %s breaks %s", cloud, text.Count(failed, "rule"))
+	}
+	if counts[contract.Passed] == 0 {
+		return errors.Errorf("cloud %s has no room for an instance, so nothing was tested", cloud)
+	}
+	return nil
 }

@@ -9,87 +9,108 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/text"
 )
 
-// completer offers the names that the controller gives. If it gives none in
-// time, so does the shell.
-func (s *session) completer(names func(context.Context) []string) cobra.CompletionFunc {
+// completionTimeout is how long a shell's completion may wait for the controller.
+const completionTimeout = 2 * time.Second
+
+// completeFlag says how a shell completes the value of one of a command's flags.
+func completeFlag(command *cobra.Command, name string, complete cobra.CompletionFunc) {
+	// This fails only if the command has no such flag, or the flag already has a completion.
+	_ = command.RegisterFlagCompletionFunc(name, complete)
+}
+
+// completeFrom returns a completion that offers a fixed list of words.
+func completeFrom[Word ~string](words []Word) cobra.CompletionFunc {
+	return cobra.FixedCompletions(text.Strings(words), cobra.ShellCompDirectiveNoFileComp)
+}
+
+// completeWith returns a completion that asks the controller for names, and offers those that are
+// not on the command line yet. After any failure it offers nothing, and shows no error.
+func (s *session) completeWith(listNames func(context.Context) []string) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-		var found []string
-		_ = s.remote(func(ctx context.Context, _ []string) error {
-			ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+		var offered []string
+		findNames := s.withController(func(ctx context.Context, _ []string) error {
+			ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 			defer cancel()
-			found = slices.DeleteFunc(names(ctx), func(name string) bool { return slices.Contains(args, name) })
+
+			alreadyTyped := func(name string) bool { return slices.Contains(args, name) }
+			offered = slices.DeleteFunc(listNames(ctx), alreadyTyped)
 			return nil
-		})(command, args)
-		return found, cobra.ShellCompDirectiveNoFileComp
+		})
+		_ = findNames(command, args)
+		return offered, cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
-// each converts every item of a list. No items give [] in JSON, and not null.
-func each[From, To any](items []From, convert func(From) To) []To {
-	out := make([]To, len(items))
-	for i, item := range items {
-		out[i] = convert(item)
+func completeConfigKeys(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	var keys []string
+	for _, key := range config.Keys() {
+		keys = append(keys, cobra.CompletionWithDesc(string(key), key.Doc()))
 	}
-	return out
+	// No space is added after a key, since an equals sign may follow.
+	return keys, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 }
 
-func (s *session) completeModels(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	return s.completer(s.modelNames)(command, args, typed)
+// The methods below list names for completeWith. Each returns no names if its call fails.
+
+func (s *session) controllerNames(ctx context.Context) []string {
+	response, _ := s.client.ListControllers(ctx, &croftv1.ListControllersRequest{})
+	return mapSlice(response.GetControllers(), (*croftv1.Controller).GetName)
 }
 
 func (s *session) modelNames(ctx context.Context) []string {
 	response, _ := s.client.ListModels(ctx, &croftv1.ListModelsRequest{})
-	return each(response.GetModels(), (*croftv1.Model).GetName)
+	return mapSlice(response.GetModels(), (*croftv1.Model).GetName)
 }
 
 func (s *session) cloudNames(ctx context.Context) []string {
 	response, _ := s.client.ListClouds(ctx, &croftv1.ListCloudsRequest{})
-	return each(response.GetClouds(), (*croftv1.Cloud).GetName)
+	return mapSlice(response.GetClouds(), (*croftv1.Cloud).GetName)
 }
 
 func (s *session) credentialNames(ctx context.Context) []string {
 	response, _ := s.client.ListCredentials(ctx, &croftv1.ListCredentialsRequest{})
-	return each(response.GetCredentials(), (*croftv1.Credential).GetName)
+	return mapSlice(response.GetCredentials(), (*croftv1.Credential).GetName)
 }
 
 func (s *session) machineIDs(ctx context.Context) []string {
-	status, _ := s.status(ctx, s.model())
-	return each(status.GetMachines(), (*croftv1.Machine).GetId)
+	status, _ := s.getStatus(ctx, s.modelName())
+	return mapSlice(status.GetMachines(), (*croftv1.Machine).GetId)
 }
 
 func (s *session) poolNames(ctx context.Context) []string {
-	status, _ := s.status(ctx, s.model())
-	return each(status.GetPools(), (*croftv1.Pool).GetName)
+	status, _ := s.getStatus(ctx, s.modelName())
+	return mapSlice(status.GetPools(), (*croftv1.Pool).GetName)
 }
 
-func (s *session) looseIDs(ctx context.Context) []string {
-	response, _ := s.client.Harvest(ctx, &croftv1.HarvestRequest{Model: s.model(), SkipSweep: true})
-	return each(slices.Concat(response.GetStrays(), response.GetKept()), (*croftv1.LooseInstance).GetId)
+func (s *session) poolNamesAndMachineIDs(ctx context.Context) []string {
+	return append(s.poolNames(ctx), s.machineIDs(ctx)...)
+}
+
+func (s *session) looseInstanceIDs(ctx context.Context) []string {
+	response, _ := s.client.Harvest(ctx, &croftv1.HarvestRequest{Model: s.modelName(), SkipSweep: true})
+	loose := slices.Concat(response.GetStrays(), response.GetKept())
+	return mapSlice(loose, (*croftv1.LooseInstance).GetId)
 }
 
 func (s *session) templateNames(ctx context.Context) []string {
 	response, _ := s.client.ListTemplates(ctx, &croftv1.ListTemplatesRequest{})
-	return each(response.GetTemplates(), (*croftv1.Template).GetName)
+	return mapSlice(response.GetTemplates(), (*croftv1.Template).GetName)
 }
 
 func (s *session) stackNames(ctx context.Context) []string {
-	response, _ := s.client.ListStacks(ctx, &croftv1.ListStacksRequest{Model: s.model()})
-	return each(response.GetStacks(), (*croftv1.Stack).GetName)
+	response, _ := s.client.ListStacks(ctx, &croftv1.ListStacksRequest{Model: s.modelName()})
+	return mapSlice(response.GetStacks(), (*croftv1.Stack).GetName)
 }
 
 func (s *session) jobIDs(ctx context.Context) []string {
-	response, _ := s.client.ListJobs(ctx, &croftv1.ListJobsRequest{Model: s.model()})
-	return each(response.GetJobs(), (*croftv1.Job).GetId)
+	response, _ := s.client.ListJobs(ctx, &croftv1.ListJobsRequest{Model: s.modelName()})
+	return mapSlice(response.GetJobs(), (*croftv1.Job).GetId)
 }
 
 func (s *session) tokenNames(ctx context.Context) []string {
 	response, _ := s.client.ListTokens(ctx, &croftv1.ListTokensRequest{})
-	return each(response.GetTokens(), (*croftv1.Token).GetName)
-}
-
-func completeConfigKeys(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	return each(config.Keys(), func(key config.Key) string { return cobra.CompletionWithDesc(string(key), key.Doc()) }),
-		cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+	return mapSlice(response.GetTokens(), (*croftv1.Token).GetName)
 }

@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"cmp"
 	"context"
 	"net"
 	"net/url"
@@ -12,28 +11,50 @@ import (
 	"github.com/croftworks/croft/cmd/internal/output"
 )
 
-func newDashboard(s *session) *cobra.Command {
-	return s.prints(&cobra.Command{
-		Use: "dashboard", Short: "Print a link that logs one browser in to the dashboard",
+func newDashboardCommand(s *session) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "dashboard",
+		Short: "Print a link that logs one browser in to the dashboard",
 		Long: `Print a link that logs one browser in to the dashboard, in your name, for 12 hours.
 It works once, within 5 minutes.`,
 		Example: `  croft dashboard
   xdg-open "$(croft dashboard)"`,
-		Args: takes(0, 0),
-		RunE: s.remote(func(ctx context.Context, _ []string) error {
-			invitation, err := s.client.InviteToDashboard(ctx, &croftv1.InviteToDashboardRequest{})
-			if err != nil {
-				return err
-			}
-			address := s.client.Answered()
-			link := "https://" + cmp.Or(invitation.GetPublicAddress(), address)
-			if host, _, _ := net.SplitHostPort(address); host == "localhost" || net.ParseIP(host).IsLoopback() {
-				link = "http://" + address
-			} else if invitation.GetPublicAddress() == "" {
-				s.notef("A browser warns of this controller's certificate, unless it trusts controller/ca.crt from that one's home, or the controller has --tls-cert.")
-			}
-			link += invitation.GetPath() + "&model=" + url.QueryEscape(s.model())
-			return s.print(output.Object{"url": link}, func() { s.linef("%s", link) })
-		}),
-	})
+		Args: exactArgs(0),
+		RunE: s.withController(s.printDashboardLink),
+	}
+	s.addFormatFlag(command)
+	return command
+}
+
+func (s *session) printDashboardLink(ctx context.Context, _ []string) error {
+	invitation, err := s.client.InviteToDashboard(ctx, &croftv1.InviteToDashboardRequest{})
+	if err != nil {
+		return err
+	}
+
+	origin, browserWarns := dashboardOrigin(s.client.Answered(), invitation.GetPublicAddress())
+	if browserWarns {
+		s.notef("A browser warns of this controller's certificate, unless it trusts controller/ca.crt " +
+			"from that one's home, or the controller has --tls-cert.")
+	}
+	// The invitation's path already ends in a parameter, so the model follows an ampersand.
+	link := origin + invitation.GetPath() + "&model=" + url.QueryEscape(s.modelName())
+	return s.print(output.Object{"url": link}, func() { s.linef("%s", link) })
+}
+
+// dashboardOrigin returns the scheme and the address at which a browser finds the dashboard, and
+// whether the browser will warn of the certificate there. The controller has answered at address.
+// It has a publicAddress only if it has a certificate that browsers trust.
+func dashboardOrigin(address, publicAddress string) (origin string, browserWarns bool) {
+	host, _, _ := net.SplitHostPort(address)
+	isLoopback := host == "localhost" || net.ParseIP(host).IsLoopback()
+
+	switch {
+	case isLoopback:
+		return "http://" + address, false
+	case publicAddress != "":
+		return "https://" + publicAddress, false
+	default:
+		return "https://" + address, true
+	}
 }

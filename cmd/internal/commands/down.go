@@ -13,26 +13,27 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/follow"
-	"github.com/croftworks/croft/core/enlist"
-	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/internal/lockfile"
 	"github.com/croftworks/croft/worker/controller"
 )
 
-const (
-	// stopPatience is how long a controller gets to stop in order.
-	stopPatience = 15 * time.Second
+// controllerStopTimeout is how long a controller gets to stop in good order.
+const controllerStopTimeout = 15 * time.Second
 
-	// survivorSweeps is how often a cloud is listed before what it still shows
-	// counts as having survived. Its list may lag.
-	survivorSweeps = 5
-)
+// downCommand is croft down.
+type downCommand struct {
+	*session
+	destroy          bool
+	force            bool
+	mayDestroyStacks bool
+}
 
-func newDown(s *session) *cobra.Command {
-	var destroy, force, stacks bool
+func newDownCommand(s *session) *cobra.Command {
+	c := &downCommand{session: s}
 	command := &cobra.Command{
-		Use: "down", Short: "Stop the controller, and with --destroy remove everything",
+		Use:   "down",
+		Short: "Stop the controller, and with --destroy remove everything",
 		Long: `Stop this home's controller, and leave its machines running.
 
 With --destroy, first remove every machine of every model, and then the
@@ -40,167 +41,193 @@ controller's data and the admin's login. If any instance survives, the data
 stays and the controller keeps running, so that you can deal with it.`,
 		Example: `  croft down
   croft down --destroy --yes`,
-		Args: takes(0, 0),
-		RunE: s.local(func(ctx context.Context, _ []string) error {
-			switch {
-			case (force || stacks) && !destroy:
-				return usagef("--force and --destroy-stacks go with --destroy")
-			case !destroy:
-				return s.stopController(ctx)
-			case !s.home.HasController():
-				s.notef("There is nothing to destroy in %s", s.home)
-				return nil
-			}
-			return s.destroyHome(ctx, force, stacks)
-		}),
+		Args: exactArgs(0),
+		RunE: s.withHome(c.run),
 	}
-	command.Flags().BoolVar(&destroy, "destroy", false, "remove every machine, and then all data")
-	command.Flags().BoolVar(&force, "force", false, "wait for no agent, and destroy what removed models left on this host")
-	command.Flags().BoolVar(&stacks, "destroy-stacks", false, "first destroy the resources of every stack")
-	return s.timed(command)
+	flags := command.Flags()
+	flags.BoolVar(&c.destroy, "destroy", false, "remove every machine, and then all data")
+	flags.BoolVar(&c.force, "force", false, "wait for no agent, and destroy what removed models left on this host")
+	flags.BoolVar(&c.mayDestroyStacks, "destroy-stacks", false, "first destroy the resources of every stack")
+	s.addTimeoutFlag(command)
+	return command
 }
 
-func (s *session) stopController(ctx context.Context) error {
-	pid, err := lockfile.Stop(ctx, s.home.ControllerLock(), stopPatience)
-	switch {
-	case err != nil:
-		return errors.Annotate(err, "cannot stop the controller")
-	case pid == 0:
-		s.notef("No controller is running in %s", s.home)
-	default:
-		s.notef("The controller has stopped. Its machines keep running; start it again with: croft up")
+func (c *downCommand) run(ctx context.Context, _ []string) error {
+	if c.destroy {
+		return c.destroyEverything(ctx)
+	}
+	if c.force || c.mayDestroyStacks {
+		return usageErrorf("--force and --destroy-stacks go with --destroy")
+	}
+
+	wasRunning, err := c.stopController(ctx)
+	if err != nil {
+		return err
+	}
+	if wasRunning {
+		c.notef("The controller has stopped. Its machines keep running; start it again with: croft up")
+	} else {
+		c.notef("No controller is running in %s", c.home)
 	}
 	return nil
 }
 
-func (s *session) destroyHome(ctx context.Context, force, stacks bool) error {
-	what := "machine"
-	if stacks {
-		what = "machine and stack"
+func (c *downCommand) stopController(ctx context.Context) (wasRunning bool, err error) {
+	pid, err := lockfile.Stop(ctx, c.home.ControllerLock(), controllerStopTimeout)
+	if err != nil {
+		return false, errors.Annotate(err, "cannot stop the controller")
 	}
-	if err := s.confirm(ctx, fmt.Sprintf("destroy every %s of every model, and all data in %s", what, s.home)); err != nil {
+	return pid != 0, nil
+}
+
+// destroyEverything has the controller destroy all machines. Only when nothing is left that might
+// cost money does it erase the controller's data, which is the only record of those things.
+func (c *downCommand) destroyEverything(ctx context.Context) error {
+	if !c.home.HasController() {
+		c.notef("There is nothing to destroy in %s", c.home)
+		return nil
+	}
+	things := "machine"
+	if c.mayDestroyStacks {
+		things = "machine and stack"
+	}
+	phrase := fmt.Sprintf("destroy every %s of every model, and all data in %s", things, c.home)
+	if err := c.confirm(ctx, phrase); err != nil {
 		return err
 	}
-	database, err := s.home.ControllerDir().Database()
-	if pid, _ := s.home.ControllerPID(); database != "" && pid == 0 {
-		// Starting it would have it join others, only to be refused.
-		return errors.New("this controller is on PostgreSQL, and is stopped; to destroy all that the database has, first start it with: croft up; " +
+
+	postgres, err := c.home.ControllerDir().Database()
+	if err != nil {
+		return err
+	}
+	if postgres != "" && !c.home.ControllerRuns() {
+		// If the controller were started, it might join other controllers, only to be refused.
+		return errors.New("this controller is on PostgreSQL, and is stopped; " +
+			"to destroy all that the database has, first start it with: croft up; " +
 			"to be rid of only this controller, delete its home")
 	}
+	if _, err := c.ensureController(ctx, ""); err != nil {
+		return err
+	}
+	if err := c.checkOnlyController(ctx); err != nil {
+		return err
+	}
+
+	models, err := c.beginEmptyingModels(ctx)
 	if err != nil {
 		return err
 	}
-	if _, err := s.ensureController(ctx, ""); err != nil {
+	if err := c.awaitNothingLeft(ctx, models); err != nil {
 		return err
 	}
-	if err := s.checkAlone(ctx); err != nil {
+	if err := c.eraseController(ctx, postgres); err != nil {
 		return err
 	}
-	response, err := s.client.ListModels(ctx, &croftv1.ListModelsRequest{})
+	c.notef("Every machine is destroyed, and the controller is gone.")
+	return nil
+}
+
+// checkOnlyController keeps one controller's home from destroying what other controllers share.
+func (c *downCommand) checkOnlyController(ctx context.Context) error {
+	self, err := c.client.GetController(ctx, &croftv1.GetControllerRequest{})
 	if err != nil {
 		return err
 	}
-	occupants, err := s.occupants(ctx, stacks, response.GetModels()...)
-	if err == nil {
-		err = s.destroyStacks(ctx, occupants)
-	}
+	all, err := c.client.ListControllers(ctx, &croftv1.ListControllersRequest{})
 	if err != nil {
 		return err
 	}
-	for _, m := range response.GetModels() {
-		if _, err := s.client.EmptyModel(ctx, &croftv1.EmptyModelRequest{Model: m.GetUuid(), Force: force}); err != nil {
-			return err
+
+	names := mapSlice(all.GetControllers(), (*croftv1.Controller).GetName)
+	others := slices.DeleteFunc(names, func(name string) bool { return name == self.GetName() })
+	if len(others) == 0 {
+		return nil
+	}
+	return errors.Errorf("nothing was destroyed, since this controller shares its database with %s; "+
+		"first stop each with: croft down; and here run: croft controller remove NAME", text.Join(others))
+}
+
+// beginEmptyingModels destroys the resources of all stacks, and then begins to remove the machines
+// of all models. It returns the models.
+func (c *downCommand) beginEmptyingModels(ctx context.Context) ([]*croftv1.Model, error) {
+	response, err := c.client.ListModels(ctx, &croftv1.ListModelsRequest{})
+	if err != nil {
+		return nil, err
+	}
+	models := response.GetModels()
+
+	stacks, err := c.findStacksToDestroy(ctx, models, c.mayDestroyStacks)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.destroyStacks(ctx, stacks); err != nil {
+		return nil, err
+	}
+
+	for _, model := range models {
+		request := &croftv1.EmptyModelRequest{Model: model.GetUuid(), Force: c.force}
+		if _, err := c.client.EmptyModel(ctx, request); err != nil {
+			return nil, err
 		}
 	}
+	return models, nil
+}
+
+// awaitNothingLeft waits until the models have no machines, and fails if any instance has survived.
+func (c *downCommand) awaitNothingLeft(ctx context.Context, models []*croftv1.Model) error {
 	var survivors []string
-	for _, m := range response.GetModels() {
-		if _, err := s.wait(ctx, m.GetUuid(), follow.Empty()); err != nil {
+	for _, model := range models {
+		if _, err := c.waitFor(ctx, model.GetUuid(), follow.ModelEmpty()); err != nil {
 			return err
 		}
-		if !force {
-			if err := s.awaitUnknownStarts(ctx, m); err != nil {
+		if !c.force {
+			if err := c.awaitUnknownStarts(ctx, model); err != nil {
 				return err
 			}
 		}
-		found, err := s.survivors(ctx, m)
-		survivors = append(survivors, found...)
+		harvest, err := c.sweepForSurvivors(ctx, model)
 		if err != nil {
 			return err
 		}
+		survivors = append(survivors, describeSurvivors(model.GetName(), harvest)...)
 	}
-	if dirs := s.home.LocalInstances(); len(survivors) == 0 && len(dirs) > 0 && !force {
-		survivors = []string{"a model that was removed left instances on this host: " + text.Join(dirs), "destroy them with: croft down --destroy --force"}
+
+	// If no model accounts for an instance on this host, the instance's model has been removed.
+	if len(survivors) == 0 && !c.force {
+		if dirs := c.home.LocalInstances(); len(dirs) > 0 {
+			survivors = []string{
+				"a model that was removed left instances on this host: " + text.Join(dirs),
+				"destroy them with: croft down --destroy --force",
+			}
+		}
 	}
+
 	if len(survivors) > 0 {
-		return errors.New("the data stays and the controller runs, because not everything is gone:\n" + strings.Join(survivors, "\n"))
+		return errors.New("the data stays and the controller runs, because not everything is gone:\n" +
+			strings.Join(survivors, "\n"))
 	}
-	if _, err := lockfile.Stop(ctx, s.home.ControllerLock(), stopPatience); err != nil {
-		return errors.Annotate(err, "cannot stop the controller")
+	return nil
+}
+
+// eraseController stops the controller, destroys any instances that are left on this host, and
+// erases all data. Postgres is "" for a controller on SQLite, whose database is in the home.
+func (c *downCommand) eraseController(ctx context.Context, postgres controller.Database) error {
+	if _, err := c.stopController(ctx); err != nil {
+		return err
 	}
+
 	executable, err := os.Executable()
 	if err != nil {
 		return errors.Trace(err)
 	}
-	if err := controller.DestroyLocal(ctx, s.Providers, s.home.InstancesDir(), executable); err != nil {
+	if err := controller.DestroyLocal(ctx, c.Providers, c.home.InstancesDir(), executable); err != nil {
 		return err
 	}
-	if database != "" {
-		if err := database.Erase(ctx); err != nil {
+
+	if postgres != "" {
+		if err := postgres.Erase(ctx); err != nil {
 			return err
 		}
 	}
-	if err := s.home.Erase(); err != nil {
-		return err
-	}
-	s.notef("Every machine is destroyed, and the controller is gone.")
-	return nil
-}
-
-// awaitUnknownStarts gives the cloud's list time to show what the last starts may have made.
-func (s *session) awaitUnknownStarts(ctx context.Context, m *croftv1.Model) error {
-	for told := false; ; told = true {
-		ledger, err := s.client.Harvest(ctx, &croftv1.HarvestRequest{Model: m.GetUuid(), SkipSweep: !told})
-		if err != nil || !ledger.GetAwaitsStarts() {
-			return err
-		}
-		if !told {
-			s.notef("Waiting for the cloud of model %s to show whether its last starts have made an instance.", m.GetName())
-		}
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
-// survivors returns a line for each reason why a model's record must stay.
-func (s *session) survivors(ctx context.Context, m *croftv1.Model) ([]string, error) {
-	var ledger *croftv1.HarvestResponse
-	for sweep := range survivorSweeps {
-		time.Sleep(time.Duration(sweep) * 200 * time.Millisecond)
-		var err error
-		if ledger, err = s.client.Harvest(ctx, &croftv1.HarvestRequest{Model: m.GetUuid()}); err != nil {
-			return nil, err
-		}
-		// Only an instance that Croft started has a machine, and is being destroyed.
-		if !slices.ContainsFunc(ledger.GetStrays(), func(stray *croftv1.LooseInstance) bool { return stray.GetMachine() != "" }) {
-			break
-		}
-	}
-	var lines []string
-	if cause := ledger.GetUnswept()[string(machine.CloudOwner)]; cause != "" {
-		lines = append(lines, fmt.Sprintf("model %s: cannot list its cloud: %s; give it up with: croft model remove --force %[1]s", m.GetName(), cause))
-	}
-	for _, loose := range slices.Concat(ledger.GetStrays(), ledger.GetKept()) {
-		if machine.Owner(loose.GetOwner()).Host() != "" {
-			continue // it is inside an instance that is listed too
-		}
-		format := "model %s: instance %s is still there; destroy it with: croft harvest destroy -m %[1]s %[2]s"
-		if machine.Owner(loose.GetOwner()) == machine.EnlistedOwner {
-			format = "model %s: %s still has its agent; " + enlist.UninstallByHand + "; and then here: croft harvest forget -m %[1]s %[2]s"
-		}
-		lines = append(lines, fmt.Sprintf(format, m.GetName(), loose.GetId()))
-	}
-	return lines, nil
+	return c.home.Erase()
 }

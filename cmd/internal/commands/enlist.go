@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/juju/errors"
-	"golang.org/x/term"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/enlist"
@@ -17,65 +16,116 @@ import (
 	"github.com/croftworks/croft/core/launch"
 )
 
-// undoPatience is how long an enlistment that failed gets to clean up.
-const undoPatience = time.Minute
+// enlistUndoTimeout is how long an enlistment that has failed gets to clean up.
+const enlistUndoTimeout = time.Minute
 
-// enlist makes an existing host a machine, and returns its id.
-func (s *session) enlist(ctx context.Context, host enlist.Host) (id string, err error) {
-	defer errors.DeferredAnnotatef(&err, "cannot enlist %s", host)
-	survey, err := s.ssh(ctx, host, enlist.Survey())
+// enlistHost makes a host that already exists into a machine, and returns the machine's id. It
+// inspects the host, has the controller record the machine, and installs the agent over SSH.
+func (s *session) enlistHost(ctx context.Context, host enlist.Host) (string, error) {
+	facts, err := s.inspectHost(ctx, host)
 	if err != nil {
 		return "", err
 	}
-	facts, err := enlist.ParseFacts(survey)
-	if err == nil {
-		err = facts.Taken()
+	sudoPassword := ""
+	if !facts.Root {
+		sudoPassword, err = s.askSudoPassword(host)
+		if err != nil {
+			return "", err
+		}
 	}
-	var password string
-	if err == nil && !facts.Root {
-		password, err = s.askSudoPassword(host)
-	}
-	if err != nil {
-		return "", err
-	}
-	added, err := s.client.EnlistMachine(ctx, &croftv1.EnlistMachineRequest{
-		Model: s.model(), RequestId: rand.Text(), Host: host.String(), Os: facts.Platform.OS, Arch: facts.Platform.Arch,
+
+	recorded, err := s.client.EnlistMachine(ctx, &croftv1.EnlistMachineRequest{
+		RequestId: rand.Text(),
+		Model:     s.modelName(),
+		Host:      host.String(),
+		Os:        facts.Platform.OS,
+		Arch:      facts.Platform.Arch,
 	})
 	if err != nil {
 		return "", err
 	}
-	tags := instance.Tags(added.GetTags())
-	if _, err = s.ssh(ctx, host, enlist.Install(tags, added.GetUserData(), password)); err == nil {
-		return added.GetMachine(), nil
-	}
 
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoPatience)
-	defer cancel()
-	_, left := s.ssh(ctx, host, enlist.Uninstall(tags.Token(), password))
-	if _, undoErr := s.client.RemoveMachines(ctx, &croftv1.RemoveMachinesRequest{Model: s.model(), Machines: []string{added.GetMachine()}, Force: true}); undoErr != nil {
-		return "", errors.Errorf("%v; drop its record with: croft machine remove %s%s", err, added.GetMachine(), s.inModel())
+	tags := instance.Tags(recorded.GetTags())
+	_, installErr := s.runOverSSH(ctx, host, enlist.Install(tags, recorded.GetUserData(), sudoPassword))
+	if installErr == nil {
+		return recorded.GetMachine(), nil
 	}
-	if left == nil {
-		_, left = s.client.ForgetInstances(ctx, &croftv1.ForgetInstancesRequest{Model: s.model(), Instances: []string{host.Place()}})
+	uninstallScript := enlist.Uninstall(tags.Token(), sudoPassword)
+	if advice := s.undoEnlistment(ctx, host, recorded.GetMachine(), uninstallScript); advice != "" {
+		return "", errors.Errorf("%v; %s", installErr, advice)
 	}
-	if left != nil {
-		return "", errors.Errorf("%v; part of the agent may be left, see: croft harvest%s", err, s.inModel())
+	return "", installErr
+}
+
+// inspectHost finds out what a host is. It fails if the host already has an agent.
+func (s *session) inspectHost(ctx context.Context, host enlist.Host) (enlist.Facts, error) {
+	report, err := s.runOverSSH(ctx, host, enlist.Survey())
+	if err != nil {
+		return enlist.Facts{}, err
 	}
-	return "", err
+	facts, err := enlist.ParseFacts(report)
+	if err != nil {
+		return enlist.Facts{}, err
+	}
+	if err := facts.Taken(); err != nil {
+		return enlist.Facts{}, err
+	}
+	return facts, nil
 }
 
 func (s *session) askSudoPassword(host enlist.Host) (string, error) {
-	if !s.canAsk() {
-		return "", errors.New("the user is not root, and sudo needs a password or is missing; log in as root, or run this on a terminal")
+	if !s.stdinIsTerminal() {
+		return "", errors.New("the user is not root, and sudo needs a password or is missing; " +
+			"log in as root, or run this on a terminal")
 	}
-	_, _ = fmt.Fprintf(s.err, "Password for sudo on %s: ", host)
-	password, err := term.ReadPassword(int(s.in.Fd()))
-	s.notef("")
-	return string(password), errors.Trace(err)
+	return s.readHiddenLine(fmt.Sprintf("Password for sudo on %s", host))
 }
 
-// ssh runs a script through the user's own ssh, with its config, keys and known hosts.
-func (s *session) ssh(ctx context.Context, host enlist.Host, script string) (string, error) {
+// undoEnlistment cleans up after an install that failed, even after an interrupt. It returns what
+// the user must still do, or "" if nothing is left.
+func (s *session) undoEnlistment(ctx context.Context, host enlist.Host, machineID, uninstallScript string) string {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), enlistUndoTimeout)
+	defer cancel()
+
+	// The machine's record is removed even if the agent cannot be.
+	_, uninstallErr := s.runOverSSH(ctx, host, uninstallScript)
+	remove := &croftv1.RemoveMachinesRequest{Model: s.modelName(), Machines: []string{machineID}, Force: true}
+	if _, err := s.client.RemoveMachines(ctx, remove); err != nil {
+		return "drop its record with: croft machine remove " + machineID + s.modelSuffix()
+	}
+
+	// The forced removal has listed the host as a kept instance. It stays so unless it is clean.
+	agentMayBeLeft := "part of the agent may be left, see: croft harvest" + s.modelSuffix()
+	if uninstallErr != nil {
+		return agentMayBeLeft
+	}
+	forget := &croftv1.ForgetInstancesRequest{Model: s.modelName(), Instances: []string{host.Place()}}
+	if _, err := s.client.ForgetInstances(ctx, forget); err != nil {
+		return agentMayBeLeft
+	}
+	return ""
+}
+
+// runOverSSH runs a script on a host, and returns its output. It uses the user's own ssh, and so
+// the user's config, keys and known hosts.
+func (s *session) runOverSSH(ctx context.Context, host enlist.Host, script string) (string, error) {
+	var stdout, stderr strings.Builder
+	ssh := exec.CommandContext(ctx, "ssh", sshArgs(host, s.stdinIsTerminal())...)
+	ssh.Stdin = strings.NewReader(script)
+	ssh.Stdout = &stdout
+	ssh.Stderr = &stderr
+	// A master connection that ssh starts may keep the output open after ssh itself has ended.
+	ssh.WaitDelay = time.Second
+
+	err := ssh.Run()
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return "", explainSSHFailure(err, stderr.String())
+	}
+	return stdout.String(), nil
+}
+
+// sshArgs returns the arguments with which ssh runs a script from its standard input on a host.
+func sshArgs(host enlist.Host, mayPrompt bool) []string {
 	args := []string{"-T", "-o", "ConnectTimeout=30", "-o", "RemoteCommand=none"}
 	if host.User != "" {
 		args = append(args, "-l", host.User)
@@ -83,24 +133,21 @@ func (s *session) ssh(ctx context.Context, host enlist.Host, script string) (str
 	if host.Port != "" {
 		args = append(args, "-p", host.Port)
 	}
-	if !s.canAsk() {
+	if !mayPrompt {
 		args = append(args, "-o", "BatchMode=yes")
 	}
-	var stdout, stderr strings.Builder
-	command := exec.CommandContext(ctx, "ssh", append(args, "--", host.Name, enlist.Shell)...)
-	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(script), &stdout, &stderr
-	command.WaitDelay = time.Second // a master connection that it starts may keep its output open
-	err := command.Run()
-	switch said := stderr.String(); {
-	case err == nil, errors.Is(err, exec.ErrWaitDelay):
-		return stdout.String(), nil
+	return append(args, "--", host.Name, enlist.Shell)
+}
+
+func explainSSHFailure(err error, stderr string) error {
+	switch {
 	case errors.Is(err, exec.ErrNotFound):
-		return "", errors.New("ssh is not installed")
-	case strings.Contains(said, "Host key verification failed"):
-		return "", errors.Errorf("its host key is unknown, or has changed; log in with ssh once, and check it")
-	case strings.TrimSpace(said) == "":
-		return "", errors.Annotate(err, "ssh failed")
+		return errors.New("ssh is not installed")
+	case strings.Contains(stderr, "Host key verification failed"):
+		return errors.New("its host key is unknown, or has changed; log in with ssh once, and check it")
+	case strings.TrimSpace(stderr) == "":
+		return errors.Annotate(err, "ssh failed")
 	default:
-		return "", errors.New(launch.Scrub(enlist.LastLines(said)))
+		return errors.New(launch.Scrub(enlist.LastLines(stderr)))
 	}
 }

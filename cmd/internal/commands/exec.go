@@ -1,30 +1,39 @@
 package commands
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
+	"io"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/cmd/internal/filter"
 	"github.com/croftworks/croft/cmd/internal/relay"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
 )
 
-// exitExecFailure tells a failure of exec's own from one of its command.
+// exitExecFailure is the exit code for a failure of croft exec itself. It is unusual, as that of
+// ssh is, so that a script can tell it from an exit code of the remote command.
 const exitExecFailure = 255
 
-func newExec(s *session) *cobra.Command {
-	var terminal bool
-	var parallel int
+// execCommand is croft exec.
+type execCommand struct {
+	*session
+	withTerminal bool
+	parallel     int
+}
+
+func newExecCommand(s *session) *cobra.Command {
+	c := &execCommand{session: s}
 	command := &cobra.Command{
-		Use: "exec ID|POOL [-t] -- COMMAND...", Short: "Run a command on a machine, or on all of a pool's",
+		Use:   "exec ID|POOL [-t] -- COMMAND...",
+		Short: "Run a command on a machine, or on all of a pool's",
 		Long: `Run a command as root, in $CROFT_DIR, through the machine's agent. No shell reads
 it. It gets this command's input and signals, and its exit code is this one's.
 If it cannot be run through the agent, that is 255.
@@ -34,83 +43,141 @@ exits 1 if it fails on any.`,
 		Example: `  croft exec 3 -- uname -a
   croft exec 3 -t -- sh
   croft exec web -- sh -c 'df -h "$CROFT_DIR"'`,
-		Args: takes(2, -1), ValidArgsFunction: s.completer(func(ctx context.Context) []string { return append(s.poolNames(ctx), s.machineIDs(ctx)...) }),
-	}
-	run := s.remote(func(ctx context.Context, args []string) error {
-		target := relay.Target{Client: s.client, Model: s.model(), Machine: args[0], Args: args[1:]}
-		switch _, notID := machine.ParseID(args[0]); {
-		case notID == nil && terminal:
-			return exitWith(target.RunOnTerminal(ctx, s.in, s.out))
-		case notID == nil:
-			return exitWith(target.Run(ctx, s.in, s.out, s.err))
-		case terminal:
-			return usagef("-t is for one machine, and not for a pool")
-		case parallel < 1:
-			return usagef("--parallel is at least 1")
-		}
-		return s.execOnPool(ctx, target, parallel)
-	})
-	command.RunE = func(command *cobra.Command, args []string) error {
-		if command.ArgsLenAtDash() > 1 {
-			return usagef("name one machine or one pool before --")
-		}
-		err := run(command, args)
-		if err == nil || errors.HasType[exitError](err) {
-			return err
-		}
-		return exitError{code: exitExecFailure, error: err}
+		Args:              rangeArgs(2, unlimited),
+		ValidArgsFunction: s.completeWith(s.poolNamesAndMachineIDs),
+		RunE:              c.runWithExitCode,
 	}
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		return errors.Errorf("%v; the command's own flags go after --", err)
 	})
-	command.Flags().BoolVarP(&terminal, "tty", "t", false, "give it a terminal")
-	command.Flags().IntVar(&parallel, "parallel", 64, "on how many of a pool's machines to run it at a time")
+	command.Flags().BoolVarP(&c.withTerminal, "tty", "t", false, "give it a terminal")
+	command.Flags().IntVar(&c.parallel, "parallel", 64, "on how many of a pool's machines to run it at a time")
 	return command
 }
 
-func exitWith(code int, err error) error {
-	if err != nil || code == 0 {
+// runWithExitCode connects and runs, and gives exitExecFailure to any error without an exit code.
+func (c *execCommand) runWithExitCode(command *cobra.Command, args []string) error {
+	if command.ArgsLenAtDash() > 1 {
+		return usageErrorf("name one machine or one pool before --")
+	}
+
+	err := c.withController(c.run)(command, args)
+	if err == nil || errors.HasType[exitError](err) {
 		return err
 	}
-	return exitError{code: code}
+	return exitError{code: exitExecFailure, cause: err}
 }
 
-func (s *session) execOnPool(ctx context.Context, target relay.Target, parallel int) error {
-	pool := target.Machine
-	status, err := s.filtered(ctx, filter{pools: []string{pool}})
+func (c *execCommand) run(ctx context.Context, args []string) error {
+	target, commandLine := args[0], args[1:]
+	if _, err := machine.ParseID(target); err == nil {
+		return c.runOnMachine(ctx, target, commandLine)
+	}
+	return c.runOnPool(ctx, target, commandLine)
+}
+
+func (c *execCommand) remoteCommand(machineID string, commandLine []string) relay.Command {
+	return relay.Command{Client: c.client, Model: c.modelName(), Machine: machineID, Args: commandLine}
+}
+
+func (c *execCommand) runOnMachine(ctx context.Context, machineID string, commandLine []string) error {
+	remote := c.remoteCommand(machineID, commandLine)
+
+	var code int
+	var err error
+	if c.withTerminal {
+		code, err = remote.RunOnTerminal(ctx, c.stdin, c.stdout)
+	} else {
+		code, err = remote.Run(ctx, c.stdin, c.stdout, c.stderr)
+	}
 	if err != nil {
 		return err
 	}
-	members := slices.DeleteFunc(status.GetMachines(), func(m *croftv1.Machine) bool { return m.Host != nil || machine.Life(m.GetLife()) != machine.Alive })
-	if len(members) == 0 {
-		return errors.Errorf("pool %s has no machines", pool)
+	if code != 0 {
+		return exitError{code: code}
 	}
-	input := relay.Share(nil)
-	if !s.canAsk() {
-		input = relay.Share(s.in)
+	return nil
+}
+
+func (c *execCommand) runOnPool(ctx context.Context, pool string, commandLine []string) error {
+	if c.withTerminal {
+		return usageErrorf("-t is for one machine, and not for a pool")
 	}
-	var printing sync.Mutex
-	failures := make([]error, len(members))
+	if c.parallel < 1 {
+		return usageErrorf("--parallel is at least 1")
+	}
+	ids, err := c.aliveMachinesOfPool(ctx, pool)
+	if err != nil {
+		return err
+	}
+
+	// What is typed on a terminal is not sent to a whole pool.
+	var source io.Reader = c.stdin
+	if c.stdinIsTerminal() {
+		source = strings.NewReader("")
+	}
+	input := relay.ShareInput(source)
+
+	// The ids are in order, so the last is the longest.
+	idWidth := len(ids[len(ids)-1])
+	var outputLock sync.Mutex
+	var failures atomic.Int64
 	var group errgroup.Group
-	group.SetLimit(parallel)
-	for i, m := range members {
-		one, prefix := target, fmt.Sprintf("%*s: ", len(members[len(members)-1].GetId()), m.GetId())
-		one.Machine = m.GetId()
+	group.SetLimit(c.parallel)
+	for _, id := range ids {
+		remote := c.remoteCommand(id, commandLine)
+		prefix := fmt.Sprintf("%*s: ", idWidth, id)
+		stdout := relay.NewPrefixWriter(c.stdout, prefix, &outputLock)
+		stderr := relay.NewPrefixWriter(c.stderr, prefix, &outputLock)
 		group.Go(func() error {
-			stdout, stderr := relay.Prefixed(s.out, prefix, &printing), relay.Prefixed(s.err, prefix, &printing)
-			code, err := one.Run(ctx, input.Reader(), stdout, stderr)
-			if _, _ = stdout.Close(), stderr.Close(); code != 0 {
-				err = cmp.Or(err, errors.Errorf("exited with %d", code))
-			}
-			if failures[i] = err; err != nil {
-				_, _ = fmt.Fprintf(stderr, "croft: %s\n", text.Line(s.explain(err)))
+			if err := runPrefixed(ctx, remote, input.NewReader(), stdout, stderr); err != nil {
+				failures.Add(1)
+				_, _ = fmt.Fprintf(stderr, "croft: %s\n", text.Line(c.explain(err)))
 			}
 			return nil
 		})
 	}
-	_ = group.Wait() // each has its own failure
-	if failed := len(slices.DeleteFunc(failures, func(err error) bool { return err == nil })); failed > 0 {
-		return exitError{code: exitFailure, error: errors.WithType(errors.Errorf("it failed on %d of %s", failed, text.Count(len(members), "machine")), errExplained)}
+	_ = group.Wait() // Failures are counted, and are never errors of the group.
+
+	if failures.Load() == 0 {
+		return nil
+	}
+	summary := errors.Errorf("it failed on %d of %s", failures.Load(), text.Count(len(ids), "machine"))
+	return exitError{code: exitFailure, cause: errors.WithType(summary, errShowAfterInterrupt)}
+}
+
+// aliveMachinesOfPool returns the ids of a pool's machines, without their containers and without
+// the machines that are being removed. It fails if there are none.
+func (c *execCommand) aliveMachinesOfPool(ctx context.Context, pool string) ([]string, error) {
+	status, err := c.getFilteredStatus(ctx, filter.Filter{Pools: []string{pool}})
+	if err != nil {
+		return nil, err
+	}
+
+	var ids []string
+	for _, m := range status.GetMachines() {
+		isContainer := m.Host != nil
+		if !isContainer && machine.Life(m.GetLife()) == machine.Alive {
+			ids = append(ids, m.GetId())
+		}
+	}
+	if len(ids) == 0 {
+		return nil, errors.Errorf("pool %s has no machines", pool)
+	}
+	return ids, nil
+}
+
+// runPrefixed runs a command on one of a pool's machines. An exit code other than 0 is an error.
+func runPrefixed(ctx context.Context, remote relay.Command, stdin io.Reader, stdout, stderr *relay.PrefixWriter) error {
+	code, err := remote.Run(ctx, stdin, stdout, stderr)
+	// A last line without a newline is shown, however the command has ended.
+	_ = stdout.Flush()
+	_ = stderr.Flush()
+	if err != nil {
+		return err
+	}
+	if code != 0 {
+		return errors.Errorf("exited with %d", code)
 	}
 	return nil
 }

@@ -1,214 +1,188 @@
 package commands
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/croftv1"
-	"github.com/croftworks/croft/cmd/internal/output"
-	"github.com/croftworks/croft/core/job"
-	"github.com/croftworks/croft/core/template"
-	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/cmd/internal/view"
 	"github.com/croftworks/croft/internal/logformat"
 	"github.com/croftworks/croft/worker/executor"
 	"github.com/croftworks/croft/worker/executoragent"
 )
 
-func newExecutor(s *session) *cobra.Command {
-	return group("executor", "Run and list the executors of jobs", newExecutorRun(s), newExecutorList(s), newExecutorGuard(s))
+func newExecutorCommand(s *session) *cobra.Command {
+	return newGroup("executor", "Run and list the executors of jobs",
+		newExecutorRunCommand(s),
+		newExecutorListCommand(s),
+		newExecutorGuardCommand(s),
+	)
 }
 
-// executorFlags are an executor's settings, as a command line has them.
-type executorFlags struct {
-	set      *pflag.FlagSet
-	settings executor.Settings
-
-	kinds            []string
-	engines, mirrors map[template.EngineName]*string
-	noDownload       bool
-	keyFile          string
+// executorRunCommand is croft executor run.
+type executorRunCommand struct {
+	*session
+	flags     *executorFlags
+	workDir   string
+	logFormat logformat.Format
 }
 
-func newExecutorFlags(prefix string) *executorFlags {
-	set := pflag.NewFlagSet("executor", pflag.ContinueOnError)
-	f := &executorFlags{set: set, settings: executor.DefaultSettings(), engines: map[template.EngineName]*string{}, mirrors: map[template.EngineName]*string{}}
-	set.IntVar(&f.settings.Concurrency, prefix+"concurrency", f.settings.Concurrency, "how many jobs to run at once")
-	set.BoolVar(&f.settings.Sandbox, prefix+"sandbox", f.settings.Sandbox,
-		"run engines under bubblewrap, where each sees only its own job; =false lets jobs reach this host")
-	set.BoolVar(&f.settings.Debug, prefix+"debug", false, "head each job's log with the host, executor, engine and sandbox")
-	set.Var(durationFlag(&f.settings.ExitTimeout), prefix+"exit-timeout", "how long an engine has to stop before it is killed")
-	set.StringSliceVar(&f.kinds, prefix+"kinds", text.Strings(f.settings.Kinds), "the kinds of job to take")
-	set.StringVar(&f.settings.CacheDir, prefix+"cache-dir", "", "where providers and downloaded engines are kept; else in the work directory")
-	set.BoolVar(&f.noDownload, prefix+"no-download", false, "never download an engine")
-	set.StringVar(&f.keyFile, prefix+"signing-key", "", "an OpenPGP key that downloads must be signed with, in the place of their makers'")
-	for _, name := range template.EngineNames() {
-		f.engines[name] = set.String(prefix+string(name), "", fmt.Sprintf("the program to use in the place of %s on PATH", name))
-		f.mirrors[name] = set.String(prefix+string(name)+"-mirror", "", fmt.Sprintf("the URL to download %s from", name))
-	}
-	return f
-}
-
-// resolve makes the paths in the flags absolute, and checks the rest.
-func (f *executorFlags) resolve() (executor.Settings, error) {
-	settings := &f.settings
-	settings.Kinds, settings.Download = text.As[job.Kind](f.kinds), !f.noDownload
-	settings.Engines, settings.Mirrors = map[template.EngineName]string{}, map[template.EngineName]string{}
-	paths := slices.AppendSeq([]*string{&settings.CacheDir, &f.keyFile}, maps.Values(f.engines))
-	for _, path := range paths {
-		if *path == "" {
-			continue
-		}
-		resolved, err := filepath.Abs(*path)
-		if err != nil {
-			return executor.Settings{}, errors.Trace(err)
-		}
-		*path = resolved
-	}
-	for _, name := range template.EngineNames() {
-		settings.Engines[name] = *f.engines[name]
-		settings.Mirrors[name] = *f.mirrors[name]
-	}
-	if err := settings.Validate(); err != nil {
-		return executor.Settings{}, usage(err)
-	}
-	if f.keyFile != "" {
-		key, err := os.ReadFile(f.keyFile)
-		if err != nil {
-			return executor.Settings{}, errors.Annotate(err, "cannot read the signing key")
-		}
-		settings.SigningKey = key
-	}
-	return *settings, nil
-}
-
-func newExecutorRun(s *session) *cobra.Command {
-	var dir string
-	var logFormat logformat.Format
-	flags := newExecutorFlags("")
+func newExecutorRunCommand(s *session) *cobra.Command {
+	c := &executorRunCommand{session: s}
 	command := &cobra.Command{
-		Use: "run", Short: "Run an executor in the foreground, with the token in $CROFT_TOKEN",
+		Use:   "run",
+		Short: "Run an executor in the foreground, with the token in $CROFT_TOKEN",
 		Long: `Run an executor in the foreground, with the token in $CROFT_TOKEN. Keep its work
 directory: after a crash, the states of its jobs are delivered from there.
 
 SIGTERM or Ctrl-C takes no new jobs, and finishes the running ones. A second
 cancels them.`,
 		Example: `  CROFT_TOKEN=$(cat lab.token) croft executor run --work-dir /var/lib/croft-executor`,
-		Args:    takes(0, 0),
-		RunE: s.local(func(ctx context.Context, _ []string) (err error) {
-			config := executoragent.Config{Hidden: []string{string(s.home)}, Version: version, Log: s.err, LogFormat: logFormat}
-			if config.Settings, err = flags.resolve(); err != nil {
-				return err
-			}
-			if os.Getenv(tokenVariable) == "" {
-				return errors.Errorf("an executor needs a token in %s; make one with: croft token create NAME --role executor", tokenVariable)
-			}
-			if config.Login, err = api.ParseLogin(os.Getenv(tokenVariable)); err != nil {
-				return errors.Annotate(err, "bad "+tokenVariable)
-			}
-			if config.Dir, err = filepath.Abs(dir); err != nil {
-				return errors.Trace(err)
-			}
-			if config.Executable, err = os.Executable(); err != nil {
-				return errors.Trace(err)
-			}
-			return s.runExecutor(ctx, config)
-		}),
+		Args:    exactArgs(0),
+		RunE:    s.withHome(c.run),
 	}
-	command.Flags().StringVar(&dir, "work-dir", "", "a directory of its own, which outlives it")
-	command.Flags().AddFlagSet(flags.set)
-	logFormatFlag(command.Flags(), &logFormat)
-	_ = command.MarkFlagRequired("work-dir")
+	c.flags = addExecutorFlags(command.Flags(), "")
+	addLogFormatFlag(command.Flags(), &c.logFormat)
+	command.Flags().StringVar(&c.workDir, "work-dir", "", "a directory of its own, which outlives it")
+	requireFlag(command, "work-dir")
 	return command
 }
 
-func (s *session) runExecutor(ctx context.Context, config executoragent.Config) error {
+func (c *executorRunCommand) run(ctx context.Context, _ []string) error {
+	config, err := c.config()
+	if err != nil {
+		return err
+	}
+
+	// From here on signals are counted, which ctx cannot do. It still tells of an earlier signal.
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	defer signal.Stop(signals)
-	if ctx.Err() != nil {
-		return errors.Trace(ctx.Err())
+	if err := ctx.Err(); err != nil {
+		return errors.Trace(err)
 	}
+
 	running, err := executoragent.Start(config)
 	if err != nil {
 		return err
 	}
-	go func() { // it ends with the process
+	// This goroutine ends with the process, if no signals come.
+	go func() {
 		<-signals
-		s.notef("Taking no new jobs, and finishing the running ones. Another signal cancels them.")
+		c.notef("Taking no new jobs, and finishing the running ones. Another signal cancels them.")
 		running.Drain()
+
 		<-signals
-		signal.Stop(signals) // a third ends the process, and its guard stops the engines
-		s.notef("Canceling the running jobs.")
+		// A third signal is not caught. It ends the process, and the guard then stops the engines.
+		signal.Stop(signals)
+		c.notef("Canceling the running jobs.")
 		running.Kill()
 	}()
 	return running.Wait()
 }
 
-// newExecutorGuard is the command that an executor starts to outlive it.
-func newExecutorGuard(s *session) *cobra.Command {
+// config puts the executor's config together from the flags and the environment.
+func (c *executorRunCommand) config() (executoragent.Config, error) {
+	settings, err := c.flags.settings()
+	if err != nil {
+		return executoragent.Config{}, err
+	}
+	login, err := executorLogin()
+	if err != nil {
+		return executoragent.Config{}, err
+	}
+	dir, err := filepath.Abs(c.workDir)
+	if err != nil {
+		return executoragent.Config{}, errors.Trace(err)
+	}
+	executable, err := os.Executable()
+	if err != nil {
+		return executoragent.Config{}, errors.Trace(err)
+	}
+
+	return executoragent.Config{
+		Settings:   settings,
+		Login:      login,
+		Dir:        dir,
+		Executable: executable,
+		Hidden:     []string{string(c.home)},
+		Version:    version,
+		Log:        c.stderr,
+		LogFormat:  c.logFormat,
+	}, nil
+}
+
+// executorLogin returns the token in the environment. An executor never uses the home's logins.
+func executorLogin() (api.Login, error) {
+	token := os.Getenv(tokenVariable)
+	if token == "" {
+		return api.Login{}, errors.Errorf(
+			"an executor needs a token in %s; make one with: croft token create NAME --role executor", tokenVariable)
+	}
+	login, err := api.ParseLogin(token)
+	if err != nil {
+		return api.Login{}, errors.Annotate(err, "bad "+tokenVariable)
+	}
+	return login, nil
+}
+
+// newExecutorGuardCommand returns the hidden command that an executor starts as its guard: a
+// process that outlives the executor, and then stops the engines that the executor has left.
+func newExecutorGuardCommand(s *session) *cobra.Command {
 	return &cobra.Command{
-		Use: "guard DIR RUN EXIT-TIMEOUT", Short: "Stop an executor's engines once standard input closes", Hidden: true, Args: takes(3, 3),
+		Use:    "guard DIR RUN EXIT-TIMEOUT",
+		Short:  "Stop an executor's engines once standard input closes",
+		Hidden: true,
+		Args:   exactArgs(3),
 		RunE: func(_ *cobra.Command, args []string) error {
-			timeout, err := time.ParseDuration(args[2])
-			if err == nil {
-				signal.Ignore(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-				executor.StandGuard(s.in, args[0], args[1], timeout)
+			workDir, runID := args[0], args[1]
+			exitTimeout, err := time.ParseDuration(args[2])
+			if err != nil {
+				return asUsageError(err)
 			}
-			return usage(err)
+
+			// A signal that ends the executor must not end its guard too.
+			signal.Ignore(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			executor.StandGuard(s.stdin, workDir, runID, exitTimeout)
+			return nil
 		},
 	}
 }
 
-func newExecutorList(s *session) *cobra.Command {
-	return s.prints(&cobra.Command{
-		Use: "list", Short: "List the executors that are connected", Example: "  croft executor list", Args: takes(0, 0),
-		RunE: s.remote(func(ctx context.Context, _ []string) error {
-			response, err := s.client.ListExecutors(ctx, &croftv1.ListExecutorsRequest{})
-			if err != nil {
-				return err
-			}
-			data := each(response.GetExecutors(), func(e *croftv1.Executor) output.Object {
-				return output.Fields(e.GetOffer()).Without("run").With("id", e.GetId()).With("name", e.GetName()).With("tags", output.Fields(e)["tags"])
-			})
-			return s.print(output.Object{"executors": data}, func() { s.executorTable(response.GetExecutors()) })
-		}),
-	})
+func newExecutorListCommand(s *session) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "list",
+		Short:   "List the executors that are connected",
+		Example: "  croft executor list",
+		Args:    exactArgs(0),
+		RunE:    s.withController(s.listExecutors),
+	}
+	s.addFormatFlag(command)
+	return command
 }
 
-func (s *session) executorTable(executors []*croftv1.Executor) {
-	table := output.NewTable("EXECUTOR", "HOST", "STATUS", "JOBS", "TAGS", "KINDS", "ENGINES", "SANDBOX")
-	for _, e := range executors {
-		offer := e.GetOffer()
-		status, sandbox, engines := "ready", "no", each(offer.GetEngines(), engineText)
-		if offer.GetDraining() {
-			status = "stopping"
-		}
-		if offer.GetSandbox() {
-			sandbox = "yes"
-		}
-		if offer.GetSandboxError() != "" {
-			sandbox = "broken"
-			s.warn(fmt.Sprintf("executor %s refuses plans and applies: %s", e.GetId(), offer.GetSandboxError()))
-		}
-		if offer.GetDownloads() {
-			engines = append(engines, "downloads")
-		}
-		table.Row(e.GetName()+"/"+offer.GetPlace(), offer.GetHost(), status, fmt.Sprintf("%d/%d", len(offer.GetJobs()), offer.GetConcurrency()),
-			cmp.Or(job.Tags(e.GetTags()).String(), "-"), strings.Join(offer.GetKinds(), ","), cmp.Or(strings.Join(engines, ", "), "-"), sandbox)
+func (s *session) listExecutors(ctx context.Context, _ []string) error {
+	response, err := s.client.ListExecutors(ctx, &croftv1.ListExecutorsRequest{})
+	if err != nil {
+		return err
 	}
-	table.Print(s.out)
+
+	executors := response.GetExecutors()
+	return s.print(view.ExecutorsData(executors), func() {
+		for _, listed := range executors {
+			if cause := listed.GetOffer().GetSandboxError(); cause != "" {
+				s.warn(fmt.Sprintf("executor %s refuses plans and applies: %s", listed.GetId(), cause))
+			}
+		}
+		view.Executors(s.stdout, executors)
+	})
 }

@@ -1,146 +1,140 @@
 package commands
 
 import (
-	"cmp"
 	"context"
-	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/cmd/internal/question"
+	"github.com/croftworks/croft/cmd/internal/view"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
 )
 
-func newHarvest(s *session) *cobra.Command {
-	g := group("harvest", "List the instances that no machine holds", newHarvestDestroy(s), newHarvestForget(s))
-	g.Long = `Sweep the cloud and every host now, and list the instances that no machine holds,
+// newHarvestCommand returns a group that, unlike the others, does something when it is run itself.
+func newHarvestCommand(s *session) *cobra.Command {
+	group := newGroup("harvest", "List the instances that no machine holds",
+		newHarvestDestroyCommand(s),
+		newHarvestForgetCommand(s),
+	)
+	group.Long = `Sweep the cloud and every host now, and list the instances that no machine holds,
 with what will happen to each, and those of machines that the lists lack. It destroys no stray.
 
 A stray has this model's tags, and Croft does not know it. A kept instance was
 left running when its machine was removed.`
-	g.Example = "  croft harvest\n" + g.Example
-	g.RunE = s.remote(func(ctx context.Context, _ []string) error {
-		ledger, err := s.client.Harvest(ctx, &croftv1.HarvestRequest{Model: s.model()})
-		if err != nil {
-			return err
-		}
-		if err := s.printHarvest(ctx, ledger); err != nil {
-			return err
-		}
-		return s.reportUnswept(ledger)
-	})
-	return s.prints(g)
+	group.Example = "  croft harvest\n" + group.Example
+	group.RunE = s.withController(s.sweepAndList)
+	s.addFormatFlag(group)
+	return group
 }
 
-// reportUnswept warns of each host that did not sweep, and fails if the cloud did not.
-func (s *session) reportUnswept(ledger *croftv1.HarvestResponse) (err error) {
-	for _, owner := range slices.Sorted(maps.Keys(ledger.GetUnswept())) {
-		if cause := ledger.GetUnswept()[owner]; machine.Owner(owner) == machine.CloudOwner {
-			err = errors.Errorf("cannot list the cloud, so this is what the last sweep saw: %s", cause)
-		} else {
-			s.notef("The containers of %s are as the last sweep saw them: %s", owner, output.Plain(cause))
-		}
-	}
-	return err
-}
-
-func printLedger(w io.Writer, ledger *croftv1.HarvestResponse) {
-	table := output.NewTable("INSTANCE", "IS", "OWNER", "MACHINE", "SINCE", "FATE")
-	add := func(kind string, all []*croftv1.LooseInstance) {
-		for _, loose := range all {
-			table.Row(loose.GetId(), kind, loose.GetOwner(), cmp.Or(loose.GetMachine(), "-"), formatTime(loose.GetSince()),
-				strings.TrimSuffix(loose.GetFate()+"; "+loose.GetMessage(), "; "))
-		}
-	}
-	add("stray", ledger.GetStrays())
-	add("kept", ledger.GetKept())
-	if len(ledger.GetStrays())+len(ledger.GetKept()) == 0 {
-		table = output.NewTable()
-		table.Row("No strays and no kept instances are known.")
-	}
-	table.Print(w)
-}
-
-func newHarvestDestroy(s *session) *cobra.Command {
-	return &cobra.Command{
-		Use: "destroy INSTANCE...", Short: "Destroy strays or kept instances, in any harvest mode",
-		Example: "  croft harvest destroy i-0a1b2c", Args: takes(1, -1), ValidArgsFunction: s.completer(s.looseIDs),
-		RunE: s.remote(func(ctx context.Context, ids []string) error {
-			if err := s.confirmHarvest(ctx, ids); err != nil {
-				return err
-			}
-			if _, err := s.client.DestroyInstances(ctx, &croftv1.DestroyInstancesRequest{Model: s.model(), Instances: ids}); err != nil {
-				return err
-			}
-			s.notef("Destroyed %s.", text.Count(len(ids), "instance"))
-			return nil
-		}),
-	}
-}
-
-// confirmHarvest asks before instances are destroyed, and names the kept containers that end with them.
-func (s *session) confirmHarvest(ctx context.Context, ids []string) error {
-	if s.yes {
-		return nil
-	}
-	ledger, err := s.client.Harvest(ctx, &croftv1.HarvestRequest{Model: s.model(), SkipSweep: true})
+func (s *session) sweepAndList(ctx context.Context, _ []string) error {
+	harvest, err := s.client.Harvest(ctx, &croftv1.HarvestRequest{Model: s.modelName()})
 	if err != nil {
 		return err
 	}
-	hosts := map[machine.ID]bool{}
-	for _, kept := range ledger.GetKept() {
-		if slices.Contains(ids, kept.GetId()) && kept.GetMachine() != "" {
-			hosts[machine.ID(kept.GetMachine())] = true
-		}
+	if err := s.printHarvest(ctx, harvest); err != nil {
+		return err
 	}
-	var inside []string
-	for _, kept := range ledger.GetKept() {
-		if hosts[machine.Owner(kept.GetOwner()).Host()] && !slices.Contains(ids, kept.GetId()) {
-			inside = append(inside, kept.GetId())
-		}
-	}
-	what := "destroy instance " + text.Join(ids)
-	if len(inside) > 0 {
-		what += " with the kept containers " + text.Join(inside)
-	}
-	return s.confirm(ctx, what)
+	s.noteUnsweptHosts(harvest)
+	return unsweptCloudError(harvest)
 }
 
-func newHarvestForget(s *session) *cobra.Command {
+// printHarvest prints both ways in which a cloud and the record can differ: the instances that no
+// machine holds, and the machines whose instances the last sweep did not find.
+func (s *session) printHarvest(ctx context.Context, harvest *croftv1.HarvestResponse) error {
+	status, err := s.getStatus(ctx, s.modelName())
+	if err != nil {
+		return err
+	}
+	var absent []*croftv1.Machine
+	for _, m := range status.GetMachines() {
+		if m.GetInstance().GetAbsent() {
+			absent = append(absent, m)
+		}
+	}
+
+	data := output.Fields(harvest).With("absent", output.Messages(absent))
+	return s.print(data, func() {
+		view.LooseInstances(s.stdout, harvest)
+		view.AbsentInstances(s.stdout, absent)
+	})
+}
+
+// noteUnsweptHosts names each host that could not list its containers for this sweep.
+func (s *session) noteUnsweptHosts(harvest *croftv1.HarvestResponse) {
+	causes := harvest.GetUnswept()
+	for _, owner := range slices.Sorted(maps.Keys(causes)) {
+		if machine.Owner(owner) != machine.CloudOwner {
+			s.notef("The containers of %s are as the last sweep saw them: %s", owner, output.Plain(causes[owner]))
+		}
+	}
+}
+
+// unsweptCloudError returns an error if the cloud itself could not be listed for this sweep.
+func unsweptCloudError(harvest *croftv1.HarvestResponse) error {
+	cause, isUnswept := harvest.GetUnswept()[string(machine.CloudOwner)]
+	if !isUnswept {
+		return nil
+	}
+	return errors.Errorf("cannot list the cloud, so this is what the last sweep saw: %s", cause)
+}
+
+func newHarvestDestroyCommand(s *session) *cobra.Command {
 	return &cobra.Command{
-		Use: "forget INSTANCE...", Short: "Drop kept instances from the list",
+		Use:               "destroy INSTANCE...",
+		Short:             "Destroy strays or kept instances, in any harvest mode",
+		Example:           "  croft harvest destroy i-0a1b2c",
+		Args:              rangeArgs(1, unlimited),
+		ValidArgsFunction: s.completeWith(s.looseInstanceIDs),
+		RunE:              s.withController(s.destroyLooseInstances),
+	}
+}
+
+func (s *session) destroyLooseInstances(ctx context.Context, ids []string) error {
+	if !s.assumeYes {
+		harvest, err := s.client.Harvest(ctx, &croftv1.HarvestRequest{Model: s.modelName(), SkipSweep: true})
+		if err != nil {
+			return err
+		}
+		if err := s.confirm(ctx, question.DestroyLooseInstances(ids, harvest.GetKept())); err != nil {
+			return err
+		}
+	}
+
+	request := &croftv1.DestroyInstancesRequest{Model: s.modelName(), Instances: ids}
+	if _, err := s.client.DestroyInstances(ctx, request); err != nil {
+		return err
+	}
+	s.notef("Destroyed %s.", text.Count(len(ids), "instance"))
+	return nil
+}
+
+func newHarvestForgetCommand(s *session) *cobra.Command {
+	return &cobra.Command{
+		Use:   "forget INSTANCE...",
+		Short: "Drop kept instances from the list",
 		Long: `Drop kept instances from the list, and leave them running.
 
 One that still has the model's tags is then a stray, which the harvest modes
 all and unknown destroy. Take its croft- tags off to have Croft ignore it.`,
-		Example: "  croft harvest forget i-0a1b2c", Args: takes(1, -1), ValidArgsFunction: s.completer(s.looseIDs),
-		RunE: s.remote(func(ctx context.Context, ids []string) error {
-			if _, err := s.client.ForgetInstances(ctx, &croftv1.ForgetInstancesRequest{Model: s.model(), Instances: ids}); err != nil {
-				return err
-			}
-			s.notef("Forgot %s. One that still has this model's tags is now a stray.", text.Count(len(ids), "instance"))
-			return nil
-		}),
+		Example:           "  croft harvest forget i-0a1b2c",
+		Args:              rangeArgs(1, unlimited),
+		ValidArgsFunction: s.completeWith(s.looseInstanceIDs),
+		RunE:              s.withController(s.forgetKeptInstances),
 	}
 }
 
-// printHarvest prints the instances that no machine holds, and those that the last sweep lacked.
-func (s *session) printHarvest(ctx context.Context, ledger *croftv1.HarvestResponse) error {
-	status, err := s.status(ctx, s.model())
-	if err != nil {
+func (s *session) forgetKeptInstances(ctx context.Context, ids []string) error {
+	request := &croftv1.ForgetInstancesRequest{Model: s.modelName(), Instances: ids}
+	if _, err := s.client.ForgetInstances(ctx, request); err != nil {
 		return err
 	}
-	absent := slices.DeleteFunc(status.GetMachines(), func(m *croftv1.Machine) bool { return !m.GetInstance().GetAbsent() })
-	return s.print(output.Fields(ledger).With("absent", output.Messages(absent)), func() {
-		printLedger(s.out, ledger)
-		for _, m := range absent {
-			s.linef("Instance %s of machine %s is absent from the list.", m.GetInstance().GetId(), m.GetId())
-		}
-	})
+	s.notef("Forgot %s. One that still has this model's tags is now a stray.", text.Count(len(ids), "instance"))
+	return nil
 }

@@ -1,12 +1,9 @@
 package commands
 
 import (
-	"bufio"
-	"context"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/juju/errors"
 	"golang.org/x/term"
@@ -15,55 +12,49 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-func (s *session) canAsk() bool { return term.IsTerminal(int(s.in.Fd())) }
+// stdioPath is the name of a file that stands for standard input or for standard output.
+const stdioPath = "-"
 
-// confirm asks before something is destroyed. What begins with a verb.
-func (s *session) confirm(ctx context.Context, what string) error {
-	if s.yes {
-		return nil
-	}
-	if !s.canAsk() {
-		return errors.Errorf("this would %s; confirm it with --yes", what)
-	}
-	return s.ask(ctx, what)
+// maxSecretSize is the most that is read from a pipe as a token or as a controller's keys.
+const maxSecretSize = 64 << 10
+
+// stdinIsTerminal reports whether a person can be asked something.
+func (s *session) stdinIsTerminal() bool {
+	return term.IsTerminal(int(s.stdin.Fd()))
 }
 
-func (s *session) ask(ctx context.Context, what string) error {
-	_, _ = fmt.Fprintf(s.err, "This will %s.\nGo on? [y/N] ", output.Plain(what))
-	answer := make(chan string, 1)
-	go func() { // it ends with the process if nobody answers
-		line, _ := bufio.NewReader(s.in).ReadString('\n')
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case line := <-answer:
-		if line == "y" || line == "yes" {
-			return nil
-		}
-	case <-ctx.Done():
-		s.notef("")
-	}
-	return errors.WithType(errors.New("nothing was changed"), errExplained)
-}
-
-// readInput reads a file, or standard input for "-", and refuses more than limit bytes.
+// readInput reads a file, or standard input for "-". It refuses more than limit bytes.
 func (s *session) readInput(path string, limit int64) ([]byte, error) {
-	file := s.in
-	if path != "-" {
-		var err error
-		if file, err = os.Open(path); err != nil {
-			return nil, errors.Errorf("cannot read %s: %v", path, errors.Unwrap(err))
-		}
-		defer func() { _ = file.Close() }()
-	} else if !s.canAsk() && output.IsTerminal(s.err) {
-		// A question that follows cannot be answered through a pipe.
-		if terminal, err := os.Open("/dev/tty"); err == nil {
-			s.in = terminal
-		}
+	if path == stdioPath {
+		input := s.stdin
+		s.takeAnswersFromTerminal()
+		return readAtMost(input, path, limit)
 	}
+
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, cannotRead(path, err)
+	}
+	defer func() { _ = file.Close() }()
+	return readAtMost(file, path, limit)
+}
+
+// takeAnswersFromTerminal is called when data is read from standard input. If that is a pipe or a
+// file, a later question cannot be answered through it. So, if a person is watching, the
+// process's terminal becomes the session's input.
+func (s *session) takeAnswersFromTerminal() {
+	if s.stdinIsTerminal() || !output.IsTerminal(s.stderr) {
+		return
+	}
+	if terminal, err := os.Open("/dev/tty"); err == nil {
+		s.stdin = terminal
+	}
+}
+
+func readAtMost(file *os.File, path string, limit int64) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if err != nil {
-		return nil, errors.Errorf("cannot read %s: %v", path, errors.Unwrap(err))
+		return nil, cannotRead(path, err)
 	}
 	if int64(len(data)) > limit {
 		return nil, errors.Errorf("%s is larger than %d KiB", inputName(path), limit>>10)
@@ -71,24 +62,43 @@ func (s *session) readInput(path string, limit int64) ([]byte, error) {
 	return data, nil
 }
 
+// inputName returns what messages call the input that readInput reads for a path.
 func inputName(path string) string {
-	if path == "-" {
+	if path == stdioPath {
 		return "stdin"
 	}
 	return path
 }
 
-// readSecret reads standard input. On a terminal it asks for one line, and does not show it.
+// cannotRead words an error of package os. Only its cause is kept, or the path would be repeated.
+func cannotRead(path string, pathErr error) error {
+	return errors.Errorf("cannot read %s: %v", path, errors.Unwrap(pathErr))
+}
+
+// cannotWrite is like cannotRead, for a file that is written.
+func cannotWrite(path string, pathErr error) error {
+	return errors.Errorf("cannot write %s: %v", path, errors.Unwrap(pathErr))
+}
+
+// readSecret asks for a secret on a terminal. Otherwise it reads all of standard input.
 func (s *session) readSecret(prompt string) (string, error) {
-	if !s.canAsk() {
-		data, err := s.readInput("-", 64<<10)
-		if err != nil {
-			return "", err
-		}
-		return text.Decode(data)
+	if s.stdinIsTerminal() {
+		return s.readHiddenLine(prompt)
 	}
-	_, _ = fmt.Fprint(s.err, prompt+": ")
-	defer s.notef("")
-	line, err := term.ReadPassword(int(s.in.Fd()))
-	return string(line), errors.Trace(err)
+	data, err := s.readInput(stdioPath, maxSecretSize)
+	if err != nil {
+		return "", err
+	}
+	return text.Decode(data)
+}
+
+// readHiddenLine shows a prompt, and reads a line from the terminal without showing what is typed.
+func (s *session) readHiddenLine(prompt string) (string, error) {
+	_, _ = fmt.Fprint(s.stderr, prompt+": ")
+	line, err := term.ReadPassword(int(s.stdin.Fd()))
+	s.notef("") // The user's own newline was hidden too.
+	if err != nil {
+		return "", errors.Trace(err)
+	}
+	return string(line), nil
 }

@@ -2,109 +2,98 @@ package commands
 
 import (
 	"context"
-	"crypto/rand"
-	"math"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/api/croftv1"
-	"github.com/croftworks/croft/cmd/internal/follow"
-	"github.com/croftworks/croft/core/constraints"
-	"github.com/croftworks/croft/core/enlist"
-	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/cmd/internal/filter"
+	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/cmd/internal/view"
 )
 
-func newMachine(s *session) *cobra.Command {
-	return group("machine", "Add, inspect and remove machines and containers",
-		newMachineAdd(s), newMachineRemove(s), newMachineRetry(s), newMachineUpgrade(s),
-		newMachineList(s), newMachineShow(s), newMachineHistory(s), newMachineLogs(s), newMachineReport(s))
+func newMachineCommand(s *session) *cobra.Command {
+	return newGroup("machine", "Add, inspect and remove machines and containers",
+		newMachineAddCommand(s),
+		newMachineRemoveCommand(s),
+		newMachineRetryCommand(s),
+		newMachineUpgradeCommand(s),
+		newMachineListCommand(s),
+		s.newCommandAboutMachine("show", "Show one machine", s.showMachine),
+		s.newCommandAboutMachine("history", "Show what has happened to a machine, also a removed one", s.showHistory),
+		newMachineLogsCommand(s),
+		s.newCommandAboutMachine("report", "Print the live tree of a machine agent's workers", s.showAgentReport),
+	)
 }
 
-// takesIDs accepts from least to most machine ids.
-func takesIDs(least, most int) cobra.PositionalArgs {
-	return cobra.MatchAll(takes(least, most), func(_ *cobra.Command, ids []string) error {
-		for _, id := range ids {
-			if _, err := machine.ParseID(id); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+// machineListCommand is croft machine list.
+type machineListCommand struct {
+	*session
+	filter filter.Filter
 }
 
-func newMachineAdd(s *session) *cobra.Command {
-	var count int64
-	var constraintWords, settings []string
-	request := &croftv1.AddMachinesRequest{}
+func newMachineListCommand(s *session) *cobra.Command {
+	c := &machineListCommand{session: s}
 	command := &cobra.Command{
-		Use: "add [PLACEMENT]", Short: "Add machines or containers",
-		Long: `Add machines or containers, and return once they are recorded.
-
-PLACEMENT is zone=NAME, a container type and a host such as oci:3, or a type
-alone for a container on a new machine. With ssh:USER@HOST[:PORT] it installs an
-agent on a host that exists, through your own ssh.
-
-The constraints are arch, cores, mem, root-disk, instance-type and zones.`,
-		Example: `  croft machine add -n 3 --constraints "cores=2 mem=4G" --wait
-  croft machine add oci:0
-  croft machine add --base debian:12 --setting network=bridge
-  croft machine add ssh:ubuntu@192.0.2.7
-  croft machine add zone=a`,
-		Args: takes(0, 1),
-		RunE: s.remote(func(ctx context.Context, args []string) (err error) {
-			request.Model, request.RequestId, request.Count = s.model(), rand.Text(), int32(count)
-			request.Placement, request.Constraints = strings.Join(args, ""), strings.Join(constraintWords, " ")
-			if count < 1 || count > math.MaxInt32 {
-				return usagef("cannot add %d machines", count)
-			}
-			if request.Settings, err = parsePairs(settings); err != nil {
-				return err
-			}
-			added, err := s.addMachines(ctx, request)
-			if err != nil {
-				return err
-			}
-			if err := s.print(added, func() { s.printEach("Added", added.GetMachines()) }); err != nil {
-				return err
-			}
-			return s.waitIfAsked(ctx, follow.Ready(added.GetMachines()...))
-		}),
+		Use:   "list",
+		Short: "List machines and containers",
+		Example: `  croft machine list
+  croft machine list --pool ci --status busy`,
+		Args: exactArgs(0),
+		RunE: s.withController(c.run),
 	}
-	command.Flags().Int64VarP(&count, "count", "n", 1, "how many to add")
-	command.Flags().StringArrayVar(&constraintWords, "constraints", nil, `the hardware, as in "cores=2 mem=4G"`)
-	command.Flags().StringVar(&request.Base, "base", "", "the image to start")
-	command.Flags().StringArrayVar(&settings, "setting", nil, "KEY=VALUE in the place of the cloud's own; croft cloud types says which")
-	return s.prints(s.waits(command))
+	s.addFilterFlags(command, &c.filter)
+	s.addFormatFlag(command)
+	return command
 }
 
-func (s *session) addMachines(ctx context.Context, request *croftv1.AddMachinesRequest) (*croftv1.AddMachinesResponse, error) {
-	if target, ok := strings.CutPrefix(request.GetPlacement(), "ssh:"); ok {
-		host, err := enlist.ParseHost(target)
-		if err != nil {
-			return nil, usage(err)
-		}
-		if request.GetCount() != 1 || request.GetConstraints() != "" || request.GetBase() != "" || len(request.GetSettings()) > 0 {
-			return nil, usagef("a host is enlisted once, and as it is; leave out -n, --constraints, --base and --setting")
-		}
-		id, err := s.enlist(ctx, host)
-		return &croftv1.AddMachinesResponse{Machines: []string{id}}, err
+func (c *machineListCommand) run(ctx context.Context, _ []string) error {
+	status, err := c.getFilteredStatus(ctx, c.filter)
+	if err != nil {
+		return err
 	}
-	if _, err := machine.ParsePlacement(request.GetPlacement()); err != nil {
-		return nil, usage(err)
-	}
-	if _, err := constraints.Parse(request.GetConstraints()); err != nil {
-		return nil, usage(err)
-	}
-	request.Base = resolveBase(request.GetBase(), ".")
-	return s.client.AddMachines(ctx, request)
+	machines := status.GetMachines()
+	return c.print(output.List("machines", machines), func() { view.Machines(c.stdout, machines) })
 }
 
-func (s *session) printEach(verb string, ids []string) {
-	if len(ids) == 1 {
-		s.linef("%s machine %s", verb, ids[0])
-	} else {
-		s.linef("%s %d machines: %s", verb, len(ids), text.Join(ids))
+// newCommandAboutMachine returns a subcommand of croft machine that takes one machine's id, and
+// has --format.
+func (s *session) newCommandAboutMachine(
+	name, short string,
+	run func(ctx context.Context, id string) error,
+) *cobra.Command {
+	command := &cobra.Command{
+		Use:               name + " ID",
+		Short:             short,
+		Example:           "  croft machine " + name + " 0",
+		Args:              machineIDArgs(1, 1),
+		ValidArgsFunction: s.completeWith(s.machineIDs),
+		RunE:              s.withController(func(ctx context.Context, args []string) error { return run(ctx, args[0]) }),
 	}
+	s.addFormatFlag(command)
+	return command
+}
+
+func (s *session) showMachine(ctx context.Context, id string) error {
+	response, err := s.client.GetMachine(ctx, &croftv1.GetMachineRequest{Model: s.modelName(), Machine: id})
+	if err != nil {
+		return err
+	}
+	return s.print(view.MachineData(response), func() { view.Machine(s.stdout, response) })
+}
+
+func (s *session) showHistory(ctx context.Context, id string) error {
+	response, err := s.client.GetMachineHistory(ctx, &croftv1.GetMachineHistoryRequest{Model: s.modelName(), Machine: id})
+	if err != nil {
+		return err
+	}
+	return s.print(response, func() { view.MachineHistory(s.stdout, response.GetHistory()) })
+}
+
+func (s *session) showAgentReport(ctx context.Context, id string) error {
+	response, err := s.client.GetMachineReport(ctx, &croftv1.GetMachineReportRequest{Model: s.modelName(), Machine: id})
+	if err != nil {
+		return err
+	}
+	root := response.GetWorker()
+	return s.print(root, func() { view.WorkerTree(s.stdout, root) })
 }

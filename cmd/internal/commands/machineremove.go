@@ -2,22 +2,31 @@ package commands
 
 import (
 	"context"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/cmd/internal/filter"
 	"github.com/croftworks/croft/cmd/internal/follow"
 	"github.com/croftworks/croft/cmd/internal/output"
-	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/cmd/internal/question"
+	"github.com/croftworks/croft/cmd/internal/view"
 )
 
-func newMachineRemove(s *session) *cobra.Command {
-	request := &croftv1.RemoveMachinesRequest{}
-	var dryRun bool
-	var f filter
+// machineRemoveCommand is croft machine remove.
+type machineRemoveCommand struct {
+	*session
+	filter       filter.Filter
+	force        bool
+	keepInstance bool
+	dryRun       bool
+}
+
+func newMachineRemoveCommand(s *session) *cobra.Command {
+	c := &machineRemoveCommand{session: s}
 	command := &cobra.Command{
-		Use: "remove ID... | --pool NAME | --status STATUS", Short: "Remove machines, with their containers",
+		Use:   "remove ID... | --pool NAME | --status STATUS",
+		Short: "Remove machines, with their containers",
 		Long: `Remove machines. A host takes its containers with it, and a pool replaces a
 machine that it loses. The harvest mode says whether the instances are destroyed.
 A machine that is busy goes once it no longer is, unless you force it.`,
@@ -25,115 +34,111 @@ A machine that is busy goes once it no longer is, unless you force it.`,
   croft machine remove --pool ci --status down,error
   croft machine remove 3 --keep-instance
   croft machine remove 3 --force --yes`,
-		Args: takesIDs(0, -1), ValidArgsFunction: s.completer(s.machineIDs),
-		RunE: s.remote(func(ctx context.Context, named []string) error {
-			ids, err := s.choose(ctx, named, f)
-			if err != nil {
-				return err
-			}
-			if len(ids) == 0 {
-				s.notef("No machine matches.")
-				return s.followRemovals(ctx, nil, true)
-			}
-			request.Model = s.model()
-			request.Machines = ids
-			request.IfPresent = !f.empty()
-			var response *croftv1.RemoveMachinesResponse
-			err = s.askAgainIfChanged(func() (err error) {
-				response, err = s.remove(ctx, request, dryRun)
-				return err
-			})
-			if err != nil {
-				return err
-			}
-			return s.followRemovals(ctx, response.GetRemovals(), dryRun)
-		}),
+		Args:              machineIDArgs(0, unlimited),
+		ValidArgsFunction: s.completeWith(s.machineIDs),
+		RunE:              s.withController(c.run),
 	}
-	command.Flags().BoolVar(&request.Force, "force", false, "wait for no agent, and list an instance that cannot be destroyed as kept")
-	command.Flags().BoolVar(&request.KeepInstance, "keep-instance", false, "leave the instances running, and list them as kept")
-	command.Flags().BoolVar(&dryRun, "dry-run", false, "only print what would go")
-	return s.prints(s.waits(s.filters(command, &f)))
+	flags := command.Flags()
+	flags.BoolVar(&c.force, "force", false, "wait for no agent, and list an instance that cannot be destroyed as kept")
+	flags.BoolVar(&c.keepInstance, "keep-instance", false, "leave the instances running, and list them as kept")
+	flags.BoolVar(&c.dryRun, "dry-run", false, "only print what would go")
+	s.addFilterFlags(command, &c.filter)
+	s.addWaitFlags(command)
+	s.addFormatFlag(command)
+	return command
 }
 
-// remove removes machines, and first asks.
-func (s *session) remove(ctx context.Context, request *croftv1.RemoveMachinesRequest, dryRun bool) (*croftv1.RemoveMachinesResponse, error) {
-	request.DryRun = dryRun || !s.yes
-	response, err := s.client.RemoveMachines(ctx, request)
-	if err != nil || dryRun || s.yes {
-		return response, err
-	}
-	removals := response.GetRemovals()
-	machines := text.Join(each(removals, (*croftv1.Removal).GetMachine))
-	if err := s.confirm(ctx, "remove machine "+machines+", and "+describeDestroys(countDestroyed(removals), removals)); err != nil {
-		return nil, err
-	}
-	request.DryRun = false
-	request.Shown = &croftv1.Shown{Removals: removals}
-	return s.client.RemoveMachines(ctx, request)
-}
-
-// choose returns the machines that were named, or those that a filter picks and that can be removed.
-func (s *session) choose(ctx context.Context, named []string, f filter) ([]string, error) {
-	if f.empty() == (len(named) == 0) {
-		return nil, usagef("name the machines to remove, or else give --pool or --status")
-	}
-	if f.empty() {
-		return named, nil
-	}
-	status, err := s.filtered(ctx, f)
-	picked := slices.DeleteFunc(status.GetMachines(), func(m *croftv1.Machine) bool { return m.GetStack() != "" })
-	return each(picked, (*croftv1.Machine).GetId), err
-}
-
-func countDestroyed(removals []*croftv1.Removal) int {
-	destroyed := 0
-	for _, r := range removals {
-		if r.GetInstance() != "" && !r.GetKept() {
-			destroyed++
-		}
-	}
-	return destroyed
-}
-
-// describeDestroys says how many instances are destroyed, and names the kept containers that end with them.
-func describeDestroys(destroyed int, removals []*croftv1.Removal) string {
-	var ends, busy []string
-	for _, r := range removals {
-		ends = append(ends, r.GetEnds()...)
-		if r.GetEndsWork() {
-			busy = append(busy, r.GetMachine())
-		}
-	}
-	what := "destroy " + text.Count(destroyed, "instance")
-	if len(ends) > 0 {
-		what += " with the kept containers " + text.Join(ends)
-	}
-	if len(busy) > 0 {
-		what += ", which ends the job of busy machine " + text.Join(busy)
-	}
-	return what
-}
-
-func (s *session) followRemovals(ctx context.Context, removals []*croftv1.Removal, dryRun bool) error {
-	err := s.print(output.List("removals", removals), func() {
-		verb := map[bool]string{false: "Removing", true: "Would remove"}[dryRun]
-		for _, r := range removals {
-			switch {
-			case r.GetInstance() == "":
-				s.linef("%s machine %s", verb, r.GetMachine())
-			case r.GetBusy() && !r.GetKept():
-				s.linef("%s machine %s, with its instance %s, once it is no longer busy", verb, r.GetMachine(), r.GetInstance())
-			case r.GetKept():
-				s.linef("%s machine %s; its instance %s is kept", verb, r.GetMachine(), r.GetInstance())
-			case len(r.GetEnds()) > 0:
-				s.linef("%s machine %s, with its instance %s and the kept containers in it: %s", verb, r.GetMachine(), r.GetInstance(), text.Join(r.GetEnds()))
-			default:
-				s.linef("%s machine %s, with its instance %s", verb, r.GetMachine(), r.GetInstance())
-			}
-		}
-	})
-	if err != nil || dryRun {
+func (c *machineRemoveCommand) run(ctx context.Context, named []string) error {
+	ids, err := c.chooseMachines(ctx, named)
+	if err != nil {
 		return err
 	}
-	return s.waitIfAsked(ctx, follow.Gone(each(removals, (*croftv1.Removal).GetMachine)...))
+	if len(ids) == 0 {
+		c.notef("No machine matches.")
+		return c.printRemovals(nil, c.dryRun)
+	}
+
+	request := &croftv1.RemoveMachinesRequest{
+		Model:        c.modelName(),
+		Machines:     ids,
+		Force:        c.force,
+		KeepInstance: c.keepInstance,
+		DryRun:       c.dryRun,
+		// A machine that a filter has picked may be gone by now, which is no mistake of the user's.
+		IfPresent: !c.filter.IsEmpty(),
+	}
+	var removals []*croftv1.Removal
+	err = c.askAgainIfChanged(func() error {
+		response, err := c.askAndRemove(ctx, request)
+		removals = response.GetRemovals()
+		return err
+	})
+	if err != nil {
+		return err
+	}
+
+	if err := c.printRemovals(removals, c.dryRun); err != nil {
+		return err
+	}
+	if c.dryRun {
+		return nil
+	}
+	return c.waitIfAsked(ctx, removalsDone(removals))
+}
+
+// chooseMachines returns the machines that the user has named, or else those that the filter picks.
+func (c *machineRemoveCommand) chooseMachines(ctx context.Context, named []string) ([]string, error) {
+	hasNames := len(named) > 0
+	hasFilter := !c.filter.IsEmpty()
+	if hasNames == hasFilter {
+		return nil, usageErrorf("name the machines to remove, or else give --pool or --status")
+	}
+	if hasNames {
+		return named, nil
+	}
+
+	status, err := c.getFilteredStatus(ctx, c.filter)
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, m := range status.GetMachines() {
+		// A machine that a stack declares can be removed only through that stack.
+		if m.GetStack() == "" {
+			ids = append(ids, m.GetId())
+		}
+	}
+	return ids, nil
+}
+
+// askAndRemove sends a request. If the user must be asked, a dry run first finds out what would go.
+func (c *machineRemoveCommand) askAndRemove(
+	ctx context.Context,
+	request *croftv1.RemoveMachinesRequest,
+) (*croftv1.RemoveMachinesResponse, error) {
+	if c.dryRun || c.assumeYes {
+		return c.client.RemoveMachines(ctx, request)
+	}
+
+	request.DryRun = true
+	preview, err := c.client.RemoveMachines(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.confirm(ctx, question.RemoveMachines(preview.GetRemovals())); err != nil {
+		return nil, err
+	}
+
+	request.DryRun = false
+	request.Shown = &croftv1.Shown{Removals: preview.GetRemovals()}
+	return c.client.RemoveMachines(ctx, request)
+}
+
+func (s *session) printRemovals(removals []*croftv1.Removal, dryRun bool) error {
+	return s.print(output.List("removals", removals), func() { view.Removals(s.stdout, removals, dryRun) })
+}
+
+// removalsDone is the goal that the machines of all the removals are gone.
+func removalsDone(removals []*croftv1.Removal) follow.Goal {
+	return follow.Removed(mapSlice(removals, (*croftv1.Removal).GetMachine)...)
 }

@@ -2,79 +2,95 @@ package commands
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/api/croftv1"
-	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/cmd/internal/view"
 	"github.com/croftworks/croft/core/config"
 )
 
-func newModelConfig(s *session) *cobra.Command {
-	var reset []string
+// modelConfigCommand is croft model config.
+type modelConfigCommand struct {
+	*session
+	resetKeys []string
+}
+
+func newModelConfigCommand(s *session) *cobra.Command {
+	c := &modelConfigCommand{session: s}
 	command := &cobra.Command{
-		Use: "config [KEY | KEY=VALUE...]", Short: "Show or change a model's config",
+		Use:   "config [KEY | KEY=VALUE...]",
+		Short: "Show or change a model's config",
 		Long: `Show a model's config, print one value, or set some. It sets all of the pairs or
 none, and the workers that run follow at once.`,
 		Example: `  croft model config num-provision-workers=32 provision-retry-delay=2s
   croft model config provisioner-harvest-mode
   croft model config --reset num-provision-workers`,
 		ValidArgsFunction: completeConfigKeys,
-		RunE: s.remote(func(ctx context.Context, args []string) error {
-			if len(reset) == 0 && (len(args) == 0 || (len(args) == 1 && !strings.Contains(args[0], "="))) {
-				return s.showConfig(ctx, args)
-			}
-			pairs, err := parsePairs(args)
-			if err != nil {
-				return err
-			}
-			resolveConfig(pairs, ".")
-			_, err = s.client.SetModelConfig(ctx, &croftv1.SetModelConfigRequest{Model: s.model(), Values: pairs, ResetKeys: reset})
-			return err
-		}),
+		RunE:              s.withController(c.run),
 	}
-	command.Flags().StringSliceVar(&reset, "reset", nil, "give a key its default again")
-	_ = command.RegisterFlagCompletionFunc("reset", completeConfigKeys)
-	return s.prints(command)
+	command.Flags().StringSliceVar(&c.resetKeys, "reset", nil, "give a key its default again")
+	completeFlag(command, "reset", completeConfigKeys)
+	s.addFormatFlag(command)
+	return command
 }
 
-// showConfig prints the one key that is named, or all.
-func (s *session) showConfig(ctx context.Context, named []string) error {
-	response, err := s.client.GetModelConfig(ctx, &croftv1.GetModelConfigRequest{Model: s.model()})
+func (c *modelConfigCommand) run(ctx context.Context, args []string) error {
+	switch {
+	case len(c.resetKeys) > 0:
+		return c.change(ctx, args)
+	case len(args) == 0:
+		return c.showAll(ctx)
+	case len(args) == 1 && !strings.Contains(args[0], "="):
+		return c.showOne(ctx, args[0])
+	default:
+		return c.change(ctx, args)
+	}
+}
+
+// change sets the KEY=VALUE arguments, and resets the keys that --reset names.
+func (c *modelConfigCommand) change(ctx context.Context, args []string) error {
+	values, err := parsePairs(args)
 	if err != nil {
 		return err
+	}
+	resolveConfigPaths(values, workingDir)
+
+	request := &croftv1.SetModelConfigRequest{Model: c.modelName(), Values: values, ResetKeys: c.resetKeys}
+	_, err = c.client.SetModelConfig(ctx, request)
+	return err
+}
+
+func (c *modelConfigCommand) showAll(ctx context.Context) error {
+	values, err := c.getValues(ctx)
+	if err != nil {
+		return err
+	}
+	return c.print(view.ModelConfigData(values), func() { view.ModelConfig(c.stdout, values) })
+}
+
+func (c *modelConfigCommand) showOne(ctx context.Context, name string) error {
+	values, err := c.getValues(ctx)
+	if err != nil {
+		return err
+	}
+	key, err := config.ParseKey(name)
+	if err != nil {
+		return err
+	}
+	return c.print(view.ConfigValueData(values, key), func() { c.linef("%s", values.Get(key)) })
+}
+
+// getValues returns the keys that the model sets. All other keys have their defaults.
+func (c *modelConfigCommand) getValues(ctx context.Context) (config.Values, error) {
+	response, err := c.client.GetModelConfig(ctx, &croftv1.GetModelConfigRequest{Model: c.modelName()})
+	if err != nil {
+		return nil, err
 	}
 	values := config.Values{}
 	for key, value := range response.GetValues() {
 		values[config.Key(key)] = value
 	}
-	if len(named) == 1 {
-		key, err := config.ParseKey(named[0])
-		if err != nil {
-			return err
-		}
-		return s.print(typedValue(values, key), func() { s.linef("%s", values.Get(key)) })
-	}
-	all := map[config.Key]any{}
-	table := output.NewTable("KEY", "VALUE", "FROM", "MEANING")
-	for _, key := range config.Keys() {
-		_, set := values[key]
-		all[key] = typedValue(values, key)
-		table.Row(key, values.Get(key), map[bool]string{true: "model", false: "default"}[set], key.Doc())
-	}
-	return s.print(all, func() { table.Print(s.out) })
-}
-
-// typedValue returns a count as a number, or as null if there is none.
-func typedValue(values config.Values, key config.Key) any {
-	switch value := values.Get(key); {
-	case !key.Numeric():
-		return value
-	case value == "":
-		return nil
-	default:
-		return json.RawMessage(value)
-	}
+	return values, nil
 }

@@ -1,5 +1,8 @@
 package commands
 
+// The controller has another working directory than a command. So the functions in this file make
+// relative paths absolute before they are sent. In each, dir is what the paths are relative to.
+
 import (
 	"path/filepath"
 	"strings"
@@ -10,60 +13,75 @@ import (
 	"github.com/croftworks/croft/environs"
 )
 
-// The controller has another working directory, so a relative path is made absolute here.
+// workingDir is what the paths on a command line are relative to.
+const workingDir = "."
 
-func absolute(path, dir string) string {
+// absolutePath returns a path as an absolute one. A path that begins with ~ stays as it is, for
+// whoever opens it to expand.
+func absolutePath(path, dir string) string {
 	if filepath.IsAbs(path) || strings.HasPrefix(path, "~") {
 		return path
 	}
-	if resolved, err := filepath.Abs(filepath.Join(dir, path)); err == nil {
-		return resolved
-	}
-	return path // the controller says that it cannot find it
-}
-
-func (s *session) resolveSettings(kind model.CloudType, settings model.Settings, dir string) {
-	provider, err := s.Providers.Cloud(kind)
+	absolute, err := filepath.Abs(filepath.Join(dir, path))
 	if err != nil {
-		return // the controller says which types it has
+		return path // The controller will say that it cannot find the file.
 	}
-	for _, setting := range provider.Describe().Settings {
-		path := settings[setting.Name]
-		if (setting.Refers == environs.Program && strings.Contains(path, "/")) || (setting.Refers == environs.File && path != "") {
-			settings[setting.Name] = absolute(path, dir)
-		}
-	}
+	return absolute
 }
 
-// resolveBase resolves a base that begins ./ or ../, or with the name of a kind of file.
+// resolveBase returns the base image of a machine, with an absolute path if it names a local file.
+// A base does so if it begins with ./ or ../, or with the name of a format for images on disk.
 func resolveBase(base, dir string) string {
-	for _, kind := range []string{"oci:", "docker-archive:"} {
-		if path, ok := strings.CutPrefix(base, kind); ok && path != "" {
-			return kind + absolute(path, dir)
+	for _, formatPrefix := range []string{"oci:", "docker-archive:"} {
+		path, hasPrefix := strings.CutPrefix(base, formatPrefix)
+		if hasPrefix && path != "" {
+			return formatPrefix + absolutePath(path, dir)
 		}
 	}
 	if strings.HasPrefix(base, "./") || strings.HasPrefix(base, "../") {
-		return absolute(base, dir)
+		return absolutePath(base, dir)
 	}
 	return base
 }
 
-func resolveConfig[K ~string](values map[K]string, dir string) {
+// resolveConfigPaths resolves, in place, the only key of a model's config that may hold a path.
+func resolveConfigPaths[Name ~string](values map[Name]string, dir string) {
 	for name, value := range values {
-		if key, _ := config.ParseKey(string(name)); key == config.DefaultBaseKey {
+		key, _ := config.ParseKey(string(name)) // The controller refuses an unknown key.
+		if key == config.DefaultBaseKey {
 			values[name] = resolveBase(value, dir)
 		}
 	}
 }
 
-func (s *session) resolveFleet(f *fleet.Fleet, dir string) {
-	resolveConfig(f.Config, dir)
-	s.resolveSettings(f.Cloud.Type, f.Cloud.Settings, dir)
-	for i := range f.Pools {
-		pool := &f.Pools[i]
+// resolveCloudPaths resolves, in place, those of a cloud's settings that name a file or a program.
+func (s *session) resolveCloudPaths(cloudType model.CloudType, settings model.Settings, dir string) {
+	provider, err := s.Providers.Cloud(cloudType)
+	if err != nil {
+		return // The controller will say which types it has.
+	}
+
+	for _, setting := range provider.Describe().Settings {
+		value := settings[setting.Name]
+		isFile := setting.Refers == environs.File && value != ""
+		// A program whose name has no slash is looked up on the controller's PATH.
+		isProgramPath := setting.Refers == environs.Program && strings.Contains(value, "/")
+		if isFile || isProgramPath {
+			settings[setting.Name] = absolutePath(value, dir)
+		}
+	}
+}
+
+// resolveFleetPaths resolves, in place, all the paths in a fleet.
+func (s *session) resolveFleetPaths(declared *fleet.Fleet, dir string) {
+	resolveConfigPaths(declared.Config, dir)
+	s.resolveCloudPaths(declared.Cloud.Type, declared.Cloud.Settings, dir)
+	for i := range declared.Pools {
+		pool := &declared.Pools[i]
 		pool.Base = resolveBase(pool.Base, dir)
 		for j := range pool.Containers {
-			pool.Containers[j].Base = resolveBase(pool.Containers[j].Base, dir)
+			container := &pool.Containers[j]
+			container.Base = resolveBase(container.Base, dir)
 		}
 	}
 }

@@ -11,138 +11,208 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/follow"
 	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/cmd/internal/view"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/text"
 )
 
-func newPool(s *session) *cobra.Command {
-	return group("pool", "List, scale, roll and remove the pools that a fleet file made",
-		newPoolList(s), newPoolScale(s), newPoolRoll(s), newPoolRemove(s))
+func newPoolCommand(s *session) *cobra.Command {
+	return newGroup("pool", "List, scale, roll and remove the pools that a fleet file made",
+		newPoolListCommand(s),
+		newPoolScaleCommand(s),
+		newPoolRollCommand(s),
+		newPoolRemoveCommand(s),
+	)
 }
 
-func newPoolList(s *session) *cobra.Command {
-	return s.prints(&cobra.Command{
-		Use: "list", Short: "List the pools", Example: "  croft pool list", Args: takes(0, 0),
-		RunE: s.remote(func(ctx context.Context, _ []string) error {
-			status, err := s.status(ctx, s.model())
-			if err != nil {
-				return err
-			}
-			return s.print(output.List("pools", status.GetPools()), func() { s.poolTable(status.GetPools()) })
-		}),
-	})
+func newPoolListCommand(s *session) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "list",
+		Short:   "List the pools",
+		Example: "  croft pool list",
+		Args:    exactArgs(0),
+		RunE:    s.withController(s.listPools),
+	}
+	s.addFormatFlag(command)
+	return command
 }
 
-func (s *session) pool(ctx context.Context, name string) (*croftv1.Pool, error) {
-	status, err := s.status(ctx, s.model())
+func (s *session) listPools(ctx context.Context, _ []string) error {
+	status, err := s.getStatus(ctx, s.modelName())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for _, pool := range status.GetPools() {
-		if pool.GetName() == name {
-			return pool, nil
-		}
-	}
-	return nil, errors.Errorf("there is no pool %q; %s", name, text.Suggest(name, each(status.GetPools(), (*croftv1.Pool).GetName)))
+	pools := status.GetPools()
+	return s.print(output.List("pools", pools), func() { view.Pools(s.stdout, pools) })
 }
 
-func newPoolScale(s *session) *cobra.Command {
-	return s.waits(&cobra.Command{
-		Use: "scale NAME COUNT", Short: "Set how many machines a pool has",
+func newPoolScaleCommand(s *session) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "scale NAME COUNT",
+		Short: "Set how many machines a pool has",
 		Long: `Set how many machines a pool has. A smaller pool loses first the machines that
 do not work, and then the idle ones, and keeps its zones even.`,
 		Example: `  croft pool scale web 5 --wait
   croft pool scale web 0 --yes`,
-		Args: takes(2, 2), ValidArgsFunction: s.completer(s.poolNames),
-		RunE: s.remote(func(ctx context.Context, args []string) error {
-			count, err := strconv.ParseInt(args[1], 10, 32)
-			if err != nil || count < 0 || count > inventory.MaxPoolCount {
-				return usagef("count %q is not a whole number from 0 to %d", args[1], inventory.MaxPoolCount)
-			}
-			if err := s.askAgainIfChanged(func() error { return s.scalePool(ctx, args[0], int32(count)) }); err != nil {
-				return err
-			}
-			return s.waitIfAsked(ctx, follow.All(follow.Counted(args[0], int32(count)), follow.Ready(args[0])))
-		}),
-	})
+		Args:              exactArgs(2),
+		ValidArgsFunction: s.completeWith(s.poolNames),
+		RunE:              s.withController(s.scalePool),
+	}
+	s.addWaitFlags(command)
+	return command
 }
 
-func (s *session) scalePool(ctx context.Context, name string, count int32) error {
-	pool, err := s.pool(ctx, name)
+func (s *session) scalePool(ctx context.Context, args []string) error {
+	name := args[0]
+	count, err := parsePoolCount(args[1])
 	if err != nil {
 		return err
 	}
-	if fewer := pool.GetCount() - count; fewer > 0 {
-		if err := s.confirm(ctx, fmt.Sprintf("remove %s of pool %s", text.Count(int(fewer), "machine"), name)); err != nil {
+	if err := s.askAgainIfChanged(func() error { return s.askAndScalePool(ctx, name, count) }); err != nil {
+		return err
+	}
+	return s.waitIfAsked(ctx, follow.All(follow.PoolKeepsCount(name, count), follow.Ready(name)))
+}
+
+func parsePoolCount(arg string) (int32, error) {
+	count, err := strconv.ParseInt(arg, 10, 32)
+	if err != nil || count < 0 || count > inventory.MaxPoolCount {
+		return 0, usageErrorf("count %q is not a whole number from 0 to %d", arg, inventory.MaxPoolCount)
+	}
+	return int32(count), nil
+}
+
+// askAndScalePool sets a pool's count. It first asks if the pool would shrink.
+func (s *session) askAndScalePool(ctx context.Context, name string, count int32) error {
+	oldCount, err := s.getPoolCount(ctx, name)
+	if err != nil {
+		return err
+	}
+	if count < oldCount {
+		phrase := fmt.Sprintf("remove %s of pool %s", countMachines(oldCount-count), name)
+		if err := s.confirm(ctx, phrase); err != nil {
 			return err
 		}
 	}
-	request := &croftv1.ScalePoolRequest{Model: s.model(), Pool: name, Count: count, ShownCount: s.shownCount(pool.GetCount())}
+
+	request := &croftv1.ScalePoolRequest{Model: s.modelName(), Pool: name, Count: count, ShownCount: s.shownCount(oldCount)}
 	if _, err := s.client.ScalePool(ctx, request); err != nil {
 		return err
 	}
-	s.notef("Pool %s goes from %d to %s.", name, pool.GetCount(), text.Count(int(count), "machine"))
+	s.notef("Pool %s goes from %d to %s.", name, oldCount, countMachines(count))
 	return nil
 }
 
-func newPoolRoll(s *session) *cobra.Command {
-	return s.waits(&cobra.Command{
-		Use: "roll NAME", Short: "Replace all of a pool's machines, a few at a time",
+func newPoolRollCommand(s *session) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "roll NAME",
+		Short: "Replace all of a pool's machines, a few at a time",
 		Long: `Replace all of a pool's machines, within its max-surge and max-unavailable. That
 brings them a newer image, or new values of their setup-credentials.`,
-		Example: "  croft pool roll web --wait",
-		Args:    takes(1, 1), ValidArgsFunction: s.completer(s.poolNames),
-		RunE: s.remote(func(ctx context.Context, args []string) error {
-			if err := s.askAgainIfChanged(func() error { return s.rollPool(ctx, args[0]) }); err != nil {
-				return err
-			}
-			return s.waitIfAsked(ctx, follow.Ready(args[0]))
-		}),
-	})
+		Example:           "  croft pool roll web --wait",
+		Args:              exactArgs(1),
+		ValidArgsFunction: s.completeWith(s.poolNames),
+		RunE:              s.withController(s.rollPool),
+	}
+	s.addWaitFlags(command)
+	return command
 }
 
-func (s *session) rollPool(ctx context.Context, name string) error {
-	pool, err := s.pool(ctx, name)
+func (s *session) rollPool(ctx context.Context, args []string) error {
+	name := args[0]
+	if err := s.askAgainIfChanged(func() error { return s.askAndRollPool(ctx, name) }); err != nil {
+		return err
+	}
+	return s.waitIfAsked(ctx, follow.Ready(name))
+}
+
+func (s *session) askAndRollPool(ctx context.Context, name string) error {
+	count, err := s.getPoolCount(ctx, name)
 	if err != nil {
 		return err
 	}
-	what := fmt.Sprintf("%s of pool %s", text.Count(int(pool.GetCount()), "machine"), name)
-	if err := s.confirm(ctx, "replace "+what); err != nil {
+	machinesOfPool := fmt.Sprintf("%s of pool %s", countMachines(count), name)
+	if err := s.confirm(ctx, "replace "+machinesOfPool); err != nil {
 		return err
 	}
-	request := &croftv1.RollPoolRequest{Model: s.model(), Pool: name, ShownCount: s.shownCount(pool.GetCount())}
+
+	request := &croftv1.RollPoolRequest{Model: s.modelName(), Pool: name, ShownCount: s.shownCount(count)}
 	if _, err := s.client.RollPool(ctx, request); err != nil {
 		return err
 	}
-	s.notef("Replacing %s.", what)
+	s.notef("Replacing %s.", machinesOfPool)
 	return nil
 }
 
-func newPoolRemove(s *session) *cobra.Command {
-	return s.prints(s.waits(&cobra.Command{
-		Use: "remove NAME", Short: "Remove a pool and its machines", Example: "  croft pool remove web --wait",
-		Args: takes(1, 1), ValidArgsFunction: s.completer(s.poolNames),
-		RunE: s.remote(func(ctx context.Context, args []string) error {
-			var response *croftv1.RemovePoolResponse
-			err := s.askAgainIfChanged(func() (err error) {
-				response, err = s.removePool(ctx, args[0])
-				return err
-			})
-			if err != nil {
-				return err
-			}
-			return s.followRemovals(ctx, response.GetRemovals(), false)
-		}),
-	}))
+func newPoolRemoveCommand(s *session) *cobra.Command {
+	command := &cobra.Command{
+		Use:               "remove NAME",
+		Short:             "Remove a pool and its machines",
+		Example:           "  croft pool remove web --wait",
+		Args:              exactArgs(1),
+		ValidArgsFunction: s.completeWith(s.poolNames),
+		RunE:              s.withController(s.removePool),
+	}
+	s.addWaitFlags(command)
+	s.addFormatFlag(command)
+	return command
 }
 
-func (s *session) removePool(ctx context.Context, name string) (*croftv1.RemovePoolResponse, error) {
-	pool, err := s.pool(ctx, name)
+func (s *session) removePool(ctx context.Context, args []string) error {
+	var removals []*croftv1.Removal
+	err := s.askAgainIfChanged(func() error {
+		response, err := s.askAndRemovePool(ctx, args[0])
+		removals = response.GetRemovals()
+		return err
+	})
+	if err != nil {
+		return err
+	}
+
+	const dryRun = false
+	if err := s.printRemovals(removals, dryRun); err != nil {
+		return err
+	}
+	return s.waitIfAsked(ctx, removalsDone(removals))
+}
+
+func (s *session) askAndRemovePool(ctx context.Context, name string) (*croftv1.RemovePoolResponse, error) {
+	count, err := s.getPoolCount(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.confirm(ctx, fmt.Sprintf("remove pool %s and its %s", name, text.Count(int(pool.GetCount()), "machine"))); err != nil {
+	if err := s.confirm(ctx, fmt.Sprintf("remove pool %s and its %s", name, countMachines(count))); err != nil {
 		return nil, err
 	}
-	return s.client.RemovePool(ctx, &croftv1.RemovePoolRequest{Model: s.model(), Pool: name, ShownCount: s.shownCount(pool.GetCount())})
+	request := &croftv1.RemovePoolRequest{Model: s.modelName(), Pool: name, ShownCount: s.shownCount(count)}
+	return s.client.RemovePool(ctx, request)
+}
+
+// getPoolCount returns how many machines a pool is meant to have.
+func (s *session) getPoolCount(ctx context.Context, name string) (int32, error) {
+	status, err := s.getStatus(ctx, s.modelName())
+	if err != nil {
+		return 0, err
+	}
+	for _, pool := range status.GetPools() {
+		if pool.GetName() == name {
+			return pool.GetCount(), nil
+		}
+	}
+	known := mapSlice(status.GetPools(), (*croftv1.Pool).GetName)
+	return 0, errors.Errorf("there is no pool %q; %s", name, text.Suggest(name, known))
+}
+
+// shownCount returns the ShownCount of a request: the pool's count that the user's answer covers.
+// It is nil with --yes, which agrees to any count.
+func (s *session) shownCount(count int32) *int32 {
+	if s.assumeYes {
+		return nil
+	}
+	return &count
+}
+
+// countMachines returns "1 machine", "2 machines" and so on.
+func countMachines(count int32) string {
+	return text.Count(int(count), "machine")
 }

@@ -3,154 +3,171 @@ package commands
 import (
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/cmd/internal/filter"
 	"github.com/croftworks/croft/cmd/internal/follow"
 	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/cmd/internal/view"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/text"
 )
 
-func newStatus(s *session) *cobra.Command {
-	var watch, allModels bool
-	var f filter
+// statusCommand is croft status.
+type statusCommand struct {
+	*session
+	filter    filter.Filter
+	watch     bool
+	allModels bool
+}
+
+func newStatusCommand(s *session) *cobra.Command {
+	c := &statusCommand{session: s}
 	command := &cobra.Command{
-		Use: "status", Short: "Show a model's pools, machines and containers",
+		Use:   "status",
+		Short: "Show a model's pools, machines and containers",
 		Long: `Show a model's pools, machines and containers. With more than 500, the table
 counts them and lists only the troubled ones; croft machine list has them all.`,
 		Example: `  croft status
   croft status --watch
   croft status --pool web --status down,error
   croft status --all-models --format json`,
-		Args: takes(0, 0),
-		RunE: s.remote(func(ctx context.Context, _ []string) error {
-			switch {
-			case watch && allModels:
-				return usagef("--watch follows one model; drop --all-models")
-			case allModels && !f.empty():
-				return usagef("--pool and --status are for one model; drop --all-models")
-			case watch:
-				return s.watchStatus(ctx, f)
-			case allModels:
-				return s.printAllModels(ctx)
-			}
-			status, err := s.filtered(ctx, f)
-			if err != nil {
-				return err
-			}
-			return s.printStatus(status)
-		}),
+		Args: exactArgs(0),
+		RunE: s.withController(c.run),
 	}
-	command.Flags().BoolVar(&watch, "watch", false, "print it again at each change, until Ctrl-C")
-	command.Flags().BoolVar(&allModels, "all-models", false, "show every model")
-	return s.prints(s.filters(command, &f))
+	command.Flags().BoolVar(&c.watch, "watch", false, "print it again at each change, until Ctrl-C")
+	command.Flags().BoolVar(&c.allModels, "all-models", false, "show every model")
+	s.addFilterFlags(command, &c.filter)
+	s.addFormatFlag(command)
+	return command
 }
 
-func (s *session) status(ctx context.Context, model string) (*croftv1.Status, error) {
-	response, err := s.client.GetStatus(ctx, &croftv1.GetStatusRequest{Model: model})
-	return response.GetStatus(), err
+func (c *statusCommand) run(ctx context.Context, _ []string) error {
+	if c.allModels && c.watch {
+		return usageErrorf("--watch follows one model; drop --all-models")
+	}
+	if c.allModels && !c.filter.IsEmpty() {
+		return usageErrorf("--pool and --status are for one model; drop --all-models")
+	}
+
+	if c.watch {
+		return c.watchModel(ctx)
+	}
+	if c.allModels {
+		return c.printAllModels(ctx)
+	}
+	status, err := c.getFilteredStatus(ctx, c.filter)
+	if err != nil {
+		return err
+	}
+	return c.writeStatus(c.stdout, status)
 }
 
-func (s *session) watchStatus(ctx context.Context, f filter) error {
-	s.format = s.format.Streamed()
-	out, live := s.out, s.format == output.AsTable && output.IsTerminal(s.out)
-	separator, shown := map[output.Format]string{output.AsTable: "\n", output.AsYAML: "---\n"}[s.format], ""
-	err := follow.Watch(ctx, s.client, s.model(), func(watched *follow.Status) (bool, error) {
+// watchModel prints the status again at each change, until an interrupt or the model's removal.
+func (c *statusCommand) watchModel(ctx context.Context) error {
+	c.format = c.format.Streamed()
+	redrawInPlace := c.format == output.AsTable && output.IsTerminal(c.stdout)
+
+	lastShown := ""
+	err := follow.Watch(ctx, c.client, c.modelName(), func(watched *follow.Status) (bool, error) {
 		status := watched.Sorted()
-		if err := f.check(status); err != nil && shown == "" {
+		// The filter is checked only at first. A pool that is removed later was no typing mistake.
+		if lastShown == "" {
+			if err := checkFilter(c.filter, status); err != nil {
+				return false, err
+			}
+		}
+
+		frame := &output.Frame{ForTerminal: redrawInPlace}
+		if err := c.writeStatus(frame, c.filter.Apply(status)); err != nil {
 			return false, err
 		}
-		frame := &output.Frame{Terminal: live}
-		s.out = frame
-		err := s.printStatus(f.narrow(status))
-		switch s.out = out; {
-		case frame.String() == shown:
-		case live:
-			frame.Draw(out)
-		default:
-			_, _ = fmt.Fprint(out, separator, frame)
+		if frame.String() != lastShown {
+			c.showFrame(frame)
+			lastShown = frame.String()
 		}
-		shown = frame.String()
-		return machine.Life(watched.Model.GetLife()) == machine.Dead, err
+
+		modelIsGone := machine.Life(watched.Model.GetLife()) == machine.Dead
+		return modelIsGone, nil
 	})
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // an interrupt is how a watch ends
+		return nil //nolint:nilerr // An interrupt is the normal way to stop watching.
 	}
 	return err
 }
 
-func (s *session) printAllModels(ctx context.Context) error {
-	response, err := s.client.ListModels(ctx, &croftv1.ListModelsRequest{})
+// showFrame draws a frame over the one before on a terminal, and elsewhere prints it after that.
+func (c *statusCommand) showFrame(frame *output.Frame) {
+	if frame.ForTerminal {
+		frame.Draw(c.stdout)
+		return
+	}
+
+	// JSON needs no separator, since each value is one line.
+	separators := map[output.Format]string{output.AsTable: "\n", output.AsYAML: "---\n"}
+	_, _ = fmt.Fprint(c.stdout, separators[c.format]+frame.String())
+}
+
+func (c *statusCommand) printAllModels(ctx context.Context) error {
+	response, err := c.client.ListModels(ctx, &croftv1.ListModelsRequest{})
 	if err != nil {
 		return err
 	}
-	all := make([]*croftv1.Status, len(response.GetModels()))
-	for i, m := range response.GetModels() {
-		if all[i], err = s.status(ctx, m.GetUuid()); err != nil {
+	var statuses []*croftv1.Status
+	for _, model := range response.GetModels() {
+		status, err := c.getStatus(ctx, model.GetUuid())
+		if err != nil {
 			return err
 		}
+		statuses = append(statuses, status)
 	}
-	return s.print(output.List("models", all), func() {
-		for i, status := range all {
+
+	return c.print(output.List("models", statuses), func() {
+		for i, status := range statuses {
 			if i > 0 {
-				s.linef("")
+				output.BlankLine(c.stdout)
 			}
-			s.statusTables(status)
+			view.Status(c.stdout, status, c.modelSuffix())
 		}
 	})
 }
 
-func (s *session) printStatus(status *croftv1.Status) error {
-	data := struct {
-		Model    output.Message   `json:"model"`
-		Pools    []output.Message `json:"pools"`
-		Machines []output.Message `json:"machines"`
-	}{Model: output.Message{Message: status.GetModel()}, Pools: output.Messages(status.GetPools()), Machines: output.Messages(status.GetMachines())}
-	return s.print(data, func() { s.statusTables(status) })
+// writeStatus writes one model's status to w, in the format that the user has chosen.
+func (s *session) writeStatus(w io.Writer, status *croftv1.Status) error {
+	if s.format == output.AsTable {
+		view.Status(w, status, s.modelSuffix())
+		return nil
+	}
+	return output.Encode(w, s.format, view.NewStatusData(status))
 }
 
-func (s *session) statusTables(status *croftv1.Status) {
-	m := status.GetModel()
-	s.modelTable("", m)
-	if len(status.GetPools()) > 0 {
-		s.linef("")
-		s.poolTable(status.GetPools())
+// getStatus returns the status of the model that has a name or a UUID.
+func (s *session) getStatus(ctx context.Context, model string) (*croftv1.Status, error) {
+	response, err := s.client.GetStatus(ctx, &croftv1.GetStatusRequest{Model: model})
+	if err != nil {
+		return nil, err
 	}
-	s.linef("")
-	switch machines := status.GetMachines(); {
-	case len(machines) > summaryFrom:
-		s.summarise(machines)
-	case len(machines) > 0:
-		s.machineTable(machines)
-	default:
-		s.linef("There are no machines to show.")
-	}
-	if m.GetStrays()+m.GetKept() > 0 {
-		s.linef("")
-		s.linef("%s and %s; list them with: croft harvest -m %s",
-			text.Count(int(m.GetStrays()), "stray"), text.Count(int(m.GetKept()), "kept instance"), m.GetName())
-	}
+	return response.GetStatus(), nil
 }
 
-// modelTable lists models, and marks the current one.
-func (s *session) modelTable(current string, models ...*croftv1.Model) {
-	table := output.NewTable("MODEL", "CLOUD", "STATUS", "MESSAGE")
-	for _, m := range models {
-		name := m.GetName()
-		if name == current {
-			name += " *"
-		}
-		table.Row(name, m.GetCloud(), m.GetStatus(), m.GetMessage())
+// getFilteredStatus returns what a filter picks from the status of the command's model.
+func (s *session) getFilteredStatus(ctx context.Context, f filter.Filter) (*croftv1.Status, error) {
+	status, err := s.getStatus(ctx, s.modelName())
+	if err != nil {
+		return nil, err
 	}
-	table.Print(s.out)
+	if err := checkFilter(f, status); err != nil {
+		return nil, err
+	}
+	return f.Apply(status), nil
 }
 
-func (s *session) poolTable(pools []*croftv1.Pool) {
-	table := output.NewTable("POOL", "READY", "STATUS", "MESSAGE")
-	for _, p := range pools {
-		table.Row(p.GetName(), fmt.Sprintf("%d/%d", p.GetReady(), p.GetCount()), p.GetStatus(), p.GetMessage())
+// checkFilter refuses a filter with a word that can only be a typing mistake.
+func checkFilter(f filter.Filter, status *croftv1.Status) error {
+	if err := f.CheckStatuses(); err != nil {
+		return asUsageError(err)
 	}
-	table.Print(s.out)
+	return f.CheckPools(status)
 }

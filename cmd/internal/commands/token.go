@@ -1,33 +1,48 @@
 package commands
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/cmd/internal/view"
 	"github.com/croftworks/croft/core/access"
-	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/text"
 )
 
-func newToken(s *session) *cobra.Command {
-	return group("token", "Manage the tokens of users and of executors", newTokenCreate(s), newTokenList(s), newTokenRevoke(s))
+func newTokenCommand(s *session) *cobra.Command {
+	return newGroup("token", "Manage the tokens of users and of executors",
+		newTokenCreateCommand(s),
+		newTokenListCommand(s),
+		newTokenRevokeCommand(s),
+	)
 }
 
-func newTokenCreate(s *session) *cobra.Command {
-	var tags []string
-	var expires string
-	request := &croftv1.CreateTokenRequest{}
-	var command *cobra.Command
-	command = &cobra.Command{
-		Use: "create NAME", Short: "Print a new token, for croft login or $CROFT_TOKEN",
+// tokenCreateCommand is croft token create.
+type tokenCreateCommand struct {
+	*session
+	flags *pflag.FlagSet
+
+	role    string
+	models  []string
+	expires string
+	tags    []string
+}
+
+func newTokenCreateCommand(s *session) *cobra.Command {
+	c := &tokenCreateCommand{session: s}
+	command := &cobra.Command{
+		Use:   "create NAME",
+		Short: "Print a new token, for croft login or $CROFT_TOKEN",
 		Long: `Print a new token, for croft login or $CROFT_TOKEN. It holds the controller's addresses,
 its CA's fingerprint and a secret, and is never shown again.
 
@@ -37,81 +52,129 @@ also has clouds, credentials, tokens and backups. An executor only runs jobs.
 With -m or --models, it is for those models alone.`,
 		Example: `  croft token create ada --role operator --models ci,lab --expires 90d
   croft token create lab --role executor --tag site=lab`,
-		Args: takes(1, 1),
-		RunE: s.remote(func(ctx context.Context, args []string) (err error) {
-			request.Name = args[0]
-			if request.Tags, err = parsePairs(tags); err != nil {
-				return err
-			}
-			if command.Flags().Changed("model") {
-				request.Models = append(request.Models, strings.Split(s.modelFlag, ",")...)
-			}
-			// An empty variable in a script must not make a token for every model.
-			if slices.Contains(request.GetModels(), "") || (command.Flags().Changed("models") && len(request.GetModels()) == 0) {
-				return usagef("a model's name is empty; for a token that has every model, leave the flag out")
-			}
-			wanted := access.Token{Name: args[0], Role: access.Role(request.GetRole()), Tags: request.GetTags(), Models: request.GetModels()}
-			if err := wanted.Validate(); err != nil {
-				return usage(err)
-			}
-			if expires != "" && expires != "never" {
-				if request.Expires, err = parseMoment("--expires", expires, 1); err != nil {
-					return err
-				}
-			}
-			made, err := s.client.CreateToken(ctx, request)
-			if err != nil {
-				return err
-			}
-			known := s.modelNames(ctx)
-			for _, name := range request.GetModels() {
-				if !slices.Contains(known, name) {
-					s.warn(fmt.Sprintf("there is no model %q yet; %s", name, text.Suggest(name, known)))
-				}
-			}
-			token := api.Login{Addresses: made.GetAddresses(), CAFingerprint: made.GetCaFingerprint(), Secret: made.GetSecret()}.Encode()
-			return s.print(output.Object{"name": args[0], "token": token}, func() { s.linef("%s", token) })
-		}),
+		Args: exactArgs(1),
+		RunE: s.withController(c.run),
 	}
-	command.Flags().StringVar(&request.Role, "role", "", "admin, operator, viewer or executor")
-	command.Flags().StringSliceVar(&request.Models, "models", nil, "the only models that it may use")
-	command.Flags().StringVar(&expires, "expires", "", "a duration such as 30d, or a time (default never)")
-	command.Flags().StringArrayVar(&tags, "tag", nil, "KEY=VALUE: its executors take only the jobs that ask for their tags")
-	_ = command.MarkFlagRequired("role")
-	_ = command.RegisterFlagCompletionFunc("role", cobra.FixedCompletions(text.Strings(access.Roles()), cobra.ShellCompDirectiveNoFileComp))
-	return s.prints(command)
+	c.flags = command.Flags()
+	c.flags.StringVar(&c.role, "role", "", "admin, operator, viewer or executor")
+	c.flags.StringSliceVar(&c.models, "models", nil, "the only models that it may use")
+	c.flags.StringVar(&c.expires, "expires", "", "a duration such as 30d, or a time (default never)")
+	c.flags.StringArrayVar(&c.tags, "tag", nil, "KEY=VALUE: its executors take only the jobs that ask for their tags")
+	requireFlag(command, "role")
+	completeFlag(command, "role", completeFrom(access.Roles()))
+	s.addFormatFlag(command)
+	return command
 }
 
-func newTokenList(s *session) *cobra.Command {
-	return s.prints(&cobra.Command{
-		Use: "list", Short: "List the tokens, without their secrets", Example: "  croft token list", Args: takes(0, 0),
-		RunE: s.remote(func(ctx context.Context, _ []string) error {
-			response, err := s.client.ListTokens(ctx, &croftv1.ListTokensRequest{})
-			if err != nil {
-				return err
-			}
-			return s.print(response, func() {
-				table := output.NewTable("TOKEN", "ROLE", "MODELS", "TAGS", "CREATED", "EXPIRES", "CONTROLLER")
-				for _, t := range response.GetTokens() {
-					table.Row(t.GetName(), t.GetRole(), commas(t.GetModels()), cmp.Or(job.Tags(t.GetTags()).String(), "-"),
-						formatTime(t.GetCreated()), cmp.Or(formatTime(t.GetExpires()), "never"), cmp.Or(t.GetController(), "-"))
-				}
-				table.Print(s.out)
-			})
-		}),
-	})
+func (c *tokenCreateCommand) run(ctx context.Context, args []string) error {
+	name := args[0]
+	request, err := c.newRequest(name)
+	if err != nil {
+		return err
+	}
+	created, err := c.client.CreateToken(ctx, request)
+	if err != nil {
+		return err
+	}
+	c.warnOfUnknownModels(ctx, request.GetModels())
+
+	login := api.Login{
+		Addresses:     created.GetAddresses(),
+		CAFingerprint: created.GetCaFingerprint(),
+		Secret:        created.GetSecret(),
+	}
+	token := login.Encode()
+	return c.print(output.Object{"name": name, "token": token}, func() { c.linef("%s", token) })
 }
 
-func newTokenRevoke(s *session) *cobra.Command {
+// newRequest checks the flags, and returns the request for a token.
+func (c *tokenCreateCommand) newRequest(name string) (*croftv1.CreateTokenRequest, error) {
+	tags, err := parsePairs(c.tags)
+	if err != nil {
+		return nil, err
+	}
+	models, err := c.allowedModels()
+	if err != nil {
+		return nil, err
+	}
+	wanted := access.Token{Name: name, Role: access.Role(c.role), Tags: tags, Models: models}
+	if err := wanted.Validate(); err != nil {
+		return nil, asUsageError(err)
+	}
+
+	request := &croftv1.CreateTokenRequest{Name: name, Role: c.role, Tags: tags, Models: models}
+	if c.expires != "" && c.expires != "never" {
+		expires, err := parseTimeFlag("--expires", c.expires, time.Now(), intoTheFuture)
+		if err != nil {
+			return nil, err
+		}
+		request.Expires = timestamppb.New(expires)
+	}
+	return request, nil
+}
+
+// allowedModels returns the models that --models and -m name. With none, a token has every model.
+func (c *tokenCreateCommand) allowedModels() ([]string, error) {
+	models := c.models
+	if c.flags.Changed("model") {
+		models = append(models, strings.Split(c.modelFlag, ",")...)
+	}
+
+	// An unset variable in a script must not make a token for every model.
+	givenEmpty := c.flags.Changed("models") && len(models) == 0
+	if givenEmpty || slices.Contains(models, "") {
+		return nil, usageErrorf("a model's name is empty; for a token that has every model, leave the flag out")
+	}
+	return models, nil
+}
+
+// warnOfUnknownModels only warns, since a token may be made before its models are.
+func (c *tokenCreateCommand) warnOfUnknownModels(ctx context.Context, models []string) {
+	known := c.modelNames(ctx)
+	for _, name := range models {
+		if !slices.Contains(known, name) {
+			c.warn(fmt.Sprintf("there is no model %q yet; %s", name, text.Suggest(name, known)))
+		}
+	}
+}
+
+func newTokenListCommand(s *session) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "list",
+		Short:   "List the tokens, without their secrets",
+		Example: "  croft token list",
+		Args:    exactArgs(0),
+		RunE:    s.withController(s.listTokens),
+	}
+	s.addFormatFlag(command)
+	return command
+}
+
+func (s *session) listTokens(ctx context.Context, _ []string) error {
+	response, err := s.client.ListTokens(ctx, &croftv1.ListTokensRequest{})
+	if err != nil {
+		return err
+	}
+	return s.print(response, func() { view.Tokens(s.stdout, response.GetTokens()) })
+}
+
+func newTokenRevokeCommand(s *session) *cobra.Command {
 	return &cobra.Command{
-		Use: "revoke NAME", Short: "End a token, its streams and its dashboards; the jobs that it has claimed can still be delivered", Example: "  croft token revoke lab",
-		Args: takes(1, 1), ValidArgsFunction: s.completer(s.tokenNames),
-		RunE: s.remote(func(ctx context.Context, args []string) error {
-			_, err := s.client.RevokeToken(ctx, &croftv1.RevokeTokenRequest{Name: args[0]})
-			if err == nil {
-				s.notef("Revoked token %s.", args[0])
-			}
-			return err
-		}),
+		Use: "revoke NAME",
+		Short: "End a token, its streams and its dashboards; " +
+			"the jobs that it has claimed can still be delivered",
+		Example:           "  croft token revoke lab",
+		Args:              exactArgs(1),
+		ValidArgsFunction: s.completeWith(s.tokenNames),
+		RunE:              s.withController(s.revokeToken),
 	}
+}
+
+func (s *session) revokeToken(ctx context.Context, args []string) error {
+	name := args[0]
+	if _, err := s.client.RevokeToken(ctx, &croftv1.RevokeTokenRequest{Name: name}); err != nil {
+		return err
+	}
+	s.notef("Revoked token %s.", name)
+	return nil
 }

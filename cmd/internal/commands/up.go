@@ -1,10 +1,7 @@
 package commands
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/juju/errors"
@@ -14,16 +11,24 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/follow"
 	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/cmd/internal/view"
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/worker/controller"
 )
 
-func newUp(s *session) *cobra.Command {
-	var flags *runFlags
-	request := &croftv1.ApplyRequest{}
+// upCommand is croft up.
+type upCommand struct {
+	*session
+	flags        *controllerFlags
+	applyRequest croftv1.ApplyRequest
+}
+
+func newUpCommand(s *session) *cobra.Command {
+	c := &upCommand{session: s}
 	command := &cobra.Command{
-		Use: "up [FILE]", Short: "Start the controller, apply a fleet file, and wait for its machines",
+		Use:   "up [FILE]",
+		Short: "Start the controller, apply a fleet file, and wait for its machines",
 		Long: `Start this home's controller in the background unless it runs. Then apply FILE,
 switch to its model, wait until its machines are ready, and print the status.
 
@@ -32,123 +37,158 @@ the --executor-* flags of: croft controller run. The controller remembers all it
 flags, until one is given its default again.`,
 		Example: `  croft up fleet.yaml
   croft up --listen 127.0.0.1:17171`,
-		Args: takes(0, 1),
-		RunE: s.local(func(ctx context.Context, args []string) error {
-			config, err := flags.resolve()
-			if err != nil {
-				return err
-			}
-			if _, err := s.home.Login(); err == nil {
-				return errors.New("this home is logged in to another controller, which other commands would use; use that with: croft apply; or first run: croft logout")
-			}
-			var declared *fleet.Fleet
-			if len(args) == 1 {
-				f, err := s.readFleet(args[0])
-				declared = &f
-				if err != nil {
-					return err
-				}
-			}
-			if err := s.bringUp(ctx, config, flags); err != nil {
-				return err
-			}
-			return s.settle(ctx, declared, request)
-		}),
+		Args: rangeArgs(0, 1),
+		RunE: s.withHome(c.run),
 	}
-	unisolatedFlag(command, request)
-	flags = newRunFlags(command)
-	flags.options.VisitAll(func(flag *pflag.Flag) { flag.Hidden = strings.HasPrefix(flag.Name, "executor-") })
-	return s.prints(s.timed(command))
+	c.flags = addControllerFlags(command)
+	// The many flags for the executor would crowd the help of the first command that a user runs.
+	c.flags.optionSet.VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = strings.HasPrefix(flag.Name, builtInExecutorPrefix)
+	})
+	addAllowUnisolatedFlag(command, &c.applyRequest)
+	s.addTimeoutFlag(command)
+	s.addFormatFlag(command)
+	return command
 }
 
-func (s *session) bringUp(ctx context.Context, config controller.Config, flags *runFlags) error {
-	started, err := s.ensureController(ctx, config.Database, slices.Concat(arguments(flags.networkFlags), arguments(flags.options))...)
+func (c *upCommand) run(ctx context.Context, args []string) error {
+	config, err := c.flags.config()
 	if err != nil {
 		return err
 	}
-	remembered, err := s.home.Flags()
+	if c.home.HasRemoteLogin() {
+		return errors.New("this home is logged in to another controller, which other commands would use; " +
+			"use that with: croft apply; or first run: croft logout")
+	}
+
+	// The file is read first, so that a mistake in it starts no controller.
+	hasFleetFile := len(args) == 1
+	var declared fleet.Fleet
+	if hasFleetFile {
+		declared, err = c.readFleet(args[0])
+		if err != nil {
+			return err
+		}
+	}
+
+	if err := c.startController(ctx, config); err != nil {
+		return err
+	}
+
+	var changes []*croftv1.FleetChange
+	if hasFleetFile {
+		changes, err = c.applyAndSwitchModel(ctx, declared)
+		if err != nil {
+			return err
+		}
+	}
+
+	status, outcome := c.waitFor(ctx, c.modelName(), readyUnlessPaused())
+	if status == nil {
+		return outcome
+	}
+	if outcome == nil && hasFleetFile {
+		outcome = c.checkStillApplied(ctx, &c.applyRequest, changes)
+	}
+	// The status is printed after a failure too, since it shows what has gone wrong.
+	if err := c.printResult(status.Sorted(), outcome == nil); err != nil {
+		return err
+	}
+	return outcome
+}
+
+// startController starts the home's controller, or checks that the running one suits the flags.
+func (c *upCommand) startController(ctx context.Context, config controller.Config) error {
+	started, err := c.ensureController(ctx, config.Database, c.flags.arguments()...)
 	if err != nil {
 		return err
 	}
-	changed := differing(flags.options, remembered)
-	login, err := s.home.AdminLogin()
+	login, err := c.home.AdminLogin()
 	if err != nil {
 		return err
 	}
+
 	address := login.Addresses[0]
-	database, _ := s.home.ControllerDir().Database() // it has been read to start the controller
-	switch {
-	case started:
-		s.notef("The controller runs at %s, and logs to %s", address, s.home.ControllerLog())
-	case config.Database != "" && config.Database != database:
-		return errors.New("the controller already runs on another database; first stop it with: croft down")
-	case !config.Network.InUse(s.home.ControllerDir()):
-		return errors.Errorf("the controller already runs at %s; to change its addresses or its certificate, first stop it with: croft down", address)
-	case len(changed) > 0:
-		return errors.Errorf("the controller already runs; to start it with %s, first stop it with: croft down", strings.Join(changed, " "))
+	if started {
+		c.notef("The controller runs at %s, and logs to %s", address, c.home.ControllerLog())
+	} else if err := c.checkRunningControllerMatches(config, address); err != nil {
+		return err
 	}
-	if reason := s.home.Fallback(); reason != "" {
-		s.notef("%s; see: croft doctor", fallbackNote(reason))
+
+	if reason := c.home.FallbackReason(); reason != "" {
+		c.notef("%s; see: croft doctor", fallbackNote(reason))
 	}
 	return nil
 }
 
-// settle applies the fleet, if there is one, waits, and prints the status.
-func (s *session) settle(ctx context.Context, declared *fleet.Fleet, request *croftv1.ApplyRequest) error {
-	var applied *croftv1.ApplyResponse
-	if declared != nil {
-		var err error
-		if applied, err = s.apply(ctx, *declared, request); err != nil {
-			return err
-		}
-		printChanges(s.err, applied.GetChanges())
-		if err := s.home.SaveModel(declared.Model); err != nil {
-			return err
-		}
-		s.modelFlag = declared.Model
+// checkRunningControllerMatches fails if a flag asks for something else than the controller, which
+// already runs at address, was started with. Such a flag would have no effect.
+func (c *upCommand) checkRunningControllerMatches(wanted controller.Config, address string) error {
+	remembered, err := c.home.Flags()
+	if err != nil {
+		return err
 	}
+
+	dir := c.home.ControllerDir()
+	database, _ := dir.Database() // The controller could read this file when it started.
+	if wanted.Database != "" && wanted.Database != database {
+		return errors.New("the controller already runs on another database; first stop it with: croft down")
+	}
+	if !wanted.Network.InUse(dir) {
+		return errors.Errorf("the controller already runs at %s; "+
+			"to change its addresses or its certificate, first stop it with: croft down", address)
+	}
+	if differing := flagsUnlikeRemembered(c.flags.optionSet, remembered); len(differing) > 0 {
+		return errors.Errorf("the controller already runs; to start it with %s, first stop it with: croft down",
+			strings.Join(differing, " "))
+	}
+	return nil
+}
+
+// applyAndSwitchModel applies a fleet, and makes its model the one that this command and later
+// commands are about. It returns what has changed.
+func (c *upCommand) applyAndSwitchModel(ctx context.Context, declared fleet.Fleet) ([]*croftv1.FleetChange, error) {
+	response, err := c.applyFleet(ctx, declared, &c.applyRequest)
+	if err != nil {
+		return nil, err
+	}
+	view.FleetChanges(c.stderr, response.GetChanges())
+
+	if err := c.home.SaveModel(declared.Model); err != nil {
+		return nil, err
+	}
+	// $CROFT_MODEL would win over the model that was just saved, but -m wins over both.
+	c.modelFlag = declared.Model
+	return response.GetChanges(), nil
+}
+
+// readyUnlessPaused is the goal that everything in a model works. A model that is paused has
+// reached the goal at once, since nothing would come of waiting.
+func readyUnlessPaused() follow.Goal {
 	ready := follow.Ready()
-	status, err := s.wait(ctx, s.model(), func(status *follow.Status) (follow.Progress, error) {
-		// Nothing comes of waiting for a model that is paused.
-		if model.Status(status.Model.GetStatus()) == model.Paused {
+	return func(status *follow.Status) (follow.Progress, error) {
+		if isPaused(status.Model) {
 			return follow.Progress{}, nil
 		}
 		return ready(status)
-	})
-	if status == nil {
-		return err
 	}
-	if err == nil && declared != nil {
-		err = s.checkStillApplied(ctx, request, applied.GetChanges())
-	}
-	if s.format == output.AsTable {
-		s.notef("")
-	}
-	if err := s.printStatus(status.Sorted()); err != nil {
-		return err
-	}
-	if err == nil && s.format == output.AsTable && model.Status(status.Model.GetStatus()) != model.Paused {
-		s.printNextSteps(status)
-	}
-	return err
 }
 
-func (s *session) printNextSteps(status *follow.Status) {
-	table := output.NewTable()
-	if len(status.Pools) > 0 {
-		pool := slices.MaxFunc(status.Pools, func(a, b *croftv1.Pool) int { return cmp.Compare(a.GetCount(), b.GetCount()) })
-		table.Row(fmt.Sprintf("  croft pool scale %s %d --wait", pool.GetName(), pool.GetCount()+2), "grow a pool")
-	} else {
-		table.Row("  croft machine add --wait", "start a machine")
+func isPaused(m *croftv1.Model) bool {
+	return model.Status(m.GetStatus()) == model.Paused
+}
+
+// printResult prints the status. If all has gone well, a person is also told what to try next.
+func (c *upCommand) printResult(status *croftv1.Status, succeeded bool) error {
+	forPerson := c.format == output.AsTable
+	if forPerson {
+		output.BlankLine(c.stderr)
 	}
-	if machines := status.Sorted().GetMachines(); len(machines) > 0 {
-		table.Row("  croft exec "+machines[0].GetId()+" -t -- sh", "get a shell on a machine")
+	if err := c.writeStatus(c.stdout, status); err != nil {
+		return err
 	}
-	table.Row("  croft dashboard", "see it all in a browser")
-	table.Row("  croft stack --help", "run Terraform or OpenTofu")
-	table.Row("  croft model config", "see what can be tuned, live")
-	table.Row("  croft controller report", "see the workers")
-	table.Row("  croft down --destroy", "remove everything")
-	s.notef("\nWhat to try next:")
-	table.Print(s.err)
+	if forPerson && succeeded && !isPaused(status.GetModel()) {
+		view.NextSteps(c.stderr, status)
+	}
+	return nil
 }

@@ -14,41 +14,70 @@ import (
 	"github.com/croftworks/croft/worker/controller/binaries"
 )
 
+// version is the version of this program.
 var version = binaries.Version()
 
-// A build is what this program was made from.
-type build struct {
+func newVersionCommand(s *session) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version of this program, and its commit",
+		Example: "  croft version",
+		Args:    exactArgs(0),
+		RunE:    s.printVersion,
+	}
+	s.addFormatFlag(command)
+	return command
+}
+
+func (s *session) printVersion(*cobra.Command, []string) error {
+	build := readBuildInfo()
+	return s.print(build, func() { s.linef("%s", build) })
+}
+
+// buildInfo says what this program was built from, and for which platform.
+type buildInfo struct {
 	Version string `json:"version"`
 
-	// Commit is empty if it was not built from a checkout, and Modified is set if that had changes.
+	// Commit is empty if it is not known. Modified says that the checkout had further changes.
 	Commit   string `json:"commit"`
 	Modified bool   `json:"modified"`
 
-	OS     string `json:"os"`
-	Arch   string `json:"arch"`
-	Static bool   `json:"static"`
+	OS   string `json:"os"`
+	Arch string `json:"arch"`
+
+	// Static says that the program needs no C library, and so can be the agent of any machine.
+	Static bool `json:"static"`
 }
 
-func thisBuild() build {
-	executable, _ := os.Executable() // without it, nothing says that it is not static
-	b := build{Version: version, OS: runtime.GOOS, Arch: runtime.GOARCH, Static: linkage.Loader(executable) == ""}
-	info, ok := debug.ReadBuildInfo()
-	if !ok {
-		return b
+func readBuildInfo() buildInfo {
+	// A program that cannot be found has no known loader, and so counts as static.
+	executable, _ := os.Executable()
+	build := buildInfo{
+		Version: version,
+		OS:      runtime.GOOS,
+		Arch:    runtime.GOARCH,
+		Static:  linkage.Loader(executable) == "",
 	}
-	b.Commit, _ = module.PseudoVersionRev(info.Main.Version) // that is all that a module proxy says
-	for _, setting := range info.Settings {
+	recorded, ok := debug.ReadBuildInfo()
+	if !ok {
+		return build
+	}
+
+	// A build from a module proxy has no checkout, but its version may end in the commit.
+	build.Commit, _ = module.PseudoVersionRev(recorded.Main.Version)
+	for _, setting := range recorded.Settings {
 		switch setting.Key {
 		case "vcs.revision":
-			b.Commit = setting.Value
+			build.Commit = setting.Value
 		case "vcs.modified":
-			b.Modified = setting.Value == "true"
+			build.Modified = setting.Value == "true"
 		}
 	}
-	return b
+	return build
 }
 
-func (b build) String() string {
+// String returns the line that croft version prints.
+func (b buildInfo) String() string {
 	line := fmt.Sprintf("croft %s %s/%s, commit %.12s", b.Version, b.OS, b.Arch, cmp.Or(b.Commit, "unknown"))
 	if b.Modified {
 		line += " with changes"
@@ -57,14 +86,4 @@ func (b build) String() string {
 		line += ", not static"
 	}
 	return line
-}
-
-func newVersion(s *session) *cobra.Command {
-	return s.prints(&cobra.Command{
-		Use: "version", Short: "Print the version of this program, and its commit", Example: "  croft version", Args: takes(0, 0),
-		RunE: func(*cobra.Command, []string) error {
-			b := thisBuild()
-			return s.print(b, func() { s.linef("%s", b) })
-		},
-	})
 }

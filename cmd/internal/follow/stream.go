@@ -8,41 +8,64 @@ import (
 	"github.com/juju/errors"
 )
 
-// drain calls visit with each event of a stream until the stream ends well. After a
-// break it sends the request again, so visit must move that past what it has seen.
-func drain[Request, Event any](
-	ctx context.Context, open func(context.Context, *Request) (*connect.ServerStreamForClient[Event], error),
-	request *Request, visit func(*Event) error,
+// reconnectDelay is the pause between the end of one stream and the request for the next.
+const reconnectDelay = 200 * time.Millisecond
+
+// readToEnd calls visit with each event of a stream, until the controller ends the stream without
+// an error. If the stream breaks, the same request is sent again. So visit must update the
+// request, to make it ask only for the events that are still to come.
+func readToEnd[Request, Event any](
+	ctx context.Context,
+	open func(context.Context, *Request) (*connect.ServerStreamForClient[Event], error),
+	request *Request,
+	visit func(*Event) error,
 ) error {
-	for seen := false; ; {
-		stream, err := open(ctx, request)
-		if err == nil {
+	everAnswered := false
+	for {
+		stream, streamErr := open(ctx, request)
+		if streamErr == nil {
 			for stream.Receive() {
-				seen = true
+				everAnswered = true
 				if err := visit(stream.Msg()); err != nil {
 					return err
 				}
 			}
-			err = stream.Err()
+			streamErr = stream.Err()
 			_ = stream.Close()
 		}
-		if err == nil {
+		if streamErr == nil {
 			return nil
 		}
-		if err := awaitController(ctx, err, seen); err != nil {
+
+		if err := pauseBeforeReconnect(ctx, streamErr, everAnswered); err != nil {
 			return err
 		}
 	}
 }
 
-// awaitController pauses after a stream has ended, or returns why it is not worth another.
-func awaitController(ctx context.Context, err error, seen bool) error {
-	if ctx.Err() == nil && err != nil && (!seen || (connect.IsWireError(err) && connect.CodeOf(err) != connect.CodeUnavailable)) {
-		return err
+// pauseBeforeReconnect is called when a stream has ended, with the stream's error if it has one.
+// It returns nil after a pause if another stream is worth trying, and otherwise the reason to stop.
+func pauseBeforeReconnect(ctx context.Context, streamErr error, everAnswered bool) error {
+	if ctx.Err() != nil {
+		return errors.Trace(ctx.Err())
 	}
+	if streamErr != nil && !worthReconnecting(streamErr, everAnswered) {
+		return streamErr
+	}
+
 	select {
 	case <-time.After(reconnectDelay):
 	case <-ctx.Done():
 	}
 	return errors.Trace(ctx.Err())
+}
+
+// worthReconnecting reports whether a stream's failure may be only a restart of the controller.
+func worthReconnecting(streamErr error, everAnswered bool) bool {
+	if !everAnswered {
+		// The controller may not be running at all, and the user should hear of that at once.
+		return false
+	}
+	refusedByController := connect.IsWireError(streamErr) && connect.CodeOf(streamErr) != connect.CodeUnavailable
+	return !refusedByController
 }

@@ -8,12 +8,14 @@ import (
 	"github.com/juju/errors"
 )
 
-// Flags are the values of the flags that a controller remembers, by the flags' names.
+// Flags has the values of the flags that a controller remembers, by the flags' names. A flag that
+// takes a list has one value for each item.
 type Flags map[string][]string
 
 func (h Home) flagsFile() string { return h.path("controller", "flags.json") }
 
-// Flags returns those that the local controller last started with, but for its network's and its database's.
+// Flags returns the flags that the local controller last started with. The flags for its network
+// and its database are not among them, since the controller stores those itself.
 func (h Home) Flags() (Flags, error) {
 	data, err := os.ReadFile(h.flagsFile())
 	if errors.Is(err, fs.ErrNotExist) {
@@ -22,21 +24,25 @@ func (h Home) Flags() (Flags, error) {
 	if err != nil {
 		return nil, errors.Trace(err)
 	}
+
 	var flags Flags
 	if err := json.Unmarshal(data, &flags); err != nil {
-		return nil, errors.Errorf("cannot read %s: %v; delete it, and give the controller's flags again", h.flagsFile(), err)
+		return nil, errors.Errorf("cannot read %s: %v; delete it, and give the controller's flags again",
+			h.flagsFile(), err)
 	}
 	return flags, nil
 }
 
 // SaveFlags stores the flags for the controller's later starts.
 func (h Home) SaveFlags(flags Flags) error {
+	// A controller that has never had a flag needs no file.
+	if len(flags) == 0 && readLine(h.flagsFile()) == "" {
+		return nil
+	}
+
 	data, err := json.Marshal(flags)
 	if err != nil {
 		return errors.Trace(err)
 	}
-	if len(flags) == 0 && load(h.flagsFile()) == "" {
-		return nil
-	}
-	return save(h.flagsFile(), string(data))
+	return writeLine(h.flagsFile(), string(data))
 }

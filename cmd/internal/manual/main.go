@@ -23,19 +23,40 @@ func main() {
 }
 
 func run(args []string) error {
-	switch {
-	case len(args) == 2 && args[0] == "man":
-		tree := commands.Tree()
-		tree.DisableAutoGenTag = true
-		return doc.GenManTree(tree, &doc.GenManHeader{Source: "Croft " + tree.Version, Manual: "Croft"}, args[1])
-	case len(args) == 2 && args[0] == "docs":
-		generated, err := pages(args[1])
-		for name, content := range generated {
-			if err == nil {
-				err = os.WriteFile(filepath.Join(args[1], name), []byte(content), 0o644)
-			}
-		}
+	const usage = "usage: manual docs|man DIR"
+	if len(args) != 2 {
+		return errors.New(usage)
+	}
+
+	mode, dir := args[0], args[1]
+	switch mode {
+	case "docs":
+		return writeDocs(dir)
+	case "man":
+		return writeManPages(dir)
+	default:
+		return errors.New(usage)
+	}
+}
+
+// writeDocs brings the generated parts of the Markdown pages in dir up to date.
+func writeDocs(dir string) error {
+	pages, err := updatedPages(dir)
+	if err != nil {
 		return err
 	}
-	return errors.New("usage: manual docs|man DIR")
+	for name, content := range pages {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
+			return errors.Trace(err)
+		}
+	}
+	return nil
+}
+
+// writeManPages writes a page for man(1) about each command into dir.
+func writeManPages(dir string) error {
+	root := commands.Tree()
+	root.DisableAutoGenTag = true
+	header := &doc.GenManHeader{Source: "Croft " + root.Version, Manual: "Croft"}
+	return doc.GenManTree(root, header, dir)
 }

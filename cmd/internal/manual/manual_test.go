@@ -8,9 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/cmd/internal/commands"
 	"github.com/croftworks/croft/testing/baseline"
@@ -18,43 +19,73 @@ import (
 
 func TestGeneratedPagesAreCurrent(t *testing.T) {
 	const docs = "../../../docs"
-	generated, err := pages(docs)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for name, want := range generated {
-		got, _ := os.ReadFile(filepath.Join(docs, name)) // it has just been read
-		if diff := cmp.Diff(string(got), want); diff != "" {
-			t.Errorf("%s is stale; run make generate:\n%s", name, diff)
-		}
+	pages, err := updatedPages(docs)
+	require.NoError(t, err)
+
+	for name, want := range pages {
+		got, err := os.ReadFile(filepath.Join(docs, name))
+		require.NoError(t, err)
+		assert.Equal(t, want, string(got), "%s is stale; run make generate", name)
 	}
 }
 
-// The hidden commands count too: one release runs those of another.
+func TestOnlyTheTextBetweenTheMarksIsReplaced(t *testing.T) {
+	dir := dirWithPages(t, "before\n"+beginMark+"stale text\n"+endMark+"after\n")
+
+	require.NoError(t, run([]string{"docs", dir}))
+
+	page, err := os.ReadFile(filepath.Join(dir, "model-config.md"))
+	require.NoError(t, err)
+	assert.Equal(t, "before\n"+beginMark+"\n"+configTable()+endMark+"after\n", string(page))
+}
+
+func TestPageWithoutBothMarksIsRefused(t *testing.T) {
+	for _, page := range []string{"", beginMark, endMark, endMark + beginMark} {
+		assert.ErrorContains(t, run([]string{"docs", dirWithPages(t, page)}), "lacks its marks")
+	}
+}
+
+// dirWithPages returns a directory in which each generated page has the given text.
+func dirWithPages(t *testing.T, text string) string {
+	dir := t.TempDir()
+	for _, name := range []string{"reference.md", "model-config.md"} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
+	}
+	return dir
+}
+
+// The hidden commands count too, since the agents of one release run those of another.
 func TestCommandsKeepWorking(t *testing.T) {
+	baseline.Check(t, "commands", commandFacts(commands.Tree()))
+}
+
+// commandFacts returns a line for each thing that a script could rely on, in a command and in all
+// the commands below it.
+func commandFacts(command *cobra.Command) []string {
+	path := command.CommandPath()
+
 	var facts []string
-	var describe func(*cobra.Command)
-	describe = func(c *cobra.Command) {
-		for n := range 4 {
-			if c.ValidateArgs(slices.Repeat([]string{"1"}, n)) == nil {
-				facts = append(facts, fmt.Sprintf("%s takes %d", c.CommandPath(), n))
-			}
-		}
-		var required []string
-		c.LocalFlags().VisitAll(func(f *pflag.Flag) {
-			facts = append(facts, fmt.Sprintf("%s --%s %s default %q", c.CommandPath(), f.Name, f.Value.Type(), f.DefValue))
-			if f.Shorthand != "" {
-				facts = append(facts, fmt.Sprintf("%s --%s is -%s", c.CommandPath(), f.Name, f.Shorthand))
-			}
-			if f.Annotations[cobra.BashCompOneRequiredFlag] != nil {
-				required = append(required, "--"+f.Name)
-			}
-		})
-		facts = append(facts, fmt.Sprintf("%s requires [%s]", c.CommandPath(), strings.Join(required, " ")))
-		for _, below := range c.Commands() {
-			describe(below)
+	for count := range 4 {
+		args := slices.Repeat([]string{"1"}, count)
+		if command.ValidateArgs(args) == nil {
+			facts = append(facts, fmt.Sprintf("%s takes %d", path, count))
 		}
 	}
-	describe(commands.Tree())
-	baseline.Check(t, "commands", facts)
+
+	var required []string
+	command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		facts = append(facts, fmt.Sprintf("%s --%s %s default %q", path, flag.Name, flag.Value.Type(), flag.DefValue))
+		if flag.Shorthand != "" {
+			facts = append(facts, fmt.Sprintf("%s --%s is -%s", path, flag.Name, flag.Shorthand))
+		}
+		if flag.Annotations[cobra.BashCompOneRequiredFlag] != nil {
+			required = append(required, "--"+flag.Name)
+		}
+	})
+	facts = append(facts, fmt.Sprintf("%s requires [%s]", path, strings.Join(required, " ")))
+
+	for _, subcommand := range command.Commands() {
+		facts = append(facts, commandFacts(subcommand)...)
+	}
+	return facts
 }

@@ -3,38 +3,53 @@ package output
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
-
-	"golang.org/x/term"
 
 	"github.com/croftworks/croft/core/text"
 )
 
-// What a terminal is told.
-const home, endLine, eraseRest = "\x1b[H", "\x1b[K\n", "\x1b[J"
+// The escape sequences with which a frame is drawn over the one before.
+const (
+	moveToTopLeft     = "\x1b[H"
+	eraseRestOfLine   = "\x1b[K"
+	eraseRestOfScreen = "\x1b[J"
+)
 
-// Frame is one picture of something that changes.
+// Frame is a writer that gathers one picture of something that changes, such as a model's status.
 type Frame struct {
 	strings.Builder
 
-	// Terminal has tables drawn on it in colour.
-	Terminal bool
+	// ForTerminal says that the frame will be drawn on a terminal, so tables in it have colour.
+	ForTerminal bool
 }
 
-// Draw puts the frame over all that a terminal shows. What does not fit is cut off, since
-// scrolling would lose its head.
+// Draw replaces all that a terminal shows with the frame.
 func (f *Frame) Draw(terminal io.Writer) {
 	lines := strings.Split(strings.TrimSuffix(f.String(), "\n"), "\n")
-	if width, height, err := term.GetSize(int(terminal.(*os.File).Fd())); err == nil && width > 1 && height > 2 {
-		if len(lines) >= height {
-			lines = append(lines[:height-2], fmt.Sprintf("and %d more lines", len(lines)-height+2))
-		}
-		for i, line := range lines {
-			if runes := []rune(text.Uncoloured(line)); len(runes) >= width {
-				lines[i] = string(runes[:width-2]) + "…"
-			}
+	width, height := TerminalSize(terminal)
+	if width > 1 && height > 2 {
+		lines = cropToScreen(lines, width, height)
+	}
+
+	const endOfLine = eraseRestOfLine + "\n"
+	_, _ = io.WriteString(terminal, moveToTopLeft+strings.Join(lines, endOfLine)+endOfLine+eraseRestOfScreen)
+}
+
+// cropToScreen cuts off what does not fit on a screen, since scrolling would lose the first lines.
+// The screen's last row stays free for the cursor.
+func cropToScreen(lines []string, width, height int) []string {
+	if len(lines) >= height {
+		shown := height - 2
+		hidden := len(lines) - shown
+		lines = append(lines[:shown], fmt.Sprintf("and %d more lines", hidden))
+	}
+
+	for i, line := range lines {
+		// Colour codes take no room, and must not be cut in two. So a line that is cut loses them.
+		visible := text.Uncoloured(line)
+		if shortened := Truncate(visible, width); shortened != visible {
+			lines[i] = shortened
 		}
 	}
-	_, _ = io.WriteString(terminal, home+strings.Join(lines, endLine)+endLine+eraseRest)
+	return lines
 }

@@ -5,28 +5,28 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/term"
 )
 
-// Table is rows of text, in columns as wide as their widest cell.
+// columnGap is the least number of spaces between two columns.
+const columnGap = 2
+
+// Table is rows of text, in columns that are as wide as their widest cell.
 type Table struct {
-	rows   [][]string
-	headed bool
+	// rows begins with the headings, if hasHeadings is set.
+	rows        [][]string
+	hasHeadings bool
 }
 
-// NewTable returns a table with a row of headings, or with none.
+// NewTable returns a table with the given headings. With none, it has no row of headings.
 func NewTable(headings ...string) *Table {
-	t := &Table{headed: len(headings) > 0}
-	if t.headed {
-		t.rows = [][]string{headings}
+	if len(headings) == 0 {
+		return &Table{}
 	}
-	return t
+	return &Table{rows: [][]string{headings}, hasHeadings: true}
 }
 
-// Row adds a row. Whatever is in its cells stays text.
+// Row adds a row. Each cell is formatted as by fmt.Sprint, and made Plain.
 func (t *Table) Row(cells ...any) {
 	row := make([]string, len(cells))
 	for i, cell := range cells {
@@ -35,69 +35,77 @@ func (t *Table) Row(cells ...any) {
 	t.rows = append(t.rows, row)
 }
 
-// Plain replaces the characters with which text could steer a terminal.
-func Plain(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return ' '
-	}, s)
-}
-
-// Lines writes text line by line, each of them plain.
-func Lines(w io.Writer, text string) {
-	var out strings.Builder
-	for line := range strings.Lines(text) {
-		out.WriteString(Plain(strings.TrimSuffix(line, "\n")) + "\n")
-	}
-	_, _ = io.WriteString(w, out.String())
-}
-
-// colours are the terminal's codes for the statuses that deserve one.
-var colours = map[string]string{
-	"started": "32", "running": "32", "ready": "32", "available": "32", "applied": "32", "succeeded": "32", "ok": "32",
-	"pending": "33", "allocating": "33", "scaling": "33", "destroying": "33", "paused": "33", "dying": "33", "off": "33", "applying": "33",
-	"rolling": "33", "degraded": "33", "warning": "33", "busy": "36",
-	"error": "31", "down": "31", "missing": "31", "suspended": "31", "failed": "31", "lost": "31", "locked": "31",
-}
-
-// IsTerminal reports whether w is a terminal that can redraw.
-func IsTerminal(w io.Writer) bool {
-	if frame, ok := w.(*Frame); ok {
-		return frame.Terminal
-	}
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
-}
-
-// Print writes the table, in colour on a terminal.
+// Print writes the table. On a terminal, headings are bold and statuses have colours.
 func (t *Table) Print(w io.Writer) {
-	var widths []int
-	for _, row := range t.rows {
-		for i, cell := range row {
-			if i == len(widths) {
-				widths = append(widths, 0)
-			}
-			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
-		}
-	}
-	colourful := IsTerminal(w) && os.Getenv("NO_COLOR") == ""
-	var out strings.Builder
-	for n, row := range t.rows {
+	useColour := IsTerminal(w) && os.Getenv("NO_COLOR") == ""
+	widths := t.columnWidths()
+
+	var table strings.Builder
+	for i, row := range t.rows {
+		isHeadings := i == 0 && t.hasHeadings
+
 		var line strings.Builder
-		for i, cell := range row {
-			code := colours[cell]
-			if n == 0 && t.headed {
-				code = "1"
-			}
-			padding := strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell)+2)
-			if colourful && code != "" {
-				cell = "\x1b[" + code + "m" + cell + "\x1b[0m"
+		for column, cell := range row {
+			padding := strings.Repeat(" ", widths[column]-utf8.RuneCountInString(cell)+columnGap)
+			switch {
+			case useColour && isHeadings:
+				cell = bold.apply(cell)
+			case useColour:
+				cell = statusStyle(cell).apply(cell)
 			}
 			line.WriteString(cell + padding)
 		}
-		out.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+		table.WriteString(strings.TrimRight(line.String(), " ") + "\n")
 	}
-	_, _ = io.WriteString(w, out.String())
+	_, _ = io.WriteString(w, table.String())
+}
+
+// columnWidths returns the width of each column's widest cell. Rows may differ in length.
+func (t *Table) columnWidths() []int {
+	var widths []int
+	for _, row := range t.rows {
+		for column, cell := range row {
+			if column == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[column] = max(widths[column], utf8.RuneCountInString(cell))
+		}
+	}
+	return widths
+}
+
+// A style is a terminal's code for a colour or a weight.
+type style string
+
+const (
+	unstyled style = ""
+	bold     style = "1"
+	red      style = "31"
+	green    style = "32"
+	yellow   style = "33"
+	cyan     style = "36"
+)
+
+func (s style) apply(text string) string {
+	if s == unstyled {
+		return text
+	}
+	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+// statusStyle returns the colour for a cell whose whole text is a well-known status.
+func statusStyle(cell string) style {
+	switch cell {
+	case "started", "running", "ready", "available", "applied", "succeeded", "ok":
+		return green
+	case "pending", "allocating", "scaling", "destroying", "paused", "dying", "off", "applying",
+		"rolling", "degraded", "warning":
+		return yellow
+	case "busy":
+		return cyan
+	case "error", "down", "missing", "suspended", "failed", "lost", "locked":
+		return red
+	default:
+		return unstyled
+	}
 }

@@ -12,10 +12,12 @@ import (
 
 // writeYAML writes a JSON value as YAML that reads back as the same data, in the same order.
 func writeYAML(w io.Writer, json io.Reader) error {
-	root, err := readNode(jsontext.NewDecoder(json, jsontext.AllowInvalidUTF8(true)))
+	decoder := jsontext.NewDecoder(json, jsontext.AllowInvalidUTF8(true))
+	root, err := readNode(decoder)
 	if err != nil {
 		return errors.Trace(err)
 	}
+
 	encoder := yaml.NewEncoder(w)
 	encoder.SetIndent(2)
 	encoder.CompactSeqIndent()
@@ -25,6 +27,7 @@ func writeYAML(w io.Writer, json io.Reader) error {
 	return errors.Trace(encoder.Close())
 }
 
+// readNode reads the next JSON value, and returns it as a YAML node.
 func readNode(decoder *jsontext.Decoder) (*yaml.Node, error) {
 	token, err := decoder.ReadToken()
 	if err != nil {
@@ -43,7 +46,8 @@ func readNode(decoder *jsontext.Decoder) (*yaml.Node, error) {
 	}
 }
 
-// readChildren reads the rest of an object or an array. The children of a mapping are its keys and values in turn.
+// readChildren reads the rest of an object or an array, up to its closing bracket, end. The
+// children of a mapping are its keys and values in turn.
 func readChildren(decoder *jsontext.Decoder, kind yaml.Kind, end jsontext.Kind) (*yaml.Node, error) {
 	node := &yaml.Node{Kind: kind}
 	for decoder.PeekKind() != end {
@@ -53,19 +57,25 @@ func readChildren(decoder *jsontext.Decoder, kind yaml.Kind, end jsontext.Kind) 
 		}
 		node.Content = append(node.Content, child)
 	}
-	_, err := decoder.ReadToken()
-	return node, err
+
+	// Skip the closing bracket.
+	if _, err := decoder.ReadToken(); err != nil {
+		return nil, err
+	}
+	return node, nil
 }
 
 var (
-	// plainText is what may go without quotes. Whatever else begins a value, some reader of YAML takes for a number or a date.
+	// plainText matches text that may go without quotes: printable ASCII that begins with a letter
+	// or a slash. Text that begins otherwise may be taken for a number or a date by some readers.
 	plainText = text.Pattern(`^[A-Za-z/][ -~]*$`)
 
-	// keyword is what a reader of YAML 1.1 takes for a boolean or for null.
+	// keyword matches the words that a reader of YAML 1.1 takes for a boolean or for null.
 	keyword = text.Pattern(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
 )
 
-// stringNode puts all but the plainest text in double quotes, the only style that can escape control characters.
+// stringNode returns the node for a string. All but the plainest text gets double quotes, the only
+// style that can escape control characters.
 func stringNode(s string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s}
 	if !plainText().MatchString(s) || keyword().MatchString(s) {

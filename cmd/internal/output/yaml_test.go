@@ -1,46 +1,47 @@
-package output_test
+package output
 
 import (
-	"reflect"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"unicode"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
-	"pgregory.net/rapid"
 
-	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/testing/property"
 )
 
-func TestYAMLReadsBackAsTheSameData(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{
-		"\x1b[31m", "\r", "\t", "\n", " ", "\x00", "\x7f", "\u0085", "\u009b", "\u2028", "\ufeff", "é", "😀",
-		"a", ": ", " #", "-", "<<", "'", `"`, `\`, "null", "~", "1", "0x1", "---", "2030-01-31",
-	})
-	texts := rapid.Map(rapid.SliceOfN(pieces, 0, 4), func(pieces []string) string { return strings.Join(pieces, "") })
-	rapid.Check(t, func(t *rapid.T) {
-		data := map[string]any{texts.Draw(t, "key"): []any{texts.Draw(t, "text"), 7, true, nil, []any{}, map[string]any{}}}
-		var written strings.Builder
-		if err := output.Encode(&written, output.AsYAML, data); err != nil {
-			t.Fatal(err)
-		}
-		if strings.ContainsFunc(written.String(), func(r rune) bool { return unicode.IsControl(r) && r != '\n' }) {
-			t.Fatalf("it has a control character: %q", written.String())
-		}
+// awkwardText returns a few pieces of text that mean something to YAML or to a terminal.
+func awkwardText(random *rand.Rand) string {
+	var text strings.Builder
+	for range random.IntN(5) {
+		text.WriteString(property.Pick(random,
+			"\x1b[31m", "\r", "\t", "\n", " ", "\x00", "\x7f", "\u0085", "\u009b", "\u2028", "\ufeff", "é", "😀",
+			"a", ": ", " #", "-", "<<", "'", `"`, `\`, "null", "~", "1", "0x1", "---", "2030-01-31",
+		))
+	}
+	return text.String()
+}
+
+func TestYAMLReadsBackAsTheSameDataAndHasNoControlCharacters(t *testing.T) {
+	isControl := func(r rune) bool { return unicode.IsControl(r) && r != '\n' }
+
+	property.Check(t, 1000, func(random *rand.Rand) {
+		values := []any{awkwardText(random), 7, true, nil, []any{}, map[string]any{}}
+		data := map[string]any{awkwardText(random): values}
+
+		written := encode(t, AsYAML, data)
+
+		require.False(t, strings.ContainsFunc(written, isControl), "%q", written)
 		var read map[string]any
-		if err := yaml.Unmarshal([]byte(written.String()), &read); err != nil || !reflect.DeepEqual(read, data) {
-			t.Fatalf("%q reads back as %q: %v", written.String(), read, err)
-		}
+		require.NoError(t, yaml.Unmarshal([]byte(written), &read))
+		require.Equal(t, data, read)
 	})
 }
 
 func TestYAMLQuotesWhatAnOlderReaderWouldTakeForAnotherType(t *testing.T) {
-	var written strings.Builder
-	data := output.Object{"all": []any{"off", "1:30", "running", uint64(1) << 63}}
-	if err := output.Encode(&written, output.AsYAML, data); err != nil {
-		t.Fatal(err)
-	}
-	if want := "all:\n- \"off\"\n- \"1:30\"\n- running\n- 9223372036854775808\n"; written.String() != want {
-		t.Errorf("got %q, want %q", written.String(), want)
-	}
+	data := Object{"all": []any{"off", "1:30", "running", uint64(1) << 63}}
+	assert.Equal(t, "all:\n- \"off\"\n- \"1:30\"\n- running\n- 9223372036854775808\n", encode(t, AsYAML, data))
 }

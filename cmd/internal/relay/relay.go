@@ -1,4 +1,6 @@
-// Package relay joins this process's input, output and signals to a command on a machine.
+// Package relay is the client's side of croft exec. It joins this process's input, output and
+// signals to a command on a machine. Begin with Command.Run. SharedInput and PrefixWriter let the
+// commands on all of a pool's machines share one input and one output.
 package relay
 
 import (
@@ -10,80 +12,109 @@ import (
 	"syscall"
 
 	"github.com/juju/errors"
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/croftworks/croft/api/croftv1"
 )
 
-// Target is a command, and where to run it.
-type Target struct {
-	Client         croftv1.ModelServiceClient
-	Model, Machine string
-	Args           []string
+// The size that a remote terminal gets when the local input is no terminal.
+const (
+	defaultRows    = 24
+	defaultColumns = 80
+)
 
-	// size returns that of its terminal, if it has one.
-	size func() *croftv1.TerminalSize
+// Command is a command, and the machine to run it on.
+type Command struct {
+	Client  croftv1.ModelServiceClient
+	Model   string
+	Machine string
+	Args    []string
+
+	// terminalSize returns the size that the command's terminal should have now. It is nil for a
+	// command that runs without a terminal.
+	terminalSize func() *croftv1.TerminalSize
 }
 
-// RunOnTerminal runs the command on a terminal, which follows stdin if that is one.
-func (t Target) RunOnTerminal(ctx context.Context, stdin *os.File, stdout io.Writer) (code int, err error) {
+// RunOnTerminal is like Run, but gives the command a terminal. If stdin is a terminal, the
+// command's terminal follows its size, and gets each key as it is pressed.
+func (c Command) RunOnTerminal(ctx context.Context, stdin *os.File, stdout io.Writer) (int, error) {
 	fd := int(stdin.Fd())
-	t.size = func() *croftv1.TerminalSize {
-		columns, rows, _ := term.GetSize(fd)
-		return &croftv1.TerminalSize{Rows: uint32(cmp.Or(max(0, rows), 24)), Columns: uint32(cmp.Or(max(0, columns), 80))}
+	c.terminalSize = func() *croftv1.TerminalSize { return sizeOfTerminal(fd) }
+
+	// MakeRaw fails if stdin is no terminal, and then there is nothing to restore.
+	if previousMode, err := term.MakeRaw(fd); err == nil {
+		defer func() { _ = term.Restore(fd, previousMode) }()
 	}
-	if was, err := term.MakeRaw(fd); err == nil {
-		defer func() { _ = term.Restore(fd, was) }()
-	}
-	return t.Run(ctx, stdin, stdout, stdout)
+	return c.Run(ctx, stdin, stdout, stdout)
 }
 
-// Run runs the command, and returns its exit code. Once it has started, ctx no longer ends it:
-// the signal that ends ctx goes to the command, which decides.
-func (t Target) Run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) (code int, err error) {
+func sizeOfTerminal(fd int) *croftv1.TerminalSize {
+	columns, rows, _ := term.GetSize(fd) // After a failure, neither is positive.
+	if rows <= 0 {
+		rows = defaultRows
+	}
+	if columns <= 0 {
+		columns = defaultColumns
+	}
+	return &croftv1.TerminalSize{Rows: uint32(rows), Columns: uint32(columns)}
+}
+
+// Run runs the command, and returns its exit code. Once the command has started, the end of ctx no
+// longer ends it. The signal that ended ctx is passed to the command, which decides what to do.
+func (c Command) Run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
 	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT,
+		syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH)
 	defer signal.Stop(signals)
 	if err := ctx.Err(); err != nil {
 		return 0, errors.Trace(err)
 	}
-	call, hangUp := context.WithCancelCause(context.WithoutCancel(ctx))
+
+	// The call has a context of its own, which ctx cancels only until detachFromCtx is called.
+	callCtx, hangUp := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer hangUp(nil)
-	stream, err := t.Client.Exec(call)
+	stream, err := c.Client.Exec(callCtx)
 	if err != nil {
 		return 0, err
 	}
-	defer func() { hangUp(nil); _ = stream.CloseResponse() }()
-	started := context.AfterFunc(ctx, func() { hangUp(ctx.Err()) })
-	command := &croftv1.ExecCommand{Args: t.Args}
-	if t.size != nil {
-		command.Terminal, command.Term = t.size(), cmp.Or(os.Getenv("TERM"), "xterm")
-	}
-	_ = stream.Send(&croftv1.ExecRequest{Model: t.Model, Machine: t.Machine, Command: command}) // the answer has the reason
+	defer func() {
+		hangUp(nil)
+		_ = stream.CloseResponse()
+	}()
+	detachFromCtx := context.AfterFunc(ctx, func() { hangUp(ctx.Err()) })
 
-	typed, taken := make(chan *croftv1.ExecInput), make(chan struct{}, 1)
-	go t.tell(call, stream, typed, signals)
-	for first := true; ; first = false {
+	_ = stream.Send(c.startRequest()) // If this fails, Receive returns the reason.
+	input := newInputSender(stream, c.terminalSize)
+	go input.sendUntilDone(callCtx, signals)
+
+	started := false
+	for {
 		response, err := stream.Receive()
 		if err != nil {
-			return 0, cmp.Or(context.Cause(call), err)
+			if cause := context.Cause(callCtx); cause != nil {
+				return 0, cause
+			}
+			return 0, err
 		}
-		if first && started() {
-			go func() { // it ends with the call, or with the process if stdin stays open
-				if err := read(call, stdin, typed, taken); err != nil {
-					hangUp(errors.Annotate(err, "cannot read the input"))
-				}
-			}()
+
+		// The first response says that the command has started.
+		if !started {
+			started = true
+			if detachedInTime := detachFromCtx(); detachedInTime {
+				// This goroutine ends with the call, or with the process if stdin stays open.
+				go func() {
+					if err := input.readStdin(callCtx, stdin); err != nil {
+						hangUp(errors.Annotate(err, "cannot read the input"))
+					}
+				}()
+			}
 		}
+
 		output := response.GetOutput()
 		if output.GetTaken() {
-			taken <- struct{}{}
+			input.acknowledge()
 		}
-		if err := write(stdout, output.GetStdout()); err != nil {
-			return 0, errors.Annotate(err, "cannot write the output")
-		}
-		if err := write(stderr, output.GetStderr()); err != nil {
+		if err := writeOutput(output, stdout, stderr); err != nil {
 			return 0, errors.Annotate(err, "cannot write the output")
 		}
 		if output != nil && output.ExitCode != nil {
@@ -92,59 +123,27 @@ func (t Target) Run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writ
 	}
 }
 
-func write(w io.Writer, data []byte) (err error) {
-	if len(data) > 0 {
-		_, err = w.Write(data)
+// startRequest returns the first request of a call, which says what to run and where.
+func (c Command) startRequest() *croftv1.ExecRequest {
+	command := &croftv1.ExecCommand{Args: c.Args}
+	if c.terminalSize != nil {
+		command.Terminal = c.terminalSize()
+		command.Term = cmp.Or(os.Getenv("TERM"), "xterm")
 	}
+	return &croftv1.ExecRequest{Model: c.Model, Machine: c.Machine, Command: command}
+}
+
+func writeOutput(output *croftv1.ExecOutput, stdout, stderr io.Writer) error {
+	if err := writeUnlessEmpty(stdout, output.GetStdout()); err != nil {
+		return err
+	}
+	return writeUnlessEmpty(stderr, output.GetStderr())
+}
+
+func writeUnlessEmpty(w io.Writer, data []byte) error {
+	if len(data) == 0 {
+		return nil
+	}
+	_, err := w.Write(data)
 	return err
-}
-
-type sender interface {
-	Send(*croftv1.ExecRequest) error
-	CloseRequest() error
-}
-
-// tell sends what is typed, and signals, until ctx ends.
-func (t Target) tell(ctx context.Context, stream sender, typed <-chan *croftv1.ExecInput, signals <-chan os.Signal) {
-	defer func() { _ = stream.CloseRequest() }()
-	for {
-		in := &croftv1.ExecInput{}
-		select {
-		case <-ctx.Done():
-			return
-		case in = <-typed:
-		case got := <-signals:
-			if got != syscall.SIGWINCH {
-				in.Signal = unix.SignalName(got.(syscall.Signal))
-			} else if t.size != nil {
-				in.Size = t.size()
-			}
-		}
-		_ = stream.Send(&croftv1.ExecRequest{Input: in}) // whoever receives hears of it
-	}
-}
-
-// read passes on each piece of stdin once the one before has been taken.
-func read(ctx context.Context, stdin io.Reader, typed chan<- *croftv1.ExecInput, taken <-chan struct{}) error {
-	for {
-		buffer := make([]byte, 128<<10)
-		n, err := stdin.Read(buffer)
-		ended := errors.Is(err, io.EOF) || errors.Is(err, syscall.EBADF) // as under nohup
-		if err != nil && !ended {
-			return err
-		}
-		select {
-		case typed <- &croftv1.ExecInput{Data: buffer[:n], End: err != nil}:
-		case <-ctx.Done():
-		}
-		if n > 0 {
-			select {
-			case <-taken:
-			case <-ctx.Done():
-			}
-		}
-		if ended || ctx.Err() != nil {
-			return nil //nolint:nilerr // neither is a failure to read
-		}
-	}
 }

@@ -1,0 +1,117 @@
+// Package question words what a command is about to destroy, for the question that it asks first.
+// Each function returns a phrase that begins with a verb, and so completes both "This will ..." on
+// a terminal and "this would ..." in the error that a script gets.
+package question
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/text"
+)
+
+// ApplyFleet names the pools that would lose machines by the changes of a fleet file. It returns
+// "" if the changes destroy nothing.
+func ApplyFleet(changes []*croftv1.FleetChange) string {
+	var shrunk, replaced []string
+	for _, change := range changes {
+		switch {
+		case !change.GetDestroys():
+		case change.GetReplaces():
+			replaced = append(replaced, change.GetName())
+		default:
+			shrunk = append(shrunk, change.GetName())
+		}
+	}
+
+	var phrases []string
+	if len(shrunk) > 0 {
+		phrases = append(phrases, "remove machines or containers of pool "+text.Join(shrunk))
+	}
+	if len(replaced) > 0 {
+		phrases = append(phrases, "replace machines or containers of pool "+text.Join(replaced))
+	}
+	return strings.Join(phrases, ", and ")
+}
+
+// RemoveMachines names the machines of some removals, and says what is destroyed with them.
+func RemoveMachines(removals []*croftv1.Removal) string {
+	destroyed := 0
+	for _, removal := range removals {
+		if removal.GetInstance() != "" && !removal.GetKept() {
+			destroyed++
+		}
+	}
+	return "remove machine " + machineList(removals) + ", and " + destroyInstances(destroyed, removals)
+}
+
+// RetryMachines names the failed machines whose instances are destroyed before they start anew.
+func RetryMachines(destroys []*croftv1.Removal) string {
+	return "start machine " + machineList(destroys) + " anew, and " + destroyInstances(len(destroys), destroys)
+}
+
+func machineList(removals []*croftv1.Removal) string {
+	var ids []string
+	for _, removal := range removals {
+		ids = append(ids, removal.GetMachine())
+	}
+	return text.Join(ids)
+}
+
+// destroyInstances says how many instances are destroyed. It also names what a user may not expect
+// to lose with them: kept containers inside them, and the jobs of busy machines.
+func destroyInstances(count int, removals []*croftv1.Removal) string {
+	var keptContainers, busyMachines []string
+	for _, removal := range removals {
+		keptContainers = append(keptContainers, removal.GetEnds()...)
+		if removal.GetEndsWork() {
+			busyMachines = append(busyMachines, removal.GetMachine())
+		}
+	}
+
+	phrase := "destroy " + text.Count(count, "instance") + withKeptContainers(keptContainers)
+	if len(busyMachines) > 0 {
+		phrase += ", which ends the job of busy machine " + text.Join(busyMachines)
+	}
+	return phrase
+}
+
+func withKeptContainers(ids []string) string {
+	if len(ids) == 0 {
+		return ""
+	}
+	return " with the kept containers " + text.Join(ids)
+}
+
+// DestroyLooseInstances names instances that no machine holds, and the kept containers that run
+// inside them and so end with them. Kept lists all of the model's kept instances.
+func DestroyLooseInstances(ids []string, kept []*croftv1.LooseInstance) string {
+	// A kept container knows its host only by the id that the host had as a machine.
+	destroyedHosts := map[machine.ID]bool{}
+	for _, instance := range kept {
+		if slices.Contains(ids, instance.GetId()) && instance.GetMachine() != "" {
+			destroyedHosts[machine.ID(instance.GetMachine())] = true
+		}
+	}
+
+	var containers []string
+	for _, instance := range kept {
+		host := machine.Owner(instance.GetOwner()).Host()
+		if destroyedHosts[host] && !slices.Contains(ids, instance.GetId()) {
+			containers = append(containers, instance.GetId())
+		}
+	}
+	return "destroy instance " + text.Join(ids) + withKeptContainers(containers)
+}
+
+// RemoveModel says what goes with a model. Stacks names the stacks whose resources are destroyed.
+func RemoveModel(name string, machines int, stacks []string) string {
+	phrase := fmt.Sprintf("remove model %s and its %s", name, text.Count(machines, "machine"))
+	if len(stacks) > 0 {
+		phrase += ", after destroying the resources of stack " + text.Join(stacks)
+	}
+	return phrase
+}
