@@ -85,6 +85,7 @@ linters:
           list-mode: lax
           deny:
             - {pkg: github.com/croftworks/croft/testing, desc: the product imports no test code}
+            - {pkg: github.com/croftworks/croft/api/server/internal/servertest, desc: the product imports no test code}
 
 formatters:
   enable: [gofmt, goimports]

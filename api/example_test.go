@@ -11,7 +11,11 @@ import (
 )
 
 func ExampleParseLogin() {
-	token := api.Login{Addresses: []string{"croft.example.com:17170"}, CAFingerprint: "9f86d0", Secret: "s3cr3t"}.Encode()
+	token := api.Login{
+		Addresses:     []string{"croft.example.com:17170"},
+		CAFingerprint: "9f86d0",
+		Secret:        "s3cr3t",
+	}.Encode()
 	login, err := api.ParseLogin(token)
 	fmt.Println(login.Addresses, err)
 	// Output: [croft.example.com:17170] <nil>
@@ -27,7 +31,8 @@ func ExampleClient() {
 	defer client.Close()
 
 	// With the same request id, a repeat adds nothing.
-	added, err := client.AddMachines(context.Background(), &croftv1.AddMachinesRequest{Model: "default", Count: 2, RequestId: "build-1041"})
+	request := &croftv1.AddMachinesRequest{Model: "default", Count: 2, RequestId: "build-1041"}
+	added, err := client.AddMachines(context.Background(), request)
 	fmt.Println(added.GetMachines(), err)
 }
 

@@ -11,31 +11,66 @@ import (
 	"github.com/croftworks/croft/internal/backoff"
 )
 
-func failOver(client *transport.Client) connect.UnaryInterceptorFunc {
-	const tries = 5
-	return func(next connect.UnaryFunc) connect.UnaryFunc {
+// maxTries is how often one call is made at most, the first time included.
+const maxTries = 5
+
+// failover repeats a unary call that lost its controller, so that another controller answers it.
+type failover struct {
+	client *transport.Client
+}
+
+func (f failover) interceptor() connect.UnaryInterceptorFunc {
+	return func(send connect.UnaryFunc) connect.UnaryFunc {
 		return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
-			response, err := next(ctx, request)
-			pause := backoff.Retry()
-			for try := 1; try < tries && lost(err) && !Unreachable(err) && len(client.Addresses()) > 1 && repeatable(request) && pause.Wait(ctx); try++ {
-				client.Close()
-				again, againErr := next(ctx, request)
-				// That a repeat was never sent says nothing of the first call.
-				if !Unreachable(againErr) {
-					response, err = again, againErr
-				}
-			}
-			return response, err
+			return f.call(ctx, send, request)
 		}
 	}
 }
 
-func lost(err error) bool {
-	return err != nil && (!connect.IsWireError(err) || connect.CodeOf(err) == connect.CodeUnavailable)
+func (f failover) call(
+	ctx context.Context, send connect.UnaryFunc, request connect.AnyRequest,
+) (connect.AnyResponse, error) {
+	response, err := send(ctx, request)
+	pause := backoff.Retry()
+	for tries := 1; tries < maxTries && f.shouldRepeat(request, err); tries++ {
+		if running := pause.Wait(ctx); !running {
+			break
+		}
+		// Without its old connection, the client dials all the addresses again.
+		f.client.CloseIdle()
+		repeatResponse, repeatErr := send(ctx, request)
+		if Unreachable(repeatErr) {
+			// The earlier error stands. This one would tell the caller that nothing has changed,
+			// although the first call may have been carried out.
+			continue
+		}
+		response, err = repeatResponse, repeatErr
+	}
+	return response, err
 }
 
-func repeatable(request connect.AnyRequest) bool {
+func (f failover) shouldRepeat(request connect.AnyRequest, err error) bool {
+	hasOtherControllers := len(f.client.Addresses()) > 1
+	return lostController(err) && hasOtherControllers && isRepeatable(request)
+}
+
+// lostController reports whether a call was sent, and its controller then went away or said that it
+// cannot serve. A call that was never sent has already tried every address.
+func lostController(err error) bool {
+	if err == nil || Unreachable(err) {
+		return false
+	}
+	controllerAnswered := connect.IsWireError(err)
+	return !controllerAnswered || connect.CodeOf(err) == connect.CodeUnavailable
+}
+
+// isRepeatable reports whether making a call twice does no harm: either it only reads, or it has a
+// request id by which the controller knows the repeat.
+func isRepeatable(request connect.AnyRequest) bool {
 	method := path.Base(request.Spec().Procedure)
-	named, ok := request.Any().(interface{ GetRequestId() string })
-	return strings.HasPrefix(method, "Get") || strings.HasPrefix(method, "List") || (ok && named.GetRequestId() != "")
+	if strings.HasPrefix(method, "Get") || strings.HasPrefix(method, "List") {
+		return true
+	}
+	identified, ok := request.Any().(interface{ GetRequestId() string })
+	return ok && identified.GetRequestId() != ""
 }

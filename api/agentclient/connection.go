@@ -1,45 +1,45 @@
 // Package agentclient is a machine agent's connection to its controller, and the
 // backend of all its workers. It is not offered to other programs.
 //
-// The connection dials again inside itself, and its calls wait for it. So the
-// workers that depend on it never see it drop, and nothing that they began is
-// cancelled.
+// The connection dials again inside itself, and its calls wait for that. So the workers that depend
+// on it never see it drop, and nothing that they began is cancelled.
+//
+// Begin with Connection. Its standing stream is in stream.go, and the retrying of calls in call.go.
 package agentclient
 
 import (
 	"context"
-	"net/http"
 	"sync"
 	"time"
 
 	"connectrpc.com/connect"
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
-	"golang.org/x/sync/errgroup"
 	"gopkg.in/tomb.v2"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/transport"
-	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/api/pki"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/report"
-	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/internal/backoff"
 )
 
 // Config is what a connection needs.
 type Config struct {
+	// Agent says which machine this is, and where its controller is.
 	Agent   launch.Agent
 	Version string
 
-	// Credential is the agent's own secret. It must be on disk already.
+	// Credential is the secret that the agent has made for itself. It must be on disk already.
 	Credential string
 
-	// Moved, if set, saves the controller's addresses when they have changed.
-	Moved func(addresses []string) error
+	// AddressesChanged, if set, is called to save the controller's new addresses.
+	AddressesChanged func(addresses []string) error
 
+	// Report returns the tree of the agent's workers, when a user asks for it.
 	Report func() report.Worker
+
 	Logger loggo.Logger
 }
 
@@ -56,14 +56,21 @@ func (c Config) Validate() error {
 
 // Connection is the worker that keeps an agent connected.
 type Connection struct {
-	tomb   tomb.Tomb
-	config Config
-	http   *transport.Client
-	client croftv1.AgentServiceClient
-	feeds  feeds
+	tomb     tomb.Tomb
+	config   Config
+	http     *transport.Client
+	client   croftv1.AgentServiceClient
+	watchers watcherSet
 
-	mu        sync.Mutex
-	up        chan struct{} // closed while the stream stands
+	mu sync.Mutex
+
+	// connected is set from the first event of a stream until that stream ends.
+	connected bool
+
+	// whenConnected is closed while connected is set. Calls wait on it.
+	whenConnected chan struct{}
+
+	// lastError says why the connection last dropped, or could not be made.
 	lastError string
 }
 
@@ -72,14 +79,18 @@ func New(config Config) (*Connection, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	a := config.Agent
-	c := &Connection{config: config, up: make(chan struct{})}
-	c.http = transport.NewClient(a.Controller.Addresses, pki.Fingerprint(a.Controller.CACert), http.Header{
-		transport.AuthorizationHeader: {transport.BearerPrefix + config.Credential},
-		transport.VersionHeader:       {config.Version},
-		transport.AgentHeader:         {string(a.Model) + "/" + string(a.Machine)},
-	})
-	c.client = croftv1.NewAgentServiceClient(c.http, transport.BaseURL, connect.WithAcceptCompression("gzip", nil, nil))
+	agent := config.Agent
+	headers := transport.BearerHeader(config.Credential)
+	headers.Set(transport.VersionHeader, config.Version)
+	headers.Set(transport.AgentHeader, string(agent.Model)+"/"+string(agent.Machine))
+	httpClient := transport.NewClient(agent.Controller.Addresses, pki.Fingerprint(agent.Controller.CACert), headers)
+
+	c := &Connection{
+		config:        config,
+		http:          httpClient,
+		client:        croftv1.NewAgentServiceClient(httpClient, transport.BaseURL, transport.WithoutCompression()),
+		whenConnected: make(chan struct{}),
+	}
 	c.tomb.Go(c.loop)
 	return c, nil
 }
@@ -97,152 +108,103 @@ func (c *Connection) Describe() report.Worker {
 	return report.Worker{LastError: c.lastError}
 }
 
+// loop joins, holds the stream, and begins again when either fails. It never gives up, not even
+// when the controller does not know the agent.
 func (c *Connection) loop() error {
-	defer c.http.HangUp()
+	defer c.http.Close()
 	ctx := c.tomb.Context(context.Background())
+	pause := backoff.Redial()
 	joined := false
-	for pause := backoff.Redial(); ; {
+	for {
 		var err error
 		if !joined {
 			err = c.join(ctx)
+			joined = err == nil
 		}
-		joined = err == nil
 		if joined {
-			began := time.Now()
-			err = c.attend(ctx)
-			joined = connect.CodeOf(err) != connect.CodeUnauthenticated // a credential that was refused may be taken anew
-			if c.setUp(false) {
-				pause.Held(time.Since(began))
+			err = c.stayConnected(ctx, &pause)
+			if connect.CodeOf(err) == connect.CodeUnauthenticated {
+				// The controller has forgotten the credential, and may accept it in a new join.
+				joined = false
 			}
 		}
 		if ctx.Err() != nil {
 			return tomb.ErrDying
 		}
-		// An agent that the controller does not know waits, like any other.
-		c.noteError(err)
-		if !pause.Wait(ctx) {
+
+		c.recordError(err)
+		if running := pause.Wait(ctx); !running {
 			return tomb.ErrDying
 		}
 	}
 }
 
-// join is harmless to repeat, so an agent need not remember that it has.
+// join trades the join secret for the credential. That is harmless to repeat, so an agent need not
+// remember across its restarts that it has joined.
 func (c *Connection) join(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, transport.Silence)
+	ctx, cancel := context.WithTimeout(ctx, transport.SilenceTimeout)
 	defer cancel()
-	ctx, call := connect.NewClientContext(ctx)
-	call.RequestHeader().Set(transport.JoinHeader, c.config.Agent.JoinSecret)
+	ctx, callInfo := connect.NewClientContext(ctx)
+	callInfo.RequestHeader().Set(transport.JoinHeader, c.config.Agent.JoinSecret)
 	_, err := c.client.Join(ctx, &croftv1.JoinRequest{})
 	return errors.Trace(err)
 }
 
-// attend holds the standing stream until it fails.
-func (c *Connection) attend(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	stream, err := c.client.Attend(ctx)
-	if err != nil {
-		return errors.Trace(err)
+// stayConnected holds one stream, and returns why that ended. A stream that lasted resets the pause.
+func (c *Connection) stayConnected(ctx context.Context, pause *backoff.Backoff) error {
+	began := time.Now()
+	err := c.runStream(ctx)
+	if wasConnected := c.markDisconnected(); wasConnected {
+		pause.Held(time.Since(began))
 	}
-	asked := make(chan uint64, 16)
-	group.Go(func() error {
-		defer func() { _ = stream.CloseResponse() }()
-		for {
-			event, err := stream.Receive()
-			if err != nil {
-				return errors.Trace(err)
-			}
-			c.move(event.GetAddresses())
-			if !c.setUp(true) {
-				c.config.Logger.Infof("connected to the controller")
-			}
-			c.feeds.deliver(event)
-			if id := event.GetReportId(); id != 0 && len(asked) < cap(asked) {
-				asked <- id
-			}
-		}
-	})
-	group.Go(func() error {
-		defer func() { _ = stream.CloseRequest() }()
-		heartbeat := time.NewTicker(transport.Heartbeat)
-		defer heartbeat.Stop()
-		for message := (&croftv1.AttendRequest{}); stream.Send(message) == nil; {
-			select {
-			case <-ctx.Done():
-				return nil
-			case <-heartbeat.C:
-				message = &croftv1.AttendRequest{}
-			case id := <-asked:
-				message = &croftv1.AttendRequest{ReportId: id, Report: wire.EncodeReport(c.config.Report())}
-			}
-		}
-		return nil // the receiver has the reason
-	})
-	return group.Wait()
+	return err
 }
 
-func (c *Connection) move(addresses []string) {
-	if len(addresses) == 0 || !c.http.Move(addresses) || c.config.Moved == nil {
-		return
-	}
-	addresses = c.http.Addresses()
-	c.config.Logger.Infof("the controller's addresses are now %s", text.Join(addresses))
-	if err := c.config.Moved(addresses); err != nil {
-		c.config.Logger.Warningf("cannot save the controller's addresses: %v", err)
-	}
-}
-
-// setUp says whether the stream stands, and reports whether it did before.
-func (c *Connection) setUp(up bool) (was bool) {
+// markConnected lets waiting calls go ahead. It can be repeated.
+func (c *Connection) markConnected() (wasConnected bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	select {
-	case <-c.up:
-		if !up {
-			c.up = make(chan struct{})
-		}
+	if c.connected {
 		return true
-	default:
-		if up {
-			close(c.up)
-		}
+	}
+	c.connected = true
+	close(c.whenConnected)
+	return false
+}
+
+// markDisconnected makes new calls wait.
+func (c *Connection) markDisconnected() (wasConnected bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.connected {
 		return false
 	}
+	c.connected = false
+	c.whenConnected = make(chan struct{})
+	return true
 }
 
-func (c *Connection) noteError(err error) {
+// awaitConnected returns once a stream stands, or ctx has ended.
+func (c *Connection) awaitConnected(ctx context.Context) error {
+	c.mu.Lock()
+	whenConnected := c.whenConnected
+	c.mu.Unlock()
+
+	select {
+	case <-whenConnected:
+		return nil
+	case <-ctx.Done():
+		return errors.Trace(ctx.Err())
+	}
+}
+
+// recordError keeps an error for Describe, and logs it unless it repeats the one before.
+func (c *Connection) recordError(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err.Error() != c.lastError {
-		c.lastError = err.Error()
-		c.config.Logger.Warningf("not connected to the controller, and will keep trying: %v", err)
+	if err.Error() == c.lastError {
+		return
 	}
-}
-
-// call makes a call once the stream stands, and again until the controller has
-// answered it. Every call of the service is harmless to repeat.
-func call[Request, Response any](
-	ctx context.Context, c *Connection, rpc func(context.Context, *Request) (*Response, error), request *Request,
-) (*Response, error) {
-	for pause := backoff.Retry(); ; {
-		c.mu.Lock()
-		up := c.up
-		c.mu.Unlock()
-		select {
-		case <-up:
-		case <-ctx.Done():
-			return nil, errors.Trace(ctx.Err())
-		}
-		response, err := rpc(ctx, request)
-		if err == nil || (connect.IsWireError(err) && !passing(connect.CodeOf(err))) {
-			return response, errors.Trace(err)
-		}
-		if !pause.Wait(ctx) {
-			return nil, errors.Trace(ctx.Err())
-		}
-	}
-}
-
-// passing reports whether a refusal is about the connection, and not the call.
-func passing(code connect.Code) bool {
-	return code == connect.CodeUnavailable || code == connect.CodeUnauthenticated || code == connect.CodeResourceExhausted
+	c.lastError = err.Error()
+	c.config.Logger.Warningf("not connected to the controller, and will keep trying: %v", err)
 }

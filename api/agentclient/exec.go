@@ -11,9 +11,9 @@ import (
 	"github.com/croftworks/croft/internal/watcher"
 )
 
-// WatchCalls watches for users who want a command run.
+// WatchCalls watches for users who want to run a command with `croft exec`.
 func (c *Connection) WatchCalls() watcher.Watcher[remote.Call] {
-	feed := listen(&c.feeds, func(feed *watcher.Feed[remote.Call], event *croftv1.AttendResponse) {
+	feed := subscribe(&c.watchers, func(feed *watcher.Feed[remote.Call], event *croftv1.AttendResponse) {
 		if id := event.GetExecId(); id != 0 {
 			feed.Send(remote.Call(id))
 		}
@@ -22,47 +22,73 @@ func (c *Connection) WatchCalls() watcher.Watcher[remote.Call] {
 	return feed
 }
 
-// Answer opens a stream for a call, on the agent's one connection.
+// Answer opens a stream for one user's call, on the agent's one connection, and returns the command
+// that the user wants. It tries once. The caller must close the stream.
 func (c *Connection) Answer(ctx context.Context, call remote.Call) (remote.Command, remote.AgentStream, error) {
 	ctx, cancel := context.WithCancel(ctx)
-	stream, err := c.client.ServeExec(ctx)
+	rpc, err := c.client.ServeExec(ctx)
 	if err != nil {
 		cancel()
 		return remote.Command{}, nil, errors.Trace(err)
 	}
-	l := line{stream: stream, cancel: cancel}
-	context.AfterFunc(ctx, func() { _ = stream.CloseRequest() })     // nothing else wakes a Receive
-	_ = stream.Send(&croftv1.ServeExecRequest{ExecId: uint64(call)}) // the answer has the reason
-	first, err := stream.Receive()
+	// The end of ctx alone would not wake a Receive that is waiting.
+	context.AfterFunc(ctx, func() { _ = rpc.CloseRequest() })
+	stream := execStream{rpc: rpc, cancel: cancel}
+
+	// If Send fails, it is Receive that learns why.
+	_ = rpc.Send(&croftv1.ServeExecRequest{ExecId: uint64(call)})
+	first, err := rpc.Receive()
 	if err != nil {
-		l.Close()
+		stream.Close()
 		return remote.Command{}, nil, errors.Trace(err)
 	}
-	command := first.GetCommand()
-	return remote.Command{Args: command.GetArgs(), Terminal: decodeSize(command.GetTerminal()), Term: command.GetTerm()}, l, nil
+	return decodeCommand(first.GetCommand()), stream, nil
 }
 
-type line struct {
-	stream *connect.BidiStreamForClientSimple[croftv1.ServeExecRequest, croftv1.ServeExecResponse]
+// execStream is the agent's end of one command's input and output. It implements remote.AgentStream.
+type execStream struct {
+	rpc    *connect.BidiStreamForClientSimple[croftv1.ServeExecRequest, croftv1.ServeExecResponse]
 	cancel context.CancelFunc
 }
 
-func (l line) Receive() (remote.Input, error) {
-	response, err := l.stream.Receive()
-	in := response.GetInput()
-	return remote.Input{Data: in.GetData(), End: in.GetEnd(), Signal: in.GetSignal(), Size: decodeSize(in.GetSize())}, errors.Trace(err)
+func (s execStream) Receive() (remote.Input, error) {
+	response, err := s.rpc.Receive()
+	if err != nil {
+		return remote.Input{}, errors.Trace(err)
+	}
+	input := response.GetInput()
+	return remote.Input{
+		Data:   input.GetData(),
+		End:    input.GetEnd(),
+		Signal: input.GetSignal(),
+		Size:   decodeTerminalSize(input.GetSize()),
+	}, nil
 }
 
-func (l line) Send(out remote.Output) error {
-	return l.stream.Send(&croftv1.ServeExecRequest{Output: &croftv1.ExecOutput{Stdout: out.Stdout, Stderr: out.Stderr, Taken: out.Taken, ExitCode: out.ExitCode}})
+func (s execStream) Send(output remote.Output) error {
+	return s.rpc.Send(&croftv1.ServeExecRequest{Output: &croftv1.ExecOutput{
+		Stdout:   output.Stdout,
+		Stderr:   output.Stderr,
+		Taken:    output.Taken,
+		ExitCode: output.ExitCode,
+	}})
 }
 
-func (l line) Close() {
-	l.cancel()
-	_ = l.stream.CloseResponse()
+func (s execStream) Close() {
+	s.cancel()
+	_ = s.rpc.CloseResponse()
 }
 
-func decodeSize(size *croftv1.TerminalSize) *remote.Size {
+func decodeCommand(command *croftv1.ExecCommand) remote.Command {
+	return remote.Command{
+		Args:     command.GetArgs(),
+		Terminal: decodeTerminalSize(command.GetTerminal()),
+		Term:     command.GetTerm(),
+	}
+}
+
+// decodeTerminalSize keeps nil, which means that there is no terminal, or no change of its size.
+func decodeTerminalSize(size *croftv1.TerminalSize) *remote.Size {
 	if size == nil {
 		return nil
 	}

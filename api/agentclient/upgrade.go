@@ -14,16 +14,21 @@ import (
 	"github.com/croftworks/croft/core/provision"
 )
 
-// Upgrade returns what an agent on a platform is to become.
+// Upgrade names the binary that an agent on a platform is to upgrade to.
 func (c *Connection) Upgrade(ctx context.Context, platform launch.Platform) (provision.Upgrade, error) {
 	response, err := call(ctx, c, c.client.GetUpgrade, &croftv1.GetUpgradeRequest{Os: platform.OS, Arch: platform.Arch})
 	if refusal, ok := errors.AsType[*connect.Error](err); ok {
-		err = errors.New(refusal.Message()) // a user reads it
+		// A user reads this in the machine's status, so the error's code is left out.
+		return provision.Upgrade{}, errors.New(refusal.Message())
 	}
-	return provision.Upgrade{SHA256: response.GetSha256(), Patience: response.GetPatience().AsDuration()}, err
+	if err != nil {
+		return provision.Upgrade{}, err
+	}
+	return provision.Upgrade{SHA256: response.GetSha256(), Patience: response.GetPatience().AsDuration()}, nil
 }
 
-// Download writes out the agent with a checksum. It tries once.
+// Download writes out the agent binary that has a checksum. It tries once, and leaves verifying
+// the checksum to the caller.
 func (c *Connection) Download(ctx context.Context, sha256 string, to io.Writer) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, transport.BaseURL+launch.BinaryPath+sha256, nil)
 	if err != nil {
@@ -41,7 +46,7 @@ func (c *Connection) Download(ctx context.Context, sha256 string, to io.Writer) 
 	return errors.Trace(err)
 }
 
-// EndUpgrade records that the agent has been replaced or, with a failure, why not.
+// EndUpgrade records that the upgrade has succeeded or, if failure is not empty, why it has failed.
 func (c *Connection) EndUpgrade(ctx context.Context, failure string) error {
 	_, err := call(ctx, c, c.client.EndUpgrade, &croftv1.EndUpgradeRequest{Error: failure})
 	return err

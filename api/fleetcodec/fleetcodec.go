@@ -1,5 +1,6 @@
-// Package fleetcodec turns a fleet into the message that Apply takes, and its pools back. It is
-// not offered to other programs.
+// Package fleetcodec converts a fleet to the message that Apply takes, and that message's pools
+// back. It stands outside api/internal because commands use Encode. It is not offered to other
+// programs.
 package fleetcodec
 
 import (
@@ -15,55 +16,114 @@ import (
 
 // Encode returns a fleet as Apply takes it.
 func Encode(f fleet.Fleet) *croftv1.Fleet {
-	out := &croftv1.Fleet{Model: f.Model, Cloud: wire.EncodeCloud(f.Cloud), Config: wire.EncodeValues(f.Config)}
-	for _, pool := range f.Pools {
-		spec := &croftv1.PoolSpec{
-			Name: pool.Name, Constraints: pool.Constraints.String(), Base: pool.Base, Settings: pool.Settings,
-			Recipe: wire.EncodeRecipe(pool.Recipe), Terms: work.TermOptions.Encode(pool.RunPolicy), Upkeep: inventory.ReplacementOptions.Encode(pool.ReplacementPolicy),
-		}
-		if pool.Counted {
-			spec.Count = new(int32(pool.Count))
-		}
-		for _, c := range pool.Containers {
-			spec.Containers = append(spec.Containers, &croftv1.ContainerSpec{
-				Count: int32(c.Count), Type: string(c.Type), Constraints: c.Constraints.String(), Base: c.Base, Settings: c.Settings,
-				Recipe: wire.EncodeRecipe(c.Recipe), Terms: work.TermOptions.Encode(c.RunPolicy),
-			})
-		}
-		out.Pools = append(out.Pools, spec)
+	return &croftv1.Fleet{
+		Model:  f.Model,
+		Cloud:  wire.EncodeCloud(f.Cloud),
+		Config: wire.EncodeConfig(f.Config),
+		Pools:  wire.Each(f.Pools, encodePool),
 	}
-	return out
 }
 
-// DecodePool checks one pool of a fleet.
-func DecodePool(in *croftv1.PoolSpec) (pool fleet.Pool, err error) {
-	pool.Name, pool.Count, pool.Counted = in.GetName(), int(in.GetCount()), in.Count != nil
-	if pool.Kind, err = decodeKind(in); err == nil {
-		pool.ReplacementPolicy, err = inventory.ReplacementOptions.Parse(in.GetUpkeep())
+func encodePool(pool fleet.Pool) *croftv1.PoolSpec {
+	spec := &croftv1.PoolSpec{
+		Name:        pool.Name,
+		Constraints: pool.Constraints.String(),
+		Base:        pool.Base,
+		Settings:    pool.Settings,
+		Recipe:      wire.EncodeRecipe(pool.Recipe),
+		Terms:       work.TermOptions.Encode(pool.RunPolicy),
+		Upkeep:      inventory.ReplacementOptions.Encode(pool.ReplacementPolicy),
+		Containers:  wire.Each(pool.Containers, encodeContainers),
 	}
-	if err == nil {
-		pool.Containers, err = wire.TryEach(in.GetContainers(), func(c *croftv1.ContainerSpec) (inventory.Containers, error) {
-			kind, err := decodeKind(c)
-			return inventory.Containers{Count: int(c.GetCount()), Type: machine.ContainerType(c.GetType()), Kind: kind}, err
-		})
+	// A fleet file that gives no count is told from one that gives 0.
+	if pool.Counted {
+		spec.Count = new(int32(pool.Count))
 	}
+	return spec
+}
+
+func encodeContainers(containers inventory.Containers) *croftv1.ContainerSpec {
+	return &croftv1.ContainerSpec{
+		Count:       int32(containers.Count),
+		Type:        string(containers.Type),
+		Constraints: containers.Constraints.String(),
+		Base:        containers.Base,
+		Settings:    containers.Settings,
+		Recipe:      wire.EncodeRecipe(containers.Recipe),
+		Terms:       work.TermOptions.Encode(containers.RunPolicy),
+	}
+}
+
+// DecodePool converts one pool of a fleet, checks it, and puts it into its normal form.
+func DecodePool(spec *croftv1.PoolSpec) (fleet.Pool, error) {
+	pool, err := decodePool(spec)
 	if err != nil {
-		return pool, errors.Annotatef(err, "pool %q", pool.Name)
+		return fleet.Pool{}, errors.Annotatef(err, "pool %q", spec.GetName())
 	}
-	err = pool.Normalize()
-	return pool, err
+	// The errors of Normalize name the pool themselves.
+	if err := pool.Normalize(); err != nil {
+		return fleet.Pool{}, err
+	}
+	return pool, nil
 }
 
-type kindSpec interface {
-	wire.Spec
+func decodePool(spec *croftv1.PoolSpec) (fleet.Pool, error) {
+	kind, err := decodeKind(spec)
+	if err != nil {
+		return fleet.Pool{}, err
+	}
+	replacementPolicy, err := inventory.ReplacementOptions.Parse(spec.GetUpkeep())
+	if err != nil {
+		return fleet.Pool{}, err
+	}
+	containers, err := wire.TryEach(spec.GetContainers(), decodeContainers)
+	if err != nil {
+		return fleet.Pool{}, err
+	}
+
+	var pool fleet.Pool
+	pool.Name = spec.GetName()
+	pool.Count = int(spec.GetCount())
+	pool.Counted = spec.Count != nil
+	pool.Kind = kind
+	pool.ReplacementPolicy = replacementPolicy
+	pool.Containers = containers
+	return pool, nil
+}
+
+func decodeContainers(spec *croftv1.ContainerSpec) (inventory.Containers, error) {
+	kind, err := decodeKind(spec)
+	if err != nil {
+		return inventory.Containers{}, err
+	}
+	return inventory.Containers{
+		Count: int(spec.GetCount()),
+		Type:  machine.ContainerType(spec.GetType()),
+		Kind:  kind,
+	}, nil
+}
+
+// A kindMessage has the fields that a PoolSpec and a ContainerSpec share: what a machine is, and
+// what it runs.
+type kindMessage interface {
+	wire.SpecMessage
 	GetRecipe() *croftv1.Recipe
 	GetTerms() map[string]string
 }
 
-func decodeKind(in kindSpec) (kind inventory.Kind, err error) {
-	kind.Recipe = wire.DecodeRecipe(in.GetRecipe())
-	if kind.Spec, err = wire.DecodeSpec(in); err == nil {
-		kind.RunPolicy, err = work.TermOptions.Parse(in.GetTerms())
+func decodeKind(message kindMessage) (inventory.Kind, error) {
+	spec, err := wire.DecodeSpec(message)
+	if err != nil {
+		return inventory.Kind{}, err
 	}
-	return kind, err
+	runPolicy, err := work.TermOptions.Parse(message.GetTerms())
+	if err != nil {
+		return inventory.Kind{}, err
+	}
+
+	var kind inventory.Kind
+	kind.Spec = spec
+	kind.Recipe = wire.DecodeRecipe(message.GetRecipe())
+	kind.RunPolicy = runPolicy
+	return kind, nil
 }

@@ -9,56 +9,71 @@ import (
 	"github.com/juju/errors"
 )
 
-// Public is a certificate from somebody else's authority. It follows its files.
+// Public is a certificate from another authority than the controller's, such as one that browsers
+// trust. It is read again when its file changes. A nil *Public is a certificate for no host.
 type Public struct {
 	certFile, keyFile string
 
-	mu      sync.Mutex
-	current *tls.Certificate
-	written time.Time
+	mu sync.Mutex
+
+	// current is the last pair that could be read, and modified is its certFile's time.
+	current  *tls.Certificate
+	modified time.Time
 }
 
 // LoadPublic reads a certificate and its key, in PEM.
 func LoadPublic(certFile, keyFile string) (*Public, error) {
 	p := &Public{certFile: certFile, keyFile: keyFile}
-	current, err := p.load()
-	if err == nil && len(current.Leaf.DNSNames) == 0 {
-		err = errors.New("it has no DNS name")
+	if err := p.reloadIfChanged(); err != nil {
+		return nil, errors.Annotatef(err, "cannot use the certificate %s", certFile)
 	}
-	return p, errors.Annotatef(err, "cannot use the certificate %s", certFile)
+	if len(p.current.Leaf.DNSNames) == 0 {
+		return nil, errors.Errorf("cannot use the certificate %s: it has no DNS name", certFile)
+	}
+	return p, nil
 }
 
-// load keeps the last good pair while the files are being replaced.
-func (p *Public) load() (*tls.Certificate, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+// reloadIfChanged reads the files again if the certificate's has changed. After an error, the last
+// good pair stays. The caller holds p.mu, unless p is not shared yet.
+func (p *Public) reloadIfChanged() error {
 	info, err := os.Stat(p.certFile)
-	if err != nil || info.ModTime().Equal(p.written) {
-		return p.current, errors.Trace(err)
+	if err != nil {
+		return errors.Trace(err)
 	}
-	pair, err := tls.LoadX509KeyPair(p.certFile, p.keyFile)
-	if err == nil {
-		p.current, p.written = &pair, info.ModTime()
+	if info.ModTime().Equal(p.modified) {
+		return nil
 	}
-	return p.current, errors.Trace(err)
+	keyPair, err := tls.LoadX509KeyPair(p.certFile, p.keyFile)
+	if err != nil {
+		return errors.Trace(err)
+	}
+	p.current = &keyPair
+	p.modified = info.ModTime()
+	return nil
 }
 
-// Covers reports whether the certificate is for a host name.
+// Covers reports whether the certificate is good for a host name.
 func (p *Public) Covers(host string) bool { return p.certificateFor(host) != nil }
 
+// certificateFor returns the certificate, or nil if that is not good for the host.
 func (p *Public) certificateFor(host string) *tls.Certificate {
 	if p == nil || host == "" {
 		return nil
 	}
-	if current, _ := p.load(); current.Leaf.VerifyHostname(host) == nil {
-		return current
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// The files may be in the middle of being replaced. The next handshake tries again.
+	_ = p.reloadIfChanged()
+	if err := p.current.Leaf.VerifyHostname(host); err != nil {
+		return nil
 	}
-	return nil
+	return p.current
 }
 
-// Before has a server give the certificate to whoever asks for one of its names.
-// Croft's own clients ask for none, and so still get the one that they pin.
-func (p *Public) Before(own *tls.Config) *tls.Config {
+// AddTo returns a copy of a server's TLS settings that gives this certificate to any client that
+// asks for one of its names. Croft's own clients ask for no name, and so still get the certificate
+// of the authority that they pin.
+func (p *Public) AddTo(own *tls.Config) *tls.Config {
 	both := own.Clone()
 	both.GetCertificate = func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 		if public := p.certificateFor(hello.ServerName); public != nil {

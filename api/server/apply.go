@@ -3,19 +3,17 @@ package server
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-
-	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/fleetcodec"
 	"github.com/croftworks/croft/api/internal/wire"
-	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/api/server/internal/apierror"
+	"github.com/croftworks/croft/api/server/internal/auth"
+	"github.com/croftworks/croft/api/server/internal/preflight"
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
-	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/state"
 )
 
@@ -24,11 +22,6 @@ func (s controllerService) Apply(ctx context.Context, r *croftv1.ApplyRequest) (
 	if err != nil {
 		return nil, err
 	}
-	if via, err := s.admitDeclaredCloud(ctx, f.Model, &f.Cloud); err != nil {
-		return nil, err
-	} else if s.elsewhere(via) {
-		return forward(ctx, s.Server, via, peerClient.Apply, r)
-	}
 	options := state.ApplyOptions{
 		Prune:      r.GetPrune(),
 		DryRun:     r.GetDryRun(),
@@ -36,116 +29,100 @@ func (s controllerService) Apply(ctx context.Context, r *croftv1.ApplyRequest) (
 		Shown:      r.GetShownLosses(),
 		Unisolated: r.GetAllowUnisolated(),
 	}
-	if options.FixedSettings, err = s.checkDeclaredCloud(ctx, &f.Cloud); err != nil {
+
+	f.Cloud, err = s.resolveFleetCloud(ctx, f)
+	if err != nil {
 		return nil, err
 	}
-	if err := s.checkAgainstCloud(ctx, f); err != nil {
+	// From here on, a fleet declares its cloud only if it adds or changes that cloud.
+	if preflight.DeclaresCloud(f) {
+		if err := auth.CheckMayChangeCloud(ctx, f.Cloud.Name); err != nil {
+			return nil, err
+		}
+		if s.isAnotherController(f.Cloud.Controller) {
+			return forward(ctx, s.Server, f.Cloud.Controller, peerClient.Apply, r)
+		}
+		f.Cloud, err = s.preflight.CheckDeclaredCloud(ctx, f.Cloud)
+		if err != nil {
+			return nil, err
+		}
+		options.FixedSettings = s.preflight.FixedSettings(f.Cloud.Type)
+	}
+	if err := s.preflight.CheckFleet(ctx, f); err != nil {
 		return nil, err
 	}
-	applied, err := s.config.State.Apply(ctx, f, options)
-	var warning string
-	if slices.ContainsFunc(applied.Changes, func(c fleet.Change) bool { return c.Kind == fleet.KindCloud }) {
-		warning = s.warning(f.Cloud)
+
+	applied, err := s.state.Apply(ctx, f, options)
+	if err != nil {
+		return nil, err
 	}
-	return &croftv1.ApplyResponse{
+	response := &croftv1.ApplyResponse{
 		Changes:    wire.Each(applied.Changes, encodeFleetChange),
 		Committed:  applied.Committed,
-		Warning:    warning,
 		Unisolated: applied.Unisolated,
 		Losses:     fleet.Losses(applied.Changes),
-	}, err
+	}
+	isToCloud := func(change fleet.Change) bool { return change.Kind == fleet.KindCloud }
+	if slices.ContainsFunc(applied.Changes, isToCloud) {
+		response.Warning = s.cloudWarning(f.Cloud)
+	}
+	return response, nil
 }
 
-func encodeFleetChange(c fleet.Change) *croftv1.FleetChange {
-	return &croftv1.FleetChange{
-		Action: string(c.Action), Kind: string(c.Kind), Name: c.Name, Replaces: c.Replaces, Destroys: c.Destroys, Details: c.Details,
+// resolveFleetCloud returns a fleet's cloud, reduced to its name if the fleet declares it just as it
+// is on record. So an operator can apply a file that declares a cloud which an admin has added.
+func (s *Server) resolveFleetCloud(ctx context.Context, f fleet.Fleet) (inventory.Cloud, error) {
+	if !preflight.DeclaresCloud(f) {
+		return f.Cloud, nil
 	}
+	if err := auth.CheckMayDeclareCloud(ctx, s.state, f.Model, f.Cloud.Name); err != nil {
+		return inventory.Cloud{}, err
+	}
+	return s.preflight.ResolveDeclaredCloud(ctx, f.Cloud)
 }
 
-func (s *Server) decodeFleet(in *croftv1.Fleet) (f fleet.Fleet, err error) {
-	f = fleet.Fleet{Model: cmp.Or(in.GetModel(), model.DefaultName), Cloud: wire.DecodeCloud(in.GetCloud())}
-	if f.Config, err = s.parseConfig(in.GetConfig()); err != nil {
-		return f, err
+func (s *Server) decodeFleet(message *croftv1.Fleet) (fleet.Fleet, error) {
+	values, err := s.preflight.ParseModelConfig(message.GetConfig())
+	if err != nil {
+		return fleet.Fleet{}, err
 	}
+	pools, err := decodePools(message.GetPools())
+	if err != nil {
+		return fleet.Fleet{}, err
+	}
+	return fleet.Fleet{
+		Model:  cmp.Or(message.GetModel(), model.DefaultName),
+		Cloud:  wire.DecodeCloud(message.GetCloud()),
+		Config: values,
+		Pools:  pools,
+	}, nil
+}
+
+func decodePools(specs []*croftv1.PoolSpec) ([]fleet.Pool, error) {
+	var pools []fleet.Pool
 	seen := map[string]bool{}
-	f.Pools, err = wire.TryEach(in.GetPools(), func(p *croftv1.PoolSpec) (fleet.Pool, error) {
-		if seen[p.GetName()] {
-			return fleet.Pool{}, errors.Errorf("pool %q is given twice", p.GetName())
+	for _, spec := range specs {
+		if seen[spec.GetName()] {
+			return nil, apierror.Invalidf("pool %q is given twice", spec.GetName())
 		}
-		seen[p.GetName()] = true
-		return fleetcodec.DecodePool(p)
-	})
-	return f, invalid(err)
-}
+		seen[spec.GetName()] = true
 
-// admitDeclaredCloud lets only an admin add or change a cloud, and returns the controller
-// that must check that, if one must. A cloud that is as declared is only named.
-func (s *Server) admitDeclaredCloud(ctx context.Context, modelName string, cloud *inventory.Cloud) (peer.Name, error) {
-	if cloud.Type == "" {
-		return "", nil
-	}
-	live, err := s.config.State.Cloud(ctx, cloud.Name)
-	own, _ := s.config.State.FindModel(ctx, modelName) // without it, the cloud is another's
-	switch {
-	case callingToken(ctx).Limited() && own.Cloud != cloud.Name:
-	case errors.Is(err, errors.NotFound):
-		*cloud = s.bind(*cloud)
-	case err != nil:
-		return "", err
-	case live.Type == cloud.Type && live.SameAs(*cloud):
-		*cloud = inventory.Cloud{Name: cloud.Name}
-		return "", nil
-	default:
-		cloud.Controller = live.Controller
-	}
-	return cloud.Controller, require(ctx, admins(wholeController, ""), fmt.Sprintf("add or change cloud %q", cloud.Name))
-}
-
-// checkDeclaredCloud checks a cloud that a fleet declares, and notes in it the
-// revision that it was checked against.
-func (s *Server) checkDeclaredCloud(ctx context.Context, cloud *inventory.Cloud) (fixed []string, err error) {
-	if cloud.Type == "" {
-		return nil, nil
-	}
-	live, err := s.config.State.Cloud(ctx, cloud.Name)
-	switch {
-	case errors.Is(err, errors.NotFound) || (err == nil && live.Type != cloud.Type):
-		return s.checkNewCloud(ctx, *cloud)
-	case err != nil:
-		return nil, err
-	}
-	cloud.Revision = live.Revision
-	return s.checkCloudChange(ctx, live, *cloud, false)
-}
-
-// checkAgainstCloud refuses config and pools that the fleet's cloud could never start.
-func (s *Server) checkAgainstCloud(ctx context.Context, f fleet.Fleet) error {
-	m, err := s.config.State.FindModel(ctx, f.Model)
-	if errors.Is(err, errors.NotFound) {
-		m, err = inventory.Model{Cloud: cmp.Or(f.Cloud.Name, model.LocalCloud), Config: config.Default()}, nil
-	}
-	cloud := f.Cloud
-	if err == nil && cloud.Type == "" {
-		cloud, err = s.config.State.Cloud(ctx, m.Cloud)
-	}
-	if err != nil {
-		return err
-	}
-	checker, err := s.newSpecChecker(ctx, cloud, m)
-	if err != nil {
-		return err
-	}
-	if err := checker.checkDefaultBase(ctx, f.Config); err != nil {
-		return err
-	}
-	for _, pool := range f.Pools {
-		err := checker.check(ctx, pool.Spec, "")
-		for i := 0; i < len(pool.Containers) && err == nil; i++ {
-			err = s.checkContainers(pool.Containers[i].Type, pool.Containers[i].Spec, m)
-		}
+		pool, err := fleetcodec.DecodePool(spec)
 		if err != nil {
-			return errors.Annotatef(err, "pool %q", pool.Name)
+			return nil, apierror.Invalid(err)
 		}
+		pools = append(pools, pool)
 	}
-	return nil
+	return pools, nil
+}
+
+func encodeFleetChange(change fleet.Change) *croftv1.FleetChange {
+	return &croftv1.FleetChange{
+		Action:   string(change.Action),
+		Kind:     string(change.Kind),
+		Name:     change.Name,
+		Replaces: change.Replaces,
+		Destroys: change.Destroys,
+		Details:  change.Details,
+	}
 }

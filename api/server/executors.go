@@ -2,142 +2,89 @@ package server
 
 import (
 	"context"
-	"slices"
-	"time"
-
-	"connectrpc.com/connect"
-	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
-	"github.com/croftworks/croft/api/internal/transport"
 	"github.com/croftworks/croft/api/internal/wire"
-	"github.com/croftworks/croft/core/access"
-	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/api/server/internal/apierror"
+	"github.com/croftworks/croft/api/server/internal/auth"
 	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/state"
 )
 
-type executorService struct{ *Server }
+// This file has the unary calls of executors. An executor claims a job with its own token, and
+// makes the calls about that job with the job's secret. Its stream is in executorstream.go.
 
-func callingExecutor(ctx context.Context, o *croftv1.Offer) (job.Executor, error) {
-	token := callingToken(ctx)
-	offer, err := wire.DecodeOffer(o)
-	return job.Executor{Name: token.Name, Tags: token.Tags, Offer: offer}, invalid(err)
-}
-
-func (s executorService) Serve(ctx context.Context, stream *connect.BidiStream[croftv1.ServeRequest, croftv1.ServeResponse]) error {
-	queue, attendance := s.config.State.WatchQueue(), s.config.Executors.Attend()
-	defer stop(queue)
-	defer attendance.Leave()
-
-	// The reader ends with the request, which ends when this returns.
-	heard := make(chan *croftv1.ServeRequest)
-	go receive(ctx, stream, heard)
-
-	heartbeat := time.NewTicker(transport.Heartbeat)
-	defer heartbeat.Stop()
-	var silentBeats time.Duration
-	var self job.Executor
-	var told []string
-	for {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-heartbeat.C:
-			if silentBeats++; silentBeats*transport.Heartbeat > transport.Silence {
-				return errors.Timeoutf("the executor's heartbeat")
-			}
-			continue
-		case message, ok := <-heard:
-			if !ok {
-				return nil
-			}
-			was := self
-			var err error
-			if self, err = callingExecutor(ctx, message.GetOffer()); err == nil && was.Run != self.Run {
-				err = s.config.State.Greet(ctx, self)
-			}
-			if err != nil {
-				return err
-			}
-			silentBeats = 0
-			attendance.Hear(self)
-			// One with a broken sandbox may have left a job to an executor that has gone since, so it looks again each time.
-			unchanged := was.Run == self.Run && slices.Equal(was.Engines, self.Engines) && was.SandboxError == ""
-			if unchanged && slices.Equal(told, s.executorsAddresses(self)) {
-				continue
-			}
-		case <-queue.Changes():
-			if self.Run == "" {
-				continue
-			}
-		}
-		news, err := s.config.State.News(ctx, self.ID())
-		if err == nil {
-			response := wire.EncodeNotification(news)
-			told = s.executorsAddresses(self)
-			response.Addresses = told
-			err = stream.Send(response)
-		}
-		if err != nil {
-			return errors.Trace(err)
-		}
+// callingExecutor combines what an executor says of itself with the name and the tags of its token,
+// which it cannot choose.
+func callingExecutor(ctx context.Context, message *croftv1.Offer) (job.Executor, error) {
+	offer, err := wire.DecodeOffer(message)
+	if err != nil {
+		return job.Executor{}, apierror.Invalid(err)
 	}
-}
-
-// executorsAddresses are none where there is nothing to fail over to. A built-in executor
-// stays with its own controller, on loopback.
-func (s *Server) executorsAddresses(e job.Executor) []string {
-	if reach := s.config.Reach(); len(reach.Peers) > 1 && e.Name != access.BuiltInName {
-		return reach.Addresses
-	}
-	return nil
+	token := auth.Token(ctx)
+	return job.Executor{Name: token.Name, Tags: token.Tags, Offer: offer}, nil
 }
 
 func (s executorService) Claim(ctx context.Context, r *croftv1.ClaimRequest) (*croftv1.ClaimResponse, error) {
-	self, err := callingExecutor(ctx, r.GetOffer())
+	executor, err := callingExecutor(ctx, r.GetOffer())
 	if err != nil {
 		return nil, err
 	}
 	connected := s.config.Executors.Connected()
-	order, err := s.config.State.Claim(ctx, self, r.GetSecret(), connected...)
-	switch {
-	case err != nil:
+	order, err := s.state.Claim(ctx, executor, r.GetSecret(), connected...)
+	if err != nil {
 		return nil, err
-	case order != nil:
+	}
+	if order != nil {
 		return &croftv1.ClaimResponse{Order: wire.EncodeOrder(order)}, nil
-	case self.Sandbox:
-		// It may have had to leave a job for its sandbox alone.
-		return &croftv1.ClaimResponse{}, s.config.State.FailUndecidedJobs(ctx, connected)
+	}
+
+	// An executor with a sandbox may have passed over a job only because no admin has yet chosen
+	// whether its stack runs in one. If no other executor could take that job, the job fails, so
+	// that whoever waits for it is told.
+	if executor.Sandbox {
+		if err := s.state.FailUndecidedJobs(ctx, connected); err != nil {
+			return nil, err
+		}
 	}
 	return &croftv1.ClaimResponse{}, nil
 }
 
-type deliveryService struct{ *Server }
-
-func (deliveryService) BeginApply(ctx context.Context, r *croftv1.BeginApplyRequest) (*croftv1.BeginApplyResponse, error) {
-	intent := job.ApplyIntent{
-		Engine: wire.DecodeEngine(r.GetEngine()), Changes: wire.DecodeChanges(r.GetChanges()),
-		Machines: map[string]instance.ID{}, ReadsWorkspace: r.GetReadsWorkspace(),
+func (deliveryService) BeginApply(
+	ctx context.Context, r *croftv1.BeginApplyRequest,
+) (*croftv1.BeginApplyResponse, error) {
+	if err := auth.Job(ctx).BeginApply(ctx, wire.DecodeApplyIntent(r)); err != nil {
+		return nil, err
 	}
-	for key, id := range r.GetMachines() {
-		intent.Machines[key] = instance.ID(id)
-	}
-	return &croftv1.BeginApplyResponse{}, callingJob(ctx).BeginApply(ctx, intent)
+	return &croftv1.BeginApplyResponse{}, nil
 }
 
 func (s deliveryService) Report(ctx context.Context, r *croftv1.ReportRequest) (*croftv1.ReportResponse, error) {
 	report, err := wire.DecodeJobReport(r)
 	if err != nil {
-		return nil, invalid(err)
+		return nil, apierror.Invalid(err)
 	}
-	delivery := callingJob(ctx)
-	if result := report.Result; result != nil && result.Module != nil && s.config.InspectTemplate != nil {
-		module, err := delivery.CompleteModule(ctx, *result.Module, s.config.InspectTemplate)
-		if err != nil {
-			return nil, err
-		}
-		result.Module = &module
+	backend := auth.Job(ctx)
+	if err := s.completeImport(ctx, backend, report.Result); err != nil {
+		return nil, err
 	}
-	how, err := delivery.Report(ctx, report)
-	return &croftv1.ReportResponse{Interrupt: how == job.Interrupt, Kill: how == job.Kill}, err
+	stop, err := backend.Report(ctx, report)
+	if err != nil {
+		return nil, err
+	}
+	return &croftv1.ReportResponse{Interrupt: stop == job.Interrupt, Kill: stop == job.Kill}, nil
+}
+
+// completeImport adds to the result of a template's import the secrets that an older executor has
+// missed. It leaves any other result as it is, and also a nil one.
+func (s deliveryService) completeImport(ctx context.Context, backend *state.Delivery, result *job.Result) error {
+	if result == nil || result.Module == nil || s.config.InspectTemplate == nil {
+		return nil
+	}
+	module, err := backend.CompleteModule(ctx, *result.Module, s.config.InspectTemplate)
+	if err != nil {
+		return err
+	}
+	result.Module = &module
+	return nil
 }

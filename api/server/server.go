@@ -1,110 +1,71 @@
-// Package server serves the API. It checks who calls and what they send, and
-// leaves every rule about machines to state. It is not offered to other programs.
+// Package server serves the API. It is not offered to other programs.
+//
+// Its handlers only translate: each decodes a request, calls whatever decides, and encodes the
+// answer. The deciding is done elsewhere:
+//
+//   - state has every rule about machines, stacks and jobs.
+//   - internal/auth decides who calls, what they may do, and what the audit log says.
+//   - internal/preflight checks a request against its cloud.
+//   - internal/agentconn serves the streams of agents, and the tunnels to them.
+//   - internal/sweeps waits for provisioners.
+//
+// Begin with routes.go. The handlers are in files by subject. They are documented by the files in
+// api/proto, and return plain errors, to which internal/apierror gives their codes.
 package server
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
-	"io"
 	"log"
 	"net"
 	"net/http"
-	"net/http/pprof"
 	"strings"
 	"sync"
 	"time"
 
-	"connectrpc.com/connect"
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
 	"gopkg.in/tomb.v2"
 
-	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/transport"
-	"github.com/croftworks/croft/api/pki"
-	"github.com/croftworks/croft/api/server/internal/dashboard"
-	"github.com/croftworks/croft/core/launch"
-	"github.com/croftworks/croft/core/peer"
+	"github.com/croftworks/croft/api/server/internal/agentconn"
+	"github.com/croftworks/croft/api/server/internal/apierror"
+	"github.com/croftworks/croft/api/server/internal/auth"
+	"github.com/croftworks/croft/api/server/internal/listener"
+	"github.com/croftworks/croft/api/server/internal/preflight"
 	"github.com/croftworks/croft/core/report"
-	"github.com/croftworks/croft/environs"
-	"github.com/croftworks/croft/internal/presence"
 	"github.com/croftworks/croft/state"
 )
 
 const (
-	maxRequest = 4 << 20
+	// streamBufferSize is how much a client may send on one stream before its handler reads.
+	streamBufferSize = 256 << 10
 
-	// maxUpload is for the calls that carry a template, a plan, a state, a fleet or an agent. It has
-	// room for the largest, in JSON too.
-	maxUpload = 200 << 20
+	// connectionBufferSize has room for three streams more than an agent can have commands. So
+	// commands whose output nobody reads cannot hold up their agent's heartbeats.
+	connectionBufferSize = (agentconn.MaxTunnels + 3) * streamBufferSize
 
-	streamBuffer = 256 << 10
+	// handlerStopTimeout is how long handlers get to return at a stop, before their connections
+	// are closed under them.
+	handlerStopTimeout = 2 * time.Second
 
-	headerPatience = 10 * time.Second
-
-	// stopPatience is how long the calls under way get to answer.
-	stopPatience = 2 * time.Second
+	// flushTimeout is how long the last answers then get to reach their clients.
+	flushTimeout = 50 * time.Millisecond
 )
-
-// Config is what a server needs.
-type Config struct {
-	// Listener is closed when the server stops.
-	Listener net.Listener
-	TLS      *tls.Config
-
-	// Public, if set, is served to whoever asks for one of its names.
-	Public *pki.Public
-
-	State     *state.State
-	Presence  *presence.Tracker
-	Executors *presence.Executors
-
-	// Providers and InstancesDir are those of the provisioners. The server opens
-	// environs of its own to check what users ask for.
-	Providers    environs.Providers
-	InstancesDir string
-
-	Binaries Binaries
-
-	// InspectTemplate, if set, finds the secrets that an executor of release 0.1.0 misses when it imports a template.
-	InspectTemplate state.Inspector
-
-	// Reach returns the addresses of all the controllers.
-	Reach         func() peer.Discovery
-	CAFingerprint string
-	Version       string
-
-	Report func() report.Worker
-	Backup func(context.Context, io.Writer) error
-
-	// Monitor serves the routes for metrics, health and readiness.
-	Monitor http.Handler
-
-	Logger loggo.Logger
-}
-
-// Validate reports what is missing from the config.
-func (c Config) Validate() error {
-	switch {
-	case c.Listener == nil || c.TLS == nil:
-		return errors.NotValidf("nil Listener or TLS")
-	case c.State == nil || c.Presence == nil || c.Executors == nil:
-		return errors.NotValidf("nil State, Presence or Executors")
-	case c.Binaries == nil || c.Reach == nil || c.Report == nil || c.Backup == nil || c.Monitor == nil:
-		return errors.NotValidf("nil Binaries, Reach, Report, Backup or Monitor")
-	}
-	return nil
-}
 
 // Server is the worker that serves the API.
 type Server struct {
 	tomb   tomb.Tomb
 	config Config
-	agents switchboard
-	execs  execs
 
-	// handlers is held for reading by every handler that runs.
+	// state is config.State, which nearly every handler uses.
+	state *state.State
+
+	router    *auth.Router
+	preflight *preflight.Checker
+	hub       *agentconn.Hub
+
+	// handlers is held for reading by each handler that runs. A stop takes it for writing, which
+	// waits for those and keeps new ones out.
 	handlers sync.RWMutex
 }
 
@@ -113,7 +74,24 @@ func New(config Config) (*Server, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	s := &Server{config: config}
+	s := &Server{
+		config: config,
+		state:  config.State,
+		preflight: &preflight.Checker{
+			State:          config.State,
+			Providers:      config.Providers,
+			InstancesDir:   config.InstancesDir,
+			Binaries:       config.Binaries,
+			AgentAddresses: func() []string { return config.Discovery().Addresses },
+			Logger:         config.Logger,
+		},
+		hub: agentconn.NewHub(agentconn.Config{
+			State:     config.State,
+			Presence:  config.Agents,
+			Discovery: config.Discovery,
+		}),
+	}
+	s.router = s.newRouter()
 	s.tomb.Go(s.loop)
 	return s, nil
 }
@@ -126,97 +104,82 @@ func (s *Server) Wait() error { return s.tomb.Wait() }
 
 // Describe returns how many agents are connected.
 func (s *Server) Describe() report.Worker {
-	return report.Worker{Gauges: map[string]int{"agents": s.agents.count()}}
+	return report.Worker{Gauges: map[string]int{"agents": s.hub.Count()}}
 }
 
 func (s *Server) loop() error {
-	secure := s.config.Public.Before(s.config.TLS)
-	secure.NextProtos = []string{"h2", "http/1.1"}
-	listener := newListener(s.config.Listener, secure)
-	server := &http.Server{
-		Handler:           s.routes(),
-		ReadHeaderTimeout: headerPatience, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10,
-		HTTP2: &http.HTTP2Config{
-			SendPingTimeout: transport.Silence, WriteByteTimeout: transport.Silence,
-			// Commands whose output nobody reads must leave room for their agent's heartbeats.
-			MaxReceiveBufferPerStream: streamBuffer, MaxReceiveBufferPerConnection: (maxExecs + 3) * streamBuffer,
-		},
-		BaseContext: func(net.Listener) context.Context { return s.tomb.Context(context.Background()) },
-		ErrorLog:    log.New(debugLog{logger: s.config.Logger}, "", 0),
-	}
+	tlsConfig := s.config.PublicCert.AddTo(s.config.TLS)
+	tlsConfig.NextProtos = []string{"h2", "http/1.1"}
+	connections := listener.New(s.config.Listener, tlsConfig)
+	httpServer := s.newHTTPServer()
+
 	s.tomb.Go(func() error {
-		if err := server.Serve(listener); s.tomb.Alive() {
-			return errors.Trace(err)
+		err := httpServer.Serve(connections)
+		if !s.tomb.Alive() {
+			// Serve always returns an error, even for a stop that was asked for.
+			return nil
 		}
-		return nil
+		return errors.Trace(err)
 	})
+
 	<-s.tomb.Dying()
-	// The handlers' contexts have ended, so they return at once. Waiting for the
-	// clients to hang up as well would only make a restart slower.
-	_ = listener.Close()
-	cutOff := time.AfterFunc(stopPatience, func() { _ = server.Close() })
-	defer cutOff.Stop()
-	s.handlers.Lock()
-	defer s.handlers.Unlock()
-	ctx, cancel := context.WithTimeout(context.Background(), 50*time.Millisecond)
-	defer cancel()
-	_ = server.Shutdown(ctx)
-	_ = server.Close()
+	_ = connections.Close()
+	s.stopServing(httpServer)
 	return nil
 }
 
-func (s *Server) routes() http.Handler {
-	refusals := newRefusalLog(s.config)
-	options := connect.WithHandlerOptions(
-		connect.WithConditionalHandlerOptions(func(spec connect.Spec) []connect.HandlerOption {
-			return []connect.HandlerOption{connect.WithReadMaxBytes(sizeLimit(spec.Procedure))}
-		}),
-		connect.WithCompressMinBytes(64<<10),
-		connect.WithInterceptors(errorCodes{}, warden{state: s.config.State, refusals: refusals}),
-	)
-	rpcs := http.NewServeMux()
-	rpcs.Handle(croftv1.NewControllerServiceHandler(controllerService{Server: s}, options))
-	rpcs.Handle(croftv1.NewModelServiceHandler(modelService{Server: s}, options))
-	rpcs.Handle(croftv1.NewAgentServiceHandler(agentService{Server: s}, options))
-	rpcs.Handle(croftv1.NewStackServiceHandler(stackService{Server: s}, options))
-	rpcs.Handle(croftv1.NewJobServiceHandler(jobService{Server: s}, options))
-	rpcs.Handle(croftv1.NewExecutorServiceHandler(executorService{Server: s}, options))
-	rpcs.Handle(croftv1.NewDeliveryServiceHandler(deliveryService{Server: s}, options))
-
-	rpcs.Handle("GET "+metricsPath, s.config.Monitor)
-	rpcs.HandleFunc("GET "+pprofPath+"/", pprof.Index)
-	rpcs.HandleFunc("GET "+pprofPath+"/profile", pprof.Profile)
-	rpcs.HandleFunc("GET "+pprofPath+"/trace", pprof.Trace)
-
-	mux := http.NewServeMux()
-	mux.Handle("/", http.NewCrossOriginProtection().Handler(newGate(s.config, refusals, rpcs)))
-	mux.HandleFunc("GET "+launch.BinaryPath+"{sha256}", s.serveBinary)
-	mux.Handle("GET /healthz", s.config.Monitor)
-	mux.Handle("GET /readyz", s.config.Monitor)
-	dashboard.Mount(mux)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// A page from elsewhere can have its own name lead to loopback.
-		if host, _, _ := net.SplitHostPort(r.Host); r.TLS == nil && !isLoopback(cmp.Or(host, r.Host)) {
-			http.Error(w, "use https", http.StatusMisdirectedRequest)
-			return
-		}
-		if !s.handlers.TryRLock() {
-			http.Error(w, errStopping.Message(), http.StatusServiceUnavailable)
-			return
-		}
-		defer s.handlers.RUnlock()
-		mux.ServeHTTP(w, r)
-	})
+func (s *Server) newHTTPServer() *http.Server {
+	return &http.Server{
+		Handler:           http.HandlerFunc(s.serveUnlessStopping),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    16 << 10,
+		HTTP2: &http.HTTP2Config{
+			SendPingTimeout:               transport.SilenceTimeout,
+			WriteByteTimeout:              transport.SilenceTimeout,
+			MaxReceiveBufferPerStream:     streamBufferSize,
+			MaxReceiveBufferPerConnection: connectionBufferSize,
+		},
+		// The context of every request ends when the server is killed.
+		BaseContext: func(net.Listener) context.Context { return s.tomb.Context(context.Background()) },
+		ErrorLog:    log.New(httpErrorLog{logger: s.config.Logger}, "", 0),
+	}
 }
 
-// debugLog takes the log of net/http, which is mostly strangers' failed handshakes.
-type debugLog struct{ logger loggo.Logger }
+func (s *Server) serveUnlessStopping(w http.ResponseWriter, r *http.Request) {
+	if locked := s.handlers.TryRLock(); !locked {
+		http.Error(w, apierror.ErrStopping.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	defer s.handlers.RUnlock()
+	s.router.ServeHTTP(w, r)
+}
 
-func (l debugLog) Write(line []byte) (int, error) {
+// stopServing waits for the handlers, whose contexts have ended, and closes every connection. It
+// does not wait for the clients to hang up, which would only make a restart slower.
+func (s *Server) stopServing(httpServer *http.Server) {
+	// A handler that is blocked on its client returns only when the connection closes.
+	forceClose := time.AfterFunc(handlerStopTimeout, func() { _ = httpServer.Close() })
+	defer forceClose.Stop()
+	s.handlers.Lock()
+	defer s.handlers.Unlock()
+
+	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
+	defer cancel()
+	_ = httpServer.Shutdown(ctx)
+	_ = httpServer.Close()
+}
+
+// httpErrorLog takes the log of net/http. That is mostly strangers' failed handshakes, so all but a
+// handler's panic is logged only for debugging.
+type httpErrorLog struct{ logger loggo.Logger }
+
+func (l httpErrorLog) Write(line []byte) (int, error) {
+	message := strings.TrimSpace(string(line))
 	level := loggo.DEBUG
-	if strings.Contains(string(line), "panic") {
+	if strings.Contains(message, "panic") {
 		level = loggo.ERROR
 	}
-	l.logger.Logf(level, "%s", strings.TrimSpace(string(line)))
+	l.logger.Logf(level, "%s", message)
 	return len(line), nil
 }

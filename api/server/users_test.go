@@ -8,97 +8,205 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
-
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/pki"
 	"github.com/croftworks/croft/core/access"
+	"github.com/croftworks/croft/state"
+	"github.com/croftworks/croft/testing/parts"
 )
 
-func (f *fixture) as(secret string) *api.Client {
-	client := api.NewClient(api.Login{Addresses: f.login.Addresses, CAFingerprint: f.login.CAFingerprint, Secret: secret})
-	f.t.Cleanup(client.Close)
-	return client
-}
+// openSession logs a dashboard in, in the name of a token, and returns the session's secret.
+func (f *fixture) openSession(tokenSecret string) string {
+	t, ctx := f.t, f.t.Context()
+	invitation, err := f.user(tokenSecret).InviteToDashboard(ctx, &croftv1.InviteToDashboardRequest{})
+	require.NoError(t, err)
+	code := strings.TrimPrefix(invitation.GetPath(), "/#login=")
 
-func hasCode(t *testing.T, err error, want connect.Code) {
-	t.Helper()
-	if err == nil || connect.CodeOf(err) != want {
-		t.Fatalf("the error is %v, and should have the code %v", err, want)
-	}
-}
-
-// openSession returns the secret of a dashboard's session.
-func (f *fixture) openSession(secret string) string {
-	invitation, err := f.as(secret).InviteToDashboard(f.t.Context(), &croftv1.InviteToDashboardRequest{})
-	require.NoError(f.t, err)
-	request := &croftv1.OpenSessionRequest{Code: strings.TrimPrefix(invitation.GetPath(), "/#login=")}
-	_, err = f.as(request.GetCode()).ListModels(f.t.Context(), &croftv1.ListModelsRequest{})
-	hasCode(f.t, err, connect.CodeUnauthenticated)
-	session, err := f.as("").OpenSession(f.t.Context(), request)
-	require.NoError(f.t, err)
-	_, err = f.as("").OpenSession(f.t.Context(), request)
-	hasCode(f.t, err, connect.CodeUnauthenticated)
+	// The code is no token, and opens only one session.
+	_, err = f.user(code).ListModels(ctx, &croftv1.ListModelsRequest{})
+	requireCode(t, connect.CodeUnauthenticated, err)
+	session, err := f.user("").OpenSession(ctx, &croftv1.OpenSessionRequest{Code: code})
+	require.NoError(t, err)
+	_, err = f.user("").OpenSession(ctx, &croftv1.OpenSessionRequest{Code: code})
+	requireCode(t, connect.CodeUnauthenticated, err)
 	return session.GetSecret()
 }
 
+func (f *fixture) lastAuditEntry() *croftv1.AuditEntry {
+	response, err := f.user(adminSecret).ListAudit(f.t.Context(), &croftv1.ListAuditRequest{Limit: 1})
+	require.NoError(f.t, err)
+	require.Len(f.t, response.GetEntries(), 1)
+	return response.GetEntries()[0]
+}
+
+type statusStream = connect.ServerStreamForClient[croftv1.WatchStatusResponse]
+
+func (f *fixture) watchStatus(secret string) *statusStream {
+	stream, err := f.user(secret).WatchStatus(f.t.Context(), &croftv1.WatchStatusRequest{Model: "default"})
+	require.NoError(f.t, err)
+	f.t.Cleanup(func() { _ = stream.Close() })
+	return stream
+}
+
 func TestAStreamEndsWithItsToken(t *testing.T) {
-	f, ctx := newFixture(t), t.Context()
-	revoked := f.token(access.Token{Name: "revoked", Role: access.Viewer})
-	var streams []*connect.ServerStreamForClient[croftv1.WatchStatusResponse]
-	for _, secret := range []string{revoked, f.openSession(revoked)} {
-		stream, err := f.as(secret).WatchStatus(ctx, &croftv1.WatchStatusRequest{Model: "default"})
-		require.NoError(t, err)
-		if streams = append(streams, stream); !stream.Receive() {
-			t.Fatal(stream.Err())
-		}
+	f := newFixture(t)
+	revoked := f.CreateToken(access.Token{Name: "revoked", Role: access.Viewer})
+	streams := []*statusStream{f.watchStatus(revoked), f.watchStatus(f.openSession(revoked))}
+	for _, stream := range streams {
+		require.True(t, stream.Receive(), stream.Err())
 	}
-	require.NoError(t, f.config.State.RevokeToken(ctx, "revoked"))
-	brief, err := f.as(f.token(access.Token{Name: "brief", Role: access.Viewer, Expires: time.Now().Add(time.Second)})).WatchStatus(ctx, &croftv1.WatchStatusRequest{Model: "default"})
-	require.NoError(t, err)
-	for _, stream := range append(streams, brief) {
+	require.NoError(t, f.State.RevokeToken(t.Context(), "revoked"))
+
+	expiring := access.Token{Name: "expiring", Role: access.Viewer, Expires: time.Now().Add(300 * time.Millisecond)}
+	streams = append(streams, f.watchStatus(f.CreateToken(expiring)))
+
+	for _, stream := range streams {
 		for stream.Receive() {
 			t.Log("one more event")
 		}
-		hasCode(t, stream.Err(), connect.CodeUnauthenticated)
-		require.NoError(t, stream.Close())
+		requireCode(t, connect.CodeUnauthenticated, stream.Err())
 	}
 }
 
-func TestADashboardIsNoAdminAndOnlyItCallsWithoutTLS(t *testing.T) {
+func TestADashboardIsNoAdminAndCannotLogAnotherIn(t *testing.T) {
+	f := newFixture(t)
+	dashboard := f.user(f.openSession(adminSecret))
+
+	_, err := dashboard.CreateToken(t.Context(), &croftv1.CreateTokenRequest{Name: "more", Role: "admin"})
+	requireCode(t, connect.CodePermissionDenied, err)
+	_, err = dashboard.InviteToDashboard(t.Context(), &croftv1.InviteToDashboardRequest{})
+	requireCode(t, connect.CodePermissionDenied, err)
+}
+
+func TestOnlyADashboardOnItsOwnPageCallsWithoutTLS(t *testing.T) {
 	f := newFixture(t)
 	session := f.openSession(adminSecret)
-	_, err := f.as(session).CreateToken(t.Context(), &croftv1.CreateTokenRequest{Name: "more", Role: "admin"})
-	hasCode(t, err, connect.CodePermissionDenied)
-	_, err = f.as(session).InviteToDashboard(t.Context(), &croftv1.InviteToDashboardRequest{})
-	hasCode(t, err, connect.CodePermissionDenied)
+	client := &http.Client{Transport: &http.Transport{
+		DisableKeepAlives: true,
+		TLSClientConfig:   pki.ClientConfig(f.config.CAFingerprint, ""),
+	}}
+	plainCall := "POST http://" + f.address + croftv1.ControllerServiceListModelsProcedure
+	secureCall := "POST https://" + f.address + croftv1.ControllerServiceListModelsProcedure
+	pprof := "GET https://" + f.address + "/debug/pprof/"
 
-	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: pki.ClientConfig(f.login.CAFingerprint, "")}}
-	const listModels, heap = "/croft.v1.ControllerService/ListModels", "/debug/pprof/heap"
-	for _, c := range []struct {
-		scheme, path, secret, host, site string
-		want                             int
+	for _, test := range []struct {
+		request, secret string
+
+		// host and site are the headers Host and Sec-Fetch-Site, as a browser would send them.
+		host, site string
+		want       int
 	}{
-		{scheme: "http", path: listModels, secret: session, host: "", site: "same-origin", want: http.StatusOK},
-		{scheme: "http", path: listModels, secret: adminSecret, host: "", site: "", want: http.StatusForbidden},
-		{scheme: "http", path: listModels, secret: session, host: "rebound.example", site: "same-origin", want: http.StatusMisdirectedRequest},
-		{scheme: "http", path: listModels, secret: session, host: "", site: "cross-site", want: http.StatusForbidden},
-		{scheme: "https", path: listModels, secret: session, host: "", site: "same-site", want: http.StatusForbidden},
-		{scheme: "https", path: heap, secret: adminSecret, host: "", site: "", want: http.StatusOK},
-		{scheme: "https", path: heap, secret: session, host: "", site: "", want: http.StatusForbidden},
-		{scheme: "https", path: "/debug/pprof/cmdline", secret: adminSecret, host: "", site: "", want: http.StatusNotFound},
-		{scheme: "https", path: "/metrics", secret: "", host: "", site: "", want: http.StatusUnauthorized},
+		{request: plainCall, secret: session, site: "same-origin", want: http.StatusOK},
+		{request: plainCall, secret: adminSecret, want: http.StatusForbidden},
+		{request: plainCall, secret: session, host: "rebound.example", want: http.StatusMisdirectedRequest},
+		{request: plainCall, secret: session, site: "cross-site", want: http.StatusForbidden},
+		{request: secureCall, secret: session, site: "same-site", want: http.StatusForbidden},
+		{request: pprof + "heap", secret: adminSecret, want: http.StatusOK},
+		{request: pprof + "heap", secret: session, want: http.StatusForbidden},
+		{request: pprof + "cmdline", secret: adminSecret, want: http.StatusNotFound},
 	} {
-		request, err := http.NewRequest(map[bool]string{true: "POST", false: "GET"}[c.path == listModels], c.scheme+"://"+f.login.Addresses[0]+c.path, strings.NewReader("{}"))
+		method, url, _ := strings.Cut(test.request, " ")
+		request, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader("{}"))
 		require.NoError(t, err)
-		request.Host, request.Header = c.host, http.Header{"Authorization": {"Bearer " + c.secret}, "Content-Type": {"application/json"}, "Sec-Fetch-Site": {c.site}}
+		request.Host = test.host
+		request.Header.Set("Authorization", "Bearer "+test.secret)
+		request.Header.Set("Content-Type", "application/json")
+		request.Header.Set("Sec-Fetch-Site", test.site)
+
 		response, err := client.Do(request)
 		require.NoError(t, err)
-		body, _ := io.ReadAll(response.Body)
-		if require.NoError(t, response.Body.Close()); response.StatusCode != c.want {
-			t.Errorf("%v got %s: %.200s", c, response.Status, body)
-		}
+		body, err := io.ReadAll(response.Body)
+		require.NoError(t, err)
+		require.NoError(t, response.Body.Close())
+		assert.Equal(t, test.want, response.StatusCode, "%+v got %.200s", test, body)
 	}
+}
+
+func TestAClientRefusesAnotherController(t *testing.T) {
+	login := newFixture(t).login(adminSecret)
+	login.CAFingerprint = pki.Fingerprint(parts.NewCA(t).CertPEM())
+
+	_, err := api.NewClient(login).ListModels(t.Context(), &croftv1.ListModelsRequest{})
+	assert.ErrorIs(t, err, pki.ErrWrongCA)
+	assert.True(t, api.Unreachable(err))
+}
+
+func TestInputPastALimitIsRefused(t *testing.T) {
+	admin := newFixture(t).user(adminSecret)
+
+	_, err := admin.AddMachines(t.Context(), &croftv1.AddMachinesRequest{Model: "default", Count: state.MaxBatch + 1})
+	requireCode(t, connect.CodeInvalidArgument, err)
+	_, err = admin.GetCloud(t.Context(), &croftv1.GetCloudRequest{Name: strings.Repeat("x", 5<<20)})
+	requireCode(t, connect.CodeResourceExhausted, err)
+
+	for limit, valid := range map[int32]bool{-1: false, 0: true, state.MaxStarts: true, state.MaxStarts + 1: false} {
+		_, err = admin.ListStarts(t.Context(), &croftv1.ListStartsRequest{Model: "default", Limit: limit})
+		assert.Equal(t, valid, err == nil, "a limit of %d: %v", limit, err)
+	}
+}
+
+func TestManyFailedLoginsAreLimitedAndLockNobodyOut(t *testing.T) {
+	f := newFixture(t)
+	stranger := f.user("wrong")
+
+	_, err := stranger.ListModels(t.Context(), &croftv1.ListModelsRequest{})
+	requireCode(t, connect.CodeUnauthenticated, err)
+	for tries := 0; tries < 5000 && connect.CodeOf(err) == connect.CodeUnauthenticated; tries++ {
+		_, err = stranger.ListModels(t.Context(), &croftv1.ListModelsRequest{})
+	}
+	requireCode(t, connect.CodeResourceExhausted, err)
+
+	_, err = f.user(adminSecret).ListModels(t.Context(), &croftv1.ListModelsRequest{})
+	require.NoError(t, err)
+}
+
+func TestALimitedTokenUsesOnlyItsModelAndEachOutcomeIsAudited(t *testing.T) {
+	f, ctx := newFixture(t), t.Context()
+	_, err := f.user(adminSecret).AddModel(ctx, &croftv1.AddModelRequest{Name: "lab", Cloud: "local"})
+	require.NoError(t, err)
+	limited := f.user(f.CreateToken(access.Token{Name: "ci", Role: access.Operator, Models: []string{"lab"}}))
+
+	models, err := limited.ListModels(ctx, &croftv1.ListModelsRequest{})
+	require.NoError(t, err)
+	require.Len(t, models.GetModels(), 1)
+
+	_, err = limited.AddMachines(ctx, &croftv1.AddMachinesRequest{Model: models.GetModels()[0].GetUuid(), Count: 2})
+	require.NoError(t, err)
+	entry := f.lastAuditEntry()
+	assert.Equal(t, "ci", entry.GetToken())
+	assert.Equal(t, "127.0.0.1", entry.GetFrom())
+	assert.Equal(t, "machine add", entry.GetAction())
+	assert.Equal(t, "lab", entry.GetModel(), "a model that was named by its UUID")
+	assert.Contains(t, entry.GetDetail(), "count=2")
+
+	_, err = limited.SetModelPaused(ctx, &croftv1.SetModelPausedRequest{Model: "default", Paused: true})
+	requireCode(t, connect.CodePermissionDenied, err)
+	entry = f.lastAuditEntry()
+	assert.Equal(t, "model pause (refused)", entry.GetAction())
+	assert.Equal(t, "default", entry.GetModel())
+	assert.Equal(t, `token "ci" is limited to model lab; choose with -m; paused=true`, entry.GetDetail())
+}
+
+func TestOnlyAnAdminsFleetAddsOrChangesACloud(t *testing.T) {
+	f := newFixture(t)
+	admin := f.user(adminSecret)
+	operator := f.user(f.CreateToken(access.Token{Name: "o", Role: access.Operator}))
+	limited := f.user(f.CreateToken(access.Token{Name: "l", Role: access.Admin, Models: []string{"default"}}))
+	apply := func(client *api.Client, modelName, flavour string) error {
+		cloud := &croftv1.Cloud{Name: "far", Type: "sim", Settings: map[string]string{"flavour": flavour}}
+		_, err := client.Apply(t.Context(), &croftv1.ApplyRequest{Fleet: &croftv1.Fleet{Model: modelName, Cloud: cloud}})
+		return err
+	}
+	const refusal = `permission_denied: cannot add or change cloud "far"`
+
+	require.ErrorContains(t, apply(operator, "lab", "small"), refusal)
+	require.NoError(t, apply(admin, "lab", "small"))
+	require.NoError(t, apply(operator, "lab", "small"), "the cloud is as it is declared")
+	require.ErrorContains(t, apply(operator, "lab", "large"), refusal)
+	require.ErrorContains(t, apply(limited, "default", "small"), refusal, "the cloud is another model's")
+	require.NoError(t, apply(admin, "lab", "large"))
 }

@@ -68,12 +68,12 @@ func (m *Machine) newConnection() (*agentclient.Connection, error) {
 	}
 
 	return agentclient.New(agentclient.Config{
-		Agent:      m.identity,
-		Version:    m.config.Version,
-		Credential: string(credential),
-		Moved:      m.saveControllerAddresses,
-		Report:     m.describeWorkers,
-		Logger:     m.logs.GetLogger("croft.connection"),
+		Agent:            m.identity,
+		Version:          m.config.Version,
+		Credential:       string(credential),
+		AddressesChanged: m.saveControllerAddresses,
+		Report:           m.describeWorkers,
+		Logger:           m.logs.GetLogger("croft.connection"),
 	})
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/croftworks/croft/state"
 )
 
-// LockFile, in a controller's directory, is locked while the controller runs.
+// LockFile is the file in a controller's directory that is locked while the controller runs.
 const LockFile = "lock"
 
 // The other files in a controller's directory.

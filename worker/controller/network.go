@@ -22,7 +22,7 @@ const (
 	// DefaultListen is the address of a controller that was never given one.
 	DefaultListen = "127.0.0.1:17170"
 
-	// None, as the value of Advertise, Metrics or TLSCert, clears the value that is remembered.
+	// None is the value of Advertise, Metrics or TLSCert that clears the remembered one.
 	None = "none"
 )
 

@@ -1,11 +1,8 @@
 package transport
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"crypto/tls"
-	"encoding/base64"
 	"net"
 	"net/http"
 	"net/url"
@@ -17,120 +14,154 @@ import (
 )
 
 const (
-	// dialTimeout is how long one address has, with its handshake.
+	// dialTimeout is how long one address has to connect and to finish its handshake.
 	dialTimeout = 5 * time.Second
 
-	// AgentQueue is how much longer an agent waits, for the controller to begin its handshake.
-	AgentQueue = 7 * time.Second
-
-	// headStart is how long an address has before the next is tried beside it.
-	headStart = 500 * time.Millisecond
+	// nextAddressDelay is how long one address is tried alone, before the next is tried beside it.
+	nextAddressDelay = 500 * time.Millisecond
 )
 
-// Dialer finds a controller at the first of its addresses that answers.
-type Dialer struct {
-	tls   *tls.Config
-	queue time.Duration
+// A dialer connects to a controller at the first of its addresses that answers.
+type dialer struct {
+	tls     *tls.Config
+	timeout time.Duration
 
 	mu        sync.Mutex
 	addresses []string
-	answered  string
-	latest    net.Conn
+
+	// lastAnswered and lastConnection are those of the latest dial that succeeded.
+	lastAnswered   string
+	lastConnection net.Conn
 }
 
-// Addresses returns those that are tried, in order.
-func (d *Dialer) Addresses() []string {
+// Addresses returns the addresses that are tried, in order.
+func (d *dialer) Addresses() []string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.addresses
 }
 
-// Answered returns the address that last answered.
-func (d *Dialer) Answered() string {
+// LastAnswered returns the address that last answered, or "" if none has.
+func (d *dialer) LastAnswered() string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.answered
+	return d.lastAnswered
 }
 
-// Move takes the addresses that the controller gives for itself, and reports whether
-// that changes anything. The one that last answered stays, and comes first if the
-// controller does not know it: it may be the only way there from here.
-func (d *Dialer) Move(addresses []string) bool {
+// UpdateAddresses takes the addresses that the controller gives for itself, and reports whether
+// that changes anything. If they lack the address that last answered, that address is kept and
+// comes first, since it may be the only way to the controller from here.
+func (d *dialer) UpdateAddresses(addresses []string) (changed bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.answered != "" && !slices.Contains(addresses, d.answered) {
-		addresses = slices.Concat([]string{d.answered}, addresses)
+	if d.lastAnswered != "" && !slices.Contains(addresses, d.lastAnswered) {
+		addresses = slices.Concat([]string{d.lastAnswered}, addresses)
 	}
-	was := d.addresses
+	changed = !slices.Equal(d.addresses, addresses)
 	d.addresses = addresses
-	return !slices.Equal(was, addresses)
+	return changed
 }
 
-func (d *Dialer) dial(ctx context.Context) (net.Conn, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var tries sync.WaitGroup
-	var won sync.Once
-	var winner net.Conn
+func (d *dialer) closeLastConnection() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.lastConnection != nil {
+		_ = d.lastConnection.Close()
+	}
+}
+
+// A dialResult is the outcome of dialling one address.
+type dialResult struct {
+	address string
+	conn    net.Conn
+	err     error
+}
+
+// dial returns a connection, past its TLS handshake, to one of the addresses.
+func (d *dialer) dial(ctx context.Context) (net.Conn, error) {
 	addresses := d.Addresses()
-	failure := errors.New("the controller has no address")
+	if len(addresses) == 0 {
+		return nil, errors.New("the controller has no address")
+	}
+	results := d.raceAddresses(ctx, addresses)
+
+	winner := slices.IndexFunc(results, func(result dialResult) bool { return result.err == nil })
+	if winner < 0 {
+		last := results[len(results)-1]
+		return nil, &DialError{Address: last.address, Others: len(results) - 1, Err: last.err}
+	}
+	// Several addresses may have answered at the same moment.
+	for _, result := range results[winner+1:] {
+		if result.err == nil {
+			_ = result.conn.Close()
+		}
+	}
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.lastAnswered = results[winner].address
+	d.lastConnection = results[winner].conn
+	return d.lastConnection, nil
+}
+
+// raceAddresses dials the addresses in order, each as soon as the one before has failed or has had
+// nextAddressDelay. The first that answers cancels the rest. There is a result for every address.
+func (d *dialer) raceAddresses(ctx context.Context, addresses []string) []dialResult {
+	ctx, cancelOthers := context.WithCancel(ctx)
+	defer cancelOthers()
+
+	results := make([]dialResult, len(addresses))
+	var dialling sync.WaitGroup
 	for i, address := range addresses {
 		failed := make(chan struct{})
-		tries.Go(func() {
-			conn, err := d.dialAt(ctx, address)
+		dialling.Go(func() {
+			conn, err := d.dialAddress(ctx, address)
+			results[i] = dialResult{address: address, conn: conn, err: err}
 			if err != nil {
-				if i == len(addresses)-1 {
-					failure = &DialError{Address: address, Others: i, Err: err}
-				}
 				close(failed)
 				return
 			}
-			won.Do(func() {
-				d.mu.Lock()
-				defer d.mu.Unlock()
-				winner, d.latest, conn, d.answered = conn, conn, nil, address
-				cancel()
-			})
-			if conn != nil {
-				_ = conn.Close()
-			}
+			cancelOthers()
 		})
 		select {
 		case <-failed:
-		case <-time.After(headStart):
+		case <-time.After(nextAddressDelay):
 		case <-ctx.Done():
 		}
 	}
-	if tries.Wait(); winner == nil {
-		return nil, failure
-	}
-	return winner, nil
+	dialling.Wait()
+	return results
 }
 
-func (d *Dialer) dialAt(ctx context.Context, address string) (net.Conn, error) {
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
+// dialAddress connects to one address, through the proxy that the environment names for it, if any.
+func (d *dialer) dialAddress(ctx context.Context, address string) (net.Conn, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
-	proxy, badProxy := http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: "https", Host: address}})
-	conn, err := d.dialThrough(ctx, proxy, address)
-	if err != nil && proxy != nil {
-		// A proxy for the internet often has no way to a controller next door.
-		conn, _ = d.dialThrough(ctx, nil, address)
+	proxy, proxyErr := http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: "https", Host: address}})
+	if proxy != nil {
+		var conn net.Conn
+		conn, proxyErr = d.dialTLS(ctx, proxy, address)
+		if proxyErr == nil {
+			return conn, nil
+		}
 	}
-	if conn == nil {
-		return nil, cmp.Or(badProxy, err)
+
+	// This is tried after a proxy has failed, too. A proxy for the internet often has no way to a
+	// controller next door.
+	conn, err := d.dialTLS(ctx, nil, address)
+	if err != nil && proxyErr != nil {
+		// The user has asked for the proxy, so its failure is the one to report.
+		return nil, proxyErr
 	}
-	return conn, nil
+	return conn, err
 }
 
-func (d *Dialer) dialThrough(ctx context.Context, proxy *url.URL, address string) (conn net.Conn, err error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout+d.queue)
+// dialTLS connects to an address and shakes hands. With a nil proxy it connects directly.
+func (d *dialer) dialTLS(ctx context.Context, proxy *url.URL, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, d.timeout)
 	defer cancel()
-	if proxy == nil {
-		conn, err = new(net.Dialer).DialContext(ctx, "tcp", address)
-	} else if conn, err = tunnel(ctx, proxy, address); err != nil {
-		err = errors.Errorf("the proxy %s: %v", proxy.Host, err)
-	}
+	conn, err := dialTCP(ctx, proxy, address)
 	if err != nil {
 		return nil, err
 	}
@@ -142,51 +173,31 @@ func (d *Dialer) dialThrough(ctx context.Context, proxy *url.URL, address string
 	return secure, nil
 }
 
-// tunnel has an HTTP proxy connect to an address.
-func tunnel(ctx context.Context, proxy *url.URL, address string) (conn net.Conn, err error) {
-	switch proxy.Scheme {
-	case "http":
-		conn, err = new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), "80")))
-	case "https":
-		conn, err = new(tls.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), "443")))
-	default:
-		err = errors.Errorf("its scheme is %s, and not http or https", proxy.Scheme)
+func dialTCP(ctx context.Context, proxy *url.URL, address string) (net.Conn, error) {
+	if proxy == nil {
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
 	}
+	conn, err := dialThroughProxy(ctx, proxy, address)
 	if err != nil {
-		return nil, err
+		return nil, errors.Errorf("the proxy %s: %v", proxy.Host, err)
 	}
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
-	if user := proxy.User; user != nil {
-		password, _ := user.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
-	}
-	var response *http.Response
-	if err = request.Write(conn); err == nil {
-		// The reader can take nothing of the controller's, which does not speak first.
-		response, err = http.ReadResponse(bufio.NewReader(conn), request) //nolint:bodyclose // the body is the tunnel
-	}
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = errors.Errorf("it answered %s", response.Status)
-	}
-	if err != nil {
-		_ = conn.Close()
-	}
-	return conn, err
+	return conn, nil
 }
 
-// DialError says that a request was never sent.
+// DialError says that no address answered, so that a request was never sent.
 type DialError struct {
-	// Address is the last that was tried, after so many others.
+	// Address is the last address that was tried, and Err is why that failed.
 	Address string
-	Others  int
 	Err     error
+
+	// Others counts the addresses that were tried before it.
+	Others int
 }
 
 func (e *DialError) Error() string {
 	cause := e.Err
-	if op, ok := errors.AsType[*net.OpError](cause); ok {
-		cause = op.Err
+	if opError, ok := errors.AsType[*net.OpError](cause); ok {
+		cause = opError.Err // The OpError would repeat the address.
 	}
 	message := "cannot reach the controller at " + e.Address + ": " + cause.Error()
 	if e.Others > 0 {

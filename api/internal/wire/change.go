@@ -9,132 +9,171 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/instance"
-	"github.com/croftworks/croft/core/inventory"
-	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/provision"
-	"github.com/croftworks/croft/core/text"
 )
 
-// EncodeChange converts a change that a container provisioner can make.
+// EncodeChange converts a change that a container provisioner proposes. It refuses the kinds of
+// change that only the controller's own workers make.
 func EncodeChange(change provision.Change) (*croftv1.Change, error) {
-	out := &croftv1.Change{Machine: string(change.Target())}
-	switch c := change.(type) {
+	message := &croftv1.Change{Machine: string(change.Target())}
+	switch change := change.(type) {
 	case provision.Begin:
-		out.Kind = &croftv1.Change_Begin_{Begin: &croftv1.Change_Begin{Previous: string(c.Previous), Attempt: encodeAttempt(c.Attempt)}}
+		message.Kind = &croftv1.Change_Begin_{Begin: &croftv1.Change_Begin{
+			Previous: string(change.Previous),
+			Attempt:  encodeAttempt(change.Attempt),
+		}}
 	case provision.Record:
-		out.Kind = &croftv1.Change_Record{Record: &croftv1.Change_RecordInstance{
-			Token: string(c.Token), Instance: encodeInstance(c.Instance), Replaces: string(c.Replaces), Listed: c.Listed,
+		message.Kind = &croftv1.Change_Record{Record: &croftv1.Change_RecordInstance{
+			Token:    string(change.Token),
+			Instance: encodeCloudInstance(change.Instance),
+			Replaces: string(change.Replaces),
+			Listed:   change.Listed,
 		}}
 	case provision.Progress:
-		out.Kind = &croftv1.Change_Progress_{Progress: &croftv1.Change_Progress{Token: string(c.Token), Message: c.Message}}
+		message.Kind = &croftv1.Change_Progress_{Progress: &croftv1.Change_Progress{
+			Token:   string(change.Token),
+			Message: change.Message,
+		}}
 	case provision.Fail:
-		out.Kind = &croftv1.Change_Fail_{Fail: &croftv1.Change_Fail{
-			Token: string(c.Token), Cause: c.Cause, Failed: int32(c.Failed), Void: c.Void, Final: c.Final,
+		message.Kind = &croftv1.Change_Fail_{Fail: &croftv1.Change_Fail{
+			Token:  string(change.Token),
+			Cause:  change.Cause,
+			Failed: int32(change.Failed),
+			Void:   change.Void,
+			Final:  change.Final,
 		}}
 	case provision.Observe:
-		out.Kind = &croftv1.Change_Observe_{Observe: &croftv1.Change_Observe{Instance: encodeInstance(c.Instance), Absences: int32(c.Absences)}}
-	case provision.Release:
-		out.Kind = &croftv1.Change_Release_{Release: &croftv1.Change_Release{Reused: string(c.Reused)}}
-	case provision.Destroyed:
-		out.Kind = &croftv1.Change_Destroyed_{Destroyed: &croftv1.Change_Destroyed{Instance: string(c.Instance), Error: c.Error}}
-	case provision.Sweep:
-		unclaimed := make(map[string]string, len(c.Unclaimed))
-		for _, s := range c.Unclaimed {
-			unclaimed[string(s.Instance)] = string(s.Token)
-		}
-		out.Kind = &croftv1.Change_Sweep_{Sweep: &croftv1.Change_Sweep{
-			Id: string(c.ID), Request: c.Request, Error: c.Error, Partial: c.Partial, Unclaimed: unclaimed,
-			ReportOnly: c.ReportOnly, Vacant: c.Vacant, Covered: durationpb.New(c.Covered),
+		message.Kind = &croftv1.Change_Observe_{Observe: &croftv1.Change_Observe{
+			Instance: encodeCloudInstance(change.Instance),
+			Absences: int32(change.Absences),
 		}}
+	case provision.Release:
+		message.Kind = &croftv1.Change_Release_{Release: &croftv1.Change_Release{
+			Reused: string(change.Reused),
+		}}
+	case provision.Destroyed:
+		message.Kind = &croftv1.Change_Destroyed_{Destroyed: &croftv1.Change_Destroyed{
+			Instance: string(change.Instance),
+			Error:    change.Error,
+		}}
+	case provision.Sweep:
+		message.Kind = &croftv1.Change_Sweep_{Sweep: encodeSweep(change)}
 	default:
 		return nil, errors.NotSupportedf("a %T from a host", change)
 	}
-	return out, nil
+	return message, nil
 }
 
-// DecodeChange converts a change that a container provisioner made.
-func DecodeChange(change *croftv1.Change) (provision.Change, error) {
-	id := machine.ID(change.GetMachine())
-	switch kind := change.GetKind().(type) {
+// DecodeChange is the reverse of EncodeChange.
+func DecodeChange(message *croftv1.Change) (provision.Change, error) {
+	id := machine.ID(message.GetMachine())
+	switch kind := message.GetKind().(type) {
 	case *croftv1.Change_Begin_:
-		return provision.Begin{Machine: id, Previous: instance.Token(kind.Begin.GetPrevious()), Attempt: decodeAttempt(kind.Begin.GetAttempt())}, nil
+		return provision.Begin{
+			Machine:  id,
+			Previous: instance.Token(kind.Begin.GetPrevious()),
+			Attempt:  decodeAttempt(kind.Begin.GetAttempt()),
+		}, nil
 	case *croftv1.Change_Record:
-		c := kind.Record
 		return provision.Record{
-			Machine: id, Token: instance.Token(c.GetToken()), Instance: decodeInstance(c.GetInstance()),
-			Replaces: instance.ID(c.GetReplaces()), Listed: c.GetListed(),
+			Machine:  id,
+			Token:    instance.Token(kind.Record.GetToken()),
+			Instance: decodeCloudInstance(kind.Record.GetInstance()),
+			Replaces: instance.ID(kind.Record.GetReplaces()),
+			Listed:   kind.Record.GetListed(),
 		}, nil
 	case *croftv1.Change_Progress_:
-		return provision.Progress{Machine: id, Token: instance.Token(kind.Progress.GetToken()), Message: kind.Progress.GetMessage()}, nil
+		return provision.Progress{
+			Machine: id,
+			Token:   instance.Token(kind.Progress.GetToken()),
+			Message: kind.Progress.GetMessage(),
+		}, nil
 	case *croftv1.Change_Fail_:
-		c := kind.Fail
 		return provision.Fail{
-			Machine: id, Token: instance.Token(c.GetToken()), Cause: c.GetCause(), Failed: int(c.GetFailed()), Void: c.GetVoid(), Final: c.GetFinal(),
+			Machine: id,
+			Token:   instance.Token(kind.Fail.GetToken()),
+			Cause:   kind.Fail.GetCause(),
+			Failed:  int(kind.Fail.GetFailed()),
+			Void:    kind.Fail.GetVoid(),
+			Final:   kind.Fail.GetFinal(),
 		}, nil
 	case *croftv1.Change_Observe_:
-		return provision.Observe{Machine: id, Instance: decodeInstance(kind.Observe.GetInstance()), Absences: int(kind.Observe.GetAbsences())}, nil
+		return provision.Observe{
+			Machine:  id,
+			Instance: decodeCloudInstance(kind.Observe.GetInstance()),
+			Absences: int(kind.Observe.GetAbsences()),
+		}, nil
 	case *croftv1.Change_Release_:
 		return provision.Release{Machine: id, Reused: instance.ID(kind.Release.GetReused())}, nil
 	case *croftv1.Change_Destroyed_:
-		return provision.Destroyed{Machine: id, Instance: instance.ID(kind.Destroyed.GetInstance()), Error: kind.Destroyed.GetError()}, nil
-	case *croftv1.Change_Sweep_:
-		c := kind.Sweep
-		return provision.Sweep{
-			ID: instance.Token(c.GetId()), Request: c.GetRequest(), Error: c.GetError(), Partial: c.GetPartial(),
-			ReportOnly: c.GetReportOnly(), Vacant: c.GetVacant(), Covered: c.GetCovered().AsDuration(),
-			Unclaimed: Each(slices.Sorted(maps.Keys(c.GetUnclaimed())), func(id string) provision.ListedInstance {
-				return provision.ListedInstance{Instance: instance.ID(id), Token: instance.Token(c.GetUnclaimed()[id])}
-			}),
+		return provision.Destroyed{
+			Machine:  id,
+			Instance: instance.ID(kind.Destroyed.GetInstance()),
+			Error:    kind.Destroyed.GetError(),
 		}, nil
+	case *croftv1.Change_Sweep_:
+		return decodeSweep(kind.Sweep), nil
 	}
 	return nil, errors.NotValidf("change of an unknown kind")
 }
 
-// EncodeResult converts the answer to a change.
-func EncodeResult(r provision.Result) *croftv1.Result {
-	out := &croftv1.Result{Held: r.Held, Destroy: text.Strings(r.Destroy)}
-	if r.Machine != nil {
-		out.Machine = EncodeRecord(*r.Machine)
+func encodeSweep(sweep provision.Sweep) *croftv1.Change_Sweep {
+	tokensByInstance := make(map[string]string, len(sweep.Unclaimed))
+	for _, listed := range sweep.Unclaimed {
+		tokensByInstance[string(listed.Instance)] = string(listed.Token)
 	}
-	if p := r.Params; p != nil {
-		out.Params = &croftv1.LaunchParams{
-			Machine: string(p.Machine), Name: p.Name, Pool: p.Pool, Tags: p.Tags,
-			Attempt:     encodeAttempt(inventory.Attempt{Token: p.Token, Zone: p.Zone, InstanceType: p.InstanceType}),
-			Constraints: p.Constraints.String(), Base: p.Base, ImageStream: p.ImageStream, Settings: p.Settings,
-			Model: string(p.Agent.Model), JoinSecret: p.Agent.JoinSecret,
-			Addresses: p.Agent.Controller.Addresses, CaCert: p.Agent.Controller.CACert,
-			Binaries: Each(p.Agent.Controller.Binaries, func(b launch.Binary) *croftv1.LaunchParams_Binary {
-				return &croftv1.LaunchParams_Binary{Os: b.OS, Arch: b.Arch, Sha256: b.SHA256}
-			}),
-		}
+	return &croftv1.Change_Sweep{
+		Id:         string(sweep.ID),
+		Request:    sweep.Request,
+		Error:      sweep.Error,
+		Partial:    sweep.Partial,
+		Unclaimed:  tokensByInstance,
+		ReportOnly: sweep.ReportOnly,
+		Vacant:     sweep.Vacant,
+		Covered:    durationpb.New(sweep.Covered),
 	}
-	return out
 }
 
-// DecodeResult converts the answer to a change.
-func DecodeResult(r *croftv1.Result) provision.Result {
-	out := provision.Result{Held: r.GetHeld(), Destroy: text.As[instance.ID](r.GetDestroy())}
-	if r.GetMachine() != nil {
-		out.Machine = new(DecodeRecord(r.GetMachine()))
+// decodeSweep returns the unclaimed instances in the order of their ids.
+func decodeSweep(sweep *croftv1.Change_Sweep) provision.Sweep {
+	tokensByInstance := sweep.GetUnclaimed()
+	var unclaimed []provision.ListedInstance
+	for _, id := range slices.Sorted(maps.Keys(tokensByInstance)) {
+		unclaimed = append(unclaimed, provision.ListedInstance{
+			Instance: instance.ID(id),
+			Token:    instance.Token(tokensByInstance[id]),
+		})
 	}
-	p := r.GetParams()
-	if p == nil {
-		return out
+	return provision.Sweep{
+		ID:         instance.Token(sweep.GetId()),
+		Request:    sweep.GetRequest(),
+		Error:      sweep.GetError(),
+		Partial:    sweep.GetPartial(),
+		Unclaimed:  unclaimed,
+		ReportOnly: sweep.GetReportOnly(),
+		Vacant:     sweep.GetVacant(),
+		Covered:    sweep.GetCovered().AsDuration(),
 	}
-	spec := knownSpec(p)
-	id, attempt := machine.ID(p.GetMachine()), decodeAttempt(p.GetAttempt())
-	out.Params = &launch.Params{
-		Machine: id, Name: p.GetName(), Pool: p.GetPool(), Tags: p.GetTags(),
-		Token: attempt.Token, Zone: attempt.Zone, InstanceType: attempt.InstanceType,
-		Constraints: spec.Constraints, Base: spec.Base, ImageStream: p.GetImageStream(), Settings: spec.Settings,
-		Agent: launch.Agent{Model: model.UUID(p.GetModel()), Machine: id, JoinSecret: p.GetJoinSecret(), Controller: launch.Controller{
-			Addresses: p.GetAddresses(), CACert: p.GetCaCert(),
-			Binaries: Each(p.GetBinaries(), func(b *croftv1.LaunchParams_Binary) launch.Binary {
-				return launch.Binary{Platform: launch.Platform{OS: b.GetOs(), Arch: b.GetArch()}, SHA256: b.GetSha256()}
-			}),
-		}},
+}
+
+// encodeCloudInstance converts what a cloud says of an instance, without its tags.
+func encodeCloudInstance(described instance.Instance) *croftv1.CloudInstance {
+	return &croftv1.CloudInstance{
+		Id:        string(described.ID),
+		Power:     int32(described.Power),
+		Zone:      described.Zone,
+		Addresses: described.Addresses,
+		Note:      described.Note,
 	}
-	return out
+}
+
+func decodeCloudInstance(message *croftv1.CloudInstance) instance.Instance {
+	return instance.Instance{
+		ID:        instance.ID(message.GetId()),
+		Power:     instance.Power(message.GetPower()),
+		Zone:      message.GetZone(),
+		Addresses: message.GetAddresses(),
+		Note:      message.GetNote(),
+	}
 }

@@ -6,97 +6,137 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
-	"github.com/croftworks/croft/core/machine"
 )
+
+// Users get a machine as the message Machine. Agents get it as the message Record, which contains a
+// Machine. To carry a new field of inventory.Machine, add it to one of those messages, and add one
+// line here:
+//
+//   - to copyUserFields, if users are to see it. Agents then get it too.
+//   - to copyAgentFields, if only agents need it.
+//
+// A test fails for a field that is in neither, until the test lists it as staying in the controller.
+
+// copyUserFields lists the fields that both users and agents get.
+func copyUserFields(d direction, m *inventory.Machine, message *croftv1.Machine) {
+	copyString(d, &m.ID, &message.Id)
+	copyAsIs(d, &m.Name, &message.Name)
+	copyString(d, &m.Life, &message.Life)
+	copyTime(d, &m.Created, &message.Created)
+	copyWith(d, &m.Constraints, &message.Constraints, constraints.Value.String, decodeKnownConstraints)
+	copyAsIs(d, &m.Base, &message.Base)
+	copyStringMap(d, &m.Settings, &message.Settings)
+	copyOptional(d, &m.Enlisted, &message.Enlisted)
+	copyAsIs(d, &m.Busy, &message.Busy)
+	copyWith(d, &m.Run, &message.Run, encodeRun, decodeRun)
+
+	agent := nested(d, &message.Agent)
+	copyString(d, &m.Agent.Status, &agent.Status)
+	copyAsIs(d, &m.Agent.Message, &agent.Message)
+	copyTime(d, &m.Agent.Since, &agent.Since)
+	copyAsIs(d, &m.Agent.Version, &agent.Version)
+	copyOptionalString(d, &m.Agent.Upgrade, &agent.Upgrade)
+
+	cloudInstance := nested(d, &message.Instance)
+	copyString(d, &m.Instance.ID, &cloudInstance.Id)
+	copyString(d, &m.Instance.Status, &cloudInstance.Status)
+	copyAsIs(d, &m.Instance.Message, &cloudInstance.Message)
+	copyTime(d, &m.Instance.Since, &cloudInstance.Since)
+	copyAsIs(d, &m.Instance.Zone, &cloudInstance.Zone)
+	copyAsIs(d, &m.Instance.Addresses, &cloudInstance.Addresses)
+}
+
+// copyAgentFields lists the fields that only agents get.
+func copyAgentFields(d direction, m *inventory.Machine, record *croftv1.Record) {
+	copyAsIs(d, &m.Zone, &record.Zone)
+	copyAsIs(d, &m.Revision, &record.Revision)
+	copyAsIs(d, &m.WasBusy, &record.WasBusy)
+	copyWith(d, &m.Attempt, &record.Attempt, encodeAttempt, decodeAttempt)
+	copyInt(d, &m.Tries.Failed, &record.FailedTries)
+	copyWith(d, &m.Tries.Last, &record.FailedAgo, encodeAsAge, decodeFromAge)
+
+	copyAsIs(d, &m.Agent.Joined, &record.Joined)
+
+	copyAsIs(d, &m.Instance.Listed, &record.Listed)
+	copyInt(d, &m.Instance.Absences, &record.Absences)
+	copyAsIs(d, &m.Instance.Wake, &record.Wake)
+
+	copyTime(d, &m.Removal.Since, &record.RemovalSince)
+	copyAsIs(d, &m.Removal.Force, &record.Force)
+	copyAsIs(d, &m.Removal.Keep, &record.Keep)
+	copyAsIs(d, &m.Removal.Replace, &record.Replace)
+}
 
 // EncodeMachine converts what users see of a machine.
 func EncodeMachine(m *inventory.Machine) *croftv1.Machine {
-	out := &croftv1.Machine{
-		Id: string(m.ID), Name: m.Name, Life: string(m.Life), Created: EncodeTime(m.Created),
-		Constraints: m.Constraints.String(), Base: m.Base, Settings: m.Settings, Busy: m.Busy, Run: EncodeRun(m.Run),
-		Agent: &croftv1.Agent{
-			Status: string(m.Agent.Status), Message: m.Agent.Message, Since: EncodeTime(m.Agent.Since), Version: m.Agent.Version,
-		},
-		Instance: &croftv1.Instance{
-			Id: string(m.Instance.ID), Status: string(m.Instance.Status), Message: m.Instance.Message, Zone: m.Instance.Zone,
-			Addresses: m.Instance.Addresses, Since: EncodeTime(m.Instance.Since), Absent: m.Instance.Absences > 0,
-		},
-	}
-	if host := m.ID.Host(); host != "" {
-		out.Host = new(string(host))
-	} else if m.Pool != "" {
-		out.Pool = new(m.Pool)
-	}
+	message := &croftv1.Machine{}
+	copyUserFields(toMessage, m, message)
+
+	// The remaining fields of the message are derived, or are shown only for some machines.
+	host := m.ID.Host()
+	message.Host = Optional(string(host))
+	message.Stack = Optional(m.Stack)
+	message.Instance.Absent = m.Instance.Absences > 0
 	if m.Pool != "" {
-		out.Index = new(int32(m.Place.Index))
+		message.Index = new(int32(m.Place.Index))
 	}
-	if m.Stack != "" {
-		out.Stack = new(m.Stack)
+	if host == "" {
+		// Users see a pool only on its hosts, and not on their containers.
+		message.Pool = Optional(m.Pool)
 	}
-	if m.Agent.Upgrade != "" {
-		out.Agent.Upgrade = new(string(m.Agent.Upgrade))
-	}
-	if m.Enlisted {
-		out.Enlisted = new(true)
-	}
-	return out
+	return message
 }
 
-// EncodeRecord converts all of a machine.
+// EncodeRecord converts what agents need of a machine: of their own, or of one of their containers.
 func EncodeRecord(m inventory.Machine) *croftv1.Record {
-	out := &croftv1.Record{
-		Machine: EncodeMachine(&m), Zone: m.Zone, Revision: m.Revision, Attempt: encodeAttempt(m.Attempt),
-		FailedTries: int32(m.Tries.Failed), Listed: m.Instance.Listed, Absences: int32(m.Instance.Absences), Joined: m.Agent.Joined,
-		RemovalSince: EncodeTime(m.Removal.Since), Force: m.Removal.Force, Keep: m.Removal.Keep, Replace: m.Removal.Replace,
-		Wake: m.Instance.Wake, WasBusy: m.WasBusy,
+	record := &croftv1.Record{Machine: EncodeMachine(&m)}
+	copyAgentFields(toMessage, &m, record)
+	// Unlike users, agents need the pool of a container too.
+	record.Machine.Pool = new(m.Pool)
+	return record
+}
+
+// DecodeRecord is the reverse of EncodeRecord.
+func DecodeRecord(record *croftv1.Record) inventory.Machine {
+	var m inventory.Machine
+	if record == nil {
+		return m
 	}
-	out.Machine.Pool = new(m.Pool)
-	if !m.Tries.Last.IsZero() {
-		out.FailedAgo = durationpb.New(time.Since(m.Tries.Last))
+	message := nested(fromMessage, &record.Machine)
+	copyUserFields(fromMessage, &m, message)
+	copyAgentFields(fromMessage, &m, record)
+	m.Pool = message.GetPool()
+	m.Place.Index = int(message.GetIndex())
+	return m
+}
+
+// encodeAsAge converts a time to how long ago it was, since a host's clock may differ from the
+// controller's. The zero time gives nil.
+func encodeAsAge(t time.Time) *durationpb.Duration {
+	if t.IsZero() {
+		return nil
 	}
-	return out
+	return durationpb.New(time.Since(t))
 }
 
-// DecodeRecord converts all of a machine.
-func DecodeRecord(r *croftv1.Record) inventory.Machine {
-	m, in, agent := r.GetMachine(), r.GetMachine().GetInstance(), r.GetMachine().GetAgent()
-	out := inventory.Machine{
-		ID: machine.ID(m.GetId()), Name: m.GetName(), Pool: m.GetPool(), Enlisted: m.GetEnlisted(), Spec: knownSpec(m), Zone: r.GetZone(),
-		Life: machine.Life(m.GetLife()), Created: DecodeTime(m.GetCreated()), Revision: r.GetRevision(),
-		Place: inventory.Membership{Index: int(m.GetIndex())}, Run: DecodeRun(m.GetRun()), Busy: m.GetBusy(), WasBusy: r.GetWasBusy(),
-		Attempt: decodeAttempt(r.GetAttempt()), Tries: inventory.Tries{Failed: int(r.GetFailedTries())},
-		Instance: inventory.Instance{
-			ID: instance.ID(in.GetId()), Status: instance.Status(in.GetStatus()), Message: in.GetMessage(), Since: DecodeTime(in.GetSince()),
-			Zone: in.GetZone(), Addresses: in.GetAddresses(), Listed: r.GetListed(), Absences: int(r.GetAbsences()), Wake: r.GetWake(),
-		},
-		Agent: inventory.Agent{
-			Status: machine.AgentStatus(agent.GetStatus()), Message: agent.GetMessage(), Since: DecodeTime(agent.GetSince()),
-			Version: agent.GetVersion(), Joined: r.GetJoined(), Upgrade: machine.UpgradeStatus(agent.GetUpgrade()),
-		},
-		Removal: inventory.Removal{Since: DecodeTime(r.GetRemovalSince()), Force: r.GetForce(), Keep: r.GetKeep(), Replace: r.GetReplace()},
+func decodeFromAge(age *durationpb.Duration) time.Time {
+	if age == nil {
+		return time.Time{}
 	}
-	if r.GetFailedAgo() != nil {
-		out.Tries.Last = time.Now().Add(-r.GetFailedAgo().AsDuration())
-	}
-	return out
+	return time.Now().Add(-age.AsDuration())
 }
 
-func encodeAttempt(a inventory.Attempt) *croftv1.Attempt {
-	return &croftv1.Attempt{Token: string(a.Token), Zone: a.Zone, InstanceType: a.InstanceType}
+func encodeAttempt(attempt inventory.Attempt) *croftv1.Attempt {
+	return &croftv1.Attempt{Token: string(attempt.Token), Zone: attempt.Zone, InstanceType: attempt.InstanceType}
 }
 
-func decodeAttempt(a *croftv1.Attempt) inventory.Attempt {
-	return inventory.Attempt{Token: instance.Token(a.GetToken()), Zone: a.GetZone(), InstanceType: a.GetInstanceType()}
-}
-
-func encodeInstance(in instance.Instance) *croftv1.CloudInstance {
-	return &croftv1.CloudInstance{Id: string(in.ID), Power: int32(in.Power), Zone: in.Zone, Addresses: in.Addresses, Note: in.Note}
-}
-
-func decodeInstance(in *croftv1.CloudInstance) instance.Instance {
-	return instance.Instance{
-		ID: instance.ID(in.GetId()), Power: instance.Power(in.GetPower()), Zone: in.GetZone(), Addresses: in.GetAddresses(), Note: in.GetNote(),
+func decodeAttempt(attempt *croftv1.Attempt) inventory.Attempt {
+	return inventory.Attempt{
+		Token:        instance.Token(attempt.GetToken()),
+		Zone:         attempt.GetZone(),
+		InstanceType: attempt.GetInstanceType(),
 	}
 }

@@ -18,104 +18,179 @@ import (
 // EncodeTemplate converts a template, without its sensitive defaults.
 func EncodeTemplate(t template.Template) *croftv1.Template {
 	return &croftv1.Template{
-		Name: t.Name, Version: int32(t.Version), Workdir: t.Workdir, Engine: EncodeEngine(t.Engine), Machines: t.Machines, Backend: t.Backend,
-		Created: EncodeTime(t.Created), CreatedBy: t.CreatedBy, RequiredVersion: string(t.RequiredVersion), UsesWorkspace: t.UsesWorkspace,
-		Parameters: Each(t.Parameters, func(p template.Parameter) *croftv1.Parameter {
-			// A default that has a password in a URL is hidden, as such a value of a stack is.
-			sensitive := p.Sensitive || text.Mask(string(p.Default)) != string(p.Default)
-			return &croftv1.Parameter{
-				Name: p.Name, Type: cmp.Or(p.Type, "any"), DefaultJson: shown(p.Default, sensitive), Required: p.Default == nil,
-				Sensitive: sensitive, Description: p.Description,
-			}
-		}),
+		Name:            t.Name,
+		Version:         int32(t.Version),
+		Workdir:         t.Workdir,
+		Engine:          encodeEngine(t.Engine),
+		Machines:        t.Machines,
+		Backend:         t.Backend,
+		Created:         EncodeTime(t.Created),
+		CreatedBy:       t.CreatedBy,
+		RequiredVersion: string(t.RequiredVersion),
+		UsesWorkspace:   t.UsesWorkspace,
+		Parameters:      Each(t.Parameters, encodeParameter),
 	}
 }
 
-func shown(value json.RawMessage, sensitive bool) string {
+func encodeParameter(parameter template.Parameter) *croftv1.Parameter {
+	// A default with a password in a URL is hidden too, just as such a value of a stack is.
+	hasPassword := text.Mask(string(parameter.Default)) != string(parameter.Default)
+	sensitive := parameter.Sensitive || hasPassword
+	return &croftv1.Parameter{
+		Name:        parameter.Name,
+		Type:        cmp.Or(parameter.Type, "any"),
+		DefaultJson: unlessSensitive(parameter.Default, sensitive),
+		Required:    parameter.Default == nil,
+		Sensitive:   sensitive,
+		Description: parameter.Description,
+	}
+}
+
+// unlessSensitive returns a value's JSON, or "" if users must not see it.
+func unlessSensitive(value json.RawMessage, sensitive bool) string {
 	if sensitive {
 		return ""
 	}
 	return string(value)
 }
 
-// DecodeEdit checks the form of an edit of a stack's settings.
-func DecodeEdit(e *croftv1.StackEdit) (edit stack.Edit, err error) {
-	edit = stack.Edit{
-		Set: stack.Settings{
-			Variables: template.Values{}, Env: e.GetEnv(), Credentials: e.GetCredentials(), Tags: e.GetExecutorTags(), FreshState: e.GetFreshState(),
-			Workspace: e.GetWorkspace(),
-		},
-		Typed: e.GetVariables(), UnsetVariables: e.GetUnsetVariables(), UnsetEnv: e.GetUnsetEnv(),
-		UnsetCredentials: e.GetUnsetCredentials(), UnsetTags: e.GetUnsetExecutorTags(),
-	}
-	for name, value := range e.GetJsonVariables() {
-		edit.Set.Variables[name] = json.RawMessage(value)
+// DecodeStackEdit converts a change to a stack's settings. It checks only the form of the change,
+// since whether the values fit depends on the stack's template.
+func DecodeStackEdit(message *croftv1.StackEdit) (stack.Edit, error) {
+	variables := template.Values{}
+	for name, value := range message.GetJsonVariables() {
 		if !json.Valid([]byte(value)) {
-			return edit, errors.Errorf("the value of variable %q is not JSON", name)
+			return stack.Edit{}, errors.Errorf("the value of variable %q is not JSON", name)
+		}
+		variables[name] = json.RawMessage(value)
+	}
+
+	var templateRef template.Ref
+	if message.GetTemplate() != "" {
+		var err error
+		templateRef, err = template.ParseRef(message.GetTemplate())
+		if err != nil {
+			return stack.Edit{}, err
 		}
 	}
-	if e.GetTemplate() != "" {
-		edit.Set.Template, err = template.ParseRef(e.GetTemplate())
-	}
-	return edit, err
+
+	return stack.Edit{
+		Set: stack.Settings{
+			Template:    templateRef,
+			Variables:   variables,
+			Env:         message.GetEnv(),
+			Credentials: message.GetCredentials(),
+			Tags:        message.GetExecutorTags(),
+			FreshState:  message.GetFreshState(),
+			Workspace:   message.GetWorkspace(),
+		},
+		Typed:            message.GetVariables(),
+		UnsetVariables:   message.GetUnsetVariables(),
+		UnsetEnv:         message.GetUnsetEnv(),
+		UnsetCredentials: message.GetUnsetCredentials(),
+		UnsetTags:        message.GetUnsetExecutorTags(),
+	}, nil
 }
 
-// EncodeStack converts a stack, without the values of its settings.
+// EncodeStack converts a stack. It has no variables, and of the environment only the names.
 func EncodeStack(s stack.Stack) *croftv1.Stack {
-	var machine *string
+	message := &croftv1.Stack{
+		Name:          s.Name,
+		Status:        string(s.Status),
+		Template:      s.Template.String(),
+		Job:           s.Job.String(),
+		StateVersion:  int32(s.State.Number),
+		ResourceCount: int32(s.State.Resources),
+		Engine:        string(s.Engine),
+		Env:           slices.Sorted(maps.Keys(s.Env)),
+		Credentials:   s.Credentials,
+		ExecutorTags:  s.Tags,
+		Created:       EncodeTime(s.Created),
+		Workspace:     s.Workspace,
+		Sandbox:       string(s.Sandbox),
+		Unrecorded:    Each(s.Unrecorded, encodeUnrecorded),
+	}
+	// On a cloud of the type terraform, a stack is the instance of one machine.
 	if s.Instance != nil {
-		machine = new(s.Instance.Tags[instance.TagMachine])
+		message.Machine = new(s.Instance.Tags[instance.TagMachine])
 	}
-	return &croftv1.Stack{
-		Machine: machine,
-		Name:    s.Name, Status: string(s.Status), Template: s.Template.String(), Job: s.Job.String(),
-		StateVersion: int32(s.State.Number), ResourceCount: int32(s.State.Resources), Engine: string(s.Engine),
-		Env: slices.Sorted(maps.Keys(s.Env)), Credentials: s.Credentials, ExecutorTags: s.Tags, Created: EncodeTime(s.Created),
-		Workspace: s.Workspace, Sandbox: string(s.Sandbox),
-		Unrecorded: Each(s.Unrecorded, func(u stack.Unrecorded) *croftv1.Unrecorded {
-			return &croftv1.Unrecorded{Address: u.Address, Id: u.ID, Job: u.Job.String(), ImportBlock: u.ImportBlock()}
-		}),
+	return message
+}
+
+// encodeUnrecorded converts a resource that a job created and that is in no state.
+func encodeUnrecorded(resource stack.Unrecorded) *croftv1.Unrecorded {
+	return &croftv1.Unrecorded{
+		Address:     resource.Address,
+		Id:          resource.ID,
+		Job:         resource.Job.String(),
+		ImportBlock: resource.ImportBlock(),
 	}
 }
 
-// EncodeDetail converts all of a stack but its secrets.
-func EncodeDetail(d stack.Detail) *croftv1.GetStackResponse {
-	out := &croftv1.GetStackResponse{
-		Stack: EncodeStack(d.Stack), MissingVariables: d.Missing, Machines: map[string]string{},
-		Resources: Each(d.Resources, EncodeResource), UsesWorkspace: d.Module.UsesWorkspace,
-	}
-	for _, p := range d.Module.Parameters {
-		if value, set := d.Variables[p.Name]; set {
-			out.Variables = append(out.Variables, &croftv1.NamedValue{Name: p.Name, Json: shown(value, p.Sensitive), Sensitive: p.Sensitive})
+// EncodeStackDetail converts all of a stack, except the values of its sensitive variables.
+func EncodeStackDetail(detail stack.Detail) *croftv1.GetStackResponse {
+	var variables []*croftv1.NamedValue
+	for _, parameter := range detail.Module.Parameters {
+		value, isSet := detail.Variables[parameter.Name]
+		if !isSet {
+			continue
 		}
+		variables = append(variables, &croftv1.NamedValue{
+			Name:      parameter.Name,
+			Json:      unlessSensitive(value, parameter.Sensitive),
+			Sensitive: parameter.Sensitive,
+		})
 	}
-	for key, id := range d.Machines {
-		out.Machines[key] = string(id)
+
+	machinesByKey := make(map[string]string, len(detail.Machines))
+	for key, id := range detail.Machines {
+		machinesByKey[key] = string(id)
 	}
-	return out
+
+	return &croftv1.GetStackResponse{
+		Stack:            EncodeStack(detail.Stack),
+		Variables:        variables,
+		MissingVariables: detail.Missing,
+		Machines:         machinesByKey,
+		Resources:        Each(detail.Resources, EncodeResource),
+		UsesWorkspace:    detail.Module.UsesWorkspace,
+	}
 }
 
-// EncodeOutputs converts outputs, in the order of their names.
+// EncodeOutputs converts a stack's outputs, in the order of their names. It hides nothing, so the
+// caller must already have removed the values that the user may not see.
 func EncodeOutputs(outputs map[string]stack.Output) []*croftv1.NamedValue {
-	return Each(slices.Sorted(maps.Keys(outputs)), func(name string) *croftv1.NamedValue {
-		return &croftv1.NamedValue{Name: name, Json: string(outputs[name].Value), Sensitive: outputs[name].Sensitive}
-	})
+	var messages []*croftv1.NamedValue
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		output := outputs[name]
+		messages = append(messages, &croftv1.NamedValue{
+			Name:      name,
+			Json:      string(output.Value),
+			Sensitive: output.Sensitive,
+		})
+	}
+	return messages
 }
 
-// EncodeVersion converts a version of a state.
-func EncodeVersion(v stack.Version, current int) *croftv1.StateVersion {
+// EncodeStateVersion converts one version of a stack's state, given the number of the current one.
+func EncodeStateVersion(version stack.Version, currentNumber int) *croftv1.StateVersion {
 	return &croftv1.StateVersion{
-		Version: int32(v.Number), Serial: v.Serial, Resources: int32(v.Resources), Job: v.Job.String(),
-		Current: v.Number == current, Side: v.Side, Created: EncodeTime(v.Created),
+		Version:   int32(version.Number),
+		Serial:    version.Serial,
+		Resources: int32(version.Resources),
+		Job:       version.Job.String(),
+		Current:   version.Number == currentNumber,
+		Side:      version.Side,
+		Created:   EncodeTime(version.Created),
 	}
 }
 
-// EncodeResource converts a resource of a state.
-func EncodeResource(r stack.Resource) *croftv1.Resource {
-	return &croftv1.Resource{Address: r.Address, Id: r.ID, Tainted: r.Tainted}
+// EncodeResource converts one resource of a stack's state.
+func EncodeResource(resource stack.Resource) *croftv1.Resource {
+	return &croftv1.Resource{Address: resource.Address, Id: resource.ID, Tainted: resource.Tainted}
 }
 
 // EncodeSettingChange converts what a job changes in one of its stack's settings.
-func EncodeSettingChange(c stack.SettingChange) *croftv1.SettingChange {
-	return &croftv1.SettingChange{Name: c.Name, Before: c.Before, After: c.After}
+func EncodeSettingChange(change stack.SettingChange) *croftv1.SettingChange {
+	return &croftv1.SettingChange{Name: change.Name, Before: change.Before, After: change.After}
 }

@@ -13,78 +13,174 @@ import (
 	"github.com/croftworks/croft/core/work"
 )
 
-// EncodeRecipe converts a recipe.
-func EncodeRecipe(r work.Recipe) *croftv1.Recipe {
+// EncodeRecipe converts a machine's scripts and files.
+func EncodeRecipe(recipe work.Recipe) *croftv1.Recipe {
 	return &croftv1.Recipe{
-		Setup: string(r.Setup), Run: string(r.Run), User: r.User, Env: r.Env, Credentials: r.Credentials, SetupCredentials: r.SetupCredentials,
-		Files: Each(r.Files, func(f work.File) *croftv1.Recipe_File {
-			return &croftv1.Recipe_File{Path: f.Path, Mode: uint32(f.Mode), Content: f.Content}
+		Setup:            string(recipe.Setup),
+		Run:              string(recipe.Run),
+		User:             recipe.User,
+		Env:              recipe.Env,
+		Credentials:      recipe.Credentials,
+		SetupCredentials: recipe.SetupCredentials,
+		Files: Each(recipe.Files, func(file work.File) *croftv1.Recipe_File {
+			return &croftv1.Recipe_File{Path: file.Path, Mode: uint32(file.Mode), Content: file.Content}
 		}),
 	}
 }
 
-// DecodeRecipe converts a recipe.
-func DecodeRecipe(r *croftv1.Recipe) work.Recipe {
+// DecodeRecipe is the reverse of EncodeRecipe.
+func DecodeRecipe(message *croftv1.Recipe) work.Recipe {
 	return work.Recipe{
-		Setup: work.Script(r.GetSetup()), Run: work.Script(r.GetRun()), User: r.GetUser(), Env: r.GetEnv(),
-		Credentials: r.GetCredentials(), SetupCredentials: r.GetSetupCredentials(),
-		Files: Each(r.GetFiles(), func(f *croftv1.Recipe_File) work.File {
-			return work.File{Path: f.GetPath(), Mode: fs.FileMode(f.GetMode()), Content: f.GetContent()}
+		Setup:            work.Script(message.GetSetup()),
+		Run:              work.Script(message.GetRun()),
+		User:             message.GetUser(),
+		Env:              message.GetEnv(),
+		Credentials:      message.GetCredentials(),
+		SetupCredentials: message.GetSetupCredentials(),
+		Files: Each(message.GetFiles(), func(file *croftv1.Recipe_File) work.File {
+			return work.File{Path: file.GetPath(), Mode: fs.FileMode(file.GetMode()), Content: file.GetContent()}
 		}),
 	}
 }
 
-// EncodeRun leaves it unset for a machine that has no run.
-func EncodeRun(r inventory.Run) *croftv1.Run {
-	if r.Status == "" {
-		return nil
+// EncodeKit converts a machine's recipe, with the secrets that its scripts get.
+func EncodeKit(kit work.Kit) *croftv1.GetKitResponse {
+	return &croftv1.GetKitResponse{
+		Recipe:       EncodeRecipe(kit.Recipe),
+		Secrets:      kit.Secrets,
+		SetupSecrets: kit.SetupSecrets,
+		Withheld:     kit.Withheld,
+		Masked:       kit.Masked,
 	}
-	return &croftv1.Run{Status: string(r.Status), Restarts: int32(r.Restarts), Message: r.Message, Final: r.Final}
 }
 
-// DecodeRun converts how a run stands.
-func DecodeRun(r *croftv1.Run) inventory.Run {
-	return inventory.Run{Status: machine.RunStatus(r.GetStatus()), Restarts: int(r.GetRestarts()), Message: r.GetMessage(), Final: r.GetFinal()}
+// DecodeKit is the reverse of EncodeKit.
+func DecodeKit(response *croftv1.GetKitResponse) work.Kit {
+	return work.Kit{
+		Recipe:       DecodeRecipe(response.GetRecipe()),
+		Secrets:      response.GetSecrets(),
+		SetupSecrets: response.GetSetupSecrets(),
+		Withheld:     response.GetWithheld(),
+		Masked:       response.GetMasked(),
+	}
 }
 
-// EncodeSelf converts what an agent knows of its machine.
+// EncodeSelf converts an agent's own machine, and what the agent is to do with it.
 func EncodeSelf(self provision.Self) *croftv1.GetSelfResponse {
-	o := self.Instructions
-	out := &croftv1.GetSelfResponse{
-		Machine: EncodeRecord(self.Machine), Uninstall: self.Uninstall, Containers: int32(self.Containers), ContainerTypes: text.Strings(self.ContainerTypes),
-		ModelName: o.Model, Scripted: o.Scripted, Patience: durationpb.New(o.Patience), HostBusy: o.HostBusy,
+	response := &croftv1.GetSelfResponse{
+		Machine:        EncodeRecord(self.Machine),
+		Uninstall:      self.Uninstall,
+		Containers:     int32(self.Containers),
+		ContainerTypes: text.Strings(self.ContainerTypes),
+		ModelName:      self.Instructions.Model,
+		Scripted:       self.Instructions.Scripted,
+		Patience:       durationpb.New(self.Instructions.Patience),
+		HostBusy:       self.Instructions.HostBusy,
 	}
+	// Only a pool has a run policy. The agent of any other machine uses the defaults.
 	if self.Machine.Pool != "" {
-		out.Terms = work.TermOptions.Encode(o.RunPolicy)
+		response.Terms = work.TermOptions.Encode(self.Instructions.RunPolicy)
 	}
-	return out
+	return response
 }
 
-// DecodeSelf converts what an agent knows of its machine. Terms that only a later release
-// understands are left at their defaults.
-func DecodeSelf(in *croftv1.GetSelfResponse) (self provision.Self, err error) {
-	self = provision.Self{
-		Uninstall: in.GetUninstall(), Containers: int(in.GetContainers()), ContainerTypes: text.As[machine.ContainerType](in.GetContainerTypes()),
-		Instructions: work.Instructions{Model: in.GetModelName(), Scripted: in.GetScripted(), Patience: in.GetPatience().AsDuration(), HostBusy: in.GetHostBusy()},
+// DecodeSelf is the reverse of EncodeSelf.
+func DecodeSelf(response *croftv1.GetSelfResponse) (provision.Self, error) {
+	runPolicy, err := work.TermOptions.Decode(knownRunOptions(response.GetTerms()))
+	if err != nil {
+		return provision.Self{}, err
 	}
+	return provision.Self{
+		Machine:        DecodeRecord(response.GetMachine()),
+		Uninstall:      response.GetUninstall(),
+		Containers:     int(response.GetContainers()),
+		ContainerTypes: text.As[machine.ContainerType](response.GetContainerTypes()),
+		Instructions: work.Instructions{
+			Model:     response.GetModelName(),
+			Scripted:  response.GetScripted(),
+			Patience:  response.GetPatience().AsDuration(),
+			HostBusy:  response.GetHostBusy(),
+			RunPolicy: runPolicy,
+		},
+	}, nil
+}
+
+// knownRunOptions drops each option or value of a run policy that only a later release understands,
+// so that the option has its default.
+func knownRunOptions(options map[string]string) map[string]string {
 	known := map[string]string{}
-	for name, value := range in.GetTerms() {
+	for name, value := range options {
 		if _, err := work.TermOptions.Decode(map[string]string{name: value}); err == nil {
 			known[name] = value
 		}
 	}
-	self.Machine = DecodeRecord(in.GetMachine())
-	self.Instructions.RunPolicy, err = work.TermOptions.Decode(known)
-	return self, err
+	return known
 }
 
-// EncodeLogLine converts a line of a machine's log, but for its number.
-func EncodeLogLine(l work.Line) *croftv1.MachineLogLine {
-	return &croftv1.MachineLogLine{Time: EncodeTime(l.Time), Source: string(l.Source), Text: l.Text}
+// EncodeAgentReport converts what an agent says of its machine.
+func EncodeAgentReport(report inventory.Report) *croftv1.SetStatusRequest {
+	return &croftv1.SetStatusRequest{
+		Version: report.Version,
+		Status:  string(report.Status),
+		Message: report.Message,
+		Run:     encodeRun(report.Run),
+		Busy:    report.Busy,
+		WasBusy: report.WasBusy,
+	}
 }
 
-// DecodeLogLine converts a line of a machine's log.
-func DecodeLogLine(in *croftv1.AppendLogRequest_Line) work.Line {
-	l := in.GetLine()
-	return work.Line{Source: work.Source(l.GetSource()), Number: in.GetNumber(), Time: DecodeTime(l.GetTime()), Text: l.GetText()}
+// DecodeAgentReport is the reverse of EncodeAgentReport.
+func DecodeAgentReport(request *croftv1.SetStatusRequest) inventory.Report {
+	return inventory.Report{
+		Version: request.GetVersion(),
+		Status:  machine.AgentStatus(request.GetStatus()),
+		Message: request.GetMessage(),
+		Run:     decodeRun(request.GetRun()),
+		Busy:    request.GetBusy(),
+		WasBusy: request.GetWasBusy(),
+	}
+}
+
+// encodeRun converts how a machine's script `run` stands. A machine without that script gives nil.
+func encodeRun(run inventory.Run) *croftv1.Run {
+	if run.Status == "" {
+		return nil
+	}
+	return &croftv1.Run{
+		Status:   string(run.Status),
+		Restarts: int32(run.Restarts),
+		Message:  run.Message,
+		Final:    run.Final,
+	}
+}
+
+func decodeRun(message *croftv1.Run) inventory.Run {
+	return inventory.Run{
+		Status:   machine.RunStatus(message.GetStatus()),
+		Restarts: int(message.GetRestarts()),
+		Message:  message.GetMessage(),
+		Final:    message.GetFinal(),
+	}
+}
+
+// EncodeMachineLogLine converts a line of a machine's log, as users see it.
+func EncodeMachineLogLine(line work.Line) *croftv1.MachineLogLine {
+	return &croftv1.MachineLogLine{Time: EncodeTime(line.Time), Source: string(line.Source), Text: line.Text}
+}
+
+// EncodeNumberedLogLine converts a line of a machine's log, as its agent sends it. The number lets
+// the controller recognise a line that is sent twice.
+func EncodeNumberedLogLine(line work.Line) *croftv1.AppendLogRequest_Line {
+	return &croftv1.AppendLogRequest_Line{Line: EncodeMachineLogLine(line), Number: line.Number}
+}
+
+// DecodeNumberedLogLine is the reverse of EncodeNumberedLogLine.
+func DecodeNumberedLogLine(message *croftv1.AppendLogRequest_Line) work.Line {
+	line := message.GetLine()
+	return work.Line{
+		Number: message.GetNumber(),
+		Source: work.Source(line.GetSource()),
+		Time:   DecodeTime(line.GetTime()),
+		Text:   line.GetText(),
+	}
 }

@@ -1,0 +1,143 @@
+package server
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/status"
+	"github.com/croftworks/croft/internal/presence"
+	"github.com/croftworks/croft/state"
+)
+
+// A statusView is one call's copy of a model's status. It joins the records from the database with
+// the presence of agents, which is in memory. The fields of a machine are converted in package wire.
+type statusView struct {
+	model          *state.Model
+	agents         *presence.Model
+	controllerUUID string
+
+	summary status.Summary
+
+	// machines are those that have been loaded, which need not be all of the model's.
+	machines map[machine.ID]*status.Member
+}
+
+func (s *Server) newStatusView(m *state.Model) *statusView {
+	return &statusView{
+		model:          m,
+		agents:         s.config.Agents.Model(m.UUID()),
+		controllerUUID: s.state.ControllerUUID(),
+		machines:       map[machine.ID]*status.Member{},
+	}
+}
+
+// withPresence returns a copy of a machine's record, with whether its agent is connected.
+func (v *statusView) withPresence(record *inventory.Machine) status.Member {
+	connected := record.Agent.Joined && v.agents.Status(record.ID).Connected
+	return status.Member{Machine: *record, Connected: connected}
+}
+
+// reload reads the summary and some machines again. It returns the ids of those machines that the
+// view had, and that are now gone.
+func (v *statusView) reload(ctx context.Context, ids []machine.ID) ([]machine.ID, error) {
+	summary, records, err := v.model.Snapshot(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	v.summary = summary
+
+	var known []machine.ID
+	for _, id := range ids {
+		if v.machines[id] != nil {
+			known = append(known, id)
+			delete(v.machines, id)
+		}
+	}
+	for i := range records {
+		v.machines[records[i].ID] = new(v.withPresence(&records[i]))
+	}
+
+	stillExists := func(id machine.ID) bool { return v.machines[id] != nil }
+	return slices.DeleteFunc(known, stillExists), nil
+}
+
+// encodeWholeModel reads and converts the whole status. A record is larger than its message, so each
+// machine is converted as it is read, and the view keeps only those that pools are judged by.
+func (v *statusView) encodeWholeModel(ctx context.Context) (*croftv1.Status, error) {
+	var encoded []*croftv1.Machine
+	// Survey visits each host just before its containers. The two variables are reused, which
+	// saves an allocation for each machine.
+	var current, latestHost status.Member
+	summary, err := v.model.Survey(ctx, func(summary *status.Summary, record *inventory.Machine) {
+		current = v.withPresence(record)
+		if current.Pool != "" {
+			v.machines[current.ID] = new(current)
+		}
+		if isContainer := current.ID.Host() != ""; isContainer {
+			encoded = append(encoded, encodeMachineStatus(summary, &current, &latestHost))
+			return
+		}
+		latestHost = current
+		encoded = append(encoded, encodeMachineStatus(summary, &current, nil))
+	})
+	if err != nil {
+		return nil, err
+	}
+	v.summary = summary
+	return v.encodeStatus(encoded), nil
+}
+
+// encodeStatus returns the model and all its pools, with the given machines, which it sorts.
+func (v *statusView) encodeStatus(machines []*croftv1.Machine) *croftv1.Status {
+	slices.SortFunc(machines, func(a, b *croftv1.Machine) int {
+		return machine.Compare(machine.ID(a.GetId()), machine.ID(b.GetId()))
+	})
+	return &croftv1.Status{
+		Model:    encodeModel(v.summary, v.controllerUUID),
+		Pools:    v.encodePools(),
+		Machines: machines,
+	}
+}
+
+// encodePools judges each pool by its machines, all of which the view must have.
+func (v *statusView) encodePools() []*croftv1.Pool {
+	machinesByPool := map[string][]*status.Member{}
+	for _, m := range v.machines {
+		if m.Pool != "" {
+			machinesByPool[m.Pool] = append(machinesByPool[m.Pool], m)
+		}
+	}
+
+	var pools []*croftv1.Pool
+	for _, pool := range v.summary.Pools {
+		assessed := v.summary.Assess(pool, machinesByPool[pool.Name], v.agents.Awake(), time.Now())
+		pools = append(pools, &croftv1.Pool{
+			Name:     pool.Name,
+			Count:    int32(assessed.Wanted),
+			Ready:    int32(assessed.Ready),
+			Outdated: int32(assessed.Outdated),
+			Status:   string(assessed.Status),
+			Message:  assessed.Message,
+		})
+	}
+	return pools
+}
+
+// encodeMachine converts one of the view's machines. For a container, the view must have its host.
+func (v *statusView) encodeMachine(m *status.Member) *croftv1.Machine {
+	return encodeMachineStatus(&v.summary, m, v.machines[m.ID.Host()])
+}
+
+// encodeMachineStatus converts a machine, with messages that explain what it is waiting for. The
+// host is nil unless the machine is a container.
+func encodeMachineStatus(summary *status.Summary, m, host *status.Member) *croftv1.Machine {
+	message := wire.EncodeMachine(&m.Machine)
+	message.Agent.Connected = m.Connected
+	message.Instance.Message, message.Agent.Message = summary.Explain(m, host, time.Now())
+	return message
+}
