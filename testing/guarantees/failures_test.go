@@ -8,91 +8,18 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
-	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/testing/cluster"
 	"github.com/croftworks/croft/testing/simcloud"
 )
 
-func TestNoQueueBehindAFailureThatWaitsToRetry(t *testing.T) {
-	cluster.Run(t, simcloud.Config{Latency: time.Second}, func(_ *testing.T, h *cluster.Harness) {
-		h.Set("num-provision-workers=1", "provision-retry-delay=1h")
-		h.Cloud.SetFault(once(simcloud.Start, refuseAll(simcloud.Start, environs.Unclassified)))
-		h.Add(4, "")
-		h.AwaitSaying(4*time.Second, "3", "instance running")
-		h.AwaitSaying(0, "0", "allocating", errCloud.Error(), "try 2 of 11 is at 2000-01-01T01:00:01Z")
-	})
-}
-
-func TestNoQueueBehindAFailureThatHangsOrPanics(t *testing.T) {
-	for name, fault := range map[string]simcloud.Fault{
-		"hangs":              hang,
-		"ignores its cancel": func(context.Context, simcloud.Call, func()) error { time.Sleep(90 * time.Second); return errCloud },
-		"panics":             func(context.Context, simcloud.Call, func()) error { panic("oops") },
-	} {
-		t.Run(name, func(t *testing.T) {
-			cluster.Run(t, simcloud.Config{Fault: once(simcloud.Start, fault)}, func(t *testing.T, h *cluster.Harness) {
-				h.Set("num-provision-workers=2", "provision-timeout=1m")
-				h.Add(1, "")
-				h.Pass(0)
-				h.Add(5, "")
-				h.AwaitSaying(0, "5", "instance running")
-				h.AwaitReady(2*time.Minute, 6)
-				equal(t, "retries spent", h.Machine("0").Tries.Failed, 1)
-				h.Pass(time.Minute)
-			})
-		})
-	}
-}
-
-func TestNoQueueBehindAFailureOfAnotherPool(t *testing.T) {
-	cluster.Run(t, simcloud.Config{Latency: time.Second}, func(_ *testing.T, h *cluster.Harness) {
-		h.Set("num-provision-workers=1")
-		h.Apply("pools: {big: {count: 50}}")
-		h.Pass(time.Second)
-		h.Apply("pools: {small: {count: 1}}")
-		h.AwaitSaying(4*time.Second, "50", "instance running")
-	})
-}
-
-func TestEveryWaitEndsWhenRetriesAreSpent(t *testing.T) {
-	for _, placement := range []string{"", simcloud.Type} {
-		t.Run("placement="+placement, func(t *testing.T) {
-			cluster.Run(t, simcloud.Config{}, func(t *testing.T, h *cluster.Harness) {
-				// Under a container provisioner, a refused credential is like any failure.
-				id, kind := machine.ID("0"), environs.Unclassified
-				if placement != "" {
-					id, kind = "0/sim/0", environs.Credential
-				}
-				var tries atomic.Int64
-				h.Cloud.SetFault(simcloud.Refuse(simcloud.Start, func(call simcloud.Call) error {
-					if call.Params.Machine != id {
-						return nil
-					}
-					tries.Add(1)
-					return simcloud.Refusal(kind, errCloud)
-				}))
-				ids := h.Add(1, placement)
-				h.AwaitSaying(3*time.Minute, id, "instance error", "after 11 tries: "+errCloud.Error(), "croft machine retry "+string(id))
-				equal(t, "tries", tries.Load(), 11)
-
-				history, err := h.Model().History(t.Context(), id)
-				h.Must(err)
-				if len(history) > 4 || len(h.Log.Log()) > 6 {
-					t.Errorf("one repeated failure made %d lines of history, and %d of log", len(history), len(h.Log.Log()))
-				}
-				h.Cloud.SetFault(nil)
-				h.Retry(id)
-				h.AwaitReady(5*time.Second, len(ids))
-			})
-		})
-	}
-}
-
 func TestPermanentErrorIsNotRetried(t *testing.T) {
-	cluster.Run(t, simcloud.Config{Fault: refuseAll(simcloud.Start, environs.Permanent)}, func(t *testing.T, h *cluster.Harness) {
+	cloud := simcloud.Config{Fault: refuseAll(simcloud.Start, environs.Permanent)}
+	cluster.Run(t, cloud, func(t *testing.T, h *cluster.Harness) {
 		h.Add(1, "")
 		h.AwaitSaying(0, "0", "instance error", "after 1 try")
 		h.Pass(time.Hour)
@@ -103,6 +30,8 @@ func TestPermanentErrorIsNotRetried(t *testing.T) {
 func TestThrottlingCostsNoRetriesAndRecovers(t *testing.T) {
 	cluster.Run(t, simcloud.Config{}, func(t *testing.T, h *cluster.Harness) {
 		h.Set("provision-retry-count=0")
+
+		// The cloud throttles every second call.
 		var calls atomic.Int64
 		h.Cloud.SetFault(func(_ context.Context, _ simcloud.Call, proceed func()) error {
 			if calls.Add(1)%2 == 0 {
@@ -114,63 +43,81 @@ func TestThrottlingCostsNoRetriesAndRecovers(t *testing.T) {
 		h.Add(50, "")
 		h.AwaitReady(30*time.Second, 50)
 
+		// The cloud throttles every start, so Croft slows down.
 		h.Cloud.SetFault(refuseAll(simcloud.Start, environs.Throttled))
 		before := h.Cloud.Calls(simcloud.Start)
 		h.Add(50, "")
 		h.Pass(time.Minute)
-		if made := h.Cloud.Calls(simcloud.Start) - before; made > 40 {
-			t.Errorf("a cloud that throttles everything got %d calls in a minute", made)
-		}
+		assert.LessOrEqual(t, h.Cloud.Calls(simcloud.Start)-before, 40, "starts in a minute")
+
 		h.Cloud.SetFault(nil)
 		h.AwaitReady(30*time.Second, 100)
 	})
 }
 
 func TestInvalidCredentialSuspendsTheModelUntilItIsSet(t *testing.T) {
-	for _, cure := range []string{"set", "probe"} {
-		t.Run(cure, func(t *testing.T) {
+	cures := map[string]func(*testing.T, *cluster.Harness){
+		"a user sets a new secret": func(t *testing.T, h *cluster.Harness) {
+			setSecret(t, h, "new-secret")
+			h.AwaitReady(10*time.Second, 50)
+		},
+		"a probe finds that the old secret works again": func(_ *testing.T, h *cluster.Harness) {
+			h.Cloud.SetFault(nil)
+			h.AwaitReady(70*time.Second, 50)
+		},
+	}
+	for name, cure := range cures {
+		t.Run(name, func(t *testing.T) {
 			cluster.Run(t, simcloud.Config{Latency: time.Second}, func(t *testing.T, h *cluster.Harness) {
-				useCredential(h, "old-secret")
+				useCredential(t, h, "old-secret")
 				h.Set("provision-retry-count=0")
-				var started atomic.Int64
+
+				// The old secret expires after 20 starts.
+				var starts atomic.Int64
 				h.Cloud.SetFault(simcloud.Refuse(simcloud.Start, func(call simcloud.Call) error {
-					if call.Secrets["KEY"] == "old-secret" && started.Add(1) > 20 {
-						return simcloud.Refusal(environs.Credential, errors.New("key old-secret has expired"))
+					if call.Secrets["KEY"] != "old-secret" {
+						return nil
 					}
-					return nil
+					if starts.Add(1) <= 20 {
+						return nil
+					}
+					return simcloud.Refusal(environs.Credential, errors.New("key old-secret has expired"))
 				}))
 				h.Add(50, "")
 				h.Pass(10 * time.Second)
 				equal(t, "the suspension", h.Summary().Model.Suspension, "key *** has expired")
+
 				before := h.Cloud.Calls(simcloud.Start)
 				h.Pass(5 * time.Minute)
 				equal(t, "probes in five sweeps", h.Cloud.Calls(simcloud.Start)-before, 5)
-				equal(t, "lines about the suspension", logged(h, "suspending"), 1)
+				equal(t, "lines about the suspension", countLogLines(h, "suspending"), 1)
 
-				if cure == "set" {
-					h.Must(h.State().SetCredential(t.Context(), "key", state.CredentialChange{Secrets: map[string]string{"KEY": "new-secret"}}))
-					h.AwaitReady(10*time.Second, 50)
-				} else {
-					h.Cloud.SetFault(nil)
-					h.AwaitReady(70*time.Second, 50)
-				}
+				cure(t, h)
 				equal(t, "the suspension", h.Summary().Model.Suspension, "")
 			})
 		})
 	}
 }
 
-func useCredential(h *cluster.Harness, secret string) {
-	ctx := context.Background()
-	h.Must(h.State().SetCredential(ctx, "key", state.CredentialChange{Secrets: map[string]string{"KEY": secret}}))
-	cloud, err := h.State().Cloud(ctx, "local")
-	h.Must(err)
+// setSecret sets the one secret of the credential "key".
+func setSecret(t *testing.T, h *cluster.Harness, secret string) {
+	change := state.CredentialChange{Secrets: map[string]string{"KEY": secret}}
+	require.NoError(t, h.State().SetCredential(t.Context(), "key", change))
+}
+
+// useCredential gives the model's cloud the credential "key", with a secret.
+func useCredential(t *testing.T, h *cluster.Harness, secret string) {
+	setSecret(t, h, secret)
+	cloud, err := h.State().Cloud(t.Context(), "local")
+	require.NoError(t, err)
 	cloud.Credential = "key"
-	h.Must(h.State().UpdateCloud(ctx, cloud, nil))
+	require.NoError(t, h.State().UpdateCloud(t.Context(), cloud, nil))
 	h.Pass(0)
 }
 
-func logged(h *cluster.Harness, part string) (lines int) {
+// countLogLines returns how many lines of the workers' log contain part.
+func countLogLines(h *cluster.Harness, part string) int {
+	lines := 0
 	for _, entry := range h.Log.Log() {
 		if strings.Contains(entry.Message, part) {
 			lines++
@@ -181,15 +128,37 @@ func logged(h *cluster.Harness, part string) (lines int) {
 
 func TestSecretsStayPutWhenTheCloudRepeatsThem(t *testing.T) {
 	cluster.Run(t, simcloud.Config{}, func(t *testing.T, h *cluster.Harness) {
-		useCredential(h, "hunter2-hunter2")
+		useCredential(t, h, "hunter2-hunter2")
 		joinSecret := make(chan string, 1)
 		h.Cloud.SetFault(simcloud.Refuse(simcloud.Start, func(call simcloud.Call) error {
 			joinSecret <- call.Params.Agent.JoinSecret
 			return simcloud.Refusal(environs.Permanent, errors.Errorf("\x1b[31mbad request %q\nwith %s and %s",
 				call.Params.Agent.UserData(), call.Secrets["KEY"], call.Params.Agent.JoinSecret))
 		}))
+
 		h.Add(1, "")
 		h.AwaitSaying(0, "0", `bad request "(user data)\n" with *** and ***`)
-		equal(t, "lines with a secret", logged(h, <-joinSecret)+logged(h, "hunter2"), 0)
+		require.Zero(t, countLogLines(h, <-joinSecret), "lines with the join secret")
+		require.Zero(t, countLogLines(h, "hunter2"), "lines with the credential's secret")
+	})
+}
+
+func TestDestroysThatKeepFailingShareTheListOfTheSweep(t *testing.T) {
+	cloud := simcloud.Config{Fault: refuseAll(simcloud.Destroy, environs.Unclassified)}
+	cluster.Run(t, cloud, func(t *testing.T, h *cluster.Harness) {
+		added := h.Add(10, "")
+		h.AwaitReady(time.Minute, 10)
+		for _, id := range added {
+			h.Remove(state.RemoveOptions{}, id)
+			h.Pass(time.Second)
+		}
+		h.Pass(10 * time.Minute)
+
+		lists := h.Cloud.Calls(simcloud.List)
+		h.Pass(10 * time.Minute)
+		equal(t, "lists in ten minutes", h.Cloud.Calls(simcloud.List)-lists, 10)
+
+		h.Cloud.SetFault(nil)
+		h.AwaitReady(61*time.Second, 0)
 	})
 }

@@ -1,11 +1,13 @@
 package guarantees_test
 
 import (
-	"context"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/environs"
@@ -13,7 +15,62 @@ import (
 	"github.com/croftworks/croft/testing/simcloud"
 )
 
-func population(h *cluster.Harness, pool string) map[string]int {
+func TestARetryGoesToAnotherZone(t *testing.T) {
+	cases := map[string]struct {
+		honoursTokens   bool
+		nothingCreated  bool
+		startsInBadZone int64
+	}{
+		"the outcome is unknown":                       {startsInBadZone: 1},
+		"the cloud vouches that it made nothing":       {nothingCreated: true, startsInBadZone: 1},
+		"the cloud honours tokens, so one is repeated": {honoursTokens: true, startsInBadZone: 2},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			cloud := threeZones
+			cloud.HonoursTokens = c.honoursTokens
+			cluster.Run(t, cloud, func(t *testing.T, h *cluster.Harness) {
+				var inBadZone atomic.Int64
+				h.Cloud.SetFault(simcloud.Refuse(simcloud.Start, func(call simcloud.Call) error {
+					if call.Params.Zone != "b" {
+						return nil
+					}
+					inBadZone.Add(1)
+					return &environs.Error{NothingCreated: c.nothingCreated, Err: errCloud}
+				}))
+
+				h.Apply(webPool("count: 3"))
+				h.AwaitReady(30*time.Second, 3)
+				equal(t, "starts in the bad zone", inBadZone.Load(), c.startsInBadZone)
+
+				// After the zone's second failure, other machines avoid it too.
+				for count := 4; count < 10; count++ {
+					scalePool(h, count)
+					h.AwaitReady(30*time.Second, count)
+				}
+				equal(t, "starts in the bad zone at last", inBadZone.Load(), 2)
+			})
+		})
+	}
+}
+
+func TestASweepNoticesZonesComeAndGo(t *testing.T) {
+	withReadyPool(t, "count: 3", func(t *testing.T, h *cluster.Harness) {
+		h.Cloud.Configure(func(c *simcloud.Config) { c.Zones = []string{"b", "c", "d"} })
+		h.Pass(time.Minute)
+		scalePool(h, 7)
+		h.AwaitReady(time.Minute, 7)
+		equal(t, "the zones", machinesByZone(h, "web"), map[string]int{"a": 1, "b": 2, "c": 2, "d": 2})
+
+		// A machine that names a new zone does not wait for the sweep.
+		h.Cloud.Configure(func(c *simcloud.Config) { c.Zones = []string{"e"} })
+		h.Add(1, "zone=e")
+		h.AwaitReady(5*time.Second, 8)
+	})
+}
+
+// machinesByZone counts a pool's machines in each zone. The pool "" stands for those without one.
+func machinesByZone(h *cluster.Harness, pool string) map[string]int {
 	zones := map[string]int{}
 	for _, m := range h.Machines() {
 		if m.Pool == pool {
@@ -23,6 +80,7 @@ func population(h *cluster.Harness, pool string) map[string]int {
 	return zones
 }
 
+// fullIn refuses every start in the zones, for want of capacity.
 func fullIn(zones ...string) simcloud.Fault {
 	return simcloud.Refuse(simcloud.Start, func(call simcloud.Call) error {
 		if slices.Contains(zones, call.Params.Zone) {
@@ -32,32 +90,32 @@ func fullIn(zones ...string) simcloud.Fault {
 	})
 }
 
-var threeZones = simcloud.Config{Zones: []string{"a", "b", "c"}, Latency: time.Second}
-
 func TestZonesAreSpreadByPool(t *testing.T) {
 	cluster.Run(t, threeZones, func(t *testing.T, h *cluster.Harness) {
 		h.Add(4, "zone=a")
 		h.Apply("pools: {web: {count: 9}, db: {count: 4, constraints: 'zones=b,c'}}")
 		h.AwaitReady(time.Minute, 17)
-		equal(t, "web", population(h, "web"), map[string]int{"a": 3, "b": 3, "c": 3})
-		equal(t, "db", population(h, "db"), map[string]int{"b": 2, "c": 2})
+		equal(t, "the pool web", machinesByZone(h, "web"), map[string]int{"a": 3, "b": 3, "c": 3})
+		equal(t, "the pool db", machinesByZone(h, "db"), map[string]int{"b": 2, "c": 2})
+
 		h.Apply("pools: {web: {count: 3}}")
 		h.AwaitReady(time.Minute, 11)
-		equal(t, "web, scaled down", population(h, "web"), map[string]int{"a": 1, "b": 1, "c": 1})
+		equal(t, "web, scaled down", machinesByZone(h, "web"), map[string]int{"a": 1, "b": 1, "c": 1})
 	})
 }
 
 func TestZoneIsChosenOnlyOnceAllMachinesAreLoaded(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		h := cluster.NewHarness(t, simcloud.New(simcloud.Config{Zones: threeZones.Zones}), false)
+		const withAgents = false // A thousand agents would only slow the test.
+		h := cluster.NewHarness(t, simcloud.New(simcloud.Config{Zones: threeZones.Zones}), withAgents)
 		h.Add(600, "zone=a")
 		h.Add(400, "zone=b")
 		h.Pass(time.Second)
 		h.Restart(0)
 		h.Add(6, "")
 		h.Pass(time.Second)
-		equal(t, "zones", population(h, ""), map[string]int{"a": 600, "b": 400, "c": 6})
+		equal(t, "zones", machinesByZone(h, ""), map[string]int{"a": 600, "b": 400, "c": 6})
 	})
 }
 
@@ -67,7 +125,7 @@ func TestFullZoneIsSkippedAndRemembered(t *testing.T) {
 		h.Cloud.SetFault(fullIn("a"))
 		h.Add(6, "")
 		h.AwaitReady(10*time.Second, 6)
-		equal(t, "zones", population(h, ""), map[string]int{"b": 3, "c": 3})
+		equal(t, "zones", machinesByZone(h, ""), map[string]int{"b": 3, "c": 3})
 		equal(t, "starts", h.Cloud.Calls(simcloud.Start), 7)
 
 		h.Cloud.SetFault(fullIn("a", "b", "c"))
@@ -112,22 +170,20 @@ func TestZoneThatDiffersIsRecordedAndReported(t *testing.T) {
 
 func TestZoneThatIsNotListedIsNotJudged(t *testing.T) {
 	cluster.Run(t, threeZones, func(t *testing.T, h *cluster.Harness) {
-		ids := slices.Concat(h.Add(1, "zone=a"), h.Add(1, "zone=b"))
+		inA := h.Add(1, "zone=a")[0]
+		inB := h.Add(1, "zone=b")[0]
 		h.AwaitReady(time.Minute, 2)
-		h.Cloud.SetFault(simcloud.On(simcloud.List, func(_ context.Context, _ simcloud.Call, proceed func()) error {
-			proceed()
-			return &environs.Unlisted{Zones: []string{"b"}, Err: errCloud}
-		}))
-		for _, id := range ids {
-			h.Cloud.Vanish(h.Machine(id).Instance.ID)
-		}
-		statuses := func() []instance.Status {
-			return []instance.Status{h.Machine(ids[0]).Instance.Status, h.Machine(ids[1]).Instance.Status}
-		}
+
+		h.Cloud.SetFault(zoneBUnlisted)
+		h.Cloud.Vanish(h.Machine(inA).Instance.ID)
+		h.Cloud.Vanish(h.Machine(inB).Instance.ID)
 		h.Pass(time.Hour)
-		equal(t, "while b is not listed", statuses(), []instance.Status{instance.Missing, instance.Running})
+		require.Equal(t, instance.Missing, h.Machine(inA).Instance.Status)
+		require.Equal(t, instance.Running, h.Machine(inB).Instance.Status)
+
 		h.Cloud.SetFault(nil)
 		h.Pass(10 * time.Minute)
-		equal(t, "once it is", statuses(), []instance.Status{instance.Missing, instance.Missing})
+		require.Equal(t, instance.Missing, h.Machine(inA).Instance.Status)
+		require.Equal(t, instance.Missing, h.Machine(inB).Instance.Status)
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"hash/fnv"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/juju/errors"
@@ -15,94 +14,133 @@ import (
 	"github.com/croftworks/croft/testing/simcloud"
 )
 
-// weather is how bad things are. Faults and crashes are the chances for each call
-// and each commit.
-type weather struct {
-	faults, crashes float64
-	fullZone        string
-	badCredential   bool
-
-	// In badZone every start fails, with an error that says nothing.
-	badZone string
-
-	// Each of these holds for every call of its kind.
-	destroysFail, listsEmpty, startsLost bool
-}
-
 var errFault = errors.New("injected fault")
 
-// draw returns the next number from 0 to 1 of a named stream.
+// faultSettings says which faults are in force.
+type faultSettings struct {
+	// faultChance is the chance that a call to the cloud meets one of randomFaults. A commit
+	// fails a quarter as often.
+	faultChance float64
+
+	// crashChance is the chance that the controller crashes at a call or a commit.
+	crashChance float64
+
+	// In fullZone, every start is refused for want of capacity.
+	fullZone string
+
+	// In badZone, every start fails with an error that says nothing.
+	badZone string
+
+	// Each of the remaining faults strikes every call that it applies to.
+	badCredential       bool
+	destroysFail        bool
+	listsAreEmpty       bool
+	startRepliesAreLost bool
+}
+
+var noFaults = faultSettings{}
+
+func (w *world) currentFaults() faultSettings {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.faults
+}
+
+func (w *world) setFaults(faults faultSettings) {
+	w.withLock(func() {
+		if w.faults != noFaults {
+			w.faultsEnded = time.Now()
+		}
+		w.faults = faults
+	})
+	w.notef("faults: %+v", faults)
+}
+
+// draw returns the next number of a named stream, from 0 up to 1. The number depends only on the
+// seed, the name, and how many the stream has given, so the order of goroutines does not shift it.
 func (w *world) draw(stream string) float64 {
-	var n uint64
-	w.change(func() { w.draws[stream]++; n = w.draws[stream] })
+	w.mu.Lock()
+	w.draws[stream]++
+	position := w.draws[stream]
+	w.mu.Unlock()
+
 	hash := fnv.New64a()
-	_, _ = hash.Write([]byte(stream))
-	return rand.New(rand.NewPCG(w.seed^hash.Sum64(), n*0x9E3779B97F4A7C15)).Float64()
+	_, _ = hash.Write([]byte(stream)) // A hash never fails to write.
+
+	// The multiplier spreads consecutive positions over all 64 bits.
+	const goldenRatio = 0x9E3779B97F4A7C15
+	return rand.New(rand.NewPCG(w.seed^hash.Sum64(), position*goldenRatio)).Float64()
 }
 
-func (w *world) forecast() (now weather) {
-	w.change(func() { now = w.weather })
-	return now
-}
-
-// crashAround crashes the controller just before an effect or just after it, or
-// reports that it did not.
-func (w *world) crashAround(stream string, effect func()) bool {
-	chance := w.forecast().crashes
-	n := w.draw("crash " + stream)
-	if n >= chance {
+// maybeCrash may crash the controller, just before an effect or just after it. If it returns
+// false, it has neither crashed the controller nor called effect.
+func (w *world) maybeCrash(stream string, effect func()) (crashed bool) {
+	chance := w.currentFaults().crashChance
+	drawn := w.draw("crash " + stream)
+	if drawn >= chance {
 		return false
 	}
-	after := n < chance/2
-	if after {
+
+	afterEffect := drawn < chance/2
+	if afterEffect {
 		effect()
 	}
-	w.notef("crash at %s, after its effect: %v", stream, after)
+	w.notef("crash at %s, after its effect: %v", stream, afterEffect)
 	w.Crash()
 	return true
 }
 
-func (w *world) commitFault(changes []provision.Change, proceed func() error) error {
-	w.noteAttempts(changes)
-	w.noteRecords(changes)
-	if w.crashAround("commit", func() { _ = proceed() }) {
+// onCommit stands around each write of a worker, and injects the faults of commits.
+func (w *world) onCommit(changes []provision.Change, commit func() error) error {
+	w.noteProposed(changes)
+
+	commitAndLoseReply := func() { _ = commit() }
+	if crashed := w.maybeCrash("commit", commitAndLoseReply); crashed {
 		return errFault
 	}
-	chance := w.forecast().faults / 4
-	switch n := w.draw("commit"); {
-	case n < chance/2:
+
+	chance := w.currentFaults().faultChance / 4
+	drawn := w.draw("commit")
+	if drawn < chance/2 {
 		return errFault
-	case n < chance:
-		_ = proceed()
-		return errFault // the reply is lost
 	}
-	err := proceed()
-	if err == nil {
-		w.deliverLate(changes)
+	if drawn < chance {
+		commitAndLoseReply()
+		return errFault
 	}
-	return err
+
+	if err := commit(); err != nil {
+		return err
+	}
+	w.repeatOldRecords(changes)
+	return nil
 }
 
-// deliverLate repeats a machine's old Records once it has a new attempt, as a
+// repeatOldRecords commits a machine's old Records again once the machine has a new attempt, as a
 // network may deliver a request that its sender gave up on.
-func (w *world) deliverLate(changes []provision.Change) {
-	for _, change := range changes {
-		var late []provision.Change
-		w.change(func() {
-			switch id := change.Target(); change.(type) {
+func (w *world) repeatOldRecords(committed []provision.Change) {
+	for _, change := range committed {
+		id := change.Target()
+		var old []provision.Change
+		w.withLock(func() {
+			switch change.(type) {
 			case provision.Record:
-				w.records[id] = append(w.records[id], change)
+				w.recordsToRepeat[id] = append(w.recordsToRepeat[id], change)
 			case provision.Begin:
-				late, w.records[id] = w.records[id], nil
+				old = w.recordsToRepeat[id]
+				delete(w.recordsToRepeat, id)
 			}
 		})
-		if len(late) > 0 {
-			_, _ = w.Model().Provisioner(change.Target().Owner()).Commit(context.Background(), late)
+		if len(old) > 0 {
+			// Nobody waits for the answer. checkRecords notices if an old Record took effect.
+			_, _ = w.Model().Provisioner(id.Owner()).Commit(context.Background(), old)
 		}
 	}
 }
 
-func (w *world) cloudFault(ctx context.Context, call simcloud.Call, takeEffect func()) error {
+// onCloudCall stands around each call to the cloud. It checks the call against the guarantees,
+// and injects the faults of calls.
+func (w *world) onCloudCall(ctx context.Context, call simcloud.Call, takeEffect func()) error {
 	if call.Caller == cluster.CopyCaller {
 		if call.Verb != simcloud.List {
 			w.breachf(noWorkLost, "a restored copy that was not resumed has called %s %v", call.Verb, call.IDs)
@@ -110,99 +148,130 @@ func (w *world) cloudFault(ctx context.Context, call simcloud.Call, takeEffect f
 		takeEffect()
 		return nil
 	}
-	if call.Verb == simcloud.Boot && w.pausedBefore() {
+	if call.Verb == simcloud.Boot && w.wasPausedBeforeNow() {
 		w.breachf(noWorkLost, "%v is booted while the model is paused", call.IDs)
 	}
 	if call.Verb == simcloud.Destroy {
-		w.judgeDestroy(ctx, call.IDs)
+		w.checkDestroy(ctx, call.IDs)
 	}
 
 	tookEffect := false
-	err := w.inject(ctx, call, func() {
+	err := w.callWithFaults(ctx, call, func() {
 		takeEffect()
 		tookEffect = true
 		if call.Verb == simcloud.Start {
-			w.judgeSpend(call)
+			w.checkSpend(call)
 		}
 	})
 	if err == nil && !tookEffect {
-		lied := w.Cloud.Instances()
-		if call.Verb != simcloud.List {
-			lied = slices.DeleteFunc(lied, func(in simcloud.Instance) bool { return !slices.Contains(call.IDs, in.ID) })
-		}
-		w.excuse(lied...)
+		w.noteLie(call)
 	}
 	return err
 }
 
-// inject makes a call, with whatever the weather does to it.
-func (w *world) inject(ctx context.Context, call simcloud.Call, proceed func()) error {
-	stream, now := string(call.Verb)+" "+string(call.Params.Machine), w.forecast()
-	inBadZone := call.Verb == simcloud.Start && now.badZone != "" && call.Params.Zone == now.badZone
-	if call.Verb == simcloud.Start {
-		w.judgeZone(call, inBadZone && !now.badCredential && now.fullZone != now.badZone)
+// callWithFaults makes a call, with whatever the faults in force do to it.
+func (w *world) callWithFaults(ctx context.Context, call simcloud.Call, proceed func()) error {
+	stream := string(call.Verb) + " " + string(call.Params.Machine)
+	faults := w.currentFaults()
+	isStart := call.Verb == simcloud.Start
+	inFullZone := isStart && faults.fullZone != "" && call.Params.Zone == faults.fullZone
+	inBadZone := isStart && faults.badZone != "" && call.Params.Zone == faults.badZone
+
+	if isStart {
+		failsForBadZone := inBadZone && !inFullZone && !faults.badCredential
+		w.checkZoneChoice(call, failsForBadZone)
 	}
+	if crashed := w.maybeCrash(stream, proceed); crashed {
+		return errFault
+	}
+
 	switch {
-	case w.crashAround(stream, proceed):
-		return errFault
-	case now.badCredential:
+	case faults.badCredential:
 		return simcloud.Refusal(environs.Credential, errFault)
-	case call.Verb == simcloud.Start && now.fullZone != "" && call.Params.Zone == now.fullZone:
+	case inFullZone:
 		return simcloud.Refusal(environs.Capacity, errFault)
-	case inBadZone, call.Verb == simcloud.Destroy && now.destroysFail:
+	case inBadZone:
 		return errFault
-	case call.Verb == simcloud.List && now.listsEmpty:
+	case call.Verb == simcloud.Destroy && faults.destroysFail:
+		return errFault
+	case call.Verb == simcloud.List && faults.listsAreEmpty:
 		return nil
-	case call.Verb == simcloud.Start && now.startsLost:
+	case isStart && faults.startRepliesAreLost:
 		proceed()
 		return errFault
 	}
-	n := w.draw(stream)
-	if n >= now.faults {
+
+	drawn := w.draw(stream)
+	if drawn >= faults.faultChance {
 		proceed()
 		return nil
 	}
-	fault := faults[int(n/now.faults*float64(len(faults)))]
+
+	// The same number says which fault strikes, since it is spread evenly below faultChance.
+	fault := randomFaults[int(drawn/faults.faultChance*float64(len(randomFaults)))]
 	w.notef("%s %v: %s", stream, call.IDs, fault.name)
 	return fault.inject(ctx, call, proceed)
 }
 
-var faults = []struct {
+// randomFaults are the faults that may strike any one call to the cloud.
+var randomFaults = []struct {
 	name   string
 	inject simcloud.Fault
 }{
-	{name: "refused", inject: func(context.Context, simcloud.Call, func()) error {
-		return simcloud.Refusal(environs.Unclassified, errFault)
-	}},
-	{name: "refused for good", inject: func(context.Context, simcloud.Call, func()) error {
-		return simcloud.Refusal(environs.Permanent, errFault)
-	}},
-	{name: "throttled", inject: func(context.Context, simcloud.Call, func()) error {
-		return simcloud.Refusal(environs.Throttled, errFault)
-	}},
-	{name: "fails", inject: func(context.Context, simcloud.Call, func()) error { return errFault }},
-	{name: "the reply is lost", inject: func(_ context.Context, _ simcloud.Call, proceed func()) error { proceed(); return errFault }},
-	{name: "the reply is lost too", inject: func(_ context.Context, _ simcloud.Call, proceed func()) error {
-		proceed()
-		return &environs.Error{Kind: environs.Capacity, Err: errFault}
-	}},
-	{name: "panics after its effect", inject: func(_ context.Context, _ simcloud.Call, proceed func()) error { proceed(); panic(errFault) }},
-	{name: "hangs", inject: func(ctx context.Context, _ simcloud.Call, _ func()) error { <-ctx.Done(); return ctx.Err() }},
-	{name: "takes effect after it was given up", inject: func(ctx context.Context, call simcloud.Call, proceed func()) error {
-		<-ctx.Done()
-		if call.Verb == simcloud.Start {
-			time.Sleep(lateness)
-			proceed()
-		}
-		return errFault
-	}},
-	{name: "is empty, or accepted and not done", inject: func(_ context.Context, call simcloud.Call, proceed func()) error {
-		if call.Verb == simcloud.Start {
-			proceed()
-		}
-		return nil
-	}},
+	{name: "refused", inject: failWith(simcloud.Refusal(environs.Unclassified, errFault))},
+	{name: "refused for good", inject: failWith(simcloud.Refusal(environs.Permanent, errFault))},
+	{name: "throttled", inject: failWith(simcloud.Refusal(environs.Throttled, errFault))},
+	{name: "fails", inject: failWith(errFault)},
+	{name: "the reply is lost", inject: failAfterEffect(errFault)},
+	{
+		name:   "takes effect, and reports no capacity",
+		inject: failAfterEffect(&environs.Error{Kind: environs.Capacity, Err: errFault}),
+	},
+	{name: "panics after its effect", inject: panicAfterEffect},
+	{name: "hangs", inject: hang},
+	{name: "takes effect after it was given up", inject: startAfterCancel},
+	{name: "is empty, or accepted and not done", inject: pretendToSucceed},
 }
 
-// lateness is how long a start that was given up may still take effect.
-const lateness = 10 * time.Second
+func failWith(err error) simcloud.Fault {
+	return func(context.Context, simcloud.Call, func()) error { return err }
+}
+
+func failAfterEffect(err error) simcloud.Fault {
+	return func(_ context.Context, _ simcloud.Call, proceed func()) error {
+		proceed()
+		return err
+	}
+}
+
+func panicAfterEffect(_ context.Context, _ simcloud.Call, proceed func()) error {
+	proceed()
+	panic(errFault)
+}
+
+func hang(ctx context.Context, _ simcloud.Call, _ func()) error {
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+// lateStartDelay is how long after its cancel a start may still take effect.
+const lateStartDelay = 10 * time.Second
+
+// startAfterCancel hangs until the call is canceled. A start then still makes its instance.
+func startAfterCancel(ctx context.Context, call simcloud.Call, proceed func()) error {
+	<-ctx.Done()
+	if call.Verb == simcloud.Start {
+		time.Sleep(lateStartDelay)
+		proceed()
+	}
+	return errFault
+}
+
+// pretendToSucceed reports success without an effect, so that a list is empty and a destroy is
+// not done. A start is let be, since its reply must name an instance.
+func pretendToSucceed(_ context.Context, call simcloud.Call, proceed func()) error {
+	if call.Verb == simcloud.Start {
+		proceed()
+	}
+	return nil
+}

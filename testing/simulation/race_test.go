@@ -2,5 +2,6 @@
 
 package simulation_test
 
-// The race detector makes a seed several times as slow.
+// defaultSeeds is how many seeds run unless a flag says otherwise. The race detector makes a seed
+// several times as slow.
 const defaultSeeds = 10

@@ -1,222 +1,128 @@
-// Package simulation_test mixes random user actions with random faults, on the real
-// state and workers in virtual time, and checks the guarantees.
+// Package simulation_test mixes random user actions with random faults, on the real state and
+// workers in virtual time, and checks the guarantees of docs/guarantees.md.
+//
+// Begin with world.run in this file. It takes random actions (actions_test.go), some of which are
+// longer stories (episodes_test.go), while faults strike calls and commits (faults_test.go). The
+// files check_*_test.go hold the checks. Those run between the actions, and at the moment at which
+// the cloud gets a call or a pool plans a step.
+//
+// A seed replays only while the same numbers are drawn in the same order. So a change to the order
+// or the length of any list of options gives every known seed another meaning.
 package simulation_test
 
 import (
 	"flag"
 	"fmt"
-	"math"
 	"math/rand/v2"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
-	"github.com/croftworks/croft/core/instance"
-	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/testing/cluster"
+	"github.com/croftworks/croft/testing/property"
 	"github.com/croftworks/croft/testing/simcloud"
 )
 
 var (
-	seeds   = flag.Uint64("seeds", defaultSeeds, "the last seed to run")
-	from    = flag.Uint64("from", 1, "the first seed to run")
-	oneSeed = flag.Uint64("seed", 0, "the one seed to run")
+	lastSeed  = flag.Uint64("seeds", defaultSeeds, "the last seed to run")
+	firstSeed = flag.Uint64("from", 1, "the first seed to run")
+	onlySeed  = flag.Uint64("seed", 0, "the one seed to run")
 )
 
+const actionsPerSeed = 24
+
+// The model and its pool are configured with these times, and the checks rely on them.
 const (
-	steps = 24
-
-	grace         = 40 * time.Second
-	sweepInterval = 20 * time.Second
-	stopTimeout   = 20 * time.Second
-	busyTimeout   = 2 * time.Minute
+	harvestGrace     = 40 * time.Second
+	sweepInterval    = 20 * time.Second
+	agentStopTimeout = 20 * time.Second
+	busyTimeout      = 2 * time.Minute
 )
-
-var zones = []string{"a", "b", "c"}
 
 func TestGuaranteesHoldUnderFaults(t *testing.T) {
-	first, last := *from, *seeds
-	if *oneSeed != 0 {
-		first, last = *oneSeed, *oneSeed
+	first, last := *firstSeed, *lastSeed
+	if *onlySeed != 0 {
+		first, last = *onlySeed, *onlySeed
 	}
 	for seed := first; seed <= last; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
-			cloud := simcloud.Config{
-				Zones: zones, HonoursTokens: random.IntN(2) == 0,
-				Latency: pick(random, 0, 300*time.Millisecond, 4*time.Second),
-				Lag:     pick(random, 0, 0, 3*time.Second, 25*time.Second, 3*time.Minute),
-				Boots:   random.IntN(2) == 0,
-			}
-			// A cloud does not give an id away while its lists still show the earlier instance.
-			cloud.ReusesIDs = random.IntN(2) == 0 && cloud.Lag == 0
-			cluster.Run(t, cloud, func(t *testing.T, h *cluster.Harness) { newWorld(t, h, seed, random, cloud.Lag).run() })
+			cloud := randomCloud(random)
+			cluster.Run(t, cloud, func(t *testing.T, h *cluster.Harness) {
+				newWorld(t, h, seed, random, cloud.Lag).run()
+			})
 		})
 	}
 }
 
-func pick[T any](random *rand.Rand, choices ...T) T {
-	return choices[random.IntN(len(choices))]
+// randomCloud draws how the cloud of one seed behaves when it has no fault.
+func randomCloud(random *rand.Rand) simcloud.Config {
+	cloud := simcloud.Config{Zones: []string{"a", "b", "c"}}
+	cloud.HonoursTokens = property.Bool(random)
+	cloud.Latency = property.Pick(random, 0, 300*time.Millisecond, 4*time.Second)
+	cloud.Lag = property.Pick(random, 0, 0, 3*time.Second, 25*time.Second, 3*time.Minute)
+	cloud.Boots = property.Bool(random)
+
+	// A cloud does not give an id away while its lists still show the earlier instance.
+	reusesIDs := property.Bool(random)
+	cloud.ReusesIDs = reusesIDs && cloud.Lag == 0
+	return cloud
 }
 
-// A world is one run of the simulation.
-type world struct {
-	*cluster.Harness
-	t    *testing.T
-	seed uint64
-	lag  time.Duration
+// run plays one seed: the random actions, a recovery without faults, and the model's removal.
+func (w *world) run() {
+	defer time.Sleep(time.Minute) // Calls that were abandoned must end before the test does.
+	defer w.Cloud.SetFault(nil)
+	defer w.reportIfFailed()
 
-	// random draws the actions. Faults are drawn by draw, from the seed and the
-	// number of the call, so that neither shifts the other.
-	random *rand.Rand
+	w.setUp()
+	for range actionsPerSeed {
+		w.act()
+		w.pass(property.Pick(w.random, 0, 100*time.Millisecond, time.Second, 3*time.Second, 20*time.Second))
+		w.checkRecords()
+		w.checkBusyMachinesKeepRunning()
+		if w.t.Failed() {
+			return
+		}
+	}
 
-	mu       sync.Mutex
-	diary    []string
-	draws    map[string]uint64
-	weather  weather
-	breached bool
-
-	// stormEnded is when there was last any fault.
-	stormEnded time.Time
-
-	// A pool's step is judged inside its transaction, for which whoever holds mu may be waiting.
-	// So what that judge needs has a lock of its own.
-	stepMu    sync.Mutex
-	absences  []absence
-	mostHosts int
-
-	// What the user did, against which destroys are judged. Instances go by their serials.
-	foreign, kept, ordered, forgotten map[int]bool
-	strays                            map[int]time.Time
-	huntedStrays                      bool
-	pausedSince                       time.Time
-	everOff                           bool
-
-	// silentEnds has when silence ended each machine.
-	silentEnds map[machine.ID]time.Time
-
-	// limit is max-instances, and limits has the highest that may have admitted each attempt.
-	limit  int
-	limits map[instance.Token]int
-
-	// What is left out of the bounds, and the attempts whose instances Croft was told of.
-	excused     map[int]bool
-	mayBeKept   map[machine.ID]bool
-	everKeeping bool
-	answered    map[instance.Token]bool
-
-	// placed are the machines that have only one zone, and zoneFailures where the others have failed.
-	placed       map[machine.ID]bool
-	zoneFailures map[machine.ID][]string
-
-	// records are each machine's Records so far, to be delivered again too late.
-	records map[machine.ID][]provision.Change
-}
-
-func newWorld(t *testing.T, h *cluster.Harness, seed uint64, random *rand.Rand, lag time.Duration) *world {
-	return &world{
-		Harness:      h,
-		t:            t,
-		seed:         seed,
-		lag:          lag,
-		random:       random,
-		draws:        map[string]uint64{},
-		foreign:      map[int]bool{},
-		kept:         map[int]bool{},
-		ordered:      map[int]bool{},
-		forgotten:    map[int]bool{},
-		strays:       map[int]time.Time{},
-		silentEnds:   map[machine.ID]time.Time{},
-		limit:        math.MaxInt,
-		limits:       map[instance.Token]int{},
-		excused:      map[int]bool{},
-		mayBeKept:    map[machine.ID]bool{},
-		answered:     map[instance.Token]bool{},
-		placed:       map[machine.ID]bool{},
-		zoneFailures: map[machine.ID][]string{},
-		records:      map[machine.ID][]provision.Change{},
+	w.endFaultsAndRepair()
+	w.checkAtRest()
+	if !w.t.Failed() {
+		w.checkModelRemovalEnds()
 	}
 }
 
-// provisionTimeout is above the cloud's lag, as the guarantees ask.
-func (w *world) provisionTimeout() time.Duration { return w.lag + 2*lateness }
-
-// serial returns that of the instance which has an id now, or 0.
-func (w *world) serial(id instance.ID) int {
-	in, _ := w.Cloud.Instance(id)
-	return in.Serial
-}
-
-func (w *world) change(fn func()) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	fn()
-}
-
-func (w *world) notef(format string, args ...any) {
-	w.change(func() { w.diary = append(w.diary, time.Now().Format("15:04:05.000 ")+fmt.Sprintf(format, args...)) })
-}
-
-// breachf fails the test, from any goroutine.
-func (w *world) breachf(guarantee, format string, args ...any) {
-	w.notef("BREACH")
-	w.change(func() {
-		if !w.breached {
-			w.breached = true
-			w.t.Errorf("%s: %s", guarantee, fmt.Sprintf(format, args...))
-		}
-	})
-}
-
-func (w *world) run() {
-	defer time.Sleep(time.Minute) // for the calls that were abandoned
-	defer w.Cloud.SetFault(nil)
-	defer func() {
-		if w.t.Failed() {
-			w.change(func() {
-				w.t.Logf("replay it with: go test ./testing/simulation -seed=%d\n%s", w.seed, strings.Join(w.diary, "\n"))
-			})
-			w.t.Log(w.Describe())
-		}
-	}()
+// setUp configures the model, installs the faults and the checks, and declares the pool.
+func (w *world) setUp() {
 	w.Set(
 		"sweep-interval="+sweepInterval.String(),
 		"provision-timeout="+w.provisionTimeout().String(),
 		"provision-retry-delay=2s",
 		"provision-retry-count=3",
-		"agent-start-timeout="+(w.lag+time.Minute).String(),
-		"agent-stop-timeout="+stopTimeout.String(),
-		"harvest-grace="+grace.String(),
+		"agent-start-timeout="+(w.listLag+time.Minute).String(),
+		"agent-stop-timeout="+agentStopTimeout.String(),
+		"harvest-grace="+harvestGrace.String(),
 	)
-	w.WitnessPools(w.judgeStep)
-	w.Cloud.SetFault(w.cloudFault)
-	w.SetCommitFault(w.commitFault)
-	w.declare("count: 2, run: one, containers: [{count: 1}]")
-	for range steps {
-		w.act()
-		w.pass(pick(w.random, 0, 100*time.Millisecond, time.Second, 3*time.Second, 20*time.Second))
-		w.checkRecords()
-		w.checkBusy()
-		if w.t.Failed() {
-			return
-		}
-	}
-	w.calm()
-	w.checkAtRest()
-	if !w.t.Failed() {
-		w.checkRemovalEnds()
-	}
+	w.WitnessPools(w.checkPoolStep)
+	w.Cloud.SetFault(w.onCloudCall)
+	w.SetCommitFault(w.onCommit)
+	w.declarePool("count: 2, run: one, containers: [{count: 1}]")
 }
 
-// pass lets time pass, and has the controller running at the end of it.
+// provisionTimeout is above the lag of the cloud's lists, as the guarantees ask.
+func (w *world) provisionTimeout() time.Duration {
+	return w.listLag + 2*lateStartDelay
+}
+
+// pass lets time pass, and restarts the controller until it is running.
 func (w *world) pass(d time.Duration) {
-	for w.Pass(d); w.Controller().Crashed(); w.Pass(0) {
+	w.Pass(d)
+	for w.Controller().Crashed() {
 		away := time.Duration(w.draw("away")*30) * time.Second
 		w.notef("the controller starts again after %v", away)
 		w.noteAbsence(away)
-		w.change(func() { clear(w.zoneFailures) })
+		w.withLock(func() { clear(w.zoneFailures) })
 		w.Restart(away)
+		w.Pass(0)
 	}
 }
