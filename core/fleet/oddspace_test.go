@@ -26,6 +26,7 @@ func TestTheOddSpaceNearestToTheFailureIsNamed(t *testing.T) {
 	assertRefused(t, map[string]string{
 		"x-a" + harmless + "model\u200b: a\nx-b" + harmless:                     "2:6: there is an invisible",
 		"x-a" + harmless + "x-b: 1\nx-c: 1\nx-d: 1\nmodel: >\n  a\u200b\n":      "6:4: there is an invisible",
+		"model: |\n  #\u00a0a\n":                                                "2:4: there is a no-break",
 		"cloud:\n  # a\u00a0note\n  \u200bname: a\n":                            "3:3: there is an invisible",
 		"x-a: &a\n  # a\u00a0note\n\n\n  a\u200b\nmodel: *a\n":                  "5:4: there is an invisible",
 		"x-a: &a\u200b a\nx-b: 1\nmodel: *a\n # a\u00a0note\n":                  "1:8: there is an invisible",
