@@ -25,11 +25,11 @@ func TestMaxInstancesCountsDyingAndKeptOnes(t *testing.T) {
 		h.Remove(state.RemoveOptions{}, "1")
 		h.Pass(5 * time.Minute)
 		h.AwaitSaying(0, "2", "instance pending", "max-instances (2)")
-		equal(t, "starts", h.Cloud.Calls(simcloud.Start), 2)
+		assert.Equal(t, 2, h.Cloud.Calls(simcloud.Start), "starts")
 
 		h.Cloud.SetFault(nil)
 		h.Pass(2 * time.Minute)
-		equal(t, "starts", h.Cloud.Calls(simcloud.Start), 3)
+		assert.Equal(t, 3, h.Cloud.Calls(simcloud.Start), "starts")
 
 		require.NoError(t, h.Model().DestroyLoose(t.Context(), h.Loose(harvest.Kept)))
 		h.AwaitReady(5*time.Second, 2)
@@ -46,7 +46,7 @@ func TestBoundedSpendWhenAListIsReportedLongAfterItWasMade(t *testing.T) {
 		h.Remove(state.RemoveOptions{}, "0")
 		h.Pass(time.Second)
 		h.Freeze(time.Hour, func() {})
-		equal(t, "starts on waking", h.Cloud.Calls(simcloud.Start), 1)
+		assert.Equal(t, 1, h.Cloud.Calls(simcloud.Start), "starts on waking")
 	})
 }
 
@@ -94,7 +94,7 @@ func TestBoundedSpendWhenTheCloudRefusesDestroys(t *testing.T) {
 	cloud := simcloud.Config{Fault: refuseAll(simcloud.Destroy, environs.Unclassified)}
 	cluster.Run(t, cloud, func(t *testing.T, h *cluster.Harness) {
 		h.Apply(webPool("count: 2, run: job 1s, on-exit: replace"))
-		equal(t, "the most instances", peakInstancesDuring(h, 5*time.Minute), 5)
+		assert.Equal(t, 5, peakInstancesDuring(h, 5*time.Minute), "the most instances")
 		awaitPool(h, 0, status.PoolDegraded, "at its bound of 5 instances")
 		awaitPool(h, 0, status.PoolDegraded, "cannot destroy the instance of machine 0: "+errCloud.Error())
 
@@ -135,7 +135,7 @@ func TestBoundedSpendCountsStartsWhoseOutcomeIsUnknown(t *testing.T) {
 		h.MuteNewAgents(true)
 		h.Add(3, "")
 		h.AwaitSaying(5*time.Second, "0", "the last try may have made an instance", "max-instances (2)")
-		equal(t, "the most instances", peakInstancesDuring(h, 5*time.Minute), 2)
+		assert.Equal(t, 2, peakInstancesDuring(h, 5*time.Minute), "the most instances")
 		h.AwaitSaying(0, "1", "instance running")
 	})
 }
@@ -153,7 +153,7 @@ func TestBoundedSpendOfAPoolWhoseStartsMakeInstancesAndFail(t *testing.T) {
 			knownBound   = 2*count + maxSurge
 			unknownBound = 10 * (count + maxSurge)
 		)
-		equal(t, "the most instances", peakInstancesDuring(h, 8*time.Minute), knownBound+unknownBound)
+		assert.Equal(t, knownBound+unknownBound, peakInstancesDuring(h, 8*time.Minute), "the most instances")
 		awaitPool(h, 0, status.PoolDegraded, "")
 	})
 }
@@ -165,7 +165,7 @@ func TestBoundedSpendOutlastsOneListThatIsWronglyEmpty(t *testing.T) {
 		h.Pass(2 * time.Minute)
 		h.Remove(state.RemoveOptions{Keep: true}, "0")
 		h.Cloud.SetFault(onFirst(simcloud.List, emptyLists))
-		equal(t, "the most instances", peakInstancesDuring(h, 5*time.Minute), 1)
+		assert.Equal(t, 1, peakInstancesDuring(h, 5*time.Minute), "the most instances")
 
 		h.Cloud.Vanish("i-000001")
 		h.AwaitReady(3*time.Minute, 1)

@@ -28,7 +28,7 @@ func TestEveryWaitEndsWhenAllInstancesReallyVanish(t *testing.T) {
 		awaitPool(h, 0, status.PoolReady, "")
 		h.AwaitSaying(0, "0", "its pool has replaced it", "the cloud's list may be wrong")
 		h.AwaitReady(8*time.Minute, 5)
-		equal(t, aliveIDs(h), "5 6 7 8 9")
+		assert.Equal(t, "5 6 7 8 9", aliveIDs(h))
 	})
 }
 
@@ -73,7 +73,7 @@ func TestEveryWaitEndsWhenRetriesAreSpent(t *testing.T) {
 				added := h.Add(1, c.placement)
 				h.AwaitSaying(3*time.Minute, id,
 					"instance error", "after 11 tries: "+errCloud.Error(), "croft machine retry "+string(id))
-				equal(t, "tries", tries.Load(), 11)
+				assert.EqualValues(t, 11, tries.Load(), "tries")
 
 				// A failure that repeats floods neither the history nor the log.
 				history, err := h.Model().History(t.Context(), id)
@@ -137,7 +137,7 @@ func TestEveryWaitEndsForARemovalFromAnyState(t *testing.T) {
 				c.prepare(h)
 				h.Remove(state.RemoveOptions{}, "0")
 				h.AwaitReady(c.within, 0)
-				equal(t, "kept instances", h.Loose(harvest.Kept), nil)
+				assert.Empty(t, h.Loose(harvest.Kept), "kept instances")
 			})
 		})
 	}
@@ -159,7 +159,7 @@ func TestEveryWaitEndsByForceWhateverTheCloudSays(t *testing.T) {
 				const force = true
 				require.NoError(t, h.Model().Remove(t.Context(), force))
 				awaitModelGone(h, 20*time.Minute)
-				equal(t, "kept instances", len(h.Loose(harvest.Kept)), 2)
+				assert.Len(t, h.Loose(harvest.Kept), 2, "kept instances")
 			})
 		})
 	}
@@ -221,7 +221,7 @@ func TestEveryWaitEndsWhenAnInstanceGoesMissingOrOff(t *testing.T) {
 		h.StartAgent(off)
 		h.Retry()
 		h.AwaitReady(2*time.Minute, 4)
-		equal(t, "the machine that was off keeps its instance", h.Machine("1").Instance.ID, off)
+		assert.Equal(t, off, h.Machine("1").Instance.ID, "the machine that was off keeps its instance")
 	})
 }
 
@@ -248,8 +248,8 @@ func TestAcknowledgedIsDurableAndAbsenceCountsTowardsNoDeadline(t *testing.T) {
 		h.Restart(10 * time.Minute)
 		h.AwaitReady(time.Minute, 7)
 		h.Pass(time.Hour)
-		equal(t, "starts", h.Cloud.Calls(simcloud.Start), 7)
-		equal(t, "destroys", h.Cloud.Calls(simcloud.Destroy), 0)
+		assert.Equal(t, 7, h.Cloud.Calls(simcloud.Start), "starts")
+		assert.Equal(t, 0, h.Cloud.Calls(simcloud.Destroy), "destroys")
 
 		// No machine is blamed for the controller's absence.
 		for _, m := range h.Machines() {
@@ -271,7 +271,7 @@ func TestEveryWaitEndsForALimitThatUnknownStartsHaveFilled(t *testing.T) {
 		h.Pass(time.Minute)
 		h.Cloud.SetFault(nil)
 		h.Pass(8 * time.Minute)
-		equal(t, "starts before provision-timeout", h.Cloud.Calls(simcloud.Start), 2)
+		assert.Equal(t, 2, h.Cloud.Calls(simcloud.Start), "starts before provision-timeout")
 		h.AwaitReady(3*time.Minute, 1)
 	})
 }

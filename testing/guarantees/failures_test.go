@@ -23,7 +23,7 @@ func TestPermanentErrorIsNotRetried(t *testing.T) {
 		h.Add(1, "")
 		h.AwaitSaying(0, "0", "instance error", "after 1 try")
 		h.Pass(time.Hour)
-		equal(t, "starts", h.Cloud.Calls(simcloud.Start), 1)
+		assert.Equal(t, 1, h.Cloud.Calls(simcloud.Start), "starts")
 	})
 }
 
@@ -85,15 +85,15 @@ func TestInvalidCredentialSuspendsTheModelUntilItIsSet(t *testing.T) {
 				}))
 				h.Add(50, "")
 				h.Pass(10 * time.Second)
-				equal(t, "the suspension", h.Summary().Model.Suspension, "key *** has expired")
+				assert.Equal(t, "key *** has expired", h.Summary().Model.Suspension, "the suspension")
 
 				before := h.Cloud.Calls(simcloud.Start)
 				h.Pass(5 * time.Minute)
-				equal(t, "probes in five sweeps", h.Cloud.Calls(simcloud.Start)-before, 5)
-				equal(t, "lines about the suspension", countLogLines(h, "suspending"), 1)
+				assert.Equal(t, 5, h.Cloud.Calls(simcloud.Start)-before, "probes in five sweeps")
+				assert.Equal(t, 1, countLogLines(h, "suspending"), "lines about the suspension")
 
 				cure(t, h)
-				equal(t, "the suspension", h.Summary().Model.Suspension, "")
+				assert.Equal(t, "", h.Summary().Model.Suspension, "the suspension")
 			})
 		})
 	}
@@ -156,7 +156,7 @@ func TestDestroysThatKeepFailingShareTheListOfTheSweep(t *testing.T) {
 
 		lists := h.Cloud.Calls(simcloud.List)
 		h.Pass(10 * time.Minute)
-		equal(t, "lists in ten minutes", h.Cloud.Calls(simcloud.List)-lists, 10)
+		assert.Equal(t, 10, h.Cloud.Calls(simcloud.List)-lists, "lists in ten minutes")
 
 		h.Cloud.SetFault(nil)
 		h.AwaitReady(61*time.Second, 0)

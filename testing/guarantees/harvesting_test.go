@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/config"
@@ -80,6 +81,6 @@ func TestRetiredTokenIsRememberedForSevenDaysOfSuccessfulSweeps(t *testing.T) {
 		h.Pass(3 * 24 * time.Hour)
 		late := h.Cloud.Plant(tags)
 		h.Pass(24 * time.Hour)
-		equal(t, "strays", h.Loose(harvest.Stray), []instance.ID{late})
+		assert.Equal(t, []instance.ID{late}, h.Loose(harvest.Stray), "strays")
 	})
 }

@@ -24,7 +24,7 @@ func TestHealingBootsAMachineThatIsOnlyOff(t *testing.T) {
 					h.Pass(20 * time.Minute)
 					h.AwaitReady(0, 2)
 				}
-				equal(t, aliveIDs(h), "0 0/sim/0")
+				assert.Equal(t, "0 0/sim/0", aliveIDs(h))
 			})
 		})
 	}
@@ -36,7 +36,7 @@ func TestHealingReplacesAMachineThatCannotBeBooted(t *testing.T) {
 		h.AwaitSaying(2*time.Minute, "0", "cannot power it on")
 		h.Pass(7 * time.Minute)
 		h.AwaitReady(0, 1)
-		equal(t, aliveIDs(h), "1")
+		assert.Equal(t, "1", aliveIDs(h))
 	})
 }
 
@@ -58,10 +58,10 @@ func TestHealingReplacesTheMissingAtOnceAndTheDownInTime(t *testing.T) {
 		h.Cloud.Vanish(h.Machine("0").Instance.ID)
 		h.StopAgent(h.Machine("1").Instance.ID)
 		h.Pass(9 * time.Minute)
-		equal(t, "before heal-after", aliveIDs(h), "1 2 3")
+		assert.Equal(t, "1 2 3", aliveIDs(h), "before heal-after")
 
 		h.Pass(2 * time.Minute)
-		equal(t, "after heal-after", aliveIDs(h), "2 3 4")
+		assert.Equal(t, "2 3 4", aliveIDs(h), "after heal-after")
 
 		// Each new machine takes the index of the one that it replaces.
 		require.Equal(t, 0, h.Machine("3").Place.Index)
@@ -75,10 +75,10 @@ func TestHealingCountsNoTimeInWhichTheControllerWasAway(t *testing.T) {
 		h.Pass(time.Minute)
 		h.Restart(time.Hour)
 		h.Pass(4 * time.Minute)
-		equal(t, "4 minutes after the controller's return", aliveIDs(h), "0 1 2")
+		assert.Equal(t, "0 1 2", aliveIDs(h), "4 minutes after the controller's return")
 
 		h.Pass(2 * time.Minute)
-		equal(t, "6 minutes after the controller's return", aliveIDs(h), "0 2 3")
+		assert.Equal(t, "0 2 3", aliveIDs(h), "6 minutes after the controller's return")
 	})
 }
 
@@ -90,11 +90,11 @@ func TestHealingPausesWhileTooManyAreDown(t *testing.T) {
 		h.Cloud.Vanish(h.Machine("3").Instance.ID)
 		h.Pass(time.Hour)
 		awaitPool(h, 0, status.PoolDegraded, "healing is paused: 3 machines are down")
-		equal(t, "while healing is paused", aliveIDs(h), "0 1 2 4 5")
+		assert.Equal(t, "0 1 2 4 5", aliveIDs(h), "while healing is paused")
 
 		h.StartAgent(h.Machine("0").Instance.ID)
 		awaitPool(h, 3*time.Minute, status.PoolReady, "")
-		equal(t, "once healing has resumed", aliveIDs(h), "0 4 5 6 7")
+		assert.Equal(t, "0 4 5 6 7", aliveIDs(h), "once healing has resumed")
 	})
 }
 
@@ -109,7 +109,7 @@ func TestHealingSparesTheLastToComeBackFromAnOutage(t *testing.T) {
 			h.Pass(12 * time.Second)
 		}
 		awaitPool(h, time.Minute, status.PoolReady, "")
-		equal(t, aliveIDs(h), "0 1 2")
+		assert.Equal(t, "0 1 2", aliveIDs(h))
 	})
 }
 

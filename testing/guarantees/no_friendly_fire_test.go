@@ -102,7 +102,7 @@ func TestNoFriendlyFireBetweenOwnersThatShareACloud(t *testing.T) {
 		require.Len(t, h.Cloud.Instances(), 8)
 		require.Zero(t, h.Cloud.Calls(simcloud.Destroy), "destroys")
 		for _, owner := range owners {
-			equal(t, "strays", owner.Loose(harvest.Stray), nil)
+			assert.Empty(t, owner.Loose(harvest.Stray), "strays")
 		}
 	})
 }
@@ -124,9 +124,9 @@ func TestNoFriendlyFireFromAListThatFailsOrIsEmpty(t *testing.T) {
 
 				history, err := h.Model().History(t.Context(), "0")
 				require.NoError(t, err)
-				equal(t, "the last thing that happened", history[len(history)-1].Status, "down")
-				equal(t, "starts", h.Cloud.Calls(simcloud.Start), 3)
-				equal(t, "destroys", h.Cloud.Calls(simcloud.Destroy), 0)
+				assert.Equal(t, "down", history[len(history)-1].Status, "the last thing that happened")
+				assert.Equal(t, 3, h.Cloud.Calls(simcloud.Start), "starts")
+				assert.Equal(t, 0, h.Cloud.Calls(simcloud.Destroy), "destroys")
 			})
 		})
 	}
@@ -142,7 +142,7 @@ func TestNoFriendlyFireOnAStrayBeforeEveryGuardIsPassed(t *testing.T) {
 		"two sweeps": func(t *testing.T, h *cluster.Harness) {
 			stray := plant(h)
 			h.Pass(time.Minute)
-			equal(t, "strays after one sweep", h.Loose(harvest.Stray), []instance.ID{stray})
+			assert.Equal(t, []instance.ID{stray}, h.Loose(harvest.Stray), "strays after one sweep")
 			h.AwaitReady(time.Minute, 0)
 		},
 		"the grace, which a restart begins anew": func(t *testing.T, h *cluster.Harness) {
@@ -151,7 +151,7 @@ func TestNoFriendlyFireOnAStrayBeforeEveryGuardIsPassed(t *testing.T) {
 			h.Pass(9 * time.Minute)
 			h.Restart(time.Hour)
 			h.Pass(9 * time.Minute)
-			equal(t, "the instance exists", h.Exists(stray), true)
+			assert.True(t, h.Exists(stray), "the instance exists")
 			h.AwaitReady(2*time.Minute, 0)
 		},
 		"the limit": func(t *testing.T, h *cluster.Harness) {
@@ -160,7 +160,7 @@ func TestNoFriendlyFireOnAStrayBeforeEveryGuardIsPassed(t *testing.T) {
 			plant(h)
 			plant(h)
 			h.Pass(time.Hour)
-			equal(t, "instances", len(h.Cloud.Instances()), 3)
+			assert.Len(t, h.Cloud.Instances(), 3, "instances")
 
 			require.NoError(t, h.Model().DestroyLoose(t.Context(), []instance.ID{first}))
 			h.AwaitReady(time.Minute, 0)
@@ -172,8 +172,8 @@ func TestNoFriendlyFireOnAStrayBeforeEveryGuardIsPassed(t *testing.T) {
 				require.NoError(t, err)
 				h.Pass(time.Second)
 			}
-			equal(t, "strays", h.Loose(harvest.Stray), []instance.ID{stray})
-			equal(t, "destroys", h.Cloud.Calls(simcloud.Destroy), 0)
+			assert.Equal(t, []instance.ID{stray}, h.Loose(harvest.Stray), "strays")
+			assert.Equal(t, 0, h.Cloud.Calls(simcloud.Destroy), "destroys")
 		},
 		"a pause while its destroy is queued": func(t *testing.T, h *cluster.Harness) {
 			h.Cloud.SetFault(refuseAll(simcloud.Destroy, environs.Throttled))
@@ -183,7 +183,7 @@ func TestNoFriendlyFireOnAStrayBeforeEveryGuardIsPassed(t *testing.T) {
 			h.Pass(0)
 			h.Cloud.SetFault(nil)
 			h.Pass(time.Hour)
-			equal(t, "the instance exists", h.Exists(stray), true)
+			assert.True(t, h.Exists(stray), "the instance exists")
 		},
 	}
 	for name, test := range guards {
@@ -206,16 +206,16 @@ func TestNoFriendlyFireOnAKeptInstance(t *testing.T) {
 		h.Set("provisioner-harvest-mode=all", "harvest-grace=0s")
 		h.Cloud.SetFault(emptyLists)
 		h.Pass(time.Hour)
-		equal(t, "kept instances, while the lists are empty", h.Loose(harvest.Kept), nil)
+		assert.Empty(t, h.Loose(harvest.Kept), "kept instances, while the lists are empty")
 
 		h.Cloud.SetFault(nil)
 		h.Pass(time.Hour)
-		equal(t, "kept instances", h.Loose(harvest.Kept), kept)
+		assert.Equal(t, kept, h.Loose(harvest.Kept), "kept instances")
 
 		h.Set("provisioner-harvest-mode=destroyed")
 		require.NoError(t, h.Model().ForgetKept(t.Context(), kept))
 		h.Pass(time.Hour)
-		equal(t, "strays", h.Loose(harvest.Stray), kept)
+		assert.Equal(t, kept, h.Loose(harvest.Stray), "strays")
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/harvest"
@@ -27,8 +28,8 @@ func TestNoLeakWhenARemovedMachinesStartFinishesLater(t *testing.T) {
 				h.Pass(time.Second)
 				h.Remove(state.RemoveOptions{Keep: keep}, "0")
 				h.Pass(time.Minute)
-				equal(t, "machines", len(h.Machines()), 0)
-				equal(t, "instances", len(h.Cloud.Instances()), 1)
+				assert.Empty(t, h.Machines(), "machines")
+				assert.Len(t, h.Cloud.Instances(), 1, "instances")
 
 				h.Pass(10 * time.Minute)
 				require.Equal(t, keep, h.Exists("i-000001"), "the instance exists")
@@ -45,8 +46,8 @@ func TestNoLeakWhenADestroyIsAcceptedAndDoesNotHappen(t *testing.T) {
 		h.AwaitReady(time.Minute, 1)
 		h.Remove(state.RemoveOptions{}, "0")
 		h.Pass(0)
-		equal(t, "machines", len(h.Machines()), 0)
-		equal(t, "instances", len(h.Cloud.Instances()), 1)
+		assert.Empty(t, h.Machines(), "machines")
+		assert.Len(t, h.Cloud.Instances(), 1, "instances")
 		h.AwaitReady(time.Minute, 0)
 	})
 }
@@ -68,9 +69,9 @@ func TestNoLeakWhenAHostIsKeptOrItsAgentIsAway(t *testing.T) {
 		require.NoError(t, h.Model().DestroyLoose(t.Context(), []instance.ID{keptHost}))
 		removals, err := h.Model().RemoveMachines(t.Context(), []machine.ID{"1"}, state.RemoveOptions{Force: true})
 		require.NoError(t, err)
-		equal(t, "kept containers that the removal names", len(removals[0].Ends), 1)
+		assert.Len(t, removals[0].Ends, 1, "kept containers that the removal names")
 		h.AwaitReady(time.Second, 0)
-		equal(t, "kept instances", h.Loose(harvest.Kept), nil)
+		assert.Empty(t, h.Loose(harvest.Kept), "kept instances")
 	})
 }
 
@@ -90,8 +91,8 @@ func TestNoLeakWhenAModelIsRemovedDuringASlowList(t *testing.T) {
 		stray := h.Cloud.Plant(h.OwnerTags(machine.CloudOwner))
 		require.NoError(t, h.Model().Remove(t.Context(), false))
 		awaitModelGone(h, 2*time.Minute)
-		equal(t, "instances", len(h.Cloud.Instances()), 1)
-		equal(t, "strays", h.Loose(harvest.Stray), []instance.ID{stray})
+		assert.Len(t, h.Cloud.Instances(), 1, "instances")
+		assert.Equal(t, []instance.ID{stray}, h.Loose(harvest.Stray), "strays")
 	})
 }
 
@@ -103,7 +104,7 @@ func TestNoLeakWhenAModelIsRemovedDuringAStartAndTheListLags(t *testing.T) {
 		h.Pass(time.Second)
 		require.NoError(t, h.Model().Remove(t.Context(), false))
 		awaitModelGone(h, time.Minute)
-		equal(t, "instances", len(h.Cloud.Instances()), 0)
+		assert.Empty(t, h.Cloud.Instances(), "instances")
 	})
 }
 
@@ -123,7 +124,7 @@ func TestNoLeakWhenAWriteFailsOrGoesUnanswered(t *testing.T) {
 		})
 		h.Add(20, "")
 		h.AwaitReady(time.Minute, 20)
-		equal(t, "starts", h.Cloud.Calls(simcloud.Start), 20)
-		equal(t, "destroys", h.Cloud.Calls(simcloud.Destroy), 0)
+		assert.Equal(t, 20, h.Cloud.Calls(simcloud.Start), "starts")
+		assert.Equal(t, 0, h.Cloud.Calls(simcloud.Destroy), "destroys")
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/harvest"
@@ -48,7 +49,7 @@ func TestNoQueueBehindAFailureThatHangsOrPanics(t *testing.T) {
 				h.Add(5, "")
 				h.AwaitSaying(0, "5", "instance running")
 				h.AwaitReady(2*time.Minute, 6)
-				equal(t, "retries spent", h.Machine("0").Tries.Failed, 1)
+				assert.Equal(t, 1, h.Machine("0").Tries.Failed, "retries spent")
 
 				h.Pass(time.Minute) // A call that ignores its cancel must end before the test does.
 			})
@@ -82,7 +83,7 @@ func TestNoQueueBehindAFailureToDestroy(t *testing.T) {
 
 				h.Remove(state.RemoveOptions{}, ids...)
 				h.AwaitSaying(0, "3", "cannot destroy the instance: it is protected", "croft machine remove --force 3")
-				equal(t, "machines", len(h.Machines()), 1)
+				assert.Len(t, h.Machines(), 1, "machines")
 
 				h.Add(1, "")
 				h.AwaitSaying(0, "10", "instance running")
@@ -92,8 +93,8 @@ func TestNoQueueBehindAFailureToDestroy(t *testing.T) {
 
 				h.Remove(state.RemoveOptions{Force: true}, "3")
 				h.Pass(0)
-				equal(t, "kept instances", h.Loose(harvest.Kept), []instance.ID{stuck})
-				equal(t, "machines", len(h.Machines()), 1)
+				assert.Equal(t, []instance.ID{stuck}, h.Loose(harvest.Kept), "kept instances")
+				assert.Len(t, h.Machines(), 1, "machines")
 			})
 		})
 	}
@@ -120,6 +121,6 @@ func TestNoQueueBehindAFailureOfOneChangeInABatch(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, instance.Failed, results[0].Machine.Instance.Status, "the status after the bad attempt")
 		require.NotNil(t, results[2].Params, "the parameters of the good attempt")
-		equal(t, "strays", h.Summary().Strays, 1)
+		assert.Equal(t, 1, h.Summary().Strays, "strays")
 	})
 }

@@ -59,7 +59,7 @@ func TestNoWorkLostOnDoubtByAnOffThatTheAgentHasOutlived(t *testing.T) {
 		h.Pass(20 * time.Second)
 		cutOff(h, id)
 		h.Pass(time.Hour)
-		equal(t, "the instance exists", h.Exists(id), true)
+		assert.True(t, h.Exists(id), "the instance exists")
 	})
 }
 
@@ -69,12 +69,12 @@ func TestNoWorkLostOnDoubtWhenDrainingMachinesAreCutOff(t *testing.T) {
 		scalePool(h, 0)
 		cutOff(h, instances...)
 		h.Pass(59 * time.Minute)
-		equal(t, "instances before busy-timeout", countExisting(h, instances...), 3)
+		assert.Equal(t, 3, countExisting(h, instances...), "instances before busy-timeout")
 		h.AwaitSaying(0, "0", "last seen busy", "--force 0")
 
 		// Once busy-timeout has passed, the machines go one by one.
 		h.Pass(90 * time.Second)
-		equal(t, "instances just after busy-timeout", countExisting(h, instances...), 2)
+		assert.Equal(t, 2, countExisting(h, instances...), "instances just after busy-timeout")
 		h.AwaitReady(2*time.Minute, 0)
 	})
 }
@@ -88,10 +88,10 @@ func TestNoWorkLostOnDoubtWhenOnlyAContainerIsBusy(t *testing.T) {
 		cutOff(h, host, container)
 		h.Remove(state.RemoveOptions{}, "0")
 		h.Pass(59 * time.Minute)
-		equal(t, "instances before the container's busy-timeout", countExisting(h, host, container), 2)
+		assert.Equal(t, 2, countExisting(h, host, container), "instances before the container's busy-timeout")
 
 		h.Pass(3 * time.Minute)
-		equal(t, "instances after the container's busy-timeout", countExisting(h, host, container), 0)
+		assert.Equal(t, 0, countExisting(h, host, container), "instances after the container's busy-timeout")
 	})
 }
 
@@ -111,7 +111,7 @@ func TestNoWorkLostOnDoubtWhenABusyMachineIsReplaced(t *testing.T) {
 				id := makeAllBusy(h)[0]
 				cutOff(h, id)
 				h.Pass(time.Hour)
-				equal(t, "the machines that are alive", aliveIDs(h), "1")
+				assert.Equal(t, "1", aliveIDs(h), "the machines that are alive")
 				require.True(t, h.Exists(id), "the instance that was cut off exists")
 				require.Equal(t, 0, h.Machine("0").Place.Index, "the index of the replaced machine")
 				require.Equal(t, 1, h.Machine("1").Place.Index, "the index of its replacement")
@@ -148,8 +148,8 @@ func TestNoWorkLostOnDoubtWhenTheListIsWronglyEmpty(t *testing.T) {
 				h.Pass(c.away)
 				reconnect()
 				h.AwaitReady(time.Minute, 5)
-				equal(t, aliveIDs(h), "0 1 2 3 4")
-				equal(t, "starts", h.Cloud.Calls(simcloud.Start), c.starts)
+				assert.Equal(t, "0 1 2 3 4", aliveIDs(h))
+				assert.Equal(t, c.starts, h.Cloud.Calls(simcloud.Start), "starts")
 			})
 		})
 	}
@@ -170,7 +170,7 @@ func TestNoWorkLostOnDoubtWhenTheAgentHasSpokenSinceTheCloudSaidOff(t *testing.T
 		makeAllBusy(h)
 		cutOff(h, id)
 		h.Pass(time.Hour)
-		equal(t, "the instance exists before busy-timeout", h.Exists(id), true)
+		assert.True(t, h.Exists(id), "the instance exists before busy-timeout")
 	})
 }
 
@@ -227,8 +227,8 @@ func TestNoWorkLostOnDoubtByARestoredCopy(t *testing.T) {
 		// The busy machines have their busy-timeout from the moment of the resume.
 		require.NoError(t, restored.Model().SetPaused(ctx, false))
 		h.Pass(50 * time.Minute)
-		equal(t, "instances after the resume", len(h.Cloud.Instances()), 4)
-		equal(t, "boots", h.Cloud.Calls(simcloud.Boot), 1)
+		assert.Len(t, h.Cloud.Instances(), 4, "instances after the resume")
+		assert.Equal(t, 1, h.Cloud.Calls(simcloud.Boot), "boots")
 	})
 }
 
@@ -252,8 +252,8 @@ func TestNoWorkLostOnDoubtWhileTheControllerIsFrozen(t *testing.T) {
 		h.AwaitSaying(time.Minute, "0", "agent down")
 		h.Freeze(310*time.Second, reconnect)
 		h.Pass(time.Hour)
-		equal(t, aliveIDs(h), "0")
-		equal(t, "starts", h.Cloud.Calls(simcloud.Start), 1)
+		assert.Equal(t, "0", aliveIDs(h))
+		assert.Equal(t, 1, h.Cloud.Calls(simcloud.Start), "starts")
 	})
 }
 
@@ -286,7 +286,7 @@ func TestARetryOfAllAsksAboutInstancesThatAreOnlyUnlisted(t *testing.T) {
 
 		planned, err := h.Model().RetryMachines(t.Context(), nil, state.RetryOptions{DryRun: true})
 		require.NoError(t, err)
-		equal(t, "what the retry would destroy", planned.Destroys, []state.Removal{{Machine: "0", Instance: id}})
+		assert.Equal(t, []state.Removal{{Machine: "0", Instance: id}}, planned.Destroys, "what the retry would destroy")
 	})
 }
 
@@ -300,7 +300,7 @@ func TestARetryOfAllAsksAboutAnInstanceThatOnlyItsAgentHasShown(t *testing.T) {
 
 		planned, err := h.Model().RetryMachines(t.Context(), nil, state.RetryOptions{DryRun: true})
 		require.NoError(t, err)
-		equal(t, "what the retry would destroy", planned.Destroys, []state.Removal{{Machine: "0"}})
+		assert.Equal(t, []state.Removal{{Machine: "0"}}, planned.Destroys, "what the retry would destroy")
 	})
 }
 
@@ -317,6 +317,6 @@ func TestDryRunChangesNothing(t *testing.T) {
 		require.Equal(t, want, removals)
 
 		h.Pass(time.Second)
-		equal(t, "machines", h.Machines(), before)
+		assert.Equal(t, before, h.Machines(), "machines")
 	})
 }

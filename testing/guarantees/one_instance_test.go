@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/instance"
@@ -22,7 +23,7 @@ func TestOneInstanceWhenTheControllerDiesDuringAStartAndTheListLags(t *testing.T
 		h.Await(time.Second, "the crash", h.Controller().Crashed)
 		h.Restart(0)
 		h.AwaitSaying(11*time.Second, "0", "instance running")
-		equal(t, "starts", h.Cloud.Calls(simcloud.Start), 1)
+		assert.Equal(t, 1, h.Cloud.Calls(simcloud.Start), "starts")
 	})
 }
 
@@ -47,7 +48,7 @@ func TestOneInstanceWhenTheControllerDiesBeforeRecording(t *testing.T) {
 		h.Await(time.Second, "the crash", h.Controller().Crashed)
 		h.Restart(0)
 		h.AwaitReady(5*time.Minute, 1)
-		equal(t, "retries spent on the crash", h.Machine("0").Tries.Failed, 0)
+		assert.Equal(t, 0, h.Machine("0").Tries.Failed, "retries spent on the crash")
 	})
 }
 
@@ -70,7 +71,7 @@ func TestOneInstanceIsAdoptedAndItsAgentJoins(t *testing.T) {
 		h.AwaitSaying(time.Minute, "0", "instance running")
 		h.StartAgent(h.Machine("0").Instance.ID)
 		h.AwaitReady(time.Minute, 1)
-		equal(t, "starts", h.Cloud.Calls(simcloud.Start), 1)
+		assert.Equal(t, 1, h.Cloud.Calls(simcloud.Start), "starts")
 	})
 }
 
@@ -80,7 +81,7 @@ func TestOneInstanceWhenItsAgentJoinsBeforeTheListShowsIt(t *testing.T) {
 		h.Add(1, "")
 		h.AwaitSaying(time.Minute, "0", "waiting for the cloud to name the instance")
 		h.AwaitReady(7*time.Minute, 1)
-		equal(t, "starts", h.Cloud.Calls(simcloud.Start), 1)
+		assert.Equal(t, 1, h.Cloud.Calls(simcloud.Start), "starts")
 	})
 }
 
@@ -95,11 +96,11 @@ func TestOneInstanceJoinsAndOneWithAStaleTokenCannot(t *testing.T) {
 
 		h.StartAgent(stale)
 		h.Pass(time.Minute)
-		equal(t, "the stale agent joined", h.Joined(stale), false)
+		assert.False(t, h.Joined(stale), "the stale agent joined")
 
 		h.StartAgent(current)
 		h.AwaitReady(7*time.Minute, 1)
-		equal(t, "the machine's instance", h.Machine("0").Instance.ID, current)
+		assert.Equal(t, current, h.Machine("0").Instance.ID, "the machine's instance")
 	})
 }
 
@@ -140,7 +141,7 @@ func TestOneInstanceWithTheSameTokenTakesThePlaceOfALostOne(t *testing.T) {
 		_, err = environ.StartInstance(t.Context(), lost.Params)
 		require.NoError(t, err)
 		h.AwaitReady(4*time.Minute, 1)
-		equal(t, "starts", h.Cloud.Calls(simcloud.Start), 2)
+		assert.Equal(t, 2, h.Cloud.Calls(simcloud.Start), "starts")
 	})
 }
 
@@ -154,7 +155,7 @@ func TestOneInstanceHasOneMachine(t *testing.T) {
 		// The list has the true id of an instance that was made.
 		h.Add(1, "")
 		h.AwaitReady(time.Minute, 2)
-		equal(t, "the second instance", h.Machine("1").Instance.ID, "i-000002")
+		assert.EqualValues(t, "i-000002", h.Machine("1").Instance.ID, "the second instance")
 
 		// The list has no instance for a start that made nothing.
 		h.Cloud.SetFault(simcloud.On(simcloud.Start, succeedWithoutEffect))
@@ -162,7 +163,7 @@ func TestOneInstanceHasOneMachine(t *testing.T) {
 		h.AwaitSaying(time.Minute, "2", "instance error", "belongs to machine 0")
 		h.Remove(state.RemoveOptions{}, "2")
 		h.AwaitReady(2*time.Minute, 2)
-		equal(t, "starts", h.Cloud.Calls(simcloud.Start), 3)
-		equal(t, "destroys", h.Cloud.Calls(simcloud.Destroy), 0)
+		assert.Equal(t, 3, h.Cloud.Calls(simcloud.Start), "starts")
+		assert.Equal(t, 0, h.Cloud.Calls(simcloud.Destroy), "destroys")
 	})
 }

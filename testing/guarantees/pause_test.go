@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/harvest"
@@ -30,8 +31,8 @@ func TestPauseStartsNothingAndRemovesOnlyByHand(t *testing.T) {
 		h.Remove(state.RemoveOptions{}, "0")
 		h.Pass(10 * time.Minute)
 		h.AwaitSaying(0, "3", "instance pending", "croft model resume")
-		equal(t, "instances", len(h.Cloud.Instances()), 3)
-		equal(t, "strays", h.Loose(harvest.Stray), []instance.ID{stray})
+		assert.Len(t, h.Cloud.Instances(), 3, "instances")
+		assert.Equal(t, []instance.ID{stray}, h.Loose(harvest.Stray), "strays")
 
 		require.NoError(t, h.Model().SetPaused(t.Context(), false))
 		h.AwaitReady(2*time.Minute, 2)
@@ -47,7 +48,7 @@ func TestPauseBootsNothingWhenTheControllerStarts(t *testing.T) {
 		h.PowerOff("i-000002")
 		h.Restart(time.Minute)
 		h.Pass(time.Hour)
-		equal(t, "boots", h.Cloud.Calls(simcloud.Boot), 0)
+		assert.Equal(t, 0, h.Cloud.Calls(simcloud.Boot), "boots")
 
 		h.Retry("0")
 		h.AwaitSaying(time.Minute, "0", "agent started")
@@ -66,13 +67,13 @@ func TestPauseHoldsARemovalThatAPoolHasBegun(t *testing.T) {
 		cutOff(h, instances[0])
 		h.Host(instances[1]).SetBusy(false)
 		h.Pass(time.Hour)
-		equal(t, "instances", countExisting(h, instances...), 3)
+		assert.Equal(t, 3, countExisting(h, instances...), "instances")
 		require.True(t, h.Host(instances[2]).Look(work.Run).Running(), "the third machine's job runs")
 		h.AwaitSaying(0, "1", "stays while the model is paused")
 
 		h.Remove(state.RemoveOptions{}, "1")
 		h.Pass(time.Second)
-		equal(t, "instances, once one is removed by hand", countExisting(h, instances...), 2)
+		assert.Equal(t, 2, countExisting(h, instances...), "instances, once one is removed by hand")
 
 		require.NoError(t, h.Model().SetPaused(t.Context(), false))
 		h.AwaitReady(2*time.Minute, 0)
@@ -89,7 +90,7 @@ func TestPauseHoldsTheRepeatOfADestroyThatWasUnderWay(t *testing.T) {
 		scalePool(h, 0)
 		require.NoError(t, h.Model().SetPaused(t.Context(), true))
 		h.Pass(time.Hour)
-		equal(t, "the instance exists during the pause", h.Exists(id), true)
+		assert.True(t, h.Exists(id), "the instance exists during the pause")
 
 		require.NoError(t, h.Model().SetPaused(t.Context(), false))
 		h.AwaitReady(time.Minute, 0)

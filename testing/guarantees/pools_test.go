@@ -50,7 +50,7 @@ func TestDrainTakesTheUnhealthyAndTheIdleFirst(t *testing.T) {
 		for _, want := range []string{"1 2 3", "1 3", "3"} {
 			require.NoError(t, h.Model().ScalePool(t.Context(), "web", len(strings.Fields(want)), nil))
 			h.Pass(time.Second)
-			equal(t, aliveIDs(h), want)
+			assert.Equal(t, want, aliveIDs(h))
 		}
 	})
 }

@@ -52,8 +52,8 @@ func TestRollKeepsWithinItsBudget(t *testing.T) {
 
 			require.Equal(t, count+budget.surge, mostAlive, "the most machines that were alive")
 			require.Equal(t, count-budget.unavailable, leastAvailable, "the fewest machines that were available")
-			equal(t, aliveIDs(h), "6 7 8 9 10 11")
-			equal(t, "the zones", machinesByZone(h, "web"), map[string]int{"a": 2, "b": 2, "c": 2})
+			assert.Equal(t, "6 7 8 9 10 11", aliveIDs(h))
+			assert.Equal(t, map[string]int{"a": 2, "b": 2, "c": 2}, machinesByZone(h, "web"), "the zones")
 		})
 	}
 }
@@ -90,7 +90,7 @@ func TestRollWhoseMachinesFailKeepsTheOldAndCanBeUndone(t *testing.T) {
 
 			h.Apply(webPool("count: 2, run: serve"))
 			awaitPool(h, time.Minute, status.PoolReady, "")
-			equal(t, aliveIDs(h), "0 1")
+			assert.Equal(t, "0 1", aliveIDs(h))
 		})
 	}
 }
@@ -104,7 +104,7 @@ func TestRollThatAFullCloudBlocksSaysSo(t *testing.T) {
 		h.Cloud.SetFault(refuseAll(simcloud.Start, environs.Capacity))
 		h.Set("max-instances=")
 		awaitPool(h, time.Minute, status.PoolRolling, "the roll is blocked: no capacity")
-		equal(t, aliveIDs(h), "0 1 2")
+		assert.Equal(t, "0 1 2", aliveIDs(h))
 	})
 }
 
@@ -122,10 +122,10 @@ func TestMaxAgeReplacesAndExpiresEnds(t *testing.T) {
 	const keys = "count: 2, max-age: 1h, expires: 90m"
 	withReadyPool(t, keys, func(t *testing.T, h *cluster.Harness) {
 		h.Pass(58 * time.Minute)
-		equal(t, "before max-age", aliveIDs(h), "0 1")
+		assert.Equal(t, "0 1", aliveIDs(h), "before max-age")
 
 		h.Pass(5 * time.Minute)
-		equal(t, "after max-age", aliveIDs(h), "2 3")
+		assert.Equal(t, "2 3", aliveIDs(h), "after max-age")
 		awaitPool(h, 30*time.Minute, status.PoolExpired, "it expired at")
 
 		// Applying the same file again does not bring an expired pool back.

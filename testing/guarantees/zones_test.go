@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/instance"
@@ -41,14 +42,14 @@ func TestARetryGoesToAnotherZone(t *testing.T) {
 
 				h.Apply(webPool("count: 3"))
 				h.AwaitReady(30*time.Second, 3)
-				equal(t, "starts in the bad zone", inBadZone.Load(), c.startsInBadZone)
+				assert.EqualValues(t, c.startsInBadZone, inBadZone.Load(), "starts in the bad zone")
 
 				// After the zone's second failure, other machines avoid it too.
 				for count := 4; count < 10; count++ {
 					scalePool(h, count)
 					h.AwaitReady(30*time.Second, count)
 				}
-				equal(t, "starts in the bad zone at last", inBadZone.Load(), 2)
+				assert.EqualValues(t, 2, inBadZone.Load(), "starts in the bad zone at last")
 			})
 		})
 	}
@@ -60,7 +61,7 @@ func TestASweepNoticesZonesComeAndGo(t *testing.T) {
 		h.Pass(time.Minute)
 		scalePool(h, 7)
 		h.AwaitReady(time.Minute, 7)
-		equal(t, "the zones", machinesByZone(h, "web"), map[string]int{"a": 1, "b": 2, "c": 2, "d": 2})
+		assert.Equal(t, map[string]int{"a": 1, "b": 2, "c": 2, "d": 2}, machinesByZone(h, "web"), "the zones")
 
 		// A machine that names a new zone does not wait for the sweep.
 		h.Cloud.Configure(func(c *simcloud.Config) { c.Zones = []string{"e"} })
@@ -95,12 +96,12 @@ func TestZonesAreSpreadByPool(t *testing.T) {
 		h.Add(4, "zone=a")
 		h.Apply("pools: {web: {count: 9}, db: {count: 4, constraints: 'zones=b,c'}}")
 		h.AwaitReady(time.Minute, 17)
-		equal(t, "the pool web", machinesByZone(h, "web"), map[string]int{"a": 3, "b": 3, "c": 3})
-		equal(t, "the pool db", machinesByZone(h, "db"), map[string]int{"b": 2, "c": 2})
+		assert.Equal(t, map[string]int{"a": 3, "b": 3, "c": 3}, machinesByZone(h, "web"), "the pool web")
+		assert.Equal(t, map[string]int{"b": 2, "c": 2}, machinesByZone(h, "db"), "the pool db")
 
 		h.Apply("pools: {web: {count: 3}}")
 		h.AwaitReady(time.Minute, 11)
-		equal(t, "web, scaled down", machinesByZone(h, "web"), map[string]int{"a": 1, "b": 1, "c": 1})
+		assert.Equal(t, map[string]int{"a": 1, "b": 1, "c": 1}, machinesByZone(h, "web"), "web, scaled down")
 	})
 }
 
@@ -115,7 +116,7 @@ func TestZoneIsChosenOnlyOnceAllMachinesAreLoaded(t *testing.T) {
 		h.Restart(0)
 		h.Add(6, "")
 		h.Pass(time.Second)
-		equal(t, "zones", machinesByZone(h, ""), map[string]int{"a": 600, "b": 400, "c": 6})
+		assert.Equal(t, map[string]int{"a": 600, "b": 400, "c": 6}, machinesByZone(h, ""), "zones")
 	})
 }
 
@@ -125,8 +126,8 @@ func TestFullZoneIsSkippedAndRemembered(t *testing.T) {
 		h.Cloud.SetFault(fullIn("a"))
 		h.Add(6, "")
 		h.AwaitReady(10*time.Second, 6)
-		equal(t, "zones", machinesByZone(h, ""), map[string]int{"b": 3, "c": 3})
-		equal(t, "starts", h.Cloud.Calls(simcloud.Start), 7)
+		assert.Equal(t, map[string]int{"b": 3, "c": 3}, machinesByZone(h, ""), "zones")
+		assert.Equal(t, 7, h.Cloud.Calls(simcloud.Start), "starts")
 
 		h.Cloud.SetFault(fullIn("a", "b", "c"))
 		h.Add(1, "")
@@ -139,7 +140,7 @@ func TestPlacedMachineNeverLandsElsewhere(t *testing.T) {
 		h.Cloud.SetFault(fullIn("a"))
 		h.Add(1, "zone=a")
 		h.AwaitSaying(5*time.Minute, "0", "instance error", "no capacity in zone a")
-		equal(t, "instances", len(h.Cloud.Instances()), 0)
+		assert.Empty(t, h.Cloud.Instances(), "instances")
 	})
 }
 
@@ -154,7 +155,7 @@ func TestInstanceTypesAreTriedInOrder(t *testing.T) {
 		}))
 		h.Add(1, "", "instance-type=rare,usual,dear")
 		h.AwaitReady(10*time.Second, 1)
-		equal(t, "the type", h.Cloud.Instances()[0].Params.InstanceType, "usual")
+		assert.Equal(t, "usual", h.Cloud.Instances()[0].Params.InstanceType, "the type")
 	})
 }
 
@@ -164,7 +165,7 @@ func TestZoneThatDiffersIsRecordedAndReported(t *testing.T) {
 	cluster.Run(t, cloud, func(t *testing.T, h *cluster.Harness) {
 		h.Add(1, "zone=a")
 		h.AwaitSaying(2*time.Second, "0", "it is in zone c, though zone a was asked for")
-		equal(t, "the zone", h.Machine("0").Instance.Zone, "c")
+		assert.Equal(t, "c", h.Machine("0").Instance.Zone, "the zone")
 	})
 }
 
