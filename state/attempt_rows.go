@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/harvest"
+	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/state/internal/store"
@@ -35,6 +36,35 @@ const unsettledAttempts = `attempts WHERE model = $1 AND outcome <> ''`
 // finalListDelay is how long the end of a model waits for a list to show what a start of unknown
 // outcome has made. Nobody lists the cloud afterwards.
 const finalListDelay = 15 * time.Second
+
+// noteRepeat stores that a call for a current attempt was given up just now, and is made again.
+func (t *modelTx) noteRepeat(token instance.Token) error {
+	return t.Exec(`UPDATE attempts SET ended = $2 WHERE token = $1`, token, t.timestamp())
+}
+
+// outcomeOnRetiring returns what is known of a machine's current attempt, as it is given up.
+func (t *modelTx) outcomeOnRetiring(m *machineRow) (attemptOutcome, error) {
+	switch {
+	case m.Attempt.Token == "" || m.Owner() != machine.CloudOwner:
+		return outcomeSettled, nil
+	case m.Uncertain():
+		return outcomeUnknown, nil
+	case m.Removal.Keep:
+		return outcomeSettled, nil // The ledger counts a kept instance.
+	}
+
+	// The cloud may still be working on a call that was repeated. Once the instance of the repeat is
+	// gone, nothing reminds the cloud of the token, so the earlier call can make another.
+	horizon := store.NewTimestamp(t.Now().Add(-t.Config.ProvisionTimeout))
+	repeatedLately, err := store.Value[bool](t, `SELECT ended > $2 FROM attempts WHERE token = $1`, m.Attempt.Token, horizon)
+	if err != nil {
+		return "", err
+	}
+	if repeatedLately {
+		return outcomeUnknown, nil
+	}
+	return outcomeSettled, nil
+}
 
 // countInstances counts all that max-instances limits: the current attempts on the model's cloud,
 // the unsettled ones, and the instances of the ledger that Croft started.

@@ -17,10 +17,11 @@ import (
 // retireAttempt ends a machine's current attempt, if it has one, and voids its agent's credential.
 // A sweep destroys any instance that turns up with the attempt's token. The caller saves the machine.
 func (t *modelTx) retireAttempt(m *machineRow) error {
-	if m.Uncertain() && m.Owner() == machine.CloudOwner {
-		return t.retireAttemptAs(m, outcomeUnknown)
+	outcome, err := t.outcomeOnRetiring(m)
+	if err != nil {
+		return err
 	}
-	return t.retireAttemptAs(m, outcomeSettled)
+	return t.retireAttemptAs(m, outcome)
 }
 
 func (t *modelTx) retireAttemptAs(m *machineRow, outcome attemptOutcome) error {

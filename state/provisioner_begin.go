@@ -88,6 +88,9 @@ func (t *provisionerTx) repeatAttempt(m *machineRow, attempt inventory.Attempt, 
 			return nil
 		}
 	}
+	if err := t.noteRepeat(attempt.Token); err != nil {
+		return err
+	}
 	result.Params = t.launchParams(m)
 	return nil
 }

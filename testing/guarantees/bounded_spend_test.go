@@ -50,6 +50,20 @@ func TestBoundedSpendWhenAListIsReportedLongAfterItWasMade(t *testing.T) {
 	})
 }
 
+func TestBoundedSpendWhenAGivenUpStartLandsAfterItsRepeatWasDestroyed(t *testing.T) {
+	cloud := simcloud.Config{HonoursTokens: true, Fault: onFirst(simcloud.Start, takeEffectAfter(90*time.Second))}
+	cluster.Run(t, cloud, func(t *testing.T, h *cluster.Harness) {
+		h.Set("max-instances=1", "provision-timeout=1m", "provision-retry-delay=1s")
+		h.Add(2, "")
+		h.Pass(70 * time.Second)
+		require.NotEmpty(t, h.Machine("0").Instance.ID, "the repeat has made an instance")
+
+		h.Remove(state.RemoveOptions{}, "0")
+		assert.Equal(t, 1, peakInstancesDuring(h, 10*time.Minute), "the most instances at once")
+		h.AwaitReady(time.Minute, 1)
+	})
+}
+
 // peakInstancesDuring lets time pass, and returns the most instances that the cloud had at once.
 func peakInstancesDuring(h *cluster.Harness, period time.Duration) int {
 	peak := 0
