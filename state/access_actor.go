@@ -22,8 +22,8 @@ type Actor struct {
 
 type actorKey struct{}
 
-// Acting returns a context whose transactions are the actor's.
-func Acting(ctx context.Context, actor *Actor) context.Context {
+// WithActor returns a context whose transactions are the actor's.
+func WithActor(ctx context.Context, actor *Actor) context.Context {
 	return context.WithValue(ctx, actorKey{}, actor)
 }
 

@@ -45,8 +45,8 @@ func (st *State) LogRefusal(ctx context.Context, token access.Token, refused acc
 	})
 }
 
-// Witness adds the actor's call to the audit log, though the call changes nothing in the database.
-func (st *State) Witness(ctx context.Context) error {
+// AuditRead adds the actor's call to the audit log, though the call changes nothing in the database.
+func (st *State) AuditRead(ctx context.Context) error {
 	return st.write(ctx, func(t *tx) error {
 		t.MarkChanged()
 		return nil

@@ -63,7 +63,7 @@ func (t *modelTx) machinesToUpgrade(ids []machine.ID) ([]*machineRow, error) {
 
 // Upgrade returns the binary that an agent on a platform is to become.
 func (a *Agent) Upgrade(ctx context.Context, platform launch.Platform) (provision.Upgrade, error) {
-	discovery, err := a.model.st.Reach()
+	discovery, err := a.model.st.Discovery()
 	if err != nil {
 		return provision.Upgrade{}, err
 	}
@@ -79,8 +79,8 @@ func (a *Agent) Upgrade(ctx context.Context, platform launch.Platform) (provisio
 		return provision.Upgrade{}, err
 	}
 	return provision.Upgrade{
-		SHA256:   discovery.Binaries[i].SHA256,
-		Patience: min(info.Config.AgentStartTimeout, maxUpgradeTimeout),
+		SHA256:      discovery.Binaries[i].SHA256,
+		JoinTimeout: min(info.Config.AgentStartTimeout, maxUpgradeTimeout),
 	}, nil
 }
 

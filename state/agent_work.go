@@ -44,7 +44,7 @@ func (t *modelTx) instructionsFor(m *machineRow) (work.Instructions, error) {
 	if m.Pool == "" {
 		return instructions, nil
 	}
-	summary, err := t.recipeSummaryOf(m.Pool, m.Place.Definition)
+	summary, err := t.recipeSummaryOf(m.Pool, m.Membership.Definition)
 	if err != nil {
 		return work.Instructions{}, err
 	}
@@ -59,9 +59,9 @@ func (t *modelTx) instructionsFor(m *machineRow) (work.Instructions, error) {
 
 	// The controller keeps the time that a busy machine has left, since only it knows when it was
 	// frozen. That time does not run out while the brakes hold the removal.
-	instructions.Patience = max(0, instructions.BusyTimeout-t.removalWaited(m))
+	instructions.BusyTimeLeft = max(0, instructions.BusyTimeout-t.removalWaited(m))
 	if t.brakesHold(!m.Removal.Unasked) {
-		instructions.Patience = option.Never
+		instructions.BusyTimeLeft = option.Never
 	}
 
 	host, err := t.hostOf(m)
@@ -91,7 +91,7 @@ func (t *modelTx) kitFor(m *machineRow) (work.Kit, error) {
 	if m.Pool == "" {
 		return work.Kit{}, nil
 	}
-	recipe, err := t.recipeOf(m.Pool, m.Place.Definition)
+	recipe, err := t.recipeOf(m.Pool, m.Membership.Definition)
 	if err != nil {
 		return work.Kit{}, err
 	}

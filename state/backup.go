@@ -35,15 +35,15 @@ func (st *State) copyToUnused(ctx context.Context, target Location) error {
 	return st.db.CopyTo(ctx, target.inStore())
 }
 
-// Revive prepares an open snapshot to take the place of the controller that it was made from. That
+// PrepareRestored prepares an open snapshot to take the place of the controller that it was made from. That
 // controller has gone on since, and may still be running. So every model is paused and marked as
 // restored, and no job that was pending is run.
-func (st *State) Revive(ctx context.Context) error {
+func (st *State) PrepareRestored(ctx context.Context) error {
 	restorer := &Actor{
 		Token: access.Token{Name: access.AdminName, Role: access.Admin},
 		Entry: access.AuditEntry{Action: "controller restore", From: string(st.Name())},
 	}
-	return st.write(Acting(ctx, restorer), func(t *tx) error {
+	return st.write(WithActor(ctx, restorer), func(t *tx) error {
 		if err := t.cancelPendingJobs("it was pending in a backup, and may have run since"); err != nil {
 			return err
 		}

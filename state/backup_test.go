@@ -38,7 +38,7 @@ func TestASnapshotHasEveryRowAndRevivesPaused(t *testing.T) {
 	equal(t, lasting(t, c.Location), lasting(t, d.at))
 
 	st, m := open(t, c)
-	require.NoError(t, st.Revive(ctx))
+	require.NoError(t, st.PrepareRestored(ctx))
 	if empty.URL != "" {
 		require.NoError(t, st.CopyTo(ctx, empty.URL))
 		equal(t, lasting(t, empty), lasting(t, c.Location))

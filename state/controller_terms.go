@@ -120,8 +120,8 @@ func (term *Term) Renew(ctx context.Context) ([]peer.Heartbeat, error) {
 	return slices.Delete(all, own, own+1), nil
 }
 
-// Depose ends the lease of another controller, unless that has had a heartbeat since the one given.
-func (term *Term) Depose(ctx context.Context, last peer.Heartbeat) error {
+// EndPeerLease ends the lease of another controller, unless that has had a heartbeat since the one given.
+func (term *Term) EndPeerLease(ctx context.Context, last peer.Heartbeat) error {
 	// The silent controller may be frozen with the write lock in its hands.
 	if err := term.db.EndTransactionsOf(ctx, string(last.Name)); err != nil {
 		return err

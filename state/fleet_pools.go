@@ -81,10 +81,10 @@ func (t *modelTx) readRecipesAndCounts(live *fleet.LivePool) error {
 	if err != nil {
 		return err
 	}
-	live.Census = map[inventory.Definition]int{}
+	live.CountsByDefinition = map[inventory.Definition]int{}
 	for _, member := range members {
 		if !member.Failed() {
-			live.Census[member.Place.Definition]++
+			live.CountsByDefinition[member.Membership.Definition]++
 		}
 	}
 	return nil

@@ -12,13 +12,13 @@ import (
 	"github.com/croftworks/croft/internal/watcher"
 )
 
-// WatchQueue watches for jobs to claim, and all that News returns.
+// WatchQueue watches for jobs to claim, and all that NotificationFor returns.
 func (st *State) WatchQueue() watcher.Notify {
 	return st.db.Watch(controllerTopic(queueTopic))
 }
 
-// News returns what an executor must be told of the jobs that it holds.
-func (st *State) News(ctx context.Context, executor job.ExecutorID) (job.Notification, error) {
+// NotificationFor returns what an executor must be told of the jobs that it holds.
+func (st *State) NotificationFor(ctx context.Context, executor job.ExecutorID) (job.Notification, error) {
 	return withResult(ctx, st.read, func(t *tx) (job.Notification, error) {
 		stopping, err := t.jobsWhere(`executor = $1 AND held AND stop > 0`, executor)
 		if err != nil {

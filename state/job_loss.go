@@ -61,9 +61,9 @@ func (term *Term) Expire(ctx context.Context, lease job.Lease) error {
 	})
 }
 
-// Greet is called when an executor connects. It gives up the jobs that an earlier run of that
+// NoteExecutorConnected is called when an executor connects. It gives up the jobs that an earlier run of that
 // executor had claimed, and of which this run has found no trace.
-func (st *State) Greet(ctx context.Context, executor job.Executor) error {
+func (st *State) NoteExecutorConnected(ctx context.Context, executor job.Executor) error {
 	findForgotten := func(t *tx) ([]jobRow, error) {
 		claimedEarlier, err := t.jobsWhere(`executor = $1 AND held AND status = $2 AND run <> $3`,
 			executor.ID(), job.Running, executor.Run)

@@ -52,7 +52,7 @@ func (s *Stack) Queue(ctx context.Context, request RequestID, wanted NewJob) (jo
 	if err := wanted.Options.Validate(); err != nil {
 		return 0, invalid(err)
 	}
-	discovery, discoveryErr := s.model.st.Reach()
+	discovery, discoveryErr := s.model.st.Discovery()
 	agents := agentSource{controller: discovery.Controller, err: discoveryErr}
 
 	return s.queueOnce(ctx, request, wanted.Kind, func(t *stackTx) (job.ID, error) {

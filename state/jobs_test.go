@@ -121,17 +121,17 @@ func TestAJobThatWasGivenUpMayNotApply(t *testing.T) {
 	require.NoError(t, d.term.Expire(t.Context(), job.Lease{Job: first.Job}))
 	second := d.startApply()
 	is(t, d.begin(first, nil), state.ErrConflict)
-	news, err := d.st.News(t.Context(), d.executor.ID())
+	news, err := d.st.NotificationFor(t.Context(), d.executor.ID())
 	require.NoError(t, err)
 	equal(t, news.Stops, map[job.ID]job.Stop{first.Job: job.Interrupt})
 	d.report(first, job.Report{Result: &job.Result{Status: job.Canceled}})
 	_, err = d.stack.Queue(t.Context(), "", state.NewJob{Kind: job.Plan})
 	is(t, err, state.ErrConflict)
 
-	require.NoError(t, d.st.Greet(t.Context(), d.executor))
+	require.NoError(t, d.st.NoteExecutorConnected(t.Context(), d.executor))
 	equal(t, d.status(second), job.Running)
 	d.executor.Run = "second"
-	require.NoError(t, d.st.Greet(t.Context(), d.executor))
+	require.NoError(t, d.st.NoteExecutorConnected(t.Context(), d.executor))
 	equal(t, []job.Status{d.status(first), d.status(second)}, []job.Status{job.Lost, job.Lost})
 }
 
@@ -267,7 +267,7 @@ func TestSecretsStayPutInTheIDsOfUnrecordedResources(t *testing.T) {
 
 func TestAnOperatorsCodeNeverReachesABuiltInExecutorThatComesLater(t *testing.T) {
 	d := newDesk(t, template.Module{})
-	operator := state.Acting(t.Context(), &state.Actor{Token: access.Token{Role: access.Operator}})
+	operator := state.WithActor(t.Context(), &state.Actor{Token: access.Token{Role: access.Operator}})
 	_, err := d.st.PushTemplate(operator, "", state.Push{Name: "own", Source: template.Source{Archive: []byte{0}, Workdir: "."}})
 	require.NoError(t, err)
 	require.NoError(t, d.stack.Set(operator, stack.Edit{Set: stack.Settings{Env: map[string]string{"LD_PRELOAD": "x"}}}))

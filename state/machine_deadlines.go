@@ -17,7 +17,7 @@ import (
 // changed since its deadline was worked out.
 func (m *Model) Enforce(ctx context.Context, missed []provision.MissedDeadline) error {
 	// Only the addresses are needed, and those are known even while the store of agents fails.
-	discovery, _ := m.st.Reach()
+	discovery, _ := m.st.Discovery()
 
 	return m.write(ctx, func(t *modelTx) error {
 		for _, deadline := range missed {

@@ -29,7 +29,7 @@ func (m *Model) Enlist(
 	host instance.Instance,
 	platform launch.Platform,
 ) (Enlistment, error) {
-	discovery, err := m.st.Reach()
+	discovery, err := m.st.Discovery()
 	if err != nil {
 		return Enlistment{}, errors.Trace(err)
 	}

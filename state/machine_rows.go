@@ -52,9 +52,9 @@ var machineDetail = store.NewObjectMapping(bindMachineDetail)
 func bindMachineDetail(m *machineRow) []store.Binding {
 	return []store.Binding{
 		store.Bind("name", &m.Name),
-		store.Bind("generation", &m.Place.Generation),
-		store.Bind("index", &m.Place.Index),
-		store.Bind("pool_size", &m.Place.PoolSize),
+		store.Bind("generation", &m.Membership.Generation),
+		store.Bind("index", &m.Membership.Index),
+		store.Bind("pool_size", &m.Membership.PoolSize),
 		store.Bind("stack", &m.Stack),
 		store.Bind("enlisted", &m.Enlisted),
 		store.Bind("constraints", &m.Constraints),
@@ -129,7 +129,7 @@ var machineColumns = store.NewMapping(func(m *machineRow) []store.Binding {
 	return append(bindChangingColumns(m),
 		store.Bind("id", store.Text(&m.ID)),
 		store.Bind("pool", &m.Pool),
-		store.Bind("definition", store.Text(&m.Place.Definition)),
+		store.Bind("definition", store.Text(&m.Membership.Definition)),
 		store.Bind("instance", store.Text(&m.Instance.ID)),
 	)
 })

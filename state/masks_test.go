@@ -79,7 +79,7 @@ func TestRefusalsAreInOrderAmongTheOtherLinesOfTheAuditLog(t *testing.T) {
 		if refused {
 			require.NoError(t, st.LogRefusal(t.Context(), token, deed))
 		} else {
-			require.NoError(t, st.Witness(state.Acting(t.Context(), &state.Actor{Token: token, Entry: deed})))
+			require.NoError(t, st.AuditRead(state.WithActor(t.Context(), &state.Actor{Token: token, Entry: deed})))
 		}
 		want = append(want, deed.Action)
 	}

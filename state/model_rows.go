@@ -32,9 +32,9 @@ func (st *State) Model(modelUUID model.UUID) *Model {
 	return &Model{st: st, uuid: modelUUID}
 }
 
-// Held returns a model's part of the database for its workers. Their writes fail with
+// FencedModel returns a model's part of the database for its workers. Their writes fail with
 // ErrLeaseLost once the model has moved to another controller, or the holder's term has ended.
-func (st *State) Held(held inventory.HeldModel) *Model {
+func (st *State) FencedModel(held inventory.HeldModel) *Model {
 	return &Model{st: st, uuid: held.UUID, fence: held.Fence}
 }
 

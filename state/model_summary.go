@@ -39,9 +39,9 @@ func (m *Model) Snapshot(ctx context.Context, ids []machine.ID) (status.Summary,
 	return summary, machines, err
 }
 
-// Survey calls visit for every machine of one moment, with the summary of that moment. A host
+// VisitMachines calls visit for every machine of one moment, with the summary of that moment. A host
 // comes just before its containers. The machine is only good until visit returns.
-func (m *Model) Survey(ctx context.Context, visit func(*status.Summary, *inventory.Machine)) (status.Summary, error) {
+func (m *Model) VisitMachines(ctx context.Context, visit func(*status.Summary, *inventory.Machine)) (status.Summary, error) {
 	return withResult(ctx, m.read, func(t *modelTx) (status.Summary, error) {
 		summary, err := t.summary()
 		if err != nil {
@@ -151,8 +151,8 @@ type MachineGroup struct {
 	Count    int
 }
 
-// Census counts the model's machines and containers, for the metrics.
-func (m *Model) Census(ctx context.Context) ([]MachineGroup, error) {
+// CountMachines counts the model's machines and containers, for the metrics.
+func (m *Model) CountMachines(ctx context.Context) ([]MachineGroup, error) {
 	targets := func(g *MachineGroup) []any { return []any{&g.Pool, &g.Instance, &g.Agent, &g.Count} }
 	return withResult(ctx, m.st.read, func(t *tx) ([]MachineGroup, error) {
 		return store.Rows(t, targets,

@@ -33,7 +33,7 @@ func newPoolMemberAdder(t *modelTx, pool inventory.Pool, members []inventory.Mac
 		isUp := m.Busy || m.Agent.Status == machine.AgentStarted
 		mayStillWork := m.Life != machine.Dead && isUp && !m.Run.Final
 		if stays || mayStillWork {
-			adder.indexesFor(m.ID).taken[m.Place.Index] = true
+			adder.indexesFor(m.ID).taken[m.Membership.Index] = true
 		}
 	}
 	return adder
@@ -89,7 +89,7 @@ func (a *poolMemberAdder) insert(id machine.ID, kind *inventory.Kind) error {
 		ID:   id,
 		Pool: a.pool.Name,
 		Spec: kind.Spec,
-		Place: inventory.Membership{
+		Membership: inventory.Membership{
 			Definition: kind.Definition,
 			Generation: a.pool.Generation,
 			Index:      a.indexesFor(id).allocate(),
@@ -97,7 +97,7 @@ func (a *poolMemberAdder) insert(id machine.ID, kind *inventory.Kind) error {
 		},
 	}
 	if id.Host() != "" {
-		member.Place.PoolSize = a.pool.PerHost()
+		member.Membership.PoolSize = a.pool.PerHost()
 	}
 
 	hasRun, err := a.definitionHasRun(kind.Definition)

@@ -26,7 +26,7 @@ type recipeSummary struct {
 }
 
 func (s recipeSummary) runPolicy() (work.RunPolicy, error) {
-	return work.TermOptions.Decode(s.encodedPolicy)
+	return work.RunPolicyOptions.Decode(s.encodedPolicy)
 }
 
 func (t *modelTx) recipeSummaryOf(pool string, definition inventory.Definition) (recipeSummary, error) {
@@ -45,9 +45,9 @@ func (t *modelTx) recipeSummaryOf(pool string, definition inventory.Definition) 
 // runPolicyOf returns the time-outs of a machine's work. A machine that no pool made has the defaults.
 func (t *modelTx) runPolicyOf(m *machineRow) (work.RunPolicy, error) {
 	if m.Pool == "" {
-		return work.TermOptions.Defaults(), nil
+		return work.RunPolicyOptions.Defaults(), nil
 	}
-	summary, err := t.recipeSummaryOf(m.Pool, m.Place.Definition)
+	summary, err := t.recipeSummaryOf(m.Pool, m.Membership.Definition)
 	if err != nil {
 		return work.RunPolicy{}, err
 	}
@@ -91,7 +91,7 @@ func (t *modelTx) saveRecipes(pool inventory.Pool) error {
 	// their agents ask for their instructions again.
 	t.notifyModel(modelTopic)
 	return t.Exec(`UPDATE recipes SET terms = $3 WHERE model = $1 AND pool = $2 AND NOT container`,
-		t.UUID, pool.Name, store.JSON(work.TermOptions.Encode(pool.RunPolicy)))
+		t.UUID, pool.Name, store.JSON(work.RunPolicyOptions.Encode(pool.RunPolicy)))
 }
 
 func (t *modelTx) declareRecipe(pool string, kind *inventory.Kind, isContainer bool) error {
@@ -100,7 +100,7 @@ func (t *modelTx) declareRecipe(pool string, kind *inventory.Kind, isContainer b
 	if err != nil {
 		return err
 	}
-	policy := work.TermOptions.Encode(kind.RunPolicy)
+	policy := work.RunPolicyOptions.Encode(kind.RunPolicy)
 	credentials := slices.Concat(recipe.Credentials, recipe.SetupCredentials)
 	return t.Exec(`INSERT INTO recipes (model, pool, definition, container, declared, blank, runs, terms, credentials, sealed)
 		VALUES ($1, $2, $3, $4, TRUE, $5, $6, $7, $8, $9)

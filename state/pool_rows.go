@@ -71,7 +71,7 @@ func encodeKind(kind inventory.Kind) storedKind {
 		Constraints: kind.Constraints,
 		Base:        kind.Base,
 		Settings:    kind.Settings,
-		RunPolicy:   work.TermOptions.Encode(kind.RunPolicy),
+		RunPolicy:   work.RunPolicyOptions.Encode(kind.RunPolicy),
 	}
 }
 
@@ -98,7 +98,7 @@ func (row poolRow) decode() (inventory.Pool, error) {
 }
 
 func (k storedKind) decode() (inventory.Kind, error) {
-	policy, err := work.TermOptions.Decode(k.RunPolicy)
+	policy, err := work.RunPolicyOptions.Decode(k.RunPolicy)
 	if err != nil {
 		return inventory.Kind{}, err
 	}

@@ -111,7 +111,7 @@ func (p *Provisioner) checkOwns(ids []machine.ID) error {
 
 // Commit judges changes in order, in one transaction, and returns a result for each.
 func (p *Provisioner) Commit(ctx context.Context, changes []provision.Change) ([]provision.Result, error) {
-	discovery, discoveryErr := p.model.st.Reach()
+	discovery, discoveryErr := p.model.st.Discovery()
 	var targets []machine.ID
 	for _, change := range changes {
 		if change.Target() != "" {

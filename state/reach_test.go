@@ -23,7 +23,7 @@ const errStore = errors.ConstError("cannot store the agent binary")
 func TestAFailingStoreOfAgentsHoldsStartsAndNoDestroy(t *testing.T) {
 	var failure error
 	c := newConfig(t)
-	c.Reach = func() (peer.Discovery, error) { return peer.Discovery{}, failure }
+	c.Discovery = func() (peer.Discovery, error) { return peer.Discovery{}, failure }
 	_, m := open(t, c)
 	add(t, m, "", 2, machine.Placement{})
 	commit(t, m, provision.Record{Machine: "0", Token: begin(t, m, "0", "").Token, Instance: instance.Instance{ID: "i-0"}})
@@ -50,7 +50,7 @@ func TestAFailingStoreOfAgentsRefusesOnlyAJobThatDeclaresANewMachine(t *testing.
 	var failure error
 	d := &desk{t: t, executor: job.Executor{Name: "lab", Offer: job.Offer{Place: "here", Run: "first", Kinds: job.Kinds(), Downloads: true}}}
 	c := newConfig(t)
-	c.Reach = func() (peer.Discovery, error) { return peer.Discovery{}, failure }
+	c.Discovery = func() (peer.Discovery, error) { return peer.Discovery{}, failure }
 	d.st, d.model = open(t, c)
 	_, err := d.st.PushTemplate(t.Context(), "", state.Push{Name: "t", Source: template.Source{Archive: []byte{0}, Workdir: "."}})
 	require.NoError(t, err)

@@ -179,7 +179,7 @@ func TestATemplateIsEitherRemovedOrTaken(t *testing.T) {
 
 func TestAnOperatorsPushMakesNoVersionOnceACloudUsesTheTemplate(t *testing.T) {
 	d := newDesk(t, template.Module{})
-	operator := state.Acting(t.Context(), &state.Actor{Token: access.Token{Role: access.Operator}})
+	operator := state.WithActor(t.Context(), &state.Actor{Token: access.Token{Role: access.Operator}})
 	_, err := d.st.PushTemplate(operator, "", state.Push{Name: "t", Source: template.Source{Archive: []byte{0}, Workdir: "."}})
 	require.NoError(t, err)
 	require.NoError(t, d.st.AddCloud(t.Context(), "", inventory.Cloud{Name: "box", Type: stack.CloudType, Settings: model.Settings{"template": "t"}}))
@@ -195,7 +195,7 @@ func TestAJobWithAnOperatorsCodeHasAProviderCacheOfItsModel(t *testing.T) {
 		return d.claim()
 	}
 	equal(t, plan().CacheScope, "")
-	operator := state.Acting(t.Context(), &state.Actor{Token: access.Token{Role: access.Operator}})
+	operator := state.WithActor(t.Context(), &state.Actor{Token: access.Token{Role: access.Operator}})
 	require.NoError(t, d.stack.Set(operator, stack.Edit{Set: stack.Settings{Env: map[string]string{"HTTPS_PROXY": "x"}}}))
 	info, err := d.model.Info(t.Context())
 	require.NoError(t, err)

@@ -26,9 +26,9 @@ type Config struct {
 	// Self is the controller that opens the database. Its Term is not used.
 	Self peer.Controller
 
-	// Reach returns what new agents are told of the controllers. Without it they are told
+	// Discovery returns what new agents are told of the controllers. Without it they are told
 	// nothing. If the store of agent binaries fails, it returns the addresses beside the error.
-	Reach func() (peer.Discovery, error)
+	Discovery func() (peer.Discovery, error)
 }
 
 // Validate reports what is missing from the config.
@@ -88,16 +88,16 @@ func (st *State) Clock() *uptime.Clock {
 // awakeSince returns since when the controller has served without a break. Time before that
 // counts towards no deadline, since no agent could have been heard in it.
 func (st *State) awakeSince() time.Time {
-	return instant.Latest(*st.servingSince.Load(), st.clock.Thawed())
+	return instant.Latest(*st.servingSince.Load(), st.clock.LastResumed())
 }
 
-// Reach returns what agents are told of the controllers. It may have to read an agent binary,
+// Discovery returns what agents are told of the controllers. It may have to read an agent binary,
 // so it must not be called inside a transaction.
-func (st *State) Reach() (peer.Discovery, error) {
-	if st.config.Reach == nil {
+func (st *State) Discovery() (peer.Discovery, error) {
+	if st.config.Discovery == nil {
 		return peer.Discovery{}, nil
 	}
-	return st.config.Reach()
+	return st.config.Discovery()
 }
 
 // Ping makes sure that the database answers.

@@ -155,7 +155,7 @@ func (c *Connection) stayConnected(ctx context.Context, pause *backoff.Backoff) 
 	began := time.Now()
 	err := c.runStream(ctx)
 	if wasConnected := c.markDisconnected(); wasConnected {
-		pause.Held(time.Since(began))
+		pause.NoteStreamEnded(time.Since(began))
 	}
 	return err
 }

@@ -24,7 +24,7 @@ func (c *Connection) Upgrade(ctx context.Context, platform launch.Platform) (pro
 	if err != nil {
 		return provision.Upgrade{}, err
 	}
-	return provision.Upgrade{SHA256: response.GetSha256(), Patience: response.GetPatience().AsDuration()}, nil
+	return provision.Upgrade{SHA256: response.GetSha256(), JoinTimeout: response.GetPatience().AsDuration()}, nil
 }
 
 // Download writes out the agent binary that has a checksum. It tries once, and leaves verifying

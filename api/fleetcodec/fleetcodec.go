@@ -31,7 +31,7 @@ func encodePool(pool fleet.Pool) *croftv1.PoolSpec {
 		Base:        pool.Base,
 		Settings:    pool.Settings,
 		Recipe:      wire.EncodeRecipe(pool.Recipe),
-		Terms:       work.TermOptions.Encode(pool.RunPolicy),
+		Terms:       work.RunPolicyOptions.Encode(pool.RunPolicy),
 		Upkeep:      inventory.ReplacementOptions.Encode(pool.ReplacementPolicy),
 		Containers:  wire.Each(pool.Containers, encodeContainers),
 	}
@@ -50,7 +50,7 @@ func encodeContainers(containers inventory.Containers) *croftv1.ContainerSpec {
 		Base:        containers.Base,
 		Settings:    containers.Settings,
 		Recipe:      wire.EncodeRecipe(containers.Recipe),
-		Terms:       work.TermOptions.Encode(containers.RunPolicy),
+		Terms:       work.RunPolicyOptions.Encode(containers.RunPolicy),
 	}
 }
 
@@ -116,7 +116,7 @@ func decodeKind(message kindMessage) (inventory.Kind, error) {
 	if err != nil {
 		return inventory.Kind{}, err
 	}
-	runPolicy, err := work.TermOptions.Parse(message.GetTerms())
+	runPolicy, err := work.RunPolicyOptions.Parse(message.GetTerms())
 	if err != nil {
 		return inventory.Kind{}, err
 	}

@@ -69,7 +69,7 @@ func (agentService) GetUpgrade(ctx context.Context, r *croftv1.GetUpgradeRequest
 	if err != nil {
 		return nil, err
 	}
-	return &croftv1.GetUpgradeResponse{Sha256: upgrade.SHA256, Patience: durationpb.New(upgrade.Patience)}, nil
+	return &croftv1.GetUpgradeResponse{Sha256: upgrade.SHA256, Patience: durationpb.New(upgrade.JoinTimeout)}, nil
 }
 
 func (agentService) EndUpgrade(ctx context.Context, r *croftv1.EndUpgradeRequest) (*croftv1.EndUpgradeResponse, error) {

@@ -17,7 +17,7 @@ type backupStream = connect.ServerStream[croftv1.BackupResponse]
 
 func (s controllerService) Backup(ctx context.Context, _ *croftv1.BackupRequest, stream *backupStream) error {
 	// A backup changes nothing, so its audit entry must be written here.
-	if err := s.state.Witness(ctx); err != nil {
+	if err := s.state.AuditRead(ctx); err != nil {
 		return err
 	}
 	chunks := bufio.NewWriterSize(backupWriter{ctx: ctx, stream: stream}, backupChunkSize)

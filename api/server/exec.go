@@ -36,7 +36,7 @@ func (s modelService) Exec(ctx context.Context, stream *agentconn.UserStream) er
 	}
 
 	// A command changes nothing in the database, so its audit entry must be written here.
-	if err := s.state.Witness(ctx); err != nil {
+	if err := s.state.AuditRead(ctx); err != nil {
 		return err
 	}
 	return s.hub.Exec(ctx, agentconn.AgentID{Model: m.UUID(), Machine: id}, first.GetCommand(), stream)

@@ -84,12 +84,12 @@ func (e *executorSession) takeOffer(ctx context.Context, offer *croftv1.Offer) e
 	previous := e.executor
 	isNewProcess := executor.Run != previous.Run
 	if isNewProcess {
-		if err := e.server.state.Greet(ctx, executor); err != nil {
+		if err := e.server.state.NoteExecutorConnected(ctx, executor); err != nil {
 			return err
 		}
 	}
 	e.executor = executor
-	e.presence.Hear(executor)
+	e.presence.NoteHeartbeat(executor)
 
 	enginesChanged := !slices.Equal(executor.Engines, previous.Engines)
 	addressesChanged := !slices.Equal(e.sentAddresses, e.failoverAddresses())
@@ -107,7 +107,7 @@ func (e *executorSession) notify(ctx context.Context) error {
 	if e.executor.Run == "" {
 		return nil
 	}
-	notification, err := e.server.state.News(ctx, e.executor.ID())
+	notification, err := e.server.state.NotificationFor(ctx, e.executor.ID())
 	if err != nil {
 		return errors.Trace(err)
 	}

@@ -61,7 +61,7 @@ func (s jobService) GetJobPlan(ctx context.Context, r *croftv1.GetJobPlanRequest
 		return nil, err
 	}
 	// A plan has secrets, so the audit entry is written although nothing has changed.
-	if err := s.state.Witness(ctx); err != nil {
+	if err := s.state.AuditRead(ctx); err != nil {
 		return nil, err
 	}
 	return &croftv1.GetJobPlanResponse{Json: plan}, nil
@@ -169,7 +169,7 @@ func (s jobService) encodeJob(j job.Job) *croftv1.Job {
 
 // explainWait returns "" for a job that has ended, or is simply running.
 func (s jobService) explainWait(j job.Job) string {
-	executorIsConnected, _ := s.config.Executors.Holding(j.Executor, j.ID)
+	executorIsConnected, _ := s.config.Executors.Lookup(j.Executor, j.ID)
 	switch {
 	case j.Status == job.Pending:
 		return job.WhyPending(j, s.config.Executors.Connected())

@@ -56,7 +56,7 @@ func (s modelService) EnlistMachine(
 	}
 
 	// The user's host stands in the place of an instance that a cloud would have started.
-	hostInstance := instance.Instance{ID: instance.ID(host.Place()), Addresses: []string{host.Name}}
+	hostInstance := instance.Instance{ID: instance.ID(host.Address()), Addresses: []string{host.Name}}
 	enlisted, err := m.Enlist(ctx, requestID(r), hostInstance, launch.Platform{OS: r.GetOs(), Arch: r.GetArch()})
 	if err != nil {
 		return nil, err

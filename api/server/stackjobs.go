@@ -82,7 +82,7 @@ func (s stackService) UnlockStack(
 		return nil, err
 	}
 	executorStillHas := func(j job.Job) bool {
-		_, holding := s.config.Executors.Holding(j.Executor, j.ID)
+		_, holding := s.config.Executors.Lookup(j.Executor, j.ID)
 		return holding
 	}
 	givenUp, err := named.Unlock(ctx, executorStillHas)

@@ -92,7 +92,7 @@ func (s stackService) GetStackOutputs(
 
 	// Only a call that hands out secrets has its audit entry written.
 	if form == stack.Revealed {
-		if err := s.state.Witness(ctx); err != nil {
+		if err := s.state.AuditRead(ctx); err != nil {
 			return nil, err
 		}
 	}

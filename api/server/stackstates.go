@@ -37,7 +37,7 @@ func (s stackService) PullState(ctx context.Context, r *croftv1.PullStateRequest
 		return nil, err
 	}
 	// A state has secrets, so the audit entry is written although nothing has changed.
-	if err := s.state.Witness(ctx); err != nil {
+	if err := s.state.AuditRead(ctx); err != nil {
 		return nil, err
 	}
 	return &croftv1.PullStateResponse{State: stateFile}, nil

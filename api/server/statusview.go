@@ -70,10 +70,10 @@ func (v *statusView) reload(ctx context.Context, ids []machine.ID) ([]machine.ID
 // machine is converted as it is read, and the view keeps only those that pools are judged by.
 func (v *statusView) encodeWholeModel(ctx context.Context) (*croftv1.Status, error) {
 	var encoded []*croftv1.Machine
-	// Survey visits each host just before its containers. The two variables are reused, which
+	// VisitMachines visits each host just before its containers. The two variables are reused, which
 	// saves an allocation for each machine.
 	var current, latestHost status.Member
-	summary, err := v.model.Survey(ctx, func(summary *status.Summary, record *inventory.Machine) {
+	summary, err := v.model.VisitMachines(ctx, func(summary *status.Summary, record *inventory.Machine) {
 		current = v.withPresence(record)
 		if current.Pool != "" {
 			v.machines[current.ID] = new(current)

@@ -35,8 +35,8 @@ func List() string {
 	return asOneCommand(printOwnership)
 }
 
-// Survey returns a script that prints all the Facts.
-func Survey() string {
+// FactsScript returns a script that prints all the Facts.
+func FactsScript() string {
 	return asOneCommand(printOwnership + printHardwareAndRoot)
 }
 

@@ -52,8 +52,8 @@ func isPort(digits string) bool {
 	return err == nil && port != 0
 }
 
-// Place returns HOST or HOST:PORT, without the user. It identifies the host, whoever logs in there.
-func (h Host) Place() string {
+// Address returns HOST or HOST:PORT, without the user. It identifies the host, whoever logs in there.
+func (h Host) Address() string {
 	place := h.Name
 	if isIPv6 := strings.Contains(h.Name, ":"); isIPv6 {
 		place = "[" + h.Name + "]"
@@ -67,7 +67,7 @@ func (h Host) Place() string {
 // String returns the host as ParseHost reads it.
 func (h Host) String() string {
 	if h.User == "" {
-		return h.Place()
+		return h.Address()
 	}
-	return h.User + "@" + h.Place()
+	return h.User + "@" + h.Address()
 }

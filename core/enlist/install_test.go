@@ -70,7 +70,7 @@ var (
 )
 
 func TestASurveyOfAFreeHostTellsItsHardware(t *testing.T) {
-	facts := newTestHost(t).facts(enlist.Survey())
+	facts := newTestHost(t).facts(enlist.FactsScript())
 
 	assert.NoError(t, facts.Taken())
 	assert.Equal(t, launch.Here().OS, facts.Platform.OS)

@@ -56,7 +56,7 @@ func (w *detailWriter) compareKinds(before, after inventory.Kind) {
 		w.compareText("settings", before.Settings.String(), after.Settings.String())
 		w.compareRecipes(before.Recipe, after.Recipe)
 	}
-	compareOptions(w, work.TermOptions, before.RunPolicy, after.RunPolicy)
+	compareOptions(w, work.RunPolicyOptions, before.RunPolicy, after.RunPolicy)
 }
 
 func (w *detailWriter) compareRecipes(before, after work.Recipe) {

@@ -14,9 +14,9 @@ import (
 type LivePool struct {
 	inventory.Pool
 
-	// Census counts the pool's alive machines and containers by their definition. It leaves out
+	// CountsByDefinition counts the pool's alive machines and containers by their definition. It leaves out
 	// the ones that have failed.
-	Census map[inventory.Definition]int
+	CountsByDefinition map[inventory.Definition]int
 }
 
 // DiffPools compares the file's pools with the live ones. It returns the pools that are new or have

@@ -93,10 +93,10 @@ func effectOfDefinitions(live LivePool, next inventory.Pool, kept int) (effect, 
 // containers. The surplus then counts the machines of other definitions, and the containers beyond
 // the needed ones.
 func (live LivePool) surplusOver(other inventory.Pool, machines int) (surplus int, hasAll bool) {
-	if live.Census[other.Definition] < machines {
+	if live.CountsByDefinition[other.Definition] < machines {
 		return 0, false
 	}
-	unneeded := maps.Clone(live.Census)
+	unneeded := maps.Clone(live.CountsByDefinition)
 	delete(unneeded, other.Definition)
 
 	for _, containers := range other.Containers {

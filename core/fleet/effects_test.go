@@ -125,7 +125,7 @@ func TestGoingBackBeforeARollHasEndedReplacesNothing(t *testing.T) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			live := livePool(t, test.live)
-			live.Census = map[inventory.Definition]int{
+			live.CountsByDefinition = map[inventory.Definition]int{
 				goodPool.Definition:               test.machines,
 				goodPool.Containers[0].Definition: test.containers,
 				"another":                         test.others,
@@ -134,7 +134,7 @@ func TestGoingBackBeforeARollHasEndedReplacesNothing(t *testing.T) {
 			_, change := update(t, live, good)
 
 			assert.Equal(t, test.want, outcomeOf(change))
-			assert.Equal(t, test.machines, live.Census[goodPool.Definition], "the census is not changed")
+			assert.Equal(t, test.machines, live.CountsByDefinition[goodPool.Definition], "the census is not changed")
 		})
 	}
 }

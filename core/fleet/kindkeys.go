@@ -19,7 +19,7 @@ type kindBuilder struct {
 // kindKeys are the keys that a pool and each item of its "containers" have in common.
 var kindKeys = slices.Concat(
 	definitionKeys,
-	keysOfPart(keysOfOptions(work.TermOptions), (*kindBuilder).runPolicy),
+	keysOfPart(keysOfOptions(work.RunPolicyOptions), (*kindBuilder).runPolicy),
 )
 
 // definitionKeys are the keys of a kind's definition. To change one of them replaces machines.

@@ -90,7 +90,7 @@ pools:
 
 // cleanFleet returns what cleanFile declares.
 func cleanFleet() fleet.Fleet {
-	runPolicy := work.TermOptions.Defaults()
+	runPolicy := work.RunPolicyOptions.Defaults()
 	runPolicy.BusyTimeout = time.Hour
 
 	// The two definitions must never change: every machine of every pool would be replaced.

@@ -19,7 +19,7 @@ func readPool(nameNode, body *node, files *fileLoader) (Pool, error) {
 
 	builder := poolBuilder{files: files}
 	builder.pool.Name = name
-	builder.pool.RunPolicy = work.TermOptions.Defaults()
+	builder.pool.RunPolicy = work.RunPolicyOptions.Defaults()
 	builder.pool.ReplacementPolicy = inventory.ReplacementOptions.Defaults()
 	if err := readKeys(body, fmt.Sprintf("pool %q", name), poolKeys, &builder); err != nil {
 		return Pool{}, err

@@ -19,7 +19,7 @@ type Containers struct {
 // any type, so that a change of the model's default type replaces none.
 func (c Containers) Fits(container *Machine) bool {
 	typeFits := c.Type == "" || c.Type == container.ID.Owner().ContainerType()
-	return typeFits && container.Place.Definition == c.Definition
+	return typeFits && container.Membership.Definition == c.Definition
 }
 
 // PerHost returns how many containers the pool wants on each of its machines.
@@ -31,8 +31,8 @@ func (p Pool) PerHost() int {
 	return total
 }
 
-// Misfit reports whether a container is outdated: it is of no kind that the pool wants now.
-func (p Pool) Misfit(container *Machine) bool {
+// IsUnwantedKind reports whether a container is outdated: it is of no kind that the pool wants now.
+func (p Pool) IsUnwantedKind(container *Machine) bool {
 	return !slices.ContainsFunc(p.Containers, func(c Containers) bool {
 		return c.Count > 0 && c.Fits(container)
 	})

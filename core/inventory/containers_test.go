@@ -18,17 +18,17 @@ func containersOf(count int, kind machine.ContainerType, definition inventory.De
 }
 
 func container(id machine.ID, definition inventory.Definition) *inventory.Machine {
-	return &inventory.Machine{ID: id, Place: inventory.Membership{Definition: definition}}
+	return &inventory.Machine{ID: id, Membership: inventory.Membership{Definition: definition}}
 }
 
 func TestAContainerIsAMisfitUnlessAWantedKindHasItsDefinitionAndType(t *testing.T) {
 	pool := newPool(containersOf(1, "", "any"), containersOf(1, "oci", "typed"), containersOf(0, "", "unwanted"))
 
-	assert.False(t, pool.Misfit(container("0/lxd/0", "any")))
-	assert.False(t, pool.Misfit(container("0/oci/0", "typed")))
-	assert.True(t, pool.Misfit(container("0/lxd/0", "typed")))
-	assert.True(t, pool.Misfit(container("0/oci/0", "unwanted")))
-	assert.True(t, pool.Misfit(container("0/oci/0", "former")))
+	assert.False(t, pool.IsUnwantedKind(container("0/lxd/0", "any")))
+	assert.False(t, pool.IsUnwantedKind(container("0/oci/0", "typed")))
+	assert.True(t, pool.IsUnwantedKind(container("0/lxd/0", "typed")))
+	assert.True(t, pool.IsUnwantedKind(container("0/oci/0", "unwanted")))
+	assert.True(t, pool.IsUnwantedKind(container("0/oci/0", "former")))
 }
 
 func TestAKindWithATypeIsMatchedBeforeAKindThatTakesAny(t *testing.T) {

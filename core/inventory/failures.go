@@ -49,8 +49,8 @@ func (s FailureStreak) Until() time.Time {
 	return s.Last.Add(min(firstBackOff<<doublings, longest))
 }
 
-// Wary reports whether one new machine must work before any more are added.
-func (s FailureStreak) Wary() bool {
+// MustProveOneMachine reports whether one new machine must work before any more are added.
+func (s FailureStreak) MustProveOneMachine() bool {
 	return s.Failures >= failuresUntilWary
 }
 

@@ -26,7 +26,7 @@ func TestTheBackOffDoublesFromTheSecondFailure(t *testing.T) {
 	} {
 		streak := inventory.FailureStreak{Failures: test.failures, Last: at(0)}
 		assert.Equal(t, at(0).Add(test.wait), streak.Until(), "%+v", streak)
-		assert.Equal(t, test.wary, streak.Wary(), "%+v", streak)
+		assert.Equal(t, test.wary, streak.MustProveOneMachine(), "%+v", streak)
 
 		streak.Mild = true
 		assert.Equal(t, at(0).Add(test.mildWait), streak.Until(), "%+v", streak)

@@ -19,8 +19,8 @@ type Machine struct {
 	// pool, unless the container was added by hand.
 	Pool string
 
-	// Place is the zero value unless a pool made the machine.
-	Place Membership
+	// Membership is the zero value unless a pool made the machine.
+	Membership Membership
 
 	// Stack names the stack that declares the machine, if one does. No provisioner touches such a
 	// machine.

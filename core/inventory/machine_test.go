@@ -63,7 +63,7 @@ func conditions(m *inventory.Machine) []string {
 		"ready":   m.Ready(),
 		"serving": m.Serving(),
 		"up":      up,
-		"spent":   m.Spent(),
+		"spent":   m.HasFinishedRun(),
 		"off":     m.Off(),
 		"down":    m.Down(),
 		"failed":  m.Failed(),
@@ -209,7 +209,7 @@ func TestTheRecordGivesBackTheAgentsReport(t *testing.T) {
 }
 
 func TestOnlyAPoolsScriptsGetThePoolsVariables(t *testing.T) {
-	m := &inventory.Machine{ID: "3", Name: "web-3", Place: inventory.Membership{Index: 2}}
+	m := &inventory.Machine{ID: "3", Name: "web-3", Membership: inventory.Membership{Index: 2}}
 	recipe := work.Recipe{Env: map[string]string{"PORT": "80"}}
 	want := map[string]string{"CROFT_MODEL": "ci", "CROFT_MACHINE": "3", "CROFT_NAME": "web-3", "PORT": "80"}
 	assert.Equal(t, want, m.Environment("ci", recipe))

@@ -34,10 +34,10 @@ func (p ReplacementPolicy) Settling(m *Machine, now time.Time) bool {
 // having taken a job. A runner does that when it cannot register, so the machine must not be
 // replaced at full speed.
 func (p ReplacementPolicy) EndedEarly(m *Machine) bool {
-	return m.Spent() && !m.WasBusy && m.RunLasted < p.MinReady
+	return m.HasFinishedRun() && !m.WasBusy && m.RunLasted < p.MinReady
 }
 
 // DidItsJob reports whether a single-use machine's run exited with 0, and did not end early.
 func (p ReplacementPolicy) DidItsJob(m *Machine) bool {
-	return m.Spent() && !p.EndedEarly(m)
+	return m.HasFinishedRun() && !p.EndedEarly(m)
 }

@@ -123,7 +123,7 @@ func (p Pool) Wanted(now time.Time) int {
 }
 
 // Outdated reports whether a roll is to replace one of the pool's machines. For a container,
-// see Misfit.
+// see IsUnwantedKind.
 func (p Pool) Outdated(m *Machine, now time.Time) bool {
 	// Age counts only once the machine has started. Until then healing judges the machine, because
 	// healing backs off when replacements keep failing.
@@ -135,5 +135,5 @@ func (p Pool) Outdated(m *Machine, now time.Time) bool {
 // Superseded reports whether the pool has been redefined, or rolled by hand, since it made one of
 // its machines.
 func (p Pool) Superseded(m *Machine) bool {
-	return m.Place.Definition != p.Definition || m.Place.Generation != p.Generation
+	return m.Membership.Definition != p.Definition || m.Membership.Generation != p.Generation
 }

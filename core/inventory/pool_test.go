@@ -17,7 +17,7 @@ func newPool(containers ...inventory.Containers) inventory.Pool {
 	return inventory.Pool{
 		Name:              "web",
 		Count:             3,
-		Kind:              inventory.Kind{RunPolicy: work.TermOptions.Defaults()},
+		Kind:              inventory.Kind{RunPolicy: work.RunPolicyOptions.Defaults()},
 		ReplacementPolicy: inventory.ReplacementOptions.Defaults(),
 		Containers:        containers,
 		Created:           at(0),
@@ -97,7 +97,7 @@ func TestAMachineIsOutdatedByItsDefinitionGenerationOrAge(t *testing.T) {
 	pool := newPool()
 	pool.MaxAge = time.Hour
 	madeFrom := func(place inventory.Membership) change {
-		return func(m *inventory.Machine) { m.Place = place }
+		return func(m *inventory.Machine) { m.Membership = place }
 	}
 
 	assert.False(t, pool.Outdated(newMachine(), at(60).Add(-1)))

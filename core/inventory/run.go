@@ -85,8 +85,8 @@ func (m *Machine) Up() (since time.Time, up bool) {
 	return m.RunSince, m.Serving() && m.Run.Status == machine.RunRunning
 }
 
-// Spent reports whether the machine's run has exited with 0, and will not start again.
-func (m *Machine) Spent() bool {
+// HasFinishedRun reports whether the machine's run has exited with 0, and will not start again.
+func (m *Machine) HasFinishedRun() bool {
 	return m.Run.Final && m.Run.Status == machine.RunExited
 }
 
@@ -100,7 +100,7 @@ func (m *Machine) Environment(modelName string, recipe work.Recipe) map[string]s
 	}
 	if m.Pool != "" {
 		env["CROFT_POOL"] = m.Pool
-		env["CROFT_INDEX"] = strconv.Itoa(m.Place.Index)
+		env["CROFT_INDEX"] = strconv.Itoa(m.Membership.Index)
 	}
 	maps.Copy(env, recipe.Env)
 	return env

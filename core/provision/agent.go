@@ -29,6 +29,6 @@ type Upgrade struct {
 	// SHA256 is the digest of the new program.
 	SHA256 string
 
-	// Patience is how long the new program has to join the controller.
-	Patience time.Duration
+	// JoinTimeout is how long the new program has to join the controller.
+	JoinTimeout time.Duration
 }

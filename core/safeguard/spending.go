@@ -166,7 +166,7 @@ func Tally(
 		if m.Life == machine.Dying {
 			// A pool that has shrunk keeps its former bound while it drains machines, so that it
 			// need not wait for them.
-			spending.Size = max(spending.Size, m.Place.PoolSize)
+			spending.Size = max(spending.Size, m.Membership.PoolSize)
 		}
 	}
 	spending.Surge, _ = policy.Budget(spending.Size)

@@ -111,10 +111,10 @@ func TestTallyCountsAllThatMayBeCostingMoney(t *testing.T) {
 		}
 	}
 	members := []*inventory.Machine{
-		{Life: machine.Alive, Place: inventory.Membership{PoolSize: 100}},
-		{Life: machine.Dying, Place: inventory.Membership{PoolSize: 7}},
-		{Life: machine.Dying, Place: inventory.Membership{PoolSize: 1}},
-		{Life: machine.Dead, Place: inventory.Membership{PoolSize: 100}},
+		{Life: machine.Alive, Membership: inventory.Membership{PoolSize: 100}},
+		{Life: machine.Dying, Membership: inventory.Membership{PoolSize: 7}},
+		{Life: machine.Dying, Membership: inventory.Membership{PoolSize: 1}},
+		{Life: machine.Dead, Membership: inventory.Membership{PoolSize: 100}},
 		missingFor(modelConfig.ProvisionTimeout - 1),
 		missingFor(modelConfig.ProvisionTimeout),
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/croftworks/croft/core/work"
 )
 
-func outdated(m *status.Member) { m.Place.Definition = "former" }
+func outdated(m *status.Member) { m.Membership.Definition = "former" }
 func failing(m *status.Member)  { m.Run.Message = "exit 1" }
 
 func failedAgo(d time.Duration) change {
@@ -135,7 +135,7 @@ func TestARollSaysWhatIsLeftOrWhyItIsStuck(t *testing.T) {
 	)
 	roll := func(changes ...change) *scene { return newScene(1).with("0", outdated).with("1", changes...) }
 	rolledByHand := func(s *scene) { s.pool.Generation = 1 }
-	ofThisRoll := func(m *status.Member) { m.Place.Generation = 1 }
+	ofThisRoll := func(m *status.Member) { m.Membership.Generation = 1 }
 
 	checkPools(t, []messageCase{
 		{given: roll(unstarted), want: oneToGo},

@@ -143,7 +143,7 @@ func (a *assessment) countHost(host *Member, containers []*Member) {
 	}
 	a.containers.wanted += a.pool.PerHost()
 	for _, container := range containers {
-		a.countStaying(&a.containers, container, a.pool.Misfit(&container.Machine))
+		a.countStaying(&a.containers, container, a.pool.IsUnwantedKind(&container.Machine))
 	}
 }
 
@@ -152,7 +152,7 @@ func (a *assessment) countStaying(count *levelCount, m *Member, outdated bool) {
 	count.alive++
 	if outdated {
 		count.outdated++
-		if m.Place.Definition != a.pool.Definition {
+		if m.Membership.Definition != a.pool.Definition {
 			count.redefined = true
 		}
 	}

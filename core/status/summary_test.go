@@ -35,7 +35,7 @@ func newScene(count int) *scene {
 		pool: inventory.Pool{
 			Name:              "web",
 			Count:             count,
-			Kind:              inventory.Kind{RunPolicy: work.TermOptions.Defaults()},
+			Kind:              inventory.Kind{RunPolicy: work.RunPolicyOptions.Defaults()},
 			ReplacementPolicy: inventory.ReplacementOptions.Defaults(),
 			Created:           ago(time.Hour),
 		},

@@ -13,8 +13,8 @@ type Instructions struct {
 	// Scripted is set if the machine has a Kit to fetch.
 	Scripted bool
 
-	// Patience is how much longer a dying machine may go on working because it is busy.
-	Patience time.Duration
+	// BusyTimeLeft is how much longer a dying machine may go on working because it is busy.
+	BusyTimeLeft time.Duration
 
 	// HostBusy is set for a container whose host is dying and busy. The container then keeps
 	// working, as if it were busy itself.

@@ -10,7 +10,7 @@ import (
 )
 
 // RunPolicy says how a machine's scripts are started and stopped. Unlike the Recipe, it can change
-// while a machine lives, so a change replaces no machine. TermOptions describes each field.
+// while a machine lives, so a change replaces no machine. RunPolicyOptions describes each field.
 type RunPolicy struct {
 	Teardown Script
 	OnExit   OnExit
@@ -20,8 +20,8 @@ type RunPolicy struct {
 	DrainTimeout time.Duration
 }
 
-// TermOptions are the keys of a pool that set its RunPolicy. A new key leaves AlwaysEncoded unset.
-var TermOptions = option.Table[RunPolicy]{
+// RunPolicyOptions are the keys of a pool that set its RunPolicy. A new key leaves AlwaysEncoded unset.
+var RunPolicyOptions = option.Table[RunPolicy]{
 	{
 		Name:          "setup-timeout",
 		Default:       "30m",

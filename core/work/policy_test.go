@@ -11,7 +11,7 @@ import (
 )
 
 func TestTheRunPolicyHasItsDocumentedDefaults(t *testing.T) {
-	policy, err := work.TermOptions.Parse(nil)
+	policy, err := work.RunPolicyOptions.Parse(nil)
 	require.NoError(t, err)
 
 	assert.Equal(t, work.OnExit("restart"), policy.OnExit)
@@ -30,11 +30,11 @@ func TestTheDefaultRunPolicyIsEncodedAsEveryReleaseReadsIt(t *testing.T) {
 		"busy-timeout":  "6h",
 		"drain-timeout": "30s",
 	}
-	assert.Equal(t, want, work.TermOptions.Encode(work.TermOptions.Defaults()))
+	assert.Equal(t, want, work.RunPolicyOptions.Encode(work.RunPolicyOptions.Defaults()))
 }
 
 func TestEachKeyOfTheRunPolicySetsItsOwnField(t *testing.T) {
-	policy, err := work.TermOptions.Parse(map[string]string{
+	policy, err := work.RunPolicyOptions.Parse(map[string]string{
 		"setup-timeout": "1ms",
 		"teardown":      " bye\r\n",
 		"on-exit":       "Replace",
@@ -43,7 +43,7 @@ func TestEachKeyOfTheRunPolicySetsItsOwnField(t *testing.T) {
 	})
 	require.NoError(t, err)
 
-	want := work.TermOptions.Defaults()
+	want := work.RunPolicyOptions.Defaults()
 	want.SetupTimeout = time.Millisecond
 	want.Teardown = "bye"
 	want.OnExit = work.Replace
@@ -53,9 +53,9 @@ func TestEachKeyOfTheRunPolicySetsItsOwnField(t *testing.T) {
 }
 
 func TestABadRunPolicyIsRefused(t *testing.T) {
-	_, err := work.TermOptions.Parse(map[string]string{"on-exit": "Stop"})
+	_, err := work.RunPolicyOptions.Parse(map[string]string{"on-exit": "Stop"})
 	assert.EqualError(t, err, `bad value for on-exit: "Stop" is not one of restart, replace`)
 
-	_, err = work.TermOptions.Parse(map[string]string{"setup-timeout": "0s"})
+	_, err = work.RunPolicyOptions.Parse(map[string]string{"setup-timeout": "0s"})
 	assert.ErrorContains(t, err, "is not between 1ms and")
 }

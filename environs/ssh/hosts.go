@@ -41,7 +41,7 @@ func parseHosts(settings model.Settings) ([]enlist.Host, error) {
 			host.Port = ""
 		}
 		if seenZones[zoneOf(host)] {
-			return nil, errors.Errorf("hosts has %s twice", host.Place())
+			return nil, errors.Errorf("hosts has %s twice", host.Address())
 		}
 		seenZones[zoneOf(host)] = true
 		hosts = append(hosts, host)
@@ -70,7 +70,7 @@ func hasRemoteHost(settings model.Settings) bool {
 var ipv6ToZone = strings.NewReplacer("[::", "0::", "[", "", "]:", "/", "]", "")
 
 // zoneOf returns the name of a host's zone, which is HOST or HOST:PORT.
-func zoneOf(host enlist.Host) string { return ipv6ToZone.Replace(host.Place()) }
+func zoneOf(host enlist.Host) string { return ipv6ToZone.Replace(host.Address()) }
 
 // hostOfZone returns the host that a zone stands for, and whether the cloud has such a host.
 func (c *cloud) hostOfZone(zone string) (enlist.Host, bool) {
@@ -96,7 +96,7 @@ type hostReport struct {
 	err   error
 }
 
-// query runs enlist.List or enlist.Survey on a host. An error begins with the host's name.
+// query runs enlist.List or enlist.FactsScript on a host. An error begins with the host's name.
 func (c *cloud) query(ctx context.Context, host enlist.Host, script string) (enlist.Facts, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()

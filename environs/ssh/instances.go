@@ -136,7 +136,7 @@ func (c *cloud) lazyReports(ctx context.Context) func() []hostReport {
 // host's user or its name since the host was claimed, or may no longer have the host at all.
 func (c *cloud) currentHost(claimedAs enlist.Host, token instance.Token, reports func() []hostReport) enlist.Host {
 	for _, host := range c.hosts {
-		if host.Place() == claimedAs.Place() {
+		if host.Address() == claimedAs.Address() {
 			return host
 		}
 	}

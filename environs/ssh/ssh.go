@@ -113,7 +113,7 @@ func (e *environ) Verify(ctx context.Context) error {
 	c := e.cloud.Load()
 	var unreachableErr error
 	anyHostIsUp := false
-	for _, report := range c.queryAll(ctx, enlist.Survey()) {
+	for _, report := range c.queryAll(ctx, enlist.FactsScript()) {
 		if errors.Is(report.err, errUnreachable) {
 			unreachableErr = report.err
 			continue

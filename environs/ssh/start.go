@@ -27,7 +27,7 @@ func (e *environ) StartInstance(ctx context.Context, params launch.Params) (inst
 	if !ok {
 		return instance.Instance{}, tryAnotherHost(errors.Errorf("the cloud has no host %q", params.Zone))
 	}
-	facts, err := c.query(ctx, host, enlist.Survey())
+	facts, err := c.query(ctx, host, enlist.FactsScript())
 	if err != nil {
 		return instance.Instance{}, tryAnotherHost(err)
 	}
@@ -38,7 +38,7 @@ func (e *environ) StartInstance(ctx context.Context, params launch.Params) (inst
 	}
 	if !claimedByThisToken {
 		if err := checkHostFits(facts, params); err != nil {
-			return instance.Instance{}, tryAnotherHost(errors.Annotate(err, host.Place()))
+			return instance.Instance{}, tryAnotherHost(errors.Annotate(err, host.Address()))
 		}
 	}
 	return c.install(ctx, host, params)
@@ -46,7 +46,7 @@ func (e *environ) StartInstance(ctx context.Context, params launch.Params) (inst
 
 // install claims a host, and installs the agent on it.
 func (c *cloud) install(ctx context.Context, host enlist.Host, params launch.Params) (instance.Instance, error) {
-	environs.ReportProgress(ctx, "installing the agent on "+host.Place())
+	environs.ReportProgress(ctx, "installing the agent on "+host.Address())
 	claim := maps.Clone(params.Tags)
 	claim[hostTag] = host.String()
 

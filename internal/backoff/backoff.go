@@ -40,9 +40,9 @@ func (b *Backoff) Wait(ctx context.Context) (tryAgain bool) {
 	return ctx.Err() == nil
 }
 
-// Held goes back to the shortest pause if a stream has stayed open for longer than the next pause
+// NoteStreamEnded goes back to the shortest pause if a stream has stayed open for longer than the next pause
 // would be. A stream that drops at once thus keeps backing off.
-func (b *Backoff) Held(streamLifetime time.Duration) {
+func (b *Backoff) NoteStreamEnded(streamLifetime time.Duration) {
 	if streamLifetime > b.pause {
 		b.pause = firstPause
 	}

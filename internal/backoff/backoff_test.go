@@ -44,10 +44,10 @@ func TestOnlyAStreamThatOutlastsTheNextPauseResetsIt(t *testing.T) {
 		b := backoff.Redial()
 		assertPauses(t, &b, 50, 100)
 
-		b.Held(200 * time.Millisecond)
+		b.NoteStreamEnded(200 * time.Millisecond)
 		assertPauses(t, &b, 200)
 
-		b.Held(400*time.Millisecond + time.Nanosecond)
+		b.NoteStreamEnded(400*time.Millisecond + time.Nanosecond)
 		assertPauses(t, &b, 50)
 	})
 }

@@ -39,8 +39,8 @@ func (e *Executors) Attend() *ExecutorStream {
 	return &ExecutorStream{executors: e}
 }
 
-// Hear records a heartbeat, in which an executor describes itself.
-func (s *ExecutorStream) Hear(executor job.Executor) {
+// NoteHeartbeat records a heartbeat, in which an executor describes itself.
+func (s *ExecutorStream) NoteHeartbeat(executor job.Executor) {
 	e := s.executors
 	e.update(func() {
 		e.local[s] = executor
@@ -112,9 +112,9 @@ func sortedAndDistinct(executors []job.Executor) []job.Executor {
 	return slices.CompactFunc(executors, func(a, b job.Executor) bool { return a.ID() == b.ID() })
 }
 
-// Holding reports whether an executor is connected to any controller, and whether it says on any of
+// Lookup reports whether an executor is connected to any controller, and whether it says on any of
 // its connections that it has a job.
-func (e *Executors) Holding(id job.ExecutorID, jobID job.ID) (connected, hasJob bool) {
+func (e *Executors) Lookup(id job.ExecutorID, jobID job.ID) (connected, hasJob bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, executor := range e.allConnections() {

@@ -20,7 +20,7 @@ func TestEachExecutorIsListedOnceAndItsLocalConnectionCounts(t *testing.T) {
 	assert.Equal(t, []job.Executor{}, executors.Local())
 
 	executors.Attend()
-	executors.Attend().Hear(executor("b", 1))
+	executors.Attend().NoteHeartbeat(executor("b", 1))
 	executors.SetRemote([]job.Executor{executor("b", 2), executor("a")})
 
 	assert.Equal(t, []job.Executor{executor("b", 1)}, executors.Local())
@@ -29,7 +29,7 @@ func TestEachExecutorIsListedOnceAndItsLocalConnectionCounts(t *testing.T) {
 
 func TestAnExecutorHasAJobIfAnyOfItsConnectionsSaysSo(t *testing.T) {
 	var executors presence.Executors
-	executors.Attend().Hear(executor("a", 1))
+	executors.Attend().NoteHeartbeat(executor("a", 1))
 	executors.SetRemote([]job.Executor{executor("a", 2), executor("b", 3)})
 
 	tests := []struct {
@@ -43,7 +43,7 @@ func TestAnExecutorHasAJobIfAnyOfItsConnectionsSaysSo(t *testing.T) {
 		{name: "c", job: 1},
 	}
 	for _, test := range tests {
-		connected, hasJob := executors.Holding(executor(test.name).ID(), test.job)
+		connected, hasJob := executors.Lookup(executor(test.name).ID(), test.job)
 		assert.Equal(t, test.wantConnected, connected, "%+v", test)
 		assert.Equal(t, test.wantHasJob, hasJob, "%+v", test)
 	}
@@ -54,7 +54,7 @@ func TestALocalExecutorWasLastHeardAtItsHeartbeatAndARemoteOneWhenItLeft(t *test
 		var executors presence.Executors
 		began := time.Now()
 		stream := executors.Attend()
-		stream.Hear(executor("local"))
+		stream.NoteHeartbeat(executor("local"))
 		executors.SetRemote([]job.Executor{executor("remote")})
 
 		time.Sleep(time.Minute)

@@ -73,7 +73,7 @@ func (t *Tracker) allModels() []*Model {
 
 // listeningSince returns since when this controller has run without a break.
 func (t *Tracker) listeningSince() time.Time {
-	return instant.Latest(t.startedAt, t.clock.Thawed())
+	return instant.Latest(t.startedAt, t.clock.LastResumed())
 }
 
 // countConnection counts a new local connection, of an agent that has had to find a controller
@@ -89,7 +89,7 @@ func (t *Tracker) countConnection(searchingSince time.Time) {
 // lastSurgeTime returns when many agents last had to reconnect at once. The end of a freeze is such
 // a time too.
 func (t *Tracker) lastSurgeTime() time.Time {
-	resumedAt := t.clock.Thawed()
+	resumedAt := t.clock.LastResumed()
 	if lastSurge := t.lastSurge.Load(); lastSurge != nil {
 		return instant.Latest(resumedAt, *lastSurge)
 	}

@@ -48,8 +48,8 @@ func (c *Clock) tick() {
 	c.lastTick = now
 }
 
-// Thawed returns when the process last resumed after a freeze, or the zero time if it never has.
-func (c *Clock) Thawed() time.Time {
+// LastResumed returns when the process last resumed after a freeze, or the zero time if it never has.
+func (c *Clock) LastResumed() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// When a process resumes, all timers that are due fire at once. The caller's may come before

@@ -24,10 +24,10 @@ func TestAGapOfOverThreeSecondsIsNoticedBeforeTheNextTick(t *testing.T) {
 		runFor(t, &clock, time.Minute+500*time.Millisecond)
 
 		time.Sleep(2500 * time.Millisecond)
-		assert.Zero(t, clock.Thawed())
+		assert.Zero(t, clock.LastResumed())
 
 		time.Sleep(time.Nanosecond)
-		assert.WithinDuration(t, time.Now(), clock.Thawed(), 0)
+		assert.WithinDuration(t, time.Now(), clock.LastResumed(), 0)
 	})
 }
 
@@ -40,11 +40,11 @@ func TestAFreezeIsRememberedThoughNobodyAskedAtTheTime(t *testing.T) {
 		resumed := time.Now()
 		runFor(t, &clock, time.Minute)
 
-		assert.WithinDuration(t, resumed, clock.Thawed(), 0)
+		assert.WithinDuration(t, resumed, clock.LastResumed(), 0)
 	})
 }
 
 func TestAClockThatHasNeverRunNoticesNothing(t *testing.T) {
 	var clock uptime.Clock
-	assert.Zero(t, clock.Thawed())
+	assert.Zero(t, clock.LastResumed())
 }

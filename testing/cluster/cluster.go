@@ -55,10 +55,10 @@ type Config struct {
 func (c Config) stateConfig() state.Config {
 	controller := launch.Controller{Addresses: []string{Address}, Binaries: []launch.Binary{{Platform: launch.Here()}}}
 	return state.Config{
-		Location: state.Location{Path: filepath.Join(c.Dir, databaseFile)},
-		Key:      make([]byte, state.KeySize),
-		Self:     peer.Controller{Name: "cluster"},
-		Reach:    func() (peer.Discovery, error) { return peer.Discovery{Controller: controller}, nil },
+		Location:  state.Location{Path: filepath.Join(c.Dir, databaseFile)},
+		Key:       make([]byte, state.KeySize),
+		Self:      peer.Controller{Name: "cluster"},
+		Discovery: func() (peer.Discovery, error) { return peer.Discovery{Controller: controller}, nil },
 	}
 }
 

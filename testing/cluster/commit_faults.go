@@ -24,8 +24,8 @@ func (c *Cluster) SetCommitFault(fault CommitFault) {
 	c.commitFault = fault
 }
 
-// WitnessPools has observe called with every step that is planned for a pool, and its snapshot.
-func (c *Cluster) WitnessPools(observe func(inventory.PoolSnapshot, inventory.PoolStep)) {
+// ObservePools has observe called with every step that is planned for a pool, and its snapshot.
+func (c *Cluster) ObservePools(observe func(inventory.PoolSnapshot, inventory.PoolStep)) {
 	c.planObserver.Store(&observe)
 }
 

@@ -29,7 +29,7 @@ func (h *Harness) Machines() []inventory.Machine {
 // ReadMachines is like Machines, but returns its error, for a caller whose controller may have crashed.
 func (h *Harness) ReadMachines(ctx context.Context) ([]inventory.Machine, error) {
 	var machines []inventory.Machine
-	_, err := h.Model().Survey(ctx, func(_ *status.Summary, m *inventory.Machine) {
+	_, err := h.Model().VisitMachines(ctx, func(_ *status.Summary, m *inventory.Machine) {
 		machines = append(machines, *m)
 	})
 	if err != nil {

@@ -119,13 +119,13 @@ func (h *Host) Stopped() (at time.Time, busy bool) {
 	return h.stoppedAt, h.stoppedWhileBusy
 }
 
-// Place implements machiner.Host. No file is written.
-func (*Host) Place([]work.File) error {
+// WriteFiles implements machiner.Host. No file is written.
+func (*Host) WriteFiles([]work.File) error {
 	return nil
 }
 
-// Admit implements machiner.Host. Every user is accepted.
-func (*Host) Admit(string, []work.File) error {
+// GrantAccess implements machiner.Host. Every user is accepted.
+func (*Host) GrantAccess(string, []work.File) error {
 	return nil
 }
 
@@ -141,8 +141,8 @@ func (h *Host) Busy() bool {
 	return h.busy
 }
 
-// Look implements machiner.Host.
-func (h *Host) Look(source work.Source) work.Progress {
+// Progress implements machiner.Host.
+func (h *Host) Progress(source work.Source) work.Progress {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.progress[source]

@@ -19,7 +19,7 @@ func (h *Harness) RestoreCopy() *Harness {
 
 	snapshot, err := state.Open(ctx, copyConfig.stateConfig())
 	h.Must(err)
-	h.Must(snapshot.Revive(ctx))
+	h.Must(snapshot.PrepareRestored(ctx))
 	h.Must(snapshot.Close())
 
 	restored, err := New(copyConfig)

@@ -64,8 +64,8 @@ func TestHealingReplacesTheMissingAtOnceAndTheDownInTime(t *testing.T) {
 		assert.Equal(t, "2 3 4", aliveIDs(h), "after heal-after")
 
 		// Each new machine takes the index of the one that it replaces.
-		require.Equal(t, 0, h.Machine("3").Place.Index)
-		require.Equal(t, 1, h.Machine("4").Place.Index)
+		require.Equal(t, 0, h.Machine("3").Membership.Index)
+		require.Equal(t, 1, h.Machine("4").Membership.Index)
 	})
 }
 

@@ -68,7 +68,7 @@ func TestPauseHoldsARemovalThatAPoolHasBegun(t *testing.T) {
 		h.Host(instances[1]).SetBusy(false)
 		h.Pass(time.Hour)
 		assert.Equal(t, 3, countExisting(h, instances...), "instances")
-		require.True(t, h.Host(instances[2]).Look(work.Run).Running(), "the third machine's job runs")
+		require.True(t, h.Host(instances[2]).Progress(work.Run).Running(), "the third machine's job runs")
 		h.AwaitSaying(0, "1", "stays while the model is paused")
 
 		h.Remove(state.RemoveOptions{}, "1")

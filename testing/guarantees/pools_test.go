@@ -71,7 +71,7 @@ func TestDrainWaitsForBusyTimeoutAndThenForDrainTimeout(t *testing.T) {
 		// Both scripts ignore SIGTERM, so each is killed at drain-timeout.
 		const drainTimeout = 30 * time.Second
 		terminated, _ := host.Stopped()
-		teardown := host.Look(work.Teardown)
+		teardown := host.Progress(work.Teardown)
 		assert.Equal(t, time.Hour+10*time.Second, terminated.Sub(began).Round(time.Second), "the time until SIGTERM")
 		assert.Equal(t, drainTimeout, teardown.Begun.Sub(terminated), "the time from SIGTERM to SIGKILL")
 		assert.Equal(t, drainTimeout, teardown.Ended.Sub(teardown.Begun), "the time that teardown had")

@@ -103,7 +103,7 @@ func (w *world) setUp() {
 		"agent-stop-timeout="+agentStopTimeout.String(),
 		"harvest-grace="+harvestGrace.String(),
 	)
-	w.WitnessPools(w.checkPoolStep)
+	w.ObservePools(w.checkPoolStep)
 	w.Cloud.SetFault(w.onCloudCall)
 	w.SetCommitFault(w.onCommit)
 	w.declarePool("count: 2, run: one, containers: [{count: 1}]")

@@ -48,13 +48,13 @@ func (m *Machine) manifolds() dependency.Manifolds {
 	}
 
 	return dependency.Manifolds{
-		connectionWorker:    engine.Alone(m.newConnection),
-		"machiner":          engine.Using(connectionWorker, newMachiner),
-		"log-shipper":       engine.Using(connectionWorker, newLogShipper),
-		"shell":             engine.Using(connectionWorker, m.newShell),
-		"logging":           engine.Using(connectionWorker, m.newLoggingFollower),
-		"upgrader":          engine.Using(connectionWorker, m.newUpgrader),
-		"container-manager": engine.Using(connectionWorker, m.newContainerManager),
+		connectionWorker:    engine.Standalone(m.newConnection),
+		"machiner":          engine.DependingOn(connectionWorker, newMachiner),
+		"log-shipper":       engine.DependingOn(connectionWorker, newLogShipper),
+		"shell":             engine.DependingOn(connectionWorker, m.newShell),
+		"logging":           engine.DependingOn(connectionWorker, m.newLoggingFollower),
+		"upgrader":          engine.DependingOn(connectionWorker, m.newUpgrader),
+		"container-manager": engine.DependingOn(connectionWorker, m.newContainerManager),
 	}
 }
 
@@ -130,7 +130,7 @@ func (m *Machine) uninstallSelf(ctx context.Context, reportStopped func(context.
 func (m *Machine) newShell(conn *agentclient.Connection) (*shell.Shell, error) {
 	return shell.New(shell.Config{
 		Backend: conn,
-		Place:   scripts.Dir(m.config.Dir),
+		Scripts: scripts.Dir(m.config.Dir),
 		Logger:  m.logs.GetLogger("croft.shell"),
 	})
 }

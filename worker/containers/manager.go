@@ -91,7 +91,7 @@ func (m *Manager) startMissingProvisioners(ctx context.Context) error {
 		return errors.Annotate(err, "cannot read the machine")
 	}
 	for _, containerType := range self.ContainerTypes {
-		manifold := engine.Alone(func() (worker.Worker, error) { return m.config.NewProvisioner(containerType) })
+		manifold := engine.Standalone(func() (worker.Worker, error) { return m.config.NewProvisioner(containerType) })
 
 		// Install does nothing for a provisioner that the engine has.
 		if err := m.provisioners.Install(string(containerType)+"-provisioner", manifold); err != nil {

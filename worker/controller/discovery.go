@@ -27,7 +27,7 @@ func (c *Controller) refreshDiscovery(ctx context.Context) error {
 
 // discoveryWithBinaries returns how new machines find the controllers, and which agent binaries
 // they are to fetch. If the store of binaries fails, the addresses are returned beside the error,
-// as state.Config.Reach asks.
+// as state.Config.Discovery asks.
 func (c *Controller) discoveryWithBinaries() (peer.Discovery, error) {
 	discovery := *c.discovery.Load()
 	current, err := c.binaries.Current()

@@ -54,7 +54,7 @@ type modelWorkers struct {
 
 // startModel starts an engine with a model's workers.
 func (c *Controller) startModel(lease *leaseWorker, held inventory.HeldModel) (worker.Worker, error) {
-	backend := c.state.Held(held)
+	backend := c.state.FencedModel(held)
 	// The cursor is read before any worker runs, so that the start timer misses no start.
 	_, startsCursor, err := backend.Starts(c.lifetime, 0, 1)
 	if err != nil {
@@ -80,11 +80,11 @@ func (c *Controller) startModel(lease *leaseWorker, held inventory.HeldModel) (w
 // manifolds lists a model's workers, by the names that reports and metrics show.
 func (w *modelWorkers) manifolds() dependency.Manifolds {
 	return dependency.Manifolds{
-		"environ-provisioner": engine.Alone(w.newProvisioner),
-		"machine-keeper":      engine.Alone(w.newAgentMonitor),
-		"pool-keeper":         engine.Alone(w.newPoolReconciler),
-		"logging":             engine.Alone(w.newLoggingFollower),
-		"start-timer":         engine.Alone(w.newStartTimer),
+		"environ-provisioner": engine.Standalone(w.newProvisioner),
+		"machine-keeper":      engine.Standalone(w.newAgentMonitor),
+		"pool-keeper":         engine.Standalone(w.newPoolReconciler),
+		"logging":             engine.Standalone(w.newLoggingFollower),
+		"start-timer":         engine.Standalone(w.newStartTimer),
 	}
 }
 

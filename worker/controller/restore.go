@@ -67,7 +67,7 @@ func (d Dir) restoreDatabase(ctx context.Context, postgres Database) error {
 }
 
 func reviveAndCopy(ctx context.Context, st *state.State, postgres Database) error {
-	if err := st.Revive(ctx); err != nil {
+	if err := st.PrepareRestored(ctx); err != nil {
 		return err
 	}
 	if postgres == "" {

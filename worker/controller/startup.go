@@ -169,10 +169,10 @@ func (c *Controller) openDatabase(ctx context.Context, id identity) error {
 		}
 		var err error
 		c.state, err = state.Open(ctx, state.Config{
-			Location: id.location,
-			Key:      id.key,
-			Self:     c.self,
-			Reach:    c.discoveryWithBinaries,
+			Location:  id.location,
+			Key:       id.key,
+			Self:      c.self,
+			Discovery: c.discoveryWithBinaries,
 		})
 		return err
 	})

@@ -23,16 +23,16 @@ const leaseWorkerName = "lease"
 func (c *Controller) manifolds() dependency.Manifolds {
 	manifolds := dependency.Manifolds{
 		leaseWorkerName: {Start: c.startLeaseWorker, Filter: c.restartIfLeaseLost},
-		"uptime":        engine.Alone(c.newUptimeClock),
-		"api-server":    engine.Using(leaseWorkerName, c.newAPIServer),
-		"model-manager": engine.Using(leaseWorkerName, c.newModelManager),
-		"binaries":      engine.Using(leaseWorkerName, c.newBinariesFollower),
-		"job-keeper":    engine.Using(leaseWorkerName, c.newJobReaper),
+		"uptime":        engine.Standalone(c.newUptimeClock),
+		"api-server":    engine.DependingOn(leaseWorkerName, c.newAPIServer),
+		"model-manager": engine.DependingOn(leaseWorkerName, c.newModelManager),
+		"binaries":      engine.DependingOn(leaseWorkerName, c.newBinariesFollower),
+		"job-keeper":    engine.DependingOn(leaseWorkerName, c.newJobReaper),
 	}
 	// Only on PostgreSQL can there be other controllers.
 	if c.state.Shared() {
-		manifolds["peers"] = engine.Using(leaseWorkerName, c.newPeersFollower)
-		manifolds["herald"] = engine.Using(leaseWorkerName, c.newPresencePublisher)
+		manifolds["peers"] = engine.DependingOn(leaseWorkerName, c.newPeersFollower)
+		manifolds["herald"] = engine.DependingOn(leaseWorkerName, c.newPresencePublisher)
 	}
 	return manifolds
 }

@@ -49,7 +49,7 @@ func (e *Executor) keepStreamOpen(ctx context.Context) {
 
 		wasConnected := e.connected.Swap(false)
 		if wasConnected {
-			pause.Held(time.Since(began))
+			pause.NoteStreamEnded(time.Since(began))
 		}
 		e.noteStreamError(err, wasConnected)
 		if !pause.Wait(ctx) {

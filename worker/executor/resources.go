@@ -107,8 +107,8 @@ func (s *sharedResources) ensureSandbox(ctx context.Context) (*terraform.Sandbox
 	return sandbox, nil
 }
 
-// StandGuard is the body of the guard process of the executor in dir. It waits for the pipe from
+// RunGuard is the body of the guard process of the executor in dir. It waits for the pipe from
 // one run of that executor to close, and then stops the engines that the run has left.
-func StandGuard(fromExecutor io.Reader, dir, runID string, exitTimeout time.Duration) {
+func RunGuard(fromExecutor io.Reader, dir, runID string, exitTimeout time.Duration) {
 	terraform.RunGuard(fromExecutor, jobsDirIn(dir), runID, exitTimeout)
 }

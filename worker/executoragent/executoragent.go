@@ -142,7 +142,7 @@ func (a *Agent) startEngine(
 	}
 
 	a.engine, err = engine.Start(logs.GetLogger("croft.engine"), dependency.Manifolds{
-		"executor": engine.Alone(func() (*executor.Executor, error) { return executor.New(workerConfig) }),
+		"executor": engine.Standalone(func() (*executor.Executor, error) { return executor.New(workerConfig) }),
 	})
 	return err
 }

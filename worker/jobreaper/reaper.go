@@ -141,13 +141,13 @@ func (r *Reaper) expireLeases(ctx context.Context) error {
 }
 
 func (r *Reaper) gatherFacts(lease job.Lease) leaseFacts {
-	connected, hasJob := r.config.Executors.Holding(lease.Executor, lease.Job)
+	connected, hasJob := r.config.Executors.Lookup(lease.Executor, lease.Job)
 	return leaseFacts{
 		executorConnected: connected,
 		executorHasJob:    hasJob,
 		lastHeartbeat:     r.config.Executors.LastHeartbeat(lease.Executor),
 		controllerStarted: r.startedAt,
-		controllerResumed: r.config.Clock.Thawed(),
+		controllerResumed: r.config.Clock.LastResumed(),
 	}
 }
 

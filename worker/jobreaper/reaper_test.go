@@ -70,9 +70,9 @@ func TestEveryWaitEndsForAJobWhoseExecutorIsSilentForFiveMinutes(t *testing.T) {
 
 		// Nor does an hour in which the executor is connected, and has the job.
 		stream := executors.Attend()
-		stream.Hear(executor)
+		stream.NoteHeartbeat(executor)
 		requireStatusAfter(time.Hour, job.Running)
-		stream.Hear(executor)
+		stream.NoteHeartbeat(executor)
 		stream.Leave()
 
 		// Nor does an hour in which the controller is frozen: its clock ticks once, and then no

@@ -42,8 +42,8 @@ type Backend interface {
 	// A controller's heartbeat changes with each of its renewals.
 	Renew(ctx context.Context) ([]peer.Heartbeat, error)
 
-	// Depose ends the lease of another controller, unless its heartbeat has changed since.
-	Depose(ctx context.Context, silent peer.Heartbeat) error
+	// EndPeerLease ends the lease of another controller, unless its heartbeat has changed since.
+	EndPeerLease(ctx context.Context, silent peer.Heartbeat) error
 }
 
 // Config is what a renewer needs.
@@ -155,7 +155,7 @@ func (r *Renewer) depose(ctx context.Context, silent peer.Heartbeat) {
 
 	ctx, cancel := context.WithTimeout(ctx, leaseDuration)
 	defer cancel()
-	if err := r.config.Backend.Depose(ctx, silent); err != nil {
+	if err := r.config.Backend.EndPeerLease(ctx, silent); err != nil {
 		r.config.Logger.Warningf("cannot end the lease of controller %s: %v", silent.Name, err)
 	}
 }

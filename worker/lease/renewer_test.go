@@ -28,7 +28,7 @@ func (d *flakyDatabase) Renew(context.Context) ([]peer.Heartbeat, error) {
 	return []peer.Heartbeat{{Name: "silent", Term: 1}}, nil
 }
 
-func (d *flakyDatabase) Depose(context.Context, peer.Heartbeat) error {
+func (d *flakyDatabase) EndPeerLease(context.Context, peer.Heartbeat) error {
 	d.deposed.Add(1)
 	return nil
 }

@@ -34,17 +34,17 @@ type Backend interface {
 
 // Host runs scripts so that they outlive the agent, and remembers how they ended.
 type Host interface {
-	// Place writes the machine's files, unless it has done so before.
-	Place(files []work.File) error
+	// WriteFiles writes the machine's files, unless it has done so before.
+	WriteFiles(files []work.File) error
 
-	// Admit lets a user write in the scripts' directory, and read the machine's files there.
-	Admit(user string, files []work.File) error
+	// GrantAccess lets a user write in the scripts' directory, and read the machine's files there.
+	GrantAccess(user string, files []work.File) error
 
 	// Start starts a script, and returns once the start is on record.
 	Start(ctx context.Context, launch work.Launch) error
 
-	// Look returns how the latest start of a script stands.
-	Look(source work.Source) work.Progress
+	// Progress returns how the latest start of a script stands.
+	Progress(source work.Source) work.Progress
 
 	// Stop sends a script's processes SIGTERM, and Kill sends them SIGKILL.
 	Stop(source work.Source)

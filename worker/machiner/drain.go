@@ -37,11 +37,11 @@ func (w *workload) advanceDrain(ctx context.Context) (drained bool) {
 }
 
 // mustWaitBeforeStopping reports whether a dying machine's scripts must be left running for now.
-// The controller alone ends the wait for a busy machine, by sending a Patience of zero.
+// The controller alone ends the wait for a busy machine, by sending a BusyTimeLeft of zero.
 func (w *workload) mustWaitBeforeStopping() bool {
 	instructions := w.spec.Instructions
 	isBusy := w.status.report.Busy || instructions.HostBusy
-	return (isBusy && instructions.Patience > 0) || w.spec.Containers > 0
+	return (isBusy && instructions.BusyTimeLeft > 0) || w.spec.Containers > 0
 }
 
 func (w *workload) stopScripts() {
@@ -54,7 +54,7 @@ func (w *workload) stopScripts() {
 // advanceStop kills a script that has outlasted its SIGTERM by drain-timeout. It reports whether
 // the script has ended, or has been given up on.
 func (w *workload) advanceStop(source work.Source) (ended bool) {
-	if !w.spec.Instructions.Scripted || !w.host.Look(source).Running() {
+	if !w.spec.Instructions.Scripted || !w.host.Progress(source).Running() {
 		return true
 	}
 	return w.enforceDeadline(source, w.stoppedAt.Add(w.spec.Instructions.DrainTimeout))

@@ -39,7 +39,7 @@ func TestDrainWaitsWhileTheMachineIsBusyOrHasContainers(t *testing.T) {
 				m.start()
 				m.setBusy(test.busy)
 				m.spec.Instructions.HostBusy = test.hostBusy
-				m.spec.Instructions.Patience = test.patience
+				m.spec.Instructions.BusyTimeLeft = test.patience
 				m.spec.Containers = test.containers
 
 				m.remove()

@@ -32,10 +32,10 @@ type virtualHost struct {
 	admitted []string
 }
 
-func (h *virtualHost) Place([]work.File) error  { return nil }
-func (h *virtualHost) Changes() <-chan struct{} { return h.changes }
+func (h *virtualHost) WriteFiles([]work.File) error { return nil }
+func (h *virtualHost) Changes() <-chan struct{}     { return h.changes }
 
-func (h *virtualHost) Admit(user string, _ []work.File) error {
+func (h *virtualHost) GrantAccess(user string, _ []work.File) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.admitted = append(h.admitted, user)
@@ -52,7 +52,7 @@ func (h *virtualHost) Start(_ context.Context, launch work.Launch) error {
 	return h.startErr
 }
 
-func (h *virtualHost) Look(source work.Source) work.Progress {
+func (h *virtualHost) Progress(source work.Source) work.Progress {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.progress[source]
@@ -100,7 +100,7 @@ func (h *virtualHost) change(apply func()) {
 
 // end ends a running script with an outcome.
 func (h *virtualHost) end(source work.Source, outcome work.Progress) {
-	if !h.Look(source).Running() {
+	if !h.Progress(source).Running() {
 		return
 	}
 	h.change(func() {
@@ -184,7 +184,7 @@ func (m *testMachine) starts(source work.Source) int {
 }
 
 func (m *testMachine) isRunning(source work.Source) bool {
-	return m.host.Look(source).Running()
+	return m.host.Progress(source).Running()
 }
 
 var (

@@ -97,7 +97,7 @@ func (m *Machiner) handleNextEvent(ctx context.Context, self, settings watcher.N
 	// When the wait for a busy machine seems over, the controller is asked again. Only that knows
 	// how much of the time counts, and whether the model is paused.
 	var busyWaitOver <-chan time.Time
-	if m.spec.Instructions.Patience > 0 {
+	if m.spec.Instructions.BusyTimeLeft > 0 {
 		busyWaitOver = time.After(time.Until(m.busyWaitEnds))
 	}
 
@@ -143,7 +143,7 @@ func (m *Machiner) readSelf(ctx context.Context) error {
 		return errors.Annotate(err, "cannot read the machine")
 	}
 	m.spec.Self = self
-	m.busyWaitEnds = time.Now().Add(self.Instructions.Patience)
+	m.busyWaitEnds = time.Now().Add(self.Instructions.BusyTimeLeft)
 	return nil
 }
 

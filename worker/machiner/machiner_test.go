@@ -94,13 +94,13 @@ func TestABusyMachineAsksTheControllerAgainWhenItsWaitSeemsOver(t *testing.T) {
 
 		controller.edit(func(spec *workSpec) {
 			spec.Machine.Life = machine.Dying
-			spec.Instructions.Patience = time.Hour
+			spec.Instructions.BusyTimeLeft = time.Hour
 		})
 		controller.selfChanges.Send()
 		time.Sleep(time.Hour)
 		assert.False(t, controller.hasStopped(), "the controller still says to wait")
 
-		controller.edit(func(spec *workSpec) { spec.Instructions.Patience = 0 })
+		controller.edit(func(spec *workSpec) { spec.Instructions.BusyTimeLeft = 0 })
 		time.Sleep(time.Hour - time.Nanosecond)
 		assert.False(t, controller.hasStopped())
 		time.Sleep(time.Nanosecond)

@@ -47,7 +47,7 @@ func (w *workload) advanceRun(ctx context.Context) {
 		return
 	}
 
-	progress := w.host.Look(work.Run)
+	progress := w.host.Progress(work.Run)
 	if progress.Running() {
 		w.noteRunIsUp(progress)
 		return
@@ -147,7 +147,7 @@ func (w *workload) launchRun(ctx context.Context, isFirstStart bool) error {
 		return errors.New(kit.Withheld)
 	}
 	if isFirstStart && kit.User != "" {
-		if err := w.host.Admit(kit.User, kit.Files); err != nil {
+		if err := w.host.GrantAccess(kit.User, kit.Files); err != nil {
 			return err
 		}
 	}

@@ -36,7 +36,7 @@ func (w *workload) newLaunch(source work.Source, script work.Script) work.Launch
 }
 
 func (w *workload) hasBegun(source work.Source) bool {
-	return !w.host.Look(source).Begun.IsZero()
+	return !w.host.Progress(source).Begun.IsZero()
 }
 
 // advanceOneShot takes setup or teardown a step further: it starts the script if that has never
@@ -45,12 +45,12 @@ func (w *workload) hasBegun(source work.Source) bool {
 func (w *workload) advanceOneShot(
 	ctx context.Context, source work.Source, script work.Script, timeout time.Duration,
 ) (ended bool, failure string) {
-	progress := w.host.Look(source)
+	progress := w.host.Progress(source)
 	if progress.Begun.IsZero() {
 		if err := w.startOneShot(ctx, source, script); err != nil {
 			return true, "cannot start " + string(source) + ": " + err.Error()
 		}
-		progress = w.host.Look(source)
+		progress = w.host.Progress(source)
 	}
 
 	if progress.Running() {

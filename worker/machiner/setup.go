@@ -50,7 +50,7 @@ func (w *workload) advanceSetup(ctx context.Context) (done bool) {
 func (w *workload) placeFiles() error {
 	if !w.triedPlacingFiles {
 		w.triedPlacingFiles = true
-		w.placeFilesErr = w.host.Place(w.spec.kit.Files)
+		w.placeFilesErr = w.host.WriteFiles(w.spec.kit.Files)
 	}
 	return w.placeFilesErr
 }

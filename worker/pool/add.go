@@ -56,7 +56,7 @@ func (p *planner) addContainers(missing []inventory.MissingContainer, current []
 
 	// While containers are tried one at a time, each failure moves on to the next. Otherwise one
 	// bad host or kind could keep all the others waiting for ever.
-	if streak.Wary() && len(missing) > 0 {
+	if streak.MustProveOneMachine() && len(missing) > 0 {
 		first := streak.Failures % len(missing)
 		missing = slices.Concat(missing[first:], missing[:first])
 	}
@@ -94,7 +94,7 @@ func (p *planner) allowedByBackOff(streak inventory.FailureStreak, current []*in
 		p.replanAt(streak.Until())
 		return 0
 	}
-	if !streak.Wary() {
+	if !streak.MustProveOneMachine() {
 		return math.MaxInt
 	}
 

@@ -144,7 +144,7 @@ func (p *planner) diagnose(m *inventory.Machine, pause healingPause) diagnosis {
 	case p.Pool.EndedEarly(m):
 		const reason = "its run exited with 0 within min-ready, and never made its busy file"
 		return diagnosis{treatment: remove, reason: reason, effect: mildFailure}
-	case m.Spent():
+	case m.HasFinishedRun():
 		return diagnosis{treatment: remove, reason: "its run has ended", effect: endsStreak}
 	case m.Run.Final:
 		return diagnosis{treatment: remove, reason: m.Trouble(), effect: failure}

@@ -135,7 +135,7 @@ func (p *planner) planContainers(machines []*inventory.Machine) {
 		wanted:   p.Pool.PerHost() * len(hosts),
 		streak:   &p.step.FailureStreaks.Containers,
 		pause:    &p.pauses.containers,
-		outdated: p.Pool.Misfit,
+		outdated: p.Pool.IsUnwantedKind,
 	})
 	containersByHost := map[machine.ID][]*inventory.Machine{}
 	for _, container := range containers {
@@ -174,7 +174,7 @@ func (p *planner) groupContainers(
 		switch {
 		case !slices.Contains(unmatched, container):
 			g.current = append(g.current, container)
-		case p.Paused || p.Pool.Misfit(container):
+		case p.Paused || p.Pool.IsUnwantedKind(container):
 			// A pause removes nothing, so even a surplus container stays, and takes up room.
 			g.outdated = append(g.outdated, container)
 		default:

@@ -35,7 +35,7 @@ func newScenario(count int) *scenario {
 	pool := inventory.Pool{
 		Name:              "web",
 		Count:             count,
-		Kind:              inventory.Kind{RunPolicy: work.TermOptions.Defaults()},
+		Kind:              inventory.Kind{RunPolicy: work.RunPolicyOptions.Defaults()},
 		ReplacementPolicy: inventory.ReplacementOptions.Defaults(),
 		Created:           ago(time.Hour),
 	}
@@ -88,7 +88,7 @@ func (s *scenario) plan() inventory.PoolStep {
 
 func paused(s *scenario) { s.Paused = true }
 
-func outdated(m *inventory.Machine) { m.Place.Definition = "former" }
+func outdated(m *inventory.Machine) { m.Membership.Definition = "former" }
 func busy(m *inventory.Machine)     { m.Busy = true }
 func dying(m *inventory.Machine)    { m.Life = machine.Dying }
 
@@ -100,7 +100,7 @@ func unstarted(m *inventory.Machine) {
 func booting(m *inventory.Machine) { m.Agent = inventory.Agent{Status: machine.AgentPending} }
 
 func definedAs(definition inventory.Definition) change {
-	return func(m *inventory.Machine) { m.Place.Definition = definition }
+	return func(m *inventory.Machine) { m.Membership.Definition = definition }
 }
 
 func madeAgo(d time.Duration) change {
@@ -302,7 +302,7 @@ func (s *scenario) count(condition func(*inventory.Machine) bool) int {
 func anyMember(*inventory.Machine) bool { return true }
 
 func TestAStepLeavesNothingToDoAndStaysWithinTheBudget(t *testing.T) {
-	working := func(m *inventory.Machine) bool { return m.Serving() && !m.Spent() }
+	working := func(m *inventory.Machine) bool { return m.Serving() && !m.HasFinishedRun() }
 
 	property.Check(t, 3000, func(random *rand.Rand) {
 		s := randomScenario(random)

@@ -204,7 +204,7 @@ func TestEveryRollEnds(t *testing.T) {
 			s.Members = nil
 			for n, m := range members {
 				if m.Life == machine.Alive {
-					s.with(machine.NewID(int64(len(s.Members))), definedAs(members[n].Place.Definition))
+					s.with(machine.NewID(int64(len(s.Members))), definedAs(members[n].Membership.Definition))
 				}
 			}
 		}

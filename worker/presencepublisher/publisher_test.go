@@ -76,12 +76,12 @@ func TestAllIsAnnouncedAtFirstAndThenOnlyChanges(t *testing.T) {
 		assert.Equal(t, []presence.Update{{Agents: map[presence.Subject]bool{"m/1": false}}}, others.takeUpdates())
 
 		stream := executors.Attend()
-		stream.Hear(job.Executor{Name: "lab"})
+		stream.NoteHeartbeat(job.Executor{Name: "lab"})
 		assert.Equal(t,
 			[]presence.Update{{Agents: map[presence.Subject]bool{}, Executors: []job.Executor{{Name: "lab"}}}},
 			others.takeUpdates())
 
-		stream.Hear(job.Executor{Name: "lab"})
+		stream.NoteHeartbeat(job.Executor{Name: "lab"})
 		assert.Empty(t, others.takeUpdates())
 	})
 }

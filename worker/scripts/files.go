@@ -12,9 +12,9 @@ import (
 	"github.com/croftworks/croft/internal/durable"
 )
 
-// Place writes the machine's files to their destinations. It does so only once on a machine,
+// WriteFiles writes the machine's files to their destinations. It does so only once on a machine,
 // because setup may have changed them since.
-func (h *Host) Place(files []work.File) error {
+func (h *Host) WriteFiles(files []work.File) error {
 	if len(files) == 0 {
 		return nil
 	}
@@ -76,9 +76,9 @@ func withoutPath(err error) error {
 	return err
 }
 
-// Admit lets a user make files in the work directory, and read the machine's files that are there.
+// GrantAccess lets a user make files in the work directory, and read the machine's files that are there.
 // Those files stay root's, or run could change what teardown runs.
-func (h *Host) Admit(userName string, files []work.File) error {
+func (h *Host) GrantAccess(userName string, files []work.File) error {
 	account, err := lookUpAccount(userName)
 	if err != nil {
 		return err

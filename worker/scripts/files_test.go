@@ -24,12 +24,12 @@ func TestFilesArePlacedOnlyOnce(t *testing.T) {
 	absolute := filepath.Join(t.TempDir(), "etc", "config")
 	files := []work.File{{Path: "bin/tool", Mode: 0o755}, {Path: absolute, Mode: 0o640}}
 
-	require.NoError(t, host.Place(files))
+	require.NoError(t, host.WriteFiles(files))
 	assert.Equal(t, fs.FileMode(0o755), modeOf(t, filepath.Join(host.WorkDir(), "bin/tool")))
 	assert.Equal(t, fs.FileMode(0o640), modeOf(t, absolute))
 
 	require.NoError(t, os.Remove(absolute))
-	require.NoError(t, NewHost(host.Dir).Place(files))
+	require.NoError(t, NewHost(host.Dir).WriteFiles(files))
 	assert.NoFileExists(t, absolute)
 }
 
@@ -42,7 +42,7 @@ func TestADestinationThatIsADirectoryChangesNothing(t *testing.T) {
 	require.NoError(t, os.Symlink(dir, link))
 
 	for _, destination := range []string{dir, link} {
-		err := NewHost(Dir(t.TempDir())).Place([]work.File{{Path: other, Mode: 0o644}, {Path: destination, Mode: 0o644}})
+		err := NewHost(Dir(t.TempDir())).WriteFiles([]work.File{{Path: other, Mode: 0o644}, {Path: destination, Mode: 0o644}})
 
 		assert.ErrorContains(t, err, "it is a directory")
 		assert.Equal(t, fs.ModeDir|0o700, modeOf(t, destination))
@@ -51,7 +51,7 @@ func TestADestinationThatIsADirectoryChangesNothing(t *testing.T) {
 }
 
 func TestAFileThatCannotBeWrittenIsNamedAsTheUserGaveIt(t *testing.T) {
-	err := NewHost(Dir(t.TempDir())).Place([]work.File{{Path: "a", Mode: 0o644}, {Path: "a/b", Mode: 0o644}})
+	err := NewHost(Dir(t.TempDir())).WriteFiles([]work.File{{Path: "a", Mode: 0o644}, {Path: "a/b", Mode: 0o644}})
 	assert.EqualError(t, err, "cannot write a/b: not a directory")
 }
 
@@ -71,7 +71,7 @@ func TestAUserWhoCannotReachTheAgentsDirectoryIsRefused(t *testing.T) {
 	private := t.TempDir()
 	require.NoError(t, os.Chmod(private, 0o700))
 
-	err := NewHost(Dir(filepath.Join(private, "agent"))).Admit("987654321", nil)
+	err := NewHost(Dir(filepath.Join(private, "agent"))).GrantAccess("987654321", nil)
 
 	assert.ErrorContains(t, err, "user 987654321 cannot enter "+private)
 }

@@ -39,7 +39,7 @@ func (h *Host) Changes() <-chan struct{} {
 // Stop sends SIGTERM to the processes of a script that is running. What a finished setup has left
 // in the background is not stopped.
 func (h *Host) Stop(source work.Source) {
-	if h.Look(source).Running() {
+	if h.Progress(source).Running() {
 		h.signalRunner(source, stopRequest)
 	}
 }
@@ -49,11 +49,11 @@ func (h *Host) Kill(source work.Source) {
 	h.signalRunner(source, killRequest)
 }
 
-// Look returns how the latest start of a script stands.
+// Progress returns how the latest start of a script stands.
 //
 // A script whose runner has gone without recording its end is lost. What is left of such a script
 // is killed here, so that it cannot run beside its next start.
-func (h *Host) Look(source work.Source) work.Progress {
+func (h *Host) Progress(source work.Source) work.Progress {
 	// The lock is read before the record. In the other order, a runner that ends in between would
 	// seem to have gone without recording the end.
 	runnerPID, err := lockfile.Holder(h.lockPath(source))

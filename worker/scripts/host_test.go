@@ -19,7 +19,7 @@ const runnerArgument = "script-runner"
 
 func TestMain(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == runnerArgument {
-		if err := Mind(Dir(os.Args[2]), os.Stdin, os.Stdout); err != nil {
+		if err := RunScript(Dir(os.Args[2]), os.Stdin, os.Stdout); err != nil {
 			os.Exit(1)
 		}
 		os.Exit(0)
@@ -41,7 +41,7 @@ func runToEnd(t *testing.T, host *Host, launch work.Launch) work.Progress {
 	t.Helper()
 	require.NoError(t, host.Start(t.Context(), launch))
 	<-host.Changes()
-	return host.Look(launch.Source)
+	return host.Progress(launch.Source)
 }
 
 func loggedTexts(host *Host, source work.Source) []string {
@@ -115,7 +115,7 @@ func TestARunnerThatFailsSaysWhyAndRecordsNoStart(t *testing.T) {
 	err := host.Start(t.Context(), work.Launch{Source: work.Run, Script: "true", User: "no-such-user"})
 
 	assert.EqualError(t, err, `the machine has no user "no-such-user"; have setup add it (exit status 1)`)
-	assert.Zero(t, host.Look(work.Run))
+	assert.Zero(t, host.Progress(work.Run))
 }
 
 func TestALaterAgentCanStopOrKillAScript(t *testing.T) {
@@ -128,11 +128,11 @@ func TestALaterAgentCanStopOrKillAScript(t *testing.T) {
 		awaitFirstLine(t, host, work.Run)
 
 		laterAgent := NewHost(host.Dir)
-		assert.True(t, laterAgent.Look(work.Run).Running())
+		assert.True(t, laterAgent.Progress(work.Run).Running())
 		end(laterAgent, work.Run)
 
 		<-host.Changes()
-		assert.Equal(t, wantFailure, laterAgent.Look(work.Run).Failure)
+		assert.Equal(t, wantFailure, laterAgent.Progress(work.Run).Failure)
 	}
 }
 
@@ -158,14 +158,14 @@ func TestAScriptWithoutARunnerIsLostAndNotBusy(t *testing.T) {
 	require.NoError(t, os.WriteFile(recordPath, []byte(`{"begun": "2026-01-02T03:04:05Z"}`), 0o600))
 	require.NoError(t, os.WriteFile(host.busyFile(), nil, 0o600))
 
-	progress := host.Look(work.Run)
+	progress := host.Progress(work.Run)
 
 	assert.True(t, progress.Lost)
 	assert.False(t, progress.Running())
 	assert.False(t, host.Busy())
 
 	require.NoError(t, host.Forget(t.Context()))
-	assert.Zero(t, host.Look(work.Run))
+	assert.Zero(t, host.Progress(work.Run))
 }
 
 func TestTheRecordOfAnEarlierReleaseCanBeRead(t *testing.T) {

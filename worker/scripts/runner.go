@@ -41,12 +41,12 @@ type scriptRunner struct {
 	requests chan os.Signal
 }
 
-// Mind is the body of a script runner's process, the hidden command "croft agent mind". It runs the
+// RunScript is the body of a script runner's process, the hidden command "croft agent mind". It runs the
 // script that input describes, as the JSON of a work.Launch.
 //
 // It writes startedByte on status once the start is on record, and closes status once the end is.
 // If it fails before the start, it writes the reason there instead.
-func Mind(dir Dir, input io.Reader, status io.WriteCloser) error {
+func RunScript(dir Dir, input io.Reader, status io.WriteCloser) error {
 	runner := scriptRunner{dir: dir, status: status, requests: make(chan os.Signal, 2)}
 	signal.Notify(runner.requests, stopRequest, killRequest)
 

@@ -44,13 +44,13 @@ type ScriptDir interface {
 // Config is what a shell needs.
 type Config struct {
 	Backend Backend
-	Place   ScriptDir
+	Scripts ScriptDir
 	Logger  loggo.Logger
 }
 
 // Validate reports what is missing from the config.
 func (c Config) Validate() error {
-	if c.Backend == nil || c.Place == nil {
+	if c.Backend == nil || c.Scripts == nil {
 		return errors.NotValidf("nil Backend or ScriptDir")
 	}
 	return nil
@@ -115,11 +115,11 @@ func (s *Shell) answer(ctx context.Context, call remote.Call) error {
 	if command.Terminal != nil {
 		variables["TERM"] = command.Term
 	}
-	dir := s.config.Place.WorkDir()
-	if err := s.config.Place.MakeDirs(); err != nil {
+	dir := s.config.Scripts.WorkDir()
+	if err := s.config.Scripts.MakeDirs(); err != nil {
 		dir = "/" // A machine whose disk is full needs a visit most of all.
 	}
-	runSession(stream, command, dir, s.config.Place.Environ(variables))
+	runSession(stream, command, dir, s.config.Scripts.Environ(variables))
 	return nil
 }
 

@@ -175,7 +175,7 @@ func (u *Upgrader) beginTrial(ctx context.Context) (begun bool, _ error) {
 		return false, nil
 	}
 
-	if err := u.config.Dir.BeginTrial(wanted.SHA256, max(wanted.Patience, minTrialTimeout)); err != nil {
+	if err := u.config.Dir.BeginTrial(wanted.SHA256, max(wanted.JoinTimeout, minTrialTimeout)); err != nil {
 		return false, errors.Trace(err)
 	}
 	return true, nil

@@ -49,7 +49,7 @@ func (c *controller) Self(context.Context) (provision.Self, error) {
 }
 
 func (c *controller) Upgrade(context.Context, launch.Platform) (provision.Upgrade, error) {
-	return provision.Upgrade{SHA256: newChecksum, Patience: time.Second}, nil
+	return provision.Upgrade{SHA256: newChecksum, JoinTimeout: time.Second}, nil
 }
 
 func (c *controller) Download(_ context.Context, _ string, to io.Writer) error {

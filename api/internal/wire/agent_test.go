@@ -73,7 +73,7 @@ func TestKitsReportsAndLogLinesSurviveTheWire(t *testing.T) {
 }
 
 func TestAnAgentsOwnMachineSurvivesTheWire(t *testing.T) {
-	runPolicy, err := work.TermOptions.Decode(map[string]string{"drain-timeout": "7s"})
+	runPolicy, err := work.RunPolicyOptions.Decode(map[string]string{"drain-timeout": "7s"})
 	require.NoError(t, err)
 	self := filled[provision.Self](t)
 	self.Machine = inventory.Machine{ID: "3", Pool: "web"}

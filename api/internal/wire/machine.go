@@ -81,7 +81,7 @@ func EncodeMachine(m *inventory.Machine) *croftv1.Machine {
 	message.Stack = Optional(m.Stack)
 	message.Instance.Absent = m.Instance.Absences > 0
 	if m.Pool != "" {
-		message.Index = new(int32(m.Place.Index))
+		message.Index = new(int32(m.Membership.Index))
 	}
 	if host == "" {
 		// Users see a pool only on its hosts, and not on their containers.
@@ -109,7 +109,7 @@ func DecodeRecord(record *croftv1.Record) inventory.Machine {
 	copyUserFields(fromMessage, &m, message)
 	copyAgentFields(fromMessage, &m, record)
 	m.Pool = message.GetPool()
-	m.Place.Index = int(message.GetIndex())
+	m.Membership.Index = int(message.GetIndex())
 	return m
 }
 

@@ -15,7 +15,7 @@ import (
 // clearFieldsThatAgentsDoNotGet lists the fields of a machine that are left out on purpose.
 func clearFieldsThatAgentsDoNotGet(m *inventory.Machine) {
 	m.Stack = "" // Users see this one.
-	m.Place = inventory.Membership{Index: m.Place.Index}
+	m.Membership = inventory.Membership{Index: m.Membership.Index}
 	m.RunSince = time.Time{}
 	m.RunLasted = 0
 	m.Agent.UpgradeError = ""

@@ -74,19 +74,19 @@ func EncodeSelf(self provision.Self) *croftv1.GetSelfResponse {
 		ContainerTypes: text.Strings(self.ContainerTypes),
 		ModelName:      self.Instructions.Model,
 		Scripted:       self.Instructions.Scripted,
-		Patience:       durationpb.New(self.Instructions.Patience),
+		Patience:       durationpb.New(self.Instructions.BusyTimeLeft),
 		HostBusy:       self.Instructions.HostBusy,
 	}
 	// Only a pool has a run policy. The agent of any other machine uses the defaults.
 	if self.Machine.Pool != "" {
-		response.Terms = work.TermOptions.Encode(self.Instructions.RunPolicy)
+		response.Terms = work.RunPolicyOptions.Encode(self.Instructions.RunPolicy)
 	}
 	return response
 }
 
 // DecodeSelf is the reverse of EncodeSelf.
 func DecodeSelf(response *croftv1.GetSelfResponse) (provision.Self, error) {
-	runPolicy, err := work.TermOptions.Decode(knownRunOptions(response.GetTerms()))
+	runPolicy, err := work.RunPolicyOptions.Decode(knownRunOptions(response.GetTerms()))
 	if err != nil {
 		return provision.Self{}, err
 	}
@@ -96,11 +96,11 @@ func DecodeSelf(response *croftv1.GetSelfResponse) (provision.Self, error) {
 		Containers:     int(response.GetContainers()),
 		ContainerTypes: text.As[machine.ContainerType](response.GetContainerTypes()),
 		Instructions: work.Instructions{
-			Model:     response.GetModelName(),
-			Scripted:  response.GetScripted(),
-			Patience:  response.GetPatience().AsDuration(),
-			HostBusy:  response.GetHostBusy(),
-			RunPolicy: runPolicy,
+			Model:        response.GetModelName(),
+			Scripted:     response.GetScripted(),
+			BusyTimeLeft: response.GetPatience().AsDuration(),
+			HostBusy:     response.GetHostBusy(),
+			RunPolicy:    runPolicy,
 		},
 	}, nil
 }
@@ -110,7 +110,7 @@ func DecodeSelf(response *croftv1.GetSelfResponse) (provision.Self, error) {
 func knownRunOptions(options map[string]string) map[string]string {
 	known := map[string]string{}
 	for name, value := range options {
-		if _, err := work.TermOptions.Decode(map[string]string{name: value}); err == nil {
+		if _, err := work.RunPolicyOptions.Decode(map[string]string{name: value}); err == nil {
 			known[name] = value
 		}
 	}

@@ -125,7 +125,7 @@ func (c *agentCommands) halt(ctx context.Context, config agent.MachineConfig) er
 }
 
 func (c *agentCommands) runScript(_ context.Context, config agent.MachineConfig) error {
-	return scripts.Mind(scripts.Dir(config.Dir), c.stdin, os.Stdout)
+	return scripts.RunScript(scripts.Dir(config.Dir), c.stdin, os.Stdout)
 }
 
 func (c *agentCommands) probe(ctx context.Context, config agent.MachineConfig) error {

@@ -59,7 +59,7 @@ func (s *session) enlistHost(ctx context.Context, host enlist.Host) (string, err
 
 // inspectHost finds out what a host is. It fails if the host already has an agent.
 func (s *session) inspectHost(ctx context.Context, host enlist.Host) (enlist.Facts, error) {
-	report, err := s.runOverSSH(ctx, host, enlist.Survey())
+	report, err := s.runOverSSH(ctx, host, enlist.FactsScript())
 	if err != nil {
 		return enlist.Facts{}, err
 	}
@@ -99,7 +99,7 @@ func (s *session) undoEnlistment(ctx context.Context, host enlist.Host, machineI
 	if uninstallErr != nil {
 		return agentMayBeLeft
 	}
-	forget := &croftv1.ForgetInstancesRequest{Model: s.modelName(), Instances: []string{host.Place()}}
+	forget := &croftv1.ForgetInstancesRequest{Model: s.modelName(), Instances: []string{host.Address()}}
 	if _, err := s.client.ForgetInstances(ctx, forget); err != nil {
 		return agentMayBeLeft
 	}

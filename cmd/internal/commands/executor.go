@@ -152,7 +152,7 @@ func newExecutorGuardCommand(s *session) *cobra.Command {
 
 			// A signal that ends the executor must not end its guard too.
 			signal.Ignore(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-			executor.StandGuard(s.stdin, workDir, runID, exitTimeout)
+			executor.RunGuard(s.stdin, workDir, runID, exitTimeout)
 			return nil
 		},
 	}

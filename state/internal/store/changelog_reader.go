@@ -32,7 +32,7 @@ func (l *changeLog) readUntilStopped() error {
 
 			// A polite close could wait for a host that is gone, so the socket is closed directly.
 			_ = conn.PgConn().Conn().Close()
-			pause.Held(time.Since(began))
+			pause.NoteStreamEnded(time.Since(began))
 			if errors.Is(err, context.DeadlineExceeded) {
 				l.dropAllConnections()
 			}

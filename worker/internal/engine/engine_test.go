@@ -35,7 +35,7 @@ func startFuncWorker(work func(context.Context) error) (*funcWorker, error) {
 }
 
 func manifoldOf(work func(context.Context) error) dependency.Manifold {
-	return engine.Alone(func() (*funcWorker, error) { return startFuncWorker(work) })
+	return engine.Standalone(func() (*funcWorker, error) { return startFuncWorker(work) })
 }
 
 func runUntilKilled(ctx context.Context) error {
@@ -80,7 +80,7 @@ func TestAWorkerIsRestartedWithItsDependencyWhoseErrorIsRemembered(t *testing.T)
 					return nil
 				}
 			}),
-			"user": engine.Using("base", func(*funcWorker) (*funcWorker, error) {
+			"user": engine.DependingOn("base", func(*funcWorker) (*funcWorker, error) {
 				return startFuncWorker(runUntilKilled)
 			}),
 		})

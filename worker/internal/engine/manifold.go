@@ -6,8 +6,8 @@ import (
 	"github.com/juju/worker/v3/dependency"
 )
 
-// Alone returns the manifold of a worker that depends on no other.
-func Alone[W worker.Worker](start func() (W, error)) dependency.Manifold {
+// Standalone returns the manifold of a worker that depends on no other.
+func Standalone[W worker.Worker](start func() (W, error)) dependency.Manifold {
 	return dependency.Manifold{
 		Start: func(dependency.Context) (worker.Worker, error) {
 			return asWorker(start())
@@ -15,9 +15,9 @@ func Alone[W worker.Worker](start func() (W, error)) dependency.Manifold {
 	}
 }
 
-// Using returns the manifold of a worker that depends on one other, whose name is input. The worker
+// DependingOn returns the manifold of a worker that depends on one other, whose name is input. The worker
 // is started with that other one, and runs only while that does.
-func Using[Input, W worker.Worker](input string, start func(Input) (W, error)) dependency.Manifold {
+func DependingOn[Input, W worker.Worker](input string, start func(Input) (W, error)) dependency.Manifold {
 	return dependency.Manifold{
 		Inputs: []string{input},
 		Start: func(dependencies dependency.Context) (worker.Worker, error) {

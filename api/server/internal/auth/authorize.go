@@ -27,7 +27,7 @@ func (r *Router) serveRequest(ctx context.Context, content requestContent, handl
 		r.refusals.record(ctx, c, err)
 		return err
 	}
-	err := handle(state.Acting(ctx, c.actor))
+	err := handle(state.WithActor(ctx, c.actor))
 	r.refusals.record(ctx, c, err)
 	return err
 }

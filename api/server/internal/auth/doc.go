@@ -17,7 +17,7 @@
 //
 // If the rule names an action, step 2 prepares the audit entry, and state writes that with the
 // call's first change. A handler that changes nothing, but hands out secrets or runs a command,
-// calls State.Witness to have the entry written. Calls that a token had no right to make are logged
+// calls State.AuditRead to have the entry written. Calls that a token had no right to make are logged
 // here, in refusals.go.
 //
 // A call that is passed on to another controller carries the user's own token (ForwardingHeaders),

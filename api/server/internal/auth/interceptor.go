@@ -70,7 +70,7 @@ func (r *Router) serveTokenStream(
 		StreamingHandlerConn: conn,
 		authorize:            func(first proto.Message) error { return r.authorize(ctx, c, rpcContent{message: first}) },
 	}
-	err := handle(state.Acting(ctx, c.actor), authorizing)
+	err := handle(state.WithActor(ctx, c.actor), authorizing)
 	r.refusals.record(ctx, c, err)
 
 	// The handler knows only that its context has ended. The client is told why.

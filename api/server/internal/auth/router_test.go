@@ -149,7 +149,7 @@ func TestAForwardedCallIsTheUsersOwn(t *testing.T) {
 	f := newRouterFixture(t, map[string]rule{pattern: operators(anyModel).audited("exec")})
 	f.router.Handle(pattern, func(_ http.ResponseWriter, r *http.Request) error {
 		if WasForwarded(r.Context()) {
-			return f.State.Witness(r.Context())
+			return f.State.AuditRead(r.Context())
 		}
 		assert.Equal(t, http.StatusOK, f.post("/forward", ForwardingHeaders(r.Context()), nil).Code)
 		return nil

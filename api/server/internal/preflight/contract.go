@@ -53,7 +53,7 @@ func (c *Checker) TryContract(ctx context.Context, trial ContractTrial) error {
 		return err
 	}
 	secretValues, _ := secrets.Split(c.plainKeys(ctx, trial.Cloud))
-	discovery, err := c.State.Reach()
+	discovery, err := c.State.Discovery()
 	if err != nil {
 		return err
 	}

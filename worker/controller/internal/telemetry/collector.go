@@ -212,7 +212,7 @@ func (c collector) collectModel(ctx context.Context, out scrape, m inventory.Mod
 	if err != nil {
 		return err
 	}
-	groups, err := backend.Census(ctx)
+	groups, err := backend.CountMachines(ctx)
 	if err != nil {
 		return err
 	}
