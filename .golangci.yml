@@ -21,6 +21,13 @@ linters:
       errorf: false # a cause is often quoted on purpose, and not wrapped
     exhaustive:
       default-signifies-exhaustive: true
+    gocritic:
+      enabled-checks: [ruleguard]
+      disabled-checks: [mapKey] # the keys of test tables have stray spaces on purpose
+      settings:
+        ruleguard:
+          rules: "${base-path}/testing/lint/rules.go"
+          failOn: all
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -48,6 +55,16 @@ linters:
           allow: [github.com/croftworks/croft/core, github.com/croftworks/croft/internal, github.com/croftworks/croft/state/internal]
           deny:
             - {pkg: github.com/croftworks/croft, desc: state imports only core and tools}
+        store:
+          files: ["${base-path}/state/internal/store/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/croftworks/croft/core/text
+            - github.com/croftworks/croft/internal/backoff
+            - github.com/croftworks/croft/internal/durable
+            - github.com/croftworks/croft/internal/watcher
+          deny:
+            - {pkg: github.com/croftworks/croft, desc: the store knows nothing of machines}
         environs:
           files: ["${base-path}/environs/**", "!$test"]
           list-mode: lax
@@ -71,7 +88,7 @@ linters:
             - {pkg: github.com/croftworks/croft/api/server, desc: machines and executors are only clients of the API}
             - {pkg: github.com/croftworks/croft/worker/controller, desc: machines and executors are only clients of the API}
         state-users:
-          files: ["!${base-path}/api/server/**", "!${base-path}/worker/controller/**", "!${base-path}/testing/**", "!$test"]
+          files: ["!${base-path}/state/**", "!${base-path}/api/server/**", "!${base-path}/worker/controller/**", "!${base-path}/testing/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/croftworks/croft/state, desc: only the API server and worker/controller import state}

@@ -15,7 +15,7 @@ SERVERS += $(if $(CI),sshd=openssh-server)
 # The binary names its commit if git can tell it, whatever GOFLAGS says.
 STAMP := $(shell git rev-parse HEAD >/dev/null 2>&1 && echo -buildvcs=true)
 
-.PHONY: build dist run test parts linter lint lint-darwin bench soak fuzz generate
+.PHONY: build dist run test test-quick parts linter lint lint-darwin bench soak fuzz generate
 
 build: ## Build one static binary, bin/croft.
 	CGO_ENABLED=0 go build -trimpath $(STAMP) -ldflags=-s -o bin/croft ./cmd/croft
@@ -30,6 +30,13 @@ run: build ## Start three machines, with two containers in each.
 
 test: parts ## Run every test, and name those that had to be skipped.
 	@testing/scripts/test
+
+# These suites run the real binary, or take minutes. Any other test that needs a part skips itself.
+SLOW_SUITES := testing/(e2e|jobs|production|simulation)
+
+test-quick: export CGO_ENABLED = 0
+test-quick: ## Run the tests that need no root and no parts, in under a minute when warm.
+	go test -short -vet=off -trimpath $$(go list ./... | grep -Ev '$(SLOW_SUITES)')
 
 parts: ## Install what the tests run against, as far as this user can.
 	@testing/scripts/install runc curl wget jq gcc bwrap=bubblewrap chromium || true

@@ -9,8 +9,8 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-// ClaimSuffix, added to the name of the agent's directory, gives the name of the claim file, which
-// says whose the host is.
+// ClaimSuffix is added to the name of the agent's directory to give the name of the claim file,
+// which says whose the host is.
 //
 // The file's first line has the instance's tags in JSON. A second line is added once the agent is
 // installed. The file is made before anything else, whole or not at all, and is removed last.

@@ -247,7 +247,7 @@ func TestAWrongKeyIsRefusedWithAdvice(t *testing.T) {
 	assertRefused(t, map[string]string{
 		withPool("Image: debian"):                      `1:15: unknown key "Image" in pool "web"; did you mean "base"?`,
 		"image: debian":                                `unknown key "image" in the fleet file; choose from version, model,`,
-		"cloud: {nmae: a}":                             `unknown key "nmae" in cloud; did you mean "name"?`,
+		"cloud: {namr: a}":                             `unknown key "namr" in cloud; did you mean "name"?`,
 		withPool("containers: [{max-age: 1h}]"):        `unknown key "max-age" in the containers of pool "web"`,
 		withPool("run: a, Run: b"):                     `1:23: key "run" is given twice in pool "web"`,
 		"pools:\n  web: {}\n  web: {}":                 `3:3: mapping key "web" already defined`,

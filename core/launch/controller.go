@@ -28,7 +28,7 @@ type Binary struct {
 	SHA256 string
 }
 
-// BinaryPath, followed by a Binary's SHA256, is the URL path at which a controller serves it.
+// BinaryPath begins the URL path at which a controller serves a Binary. Its SHA256 follows.
 const BinaryPath = "/agent/"
 
 // Serves returns nil if the controller has an agent for a platform. Otherwise its error tells the

@@ -85,8 +85,8 @@ func removedAt(life machine.Life, second int) change {
 	}
 }
 
-func reviewed(second, next int) change {
-	return func(f *facts) { f.machine.Removal.Review = &inventory.Review{At: at(second), Next: at(next)} }
+func reviewedAt460(next int) change {
+	return func(f *facts) { f.machine.Removal.Review = &inventory.Review{At: at(460), Next: at(next)} }
 }
 
 // A deadlineCase is some facts, and the second of their next deadline. Zero is no deadline.
@@ -173,8 +173,8 @@ func TestARemovalIsJudgedOnceItsAgentHasBeenSilent(t *testing.T) {
 		"the controller restarted":   {given: newFacts(down, dying, restartedAt(1000)), second: 1060},
 		"its instance is off":        {given: newFacts(down, dying, instanceIs(instance.PoweredOff)), second: 305},
 		"its instance is missing":    {given: newFacts(down, dying, missing), second: 305},
-		"a review has it wait":       {given: newFacts(down, dying, reviewed(460, 520)), second: 520},
-		"a review is overdue":        {given: newFacts(down, dying, reviewed(460, 520), restartedAt(1000)), second: 1060},
+		"a review has it wait":       {given: newFacts(down, dying, reviewedAt460(520)), second: 520},
+		"a review is overdue":        {given: newFacts(down, dying, reviewedAt460(520), restartedAt(1000)), second: 1060},
 		"it never joined":            {given: newFacts(neverJoined, removedAt(machine.Dying, 2000)), second: 2060},
 		"it was never named": {
 			given:  newFacts(down, instanceIs(instance.Allocating), removedAt(machine.Dying, 2000)),
@@ -190,7 +190,7 @@ func TestTheWaitForAConnectedAgentIsStoredEveryMinute(t *testing.T) {
 
 	checkDeadlines(t, provision.StillBusy, map[string]deadlineCase{
 		"at first":                 {given: newFacts(connected, dying), second: 460},
-		"after a review":           {given: newFacts(connected, dying, reviewed(460, 0)), second: 520},
+		"after a review":           {given: newFacts(connected, dying, reviewedAt460(0)), second: 520},
 		"the controller restarted": {given: newFacts(connected, dying, restartedAt(1000)), second: 1060},
 	})
 }
@@ -209,7 +209,7 @@ func TestADeadContainerWaitsForItsHostsAgentOnlySoLong(t *testing.T) {
 
 func TestNoDeadlineFallsWithin30SecondsOfARestart(t *testing.T) {
 	changes := []change{
-		connected, down, container, unlisted, neverJoined, settingUp, absences(2), reviewed(460, 520),
+		connected, down, container, unlisted, neverJoined, settingUp, absences(2), reviewedAt460(520),
 		instanceIs(instance.Allocating), instanceIs(instance.PoweredOff), instanceIs(instance.Missing),
 		removedAt(machine.Dying, 400), removedAt(machine.Dead, 400),
 	}

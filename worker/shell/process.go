@@ -78,25 +78,23 @@ func startProcess(command remote.Command, dir string, env []string) (*process, e
 }
 
 func openPipes() (agentEnds, childEnds stdio, err error) {
-	fail := func(err error) (stdio, stdio, error) {
-		agentEnds.close()
-		childEnds.close()
-		return stdio{}, stdio{}, err
-	}
+	defer func() {
+		if err != nil {
+			agentEnds.close()
+			childEnds.close()
+		}
+	}()
 
 	childEnds.stdin, agentEnds.stdin, err = os.Pipe()
 	if err != nil {
-		return fail(err)
+		return agentEnds, childEnds, err
 	}
 	agentEnds.stdout, childEnds.stdout, err = os.Pipe()
 	if err != nil {
-		return fail(err)
+		return agentEnds, childEnds, err
 	}
 	agentEnds.stderr, childEnds.stderr, err = os.Pipe()
-	if err != nil {
-		return fail(err)
-	}
-	return agentEnds, childEnds, nil
+	return agentEnds, childEnds, err
 }
 
 func openTerminal() (agentEnds, childEnds stdio, err error) {

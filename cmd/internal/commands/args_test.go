@@ -22,7 +22,7 @@ func TestMistakeInTheCommandLineNeedsNoController(t *testing.T) {
 		"exec 1 ls -l":                "the command's own flags go after --",
 		"exec 1 2 -- ls":              "name one machine or one pool before --",
 		"down --force":                "--force and --destroy-stacks go with --destroy",
-		"agent strat":                 `did you mean "start"?`,
+		"agent starrt":                `did you mean "start"?`,
 	} {
 		assertFails(t, commandLine, exitUsage, want)
 	}

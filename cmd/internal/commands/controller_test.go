@@ -109,7 +109,7 @@ func testWrongUsage(t *testing.T) {
 		"machine retry 0 --all":                    "name the machines to retry",
 		"machine upgrade":                          "name the machines to upgrade",
 		"machine logs 0 --source stup":             `did you mean "setup"?`,
-		"machine list --status runing":             `did you mean "running"?`,
+		"machine list --status runninf":            `did you mean "running"?`,
 		"status --watch --all-models":              "--watch follows one model",
 		"status --pool web --all-models":           "--pool and --status are for one model",
 		"exec web -t -- sh":                        "-t is for one machine",

@@ -58,8 +58,8 @@ func TestOutputMustExistAndBeRevealed(t *testing.T) {
 	require.NoError(t, err)
 	assert.Same(t, outputs[0], found)
 
-	_, err = findOutput("lab", "addres", outputs)
-	assert.EqualError(t, err, `stack lab has no output "addres"; did you mean "address"?`)
+	_, err = findOutput("lab", "addrezs", outputs)
+	assert.EqualError(t, err, `stack lab has no output "addrezs"; did you mean "address"?`)
 	_, err = findOutput("lab", "key", outputs)
 	assert.EqualError(t, err, "output key is sensitive, and is shown only to an operator or an admin")
 }

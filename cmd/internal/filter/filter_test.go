@@ -86,8 +86,8 @@ func TestBothConditionsPickWhatEachPicksAlone(t *testing.T) {
 
 func TestUnknownStatusIsRefused(t *testing.T) {
 	assert.NoError(t, Filter{Statuses: Statuses()}.CheckStatuses())
-	assert.EqualError(t, Filter{Statuses: []string{"idle", "runing"}}.CheckStatuses(),
-		`"runing" is not a status; did you mean "running"?`)
+	assert.EqualError(t, Filter{Statuses: []string{"idle", "runninf"}}.CheckStatuses(),
+		`"runninf" is not a status; did you mean "running"?`)
 }
 
 func TestPoolMustExistOrStillHaveMachines(t *testing.T) {

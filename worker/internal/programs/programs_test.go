@@ -22,19 +22,19 @@ func beginTrial(t *testing.T, dir programs.Dir, checksum string, timeout time.Du
 	require.NoError(t, dir.BeginTrial(checksum, timeout))
 }
 
-func assertRuns(t *testing.T, dir programs.Dir, wantChecksum string, wantTrialTimeout time.Duration) {
+func assertRunsProgramA(t *testing.T, dir programs.Dir, wantTrialTimeout time.Duration) {
 	t.Helper()
 	program, trialTimeout := dir.ProgramToRun(original)
 	content, err := os.ReadFile(program)
 	require.NoError(t, err)
-	assert.Equal(t, wantChecksum, string(content))
+	assert.Equal(t, "a", string(content))
 	assert.Equal(t, wantTrialTimeout, trialTimeout)
 }
 
 func TestAnAcceptedTrialCannotBeRejected(t *testing.T) {
 	dir := programs.Dir(t.TempDir())
 	beginTrial(t, dir, "a", time.Minute)
-	assertRuns(t, dir, "a", time.Minute)
+	assertRunsProgramA(t, dir, time.Minute)
 	assert.True(t, dir.IsUnacceptedUpgrade(dir.Path("a")))
 	assert.False(t, dir.IsUnacceptedUpgrade(original))
 
@@ -43,7 +43,7 @@ func TestAnAcceptedTrialCannotBeRejected(t *testing.T) {
 	assert.False(t, dir.RejectTrial("too late"))
 	assert.Empty(t, dir.TrialFailure())
 	assert.False(t, dir.IsUnacceptedUpgrade(dir.Path("a")))
-	assertRuns(t, dir, "a", 0)
+	assertRunsProgramA(t, dir, 0)
 }
 
 func TestARejectedTrialCannotBeAccepted(t *testing.T) {
@@ -56,7 +56,7 @@ func TestARejectedTrialCannotBeAccepted(t *testing.T) {
 
 	assert.ErrorContains(t, dir.AcceptTrial(), "joined too late")
 	assert.True(t, dir.IsUnacceptedUpgrade(dir.Path("b")))
-	assertRuns(t, dir, "a", 0)
+	assertRunsProgramA(t, dir, 0)
 	assert.Equal(t, "it crashed", dir.TrialFailure())
 
 	dir.ClearTrialFailure()
@@ -64,13 +64,13 @@ func TestARejectedTrialCannotBeAccepted(t *testing.T) {
 
 	dir.Prune()
 	assert.NoFileExists(t, dir.Path("b"))
-	assertRuns(t, dir, "a", 0)
+	assertRunsProgramA(t, dir, 0)
 }
 
 func TestATrialLastsAtLeastASecond(t *testing.T) {
 	dir := programs.Dir(t.TempDir())
 	beginTrial(t, dir, "a", 0)
-	assertRuns(t, dir, "a", time.Second)
+	assertRunsProgramA(t, dir, time.Second)
 }
 
 func TestWithoutUpgradesTheOriginalRuns(t *testing.T) {

@@ -133,7 +133,7 @@ func (e *Engines) whyHostEngineWillNotDo(ctx context.Context, name template.Engi
 	if err != nil {
 		return err.Error()
 	}
-	return program.Path + " is " + program.Engine.String()
+	return program.Path + " is " + program.String()
 }
 
 // findOnHost returns the engine that Paths names, or else the one on PATH.
