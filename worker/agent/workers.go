@@ -44,7 +44,7 @@ func (m *Machine) manifolds() dependency.Manifolds {
 		return m.newMachiner(conn, outbox)
 	}
 	newLogShipper := func(conn *agentclient.Connection) (*logship.Shipper, error) {
-		return logship.New(logship.Config{Backend: conn, Cargo: outbox, Interval: pollInterval})
+		return logship.New(logship.Config{Backend: conn, Outbox: outbox, Interval: pollInterval})
 	}
 
 	return dependency.Manifolds{

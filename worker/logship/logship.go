@@ -24,7 +24,7 @@ type Backend interface {
 // Config is what a shipper needs.
 type Config struct {
 	Backend Backend
-	Cargo   *Outbox
+	Outbox  *Outbox
 
 	// Interval is the pause before each sending.
 	Interval time.Duration
@@ -32,7 +32,7 @@ type Config struct {
 
 // Validate reports what is missing from the config.
 func (c Config) Validate() error {
-	if c.Backend == nil || c.Cargo == nil || c.Interval <= 0 {
+	if c.Backend == nil || c.Outbox == nil || c.Interval <= 0 {
 		return errors.NotValidf("nil Backend or Outbox, or no Interval")
 	}
 	return nil
@@ -69,7 +69,7 @@ func (s *Shipper) loop(ctx context.Context) error {
 			return s.catacomb.ErrDying()
 		case <-time.After(s.config.Interval):
 		}
-		if err := s.config.Cargo.Ship(ctx, s.config.Backend); err != nil {
+		if err := s.config.Outbox.Ship(ctx, s.config.Backend); err != nil {
 			return err
 		}
 	}

@@ -73,7 +73,7 @@ func TestAShipperSendsAfterEachInterval(t *testing.T) {
 		dir := spool.Dir(t.TempDir())
 		controller := &receiver{}
 		outbox := logship.NewOutbox(dir)
-		shipper, err := logship.New(logship.Config{Backend: controller, Cargo: outbox, Interval: time.Second})
+		shipper, err := logship.New(logship.Config{Backend: controller, Outbox: outbox, Interval: time.Second})
 		require.NoError(t, err)
 
 		for _, output := range []string{"a\n", "b\n"} {
