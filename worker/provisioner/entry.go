@@ -84,9 +84,8 @@ type entry struct {
 	// held.
 	notBefore time.Time
 
-	// failedZoneList has the zones in which a start has failed, the latest last. It is a pointer to
-	// keep the entry small. Read it with failedZones.
-	failedZoneList *[]string
+	// failedZones has the zones in which a start has failed, the latest last.
+	failedZones []string
 
 	// refusals is nil until a placement has had no capacity in the current try.
 	refusals *refusals
@@ -121,13 +120,6 @@ func (e *entry) isCoveredBy(l listing) bool {
 	return l.number > e.lastStaleListing
 }
 
-func (e *entry) failedZones() []string {
-	if e.failedZoneList == nil {
-		return nil
-	}
-	return *e.failedZoneList
-}
-
 // setRecord replaces the machine's record, and forgets what was known only of the old record.
 // IsNew is set if the entry had no record yet.
 func (e *entry) setRecord(m *inventory.Machine, isNew bool, now time.Time) {
@@ -146,7 +138,7 @@ func (e *entry) setRecord(m *inventory.Machine, isNew bool, now time.Time) {
 	}
 
 	if e.Instance.ID != old.Instance.ID {
-		e.failedZoneList = nil
+		e.failedZones = nil
 		e.destroyFailures = 0
 	}
 

@@ -142,7 +142,7 @@ func TestANewRecordMakesTheTaskForgetOnlyWhatItOutdates(t *testing.T) {
 		"another instance": {
 			change: func(m *inventory.Machine) { m.Instance.ID = "i-2" },
 			forget: func(e *entry) {
-				e.failedZoneList = nil
+				e.failedZones = nil
 				e.destroyFailures = 0
 			},
 		},
@@ -173,7 +173,7 @@ func TestANewRecordMakesTheTaskForgetOnlyWhatItOutdates(t *testing.T) {
 			lastCall:        ago(time.Hour),
 			notBefore:       ago(time.Hour),
 			destroyFailures: 2,
-			failedZoneList:  &[]string{"a"},
+			failedZones:     []string{"a"},
 			refusals:        &refusals{},
 		}
 		test.change(record)

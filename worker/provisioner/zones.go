@@ -198,7 +198,7 @@ func (r placementRank) compare(other placementRank) int {
 func (z *zones) rank(e *entry, p placement, now time.Time) placementRank {
 	rank := placementRank{
 		refused:        slices.Index(e.refusedPlacements(), p),
-		failed:         slices.Index(e.failedZones(), p.zone),
+		failed:         slices.Index(e.failedZones, p.zone),
 		typePreference: slices.Index(e.placementConstraints().instanceTypes, p.instanceType),
 		population:     z.population[poolZone{pool: e.Pool, zone: p.zone}],
 	}
@@ -243,9 +243,8 @@ func (z *zones) noteFailure(e *entry, zone string, now time.Time) {
 	}
 	z.failing[zone] = state
 
-	failedZones := slices.DeleteFunc(e.failedZones(), func(other string) bool { return other == zone })
-	failedZones = append(failedZones, zone)
-	e.failedZoneList = &failedZones
+	e.failedZones = slices.DeleteFunc(e.failedZones, func(other string) bool { return other == zone })
+	e.failedZones = append(e.failedZones, zone)
 }
 
 // hasOtherZone reports whether a machine that was placed in a zone could go to another.

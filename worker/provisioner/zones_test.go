@@ -180,7 +180,7 @@ func TestAFailureWithoutAZoneIsBlamedOnNone(t *testing.T) {
 	e := newEntry()
 	z.noteFailure(e, "", testNow)
 	assert.Empty(t, z.failing)
-	assert.Empty(t, e.failedZones())
+	assert.Empty(t, e.failedZones)
 }
 
 func TestAMachineCanMoveOnlyToAnotherZoneThatItAllows(t *testing.T) {
