@@ -46,7 +46,7 @@ func (c *Client) Addresses() []string { return c.http.Addresses() }
 // Answered returns the address that the client last reached.
 func (c *Client) Answered() string { return c.http.LastAnswered() }
 
-// Close closes the client's connection.
+// Close closes the client's connection, unless a call is using it.
 func (c *Client) Close() { c.http.CloseIdle() }
 
 // Unreachable reports whether a call failed before it was sent, and so changed nothing.

@@ -101,9 +101,10 @@ func (t *tx) tokenOfSession(secret string, stage sessionStage) (*access.Token, e
 		return append(tokenColumns.Targets(token), store.Time(&sessionEnds))
 	}
 	token, err := store.FirstRow(t, targets,
-		`SELECT name, controller, role, tags, models, created, tokens.expires, sessions.expires
-		FROM sessions JOIN tokens USING (controller)
-		WHERE name = token AND sessions.hash = $1 AND opened = $2 AND sessions.expires > $3`,
+		`SELECT `+tokenColumns.Names()+`, session_ends FROM tokens JOIN (
+			SELECT controller, token AS name, expires AS session_ends FROM sessions
+			WHERE hash = $1 AND opened = $2 AND expires > $3
+		) AS found USING (controller, name)`,
 		hashSecret(secret), stage, t.timestamp())
 	if err != nil || token == nil {
 		return nil, err

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/harvest"
-	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/state/internal/store"
@@ -37,33 +36,26 @@ const unsettledAttempts = `attempts WHERE model = $1 AND outcome <> ''`
 // outcome has made. Nobody lists the cloud afterwards.
 const finalListDelay = 15 * time.Second
 
-// noteRepeat stores that a call for a current attempt was given up just now, and is made again.
-func (t *modelTx) noteRepeat(token instance.Token) error {
-	return t.Exec(`UPDATE attempts SET ended = $2 WHERE token = $1`, token, t.timestamp())
+// noteCallGivenUp stores that a call for a machine's current attempt was given up just now, and that
+// its outcome is unknown. The column "ended" has that time.
+func (t *modelTx) noteCallGivenUp(m *machineRow) error {
+	if m.Owner() != machine.CloudOwner {
+		return nil // The attempts of containers cost nothing, and are never counted.
+	}
+	return t.Exec(`UPDATE attempts SET ended = $2 WHERE token = $1`, m.Attempt.Token, t.timestamp())
 }
 
-// outcomeOnRetiring returns what is known of a machine's current attempt, as it is given up.
-func (t *modelTx) outcomeOnRetiring(m *machineRow) (attemptOutcome, error) {
-	switch {
-	case m.Attempt.Token == "" || m.Owner() != machine.CloudOwner:
-		return outcomeSettled, nil
-	case m.Uncertain():
-		return outcomeUnknown, nil
-	case m.Removal.Keep:
-		return outcomeSettled, nil // The ledger counts a kept instance.
-	}
-
-	// The cloud may still be working on a call that was repeated. Once the instance of the repeat is
-	// gone, nothing reminds the cloud of the token, so the earlier call can make another.
+// markAttemptRetired retires the row of a machine's current attempt. Its outcome is unknown if one of
+// its calls was given up within provision-timeout, since the cloud may still be working on that.
+//
+// That holds even if a repeat of the call made an instance. Once that instance is gone, nothing
+// reminds the cloud of the token, so the earlier call can make another.
+func (t *modelTx) markAttemptRetired(m *machineRow) error {
 	horizon := store.NewTimestamp(t.Now().Add(-t.Config.ProvisionTimeout))
-	repeatedLately, err := store.Value[bool](t, `SELECT ended > $2 FROM attempts WHERE token = $1`, m.Attempt.Token, horizon)
-	if err != nil {
-		return "", err
-	}
-	if repeatedLately {
-		return outcomeUnknown, nil
-	}
-	return outcomeSettled, nil
+	return t.Exec(`UPDATE attempts SET spared = $2, claimed = '',
+		outcome = CASE WHEN ended >= $5 THEN $6 ELSE $7 END,
+		retired = (SELECT swept FROM owners WHERE model = $3 AND owner = $4) WHERE token = $1`,
+		m.Attempt.Token, m.Removal.Keep, t.UUID, m.Owner(), horizon, string(outcomeUnknown), string(outcomeSettled))
 }
 
 // countInstances counts all that max-instances limits: the current attempts on the model's cloud,

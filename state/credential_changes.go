@@ -91,7 +91,7 @@ func (c *credentialRow) apply(change CredentialChange, now time.Time) error {
 	if change.Secrets != nil {
 		replaced, _ := c.secrets.Split(c.plainKeys)
 		neverInUse := func(string) bool { return false }
-		c.former = c.former.With(replaced, now, neverInUse)
+		c.former = c.former.WithRetired(replaced, now, neverInUse)
 		c.secrets = change.Secrets
 	}
 

@@ -59,11 +59,17 @@ func (st *State) Claim(ctx context.Context, executor job.Executor, secret string
 
 // jobsToOffer returns the job that was already claimed with the secret, if there is one, and then the
 // pending jobs that the executor may take, oldest first.
+//
+// An executor that has begun to apply has its order, so a claim with that job's secret is an old
+// request that has come late. It is offered nothing.
 func (t *tx) jobsToOffer(executor job.Executor, secret string, connected []job.Executor) ([]jobRow, error) {
 	candidates, err := t.jobsWhere(`pass_hash = $1 AND executor = $2 AND held AND status = $3`,
 		hashSecretAsText(secret), executor.ID(), job.Running)
 	if err != nil {
 		return nil, err
+	}
+	if len(candidates) > 0 && candidates[0].Applying {
+		return nil, nil
 	}
 	pending, err := t.jobsWhere(`status = $1 ORDER BY id`, job.Pending)
 	if err != nil {

@@ -26,10 +26,12 @@ type jobRow struct {
 	// stackRevision is the stack's revision as of when the job was queued.
 	stackRevision int64
 
-	// originalStateVersion is the version of the stack's state that the job began with. StateVersion
-	// is the one that it goes on from: at first the same, and then the latest that it has written.
+	// originalStateVersion is the version of the stack's state that the job began with.
 	originalStateVersion int
-	stateVersion         int
+
+	// stateVersion is the version that the job goes on from: at first the original one, and then the
+	// latest that the job has written.
+	stateVersion int
 
 	// executorRun is the Run of the executor that claimed the job, and passHash the hash of the
 	// secret that it claimed the job with.
@@ -42,11 +44,13 @@ type jobRow struct {
 	// appliedBy is the job that has applied this job's saved plan.
 	appliedBy job.ID
 
-	// linesReceived counts the lines that the executor has sent. LinesStored counts those of the
-	// log, which also has the controller's own lines, and lacks those that were cut.
+	// linesReceived counts the lines that the executor has sent.
 	linesReceived int
-	linesStored   int
-	logBytes      int
+
+	// linesStored counts the lines of the log, which also has the controller's own, and lacks those
+	// that were cut.
+	linesStored int
+	logBytes    int
 }
 
 // changingJobColumns are all the columns but the job's id.

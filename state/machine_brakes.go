@@ -14,7 +14,7 @@ import (
 // hideHeldSteps changes a copy of a machine that goes to its provisioner. That copy must not be saved.
 func (t *modelTx) hideHeldSteps(m *inventory.Machine) {
 	if t.brakesHold(m.Instance.WakeAsked) {
-		m.Instance.Wake = false
+		m.Instance.BootWanted = false
 	}
 
 	// A machine without an instance has nothing to destroy, and may go.

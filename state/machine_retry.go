@@ -159,7 +159,7 @@ func (t *modelTx) retryMachine(m *machineRow) error {
 	m.Tries = inventory.Tries{}
 	switch {
 	case m.isOnlyOff():
-		m.Instance.Wake = true
+		m.Instance.BootWanted = true
 		m.Instance.WakeAsked = true
 
 	case m.Instance.ID != "":

@@ -87,7 +87,7 @@ func bindMachineDetail(m *machineRow) []store.Binding {
 		store.Bind("progress", &m.Instance.Progress),
 		store.Bind("listed", &m.Instance.Listed),
 		store.Bind("absences", &m.Instance.Absences),
-		store.Bind("wake", &m.Instance.Wake),
+		store.Bind("wake", &m.Instance.BootWanted),
 		store.Bind("wake_asked", &m.Instance.WakeAsked),
 		store.Bind("booted", &m.Instance.Booted),
 
@@ -177,7 +177,7 @@ func (m *machineRow) health() machineHealth {
 		failed:  m.Failed(),
 		missing: m.Instance.Status == instance.Missing,
 		off:     m.Instance.Status == instance.PoweredOff,
-		waking:  m.Instance.Wake,
+		waking:  m.Instance.BootWanted,
 	}
 }
 

@@ -17,21 +17,20 @@ import (
 // retireAttempt ends a machine's current attempt, if it has one, and voids its agent's credential.
 // A sweep destroys any instance that turns up with the attempt's token. The caller saves the machine.
 func (t *modelTx) retireAttempt(m *machineRow) error {
-	outcome, err := t.outcomeOnRetiring(m)
-	if err != nil {
-		return err
+	if m.Uncertain() {
+		if err := t.noteCallGivenUp(m); err != nil {
+			return err
+		}
 	}
-	return t.retireAttemptAs(m, outcome)
+	return t.retireAnsweredAttempt(m)
 }
 
-func (t *modelTx) retireAttemptAs(m *machineRow, outcome attemptOutcome) error {
+// retireAnsweredAttempt is retireAttempt for an attempt whose last call has a known outcome.
+func (t *modelTx) retireAnsweredAttempt(m *machineRow) error {
 	if m.Attempt.Token == "" {
 		return nil
 	}
-	err := t.Exec(`UPDATE attempts SET spared = $2, outcome = $5, ended = $6, claimed = '',
-		retired = (SELECT swept FROM owners WHERE model = $3 AND owner = $4) WHERE token = $1`,
-		m.Attempt.Token, m.Removal.Keep, t.UUID, m.Owner(), string(outcome), t.timestamp())
-	if err != nil {
+	if err := t.markAttemptRetired(m); err != nil {
 		return err
 	}
 
@@ -164,7 +163,7 @@ func (t *modelTx) forgetReusedInstance(m *machineRow) error {
 	}
 	m.Instance.ID = ""
 	m.Instance.Addresses = nil
-	m.Instance.Wake = false
+	m.Instance.BootWanted = false
 	if m.Removal.WrittenOff {
 		return t.removeWithoutInstance(m, message)
 	}

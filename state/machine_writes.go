@@ -10,7 +10,7 @@ import (
 	"github.com/croftworks/croft/core/machine"
 )
 
-// This file has the only statements that insert, update and delete a machine's row. Each also
+// This file has the statements that insert, update and delete a machine's whole row. Each also
 // writes the machine's history, and tells its watchers.
 
 var (

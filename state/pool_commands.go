@@ -20,7 +20,7 @@ func (m *Model) ScalePool(ctx context.Context, name string, count int, shown Sho
 			return err
 		}
 		pool.Count = count
-		return t.savePool(pool)
+		return t.savePoolProgress(pool)
 	})
 }
 
@@ -36,7 +36,7 @@ func (m *Model) RollPool(ctx context.Context, name string, shown ShownCount) err
 		}
 		pool.Generation++
 		pool.FailureStreaks = inventory.FailureStreaks{}
-		return t.savePool(pool)
+		return t.savePoolProgress(pool)
 	})
 }
 

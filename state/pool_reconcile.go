@@ -89,7 +89,7 @@ func (t *modelTx) takePoolStep(step inventory.PoolStep, snapshot inventory.PoolS
 	pool := snapshot.Pool
 	if pool.FailureStreaks != step.FailureStreaks {
 		pool.FailureStreaks = step.FailureStreaks
-		if err := t.savePool(pool); err != nil {
+		if err := t.savePoolProgress(pool); err != nil {
 			return err
 		}
 	}
@@ -152,7 +152,7 @@ func (t *modelTx) orderBoot(id machine.ID) error {
 	if m == nil || m.Life != machine.Alive {
 		return nil
 	}
-	m.Instance.Wake = true
+	m.Instance.BootWanted = true
 	m.Instance.Booted = t.Now()
 	if err := t.saveMachine(m); err != nil {
 		return err

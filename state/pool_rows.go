@@ -159,6 +159,17 @@ func (t *modelTx) savePool(pool inventory.Pool) error {
 		poolColumns.Arguments(&row, t.UUID)...)
 }
 
+// savePoolProgress stores what changes while a pool's definition stays the same. It leaves the
+// definition alone, since that may have keys which only a later release knows.
+func (t *modelTx) savePoolProgress(pool inventory.Pool) error {
+	if err := pool.Validate(); err != nil {
+		return invalid(err)
+	}
+	t.notifyModel(poolsTopic, pool.Name)
+	return t.Exec(`UPDATE pools SET count = $3, generation = $4, setbacks = $5 WHERE model = $1 AND name = $2`,
+		t.UUID, pool.Name, pool.Count, pool.Generation, store.JSON(&pool.FailureStreaks))
+}
+
 // clearFailureStreaks ends the back-off of every pool, so that each may add machines at once.
 func (t *modelTx) clearFailureStreaks() error {
 	pools, err := store.Values[string](t,

@@ -88,7 +88,7 @@ func (t *provisionerTx) repeatAttempt(m *machineRow, attempt inventory.Attempt, 
 			return nil
 		}
 	}
-	if err := t.noteRepeat(attempt.Token); err != nil {
+	if err := t.noteCallGivenUp(m); err != nil {
 		return err
 	}
 	result.Params = t.launchParams(m)

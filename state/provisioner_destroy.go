@@ -30,7 +30,7 @@ func (t *provisionerTx) releaseInstance(m *machineRow, change provision.Release,
 	if err != nil {
 		return err
 	}
-	if claimed || change.Reused == m.Instance.ID {
+	if claimed || change.ReusedID == m.Instance.ID {
 		return t.forgetReusedInstance(m)
 	}
 	if m.Removal.Keep {

@@ -60,7 +60,7 @@ func (m *machineRow) setStartedInstance(started instance.Instance) {
 		m.setInstanceStatus(instance.PoweredOff, "")
 
 		// An instance whose start was cut short is booted without being asked for.
-		m.Instance.Wake = started.Power == instance.Unfinished
+		m.Instance.BootWanted = started.Power == instance.Unfinished
 		return
 	}
 
@@ -91,8 +91,8 @@ func (t *provisionerTx) recordFailure(m *machineRow, change provision.Fail) erro
 	}
 
 	// The change has the count so far, and not an increment, so that it can be repeated.
-	if change.Failed > m.Tries.Failed {
-		m.Tries = inventory.Tries{Failed: change.Failed, Last: t.Now()}
+	if change.FailureCount > m.Tries.Failed {
+		m.Tries = inventory.Tries{Failed: change.FailureCount, Last: t.Now()}
 	}
 	if change.Cause != "" {
 		m.setInstanceStatus(instance.Allocating, text.Line(change.Cause))
@@ -100,7 +100,7 @@ func (t *provisionerTx) recordFailure(m *machineRow, change provision.Fail) erro
 
 	// An agent that has joined outweighs a cloud which says that it made nothing.
 	if change.Void && !m.Agent.Joined {
-		if err := t.retireAttemptAs(m, outcomeSettled); err != nil {
+		if err := t.retireAnsweredAttempt(m); err != nil {
 			return err
 		}
 		t.instanceCount = nil // There is room again, so the next start counts anew.
@@ -136,7 +136,7 @@ func (t *provisionerTx) recordObservation(m *machineRow, change provision.Observ
 
 	// A boot has either worked, or has a note that says why it has not.
 	if seen.Power == instance.On || seen.Note != "" {
-		m.Instance.Wake = false
+		m.Instance.BootWanted = false
 		m.Instance.WakeAsked = false
 	}
 

@@ -121,6 +121,9 @@ func (t *stackTx) endApplyThatAwaitsAgents() error {
 	if err != nil {
 		return err
 	}
+	if len(progress.awaited) > 0 {
+		return nil
+	}
 	if err := t.advanceOwnJob(j, progress.ending(job.Concluded)); err != nil {
 		return err
 	}

@@ -108,7 +108,7 @@ func (t *stackTx) rememberSecrets() error {
 		return err
 	}
 	maps.Copy(history.Variables, sensitive)
-	history.Values = history.Values.With(values.secret, t.Now(), t.secretFinder())
+	history.Values = history.Values.WithRetired(values.secret, t.Now(), t.secretFinder())
 	sealed, err := t.st.keys.sealJSON(t.secretHistoryLabel(), history)
 	if err != nil {
 		return err

@@ -320,7 +320,7 @@ func TestHistoryIsBoundedAndOutlivesItsMachine(t *testing.T) {
 	ids := add(t, m, "", 1001, machine.Placement{})
 	var failures []provision.Change
 	for n := range 150 {
-		failures = append(failures, provision.Fail{Machine: "0", Cause: "request " + strings.Repeat("x", n), Failed: n})
+		failures = append(failures, provision.Fail{Machine: "0", Cause: "request " + strings.Repeat("x", n), FailureCount: n})
 	}
 	_, err := m.Provisioner(machine.CloudOwner).Commit(t.Context(), failures)
 	require.NoError(t, err)

@@ -67,7 +67,7 @@ func (t *provisionerTx) updateSweepStatus(stored SweepStatus, sweep provision.Sw
 	updated := stored
 	updated.Answered = max(stored.Answered, min(sweep.Request, stored.Requested))
 	updated.Error = text.Line(sweep.Error)
-	updated.sweepClock += max(0, sweep.Covered.Milliseconds())
+	updated.sweepClock += max(0, sweep.TimeSwept.Milliseconds())
 	if updated == stored {
 		return stored.sweepClock, nil
 	}
@@ -165,7 +165,7 @@ func (t *provisionerTx) advanceModelRemoval(sweep provision.Sweep, entries, toDe
 // and no destroy is still to come. A forced removal does without a good list, and does not wait for
 // a destroy that has failed before.
 func (t *provisionerTx) sweepLeavesNothingToAwait(sweep provision.Sweep, toDestroy []ledgerEntry) bool {
-	if !sweep.Vacant {
+	if !sweep.ModelWasEmpty {
 		return false
 	}
 	if !t.removalForced {

@@ -14,13 +14,13 @@ import (
 	"github.com/croftworks/croft/internal/watcher"
 )
 
-// Provisioner is the backend of the provisioner for the machine's containers of one type.
+// Provisioner implements provisioner.Backend over the API, for this host's containers of one type.
 type Provisioner struct {
 	conn          *Connection
 	containerType machine.ContainerType
 }
 
-// Provisioner returns the backend for the machine's containers of a type.
+// Provisioner returns the backend for this host's containers of a type.
 func (c *Connection) Provisioner(containerType machine.ContainerType) *Provisioner {
 	return &Provisioner{conn: c, containerType: containerType}
 }
@@ -64,7 +64,8 @@ func (p *Provisioner) Machines(ctx context.Context, ids []machine.ID) ([]invento
 	return wire.Each(response.GetContainers(), wire.DecodeRecord), nil
 }
 
-// Commit proposes changes to the controller, and returns its result for each.
+// Commit proposes changes to the controller, and returns its result for each. Where a result has
+// the parameters of a start, Commit adds this host's way of reaching the controller to them.
 func (p *Provisioner) Commit(ctx context.Context, changes []provision.Change) ([]provision.Result, error) {
 	encoded, err := wire.TryEach(changes, wire.EncodeChange)
 	if err != nil {

@@ -13,7 +13,8 @@ import (
 	"github.com/croftworks/croft/core/peer"
 )
 
-// ErrWrongCA says that the server is not the controller that was meant.
+// ErrWrongCA says that the server is not the controller that was meant. Its text follows
+// the server's address.
 const ErrWrongCA = errors.ConstError("it is a different controller: its certificate authority is not the expected one")
 
 // ClientConfig returns TLS settings that trust only the authority with that fingerprint. If a
@@ -43,7 +44,8 @@ func verifyChain(chain []*x509.Certificate, caFingerprint string, controller pee
 	return errors.Trace(err)
 }
 
-// Fingerprint returns the SHA-256 of a certificate in PEM, or "" if the text is not PEM.
+// Fingerprint returns the SHA-256 of a certificate's DER form, in lower-case hexadecimal. It returns
+// "" if the text is not PEM.
 func Fingerprint(certPEM string) string {
 	block, _ := pem.Decode([]byte(certPEM))
 	if block == nil {

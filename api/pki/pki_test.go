@@ -90,7 +90,7 @@ func TestAPublicCertificateIsForItsNamesAndFollowsItsFile(t *testing.T) {
 	first := writePublic(t, path, time.Hour)
 	public, err := pki.LoadPublic(path, path)
 	require.NoError(t, err)
-	server := public.AddTo(parts.NewCA(t).ServerConfig("a", nil))
+	server := public.ExtendConfig(parts.NewCA(t).ServerConfig("a", nil))
 	servedTo := func(name string) *x509.Certificate {
 		chain, _ := served(t, server, name)
 		return chain[0]

@@ -9,9 +9,10 @@ import (
 	"github.com/juju/errors"
 )
 
-// Public is a certificate from another authority than the controller's, such as one that browsers
-// trust. It is read again when its file changes. A nil *Public is a certificate for no host.
-type Public struct {
+// PublicCertificate is a certificate from another authority than the controller's, such as one that browsers
+// trust. It is read again when its file changes. The methods accept a nil pointer, which covers
+// no host.
+type PublicCertificate struct {
 	certFile, keyFile string
 
 	mu sync.Mutex
@@ -22,8 +23,8 @@ type Public struct {
 }
 
 // LoadPublic reads a certificate and its key, in PEM.
-func LoadPublic(certFile, keyFile string) (*Public, error) {
-	p := &Public{certFile: certFile, keyFile: keyFile}
+func LoadPublic(certFile, keyFile string) (*PublicCertificate, error) {
+	p := &PublicCertificate{certFile: certFile, keyFile: keyFile}
 	if err := p.reloadIfChanged(); err != nil {
 		return nil, errors.Annotatef(err, "cannot use the certificate %s", certFile)
 	}
@@ -33,9 +34,9 @@ func LoadPublic(certFile, keyFile string) (*Public, error) {
 	return p, nil
 }
 
-// reloadIfChanged reads the files again if the certificate's has changed. After an error, the last
+// reloadIfChanged reads both files again if certFile has changed. After an error, the last
 // good pair stays. The caller holds p.mu, unless p is not shared yet.
-func (p *Public) reloadIfChanged() error {
+func (p *PublicCertificate) reloadIfChanged() error {
 	info, err := os.Stat(p.certFile)
 	if err != nil {
 		return errors.Trace(err)
@@ -53,10 +54,10 @@ func (p *Public) reloadIfChanged() error {
 }
 
 // Covers reports whether the certificate is good for a host name.
-func (p *Public) Covers(host string) bool { return p.certificateFor(host) != nil }
+func (p *PublicCertificate) Covers(host string) bool { return p.certificateFor(host) != nil }
 
 // certificateFor returns the certificate, or nil if that is not good for the host.
-func (p *Public) certificateFor(host string) *tls.Certificate {
+func (p *PublicCertificate) certificateFor(host string) *tls.Certificate {
 	if p == nil || host == "" {
 		return nil
 	}
@@ -70,10 +71,10 @@ func (p *Public) certificateFor(host string) *tls.Certificate {
 	return p.current
 }
 
-// AddTo returns a copy of a server's TLS settings that gives this certificate to any client that
-// asks for one of its names. Croft's own clients ask for no name, and so still get the certificate
-// of the authority that they pin.
-func (p *Public) AddTo(own *tls.Config) *tls.Config {
+// ExtendConfig returns a copy of a server's TLS settings that gives this certificate to any client that
+// asks for one of its names. The dialer of Croft's own clients sends no name, so they still get
+// the certificate of the authority that they pin. The settings must have a GetCertificate.
+func (p *PublicCertificate) ExtendConfig(own *tls.Config) *tls.Config {
 	both := own.Clone()
 	both.GetCertificate = func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 		if public := p.certificateFor(hello.ServerName); public != nil {

@@ -19,7 +19,7 @@ func (s controllerService) ListCloudTypes(
 	listed := map[model.CloudType]bool{}
 	for _, provider := range s.config.Providers {
 		description := provider.Describe()
-		// Of two providers for one type, only the first is ever used.
+		// An embedder may add a provider for a built-in type. Only the first of them is ever used.
 		if listed[description.Type] {
 			continue
 		}
@@ -52,6 +52,7 @@ func encodeCloudSetting(setting environs.Setting) *croftv1.CloudSetting {
 func (s controllerService) AddCloud(
 	ctx context.Context, r *croftv1.AddCloudRequest,
 ) (*croftv1.AddCloudResponse, error) {
+	// A cloud such as oci is on one controller's host, and only that controller can check it.
 	cloud := s.preflight.BindIfLocal(wire.DecodeCloud(r.GetCloud()))
 	if s.isAnotherController(cloud.Controller) {
 		return forward(ctx, s.Server, cloud.Controller, peerClient.AddCloud, r)

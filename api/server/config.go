@@ -30,7 +30,7 @@ type Config struct {
 	CAFingerprint string
 
 	// PublicCert, if set, is served to any client that asks for one of its names.
-	PublicCert *pki.Public
+	PublicCert *pki.PublicCertificate
 
 	State *state.State
 

@@ -108,7 +108,7 @@ func (s *Server) Describe() report.Worker {
 }
 
 func (s *Server) loop() error {
-	tlsConfig := s.config.PublicCert.AddTo(s.config.TLS)
+	tlsConfig := s.config.PublicCert.ExtendConfig(s.config.TLS)
 	tlsConfig.NextProtos = []string{"h2", "http/1.1"}
 	connections := listener.New(s.config.Listener, tlsConfig)
 	httpServer := s.newHTTPServer()

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// These limits on former secrets keep a credential that is replaced every hour from making every
-// log slower for ever.
+// Every log is searched for every former secret. Without these limits, a credential that is replaced
+// every hour would make that slower for ever.
 const (
 	maxFormerSecrets = 200
 	maxFormerBytes   = 1 << 20
@@ -23,10 +23,10 @@ type FormerSecret struct {
 // valid. The secret that went out of use first comes first.
 type FormerSecrets []FormerSecret
 
-// With returns a copy that ends with values, which have been in use until now. If the earlier
-// secrets are beyond the limits, the oldest are forgotten. A secret is never forgotten while
-// stillHeld reports that something is known to hold it.
-func (f FormerSecrets) With(values []string, now time.Time, stillHeld func(value string) bool) FormerSecrets {
+// WithRetired returns a copy that also has the given values, as secrets that were in use until now. The
+// copy lacks the oldest of the earlier secrets, as far as those are beyond the limits. But it keeps
+// any for which stillHeld reports that something stored, such as a stack's state, contains it.
+func (f FormerSecrets) WithRetired(values []string, now time.Time, stillHeld func(value string) bool) FormerSecrets {
 	values = slices.Compact(slices.Sorted(slices.Values(values)))
 
 	var kept FormerSecrets
@@ -51,7 +51,7 @@ func (f FormerSecrets) With(values []string, now time.Time, stillHeld func(value
 }
 
 // Since returns the values that were in use at the given time or later. It leaves out the values
-// in plain, which are now known not to be secret.
+// in plain, which a user has since declared not to be secret.
 func (f FormerSecrets) Since(since time.Time, plain []string) []string {
 	var values []string
 	for _, secret := range f {

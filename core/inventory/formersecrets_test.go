@@ -18,7 +18,7 @@ func TestOnlyTheLatestFormerSecretsAreKeptUnlessTheyAreHeld(t *testing.T) {
 	isFirst := func(value string) bool { return value == "0" }
 	var former inventory.FormerSecrets
 	for i := range 300 {
-		former = former.With([]string{strconv.Itoa(i)}, at(i), isFirst)
+		former = former.WithRetired([]string{strconv.Itoa(i)}, at(i), isFirst)
 	}
 
 	// The held secret stays, and so do the newest and the 200 before it.
@@ -31,15 +31,15 @@ func TestOnlyTheLatestFormerSecretsAreKeptUnlessTheyAreHeld(t *testing.T) {
 func TestEarlierFormerSecretsAreKeptUpToAMebibyte(t *testing.T) {
 	former := inventory.FormerSecrets{{Value: "a"}, {Value: "b"}, {Value: strings.Repeat("x", 1<<20-1)}}
 
-	kept := former.With([]string{"new"}, at(1), neverHeld)
+	kept := former.WithRetired([]string{"new"}, at(1), neverHeld)
 	require.Equal(t, 3, len(kept))
 	assert.Equal(t, "b", kept[0].Value)
 }
 
 func TestFormerSecretsAreGivenFromATimeOnAndWithoutPlainValues(t *testing.T) {
 	former := inventory.FormerSecrets{}.
-		With([]string{"early", "renewed"}, at(1), neverHeld).
-		With([]string{"late", "renewed", "region", "late"}, at(2), neverHeld)
+		WithRetired([]string{"early", "renewed"}, at(1), neverHeld).
+		WithRetired([]string{"late", "renewed", "region", "late"}, at(2), neverHeld)
 
 	assert.Equal(t, []string{"early", "late", "region", "renewed"}, former.Since(at(1), nil))
 	assert.Equal(t, []string{"late", "renewed"}, former.Since(at(2), []string{"region"}))

@@ -102,8 +102,8 @@ type Instance struct {
 	// AbsencesForMissing.
 	Absences int
 
-	// Wake asks the provisioner to boot an instance that is off.
-	Wake bool
+	// BootWanted asks the provisioner to boot an instance that is off.
+	BootWanted bool
 
 	// WakeAsked is set if a user asked for that boot, and not a pool.
 	WakeAsked bool

@@ -123,7 +123,8 @@ type transition struct {
 	event Event
 	to    Phase
 
-	// outcome is how the job ends by this step. If it is empty, the Change says that.
+	// outcome is how the job ends by this step. If it is empty, the Change says that. A job that is
+	// over keeps its status, so then the outcome is only what its stack is told.
 	outcome Status
 
 	// stops is set if the executor is told to stop the job.
@@ -153,7 +154,6 @@ var lifeCycle = []transition{
 	{from: PhaseApplying, event: ApplyBegun, to: PhaseApplying},
 	{from: PhaseApplying, event: Reported, to: PhaseEnded, stack: ReleaseStack},
 	{from: PhaseApplying, event: AgentsAwaited, to: PhaseJoining},
-	{from: PhaseApplying, event: Withdrawn, to: PhaseEnded, outcome: Failed, stack: ReleaseStack},
 	{from: PhaseApplying, event: CancelAsked, to: PhaseApplying, stops: true},
 	{from: PhaseApplying, event: ExecutorLost, to: PhaseStateLost, outcome: Lost, stack: LockStack},
 	{from: PhaseApplying, event: StateUndeliverable, to: PhaseStateLost, outcome: Lost, stack: LockStack},

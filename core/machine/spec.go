@@ -35,7 +35,7 @@ func (s Spec) Equal(other Spec) bool {
 		maps.Equal(s.Settings, other.Settings)
 }
 
-// Validate refuses a spec that no cloud could take.
+// Validate refuses a spec that no cloud could take. Constraints are checked when they are parsed.
 func (s Spec) Validate() error {
 	if len(s.Settings.String()) > maxSettingsKiB<<10 {
 		return errors.Errorf("a machine's settings have at most %d KiB", maxSettingsKiB)
@@ -49,15 +49,18 @@ func (s Spec) Validate() error {
 // ValidateBase checks the form of an image's name, which may be a path. Only the cloud can say
 // whether the image exists.
 func ValidateBase(base string) error {
-	looksLikeOption := strings.HasPrefix(base, "-")
-	if base == "" || looksLikeOption || len(base) > maxBaseBytes || !text.IsLine(base) {
+	// A cloud may pass the base to a program, which would take this for an option.
+	if strings.HasPrefix(base, "-") {
+		return errors.Errorf("%q is not a valid base; an image's name cannot begin with a dash", text.Line(base))
+	}
+	if base == "" || len(base) > maxBaseBytes || !text.IsLine(base) {
 		return errors.Errorf("%q is not a valid base; name an image in at most %d bytes, on one line",
 			text.Line(base), maxBaseBytes)
 	}
 	return nil
 }
 
-// Overrides take the place of some of the cloud's settings, for one machine.
+// Overrides is the type of a Spec's Settings. Each key is the name of a setting of the cloud.
 type Overrides map[string]string
 
 // String returns the overrides as KEY=VALUE pairs, in the order of their keys.

@@ -63,9 +63,9 @@ type Fail struct {
 	// Cause is the cloud's reason. It is empty if the cloud was not called.
 	Cause string
 
-	// Failed is the machine's new total of the failures that cost a retry. It is a total, and not
+	// FailureCount is the machine's new total of the failures that cost a retry. It is a total, and not
 	// an increment, so that the change can be repeated.
-	Failed int
+	FailureCount int
 
 	// Void is set if the token is known to have made no instance.
 	Void bool
@@ -89,8 +89,8 @@ type Observe struct {
 type Release struct {
 	Machine machine.ID
 
-	// Reused is the machine's instance id, if a list shows that the id now names another instance.
-	Reused instance.ID
+	// ReusedID is the machine's instance id, if a list shows that the id now names another instance.
+	ReusedID instance.ID
 }
 
 // Destroyed reports the end of a destroy that a Result ordered.
@@ -131,13 +131,13 @@ type Sweep struct {
 	// ReportOnly is set in a sweep that a user asked for. Such a sweep destroys no strays.
 	ReportOnly bool
 
-	// Vacant is set if the model was being removed, and had no machine left, when the listing
+	// ModelWasEmpty is set if the model was being removed, and had no machine left, when the listing
 	// began.
-	Vacant bool
+	ModelWasEmpty bool
 
-	// Covered is how long sweeps have been succeeding, beyond what was reported before. Retired
+	// TimeSwept is how long sweeps have been succeeding, beyond what was reported before. Retired
 	// tokens age by this time, so that none is forgotten while the cloud cannot be listed.
-	Covered time.Duration
+	TimeSwept time.Duration
 }
 
 // ListedInstance is an instance that a listing shows, with the token in its tags.

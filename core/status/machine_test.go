@@ -158,7 +158,7 @@ func TestABrokenInstanceSaysHowToMendIt(t *testing.T) {
 	failed := instanceIs(instance.Failed, "boom")
 	missing := instanceIs(instance.Missing, "gone")
 	off := instanceIs(instance.PoweredOff, "")
-	waking := func(m *status.Member) { m.Instance.Wake = true }
+	waking := func(m *status.Member) { m.Instance.BootWanted = true }
 
 	checkInstanceMessages(t, []messageCase{
 		{given: lone()},

@@ -33,7 +33,8 @@ func (e *environ) terminate(ctx context.Context, a *account, ids []instance.ID) 
 		return nil
 	}
 
-	// Under a policy that asks for a tag, EC2 refuses an id that it does not know as unauthorized.
+	// An IAM policy may allow this call only on instances with some tag. An unknown id has no tags,
+	// so EC2 then refuses it as unauthorized.
 	code := errorCode(err)
 	mayHaveUnknownID := code == "InvalidInstanceID.NotFound" || code == "UnauthorizedOperation"
 	if !mayHaveUnknownID {
@@ -51,7 +52,8 @@ func (e *environ) terminate(ctx context.Context, a *account, ids []instance.ID) 
 }
 
 // confirmGone returns nil if EC2 has refused to terminate an instance only because the instance no
-// longer exists.
+// longer exists. An instance that was started a moment ago may only not be visible yet, so it gets
+// an error, and the provisioner tries again.
 func (e *environ) confirmGone(ctx context.Context, a *account, id instance.ID, terminateErr error) error {
 	live, err := a.fetchInstances(ctx, filter("instance-id", string(id)), filter("instance-state-name", liveStates...))
 	if err != nil {

@@ -60,7 +60,7 @@ type Controller struct {
 	ca *pki.CA
 
 	// publicCert is nil unless the user gave a certificate from another authority.
-	publicCert *pki.Public
+	publicCert *pki.PublicCertificate
 
 	binaries  *binaries.Store
 	state     *state.State

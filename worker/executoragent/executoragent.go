@@ -32,19 +32,19 @@ const lockFile = "lock"
 
 // Config is what an executor agent needs.
 type Config struct {
-	// Login has a token with the role executor.
+	// Login must have a token with the role executor.
 	Login api.Login
 
 	executor.Settings
 
-	// Dir is the work directory, as an absolute path. A job's sandbox hides it.
+	// Dir is the work directory, as an absolute path. A sandboxed job sees only its own part of it.
 	Dir string
 
-	// Hidden are further directories that a job's sandbox hides.
+	// Hidden are further directories that a sandboxed job must not see.
 	Hidden []string
 
 	// Executable is this program. It is run again as the guard process, which stops the
-	// Terraform engines if the executor dies.
+	// running tofu and terraform if the executor dies.
 	Executable string
 	Version    string
 
@@ -54,8 +54,8 @@ type Config struct {
 
 // Agent is a running executor agent.
 type Agent struct {
-	tomb   tomb.Tomb
-	engine *engine.Engine
+	tomb    tomb.Tomb
+	workers *engine.Engine
 
 	// draining is closed, once, by Drain.
 	draining  chan struct{}
@@ -79,15 +79,15 @@ func Start(config Config) (*Agent, error) {
 	}
 
 	agent := &Agent{draining: make(chan struct{})}
-	if err := agent.startEngine(config, client, tracer, logs); err != nil {
+	if err := agent.startWorkers(config, client, tracer, logs); err != nil {
 		release()
 		return nil, err
 	}
 	agent.tomb.Go(func() error {
 		defer release()
 		<-agent.tomb.Dying()
-		agent.engine.Kill()
-		return agent.engine.Wait()
+		agent.workers.Kill()
+		return agent.workers.Wait()
 	})
 	return agent, nil
 }
@@ -107,14 +107,16 @@ func lockWorkDir(dir string) (io.Closer, error) {
 	return lock, nil
 }
 
-// startEngine starts the dependency engine, whose only worker is the executor.
-func (a *Agent) startEngine(
+// startWorkers starts the agent's tree, whose only worker is the executor.
+func (a *Agent) startWorkers(
 	config Config, client *executorclient.Client, tracer trace.Tracer, logs *loggo.Context,
 ) error {
 	hostname, err := os.Hostname()
 	if err != nil {
 		return errors.Trace(err)
 	}
+	// The place names this host and work directory, so the controller knows the executor again
+	// after a restart.
 	place, err := placeID(hostname, config.Dir)
 	if err != nil {
 		return err
@@ -132,22 +134,22 @@ func (a *Agent) startEngine(
 		Drained:  a.Kill,
 		Tracer:   tracer,
 		Logger:   logs.GetLogger("croft.executor"),
-		Guard: func(run string) []string {
-			return []string{config.Executable, "executor", "guard", config.Dir, run, config.ExitTimeout.String()}
+		Guard: func(executorRunID string) []string {
+			return []string{config.Executable, "executor", "guard", config.Dir, executorRunID, config.ExitTimeout.String()}
 		},
 	}
-	// The engine would restart the worker for ever, so bad settings are refused before it starts.
+	// A worker that fails is restarted for ever, so bad settings are refused before it starts.
 	if err := executor.Check(workerConfig); err != nil {
 		return err
 	}
 
-	a.engine, err = engine.Start(logs.GetLogger("croft.engine"), dependency.Manifolds{
+	a.workers, err = engine.Start(logs.GetLogger("croft.engine"), dependency.Manifolds{
 		"executor": engine.Standalone(func() (*executor.Executor, error) { return executor.New(workerConfig) }),
 	})
 	return err
 }
 
-// Drain has the executor take no more jobs, and stop once it has delivered the jobs that it has.
+// Drain has the executor take no more jobs, and stop once it has reported the results of its own.
 func (a *Agent) Drain() {
 	a.drainOnce.Do(func() { close(a.draining) })
 }
@@ -155,14 +157,14 @@ func (a *Agent) Drain() {
 // Kill has the executor cancel its jobs, and stop.
 func (a *Agent) Kill() { a.tomb.Kill(nil) }
 
-// Wait returns once the executor and its Terraform engines have stopped.
+// Wait returns once the executor and its runs of tofu and terraform have stopped.
 func (a *Agent) Wait() error { return a.tomb.Wait() }
 
 // Describe returns the agent's workers.
-func (a *Agent) Describe() report.Worker { return a.engine.Describe() }
+func (a *Agent) Describe() report.Worker { return a.workers.Describe() }
 
 // ProbeSandbox returns the reason why an executor on this host could not make the sandbox for its
-// jobs, or nil if it could. It lets commands reach a package that is internal to the workers.
+// jobs, or nil if it could. The commands cannot import the package that has the probe.
 func ProbeSandbox(ctx context.Context) error {
 	return terraform.ProbeSandbox(ctx)
 }

@@ -183,7 +183,7 @@ func (p *planner) diagnose(m *inventory.Machine, pause healingPause) diagnosis {
 
 // awaitsCloud reports whether the cloud is about to boot a member, or to say whether it is only off.
 func (p *planner) awaitsCloud(m *inventory.Machine) bool {
-	return m.Instance.Wake || slices.Contains(p.Sweeping, m.Owner())
+	return m.Instance.BootWanted || slices.Contains(p.Sweeping, m.Owner())
 }
 
 // healsAt reports whether a member is broken, and if so returns when it is replaced. That is after

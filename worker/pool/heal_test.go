@@ -37,7 +37,7 @@ func TestABrokenMachineIsReplacedAfterHealAfter(t *testing.T) {
 	sweepOf := func(owner machine.Owner) func(*scenario) {
 		return func(s *scenario) { s.Sweeping = []machine.Owner{owner} }
 	}
-	waking := func(m *inventory.Machine) { m.Instance.Wake = true }
+	waking := func(m *inventory.Machine) { m.Instance.BootWanted = true }
 	failed := agentIs(machine.AgentFailed, time.Hour)
 
 	checkPlans(t, map[string]planCase{

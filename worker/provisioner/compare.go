@@ -69,9 +69,9 @@ func (t *task) voidAttempts(rules matcher, found matching) {
 // outside a pause also has those booted that it finds off.
 func (t *task) observeInstances(l listing, list cloudList, found matching) {
 	_, cloudCanBoot := t.environ.(environs.Reviver)
-	isFirstSweep := !t.sweeps.revived && !t.settings.Model.Paused
+	isFirstSweep := !t.sweeps.hasQueuedBoots && !t.settings.Model.Paused
 	if isFirstSweep {
-		t.sweeps.revived = true
+		t.sweeps.hasQueuedBoots = true
 	}
 
 	for _, e := range t.byInstance {

@@ -92,7 +92,7 @@ func (d *destroys) promoteForced() bool {
 func (t *task) release(e *entry) {
 	change := provision.Release{Machine: e.ID}
 	if e.idReused {
-		change.Reused = e.Instance.ID
+		change.ReusedID = e.Instance.ID
 	}
 
 	epoch := t.destroys.epoch

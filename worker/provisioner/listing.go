@@ -188,10 +188,10 @@ func (t *task) finishSweep(l listing, report provision.Sweep, foreign []instance
 	report.ID = instance.NewToken()
 	report.Began = l.began
 	report.Request = l.request
-	report.Vacant = l.closing
+	report.ModelWasEmpty = l.closing
 	report.ReportOnly = l.requested
 	if report.Error == "" {
-		report.Covered = t.sweeps.cover.add(now, modelConfig.SweepInterval)
+		report.TimeSwept = t.sweeps.cover.add(now, modelConfig.SweepInterval)
 	}
 
 	// The report goes behind the sweep's observations, so that whoever asked for the sweep finds

@@ -73,11 +73,11 @@ func (t *task) noPlacement(e *entry, cause error, now time.Time) {
 		return
 	}
 	t.commitFor(e, provision.Fail{
-		Machine: e.ID,
-		Token:   e.Attempt.Token,
-		Cause:   cause.Error(),
-		Failed:  e.Tries.Failed + 1,
-		Final:   true,
+		Machine:      e.ID,
+		Token:        e.Attempt.Token,
+		Cause:        cause.Error(),
+		FailureCount: e.Tries.Failed + 1,
+		Final:        true,
 	}, nil)
 }
 

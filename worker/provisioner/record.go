@@ -67,7 +67,7 @@ func newMachineRecord(m *inventory.Machine) machineRecord {
 			Addresses: m.Instance.Addresses,
 			Absences:  m.Instance.Absences,
 			Listed:    m.Instance.Listed,
-			Wake:      m.Instance.Wake,
+			Wake:      m.Instance.BootWanted,
 		},
 		constraints:  placementConstraintsOf(m),
 		Removal:      removalRecord{Force: m.Removal.Force, Keep: m.Removal.Keep, Replace: m.Removal.Replace},

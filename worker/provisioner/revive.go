@@ -10,8 +10,9 @@ import (
 	"github.com/croftworks/croft/environs"
 )
 
-// To revive an instance is to boot it again after it was powered off. That happens when the
-// machine's record asks for it, and for every such instance at the task's first sweep.
+// To revive an instance is to boot it again after it was powered off. A user or a pool asks for that
+// by setting the record's BootWanted. A task also boots all the instances that its first sweep finds
+// off, since their host may have restarted while no task ran.
 
 // enqueueRevival has a machine's instance wait for a worker to boot it.
 func (t *task) enqueueRevival(e *entry) {
@@ -19,15 +20,15 @@ func (t *task) enqueueRevival(e *entry) {
 	t.starts.revivals = append(t.starts.revivals, e)
 }
 
-// dispatchRevivals hands queued boots to the free workers, which boots share with starts.
+// dispatchRevivals hands queued boots to the free workers. The same workers start instances.
 func (t *task) dispatchRevivals() {
 	for len(t.starts.revivals) > 0 && t.starts.running < t.settings.workers {
 		e := takeFront(&t.starts.revivals, 1)[0]
 
 		if t.settings.Model.Paused && !e.Instance.Wake {
-			// The first sweep queued this boot, and the model has been paused since. The first sweep
-			// after the pause queues it again.
-			t.sweeps.revived = false
+			// A sweep queued this boot, and the model has been paused since. Have a sweep after the
+			// pause queue it again.
+			t.sweeps.hasQueuedBoots = false
 			e.phase = idle
 			t.reconsider(e)
 			continue
@@ -58,7 +59,7 @@ func (t *task) reviveInstance(e *entry) {
 func (t *task) revivalEnded(e *entry, id instance.ID, failed *failure) {
 	t.starts.running--
 	e.cancelCall = nil
-	e.lastStaleListing = t.sweeps.listingsBegun
+	e.lastStaleListing = t.sweeps.listingsBegun // A listing that is under way may still say "off".
 
 	if failed != nil {
 		t.logger.Errorf("machine %s: cannot boot instance %s again: %s", e.ID, id, failed.cause)

@@ -60,7 +60,7 @@ func (t *task) settingsChanged(settings taskSettings) {
 	}
 
 	// The first sweep after a pause boots the instances that the pause has left off.
-	bootsAreDue := resumed && !t.sweeps.revived
+	bootsAreDue := resumed && !t.sweeps.hasQueuedBoots
 	if bootsAreDue || settings.Model.Life != old.Model.Life {
 		t.sweeps.hurry()
 	}

@@ -163,10 +163,10 @@ func (t *task) startFailed(start preparedStart, failed *failure) {
 // It then logs and commits the change.
 func (t *task) commitFailedStart(e *entry, change provision.Fail, failed *failure) {
 	change.Cause = failed.cause
-	change.Failed = e.Tries.Failed
+	change.FailureCount = e.Tries.Failed
 	if failed.costsRetry() {
-		change.Failed++
-		change.Final = failed.is(environs.Permanent) || t.settings.retry.Exhausted(change.Failed)
+		change.FailureCount++
+		change.Final = failed.is(environs.Permanent) || t.settings.retry.Exhausted(change.FailureCount)
 	}
 
 	isNews := failed.cause != e.Instance.Message && e.Tries.Failed < triesWithWarnings

@@ -26,22 +26,22 @@ func TestAFailedStartCostsWhatItsKindSays(t *testing.T) {
 		"unclassified": {
 			machine: newEntry(attempted),
 			failed:  failureOf(environs.Unclassified),
-			want:    provision.Fail{Cause: "no", Failed: 1},
+			want:    provision.Fail{Cause: "no", FailureCount: 1},
 		},
 		"the last retry": {
 			machine: newEntry(attempted, failedTries(1, 0)),
 			failed:  failureOf(environs.Unclassified),
-			want:    provision.Fail{Cause: "no", Failed: 2, Final: true},
+			want:    provision.Fail{Cause: "no", FailureCount: 2, Final: true},
 		},
 		"permanent": {
 			machine: newEntry(attempted),
 			failed:  failureOf(environs.Permanent),
-			want:    provision.Fail{Cause: "no", Failed: 1, Final: true},
+			want:    provision.Fail{Cause: "no", FailureCount: 1, Final: true},
 		},
 		"throttled": {
 			machine: newEntry(attempted, failedTries(1, 0)),
 			failed:  failureOf(environs.Throttled),
-			want:    provision.Fail{Cause: "no", Failed: 1},
+			want:    provision.Fail{Cause: "no", FailureCount: 1},
 		},
 		"no capacity in one zone": {
 			machine: newEntry(attempted),
@@ -51,13 +51,13 @@ func TestAFailedStartCostsWhatItsKindSays(t *testing.T) {
 		"a call that made nothing": {
 			machine: newEntry(attempted),
 			failed:  madeNothing,
-			want:    provision.Fail{Cause: "no", Failed: 1, Void: true},
+			want:    provision.Fail{Cause: "no", FailureCount: 1, Void: true},
 		},
 		"a repeat that made nothing": {
 			machine: newEntry(attempted),
 			repeat:  true,
 			failed:  madeNothing,
-			want:    provision.Fail{Cause: "no", Failed: 1},
+			want:    provision.Fail{Cause: "no", FailureCount: 1},
 		},
 		"of a machine that goes": {machine: newEntry(attempted, dead), failed: failureOf(environs.Unclassified)},
 	} {

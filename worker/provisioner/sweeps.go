@@ -47,10 +47,10 @@ type sweeps struct {
 	// throttles counts the listings in a row that the cloud has throttled.
 	throttles int
 
-	// revived is set once a sweep has had the instances booted that it found off. That is done once
+	// hasQueuedBoots is set once a sweep has had the instances booted that it found off. That is done once
 	// for each task, since it is for instances that went off while no task ran, as when their host
 	// restarted.
-	revived bool
+	hasQueuedBoots bool
 
 	cover coverMeter
 }
@@ -98,7 +98,7 @@ func (s *sweeps) next(interval time.Duration, closing bool) time.Time {
 	if s.lastScheduled.IsZero() {
 		return time.Time{}
 	}
-	firstSweepFails := !s.revived && s.failures > 0
+	firstSweepFails := !s.hasQueuedBoots && s.failures > 0
 	if s.hurried || closing || firstSweepFails {
 		return s.lastScheduled.Add(backOff(minSweepGap, interval, s.failures+1))
 	}

@@ -24,13 +24,13 @@ func TestASweepComesEarlyOnlyForAReasonAndThenBacksOff(t *testing.T) {
 		closing bool
 		want    time.Duration
 	}{
-		"no reason":              {sweeps: sweeps{revived: true}, want: time.Minute},
+		"no reason":              {sweeps: sweeps{hasQueuedBoots: true}, want: time.Minute},
 		"a paused model":         {want: time.Minute},
-		"hurried":                {sweeps: sweeps{revived: true, hurried: true}, want: time.Second},
-		"the model is closing":   {sweeps: sweeps{revived: true}, closing: true, want: time.Second},
-		"a sweep has failed":     {sweeps: sweeps{revived: true, failures: 1}, want: time.Minute},
+		"hurried":                {sweeps: sweeps{hasQueuedBoots: true, hurried: true}, want: time.Second},
+		"the model is closing":   {sweeps: sweeps{hasQueuedBoots: true}, closing: true, want: time.Second},
+		"a sweep has failed":     {sweeps: sweeps{hasQueuedBoots: true, failures: 1}, want: time.Minute},
 		"the first has failed":   {sweeps: sweeps{failures: 1}, want: 2 * time.Second},
-		"hurried, and failing":   {sweeps: sweeps{revived: true, hurried: true, failures: 3}, want: 8 * time.Second},
+		"hurried, and failing":   {sweeps: sweeps{hasQueuedBoots: true, hurried: true, failures: 3}, want: 8 * time.Second},
 		"never beyond its usual": {sweeps: sweeps{hurried: true, failures: 9}, want: time.Minute},
 	} {
 		test.sweeps.lastScheduled = testNow

@@ -217,7 +217,7 @@ func (t *task) reconsider(e *entry) {
 	case stepStart:
 		t.starts.enqueue(e)
 	case stepGiveUp:
-		t.commitFor(e, provision.Fail{Machine: e.ID, Token: e.Attempt.Token, Failed: e.Tries.Failed, Final: true}, nil)
+		t.commitFor(e, provision.Fail{Machine: e.ID, Token: e.Attempt.Token, FailureCount: e.Tries.Failed, Final: true}, nil)
 	case stepRevive:
 		t.enqueueRevival(e)
 	case stepRelease:

@@ -14,7 +14,7 @@ import (
 )
 
 // EncodeChange converts a change that a container provisioner proposes. It refuses the kinds of
-// change that only the controller's own workers make.
+// change that only the controller's own workers make. Package provision explains each field.
 func EncodeChange(change provision.Change) (*croftv1.Change, error) {
 	message := &croftv1.Change{Machine: string(change.Target())}
 	switch change := change.(type) {
@@ -39,7 +39,7 @@ func EncodeChange(change provision.Change) (*croftv1.Change, error) {
 		message.Kind = &croftv1.Change_Fail_{Fail: &croftv1.Change_Fail{
 			Token:  string(change.Token),
 			Cause:  change.Cause,
-			Failed: int32(change.Failed),
+			Failed: int32(change.FailureCount),
 			Void:   change.Void,
 			Final:  change.Final,
 		}}
@@ -50,7 +50,7 @@ func EncodeChange(change provision.Change) (*croftv1.Change, error) {
 		}}
 	case provision.Release:
 		message.Kind = &croftv1.Change_Release_{Release: &croftv1.Change_Release{
-			Reused: string(change.Reused),
+			Reused: string(change.ReusedID),
 		}}
 	case provision.Destroyed:
 		message.Kind = &croftv1.Change_Destroyed_{Destroyed: &croftv1.Change_Destroyed{
@@ -91,12 +91,12 @@ func DecodeChange(message *croftv1.Change) (provision.Change, error) {
 		}, nil
 	case *croftv1.Change_Fail_:
 		return provision.Fail{
-			Machine: id,
-			Token:   instance.Token(kind.Fail.GetToken()),
-			Cause:   kind.Fail.GetCause(),
-			Failed:  int(kind.Fail.GetFailed()),
-			Void:    kind.Fail.GetVoid(),
-			Final:   kind.Fail.GetFinal(),
+			Machine:      id,
+			Token:        instance.Token(kind.Fail.GetToken()),
+			Cause:        kind.Fail.GetCause(),
+			FailureCount: int(kind.Fail.GetFailed()),
+			Void:         kind.Fail.GetVoid(),
+			Final:        kind.Fail.GetFinal(),
 		}, nil
 	case *croftv1.Change_Observe_:
 		return provision.Observe{
@@ -105,7 +105,7 @@ func DecodeChange(message *croftv1.Change) (provision.Change, error) {
 			Absences: int(kind.Observe.GetAbsences()),
 		}, nil
 	case *croftv1.Change_Release_:
-		return provision.Release{Machine: id, Reused: instance.ID(kind.Release.GetReused())}, nil
+		return provision.Release{Machine: id, ReusedID: instance.ID(kind.Release.GetReused())}, nil
 	case *croftv1.Change_Destroyed_:
 		return provision.Destroyed{
 			Machine:  id,
@@ -130,8 +130,8 @@ func encodeSweep(sweep provision.Sweep) *croftv1.Change_Sweep {
 		Partial:    sweep.Partial,
 		Unclaimed:  tokensByInstance,
 		ReportOnly: sweep.ReportOnly,
-		Vacant:     sweep.Vacant,
-		Covered:    durationpb.New(sweep.Covered),
+		Vacant:     sweep.ModelWasEmpty,
+		Covered:    durationpb.New(sweep.TimeSwept),
 	}
 }
 
@@ -146,18 +146,19 @@ func decodeSweep(sweep *croftv1.Change_Sweep) provision.Sweep {
 		})
 	}
 	return provision.Sweep{
-		ID:         instance.Token(sweep.GetId()),
-		Request:    sweep.GetRequest(),
-		Error:      sweep.GetError(),
-		Partial:    sweep.GetPartial(),
-		Unclaimed:  unclaimed,
-		ReportOnly: sweep.GetReportOnly(),
-		Vacant:     sweep.GetVacant(),
-		Covered:    sweep.GetCovered().AsDuration(),
+		ID:            instance.Token(sweep.GetId()),
+		Request:       sweep.GetRequest(),
+		Error:         sweep.GetError(),
+		Partial:       sweep.GetPartial(),
+		Unclaimed:     unclaimed,
+		ReportOnly:    sweep.GetReportOnly(),
+		ModelWasEmpty: sweep.GetVacant(),
+		TimeSwept:     sweep.GetCovered().AsDuration(),
 	}
 }
 
-// encodeCloudInstance converts what a cloud says of an instance, without its tags.
+// encodeCloudInstance converts what a cloud says of an instance. The tags are left out, because the
+// provisioner has already matched them, and the controller stores none.
 func encodeCloudInstance(described instance.Instance) *croftv1.CloudInstance {
 	return &croftv1.CloudInstance{
 		Id:        string(described.ID),

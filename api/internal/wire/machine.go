@@ -62,7 +62,7 @@ func copyAgentFields(d direction, m *inventory.Machine, record *croftv1.Record) 
 
 	copyAsIs(d, &m.Instance.Listed, &record.Listed)
 	copyInt(d, &m.Instance.Absences, &record.Absences)
-	copyAsIs(d, &m.Instance.Wake, &record.Wake)
+	copyAsIs(d, &m.Instance.BootWanted, &record.Wake)
 
 	copyTime(d, &m.Removal.Since, &record.RemovalSince)
 	copyAsIs(d, &m.Removal.Force, &record.Force)

@@ -1,6 +1,6 @@
-// Package localinstances destroys the instances that live on this host, without a provisioner.
-// That is needed when the provisioner is gone for good: after an agent is uninstalled, or a
-// controller is taken down with all its machines.
+// Package localinstances says where the instances on this host live, and destroys them without a
+// provisioner. The latter is needed when the provisioner is gone for good: after an agent is
+// uninstalled, or a controller is taken down with all its machines.
 package localinstances
 
 import (

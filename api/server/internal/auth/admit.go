@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"connectrpc.com/connect"
 	"github.com/juju/errors"
@@ -26,6 +27,9 @@ func (r *Router) guard(routeRule rule, next http.Handler) http.Handler {
 			return
 		}
 
+		if routeRule.caller == anybody || routeRule.caller == joiningAgent {
+			limitStrangersBody(w, request)
+		}
 		if c.isUser() {
 			if addresses := r.config.FailoverAddresses(); len(addresses) > 0 {
 				w.Header()[transport.AddressesHeader] = addresses
@@ -33,6 +37,20 @@ func (r *Router) guard(routeRule rule, next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, request.WithContext(withCall(ctx, c)))
 	})
+}
+
+// strangersBodyTimeout is how long a caller whose secret has not been checked may take to send a body.
+const strangersBodyTimeout = 30 * time.Second
+
+// limitStrangersBody keeps a caller whose secret has not been checked from holding a handler. Connect
+// would read a body that is too large to its end.
+func limitStrangersBody(w http.ResponseWriter, request *http.Request) {
+	if request.ContentLength == 0 {
+		return
+	}
+	request.Body = http.MaxBytesReader(w, request.Body, strangerMaxBytes)
+	// This fails only on a connection that has no deadlines.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(strangersBodyTimeout))
 }
 
 // admit fills in who makes a call, and returns an error unless the call's rule admits them.

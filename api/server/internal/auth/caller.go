@@ -59,7 +59,7 @@ func callFrom(ctx context.Context) *call {
 }
 
 // callBy is callFrom for a handler that needs one kind of caller. It panics if the route's rule is
-// for another kind, since an empty token, for one, would be limited to no models.
+// for another kind, since the handler would get an empty token, which has no limit on its models.
 func callBy(ctx context.Context, kind callerKind) *call {
 	c := callFrom(ctx)
 	if c.rule.caller != kind {

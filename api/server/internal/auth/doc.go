@@ -7,7 +7,8 @@
 // # The way of a request
 //
 //  1. Before its body is read, the Router finds out who calls, and holds that against the route's
-//     rule (admit.go). This step only reads.
+//     rule (admit.go). This step only reads. A join secret is the one exception: the handler of
+//     Join checks it, in the transaction that uses it up.
 //  2. For a caller with a token, the request itself is then checked: the model that it is about
 //     must be one that the token may use (authorize.go). A stream also ends when its token does.
 //  3. The handler runs, and asks who is calling with the functions in caller.go. The few rights that

@@ -62,7 +62,7 @@ func newRouter(config Config, rules map[string]rule) *Router {
 		failedLogins: newFailedLoginLimiter(config.Logger),
 		errorWriter:  connect.NewErrorWriter(),
 	}
-	// A path without a route is refused like one that the caller has no right to.
+	// A path or a method without a route is refused like one that the caller has no right to.
 	mux.Handle("/", r.guard(only(nobody), http.NotFoundHandler()))
 	return r
 }

@@ -128,6 +128,19 @@ func TestABodyIsLimitedWhetherOrNotItsLengthIsKnown(t *testing.T) {
 	assert.Equal(t, http.StatusBadRequest, f.post("/upload", viewer, ofUnknownLength).Code)
 }
 
+func TestAStrangersCallIsNotReadToItsEnd(t *testing.T) {
+	f := newRouterFixture(t, routeRules)
+	var service croftv1.ControllerServiceHandler = croftv1.UnimplementedControllerServiceHandler{}
+	HandleService(f.router, croftv1.NewControllerServiceHandler, service)
+
+	const size = 1 << 20
+	body := strings.NewReader(strings.Repeat(" ", size))
+	response := f.post(croftv1.ControllerServiceOpenSessionProcedure, http.Header{"Content-Type": {"application/json"}}, body)
+
+	assert.Equal(t, http.StatusTooManyRequests, response.Code)
+	assert.LessOrEqual(t, size-body.Len(), strangerMaxBytes+1, "the bytes that were read")
+}
+
 func TestOnlyUsersWhoAreAdmittedLearnTheControllersAddresses(t *testing.T) {
 	rules := map[string]rule{"POST /user": operators(anyModel), "POST /executor": executors(), "POST /open": public()}
 	f := newRouterFixture(t, rules)

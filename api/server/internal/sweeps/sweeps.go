@@ -176,7 +176,8 @@ func notDestroyed(all []state.LooseInstance, sortedIDs []instance.ID) []state.Lo
 	return remaining
 }
 
-// AwaitModelRemoval waits for the end of the model's removal, which must have been asked for.
+// AwaitModelRemoval waits for the end of the model's removal, which must have been asked for. Like
+// every wait of a Waiter, it also returns nil once its time is up, so the caller must look again.
 func (w Waiter) AwaitModelRemoval(ctx context.Context) error {
 	return w.waitUntil(ctx, func() (bool, error) { return w.modelIsRemoved(ctx) })
 }
