@@ -17,14 +17,8 @@ import (
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/internal/local"
+	"github.com/croftworks/croft/testing/testfiles"
 )
-
-func readFile(t *testing.T, dir, name string) string {
-	t.Helper()
-	content, err := os.ReadFile(filepath.Join(dir, name))
-	require.NoError(t, err)
-	return string(content)
-}
 
 // newPrepared returns a rootless runtime, and an instance that the runtime has prepared. A rootless
 // runtime changes no owner and stays inside the instance's directory, so any user can test it.
@@ -71,9 +65,9 @@ func TestARefusedConfigIsNotApplied(t *testing.T) {
 
 func TestAContainerOnTheHostBaseHasItsOwnSystemFiles(t *testing.T) {
 	_, inst := newPrepared(t, false)
-	assert.Equal(t, "probe\n", readFile(t, inst.Dir, "layer/files/etc/hostname"))
-	assert.Contains(t, readFile(t, inst.Dir, "layer/files/etc/passwd"), "root:x:0:0:")
-	assert.Contains(t, readFile(t, inst.Dir, "agent/agent.json"), "join-me")
+	assert.Equal(t, "probe\n", testfiles.Read(t, filepath.Join(inst.Dir, "layer/files/etc/hostname")))
+	assert.Contains(t, testfiles.Read(t, filepath.Join(inst.Dir, "layer/files/etc/passwd")), "root:x:0:0:")
+	assert.Contains(t, testfiles.Read(t, filepath.Join(inst.Dir, "agent/agent.json")), "join-me")
 
 	for name, want := range map[string]fs.FileMode{
 		"layer/files":           fs.ModeDir | 0o755,

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/environs/internal/local"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 func TestLibrariesAreReadFromTheListingsOfGlibcAndMusl(t *testing.T) {
@@ -67,6 +68,6 @@ func TestTheHostsLibrariesReplaceNothingOfTheImage(t *testing.T) {
 	for range 2 {
 		require.NoError(t, linkMissingLibraries(filepath.Join(dir, "libraries"), filepath.Join(dir, "root")))
 	}
-	assert.Equal(t, "image", readFile(t, dir, "root/lib/libc.so"))
-	assert.Equal(t, "host", readFile(t, dir, "root/opt/libseccomp.so"))
+	assert.Equal(t, "image", testfiles.Read(t, filepath.Join(dir, "root/lib/libc.so")))
+	assert.Equal(t, "host", testfiles.Read(t, filepath.Join(dir, "root/opt/libseccomp.so")))
 }

@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/environs/internal/local"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 func bridgeOn(subnet string) network { return network{subnet: netip.MustParsePrefix(subnet)} }
@@ -75,7 +77,7 @@ func TestAControllerOnLoopbackIsDialledAtTheGateway(t *testing.T) {
 		if test.wantUntested == "" {
 			assert.NoFileExists(t, untestedAddressFile(inst))
 		} else {
-			assert.Equal(t, test.wantUntested, readFile(t, inst.Dir, "only-way"))
+			assert.Equal(t, test.wantUntested, testfiles.Read(t, filepath.Join(inst.Dir, "only-way")))
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/environs/internal/local"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 // A runcHost has a file that stands for runc, outside the system directories.
@@ -40,8 +41,8 @@ func TestContainersShareOneRuncAndKeepItThroughAnUpgrade(t *testing.T) {
 
 	require.NoError(t, os.WriteFile(host.runc, []byte("upgraded"), 0o755))
 	host.giveRunc(t, "b", realRoot)
-	assert.Equal(t, "old", readFile(t, host.instancesDir, "a/tools/runc"))
-	assert.Equal(t, "upgraded", readFile(t, host.instancesDir, "b/tools/runc"))
+	assert.Equal(t, "old", testfiles.Read(t, filepath.Join(host.instancesDir, "a/tools/runc")))
+	assert.Equal(t, "upgraded", testfiles.Read(t, filepath.Join(host.instancesDir, "b/tools/runc")))
 }
 
 func TestOneRootlessContainerCannotChangeTheRuncOfAnother(t *testing.T) {

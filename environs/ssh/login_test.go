@@ -18,6 +18,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 // A testKey is a new key pair, with its private key as a file would have it.
@@ -46,10 +47,6 @@ func useEmptyHome(t *testing.T) string {
 	dir := filepath.Join(home, ".ssh")
 	require.NoError(t, os.Mkdir(dir, 0o700))
 	return dir
-}
-
-func writeFile(t *testing.T, path, content string) {
-	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 }
 
 func TestABadCredentialIsRefused(t *testing.T) {
@@ -88,8 +85,8 @@ func TestTheUsersOwnKeysAreUsedOnlyIfTheCloudNamesNone(t *testing.T) {
 	assert.ErrorContains(t, err, "the controller has no key to log in with")
 
 	usersKey, fileKey, credentialKey := newKey(t), newKey(t), newKey(t)
-	writeFile(t, filepath.Join(sshDir, "id_ed25519"), usersKey.pem)
-	writeFile(t, filepath.Join(sshDir, "lab"), fileKey.pem)
+	testfiles.Write(t, filepath.Join(sshDir, "id_ed25519"), usersKey.pem)
+	testfiles.Write(t, filepath.Join(sshDir, "lab"), fileKey.pem)
 	for _, test := range []struct {
 		login login
 		want  []testKey
@@ -113,7 +110,7 @@ func TestTheUsersOwnKeysAreUsedOnlyIfTheCloudNamesNone(t *testing.T) {
 
 func newKnownHosts(t *testing.T, lines ...string) knownHosts {
 	path := filepath.Join(t.TempDir(), "known_hosts")
-	writeFile(t, path, strings.Join(lines, "\n"))
+	testfiles.Write(t, path, strings.Join(lines, "\n"))
 	known, err := readKnownHosts(path)
 	require.NoError(t, err)
 	return known

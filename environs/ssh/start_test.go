@@ -20,6 +20,7 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 // The scripts in testing/e2e use a real sshd. The server of these tests speaks SSH on loopback, but
@@ -57,7 +58,7 @@ func startServer(t *testing.T, replies ...reply) testServer {
 	require.NoError(t, err)
 	address := listener.Addr().String()
 	hostKey, clientKey := newKey(t), newKey(t)
-	writeFile(t, filepath.Join(useEmptyHome(t), "known_hosts"), knownhosts.Line([]string{address}, hostKey.PublicKey()))
+	testfiles.Write(t, filepath.Join(useEmptyHome(t), "known_hosts"), knownhosts.Line([]string{address}, hostKey.PublicKey()))
 
 	server := testServer{environ: &environ{}, listener: listener, replies: make(chan reply, len(replies))}
 	for _, r := range replies {

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/internal/archive"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 // writeTree returns a new directory with some files, given their contents by path.
@@ -25,12 +26,6 @@ func writeTree(t *testing.T, contents map[string]string) string {
 		require.NoError(t, os.WriteFile(file, []byte(content), 0o600))
 	}
 	return dir
-}
-
-func readFile(t *testing.T, dir, name string) string {
-	content, err := os.ReadFile(filepath.Join(dir, name))
-	require.NoError(t, err)
-	return string(content)
 }
 
 func lstat(t *testing.T, dir, name string) fs.FileInfo {
@@ -77,7 +72,7 @@ func TestContentModesTimesAndLinksSurviveARoundTrip(t *testing.T) {
 	to := t.TempDir()
 	require.NoError(t, archive.Unpack(packed, to))
 
-	assert.Equal(t, "content", readFile(t, to, "bin/link"))
+	assert.Equal(t, "content", testfiles.Read(t, filepath.Join(to, "bin/link")))
 	assert.Equal(t, fs.FileMode(0o751), lstat(t, to, "bin/run").Mode())
 	assert.Equal(t, modified, lstat(t, to, "bin/run").ModTime().UTC())
 	assert.Equal(t, fs.ModeSymlink, lstat(t, to, "dangling").Mode().Type())

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/internal/archive"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 // archiveOf returns an archive of entries that have no content.
@@ -96,8 +97,8 @@ func TestAFileReplacesALinkAndDoesNotWriteThroughIt(t *testing.T) {
 
 	require.NoError(t, archive.Unpack(archiveOf(t, replacement), dir))
 
-	assert.Equal(t, "kept", readFile(t, dir, "target"))
-	assert.Empty(t, readFile(t, dir, "link"))
+	assert.Equal(t, "kept", testfiles.Read(t, filepath.Join(dir, "target")))
+	assert.Empty(t, testfiles.Read(t, filepath.Join(dir, "link")))
 }
 
 func TestSpecialBitsAreDroppedAndADirectoryStaysWritable(t *testing.T) {

@@ -2,10 +2,13 @@ package commands
 
 import (
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 func TestControllerDoesNotInheritTheUsersToken(t *testing.T) {
@@ -21,7 +24,7 @@ func TestControllerDoesNotInheritTheUsersToken(t *testing.T) {
 }
 
 func TestLogIsSetAsideOnlyPastItsLimit(t *testing.T) {
-	path := writeFile(t, t.TempDir(), "controller.log", "")
+	path := testfiles.Write(t, filepath.Join(t.TempDir(), "controller.log"), "")
 	reopenAtSize := func(size int64) {
 		require.NoError(t, os.Truncate(path, size))
 		file, err := openLogFile(path)

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/cmd/internal/home"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 // TestMain refuses to be run as croft. A command that wrongly started a controller or an agent would
@@ -65,7 +66,7 @@ func TestCommandsAgainstAController(t *testing.T) {
 }
 
 func testApply(t *testing.T) {
-	path := writeFile(t, t.TempDir(), "fleet.yaml", "pools: {web: {count: 2}}")
+	path := testfiles.Write(t, filepath.Join(t.TempDir(), "fleet.yaml"), "pools: {web: {count: 2}}")
 
 	assert.Equal(t, exitDifference, run(t, "apply --dry-run --exit-code "+path).code)
 	assert.Contains(t, mustRun(t, "apply "+path).stdout, "+ pool web")
@@ -139,8 +140,8 @@ func testModelConfig(t *testing.T) {
 
 func testCredentials(t *testing.T) {
 	dir := t.TempDir()
-	pairs := writeFile(t, dir, "lab.env", "STAGE=production\n")
-	key := writeFile(t, dir, "key", "a whole file")
+	pairs := testfiles.Write(t, filepath.Join(dir, "lab.env"), "STAGE=production\n")
+	key := testfiles.Write(t, filepath.Join(dir, "key"), "a whole file")
 
 	assert.Equal(t, exitFailure, run(t, "credential set lab").code, "a credential needs values")
 	assertFails(t, "credential set lab --file "+pairs+" --from-file STAGE="+key, exitFailure, "key STAGE is given twice")
@@ -172,15 +173,14 @@ func testLogin(t *testing.T) {
 
 func testBackup(t *testing.T) {
 	dir := t.TempDir()
-	backup := writeFile(t, dir, "empty", "")
+	backup := testfiles.Write(t, filepath.Join(dir, "empty"), "")
 	mustRun(t, "controller backup "+backup)
 	mustRun(t, "controller backup "+backup)
 
-	assertFails(t, "controller backup "+writeFile(t, dir, "notes", "mine"), exitFailure, "it exists, and is no backup")
+	notes := testfiles.Write(t, filepath.Join(dir, "notes"), "mine")
+	assertFails(t, "controller backup "+notes, exitFailure, "it exists, and is no backup")
 	assertFails(t, "controller backup "+dir, exitFailure, "it is not a file")
-	notes, err := os.ReadFile(filepath.Join(dir, "notes"))
-	require.NoError(t, err)
-	assert.Equal(t, "mine", string(notes))
+	assert.Equal(t, "mine", testfiles.Read(t, notes))
 
 	restored := useNewHome(t)
 	mustRun(t, "controller restore "+backup)
@@ -209,8 +209,8 @@ func testUp(t *testing.T) {
 
 func testPendingJob(t *testing.T) {
 	dir := t.TempDir()
-	writeFile(t, dir, "main.tf", "")
-	writeFile(t, dir, "terraform.tfstate", "{}")
+	testfiles.Write(t, filepath.Join(dir, "main.tf"), "")
+	testfiles.Write(t, filepath.Join(dir, "terraform.tfstate"), "{}")
 
 	pushed := run(t, "template push net --timeout 0s "+dir)
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/croftworks/croft/cmd/internal/home"
 	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 func parseControllerFlags(t *testing.T, commandLine string) *controllerFlags {
@@ -48,7 +49,7 @@ func TestNoneIsNoPathAndNoExecutorHasNoSettings(t *testing.T) {
 
 func TestSigningKeyIsReadFromItsFile(t *testing.T) {
 	dir := t.TempDir()
-	path := writeFile(t, dir, "key.asc", "the key")
+	path := testfiles.Write(t, filepath.Join(dir, "key.asc"), "the key")
 
 	config, err := parseControllerFlags(t, "--executor-no-download --executor-signing-key "+path).config()
 	require.NoError(t, err)

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/work"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 func TestFleetFileAndFlagMustAgreeOnTheModel(t *testing.T) {
@@ -41,7 +42,7 @@ func TestFleetFileAndFlagMustAgreeOnTheModel(t *testing.T) {
 
 func TestPathsInAFleetFileAreRelativeToTheFile(t *testing.T) {
 	dir := t.TempDir()
-	path := writeFile(t, dir, "fleet.yaml", "model: ci\npools: {web: {base: ./host, containers: [{base: ./inner}]}}")
+	path := testfiles.Write(t, filepath.Join(dir, "fleet.yaml"), "model: ci\npools: {web: {base: ./host, containers: [{base: ./inner}]}}")
 
 	declared, err := newTestSession(nil).readFleet(path)
 
@@ -52,9 +53,10 @@ func TestPathsInAFleetFileAreRelativeToTheFile(t *testing.T) {
 
 func TestDirectoryIsReadThroughLinksAndWithoutGit(t *testing.T) {
 	dir := t.TempDir()
-	writeFile(t, dir, "site/.git/config", "left out")
-	writeFile(t, dir, "site/css/main.css", "css")
-	require.NoError(t, os.Symlink(writeFile(t, dir, "outside", "linked"), filepath.Join(dir, "site", "link")))
+	testfiles.Write(t, filepath.Join(dir, "site/.git/config"), "left out")
+	testfiles.Write(t, filepath.Join(dir, "site/css/main.css"), "css")
+	outside := testfiles.Write(t, filepath.Join(dir, "outside"), "linked")
+	require.NoError(t, os.Symlink(outside, filepath.Join(dir, "site", "link")))
 
 	files, err := newFleetFileReader(dir)("site")
 
@@ -68,7 +70,7 @@ func TestDirectoryIsReadThroughLinksAndWithoutGit(t *testing.T) {
 func TestSourceIsReadOnlyOnce(t *testing.T) {
 	userHome := t.TempDir()
 	t.Setenv("HOME", userHome)
-	path := writeFile(t, userHome, "file", "content")
+	path := testfiles.Write(t, filepath.Join(userHome, "file"), "content")
 	read := newFleetFileReader("/elsewhere")
 	want := []work.File{{Mode: 0o600, Content: []byte("content")}}
 
@@ -99,18 +101,18 @@ func TestSourceMayReachItsLimitsButNotPassThem(t *testing.T) {
 		return err
 	}
 
-	large := writeFile(t, t.TempDir(), "large", "")
+	large := testfiles.Write(t, filepath.Join(t.TempDir(), "large"), "")
 	require.NoError(t, os.Truncate(large, work.MaxFilesSize))
 	assert.NoError(t, readFrom(large))
 	require.NoError(t, os.Truncate(large, work.MaxFilesSize+1))
 	assert.ErrorContains(t, readFrom(large), tooLarge)
 
 	dir := t.TempDir()
-	first := writeFile(t, dir, "first", "")
+	first := testfiles.Write(t, filepath.Join(dir, "first"), "")
 	for i := range work.MaxFiles - 1 {
 		require.NoError(t, os.Link(first, filepath.Join(dir, strconv.Itoa(i))))
 	}
 	assert.NoError(t, readFrom(dir))
-	writeFile(t, dir, "last", "")
+	testfiles.Write(t, filepath.Join(dir, "last"), "")
 	assert.ErrorContains(t, readFrom(dir), tooLarge)
 }

@@ -8,12 +8,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 func TestInputMayReachItsLimitButNotPassIt(t *testing.T) {
 	atLimit := strings.Repeat("x", 2048)
 
-	data, err := newTestSession(nil).readInput(writeFile(t, t.TempDir(), "file", atLimit), 2048)
+	path := testfiles.Write(t, filepath.Join(t.TempDir(), "file"), atLimit)
+	data, err := newTestSession(nil).readInput(path, 2048)
 	require.NoError(t, err)
 	assert.Equal(t, atLimit, string(data))
 
@@ -55,7 +58,7 @@ func TestInitWritesAValidFleetAndReplacesNoFile(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotEmpty(t, declared.Pools)
 
-	own := writeFile(t, ".", "own.yaml", "mine")
+	own := testfiles.Write(t, "own.yaml", "mine")
 	assertFails(t, "init own.yaml", exitFailure, "own.yaml exists, and is left as it is")
 	content, err := os.ReadFile(own)
 	require.NoError(t, err)

@@ -18,6 +18,7 @@ import (
 	"github.com/croftworks/croft/environs/plugin"
 	"github.com/croftworks/croft/environs/process"
 	"github.com/croftworks/croft/environs/ssh"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 // useNewHome makes the environment name a home that does not exist yet, and no login or model.
@@ -52,17 +53,10 @@ func newTestSession(stdin *os.File) *testSession {
 	return s
 }
 
-// writeFile writes a file below dir, with the directories that it needs, and returns its path.
-func writeFile(t *testing.T, dir, name, content string) string {
-	path := filepath.Join(dir, name)
-	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-	return path
-}
-
 // pipedInput returns a standard input that is no terminal.
 func pipedInput(t *testing.T, content string) *os.File {
-	file, err := os.Open(writeFile(t, t.TempDir(), "stdin", content))
+	path := testfiles.Write(t, filepath.Join(t.TempDir(), "stdin"), content)
+	file, err := os.Open(path)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = file.Close() })
 	return file

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/juju/errors"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 func TestEachFlagsPairsGoToItsOwnPartOfTheEdit(t *testing.T) {
@@ -41,8 +43,8 @@ func TestEvenAnEmptyFileOfVariablesIsAChange(t *testing.T) {
 func TestLaterFileOfVariablesWins(t *testing.T) {
 	dir := t.TempDir()
 	s := newTestSession(pipedInput(t, ""))
-	earlier := writeFile(t, dir, "a.tfvars", "size = 1\nzone = \"a\"")
-	later := writeFile(t, dir, "b.tfvars", "size = 2")
+	earlier := testfiles.Write(t, filepath.Join(dir, "a.tfvars"), "size = 1\nzone = \"a\"")
+	later := testfiles.Write(t, filepath.Join(dir, "b.tfvars"), "size = 2")
 
 	variables, err := s.readVariableFiles([]string{earlier, later, "-"})
 

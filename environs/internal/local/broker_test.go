@@ -20,6 +20,7 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 const (
@@ -102,11 +103,6 @@ func newStartedBroker(t *testing.T) (*Broker, *descriptorRuntime) {
 	return broker, rt
 }
 
-func writeFile(t *testing.T, path, content string) {
-	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-}
-
 func listedPower(t *testing.T, broker *Broker) instance.Power {
 	listed, err := broker.Instances(t.Context())
 	require.NoError(t, err)
@@ -177,8 +173,8 @@ func TestARepeatedStartGoesOnFromTheRecordedStage(t *testing.T) {
 		t.Run(string(recorded), func(t *testing.T) {
 			broker, rt := newTestBroker(t)
 			dir := filepath.Join(broker.dir, string(testID))
-			writeFile(t, dir+".json", `{"stage": "`+string(recorded)+`"}`)
-			writeFile(t, filepath.Join(dir, "file"), "")
+			testfiles.Write(t, dir+".json", `{"stage": "`+string(recorded)+`"}`)
+			testfiles.Write(t, filepath.Join(dir, "file"), "")
 
 			_, err := broker.StartInstance(t.Context(), testParams)
 			require.NoError(t, err)
@@ -263,7 +259,7 @@ func TestAnIDThatIsNoInstanceTouchesNothing(t *testing.T) {
 	broker, rt := newTestBroker(t)
 	for _, name := range []string{"images", "croft-short", testToken} {
 		path := filepath.Join(broker.dir, name+".json")
-		writeFile(t, path, "{}")
+		testfiles.Write(t, path, "{}")
 		require.NoError(t, broker.DestroyInstances(t.Context(), []instance.ID{instance.ID(name)}))
 		assert.FileExists(t, path)
 	}
@@ -276,7 +272,7 @@ func TestAnIDThatIsNoInstanceTouchesNothing(t *testing.T) {
 
 func TestADamagedRecordFailsTheListAndStillCountsAsAnInstance(t *testing.T) {
 	broker, _ := newTestBroker(t)
-	writeFile(t, filepath.Join(broker.dir, string(testID)+".json"), "{")
+	testfiles.Write(t, filepath.Join(broker.dir, string(testID)+".json"), "{")
 
 	_, err := broker.Instances(t.Context())
 	assert.ErrorContains(t, err, "cannot read")
@@ -325,7 +321,7 @@ func TestTheLastConsoleLineIsTheLastThatHasText(t *testing.T) {
 	inst := Instance{Dir: t.TempDir()}
 	assert.Empty(t, inst.LastConsoleLine())
 	for _, earlier := range []string{"", "first\n", strings.Repeat("noise\n", 1000)} {
-		writeFile(t, inst.ConsolePath(), earlier+"the cause\n\n")
+		testfiles.Write(t, inst.ConsolePath(), earlier+"the cause\n\n")
 		assert.Equal(t, "the cause", inst.LastConsoleLine())
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/testing/testfiles"
 	"github.com/croftworks/croft/worker/controller/binaries"
 )
 
@@ -20,7 +21,7 @@ var otherPlatform = launch.Platform{OS: "linux", Arch: "386"}
 // buildAgent returns a small program for otherPlatform, which passes for version 0.0.5 of croft.
 func buildAgent(t *testing.T) []byte {
 	dir := t.TempDir()
-	writeFile(t, filepath.Join(dir, "main.go"), []byte("package main\nfunc main() { println(`croft-version=0.0.5;`) }"))
+	testfiles.Write(t, filepath.Join(dir, "main.go"), "package main\nfunc main() { println(`croft-version=0.0.5;`) }")
 
 	build := exec.CommandContext(t.Context(), "go", "build", "-o", "croft", "main.go")
 	build.Dir = dir
@@ -35,11 +36,6 @@ func buildAgent(t *testing.T) []byte {
 // withVersion returns what buildAgent built, with another version of the same length.
 func withVersion(agent []byte, version string) []byte {
 	return bytes.ReplaceAll(agent, []byte("=0.0.5;"), []byte("="+version+";"))
-}
-
-func writeFile(t *testing.T, path string, content []byte) {
-	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	require.NoError(t, os.WriteFile(path, content, 0o600))
 }
 
 func openStore(t *testing.T, dir, executable, version string) *binaries.Store {
@@ -85,9 +81,9 @@ func TestBundledAgentsOfTheControllersVersionAreHandedOut(t *testing.T) {
 	agent := buildAgent(t)
 	prefix := t.TempDir()
 	executable := filepath.Join(prefix, "bin/croft")
-	writeFile(t, executable, agent)
-	writeFile(t, filepath.Join(prefix, "lib/croft/linux-386/croft"), agent)
-	writeFile(t, filepath.Join(prefix, "lib/croft/linux-arm/croft"), []byte("damaged"))
+	testfiles.Write(t, executable, string(agent))
+	testfiles.Write(t, filepath.Join(prefix, "lib/croft/linux-386/croft"), string(agent))
+	testfiles.Write(t, filepath.Join(prefix, "lib/croft/linux-arm/croft"), "damaged")
 
 	for controllerVersion, wantPlatforms := range map[string]int{"0.0.5": 2, "0.0.6": 1} {
 		current, err := openStore(t, t.TempDir(), executable, controllerVersion).Current()
@@ -98,10 +94,10 @@ func TestBundledAgentsOfTheControllersVersionAreHandedOut(t *testing.T) {
 
 func TestTheOwnAgentIsTheProgramThatStartedEvenIfThatIsReplaced(t *testing.T) {
 	executable := filepath.Join(t.TempDir(), "croft")
-	writeFile(t, executable, []byte("the running program"))
+	testfiles.Write(t, executable, "the running program")
 	store := openStore(t, t.TempDir(), executable, "0.1.0")
 	require.NoError(t, os.Remove(executable))
-	writeFile(t, executable, []byte("the next release"))
+	testfiles.Write(t, executable, "the next release")
 
 	path, err := store.Path(launch.Here())
 	require.NoError(t, err)

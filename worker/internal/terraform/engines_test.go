@@ -11,6 +11,7 @@ import (
 
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/testing/parts"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 // scriptSayingVersion returns a program that answers "version -json" as an engine does.
@@ -51,7 +52,7 @@ func TestAnEngineIsDownloadedOnlyWhenNoneWillDo(t *testing.T) {
 			t.Run(string(name)+" "+test.onPath, func(t *testing.T) {
 				pathDir := emptyPath(t)
 				if test.onPath != "" {
-					writeFile(t, filepath.Join(pathDir, string(name)), scriptSayingVersion(test.onPath))
+					testfiles.WriteExecutable(t, filepath.Join(pathDir, string(name)), scriptSayingVersion(test.onPath))
 				}
 				engines := enginesWithMirror(t, name, mirror)
 				var logged string
@@ -136,7 +137,7 @@ func TestEnginesThatNoJobUsesArePrunedIfTheyCanBeDownloadedAgain(t *testing.T) {
 		engines := &Engines{DownloadDir: t.TempDir(), Downloader: test.downloader}
 		for _, engine := range []template.Engine{used, unused} {
 			path := engines.downloadedProgram(engine).Path
-			writeFile(t, path, "")
+			testfiles.WriteExecutable(t, path, "")
 			makeUnused(t, filepath.Dir(path))
 		}
 
@@ -160,7 +161,7 @@ func TestPruningLeavesWhatIsNoEngine(t *testing.T) {
 		"search/1.9.0":    true,
 	} {
 		path := filepath.Join(engines.DownloadDir, name)
-		writeFile(t, path, "")
+		testfiles.Write(t, path, "")
 		makeUnused(t, path)
 
 		engines.prune(t.Logf)

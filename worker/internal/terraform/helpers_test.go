@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -18,13 +17,6 @@ func newTestWorkspace(t *testing.T) *Workspace {
 	w := &Workspace{Dir: t.TempDir(), Order: &job.Order{Source: template.Source{Workdir: "."}}}
 	require.NoError(t, os.MkdirAll(w.rootModulePath(), 0o700))
 	return w
-}
-
-// writeFile writes an executable file, and makes the directories above it.
-func writeFile(t *testing.T, path, content string) {
-	t.Helper()
-	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	require.NoError(t, os.WriteFile(path, []byte(content), 0o700))
 }
 
 func setModTime(t *testing.T, path string, modTime time.Time) {

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 func TestAFetchedModuleThatReadsItsWorkspaceIsFound(t *testing.T) {
@@ -20,8 +22,8 @@ func TestAFetchedModuleThatReadsItsWorkspaceIsFound(t *testing.T) {
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			w := newTestWorkspace(t)
-			writeFile(t, w.rootModulePath(test.dir, test.file), test.source)
-			writeFile(t, w.rootModulePath(".terraform/modules/modules.json"),
+			testfiles.Write(t, w.rootModulePath(test.dir, test.file), test.source)
+			testfiles.Write(t, w.rootModulePath(".terraform/modules/modules.json"),
 				fmt.Sprintf(`{"Modules": [{"Key": "", "Dir": "."}, {"Key": "db", "Dir": %q}]}`, test.dir))
 
 			assert.Equal(t, test.want, w.FetchedModuleReadingWorkspace())

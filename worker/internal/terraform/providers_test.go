@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 const noScope = ""
@@ -34,7 +36,7 @@ func initNeeding(t *testing.T, cache ProviderCache, scope, provider string) (was
 		_, err := os.Stat(inOwnCache)
 		wasCached = err == nil
 		if !wasCached {
-			writeFile(t, filepath.Join(inOwnCache, "program"), "")
+			testfiles.WriteExecutable(t, filepath.Join(inOwnCache, "program"), "")
 		}
 		return makeLink(inOwnCache, w.rootModulePath(engineDataDir, "providers", entry))
 	})
@@ -74,7 +76,7 @@ func TestAProviderThatAnOperatorsJobCachedReachesOnlyItsScope(t *testing.T) {
 func TestADamagedProviderIsFetchedAndCachedAgain(t *testing.T) {
 	cache := newTestCache(t)
 	initNeeding(t, cache, noScope, "aws")
-	writeFile(t, filepath.Join(cache.entryPath(entryOf("aws")), "program"), "damaged")
+	testfiles.WriteExecutable(t, filepath.Join(cache.entryPath(entryOf("aws")), "program"), "damaged")
 
 	assert.False(t, initNeeding(t, cache, noScope, "aws"))
 	assert.True(t, initNeeding(t, cache, noScope, "aws"))

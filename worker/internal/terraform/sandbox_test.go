@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/testing/parts"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 // runSandboxed runs a script as an engine would be run, and returns what it printed.
@@ -42,8 +43,8 @@ func TestAHiddenDirectoryStaysHiddenWhateverLinksLeadToIt(t *testing.T) {
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			dir := t.TempDir()
-			writeFile(t, filepath.Join(dir, "public/home/key"), "")
-			writeFile(t, filepath.Join(dir, "public/certificate"), "")
+			testfiles.Write(t, filepath.Join(dir, "public/home/key"), "")
+			testfiles.Write(t, filepath.Join(dir, "public/certificate"), "")
 			require.NoError(t, os.Symlink("public", filepath.Join(dir, "to-public")))
 			require.NoError(t, os.Symlink("public/home", filepath.Join(dir, "to-home")))
 			t.Setenv("SSL_CERT_DIR", filepath.Join(dir, test.shown))
@@ -74,7 +75,7 @@ func TestAWriteThatIsMeantForTheHostFailsInASandbox(t *testing.T) {
 func TestASandboxShowsTheMirrorsThatTheEnginesConfigNames(t *testing.T) {
 	mirror := t.TempDir()
 	config := filepath.Join(t.TempDir(), "config.tfrc")
-	writeFile(t, config, fmt.Sprintf("filesystem_mirror { path = %q }\n# path = %q\npath = %q\n",
+	testfiles.Write(t, config, fmt.Sprintf("filesystem_mirror { path = %q }\n# path = %q\npath = %q\n",
 		mirror, t.TempDir(), filepath.Join(mirror, "missing")))
 	t.Setenv("TF_CLI_CONFIG_FILE", config)
 	t.Setenv("SSL_CERT_FILE", "")

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 func stateJSON(lineage string, serial int) string {
@@ -44,11 +46,11 @@ func TestTheErroredStateWinsUnlessItIsOlder(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			w := newTestWorkspace(t)
 			prepared := time.Now()
-			writeFile(t, w.statePath(), test.state)
-			writeFile(t, w.workPath(variablesFile), "{}")
+			testfiles.Write(t, w.statePath(), test.state)
+			testfiles.Write(t, w.workPath(variablesFile), "{}")
 			setModTime(t, w.workPath(variablesFile), prepared)
 			if test.errored != "" {
-				writeFile(t, w.rootModulePath("errored.tfstate"), test.errored)
+				testfiles.Write(t, w.rootModulePath("errored.tfstate"), test.errored)
 				setModTime(t, w.rootModulePath("errored.tfstate"), prepared.Add(-test.erroredAge))
 			}
 
@@ -66,7 +68,7 @@ func TestAStateThatIsMissingOrCutShortIsIncomplete(t *testing.T) {
 	assert.ErrorIs(t, err, ErrIncompleteState)
 
 	for _, content := range []string{"", `{"version": 4`} {
-		writeFile(t, w.statePath(), content)
+		testfiles.Write(t, w.statePath(), content)
 		_, err = w.State()
 		assert.ErrorIs(t, err, ErrIncompleteState)
 	}
@@ -74,7 +76,7 @@ func TestAStateThatIsMissingOrCutShortIsIncomplete(t *testing.T) {
 
 func TestWholeJSONThatIsNoStateIsNotCalledIncomplete(t *testing.T) {
 	w := newTestWorkspace(t)
-	writeFile(t, w.statePath(), `{"version": 3}`)
+	testfiles.Write(t, w.statePath(), `{"version": 3}`)
 
 	_, err := w.State()
 
@@ -84,7 +86,7 @@ func TestWholeJSONThatIsNoStateIsNotCalledIncomplete(t *testing.T) {
 func TestAStateIsNotReadThroughALinkThatLeavesTheWorkDirectory(t *testing.T) {
 	w := newTestWorkspace(t)
 	outside := filepath.Join(t.TempDir(), "state")
-	writeFile(t, outside, stateJSON("of another job", 1))
+	testfiles.Write(t, outside, stateJSON("of another job", 1))
 	require.NoError(t, os.Symlink(outside, w.statePath()))
 
 	_, err := w.State()
@@ -95,12 +97,12 @@ func TestAStateIsNotReadThroughALinkThatLeavesTheWorkDirectory(t *testing.T) {
 func TestANamedWorkspaceHasItsOwnStateFile(t *testing.T) {
 	w := newTestWorkspace(t)
 	w.Order.Workspace = "prod"
-	writeFile(t, filepath.Join(w.Dir, "work/terraform.tfstate"), stateJSON("default", 1))
+	testfiles.Write(t, filepath.Join(w.Dir, "work/terraform.tfstate"), stateJSON("default", 1))
 	assert.Zero(t, w.StateModTime())
 
 	path := filepath.Join(w.Dir, "work/workspaces/prod/terraform.tfstate")
 	written := time.Unix(1_000_000, 0)
-	writeFile(t, path, stateJSON("prod", 1))
+	testfiles.Write(t, path, stateJSON("prod", 1))
 	setModTime(t, path, written)
 
 	state, err := w.State()

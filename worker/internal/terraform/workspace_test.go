@@ -13,6 +13,7 @@ import (
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/internal/archive"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 func TestTerraform1100And1101GetTheEnvironmentsVariablesInTheFileToo(t *testing.T) {
@@ -26,8 +27,8 @@ func TestTerraform1100And1101GetTheEnvironmentsVariablesInTheFileToo(t *testing.
 		"TF_VAR_preset":     `["c"]`,
 		"TF_VAR_undeclared": "d",
 	}
-	writeFile(t, w.rootModulePath("terraform.tfvars"), "preset = []")
-	writeFile(t, w.rootModulePath("main.tf"), `
+	testfiles.Write(t, w.rootModulePath("terraform.tfvars"), "preset = []")
+	testfiles.Write(t, w.rootModulePath("main.tf"), `
 		variable "only" { type = list(string) }
 		variable "given" { type = list(string) }
 		variable "preset" { type = list(string) }`)
@@ -91,7 +92,7 @@ func TestAnEngineInheritsOnlyTheListedVariables(t *testing.T) {
 
 func TestCroftsBackendOverrideSortsAfterTheTemplatesOverrides(t *testing.T) {
 	w := newTestWorkspace(t)
-	writeFile(t, w.rootModulePath("zzz_override.tf"), "")
+	testfiles.Write(t, w.rootModulePath("zzz_override.tf"), "")
 
 	require.NoError(t, w.overrideBackend())
 
@@ -110,14 +111,14 @@ func TestOnlyTheWorkspacesStateFilePassesAsTheBackend(t *testing.T) {
 		`not JSON`: false,
 	} {
 		w := newTestWorkspace(t)
-		writeFile(t, w.rootModulePath(".terraform/terraform.tfstate"), settings)
+		testfiles.Write(t, w.rootModulePath(".terraform/terraform.tfstate"), settings)
 		assert.Equal(t, passes, w.CheckBackend() == nil, settings)
 	}
 }
 
 func TestTheRootModuleMustBeADirectoryOfTheTemplate(t *testing.T) {
 	source := t.TempDir()
-	writeFile(t, filepath.Join(source, "prod/main.tf"), "")
+	testfiles.Write(t, filepath.Join(source, "prod/main.tf"), "")
 	require.NoError(t, os.Symlink("prod", filepath.Join(source, "link")))
 	packed, err := archive.Pack(source, 1<<20, func(string, fs.FileInfo) archive.Choice { return archive.Take })
 	require.NoError(t, err)
@@ -131,8 +132,8 @@ func TestTheRootModuleMustBeADirectoryOfTheTemplate(t *testing.T) {
 func TestASavedPlanHasWhatTheEngineWroteButNoStateOrProviders(t *testing.T) {
 	w := newTestWorkspace(t)
 	w.Order.Kind = job.Plan
-	writeFile(t, w.rootModulePath("main.tf"), "")
-	writeFile(t, w.rootModulePath("rewritten"), "")
+	testfiles.Write(t, w.rootModulePath("main.tf"), "")
+	testfiles.Write(t, w.rootModulePath("rewritten"), "")
 	require.NoError(t, w.Prepare(programOf(template.Tofu, "1.9.0")))
 	saved := []string{"module/.terraform.lock.hcl", "module/.terraform/modules/db/main.tf", "module/rewritten", "plan"}
 	leftOut := []string{
@@ -140,7 +141,7 @@ func TestASavedPlanHasWhatTheEngineWroteButNoStateOrProviders(t *testing.T) {
 		"module/.terraform/providers/a", "module/.terraform/terraform.tfstate", "module/.terraform/modules/db/.git/HEAD",
 	}
 	for _, name := range append(leftOut, saved...) {
-		writeFile(t, w.workPath(name), "written by the engine")
+		testfiles.Write(t, w.workPath(name), "written by the engine")
 	}
 
 	packed, err := w.PackPlanFiles()
@@ -166,7 +167,7 @@ func regularFilesIn(t *testing.T, dir string) []string {
 
 func TestAFileOverItsLimitIsNotRead(t *testing.T) {
 	w := newTestWorkspace(t)
-	writeFile(t, w.workPath("file"), "four")
+	testfiles.Write(t, w.workPath("file"), "four")
 
 	content, err := w.readUntrustedFile(w.workPath("file"), 4)
 	require.NoError(t, err)
