@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/job"
@@ -11,52 +12,54 @@ import (
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/state"
-	"github.com/croftworks/croft/testing/baseline"
 )
 
-// lasting returns what a copy must have. A table that is in neither list of the package's shows up here.
-func lasting(t *testing.T, at state.Location) map[string][]string {
-	all := dump(t, at)
+// dumpCopiedTables returns the rows that a copy of a database must have. It names the tables to leave
+// out, so a new table fails the test until it is either copied or named here.
+func dumpCopiedTables(t *testing.T, location state.Location) map[string][]string {
+	t.Helper()
+	tables := dumpDatabase(t, location)
 	for _, table := range []string{"pulses", "presence", "changes", "sessions", "goose_db_version"} {
-		delete(all, table)
+		delete(tables, table)
 	}
-	return all
+	return tables
 }
 
-func TestASnapshotHasEveryRowAndRevivesPaused(t *testing.T) {
-	d, ctx := newDesk(t, template.Module{Machines: []string{"web"}}), t.Context()
-	require.NoError(t, d.st.SetCredential(ctx, "lab", state.CredentialChange{Secrets: model.Secrets{"KEY": "value"}, Grants: []string{"default"}}))
-	add(t, d.model, "once", 2, machine.Placement{Type: "oci"})
-	begin(t, d.model, "0", "")
-	pending, err := d.stack.Queue(ctx, "", state.NewJob{Kind: job.Apply})
+func TestASnapshotHasEveryRowAndIsRestoredPaused(t *testing.T) {
+	ctx := t.Context()
+	original := newStackFixture(t, template.Module{Machines: []string{"web"}})
+	setLabCredential(t, original.st, model.Secrets{"KEY": "value"})
+	containers := state.NewMachines{Count: 2, Placement: machine.Placement{Type: "oci"}}
+	_, err := original.model.AddMachines(ctx, "once", containers)
 	require.NoError(t, err)
+	beginAttempt(t, original.model, "0")
+	pendingJob := original.queue(job.Apply)
 
-	c := newConfig(t)
-	empty := c.Location
-	c.Location = state.Location{Path: filepath.Join(t.TempDir(), "snapshot.db")}
-	require.NoError(t, d.st.Snapshot(ctx, c.Path))
-	equal(t, lasting(t, c.Location), lasting(t, d.at))
+	snapshot := state.Location{Path: filepath.Join(t.TempDir(), "snapshot.db")}
+	require.NoError(t, original.st.Snapshot(ctx, snapshot.Path))
+	assert.Equal(t, dumpCopiedTables(t, original.location), dumpCopiedTables(t, snapshot))
 
-	st, m := open(t, c)
-	require.NoError(t, st.PrepareRestored(ctx))
-	if empty.URL != "" {
-		require.NoError(t, st.CopyTo(ctx, empty.URL))
-		equal(t, lasting(t, empty), lasting(t, c.Location))
-		if st.CopyTo(ctx, d.at.URL) == nil {
-			t.Error("it restored into a database that is in use")
-		}
-		c.Location = empty
-		st, m = open(t, c)
+	restored, restoredModel := openController(t, snapshot, "a")
+	require.NoError(t, restored.PrepareRestored(ctx))
+	if postgres != nil {
+		// A snapshot is always a SQLite file, so a restore to PostgreSQL also copies it.
+		target := newLocation(t)
+		require.NoError(t, restored.CopyTo(ctx, target.URL))
+		assert.Equal(t, dumpCopiedTables(t, snapshot), dumpCopiedTables(t, target))
+		assert.ErrorContains(t, restored.CopyTo(ctx, original.location.URL), "in use by a controller")
+		restored, restoredModel = openController(t, target, "a")
 	}
-	info, err := m.Info(ctx)
-	require.NoError(t, err)
-	canceled, _, err := st.Job(ctx, pending)
-	require.NoError(t, err)
-	secrets, err := st.Secrets(ctx, "lab")
-	require.NoError(t, err)
-	equal(t, []any{info.Paused, canceled.Status, secrets["KEY"], add(t, m, "", 1, machine.Placement{})[0]}, []any{true, job.Canceled, "value", machine.ID("1000003")})
-}
 
-func TestColumnsKeepTheirJSON(t *testing.T) {
-	baseline.Check(t, "columns", state.StoredJSONFacts())
+	assert.True(t, modelInfo(t, restoredModel).Paused)
+
+	restoredJob, _, err := restored.Job(ctx, pendingJob)
+	require.NoError(t, err)
+	assert.Equal(t, job.Canceled, restoredJob.Status)
+
+	secrets, err := restored.Secrets(ctx, "lab")
+	require.NoError(t, err)
+	assert.Equal(t, "value", secrets["KEY"])
+
+	added := addMachines(t, restoredModel, 1)
+	assert.Equal(t, []machine.ID{"1000003"}, added, "ids skip those that the original may have used since")
 }

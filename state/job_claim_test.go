@@ -1,0 +1,73 @@
+package state_test
+
+import (
+	"crypto/rand"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/state"
+)
+
+func TestAJobIsHandedOutOnceAndARepeatChangesNothing(t *testing.T) {
+	ctx := t.Context()
+	f := newStackFixture(t, template.Module{})
+	order := f.queueAndClaim(job.Apply)
+
+	repeated, err := f.st.Claim(ctx, f.executor, order.Secret)
+	require.NoError(t, err)
+	assert.Equal(t, order, repeated)
+	assert.Nil(t, f.claim(), "a claim with another secret gets no job")
+
+	_, err = f.st.Delivery(order.Pass).Report(ctx, job.Report{State: stateWithNoResource(1)})
+	assert.ErrorIs(t, err, state.ErrConflict, "a job delivers no state before it begins to apply")
+	require.NoError(t, f.beginApply(order))
+	require.NoError(t, f.beginApply(order))
+
+	// The second report is older than the first, the third overlaps it, and the fourth comes after the end.
+	lines := []job.Line{{Text: "a"}, {Text: "b"}, {Text: "c"}}
+	f.report(order, job.Report{Lines: lines[:2], State: stateWithNoResource(2)})
+	f.report(order, job.Report{Lines: lines[:1], State: stateWithNoResource(1)})
+	f.report(order, job.Report{From: 1, Lines: lines[1:], Result: succeeded})
+	f.report(order, job.Report{From: 3, Lines: lines, State: stateWithNoResource(3), Result: failed})
+
+	page, err := f.st.JobLog(ctx, order.Job, 1)
+	require.NoError(t, err)
+	assert.Equal(t, lines[1:], page.Lines)
+	assert.Equal(t, job.Succeeded, page.Job.Status)
+	stateFile, err := f.stack.Pull(ctx, 0)
+	require.NoError(t, err)
+	assert.Equal(t, string(stateWithNoResource(2)), string(stateFile))
+}
+
+func TestAnExecutorThatKnowsNoWorkspacesGetsNoJobWithOne(t *testing.T) {
+	f := newStackFixture(t, template.Module{})
+	require.NoError(t, f.stack.Set(t.Context(), stack.Edit{Set: stack.Settings{Workspace: "prod"}}))
+	f.queue(job.Apply)
+	require.Nil(t, f.claim())
+
+	f.executor.Workspaces = true
+	assert.Equal(t, "prod", f.claim().Workspace)
+}
+
+func TestAnExecutorWithABrokenSandboxLeavesAJobToOneThatCanRunIt(t *testing.T) {
+	f := newStackFixture(t, template.Module{})
+	working := f.executor
+	broken := f.executor
+	broken.SandboxError = "there is no bwrap"
+	queued := f.queue(job.Plan)
+
+	connected := []job.Executor{broken, working}
+	order, err := f.st.Claim(t.Context(), broken, rand.Text(), connected...)
+	require.NoError(t, err)
+	require.Nil(t, order)
+
+	connected = []job.Executor{broken}
+	order, err = f.st.Claim(t.Context(), broken, rand.Text(), connected...)
+	require.NoError(t, err)
+	assert.Equal(t, queued, order.Job)
+}
