@@ -44,6 +44,21 @@ func TestAJobIsHandedOutOnceAndARepeatChangesNothing(t *testing.T) {
 	assert.Equal(t, string(stateWithNoResource(2)), string(stateFile))
 }
 
+func TestAClaimThatComesAfterItsJobHasBegunToApplyChangesNothing(t *testing.T) {
+	f := newStackFixture(t, template.Module{})
+	order := f.queueAndClaim(job.Apply)
+	require.NoError(t, f.beginApply(order))
+
+	late, err := f.st.Claim(t.Context(), f.executor, order.Secret)
+	require.NoError(t, err)
+	assert.Nil(t, late)
+
+	f.report(order, job.Report{State: stateWithNoResource(2), Result: succeeded})
+	stateFile, err := f.stack.Pull(t.Context(), 0)
+	require.NoError(t, err)
+	assert.Equal(t, string(stateWithNoResource(2)), string(stateFile))
+}
+
 func TestAnExecutorThatKnowsNoWorkspacesGetsNoJobWithOne(t *testing.T) {
 	f := newStackFixture(t, template.Module{})
 	require.NoError(t, f.stack.Set(t.Context(), stack.Edit{Set: stack.Settings{Workspace: "prod"}}))

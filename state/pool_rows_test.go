@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAPoolThatALaterReleaseStoredWithNewKeysCanBeRead(t *testing.T) {
+func TestAPoolThatALaterReleaseStoredWithNewKeysCanBeReadAndKeepsThem(t *testing.T) {
 	cfg := newConfig(t)
 	st, m := openState(t, cfg)
 	applyFleet(t, st, "pools: {web: {count: 1, heal-after: 1m, busy-timeout: 1h}}")
@@ -23,4 +23,11 @@ func TestAPoolThatALaterReleaseStoredWithNewKeysCanBeRead(t *testing.T) {
 	require.EqualValues(t, 1, changedRows)
 
 	assert.Equal(t, before, poolSnapshot(t, m).Pool)
+
+	require.NoError(t, m.ScalePool(t.Context(), "web", 2, nil))
+	require.NoError(t, m.RollPool(t.Context(), "web", nil))
+	stored := dumpDatabase(t, cfg.Location)["pools"]
+	require.Len(t, stored, 1)
+	assert.Contains(t, stored[0], "idle-after")
+	assert.Contains(t, stored[0], "stop-signal")
 }
