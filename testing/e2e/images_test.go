@@ -22,36 +22,50 @@ import (
 	"github.com/croftworks/croft/testing/parts"
 )
 
-// images offers one image as ./layout, as ./saved.tar, and as $REGISTRY/small:1 to the user
-// "reader" with the password "let-me-in". Each fetch of a blob is a line in ./pulls.
-func images(ts *testscript.TestScript, _ bool, _ []string) {
-	need(ts, false, []string{"busybox"})
-	small, err := parts.SmallImage(context.Background(), ts.Getenv("WORK"))
+// images
+//
+// cmdImages offers one image in three ways: as ./layout, as ./saved.tar, and as $REGISTRY/small:1
+// to the user "reader" with the password "let-me-in". Each fetch of a blob adds a line to ./pulls.
+func cmdImages(ts *testscript.TestScript, _ bool, _ []string) {
+	needParts(ts, "busybox")
+	image, err := parts.SmallImage(context.Background(), ts.Getenv("WORK"))
 	ts.Check(err)
-	pulls, err := os.Create(ts.MkAbs("pulls"))
-	ts.Check(err)
-	ts.Defer(func() { _ = pulls.Close() })
 
-	login, store := &authn.Basic{Username: "reader", Password: "let-me-in"}, registry.New(registry.Logger(log.New(io.Discard, "", 0)))
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if user, password, _ := r.BasicAuth(); user != login.Username || password != login.Password {
+	pullLog, err := os.Create(ts.MkAbs("pulls"))
+	ts.Check(err)
+	ts.Defer(func() { _ = pullLog.Close() })
+
+	login := &authn.Basic{Username: "reader", Password: "let-me-in"}
+	server := httptest.NewServer(newRegistryHandler(login, pullLog))
+	ts.Defer(server.Close)
+	address := server.Listener.Addr().String()
+	ts.Setenv("REGISTRY", address)
+
+	tag, err := name.NewTag(address + "/small:1")
+	ts.Check(err)
+	ts.Check(remote.Write(tag, image, remote.WithAuth(login)))
+	ts.Check(tarball.WriteToFile(ts.MkAbs("saved.tar"), tag, image))
+
+	layoutDir, err := layout.Write(ts.MkAbs("layout"), empty.Index)
+	ts.Check(err)
+	ts.Check(layoutDir.AppendImage(image))
+}
+
+// newRegistryHandler returns an image registry that requires a login, and writes the path of each
+// blob that is fetched to pullLog.
+func newRegistryHandler(login *authn.Basic, pullLog io.Writer) http.Handler {
+	silent := log.New(io.Discard, "", 0)
+	store := registry.New(registry.Logger(silent))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		user, password, _ := r.BasicAuth()
+		if user != login.Username || password != login.Password {
 			w.Header().Set("WWW-Authenticate", `Basic realm="registry"`)
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
 		if r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/blobs/") {
-			_, _ = fmt.Fprintln(pulls, r.URL.Path)
+			_, _ = fmt.Fprintln(pullLog, r.URL.Path)
 		}
 		store.ServeHTTP(w, r)
-	}))
-	ts.Defer(server.Close)
-	ts.Setenv("REGISTRY", server.Listener.Addr().String())
-
-	tag, err := name.NewTag(ts.Getenv("REGISTRY") + "/small:1")
-	ts.Check(err)
-	ts.Check(remote.Write(tag, small, remote.WithAuth(login)))
-	ts.Check(tarball.WriteToFile(ts.MkAbs("saved.tar"), tag, small))
-	dir, err := layout.Write(ts.MkAbs("layout"), empty.Index)
-	ts.Check(err)
-	ts.Check(dir.AppendImage(small))
+	})
 }
