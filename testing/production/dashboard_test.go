@@ -2,152 +2,167 @@ package production_test
 
 import (
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
 
 	"github.com/croftworks/croft/testing/parts"
 )
 
-const markup = `<img src=x onerror=alert\(1\)>`
+// htmlPattern matches the HTML that the tests put in logs, errors and plans. The dashboard must show it as text.
+const htmlPattern = `<img src=x onerror=alert\(1\)>`
 
 func TestAnOperatorRunsAFleetFromTheDashboard(t *testing.T) {
 	t.Parallel()
-	h, b := newHome(t), newBrowser(t)
+	h := newHome(t)
+	b := newBrowser(t)
 	h.up("--no-executor")
-	h.croft("apply", "--wait", h.write("fleet.yaml", `
+	fleetPath := h.write("fleet.yaml", `
 model: ci
 cloud: {name: bare, type: process}
 pools:
   web: {count: 2, setup: "echo '<img src=x onerror=alert(1)>'; sleep 0.3", containers: [{count: 2, type: process}]}
-`))
+`)
+	h.croft("apply", "--wait", fleetPath)
+
+	// The link logs the browser in, and its secret does not stay in the address.
 	link := h.croft("dashboard", "-m", "ci")
 	b.open(link)
-	b.shows(`web.*2 of 2 ready`, `6\s*started`)
-	if address := b.ask("location.href"); strings.Contains(address, "login") || !strings.HasPrefix(link, "http://127.0.0.1:") {
-		t.Errorf("%s led to %s", link, address)
-	}
+	b.awaitText(`web.*2 of 2 ready`, `6\s*started`)
+	assert.NotContains(t, b.evaluate("location.href"), "login")
+	assert.Regexp(t, `^http://127\.0\.0\.1:`, link)
 
-	b.fill("Count of pool web", "3")
-	b.shows(`3 of 3 ready`)
-	b.look("fleet")
+	b.submitField("Count of pool web", "3")
+	b.awaitText(`3 of 3 ready`)
+	b.checkLayout("fleet")
 
-	// An answer covers only the machines that its question counted.
-	b.fill("Count of pool web", "2")
-	b.shows(`That removes 1 machine`)
+	// A confirmation covers only the machines that its question counted.
+	b.submitField("Count of pool web", "2")
+	b.awaitText(`That removes 1 machine`)
 	h.croft("pool", "scale", "web", "4", "-m", "ci")
 	b.press("Scale down")
-	b.shows(`now has 4 machines, and not 3, so nothing was done`, `4 of 4 ready`)
+	b.awaitText(`now has 4 machines, and not 3, so nothing was done`, `4 of 4 ready`)
 
+	// A machine has a view of its own, and is removed only after a confirmation.
 	b.press("0, started")
-	b.shows(`Machine 0`, `History.*allocating`, `Log.*`+markup)
-	b.look("machine")
+	b.awaitText(`Machine 0`, `History.*allocating`, `Log.*`+htmlPattern)
+	b.checkLayout("machine")
 	b.press("Remove")
 	b.press("Go back")
 	b.press("Remove")
-	b.shows(`Pool web will replace it`)
+	b.awaitText(`Pool web will replace it`)
 	b.press("Remove it")
-	b.shows(`Machine 0\s*○\s*removed`)
+	b.awaitText(`Machine 0\s*○\s*removed`)
 
+	// The model has views of its starts, its config and its workers.
 	b.press("Starts")
-	b.shows(`setup: \d`, `0/process/1`)
-	b.look("starts")
+	b.awaitText(`setup: \d`, `0/process/1`)
+	b.checkLayout("starts")
 	b.press("Config")
-	b.fill("num-provision-workers", "many")
-	b.shows(`bad value for num-provision-workers`)
-	b.fill("harvest-limit", "3")
-	b.shows(`Set harvest-limit`)
-	b.look("config")
+	b.submitField("num-provision-workers", "many")
+	b.awaitText(`bad value for num-provision-workers`)
+	b.submitField("harvest-limit", "3")
+	b.awaitText(`Set harvest-limit`)
+	b.checkLayout("config")
 	b.press("Workers")
-	b.shows(`model-manager.*ci.*environ-provisioner`)
-	b.look("workers")
-	if audit := h.croft("audit", "-m", "ci"); strings.Count(audit, "machine remove") != 1 || !strings.Contains(audit, "pool=web count=3") || !strings.Contains(audit, "harvest-limit=3") {
-		t.Errorf("the audit log has:\n%s", audit)
-	}
+	b.awaitText(`model-manager.*ci.*environ-provisioner`)
+	b.checkLayout("workers")
 
-	h.croft("cloud", "add", "broken", "--type=plugin", "program="+h.write("cloud", brokenCloud))
-	h.croft("model", "add", "failing", "--cloud=broken")
-	h.croft("machine", "add", "-m", "failing")
-	b.open(strings.Split(link, "#")[0] + "#/failing/fleet")
-	b.shows(`Needs attention.*✕\s*error.*` + markup)
-	b.look("trouble")
+	// What was done in the dashboard is in the audit log.
+	audit := h.croft("audit", "-m", "ci")
+	assert.Equalf(t, 1, strings.Count(audit, "machine remove"), "the audit log has:\n%s", audit)
+	assert.Contains(t, audit, "pool=web count=3")
+	assert.Contains(t, audit, "harvest-limit=3")
+
+	// A cloud's errors and its strays are shown, with their HTML as text.
+	h.addFailingModel()
+	dashboardURL, _, _ := strings.Cut(link, "#")
+	b.open(dashboardURL + "#/failing/fleet")
+	b.awaitText(`Needs attention.*✕\s*error.*` + htmlPattern)
+	b.checkLayout("trouble")
 	b.press("Retry 0")
-	b.shows(`Trying again`)
+	b.awaitText(`Trying again`)
 	b.press("Strays")
-	b.shows(`<b>stray</b>`)
-	b.look("strays")
+	b.awaitText(`<b>stray</b>`)
+	b.checkLayout("strays")
 
 	// The page outlasts a restart of its controller.
 	h.croft("down")
-	b.shows(`The controller does not answer`)
+	b.awaitText(`The controller does not answer`)
 	h.up("--no-executor")
 	h.croft("model", "pause", "-m", "failing")
 	b.press("Fleet")
-	b.shows(`paused`)
+	b.awaitText(`paused`)
 
-	// Of 10,000 machines it draws a few, with the one that failed first, and finds any.
+	// The page draws only a few of 10,000 machines, and can find any of them.
 	h.croft("machine", "add", "-m", "failing", "-n", "10000")
-	b.shows(`10,00\d\s*starting`, `Show more`)
-	if elements, _ := strconv.Atoi(b.ask(`document.querySelectorAll("*").length`)); elements > 2000 {
-		t.Errorf("the page has %d elements", elements)
-	}
-	b.look("large")
-	b.fill("Find a machine", "machine-9999-")
+	b.awaitText(`10,00\d\s*starting`, `Show more`)
+	assert.LessOrEqual(t, b.countElements("*"), 2000, "the number of the page's elements")
+	b.checkLayout("large")
+	b.submitField("Find a machine", "machine-9999-")
 	b.press("9999, starting")
-	b.shows(`Machine 9999`)
+	b.awaitText(`Machine 9999`)
 
+	// A link works only once.
 	b.press("Log out")
-	b.shows(`You have logged out`)
+	b.awaitText(`You have logged out`)
 	b.open(link)
-	b.shows(`This link has been used`)
+	b.awaitText(`This link has been used`)
 }
 
 func TestAPlanIsReviewedAndAppliedInTheDashboardButNotByAViewer(t *testing.T) {
 	parts.Need(t, "tofu")
 	t.Parallel()
-	h, b := newHome(t), newBrowser(t)
+	h := newHome(t)
+	b := newBrowser(t)
 	h.up("--executor-no-download")
-	h.croft("template", "push", "site", filepath.Dir(h.write("site/main.tf", `
+	modulePath := h.write("site/main.tf", `
 variable "host" { default = "test" }
 resource "terraform_data" "page" { input = "<img src=x onerror=alert(1)>" }
 resource "terraform_data" "slow" {
   depends_on = [terraform_data.page]
   provisioner "local-exec" { command = "echo under way; exec sleep 100" }
-}`)))
+}`)
+	h.croft("template", "push", "site", filepath.Dir(modulePath))
 	h.croft("stack", "add", "site", "--template=site")
+
+	// A plan is made and applied, and the apply is canceled half way.
 	b.open(h.croft("dashboard"))
 	b.press("Stacks")
 	b.press("site")
 	b.press("Plan")
-	b.shows(`2 to add`, `\+ terraform_data.page.*`+markup)
-	b.look("plan")
+	b.awaitText(`2 to add`, `\+ terraform_data.page.*`+htmlPattern)
+	b.checkLayout("plan")
 	b.press("Apply this plan")
 	b.press("Apply")
-	b.shows(`Job 3: apply`, `50%`, `slow: under way`)
-	b.look("job")
+	b.awaitText(`Job 3: apply`, `50%`, `slow: under way`)
+	b.checkLayout("job")
 	b.press("Cancel")
 	b.press("Cancel the job")
-	b.shows(`Job 3: apply\s*○\s*canceled`)
+	b.awaitText(`Job 3: apply\s*○\s*canceled`)
 	b.press("site")
-	b.shows(`Resources.*terraform_data.page`)
-	b.look("stack")
+	b.awaitText(`Resources.*terraform_data.page`)
+	b.checkLayout("stack")
 
-	// Somebody else's plan brings a setting.
+	// The review of somebody else's plan shows the settings that it would change.
 	h.croft("stack", "plan", "site", "--var", "host=PROD")
 	b.press("Stacks")
 	b.press("4")
-	b.shows(`Settings of the stack that change.*var.host.*\(not set\).*"PROD"`)
+	b.awaitText(`Settings of the stack that change.*var.host.*\(not set\).*"PROD"`)
 
-	viewer := &home{t: t, env: append(h.env, "CROFT_TOKEN="+h.croft("token", "create", "vera", "--role=viewer"))}
+	// A viewer can read a plan, and has no button to press.
+	token := h.croft("token", "create", "vera", "--role=viewer")
+	viewer := h.withToken(token)
 	b.open(viewer.croft("dashboard"))
 	b.press("Stacks")
 	b.press("2")
-	b.shows(`vera`, `2 to add`)
-	if buttons := b.ask(`document.querySelectorAll("main button").length`); buttons != "0" {
-		t.Errorf("a viewer has %s buttons", buttons)
-	}
+	b.awaitText(`vera`, `2 to add`)
+	assert.Zero(t, b.countElements("main button"), "the number of a viewer's buttons")
+
+	// A session ends with its token.
 	h.croft("token", "revoke", "vera")
 	b.press("Fleet")
-	b.shows(`This session has ended`)
+	b.awaitText(`This session has ended`)
 	h.croft("down")
 }

@@ -11,130 +11,127 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
-	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
-	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
-	"google.golang.org/protobuf/proto"
-
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/testing/parts"
 )
 
-// brokenCloud starts nothing, and lists one stray. Both have markup in their words.
-const brokenCloud = `#!/bin/sh
-request=$(cat)
-field() { printf %s "$request" | sed "s/.*\"$1\":\"\([^\"]*\).*/\1/"; }
-case $1 in
-list) echo "{\"instances\": [{\"id\": \"<b>stray</b>\", \"tags\": {\"croft-controller\": \"$(field controller)\", \"croft-model\": \"$(field model)\", \"croft-owner\": \"cloud\"}}]}" ;;
-*) echo '{"error": "no <img src=x onerror=alert(1)> here", "kind": "permanent", "created": false}'; exit 1 ;;
-esac
-`
+func TestAControllerCanBeObservedWithAndWithoutItsDatabase(t *testing.T) {
+	t.Parallel()
+	collector := &traceCollector{}
+	collectorServer := httptest.NewServer(collector)
+	defer collectorServer.Close()
 
-func get(t *testing.T, url string) (status int, body string) {
+	postgres := parts.NewPostgres(t)
+	databaseURL, err := postgres.NewDatabase()
+	require.NoError(t, err)
+	port, err := parts.FreePort()
+	require.NoError(t, err)
+	monitoringURL := "http://127.0.0.1:" + port
+	h := newHome(t, "OTEL_EXPORTER_OTLP_ENDPOINT="+collectorServer.URL, "OTEL_BSP_SCHEDULE_DELAY=100", "CROFT_DATABASE="+databaseURL)
+	h.up("--log-format=json", "--metrics-listen=127.0.0.1:"+port)
+
+	// One machine starts, and one fails.
+	h.croft("cloud", "add", "bare", "--type=process")
+	h.croft("model", "add", "lab", "--cloud=bare")
+	h.croft("machine", "add", "-m", "lab", "--wait")
+	h.addFailingModel()
+
+	// A machine's trace has a span for each phase of its start.
+	poller.NoError(t, func() error {
+		names := collector.childNames("machine add")
+		if !slices.Equal(names, []string{"boot", "cloud", "cloud call: start", "queued", "setup"}) {
+			return fmt.Errorf("the machine's trace has %q", names)
+		}
+		return nil
+	})
+
+	// Every metric that the manual or the example alerts name is served, and the manual names every one
+	// that is served.
+	alerts := readRepositoryFile(t, "examples/monitoring/alerts.yaml")
+	manual := readRepositoryFile(t, "docs/monitoring.md")
+	wantSeries := regexp.MustCompile(`\bcroft_[a-z_]+`).FindAllString(alerts+manual, -1)
+	wantSeries = append(wantSeries,
+		`croft_machines{agent_status="started",instance_status="running",model="lab",pool=""} 1`,
+		`croft_machine_start_seconds_count{model="lab"} 1`,
+		`croft_cloud_call_seconds_count{model="lab",operation="start"} 1`,
+		`croft_cloud_errors_total{kind="permanent",model="failing",operation="start"} 1`,
+		`croft_provisioner_workers{model="lab"} 16`,
+		`croft_agents_connected 1`,
+		`croft_ready 1`,
+	)
+	metrics := awaitMetrics(t, monitoringURL, wantSeries)
+	for _, match := range regexp.MustCompile(`# TYPE (croft_\w+)`).FindAllStringSubmatch(metrics, -1) {
+		name := match[1]
+		assert.Truef(t, strings.Contains(manual, "`"+name+"`"), "the manual lacks %s", name)
+	}
+
+	// Without its database, the controller is healthy but not ready.
+	awaitReadiness(t, monitoringURL, http.StatusOK)
+	postgres.Stop()
+	awaitReadiness(t, monitoringURL, http.StatusServiceUnavailable)
+	_, metrics = httpGet(t, monitoringURL+"/metrics")
+	assert.Contains(t, metrics, "croft_ready 0")
+	require.NoError(t, postgres.Start())
+	awaitReadiness(t, monitoringURL, http.StatusOK)
+	h.croft("machine", "remove", "-m", "lab", "0", "--yes", "--wait")
+
+	// Each line of the log is JSON with a message, and none gives away the database's password.
+	for line := range strings.Lines(h.read("controller/controller.log")) {
+		var entry struct{ Time, Level, Message string }
+		assert.NoErrorf(t, json.Unmarshal([]byte(line), &entry), "the log has %q", line)
+		assert.NotEmptyf(t, entry.Message, "the log has %q", line)
+		assert.NotContains(t, line, "the-databases-password")
+	}
+}
+
+// awaitMetrics waits until the metrics have a line that begins with each of the series, and returns them.
+func awaitMetrics(t *testing.T, monitoringURL string, wantSeries []string) string {
+	t.Helper()
+	var metrics string
+	poller.NoError(t, func() error {
+		_, metrics = httpGet(t, monitoringURL+"/metrics")
+		for _, series := range wantSeries {
+			if !strings.Contains(metrics, "\n"+series) {
+				return fmt.Errorf("there is no %s in:\n%s", series, metrics)
+			}
+		}
+		return nil
+	})
+	return metrics
+}
+
+// awaitReadiness waits until the controller says that it is healthy, and /readyz answers with the status.
+func awaitReadiness(t *testing.T, monitoringURL string, wantStatus int) {
+	t.Helper()
+	poller.NoError(t, func() error {
+		health, _ := httpGet(t, monitoringURL+"/healthz")
+		readiness, _ := httpGet(t, monitoringURL+"/readyz")
+		if health != http.StatusOK || readiness != wantStatus {
+			return fmt.Errorf("health is %d, and readiness is %d", health, readiness)
+		}
+		return nil
+	})
+}
+
+// httpGet fetches a URL whose server must answer.
+func httpGet(t *testing.T, url string) (status int, body string) {
 	t.Helper()
 	response, err := http.Get(url)
 	require.NoError(t, err)
 	defer func() { _ = response.Body.Close() }()
-	data, err := io.ReadAll(response.Body)
+	content, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
-	return response.StatusCode, string(data)
+	return response.StatusCode, string(content)
 }
 
-func TestAControllerCanBeObservedWithAndWithoutItsDatabase(t *testing.T) {
-	t.Parallel()
-	var mu sync.Mutex
-	var spans []*tracepb.Span
-	traces := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		var request collector.ExportTraceServiceRequest
-		data, _ := io.ReadAll(r.Body)
-		_ = proto.Unmarshal(data, &request)
-		mu.Lock()
-		defer mu.Unlock()
-		for _, resource := range request.GetResourceSpans() {
-			spans = append(spans, resource.GetScopeSpans()[0].GetSpans()...)
-		}
-	}))
-	defer traces.Close()
-	postgres := parts.NewPostgres(t)
-	database, err := postgres.NewDatabase()
+// readRepositoryFile returns the content of a file, by its path from the repository's root.
+func readRepositoryFile(t *testing.T, name string) string {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(parts.Root(), name))
 	require.NoError(t, err)
-	port, err := parts.FreePort()
-	require.NoError(t, err)
-	h, plain := newHome(t, "OTEL_EXPORTER_OTLP_ENDPOINT="+traces.URL, "OTEL_BSP_SCHEDULE_DELAY=100", "CROFT_DATABASE="+database), "http://127.0.0.1:"+port
-	h.up("--log-format=json", "--metrics-listen=127.0.0.1:"+port)
-	h.croft("cloud", "add", "bare", "--type=process")
-	h.croft("model", "add", "lab", "--cloud=bare")
-	h.croft("machine", "add", "-m", "lab", "--wait")
-	h.croft("cloud", "add", "broken", "--type=plugin", "program="+h.write("cloud", brokenCloud))
-	h.croft("model", "add", "failing", "--cloud=broken")
-	h.croft("machine", "add", "-m", "failing")
-
-	eventually(t, func() string {
-		mu.Lock()
-		defer mu.Unlock()
-		var children []string
-		if i := slices.IndexFunc(spans, func(s *tracepb.Span) bool { return s.GetName() == "machine add" }); i >= 0 {
-			for _, s := range spans {
-				if slices.Equal(s.GetTraceId(), spans[i].GetTraceId()) && slices.Equal(s.GetParentSpanId(), spans[i].GetSpanId()) {
-					children = append(children, s.GetName())
-				}
-			}
-		}
-		if slices.Sort(children); fmt.Sprint(children) != "[boot cloud cloud call: start queued setup]" {
-			return fmt.Sprint("the machine's trace has ", children)
-		}
-		return ""
-	})
-
-	rules, err := os.ReadFile(filepath.Join(parts.Root(), "examples/monitoring/alerts.yaml"))
-	require.NoError(t, err)
-	manual, err := os.ReadFile(filepath.Join(parts.Root(), "docs/monitoring.md"))
-	require.NoError(t, err)
-	wanted := append(regexp.MustCompile(`\bcroft_[a-z_]+`).FindAllString(string(rules)+string(manual), -1),
-		`croft_machines{agent_status="started",instance_status="running",model="lab",pool=""} 1`, `croft_machine_start_seconds_count{model="lab"} 1`,
-		`croft_cloud_call_seconds_count{model="lab",operation="start"} 1`, `croft_cloud_errors_total{kind="permanent",model="failing",operation="start"} 1`,
-		`croft_provisioner_workers{model="lab"} 16`, `croft_agents_connected 1`, `croft_ready 1`)
-	var metrics string
-	eventually(t, func() string {
-		_, metrics = get(t, plain+"/metrics")
-		if i := slices.IndexFunc(wanted, func(series string) bool { return !strings.Contains(metrics, "\n"+series) }); i >= 0 {
-			return "there is no " + wanted[i] + " in:\n" + metrics
-		}
-		return ""
-	})
-	for _, declared := range regexp.MustCompile(`# TYPE (croft_\w+)`).FindAllStringSubmatch(metrics, -1) {
-		if !strings.Contains(string(manual), "`"+declared[1]+"`") {
-			t.Errorf("the manual lacks %s", declared[1])
-		}
-	}
-
-	answers := func(readiness int) {
-		t.Helper()
-		eventually(t, func() string {
-			health, _ := get(t, plain+"/healthz")
-			if ready, _ := get(t, plain+"/readyz"); health != http.StatusOK || ready != readiness {
-				return fmt.Sprint("health and readiness are ", health, ready)
-			}
-			return ""
-		})
-	}
-	answers(http.StatusOK)
-	postgres.Stop()
-	answers(http.StatusServiceUnavailable)
-	if _, metrics := get(t, plain+"/metrics"); !strings.Contains(metrics, "croft_ready 0") {
-		t.Error(metrics)
-	}
-	require.NoError(t, postgres.Start())
-	answers(http.StatusOK)
-	h.croft("machine", "remove", "-m", "lab", "0", "--yes", "--wait")
-
-	for line := range strings.Lines(h.read("controller/controller.log")) {
-		var entry struct{ Time, Level, Message string }
-		if err := json.Unmarshal([]byte(line), &entry); err != nil || entry.Message == "" || strings.Contains(line, "the-databases-password") {
-			t.Errorf("the log has %q", line)
-		}
-	}
+	return string(content)
 }
