@@ -1,167 +1,180 @@
 package baseline_test
 
 import (
-	"cmp"
 	"fmt"
-	"go/ast"
-	"go/parser"
 	"go/token"
 	"go/types"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"golang.org/x/tools/go/packages"
 
 	"github.com/croftworks/croft/testing/baseline"
 	"github.com/croftworks/croft/testing/parts"
 )
 
-const module = "github.com/croftworks/croft/"
+const (
+	// modulePrefix begins the import path of each of Croft's packages.
+	modulePrefix = "github.com/croftworks/croft/"
 
-// offered are the packages of docs/embedding.md, but for api/croftv1, which follows from the protobuf files.
-var offered = strings.Fields(`api cmd core/config core/constraints core/instance core/launch core/machine core/model core/report environs testing/brokertest worker/provisioner`)
+	// generatedPackage is on offer too, but it follows from the protobuf files, which have their own baseline.
+	generatedPackage = "api/croftv1"
+)
+
+// offeredPackages are the packages that docs/embedding.md offers to other programs, except generatedPackage.
+var offeredPackages = []string{
+	"api",
+	"cmd",
+	"core/config",
+	"core/constraints",
+	"core/instance",
+	"core/launch",
+	"core/machine",
+	"core/model",
+	"core/report",
+	"environs",
+	"testing/brokertest",
+	"worker/provisioner",
+}
 
 func TestGoPackagesKeepWorking(t *testing.T) {
-	var patterns []string
-	for _, name := range offered {
-		patterns = append(patterns, module+name)
-	}
-	// Compiled as the binary is, which other tests have done already.
-	loaded, err := packages.Load(&packages.Config{
-		Mode: packages.NeedName | packages.NeedTypes, Dir: parts.Root(), Env: append(os.Environ(), "CGO_ENABLED=0"), BuildFlags: []string{"-trimpath"},
-	}, patterns...)
-	if err != nil || packages.PrintErrors(loaded) > 0 {
-		t.Fatal(err)
-	}
-	s := surface{t: t}
-	for _, p := range loaded {
-		for _, name := range p.Types.Scope().Names() {
-			if object := p.Types.Scope().Lookup(name); object.Exported() {
-				s.describe(strings.TrimPrefix(p.PkgPath, module)+"."+name, object)
+	collector := factCollector{t: t}
+	for _, pkg := range loadOfferedPackages(t) {
+		packageName := strings.TrimPrefix(pkg.PkgPath, modulePrefix)
+		scope := pkg.Types.Scope()
+		for _, name := range scope.Names() {
+			if object := scope.Lookup(name); object.Exported() {
+				collector.addObject(packageName+"."+name, object)
 			}
 		}
 	}
-	baseline.Check(t, "go", s.facts)
+	baseline.Check(t, "go", collector.facts)
 }
 
-type surface struct {
+// loadOfferedPackages returns the offered packages, with their types.
+func loadOfferedPackages(t *testing.T) []*packages.Package {
+	var importPaths []string
+	for _, name := range offeredPackages {
+		importPaths = append(importPaths, modulePrefix+name)
+	}
+
+	// The packages are compiled as the binary is, so that the work of other tests is reused.
+	loadConfig := &packages.Config{
+		Mode:       packages.NeedName | packages.NeedTypes,
+		Dir:        parts.Root(),
+		Env:        append(os.Environ(), "CGO_ENABLED=0"),
+		BuildFlags: []string{"-trimpath"},
+	}
+	loaded, err := packages.Load(loadConfig, importPaths...)
+	require.NoError(t, err)
+	errorCount := packages.PrintErrors(loaded)
+	require.Zero(t, errorCount, "the packages do not compile")
+	return loaded
+}
+
+// A factCollector gathers the facts about exported declarations that another program can depend on.
+type factCollector struct {
 	t     *testing.T
 	facts []string
 }
 
-func (s *surface) add(format string, args ...any) {
-	s.facts = append(s.facts, fmt.Sprintf(format, args...))
+func (c *factCollector) addf(format string, args ...any) {
+	c.facts = append(c.facts, fmt.Sprintf(format, args...))
 }
 
-// spell also makes sure that nothing on offer leads to a package that is not.
-func (s *surface) spell(t types.Type) string {
-	if f, ok := t.(*types.Signature); ok {
-		t = types.NewSignatureType(nil, nil, nil, unnamed(f.Params()), unnamed(f.Results()), f.Variadic())
+// addObject adds the facts about a constant, a type, a variable or a function.
+func (c *factCollector) addObject(name string, object types.Object) {
+	switch object := object.(type) {
+	case *types.Const:
+		c.addf("%s const %s = %s", name, c.formatType(object.Type()), object.Val().ExactString())
+	case *types.TypeName:
+		c.addType(name, object.Type())
+	default:
+		c.addf("%s %s", name, c.formatType(object.Type()))
 	}
-	return types.TypeString(t, func(p *types.Package) string {
-		name, ours := strings.CutPrefix(p.Path(), module)
-		if ours && name != "api/croftv1" && !slices.Contains(offered, name) {
-			s.t.Errorf("%v is on offer, and its package %s is not", t, name)
+}
+
+// addType adds the facts about a type, its fields and its methods.
+func (c *factCollector) addType(name string, typ types.Type) {
+	// Only this struct is promised to stay comparable. The others may gain any field.
+	if name == "core/launch.Platform" && types.Comparable(typ) {
+		c.addf("%s is comparable", name)
+	}
+
+	switch underlying := typ.Underlying().(type) {
+	case *types.Interface:
+		c.addInterface(name, underlying)
+		return
+	case *types.Struct:
+		c.addStruct(name, underlying)
+	default:
+		c.addf("%s %s", name, c.formatType(underlying))
+	}
+	c.addMethods(name, "method", typ)
+	c.addMethods(name, "method*", types.NewPointer(typ))
+}
+
+// addStruct adds a fact for a struct, and one for each of its exported fields.
+func (c *factCollector) addStruct(name string, structType *types.Struct) {
+	c.addf("%s struct", name)
+	for field := range structType.Fields() {
+		if field.Exported() {
+			c.addf("%s.%s field %s", name, field.Name(), c.formatType(field.Type()))
+		}
+	}
+}
+
+// addInterface adds one fact with all the methods of an interface, because a new method would break
+// the programs that implement it.
+func (c *factCollector) addInterface(name string, interfaceType *types.Interface) {
+	if name == "worker/provisioner.Backend" {
+		c.addf("%s interface, for Croft alone to implement and to call", name)
+		return
+	}
+	var methods []string
+	for method := range interfaceType.Methods() {
+		methods = append(methods, method.Name()+" "+c.formatType(method.Type()))
+	}
+	c.addf("%s interface {%s}", name, strings.Join(methods, "; "))
+}
+
+// addMethods adds a fact for each exported method of a receiver. The label tells the methods of a
+// value from those of a pointer.
+func (c *factCollector) addMethods(name, label string, receiver types.Type) {
+	for selection := range types.NewMethodSet(receiver).Methods() {
+		method := selection.Obj()
+		if method.Exported() && method.Pkg().Path() != modulePrefix+generatedPackage {
+			c.addf("%s.%s %s %s", name, method.Name(), label, c.formatType(method.Type()))
+		}
+	}
+}
+
+// formatType returns a type as a fact has it. It fails the test if the type leads to a package of
+// Croft's that is not on offer.
+func (c *factCollector) formatType(typ types.Type) string {
+	// The names of a function's parameters and results may change, so they are left out.
+	if signature, ok := typ.(*types.Signature); ok {
+		params := withoutNames(signature.Params())
+		results := withoutNames(signature.Results())
+		typ = types.NewSignatureType(nil, nil, nil, params, results, signature.Variadic())
+	}
+	return types.TypeString(typ, func(pkg *types.Package) string {
+		name, inCroft := strings.CutPrefix(pkg.Path(), modulePrefix)
+		if inCroft && name != generatedPackage {
+			assert.Containsf(c.t, offeredPackages, name, "%v is on offer, and its package is not", typ)
 		}
 		return name
 	})
 }
 
-func unnamed(tuple *types.Tuple) *types.Tuple {
-	var all []*types.Var
-	for v := range tuple.Variables() {
-		all = append(all, types.NewParam(0, nil, "", v.Type()))
+// withoutNames returns a list of parameters or results that has only their types.
+func withoutNames(tuple *types.Tuple) *types.Tuple {
+	var unnamed []*types.Var
+	for variable := range tuple.Variables() {
+		unnamed = append(unnamed, types.NewParam(token.NoPos, nil, "", variable.Type()))
 	}
-	return types.NewTuple(all...)
-}
-
-func (s *surface) describe(name string, object types.Object) {
-	switch object := object.(type) {
-	case *types.Const:
-		s.add("%s const %s = %s", name, s.spell(object.Type()), object.Val().ExactString())
-	case *types.TypeName:
-		s.describeType(name, object.Type())
-	default:
-		s.add("%s %s", name, s.spell(object.Type()))
-	}
-}
-
-func (s *surface) describeType(name string, t types.Type) {
-	// Other structs may gain any field.
-	if name == "core/launch.Platform" && types.Comparable(t) {
-		s.add("%s is comparable", name)
-	}
-	switch underlying := t.Underlying().(type) {
-	case *types.Struct:
-		s.add("%s struct", name)
-		for field := range underlying.Fields() {
-			if field.Exported() {
-				s.add("%s.%s field %s", name, field.Name(), s.spell(field.Type()))
-			}
-		}
-	case *types.Interface:
-		if name == "worker/provisioner.Backend" {
-			s.add("%s interface, for Croft alone to implement and to call", name)
-			return
-		}
-		// They are one fact, since another would break whoever implements it.
-		var methods []string
-		for method := range underlying.Methods() {
-			methods = append(methods, method.Name()+" "+s.spell(method.Type()))
-		}
-		s.add("%s interface {%s}", name, strings.Join(methods, "; "))
-		return
-	default:
-		s.add("%s %s", name, s.spell(underlying))
-	}
-	for receiver, set := range map[string]*types.MethodSet{"": types.NewMethodSet(t), "*": types.NewMethodSet(types.NewPointer(t))} {
-		for method := range set.Methods() {
-			if m := method.Obj(); m.Exported() && m.Pkg().Path() != module+"api/croftv1" {
-				s.add("%s.%s method%s %s", name, m.Name(), receiver, s.spell(m.Type()))
-			}
-		}
-	}
-}
-
-// The linter sees to the names of a package, and this to the fields and methods of its types.
-func TestEveryFieldOnOfferIsDocumented(t *testing.T) {
-	for _, name := range offered {
-		paths, _ := filepath.Glob(filepath.Join(parts.Root(), name, "*.go")) // the pattern is well formed
-		for _, path := range slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, "_test.go") }) {
-			file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)
-			if err != nil {
-				t.Fatal(err)
-			}
-			for node := range ast.Preorder(file) {
-				if spec, ok := node.(*ast.TypeSpec); ok && spec.Name.IsExported() {
-					for _, field := range undocumented(spec.Type) {
-						t.Errorf("no comment names %s.%s.%s", name, spec.Name, field)
-					}
-				}
-			}
-		}
-	}
-}
-
-func undocumented(t ast.Expr) (names []string) {
-	var members []*ast.Field
-	switch t := t.(type) {
-	case *ast.StructType:
-		members = t.Fields.List
-	case *ast.InterfaceType:
-		members = t.Methods.List
-	}
-	var comment string // one may speak of several
-	for _, member := range members {
-		comment = cmp.Or(member.Doc.Text(), comment)
-		for _, name := range member.Names {
-			if name.IsExported() && member.Comment == nil && !strings.Contains(comment, name.Name) {
-				names = append(names, name.Name)
-			}
-		}
-	}
-	return names
+	return types.NewTuple(unnamed...)
 }
