@@ -138,7 +138,7 @@ func (t *tx) assignModels() error {
 		if holder == m.Holder {
 			continue
 		}
-		t.Notify(controllerTopic(modelsTopic), string(m.modelUUID))
+		t.Notify(controllerTopic(modelListTopic), string(m.modelUUID))
 		t.Notify(topicOf(m.modelUUID, modelTopic))
 		if err := t.Exec(`UPDATE models SET holder = $2, fence = fence + 1 WHERE uuid = $1`, m.modelUUID, holder); err != nil {
 			return err

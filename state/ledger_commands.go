@@ -12,6 +12,11 @@ import (
 	"github.com/croftworks/croft/core/machine"
 )
 
+// The ledger lists a model's loose instances, which are those that no machine holds. There are three
+// kinds. A kept one was left running on purpose. A leftover was started for an attempt that has been
+// given up, and is destroyed unasked. A stray has the model's tags, and no token that Croft knows.
+// This file has what users do with them, through "croft harvest".
+
 // LooseInstance is an instance that no machine holds.
 type LooseInstance struct {
 	harvest.Entry
@@ -20,7 +25,8 @@ type LooseInstance struct {
 	Fate string
 }
 
-// Ledger lists the strays, the kept instances and the leftovers.
+// Ledger lists the strays, the kept instances and the leftovers. It leaves out the hidden entries,
+// whose instances the latest sweeps have not shown.
 func (m *Model) Ledger(ctx context.Context) ([]LooseInstance, error) {
 	return withResult(ctx, m.read, func(t *modelTx) ([]LooseInstance, error) {
 		entries, err := t.ledgerEntriesWhere(`hidden IS NULL`)
@@ -36,6 +42,8 @@ func (m *Model) Ledger(ctx context.Context) ([]LooseInstance, error) {
 	})
 }
 
+// fateOf says what will happen to an instance. That depends on how many strays its owner has, because
+// sweeps destroy none when there are more than harvest-limit.
 func (t *modelTx) fateOf(entry ledgerEntry, straysOfOwner int) string {
 	if entry.Owner == machine.EnlistedOwner {
 		return "stays until it is forgotten: croft harvest forget " + string(entry.Instance)
@@ -51,6 +59,7 @@ func (t *modelTx) fateOf(entry ledgerEntry, straysOfOwner int) string {
 // carries the order out.
 func (m *Model) DestroyLoose(ctx context.Context, ids []instance.ID) error {
 	return m.write(ctx, func(t *modelTx) error {
+		// A model that was restored from a backup destroys nothing until a user has resumed it.
 		if err := t.checkResumed(); err != nil {
 			return err
 		}
@@ -77,7 +86,7 @@ func (m *Model) DestroyLoose(ctx context.Context, ids []instance.ID) error {
 				return err
 			}
 			entry.Requested = true
-			entry.hiddenSince = sql.NullInt64{}
+			entry.hiddenSince = sql.NullInt64{} // The user sees the entry until the order is carried out.
 			if err := t.saveLedgerEntry(entry); err != nil {
 				return err
 			}
@@ -106,6 +115,7 @@ func (t *modelTx) checkCanDestroy(entry ledgerEntry) error {
 		return err
 	}
 	if host == nil {
+		// Had the host's instance been destroyed, the entries of its containers would be gone too.
 		return refuse(ErrConflict, "instance %s is a container on machine %s, which was kept and takes no orders; "+
 			"destroy the instance of that machine, or forget this one", entry.Instance, entry.Owner.Host())
 	}

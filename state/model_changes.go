@@ -87,7 +87,7 @@ func (t *tx) addModel(name, cloudName string, values config.Values) (*modelTx, e
 	if !added {
 		return nil, refuse(errors.AlreadyExists, "model %q exists; use it with: croft model switch %[1]s", name)
 	}
-	t.Notify(controllerTopic(modelsTopic), string(row.UUID))
+	t.Notify(controllerTopic(modelListTopic), string(row.UUID))
 	if err := t.assignModels(); err != nil {
 		return nil, err
 	}

@@ -50,5 +50,5 @@ func (st *State) FindModel(ctx context.Context, name string) (inventory.Model, e
 
 // WatchModels watches which models there are, and who holds each.
 func (st *State) WatchModels(ctx context.Context) (watcher.Watcher[model.UUID], error) {
-	return store.WatchKeys[model.UUID](ctx, st.db, controllerTopic(modelsTopic), `SELECT uuid FROM models WHERE `+notDead)
+	return store.WatchKeys[model.UUID](ctx, st.db, controllerTopic(modelListTopic), `SELECT uuid FROM models WHERE `+notDead)
 }

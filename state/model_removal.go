@@ -80,7 +80,7 @@ func (t *modelTx) finishModelRemoval() error {
 	t.lifeSince = t.Now()
 	t.Name = ""
 	t.Cloud = ""
-	t.Notify(controllerTopic(modelsTopic), string(t.UUID))
+	t.Notify(controllerTopic(modelListTopic), string(t.UUID))
 	if err := t.saveModel(); err != nil {
 		return err
 	}

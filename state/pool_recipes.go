@@ -11,9 +11,12 @@ import (
 	"github.com/croftworks/croft/state/internal/store"
 )
 
-// A recipe is the files and scripts of one kind of machine. The table "recipes" has one for each
-// definition that a pool declares, or that one of its machines was made from. So an outdated machine
-// keeps the recipe that it began with, until it is replaced.
+// A pool declares one kind of machine, and any number of kinds of container. A kind's recipe is its
+// files and scripts, and its definition is the digest of that recipe and of its hardware.
+//
+// The table "recipes" has a row for each definition that a pool declares, or that one of its machines
+// was made from. So an outdated machine keeps the recipe that it began with, until it is replaced.
+// The column "terms" has the run policy, and "runs" says whether there is a run script.
 
 // A recipeSummary is what can be known of a recipe without decrypting it.
 type recipeSummary struct {
@@ -54,6 +57,8 @@ func (t *modelTx) runPolicyOf(m *machineRow) (work.RunPolicy, error) {
 	return summary.runPolicy()
 }
 
+// recipeLabel ties an encrypted recipe to its row. A stored recipe opens only with the same text, so
+// that must never change.
 func (t *modelTx) recipeLabel(definition inventory.Definition) string {
 	return "the recipe " + string(t.UUID) + " " + string(definition)
 }
@@ -71,7 +76,8 @@ func (t *modelTx) recipeOf(pool string, definition inventory.Definition) (work.R
 	return recipe, nil
 }
 
-// saveRecipes stores the recipes of a pool that has been declared, in the place of those it had.
+// saveRecipes stores the recipes of a pool that has been declared. Its earlier ones stay, as no longer
+// declared, for as long as a machine follows them.
 func (t *modelTx) saveRecipes(pool inventory.Pool) error {
 	if err := t.undeclareRecipes(pool.Name); err != nil {
 		return err
@@ -81,14 +87,14 @@ func (t *modelTx) saveRecipes(pool inventory.Pool) error {
 		if _, err := t.credentialKeysFor(kind.Recipe); err != nil {
 			return errors.Annotatef(err, "pool %q", pool.Name)
 		}
-		isContainer := i > 0
+		isContainer := i > 0 // The first kind is that of the pool's own machines.
 		if err := t.declareRecipe(pool.Name, kind, isContainer); err != nil {
 			return err
 		}
 	}
 
-	// The pool's run policy holds at once for all its machines, outdated ones too. The notice has
-	// their agents ask for their instructions again.
+	// The pool's run policy holds at once for all its machines, outdated ones too. A container has the
+	// policy of its own kind. Agents watch the model, so the notice has them ask for instructions again.
 	t.notifyModel(modelTopic)
 	return t.Exec(`UPDATE recipes SET terms = $3 WHERE model = $1 AND pool = $2 AND NOT container`,
 		t.UUID, pool.Name, store.JSON(work.RunPolicyOptions.Encode(pool.RunPolicy)))
@@ -114,7 +120,8 @@ func (t *modelTx) undeclareRecipes(pool string) error {
 	return t.Exec(`UPDATE recipes SET declared = FALSE WHERE model = $1 AND pool = $2`, t.UUID, pool)
 }
 
-// pruneRecipes drops the recipes, of any model, that no pool declares and no machine follows.
+// pruneRecipes drops the recipes, of any model, that no pool declares and no machine follows. The
+// condition on an empty pool lets the database use a partial index.
 func (t *tx) pruneRecipes() error {
 	return t.Exec(`DELETE FROM recipes WHERE NOT declared AND NOT EXISTS (
 		SELECT 1 FROM machines WHERE machines.model = recipes.model AND machines.pool = recipes.pool
@@ -123,6 +130,7 @@ func (t *tx) pruneRecipes() error {
 
 // checkNoPoolUsesCredential refuses to take a credential from a pool, or from machines that a pool has made.
 func (t *tx) checkNoPoolUsesCredential(credential string) error {
+	// A recipe that nothing follows any more must not count as a use.
 	if err := t.pruneRecipes(); err != nil {
 		return err
 	}

@@ -7,26 +7,28 @@ import (
 )
 
 // These are the kinds of topic that can be watched. A topic's group is the UUID of a model, if it
-// is about one. The change log stores these numbers, so a new kind goes at the end.
+// is about one. Its scope narrows it to one machine, host, owner or job.
+//
+// The change log stores these numbers, so a new kind goes at the end.
 const (
-	modelsTopic     store.TopicKind = iota // which models there are, and who holds each
-	modelTopic                             // a model, its cloud and its credential
-	poolsTopic                             // the pools of a model, and how their machines stand
+	modelListTopic  store.TopicKind = iota // which models there are, and which controller runs each
+	modelTopic                             // a model, its cloud, its credential and its run policies
+	poolsTopic                             // the pools of a model, and the statuses of their machines
 	ledgerTopic                            // the ledger of a model, and the outcome of its sweeps
 	machinesTopic                          // the machines of a model
 	ownedTopic                             // the machines of the owner in the scope
 	containersTopic                        // the containers on the host in the scope
 	selfTopic                              // the machine in the scope, and which containers it has
 	machineLogTopic                        // the log of the machine in the scope
-	sweepsTopic                            // the requests for a sweep on the host in the scope, or on the cloud
+	sweepsTopic                            // the requests for a sweep on the host in the scope or, with none, on the cloud
 	queueTopic                             // the jobs that are pending, and those that are to stop
-	leasesTopic                            // the jobs that are running, and their time-outs
+	leasesTopic                            // the jobs that executors hold, and their time-outs
 	jobTopic                               // the job in the scope, and its log
 	tokensTopic                            // which tokens and sessions there are
 	peersTopic                             // which controllers there are
-	presenceTopic                          // who is connected to each controller
+	presenceTopic                          // which agents and executors are connected to each controller
 	binariesTopic                          // the agent binaries that users added
-	startsTopic                            // the machines of a model that have become ready
+	startsTopic                            // the timings of a model's starts, each added when its machine is ready
 )
 
 // controllerTopic returns a topic that belongs to no model.

@@ -14,7 +14,7 @@ import (
 	"github.com/croftworks/croft/core/provision"
 )
 
-// Upgrade names the binary that an agent on a platform is to upgrade to.
+// Upgrade asks which binary an agent on a platform is to upgrade to.
 func (c *Connection) Upgrade(ctx context.Context, platform launch.Platform) (provision.Upgrade, error) {
 	response, err := call(ctx, c, c.client.GetUpgrade, &croftv1.GetUpgradeRequest{Os: platform.OS, Arch: platform.Arch})
 	if refusal, ok := errors.AsType[*connect.Error](err); ok {
@@ -27,7 +27,7 @@ func (c *Connection) Upgrade(ctx context.Context, platform launch.Platform) (pro
 	return provision.Upgrade{SHA256: response.GetSha256(), JoinTimeout: response.GetPatience().AsDuration()}, nil
 }
 
-// Download writes out the agent binary that has a checksum. It tries once, and leaves verifying
+// Download writes out the agent binary with the given checksum. It tries once, and leaves verifying
 // the checksum to the caller.
 func (c *Connection) Download(ctx context.Context, sha256 string, to io.Writer) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, transport.BaseURL+launch.BinaryPath+sha256, nil)

@@ -18,7 +18,7 @@ import (
 // An id is never used twice.
 type ID string
 
-// NewID returns the id of a model's nth machine.
+// NewID returns the id of a model's nth machine, counting from 0.
 func NewID(n int64) ID {
 	return ID(strconv.FormatInt(n, 10))
 }
@@ -44,8 +44,8 @@ func (id ID) Host() ID {
 // Owner returns the provisioner that a machine with this id belongs to: "3/oci" for the container
 // "3/oci/0", and CloudOwner for any machine that is not a container.
 //
-// An id does not show that a stack declares a machine, or that a user enlisted it. Such a machine
-// has another owner, which only its record has.
+// An id does not show that a Terraform stack declares a machine, or that a user enlisted an existing
+// computer. Such a machine has another owner, so use inventory.Machine.Owner where there is a record.
 func (id ID) Owner() Owner {
 	lastSlash := strings.LastIndexByte(string(id), '/')
 	if lastSlash < 0 {
@@ -54,7 +54,7 @@ func (id ID) Owner() Owner {
 	return Owner(id[:lastSlash])
 }
 
-// Tag returns the name of the machine's agent.
+// Tag returns the machine's tag, such as "machine-3", which identifies its agent.
 func (id ID) Tag() names.MachineTag {
 	return names.NewMachineTag(string(id))
 }
@@ -85,7 +85,8 @@ func Compare(a, b ID) int {
 	return cmp.Compare(len(restA), len(restB))
 }
 
-// ContainerType is the type of cloud that runs a container, such as "oci".
+// ContainerType says what runs a container, such as "oci". Each is also a type of cloud, since the
+// same provider starts both.
 type ContainerType string
 
 // Validate refuses a type that could not be the middle part of a container's id.

@@ -13,14 +13,15 @@ type Self struct {
 	Machine      inventory.Machine
 	Instructions work.Instructions
 
-	// Containers counts the machine's containers that still have a record.
+	// Containers counts the machine's containers that are not removed yet, dying ones too.
 	Containers int
 
-	// Uninstall is set if the agent must take itself off its host when the machine goes, because
-	// nobody else will.
+	// Uninstall is set if the agent must remove its own files and service when the machine goes. That
+	// is so on a computer that a user enlisted, which Croft cannot destroy.
 	Uninstall bool
 
-	// ContainerTypes are all the types of container that the machine has ever been asked to run.
+	// ContainerTypes are all the types of container that the machine has ever been asked to run. The
+	// provisioner of a type goes on after its last container, to sweep up what may be left.
 	ContainerTypes []machine.ContainerType
 }
 
@@ -29,6 +30,7 @@ type Upgrade struct {
 	// SHA256 is the digest of the new program.
 	SHA256 string
 
-	// JoinTimeout is how long the new program has to join the controller.
+	// JoinTimeout is how long the new program has to join the controller. After that, the old one runs
+	// again.
 	JoinTimeout time.Duration
 }

@@ -35,8 +35,9 @@ type cgroup struct {
 // noCgroup is for a container whose limits cannot be enforced.
 var noCgroup = cgroup{}
 
-// chooseCgroup returns the cgroup that this process can give to an instance, or noCgroup. Inside an
-// oci machine with cgroup v2, it first moves the machine's own processes out of the way.
+// chooseCgroup returns the cgroup that this process can give to an instance, or noCgroup. If this
+// process is itself in a container with cgroup v2, it first moves that container's processes into a
+// child cgroup. The caller tells the user if limits cannot be enforced.
 func chooseCgroup(id instance.ID, p privilege) cgroup {
 	topLevel := cgroup{path: "/" + string(id)}
 
@@ -50,6 +51,7 @@ func chooseCgroup(id instance.ID, p privilege) cgroup {
 	if !isWritable(cgroupRoot) {
 		userService := fmt.Sprintf("%s/user.slice/user-%d.slice/user@%[2]d.service", cgroupRoot, os.Geteuid())
 		if canLimitCPUAndMemory(userService) {
+			// The path is SLICE:PREFIX:NAME. Systemd removes such a cgroup with its last process.
 			return cgroup{path: "user.slice:croft:" + string(id), viaSystemd: true}
 		}
 		return noCgroup
@@ -58,7 +60,8 @@ func chooseCgroup(id instance.ID, p privilege) cgroup {
 	if p == realRoot {
 		return topLevel
 	}
-	// This process runs in a container, whose own cgroup it sees as the root.
+	// Only real root may write in the host's root cgroup. So this process runs in a container, and
+	// sees that container's cgroup as the root.
 	if !canLimitCPUAndMemory(cgroupRoot) {
 		return noCgroup
 	}
@@ -95,7 +98,10 @@ func moveRootProcessesToLeaf() error {
 	}
 	for _, pid := range processesIn(cgroupRoot) {
 		err := os.WriteFile(leaf+"/cgroup.procs", []byte(strconv.Itoa(pid)), 0)
-		if processHasEnded := errors.Is(err, unix.ESRCH); err != nil && !processHasEnded {
+		if errors.Is(err, unix.ESRCH) {
+			continue // The process has ended.
+		}
+		if err != nil {
 			return errors.Trace(err)
 		}
 	}

@@ -1,5 +1,5 @@
 // Package deadlines keeps many deadlines in order, so that a worker needs only one timer for them
-// all. Begin with Queue. It is not offered to other programs.
+// all. Begin with Queue.
 package deadlines
 
 import (
@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Queue holds at most one deadline for each key. The zero value is empty, and ready for the use of
-// one goroutine.
+// Queue holds at most one deadline for each key. The zero value is an empty queue. A queue is not
+// safe for concurrent use.
 type Queue[K comparable] struct {
 	byTime entryHeap[K]
 	byKey  map[K]*entry[K]

@@ -15,7 +15,7 @@ import (
 // stdioPath is the name of a file that stands for standard input or for standard output.
 const stdioPath = "-"
 
-// maxSecretSize is the most that is read from a pipe as a token or as a controller's keys.
+// maxSecretSize is the most that is read from a pipe as a token or as exported encryption keys.
 const maxSecretSize = 64 << 10
 
 // stdinIsTerminal reports whether a person can be asked something.
@@ -26,8 +26,8 @@ func (s *session) stdinIsTerminal() bool {
 // readInput reads a file, or standard input for "-". It refuses more than limit bytes.
 func (s *session) readInput(path string, limit int64) ([]byte, error) {
 	if path == stdioPath {
-		input := s.stdin
-		s.takeAnswersFromTerminal()
+		input := s.stdin // The next call may replace s.stdin.
+		s.switchInputToTerminal()
 		return readAtMost(input, path, limit)
 	}
 
@@ -39,10 +39,10 @@ func (s *session) readInput(path string, limit int64) ([]byte, error) {
 	return readAtMost(file, path, limit)
 }
 
-// takeAnswersFromTerminal is called when data is read from standard input. If that is a pipe or a
+// switchInputToTerminal is called when data is read from standard input. If that is a pipe or a
 // file, a later question cannot be answered through it. So, if a person is watching, the
 // process's terminal becomes the session's input.
-func (s *session) takeAnswersFromTerminal() {
+func (s *session) switchInputToTerminal() {
 	if s.stdinIsTerminal() || !output.IsTerminal(s.stderr) {
 		return
 	}
@@ -54,7 +54,7 @@ func (s *session) takeAnswersFromTerminal() {
 func readAtMost(file *os.File, path string, limit int64) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if err != nil {
-		return nil, cannotRead(path, err)
+		return nil, cannotRead(inputName(path), err)
 	}
 	if int64(len(data)) > limit {
 		return nil, errors.Errorf("%s is larger than %d KiB", inputName(path), limit>>10)
