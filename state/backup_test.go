@@ -25,6 +25,20 @@ func dumpCopiedTables(t *testing.T, location state.Location) map[string][]string
 	return tables
 }
 
+func TestARestoredCopyRemovesNoModelAndNoStackUntilItIsResumed(t *testing.T) {
+	ctx := t.Context()
+	f := newStackFixture(t, template.Module{})
+	require.NoError(t, f.st.PrepareRestored(ctx))
+	assert.ErrorContains(t, f.stack.Remove(ctx, true), "croft model resume")
+
+	st, empty := openState(t, newConfig(t))
+	require.NoError(t, st.PrepareRestored(ctx))
+	assert.ErrorContains(t, empty.Remove(ctx, true), "croft model resume")
+
+	require.NoError(t, empty.SetPaused(ctx, false))
+	assert.NoError(t, empty.Remove(ctx, true))
+}
+
 func TestASnapshotHasEveryRowAndIsRestoredPaused(t *testing.T) {
 	ctx := t.Context()
 	original := newStackFixture(t, template.Module{Machines: []string{"web"}})

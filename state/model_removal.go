@@ -19,6 +19,11 @@ func (m *Model) Remove(ctx context.Context, force bool) error {
 		if t.Life == machine.Dead {
 			return nil
 		}
+		// Even an empty copy must wait. The original may have started instances since the backup, and
+		// nothing would list those once the model is gone.
+		if err := t.checkResumed(); err != nil {
+			return err
+		}
 		t.Life = machine.Dying
 		t.lifeSince = t.Now()
 		t.removalForced = t.removalForced || force

@@ -95,6 +95,9 @@ func (s *Stack) Remove(ctx context.Context, force bool) error {
 		if err := t.checkNotMachinesInstance(); err != nil {
 			return err
 		}
+		if err := t.model.checkResumed(); err != nil {
+			return err
+		}
 		return t.removeStack(force)
 	})
 }

@@ -90,8 +90,8 @@ func (s stackService) GetStackOutputs(
 		return nil, err
 	}
 
-	// Only a call that hands out secrets has its audit entry written.
-	if form == stack.Revealed {
+	// Only a call that asks for secrets has its audit entry written.
+	if r.GetReveal() {
 		if err := s.state.AuditRead(ctx); err != nil {
 			return nil, err
 		}

@@ -70,6 +70,7 @@ func (c rpcContent) auditAction(ruleAction string) string {
 		if message.GetPaused() {
 			return "model pause"
 		}
+		return "model resume"
 	case *croftv1.ApplyStackRequest:
 		if message.GetOptions().GetDestroy() {
 			return "stack destroy"

@@ -67,7 +67,7 @@ var routeRules = map[string]rule{
 	croftv1.ModelServiceWatchStatusProcedure:      viewers(namedModel),
 	croftv1.ModelServiceGetModelConfigProcedure:   viewers(namedModel),
 	croftv1.ModelServiceSetModelConfigProcedure:   operators(namedModel).audited("model config"),
-	croftv1.ModelServiceSetModelPausedProcedure:   operators(namedModel).audited("model resume"),
+	croftv1.ModelServiceSetModelPausedProcedure:   operators(namedModel).audited("model pause or resume"),
 	croftv1.ModelServiceEmptyModelProcedure:       operators(namedModel).audited("model empty"),
 
 	// Machines, pools and loose instances.
