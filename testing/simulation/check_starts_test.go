@@ -23,6 +23,12 @@ func (w *world) noteProposed(changes []provision.Change) {
 		case provision.Begin:
 			token := change.Attempt.Token
 			w.attemptLimits[token] = max(w.attemptLimits[token], w.maxInstances)
+
+			// A machine that asks to leave a bad zone has done its part. If a bound on spending refuses
+			// that new attempt, repeating the old one is all that it can do.
+			if !slices.Contains(w.zoneFailures[change.Machine], change.Attempt.Zone) {
+				delete(w.zoneFailures, change.Machine)
+			}
 		case provision.Record:
 			if !change.Listed {
 				w.answered[change.Token] = true

@@ -49,7 +49,7 @@ func TestCommandsThatShareACallHaveActionsOfTheirOwn(t *testing.T) {
 
 	assert.Equal(t, "model pause", actionOf(&croftv1.SetModelPausedRequest{Paused: true}))
 	assert.Equal(t, "stack destroy", actionOf(&croftv1.ApplyStackRequest{Options: destroy}))
-	assert.Equal(t, "the rule's", actionOf(&croftv1.SetModelPausedRequest{}))
+	assert.Equal(t, "model resume", actionOf(&croftv1.SetModelPausedRequest{}))
 	assert.Equal(t, "the rule's", actionOf(&croftv1.ApplyStackRequest{}))
 	assert.Equal(t, "the rule's", actionOf(&croftv1.PlanStackRequest{Options: destroy}))
 }
