@@ -75,7 +75,6 @@ func (m *Machine) run(ctx context.Context, lock io.Closer) error {
 		_ = worker.Stop(m.engine)
 		return errors.Trace(err)
 	}
-	shrinkHeapAfterStart(ctx)
 	return m.engine.Wait()
 }
 

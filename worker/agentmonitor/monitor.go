@@ -146,7 +146,7 @@ func (m *Monitor) loop(ctx context.Context) error {
 			if !ok {
 				return loop.ErrWatcherClosed
 			}
-			toCheck = m.postponeBurst(changed.Keys)
+			toCheck = changed.Keys
 
 		case changed, ok := <-agents.Changes():
 			if !ok {

@@ -92,7 +92,6 @@ func Start(ctx context.Context, config Config) (*Controller, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	tuneCollector()
 
 	c := &Controller{config: config, logs: config.LogFormat.NewContext(config.Log, "controller")}
 	c.lifetime, c.endLifetime = context.WithCancel(context.Background())
