@@ -44,6 +44,7 @@ parts: ## Install what the tests run against, as far as this user can.
 	@[ "$$(uname -s)" != Linux ] || testing/scripts/conda runc runc=1.4.1 || true
 	@$(ENGINES) || true
 	@$(POSTGRES) || true
+	@testing/scripts/unpack pgbouncer haproxy promtool=prometheus || true
 	@testing/scripts/conda moto moto flask flask-cors || true
 
 # Compiled as the binary is, so that the two share their work: the AWS SDK takes minutes.

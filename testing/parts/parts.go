@@ -1,5 +1,6 @@
 // Package parts finds, builds and starts the real things that tests run against: the croft binary,
-// runc, PostgreSQL, the Terraform engines, and a stand-in for EC2. It is not offered to other programs.
+// runc, PostgreSQL, PgBouncer, HAProxy, the Terraform engines, and a stand-in for EC2. It is not
+// offered to other programs.
 //
 // Begin with [Need], by which a test names what it cannot do without.
 package parts
@@ -78,6 +79,8 @@ func Check(part string) error {
 		err = checkCNI()
 	case "postgres":
 		_, err = postgresProgramDir()
+	case "pgbouncer", "haproxy", "promtool":
+		_, err = findUnpacked(part)
 	case "history":
 		_, err = ReleaseCommit("v1")
 	default:

@@ -20,6 +20,9 @@ import (
 // nobody is the user that runs the server when the tests run as root, since PostgreSQL refuses root.
 const nobody = 65534
 
+// postgresPassword is in each URL, so that tests can look for it in logs. Only PgBouncer checks it.
+const postgresPassword = "the-databases-password"
+
 // Postgres is a PostgreSQL server on loopback, with its data in a directory of its own.
 type Postgres struct {
 	dataDir    string
@@ -153,9 +156,8 @@ func (p *Postgres) Close() {
 	_ = os.RemoveAll(p.dataDir)
 }
 
-// url has a password that the server does not check, so that tests can look for it in logs.
 func (p *Postgres) url(database string) string {
-	return "postgres://croft:the-databases-password@127.0.0.1:" + p.port + "/" + database + "?sslmode=disable"
+	return "postgres://croft:" + postgresPassword + "@127.0.0.1:" + p.port + "/" + database + "?sslmode=disable"
 }
 
 // NewDatabase creates an empty database, and returns its URL.
