@@ -97,9 +97,9 @@ func newValueOf(column *sql.ColumnType) Field {
 // HasRows reports whether the database at a location has a table, with at least one row. It does
 // not migrate the database.
 func HasRows(ctx context.Context, location Location, table string) (bool, error) {
-	c, err := location.connect("")
+	c, err := location.connect(ctx, "")
 	if err != nil {
-		return false, err
+		return false, shortenLoginError(err)
 	}
 	defer func() { _ = c.pool.Close() }()
 

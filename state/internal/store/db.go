@@ -62,7 +62,7 @@ type connectionPool struct {
 // Open opens or creates a database, and migrates it. On PostgreSQL it also rolls back the
 // transactions that an earlier run of the same controller has left open.
 func Open(ctx context.Context, config Config) (*DB, error) {
-	primary, err := config.Location.connect(config.Controller)
+	primary, err := config.Location.connect(ctx, config.Controller)
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // A dialect holds all the SQL that SQLite and PostgreSQL do not share. Every other statement is
-// written for both, except those of the change log, which only PostgreSQL has.
+// written for both, except those of the change log and the write lock, which only PostgreSQL has.
 type dialect struct {
 	// migrations is the dialect's name in the migration library.
 	migrations goose.Dialect
@@ -22,10 +22,6 @@ type dialect struct {
 	// inJSONArray follows a column, and tests it against the strings of the JSON array in $2.
 	inJSONArray string
 
-	// beginWrite is the first statement of a write. It waits until no other write is under way,
-	// and returns the registered run of the controller that $1 names.
-	beginWrite string
-
 	// snapshotLevel is the isolation level at which a read sees a single moment.
 	snapshotLevel sql.IsolationLevel
 
@@ -38,9 +34,6 @@ var sqliteDialect = dialect{
 	schemaRewriter: strings.NewReplacer("/* clustered */", "WITHOUT ROWID"),
 	listTables:     `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY rowid`,
 	inJSONArray:    `IN (SELECT value FROM json_each($2))`,
-
-	// The transaction began with BEGIN IMMEDIATE, which has already waited.
-	beginWrite: `SELECT run FROM peers WHERE name = $1`,
 }
 
 var postgresDialect = dialect{
@@ -49,10 +42,8 @@ var postgresDialect = dialect{
 	// The collation "C" sorts text as SQLite and Go do.
 	schemaRewriter: strings.NewReplacer(" TEXT ", ` TEXT COLLATE "C" `),
 
-	listTables:  `SELECT tablename FROM pg_tables WHERE schemaname = current_schema()`,
-	inJSONArray: `= ANY (ARRAY (SELECT json_array_elements_text($2::text::json)))`,
-	beginWrite: `SELECT COALESCE((SELECT run FROM peers WHERE name = $1), '')
-		FROM pg_advisory_xact_lock(` + writeLockKey + `)`,
+	listTables:      `SELECT tablename FROM pg_tables WHERE schemaname = current_schema()`,
+	inJSONArray:     `= ANY (ARRAY (SELECT json_array_elements_text($2::text::json)))`,
 	snapshotLevel:   sql.LevelRepeatableRead,
 	convertArgument: postgresArgument,
 }

@@ -1,6 +1,11 @@
 package store
 
-import "database/sql"
+import (
+	"context"
+	"database/sql"
+
+	"github.com/jackc/pgx/v5/stdlib"
+)
 
 // Location says where a database is.
 type Location struct {
@@ -29,9 +34,9 @@ type connection struct {
 	sqliteFile string
 }
 
-// connect prepares connections in the name of a controller, which may be empty. It does not
-// reach the database yet.
-func (l Location) connect(controller string) (connection, error) {
+// connect prepares connections in the name of a controller, which may be empty. It refuses a
+// pooler that Croft cannot work behind.
+func (l Location) connect(ctx context.Context, controller string) (connection, error) {
 	if l.URL == "" {
 		pool, err := openSQLite(l.Path, writerCacheKiB)
 		if err != nil {
@@ -44,5 +49,8 @@ func (l Location) connect(controller string) (connection, error) {
 	if err != nil {
 		return connection{}, err
 	}
-	return connection{pool: openPostgres(config), dialect: postgresDialect}, nil
+	if err := checkSessionsArePrivate(ctx, &config.Config); err != nil {
+		return connection{}, err
+	}
+	return connection{pool: stdlib.OpenDB(*config), dialect: postgresDialect}, nil
 }

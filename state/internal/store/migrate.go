@@ -120,7 +120,7 @@ func (c connection) copyBeforeMigration(ctx context.Context, version int64) erro
 
 // withMigrated opens the database at a location, migrates it, hands it to use, and closes it.
 func (l Location) withMigrated(ctx context.Context, schema Schema, use func(connection) error) error {
-	c, err := l.connect("")
+	c, err := l.connect(ctx, "")
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
@@ -50,15 +51,22 @@ func (tx *Tx) flush() error {
 	batch := tx.pipeline.queued
 	tx.pipeline.queued = pgx.Batch{}
 
-	err := tx.pipeline.conn.Raw(func(driverConn any) error {
-		results := driverConn.(*stdlib.Conn).Conn().SendBatch(tx.ctx, &batch)
-		for range batch.Len() {
-			outcome, _ := results.Exec() // Close returns the first error.
-			if outcome.RowsAffected() > 0 {
-				tx.touchedRow = true
-			}
+	noteOutcome := func(outcome pgconn.CommandTag) error {
+		if outcome.RowsAffected() > 0 {
+			tx.touchedRow = true
 		}
-		return results.Close()
+		return nil
+	}
+	for _, statement := range batch.QueuedQueries {
+		statement.Exec(noteOutcome)
+	}
+	return tx.sendBatch(&batch)
+}
+
+// sendBatch runs statements in one round trip, and hands each result to its statement's callback.
+func (tx *Tx) sendBatch(batch *pgx.Batch) error {
+	err := tx.pipeline.conn.Raw(func(driverConn any) error {
+		return driverConn.(*stdlib.Conn).Conn().SendBatch(tx.ctx, batch).Close()
 	})
 	return tx.db.failure(err)
 }

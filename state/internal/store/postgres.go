@@ -3,14 +3,13 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"database/sql/driver"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/juju/errors"
 )
 
@@ -23,6 +22,22 @@ const (
 	// urlForm is shown to a user whose URL cannot be read.
 	urlForm = "postgres://USER:PASSWORD@HOST:PORT/DATABASE"
 )
+
+// sessionSettings are made once a session has begun. As parameters of the login, a pooler would
+// refuse or drop them.
+const sessionSettings = `
+	-- A write must see what was committed while it waited for the write lock.
+	SET default_transaction_isolation = 'read committed';
+
+	-- The plan of a prepared statement may be made for an empty table, and is kept while the table grows.
+	SET enable_seqscan = off;
+	SET jit = off;
+
+	-- This frees the write lock of a frozen controller whose sessions no other may end.
+	SET idle_in_transaction_session_timeout = '30s';
+
+	-- Commits are durable, whatever the server's default is.
+	SELECT set_config('synchronous_commit', 'on', FALSE) WHERE current_setting('synchronous_commit') = 'off'`
 
 // PostgresURL is the address of a PostgreSQL database. It may hold a password.
 type PostgresURL string
@@ -67,32 +82,18 @@ func (u PostgresURL) connectionConfig(controller string) (*pgx.ConnConfig, error
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, defaultConnectTimeout)
 	config.RuntimeParams["application_name"] = sessionName(controller)
 
-	// A write must see what was committed while it waited for the write lock.
-	config.RuntimeParams["default_transaction_isolation"] = "read committed"
-
-	// The plan of a prepared statement may be made for an empty table, and is kept while the
-	// table grows.
-	config.RuntimeParams["enable_seqscan"] = "off"
-	config.RuntimeParams["jit"] = "off"
-
-	// This frees the write lock of a frozen controller whose sessions no other may end.
-	config.RuntimeParams["idle_in_transaction_session_timeout"] = "30s"
+	// A pooler may have added to the name, so that is set once more.
+	setName := "SET application_name = '" + strings.ReplaceAll(sessionName(controller), "'", "''") + "';"
+	config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
+		_, err := execWhileConnecting(ctx, conn, &config.Config, setName+sessionSettings)
+		return err
+	}
 	return config, nil
 }
 
 // sessionName is how a controller's sessions are known in pg_stat_activity.
 func sessionName(controller string) string {
 	return strings.TrimSpace("croft " + controller)
-}
-
-// openPostgres prepares connections whose commits are durable, whatever the server's default is.
-func openPostgres(config *pgx.ConnConfig) *sql.DB {
-	makeDurable := func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, `SELECT set_config('synchronous_commit', 'on', FALSE)
-			WHERE current_setting('synchronous_commit') = 'off'`)
-		return errors.Trace(err)
-	}
-	return stdlib.OpenDB(*config, stdlib.OptionAfterConnect(makeDurable))
 }
 
 // EndTransactionsOf rolls back the open transactions of a controller that is not going to finish

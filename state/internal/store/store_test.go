@@ -15,7 +15,7 @@ import (
 	"github.com/croftworks/croft/state/internal/store"
 )
 
-// These tests use SQLite. The tests of package state run on PostgreSQL too, and so cover the
+// The tests of this file use SQLite. Those of package state run on PostgreSQL too, and so cover the
 // pipeline and the change log.
 
 const firstScript = `

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/internal/backoff"
@@ -46,13 +47,38 @@ type Tx struct {
 // is one write at a time among all controllers, so fn sees the latest of everything.
 func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
 	return db.transact(ctx, db.writeSlot, db.writer, nil, func(tx *Tx) error {
-		run, err := Value[string](tx, db.dialect.beginWrite, db.config.Controller)
+		run, err := tx.lockAndReadRun()
 		if err != nil {
 			return err
 		}
 		tx.registeredRun = run
+
+		// A write must not be dated before the one that it has waited for.
+		tx.noteBeginning()
 		return fn(tx)
 	})
+}
+
+// lockAndReadRun waits until no other write is under way, and then returns the run that is on record
+// for this controller.
+func (tx *Tx) lockAndReadRun() (string, error) {
+	const readRun = `SELECT COALESCE((SELECT run FROM peers WHERE name = $1), '')`
+	controller := tx.db.config.Controller
+	if !tx.db.Shared() {
+		// The transaction began with BEGIN IMMEDIATE, which has already waited.
+		return Value[string](tx, readRun, controller)
+	}
+
+	// A statement sees only what was committed before it began. So the wait and the read are two
+	// statements, which share a round trip.
+	var run string
+	var batch pgx.Batch
+	batch.Queue(`SELECT pg_advisory_xact_lock(` + writeLockKey + `)`)
+	batch.Queue(readRun, controller).QueryRow(func(row pgx.Row) error { return row.Scan(&run) })
+	if err := tx.sendBatch(&batch); err != nil {
+		return "", err
+	}
+	return run, nil
 }
 
 // Read runs fn on a snapshot of the database. It holds up no write.
@@ -120,8 +146,12 @@ func (tx *Tx) begin(options *sql.TxOptions) error {
 		tx.ctx = context.Background()
 		tx.sql, err = tx.pool.BeginTx(tx.ctx, options)
 	}
-	tx.began = time.Now().Truncate(time.Millisecond)
+	tx.noteBeginning()
 	return err
+}
+
+func (tx *Tx) noteBeginning() {
+	tx.began = time.Now().Truncate(time.Millisecond)
 }
 
 // release rolls the transaction back unless it has committed, and gives up its connection.
