@@ -52,6 +52,8 @@ var errorKinds = map[string]environs.ErrorKind{
 	"InvalidParameterCombination": environs.Permanent,
 	"InvalidSubnetID":             environs.Permanent,
 	"OptInRequired":               environs.Permanent,
+	"TagLimitExceeded":            environs.Permanent,
+	"TagPolicyViolation":          environs.Permanent,
 	"VPCIdNotSpecified":           environs.Permanent,
 }
 
@@ -84,9 +86,24 @@ func classify(err error) error {
 
 	// EC2 has created nothing if it gives a known reason for its refusal, or blames the request.
 	kind, isKnownCode := errorKinds[baseCode]
+	if refusesOnlyTheRequest(apiErr) {
+		kind = environs.Permanent
+	}
 	response, hasResponse := errors.AsType[*smithyhttp.ResponseError](err)
 	blamesRequest := hasResponse && response.HTTPStatusCode() == http.StatusBadRequest
 	return &environs.Error{Kind: kind, NothingCreated: isKnownCode || blamesRequest, Err: cause}
+}
+
+// refusesOnlyTheRequest reports whether an AuthFailure is about something that the request names,
+// and not about the credential. Other machines can still start then, so the model must go on.
+func refusesOnlyTheRequest(apiErr smithy.APIError) bool {
+	// One such code is AuthFailure.ServiceLinkedRoleCreationNotPermitted, for a spot instance.
+	if strings.HasPrefix(apiErr.ErrorCode(), "AuthFailure.") {
+		return true
+	}
+	// An image that is not shared with the account has no code of its own.
+	message := strings.ToLower(apiErr.ErrorMessage())
+	return apiErr.ErrorCode() == "AuthFailure" && strings.Contains(message, "not authorized")
 }
 
 // spentTokenError is the error of a start whose token has made an instance that the start cannot

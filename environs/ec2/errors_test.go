@@ -58,3 +58,15 @@ func TestAFailureBeforeTheStartKeepsItsKindAndCreatedNothing(t *testing.T) {
 	got := withNothingCreated(&environs.Error{Kind: environs.Throttled, Err: cause})
 	assert.Equal(t, &environs.Error{Kind: environs.Throttled, NothingCreated: true, Err: cause}, got)
 }
+
+func TestAnAuthFailureSuspendsTheModelOnlyIfItIsAboutTheCredential(t *testing.T) {
+	for refusal, want := range map[smithy.GenericAPIError]environs.ErrorKind{
+		{Code: "AuthFailure", Message: "AWS was not able to validate the provided access credentials"}: environs.Credential,
+		{Code: "AuthFailure", Message: "Not authorized for images: [ami-0123456789abcdef0]"}:           environs.Permanent,
+		{Code: "AuthFailure.ServiceLinkedRoleCreationNotPermitted", Message: "No."}:                    environs.Permanent,
+	} {
+		got := environs.Classify(classify(&refusal))
+		assert.Equal(t, want, got.Kind, refusal)
+		assert.True(t, got.NothingCreated, refusal)
+	}
+}
