@@ -75,7 +75,7 @@ func (r typeRequirements) defaultArch() string {
 	return "amd64"
 }
 
-// chooseInstanceType returns the type with the given name or, if the name is empty, the smallest
+// chooseInstanceType returns the type with the given name or, if the name is empty, the cheapest
 // type in the zone that meets the requirements.
 func (a *account) chooseInstanceType(
 	ctx context.Context, zone, name string, needs typeRequirements,
@@ -93,7 +93,7 @@ func (a *account) chooseInstanceType(
 	if err != nil {
 		return instanceType{}, err
 	}
-	return catalogue.chooseSmallest(zone, offered, needs)
+	return catalogue.chooseCheapest(zone, offered, needs)
 }
 
 // A typeCatalogue has the instance types of a region, in order of preference.
@@ -141,9 +141,9 @@ func (c typeCatalogue) findUsable(name string, needs typeRequirements) (instance
 	return found, nil
 }
 
-// chooseSmallest returns the most preferred ordinary type that a zone offers and that meets the
+// chooseCheapest returns the most preferred ordinary type that a zone offers and that meets the
 // requirements. If only other zones have such a type, the error is of the kind Capacity.
-func (c typeCatalogue) chooseSmallest(
+func (c typeCatalogue) chooseCheapest(
 	zone string, offered map[string]bool, needs typeRequirements,
 ) (instanceType, error) {
 	wanted := needs.constraints

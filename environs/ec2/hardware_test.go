@@ -40,7 +40,7 @@ func outcomeOf(chosen instanceType, err error) string {
 	return chosen.name
 }
 
-func TestTheSmallestOrdinaryTypeThatFitsIsChosen(t *testing.T) {
+func TestTheCheapestOrdinaryTypeThatFitsIsChosen(t *testing.T) {
 	offered := map[string]bool{"g5.gpu": true, "t3.nano": true, "t4g.nano": true, "c5.large": true}
 	for _, test := range []struct {
 		wanted, agentArch, want string
@@ -57,7 +57,7 @@ func TestTheSmallestOrdinaryTypeThatFitsIsChosen(t *testing.T) {
 		{wanted: "arch=arm64", agentArch: "amd64", want: "^permanent: the controller has no agent for linux/arm64"},
 	} {
 		needs := requirements(t, test.wanted, test.spot, test.agentArch)
-		assert.Regexp(t, test.want, outcomeOf(testCatalogue.chooseSmallest("a", offered, needs)), "%+v", test)
+		assert.Regexp(t, test.want, outcomeOf(testCatalogue.chooseCheapest("a", offered, needs)), "%+v", test)
 	}
 }
 
@@ -82,14 +82,20 @@ func TestANamedTypeFailsForGoodOnlyIfNoOtherOnItsListWillDo(t *testing.T) {
 	}
 }
 
-func TestTypesArePreferredByHypervisorMemoryCoresFamilyAndName(t *testing.T) {
+func TestTypesArePreferredByHypervisorPriceAndName(t *testing.T) {
+	// The comments have the prices in us-east-1, in US cents an hour.
+	const gib = constraints.GiB
 	want := []instanceType{
-		{name: "t3.b", hypervisor: "nitro", mem: 1, cores: 1},
-		{name: "t4.a", hypervisor: "nitro", mem: 1, cores: 1},
-		{name: "c5.a", hypervisor: "nitro", mem: 1, cores: 1},
-		{name: "t3.a", hypervisor: "nitro", mem: 1, cores: 2},
-		{name: "t2.b", hypervisor: "nitro", mem: 2, cores: 1},
-		{name: "t2.a", hypervisor: "xen", mem: 1, cores: 1},
+		{name: "t3.small", hypervisor: "nitro", cores: 2, mem: 2 * gib},   // 2.08
+		{name: "t3.medium", hypervisor: "nitro", cores: 2, mem: 4 * gib},  // 4.16
+		{name: "c7a.medium", hypervisor: "nitro", cores: 1, mem: 2 * gib}, // 5.13
+		{name: "c5.large", hypervisor: "nitro", cores: 2, mem: 4 * gib},   // 8.5
+		{name: "m5.large", hypervisor: "nitro", cores: 2, mem: 8 * gib},   // 9.6
+		{name: "m6i.large", hypervisor: "nitro", cores: 2, mem: 8 * gib},  // 9.6
+		{name: "r5.large", hypervisor: "nitro", cores: 2, mem: 16 * gib},  // 12.6
+		{name: "t3.xlarge", hypervisor: "nitro", cores: 4, mem: 16 * gib}, // 16.64
+		{name: "m5.xlarge", hypervisor: "nitro", cores: 4, mem: 16 * gib}, // 19.2
+		{name: "t2.nano", hypervisor: "xen", cores: 1, mem: gib / 2},      // 0.58
 	}
 	got := slices.Clone(want)
 	slices.Reverse(got)

@@ -32,9 +32,8 @@ type instanceType struct {
 	ordinary bool
 }
 
-// ordinaryFamilies has the first letters of the families of ordinary types, with the cheapest for
-// its size first. The other families have special hardware, which nobody should pay for by
-// accident.
+// ordinaryFamilies has the first letters of the families of ordinary types. The other families have
+// special hardware, which nobody should pay for by accident.
 const ordinaryFamilies = "tcmr"
 
 // ordinaryNamePattern matches names such as "t3.nano" and "m7g.2xlarge". It leaves out bare metal,
@@ -50,15 +49,30 @@ func (t instanceType) meets(wanted constraints.Value) bool {
 	return archFits && t.cores >= wanted.Cores && t.mem >= wanted.Mem
 }
 
+// estimatedPrice returns about what an ordinary type costs on demand, in US cents an hour. It serves
+// only to put types in order. EC2's API has no prices, and their ratios differ little among regions.
+func (t instanceType) estimatedPrice() float64 {
+	const (
+		perCore = 3.6
+		perGiB  = 0.35
+
+		// The price of a burstable type follows its memory alone, since its cores are shared.
+		perBurstableGiB = 1.04
+	)
+	memGiB := float64(t.mem) / float64(constraints.GiB)
+	if isBurstable := strings.HasPrefix(t.name, "t"); isBurstable {
+		return perBurstableGiB * memGiB
+	}
+	return perCore*float64(t.cores) + perGiB*memGiB
+}
+
 // comparePreference sorts the type that Croft prefers first.
 func comparePreference(a, b instanceType) int {
-	familyRank := func(t instanceType) int { return strings.IndexByte(ordinaryFamilies, t.name[0]) }
 	return cmp.Or(
 		// "nitro" sorts before "xen", which costs more and cannot boot every image.
 		cmp.Compare(a.hypervisor, b.hypervisor),
-		cmp.Compare(a.mem, b.mem),
-		cmp.Compare(a.cores, b.cores),
-		cmp.Compare(familyRank(a), familyRank(b)),
+		cmp.Compare(a.estimatedPrice(), b.estimatedPrice()),
+		// Of one family and size, the earliest generation has the first name, and tends to cost least.
 		cmp.Compare(a.name, b.name),
 	)
 }

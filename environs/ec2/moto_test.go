@@ -270,7 +270,7 @@ func (p *motoProxy) testHardware(t *testing.T) {
 		},
 		{wanted: "instance-type=m5.large", stream: "daily", wantImage: parts.UbuntuDailyAMI, wantType: "m5.large"},
 		{wanted: "instance-type=t4g.small", stream: "released", wantImage: parts.UbuntuArmAMI, wantType: "t4g.small"},
-		{wanted: "mem=2G", base: parts.UbuntuArmAMI, wantImage: parts.UbuntuArmAMI, wantType: "c6g.medium"},
+		{wanted: "mem=2G", base: parts.UbuntuArmAMI, wantImage: parts.UbuntuArmAMI, wantType: "t4g.small"},
 	} {
 		params := newParams(t, test.wanted, test.base)
 		params.ImageStream = test.stream
