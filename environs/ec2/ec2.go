@@ -44,6 +44,12 @@ func (Provider) Describe() environs.Description {
 			{Name: "key-pair", Doc: "the name of a key pair, for SSH", Overridable: true},
 			{Name: "instance-profile", Doc: "the name or ARN of an instance profile", Overridable: true},
 			{Name: "spot", Doc: "true for spot instances", Default: "false", Overridable: true},
+			{
+				Name:        "metadata-hop-limit",
+				Doc:         "how far the metadata service answers: 1 for the instance, 2 for its bridged containers too",
+				Default:     "the account's or the image's",
+				Overridable: true,
+			},
 		},
 	}
 }

@@ -224,7 +224,7 @@ func (p *motoProxy) testStartHasSettings(t *testing.T) {
 	})
 	require.NoError(t, err)
 	environ := open(t, p.url, "subnets="+*subnet.Subnet.SubnetId, "security-groups="+*group.GroupId,
-		"key-pair=k", "instance-profile=runner", "spot=true")
+		"key-pair=k", "instance-profile=runner", "spot=true", "metadata-hop-limit=2")
 
 	zones, err := environ.(environs.Zoned).Zones(t.Context())
 	require.NoError(t, err)
@@ -241,6 +241,7 @@ func (p *motoProxy) testStartHasSettings(t *testing.T) {
 		"IamInstanceProfile.Name":    "runner",
 		"MetadataOptions.HttpTokens": "required",
 
+		"MetadataOptions.HttpPutResponseHopLimit":            "2",
 		"InstanceMarketOptions.SpotOptions.SpotInstanceType": "one-time",
 
 		"BlockDeviceMapping.1.DeviceName":              "/dev/sda1",

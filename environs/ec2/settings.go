@@ -42,6 +42,9 @@ type machineOptions struct {
 	keyPair         string
 	instanceProfile string
 	spot            bool
+
+	// metadataHopLimit is 0 to leave the limit to the account and the image.
+	metadataHopLimit int32
 }
 
 func (s settings) equal(other settings) bool { return reflect.DeepEqual(s, other) }
@@ -112,12 +115,30 @@ func parseMachineOptions(raw model.Settings) (machineOptions, error) {
 	if err != nil {
 		return machineOptions{}, err
 	}
+	hopLimit, err := parseHopLimit(raw["metadata-hop-limit"])
+	if err != nil {
+		return machineOptions{}, err
+	}
 	return machineOptions{
-		securityGroups:  securityGroups,
-		keyPair:         raw["key-pair"],
-		instanceProfile: raw["instance-profile"],
-		spot:            spot,
+		securityGroups:   securityGroups,
+		keyPair:          raw["key-pair"],
+		instanceProfile:  raw["instance-profile"],
+		spot:             spot,
+		metadataHopLimit: hopLimit,
 	}, nil
+}
+
+// parseHopLimit returns 0 for "".
+func parseHopLimit(value string) (int32, error) {
+	const maxHopLimit = 64
+	if value == "" {
+		return 0, nil
+	}
+	limit, err := strconv.ParseInt(value, 10, 32)
+	if err != nil || limit < 1 || limit > maxHopLimit {
+		return 0, errors.Errorf("metadata-hop-limit is from 1 to %d, not %q", maxHopLimit, value)
+	}
+	return int32(limit), nil
 }
 
 // parseIDs reads a list of ids with commas, each of which must begin with prefix. The noun says

@@ -58,6 +58,9 @@ func TestABadSettingIsRefused(t *testing.T) {
 		{key: "subnets", value: "subnet-1,sg-2", wantErr: `"sg-2" is not the id of a subnet`},
 		{key: "subnets", value: "subnet-1,", wantErr: "is not a valid subnet"},
 		{key: "security-groups", value: "web", wantErr: "not the id of a security group"},
+		{key: "metadata-hop-limit", value: "0", wantErr: "is from 1 to 64"},
+		{key: "metadata-hop-limit", value: "65", wantErr: "is from 1 to 64"},
+		{key: "metadata-hop-limit", value: "two", wantErr: "is from 1 to 64"},
 		{key: "spot", value: "maybe", wantErr: "spot is true or false"},
 	} {
 		raw := model.Settings{"region": "us-east-1"}

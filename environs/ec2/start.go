@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -23,6 +24,9 @@ import (
 const (
 	maxUserDataBytes = 16 << 10
 	maxRootDisk      = 16 * constraints.TiB
+	maxTags          = 50
+	maxTagKeyChars   = 128
+	maxTagValueChars = 256
 )
 
 // StartInstance implements environs.InstanceBroker.
@@ -80,6 +84,9 @@ func (a *account) buildRunRequest(ctx context.Context, params launch.Params) (*e
 		return nil, refusalf(environs.Permanent,
 			"the user data has %d bytes, and EC2 takes %d; advertise fewer addresses", len(userData), maxUserDataBytes)
 	}
+	if err := checkTags(tagsOf(params)); err != nil {
+		return nil, refusalf(environs.Permanent, "%v; change the model's resource-tags", err)
+	}
 	options, err := parseMachineOptions(a.raw.With(params.Settings))
 	if err != nil {
 		return nil, refusalf(environs.Permanent, "%v", err)
@@ -112,6 +119,9 @@ func (a *account) buildRunRequest(ctx context.Context, params launch.Params) (*e
 	}
 	if options.keyPair != "" {
 		request.KeyName = aws.String(options.keyPair)
+	}
+	if options.metadataHopLimit != 0 {
+		request.MetadataOptions.HttpPutResponseHopLimit = aws.Int32(options.metadataHopLimit)
 	}
 	if options.spot {
 		request.InstanceMarketOptions = oneTimeSpotRequest()
@@ -155,12 +165,36 @@ func oneTimeSpotRequest() *types.InstanceMarketOptionsRequest {
 	}
 }
 
-// tagSpecifications gives the instance and its volumes the start's tags, and the tag Name unless
-// the user has set one. The tags are sorted, so that a repeated start sends the same request.
-func tagSpecifications(params launch.Params) []types.TagSpecification {
-	values := instance.Tags{"Name": params.Name}
-	maps.Copy(values, params.Tags)
+// tagsOf returns a start's tags, with the tag Name unless the user has set one.
+func tagsOf(params launch.Params) instance.Tags {
+	tags := instance.Tags{"Name": params.Name}
+	maps.Copy(tags, params.Tags)
+	return tags
+}
 
+// checkTags refuses the tags that EC2 would refuse. EC2's own code for most of them is one that
+// stands for passing faults too, so each machine would use up its retries.
+func checkTags(tags instance.Tags) error {
+	if len(tags) > maxTags {
+		return errors.Errorf("the instance would have %d tags, and EC2 takes %d", len(tags), maxTags)
+	}
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		switch {
+		case strings.HasPrefix(strings.ToLower(key), "aws:"):
+			return errors.Errorf("the tag %q begins with aws:, which EC2 reserves", key)
+		case utf8.RuneCountInString(key) > maxTagKeyChars:
+			return errors.Errorf("the key of the tag %q has more than EC2's %d characters", key, maxTagKeyChars)
+		case utf8.RuneCountInString(tags[key]) > maxTagValueChars:
+			return errors.Errorf("the value of the tag %q has more than EC2's %d characters", key, maxTagValueChars)
+		}
+	}
+	return nil
+}
+
+// tagSpecifications gives the instance and its volumes the start's tags. The tags are sorted, so
+// that a repeated start sends the same request.
+func tagSpecifications(params launch.Params) []types.TagSpecification {
+	values := tagsOf(params)
 	var tags []types.Tag
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		tags = append(tags, types.Tag{Key: aws.String(key), Value: aws.String(values[key])})

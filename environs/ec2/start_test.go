@@ -3,6 +3,7 @@ package ec2
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -49,6 +50,27 @@ func TestTheInstanceAndItsVolumesAreTaggedAndAUsersNameWins(t *testing.T) {
 	}
 	want := []types.TagSpecification{{ResourceType: "instance", Tags: tags}, {ResourceType: "volume", Tags: tags}}
 	assert.Equal(t, want, got)
+}
+
+func TestTagsBeyondEC2sLimitsFailAStartForGood(t *testing.T) {
+	atTheLimits := instance.Tags{strings.Repeat("é", 128): strings.Repeat("é", 256)}
+	fifty := instance.Tags{}
+	for i := range 50 {
+		fifty[fmt.Sprint(i)] = ""
+	}
+	assert.NoError(t, checkTags(atTheLimits))
+	assert.NoError(t, checkTags(fifty))
+
+	for wantErr, tags := range map[string]instance.Tags{
+		"would have 51 tags":   fifty, // Name is one more.
+		"which EC2 reserves":   {"AWS:team": "web"},
+		"EC2's 128 characters": {strings.Repeat("k", 129): ""},
+		"EC2's 256 characters": {"k": strings.Repeat("v", 257)},
+	} {
+		_, err := (&account{}).buildRunRequest(t.Context(), launch.Params{Tags: tags})
+		assert.ErrorContains(t, err, wantErr)
+		assert.Equal(t, environs.Permanent, environs.Classify(err).Kind)
+	}
 }
 
 func TestAStartReturnsALiveInstanceWithItsPower(t *testing.T) {
