@@ -74,3 +74,11 @@ type ConsoleReader interface {
 	// Console returns the latest output on an instance's console.
 	Console(ctx context.Context, id instance.ID) (string, error)
 }
+
+// EndReporter is an optional interface for a broker whose cloud remembers why an instance has ended.
+type EndReporter interface {
+	// EndReasons returns the cloud's reason for each of the instances that it knows to have ended,
+	// and leaves out the others. Croft asks when a sweep lacks the instances of machines, and shows
+	// each reason in its machine's status and history.
+	EndReasons(ctx context.Context, ids []instance.ID) (map[instance.ID]string, error)
+}

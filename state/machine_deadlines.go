@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/croftworks/croft/core/config"
@@ -63,12 +64,23 @@ func (t *modelTx) enforceDeadline(m *machineRow, deadline provision.MissedDeadli
 		m.setAgentStatus(machine.AgentFailed, message)
 
 	case provision.InstanceGone:
-		m.setInstanceStatus(instance.Missing, "the cloud no longer lists the instance")
+		m.setInstanceStatus(instance.Missing, whyMissing(m))
 
 	case provision.InstanceUnlisted:
 		m.setInstanceStatus(instance.Failed, "an agent joined and left, and the cloud never listed its instance")
 	}
 	return t.saveAgentChange(m)
+}
+
+// endedByCloud begins the message of an instance for whose end the cloud has given a reason.
+const endedByCloud = "the instance has ended: "
+
+// whyMissing returns the message for an instance that is found missing.
+func whyMissing(m *machineRow) string {
+	if strings.HasPrefix(m.Instance.Message, endedByCloud) {
+		return m.Instance.Message
+	}
+	return "the cloud no longer lists the instance"
 }
 
 // markAgentDown records that an agent has gone. What lists said of its instance while the agent

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
@@ -125,6 +126,10 @@ func (t *provisionerTx) recordObservation(m *machineRow, change provision.Observ
 	// The count rises by one at most, since the provisioner may not know yet that it was reset.
 	m.Instance.Absences = min(change.Absences, m.Instance.Absences+1)
 	if change.Absences > 0 {
+		seemsToExist := m.Instance.Status == instance.Running || m.Instance.Status == instance.PoweredOff
+		if seen.Note != "" && seemsToExist {
+			m.Instance.Message = endedByCloud + seen.Note
+		}
 		return t.saveMachine(m)
 	}
 
@@ -144,7 +149,8 @@ func (t *provisionerTx) recordObservation(m *machineRow, change provision.Observ
 	if seen.Power == instance.On {
 		observed = instance.Running
 	}
-	hasNews := observed != m.Instance.Status || seen.Note != ""
+	wasSaidToHaveEnded := strings.HasPrefix(m.Instance.Message, endedByCloud)
+	hasNews := observed != m.Instance.Status || seen.Note != "" || wasSaidToHaveEnded
 	if hasNews && m.Instance.Status != instance.Destroying {
 		m.setInstanceStatus(observed, seen.Note)
 	}

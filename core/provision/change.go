@@ -80,7 +80,7 @@ type Observe struct {
 	Instance instance.Instance
 
 	// Absences is how many sweeps in a row have now lacked the instance. If it is not zero, only
-	// the id of Instance is set.
+	// the id of Instance is set, and as its note the cloud's reason for ending it, if that is known.
 	Absences int
 }
 

@@ -1,6 +1,7 @@
 package ec2
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/text"
 )
 
 // maxBatch is the most instances that EC2 lists, or terminates, in one call.
@@ -78,6 +80,38 @@ func convertInstance(from types.Instance) instance.Instance {
 		}
 	}
 	return converted
+}
+
+// EndReasons implements environs.EndReporter. EC2 accepts a launch before it has made the disks, so
+// an instance can end at once for a limit or a key, and only its StateReason tells which.
+func (e *environ) EndReasons(ctx context.Context, ids []instance.ID) (map[instance.ID]string, error) {
+	const maxFilterValues = 200
+	reasons := map[instance.ID]string{}
+	for batch := range slices.Chunk(ids, maxFilterValues) {
+		found, err := e.account.Load().fetchInstances(ctx, filter("instance-id", text.Strings(batch)...))
+		if err != nil {
+			return nil, err
+		}
+		for _, ec2Instance := range found {
+			if hasEnded(ec2Instance) {
+				reasons[instance.ID(aws.ToString(ec2Instance.InstanceId))] = endReason(ec2Instance)
+			}
+		}
+	}
+	return reasons, nil
+}
+
+func hasEnded(ec2Instance types.Instance) bool {
+	return ec2Instance.State != nil && !slices.Contains(liveStates, string(ec2Instance.State.Name))
+}
+
+// endReason returns what EC2 says of why an instance has ended.
+func endReason(ended types.Instance) string {
+	const unexplained = "it was terminated"
+	if ended.StateReason == nil {
+		return unexplained
+	}
+	return cmp.Or(aws.ToString(ended.StateReason.Message), unexplained)
 }
 
 // Console implements environs.ConsoleReader.

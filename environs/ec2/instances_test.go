@@ -63,6 +63,21 @@ func TestAListThatLosesAPageFails(t *testing.T) {
 	assert.Nil(t, listed)
 }
 
+func TestOnlyAnInstanceThatHasEndedHasAReason(t *testing.T) {
+	environ := openAgainst(t, func(w http.ResponseWriter, r *http.Request) {
+		assert.Equal(t, "instance-id", r.FormValue("Filter.1.Name"))
+		_, _ = fmt.Fprint(w, `<R><reservationSet><item><instancesSet>
+			<item><instanceId>i-1</instanceId><instanceState><name>terminated</name></instanceState>
+				<stateReason><message>Client.VolumeLimitExceeded: Volume limit exceeded</message></stateReason></item>
+			<item><instanceId>i-2</instanceId><instanceState><name>stopped</name></instanceState>
+				<stateReason><message>Client.UserInitiatedShutdown</message></stateReason></item>
+			</instancesSet></item></reservationSet></R>`)
+	})
+	reasons, err := environ.(environs.EndReporter).EndReasons(t.Context(), []instance.ID{"i-1", "i-2", "i-3"})
+	require.NoError(t, err)
+	assert.Equal(t, map[instance.ID]string{"i-1": "Client.VolumeLimitExceeded: Volume limit exceeded"}, reasons)
+}
+
 func TestAConsoleWithoutLatestOutputGivesThatOfTheBoot(t *testing.T) {
 	environ := openAgainst(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.FormValue("Latest") == "true" {

@@ -1,7 +1,6 @@
 package ec2
 
 import (
-	"cmp"
 	"context"
 	"encoding/base64"
 	"maps"
@@ -65,14 +64,10 @@ func (e *environ) StartInstance(ctx context.Context, params launch.Params) (inst
 // startResult returns the result of a start whose token has made an instance. The start fails if
 // that instance has already been terminated.
 func startResult(made types.Instance) (instance.Instance, error) {
-	if made.State == nil || slices.Contains(liveStates, string(made.State.Name)) {
+	if !hasEnded(made) {
 		return convertInstance(made), nil
 	}
-	reason := "it was terminated"
-	if made.StateReason != nil {
-		reason = cmp.Or(aws.ToString(made.StateReason.Message), reason)
-	}
-	cause := errors.Errorf("instance %s ended at once: %s", aws.ToString(made.InstanceId), reason)
+	cause := errors.Errorf("instance %s ended at once: %s", aws.ToString(made.InstanceId), endReason(made))
 	return instance.Instance{}, spentTokenError(cause)
 }
 

@@ -47,6 +47,9 @@ func (p Provider) Open(params environs.OpenParams) (environs.Environ, error) {
 	if p.Cloud.currentConfig().Boots {
 		return revivingBroker{broker: b}, nil
 	}
+	if p.Cloud.currentConfig().EndReason != "" {
+		return endReportingBroker{broker: b}, nil
+	}
 	return b, nil
 }
 
@@ -66,6 +69,20 @@ type revivingBroker struct{ *broker }
 func (b revivingBroker) Revive(ctx context.Context, id instance.ID) error {
 	call := Call{Verb: Boot, IDs: []instance.ID{id}}
 	return b.perform(ctx, call, 0, func() { b.cloud.SetPower(id, instance.On) })
+}
+
+// An endReportingBroker is a broker that is also an environs.EndReporter.
+type endReportingBroker struct{ *broker }
+
+// EndReasons implements environs.EndReporter.
+func (b endReportingBroker) EndReasons(_ context.Context, ids []instance.ID) (map[instance.ID]string, error) {
+	reasons := map[instance.ID]string{}
+	for _, id := range ids {
+		if _, exists := b.cloud.Instance(id); !exists {
+			reasons[id] = b.cloud.currentConfig().EndReason
+		}
+	}
+	return reasons, nil
 }
 
 // SetConfig implements environs.Environ.

@@ -39,6 +39,10 @@ type Config struct {
 	// Boots makes the brokers that are opened from then on able to revive an instance that is off.
 	Boots bool
 
+	// EndReason, unless it is empty, is the reason that the brokers give for each instance that is
+	// gone. It has no effect together with Boots.
+	EndReason string
+
 	// ReusesIDs gives a new instance the id of the instance that was destroyed last. The ids of
 	// containers are never reused.
 	ReusesIDs bool

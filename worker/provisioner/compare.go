@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/environs"
@@ -88,8 +89,13 @@ func (t *task) observeInstances(l listing, list cloudList, found matching) {
 			t.enqueueRevival(e)
 			continue
 		}
-		if change, differs := observe(&e.machineRecord, listed); differs {
-			t.commitObservation(change, nil)
+		change, differs := observe(&e.machineRecord, listed)
+		if !differs {
+			continue
 		}
+		if reason, hasEnded := list.endReasons[e.Instance.ID]; hasEnded {
+			change.Instance.Note = launch.Scrub(reason, t.settings.SecretValues()...)
+		}
+		t.commitObservation(change, nil)
 	}
 }

@@ -25,6 +25,9 @@ type cloudList struct {
 
 	// unlisted is nil unless some zones did not answer.
 	unlisted *environs.Unlisted
+
+	// endReasons has the cloud's reasons, not yet masked, for recorded instances that have ended.
+	endReasons map[instance.ID]string
 }
 
 // covers reports whether the list would show an instance that is in the given zone. An instance
@@ -36,8 +39,9 @@ func (l cloudList) covers(zone string) bool {
 	return zone != "" && !slices.Contains(l.unlisted.Zones, zone)
 }
 
-// listCloud lists the cloud, and sets the owner's instances apart. It runs in the background.
-func (t *task) listCloud(ctx context.Context) (cloudList, error) {
+// listCloud lists the cloud, and sets the owner's instances apart. It asks why those of the
+// expected instances have ended that the list lacks. It runs in the background.
+func (t *task) listCloud(ctx context.Context, expected map[instance.ID]bool) (cloudList, error) {
 	all, err := t.environ.Instances(ctx)
 	unlisted, _ := errors.AsType[*environs.Unlisted](err)
 	if err != nil && unlisted == nil {
@@ -55,6 +59,7 @@ func (t *task) listCloud(ctx context.Context) (cloudList, error) {
 		}
 		list.own = append(list.own, listed)
 	}
+	list.endReasons = t.fetchEndReasons(ctx, expected, list.own)
 	return list, nil
 }
 
@@ -92,9 +97,10 @@ func (t *task) dispatchListing(now time.Time) {
 
 	t.pacer.noteCall(now)
 	t.sweeps.noteBegun(l)
+	expected := t.instancesToExplain(l)
 	callCloud(t, cloudCall[cloudList]{
 		operation: opList,
-		do:        t.listCloud,
+		do:        func(ctx context.Context) (cloudList, error) { return t.listCloud(ctx, expected) },
 		then: func(list cloudList, failed *failure) {
 			again := t.sweeps.noteEnded(l, failed)
 			switch {

@@ -290,3 +290,19 @@ func TestOnlyTheFirstSweepBootsInstancesThatAreOff(t *testing.T) {
 		assert.Equal(t, 1, h.Cloud.Calls(simcloud.Boot))
 	})
 }
+
+func TestAMachineSaysWhyTheCloudHasEndedItsInstance(t *testing.T) {
+	cluster.Run(t, simcloud.Config{EndReason: "too many\nvolumes"}, func(t *testing.T, h *cluster.Harness) {
+		const want = "the instance has ended: too many volumes"
+		h.Set("sweep-interval=1m", "agent-start-timeout=30m")
+		h.MuteNewAgents(true)
+		h.Add(2, "")
+		h.AwaitSaying(time.Minute, "0", "instance running")
+		h.Cloud.Vanish(h.Machine("0").Instance.ID)
+
+		// No list has ever shown the instance, so it is not missing until its agent is late.
+		h.AwaitSaying(2*time.Minute, "0", "instance running", want)
+		h.AwaitSaying(time.Hour, "0", "instance missing", want)
+		assert.Empty(t, h.Machine("1").Instance.Message)
+	})
+}
