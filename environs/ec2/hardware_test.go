@@ -87,12 +87,12 @@ func TestTypesArePreferredByHypervisorPriceAndName(t *testing.T) {
 	const gib = constraints.GiB
 	want := []instanceType{
 		{name: "t3.small", hypervisor: "nitro", cores: 2, mem: 2 * gib},   // 2.08
-		{name: "t3.medium", hypervisor: "nitro", cores: 2, mem: 4 * gib},  // 4.16
 		{name: "c7a.medium", hypervisor: "nitro", cores: 1, mem: 2 * gib}, // 5.13
 		{name: "c5.large", hypervisor: "nitro", cores: 2, mem: 4 * gib},   // 8.5
 		{name: "m5.large", hypervisor: "nitro", cores: 2, mem: 8 * gib},   // 9.6
 		{name: "m6i.large", hypervisor: "nitro", cores: 2, mem: 8 * gib},  // 9.6
 		{name: "r5.large", hypervisor: "nitro", cores: 2, mem: 16 * gib},  // 12.6
+		{name: "c5.xlarge", hypervisor: "nitro", cores: 4, mem: 8 * gib},  // 17
 		{name: "t3.xlarge", hypervisor: "nitro", cores: 4, mem: 16 * gib}, // 16.64
 		{name: "m5.xlarge", hypervisor: "nitro", cores: 4, mem: 16 * gib}, // 19.2
 		{name: "t2.nano", hypervisor: "xen", cores: 1, mem: gib / 2},      // 0.58

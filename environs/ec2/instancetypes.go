@@ -53,11 +53,12 @@ func (t instanceType) meets(wanted constraints.Value) bool {
 // only to put types in order. EC2's API has no prices, and their ratios differ little among regions.
 func (t instanceType) estimatedPrice() float64 {
 	const (
-		perCore = 3.6
+		perCore = 3.5
 		perGiB  = 0.35
 
-		// The price of a burstable type follows its memory alone, since its cores are shared.
-		perBurstableGiB = 1.04
+		// The price of a burstable type follows its memory alone, since its cores are shared. It
+		// is rounded up, so that a type with cores of its own wins where the two cost much the same.
+		perBurstableGiB = 1.1
 	)
 	memGiB := float64(t.mem) / float64(constraints.GiB)
 	if isBurstable := strings.HasPrefix(t.name, "t"); isBurstable {
