@@ -14,9 +14,11 @@ import (
 )
 
 // These scripts print each fact on a line that begins with "croft-" and the fact's name. That tells
-// the facts from whatever else a login prints, such as a banner.
+// the facts from whatever else a login prints, such as a banner. The first echo ends a last line
+// that the login has left open.
 const (
 	printOwnership = setPaths + `
+echo
 echo "croft-uname $(uname -s) $(uname -m)"
 [ ! -e "$claim" ] || sed 's/^/croft-claim /' "$claim" || exit
 [ ! -e "$dir" ] || echo croft-occupied`

@@ -24,6 +24,14 @@ func TestFactsAreFoundAmongWhateverALoginPrints(t *testing.T) {
 	}, facts)
 }
 
+func TestFactsAreFoundAfterALoginThatDoesNotEndItsLine(t *testing.T) {
+	for _, script := range []string{enlist.List(), enlist.FactsScript()} {
+		output, _ := newTestHost(t).run("printf 'Welcome'\n" + script)
+		_, err := enlist.ParseFacts(output)
+		assert.NoError(t, err)
+	}
+}
+
 func TestOutputThatCannotBeTrustedIsRefused(t *testing.T) {
 	errorsByOutput := map[string]string{
 		"This account is\nnot available.\n":            "no POSIX shell; it said: This account is not available.",
