@@ -1,9 +1,8 @@
 package ssh
 
 import (
-	"crypto/ed25519"
+	"bytes"
 	"net"
-	"os"
 	"slices"
 	"strings"
 
@@ -12,48 +11,108 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 )
 
-// knownHosts is a file of host keys, in OpenSSH's format. Croft accepts no key that the file lacks,
-// and never writes to the file.
-type knownHosts struct {
-	path  string
-	check ssh.HostKeyCallback
-}
-
-func readKnownHosts(path string) (knownHosts, error) {
-	check, err := knownhosts.New(path)
-	if err != nil {
-		return knownHosts{}, errors.Errorf(
-			"cannot read the hosts' keys: %v; log in to each with ssh once, or set known-hosts", err)
+// verify is an ssh.HostKeyCallback that decides as OpenSSH does. Its errors tell the user what to do.
+func (k knownHosts) verify(address string, _ net.Addr, key ssh.PublicKey) error {
+	if line, isRevoked := k.revocationOf(key); isRevoked {
+		return errors.Errorf("its host key, or the authority that signed it, is revoked on line %d of %s", line, k.path)
 	}
-	return knownHosts{path: path, check: check}, nil
-}
-
-// verify is an ssh.HostKeyCallback whose errors tell the user what to do.
-func (k knownHosts) verify(address string, remote net.Addr, key ssh.PublicKey) error {
-	err := k.check(address, remote, key)
-	mismatch, isMismatch := errors.AsType[*knownhosts.KeyError](err)
-	if !isMismatch {
-		return err
+	cert, isCert := key.(*ssh.Certificate)
+	if !isCert {
+		return k.verifyKey(address, key)
 	}
 
+	// Where a certificate does not help, the key inside it may still be known.
+	keyErr := k.verifyKey(address, cert.Key)
+	if keyErr == nil || !hasKey(k.authoritiesOf(address), cert.SignatureKey) {
+		return keyErr
+	}
+	return errors.Annotate(verifyCertificate(address, cert), "its host certificate is refused")
+}
+
+// verifyKey checks a key that is no certificate.
+func (k knownHosts) verifyKey(address string, key ssh.PublicKey) error {
+	known := k.keysOf(address)
+	if hasKey(known, key) {
+		return nil
+	}
+
+	// A key that was known only without the port may be that of another server on the same host.
 	fingerprint := ssh.FingerprintSHA256(key)
-	if len(mismatch.Want) == 0 {
+	if len(known) == 0 || !known[0].matches(nameWithPort(address)) {
 		return errors.Errorf("its host key %s is not in %s; check it, and add it as ssh-keyscan prints it",
 			fingerprint, k.path)
 	}
 	return errors.Errorf("its host key has changed, to %s; if that is as it should be, mend line %d of %s",
-		fingerprint, mismatch.Want[0].Line, k.path)
+		fingerprint, known[0].line, k.path)
+}
+
+// verifyCertificate checks that a certificate is signed, is valid now, and is for the address's host.
+func verifyCertificate(address string, cert *ssh.Certificate) error {
+	if cert.CertType != ssh.HostCert {
+		return errors.New("it is a user's")
+	}
+	// CheckCert compares names exactly, so it is given the certificate's own spelling.
+	principal := nameWithoutPort(address)
+	for _, pattern := range cert.ValidPrincipals {
+		if matchesPattern(strings.ToLower(pattern), nameWithoutPort(address)) {
+			principal = pattern
+		}
+	}
+	var checker ssh.CertChecker
+	return checker.CheckCert(principal, cert)
+}
+
+// revocationOf returns the line that revokes a key, or the signer of a certificate. A revoked key is
+// refused for every host, whichever hosts its line names.
+func (k knownHosts) revocationOf(key ssh.PublicKey) (line int, isRevoked bool) {
+	cert, isCert := key.(*ssh.Certificate)
+	for _, entry := range k.entries {
+		if entry.marker != revokedMarker {
+			continue
+		}
+		if sameKey(entry.key, key) || (isCert && sameKey(entry.key, cert.SignatureKey)) {
+			return entry.line, true
+		}
+	}
+	return 0, false
+}
+
+// keysOf returns the entries with an address's own keys. Those without a port serve any port for
+// which the file has none.
+func (k knownHosts) keysOf(address string) []knownHost {
+	if forThePort := k.find("", nameWithPort(address)); len(forThePort) > 0 {
+		return forThePort
+	}
+	return k.find("", nameWithoutPort(address))
+}
+
+// authoritiesOf returns the entries of those who may sign an address's keys.
+func (k knownHosts) authoritiesOf(address string) []knownHost {
+	return slices.Concat(k.find(authorityMarker, nameWithPort(address)), k.find(authorityMarker, nameWithoutPort(address)))
+}
+
+func (k knownHosts) find(marker, name string) []knownHost {
+	var found []knownHost
+	for _, entry := range k.entries {
+		if entry.marker == marker && entry.matches(name) {
+			found = append(found, entry)
+		}
+	}
+	return found
 }
 
 // algorithmsFor returns the host key algorithms to offer to an address. A host has keys of several
-// types, and presents the first that the client asks for. So the types that the file has for the
-// host must come first.
+// types, and presents the first that the client asks for. So the types that the file can vouch for
+// must come first.
 func (k knownHosts) algorithmsFor(address string) []string {
 	supported := ssh.SupportedAlgorithms().HostKeys
+	entries := slices.Concat(k.keysOf(address), k.authoritiesOf(address))
+	slices.SortFunc(entries, func(a, b knownHost) int { return a.line - b.line })
+
 	var preferred []string
-	for _, known := range k.keysOf(address) {
-		switch keyType := known.Key.Type(); {
-		case isCertAuthority(known):
+	for _, entry := range entries {
+		switch keyType := entry.key.Type(); {
+		case entry.marker == authorityMarker:
 			for _, algorithm := range supported {
 				if strings.Contains(algorithm, "-cert-") {
 					preferred = append(preferred, algorithm)
@@ -69,30 +128,28 @@ func (k knownHosts) algorithmsFor(address string) []string {
 	return append(preferred, supported...)
 }
 
-// keysOf returns the file's keys for an address. The package knownhosts has no such look-up, but it
-// lists those keys in its error for a wrong key. So keysOf checks a key that no host has.
-func (k knownHosts) keysOf(address string) []knownhosts.KnownKey {
-	allZeroKey, err := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
-	if err != nil {
-		return nil
-	}
-	err = k.check(address, &net.TCPAddr{}, allZeroKey)
-	if mismatch, ok := errors.AsType[*knownhosts.KeyError](err); ok {
-		return mismatch.Want
-	}
-	return nil
+// nameWithPort spells HOST:PORT as the file does: [HOST]:PORT, or HOST for the default port.
+func nameWithPort(address string) string {
+	return knownhosts.Normalize(strings.ToLower(address))
 }
 
-// isCertAuthority reports whether a key's line has the marker @cert-authority. The package
-// knownhosts does not pass the marker on, so the line is read again.
-func isCertAuthority(known knownhosts.KnownKey) bool {
-	content, err := os.ReadFile(known.Filename)
-	if err != nil {
-		return false
+func nameWithoutPort(address string) string {
+	host, _, _ := net.SplitHostPort(address) // Every address here has a port.
+	return strings.ToLower(host)
+}
+
+func hasKey(entries []knownHost, key ssh.PublicKey) bool {
+	return slices.ContainsFunc(entries, func(entry knownHost) bool { return sameKey(entry.key, key) })
+}
+
+// sameKey compares two keys. A certificate stands for the key inside it.
+func sameKey(a, b ssh.PublicKey) bool {
+	return bytes.Equal(withoutCertificate(a).Marshal(), withoutCertificate(b).Marshal())
+}
+
+func withoutCertificate(key ssh.PublicKey) ssh.PublicKey {
+	if cert, isCert := key.(*ssh.Certificate); isCert {
+		return cert.Key
 	}
-	lines := strings.Split(string(content), "\n")
-	if known.Line < 1 || known.Line > len(lines) {
-		return false
-	}
-	return strings.HasPrefix(strings.TrimSpace(lines[known.Line-1]), "@cert-authority")
+	return key
 }

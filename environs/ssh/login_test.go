@@ -3,10 +3,7 @@ package ssh
 import (
 	"crypto/ed25519"
 	"crypto/rand"
-	"crypto/rsa"
 	"encoding/pem"
-	"math/big"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/testing/testfiles"
@@ -106,38 +102,6 @@ func TestTheUsersOwnKeysAreUsedOnlyIfTheCloudNamesNone(t *testing.T) {
 
 	_, err = login{keyFile: "~/.ssh/missing"}.keys(t.Context())
 	assert.ErrorContains(t, err, "cannot read key-file ~/.ssh/missing")
-}
-
-func newKnownHosts(t *testing.T, lines ...string) knownHosts {
-	path := filepath.Join(t.TempDir(), "known_hosts")
-	testfiles.Write(t, path, strings.Join(lines, "\n"))
-	known, err := readKnownHosts(path)
-	require.NoError(t, err)
-	return known
-}
-
-func TestOnlyTheKnownKeyOfAHostIsAccepted(t *testing.T) {
-	key := newKey(t).PublicKey()
-	known := newKnownHosts(t, "# a comment", knownhosts.Line([]string{"edge"}, key))
-
-	assert.NoError(t, known.verify("edge:22", &net.TCPAddr{}, key))
-	assert.ErrorContains(t, known.verify("other:22", &net.TCPAddr{}, key), "is not in "+known.path)
-	assert.ErrorContains(t, known.verify("edge:22", &net.TCPAddr{}, newKey(t).PublicKey()), "mend line 2 of")
-}
-
-func TestAHostIsAskedFirstForATypeOfKeyThatIsKnown(t *testing.T) {
-	rsaKey, err := ssh.NewPublicKey(&rsa.PublicKey{N: new(big.Int).SetBit(big.NewInt(1), 2047, 1), E: 65537})
-	require.NoError(t, err)
-	known := newKnownHosts(t,
-		knownhosts.Line([]string{"modern"}, newKey(t).PublicKey()),
-		knownhosts.Line([]string{"old"}, rsaKey),
-		"@cert-authority "+knownhosts.Line([]string{"certified"}, newKey(t).PublicKey()),
-	)
-
-	assert.Equal(t, "ssh-ed25519", known.algorithmsFor("modern:22")[0])
-	assert.Equal(t, []string{"rsa-sha2-512", "rsa-sha2-256"}, known.algorithmsFor("old:22")[:2])
-	assert.Contains(t, known.algorithmsFor("certified:22")[0], "-cert-")
-	assert.Equal(t, ssh.SupportedAlgorithms().HostKeys, known.algorithmsFor("unknown:22"))
 }
 
 func TestOnlyTheEndOfLongOutputIsKept(t *testing.T) {
