@@ -167,10 +167,8 @@ func (c connection) runAgentCommand(ctx context.Context, name, subcommand string
 // markInstalled sets installedKey. It sends a raw PATCH, because the client's own UpdateInstance
 // replaces the container's whole config.
 func (c connection) markInstalled(name string) error {
-	path := "/1.0/instances/" + url.PathEscape(name) + "?project=" + url.QueryEscape(c.server.project)
 	patch := map[string]map[string]string{"config": {installedKey: "true"}}
-	_, _, err := c.RawQuery(http.MethodPatch, path, patch, "")
-	return classify(err)
+	return classify(c.sendAndWait(http.MethodPatch, "/1.0/instances/"+url.PathEscape(name), patch))
 }
 
 // Revive implements environs.Reviver.

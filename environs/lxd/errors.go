@@ -16,7 +16,7 @@ import (
 // The error of a failed operation has no status code, so its kind must be read from its message.
 var (
 	untrustedPhrases    = []string{"not authorized", "untrusted"}
-	missingImagePhrases = []string{"image couldn't be found", "image not found"}
+	missingImagePhrases = []string{"image couldn't be found", "image could not be found", "image not found"}
 	noCapacityPhrases   = []string{
 		"reached maximum", "no space left", "quota exceeded", "is offline", "is evacuated", "no suitable cluster member",
 	}

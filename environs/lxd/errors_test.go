@@ -25,6 +25,7 @@ func TestAnErrorsKindComesFromItsStatusOrItsMessage(t *testing.T) {
 		errors.New("write rootfs: no space left on device"):               environs.Capacity,
 		errors.New("Cluster member is offline"):                           environs.Capacity,
 		errors.New("The requested image couldn't be found"):               environs.Permanent,
+		errors.New("The requested image could not be found"):              environs.Permanent,
 		errors.New("Failed to run: forkstart, for a reason that is rare"): environs.Unclassified,
 	} {
 		classified := classify(err)

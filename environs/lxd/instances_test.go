@@ -176,3 +176,22 @@ func TestOnlyAnUnfinishedTaskOnTheSameContainerIsChangingIt(t *testing.T) {
 		assert.Equal(t, test.want, isChanging(op, "web"), "%+v", test)
 	}
 }
+
+func TestEachReleaseOfLXDNamesAnOperationsContainerInItsOwnWay(t *testing.T) {
+	const web = "/1.0/instances/web?project=lab"
+	for name, op := range map[string]api.Operation{
+		"a start in 6.7": {Resources: map[string][]string{"instance": {web}}},
+		"a creation in 6.7": {
+			Resources: map[string][]string{"project": {"/1.0/projects/other"}},
+			Metadata:  map[string]any{"entity_url": web},
+		},
+		"anything in 6.8":   {Metadata: map[string]any{"entity_url": web}},
+		"a snapshot in 6.8": {Metadata: map[string]any{"entity_url": "/1.0/instances/web/snapshots/other"}},
+		"a rename in 6.8":   {Metadata: map[string]any{"entity_url": "/1.0/instances/new", "original_entity_url": web}},
+	} {
+		op.Class = api.OperationClassTask
+		op.StatusCode = api.Running
+		assert.True(t, isChanging(op, "web"), name)
+		assert.False(t, isChanging(op, "other"), name)
+	}
+}

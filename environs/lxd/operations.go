@@ -1,8 +1,10 @@
 package lxd
 
 import (
+	"cmp"
 	"context"
-	"path"
+	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -63,11 +65,57 @@ func isChanging(op api.Operation, name string) bool {
 	if op.Class != api.OperationClassTask || op.StatusCode.IsFinal() {
 		return false
 	}
-	for _, instanceURL := range op.Resources["instances"] {
-		instancePath, _, _ := strings.Cut(instanceURL, "?")
-		if path.Base(instancePath) == name {
-			return true
+	containerPath := "/1.0/instances/" + name
+	return slices.ContainsFunc(subjectsOf(op), func(subjectURL string) bool {
+		subjectPath, _, _ := strings.Cut(subjectURL, "?")
+		// The paths of a container's snapshots and backups are below its own.
+		return subjectPath == containerPath || strings.HasPrefix(subjectPath, containerPath+"/")
+	})
+}
+
+// subjectsOf returns the URLs of all that an operation works on. Up to LXD 6.6 they are among its
+// resources. In 6.7 the resources have other keys, and a new container is named in the metadata.
+// From 6.8 on, only the metadata names anything.
+func subjectsOf(op api.Operation) []string {
+	var subjects []string
+	for _, urls := range op.Resources {
+		subjects = append(subjects, urls...)
+	}
+	for _, key := range []string{"entity_url", "original_entity_url"} {
+		if subject, ok := op.Metadata[key].(string); ok {
+			subjects = append(subjects, subject)
 		}
 	}
-	return false
+	return subjects
+}
+
+// sendAndWait makes a change in the cloud's project, and returns once it is made. LXD answers some
+// calls at once in one release, and with an operation in a later one. The client's own methods for
+// those would return while the operation still runs.
+func (c connection) sendAndWait(method, path string, body any) error {
+	inProject := "?project=" + url.QueryEscape(c.server.project)
+	response, _, err := c.RawQuery(method, path+inProject, body, "")
+	if err != nil {
+		return err
+	}
+	if response.Type != api.AsyncResponse {
+		return nil
+	}
+
+	begun, err := response.MetadataAsOperation()
+	if err != nil {
+		return errors.Trace(err)
+	}
+	response, _, err = c.RawQuery(http.MethodGet, "/1.0/operations/"+url.PathEscape(begun.ID)+"/wait"+inProject, nil, "")
+	if err != nil {
+		return err
+	}
+	ended, err := response.MetadataAsOperation()
+	if err != nil {
+		return errors.Trace(err)
+	}
+	if ended.StatusCode != api.Success {
+		return errors.New(cmp.Or(ended.Err, "LXD's operation did not succeed"))
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package lxd
 import (
 	"context"
 	"maps"
+	"net/http"
 	"slices"
 
 	"github.com/canonical/lxd/shared/api"
@@ -119,7 +120,8 @@ func (c connection) findOrCreatePool() (string, error) {
 	if len(pools) > 0 {
 		return slices.Min(pools), nil
 	}
-	if err := c.CreateStoragePool(api.StoragePoolsPost{Name: newPoolName, Driver: "dir"}); err != nil {
+	request := api.StoragePoolsPost{Name: newPoolName, Driver: "dir"}
+	if err := c.sendAndWait(http.MethodPost, "/1.0/storage-pools", request); err != nil {
 		return "", err
 	}
 	return newPoolName, nil
@@ -141,7 +143,7 @@ func (c connection) findOrCreateBridge() (string, error) {
 
 	config := map[string]string{"ipv4.address": "auto", "ipv4.nat": "true", "ipv6.address": "none"}
 	request := api.NetworksPost{Name: newBridgeName, Type: "bridge", NetworkPut: api.NetworkPut{Config: config}}
-	if err := c.CreateNetwork(request); err != nil {
+	if err := c.sendAndWait(http.MethodPost, "/1.0/networks", request); err != nil {
 		return "", err
 	}
 	return newBridgeName, nil

@@ -23,8 +23,11 @@ import (
 // The scripts in testing/e2e run a real LXD. These tests check the decisions before a container
 // is created, against a server on a socket of their own that gives fixed answers.
 
-// answers has LXD's answer to each "METHOD PATH": an error, or the data to send.
+// answers has LXD's answer to each "METHOD PATH": an error, a background operation, or the data to send.
 type answers map[string]any
+
+// A background is the id of an operation with which LXD answers.
+type background string
 
 // newAnswers returns those of a standalone server with 4 cores and 1 GiB, whose default profile has
 // a root disk and a network.
@@ -59,6 +62,12 @@ func (a answers) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err, isError := answer.(api.StatusError); isError {
 		w.WriteHeader(err.Status())
 		_ = json.NewEncoder(w).Encode(api.ResponseRaw{Type: api.ErrorResponse, Code: err.Status(), Error: err.Error()})
+		return
+	}
+	if id, isBackground := answer.(background); isBackground {
+		w.WriteHeader(http.StatusAccepted)
+		begun := api.Operation{ID: string(id), StatusCode: api.Running}
+		_ = json.NewEncoder(w).Encode(api.ResponseRaw{Type: api.AsyncResponse, Metadata: begun})
 		return
 	}
 	_ = json.NewEncoder(w).Encode(api.ResponseRaw{Type: api.SyncResponse, Metadata: answer})
@@ -152,6 +161,31 @@ func TestOnlyAMachinesContainerGetsTheDevicesThatItsProfilesLack(t *testing.T) {
 	assert.Equal(t, device{"type": "disk", "path": "/", "pool": "default"}, request.Devices["root"])
 	assert.Equal(t, device{"type": "nic", "name": "eth0", "network": "lxdbr0"}, request.Devices["eth0"])
 	assert.NotContains(t, request.Config, "security.nesting")
+}
+
+func TestAPoolAndABridgeThatLXDMakesInTheBackgroundAreWaitedFor(t *testing.T) {
+	for _, failing := range []string{"pool", "bridge", "neither"} {
+		server := newAnswers()
+		server["GET /1.0/profiles/default"] = api.Profile{}
+		server["GET /1.0/storage-pools"] = []string{}
+		server["POST /1.0/storage-pools"] = background("pool")
+		server["GET /1.0/networks"] = []api.Network{}
+		server["POST /1.0/networks"] = background("bridge")
+		server["GET /1.0/operations/pool/wait"] = api.Operation{StatusCode: api.Success}
+		server["GET /1.0/operations/bridge/wait"] = api.Operation{StatusCode: api.Success}
+		server["GET /1.0/operations/"+failing+"/wait"] = api.Operation{StatusCode: api.Failure, Err: "no " + failing}
+		e := server.open(t)
+		e.forMachine = true
+		conn, err := e.cloud.Load().servers[0].connect(t.Context())
+		require.NoError(t, err)
+
+		_, err = e.buildCreateRequest(t.Context(), conn, newParams(t, ""))
+		if failing == "neither" {
+			assert.NoError(t, err)
+		} else {
+			assert.EqualError(t, err, "cannot set LXD up: no "+failing)
+		}
+	}
 }
 
 func TestAStartThatCannotWorkCreatesNothing(t *testing.T) {
