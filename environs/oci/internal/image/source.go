@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -35,6 +36,10 @@ type source struct {
 
 	// open reads the image's manifest. Its layers are read later, as they are needed.
 	open func(context.Context) (v1.Image, error)
+
+	// pin asks a registry for the digest that a tag has now, and returns the source for that digest.
+	// It is nil unless the source is a tag.
+	pin func(context.Context) (source, error)
 }
 
 // CheckBase refuses a base that cannot name an image. It does not look for a path, since the
@@ -69,10 +74,17 @@ func pathInBase(base string) (path string, isPath bool) {
 
 // parseReference reads a base that names an image in a registry.
 func parseReference(base string) (name.Reference, error) {
-	ref, err := name.ParseReference(strings.TrimPrefix(base, "docker://"))
+	spelled := strings.TrimPrefix(base, "docker://")
+	ref, err := name.ParseReference(spelled)
 	if err != nil {
 		return nil, errors.Errorf("base %q is not host, an image such as debian:12, "+
 			"or the path of an OCI layout or of a docker save archive", base)
+	}
+
+	// By itself, the registry client allows plain HTTP for only some spellings of loopback.
+	registry := url.URL{Host: ref.Context().RegistryStr()}
+	if isLoopback(registry.Hostname()) {
+		return name.ParseReference(spelled, name.Insecure)
 	}
 	return ref, nil
 }
@@ -81,32 +93,48 @@ func newSource(base string, logins Logins) (source, error) {
 	if path, isPath := pathInBase(base); isPath {
 		return newDiskSource(path)
 	}
-	return newRegistrySource(base, logins)
-}
-
-func newRegistrySource(base string, logins Logins) (source, error) {
 	ref, err := parseReference(base)
 	if err != nil {
 		return source{}, err
 	}
+	return newRegistrySource(ref, logins)
+}
+
+func newRegistrySource(ref name.Reference, logins Logins) (source, error) {
 	// The logins are part of the key. So an image that was fetched with one credential is not given
 	// to a cloud with another, until the registry has accepted that credential too.
 	loginsJSON, err := json.Marshal(logins)
 	if err != nil {
 		return source{}, errors.Trace(err)
 	}
-	_, isDigest := ref.(name.Digest)
 
 	guard := loginGuard{next: remote.DefaultTransport, logins: logins, registry: ref.Context().Registry}
-	open := func(ctx context.Context) (v1.Image, error) {
-		return remote.Image(ref,
+	options := func(ctx context.Context) []remote.Option {
+		return []remote.Option{
 			remote.WithContext(ctx),
 			remote.WithPlatform(hostPlatform),
 			remote.WithAuthFromKeychain(logins),
 			remote.WithTransport(guard),
-		)
+		}
 	}
-	return source{key: ref.Name() + "\n" + string(loginsJSON), immutable: isDigest, open: open}, nil
+	src := source{
+		key:  ref.Name() + "\n" + string(loginsJSON),
+		open: func(ctx context.Context) (v1.Image, error) { return remote.Image(ref, options(ctx)...) },
+	}
+	if _, isDigest := ref.(name.Digest); isDigest {
+		src.immutable = true
+		return src, nil
+	}
+
+	src.pin = func(ctx context.Context) (source, error) {
+		// Docker Hub counts each GET of a manifest against its limit on pulls, and no HEAD.
+		manifest, err := remote.Head(ref, options(ctx)...)
+		if err != nil {
+			return source{}, err
+		}
+		return newRegistrySource(ref.Context().Digest(manifest.Digest.String()), logins)
+	}
+	return src, nil
 }
 
 // classify marks an error of fetching from the source as permanent, if another try cannot help. It

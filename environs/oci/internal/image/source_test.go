@@ -33,6 +33,22 @@ func TestABaseIsAReferenceOrAnAbsolutePath(t *testing.T) {
 	}
 }
 
+func TestOnlyANearbyRegistryMaySpeakPlainHTTP(t *testing.T) {
+	for registry, want := range map[string]string{
+		"localhost:5000": "http",
+		"127.0.0.2:5000": "http",
+		"[::1]:5000":     "http",
+		"hub.localhost":  "http",
+		"10.0.0.5:5000":  "http",
+		"hub.local":      "https",
+		"192.0.2.7:5000": "https",
+	} {
+		ref, err := parseReference(registry + "/small:1")
+		require.NoError(t, err)
+		assert.Equal(t, want, ref.Context().Scheme(), registry)
+	}
+}
+
 func TestOnlyATagCanMoveAndEachCredentialHasItsOwnKey(t *testing.T) {
 	byTag, err := newSource("debian:12", Logins{})
 	require.NoError(t, err)

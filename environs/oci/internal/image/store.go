@@ -6,7 +6,7 @@
 //	ID/files       an image's root directory; ID is the digest of the image's config
 //	ID/env.json    the image's environment variables
 //	ID/users/NAME  an empty file for each container that uses the image
-//	base-HASH      a link to the ID that a base had when it was last looked up
+//	base-HASH      a link to the ID that a base, or the digest behind a tag, had when last looked up
 //	partial-ID     an image that is being unpacked, which a rename turns into ID
 //	lock-*         lock files
 //
@@ -20,6 +20,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -125,28 +126,52 @@ func (s Store) Acquire(ctx context.Context, base string, logins Logins, containe
 	return id, nil
 }
 
-// fetchOrReuse gets a source's current image for a container. If the source cannot be reached just
-// now, it reuses the image knownID that the source had earlier, if the store still has that. A
-// registry that is down must not keep a machine from an image that its host already has.
+// fetchOrReuse gets a source's current image for a container. The manifest of a tag is fetched only
+// if the store lacks the image for the digest that the tag has now.
 func (s Store) fetchOrReuse(ctx context.Context, src source, knownID ID, container string) (ID, error) {
-	img, err := src.open(ctx)
-	if err != nil {
-		openErr := src.classify(ctx, err)
-		isOutage := environs.Classify(openErr).Kind != environs.Permanent && ctx.Err() == nil
-		if !isOutage {
-			return "", openErr
+	if src.pin != nil {
+		pinned, err := src.pin(ctx)
+		switch {
+		case err == nil:
+			src = pinned
+			pinnedID, _ := s.readBaseLink(baseLinkName(pinned))
+			if err := s.addUser(pinnedID, container); err == nil {
+				return pinnedID, nil
+			}
+		case errors.HasType[net.Error](err):
+			return s.reuseInOutage(ctx, src.classify(ctx, err), knownID, container)
+		default:
+			// Not every registry answers a HEAD in full, and only the answer to a GET explains a refusal.
 		}
-		if err := s.addUser(knownID, container); err != nil {
-			return "", openErr
-		}
-		return knownID, nil
 	}
 
+	img, err := src.open(ctx)
+	if err != nil {
+		return s.reuseInOutage(ctx, src.classify(ctx, err), knownID, container)
+	}
 	id, err := s.addImage(ctx, img, container)
 	if err != nil {
 		return "", src.classify(ctx, err)
 	}
+	if src.immutable {
+		// The link of a pinned tag is not under the caller's lock. If it is lost, that costs one fetch.
+		_ = s.writeBaseLink(baseLinkName(src), id)
+	}
 	return id, nil
+}
+
+// reuseInOutage returns the image knownID that a source had earlier, if the source cannot be reached
+// just now and the store still has that image. Otherwise it returns the source's failure. A registry
+// that is down must not keep a machine from an image that its host already has.
+func (s Store) reuseInOutage(ctx context.Context, failure error, knownID ID, container string) (ID, error) {
+	isOutage := environs.Classify(failure).Kind != environs.Permanent && ctx.Err() == nil
+	if !isOutage {
+		return "", failure
+	}
+	if err := s.addUser(knownID, container); err != nil {
+		return "", failure
+	}
+	return knownID, nil
 }
 
 // baseLinkName returns the name of the link that remembers a source's image.

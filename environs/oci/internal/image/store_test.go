@@ -157,6 +157,69 @@ func TestATagIsLookedUpAgainAfterAMinuteAndOutlastsAnOutage(t *testing.T) {
 	assert.ErrorContains(t, err, "the registry refuses the credential")
 }
 
+// A meteredRegistry has the image "small:1", and counts the GETs of manifests as Docker Hub does.
+type meteredRegistry struct {
+	base  string
+	pulls atomic.Int64
+
+	// refusedMethod is the method with which no manifest can be asked for, or nil.
+	refusedMethod atomic.Pointer[string]
+}
+
+func startMeteredRegistry(t *testing.T) *meteredRegistry {
+	hideDockerLogins(t)
+	metered := &meteredRegistry{}
+	images := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		isManifest := strings.Contains(r.URL.Path, "/manifests/")
+		if refused := metered.refusedMethod.Load(); isManifest && refused != nil && r.Method == *refused {
+			w.WriteHeader(http.StatusNotImplemented)
+			return
+		}
+		if isManifest && r.Method == http.MethodGet {
+			metered.pulls.Add(1)
+		}
+		images.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	metered.base = strings.TrimPrefix(server.URL, "http://") + "/small:1"
+	metered.push(t, "old")
+	return metered
+}
+
+func (r *meteredRegistry) push(t *testing.T, file string) {
+	ref, err := name.ParseReference(r.base)
+	require.NoError(t, err)
+	require.NoError(t, remote.Write(ref, buildImage(t, file)))
+}
+
+func TestATagThatHasNotMovedCostsNoPull(t *testing.T) {
+	hub := startMeteredRegistry(t)
+	store := newStore(t, nil)
+	oldID := acquire(t, store, hub.base, "a")
+
+	backdate(t, store, "base-*", time.Minute)
+	assert.Equal(t, oldID, acquire(t, store, hub.base, "b"))
+	assert.EqualValues(t, 1, hub.pulls.Load())
+
+	// While pulls are refused, the old image serves, and is not taken for the new digest's.
+	hub.push(t, "new")
+	hub.refusedMethod.Store(new(http.MethodGet))
+	backdate(t, store, "base-*", time.Minute)
+	assert.Equal(t, oldID, acquire(t, store, hub.base, "c"))
+
+	hub.refusedMethod.Store(nil)
+	backdate(t, store, "base-*", time.Minute)
+	assert.NotEqual(t, oldID, acquire(t, store, hub.base, "d"))
+	assert.EqualValues(t, 2, hub.pulls.Load())
+}
+
+func TestARegistryThatAnswersNoHEADStillServes(t *testing.T) {
+	hub := startMeteredRegistry(t)
+	hub.refusedMethod.Store(new(http.MethodHead))
+	acquire(t, newStore(t, nil), hub.base, "a")
+}
+
 func TestAnImageIsRemovedOnlyWithoutUsers(t *testing.T) {
 	containers := map[string]bool{"a": true, "b": true}
 	store := newStore(t, containers)
