@@ -25,6 +25,9 @@ const (
 
 // unitFormat is the agent's unit file, with the agent's directory as its one argument.
 //
+// SELinux lets systemd run no program from /var/lib. It does let systemd run env, as an unconfined
+// service, and that may run the agent. Unlike a label on the file, this outlasts a relabelling.
+//
 // With KillMode=process, stopping the agent leaves the machine's containers running.
 // Restart=on-failure is enough, since the supervisor ends without failure only when it is told
 // to, or is uninstalled.
@@ -34,7 +37,8 @@ After=network.target
 StartLimitIntervalSec=0
 
 [Service]
-ExecStart=%[1]s/croft agent supervise --dir %[1]s
+ExecStart=/usr/bin/env %[1]s/croft agent supervise --dir %[1]s
+SyslogIdentifier=croft
 Restart=on-failure
 RestartSec=1
 KillMode=process
