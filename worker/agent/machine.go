@@ -9,6 +9,8 @@ import (
 	"context"
 	"io"
 	"os"
+	"os/user"
+	"strconv"
 	"syscall"
 
 	"github.com/juju/errors"
@@ -35,7 +37,7 @@ type Machine struct {
 	engine *engine.Engine
 }
 
-// StartMachine starts a machine agent. It sets the proxy and the umask of the whole process.
+// StartMachine starts a machine agent. It sets the proxy, HOME and the umask of the whole process.
 func StartMachine(config MachineConfig) (*Machine, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
@@ -50,6 +52,7 @@ func StartMachine(config MachineConfig) (*Machine, error) {
 	}
 
 	useProxy(identity.Proxy)
+	ensureHome()
 	// The machine's scripts inherit the umask, which must not depend on who installed the agent.
 	syscall.Umask(0o022)
 
@@ -83,6 +86,19 @@ func (m *Machine) Kill() { m.catacomb.Kill(nil) }
 
 // Wait returns once the agent has stopped.
 func (m *Machine) Wait() error { return m.catacomb.Wait() }
+
+// ensureHome sets HOME if it is missing, as it is under systemd and under cloud-init. Without it, a
+// pull would not find what "docker login" has stored.
+func ensureHome() {
+	if os.Getenv("HOME") != "" {
+		return
+	}
+	account, err := user.LookupId(strconv.Itoa(os.Geteuid()))
+	if err != nil {
+		return // An image need not have an account for the agent's user.
+	}
+	_ = os.Setenv("HOME", account.HomeDir) // It fails only for a value that no account has.
+}
 
 // useProxy has this process use the proxy that the agent was installed with, whatever started it.
 func useProxy(proxy launch.Proxy) {
