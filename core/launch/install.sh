@@ -44,9 +44,15 @@ fetch() {
 		set -- -fsS --connect-timeout 10 --speed-limit 1024 --speed-time 30 -g -o croft.new "$1"
 		# A load balancer's name may have a public certificate.
 		curl --cacert ca.crt "$@" || { [ $? = 60 ] && curl "$@"; }
-	else
-		wget -nv --ca-certificate=ca.crt --timeout=30 --tries=1 -O croft.new "$1"
+		return
 	fi
+	# BusyBox's wget takes no authority, cannot check a certificate for an IP address, and cannot
+	# tunnel through a proxy. The request has no secret, and the checksum vouches for the answer.
+	case $(wget --help 2>&1) in
+	*BusyBox*'-T SEC'*) wget -q --no-check-certificate -Y off -T 30 -O croft.new "$1" ;;
+	*BusyBox*) wget -q --no-check-certificate -Y off -O croft.new "$1" ;;
+	*) wget -nv --ca-certificate=ca.crt --timeout=30 --tries=1 -O croft.new "$1" ;;
+	esac
 }
 
 intact() {

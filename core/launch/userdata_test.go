@@ -45,10 +45,13 @@ config='{"controller":{"addresses":["a:1","b:2"],"ca_cert":"PEM"},"model":"m","m
 
 // forEachFetcher runs a test with each program that the user data can fetch the agent with.
 func forEachFetcher(t *testing.T, test func(t *testing.T, fetcher string)) {
-	for _, fetcher := range []string{"curl", "wget"} {
+	for _, fetcher := range []string{"curl", "wget", "busybox"} {
 		t.Run(fetcher, func(t *testing.T) {
 			t.Parallel()
 			parts.Need(t, fetcher)
+			if fetcher == "busybox" {
+				parts.Need(t, "openssl")
+			}
 			test(t, fetcher)
 		})
 	}
@@ -59,6 +62,13 @@ func forEachFetcher(t *testing.T, test func(t *testing.T, fetcher string)) {
 func userDataCommand(t *testing.T, agent launch.Agent, fetcher, agentDir string) *exec.Cmd {
 	bin := t.TempDir()
 	tools := []string{fetcher, "uname", "tr", "mkdir", "sha256sum", "shasum", "sleep", "chmod", "mv", "cat", "sed", "tail"}
+	if fetcher == "busybox" {
+		// BusyBox is wget under that name, and Debian's leaves TLS to openssl.
+		path, err := exec.LookPath("busybox")
+		require.NoError(t, err)
+		require.NoError(t, os.Symlink(path, filepath.Join(bin, "wget")))
+		tools = append(tools, "openssl")
+	}
 	for _, tool := range tools {
 		if path, err := exec.LookPath(tool); err == nil {
 			require.NoError(t, os.Symlink(path, filepath.Join(bin, tool)))
@@ -66,7 +76,7 @@ func userDataCommand(t *testing.T, agent launch.Agent, fetcher, agentDir string)
 	}
 
 	shell := exec.CommandContext(t.Context(), "/bin/sh")
-	shell.Env = []string{"PATH=" + bin, "CROFT_AGENT_DIR=" + agentDir, "NO_PROXY=127.0.0.1"}
+	shell.Env = []string{"PATH=" + bin, "CROFT_AGENT_DIR=" + agentDir, "NO_PROXY=127.0.0.1", "CROFT_FETCH_TRIES=3"}
 	shell.Stdin = strings.NewReader(agent.UserData())
 	return shell
 }
@@ -116,6 +126,9 @@ func TestUserDataRetriesUntilItHasTheRightAgent(t *testing.T) {
 
 func TestUserDataRefusesAnotherCertificateAuthority(t *testing.T) {
 	forEachFetcher(t, func(t *testing.T, fetcher string) {
+		if fetcher == "busybox" {
+			t.Skip("with BusyBox, only the checksum is checked")
+		}
 		controller := parts.ServeAgent(t, stubAgent(t), func(http.ResponseWriter) bool {
 			t.Error("the agent was fetched")
 			return false
