@@ -3,7 +3,8 @@
 #
 #   echo HCLOUD_TOKEN=... | croft credential set hetzner
 #   croft template push hetzner examples/clouds/hetzner
-#   croft cloud add hetzner --type terraform template=hetzner zones=fsn1,nbg1,hel1 --credential hetzner
+#   croft cloud add hetzner --type terraform template=hetzner zones=fsn1,nbg1,hel1 \
+#     var.ssh_keys='["ada"]' --credential hetzner
 #
 # It has no croft_constraints, so Croft refuses any: a pool sets var.server_type.
 
@@ -16,6 +17,12 @@ terraform {
 variable "server_type" {
   type    = string
   default = "cx23"
+}
+
+variable "ssh_keys" {
+  description = "The names or ids of SSH keys in the project. Without one, Hetzner gives each server a root password, and mails it."
+  type        = list(string)
+  default     = []
 }
 
 variable "croft_name" { type = string }
@@ -49,7 +56,13 @@ resource "hcloud_server" "machine" {
   location    = var.croft_zone
   image       = replace(var.croft_base, "@", "-")
   labels      = local.labels
+  ssh_keys    = var.ssh_keys
   user_data   = var.croft_user_data["machine"]
+
+  # Other keys would otherwise replace the server.
+  lifecycle {
+    ignore_changes = [ssh_keys]
+  }
 }
 
 output "croft_machines" {
