@@ -23,10 +23,14 @@ type cluster struct {
 func newCluster(t *testing.T, flags ...string) *cluster {
 	t.Parallel()
 	postgres := parts.NewPostgres(t)
-	homes := []*home{newHome(t), newHome(t), newHome(t)}
 	databaseURL, err := postgres.NewDatabase()
 	require.NoError(t, err)
+	return newClusterOn(t, postgres, databaseURL, flags...)
+}
 
+// newClusterOn starts the controllers on an empty database, each with the flags.
+func newClusterOn(t *testing.T, postgres *parts.Postgres, databaseURL string, flags ...string) *cluster {
+	homes := []*home{newHome(t), newHome(t), newHome(t)}
 	first := homes[0]
 	first.up(append(flags, "--database", databaseURL)...)
 	for _, h := range homes[1:] {

@@ -41,6 +41,9 @@ type home struct {
 
 	// env is the environment of the home's commands.
 	env []string
+
+	// listenAddress is empty until the controller's first start.
+	listenAddress string
 }
 
 // newHome returns a home whose commands have the extra environment variables. Its controller is yet
@@ -138,7 +141,8 @@ func (h *home) up(flags ...string) {
 	if _, err := os.Stat(h.path("controller/network.json")); err != nil {
 		port, err := parts.FreePort()
 		require.NoError(h.t, err)
-		args = append(args, "--listen=127.0.0.1:"+port)
+		h.listenAddress = "127.0.0.1:" + port
+		args = append(args, "--listen="+h.listenAddress)
 	}
 	h.croft(args...)
 }
