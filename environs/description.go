@@ -21,6 +21,10 @@ type Description struct {
 	// containers of its own.
 	Containers bool
 
+	// LimitsProcesses says that the type enforces the constraint pids. Any other type is given no
+	// machine that has it.
+	LimitsProcesses bool
+
 	// Local says that all instances of the type live in [OpenParams.Dir] on one host. Croft
 	// destroys them when it gives that directory up.
 	Local bool

@@ -18,6 +18,9 @@ type Value struct {
 	Mem      Size
 	RootDisk Size
 
+	// Pids is the most processes and threads that the machine may have.
+	Pids int
+
 	// InstanceTypes are tried in order.
 	InstanceTypes []string
 
@@ -42,6 +45,9 @@ func (v Value) String() string {
 	}
 	if v.RootDisk != 0 {
 		pairs = append(pairs, "root-disk="+v.RootDisk.String())
+	}
+	if v.Pids != 0 {
+		pairs = append(pairs, "pids="+strconv.Itoa(v.Pids))
 	}
 	if len(v.InstanceTypes) > 0 {
 		pairs = append(pairs, "instance-type="+strings.Join(v.InstanceTypes, ","))

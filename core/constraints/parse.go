@@ -12,8 +12,14 @@ import (
 
 const maxCores = 4096
 
+// The constraint pids must leave room for an agent, and Linux allows no more than maxPids.
+const (
+	minPids = 128
+	maxPids = 1 << 22
+)
+
 var (
-	knownKeys = []string{"arch", "cores", "mem", "root-disk", "instance-type", "zones"}
+	knownKeys = []string{"arch", "cores", "mem", "root-disk", "pids", "instance-type", "zones"}
 
 	// mistakenKeys maps words that people often try to the key that they mean. Such a word is
 	// still refused, but the error suggests the right key.
@@ -88,11 +94,13 @@ func (v *Value) set(key, value string) error {
 	case "arch":
 		v.Arch, err = parseArch(value)
 	case "cores":
-		v.Cores, err = parseCores(value)
+		v.Cores, err = parseCount(value, 1, maxCores)
 	case "mem":
 		v.Mem, err = ParseSize(value)
 	case "root-disk":
 		v.RootDisk, err = ParseSize(value)
+	case "pids":
+		v.Pids, err = parseCount(value, minPids, maxPids)
 	case "instance-type":
 		v.InstanceTypes, err = ParseNames("instance type", value)
 	case "zones":
@@ -113,10 +121,10 @@ func parseArch(typed string) (string, error) {
 	return arch, nil
 }
 
-func parseCores(typed string) (int, error) {
-	cores, err := strconv.Atoi(typed)
-	if err != nil || cores < 1 || cores > maxCores {
-		return 0, errors.Errorf("%q is not a whole number from 1 to %d", typed, maxCores)
+func parseCount(typed string, least, most int) (int, error) {
+	count, err := strconv.Atoi(typed)
+	if err != nil || count < least || count > most {
+		return 0, errors.Errorf("%q is not a whole number from %d to %d", typed, least, most)
 	}
-	return cores, nil
+	return count, nil
 }

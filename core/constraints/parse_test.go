@@ -49,7 +49,7 @@ func TestParseNamesWhatIsWrong(t *testing.T) {
 		"RAM=2G":          `unknown constraint "ram"; did you mean "mem"?`,
 		"cpu=2":           `did you mean "cores"?`,
 		"cpus=2":          `did you mean "cores"?`,
-		"virtualised=yes": "choose from arch, cores, mem, root-disk, instance-type, zones",
+		"virtualised=yes": "choose from arch, cores, mem, root-disk, pids, instance-type, zones",
 		"cores=1 CORES=1": `constraint "cores" is given twice`,
 		"cores=0":         `bad constraint "cores": "0" is not a whole number from 1 to 4096`,
 		"cores=4097":      "from 1 to 4096",

@@ -168,7 +168,7 @@ func (s Summary) explainAgent(m *Member) string {
 	case m.Agent.Upgrade == machine.UpgradeFailed:
 		return s.explainFailedUpgrade(m)
 	}
-	return cmp.Or(m.Agent.Message, m.Run.Message)
+	return text.Clauses(m.Run.Message, m.Agent.Message)
 }
 
 // explainDyingAgent says what the removal of a machine is waiting for.

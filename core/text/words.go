@@ -2,6 +2,7 @@ package text
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -44,4 +45,10 @@ func As[To, From ~string](words []From) []To {
 		converted[i] = To(word)
 	}
 	return converted
+}
+
+// Clauses joins the parts of a message with semicolons, and leaves out those that are empty.
+func Clauses(parts ...string) string {
+	nonEmpty := slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" })
+	return strings.Join(nonEmpty, "; ")
 }

@@ -31,10 +31,11 @@ type Provider struct{}
 // Describe implements environs.Provider.
 func (Provider) Describe() environs.Description {
 	return environs.Description{
-		Type:       "lxd",
-		Containers: true,
-		OnHost:     func(settings model.Settings) bool { return !hasHTTPSEndpoint(settings) },
-		Remote:     hasHTTPSEndpoint,
+		Type:            "lxd",
+		Containers:      true,
+		LimitsProcesses: true,
+		OnHost:          func(settings model.Settings) bool { return !hasHTTPSEndpoint(settings) },
+		Remote:          hasHTTPSEndpoint,
 		Settings: []environs.Setting{
 			{
 				Name:    "endpoint",

@@ -8,13 +8,13 @@ import (
 	"maps"
 	"net/http"
 	"strconv"
-	"strings"
 
 	"github.com/canonical/lxd/shared/api"
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
 )
 
@@ -65,7 +65,7 @@ func (e *environ) buildCreateRequest(
 		return api.InstancesPost{}, err
 	}
 	setLimits(&request, params.Constraints, profiles)
-	if note := joinNotes(image.note, conn.rootDiskNote(params.Constraints, profiles)); note != "" {
+	if note := text.Clauses(image.note, conn.rootDiskNote(params.Constraints, profiles)); note != "" {
 		request.Config[noteKey] = note
 	}
 
@@ -93,17 +93,6 @@ func newCreateRequest(s *server, params launch.Params, profiles []string) (api.I
 			Devices:  map[string]device{},
 		},
 	}, nil
-}
-
-// joinNotes joins the notes that are not empty.
-func joinNotes(notes ...string) string {
-	var present []string
-	for _, note := range notes {
-		if note != "" {
-			present = append(present, note)
-		}
-	}
-	return strings.Join(present, "; ")
 }
 
 // checkPlatform returns the platform on which a start's container would run. It fails if that is
@@ -165,6 +154,9 @@ func setLimits(request *api.InstancesPost, wanted constraints.Value, profiles me
 	}
 	if wanted.Mem != 0 {
 		request.Config["limits.memory"] = fmt.Sprintf("%dMiB", int64(wanted.Mem))
+	}
+	if wanted.Pids != 0 {
+		request.Config["limits.processes"] = strconv.Itoa(wanted.Pids)
 	}
 	if wanted.RootDisk != 0 {
 		// A container's device replaces the profile's device of the same name as a whole.

@@ -17,23 +17,25 @@ import (
 
 var (
 	// baseCapabilities are those of every container. They hold only in the container's own user
-	// namespace. SYS_ADMIN, SYS_CHROOT and SETFCAP let the container run containers itself.
+	// namespace. SYS_ADMIN, SYS_CHROOT and SETFCAP let the container run containers itself. Those, and
+	// programs with capabilities on their files, fail to start unless they can have all that they ask for.
 	baseCapabilities = []string{
-		"CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_FSETID", "CAP_KILL", "CAP_SETGID", "CAP_SETUID",
-		"CAP_SETPCAP", "CAP_SETFCAP", "CAP_SYS_ADMIN", "CAP_SYS_CHROOT", "CAP_SYS_PTRACE",
+		"CAP_AUDIT_WRITE", "CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_FSETID", "CAP_IPC_LOCK", "CAP_KILL",
+		"CAP_MKNOD", "CAP_NET_BIND_SERVICE", "CAP_NET_RAW", "CAP_SETFCAP", "CAP_SETGID", "CAP_SETPCAP", "CAP_SETUID",
+		"CAP_SYS_ADMIN", "CAP_SYS_CHROOT", "CAP_SYS_PTRACE", "CAP_SYS_RESOURCE",
 	}
 
 	// networkCapabilities are added for a container that has a network of its own.
-	networkCapabilities = []string{"CAP_NET_ADMIN", "CAP_NET_BIND_SERVICE", "CAP_NET_RAW"}
+	networkCapabilities = []string{"CAP_NET_ADMIN"}
 )
 
 // writeBundle makes the container's root directory, and writes the config that runs command in it.
-func (r *runcRuntime) writeBundle(ctx context.Context, inst local.Instance, group cgroup, command []string) error {
+func (r *runcRuntime) writeBundle(ctx context.Context, inst local.Instance, ids idRange, options runOptions) error {
 	runcMounts, err := r.runcMounts(ctx, inst)
 	if err != nil {
 		return err
 	}
-	systemDirsToMount, err := r.makeRoot(inst)
+	systemDirsToMount, err := r.makeRoot(inst, ids)
 	if err != nil {
 		return err
 	}
@@ -55,28 +57,36 @@ func (r *runcRuntime) writeBundle(ctx context.Context, inst local.Instance, grou
 	}
 
 	containerNetwork := r.networkOf(inst)
-	config, err := json.Marshal(specs.Spec{
+	means := enforcementWith(options.cgroup, hasDisk(inst))
+	spec := &specs.Spec{
 		Version:  "1.0.2",
 		Hostname: inst.Name,
 		Root:     &specs.Root{Path: root, Readonly: inst.Base == local.HostBase},
 		Mounts:   mounts,
+		// NoNewPrivileges is not set, so that sudo works. It gains only the container's own root.
 		Process: &specs.Process{
-			Args:            firstCommand(inst, command),
-			Cwd:             "/",
-			Env:             env,
-			NoNewPrivileges: true,
-			Capabilities:    capabilitiesFor(containerNetwork),
+			Args:         firstCommand(inst, options.command),
+			Cwd:          "/",
+			Env:          append(env, means.variable(inst.Constraints)),
+			Capabilities: capabilitiesFor(containerNetwork),
+			Rlimits:      means.rlimits(inst.Constraints),
 		},
 		// No path of /proc is masked, since the kernel would then refuse a /proc to the container's
 		// own containers. The user namespace protects /proc instead.
 		Linux: &specs.Linux{
 			Namespaces:  namespacesFor(containerNetwork),
-			UIDMappings: r.privilege.idMapping(os.Geteuid()),
-			GIDMappings: r.privilege.idMapping(os.Getegid()),
-			CgroupsPath: group.path,
-			Resources:   group.limitsFor(inst.Constraints),
+			UIDMappings: ids.mapping(os.Geteuid()),
+			GIDMappings: ids.mapping(os.Getegid()),
+			CgroupsPath: options.cgroup.path,
+			Resources:   means.resources(inst.Constraints),
 		},
-	})
+	}
+	spec.Linux.Seccomp, err = seccompFilterFor(spec)
+	if err != nil {
+		return err
+	}
+
+	config, err := json.Marshal(spec)
 	if err != nil {
 		return errors.Trace(err)
 	}

@@ -12,10 +12,8 @@ import (
 	"time"
 
 	"github.com/juju/errors"
-	specs "github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
-	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/instance"
 )
 
@@ -49,8 +47,7 @@ func chooseCgroup(id instance.ID, p privilege) cgroup {
 	}
 
 	if !isWritable(cgroupRoot) {
-		userService := fmt.Sprintf("%s/user.slice/user-%d.slice/user@%[2]d.service", cgroupRoot, os.Geteuid())
-		if canLimitCPUAndMemory(userService) {
+		if canLimitCPUAndMemory(userServiceCgroup()) {
 			// The path is SLICE:PREFIX:NAME. Systemd removes such a cgroup with its last process.
 			return cgroup{path: "user.slice:croft:" + string(id), viaSystemd: true}
 		}
@@ -71,6 +68,11 @@ func chooseCgroup(id instance.ID, p privilege) cgroup {
 	return topLevel
 }
 
+// userServiceCgroup is the directory of the cgroup that systemd delegates to this user.
+func userServiceCgroup() string {
+	return fmt.Sprintf("%s/user.slice/user-%d.slice/user@%[2]d.service", cgroupRoot, os.Geteuid())
+}
+
 // hasCgroupV2 reports whether the host has cgroup v2 alone, and not v1 or a mix of both.
 func hasCgroupV2() bool {
 	_, err := os.Stat(cgroupRoot + "/cgroup.controllers")
@@ -81,12 +83,31 @@ func isWritable(dir string) bool { return unix.Access(dir, unix.W_OK) == nil }
 
 // canLimitCPUAndMemory reports whether a cgroup of v2 has the controllers cpu and memory.
 func canLimitCPUAndMemory(cgroupDir string) bool {
+	return hasController(cgroupDir, "cpu") && hasController(cgroupDir, "memory")
+}
+
+func hasController(cgroupDir, name string) bool {
 	data, err := os.ReadFile(cgroupDir + "/cgroup.controllers")
-	if err != nil {
+	return err == nil && slices.Contains(strings.Fields(string(data)), name)
+}
+
+func (c cgroup) canLimitPids() bool {
+	switch {
+	case c == noCgroup:
 		return false
+	case c.viaSystemd:
+		return hasController(userServiceCgroup(), "pids")
+	case hasCgroupV2():
+		return hasController(cgroupRoot, "pids")
+	default:
+		return isWritable(cgroupRoot + "/pids")
 	}
-	controllers := strings.Fields(string(data))
-	return slices.Contains(controllers, "cpu") && slices.Contains(controllers, "memory")
+}
+
+// canLimitSwap reports whether runc would accept a limit on swap. Under v2 it passes over a limit of
+// no swap where the kernel does not account for swap, but under v1 it fails.
+func canLimitSwap() bool {
+	return hasCgroupV2() || pathExists(cgroupRoot+"/memory/memory.memsw.limit_in_bytes")
 }
 
 // moveRootProcessesToLeaf moves the processes of the root cgroup into its child "init". Under v2,
@@ -145,8 +166,8 @@ func cgroupHierarchies() []string {
 // delegate creates the cgroup for a container of real root. The container's user gets the cgroup's
 // directory, but not the files that hold its limits. So the container can limit its own containers,
 // and cannot lift the limits on itself. Under any other privilege, runc creates the cgroup.
-func (c cgroup) delegate(p privilege) error {
-	if c == noCgroup || p != realRoot {
+func (c cgroup) delegate(ids idRange) error {
+	if c == noCgroup || ids.privilege != realRoot {
 		return nil
 	}
 	delegatedNames := []string{"."}
@@ -160,32 +181,12 @@ func (c cgroup) delegate(p privilege) error {
 			return errors.Trace(err)
 		}
 		for _, name := range delegatedNames {
-			if err := p.chownToContainerRoot(filepath.Join(dir, name)); err != nil {
+			if err := ids.chownToContainerRoot(filepath.Join(dir, name)); err != nil {
 				return errors.Trace(err)
 			}
 		}
 	}
 	return nil
-}
-
-// limitsFor returns the limits that enforce the constraints cores and mem, or nil for noCgroup.
-func (c cgroup) limitsFor(wanted constraints.Value) *specs.LinuxResources {
-	if c == noCgroup {
-		return nil
-	}
-	limits := &specs.LinuxResources{}
-	if wanted.Cores != 0 {
-		// In each period, the container may use one period's worth of time for each core.
-		const periodMicroseconds = 100_000
-		limits.CPU = &specs.LinuxCPU{
-			Period: new(uint64(periodMicroseconds)),
-			Quota:  new(int64(wanted.Cores) * periodMicroseconds),
-		}
-	}
-	if wanted.Mem != 0 {
-		limits.Memory = &specs.LinuxMemory{Limit: new(wanted.Mem.Bytes())}
-	}
-	return limits
 }
 
 // removeCgroup removes an instance's top-level cgroup, if it has one, with all cgroups below that.

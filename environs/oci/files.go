@@ -18,7 +18,7 @@ import (
 // This file makes the files that a container keeps from one boot to the next.
 
 // layerDir holds the container's writable files and, for an image, the overlay's work directory.
-func layerDir(inst local.Instance) string { return filepath.Join(inst.Dir, "layer") }
+func layerDir(inst local.Instance) string { return filepath.Join(dataDir(inst), "layer") }
 
 // writableDir has the container's own files. On an image it is the overlay's upper layer. On the
 // base host, some of its directories are mounted into the container: see writableMountPoints.
@@ -26,7 +26,7 @@ func writableDir(inst local.Instance) string { return filepath.Join(layerDir(ins
 
 // agentDir is mounted into the container as the agent's directory. It is not part of writableDir,
 // because the agent keeps the layers of its own containers there, which cannot be on an overlay.
-func agentDir(inst local.Instance) string { return filepath.Join(inst.Dir, "agent") }
+func agentDir(inst local.Instance) string { return filepath.Join(dataDir(inst), "agent") }
 
 // Prepare implements local.Runtime. It fetches the container's image, and writes its first files.
 func (r *runcRuntime) Prepare(ctx context.Context, inst local.Instance, agent launch.Agent) error {
@@ -42,17 +42,49 @@ func (r *runcRuntime) Prepare(ctx context.Context, inst local.Instance, agent la
 		agent.Controller.Addresses = addresses
 	}
 	if inst.Base != local.HostBase {
-		if err := r.prepareOverlay(ctx, inst); err != nil {
+		if err := r.acquireImage(ctx, inst); err != nil {
+			return err
+		}
+	}
+	ids, err := r.chooseIDs(inst)
+	if err != nil {
+		return err
+	}
+
+	if inst.Constraints.RootDisk != 0 && canMakeDisks(r.privilege) {
+		if err := makeDisk(ctx, inst); err != nil {
+			return errors.Annotate(err, "cannot make the machine's disk")
+		}
+		// If this fails, the mount stays until the container is halted.
+		defer func() { _ = unmountFromHost(inst) }()
+		if err := mountDisk(ctx, inst); err != nil {
+			return errors.Annotate(err, "cannot mount the machine's disk")
+		}
+	}
+
+	err = writeFirstFiles(inst, ids, containerNetwork, agent)
+	return errors.Annotate(err, "cannot prepare the instance's files")
+}
+
+// chooseIDs gives a new container ids of its own, where that is possible.
+func (r *runcRuntime) chooseIDs(inst local.Instance) (idRange, error) {
+	if r.privilege != realRoot {
+		return r.privilege.sharedIDs(), nil
+	}
+	if inst.Base != local.HostBase && !r.canMapImages(inst) {
+		return r.privilege.sharedIDs(), nil
+	}
+	return claimOwnIDs(inst)
+}
+
+// writeFirstFiles fills the container's writable directory and its agent's directory.
+func writeFirstFiles(inst local.Instance, ids idRange, containerNetwork network, agent launch.Agent) error {
+	if inst.Base != local.HostBase {
+		if err := ids.createTree(layerDir(inst), dirEntry("/", 0o700), dirEntry("/work", 0o700)); err != nil {
 			return err
 		}
 	}
 
-	err := r.writeFirstFiles(inst, containerNetwork, agent)
-	return errors.Annotate(err, "cannot prepare the instance's files")
-}
-
-// writeFirstFiles fills the container's writable directory and its agent's directory.
-func (r *runcRuntime) writeFirstFiles(inst local.Instance, containerNetwork network, agent launch.Agent) error {
 	var entries []treeEntry
 	if inst.Base == local.HostBase {
 		entries = hostBaseEntries()
@@ -64,18 +96,18 @@ func (r *runcRuntime) writeFirstFiles(inst local.Instance, containerNetwork netw
 		fileEntry("/etc/hosts", fmt.Sprintf("127.0.0.1 localhost\n127.0.1.1 %s\n::1 localhost\n", inst.Name)),
 		fileEntry("/etc/resolv.conf", containerNetwork.resolvConf()),
 	)
-	if err := r.privilege.createTree(writableDir(inst), entries...); err != nil {
+	if err := ids.createTree(writableDir(inst), entries...); err != nil {
 		return err
 	}
 
-	if err := r.privilege.createTree(agentDir(inst), dirEntry("/", 0o700)); err != nil {
+	if err := ids.createTree(agentDir(inst), dirEntry("/", 0o700)); err != nil {
 		return err
 	}
 	agentFile := filepath.Join(agentDir(inst), launch.AgentFile)
 	if err := durable.WriteJSON(agentFile, agent); err != nil {
 		return err
 	}
-	return r.privilege.chownToContainerRoot(agentFile)
+	return ids.chownToContainerRoot(agentFile)
 }
 
 // copiedHostFiles are the files that a container on the base host gets a copy of, if the host has

@@ -27,7 +27,7 @@ func newPrepared(t *testing.T, fromImage bool) (*runcRuntime, local.Instance) {
 	container := trial{agentBinary: "/opt/croft", fromImage: fromImage}
 	r := container.newRuntime(scratch)
 	r.privilege = rootless
-	r.images.Chown = rootless.chownToContainerIDs
+	r.images.Owners = rootless.sharedIDs()
 
 	inst, err := container.newInstance(scratch)
 	require.NoError(t, err)
@@ -94,7 +94,7 @@ func TestAContainerWithAnImageKeepsTheImagesSystemFiles(t *testing.T) {
 func TestOnlyAContainersOwnDirectoriesAreWritable(t *testing.T) {
 	for _, fromImage := range []bool{false, true} {
 		r, inst := newPrepared(t, fromImage)
-		systemDirsToMount, err := r.makeRoot(inst)
+		systemDirsToMount, err := r.makeRoot(inst, rootless.sharedIDs())
 		require.NoError(t, err)
 		mounts, err := r.mounts(inst, systemDirsToMount, nil)
 		require.NoError(t, err)

@@ -31,13 +31,13 @@ func linkEntry(path, target string) treeEntry {
 }
 
 // createTree creates the entries below top, in order, and gives them to the container's root user.
-func (p privilege) createTree(top string, entries ...treeEntry) error {
+func (ids idRange) createTree(top string, entries ...treeEntry) error {
 	for _, entry := range entries {
 		path := filepath.Join(top, entry.path)
 		if err := entry.createAt(path); err != nil {
 			return err
 		}
-		if err := p.chownToContainerRoot(path); err != nil {
+		if err := ids.chownToContainerRoot(path); err != nil {
 			return err
 		}
 		if entry.mode.Type() == fs.ModeSymlink {

@@ -11,6 +11,8 @@
 //	agent/       the agent's own directory
 //	layer/files  the files that the container has written
 //	image        a link to the container's image, if it has one
+//	disk.img     a disk that has agent/ and layer/ instead, for the constraint root-disk
+//	first-id     the first of the host's ids that the container has for itself, if it has any
 //	config.json  the bundle's config, which is written anew at each boot
 //	runc/        runc's state
 //
@@ -20,6 +22,7 @@ package oci
 import (
 	"context"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 
 	"github.com/juju/errors"
@@ -43,10 +46,11 @@ type Provider struct{}
 // Describe implements environs.Provider.
 func (Provider) Describe() environs.Description {
 	return environs.Description{
-		Type:       "oci",
-		Containers: true,
-		Local:      true,
-		Remote:     func(settings model.Settings) bool { return settings["network"] == "bridge" },
+		Type:            "oci",
+		Containers:      true,
+		LimitsProcesses: true,
+		Local:           true,
+		Remote:          func(settings model.Settings) bool { return settings["network"] == "bridge" },
 		Settings: []environs.Setting{
 			{Name: "network", Doc: "host, or bridge for an address of its own", Default: "host", Overridable: true},
 			{
@@ -65,11 +69,11 @@ func (Provider) Open(params environs.OpenParams) (environs.Environ, error) {
 	broker := local.NewBroker(params.Dir, r)
 	r.images = image.Store{
 		Dir:             filepath.Join(params.Dir, imagesDirName),
-		Chown:           r.privilege.chownToContainerIDs,
+		Owners:          r.privilege.sharedIDs(),
 		ContainerExists: func(id string) bool { return broker.MayExist(instance.ID(id)) },
 	}
 
-	e := &environ{Broker: broker, runtime: r, logger: params.Logger}
+	e := &environ{Broker: broker, dir: params.Dir, runtime: r, logger: params.Logger}
 	if err := e.SetConfig(params.Config); err != nil {
 		return nil, err
 	}
@@ -79,6 +83,7 @@ func (Provider) Open(params environs.OpenParams) (environs.Environ, error) {
 // An environ adds the cloud's settings, and the removal of unused images, to a local broker.
 type environ struct {
 	*local.Broker
+	dir     string
 	runtime *runcRuntime
 	logger  loggo.Logger
 }
@@ -89,6 +94,12 @@ type runcRuntime struct {
 	privilege     privilege
 	images        image.Store
 	runcLibraries libraryCache
+
+	// imageMapping has the answer of canMapImages.
+	imageMapping struct {
+		once  sync.Once
+		works bool
+	}
 
 	// config is replaced as a whole when it changes.
 	config atomic.Pointer[cloudConfig]
@@ -160,11 +171,12 @@ func (e *environ) StartInstance(ctx context.Context, params launch.Params) (inst
 }
 
 // Instances implements environs.InstanceBroker. Every sweep calls it, so it also removes the images
-// that have been unused since the previous sweep.
+// that have been unused since the previous sweep, and frees abandoned ids.
 func (e *environ) Instances(ctx context.Context) ([]instance.Instance, error) {
 	gracePeriod := e.runtime.config.Load().Model.SweepInterval / 2
 	if err := e.runtime.images.RemoveUnused(gracePeriod); err != nil {
 		e.logger.Warningf("cannot remove an image that nothing uses: %v", err)
 	}
+	releaseAbandonedIDs(e.dir, e.MayExist)
 	return e.Broker.Instances(ctx)
 }

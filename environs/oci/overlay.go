@@ -19,24 +19,21 @@ import (
 )
 
 // A container with an image has an overlay as its root: its writableDir on top of the image. The
-// overlay is mounted inside the container, so the host has no mount that could be left behind.
+// overlay is mounted inside the container, so it ends with that.
 // runc starts the container in a temporary "staging" root, and the package pivot then makes the
 // overlay the real root.
 
 // imageLink is the path of the link from an instance to its image's directory in the store.
 func imageLink(inst local.Instance) string { return filepath.Join(inst.Dir, "image") }
 
-// prepareOverlay fetches the container's image, and makes the directories that the overlay needs.
-func (r *runcRuntime) prepareOverlay(ctx context.Context, inst local.Instance) error {
+// acquireImage fetches the container's image, and links the instance to it.
+func (r *runcRuntime) acquireImage(ctx context.Context, inst local.Instance) error {
 	id, err := r.images.Acquire(ctx, inst.Base, r.config.Load().logins, string(inst.ID))
 	if err != nil {
 		return errors.Annotatef(err, "cannot get the image %s", inst.Base)
 	}
 	if err := r.checkAgentCanRunIn(inst.Base, r.images.ImageDir(id)); err != nil {
 		return err
-	}
-	if err := r.privilege.createTree(layerDir(inst), dirEntry("/", 0o700), dirEntry("/work", 0o700)); err != nil {
-		return errors.Trace(err)
 	}
 	// The link is relative, so that it survives a move of Croft's home.
 	return errors.Trace(os.Symlink(filepath.Join("..", imagesDirName, string(id)), imageLink(inst)))
@@ -68,7 +65,7 @@ var overlayOptionEscaper = strings.NewReplacer(`\`, `\\`, ",", `\,`, ":", `\:`)
 func (r *runcRuntime) overlayMounts(inst local.Instance) []specs.Mount {
 	stagingRoot := overlayOptionEscaper.Replace(r.rootDir(inst))
 	return []specs.Mount{
-		bindReadOnly(image.FilesDir(imageLink(inst)), "/image"),
+		bindReadOnly(imageFilesDir(inst), "/image"),
 		bindWritable(layerDir(inst), "/layer"),
 		{
 			Destination: pivot.NewRoot,

@@ -3,7 +3,6 @@ package oci
 import (
 	"testing"
 
-	specs "github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/stretchr/testify/assert"
 )
 
@@ -24,18 +23,5 @@ func TestThePrivilegeFollowsFromTheUserAndItsIDMap(t *testing.T) {
 		{uid: 0, uidMap: "", want: rootless},
 	} {
 		assert.Equal(t, test.want, privilegeOf(test.uid, test.uidMap), "%+v", test)
-	}
-}
-
-func TestAContainersRootIsNeverTheHostsRealRoot(t *testing.T) {
-	assert.Equal(t, []specs.LinuxIDMapping{{HostID: 0x6FFF0000, Size: 65536}}, realRoot.idMapping(0))
-	assert.Equal(t, []specs.LinuxIDMapping{{HostID: 0, Size: 65536}}, namespacedRoot.idMapping(0))
-	assert.Equal(t, []specs.LinuxIDMapping{{HostID: 1000, Size: 1}}, rootless.idMapping(1000))
-}
-
-func TestAnIDOutsideTheContainersRangeIsNobody(t *testing.T) {
-	for containerID, want := range map[int]int{0: 0, 65535: 65535, 65536: 65534, -1: 65534} {
-		assert.Equal(t, want, namespacedRoot.hostID(containerID))
-		assert.Equal(t, 0x6FFF0000+want, realRoot.hostID(containerID))
 	}
 }

@@ -47,9 +47,9 @@ func (r *runcRuntime) rootDir(inst local.Instance) string {
 
 // makeRoot makes the container's root directory. It returns the host's system directories that must
 // be mounted into the container, of which a container with an image has none.
-func (r *runcRuntime) makeRoot(inst local.Instance) (systemDirsToMount []string, err error) {
+func (r *runcRuntime) makeRoot(inst local.Instance, ids idRange) (systemDirsToMount []string, err error) {
 	root := r.rootDir(inst)
-	if err := r.makeEmptyRoot(root); err != nil {
+	if err := r.makeEmptyRoot(root, ids); err != nil {
 		return nil, errors.Trace(err)
 	}
 
@@ -66,19 +66,19 @@ func (r *runcRuntime) makeRoot(inst local.Instance) (systemDirsToMount []string,
 			systemDirsToMount = append(systemDirsToMount, dir)
 		}
 	}
-	if err := r.privilege.createTree(root, entries...); err != nil {
+	if err := ids.createTree(root, entries...); err != nil {
 		return nil, errors.Trace(err)
 	}
 	return systemDirsToMount, nil
 }
 
 // makeEmptyRoot makes the directory root, and its parent if need be.
-func (r *runcRuntime) makeEmptyRoot(root string) error {
+func (r *runcRuntime) makeEmptyRoot(root string, ids idRange) error {
 	// The halt of another container can remove realRootsParent just after it has been made here.
 	const tries = 10
 	var err error
 	for range tries {
-		err = r.privilege.createTree(root, dirEntry("/", 0o755))
+		err = ids.createTree(root, dirEntry("/", 0o755))
 		if !errors.Is(err, fs.ErrNotExist) {
 			break
 		}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
@@ -22,13 +21,7 @@ func findRunc() (string, error) {
 	if runtime.GOOS != "linux" {
 		return "", errors.New("runc runs only on Linux")
 	}
-	// Debian keeps runc in sbin, which is not on the PATH of most users.
-	for _, name := range []string{"runc", "/usr/local/sbin/runc", "/usr/sbin/runc"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return filepath.Abs(path)
-		}
-	}
-	return "", errors.New("runc is not installed")
+	return findSystemProgram("runc")
 }
 
 // runcStateDir is where runc keeps its state. Each instance has its own, so whatever a killed runc
@@ -48,7 +41,11 @@ func (r *runcRuntime) Boot(ctx context.Context, inst *local.Instance, console *o
 	if err != nil {
 		return err
 	}
-	notes := unenforcedLimits(inst.Constraints, group, runtime.NumCPU())
+	notes := enforcementWith(group, hasDisk(*inst)).shortfalls(inst.Constraints, measureHost())
+	if r.privilege == realRoot && inst.Base != local.HostBase && !r.canMapImages(*inst) {
+		notes = append(notes, "it shares its user ids with other machines: "+
+			"ids of its own need Linux 5.19, and a home on a file system with id-mapped mounts")
+	}
 
 	if containerNetwork := r.networkOf(*inst); containerNetwork.isBridge() {
 		// The agent already runs without a network. That does no harm, since the agent does nothing
@@ -92,22 +89,6 @@ func (r *runcRuntime) startSupervisor(ctx context.Context, inst local.Instance, 
 	return noCgroup, r.runContainer(ctx, inst, options)
 }
 
-// unenforcedLimits returns a note for each constraint that does not hold for a container.
-func unenforcedLimits(wanted constraints.Value, group cgroup, hostCores int) []string {
-	var notes []string
-	needsCgroup := wanted.Cores != 0 || wanted.Mem != 0
-	if needsCgroup && group == noCgroup {
-		notes = append(notes, "cores and mem cannot be enforced: no cgroup is delegated to this user")
-	}
-	if wanted.Cores > hostCores {
-		notes = append(notes, "the host has only "+text.Count(hostCores, "core"))
-	}
-	if wanted.RootDisk != 0 {
-		notes = append(notes, "root-disk cannot be enforced: the instance shares the host's disk")
-	}
-	return notes
-}
-
 // runOptions say how runContainer runs a container.
 type runOptions struct {
 	command []string
@@ -123,10 +104,20 @@ type runOptions struct {
 
 // runContainer writes the container's bundle, and has runc run it.
 func (r *runcRuntime) runContainer(ctx context.Context, inst local.Instance, options runOptions) error {
-	if err := r.writeBundle(ctx, inst, options.cgroup, options.command); err != nil {
+	ids, err := r.idsOf(inst)
+	if err != nil {
+		return err
+	}
+	// If this fails, the mounts stay until the container is halted.
+	defer func() { _ = unmountFromHost(inst) }()
+	if err := mountOnHost(ctx, inst, ids); err != nil {
+		return err
+	}
+
+	if err := r.writeBundle(ctx, inst, ids, options); err != nil {
 		return errors.Annotate(err, "cannot write the bundle")
 	}
-	if err := options.cgroup.delegate(r.privilege); err != nil {
+	if err := options.cgroup.delegate(ids); err != nil {
 		return errors.Annotate(err, "cannot create the cgroup")
 	}
 
@@ -186,7 +177,10 @@ func (r *runcRuntime) Halt(ctx context.Context, inst local.Instance) error {
 		}
 	}
 
-	// A runc that was killed in the middle of a start leaves its cgroup and its state behind.
+	// A start that was cut short leaves its mounts, its cgroup and runc's state behind.
+	if err := unmountFromHost(inst); err != nil {
+		return err
+	}
 	if err := removeCgroup(ctx, inst.ID); err != nil {
 		return err
 	}
@@ -212,6 +206,8 @@ func deleteContainer(ctx context.Context, inst local.Instance) error {
 	return nil
 }
 
-// DestroyContainers implements local.Runtime. There is nothing to do: a machine's containers have
-// ended with the machine's PID namespace.
-func (*runcRuntime) DestroyContainers(context.Context, local.Instance) error { return nil }
+// Release implements local.Runtime. A machine's containers have ended with its PID namespace.
+func (*runcRuntime) Release(_ context.Context, inst local.Instance) error {
+	releaseOwnIDs(inst)
+	return nil
+}

@@ -9,46 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/environs/internal/local"
 )
-
-func TestAConstraintThatDoesNotHoldGetsANote(t *testing.T) {
-	const (
-		hostCores  = 2
-		notLimited = "cores and mem cannot be enforced: no cgroup is delegated to this user"
-	)
-	group := cgroup{path: "/croft-a"}
-	for _, test := range []struct {
-		wanted constraints.Value
-		group  cgroup
-		want   []string
-	}{
-		{group: noCgroup},
-		{wanted: constraints.Value{Cores: 2, Mem: 64}, group: group},
-		{wanted: constraints.Value{Cores: 1}, group: noCgroup, want: []string{notLimited}},
-		{wanted: constraints.Value{Mem: 64}, group: noCgroup, want: []string{notLimited}},
-		{wanted: constraints.Value{Cores: 3}, group: group, want: []string{"the host has only 2 cores"}},
-		{
-			wanted: constraints.Value{RootDisk: 1},
-			group:  group,
-			want:   []string{"root-disk cannot be enforced: the instance shares the host's disk"},
-		},
-	} {
-		assert.Equal(t, test.want, unenforcedLimits(test.wanted, test.group, hostCores), "%+v", test)
-	}
-}
-
-func TestCoresAndMemBecomeLimitsOnlyInACgroup(t *testing.T) {
-	wanted := constraints.Value{Cores: 2, Mem: 64 * constraints.MiB}
-	assert.Nil(t, noCgroup.limitsFor(wanted))
-
-	group := cgroup{path: "/croft-a"}
-	assert.Zero(t, *group.limitsFor(constraints.Value{}))
-	limits := group.limitsFor(wanted)
-	assert.EqualValues(t, 2*(*limits.CPU.Period), *limits.CPU.Quota)
-	assert.EqualValues(t, 64<<20, *limits.Memory.Limit)
-}
 
 func TestACgroupsFilesAreRead(t *testing.T) {
 	dir := t.TempDir()

@@ -70,7 +70,7 @@ func (t trial) newRuntime(scratch string) *runcRuntime {
 	r := &runcRuntime{
 		agentBinary: func(launch.Platform) (string, error) { return t.agentBinary, nil },
 		privilege:   p,
-		images:      image.Store{Dir: filepath.Join(scratch, imagesDirName), Chown: p.chownToContainerIDs},
+		images:      image.Store{Dir: filepath.Join(scratch, imagesDirName), Owners: p.sharedIDs()},
 	}
 	r.config.Store(&cloudConfig{})
 	return r

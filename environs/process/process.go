@@ -96,9 +96,9 @@ func (r runtime) Halt(ctx context.Context, inst local.Instance) error {
 	return r.stopAgent(ctx, inst, "halt")
 }
 
-// DestroyContainers implements local.Runtime. A machine's containers are processes of their own,
+// Release implements local.Runtime. A machine's containers are processes of their own,
 // which do not end with the machine's agent.
-func (r runtime) DestroyContainers(ctx context.Context, inst local.Instance) error {
+func (r runtime) Release(ctx context.Context, inst local.Instance) error {
 	containersDir := filepath.Join(agentDir(inst), launch.ContainersDir)
 	if _, err := os.Stat(containersDir); errors.Is(err, fs.ErrNotExist) {
 		return nil

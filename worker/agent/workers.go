@@ -14,6 +14,7 @@ import (
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/worker/containers"
 	"github.com/croftworks/croft/worker/internal/engine"
+	"github.com/croftworks/croft/worker/internal/limits"
 	"github.com/croftworks/croft/worker/internal/privatefile"
 	"github.com/croftworks/croft/worker/internal/programs"
 	"github.com/croftworks/croft/worker/logging"
@@ -105,13 +106,17 @@ func (m *Machine) newMachiner(conn *agentclient.Connection, outbox *logship.Outb
 
 	// Each script runs under a process of the hidden command `croft agent mind`.
 	host := scripts.NewHost(scripts.Dir(m.config.Dir), m.config.Executable, "agent", "mind", "--dir", m.config.Dir)
-	return machiner.New(machiner.Config{
+	config := machiner.Config{
 		Backend: conn,
 		Version: m.config.Version,
 		Poll:    pollInterval,
 		Host:    host,
 		Stop:    stop,
-	})
+	}
+	if watch := limits.NewWatch(m.config.Dir); watch != nil {
+		config.ReachedLimits = watch.Reached
+	}
+	return machiner.New(config)
 }
 
 // uninstallSelf takes the agent off its host, tells the controller, and ends the agent.

@@ -69,6 +69,10 @@ type Config struct {
 	// the busy file. With 0 it never does.
 	Poll time.Duration
 
+	// ReachedLimits names the limits that the machine has reached lately, or returns "". Its words
+	// go with each report. It is nil on a machine that has no limits to watch.
+	ReachedLimits func() string
+
 	// Stop is called when a dying machine's work has ended. It does what must come before the
 	// machine is dead, and then calls markDead. With uninstall, that includes taking the agent off
 	// its host.

@@ -16,9 +16,13 @@ import (
 
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
+
+// limitsInterval is how often a machiner asks whether the machine has reached a limit.
+const limitsInterval = 2 * time.Second
 
 // Machiner tells the workload what the controller wants, reports the workload's status, and marks
 // a dying machine as dead once its work has ended.
@@ -101,6 +105,11 @@ func (m *Machiner) handleNextEvent(ctx context.Context, self, settings watcher.N
 		busyWaitOver = time.After(time.Until(m.busyWaitEnds))
 	}
 
+	var limitsDue <-chan time.Time
+	if m.config.ReachedLimits != nil {
+		limitsDue = time.After(limitsInterval)
+	}
+
 	select {
 	case <-m.catacomb.Dying():
 		return m.catacomb.ErrDying()
@@ -122,6 +131,9 @@ func (m *Machiner) handleNextEvent(ctx context.Context, self, settings watcher.N
 
 	case <-busyWaitOver:
 		return m.updateWorkload(ctx, m.readSelf)
+
+	case <-limitsDue:
+		return nil
 
 	case m.status = <-m.workload.statuses:
 		return nil
@@ -196,6 +208,9 @@ func (m *Machiner) reconcile(ctx context.Context) error {
 func (m *Machiner) reportIfChanged(ctx context.Context) error {
 	report := m.status.report
 	report.Version = m.config.Version
+	if m.config.ReachedLimits != nil {
+		report.Message = text.Clauses(report.Message, m.config.ReachedLimits())
+	}
 
 	// Matching the record is not enough, since what was read of it may be older than the last
 	// report.

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/worker/internal/limits"
 )
 
 const (
@@ -63,7 +65,7 @@ func startWithPipe(command *exec.Cmd, requests <-chan os.Signal) (*runningScript
 
 	command.Stdout = writeEnd
 	command.Stderr = writeEnd
-	if err := command.Start(); err != nil {
+	if err := limits.StartWork(command); err != nil {
 		return nil, err
 	}
 	return &runningScript{

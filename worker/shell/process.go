@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/croftworks/croft/core/remote"
+	"github.com/croftworks/croft/worker/internal/limits"
 )
 
 // A process is a user's command, with the agent's ends of its input and output.
@@ -70,7 +71,7 @@ func startProcess(command remote.Command, dir string, env []string) (*process, e
 	if hasTerminal {
 		p.resizeTerminal(*command.Terminal)
 	}
-	if err := p.command.Start(); err != nil {
+	if err := limits.StartWork(p.command); err != nil {
 		agentEnds.close()
 		return nil, err
 	}

@@ -37,7 +37,7 @@ PLACEMENT is zone=NAME, a container type and a host such as oci:3, or a type
 alone for a container on a new machine. With ssh:USER@HOST[:PORT] it installs an
 agent on a host that exists, through your own ssh.
 
-The constraints are arch, cores, mem, root-disk, instance-type and zones.`,
+The constraints are arch, cores, mem, root-disk, pids, instance-type and zones.`,
 		Example: `  croft machine add -n 3 --constraints "cores=2 mem=4G" --wait
   croft machine add oci:0
   croft machine add --base debian:12 --setting network=bridge

@@ -40,9 +40,9 @@ type Runtime interface {
 	// directory. Halt is also called for an instance that does not run.
 	Halt(ctx context.Context, inst Instance) error
 
-	// DestroyContainers ends the containers that a machine has started inside the instance. It is
-	// called after Halt, when the instance is being destroyed.
-	DestroyContainers(ctx context.Context, inst Instance) error
+	// Release ends the containers that a machine has started inside the instance, and frees what the
+	// instance keeps from boot to boot. It is called after Halt, when the instance is being destroyed.
+	Release(ctx context.Context, inst Instance) error
 }
 
 const (
@@ -142,7 +142,7 @@ func (b *Broker) destroy(ctx context.Context, inst Instance) error {
 	if err := b.halt(ctx, inst); err != nil {
 		return err
 	}
-	if err := b.runtime.DestroyContainers(ctx, inst); err != nil {
+	if err := b.runtime.Release(ctx, inst); err != nil {
 		return err
 	}
 	if err := remove.All(inst.Dir); err != nil {

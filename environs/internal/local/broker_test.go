@@ -76,7 +76,7 @@ func (r *descriptorRuntime) Halt(context.Context, Instance) error {
 	return r.record("halt")
 }
 
-func (r *descriptorRuntime) DestroyContainers(context.Context, Instance) error {
+func (r *descriptorRuntime) Release(context.Context, Instance) error {
 	return r.record("destroy containers")
 }
 
@@ -166,7 +166,7 @@ func TestTheRecordKeepsItsFormOnDisk(t *testing.T) {
 
 func TestARepeatedStartGoesOnFromTheRecordedStage(t *testing.T) {
 	for recorded, wantCalls := range map[stage][]string{
-		reserved: {"prepare", "halt", "boot"},
+		reserved: {"halt", "prepare", "halt", "boot"},
 		prepared: {"halt", "boot"},
 		booted:   {"halt", "boot"},
 	} {

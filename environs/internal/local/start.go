@@ -88,6 +88,10 @@ func (b *Broker) undoStart(ctx context.Context, inst Instance, startErr error) e
 // resumeStart finishes an instance that an earlier start with the same token has recorded.
 func (b *Broker) resumeStart(ctx context.Context, inst Instance, agent launch.Agent) (instance.Instance, error) {
 	if inst.Stage == reserved {
+		// The start that was cut short may have left something mounted in the directory.
+		if err := b.halt(ctx, inst); err != nil {
+			return instance.Instance{}, err
+		}
 		if err := b.prepare(ctx, &inst, agent); err != nil {
 			return instance.Instance{}, err
 		}

@@ -70,7 +70,7 @@ func (c *Checker) checkContainers(
 	if err != nil {
 		return err
 	}
-	if err := checkOverrides(provider.Describe(), spec.Settings); err != nil {
+	if err := checkAgainstType(provider.Describe(), spec); err != nil {
 		return err
 	}
 	if len(spec.Constraints.Zones) > 0 {
@@ -92,6 +92,14 @@ func (c *Checker) checkContainers(
 		return apierror.Invalid(errors.Annotatef(err, "containers of type %s", containerType))
 	}
 	return nil
+}
+
+// checkAgainstType refuses a spec that asks for more than any cloud of a type offers.
+func checkAgainstType(cloudType environs.Description, spec machine.Spec) error {
+	if spec.Constraints.Pids != 0 && !cloudType.LimitsProcesses {
+		return apierror.Invalidf("the type %s cannot limit processes; leave out the constraint pids", cloudType.Type)
+	}
+	return checkOverrides(cloudType, spec.Settings)
 }
 
 // A specChecker checks the specs of machines against one cloud, which it has opened.
@@ -124,7 +132,7 @@ func (s specChecker) check(ctx context.Context, spec machine.Spec, zone string) 
 	if err != nil {
 		return err
 	}
-	if err := checkOverrides(provider.Describe(), spec.Settings); err != nil {
+	if err := checkAgainstType(provider.Describe(), spec); err != nil {
 		return err
 	}
 	if checker, canCheck := s.environ.(environs.Checker); canCheck {

@@ -8,20 +8,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/juju/errors"
-
-	"github.com/croftworks/croft/core/text"
 )
 
-// An image on disk is either an archive from "docker save", which is a file, or an OCI layout,
-// which is a directory. Both can hold several images, of which a tag chooses one.
+// An image on disk is an archive from "docker save", or an OCI layout in a directory or an archive.
+// Each can hold several images, of which a tag chooses one.
 
 // newDiskSource returns the source for PATH or PATH:TAG.
 func newDiskSource(pathAndTag string) (source, error) {
@@ -37,11 +33,11 @@ func newDiskSource(pathAndTag string) (source, error) {
 	}
 
 	// Any change to a layout's images rewrites its index.
-	indexInfo, err := os.Stat(filepath.Join(path, "index.json"))
+	indexInfo, err := os.Stat(filepath.Join(path, layoutIndex))
 	if err != nil {
 		return source{}, errors.Annotate(err, whereItIsMissing)
 	}
-	open := func(context.Context) (v1.Image, error) { return openLayout(path, tag) }
+	open := func(context.Context) (v1.Image, error) { return openLayout(layoutInDir(path), tag) }
 	return source{key: diskKey(pathAndTag, indexInfo), immutable: true, onDisk: true, open: open}, nil
 }
 
@@ -59,8 +55,14 @@ func diskKey(pathAndTag string, file fs.FileInfo) string {
 	return fmt.Sprintf("%s%d %d", pathAndTag, file.Size(), file.ModTime().UnixNano())
 }
 
-// openArchive opens an archive from "docker save". Without a tag, the archive must have one image.
+// openArchive opens an archive of either kind. Without a tag, the archive must have one image.
 func openArchive(path, tag string) (v1.Image, error) {
+	// A newer "docker save" writes a layout too, but its tags are only in its own manifest.
+	files := layoutInArchive(path)
+	if files.has(layoutIndex) && !files.has("manifest.json") {
+		return openLayout(files, tag)
+	}
+
 	var wantedTag *name.Tag
 	if tag != "" {
 		parsed, err := name.NewTag(tag)
@@ -71,7 +73,7 @@ func openArchive(path, tag string) (v1.Image, error) {
 	}
 	img, err := tarball.Image(func() (io.ReadCloser, error) { return openDecompressed(path) }, wantedTag)
 	if err != nil {
-		return nil, errors.Annotate(err, "cannot read it as an archive of docker save")
+		return nil, errors.Annotate(err, "cannot read it as an archive of docker save or of an OCI layout")
 	}
 	return img, nil
 }
@@ -95,96 +97,4 @@ func openDecompressed(path string) (io.ReadCloser, error) {
 		return nil, err
 	}
 	return file, nil
-}
-
-// openLayout opens the image for this host in an OCI layout. An entry of the layout's index may be
-// another index, as for an image with several platforms.
-func openLayout(path, tag string) (v1.Image, error) {
-	const maxIndexDepth = 4
-	index, err := layout.ImageIndexFromPath(path)
-	if err != nil {
-		return nil, err
-	}
-	for range maxIndexDepth {
-		manifest, err := index.IndexManifest()
-		if err != nil {
-			return nil, err
-		}
-		chosen, err := chooseEntry(manifest.Manifests, tag)
-		if err != nil {
-			return nil, err
-		}
-		if !chosen.MediaType.IsIndex() {
-			return openVerifiedImage(index, chosen.Digest)
-		}
-
-		index, err = index.ImageIndex(chosen.Digest)
-		if err != nil {
-			return nil, err
-		}
-		// Only the outermost index has tags.
-		tag = ""
-	}
-	return nil, errors.New("its indexes are nested too deeply")
-}
-
-// openVerifiedImage opens an image of a layout, and checks the digests of its manifest and its
-// config, which the library takes on trust there. The layers are checked as they are unpacked.
-func openVerifiedImage(index v1.ImageIndex, digest v1.Hash) (v1.Image, error) {
-	img, err := index.Image(digest)
-	if err != nil {
-		return nil, err
-	}
-	rawManifest, err := img.RawManifest()
-	if err != nil {
-		return nil, err
-	}
-	if err := checkDigest("its manifest", rawManifest, digest); err != nil {
-		return nil, err
-	}
-
-	manifest, err := img.Manifest()
-	if err != nil {
-		return nil, err
-	}
-	rawConfig, err := img.RawConfigFile()
-	if err != nil {
-		return nil, err
-	}
-	if err := checkDigest("its config", rawConfig, manifest.Config.Digest); err != nil {
-		return nil, err
-	}
-	return img, nil
-}
-
-// tagAnnotation is the annotation in which an entry of an index has its tag.
-const tagAnnotation = "org.opencontainers.image.ref.name"
-
-// chooseEntry returns the first entry of an index that is for this host and has the tag. An empty
-// tag matches any entry, but is refused if that would be a choice among different tags.
-func chooseEntry(entries []v1.Descriptor, tag string) (v1.Descriptor, error) {
-	var allTags []string
-	var matches []v1.Descriptor
-	for _, entry := range entries {
-		entryTag := entry.Annotations[tagAnnotation]
-		if entryTag != "" && !slices.Contains(allTags, entryTag) {
-			allTags = append(allTags, entryTag)
-		}
-		tagMatches := tag == "" || entryTag == tag
-		platformMatches := entry.Platform == nil || entry.Platform.Satisfies(hostPlatform)
-		if tagMatches && platformMatches {
-			matches = append(matches, entry)
-		}
-	}
-
-	switch {
-	case tag != "" && !slices.Contains(allTags, tag):
-		return v1.Descriptor{}, errors.Errorf("it has no tag %q; %s", tag, text.Suggest(tag, allTags))
-	case len(matches) == 0:
-		return v1.Descriptor{}, errNoImageForHost()
-	case tag == "" && len(matches) > 1 && len(allTags) > 1:
-		return v1.Descriptor{}, errors.Errorf("it has several images; name one as PATH:TAG, from %s", text.Join(allTags))
-	default:
-		return matches[0], nil
-	}
 }

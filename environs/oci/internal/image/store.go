@@ -37,8 +37,15 @@ import (
 // ID names an image in its store.
 type ID string
 
-// A ChownFunc sets a file's owner on the host, so that containers see the given user and group.
-type ChownFunc func(path string, uid, gid int) error
+// Owners sets those properties of an unpacked file that depend on which ids containers have.
+type Owners interface {
+	// Chown sets a file's owner on the host, so that containers see the given user and group.
+	Chown(path string, uid, gid int) error
+
+	// SetCapabilities gives a file the capabilities in an attribute security.capability, in such a
+	// way that they hold only inside containers.
+	SetCapabilities(path string, attribute []byte) error
+}
 
 // Store has the images of one host.
 type Store struct {
@@ -48,8 +55,8 @@ type Store struct {
 	// ContainerExists reports whether a container that has acquired an image still exists.
 	ContainerExists func(container string) bool
 
-	// Chown is called for each file that is unpacked.
-	Chown ChownFunc
+	// Owners is given each file that is unpacked.
+	Owners Owners
 }
 
 // The names of the files in a store, which the package's comment explains.
@@ -271,7 +278,7 @@ func (s Store) writeImageDir(
 	if err := os.WriteFile(filepath.Join(dir, envName), env, 0o600); err != nil {
 		return err
 	}
-	if err := unpack(ctx, img, config, FilesDir(dir), s.Chown); err != nil {
+	if err := unpack(ctx, img, config, FilesDir(dir), s.Owners); err != nil {
 		return err
 	}
 	return syncFileSystem(dir)

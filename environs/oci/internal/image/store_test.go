@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -33,7 +34,7 @@ import (
 func newStore(t *testing.T, containers map[string]bool) Store {
 	return Store{
 		Dir:             t.TempDir(),
-		Chown:           func(string, int, int) error { return nil },
+		Owners:          newRecordedOwners(""),
 		ContainerExists: func(container string) bool { return containers[container] },
 	}
 }
@@ -85,8 +86,11 @@ func TestOneImageIsKeptOnceInWhateverFormItComes(t *testing.T) {
 	require.NoError(t, os.WriteFile(dir+"/a:b.tar", archive.Bytes(), 0o600))
 	require.NoError(t, os.WriteFile(dir+"/c.tar.gz", compressed.Bytes(), 0o600))
 
+	require.NoError(t, exec.Command("tar", "-C", string(nestedLayout), "-czf", dir+"/layout.tgz", ".").Run())
+
 	store := newStore(t, nil)
 	id := acquire(t, store, writeLayout(t, img), "a")
+	assert.Equal(t, id, acquire(t, newStore(t, nil), dir+"/layout.tgz:one", "a"), "a layout in an archive")
 	for _, base := range []string{"oci:" + string(nestedLayout) + ":one", dir + "/a:b.tar", dir + "/c.tar.gz:small:1"} {
 		assert.Equal(t, id, acquire(t, store, base, "b"), base)
 	}

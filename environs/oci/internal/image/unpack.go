@@ -33,7 +33,7 @@ const (
 )
 
 // unpack creates the directory root, and unpacks all layers of an image into it.
-func unpack(ctx context.Context, img v1.Image, config *v1.ConfigFile, root string, chown ChownFunc) error {
+func unpack(ctx context.Context, img v1.Image, config *v1.ConfigFile, root string, owners Owners) error {
 	layers, err := img.Layers()
 	if err != nil {
 		return err
@@ -42,13 +42,13 @@ func unpack(ctx context.Context, img v1.Image, config *v1.ConfigFile, root strin
 	if len(layers) != len(digests) {
 		return errors.Errorf("it has %d layers, and its config names %d", len(layers), len(digests))
 	}
-	if err := newLayerUnpacker(root, chown).makeDirs(root); err != nil {
+	if err := newLayerUnpacker(root, owners).makeDirs(root); err != nil {
 		return err
 	}
 
 	for i, layer := range layers {
 		environs.ReportProgress(ctx, fmt.Sprintf("fetching layer %d of %d of the image", i+1, len(layers)))
-		err := newLayerUnpacker(root, chown).unpackLayer(ctx, layer, digests[i])
+		err := newLayerUnpacker(root, owners).unpackLayer(ctx, layer, digests[i])
 		if isDamagedArchive(err) {
 			err = errors.Annotate(err, "it is damaged")
 		}
@@ -66,16 +66,16 @@ func isDamagedArchive(err error) bool {
 // A layerUnpacker unpacks one layer into the image's root directory. The layer is not trusted: it
 // must not be able to touch anything outside root.
 type layerUnpacker struct {
-	root  string
-	chown ChownFunc
+	root   string
+	owners Owners
 
 	// ownPaths has the paths that this layer has created, and their parent directories. A whiteout
 	// deletes only what earlier layers have made, wherever it stands in its own layer.
 	ownPaths map[string]bool
 }
 
-func newLayerUnpacker(root string, chown ChownFunc) layerUnpacker {
-	return layerUnpacker{root: root, chown: chown, ownPaths: map[string]bool{}}
+func newLayerUnpacker(root string, owners Owners) layerUnpacker {
+	return layerUnpacker{root: root, owners: owners, ownPaths: map[string]bool{}}
 }
 
 // unpackLayer unpacks a layer as it is read, and then checks its digest.
@@ -179,7 +179,7 @@ func (u layerUnpacker) makeDirs(dir string) error {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
 	}
-	if err := u.chown(dir, 0, 0); err != nil {
+	if err := u.owners.Chown(dir, 0, 0); err != nil {
 		return err
 	}
 	return os.Chmod(dir, 0o755)
@@ -262,7 +262,7 @@ func (u layerUnpacker) create(target string, header *tar.Header, content io.Read
 		if err := os.Symlink(header.Linkname, target); err != nil {
 			return err
 		}
-		return u.chown(target, header.Uid, header.Gid)
+		return u.owners.Chown(target, header.Uid, header.Gid)
 
 	case tar.TypeLink:
 		original, err := u.hostPath(header.Linkname)
@@ -278,7 +278,10 @@ func (u layerUnpacker) create(target string, header *tar.Header, content io.Read
 	}
 }
 
-// setMetadata gives a file the owner, the mode and the time of its entry.
+// capabilitiesRecord is where a tar header has a file's capabilities.
+const capabilitiesRecord = "SCHILY.xattr.security.capability"
+
+// setMetadata gives a file the owner, the mode, the capabilities and the time of its entry.
 func (u layerUnpacker) setMetadata(target string, header *tar.Header) error {
 	mode := header.FileInfo().Mode()
 	if header.Typeflag == tar.TypeDir {
@@ -286,12 +289,17 @@ func (u layerUnpacker) setMetadata(target string, header *tar.Header) error {
 		// it.
 		mode |= 0o700
 	}
-	// A change of owner clears the set-id bits, so the mode is set afterwards.
-	if err := u.chown(target, header.Uid, header.Gid); err != nil {
+	// A change of owner clears the set-id bits and the capabilities, so those are set afterwards.
+	if err := u.owners.Chown(target, header.Uid, header.Gid); err != nil {
 		return err
 	}
 	if err := os.Chmod(target, mode); err != nil {
 		return err
+	}
+	if attribute, found := header.PAXRecords[capabilitiesRecord]; found && header.Typeflag == tar.TypeReg {
+		if err := u.owners.SetCapabilities(target, []byte(attribute)); err != nil {
+			return err
+		}
 	}
 	return os.Chtimes(target, header.ModTime, header.ModTime)
 }

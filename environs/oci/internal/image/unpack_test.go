@@ -62,12 +62,43 @@ func unpackToTemp(t *testing.T, img v1.Image) (root string, owners map[string]in
 	config, err := img.ConfigFile()
 	require.NoError(t, err)
 	root = filepath.Join(t.TempDir(), "root")
-	owners = map[string]int{}
-	err = unpack(t.Context(), img, config, root, func(path string, uid, _ int) error {
-		owners[strings.TrimPrefix(path, root)] = uid
-		return nil
-	})
-	return root, owners, err
+	recorded := newRecordedOwners(root)
+	err = unpack(t.Context(), img, config, root, recorded)
+	return root, recorded.users, err
+}
+
+// recordedOwners notes what each file below root is given, since only root could really give it.
+type recordedOwners struct {
+	root         string
+	users        map[string]int
+	capabilities map[string]string
+}
+
+func newRecordedOwners(root string) recordedOwners {
+	return recordedOwners{root: root, users: map[string]int{}, capabilities: map[string]string{}}
+}
+
+func (r recordedOwners) Chown(path string, uid, _ int) error {
+	r.users[strings.TrimPrefix(path, r.root)] = uid
+	return nil
+}
+
+func (r recordedOwners) SetCapabilities(path string, attribute []byte) error {
+	r.capabilities[strings.TrimPrefix(path, r.root)] = string(attribute)
+	return nil
+}
+
+func TestOfAFilesAttributesOnlyItsCapabilitiesAreKept(t *testing.T) {
+	img := appendLayer(t, empty.Image,
+		&tar.Header{Name: "ping", PAXRecords: map[string]string{capabilitiesRecord: "raw"}},
+		&tar.Header{Name: "trick", PAXRecords: map[string]string{"SCHILY.xattr.user.overlay.redirect": "/"}},
+	)
+	config, err := img.ConfigFile()
+	require.NoError(t, err)
+	recorded := newRecordedOwners(filepath.Join(t.TempDir(), "root"))
+
+	require.NoError(t, unpack(t.Context(), img, config, recorded.root, recorded))
+	assert.Equal(t, map[string]string{"/ping": "raw"}, recorded.capabilities)
 }
 
 // filesBelow returns the names of all in a tree but its directories, with spaces between them.

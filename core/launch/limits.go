@@ -1,0 +1,16 @@
+package launch
+
+// LimitsVariable is set for the agent of a machine whose limits are enforced around it. It lists,
+// with spaces between them, those limits that the agent can watch from inside.
+const LimitsVariable = "CROFT_LIMITS"
+
+// A Limit is one that LimitsVariable can list. It is named after its constraint.
+type Limit string
+
+// The cgroup in /sys/fs/cgroup has the first two limits. The last is the size of the file system that
+// has the agent's directory.
+const (
+	MemoryLimit  Limit = "mem"
+	ProcessLimit Limit = "pids"
+	DiskLimit    Limit = "root-disk"
+)

@@ -1,0 +1,70 @@
+package oci
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/environs/internal/local"
+	"github.com/croftworks/croft/environs/oci/internal/image"
+)
+
+// A container cannot mount its disk, nor its image under its own ids. So the host mounts those in the
+// instance's directory, for as long as runc needs to copy them. Halt removes what a crash has left.
+
+// mappedImageDir is where the host mounts the image of a container that has its own ids.
+func mappedImageDir(inst local.Instance) string { return filepath.Join(inst.Dir, "mapped-image") }
+
+// imageFilesDir returns the directory that has a container's image, owned by the container's ids.
+func imageFilesDir(inst local.Instance) string {
+	if pathExists(firstIDFile(inst)) {
+		return mappedImageDir(inst)
+	}
+	return image.FilesDir(imageLink(inst))
+}
+
+// mountOnHost makes the mounts that runc needs. The caller must call unmountFromHost, also if it fails.
+func mountOnHost(ctx context.Context, inst local.Instance, ids idRange) error {
+	if err := mountDisk(ctx, inst); err != nil {
+		return errors.Annotate(err, "cannot mount the machine's disk")
+	}
+	if inst.Base == local.HostBase || ids == ids.privilege.sharedIDs() {
+		return nil
+	}
+	return errors.Annotate(mountMappedImage(inst, ids), "cannot mount the image under the machine's ids")
+}
+
+func mountMappedImage(inst local.Instance, ids idRange) error {
+	if err := os.MkdirAll(mappedImageDir(inst), 0o700); err != nil {
+		return errors.Trace(err)
+	}
+	return mountWithShiftedIDs(image.FilesDir(imageLink(inst)), mappedImageDir(inst), sharedFirstID, ids.first)
+}
+
+func unmountFromHost(inst local.Instance) error {
+	for _, mountPoint := range []string{diskMountPoint(inst), mappedImageDir(inst)} {
+		if !pathExists(mountPoint) {
+			continue
+		}
+		if err := unmountAll(mountPoint); err != nil {
+			return errors.Annotatef(err, "cannot unmount %s", mountPoint)
+		}
+	}
+	return nil
+}
+
+// canMapImages reports whether this host can lay an overlay on an id-mapped mount of its images. It
+// tries that once, with the image of the given instance.
+func (r *runcRuntime) canMapImages(inst local.Instance) bool {
+	r.imageMapping.once.Do(func() {
+		if !kernelIsAtLeast(5, 19) {
+			return
+		}
+		err := mountMappedImage(inst, idRange{privilege: realRoot, first: lowestFirstID})
+		r.imageMapping.works = err == nil
+		_ = unmountFromHost(inst) // If this fails, so does the boot that follows.
+	})
+	return r.imageMapping.works
+}

@@ -1,0 +1,146 @@
+package oci
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	specs "github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
+
+	"github.com/croftworks/croft/core/constraints"
+	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/text"
+)
+
+// defaultPids is the constraint pids of a container that has none.
+const defaultPids = 4096
+
+// An enforcement is the means that one container has to enforce its constraints.
+type enforcement struct {
+	// cgroup is set if the container has a cgroup, which then limits its cores and its memory. The
+	// next two say what else the host's cgroups can limit.
+	cgroup     bool
+	cgroupPids bool
+	cgroupSwap bool
+
+	// processRlimit is set if the kernel counts RLIMIT_NPROC for each user namespace. That limit needs
+	// no cgroup, but it holds for each of the container's users by itself.
+	processRlimit bool
+
+	// disk is set if the container has a disk of its own.
+	disk bool
+}
+
+func enforcementWith(group cgroup, hasDisk bool) enforcement {
+	return enforcement{
+		cgroup:        group != noCgroup,
+		cgroupPids:    group.canLimitPids(),
+		cgroupSwap:    group != noCgroup && canLimitSwap(),
+		processRlimit: kernelIsAtLeast(5, 14),
+		disk:          hasDisk,
+	}
+}
+
+// resources returns the limits of the container's cgroup, or nil if it has none.
+func (e enforcement) resources(wanted constraints.Value) *specs.LinuxResources {
+	if !e.cgroup {
+		return nil
+	}
+	limits := &specs.LinuxResources{}
+	if wanted.Cores != 0 {
+		// In each period, the container may use one period's worth of time for each core.
+		const periodMicroseconds = 100_000
+		limits.CPU = &specs.LinuxCPU{
+			Period: new(uint64(periodMicroseconds)),
+			Quota:  new(int64(wanted.Cores) * periodMicroseconds),
+		}
+	}
+	if wanted.Mem != 0 {
+		limits.Memory = &specs.LinuxMemory{Limit: new(wanted.Mem.Bytes())}
+		if e.cgroupSwap {
+			limits.Memory.Swap = new(wanted.Mem.Bytes()) // This is memory and swap together.
+		}
+	}
+	if e.cgroupPids {
+		limits.Pids = &specs.LinuxPids{Limit: int64(cmp.Or(wanted.Pids, defaultPids))}
+	}
+	return limits
+}
+
+// rlimits returns the limit on the container's processes. The agent gives scripts a slightly lower
+// one, so that they run out of processes before the agent does.
+func (e enforcement) rlimits(wanted constraints.Value) []specs.POSIXRlimit {
+	if !e.processRlimit {
+		return nil
+	}
+	limit := uint64(cmp.Or(wanted.Pids, defaultPids))
+
+	// Only real root could give a container more than this process may have.
+	var own unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NPROC, &own); err == nil {
+		limit = min(limit, uint64(own.Max)) //nolint:unconvert // the field's type differs between systems
+	}
+	return []specs.POSIXRlimit{{Type: "RLIMIT_NPROC", Soft: limit, Hard: limit}}
+}
+
+// variable returns the NAME=VALUE pair that tells the agent which limits to watch.
+func (e enforcement) variable(wanted constraints.Value) string {
+	var limits []launch.Limit
+	if e.cgroup && wanted.Mem != 0 {
+		limits = append(limits, launch.MemoryLimit)
+	}
+	if e.cgroupPids {
+		limits = append(limits, launch.ProcessLimit)
+	}
+	if e.disk {
+		limits = append(limits, launch.DiskLimit)
+	}
+	return launch.LimitsVariable + "=" + strings.Join(text.Strings(limits), " ")
+}
+
+// shortfalls returns a note for each constraint that does not hold for the container.
+func (e enforcement) shortfalls(wanted constraints.Value, host hostSize) []string {
+	var notes []string
+	needsCgroup := wanted.Cores != 0 || wanted.Mem != 0
+	if needsCgroup && !e.cgroup {
+		notes = append(notes, "cores and mem cannot be enforced: no cgroup is delegated to this user")
+	}
+	if wanted.Cores > host.cores {
+		notes = append(notes, "the host has only "+text.Count(host.cores, "core"))
+	}
+	if host.memory != 0 && wanted.Mem > host.memory {
+		notes = append(notes, fmt.Sprintf("the host has only %v of memory", host.memory))
+	}
+	if wanted.Pids != 0 && !e.cgroupPids && !e.processRlimit {
+		notes = append(notes, "pids cannot be enforced: that needs a cgroup, or Linux 5.14")
+	}
+	if wanted.RootDisk != 0 && !e.disk {
+		notes = append(notes, "root-disk cannot be enforced: that needs the host's root, loop devices and mkfs.ext4")
+	}
+	return notes
+}
+
+// A hostSize is what a host has. Its memory is 0 if that is not known.
+type hostSize struct {
+	cores  int
+	memory constraints.Size
+}
+
+func measureHost() hostSize {
+	var kibibytes int64
+	if content, err := os.ReadFile("/proc/meminfo"); err == nil {
+		_, _ = fmt.Sscanf(string(content), "MemTotal: %d kB", &kibibytes)
+	}
+	return hostSize{cores: runtime.NumCPU(), memory: constraints.Size(kibibytes>>10) * constraints.MiB}
+}
+
+func kernelIsAtLeast(wantMajor, wantMinor int) bool {
+	// On a system without the file, the version counts as 0.0.
+	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
+	var major, minor int
+	_, _ = fmt.Sscanf(string(release), "%d.%d", &major, &minor)
+	return major > wantMajor || (major == wantMajor && minor >= wantMinor)
+}

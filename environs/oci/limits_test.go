@@ -1,0 +1,63 @@
+package oci
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/croftworks/croft/core/constraints"
+)
+
+var fullEnforcement = enforcement{cgroup: true, cgroupPids: true, cgroupSwap: true, processRlimit: true, disk: true}
+
+func TestEachConstraintThatDoesNotHoldIsNamed(t *testing.T) {
+	host := hostSize{cores: 2, memory: 1024 * constraints.MiB}
+	for _, test := range []struct {
+		wanted string
+		means  enforcement
+		want   string
+	}{
+		{wanted: ""},
+		{wanted: "cores=2 mem=1G pids=200 root-disk=1G", means: fullEnforcement},
+		{wanted: "pids=200", means: enforcement{processRlimit: true}},
+		{wanted: "cores=1", want: "cores and mem cannot be enforced"},
+		{wanted: "mem=64M", want: "cores and mem cannot be enforced"},
+		{wanted: "pids=200", want: "pids cannot be enforced"},
+		{wanted: "root-disk=1G", want: "root-disk cannot be enforced"},
+		{wanted: "cores=3", means: fullEnforcement, want: "the host has only 2 cores"},
+		{wanted: "mem=900G", means: fullEnforcement, want: "the host has only 1G of memory"},
+	} {
+		wanted, err := constraints.Parse(test.wanted)
+		require.NoError(t, err)
+		cause, _, _ := strings.Cut(strings.Join(test.means.shortfalls(wanted, host), "; "), ":")
+		assert.Equal(t, test.want, cause, test.wanted)
+	}
+}
+
+func TestConstraintsBecomeTheLimitsThatTheHostCanEnforce(t *testing.T) {
+	wanted := constraints.Value{Cores: 2, Mem: 64 * constraints.MiB, Pids: 200}
+	assert.Nil(t, enforcement{}.resources(wanted))
+	assert.Nil(t, enforcement{}.rlimits(wanted))
+	assert.Equal(t, "CROFT_LIMITS=", enforcement{}.variable(wanted))
+
+	limits := fullEnforcement.resources(wanted)
+	assert.EqualValues(t, 2*(*limits.CPU.Period), *limits.CPU.Quota)
+	assert.EqualValues(t, 64<<20, *limits.Memory.Limit)
+	assert.EqualValues(t, 64<<20, *limits.Memory.Swap, "swap adds nothing to mem")
+	assert.EqualValues(t, 200, limits.Pids.Limit)
+	assert.EqualValues(t, 200, fullEnforcement.rlimits(wanted)[0].Hard)
+	assert.Equal(t, "CROFT_LIMITS=mem pids root-disk", fullEnforcement.variable(wanted))
+
+	plain := enforcement{cgroup: true}.resources(wanted)
+	assert.Nil(t, plain.Memory.Swap)
+	assert.Nil(t, plain.Pids)
+}
+
+func TestProcessesAreBoundedByDefault(t *testing.T) {
+	limits := fullEnforcement.resources(constraints.Value{})
+	assert.EqualValues(t, 4096, limits.Pids.Limit)
+	assert.Nil(t, limits.Memory)
+	assert.Nil(t, limits.CPU)
+}
