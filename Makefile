@@ -8,7 +8,7 @@ POSTGRES      := ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || command 
 
 # Only root can run the tests that need these. The names are Debian's.
 SERVERS := lxd lxc=lxd-client dnsmasq=dnsmasq-base busybox=busybox-static xz=xz-utils openssl systemctl=systemd \
-	ssh=openssh-client sudo pgrep=procps ip=iproute2 iptables /usr/lib/cni/bridge=containernetworking-plugins tinyproxy=tinyproxy-bin
+	ssh=openssh-client sudo pgrep=procps ip=iproute2 iptables nft=nftables /usr/lib/cni/bridge=containernetworking-plugins tinyproxy=tinyproxy-bin
 # Its package opens port 22, which only a machine that is thrown away should get unasked.
 SERVERS += $(if $(CI),sshd=openssh-server)
 

@@ -3,12 +3,9 @@ package oci
 import (
 	"context"
 	"fmt"
-	"net"
-	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/containernetworking/cni/libcni"
@@ -65,42 +62,12 @@ func canMasquerade() bool {
 	return err == nil
 }
 
-// checkCanBridge says why this host cannot put containers on the bridge, if it cannot.
-func (n network) checkCanBridge(p privilege) error {
-	if p == rootless {
-		return errors.New("network=bridge needs root")
-	}
-	if !hasNetAdminCapability() {
-		return errors.New("network=bridge needs a host with a network of its own; give that network=bridge too")
-	}
+func checkCNIPlugins() error {
 	for _, plugin := range []string{"bridge", "host-local"} {
 		if !hasCNIPlugin(plugin) {
 			return errors.Errorf("network=bridge needs the CNI plugin %s; "+
 				"install the package containernetworking-plugins "+
 				"on the container's host, or in that one's image, or set CNI_PATH", plugin)
-		}
-	}
-	return n.checkSubnetIsFree()
-}
-
-// checkSubnetIsFree refuses a subnet that overlaps the network of another of the host's interfaces.
-func (n network) checkSubnetIsFree() error {
-	interfaces, err := net.Interfaces()
-	if err != nil {
-		return errors.Trace(err)
-	}
-	for _, other := range interfaces {
-		if other.Name == n.bridgeName() {
-			continue
-		}
-		// An interface that has just been removed has no addresses.
-		addresses, _ := other.Addrs()
-		for _, address := range addresses {
-			taken, err := netip.ParsePrefix(address.String())
-			if err == nil && taken.Overlaps(n.subnet) {
-				return errors.Errorf("subnet %s overlaps %s of the host's %s; give it another with the setting subnet",
-					n.subnet, taken, other.Name)
-			}
 		}
 	}
 	return nil
@@ -111,8 +78,8 @@ func (n network) checkSubnetIsFree() error {
 // mount keeps the namespace alive after the container's processes have ended.
 func namespaceFile(inst local.Instance) string { return filepath.Join(inst.Dir, "netns") }
 
-// attach puts a running container on the bridge, and returns the container's addresses.
-func (n network) attach(ctx context.Context, inst local.Instance) ([]string, error) {
+// attachToBridge puts a running container on the bridge, and returns the container's addresses.
+func (n network) attachToBridge(ctx context.Context, inst local.Instance) ([]string, error) {
 	if err := pinContainerNamespace(inst); err != nil {
 		return nil, errors.Annotate(err, "cannot hold the container's network")
 	}
@@ -127,16 +94,16 @@ func (n network) attach(ctx context.Context, inst local.Instance) ([]string, err
 }
 
 func pinContainerNamespace(inst local.Instance) error {
-	pid, err := os.ReadFile(pidFile(inst))
+	pid, err := containerPID(inst)
 	if err != nil {
 		return err
 	}
-	return mountNamespace("/proc/"+strings.TrimSpace(string(pid))+"/ns/net", namespaceFile(inst))
+	return mountNamespace(fmt.Sprintf("/proc/%d/ns/net", pid), namespaceFile(inst))
 }
 
-// detach undoes attach, if the container is attached. It removes the bridge with its last
-// container.
-func (n network) detach(ctx context.Context, inst local.Instance) error {
+// detachFromBridge undoes attachToBridge, if the container is attached. It removes the bridge with
+// its last container.
+func (n network) detachFromBridge(ctx context.Context, inst local.Instance) error {
 	const failure = "cannot take the container off the bridge"
 	if isAttached := pathExists(namespaceFile(inst)); !isAttached {
 		return nil

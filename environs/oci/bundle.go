@@ -3,6 +3,7 @@ package oci
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -77,6 +78,7 @@ func (r *runcRuntime) writeBundle(ctx context.Context, inst local.Instance, ids 
 			Namespaces:  namespacesFor(containerNetwork),
 			UIDMappings: ids.mapping(os.Geteuid()),
 			GIDMappings: ids.mapping(os.Getegid()),
+			Sysctl:      sysctlsFor(containerNetwork),
 			CgroupsPath: options.cgroup.path,
 			Resources:   means.resources(inst.Constraints),
 		},
@@ -95,10 +97,18 @@ func (r *runcRuntime) writeBundle(ctx context.Context, inst local.Instance, ids 
 
 func capabilitiesFor(containerNetwork network) *specs.LinuxCapabilities {
 	granted := baseCapabilities
-	if containerNetwork.isBridge() {
+	if containerNetwork.isOwn() {
 		granted = slices.Concat(baseCapabilities, networkCapabilities)
 	}
 	return &specs.LinuxCapabilities{Bounding: granted, Effective: granted, Permitted: granted}
+}
+
+// sysctlsFor lets every user of a container with a network of its own use ping.
+func sysctlsFor(containerNetwork network) map[string]string {
+	if !containerNetwork.isOwn() {
+		return nil
+	}
+	return map[string]string{"net.ipv4.ping_group_range": fmt.Sprint("0 ", idsPerContainer-1)}
 }
 
 func namespacesFor(containerNetwork network) []specs.LinuxNamespace {
@@ -110,7 +120,7 @@ func namespacesFor(containerNetwork network) []specs.LinuxNamespace {
 		{Type: specs.UTSNamespace},
 		{Type: specs.CgroupNamespace},
 	}
-	if containerNetwork.isBridge() {
+	if containerNetwork.isOwn() {
 		namespaces = append(namespaces, specs.LinuxNamespace{Type: specs.NetworkNamespace})
 	}
 	return namespaces

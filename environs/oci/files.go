@@ -31,16 +31,15 @@ func agentDir(inst local.Instance) string { return filepath.Join(dataDir(inst), 
 // Prepare implements local.Runtime. It fetches the container's image, and writes its first files.
 func (r *runcRuntime) Prepare(ctx context.Context, inst local.Instance, agent launch.Agent) error {
 	containerNetwork := r.networkOf(inst)
-	if containerNetwork.isBridge() {
-		if err := containerNetwork.checkCanBridge(r.privilege); err != nil {
-			return &environs.Error{Kind: environs.Permanent, Err: err}
-		}
-		addresses, err := containerNetwork.prepareControllerAddresses(inst, agent.Controller.Addresses)
-		if err != nil {
-			return err
-		}
-		agent.Controller.Addresses = addresses
+	if err := containerNetwork.checkPossible(r.privilege); err != nil {
+		return &environs.Error{Kind: environs.Permanent, Err: err}
 	}
+	addresses, err := containerNetwork.prepare(inst, agent.Controller.Addresses)
+	if err != nil {
+		return err
+	}
+	agent.Controller.Addresses = addresses
+
 	if inst.Base != local.HostBase {
 		if err := r.acquireImage(ctx, inst); err != nil {
 			return err

@@ -52,7 +52,7 @@ func TestAMachinesSubnetNeedsABridgeButTheCloudsDoesNot(t *testing.T) {
 	assert.NoError(t, check(machine.Spec{Base: "debian:12", Settings: machine.Overrides{"subnet": "10.2.0.0/16"}}))
 	assert.NoError(t, check(machine.Spec{Base: "host", Settings: machine.Overrides{"network": "host"}}))
 	assert.EqualError(t, check(machine.Spec{Settings: machine.Overrides{"network": "host", "subnet": "10.2.0.0/16"}}),
-		"a subnet is for network=bridge")
+		"a subnet is for network=private or network=bridge")
 	assert.ErrorContains(t, check(machine.Spec{Base: "Not An Image"}), "is not host, an image")
 }
 
@@ -127,8 +127,8 @@ func TestInstancesMustNotBeKeptWhereContainersCanReadThem(t *testing.T) {
 
 func TestOnlyAContainerOnABridgeMayAdministerANetwork(t *testing.T) {
 	ownNetwork := specs.LinuxNamespace{Type: specs.NetworkNamespace}
-	assert.NotContains(t, namespacesFor(network{}), ownNetwork)
-	assert.NotContains(t, capabilitiesFor(network{}).Bounding, "CAP_NET_ADMIN")
+	assert.NotContains(t, namespacesFor(network{kind: hostNetwork}), ownNetwork)
+	assert.NotContains(t, capabilitiesFor(network{kind: hostNetwork}).Bounding, "CAP_NET_ADMIN")
 	assert.Contains(t, namespacesFor(bridgeOn("10.77.0.0/16")), ownNetwork)
 	assert.Contains(t, capabilitiesFor(bridgeOn("10.77.0.0/16")).Effective, "CAP_NET_ADMIN")
 }

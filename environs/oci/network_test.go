@@ -15,24 +15,50 @@ import (
 	"github.com/croftworks/croft/testing/testfiles"
 )
 
-func bridgeOn(subnet string) network { return network{subnet: netip.MustParsePrefix(subnet)} }
+func bridgeOn(subnet string) network {
+	return network{kind: bridgeNetwork, subnet: netip.MustParsePrefix(subnet)}
+}
 
-func TestANetworkIsTheHostsOrABridgeWithADefaultSubnet(t *testing.T) {
+func TestEachKindOfNetworkHasADefaultSubnet(t *testing.T) {
 	for _, test := range []struct {
 		kind, subnet string
 		privilege    privilege
-		want         network
+		want         string
 	}{
-		{kind: "", want: network{}},
-		{kind: "host", subnet: "10.1.0.0/16", want: network{}},
-		{kind: "bridge", privilege: realRoot, want: bridgeOn("10.77.0.0/16")},
-		{kind: "bridge", privilege: namespacedRoot, want: bridgeOn("10.78.0.0/16")},
-		{kind: "bridge", subnet: "10.0.0.0/8", want: bridgeOn("10.0.0.0/8")},
-		{kind: "bridge", subnet: "192.168.0.8/29", want: bridgeOn("192.168.0.8/29")},
+		{kind: "private", privilege: realRoot, want: "10.79.0.0/16"},
+		{kind: "private", privilege: namespacedRoot, want: "10.80.0.0/16"},
+		{kind: "bridge", privilege: realRoot, want: "10.77.0.0/16"},
+		{kind: "bridge", privilege: namespacedRoot, want: "10.78.0.0/16"},
+		{kind: "bridge", subnet: "10.0.0.0/8", want: "10.0.0.0/8"},
+		{kind: "bridge", subnet: "192.168.0.8/29", want: "192.168.0.8/29"},
 	} {
 		got, err := parseNetwork(machine.Overrides{"network": test.kind, "subnet": test.subnet}, test.privilege)
 		require.NoError(t, err)
-		assert.Equal(t, test.want, got)
+		assert.Equal(t, test.want, got.subnet.String())
+		assert.True(t, got.isOwn())
+	}
+}
+
+func TestAnInstanceThatWasRecordedWithoutANetworkHasTheHosts(t *testing.T) {
+	assert.Equal(t, hostNetwork, (&runcRuntime{}).networkOf(local.Instance{}).kind)
+}
+
+func TestAllowTakesSingleAddressesWithTheirPorts(t *testing.T) {
+	allowed, err := parseAllow("localhost:5000, 10.0.0.1:443 registry.example.com:80,")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"localhost:5000", "10.0.0.1:443", "registry.example.com:80"}, allowed)
+
+	for _, bad := range []string{"localhost", ":80", "a:0", "a:65536", "a:http", "10.0.0.0/8:80", "[::1]:80", "http://a:80"} {
+		_, err := parseAllow(bad)
+		assert.ErrorContains(t, err, "is not a host name or an IPv4 address with a port", bad)
+	}
+}
+
+func TestOnlyThePortOfDNSIsOpenedToANameServer(t *testing.T) {
+	endpoints := nameServerEndpoints("# nameserver 10.0.0.9\nsearch a\nnameserver 169.254.0.53\r\nnameserver ::1\nnameserver\n")
+	require.Len(t, endpoints, 2)
+	for _, endpoint := range endpoints {
+		assert.Equal(t, "169.254.0.53:53", endpoint.Address.String())
 	}
 }
 
@@ -42,7 +68,7 @@ func TestABadNetworkIsRefused(t *testing.T) {
 		assert.ErrorContains(t, err, "is not an IPv4 network from /8 to /29", subnet)
 	}
 	_, err := parseNetwork(machine.Overrides{"network": "none"}, realRoot)
-	assert.EqualError(t, err, `network is host or bridge, not "none"`)
+	assert.EqualError(t, err, `network is private, bridge or host, not "none"`)
 }
 
 func TestEachSubnetHasItsOwnBridgeWhoseNameFitsAnInterface(t *testing.T) {
@@ -52,7 +78,7 @@ func TestEachSubnetHasItsOwnBridgeWhoseNameFitsAnInterface(t *testing.T) {
 }
 
 func TestABridgeNeedsRootAndASubnetThatTheHostDoesNotUse(t *testing.T) {
-	assert.EqualError(t, bridgeOn("10.77.0.0/16").checkCanBridge(rootless), "network=bridge needs root")
+	assert.EqualError(t, bridgeOn("10.77.0.0/16").checkPossible(rootless), "network=bridge needs root")
 	assert.ErrorContains(t, bridgeOn("127.1.0.0/16").checkSubnetIsFree(), "overlaps 127.0.0.1/8")
 }
 

@@ -2,7 +2,7 @@
 // host, as root or rootless.
 //
 // A container's base is either "host", which shows it the host's own programs read-only, or an
-// image. Its network is either the host's, or a bridge.
+// image. Its network is a private one, a bridge, or the host's.
 //
 // The broker, which keeps the instances' records, is that of environs/internal/local. This package
 // is its local.Runtime. Begin reading at Prepare in files.go, and at Boot and Halt in runc.go.
@@ -20,6 +20,7 @@
 package oci
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"sync"
@@ -52,11 +53,12 @@ func (Provider) Describe() environs.Description {
 		Local:           true,
 		Remote:          func(settings model.Settings) bool { return settings["network"] == "bridge" },
 		Settings: []environs.Setting{
-			{Name: "network", Doc: "host, or bridge for an address of its own", Default: "host", Overridable: true},
+			{Name: "network", Doc: "private, bridge or host", Default: string(hostNetwork), Overridable: true},
+			{Name: "allow", Doc: "HOST:PORT pairs that a private network may reach all the same", Overridable: true},
 			{
 				Name:        "subnet",
-				Doc:         "the addresses of the bridge",
-				Default:     defaultSubnet + ", and " + defaultNestedSubnet + " in an oci machine",
+				Doc:         "the addresses of a private network or a bridge",
+				Default:     "one of 10.77.0.0/16 to 10.80.0.0/16",
 				Overridable: true,
 			},
 		},
@@ -135,8 +137,11 @@ func (r *runcRuntime) Check(base string, overrides machine.Overrides) error {
 	if err != nil {
 		return err
 	}
-	if overrides["subnet"] != "" && !containerNetwork.isBridge() {
-		return errors.New("a subnet is for network=bridge")
+	if overrides["subnet"] != "" && !containerNetwork.isOwn() {
+		return errors.New("a subnet is for network=private or network=bridge")
+	}
+	if overrides["allow"] != "" && containerNetwork.kind != privateNetwork {
+		return errors.New("allow is for network=private")
 	}
 	if base == "" || base == local.HostBase {
 		return nil
@@ -153,30 +158,41 @@ func (e *environ) Verify(context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !cloudNetwork.isBridge() {
-		return nil
-	}
-	return cloudNetwork.checkCanBridge(e.runtime.privilege)
+	return cloudNetwork.checkPossible(e.runtime.privilege)
 }
 
 // StartInstance implements environs.InstanceBroker. The broker records the effective settings with
 // the instance, which therefore keeps them when the cloud's settings change.
 func (e *environ) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
 	params.Settings = e.runtime.effectiveSettings(params.Settings)
-	if params.Settings["network"] != "bridge" {
-		// The subnet can only be the cloud's. Check would take it for the machine's, and refuse it.
+
+	// A setting that the network has no use for can only be the cloud's. Check would take it for the
+	// machine's, and refuse it.
+	kind := cmp.Or(networkKind(params.Settings["network"]), hostNetwork)
+	if kind == hostNetwork {
 		delete(params.Settings, "subnet")
+	}
+	if kind != privateNetwork {
+		delete(params.Settings, "allow")
 	}
 	return e.Broker.StartInstance(ctx, params)
 }
 
 // Instances implements environs.InstanceBroker. Every sweep calls it, so it also removes the images
-// that have been unused since the previous sweep, and frees abandoned ids.
+// that have been unused since the previous sweep, frees abandoned ids, and mends private networks.
 func (e *environ) Instances(ctx context.Context) ([]instance.Instance, error) {
 	gracePeriod := e.runtime.config.Load().Model.SweepInterval / 2
 	if err := e.runtime.images.RemoveUnused(gracePeriod); err != nil {
 		e.logger.Warningf("cannot remove an image that nothing uses: %v", err)
 	}
 	releaseAbandonedIDs(e.dir, e.MayExist)
-	return e.Broker.Instances(ctx)
+
+	all, err := e.Broker.Instances(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := mendPrivateNetworks(ctx, e.dir, all); err != nil {
+		e.logger.Warningf("cannot check the filter of the private networks: %v", err)
+	}
+	return all, nil
 }

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 
 	"github.com/juju/errors"
@@ -31,6 +32,15 @@ func runcStateDir(inst local.Instance) string { return filepath.Join(inst.Dir, "
 // pidFile is where runc writes the host's id for the container's first process.
 func pidFile(inst local.Instance) string { return filepath.Join(runcStateDir(inst), "pid") }
 
+// containerPID returns the host's id for the first process of a container that has just been started.
+func containerPID(inst local.Instance) (int, error) {
+	content, err := os.ReadFile(pidFile(inst))
+	if err != nil {
+		return 0, errors.Trace(err)
+	}
+	return strconv.Atoi(strings.TrimSpace(string(content)))
+}
+
 // Boot implements local.Runtime.
 func (r *runcRuntime) Boot(ctx context.Context, inst *local.Instance, console *os.File) error {
 	if _, err := findRunc(); err != nil {
@@ -47,16 +57,13 @@ func (r *runcRuntime) Boot(ctx context.Context, inst *local.Instance, console *o
 			"ids of its own need Linux 5.19, and a home on a file system with id-mapped mounts")
 	}
 
-	if containerNetwork := r.networkOf(*inst); containerNetwork.isBridge() {
-		// The agent already runs without a network. That does no harm, since the agent does nothing
-		// until it has reached the controller.
-		inst.Addresses, err = containerNetwork.attach(ctx, *inst)
-		if err != nil {
-			return err
-		}
-		if !canMasquerade() {
-			notes = append(notes, "it reaches only its host and the bridge: iptables is not installed")
-		}
+	containerNetwork := r.networkOf(*inst)
+	inst.Addresses, err = containerNetwork.attach(ctx, *inst)
+	if err != nil {
+		return err
+	}
+	if containerNetwork.kind == bridgeNetwork && !canMasquerade() {
+		notes = append(notes, "it reaches only its host and the bridge: iptables is not installed")
 	}
 	inst.Note = strings.Join(notes, "; ")
 	return nil
@@ -171,10 +178,8 @@ func (r *runcRuntime) Halt(ctx context.Context, inst local.Instance) error {
 	if err := deleteContainer(ctx, inst); err != nil {
 		return err
 	}
-	if containerNetwork := r.networkOf(inst); containerNetwork.isBridge() {
-		if err := containerNetwork.detach(ctx, inst); err != nil {
-			return err
-		}
+	if err := r.networkOf(inst).detach(ctx, inst); err != nil {
+		return err
 	}
 
 	// A start that was cut short leaves its mounts, its cgroup and runc's state behind.

@@ -66,7 +66,7 @@ func TestScripts(t *testing.T) {
 // The scripts that are about the type oci run a second time, on a newer runc than the system's.
 func TestOnNewRunc(t *testing.T) {
 	params := scriptParams(t, parts.NewRunc(t)+":"+parts.Path())
-	for _, name := range []string{"doctor", "isolation", "main-job", "oci-bridge", "oci-images", "oci-limits", "oci-nesting", "rootless"} {
+	for _, name := range []string{"doctor", "isolation", "main-job", "oci-bridge", "oci-images", "oci-limits", "oci-nesting", "oci-private", "rootless"} {
 		params.Files = append(params.Files, filepath.Join("testdata", name+".txtar"))
 	}
 	testscript.Run(t, params)

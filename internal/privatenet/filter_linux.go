@@ -1,0 +1,167 @@
+package privatenet
+
+import (
+	"context"
+	"encoding/binary"
+	"io/fs"
+	"os/exec"
+	"slices"
+
+	"github.com/google/nftables"
+	"github.com/google/nftables/expr"
+	"github.com/juju/errors"
+)
+
+// The filter is the table "ip croft", which "nft list table ip croft" shows.
+
+// anyCroftLink begins the names of the bridges of oci machines too.
+const anyCroftLink = "croft"
+
+// A chain is a base chain of the filter, with its rules in order.
+type chain struct {
+	nftables.Chain
+	rules []rule
+}
+
+func filterChains(open *nftables.Set) []chain {
+	fromPrivate := inputLinkIs(linkPrefix)
+	toPrivate := outputLinkIs(linkPrefix)
+
+	// This comes before any translation, so that a port which Docker publishes counts as the host's.
+	leaving := chain{
+		Chain: filterAt("leaving", nftables.ChainHookPrerouting, nftables.ChainPriorityMangle),
+		rules: slices.Concat(
+			drop(fromPrivate, sourceIsForged()),
+			accept(fromPrivate, isPartOfAConnection()),
+			accept(fromPrivate, destinationIsIn(open)),
+			refuse(fromPrivate, destinationIsNotRemote()),
+			refuse(fromPrivate, destinationIsLinkLocal()),
+		),
+	}
+	forwarded := chain{
+		Chain: filterAt("forwarded", nftables.ChainHookForward, nftables.ChainPriorityFilter),
+		rules: slices.Concat(
+			accept(isPartOfAConnection()),
+			accept(fromPrivate, destinationIsIn(open)),
+			refuse(toPrivate),
+			refuse(fromPrivate, outputLinkIs(anyCroftLink)),
+		),
+	}
+	fromHost := chain{
+		Chain: filterAt("from-host", nftables.ChainHookOutput, nftables.ChainPriorityFilter),
+		rules: refuse(toPrivate, isNewConnection()),
+	}
+	translated := chain{
+		Chain: nftables.Chain{
+			Name:     "translated",
+			Type:     nftables.ChainTypeNAT,
+			Hooknum:  nftables.ChainHookPostrouting,
+			Priority: nftables.ChainPriorityNATSource,
+		},
+		rules: []rule{append(fromPrivate, &expr.Masq{})},
+	}
+	return []chain{leaving, forwarded, fromHost, translated}
+}
+
+func filterAt(name string, hook *nftables.ChainHook, priority *nftables.ChainPriority) nftables.Chain {
+	return nftables.Chain{Name: name, Type: nftables.ChainTypeFilter, Hooknum: hook, Priority: priority}
+}
+
+func filterTable() *nftables.Table {
+	return &nftables.Table{Family: nftables.TableFamilyIPv4, Name: "croft"}
+}
+
+// installFilter makes the filter or replaces its rules, in one transaction. It adds the given sets of
+// endpoints to those that are open already.
+func installFilter(ctx context.Context, sets [][]Endpoint) error {
+	conn, err := nftables.New(nftables.AsLasting())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.CloseLasting() }()
+	table := filterTable()
+	_, lookupErr := conn.ListTableOfFamily(table.Name, table.Family)
+
+	conn.AddTable(table)
+	open := &nftables.Set{Table: table, Name: "open", KeyType: nftables.MustConcatSetType(
+		nftables.TypeDevGroup, nftables.TypeIPAddr, nftables.TypeInetProto, nftables.TypeInetService)}
+	if err := conn.AddSet(open, openElements(sets)); err != nil {
+		return err
+	}
+	for _, c := range filterChains(open) {
+		c.Table = table
+		added := conn.AddChain(&c.Chain)
+		conn.FlushChain(added)
+		for _, expressions := range c.rules {
+			conn.AddRule(&nftables.Rule{Table: table, Chain: added, Exprs: expressions})
+		}
+	}
+	if err := conn.Flush(); err != nil {
+		return err
+	}
+
+	if isNew := lookupErr != nil; isNew {
+		passHostFirewall(ctx)
+	}
+	return nil
+}
+
+// openElements returns a key for each endpoint of each group, as destinationIsIn looks it up. Each
+// of its four parts is padded to four bytes.
+func openElements(sets [][]Endpoint) []nftables.SetElement {
+	var elements []nftables.SetElement
+	added := map[[16]byte]bool{}
+	for _, endpoints := range sets {
+		for _, endpoint := range endpoints {
+			var key [16]byte
+			binary.NativeEndian.PutUint32(key[0:], uint32(groupOf(endpoints)))
+			copy(key[4:], endpoint.Address.Addr().AsSlice())
+			key[8] = byte(endpoint.Protocol)
+			binary.BigEndian.PutUint16(key[12:], endpoint.Address.Port())
+			if !added[key] {
+				added[key] = true
+				elements = append(elements, nftables.SetElement{Key: key[:]})
+			}
+		}
+	}
+	return elements
+}
+
+func removeFilter(ctx context.Context) error {
+	conn, err := nftables.New()
+	if err != nil {
+		return err
+	}
+	for _, hostRule := range hostFirewallRules {
+		for iptables(ctx, "--delete", hostRule) == nil {
+			// Two starts at the same moment may both have added the rule.
+		}
+	}
+	conn.DelTable(filterTable())
+	if err := conn.Flush(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// hostFirewallRules accept, in iptables, what the filter has let through. Docker and ufw set policies
+// there that would drop it. The rules go last, so any rule of the host's own still holds.
+var hostFirewallRules = [][]string{
+	{"INPUT", "--in-interface", linkPrefix + "+"},
+	{"FORWARD", "--in-interface", linkPrefix + "+"},
+	{"FORWARD", "--out-interface", linkPrefix + "+"},
+}
+
+// passHostFirewall ignores errors. A host without a working iptables has no policy there either.
+func passHostFirewall(ctx context.Context) {
+	for _, hostRule := range hostFirewallRules {
+		if iptables(ctx, "--check", hostRule) != nil {
+			_ = iptables(ctx, "--append", hostRule)
+		}
+	}
+}
+
+func iptables(ctx context.Context, verb string, hostRule []string) error {
+	args := slices.Concat([]string{"--wait", verb}, hostRule, []string{"--jump", "ACCEPT"})
+	return exec.CommandContext(ctx, "iptables", args...).Run()
+}

@@ -1,0 +1,118 @@
+package privatenet
+
+import (
+	"net/netip"
+	"runtime"
+
+	"github.com/vishvananda/netlink"
+	"github.com/vishvananda/netns"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// hostTable is the routing table that sends everything to the host.
+	hostTable = 100
+
+	// The rules for the host's loopback must come before the rule that finds local addresses. That has
+	// the priority 0, and so has to move.
+	loopbackRulePriority = 10
+	localRulePriority    = 20
+)
+
+// configureNamespace gives a namespace its address and its routes. Nothing here protects the host, so
+// it does no harm that the namespace's root can change all of it.
+func configureNamespace(namespace netns.NsHandle, address netip.Addr, config Config) error {
+	result := make(chan error, 1)
+	go func() {
+		result <- inNamespace(namespace, func() error { return configureFromInside(address, config) })
+	}()
+	return <-result
+}
+
+// inNamespace calls action on a thread that is in a network namespace. It needs a goroutine of its own:
+// if the thread cannot return to the host's namespace, it stays locked, and ends with that goroutine.
+func inNamespace(namespace netns.NsHandle, action func() error) error {
+	runtime.LockOSThread()
+	host, err := netns.Get()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = host.Close() }()
+	if err := netns.Set(namespace); err != nil {
+		return err
+	}
+
+	actionErr := action()
+	if err := netns.Set(host); err != nil {
+		return err
+	}
+	runtime.UnlockOSThread()
+	return actionErr
+}
+
+func configureFromInside(address netip.Addr, config Config) error {
+	link, err := netlink.LinkByName(innerName)
+	if err != nil {
+		return err
+	}
+	host := hostAddress(config.Subnet)
+	if err := bringUpPointToPoint(link, address, host); err != nil {
+		return err
+	}
+
+	for _, table := range []int{unix.RT_TABLE_MAIN, hostTable} {
+		route := &netlink.Route{Table: table, LinkIndex: link.Attrs().Index, Gw: host.AsSlice(), Src: address.AsSlice()}
+		if err := netlink.RouteAdd(route); err != nil {
+			return err
+		}
+	}
+	return routeLoopbackEndpoints(config.Open)
+}
+
+// routeLoopbackEndpoints has the open endpoints on loopback lead to the host's. The namespace keeps
+// the rest of its own loopback.
+func routeLoopbackEndpoints(open []Endpoint) error {
+	// The answers come from a loopback address, which Linux accepts on a link only with these settings.
+	for name, value := range map[string]string{
+		"all/rp_filter":               "0",
+		innerName + "/rp_filter":      "0",
+		innerName + "/accept_local":   "1",
+		innerName + "/route_localnet": "1",
+	} {
+		if err := setSysctl("ipv4/conf/"+name, value); err != nil {
+			return err
+		}
+	}
+
+	if err := netlink.RuleAdd(newRule(localRulePriority, unix.RT_TABLE_LOCAL)); err != nil {
+		return err
+	}
+	if err := netlink.RuleDel(newRule(0, unix.RT_TABLE_LOCAL)); err != nil {
+		return err
+	}
+
+	routed := map[Endpoint]bool{}
+	for _, endpoint := range open {
+		if !endpoint.Address.Addr().IsLoopback() || routed[endpoint] {
+			continue
+		}
+		routed[endpoint] = true
+
+		rule := newRule(loopbackRulePriority, hostTable)
+		rule.Dst = singleHost(endpoint.Address.Addr())
+		rule.IPProto = int(endpoint.Protocol)
+		rule.Dport = netlink.NewRulePortRange(endpoint.Address.Port(), endpoint.Address.Port())
+		if err := netlink.RuleAdd(rule); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func newRule(priority, table int) *netlink.Rule {
+	rule := netlink.NewRule()
+	rule.Family = unix.AF_INET
+	rule.Priority = priority
+	rule.Table = table
+	return rule
+}
