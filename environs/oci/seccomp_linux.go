@@ -1,6 +1,8 @@
 package oci
 
 import (
+	"slices"
+
 	"github.com/juju/errors"
 	"github.com/moby/profiles/seccomp"
 	specs "github.com/opencontainers/runtime-spec/specs-go"
@@ -14,6 +16,10 @@ func seccompFilterFor(spec *specs.Spec) (*specs.LinuxSeccomp, error) {
 	if err != nil {
 		return nil, errors.Annotate(err, "cannot make the seccomp filter")
 	}
+
+	// Runc compiles the filter at each boot, for each architecture. Hardly any kernel runs x32 programs.
+	filter.Architectures = slices.DeleteFunc(filter.Architectures, func(arch specs.Arch) bool { return arch == specs.ArchX32 })
+
 	filter.Syscalls = append(filter.Syscalls,
 		specs.LinuxSyscall{Names: []string{"pivot_root"}, Action: specs.ActAllow},
 
