@@ -68,7 +68,7 @@ func (r *runcRuntime) writeBundle(ctx context.Context, inst local.Instance, ids 
 		Process: &specs.Process{
 			Args:         firstCommand(inst, options.command),
 			Cwd:          "/",
-			Env:          append(env, means.variable(inst.Constraints)),
+			Env:          append(env, means.limitsEnv(inst.Constraints)),
 			Capabilities: capabilitiesFor(containerNetwork),
 			Rlimits:      means.rlimits(inst.Constraints),
 		},

@@ -104,10 +104,15 @@ func (c cgroup) canLimitPids() bool {
 	}
 }
 
-// canLimitSwap reports whether runc would accept a limit on swap. Under v2 it passes over a limit of
-// no swap where the kernel does not account for swap, but under v1 it fails.
+// canLimitSwap reports whether the kernel accounts for swap. If it does not, runc fails on a limit.
 func canLimitSwap() bool {
-	return hasCgroupV2() || pathExists(cgroupRoot+"/memory/memory.memsw.limit_in_bytes")
+	// Under v2 the host's root cgroup lacks the file. That of a container has it.
+	for _, pattern := range []string{"/memory.swap.max", "/*/memory.swap.max", "/memory/memory.memsw.limit_in_bytes"} {
+		if found, _ := filepath.Glob(cgroupRoot + pattern); len(found) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // moveRootProcessesToLeaf moves the processes of the root cgroup into its child "init". Under v2,

@@ -34,7 +34,7 @@ func (r *runcRuntime) Prepare(ctx context.Context, inst local.Instance, agent la
 	if err := containerNetwork.checkPossible(r.privilege); err != nil {
 		return &environs.Error{Kind: environs.Permanent, Err: err}
 	}
-	addresses, err := containerNetwork.prepare(inst, agent.Controller.Addresses)
+	addresses, err := containerNetwork.prepare(ctx, inst, agent.Controller.Addresses)
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func (r *runcRuntime) chooseIDs(inst local.Instance) (idRange, error) {
 	if r.privilege != realRoot {
 		return r.privilege.sharedIDs(), nil
 	}
-	if inst.Base != local.HostBase && !r.canMapImages(inst) {
+	if inst.Base != local.HostBase && !r.tryMappingImage(inst) {
 		return r.privilege.sharedIDs(), nil
 	}
 	return claimOwnIDs(inst)

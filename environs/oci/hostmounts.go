@@ -19,7 +19,7 @@ func mappedImageDir(inst local.Instance) string { return filepath.Join(inst.Dir,
 
 // imageFilesDir returns the directory that has a container's image, owned by the container's ids.
 func imageFilesDir(inst local.Instance) string {
-	if pathExists(firstIDFile(inst)) {
+	if hasOwnIDs(inst) {
 		return mappedImageDir(inst)
 	}
 	return image.FilesDir(imageLink(inst))
@@ -30,7 +30,7 @@ func mountOnHost(ctx context.Context, inst local.Instance, ids idRange) error {
 	if err := mountDisk(ctx, inst); err != nil {
 		return errors.Annotate(err, "cannot mount the machine's disk")
 	}
-	if inst.Base == local.HostBase || ids == ids.privilege.sharedIDs() {
+	if inst.Base == local.HostBase || !hasOwnIDs(inst) {
 		return nil
 	}
 	return errors.Annotate(mountMappedImage(inst, ids), "cannot mount the image under the machine's ids")
@@ -55,16 +55,18 @@ func unmountFromHost(inst local.Instance) error {
 	return nil
 }
 
-// canMapImages reports whether this host can lay an overlay on an id-mapped mount of its images. It
-// tries that once, with the image of the given instance.
-func (r *runcRuntime) canMapImages(inst local.Instance) bool {
-	r.imageMapping.once.Do(func() {
-		if !kernelIsAtLeast(5, 19) {
-			return
-		}
-		err := mountMappedImage(inst, idRange{privilege: realRoot, first: lowestFirstID})
-		r.imageMapping.works = err == nil
-		_ = unmountFromHost(inst) // If this fails, so does the boot that follows.
-	})
-	return r.imageMapping.works
+// tryMappingImage reports whether a container could have its image under its own ids. Until that has
+// worked once, it finds out by mounting the instance's image.
+func (r *runcRuntime) tryMappingImage(inst local.Instance) (works bool) {
+	if r.hasMappedImage.Load() {
+		return true
+	}
+	// An earlier kernel has id-mapped mounts, but lays no overlay on one.
+	if !kernelIsAtLeast(5, 19) {
+		return false
+	}
+	err := mountMappedImage(inst, idRange{privilege: realRoot, first: lowestFirstID})
+	_ = unmountFromHost(inst) // If this fails, the mount stays until the container is halted.
+	r.hasMappedImage.Store(err == nil)
+	return err == nil
 }

@@ -57,6 +57,8 @@ func (p privilege) sharedIDs() idRange {
 // firstIDFile has the first id of an instance's own block, if it has one.
 func firstIDFile(inst local.Instance) string { return filepath.Join(inst.Dir, "first-id") }
 
+func hasOwnIDs(inst local.Instance) bool { return pathExists(firstIDFile(inst)) }
+
 func idClaimsDir(instancesDir string) string { return filepath.Join(instancesDir, idClaimsDirName) }
 
 func (r *runcRuntime) idsOf(inst local.Instance) (idRange, error) {

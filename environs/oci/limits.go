@@ -3,6 +3,7 @@ package oci
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"os"
 	"runtime"
 	"strings"
@@ -11,8 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/croftworks/croft/core/constraints"
-	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/core/work"
+	"github.com/croftworks/croft/internal/durable"
 )
 
 // defaultPids is the constraint pids of a container that has none.
@@ -76,29 +78,24 @@ func (e enforcement) rlimits(wanted constraints.Value) []specs.POSIXRlimit {
 	if !e.processRlimit {
 		return nil
 	}
-	limit := uint64(cmp.Or(wanted.Pids, defaultPids))
-
 	// Only real root could give a container more than this process may have.
-	var own unix.Rlimit
-	if err := unix.Getrlimit(unix.RLIMIT_NPROC, &own); err == nil {
-		limit = min(limit, uint64(own.Max)) //nolint:unconvert // the field's type differs between systems
-	}
+	limit := uint64(min(cmp.Or(wanted.Pids, defaultPids), ownProcessLimit()))
 	return []specs.POSIXRlimit{{Type: "RLIMIT_NPROC", Soft: limit, Hard: limit}}
 }
 
-// variable returns the NAME=VALUE pair that tells the agent which limits to watch.
-func (e enforcement) variable(wanted constraints.Value) string {
-	var limits []launch.Limit
+// limitsEnv returns the NAME=VALUE pair that tells the agent which limits to watch.
+func (e enforcement) limitsEnv(wanted constraints.Value) string {
+	var limits []work.Limit
 	if e.cgroup && wanted.Mem != 0 {
-		limits = append(limits, launch.MemoryLimit)
+		limits = append(limits, work.MemoryLimit)
 	}
 	if e.cgroupPids {
-		limits = append(limits, launch.ProcessLimit)
+		limits = append(limits, work.ProcessLimit)
 	}
 	if e.disk {
-		limits = append(limits, launch.DiskLimit)
+		limits = append(limits, work.DiskLimit)
 	}
-	return launch.LimitsVariable + "=" + strings.Join(text.Strings(limits), " ")
+	return work.LimitsVariable + "=" + strings.Join(text.Strings(limits), " ")
 }
 
 // shortfalls returns a note for each constraint that does not hold for the container.
@@ -114,6 +111,12 @@ func (e enforcement) shortfalls(wanted constraints.Value, host hostSize) []strin
 	if host.memory != 0 && wanted.Mem > host.memory {
 		notes = append(notes, fmt.Sprintf("the host has only %v of memory", host.memory))
 	}
+	if wanted.Pids > host.processes {
+		notes = append(notes, fmt.Sprintf("the host allows only %d processes", host.processes))
+	}
+	if e.disk && wanted.RootDisk.Bytes() > host.freeDiskBytes {
+		notes = append(notes, "the host's disk has less room than root-disk")
+	}
 	if wanted.Pids != 0 && !e.cgroupPids && !e.processRlimit {
 		notes = append(notes, "pids cannot be enforced: that needs a cgroup, or Linux 5.14")
 	}
@@ -125,16 +128,33 @@ func (e enforcement) shortfalls(wanted constraints.Value, host hostSize) []strin
 
 // A hostSize is what a host has. Its memory is 0 if that is not known.
 type hostSize struct {
-	cores  int
-	memory constraints.Size
+	cores         int
+	memory        constraints.Size
+	processes     int
+	freeDiskBytes int64
 }
 
-func measureHost() hostSize {
+// measureHost takes the free room of the disk that has dir.
+func measureHost(dir string) hostSize {
 	var kibibytes int64
 	if content, err := os.ReadFile("/proc/meminfo"); err == nil {
 		_, _ = fmt.Sscanf(string(content), "MemTotal: %d kB", &kibibytes)
 	}
-	return hostSize{cores: runtime.NumCPU(), memory: constraints.Size(kibibytes>>10) * constraints.MiB}
+	return hostSize{
+		cores:         runtime.NumCPU(),
+		memory:        constraints.Size(kibibytes>>10) * constraints.MiB,
+		processes:     ownProcessLimit(),
+		freeDiskBytes: durable.FreeBytes(dir),
+	}
+}
+
+// ownProcessLimit returns the most processes that this process's user may have.
+func ownProcessLimit() int {
+	var own unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NPROC, &own); err != nil {
+		return math.MaxInt32
+	}
+	return int(min(own.Max, math.MaxInt32))
 }
 
 func kernelIsAtLeast(wantMajor, wantMinor int) bool {

@@ -13,7 +13,7 @@ import (
 var fullEnforcement = enforcement{cgroup: true, cgroupPids: true, cgroupSwap: true, processRlimit: true, disk: true}
 
 func TestEachConstraintThatDoesNotHoldIsNamed(t *testing.T) {
-	host := hostSize{cores: 2, memory: 1024 * constraints.MiB}
+	host := hostSize{cores: 2, memory: 1024 * constraints.MiB, processes: 500, freeDiskBytes: 1 << 30}
 	for _, test := range []struct {
 		wanted string
 		means  enforcement
@@ -26,6 +26,8 @@ func TestEachConstraintThatDoesNotHoldIsNamed(t *testing.T) {
 		{wanted: "mem=64M", want: "cores and mem cannot be enforced"},
 		{wanted: "pids=200", want: "pids cannot be enforced"},
 		{wanted: "root-disk=1G", want: "root-disk cannot be enforced"},
+		{wanted: "pids=501", means: fullEnforcement, want: "the host allows only 500 processes"},
+		{wanted: "root-disk=2G", means: fullEnforcement, want: "the host's disk has less room than root-disk"},
 		{wanted: "cores=3", means: fullEnforcement, want: "the host has only 2 cores"},
 		{wanted: "mem=900G", means: fullEnforcement, want: "the host has only 1G of memory"},
 	} {
@@ -40,7 +42,7 @@ func TestConstraintsBecomeTheLimitsThatTheHostCanEnforce(t *testing.T) {
 	wanted := constraints.Value{Cores: 2, Mem: 64 * constraints.MiB, Pids: 200}
 	assert.Nil(t, enforcement{}.resources(wanted))
 	assert.Nil(t, enforcement{}.rlimits(wanted))
-	assert.Equal(t, "CROFT_LIMITS=", enforcement{}.variable(wanted))
+	assert.Equal(t, "CROFT_LIMITS=", enforcement{}.limitsEnv(wanted))
 
 	limits := fullEnforcement.resources(wanted)
 	assert.EqualValues(t, 2*(*limits.CPU.Period), *limits.CPU.Quota)
@@ -48,7 +50,7 @@ func TestConstraintsBecomeTheLimitsThatTheHostCanEnforce(t *testing.T) {
 	assert.EqualValues(t, 64<<20, *limits.Memory.Swap, "swap adds nothing to mem")
 	assert.EqualValues(t, 200, limits.Pids.Limit)
 	assert.EqualValues(t, 200, fullEnforcement.rlimits(wanted)[0].Hard)
-	assert.Equal(t, "CROFT_LIMITS=mem pids root-disk", fullEnforcement.variable(wanted))
+	assert.Equal(t, "CROFT_LIMITS=mem pids root-disk", fullEnforcement.limitsEnv(wanted))
 
 	plain := enforcement{cgroup: true}.resources(wanted)
 	assert.Nil(t, plain.Memory.Swap)

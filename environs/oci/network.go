@@ -18,7 +18,6 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/internal/local"
-	"github.com/croftworks/croft/internal/durable"
 )
 
 // A networkKind is a value of the setting "network".
@@ -153,12 +152,12 @@ func interfaceWith(wanted net.Addr) string {
 
 // prepare returns the addresses at which a new container can dial its controller, and stores what its
 // boots need to know of them.
-func (n network) prepare(inst local.Instance, controller []string) ([]string, error) {
+func (n network) prepare(ctx context.Context, inst local.Instance, controller []string) ([]string, error) {
 	switch n.kind {
 	case bridgeNetwork:
 		return n.prepareControllerAddresses(inst, controller)
 	case privateNetwork:
-		return controller, durable.WriteJSON(controllerFile(inst), controller)
+		return preparePrivate(ctx, inst, controller)
 	default:
 		return controller, nil
 	}

@@ -13,6 +13,7 @@
 //	image        a link to the container's image, if it has one
 //	disk.img     a disk that has agent/ and layer/ instead, for the constraint root-disk
 //	first-id     the first of the host's ids that the container has for itself, if it has any
+//	open.json    what is open to a private network, which includes all in controller.json
 //	config.json  the bundle's config, which is written anew at each boot
 //	runc/        runc's state
 //
@@ -23,7 +24,6 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
 
 	"github.com/juju/errors"
@@ -97,11 +97,8 @@ type runcRuntime struct {
 	images        image.Store
 	runcLibraries libraryCache
 
-	// imageMapping has the answer of canMapImages.
-	imageMapping struct {
-		once  sync.Once
-		works bool
-	}
+	// hasMappedImage is set once tryMappingImage has succeeded.
+	hasMappedImage atomic.Bool
 
 	// config is replaced as a whole when it changes.
 	config atomic.Pointer[cloudConfig]

@@ -14,6 +14,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs/internal/local"
 	"github.com/croftworks/croft/internal/durable"
 	"github.com/croftworks/croft/internal/privatenet"
@@ -55,6 +56,23 @@ func splitAddress(address string) (host string, port uint16, err error) {
 	return host, uint16(number), nil
 }
 
+// preparePrivate stores the controller's addresses, and returns those that the agent is to dial. A
+// name that the host's own /etc/hosts leads to loopback may lead elsewhere in the container, so the
+// agent is given that loopback address too.
+func preparePrivate(ctx context.Context, inst local.Instance, controller []string) ([]string, error) {
+	addresses := slices.Clone(controller)
+	for _, address := range controller {
+		endpoints, _ := resolve(ctx, address, privatenet.TCP)
+		for _, endpoint := range endpoints {
+			literal := endpoint.Address.String()
+			if endpoint.Address.Addr().IsLoopback() && !slices.Contains(addresses, literal) {
+				addresses = append(addresses, literal)
+			}
+		}
+	}
+	return addresses, durable.WriteJSON(controllerFile(inst), addresses)
+}
+
 // attachPrivate gives a running container its private network, and returns the container's address.
 func (n network) attachPrivate(ctx context.Context, inst local.Instance) ([]string, error) {
 	open, err := n.openEndpoints(ctx, inst)
@@ -94,11 +112,17 @@ func (n network) openEndpoints(ctx context.Context, inst local.Instance) ([]priv
 	if err := readJSON(controllerFile(inst), &controller); err != nil {
 		return nil, err
 	}
+	var toController []privatenet.Endpoint
 	for _, address := range controller {
 		// Not every address of a controller works from every host.
 		endpoints, _ := resolve(ctx, address, privatenet.TCP)
-		open = append(open, endpoints...)
+		toController = append(toController, endpoints...)
 	}
+	if len(toController) == 0 {
+		return nil, errors.Errorf("a private network needs an IPv4 address of the controller, and %s gives none",
+			text.Join(controller))
+	}
+	open = append(open, toController...)
 
 	for _, address := range n.allowed {
 		endpoints, err := resolve(ctx, address, privatenet.TCP, privatenet.UDP)

@@ -51,10 +51,10 @@ func (r *runcRuntime) Boot(ctx context.Context, inst *local.Instance, console *o
 	if err != nil {
 		return err
 	}
-	notes := enforcementWith(group, hasDisk(*inst)).shortfalls(inst.Constraints, measureHost())
-	if r.privilege == realRoot && inst.Base != local.HostBase && !r.canMapImages(*inst) {
+	notes := enforcementWith(group, hasDisk(*inst)).shortfalls(inst.Constraints, measureHost(inst.Dir))
+	if r.privilege == realRoot && inst.Base != local.HostBase && !hasOwnIDs(*inst) {
 		notes = append(notes, "it shares its user ids with other machines: "+
-			"ids of its own need Linux 5.19, and a home on a file system with id-mapped mounts")
+			"a new machine gets its own where Linux 5.19 and the home's file system have id-mapped mounts")
 	}
 
 	containerNetwork := r.networkOf(*inst)

@@ -3,13 +3,11 @@ package privatenet
 import (
 	"context"
 	"encoding/binary"
-	"io/fs"
 	"os/exec"
 	"slices"
 
 	"github.com/google/nftables"
 	"github.com/google/nftables/expr"
-	"github.com/juju/errors"
 )
 
 // The filter is the table "ip croft", which "nft list table ip croft" shows.
@@ -38,6 +36,15 @@ func filterChains(open *nftables.Set) []chain {
 			refuse(fromPrivate, destinationIsLinkLocal()),
 		),
 	}
+	// The host may have translated a remote address into one of its own.
+	toHost := chain{
+		Chain: filterAt("to-host", nftables.ChainHookInput, nftables.ChainPriorityFilter),
+		rules: slices.Concat(
+			accept(fromPrivate, isPartOfAConnection()),
+			accept(fromPrivate, destinationIsIn(open)),
+			refuse(fromPrivate),
+		),
+	}
 	forwarded := chain{
 		Chain: filterAt("forwarded", nftables.ChainHookForward, nftables.ChainPriorityFilter),
 		rules: slices.Concat(
@@ -60,7 +67,7 @@ func filterChains(open *nftables.Set) []chain {
 		},
 		rules: []rule{append(fromPrivate, &expr.Masq{})},
 	}
-	return []chain{leaving, forwarded, fromHost, translated}
+	return []chain{leaving, toHost, forwarded, fromHost, translated}
 }
 
 func filterAt(name string, hook *nftables.ChainHook, priority *nftables.ChainPriority) nftables.Chain {
@@ -71,16 +78,47 @@ func filterTable() *nftables.Table {
 	return &nftables.Table{Family: nftables.TableFamilyIPv4, Name: "croft"}
 }
 
+func ipv6Table() *nftables.Table {
+	return &nftables.Table{Family: nftables.TableFamilyIPv6, Name: "croft"}
+}
+
+func filterExists(conn *nftables.Conn) bool {
+	// This also fails on a kernel without nftables, which can have no filter.
+	_, err := conn.ListTableOfFamily(filterTable().Name, filterTable().Family)
+	return err == nil
+}
+
+// replaceChain queues the making of a chain or, if it exists, the replacement of its rules.
+func replaceChain(conn *nftables.Conn, table *nftables.Table, c chain) {
+	c.Table = table
+	added := conn.AddChain(&c.Chain)
+	conn.FlushChain(added)
+	for _, expressions := range c.rules {
+		conn.AddRule(&nftables.Rule{Table: table, Chain: added, Exprs: expressions})
+	}
+}
+
+// dropIPv6 backs up the links' own setting, which a reload of the host's sysctl files can undo. It
+// ignores the error of a kernel without IPv6.
+func dropIPv6(conn *nftables.Conn) {
+	replaceChain(conn, conn.AddTable(ipv6Table()), chain{
+		Chain: filterAt("leaving", nftables.ChainHookPrerouting, nftables.ChainPriorityMangle),
+		rules: drop(inputLinkIs(linkPrefix)),
+	})
+	_ = conn.Flush()
+}
+
 // installFilter makes the filter or replaces its rules, in one transaction. It adds the given sets of
-// endpoints to those that are open already.
-func installFilter(ctx context.Context, sets [][]Endpoint) error {
+// endpoints to those that are open already. What stands beside the filter takes longer to check, so
+// that is done only for a new filter, or if thorough is set.
+func installFilter(ctx context.Context, sets [][]Endpoint, thorough bool) error {
 	conn, err := nftables.New(nftables.AsLasting())
 	if err != nil {
 		return err
 	}
 	defer func() { _ = conn.CloseLasting() }()
 	table := filterTable()
-	_, lookupErr := conn.ListTableOfFamily(table.Name, table.Family)
+	isNew := !filterExists(conn)
 
 	conn.AddTable(table)
 	open := &nftables.Set{Table: table, Name: "open", KeyType: nftables.MustConcatSetType(
@@ -89,18 +127,14 @@ func installFilter(ctx context.Context, sets [][]Endpoint) error {
 		return err
 	}
 	for _, c := range filterChains(open) {
-		c.Table = table
-		added := conn.AddChain(&c.Chain)
-		conn.FlushChain(added)
-		for _, expressions := range c.rules {
-			conn.AddRule(&nftables.Rule{Table: table, Chain: added, Exprs: expressions})
-		}
+		replaceChain(conn, table, c)
 	}
 	if err := conn.Flush(); err != nil {
 		return err
 	}
 
-	if isNew := lookupErr != nil; isNew {
+	if isNew || thorough {
+		dropIPv6(conn)
 		passHostFirewall(ctx)
 	}
 	return nil
@@ -137,11 +171,14 @@ func removeFilter(ctx context.Context) error {
 			// Two starts at the same moment may both have added the rule.
 		}
 	}
-	conn.DelTable(filterTable())
-	if err := conn.Flush(); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	conn.DelTable(ipv6Table())
+	_ = conn.Flush() // That table may not exist.
+
+	if !filterExists(conn) {
+		return nil
 	}
-	return nil
+	conn.DelTable(filterTable())
+	return conn.Flush()
 }
 
 // hostFirewallRules accept, in iptables, what the filter has let through. Docker and ufw set policies

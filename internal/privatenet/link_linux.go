@@ -42,7 +42,7 @@ func Attach(ctx context.Context, pid int, config Config) (netip.Addr, error) {
 	defer func() { _ = lock.Close() }()
 
 	// The filter is in place before any packet can flow.
-	if err := installFilter(ctx, [][]Endpoint{config.Open}); err != nil {
+	if err := installFilter(ctx, [][]Endpoint{config.Open}, false); err != nil {
 		return netip.Addr{}, errors.Annotate(err, "cannot install the filter")
 	}
 	link, address, err := addLink(namespace, config)
@@ -179,5 +179,5 @@ func Mend(ctx context.Context, open [][]Endpoint) error {
 	if links, err := listLinks(); err != nil || len(links) == 0 {
 		return err
 	}
-	return installFilter(ctx, open)
+	return installFilter(ctx, open, true)
 }

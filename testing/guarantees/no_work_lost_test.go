@@ -240,8 +240,10 @@ func TestNoWorkLostOnDoubtByTheCopyOfAModelThatWasEmpty(t *testing.T) {
 		err := restored.Model().DestroyLoose(t.Context(), restored.Loose(harvest.Stray))
 		require.ErrorIs(t, err, state.ErrConflict, "the copy may not destroy the original's instance")
 
-		require.NoError(t, restored.Model().Remove(t.Context(), false))
-		awaitModelGone(restored, time.Minute)
+		err = restored.Model().Remove(t.Context(), false)
+		require.ErrorIs(t, err, state.ErrConflict, "the copy may not lose sight of that instance")
+		require.NoError(t, restored.Model().Empty(t.Context(), false))
+		h.Pass(time.Hour)
 		h.AwaitReady(0, 1)
 	})
 }

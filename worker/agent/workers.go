@@ -41,8 +41,10 @@ const (
 func (m *Machine) manifolds() dependency.Manifolds {
 	// The log shipper and the machiner share the outbox, since the machiner sends the last lines.
 	outbox := logship.NewOutbox(scripts.Dir(m.config.Dir).Spool())
+	// The watch outlives a machiner, so that a restart of that worker misses nothing.
+	watch := limits.NewWatch(m.config.Dir)
 	newMachiner := func(conn *agentclient.Connection) (*machiner.Machiner, error) {
-		return m.newMachiner(conn, outbox)
+		return m.newMachiner(conn, outbox, watch)
 	}
 	newLogShipper := func(conn *agentclient.Connection) (*logship.Shipper, error) {
 		return logship.New(logship.Config{Backend: conn, Outbox: outbox, Interval: pollInterval})
@@ -93,7 +95,9 @@ func (m *Machine) describeWorkers() report.Worker {
 	return tree
 }
 
-func (m *Machine) newMachiner(conn *agentclient.Connection, outbox *logship.Outbox) (*machiner.Machiner, error) {
+func (m *Machine) newMachiner(
+	conn *agentclient.Connection, outbox *logship.Outbox, watch *limits.Watch,
+) (*machiner.Machiner, error) {
 	// The machiner calls stop when its machine is being removed and the scripts have ended.
 	stop := func(ctx context.Context, uninstall bool, reportStopped func(context.Context) error) error {
 		// A log that cannot be sent must not keep the machine from being removed.
@@ -113,7 +117,7 @@ func (m *Machine) newMachiner(conn *agentclient.Connection, outbox *logship.Outb
 		Host:    host,
 		Stop:    stop,
 	}
-	if watch := limits.NewWatch(m.config.Dir); watch != nil {
+	if watch != nil {
 		config.ReachedLimits = watch.Reached
 	}
 	return machiner.New(config)

@@ -65,7 +65,7 @@ func startWithPipe(command *exec.Cmd, requests <-chan os.Signal) (*runningScript
 
 	command.Stdout = writeEnd
 	command.Stderr = writeEnd
-	if err := limits.StartWork(command); err != nil {
+	if err := limits.StartScript(command); err != nil {
 		return nil, err
 	}
 	return &runningScript{

@@ -17,6 +17,7 @@ import (
 
 	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/internal/lockfile"
+	"github.com/croftworks/croft/worker/internal/limits"
 )
 
 // The signals by which an agent asks a runner to send its script SIGTERM, or SIGKILL.
@@ -120,6 +121,8 @@ func (r *scriptRunner) runScript() error {
 		return err
 	}
 
+	releaseDisk := limits.ReserveDisk(r.dir.scriptPath(source) + ".ballast")
+
 	var busy busyWatch
 	if source == work.Run && r.launch.Once {
 		busy.start(r.dir)
@@ -132,6 +135,7 @@ func (r *scriptRunner) runScript() error {
 		mayLeaveProcesses := source == work.Setup
 		scriptErr = script.wait(mayLeaveProcesses)
 	}
+	releaseDisk()
 	if source == work.Run {
 		r.record.WasBusy = busy.sawBusyFile() || r.dir.Busy()
 		_ = os.Remove(r.dir.busyFile())

@@ -71,7 +71,7 @@ func startProcess(command remote.Command, dir string, env []string) (*process, e
 	if hasTerminal {
 		p.resizeTerminal(*command.Terminal)
 	}
-	if err := limits.StartWork(p.command); err != nil {
+	if err := limits.StartCommand(p.command); err != nil {
 		agentEnds.close()
 		return nil, err
 	}

@@ -77,7 +77,7 @@ func (r *descriptorRuntime) Halt(context.Context, Instance) error {
 }
 
 func (r *descriptorRuntime) Release(context.Context, Instance) error {
-	return r.record("destroy containers")
+	return r.record("release")
 }
 
 // stop ends the instance, as a reboot of the host would.
@@ -245,7 +245,7 @@ func TestAFailedStartThatCannotBeUndonePromisesNothing(t *testing.T) {
 
 func TestADestroyRemovesTheRecordOnlyAfterAllElse(t *testing.T) {
 	broker, rt := newStartedBroker(t)
-	rt.failures["destroy containers"] = errors.New("busy")
+	rt.failures["release"] = errors.New("busy")
 	require.Error(t, broker.DestroyInstances(t.Context(), []instance.ID{testID}))
 	assert.True(t, broker.MayExist(testID))
 
@@ -284,7 +284,7 @@ func TestAHaltIsRepeatedUntilNothingRuns(t *testing.T) {
 		broker, rt := newStartedBroker(t)
 		rt.ignoredHalts = 2
 		require.NoError(t, broker.DestroyInstances(t.Context(), []instance.ID{testID}))
-		assert.Equal(t, []string{"halt", "halt", "halt", "destroy containers"}, rt.calls)
+		assert.Equal(t, []string{"halt", "halt", "halt", "release"}, rt.calls)
 	})
 }
 

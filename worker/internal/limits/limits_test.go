@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
@@ -14,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/testing/testfiles"
 )
 
@@ -32,7 +33,7 @@ func TestWorkIsKilledFirstAndLeavesProcessesToTheAgent(t *testing.T) {
 	var output strings.Builder
 	command := exec.Command("awk", `/^Max processes/ { print $3 } NF == 1`, "/proc/self/limits", oomScoreFile)
 	command.Stdout = &output
-	require.NoError(t, StartWork(command))
+	require.NoError(t, StartScript(command))
 	require.NoError(t, command.Wait())
 
 	limit, score, _ := strings.Cut(output.String(), "\n")
@@ -50,14 +51,17 @@ func set(cgroup fstest.MapFS, path, content string) {
 }
 
 func TestAKillForMemoryIsNamedForTenMinutes(t *testing.T) {
-	for _, path := range []string{"memory.events", "memory/memory.oom_control"} {
+	for path, format := range map[string]string{
+		"memory.events.local":       "max 9\noom %d\noom_kill 0\n",
+		"memory/memory.oom_control": "oom_kill_disable 0\noom_kill %d\n",
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			cgroup := fstest.MapFS{}
-			set(cgroup, path, "oom_kill_disable 0\noom_kill 2\n")
-			watch := newWatch([]launch.Limit{launch.MemoryLimit}, cgroup, "")
+			set(cgroup, path, fmt.Sprintf(format, 2))
+			watch := newWatch([]work.Limit{work.MemoryLimit}, cgroup, "")
 			assert.Empty(t, watch.Reached(), "these kills were before the agent started")
 
-			set(cgroup, path, "oom_kill_disable 0\noom_kill 3\n")
+			set(cgroup, path, fmt.Sprintf(format, 3))
 			assert.Contains(t, watch.Reached(), "out of memory")
 			time.Sleep(remembered - time.Second)
 			assert.Contains(t, watch.Reached(), "out of memory")
@@ -78,7 +82,7 @@ func TestProcessesRunOutWhereTheAgentsReserveBegins(t *testing.T) {
 		{limit: "max", current: "9000"},
 	} {
 		cgroup := fstest.MapFS{}
-		watch := newWatch([]launch.Limit{launch.ProcessLimit}, cgroup, "")
+		watch := newWatch([]work.Limit{work.ProcessLimit}, cgroup, "")
 		set(cgroup, "pids/pids.max", test.limit+"\n")
 		set(cgroup, "pids/pids.current", test.current+"\n")
 		set(cgroup, "pids/pids.peak", test.peak+"\n")
@@ -87,9 +91,9 @@ func TestProcessesRunOutWhereTheAgentsReserveBegins(t *testing.T) {
 }
 
 func TestOnlyTheLimitsInTheEnvironmentAreWatched(t *testing.T) {
-	t.Setenv(launch.LimitsVariable, "")
+	t.Setenv(work.LimitsVariable, "")
 	assert.Nil(t, NewWatch(t.TempDir()))
 
-	t.Setenv(launch.LimitsVariable, "root-disk of-a-later-release")
+	t.Setenv(work.LimitsVariable, "root-disk of-a-later-release")
 	assert.Empty(t, NewWatch(os.TempDir()).Reached())
 }

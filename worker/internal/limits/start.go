@@ -1,13 +1,13 @@
 // Package limits keeps a machine's agent alive when users' work reaches the machine's limits, and
 // finds out which limit that was. It is not offered to other programs.
 //
-// [StartWork] starts each script and command, and a [Watch] words what has happened.
+// [StartScript] and [StartCommand] start users' work, and a [Watch] words what has happened.
 package limits
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
-	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,24 +22,41 @@ const (
 	killFirst    = "1000"
 )
 
-// startMutex is held while this process has the settings that are meant for a child.
-var startMutex sync.Mutex
-
-// StartWork starts a user's script or command. That, and all that it starts, is the first to be killed
-// when memory runs out, and cannot use up the processes that the agent needs.
+// StartScript starts a user's script. That, and all that it starts, is the first to be killed when
+// memory runs out, and cannot use up the processes that the agent needs.
 //
 // Go cannot give a child these settings between fork and exec, and afterwards the child may already
 // have children of its own. So this process takes them on for a moment, and the child inherits them.
-func StartWork(command *exec.Cmd) error {
-	startMutex.Lock()
-	defer startMutex.Unlock()
-
+// Only a process that starts nothing else may call it.
+func StartScript(command *exec.Cmd) error {
 	restoreScore := raiseOOMScore()
 	defer restoreScore()
 	restoreLimit := lowerProcessLimit()
 	defer restoreLimit()
 
 	return command.Start()
+}
+
+// StartCommand is like StartScript, for the agent itself, which must never have those settings. The
+// child gets them just after its start. It may use half of the agent's reserve, so that a user can
+// still end a script that has used up its processes.
+func StartCommand(command *exec.Cmd) error {
+	if err := command.Start(); err != nil {
+		return err
+	}
+	// These fail if the child has already ended, or on a system without such settings.
+	pid := command.Process.Pid
+	_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid), []byte(killFirst), 0)
+	if own, canShare := ownProcessLimit(); canShare {
+		_ = setProcessLimitOf(pid, unix.Rlimit{Cur: own.Cur - agentReserve/2, Max: own.Max})
+	}
+	return nil
+}
+
+// ownProcessLimit also reports whether there is a limit, and one that is high enough to share.
+func ownProcessLimit() (limit unix.Rlimit, canShare bool) {
+	err := unix.Getrlimit(unix.RLIMIT_NPROC, &limit)
+	return limit, err == nil && limit.Cur != unix.RLIM_INFINITY && limit.Cur >= 2*agentReserve
 }
 
 // raiseOOMScore does nothing on a system that has no such score.
@@ -55,9 +72,8 @@ func raiseOOMScore() (restore func()) {
 
 // lowerProcessLimit does nothing if there is no limit, or if that is too low to share.
 func lowerProcessLimit() (restore func()) {
-	var before unix.Rlimit
-	err := unix.Getrlimit(unix.RLIMIT_NPROC, &before)
-	if err != nil || before.Cur == unix.RLIM_INFINITY || before.Cur < 2*agentReserve {
+	before, canShare := ownProcessLimit()
+	if !canShare {
 		return func() {}
 	}
 	// Any process may move its soft limit below its hard one.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/internal/durable"
 )
 
@@ -23,34 +23,34 @@ const (
 
 // A Watch notices when a machine reaches one of its limits. It is not safe for concurrent use.
 type Watch struct {
-	limits []launch.Limit
+	limits []work.Limit
 
 	// cgroup is the machine's /sys/fs/cgroup, and diskDir is a directory on its disk.
 	cgroup  fs.FS
 	diskDir string
 
 	// These are the cgroup's counters, as they were last read.
-	oomKills    int
-	peakProcess int
+	oomKills         int
+	peakProcessCount int
 
 	// reachedAt has when each limit was last found to be reached.
-	reachedAt map[launch.Limit]time.Time
+	reachedAt map[work.Limit]time.Time
 }
 
 // NewWatch returns a watch on the limits that this agent's environment lists, or nil if that lists
 // none. What has happened before it was made is not reported.
 func NewWatch(agentDir string) *Watch {
-	limits := text.As[launch.Limit](strings.Fields(os.Getenv(launch.LimitsVariable)))
+	limits := text.As[work.Limit](strings.Fields(os.Getenv(work.LimitsVariable)))
 	if len(limits) == 0 {
 		return nil
 	}
 	return newWatch(limits, os.DirFS("/sys/fs/cgroup"), agentDir)
 }
 
-func newWatch(limits []launch.Limit, cgroup fs.FS, diskDir string) *Watch {
-	w := &Watch{limits: limits, cgroup: cgroup, diskDir: diskDir, reachedAt: map[launch.Limit]time.Time{}}
+func newWatch(limits []work.Limit, cgroup fs.FS, diskDir string) *Watch {
+	w := &Watch{limits: limits, cgroup: cgroup, diskDir: diskDir, reachedAt: map[work.Limit]time.Time{}}
 	w.oomKills = w.readOOMKills()
-	w.peakProcess = w.readPids("pids.peak")
+	w.peakProcessCount = w.readPids("pids.peak")
 	return w
 }
 
@@ -69,15 +69,15 @@ func (w *Watch) Reached() string {
 	return text.Clauses(messages...)
 }
 
-func (w *Watch) hasJustReached(limit launch.Limit) bool {
+func (w *Watch) hasJustReached(limit work.Limit) bool {
 	switch limit {
-	case launch.MemoryLimit:
+	case work.MemoryLimit:
 		before := w.oomKills
 		w.oomKills = w.readOOMKills()
 		return w.oomKills > before
-	case launch.ProcessLimit:
+	case work.ProcessLimit:
 		return w.hasJustRunOutOfProcesses()
-	case launch.DiskLimit:
+	case work.DiskLimit:
 		return durable.FreeBytes(w.diskDir) < minFreeBytes
 	default:
 		return false // Only a later release knows this limit.
@@ -88,30 +88,32 @@ func (w *Watch) hasJustRunOutOfProcesses() bool {
 	most := w.readPids("pids.current")
 
 	// The peak shows a burst that has already ended.
-	if peak := w.readPids("pids.peak"); peak > w.peakProcess {
-		w.peakProcess = peak
+	if peak := w.readPids("pids.peak"); peak > w.peakProcessCount {
+		w.peakProcessCount = peak
 		most = max(most, peak)
 	}
 	limit := w.readPids("pids.max")
 	return limit > 0 && most >= limit-agentReserve
 }
 
-func (w *Watch) describe(limit launch.Limit) string {
+func (w *Watch) describe(limit work.Limit) string {
 	switch limit {
-	case launch.MemoryLimit:
+	case work.MemoryLimit:
 		return "out of memory: the kernel has killed processes; raise the constraint mem"
-	case launch.ProcessLimit:
+	case work.ProcessLimit:
 		return fmt.Sprintf("out of processes: the limit is %d; raise the constraint pids", w.readPids("pids.max"))
 	default:
 		return "out of disk space; raise the constraint root-disk"
 	}
 }
 
-// readOOMKills returns how many processes have been killed for want of memory.
+// readOOMKills returns how often the machine has run out of memory. Under cgroup v2, only the local
+// counters leave out the containers that have reached a limit of their own.
 func (w *Watch) readOOMKills() int {
-	counters := w.readCgroupFile("memory.events", "memory/memory.oom_control")
+	counters := w.readCgroupFile("memory.events.local", "memory/memory.oom_control")
 	for line := range strings.Lines(counters) {
-		if count, found := strings.CutPrefix(line, "oom_kill "); found {
+		// The file of v2 has "oom" before "oom_kill". That of v1 has only the latter.
+		if name, count, _ := strings.Cut(line, " "); name == "oom" || name == "oom_kill" {
 			return parseCount(count)
 		}
 	}

@@ -1,4 +1,4 @@
-package launch
+package work
 
 // LimitsVariable is set for the agent of a machine whose limits are enforced around it. It lists,
 // with spaces between them, those limits that the agent can watch from inside.
