@@ -23,7 +23,10 @@ func (k knownHosts) verify(address string, _ net.Addr, key ssh.PublicKey) error 
 
 	// Where a certificate does not help, the key inside it may still be known.
 	keyErr := k.verifyKey(address, cert.Key)
-	if keyErr == nil || !hasKey(k.authoritiesOf(address), cert.SignatureKey) {
+	if keyErr == nil {
+		return nil
+	}
+	if !hasKey(k.authoritiesOf(address), cert.SignatureKey) {
 		return keyErr
 	}
 	return errors.Annotate(verifyCertificate(address, cert), "its host certificate is refused")
@@ -38,7 +41,7 @@ func (k knownHosts) verifyKey(address string, key ssh.PublicKey) error {
 
 	// A key that was known only without the port may be that of another server on the same host.
 	fingerprint := ssh.FingerprintSHA256(key)
-	if len(known) == 0 || !known[0].matches(nameWithPort(address)) {
+	if len(known) == 0 || !known[0].matches(nameWithPort(address), portOf(address)) {
 		return errors.Errorf("its host key %s is not in %s; check it, and add it as ssh-keyscan prints it",
 			fingerprint, k.path)
 	}
@@ -53,9 +56,9 @@ func verifyCertificate(address string, cert *ssh.Certificate) error {
 	}
 	// CheckCert compares names exactly, so it is given the certificate's own spelling.
 	principal := nameWithoutPort(address)
-	for _, pattern := range cert.ValidPrincipals {
-		if matchesPattern(strings.ToLower(pattern), nameWithoutPort(address)) {
-			principal = pattern
+	for _, spelling := range cert.ValidPrincipals {
+		if strings.EqualFold(spelling, principal) {
+			principal = spelling
 		}
 	}
 	var checker ssh.CertChecker
@@ -80,21 +83,26 @@ func (k knownHosts) revocationOf(key ssh.PublicKey) (line int, isRevoked bool) {
 // keysOf returns the entries with an address's own keys. Those without a port serve any port for
 // which the file has none.
 func (k knownHosts) keysOf(address string) []knownHost {
-	if forThePort := k.find("", nameWithPort(address)); len(forThePort) > 0 {
+	port := portOf(address)
+	if forThePort := k.find("", nameWithPort(address), port); len(forThePort) > 0 {
 		return forThePort
 	}
-	return k.find("", nameWithoutPort(address))
+	return k.find("", nameWithoutPort(address), port)
 }
 
 // authoritiesOf returns the entries of those who may sign an address's keys.
 func (k knownHosts) authoritiesOf(address string) []knownHost {
-	return slices.Concat(k.find(authorityMarker, nameWithPort(address)), k.find(authorityMarker, nameWithoutPort(address)))
+	port := portOf(address)
+	return slices.Concat(
+		k.find(authorityMarker, nameWithPort(address), port),
+		k.find(authorityMarker, nameWithoutPort(address), port),
+	)
 }
 
-func (k knownHosts) find(marker, name string) []knownHost {
+func (k knownHosts) find(marker, name, port string) []knownHost {
 	var found []knownHost
 	for _, entry := range k.entries {
-		if entry.marker == marker && entry.matches(name) {
+		if entry.marker == marker && entry.matches(name, port) {
 			found = append(found, entry)
 		}
 	}
@@ -105,27 +113,70 @@ func (k knownHosts) find(marker, name string) []knownHost {
 // types, and presents the first that the client asks for. So the types that the file can vouch for
 // must come first.
 func (k knownHosts) algorithmsFor(address string) []string {
-	supported := ssh.SupportedAlgorithms().HostKeys
-	entries := slices.Concat(k.keysOf(address), k.authoritiesOf(address))
+	keys := k.keysOf(address)
+	entries := slices.Concat(keys, k.authoritiesOf(address))
 	slices.SortFunc(entries, func(a, b knownHost) int { return a.line - b.line })
 
-	var preferred []string
+	// An entry that does not name the port may be meant for another server, so its types come later.
+	var forThePort, fallbacks []string
 	for _, entry := range entries {
-		switch keyType := entry.key.Type(); {
-		case entry.marker == authorityMarker:
-			for _, algorithm := range supported {
-				if strings.Contains(algorithm, "-cert-") {
-					preferred = append(preferred, algorithm)
-				}
-			}
-		case keyType == ssh.KeyAlgoRSA:
-			// The algorithm that has the key type's own name signs with SHA-1.
-			preferred = append(preferred, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256)
-		case slices.Contains(supported, keyType):
-			preferred = append(preferred, keyType)
+		algorithms := keyAlgorithms(entry.key)
+		if entry.marker == authorityMarker {
+			algorithms = certificateAlgorithms(keys)
+		}
+		if entry.isFallbackFor(address) {
+			fallbacks = append(fallbacks, algorithms...)
+		} else {
+			forThePort = append(forThePort, algorithms...)
 		}
 	}
-	return append(preferred, supported...)
+	return withoutRepeats(slices.Concat(forThePort, fallbacks, ssh.SupportedAlgorithms().HostKeys))
+}
+
+// keyAlgorithms returns the supported algorithms with which a host can present a key.
+func keyAlgorithms(key ssh.PublicKey) []string {
+	switch keyType := key.Type(); {
+	case keyType == ssh.KeyAlgoRSA:
+		// The algorithm that has the key type's own name signs with SHA-1.
+		return []string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256}
+	case slices.Contains(ssh.SupportedAlgorithms().HostKeys, keyType):
+		return []string{keyType}
+	default:
+		return nil
+	}
+}
+
+// certificateAlgorithms returns the supported algorithms for certificates. Those for the types of a
+// host's known keys come first, since such a key is accepted even if its certificate is not.
+func certificateAlgorithms(keys []knownHost) []string {
+	const suffix = "-cert-v01@openssh.com"
+	supported := ssh.SupportedAlgorithms().HostKeys
+
+	var algorithms []string
+	for _, entry := range keys {
+		for _, plain := range keyAlgorithms(entry.key) {
+			if slices.Contains(supported, plain+suffix) {
+				algorithms = append(algorithms, plain+suffix)
+			}
+		}
+	}
+	for _, algorithm := range supported {
+		if strings.HasSuffix(algorithm, suffix) {
+			algorithms = append(algorithms, algorithm)
+		}
+	}
+	return algorithms
+}
+
+// withoutRepeats keeps the first mention of each algorithm.
+func withoutRepeats(algorithms []string) []string {
+	var distinct []string
+	for _, algorithm := range algorithms {
+		if !slices.Contains(distinct, algorithm) {
+			distinct = append(distinct, algorithm)
+		}
+	}
+	return distinct
 }
 
 // nameWithPort spells HOST:PORT as the file does: [HOST]:PORT, or HOST for the default port.
@@ -136,6 +187,11 @@ func nameWithPort(address string) string {
 func nameWithoutPort(address string) string {
 	host, _, _ := net.SplitHostPort(address) // Every address here has a port.
 	return strings.ToLower(host)
+}
+
+func portOf(address string) string {
+	_, port, _ := net.SplitHostPort(address) // Every address here has a port.
+	return port
 }
 
 func hasKey(entries []knownHost, key ssh.PublicKey) bool {

@@ -50,6 +50,37 @@ func TestAHostIsAskedFirstForATypeOfKeyThatIsKnown(t *testing.T) {
 	assert.Equal(t, ssh.SupportedAlgorithms().HostKeys, known.algorithmsFor("unknown:22"))
 }
 
+func TestEntriesThatNameThePortDecideWhatIsAskedForFirst(t *testing.T) {
+	key := newKey(t).PublicKey()
+	const plain, certificate = ssh.KeyAlgoED25519, ssh.CertAlgoED25519v01
+	for _, test := range []struct{ first, second, address, want string }{
+		{first: "edge", second: "@cert-authority [edge]:2222", address: "edge:2222", want: certificate},
+		{first: "*", second: "@cert-authority [*]:2222", address: "edge:2222", want: certificate},
+		{first: "@cert-authority *", second: "[lab]:2222", address: "lab:2222", want: plain},
+		{first: "@cert-authority lab", second: "lab,[lab]:2222", address: "lab:2222", want: plain},
+		{first: "@cert-authority *,[edge]:2222", second: "[lab]:2222", address: "lab:2222", want: plain},
+		{first: "@cert-authority *", second: knownhosts.HashHostname("[lab]:2222"), address: "lab:2222", want: plain},
+
+		// Between entries of the same rank, the earlier line decides.
+		{first: "@cert-authority [lab]:2222", second: "[lab]:2222", address: "lab:2222", want: certificate},
+		{first: "lab", second: "@cert-authority *", address: "lab:2222", want: plain},
+		{first: "@cert-authority *", second: "[lab]:22", address: "lab:22", want: certificate},
+	} {
+		known := newKnownHosts(t, lineFor(test.first, key), lineFor(test.second, key))
+		assert.Equal(t, test.want, known.algorithmsFor(test.address)[0], "%+v", test)
+	}
+}
+
+func TestACertificateAroundAKnownTypeOfKeyIsAskedForBeforeOthers(t *testing.T) {
+	authority := lineFor("@cert-authority *", newKey(t).PublicKey())
+	rsaKey, err := ssh.NewPublicKey(&rsa.PublicKey{N: new(big.Int).SetBit(big.NewInt(1), 2047, 1), E: 65537})
+	require.NoError(t, err)
+	known := newKnownHosts(t, authority, lineFor("modern", newKey(t).PublicKey()), lineFor("old", rsaKey))
+
+	assert.Equal(t, ssh.CertAlgoED25519v01, known.algorithmsFor("modern:22")[0])
+	assert.Equal(t, []string{ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01}, known.algorithmsFor("old:22")[:2])
+}
+
 // lineFor returns a line of the file, with its beginning exactly as it is given.
 func lineFor(beginning string, key ssh.PublicKey) string {
 	return beginning + " " + strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))) + " a comment of many words"
@@ -69,6 +100,12 @@ func TestNamesAreMatchedAsOpenSSHMatchesThem(t *testing.T) {
 		{hosts: "[edge]:2222", address: "edge:2223"},
 		{hosts: "[edge]:*", address: "edge:2222", want: true},
 		{hosts: "[edge]:22", address: "edge:22", want: true},
+		{hosts: "[edge]:22", address: "edge:2222"},
+		{hosts: "edge:22", address: "edge:2222"},
+		{hosts: "[*]:22", address: "edge:22", want: true},
+		{hosts: "[*]:22", address: "edge:2222"},
+		{hosts: "ed*,![edge]:22", address: "edge:22"},
+		{hosts: "ed*,![edge]:22", address: "edge:2222", want: true},
 		{hosts: "edge:2222", address: "edge:2222", want: true},
 		{hosts: "*.example.com", address: "a.b.example.com:2222", want: true},
 		{hosts: "*.example.com", address: "example.com:22"},
@@ -111,9 +148,18 @@ func TestACertificateNeedsAKnownAuthorityOrAKnownKey(t *testing.T) {
 		"an authority for all hosts": {lines: []string{trustAll}},
 		"an authority for the name":  {lines: []string{lineFor("@cert-authority ed*", authority.PublicKey())}},
 		"only the key is known":      {lines: []string{lineFor("edge", hostsKey)}},
-		"a principal with a wildcard": {
+		"a principal in another case": {
 			lines:  []string{trustAll},
-			change: func(cert *ssh.Certificate) { cert.ValidPrincipals = []string{"ed*"} },
+			change: func(cert *ssh.Certificate) { cert.ValidPrincipals = []string{"other", "EDGE"} },
+		},
+		"a principal with a wildcard": {
+			lines:   []string{trustAll},
+			change:  func(cert *ssh.Certificate) { cert.ValidPrincipals = []string{"ed*", "edg?", "*"} },
+			wantErr: "its host certificate is refused",
+		},
+		"an authority for port 22": {
+			lines:   []string{lineFor("@cert-authority [*]:22", authority.PublicKey())},
+			wantErr: "is not in",
 		},
 		"an authority for other hosts": {
 			lines:   []string{lineFor("@cert-authority other", authority.PublicKey())},

@@ -20,6 +20,9 @@ const (
 	revokedMarker   = "@revoked"
 )
 
+// hashPrefix begins a hashed name.
+const hashPrefix = "|1|"
+
 // knownHosts is a file of host keys, in OpenSSH's format. Croft accepts no key that the file lacks,
 // and never writes to the file.
 //
@@ -83,27 +86,71 @@ func parseKnownHost(line string) (entry knownHost, ok bool) {
 	return entry, true
 }
 
-// matches reports whether the entry is for a name, which is HOST or [HOST]:PORT in lower case.
-func (e knownHost) matches(name string) bool {
-	if saltAndHash, isHashed := strings.CutPrefix(e.hosts, "|1|"); isHashed {
+// matches reports whether the entry is for a name, which is HOST or [HOST]:PORT in lower case. The
+// port is the one that is dialled, since HOST may be looked up for any port.
+func (e knownHost) matches(name, port string) bool {
+	if saltAndHash, isHashed := strings.CutPrefix(e.hosts, hashPrefix); isHashed {
 		return matchesHash(saltAndHash, name)
 	}
 	matched := false
-	for pattern := range strings.SplitSeq(e.hosts, ",") {
-		pattern, negated := strings.CutPrefix(pattern, "!")
-		if _, _, err := net.SplitHostPort(pattern); err == nil {
-			// This allows the spellings HOST:PORT and [HOST]:22.
-			pattern = knownhosts.Normalize(pattern)
-		}
-		if !matchesPattern(strings.ToLower(pattern), name) {
+	for _, pattern := range parsePatterns(e.hosts) {
+		if pattern.port == defaultPort && port != defaultPort {
 			continue
 		}
-		if negated {
+		if !matchesPattern(pattern.text, name) {
+			continue
+		}
+		if pattern.negated {
 			return false
 		}
 		matched = true
 	}
 	return matched
+}
+
+// isFallbackFor reports whether an entry that serves an address does so without naming its port, as
+// HOST and * do. No entry is a fallback for the default port, which need not be named.
+func (e knownHost) isFallbackFor(address string) bool {
+	if portOf(address) == defaultPort {
+		return false
+	}
+	if saltAndHash, isHashed := strings.CutPrefix(e.hosts, hashPrefix); isHashed {
+		return !matchesHash(saltAndHash, nameWithPort(address))
+	}
+	for _, pattern := range parsePatterns(e.hosts) {
+		hasOtherPort := pattern.port != "" && pattern.port != defaultPort
+		if hasOtherPort && !pattern.negated && matchesPattern(pattern.text, nameWithPort(address)) {
+			return false
+		}
+	}
+	return true
+}
+
+// A hostPattern is one of the patterns of an entry.
+type hostPattern struct {
+	// text is HOST or [HOST]:PORT in lower case. It leaves the default port out, as a name does.
+	text string
+
+	// port is the port as the file has it, or empty if the pattern has none.
+	port string
+
+	negated bool
+}
+
+// parsePatterns reads patterns with commas.
+func parsePatterns(hosts string) []hostPattern {
+	var patterns []hostPattern
+	for spelled := range strings.SplitSeq(strings.ToLower(hosts), ",") {
+		var pattern hostPattern
+		pattern.text, pattern.negated = strings.CutPrefix(spelled, "!")
+		if _, port, err := net.SplitHostPort(pattern.text); err == nil {
+			// This allows the spellings HOST:PORT and [HOST]:22.
+			pattern.text = knownhosts.Normalize(pattern.text)
+			pattern.port = port
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns
 }
 
 // matchesHash reports whether "SALT|HASH" is the hash of a name.
