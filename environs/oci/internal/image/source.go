@@ -172,6 +172,12 @@ func (s source) classify(ctx context.Context, err error) error {
 	}
 }
 
+// isRateLimit reports whether a registry has refused a request because it has had too many.
+func isRateLimit(err error) bool {
+	registryErr, registryHasAnswered := errors.AsType[*transport.Error](err)
+	return registryHasAnswered && registryErr.StatusCode == http.StatusTooManyRequests
+}
+
 func permanent(cause error) error {
 	return &environs.Error{Kind: environs.Permanent, Err: cause}
 }

@@ -17,6 +17,7 @@ package image
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -136,22 +137,44 @@ func (s Store) Acquire(ctx context.Context, base string, logins Logins, containe
 // fetchOrReuse gets a source's current image for a container. The manifest of a tag is fetched only
 // if the store lacks the image for the digest that the tag has now.
 func (s Store) fetchOrReuse(ctx context.Context, src source, knownID ID, container string) (ID, error) {
-	if src.pin != nil {
-		pinned, err := src.pin(ctx)
-		switch {
-		case err == nil:
-			src = pinned
-			pinnedID, _ := s.readBaseLink(baseLinkName(pinned))
-			if err := s.addUser(pinnedID, container); err == nil {
-				return pinnedID, nil
-			}
-		case errors.HasType[net.Error](err):
-			return s.reuseInOutage(ctx, src.classify(ctx, err), knownID, container)
-		default:
-			// Not every registry answers a HEAD in full, and only the answer to a GET explains a refusal.
-		}
+	if src.pin == nil {
+		return s.fetchAsNamed(ctx, src, knownID, container)
+	}
+	pinned, err := src.pin(ctx)
+	if errors.HasType[net.Error](err) {
+		return s.reuseInOutage(ctx, src.classify(ctx, err), knownID, container)
+	}
+	if err != nil {
+		// Not every registry answers a HEAD in full, and only the answer to a GET explains a refusal.
+		return s.fetchAsNamed(ctx, src, knownID, container)
 	}
 
+	digestLink := baseLinkName(pinned)
+	pinnedID, _ := s.readBaseLink(digestLink)
+	if err := s.addUser(pinnedID, container); err == nil {
+		return pinnedID, nil
+	}
+
+	img, err := pinned.open(ctx)
+	if errors.HasType[net.Error](err) || isRateLimit(err) {
+		return s.reuseInOutage(ctx, src.classify(ctx, err), knownID, container)
+	}
+	if err != nil {
+		// Some registries and mirrors report a wrong digest, or serve a manifest only by its tag.
+		// Nothing shows then that the image is the digest's, so the digest gets no link.
+		return s.fetchAsNamed(ctx, src, knownID, container)
+	}
+	id, err := s.addImage(ctx, img, container)
+	if err != nil {
+		return "", src.classify(ctx, err)
+	}
+	// If the digest's link cannot be written, that costs only one more fetch of the manifest.
+	_ = s.writeBaseLink(digestLink, id)
+	return id, nil
+}
+
+// fetchAsNamed gets a source's image for a container, without turning a tag into a digest first.
+func (s Store) fetchAsNamed(ctx context.Context, src source, knownID ID, container string) (ID, error) {
 	img, err := src.open(ctx)
 	if err != nil {
 		return s.reuseInOutage(ctx, src.classify(ctx, err), knownID, container)
@@ -159,10 +182,6 @@ func (s Store) fetchOrReuse(ctx context.Context, src source, knownID ID, contain
 	id, err := s.addImage(ctx, img, container)
 	if err != nil {
 		return "", src.classify(ctx, err)
-	}
-	if src.immutable {
-		// The link of a pinned tag is not under the caller's lock. If it is lost, that costs one fetch.
-		_ = s.writeBaseLink(baseLinkName(src), id)
 	}
 	return id, nil
 }
@@ -203,12 +222,16 @@ func (s Store) readBaseLink(name string) (id ID, isRecent bool) {
 }
 
 // writeBaseLink records a look-up. The link is always made anew, since its time is that of the
-// look-up.
+// look-up. It is replaced in one step, since a tag's look-up writes the link of a digest without
+// holding that link's lock.
 func (s Store) writeBaseLink(name string, id ID) error {
 	path := filepath.Join(s.Dir, name)
-	// If an old link exists and cannot be removed, making the new one fails.
-	_ = os.Remove(path)
-	return errors.Trace(os.Symlink(string(id), path))
+	// A draft that is left behind has a link's prefix, so RemoveUnused removes it after its image.
+	draft := path + "." + rand.Text()
+	if err := os.Symlink(string(id), draft); err != nil {
+		return errors.Trace(err)
+	}
+	return errors.Trace(os.Rename(draft, path))
 }
 
 // addUser records that a container uses an image, which keeps the image from being removed. It

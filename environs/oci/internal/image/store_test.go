@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -168,6 +169,9 @@ type meteredRegistry struct {
 
 	// refusedMethod is the method with which no manifest can be asked for, or nil.
 	refusedMethod atomic.Pointer[string]
+
+	// answerForDigests replaces the answer to a request for a manifest by its digest, or is nil.
+	answerForDigests atomic.Pointer[http.HandlerFunc]
 }
 
 func startMeteredRegistry(t *testing.T) *meteredRegistry {
@@ -178,6 +182,10 @@ func startMeteredRegistry(t *testing.T) *meteredRegistry {
 		isManifest := strings.Contains(r.URL.Path, "/manifests/")
 		if refused := metered.refusedMethod.Load(); isManifest && refused != nil && r.Method == *refused {
 			w.WriteHeader(http.StatusNotImplemented)
+			return
+		}
+		if answer := metered.answerForDigests.Load(); answer != nil && strings.Contains(r.URL.Path, "/manifests/sha256:") {
+			answer.ServeHTTP(w, r)
 			return
 		}
 		if isManifest && r.Method == http.MethodGet {
@@ -222,6 +230,67 @@ func TestARegistryThatAnswersNoHEADStillServes(t *testing.T) {
 	hub := startMeteredRegistry(t)
 	hub.refusedMethod.Store(new(http.MethodHead))
 	acquire(t, newStore(t, nil), hub.base, "a")
+}
+
+func answerWith(status int, body string) *http.HandlerFunc {
+	return new(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, body)
+	}))
+}
+
+func baseLinks(t *testing.T, store Store) []string {
+	links, err := filepath.Glob(filepath.Join(store.Dir, "base-*"))
+	require.NoError(t, err)
+	return links
+}
+
+func TestATagIsFetchedByNameIfItsDigestIsNotServed(t *testing.T) {
+	for fault, answer := range map[string]*http.HandlerFunc{
+		"the digest is unknown":           answerWith(http.StatusNotFound, ""),
+		"digests are not served":          answerWith(http.StatusNotImplemented, ""),
+		"the manifest has another digest": answerWith(http.StatusOK, "{}"),
+	} {
+		t.Run(fault, func(t *testing.T) {
+			hub := startMeteredRegistry(t)
+			hub.answerForDigests.Store(answer)
+			store := newStore(t, nil)
+			oldID := acquire(t, store, hub.base, "a")
+
+			hub.push(t, "new")
+			backdate(t, store, "base-*", time.Minute)
+			assert.NotEqual(t, oldID, acquire(t, store, hub.base, "b"))
+			assert.Len(t, baseLinks(t, store), 1, "only the tag has a link")
+		})
+	}
+}
+
+func TestATagIsNotFetchedByNameFromARegistryThatLimitsPulls(t *testing.T) {
+	hub := startMeteredRegistry(t)
+	store := newStore(t, nil)
+	oldID := acquire(t, store, hub.base, "a")
+
+	hub.push(t, "new")
+	hub.answerForDigests.Store(answerWith(http.StatusTooManyRequests, ""))
+	backdate(t, store, "base-*", time.Minute)
+	assert.Equal(t, oldID, acquire(t, store, hub.base, "b"))
+	assert.EqualValues(t, 1, hub.pulls.Load())
+}
+
+func TestALinkMayBeWrittenBySeveralStartsAtOnce(t *testing.T) {
+	store := newStore(t, nil)
+	var starts sync.WaitGroup
+	for range 4 {
+		starts.Go(func() {
+			for range 200 {
+				assert.NoError(t, store.writeBaseLink("base-1234", "image"))
+				id, _ := store.readBaseLink("base-1234")
+				assert.Equal(t, ID("image"), id)
+			}
+		})
+	}
+	starts.Wait()
+	assert.Len(t, baseLinks(t, store), 1)
 }
 
 func TestAnImageIsRemovedOnlyWithoutUsers(t *testing.T) {
