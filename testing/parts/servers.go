@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/juju/errors"
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/testing/testfiles"
@@ -45,29 +46,61 @@ func Command(t *testing.T, program string, args ...string) *exec.Cmd {
 	return command
 }
 
-// startServer starts a command, and returns once it listens on an address. If the test fails, the
-// server's output is logged.
+// startServer starts a command, and returns once it listens on an address. The test fails if the
+// server exits before the test ends. If the test fails, the server's output is logged.
 func startServer(t *testing.T, server *exec.Cmd, address string) {
 	t.Helper()
+	name := filepath.Base(server.Path)
 	var output bytes.Buffer
 	server.Stdout = &output
 	server.Stderr = &output
 	require.NoError(t, server.Start())
+
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		_ = server.Wait() // Any exit is a failure, until the end of the test's context kills the server.
+		if t.Context().Err() == nil {
+			t.Errorf("%s has ended early: %s", name, server.ProcessState)
+		}
+	}()
 	t.Cleanup(func() {
-		_ = server.Wait() // The end of the test's context has killed it.
+		<-exited
 		if t.Failed() {
-			t.Logf("%s said:\n%s", filepath.Base(server.Path), &output)
+			t.Logf("%s said:\n%s", name, &output)
 		}
 	})
+	require.NoError(t, awaitServer(address, exited))
+}
 
+const errServerExited = errors.ConstError("the server has exited")
+
+// awaitServer waits until a server listens on an address. It fails as soon as the server has
+// exited, even if something else listens there.
+func awaitServer(address string, exited <-chan struct{}) error {
+	hasExited := func() bool {
+		select {
+		case <-exited:
+			return true
+		default:
+			return false
+		}
+	}
 	poller := wait.Poller{Timeout: time.Minute, Interval: 10 * time.Millisecond}
-	poller.NoError(t, func() error {
+	err := poller.Poll(func() error {
+		if hasExited() {
+			return nil
+		}
 		conn, err := net.Dial("tcp", address)
 		if err != nil {
 			return err
 		}
 		return conn.Close()
 	})
+	if hasExited() {
+		return errServerExited
+	}
+	return err
 }
 
 // StartHAProxy runs HAProxy until the test ends. The config must bind the given address.

@@ -15,9 +15,11 @@ import (
 
 func TestAgentsAndClientsWorkThroughHAProxyAsTheManualSetsItUp(t *testing.T) {
 	parts.Need(t, "haproxy", "jq", "curl")
-	port, err := parts.FreePort()
+	// The controllers must advertise the port long before HAProxy starts, and other tests run meanwhile.
+	heldPort, err := parts.HoldPort()
 	require.NoError(t, err)
-	balancer := "127.0.0.1:" + port
+	defer func() { _ = heldPort.Close() }()
+	balancer := heldPort.Addr().String()
 	c := newCluster(t, "--no-executor", "--advertise", balancer)
 	first := c.homes[0]
 
@@ -25,6 +27,8 @@ func TestAgentsAndClientsWorkThroughHAProxyAsTheManualSetsItUp(t *testing.T) {
 	for i, h := range c.homes {
 		config = replaceOnce(t, config, fmt.Sprintf("10.0.0.%d:17170", i+1), h.listenAddress)
 	}
+	assert.Contains(t, config, "fd-hard-limit", "a huge limit on open files would exhaust HAProxy's memory")
+	require.NoError(t, heldPort.Close())
 	parts.StartHAProxy(t, config, balancer)
 
 	// The user's login has only the balancer's address, and so has each agent's user data.
