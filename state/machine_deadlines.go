@@ -72,12 +72,13 @@ func (t *modelTx) enforceDeadline(m *machineRow, deadline provision.MissedDeadli
 	return t.saveAgentChange(m)
 }
 
-// endedByCloud begins the message of an instance for whose end the cloud has given a reason.
-const endedByCloud = "the instance has ended: "
+// endedByCloudPrefix begins the message of an instance for whose end the cloud has given a reason.
+// It is stored with the message, and such a message is recognised by it, so it must not change.
+const endedByCloudPrefix = "the instance has ended: "
 
 // whyMissing returns the message for an instance that is found missing.
 func whyMissing(m *machineRow) string {
-	if strings.HasPrefix(m.Instance.Message, endedByCloud) {
+	if strings.HasPrefix(m.Instance.Message, endedByCloudPrefix) {
 		return m.Instance.Message
 	}
 	return "the cloud no longer lists the instance"

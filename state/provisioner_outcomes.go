@@ -128,7 +128,7 @@ func (t *provisionerTx) recordObservation(m *machineRow, change provision.Observ
 	if change.Absences > 0 {
 		seemsToExist := m.Instance.Status == instance.Running || m.Instance.Status == instance.PoweredOff
 		if seen.Note != "" && seemsToExist {
-			m.Instance.Message = endedByCloud + seen.Note
+			m.Instance.Message = endedByCloudPrefix + seen.Note
 		}
 		return t.saveMachine(m)
 	}
@@ -149,7 +149,7 @@ func (t *provisionerTx) recordObservation(m *machineRow, change provision.Observ
 	if seen.Power == instance.On {
 		observed = instance.Running
 	}
-	wasSaidToHaveEnded := strings.HasPrefix(m.Instance.Message, endedByCloud)
+	wasSaidToHaveEnded := strings.HasPrefix(m.Instance.Message, endedByCloudPrefix)
 	hasNews := observed != m.Instance.Status || seen.Note != "" || wasSaidToHaveEnded
 	if hasNews && m.Instance.Status != instance.Destroying {
 		m.setInstanceStatus(observed, seen.Note)

@@ -85,7 +85,8 @@ func (t *stackTx) applyInstance(settings stack.Settings) (job.ID, error) {
 			t.Name, text.Count(len(unrecorded), "resource"), t.command("show"))
 	}
 
-	// A repeated apply may replace a server whose agent has joined, and the user data stays the same.
+	// A repeated apply may replace a server whose agent has joined. Each try takes fresh user data,
+	// but that has the same join secret, so the new server's agent must be let in with it.
 	mayRejoin := t.Status != stack.New
 	if err := t.Exec(`UPDATE attempts SET armed = $2 WHERE token = $1`, t.Instance.Tags.Token(), mayRejoin); err != nil {
 		return 0, err

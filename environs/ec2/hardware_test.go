@@ -83,7 +83,8 @@ func TestANamedTypeFailsForGoodOnlyIfNoOtherOnItsListWillDo(t *testing.T) {
 }
 
 func TestTypesArePreferredByHypervisorPriceAndName(t *testing.T) {
-	// The comments have the prices in us-east-1, in US cents an hour.
+	// The comments have the prices in us-east-1, in US cents an hour. The estimate for a burstable
+	// type is rounded up, so t3.xlarge comes after c5.xlarge, which costs a little more.
 	const gib = constraints.GiB
 	want := []instanceType{
 		{name: "t3.small", hypervisor: "nitro", cores: 2, mem: 2 * gib},   // 2.08

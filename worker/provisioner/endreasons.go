@@ -15,19 +15,19 @@ import (
 // endReasonsTimeout is how long a sweep waits to be told why instances have ended.
 const endReasonsTimeout = 10 * time.Second
 
-// instancesToExplain returns the recorded instances whose end would be news to a listing. It
+// expectedInstances returns the recorded instances whose end would be news to a listing. It
 // returns none if the cloud cannot say why an instance has ended.
-func (t *task) instancesToExplain(l listing) map[instance.ID]bool {
+func (t *task) expectedInstances(l listing) map[instance.ID]bool {
 	if _, canExplain := t.environ.(environs.EndReporter); !canExplain || !l.isSweep() {
 		return nil
 	}
-	ids := map[instance.ID]bool{}
+	expected := map[instance.ID]bool{}
 	for id, e := range t.byInstance {
 		if e.Life == machine.Alive && e.Instance.Absences < inventory.AbsencesForMissing {
-			ids[id] = true
+			expected[id] = true
 		}
 	}
-	return ids
+	return expected
 }
 
 // fetchEndReasons asks the cloud about those of the expected instances that a list lacks. It runs in

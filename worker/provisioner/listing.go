@@ -97,7 +97,7 @@ func (t *task) dispatchListing(now time.Time) {
 
 	t.pacer.noteCall(now)
 	t.sweeps.noteBegun(l)
-	expected := t.instancesToExplain(l)
+	expected := t.expectedInstances(l)
 	callCloud(t, cloudCall[cloudList]{
 		operation: opList,
 		do:        func(ctx context.Context) (cloudList, error) { return t.listCloud(ctx, expected) },
