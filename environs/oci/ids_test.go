@@ -3,6 +3,7 @@ package oci
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	specs "github.com/opencontainers/runtime-spec/specs-go"
@@ -75,7 +76,7 @@ func TestAFilesCapabilitiesHoldOnlyInsideAContainer(t *testing.T) {
 	assert.True(t, isValid)
 	assert.Equal(t, want, scoped)
 
-	forTheHostsRoot := append(want[:20:20], 0, 0, 0, 0)
+	forTheHostsRoot := slices.Concat(want[:20], []byte{0, 0, 0, 0})
 	scoped, _ = scopeCapabilities(forTheHostsRoot, sharedFirstID)
 	assert.Equal(t, want, scoped, "an image cannot choose the id")
 

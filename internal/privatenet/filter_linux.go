@@ -167,8 +167,9 @@ func removeFilter(ctx context.Context) error {
 		return err
 	}
 	for _, hostRule := range hostFirewallRules {
-		for iptables(ctx, "--delete", hostRule) == nil {
-			// Two starts at the same moment may both have added the rule.
+		// Two starts at the same moment may both have added the rule, so it is deleted until none is left.
+		for deleted := true; deleted; {
+			deleted = iptables(ctx, "--delete", hostRule) == nil
 		}
 	}
 	conn.DelTable(ipv6Table())
