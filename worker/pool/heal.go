@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -147,7 +148,8 @@ func (p *planner) diagnose(m *inventory.Machine, pause healingPause) diagnosis {
 	case m.HasFinishedRun():
 		return diagnosis{treatment: remove, reason: "its run has ended", effect: endsStreak}
 	case m.Run.Final:
-		return diagnosis{treatment: remove, reason: m.Trouble(), effect: failure}
+		// The run is why the member goes, whatever else is wrong with it.
+		return diagnosis{treatment: remove, reason: cmp.Or(m.Run.Message, m.Trouble()), effect: failure}
 	}
 
 	if p.Pool.HealAfter == option.Never {

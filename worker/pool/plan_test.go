@@ -211,6 +211,7 @@ func TestEachRemovalSaysWhy(t *testing.T) {
 		"it is outdated":                  newScenario(0).with("0", outdated),
 		"the pool has expired":            newScenario(1).with("0").and(expired),
 		"its agent is down":               newScenario(1).with("0", downFor(time.Hour)),
+		"exit 1":                          newScenario(1).with("0", runFailed, downFor(0)),
 		"its run has ended":               newScenario(1).with("0", exitedAfter(time.Hour)),
 		"its run exited with 0 within min-ready, and never made its busy file": newScenario(1).
 			with("0", exitedAfter(0)),
