@@ -288,3 +288,33 @@ func TestEveryWaitEndsForALimitWhileAnotherZoneCannotBeListed(t *testing.T) {
 		h.AwaitReady(12*time.Minute, 1)
 	})
 }
+
+func TestARemovalCancelsNoStartWhoseAgentHasJoined(t *testing.T) {
+	var cancelled atomic.Bool
+	slowToAnswer := func(ctx context.Context, _ simcloud.Call, proceed func()) error {
+		proceed()
+		select {
+		case <-ctx.Done():
+			cancelled.Store(true)
+			return ctx.Err()
+		case <-time.After(20 * time.Second):
+			return nil
+		}
+	}
+	cluster.Run(t, simcloud.Config{Fault: onFirst(simcloud.Start, slowToAnswer)}, func(t *testing.T, h *cluster.Harness) {
+		h.Add(1, "")
+		h.Pass(10 * time.Second)
+		require.True(t, h.Machine("0").Agent.Joined)
+		started := h.Cloud.Instances()[0].ID
+
+		h.StopAgent(started)
+		h.Remove(state.RemoveOptions{}, "0")
+		h.Pass(15 * time.Second)
+		assert.False(t, cancelled.Load(), "the start was cancelled")
+		assert.Equal(t, started, h.Machine("0").Instance.ID)
+
+		h.StartAgent(started)
+		h.Pass(10 * time.Second)
+		assert.Empty(t, h.Cloud.Instances())
+	})
+}

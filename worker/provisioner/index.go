@@ -95,7 +95,11 @@ func (t *task) updateIndex(id machine.ID, record *inventory.Machine) {
 	if e.phase != committing {
 		t.zones.count(e, e.zone())
 	}
-	if e.phase == starting && e.Life != machine.Alive {
+
+	// A start that is cancelled may leave its instance halted. If the agent has joined, the removal
+	// would then wait for it in vain, so that start goes on until the machine is dead.
+	awaitsAgent := e.Life == machine.Dying && e.agentJoined
+	if e.phase == starting && e.Life != machine.Alive && !awaitsAgent {
 		e.cancelCall()
 	}
 	t.reconsider(e)
