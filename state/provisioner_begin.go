@@ -51,7 +51,7 @@ func (t *provisionerTx) beginAttempt(m *machineRow, change provision.Begin, resu
 	}
 
 	if change.Attempt.Token == m.Attempt.Token {
-		return t.repeatAttempt(m, change.Attempt, result)
+		return t.repeatAttempt(m, change, result)
 	}
 
 	// The provisioner may not know yet of a later attempt. And an agent that has joined proves that
@@ -70,7 +70,8 @@ func isWellFormed(attempt inventory.Attempt) bool {
 
 // repeatAttempt returns the parameters of the current attempt again, if they are still the same.
 // A cloud would refuse, or ignore, other parameters under a token that it knows.
-func (t *provisionerTx) repeatAttempt(m *machineRow, attempt inventory.Attempt, result *provision.Result) error {
+func (t *provisionerTx) repeatAttempt(m *machineRow, change provision.Begin, result *provision.Result) error {
+	attempt := change.Attempt
 	if attempt != m.Attempt {
 		return nil
 	}
@@ -88,8 +89,10 @@ func (t *provisionerTx) repeatAttempt(m *machineRow, attempt inventory.Attempt, 
 			return nil
 		}
 	}
-	if err := t.noteCallGivenUp(m); err != nil {
-		return err
+	if !change.EarlierCallsEnded {
+		if err := t.noteCallGivenUp(m); err != nil {
+			return err
+		}
 	}
 	result.Params = t.launchParams(m)
 	return nil

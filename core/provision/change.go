@@ -31,6 +31,10 @@ type Begin struct {
 	// Previous is the token that the provisioner believes to be current, if any.
 	Previous instance.Token
 	Attempt  inventory.Attempt
+
+	// EarlierCallsEnded is set in a repeat if the cloud is known to have finished with the attempt's
+	// earlier calls. It matters only for counting instances, and so is not sent for containers.
+	EarlierCallsEnded bool
 }
 
 // Record stores the instance of an attempt, if the attempt's token is still current.

@@ -32,7 +32,9 @@ func TestKillsLoseNothing(t *testing.T) {
 
 	// A kill between the halt and the boot of a repeated start leaves an agent away for good. The
 	// removals of such machines take turns, each for agent-stop-timeout.
-	const fleet = "config: {sweep-interval: 1s, agent-stop-timeout: 10s}\npools: {web: {count: 2, containers: [{count: 2}]}}"
+	// And each start that a kill cuts short counts against the pool's bound for provision-timeout.
+	const fleet = "config: {sweep-interval: 1s, agent-stop-timeout: 10s, provision-timeout: 1m}\n" +
+		"pools: {web: {count: 2, containers: [{count: 2}]}}"
 	fleetPath := filepath.Join(t.TempDir(), "fleet.yaml")
 	require.NoError(t, os.WriteFile(fleetPath, []byte(fleet), 0o600))
 	k.croft("up", fleetPath, "--listen=127.0.0.1:0")

@@ -1,6 +1,7 @@
 package guarantees_test
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -61,6 +62,23 @@ func TestBoundedSpendWhenAGivenUpStartLandsAfterItsRepeatWasDestroyed(t *testing
 		h.Remove(state.RemoveOptions{}, "0")
 		assert.Equal(t, 1, peakInstancesDuring(h, 10*time.Minute), "the most instances at once")
 		h.AwaitReady(time.Minute, 1)
+	})
+}
+
+func TestARepeatAfterACrashHoldsNoRoomOnACloudWhoseListsNeverLag(t *testing.T) {
+	cluster.Run(t, simcloud.Config{HonoursTokens: true, Consistent: true}, func(t *testing.T, h *cluster.Harness) {
+		h.Set("max-instances=1")
+		h.Cloud.SetFault(onFirst(simcloud.Start, func(context.Context, simcloud.Call, func()) error {
+			h.Crash()
+			return errCloud
+		}))
+		h.Add(2, "")
+		h.Pass(time.Second)
+		h.Restart(time.Second)
+		h.Pass(30 * time.Second)
+
+		h.Remove(state.RemoveOptions{}, "0")
+		h.AwaitReady(30*time.Second, 1)
 	})
 }
 

@@ -42,7 +42,7 @@ type circumstances struct {
 	// honoursTokens is set if the cloud makes at most one instance for each token.
 	honoursTokens bool
 
-	// listsFail is set while the cloud cannot be listed.
+	// listsFail is set once two lists in a row have failed, and until one succeeds.
 	listsFail bool
 
 	now time.Time

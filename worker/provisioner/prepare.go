@@ -95,6 +95,7 @@ func (t *task) commitAttempt(e *entry, attempt inventory.Attempt) {
 
 	t.starts.committing++
 	change := provision.Begin{Machine: e.ID, Previous: e.Attempt.Token, Attempt: attempt}
+	change.EarlierCallsEnded = repeat && t.listsAreConsistent() && !e.callTimedOut
 	t.commitFor(e, change, func(result provision.Result) {
 		t.starts.committing--
 		switch {

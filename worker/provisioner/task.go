@@ -195,7 +195,7 @@ func (t *task) reconsider(e *entry) {
 	next, until := decide(e, circumstances{
 		retry:         t.settings.retry,
 		honoursTokens: t.honoursTokens(),
-		listsFail:     t.sweeps.failures > 0,
+		listsFail:     t.sweeps.failures > 1,
 		now:           time.Now(),
 	})
 

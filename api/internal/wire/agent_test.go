@@ -28,10 +28,13 @@ func TestEachChangeOfAContainerProvisionerSurvivesTheWire(t *testing.T) {
 	sweep.Began = time.Time{}
 	sweep.UnlistedZones = nil
 
+	begin := filled[provision.Begin](t)
+	begin.EarlierCallsEnded = false // The attempts of containers are not counted.
+
 	for _, change := range []provision.Change{
 		record,
 		observe,
-		filled[provision.Begin](t),
+		begin,
 		filled[provision.Progress](t),
 		filled[provision.Fail](t),
 		filled[provision.Release](t),
