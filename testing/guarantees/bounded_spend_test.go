@@ -76,6 +76,7 @@ func TestARepeatAfterACrashHoldsNoRoomOnACloudWhoseListsNeverLag(t *testing.T) {
 		h.Pass(time.Second)
 		h.Restart(time.Second)
 		h.Pass(30 * time.Second)
+		require.NotEmpty(t, h.Machine("0").Instance.ID, "the repeat has made an instance")
 
 		h.Remove(state.RemoveOptions{}, "0")
 		h.AwaitReady(30*time.Second, 1)
