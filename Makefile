@@ -31,9 +31,11 @@ run: build ## Start three machines, with two containers in each.
 test: parts ## Run every test, and name those that had to be skipped.
 	@testing/scripts/test
 
-# These suites run the real binary, or take minutes. Any other test that needs a part skips itself.
-SLOW_SUITES := testing/(e2e|jobs|production|simulation)
+# These suites run the real binary, or a whole controller. Any other test that needs a part skips itself.
+SLOW_SUITES := testing/(e2e|guarantees|jobs|production|simulation)
 
+# Most of its time goes to linking, which a lazier collector shortens.
+test-quick: export GOGC = 400
 test-quick: export CGO_ENABLED = 0
 test-quick: ## Run the tests that need no root and no parts, in under a minute when warm.
 	go test -short -vet=off -trimpath $$(go list ./... | grep -Ev '$(SLOW_SUITES)')
