@@ -78,7 +78,8 @@ func benchmarkLocalMachines(ctx context.Context) ([]row, error) {
 	}
 
 	rows := []row{
-		ratioRow("oci: 100 machines until every agent is started", 1.75, elapsed(median(ours.hundred)), elapsed(median(bare)), "100 bare runc run"),
+		ratioRow("oci: 100 machines until every agent is started", 1.75,
+			elapsed(median(ours.hundred)), elapsed(median(bare)), "100 bare runc run"),
 		limitRow("oci: memory for each of 100, PSS", size(ours.memoryEach), size(8e6)),
 	}
 	if peer == nil {

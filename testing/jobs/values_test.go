@@ -47,7 +47,7 @@ func TestVariablesHaveTheValuesThatThePlainEngineGivesThem(t *testing.T) {
 	withEachEngine(t, func(t *testing.T, engine string) {
 		const listVar = `list=["$${a}", "%%{b}", "${1 + 1}"]`
 		f := newSandboxedFixture(t, engine)
-		f.write("shared.tfvars", "heredoc = <<END\r\none\r\ntwo\r\nEND\r\nanother_stacks = 1\r\n")
+		f.write("common.tfvars", "heredoc = <<END\r\none\r\ntwo\r\nEND\r\nanother_stacks = 1\r\n")
 		f.write("a/main.tf", `variable "list" { type = list(string) }
 variable "heredoc" {}
 output "all" { value = jsonencode([var.list, var.heredoc]) }`)
@@ -56,9 +56,9 @@ output "all" { value = jsonencode([var.list, var.heredoc]) }`)
 		f.croftExits(0, "Warning: terraform.tfvars is a link to a file that does not exist",
 			"template", "push", "a", "a", "--engine", engine)
 		f.croftExits(0, `Warning: template a has no variable "another_stacks"`,
-			"stack", "add", "a", "--template=a", "--var", listVar, "--var-file=shared.tfvars")
+			"stack", "add", "a", "--template=a", "--var", listVar, "--var-file=common.tfvars")
 		f.croft("stack", "apply", "a", "--yes")
-		f.runEngine("a", "apply", "-auto-approve", "-var", listVar, "-var-file=../shared.tfvars")
+		f.runEngine("a", "apply", "-auto-approve", "-var", listVar, "-var-file=../common.tfvars")
 
 		fromCroft := f.croft("stack", "output", "a", "all")
 		fromEngine := f.runEngine("a", "output", "-raw", "all")

@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/internal/durable"
@@ -16,7 +15,7 @@ const ballastBytes = 512 << 10
 // ReserveDisk sets some room aside in a file at path, on a machine whose disk is limited. If a script
 // fills that disk, release makes the room in which its end is recorded, and teardown can start.
 func ReserveDisk(path string) (release func()) {
-	isLimited := slices.Contains(strings.Fields(os.Getenv(work.LimitsVariable)), string(work.DiskLimit))
+	isLimited := slices.Contains(enforcedLimits(), work.DiskLimit)
 	if isLimited && durable.FreeBytes(filepath.Dir(path)) > 2*minFreeBytes {
 		_ = os.WriteFile(path, make([]byte, ballastBytes), 0o600) // The script can run without it.
 	}

@@ -40,11 +40,16 @@ type Watch struct {
 // NewWatch returns a watch on the limits that this agent's environment lists, or nil if that lists
 // none. What has happened before it was made is not reported.
 func NewWatch(agentDir string) *Watch {
-	limits := text.As[work.Limit](strings.Fields(os.Getenv(work.LimitsVariable)))
+	limits := enforcedLimits()
 	if len(limits) == 0 {
 		return nil
 	}
 	return newWatch(limits, os.DirFS("/sys/fs/cgroup"), agentDir)
+}
+
+// enforcedLimits returns the limits that this process's environment lists.
+func enforcedLimits() []work.Limit {
+	return text.As[work.Limit](strings.Fields(os.Getenv(work.LimitsVariable)))
 }
 
 func newWatch(limits []work.Limit, cgroup fs.FS, diskDir string) *Watch {
