@@ -6,16 +6,19 @@ ENGINES       := testing/scripts/conda engines opentofu=1.11.5 terraform=1.15.5 
 POSTGRES      := ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || command -v initdb >/dev/null || \
 	testing/scripts/conda postgresql postgresql || testing/scripts/install initdb=postgresql
 
+QEMU          := qemu-system-x86_64=qemu-system-x86 qemu-img=qemu-utils
+
 # Only root can run the tests that need these. The names are Debian's.
 SERVERS := lxd lxc=lxd-client dnsmasq=dnsmasq-base busybox=busybox-static xz=xz-utils openssl systemctl=systemd \
-	ssh=openssh-client sudo pgrep=procps ip=iproute2 iptables nft=nftables /usr/lib/cni/bridge=containernetworking-plugins tinyproxy=tinyproxy-bin
+	ssh=openssh-client sudo pgrep=procps ip=iproute2 iptables nft=nftables /usr/lib/cni/bridge=containernetworking-plugins tinyproxy=tinyproxy-bin \
+	newuidmap=uidmap $(QEMU)
 # Its package opens port 22, which only a machine that is thrown away should get unasked.
 SERVERS += $(if $(CI),sshd=openssh-server)
 
 # The binary names its commit if git can tell it, whatever GOFLAGS says.
 STAMP := $(shell git rev-parse HEAD >/dev/null 2>&1 && echo -buildvcs=true)
 
-.PHONY: build dist run test test-quick parts linter lint lint-darwin bench soak fuzz generate
+.PHONY: build dist run test test-vm test-quick parts linter lint lint-darwin bench soak fuzz generate
 
 build: ## Build one static binary, bin/croft.
 	CGO_ENABLED=0 go build -trimpath $(STAMP) -ldflags=-s -o bin/croft ./cmd/croft
@@ -30,6 +33,11 @@ run: build ## Start three machines, with two containers in each.
 
 test: parts ## Run every test, and name those that had to be skipped.
 	@testing/scripts/test
+
+test-vm: ## Test on Debian 13, in a virtual machine. It needs root, and takes minutes without KVM.
+	@testing/scripts/install $(QEMU) mmdebstrap sfdisk=fdisk mke2fs=e2fsprogs jq curl ip=iproute2 dnsmasq=dnsmasq-base busybox=busybox-static
+	@$(ENGINES) || true
+	CGO_ENABLED=0 go test -vet=off -trimpath -count=1 -timeout=30m ./testing/e2e -run=TestOnARealHost -vm
 
 # These suites run the real binary, or a whole controller. Any other test that needs a part skips itself.
 SLOW_SUITES := testing/(e2e|guarantees|jobs|production|simulation)

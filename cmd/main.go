@@ -16,6 +16,7 @@ import (
 	"github.com/croftworks/croft/environs/oci"
 	"github.com/croftworks/croft/environs/plugin"
 	"github.com/croftworks/croft/environs/process"
+	"github.com/croftworks/croft/environs/qemu"
 	"github.com/croftworks/croft/environs/ssh"
 	"github.com/croftworks/croft/environs/terraform"
 )
@@ -30,6 +31,7 @@ func Main(extra ...environs.Provider) {
 
 	builtIn := []environs.Provider{
 		oci.Provider{},
+		qemu.Provider{},
 		process.Provider{},
 		plugin.Provider{},
 		lxd.Provider{},

@@ -75,6 +75,14 @@ type ConsoleReader interface {
 	Console(ctx context.Context, id instance.ID) (string, error)
 }
 
+// ConsoleFollower is an optional interface for a broker whose consoles are cheap to read, such as files
+// on this host. Croft asks about each instance once a second, and adds the answer to its machine's log.
+type ConsoleFollower interface {
+	// ConsoleAfter returns the whole lines that an instance has printed after an offset in its console,
+	// and the offset at which they end. Of a long output, it may return only the latest lines.
+	ConsoleAfter(ctx context.Context, id instance.ID, offset int64) (lines string, end int64, err error)
+}
+
 // EndReporter is an optional interface for a broker whose cloud remembers why an instance has ended.
 type EndReporter interface {
 	// EndReasons returns the cloud's reason for each of the instances that it knows to have ended,

@@ -11,6 +11,7 @@ import (
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/state/internal/store"
@@ -70,14 +71,14 @@ func (t *modelTx) machineLogLabel(id machine.ID) string {
 func (a *Agent) AppendLog(ctx context.Context, lines []work.Line) error {
 	bySource := map[work.Source][]work.Line{}
 	for _, line := range lines {
-		if !slices.Contains(work.Sources(), line.Source) || len(line.Text) > maxLogLine {
+		if !slices.Contains(work.AgentSources(), line.Source) || len(line.Text) > maxLogLine {
 			return refuse(errors.NotValid, "a line of a log needs a known source, and is short")
 		}
 		bySource[line.Source] = append(bySource[line.Source], line)
 	}
 
 	return a.write(ctx, func(t *modelTx, m *machineRow) error {
-		for _, source := range work.Sources() {
+		for _, source := range work.AgentSources() {
 			if len(bySource[source]) == 0 {
 				continue
 			}
@@ -88,6 +89,16 @@ func (a *Agent) AppendLog(ctx context.Context, lines []work.Line) error {
 		t.Notify(scopedTopicOf(t.UUID, machineLogTopic, m.ID))
 		return nil
 	})
+}
+
+// recordConsole adds the lines of a machine's console to its log.
+func (t *provisionerTx) recordConsole(m *machineRow, change provision.Console) error {
+	if m.Attempt.Token != change.Token {
+		return nil
+	}
+	lines := slices.DeleteFunc(slices.Clone(change.Lines), func(line work.Line) bool { return len(line.Text) > maxLogLine })
+	t.Notify(scopedTopicOf(t.UUID, machineLogTopic, m.ID))
+	return t.appendMachineLog(m, work.Console, lines)
 }
 
 func (t *modelTx) appendMachineLog(m *machineRow, source work.Source, lines []work.Line) error {
@@ -108,7 +119,13 @@ func (t *modelTx) appendMachineLog(m *machineRow, source work.Source, lines []wo
 		previous = chunks[len(chunks)-1]
 	}
 
-	remaining := linesToStore(lines, previous)
+	var remaining []work.Line
+	if source == work.Console {
+		// Its numbers are offsets, and its times are only when it was read.
+		remaining = slices.DeleteFunc(lines, func(line work.Line) bool { return line.Number <= previous.lastLine })
+	} else {
+		remaining = linesToStore(lines, previous)
+	}
 	for len(remaining) > 0 {
 		count := linesInNextChunk(remaining)
 		number++

@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/work"
 )
 
@@ -48,4 +50,29 @@ func TestALogIsBoundedForEachSourceAndHasNoLineTwice(t *testing.T) {
 
 	assert.GreaterOrEqual(t, size, work.MaxLog/2)
 	assert.LessOrEqual(t, size, work.MaxLog+1000)
+}
+
+func TestAConsoleIsStoredOnceAndOnlyForTheCurrentInstance(t *testing.T) {
+	_, m := openState(t, newConfig(t))
+	addMachines(t, m, 1)
+	token := startInstance(t, m, "0", "i-0").Token
+	send := func(token instance.Token, offsets ...int64) {
+		change := provision.Console{Machine: "0", Token: token}
+		for _, offset := range offsets {
+			change.Lines = append(change.Lines, work.Line{Number: offset, Time: time.Now(), Text: fmt.Sprint("to ", offset)})
+		}
+		commitChange(t, m, change)
+	}
+
+	send(token, 10, 25)
+	send(token, 10, 25, 70)
+	send(instance.NewToken(), 99)
+
+	page, err := m.Log(t.Context(), "0", 0)
+	require.NoError(t, err)
+	var texts []string
+	for _, line := range page.Lines {
+		texts = append(texts, string(line.Source)+" "+line.Text)
+	}
+	assert.Equal(t, []string{"console to 10", "console to 25", "console to 70"}, texts)
 }

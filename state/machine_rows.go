@@ -84,6 +84,7 @@ func bindMachineDetail(m *machineRow) []store.Binding {
 		store.Bind("since", &m.Instance.Since),
 		store.Bind("zone", &m.Instance.Zone),
 		store.Bind("addresses", &m.Instance.Addresses),
+		store.Bind("image", &m.Instance.Image),
 		store.Bind("progress", &m.Instance.Progress),
 		store.Bind("listed", &m.Instance.Listed),
 		store.Bind("absences", &m.Instance.Absences),

@@ -163,6 +163,7 @@ func (t *modelTx) forgetReusedInstance(m *machineRow) error {
 	}
 	m.Instance.ID = ""
 	m.Instance.Addresses = nil
+	m.Instance.Image = ""
 	m.Instance.BootWanted = false
 	if m.Removal.WrittenOff {
 		return t.removeWithoutInstance(m, message)

@@ -202,6 +202,8 @@ func (t *provisionerTx) applyMachineChange(m *machineRow, change provision.Chang
 		return t.recordInstance(m, change)
 	case provision.Progress:
 		return t.recordProgress(m, change)
+	case provision.Console:
+		return t.recordConsole(m, change)
 	case provision.Fail:
 		return t.recordFailure(m, change)
 	case provision.Observe:

@@ -54,6 +54,7 @@ func (m *machineRow) setStartedInstance(started instance.Instance) {
 	m.Instance.ID = started.ID
 	m.Instance.Zone = cmp.Or(started.Zone, m.Attempt.Zone)
 	m.Instance.Addresses = started.Addresses
+	m.Instance.Image = started.Image
 	m.Instance.Listed = false
 	m.Instance.Absences = 0
 
@@ -135,6 +136,7 @@ func (t *provisionerTx) recordObservation(m *machineRow, change provision.Observ
 
 	m.Instance.Listed = true
 	m.Instance.Zone = cmp.Or(seen.Zone, m.Instance.Zone)
+	m.Instance.Image = cmp.Or(seen.Image, m.Instance.Image)
 	if len(seen.Addresses) > 0 {
 		m.Instance.Addresses = seen.Addresses
 	}

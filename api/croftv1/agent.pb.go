@@ -1601,6 +1601,7 @@ type CloudInstance struct {
 	Zone          string                 `protobuf:"bytes,3,opt,name=zone,proto3" json:"zone,omitempty"`
 	Addresses     []string               `protobuf:"bytes,4,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	Note          string                 `protobuf:"bytes,5,opt,name=note,proto3" json:"note,omitempty"`
+	Image         string                 `protobuf:"bytes,6,opt,name=image,proto3" json:"image,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1666,6 +1667,13 @@ func (x *CloudInstance) GetAddresses() []string {
 func (x *CloudInstance) GetNote() string {
 	if x != nil {
 		return x.Note
+	}
+	return ""
+}
+
+func (x *CloudInstance) GetImage() string {
+	if x != nil {
+		return x.Image
 	}
 	return ""
 }
@@ -1779,6 +1787,7 @@ type Change struct {
 	//	*Change_Destroyed_
 	//	*Change_Sweep_
 	//	*Change_Progress_
+	//	*Change_Console_
 	Kind          isChange_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1900,6 +1909,15 @@ func (x *Change) GetProgress() *Change_Progress {
 	return nil
 }
 
+func (x *Change) GetConsole() *Change_Console {
+	if x != nil {
+		if x, ok := x.Kind.(*Change_Console_); ok {
+			return x.Console
+		}
+	}
+	return nil
+}
+
 type isChange_Kind interface {
 	isChange_Kind()
 }
@@ -1936,6 +1954,10 @@ type Change_Progress_ struct {
 	Progress *Change_Progress `protobuf:"bytes,9,opt,name=progress,proto3,oneof"`
 }
 
+type Change_Console_ struct {
+	Console *Change_Console `protobuf:"bytes,10,opt,name=console,proto3,oneof"`
+}
+
 func (*Change_Begin_) isChange_Kind() {}
 
 func (*Change_Record) isChange_Kind() {}
@@ -1951,6 +1973,8 @@ func (*Change_Destroyed_) isChange_Kind() {}
 func (*Change_Sweep_) isChange_Kind() {}
 
 func (*Change_Progress_) isChange_Kind() {}
+
+func (*Change_Console_) isChange_Kind() {}
 
 type Result struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2221,6 +2245,58 @@ func (x *AppendLogRequest_Line) GetNumber() int64 {
 	return 0
 }
 
+type Change_Console struct {
+	state         protoimpl.MessageState   `protogen:"open.v1"`
+	Token         string                   `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	Lines         []*AppendLogRequest_Line `protobuf:"bytes,2,rep,name=lines,proto3" json:"lines,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Change_Console) Reset() {
+	*x = Change_Console{}
+	mi := &file_croft_v1_agent_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Change_Console) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Change_Console) ProtoMessage() {}
+
+func (x *Change_Console) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_agent_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Change_Console.ProtoReflect.Descriptor instead.
+func (*Change_Console) Descriptor() ([]byte, []int) {
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 0}
+}
+
+func (x *Change_Console) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *Change_Console) GetLines() []*AppendLogRequest_Line {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
 type Change_Progress struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
@@ -2231,7 +2307,7 @@ type Change_Progress struct {
 
 func (x *Change_Progress) Reset() {
 	*x = Change_Progress{}
-	mi := &file_croft_v1_agent_proto_msgTypes[39]
+	mi := &file_croft_v1_agent_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2243,7 +2319,7 @@ func (x *Change_Progress) String() string {
 func (*Change_Progress) ProtoMessage() {}
 
 func (x *Change_Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[39]
+	mi := &file_croft_v1_agent_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2256,7 +2332,7 @@ func (x *Change_Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Progress.ProtoReflect.Descriptor instead.
 func (*Change_Progress) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 0}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 1}
 }
 
 func (x *Change_Progress) GetToken() string {
@@ -2283,7 +2359,7 @@ type Change_Begin struct {
 
 func (x *Change_Begin) Reset() {
 	*x = Change_Begin{}
-	mi := &file_croft_v1_agent_proto_msgTypes[40]
+	mi := &file_croft_v1_agent_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2295,7 +2371,7 @@ func (x *Change_Begin) String() string {
 func (*Change_Begin) ProtoMessage() {}
 
 func (x *Change_Begin) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[40]
+	mi := &file_croft_v1_agent_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2308,7 +2384,7 @@ func (x *Change_Begin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Begin.ProtoReflect.Descriptor instead.
 func (*Change_Begin) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 1}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 2}
 }
 
 func (x *Change_Begin) GetPrevious() string {
@@ -2337,7 +2413,7 @@ type Change_RecordInstance struct {
 
 func (x *Change_RecordInstance) Reset() {
 	*x = Change_RecordInstance{}
-	mi := &file_croft_v1_agent_proto_msgTypes[41]
+	mi := &file_croft_v1_agent_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2349,7 +2425,7 @@ func (x *Change_RecordInstance) String() string {
 func (*Change_RecordInstance) ProtoMessage() {}
 
 func (x *Change_RecordInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[41]
+	mi := &file_croft_v1_agent_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2362,7 +2438,7 @@ func (x *Change_RecordInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_RecordInstance.ProtoReflect.Descriptor instead.
 func (*Change_RecordInstance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 2}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 3}
 }
 
 func (x *Change_RecordInstance) GetToken() string {
@@ -2406,7 +2482,7 @@ type Change_Fail struct {
 
 func (x *Change_Fail) Reset() {
 	*x = Change_Fail{}
-	mi := &file_croft_v1_agent_proto_msgTypes[42]
+	mi := &file_croft_v1_agent_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2418,7 +2494,7 @@ func (x *Change_Fail) String() string {
 func (*Change_Fail) ProtoMessage() {}
 
 func (x *Change_Fail) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[42]
+	mi := &file_croft_v1_agent_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2431,7 +2507,7 @@ func (x *Change_Fail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Fail.ProtoReflect.Descriptor instead.
 func (*Change_Fail) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 3}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 4}
 }
 
 func (x *Change_Fail) GetToken() string {
@@ -2479,7 +2555,7 @@ type Change_Observe struct {
 
 func (x *Change_Observe) Reset() {
 	*x = Change_Observe{}
-	mi := &file_croft_v1_agent_proto_msgTypes[43]
+	mi := &file_croft_v1_agent_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2491,7 +2567,7 @@ func (x *Change_Observe) String() string {
 func (*Change_Observe) ProtoMessage() {}
 
 func (x *Change_Observe) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[43]
+	mi := &file_croft_v1_agent_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2504,7 +2580,7 @@ func (x *Change_Observe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Observe.ProtoReflect.Descriptor instead.
 func (*Change_Observe) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 4}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 5}
 }
 
 func (x *Change_Observe) GetInstance() *CloudInstance {
@@ -2530,7 +2606,7 @@ type Change_Release struct {
 
 func (x *Change_Release) Reset() {
 	*x = Change_Release{}
-	mi := &file_croft_v1_agent_proto_msgTypes[44]
+	mi := &file_croft_v1_agent_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2542,7 +2618,7 @@ func (x *Change_Release) String() string {
 func (*Change_Release) ProtoMessage() {}
 
 func (x *Change_Release) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[44]
+	mi := &file_croft_v1_agent_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2555,7 +2631,7 @@ func (x *Change_Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Release.ProtoReflect.Descriptor instead.
 func (*Change_Release) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 5}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 6}
 }
 
 func (x *Change_Release) GetReused() string {
@@ -2575,7 +2651,7 @@ type Change_Destroyed struct {
 
 func (x *Change_Destroyed) Reset() {
 	*x = Change_Destroyed{}
-	mi := &file_croft_v1_agent_proto_msgTypes[45]
+	mi := &file_croft_v1_agent_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2587,7 +2663,7 @@ func (x *Change_Destroyed) String() string {
 func (*Change_Destroyed) ProtoMessage() {}
 
 func (x *Change_Destroyed) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[45]
+	mi := &file_croft_v1_agent_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2600,7 +2676,7 @@ func (x *Change_Destroyed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Destroyed.ProtoReflect.Descriptor instead.
 func (*Change_Destroyed) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 6}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 7}
 }
 
 func (x *Change_Destroyed) GetInstance() string {
@@ -2634,7 +2710,7 @@ type Change_Sweep struct {
 
 func (x *Change_Sweep) Reset() {
 	*x = Change_Sweep{}
-	mi := &file_croft_v1_agent_proto_msgTypes[46]
+	mi := &file_croft_v1_agent_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2646,7 +2722,7 @@ func (x *Change_Sweep) String() string {
 func (*Change_Sweep) ProtoMessage() {}
 
 func (x *Change_Sweep) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[46]
+	mi := &file_croft_v1_agent_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2659,7 +2735,7 @@ func (x *Change_Sweep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Sweep.ProtoReflect.Descriptor instead.
 func (*Change_Sweep) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 7}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 8}
 }
 
 func (x *Change_Sweep) GetId() string {
@@ -2729,7 +2805,7 @@ type LaunchParams_Binary struct {
 
 func (x *LaunchParams_Binary) Reset() {
 	*x = LaunchParams_Binary{}
-	mi := &file_croft_v1_agent_proto_msgTypes[50]
+	mi := &file_croft_v1_agent_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2741,7 +2817,7 @@ func (x *LaunchParams_Binary) String() string {
 func (*LaunchParams_Binary) ProtoMessage() {}
 
 func (x *LaunchParams_Binary) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[50]
+	mi := &file_croft_v1_agent_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2908,19 +2984,19 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\aAttempt\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12#\n" +
-	"\rinstance_type\x18\x03 \x01(\tR\finstanceType\"{\n" +
+	"\rinstance_type\x18\x03 \x01(\tR\finstanceType\"\x91\x01\n" +
 	"\rCloudInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05power\x18\x02 \x01(\x05R\x05power\x12\x12\n" +
 	"\x04zone\x18\x03 \x01(\tR\x04zone\x12\x1c\n" +
 	"\taddresses\x18\x04 \x03(\tR\taddresses\x12\x12\n" +
-	"\x04note\x18\x05 \x01(\tR\x04note\"b\n" +
+	"\x04note\x18\x05 \x01(\tR\x04note\x12\x14\n" +
+	"\x05image\x18\x06 \x01(\tR\x05image\"b\n" +
 	"\rCommitRequest\x12%\n" +
 	"\x0econtainer_type\x18\x01 \x01(\tR\rcontainerType\x12*\n" +
 	"\achanges\x18\x02 \x03(\v2\x10.croft.v1.ChangeR\achanges\"<\n" +
 	"\x0eCommitResponse\x12*\n" +
-	"\aresults\x18\x01 \x03(\v2\x10.croft.v1.ResultR\aresults\"\xfc\n" +
-	"\n" +
+	"\aresults\x18\x01 \x03(\v2\x10.croft.v1.ResultR\aresults\"\x8a\f\n" +
 	"\x06Change\x12\x18\n" +
 	"\amachine\x18\x01 \x01(\tR\amachine\x12.\n" +
 	"\x05begin\x18\x02 \x01(\v2\x16.croft.v1.Change.BeginH\x00R\x05begin\x129\n" +
@@ -2930,7 +3006,12 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\arelease\x18\x06 \x01(\v2\x18.croft.v1.Change.ReleaseH\x00R\arelease\x12:\n" +
 	"\tdestroyed\x18\a \x01(\v2\x1a.croft.v1.Change.DestroyedH\x00R\tdestroyed\x12.\n" +
 	"\x05sweep\x18\b \x01(\v2\x16.croft.v1.Change.SweepH\x00R\x05sweep\x127\n" +
-	"\bprogress\x18\t \x01(\v2\x19.croft.v1.Change.ProgressH\x00R\bprogress\x1a:\n" +
+	"\bprogress\x18\t \x01(\v2\x19.croft.v1.Change.ProgressH\x00R\bprogress\x124\n" +
+	"\aconsole\x18\n" +
+	" \x01(\v2\x18.croft.v1.Change.ConsoleH\x00R\aconsole\x1aV\n" +
+	"\aConsole\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\x125\n" +
+	"\x05lines\x18\x02 \x03(\v2\x1f.croft.v1.AppendLogRequest.LineR\x05lines\x1a:\n" +
 	"\bProgress\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x1aP\n" +
@@ -3033,7 +3114,7 @@ func file_croft_v1_agent_proto_rawDescGZIP() []byte {
 	return file_croft_v1_agent_proto_rawDescData
 }
 
-var file_croft_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
+var file_croft_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
 var file_croft_v1_agent_proto_goTypes = []any{
 	(*JoinRequest)(nil),            // 0: croft.v1.JoinRequest
 	(*JoinResponse)(nil),           // 1: croft.v1.JoinResponse
@@ -3074,106 +3155,109 @@ var file_croft_v1_agent_proto_goTypes = []any{
 	nil,                            // 36: croft.v1.GetKitResponse.SetupSecretsEntry
 	(*AppendLogRequest_Line)(nil),  // 37: croft.v1.AppendLogRequest.Line
 	nil,                            // 38: croft.v1.GetSettingsResponse.ConfigEntry
-	(*Change_Progress)(nil),        // 39: croft.v1.Change.Progress
-	(*Change_Begin)(nil),           // 40: croft.v1.Change.Begin
-	(*Change_RecordInstance)(nil),  // 41: croft.v1.Change.RecordInstance
-	(*Change_Fail)(nil),            // 42: croft.v1.Change.Fail
-	(*Change_Observe)(nil),         // 43: croft.v1.Change.Observe
-	(*Change_Release)(nil),         // 44: croft.v1.Change.Release
-	(*Change_Destroyed)(nil),       // 45: croft.v1.Change.Destroyed
-	(*Change_Sweep)(nil),           // 46: croft.v1.Change.Sweep
-	nil,                            // 47: croft.v1.Change.Sweep.UnclaimedEntry
-	nil,                            // 48: croft.v1.LaunchParams.TagsEntry
-	nil,                            // 49: croft.v1.LaunchParams.SettingsEntry
-	(*LaunchParams_Binary)(nil),    // 50: croft.v1.LaunchParams.Binary
-	(*Worker)(nil),                 // 51: croft.v1.Worker
-	(*durationpb.Duration)(nil),    // 52: google.protobuf.Duration
-	(*Recipe)(nil),                 // 53: croft.v1.Recipe
-	(*Run)(nil),                    // 54: croft.v1.Run
-	(*ExecOutput)(nil),             // 55: croft.v1.ExecOutput
-	(*ExecCommand)(nil),            // 56: croft.v1.ExecCommand
-	(*ExecInput)(nil),              // 57: croft.v1.ExecInput
-	(*Model)(nil),                  // 58: croft.v1.Model
-	(*Machine)(nil),                // 59: croft.v1.Machine
-	(*timestamppb.Timestamp)(nil),  // 60: google.protobuf.Timestamp
-	(*MachineLogLine)(nil),         // 61: croft.v1.MachineLogLine
+	(*Change_Console)(nil),         // 39: croft.v1.Change.Console
+	(*Change_Progress)(nil),        // 40: croft.v1.Change.Progress
+	(*Change_Begin)(nil),           // 41: croft.v1.Change.Begin
+	(*Change_RecordInstance)(nil),  // 42: croft.v1.Change.RecordInstance
+	(*Change_Fail)(nil),            // 43: croft.v1.Change.Fail
+	(*Change_Observe)(nil),         // 44: croft.v1.Change.Observe
+	(*Change_Release)(nil),         // 45: croft.v1.Change.Release
+	(*Change_Destroyed)(nil),       // 46: croft.v1.Change.Destroyed
+	(*Change_Sweep)(nil),           // 47: croft.v1.Change.Sweep
+	nil,                            // 48: croft.v1.Change.Sweep.UnclaimedEntry
+	nil,                            // 49: croft.v1.LaunchParams.TagsEntry
+	nil,                            // 50: croft.v1.LaunchParams.SettingsEntry
+	(*LaunchParams_Binary)(nil),    // 51: croft.v1.LaunchParams.Binary
+	(*Worker)(nil),                 // 52: croft.v1.Worker
+	(*durationpb.Duration)(nil),    // 53: google.protobuf.Duration
+	(*Recipe)(nil),                 // 54: croft.v1.Recipe
+	(*Run)(nil),                    // 55: croft.v1.Run
+	(*ExecOutput)(nil),             // 56: croft.v1.ExecOutput
+	(*ExecCommand)(nil),            // 57: croft.v1.ExecCommand
+	(*ExecInput)(nil),              // 58: croft.v1.ExecInput
+	(*Model)(nil),                  // 59: croft.v1.Model
+	(*Machine)(nil),                // 60: croft.v1.Machine
+	(*timestamppb.Timestamp)(nil),  // 61: google.protobuf.Timestamp
+	(*MachineLogLine)(nil),         // 62: croft.v1.MachineLogLine
 }
 var file_croft_v1_agent_proto_depIdxs = []int32{
-	51, // 0: croft.v1.AttendRequest.report:type_name -> croft.v1.Worker
+	52, // 0: croft.v1.AttendRequest.report:type_name -> croft.v1.Worker
 	26, // 1: croft.v1.GetSelfResponse.machine:type_name -> croft.v1.Record
 	34, // 2: croft.v1.GetSelfResponse.terms:type_name -> croft.v1.GetSelfResponse.TermsEntry
-	52, // 3: croft.v1.GetSelfResponse.patience:type_name -> google.protobuf.Duration
-	53, // 4: croft.v1.GetKitResponse.recipe:type_name -> croft.v1.Recipe
+	53, // 3: croft.v1.GetSelfResponse.patience:type_name -> google.protobuf.Duration
+	54, // 4: croft.v1.GetKitResponse.recipe:type_name -> croft.v1.Recipe
 	35, // 5: croft.v1.GetKitResponse.secrets:type_name -> croft.v1.GetKitResponse.SecretsEntry
 	36, // 6: croft.v1.GetKitResponse.setup_secrets:type_name -> croft.v1.GetKitResponse.SetupSecretsEntry
-	54, // 7: croft.v1.SetStatusRequest.run:type_name -> croft.v1.Run
-	52, // 8: croft.v1.GetUpgradeResponse.patience:type_name -> google.protobuf.Duration
+	55, // 7: croft.v1.SetStatusRequest.run:type_name -> croft.v1.Run
+	53, // 8: croft.v1.GetUpgradeResponse.patience:type_name -> google.protobuf.Duration
 	37, // 9: croft.v1.AppendLogRequest.lines:type_name -> croft.v1.AppendLogRequest.Line
-	55, // 10: croft.v1.ServeExecRequest.output:type_name -> croft.v1.ExecOutput
-	56, // 11: croft.v1.ServeExecResponse.command:type_name -> croft.v1.ExecCommand
-	57, // 12: croft.v1.ServeExecResponse.input:type_name -> croft.v1.ExecInput
-	58, // 13: croft.v1.GetSettingsResponse.model:type_name -> croft.v1.Model
+	56, // 10: croft.v1.ServeExecRequest.output:type_name -> croft.v1.ExecOutput
+	57, // 11: croft.v1.ServeExecResponse.command:type_name -> croft.v1.ExecCommand
+	58, // 12: croft.v1.ServeExecResponse.input:type_name -> croft.v1.ExecInput
+	59, // 13: croft.v1.GetSettingsResponse.model:type_name -> croft.v1.Model
 	38, // 14: croft.v1.GetSettingsResponse.config:type_name -> croft.v1.GetSettingsResponse.ConfigEntry
 	26, // 15: croft.v1.GetContainersResponse.containers:type_name -> croft.v1.Record
-	59, // 16: croft.v1.Record.machine:type_name -> croft.v1.Machine
+	60, // 16: croft.v1.Record.machine:type_name -> croft.v1.Machine
 	27, // 17: croft.v1.Record.attempt:type_name -> croft.v1.Attempt
-	52, // 18: croft.v1.Record.failed_ago:type_name -> google.protobuf.Duration
-	60, // 19: croft.v1.Record.removal_since:type_name -> google.protobuf.Timestamp
+	53, // 18: croft.v1.Record.failed_ago:type_name -> google.protobuf.Duration
+	61, // 19: croft.v1.Record.removal_since:type_name -> google.protobuf.Timestamp
 	31, // 20: croft.v1.CommitRequest.changes:type_name -> croft.v1.Change
 	32, // 21: croft.v1.CommitResponse.results:type_name -> croft.v1.Result
-	40, // 22: croft.v1.Change.begin:type_name -> croft.v1.Change.Begin
-	41, // 23: croft.v1.Change.record:type_name -> croft.v1.Change.RecordInstance
-	42, // 24: croft.v1.Change.fail:type_name -> croft.v1.Change.Fail
-	43, // 25: croft.v1.Change.observe:type_name -> croft.v1.Change.Observe
-	44, // 26: croft.v1.Change.release:type_name -> croft.v1.Change.Release
-	45, // 27: croft.v1.Change.destroyed:type_name -> croft.v1.Change.Destroyed
-	46, // 28: croft.v1.Change.sweep:type_name -> croft.v1.Change.Sweep
-	39, // 29: croft.v1.Change.progress:type_name -> croft.v1.Change.Progress
-	26, // 30: croft.v1.Result.machine:type_name -> croft.v1.Record
-	33, // 31: croft.v1.Result.params:type_name -> croft.v1.LaunchParams
-	27, // 32: croft.v1.LaunchParams.attempt:type_name -> croft.v1.Attempt
-	48, // 33: croft.v1.LaunchParams.tags:type_name -> croft.v1.LaunchParams.TagsEntry
-	50, // 34: croft.v1.LaunchParams.binaries:type_name -> croft.v1.LaunchParams.Binary
-	49, // 35: croft.v1.LaunchParams.settings:type_name -> croft.v1.LaunchParams.SettingsEntry
-	61, // 36: croft.v1.AppendLogRequest.Line.line:type_name -> croft.v1.MachineLogLine
-	27, // 37: croft.v1.Change.Begin.attempt:type_name -> croft.v1.Attempt
-	28, // 38: croft.v1.Change.RecordInstance.instance:type_name -> croft.v1.CloudInstance
-	28, // 39: croft.v1.Change.Observe.instance:type_name -> croft.v1.CloudInstance
-	47, // 40: croft.v1.Change.Sweep.unclaimed:type_name -> croft.v1.Change.Sweep.UnclaimedEntry
-	52, // 41: croft.v1.Change.Sweep.covered:type_name -> google.protobuf.Duration
-	0,  // 42: croft.v1.AgentService.Join:input_type -> croft.v1.JoinRequest
-	2,  // 43: croft.v1.AgentService.Attend:input_type -> croft.v1.AttendRequest
-	4,  // 44: croft.v1.AgentService.GetSelf:input_type -> croft.v1.GetSelfRequest
-	6,  // 45: croft.v1.AgentService.GetKit:input_type -> croft.v1.GetKitRequest
-	8,  // 46: croft.v1.AgentService.SetStatus:input_type -> croft.v1.SetStatusRequest
-	18, // 47: croft.v1.AgentService.SetStopped:input_type -> croft.v1.SetStoppedRequest
-	14, // 48: croft.v1.AgentService.AppendLog:input_type -> croft.v1.AppendLogRequest
-	10, // 49: croft.v1.AgentService.GetUpgrade:input_type -> croft.v1.GetUpgradeRequest
-	12, // 50: croft.v1.AgentService.EndUpgrade:input_type -> croft.v1.EndUpgradeRequest
-	16, // 51: croft.v1.AgentService.ServeExec:input_type -> croft.v1.ServeExecRequest
-	20, // 52: croft.v1.AgentService.GetSettings:input_type -> croft.v1.GetSettingsRequest
-	22, // 53: croft.v1.AgentService.ListContainers:input_type -> croft.v1.ListContainersRequest
-	24, // 54: croft.v1.AgentService.GetContainers:input_type -> croft.v1.GetContainersRequest
-	29, // 55: croft.v1.AgentService.Commit:input_type -> croft.v1.CommitRequest
-	1,  // 56: croft.v1.AgentService.Join:output_type -> croft.v1.JoinResponse
-	3,  // 57: croft.v1.AgentService.Attend:output_type -> croft.v1.AttendResponse
-	5,  // 58: croft.v1.AgentService.GetSelf:output_type -> croft.v1.GetSelfResponse
-	7,  // 59: croft.v1.AgentService.GetKit:output_type -> croft.v1.GetKitResponse
-	9,  // 60: croft.v1.AgentService.SetStatus:output_type -> croft.v1.SetStatusResponse
-	19, // 61: croft.v1.AgentService.SetStopped:output_type -> croft.v1.SetStoppedResponse
-	15, // 62: croft.v1.AgentService.AppendLog:output_type -> croft.v1.AppendLogResponse
-	11, // 63: croft.v1.AgentService.GetUpgrade:output_type -> croft.v1.GetUpgradeResponse
-	13, // 64: croft.v1.AgentService.EndUpgrade:output_type -> croft.v1.EndUpgradeResponse
-	17, // 65: croft.v1.AgentService.ServeExec:output_type -> croft.v1.ServeExecResponse
-	21, // 66: croft.v1.AgentService.GetSettings:output_type -> croft.v1.GetSettingsResponse
-	23, // 67: croft.v1.AgentService.ListContainers:output_type -> croft.v1.ListContainersResponse
-	25, // 68: croft.v1.AgentService.GetContainers:output_type -> croft.v1.GetContainersResponse
-	30, // 69: croft.v1.AgentService.Commit:output_type -> croft.v1.CommitResponse
-	56, // [56:70] is the sub-list for method output_type
-	42, // [42:56] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	41, // 22: croft.v1.Change.begin:type_name -> croft.v1.Change.Begin
+	42, // 23: croft.v1.Change.record:type_name -> croft.v1.Change.RecordInstance
+	43, // 24: croft.v1.Change.fail:type_name -> croft.v1.Change.Fail
+	44, // 25: croft.v1.Change.observe:type_name -> croft.v1.Change.Observe
+	45, // 26: croft.v1.Change.release:type_name -> croft.v1.Change.Release
+	46, // 27: croft.v1.Change.destroyed:type_name -> croft.v1.Change.Destroyed
+	47, // 28: croft.v1.Change.sweep:type_name -> croft.v1.Change.Sweep
+	40, // 29: croft.v1.Change.progress:type_name -> croft.v1.Change.Progress
+	39, // 30: croft.v1.Change.console:type_name -> croft.v1.Change.Console
+	26, // 31: croft.v1.Result.machine:type_name -> croft.v1.Record
+	33, // 32: croft.v1.Result.params:type_name -> croft.v1.LaunchParams
+	27, // 33: croft.v1.LaunchParams.attempt:type_name -> croft.v1.Attempt
+	49, // 34: croft.v1.LaunchParams.tags:type_name -> croft.v1.LaunchParams.TagsEntry
+	51, // 35: croft.v1.LaunchParams.binaries:type_name -> croft.v1.LaunchParams.Binary
+	50, // 36: croft.v1.LaunchParams.settings:type_name -> croft.v1.LaunchParams.SettingsEntry
+	62, // 37: croft.v1.AppendLogRequest.Line.line:type_name -> croft.v1.MachineLogLine
+	37, // 38: croft.v1.Change.Console.lines:type_name -> croft.v1.AppendLogRequest.Line
+	27, // 39: croft.v1.Change.Begin.attempt:type_name -> croft.v1.Attempt
+	28, // 40: croft.v1.Change.RecordInstance.instance:type_name -> croft.v1.CloudInstance
+	28, // 41: croft.v1.Change.Observe.instance:type_name -> croft.v1.CloudInstance
+	48, // 42: croft.v1.Change.Sweep.unclaimed:type_name -> croft.v1.Change.Sweep.UnclaimedEntry
+	53, // 43: croft.v1.Change.Sweep.covered:type_name -> google.protobuf.Duration
+	0,  // 44: croft.v1.AgentService.Join:input_type -> croft.v1.JoinRequest
+	2,  // 45: croft.v1.AgentService.Attend:input_type -> croft.v1.AttendRequest
+	4,  // 46: croft.v1.AgentService.GetSelf:input_type -> croft.v1.GetSelfRequest
+	6,  // 47: croft.v1.AgentService.GetKit:input_type -> croft.v1.GetKitRequest
+	8,  // 48: croft.v1.AgentService.SetStatus:input_type -> croft.v1.SetStatusRequest
+	18, // 49: croft.v1.AgentService.SetStopped:input_type -> croft.v1.SetStoppedRequest
+	14, // 50: croft.v1.AgentService.AppendLog:input_type -> croft.v1.AppendLogRequest
+	10, // 51: croft.v1.AgentService.GetUpgrade:input_type -> croft.v1.GetUpgradeRequest
+	12, // 52: croft.v1.AgentService.EndUpgrade:input_type -> croft.v1.EndUpgradeRequest
+	16, // 53: croft.v1.AgentService.ServeExec:input_type -> croft.v1.ServeExecRequest
+	20, // 54: croft.v1.AgentService.GetSettings:input_type -> croft.v1.GetSettingsRequest
+	22, // 55: croft.v1.AgentService.ListContainers:input_type -> croft.v1.ListContainersRequest
+	24, // 56: croft.v1.AgentService.GetContainers:input_type -> croft.v1.GetContainersRequest
+	29, // 57: croft.v1.AgentService.Commit:input_type -> croft.v1.CommitRequest
+	1,  // 58: croft.v1.AgentService.Join:output_type -> croft.v1.JoinResponse
+	3,  // 59: croft.v1.AgentService.Attend:output_type -> croft.v1.AttendResponse
+	5,  // 60: croft.v1.AgentService.GetSelf:output_type -> croft.v1.GetSelfResponse
+	7,  // 61: croft.v1.AgentService.GetKit:output_type -> croft.v1.GetKitResponse
+	9,  // 62: croft.v1.AgentService.SetStatus:output_type -> croft.v1.SetStatusResponse
+	19, // 63: croft.v1.AgentService.SetStopped:output_type -> croft.v1.SetStoppedResponse
+	15, // 64: croft.v1.AgentService.AppendLog:output_type -> croft.v1.AppendLogResponse
+	11, // 65: croft.v1.AgentService.GetUpgrade:output_type -> croft.v1.GetUpgradeResponse
+	13, // 66: croft.v1.AgentService.EndUpgrade:output_type -> croft.v1.EndUpgradeResponse
+	17, // 67: croft.v1.AgentService.ServeExec:output_type -> croft.v1.ServeExecResponse
+	21, // 68: croft.v1.AgentService.GetSettings:output_type -> croft.v1.GetSettingsResponse
+	23, // 69: croft.v1.AgentService.ListContainers:output_type -> croft.v1.ListContainersResponse
+	25, // 70: croft.v1.AgentService.GetContainers:output_type -> croft.v1.GetContainersResponse
+	30, // 71: croft.v1.AgentService.Commit:output_type -> croft.v1.CommitResponse
+	58, // [58:72] is the sub-list for method output_type
+	44, // [44:58] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_agent_proto_init() }
@@ -3192,6 +3276,7 @@ func file_croft_v1_agent_proto_init() {
 		(*Change_Destroyed_)(nil),
 		(*Change_Sweep_)(nil),
 		(*Change_Progress_)(nil),
+		(*Change_Console_)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -3199,7 +3284,7 @@ func file_croft_v1_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_agent_proto_rawDesc), len(file_croft_v1_agent_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   51,
+			NumMessages:   52,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

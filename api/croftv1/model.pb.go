@@ -496,7 +496,9 @@ type Instance struct {
 	Addresses []string               `protobuf:"bytes,5,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	Since     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=since,proto3" json:"since,omitempty"`
 	// Set while the latest sweep lacked the instance.
-	Absent        bool `protobuf:"varint,7,opt,name=absent,proto3" json:"absent,omitempty"`
+	Absent bool `protobuf:"varint,7,opt,name=absent,proto3" json:"absent,omitempty"`
+	// The digest of the image that it was made from, if its cloud says.
+	Image         *string `protobuf:"bytes,8,opt,name=image,proto3,oneof" json:"image,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -578,6 +580,13 @@ func (x *Instance) GetAbsent() bool {
 		return x.Absent
 	}
 	return false
+}
+
+func (x *Instance) GetImage() string {
+	if x != nil && x.Image != nil {
+		return *x.Image
+	}
+	return ""
 }
 
 type Status struct {
@@ -3664,7 +3673,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\tconnected\x18\x05 \x01(\bR\tconnected\x12\x1d\n" +
 	"\aupgrade\x18\x06 \x01(\tH\x00R\aupgrade\x88\x01\x01B\n" +
 	"\n" +
-	"\b_upgrade\"\xc8\x01\n" +
+	"\b_upgrade\"\xed\x01\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\tR\x06status\x12\x18\n" +
@@ -3672,7 +3681,9 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x04zone\x18\x04 \x01(\tR\x04zone\x12\x1c\n" +
 	"\taddresses\x18\x05 \x03(\tR\taddresses\x120\n" +
 	"\x05since\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x16\n" +
-	"\x06absent\x18\a \x01(\bR\x06absent\"\x84\x01\n" +
+	"\x06absent\x18\a \x01(\bR\x06absent\x12\x19\n" +
+	"\x05image\x18\b \x01(\tH\x00R\x05image\x88\x01\x01B\b\n" +
+	"\x06_image\"\x84\x01\n" +
 	"\x06Status\x12%\n" +
 	"\x05model\x18\x01 \x01(\v2\x0f.croft.v1.ModelR\x05model\x12$\n" +
 	"\x05pools\x18\x02 \x03(\v2\x0e.croft.v1.PoolR\x05pools\x12-\n" +
@@ -4113,6 +4124,7 @@ func file_croft_v1_model_proto_init() {
 	file_croft_v1_model_proto_msgTypes[0].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[2].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[3].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[4].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[27].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[46].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[48].OneofWrappers = []any{}

@@ -38,6 +38,9 @@ func New(login api.Login) *Client {
 	}
 }
 
+// Addresses returns the addresses that the client dials.
+func (c *Client) Addresses() []string { return c.http.Addresses() }
+
 // Close closes the client's connection.
 func (c *Client) Close() { c.http.Close() }
 

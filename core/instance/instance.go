@@ -52,6 +52,10 @@ type Instance struct {
 	Zone      string
 	Addresses []string
 
+	// Image is the digest of the image that the instance was made from, such as "sha256:9f86...".
+	// It is empty where the cloud does not know one.
+	Image string
+
 	// Note tells the user something about a new instance, such as a constraint
 	// that could not be enforced. The note becomes the message of the instance's status.
 	Note string

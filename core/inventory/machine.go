@@ -92,6 +92,9 @@ type Instance struct {
 	Zone      string
 	Addresses []string
 
+	// Image is the digest of the image that the instance was made from, if its cloud says.
+	Image string
+
 	// Progress is the cloud's latest word on a start that is under way.
 	Progress string
 

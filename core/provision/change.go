@@ -8,6 +8,7 @@ import (
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/core/work"
 )
 
 // Change is something that a provisioner proposes to its backend.
@@ -57,6 +58,14 @@ type Progress struct {
 	Machine machine.ID
 	Token   instance.Token
 	Message string
+}
+
+// Console adds what an instance has printed on its console to its machine's log. The Number of each
+// line is where that line ends in the console, so the backend can skip the lines that it has.
+type Console struct {
+	Machine machine.ID
+	Token   instance.Token
+	Lines   []work.Line
 }
 
 // Fail ends a try that has yielded no instance.
@@ -170,6 +179,9 @@ func (c Record) Target() machine.ID { return c.Machine }
 func (c Progress) Target() machine.ID { return c.Machine }
 
 // Target implements Change.
+func (c Console) Target() machine.ID { return c.Machine }
+
+// Target implements Change.
 func (c Fail) Target() machine.ID { return c.Machine }
 
 // Target implements Change.
@@ -214,6 +226,7 @@ func Tidy(described instance.Instance) instance.Instance {
 		ID:    described.ID,
 		Power: described.Power,
 		Zone:  text.Line(described.Zone),
+		Image: text.Line(described.Image),
 		Note:  text.Line(described.Note),
 	}
 	count := min(len(described.Addresses), maxAddresses)

@@ -75,6 +75,10 @@ func (s Summary) Assess(pool inventory.Pool, members []*Member, awake, now time.
 		found.status = PoolReady
 	}
 
+	// A roll ends any difference by itself.
+	if outdated == 0 {
+		found.message = text.Clauses(found.message, describeMixedImages(members))
+	}
 	return Pool{
 		Status:   found.status,
 		Message:  found.message,

@@ -2,11 +2,12 @@ package work
 
 import "time"
 
-// Source is what writes to a machine's log: one of its scripts, or its agent.
+// Source is what writes to a machine's log: one of its scripts, its agent, or its console.
 type Source string
 
 // The sources of a machine's log.
 const (
+	Console  Source = "console"
 	Agent    Source = "agent"
 	Setup    Source = "setup"
 	Run      Source = "run"
@@ -15,6 +16,11 @@ const (
 
 // Sources lists all the sources, in the order in which they begin on a machine.
 func Sources() []Source {
+	return append([]Source{Console}, AgentSources()...)
+}
+
+// AgentSources lists the sources whose lines a machine's agent sends. The console is read from outside.
+func AgentSources() []Source {
 	return []Source{Agent, Setup, Run, Teardown}
 }
 

@@ -15,7 +15,7 @@ func TestAnEmptyLineCountsTowardsTheLogToo(t *testing.T) {
 }
 
 func TestSourcesAreInTheOrderInWhichTheyBegin(t *testing.T) {
-	assert.Equal(t, []work.Source{"agent", "setup", "run", "teardown"}, work.Sources())
+	assert.Equal(t, []work.Source{"console", "agent", "setup", "run", "teardown"}, work.Sources())
 }
 
 func TestAScriptRunsFromItsBeginningToItsEnd(t *testing.T) {

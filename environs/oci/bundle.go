@@ -43,7 +43,7 @@ func (r *runcRuntime) writeBundle(ctx context.Context, inst local.Instance, ids 
 	if err := r.checkHiddenFromContainers(inst, systemDirsToMount); err != nil {
 		return err
 	}
-	mounts, err := r.mounts(inst, systemDirsToMount, runcMounts)
+	mounts, err := r.mounts(inst, ids, systemDirsToMount, runcMounts)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,10 @@ func (r *runcRuntime) writeBundle(ctx context.Context, inst local.Instance, ids 
 		return errors.Trace(err)
 	}
 
-	containerNetwork := r.networkOf(inst)
+	containerNetwork := networkOf(inst)
+	if !containerNetwork.isOwn() && networkKind(r.config.Load().Settings["network"]) == hostNetwork {
+		env = append(env, hostNetworkVariable+"=1")
+	}
 	means := enforcementWith(options.cgroup, hasDisk(inst))
 	spec := &specs.Spec{
 		Version:  "1.0.2",
@@ -68,7 +71,7 @@ func (r *runcRuntime) writeBundle(ctx context.Context, inst local.Instance, ids 
 		Process: &specs.Process{
 			Args:         firstCommand(inst, options.command),
 			Cwd:          "/",
-			Env:          append(env, means.limitsEnv(inst.Constraints)),
+			Env:          append(env, means.limitsEnv(inst.Constraints)...),
 			Capabilities: capabilitiesFor(containerNetwork),
 			Rlimits:      means.rlimits(inst.Constraints),
 		},
@@ -76,9 +79,9 @@ func (r *runcRuntime) writeBundle(ctx context.Context, inst local.Instance, ids 
 		// own containers. The user namespace protects /proc instead.
 		Linux: &specs.Linux{
 			Namespaces:  namespacesFor(containerNetwork),
-			UIDMappings: ids.mapping(os.Geteuid()),
-			GIDMappings: ids.mapping(os.Getegid()),
-			Sysctl:      sysctlsFor(containerNetwork),
+			UIDMappings: ids.mapping(os.Geteuid(), ids.subordinate.UID),
+			GIDMappings: ids.mapping(os.Getegid(), ids.subordinate.GID),
+			Sysctl:      sysctlsFor(containerNetwork, ids),
 			CgroupsPath: options.cgroup.path,
 			Resources:   means.resources(inst.Constraints),
 		},
@@ -104,11 +107,11 @@ func capabilitiesFor(containerNetwork network) *specs.LinuxCapabilities {
 }
 
 // sysctlsFor lets every user of a container with a network of its own use ping.
-func sysctlsFor(containerNetwork network) map[string]string {
+func sysctlsFor(containerNetwork network, ids idRange) map[string]string {
 	if !containerNetwork.isOwn() {
 		return nil
 	}
-	return map[string]string{"net.ipv4.ping_group_range": fmt.Sprint("0 ", idsPerContainer-1)}
+	return map[string]string{"net.ipv4.ping_group_range": fmt.Sprint("0 ", ids.count()-1)}
 }
 
 func namespacesFor(containerNetwork network) []specs.LinuxNamespace {

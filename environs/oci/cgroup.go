@@ -17,7 +17,15 @@ import (
 	"github.com/croftworks/croft/core/instance"
 )
 
-const cgroupRoot = "/sys/fs/cgroup"
+const (
+	cgroupRoot = "/sys/fs/cgroup"
+
+	// machineSlice is where systemd keeps a host's containers and virtual machines.
+	machineSlice = "machine.slice"
+
+	// scopePrefix begins the name of the unit that systemd makes for a container.
+	scopePrefix = "runc"
+)
 
 // A cgroup is the control group in which a container's limits are enforced. It is never below the
 // cgroup of the process that starts the container, so stopping that process's service leaves the
@@ -26,8 +34,16 @@ type cgroup struct {
 	// path is in the form that runc's config takes.
 	path string
 
-	// viaSystemd says that runc must ask the user's systemd to create the cgroup.
-	viaSystemd bool
+	// systemdDir is set if runc must ask systemd to create the cgroup. It is the directory of the cgroup
+	// whose controllers that systemd has.
+	systemdDir string
+}
+
+func (c cgroup) isViaSystemd() bool { return c.systemdDir != "" }
+
+// systemdScope returns a cgroup that systemd delegates to the container, and removes with its last process.
+func systemdScope(systemdDir, slice string, id instance.ID) cgroup {
+	return cgroup{path: slice + ":" + scopePrefix + ":" + string(id), systemdDir: systemdDir}
 }
 
 // noCgroup is for a container whose limits cannot be enforced.
@@ -48,12 +64,15 @@ func chooseCgroup(id instance.ID, p privilege) cgroup {
 
 	if !isWritable(cgroupRoot) {
 		if canLimitCPUAndMemory(userServiceCgroup()) {
-			// The path is SLICE:PREFIX:NAME. Systemd removes such a cgroup with its last process.
-			return cgroup{path: "user.slice:croft:" + string(id), viaSystemd: true}
+			return systemdScope(userServiceCgroup(), "user.slice", id)
 		}
 		return noCgroup
 	}
 
+	if p == realRoot && isDir("/run/systemd/system") {
+		// The whole tree is systemd's, which may take the controllers away from a cgroup that it does not know.
+		return systemdScope(cgroupRoot, machineSlice, id)
+	}
 	if p == realRoot {
 		return topLevel
 	}
@@ -95,8 +114,8 @@ func (c cgroup) canLimitPids() bool {
 	switch {
 	case c == noCgroup:
 		return false
-	case c.viaSystemd:
-		return hasController(userServiceCgroup(), "pids")
+	case c.isViaSystemd():
+		return hasController(c.systemdDir, "pids")
 	case hasCgroupV2():
 		return hasController(cgroupRoot, "pids")
 	default:
@@ -170,9 +189,9 @@ func cgroupHierarchies() []string {
 
 // delegate creates the cgroup for a container of real root. The container's user gets the cgroup's
 // directory, but not the files that hold its limits. So the container can limit its own containers,
-// and cannot lift the limits on itself. Under any other privilege, runc creates the cgroup.
+// and cannot lift the limits on itself. Under any other privilege, and under systemd, runc does that.
 func (c cgroup) delegate(ids idRange) error {
-	if c == noCgroup || ids.privilege != realRoot {
+	if c == noCgroup || c.isViaSystemd() || ids.privilege != realRoot {
 		return nil
 	}
 	delegatedNames := []string{"."}
@@ -194,13 +213,19 @@ func (c cgroup) delegate(ids idRange) error {
 	return nil
 }
 
-// removeCgroup removes an instance's top-level cgroup, if it has one, with all cgroups below that.
-// It kills any process that is still in them.
+// removeCgroup removes an instance's cgroup, if it has one, with all cgroups below that. It kills any
+// process that is still in them.
 func removeCgroup(ctx context.Context, id instance.ID) error {
-	var dirs []string
+	scope := fmt.Sprintf("%s-%s.scope", scopePrefix, id)
+	candidates := []string{filepath.Join(cgroupRoot, machineSlice, scope), filepath.Join(userServiceCgroup(), "user.slice", scope)}
 	for _, hierarchy := range cgroupHierarchies() {
+		candidates = append(candidates, filepath.Join(hierarchy, string(id)))
+	}
+
+	var dirs []string
+	for _, top := range candidates {
 		// What cannot be read is skipped. Most often the cgroup does not exist.
-		_ = filepath.WalkDir(filepath.Join(hierarchy, string(id)), func(path string, entry fs.DirEntry, err error) error {
+		_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.IsDir() {
 				dirs = append(dirs, path)
 			}

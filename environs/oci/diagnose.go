@@ -44,7 +44,11 @@ func Diagnose(ctx context.Context, dir, croftPath string) []diagnosis.Finding {
 	imageErr := imageTrial.run(ctx, dir)
 	nestingTrial := trial{agentBinary: croftPath, command: []string{agentPath, "agent", "probe"}}
 	nestingErr := nestingTrial.run(ctx, dir)
+	networkTrial := trial{agentBinary: croftPath, connects: true, command: []string{"sleep", "60"}}
+	networkErr := networkTrial.run(ctx, dir)
 	return append(findings,
+		trialFinding("network", networkErr, "a container has got a private one",
+			"until that is mended, machines can share the host's: croft cloud set local network=host"),
 		trialFinding("image", imageErr, "a container has run from one",
 			"a machine from an image needs a static croft, Linux 5.11, "+
 				"and a CROFT_HOME that is not on an overlay or on NFS"),

@@ -3,14 +3,13 @@ package oci
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/constraints"
-	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs/internal/local"
+	"github.com/croftworks/croft/internal/system"
 )
 
 // A container with the constraint root-disk keeps all that it writes on a disk of its own: a sparse
@@ -19,6 +18,9 @@ import (
 
 // minDiskSize is what an agent needs for its logs, and for the program of an upgrade.
 const minDiskSize = 96 * constraints.MiB
+
+// diskBytes returns how much a container with the constraint root-disk may write.
+func diskBytes(wanted constraints.Value) int64 { return max(wanted.RootDisk, minDiskSize).Bytes() }
 
 func diskFile(inst local.Instance) string       { return filepath.Join(inst.Dir, "disk.img") }
 func diskMountPoint(inst local.Instance) string { return filepath.Join(inst.Dir, "disk") }
@@ -34,7 +36,7 @@ func dataDir(inst local.Instance) string {
 
 // canMakeDisks reports whether this process has all that makeDisk needs.
 func canMakeDisks(p privilege) bool {
-	_, err := findSystemProgram("mkfs.ext4")
+	_, err := system.FindProgram("mkfs.ext4")
 	return err == nil && p == realRoot && isWritable("/dev/loop-control")
 }
 
@@ -47,12 +49,12 @@ func makeDisk(ctx context.Context, inst local.Instance) error {
 		return errors.Trace(err)
 	}
 	// The file system's own tables take about a tenth.
-	size := max(inst.Constraints.RootDisk, minDiskSize).Bytes()
+	size := diskBytes(inst.Constraints)
 	if err := os.Truncate(diskFile(inst), size+size/10); err != nil {
 		return errors.Trace(err)
 	}
 	// A new file reads as zeros, so the tables and the journal need not be cleared.
-	return runSystemProgram(ctx, "mkfs.ext4",
+	return system.Run(ctx, "mkfs.ext4",
 		"-q", "-F", "-m", "0", "-b", "4096", "-E", "lazy_itable_init=1,lazy_journal_init=1,nodiscard", diskFile(inst))
 }
 
@@ -64,27 +66,6 @@ func mountDisk(ctx context.Context, inst local.Instance) error {
 	}
 	// With discard, a file that the container deletes frees its room on the host too.
 	options := "loop,nodev,discard,noinit_itable"
-	return runSystemProgram(ctx, "mount", "-t", "ext4", "-o", options, diskFile(inst), diskMountPoint(inst))
-}
-
-// findSystemProgram returns the absolute path of a program that may be in sbin, which is not on the
-// PATH of most users.
-func findSystemProgram(name string) (string, error) {
-	for _, candidate := range []string{name, "/usr/local/sbin/" + name, "/usr/sbin/" + name, "/sbin/" + name} {
-		if path, err := exec.LookPath(candidate); err == nil {
-			return filepath.Abs(path)
-		}
-	}
-	return "", errors.Errorf("%s is not installed", name)
-}
-
-func runSystemProgram(ctx context.Context, name string, args ...string) error {
-	path, err := findSystemProgram(name)
-	if err != nil {
-		return err
-	}
-	if output, err := exec.CommandContext(ctx, path, args...).CombinedOutput(); err != nil {
-		return errors.Errorf("%s failed (%v): %s", name, err, text.Line(string(output)))
-	}
-	return nil
+	err := system.Run(ctx, "mount", "-t", "ext4", "-o", options, diskFile(inst), diskMountPoint(inst))
+	return errors.Annotate(err, "cannot mount the machine's disk")
 }

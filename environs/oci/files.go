@@ -13,6 +13,7 @@ import (
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/internal/local"
 	"github.com/croftworks/croft/internal/durable"
+	"github.com/croftworks/croft/internal/subids"
 )
 
 // This file makes the files that a container keeps from one boot to the next.
@@ -30,18 +31,24 @@ func agentDir(inst local.Instance) string { return filepath.Join(dataDir(inst), 
 
 // Prepare implements local.Runtime. It fetches the container's image, and writes its first files.
 func (r *runcRuntime) Prepare(ctx context.Context, inst local.Instance, agent launch.Agent) error {
-	containerNetwork := r.networkOf(inst)
-	if err := containerNetwork.checkPossible(r.privilege); err != nil {
+	containerNetwork := networkOf(inst)
+	if err := containerNetwork.checkPossible(); err != nil {
 		return &environs.Error{Kind: environs.Permanent, Err: err}
 	}
-	addresses, err := containerNetwork.prepare(ctx, inst, agent.Controller.Addresses)
+	if containerNetwork.isOwn() {
+		addresses, err := inst.RecordController(ctx, agent.Controller.Addresses)
+		if err != nil {
+			return err
+		}
+		agent.Controller.Addresses = addresses
+	}
+
+	subordinate, err := r.chooseSubordinateIDs(ctx, inst)
 	if err != nil {
 		return err
 	}
-	agent.Controller.Addresses = addresses
-
 	if inst.Base != local.HostBase {
-		if err := r.acquireImage(ctx, inst); err != nil {
+		if err := r.acquireImage(ctx, inst, r.imagesFor(subordinate)); err != nil {
 			return err
 		}
 	}
@@ -57,7 +64,7 @@ func (r *runcRuntime) Prepare(ctx context.Context, inst local.Instance, agent la
 		// If this fails, the mount stays until the container is halted.
 		defer func() { _ = unmountFromHost(inst) }()
 		if err := mountDisk(ctx, inst); err != nil {
-			return errors.Annotate(err, "cannot mount the machine's disk")
+			return err
 		}
 	}
 
@@ -65,10 +72,23 @@ func (r *runcRuntime) Prepare(ctx context.Context, inst local.Instance, agent la
 	return errors.Annotate(err, "cannot prepare the instance's files")
 }
 
+// chooseSubordinateIDs gives a new rootless container its user's subordinate ids, where that is possible.
+// Otherwise it returns the zero value.
+func (r *runcRuntime) chooseSubordinateIDs(ctx context.Context, inst local.Instance) (subids.Range, error) {
+	if r.privilege != rootless {
+		return subids.Range{}, nil
+	}
+	subordinate, err := r.usableSubordinateIDs(ctx)
+	if err != nil {
+		return subids.Range{}, ctx.Err()
+	}
+	return subordinate, durable.WriteJSON(subordinateIDsFile(inst), subordinate)
+}
+
 // chooseIDs gives a new container ids of its own, where that is possible.
 func (r *runcRuntime) chooseIDs(inst local.Instance) (idRange, error) {
 	if r.privilege != realRoot {
-		return r.privilege.sharedIDs(), nil
+		return r.idsOf(inst)
 	}
 	if inst.Base != local.HostBase && !r.tryMappingImage(inst) {
 		return r.privilege.sharedIDs(), nil
@@ -93,9 +113,14 @@ func writeFirstFiles(inst local.Instance, ids idRange, containerNetwork network,
 		dirEntry("/etc", 0o755),
 		fileEntry("/etc/hostname", inst.Name+"\n"),
 		fileEntry("/etc/hosts", fmt.Sprintf("127.0.0.1 localhost\n127.0.1.1 %s\n::1 localhost\n", inst.Name)),
-		fileEntry("/etc/resolv.conf", containerNetwork.resolvConf()),
+		fileEntry("/etc/resolv.conf", string(containerNetwork.resolvConf())),
 	)
 	if err := ids.createTree(writableDir(inst), entries...); err != nil {
+		return err
+	}
+
+	// They are never written again, so a power cut would leave them empty for good.
+	if err := syncFiles(writableDir(inst), entries); err != nil {
 		return err
 	}
 

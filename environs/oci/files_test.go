@@ -27,7 +27,7 @@ func newPrepared(t *testing.T, fromImage bool) (*runcRuntime, local.Instance) {
 	container := trial{agentBinary: "/opt/croft", fromImage: fromImage}
 	r := container.newRuntime(scratch)
 	r.privilege = rootless
-	r.images.Owners = rootless.sharedIDs()
+	r.images.NewOwners = rootless.sharedIDs().newOwners
 
 	inst, err := container.newInstance(scratch)
 	require.NoError(t, err)
@@ -96,7 +96,7 @@ func TestOnlyAContainersOwnDirectoriesAreWritable(t *testing.T) {
 		r, inst := newPrepared(t, fromImage)
 		systemDirsToMount, err := r.makeRoot(inst, rootless.sharedIDs())
 		require.NoError(t, err)
-		mounts, err := r.mounts(inst, systemDirsToMount, nil)
+		mounts, err := r.mounts(inst, rootless.sharedIDs(), systemDirsToMount, nil)
 		require.NoError(t, err)
 
 		for _, mount := range mounts {
@@ -129,8 +129,8 @@ func TestOnlyAContainerOnABridgeMayAdministerANetwork(t *testing.T) {
 	ownNetwork := specs.LinuxNamespace{Type: specs.NetworkNamespace}
 	assert.NotContains(t, namespacesFor(network{kind: hostNetwork}), ownNetwork)
 	assert.NotContains(t, capabilitiesFor(network{kind: hostNetwork}).Bounding, "CAP_NET_ADMIN")
-	assert.Contains(t, namespacesFor(bridgeOn("10.77.0.0/16")), ownNetwork)
-	assert.Contains(t, capabilitiesFor(bridgeOn("10.77.0.0/16")).Effective, "CAP_NET_ADMIN")
+	assert.Contains(t, namespacesFor(network{kind: bridgeNetwork}), ownNetwork)
+	assert.Contains(t, capabilitiesFor(network{kind: bridgeNetwork}).Effective, "CAP_NET_ADMIN")
 }
 
 func TestAnOverlaysPathsAreEscaped(t *testing.T) {

@@ -4,6 +4,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/croftworks/croft/internal/durable"
 )
 
 // A treeEntry describes a directory, a file or a symbolic link to create for a container.
@@ -49,6 +53,18 @@ func (ids idRange) createTree(top string, entries ...treeEntry) error {
 		}
 	}
 	return nil
+}
+
+// syncFiles flushes those of the entries below top that are files.
+func syncFiles(top string, entries []treeEntry) error {
+	// A file system commits at once all the flushes that are waiting.
+	var flushes errgroup.Group
+	for _, entry := range entries {
+		if entry.mode.IsRegular() {
+			flushes.Go(func() error { return durable.Sync(filepath.Join(top, entry.path)) })
+		}
+	}
+	return flushes.Wait()
 }
 
 // createAt creates the entry with private permissions. A directory may already exist.

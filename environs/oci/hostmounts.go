@@ -28,7 +28,7 @@ func imageFilesDir(inst local.Instance) string {
 // mountOnHost makes the mounts that runc needs. The caller must call unmountFromHost, also if it fails.
 func mountOnHost(ctx context.Context, inst local.Instance, ids idRange) error {
 	if err := mountDisk(ctx, inst); err != nil {
-		return errors.Annotate(err, "cannot mount the machine's disk")
+		return err
 	}
 	if inst.Base == local.HostBase || !hasOwnIDs(inst) {
 		return nil

@@ -1,6 +1,7 @@
 package oci
 
 import (
+	"context"
 	"encoding/binary"
 	"io/fs"
 	"math/rand/v2"
@@ -13,7 +14,9 @@ import (
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/environs/internal/local"
+	"github.com/croftworks/croft/environs/oci/internal/image"
 	"github.com/croftworks/croft/internal/durable"
+	"github.com/croftworks/croft/internal/subids"
 )
 
 // Each container of real root gets a block of the host's user and group ids for itself. So a process
@@ -23,7 +26,7 @@ import (
 // through an id-mapped mount. Containers of release 0.1.0 run with the shared block.
 
 const (
-	// idsPerContainer is how many ids a container has, unless it is rootless.
+	// idsPerContainer is how many ids a container has, unless it is rootless without subordinate ids.
 	idsPerContainer = 1 << 16
 
 	// The blocks are in the range that systemd sets aside for containers, above what /etc/subuid and
@@ -44,6 +47,9 @@ type idRange struct {
 
 	// first is the host's id for the container's root. It is 0 unless the privilege is realRoot.
 	first int
+
+	// subordinate has the ids other than root of a rootless container. It is the zero value if that has none.
+	subordinate subids.Range
 }
 
 // sharedIDs returns the ids with which images are unpacked.
@@ -62,6 +68,10 @@ func hasOwnIDs(inst local.Instance) bool { return pathExists(firstIDFile(inst)) 
 func idClaimsDir(instancesDir string) string { return filepath.Join(instancesDir, idClaimsDirName) }
 
 func (r *runcRuntime) idsOf(inst local.Instance) (idRange, error) {
+	if pathExists(subordinateIDsFile(inst)) {
+		ids := idRange{privilege: rootless}
+		return ids, durable.ReadJSON(subordinateIDsFile(inst), &ids.subordinate)
+	}
 	content, err := os.ReadFile(firstIDFile(inst))
 	if errors.Is(err, fs.ErrNotExist) {
 		return r.privilege.sharedIDs(), nil
@@ -127,25 +137,49 @@ func releaseAbandonedIDs(instancesDir string, mayExist func(instance.ID) bool) {
 	}
 }
 
+// count returns how many user ids a container has, and how many group ids.
+func (ids idRange) count() int {
+	if ids.privilege == rootless && ids.subordinate == (subids.Range{}) {
+		return 1
+	}
+	return idsPerContainer
+}
+
 // mapping maps a container's user or group ids to the host's. ownID is this process's own user or
-// group id.
-func (ids idRange) mapping(ownID int) []specs.LinuxIDMapping {
-	if ids.privilege == rootless {
-		return []specs.LinuxIDMapping{{ContainerID: 0, HostID: uint32(ownID), Size: 1}}
+// group id, and firstSubordinate is of the same kind.
+func (ids idRange) mapping(ownID, firstSubordinate int) []specs.LinuxIDMapping {
+	root := specs.LinuxIDMapping{ContainerID: 0, HostID: uint32(ownID), Size: 1}
+	switch {
+	case ids.privilege == realRoot:
+		return []specs.LinuxIDMapping{{ContainerID: 0, HostID: uint32(ids.first), Size: idsPerContainer}}
+	case ids.privilege == namespacedRoot:
+		// The kernel refuses a range that spans two of this namespace's, as a rootless machine has.
+		return []specs.LinuxIDMapping{root, {ContainerID: 1, HostID: 1, Size: idsPerContainer - 1}}
+	case ids.count() > 1:
+		return []specs.LinuxIDMapping{root, {ContainerID: 1, HostID: uint32(firstSubordinate), Size: subids.Count}}
+	default:
+		return []specs.LinuxIDMapping{root}
 	}
-	return []specs.LinuxIDMapping{{ContainerID: 0, HostID: uint32(ids.first), Size: idsPerContainer}}
 }
 
-// hostID returns the host's id for an id in a container that is not rootless. An id that the
-// container does not have counts as nobody.
-func (ids idRange) hostID(containerID int) int {
-	if containerID < 0 || containerID >= idsPerContainer {
-		containerID = nobodyID
+// knownID returns an id of an image, or nobody's if containers do not have that id.
+func knownID(id int) int {
+	if id < 0 || id >= idsPerContainer {
+		return nobodyID
 	}
-	return ids.first + containerID
+	return id
 }
 
-// Chown implements image.Owners. In a rootless container, every file is root's.
+// hostID returns the host's id for an id in a container that is not rootless.
+func (ids idRange) hostID(containerID int) int { return ids.first + knownID(containerID) }
+
+// newOwners returns what gives the files of an image their owners.
+func (ids idRange) newOwners() image.Owners { return ids }
+
+// Finish implements image.Owners.
+func (idRange) Finish(context.Context, string) error { return nil }
+
+// Chown implements image.Owners. In a container with a single id, every file is root's.
 func (ids idRange) Chown(path string, uid, gid int) error {
 	if ids.privilege == rootless {
 		return nil
@@ -162,8 +196,8 @@ func (ids idRange) chownToContainerRoot(path string) error {
 	return os.Lchown(path, ids.first, ids.first)
 }
 
-// SetCapabilities implements image.Owners. A rootless container needs none, since all its processes
-// are root's.
+// SetCapabilities implements image.Owners. A container with a single id needs none, since all its
+// processes are root's.
 func (ids idRange) SetCapabilities(path string, attribute []byte) error {
 	scoped, isValid := scopeCapabilities(attribute, ids.first)
 	if ids.privilege == rootless || !isValid {

@@ -12,12 +12,45 @@ import (
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/environs/internal/local"
+	"github.com/croftworks/croft/internal/durable"
+	"github.com/croftworks/croft/internal/subids"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 func TestAContainersRootIsNeverTheHostsRealRoot(t *testing.T) {
-	assert.Equal(t, []specs.LinuxIDMapping{{HostID: 0x6FFF0000, Size: 65536}}, realRoot.sharedIDs().mapping(0))
-	assert.Equal(t, []specs.LinuxIDMapping{{HostID: 0, Size: 65536}}, namespacedRoot.sharedIDs().mapping(0))
-	assert.Equal(t, []specs.LinuxIDMapping{{HostID: 1000, Size: 1}}, rootless.sharedIDs().mapping(1000))
+	assert.Equal(t, []specs.LinuxIDMapping{{HostID: 0x6FFF0000, Size: 65536}}, realRoot.sharedIDs().mapping(0, 0))
+	assert.Equal(t, []specs.LinuxIDMapping{{HostID: 0, Size: 1}, {ContainerID: 1, HostID: 1, Size: 65535}},
+		namespacedRoot.sharedIDs().mapping(0, 0))
+	assert.Equal(t, []specs.LinuxIDMapping{{HostID: 1000, Size: 1}}, rootless.sharedIDs().mapping(1000, 0))
+}
+
+func TestARootlessContainerKeepsTheSubordinateIDsThatItWasMadeWith(t *testing.T) {
+	r := &runcRuntime{privilege: rootless}
+	inst := newInstanceIn(t, t.TempDir(), "a")
+	ofAnEarlierRelease, err := r.idsOf(inst)
+	require.NoError(t, err)
+	assert.Equal(t, 1, ofAnEarlierRelease.count())
+
+	require.NoError(t, durable.WriteJSON(subordinateIDsFile(inst), subids.Range{UID: 100000, GID: 200000}))
+	ids, err := r.idsOf(inst)
+	require.NoError(t, err)
+	assert.Equal(t, []specs.LinuxIDMapping{{HostID: 1000, Size: 1}, {ContainerID: 1, HostID: 100000, Size: 65535}},
+		ids.mapping(1000, ids.subordinate.UID))
+}
+
+func TestAFileThatALaterLayerHasReplacedDoesNotKeepItsOwner(t *testing.T) {
+	root := t.TempDir()
+	owners := &deferredOwners{byInode: map[uint64]subids.File{}}
+	for name, uid := range map[string]int{"roots": 0, "replaced": 7, "kept": 70000} {
+		testfiles.Write(t, filepath.Join(root, name), "")
+		require.NoError(t, owners.Chown(filepath.Join(root, name), uid, 0))
+	}
+	require.NoError(t, os.Remove(filepath.Join(root, "replaced")))
+	require.NoError(t, os.Link(filepath.Join(root, "roots"), filepath.Join(root, "replaced")))
+
+	files, err := owners.filesToChange(root)
+	require.NoError(t, err)
+	assert.Equal(t, []subids.File{{Path: []byte(filepath.Join(root, "kept")), UID: nobodyID}}, files)
 }
 
 func TestAnIDOutsideTheContainersRangeIsNobody(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"runtime"
 	"strings"
 
 	specs "github.com/opencontainers/runtime-spec/specs-go"
@@ -14,7 +13,7 @@ import (
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/core/work"
-	"github.com/croftworks/croft/internal/durable"
+	"github.com/croftworks/croft/environs/internal/local"
 )
 
 // defaultPids is the constraint pids of a container that has none.
@@ -72,19 +71,26 @@ func (e enforcement) resources(wanted constraints.Value) *specs.LinuxResources {
 	return limits
 }
 
-// rlimits returns the limit on the container's processes. The agent gives scripts a slightly lower
-// one, so that they run out of processes before the agent does.
+// rlimits returns the limits that each of the container's processes inherits. The agent gives scripts a
+// slightly lower one on processes, so that they run out of those before the agent does.
 func (e enforcement) rlimits(wanted constraints.Value) []specs.POSIXRlimit {
-	if !e.processRlimit {
-		return nil
+	var limits []specs.POSIXRlimit
+	if e.processRlimit {
+		// Only real root could give a container more than this process may have.
+		most := uint64(min(cmp.Or(wanted.Pids, defaultPids), ownProcessLimit()))
+		limits = append(limits, specs.POSIXRlimit{Type: "RLIMIT_NPROC", Soft: most, Hard: most})
 	}
-	// Only real root could give a container more than this process may have.
-	limit := uint64(min(cmp.Or(wanted.Pids, defaultPids), ownProcessLimit()))
-	return []specs.POSIXRlimit{{Type: "RLIMIT_NPROC", Soft: limit, Hard: limit}}
+	if !e.disk && wanted.RootDisk != 0 {
+		// The agent counts the files only now and then. This stops a single one at once.
+		most := uint64(diskBytes(wanted))
+		limits = append(limits, specs.POSIXRlimit{Type: "RLIMIT_FSIZE", Soft: most, Hard: most})
+	}
+	return limits
 }
 
-// limitsEnv returns the NAME=VALUE pair that tells the agent which limits to watch.
-func (e enforcement) limitsEnv(wanted constraints.Value) string {
+// limitsEnv returns the NAME=VALUE pairs that tell the agent which limits to watch.
+func (e enforcement) limitsEnv(wanted constraints.Value) []string {
+	var env []string
 	var limits []work.Limit
 	if e.cgroup && wanted.Mem != 0 {
 		limits = append(limits, work.MemoryLimit)
@@ -94,58 +100,33 @@ func (e enforcement) limitsEnv(wanted constraints.Value) string {
 	}
 	if e.disk {
 		limits = append(limits, work.DiskLimit)
+	} else {
+		limits = append(limits, work.SharedDiskLimit)
 	}
-	return work.LimitsVariable + "=" + strings.Join(text.Strings(limits), " ")
+	if !e.disk && wanted.RootDisk != 0 {
+		env = append(env, fmt.Sprint(work.DiskBytesVariable, "=", diskBytes(wanted)))
+	}
+	return append(env, work.LimitsVariable+"="+strings.Join(text.Strings(limits), " "))
 }
 
 // shortfalls returns a note for each constraint that does not hold for the container.
-func (e enforcement) shortfalls(wanted constraints.Value, host hostSize) []string {
+func (e enforcement) shortfalls(wanted constraints.Value, host local.Host, hostProcesses int) []string {
 	var notes []string
 	needsCgroup := wanted.Cores != 0 || wanted.Mem != 0
 	if needsCgroup && !e.cgroup {
 		notes = append(notes, "cores and mem cannot be enforced: no cgroup is delegated to this user")
 	}
-	if wanted.Cores > host.cores {
-		notes = append(notes, "the host has only "+text.Count(host.cores, "core"))
-	}
-	if host.memory != 0 && wanted.Mem > host.memory {
-		notes = append(notes, fmt.Sprintf("the host has only %v of memory", host.memory))
-	}
-	if wanted.Pids > host.processes {
-		notes = append(notes, fmt.Sprintf("the host allows only %d processes", host.processes))
-	}
-	if e.disk && wanted.RootDisk.Bytes() > host.freeDiskBytes {
-		notes = append(notes, "the host's disk has less room than root-disk")
+	notes = append(notes, host.Shortfalls(wanted)...)
+	if wanted.Pids > hostProcesses {
+		notes = append(notes, fmt.Sprintf("the host allows only %d processes", hostProcesses))
 	}
 	if wanted.Pids != 0 && !e.cgroupPids && !e.processRlimit {
 		notes = append(notes, "pids cannot be enforced: that needs a cgroup, or Linux 5.14")
 	}
 	if wanted.RootDisk != 0 && !e.disk {
-		notes = append(notes, "root-disk cannot be enforced: that needs the host's root, loop devices and mkfs.ext4")
+		notes = append(notes, "root-disk is checked only every few seconds: a disk of its own needs the host's root, loop devices and mkfs.ext4")
 	}
 	return notes
-}
-
-// A hostSize is what a host has. Its memory is 0 if that is not known.
-type hostSize struct {
-	cores         int
-	memory        constraints.Size
-	processes     int
-	freeDiskBytes int64
-}
-
-// measureHost takes the free room of the disk that has dir.
-func measureHost(dir string) hostSize {
-	var kibibytes int64
-	if content, err := os.ReadFile("/proc/meminfo"); err == nil {
-		_, _ = fmt.Sscanf(string(content), "MemTotal: %d kB", &kibibytes)
-	}
-	return hostSize{
-		cores:         runtime.NumCPU(),
-		memory:        constraints.Size(kibibytes>>10) * constraints.MiB,
-		processes:     ownProcessLimit(),
-		freeDiskBytes: durable.FreeBytes(dir),
-	}
 }
 
 // ownProcessLimit returns the most processes that this process's user may have.

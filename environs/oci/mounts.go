@@ -9,6 +9,7 @@ import (
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/environs/internal/local"
 )
 
@@ -26,13 +27,16 @@ var (
 
 // mounts returns all of a container's mounts, in the order in which runc must make them.
 func (r *runcRuntime) mounts(
-	inst local.Instance, systemDirsToMount []string, runcMounts []specs.Mount,
+	inst local.Instance, ids idRange, systemDirsToMount []string, runcMounts []specs.Mount,
 ) ([]specs.Mount, error) {
 	agentBinary, err := r.agentBinary(launch.Here())
 	if err != nil {
 		return nil, errors.Trace(err)
 	}
-	common := append(kernelMounts(r.privilege), bindReadOnly(agentBinary, agentPath))
+	common := append(kernelMounts(ids), bindReadOnly(agentBinary, agentPath))
+	if !hasDisk(inst) {
+		common = append(common, bindReadOnly(writableDir(inst), work.WrittenDir))
+	}
 
 	var mounts []specs.Mount
 	if inst.Base == local.HostBase {
@@ -47,10 +51,10 @@ func (r *runcRuntime) mounts(
 }
 
 // kernelMounts returns the file systems that the kernel provides to every container.
-func kernelMounts(p privilege) []specs.Mount {
+func kernelMounts(ids idRange) []specs.Mount {
 	terminalOptions := []string{"nosuid", "noexec", "newinstance", "ptmxmode=0666", "mode=0620"}
-	if p != rootless {
-		// Terminals belong to the group tty. A rootless container has no such group id.
+	if ids.count() > 1 {
+		// Terminals belong to the group tty, if the container has such an id.
 		terminalOptions = append(terminalOptions, "gid=5")
 	}
 	return []specs.Mount{

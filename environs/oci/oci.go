@@ -13,7 +13,7 @@
 //	image        a link to the container's image, if it has one
 //	disk.img     a disk that has agent/ and layer/ instead, for the constraint root-disk
 //	first-id     the first of the host's ids that the container has for itself, if it has any
-//	open.json    what is open to a private network, which includes all in controller.json
+//	routed.json  the network, while the host's kernel routes that
 //	config.json  the bundle's config, which is written anew at each boot
 //	runc/        runc's state
 //
@@ -21,9 +21,10 @@
 package oci
 
 import (
-	"cmp"
 	"context"
+	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 
 	"github.com/juju/errors"
@@ -32,7 +33,6 @@ import (
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/internal/local"
 	"github.com/croftworks/croft/environs/oci/internal/image"
@@ -51,14 +51,14 @@ func (Provider) Describe() environs.Description {
 		Containers:      true,
 		LimitsProcesses: true,
 		Local:           true,
-		Remote:          func(settings model.Settings) bool { return settings["network"] == "bridge" },
+
 		Settings: []environs.Setting{
-			{Name: "network", Doc: "private, bridge or host", Default: string(hostNetwork), Overridable: true},
-			{Name: "allow", Doc: "HOST:PORT pairs that a private network may reach all the same", Overridable: true},
+			{Name: "network", Doc: "private, bridge or host", Default: string(privateNetwork), Overridable: true},
+			{Name: "allow", Doc: "HOST:PORT pairs that a private network or a bridge may reach all the same", Overridable: true},
 			{
 				Name:        "subnet",
 				Doc:         "the addresses of a private network or a bridge",
-				Default:     "one of 10.77.0.0/16 to 10.80.0.0/16",
+				Default:     "one that the host does not use",
 				Overridable: true,
 			},
 		},
@@ -71,7 +71,7 @@ func (Provider) Open(params environs.OpenParams) (environs.Environ, error) {
 	broker := local.NewBroker(params.Dir, r)
 	r.images = image.Store{
 		Dir:             filepath.Join(params.Dir, imagesDirName),
-		Owners:          r.privilege.sharedIDs(),
+		NewOwners:       r.privilege.sharedIDs().newOwners,
 		ContainerExists: func(id string) bool { return broker.MayExist(instance.ID(id)) },
 	}
 
@@ -100,6 +100,9 @@ type runcRuntime struct {
 	// hasMappedImage is set once tryMappingImage has succeeded.
 	hasMappedImage atomic.Bool
 
+	// hasUsedSubordinateIDs is set once usableSubordinateIDs has succeeded.
+	hasUsedSubordinateIDs atomic.Bool
+
 	// config is replaced as a whole when it changes.
 	config atomic.Pointer[cloudConfig]
 }
@@ -116,7 +119,7 @@ func (e *environ) SetConfig(config environs.Config) error {
 	if err != nil {
 		return err
 	}
-	if _, err := parseNetwork(machine.Overrides(config.Settings), e.runtime.privilege); err != nil {
+	if _, err := parseNetwork(machine.Overrides(config.Settings)); err != nil {
 		return err
 	}
 	e.runtime.config.Store(&cloudConfig{Config: config, logins: logins})
@@ -129,21 +132,22 @@ func (r *runcRuntime) effectiveSettings(overrides machine.Overrides) machine.Ove
 }
 
 // Check implements local.Runtime.
-func (r *runcRuntime) Check(base string, overrides machine.Overrides) error {
-	containerNetwork, err := parseNetwork(r.effectiveSettings(overrides), r.privilege)
+func (r *runcRuntime) Check(spec machine.Spec) error {
+	overrides := spec.Settings
+	containerNetwork, err := parseNetwork(r.effectiveSettings(overrides))
 	if err != nil {
 		return err
 	}
 	if overrides["subnet"] != "" && !containerNetwork.isOwn() {
 		return errors.New("a subnet is for network=private or network=bridge")
 	}
-	if overrides["allow"] != "" && containerNetwork.kind != privateNetwork {
-		return errors.New("allow is for network=private")
+	if overrides["allow"] != "" && !containerNetwork.isOwn() {
+		return errors.New("allow is for network=private or network=bridge")
 	}
-	if base == "" || base == local.HostBase {
+	if spec.Base == "" || spec.Base == local.HostBase {
 		return nil
 	}
-	return image.CheckBase(base)
+	return image.CheckBase(spec.Base)
 }
 
 // Verify implements environs.Verifier.
@@ -151,45 +155,66 @@ func (e *environ) Verify(context.Context) error {
 	if _, err := findRunc(); err != nil {
 		return errors.Errorf("%v; install it, or use the type process", err)
 	}
-	cloudNetwork, err := parseNetwork(e.runtime.effectiveSettings(nil), e.runtime.privilege)
+	cloudNetwork, err := parseNetwork(e.runtime.effectiveSettings(nil))
 	if err != nil {
 		return err
 	}
-	return cloudNetwork.checkPossible(e.runtime.privilege)
+	return cloudNetwork.checkPossible()
 }
 
 // StartInstance implements environs.InstanceBroker. The broker records the effective settings with
 // the instance, which therefore keeps them when the cloud's settings change.
 func (e *environ) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
 	params.Settings = e.runtime.effectiveSettings(params.Settings)
+	kind := kindForNew(params)
+	params.Settings["network"] = string(kind)
 
 	// A setting that the network has no use for can only be the cloud's. Check would take it for the
 	// machine's, and refuse it.
-	kind := cmp.Or(networkKind(params.Settings["network"]), hostNetwork)
 	if kind == hostNetwork {
 		delete(params.Settings, "subnet")
-	}
-	if kind != privateNetwork {
 		delete(params.Settings, "allow")
 	}
-	return e.Broker.StartInstance(ctx, params)
+
+	started, err := e.Broker.StartInstance(ctx, params)
+	if err != nil {
+		return instance.Instance{}, err
+	}
+	started.Image = imageDigest(filepath.Join(e.dir, string(started.ID)))
+	return started, nil
 }
 
 // Instances implements environs.InstanceBroker. Every sweep calls it, so it also removes the images
 // that have been unused since the previous sweep, frees abandoned ids, and mends private networks.
 func (e *environ) Instances(ctx context.Context) ([]instance.Instance, error) {
-	gracePeriod := e.runtime.config.Load().Model.SweepInterval / 2
-	if err := e.runtime.images.RemoveUnused(gracePeriod); err != nil {
-		e.logger.Warningf("cannot remove an image that nothing uses: %v", err)
-	}
+	e.removeUnusedImages()
 	releaseAbandonedIDs(e.dir, e.MayExist)
 
 	all, err := e.Broker.Instances(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := mendPrivateNetworks(ctx, e.dir, all); err != nil {
+	if err := mendRoutedNetworks(ctx, e.dir, all); err != nil {
 		e.logger.Warningf("cannot check the filter of the private networks: %v", err)
 	}
+	for i, inst := range all {
+		all[i].Image = imageDigest(filepath.Join(e.dir, string(inst.ID)))
+	}
 	return all, nil
+}
+
+// removeUnusedImages looks at the store of each range of ids.
+func (e *environ) removeUnusedImages() {
+	gracePeriod := e.runtime.config.Load().Model.SweepInterval / 2
+	entries, _ := os.ReadDir(e.dir) // Without the directory, there are no images.
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), imagesDirName) {
+			continue
+		}
+		store := e.runtime.images
+		store.Dir = filepath.Join(e.dir, entry.Name())
+		if err := store.RemoveUnused(gracePeriod); err != nil {
+			e.logger.Warningf("cannot remove an image that nothing uses: %v", err)
+		}
+	}
 }

@@ -10,11 +10,8 @@ import (
 // Only Linux runs containers. These stand-ins for the files that end in _linux.go let the package
 // compile elsewhere.
 
-func hasNetAdminCapability() bool                     { return false }
-func mountNamespace(_, _ string) error                { return errors.NotSupported }
 func isMountedNamespace(string) bool                  { return false }
-func unmountNamespace(string) error                   { return errors.NotSupported }
-func removeBridge(string) error                       { return errors.NotSupported }
+func removeLink(string) error                         { return errors.NotSupported }
 func mountWithShiftedIDs(_, _ string, _, _ int) error { return errors.NotSupported }
 func unmountAll(string) error                         { return errors.NotSupported }
 func setCapabilitiesAttribute(string, []byte) error   { return errors.NotSupported }

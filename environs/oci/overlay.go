@@ -27,16 +27,25 @@ import (
 func imageLink(inst local.Instance) string { return filepath.Join(inst.Dir, "image") }
 
 // acquireImage fetches the container's image, and links the instance to it.
-func (r *runcRuntime) acquireImage(ctx context.Context, inst local.Instance) error {
-	id, err := r.images.Acquire(ctx, inst.Base, r.config.Load().logins, string(inst.ID))
+func (r *runcRuntime) acquireImage(ctx context.Context, inst local.Instance, store image.Store) error {
+	id, err := store.Acquire(ctx, inst.Base, r.config.Load().logins, string(inst.ID))
 	if err != nil {
 		return errors.Annotatef(err, "cannot get the image %s", inst.Base)
 	}
-	if err := r.checkAgentCanRunIn(inst.Base, r.images.ImageDir(id)); err != nil {
+	if err := r.checkAgentCanRunIn(inst.Base, store.ImageDir(id)); err != nil {
 		return err
 	}
 	// The link is relative, so that it survives a move of Croft's home.
-	return errors.Trace(os.Symlink(filepath.Join("..", imagesDirName, string(id)), imageLink(inst)))
+	return errors.Trace(os.Symlink(filepath.Join("..", filepath.Base(store.Dir), string(id)), imageLink(inst)))
+}
+
+// imageDigest returns the digest of the image of the instance in a directory, or "" if that has none.
+func imageDigest(instanceDir string) string {
+	imageDir, err := filepath.EvalSymlinks(imageLink(local.Instance{Dir: instanceDir}))
+	if err != nil {
+		return ""
+	}
+	return image.Digest(imageDir)
 }
 
 // checkAgentCanRunIn refuses an image that lacks the dynamic loader of an agent that is not static.

@@ -20,7 +20,7 @@ const (
 	// that real root has started. Its containers get the same ids.
 	namespacedRoot
 
-	// rootless has only its own id, which is root in its containers.
+	// rootless is any other user, whose own id is root in its containers.
 	rootless
 )
 
@@ -34,18 +34,20 @@ func currentPrivilege() privilege {
 // Each line of that map is one range: "FIRST-ID-INSIDE FIRST-ID-OUTSIDE COUNT".
 func privilegeOf(uid int, uidMap string) privilege {
 	fields := strings.Fields(uidMap)
-	hasOneRange := len(fields) == 3
-	if uid != 0 || !hasOneRange {
+	if uid != 0 {
 		return rootless
 	}
 	if isWholeHost := slices.Equal(fields, []string{"0", "0", "4294967295"}); isWholeHost {
 		return realRoot
 	}
-	if count, err := strconv.ParseUint(fields[2], 10, 32); err == nil && count >= minNamespaceIDs {
-		return namespacedRoot
+
+	// A container's ids other than root must all be in one range.
+	for idRange := range slices.Chunk(fields, 3) {
+		first, _ := strconv.Atoi(idRange[0])
+		count, _ := strconv.Atoi(idRange[len(idRange)-1])
+		if first <= 1 && first+count >= idsPerContainer {
+			return namespacedRoot
+		}
 	}
 	return rootless
 }
-
-// minNamespaceIDs is how many ids a user namespace must have for its root to be namespacedRoot.
-const minNamespaceIDs = 10_000

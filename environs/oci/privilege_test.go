@@ -16,10 +16,11 @@ func TestThePrivilegeFollowsFromTheUserAndItsIDMap(t *testing.T) {
 		{uid: 0, uidMap: wholeHost, want: realRoot},
 		{uid: 1000, uidMap: wholeHost, want: rootless},
 		{uid: 0, uidMap: "0 1879048192 65536\n", want: namespacedRoot},
-		{uid: 0, uidMap: "0 100000 10000\n", want: namespacedRoot},
-		{uid: 0, uidMap: "0 100000 9999\n", want: rootless},
+		{uid: 0, uidMap: "0 100000 65536\n", want: namespacedRoot},
+		{uid: 0, uidMap: "0 100000 65535\n", want: rootless},
 		{uid: 0, uidMap: "0 1000 1\n", want: rootless},
-		{uid: 0, uidMap: "0 1000 1\n1 100000 65536\n", want: rootless},
+		{uid: 0, uidMap: "0 1000 1\n1 100000 65535\n", want: namespacedRoot},
+		{uid: 0, uidMap: "0 100000 1000\n1000 1000 1\n1001 101001 65536\n", want: rootless},
 		{uid: 0, uidMap: "", want: rootless},
 	} {
 		assert.Equal(t, test.want, privilegeOf(test.uid, test.uidMap), "%+v", test)

@@ -15,6 +15,8 @@ import (
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/internal/local"
+	"github.com/croftworks/croft/internal/subids"
+	"github.com/croftworks/croft/internal/system"
 )
 
 // findRunc returns the absolute path of the host's runc.
@@ -22,7 +24,7 @@ func findRunc() (string, error) {
 	if runtime.GOOS != "linux" {
 		return "", errors.New("runc runs only on Linux")
 	}
-	return findSystemProgram("runc")
+	return system.FindProgram("runc")
 }
 
 // runcStateDir is where runc keeps its state. Each instance has its own, so whatever a killed runc
@@ -51,21 +53,21 @@ func (r *runcRuntime) Boot(ctx context.Context, inst *local.Instance, console *o
 	if err != nil {
 		return err
 	}
-	notes := enforcementWith(group, hasDisk(*inst)).shortfalls(inst.Constraints, measureHost(inst.Dir))
+	notes := enforcementWith(group, hasDisk(*inst)).shortfalls(inst.Constraints, local.MeasureHost(inst.Dir), ownProcessLimit())
 	if r.privilege == realRoot && inst.Base != local.HostBase && !hasOwnIDs(*inst) {
 		notes = append(notes, "it shares its user ids with other machines: "+
 			"a new machine gets its own where Linux 5.19 and the home's file system have id-mapped mounts")
 	}
+	if _, hasIDs := subids.Own(); r.privilege == rootless && hasIDs && !pathExists(subordinateIDsFile(*inst)) {
+		notes = append(notes, "root is its only user: a new machine gets the ids of /etc/subuid where the package uidmap works")
+	}
 
-	containerNetwork := r.networkOf(*inst)
-	inst.Addresses, err = containerNetwork.attach(ctx, *inst)
+	made, err := r.connect(ctx, *inst, console)
 	if err != nil {
 		return err
 	}
-	if containerNetwork.kind == bridgeNetwork && !canMasquerade() {
-		notes = append(notes, "it reaches only its host and the bridge: iptables is not installed")
-	}
-	inst.Note = strings.Join(notes, "; ")
+	inst.Addresses = made.addresses
+	inst.Note = text.Clauses(append(notes, made.shortfall)...)
 	return nil
 }
 
@@ -142,7 +144,7 @@ func (r *runcRuntime) runContainer(ctx context.Context, inst local.Instance, opt
 
 func runArguments(inst local.Instance, options runOptions) []string {
 	var args []string
-	if options.cgroup.viaSystemd {
+	if options.cgroup.isViaSystemd() {
 		args = append(args, "--systemd-cgroup")
 	}
 	// Without --no-new-keyring, a user runs out of kernel keyrings at 200 containers.
@@ -178,7 +180,7 @@ func (r *runcRuntime) Halt(ctx context.Context, inst local.Instance) error {
 	if err := deleteContainer(ctx, inst); err != nil {
 		return err
 	}
-	if err := r.networkOf(inst).detach(ctx, inst); err != nil {
+	if err := disconnect(ctx, inst); err != nil {
 		return err
 	}
 

@@ -32,7 +32,7 @@ func TestRuncsGlobalFlagsComeBeforeItsCommand(t *testing.T) {
 			"--systemd-cgroup", "run", "--no-new-keyring", "--bundle", "/a",
 			"--detach", "--pid-file", "/a/runc/pid", "croft-a",
 		},
-		runArguments(inst, runOptions{cgroup: cgroup{viaSystemd: true}, detach: true}))
+		runArguments(inst, runOptions{cgroup: cgroup{systemdDir: cgroupRoot}, detach: true}))
 }
 
 func TestOnlyTheMessageOfRuncsLogIsShown(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/environs/internal/local"
 	"github.com/croftworks/croft/environs/oci/internal/image"
 	"github.com/croftworks/croft/internal/remove"
@@ -30,6 +31,10 @@ type trial struct {
 
 	// fromImage makes the container start from an image without files, and not from the base host.
 	fromImage bool
+
+	// connects makes the container get a private network, which must lack nothing. The command is not
+	// waited for then, and must last until the container is halted.
+	connects bool
 
 	command []string
 }
@@ -61,7 +66,15 @@ func (t trial) run(ctx context.Context, dir string) error {
 	defer func() { _ = console.Close() }()
 
 	defer func() { _ = r.Halt(ctx, inst) }()
-	return r.runContainer(ctx, inst, runOptions{command: t.command, console: console, cgroup: noCgroup})
+	options := runOptions{command: t.command, console: console, cgroup: noCgroup, detach: t.connects}
+	if err := r.runContainer(ctx, inst, options); err != nil {
+		return err
+	}
+	made, err := r.connect(ctx, inst, console)
+	if made.shortfall != "" {
+		return errors.New(made.shortfall)
+	}
+	return err
 }
 
 // newRuntime returns a runtime without settings, whose image store is in the scratch directory.
@@ -70,7 +83,7 @@ func (t trial) newRuntime(scratch string) *runcRuntime {
 	r := &runcRuntime{
 		agentBinary: func(launch.Platform) (string, error) { return t.agentBinary, nil },
 		privilege:   p,
-		images:      image.Store{Dir: filepath.Join(scratch, imagesDirName), Owners: p.sharedIDs()},
+		images:      image.Store{Dir: filepath.Join(scratch, imagesDirName), NewOwners: p.sharedIDs().newOwners},
 	}
 	r.config.Store(&cloudConfig{})
 	return r
@@ -83,6 +96,9 @@ func (t trial) newInstance(scratch string) (local.Instance, error) {
 		Dir:  filepath.Join(scratch, "instance"),
 		Name: "probe",
 		Base: local.HostBase,
+	}
+	if t.connects {
+		inst.Settings = machine.Overrides{"network": string(privateNetwork)}
 	}
 	if t.fromImage {
 		inst.Base = filepath.Join(scratch, "layout")

@@ -49,9 +49,9 @@ func agentDir(inst local.Instance) string {
 }
 
 // Check implements local.Runtime.
-func (runtime) Check(base string, _ machine.Overrides) error {
-	if base != "" && base != local.HostBase {
-		return errors.Errorf("base %q is not available here; the only one is %q", base, local.HostBase)
+func (runtime) Check(spec machine.Spec) error {
+	if spec.Base != "" && spec.Base != local.HostBase {
+		return errors.Errorf("base %q is not available here; the only one is %q", spec.Base, local.HostBase)
 	}
 	return nil
 }

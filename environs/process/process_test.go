@@ -12,6 +12,7 @@ import (
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/environs"
 )
 
@@ -40,9 +41,9 @@ func (s scriptedAgent) commands(t *testing.T) []string {
 }
 
 func TestTheOnlyBaseIsTheHost(t *testing.T) {
-	assert.NoError(t, runtime{}.Check("", nil))
-	assert.NoError(t, runtime{}.Check("host", nil))
-	assert.EqualError(t, runtime{}.Check("debian", nil), `base "debian" is not available here; the only one is "host"`)
+	assert.NoError(t, runtime{}.Check(machine.Spec{}))
+	assert.NoError(t, runtime{}.Check(machine.Spec{Base: "host"}))
+	assert.EqualError(t, runtime{}.Check(machine.Spec{Base: "debian"}), `base "debian" is not available here; the only one is "host"`)
 }
 
 func TestAnAgentInheritsNoSecrets(t *testing.T) {

@@ -19,7 +19,7 @@ func WriteFile(path string, data []byte) error {
 	if err := renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(dir)); err != nil {
 		return errors.Trace(err)
 	}
-	return SyncDir(dir)
+	return Sync(dir)
 }
 
 // WriteJSON encodes a value as JSON, and writes it with WriteFile.
@@ -31,13 +31,22 @@ func WriteJSON[T any](path string, value T) error {
 	return WriteFile(path, data)
 }
 
-// SyncDir flushes a directory's entries to disk. Until then, a power cut can undo the creation,
-// renaming or removal of a file in the directory.
-func SyncDir(path string) error {
-	dir, err := os.Open(path)
+// ReadJSON reads what WriteJSON has written.
+func ReadJSON[T any](path string, into *T) error {
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return errors.Trace(err)
 	}
-	defer func() { _ = dir.Close() }()
-	return errors.Trace(dir.Sync())
+	return errors.Annotatef(json.Unmarshal(data, into), "cannot read %s", path)
+}
+
+// Sync flushes a file's content, or a directory's entries, to disk. Until then, a power cut can undo a
+// write to the file, or the creation, renaming or removal of a file in the directory.
+func Sync(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return errors.Trace(err)
+	}
+	defer func() { _ = file.Close() }()
+	return errors.Trace(file.Sync())
 }

@@ -49,7 +49,7 @@ func TestAValueThatCannotBeEncodedWritesNothing(t *testing.T) {
 func TestAMissingDirectoryIsNotCreated(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "missing")
 	assert.ErrorIs(t, durable.WriteFile(filepath.Join(missing, "record"), nil), fs.ErrNotExist)
-	assert.ErrorIs(t, durable.SyncDir(missing), fs.ErrNotExist)
+	assert.ErrorIs(t, durable.Sync(missing), fs.ErrNotExist)
 }
 
 func TestOnlyADiskThatDoesNotReportHasPlentyOfRoom(t *testing.T) {

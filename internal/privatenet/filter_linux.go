@@ -12,16 +12,13 @@ import (
 
 // The filter is the table "ip croft", which "nft list table ip croft" shows.
 
-// anyCroftLink begins the names of the bridges of oci machines too.
-const anyCroftLink = "croft"
-
 // A chain is a base chain of the filter, with its rules in order.
 type chain struct {
 	nftables.Chain
 	rules []rule
 }
 
-func filterChains(open *nftables.Set) []chain {
+func filterChains(open, peers *nftables.Set) []chain {
 	fromPrivate := inputLinkIs(linkPrefix)
 	toPrivate := outputLinkIs(linkPrefix)
 
@@ -32,6 +29,8 @@ func filterChains(open *nftables.Set) []chain {
 			drop(fromPrivate, sourceIsForged()),
 			accept(fromPrivate, isPartOfAConnection()),
 			accept(fromPrivate, destinationIsIn(open)),
+			refuse(fromPrivate, destinationIsLoopback()),
+			accept(fromPrivate, inputClassIs(WithAll)),
 			refuse(fromPrivate, destinationIsNotRemote()),
 			refuse(fromPrivate, destinationIsLinkLocal()),
 		),
@@ -42,6 +41,7 @@ func filterChains(open *nftables.Set) []chain {
 		rules: slices.Concat(
 			accept(fromPrivate, isPartOfAConnection()),
 			accept(fromPrivate, destinationIsIn(open)),
+			accept(fromPrivate, inputClassIs(WithAll)),
 			refuse(fromPrivate),
 		),
 	}
@@ -50,13 +50,17 @@ func filterChains(open *nftables.Set) []chain {
 		rules: slices.Concat(
 			accept(isPartOfAConnection()),
 			accept(fromPrivate, destinationIsIn(open)),
+			accept(linksAreIn(peers)),
+			accept(inputClassIs(WithAll), outputClassIs(WithAll)),
+			accept(inputClassIs(WithAll), outputClassIs(WithPeers)),
+			accept(inputClassIs(WithPeers), outputClassIs(WithAll)),
 			refuse(toPrivate),
 			refuse(fromPrivate, outputLinkIs(anyCroftLink)),
 		),
 	}
 	fromHost := chain{
 		Chain: filterAt("from-host", nftables.ChainHookOutput, nftables.ChainPriorityFilter),
-		rules: refuse(toPrivate, isNewConnection()),
+		rules: refuse(toPrivate, outputClassIs(Alone), isNewConnection()),
 	}
 	translated := chain{
 		Chain: nftables.Chain{
@@ -65,7 +69,8 @@ func filterChains(open *nftables.Set) []chain {
 			Hooknum:  nftables.ChainHookPostrouting,
 			Priority: nftables.ChainPriorityNATSource,
 		},
-		rules: []rule{append(fromPrivate, &expr.Masq{})},
+		// Peers see each other's own addresses.
+		rules: append(accept(outputLinkIs(anyCroftLink)), append(fromPrivate, &expr.Masq{})),
 	}
 	return []chain{leaving, toHost, forwarded, fromHost, translated}
 }
@@ -108,10 +113,10 @@ func dropIPv6(conn *nftables.Conn) {
 	_ = conn.Flush()
 }
 
-// installFilter makes the filter or replaces its rules, in one transaction. It adds the given sets of
+// installFilter makes the filter or replaces its rules, in one transaction. It adds the networks' open
 // endpoints to those that are open already. What stands beside the filter takes longer to check, so
 // that is done only for a new filter, or if thorough is set.
-func installFilter(ctx context.Context, sets [][]Endpoint, thorough bool) error {
+func installFilter(ctx context.Context, networks []Routed, thorough bool) error {
 	conn, err := nftables.New(nftables.AsLasting())
 	if err != nil {
 		return err
@@ -123,10 +128,14 @@ func installFilter(ctx context.Context, sets [][]Endpoint, thorough bool) error 
 	conn.AddTable(table)
 	open := &nftables.Set{Table: table, Name: "open", KeyType: nftables.MustConcatSetType(
 		nftables.TypeDevGroup, nftables.TypeIPAddr, nftables.TypeInetProto, nftables.TypeInetService)}
-	if err := conn.AddSet(open, openElements(sets)); err != nil {
+	if err := conn.AddSet(open, openElements(networks)); err != nil {
 		return err
 	}
-	for _, c := range filterChains(open) {
+	peers := peersSet()
+	if err := conn.AddSet(peers, nil); err != nil {
+		return err
+	}
+	for _, c := range filterChains(open, peers) {
 		replaceChain(conn, table, c)
 	}
 	if err := conn.Flush(); err != nil {
@@ -142,13 +151,13 @@ func installFilter(ctx context.Context, sets [][]Endpoint, thorough bool) error 
 
 // openElements returns a key for each endpoint of each group, as destinationIsIn looks it up. Each
 // of its four parts is padded to four bytes.
-func openElements(sets [][]Endpoint) []nftables.SetElement {
+func openElements(networks []Routed) []nftables.SetElement {
 	var elements []nftables.SetElement
 	added := map[[16]byte]bool{}
-	for _, endpoints := range sets {
-		for _, endpoint := range endpoints {
+	for _, network := range networks {
+		for _, endpoint := range network.Open {
 			var key [16]byte
-			binary.NativeEndian.PutUint32(key[0:], uint32(groupOf(endpoints)))
+			binary.NativeEndian.PutUint32(key[0:], uint32(network.group()))
 			copy(key[4:], endpoint.Address.Addr().AsSlice())
 			key[8] = byte(endpoint.Protocol)
 			binary.BigEndian.PutUint16(key[12:], endpoint.Address.Port())
@@ -159,6 +168,44 @@ func openElements(sets [][]Endpoint) []nftables.SetElement {
 		}
 	}
 	return elements
+}
+
+// peersSet has the pairs of groups that may reach each other.
+func peersSet() *nftables.Set {
+	keyType := nftables.MustConcatSetType(nftables.TypeDevGroup, nftables.TypeDevGroup)
+	return &nftables.Set{Table: filterTable(), Name: "peers", KeyType: keyType}
+}
+
+// connectPeers lets each of the host's links reach all those that have the same peers.
+func connectPeers() error {
+	links, err := listLinks()
+	if err != nil {
+		return err
+	}
+	groupsByPeers := map[string][]uint32{}
+	for _, link := range links {
+		_, peers := parseAlias(link.Attrs().Alias)
+		if peers != "" && !slices.Contains(groupsByPeers[peers], link.Attrs().Group) {
+			groupsByPeers[peers] = append(groupsByPeers[peers], link.Attrs().Group)
+		}
+	}
+
+	var pairs []nftables.SetElement
+	for _, groups := range groupsByPeers {
+		for _, from := range groups {
+			for _, to := range groups {
+				pairs = append(pairs, nftables.SetElement{Key: slices.Concat(number(from), number(to))})
+			}
+		}
+	}
+	conn, err := nftables.New()
+	if err != nil {
+		return err
+	}
+	if err := conn.SetAddElements(peersSet(), pairs); err != nil {
+		return err
+	}
+	return conn.Flush()
 }
 
 func removeFilter(ctx context.Context) error {

@@ -2,8 +2,8 @@ package privatenet
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"net"
 	"net/netip"
 	"os"
@@ -14,6 +14,7 @@ import (
 	"github.com/juju/errors"
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netns"
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -22,13 +23,13 @@ const (
 	lockFile          = "/run/croft-private.lock"
 	lockRetryInterval = 5 * time.Millisecond
 
-	// innerName is the name of a link's end inside its namespace.
-	innerName = "eth0"
+	// InnerName is the name of a link's end inside its namespace.
+	InnerName = "eth0"
 )
 
-// Attach gives the network namespace of a process a private network, and returns its address. After
-// an error the caller must call Detach, as it must when the namespace has ended.
-func Attach(ctx context.Context, pid int, config Config) (netip.Addr, error) {
+// Attach gives the network namespace of a process a routed network, and returns its address. After an
+// error the caller must call Detach, as it must when the namespace has ended.
+func Attach(ctx context.Context, pid int, network Routed, choice AddressChoice) (netip.Addr, error) {
 	namespace, err := netns.GetFromPid(pid)
 	if err != nil {
 		return netip.Addr{}, errors.Trace(err)
@@ -42,32 +43,40 @@ func Attach(ctx context.Context, pid int, config Config) (netip.Addr, error) {
 	defer func() { _ = lock.Close() }()
 
 	// The filter is in place before any packet can flow.
-	if err := installFilter(ctx, [][]Endpoint{config.Open}, false); err != nil {
-		return netip.Addr{}, errors.Annotate(err, "cannot install the filter")
+	if err := installFilter(ctx, []Routed{network}, false); err != nil {
+		return netip.Addr{}, fmt.Errorf("%w: cannot install the filter: %v", ErrCannotRoute, err)
 	}
-	link, address, err := addLink(namespace, config)
+	link, address, err := addLink(namespace, network, choice)
+	if errors.Is(err, unix.EOPNOTSUPP) {
+		return netip.Addr{}, fmt.Errorf("%w: it lacks the module veth", ErrCannotRoute)
+	}
 	if err != nil {
 		return netip.Addr{}, errors.Annotate(err, "cannot add the link")
 	}
-	if err := configureHostEnd(link, address, config); err != nil {
+
+	if err := configureHostEnd(link, address, network); err != nil {
 		return netip.Addr{}, errors.Annotate(err, "cannot configure the host's end of the link")
 	}
-	if err := configureNamespace(namespace, address, config); err != nil {
+	err = InNamespace(namespace, func() error { return ConfigureInnerEnd(address, network.Config) })
+	if err != nil {
 		return netip.Addr{}, errors.Annotate(err, "cannot configure the namespace")
+	}
+	if network.Class == WithPeers {
+		// This comes last, so that of two peers which start at once, at least one sees the other.
+		if err := connectPeers(); err != nil {
+			return netip.Addr{}, errors.Annotate(err, "cannot connect the peers")
+		}
 	}
 	return address, nil
 }
 
-// addLink makes a veth pair for the first free address, from a random one on. Both ends are down.
-func addLink(namespace netns.NsHandle, config Config) (netlink.Link, netip.Addr, error) {
-	slots := slotsIn(config.Subnet)
-	start := rand.N(slots)
-	for i := range slots {
-		address := slotAddress(config.Subnet, (start+i)%slots)
+// addLink makes a veth pair for the first address that is free. Both ends are down.
+func addLink(namespace netns.NsHandle, network Routed, choice AddressChoice) (netlink.Link, netip.Addr, error) {
+	for address := range choice.candidates(network.Subnet) {
 		link := netlink.NewVeth(netlink.NewLinkAttrs())
 		link.Name = linkName(address)
-		link.Group = uint32(groupOf(config.Open))
-		link.PeerName = innerName
+		link.Group = uint32(network.group())
+		link.PeerName = InnerName
 		link.PeerNamespace = netlink.NsFd(namespace)
 
 		err := netlink.LinkAdd(link)
@@ -76,17 +85,16 @@ func addLink(namespace netns.NsHandle, config Config) (netlink.Link, netip.Addr,
 		}
 		return link, address, err
 	}
-	return nil, netip.Addr{}, errors.Errorf("subnet %s has no free address", config.Subnet)
+	return nil, netip.Addr{}, errors.Errorf("subnet %s has no free address", network.Subnet)
 }
 
-func configureHostEnd(link netlink.Link, address netip.Addr, config Config) error {
-	if err := netlink.LinkSetAlias(link, config.Owner); err != nil {
+func configureHostEnd(link netlink.Link, address netip.Addr, network Routed) error {
+	if err := netlink.LinkSetAlias(link, network.alias()); err != nil {
 		return err
 	}
 
-	// The filter knows only IPv4. A kernel without IPv6 lacks the setting.
 	name := link.Attrs().Name
-	if err := setSysctl("ipv6/conf/"+name+"/disable_ipv6", "1"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := DisableIPv6(name); err != nil {
 		return err
 	}
 	if err := setSysctl("ipv4/conf/"+name+"/route_localnet", "1"); err != nil {
@@ -95,7 +103,50 @@ func configureHostEnd(link netlink.Link, address netip.Addr, config Config) erro
 	if err := setSysctl("ipv4/ip_forward", "1"); err != nil {
 		return err
 	}
-	return bringUpPointToPoint(link, hostAddress(config.Subnet), address)
+	return bringUpPointToPoint(link, network.HostAddress(), address)
+}
+
+// DisableIPv6 leaves a link to IPv4, which is all that a private network carries.
+func DisableIPv6(link string) error {
+	err := setSysctl("ipv6/conf/"+link+"/disable_ipv6", "1")
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // The kernel has no IPv6.
+	}
+	return err
+}
+
+// JoinBridge puts a bridge of release 0.1.0, if it exists, into the class WithAll. The host then also
+// answers on that bridge for the routed networks that have addresses of its subnet.
+func JoinBridge(name string) error {
+	bridge, err := netlink.LinkByName(name)
+	if _, isMissing := errors.AsType[netlink.LinkNotFoundError](err); isMissing {
+		return nil
+	}
+	if err != nil {
+		return errors.Trace(err)
+	}
+	if err := netlink.LinkSetGroup(bridge, int(classGroup(WithAll))); err != nil {
+		return errors.Trace(err)
+	}
+	return errors.Trace(setSysctl("ipv4/conf/"+name+"/proxy_arp", "1"))
+}
+
+func assignedAddresses() ([]assignedAddress, error) {
+	listed, err := netlink.AddrList(nil, netlink.FAMILY_V4)
+	for errors.Is(err, netlink.ErrDumpInterrupted) {
+		listed, err = netlink.AddrList(nil, netlink.FAMILY_V4) // An address came or went during the list.
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	var assigned []assignedAddress
+	for _, entry := range listed {
+		address, _ := netip.AddrFromSlice(entry.IP.To4())
+		bits, _ := entry.Mask.Size()
+		assigned = append(assigned, assignedAddress{link: entry.Label, prefix: netip.PrefixFrom(address, bits)})
+	}
+	return assigned, nil
 }
 
 // bringUpPointToPoint gives a link its own address, and a route to that of its other end.
@@ -123,7 +174,7 @@ func Detach(ctx context.Context, owner string) error {
 		return err
 	}
 	for _, link := range links {
-		if link.Attrs().Alias == owner {
+		if linksOwner, _ := parseAlias(link.Attrs().Alias); linksOwner == owner {
 			// This fails if the kernel has just removed the link along with its namespace.
 			_ = netlink.LinkDel(link)
 		}
@@ -163,10 +214,9 @@ func listLinks() ([]netlink.Link, error) {
 	return links, nil
 }
 
-// Mend installs the filter again, in case the host's own firewall has flushed it. It takes the open
-// endpoints of each private network that is running.
-func Mend(ctx context.Context, open [][]Endpoint) error {
-	if len(open) == 0 {
+// Mend installs the filter of some running networks again, in case the host's own firewall has flushed it.
+func Mend(ctx context.Context, networks []Routed) error {
+	if len(networks) == 0 {
 		return nil
 	}
 	lock := flock.New(lockFile)
@@ -179,5 +229,8 @@ func Mend(ctx context.Context, open [][]Endpoint) error {
 	if links, err := listLinks(); err != nil || len(links) == 0 {
 		return err
 	}
-	return installFilter(ctx, open, true)
+	if err := installFilter(ctx, networks, true); err != nil {
+		return err
+	}
+	return connectPeers()
 }

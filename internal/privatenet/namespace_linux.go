@@ -19,19 +19,16 @@ const (
 	localRulePriority    = 20
 )
 
-// configureNamespace gives a namespace its address and its routes. Nothing here protects the host, so
-// it does no harm that the namespace's root can change all of it.
-func configureNamespace(namespace netns.NsHandle, address netip.Addr, config Config) error {
+// InNamespace calls action on a thread that is in a network namespace.
+func InNamespace(namespace netns.NsHandle, action func() error) error {
 	result := make(chan error, 1)
-	go func() {
-		result <- inNamespace(namespace, func() error { return configureFromInside(address, config) })
-	}()
+	go func() { result <- visitNamespace(namespace, action) }()
 	return <-result
 }
 
-// inNamespace calls action on a thread that is in a network namespace. It needs a goroutine of its own:
-// if the thread cannot return to the host's namespace, it stays locked, and ends with that goroutine.
-func inNamespace(namespace netns.NsHandle, action func() error) error {
+// visitNamespace needs a goroutine of its own. A thread that cannot return to the host's namespace, as
+// none can without root, stays locked and ends with that goroutine.
+func visitNamespace(namespace netns.NsHandle, action func() error) error {
 	runtime.LockOSThread()
 	host, err := netns.Get()
 	if err != nil {
@@ -43,19 +40,23 @@ func inNamespace(namespace netns.NsHandle, action func() error) error {
 	}
 
 	actionErr := action()
-	if err := netns.Set(host); err != nil {
-		return err
+	if err := netns.Set(host); err == nil {
+		runtime.UnlockOSThread()
 	}
-	runtime.UnlockOSThread()
 	return actionErr
 }
 
-func configureFromInside(address netip.Addr, config Config) error {
-	link, err := netlink.LinkByName(innerName)
+// ConfigureInnerEnd gives the calling thread's namespace its address and its routes. Nothing here
+// protects the host, so it does no harm that the namespace's root can change all of it.
+func ConfigureInnerEnd(address netip.Addr, config Config) error {
+	link, err := netlink.LinkByName(InnerName)
 	if err != nil {
 		return err
 	}
-	host := hostAddress(config.Subnet)
+	if err := DisableIPv6(InnerName); err != nil {
+		return err
+	}
+	host := config.HostAddress()
 	if err := bringUpPointToPoint(link, address, host); err != nil {
 		return err
 	}
@@ -75,9 +76,9 @@ func routeLoopbackEndpoints(open []Endpoint) error {
 	// The answers come from a loopback address, which Linux accepts on a link only with these settings.
 	for name, value := range map[string]string{
 		"all/rp_filter":               "0",
-		innerName + "/rp_filter":      "0",
-		innerName + "/accept_local":   "1",
-		innerName + "/route_localnet": "1",
+		InnerName + "/rp_filter":      "0",
+		InnerName + "/accept_local":   "1",
+		InnerName + "/route_localnet": "1",
 	} {
 		if err := setSysctl("ipv4/conf/"+name, value); err != nil {
 			return err

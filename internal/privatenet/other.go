@@ -9,13 +9,28 @@ import (
 	"github.com/juju/errors"
 )
 
-// Attach fails, since only Linux has network namespaces.
-func Attach(context.Context, int, Config) (netip.Addr, error) {
-	return netip.Addr{}, errors.NotSupported
+// Only Linux has network namespaces. These stand-ins let the package compile elsewhere.
+
+// MayRoute reports false.
+func MayRoute() bool { return false }
+
+// Attach fails.
+func Attach(context.Context, int, Routed, AddressChoice) (netip.Addr, error) {
+	return netip.Addr{}, ErrCannotRoute
 }
 
 // Detach does nothing.
 func Detach(context.Context, string) error { return nil }
 
 // Mend does nothing.
-func Mend(context.Context, [][]Endpoint) error { return nil }
+func Mend(context.Context, []Routed) error { return nil }
+
+// JoinBridge does nothing.
+func JoinBridge(string) error { return nil }
+
+// ServeNamespace fails.
+func (Gateway) ServeNamespace(context.Context, int) (GatewayReport, error) {
+	return GatewayReport{}, errors.NotSupported
+}
+
+func assignedAddresses() ([]assignedAddress, error) { return nil, errors.NotSupported }

@@ -1,20 +1,18 @@
-// Package privatenet connects a network namespace to the world, but not to its own host's services,
-// to its neighbours, or to link-local addresses. It needs root. It is not offered to other programs.
+// Package privatenet connects a machine or a job to the world, but not to its own host's services, to
+// its neighbours, or to link-local addresses. It is not offered to other programs.
 //
-// Begin with [Attach]. Each namespace gets a veth pair, whose host end is routed and masqueraded. One
-// table of nftables, on the host, filters all those links, so nothing inside can lift the filter.
+// There are two ways, and in both the filter is outside all that the machine can change:
+//
+//   - [Attach] has the host's kernel route a network namespace. That is the fastest way, and needs
+//     root. Each namespace gets a veth pair, and one table of nftables filters all those links.
+//   - A [Gateway] is a process that makes the machine's connections for it, and needs no rights. The
+//     package gateway is the body of that process.
 //
 // An [Endpoint] is an exception, and is reached under the address that it has on the host. That holds
 // even on loopback: a routing rule in the namespace sends just that address and port down the link.
 package privatenet
 
-import (
-	"cmp"
-	"fmt"
-	"hash/crc32"
-	"net/netip"
-	"slices"
-)
+import "net/netip"
 
 // A Protocol has the number that IP gives it.
 type Protocol uint8
@@ -33,53 +31,14 @@ type Endpoint struct {
 
 // Config describes one private network.
 type Config struct {
-	// Owner names the namespace among all those of the host.
-	Owner string
+	// Subnet has the host's address as its first, and the addresses of machines as its others.
+	Subnet netip.Prefix `json:"subnet"`
 
-	// Subnet has the host's address as its first, and the addresses of namespaces as its others.
-	Subnet netip.Prefix
-
-	Open []Endpoint
+	Open []Endpoint `json:"open"`
 }
 
-// A group stands for one set of open endpoints. A link carries the number of its group, so the filter
-// has no entry for any single namespace, and nothing needs to be removed from it when one ends.
-type group uint32
+// HostAddress is the address to which a machine on the network sends all its packets.
+func (c Config) HostAddress() netip.Addr { return c.Subnet.Addr().Next() }
 
-func groupOf(open []Endpoint) group {
-	sorted := slices.SortedFunc(slices.Values(open), func(a, b Endpoint) int {
-		return cmp.Or(a.Address.Compare(b.Address), cmp.Compare(a.Protocol, b.Protocol))
-	})
-	checksum := crc32.ChecksumIEEE(fmt.Append(nil, slices.Compact(sorted)))
-
-	// Linux takes the number as signed, and 0 is the group of all other links.
-	return group(checksum>>2 | 1<<30)
-}
-
-// hostAddress is the address that the host has on each link of a subnet.
-func hostAddress(subnet netip.Prefix) netip.Addr { return subnet.Addr().Next() }
-
-// slotsIn returns how many namespaces a subnet has room for. It leaves out the subnet's own address,
-// the host's and the broadcast address, and is limited by the length of a link's name.
-func slotsIn(subnet netip.Prefix) int {
-	const most = 1 << 16
-	return min(1<<(32-subnet.Bits()), most) - 3
-}
-
-// slotAddress returns the address of the namespace in a slot. Slots count from 0.
-func slotAddress(subnet netip.Prefix, slot int) netip.Addr {
-	offset := slot + 2
-	address := subnet.Addr().As4()
-	address[2] |= byte(offset >> 8)
-	address[3] |= byte(offset)
-	return netip.AddrFrom4(address)
-}
-
-// linkPrefix begins the name of the host's end of each link.
-const linkPrefix = "croftp"
-
-// linkName is made from the namespace's address. The kernel refuses a second link of the same name, so
-// no address is given twice, even by two homes.
-func linkName(address netip.Addr) string {
-	return fmt.Sprintf("%s%x", linkPrefix, address.As4())
-}
+// OnlyAddress is the address of a machine that has the network to itself, as one with a gateway has.
+func (c Config) OnlyAddress() netip.Addr { return slotAddress(c.Subnet, 0) }

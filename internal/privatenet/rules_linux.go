@@ -62,6 +62,26 @@ func outputLinkIs(namePrefix string) rule {
 	return rule{&expr.Meta{Key: expr.MetaKeyOIFNAME, Register: register}, equals([]byte(namePrefix))}
 }
 
+func inputClassIs(class Class) rule  { return groupHasClass(expr.MetaKeyIIFGROUP, class) }
+func outputClassIs(class Class) rule { return groupHasClass(expr.MetaKeyOIFGROUP, class) }
+
+func groupHasClass(key expr.MetaKey, class Class) rule {
+	return rule{
+		&expr.Meta{Key: key, Register: register},
+		&expr.Bitwise{SourceRegister: register, DestRegister: register, Len: 4, Mask: number(uint32(classMask)), Xor: number(0)},
+		equals(number(uint32(classGroup(class)))),
+	}
+}
+
+// linksAreIn looks up the group of the input link, with that of the output link.
+func linksAreIn(peers *nftables.Set) rule {
+	return rule{
+		&expr.Meta{Register: unix.NFT_REG32_00, Key: expr.MetaKeyIIFGROUP},
+		&expr.Meta{Register: unix.NFT_REG32_01, Key: expr.MetaKeyOIFGROUP},
+		&expr.Lookup{SourceRegister: unix.NFT_REG32_00, SetName: peers.Name, SetID: peers.ID},
+	}
+}
+
 func isPartOfAConnection() rule {
 	return connectionStateIs(expr.CtStateBitESTABLISHED | expr.CtStateBitRELATED)
 }
@@ -87,10 +107,14 @@ func destinationIsNotRemote() rule {
 }
 
 // destinationIsLinkLocal matches 169.254.0.0/16, where clouds give out their hosts' credentials.
-func destinationIsLinkLocal() rule {
+func destinationIsLinkLocal() rule { return destinationBeginsWith(169, 254) }
+
+func destinationIsLoopback() rule { return destinationBeginsWith(127) }
+
+func destinationBeginsWith(bytes ...byte) rule {
 	return rule{
-		&expr.Payload{DestRegister: register, Base: expr.PayloadBaseNetworkHeader, Offset: addressOffset, Len: 2},
-		equals([]byte{169, 254}),
+		&expr.Payload{DestRegister: register, Base: expr.PayloadBaseNetworkHeader, Offset: addressOffset, Len: uint32(len(bytes))},
+		equals(bytes),
 	}
 }
 

@@ -47,6 +47,7 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, negated bool, ar
 	"engines":  cmdEngines,
 	"postgres": cmdPostgres,
 	"images":   cmdImages,
+	"archive":  cmdArchive,
 	"moto":     cmdMoto,
 	"boot":     cmdBoot,
 
@@ -66,7 +67,9 @@ func TestScripts(t *testing.T) {
 // The scripts that are about the type oci run a second time, on a newer runc than the system's.
 func TestOnNewRunc(t *testing.T) {
 	params := scriptParams(t, parts.NewRunc(t)+":"+parts.Path())
-	for _, name := range []string{"doctor", "isolation", "main-job", "oci-bridge", "oci-images", "oci-limits", "oci-nesting", "oci-private", "rootless"} {
+	for _, name := range []string{
+		"doctor", "isolation", "main-job", "oci-images", "oci-limits", "oci-nesting", "oci-private", "rootless", "rootless-private",
+	} {
 		params.Files = append(params.Files, filepath.Join("testdata", name+".txtar"))
 	}
 	testscript.Run(t, params)

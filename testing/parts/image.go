@@ -26,7 +26,12 @@ func SmallImage(ctx context.Context, dir string) (v1.Image, error) {
 	if output, err := pack.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("cannot make an image: %v: %s", err, output)
 	}
-	layer, err := tarball.LayerFromFile(filepath.Join(dir, "small.tgz"))
+	return ImageOf(filepath.Join(dir, "small.tgz"))
+}
+
+// ImageOf returns an OCI image whose only layer is a tar file, and in which $GREETING is hello.
+func ImageOf(layerFile string) (v1.Image, error) {
+	layer, err := tarball.LayerFromFile(layerFile)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/internal/durable"
 )
 
 const (
@@ -66,17 +67,41 @@ func hostHasSystemd() bool {
 
 // installService writes the agent's unit, enables it, and starts or restarts the agent.
 func installService(ctx context.Context) error {
+	_, err := os.Stat(unitPath)
+	isNew := errors.Is(err, fs.ErrNotExist)
 	if err := writeUnit(); err != nil {
 		return errors.Trace(err)
 	}
-	if err := reloadOnceSystemdAnswers(ctx); err != nil {
+	if err := systemctlOnceItAnswers(ctx, "enable", "--no-reload", unitName); err != nil {
 		return err
 	}
-	if err := systemctl(ctx, "enable", "--no-reload", unitName); err != nil {
+	if err := syncService(); err != nil {
 		return err
+	}
+
+	// Systemd reads a new unit by itself. A reload runs all of its generators, which can take seconds.
+	if !isNew {
+		if err := systemctlOnceItAnswers(ctx, "daemon-reload"); err != nil {
+			return err
+		}
 	}
 	// The boot may be waiting for this very command, so the command must not wait for the boot.
-	return systemctl(ctx, "restart", "--no-block", unitName)
+	return systemctlOnceItAnswers(ctx, "restart", "--no-block", unitName)
+}
+
+// syncService makes all that starts the agent outlast a power cut. User data runs only once, so nothing
+// would install it again.
+func syncService() error {
+	unitDir := filepath.Dir(unitPath)
+	for _, path := range []string{
+		filepath.Join(launch.AgentDir, "croft"), launch.AgentDir, filepath.Dir(launch.AgentDir),
+		unitPath, unitDir, filepath.Join(unitDir, "multi-user.target.wants"),
+	} {
+		if err := durable.Sync(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
 }
 
 func writeUnit() error {
@@ -90,11 +115,11 @@ func writeUnit() error {
 	return os.Chmod(unitPath, 0o644)
 }
 
-// reloadOnceSystemdAnswers has systemd read its units again, and tries until systemdBootTimeout.
-func reloadOnceSystemdAnswers(ctx context.Context) error {
+// systemctlOnceItAnswers tries a command until systemdBootTimeout.
+func systemctlOnceItAnswers(ctx context.Context, args ...string) error {
 	deadline := time.Now().Add(systemdBootTimeout)
 	for {
-		err := systemctl(ctx, "daemon-reload")
+		err := systemctl(ctx, args...)
 		if err == nil {
 			return nil
 		}

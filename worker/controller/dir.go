@@ -159,8 +159,8 @@ func (d Dir) moveFilesFrom(staging Dir) error {
 			return errors.Trace(err)
 		}
 	}
-	if err := durable.SyncDir(string(d)); err != nil {
+	if err := durable.Sync(string(d)); err != nil {
 		return err
 	}
-	return durable.SyncDir(filepath.Dir(string(d)))
+	return durable.Sync(filepath.Dir(string(d)))
 }

@@ -194,7 +194,7 @@ func (d Dir) confirmIdentity(id identity) error {
 	if err := os.Remove(d.path(firstStartFile)); err != nil {
 		return errors.Trace(err)
 	}
-	return durable.SyncDir(string(d))
+	return durable.Sync(string(d))
 }
 
 // discardNewKeys removes keys that were just made for a database which turns out to have other

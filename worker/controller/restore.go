@@ -108,7 +108,7 @@ func (d Dir) unpackBackup(backup io.Reader) error {
 	if _, err := io.Copy(io.Discard, decompressed); err != nil {
 		return err
 	}
-	return durable.SyncDir(string(d))
+	return durable.Sync(string(d))
 }
 
 // writeNewFile writes a private file that must not exist yet, and has it on disk when it returns.

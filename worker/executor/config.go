@@ -35,6 +35,9 @@ type Backend interface {
 
 	// Report sends what is new about a job. The answer says whether the job is to stop.
 	Report(ctx context.Context, pass job.Pass, report job.Report) (job.Stop, error)
+
+	// Addresses returns the HOST:PORT pairs at which the controller is dialled.
+	Addresses() []string
 }
 
 // Settings are what a user chooses for an executor.
@@ -48,6 +51,9 @@ type Settings struct {
 
 	// Sandbox runs every engine in a sandbox. Where none can be made, plans and applies fail.
 	Sandbox bool
+
+	// Allow has the HOST:PORT pairs that a sandbox's private network may reach all the same.
+	Allow []string
 
 	// Debug begins each job's log with where and how the job runs.
 	Debug bool
@@ -122,6 +128,9 @@ type Config struct {
 
 	// Hidden lists the directories, besides Dir, that a sandbox must not show.
 	Hidden []string
+
+	// Executable is this program, which is run again as the gateway of each sandbox's network.
+	Executable string
 
 	// Guard returns the command line of the guard process for one run of the executor. That process
 	// stops the run's engines if the executor dies.

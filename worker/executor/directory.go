@@ -2,7 +2,6 @@ package executor
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"os"
 	"path/filepath"
 
@@ -56,7 +55,7 @@ func createJobDir(jobsDir string, order *job.Order) (string, error) {
 	if err := durable.WriteJSON(filepath.Join(dir, orderFile), order); err != nil {
 		return dir, err
 	}
-	return dir, durable.SyncDir(jobsDir)
+	return dir, durable.Sync(jobsDir)
 }
 
 // readInitialStateChecksum returns zeros if the file cannot be read. The only harm is that the
@@ -66,14 +65,6 @@ func readInitialStateChecksum(dir string) stateChecksum {
 	data, _ := os.ReadFile(filepath.Join(dir, initialStateChecksumFile))
 	copy(checksum[:], data)
 	return checksum
-}
-
-func readJSON[T any](path string, into *T) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return errors.Trace(err)
-	}
-	return errors.Trace(json.Unmarshal(data, into))
 }
 
 // removeJobDir removes a job's directory. dir is "" for a job that never got one.

@@ -50,7 +50,10 @@ func newSharedResources(config Config) (*sharedResources, error) {
 			return nil, errors.Trace(err)
 		}
 		config.Dir = resolved
-		sandbox = &terraform.LazySandbox{HiddenDirs: append([]string{config.Dir}, config.Hidden...)}
+		sandbox = &terraform.LazySandbox{
+			HiddenDirs: append([]string{config.Dir}, config.Hidden...),
+			Network:    terraform.SandboxNetwork{Croft: config.Executable, Controller: config.Backend.Addresses, Allowed: config.Allow},
+		}
 	}
 
 	cacheDir := cmp.Or(config.CacheDir, filepath.Join(config.Dir, "cache"))

@@ -8,6 +8,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/internal/durable"
 	"github.com/croftworks/croft/worker/internal/terraform"
 )
 
@@ -18,7 +19,7 @@ const errNoOrder = errors.ConstError("there is no order")
 // Such a job takes no further step. Its engine is interrupted, and what it has done is delivered.
 func resumeJobRunner(shared *sharedResources, dir string) (*jobRunner, error) {
 	var order job.Order
-	err := readJSON(filepath.Join(dir, orderFile), &order)
+	err := durable.ReadJSON(filepath.Join(dir, orderFile), &order)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errNoOrder
 	}
@@ -31,7 +32,7 @@ func resumeJobRunner(shared *sharedResources, dir string) (*jobRunner, error) {
 	r.workspace.Dir = dir
 
 	// The file exists only if the job had ended.
-	_ = readJSON(filepath.Join(dir, resultFile), &r.result)
+	_ = durable.ReadJSON(filepath.Join(dir, resultFile), &r.result)
 
 	r.leftProcesses, err = r.workspace.Processes()
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/internal/durable"
 	"github.com/croftworks/croft/worker/internal/terraform"
 )
 
@@ -56,7 +57,7 @@ func TestAResultSaysWhyItsJobWasInterrupted(t *testing.T) {
 			j.recordResult(test.err)
 
 			var onDisk job.Result
-			require.NoError(t, readJSON(filepath.Join(j.workspace.Dir, "result.json"), &onDisk))
+			require.NoError(t, durable.ReadJSON(filepath.Join(j.workspace.Dir, "result.json"), &onDisk))
 			assert.Equal(t, test.want, onDisk)
 		})
 	}

@@ -340,15 +340,17 @@ func (p *pipeline) runEngine(output *stepOutput) (*os.ProcessState, error) {
 
 	exit := process.Wait()
 	planHasChanges := output.step == terraform.Plan && exit.ExitCode() == exitCodePlanHasChanges
-	switch {
-	case exit.Success():
+	// An engine that panics exits with the code of a plan that has changes.
+	if exit.Success() || (planHasChanges && output.firstError == "") {
 		return exit, nil
-	case output.firstError != "":
-		// This comes before planHasChanges, because an engine that panics exits with that code too.
-		return nil, errors.New(strings.TrimSuffix(output.firstError, ":"))
-	case planHasChanges:
-		return exit, nil
-	default:
-		return nil, errors.Errorf("%s %s ended with %v", p.program.Name, output.step, exit)
 	}
+
+	// Providers try addresses that they can do without, so a refusal is of interest only now.
+	for _, line := range process.NetworkLog() {
+		p.log.addf(job.Warning, "%s", line)
+	}
+	if output.firstError != "" {
+		return nil, errors.New(strings.TrimSuffix(output.firstError, ":"))
+	}
+	return nil, errors.Errorf("%s %s ended with %v", p.program.Name, output.step, exit)
 }

@@ -43,8 +43,8 @@ type Config struct {
 	// Hidden are further directories that a sandboxed job must not see.
 	Hidden []string
 
-	// Executable is this program. It is run again as the guard process, which stops the
-	// running tofu and terraform if the executor dies.
+	// Executable is this program. It is run again as the gateway of each sandbox, and as the guard
+	// process, which stops the running tofu and terraform if the executor dies.
 	Executable string
 	Version    string
 
@@ -123,17 +123,18 @@ func (a *Agent) startWorkers(
 	}
 
 	workerConfig := executor.Config{
-		Backend:  client,
-		Settings: config.Settings,
-		Dir:      config.Dir,
-		Hidden:   config.Hidden,
-		Host:     hostname,
-		Place:    place,
-		Version:  config.Version,
-		Drain:    a.draining,
-		Drained:  a.Kill,
-		Tracer:   tracer,
-		Logger:   logs.GetLogger("croft.executor"),
+		Backend:    client,
+		Settings:   config.Settings,
+		Dir:        config.Dir,
+		Hidden:     config.Hidden,
+		Executable: config.Executable,
+		Host:       hostname,
+		Place:      place,
+		Version:    config.Version,
+		Drain:      a.draining,
+		Drained:    a.Kill,
+		Tracer:     tracer,
+		Logger:     logs.GetLogger("croft.executor"),
 		Guard: func(executorRunID string) []string {
 			return []string{config.Executable, "executor", "guard", config.Dir, executorRunID, config.ExitTimeout.String()}
 		},

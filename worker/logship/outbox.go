@@ -41,7 +41,7 @@ func (o *Outbox) Ship(ctx context.Context, to Backend) error {
 	// A fingerprint is taken before the reading, so a line that comes in between is not missed.
 	var unsent []work.Line
 	fingerprints := map[work.Source]spool.Fingerprint{}
-	for _, source := range work.Sources() {
+	for _, source := range work.AgentSources() {
 		fingerprints[source] = o.spool.Fingerprint(source)
 		if fingerprints[source] != o.fingerprints[source] {
 			unsent = append(unsent, o.spool.Read(source, o.lastSent[source])...)

@@ -187,6 +187,7 @@ func observe(record *machineRecord, listed *instance.Instance) (change provision
 	newlyListed := !recorded.Listed || recorded.Absences > 0
 	newZone := seen.Zone != "" && seen.Zone != recorded.Zone
 	newAddresses := len(seen.Addresses) > 0 && !slices.Equal(seen.Addresses, recorded.Addresses)
-	differs = newlyListed || isOn != wasOn || seen.Note != "" || newZone || newAddresses
+	newImage := seen.Image != "" && !recorded.HasImage
+	differs = newlyListed || isOn != wasOn || seen.Note != "" || newZone || newAddresses || newImage
 	return provision.Observe{Machine: record.ID, Instance: seen}, differs
 }

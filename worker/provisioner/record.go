@@ -38,6 +38,7 @@ type instanceRecord struct {
 	Message   string
 	Zone      string
 	Addresses []string
+	HasImage  bool
 	Absences  int
 	Listed    bool
 	Wake      bool
@@ -65,6 +66,7 @@ func newMachineRecord(m *inventory.Machine) machineRecord {
 			Message:   m.Instance.Message,
 			Zone:      intern(m.Instance.Zone),
 			Addresses: m.Instance.Addresses,
+			HasImage:  m.Instance.Image != "",
 			Absences:  m.Instance.Absences,
 			Listed:    m.Instance.Listed,
 			Wake:      m.Instance.BootWanted,

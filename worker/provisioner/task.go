@@ -52,6 +52,7 @@ type task struct {
 	destroys   destroys
 	sweeps     sweeps
 	zones      zones
+	consoles   consoles
 	pacer      pacer
 	suspension suspension
 }
@@ -146,6 +147,7 @@ func (t *task) dispatch(now time.Time) {
 	t.dispatchRevivals()
 	t.dispatchStarts(now)
 	t.prepareStarts(now)
+	t.dispatchConsoles(now)
 	t.dispatchExchange()
 }
 
@@ -158,7 +160,7 @@ func (t *task) nextWakeUp(now time.Time) time.Time {
 	// A call that is overdue is held up by something other than time. The end of that wakes the
 	// loop, so only times in the future count.
 	wakeUp := now.Add(t.settings.Model.Config.SweepInterval)
-	for _, at := range []time.Time{t.waiting.Next(), t.pacer.next, t.nextSweep(), t.sweeps.backOffEnds} {
+	for _, at := range []time.Time{t.waiting.Next(), t.pacer.next, t.nextSweep(), t.sweeps.backOffEnds, t.consoles.next} {
 		if at.After(now) && at.Before(wakeUp) {
 			wakeUp = at
 		}

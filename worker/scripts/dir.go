@@ -93,7 +93,7 @@ func (d Dir) signalRunner(source work.Source, signal syscall.Signal) (delivered 
 
 // KillAll ends every script, and what the scripts have left running.
 func (d Dir) KillAll(ctx context.Context) error {
-	for _, source := range work.Sources() {
+	for _, source := range work.AgentSources() {
 		if err := d.killAndAwaitRunner(ctx, source); err != nil {
 			return errors.Annotatef(err, "cannot end %s", source)
 		}

@@ -46,7 +46,7 @@ func (u *Upgrader) download(ctx context.Context, checksum string) error {
 	if err := pending.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
-	return durable.SyncDir(dir)
+	return durable.Sync(dir)
 }
 
 // hasChecksum reports whether a file can be read, and has that SHA-256 in hexadecimal.

@@ -35,6 +35,11 @@ func EncodeChange(change provision.Change) (*croftv1.Change, error) {
 			Token:   string(change.Token),
 			Message: change.Message,
 		}}
+	case provision.Console:
+		message.Kind = &croftv1.Change_Console_{Console: &croftv1.Change_Console{
+			Token: string(change.Token),
+			Lines: Each(change.Lines, EncodeNumberedLogLine),
+		}}
 	case provision.Fail:
 		message.Kind = &croftv1.Change_Fail_{Fail: &croftv1.Change_Fail{
 			Token:  string(change.Token),
@@ -88,6 +93,12 @@ func DecodeChange(message *croftv1.Change) (provision.Change, error) {
 			Machine: id,
 			Token:   instance.Token(kind.Progress.GetToken()),
 			Message: kind.Progress.GetMessage(),
+		}, nil
+	case *croftv1.Change_Console_:
+		return provision.Console{
+			Machine: id,
+			Token:   instance.Token(kind.Console.GetToken()),
+			Lines:   Each(kind.Console.GetLines(), DecodeNumberedLogLine),
 		}, nil
 	case *croftv1.Change_Fail_:
 		return provision.Fail{
@@ -165,6 +176,7 @@ func encodeCloudInstance(described instance.Instance) *croftv1.CloudInstance {
 		Power:     int32(described.Power),
 		Zone:      described.Zone,
 		Addresses: described.Addresses,
+		Image:     described.Image,
 		Note:      described.Note,
 	}
 }
@@ -175,6 +187,7 @@ func decodeCloudInstance(message *croftv1.CloudInstance) instance.Instance {
 		Power:     instance.Power(message.GetPower()),
 		Zone:      message.GetZone(),
 		Addresses: message.GetAddresses(),
+		Image:     message.GetImage(),
 		Note:      message.GetNote(),
 	}
 }

@@ -47,6 +47,7 @@ func copyUserFields(d direction, m *inventory.Machine, message *croftv1.Machine)
 	copyTime(d, &m.Instance.Since, &cloudInstance.Since)
 	copyAsIs(d, &m.Instance.Zone, &cloudInstance.Zone)
 	copyAsIs(d, &m.Instance.Addresses, &cloudInstance.Addresses)
+	copyOptionalString(d, &m.Instance.Image, &cloudInstance.Image)
 }
 
 // copyAgentFields lists the fields that only agents get.

@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/internal/privatenet/gateway"
+	"github.com/croftworks/croft/internal/subids"
 	"github.com/croftworks/croft/worker/agent"
 	"github.com/croftworks/croft/worker/scripts"
 )
@@ -32,11 +34,15 @@ func newAgentCommand(s *session) *cobra.Command {
 	start := c.newSubcommand("start", "Start the supervisor in the background, unless it runs", c.start)
 	start.Flags().BoolVar(&c.attach, "attach", false, "log to this command's standard error, and not to agent.log")
 
-	// Croft starts these two itself.
-	runScript := c.newSubcommand("mind", "Run the script that standard input describes", c.runScript)
-	runScript.Hidden = true
-	probe := c.newSubcommand("probe", "Run one short container, for croft doctor", c.probe)
-	probe.Hidden = true
+	startedByCroft := []*cobra.Command{
+		c.newSubcommand("mind", "Run the script that standard input describes", c.runScript),
+		c.newSubcommand("probe", "Run one short container, for croft doctor", c.probe),
+		c.newSubcommand("gateway", "Serve the private network that standard input describes", c.serveNetwork),
+		c.newSubcommand("chown", "Give the files that standard input lists their owners", c.chown),
+	}
+	for _, command := range startedByCroft {
+		command.Hidden = true
+	}
 
 	group := newGroup("agent", "Run the agent of the machine that this is",
 		c.newSubcommand("run", "Run the agent in the foreground", c.runInForeground),
@@ -45,11 +51,11 @@ func newAgentCommand(s *session) *cobra.Command {
 		c.newSubcommand("stop", "Stop the agent and its supervisor, and leave its scripts and its containers",
 			agent.StopSupervisor),
 		c.newSubcommand("halt", "Stop the agent, its supervisor and its scripts, and leave its containers", c.halt),
-		runScript,
-		probe,
+
 		c.newSubcommand("uninstall", "Stop the agent and its scripts, destroy its containers and remove its directory",
 			agent.Uninstall),
 	)
+	group.AddCommand(startedByCroft...)
 	group.PersistentFlags().StringVar(&c.dir, "dir", launch.AgentDir, "the agent's directory")
 	return group
 }
@@ -130,6 +136,14 @@ func (c *agentCommands) runScript(_ context.Context, config agent.MachineConfig)
 
 func (c *agentCommands) probe(ctx context.Context, config agent.MachineConfig) error {
 	return c.ProbeOCI(ctx, config.Dir)
+}
+
+func (c *agentCommands) serveNetwork(context.Context, agent.MachineConfig) error {
+	return gateway.Run(c.stdin)
+}
+
+func (c *agentCommands) chown(context.Context, agent.MachineConfig) error {
+	return subids.RunChown(c.stdin)
 }
 
 // waitForWorker waits until a worker has stopped. It kills the worker when ctx ends.

@@ -57,7 +57,7 @@ func (s *session) backUpToFile(ctx context.Context, path string) error {
 	if err := file.CloseAtomicallyReplace(); err != nil {
 		return errors.Annotatef(err, "cannot write %s", path)
 	}
-	if err := durable.SyncDir(dir); err != nil {
+	if err := durable.Sync(dir); err != nil {
 		return errors.Annotatef(err, "cannot write %s", path)
 	}
 	s.notef("Wrote %s. It has the controller's keys: keep it as you would them.", path)

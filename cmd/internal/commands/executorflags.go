@@ -11,6 +11,7 @@ import (
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/internal/privatenet"
 	"github.com/croftworks/croft/worker/executor"
 )
 
@@ -21,6 +22,7 @@ type executorFlags struct {
 	direct executor.Settings
 
 	kinds          []string
+	allow          []string
 	noDownload     bool
 	signingKeyFile string
 
@@ -41,6 +43,7 @@ func addExecutorFlags(set *pflag.FlagSet, prefix string) *executorFlags {
 	set.IntVar(&f.direct.Concurrency, prefix+"concurrency", defaults.Concurrency, "how many jobs to run at once")
 	set.BoolVar(&f.direct.Sandbox, prefix+"sandbox", defaults.Sandbox,
 		"run engines under bubblewrap, where each sees only its own job; =false lets jobs reach this host")
+	set.StringSliceVar(&f.allow, prefix+"allow", nil, "HOST:PORT pairs that a sandbox's private network may reach all the same")
 	set.BoolVar(&f.direct.Debug, prefix+"debug", false,
 		"head each job's log with the host, executor, engine and sandbox")
 	set.Var(newDurationValue(&f.direct.ExitTimeout), prefix+"exit-timeout",
@@ -78,6 +81,11 @@ func (f *executorFlags) settings() (executor.Settings, error) {
 	if err := settings.Validate(); err != nil {
 		return executor.Settings{}, asUsageError(err)
 	}
+	allow, err := privatenet.ParseAllow(f.allow...)
+	if err != nil {
+		return executor.Settings{}, asUsageError(err)
+	}
+	settings.Allow = allow
 
 	if f.signingKeyFile != "" {
 		key, err := os.ReadFile(f.signingKeyFile)

@@ -40,6 +40,7 @@ func Machine(w io.Writer, response *croftv1.GetMachineResponse) {
 	facts.add("Instance", instance.GetStatus())
 	facts.add("  since", formatTime(instance.GetSince()))
 	facts.add("  id", instance.GetId())
+	facts.add("  image", instance.GetImage())
 	facts.add("  zone", instance.GetZone())
 	facts.add("  addresses", strings.Join(instance.GetAddresses(), ", "))
 	facts.add("  message", instance.GetMessage())

@@ -1,4 +1,4 @@
-// Package local is the broker that the cloud types oci and process share. It keeps instances in
+// Package local is the broker that the cloud types oci, qemu and process share. It keeps instances in
 // directories on this host, and leaves it to a [Runtime] to run them.
 //
 // An instance is a record, ID.json, and a directory, ID. The record is written first and removed
@@ -26,8 +26,8 @@ import (
 // Runtime runs the instances of a Broker. The broker never makes two calls at once for the same
 // instance.
 type Runtime interface {
-	// Check returns an error if the runtime has no such base, or cannot take the settings.
-	Check(base string, settings machine.Overrides) error
+	// Check returns an error if the runtime has no such base, or cannot meet the rest of a spec.
+	Check(spec machine.Spec) error
 
 	// Prepare fills the empty directory of an instance that has never run.
 	Prepare(ctx context.Context, inst Instance, agent launch.Agent) error
@@ -87,10 +87,11 @@ func (b *Broker) Check(spec machine.Spec) error {
 	case len(wanted.InstanceTypes) > 0:
 		return errors.New("there are no instance types here; use cores and mem")
 	}
-	return b.runtime.Check(spec.Base, spec.Settings)
+	return b.runtime.Check(spec)
 }
 
-// Instances implements environs.InstanceBroker. The list has the instances of every owner.
+// Instances implements environs.InstanceBroker. The list has the instances of every owner. Every
+// sweep calls it, so it also trims their consoles.
 func (b *Broker) Instances(context.Context) ([]instance.Instance, error) {
 	files, err := os.ReadDir(b.dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -114,6 +115,7 @@ func (b *Broker) Instances(context.Context) ([]instance.Instance, error) {
 		if err != nil {
 			return nil, err
 		}
+		inst.trimConsole()
 		all = append(all, inst.describe(inst.power()))
 	}
 	return all, nil

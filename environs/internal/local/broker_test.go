@@ -47,7 +47,7 @@ func (r *descriptorRuntime) record(method string) error {
 	return r.failures[method]
 }
 
-func (r *descriptorRuntime) Check(string, machine.Overrides) error { return r.failures["check"] }
+func (r *descriptorRuntime) Check(machine.Spec) error { return r.failures["check"] }
 
 func (r *descriptorRuntime) Prepare(context.Context, Instance, launch.Agent) error {
 	return r.record("prepare")

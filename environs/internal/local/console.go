@@ -1,6 +1,7 @@
 package local
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/juju/errors"
 	"golang.org/x/sys/unix"
 
+	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -19,8 +21,14 @@ import (
 // says whether the instance runs. That works after any crash, needs no process id that could have
 // been used again, and starts no program.
 
-// haltTimeout is how long the processes of an instance may take to end.
-const haltTimeout = 30 * time.Second
+const (
+	// haltTimeout is how long the processes of an instance may take to end.
+	haltTimeout = 30 * time.Second
+
+	// Of the end of a console, maxConsoleRead bytes are read at once, and keptConsoleBytes are kept.
+	maxConsoleRead   = 64 << 10
+	keptConsoleBytes = 4 << 20
+)
 
 // ConsolePath returns the path of the file that has the instance's output.
 func (inst Instance) ConsolePath() string {
@@ -44,6 +52,42 @@ func (inst Instance) LastConsoleLine() string {
 	tail := strings.TrimSpace(string(data))
 	lastLineStart := strings.LastIndexByte(tail, '\n') + 1
 	return text.Line(tail[lastLineStart:])
+}
+
+// ReadConsole returns the whole lines that an instance has printed after an offset, or the latest of them,
+// and the offset at which they end.
+func (b *Broker) ReadConsole(id instance.ID, offset int64) (lines string, end int64, _ error) {
+	inst, err := b.blankRecord(id)
+	if err != nil {
+		return "", 0, err
+	}
+	console, err := os.Open(inst.ConsolePath())
+	if err != nil {
+		return "", 0, errors.Trace(err)
+	}
+	defer func() { _ = console.Close() }()
+	info, err := console.Stat()
+	if err != nil {
+		return "", 0, errors.Trace(err)
+	}
+
+	start := max(offset, info.Size()-maxConsoleRead)
+	data, err := io.ReadAll(io.NewSectionReader(console, start, maxConsoleRead))
+	if err != nil {
+		return "", 0, errors.Trace(err)
+	}
+	whole := data[:bytes.LastIndexByte(data, '\n')+1]
+	return string(whole), start + int64(len(whole)), nil
+}
+
+// trimConsole frees the room of all but the end of the console, which an instance could otherwise fill
+// the host's disk with. The file keeps its size, and so its offsets.
+func (inst Instance) trimConsole() {
+	info, err := os.Stat(inst.ConsolePath())
+	if err != nil || info.Size() <= keptConsoleBytes {
+		return
+	}
+	_ = punchHole(inst.ConsolePath(), info.Size()-keptConsoleBytes) // Not every file system can.
 }
 
 // openLockedConsole opens the console of an instance that does not run, and takes its lock.

@@ -112,7 +112,7 @@ func (c connection) copyBeforeMigration(ctx context.Context, version int64) erro
 	if _, err := c.pool.ExecContext(ctx, `VACUUM INTO $1`, path); err != nil {
 		return errors.Annotatef(err, "cannot copy it to %s before it is migrated", path)
 	}
-	if err := durable.SyncDir(filepath.Dir(path)); err != nil {
+	if err := durable.Sync(filepath.Dir(path)); err != nil {
 		return errors.Annotatef(err, "cannot make its copy %s durable", path)
 	}
 	return nil

@@ -2,6 +2,12 @@ package limits
 
 import "golang.org/x/sys/unix"
 
-func setProcessLimitOf(pid int, limit unix.Rlimit) error {
-	return unix.Prlimit(pid, unix.RLIMIT_NPROC, &limit, nil)
+func limitOf(pid, resource int) (unix.Rlimit, error) {
+	var limit unix.Rlimit
+	err := unix.Prlimit(pid, resource, nil, &limit)
+	return limit, err
+}
+
+func setLimitOf(pid, resource int, limit unix.Rlimit) error {
+	return unix.Prlimit(pid, resource, &limit, nil)
 }

@@ -8,4 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func setProcessLimitOf(int, unix.Rlimit) error { return errors.ErrUnsupported }
+// Only Linux can read and change the limits of another process.
+
+func limitOf(int, int) (unix.Rlimit, error)  { return unix.Rlimit{}, errors.ErrUnsupported }
+func setLimitOf(int, int, unix.Rlimit) error { return errors.ErrUnsupported }

@@ -48,7 +48,7 @@ func StartCommand(command *exec.Cmd) error {
 	pid := command.Process.Pid
 	_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid), []byte(killFirst), 0)
 	if own, canShare := ownProcessLimit(); canShare {
-		_ = setProcessLimitOf(pid, unix.Rlimit{Cur: own.Cur - agentReserve/2, Max: own.Max})
+		_ = setLimitOf(pid, unix.RLIMIT_NPROC, unix.Rlimit{Cur: own.Cur - agentReserve/2, Max: own.Max})
 	}
 	return nil
 }

@@ -29,6 +29,8 @@ type Watch struct {
 	cgroup  fs.FS
 	diskDir string
 
+	sharedDisk *sharedDisk
+
 	// These are the cgroup's counters, as they were last read.
 	oomKills         int
 	peakProcessCount int
@@ -54,6 +56,7 @@ func enforcedLimits() []work.Limit {
 
 func newWatch(limits []work.Limit, cgroup fs.FS, diskDir string) *Watch {
 	w := &Watch{limits: limits, cgroup: cgroup, diskDir: diskDir, reachedAt: map[work.Limit]time.Time{}}
+	w.sharedDisk = newSharedDisk(diskDir)
 	w.oomKills = w.readOOMKills()
 	w.peakProcessCount = w.readPids("pids.peak")
 	return w
@@ -84,6 +87,9 @@ func (w *Watch) hasJustReached(limit work.Limit) bool {
 		return w.hasJustRunOutOfProcesses()
 	case work.DiskLimit:
 		return durable.FreeBytes(w.diskDir) < minFreeBytes
+	case work.SharedDiskLimit:
+		go w.sharedDisk.check() // The next call has its outcome.
+		return w.sharedDisk.isExceeded.Load()
 	default:
 		return false // Only a later release knows this limit.
 	}
@@ -107,6 +113,11 @@ func (w *Watch) describe(limit work.Limit) string {
 		return "out of memory: the kernel has killed processes; raise the constraint mem"
 	case work.ProcessLimit:
 		return fmt.Sprintf("out of processes: the limit is %d; raise the constraint pids", w.readPids("pids.max"))
+	case work.SharedDiskLimit:
+		if w.sharedDisk.bound == 0 {
+			return "out of disk space: the host's disk is nearly full, and this machine has more than is left"
+		}
+		return "out of disk space; raise the constraint root-disk, or make room on the host"
 	default:
 		return "out of disk space; raise the constraint root-disk"
 	}

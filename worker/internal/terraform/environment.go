@@ -10,11 +10,11 @@ const cliConfigVariable = "TF_CLI_CONFIG_FILE"
 
 var (
 	certificateVariables = []string{"SSL_CERT_FILE", "SSL_CERT_DIR"}
+	proxyVariables       = []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"}
 
 	// inheritedVariables are all that an engine gets of its executor's environment.
-	inheritedVariables = slices.Concat(certificateVariables, []string{
-		"PATH", "TMPDIR", "LANG", "TZ", cliConfigVariable,
-		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+	inheritedVariables = slices.Concat(certificateVariables, proxyVariables, []string{
+		"PATH", "TMPDIR", "LANG", "TZ", cliConfigVariable, "NO_PROXY", "no_proxy",
 	})
 )
 

@@ -28,6 +28,9 @@ const (
 	sandboxOptionsExtension = ".options"
 	sandboxInfoExtension    = ".sandbox"
 
+	// networkLogExtension is for the log of the sandbox's gateway.
+	networkLogExtension = ".network"
+
 	// uninterruptedExtension is for an empty marker, which exists until the process is sent SIGINT.
 	uninterruptedExtension = ".uninterrupted"
 )

@@ -35,14 +35,26 @@ type processSpec struct {
 // startProcess starts a process whose files are at basePath, each with its extension.
 func startProcess(basePath string, spec processSpec) (*Process, error) {
 	files := &processFiles{basePath: basePath}
-	// Once these descriptors are closed, only the engine's own holds the lock on its output.
-	defer files.closeAll()
+	defer files.releaseEngine()
 
 	command, err := spec.start(files)
+	// Once these descriptors are closed, only the engine's own holds the lock on its output.
+	files.closeAll()
 	if err != nil {
 		return nil, errors.Annotatef(err, "cannot start %s", spec.program)
 	}
-	return &Process{basePath: basePath, command: command, ended: make(chan struct{})}, nil
+	process := &Process{basePath: basePath, command: command, ended: make(chan struct{})}
+	if spec.sandbox == nil {
+		return process, nil
+	}
+
+	if err := spec.sandbox.network.connect(process); err != nil {
+		if lastWords := process.abandon(); lastWords != "" {
+			return nil, errors.New(lastWords)
+		}
+		return nil, errors.Annotate(err, "cannot give the sandbox its network")
+	}
+	return process, nil
 }
 
 func (s processSpec) start(files *processFiles) (*exec.Cmd, error) {
@@ -102,7 +114,7 @@ func (s processSpec) command(files *processFiles) (*exec.Cmd, error) {
 // which other users could see in an argument, and which must not apply to bubblewrap itself.
 func (s processSpec) sandboxedCommand(files *processFiles) (*exec.Cmd, error) {
 	// A child gets its ExtraFiles as the descriptors from 3 on.
-	const optionsDescriptor, infoDescriptor = "3", "4"
+	const optionsDescriptor, infoDescriptor, holdDescriptor = "3", "4", "5"
 
 	options := s.sandbox.options(sandboxAccess{
 		program:       s.program,
@@ -110,7 +122,7 @@ func (s processSpec) sandboxedCommand(files *processFiles) (*exec.Cmd, error) {
 		startDir:      s.dir,
 		readablePaths: s.readablePaths,
 	})
-	options = append(options, "--info-fd", infoDescriptor)
+	options = append(options, "--info-fd", infoDescriptor, "--block-fd", holdDescriptor)
 	for _, pair := range s.env {
 		name, value, _ := strings.Cut(pair, "=")
 		if name != "TMPDIR" { // The sandbox has a /tmp of its own, and lacks the host's directory.
@@ -130,12 +142,16 @@ func (s processSpec) sandboxedCommand(files *processFiles) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
+	holdPipe, err := files.holdEngine()
+	if err != nil {
+		return nil, err
+	}
 
 	args := slices.Concat([]string{"--args", optionsDescriptor, s.program}, s.args)
 	command := exec.Command(s.sandbox.bwrapPath, args...)
 	command.Dir = s.dir
 	command.Env = []string{}
-	command.ExtraFiles = []*os.File{optionsFile, infoFile}
+	command.ExtraFiles = []*os.File{optionsFile, infoFile, holdPipe}
 	return command, nil
 }
 
@@ -143,6 +159,26 @@ func (s processSpec) sandboxedCommand(files *processFiles) (*exec.Cmd, error) {
 type processFiles struct {
 	basePath string
 	open     []*os.File
+
+	// hold is the writing end of a pipe. A sandbox starts its engine when that is closed.
+	hold *os.File
+}
+
+// holdEngine returns the pipe on which a sandbox waits until releaseEngine is called.
+func (f *processFiles) holdEngine() (*os.File, error) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	f.open = append(f.open, reader)
+	f.hold = writer
+	return reader, nil
+}
+
+func (f *processFiles) releaseEngine() {
+	if f.hold != nil {
+		_ = f.hold.Close()
+	}
 }
 
 // create fails if the file exists, so that no step is started twice in one workspace.

@@ -12,10 +12,11 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-// Sandbox confines an engine with bubblewrap. The engine keeps the network, the host's programs,
+// Sandbox confines an engine with bubblewrap. The engine has a private network, the host's programs,
 // and its own job's files.
 type Sandbox struct {
 	bwrapPath string
+	network   SandboxNetwork
 
 	// hiddenDirs stay hidden even if they are inside a directory that the sandbox shows.
 	hiddenDirs []string
@@ -26,6 +27,7 @@ type Sandbox struct {
 type LazySandbox struct {
 	// HiddenDirs stay hidden even if they are inside a directory that the sandbox shows.
 	HiddenDirs []string
+	Network    SandboxNetwork
 
 	mu      sync.Mutex
 	sandbox *Sandbox
@@ -44,6 +46,7 @@ func (l *LazySandbox) Get(ctx context.Context) (*Sandbox, error) {
 		return nil, errors.Errorf("%v; or run jobs without a sandbox, where they can read all that the executor can, "+
 			"with --sandbox=false (for the built-in executor, --executor-sandbox=false)", err)
 	}
+	sandbox.network = l.Network
 	l.sandbox = sandbox
 	return sandbox, nil
 }

@@ -28,7 +28,7 @@ var systemPaths = []string{
 // reports, and its children end with it. There is no --die-with-parent, since the death of the
 // executor would then kill the engine before it has saved its state.
 var isolationOptions = []string{
-	"--unshare-all", "--share-net",
+	"--unshare-all",
 	"--as-pid-1",
 	"--cap-drop", "ALL",
 	"--proc", "/proc",

@@ -31,6 +31,9 @@ type source struct {
 	// immutable says that the key always stands for the same image. It is false only for a tag.
 	immutable bool
 
+	// digest is set if the source is a digest in a registry.
+	digest string
+
 	// onDisk says that the source is a path.
 	onDisk bool
 
@@ -123,6 +126,7 @@ func newRegistrySource(ref name.Reference, logins Logins) (source, error) {
 	}
 	if _, isDigest := ref.(name.Digest); isDigest {
 		src.immutable = true
+		src.digest = ref.Identifier()
 		return src, nil
 	}
 

@@ -5,6 +5,7 @@
 //
 //	ID/files       an image's root directory; ID is the digest of the image's config
 //	ID/env.json    the image's environment variables
+//	ID/digest      the digest by which users know the image, unless that is the config's
 //	ID/users/NAME  an empty file for each container that uses the image
 //	base-HASH      a link to the ID that a base, or the digest behind a tag, had when last looked up
 //	partial-ID     an image that is being unpacked, which a rename turns into ID
@@ -16,6 +17,7 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -46,6 +48,9 @@ type Owners interface {
 	// SetCapabilities gives a file the capabilities in an attribute security.capability, in such a
 	// way that they hold only inside containers.
 	SetCapabilities(path string, attribute []byte) error
+
+	// Finish is called when all layers have been unpacked below root.
+	Finish(ctx context.Context, root string) error
 }
 
 // Store has the images of one host.
@@ -56,15 +61,16 @@ type Store struct {
 	// ContainerExists reports whether a container that has acquired an image still exists.
 	ContainerExists func(container string) bool
 
-	// Owners is given each file that is unpacked.
-	Owners Owners
+	// NewOwners returns what is given each file of one image.
+	NewOwners func() Owners
 }
 
 // The names of the files in a store, which the package's comment explains.
 const (
-	filesName = "files"
-	envName   = "env.json"
-	usersName = "users"
+	filesName  = "files"
+	envName    = "env.json"
+	usersName  = "users"
+	digestName = "digest"
 
 	baseLinkPrefix = "base-"
 	partialPrefix  = "partial-"
@@ -80,6 +86,13 @@ func (s Store) ImageDir(id ID) string { return filepath.Join(s.Dir, string(id)) 
 
 // FilesDir returns the root directory of the image in imageDir.
 func FilesDir(imageDir string) string { return filepath.Join(imageDir, filesName) }
+
+// Digest returns the digest that a registry had for the image in imageDir when it was fetched. For an
+// image from a file, it is that of the image's config, which Docker calls the image's id.
+func Digest(imageDir string) string {
+	digest, _ := os.ReadFile(filepath.Join(imageDir, digestName)) // Release 0.1.0 wrote no such file.
+	return cmp.Or(string(digest), "sha256:"+filepath.Base(imageDir))
+}
 
 // Environment returns the NAME=VALUE pairs that the image in imageDir sets.
 func Environment(imageDir string) ([]string, error) {
@@ -164,7 +177,7 @@ func (s Store) fetchOrReuse(ctx context.Context, src source, knownID ID, contain
 		// Nothing shows then that the image is the digest's, so the digest gets no link.
 		return s.fetchAsNamed(ctx, src, knownID, container)
 	}
-	id, err := s.addImage(ctx, img, container)
+	id, err := s.addImage(ctx, img, pinned.digest, container)
 	if err != nil {
 		return "", src.classify(ctx, err)
 	}
@@ -179,7 +192,7 @@ func (s Store) fetchAsNamed(ctx context.Context, src source, knownID ID, contain
 	if err != nil {
 		return s.reuseInOutage(ctx, src.classify(ctx, err), knownID, container)
 	}
-	id, err := s.addImage(ctx, img, container)
+	id, err := s.addImage(ctx, img, src.digest, container)
 	if err != nil {
 		return "", src.classify(ctx, err)
 	}
@@ -244,7 +257,7 @@ func (s Store) addUser(id ID, container string) error {
 }
 
 // addImage unpacks an image into the store, unless it is there already, with container as a user.
-func (s Store) addImage(ctx context.Context, img v1.Image, container string) (ID, error) {
+func (s Store) addImage(ctx context.Context, img v1.Image, registryDigest, container string) (ID, error) {
 	config, digest, err := readConfig(img)
 	if err != nil {
 		return "", err
@@ -267,6 +280,12 @@ func (s Store) addImage(ctx context.Context, img v1.Image, container string) (ID
 	if err := s.writeImageDir(ctx, partialDir, img, config, container); err != nil {
 		return "", err
 	}
+	if err := os.WriteFile(filepath.Join(partialDir, digestName), []byte(registryDigest), 0o600); err != nil {
+		return "", err
+	}
+	if err := syncFileSystem(partialDir); err != nil {
+		return "", err
+	}
 	// A removal of the same image may have been cut short, and have left part of its directory.
 	if err := remove.All(s.ImageDir(id)); err != nil {
 		return "", err
@@ -279,7 +298,7 @@ func (s Store) addImage(ctx context.Context, img v1.Image, container string) (ID
 
 func partialName(id ID) string { return partialPrefix + string(id) }
 
-// writeImageDir makes dir the complete directory of an image, with container as its first user.
+// writeImageDir unpacks an image into dir, with container as its first user.
 func (s Store) writeImageDir(
 	ctx context.Context, dir string, img v1.Image, config *v1.ConfigFile, container string,
 ) error {
@@ -301,10 +320,11 @@ func (s Store) writeImageDir(
 	if err := os.WriteFile(filepath.Join(dir, envName), env, 0o600); err != nil {
 		return err
 	}
-	if err := unpack(ctx, img, config, FilesDir(dir), s.Owners); err != nil {
+	owners := s.NewOwners()
+	if err := unpack(ctx, img, config, FilesDir(dir), owners); err != nil {
 		return err
 	}
-	return syncFileSystem(dir)
+	return owners.Finish(ctx, FilesDir(dir))
 }
 
 // lock waits for the lock that guards an entry of the store: a base's link, or a partial image.

@@ -35,7 +35,7 @@ import (
 func newStore(t *testing.T, containers map[string]bool) Store {
 	return Store{
 		Dir:             t.TempDir(),
-		Owners:          newRecordedOwners(""),
+		NewOwners:       func() Owners { return newRecordedOwners("") },
 		ContainerExists: func(container string) bool { return containers[container] },
 	}
 }

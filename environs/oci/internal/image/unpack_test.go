@@ -3,6 +3,7 @@ package image
 import (
 	"archive/tar"
 	"bytes"
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -82,6 +83,8 @@ func (r recordedOwners) Chown(path string, uid, _ int) error {
 	r.users[strings.TrimPrefix(path, r.root)] = uid
 	return nil
 }
+
+func (recordedOwners) Finish(context.Context, string) error { return nil }
 
 func (r recordedOwners) SetCapabilities(path string, attribute []byte) error {
 	r.capabilities[strings.TrimPrefix(path, r.root)] = string(attribute)

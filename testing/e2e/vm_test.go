@@ -1,0 +1,35 @@
+package e2e_test
+
+import (
+	"flag"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/stretchr/testify/require"
+
+	"github.com/croftworks/croft/testing/parts"
+)
+
+var inVirtualMachine = flag.Bool("vm", false, "also test on Debian 13, in a virtual machine")
+
+// The type qemu boots Debian 13, which then is the host for the rest of Croft. This takes minutes without
+// KVM, and so runs only in make test-vm.
+func TestOnARealHost(t *testing.T) {
+	if !*inVirtualMachine {
+		t.Skip("make test-vm runs this")
+	}
+	parts.Need(t, "root", "mmdebstrap", "qemu-system-x86_64")
+	output, err := exec.CommandContext(t.Context(), parts.Script("debian-image")).CombinedOutput()
+	require.NoError(t, err, string(output))
+
+	params := scriptParams(t, parts.Path())
+	params.Dir = filepath.Join("testdata", "vm")
+	setUp := params.Setup
+	params.Setup = func(env *testscript.Env) error {
+		env.Setenv("DEBIAN", filepath.Join(parts.Root(), "bin", "debian-13"))
+		return setUp(env)
+	}
+	testscript.Run(t, params)
+}
