@@ -8,14 +8,16 @@
 // is its local.Runtime. Begin reading at Prepare in files.go, and at Boot and Halt in runc.go.
 // An instance's directory has:
 //
-//	agent/       the agent's own directory
-//	layer/files  the files that the container has written
-//	image        a link to the container's image, if it has one
-//	disk.img     a disk that has agent/ and layer/ instead, for the constraint root-disk
-//	first-id     the first of the host's ids that the container has for itself, if it has any
-//	routed.json  the network, while the host's kernel routes that
-//	config.json  the bundle's config, which is written anew at each boot
-//	runc/        runc's state
+//	agent/                the agent's own directory
+//	layer/files           the files that the container has written
+//	image                 a link to the container's image, if it has one
+//	disk.img              a disk that has agent/ and layer/ instead, for the constraint root-disk
+//	first-id              the first of the host's ids that the container has for itself, if it has any
+//	subordinate-ids.json  the ids of a rootless container's users other than root, if it has any
+//	controller.json       the controller's addresses, which are open to the container's own network
+//	routed.json           the network, while the host's kernel routes that
+//	config.json           the bundle's config, which is written anew at each boot
+//	runc/                 runc's state
 //
 // It is not offered to other programs.
 package oci

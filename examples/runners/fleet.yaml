@@ -4,8 +4,8 @@
 #   echo 'echo "hello from $CROFT_NAME"' | examples/runners/submit
 #   croft status --watch
 #
-# The queue is a machine too. It listens on this host's loopback, which the machines
-# share, and runs whatever any user of this host sends it. The scripts need bash and perl.
+# The queue is a machine too. It listens on this host's loopback, and runs whatever any
+# user of this host sends it. The scripts need bash and perl.
 model: runners
 
 x-env: &env
@@ -15,6 +15,7 @@ pools:
   queue:
     count: 1
     env: *env
+    settings: {network: host}
     files: {queue: ./queue}
     run: exec ./queue
     # Two cannot have the port, so the old one goes first.
@@ -24,6 +25,8 @@ pools:
   runners:
     count: 3
     env: *env
+    # The queue is all that a runner can reach on this host.
+    settings: {allow: "127.0.0.1:17180"}
     files: {one-job: ./one-job}
     run: exec ./one-job
     on-exit: replace

@@ -53,6 +53,10 @@ var benchmarks = []benchmark{
 
 	oneRow("clouds: 20 lxd machines until running", "bare lxc launch", 1.15, inInstallation(measureLXDLaunches)),
 	oneRow("clouds: 50 oci machines from one cached image", "with base host", 1.25, inInstallation(measureImageStarts)),
+	oneRow("clouds: a qemu machine until started", "bare QEMU to the end of cloud-init", 1.15, inInstallation(measureVirtualBoots)),
+
+	oneRow("network: 100 oci machines with the defaults", "with network=host", 1.3, inInstallation(measurePrivateStarts)),
+	{name: "network: TCP throughput", run: benchmarkThroughput},
 
 	oneRow("pools: from the exit of run to its replacement started, oci", "one bare runc run", 5, inInstallation(measureReplacement)),
 	oneRow("pools: apply of an unchanged file, 1,000 pools", "with 100 pools", 12, inInstallation(measureUnchangedApply)),
@@ -76,6 +80,7 @@ const (
 	roleVariable    = "CROFT_BENCH_ROLE"
 	roleCroft       = "croft"
 	roleNomadClient = "nomad-client"
+	roleSink        = "sink"
 )
 
 // errSkipped is the kind of error of a benchmark that lacks a part.
@@ -88,6 +93,8 @@ func main() {
 		cmd.Main(journalCloud{})
 	case roleNomadClient:
 		err = runNomadClient(context.Background(), os.Args[1:])
+	case roleSink:
+		err = runSink()
 	default:
 		err = runBenchmarks(context.Background(), os.Args[1:])
 	}

@@ -29,6 +29,11 @@ func size(bytes int) quantity {
 	return quantity{value: float64(bytes), text: fmt.Sprintf("%.1f MB", float64(bytes)/1e6)}
 }
 
+func bitRate(bytes int64, took time.Duration) quantity {
+	bitsPerSecond := 8 * float64(bytes) / took.Seconds()
+	return quantity{value: bitsPerSecond, text: fmt.Sprintf("%.1f Gbit/s", bitsPerSecond/1e9)}
+}
+
 func number(n int) quantity {
 	return quantity{value: float64(n), text: strconv.Itoa(n)}
 }
@@ -52,6 +57,21 @@ func ratioRow(name string, reach float64, measured, baseline quantity, against s
 	return r
 }
 
+// leastRatioRow is for a figure that should be at least reach times its baseline.
+func leastRatioRow(name string, reach float64, measured, baseline quantity, against string) row {
+	r := newRow(name, measured, baseline, against, measured.value >= reach*baseline.value)
+	r.reach = fmt.Sprintf("≥ %.3g", reach)
+	return r
+}
+
+// plainRow is for a figure that has no goal.
+func plainRow(name string, measured, baseline quantity, against string) row {
+	r := newRow(name, measured, baseline, against, true)
+	r.reach = "-"
+	r.verdict = ""
+	return r
+}
+
 // limitRow is for a figure that has a limit, and no baseline.
 func limitRow(name string, measured, limit quantity) row {
 	return ratioRow(name, 1, measured, limit, "the limit")
@@ -59,9 +79,7 @@ func limitRow(name string, measured, limit quantity) row {
 
 // goalRow is for a figure that should be at least its goal.
 func goalRow(name string, measured, goal quantity) row {
-	r := newRow(name, measured, goal, "the goal", measured.value >= goal.value)
-	r.reach = "≥ 1"
-	return r
+	return leastRatioRow(name, 1, measured, goal, "the goal")
 }
 
 func newRow(name string, measured, baseline quantity, against string, reached bool) row {
