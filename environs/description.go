@@ -70,6 +70,9 @@ type Setting struct {
 	// Overridable says that a pool or a machine may give the setting a value of its own.
 	Overridable bool
 
+	// AdminOnly says that only an admin may do so, since the value reaches into the host.
+	AdminOnly bool
+
 	// Refers says what kind of thing the value names. It is empty for most settings.
 	Refers Referent
 }

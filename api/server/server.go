@@ -83,6 +83,7 @@ func New(config Config) (*Server, error) {
 			InstancesDir:   config.InstancesDir,
 			Binaries:       config.Binaries,
 			AgentAddresses: func() []string { return config.Discovery().Addresses },
+			CallerIsAdmin:  auth.IsAdmin,
 			Logger:         config.Logger,
 		},
 		hub: agentconn.NewHub(agentconn.Config{

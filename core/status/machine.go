@@ -109,7 +109,7 @@ func (s Summary) explainPoweredOff(m *Member) string {
 		return "the instance is powered off, and is being booted"
 	}
 	cause := cmp.Or(m.Instance.Message, "the instance is powered off")
-	return cause + "; power it on in its cloud or, for oci, lxd and process, with: " + retry
+	return cause + "; power it on in its cloud or, for oci, qemu, lxd and process, with: " + retry
 }
 
 // explainStart says what a machine that has no instance yet is waiting for.

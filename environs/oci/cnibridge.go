@@ -45,7 +45,7 @@ const cniConfigFormat = `{
 
 // wasMadeForCNI reports whether release 0.1.0 has made an instance for a bridge.
 func wasMadeForCNI(inst local.Instance) bool {
-	return networkOf(inst).kind == bridgeNetwork && !inst.HasRecordedController()
+	return networkOf(inst).kind == bridgeNetwork && !inst.HasOpenings()
 }
 
 // namespaceFile is where the network namespace of a container on a bridge is mounted. The plugins can

@@ -2,7 +2,6 @@ package oci
 
 import (
 	"context"
-	"io/fs"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -23,6 +22,9 @@ import (
 // routedFile describes the container's network while the kernel routes that. It is outside all that the
 // container can write, so the container cannot open more.
 func routedFile(instanceDir string) string { return filepath.Join(instanceDir, "routed.json") }
+
+// gatewayLockFile exists while a gateway should serve the container, and is locked while one does.
+func gatewayLockFile(instanceDir string) string { return filepath.Join(instanceDir, "gateway.lock") }
 
 // A connection is the outcome of connecting a container.
 type connection struct {
@@ -49,7 +51,8 @@ func (r *runcRuntime) connect(ctx context.Context, inst local.Instance, console 
 		return connection{}, err
 	}
 
-	if privatenet.MayRoute() || containerNetwork.kind == bridgeNetwork {
+	shouldRoute := privatenet.MayRoute() && !privatenet.HostResolvConf().NeedsGateway()
+	if shouldRoute || containerNetwork.kind == bridgeNetwork {
 		made, err := route(ctx, inst, pid, config)
 		canUseGateway := errors.Is(err, privatenet.ErrCannotRoute) && containerNetwork.kind == privateNetwork
 		if !canUseGateway {
@@ -59,14 +62,38 @@ func (r *runcRuntime) connect(ctx context.Context, inst local.Instance, console 
 			return connection{}, err
 		}
 	}
+	return r.startGateway(ctx, inst, pid, config, console)
+}
 
+func (r *runcRuntime) startGateway(
+	ctx context.Context, inst local.Instance, pid int, config privatenet.Config, console *os.File,
+) (connection, error) {
 	program, err := r.agentBinary(launch.Here())
 	if err != nil {
 		return connection{}, errors.Trace(err)
 	}
-	gateway := privatenet.Gateway{Config: config, Program: program, Dir: inst.Dir, Log: console}
+	gateway := privatenet.Gateway{Config: config, Program: program, Dir: inst.Dir, LockFile: gatewayLockFile(inst.Dir), Log: console}
 	report, err := gateway.ServeNamespace(ctx, pid)
 	return connection{shortfall: report.Shortfall}, err
+}
+
+// restartGateway replaces the gateway of a running container.
+func (r *runcRuntime) restartGateway(ctx context.Context, inst local.Instance) error {
+	config, err := networkOf(inst).configFor(ctx, inst)
+	if err != nil {
+		return err
+	}
+	pid, err := containerPID(inst)
+	if err != nil {
+		return err
+	}
+	console, err := os.OpenFile(inst.ConsolePath(), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return errors.Trace(err)
+	}
+	defer func() { _ = console.Close() }()
+	_, err = r.startGateway(ctx, inst, pid, config, console)
+	return err
 }
 
 // configFor chooses a container's subnet, and lists what is opened to it. Host names are looked up now,
@@ -80,19 +107,19 @@ func (n network) configFor(ctx context.Context, inst local.Instance) (privatenet
 	if err != nil {
 		return privatenet.Config{}, err
 	}
-	open, err := inst.OpenEndpoints(ctx, n.resolvConf(), n.allowed)
+	open, err := inst.OpenEndpoints(ctx)
 	return privatenet.Config{Subnet: subnet, Open: open}, err
 }
 
 // route has the kernel route the network of a container's first process.
 func route(ctx context.Context, inst local.Instance, pid int, config privatenet.Config) (connection, error) {
 	routed := privatenet.Routed{Config: config, Owner: string(inst.ID), Class: privatenet.Alone}
-	switch {
-	case wasMadeForCNI(inst):
-		routed.Class = privatenet.WithAll
-	case networkOf(inst).kind == bridgeNetwork:
+	if networkOf(inst).kind == bridgeNetwork {
 		routed.Class = privatenet.WithPeers
 		routed.Peers = inst.Tags[instance.TagModel]
+	}
+	if wasMadeForCNI(inst) {
+		routed.Class = privatenet.WithHost
 	}
 	if err := durable.WriteJSON(routedFile(inst.Dir), routed); err != nil {
 		return connection{}, err
@@ -118,13 +145,29 @@ func disconnect(ctx context.Context, inst local.Instance) error {
 	if err := leaveCNIBridge(ctx, inst); err != nil {
 		return errors.Annotate(err, "cannot take the container off the bridge")
 	}
-	if _, err := os.Stat(routedFile(inst.Dir)); errors.Is(err, fs.ErrNotExist) {
+	if err := os.RemoveAll(gatewayLockFile(inst.Dir)); err != nil {
+		return errors.Trace(err)
+	}
+	if !pathExists(routedFile(inst.Dir)) {
 		return nil
 	}
 	if err := privatenet.Detach(ctx, string(inst.ID)); err != nil {
 		return errors.Annotate(err, "cannot remove the machine's network")
 	}
 	return errors.Trace(os.Remove(routedFile(inst.Dir)))
+}
+
+// mendGateways starts a new gateway for each running instance whose own has been killed.
+func (e *environ) mendGateways(ctx context.Context, all []instance.Instance) {
+	for _, listed := range all {
+		if listed.Power != instance.On || !privatenet.GatewayHasEnded(gatewayLockFile(filepath.Join(e.dir, string(listed.ID)))) {
+			continue
+		}
+		err := e.IfRunning(ctx, listed.ID, func(inst local.Instance) error { return e.runtime.restartGateway(ctx, inst) })
+		if err != nil {
+			e.logger.Warningf("the gateway of instance %s has ended, and cannot be started again: %v", listed.ID, err)
+		}
+	}
 }
 
 // mendRoutedNetworks installs the filter of the running instances again, in case it was flushed.

@@ -36,7 +36,7 @@ func (r *runcRuntime) Prepare(ctx context.Context, inst local.Instance, agent la
 		return &environs.Error{Kind: environs.Permanent, Err: err}
 	}
 	if containerNetwork.isOwn() {
-		addresses, err := inst.RecordController(ctx, agent.Controller.Addresses)
+		addresses, err := inst.RecordOpenings(ctx, agent.Controller.Addresses, containerNetwork.resolvConf(), containerNetwork.allowed)
 		if err != nil {
 			return err
 		}
@@ -78,7 +78,7 @@ func (r *runcRuntime) chooseSubordinateIDs(ctx context.Context, inst local.Insta
 	if r.privilege != rootless {
 		return subids.Range{}, nil
 	}
-	subordinate, err := r.usableSubordinateIDs(ctx)
+	subordinate, err := r.usableSubordinateIDs(ctx, inst.Dir)
 	if err != nil {
 		return subids.Range{}, ctx.Err()
 	}

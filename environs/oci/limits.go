@@ -82,7 +82,7 @@ func (e enforcement) rlimits(wanted constraints.Value) []specs.POSIXRlimit {
 	}
 	if !e.disk && wanted.RootDisk != 0 {
 		// The agent counts the files only now and then. This stops a single one at once.
-		most := uint64(diskBytes(wanted))
+		most := min(uint64(diskBytes(wanted)), ownHardLimit(unix.RLIMIT_FSIZE))
 		limits = append(limits, specs.POSIXRlimit{Type: "RLIMIT_FSIZE", Soft: most, Hard: most})
 	}
 	return limits
@@ -130,12 +130,14 @@ func (e enforcement) shortfalls(wanted constraints.Value, host local.Host, hostP
 }
 
 // ownProcessLimit returns the most processes that this process's user may have.
-func ownProcessLimit() int {
+func ownProcessLimit() int { return int(min(ownHardLimit(unix.RLIMIT_NPROC), math.MaxInt32)) }
+
+func ownHardLimit(resource int) uint64 {
 	var own unix.Rlimit
-	if err := unix.Getrlimit(unix.RLIMIT_NPROC, &own); err != nil {
-		return math.MaxInt32
+	if err := unix.Getrlimit(resource, &own); err != nil {
+		return math.MaxUint64
 	}
-	return int(min(own.Max, math.MaxInt32))
+	return own.Max
 }
 
 func kernelIsAtLeast(wantMajor, wantMinor int) bool {

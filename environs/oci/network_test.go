@@ -48,13 +48,13 @@ func TestABadNetworkIsRefused(t *testing.T) {
 	assert.EqualError(t, err, `network is private, bridge or host, not "none"`)
 }
 
-func TestOnlyABridgedInstanceWithoutARecordedControllerWasMadeForCNI(t *testing.T) {
+func TestOnlyABridgedInstanceWithoutOpeningsWasMadeForCNI(t *testing.T) {
 	inst := local.Instance{Dir: t.TempDir(), Settings: machine.Overrides{"network": "bridge", "subnet": "10.77.0.0/16"}}
 	assert.True(t, wasMadeForCNI(inst))
 	assert.Equal(t, cniBridge{subnet: netip.MustParsePrefix("10.77.0.0/16")}, cniBridgeOf(inst))
 	assert.False(t, wasMadeForCNI(local.Instance{Dir: inst.Dir}))
 
-	_, err := inst.RecordController(t.Context(), []string{"127.0.0.1:1"})
+	_, err := inst.RecordOpenings(t.Context(), []string{"127.0.0.1:1"}, "", nil)
 	require.NoError(t, err)
 	assert.False(t, wasMadeForCNI(inst))
 }

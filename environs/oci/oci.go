@@ -14,7 +14,8 @@
 //	disk.img              a disk that has agent/ and layer/ instead, for the constraint root-disk
 //	first-id              the first of the host's ids that the container has for itself, if it has any
 //	subordinate-ids.json  the ids of a rootless container's users other than root, if it has any
-//	controller.json       the controller's addresses, which are open to the container's own network
+//	open.json             what is open to the container's own network
+//	gateway.lock          a file that the network's gateway holds locked, if it has one
 //	routed.json           the network, while the host's kernel routes that
 //	config.json           the bundle's config, which is written anew at each boot
 //	runc/                 runc's state
@@ -199,6 +200,7 @@ func (e *environ) Instances(ctx context.Context) ([]instance.Instance, error) {
 	if err := mendRoutedNetworks(ctx, e.dir, all); err != nil {
 		e.logger.Warningf("cannot check the filter of the private networks: %v", err)
 	}
+	e.mendGateways(ctx, all)
 	for i, inst := range all {
 		all[i].Image = imageDigest(filepath.Join(e.dir, string(inst.ID)))
 	}

@@ -25,8 +25,9 @@ func subordinateIDsFile(inst local.Instance) string {
 }
 
 // usableSubordinateIDs returns this user's range, or says why a container cannot have one. Until that has
-// worked once, it finds out by making a user namespace.
-func (r *runcRuntime) usableSubordinateIDs(ctx context.Context) (subids.Range, error) {
+// worked once, it finds out by giving a file in dir to one of the ids. To make a user namespace is not enough:
+// AppArmor may allow that, and then deny all rights in it.
+func (r *runcRuntime) usableSubordinateIDs(ctx context.Context, dir string) (subids.Range, error) {
 	own, isFound := subids.Own()
 	if !isFound {
 		return subids.Range{}, errors.New("/etc/subuid and /etc/subgid do not give this user 65536 ids")
@@ -34,7 +35,12 @@ func (r *runcRuntime) usableSubordinateIDs(ctx context.Context) (subids.Range, e
 	if r.hasUsedSubordinateIDs.Load() {
 		return own, nil
 	}
-	if err := own.Run(ctx, nil, "true"); err != nil {
+	trialFile := filepath.Join(dir, "trial")
+	if err := os.WriteFile(trialFile, nil, 0o600); err != nil {
+		return subids.Range{}, errors.Trace(err)
+	}
+	defer func() { _ = os.Remove(trialFile) }()
+	if err := own.Run(ctx, nil, "chown", "1:1", trialFile); err != nil {
 		return subids.Range{}, err
 	}
 	r.hasUsedSubordinateIDs.Store(true)

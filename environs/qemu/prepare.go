@@ -78,13 +78,14 @@ func makeOverlay(ctx context.Context, inst local.Instance) error {
 }
 
 func (r *qemuRuntime) writeSeed(ctx context.Context, inst local.Instance, agent launch.Agent) error {
-	addresses, err := inst.RecordController(ctx, agent.Controller.Addresses)
+	dns := privatenet.HostResolvConf()
+	addresses, err := inst.RecordOpenings(ctx, agent.Controller.Addresses, dns, settingsOf(inst).allowed)
 	if err != nil {
 		return err
 	}
 	agent.Controller.Addresses = addresses
 
-	subnet, err := privatenet.FreeSubnet(privatenet.PrivateSubnets...)
+	subnet, err := privatenet.FreeSubnet(privatenet.GuestSubnets...)
 	if err != nil {
 		return permanent(err)
 	}
@@ -100,7 +101,7 @@ func (r *qemuRuntime) writeSeed(ctx context.Context, inst local.Instance, agent 
 		return errors.Trace(err)
 	}
 
-	contents := seed{id: inst.ID, hostname: inst.Name, agent: agent, network: network, dns: privatenet.HostResolvConf()}
+	contents := seed{id: inst.ID, hostname: inst.Name, agent: agent, network: network, dns: dns}
 	return errors.Annotate(contents.write(seedDir(inst), program), "cannot write the files for cloud-init")
 }
 
@@ -110,7 +111,7 @@ func networkOf(ctx context.Context, inst local.Instance) (privatenet.Config, err
 	if err := durable.ReadJSON(subnetFile(inst), &subnet); err != nil {
 		return privatenet.Config{}, err
 	}
-	open, err := inst.OpenEndpoints(ctx, privatenet.HostResolvConf(), settingsOf(inst).allowed)
+	open, err := inst.OpenEndpoints(ctx)
 	return privatenet.Config{Subnet: subnet, Open: open}, err
 }
 

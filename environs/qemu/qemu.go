@@ -8,6 +8,7 @@
 //	digest       the checksum of that image, if it was downloaded
 //	disk.qcow2   the overlay that has all that the machine has written
 //	seed/        what cloud-init reads, which QEMU shows as a disk
+//	open.json    what is open to its private network
 //	subnet.json  the subnet that the machine has been told
 //	qemu.pid     a file that QEMU holds locked
 package qemu
@@ -114,10 +115,8 @@ func (e *environ) Verify(context.Context) error {
 // StartInstance implements environs.InstanceBroker. The broker records the effective settings with
 // the instance, which therefore keeps them when the cloud's settings change.
 func (e *environ) StartInstance(ctx context.Context, params launch.Params) (instance.Instance, error) {
-	if isOnControllersHost := params.Machine.Host() == ""; isOnControllersHost {
-		if err := checkFilesArePublic(params.Settings); err != nil {
-			return instance.Instance{}, &environs.Error{Kind: environs.Permanent, NothingCreated: true, Err: err}
-		}
+	if err := checkBaseIsNoMachines(params.Base, filepath.Dir(e.dir)); err != nil {
+		return instance.Instance{}, &environs.Error{Kind: environs.Permanent, NothingCreated: true, Err: err}
 	}
 	params.Base = cmp.Or(params.Base, defaultBase)
 	params.Settings = e.runtime.effectiveSettings(params.Settings)

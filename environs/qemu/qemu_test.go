@@ -39,17 +39,18 @@ func TestAMachineThatCouldNeverBootIsRefusedBeforeItIsRecorded(t *testing.T) {
 	}
 }
 
-func TestAMachinesOwnSettingCannotNameAPrivateFile(t *testing.T) {
-	key := filepath.Join(t.TempDir(), "key")
-	require.NoError(t, os.WriteFile(key, nil, 0o600))
-	opened, err := Provider{}.Open(environs.OpenParams{Dir: t.TempDir()})
+func TestTheDiskOfAnotherMachineIsNoBase(t *testing.T) {
+	instances := t.TempDir()
+	disk := filepath.Join(instances, "oci", "croft-a", "disk.img")
+	testfiles.Write(t, disk, "")
+	link := filepath.Join(t.TempDir(), "link")
+	require.NoError(t, os.Symlink(disk, link))
+	opened, err := Provider{}.Open(environs.OpenParams{Dir: filepath.Join(instances, "qemu")})
 	require.NoError(t, err)
 
-	_, err = opened.StartInstance(t.Context(), launch.Params{Machine: "0", Settings: machine.Overrides{"firmware": key}})
-	assert.ErrorContains(t, err, "which not all users may read")
-
-	require.NoError(t, os.Chmod(key, 0o644))
-	assert.NoError(t, checkFilesArePublic(machine.Overrides{"firmware": key}))
+	_, err = opened.StartInstance(t.Context(), launch.Params{Base: link})
+	assert.ErrorContains(t, err, "among the files of Croft's own machines")
+	assert.NoError(t, checkBaseIsNoMachines(disk, t.TempDir()))
 }
 
 func TestKVMCountsOnlyOnAProcessorThatVirtualises(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/juju/errors"
 
@@ -13,13 +14,15 @@ import (
 	"github.com/croftworks/croft/internal/system"
 )
 
+// A guest can read its initrd and its firmware, and its kernel's command line can have it print any disk.
+// So those settings could show an operator the controller's key.
 var settingDescriptions = []environs.Setting{
 	{Name: "accel", Doc: "auto, kvm or tcg", Default: string(autoAccel), Overridable: true},
 	{Name: "allow", Doc: "HOST:PORT pairs that the private network may reach all the same", Overridable: true},
-	{Name: "kernel", Doc: "a kernel to boot in the place of the image's boot loader", Overridable: true, Refers: environs.File},
-	{Name: "initrd", Doc: "the initial RAM disk for that kernel", Overridable: true, Refers: environs.File},
-	{Name: "append", Doc: "further words for that kernel's command line", Overridable: true},
-	{Name: "firmware", Doc: "a BIOS or UEFI image", Default: "QEMU's own", Overridable: true, Refers: environs.File},
+	{Name: "kernel", Doc: "a kernel to boot in the place of the image's own", Overridable: true, AdminOnly: true, Refers: environs.File},
+	{Name: "initrd", Doc: "the initial RAM disk for that kernel", Overridable: true, AdminOnly: true, Refers: environs.File},
+	{Name: "append", Doc: "further words for that kernel's command line", Overridable: true, AdminOnly: true},
+	{Name: "firmware", Doc: "a BIOS or UEFI image", Default: "QEMU's own", Overridable: true, AdminOnly: true, Refers: environs.File},
 }
 
 // fileSettings are the settings that name a file on the host.
@@ -107,16 +110,13 @@ func (s settings) firmwareFor(b board) string {
 	return s.firmware
 }
 
-// checkFilesArePublic refuses a machine's own setting that names a private file. A guest can read its
-// initrd and its firmware, so an operator could otherwise read the controller's key.
-func checkFilesArePublic(overrides machine.Overrides) error {
-	const readableByAll = 0o004
-	for _, name := range fileSettings {
-		info, err := os.Stat(overrides[name])
-		if err == nil && info.Mode()&readableByAll == 0 {
-			return errors.Errorf("%s is %s, which not all users may read; change its mode, or have an admin set it on the cloud",
-				name, overrides[name])
-		}
+// checkBaseIsNoMachines refuses a base below the directory of all instances, where it could be the disk or
+// the image of a machine of another model.
+func checkBaseIsNoMachines(base, instancesDir string) error {
+	path, pathErr := filepath.EvalSymlinks(base)
+	dir, dirErr := filepath.EvalSymlinks(instancesDir)
+	if filepath.IsAbs(base) && pathErr == nil && dirErr == nil && strings.HasPrefix(path, dir+"/") {
+		return errors.Errorf("base %s is among the files of Croft's own machines; copy it elsewhere", base)
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ func filterChains(open, peers *nftables.Set) []chain {
 			accept(fromPrivate, isPartOfAConnection()),
 			accept(fromPrivate, destinationIsIn(open)),
 			refuse(fromPrivate, destinationIsLoopback()),
-			accept(fromPrivate, inputClassIs(WithAll)),
+			accept(fromPrivate, inputClassIs(WithHost)),
 			refuse(fromPrivate, destinationIsNotRemote()),
 			refuse(fromPrivate, destinationIsLinkLocal()),
 		),
@@ -41,7 +41,7 @@ func filterChains(open, peers *nftables.Set) []chain {
 		rules: slices.Concat(
 			accept(fromPrivate, isPartOfAConnection()),
 			accept(fromPrivate, destinationIsIn(open)),
-			accept(fromPrivate, inputClassIs(WithAll)),
+			accept(fromPrivate, inputClassIs(WithHost)),
 			refuse(fromPrivate),
 		),
 	}
@@ -51,9 +51,9 @@ func filterChains(open, peers *nftables.Set) []chain {
 			accept(isPartOfAConnection()),
 			accept(fromPrivate, destinationIsIn(open)),
 			accept(linksAreIn(peers)),
-			accept(inputClassIs(WithAll), outputClassIs(WithAll)),
-			accept(inputClassIs(WithAll), outputClassIs(WithPeers)),
-			accept(inputClassIs(WithPeers), outputClassIs(WithAll)),
+			accept(inputClassIs(WithHost), outputClassIs(WithHost)),
+			betweenClasses(onBridge, WithHost),
+			betweenClasses(onBridge, WithPeers),
 			refuse(toPrivate),
 			refuse(fromPrivate, outputLinkIs(anyCroftLink)),
 		),
@@ -72,7 +72,22 @@ func filterChains(open, peers *nftables.Set) []chain {
 		// Peers see each other's own addresses.
 		rules: append(accept(outputLinkIs(anyCroftLink)), append(fromPrivate, &expr.Masq{})),
 	}
-	return []chain{leaving, toHost, forwarded, fromHost, translated}
+	// A service on loopback, such as a resolver, often answers only those who come from there.
+	toLoopback := chain{
+		Chain: nftables.Chain{
+			Name:     "to-loopback",
+			Type:     nftables.ChainTypeNAT,
+			Hooknum:  nftables.ChainHookInput,
+			Priority: nftables.ChainPriorityNATSource,
+		},
+		rules: []rule{slices.Concat(fromPrivate, destinationIsLoopback(), comeFromLoopback())},
+	}
+	return []chain{leaving, toHost, forwarded, fromHost, translated, toLoopback}
+}
+
+// betweenClasses accepts in both directions.
+func betweenClasses(a, b Class) []rule {
+	return slices.Concat(accept(inputClassIs(a), outputClassIs(b)), accept(inputClassIs(b), outputClassIs(a)))
 }
 
 func filterAt(name string, hook *nftables.ChainHook, priority *nftables.ChainPriority) nftables.Chain {

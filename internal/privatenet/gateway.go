@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/juju/errors"
+	"golang.org/x/sys/unix"
 
 	"github.com/croftworks/croft/core/text"
 )
@@ -65,6 +66,9 @@ type Gateway struct {
 	// Dir is the directory of the machine or the job. It only shows people whose process this is.
 	Dir string
 
+	// LockFile, unless it is "", is locked for as long as the process lives. See [GatewayHasEnded].
+	LockFile string
+
 	// Log gets what the process says if it fails later. It may be nil.
 	Log *os.File
 }
@@ -74,6 +78,34 @@ type Gateway struct {
 func (g Gateway) ServeVirtualMachine(ctx context.Context, socket *os.File) error {
 	_, err := g.start(ctx, GatewayOrder{Config: g.Config}, nil, socket)
 	return err
+}
+
+// GatewayHasEnded reports whether a gateway has been started with a LockFile, and has ended since.
+func GatewayHasEnded(lockFile string) bool {
+	file, err := os.Open(lockFile)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	if err := unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB); err != nil {
+		return false
+	}
+	// Closing the file is not enough: a child that is being forked just now would keep the lock.
+	_ = unix.Flock(int(file.Fd()), unix.LOCK_UN)
+	return true
+}
+
+// openLocked takes the lock that a new gateway inherits. It fails while another gateway has that.
+func openLocked(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		_ = file.Close()
+		return nil, errors.Annotate(err, "the network has a gateway already")
+	}
+	return file, nil
 }
 
 // start runs the gateway's command after the words in prefix, and waits for its report.
@@ -89,6 +121,14 @@ func (g Gateway) start(ctx context.Context, order GatewayOrder, prefix []string,
 			return GatewayReport{}, errors.Trace(err)
 		}
 		defer func() { _ = log.Close() }()
+	}
+	if g.LockFile != "" {
+		lock, err := openLocked(g.LockFile)
+		if err != nil {
+			return GatewayReport{}, errors.Trace(err)
+		}
+		defer func() { _ = lock.Close() }()
+		files = append(files, lock)
 	}
 
 	args := slices.Concat(prefix, []string{g.Program, "agent", "gateway", "--dir", g.Dir})

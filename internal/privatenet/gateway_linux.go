@@ -12,7 +12,8 @@ import (
 	"github.com/croftworks/croft/internal/system"
 )
 
-// ServeNamespace starts a gateway for the network namespace of a process, which has no links yet.
+// ServeNamespace starts a gateway for the network namespace of a process. If an earlier gateway of that
+// namespace has ended, the new one takes over its link.
 func (g Gateway) ServeNamespace(ctx context.Context, pid int) (GatewayReport, error) {
 	descriptor, err := unix.PidfdOpen(pid, 0)
 	if err != nil {

@@ -61,7 +61,7 @@ func Attach(ctx context.Context, pid int, network Routed, choice AddressChoice) 
 	if err != nil {
 		return netip.Addr{}, errors.Annotate(err, "cannot configure the namespace")
 	}
-	if network.Class == WithPeers {
+	if network.Peers != "" {
 		// This comes last, so that of two peers which start at once, at least one sees the other.
 		if err := connectPeers(); err != nil {
 			return netip.Addr{}, errors.Annotate(err, "cannot connect the peers")
@@ -115,8 +115,8 @@ func DisableIPv6(link string) error {
 	return err
 }
 
-// JoinBridge puts a bridge of release 0.1.0, if it exists, into the class WithAll. The host then also
-// answers on that bridge for the routed networks that have addresses of its subnet.
+// JoinBridge connects a bridge of release 0.1.0, if it exists, with the routed networks that have peers.
+// The host then also answers on that bridge for those that have addresses of its subnet.
 func JoinBridge(name string) error {
 	bridge, err := netlink.LinkByName(name)
 	if _, isMissing := errors.AsType[netlink.LinkNotFoundError](err); isMissing {
@@ -125,7 +125,7 @@ func JoinBridge(name string) error {
 	if err != nil {
 		return errors.Trace(err)
 	}
-	if err := netlink.LinkSetGroup(bridge, int(classGroup(WithAll))); err != nil {
+	if err := netlink.LinkSetGroup(bridge, int(classGroup(onBridge))); err != nil {
 		return errors.Trace(err)
 	}
 	return errors.Trace(setSysctl("ipv4/conf/"+name+"/proxy_arp", "1"))

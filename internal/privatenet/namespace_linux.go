@@ -92,16 +92,15 @@ func routeLoopbackEndpoints(open []Endpoint) error {
 		return err
 	}
 
-	routed := map[Endpoint]bool{}
+	routed := map[netip.AddrPort]bool{}
 	for _, endpoint := range open {
-		if !endpoint.Address.Addr().IsLoopback() || routed[endpoint] {
+		if !endpoint.Address.Addr().IsLoopback() || routed[endpoint.Address] {
 			continue
 		}
-		routed[endpoint] = true
+		routed[endpoint.Address] = true
 
 		rule := newRule(loopbackRulePriority, hostTable)
 		rule.Dst = singleHost(endpoint.Address.Addr())
-		rule.IPProto = int(endpoint.Protocol)
 		rule.Dport = netlink.NewRulePortRange(endpoint.Address.Port(), endpoint.Address.Port())
 		if err := netlink.RuleAdd(rule); err != nil {
 			return err

@@ -5,14 +5,20 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/juju/errors"
 )
 
-// DNSPort is the port that is open on each name server.
-const DNSPort = 53
+const (
+	// DNSPort is the port that is open on each name server.
+	DNSPort = 53
+
+	lookupTimeout = 10 * time.Second
+)
 
 // ParseAllow reads lists of HOST:PORT pairs, with commas or spaces between the pairs.
 func ParseAllow(lists ...string) ([]string, error) {
@@ -40,10 +46,10 @@ func splitAddress(address string) (host string, port uint16, err error) {
 }
 
 // ResolveAllowed returns the endpoints, for TCP and for UDP, of the pairs that ParseAllow has read.
-func ResolveAllowed(ctx context.Context, addresses []string) ([]Endpoint, error) {
+func ResolveAllowed(ctx context.Context, addresses ...string) ([]Endpoint, error) {
 	var all []Endpoint
 	for _, address := range addresses {
-		endpoints, err := resolve(ctx, address, TCP, UDP)
+		endpoints, err := Resolve(ctx, address, TCP, UDP)
 		if err != nil {
 			return nil, errors.Annotatef(err, "cannot allow %s", address)
 		}
@@ -52,23 +58,14 @@ func ResolveAllowed(ctx context.Context, addresses []string) ([]Endpoint, error)
 	return all, nil
 }
 
-// ResolveServers returns the TCP endpoints of some HOST:PORT pairs. It skips those that have no IPv4
-// address here, since not every address of a controller works from every host.
-func ResolveServers(ctx context.Context, addresses []string) []Endpoint {
-	var all []Endpoint
-	for _, address := range addresses {
-		endpoints, _ := resolve(ctx, address, TCP)
-		all = append(all, endpoints...)
-	}
-	return all
-}
-
-// resolve returns an endpoint for each IPv4 address of a HOST:PORT, with each protocol.
-func resolve(ctx context.Context, address string, protocols ...Protocol) ([]Endpoint, error) {
+// Resolve returns an endpoint for each IPv4 address of a HOST:PORT, with each protocol.
+func Resolve(ctx context.Context, address string, protocols ...Protocol) ([]Endpoint, error) {
 	host, port, err := splitAddress(address)
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
 	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip4", host)
 	if err != nil {
 		return nil, err
@@ -103,6 +100,12 @@ func (c ResolvConf) ForRoutedNetwork() ResolvConf {
 		return c
 	}
 	return ResolvConf(upstream)
+}
+
+// NeedsGateway reports whether only a gateway can reach the resolver. Docker's, in a container, is at an
+// address that exists only for that container's own processes.
+func (c ResolvConf) NeedsGateway() bool {
+	return slices.Contains(c.NameServers(), netip.AddrFrom4([4]byte{127, 0, 0, 11}))
 }
 
 // NameServers returns the servers that have an IPv4 address.

@@ -79,7 +79,7 @@ func TestOnlyThePortOfDNSIsOpenedToANameServer(t *testing.T) {
 }
 
 func TestAGroupShowsItsClassAndDiffersByPeers(t *testing.T) {
-	for _, class := range []Class{Alone, WithPeers, WithAll} {
+	for _, class := range []Class{Alone, WithPeers, WithHost} {
 		assert.Equal(t, classGroup(class), Routed{Class: class}.group()&classMask)
 	}
 	assert.NotEqual(t, Routed{Class: WithPeers, Peers: "a"}.group(), Routed{Class: WithPeers, Peers: "b"}.group())

@@ -27,9 +27,13 @@ const (
 	// WithPeers reaches the networks that have the same Peers. They reach it, and so does the host.
 	WithPeers
 
-	// WithAll has the reach of a bridge of release 0.1.0: the host, except for its loopback, and every
-	// network that is not Alone.
-	WithAll
+	// WithHost is like WithPeers, for a machine that release 0.1.0 has made for a bridge. It keeps its reach:
+	// the host, except for its loopback, and all other such machines.
+	WithHost
+
+	// onBridge is the class of such a bridge itself, whose machines have not rebooted since. The filter
+	// cannot tell those apart, so they have contact with every network that is not Alone.
+	onBridge
 )
 
 // Routed describes a network that the host's kernel routes.

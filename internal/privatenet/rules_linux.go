@@ -43,6 +43,14 @@ func refuse(conditions ...rule) []rule {
 	}
 }
 
+// comeFromLoopback translates a connection's source into 127.0.0.1.
+func comeFromLoopback() rule {
+	return rule{
+		&expr.Immediate{Register: register, Data: []byte{127, 0, 0, 1}},
+		&expr.NAT{Type: expr.NATTypeSourceNAT, Family: unix.NFPROTO_IPV4, RegAddrMin: register},
+	}
+}
+
 // equals compares only as many bytes as it is given, so it can match a prefix.
 func equals(data []byte) expr.Any {
 	return &expr.Cmp{Op: expr.CmpOpEq, Register: register, Data: data}

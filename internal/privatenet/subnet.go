@@ -41,6 +41,15 @@ var PrivateSubnets = []netip.Prefix{
 	netip.MustParsePrefix("198.18.0.0/16"),
 }
 
+// GuestSubnets are the same for a virtual machine. That reaches its name server and its controller at the
+// host's address, which the networks of its containers, however deep, must therefore not hide.
+var GuestSubnets = []netip.Prefix{
+	netip.MustParsePrefix("10.81.0.0/16"),
+	netip.MustParsePrefix("10.82.0.0/16"),
+	netip.MustParsePrefix("172.30.0.0/16"),
+	netip.MustParsePrefix("198.19.0.0/16"),
+}
+
 // FreeSubnet returns the first of some subnets that overlaps no network of the host.
 func FreeSubnet(candidates ...netip.Prefix) (netip.Prefix, error) {
 	assigned, err := assignedAddresses()

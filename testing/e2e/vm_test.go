@@ -15,7 +15,7 @@ import (
 var inVirtualMachine = flag.Bool("vm", false, "also test on Debian 13, in a virtual machine")
 
 // The type qemu boots Debian 13, which then is the host for the rest of Croft. This takes minutes without
-// KVM, and so runs only in make test-vm.
+// KVM, and so runs only in make test-vm. There are two scripts, so that they can share two cores.
 func TestOnARealHost(t *testing.T) {
 	if !*inVirtualMachine {
 		t.Skip("make test-vm runs this")
@@ -29,6 +29,7 @@ func TestOnARealHost(t *testing.T) {
 	setUp := params.Setup
 	params.Setup = func(env *testscript.Env) error {
 		env.Setenv("DEBIAN", filepath.Join(parts.Root(), "bin", "debian-13"))
+		env.Setenv("FILES", filepath.Join(parts.Root(), "testing", "e2e", "testdata", "vm", "files"))
 		return setUp(env)
 	}
 	testscript.Run(t, params)

@@ -72,7 +72,10 @@ func installService(ctx context.Context) error {
 	if err := writeUnit(); err != nil {
 		return errors.Trace(err)
 	}
-	if err := systemctlOnceItAnswers(ctx, "enable", "--no-reload", unitName); err != nil {
+	if err := awaitSystemd(ctx); err != nil {
+		return err
+	}
+	if err := systemctl(ctx, "enable", "--no-reload", unitName); err != nil {
 		return err
 	}
 	if err := syncService(); err != nil {
@@ -81,12 +84,12 @@ func installService(ctx context.Context) error {
 
 	// Systemd reads a new unit by itself. A reload runs all of its generators, which can take seconds.
 	if !isNew {
-		if err := systemctlOnceItAnswers(ctx, "daemon-reload"); err != nil {
+		if err := systemctl(ctx, "daemon-reload"); err != nil {
 			return err
 		}
 	}
 	// The boot may be waiting for this very command, so the command must not wait for the boot.
-	return systemctlOnceItAnswers(ctx, "restart", "--no-block", unitName)
+	return systemctl(ctx, "restart", "--no-block", unitName)
 }
 
 // syncService makes all that starts the agent outlast a power cut. User data runs only once, so nothing
@@ -115,11 +118,12 @@ func writeUnit() error {
 	return os.Chmod(unitPath, 0o644)
 }
 
-// systemctlOnceItAnswers tries a command until systemdBootTimeout.
-func systemctlOnceItAnswers(ctx context.Context, args ...string) error {
+// awaitSystemd waits until systemd answers, for at most systemdBootTimeout.
+func awaitSystemd(ctx context.Context) error {
 	deadline := time.Now().Add(systemdBootTimeout)
 	for {
-		err := systemctl(ctx, args...)
+
+		err := systemctl(ctx, "show-environment")
 		if err == nil {
 			return nil
 		}

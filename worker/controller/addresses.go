@@ -9,6 +9,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/peer"
+	"github.com/croftworks/croft/internal/privatenet"
 )
 
 // listen binds an address. Its errors name the flag with which a user chooses another.
@@ -79,10 +80,19 @@ func (n Network) controllerAddresses() (peer.Controller, error) {
 
 // interfaceAddresses returns each address of this host that another could reach, with the port.
 func interfaceAddresses(port string) ([]string, error) {
-	all, err := net.InterfaceAddrs()
+	links, err := net.Interfaces()
 	if err != nil {
 		return nil, err
 	}
+	var all []net.Addr
+	for _, link := range links {
+		// The address on a link to a local machine means something else on any other host.
+		if !privatenet.IsCroftLink(link.Name) {
+			addresses, _ := link.Addrs() // The link may have just gone.
+			all = append(all, addresses...)
+		}
+	}
+
 	var reachable []string
 	for _, address := range all {
 		network, ok := address.(*net.IPNet)

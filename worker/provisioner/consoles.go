@@ -68,7 +68,7 @@ func readConsoles(ctx context.Context, follower environs.ConsoleFollower, reads 
 		updated, err := cloudcall.Do(ctx, func(ctx context.Context) (consoleRead, error) {
 			output, end, err := follower.ConsoleAfter(ctx, read.id, read.offset)
 			change := read.change
-			change.Lines = consoleLines(output, end, secrets, time.Now())
+			change.Lines = consoleLines(output, read.offset, end, secrets, time.Now())
 			return consoleRead{id: read.id, offset: end, change: change}, err
 		})
 		if err == nil && updated.offset > read.offset {
@@ -81,17 +81,25 @@ func readConsoles(ctx context.Context, follower environs.ConsoleFollower, reads 
 	return news
 }
 
-// consoleLines returns the latest lines of some output that ends at an offset, without colours or secrets.
-func consoleLines(output string, end int64, secrets []string, now time.Time) []work.Line {
+// consoleLines returns the latest lines of some output that ends at the offset end, without colours or
+// secrets. A note stands for whatever is left out after the offset stored.
+func consoleLines(output string, stored, end int64, secrets []string, now time.Time) []work.Line {
 	var lines []work.Line
 	offset := end - int64(len(output))
+	isComplete := offset == stored
 	for raw := range strings.Lines(output) {
 		offset += int64(len(raw))
 		if line := launch.Scrub(raw, secrets...); line != "" {
 			lines = append(lines, work.Line{Source: work.Console, Number: offset, Time: now, Text: line})
 		}
 	}
-	return lines[max(0, len(lines)-maxConsoleLines):]
+	if len(lines) == 0 || (isComplete && len(lines) <= maxConsoleLines) {
+		return lines
+	}
+
+	lines = lines[max(0, len(lines)-maxConsoleLines):]
+	lines[0].Text = "(lines are lost here: they came too fast)"
+	return lines
 }
 
 func (t *task) storeConsoles(news []consoleRead) {

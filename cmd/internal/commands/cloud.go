@@ -45,7 +45,7 @@ func newCloudAddCommand(s *session) *cobra.Command {
 		RunE: s.withController(c.run),
 	}
 	flags := command.Flags()
-	flags.StringVar(&c.cloudType, "type", "", "oci, process, lxd, ec2, ssh, terraform or plugin; croft cloud types has all")
+	flags.StringVar(&c.cloudType, "type", "", "oci, qemu, process, lxd, ec2, ssh, terraform or plugin; croft cloud types has all")
 	flags.StringVar(&c.credential, "credential", "", "the credential that it uses")
 	flags.StringVar(&c.controller, "controller", "",
 		"the only controller that runs its models; for a cloud on one host, else the one that answers")

@@ -24,7 +24,7 @@ func newMachineRetryCommand(s *session) *cobra.Command {
 		Short: "Try failed machines again",
 		Long: `Try machines or containers again after an error, at once and with a fresh count
 of retries. If one has an instance, it asks, and then destroys that first. An oci,
-lxd or process instance that is only powered off is booted again, with its files.
+qemu, lxd or process instance that is only powered off is booted again, with its files.
 With --all, pools that are backing off also add machines at once.`,
 		Example: `  croft machine retry 7 --wait
   croft machine retry --all --yes`,

@@ -126,6 +126,16 @@ func (b *Broker) Revive(ctx context.Context, id instance.ID) error {
 	return b.withInstance(ctx, id, func(inst Instance) error { return b.ensureRunning(ctx, &inst) })
 }
 
+// IfRunning calls action for an instance that runs, as the broker would call its runtime.
+func (b *Broker) IfRunning(ctx context.Context, id instance.ID, action func(Instance) error) error {
+	return b.withInstance(ctx, id, func(inst Instance) error {
+		if inst.power() != instance.On {
+			return nil
+		}
+		return action(inst)
+	})
+}
+
 // DestroyInstances implements environs.InstanceBroker.
 func (b *Broker) DestroyInstances(ctx context.Context, ids []instance.ID) error {
 	var group errgroup.Group

@@ -77,6 +77,10 @@ func (b *Broker) ReadConsole(id instance.ID, offset int64) (lines string, end in
 		return "", 0, errors.Trace(err)
 	}
 	whole := data[:bytes.LastIndexByte(data, '\n')+1]
+	if len(whole) > 0 {
+		// After a power cut, the console must not be shorter than what has been read of it.
+		_ = console.Sync()
+	}
 	return string(whole), start + int64(len(whole)), nil
 }
 

@@ -84,6 +84,9 @@ func newPacketLink(namespace netns.NsHandle, config privatenet.Config) (packetLi
 		}
 		link.socket = os.NewFile(uintptr(descriptor), "link")
 
+		if ofEarlierGateway, err := netlink.LinkByName(outerName); err == nil {
+			return listenOn(descriptor, ofEarlierGateway)
+		}
 		outer, err := addVethPair()
 		if err != nil {
 			return err

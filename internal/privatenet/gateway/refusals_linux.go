@@ -19,11 +19,11 @@ type refusalLog struct {
 	logged []netip.AddrPort
 }
 
-// note logs an address, unless it has been logged before.
+// note logs an address, unless it has been logged before. Guests announce themselves to multicast groups unasked.
 func (l *refusalLog) note(address netip.AddrPort) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.logged) == maxLoggedRefusals || slices.Contains(l.logged, address) {
+	if address.Addr().IsMulticast() || len(l.logged) == maxLoggedRefusals || slices.Contains(l.logged, address) {
 		return
 	}
 	l.logged = append(l.logged, address)

@@ -4,13 +4,18 @@ import (
 	"io"
 	"net"
 	"sync"
+	"time"
 
+	"gvisor.dev/gvisor/pkg/tcpip"
 	"gvisor.dev/gvisor/pkg/tcpip/adapters/gonet"
 	"gvisor.dev/gvisor/pkg/tcpip/transport/tcp"
 	"gvisor.dev/gvisor/pkg/waiter"
 
 	"github.com/croftworks/croft/internal/privatenet"
 )
+
+// undeliveredTimeout is how long the end of a stream is kept for a machine that does not read it.
+const undeliveredTimeout = 15 * time.Minute
 
 // forwardConnection handles one connection to its end. The machine's connect returns only once the
 // host's has, so a port that is closed or forbidden is refused as it would be on any network.
@@ -44,6 +49,9 @@ func (g *gateway) forwardConnection(request *tcp.ForwarderRequest) {
 	endpoint.SocketOptions().SetKeepAlive(true)
 	inside := connection{halfCloser: gonet.NewTCPConn(&events, endpoint), reset: endpoint.Abort}
 	join(inside, resettable(outside))
+
+	// The stack still has what the machine has not taken, and would keep that for ever.
+	_ = endpoint.SetSockOpt(new(tcpip.TCPUserTimeoutOption(undeliveredTimeout)))
 }
 
 // A halfCloser is a stream whose two directions end apart.

@@ -21,11 +21,16 @@ const (
 	idleQueryTimeout = 10 * time.Second
 )
 
+// maxQuerySize is twice what any resolver takes over UDP.
+const maxQuerySize = 8 << 10
+
 // forwardDatagrams is called for the first datagram of a flow, and must not block. If it reports that it
 // has not handled the flow, the stack tells the machine that the port is unreachable.
 func (g *gateway) forwardDatagrams(request *udp.ForwarderRequest) (handled bool) {
-	target, isPermitted := g.policy.target(destinationOf(request.ID(), privatenet.UDP))
+	wanted := destinationOf(request.ID(), privatenet.UDP)
+	target, isPermitted := g.policy.target(wanted)
 	if !isPermitted {
+		g.refusals.note(wanted.Address)
 		return false
 	}
 	outside, err := net.DialUDP("udp4", nil, net.UDPAddrFromAddrPort(target))
@@ -39,9 +44,10 @@ func (g *gateway) forwardDatagrams(request *udp.ForwarderRequest) (handled bool)
 		return false
 	}
 
-	flow := &datagramFlow{inside: gonet.NewUDPConn(&events, endpoint), outside: outside, timeout: idleFlowTimeout}
+	flow := &datagramFlow{inside: gonet.NewUDPConn(&events, endpoint), outside: outside, timeout: idleFlowTimeout, maxSize: maxFrameSize}
 	if target.Port() == privatenet.DNSPort {
 		flow.timeout = idleQueryTimeout
+		flow.maxSize = maxQuerySize
 	}
 	g.datagramFlows.start(flow)
 	return true
@@ -51,6 +57,7 @@ func (g *gateway) forwardDatagrams(request *udp.ForwarderRequest) (handled bool)
 type datagramFlow struct {
 	inside, outside net.Conn
 	timeout         time.Duration
+	maxSize         int
 
 	// lastUsed is guarded by the lock of the flowTable.
 	lastUsed time.Time
@@ -108,7 +115,7 @@ func (t *flowTable) touch(flow *datagramFlow) {
 
 func (t *flowTable) copyUntilIdle(flow *datagramFlow, to, from net.Conn) {
 	defer t.remove(flow)
-	datagram := make([]byte, maxFrameSize)
+	datagram := make([]byte, flow.maxSize)
 	for {
 		size, err := from.Read(datagram)
 		if errors.Is(err, syscall.ECONNREFUSED) {

@@ -1,9 +1,12 @@
 package limits
 
 import (
+	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -12,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/work"
 )
 
@@ -28,17 +32,22 @@ type diskRoom struct{ size, free int64 }
 
 func (r diskRoom) isNearlyFull() bool { return r.free < min(r.size/10, maxHostReserve) }
 
-// hasUsedTooMuch is the rule for a machine that shares its host's disk. It may not use more than its
-// bound, if it has one. Nor may it have more than is left, once the disk is nearly full. So the machine
-// that fills a disk is stopped, and its small neighbours are not.
-func hasUsedTooMuch(used, bound int64, room diskRoom) bool {
-	return (bound > 0 && used >= bound) || (room.isNearlyFull() && used > room.free)
+// fillsTheDisk is the rule for every machine that shares its host's disk. Once that is nearly full, the
+// machine may not grow by more than is left. So the machine that fills a disk is stopped, and neither its
+// small neighbours nor its idle ones are.
+func fillsTheDisk(growthSinceNearlyFull int64, room diskRoom) bool {
+	return room.isNearlyFull() && growthSinceNearlyFull > room.free
 }
 
-// A sharedDisk enforces work.SharedDiskLimit. While the machine has used too much, its users' processes
-// cannot write to files, as on a full disk. They can still delete them.
+// A sharedDisk enforces work.SharedDiskLimit. While the machine has used too much, a process of its users
+// that writes to a file gets SIGXFSZ, which ends most programs. It can still delete files.
 type sharedDisk struct {
-	dirs  []string
+	// dirs have the machine's files. Those in containersDir count only towards its bound, since the agent
+	// of each container looks after the host's disk itself.
+	dirs          []string
+	containersDir string
+
+	// bound is 0 for a machine without the constraint root-disk.
 	bound int64
 
 	// isExceeded is the outcome of the latest check.
@@ -47,10 +56,14 @@ type sharedDisk struct {
 	// checking is held during a check, and guards the fields below.
 	checking sync.Mutex
 
-	// used is the latest count. It was made when the disk had roomAtCount, and holds until nextCount.
-	used        int64
-	roomAtCount diskRoom
-	nextCount   time.Time
+	// own and ofContainers are the latest count, in bytes. That was made when the disk had roomAtCount,
+	// and holds until nextCount.
+	own, ofContainers int64
+	roomAtCount       diskRoom
+	nextCount         time.Time
+
+	// least is the least that own has been since the disk became nearly full.
+	least int64
 
 	// mayHaveBlocked is set at first too, since an earlier agent may have blocked writes.
 	mayHaveBlocked bool
@@ -58,7 +71,13 @@ type sharedDisk struct {
 
 func newSharedDisk(agentDir string) *sharedDisk {
 	bound, _ := strconv.ParseInt(os.Getenv(work.DiskBytesVariable), 10, 64) // Without the variable there is none.
-	return &sharedDisk{dirs: []string{agentDir, work.WrittenDir}, bound: bound, mayHaveBlocked: true}
+	return &sharedDisk{
+		dirs:           []string{agentDir, work.WrittenDir},
+		containersDir:  filepath.Join(agentDir, launch.ContainersDir),
+		bound:          bound,
+		least:          math.MaxInt64,
+		mayHaveBlocked: true,
+	}
 }
 
 // check blocks or unblocks writes, unless another check is under way. It can take seconds.
@@ -72,21 +91,46 @@ func (d *sharedDisk) check() {
 	if err != nil {
 		return
 	}
-	// Most machines never need to count their files.
-	needsCount := d.bound > 0 || room.isNearlyFull()
-	if needsCount && room != d.roomAtCount && !time.Now().Before(d.nextCount) {
-		began := time.Now()
-		d.used = countBytes(d.dirs)
-		d.roomAtCount = room
-		d.nextCount = time.Now().Add(restFactor * time.Since(began))
-	}
+	d.countIfDue(room)
 
-	isExceeded := hasUsedTooMuch(d.used, d.bound, room)
+	hasReachedBound := d.bound > 0 && d.own+d.ofContainers >= d.bound
+	isExceeded := hasReachedBound || fillsTheDisk(d.own-d.least, room)
 	if isExceeded || d.mayHaveBlocked {
-		setWritesBlocked(usersProcesses(), isExceeded)
+		pids := usersProcesses()
+		if d.bound == 0 || (isExceeded && !hasReachedBound) {
+			pids = slices.DeleteFunc(pids, isInContainer)
+		}
+		setWritesBlocked(pids, isExceeded)
 	}
 	d.mayHaveBlocked = isExceeded
 	d.isExceeded.Store(isExceeded)
+}
+
+// countIfDue counts the machine's files, which most machines never need to do.
+func (d *sharedDisk) countIfDue(room diskRoom) {
+	if !room.isNearlyFull() {
+		d.least = math.MaxInt64
+	}
+	needsCount := d.bound > 0 || room.isNearlyFull()
+	if !needsCount || room == d.roomAtCount || time.Now().Before(d.nextCount) {
+		return
+	}
+
+	began := time.Now()
+	d.own = countBytes(d.dirs, d.containersDir)
+	if d.bound > 0 {
+		d.ofContainers = countBytes([]string{d.containersDir}, "")
+	}
+	d.least = min(d.least, d.own)
+	d.roomAtCount = room
+	d.nextCount = time.Now().Add(restFactor * time.Since(began))
+}
+
+// isInContainer reports whether a process is in a PID namespace below this one's.
+func isInContainer(pid int) bool {
+	own, _ := os.Readlink("/proc/self/ns/pid")
+	other, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/pid", pid)) // It is "" for a process that has ended.
+	return other != own
 }
 
 func measureRoom(dir string) (diskRoom, error) {
@@ -98,12 +142,16 @@ func measureRoom(dir string) (diskRoom, error) {
 	return diskRoom{size: int64(fileSystem.Blocks * blockSize), free: int64(fileSystem.Bavail * blockSize)}, nil
 }
 
-// countBytes returns how much room the files in some directories take. It skips what it cannot read.
-func countBytes(dirs []string) int64 {
+// countBytes returns how much room the files in some directories take. It skips one directory, and
+// what it cannot read.
+func countBytes(dirs []string, skipped string) int64 {
 	const blockSize = 512
 	var total int64
 	for _, dir := range dirs {
-		_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+			if path == skipped {
+				return fs.SkipDir
+			}
 			if err != nil {
 				return nil //nolint:nilerr // a file may be deleted at any moment
 			}

@@ -115,7 +115,7 @@ func (w *Watch) describe(limit work.Limit) string {
 		return fmt.Sprintf("out of processes: the limit is %d; raise the constraint pids", w.readPids("pids.max"))
 	case work.SharedDiskLimit:
 		if w.sharedDisk.bound == 0 {
-			return "out of disk space: the host's disk is nearly full, and this machine has more than is left"
+			return "out of disk space: the host's disk is nearly full, and this machine was filling it"
 		}
 		return "out of disk space; raise the constraint root-disk, or make room on the host"
 	default:

@@ -33,13 +33,13 @@ type SandboxNetwork struct {
 
 // connect gives the network to a sandbox that has just been started, and whose engine is held back.
 func (n SandboxNetwork) connect(process *Process) error {
-	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
-	defer cancel()
-
-	config, err := n.config(ctx)
+	config, err := n.config(context.Background())
 	if err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+	defer cancel()
+
 	log, err := os.OpenFile(process.path(networkLogExtension), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return errors.Trace(err)
@@ -60,12 +60,16 @@ func (n SandboxNetwork) config(ctx context.Context) (privatenet.Config, error) {
 	if err != nil {
 		return privatenet.Config{}, err
 	}
-	allowed, err := privatenet.ResolveAllowed(ctx, n.Allowed)
+	open, err := privatenet.ResolveAllowed(ctx, n.Allowed...)
 	if err != nil {
 		return privatenet.Config{}, err
 	}
-	implied := privatenet.ResolveServers(ctx, slices.Concat(n.Controller(), proxyAddresses(os.Getenv)))
-	return privatenet.Config{Subnet: subnet, Open: slices.Concat(privatenet.HostResolvConf().Endpoints(), implied, allowed)}, nil
+	for _, address := range slices.Concat(n.Controller(), slices.Compact(proxyAddresses(os.Getenv))) {
+		// Not every such address works from this host, and a job may need none of them.
+		endpoints, _ := privatenet.Resolve(ctx, address, privatenet.TCP)
+		open = append(open, endpoints...)
+	}
+	return privatenet.Config{Subnet: subnet, Open: append(open, privatenet.HostResolvConf().Endpoints()...)}, nil
 }
 
 // awaitSandbox returns the id of the sandbox's first process, as soon as bubblewrap has reported that.

@@ -27,6 +27,8 @@ var systemPaths = []string{
 // The engine is process 1 of its namespace, so it can be signalled by the id that bubblewrap
 // reports, and its children end with it. There is no --die-with-parent, since the death of the
 // executor would then kill the engine before it has saved its state.
+//
+// For --dev, bubblewrap makes the user root of the namespace that owns the network. The gateway needs that.
 var isolationOptions = []string{
 	"--unshare-all",
 	"--as-pid-1",

@@ -25,6 +25,11 @@ func MayRevealOutputs(ctx context.Context) bool {
 	return Token(ctx).Role.Covers(access.Operator)
 }
 
+// IsAdmin reports whether the caller is an admin, if only of some models.
+func IsAdmin(ctx context.Context) bool {
+	return Token(ctx).Role.Covers(access.Admin)
+}
+
 // CheckMayInvite refuses a dashboard that wants to log another in. Otherwise a session could renew
 // itself for ever.
 func CheckMayInvite(ctx context.Context) error {

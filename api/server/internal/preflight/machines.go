@@ -70,7 +70,7 @@ func (c *Checker) checkContainers(
 	if err != nil {
 		return err
 	}
-	if err := checkAgainstType(provider.Describe(), spec); err != nil {
+	if err := c.checkAgainstType(ctx, provider.Describe(), spec); err != nil {
 		return err
 	}
 	if len(spec.Constraints.Zones) > 0 {
@@ -94,10 +94,15 @@ func (c *Checker) checkContainers(
 	return nil
 }
 
-// checkAgainstType refuses a spec that asks for more than any cloud of a type offers.
-func checkAgainstType(cloudType environs.Description, spec machine.Spec) error {
+// checkAgainstType refuses a spec that asks for more than any cloud of a type offers to the caller.
+func (c *Checker) checkAgainstType(ctx context.Context, cloudType environs.Description, spec machine.Spec) error {
 	if spec.Constraints.Pids != 0 && !cloudType.LimitsProcesses {
 		return apierror.Invalidf("the type %s cannot limit processes; leave out the constraint pids", cloudType.Type)
+	}
+	for _, setting := range cloudType.Settings {
+		if setting.AdminOnly && spec.Settings[setting.Name] != "" && !c.CallerIsAdmin(ctx) {
+			return apierror.Forbiddenf("only an admin may give a machine the setting %s, which reaches into its host", setting.Name)
+		}
 	}
 	return checkOverrides(cloudType, spec.Settings)
 }
@@ -132,7 +137,7 @@ func (s specChecker) check(ctx context.Context, spec machine.Spec, zone string) 
 	if err != nil {
 		return err
 	}
-	if err := checkAgainstType(provider.Describe(), spec); err != nil {
+	if err := s.checker.checkAgainstType(ctx, provider.Describe(), spec); err != nil {
 		return err
 	}
 	if checker, canCheck := s.environ.(environs.Checker); canCheck {

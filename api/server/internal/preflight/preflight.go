@@ -54,6 +54,9 @@ type Checker struct {
 	// AgentAddresses returns the addresses that agents are told to dial.
 	AgentAddresses func() []string
 
+	// CallerIsAdmin takes the context of a user's request.
+	CallerIsAdmin func(context.Context) bool
+
 	Logger loggo.Logger
 }
 

@@ -5,7 +5,7 @@
 //
 //	ID/files       an image's root directory; ID is the digest of the image's config
 //	ID/env.json    the image's environment variables
-//	ID/digest      the digest by which users know the image, unless that is the config's
+//	ID/digest      the digest by which users know the image
 //	ID/users/NAME  an empty file for each container that uses the image
 //	base-HASH      a link to the ID that a base, or the digest behind a tag, had when last looked up
 //	partial-ID     an image that is being unpacked, which a rename turns into ID
@@ -34,6 +34,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/internal/durable"
 	"github.com/croftworks/croft/internal/remove"
 )
 
@@ -88,10 +89,11 @@ func (s Store) ImageDir(id ID) string { return filepath.Join(s.Dir, string(id)) 
 func FilesDir(imageDir string) string { return filepath.Join(imageDir, filesName) }
 
 // Digest returns the digest that a registry had for the image in imageDir when it was fetched. For an
-// image from a file, it is that of the image's config, which Docker calls the image's id.
+// image from a file, it is that of the image's config, which Docker calls the image's id. It is "" for
+// an image that release 0.1.0 has fetched, and that nobody has looked up since.
 func Digest(imageDir string) string {
-	digest, _ := os.ReadFile(filepath.Join(imageDir, digestName)) // Release 0.1.0 wrote no such file.
-	return cmp.Or(string(digest), "sha256:"+filepath.Base(imageDir))
+	digest, _ := os.ReadFile(filepath.Join(imageDir, digestName))
+	return string(digest)
 }
 
 // Environment returns the NAME=VALUE pairs that the image in imageDir sets.
@@ -263,6 +265,7 @@ func (s Store) addImage(ctx context.Context, img v1.Image, registryDigest, conta
 		return "", err
 	}
 	id := ID(digest.Hex)
+	knownDigest := []byte(cmp.Or(registryDigest, digest.String()))
 
 	// The lock of the base is not enough, since two bases may name the same image.
 	unlock, err := s.lock(ctx, partialName(id))
@@ -271,7 +274,10 @@ func (s Store) addImage(ctx context.Context, img v1.Image, registryDigest, conta
 	}
 	defer unlock()
 	if err := s.addUser(id, container); err == nil {
-		return id, nil
+		if Digest(s.ImageDir(id)) != "" {
+			return id, nil
+		}
+		return id, durable.WriteFile(filepath.Join(s.ImageDir(id), digestName), knownDigest)
 	}
 
 	partialDir := filepath.Join(s.Dir, partialName(id))
@@ -280,7 +286,7 @@ func (s Store) addImage(ctx context.Context, img v1.Image, registryDigest, conta
 	if err := s.writeImageDir(ctx, partialDir, img, config, container); err != nil {
 		return "", err
 	}
-	if err := os.WriteFile(filepath.Join(partialDir, digestName), []byte(registryDigest), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(partialDir, digestName), knownDigest, 0o600); err != nil {
 		return "", err
 	}
 	if err := syncFileSystem(partialDir); err != nil {

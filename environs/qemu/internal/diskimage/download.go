@@ -38,12 +38,10 @@ func (src source) download(ctx context.Context, path string) error {
 		return nil
 	}
 	mismatch := errors.Errorf("it has the %s checksum %s, and not %s", src.checksum.Algorithm, found, src.checksum.Hex)
-	if src.forget == nil {
-		return permanent(mismatch)
+	if src.stock != nil {
+		return mismatch // The publisher may have replaced the image since it was looked up.
 	}
-	// The publisher may have replaced the image since it was looked up.
-	src.forget()
-	return mismatch
+	return permanent(mismatch)
 }
 
 // get returns a response whose status is OK.

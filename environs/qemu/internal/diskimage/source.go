@@ -50,8 +50,8 @@ type source struct {
 	url      string
 	checksum checksum
 
-	// forget is set for a stock image. It has that looked up anew by the next start.
-	forget func()
+	// stock is nil unless the source is the latest version of a stock image.
+	stock *stockMemo
 }
 
 func newDownload(address string, sum checksum) source {

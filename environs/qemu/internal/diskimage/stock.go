@@ -46,27 +46,42 @@ var stockImages = map[string]stockImage{
 	},
 }
 
-// resolve returns the image's latest version, which it remembers in the file memo. A publisher that is
-// away must not keep a machine from an image that its host already has.
-func (i stockImage) resolve(ctx context.Context, memo string) (source, error) {
-	var sum checksum
-	isKnown := durable.ReadJSON(memo, &sum) == nil
-	info, err := os.Stat(memo)
-	isRecent := isKnown && err == nil && time.Since(info.ModTime()) < lookupLifetime
+// A stockMemo is the file that has the checksum of the last version of a stock image that was fetched.
+type stockMemo struct {
+	path string
 
-	if !isRecent {
-		latest, err := i.lookUp(ctx)
-		switch {
-		case err == nil:
-			sum = latest
-			_ = durable.WriteJSON(memo, sum) // If this fails, the next start asks again.
-		case !isKnown:
-			return source{}, err
-		}
+	// known is that checksum, or the zero value. isRecent says that it still counts as the latest.
+	known    checksum
+	isRecent bool
+}
+
+func readStockMemo(path string) *stockMemo {
+	memo := &stockMemo{path: path}
+	if err := durable.ReadJSON(path, &memo.known); err != nil {
+		return memo // The image has never been fetched.
+	}
+	info, err := os.Stat(path)
+	memo.isRecent = err == nil && time.Since(info.ModTime()) < lookupLifetime
+	return memo
+}
+
+// resolve returns the image's latest version. A publisher that is away must not keep a machine from an
+// image that its host already has.
+func (i stockImage) resolve(ctx context.Context, memoPath string) (source, error) {
+	memo := readStockMemo(memoPath)
+	if memo.isRecent {
+		return newDownload(i.dir+i.file, memo.known), nil
 	}
 
-	src := newDownload(i.dir+i.file, sum)
-	src.forget = func() { _ = os.Remove(memo) }
+	latest, err := i.lookUp(ctx)
+	if err != nil && memo.known == (checksum{}) {
+		return source{}, err
+	}
+	if err != nil {
+		return newDownload(i.dir+i.file, memo.known), nil
+	}
+	src := newDownload(i.dir+i.file, latest)
+	src.stock = memo
 	return src, nil
 }
 

@@ -5,7 +5,7 @@
 //
 //	ALGORITHM-CHECKSUM.raw  an image that was downloaded
 //	file-HASH.raw           a copy of a file of this host, which its owner is thus free to change
-//	NAME@VERSION.json       the checksum that a stock image had when it was last looked up
+//	NAME@VERSION.json       the checksum that a stock image had when it was last fetched
 //	*.lock                  held while the image of the same name is made or removed
 //	*.download, *.partial   an image that is being made
 //
@@ -58,25 +58,46 @@ func (s Store) Link(ctx context.Context, base, target string) (digest string, _ 
 	if err != nil {
 		return "", err
 	}
+	return s.linkLatest(ctx, src, Name(base), target)
+}
 
-	entry := filepath.Join(s.Dir, src.key)
-	if err := os.Link(entry+imageSuffix, target); err == nil {
+// linkLatest takes the version of a stock image that the host has, if the latest one cannot be had.
+func (s Store) linkLatest(ctx context.Context, src source, name, target string) (digest string, _ error) {
+	err := s.link(ctx, src, name, target)
+	if src.stock == nil {
+		return src.checksum.String(), err
+	}
+	if err == nil {
+		_ = durable.WriteJSON(src.stock.path, src.checksum) // If this fails, the next start looks it up again.
 		return src.checksum.String(), nil
 	}
-	environs.ReportProgress(ctx, "fetching the image "+Name(base))
+
+	earlier := newDownload(src.url, src.stock.known)
+	if linkErr := os.Link(filepath.Join(s.Dir, earlier.key+imageSuffix), target); linkErr != nil {
+		return "", err
+	}
+	return earlier.checksum.String(), nil
+}
+
+func (s Store) link(ctx context.Context, src source, name, target string) error {
+	entry := filepath.Join(s.Dir, src.key)
+	if err := os.Link(entry+imageSuffix, target); err == nil {
+		return nil
+	}
+	environs.ReportProgress(ctx, "fetching the image "+name)
 	lock := flock.New(entry + lockSuffix)
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return "", errors.Trace(err)
+		return errors.Trace(err)
 	}
 	defer func() { _ = lock.Close() }()
 
 	// Another start may have fetched the image while this one waited for the lock.
 	if _, err := os.Stat(entry + imageSuffix); err != nil {
 		if err := src.fetchTo(ctx, entry); err != nil {
-			return "", err
+			return err
 		}
 	}
-	return src.checksum.String(), errors.Trace(os.Link(entry+imageSuffix, target))
+	return errors.Trace(os.Link(entry+imageSuffix, target))
 }
 
 // fetchTo makes the image of an entry, whose lock the caller holds.
@@ -95,11 +116,8 @@ func (src source) fetchTo(ctx context.Context, entry string) error {
 		return permanent(err)
 	}
 
-	// The file is made here, since qemu-img would let all users read it. With -t, that syncs it at the end.
+	// With -t, qemu-img syncs the file at the end.
 	partial := entry + partialSuffix
-	if err := os.WriteFile(partial, nil, 0o600); err != nil {
-		return errors.Trace(err)
-	}
 	if err := system.Run(ctx, "qemu-img", "convert", "-f", format, "-O", "raw", "-t", "writeback", original, partial); err != nil {
 		return err
 	}

@@ -91,9 +91,7 @@ func TestAnImageIsFetchedOnceHoweverManyMachinesWantIt(t *testing.T) {
 
 	assert.EqualValues(t, 1, server.requests.Load())
 	require.Len(t, imagesIn(t, store), 1)
-	info, err := os.Stat(imagesIn(t, store)[0])
-	require.NoError(t, err)
-	assert.EqualValues(t, 0o600, info.Mode(), "a machine's setting could name a file that all may read")
+
 }
 
 func TestADownloadThatIsWrongOrMissingFailsForGoodAndLeavesNothing(t *testing.T) {
@@ -150,37 +148,40 @@ func TestAMachineKeepsItsImageWhenTheFileChangesAndUntilItIsGone(t *testing.T) {
 }
 
 func TestAStockImageIsLookedUpOnceADayAndOutlastsItsPublishersOutage(t *testing.T) {
+	parts.Need(t, "qemu-img")
 	server := newPublisher(t)
+	store := Store{Dir: t.TempDir()}
 	stock := stockImage{dir: server.URL + "/", file: "disk.img", list: "SUMS", algorithm: "sha256"}
-	memo := filepath.Join(t.TempDir(), "memo.json")
-	publish := func(content string) {
+	memo := filepath.Join(store.Dir, "memo.json")
+	announce := func(content string) {
 		testfiles.Write(t, filepath.Join(server.dir, "SUMS"), sumOf("x")+"  old-disk.img\n"+sumOf(content)+" *disk.img\n")
 	}
-	age := func() { require.NoError(t, os.Chtimes(memo, time.Time{}, time.Now().Add(-lookupLifetime))) }
-	resolved := func() source {
+	waitADay := func() { require.NoError(t, os.Chtimes(memo, time.Time{}, time.Now().Add(-lookupLifetime))) }
+	linked := func() string {
 		src, err := stock.resolve(t.Context(), memo)
 		require.NoError(t, err)
-		return src
+		digest, err := store.linkLatest(t.Context(), src, "stock", filepath.Join(t.TempDir(), "base.raw"))
+		require.NoError(t, err)
+		return strings.TrimPrefix(digest, "sha256:")
 	}
 
 	_, err := stock.resolve(t.Context(), memo)
 	assert.ErrorContains(t, err, "404")
+	announce(diskContent)
+	assert.Equal(t, sumOf(diskContent), linked())
 
-	publish("first")
-	assert.Equal(t, sumOf("first"), resolved().checksum.Hex)
-	publish("second")
-	assert.Equal(t, sumOf("first"), resolved().checksum.Hex)
-	age()
-	assert.Equal(t, sumOf("second"), resolved().checksum.Hex)
+	newer := diskContent + diskContent
+	announce(newer)
+	waitADay()
+	assert.Equal(t, sumOf(diskContent), linked(), "the download is not the announced one yet")
+	testfiles.Write(t, filepath.Join(server.dir, "disk.img"), newer)
+	assert.Equal(t, sumOf(newer), linked())
 
-	// A download that does not match has the next try look it up again.
-	publish(diskContent)
-	err = resolved().download(t.Context(), filepath.Join(t.TempDir(), "download"))
-	require.Error(t, err)
-	assert.Equal(t, environs.Unclassified, environs.Classify(err).Kind)
-	assert.Equal(t, sumOf(diskContent), resolved().checksum.Hex)
+	requests := server.requests.Load()
+	assert.Equal(t, sumOf(newer), linked())
+	assert.Equal(t, requests, server.requests.Load())
 
-	age()
+	waitADay()
 	server.Close()
-	assert.Equal(t, sumOf(diskContent), resolved().checksum.Hex)
+	assert.Equal(t, sumOf(newer), linked())
 }
