@@ -11,7 +11,7 @@ QEMU          := qemu-system-x86_64=qemu-system-x86 qemu-img=qemu-utils
 # Only root can run the tests that need these. The names are Debian's.
 SERVERS := lxd lxc=lxd-client dnsmasq=dnsmasq-base busybox=busybox-static xz=xz-utils openssl systemctl=systemd \
 	ssh=openssh-client sudo pgrep=procps ip=iproute2 iptables nft=nftables /usr/lib/cni/bridge=containernetworking-plugins tinyproxy=tinyproxy-bin \
-	newuidmap=uidmap $(QEMU)
+	ping=iputils-ping newuidmap=uidmap $(QEMU)
 # Its package opens port 22, which only a machine that is thrown away should get unasked.
 SERVERS += $(if $(CI),sshd=openssh-server)
 
@@ -35,7 +35,8 @@ test: parts ## Run every test, and name those that had to be skipped.
 	@testing/scripts/test
 
 test-vm: ## Test on Debian 13, in a virtual machine. It needs root, and takes minutes without KVM.
-	@testing/scripts/install $(QEMU) mmdebstrap sfdisk=fdisk mke2fs=e2fsprogs jq curl ip=iproute2 dnsmasq=dnsmasq-base busybox=busybox-static
+	@testing/scripts/install $(QEMU) mmdebstrap sfdisk=fdisk mke2fs=e2fsprogs \
+		runc jq curl ip=iproute2 dnsmasq=dnsmasq-base busybox=busybox-static newuidmap=uidmap
 	@$(ENGINES) || true
 	CGO_ENABLED=0 go test -vet=off -trimpath -count=1 -timeout=30m ./testing/e2e -run=TestOnARealHost -vm
 

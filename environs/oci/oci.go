@@ -145,7 +145,7 @@ func (r *runcRuntime) Check(spec machine.Spec) error {
 		return errors.New("a subnet is for network=private or network=bridge")
 	}
 	if overrides["allow"] != "" && !containerNetwork.isOwn() {
-		return errors.New("allow is for network=private or network=bridge")
+		return errors.New("allow is for network=private or network=bridge; leave it out, or give one of those too")
 	}
 	if spec.Base == "" || spec.Base == local.HostBase {
 		return nil

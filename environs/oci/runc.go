@@ -2,6 +2,7 @@ package oci
 
 import (
 	"context"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -199,7 +200,9 @@ func (r *runcRuntime) Halt(ctx context.Context, inst local.Instance) error {
 
 // deleteContainer has runc kill and forget the container, if runc has a record of it.
 func deleteContainer(ctx context.Context, inst local.Instance) error {
-	if !pathExists(filepath.Join(runcStateDir(inst), string(inst.ID), "state.json")) {
+	// A power cut can leave the record empty, and runc then refuses every command. No process is left either.
+	record, _ := os.ReadFile(filepath.Join(runcStateDir(inst), string(inst.ID), "state.json"))
+	if !json.Valid(record) {
 		return nil
 	}
 	runc, err := runcCommand(ctx, inst, "delete", "--force", string(inst.ID))

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/environs/internal/local"
+	"github.com/croftworks/croft/testing/testfiles"
 )
 
 func TestACgroupsFilesAreRead(t *testing.T) {
@@ -40,4 +41,12 @@ func TestOnlyTheMessageOfRuncsLogIsShown(t *testing.T) {
 	assert.EqualError(t, runcError(exitErr, `time="now" level=error msg="cannot mount \"/proc\""`),
 		`runc failed (exit status 1): cannot mount "/proc"`)
 	assert.EqualError(t, runcError(exitErr, "killed"), "runc failed (exit status 1): killed")
+}
+
+func TestAContainerWhoseRecordAPowerCutHasEmptiedCanBeHalted(t *testing.T) {
+	r, inst := newPrepared(t, false)
+	testfiles.Write(t, filepath.Join(runcStateDir(inst), string(inst.ID), "state.json"), "")
+
+	require.NoError(t, r.Halt(t.Context(), inst))
+	assert.NoDirExists(t, runcStateDir(inst))
 }

@@ -33,6 +33,8 @@ const (
 
 func pidFile(inst local.Instance) string { return filepath.Join(inst.Dir, "qemu.pid") }
 
+func gatewayLockFile(inst local.Instance) string { return filepath.Join(inst.Dir, "gateway.lock") }
+
 // Boot implements local.Runtime.
 func (r *qemuRuntime) Boot(ctx context.Context, inst *local.Instance, console *os.File) error {
 	chosen := settingsOf(*inst)
@@ -92,12 +94,29 @@ func (r *qemuRuntime) startGateway(ctx context.Context, inst local.Instance, con
 	}
 	defer func() { _ = gatewayEnd.Close() }()
 
-	gateway := privatenet.Gateway{Config: network, Program: program, Dir: inst.Dir, Log: console}
+	gateway := privatenet.Gateway{Config: network, Program: program, Dir: inst.Dir, LockFile: gatewayLockFile(inst), Log: console}
 	if err := gateway.ServeVirtualMachine(ctx, gatewayEnd); err != nil {
 		_ = machineEnd.Close()
 		return nil, err
 	}
 	return machineEnd, nil
+}
+
+// reportLostGateway says once, on a running machine's console, that its gateway has ended. No other can
+// take over, since QEMU has closed its end of the link by then.
+func reportLostGateway(inst local.Instance) error {
+	if !privatenet.GatewayHasEnded(gatewayLockFile(inst)) {
+		return nil
+	}
+	console, err := os.OpenFile(inst.ConsolePath(), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = console.Close() }()
+	if _, err := fmt.Fprintln(console, "\nprivate network: its gateway has ended, so the machine is cut off until its next boot"); err != nil {
+		return err
+	}
+	return os.Remove(gatewayLockFile(inst))
 }
 
 func socketPair() (*os.File, *os.File, error) {

@@ -10,7 +10,7 @@
 //	seed/        what cloud-init reads, which QEMU shows as a disk
 //	open.json    what is open to its private network
 //	subnet.json  the subnet that the machine has been told
-//	qemu.pid     a file that QEMU holds locked
+//	qemu.pid     a file that QEMU holds locked, as its gateway does gateway.lock
 package qemu
 
 import (
@@ -129,7 +129,8 @@ func (e *environ) StartInstance(ctx context.Context, params launch.Params) (inst
 	return started, nil
 }
 
-// Instances implements environs.InstanceBroker. Every sweep calls it, so it also removes unused images.
+// Instances implements environs.InstanceBroker. Every sweep calls it, so it also removes unused images,
+// and looks after the gateways.
 func (e *environ) Instances(ctx context.Context) ([]instance.Instance, error) {
 	if err := e.runtime.images.RemoveUnused(); err != nil {
 		e.logger.Warningf("cannot remove an image that nothing uses: %v", err)
@@ -137,6 +138,9 @@ func (e *environ) Instances(ctx context.Context) ([]instance.Instance, error) {
 	all, err := e.Broker.Instances(ctx)
 	for i, inst := range all {
 		all[i].Image = e.imageDigest(inst.ID)
+		if inst.Power == instance.On {
+			_ = e.IfRunning(ctx, inst.ID, reportLostGateway) // If this fails, the next sweep tries again.
+		}
 	}
 	return all, err
 }

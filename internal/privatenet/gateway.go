@@ -47,6 +47,8 @@ type GatewayOrder struct {
 
 	// InNamespace is false if the machine is a virtual one.
 	InNamespace bool `json:"in-namespace"`
+
+	EnablePing bool `json:"enable-ping"`
 }
 
 // A GatewayReport is the output of a gateway's process that has started.
@@ -65,6 +67,9 @@ type Gateway struct {
 
 	// Dir is the directory of the machine or the job. It only shows people whose process this is.
 	Dir string
+
+	// EnablePing lets this process's group use ping in a namespace whose maker has not seen to that.
+	EnablePing bool
 
 	// LockFile, unless it is "", is locked for as long as the process lives. See [GatewayHasEnded].
 	LockFile string

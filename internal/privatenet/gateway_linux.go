@@ -28,7 +28,7 @@ func (g Gateway) ServeNamespace(ctx context.Context, pid int) (GatewayReport, er
 	}
 	defer func() { _ = namespace.Close() }()
 
-	order := GatewayOrder{Config: g.Config, InNamespace: true}
+	order := GatewayOrder{Config: g.Config, InNamespace: true, EnablePing: g.EnablePing}
 	if hasCapability(unix.CAP_SYS_ADMIN) {
 		return g.start(ctx, order, nil, namespace, process)
 	}

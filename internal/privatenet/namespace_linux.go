@@ -1,7 +1,9 @@
 package privatenet
 
 import (
+	"fmt"
 	"net/netip"
+	"os"
 	"runtime"
 
 	"github.com/vishvananda/netlink"
@@ -68,6 +70,11 @@ func ConfigureInnerEnd(address netip.Addr, config Config) error {
 		}
 	}
 	return routeLoopbackEndpoints(config.Open)
+}
+
+// EnablePing lets this process's group send echo requests in the calling thread's namespace.
+func EnablePing() error {
+	return setSysctl("ipv4/ping_group_range", fmt.Sprint(os.Getegid(), " ", os.Getegid()))
 }
 
 // routeLoopbackEndpoints has the open endpoints on loopback lead to the host's. The namespace keeps

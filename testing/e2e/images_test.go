@@ -51,12 +51,15 @@ func cmdImages(ts *testscript.TestScript, _ bool, _ []string) {
 	ts.Check(layoutDir.AppendImage(image))
 }
 
-// archive DIR FILE
+// archive DIR|TAR FILE
 //
-// cmdArchive makes an image of a directory, whose files keep their owners, as docker save would write it.
+// cmdArchive makes an image of some files, which keep their owners, as docker save would write it.
 func cmdArchive(ts *testscript.TestScript, _ bool, args []string) {
-	layerFile := ts.MkAbs(args[1] + ".layer")
-	ts.Check(ts.Exec("tar", "-C", args[0], "--numeric-owner", "-cf", layerFile, "."))
+	layerFile := args[0]
+	if !strings.HasSuffix(layerFile, ".tar") {
+		layerFile = ts.MkAbs(args[1] + ".layer")
+		ts.Check(ts.Exec("tar", "-C", args[0], "--numeric-owner", "-cf", layerFile, "."))
+	}
 	image, err := parts.ImageOf(layerFile)
 	ts.Check(err)
 	ts.Check(tarball.WriteToFile(ts.MkAbs(args[1]), name.MustParseReference("made:1"), image))

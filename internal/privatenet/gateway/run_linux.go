@@ -25,7 +25,7 @@ func Run(input io.Reader) error {
 		return errors.Annotate(err, "the input does not describe a network")
 	}
 	if order.InNamespace {
-		return serveNamespace(order.Config)
+		return serveNamespace(order)
 	}
 	return serveVirtualMachine(order.Config)
 }
@@ -45,8 +45,12 @@ func serveVirtualMachine(config privatenet.Config) error {
 	return gateway.serve()
 }
 
-func serveNamespace(config privatenet.Config) error {
-	serve, report, err := connectNamespace(netns.NsHandle(privatenet.MachineDescriptor), config)
+func serveNamespace(order privatenet.GatewayOrder) error {
+	namespace := netns.NsHandle(privatenet.MachineDescriptor)
+	if order.EnablePing {
+		_ = privatenet.InNamespace(namespace, privatenet.EnablePing) // All else works without it.
+	}
+	serve, report, err := connectNamespace(namespace, order.Config)
 	if err != nil {
 		return err
 	}

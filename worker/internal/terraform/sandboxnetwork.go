@@ -50,7 +50,7 @@ func (n SandboxNetwork) connect(process *Process) error {
 	if err != nil {
 		return err
 	}
-	gateway := privatenet.Gateway{Config: config, Program: n.Croft, Dir: process.basePath, Log: log}
+	gateway := privatenet.Gateway{Config: config, Program: n.Croft, Dir: process.basePath, EnablePing: true, Log: log}
 	_, err = gateway.ServeNamespace(ctx, pid) // The log has any shortfall too.
 	return err
 }

@@ -1,6 +1,6 @@
 # All that work.sh has printed is there.
 export CROFT_HOME=/var/lib/croft-controller CROFT_MODEL=default
-curl -sf 127.0.0.1:5000/acknowledged >/tmp/acknowledged
+curl -sf 10.81.0.1:5000/acknowledged >/tmp/acknowledged
 croft credential list >/tmp/credentials
 while read -r kind name; do
 	case $kind in
