@@ -78,7 +78,7 @@ func (i stockImage) resolve(ctx context.Context, memoPath string) (source, error
 		return source{}, err
 	}
 	if err != nil {
-		return newDownload(i.dir+i.file, memo.known), nil
+		return newDownload(i.dir+i.file, memo.known), nil //nolint:nilerr // the version that the host has will do
 	}
 	src := newDownload(i.dir+i.file, latest)
 	src.stock = memo

@@ -167,7 +167,7 @@ func (s Store) removeIfUnused(key string, now time.Time) error {
 
 	var image unix.Stat_t
 	if err := unix.Stat(entry+imageSuffix, &image); err != nil {
-		return nil //nolint:nilerr // there is no image to remove
+		return nil // There is no image to remove.
 	}
 	lifetime := downloadLifetime
 	if strings.HasPrefix(key, copyPrefix) {
