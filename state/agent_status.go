@@ -56,6 +56,10 @@ func (t *modelTx) recordAgentReport(m *machineRow, report inventory.Report) erro
 		m.setInstanceStatus(instance.Running, "")
 	}
 
+	if err := t.recordJobs(m, report); err != nil {
+		return err
+	}
+
 	m.setAgentStatus(report.Status, report.Message)
 	m.Agent.Version = report.Version
 	m.Run = report.Run

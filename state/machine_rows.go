@@ -106,6 +106,7 @@ func bindMachineDetail(m *machineRow) []store.Binding {
 		store.Bind("run_since", &m.RunSince),
 		store.Bind("run_lasted_ms", &m.RunLasted),
 		store.Bind("busy", &m.Busy),
+		store.Bind("busy_until", &m.BusyUntil),
 		store.Bind("was_busy", &m.WasBusy),
 
 		store.Bind("attempted", &m.firstStart.attempted),
@@ -168,6 +169,8 @@ type machineHealth struct {
 	missing bool
 	off     bool
 	waking  bool
+	busy    bool
+	wasBusy bool
 }
 
 func (m *machineRow) health() machineHealth {
@@ -179,6 +182,8 @@ func (m *machineRow) health() machineHealth {
 		missing: m.Instance.Status == instance.Missing,
 		off:     m.Instance.Status == instance.PoweredOff,
 		waking:  m.Instance.BootWanted,
+		busy:    m.Busy,
+		wasBusy: m.WasBusy,
 	}
 }
 

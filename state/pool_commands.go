@@ -16,6 +16,10 @@ func (m *Model) ScalePool(ctx context.Context, name string, count int, shown Sho
 		if err != nil {
 			return err
 		}
+		if pool.Scale != nil {
+			return refuse(ErrConflict, "pool %q follows demand; change its scale in the fleet file, "+
+				"or say what waits with: croft pool demand %[1]s N", name)
+		}
 		if err := checkPoolHasNotGrown(pool, shown, count, t.Now()); err != nil {
 			return err
 		}

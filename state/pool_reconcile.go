@@ -37,6 +37,17 @@ func (m *Model) ReconcilePool(
 	})
 }
 
+// Pool returns a pool with its machines and containers. The pool lacks its recipes.
+func (m *Model) Pool(ctx context.Context, name string) (inventory.PoolSnapshot, error) {
+	return withResult(ctx, m.read, func(t *modelTx) (inventory.PoolSnapshot, error) {
+		pool, err := t.requirePool(name)
+		if err != nil {
+			return inventory.PoolSnapshot{}, err
+		}
+		return t.snapshotOfPool(pool)
+	})
+}
+
 // A plannedStep is a pool's next step, with the snapshot that it was planned from.
 type plannedStep struct {
 	snapshot inventory.PoolSnapshot
@@ -87,7 +98,10 @@ func (t *modelTx) snapshotOfPool(pool inventory.Pool) (inventory.PoolSnapshot, e
 
 func (t *modelTx) takePoolStep(step inventory.PoolStep, snapshot inventory.PoolSnapshot) error {
 	pool := snapshot.Pool
-	if pool.FailureStreaks != step.FailureStreaks {
+	if step.NewCount != nil {
+		pool.Count = *step.NewCount
+	}
+	if step.NewCount != nil || pool.FailureStreaks != step.FailureStreaks {
 		pool.FailureStreaks = step.FailureStreaks
 		if err := t.savePoolProgress(pool); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/scale"
 	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/state/internal/store"
@@ -19,7 +20,7 @@ const listPoolNames = `SELECT name FROM pools WHERE model = $1 ORDER BY name`
 type poolRow struct {
 	inventory.Pool
 
-	// replacement has the pool's ReplacementPolicy, with the keys and values of the fleet file.
+	// replacement has the pool's ReplacementPolicy and its Scale, with the keys and values of the fleet file.
 	replacement map[string]string
 
 	// kinds has the kind of the pool's machines, and then the kinds of their containers.
@@ -47,13 +48,15 @@ var poolColumns = store.NewMapping(func(row *poolRow) []store.Binding {
 		store.Bind("upkeep", store.JSON(&row.replacement)),
 		store.Bind("kinds", store.JSON(&row.kinds)),
 		store.Bind("setbacks", store.JSON(&row.FailureStreaks)),
+		store.Bind("waiting", &row.Demand.Jobs),
+		store.Bind("waiting_until", store.Time(&row.Demand.Until)),
 	}
 })
 
 func encodePool(pool inventory.Pool) poolRow {
 	row := poolRow{
 		Pool:        pool,
-		replacement: inventory.ReplacementOptions.Encode(pool.ReplacementPolicy),
+		replacement: scale.AddKeys(inventory.ReplacementOptions.Encode(pool.ReplacementPolicy), pool.Scale),
 		kinds:       []storedKind{encodeKind(pool.Kind)},
 	}
 	for _, containers := range pool.Containers {
@@ -79,6 +82,10 @@ func (row poolRow) decode() (inventory.Pool, error) {
 	pool := row.Pool
 	var err error
 	pool.ReplacementPolicy, err = inventory.ReplacementOptions.Decode(row.replacement)
+	if err != nil {
+		return inventory.Pool{}, err
+	}
+	pool.Scale, _, err = scale.CutKeys(row.replacement)
 	if err != nil {
 		return inventory.Pool{}, err
 	}

@@ -2697,7 +2697,8 @@ type PoolSpec struct {
 	// As in a fleet file: setup-timeout, teardown, on-exit, busy-timeout and drain-timeout.
 	Terms map[string]string `protobuf:"bytes,8,rep,name=terms,proto3" json:"terms,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// As in a fleet file: max-age, expires, heal-after, max-unhealthy, max-surge,
-	// max-unavailable and min-ready.
+	// max-unavailable and min-ready. The keys of scale are here too, as in
+	// "scale.max" and "scale.schedule.1.days".
 	Upkeep        map[string]string `protobuf:"bytes,9,rep,name=upkeep,proto3" json:"upkeep,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

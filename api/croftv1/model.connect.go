@@ -78,6 +78,11 @@ const (
 	ModelServiceGetMachineLogsProcedure = "/croft.v1.ModelService/GetMachineLogs"
 	// ModelServiceExecProcedure is the fully-qualified name of the ModelService's Exec RPC.
 	ModelServiceExecProcedure = "/croft.v1.ModelService/Exec"
+	// ModelServiceGetPoolProcedure is the fully-qualified name of the ModelService's GetPool RPC.
+	ModelServiceGetPoolProcedure = "/croft.v1.ModelService/GetPool"
+	// ModelServiceSetPoolDemandProcedure is the fully-qualified name of the ModelService's
+	// SetPoolDemand RPC.
+	ModelServiceSetPoolDemandProcedure = "/croft.v1.ModelService/SetPoolDemand"
 	// ModelServiceRollPoolProcedure is the fully-qualified name of the ModelService's RollPool RPC.
 	ModelServiceRollPoolProcedure = "/croft.v1.ModelService/RollPool"
 	// ModelServiceScalePoolProcedure is the fully-qualified name of the ModelService's ScalePool RPC.
@@ -122,6 +127,10 @@ type ModelServiceClient interface {
 	GetMachineLogs(context.Context, *GetMachineLogsRequest) (*connect.ServerStreamForClient[GetMachineLogsResponse], error)
 	// Exec runs a command on a machine, through its agent. Closing the request hangs up on it.
 	Exec(context.Context) (*connect.BidiStreamForClientSimple[ExecRequest, ExecResponse], error)
+	// GetPool returns a pool's definition and figures, and why it has its size.
+	GetPool(context.Context, *GetPoolRequest) (*GetPoolResponse, error)
+	// SetPoolDemand says how many jobs wait for a pool that has a scale.
+	SetPoolDemand(context.Context, *SetPoolDemandRequest) (*SetPoolDemandResponse, error)
 	// RollPool replaces all of a pool's machines, within its budget.
 	RollPool(context.Context, *RollPoolRequest) (*RollPoolResponse, error)
 	ScalePool(context.Context, *ScalePoolRequest) (*ScalePoolResponse, error)
@@ -246,6 +255,18 @@ func NewModelServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(modelServiceMethods.ByName("Exec")),
 			connect.WithClientOptions(opts...),
 		),
+		getPool: connect.NewClient[GetPoolRequest, GetPoolResponse](
+			httpClient,
+			baseURL+ModelServiceGetPoolProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("GetPool")),
+			connect.WithClientOptions(opts...),
+		),
+		setPoolDemand: connect.NewClient[SetPoolDemandRequest, SetPoolDemandResponse](
+			httpClient,
+			baseURL+ModelServiceSetPoolDemandProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("SetPoolDemand")),
+			connect.WithClientOptions(opts...),
+		),
 		rollPool: connect.NewClient[RollPoolRequest, RollPoolResponse](
 			httpClient,
 			baseURL+ModelServiceRollPoolProcedure,
@@ -304,6 +325,8 @@ type modelServiceClient struct {
 	getMachineReport  *connect.Client[GetMachineReportRequest, GetMachineReportResponse]
 	getMachineLogs    *connect.Client[GetMachineLogsRequest, GetMachineLogsResponse]
 	exec              *connect.Client[ExecRequest, ExecResponse]
+	getPool           *connect.Client[GetPoolRequest, GetPoolResponse]
+	setPoolDemand     *connect.Client[SetPoolDemandRequest, SetPoolDemandResponse]
 	rollPool          *connect.Client[RollPoolRequest, RollPoolResponse]
 	scalePool         *connect.Client[ScalePoolRequest, ScalePoolResponse]
 	removePool        *connect.Client[RemovePoolRequest, RemovePoolResponse]
@@ -453,6 +476,24 @@ func (c *modelServiceClient) Exec(ctx context.Context) (*connect.BidiStreamForCl
 	return c.exec.CallBidiStreamSimple(ctx)
 }
 
+// GetPool calls croft.v1.ModelService.GetPool.
+func (c *modelServiceClient) GetPool(ctx context.Context, req *GetPoolRequest) (*GetPoolResponse, error) {
+	response, err := c.getPool.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetPoolDemand calls croft.v1.ModelService.SetPoolDemand.
+func (c *modelServiceClient) SetPoolDemand(ctx context.Context, req *SetPoolDemandRequest) (*SetPoolDemandResponse, error) {
+	response, err := c.setPoolDemand.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // RollPool calls croft.v1.ModelService.RollPool.
 func (c *modelServiceClient) RollPool(ctx context.Context, req *RollPoolRequest) (*RollPoolResponse, error) {
 	response, err := c.rollPool.CallUnary(ctx, connect.NewRequest(req))
@@ -535,6 +576,10 @@ type ModelServiceHandler interface {
 	GetMachineLogs(context.Context, *GetMachineLogsRequest, *connect.ServerStream[GetMachineLogsResponse]) error
 	// Exec runs a command on a machine, through its agent. Closing the request hangs up on it.
 	Exec(context.Context, *connect.BidiStream[ExecRequest, ExecResponse]) error
+	// GetPool returns a pool's definition and figures, and why it has its size.
+	GetPool(context.Context, *GetPoolRequest) (*GetPoolResponse, error)
+	// SetPoolDemand says how many jobs wait for a pool that has a scale.
+	SetPoolDemand(context.Context, *SetPoolDemandRequest) (*SetPoolDemandResponse, error)
 	// RollPool replaces all of a pool's machines, within its budget.
 	RollPool(context.Context, *RollPoolRequest) (*RollPoolResponse, error)
 	ScalePool(context.Context, *ScalePoolRequest) (*ScalePoolResponse, error)
@@ -655,6 +700,18 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(modelServiceMethods.ByName("Exec")),
 		connect.WithHandlerOptions(opts...),
 	)
+	modelServiceGetPoolHandler := connect.NewUnaryHandlerSimple(
+		ModelServiceGetPoolProcedure,
+		svc.GetPool,
+		connect.WithSchema(modelServiceMethods.ByName("GetPool")),
+		connect.WithHandlerOptions(opts...),
+	)
+	modelServiceSetPoolDemandHandler := connect.NewUnaryHandlerSimple(
+		ModelServiceSetPoolDemandProcedure,
+		svc.SetPoolDemand,
+		connect.WithSchema(modelServiceMethods.ByName("SetPoolDemand")),
+		connect.WithHandlerOptions(opts...),
+	)
 	modelServiceRollPoolHandler := connect.NewUnaryHandlerSimple(
 		ModelServiceRollPoolProcedure,
 		svc.RollPool,
@@ -727,6 +784,10 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 			modelServiceGetMachineLogsHandler.ServeHTTP(w, r)
 		case ModelServiceExecProcedure:
 			modelServiceExecHandler.ServeHTTP(w, r)
+		case ModelServiceGetPoolProcedure:
+			modelServiceGetPoolHandler.ServeHTTP(w, r)
+		case ModelServiceSetPoolDemandProcedure:
+			modelServiceSetPoolDemandHandler.ServeHTTP(w, r)
 		case ModelServiceRollPoolProcedure:
 			modelServiceRollPoolHandler.ServeHTTP(w, r)
 		case ModelServiceScalePoolProcedure:
@@ -814,6 +875,14 @@ func (UnimplementedModelServiceHandler) GetMachineLogs(context.Context, *GetMach
 
 func (UnimplementedModelServiceHandler) Exec(context.Context, *connect.BidiStream[ExecRequest, ExecResponse]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.Exec is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) GetPool(context.Context, *GetPoolRequest) (*GetPoolResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.GetPool is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) SetPoolDemand(context.Context, *SetPoolDemandRequest) (*SetPoolDemandResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.SetPoolDemand is not implemented"))
 }
 
 func (UnimplementedModelServiceHandler) RollPool(context.Context, *RollPoolRequest) (*RollPoolResponse, error) {

@@ -145,13 +145,21 @@ func (x *Model) GetRestored() bool {
 type Pool struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Count int32                  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// How many machines it wants now.
+	Count int32 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
 	// Its machines that work, whatever their containers do.
 	Ready    int32 `protobuf:"varint,3,opt,name=ready,proto3" json:"ready,omitempty"`
 	Outdated int32 `protobuf:"varint,4,opt,name=outdated,proto3" json:"outdated,omitempty"`
 	// "ready", "scaling", "rolling", "degraded", "error" or "expired".
-	Status        string `protobuf:"bytes,5,opt,name=status,proto3" json:"status,omitempty"`
-	Message       string `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
+	Status  string `protobuf:"bytes,5,opt,name=status,proto3" json:"status,omitempty"`
+	Message string `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
+	// The jobs that wait for it, its machines that have a job, and those that could take one.
+	Waiting int32 `protobuf:"varint,7,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	Busy    int32 `protobuf:"varint,8,opt,name=busy,proto3" json:"busy,omitempty"`
+	Idle    int32 `protobuf:"varint,9,opt,name=idle,proto3" json:"idle,omitempty"`
+	// Set for a pool with scale: its count, and the idle machines that it has not given up yet.
+	// For such a pool, this is what a request's shown_count is compared with.
+	Kept          *int32 `protobuf:"varint,10,opt,name=kept,proto3,oneof" json:"kept,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -226,6 +234,34 @@ func (x *Pool) GetMessage() string {
 		return x.Message
 	}
 	return ""
+}
+
+func (x *Pool) GetWaiting() int32 {
+	if x != nil {
+		return x.Waiting
+	}
+	return 0
+}
+
+func (x *Pool) GetBusy() int32 {
+	if x != nil {
+		return x.Busy
+	}
+	return 0
+}
+
+func (x *Pool) GetIdle() int32 {
+	if x != nil {
+		return x.Idle
+	}
+	return 0
+}
+
+func (x *Pool) GetKept() int32 {
+	if x != nil && x.Kept != nil {
+		return *x.Kept
+	}
+	return 0
 }
 
 type Machine struct {
@@ -3017,6 +3053,226 @@ func (*RollPoolResponse) Descriptor() ([]byte, []int) {
 	return file_croft_v1_model_proto_rawDescGZIP(), []int{47}
 }
 
+type GetPoolRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Pool          string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetPoolRequest) Reset() {
+	*x = GetPoolRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[48]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetPoolRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetPoolRequest) ProtoMessage() {}
+
+func (x *GetPoolRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[48]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetPoolRequest.ProtoReflect.Descriptor instead.
+func (*GetPoolRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{48}
+}
+
+func (x *GetPoolRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *GetPoolRequest) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+type GetPoolResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Pool  *Pool                  `protobuf:"bytes,1,opt,name=pool,proto3" json:"pool,omitempty"`
+	// Why it has its size.
+	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Its keys, without its scripts and files. A key that is a list comes once for each item.
+	Definition    []*GetPoolResponse_Key `protobuf:"bytes,3,rep,name=definition,proto3" json:"definition,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetPoolResponse) Reset() {
+	*x = GetPoolResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[49]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetPoolResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetPoolResponse) ProtoMessage() {}
+
+func (x *GetPoolResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[49]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetPoolResponse.ProtoReflect.Descriptor instead.
+func (*GetPoolResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{49}
+}
+
+func (x *GetPoolResponse) GetPool() *Pool {
+	if x != nil {
+		return x.Pool
+	}
+	return nil
+}
+
+func (x *GetPoolResponse) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *GetPoolResponse) GetDefinition() []*GetPoolResponse_Key {
+	if x != nil {
+		return x.Definition
+	}
+	return nil
+}
+
+type SetPoolDemandRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Pool  string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	// How many jobs wait now.
+	Waiting int32 `protobuf:"varint,3,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	// When that figure lapses. If unset, after five minutes.
+	Lifetime      *durationpb.Duration `protobuf:"bytes,4,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetPoolDemandRequest) Reset() {
+	*x = SetPoolDemandRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[50]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetPoolDemandRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetPoolDemandRequest) ProtoMessage() {}
+
+func (x *SetPoolDemandRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[50]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetPoolDemandRequest.ProtoReflect.Descriptor instead.
+func (*SetPoolDemandRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{50}
+}
+
+func (x *SetPoolDemandRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *SetPoolDemandRequest) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *SetPoolDemandRequest) GetWaiting() int32 {
+	if x != nil {
+		return x.Waiting
+	}
+	return 0
+}
+
+func (x *SetPoolDemandRequest) GetLifetime() *durationpb.Duration {
+	if x != nil {
+		return x.Lifetime
+	}
+	return nil
+}
+
+type SetPoolDemandResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetPoolDemandResponse) Reset() {
+	*x = SetPoolDemandResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[51]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetPoolDemandResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetPoolDemandResponse) ProtoMessage() {}
+
+func (x *SetPoolDemandResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[51]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetPoolDemandResponse.ProtoReflect.Descriptor instead.
+func (*SetPoolDemandResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{51}
+}
+
 type ScalePoolRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
@@ -3031,7 +3287,7 @@ type ScalePoolRequest struct {
 
 func (x *ScalePoolRequest) Reset() {
 	*x = ScalePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[48]
+	mi := &file_croft_v1_model_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3043,7 +3299,7 @@ func (x *ScalePoolRequest) String() string {
 func (*ScalePoolRequest) ProtoMessage() {}
 
 func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[48]
+	mi := &file_croft_v1_model_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3056,7 +3312,7 @@ func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolRequest.ProtoReflect.Descriptor instead.
 func (*ScalePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{48}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *ScalePoolRequest) GetModel() string {
@@ -3095,7 +3351,7 @@ type ScalePoolResponse struct {
 
 func (x *ScalePoolResponse) Reset() {
 	*x = ScalePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[49]
+	mi := &file_croft_v1_model_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3107,7 +3363,7 @@ func (x *ScalePoolResponse) String() string {
 func (*ScalePoolResponse) ProtoMessage() {}
 
 func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[49]
+	mi := &file_croft_v1_model_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3120,7 +3376,7 @@ func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolResponse.ProtoReflect.Descriptor instead.
 func (*ScalePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{49}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{53}
 }
 
 type RemovePoolRequest struct {
@@ -3135,7 +3391,7 @@ type RemovePoolRequest struct {
 
 func (x *RemovePoolRequest) Reset() {
 	*x = RemovePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[50]
+	mi := &file_croft_v1_model_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3147,7 +3403,7 @@ func (x *RemovePoolRequest) String() string {
 func (*RemovePoolRequest) ProtoMessage() {}
 
 func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[50]
+	mi := &file_croft_v1_model_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3160,7 +3416,7 @@ func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolRequest.ProtoReflect.Descriptor instead.
 func (*RemovePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{50}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *RemovePoolRequest) GetModel() string {
@@ -3193,7 +3449,7 @@ type RemovePoolResponse struct {
 
 func (x *RemovePoolResponse) Reset() {
 	*x = RemovePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[51]
+	mi := &file_croft_v1_model_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3205,7 +3461,7 @@ func (x *RemovePoolResponse) String() string {
 func (*RemovePoolResponse) ProtoMessage() {}
 
 func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[51]
+	mi := &file_croft_v1_model_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3218,7 +3474,7 @@ func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolResponse.ProtoReflect.Descriptor instead.
 func (*RemovePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{51}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *RemovePoolResponse) GetRemovals() []*Removal {
@@ -3239,7 +3495,7 @@ type HarvestRequest struct {
 
 func (x *HarvestRequest) Reset() {
 	*x = HarvestRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[52]
+	mi := &file_croft_v1_model_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3251,7 +3507,7 @@ func (x *HarvestRequest) String() string {
 func (*HarvestRequest) ProtoMessage() {}
 
 func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[52]
+	mi := &file_croft_v1_model_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3264,7 +3520,7 @@ func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestRequest.ProtoReflect.Descriptor instead.
 func (*HarvestRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{52}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *HarvestRequest) GetModel() string {
@@ -3295,7 +3551,7 @@ type HarvestResponse struct {
 
 func (x *HarvestResponse) Reset() {
 	*x = HarvestResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[53]
+	mi := &file_croft_v1_model_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3307,7 +3563,7 @@ func (x *HarvestResponse) String() string {
 func (*HarvestResponse) ProtoMessage() {}
 
 func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[53]
+	mi := &file_croft_v1_model_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3320,7 +3576,7 @@ func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestResponse.ProtoReflect.Descriptor instead.
 func (*HarvestResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{53}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *HarvestResponse) GetStrays() []*LooseInstance {
@@ -3368,7 +3624,7 @@ type LooseInstance struct {
 
 func (x *LooseInstance) Reset() {
 	*x = LooseInstance{}
-	mi := &file_croft_v1_model_proto_msgTypes[54]
+	mi := &file_croft_v1_model_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3380,7 +3636,7 @@ func (x *LooseInstance) String() string {
 func (*LooseInstance) ProtoMessage() {}
 
 func (x *LooseInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[54]
+	mi := &file_croft_v1_model_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3393,7 +3649,7 @@ func (x *LooseInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LooseInstance.ProtoReflect.Descriptor instead.
 func (*LooseInstance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{54}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *LooseInstance) GetId() string {
@@ -3448,7 +3704,7 @@ type DestroyInstancesRequest struct {
 
 func (x *DestroyInstancesRequest) Reset() {
 	*x = DestroyInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[55]
+	mi := &file_croft_v1_model_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3460,7 +3716,7 @@ func (x *DestroyInstancesRequest) String() string {
 func (*DestroyInstancesRequest) ProtoMessage() {}
 
 func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[55]
+	mi := &file_croft_v1_model_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3473,7 +3729,7 @@ func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesRequest.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{55}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *DestroyInstancesRequest) GetModel() string {
@@ -3498,7 +3754,7 @@ type DestroyInstancesResponse struct {
 
 func (x *DestroyInstancesResponse) Reset() {
 	*x = DestroyInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[56]
+	mi := &file_croft_v1_model_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3510,7 +3766,7 @@ func (x *DestroyInstancesResponse) String() string {
 func (*DestroyInstancesResponse) ProtoMessage() {}
 
 func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[56]
+	mi := &file_croft_v1_model_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3523,7 +3779,7 @@ func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesResponse.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{56}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{60}
 }
 
 type ForgetInstancesRequest struct {
@@ -3536,7 +3792,7 @@ type ForgetInstancesRequest struct {
 
 func (x *ForgetInstancesRequest) Reset() {
 	*x = ForgetInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[57]
+	mi := &file_croft_v1_model_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3548,7 +3804,7 @@ func (x *ForgetInstancesRequest) String() string {
 func (*ForgetInstancesRequest) ProtoMessage() {}
 
 func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[57]
+	mi := &file_croft_v1_model_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3561,7 +3817,7 @@ func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesRequest.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{57}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *ForgetInstancesRequest) GetModel() string {
@@ -3586,7 +3842,7 @@ type ForgetInstancesResponse struct {
 
 func (x *ForgetInstancesResponse) Reset() {
 	*x = ForgetInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[58]
+	mi := &file_croft_v1_model_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3598,7 +3854,7 @@ func (x *ForgetInstancesResponse) String() string {
 func (*ForgetInstancesResponse) ProtoMessage() {}
 
 func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[58]
+	mi := &file_croft_v1_model_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3611,7 +3867,59 @@ func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesResponse.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{58}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{62}
+}
+
+type GetPoolResponse_Key struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Value         string                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetPoolResponse_Key) Reset() {
+	*x = GetPoolResponse_Key{}
+	mi := &file_croft_v1_model_proto_msgTypes[69]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetPoolResponse_Key) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetPoolResponse_Key) ProtoMessage() {}
+
+func (x *GetPoolResponse_Key) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[69]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetPoolResponse_Key.ProtoReflect.Descriptor instead.
+func (*GetPoolResponse_Key) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{49, 0}
+}
+
+func (x *GetPoolResponse_Key) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GetPoolResponse_Key) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
 }
 
 var File_croft_v1_model_proto protoreflect.FileDescriptor
@@ -3631,14 +3939,20 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x04kept\x18\t \x01(\x05R\x04kept\x12\x1f\n" +
 	"\brestored\x18\n" +
 	" \x01(\bH\x00R\brestored\x88\x01\x01B\v\n" +
-	"\t_restored\"\x94\x01\n" +
+	"\t_restored\"\xf8\x01\n" +
 	"\x04Pool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x14\n" +
 	"\x05ready\x18\x03 \x01(\x05R\x05ready\x12\x1a\n" +
 	"\boutdated\x18\x04 \x01(\x05R\boutdated\x12\x16\n" +
 	"\x06status\x18\x05 \x01(\tR\x06status\x12\x18\n" +
-	"\amessage\x18\x06 \x01(\tR\amessage\"\xef\x04\n" +
+	"\amessage\x18\x06 \x01(\tR\amessage\x12\x18\n" +
+	"\awaiting\x18\a \x01(\x05R\awaiting\x12\x12\n" +
+	"\x04busy\x18\b \x01(\x05R\x04busy\x12\x12\n" +
+	"\x04idle\x18\t \x01(\x05R\x04idle\x12\x17\n" +
+	"\x04kept\x18\n" +
+	" \x01(\x05H\x00R\x04kept\x88\x01\x01B\a\n" +
+	"\x05_kept\"\xef\x04\n" +
 	"\aMachine\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x17\n" +
@@ -3856,7 +4170,25 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\vshown_count\x18\x03 \x01(\x05H\x00R\n" +
 	"shownCount\x88\x01\x01B\x0e\n" +
 	"\f_shown_count\"\x12\n" +
-	"\x10RollPoolResponse\"\x88\x01\n" +
+	"\x10RollPoolResponse\":\n" +
+	"\x0eGetPoolRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
+	"\x04pool\x18\x02 \x01(\tR\x04pool\"\xbd\x01\n" +
+	"\x0fGetPoolResponse\x12\"\n" +
+	"\x04pool\x18\x01 \x01(\v2\x0e.croft.v1.PoolR\x04pool\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12=\n" +
+	"\n" +
+	"definition\x18\x03 \x03(\v2\x1d.croft.v1.GetPoolResponse.KeyR\n" +
+	"definition\x1a/\n" +
+	"\x03Key\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\x91\x01\n" +
+	"\x14SetPoolDemandRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
+	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x18\n" +
+	"\awaiting\x18\x03 \x01(\x05R\awaiting\x125\n" +
+	"\blifetime\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\blifetime\"\x17\n" +
+	"\x15SetPoolDemandResponse\"\x88\x01\n" +
 	"\x10ScalePoolRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x14\n" +
@@ -3900,7 +4232,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x16ForgetInstancesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1c\n" +
 	"\tinstances\x18\x02 \x03(\tR\tinstances\"\x19\n" +
-	"\x17ForgetInstancesResponse2\xa9\x0e\n" +
+	"\x17ForgetInstancesResponse2\xbb\x0f\n" +
 	"\fModelService\x12D\n" +
 	"\tGetStatus\x12\x1a.croft.v1.GetStatusRequest\x1a\x1b.croft.v1.GetStatusResponse\x12L\n" +
 	"\vWatchStatus\x12\x1c.croft.v1.WatchStatusRequest\x1a\x1d.croft.v1.WatchStatusResponse0\x01\x12S\n" +
@@ -3921,7 +4253,9 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"ListStarts\x12\x1b.croft.v1.ListStartsRequest\x1a\x1c.croft.v1.ListStartsResponse\x12Y\n" +
 	"\x10GetMachineReport\x12!.croft.v1.GetMachineReportRequest\x1a\".croft.v1.GetMachineReportResponse\x12U\n" +
 	"\x0eGetMachineLogs\x12\x1f.croft.v1.GetMachineLogsRequest\x1a .croft.v1.GetMachineLogsResponse0\x01\x129\n" +
-	"\x04Exec\x12\x15.croft.v1.ExecRequest\x1a\x16.croft.v1.ExecResponse(\x010\x01\x12A\n" +
+	"\x04Exec\x12\x15.croft.v1.ExecRequest\x1a\x16.croft.v1.ExecResponse(\x010\x01\x12>\n" +
+	"\aGetPool\x12\x18.croft.v1.GetPoolRequest\x1a\x19.croft.v1.GetPoolResponse\x12P\n" +
+	"\rSetPoolDemand\x12\x1e.croft.v1.SetPoolDemandRequest\x1a\x1f.croft.v1.SetPoolDemandResponse\x12A\n" +
 	"\bRollPool\x12\x19.croft.v1.RollPoolRequest\x1a\x1a.croft.v1.RollPoolResponse\x12D\n" +
 	"\tScalePool\x12\x1a.croft.v1.ScalePoolRequest\x1a\x1b.croft.v1.ScalePoolResponse\x12G\n" +
 	"\n" +
@@ -3942,7 +4276,7 @@ func file_croft_v1_model_proto_rawDescGZIP() []byte {
 	return file_croft_v1_model_proto_rawDescData
 }
 
-var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 66)
+var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 71)
 var file_croft_v1_model_proto_goTypes = []any{
 	(*Model)(nil),                     // 0: croft.v1.Model
 	(*Pool)(nil),                      // 1: croft.v1.Pool
@@ -3992,52 +4326,57 @@ var file_croft_v1_model_proto_goTypes = []any{
 	(*ExecResponse)(nil),              // 45: croft.v1.ExecResponse
 	(*RollPoolRequest)(nil),           // 46: croft.v1.RollPoolRequest
 	(*RollPoolResponse)(nil),          // 47: croft.v1.RollPoolResponse
-	(*ScalePoolRequest)(nil),          // 48: croft.v1.ScalePoolRequest
-	(*ScalePoolResponse)(nil),         // 49: croft.v1.ScalePoolResponse
-	(*RemovePoolRequest)(nil),         // 50: croft.v1.RemovePoolRequest
-	(*RemovePoolResponse)(nil),        // 51: croft.v1.RemovePoolResponse
-	(*HarvestRequest)(nil),            // 52: croft.v1.HarvestRequest
-	(*HarvestResponse)(nil),           // 53: croft.v1.HarvestResponse
-	(*LooseInstance)(nil),             // 54: croft.v1.LooseInstance
-	(*DestroyInstancesRequest)(nil),   // 55: croft.v1.DestroyInstancesRequest
-	(*DestroyInstancesResponse)(nil),  // 56: croft.v1.DestroyInstancesResponse
-	(*ForgetInstancesRequest)(nil),    // 57: croft.v1.ForgetInstancesRequest
-	(*ForgetInstancesResponse)(nil),   // 58: croft.v1.ForgetInstancesResponse
-	nil,                               // 59: croft.v1.Machine.SettingsEntry
-	nil,                               // 60: croft.v1.Worker.GaugesEntry
-	nil,                               // 61: croft.v1.GetModelConfigResponse.ValuesEntry
-	nil,                               // 62: croft.v1.SetModelConfigRequest.ValuesEntry
-	nil,                               // 63: croft.v1.AddMachinesRequest.SettingsEntry
-	nil,                               // 64: croft.v1.EnlistMachineResponse.TagsEntry
-	nil,                               // 65: croft.v1.HarvestResponse.UnsweptEntry
-	(*timestamppb.Timestamp)(nil),     // 66: google.protobuf.Timestamp
-	(*Run)(nil),                       // 67: croft.v1.Run
-	(*durationpb.Duration)(nil),       // 68: google.protobuf.Duration
-	(*MachineLogLine)(nil),            // 69: croft.v1.MachineLogLine
-	(*ExecCommand)(nil),               // 70: croft.v1.ExecCommand
-	(*ExecInput)(nil),                 // 71: croft.v1.ExecInput
-	(*ExecOutput)(nil),                // 72: croft.v1.ExecOutput
+	(*GetPoolRequest)(nil),            // 48: croft.v1.GetPoolRequest
+	(*GetPoolResponse)(nil),           // 49: croft.v1.GetPoolResponse
+	(*SetPoolDemandRequest)(nil),      // 50: croft.v1.SetPoolDemandRequest
+	(*SetPoolDemandResponse)(nil),     // 51: croft.v1.SetPoolDemandResponse
+	(*ScalePoolRequest)(nil),          // 52: croft.v1.ScalePoolRequest
+	(*ScalePoolResponse)(nil),         // 53: croft.v1.ScalePoolResponse
+	(*RemovePoolRequest)(nil),         // 54: croft.v1.RemovePoolRequest
+	(*RemovePoolResponse)(nil),        // 55: croft.v1.RemovePoolResponse
+	(*HarvestRequest)(nil),            // 56: croft.v1.HarvestRequest
+	(*HarvestResponse)(nil),           // 57: croft.v1.HarvestResponse
+	(*LooseInstance)(nil),             // 58: croft.v1.LooseInstance
+	(*DestroyInstancesRequest)(nil),   // 59: croft.v1.DestroyInstancesRequest
+	(*DestroyInstancesResponse)(nil),  // 60: croft.v1.DestroyInstancesResponse
+	(*ForgetInstancesRequest)(nil),    // 61: croft.v1.ForgetInstancesRequest
+	(*ForgetInstancesResponse)(nil),   // 62: croft.v1.ForgetInstancesResponse
+	nil,                               // 63: croft.v1.Machine.SettingsEntry
+	nil,                               // 64: croft.v1.Worker.GaugesEntry
+	nil,                               // 65: croft.v1.GetModelConfigResponse.ValuesEntry
+	nil,                               // 66: croft.v1.SetModelConfigRequest.ValuesEntry
+	nil,                               // 67: croft.v1.AddMachinesRequest.SettingsEntry
+	nil,                               // 68: croft.v1.EnlistMachineResponse.TagsEntry
+	(*GetPoolResponse_Key)(nil),       // 69: croft.v1.GetPoolResponse.Key
+	nil,                               // 70: croft.v1.HarvestResponse.UnsweptEntry
+	(*timestamppb.Timestamp)(nil),     // 71: google.protobuf.Timestamp
+	(*Run)(nil),                       // 72: croft.v1.Run
+	(*durationpb.Duration)(nil),       // 73: google.protobuf.Duration
+	(*MachineLogLine)(nil),            // 74: croft.v1.MachineLogLine
+	(*ExecCommand)(nil),               // 75: croft.v1.ExecCommand
+	(*ExecInput)(nil),                 // 76: croft.v1.ExecInput
+	(*ExecOutput)(nil),                // 77: croft.v1.ExecOutput
 }
 var file_croft_v1_model_proto_depIdxs = []int32{
-	66, // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
+	71, // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
 	3,  // 1: croft.v1.Machine.agent:type_name -> croft.v1.Agent
 	4,  // 2: croft.v1.Machine.instance:type_name -> croft.v1.Instance
-	59, // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
-	67, // 4: croft.v1.Machine.run:type_name -> croft.v1.Run
-	66, // 5: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
-	66, // 6: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
+	63, // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
+	72, // 4: croft.v1.Machine.run:type_name -> croft.v1.Run
+	71, // 5: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
+	71, // 6: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
 	0,  // 7: croft.v1.Status.model:type_name -> croft.v1.Model
 	1,  // 8: croft.v1.Status.pools:type_name -> croft.v1.Pool
 	2,  // 9: croft.v1.Status.machines:type_name -> croft.v1.Machine
-	60, // 10: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
+	64, // 10: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
 	6,  // 11: croft.v1.Worker.workers:type_name -> croft.v1.Worker
 	5,  // 12: croft.v1.GetStatusResponse.status:type_name -> croft.v1.Status
 	5,  // 13: croft.v1.WatchStatusResponse.status:type_name -> croft.v1.Status
-	61, // 14: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
+	65, // 14: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
 	13, // 15: croft.v1.GetModelConfigResponse.keys:type_name -> croft.v1.ConfigKey
-	62, // 16: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
-	63, // 17: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
-	64, // 18: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
+	66, // 16: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
+	67, // 17: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
+	68, // 18: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
 	25, // 19: croft.v1.RemoveMachinesRequest.shown:type_name -> croft.v1.Shown
 	27, // 20: croft.v1.Shown.removals:type_name -> croft.v1.Removal
 	27, // 21: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
@@ -4045,74 +4384,81 @@ var file_croft_v1_model_proto_depIdxs = []int32{
 	27, // 23: croft.v1.RetryMachinesResponse.destroys:type_name -> croft.v1.Removal
 	2,  // 24: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
 	36, // 25: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
-	66, // 26: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
+	71, // 26: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
 	39, // 27: croft.v1.ListStartsResponse.starts:type_name -> croft.v1.Start
-	66, // 28: croft.v1.Start.created:type_name -> google.protobuf.Timestamp
-	68, // 29: croft.v1.Start.queued:type_name -> google.protobuf.Duration
-	68, // 30: croft.v1.Start.cloud:type_name -> google.protobuf.Duration
-	68, // 31: croft.v1.Start.boot:type_name -> google.protobuf.Duration
-	68, // 32: croft.v1.Start.setup:type_name -> google.protobuf.Duration
+	71, // 28: croft.v1.Start.created:type_name -> google.protobuf.Timestamp
+	73, // 29: croft.v1.Start.queued:type_name -> google.protobuf.Duration
+	73, // 30: croft.v1.Start.cloud:type_name -> google.protobuf.Duration
+	73, // 31: croft.v1.Start.boot:type_name -> google.protobuf.Duration
+	73, // 32: croft.v1.Start.setup:type_name -> google.protobuf.Duration
 	6,  // 33: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
-	69, // 34: croft.v1.GetMachineLogsResponse.lines:type_name -> croft.v1.MachineLogLine
-	70, // 35: croft.v1.ExecRequest.command:type_name -> croft.v1.ExecCommand
-	71, // 36: croft.v1.ExecRequest.input:type_name -> croft.v1.ExecInput
-	72, // 37: croft.v1.ExecResponse.output:type_name -> croft.v1.ExecOutput
-	27, // 38: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
-	54, // 39: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
-	54, // 40: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
-	65, // 41: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
-	66, // 42: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
-	7,  // 43: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
-	9,  // 44: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
-	11, // 45: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
-	14, // 46: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
-	16, // 47: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
-	18, // 48: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
-	20, // 49: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
-	22, // 50: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
-	24, // 51: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
-	28, // 52: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
-	30, // 53: croft.v1.ModelService.UpgradeMachines:input_type -> croft.v1.UpgradeMachinesRequest
-	32, // 54: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
-	34, // 55: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
-	37, // 56: croft.v1.ModelService.ListStarts:input_type -> croft.v1.ListStartsRequest
-	40, // 57: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
-	42, // 58: croft.v1.ModelService.GetMachineLogs:input_type -> croft.v1.GetMachineLogsRequest
-	44, // 59: croft.v1.ModelService.Exec:input_type -> croft.v1.ExecRequest
-	46, // 60: croft.v1.ModelService.RollPool:input_type -> croft.v1.RollPoolRequest
-	48, // 61: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
-	50, // 62: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
-	52, // 63: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
-	55, // 64: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
-	57, // 65: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
-	8,  // 66: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
-	10, // 67: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
-	12, // 68: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
-	15, // 69: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
-	17, // 70: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
-	19, // 71: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
-	21, // 72: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
-	23, // 73: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
-	26, // 74: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
-	29, // 75: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
-	31, // 76: croft.v1.ModelService.UpgradeMachines:output_type -> croft.v1.UpgradeMachinesResponse
-	33, // 77: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
-	35, // 78: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
-	38, // 79: croft.v1.ModelService.ListStarts:output_type -> croft.v1.ListStartsResponse
-	41, // 80: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
-	43, // 81: croft.v1.ModelService.GetMachineLogs:output_type -> croft.v1.GetMachineLogsResponse
-	45, // 82: croft.v1.ModelService.Exec:output_type -> croft.v1.ExecResponse
-	47, // 83: croft.v1.ModelService.RollPool:output_type -> croft.v1.RollPoolResponse
-	49, // 84: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
-	51, // 85: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
-	53, // 86: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
-	56, // 87: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
-	58, // 88: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
-	66, // [66:89] is the sub-list for method output_type
-	43, // [43:66] is the sub-list for method input_type
-	43, // [43:43] is the sub-list for extension type_name
-	43, // [43:43] is the sub-list for extension extendee
-	0,  // [0:43] is the sub-list for field type_name
+	74, // 34: croft.v1.GetMachineLogsResponse.lines:type_name -> croft.v1.MachineLogLine
+	75, // 35: croft.v1.ExecRequest.command:type_name -> croft.v1.ExecCommand
+	76, // 36: croft.v1.ExecRequest.input:type_name -> croft.v1.ExecInput
+	77, // 37: croft.v1.ExecResponse.output:type_name -> croft.v1.ExecOutput
+	1,  // 38: croft.v1.GetPoolResponse.pool:type_name -> croft.v1.Pool
+	69, // 39: croft.v1.GetPoolResponse.definition:type_name -> croft.v1.GetPoolResponse.Key
+	73, // 40: croft.v1.SetPoolDemandRequest.lifetime:type_name -> google.protobuf.Duration
+	27, // 41: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
+	58, // 42: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
+	58, // 43: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
+	70, // 44: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
+	71, // 45: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
+	7,  // 46: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
+	9,  // 47: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
+	11, // 48: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
+	14, // 49: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
+	16, // 50: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
+	18, // 51: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
+	20, // 52: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
+	22, // 53: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
+	24, // 54: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
+	28, // 55: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
+	30, // 56: croft.v1.ModelService.UpgradeMachines:input_type -> croft.v1.UpgradeMachinesRequest
+	32, // 57: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
+	34, // 58: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
+	37, // 59: croft.v1.ModelService.ListStarts:input_type -> croft.v1.ListStartsRequest
+	40, // 60: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
+	42, // 61: croft.v1.ModelService.GetMachineLogs:input_type -> croft.v1.GetMachineLogsRequest
+	44, // 62: croft.v1.ModelService.Exec:input_type -> croft.v1.ExecRequest
+	48, // 63: croft.v1.ModelService.GetPool:input_type -> croft.v1.GetPoolRequest
+	50, // 64: croft.v1.ModelService.SetPoolDemand:input_type -> croft.v1.SetPoolDemandRequest
+	46, // 65: croft.v1.ModelService.RollPool:input_type -> croft.v1.RollPoolRequest
+	52, // 66: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
+	54, // 67: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
+	56, // 68: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
+	59, // 69: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
+	61, // 70: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
+	8,  // 71: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
+	10, // 72: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
+	12, // 73: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
+	15, // 74: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
+	17, // 75: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
+	19, // 76: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
+	21, // 77: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
+	23, // 78: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
+	26, // 79: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
+	29, // 80: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
+	31, // 81: croft.v1.ModelService.UpgradeMachines:output_type -> croft.v1.UpgradeMachinesResponse
+	33, // 82: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
+	35, // 83: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
+	38, // 84: croft.v1.ModelService.ListStarts:output_type -> croft.v1.ListStartsResponse
+	41, // 85: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
+	43, // 86: croft.v1.ModelService.GetMachineLogs:output_type -> croft.v1.GetMachineLogsResponse
+	45, // 87: croft.v1.ModelService.Exec:output_type -> croft.v1.ExecResponse
+	49, // 88: croft.v1.ModelService.GetPool:output_type -> croft.v1.GetPoolResponse
+	51, // 89: croft.v1.ModelService.SetPoolDemand:output_type -> croft.v1.SetPoolDemandResponse
+	47, // 90: croft.v1.ModelService.RollPool:output_type -> croft.v1.RollPoolResponse
+	53, // 91: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
+	55, // 92: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
+	57, // 93: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
+	60, // 94: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
+	62, // 95: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
+	71, // [71:96] is the sub-list for method output_type
+	46, // [46:71] is the sub-list for method input_type
+	46, // [46:46] is the sub-list for extension type_name
+	46, // [46:46] is the sub-list for extension extendee
+	0,  // [0:46] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_model_proto_init() }
@@ -4122,21 +4468,22 @@ func file_croft_v1_model_proto_init() {
 	}
 	file_croft_v1_work_proto_init()
 	file_croft_v1_model_proto_msgTypes[0].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[1].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[2].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[3].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[4].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[27].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[46].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[48].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[50].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[53].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[52].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[54].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[57].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_model_proto_rawDesc), len(file_croft_v1_model_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   66,
+			NumMessages:   71,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

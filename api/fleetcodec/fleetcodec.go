@@ -11,6 +11,7 @@ import (
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/scale"
 	"github.com/croftworks/croft/core/work"
 )
 
@@ -32,7 +33,7 @@ func encodePool(pool fleet.Pool) *croftv1.PoolSpec {
 		Settings:    pool.Settings,
 		Recipe:      wire.EncodeRecipe(pool.Recipe),
 		Terms:       work.RunPolicyOptions.Encode(pool.RunPolicy),
-		Upkeep:      inventory.ReplacementOptions.Encode(pool.ReplacementPolicy),
+		Upkeep:      scale.AddKeys(inventory.ReplacementOptions.Encode(pool.ReplacementPolicy), pool.Scale),
 		Containers:  wire.Each(pool.Containers, encodeContainers),
 	}
 	// A fleet file that gives no count is told from one that gives 0.
@@ -72,7 +73,11 @@ func decodePool(spec *croftv1.PoolSpec) (fleet.Pool, error) {
 	if err != nil {
 		return fleet.Pool{}, err
 	}
-	replacementPolicy, err := inventory.ReplacementOptions.Parse(spec.GetUpkeep())
+	scalePolicy, otherKeys, err := scale.CutKeys(spec.GetUpkeep())
+	if err != nil {
+		return fleet.Pool{}, err
+	}
+	replacementPolicy, err := inventory.ReplacementOptions.Parse(otherKeys)
 	if err != nil {
 		return fleet.Pool{}, err
 	}
@@ -85,6 +90,7 @@ func decodePool(spec *croftv1.PoolSpec) (fleet.Pool, error) {
 	pool.Name = spec.GetName()
 	pool.Count = int(spec.GetCount())
 	pool.Counted = spec.Count != nil
+	pool.Scale = scalePolicy
 	pool.Kind = kind
 	pool.ReplacementPolicy = replacementPolicy
 	pool.Containers = containers

@@ -2,12 +2,63 @@ package server
 
 import (
 	"context"
+	"time"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/core/fleet"
+	"github.com/croftworks/croft/core/scale"
+	"github.com/croftworks/croft/core/status"
 )
 
-// In these requests, ShownCount is the size of the pool that the user saw when agreeing, or nil if
+func (s modelService) GetPool(ctx context.Context, r *croftv1.GetPoolRequest) (*croftv1.GetPoolResponse, error) {
+	m, err := s.findModel(ctx, r.GetModel())
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := m.Pool(ctx, r.GetPool())
+	if err != nil {
+		return nil, err
+	}
+	view := s.newStatusView(m)
+	if _, err := view.reload(ctx, nil); err != nil {
+		return nil, err
+	}
+
+	members := make([]*status.Member, len(snapshot.Members))
+	for i := range snapshot.Members {
+		members[i] = new(view.withPresence(&snapshot.Members[i]))
+	}
+	assessed := view.summary.Assess(snapshot.Pool, members, view.agents.Awake(), time.Now())
+	return &croftv1.GetPoolResponse{
+		Pool:       encodePool(snapshot.Pool, assessed),
+		Reason:     assessed.Reason,
+		Definition: wire.Each(fleet.Keys(snapshot.Pool), encodePoolKey),
+	}, nil
+}
+
+func encodePoolKey(key fleet.Key) *croftv1.GetPoolResponse_Key {
+	return &croftv1.GetPoolResponse_Key{Name: key.Name, Value: key.Value}
+}
+
+func (s modelService) SetPoolDemand(
+	ctx context.Context, r *croftv1.SetPoolDemandRequest,
+) (*croftv1.SetPoolDemandResponse, error) {
+	m, err := s.findModel(ctx, r.GetModel())
+	if err != nil {
+		return nil, err
+	}
+	lifetime := scale.DefaultDemandLifetime
+	if r.Lifetime != nil {
+		lifetime = r.GetLifetime().AsDuration()
+	}
+	if err := m.SetPoolDemand(ctx, r.GetPool(), int(r.GetWaiting()), lifetime); err != nil {
+		return nil, err
+	}
+	return &croftv1.SetPoolDemandResponse{}, nil
+}
+
+// In the following requests, ShownCount is the size of the pool that the user saw when agreeing, or nil if
 // the user was not asked. State refuses to remove more machines than that led the user to expect.
 
 func (s modelService) ScalePool(ctx context.Context, r *croftv1.ScalePoolRequest) (*croftv1.ScalePoolResponse, error) {

@@ -31,10 +31,10 @@ const (
 		CloseSession ListTemplates GetTemplate ListExecutors `
 	viewerRoutes = anyModelRoutes + ` GetControllerReport GetStatus WatchStatus GetModelConfig GetMachine
 		GetMachineHistory GetMachineReport GetMachineLogs ListStarts Harvest ListStacks GetStack GetStackOutputs
-		ListStates ListJobs GetJob WatchJob /metrics `
+		GetPool ListStates ListJobs GetJob WatchJob /metrics `
 	operatorRoutes = viewerRoutes + ` AddModel RemoveModel Apply SetModelConfig SetModelPaused EmptyModel
 		AddMachines EnlistMachine RemoveMachines RetryMachines UpgradeMachines Exec ScalePool RollPool RemovePool
-		DestroyInstances ForgetInstances PushTemplate RemoveTemplate AddStack SetStack RemoveStack PlanStack
+		SetPoolDemand DestroyInstances ForgetInstances PushTemplate RemoveTemplate AddStack SetStack RemoveStack PlanStack
 		ApplyPlan ApplyStack PullState PushState RollbackState UnlockStack ForgetUnrecorded GetJobPlan CancelJob `
 	adminRoutes = operatorRoutes + ` AddCloud ListClouds GetCloud SetCloud RemoveCloud CheckCloud DiagnoseCloud
 		SetCredential ListCredentials RemoveCredential GrantCredential RevokeCredential CreateToken ListTokens

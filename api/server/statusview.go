@@ -116,16 +116,27 @@ func (v *statusView) encodePools() []*croftv1.Pool {
 	var pools []*croftv1.Pool
 	for _, pool := range v.summary.Pools {
 		assessed := v.summary.Assess(pool, machinesByPool[pool.Name], v.agents.Awake(), time.Now())
-		pools = append(pools, &croftv1.Pool{
-			Name:     pool.Name,
-			Count:    int32(assessed.Wanted),
-			Ready:    int32(assessed.Ready),
-			Outdated: int32(assessed.Outdated),
-			Status:   string(assessed.Status),
-			Message:  assessed.Message,
-		})
+		pools = append(pools, encodePool(pool, assessed))
 	}
 	return pools
+}
+
+func encodePool(pool inventory.Pool, assessed status.Pool) *croftv1.Pool {
+	encoded := &croftv1.Pool{
+		Name:     pool.Name,
+		Count:    int32(assessed.Wanted),
+		Ready:    int32(assessed.Ready),
+		Outdated: int32(assessed.Outdated),
+		Status:   string(assessed.Status),
+		Message:  assessed.Message,
+		Waiting:  int32(assessed.Load.Waiting),
+		Busy:     int32(assessed.Load.Busy),
+		Idle:     int32(assessed.Load.Idle),
+	}
+	if pool.Scale != nil {
+		encoded.Kept = new(int32(assessed.Kept))
+	}
+	return encoded
 }
 
 // encodeMachine converts one of the view's machines. For a container, the view must have its host.

@@ -1,17 +1,24 @@
 package fleet
 
 import (
+	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/scale"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/core/work"
 )
 
 // describePool sums up a pool that is added or removed, as in
 // "3 machines, each with 2 containers (oci)".
 func describePool(pool inventory.Pool) string {
 	machines := text.Count(pool.Count, "machine")
+	if pool.Scale != nil {
+		machines = fmt.Sprintf("from %d to %s", pool.Scale.Min, text.Count(pool.Scale.Max, "machine"))
+	}
 	if len(pool.Containers) == 0 {
 		return machines
 	}
@@ -21,6 +28,60 @@ func describePool(pool inventory.Pool) string {
 		items = append(items, describeContainers(containers))
 	}
 	return machines + ", each with " + strings.Join(items, " and ")
+}
+
+// describeScale returns a scale with all its keys, and a line for each entry of its schedule. For nil it
+// returns "".
+func describeScale(policy *scale.Policy) string {
+	if policy == nil {
+		return ""
+	}
+	var pairs []string
+	for _, o := range scale.Options {
+		pairs = append(pairs, o.Name+": "+o.Field(policy).String())
+	}
+	lines := []string{"{" + strings.Join(pairs, ", ") + "}"}
+	for _, entry := range policy.Schedule {
+		lines = append(lines, entry.String())
+	}
+	return strings.Join(lines, "\n")
+}
+
+// A Key is one key of a pool's definition, with its value.
+type Key struct{ Name, Value string }
+
+// Keys returns those keys of a pool that have a value, in the order of the manual. It leaves out the pool's
+// scripts and files, which not everybody may read. A key with several lines comes once for each.
+func Keys(pool inventory.Pool) []Key {
+	var keys []Key
+	add := func(name, value string) {
+		for line := range strings.Lines(value) {
+			keys = append(keys, Key{Name: name, Value: strings.TrimSuffix(line, "\n")})
+		}
+	}
+
+	if pool.Scale == nil {
+		add("count", strconv.Itoa(pool.Count))
+	}
+	limits, schedule, _ := strings.Cut(describeScale(pool.Scale), "\n")
+	add("scale", limits)
+	add("schedule", schedule)
+	add("constraints", pool.Constraints.String())
+	add("base", pool.Base)
+	add("settings", pool.Settings.String())
+	for _, o := range work.RunPolicyOptions {
+		if o.Name != "teardown" {
+			add(o.Name, o.Field(&pool.RunPolicy).String())
+		}
+	}
+	for _, o := range inventory.ReplacementOptions {
+		add(o.Name, o.Field(&pool.ReplacementPolicy).String())
+	}
+	for _, containers := range pool.Containers {
+		containers.Recipe = work.Recipe{}
+		add("containers", describeContainers(containers))
+	}
+	return keys
 }
 
 // describeContainers sums up one item of a pool's containers, with enough of its keys to tell it

@@ -38,7 +38,10 @@ func (w *detailWriter) addKey(line string) {
 }
 
 func (w *detailWriter) comparePools(before, after inventory.Pool) {
-	w.compareText("count", strconv.Itoa(before.Count), strconv.Itoa(after.Count))
+	if after.Scale == nil {
+		w.compareText("count", strconv.Itoa(before.Count), strconv.Itoa(after.Count))
+	}
+	w.compareText("scale", describeScale(before.Scale), describeScale(after.Scale))
 	w.compareKinds(before.Kind, after.Kind)
 	compareOptions(w, inventory.ReplacementOptions, before.ReplacementPolicy, after.ReplacementPolicy)
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/scale"
 )
 
 // LivePool is a pool that exists.
@@ -39,7 +40,7 @@ func (f Fleet) DiffPools(live []LivePool, prune bool, now time.Time) ([]inventor
 		var next inventory.Pool
 		var change Change
 		if exists {
-			next = declared.appliedTo(existing.Pool)
+			next = declared.appliedTo(existing.Pool, now)
 			change = poolUpdate(existing, next, now)
 		} else {
 			next = declared.createdAt(now)
@@ -83,12 +84,18 @@ func (p Pool) createdAt(now time.Time) inventory.Pool {
 
 // appliedTo returns the pool to store for a declaration that has a live pool. The result has what
 // the file declares, and keeps from the live pool what a file cannot declare.
-func (p Pool) appliedTo(live inventory.Pool) inventory.Pool {
+func (p Pool) appliedTo(live inventory.Pool, now time.Time) inventory.Pool {
 	next := p.Pool
 	next.Created = live.Created
 	next.Generation = live.Generation
 	if !p.Counted {
 		next.Count = live.Count
+	}
+	if p.Scale != nil {
+		next.Demand = live.Demand
+	}
+	if p.Scale != nil && describeScale(p.Scale) != describeScale(live.Scale) {
+		next.Count = min(next.Count, p.Scale.Size(scale.Load{}, now).Limits.Max)
 	}
 
 	// A new definition may have mended the cause of the failures, so their back-off ends with it.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/scale"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -50,7 +51,21 @@ func effectsOfUpdate(live LivePool, next inventory.Pool, now time.Time) []effect
 			removes: true,
 		})
 	}
+	if fewer := min(fewestMachines(live.Pool, now), wantedAfter) - fewestMachines(next, now); fewer > 0 {
+		effects = append(effects, effect{
+			detail:  fmt.Sprintf("so it removes up to %s, once they have been idle for idle-timeout", text.Count(fewer, "machine")),
+			removes: true,
+		})
+	}
 	return effects
+}
+
+// fewestMachines returns how many machines a pool wants while it has nothing to do.
+func fewestMachines(pool inventory.Pool, now time.Time) int {
+	if pool.Scale == nil || pool.Expired(now) {
+		return pool.Wanted(now)
+	}
+	return pool.Scale.Size(scale.Load{}, now).Wanted
 }
 
 // effectOfDefinitions returns what a change of the pool's definition, or of its containers, does to

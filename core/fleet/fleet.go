@@ -11,6 +11,8 @@
 package fleet
 
 import (
+	"github.com/juju/errors"
+
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/inventory"
 )
@@ -37,4 +39,12 @@ type Pool struct {
 	// Counted is set if the file gives the pool's count. Otherwise a pool that exists keeps the
 	// count that it has.
 	Counted bool
+}
+
+// Normalize refuses a pool that makes no sense, and works out its definitions.
+func (p *Pool) Normalize() error {
+	if p.Counted && p.Scale != nil {
+		return errors.Errorf("pool %q has both count and scale; keep scale to follow demand, or count for a fixed size", p.Name)
+	}
+	return p.Pool.Normalize()
 }

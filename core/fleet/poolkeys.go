@@ -46,6 +46,11 @@ var poolKeys = slices.Concat(
 		doc:    "How many machines. Left out, it belongs to croft pool scale.",
 		schema: countSchema,
 		read:   (*poolBuilder).readCount,
+	}, {
+		name:   "scale",
+		doc:    "How the pool follows demand, in the place of count.",
+		schema: objectOf(scaleKeys),
+		read:   (*poolBuilder).readScale,
 	}},
 	keysOfPart(kindKeys, (*poolBuilder).kind),
 	keysOfPart(keysOfOptions(inventory.ReplacementOptions), (*poolBuilder).replacementPolicy),

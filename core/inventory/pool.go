@@ -7,6 +7,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/scale"
 	"github.com/croftworks/croft/core/work"
 )
 
@@ -18,8 +19,15 @@ const (
 
 // Pool is a number of alike machines that Croft keeps in existence.
 type Pool struct {
-	Name  string
+	Name string
+
+	// Count is how many machines the pool keeps. If it has a Scale, its plan sets that: to what the pool
+	// wants, and the idle machines that it has not given up yet.
 	Count int
+
+	// Scale is nil unless the pool follows demand.
+	Scale *scale.Policy
+
 	Kind
 	ReplacementPolicy
 
@@ -33,6 +41,9 @@ type Pool struct {
 	// Generation counts the rolls that users have asked for with "croft pool roll".
 	Generation     int64
 	FailureStreaks FailureStreaks
+
+	// Demand is what "croft pool demand" has said, less the jobs that machines have taken since.
+	Demand scale.Demand
 }
 
 // Kinds returns the kind of the pool's machines, and then the kinds of their containers.
@@ -83,6 +94,9 @@ func (p Pool) Validate() error {
 
 	if p.MaxSurge.N == 0 && p.MaxUnavailable.N == 0 {
 		return errors.Errorf("pool %q could never roll: max-surge and max-unavailable are both 0", p.Name)
+	}
+	if p.Scale != nil {
+		return errors.Annotatef(p.Scale.Validate(), "pool %q", p.Name)
 	}
 	return nil
 }

@@ -53,6 +53,9 @@ type PoolStep struct {
 	// AddContainers lists the containers to add on existing machines.
 	AddContainers []MissingContainer
 
+	// NewCount is nil unless the count of a pool that follows demand is to change.
+	NewCount *int
+
 	// FailureStreaks replace the pool's streaks.
 	FailureStreaks FailureStreaks
 
@@ -77,5 +80,5 @@ func (s PoolStep) Idle(pool Pool) bool {
 	adds := s.Add > 0 || len(s.AddContainers) > 0
 	removes := len(s.Remove) > 0 || len(s.WriteOff) > 0
 	boots := len(s.Boot) > 0
-	return !adds && !removes && !boots && s.FailureStreaks == pool.FailureStreaks
+	return !adds && !removes && !boots && s.NewCount == nil && s.FailureStreaks == pool.FailureStreaks
 }

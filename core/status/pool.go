@@ -8,6 +8,7 @@ import (
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/scale"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/core/work"
 )
@@ -44,8 +45,15 @@ type Pool struct {
 	Status  PoolStatus
 	Message string
 
-	// Wanted is the pool's count, or 0 once it has expired.
+	// Wanted is the pool's count or what its scale makes of its load, and 0 once it has expired. Reason
+	// says why.
 	Wanted int
+	Reason string
+
+	// Kept is how many machines the pool keeps. That is more than Wanted while idle ones linger.
+	Kept int
+
+	Load scale.Load
 
 	// Ready counts the pool's machines that work, whatever their containers do.
 	Ready int
@@ -75,6 +83,8 @@ func (s Summary) Assess(pool inventory.Pool, members []*Member, awake, now time.
 		found.status = PoolReady
 	}
 
+	found.message = text.Clauses(found.message, a.describeDemand())
+
 	// A roll ends any difference by itself.
 	if outdated == 0 {
 		found.message = text.Clauses(found.message, describeMixedImages(members))
@@ -82,7 +92,10 @@ func (s Summary) Assess(pool inventory.Pool, members []*Member, awake, now time.
 	return Pool{
 		Status:   found.status,
 		Message:  found.message,
-		Wanted:   a.machines.wanted,
+		Wanted:   a.size.Wanted,
+		Reason:   a.explainSize(),
+		Kept:     a.machines.wanted,
+		Load:     a.size.Load,
 		Ready:    a.machines.serving,
 		Outdated: outdated,
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/safeguard"
+	"github.com/croftworks/croft/core/scale"
 )
 
 // An assessment has the counts from which a pool's status is worked out.
@@ -19,6 +20,7 @@ type assessment struct {
 	awake time.Time
 	now   time.Time
 
+	size       scale.Size
 	machines   levelCount
 	containers levelCount
 
@@ -78,12 +80,14 @@ func (c *levelCount) current() int {
 
 // newAssessment counts the members of a pool.
 func newAssessment(summary Summary, pool inventory.Pool, members []*Member, awake, now time.Time) *assessment {
+	size := sizeOf(pool, members, now)
 	a := &assessment{
+		size:       size,
 		summary:    summary,
 		pool:       pool,
 		awake:      awake,
 		now:        now,
-		machines:   levelCount{noun: "machine", streak: pool.FailureStreaks.Machines, wanted: pool.Wanted(now)},
+		machines:   levelCount{noun: "machine", streak: pool.FailureStreaks.Machines, wanted: max(pool.Wanted(now), size.Wanted)},
 		containers: levelCount{noun: "container", streak: pool.FailureStreaks.Containers},
 	}
 

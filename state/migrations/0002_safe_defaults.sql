@@ -39,6 +39,10 @@ CREATE TABLE refusals (
 ALTER TABLE pools ADD COLUMN silence_began BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE pools ADD COLUMN silence_ended BIGINT NOT NULL DEFAULT 0;
 
+-- How many jobs are said to wait for a pool's machines, and when that figure lapses.
+ALTER TABLE pools ADD COLUMN waiting BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE pools ADD COLUMN waiting_until BIGINT NOT NULL DEFAULT 0;
+
 -- Nothing says who began the removals that are under way. Those of a pool's machines are taken for the pool's, which a pause holds.
 UPDATE machines SET detail = '{"unasked":true,' || SUBSTR(detail, 2)
     WHERE life <> 'alive' AND detail NOT LIKE '%"force":true%' AND detail NOT LIKE '%"keep":true%'

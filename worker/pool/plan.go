@@ -59,6 +59,7 @@ func newPlanner(snapshot inventory.PoolSnapshot, agents agentPresence, pauses he
 		agents:       agents,
 		pauses:       pauses,
 		step: inventory.PoolStep{
+
 			FailureStreaks: snapshot.Pool.FailureStreaks,
 			Again:          snapshot.Now.Add(option.Never),
 		},
@@ -105,7 +106,11 @@ func (p *planner) planMachines() []*inventory.Machine {
 	machines = p.heal(machines, level)
 
 	g := group{wanted: wanted}
-	g.surge, g.unavailable = p.Pool.Budget(wanted)
+	followsDemand := p.Pool.Scale != nil && !p.Pool.Expired(p.Now)
+	if followsDemand {
+		g = p.followDemand(machines)
+	}
+	g.surge, g.unavailable = p.Pool.Budget(g.wanted)
 	for _, m := range machines {
 		if level.outdated(m) {
 			g.outdated = append(g.outdated, m)
@@ -114,6 +119,9 @@ func (p *planner) planMachines() []*inventory.Machine {
 		}
 	}
 	p.roll(&g)
+	if followsDemand {
+		p.recordCount(g)
+	}
 
 	p.addMachines(&g)
 	return slices.Concat(g.current, g.outdated)

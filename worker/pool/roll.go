@@ -23,6 +23,10 @@ type group struct {
 	// a roll may take the number of working members.
 	surge, unavailable int
 
+	// mayLinger is how many members beyond wanted may stay until they have been idle for long enough, and
+	// lingering is how many do. Both are 0 unless the pool follows demand.
+	mayLinger, lingering int
+
 	// outdated has the members that a roll is to replace, and current has the others.
 	current, outdated []*inventory.Machine
 }
@@ -113,6 +117,14 @@ func (p *planner) removeSurplus(g *group) {
 		return
 	}
 	p.sortBestFirst(g.current)
-	p.remove(reasonSurplus, g.current[staying:]...)
+	surplus := slices.Clone(g.current[staying:])
 	g.current = g.current[:staying]
+	for _, m := range surplus {
+		if g.lingering < g.mayLinger && p.checkLingers(m) {
+			g.lingering++
+			g.current = append(g.current, m)
+		} else {
+			p.remove(reasonSurplus, m)
+		}
+	}
 }

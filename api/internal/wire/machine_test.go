@@ -18,6 +18,7 @@ func clearFieldsThatAgentsDoNotGet(m *inventory.Machine) {
 	m.Membership = inventory.Membership{Index: m.Membership.Index}
 	m.RunSince = time.Time{}
 	m.RunLasted = 0
+	m.BusyUntil = time.Time{}
 	m.Agent.UpgradeError = ""
 	m.Instance.Progress = ""
 	m.Instance.WakeAsked = false

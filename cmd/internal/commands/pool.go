@@ -17,8 +17,10 @@ import (
 )
 
 func newPoolCommand(s *session) *cobra.Command {
-	return newGroup("pool", "List, scale, roll and remove the pools that a fleet file made",
+	return newGroup("pool", "Show, scale, roll and remove the pools that a fleet file made",
 		newPoolListCommand(s),
+		newPoolShowCommand(s),
+		newPoolDemandCommand(s),
 		newPoolScaleCommand(s),
 		newPoolRollCommand(s),
 		newPoolRemoveCommand(s),
@@ -44,6 +46,30 @@ func (s *session) listPools(ctx context.Context, _ []string) error {
 	}
 	pools := status.GetPools()
 	return s.print(output.List("pools", pools), func() { view.Pools(s.stdout, pools) })
+}
+
+func newPoolShowCommand(s *session) *cobra.Command {
+	command := &cobra.Command{
+		Use:               "show NAME",
+		Short:             "Show a pool's definition, its figures, and why it has its size",
+		Example:           "  croft pool show runners",
+		Args:              exactArgs(1),
+		ValidArgsFunction: s.completeWith(s.poolNames),
+		RunE:              s.withController(s.showPool),
+	}
+	s.addFormatFlag(command)
+	return command
+}
+
+func (s *session) showPool(ctx context.Context, args []string) error {
+	response, err := s.client.GetPool(ctx, &croftv1.GetPoolRequest{Model: s.modelName(), Pool: args[0]})
+	if err != nil {
+		return err
+	}
+	data := output.Fields(response.GetPool())
+	data = data.With("reason", response.GetReason())
+	data = data.With("definition", output.Messages(response.GetDefinition()))
+	return s.print(data, func() { view.Pool(s.stdout, response) })
 }
 
 func newPoolScaleCommand(s *session) *cobra.Command {
@@ -196,7 +222,7 @@ func (s *session) getPoolCount(ctx context.Context, name string) (int32, error) 
 	}
 	for _, pool := range status.GetPools() {
 		if pool.GetName() == name {
-			return pool.GetCount(), nil
+			return max(pool.GetCount(), pool.GetKept()), nil
 		}
 	}
 	known := mapSlice(status.GetPools(), (*croftv1.Pool).GetName)

@@ -82,6 +82,8 @@ var routeRules = map[string]rule{
 	croftv1.ModelServiceGetMachineReportProcedure:  viewers(namedModel),
 	croftv1.ModelServiceGetMachineLogsProcedure:    viewers(namedModel),
 	croftv1.ModelServiceExecProcedure:              operators(namedModel).audited("exec"),
+	croftv1.ModelServiceGetPoolProcedure:           viewers(namedModel),
+	croftv1.ModelServiceSetPoolDemandProcedure:     operators(namedModel).audited("pool demand"),
 	croftv1.ModelServiceRollPoolProcedure:          operators(namedModel).audited("pool roll"),
 	croftv1.ModelServiceScalePoolProcedure:         operators(namedModel).audited("pool scale"),
 	croftv1.ModelServiceRemovePoolProcedure:        operators(namedModel).audited("pool remove"),

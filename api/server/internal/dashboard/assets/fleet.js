@@ -96,6 +96,10 @@ export function fleet(page) {
       containers.sort((a, b) => rank[a.tone] - rank[b.tone] || a.order - b.order).slice(0, 24).map(m => tile(m, m.id.slice(self.id.length + 1))),
       containers.length > 24 && h('small', null, `+${containers.length - 24}`)));
 
+  const followsDemand = pool => pool.kept !== undefined;
+
+  const load = pool => h('span', {class: 'quiet'}, `${pool.busy ?? 0} busy, ${pool.idle ?? 0} idle, ${count(pool.waiting ?? 0, 'job')} waiting`);
+
   function scaleForm(pool) {
     const now = pool.count ?? 0;
     return form({class: 'inline', key: now}, fields => {
@@ -113,7 +117,7 @@ export function fleet(page) {
       h('div', {class: 'heading'},
         h('h2', null, name || 'In no pool'),
         pool && [badge(pool.status), h('span', {class: 'quiet'}, `${pool.ready ?? 0} of ${pool.count ?? 0} ready`, pool.outdated && `, ${pool.outdated} outdated`)],
-        pool && page.operator && scaleForm(pool)),
+        pool && (followsDemand(pool) ? load(pool) : page.operator && scaleForm(pool))),
       pool?.message && h('p', null, pool.message),
       h('ul', {class: 'hosts'}, hosts.slice(0, limit).map(hostTile)),
       hosts.length > limit && button(`Show more of the other ${(hosts.length - limit).toLocaleString('en')}`, () => {
