@@ -17,9 +17,13 @@ const (
 
 	// BusyVariable names the file that a script makes to say that the machine is busy.
 	BusyVariable = "CROFT_BUSY_FILE"
+
+	// DrainVariable names the file that exists once the machine is to go.
+	DrainVariable = "CROFT_DRAIN_FILE"
 )
 
-// reservedVariables are all that Croft sets. A recipe may not set them.
+// reservedVariables are those that a recipe may not set. DrainVariable is not among them, since a stored
+// recipe may have it.
 var reservedVariables = []string{
 	"CROFT_MODEL", "CROFT_POOL", "CROFT_MACHINE", "CROFT_NAME", "CROFT_INDEX", DirVariable, BusyVariable,
 }

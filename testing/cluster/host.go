@@ -141,6 +141,11 @@ func (h *Host) Busy() bool {
 	return h.busy
 }
 
+// AnnounceDrain implements machiner.Host. No simulated script looks for the drain file.
+func (*Host) AnnounceDrain() error {
+	return nil
+}
+
 // Progress implements machiner.Host.
 func (h *Host) Progress(source work.Source) work.Progress {
 	h.mu.Lock()

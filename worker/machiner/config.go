@@ -53,6 +53,9 @@ type Host interface {
 	// Busy reports whether the machine's busy file exists.
 	Busy() bool
 
+	// AnnounceDrain makes the machine's drain file.
+	AnnounceDrain() error
+
 	// Changes says when a script may have ended.
 	Changes() <-chan struct{}
 }

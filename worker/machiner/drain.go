@@ -8,6 +8,14 @@ import (
 	"github.com/croftworks/croft/core/work"
 )
 
+// announceDrain lets a dying machine's scripts know that it is to go. If that fails, as on a full disk,
+// the next step tries again. The removal does not wait for that, since it might then never end.
+func (w *workload) announceDrain() {
+	if w.spec.Instructions.Scripted && !w.drainAnnounced {
+		w.drainAnnounced = w.host.AnnounceDrain() == nil
+	}
+}
+
 // advanceDrain takes a dying machine a step towards its end, and reports whether all its scripts
 // have ended. In this order, it:
 //

@@ -53,6 +53,21 @@ func TestDrainWaitsWhileTheMachineIsBusyOrHasContainers(t *testing.T) {
 	}
 }
 
+func TestAJobThatIsTakenJustBeforeTheDrainFileExistsIsWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newTestMachine(t, work.Recipe{Run: "run"})
+		m.host.beforeDrainFile = func() { m.host.busy = true }
+		m.spec.Instructions.BusyTimeLeft = time.Minute
+		m.start()
+		assert.False(t, m.host.hasDrainFile)
+
+		m.remove()
+
+		assert.True(t, m.host.hasDrainFile)
+		assert.True(t, m.isRunning(work.Run))
+	})
+}
+
 func TestDrainKillsRunAtDrainTimeoutAndGivesUpOnItTenSecondsLater(t *testing.T) {
 	for script, drainedAfter := range map[work.Script]time.Duration{"deaf": 30 * time.Second, "hung": 40 * time.Second} {
 		synctest.Test(t, func(t *testing.T) {

@@ -25,6 +25,11 @@ type virtualHost struct {
 	mu       sync.Mutex
 	busy     bool
 	startErr error
+
+	// beforeDrainFile is called in the last moment before the drain file exists.
+	beforeDrainFile func()
+	hasDrainFile    bool
+
 	progress map[work.Source]work.Progress
 
 	// launches has every start that was tried, and admitted every user that was let in.
@@ -56,6 +61,16 @@ func (h *virtualHost) Progress(source work.Source) work.Progress {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.progress[source]
+}
+
+func (h *virtualHost) AnnounceDrain() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.beforeDrainFile != nil {
+		h.beforeDrainFile()
+	}
+	h.hasDrainFile = true
+	return nil
 }
 
 func (h *virtualHost) Busy() bool {

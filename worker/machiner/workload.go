@@ -80,6 +80,9 @@ type workload struct {
 	// handledRunBegun is the time at which the last run began whose end has been handled.
 	handledRunBegun time.Time
 
+	// drainAnnounced is set once the drain file has been made.
+	drainAnnounced bool
+
 	// stoppedAt is when a dying machine's scripts were told to stop, or zero if they have not been.
 	// stoppedWhileBusy is set if the machine was still busy then.
 	stoppedAt        time.Time
@@ -163,8 +166,14 @@ func (w *workload) step(ctx context.Context) {
 		}
 	}
 
+	// The drain file is made before the busy file is read. So a script that makes its busy file, and
+	// then finds no drain file, is sure to be waited for.
+	isDying := w.spec.Machine.Life == machine.Dying
+	if isDying {
+		w.announceDrain()
+	}
 	w.updateBusy()
-	if w.spec.Machine.Life == machine.Dying {
+	if isDying {
 		w.status.drained = w.advanceDrain(ctx)
 	}
 }

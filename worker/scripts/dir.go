@@ -23,6 +23,7 @@ import (
 //	scripts/SOURCE.lock  locked by the script's runner for as long as that lives
 //	scripts/SOURCE.json  the record of the script's latest start
 //	scripts/files.done   exists once the machine's files are in place
+//	scripts/drain        the drain file, which exists once the machine is to go
 type Dir string
 
 // WorkDir returns the directory in which scripts run.
@@ -37,6 +38,19 @@ func (d Dir) Spool() spool.Dir {
 
 func (d Dir) busyFile() string {
 	return filepath.Join(d.WorkDir(), ".croft-busy")
+}
+
+// drainFile is outside the work directory, where the user of run could put a link in its place.
+func (d Dir) drainFile() string {
+	return filepath.Join(d.scriptsDir(), "drain")
+}
+
+// AnnounceDrain makes the drain file, unless it exists.
+func (d Dir) AnnounceDrain() error {
+	if err := d.MakeDirs(); err != nil {
+		return err
+	}
+	return errors.Trace(os.WriteFile(d.drainFile(), nil, 0o644))
 }
 
 func (d Dir) scriptsDir() string {
@@ -71,11 +85,12 @@ func (d Dir) MakeDirs() error {
 }
 
 // Environ returns the environment of a script, as NAME=VALUE pairs. Of two pairs with one name the
-// later counts. The order is: defaults, this process's own variables, the extra ones, and those
-// that name the work directory and the busy file.
+// later counts. The order is: defaults, this process's own variables, the drain file, the extra
+// ones, and those that name the work directory and the busy file.
 func (d Dir) Environ(extra map[string]string) []string {
 	env := []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root"}
 	env = append(env, os.Environ()...)
+	env = append(env, work.DrainVariable+"="+d.drainFile())
 	for name, value := range extra {
 		env = append(env, name+"="+value)
 	}

@@ -223,5 +223,13 @@ func (c collector) collectModel(ctx context.Context, out scrape, m inventory.Mod
 	for _, group := range groups {
 		out.add(machinesMetric, group.Count, m.Name, group.Pool, string(group.Instance), string(group.Agent))
 	}
+	for _, pool := range summary.Pools {
+		if pool.Scale == nil {
+			continue
+		}
+		if err := collectDemand(ctx, out, backend, m.Name, pool.Name); err != nil {
+			return err
+		}
+	}
 	return nil
 }

@@ -1,0 +1,52 @@
+package telemetry
+
+import (
+	"context"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/state"
+)
+
+var (
+	waitingJobsMetric = metric{
+		name:   "croft_pool_waiting_jobs",
+		help:   "The jobs that wait for a pool that follows demand.",
+		labels: []string{"model", "pool"},
+	}
+	busyMachinesMetric = metric{
+		name:   "croft_pool_busy_machines",
+		help:   "The machines of such a pool that have a job.",
+		labels: []string{"model", "pool"},
+	}
+	idleMachinesMetric = metric{
+		name:   "croft_pool_idle_machines",
+		help:   "The machines of such a pool that could take a job now.",
+		labels: []string{"model", "pool"},
+	}
+)
+
+// collectDemand adds the load of a pool, unless that has just been removed.
+func collectDemand(ctx context.Context, out scrape, backend *state.Model, modelName, poolName string) error {
+	snapshot, err := backend.Pool(ctx, poolName)
+	if errors.Is(err, errors.NotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+
+	members := func(yield func(*inventory.Machine) bool) {
+		for i := range snapshot.Members {
+			if !yield(&snapshot.Members[i]) {
+				return
+			}
+		}
+	}
+	load := snapshot.Pool.Load(members, snapshot.Now)
+	out.add(waitingJobsMetric, load.Waiting, modelName, poolName)
+	out.add(busyMachinesMetric, load.Busy, modelName, poolName)
+	out.add(idleMachinesMetric, load.Idle, modelName, poolName)
+	return nil
+}
