@@ -43,10 +43,26 @@ func (t *modelTx) recordJobs(m *machineRow, report inventory.Report) error {
 	hasTakenJob := !m.Busy && (report.Busy || (report.WasBusy && !m.WasBusy))
 	if !report.Busy && (m.Busy || hasTakenJob) {
 		m.BusyUntil = t.Now()
+		if err := t.recordEndOfJobOnHost(m); err != nil {
+			return err
+		}
 	}
 	if !hasTakenJob || m.Pool == "" {
 		return nil
 	}
 	// That is in the transaction which makes the machine busy, so no plan counts the job twice, or not at all.
 	return t.Exec(`UPDATE pools SET waiting = waiting - 1 WHERE model = $1 AND name = $2 AND waiting > 0`, t.UUID, m.Pool)
+}
+
+// recordEndOfJobOnHost has a container's host remember the job, since a single-use container soon goes.
+func (t *modelTx) recordEndOfJobOnHost(m *machineRow) error {
+	if m.ID.Host() == "" {
+		return nil
+	}
+	host, err := t.requireMachine(m.ID.Host())
+	if err != nil {
+		return err
+	}
+	host.BusyUntil = m.BusyUntil
+	return t.saveMachine(host)
 }

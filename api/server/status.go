@@ -10,7 +10,9 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/status"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/internal/watcher"
@@ -77,11 +79,21 @@ func (s modelService) WatchStatus(
 			return ctx.Err()
 		}
 
-		recheckPools = nil
+		untilRecheck := untilDemandChanges(watch.view.summary.Pools, began)
 		if !allAtRest(update.GetStatus().GetPools()) {
-			recheckPools = time.After(poolRecheckInterval)
+			untilRecheck = min(untilRecheck, poolRecheckInterval)
 		}
+		recheckPools = time.After(untilRecheck)
 	}
+}
+
+// untilDemandChanges returns how long it is until a demand lapses or a schedule turns, which writes nothing.
+func untilDemandChanges(pools []inventory.Pool, assessed time.Time) time.Duration {
+	soonest := option.Never
+	for _, pool := range pools {
+		soonest = min(soonest, time.Until(pool.NextChangeOfDemand(assessed)))
+	}
+	return soonest
 }
 
 // allAtRest reports whether every pool is ready or expired.

@@ -51,9 +51,33 @@ func effectsOfUpdate(live LivePool, next inventory.Pool, now time.Time) []effect
 			removes: true,
 		})
 	}
-	if fewer := min(fewestMachines(live.Pool, now), wantedAfter) - fewestMachines(next, now); fewer > 0 {
+	if next.Scale != nil {
+		effects = append(effects, effectsOfScale(live.Pool, next, now)...)
+	}
+	return effects
+}
+
+// effectsOfScale predicts which of a pool's present machines a new scale removes later.
+func effectsOfScale(live, next inventory.Pool, now time.Time) []effect {
+	var effects []effect
+	machines := min(live.Wanted(now), next.Wanted(now))
+
+	keptWhileIdle := min(fewestMachines(live, now), machines)
+	if live.Scale != nil && next.Scale.IdleTimeout < live.Scale.IdleTimeout {
+		keptWhileIdle = machines
+	}
+	if fewer := keptWhileIdle - fewestMachines(next, now); fewer > 0 {
 		effects = append(effects, effect{
 			detail:  fmt.Sprintf("so it removes up to %s, once they have been idle for idle-timeout", text.Count(fewer, "machine")),
+			removes: true,
+		})
+	}
+
+	lowestMax := next.Scale.LowestMax()
+	isLower := live.Scale == nil || lowestMax < live.Scale.LowestMax()
+	if isLower && lowestMax < machines {
+		effects = append(effects, effect{
+			detail:  fmt.Sprintf("so it removes up to %s, in the hours in which max is %d", text.Count(machines-lowestMax, "machine"), lowestMax),
 			removes: true,
 		})
 	}

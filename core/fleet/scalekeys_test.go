@@ -46,12 +46,14 @@ func TestAChangeOfScaleAsksOnlyIfItRemovesMachines(t *testing.T) {
 	live.Count = 5
 
 	for keys, destroys := range map[string]bool{
-		"scale: {min: 3, max: 20}":                  false,
-		"scale: {min: 3, max: 5}":                   false,
-		"scale: {min: 3, max: 9, idle-timeout: 1h}": false,
-		"scale: {min: 3, max: 4}":                   true,
-		"scale: {min: 1, max: 9}":                   true,
-		"count: 2":                                  true,
+		"scale: {min: 3, max: 20}":                                 false,
+		"scale: {min: 3, max: 5}":                                  false,
+		"scale: {min: 3, max: 9, idle-timeout: 1h}":                false,
+		"scale: {min: 3, max: 4}":                                  true,
+		"scale: {min: 1, max: 9}":                                  true,
+		"scale: {min: 3, max: 9, idle-timeout: 1m}":                true,
+		"scale: {min: 3, max: 9, schedule: [{days: sun, max: 3}]}": true,
+		"count: 2": true,
 	} {
 		_, change := update(t, live, keys)
 		assert.Equal(t, destroys, change.Destroys, keys)

@@ -56,7 +56,7 @@ type Machine struct {
 	// Busy is set while work on the machine asks not to be disturbed.
 	Busy bool
 
-	// BusyUntil is when the machine was last heard to have ended a job.
+	// BusyUntil is when the machine, or one of its containers, was last heard to have ended a job.
 	BusyUntil time.Time
 
 	// WasBusy is set once the machine has been busy.

@@ -7,6 +7,7 @@ import (
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/instant"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/scale"
 )
 
@@ -22,10 +23,13 @@ const (
 
 	Idle
 
-	// Busy has a job. A single-use machine stays so once it has had one, since it takes no other.
+	// Busy has a job.
 	Busy
 
-	// Broken has no job, and can take none.
+	// Spent has had a job and can take no other, since it is single-use or its agent is down.
+	Spent
+
+	// Broken can take no job for any other reason.
 	Broken
 )
 
@@ -37,8 +41,10 @@ func (p Pool) ActivityOf(m *Machine, containers []*Machine) Activity {
 		}
 	}
 	switch {
-	case m.Busy || (m.WasBusy && p.UsedOnce(m)):
+	case m.Busy:
 		return Busy
+	case !m.BusyUntil.IsZero() && m.Down(), m.WasBusy && p.UsedOnce(m):
+		return Spent
 	case m.Failed() || m.Down() || m.Instance.Status == instance.PoweredOff || m.Run.Message != "":
 		return Broken
 	case m.Serving():
@@ -51,12 +57,20 @@ func (p Pool) ActivityOf(m *Machine, containers []*Machine) Activity {
 }
 
 // IdleSince returns when an idle machine came up, or when it or one of its containers last had a job.
-func IdleSince(m *Machine, containers []*Machine) time.Time {
-	since := instant.Latest(m.Agent.Since, m.BusyUntil)
-	for _, container := range containers {
-		since = instant.Latest(since, container.BusyUntil, container.Created)
+func (m *Machine) IdleSince() time.Time {
+	return instant.Latest(m.Agent.Since, m.BusyUntil)
+}
+
+// NextChangeOfDemand returns when the size that the pool wants may next change by time alone.
+func (p Pool) NextChangeOfDemand(now time.Time) time.Time {
+	if p.Scale == nil {
+		return now.Add(option.Never)
 	}
-	return since
+	next := p.Scale.NextChange(now)
+	if p.Demand.At(now) > 0 && p.Demand.Until.Before(next) {
+		return p.Demand.Until
+	}
+	return next
 }
 
 // Load returns what the pool has to do, and what its members are doing.
@@ -75,6 +89,8 @@ func (p Pool) Load(members iter.Seq[*Machine], now time.Time) scale.Load {
 			load.Busy++
 		case Idle:
 			load.Idle++
+		case Spent:
+			load.Spent++
 		case Broken:
 			load.Broken++
 		case Unstarted, Starting:

@@ -84,8 +84,9 @@ type Load struct {
 	// Busy counts the machines that have a job, and Idle those that could take one now.
 	Busy, Idle int
 
-	// Broken counts the machines that have no job, and cannot take one until they are healed.
-	Broken int
+	// Spent and Broken count the machines that have no job, and can take none. Those that are spent
+	// have shown that they work, by doing one.
+	Spent, Broken int
 }
 
 // A Size is how many machines a pool wants, with the terms that have led to that.
@@ -98,7 +99,7 @@ type Size struct {
 	// Entry is the number of the schedule's entry that holds, from 1. It is 0 if none does.
 	Entry int
 
-	// StandIns is how many machines are wanted in the place of broken ones.
+	// StandIns is how many machines are wanted in the place of those that can take no job.
 	StandIns int
 }
 
@@ -107,25 +108,32 @@ func (p Policy) Size(load Load, now time.Time) Size {
 	size := Size{Load: load}
 	size.Limits, size.Entry = p.limitsAt(now)
 
-	// There is at most one stand-in for each machine that is needed. If every new machine breaks, the
-	// pool would otherwise grow to its max, past its back-off.
-	size.StandIns = min(load.Broken, load.Waiting+size.Limits.Spare)
+	size.StandIns = load.standInsFor(load.Waiting + size.Limits.Spare)
 	size.Wanted = min(max(size.unbounded(), size.Limits.Min), size.Limits.Max)
 	return size
+}
+
+// standInsFor returns how many more machines a pool must have, so that the needed number can take a job.
+func (l Load) standInsFor(needed int) int {
+	if needed == 0 {
+		return 0
+	}
+	// If every new machine breaks, one stand-in for each would grow the pool to its max, past its back-off.
+	return l.Spent + min(l.Broken, needed)
 }
 
 func (s Size) unbounded() int { return s.Load.Busy + s.Load.Waiting + s.Limits.Spare + s.StandIns }
 
 // IsHeldByMax reports whether jobs wait for which the pool may add no machine.
 func (s Size) IsHeldByMax() bool {
-	return s.Load.Waiting > 0 && s.Load.Busy+s.Load.Waiting+min(s.Load.Broken, s.Load.Waiting) > s.Limits.Max
+	return s.Load.Waiting > 0 && s.Load.Busy+s.Load.Waiting+s.Load.standInsFor(s.Load.Waiting) > s.Limits.Max
 }
 
 // Reason says why the pool wants this size, as in "3 machines: 1 busy + 2 waiting + 0 spare".
 func (s Size) Reason() string {
 	reason := fmt.Sprintf("%s: %d busy + %d waiting + %d spare", text.Count(s.Wanted, "machine"), s.Load.Busy, s.Load.Waiting, s.Limits.Spare)
 	if s.StandIns > 0 {
-		reason += fmt.Sprintf(" + %d in the place of broken ones", s.StandIns)
+		reason += fmt.Sprintf(" + %d that can take no job", s.StandIns)
 	}
 	switch {
 	case s.unbounded() > s.Wanted:

@@ -76,6 +76,15 @@ func (p Policy) limitsAt(now time.Time) (_ Limits, entry int) {
 	return p.Limits, 0
 }
 
+// LowestMax returns the least that max ever is.
+func (p Policy) LowestMax() int {
+	lowest := p.Max
+	for _, entry := range p.Schedule {
+		lowest = min(lowest, entry.override(p.Limits).Max)
+	}
+	return lowest
+}
+
 // NextChange returns a moment before which the limits stay as they are now.
 func (p Policy) NextChange(now time.Time) time.Time {
 	next := now.Add(option.Never)

@@ -40,6 +40,10 @@ func TestAControllerCanBeObservedWithAndWithoutItsDatabase(t *testing.T) {
 	h.croft("machine", "add", "-m", "lab", "--wait")
 	h.addFailingModel()
 
+	// A job waits for a pool that may have no machine.
+	h.croft("apply", "-m", "lab", h.write("fleet.yaml", "pools: {workers: {scale: {max: 0}}}"))
+	h.croft("pool", "demand", "-m", "lab", "workers", "1")
+
 	// A machine's trace has a span for each phase of its start.
 	poller.NoError(t, func() error {
 		names := collector.childNames("machine add")
@@ -60,6 +64,7 @@ func TestAControllerCanBeObservedWithAndWithoutItsDatabase(t *testing.T) {
 		`croft_cloud_call_seconds_count{model="lab",operation="start"} 1`,
 		`croft_cloud_errors_total{kind="permanent",model="failing",operation="start"} 1`,
 		`croft_provisioner_workers{model="lab"} 16`,
+		`croft_pool_waiting_jobs{model="lab",pool="workers"} 1`,
 		`croft_agents_connected 1`,
 		`croft_ready 1`,
 	)

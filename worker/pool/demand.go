@@ -1,10 +1,12 @@
 package pool
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/croftworks/croft/core/instant"
 	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/machine"
 )
 
 // followDemand makes the group of a pool that has a scale: how many machines it wants, and how many more
@@ -16,15 +18,63 @@ func (p *planner) followDemand(machines []*inventory.Machine) group {
 	}
 	size := p.Pool.Scale.Size(p.Pool.Load(slices.Values(members), p.Now), p.Now)
 
-	p.replanAt(p.Pool.Demand.Until)
-	p.replanAt(p.Pool.Scale.NextChange(p.Now))
-	return group{wanted: size.Wanted, mayLinger: size.Limits.Max - size.Wanted}
+	p.replanAt(p.Pool.NextChangeOfDemand(p.Now))
+	return group{
+		followsDemand: true,
+		wanted:        size.Wanted,
+		mayLinger:     size.Limits.Max - size.Wanted,
+		draining:      p.countDrainingJobs(),
+	}
+}
+
+func (p *planner) activityOf(m *inventory.Machine) inventory.Activity {
+	return p.Pool.ActivityOf(m, p.membersByHost[m.ID])
+}
+
+// countDrainingJobs counts the machines that are to go, and still have a job.
+func (p *planner) countDrainingJobs() int {
+	count := 0
+	for _, m := range p.membersByHost[noHost] {
+		if m.Life == machine.Dying && p.activityOf(m) == inventory.Busy {
+			count++
+		}
+	}
+	return count
+}
+
+// countGradedBusy counts the machines that a sort puts first, because they have a job.
+func (p *planner) countGradedBusy(machines []*inventory.Machine) int {
+	count := 0
+	for _, m := range machines {
+		if p.grade(m) == gradeBusy {
+			count++
+		}
+	}
+	return count
+}
+
+// sortByUse puts first the machines that have a job, even if their agent is down, and last those that can
+// take none. It keeps their order otherwise.
+func (p *planner) sortByUse(machines []*inventory.Machine) {
+	rank := func(m *inventory.Machine) int {
+		switch p.activityOf(m) {
+		case inventory.Busy:
+			return 0
+		case inventory.Spent, inventory.Broken:
+			return 2
+		default:
+			return 1
+		}
+	}
+	slices.SortStableFunc(machines, func(a, b *inventory.Machine) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
 // recordCount has the step store how many machines the pool keeps, which its status and its bound go by.
 func (p *planner) recordCount(g group) {
-	// A pause keeps more than those that linger.
-	count := max(g.wanted+g.lingering, len(g.current))
+	count := g.wanted + g.lingering
+	if p.Paused {
+		count = max(count, len(g.current)+len(g.outdated))
+	}
 	if count != p.Pool.Count {
 		p.step.NewCount = &count
 	}
@@ -33,17 +83,20 @@ func (p *planner) recordCount(g group) {
 // checkLingers reports whether a machine that the pool does not want any more is to stay for now. If that
 // is only a matter of time, it asks for a plan then.
 func (p *planner) checkLingers(m *inventory.Machine) bool {
-	containers := p.aliveByHost[m.ID]
-	switch p.Pool.ActivityOf(m, containers) {
+	if m.Down() || m.Failed() {
+		// These are left to healing, which knows whether one may be working still, and counts its failure.
+		return true
+	}
+	switch p.activityOf(m) {
+	case inventory.Unstarted:
+		return false
 	case inventory.Busy, inventory.Starting:
 		// A machine that is paid for may finish its start, since the next job may not be far off.
 		return true
-	case inventory.Idle:
+	default:
 		// While the controller was away, it could not hear of jobs that came and went.
-		goesAt := instant.Latest(inventory.IdleSince(m, containers), p.agents.awake).Add(p.Pool.Scale.IdleTimeout)
+		goesAt := instant.Latest(m.IdleSince(), p.agents.awake).Add(p.Pool.Scale.IdleTimeout)
 		p.replanAt(goesAt)
 		return p.Now.Before(goesAt)
-	default:
-		return false
 	}
 }

@@ -33,6 +33,8 @@ func (s *scenario) waiting(jobs int) *scenario {
 	return s
 }
 
+func singleUse(s *scenario) { s.Pool.OnExit = work.Replace }
+
 func idleFor(d time.Duration) change {
 	return func(m *inventory.Machine) {
 		m.WasBusy = true
@@ -41,7 +43,8 @@ func idleFor(d time.Duration) change {
 }
 
 func TestAPoolGrowsWithDemand(t *testing.T) {
-	singleUse := func(s *scenario) { s.Pool.OnExit = work.Replace }
+
+	failed := agentIs(machine.AgentFailed, time.Minute)
 	lapsed := func(s *scenario) { s.Pool.Demand.Until = now }
 
 	checkPlans(t, map[string]planCase{
@@ -62,6 +65,14 @@ func TestAPoolGrowsWithDemand(t *testing.T) {
 			given: upTo(5).waiting(1).with("0", downFor(time.Minute)),
 			want:  outcome{Added: 1, Again: 4 * time.Minute},
 		},
+		"nor can two, while healing is paused": {
+			given: upTo(5).waiting(1).with("0", idleFor(0), downFor(time.Hour)).with("1", idleFor(0), downFor(time.Hour)),
+			want:  outcome{Added: 1, Again: demandLasts},
+		},
+		"if new ones keep failing, it does not grow to its max": {
+			given: upTo(5).waiting(1).with("0", failed).with("1", failed),
+			want:  outcome{Again: 4 * time.Minute},
+		},
 		"nor can a single-use one that has had a job": {
 			given: upTo(5).waiting(1).with("0", runningFor(time.Hour), idleFor(0)).and(singleUse),
 			want:  outcome{Added: 1, Again: demandLasts},
@@ -80,6 +91,26 @@ func TestAPoolGivesUpOnlyMachinesThatHaveBeenIdleForLong(t *testing.T) {
 		"starting":       {given: upTo(5).with("0", booting)},
 		"no instance":    {given: upTo(5).with("0", unstarted), want: outcome{Removed: ids("0")}},
 		"paused":         {given: upTo(5).with("0").and(paused)},
+		"down, and perhaps working": {
+			given: upTo(5).with("0", downFor(time.Minute)),
+			want:  outcome{Again: 4 * time.Minute},
+		},
+		"failed, which healing must count": {
+			given: upTo(5).with("0", agentIs(machine.AgentFailed, time.Minute)),
+			want:  outcome{Again: 4 * time.Minute},
+		},
+		"a new container is no job": {
+			given: upTo(5).wanting(1, "").with("0").with("0/oci/0", madeAgo(0)),
+			want:  outcome{Removed: ids("0")},
+		},
+		"single-use, and its run goes on after its job": {
+			given: upTo(5).with("0", runningFor(time.Hour), idleFor(time.Hour)).and(singleUse),
+			want:  outcome{Removed: ids("0")},
+		},
+		"beyond max, with a busy one that is down": {
+			given: upTo(1).with("0", idleFor(0)).with("1", busy, downFor(time.Minute)),
+			want:  outcome{Removed: ids("0"), Again: 4 * time.Minute},
+		},
 		"the controller was away": {
 			given: upTo(5).with("0").and(justAwake),
 			want:  outcome{Again: 4 * time.Minute},
@@ -89,6 +120,18 @@ func TestAPoolGivesUpOnlyMachinesThatHaveBeenIdleForLong(t *testing.T) {
 			want:  outcome{Removed: ids("0")},
 		},
 	})
+}
+
+func TestARollDrainsNoMoreBusyMachinesThanItHasReplaced(t *testing.T) {
+	replaced := func() *scenario { return upTo(9).with("0", outdated, busy).with("1", outdated, busy).with("3") }
+
+	assert.Equal(t, ids("2"), outcomeOf(replaced().with("2", outdated, busy).plan()).Removed)
+	assert.Empty(t, outcomeOf(replaced().with("2", outdated, busy, dying).plan()).Removed)
+	assert.Equal(t, ids("1"), outcomeOf(replaced().plan()).Removed)
+}
+
+func TestAPausedPoolCountsItsOutdatedMachines(t *testing.T) {
+	assert.Equal(t, new(2), upTo(5).with("0", outdated).with("1").and(paused).plan().NewCount)
 }
 
 func TestAPoolStoresHowManyMachinesItKeeps(t *testing.T) {
@@ -107,6 +150,7 @@ func TestDemandNeverRemovesABusyMachineOrExceedsMax(t *testing.T) {
 		for n := range random.Int64N(int64(most) + 1) {
 			id := machine.NewID(n)
 			s.with(id, property.Pick(random, busy, idleFor(0), idleFor(time.Hour), unstarted, booting, downFor(time.Minute)))
+			s.Members[n].Busy = s.Members[n].Busy || (s.Members[n].Down() && property.Bool(random))
 			isBusy[id] = s.Members[n].Busy
 		}
 

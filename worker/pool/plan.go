@@ -59,7 +59,6 @@ func newPlanner(snapshot inventory.PoolSnapshot, agents agentPresence, pauses he
 		agents:       agents,
 		pauses:       pauses,
 		step: inventory.PoolStep{
-
 			FailureStreaks: snapshot.Pool.FailureStreaks,
 			Again:          snapshot.Now.Add(option.Never),
 		},
@@ -106,8 +105,7 @@ func (p *planner) planMachines() []*inventory.Machine {
 	machines = p.heal(machines, level)
 
 	g := group{wanted: wanted}
-	followsDemand := p.Pool.Scale != nil && !p.Pool.Expired(p.Now)
-	if followsDemand {
+	if p.Pool.Scale != nil && !p.Pool.Expired(p.Now) {
 		g = p.followDemand(machines)
 	}
 	g.surge, g.unavailable = p.Pool.Budget(g.wanted)
@@ -119,7 +117,7 @@ func (p *planner) planMachines() []*inventory.Machine {
 		}
 	}
 	p.roll(&g)
-	if followsDemand {
+	if g.followsDemand {
 		p.recordCount(g)
 	}
 

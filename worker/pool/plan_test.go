@@ -204,7 +204,6 @@ func TestAPoolKeepsItsCount(t *testing.T) {
 
 func TestEachRemovalSaysWhy(t *testing.T) {
 	expired := func(s *scenario) { s.Pool.Expires = option.Deadline{At: now} }
-	singleUse := func(s *scenario) { s.Pool.OnExit = work.Replace }
 
 	for want, given := range map[string]*scenario{
 		"the pool has more than it needs": newScenario(0).with("0"),

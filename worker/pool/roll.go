@@ -23,9 +23,15 @@ type group struct {
 	// a roll may take the number of working members.
 	surge, unavailable int
 
+	// followsDemand is set for the machines of a pool that has a scale. The next three fields are 0 otherwise.
+	followsDemand bool
+
 	// mayLinger is how many members beyond wanted may stay until they have been idle for long enough, and
-	// lingering is how many do. Both are 0 unless the pool follows demand.
+	// lingering is how many do.
 	mayLinger, lingering int
+
+	// draining is how many members have left the group, and are finishing a job.
+	draining int
 
 	// outdated has the members that a roll is to replace, and current has the others.
 	current, outdated []*inventory.Machine
@@ -81,6 +87,10 @@ func (p *planner) removeOutdated(g *group) {
 	}
 
 	staying := min(useful, max(0, needed))
+	if g.draining > 0 {
+		// Each busy member that leaves lowers wanted by one. If that let the next one go, all would drain at once.
+		staying = max(staying, min(p.countGradedBusy(g.outdated), needed+g.draining))
+	}
 	if staying == len(g.outdated) {
 		return
 	}
@@ -117,6 +127,9 @@ func (p *planner) removeSurplus(g *group) {
 		return
 	}
 	p.sortBestFirst(g.current)
+	if g.followsDemand {
+		p.sortByUse(g.current)
+	}
 	surplus := slices.Clone(g.current[staying:])
 	g.current = g.current[:staying]
 	for _, m := range surplus {

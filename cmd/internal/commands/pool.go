@@ -110,11 +110,13 @@ func parsePoolCount(arg string) (int32, error) {
 
 // askAndScalePool sets a pool's count. It first asks if the pool would shrink.
 func (s *session) askAndScalePool(ctx context.Context, name string, count int32) error {
-	oldCount, err := s.getPoolCount(ctx, name)
+	pool, err := s.findPool(ctx, name)
 	if err != nil {
 		return err
 	}
-	if count < oldCount {
+	// The controller refuses to scale a pool that follows demand, so there is nothing to ask.
+	oldCount := pool.GetCount()
+	if count < oldCount && pool.Kept == nil {
 		phrase := fmt.Sprintf("remove %s of pool %s", countMachines(oldCount-count), name)
 		if err := s.confirm(ctx, phrase); err != nil {
 			return err
@@ -216,17 +218,22 @@ func (s *session) askAndRemovePool(ctx context.Context, name string) (*croftv1.R
 
 // getPoolCount returns how many machines a pool is meant to have.
 func (s *session) getPoolCount(ctx context.Context, name string) (int32, error) {
+	pool, err := s.findPool(ctx, name)
+	return max(pool.GetCount(), pool.GetKept()), err
+}
+
+func (s *session) findPool(ctx context.Context, name string) (*croftv1.Pool, error) {
 	status, err := s.getStatus(ctx, s.modelName())
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	for _, pool := range status.GetPools() {
 		if pool.GetName() == name {
-			return max(pool.GetCount(), pool.GetKept()), nil
+			return pool, nil
 		}
 	}
 	known := mapSlice(status.GetPools(), (*croftv1.Pool).GetName)
-	return 0, errors.Errorf("there is no pool %q; %s", name, text.Suggest(name, known))
+	return nil, errors.Errorf("there is no pool %q; %s", name, text.Suggest(name, known))
 }
 
 // shownCount returns the ShownCount of a request: the pool's count that the user's answer covers.

@@ -161,7 +161,11 @@ func NextSteps(w io.Writer, status *croftv1.Status) {
 	table := output.NewTable()
 	if pools := status.GetPools(); len(pools) > 0 {
 		largest := slices.MaxFunc(pools, func(a, b *croftv1.Pool) int { return cmp.Compare(a.GetCount(), b.GetCount()) })
-		table.Row(fmt.Sprintf("  croft pool scale %s %d --wait", largest.GetName(), largest.GetCount()+2), "grow a pool")
+		growth := fmt.Sprintf("scale %s %d", largest.GetName(), largest.GetCount()+2)
+		if largest.Kept != nil {
+			growth = fmt.Sprintf("demand %s 2", largest.GetName())
+		}
+		table.Row("  croft pool "+growth+" --wait", "grow a pool")
 	} else {
 		table.Row("  croft machine add --wait", "start a machine")
 	}
