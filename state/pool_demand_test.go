@@ -23,7 +23,14 @@ func TestEachMachineThatTurnsBusyTakesOneJobOff(t *testing.T) {
 	for _, step := range []struct {
 		isBusy      bool
 		wantWaiting int
-	}{{true, 1}, {true, 1}, {false, 1}, {true, 0}, {false, 0}, {true, 0}} {
+	}{
+		{isBusy: true, wantWaiting: 1},
+		{isBusy: true, wantWaiting: 1},
+		{isBusy: false, wantWaiting: 1},
+		{isBusy: true, wantWaiting: 0},
+		{isBusy: false, wantWaiting: 0},
+		{isBusy: true, wantWaiting: 0},
+	} {
 		report := inventory.Report{Status: machine.AgentStarted, Busy: step.isBusy, WasBusy: true}
 		require.NoError(t, agent.Report(t.Context(), report))
 		assert.Equal(t, step.wantWaiting, poolSnapshot(t, m).Pool.Demand.Jobs)

@@ -17,10 +17,13 @@ import (
 type Activity int
 
 const (
-	// Unstarted has no instance yet, and Starting cannot take a job yet.
+	// Unstarted has no instance yet.
 	Unstarted Activity = iota
+
+	// Starting has an instance, and cannot take a job yet.
 	Starting
 
+	// Idle could take a job now.
 	Idle
 
 	// Busy has a job.
