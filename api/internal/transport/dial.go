@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"slices"
 	"sync"
@@ -57,9 +58,24 @@ func (d *dialer) UpdateAddresses(addresses []string) (changed bool) {
 	if d.lastAnswered != "" && !slices.Contains(addresses, d.lastAnswered) {
 		addresses = slices.Concat([]string{d.lastAnswered}, addresses)
 	}
+	if route, hasRoute := d.routeToLoopback(); hasRoute && !slices.Contains(addresses, route) {
+		addresses = slices.Concat([]string{route}, addresses)
+	}
 	changed = !slices.Equal(d.addresses, addresses)
 	d.addresses = addresses
 	return changed
+}
+
+// routeToLoopback returns the first address, if that has lost a race to the same port on loopback. In a
+// virtual machine it is the gateway, which the controller does not know of, and which still leads there
+// once the guest's loopback does not.
+func (d *dialer) routeToLoopback() (route string, hasRoute bool) {
+	answered, err := netip.ParseAddrPort(d.lastAnswered)
+	if err != nil || !answered.Addr().IsLoopback() || len(d.addresses) == 0 {
+		return "", false
+	}
+	first, err := netip.ParseAddrPort(d.addresses[0])
+	return d.addresses[0], err == nil && first.Addr().IsPrivate() && first.Port() == answered.Port()
 }
 
 func (d *dialer) closeLastConnection() {

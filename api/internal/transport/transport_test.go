@@ -117,6 +117,14 @@ func TestNewAddressesNeverDropTheOneThatAnswered(t *testing.T) {
 	}
 }
 
+func TestAGatewayIsKeptAlthoughLoopbackHasAnsweredFirst(t *testing.T) {
+	const gateway, loopback = "10.81.0.1:17170", "127.0.0.1:17170"
+	d := dialer{addresses: []string{gateway, loopback}, lastAnswered: loopback}
+
+	assert.False(t, d.UpdateAddresses([]string{loopback}))
+	assert.Equal(t, []string{gateway, loopback}, d.Addresses())
+}
+
 func TestAProxyIsAskedForATunnelWithItsLogin(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, http.MethodConnect, r.Method)
