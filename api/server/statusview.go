@@ -130,7 +130,7 @@ func encodePool(pool inventory.Pool, assessed status.Pool) *croftv1.Pool {
 		Status:   string(assessed.Status),
 		Message:  assessed.Message,
 		Waiting:  int32(assessed.Load.Waiting),
-		Busy:     int32(assessed.Load.Busy),
+		Busy:     int32(assessed.Load.AtWork()),
 		Idle:     int32(assessed.Load.Idle),
 	}
 	if pool.Scale != nil {

@@ -38,7 +38,11 @@ func (w *detailWriter) addKey(line string) {
 }
 
 func (w *detailWriter) comparePools(before, after inventory.Pool) {
-	if after.Scale == nil {
+	switch {
+	case after.Scale != nil:
+	case before.Scale != nil:
+		w.compareText("count", "", strconv.Itoa(after.Count))
+	default:
 		w.compareText("count", strconv.Itoa(before.Count), strconv.Itoa(after.Count))
 	}
 	w.compareText("scale", describeScale(before.Scale), describeScale(after.Scale))

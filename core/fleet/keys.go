@@ -6,6 +6,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/option"
+	"github.com/croftworks/croft/core/scale"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -79,6 +80,14 @@ func suggestKey(unknown string, known []string) string {
 	// Other tools say "image" for what Croft calls a base.
 	if unknown == "image" && slices.Contains(known, "base") {
 		return text.Suggest("base", known)
+	}
+	hasThatName := func(o option.Option[scale.Policy]) bool { return o.Name == unknown }
+	isKeyOfScale := unknown == "schedule" || slices.ContainsFunc(scale.Options, hasThatName)
+	if isKeyOfScale && slices.Contains(known, "scale") {
+		return "it belongs under scale"
+	}
+	if slices.Contains(known, "days") && new(scale.Days).Set(unknown) == nil {
+		return "put several days in brackets, as in days: [sat, sun]"
 	}
 	return text.Suggest(unknown, known)
 }

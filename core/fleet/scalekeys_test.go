@@ -31,6 +31,9 @@ func TestAScaleThatMakesNoSenseIsRefused(t *testing.T) {
 		withPool("scale: {max: 1, spar: 1}"):        `did you mean "spare"`,
 		withPool("count: 1, scale: {max: 1}"):       "both count and scale",
 		withPool("scale: {max: 1, schedule: mon}"):  "a schedule must be a list",
+		withPool("scale: {max: 1, spare: 2}"):       "spare 2, which is more than its max 1",
+		withPool("idle-timeout: 1m"):                "it belongs under scale",
+		withEntry("days: sat,sun, min: 1"):          "put several days in brackets",
 		withEntry("days: mon"):                      "sets none of min, max and spare",
 		withEntry("min: 6"):                         "min 6, which is more than the max 5",
 		withEntry("days: weekdays, spare: 1"):       `"weekdays" is not a day`,
@@ -59,6 +62,15 @@ func TestAChangeOfScaleAsksOnlyIfItRemovesMachines(t *testing.T) {
 		assert.Equal(t, destroys, change.Destroys, keys)
 		assert.False(t, change.Replaces, keys)
 	}
+}
+
+func TestAPoolThatLosesItsScaleSaysWhichCountItKeeps(t *testing.T) {
+	live := livePool(t, "scale: {max: 9}")
+	live.Count = 2
+
+	_, change := update(t, live, "")
+
+	assert.Contains(t, change.Details, "count: (none) -> 2")
 }
 
 func TestAnApplyKeepsWhatWaits(t *testing.T) {

@@ -80,14 +80,21 @@ func (p Pool) NextChangeOfDemand(now time.Time) time.Time {
 func (p Pool) Load(members iter.Seq[*Machine], now time.Time) scale.Load {
 	byHost := map[machine.ID][]*Machine{}
 	for m := range members {
-		if m.Life == machine.Alive && !m.Removal.WrittenOff {
+		if m.Life != machine.Dead && !m.Removal.WrittenOff {
 			byHost[m.ID.Host()] = append(byHost[m.ID.Host()], m)
 		}
 	}
 
 	load := scale.Load{Waiting: p.Demand.At(now)}
 	for _, m := range byHost[""] {
-		switch p.ActivityOf(m, byHost[m.ID]) {
+		activity := p.ActivityOf(m, byHost[m.ID])
+		if m.Life == machine.Dying {
+			if activity == Busy {
+				load.Draining++
+			}
+			continue
+		}
+		switch activity {
 		case Busy:
 			load.Busy++
 		case Idle:

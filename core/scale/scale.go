@@ -44,6 +44,9 @@ func (p Policy) Validate() error {
 	if p.Min > p.Max {
 		return errors.Errorf("scale has min %d, which is more than its max %d", p.Min, p.Max)
 	}
+	if p.Spare > p.Max {
+		return errors.Errorf("scale has spare %d, which is more than its max %d", p.Spare, p.Max)
+	}
 	if len(p.Schedule) > MaxEntries {
 		return errors.Errorf("a schedule has at most %d entries", MaxEntries)
 	}
@@ -87,7 +90,13 @@ type Load struct {
 	// Spent and Broken count the machines that have no job, and can take none. Those that are spent
 	// have shown that they work, by doing one.
 	Spent, Broken int
+
+	// Draining counts the machines that are to go, and still have a job. They are not among the busy.
+	Draining int
 }
+
+// AtWork returns how many machines have a job, whether or not they are to go.
+func (l Load) AtWork() int { return l.Busy + l.Draining }
 
 // A Size is how many machines a pool wants, with the terms that have led to that.
 type Size struct {

@@ -32,7 +32,7 @@ func (a *assessment) followsDemand() bool { return a.pool.Scale != nil && !a.poo
 func (a *assessment) explainSize() string {
 	switch {
 	case a.followsDemand():
-		return text.Clauses("it wants "+a.size.Reason(), a.describeLingering())
+		return text.Clauses("it wants "+a.size.Reason(), a.describeLingering(), a.describeDraining())
 	case a.pool.Expired(a.now):
 		return "it wants no machines, since it has expired"
 	default:
@@ -60,7 +60,16 @@ func (a *assessment) describeLingering() string {
 		return ""
 	case a.summary.Model.Paused:
 		return fmt.Sprintf("it keeps %d more while the model is paused", lingering)
+	case a.pool.Scale.IdleTimeout == option.Never:
+		return fmt.Sprintf("it keeps %d more, since its idle-timeout is never", lingering)
 	default:
 		return fmt.Sprintf("it keeps %d more, each until it has been idle for %s", lingering, option.FormatDuration(a.pool.Scale.IdleTimeout))
 	}
+}
+
+func (a *assessment) describeDraining() string {
+	if a.size.Load.Draining == 0 {
+		return ""
+	}
+	return fmt.Sprintf("it is draining %d more, each until its job has ended", a.size.Load.Draining)
 }

@@ -12,9 +12,15 @@ import (
 // followDemand makes the group of a pool that has a scale: how many machines it wants, and how many more
 // may linger. It takes the machines that the pool still counts on after healing.
 func (p *planner) followDemand(machines []*inventory.Machine) group {
-	members := slices.Clone(machines)
-	for _, m := range machines {
-		members = append(members, p.aliveByHost[m.ID]...)
+	counted := slices.Clone(machines)
+	for _, m := range p.membersByHost[noHost] {
+		if m.Life == machine.Dying {
+			counted = append(counted, m)
+		}
+	}
+	members := slices.Clone(counted)
+	for _, m := range counted {
+		members = append(members, p.membersByHost[m.ID]...)
 	}
 	size := p.Pool.Scale.Size(p.Pool.Load(slices.Values(members), p.Now), p.Now)
 
@@ -23,23 +29,12 @@ func (p *planner) followDemand(machines []*inventory.Machine) group {
 		followsDemand: true,
 		wanted:        size.Wanted,
 		mayLinger:     size.Limits.Max - size.Wanted,
-		draining:      p.countDrainingJobs(),
+		draining:      size.Load.Draining,
 	}
 }
 
 func (p *planner) activityOf(m *inventory.Machine) inventory.Activity {
 	return p.Pool.ActivityOf(m, p.membersByHost[m.ID])
-}
-
-// countDrainingJobs counts the machines that are to go, and still have a job.
-func (p *planner) countDrainingJobs() int {
-	count := 0
-	for _, m := range p.membersByHost[noHost] {
-		if m.Life == machine.Dying && p.activityOf(m) == inventory.Busy {
-			count++
-		}
-	}
-	return count
 }
 
 // countGradedBusy counts the machines that a sort puts first, because they have a job.

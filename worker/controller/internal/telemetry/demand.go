@@ -46,7 +46,7 @@ func collectDemand(ctx context.Context, out scrape, backend *state.Model, modelN
 	}
 	load := snapshot.Pool.Load(members, snapshot.Now)
 	out.add(waitingJobsMetric, load.Waiting, modelName, poolName)
-	out.add(busyMachinesMetric, load.Busy, modelName, poolName)
+	out.add(busyMachinesMetric, load.AtWork(), modelName, poolName)
 	out.add(idleMachinesMetric, load.Idle, modelName, poolName)
 	return nil
 }
