@@ -141,12 +141,16 @@ func installFilter(ctx context.Context, networks []Routed, thorough bool) error 
 	isNew := !filterExists(conn)
 
 	conn.AddTable(table)
-	open := &nftables.Set{Table: table, Name: "open", KeyType: nftables.MustConcatSetType(
+	// An id only tells sets apart within this transaction. Without one, the library takes the next from a
+	// counter that is not safe for concurrent use.
+	const openID, peersID = 1, 2
+	open := &nftables.Set{Table: table, ID: openID, Name: "open", KeyType: nftables.MustConcatSetType(
 		nftables.TypeDevGroup, nftables.TypeIPAddr, nftables.TypeInetProto, nftables.TypeInetService)}
 	if err := conn.AddSet(open, openElements(networks)); err != nil {
 		return err
 	}
 	peers := peersSet()
+	peers.ID = peersID
 	if err := conn.AddSet(peers, nil); err != nil {
 		return err
 	}
