@@ -12,6 +12,7 @@ import (
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/state/internal/store"
@@ -91,12 +92,22 @@ func (a *Agent) AppendLog(ctx context.Context, lines []work.Line) error {
 	})
 }
 
-// recordConsole adds the lines of a machine's console to its log.
+// recordConsole adds the lines of a machine's console to its log. Those have not passed its agent, so they are
+// masked here as the agent would mask them.
 func (t *provisionerTx) recordConsole(m *machineRow, change provision.Console) error {
 	if m.Attempt.Token != change.Token {
 		return nil
 	}
-	lines := slices.DeleteFunc(slices.Clone(change.Lines), func(line work.Line) bool { return len(line.Text) > maxLogLine })
+	kit, err := t.kitFor(m)
+	if err != nil {
+		return err
+	}
+	masker := text.NewMasker(kit.Masked...)
+	lines := slices.Clone(change.Lines)
+	for i := range lines {
+		lines[i].Text = masker.Mask(lines[i].Text)
+	}
+	lines = slices.DeleteFunc(lines, func(line work.Line) bool { return len(line.Text) > maxLogLine })
 	t.Notify(scopedTopicOf(t.UUID, machineLogTopic, m.ID))
 	return t.appendMachineLog(m, work.Console, lines)
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/work"
 )
@@ -50,6 +52,23 @@ func TestALogIsBoundedForEachSourceAndHasNoLineTwice(t *testing.T) {
 
 	assert.GreaterOrEqual(t, size, work.MaxLog/2)
 	assert.LessOrEqual(t, size, work.MaxLog+1000)
+}
+
+func TestAConsoleIsMaskedForItsPoolsCredentials(t *testing.T) {
+	st, m := openState(t, newConfig(t))
+	setLabCredential(t, st, model.Secrets{"TOKEN": "a-secret-token"})
+	applyFleet(t, st, "pools: {web: {count: 1, run: serve, credentials: [lab]}}")
+	reconcilePool(t, m, inventory.PoolStep{Add: 1})
+	token := startInstance(t, m, "0", "i-0").Token
+
+	line := work.Line{Number: 10, Time: time.Now(), Text: "using a-secret-token"}
+	commitChange(t, m, provision.Console{Machine: "0", Token: token, Lines: []work.Line{line}})
+
+	page, err := m.Log(t.Context(), "0", 0)
+	require.NoError(t, err)
+	require.Len(t, page.Lines, 1)
+	assert.Contains(t, page.Lines[0].Text, "using ")
+	assert.NotContains(t, page.Lines[0].Text, "secret")
 }
 
 func TestAConsoleIsStoredOnceAndOnlyForTheCurrentInstance(t *testing.T) {
