@@ -113,7 +113,8 @@ func reportLostGateway(inst local.Instance) error {
 		return err
 	}
 	defer func() { _ = console.Close() }()
-	if _, err := fmt.Fprintln(console, "\nprivate network: its gateway has ended, so the machine is cut off until its next boot"); err != nil {
+	const notice = "\nprivate network: its gateway has ended, so the machine is cut off until its next boot"
+	if _, err := fmt.Fprintln(console, notice); err != nil {
 		return err
 	}
 	return os.Remove(gatewayLockFile(inst))

@@ -34,7 +34,9 @@ func (inst Instance) openingsFile() string { return filepath.Join(inst.Dir, "ope
 // RecordOpenings stores what is open to a new instance, and returns the addresses at which its agent is to
 // dial the controller. A name that the host's own /etc/hosts leads to loopback may lead elsewhere in the
 // instance, so the agent is given that loopback address too.
-func (inst Instance) RecordOpenings(ctx context.Context, controller []string, dns privatenet.ResolvConf, allowed []string) ([]string, error) {
+func (inst Instance) RecordOpenings(
+	ctx context.Context, controller []string, dns privatenet.ResolvConf, allowed []string,
+) ([]string, error) {
 	recorded := openings{NameServers: dns.Endpoints()}
 	toDial := slices.Clone(controller)
 	isReachable := len(controller) == 0
