@@ -86,7 +86,7 @@ func effectsOfScale(live, next inventory.Pool, now time.Time) []effect {
 
 // fewestMachines returns how many machines a pool wants while it has nothing to do.
 func fewestMachines(pool inventory.Pool, now time.Time) int {
-	if pool.Scale == nil || pool.Expired(now) {
+	if !pool.FollowsDemand(now) {
 		return pool.Wanted(now)
 	}
 	return pool.Scale.Size(scale.Load{}, now).Wanted

@@ -13,6 +13,11 @@ import (
 
 // This file says what a pool's machines are doing, for the pool's plan and for its status alike.
 
+// FollowsDemand reports whether the pool's scale decides its size. That ends when the pool expires.
+func (p Pool) FollowsDemand(now time.Time) bool {
+	return p.Scale != nil && !p.Expired(now)
+}
+
 // An Activity is what one machine of a pool is doing, together with its containers.
 type Activity int
 

@@ -320,7 +320,7 @@ func (a *assessment) findDepartures() finding {
 	switch {
 	case a.leavingBusy > 0:
 		message := fmt.Sprintf("removing %d, of which %d busy, for at most busy-timeout", a.leaving, a.leavingBusy)
-		if a.followsDemand() {
+		if a.pool.FollowsDemand(a.now) {
 			// Such a pool has what it wants, and nobody should wait for hours on a job that it is done with.
 			return finding{status: PoolReady, message: message}
 		}

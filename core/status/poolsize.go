@@ -20,18 +20,16 @@ func sizeOf(pool inventory.Pool, members []*Member, now time.Time) scale.Size {
 		}
 	}
 	load := pool.Load(records, now)
-	if pool.Scale == nil || pool.Expired(now) {
+	if !pool.FollowsDemand(now) {
 		return scale.Size{Wanted: pool.Wanted(now), Load: load}
 	}
 	return pool.Scale.Size(load, now)
 }
 
-func (a *assessment) followsDemand() bool { return a.pool.Scale != nil && !a.pool.Expired(a.now) }
-
 // explainSize says why the pool has its size.
 func (a *assessment) explainSize() string {
 	switch {
-	case a.followsDemand():
+	case a.pool.FollowsDemand(a.now):
 		return text.Clauses("it wants "+a.size.Reason(), a.describeLingering(), a.describeDraining())
 	case a.pool.Expired(a.now):
 		return "it wants no machines, since it has expired"
@@ -44,7 +42,7 @@ func (a *assessment) explainSize() string {
 // if neither is so.
 func (a *assessment) describeDemand() string {
 	switch {
-	case !a.followsDemand():
+	case !a.pool.FollowsDemand(a.now):
 		return ""
 	case a.size.IsHeldByMax():
 		return fmt.Sprintf("it is at its max of %d, with %s waiting", a.size.Limits.Max, text.Count(a.size.Load.Waiting, "job"))

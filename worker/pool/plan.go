@@ -105,7 +105,7 @@ func (p *planner) planMachines() []*inventory.Machine {
 	machines = p.heal(machines, level)
 
 	g := group{wanted: wanted}
-	if p.Pool.Scale != nil && !p.Pool.Expired(p.Now) {
+	if p.Pool.FollowsDemand(p.Now) {
 		g = p.followDemand(machines)
 	}
 	g.surge, g.unavailable = p.Pool.Budget(g.wanted)
