@@ -61,6 +61,8 @@ parts: ## Install what the tests run against, as far as this user can.
 # Compiled as the binary is, so that the two share their work: the AWS SDK takes minutes.
 lint: export CGO_ENABLED = 0
 lint: export GOFLAGS += -trimpath
+# The linter's cache names files by their whole path, so another checkout must not share it.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/golangci-lint-cache
 lint: linter ## Check all code, tests too.
 	go vet ./...
 	$(LINTER) run
