@@ -77,6 +77,7 @@ linters:
           allow:
             - github.com/croftworks/croft/core
             - github.com/croftworks/croft/environs$
+            - github.com/croftworks/croft/environs/forge$
             - github.com/croftworks/croft/internal
             - github.com/croftworks/croft/worker/internal
           deny:
@@ -95,6 +96,7 @@ linters:
         cloud-types:
           files: ["!${base-path}/cmd/*.go", "!${base-path}/environs/**", "!${base-path}/testing/**", "!$test"]
           list-mode: lax
+          allow: [github.com/croftworks/croft/environs/forge]
           deny:
             - {pkg: github.com/croftworks/croft/environs/, desc: only cmd knows the list of cloud types}
         test-code:

@@ -5,6 +5,9 @@ TOOLS         := $(CURDIR)/bin/tools
 ENGINES       := testing/scripts/conda engines opentofu=1.11.5 terraform=1.15.5 terraform-provider-random
 POSTGRES      := ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || command -v initdb >/dev/null || \
 	testing/scripts/conda postgresql postgresql || testing/scripts/install initdb=postgresql
+# Nobody packages Gitea's runner, so it is built from its source.
+GITEA         := testing/scripts/conda gitea gitea=1.25.5 && \
+	testing/scripts/go-install gitea-runner gitea.com/gitea/runner@v1.0.9-0.20260731160927-34bfa1915022
 
 QEMU          := qemu-system-x86_64=qemu-system-x86 qemu-img=qemu-utils
 
@@ -57,6 +60,7 @@ parts: ## Install what the tests run against, as far as this user can.
 	@$(POSTGRES) || true
 	@testing/scripts/unpack pgbouncer haproxy promtool=prometheus || true
 	@testing/scripts/conda moto moto flask flask-cors || true
+	@$(GITEA) || true
 
 # Compiled as the binary is, so that the two share their work: the AWS SDK takes minutes.
 lint: export CGO_ENABLED = 0
@@ -76,6 +80,7 @@ bench: ## Print the benchmarks' ratios.
 	@$(ENGINES) || true
 	@$(POSTGRES) || true
 	@testing/scripts/conda nomad nomad=1.11.3 || true
+	@$(GITEA) || true
 	CGO_ENABLED=0 go run -trimpath ./testing/bench $(FILTER)
 
 soak: ## Run 10,000 seeds of the simulation, and 500 kills of the real binary.

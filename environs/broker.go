@@ -55,6 +55,14 @@ type Reviver interface {
 	Revive(ctx context.Context, id instance.ID) error
 }
 
+// VolumeKeeper is an optional interface for a broker that can give instances volumes. Such a broker's
+// StartInstance makes each of its Volumes that does not exist yet, so that every user may write in it.
+type VolumeKeeper interface {
+	// DestroyVolume deletes a volume with all that is in it. One that does not exist is no error. It fails
+	// while an instance has the volume.
+	DestroyVolume(ctx context.Context, id instance.VolumeID) error
+}
+
 // Checker is an optional interface for a broker that can refuse a machine before it is recorded.
 type Checker interface {
 	// Check returns an error if no instance could meet the spec. Check must not call the cloud.

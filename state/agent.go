@@ -92,9 +92,11 @@ func (a *Agent) WatchSelf() watcher.Notify {
 	return a.model.st.db.Watch(scopedTopicOf(a.model.uuid, selfTopic, a.id))
 }
 
-// WatchSettings watches the settings of all the agent's provisioners.
+// WatchSettings watches the settings of all the agent's provisioners, and what Kit returns.
 func (a *Agent) WatchSettings() watcher.Notify {
-	return a.model.st.db.Watch(topicOf(a.model.uuid, modelTopic), scopedTopicOf(a.model.uuid, sweepsTopic, a.id))
+	modelUUID := a.model.uuid
+	return a.model.st.db.Watch(
+		topicOf(modelUUID, modelTopic), scopedTopicOf(modelUUID, sweepsTopic, a.id), scopedTopicOf(modelUUID, kitTopic, a.id))
 }
 
 // WatchContainers watches the machine's containers of every type.

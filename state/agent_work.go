@@ -53,6 +53,10 @@ func (t *modelTx) instructionsFor(m *machineRow) (work.Instructions, error) {
 	if err != nil {
 		return work.Instructions{}, err
 	}
+	if m.HasRunner() {
+		// Its pool may have lost its forge since, and a runner still cannot start twice.
+		instructions.OnExit = work.Replace
+	}
 	if m.Life != machine.Dying {
 		return instructions, nil
 	}
@@ -68,7 +72,8 @@ func (t *modelTx) instructionsFor(m *machineRow) (work.Instructions, error) {
 	if err != nil {
 		return work.Instructions{}, err
 	}
-	instructions.HostBusy = host != nil && host.Life == machine.Dying && host.Busy
+	instructions.HostBusy = host != nil && host.Life == machine.Dying && host.HasJob()
+	instructions.AwaitsRunner = m.AwaitsRunner()
 	return instructions, nil
 }
 
@@ -110,6 +115,9 @@ func (t *modelTx) kitFor(m *machineRow) (work.Kit, error) {
 	}
 	kit.Secrets = keys.run
 	kit.SetupSecrets = keys.setup
+	if err := t.addRunnerToKit(m, &kit); err != nil {
+		return work.Kit{}, err
+	}
 	return kit, nil
 }
 

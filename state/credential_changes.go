@@ -130,6 +130,9 @@ func (st *State) RemoveCredential(ctx context.Context, name string) error {
 		if err := t.checkNoPoolUsesCredential(name); err != nil {
 			return err
 		}
+		if err := t.checkNoForgeUsesCredential(name); err != nil {
+			return err
+		}
 		if err := t.checkNoStackUsesCredential(name); err != nil {
 			return err
 		}

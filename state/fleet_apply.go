@@ -245,7 +245,7 @@ func (t *tx) checkScriptsOnHost(declared fleet.Fleet, changes []fleet.Change) (b
 func changesScriptedPool(declared fleet.Fleet, changes []fleet.Change) bool {
 	for _, pool := range declared.Pools {
 		scripted := slices.ContainsFunc(pool.Kinds(), func(kind *inventory.Kind) bool {
-			return !kind.Recipe.IsZero() || kind.Teardown != ""
+			return kind.HasWork() || kind.Teardown != ""
 		})
 		if !scripted {
 			continue

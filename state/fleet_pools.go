@@ -25,6 +25,9 @@ func (t *modelTx) applyPools(declared fleet.Fleet, prune bool) ([]fleet.Change, 
 		if err := t.saveRecipes(pool); err != nil {
 			return nil, err
 		}
+		if err := t.saveVolumes(pool.Name, pool.VolumePaths()); err != nil {
+			return nil, err
+		}
 	}
 	for _, change := range changes {
 		if change.Action != fleet.Remove {
@@ -33,6 +36,9 @@ func (t *modelTx) applyPools(declared fleet.Fleet, prune bool) ([]fleet.Change, 
 		if _, err := t.removePool(change.Name); err != nil {
 			return nil, err
 		}
+	}
+	if err := t.saveSources(changedPools); err != nil {
+		return nil, err
 	}
 	if err := t.pruneRecipes(); err != nil {
 		return nil, err

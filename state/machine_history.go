@@ -1,21 +1,16 @@
 package state
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/state/internal/store"
 )
 
-const (
-	// maxHistory is how many lines of history a machine keeps.
-	maxHistory = 100
-
-	// maxRemoved is how many removed machines of a model keep their history and their log.
-	maxRemoved = 1000
-)
+// maxHistory is how many lines of history a machine keeps.
+const maxHistory = 100
 
 var eventColumns = store.NewMapping(func(event *inventory.Event) []store.Binding {
 	return []store.Binding{
@@ -73,6 +68,10 @@ func (t *modelTx) logStatusChanges(m *machineRow) error {
 		}
 	}
 
+	if err := t.logRunnerChanges(m); err != nil {
+		return err
+	}
+
 	// The message of a run tells of its last failure, so it belongs only to the status failed.
 	statusChanged := m.Run.Status != before.run.Status
 	if m.Run.Status == machine.RunFailed && (statusChanged || m.Run.Message != before.run.Message) {
@@ -80,6 +79,19 @@ func (t *modelTx) logStatusChanges(m *machineRow) error {
 	}
 	if statusChanged {
 		return t.logEvent(m, "run", string(m.Run.Status), "")
+	}
+	return nil
+}
+
+func (t *modelTx) logRunnerChanges(m *machineRow) error {
+	before := m.before.runner
+	if m.Runner.Status != before.Status || m.Runner.Message != before.Message {
+		if err := t.logEvent(m, "runner", string(m.Runner.Status), m.Runner.Message); err != nil {
+			return err
+		}
+	}
+	if job := m.Runner.Job; job.ID != before.Job.ID && job.ID != "" {
+		return t.logEvent(m, "runner", "busy", text.Line("it has job "+job.ID+": "+job.Name+" "+job.URL))
 	}
 	return nil
 }
@@ -104,41 +116,4 @@ func (t *modelTx) insertEvent(m *machineRow, event inventory.Event) error {
 	}
 	return t.Exec(`DELETE FROM history WHERE model = $1 AND machine = $2 AND number = $3`,
 		t.UUID, m.ID, m.eventCount-maxHistory)
-}
-
-// logRemoval ends a machine's history, and adds the machine to the list of those that were removed.
-func (t *modelTx) logRemoval(m *machineRow, message string) error {
-	if err := t.logEvent(m, "machine", "removed", cmp.Or(message, m.removalReason)); err != nil {
-		return err
-	}
-
-	// One transaction may remove thousands of machines, and prunes only once.
-	t.BeforeCommit("prune the removed machines of "+string(t.UUID), t.pruneRemovedMachines)
-	return t.Exec(`INSERT INTO removed (model, number, machine)
-		VALUES ($1, (SELECT COALESCE(MAX(number), 0) + 1 FROM removed WHERE model = $1), $2)`,
-		string(t.UUID), string(m.ID))
-}
-
-// pruneRemovedMachines drops the histories and logs of the machines that were removed longest ago.
-func (t *modelTx) pruneRemovedMachines() error {
-	newest, err := store.Value[int64](t, `SELECT COALESCE(MAX(number), 0) FROM removed WHERE model = $1`, t.UUID)
-	if err != nil {
-		return err
-	}
-	if newest <= maxRemoved {
-		return nil
-	}
-
-	const oldest = `removed WHERE model = $1 AND number <= $2`
-	statements := []string{
-		`DELETE FROM history WHERE model = $1 AND machine IN (SELECT machine FROM ` + oldest + `)`,
-		`DELETE FROM machine_logs WHERE model = $1 AND machine IN (SELECT machine FROM ` + oldest + `)`,
-		`DELETE FROM ` + oldest,
-	}
-	for _, statement := range statements {
-		if err := t.Exec(statement, t.UUID, newest-maxRemoved); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -139,12 +139,12 @@ func (t *modelTx) markForRemoval(m *machineRow, options RemoveOptions) (Removal,
 	m.removalReason = options.reason
 	m.reviewRemovalNow()
 
-	removal := Removal{Machine: m.ID, Pool: m.Pool, Instance: m.Instance.ID, Busy: m.Busy && !m.Removal.Force}
+	removal := Removal{Machine: m.ID, Pool: m.Pool, Instance: m.Instance.ID, Busy: m.HasJob() && !m.Removal.Force}
 	if t.keepsInstanceOf(m) {
 		removal.Kept = m.Instance.ID != ""
 		return removal, nil
 	}
-	removal.EndsWork = m.Busy && m.Removal.Force
+	removal.EndsWork = m.HasJob() && m.Removal.Force
 
 	kept, err := t.keptContainersOf(m)
 	if err != nil {

@@ -136,7 +136,7 @@ func (t *modelTx) describeRetry(machines []*machineRow, namedByUser bool) (Retri
 		if err != nil {
 			return Retried{}, err
 		}
-		busy := m.Busy || slices.ContainsFunc(containers, func(container *machineRow) bool { return container.Busy })
+		busy := m.HasJob() || slices.ContainsFunc(containers, func(container *machineRow) bool { return container.Busy })
 
 		// A list can be wrong, but a user who names an unlisted machine has given up its instance.
 		// Such a user is asked only if work or a kept container may be lost with it.

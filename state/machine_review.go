@@ -116,14 +116,15 @@ func (t *modelTx) addFactsOfSilence(m *machineRow, facts *safeguard.Removal) err
 
 	for _, member := range goingTogether {
 		// A dead machine that is still marked busy was ended by silence, and has had its time.
-		if !member.Busy || member.Life == machine.Dead {
+		if (!member.Busy && !member.RunnerMayWork()) || member.Life == machine.Dead {
 			continue
 		}
 		policy, err := t.runPolicyOf(member)
 		if err != nil {
 			return err
 		}
-		facts.Busy = true
+		facts.Busy = facts.Busy || member.Busy
+		facts.RunnerMayWork = facts.RunnerMayWork || member.RunnerMayWork()
 		facts.BusyTimeout = max(facts.BusyTimeout, policy.BusyTimeout)
 	}
 

@@ -3,6 +3,7 @@ package state
 import (
 	"time"
 
+	"github.com/croftworks/croft/core/ci"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
@@ -23,6 +24,10 @@ type machineRow struct {
 	agentHash string
 
 	firstStart startTimes
+	meter      meter
+
+	// volumes are those that the machine's pool had when it made the machine.
+	volumes []storedVolume
 
 	// The fields below are not stored. They last for one transaction.
 
@@ -109,6 +114,24 @@ func bindMachineDetail(m *machineRow) []store.Binding {
 		store.Bind("busy_until", &m.BusyUntil),
 		store.Bind("was_busy", &m.WasBusy),
 
+		store.Bind("runner", &m.Runner.Status),
+		store.Bind("forge_address", &m.Runner.Address),
+		store.Bind("runner_stops", &m.Runner.StopsItself),
+		store.Bind("runner_message", &m.Runner.Message),
+		store.Bind("runner_absent", &m.Runner.Absent),
+		store.Bind("job", &m.Runner.Job.ID),
+		store.Bind("job_name", &m.Runner.Job.Name),
+		store.Bind("job_url", &m.Runner.Job.URL),
+		store.Bind("job_running", &m.Runner.Working),
+		store.Bind("job_taken", &m.Runner.TookJob),
+
+		store.Bind("volumes", &m.volumes),
+
+		store.Bind("added_by", &m.meter.addedBy),
+		store.Bind("paid_since", &m.meter.paidSince),
+		store.Bind("busy_since", &m.meter.busySince),
+		store.Bind("busy_ms", &m.meter.busy),
+
 		store.Bind("attempted", &m.firstStart.attempted),
 		store.Bind("joined", &m.firstStart.joined),
 		store.Bind("timed", &m.firstStart.recorded),
@@ -156,7 +179,10 @@ type storedFields struct {
 	instance inventory.Instance
 	agent    inventory.Agent
 	run      inventory.Run
+	runner   inventory.Runner
 	health   machineHealth
+
+	runnerStanding runnerStanding
 }
 
 // machineHealth is all that a pool's worker cares about in a machine, besides its life. A change
@@ -171,6 +197,7 @@ type machineHealth struct {
 	waking  bool
 	busy    bool
 	wasBusy bool
+	runner  inventory.Runner
 }
 
 func (m *machineRow) health() machineHealth {
@@ -184,12 +211,21 @@ func (m *machineRow) health() machineHealth {
 		waking:  m.Instance.BootWanted,
 		busy:    m.Busy,
 		wasBusy: m.WasBusy,
+		runner:  m.Runner,
 	}
 }
 
 // markStored notes that the database now has the row as it is.
 func (m *machineRow) markStored() {
-	m.before = storedFields{life: m.Life, instance: m.Instance, agent: m.Agent, run: m.Run, health: m.health()}
+	m.before = storedFields{
+		life:           m.Life,
+		instance:       m.Instance,
+		agent:          m.Agent,
+		run:            m.Run,
+		runner:         m.Runner,
+		health:         m.health(),
+		runnerStanding: m.runnerStanding(),
+	}
 }
 
 func (m *machineRow) isContainer() bool {
@@ -217,4 +253,18 @@ func (m *machineRow) reviewRemovalNow() {
 	review := *m.Removal.Review
 	review.Next = time.Time{}
 	m.Removal.Review = &review
+}
+
+// A runnerStanding is all that the scaler cares about in a machine. It is the zero value unless the
+// machine has a runner, or waits for one.
+type runnerStanding struct {
+	status inventory.RunnerStatus
+	stage  ci.Stage
+}
+
+func (m *machineRow) runnerStanding() runnerStanding {
+	if !m.HasRunner() || !m.Agent.Joined {
+		return runnerStanding{}
+	}
+	return runnerStanding{status: m.Runner.Status, stage: m.RunnerStage()}
 }

@@ -30,6 +30,13 @@ var hostNameReplacer = strings.NewReplacer("/", "-", "_", "-")
 // it has none.
 func (t *modelTx) insertMachine(added inventory.Machine) error {
 	m := &machineRow{Machine: added}
+	if t.actor != nil {
+		m.meter.addedBy = t.actor.Token.Name
+	}
+	return t.insertMachineRow(m)
+}
+
+func (t *modelTx) insertMachineRow(m *machineRow) error {
 	if m.Name == "" {
 		m.Name = t.hostName(cmp.Or(m.Pool, "machine"), m.ID)
 	}
@@ -60,6 +67,9 @@ func (t *modelTx) saveMachine(m *machineRow) error {
 	if err := t.trackFirstStart(m); err != nil {
 		return err
 	}
+	if err := t.runMeter(m); err != nil {
+		return err
+	}
 
 	t.notifyMachineChanged(m)
 	if m.Life != m.before.life {
@@ -67,6 +77,10 @@ func (t *modelTx) saveMachine(m *machineRow) error {
 	}
 	if m.Pool != "" && m.health() != m.before.health {
 		t.notifyModel(poolsTopic, m.Pool)
+	}
+
+	if m.runnerStanding() != m.before.runnerStanding {
+		t.notifyModel(runnersTopic)
 	}
 
 	// The instance of a declared machine may have been cleared since its row was read, by
@@ -87,6 +101,15 @@ func (t *modelTx) deleteMachine(m *machineRow, message string) error {
 	t.notifyLifeChanged(m)
 	if err := t.logRemoval(m, message); err != nil {
 		return err
+	}
+	if err := t.orphanRunnerOf(m); err != nil {
+		return err
+	}
+	if err := t.closeMeter(m); err != nil {
+		return err
+	}
+	if len(m.volumes) > 0 {
+		t.reviewVolumesBeforeCommit()
 	}
 	return t.Exec(`DELETE FROM machines WHERE model = $1 AND id = $2`, t.UUID, m.ID)
 }
@@ -161,6 +184,9 @@ func (m *machineRow) deriveWorkFields(now time.Time) {
 		if m.Run.Status != "" {
 			m.Run = inventory.Run{Status: machine.RunPending}
 		}
+		if m.HasRunner() && m.Life == machine.Alive {
+			m.Runner = inventory.Runner{Status: inventory.RunnerPending, Address: m.Runner.Address}
+		}
 	}
 	if m.Off() {
 		m.Busy = false
@@ -177,4 +203,16 @@ func (m *machineRow) deriveWorkFields(now time.Time) {
 		m.RunLasted = now.Sub(m.RunSince)
 	}
 	m.RunSince = now
+}
+
+// orphanRunnerOf leaves the runner of a machine that is being deleted for the scaler to remove.
+func (t *modelTx) orphanRunnerOf(m *machineRow) error {
+	if !m.HasRunner() {
+		return nil
+	}
+	t.notifyModel(runnersTopic)
+	if !m.HadUnknownJob() {
+		return nil
+	}
+	return t.Exec(`UPDATE runners SET job_unknown = TRUE WHERE model = $1 AND machine = $2`, t.UUID, m.ID)
 }

@@ -61,6 +61,12 @@ func (t *modelTx) removeContents(force bool) error {
 		return err
 	}
 	t.notifyModel(poolsTopic, pools...)
+	for _, pool := range pools {
+		t.notifyModel(forgesTopic)
+		if err := t.saveVolumes(pool, nil); err != nil {
+			return err
+		}
+	}
 	if err := t.Exec(`UPDATE recipes SET declared = FALSE WHERE model = $1`, t.UUID); err != nil {
 		return err
 	}
@@ -87,6 +93,9 @@ func (t *modelTx) finishModelRemoval() error {
 	t.Cloud = ""
 	t.Notify(controllerTopic(modelListTopic), string(t.UUID))
 	if err := t.saveModel(); err != nil {
+		return err
+	}
+	if err := t.forgetSourcesWhere(`TRUE`); err != nil {
 		return err
 	}
 	longAgo := store.NewTimestamp(t.Now().Add(-deadModelRetention))

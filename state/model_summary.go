@@ -76,6 +76,10 @@ func (t *modelTx) summary() (status.Summary, error) {
 	if err := t.summarizeSpending(&summary); err != nil {
 		return status.Summary{}, err
 	}
+	summary.CleanUps, err = t.cleanUps(summary.Pools)
+	if err != nil {
+		return status.Summary{}, err
+	}
 	return summary, nil
 }
 

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/croftworks/croft/core/inventory"
@@ -23,7 +24,11 @@ func (m *Model) ScalePool(ctx context.Context, name string, count int, shown Sho
 		if err := checkPoolHasNotGrown(pool, shown, count, t.Now()); err != nil {
 			return err
 		}
+		if count < pool.Count {
+			pool.VacatedIndexes = nil
+		}
 		pool.Count = count
+		t.notifyModel(forgesTopic) // A forge may be told how many runners the pool can have.
 		return t.savePoolProgress(pool)
 	})
 }
@@ -58,7 +63,8 @@ func (t *modelTx) requireUnexpiredPool(name string) (inventory.Pool, error) {
 }
 
 // RemovePool removes a pool, and begins the removal of its machines.
-func (m *Model) RemovePool(ctx context.Context, name string, shown ShownCount) ([]Removal, error) {
+// If the user was asked, shownVolumes has the paths that the question named.
+func (m *Model) RemovePool(ctx context.Context, name string, shown ShownCount, shownVolumes ...string) ([]Removal, error) {
 	return withResult(ctx, m.write, func(t *modelTx) ([]Removal, error) {
 		pool, err := t.requirePool(name)
 		if err != nil {
@@ -67,6 +73,10 @@ func (m *Model) RemovePool(ctx context.Context, name string, shown ShownCount) (
 		if err := checkPoolHasNotGrown(pool, shown, 0, t.Now()); err != nil {
 			return nil, err
 		}
+		isUnshown := func(path string) bool { return !slices.Contains(shownVolumes, path) }
+		if shown != nil && slices.ContainsFunc(pool.VolumePaths(), isUnshown) {
+			return nil, refuse(ErrChanged, "pool %q has a volume that the question did not name", name)
+		}
 		return t.removePool(name)
 	})
 }
@@ -74,6 +84,16 @@ func (m *Model) RemovePool(ctx context.Context, name string, shown ShownCount) (
 func (t *modelTx) removePool(name string) ([]Removal, error) {
 	t.notifyModel(poolsTopic, name)
 	if err := t.Exec(`DELETE FROM pools WHERE model = $1 AND name = $2`, t.UUID, name); err != nil {
+		return nil, err
+	}
+
+	if err := t.saveSources(nil); err != nil {
+		return nil, err
+	}
+	if err := t.saveVolumes(name, nil); err != nil {
+		return nil, err
+	}
+	if err := t.Exec(`DELETE FROM pool_samples WHERE model = $1 AND pool = $2`, t.UUID, name); err != nil {
 		return nil, err
 	}
 

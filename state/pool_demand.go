@@ -50,8 +50,20 @@ func (t *modelTx) recordJobs(m *machineRow, report inventory.Report) error {
 	if !hasTakenJob || m.Pool == "" {
 		return nil
 	}
+	if err := t.recordRunnerTookJob(m); err != nil {
+		return err
+	}
 	// That is in the transaction which makes the machine busy, so no plan counts the job twice, or not at all.
 	return t.Exec(`UPDATE pools SET waiting = waiting - 1 WHERE model = $1 AND name = $2 AND waiting > 0`, t.UUID, m.Pool)
+}
+
+// recordRunnerTookJob takes a job off its pool's backlog, unless the forge's queue has shown the job first.
+func (t *modelTx) recordRunnerTookJob(m *machineRow) error {
+	if !m.HasRunner() || !m.Runner.TookJob.IsZero() {
+		return nil
+	}
+	m.Runner.TookJob = t.Now()
+	return t.Exec(`UPDATE pools SET queued = queued - 1 WHERE model = $1 AND name = $2 AND queued > 0`, t.UUID, m.Pool)
 }
 
 // recordEndOfJobOnHost has a container's host remember the job, since a single-use container soon goes.
@@ -64,5 +76,6 @@ func (t *modelTx) recordEndOfJobOnHost(m *machineRow) error {
 		return err
 	}
 	host.BusyUntil = m.BusyUntil
+	host.meter.busy += m.meter.presentJob(t.Now()) / time.Duration(max(1, m.Membership.PoolSize))
 	return t.saveMachine(host)
 }

@@ -1,6 +1,8 @@
 package state
 
 import (
+	"slices"
+
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 )
@@ -24,7 +26,7 @@ func newPoolMemberAdder(t *modelTx, pool inventory.Pool, members []inventory.Mac
 	adder := &poolMemberAdder{
 		t:                t,
 		pool:             pool,
-		machineIndexes:   indexAllocator{taken: map[int]bool{}},
+		machineIndexes:   indexAllocator{taken: map[int]bool{}, preferred: slices.Clone(pool.VacatedIndexes)},
 		containerIndexes: indexAllocator{taken: map[int]bool{}},
 		hasRun:           map[inventory.Definition]bool{},
 	}
@@ -32,7 +34,8 @@ func newPoolMemberAdder(t *modelTx, pool inventory.Pool, members []inventory.Mac
 		stays := m.Life == machine.Alive && !leaving[m.ID] && !leaving[m.ID.Host()]
 		isUp := m.Busy || m.Agent.Status == machine.AgentStarted
 		mayStillWork := m.Life != machine.Dead && isUp && !m.Run.Final
-		if stays || mayStillWork {
+		isAwaited := pool.Strategy == inventory.Recreate && slices.Contains(pool.VacatedIndexes, m.Membership.Index)
+		if stays || mayStillWork || isAwaited {
 			adder.indexesFor(m.ID).taken[m.Membership.Index] = true
 		}
 	}
@@ -100,6 +103,10 @@ func (a *poolMemberAdder) insert(id machine.ID, kind *inventory.Kind) error {
 		member.Membership.PoolSize = a.pool.PerHost()
 	}
 
+	if kind.Forge != nil {
+		member.Runner = inventory.Runner{Status: inventory.RunnerPending, Address: kind.Forge.Address()}
+	}
+
 	hasRun, err := a.definitionHasRun(kind.Definition)
 	if err != nil {
 		return err
@@ -107,7 +114,14 @@ func (a *poolMemberAdder) insert(id machine.ID, kind *inventory.Kind) error {
 	if hasRun {
 		member.Run.Status = machine.RunPending
 	}
-	return a.t.insertMachine(member)
+	row := &machineRow{Machine: member}
+	if len(kind.Volumes) > 0 {
+		row.volumes, err = a.t.declaredVolumesOf(a.pool.Name)
+		if err != nil {
+			return err
+		}
+	}
+	return a.t.insertMachineRow(row)
 }
 
 func (a *poolMemberAdder) definitionHasRun(definition inventory.Definition) (bool, error) {
@@ -122,13 +136,20 @@ func (a *poolMemberAdder) definitionHasRun(definition inventory.Definition) (boo
 	return summary.hasRun, nil
 }
 
-// An indexAllocator hands out the numbers that are not taken, lowest first.
+// An indexAllocator hands out the numbers that are not taken: first the preferred ones, and then the lowest.
 type indexAllocator struct {
-	taken map[int]bool
-	next  int
+	taken     map[int]bool
+	preferred []int
+	next      int
 }
 
 func (a *indexAllocator) allocate() int {
+	if i := slices.IndexFunc(a.preferred, func(index int) bool { return !a.taken[index] }); i >= 0 {
+		index := a.preferred[i]
+		a.preferred = slices.Delete(a.preferred, i, i+1)
+		a.taken[index] = true
+		return index
+	}
 	for a.taken[a.next] {
 		a.next++
 	}

@@ -93,6 +93,12 @@ func (t *modelTx) saveRecipes(pool inventory.Pool) error {
 		}
 	}
 
+	// Outdated machines keep the price that their definition had, since their hardware may be another.
+	err := t.Exec(`UPDATE recipes SET price = $4 WHERE model = $1 AND pool = $2 AND definition = $3`, t.UUID, pool.Name, pool.Definition, pool.Price)
+	if err != nil {
+		return err
+	}
+
 	// The pool's run policy holds at once for all its machines, outdated ones too. A container has the
 	// policy of its own kind. Agents watch the model, so the notice has them ask for instructions again.
 	t.notifyModel(modelTopic)
@@ -112,7 +118,7 @@ func (t *modelTx) declareRecipe(pool string, kind *inventory.Kind, isContainer b
 		VALUES ($1, $2, $3, $4, TRUE, $5, $6, $7, $8, $9)
 		ON CONFLICT (model, pool, definition) DO UPDATE SET declared = TRUE, terms = $7`,
 		t.UUID, pool, kind.Definition, isContainer,
-		recipe.IsZero(), recipe.Run != "", store.JSON(policy), store.JSON(credentials), sealed)
+		!kind.HasWork(), kind.HasRun(), store.JSON(policy), store.JSON(credentials), sealed)
 }
 
 // undeclareRecipes notes that a pool no longer declares the recipes that it has.

@@ -131,7 +131,29 @@ func (t *modelTx) takePoolStep(step inventory.PoolStep, snapshot inventory.PoolS
 	}
 
 	adder := newPoolMemberAdder(t, pool, snapshot.Members, leaving)
-	return adder.add(step.Add, step.AddContainers)
+	if err := adder.add(step.Add, step.AddContainers); err != nil {
+		return err
+	}
+	return t.saveVacatedIndexes(snapshot, step, adder.machineIndexes.preferred)
+}
+
+// saveVacatedIndexes stores the indexes that are still to be passed on, with those that a step has freed.
+func (t *modelTx) saveVacatedIndexes(snapshot inventory.PoolSnapshot, step inventory.PoolStep, unused []int) error {
+	passesIndexOn := map[machine.ID]bool{}
+	for _, removal := range step.Remove {
+		passesIndexOn[removal.Machine] = removal.PassesIndexOn && removal.Machine.Host() == ""
+	}
+	for _, m := range snapshot.Members {
+		if passesIndexOn[m.ID] {
+			unused = append(unused, m.Membership.Index)
+		}
+	}
+
+	pool := snapshot.Pool
+	if slices.Equal(unused, pool.VacatedIndexes) {
+		return nil
+	}
+	return t.Exec(`UPDATE pools SET vacated = $3 WHERE model = $1 AND name = $2`, t.UUID, pool.Name, store.JSON(unused))
 }
 
 // writeOffMachine has a pool stop counting on a machine whose instance is missing. It reports

@@ -5,10 +5,10 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/ci"
 	"github.com/croftworks/croft/core/constraints"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/scale"
 	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/state/internal/store"
@@ -20,8 +20,8 @@ const listPoolNames = `SELECT name FROM pools WHERE model = $1 ORDER BY name`
 type poolRow struct {
 	inventory.Pool
 
-	// replacement has the pool's ReplacementPolicy and its Scale, with the keys and values of the fleet file.
-	replacement map[string]string
+	// upkeep is what inventory.Pool.EncodeUpkeep returns.
+	upkeep map[string]string
 
 	// kinds has the kind of the pool's machines, and then the kinds of their containers.
 	kinds []storedKind
@@ -45,19 +45,22 @@ var poolColumns = store.NewMapping(func(row *poolRow) []store.Binding {
 		store.Bind("count", &row.Count),
 		store.Bind("created", store.Time(&row.Created)),
 		store.Bind("generation", &row.Generation),
-		store.Bind("upkeep", store.JSON(&row.replacement)),
+		store.Bind("upkeep", store.JSON(&row.upkeep)),
 		store.Bind("kinds", store.JSON(&row.kinds)),
 		store.Bind("setbacks", store.JSON(&row.FailureStreaks)),
+		store.Bind("vacated", store.JSON(&row.VacatedIndexes)),
 		store.Bind("waiting", &row.Demand.Jobs),
 		store.Bind("waiting_until", store.Time(&row.Demand.Until)),
+		store.Bind("queued", &row.Backlog.Jobs),
+		store.Bind("queued_since", store.Time(&row.Backlog.Since)),
 	}
 })
 
 func encodePool(pool inventory.Pool) poolRow {
 	row := poolRow{
-		Pool:        pool,
-		replacement: scale.AddKeys(inventory.ReplacementOptions.Encode(pool.ReplacementPolicy), pool.Scale),
-		kinds:       []storedKind{encodeKind(pool.Kind)},
+		Pool:   pool,
+		upkeep: pool.EncodeUpkeep(),
+		kinds:  []storedKind{encodeKind(pool.Kind)},
 	}
 	for _, containers := range pool.Containers {
 		stored := encodeKind(containers.Kind)
@@ -80,16 +83,6 @@ func encodeKind(kind inventory.Kind) storedKind {
 
 func (row poolRow) decode() (inventory.Pool, error) {
 	pool := row.Pool
-	var err error
-	pool.ReplacementPolicy, err = inventory.ReplacementOptions.Decode(row.replacement)
-	if err != nil {
-		return inventory.Pool{}, err
-	}
-	pool.Scale, _, err = scale.CutKeys(row.replacement)
-	if err != nil {
-		return inventory.Pool{}, err
-	}
-
 	for i, stored := range row.kinds {
 		kind, err := stored.decode()
 		if err != nil {
@@ -100,6 +93,9 @@ func (row poolRow) decode() (inventory.Pool, error) {
 			continue
 		}
 		pool.Containers = append(pool.Containers, inventory.Containers{Count: stored.Count, Type: stored.Type, Kind: kind})
+	}
+	if err := pool.DecodeUpkeep(row.upkeep); err != nil {
+		return inventory.Pool{}, err
 	}
 	return pool, nil
 }
@@ -128,6 +124,12 @@ func (t *modelTx) poolsWhere(condition string, args ...any) ([]inventory.Pool, e
 		pools[i], err = row.decode()
 		if err != nil {
 			return nil, errors.Annotatef(err, "cannot read pool %q", row.Name)
+		}
+		if forge := pools[i].Forge; forge != nil {
+			pools[i].Backlog.Trouble, err = t.troubleOfSource(forge.SourceID())
+			if err != nil {
+				return nil, err
+			}
 		}
 	}
 	return pools, nil
@@ -173,8 +175,8 @@ func (t *modelTx) savePoolProgress(pool inventory.Pool) error {
 		return invalid(err)
 	}
 	t.notifyModel(poolsTopic, pool.Name)
-	return t.Exec(`UPDATE pools SET count = $3, generation = $4, setbacks = $5 WHERE model = $1 AND name = $2`,
-		t.UUID, pool.Name, pool.Count, pool.Generation, store.JSON(&pool.FailureStreaks))
+	return t.Exec(`UPDATE pools SET count = $3, generation = $4, setbacks = $5, vacated = $6 WHERE model = $1 AND name = $2`,
+		t.UUID, pool.Name, pool.Count, pool.Generation, store.JSON(&pool.FailureStreaks), store.JSON(&pool.VacatedIndexes))
 }
 
 // clearFailureStreaks ends the back-off of every pool, so that each may add machines at once.
@@ -210,4 +212,9 @@ func (t *modelTx) checkHarvestModeSuitsPools() error {
 // WatchPools watches the pools, and how their machines stand.
 func (m *Model) WatchPools(ctx context.Context) (watcher.Watcher[string], error) {
 	return store.WatchKeys[string](ctx, m.st.db, topicOf(m.uuid, poolsTopic), listPoolNames, m.uuid)
+}
+
+// troubleOfSource says why a forge's queue cannot be watched, or returns "".
+func (t *modelTx) troubleOfSource(id ci.SourceID) (string, error) {
+	return store.Value[string](t, `SELECT trouble FROM forges WHERE model = $1 AND source = $2`, t.UUID, id)
 }

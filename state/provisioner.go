@@ -64,6 +64,10 @@ func (p *Provisioner) Settings(ctx context.Context) (provision.Settings, error) 
 		if err != nil {
 			return provision.Settings{}, err
 		}
+		settings.UnwantedVolumes, err = t.unwantedVolumes()
+		if err != nil {
+			return provision.Settings{}, err
+		}
 		settings.PlainKeys, err = t.plainKeysOfCredential(settings.Cloud.Credential)
 		if err != nil {
 			return provision.Settings{}, err
@@ -224,6 +228,8 @@ func (t *provisionerTx) applyOwnerChange(change provision.Change, result *provis
 		return t.recordSweep(change, result)
 	case provision.Destroyed:
 		return t.recordLooseDestroy(change)
+	case provision.VolumeDestroyed:
+		return t.recordVolumeDestroy(change)
 	case provision.Suspend:
 		return t.recordSuspension(change)
 	default:

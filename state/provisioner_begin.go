@@ -164,6 +164,11 @@ func (t *provisionerTx) launchParams(m *machineRow) *launch.Params {
 	tags[instance.TagMachine] = string(m.ID)
 	tags[instance.TagToken] = string(m.Attempt.Token)
 
+	var reaches []string
+	if m.HasRunner() {
+		reaches = append(reaches, m.Runner.Address)
+	}
+
 	return &launch.Params{
 		Machine:      m.ID,
 		Name:         m.Name,
@@ -176,6 +181,8 @@ func (t *provisionerTx) launchParams(m *machineRow) *launch.Params {
 		Base:         cmp.Or(m.Base, t.defaultBase()),
 		ImageStream:  t.Config.ImageStream,
 		Settings:     m.Settings,
+		Volumes:      launchVolumes(m.volumes),
+		Reaches:      reaches,
 		Agent: launch.Agent{
 			Controller: t.discovery.For(m.ID),
 			Model:      t.UUID,

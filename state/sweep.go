@@ -151,6 +151,11 @@ func (t *provisionerTx) advanceModelRemoval(sweep provision.Sweep, entries, toDe
 		return toDestroy, nil
 	}
 
+	awaitsCleanUp, err := t.removalAwaitsCleanUp()
+	if err != nil || awaitsCleanUp {
+		return toDestroy, err
+	}
+
 	mayLackStarts, err := t.listMayLackStarts(t.listTime(sweep))
 	if err != nil {
 		return nil, err

@@ -29,6 +29,9 @@ const (
 	presenceTopic                          // which agents and executors are connected to each controller
 	binariesTopic                          // the agent binaries that users added
 	startsTopic                            // the timings of a model's starts, each added when its machine is ready
+	forgesTopic                            // which queues at forges a model has, and which pools name them
+	runnersTopic                           // the runners of a model, and how far their machines have come
+	kitTopic                               // the registration of the runner on the machine in the scope
 )
 
 // controllerTopic returns a topic that belongs to no model.

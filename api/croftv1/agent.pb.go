@@ -293,8 +293,10 @@ type GetSelfResponse struct {
 	// It has a kit.
 	Scripted bool `protobuf:"varint,7,opt,name=scripted,proto3" json:"scripted,omitempty"`
 	// How much longer it may be held because it is busy, or because its host is.
-	Patience      *durationpb.Duration `protobuf:"bytes,8,opt,name=patience,proto3" json:"patience,omitempty"`
-	HostBusy      bool                 `protobuf:"varint,9,opt,name=host_busy,json=hostBusy,proto3" json:"host_busy,omitempty"`
+	Patience *durationpb.Duration `protobuf:"bytes,8,opt,name=patience,proto3" json:"patience,omitempty"`
+	HostBusy bool                 `protobuf:"varint,9,opt,name=host_busy,json=hostBusy,proto3" json:"host_busy,omitempty"`
+	// Its run is a forge's runner that could take a job at any moment, and must be left to end by itself.
+	AwaitsRunner  bool `protobuf:"varint,10,opt,name=awaits_runner,json=awaitsRunner,proto3" json:"awaits_runner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -388,6 +390,13 @@ func (x *GetSelfResponse) GetPatience() *durationpb.Duration {
 func (x *GetSelfResponse) GetHostBusy() bool {
 	if x != nil {
 		return x.HostBusy
+	}
+	return false
+}
+
+func (x *GetSelfResponse) GetAwaitsRunner() bool {
+	if x != nil {
+		return x.AwaitsRunner
 	}
 	return false
 }
@@ -2874,7 +2883,7 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\treport_id\x18\x05 \x01(\x04R\breportId\x12\x1c\n" +
 	"\taddresses\x18\x06 \x03(\tR\taddresses\x12\x17\n" +
 	"\aexec_id\x18\a \x01(\x04R\x06execId\"\x10\n" +
-	"\x0eGetSelfRequest\"\xa9\x03\n" +
+	"\x0eGetSelfRequest\"\xce\x03\n" +
 	"\x0fGetSelfResponse\x12*\n" +
 	"\amachine\x18\x01 \x01(\v2\x10.croft.v1.RecordR\amachine\x12\x1e\n" +
 	"\n" +
@@ -2887,7 +2896,9 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x05terms\x18\x06 \x03(\v2$.croft.v1.GetSelfResponse.TermsEntryR\x05terms\x12\x1a\n" +
 	"\bscripted\x18\a \x01(\bR\bscripted\x125\n" +
 	"\bpatience\x18\b \x01(\v2\x19.google.protobuf.DurationR\bpatience\x12\x1b\n" +
-	"\thost_busy\x18\t \x01(\bR\bhostBusy\x1a8\n" +
+	"\thost_busy\x18\t \x01(\bR\bhostBusy\x12#\n" +
+	"\rawaits_runner\x18\n" +
+	" \x01(\bR\fawaitsRunner\x1a8\n" +
 	"\n" +
 	"TermsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

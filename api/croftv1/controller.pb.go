@@ -3065,7 +3065,9 @@ type FleetChange struct {
 	Replaces bool   `protobuf:"varint,4,opt,name=replaces,proto3" json:"replaces,omitempty"`
 	Destroys bool   `protobuf:"varint,5,opt,name=destroys,proto3" json:"destroys,omitempty"`
 	// For a person, a line each.
-	Details       []string `protobuf:"bytes,6,rep,name=details,proto3" json:"details,omitempty"`
+	Details []string `protobuf:"bytes,6,rep,name=details,proto3" json:"details,omitempty"`
+	// The paths of the volumes that it deletes, with a comma and a space between them.
+	Volumes       *string `protobuf:"bytes,7,opt,name=volumes,proto3,oneof" json:"volumes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3140,6 +3142,13 @@ func (x *FleetChange) GetDetails() []string {
 		return x.Details
 	}
 	return nil
+}
+
+func (x *FleetChange) GetVolumes() string {
+	if x != nil && x.Volumes != nil {
+		return *x.Volumes
+	}
+	return ""
 }
 
 type Token struct {
@@ -4219,14 +4228,17 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\n" +
 	"unisolated\x18\x04 \x01(\bR\n" +
 	"unisolated\x12\x16\n" +
-	"\x06losses\x18\x05 \x01(\tR\x06losses\"\x9f\x01\n" +
+	"\x06losses\x18\x05 \x01(\tR\x06losses\"\xca\x01\n" +
 	"\vFleetChange\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x1a\n" +
 	"\breplaces\x18\x04 \x01(\bR\breplaces\x12\x1a\n" +
 	"\bdestroys\x18\x05 \x01(\bR\bdestroys\x12\x18\n" +
-	"\adetails\x18\x06 \x03(\tR\adetails\"\xcf\x02\n" +
+	"\adetails\x18\x06 \x03(\tR\adetails\x12\x1d\n" +
+	"\avolumes\x18\a \x01(\tH\x00R\avolumes\x88\x01\x01B\n" +
+	"\n" +
+	"\b_volumes\"\xcf\x02\n" +
 	"\x05Token\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12-\n" +
@@ -4548,6 +4560,7 @@ func file_croft_v1_controller_proto_init() {
 	file_croft_v1_work_proto_init()
 	file_croft_v1_controller_proto_msgTypes[27].OneofWrappers = []any{}
 	file_croft_v1_controller_proto_msgTypes[53].OneofWrappers = []any{}
+	file_croft_v1_controller_proto_msgTypes[57].OneofWrappers = []any{}
 	file_croft_v1_controller_proto_msgTypes[58].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -68,6 +68,11 @@ const (
 	// ModelServiceGetMachineHistoryProcedure is the fully-qualified name of the ModelService's
 	// GetMachineHistory RPC.
 	ModelServiceGetMachineHistoryProcedure = "/croft.v1.ModelService/GetMachineHistory"
+	// ModelServiceListRemovedMachinesProcedure is the fully-qualified name of the ModelService's
+	// ListRemovedMachines RPC.
+	ModelServiceListRemovedMachinesProcedure = "/croft.v1.ModelService/ListRemovedMachines"
+	// ModelServiceGetUsageProcedure is the fully-qualified name of the ModelService's GetUsage RPC.
+	ModelServiceGetUsageProcedure = "/croft.v1.ModelService/GetUsage"
 	// ModelServiceListStartsProcedure is the fully-qualified name of the ModelService's ListStarts RPC.
 	ModelServiceListStartsProcedure = "/croft.v1.ModelService/ListStarts"
 	// ModelServiceGetMachineReportProcedure is the fully-qualified name of the ModelService's
@@ -80,6 +85,9 @@ const (
 	ModelServiceExecProcedure = "/croft.v1.ModelService/Exec"
 	// ModelServiceGetPoolProcedure is the fully-qualified name of the ModelService's GetPool RPC.
 	ModelServiceGetPoolProcedure = "/croft.v1.ModelService/GetPool"
+	// ModelServiceListPoolSamplesProcedure is the fully-qualified name of the ModelService's
+	// ListPoolSamples RPC.
+	ModelServiceListPoolSamplesProcedure = "/croft.v1.ModelService/ListPoolSamples"
 	// ModelServiceSetPoolDemandProcedure is the fully-qualified name of the ModelService's
 	// SetPoolDemand RPC.
 	ModelServiceSetPoolDemandProcedure = "/croft.v1.ModelService/SetPoolDemand"
@@ -119,6 +127,10 @@ type ModelServiceClient interface {
 	UpgradeMachines(context.Context, *UpgradeMachinesRequest) (*UpgradeMachinesResponse, error)
 	GetMachine(context.Context, *GetMachineRequest) (*GetMachineResponse, error)
 	GetMachineHistory(context.Context, *GetMachineHistoryRequest) (*GetMachineHistoryResponse, error)
+	// ListRemovedMachines lists the latest 1,000 machines that are gone. They keep their history and their logs.
+	ListRemovedMachines(context.Context, *ListRemovedMachinesRequest) (*ListRemovedMachinesResponse, error)
+	// GetUsage says how long the model's machines have run, and what that has cost.
+	GetUsage(context.Context, *GetUsageRequest) (*GetUsageResponse, error)
 	// ListStarts says where the latest machines to become ready spent their time.
 	ListStarts(context.Context, *ListStartsRequest) (*ListStartsResponse, error)
 	// GetMachineReport asks a connected agent for the live tree of its workers.
@@ -129,6 +141,8 @@ type ModelServiceClient interface {
 	Exec(context.Context) (*connect.BidiStreamForClientSimple[ExecRequest, ExecResponse], error)
 	// GetPool returns a pool's definition and figures, and why it has its size.
 	GetPool(context.Context, *GetPoolRequest) (*GetPoolResponse, error)
+	// ListPoolSamples says how the load of a pool with a scale or a forge has changed in the last three hours.
+	ListPoolSamples(context.Context, *ListPoolSamplesRequest) (*ListPoolSamplesResponse, error)
 	// SetPoolDemand says how many jobs wait for a pool that has a scale.
 	SetPoolDemand(context.Context, *SetPoolDemandRequest) (*SetPoolDemandResponse, error)
 	// RollPool replaces all of a pool's machines, within its budget.
@@ -231,6 +245,18 @@ func NewModelServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(modelServiceMethods.ByName("GetMachineHistory")),
 			connect.WithClientOptions(opts...),
 		),
+		listRemovedMachines: connect.NewClient[ListRemovedMachinesRequest, ListRemovedMachinesResponse](
+			httpClient,
+			baseURL+ModelServiceListRemovedMachinesProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("ListRemovedMachines")),
+			connect.WithClientOptions(opts...),
+		),
+		getUsage: connect.NewClient[GetUsageRequest, GetUsageResponse](
+			httpClient,
+			baseURL+ModelServiceGetUsageProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("GetUsage")),
+			connect.WithClientOptions(opts...),
+		),
 		listStarts: connect.NewClient[ListStartsRequest, ListStartsResponse](
 			httpClient,
 			baseURL+ModelServiceListStartsProcedure,
@@ -259,6 +285,12 @@ func NewModelServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			httpClient,
 			baseURL+ModelServiceGetPoolProcedure,
 			connect.WithSchema(modelServiceMethods.ByName("GetPool")),
+			connect.WithClientOptions(opts...),
+		),
+		listPoolSamples: connect.NewClient[ListPoolSamplesRequest, ListPoolSamplesResponse](
+			httpClient,
+			baseURL+ModelServiceListPoolSamplesProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("ListPoolSamples")),
 			connect.WithClientOptions(opts...),
 		),
 		setPoolDemand: connect.NewClient[SetPoolDemandRequest, SetPoolDemandResponse](
@@ -308,31 +340,34 @@ func NewModelServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 
 // modelServiceClient implements ModelServiceClient.
 type modelServiceClient struct {
-	getStatus         *connect.Client[GetStatusRequest, GetStatusResponse]
-	watchStatus       *connect.Client[WatchStatusRequest, WatchStatusResponse]
-	getModelConfig    *connect.Client[GetModelConfigRequest, GetModelConfigResponse]
-	setModelConfig    *connect.Client[SetModelConfigRequest, SetModelConfigResponse]
-	setModelPaused    *connect.Client[SetModelPausedRequest, SetModelPausedResponse]
-	emptyModel        *connect.Client[EmptyModelRequest, EmptyModelResponse]
-	addMachines       *connect.Client[AddMachinesRequest, AddMachinesResponse]
-	enlistMachine     *connect.Client[EnlistMachineRequest, EnlistMachineResponse]
-	removeMachines    *connect.Client[RemoveMachinesRequest, RemoveMachinesResponse]
-	retryMachines     *connect.Client[RetryMachinesRequest, RetryMachinesResponse]
-	upgradeMachines   *connect.Client[UpgradeMachinesRequest, UpgradeMachinesResponse]
-	getMachine        *connect.Client[GetMachineRequest, GetMachineResponse]
-	getMachineHistory *connect.Client[GetMachineHistoryRequest, GetMachineHistoryResponse]
-	listStarts        *connect.Client[ListStartsRequest, ListStartsResponse]
-	getMachineReport  *connect.Client[GetMachineReportRequest, GetMachineReportResponse]
-	getMachineLogs    *connect.Client[GetMachineLogsRequest, GetMachineLogsResponse]
-	exec              *connect.Client[ExecRequest, ExecResponse]
-	getPool           *connect.Client[GetPoolRequest, GetPoolResponse]
-	setPoolDemand     *connect.Client[SetPoolDemandRequest, SetPoolDemandResponse]
-	rollPool          *connect.Client[RollPoolRequest, RollPoolResponse]
-	scalePool         *connect.Client[ScalePoolRequest, ScalePoolResponse]
-	removePool        *connect.Client[RemovePoolRequest, RemovePoolResponse]
-	harvest           *connect.Client[HarvestRequest, HarvestResponse]
-	destroyInstances  *connect.Client[DestroyInstancesRequest, DestroyInstancesResponse]
-	forgetInstances   *connect.Client[ForgetInstancesRequest, ForgetInstancesResponse]
+	getStatus           *connect.Client[GetStatusRequest, GetStatusResponse]
+	watchStatus         *connect.Client[WatchStatusRequest, WatchStatusResponse]
+	getModelConfig      *connect.Client[GetModelConfigRequest, GetModelConfigResponse]
+	setModelConfig      *connect.Client[SetModelConfigRequest, SetModelConfigResponse]
+	setModelPaused      *connect.Client[SetModelPausedRequest, SetModelPausedResponse]
+	emptyModel          *connect.Client[EmptyModelRequest, EmptyModelResponse]
+	addMachines         *connect.Client[AddMachinesRequest, AddMachinesResponse]
+	enlistMachine       *connect.Client[EnlistMachineRequest, EnlistMachineResponse]
+	removeMachines      *connect.Client[RemoveMachinesRequest, RemoveMachinesResponse]
+	retryMachines       *connect.Client[RetryMachinesRequest, RetryMachinesResponse]
+	upgradeMachines     *connect.Client[UpgradeMachinesRequest, UpgradeMachinesResponse]
+	getMachine          *connect.Client[GetMachineRequest, GetMachineResponse]
+	getMachineHistory   *connect.Client[GetMachineHistoryRequest, GetMachineHistoryResponse]
+	listRemovedMachines *connect.Client[ListRemovedMachinesRequest, ListRemovedMachinesResponse]
+	getUsage            *connect.Client[GetUsageRequest, GetUsageResponse]
+	listStarts          *connect.Client[ListStartsRequest, ListStartsResponse]
+	getMachineReport    *connect.Client[GetMachineReportRequest, GetMachineReportResponse]
+	getMachineLogs      *connect.Client[GetMachineLogsRequest, GetMachineLogsResponse]
+	exec                *connect.Client[ExecRequest, ExecResponse]
+	getPool             *connect.Client[GetPoolRequest, GetPoolResponse]
+	listPoolSamples     *connect.Client[ListPoolSamplesRequest, ListPoolSamplesResponse]
+	setPoolDemand       *connect.Client[SetPoolDemandRequest, SetPoolDemandResponse]
+	rollPool            *connect.Client[RollPoolRequest, RollPoolResponse]
+	scalePool           *connect.Client[ScalePoolRequest, ScalePoolResponse]
+	removePool          *connect.Client[RemovePoolRequest, RemovePoolResponse]
+	harvest             *connect.Client[HarvestRequest, HarvestResponse]
+	destroyInstances    *connect.Client[DestroyInstancesRequest, DestroyInstancesResponse]
+	forgetInstances     *connect.Client[ForgetInstancesRequest, ForgetInstancesResponse]
 }
 
 // GetStatus calls croft.v1.ModelService.GetStatus.
@@ -448,6 +483,24 @@ func (c *modelServiceClient) GetMachineHistory(ctx context.Context, req *GetMach
 	return nil, err
 }
 
+// ListRemovedMachines calls croft.v1.ModelService.ListRemovedMachines.
+func (c *modelServiceClient) ListRemovedMachines(ctx context.Context, req *ListRemovedMachinesRequest) (*ListRemovedMachinesResponse, error) {
+	response, err := c.listRemovedMachines.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetUsage calls croft.v1.ModelService.GetUsage.
+func (c *modelServiceClient) GetUsage(ctx context.Context, req *GetUsageRequest) (*GetUsageResponse, error) {
+	response, err := c.getUsage.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ListStarts calls croft.v1.ModelService.ListStarts.
 func (c *modelServiceClient) ListStarts(ctx context.Context, req *ListStartsRequest) (*ListStartsResponse, error) {
 	response, err := c.listStarts.CallUnary(ctx, connect.NewRequest(req))
@@ -479,6 +532,15 @@ func (c *modelServiceClient) Exec(ctx context.Context) (*connect.BidiStreamForCl
 // GetPool calls croft.v1.ModelService.GetPool.
 func (c *modelServiceClient) GetPool(ctx context.Context, req *GetPoolRequest) (*GetPoolResponse, error) {
 	response, err := c.getPool.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListPoolSamples calls croft.v1.ModelService.ListPoolSamples.
+func (c *modelServiceClient) ListPoolSamples(ctx context.Context, req *ListPoolSamplesRequest) (*ListPoolSamplesResponse, error) {
+	response, err := c.listPoolSamples.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -568,6 +630,10 @@ type ModelServiceHandler interface {
 	UpgradeMachines(context.Context, *UpgradeMachinesRequest) (*UpgradeMachinesResponse, error)
 	GetMachine(context.Context, *GetMachineRequest) (*GetMachineResponse, error)
 	GetMachineHistory(context.Context, *GetMachineHistoryRequest) (*GetMachineHistoryResponse, error)
+	// ListRemovedMachines lists the latest 1,000 machines that are gone. They keep their history and their logs.
+	ListRemovedMachines(context.Context, *ListRemovedMachinesRequest) (*ListRemovedMachinesResponse, error)
+	// GetUsage says how long the model's machines have run, and what that has cost.
+	GetUsage(context.Context, *GetUsageRequest) (*GetUsageResponse, error)
 	// ListStarts says where the latest machines to become ready spent their time.
 	ListStarts(context.Context, *ListStartsRequest) (*ListStartsResponse, error)
 	// GetMachineReport asks a connected agent for the live tree of its workers.
@@ -578,6 +644,8 @@ type ModelServiceHandler interface {
 	Exec(context.Context, *connect.BidiStream[ExecRequest, ExecResponse]) error
 	// GetPool returns a pool's definition and figures, and why it has its size.
 	GetPool(context.Context, *GetPoolRequest) (*GetPoolResponse, error)
+	// ListPoolSamples says how the load of a pool with a scale or a forge has changed in the last three hours.
+	ListPoolSamples(context.Context, *ListPoolSamplesRequest) (*ListPoolSamplesResponse, error)
 	// SetPoolDemand says how many jobs wait for a pool that has a scale.
 	SetPoolDemand(context.Context, *SetPoolDemandRequest) (*SetPoolDemandResponse, error)
 	// RollPool replaces all of a pool's machines, within its budget.
@@ -676,6 +744,18 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(modelServiceMethods.ByName("GetMachineHistory")),
 		connect.WithHandlerOptions(opts...),
 	)
+	modelServiceListRemovedMachinesHandler := connect.NewUnaryHandlerSimple(
+		ModelServiceListRemovedMachinesProcedure,
+		svc.ListRemovedMachines,
+		connect.WithSchema(modelServiceMethods.ByName("ListRemovedMachines")),
+		connect.WithHandlerOptions(opts...),
+	)
+	modelServiceGetUsageHandler := connect.NewUnaryHandlerSimple(
+		ModelServiceGetUsageProcedure,
+		svc.GetUsage,
+		connect.WithSchema(modelServiceMethods.ByName("GetUsage")),
+		connect.WithHandlerOptions(opts...),
+	)
 	modelServiceListStartsHandler := connect.NewUnaryHandlerSimple(
 		ModelServiceListStartsProcedure,
 		svc.ListStarts,
@@ -704,6 +784,12 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 		ModelServiceGetPoolProcedure,
 		svc.GetPool,
 		connect.WithSchema(modelServiceMethods.ByName("GetPool")),
+		connect.WithHandlerOptions(opts...),
+	)
+	modelServiceListPoolSamplesHandler := connect.NewUnaryHandlerSimple(
+		ModelServiceListPoolSamplesProcedure,
+		svc.ListPoolSamples,
+		connect.WithSchema(modelServiceMethods.ByName("ListPoolSamples")),
 		connect.WithHandlerOptions(opts...),
 	)
 	modelServiceSetPoolDemandHandler := connect.NewUnaryHandlerSimple(
@@ -776,6 +862,10 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 			modelServiceGetMachineHandler.ServeHTTP(w, r)
 		case ModelServiceGetMachineHistoryProcedure:
 			modelServiceGetMachineHistoryHandler.ServeHTTP(w, r)
+		case ModelServiceListRemovedMachinesProcedure:
+			modelServiceListRemovedMachinesHandler.ServeHTTP(w, r)
+		case ModelServiceGetUsageProcedure:
+			modelServiceGetUsageHandler.ServeHTTP(w, r)
 		case ModelServiceListStartsProcedure:
 			modelServiceListStartsHandler.ServeHTTP(w, r)
 		case ModelServiceGetMachineReportProcedure:
@@ -786,6 +876,8 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 			modelServiceExecHandler.ServeHTTP(w, r)
 		case ModelServiceGetPoolProcedure:
 			modelServiceGetPoolHandler.ServeHTTP(w, r)
+		case ModelServiceListPoolSamplesProcedure:
+			modelServiceListPoolSamplesHandler.ServeHTTP(w, r)
 		case ModelServiceSetPoolDemandProcedure:
 			modelServiceSetPoolDemandHandler.ServeHTTP(w, r)
 		case ModelServiceRollPoolProcedure:
@@ -861,6 +953,14 @@ func (UnimplementedModelServiceHandler) GetMachineHistory(context.Context, *GetM
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.GetMachineHistory is not implemented"))
 }
 
+func (UnimplementedModelServiceHandler) ListRemovedMachines(context.Context, *ListRemovedMachinesRequest) (*ListRemovedMachinesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.ListRemovedMachines is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) GetUsage(context.Context, *GetUsageRequest) (*GetUsageResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.GetUsage is not implemented"))
+}
+
 func (UnimplementedModelServiceHandler) ListStarts(context.Context, *ListStartsRequest) (*ListStartsResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.ListStarts is not implemented"))
 }
@@ -879,6 +979,10 @@ func (UnimplementedModelServiceHandler) Exec(context.Context, *connect.BidiStrea
 
 func (UnimplementedModelServiceHandler) GetPool(context.Context, *GetPoolRequest) (*GetPoolResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.GetPool is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) ListPoolSamples(context.Context, *ListPoolSamplesRequest) (*ListPoolSamplesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.ListPoolSamples is not implemented"))
 }
 
 func (UnimplementedModelServiceHandler) SetPoolDemand(context.Context, *SetPoolDemandRequest) (*SetPoolDemandResponse, error) {

@@ -37,7 +37,11 @@ type Model struct {
 	Strays int32  `protobuf:"varint,8,opt,name=strays,proto3" json:"strays,omitempty"`
 	Kept   int32  `protobuf:"varint,9,opt,name=kept,proto3" json:"kept,omitempty"`
 	// Set from a restore until the model is resumed.
-	Restored      *bool `protobuf:"varint,10,opt,name=restored,proto3,oneof" json:"restored,omitempty"`
+	Restored *bool `protobuf:"varint,10,opt,name=restored,proto3,oneof" json:"restored,omitempty"`
+	// Set while runners or volumes are being removed that pools have left behind.
+	CleaningUp *bool `protobuf:"varint,11,opt,name=cleaning_up,json=cleaningUp,proto3,oneof" json:"cleaning_up,omitempty"`
+	// Why that has failed so far.
+	CleanUpError  *string `protobuf:"bytes,12,opt,name=clean_up_error,json=cleanUpError,proto3,oneof" json:"clean_up_error,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -142,6 +146,20 @@ func (x *Model) GetRestored() bool {
 	return false
 }
 
+func (x *Model) GetCleaningUp() bool {
+	if x != nil && x.CleaningUp != nil {
+		return *x.CleaningUp
+	}
+	return false
+}
+
+func (x *Model) GetCleanUpError() string {
+	if x != nil && x.CleanUpError != nil {
+		return *x.CleanUpError
+	}
+	return ""
+}
+
 type Pool struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -159,7 +177,11 @@ type Pool struct {
 	Idle    int32 `protobuf:"varint,9,opt,name=idle,proto3" json:"idle,omitempty"`
 	// Set for a pool with scale: its count, and the idle machines that it has not given up yet.
 	// For such a pool, this is what a request's shown_count is compared with.
-	Kept          *int32 `protobuf:"varint,10,opt,name=kept,proto3,oneof" json:"kept,omitempty"`
+	Kept *int32 `protobuf:"varint,10,opt,name=kept,proto3,oneof" json:"kept,omitempty"`
+	// The URL of its forge.
+	Forge *string `protobuf:"bytes,11,opt,name=forge,proto3,oneof" json:"forge,omitempty"`
+	// The paths of its volumes, with a comma and a space between them.
+	Volumes       *string `protobuf:"bytes,12,opt,name=volumes,proto3,oneof" json:"volumes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -264,6 +286,20 @@ func (x *Pool) GetKept() int32 {
 	return 0
 }
 
+func (x *Pool) GetForge() string {
+	if x != nil && x.Forge != nil {
+		return *x.Forge
+	}
+	return ""
+}
+
+func (x *Pool) GetVolumes() string {
+	if x != nil && x.Volumes != nil {
+		return *x.Volumes
+	}
+	return ""
+}
+
 type Machine struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -289,7 +325,9 @@ type Machine struct {
 	// Set if it has a script run.
 	Run *Run `protobuf:"bytes,15,opt,name=run,proto3" json:"run,omitempty"`
 	// $CROFT_INDEX, for a machine or a container that a pool made.
-	Index         *int32 `protobuf:"varint,16,opt,name=index,proto3,oneof" json:"index,omitempty"`
+	Index *int32 `protobuf:"varint,16,opt,name=index,proto3,oneof" json:"index,omitempty"`
+	// Set once it has taken a forge's job.
+	Job           *ForgeJob `protobuf:"bytes,17,opt,name=job,proto3" json:"job,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -436,6 +474,75 @@ func (x *Machine) GetIndex() int32 {
 	return 0
 }
 
+func (x *Machine) GetJob() *ForgeJob {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+// ForgeJob is a job at a pool's forge.
+type ForgeJob struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// Its page, or that of its run.
+	Url           string `protobuf:"bytes,3,opt,name=url,proto3" json:"url,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgeJob) Reset() {
+	*x = ForgeJob{}
+	mi := &file_croft_v1_model_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgeJob) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgeJob) ProtoMessage() {}
+
+func (x *ForgeJob) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgeJob.ProtoReflect.Descriptor instead.
+func (*ForgeJob) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ForgeJob) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ForgeJob) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ForgeJob) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
 type Agent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "pending", "started", "down", "error" or "stopped".
@@ -452,7 +559,7 @@ type Agent struct {
 
 func (x *Agent) Reset() {
 	*x = Agent{}
-	mi := &file_croft_v1_model_proto_msgTypes[3]
+	mi := &file_croft_v1_model_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -464,7 +571,7 @@ func (x *Agent) String() string {
 func (*Agent) ProtoMessage() {}
 
 func (x *Agent) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[3]
+	mi := &file_croft_v1_model_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -477,7 +584,7 @@ func (x *Agent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Agent.ProtoReflect.Descriptor instead.
 func (*Agent) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{3}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Agent) GetStatus() string {
@@ -541,7 +648,7 @@ type Instance struct {
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_croft_v1_model_proto_msgTypes[4]
+	mi := &file_croft_v1_model_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -553,7 +660,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[4]
+	mi := &file_croft_v1_model_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -566,7 +673,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{4}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Instance) GetId() string {
@@ -637,7 +744,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_croft_v1_model_proto_msgTypes[5]
+	mi := &file_croft_v1_model_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -649,7 +756,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[5]
+	mi := &file_croft_v1_model_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -662,7 +769,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{5}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Status) GetModel() *Model {
@@ -701,7 +808,7 @@ type Worker struct {
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_croft_v1_model_proto_msgTypes[6]
+	mi := &file_croft_v1_model_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -713,7 +820,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[6]
+	mi := &file_croft_v1_model_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -726,7 +833,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{6}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Worker) GetName() string {
@@ -780,7 +887,7 @@ type GetStatusRequest struct {
 
 func (x *GetStatusRequest) Reset() {
 	*x = GetStatusRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[7]
+	mi := &file_croft_v1_model_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -792,7 +899,7 @@ func (x *GetStatusRequest) String() string {
 func (*GetStatusRequest) ProtoMessage() {}
 
 func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[7]
+	mi := &file_croft_v1_model_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -805,7 +912,7 @@ func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetStatusRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{7}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GetStatusRequest) GetModel() string {
@@ -824,7 +931,7 @@ type GetStatusResponse struct {
 
 func (x *GetStatusResponse) Reset() {
 	*x = GetStatusResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[8]
+	mi := &file_croft_v1_model_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -836,7 +943,7 @@ func (x *GetStatusResponse) String() string {
 func (*GetStatusResponse) ProtoMessage() {}
 
 func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[8]
+	mi := &file_croft_v1_model_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -849,7 +956,7 @@ func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusResponse.ProtoReflect.Descriptor instead.
 func (*GetStatusResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{8}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetStatusResponse) GetStatus() *Status {
@@ -868,7 +975,7 @@ type WatchStatusRequest struct {
 
 func (x *WatchStatusRequest) Reset() {
 	*x = WatchStatusRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[9]
+	mi := &file_croft_v1_model_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -880,7 +987,7 @@ func (x *WatchStatusRequest) String() string {
 func (*WatchStatusRequest) ProtoMessage() {}
 
 func (x *WatchStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[9]
+	mi := &file_croft_v1_model_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -893,7 +1000,7 @@ func (x *WatchStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchStatusRequest.ProtoReflect.Descriptor instead.
 func (*WatchStatusRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{9}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *WatchStatusRequest) GetModel() string {
@@ -914,7 +1021,7 @@ type WatchStatusResponse struct {
 
 func (x *WatchStatusResponse) Reset() {
 	*x = WatchStatusResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[10]
+	mi := &file_croft_v1_model_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -926,7 +1033,7 @@ func (x *WatchStatusResponse) String() string {
 func (*WatchStatusResponse) ProtoMessage() {}
 
 func (x *WatchStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[10]
+	mi := &file_croft_v1_model_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -939,7 +1046,7 @@ func (x *WatchStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchStatusResponse.ProtoReflect.Descriptor instead.
 func (*WatchStatusResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{10}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *WatchStatusResponse) GetStatus() *Status {
@@ -965,7 +1072,7 @@ type GetModelConfigRequest struct {
 
 func (x *GetModelConfigRequest) Reset() {
 	*x = GetModelConfigRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[11]
+	mi := &file_croft_v1_model_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -977,7 +1084,7 @@ func (x *GetModelConfigRequest) String() string {
 func (*GetModelConfigRequest) ProtoMessage() {}
 
 func (x *GetModelConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[11]
+	mi := &file_croft_v1_model_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -990,7 +1097,7 @@ func (x *GetModelConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModelConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetModelConfigRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{11}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetModelConfigRequest) GetModel() string {
@@ -1012,7 +1119,7 @@ type GetModelConfigResponse struct {
 
 func (x *GetModelConfigResponse) Reset() {
 	*x = GetModelConfigResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[12]
+	mi := &file_croft_v1_model_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1024,7 +1131,7 @@ func (x *GetModelConfigResponse) String() string {
 func (*GetModelConfigResponse) ProtoMessage() {}
 
 func (x *GetModelConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[12]
+	mi := &file_croft_v1_model_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1037,7 +1144,7 @@ func (x *GetModelConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModelConfigResponse.ProtoReflect.Descriptor instead.
 func (*GetModelConfigResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{12}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetModelConfigResponse) GetValues() map[string]string {
@@ -1065,7 +1172,7 @@ type ConfigKey struct {
 
 func (x *ConfigKey) Reset() {
 	*x = ConfigKey{}
-	mi := &file_croft_v1_model_proto_msgTypes[13]
+	mi := &file_croft_v1_model_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1077,7 +1184,7 @@ func (x *ConfigKey) String() string {
 func (*ConfigKey) ProtoMessage() {}
 
 func (x *ConfigKey) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[13]
+	mi := &file_croft_v1_model_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1090,7 +1197,7 @@ func (x *ConfigKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigKey.ProtoReflect.Descriptor instead.
 func (*ConfigKey) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{13}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ConfigKey) GetName() string {
@@ -1125,7 +1232,7 @@ type SetModelConfigRequest struct {
 
 func (x *SetModelConfigRequest) Reset() {
 	*x = SetModelConfigRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[14]
+	mi := &file_croft_v1_model_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1137,7 +1244,7 @@ func (x *SetModelConfigRequest) String() string {
 func (*SetModelConfigRequest) ProtoMessage() {}
 
 func (x *SetModelConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[14]
+	mi := &file_croft_v1_model_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1150,7 +1257,7 @@ func (x *SetModelConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModelConfigRequest.ProtoReflect.Descriptor instead.
 func (*SetModelConfigRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{14}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SetModelConfigRequest) GetModel() string {
@@ -1182,7 +1289,7 @@ type SetModelConfigResponse struct {
 
 func (x *SetModelConfigResponse) Reset() {
 	*x = SetModelConfigResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[15]
+	mi := &file_croft_v1_model_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1194,7 +1301,7 @@ func (x *SetModelConfigResponse) String() string {
 func (*SetModelConfigResponse) ProtoMessage() {}
 
 func (x *SetModelConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[15]
+	mi := &file_croft_v1_model_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1207,7 +1314,7 @@ func (x *SetModelConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModelConfigResponse.ProtoReflect.Descriptor instead.
 func (*SetModelConfigResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{15}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{16}
 }
 
 type SetModelPausedRequest struct {
@@ -1220,7 +1327,7 @@ type SetModelPausedRequest struct {
 
 func (x *SetModelPausedRequest) Reset() {
 	*x = SetModelPausedRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[16]
+	mi := &file_croft_v1_model_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1232,7 +1339,7 @@ func (x *SetModelPausedRequest) String() string {
 func (*SetModelPausedRequest) ProtoMessage() {}
 
 func (x *SetModelPausedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[16]
+	mi := &file_croft_v1_model_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1245,7 +1352,7 @@ func (x *SetModelPausedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModelPausedRequest.ProtoReflect.Descriptor instead.
 func (*SetModelPausedRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{16}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SetModelPausedRequest) GetModel() string {
@@ -1270,7 +1377,7 @@ type SetModelPausedResponse struct {
 
 func (x *SetModelPausedResponse) Reset() {
 	*x = SetModelPausedResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[17]
+	mi := &file_croft_v1_model_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1282,7 +1389,7 @@ func (x *SetModelPausedResponse) String() string {
 func (*SetModelPausedResponse) ProtoMessage() {}
 
 func (x *SetModelPausedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[17]
+	mi := &file_croft_v1_model_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1295,7 +1402,7 @@ func (x *SetModelPausedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModelPausedResponse.ProtoReflect.Descriptor instead.
 func (*SetModelPausedResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{17}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{18}
 }
 
 type EmptyModelRequest struct {
@@ -1308,7 +1415,7 @@ type EmptyModelRequest struct {
 
 func (x *EmptyModelRequest) Reset() {
 	*x = EmptyModelRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[18]
+	mi := &file_croft_v1_model_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1320,7 +1427,7 @@ func (x *EmptyModelRequest) String() string {
 func (*EmptyModelRequest) ProtoMessage() {}
 
 func (x *EmptyModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[18]
+	mi := &file_croft_v1_model_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1333,7 +1440,7 @@ func (x *EmptyModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EmptyModelRequest.ProtoReflect.Descriptor instead.
 func (*EmptyModelRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{18}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *EmptyModelRequest) GetModel() string {
@@ -1358,7 +1465,7 @@ type EmptyModelResponse struct {
 
 func (x *EmptyModelResponse) Reset() {
 	*x = EmptyModelResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[19]
+	mi := &file_croft_v1_model_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1370,7 +1477,7 @@ func (x *EmptyModelResponse) String() string {
 func (*EmptyModelResponse) ProtoMessage() {}
 
 func (x *EmptyModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[19]
+	mi := &file_croft_v1_model_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1383,7 +1490,7 @@ func (x *EmptyModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EmptyModelResponse.ProtoReflect.Descriptor instead.
 func (*EmptyModelResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{19}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{20}
 }
 
 type AddMachinesRequest struct {
@@ -1402,7 +1509,7 @@ type AddMachinesRequest struct {
 
 func (x *AddMachinesRequest) Reset() {
 	*x = AddMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[20]
+	mi := &file_croft_v1_model_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1414,7 +1521,7 @@ func (x *AddMachinesRequest) String() string {
 func (*AddMachinesRequest) ProtoMessage() {}
 
 func (x *AddMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[20]
+	mi := &file_croft_v1_model_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1427,7 +1534,7 @@ func (x *AddMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddMachinesRequest.ProtoReflect.Descriptor instead.
 func (*AddMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{20}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *AddMachinesRequest) GetModel() string {
@@ -1488,7 +1595,7 @@ type AddMachinesResponse struct {
 
 func (x *AddMachinesResponse) Reset() {
 	*x = AddMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[21]
+	mi := &file_croft_v1_model_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1500,7 +1607,7 @@ func (x *AddMachinesResponse) String() string {
 func (*AddMachinesResponse) ProtoMessage() {}
 
 func (x *AddMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[21]
+	mi := &file_croft_v1_model_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1513,7 +1620,7 @@ func (x *AddMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddMachinesResponse.ProtoReflect.Descriptor instead.
 func (*AddMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{21}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AddMachinesResponse) GetMachines() []string {
@@ -1539,7 +1646,7 @@ type EnlistMachineRequest struct {
 
 func (x *EnlistMachineRequest) Reset() {
 	*x = EnlistMachineRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[22]
+	mi := &file_croft_v1_model_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1551,7 +1658,7 @@ func (x *EnlistMachineRequest) String() string {
 func (*EnlistMachineRequest) ProtoMessage() {}
 
 func (x *EnlistMachineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[22]
+	mi := &file_croft_v1_model_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1564,7 +1671,7 @@ func (x *EnlistMachineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnlistMachineRequest.ProtoReflect.Descriptor instead.
 func (*EnlistMachineRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{22}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *EnlistMachineRequest) GetModel() string {
@@ -1614,7 +1721,7 @@ type EnlistMachineResponse struct {
 
 func (x *EnlistMachineResponse) Reset() {
 	*x = EnlistMachineResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[23]
+	mi := &file_croft_v1_model_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1626,7 +1733,7 @@ func (x *EnlistMachineResponse) String() string {
 func (*EnlistMachineResponse) ProtoMessage() {}
 
 func (x *EnlistMachineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[23]
+	mi := &file_croft_v1_model_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1639,7 +1746,7 @@ func (x *EnlistMachineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnlistMachineResponse.ProtoReflect.Descriptor instead.
 func (*EnlistMachineResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{23}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *EnlistMachineResponse) GetMachine() string {
@@ -1681,7 +1788,7 @@ type RemoveMachinesRequest struct {
 
 func (x *RemoveMachinesRequest) Reset() {
 	*x = RemoveMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[24]
+	mi := &file_croft_v1_model_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1693,7 +1800,7 @@ func (x *RemoveMachinesRequest) String() string {
 func (*RemoveMachinesRequest) ProtoMessage() {}
 
 func (x *RemoveMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[24]
+	mi := &file_croft_v1_model_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1706,7 +1813,7 @@ func (x *RemoveMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveMachinesRequest.ProtoReflect.Descriptor instead.
 func (*RemoveMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{24}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RemoveMachinesRequest) GetModel() string {
@@ -1768,7 +1875,7 @@ type Shown struct {
 
 func (x *Shown) Reset() {
 	*x = Shown{}
-	mi := &file_croft_v1_model_proto_msgTypes[25]
+	mi := &file_croft_v1_model_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1780,7 +1887,7 @@ func (x *Shown) String() string {
 func (*Shown) ProtoMessage() {}
 
 func (x *Shown) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[25]
+	mi := &file_croft_v1_model_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1793,7 +1900,7 @@ func (x *Shown) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shown.ProtoReflect.Descriptor instead.
 func (*Shown) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{25}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Shown) GetRemovals() []*Removal {
@@ -1812,7 +1919,7 @@ type RemoveMachinesResponse struct {
 
 func (x *RemoveMachinesResponse) Reset() {
 	*x = RemoveMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[26]
+	mi := &file_croft_v1_model_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1824,7 +1931,7 @@ func (x *RemoveMachinesResponse) String() string {
 func (*RemoveMachinesResponse) ProtoMessage() {}
 
 func (x *RemoveMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[26]
+	mi := &file_croft_v1_model_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1837,7 +1944,7 @@ func (x *RemoveMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveMachinesResponse.ProtoReflect.Descriptor instead.
 func (*RemoveMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{26}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RemoveMachinesResponse) GetRemovals() []*Removal {
@@ -1866,7 +1973,7 @@ type Removal struct {
 
 func (x *Removal) Reset() {
 	*x = Removal{}
-	mi := &file_croft_v1_model_proto_msgTypes[27]
+	mi := &file_croft_v1_model_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1878,7 +1985,7 @@ func (x *Removal) String() string {
 func (*Removal) ProtoMessage() {}
 
 func (x *Removal) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[27]
+	mi := &file_croft_v1_model_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1891,7 +1998,7 @@ func (x *Removal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Removal.ProtoReflect.Descriptor instead.
 func (*Removal) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{27}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Removal) GetMachine() string {
@@ -1957,7 +2064,7 @@ type RetryMachinesRequest struct {
 
 func (x *RetryMachinesRequest) Reset() {
 	*x = RetryMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[28]
+	mi := &file_croft_v1_model_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1969,7 +2076,7 @@ func (x *RetryMachinesRequest) String() string {
 func (*RetryMachinesRequest) ProtoMessage() {}
 
 func (x *RetryMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[28]
+	mi := &file_croft_v1_model_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1982,7 +2089,7 @@ func (x *RetryMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryMachinesRequest.ProtoReflect.Descriptor instead.
 func (*RetryMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{28}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RetryMachinesRequest) GetModel() string {
@@ -2024,7 +2131,7 @@ type RetryMachinesResponse struct {
 
 func (x *RetryMachinesResponse) Reset() {
 	*x = RetryMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[29]
+	mi := &file_croft_v1_model_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2036,7 +2143,7 @@ func (x *RetryMachinesResponse) String() string {
 func (*RetryMachinesResponse) ProtoMessage() {}
 
 func (x *RetryMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[29]
+	mi := &file_croft_v1_model_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2049,7 +2156,7 @@ func (x *RetryMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryMachinesResponse.ProtoReflect.Descriptor instead.
 func (*RetryMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{29}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *RetryMachinesResponse) GetMachines() []string {
@@ -2077,7 +2184,7 @@ type UpgradeMachinesRequest struct {
 
 func (x *UpgradeMachinesRequest) Reset() {
 	*x = UpgradeMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[30]
+	mi := &file_croft_v1_model_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2089,7 +2196,7 @@ func (x *UpgradeMachinesRequest) String() string {
 func (*UpgradeMachinesRequest) ProtoMessage() {}
 
 func (x *UpgradeMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[30]
+	mi := &file_croft_v1_model_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2102,7 +2209,7 @@ func (x *UpgradeMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpgradeMachinesRequest.ProtoReflect.Descriptor instead.
 func (*UpgradeMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{30}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *UpgradeMachinesRequest) GetModel() string {
@@ -2128,7 +2235,7 @@ type UpgradeMachinesResponse struct {
 
 func (x *UpgradeMachinesResponse) Reset() {
 	*x = UpgradeMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[31]
+	mi := &file_croft_v1_model_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2140,7 +2247,7 @@ func (x *UpgradeMachinesResponse) String() string {
 func (*UpgradeMachinesResponse) ProtoMessage() {}
 
 func (x *UpgradeMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[31]
+	mi := &file_croft_v1_model_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2153,7 +2260,7 @@ func (x *UpgradeMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpgradeMachinesResponse.ProtoReflect.Descriptor instead.
 func (*UpgradeMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{31}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *UpgradeMachinesResponse) GetMachines() []string {
@@ -2173,7 +2280,7 @@ type GetMachineRequest struct {
 
 func (x *GetMachineRequest) Reset() {
 	*x = GetMachineRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[32]
+	mi := &file_croft_v1_model_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2185,7 +2292,7 @@ func (x *GetMachineRequest) String() string {
 func (*GetMachineRequest) ProtoMessage() {}
 
 func (x *GetMachineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[32]
+	mi := &file_croft_v1_model_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2198,7 +2305,7 @@ func (x *GetMachineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{32}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *GetMachineRequest) GetModel() string {
@@ -2227,7 +2334,7 @@ type GetMachineResponse struct {
 
 func (x *GetMachineResponse) Reset() {
 	*x = GetMachineResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[33]
+	mi := &file_croft_v1_model_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2239,7 +2346,7 @@ func (x *GetMachineResponse) String() string {
 func (*GetMachineResponse) ProtoMessage() {}
 
 func (x *GetMachineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[33]
+	mi := &file_croft_v1_model_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2252,7 +2359,7 @@ func (x *GetMachineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{33}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *GetMachineResponse) GetMachine() *Machine {
@@ -2279,7 +2386,7 @@ type GetMachineHistoryRequest struct {
 
 func (x *GetMachineHistoryRequest) Reset() {
 	*x = GetMachineHistoryRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[34]
+	mi := &file_croft_v1_model_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2291,7 +2398,7 @@ func (x *GetMachineHistoryRequest) String() string {
 func (*GetMachineHistoryRequest) ProtoMessage() {}
 
 func (x *GetMachineHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[34]
+	mi := &file_croft_v1_model_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2304,7 +2411,7 @@ func (x *GetMachineHistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineHistoryRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{34}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *GetMachineHistoryRequest) GetModel() string {
@@ -2330,7 +2437,7 @@ type GetMachineHistoryResponse struct {
 
 func (x *GetMachineHistoryResponse) Reset() {
 	*x = GetMachineHistoryResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[35]
+	mi := &file_croft_v1_model_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2342,7 +2449,7 @@ func (x *GetMachineHistoryResponse) String() string {
 func (*GetMachineHistoryResponse) ProtoMessage() {}
 
 func (x *GetMachineHistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[35]
+	mi := &file_croft_v1_model_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2355,7 +2462,7 @@ func (x *GetMachineHistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineHistoryResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineHistoryResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{35}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *GetMachineHistoryResponse) GetHistory() []*Event {
@@ -2368,7 +2475,7 @@ func (x *GetMachineHistoryResponse) GetHistory() []*Event {
 type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Time  *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
-	// "machine", "instance", "agent" or "run".
+	// "machine", "instance", "agent", "run" or "runner".
 	Subject       string `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
 	Status        string `protobuf:"bytes,3,opt,name=status,proto3" json:"status,omitempty"`
 	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
@@ -2378,7 +2485,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_croft_v1_model_proto_msgTypes[36]
+	mi := &file_croft_v1_model_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2390,7 +2497,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[36]
+	mi := &file_croft_v1_model_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2403,7 +2510,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{36}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Event) GetTime() *timestamppb.Timestamp {
@@ -2434,6 +2541,406 @@ func (x *Event) GetMessage() string {
 	return ""
 }
 
+type ListRemovedMachinesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListRemovedMachinesRequest) Reset() {
+	*x = ListRemovedMachinesRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListRemovedMachinesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListRemovedMachinesRequest) ProtoMessage() {}
+
+func (x *ListRemovedMachinesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListRemovedMachinesRequest.ProtoReflect.Descriptor instead.
+func (*ListRemovedMachinesRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *ListRemovedMachinesRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+type ListRemovedMachinesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the order of their removal.
+	Machines      []*RemovedMachine `protobuf:"bytes,1,rep,name=machines,proto3" json:"machines,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListRemovedMachinesResponse) Reset() {
+	*x = ListRemovedMachinesResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListRemovedMachinesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListRemovedMachinesResponse) ProtoMessage() {}
+
+func (x *ListRemovedMachinesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListRemovedMachinesResponse.ProtoReflect.Descriptor instead.
+func (*ListRemovedMachinesResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *ListRemovedMachinesResponse) GetMachines() []*RemovedMachine {
+	if x != nil {
+		return x.Machines
+	}
+	return nil
+}
+
+type RemovedMachine struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// For a container, that of its host.
+	Pool     *string                `protobuf:"bytes,3,opt,name=pool,proto3,oneof" json:"pool,omitempty"`
+	Instance string                 `protobuf:"bytes,4,opt,name=instance,proto3" json:"instance,omitempty"`
+	Created  *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created,proto3" json:"created,omitempty"`
+	Removed  *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=removed,proto3" json:"removed,omitempty"`
+	Reason   string                 `protobuf:"bytes,7,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Set if it has run a forge's job.
+	Job           *ForgeJob `protobuf:"bytes,8,opt,name=job,proto3" json:"job,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemovedMachine) Reset() {
+	*x = RemovedMachine{}
+	mi := &file_croft_v1_model_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemovedMachine) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemovedMachine) ProtoMessage() {}
+
+func (x *RemovedMachine) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemovedMachine.ProtoReflect.Descriptor instead.
+func (*RemovedMachine) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *RemovedMachine) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *RemovedMachine) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RemovedMachine) GetPool() string {
+	if x != nil && x.Pool != nil {
+		return *x.Pool
+	}
+	return ""
+}
+
+func (x *RemovedMachine) GetInstance() string {
+	if x != nil {
+		return x.Instance
+	}
+	return ""
+}
+
+func (x *RemovedMachine) GetCreated() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Created
+	}
+	return nil
+}
+
+func (x *RemovedMachine) GetRemoved() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Removed
+	}
+	return nil
+}
+
+func (x *RemovedMachine) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *RemovedMachine) GetJob() *ForgeJob {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+type GetUsageRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	// If unset, 30 days ago.
+	Since *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=since,proto3" json:"since,omitempty"`
+	// "pool", which is the default, or "user".
+	By            string `protobuf:"bytes,3,opt,name=by,proto3" json:"by,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetUsageRequest) Reset() {
+	*x = GetUsageRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetUsageRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetUsageRequest) ProtoMessage() {}
+
+func (x *GetUsageRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetUsageRequest.ProtoReflect.Descriptor instead.
+func (*GetUsageRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *GetUsageRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *GetUsageRequest) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *GetUsageRequest) GetBy() string {
+	if x != nil {
+		return x.By
+	}
+	return ""
+}
+
+type GetUsageResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Since         *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=since,proto3" json:"since,omitempty"`
+	Usage         []*Usage               `protobuf:"bytes,2,rep,name=usage,proto3" json:"usage,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetUsageResponse) Reset() {
+	*x = GetUsageResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetUsageResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetUsageResponse) ProtoMessage() {}
+
+func (x *GetUsageResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetUsageResponse.ProtoReflect.Descriptor instead.
+func (*GetUsageResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *GetUsageResponse) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *GetUsageResponse) GetUsage() []*Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+type Usage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One of these two is set. It is empty for the machines that have no pool, or that no user added.
+	Pool         *string `protobuf:"bytes,1,opt,name=pool,proto3,oneof" json:"pool,omitempty"`
+	User         *string `protobuf:"bytes,2,opt,name=user,proto3,oneof" json:"user,omitempty"`
+	Machines     int32   `protobuf:"varint,3,opt,name=machines,proto3" json:"machines,omitempty"`
+	MachineHours float64 `protobuf:"fixed64,4,opt,name=machine_hours,json=machineHours,proto3" json:"machine_hours,omitempty"`
+	BusyHours    float64 `protobuf:"fixed64,5,opt,name=busy_hours,json=busyHours,proto3" json:"busy_hours,omitempty"`
+	// From 0 to 1.
+	BusyShare float64 `protobuf:"fixed64,6,opt,name=busy_share,json=busyShare,proto3" json:"busy_share,omitempty"`
+	// Set if any of the hours have a price.
+	Cost          *float64 `protobuf:"fixed64,7,opt,name=cost,proto3,oneof" json:"cost,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Usage) Reset() {
+	*x = Usage{}
+	mi := &file_croft_v1_model_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Usage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Usage) ProtoMessage() {}
+
+func (x *Usage) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Usage.ProtoReflect.Descriptor instead.
+func (*Usage) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *Usage) GetPool() string {
+	if x != nil && x.Pool != nil {
+		return *x.Pool
+	}
+	return ""
+}
+
+func (x *Usage) GetUser() string {
+	if x != nil && x.User != nil {
+		return *x.User
+	}
+	return ""
+}
+
+func (x *Usage) GetMachines() int32 {
+	if x != nil {
+		return x.Machines
+	}
+	return 0
+}
+
+func (x *Usage) GetMachineHours() float64 {
+	if x != nil {
+		return x.MachineHours
+	}
+	return 0
+}
+
+func (x *Usage) GetBusyHours() float64 {
+	if x != nil {
+		return x.BusyHours
+	}
+	return 0
+}
+
+func (x *Usage) GetBusyShare() float64 {
+	if x != nil {
+		return x.BusyShare
+	}
+	return 0
+}
+
+func (x *Usage) GetCost() float64 {
+	if x != nil && x.Cost != nil {
+		return *x.Cost
+	}
+	return 0
+}
+
 type ListStartsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
@@ -2445,7 +2952,7 @@ type ListStartsRequest struct {
 
 func (x *ListStartsRequest) Reset() {
 	*x = ListStartsRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[37]
+	mi := &file_croft_v1_model_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2457,7 +2964,7 @@ func (x *ListStartsRequest) String() string {
 func (*ListStartsRequest) ProtoMessage() {}
 
 func (x *ListStartsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[37]
+	mi := &file_croft_v1_model_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2470,7 +2977,7 @@ func (x *ListStartsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStartsRequest.ProtoReflect.Descriptor instead.
 func (*ListStartsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{37}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ListStartsRequest) GetModel() string {
@@ -2497,7 +3004,7 @@ type ListStartsResponse struct {
 
 func (x *ListStartsResponse) Reset() {
 	*x = ListStartsResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[38]
+	mi := &file_croft_v1_model_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2509,7 +3016,7 @@ func (x *ListStartsResponse) String() string {
 func (*ListStartsResponse) ProtoMessage() {}
 
 func (x *ListStartsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[38]
+	mi := &file_croft_v1_model_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2522,7 +3029,7 @@ func (x *ListStartsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStartsResponse.ProtoReflect.Descriptor instead.
 func (*ListStartsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{38}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ListStartsResponse) GetStarts() []*Start {
@@ -2548,7 +3055,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_croft_v1_model_proto_msgTypes[39]
+	mi := &file_croft_v1_model_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2560,7 +3067,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[39]
+	mi := &file_croft_v1_model_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2573,7 +3080,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{39}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *Start) GetMachine() string {
@@ -2635,7 +3142,7 @@ type GetMachineReportRequest struct {
 
 func (x *GetMachineReportRequest) Reset() {
 	*x = GetMachineReportRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[40]
+	mi := &file_croft_v1_model_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2647,7 +3154,7 @@ func (x *GetMachineReportRequest) String() string {
 func (*GetMachineReportRequest) ProtoMessage() {}
 
 func (x *GetMachineReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[40]
+	mi := &file_croft_v1_model_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2660,7 +3167,7 @@ func (x *GetMachineReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineReportRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineReportRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{40}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *GetMachineReportRequest) GetModel() string {
@@ -2686,7 +3193,7 @@ type GetMachineReportResponse struct {
 
 func (x *GetMachineReportResponse) Reset() {
 	*x = GetMachineReportResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[41]
+	mi := &file_croft_v1_model_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2698,7 +3205,7 @@ func (x *GetMachineReportResponse) String() string {
 func (*GetMachineReportResponse) ProtoMessage() {}
 
 func (x *GetMachineReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[41]
+	mi := &file_croft_v1_model_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2711,7 +3218,7 @@ func (x *GetMachineReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineReportResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineReportResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{41}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *GetMachineReportResponse) GetWorker() *Worker {
@@ -2735,7 +3242,7 @@ type GetMachineLogsRequest struct {
 
 func (x *GetMachineLogsRequest) Reset() {
 	*x = GetMachineLogsRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[42]
+	mi := &file_croft_v1_model_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2747,7 +3254,7 @@ func (x *GetMachineLogsRequest) String() string {
 func (*GetMachineLogsRequest) ProtoMessage() {}
 
 func (x *GetMachineLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[42]
+	mi := &file_croft_v1_model_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2760,7 +3267,7 @@ func (x *GetMachineLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineLogsRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineLogsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{42}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *GetMachineLogsRequest) GetModel() string {
@@ -2801,7 +3308,7 @@ type GetMachineLogsResponse struct {
 
 func (x *GetMachineLogsResponse) Reset() {
 	*x = GetMachineLogsResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[43]
+	mi := &file_croft_v1_model_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2813,7 +3320,7 @@ func (x *GetMachineLogsResponse) String() string {
 func (*GetMachineLogsResponse) ProtoMessage() {}
 
 func (x *GetMachineLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[43]
+	mi := &file_croft_v1_model_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2826,7 +3333,7 @@ func (x *GetMachineLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineLogsResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineLogsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{43}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *GetMachineLogsResponse) GetLines() []*MachineLogLine {
@@ -2856,7 +3363,7 @@ type ExecRequest struct {
 
 func (x *ExecRequest) Reset() {
 	*x = ExecRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[44]
+	mi := &file_croft_v1_model_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2868,7 +3375,7 @@ func (x *ExecRequest) String() string {
 func (*ExecRequest) ProtoMessage() {}
 
 func (x *ExecRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[44]
+	mi := &file_croft_v1_model_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2881,7 +3388,7 @@ func (x *ExecRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecRequest.ProtoReflect.Descriptor instead.
 func (*ExecRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{44}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *ExecRequest) GetModel() string {
@@ -2921,7 +3428,7 @@ type ExecResponse struct {
 
 func (x *ExecResponse) Reset() {
 	*x = ExecResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[45]
+	mi := &file_croft_v1_model_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2933,7 +3440,7 @@ func (x *ExecResponse) String() string {
 func (*ExecResponse) ProtoMessage() {}
 
 func (x *ExecResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[45]
+	mi := &file_croft_v1_model_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2946,7 +3453,7 @@ func (x *ExecResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecResponse.ProtoReflect.Descriptor instead.
 func (*ExecResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{45}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *ExecResponse) GetOutput() *ExecOutput {
@@ -2968,7 +3475,7 @@ type RollPoolRequest struct {
 
 func (x *RollPoolRequest) Reset() {
 	*x = RollPoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[46]
+	mi := &file_croft_v1_model_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2980,7 +3487,7 @@ func (x *RollPoolRequest) String() string {
 func (*RollPoolRequest) ProtoMessage() {}
 
 func (x *RollPoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[46]
+	mi := &file_croft_v1_model_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2993,7 +3500,7 @@ func (x *RollPoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollPoolRequest.ProtoReflect.Descriptor instead.
 func (*RollPoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{46}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *RollPoolRequest) GetModel() string {
@@ -3025,7 +3532,7 @@ type RollPoolResponse struct {
 
 func (x *RollPoolResponse) Reset() {
 	*x = RollPoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[47]
+	mi := &file_croft_v1_model_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3037,7 +3544,7 @@ func (x *RollPoolResponse) String() string {
 func (*RollPoolResponse) ProtoMessage() {}
 
 func (x *RollPoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[47]
+	mi := &file_croft_v1_model_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3050,7 +3557,7 @@ func (x *RollPoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollPoolResponse.ProtoReflect.Descriptor instead.
 func (*RollPoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{47}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{54}
 }
 
 type GetPoolRequest struct {
@@ -3063,7 +3570,7 @@ type GetPoolRequest struct {
 
 func (x *GetPoolRequest) Reset() {
 	*x = GetPoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[48]
+	mi := &file_croft_v1_model_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3075,7 +3582,7 @@ func (x *GetPoolRequest) String() string {
 func (*GetPoolRequest) ProtoMessage() {}
 
 func (x *GetPoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[48]
+	mi := &file_croft_v1_model_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3088,7 +3595,7 @@ func (x *GetPoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPoolRequest.ProtoReflect.Descriptor instead.
 func (*GetPoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{48}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *GetPoolRequest) GetModel() string {
@@ -3118,7 +3625,7 @@ type GetPoolResponse struct {
 
 func (x *GetPoolResponse) Reset() {
 	*x = GetPoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[49]
+	mi := &file_croft_v1_model_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3130,7 +3637,7 @@ func (x *GetPoolResponse) String() string {
 func (*GetPoolResponse) ProtoMessage() {}
 
 func (x *GetPoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[49]
+	mi := &file_croft_v1_model_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3143,7 +3650,7 @@ func (x *GetPoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPoolResponse.ProtoReflect.Descriptor instead.
 func (*GetPoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{49}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *GetPoolResponse) GetPool() *Pool {
@@ -3167,6 +3674,111 @@ func (x *GetPoolResponse) GetDefinition() []*GetPoolResponse_Key {
 	return nil
 }
 
+type ListPoolSamplesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Pool          string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListPoolSamplesRequest) Reset() {
+	*x = ListPoolSamplesRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[57]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListPoolSamplesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListPoolSamplesRequest) ProtoMessage() {}
+
+func (x *ListPoolSamplesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[57]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListPoolSamplesRequest.ProtoReflect.Descriptor instead.
+func (*ListPoolSamplesRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{57}
+}
+
+func (x *ListPoolSamplesRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *ListPoolSamplesRequest) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+type ListPoolSamplesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The oldest first. Each holds until the next, and the last until now.
+	Samples       []*ListPoolSamplesResponse_Sample `protobuf:"bytes,1,rep,name=samples,proto3" json:"samples,omitempty"`
+	Now           *timestamppb.Timestamp            `protobuf:"bytes,2,opt,name=now,proto3" json:"now,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListPoolSamplesResponse) Reset() {
+	*x = ListPoolSamplesResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[58]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListPoolSamplesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListPoolSamplesResponse) ProtoMessage() {}
+
+func (x *ListPoolSamplesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[58]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListPoolSamplesResponse.ProtoReflect.Descriptor instead.
+func (*ListPoolSamplesResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{58}
+}
+
+func (x *ListPoolSamplesResponse) GetSamples() []*ListPoolSamplesResponse_Sample {
+	if x != nil {
+		return x.Samples
+	}
+	return nil
+}
+
+func (x *ListPoolSamplesResponse) GetNow() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Now
+	}
+	return nil
+}
+
 type SetPoolDemandRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
@@ -3181,7 +3793,7 @@ type SetPoolDemandRequest struct {
 
 func (x *SetPoolDemandRequest) Reset() {
 	*x = SetPoolDemandRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[50]
+	mi := &file_croft_v1_model_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3193,7 +3805,7 @@ func (x *SetPoolDemandRequest) String() string {
 func (*SetPoolDemandRequest) ProtoMessage() {}
 
 func (x *SetPoolDemandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[50]
+	mi := &file_croft_v1_model_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3206,7 +3818,7 @@ func (x *SetPoolDemandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPoolDemandRequest.ProtoReflect.Descriptor instead.
 func (*SetPoolDemandRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{50}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *SetPoolDemandRequest) GetModel() string {
@@ -3245,7 +3857,7 @@ type SetPoolDemandResponse struct {
 
 func (x *SetPoolDemandResponse) Reset() {
 	*x = SetPoolDemandResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[51]
+	mi := &file_croft_v1_model_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3257,7 +3869,7 @@ func (x *SetPoolDemandResponse) String() string {
 func (*SetPoolDemandResponse) ProtoMessage() {}
 
 func (x *SetPoolDemandResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[51]
+	mi := &file_croft_v1_model_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3270,7 +3882,7 @@ func (x *SetPoolDemandResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPoolDemandResponse.ProtoReflect.Descriptor instead.
 func (*SetPoolDemandResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{51}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{60}
 }
 
 type ScalePoolRequest struct {
@@ -3287,7 +3899,7 @@ type ScalePoolRequest struct {
 
 func (x *ScalePoolRequest) Reset() {
 	*x = ScalePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[52]
+	mi := &file_croft_v1_model_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3299,7 +3911,7 @@ func (x *ScalePoolRequest) String() string {
 func (*ScalePoolRequest) ProtoMessage() {}
 
 func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[52]
+	mi := &file_croft_v1_model_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3312,7 +3924,7 @@ func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolRequest.ProtoReflect.Descriptor instead.
 func (*ScalePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{52}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *ScalePoolRequest) GetModel() string {
@@ -3351,7 +3963,7 @@ type ScalePoolResponse struct {
 
 func (x *ScalePoolResponse) Reset() {
 	*x = ScalePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[53]
+	mi := &file_croft_v1_model_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3363,7 +3975,7 @@ func (x *ScalePoolResponse) String() string {
 func (*ScalePoolResponse) ProtoMessage() {}
 
 func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[53]
+	mi := &file_croft_v1_model_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3376,7 +3988,7 @@ func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolResponse.ProtoReflect.Descriptor instead.
 func (*ScalePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{53}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{62}
 }
 
 type RemovePoolRequest struct {
@@ -3384,14 +3996,16 @@ type RemovePoolRequest struct {
 	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
 	Pool  string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
 	// As in ScalePoolRequest.
-	ShownCount    *int32 `protobuf:"varint,3,opt,name=shown_count,json=shownCount,proto3,oneof" json:"shown_count,omitempty"`
+	ShownCount *int32 `protobuf:"varint,3,opt,name=shown_count,json=shownCount,proto3,oneof" json:"shown_count,omitempty"`
+	// With shown_count, the pool's volumes as the user saw them. If it has others now, the call fails in the same way.
+	ShownVolumes  string `protobuf:"bytes,4,opt,name=shown_volumes,json=shownVolumes,proto3" json:"shown_volumes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RemovePoolRequest) Reset() {
 	*x = RemovePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[54]
+	mi := &file_croft_v1_model_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3403,7 +4017,7 @@ func (x *RemovePoolRequest) String() string {
 func (*RemovePoolRequest) ProtoMessage() {}
 
 func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[54]
+	mi := &file_croft_v1_model_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3416,7 +4030,7 @@ func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolRequest.ProtoReflect.Descriptor instead.
 func (*RemovePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{54}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *RemovePoolRequest) GetModel() string {
@@ -3440,6 +4054,13 @@ func (x *RemovePoolRequest) GetShownCount() int32 {
 	return 0
 }
 
+func (x *RemovePoolRequest) GetShownVolumes() string {
+	if x != nil {
+		return x.ShownVolumes
+	}
+	return ""
+}
+
 type RemovePoolResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Removals      []*Removal             `protobuf:"bytes,1,rep,name=removals,proto3" json:"removals,omitempty"`
@@ -3449,7 +4070,7 @@ type RemovePoolResponse struct {
 
 func (x *RemovePoolResponse) Reset() {
 	*x = RemovePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[55]
+	mi := &file_croft_v1_model_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3461,7 +4082,7 @@ func (x *RemovePoolResponse) String() string {
 func (*RemovePoolResponse) ProtoMessage() {}
 
 func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[55]
+	mi := &file_croft_v1_model_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3474,7 +4095,7 @@ func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolResponse.ProtoReflect.Descriptor instead.
 func (*RemovePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{55}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *RemovePoolResponse) GetRemovals() []*Removal {
@@ -3495,7 +4116,7 @@ type HarvestRequest struct {
 
 func (x *HarvestRequest) Reset() {
 	*x = HarvestRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[56]
+	mi := &file_croft_v1_model_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3507,7 +4128,7 @@ func (x *HarvestRequest) String() string {
 func (*HarvestRequest) ProtoMessage() {}
 
 func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[56]
+	mi := &file_croft_v1_model_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3520,7 +4141,7 @@ func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestRequest.ProtoReflect.Descriptor instead.
 func (*HarvestRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{56}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *HarvestRequest) GetModel() string {
@@ -3551,7 +4172,7 @@ type HarvestResponse struct {
 
 func (x *HarvestResponse) Reset() {
 	*x = HarvestResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[57]
+	mi := &file_croft_v1_model_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3563,7 +4184,7 @@ func (x *HarvestResponse) String() string {
 func (*HarvestResponse) ProtoMessage() {}
 
 func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[57]
+	mi := &file_croft_v1_model_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3576,7 +4197,7 @@ func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestResponse.ProtoReflect.Descriptor instead.
 func (*HarvestResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{57}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *HarvestResponse) GetStrays() []*LooseInstance {
@@ -3624,7 +4245,7 @@ type LooseInstance struct {
 
 func (x *LooseInstance) Reset() {
 	*x = LooseInstance{}
-	mi := &file_croft_v1_model_proto_msgTypes[58]
+	mi := &file_croft_v1_model_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3636,7 +4257,7 @@ func (x *LooseInstance) String() string {
 func (*LooseInstance) ProtoMessage() {}
 
 func (x *LooseInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[58]
+	mi := &file_croft_v1_model_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3649,7 +4270,7 @@ func (x *LooseInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LooseInstance.ProtoReflect.Descriptor instead.
 func (*LooseInstance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{58}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *LooseInstance) GetId() string {
@@ -3704,7 +4325,7 @@ type DestroyInstancesRequest struct {
 
 func (x *DestroyInstancesRequest) Reset() {
 	*x = DestroyInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[59]
+	mi := &file_croft_v1_model_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3716,7 +4337,7 @@ func (x *DestroyInstancesRequest) String() string {
 func (*DestroyInstancesRequest) ProtoMessage() {}
 
 func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[59]
+	mi := &file_croft_v1_model_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3729,7 +4350,7 @@ func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesRequest.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{59}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *DestroyInstancesRequest) GetModel() string {
@@ -3754,7 +4375,7 @@ type DestroyInstancesResponse struct {
 
 func (x *DestroyInstancesResponse) Reset() {
 	*x = DestroyInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[60]
+	mi := &file_croft_v1_model_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3766,7 +4387,7 @@ func (x *DestroyInstancesResponse) String() string {
 func (*DestroyInstancesResponse) ProtoMessage() {}
 
 func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[60]
+	mi := &file_croft_v1_model_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3779,7 +4400,7 @@ func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesResponse.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{60}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{69}
 }
 
 type ForgetInstancesRequest struct {
@@ -3792,7 +4413,7 @@ type ForgetInstancesRequest struct {
 
 func (x *ForgetInstancesRequest) Reset() {
 	*x = ForgetInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[61]
+	mi := &file_croft_v1_model_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3804,7 +4425,7 @@ func (x *ForgetInstancesRequest) String() string {
 func (*ForgetInstancesRequest) ProtoMessage() {}
 
 func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[61]
+	mi := &file_croft_v1_model_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3817,7 +4438,7 @@ func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesRequest.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{61}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *ForgetInstancesRequest) GetModel() string {
@@ -3842,7 +4463,7 @@ type ForgetInstancesResponse struct {
 
 func (x *ForgetInstancesResponse) Reset() {
 	*x = ForgetInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[62]
+	mi := &file_croft_v1_model_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3854,7 +4475,7 @@ func (x *ForgetInstancesResponse) String() string {
 func (*ForgetInstancesResponse) ProtoMessage() {}
 
 func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[62]
+	mi := &file_croft_v1_model_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3867,7 +4488,7 @@ func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesResponse.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{62}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{71}
 }
 
 type GetPoolResponse_Key struct {
@@ -3880,7 +4501,7 @@ type GetPoolResponse_Key struct {
 
 func (x *GetPoolResponse_Key) Reset() {
 	*x = GetPoolResponse_Key{}
-	mi := &file_croft_v1_model_proto_msgTypes[69]
+	mi := &file_croft_v1_model_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3892,7 +4513,7 @@ func (x *GetPoolResponse_Key) String() string {
 func (*GetPoolResponse_Key) ProtoMessage() {}
 
 func (x *GetPoolResponse_Key) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[69]
+	mi := &file_croft_v1_model_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3905,7 +4526,7 @@ func (x *GetPoolResponse_Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPoolResponse_Key.ProtoReflect.Descriptor instead.
 func (*GetPoolResponse_Key) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{49, 0}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{56, 0}
 }
 
 func (x *GetPoolResponse_Key) GetName() string {
@@ -3922,11 +4543,79 @@ func (x *GetPoolResponse_Key) GetValue() string {
 	return ""
 }
 
+type ListPoolSamplesResponse_Sample struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Time          *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
+	Waiting       int32                  `protobuf:"varint,2,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	Busy          int32                  `protobuf:"varint,3,opt,name=busy,proto3" json:"busy,omitempty"`
+	Machines      int32                  `protobuf:"varint,4,opt,name=machines,proto3" json:"machines,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListPoolSamplesResponse_Sample) Reset() {
+	*x = ListPoolSamplesResponse_Sample{}
+	mi := &file_croft_v1_model_proto_msgTypes[79]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListPoolSamplesResponse_Sample) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListPoolSamplesResponse_Sample) ProtoMessage() {}
+
+func (x *ListPoolSamplesResponse_Sample) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[79]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListPoolSamplesResponse_Sample.ProtoReflect.Descriptor instead.
+func (*ListPoolSamplesResponse_Sample) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{58, 0}
+}
+
+func (x *ListPoolSamplesResponse_Sample) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *ListPoolSamplesResponse_Sample) GetWaiting() int32 {
+	if x != nil {
+		return x.Waiting
+	}
+	return 0
+}
+
+func (x *ListPoolSamplesResponse_Sample) GetBusy() int32 {
+	if x != nil {
+		return x.Busy
+	}
+	return 0
+}
+
+func (x *ListPoolSamplesResponse_Sample) GetMachines() int32 {
+	if x != nil {
+		return x.Machines
+	}
+	return 0
+}
+
 var File_croft_v1_model_proto protoreflect.FileDescriptor
 
 const file_croft_v1_model_proto_rawDesc = "" +
 	"\n" +
-	"\x14croft/v1/model.proto\x12\bcroft.v1\x1a\x13croft/v1/work.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8e\x02\n" +
+	"\x14croft/v1/model.proto\x12\bcroft.v1\x1a\x13croft/v1/work.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x82\x03\n" +
 	"\x05Model\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04uuid\x18\x02 \x01(\tR\x04uuid\x12'\n" +
@@ -3938,8 +4627,13 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x06strays\x18\b \x01(\x05R\x06strays\x12\x12\n" +
 	"\x04kept\x18\t \x01(\x05R\x04kept\x12\x1f\n" +
 	"\brestored\x18\n" +
-	" \x01(\bH\x00R\brestored\x88\x01\x01B\v\n" +
-	"\t_restored\"\xf8\x01\n" +
+	" \x01(\bH\x00R\brestored\x88\x01\x01\x12$\n" +
+	"\vcleaning_up\x18\v \x01(\bH\x01R\n" +
+	"cleaningUp\x88\x01\x01\x12)\n" +
+	"\x0eclean_up_error\x18\f \x01(\tH\x02R\fcleanUpError\x88\x01\x01B\v\n" +
+	"\t_restoredB\x0e\n" +
+	"\f_cleaning_upB\x11\n" +
+	"\x0f_clean_up_error\"\xc8\x02\n" +
 	"\x04Pool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x14\n" +
@@ -3951,8 +4645,13 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x04busy\x18\b \x01(\x05R\x04busy\x12\x12\n" +
 	"\x04idle\x18\t \x01(\x05R\x04idle\x12\x17\n" +
 	"\x04kept\x18\n" +
-	" \x01(\x05H\x00R\x04kept\x88\x01\x01B\a\n" +
-	"\x05_kept\"\xef\x04\n" +
+	" \x01(\x05H\x00R\x04kept\x88\x01\x01\x12\x19\n" +
+	"\x05forge\x18\v \x01(\tH\x01R\x05forge\x88\x01\x01\x12\x1d\n" +
+	"\avolumes\x18\f \x01(\tH\x02R\avolumes\x88\x01\x01B\a\n" +
+	"\x05_keptB\b\n" +
+	"\x06_forgeB\n" +
+	"\n" +
+	"\b_volumes\"\x95\x05\n" +
 	"\aMachine\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x17\n" +
@@ -3970,7 +4669,8 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\bsettings\x18\r \x03(\v2\x1f.croft.v1.Machine.SettingsEntryR\bsettings\x12\x1f\n" +
 	"\benlisted\x18\x0e \x01(\bH\x03R\benlisted\x88\x01\x01\x12\x1f\n" +
 	"\x03run\x18\x0f \x01(\v2\r.croft.v1.RunR\x03run\x12\x19\n" +
-	"\x05index\x18\x10 \x01(\x05H\x04R\x05index\x88\x01\x01\x1a;\n" +
+	"\x05index\x18\x10 \x01(\x05H\x04R\x05index\x88\x01\x01\x12$\n" +
+	"\x03job\x18\x11 \x01(\v2\x12.croft.v1.ForgeJobR\x03job\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\a\n" +
@@ -3978,7 +4678,11 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x05_poolB\b\n" +
 	"\x06_stackB\v\n" +
 	"\t_enlistedB\b\n" +
-	"\x06_index\"\xce\x01\n" +
+	"\x06_index\"@\n" +
+	"\bForgeJob\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
+	"\x03url\x18\x03 \x01(\tR\x03url\"\xce\x01\n" +
 	"\x05Agent\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x120\n" +
@@ -4130,7 +4834,41 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x16\n" +
 	"\x06status\x18\x03 \x01(\tR\x06status\x12\x18\n" +
-	"\amessage\x18\x04 \x01(\tR\amessage\"?\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\"2\n" +
+	"\x1aListRemovedMachinesRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\"S\n" +
+	"\x1bListRemovedMachinesResponse\x124\n" +
+	"\bmachines\x18\x01 \x03(\v2\x18.croft.v1.RemovedMachineR\bmachines\"\x9c\x02\n" +
+	"\x0eRemovedMachine\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x17\n" +
+	"\x04pool\x18\x03 \x01(\tH\x00R\x04pool\x88\x01\x01\x12\x1a\n" +
+	"\binstance\x18\x04 \x01(\tR\binstance\x124\n" +
+	"\acreated\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x124\n" +
+	"\aremoved\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\aremoved\x12\x16\n" +
+	"\x06reason\x18\a \x01(\tR\x06reason\x12$\n" +
+	"\x03job\x18\b \x01(\v2\x12.croft.v1.ForgeJobR\x03jobB\a\n" +
+	"\x05_pool\"i\n" +
+	"\x0fGetUsageRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x120\n" +
+	"\x05since\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x0e\n" +
+	"\x02by\x18\x03 \x01(\tR\x02by\"k\n" +
+	"\x10GetUsageResponse\x120\n" +
+	"\x05since\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12%\n" +
+	"\x05usage\x18\x02 \x03(\v2\x0f.croft.v1.UsageR\x05usage\"\xec\x01\n" +
+	"\x05Usage\x12\x17\n" +
+	"\x04pool\x18\x01 \x01(\tH\x00R\x04pool\x88\x01\x01\x12\x17\n" +
+	"\x04user\x18\x02 \x01(\tH\x01R\x04user\x88\x01\x01\x12\x1a\n" +
+	"\bmachines\x18\x03 \x01(\x05R\bmachines\x12#\n" +
+	"\rmachine_hours\x18\x04 \x01(\x01R\fmachineHours\x12\x1d\n" +
+	"\n" +
+	"busy_hours\x18\x05 \x01(\x01R\tbusyHours\x12\x1d\n" +
+	"\n" +
+	"busy_share\x18\x06 \x01(\x01R\tbusyShare\x12\x17\n" +
+	"\x04cost\x18\a \x01(\x01H\x02R\x04cost\x88\x01\x01B\a\n" +
+	"\x05_poolB\a\n" +
+	"\x05_userB\a\n" +
+	"\x05_cost\"?\n" +
 	"\x11ListStartsRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x14\n" +
 	"\x05limit\x18\x02 \x01(\x05R\x05limit\"=\n" +
@@ -4182,7 +4920,18 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"definition\x1a/\n" +
 	"\x03Key\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\"\x91\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"B\n" +
+	"\x16ListPoolSamplesRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
+	"\x04pool\x18\x02 \x01(\tR\x04pool\"\x90\x02\n" +
+	"\x17ListPoolSamplesResponse\x12B\n" +
+	"\asamples\x18\x01 \x03(\v2(.croft.v1.ListPoolSamplesResponse.SampleR\asamples\x12,\n" +
+	"\x03now\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x03now\x1a\x82\x01\n" +
+	"\x06Sample\x12.\n" +
+	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n" +
+	"\awaiting\x18\x02 \x01(\x05R\awaiting\x12\x12\n" +
+	"\x04busy\x18\x03 \x01(\x05R\x04busy\x12\x1a\n" +
+	"\bmachines\x18\x04 \x01(\x05R\bmachines\"\x91\x01\n" +
 	"\x14SetPoolDemandRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x18\n" +
@@ -4196,12 +4945,13 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\vshown_count\x18\x04 \x01(\x05H\x00R\n" +
 	"shownCount\x88\x01\x01B\x0e\n" +
 	"\f_shown_count\"\x13\n" +
-	"\x11ScalePoolResponse\"s\n" +
+	"\x11ScalePoolResponse\"\x98\x01\n" +
 	"\x11RemovePoolRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12$\n" +
 	"\vshown_count\x18\x03 \x01(\x05H\x00R\n" +
-	"shownCount\x88\x01\x01B\x0e\n" +
+	"shownCount\x88\x01\x01\x12#\n" +
+	"\rshown_volumes\x18\x04 \x01(\tR\fshownVolumesB\x0e\n" +
 	"\f_shown_count\"C\n" +
 	"\x12RemovePoolResponse\x12-\n" +
 	"\bremovals\x18\x01 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"E\n" +
@@ -4232,7 +4982,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x16ForgetInstancesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1c\n" +
 	"\tinstances\x18\x02 \x03(\tR\tinstances\"\x19\n" +
-	"\x17ForgetInstancesResponse2\xbb\x0f\n" +
+	"\x17ForgetInstancesResponse2\xba\x11\n" +
 	"\fModelService\x12D\n" +
 	"\tGetStatus\x12\x1a.croft.v1.GetStatusRequest\x1a\x1b.croft.v1.GetStatusResponse\x12L\n" +
 	"\vWatchStatus\x12\x1c.croft.v1.WatchStatusRequest\x1a\x1d.croft.v1.WatchStatusResponse0\x01\x12S\n" +
@@ -4248,13 +4998,16 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x0fUpgradeMachines\x12 .croft.v1.UpgradeMachinesRequest\x1a!.croft.v1.UpgradeMachinesResponse\x12G\n" +
 	"\n" +
 	"GetMachine\x12\x1b.croft.v1.GetMachineRequest\x1a\x1c.croft.v1.GetMachineResponse\x12\\\n" +
-	"\x11GetMachineHistory\x12\".croft.v1.GetMachineHistoryRequest\x1a#.croft.v1.GetMachineHistoryResponse\x12G\n" +
+	"\x11GetMachineHistory\x12\".croft.v1.GetMachineHistoryRequest\x1a#.croft.v1.GetMachineHistoryResponse\x12b\n" +
+	"\x13ListRemovedMachines\x12$.croft.v1.ListRemovedMachinesRequest\x1a%.croft.v1.ListRemovedMachinesResponse\x12A\n" +
+	"\bGetUsage\x12\x19.croft.v1.GetUsageRequest\x1a\x1a.croft.v1.GetUsageResponse\x12G\n" +
 	"\n" +
 	"ListStarts\x12\x1b.croft.v1.ListStartsRequest\x1a\x1c.croft.v1.ListStartsResponse\x12Y\n" +
 	"\x10GetMachineReport\x12!.croft.v1.GetMachineReportRequest\x1a\".croft.v1.GetMachineReportResponse\x12U\n" +
 	"\x0eGetMachineLogs\x12\x1f.croft.v1.GetMachineLogsRequest\x1a .croft.v1.GetMachineLogsResponse0\x01\x129\n" +
 	"\x04Exec\x12\x15.croft.v1.ExecRequest\x1a\x16.croft.v1.ExecResponse(\x010\x01\x12>\n" +
-	"\aGetPool\x12\x18.croft.v1.GetPoolRequest\x1a\x19.croft.v1.GetPoolResponse\x12P\n" +
+	"\aGetPool\x12\x18.croft.v1.GetPoolRequest\x1a\x19.croft.v1.GetPoolResponse\x12V\n" +
+	"\x0fListPoolSamples\x12 .croft.v1.ListPoolSamplesRequest\x1a!.croft.v1.ListPoolSamplesResponse\x12P\n" +
 	"\rSetPoolDemand\x12\x1e.croft.v1.SetPoolDemandRequest\x1a\x1f.croft.v1.SetPoolDemandResponse\x12A\n" +
 	"\bRollPool\x12\x19.croft.v1.RollPoolRequest\x1a\x1a.croft.v1.RollPoolResponse\x12D\n" +
 	"\tScalePool\x12\x1a.croft.v1.ScalePoolRequest\x1a\x1b.croft.v1.ScalePoolResponse\x12G\n" +
@@ -4276,189 +5029,216 @@ func file_croft_v1_model_proto_rawDescGZIP() []byte {
 	return file_croft_v1_model_proto_rawDescData
 }
 
-var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 71)
+var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 81)
 var file_croft_v1_model_proto_goTypes = []any{
-	(*Model)(nil),                     // 0: croft.v1.Model
-	(*Pool)(nil),                      // 1: croft.v1.Pool
-	(*Machine)(nil),                   // 2: croft.v1.Machine
-	(*Agent)(nil),                     // 3: croft.v1.Agent
-	(*Instance)(nil),                  // 4: croft.v1.Instance
-	(*Status)(nil),                    // 5: croft.v1.Status
-	(*Worker)(nil),                    // 6: croft.v1.Worker
-	(*GetStatusRequest)(nil),          // 7: croft.v1.GetStatusRequest
-	(*GetStatusResponse)(nil),         // 8: croft.v1.GetStatusResponse
-	(*WatchStatusRequest)(nil),        // 9: croft.v1.WatchStatusRequest
-	(*WatchStatusResponse)(nil),       // 10: croft.v1.WatchStatusResponse
-	(*GetModelConfigRequest)(nil),     // 11: croft.v1.GetModelConfigRequest
-	(*GetModelConfigResponse)(nil),    // 12: croft.v1.GetModelConfigResponse
-	(*ConfigKey)(nil),                 // 13: croft.v1.ConfigKey
-	(*SetModelConfigRequest)(nil),     // 14: croft.v1.SetModelConfigRequest
-	(*SetModelConfigResponse)(nil),    // 15: croft.v1.SetModelConfigResponse
-	(*SetModelPausedRequest)(nil),     // 16: croft.v1.SetModelPausedRequest
-	(*SetModelPausedResponse)(nil),    // 17: croft.v1.SetModelPausedResponse
-	(*EmptyModelRequest)(nil),         // 18: croft.v1.EmptyModelRequest
-	(*EmptyModelResponse)(nil),        // 19: croft.v1.EmptyModelResponse
-	(*AddMachinesRequest)(nil),        // 20: croft.v1.AddMachinesRequest
-	(*AddMachinesResponse)(nil),       // 21: croft.v1.AddMachinesResponse
-	(*EnlistMachineRequest)(nil),      // 22: croft.v1.EnlistMachineRequest
-	(*EnlistMachineResponse)(nil),     // 23: croft.v1.EnlistMachineResponse
-	(*RemoveMachinesRequest)(nil),     // 24: croft.v1.RemoveMachinesRequest
-	(*Shown)(nil),                     // 25: croft.v1.Shown
-	(*RemoveMachinesResponse)(nil),    // 26: croft.v1.RemoveMachinesResponse
-	(*Removal)(nil),                   // 27: croft.v1.Removal
-	(*RetryMachinesRequest)(nil),      // 28: croft.v1.RetryMachinesRequest
-	(*RetryMachinesResponse)(nil),     // 29: croft.v1.RetryMachinesResponse
-	(*UpgradeMachinesRequest)(nil),    // 30: croft.v1.UpgradeMachinesRequest
-	(*UpgradeMachinesResponse)(nil),   // 31: croft.v1.UpgradeMachinesResponse
-	(*GetMachineRequest)(nil),         // 32: croft.v1.GetMachineRequest
-	(*GetMachineResponse)(nil),        // 33: croft.v1.GetMachineResponse
-	(*GetMachineHistoryRequest)(nil),  // 34: croft.v1.GetMachineHistoryRequest
-	(*GetMachineHistoryResponse)(nil), // 35: croft.v1.GetMachineHistoryResponse
-	(*Event)(nil),                     // 36: croft.v1.Event
-	(*ListStartsRequest)(nil),         // 37: croft.v1.ListStartsRequest
-	(*ListStartsResponse)(nil),        // 38: croft.v1.ListStartsResponse
-	(*Start)(nil),                     // 39: croft.v1.Start
-	(*GetMachineReportRequest)(nil),   // 40: croft.v1.GetMachineReportRequest
-	(*GetMachineReportResponse)(nil),  // 41: croft.v1.GetMachineReportResponse
-	(*GetMachineLogsRequest)(nil),     // 42: croft.v1.GetMachineLogsRequest
-	(*GetMachineLogsResponse)(nil),    // 43: croft.v1.GetMachineLogsResponse
-	(*ExecRequest)(nil),               // 44: croft.v1.ExecRequest
-	(*ExecResponse)(nil),              // 45: croft.v1.ExecResponse
-	(*RollPoolRequest)(nil),           // 46: croft.v1.RollPoolRequest
-	(*RollPoolResponse)(nil),          // 47: croft.v1.RollPoolResponse
-	(*GetPoolRequest)(nil),            // 48: croft.v1.GetPoolRequest
-	(*GetPoolResponse)(nil),           // 49: croft.v1.GetPoolResponse
-	(*SetPoolDemandRequest)(nil),      // 50: croft.v1.SetPoolDemandRequest
-	(*SetPoolDemandResponse)(nil),     // 51: croft.v1.SetPoolDemandResponse
-	(*ScalePoolRequest)(nil),          // 52: croft.v1.ScalePoolRequest
-	(*ScalePoolResponse)(nil),         // 53: croft.v1.ScalePoolResponse
-	(*RemovePoolRequest)(nil),         // 54: croft.v1.RemovePoolRequest
-	(*RemovePoolResponse)(nil),        // 55: croft.v1.RemovePoolResponse
-	(*HarvestRequest)(nil),            // 56: croft.v1.HarvestRequest
-	(*HarvestResponse)(nil),           // 57: croft.v1.HarvestResponse
-	(*LooseInstance)(nil),             // 58: croft.v1.LooseInstance
-	(*DestroyInstancesRequest)(nil),   // 59: croft.v1.DestroyInstancesRequest
-	(*DestroyInstancesResponse)(nil),  // 60: croft.v1.DestroyInstancesResponse
-	(*ForgetInstancesRequest)(nil),    // 61: croft.v1.ForgetInstancesRequest
-	(*ForgetInstancesResponse)(nil),   // 62: croft.v1.ForgetInstancesResponse
-	nil,                               // 63: croft.v1.Machine.SettingsEntry
-	nil,                               // 64: croft.v1.Worker.GaugesEntry
-	nil,                               // 65: croft.v1.GetModelConfigResponse.ValuesEntry
-	nil,                               // 66: croft.v1.SetModelConfigRequest.ValuesEntry
-	nil,                               // 67: croft.v1.AddMachinesRequest.SettingsEntry
-	nil,                               // 68: croft.v1.EnlistMachineResponse.TagsEntry
-	(*GetPoolResponse_Key)(nil),       // 69: croft.v1.GetPoolResponse.Key
-	nil,                               // 70: croft.v1.HarvestResponse.UnsweptEntry
-	(*timestamppb.Timestamp)(nil),     // 71: google.protobuf.Timestamp
-	(*Run)(nil),                       // 72: croft.v1.Run
-	(*durationpb.Duration)(nil),       // 73: google.protobuf.Duration
-	(*MachineLogLine)(nil),            // 74: croft.v1.MachineLogLine
-	(*ExecCommand)(nil),               // 75: croft.v1.ExecCommand
-	(*ExecInput)(nil),                 // 76: croft.v1.ExecInput
-	(*ExecOutput)(nil),                // 77: croft.v1.ExecOutput
+	(*Model)(nil),                          // 0: croft.v1.Model
+	(*Pool)(nil),                           // 1: croft.v1.Pool
+	(*Machine)(nil),                        // 2: croft.v1.Machine
+	(*ForgeJob)(nil),                       // 3: croft.v1.ForgeJob
+	(*Agent)(nil),                          // 4: croft.v1.Agent
+	(*Instance)(nil),                       // 5: croft.v1.Instance
+	(*Status)(nil),                         // 6: croft.v1.Status
+	(*Worker)(nil),                         // 7: croft.v1.Worker
+	(*GetStatusRequest)(nil),               // 8: croft.v1.GetStatusRequest
+	(*GetStatusResponse)(nil),              // 9: croft.v1.GetStatusResponse
+	(*WatchStatusRequest)(nil),             // 10: croft.v1.WatchStatusRequest
+	(*WatchStatusResponse)(nil),            // 11: croft.v1.WatchStatusResponse
+	(*GetModelConfigRequest)(nil),          // 12: croft.v1.GetModelConfigRequest
+	(*GetModelConfigResponse)(nil),         // 13: croft.v1.GetModelConfigResponse
+	(*ConfigKey)(nil),                      // 14: croft.v1.ConfigKey
+	(*SetModelConfigRequest)(nil),          // 15: croft.v1.SetModelConfigRequest
+	(*SetModelConfigResponse)(nil),         // 16: croft.v1.SetModelConfigResponse
+	(*SetModelPausedRequest)(nil),          // 17: croft.v1.SetModelPausedRequest
+	(*SetModelPausedResponse)(nil),         // 18: croft.v1.SetModelPausedResponse
+	(*EmptyModelRequest)(nil),              // 19: croft.v1.EmptyModelRequest
+	(*EmptyModelResponse)(nil),             // 20: croft.v1.EmptyModelResponse
+	(*AddMachinesRequest)(nil),             // 21: croft.v1.AddMachinesRequest
+	(*AddMachinesResponse)(nil),            // 22: croft.v1.AddMachinesResponse
+	(*EnlistMachineRequest)(nil),           // 23: croft.v1.EnlistMachineRequest
+	(*EnlistMachineResponse)(nil),          // 24: croft.v1.EnlistMachineResponse
+	(*RemoveMachinesRequest)(nil),          // 25: croft.v1.RemoveMachinesRequest
+	(*Shown)(nil),                          // 26: croft.v1.Shown
+	(*RemoveMachinesResponse)(nil),         // 27: croft.v1.RemoveMachinesResponse
+	(*Removal)(nil),                        // 28: croft.v1.Removal
+	(*RetryMachinesRequest)(nil),           // 29: croft.v1.RetryMachinesRequest
+	(*RetryMachinesResponse)(nil),          // 30: croft.v1.RetryMachinesResponse
+	(*UpgradeMachinesRequest)(nil),         // 31: croft.v1.UpgradeMachinesRequest
+	(*UpgradeMachinesResponse)(nil),        // 32: croft.v1.UpgradeMachinesResponse
+	(*GetMachineRequest)(nil),              // 33: croft.v1.GetMachineRequest
+	(*GetMachineResponse)(nil),             // 34: croft.v1.GetMachineResponse
+	(*GetMachineHistoryRequest)(nil),       // 35: croft.v1.GetMachineHistoryRequest
+	(*GetMachineHistoryResponse)(nil),      // 36: croft.v1.GetMachineHistoryResponse
+	(*Event)(nil),                          // 37: croft.v1.Event
+	(*ListRemovedMachinesRequest)(nil),     // 38: croft.v1.ListRemovedMachinesRequest
+	(*ListRemovedMachinesResponse)(nil),    // 39: croft.v1.ListRemovedMachinesResponse
+	(*RemovedMachine)(nil),                 // 40: croft.v1.RemovedMachine
+	(*GetUsageRequest)(nil),                // 41: croft.v1.GetUsageRequest
+	(*GetUsageResponse)(nil),               // 42: croft.v1.GetUsageResponse
+	(*Usage)(nil),                          // 43: croft.v1.Usage
+	(*ListStartsRequest)(nil),              // 44: croft.v1.ListStartsRequest
+	(*ListStartsResponse)(nil),             // 45: croft.v1.ListStartsResponse
+	(*Start)(nil),                          // 46: croft.v1.Start
+	(*GetMachineReportRequest)(nil),        // 47: croft.v1.GetMachineReportRequest
+	(*GetMachineReportResponse)(nil),       // 48: croft.v1.GetMachineReportResponse
+	(*GetMachineLogsRequest)(nil),          // 49: croft.v1.GetMachineLogsRequest
+	(*GetMachineLogsResponse)(nil),         // 50: croft.v1.GetMachineLogsResponse
+	(*ExecRequest)(nil),                    // 51: croft.v1.ExecRequest
+	(*ExecResponse)(nil),                   // 52: croft.v1.ExecResponse
+	(*RollPoolRequest)(nil),                // 53: croft.v1.RollPoolRequest
+	(*RollPoolResponse)(nil),               // 54: croft.v1.RollPoolResponse
+	(*GetPoolRequest)(nil),                 // 55: croft.v1.GetPoolRequest
+	(*GetPoolResponse)(nil),                // 56: croft.v1.GetPoolResponse
+	(*ListPoolSamplesRequest)(nil),         // 57: croft.v1.ListPoolSamplesRequest
+	(*ListPoolSamplesResponse)(nil),        // 58: croft.v1.ListPoolSamplesResponse
+	(*SetPoolDemandRequest)(nil),           // 59: croft.v1.SetPoolDemandRequest
+	(*SetPoolDemandResponse)(nil),          // 60: croft.v1.SetPoolDemandResponse
+	(*ScalePoolRequest)(nil),               // 61: croft.v1.ScalePoolRequest
+	(*ScalePoolResponse)(nil),              // 62: croft.v1.ScalePoolResponse
+	(*RemovePoolRequest)(nil),              // 63: croft.v1.RemovePoolRequest
+	(*RemovePoolResponse)(nil),             // 64: croft.v1.RemovePoolResponse
+	(*HarvestRequest)(nil),                 // 65: croft.v1.HarvestRequest
+	(*HarvestResponse)(nil),                // 66: croft.v1.HarvestResponse
+	(*LooseInstance)(nil),                  // 67: croft.v1.LooseInstance
+	(*DestroyInstancesRequest)(nil),        // 68: croft.v1.DestroyInstancesRequest
+	(*DestroyInstancesResponse)(nil),       // 69: croft.v1.DestroyInstancesResponse
+	(*ForgetInstancesRequest)(nil),         // 70: croft.v1.ForgetInstancesRequest
+	(*ForgetInstancesResponse)(nil),        // 71: croft.v1.ForgetInstancesResponse
+	nil,                                    // 72: croft.v1.Machine.SettingsEntry
+	nil,                                    // 73: croft.v1.Worker.GaugesEntry
+	nil,                                    // 74: croft.v1.GetModelConfigResponse.ValuesEntry
+	nil,                                    // 75: croft.v1.SetModelConfigRequest.ValuesEntry
+	nil,                                    // 76: croft.v1.AddMachinesRequest.SettingsEntry
+	nil,                                    // 77: croft.v1.EnlistMachineResponse.TagsEntry
+	(*GetPoolResponse_Key)(nil),            // 78: croft.v1.GetPoolResponse.Key
+	(*ListPoolSamplesResponse_Sample)(nil), // 79: croft.v1.ListPoolSamplesResponse.Sample
+	nil,                                    // 80: croft.v1.HarvestResponse.UnsweptEntry
+	(*timestamppb.Timestamp)(nil),          // 81: google.protobuf.Timestamp
+	(*Run)(nil),                            // 82: croft.v1.Run
+	(*durationpb.Duration)(nil),            // 83: google.protobuf.Duration
+	(*MachineLogLine)(nil),                 // 84: croft.v1.MachineLogLine
+	(*ExecCommand)(nil),                    // 85: croft.v1.ExecCommand
+	(*ExecInput)(nil),                      // 86: croft.v1.ExecInput
+	(*ExecOutput)(nil),                     // 87: croft.v1.ExecOutput
 }
 var file_croft_v1_model_proto_depIdxs = []int32{
-	71, // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
-	3,  // 1: croft.v1.Machine.agent:type_name -> croft.v1.Agent
-	4,  // 2: croft.v1.Machine.instance:type_name -> croft.v1.Instance
-	63, // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
-	72, // 4: croft.v1.Machine.run:type_name -> croft.v1.Run
-	71, // 5: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
-	71, // 6: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
-	0,  // 7: croft.v1.Status.model:type_name -> croft.v1.Model
-	1,  // 8: croft.v1.Status.pools:type_name -> croft.v1.Pool
-	2,  // 9: croft.v1.Status.machines:type_name -> croft.v1.Machine
-	64, // 10: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
-	6,  // 11: croft.v1.Worker.workers:type_name -> croft.v1.Worker
-	5,  // 12: croft.v1.GetStatusResponse.status:type_name -> croft.v1.Status
-	5,  // 13: croft.v1.WatchStatusResponse.status:type_name -> croft.v1.Status
-	65, // 14: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
-	13, // 15: croft.v1.GetModelConfigResponse.keys:type_name -> croft.v1.ConfigKey
-	66, // 16: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
-	67, // 17: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
-	68, // 18: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
-	25, // 19: croft.v1.RemoveMachinesRequest.shown:type_name -> croft.v1.Shown
-	27, // 20: croft.v1.Shown.removals:type_name -> croft.v1.Removal
-	27, // 21: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
-	25, // 22: croft.v1.RetryMachinesRequest.shown:type_name -> croft.v1.Shown
-	27, // 23: croft.v1.RetryMachinesResponse.destroys:type_name -> croft.v1.Removal
-	2,  // 24: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
-	36, // 25: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
-	71, // 26: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
-	39, // 27: croft.v1.ListStartsResponse.starts:type_name -> croft.v1.Start
-	71, // 28: croft.v1.Start.created:type_name -> google.protobuf.Timestamp
-	73, // 29: croft.v1.Start.queued:type_name -> google.protobuf.Duration
-	73, // 30: croft.v1.Start.cloud:type_name -> google.protobuf.Duration
-	73, // 31: croft.v1.Start.boot:type_name -> google.protobuf.Duration
-	73, // 32: croft.v1.Start.setup:type_name -> google.protobuf.Duration
-	6,  // 33: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
-	74, // 34: croft.v1.GetMachineLogsResponse.lines:type_name -> croft.v1.MachineLogLine
-	75, // 35: croft.v1.ExecRequest.command:type_name -> croft.v1.ExecCommand
-	76, // 36: croft.v1.ExecRequest.input:type_name -> croft.v1.ExecInput
-	77, // 37: croft.v1.ExecResponse.output:type_name -> croft.v1.ExecOutput
-	1,  // 38: croft.v1.GetPoolResponse.pool:type_name -> croft.v1.Pool
-	69, // 39: croft.v1.GetPoolResponse.definition:type_name -> croft.v1.GetPoolResponse.Key
-	73, // 40: croft.v1.SetPoolDemandRequest.lifetime:type_name -> google.protobuf.Duration
-	27, // 41: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
-	58, // 42: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
-	58, // 43: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
-	70, // 44: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
-	71, // 45: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
-	7,  // 46: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
-	9,  // 47: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
-	11, // 48: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
-	14, // 49: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
-	16, // 50: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
-	18, // 51: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
-	20, // 52: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
-	22, // 53: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
-	24, // 54: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
-	28, // 55: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
-	30, // 56: croft.v1.ModelService.UpgradeMachines:input_type -> croft.v1.UpgradeMachinesRequest
-	32, // 57: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
-	34, // 58: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
-	37, // 59: croft.v1.ModelService.ListStarts:input_type -> croft.v1.ListStartsRequest
-	40, // 60: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
-	42, // 61: croft.v1.ModelService.GetMachineLogs:input_type -> croft.v1.GetMachineLogsRequest
-	44, // 62: croft.v1.ModelService.Exec:input_type -> croft.v1.ExecRequest
-	48, // 63: croft.v1.ModelService.GetPool:input_type -> croft.v1.GetPoolRequest
-	50, // 64: croft.v1.ModelService.SetPoolDemand:input_type -> croft.v1.SetPoolDemandRequest
-	46, // 65: croft.v1.ModelService.RollPool:input_type -> croft.v1.RollPoolRequest
-	52, // 66: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
-	54, // 67: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
-	56, // 68: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
-	59, // 69: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
-	61, // 70: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
-	8,  // 71: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
-	10, // 72: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
-	12, // 73: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
-	15, // 74: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
-	17, // 75: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
-	19, // 76: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
-	21, // 77: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
-	23, // 78: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
-	26, // 79: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
-	29, // 80: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
-	31, // 81: croft.v1.ModelService.UpgradeMachines:output_type -> croft.v1.UpgradeMachinesResponse
-	33, // 82: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
-	35, // 83: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
-	38, // 84: croft.v1.ModelService.ListStarts:output_type -> croft.v1.ListStartsResponse
-	41, // 85: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
-	43, // 86: croft.v1.ModelService.GetMachineLogs:output_type -> croft.v1.GetMachineLogsResponse
-	45, // 87: croft.v1.ModelService.Exec:output_type -> croft.v1.ExecResponse
-	49, // 88: croft.v1.ModelService.GetPool:output_type -> croft.v1.GetPoolResponse
-	51, // 89: croft.v1.ModelService.SetPoolDemand:output_type -> croft.v1.SetPoolDemandResponse
-	47, // 90: croft.v1.ModelService.RollPool:output_type -> croft.v1.RollPoolResponse
-	53, // 91: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
-	55, // 92: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
-	57, // 93: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
-	60, // 94: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
-	62, // 95: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
-	71, // [71:96] is the sub-list for method output_type
-	46, // [46:71] is the sub-list for method input_type
-	46, // [46:46] is the sub-list for extension type_name
-	46, // [46:46] is the sub-list for extension extendee
-	0,  // [0:46] is the sub-list for field type_name
+	81, // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
+	4,  // 1: croft.v1.Machine.agent:type_name -> croft.v1.Agent
+	5,  // 2: croft.v1.Machine.instance:type_name -> croft.v1.Instance
+	72, // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
+	82, // 4: croft.v1.Machine.run:type_name -> croft.v1.Run
+	3,  // 5: croft.v1.Machine.job:type_name -> croft.v1.ForgeJob
+	81, // 6: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
+	81, // 7: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
+	0,  // 8: croft.v1.Status.model:type_name -> croft.v1.Model
+	1,  // 9: croft.v1.Status.pools:type_name -> croft.v1.Pool
+	2,  // 10: croft.v1.Status.machines:type_name -> croft.v1.Machine
+	73, // 11: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
+	7,  // 12: croft.v1.Worker.workers:type_name -> croft.v1.Worker
+	6,  // 13: croft.v1.GetStatusResponse.status:type_name -> croft.v1.Status
+	6,  // 14: croft.v1.WatchStatusResponse.status:type_name -> croft.v1.Status
+	74, // 15: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
+	14, // 16: croft.v1.GetModelConfigResponse.keys:type_name -> croft.v1.ConfigKey
+	75, // 17: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
+	76, // 18: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
+	77, // 19: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
+	26, // 20: croft.v1.RemoveMachinesRequest.shown:type_name -> croft.v1.Shown
+	28, // 21: croft.v1.Shown.removals:type_name -> croft.v1.Removal
+	28, // 22: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
+	26, // 23: croft.v1.RetryMachinesRequest.shown:type_name -> croft.v1.Shown
+	28, // 24: croft.v1.RetryMachinesResponse.destroys:type_name -> croft.v1.Removal
+	2,  // 25: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
+	37, // 26: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
+	81, // 27: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
+	40, // 28: croft.v1.ListRemovedMachinesResponse.machines:type_name -> croft.v1.RemovedMachine
+	81, // 29: croft.v1.RemovedMachine.created:type_name -> google.protobuf.Timestamp
+	81, // 30: croft.v1.RemovedMachine.removed:type_name -> google.protobuf.Timestamp
+	3,  // 31: croft.v1.RemovedMachine.job:type_name -> croft.v1.ForgeJob
+	81, // 32: croft.v1.GetUsageRequest.since:type_name -> google.protobuf.Timestamp
+	81, // 33: croft.v1.GetUsageResponse.since:type_name -> google.protobuf.Timestamp
+	43, // 34: croft.v1.GetUsageResponse.usage:type_name -> croft.v1.Usage
+	46, // 35: croft.v1.ListStartsResponse.starts:type_name -> croft.v1.Start
+	81, // 36: croft.v1.Start.created:type_name -> google.protobuf.Timestamp
+	83, // 37: croft.v1.Start.queued:type_name -> google.protobuf.Duration
+	83, // 38: croft.v1.Start.cloud:type_name -> google.protobuf.Duration
+	83, // 39: croft.v1.Start.boot:type_name -> google.protobuf.Duration
+	83, // 40: croft.v1.Start.setup:type_name -> google.protobuf.Duration
+	7,  // 41: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
+	84, // 42: croft.v1.GetMachineLogsResponse.lines:type_name -> croft.v1.MachineLogLine
+	85, // 43: croft.v1.ExecRequest.command:type_name -> croft.v1.ExecCommand
+	86, // 44: croft.v1.ExecRequest.input:type_name -> croft.v1.ExecInput
+	87, // 45: croft.v1.ExecResponse.output:type_name -> croft.v1.ExecOutput
+	1,  // 46: croft.v1.GetPoolResponse.pool:type_name -> croft.v1.Pool
+	78, // 47: croft.v1.GetPoolResponse.definition:type_name -> croft.v1.GetPoolResponse.Key
+	79, // 48: croft.v1.ListPoolSamplesResponse.samples:type_name -> croft.v1.ListPoolSamplesResponse.Sample
+	81, // 49: croft.v1.ListPoolSamplesResponse.now:type_name -> google.protobuf.Timestamp
+	83, // 50: croft.v1.SetPoolDemandRequest.lifetime:type_name -> google.protobuf.Duration
+	28, // 51: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
+	67, // 52: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
+	67, // 53: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
+	80, // 54: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
+	81, // 55: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
+	81, // 56: croft.v1.ListPoolSamplesResponse.Sample.time:type_name -> google.protobuf.Timestamp
+	8,  // 57: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
+	10, // 58: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
+	12, // 59: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
+	15, // 60: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
+	17, // 61: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
+	19, // 62: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
+	21, // 63: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
+	23, // 64: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
+	25, // 65: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
+	29, // 66: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
+	31, // 67: croft.v1.ModelService.UpgradeMachines:input_type -> croft.v1.UpgradeMachinesRequest
+	33, // 68: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
+	35, // 69: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
+	38, // 70: croft.v1.ModelService.ListRemovedMachines:input_type -> croft.v1.ListRemovedMachinesRequest
+	41, // 71: croft.v1.ModelService.GetUsage:input_type -> croft.v1.GetUsageRequest
+	44, // 72: croft.v1.ModelService.ListStarts:input_type -> croft.v1.ListStartsRequest
+	47, // 73: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
+	49, // 74: croft.v1.ModelService.GetMachineLogs:input_type -> croft.v1.GetMachineLogsRequest
+	51, // 75: croft.v1.ModelService.Exec:input_type -> croft.v1.ExecRequest
+	55, // 76: croft.v1.ModelService.GetPool:input_type -> croft.v1.GetPoolRequest
+	57, // 77: croft.v1.ModelService.ListPoolSamples:input_type -> croft.v1.ListPoolSamplesRequest
+	59, // 78: croft.v1.ModelService.SetPoolDemand:input_type -> croft.v1.SetPoolDemandRequest
+	53, // 79: croft.v1.ModelService.RollPool:input_type -> croft.v1.RollPoolRequest
+	61, // 80: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
+	63, // 81: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
+	65, // 82: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
+	68, // 83: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
+	70, // 84: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
+	9,  // 85: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
+	11, // 86: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
+	13, // 87: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
+	16, // 88: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
+	18, // 89: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
+	20, // 90: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
+	22, // 91: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
+	24, // 92: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
+	27, // 93: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
+	30, // 94: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
+	32, // 95: croft.v1.ModelService.UpgradeMachines:output_type -> croft.v1.UpgradeMachinesResponse
+	34, // 96: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
+	36, // 97: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
+	39, // 98: croft.v1.ModelService.ListRemovedMachines:output_type -> croft.v1.ListRemovedMachinesResponse
+	42, // 99: croft.v1.ModelService.GetUsage:output_type -> croft.v1.GetUsageResponse
+	45, // 100: croft.v1.ModelService.ListStarts:output_type -> croft.v1.ListStartsResponse
+	48, // 101: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
+	50, // 102: croft.v1.ModelService.GetMachineLogs:output_type -> croft.v1.GetMachineLogsResponse
+	52, // 103: croft.v1.ModelService.Exec:output_type -> croft.v1.ExecResponse
+	56, // 104: croft.v1.ModelService.GetPool:output_type -> croft.v1.GetPoolResponse
+	58, // 105: croft.v1.ModelService.ListPoolSamples:output_type -> croft.v1.ListPoolSamplesResponse
+	60, // 106: croft.v1.ModelService.SetPoolDemand:output_type -> croft.v1.SetPoolDemandResponse
+	54, // 107: croft.v1.ModelService.RollPool:output_type -> croft.v1.RollPoolResponse
+	62, // 108: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
+	64, // 109: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
+	66, // 110: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
+	69, // 111: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
+	71, // 112: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
+	85, // [85:113] is the sub-list for method output_type
+	57, // [57:85] is the sub-list for method input_type
+	57, // [57:57] is the sub-list for extension type_name
+	57, // [57:57] is the sub-list for extension extendee
+	0,  // [0:57] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_model_proto_init() }
@@ -4470,20 +5250,22 @@ func file_croft_v1_model_proto_init() {
 	file_croft_v1_model_proto_msgTypes[0].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[1].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[2].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[3].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[4].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[27].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[46].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[52].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[54].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[57].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[5].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[28].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[40].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[43].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[53].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[61].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[63].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[66].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_model_proto_rawDesc), len(file_croft_v1_model_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   71,
+			NumMessages:   81,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

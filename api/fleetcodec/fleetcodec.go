@@ -11,7 +11,6 @@ import (
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/scale"
 	"github.com/croftworks/croft/core/work"
 )
 
@@ -33,7 +32,7 @@ func encodePool(pool fleet.Pool) *croftv1.PoolSpec {
 		Settings:    pool.Settings,
 		Recipe:      wire.EncodeRecipe(pool.Recipe),
 		Terms:       work.RunPolicyOptions.Encode(pool.RunPolicy),
-		Upkeep:      scale.AddKeys(inventory.ReplacementOptions.Encode(pool.ReplacementPolicy), pool.Scale),
+		Upkeep:      pool.EncodeUpkeep(),
 		Containers:  wire.Each(pool.Containers, encodeContainers),
 	}
 	// A fleet file that gives no count is told from one that gives 0.
@@ -73,14 +72,6 @@ func decodePool(spec *croftv1.PoolSpec) (fleet.Pool, error) {
 	if err != nil {
 		return fleet.Pool{}, err
 	}
-	scalePolicy, otherKeys, err := scale.CutKeys(spec.GetUpkeep())
-	if err != nil {
-		return fleet.Pool{}, err
-	}
-	replacementPolicy, err := inventory.ReplacementOptions.Parse(otherKeys)
-	if err != nil {
-		return fleet.Pool{}, err
-	}
 	containers, err := wire.TryEach(spec.GetContainers(), decodeContainers)
 	if err != nil {
 		return fleet.Pool{}, err
@@ -90,10 +81,11 @@ func decodePool(spec *croftv1.PoolSpec) (fleet.Pool, error) {
 	pool.Name = spec.GetName()
 	pool.Count = int(spec.GetCount())
 	pool.Counted = spec.Count != nil
-	pool.Scale = scalePolicy
 	pool.Kind = kind
-	pool.ReplacementPolicy = replacementPolicy
 	pool.Containers = containers
+	if err := pool.ParseUpkeep(spec.GetUpkeep()); err != nil {
+		return fleet.Pool{}, err
+	}
 	return pool, nil
 }
 

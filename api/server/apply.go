@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/fleetcodec"
@@ -124,5 +125,6 @@ func encodeFleetChange(change fleet.Change) *croftv1.FleetChange {
 		Replaces: change.Replaces,
 		Destroys: change.Destroys,
 		Details:  change.Details,
+		Volumes:  wire.Optional(strings.Join(change.DeletedVolumes, volumeSeparator)),
 	}
 }

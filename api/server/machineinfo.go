@@ -11,6 +11,7 @@ import (
 	"github.com/croftworks/croft/api/server/internal/agentconn"
 	"github.com/croftworks/croft/api/server/internal/apierror"
 	"github.com/croftworks/croft/api/server/internal/preflight"
+	"github.com/croftworks/croft/core/ci"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
@@ -89,6 +90,41 @@ func encodeEvent(event inventory.Event) *croftv1.Event {
 		Status:  event.Status,
 		Message: event.Message,
 	}
+}
+
+func (s modelService) ListRemovedMachines(
+	ctx context.Context, r *croftv1.ListRemovedMachinesRequest,
+) (*croftv1.ListRemovedMachinesResponse, error) {
+	m, err := s.findModel(ctx, r.GetModel())
+	if err != nil {
+		return nil, err
+	}
+	removed, err := m.RemovedMachines(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &croftv1.ListRemovedMachinesResponse{Machines: wire.Each(removed, encodeRemovedMachine)}, nil
+}
+
+func encodeRemovedMachine(m inventory.RemovedMachine) *croftv1.RemovedMachine {
+	return &croftv1.RemovedMachine{
+		Id:       string(m.ID),
+		Name:     m.Name,
+		Pool:     wire.Optional(m.Pool),
+		Instance: string(m.Instance),
+		Created:  wire.EncodeTime(m.Created),
+		Removed:  wire.EncodeTime(m.Removed),
+		Reason:   m.Reason,
+		Job:      encodeForgeJob(m.Job),
+	}
+}
+
+// encodeForgeJob returns nil for a machine that has had no job.
+func encodeForgeJob(job ci.JobRef) *croftv1.ForgeJob {
+	if job.ID == "" {
+		return nil
+	}
+	return &croftv1.ForgeJob{Id: job.ID, Name: job.Name, Url: job.URL}
 }
 
 func (s modelService) GetMachineLogs(

@@ -95,6 +95,8 @@ func encodeModel(summary status.Summary, controllerUUID string) *croftv1.Model {
 		Strays:         int32(summary.Strays),
 		Kept:           int32(summary.Kept),
 		Restored:       wire.Optional(m.Restored),
+		CleaningUp:     wire.Optional(len(summary.CleanUps) > 0),
+		CleanUpError:   wire.Optional(summary.CleanUpTrouble()),
 	}
 }
 

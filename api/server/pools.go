@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/croftworks/croft/api/croftv1"
@@ -39,6 +40,32 @@ func (s modelService) GetPool(ctx context.Context, r *croftv1.GetPoolRequest) (*
 
 func encodePoolKey(key fleet.Key) *croftv1.GetPoolResponse_Key {
 	return &croftv1.GetPoolResponse_Key{Name: key.Name, Value: key.Value}
+}
+
+// volumeSeparator stands between the paths of a pool's volumes. No such path has a comma.
+const volumeSeparator = ", "
+
+func (s modelService) ListPoolSamples(
+	ctx context.Context, r *croftv1.ListPoolSamplesRequest,
+) (*croftv1.ListPoolSamplesResponse, error) {
+	m, err := s.findModel(ctx, r.GetModel())
+	if err != nil {
+		return nil, err
+	}
+	samples, err := m.PoolSamples(ctx, r.GetPool())
+	if err != nil {
+		return nil, err
+	}
+	return &croftv1.ListPoolSamplesResponse{Samples: wire.Each(samples, encodeSample), Now: wire.EncodeTime(time.Now())}, nil
+}
+
+func encodeSample(sample scale.Sample) *croftv1.ListPoolSamplesResponse_Sample {
+	return &croftv1.ListPoolSamplesResponse_Sample{
+		Time:     wire.EncodeTime(sample.Time),
+		Waiting:  int32(sample.Waiting),
+		Busy:     int32(sample.Busy),
+		Machines: int32(sample.Machines),
+	}
 }
 
 func (s modelService) SetPoolDemand(
@@ -90,7 +117,7 @@ func (s modelService) RemovePool(
 	if err != nil {
 		return nil, err
 	}
-	removals, err := m.RemovePool(ctx, r.GetPool(), r.ShownCount)
+	removals, err := m.RemovePool(ctx, r.GetPool(), r.ShownCount, strings.Split(r.GetShownVolumes(), volumeSeparator)...)
 	if err != nil {
 		return nil, err
 	}

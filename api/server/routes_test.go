@@ -31,7 +31,7 @@ const (
 		CloseSession ListTemplates GetTemplate ListExecutors `
 	viewerRoutes = anyModelRoutes + ` GetControllerReport GetStatus WatchStatus GetModelConfig GetMachine
 		GetMachineHistory GetMachineReport GetMachineLogs ListStarts Harvest ListStacks GetStack GetStackOutputs
-		GetPool ListStates ListJobs GetJob WatchJob /metrics `
+		GetPool ListPoolSamples ListRemovedMachines GetUsage ListStates ListJobs GetJob WatchJob /metrics `
 	operatorRoutes = viewerRoutes + ` AddModel RemoveModel Apply SetModelConfig SetModelPaused EmptyModel
 		AddMachines EnlistMachine RemoveMachines RetryMachines UpgradeMachines Exec ScalePool RollPool RemovePool
 		SetPoolDemand DestroyInstances ForgetInstances PushTemplate RemoveTemplate AddStack SetStack RemoveStack PlanStack

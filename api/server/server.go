@@ -33,6 +33,7 @@ import (
 	"github.com/croftworks/croft/api/server/internal/listener"
 	"github.com/croftworks/croft/api/server/internal/preflight"
 	"github.com/croftworks/croft/core/report"
+	"github.com/croftworks/croft/environs/forge"
 	"github.com/croftworks/croft/state"
 )
 
@@ -82,6 +83,7 @@ func New(config Config) (*Server, error) {
 			Providers:      config.Providers,
 			InstancesDir:   config.InstancesDir,
 			Binaries:       config.Binaries,
+			Forges:         &forge.Opener{},
 			AgentAddresses: func() []string { return config.Discovery().Addresses },
 			CallerIsAdmin:  auth.IsAdmin,
 			Logger:         config.Logger,

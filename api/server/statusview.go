@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/croftworks/croft/api/croftv1"
@@ -136,6 +137,10 @@ func encodePool(pool inventory.Pool, assessed status.Pool) *croftv1.Pool {
 	if pool.Scale != nil {
 		encoded.Kept = new(int32(assessed.Kept))
 	}
+	if pool.Forge != nil {
+		encoded.Forge = new(pool.Forge.URL)
+	}
+	encoded.Volumes = wire.Optional(strings.Join(pool.VolumePaths(), volumeSeparator))
 	return encoded
 }
 
@@ -148,6 +153,8 @@ func (v *statusView) encodeMachine(m *status.Member) *croftv1.Machine {
 // host is nil unless the machine is a container.
 func encodeMachineStatus(summary *status.Summary, m, host *status.Member) *croftv1.Machine {
 	message := wire.EncodeMachine(&m.Machine)
+	message.Busy = m.HasJob()
+	message.Job = encodeForgeJob(m.Runner.Job)
 	message.Agent.Connected = m.Connected
 	message.Instance.Message, message.Agent.Message = summary.Explain(m, host, time.Now())
 	return message

@@ -43,8 +43,11 @@ type Change struct {
 	Replaces bool
 
 	// Destroys is set if the change removes any machine or container, with or without a
-	// replacement.
+	// replacement, or any volume.
 	Destroys bool
+
+	// DeletedVolumes has the paths of the pool's volumes that the change deletes.
+	DeletedVolumes []string
 }
 
 // Losses returns a digest of the changes that remove machines or containers, or "" if none does.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/croftworks/croft/core/ci"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/scale"
 	"github.com/croftworks/croft/core/text"
@@ -19,6 +20,12 @@ func describePool(pool inventory.Pool) string {
 	if pool.Scale != nil {
 		machines = fmt.Sprintf("from %d to %s", pool.Scale.Min, text.Count(pool.Scale.Max, "machine"))
 	}
+	if pool.Forge != nil {
+		machines += fmt.Sprintf(" for the jobs of %s that ask for %s", pool.Forge.URL, text.Join(pool.Forge.Labels))
+	}
+	if len(pool.Volumes) > 0 {
+		machines += ", with " + nameVolumes(pool.VolumePaths())
+	}
 	if len(pool.Containers) == 0 {
 		return machines
 	}
@@ -28,6 +35,14 @@ func describePool(pool inventory.Pool) string {
 		items = append(items, describeContainers(containers))
 	}
 	return machines + ", each with " + strings.Join(items, " and ")
+}
+
+// nameVolumes names all of some volumes, as in "the volumes /cache, /data".
+func nameVolumes(paths []string) string {
+	if len(paths) == 1 {
+		return "the volume " + paths[0]
+	}
+	return "the volumes " + strings.Join(paths, ", ")
 }
 
 // describeScale returns a scale with all its keys, and a line for each entry of its schedule. For nil it
@@ -45,6 +60,22 @@ func describeScale(policy *scale.Policy) string {
 		lines = append(lines, entry.String())
 	}
 	return strings.Join(lines, "\n")
+}
+
+// describeForge returns a forge with those of its keys that are set. For nil it returns "".
+func describeForge(forge *ci.Forge) string {
+	if forge == nil {
+		return ""
+	}
+	set := ci.Options.Encode(*forge)
+	set["labels"] = "[" + strings.Join(forge.Labels, ", ") + "]"
+	var pairs []string
+	for _, o := range ci.Options {
+		if value, isSet := set[o.Name]; isSet {
+			pairs = append(pairs, o.Name+": "+value)
+		}
+	}
+	return "{" + strings.Join(pairs, ", ") + "}"
 }
 
 // A Key is one key of a pool's definition, with its value.
@@ -66,9 +97,14 @@ func Keys(pool inventory.Pool) []Key {
 	limits, schedule, _ := strings.Cut(describeScale(pool.Scale), "\n")
 	add("scale", limits)
 	add("schedule", schedule)
+	add("forge", describeForge(pool.Forge))
 	add("constraints", pool.Constraints.String())
 	add("base", pool.Base)
 	add("settings", pool.Settings.String())
+	for _, volume := range pool.Volumes {
+		add("volumes", fmt.Sprintf("%s: {scope: %s}", volume.Path, volume.Scope))
+	}
+	add("price", pool.Price.String())
 	for _, o := range work.RunPolicyOptions {
 		if o.Name != "teardown" {
 			add(o.Name, o.Field(&pool.RunPolicy).String())

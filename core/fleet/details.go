@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/croftworks/croft/core/ci"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/text"
@@ -46,12 +47,25 @@ func (w *detailWriter) comparePools(before, after inventory.Pool) {
 		w.compareText("count", strconv.Itoa(before.Count), strconv.Itoa(after.Count))
 	}
 	w.compareText("scale", describeScale(before.Scale), describeScale(after.Scale))
+	w.compareForges(before.Forge, after.Forge)
+	w.compareNames("volumes", before.VolumePaths(), after.VolumePaths())
+	w.compareText("price", before.Price.String(), after.Price.String())
 	w.compareKinds(before.Kind, after.Kind)
 	compareOptions(w, inventory.ReplacementOptions, before.ReplacementPolicy, after.ReplacementPolicy)
 
 	ofContainers := detailWriter{keyPrefix: "containers "}
 	ofContainers.compareContainers(before.Containers, after.Containers)
 	w.lines = append(w.lines, ofContainers.lines...)
+}
+
+func (w *detailWriter) compareForges(before, after *ci.Forge) {
+	if before == nil || after == nil {
+		w.compareText("forge", describeForge(before), describeForge(after))
+		return
+	}
+	for _, o := range ci.Options {
+		w.compareText("forge "+o.Name, o.Field(before).String(), o.Field(after).String())
+	}
 }
 
 func (w *detailWriter) compareKinds(before, after inventory.Kind) {

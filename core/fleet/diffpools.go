@@ -91,8 +91,14 @@ func (p Pool) appliedTo(live inventory.Pool, now time.Time) inventory.Pool {
 	if !p.Counted {
 		next.Count = live.Count
 	}
+	if next.Strategy == inventory.Recreate && next.Count >= live.Count {
+		next.VacatedIndexes = live.VacatedIndexes
+	}
 	if p.Scale != nil {
 		next.Demand = live.Demand
+	}
+	if p.Forge != nil && live.Forge != nil && p.Forge.SourceID() == live.Forge.SourceID() {
+		next.Backlog = live.Backlog
 	}
 	if p.Scale != nil && describeScale(p.Scale) != describeScale(live.Scale) {
 		next.Count = min(next.Count, p.Scale.Size(scale.Load{}, now).Limits.Max)
@@ -125,6 +131,8 @@ func poolUpdate(live LivePool, next inventory.Pool, now time.Time) Change {
 		Kind:    KindPool,
 		Name:    next.Name,
 		Details: details.lines,
+
+		DeletedVolumes: droppedVolumes(live.Pool, next),
 	}
 	for _, effect := range effectsOfUpdate(live, next, now) {
 		change.Details = append(change.Details, effect.detail)
@@ -140,6 +148,8 @@ func poolRemoval(pool inventory.Pool, now time.Time) Change {
 		Kind:     KindPool,
 		Name:     pool.Name,
 		Details:  []string{describePool(pool)},
-		Destroys: pool.Wanted(now) > 0,
+		Destroys: pool.Wanted(now) > 0 || len(pool.Volumes) > 0,
+
+		DeletedVolumes: droppedVolumes(pool, inventory.Pool{}),
 	}
 }

@@ -3,6 +3,7 @@ package fleet
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/croftworks/croft/core/inventory"
@@ -54,7 +55,21 @@ func effectsOfUpdate(live LivePool, next inventory.Pool, now time.Time) []effect
 	if next.Scale != nil {
 		effects = append(effects, effectsOfScale(live.Pool, next, now)...)
 	}
+	if dropped := droppedVolumes(live.Pool, next); len(dropped) > 0 {
+		effects = append(effects, effect{detail: "so it deletes " + nameVolumes(dropped) + ", with all that is there", removes: true})
+	}
 	return effects
+}
+
+// droppedVolumes returns the paths of the volumes that a pool has, and that its next version lacks.
+func droppedVolumes(live, next inventory.Pool) []string {
+	var dropped []string
+	for _, path := range live.VolumePaths() {
+		if !slices.Contains(next.VolumePaths(), path) {
+			dropped = append(dropped, path)
+		}
+	}
+	return dropped
 }
 
 // effectsOfScale predicts which of a pool's present machines a new scale removes later.
@@ -107,6 +122,9 @@ func effectOfDefinitions(live LivePool, next inventory.Pool, kept int) (effect, 
 	machines := text.Count(kept, "machine")
 	containers := text.Count(containersLost, "container")
 	pace := fmt.Sprintf("(max-surge %v, max-unavailable %v)", next.MaxSurge, next.MaxUnavailable)
+	if next.Strategy == inventory.Recreate {
+		pace = "(each goes before its replacement comes)"
+	}
 	switch {
 	case undoesRoll:
 		const detail = "so it undoes a roll: the earlier machines stay, and any that were made since go"

@@ -46,5 +46,8 @@ func (p *Pool) Normalize() error {
 	if p.Counted && p.Scale != nil {
 		return errors.Errorf("pool %q has both count and scale; keep scale to follow demand, or count for a fixed size", p.Name)
 	}
+	if p.Forge != nil && !p.Counted && p.Scale == nil {
+		return errors.Errorf("pool %q has a forge, and would start no machine for its jobs; give it scale: {max: N}", p.Name)
+	}
 	return p.Pool.Normalize()
 }

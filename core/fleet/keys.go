@@ -86,6 +86,12 @@ func suggestKey(unknown string, known []string) string {
 	if isKeyOfScale && slices.Contains(known, "scale") {
 		return "it belongs under scale"
 	}
+	if (unknown == "labels" || unknown == "runner") && slices.Contains(known, "forge") {
+		return "it belongs under forge"
+	}
+	if unknown == "token" && slices.Contains(known, "credential") {
+		return "keep it out of the file: store it as FORGE_TOKEN with croft credential set, and name that in credential"
+	}
 	if slices.Contains(known, "days") && new(scale.Days).Set(unknown) == nil {
 		return "put several days in brackets, as in days: [sat, sun]"
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/usage"
 	"github.com/croftworks/croft/core/work"
 )
 
@@ -39,7 +40,7 @@ type poolBuilder struct {
 }
 
 // poolKeys are the keys of a pool. The key "containers" must come after the pool's time-outs, which
-// the containers inherit.
+// the containers inherit. The key "forge" must come before "on-exit", whose default it changes.
 var poolKeys = slices.Concat(
 	[]key[poolBuilder]{{
 		name:   "count",
@@ -51,10 +52,21 @@ var poolKeys = slices.Concat(
 		doc:    "How the pool follows demand, in the place of count.",
 		schema: objectOf(scaleKeys),
 		read:   (*poolBuilder).readScale,
+	}, {
+		name:   "forge",
+		doc:    "The forge whose jobs the machines run, one each.",
+		schema: objectOf(forgeKeys),
+		read:   (*poolBuilder).readForge,
 	}},
 	keysOfPart(kindKeys, (*poolBuilder).kind),
 	keysOfPart(keysOfOptions(inventory.ReplacementOptions), (*poolBuilder).replacementPolicy),
+	keysOfPart(keysOfOptions(inventory.PriceOptions), (*poolBuilder).price),
 	[]key[poolBuilder]{{
+		name:   "volumes",
+		doc:    "Each path at which the machines have a directory that outlives them.",
+		schema: mapOf(objectOf(volumeKeys)),
+		read:   (*poolBuilder).readVolumes,
+	}, {
 		name:   "containers",
 		doc:    "The containers on each machine.",
 		schema: listOf(objectOf(containersKeys)),
@@ -68,6 +80,10 @@ func (b *poolBuilder) kind() *kindBuilder {
 
 func (b *poolBuilder) replacementPolicy() *inventory.ReplacementPolicy {
 	return &b.pool.ReplacementPolicy
+}
+
+func (b *poolBuilder) price() *usage.Price {
+	return &b.pool.Price
 }
 
 func (b *poolBuilder) readCount(value *node) error {

@@ -1,7 +1,9 @@
 package fleet
 
 import (
+	"github.com/croftworks/croft/core/ci"
 	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/work"
 )
@@ -112,6 +114,12 @@ func optionSchema[T any](o option.Option[T]) Schema {
 		schema = shareSchema
 	case *work.OnExit:
 		schema = Schema{Enum: []any{work.Restart, work.Replace}}
+	case *inventory.Strategy:
+		schema = Schema{Enum: []any{inventory.Rolling, inventory.Recreate}}
+	case *inventory.VolumeScope:
+		schema = Schema{Enum: []any{inventory.PoolScope}}
+	case *ci.Type:
+		schema = Schema{Enum: []any{ci.Gitea, ci.GitHub, ci.GitLab}}
 	default:
 		schema = scalarSchema
 	}

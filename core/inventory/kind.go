@@ -8,6 +8,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/ci"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/work"
 )
@@ -24,11 +25,25 @@ type Kind struct {
 	// Recipe can be large, so it is left empty in a pool that was read for a plan or for status.
 	Recipe work.Recipe
 
+	// Forge is nil unless the machines run the jobs of a forge. Containers have neither a forge nor volumes.
+	Forge   *ci.Forge
+	Volumes []Volume
+
 	// Definition is set by Pool.Normalize.
 	Definition Definition
 }
 
-// Definition is the digest of a kind's Spec and Recipe. Each machine records the definition that
+// HasWork reports whether the kind's machines are given any script or file.
+func (k *Kind) HasWork() bool {
+	return !k.Recipe.IsZero() || k.Forge != nil
+}
+
+// HasRun reports whether the kind's machines have a run script, which may be that of a forge's runner.
+func (k *Kind) HasRun() bool {
+	return k.Recipe.Run != "" || k.Forge != nil
+}
+
+// Definition is the digest of a kind's Spec, Recipe, Forge and Volumes. Each machine records the definition that
 // it was made from, and is outdated once its pool has another.
 type Definition string
 
@@ -37,7 +52,7 @@ func (k *Kind) normalize(isContainer bool) error {
 	if err := k.Recipe.Normalize(); err != nil {
 		return err
 	}
-	if k.OnExit == work.Replace && k.Recipe.Run == "" {
+	if k.OnExit == work.Replace && !k.HasRun() {
 		return errors.New("on-exit: replace needs a script in run")
 	}
 	for _, name := range slices.Concat(k.Recipe.Credentials, k.Recipe.SetupCredentials) {
@@ -46,8 +61,22 @@ func (k *Kind) normalize(isContainer bool) error {
 		}
 	}
 
-	// Never change, add or move one of these parts: that would replace every machine of every pool.
-	definition, err := digest(isContainer, k.Constraints.String(), k.Base, k.Settings.String(), k.Recipe)
+	if err := normalizeVolumes(k.Volumes); err != nil {
+		return err
+	}
+
+	// Never change or move one of these parts, and add one only if it is set: that would replace every machine of every pool.
+	parts := []any{isContainer, k.Constraints.String(), k.Base, k.Settings.String(), k.Recipe}
+	if k.Forge != nil {
+		// No machine gets the forge's credential, so another credential replaces none.
+		forge := *k.Forge
+		forge.Credential = ""
+		parts = append(parts, forge)
+	}
+	if len(k.Volumes) > 0 {
+		parts = append(parts, k.Volumes)
+	}
+	definition, err := digest(parts...)
 	if err != nil {
 		return errors.Trace(err)
 	}

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/croftworks/croft/core/instance"
@@ -61,6 +62,8 @@ type Machine struct {
 
 	// WasBusy is set once the machine has been busy.
 	WasBusy bool
+
+	Runner Runner
 }
 
 // Attempt is the latest call to start a machine's instance, with all that is needed to repeat the
@@ -249,8 +252,8 @@ func (m *Machine) Failed() bool {
 	return m.Life == machine.Alive && (instanceFailed || agentFailed)
 }
 
-// Trouble says what is wrong with the machine's instance, or else with its agent, or else with its
-// run. It is empty if nothing is wrong.
+// Trouble says what is wrong with the machine's instance, or else with its agent, its run or its
+// runner. It is empty if nothing is wrong.
 func (m *Machine) Trouble() string {
 	switch {
 	case m.Instance.Status == instance.Failed || m.Instance.Status == instance.Missing:
@@ -260,14 +263,14 @@ func (m *Machine) Trouble() string {
 	case m.Agent.Status == machine.AgentDown:
 		return "its agent is down"
 	}
-	return m.Run.Message
+	return cmp.Or(m.Run.Message, m.Runner.Message)
 }
 
 // Event is one line of a machine's history.
 type Event struct {
 	Time time.Time
 
-	// Subject is "machine", "instance", "agent", "run" or "upgrade".
+	// Subject is "machine", "instance", "agent", "run", "runner" or "upgrade".
 	Subject string
 
 	// Status is the subject's new life or status.

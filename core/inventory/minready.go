@@ -27,14 +27,14 @@ func (p ReplacementPolicy) TrustedFrom(m *Machine) (at time.Time, up bool) {
 // a job has shown that it works, however young it is.
 func (p ReplacementPolicy) Settling(m *Machine, now time.Time) bool {
 	young := now.Sub(m.RunSince) < min(settleTime, p.MinReady)
-	return m.Run.Status == machine.RunRunning && young && !m.WasBusy
+	return m.Run.Status == machine.RunRunning && young && !m.HasHadJob()
 }
 
 // EndedEarly reports whether a single-use machine's run exited with 0 within min-ready, without
 // having taken a job. A runner does that when it cannot register, so the machine must not be
-// replaced at full speed.
+// replaced at full speed. A forge's runner is to wait for its job, so any end without one is early.
 func (p ReplacementPolicy) EndedEarly(m *Machine) bool {
-	return m.HasFinishedRun() && !m.WasBusy && m.RunLasted < p.MinReady
+	return m.HasFinishedRun() && !m.HasHadJob() && (m.RunLasted < p.MinReady || m.HasRunner())
 }
 
 // DidItsJob reports whether a single-use machine's run exited with 0, and did not end early.

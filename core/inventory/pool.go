@@ -6,8 +6,10 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/ci"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/scale"
+	"github.com/croftworks/croft/core/usage"
 	"github.com/croftworks/croft/core/work"
 )
 
@@ -31,6 +33,8 @@ type Pool struct {
 	Kind
 	ReplacementPolicy
 
+	Price usage.Price
+
 	// Containers run on each of the pool's machines.
 	Containers []Containers
 
@@ -42,8 +46,14 @@ type Pool struct {
 	Generation     int64
 	FailureStreaks FailureStreaks
 
+	// VacatedIndexes are those of the machines that a roll with the strategy Recreate has yet to replace.
+	VacatedIndexes []int
+
 	// Demand is what "croft pool demand" has said, less the jobs that machines have taken since.
 	Demand scale.Demand
+
+	// Backlog is what the pool's forge has said, less the jobs that machines have taken since.
+	Backlog ci.Backlog
 }
 
 // Kinds returns the kind of the pool's machines, and then the kinds of their containers.
@@ -62,6 +72,10 @@ func (p *Pool) Normalize() error {
 		return err
 	}
 
+	if err := p.normalizeForge(); err != nil {
+		return errors.Annotatef(err, "pool %q", p.Name)
+	}
+
 	// A container finds its run policy by its definition, so a definition can have only one.
 	policies := map[Definition]work.RunPolicy{}
 	for _, kind := range p.Kinds() {
@@ -74,6 +88,32 @@ func (p *Pool) Normalize() error {
 				"tell them apart with env", p.Name)
 		}
 		policies[kind.Definition] = kind.RunPolicy
+	}
+	return nil
+}
+
+// normalizeForge refuses a forge that does not fit the pool's other keys.
+func (p *Pool) normalizeForge() error {
+	if p.Forge == nil {
+		return nil
+	}
+	if err := p.Forge.Normalize(p.Name); err != nil {
+		return err
+	}
+	if err := ValidateName("credential", p.Forge.Credential); err != nil {
+		return err
+	}
+	if p.Recipe.Run != "" {
+		return errors.New("with forge, Croft starts the runner in the place of run; prepare the machine in setup, " +
+			"or name a program of your own in the forge's key runner")
+	}
+	if p.OnExit != work.Replace {
+		return errors.New("with forge, each machine runs one job; leave on-exit out")
+	}
+	for _, kind := range p.Kinds() {
+		if slices.Contains(slices.Concat(kind.Recipe.Credentials, kind.Recipe.SetupCredentials), p.Forge.Credential) {
+			return errors.Errorf("credential %q is the forge's, which no machine may get; give scripts one of their own", p.Forge.Credential)
+		}
 	}
 	return nil
 }
@@ -92,7 +132,7 @@ func (p Pool) Validate() error {
 		return errors.Errorf("pool %q must have from 0 to %d containers on each machine", p.Name, MaxContainers)
 	}
 
-	if p.MaxSurge.N == 0 && p.MaxUnavailable.N == 0 {
+	if p.MaxSurge.N == 0 && p.MaxUnavailable.N == 0 && p.Strategy != Recreate {
 		return errors.Errorf("pool %q could never roll: max-surge and max-unavailable are both 0", p.Name)
 	}
 	if p.Scale != nil {
@@ -110,7 +150,7 @@ func (p Pool) SingleUse() bool {
 // UsedOnce reports whether m, a machine or container of the pool, is replaced when its run ends.
 func (p Pool) UsedOnce(m *Machine) bool {
 	if m.ID.Host() == "" {
-		return p.OnExit == work.Replace
+		return p.OnExit == work.Replace || m.HasRunner()
 	}
 	return slices.ContainsFunc(p.Containers, func(c Containers) bool {
 		return c.Fits(m) && c.OnExit == work.Replace

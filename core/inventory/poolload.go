@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"iter"
 	"time"
 
 	"github.com/croftworks/croft/core/instance"
@@ -49,11 +48,11 @@ func (p Pool) ActivityOf(m *Machine, containers []*Machine) Activity {
 		}
 	}
 	switch {
-	case m.Busy:
+	case m.HasJob():
 		return Busy
-	case !m.BusyUntil.IsZero() && m.Down(), m.WasBusy && p.UsedOnce(m):
+	case !m.BusyUntil.IsZero() && m.Down(), m.HasHadJob() && p.UsedOnce(m):
 		return Spent
-	case m.Failed() || m.Down() || m.Instance.Status == instance.PoweredOff || m.Run.Message != "":
+	case m.Failed() || m.Down() || m.Instance.Status == instance.PoweredOff || m.Run.Message != "" || m.Runner.Absent:
 		return Broken
 	case m.Serving():
 		return Idle
@@ -66,6 +65,10 @@ func (p Pool) ActivityOf(m *Machine, containers []*Machine) Activity {
 
 // IdleSince returns when an idle machine came up, or when it or one of its containers last had a job.
 func (m *Machine) IdleSince() time.Time {
+	if m.HasRunner() {
+		// It could take no job before its runner was started.
+		return instant.Latest(m.Agent.Since, m.BusyUntil, m.RunSince)
+	}
 	return instant.Latest(m.Agent.Since, m.BusyUntil)
 }
 
@@ -82,15 +85,24 @@ func (p Pool) NextChangeOfDemand(now time.Time) time.Time {
 }
 
 // Load returns what the pool has to do, and what its members are doing.
-func (p Pool) Load(members iter.Seq[*Machine], now time.Time) scale.Load {
+func (s PoolSnapshot) Load() scale.Load {
+	members := make([]*Machine, len(s.Members))
+	for i := range s.Members {
+		members[i] = &s.Members[i]
+	}
+	return s.Pool.Load(members, s.Now)
+}
+
+// Load returns what the pool has to do, and what some members are doing.
+func (p Pool) Load(members []*Machine, now time.Time) scale.Load {
 	byHost := map[machine.ID][]*Machine{}
-	for m := range members {
+	for _, m := range members {
 		if m.Life != machine.Dead && !m.Removal.WrittenOff {
 			byHost[m.ID.Host()] = append(byHost[m.ID.Host()], m)
 		}
 	}
 
-	load := scale.Load{Waiting: p.Demand.At(now)}
+	load := scale.Load{Waiting: p.Demand.At(now) + p.Backlog.Jobs}
 	for _, m := range byHost[""] {
 		activity := p.ActivityOf(m, byHost[m.ID])
 		if m.Life == machine.Dying {
@@ -109,6 +121,7 @@ func (p Pool) Load(members iter.Seq[*Machine], now time.Time) scale.Load {
 		case Broken:
 			load.Broken++
 		case Unstarted, Starting:
+			load.Starting++
 		}
 	}
 	return load

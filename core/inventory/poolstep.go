@@ -67,6 +67,9 @@ type PoolStep struct {
 type PoolRemoval struct {
 	Machine machine.ID
 	Reason  string
+
+	// PassesIndexOn is set if the machine's replacement is to have its index.
+	PassesIndexOn bool
 }
 
 // MissingContainer is a container that a host lacks.

@@ -1,7 +1,10 @@
 package inventory
 
 import (
+	"strings"
 	"time"
+
+	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/instant"
@@ -18,6 +21,7 @@ type ReplacementPolicy struct {
 	HealAfter    time.Duration
 	MaxUnhealthy option.Share
 
+	Strategy       Strategy
 	MaxSurge       option.Share
 	MaxUnavailable option.Share
 	MinReady       time.Duration
@@ -59,6 +63,12 @@ var ReplacementOptions = option.Table[ReplacementPolicy]{
 		Field:         func(p *ReplacementPolicy) option.Value { return &p.MaxUnhealthy },
 	},
 	{
+		Name:    "strategy",
+		Default: string(Rolling),
+		Doc:     "rolling, or recreate to add each new machine only when an old one is gone, under its index.",
+		Field:   func(p *ReplacementPolicy) option.Value { return &p.Strategy },
+	},
+	{
 		Name:          "max-surge",
 		Default:       "1",
 		Doc:           "How many machines beyond its count a roll may add.",
@@ -81,9 +91,35 @@ var ReplacementOptions = option.Table[ReplacementPolicy]{
 	},
 }
 
+// A Strategy says whether a roll lets an old machine and its replacement exist at once.
+type Strategy string
+
+const (
+	// Rolling adds new machines while the old ones work or drain.
+	Rolling Strategy = "rolling"
+
+	// Recreate adds a machine only when the one that it replaces is gone, and gives it the same index.
+	Recreate Strategy = "recreate"
+)
+
+// Set implements option.Value.
+func (s *Strategy) Set(typed string) error {
+	parsed := Strategy(strings.ToLower(typed))
+	if parsed != Rolling && parsed != Recreate {
+		return errors.Errorf("%q is not one of %s, %s", typed, Rolling, Recreate)
+	}
+	*s = parsed
+	return nil
+}
+
+// String implements option.Value.
+func (s Strategy) String() string { return string(s) }
+
 // Budget returns how far a roll may go above, and below, the number of machines that is wanted.
 func (p ReplacementPolicy) Budget(wanted int) (surge, unavailable int) {
-	surge = p.MaxSurge.Ceil(wanted)
+	if p.Strategy != Recreate {
+		surge = p.MaxSurge.Ceil(wanted)
+	}
 	unavailable = p.MaxUnavailable.Floor(wanted)
 	if surge == 0 {
 		// A percentage can round down to nothing, and the roll could then never take a step.

@@ -47,6 +47,22 @@ type Params struct {
 	// cloud's type describes as Overridable.
 	Settings machine.Overrides
 
+	// Volumes are mounted in the instance, in this order. Only a broker that is an environs.VolumeKeeper gets any.
+	Volumes []Volume
+
+	// Reaches has the HOST:PORT pairs that the instance must be able to reach, besides its controller. It
+	// matters only to a cloud whose instances have a private network.
+	Reaches []string
+
 	// Agent is what the instance's agent must be told. Most clouds only pass on its UserData.
 	Agent Agent
+}
+
+// A Volume is a directory that outlives instances, and that several may have at once.
+type Volume struct {
+	// ID is the same for every instance that shares the volume.
+	ID instance.VolumeID
+
+	// Path is where the instance has it.
+	Path string
 }

@@ -75,6 +75,26 @@ func (t Table[T]) Encode(v T) map[string]string {
 	return values
 }
 
+// EncodeInto adds the options of v to other keys, each with a prefix before its name.
+func (t Table[T]) EncodeInto(keys map[string]string, prefix string, v T) {
+	for name, value := range t.Encode(v) {
+		keys[prefix+name] = value
+	}
+}
+
+// Cut is the reverse of EncodeInto. It deletes the keys that it has read, and reports whether there were any.
+func (t Table[T]) Cut(keys map[string]string, prefix string) (_ T, isFound bool, _ error) {
+	values := map[string]string{}
+	for _, o := range t {
+		if value, isGiven := keys[prefix+o.Name]; isGiven {
+			values[o.Name] = value
+			delete(keys, prefix+o.Name)
+		}
+	}
+	decoded, err := t.Decode(values)
+	return decoded, len(values) > 0, err
+}
+
 // encodedDefault returns the default as Encode would write it: "1m" for a Default of "60s".
 func (o Option[T]) encodedDefault() string {
 	defaults := Table[T]{o}.Defaults()

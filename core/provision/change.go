@@ -159,6 +159,17 @@ type ListedInstance struct {
 	Token    instance.Token
 }
 
+// VolumeDestroyed reports a try to destroy one of the settings' UnwantedVolumes.
+type VolumeDestroyed struct {
+	Volume instance.VolumeID
+
+	// Error says why the try has failed. It is empty if the volume is gone.
+	Error string
+}
+
+// Target implements Change.
+func (VolumeDestroyed) Target() machine.ID { return "" }
+
 // Suspend says that the cloud refuses the credential, or that it accepts the credential again.
 type Suspend struct {
 	// Revision is the revision of the cloud's record with which the cloud was called. If the

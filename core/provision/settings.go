@@ -32,6 +32,9 @@ type Settings struct {
 	// PlainKeys are the keys of Secrets that the user has marked as not secret.
 	PlainKeys []string
 
+	// UnwantedVolumes are the only volumes that the provisioner may destroy.
+	UnwantedVolumes []instance.VolumeID
+
 	// SweepRequest rises whenever a user asks for a sweep.
 	SweepRequest int64
 }

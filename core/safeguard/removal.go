@@ -55,6 +55,9 @@ type Removal struct {
 	// Busy is set if the machine was last seen busy, or its host was, or one of its containers.
 	Busy bool
 
+	// RunnerMayWork is set if the machine's forge could have given its runner a job that nobody has heard of.
+	RunnerMayWork bool
+
 	// BusyTimeout is the longest that a removal waits for a busy machine.
 	BusyTimeout time.Duration
 
@@ -145,6 +148,14 @@ func (r Removal) judgeWork() (verdict Verdict, mustWait bool) {
 		return Verdict{
 			Action: Wait,
 			Reason: "it was last seen busy, and stays until it is idle or off, or busy-timeout has passed",
+			Left:   r.BusyTimeout - r.Waited,
+		}, true
+	}
+
+	if r.RunnerMayWork && r.Waited < r.BusyTimeout {
+		return Verdict{
+			Action: Wait,
+			Reason: "its runner may have a job, so it stays until its forge says otherwise, or busy-timeout has passed",
 			Left:   r.BusyTimeout - r.Waited,
 		}, true
 	}

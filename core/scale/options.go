@@ -73,13 +73,9 @@ func AddKeys(poolKeys map[string]string, p *Policy) map[string]string {
 	if p == nil {
 		return poolKeys
 	}
-	for name, value := range Options.Encode(*p) {
-		poolKeys[keyPrefix+name] = value
-	}
+	Options.EncodeInto(poolKeys, keyPrefix, *p)
 	for i, entry := range p.Schedule {
-		for name, value := range EntryOptions.Encode(entry) {
-			poolKeys[keyPrefix+entryPrefix(i)+name] = value
-		}
+		EntryOptions.EncodeInto(poolKeys, keyPrefix+entryPrefix(i), entry)
 	}
 	return poolKeys
 }
@@ -91,12 +87,12 @@ func CutKeys(poolKeys map[string]string) (_ *Policy, rest map[string]string, _ e
 		return nil, poolKeys, nil
 	}
 	rest = maps.Clone(poolKeys)
-	policy, _, err := cutOptions(Options, rest, keyPrefix)
+	policy, _, err := Options.Cut(rest, keyPrefix)
 	if err != nil {
 		return nil, nil, errors.Annotate(err, "scale")
 	}
 	for {
-		entry, isFound, err := cutOptions(EntryOptions, rest, keyPrefix+entryPrefix(len(policy.Schedule)))
+		entry, isFound, err := EntryOptions.Cut(rest, keyPrefix+entryPrefix(len(policy.Schedule)))
 		if err != nil {
 			return nil, nil, errors.Annotate(err, "scale")
 		}
@@ -105,19 +101,6 @@ func CutKeys(poolKeys map[string]string) (_ *Policy, rest map[string]string, _ e
 		}
 		policy.Schedule = append(policy.Schedule, entry)
 	}
-}
-
-// cutOptions reads and deletes the keys that are an option's name after a prefix.
-func cutOptions[T any](table option.Table[T], keys map[string]string, prefix string) (_ T, isFound bool, _ error) {
-	values := map[string]string{}
-	for _, o := range table {
-		if value, isGiven := keys[prefix+o.Name]; isGiven {
-			values[o.Name] = value
-			delete(keys, prefix+o.Name)
-		}
-	}
-	decoded, err := table.Decode(values)
-	return decoded, len(values) > 0, err
 }
 
 // String returns the entry as a fleet file would have it, without the limits that it leaves alone.

@@ -87,6 +87,9 @@ type Load struct {
 	// Busy counts the machines that have a job, and Idle those that could take one now.
 	Busy, Idle int
 
+	// Starting counts the machines that are on their way to being idle.
+	Starting int
+
 	// Spent and Broken count the machines that have no job, and can take none. Those that are spent
 	// have shown that they work, by doing one.
 	Spent, Broken int
@@ -97,6 +100,9 @@ type Load struct {
 
 // AtWork returns how many machines have a job, whether or not they are to go.
 func (l Load) AtWork() int { return l.Busy + l.Draining }
+
+// Alive returns how many machines the pool counts on, whatever they are doing.
+func (l Load) Alive() int { return l.Busy + l.Idle + l.Starting + l.Spent + l.Broken }
 
 // A Size is how many machines a pool wants, with the terms that have led to that.
 type Size struct {

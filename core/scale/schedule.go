@@ -85,6 +85,15 @@ func (p Policy) LowestMax() int {
 	return lowest
 }
 
+// HighestMax returns the most machines that the pool may have at any time.
+func (p Policy) HighestMax() int {
+	highest := p.Max
+	for _, entry := range p.Schedule {
+		highest = max(highest, entry.override(p.Limits).Max)
+	}
+	return highest
+}
+
 // NextChange returns a moment before which the limits stay as they are now.
 func (p Policy) NextChange(now time.Time) time.Time {
 	next := now.Add(option.Never)

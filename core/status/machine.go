@@ -89,7 +89,7 @@ func (s Summary) explainAliveInstance(m, host *Member, now time.Time) string {
 		return fmt.Sprintf("cannot start instance after %s: %s; try again with: %s",
 			tries, cause, s.machineCommand("retry", m.ID))
 	case instance.Missing:
-		if m.Busy {
+		if m.HasJob() {
 			cause += ", but it was last seen busy, and its job may be going on"
 		}
 		return fmt.Sprintf("%s; start another with: %s", cause, s.machineCommand("retry", m.ID))
@@ -168,7 +168,7 @@ func (s Summary) explainAgent(m *Member) string {
 	case m.Agent.Upgrade == machine.UpgradeFailed:
 		return s.explainFailedUpgrade(m)
 	}
-	return text.Clauses(m.Run.Message, m.Agent.Message)
+	return text.Clauses(m.Run.Message, m.Runner.Message, m.Agent.Message)
 }
 
 // explainDyingAgent says what the removal of a machine is waiting for.
@@ -177,8 +177,10 @@ func (s Summary) explainDyingAgent(m *Member) string {
 	switch {
 	case s.Model.Restored:
 		return "it stays until the model is resumed"
-	case m.Connected && m.Busy:
+	case m.Connected && m.HasJob():
 		return "it is busy, and may stay so for busy-timeout; " + s.orForce(m)
+	case m.Connected && m.RunnerMayWork():
+		return text.Clauses("waiting for its runner to stop, for at most busy-timeout", m.Runner.Message, s.orForce(m))
 	case m.Connected:
 		return cmp.Or(m.Agent.Message, "waiting for the agent to remove any containers and stop")
 	case review != nil && review.Reason != "":

@@ -83,6 +83,12 @@ func (s Summary) Assess(pool inventory.Pool, members []*Member, awake, now time.
 		found.status = PoolReady
 	}
 
+	if atForge := a.findForgeTrouble(); atForge.status != "" {
+		found.message = text.Clauses(atForge.message, found.message)
+		if found.status != PoolFailed {
+			found.status = atForge.status
+		}
+	}
 	found.message = text.Clauses(found.message, a.describeDemand())
 
 	// A roll ends any difference by itself.

@@ -11,6 +11,9 @@ import (
 	"github.com/croftworks/croft/core/scale"
 )
 
+// pickUpTime is well above what a runner takes to connect to its forge, and to be given a job that waits.
+const pickUpTime = 30 * time.Second
+
 // An assessment has the counts from which a pool's status is worked out.
 type assessment struct {
 	summary Summary
@@ -35,6 +38,9 @@ type assessment struct {
 
 	// jobJustDone is set if a single-use machine that is not outdated has just done its job.
 	jobJustDone bool
+
+	// idleDespiteBacklog is the machine with the lowest id that has been idle for a while, though jobs have waited.
+	idleDespiteBacklog *Member
 
 	// undestroyed is the member with the lowest id whose instance the cloud will not destroy.
 	undestroyed *Member
@@ -125,7 +131,7 @@ func (a *assessment) countDeparting(m *Member) {
 		return // Single-use members leave all the time, and that is no news.
 	}
 
-	dyingBusy := m.Life == machine.Dying && m.Busy
+	dyingBusy := m.Life == machine.Dying && m.HasJob()
 	if m.Removal.WrittenOff || (dyingBusy && m.Agent.Status == machine.AgentDown) {
 		a.silent++
 		return
@@ -140,6 +146,9 @@ func (a *assessment) countDeparting(m *Member) {
 // countHost counts one of the pool's machines, and the containers on it.
 func (a *assessment) countHost(host *Member, containers []*Member) {
 	a.countStaying(&a.machines, host, a.pool.Outdated(&host.Machine, a.now))
+	if since, passesOver := a.pool.PassesOverJobsSince(&host.Machine); passesOver && a.now.Sub(since) >= pickUpTime {
+		a.idleDespiteBacklog = lowestID(a.idleDespiteBacklog, host)
+	}
 
 	// No containers are expected on a host that does not work.
 	if host.Failed() || host.Down() {
@@ -165,7 +174,7 @@ func (a *assessment) countStaying(count *levelCount, m *Member, outdated bool) {
 	switch {
 	case a.pool.EndedEarly(&m.Machine):
 		// It is about to be replaced, and the streak will then tell of it.
-	case m.Connected && m.Serving() && !a.pool.Settling(&m.Machine, a.now):
+	case m.Connected && m.Serving() && !m.Runner.Absent && !a.pool.Settling(&m.Machine, a.now):
 		count.serving++
 		if !outdated && count.streak.Since(&m.Machine) && a.trusted(m) {
 			count.recovered = true

@@ -47,6 +47,27 @@ type Summary struct {
 
 	// SweepError says why the latest listing of the cloud failed. It is empty if that succeeded.
 	SweepError string
+
+	CleanUps []CleanUp
+}
+
+// A CleanUp is the removal of something that a pool has left behind.
+type CleanUp struct {
+	// Task says what is to be done, as in "delete the volume /cache of pool ci".
+	Task string
+
+	// Trouble says why the latest try has failed, or is empty.
+	Trouble string
+}
+
+// CleanUpTrouble says why a clean-up keeps failing, or returns "" if none does.
+func (s Summary) CleanUpTrouble() string {
+	for _, cleanUp := range s.CleanUps {
+		if cleanUp.Trouble != "" {
+			return fmt.Sprintf("cannot %s yet: %s", cleanUp.Task, cleanUp.Trouble)
+		}
+	}
+	return ""
 }
 
 // Message says what holds the model up. It is empty if nothing does.
@@ -71,6 +92,8 @@ func (s Summary) Message() string {
 		return fmt.Sprintf("its removal needs a list of the cloud: %s; end it with: croft model remove --force %s",
 			s.SweepError, model.Name)
 
+	case dying && s.CleanUpTrouble() != "":
+		return fmt.Sprintf("%s; end its removal with: croft model remove --force %s", s.CleanUpTrouble(), model.Name)
 	case dying && s.KeptStacks > 0:
 		return fmt.Sprintf("its removal would lose the state of %[1]s; "+
 			"destroy each with: croft harvest destroy -m %[2]s STACK; "+
@@ -90,7 +113,7 @@ func (s Summary) Message() string {
 	case s.SweepError != "":
 		return "cannot list the cloud's instances: " + s.SweepError
 	}
-	return ""
+	return s.CleanUpTrouble()
 }
 
 // ExplainsLike reports whether both summaries explain any machine in the same words. If they do,

@@ -19,6 +19,10 @@ type Instructions struct {
 	// HostBusy is set for a container whose host is dying and busy. The container then keeps
 	// working, as if it were busy itself.
 	HostBusy bool
+
+	// AwaitsRunner is set for a dying machine whose run is a forge's runner, and could take a job at any
+	// moment. For as long as that run goes on, the machine is treated as if it were busy.
+	AwaitsRunner bool
 }
 
 // Kit is a recipe together with the secrets that its credentials stand for.

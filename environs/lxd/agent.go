@@ -138,9 +138,13 @@ func (e *environ) copyAgent(conn connection, name string, platform launch.Platfo
 // runAgentCommand runs "croft agent SUBCOMMAND" in a container. Secrets must go in the input, and
 // never in the environment, which LXD puts among the arguments of a process on the host.
 func (c connection) runAgentCommand(ctx context.Context, name, subcommand string, input []byte) error {
+	return c.runCommand(ctx, name, []string{agentPath, "agent", subcommand}, input)
+}
+
+func (c connection) runCommand(ctx context.Context, name string, command []string, input []byte) error {
 	var stderr bytes.Buffer
 	outputDone := make(chan bool)
-	request := api.InstanceExecPost{Command: []string{agentPath, "agent", subcommand}, WaitForWS: true}
+	request := api.InstanceExecPost{Command: command, WaitForWS: true}
 	streams := &lxd.InstanceExecArgs{Stdin: bytes.NewReader(input), Stderr: &stderr, DataDone: outputDone}
 
 	operation, err := c.ExecInstance(name, request, streams)

@@ -93,8 +93,17 @@ func subjectsOf(op api.Operation) []string {
 // calls at once in one release, and with an operation in a later one. The client's own methods for
 // those would return while the operation still runs.
 func (c connection) sendAndWait(method, path string, body any) error {
+	return c.sendToZoneAndWait("", method, path, body)
+}
+
+// sendToZoneAndWait is like sendAndWait. In a cluster, it makes the change on the member that a zone names.
+func (c connection) sendToZoneAndWait(zone, method, path string, body any) error {
 	inProject := "?project=" + url.QueryEscape(c.server.project)
-	response, _, err := c.RawQuery(method, path+inProject, body, "")
+	target := ""
+	if c.isCluster() && zone != "" {
+		target = "&target=" + url.QueryEscape(zone)
+	}
+	response, _, err := c.RawQuery(method, path+inProject+target, body, "")
 	if err != nil {
 		return err
 	}

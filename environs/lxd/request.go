@@ -69,6 +69,9 @@ func (e *environ) buildCreateRequest(
 		request.Config[noteKey] = note
 	}
 
+	if err := conn.addVolumes(ctx, request.Devices, params, profiles.rootDisk["pool"]); err != nil {
+		return api.InstancesPost{}, err
+	}
 	if e.canShareHost(conn) {
 		if err := e.addHostDevices(request.Devices, params.Agent, platform); err != nil {
 			return api.InstancesPost{}, err

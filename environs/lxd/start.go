@@ -33,6 +33,9 @@ func (e *environ) StartInstance(ctx context.Context, params launch.Params) (inst
 		}
 	}
 	if container.Config[installedKey] == "" {
+		if err := conn.openVolumesToAll(ctx, name, params.Volumes); err != nil {
+			return instance.Instance{}, errors.Annotatef(err, "cannot open the volumes of %s to its users", name)
+		}
 		if err := e.installAgent(ctx, conn, container, params.Agent); err != nil {
 			return instance.Instance{}, errors.Annotatef(err, "cannot install the agent in %s", name)
 		}

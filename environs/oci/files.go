@@ -52,6 +52,9 @@ func (r *runcRuntime) Prepare(ctx context.Context, inst local.Instance, agent la
 			return err
 		}
 	}
+	if err := r.makeVolumes(inst); err != nil {
+		return errors.Annotate(err, "cannot make the pool's volumes")
+	}
 	ids, err := r.chooseIDs(inst)
 	if err != nil {
 		return err
@@ -90,7 +93,7 @@ func (r *runcRuntime) chooseIDs(inst local.Instance) (idRange, error) {
 	if r.privilege != realRoot {
 		return r.idsOf(inst)
 	}
-	if inst.Base != local.HostBase && !r.tryMappingImage(inst) {
+	if (inst.Base != local.HostBase && !r.tryMappingImage(inst)) || !canMapVolumes(inst) {
 		return r.privilege.sharedIDs(), nil
 	}
 	return claimOwnIDs(inst)

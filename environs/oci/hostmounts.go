@@ -11,8 +11,16 @@ import (
 	"github.com/croftworks/croft/environs/oci/internal/image"
 )
 
-// A container cannot mount its disk, nor its image under its own ids. So the host mounts those in the
+// A container cannot mount its disk, nor its image and its volumes under its own ids. So the host mounts those in the
 // instance's directory, for as long as runc needs to copy them. Halt removes what a crash has left.
+
+// A mountAccess says whether a mount can be written to.
+type mountAccess bool
+
+const (
+	readOnly  mountAccess = false
+	readWrite mountAccess = true
+)
 
 // mappedImageDir is where the host mounts the image of a container that has its own ids.
 func mappedImageDir(inst local.Instance) string { return filepath.Join(inst.Dir, "mapped-image") }
@@ -30,7 +38,13 @@ func mountOnHost(ctx context.Context, inst local.Instance, ids idRange) error {
 	if err := mountDisk(ctx, inst); err != nil {
 		return err
 	}
-	if inst.Base == local.HostBase || !hasOwnIDs(inst) {
+	if !hasOwnIDs(inst) {
+		return nil
+	}
+	if err := mountMappedVolumes(inst, ids); err != nil {
+		return err
+	}
+	if inst.Base == local.HostBase {
 		return nil
 	}
 	return errors.Annotate(mountMappedImage(inst, ids), "cannot mount the image under the machine's ids")
@@ -40,11 +54,15 @@ func mountMappedImage(inst local.Instance, ids idRange) error {
 	if err := os.MkdirAll(mappedImageDir(inst), 0o700); err != nil {
 		return errors.Trace(err)
 	}
-	return mountWithShiftedIDs(image.FilesDir(imageLink(inst)), mappedImageDir(inst), sharedFirstID, ids.first)
+	return mountWithShiftedIDs(image.FilesDir(imageLink(inst)), mappedImageDir(inst), ids.first, readOnly)
 }
 
 func unmountFromHost(inst local.Instance) error {
-	for _, mountPoint := range []string{diskMountPoint(inst), mappedImageDir(inst)} {
+	mountPoints := []string{diskMountPoint(inst), mappedImageDir(inst)}
+	for _, volume := range inst.Volumes {
+		mountPoints = append(mountPoints, mappedVolumeDir(inst, volume))
+	}
+	for _, mountPoint := range mountPoints {
 		if !pathExists(mountPoint) {
 			continue
 		}

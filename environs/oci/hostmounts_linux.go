@@ -10,10 +10,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// mountWithShiftedIDs mounts source at target, read-only. A file that has an id in the block which
-// begins at storedFirst appears there with the same place in the block which begins at shownFirst.
-func mountWithShiftedIDs(source, target string, storedFirst, shownFirst int) error {
-	mapping, err := newUserNamespace(syscall.SysProcIDMap{ContainerID: storedFirst, HostID: shownFirst, Size: idsPerContainer})
+// mountWithShiftedIDs mounts source at target. A file that has an id in the shared block appears there with
+// the same place in the block which begins at shownFirst.
+func mountWithShiftedIDs(source, target string, shownFirst int, access mountAccess) error {
+	mapping, err := newUserNamespace(syscall.SysProcIDMap{ContainerID: sharedFirstID, HostID: shownFirst, Size: idsPerContainer})
 	if err != nil {
 		return err
 	}
@@ -26,9 +26,12 @@ func mountWithShiftedIDs(source, target string, storedFirst, shownFirst int) err
 	defer func() { _ = unix.Close(tree) }()
 
 	attributes := &unix.MountAttr{
-		Attr_set:    unix.MOUNT_ATTR_IDMAP | unix.MOUNT_ATTR_RDONLY,
+		Attr_set:    unix.MOUNT_ATTR_IDMAP,
 		Propagation: unix.MS_PRIVATE,
 		Userns_fd:   uint64(mapping.Fd()),
+	}
+	if access == readOnly {
+		attributes.Attr_set |= unix.MOUNT_ATTR_RDONLY
 	}
 	if err := unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH, attributes); err != nil {
 		return os.NewSyscallError("mount_setattr", err)

@@ -45,6 +45,8 @@ func (r *runcRuntime) mounts(
 		mounts = slices.Concat(r.overlayMounts(inst), common)
 	}
 
+	mounts = append(mounts, volumeMounts(inst)...)
+
 	// These come last, since runc's libraries and the agent's directory may be below other mounts.
 	mounts = append(mounts, runcMounts...)
 	return append(mounts, bindWritable(agentDir(inst), launch.AgentDir)), nil

@@ -39,6 +39,7 @@ import (
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/internal/local"
 	"github.com/croftworks/croft/environs/oci/internal/image"
+	"github.com/croftworks/croft/internal/privatenet"
 )
 
 // imagesDirName is the directory of the image store, beside the instances' directories.
@@ -171,6 +172,7 @@ func (e *environ) StartInstance(ctx context.Context, params launch.Params) (inst
 	params.Settings = e.runtime.effectiveSettings(params.Settings)
 	kind := kindForNew(params)
 	params.Settings["network"] = string(kind)
+	privatenet.AllowAlso(params.Settings, params.Reaches)
 
 	// A setting that the network has no use for can only be the cloud's. Check would take it for the
 	// machine's, and refuse it.

@@ -30,6 +30,7 @@ import (
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/internal/local"
 	"github.com/croftworks/croft/environs/qemu/internal/diskimage"
+	"github.com/croftworks/croft/internal/privatenet"
 )
 
 // These are for a machine that has no base, or no such constraint.
@@ -120,6 +121,7 @@ func (e *environ) StartInstance(ctx context.Context, params launch.Params) (inst
 	}
 	params.Base = cmp.Or(params.Base, defaultBase)
 	params.Settings = e.runtime.effectiveSettings(params.Settings)
+	privatenet.AllowAlso(params.Settings, params.Reaches)
 
 	started, err := e.Broker.StartInstance(ctx, params)
 	if err != nil {

@@ -33,6 +33,16 @@ func ParseAllow(lists ...string) ([]string, error) {
 	return addresses, nil
 }
 
+// AllowAlso adds addresses to the key "allow" of some settings. It leaves out those of IPv6, which no
+// private network has.
+func AllowAlso(settings map[string]string, addresses []string) {
+	for _, address := range addresses {
+		if _, err := ParseAllow(address); err == nil {
+			settings["allow"] = strings.TrimPrefix(settings["allow"]+","+address, ",")
+		}
+	}
+}
+
 func splitAddress(address string) (host string, port uint16, err error) {
 	host, typedPort, err := net.SplitHostPort(address)
 	if err != nil {

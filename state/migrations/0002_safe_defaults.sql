@@ -64,3 +64,81 @@ CREATE INDEX attempts_by_claim ON attempts (claimed) WHERE claimed <> '';
 -- An instance that is only kept because it could not be destroyed. It may end with its host.
 ALTER TABLE ledger ADD COLUMN unwanted BOOLEAN NOT NULL DEFAULT FALSE;
 UPDATE ledger SET unwanted = TRUE WHERE message LIKE 'it could not be destroyed%';
+
+-- A queue at a forge. The row stays until no pool names it, and the forge has no trace of the model left.
+CREATE TABLE forges (
+    model   TEXT NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
+    source  TEXT NOT NULL,
+    forge   TEXT NOT NULL,
+    session TEXT NOT NULL,
+    trouble TEXT NOT NULL,
+    PRIMARY KEY (model, source)
+);
+
+-- A runner that is registered at a forge. The row outlives its machine, until the forge has removed the runner.
+CREATE TABLE runners (
+    model       TEXT    NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
+    name        TEXT    NOT NULL,
+    source      TEXT    NOT NULL,
+    id          BIGINT  NOT NULL,
+    machine     TEXT    NOT NULL,
+    registered  BIGINT  NOT NULL,
+    job_unknown BOOLEAN NOT NULL,
+    sealed      BYTEA   NOT NULL,
+    PRIMARY KEY (model, name)
+);
+
+-- A pool's share of the jobs that wait at its forge, and from when there have been any.
+ALTER TABLE pools ADD COLUMN queued BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE pools ADD COLUMN queued_since BIGINT NOT NULL DEFAULT 0;
+
+-- What is remembered of a removed machine, besides its history and its log.
+ALTER TABLE removed ADD COLUMN name TEXT NOT NULL DEFAULT '';
+ALTER TABLE removed ADD COLUMN pool TEXT NOT NULL DEFAULT '';
+ALTER TABLE removed ADD COLUMN instance TEXT NOT NULL DEFAULT '';
+ALTER TABLE removed ADD COLUMN created BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE removed ADD COLUMN job TEXT NOT NULL DEFAULT '{"id":""}';
+
+-- The indexes that a roll with the strategy recreate has freed, and is to give to the next machines.
+ALTER TABLE pools ADD COLUMN vacated TEXT NOT NULL DEFAULT '[]';
+
+-- A pool's volume is 'declared', then 'released' while machines still have it, and then 'unwanted' until it is destroyed.
+CREATE TABLE volumes (
+    model   TEXT NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
+    id      TEXT NOT NULL,
+    pool    TEXT NOT NULL,
+    path    TEXT NOT NULL,
+    stage   TEXT NOT NULL,
+    trouble TEXT NOT NULL,
+    PRIMARY KEY (model, id)
+);
+
+-- What an hour of a machine with this definition costs, in millionths. It is 0 if that is not known.
+ALTER TABLE recipes ADD COLUMN price BIGINT NOT NULL DEFAULT 0;
+
+-- The time that instances have run, in milliseconds. A row sums up those that began in one hour, and ended in one hour.
+CREATE TABLE machine_time (
+    model      TEXT   NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
+    ended_hour BIGINT NOT NULL,
+    began_hour BIGINT NOT NULL,
+    pool       TEXT   NOT NULL,
+    added_by   TEXT   NOT NULL,
+    price      BIGINT NOT NULL,
+    began      BIGINT NOT NULL,
+    ended      BIGINT NOT NULL,
+    machines   BIGINT NOT NULL,
+    total      BIGINT NOT NULL,
+    busy       BIGINT NOT NULL,
+    PRIMARY KEY (model, ended_hour, began_hour, pool, added_by, price)
+) /* clustered */;
+
+-- The load of the pools that follow demand, whenever it has changed in the last hours.
+CREATE TABLE pool_samples (
+    model    TEXT   NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
+    pool     TEXT   NOT NULL,
+    time     BIGINT NOT NULL,
+    waiting  BIGINT NOT NULL,
+    busy     BIGINT NOT NULL,
+    machines BIGINT NOT NULL,
+    PRIMARY KEY (model, pool, time)
+) /* clustered */;

@@ -18,18 +18,22 @@ import (
 	"github.com/juju/names/v5"
 	"github.com/juju/worker/v3"
 
+	"github.com/croftworks/croft/core/ci"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/environs/forge"
 	"github.com/croftworks/croft/internal/presence"
 	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/testing/simcloud"
+	"github.com/croftworks/croft/testing/simforge"
 	"github.com/croftworks/croft/worker/agentmonitor"
 	"github.com/croftworks/croft/worker/pool"
 	"github.com/croftworks/croft/worker/provisioner"
+	"github.com/croftworks/croft/worker/scaler"
 )
 
 // Address is where agents are told that the controller is. Nothing listens there.
@@ -70,6 +74,13 @@ type Cluster struct {
 	// planObserver is nil until WitnessPools is called.
 	planObserver atomic.Pointer[func(inventory.PoolSnapshot, inventory.PoolStep)]
 
+	// forge is nil until AddForge is called.
+	forge atomic.Pointer[simforge.Forge]
+
+	// closed is closed when the cluster has been.
+	closed    chan struct{}
+	closeOnce sync.Once
+
 	// mu guards the fields below.
 	mu          sync.Mutex
 	current     *Controller
@@ -85,6 +96,7 @@ type Controller struct {
 	Presence *presence.Tracker
 
 	workers *worker.Runner
+	forges  forge.Opener
 
 	// ctx ends when the run crashes.
 	ctx   context.Context
@@ -107,7 +119,7 @@ func New(config Config) (*Cluster, error) {
 	if config.Logs == nil {
 		config.Logs = loggo.NewContext(loggo.INFO)
 	}
-	c := &Cluster{config: config}
+	c := &Cluster{config: config, closed: make(chan struct{})}
 	c.agents = newAgents(c)
 	if config.Agents {
 		config.Cloud.OnBoot(c.agents.boot)
@@ -141,6 +153,7 @@ func (c *Cluster) Start() error {
 	}
 	run.Presence = presence.NewTracker(run.State.Clock())
 	run.workers = newRunner()
+	run.forges.Transport = forgeTransport{cluster: c, run: run}
 
 	c.mu.Lock()
 	c.current = run
@@ -174,6 +187,7 @@ func (c *Cluster) Close() error {
 	if c.config.Agents {
 		c.config.Cloud.OnBoot(nil)
 	}
+	c.closeOnce.Do(func() { close(c.closed) })
 	c.agents.stopAll()
 	return c.Stop()
 }
@@ -217,6 +231,15 @@ func (c *Cluster) workersOfModel(run *Controller, modelUUID model.UUID) map[stri
 		},
 		"agent-monitor": func() (worker.Worker, error) {
 			return agentmonitor.New(agentmonitor.Config{Backend: backend, Presence: run.Presence.Model(modelUUID)})
+		},
+		"scaler": func() (worker.Worker, error) {
+			return scaler.New(scaler.Config{
+				Backend:     run.State.Model(modelUUID),
+				Forges:      &run.forges,
+				HoldsLease:  func() bool { return true },
+				ObserveWait: func(ci.Wait) {},
+				Logger:      c.config.Logs.GetLogger("scaler"),
+			})
 		},
 		"pools": func() (worker.Worker, error) {
 			return pool.NewReconciler(pool.Config{Backend: backend, Presence: run.Presence.Model(modelUUID)})

@@ -18,15 +18,17 @@ import (
 //	job [DURATION]    is busy for that long, and ends well
 //	deaf              ends only on SIGKILL
 //
-// Any other script runs until it is told to stop.
+// A script that has the credential of a forge's runner acts as that. Any other runs until it is told to stop.
 type Host struct {
+	cluster *Cluster
+	id      instance.ID
 	changes chan struct{}
 
 	// mu guards the fields below.
 	mu sync.Mutex
 
-	// busy stands for the busy file.
-	busy bool
+	// busy and draining stand for the busy file and the drain file.
+	busy, draining bool
 
 	progress       map[work.Source]work.Progress
 	launches       []work.Launch
@@ -43,6 +45,8 @@ func (c *Cluster) Host(id instance.ID) *Host {
 	defer c.agents.mu.Unlock()
 	if c.agents.hosts[id] == nil {
 		c.agents.hosts[id] = &Host{
+			cluster:        c,
+			id:             id,
 			changes:        make(chan struct{}, 1),
 			progress:       map[work.Source]work.Progress{},
 			ignoresSIGTERM: map[work.Source]bool{},
@@ -141,9 +145,18 @@ func (h *Host) Busy() bool {
 	return h.busy
 }
 
-// AnnounceDrain implements machiner.Host. No simulated script looks for the drain file.
-func (*Host) AnnounceDrain() error {
+// AnnounceDrain implements machiner.Host.
+func (h *Host) AnnounceDrain() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.draining = true
 	return nil
+}
+
+func (h *Host) isDraining() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.draining
 }
 
 // Progress implements machiner.Host.
@@ -164,6 +177,10 @@ func (h *Host) Start(_ context.Context, started work.Launch) error {
 			h.busy = true
 		}
 	})
+
+	if id := runnerIn(started); id != 0 {
+		go simulatedRunner{host: h, forge: h.cluster.forge.Load(), id: id}.run()
+	}
 
 	endLater := func(failure string) {
 		duration, _ := time.ParseDuration(argument) // Without a duration, the script ends at once.

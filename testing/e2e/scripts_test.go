@@ -48,6 +48,7 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, negated bool, ar
 	"postgres": cmdPostgres,
 	"images":   cmdImages,
 	"archive":  cmdArchive,
+	"gitea":    cmdGitea,
 	"moto":     cmdMoto,
 	"boot":     cmdBoot,
 
@@ -100,6 +101,7 @@ func setUpScript(env *testscript.Env, croftPath, searchPath string) {
 
 	t := env.T()
 	env.Values[testKey{}] = t
+	env.Values[giteaKey{}] = &scriptGitea{}
 
 	// Deferred functions run in reverse order, so the home is destroyed first. The script's
 	// directory may also hold other homes, and the machines of plugins.

@@ -1,6 +1,6 @@
 // Package parts finds, builds and starts the real things that tests run against: the croft binary,
-// runc, PostgreSQL, PgBouncer, HAProxy, the Terraform engines, and a stand-in for EC2. It is not
-// offered to other programs.
+// runc, PostgreSQL, PgBouncer, HAProxy, Gitea, the Terraform engines, and a stand-in for EC2. It
+// is not offered to other programs.
 //
 // Begin with [Need], by which a test names what it cannot do without.
 package parts
@@ -59,6 +59,7 @@ func Lacking(t Skipper, name, why string) {
 //	root       the rights of root
 //	providers  a mirror with the provider hashicorp/random
 //	moto       the stand-in for EC2
+//	gitea      Gitea's server and its runner
 //	cni        the CNI plugins
 //	postgres   PostgreSQL's server
 //	history    the commits of earlier releases
@@ -75,6 +76,8 @@ func Check(part string) error {
 		_, err = Providers()
 	case "moto":
 		_, err = motoProgram()
+	case "gitea":
+		err = checkGitea()
 	case "cni":
 		err = checkCNI()
 	case "postgres":

@@ -23,6 +23,7 @@ import (
 	"github.com/croftworks/croft/api/pki"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/report"
+	"github.com/croftworks/croft/environs/forge"
 	"github.com/croftworks/croft/state"
 	"github.com/croftworks/croft/worker/controller/binaries"
 	"github.com/croftworks/croft/worker/controller/internal/telemetry"
@@ -66,6 +67,9 @@ type Controller struct {
 	state     *state.State
 	telemetry *telemetry.Telemetry
 	engine    *engine.Engine
+
+	// forges is shared by the scalers of all models, so that they take turns at each forge.
+	forges forge.Opener
 
 	// monitoring serves /metrics, /healthz and /readyz.
 	monitoring http.Handler

@@ -3,16 +3,19 @@ package controller
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/juju/loggo"
 	"github.com/juju/names/v5"
 	"github.com/juju/worker/v3"
 	"github.com/juju/worker/v3/dependency"
 
+	"github.com/croftworks/croft/core/ci"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/scale"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/internal/presence"
 	"github.com/croftworks/croft/internal/stackcloud"
@@ -24,6 +27,7 @@ import (
 	"github.com/croftworks/croft/worker/models"
 	"github.com/croftworks/croft/worker/pool"
 	"github.com/croftworks/croft/worker/provisioner"
+	"github.com/croftworks/croft/worker/scaler"
 )
 
 // newModelManager starts the worker that runs an engine for each model that this controller holds.
@@ -83,6 +87,8 @@ func (w *modelWorkers) manifolds() dependency.Manifolds {
 		"environ-provisioner": engine.Standalone(w.newProvisioner),
 		"machine-keeper":      engine.Standalone(w.newAgentMonitor),
 		"pool-keeper":         engine.Standalone(w.newPoolReconciler),
+		"scaler":              engine.Standalone(w.newScaler),
+		"load-sampler":        engine.Standalone(w.newLoadSampler),
 		"logging":             engine.Standalone(w.newLoggingFollower),
 		"start-timer":         engine.Standalone(w.newStartTimer),
 	}
@@ -120,6 +126,37 @@ func (w *modelWorkers) newAgentMonitor() (*agentmonitor.Monitor, error) {
 
 func (w *modelWorkers) newPoolReconciler() (*pool.Reconciler, error) {
 	return pool.NewReconciler(pool.Config{Backend: w.backend, Presence: w.agents})
+}
+
+func (w *modelWorkers) newScaler() (*scaler.Scaler, error) {
+	return scaler.New(scaler.Config{
+		Backend:     w.backend,
+		Forges:      &w.controller.forges,
+		HoldsLease:  w.lease.isValid,
+		ObserveWait: func(wait ci.Wait) { w.controller.telemetry.RecordJobWait(w.model, wait) },
+		Logger:      w.logs.GetLogger("croft.scaler"),
+	})
+}
+
+// newLoadSampler starts the worker that stores how the load of pools changes, for the dashboard to plot.
+func (w *modelWorkers) newLoadSampler() (*loop.Follower, error) {
+	changes, err := w.backend.WatchPools(w.controller.lifetime)
+	if err != nil {
+		return nil, err
+	}
+	return loop.NewFollower(changes, func(ctx context.Context, pools []string) error {
+		for _, name := range pools {
+			if err := w.backend.SamplePool(ctx, name); err != nil {
+				return err
+			}
+		}
+		// The watcher gathers what changes meanwhile.
+		select {
+		case <-time.After(scale.SampleInterval):
+		case <-ctx.Done():
+		}
+		return nil
+	})
 }
 
 func (w *modelWorkers) newLoggingFollower() (*logging.Follower, error) {

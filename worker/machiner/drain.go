@@ -48,7 +48,8 @@ func (w *workload) advanceDrain(ctx context.Context) (drained bool) {
 // The controller alone ends the wait for a busy machine, by sending a BusyTimeLeft of zero.
 func (w *workload) mustWaitBeforeStopping() bool {
 	instructions := w.spec.Instructions
-	isBusy := w.status.report.Busy || instructions.HostBusy
+	runnerIsUp := instructions.AwaitsRunner && w.host.Progress(work.Run).Running()
+	isBusy := w.status.report.Busy || instructions.HostBusy || runnerIsUp
 	return (isBusy && instructions.BusyTimeLeft > 0) || w.spec.Containers > 0
 }
 

@@ -22,7 +22,7 @@ func (p *planner) followDemand(machines []*inventory.Machine) group {
 	for _, m := range counted {
 		members = append(members, p.membersByHost[m.ID]...)
 	}
-	size := p.Pool.Scale.Size(p.Pool.Load(slices.Values(members), p.Now), p.Now)
+	size := p.Pool.Scale.Size(p.Pool.Load(members, p.Now), p.Now)
 
 	p.replanAt(p.Pool.NextChangeOfDemand(p.Now))
 	return group{
@@ -82,10 +82,14 @@ func (p *planner) checkLingers(m *inventory.Machine) bool {
 		// These are left to healing, which knows whether one may be working still, and counts its failure.
 		return true
 	}
-	switch p.activityOf(m) {
-	case inventory.Unstarted:
+	if p.Pool.Backlog.Trouble != "" {
+		// Nobody knows how many jobs wait.
+		return true
+	}
+	switch activity := p.activityOf(m); {
+	case activity == inventory.Unstarted:
 		return false
-	case inventory.Busy, inventory.Starting:
+	case activity == inventory.Busy, activity == inventory.Starting && m.Runner.Message == "":
 		// A machine that is paid for may finish its start, since the next job may not be far off.
 		return true
 	default:

@@ -142,6 +142,9 @@ func (p *planner) updatePause(members []*inventory.Machine, level level) {
 func (p *planner) diagnose(m *inventory.Machine, pause healingPause) diagnosis {
 	// A single-use member whose run has ended is replaced even if healing is turned off.
 	switch {
+	case p.Pool.EndedEarly(m) && m.HasRunner():
+		reason := "its runner exited with 0, and had no job; see: croft machine logs " + string(m.ID)
+		return diagnosis{treatment: remove, reason: reason, effect: mildFailure}
 	case p.Pool.EndedEarly(m):
 		const reason = "its run exited with 0 within min-ready, and never made its busy file"
 		return diagnosis{treatment: remove, reason: reason, effect: mildFailure}
@@ -149,7 +152,9 @@ func (p *planner) diagnose(m *inventory.Machine, pause healingPause) diagnosis {
 		return diagnosis{treatment: remove, reason: "its run has ended", effect: endsStreak}
 	case m.Run.Final:
 		// The run is why the member goes, whatever else is wrong with it.
-		return diagnosis{treatment: remove, reason: cmp.Or(m.Run.Message, m.Trouble()), effect: failure}
+		return diagnosis{treatment: remove, reason: cmp.Or(m.Run.Message, m.Trouble()), effect: effectOfFailedRun(m)}
+	case m.Runner.Status == inventory.RunnerRetired:
+		return diagnosis{treatment: remove, reason: "its runner was retired while its instance was missing"}
 	}
 
 	if p.Pool.HealAfter == option.Never {
@@ -167,6 +172,10 @@ func (p *planner) diagnose(m *inventory.Machine, pause healingPause) diagnosis {
 		return diagnosis{treatment: boot}
 	}
 
+	if p.checkRunnerIsLost(m) {
+		return diagnosis{treatment: remove, reason: m.Trouble(), effect: mildFailure}
+	}
+
 	healsAt, broken := p.healsAt(m, pause)
 	if !broken || pause.active {
 		return diagnosis{treatment: leaveAlone}
@@ -181,6 +190,33 @@ func (p *planner) diagnose(m *inventory.Machine, pause healingPause) diagnosis {
 		return diagnosis{treatment: leaveAlone}
 	}
 	return diagnosis{treatment: remove, reason: m.Trouble(), effect: failure}
+}
+
+// effectOfFailedRun returns what a single-use run that has failed means for the streak.
+func effectOfFailedRun(m *inventory.Machine) streakEffect {
+	switch {
+	case !m.HasRunner():
+		return failure
+	case m.HasHadJob():
+		// The runner worked. A job that kills it must not hold up the jobs of others.
+		return noEffect
+	default:
+		// A runner fails at once whenever its forge is away, and jobs must not wait for long after that.
+		return mildFailure
+	}
+}
+
+// checkRunnerIsLost reports whether a machine's runner will never get a job. The forge's list is not
+// enough for that: the runner must also have let jobs wait for heal-after. If only that time is lacking,
+// it asks for a plan then.
+func (p *planner) checkRunnerIsLost(m *inventory.Machine) bool {
+	since, passesOver := p.Pool.PassesOverJobsSince(m)
+	if !m.Runner.Absent || !passesOver || m.Down() {
+		return false
+	}
+	lostAt := instant.Latest(since, p.agents.awake).Add(p.Pool.HealAfter)
+	p.replanAt(lostAt)
+	return !p.Now.Before(lostAt)
 }
 
 // awaitsCloud reports whether the cloud is about to boot a member, or to say whether it is only off.

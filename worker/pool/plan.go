@@ -109,6 +109,7 @@ func (p *planner) planMachines() []*inventory.Machine {
 		g = p.followDemand(machines)
 	}
 	g.surge, g.unavailable = p.Pool.Budget(g.wanted)
+	g.leaving = p.countLeaving(noHost)
 	for _, m := range machines {
 		if level.outdated(m) {
 			g.outdated = append(g.outdated, m)
@@ -166,7 +167,7 @@ func (p *planner) groupContainers(
 	host *inventory.Machine,
 	containers []*inventory.Machine,
 ) (group, []*inventory.Containers) {
-	g := group{wanted: p.Pool.PerHost()}
+	g := group{wanted: p.Pool.PerHost(), leaving: p.countLeaving(host.ID)}
 
 	// The containers of an outdated host get no budget for a roll, because they will go with it.
 	if !p.Pool.Outdated(host, p.Now) {

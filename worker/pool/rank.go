@@ -46,8 +46,7 @@ func (p *planner) grade(m *inventory.Machine) grade {
 		return recorded
 	}
 
-	isBusy := func(m *inventory.Machine) bool { return m.Busy }
-	if m.Busy || slices.ContainsFunc(p.aliveByHost[m.ID], isBusy) {
+	if m.HasJob() || slices.ContainsFunc(p.aliveByHost[m.ID], (*inventory.Machine).HasJob) {
 		return gradeBusy
 	}
 	if p.checkTrusted(m) {

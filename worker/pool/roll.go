@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/machine"
 )
 
 // These reasons for a removal go into a machine's history.
@@ -33,6 +34,9 @@ type group struct {
 	// draining is how many members have left the group, and are finishing a job.
 	draining int
 
+	// leaving is how many outdated members have been removed and are not gone, if their replacements wait for that.
+	leaving int
+
 	// outdated has the members that a roll is to replace, and current has the others.
 	current, outdated []*inventory.Machine
 }
@@ -44,7 +48,7 @@ func (g *group) maxCurrent() int {
 
 // room returns how many members may be added to the group.
 func (g *group) room() int {
-	return max(0, g.maxCurrent()-len(g.current))
+	return max(0, g.maxCurrent()-len(g.current)-g.leaving)
 }
 
 // roll removes the members that a group can do without, and leaves the others in the group.
@@ -95,8 +99,33 @@ func (p *planner) removeOutdated(g *group) {
 		return
 	}
 	p.sortOutdatedBestFirst(g.outdated)
-	p.remove(reasonOutdated, g.outdated[staying:]...)
+	recreates := p.Pool.Strategy == inventory.Recreate
+	for _, m := range g.outdated[staying:] {
+		p.step.Remove = append(p.step.Remove, inventory.PoolRemoval{Machine: m.ID, Reason: reasonOutdated, PassesIndexOn: recreates})
+		if recreates {
+			g.leaving++
+		}
+	}
 	g.outdated = g.outdated[:staying]
+}
+
+// countLeaving counts the outdated members on a host, or for noHost the machines, whose replacements must wait
+// until they are gone.
+func (p *planner) countLeaving(host machine.ID) int {
+	if p.Pool.Strategy != inventory.Recreate {
+		return 0
+	}
+	count := 0
+	for _, m := range p.membersByHost[host] {
+		isOutdated := p.Pool.Superseded(m) || !p.Now.Before(m.Created.Add(p.Pool.MaxAge))
+		if host != noHost {
+			isOutdated = p.Pool.IsUnwantedKind(m)
+		}
+		if m.Life != machine.Alive && isOutdated {
+			count++
+		}
+	}
+	return count
 }
 
 // sortOutdatedBestFirst is like sortBestFirst, but within a grade it also looks at why a member is

@@ -97,6 +97,9 @@ func (t *task) dispatchListing(now time.Time) {
 
 	t.pacer.noteCall(now)
 	t.sweeps.noteBegun(l)
+	if l.isSweep() {
+		t.destroyUnwantedVolumes()
+	}
 	expected := t.expectedInstances(l)
 	callCloud(t, cloudCall[cloudList]{
 		operation: opList,

@@ -47,10 +47,13 @@ type task struct {
 	// waiting has the machines that wait for a time, such as that of their next try.
 	waiting deadlines.Queue[machine.ID]
 
-	exchange   exchange
-	starts     starts
-	destroys   destroys
-	sweeps     sweeps
+	exchange exchange
+	starts   starts
+	destroys destroys
+	sweeps   sweeps
+
+	volumesBeingDestroyed map[instance.VolumeID]bool
+
 	zones      zones
 	consoles   consoles
 	pacer      pacer
@@ -73,6 +76,8 @@ func newTask(c Config, owner machine.Owner, environ environs.Environ, settings t
 		destroys:    newDestroys(),
 		sweeps:      newSweeps(),
 		zones:       newZones(),
+
+		volumesBeingDestroyed: map[instance.VolumeID]bool{},
 	}
 	if t.around == nil {
 		t.around = func(_ context.Context, _ Call, proceed func() error) error { return proceed() }

@@ -55,6 +55,9 @@ func TestEachChangeOfAContainerProvisionerSurvivesTheWire(t *testing.T) {
 func TestAResultSurvivesTheWire(t *testing.T) {
 	result := filled[provision.Result](t)
 	result.Machine = &inventory.Machine{ID: "0/oci/1"}
+	// No container has volumes, or a forge to reach.
+	result.Params.Volumes = nil
+	result.Params.Reaches = nil
 	agent := &result.Params.Agent
 	agent.Machine = result.Params.Machine
 	agent.Proxy = launch.Proxy{} // A host gives its containers its own proxy.

@@ -19,6 +19,7 @@ func clearFieldsThatAgentsDoNotGet(m *inventory.Machine) {
 	m.RunSince = time.Time{}
 	m.RunLasted = 0
 	m.BusyUntil = time.Time{}
+	m.Runner = inventory.Runner{}
 	m.Agent.UpgradeError = ""
 	m.Instance.Progress = ""
 	m.Instance.WakeAsked = false

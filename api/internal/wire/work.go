@@ -76,6 +76,7 @@ func EncodeSelf(self provision.Self) *croftv1.GetSelfResponse {
 		Scripted:       self.Instructions.Scripted,
 		Patience:       durationpb.New(self.Instructions.BusyTimeLeft),
 		HostBusy:       self.Instructions.HostBusy,
+		AwaitsRunner:   self.Instructions.AwaitsRunner,
 	}
 	// Only a pool has a run policy. The agent of any other machine uses the defaults.
 	if self.Machine.Pool != "" {
@@ -100,6 +101,7 @@ func DecodeSelf(response *croftv1.GetSelfResponse) (provision.Self, error) {
 			Scripted:     response.GetScripted(),
 			BusyTimeLeft: response.GetPatience().AsDuration(),
 			HostBusy:     response.GetHostBusy(),
+			AwaitsRunner: response.GetAwaitsRunner(),
 			RunPolicy:    runPolicy,
 		},
 	}, nil

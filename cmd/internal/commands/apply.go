@@ -151,7 +151,7 @@ func (s *session) askToApply(ctx context.Context, request *croftv1.ApplyRequest,
 func fleetGoal(declared fleet.Fleet) follow.Goal {
 	if len(declared.Pools) == 0 {
 		// With no names, Ready would wait for everything in the model.
-		return follow.Pruned()
+		return follow.AndCleanedUp(follow.Pruned())
 	}
 	names := mapSlice(declared.Pools, func(pool fleet.Pool) string { return pool.Name })
 	return follow.All(follow.Pruned(), follow.Ready(names...))

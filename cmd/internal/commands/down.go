@@ -91,7 +91,7 @@ func (c *downCommand) destroyEverything(ctx context.Context) error {
 	if c.mayDestroyStacks {
 		things = "machine and stack"
 	}
-	phrase := fmt.Sprintf("destroy every %s of every model, and all data in %s", things, c.home)
+	phrase := fmt.Sprintf("destroy every %s of every model, with the pools' volumes, and all data in %s", things, c.home)
 	if err := c.confirm(ctx, phrase); err != nil {
 		return err
 	}
@@ -180,6 +180,9 @@ func (c *downCommand) awaitNothingLeft(ctx context.Context, models []*croftv1.Mo
 		if _, err := c.waitFor(ctx, model.GetUuid(), follow.ModelEmpty()); err != nil {
 			return err
 		}
+		if err := c.awaitCleanUp(ctx, model); err != nil {
+			return err
+		}
 		if !c.force {
 			if err := c.awaitUnknownStarts(ctx, model); err != nil {
 				return err
@@ -207,6 +210,24 @@ func (c *downCommand) awaitNothingLeft(ctx context.Context, models []*croftv1.Mo
 			strings.Join(survivors, "\n"))
 	}
 	return nil
+}
+
+// awaitCleanUp waits until a model's runners and volumes are gone. With --force, a failure of that is only noted.
+func (c *downCommand) awaitCleanUp(ctx context.Context, model *croftv1.Model) error {
+	status, err := c.getStatus(ctx, model.GetUuid())
+	if err != nil || !status.GetModel().GetCleaningUp() {
+		return err
+	}
+	_, err = c.waitFor(ctx, model.GetUuid(), follow.AndCleanedUp(follow.ModelEmpty()))
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return err
+	case c.force:
+		c.notef("Model %s leaves something behind: %v", model.GetName(), err)
+		return nil
+	default:
+		return errors.Errorf("model %s: %v; to leave that undone, add --force", model.GetName(), err)
+	}
 }
 
 // eraseController stops the controller, destroys any instances that are left on this host, and

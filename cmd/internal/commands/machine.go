@@ -6,8 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/api/croftv1"
-	"github.com/croftworks/croft/cmd/internal/filter"
-	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/cmd/internal/view"
 )
 
@@ -23,36 +21,6 @@ func newMachineCommand(s *session) *cobra.Command {
 		newMachineLogsCommand(s),
 		s.newCommandAboutMachine("report", "Print the live tree of a machine agent's workers", s.showAgentReport),
 	)
-}
-
-// machineListCommand is croft machine list.
-type machineListCommand struct {
-	*session
-	filter filter.Filter
-}
-
-func newMachineListCommand(s *session) *cobra.Command {
-	c := &machineListCommand{session: s}
-	command := &cobra.Command{
-		Use:   "list",
-		Short: "List machines and containers",
-		Example: `  croft machine list
-  croft machine list --pool ci --status busy`,
-		Args: exactArgs(0),
-		RunE: s.withController(c.run),
-	}
-	s.addFilterFlags(command, &c.filter)
-	s.addFormatFlag(command)
-	return command
-}
-
-func (c *machineListCommand) run(ctx context.Context, _ []string) error {
-	status, err := c.getFilteredStatus(ctx, c.filter)
-	if err != nil {
-		return err
-	}
-	machines := status.GetMachines()
-	return c.print(output.List("machines", machines), func() { view.Machines(c.stdout, machines) })
 }
 
 // newCommandAboutMachine returns a subcommand of croft machine that takes one machine's id, and

@@ -4,9 +4,11 @@ import (
 	"context"
 	"slices"
 
+	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/cmd/internal/filter"
 	"github.com/croftworks/croft/cmd/internal/follow"
 	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/cmd/internal/view"
@@ -19,21 +21,32 @@ type machineLogsCommand struct {
 	*session
 	follow  bool
 	sources []string
+
+	// pool, job and last choose machines, in the place of an id.
+	pool string
+	job  string
+	last int
 }
 
 func newMachineLogsCommand(s *session) *cobra.Command {
 	c := &machineLogsCommand{session: s}
 	command := &cobra.Command{
-		Use:   "logs ID",
+		Use:   "logs [ID]",
 		Short: "Print the output of a machine's agent and scripts, also a removed one's",
 		Example: `  croft machine logs 3
-  croft machine logs 3 --follow --source run`,
-		Args:              machineIDArgs(1, 1),
+  croft machine logs 3 --follow --source run
+  croft machine logs --pool runners
+  croft machine logs --job 4711`,
+		Args:              machineIDArgs(0, 1),
 		ValidArgsFunction: s.completeWith(s.machineIDs),
 		RunE:              s.withController(c.run),
 	}
 	command.Flags().BoolVarP(&c.follow, "follow", "f", false, "go on until the machine is gone")
 	command.Flags().StringSliceVar(&c.sources, "source", text.Strings(work.Sources()), "whose lines to print")
+	command.Flags().StringVar(&c.pool, "pool", "", "print those of a pool's machines, also removed ones, in the order of time")
+	completeFlag(command, "pool", s.completeWith(s.poolNames))
+	addJobFlag(command, &c.job)
+	command.Flags().IntVar(&c.last, "last", 20, "with --pool or --job, how many of the latest removed machines")
 	s.addFormatFlag(command)
 	return command
 }
@@ -45,6 +58,17 @@ func (c *machineLogsCommand) run(ctx context.Context, args []string) error {
 			return usageErrorf("%q is not a source; %s", source, text.Suggest(source, knownSources))
 		}
 	}
+	choosesMachines := c.pool != "" || c.job != ""
+	switch {
+	case choosesMachines == (len(args) == 1):
+		return usageErrorf("give either a machine's id, or --pool or --job")
+	case c.last < 0:
+		return usageErrorf("--last cannot be negative")
+	case choosesMachines && c.follow:
+		return usageErrorf("--follow is for one machine; find its id with: croft machine list --pool NAME")
+	case choosesMachines:
+		return c.printLogsOfMany(ctx)
+	}
 	if c.follow {
 		c.format = c.format.Streamed()
 	}
@@ -55,6 +79,69 @@ func (c *machineLogsCommand) run(ctx context.Context, args []string) error {
 		return nil //nolint:nilerr // An interrupt is the normal way to stop following.
 	}
 	return err
+}
+
+func (c *machineLogsCommand) printLogsOfMany(ctx context.Context) error {
+	ids, err := c.findMachines(ctx)
+	if err != nil {
+		return err
+	}
+	var lines []view.LogLine
+	for _, id := range ids {
+		gather := func(batch []*croftv1.MachineLogLine) error {
+			for _, line := range batch {
+				if slices.Contains(c.sources, line.GetSource()) {
+					lines = append(lines, view.LogLine{Machine: id, MachineLogLine: line})
+				}
+			}
+			return nil
+		}
+		if err := follow.MachineLog(ctx, c.client, &croftv1.GetMachineLogsRequest{Model: c.modelName(), Machine: id}, gather); err != nil {
+			return err
+		}
+	}
+	slices.SortStableFunc(lines, func(a, b view.LogLine) int { return a.GetTime().AsTime().Compare(b.GetTime().AsTime()) })
+	return c.print(view.MergedLogData(lines), func() { view.MergedLog(c.stdout, lines) })
+}
+
+// findMachines returns the ids that --pool and --job choose. It reads the removed machines last, so that one
+// which goes meanwhile is not missed.
+func (c *machineLogsCommand) findMachines(ctx context.Context) ([]string, error) {
+	var chosen filter.Filter
+	if c.pool != "" {
+		chosen.Pools = []string{c.pool}
+	}
+	status, err := c.getStatus(ctx, c.modelName())
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, m := range chosen.Apply(status).GetMachines() {
+		if hasJob(m.GetJob(), c.job) {
+			ids = append(ids, m.GetId())
+		}
+	}
+
+	removed, err := c.findRemovedMachines(ctx, chosen.Pools, c.job)
+	if err != nil {
+		return nil, err
+	}
+	if len(ids) == 0 && len(removed) == 0 {
+		if c.job != "" {
+			return nil, errors.Errorf("no machine is known to have had the job %q; see: croft machine list --removed", c.job)
+		}
+		return nil, chosen.CheckPools(status)
+	}
+	if earlier := len(removed) - c.last; earlier > 0 {
+		c.notef("This leaves out %s removed earlier; raise --last to have more.", text.Count(earlier, "machine"))
+		removed = removed[earlier:]
+	}
+	for _, m := range removed {
+		if !slices.Contains(ids, m.GetId()) {
+			ids = append(ids, m.GetId())
+		}
+	}
+	return ids, nil
 }
 
 // printBatch prints those lines of one batch that come from the chosen sources.

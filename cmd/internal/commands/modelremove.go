@@ -68,6 +68,9 @@ type modelContents struct {
 
 	// stacks has the stacks that have resources.
 	stacks []stackInModel
+
+	// volumes has a phrase for the volumes of each pool that has any.
+	volumes []string
 }
 
 func (m modelContents) stackNames() []string {
@@ -76,7 +79,8 @@ func (m modelContents) stackNames() []string {
 
 // coveredBy reports whether a user who has agreed to destroy shown has thereby agreed to destroy m.
 func (m modelContents) coveredBy(shown modelContents) bool {
-	return m.uuid == shown.uuid && m.machines <= shown.machines && slices.Equal(m.stackNames(), shown.stackNames())
+	hasSameData := slices.Equal(m.stackNames(), shown.stackNames()) && slices.Equal(m.volumes, shown.volumes)
+	return m.uuid == shown.uuid && m.machines <= shown.machines && hasSameData
 }
 
 func (c *modelRemoveCommand) readContents(ctx context.Context, name string) (modelContents, error) {
@@ -89,7 +93,13 @@ func (c *modelRemoveCommand) readContents(ctx context.Context, name string) (mod
 	if err != nil {
 		return modelContents{}, err
 	}
-	return modelContents{uuid: model.GetUuid(), machines: len(status.GetMachines()), stacks: stacks}, nil
+	contents := modelContents{uuid: model.GetUuid(), machines: len(status.GetMachines()), stacks: stacks}
+	for _, pool := range status.GetPools() {
+		if pool.GetVolumes() != "" {
+			contents.volumes = append(contents.volumes, pool.GetVolumes()+" of pool "+pool.GetName())
+		}
+	}
+	return contents, nil
 }
 
 // confirmRemoval asks whether to remove a model, and returns what the user has agreed to destroy.
@@ -104,7 +114,7 @@ func (c *modelRemoveCommand) confirmRemoval(ctx context.Context, name string) (m
 	}
 
 	for {
-		if err := c.confirm(ctx, question.RemoveModel(name, shown.machines, shown.stackNames())); err != nil {
+		if err := c.confirm(ctx, question.RemoveModel(name, shown.machines, shown.stackNames(), shown.volumes)); err != nil {
 			return modelContents{}, err
 		}
 		current, err := c.readContents(ctx, name)

@@ -201,18 +201,23 @@ func (s *session) removePool(ctx context.Context, args []string) error {
 	if err := s.printRemovals(removals, dryRun); err != nil {
 		return err
 	}
-	return s.waitIfAsked(ctx, removalsDone(removals))
+	return s.waitIfAsked(ctx, follow.AndCleanedUp(removalsDone(removals)))
 }
 
 func (s *session) askAndRemovePool(ctx context.Context, name string) (*croftv1.RemovePoolResponse, error) {
-	count, err := s.getPoolCount(ctx, name)
+	pool, err := s.findPool(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.confirm(ctx, fmt.Sprintf("remove pool %s and its %s", name, countMachines(count))); err != nil {
+	count := max(pool.GetCount(), pool.GetKept())
+	phrase := fmt.Sprintf("remove pool %s and its %s", name, countMachines(count))
+	if pool.GetVolumes() != "" {
+		phrase += ", and delete all that it has in " + pool.GetVolumes()
+	}
+	if err := s.confirm(ctx, phrase); err != nil {
 		return nil, err
 	}
-	request := &croftv1.RemovePoolRequest{Model: s.modelName(), Pool: name, ShownCount: s.shownCount(count)}
+	request := &croftv1.RemovePoolRequest{Model: s.modelName(), Pool: name, ShownCount: s.shownCount(count), ShownVolumes: pool.GetVolumes()}
 	return s.client.RemovePool(ctx, request)
 }
 

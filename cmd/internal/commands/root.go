@@ -82,6 +82,7 @@ func newRootCommand(s *session) *cobra.Command {
 		newExecCommand(s),
 		newMachineCommand(s),
 		newPoolCommand(s),
+		newUsageCommand(s),
 		newHarvestCommand(s),
 		newModelCommand(s),
 		newCloudCommand(s),

@@ -132,6 +132,24 @@ func ModelEmpty() Goal {
 	}
 }
 
+// AndCleanedUp is the goal that another is reached, and that the runners and the volumes of removed pools are
+// gone too. It fails if their removal does, which the controller keeps trying.
+func AndCleanedUp(goal Goal) Goal {
+	return func(s *Status) (Progress, error) {
+		progress, err := goal(s)
+		if err != nil || !progress.Reached() {
+			return progress, err
+		}
+		if trouble := s.Model.GetCleanUpError(); trouble != "" {
+			return progress, errors.New(trouble)
+		}
+		if s.Model.GetCleaningUp() {
+			progress.OtherReasons = []string{"the runners and the volumes of removed pools are being removed"}
+		}
+		return progress, nil
+	}
+}
+
 // ModelRemoved is the goal that the removal of the model has ended.
 func ModelRemoved() Goal {
 	empty := ModelEmpty()

@@ -16,8 +16,11 @@ import (
 // ApplyFleet names the pools that would lose machines by the changes of a fleet file. It returns
 // "" if the changes destroy nothing.
 func ApplyFleet(changes []*croftv1.FleetChange) string {
-	var shrunk, replaced []string
+	var shrunk, replaced, emptied []string
 	for _, change := range changes {
+		if change.GetVolumes() != "" {
+			emptied = append(emptied, change.GetVolumes()+" of pool "+change.GetName())
+		}
 		switch {
 		case !change.GetDestroys():
 		case change.GetReplaces():
@@ -33,6 +36,9 @@ func ApplyFleet(changes []*croftv1.FleetChange) string {
 	}
 	if len(replaced) > 0 {
 		phrases = append(phrases, "replace machines or containers of pool "+text.Join(replaced))
+	}
+	if len(emptied) > 0 {
+		phrases = append(phrases, "delete all that is in "+strings.Join(emptied, " and "))
 	}
 	return strings.Join(phrases, ", and ")
 }
@@ -108,8 +114,11 @@ func DestroyLooseInstances(ids []string, kept []*croftv1.LooseInstance) string {
 }
 
 // RemoveModel says what goes with a model. Stacks names the stacks whose resources are destroyed.
-func RemoveModel(name string, machines int, stacks []string) string {
+func RemoveModel(name string, machines int, stacks, volumes []string) string {
 	phrase := fmt.Sprintf("remove model %s and its %s", name, text.Count(machines, "machine"))
+	if len(volumes) > 0 {
+		phrase += ", with all that is in " + strings.Join(volumes, " and ")
+	}
 	if len(stacks) > 0 {
 		phrase += ", after destroying the resources of stack " + text.Join(stacks)
 	}

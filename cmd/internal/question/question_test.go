@@ -78,7 +78,9 @@ func TestDestroyingAKeptHostNamesTheContainersInIt(t *testing.T) {
 }
 
 func TestRemovingAModelNamesItsStacks(t *testing.T) {
-	assert.Equal(t, "remove model ci and its 1 machine", RemoveModel("ci", 1, nil))
+	assert.Equal(t, "remove model ci and its 1 machine", RemoveModel("ci", 1, nil, nil))
+	assert.Equal(t, "remove model ci and its 1 machine, with all that is in /cache of pool a",
+		RemoveModel("ci", 1, nil, []string{"/cache of pool a"}))
 	assert.Equal(t, "remove model ci and its 0 machines, after destroying the resources of stack db, net",
-		RemoveModel("ci", 0, []string{"db", "net"}))
+		RemoveModel("ci", 0, []string{"db", "net"}, nil))
 }

@@ -52,11 +52,27 @@ func Machine(w io.Writer, response *croftv1.GetMachineResponse) {
 	facts.add("  message", agent.GetMessage())
 
 	facts.add("Run", strings.TrimPrefix(runCell(m), emptyCell))
+	facts.add("Job", jobCell(m.GetJob()))
+	facts.add("  page", m.GetJob().GetUrl())
 	facts.print(w)
 
 	if console := response.GetConsole(); len(console) > 0 {
 		output.Lines(w, "\nThe end of its console:\n  "+strings.Join(console, "\n  "))
 	}
+}
+
+// jobCell names a forge's job by its id and its name, or is empty for nil.
+func jobCell(job *croftv1.ForgeJob) string {
+	return strings.TrimSpace(job.GetId() + " " + job.GetName())
+}
+
+// RemovedMachines prints a table of machines that are gone.
+func RemovedMachines(w io.Writer, machines []*croftv1.RemovedMachine) {
+	table := output.NewTable("MACHINE", "POOL", "CREATED", "REMOVED", "JOB", "REASON")
+	for _, m := range machines {
+		table.Row(m.GetId(), orDash(m.GetPool()), formatTime(m.GetCreated()), formatTime(m.GetRemoved()), orDash(jobCell(m.GetJob())), m.GetReason())
+	}
+	table.Print(w)
 }
 
 // MachineHistory prints a table of what has happened to a machine.
@@ -72,6 +88,27 @@ func MachineHistory(w io.Writer, events []*croftv1.Event) {
 func MachineLog(w io.Writer, lines []*croftv1.MachineLogLine) {
 	for _, line := range lines {
 		output.Linef(w, "%s %-8s %s", formatTime(line.GetTime()), line.GetSource(), line.GetText())
+	}
+}
+
+// A LogLine is a line of the log of one of several machines.
+type LogLine struct {
+	Machine string
+	*croftv1.MachineLogLine
+}
+
+// MergedLogData returns lines of several machines' logs, for --format json and yaml.
+func MergedLogData(lines []LogLine) output.Object {
+	convert := func(line LogLine) output.Object {
+		return output.Fields(line.MachineLogLine).With("machine", line.Machine)
+	}
+	return output.Object{"lines": objects(lines, convert)}
+}
+
+// MergedLog prints lines of several machines' logs, each with its machine.
+func MergedLog(w io.Writer, lines []LogLine) {
+	for _, line := range lines {
+		output.Linef(w, "%s %-5s %-8s %s", formatTime(line.GetTime()), line.Machine, line.GetSource(), line.GetText())
 	}
 }
 

@@ -55,6 +55,9 @@ func machineColumns(machines []*croftv1.Machine, live bool) []machineColumn {
 	if anyMachineHas(runCell) {
 		columns = append(columns, machineColumn{heading: "RUN", cell: runCell})
 	}
+	if anyMachineHas(machineJobCell) {
+		columns = append(columns, machineColumn{heading: "JOB", cell: machineJobCell})
+	}
 	if !live {
 		columns = append(columns, machineColumn{heading: "ID", cell: instanceIDCell})
 	}
@@ -71,6 +74,8 @@ func agentStatusCell(m *croftv1.Machine) string    { return m.GetAgent().GetStat
 func instanceStatusCell(m *croftv1.Machine) string { return m.GetInstance().GetStatus() }
 func instanceIDCell(m *croftv1.Machine) string     { return orDash(m.GetInstance().GetId()) }
 func zoneCell(m *croftv1.Machine) string           { return orDash(m.GetInstance().GetZone()) }
+
+func machineJobCell(m *croftv1.Machine) string { return orDash(m.GetJob().GetId()) }
 
 // addressCell has the first of a machine's addresses.
 func addressCell(m *croftv1.Machine) string {

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
-	"strings"
 
 	"github.com/juju/errors"
 	"golang.org/x/sync/errgroup"
@@ -93,28 +92,12 @@ func (b *Broker) Check(spec machine.Spec) error {
 // Instances implements environs.InstanceBroker. The list has the instances of every owner. Every
 // sweep calls it, so it also trims their consoles.
 func (b *Broker) Instances(context.Context) ([]instance.Instance, error) {
-	files, err := os.ReadDir(b.dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
+	records, err := b.Records()
 	if err != nil {
-		return nil, errors.Trace(err)
+		return nil, err
 	}
-
 	var all []instance.Instance
-	for _, file := range files {
-		id, isRecord := strings.CutSuffix(file.Name(), recordSuffix)
-		if !isRecord {
-			continue
-		}
-		inst, err := b.readRecord(instance.ID(id))
-		if errors.Is(err, fs.ErrNotExist) {
-			// The instance has just been destroyed, or the file is not named after an instance.
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
+	for _, inst := range records {
 		inst.trimConsole()
 		all = append(all, inst.describe(inst.power()))
 	}

@@ -36,6 +36,9 @@ type Instance struct {
 	Base        string            `json:"base"`
 	Settings    machine.Overrides `json:"settings,omitempty"`
 
+	// Volumes come from the first start too.
+	Volumes []Volume `json:"volumes,omitempty"`
+
 	// Addresses is set by the runtime at each boot.
 	Addresses []string `json:"addresses,omitempty"`
 
@@ -43,6 +46,12 @@ type Instance struct {
 
 	// Note is set by the runtime at each boot. It tells the user what could not be enforced.
 	Note string `json:"note,omitempty"`
+}
+
+// A Volume is one that an instance has, and the path at which it has it.
+type Volume struct {
+	ID   instance.VolumeID `json:"id"`
+	Path string            `json:"path"`
 }
 
 // A stage says how far the start of an instance has come.
@@ -83,6 +92,35 @@ func (b *Broker) readRecord(id instance.ID) (Instance, error) {
 		return Instance{}, errors.Annotatef(err, "cannot read %s", inst.recordPath())
 	}
 	return inst, nil
+}
+
+// Records returns the records of all instances.
+func (b *Broker) Records() ([]Instance, error) {
+	files, err := os.ReadDir(b.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, errors.Trace(err)
+	}
+
+	var all []Instance
+	for _, file := range files {
+		id, isRecord := strings.CutSuffix(file.Name(), recordSuffix)
+		if !isRecord {
+			continue
+		}
+		inst, err := b.readRecord(instance.ID(id))
+		if errors.Is(err, fs.ErrNotExist) {
+			// The instance has just been destroyed, or the file is not named after an instance.
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, inst)
+	}
+	return all, nil
 }
 
 // MayExist reports whether an instance has a record, even one that cannot be read.

@@ -51,6 +51,9 @@ func (b *Broker) startNew(ctx context.Context, id instance.ID, params launch.Par
 	inst.Constraints = params.Constraints
 	inst.Base = cmp.Or(params.Base, HostBase)
 	inst.Settings = params.Settings
+	for _, volume := range params.Volumes {
+		inst.Volumes = append(inst.Volumes, Volume(volume))
+	}
 
 	if err := b.create(ctx, &inst, params.Agent); err != nil {
 		return instance.Instance{}, b.undoStart(ctx, inst, err)

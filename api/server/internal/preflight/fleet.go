@@ -6,10 +6,12 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/api/server/internal/apierror"
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/environs"
 )
 
 // DeclaresCloud reports whether a fleet describes its cloud. Otherwise it at most names one.
@@ -58,7 +60,7 @@ func (c *Checker) CheckDeclaredCloud(ctx context.Context, declared inventory.Clo
 	return declared, nil
 }
 
-// CheckFleet refuses config and pools that the fleet's cloud could never start.
+// CheckFleet refuses config and pools that the fleet's cloud could never start, or whose forge refuses them.
 func (c *Checker) CheckFleet(ctx context.Context, f fleet.Fleet) error {
 	m, err := c.modelOfFleet(ctx, f)
 	if err != nil {
@@ -84,7 +86,7 @@ func (c *Checker) CheckFleet(ctx context.Context, f fleet.Fleet) error {
 			return errors.Annotatef(err, "pool %q", pool.Name)
 		}
 	}
-	return nil
+	return c.checkForges(ctx, m, f.Pools)
 }
 
 // modelOfFleet returns the fleet's model or, if that does not exist yet, the model as it will be.
@@ -99,6 +101,9 @@ func (c *Checker) modelOfFleet(ctx context.Context, f fleet.Fleet) (inventory.Mo
 func (c *Checker) checkPool(ctx context.Context, m inventory.Model, specs specChecker, pool fleet.Pool) error {
 	if err := specs.check(ctx, pool.Spec, ""); err != nil {
 		return err
+	}
+	if _, keepsVolumes := specs.environ.(environs.VolumeKeeper); len(pool.Volumes) > 0 && !keepsVolumes {
+		return apierror.Invalidf("cloud %q is of the type %s, which has no volumes; oci and lxd have them", specs.cloud.Name, specs.cloud.Type)
 	}
 	for _, containers := range pool.Containers {
 		if err := c.checkContainers(ctx, m, containers.Type, containers.Spec); err != nil {

@@ -2,7 +2,7 @@
 // the request is recorded. So a mistake is refused at once, and does not show later as a machine
 // that fails to start.
 //
-// Begin with Checker. Each file has the checks of one subject: clouds, machines, fleets and
+// Begin with Checker. Each file has the checks of one subject: clouds, machines, fleets, forges and
 // templates. The checks open an environ of their own, and only read from the cloud. The exception
 // is contract.go, which starts and destroys instances for `croft cloud check`.
 package preflight
@@ -23,6 +23,7 @@ import (
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/environs/forge"
 	"github.com/croftworks/croft/internal/cloudcall"
 	"github.com/croftworks/croft/state"
 )
@@ -50,6 +51,8 @@ type Checker struct {
 	Providers    environs.Providers
 	InstancesDir string
 	Binaries     Binaries
+
+	Forges *forge.Opener
 
 	// AgentAddresses returns the addresses that agents are told to dial.
 	AgentAddresses func() []string

@@ -5,7 +5,6 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/state"
 )
 
@@ -37,14 +36,7 @@ func collectDemand(ctx context.Context, out scrape, backend *state.Model, modelN
 		return err
 	}
 
-	members := func(yield func(*inventory.Machine) bool) {
-		for i := range snapshot.Members {
-			if !yield(&snapshot.Members[i]) {
-				return
-			}
-		}
-	}
-	load := snapshot.Pool.Load(members, snapshot.Now)
+	load := snapshot.Load()
 	out.add(waitingJobsMetric, load.Waiting, modelName, poolName)
 	out.add(busyMachinesMetric, load.AtWork(), modelName, poolName)
 	out.add(idleMachinesMetric, load.Idle, modelName, poolName)

@@ -18,6 +18,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/croftworks/croft/core/ci"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
@@ -35,6 +36,7 @@ type Telemetry struct {
 	startPhaseSeconds *prometheus.HistogramVec
 	cloudCallSeconds  *prometheus.HistogramVec
 	cloudErrors       *prometheus.CounterVec
+	jobWaitSeconds    *prometheus.HistogramVec
 }
 
 // New returns a Telemetry that has recorded nothing yet.
@@ -51,12 +53,15 @@ func New(tracer trace.Tracer) *Telemetry {
 		cloudErrors: prometheus.NewCounterVec(
 			prometheus.CounterOpts{Name: "croft_cloud_errors_total", Help: "The calls to a model's cloud that failed."},
 			[]string{"model", "operation", "kind"}),
+		jobWaitSeconds: newSecondsHistogram("croft_pool_job_wait_seconds",
+			"How long the jobs of a pool's forge have waited for a runner.", "model", "pool"),
 	}
 	t.registry.MustRegister(
 		t.startSeconds,
 		t.startPhaseSeconds,
 		t.cloudCallSeconds,
 		t.cloudErrors,
+		t.jobWaitSeconds,
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
@@ -122,6 +127,11 @@ func (t *Telemetry) RecordStart(m inventory.Model, start inventory.Start) {
 	}
 }
 
+// RecordJobWait records a forge's job that a machine has taken.
+func (t *Telemetry) RecordJobWait(m inventory.Model, wait ci.Wait) {
+	t.jobWaitSeconds.WithLabelValues(m.Name, wait.Pool).Observe(wait.Length.Seconds())
+}
+
 // ForgetModel drops the series of a model that has been removed.
 func (t *Telemetry) ForgetModel(m inventory.Model) {
 	ofModel := prometheus.Labels{"model": m.Name}
@@ -129,6 +139,7 @@ func (t *Telemetry) ForgetModel(m inventory.Model) {
 	t.startPhaseSeconds.DeletePartialMatch(ofModel)
 	t.cloudCallSeconds.DeletePartialMatch(ofModel)
 	t.cloudErrors.DeletePartialMatch(ofModel)
+	t.jobWaitSeconds.DeletePartialMatch(ofModel)
 }
 
 // machineRootSpan returns the ids of the root span of a machine's trace. They are computed from the

@@ -25,13 +25,20 @@ function reconcile(parent, children) {
   }
   let cursor = parent.firstChild;
   children.forEach((child, i) => {
-    const node = kept.get(keys[i]) ?? (child.tag ? document.createElement(child.tag) : document.createTextNode(''));
+    const node = kept.get(keys[i]) ?? createNode(child.tag);
     node.key = keys[i];
     if (child.tag) update(node, child);
     else if (node.data !== child.text) node.data = child.text;
     if (node === cursor) cursor = cursor.nextSibling;
     else parent.insertBefore(node, cursor);
   });
+}
+
+const svgTags = ['svg', 'path'];
+
+function createNode(tag) {
+  if (!tag) return document.createTextNode('');
+  return svgTags.includes(tag) ? document.createElementNS('http://www.w3.org/2000/svg', tag) : document.createElement(tag);
 }
 
 function update(node, {props, children}) {

@@ -1,5 +1,6 @@
 // The fleet at a glance: each pool's hosts and their containers, with trouble first.
 
+import {watchSamples} from './demand.js';
 import {h} from './dom.js';
 import {badge, button, count, empty, form, heading, loading, section, sign, table, toneOf, tones, worstFirst} from './parts.js';
 
@@ -55,7 +56,7 @@ export function fleet(page) {
       const now = condition(m);
       machines.set(m.id, {
         id: m.id, host: m.host, group: m.pool ?? '', ...now, order: Number(number ?? host),
-        words: [m.id, m.name, m.pool, m.stack, now.word, m.instance.id, m.instance.zone, m.instance.addresses].join(' ').toLowerCase(),
+        words: [m.id, m.name, m.pool, m.stack, now.word, m.instance.id, m.instance.zone, m.instance.addresses, m.job?.id, m.job?.name].join(' ').toLowerCase(),
       });
     }
     for (const id of event.removed ?? []) machines.delete(id);
@@ -98,6 +99,10 @@ export function fleet(page) {
 
   const followsDemand = pool => pool.kept !== undefined;
 
+  const hasDemand = pool => followsDemand(pool) || pool.forge !== undefined;
+
+  const plotOf = watchSamples(page, () => (status?.pools ?? []).filter(hasDemand).map(pool => pool.name));
+
   const load = pool => h('span', {class: 'quiet'}, `${pool.busy ?? 0} busy, ${pool.idle ?? 0} idle, ${count(pool.waiting ?? 0, 'job')} waiting`);
 
   function scaleForm(pool) {
@@ -117,8 +122,10 @@ export function fleet(page) {
       h('div', {class: 'heading'},
         h('h2', null, name || 'In no pool'),
         pool && [badge(pool.status), h('span', {class: 'quiet'}, `${pool.ready ?? 0} of ${pool.count ?? 0} ready`, pool.outdated && `, ${pool.outdated} outdated`)],
-        pool && (followsDemand(pool) ? load(pool) : page.operator && scaleForm(pool))),
+        pool && hasDemand(pool) && load(pool),
+        pool && !followsDemand(pool) && page.operator && scaleForm(pool)),
       pool?.message && h('p', null, pool.message),
+      pool && hasDemand(pool) && plotOf(pool),
       h('ul', {class: 'hosts'}, hosts.slice(0, limit).map(hostTile)),
       hosts.length > limit && button(`Show more of the other ${(hosts.length - limit).toLocaleString('en')}`, () => {
         extra.set(name, (extra.get(name) ?? 0) + tilesAtFirst);

@@ -41,6 +41,7 @@ export function machine(page) {
         Name: self.name, Pool: self.pool, Host: self.host && h('a', {href: page.link('machines', self.host)}, self.host),
         Stack: self.stack && h('a', {href: page.link('stacks', self.stack)}, self.stack),
         Agent: status(self.agent), Instance: status(self.instance), Run: status(self.run),
+        Job: self.job && [self.job.id, self.job.name, self.job.url].filter(Boolean).join(' '),
         'Instance id': self.instance.id, Image: self.instance.image, Zone: self.instance.zone, Addresses: self.instance.addresses?.join(', '),
         Base: self.base, Constraints: self.constraints, Created: when(self.created),
       })),

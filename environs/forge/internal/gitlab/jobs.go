@@ -1,0 +1,77 @@
+package gitlab
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/ci"
+)
+
+// The statuses of a job that is ready to run, and of one that runs.
+const (
+	statusPending = "pending"
+	statusRunning = "running"
+)
+
+type job struct {
+	ID            int64    `json:"id"`
+	Name          string   `json:"name"`
+	PageURL       string   `json:"web_url"`
+	Tags          []string `json:"tag_list"`
+	Status        string   `json:"status"`
+	QueuedSeconds float64  `json:"queued_duration"`
+	Runner        runner   `json:"runner"`
+}
+
+func (j job) convert() ci.Job {
+	return ci.Job{
+		JobRef: ci.JobRef{ID: strconv.FormatInt(j.ID, 10), Name: j.Name, URL: j.PageURL},
+		Labels: j.Tags,
+		Runner: j.Runner.Description,
+		Waited: time.Duration(j.QueuedSeconds * float64(time.Second)),
+	}
+}
+
+// Queue implements forge.Client.
+func (c *Client) Queue(ctx context.Context) (ci.Queue, error) {
+	if err := c.turns.Wait(ctx); err != nil {
+		return ci.Queue{}, errors.Trace(err)
+	}
+	queue := ci.Queue{Seen: time.Now()}
+	query := url.Values{"scope[]": {statusPending, statusRunning}}
+	newestFirst, err := listAll(ctx, c, "{project}/jobs", query, func(j job) int64 { return j.ID })
+	if err != nil {
+		return ci.Queue{}, err
+	}
+	for _, j := range slices.Backward(newestFirst) {
+		switch j.Status {
+		case statusPending:
+			queue.Waiting = append(queue.Waiting, j.convert())
+		case statusRunning:
+			queue.Running = append(queue.Running, j.convert())
+		}
+	}
+	return queue, nil
+}
+
+// firstJobOf returns the first job in a runner's list, or nil if that is empty.
+func (c *Client) firstJobOf(ctx context.Context, id ci.RunnerID, query url.Values) (*ci.Job, error) {
+	var jobs []job
+	err := c.call(ctx, http.MethodGet, fmt.Sprint("runners/", id, "/jobs?", query.Encode()), nil, &jobs)
+	if err != nil || len(jobs) == 0 {
+		return nil, err
+	}
+	return new(jobs[0].convert()), nil
+}
+
+// FinishedJob implements forge.Client.
+func (c *Client) FinishedJob(ctx context.Context, id ci.RunnerID) (*ci.Job, error) {
+	return c.firstJobOf(ctx, id, nil)
+}

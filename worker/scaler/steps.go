@@ -1,0 +1,91 @@
+package scaler
+
+import (
+	"context"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/ci"
+)
+
+// takeStep makes the calls of a runner's next step, and records their outcome. Its error is the backend's. If
+// the forge fails, the step is not done.
+func (w *sourceWorker) takeStep(ctx context.Context, runner ci.Runner) (isDone bool, _ error) {
+	if err := w.checkLease(); err != nil {
+		return false, err
+	}
+	switch runner.NextStep() {
+	case ci.Register:
+		return w.register(ctx, runner)
+	case ci.Retire:
+		return w.retire(ctx, runner)
+	case ci.Remove:
+		return w.remove(ctx, runner)
+	default:
+		return true, nil
+	}
+}
+
+func (w *sourceWorker) register(ctx context.Context, runner ci.Runner) (isDone bool, _ error) {
+	registration, forgeErr := w.client.Register(ctx, runner.Name, runner.Forge)
+	if forgeErr != nil {
+		w.noteDoubt()
+		return false, w.recordFailure(ctx, runner, "cannot register its runner", forgeErr)
+	}
+	return true, w.Backend.RecordRegistration(ctx, runner, registration)
+}
+
+func (w *sourceWorker) retire(ctx context.Context, runner ci.Runner) (isDone bool, _ error) {
+	hasJob, forgeErr := w.client.Retire(ctx, runner.ID)
+	if forgeErr != nil {
+		return false, w.recordFailure(ctx, runner, "cannot retire its runner", forgeErr)
+	}
+	if hasJob {
+		return false, nil
+	}
+	return true, w.Backend.RecordRetirement(ctx, runner.Name)
+}
+
+func (w *sourceWorker) remove(ctx context.Context, runner ci.Runner) (isDone bool, _ error) {
+	if runner.JobUnknown {
+		if err := w.lookUpJob(ctx, runner); err != nil {
+			return false, err
+		}
+	}
+	if forgeErr := w.client.Remove(ctx, runner.ID); forgeErr != nil {
+		w.Logger.Debugf("cannot remove runner %s from %s: %v", runner.Name, w.source.Forge.URL, forgeErr)
+		return false, w.recordCleanUpFailure(ctx, forgeErr)
+	}
+	return true, w.Backend.ForgetRunner(ctx, runner.Name)
+}
+
+// lookUpJob records a job that was too short for any queue to show it. That is only for users who look for its
+// machine later, so a forge that fails holds nothing up.
+func (w *sourceWorker) lookUpJob(ctx context.Context, runner ci.Runner) error {
+	job, forgeErr := w.client.FinishedJob(ctx, runner.ID)
+	if forgeErr != nil {
+		w.Logger.Debugf("cannot find the job of runner %s: %v", runner.Name, forgeErr)
+	}
+	if job == nil {
+		return nil
+	}
+	job.Runner = runner.Name
+	waits, err := w.Backend.RecordFinishedJob(ctx, *job)
+	w.observe(waits)
+	return err
+}
+
+func (w *sourceWorker) recordFailure(ctx context.Context, runner ci.Runner, what string, forgeErr error) error {
+	if ctx.Err() != nil {
+		return errors.Trace(ctx.Err())
+	}
+	return w.Backend.RecordRunnerFailure(ctx, runner.Name, what+": "+forgeErr.Error())
+}
+
+// recordCleanUpFailure has the model's status tell of a source that has no pool to do so.
+func (w *sourceWorker) recordCleanUpFailure(ctx context.Context, forgeErr error) error {
+	if w.source.Watched || ctx.Err() != nil {
+		return errors.Trace(ctx.Err())
+	}
+	return w.Backend.RecordTrouble(ctx, w.id, forgeErr.Error())
+}
