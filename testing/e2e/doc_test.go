@@ -4,5 +4,5 @@
 // own, $WORK, with a CROFT_HOME in it. Begin with scripts_test.go, whose table lists the commands
 // that a script can use. The comment of each command begins with its usage.
 //
-// The one test that is written in Go is in kills_test.go.
+// The tests that are written in Go are in kills_test.go and jobs_test.go.
 package e2e_test

@@ -69,7 +69,7 @@ func checkGiteaCount(ctx context.Context, server *parts.Gitea, what string, want
 		count, err = server.CountJobs(ctx, what)
 	}
 	if err == nil && count != wanted {
-		return fmt.Errorf("Gitea counts %d for %s, and not %d", count, what, wanted)
+		return fmt.Errorf("the forge counts %d for %s, and not %d", count, what, wanted)
 	}
 	return err
 }

@@ -104,7 +104,12 @@ func (out scrape) add(m metric, value int, labelValues ...string) {
 }
 
 // collector is the prometheus.Collector that reads the controller's workers and its database.
-type collector struct{ controller Controller }
+type collector struct {
+	controller Controller
+
+	// jobWaits gets a series for each pool that has demand, so that a rate can be taken from before its first job.
+	jobWaits *prometheus.HistogramVec
+}
 
 // Describe implements prometheus.Collector. It describes nothing, since which series there are is
 // known only at a scrape.
@@ -224,9 +229,10 @@ func (c collector) collectModel(ctx context.Context, out scrape, m inventory.Mod
 		out.add(machinesMetric, group.Count, m.Name, group.Pool, string(group.Instance), string(group.Agent))
 	}
 	for _, pool := range summary.Pools {
-		if pool.Scale == nil {
+		if pool.Scale == nil && pool.Forge == nil {
 			continue
 		}
+		c.jobWaits.WithLabelValues(m.Name, pool.Name)
 		if err := collectDemand(ctx, out, backend, m.Name, pool.Name); err != nil {
 			return err
 		}

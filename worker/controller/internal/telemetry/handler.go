@@ -34,7 +34,7 @@ type Controller struct {
 // Handler returns the routes /metrics, /healthz and /readyz. It must be called only once, and it
 // checks no login.
 func (t *Telemetry) Handler(controller Controller) http.Handler {
-	t.registry.MustRegister(collector{controller: controller})
+	t.registry.MustRegister(collector{controller: controller, jobWaits: t.jobWaitSeconds})
 	metrics := promhttp.HandlerFor(t.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxConcurrentScrapes})
 
 	mux := http.NewServeMux()

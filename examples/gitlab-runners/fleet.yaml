@@ -1,0 +1,11 @@
+# Runners for GitLab, each on a new machine. docs/gitlab.md has the steps.
+pools:
+  linux:
+    base: ./runner.tar
+    user: runner
+    constraints: cores=2 mem=4G
+    scale: {max: 10}
+    forge:
+      type: gitlab
+      url: https://gitlab.com/acme/app
+      credential: forge
