@@ -64,6 +64,9 @@ func (t *modelTx) instructionsFor(m *machineRow) (work.Instructions, error) {
 	// The controller keeps the time that a busy machine has left, since only it knows when it was
 	// frozen. That time does not run out while the brakes hold the removal.
 	instructions.BusyTimeLeft = max(0, instructions.BusyTimeout-t.removalWaited(m))
+	if m.Runner.JobEnded {
+		instructions.BusyTimeLeft = 0
+	}
 	if t.brakesHold(!m.Removal.Unasked) {
 		instructions.BusyTimeLeft = option.Never
 	}

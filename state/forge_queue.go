@@ -233,11 +233,23 @@ func (t *modelTx) saveJobs(update queueUpdate, finished []ci.Job) ([]ci.Wait, er
 	return waits, nil
 }
 
-// RecordFinishedJob notes the job of a runner that has ended, where no queue has shown it. It returns the
-// job's wait, unless the job was known.
+// RecordFinishedJob notes that a forge, when asked, has said that a runner's job has ended. If the runner still
+// runs, its machine need not wait for it any more. It returns the job's wait, unless the job was known.
 func (m *Model) RecordFinishedJob(ctx context.Context, job ci.Job) ([]ci.Wait, error) {
-	const isRunning = false
-	return withResult(ctx, m.write, func(t *modelTx) ([]ci.Wait, error) { return t.saveJob(job, isRunning) })
+	return withResult(ctx, m.write, func(t *modelTx) ([]ci.Wait, error) {
+		const isRunning = false
+		waits, err := t.saveJob(job, isRunning)
+		if err != nil {
+			return nil, err
+		}
+		target, err := t.findMachineOfRunner(job.Runner)
+		if err != nil || target == nil || !target.RunnerMayWork() {
+			return waits, err
+		}
+		target.Runner.JobEnded = true
+		target.reviewRemovalNow()
+		return waits, t.saveMachine(target)
+	})
 }
 
 // saveJob notes a job on the machine that has it or had it. It returns the job's wait, unless the job was known.

@@ -115,11 +115,13 @@ func (t *modelTx) registeredRunners(source ci.SourceID) ([]ci.Runner, error) {
 
 	runners := make([]ci.Runner, len(rows))
 	for i, row := range rows {
-		runner := ci.Runner{Name: row.name, ID: row.id, Forge: sourceRow.forge, Stage: ci.Ended, JobUnknown: row.jobUnknown}
+		runner := ci.Runner{Name: row.name, ID: row.id, Forge: sourceRow.forge, Stage: ci.Ended, HasHadJob: row.jobUnknown}
 		if m := machines[row.name]; m != nil {
 			runner.Stage = m.RunnerStage()
 			runner.Retired = m.Runner.Status == inventory.RunnerRetired
-			runner.JobUnknown = m.HadUnknownJob()
+			runner.HasHadJob = m.HasHadJob()
+			runner.JobID = m.Runner.Job.ID
+			runner.JobIsListed = m.Runner.Working
 			if runner.Stage == ci.Silent && t.brakesHold(!m.Removal.Unasked) {
 				runner.Stage = ci.Wanted
 			}

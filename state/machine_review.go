@@ -116,7 +116,7 @@ func (t *modelTx) addFactsOfSilence(m *machineRow, facts *safeguard.Removal) err
 
 	for _, member := range goingTogether {
 		// A dead machine that is still marked busy was ended by silence, and has had its time.
-		if (!member.Busy && !member.RunnerMayWork()) || member.Life == machine.Dead {
+		if (!member.HasJob() && !member.RunnerMayWork()) || member.Life == machine.Dead {
 			continue
 		}
 		policy, err := t.runPolicyOf(member)

@@ -123,6 +123,7 @@ func bindMachineDetail(m *machineRow) []store.Binding {
 		store.Bind("job_name", &m.Runner.Job.Name),
 		store.Bind("job_url", &m.Runner.Job.URL),
 		store.Bind("job_running", &m.Runner.Working),
+		store.Bind("job_ended", &m.Runner.JobEnded),
 		store.Bind("job_taken", &m.Runner.TookJob),
 
 		store.Bind("volumes", &m.volumes),
@@ -260,11 +261,13 @@ func (m *machineRow) reviewRemovalNow() {
 type runnerStanding struct {
 	status inventory.RunnerStatus
 	stage  ci.Stage
+
+	hasUnlistedJob bool
 }
 
 func (m *machineRow) runnerStanding() runnerStanding {
 	if !m.HasRunner() || !m.Agent.Joined {
 		return runnerStanding{}
 	}
-	return runnerStanding{status: m.Runner.Status, stage: m.RunnerStage()}
+	return runnerStanding{status: m.Runner.Status, stage: m.RunnerStage(), hasUnlistedJob: m.HasHadJob() && !m.Runner.Working}
 }

@@ -82,8 +82,12 @@ type Runner struct {
 	// Retired is set once the forge will give the runner no further job, and has said that it has none.
 	Retired bool
 
-	// JobUnknown is set if the runner may have had a job that no queue has shown.
-	JobUnknown bool
+	// HasHadJob is set once the runner has taken a job. JobID is empty unless a queue has shown which.
+	HasHadJob bool
+	JobID     string
+
+	// JobIsListed is set while the queue shows that job running.
+	JobIsListed bool
 }
 
 // A Stage is how far a runner's machine has come.
@@ -99,7 +103,7 @@ const (
 	// Silent is a machine that is to go, and whose agent is away.
 	Silent
 
-	// Ended is a machine that has gone, or whose runner has exited for good.
+	// Ended is a machine that has gone, whose runner has exited for good, or whose job the forge has ended.
 	Ended
 )
 
@@ -111,6 +115,11 @@ const (
 	NoStep Step = iota
 	Register
 	Retire
+
+	// CheckJob asks whether a job has ended that the queue no longer shows. If a job is cancelled, Gitea deletes
+	// its runner, which then never hears of that, and runs the job to its end.
+	CheckJob
+
 	Remove
 )
 
@@ -127,6 +136,8 @@ func (r Runner) NextStep() Step {
 		return NoStep
 	case r.Stage == Draining && r.Forge.Type.RetiresSafely():
 		return Retire
+	case r.Stage != Silent && r.HasHadJob && !r.JobIsListed:
+		return CheckJob
 	case r.Stage == Silent:
 		// No script can be told to stop there, so the forge must do the best that it can.
 		return Retire

@@ -43,6 +43,10 @@ type Runner struct {
 	Job     ci.JobRef
 	Working bool
 
+	// JobEnded is set if the forge has said that the job is over while the runner went on, as after a cancel.
+	// Nothing that the machine does can reach the forge any more.
+	JobEnded bool
+
 	// TookJob is when either the agent or the forge first told of a job.
 	TookJob time.Time
 }
@@ -61,7 +65,7 @@ func (m *Machine) AwaitsRegistration() bool {
 func (m *Machine) RunnerStage() ci.Stage {
 	isToGo := m.Life == machine.Dying || m.Removal.WrittenOff
 	switch review := m.Removal.Review; {
-	case m.Life == machine.Dead || m.Run.Final || m.Removal.Replace:
+	case m.Life == machine.Dead || m.Run.Final || m.Removal.Replace || m.Runner.JobEnded:
 		return ci.Ended
 	case isToGo && review != nil && review.Reason != "":
 		// Only the removal of a machine whose agent is away has to be judged, and given a reason to wait.
@@ -94,7 +98,7 @@ func (s PoolSnapshot) Taker() ci.Taker {
 
 // HasJob reports whether the machine's agent says that it is busy, or its forge does.
 func (m *Machine) HasJob() bool {
-	return m.Busy || (m.Runner.Working && m.RunnerMayWork())
+	return (m.Busy && !m.Runner.JobEnded) || (m.Runner.Working && m.RunnerMayWork())
 }
 
 // HasHadJob reports whether the machine has been busy at any time.
@@ -109,7 +113,7 @@ func (m *Machine) HadUnknownJob() bool {
 
 // RunnerMayWork reports whether the machine has a runner that has a job, or could take one at any moment.
 func (m *Machine) RunnerMayWork() bool {
-	hasEnded := m.Run.Final || m.Run.Status == machine.RunStopped || m.Life == machine.Dead || m.Off()
+	hasEnded := m.Run.Final || m.Run.Status == machine.RunStopped || m.Life == machine.Dead || m.Off() || m.Runner.JobEnded
 	return m.Runner.Status == RunnerRegistered && !hasEnded
 }
 

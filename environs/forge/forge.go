@@ -42,8 +42,8 @@ type Client interface {
 	// Runners lists the runners of all owners.
 	Runners(ctx context.Context) ([]ci.ListedRunner, error)
 
-	// FinishedJob looks for the job of a runner that has just ended. It returns nil if it finds none.
-	FinishedJob(ctx context.Context, id ci.RunnerID) (*ci.Job, error)
+	// FinishedJob returns a runner's job if the forge says that it has ended, and otherwise nil.
+	FinishedJob(ctx context.Context, runner ci.Runner) (*ci.Job, error)
 
 	// Close lets another client watch the queue.
 	Close(ctx context.Context) error

@@ -19,11 +19,12 @@ type scriptGitea struct{ *parts.Gitea }
 // gitea start | stop
 // gitea token VARIABLE SCOPES
 // gitea run NAME LABEL JOBS SCRIPT
+// gitea again NAME
 // gitea await runners|STATUS COUNT
 //
 // cmdGitea runs a real Gitea at $GITEA, whose admin has the token $GITEA_TOKEN. The first start also writes
-// an image with its runner to ./runner.tar. "run" queues some jobs in the repository acme/app. "await" waits
-// until there are so many runners, or so many jobs with a status.
+// an image with its runner to ./runner.tar. "run" queues some jobs in the repository acme/app. "again" queues
+// them once more, which cancels the earlier ones. "await" waits until there are so many runners, or so many jobs with a status.
 func cmdGitea(ts *testscript.TestScript, _ bool, args []string) {
 	ctx := context.Background()
 	server := ts.Value(giteaKey{}).(*scriptGitea)
@@ -49,6 +50,8 @@ func cmdGitea(ts *testscript.TestScript, _ bool, args []string) {
 		jobs, err := strconv.Atoi(args[3])
 		ts.Check(err)
 		ts.Check(server.AddWorkflow(ctx, parts.Workflow{Name: args[1], Label: args[2], Jobs: jobs, Script: args[4]}))
+		ts.Check(server.Dispatch(ctx, args[1]))
+	case verb == "again":
 		ts.Check(server.Dispatch(ctx, args[1]))
 	case verb == "await":
 		wanted, err := strconv.Atoi(args[2])

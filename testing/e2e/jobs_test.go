@@ -3,9 +3,11 @@ package e2e_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -30,6 +32,27 @@ pools:
     volumes: {/ledger: {scope: pool}}
 `
 
+// describeBadJobs returns the history and the log of the machine of each job that has failed, or still runs.
+func describeBadJobs(k *killTest, gitea *parts.Gitea) string {
+	var list struct {
+		Jobs []struct {
+			ID         int
+			Status     string
+			RunnerName string `json:"runner_name"`
+		}
+	}
+	path := "repos/" + parts.GiteaRepository + "/actions/jobs?status=failure&status=cancelled&status=in_progress"
+	require.NoError(k.t, gitea.Call(k.t.Context(), http.MethodGet, path, nil, &list))
+
+	var description strings.Builder
+	for _, job := range list.Jobs {
+		log, _ := k.home.run("machine", "logs", "--job", strconv.Itoa(job.ID))
+		removed, _ := k.home.run("machine", "list", "--removed", "--job", strconv.Itoa(job.ID))
+		fmt.Fprintf(&description, "%+v\n%s%s\n", job, removed, log)
+	}
+	return description.String()
+}
+
 func TestEveryJobRunsOnceWhileTheControllerIsKilled(t *testing.T) {
 	const bursts, jobsPerBurst = 10, 20
 	parts.Need(t, "oci", "gitea", "busybox")
@@ -41,7 +64,11 @@ func TestEveryJobRunsOnceWhileTheControllerIsKilled(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(gitea.Stop)
 	const script = `job=$GITHUB_RUN_NUMBER-$N; echo "begin $job" >>/ledger/jobs; sleep 0.$((N % 10)); echo "end $job" >>/ledger/jobs`
-	require.NoError(t, gitea.AddWorkflow(ctx, parts.Workflow{Name: "burst", Label: "linux", Jobs: jobsPerBurst, Script: script}))
+	// Each burst has a workflow of its own, since a run cancels the earlier runs of its workflow.
+	for burst := range bursts {
+		workflow := parts.Workflow{Name: fmt.Sprint("burst", burst), Label: "linux", Jobs: jobsPerBurst, Script: script}
+		require.NoError(t, gitea.AddWorkflow(ctx, workflow))
+	}
 	image := filepath.Join(dir, "runner.tar")
 	require.NoError(t, parts.WriteGiteaRunnerImage(ctx, image))
 
@@ -59,10 +86,12 @@ func TestEveryJobRunsOnceWhileTheControllerIsKilled(t *testing.T) {
 	poller := wait.Poller{Timeout: 3 * time.Minute, Interval: 200 * time.Millisecond}
 	awaitCount := func(what string, wanted int) {
 		err := poller.Poll(func() error { return checkGiteaCount(ctx, gitea, what, wanted) })
-		require.NoError(t, err, "the status is:\n%s", k.croft("status"))
+		if err != nil {
+			require.NoError(t, err, "the status is:\n%s\n%s", k.croft("status"), describeBadJobs(k, gitea))
+		}
 	}
-	for range bursts {
-		require.NoError(t, gitea.Dispatch(ctx, "burst"))
+	for burst := range bursts {
+		require.NoError(t, gitea.Dispatch(ctx, fmt.Sprint("burst", burst)))
 		// The pause has the kill fall at a random moment of the burst.
 		time.Sleep(rand.N(3 * time.Second))
 		k.readMachines()

@@ -14,8 +14,14 @@ import (
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
-// maxCalls is how many runners of one source have a call under way at a time.
-const maxCalls = 8
+const (
+	// maxCalls is how many runners of one source have a call under way at a time.
+	maxCalls = 8
+
+	// checkJobDelay is how long the queue and a machine may differ about a job before the forge is asked. They
+	// do so for a moment at the beginning and the end of every job.
+	checkJobDelay = 5 * time.Second
+)
 
 // A task is one step of one runner.
 type task struct {
@@ -58,8 +64,11 @@ func (s *schedule) takeDue(runners []ci.Runner, now time.Time) (due []ci.Runner,
 
 	for _, runner := range runners {
 		t := task{runner: runner.Name, step: runner.NextStep()}
-		waiting, hasFailed := s.retries[t]
-		if hasFailed {
+		waiting, isKnown := s.retries[t]
+		if !isKnown && t.step == ci.CheckJob {
+			waiting.at = now.Add(checkJobDelay)
+		}
+		if !waiting.at.IsZero() {
 			stillWanted[t] = waiting
 		}
 		switch {

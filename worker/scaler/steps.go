@@ -19,6 +19,8 @@ func (w *sourceWorker) takeStep(ctx context.Context, runner ci.Runner) (isDone b
 		return w.register(ctx, runner)
 	case ci.Retire:
 		return w.retire(ctx, runner)
+	case ci.CheckJob:
+		return w.lookUpJob(ctx, runner)
 	case ci.Remove:
 		return w.remove(ctx, runner)
 	default:
@@ -47,8 +49,10 @@ func (w *sourceWorker) retire(ctx context.Context, runner ci.Runner) (isDone boo
 }
 
 func (w *sourceWorker) remove(ctx context.Context, runner ci.Runner) (isDone bool, _ error) {
-	if runner.JobUnknown {
-		if err := w.lookUpJob(ctx, runner); err != nil {
+	// A job can be too short for any queue to show it. It is looked up only for users who will look for its
+	// machine, so the removal does not wait until it is found.
+	if runner.HasHadJob && runner.JobID == "" {
+		if _, err := w.lookUpJob(ctx, runner); err != nil {
 			return false, err
 		}
 	}
@@ -59,20 +63,19 @@ func (w *sourceWorker) remove(ctx context.Context, runner ci.Runner) (isDone boo
 	return true, w.Backend.ForgetRunner(ctx, runner.Name)
 }
 
-// lookUpJob records a job that was too short for any queue to show it. That is only for users who look for its
-// machine later, so a forge that fails holds nothing up.
-func (w *sourceWorker) lookUpJob(ctx context.Context, runner ci.Runner) error {
-	job, forgeErr := w.client.FinishedJob(ctx, runner.ID)
+// lookUpJob records a runner's job, if the forge says that it has ended.
+func (w *sourceWorker) lookUpJob(ctx context.Context, runner ci.Runner) (isFound bool, _ error) {
+	job, forgeErr := w.client.FinishedJob(ctx, runner)
 	if forgeErr != nil {
 		w.Logger.Debugf("cannot find the job of runner %s: %v", runner.Name, forgeErr)
 	}
 	if job == nil {
-		return nil
+		return false, nil
 	}
 	job.Runner = runner.Name
 	waits, err := w.Backend.RecordFinishedJob(ctx, *job)
 	w.observe(waits)
-	return err
+	return true, err
 }
 
 func (w *sourceWorker) recordFailure(ctx context.Context, runner ci.Runner, what string, forgeErr error) error {

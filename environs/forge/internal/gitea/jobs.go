@@ -121,27 +121,64 @@ func (c *Client) Queue(ctx context.Context) (ci.Queue, error) {
 	return queue, nil
 }
 
-// FinishedJob implements forge.Client. Gitea cannot list jobs by their runner, so it looks among the newest.
-func (c *Client) FinishedJob(ctx context.Context, id ci.RunnerID) (*ci.Job, error) {
-	const pagesSearched = 2
-	fetchPage := func(page, size int) (jobList, error) {
-		return c.fetchJobs(ctx, url.Values{"status": {statusCompleted}, "page": {strconv.Itoa(page)}, "limit": {strconv.Itoa(size)}})
-	}
-	counted, err := fetchPage(1, 1)
+// FinishedJob implements forge.Client. Gitea cannot list jobs by their runner, and an organisation's token
+// cannot read a single job. So this searches the list of those that are completed.
+func (c *Client) FinishedJob(ctx context.Context, runner ci.Runner) (*ci.Job, error) {
+	counted, err := c.completedJobs(ctx, 1, 1)
 	if err != nil {
 		return nil, err
 	}
-
 	lastPage := (*counted.Total + pageSize - 1) / pageSize
+
+	var found *job
+	if runner.JobID == "" {
+		found, err = c.findCompletedByRunner(ctx, runner.ID, lastPage)
+	} else {
+		id, _ := strconv.ParseInt(runner.JobID, 10, 64) // It was made from such a number.
+		found, err = c.findCompletedByID(ctx, id, lastPage)
+	}
+	if err != nil || found == nil {
+		return nil, err
+	}
+	converted := found.convert("")
+	converted.Waited = 0 // That matters only for a job that no queue has shown, which was taken within one poll.
+	return &converted, nil
+}
+
+func (c *Client) completedJobs(ctx context.Context, page, size int) (jobList, error) {
+	return c.fetchJobs(ctx, url.Values{"status": {statusCompleted}, "page": {strconv.Itoa(page)}, "limit": {strconv.Itoa(size)}})
+}
+
+// findCompletedByRunner looks only among the newest jobs.
+func (c *Client) findCompletedByRunner(ctx context.Context, id ci.RunnerID, lastPage int) (*job, error) {
+	const pagesSearched = 2
 	for page := lastPage; page > max(0, lastPage-pagesSearched); page-- {
-		list, err := fetchPage(page, pageSize)
+		list, err := c.completedJobs(ctx, page, pageSize)
 		if err != nil {
 			return nil, err
 		}
 		if i := slices.IndexFunc(list.Jobs, func(j job) bool { return j.RunnerID == id }); i >= 0 {
-			found := list.Jobs[i].convert("")
-			found.Waited = 0 // No queue has shown the job, so it was taken within one poll.
-			return &found, nil
+			return &list.Jobs[i], nil
+		}
+	}
+	return nil, nil
+}
+
+// findCompletedByID bisects the pages, which are in the order of the ids. It begins with the last, where the job mostly is.
+func (c *Client) findCompletedByID(ctx context.Context, id int64, lastPage int) (*job, error) {
+	low, high := 1, lastPage
+	for page := lastPage; low <= high; page = (low + high) / 2 {
+		list, err := c.completedJobs(ctx, page, pageSize)
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(list.Jobs, func(j job) bool { return j.ID == id }); i >= 0 {
+			return &list.Jobs[i], nil
+		}
+		if len(list.Jobs) == 0 || id < list.Jobs[0].ID {
+			high = page - 1
+		} else {
+			low = page + 1
 		}
 	}
 	return nil, nil

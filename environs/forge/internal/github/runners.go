@@ -129,7 +129,8 @@ func (c *Client) Runners(ctx context.Context) ([]ci.ListedRunner, error) {
 	return listed, nil
 }
 
-// FinishedJob implements forge.Client. The queue tells of every job, so there is nothing to look for.
-func (*Client) FinishedJob(context.Context, ci.RunnerID) (*ci.Job, error) {
+// FinishedJob implements forge.Client. The queue tells of every job, and a runner hears of a cancel, so there is
+// nothing to look for.
+func (*Client) FinishedJob(context.Context, ci.Runner) (*ci.Job, error) {
 	return nil, nil
 }

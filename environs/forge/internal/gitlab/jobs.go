@@ -62,16 +62,24 @@ func (c *Client) Queue(ctx context.Context) (ci.Queue, error) {
 }
 
 // firstJobOf returns the first job in a runner's list, or nil if that is empty.
-func (c *Client) firstJobOf(ctx context.Context, id ci.RunnerID, query url.Values) (*ci.Job, error) {
+func (c *Client) firstJobOf(ctx context.Context, id ci.RunnerID, query url.Values) (*job, error) {
 	var jobs []job
 	err := c.call(ctx, http.MethodGet, fmt.Sprint("runners/", id, "/jobs?", query.Encode()), nil, &jobs)
 	if err != nil || len(jobs) == 0 {
 		return nil, err
 	}
-	return new(jobs[0].convert()), nil
+	return &jobs[0], nil
 }
 
 // FinishedJob implements forge.Client.
-func (c *Client) FinishedJob(ctx context.Context, id ci.RunnerID) (*ci.Job, error) {
-	return c.firstJobOf(ctx, id, nil)
+func (c *Client) FinishedJob(ctx context.Context, runner ci.Runner) (*ci.Job, error) {
+	// A runner hears of a cancel, and then still has its after_script to run. So only one that has ended is asked about.
+	if runner.Stage != ci.Ended {
+		return nil, nil
+	}
+	found, err := c.firstJobOf(ctx, runner.ID, nil)
+	if err != nil || found == nil {
+		return nil, err
+	}
+	return new(found.convert()), nil
 }
