@@ -135,17 +135,17 @@ func (t *modelTx) shareWaitingJobs(
 	if err != nil {
 		return nil, nil, err
 	}
-	takers := make([]ci.Taker, len(candidates))
+	offers := make([]ci.Candidate, len(candidates))
 	for i, candidate := range candidates {
-		takers[i] = candidate.taker
+		offers[i] = candidate.offer
 		if candidate.isOwn {
 			correction := corrections[candidate.name]
-			takers[i].Ready = max(0, takers[i].Ready+correction.takenSinceQueue-correction.idleOnRecord)
+			offers[i].Ready = max(0, offers[i].Ready+correction.takenSinceQueue-correction.idleOnRecord)
 		}
 	}
 
 	shares = map[string]int{}
-	for i, share := range ci.Share(waiting, source, takers) {
+	for i, share := range ci.Share(waiting, source, offers) {
 		if candidates[i].isOwn {
 			shares[candidates[i].name] = share
 		}
@@ -159,7 +159,7 @@ type candidatePool struct {
 
 	// isOwn is set for a pool of the model and the source whose queue is being recorded.
 	isOwn bool
-	taker ci.Taker
+	offer ci.Candidate
 }
 
 // poolsThatCanRun returns the pools of all models that could run one of some jobs, always in the same order.
@@ -188,7 +188,7 @@ func (t *modelTx) poolsThatCanRun(jobs []ci.Job, source ci.SourceID) ([]candidat
 			if err != nil {
 				return nil, err
 			}
-			candidates = append(candidates, candidatePool{name: pool.Name, isOwn: isOwn, taker: snapshot.Taker()})
+			candidates = append(candidates, candidatePool{name: pool.Name, isOwn: isOwn, offer: snapshot.Candidate()})
 		}
 	}
 	return candidates, nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/croftworks/croft/core/ci"
 	"github.com/croftworks/croft/core/inventory"
@@ -21,10 +20,9 @@ import (
 
 // A runnerRow is a row of the table "runners", without the sealed registration.
 type runnerRow struct {
-	name       ci.RunnerName
-	id         ci.RunnerID
-	machine    machine.ID
-	registered time.Time
+	name    ci.RunnerName
+	id      ci.RunnerID
+	machine machine.ID
 
 	// jobUnknown is set if the machine has gone after a job that no queue had shown.
 	jobUnknown bool
@@ -35,7 +33,6 @@ var runnerColumns = store.NewMapping(func(row *runnerRow) []store.Binding {
 		store.Bind("name", store.Text(&row.name)),
 		store.Bind("id", &row.id),
 		store.Bind("machine", store.Text(&row.machine)),
-		store.Bind("registered", store.Time(&row.registered)),
 		store.Bind("job_unknown", &row.jobUnknown),
 	}
 })
@@ -95,6 +92,12 @@ func (m *Model) Runners(ctx context.Context, source ci.SourceID) ([]ci.Runner, e
 		if err != nil {
 			return nil, err
 		}
+		// A machine that waits again must first be rid of the runner that had its name.
+		isRegistered := map[ci.RunnerName]bool{}
+		for _, runner := range registered {
+			isRegistered[runner.Name] = true
+		}
+		awaited = slices.DeleteFunc(awaited, func(runner ci.Runner) bool { return isRegistered[runner.Name] })
 		return append(registered, awaited...), nil
 	})
 }
@@ -116,7 +119,7 @@ func (t *modelTx) registeredRunners(source ci.SourceID) ([]ci.Runner, error) {
 	runners := make([]ci.Runner, len(rows))
 	for i, row := range rows {
 		runner := ci.Runner{Name: row.name, ID: row.id, Forge: sourceRow.forge, Stage: ci.Ended, HasHadJob: row.jobUnknown}
-		if m := machines[row.name]; m != nil {
+		if m := machines[row.name]; m != nil && m.Runner.Status != inventory.RunnerPending {
 			runner.Stage = m.RunnerStage()
 			runner.Retired = m.Runner.Status == inventory.RunnerRetired
 			runner.HasHadJob = m.HasHadJob()
@@ -160,7 +163,7 @@ func (m *Model) RecordRegistration(ctx context.Context, runner ci.Runner, regist
 			return err
 		}
 		id, _ := runner.Name.MachineIn(t.UUID)
-		row := runnerRow{name: runner.Name, id: registration.ID, machine: id, registered: t.Now()}
+		row := runnerRow{name: runner.Name, id: registration.ID, machine: id}
 		isFirst, err := t.ExecTouched(`INSERT INTO runners (model, source, sealed, `+runnerColumns.Names()+`)
 			VALUES ($1, $2, $3, `+runnerColumns.Parameters(4)+`) ON CONFLICT DO NOTHING`,
 			runnerColumns.Arguments(&row, t.UUID, runner.Forge.SourceID(), sealed)...)

@@ -150,7 +150,7 @@ func (t *modelTx) describeSource(row sourceRow, pools []inventory.Pool) (ci.Sour
 // SaveSession stores what the next client of a source needs, to take over from the present one.
 func (m *Model) SaveSession(ctx context.Context, id ci.SourceID, session string) error {
 	return m.write(ctx, func(t *modelTx) error {
-		return t.Exec(`UPDATE forges SET session = $3 WHERE model = $1 AND source = $2`, t.UUID, id, text.Line(session))
+		return t.Exec(`UPDATE forges SET session = $3 WHERE model = $1 AND source = $2`, t.UUID, id, session)
 	})
 }
 

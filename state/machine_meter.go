@@ -7,28 +7,28 @@ import (
 	"github.com/croftworks/croft/state/internal/store"
 )
 
-// A machine's time counts while it has an instance. Its row has a meter for that, and the table "machine_time"
-// gets the reading when the instance has gone. Containers do not count, since their host is what is paid
-// for. Each job of a pool's container makes its host busy for the container's share of the time.
+// A machine's time counts while it has an instance. Its row has a meter for that. The table "machine_time" gets
+// the reading when the instance has gone, and whenever a job begins or ends in a later hour than the meter
+// began. So a meter never has such a change after its first hour, and all time can be placed to the hour.
 
 type meter struct {
 	// addedBy names the token with which a user added the machine. It is empty for a pool's.
 	addedBy string
 
-	// paidSince is when the machine got its instance. It is zero on a machine of release 0.1.0.
-	paidSince time.Time
+	// since is when the meter began. It is zero on a machine of release 0.1.0.
+	since time.Time
 
-	// busy is how long the instance has had jobs that have ended. busySince is zero unless it has one now.
+	// busy is how long the jobs have taken that have ended since then. busySince is zero unless there is one now.
 	busy      time.Duration
 	busySince time.Time
 }
 
-// presentJob returns how long the machine has had its job, or 0 if it has none.
-func (m meter) presentJob(now time.Time) time.Duration {
+// busyUntil returns how long the machine has been busy, up to a moment after the meter's latest change.
+func (m meter) busyUntil(moment time.Time) time.Duration {
 	if m.busySince.IsZero() {
-		return 0
+		return m.busy
 	}
-	return now.Sub(m.busySince)
+	return m.busy + moment.Sub(m.busySince)
 }
 
 // runMeter takes in what a transaction has changed about a machine's instance and its job.
@@ -37,63 +37,122 @@ func (t *modelTx) runMeter(m *machineRow) error {
 		if err := t.closeMeter(m); err != nil {
 			return err
 		}
-		m.meter = meter{addedBy: m.meter.addedBy, paidSince: t.Now()}
+		m.meter = meter{addedBy: m.meter.addedBy, since: t.Now()}
 	}
-	switch hasJob := m.HasJob(); {
-	case hasJob && m.meter.busySince.IsZero():
+	wasBusy := !m.meter.busySince.IsZero()
+	if m.HasJob() == wasBusy {
+		return nil
+	}
+
+	if hourOf(m.meter.since) == hourOf(t.Now()) {
+		m.meter.busy = m.meter.busyUntil(t.Now())
+	} else {
+		const goesOn = true
+		if err := t.storeSpans(m, t.readMeter(m, goesOn)); err != nil {
+			return err
+		}
+		m.meter = meter{addedBy: m.meter.addedBy, since: t.Now()}
+	}
+	m.meter.busySince = time.Time{}
+	if m.HasJob() {
 		m.meter.busySince = t.Now()
-	case !hasJob:
-		m.meter.busy += m.meter.presentJob(t.Now())
-		m.meter.busySince = time.Time{}
 	}
 	return nil
 }
 
-// spanOf returns the time that a machine's stored instance has run until now, without its price.
-func (t *modelTx) spanOf(m *machineRow) usage.Span {
-	began := m.meter.paidSince
+// closeMeter stores the time of the instance that a machine has had, if any.
+func (t *modelTx) closeMeter(m *machineRow) error {
+	const goesOn = false
+	return t.storeSpans(m, t.readMeter(m, goesOn))
+}
+
+// readMeter returns the time of a machine's stored instance, without its price. That is one span for the
+// meter's first hour, and one for any time after that. The last counts the machine, unless another meter goes on.
+func (t *modelTx) readMeter(m *machineRow, goesOn bool) []usage.Span {
+	if m.before.instance.ID == "" {
+		return nil
+	}
+	began := m.meter.since
 	if began.IsZero() {
 		began = m.Created
 	}
-	return usage.Span{
-		Pool:     m.Pool,
-		User:     m.meter.addedBy,
-		Began:    began,
-		Ended:    t.Now(),
-		Machines: 1,
-		Total:    max(0, t.Now().Sub(began)),
-		Busy:     m.meter.busy + m.meter.presentJob(t.Now()),
+	ends := []time.Time{t.Now()}
+	if firstHourEnds := began.Truncate(time.Hour).Add(time.Hour); firstHourEnds.Before(t.Now()) {
+		ends = []time.Time{firstHourEnds, t.Now()}
 	}
+
+	var spans []usage.Span
+	var busyBefore time.Duration
+	for _, ended := range ends {
+		busy := m.meter.busyUntil(ended)
+		span := usage.Span{Pool: m.Pool, User: m.meter.addedBy, Began: began, Ended: ended}
+		span.Hours = max(0, ended.Sub(began)).Hours()
+		span.BusyHours = max(0, busy-busyBefore).Hours()
+		spans = append(spans, span)
+		began = ended
+		busyBefore = busy
+	}
+	if m.isContainer() {
+		return asBusyTimeOfHost(m, spans)
+	}
+	if !goesOn {
+		spans[len(spans)-1].Machines = 1
+	}
+	return spans
 }
 
-// closeMeter adds the time of the instance that a machine has had, if any, to what is stored.
-func (t *modelTx) closeMeter(m *machineRow) error {
-	if m.before.instance.ID == "" || m.isContainer() {
+// asBusyTimeOfHost returns what counts of a container's time. Its host is what is paid for, and the job of a
+// pool's container makes that busy for the container's share.
+func asBusyTimeOfHost(container *machineRow, spans []usage.Span) []usage.Span {
+	var counted []usage.Span
+	for _, span := range spans {
+		if container.Pool != "" && span.BusyHours > 0 {
+			span.Hours = 0
+			span.BusyHours /= float64(max(1, container.Membership.PoolSize))
+			counted = append(counted, span)
+		}
+	}
+	return counted
+}
+
+// millisecondsPerHour converts the hours of a span to what is stored.
+const millisecondsPerHour = float64(time.Hour / time.Millisecond)
+
+const addSpanSQL = `INSERT INTO machine_time (model, ended_hour, began_hour, pool, added_by, price, began, ended, machines, total, busy)
+	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+	ON CONFLICT (model, ended_hour, began_hour, pool, added_by, price) DO UPDATE SET
+		began = CASE WHEN excluded.began < machine_time.began THEN excluded.began ELSE machine_time.began END,
+		ended = CASE WHEN excluded.ended > machine_time.ended THEN excluded.ended ELSE machine_time.ended END,
+		machines = machine_time.machines + excluded.machines,
+		total = machine_time.total + excluded.total,
+		busy = machine_time.busy + excluded.busy`
+
+func (t *modelTx) storeSpans(m *machineRow, spans []usage.Span) error {
+	if len(spans) == 0 {
 		return nil
 	}
-	span := t.spanOf(m)
+	var price usage.Price
 	if m.Pool != "" {
 		var err error
-		span.Price, err = store.Value[usage.Price](t, `SELECT price FROM recipes WHERE model = $1 AND pool = $2 AND definition = $3`,
+		price, err = store.Value[usage.Price](t, `SELECT price FROM recipes WHERE model = $1 AND pool = $2 AND definition = $3`,
 			t.UUID, m.Pool, m.Membership.Definition)
 		if err != nil {
 			return err
 		}
 	}
 
+	for _, span := range spans {
+		err := t.Exec(addSpanSQL, t.UUID, hourOf(span.Ended), hourOf(span.Began), span.Pool, span.User, price,
+			store.Time(&span.Began), store.Time(&span.Ended), span.Machines,
+			int64(span.Hours*millisecondsPerHour), int64(span.BusyHours*millisecondsPerHour))
+		if err != nil {
+			return err
+		}
+	}
 	t.BeforeCommit("prune the usage of "+string(t.UUID), func() error {
 		return t.Exec(`DELETE FROM machine_time WHERE model = $1 AND ended_hour < $2`, t.UUID, hourOf(t.Now().Add(-usage.Retention)))
 	})
-	return t.Exec(`INSERT INTO machine_time (model, ended_hour, began_hour, pool, added_by, price, began, ended, machines, total, busy)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 1, $9, $10)
-		ON CONFLICT (model, ended_hour, began_hour, pool, added_by, price) DO UPDATE SET
-			began = CASE WHEN excluded.began < machine_time.began THEN excluded.began ELSE machine_time.began END,
-			ended = excluded.ended,
-			machines = machine_time.machines + 1,
-			total = machine_time.total + excluded.total,
-			busy = machine_time.busy + excluded.busy`,
-		t.UUID, hourOf(span.Ended), hourOf(span.Began), span.Pool, span.User, span.Price, store.Time(&span.Began), store.Time(&span.Ended),
-		span.Total.Milliseconds(), min(span.Busy, span.Total).Milliseconds())
+	return nil
 }
 
 func hourOf(moment time.Time) int64 {

@@ -129,7 +129,7 @@ func bindMachineDetail(m *machineRow) []store.Binding {
 		store.Bind("volumes", &m.volumes),
 
 		store.Bind("added_by", &m.meter.addedBy),
-		store.Bind("paid_since", &m.meter.paidSince),
+		store.Bind("meter_since", &m.meter.since),
 		store.Bind("busy_since", &m.meter.busySince),
 		store.Bind("busy_ms", &m.meter.busy),
 
@@ -183,7 +183,7 @@ type storedFields struct {
 	runner   inventory.Runner
 	health   machineHealth
 
-	runnerStanding runnerStanding
+	scalerView scalerView
 }
 
 // machineHealth is all that a pool's worker cares about in a machine, besides its life. A change
@@ -219,13 +219,13 @@ func (m *machineRow) health() machineHealth {
 // markStored notes that the database now has the row as it is.
 func (m *machineRow) markStored() {
 	m.before = storedFields{
-		life:           m.Life,
-		instance:       m.Instance,
-		agent:          m.Agent,
-		run:            m.Run,
-		runner:         m.Runner,
-		health:         m.health(),
-		runnerStanding: m.runnerStanding(),
+		life:       m.Life,
+		instance:   m.Instance,
+		agent:      m.Agent,
+		run:        m.Run,
+		runner:     m.Runner,
+		health:     m.health(),
+		scalerView: m.scalerView(),
 	}
 }
 
@@ -256,18 +256,24 @@ func (m *machineRow) reviewRemovalNow() {
 	m.Removal.Review = &review
 }
 
-// A runnerStanding is all that the scaler cares about in a machine. It is the zero value unless the
-// machine has a runner, or waits for one.
-type runnerStanding struct {
+// A scalerView is all that the scaler cares about in a machine. A change of anything else does not wake that
+// worker. It is the zero value unless the machine has a runner, or waits for one.
+type scalerView struct {
 	status inventory.RunnerStatus
 	stage  ci.Stage
 
-	hasUnlistedJob bool
+	awaitsRegistration bool
+	hasUnlistedJob     bool
 }
 
-func (m *machineRow) runnerStanding() runnerStanding {
+func (m *machineRow) scalerView() scalerView {
 	if !m.HasRunner() || !m.Agent.Joined {
-		return runnerStanding{}
+		return scalerView{}
 	}
-	return runnerStanding{status: m.Runner.Status, stage: m.RunnerStage(), hasUnlistedJob: m.HasHadJob() && !m.Runner.Working}
+	return scalerView{
+		status:             m.Runner.Status,
+		stage:              m.RunnerStage(),
+		awaitsRegistration: m.AwaitsRegistration(),
+		hasUnlistedJob:     m.HasHadJob() && !m.Runner.Working,
+	}
 }

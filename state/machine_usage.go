@@ -51,7 +51,9 @@ func (t *modelTx) storedSpans(since time.Time) ([]usage.Span, error) {
 		totalMilliseconds, busyMilliseconds int64
 	}
 	targets := func(r *row) []any {
-		return []any{&r.Pool, &r.User, &r.Price, store.Time(&r.Began), store.Time(&r.Ended), &r.Machines, &r.totalMilliseconds, &r.busyMilliseconds}
+		return []any{
+			&r.Pool, &r.User, &r.Price, store.Time(&r.Began), store.Time(&r.Ended), &r.Machines, &r.totalMilliseconds, &r.busyMilliseconds,
+		}
 	}
 	rows, err := store.Rows(t, targets, `SELECT pool, added_by, price, began, ended, machines, total, busy FROM machine_time
 		WHERE model = $1 AND ended_hour >= $2`, t.UUID, hourOf(since))
@@ -61,8 +63,8 @@ func (t *modelTx) storedSpans(since time.Time) ([]usage.Span, error) {
 	spans := make([]usage.Span, len(rows))
 	for i, r := range rows {
 		spans[i] = r.Span
-		spans[i].Total = time.Duration(r.totalMilliseconds) * time.Millisecond
-		spans[i].Busy = time.Duration(r.busyMilliseconds) * time.Millisecond
+		spans[i].Hours = float64(r.totalMilliseconds) / millisecondsPerHour
+		spans[i].BusyHours = float64(r.busyMilliseconds) / millisecondsPerHour
 	}
 	return spans, nil
 }
@@ -87,14 +89,13 @@ func (t *modelTx) runningSpans() ([]usage.Span, error) {
 	}
 
 	var spans []usage.Span
-	addSpan := func(m *machineRow) {
-		if m.isContainer() {
-			return
+	addSpans := func(m *machineRow) {
+		const goesOn = false // For this sum, the machine's time ends now.
+		for _, span := range t.readMeter(m, goesOn) {
+			span.Price = prices[recipe{pool: m.Pool, definition: m.Membership.Definition}]
+			spans = append(spans, span)
 		}
-		span := t.spanOf(m)
-		span.Price = prices[recipe{pool: m.Pool, definition: m.Membership.Definition}]
-		spans = append(spans, span)
 	}
-	err = t.scanMachines(addSpan, `instance <> ''`)
+	err = t.scanMachines(addSpans, `instance <> ''`)
 	return spans, err
 }

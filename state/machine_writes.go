@@ -79,7 +79,7 @@ func (t *modelTx) saveMachine(m *machineRow) error {
 		t.notifyModel(poolsTopic, m.Pool)
 	}
 
-	if m.runnerStanding() != m.before.runnerStanding {
+	if m.scalerView() != m.before.scalerView {
 		t.notifyModel(runnersTopic)
 	}
 

@@ -63,9 +63,12 @@ func (t *modelTx) removeContents(force bool) error {
 	t.notifyModel(poolsTopic, pools...)
 	for _, pool := range pools {
 		t.notifyModel(forgesTopic)
-		if err := t.saveVolumes(pool, nil); err != nil {
+		if err := t.orphanVolumes(pool); err != nil {
 			return err
 		}
+	}
+	if err := t.Exec(`DELETE FROM pool_samples WHERE model = $1`, t.UUID); err != nil {
+		return err
 	}
 	if err := t.Exec(`UPDATE recipes SET declared = FALSE WHERE model = $1`, t.UUID); err != nil {
 		return err

@@ -90,7 +90,7 @@ func (t *modelTx) removePool(name string) ([]Removal, error) {
 	if err := t.saveSources(nil); err != nil {
 		return nil, err
 	}
-	if err := t.saveVolumes(name, nil); err != nil {
+	if err := t.orphanVolumes(name); err != nil {
 		return nil, err
 	}
 	if err := t.Exec(`DELETE FROM pool_samples WHERE model = $1 AND pool = $2`, t.UUID, name); err != nil {

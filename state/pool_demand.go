@@ -76,6 +76,5 @@ func (t *modelTx) recordEndOfJobOnHost(m *machineRow) error {
 		return err
 	}
 	host.BusyUntil = m.BusyUntil
-	host.meter.busy += m.meter.presentJob(t.Now()) / time.Duration(max(1, m.Membership.PoolSize))
 	return t.saveMachine(host)
 }

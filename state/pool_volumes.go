@@ -22,8 +22,12 @@ const (
 	// volumeDeclared is a volume that its pool has.
 	volumeDeclared volumeStage = "declared"
 
-	// volumeReleased is a volume that its pool has given up, and that a machine may still have.
-	volumeReleased volumeStage = "released"
+	// volumeDropped is a volume that its pool has given up, and that a machine still has. Until that is gone,
+	// the pool can declare it again.
+	volumeDropped volumeStage = "dropped"
+
+	// volumeOrphaned is a volume whose pool is gone, and that a machine still has.
+	volumeOrphaned volumeStage = "orphaned"
 
 	// volumeUnwanted is a volume that the provisioner is to destroy.
 	volumeUnwanted volumeStage = "unwanted"
@@ -73,7 +77,7 @@ func (t *modelTx) declaredVolumesOf(pool string) ([]storedVolume, error) {
 	return volumes, err
 }
 
-// saveVolumes gives a pool a volume at each of some paths, and releases its others.
+// saveVolumes gives a pool a volume at each of some paths, and drops its others.
 func (t *modelTx) saveVolumes(pool string, paths []string) error {
 	declared, err := t.declaredVolumesOf(pool)
 	if err != nil {
@@ -83,7 +87,7 @@ func (t *modelTx) saveVolumes(pool string, paths []string) error {
 		if slices.Contains(paths, volume.Path) {
 			continue
 		}
-		if err := t.setVolumeStage(volume.ID, volumeReleased); err != nil {
+		if err := t.setVolumeStage(volume.ID, volumeDropped); err != nil {
 			return err
 		}
 		t.reviewVolumesBeforeCommit()
@@ -93,13 +97,27 @@ func (t *modelTx) saveVolumes(pool string, paths []string) error {
 		if slices.ContainsFunc(declared, func(volume storedVolume) bool { return volume.Path == path }) {
 			continue
 		}
-		err := t.Exec(`INSERT INTO volumes (model, id, pool, path, stage, trouble) VALUES ($1, $2, $3, $4, $5, '')`,
+		isBack, err := t.ExecTouched(`UPDATE volumes SET stage = $5 WHERE model = $1 AND pool = $2 AND path = $3 AND stage = $4`,
+			t.UUID, pool, path, volumeDropped, volumeDeclared)
+		if err != nil {
+			return err
+		}
+		if isBack {
+			continue
+		}
+		err = t.Exec(`INSERT INTO volumes (model, id, pool, path, stage, trouble) VALUES ($1, $2, $3, $4, $5, '')`,
 			t.UUID, instance.NewVolumeID(), pool, path, volumeDeclared)
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// orphanVolumes gives up all the volumes of a pool that is being removed.
+func (t *modelTx) orphanVolumes(pool string) error {
+	t.reviewVolumesBeforeCommit()
+	return t.Exec(`UPDATE volumes SET stage = $3 WHERE model = $1 AND pool = $2 AND stage <> $4`, t.UUID, pool, volumeOrphaned, volumeUnwanted)
 }
 
 func (t *modelTx) setVolumeStage(id instance.VolumeID, stage volumeStage) error {
@@ -110,13 +128,13 @@ func (t *modelTx) reviewVolumesBeforeCommit() {
 	t.BeforeCommit("review the volumes of "+string(t.UUID), t.reviewVolumes)
 }
 
-// reviewVolumes has the provisioner destroy each released volume that no machine has any more.
+// reviewVolumes has the provisioner destroy each volume that was given up, and that no machine has any more.
 func (t *modelTx) reviewVolumes() error {
-	released, err := t.volumesIn(volumeReleased)
+	givenUp, err := volumeColumns.All(t, `FROM volumes WHERE model = $1 AND stage IN ($2, $3)`, t.UUID, volumeDropped, volumeOrphaned)
 	if err != nil {
 		return err
 	}
-	for _, volume := range released {
+	for _, volume := range givenUp {
 		isInUse := false
 		noteUse := func(m *machineRow) {
 			isInUse = isInUse || slices.Contains(m.volumes, storedVolume{ID: volume.id, Path: volume.path})

@@ -80,8 +80,8 @@ type Wait struct {
 	Length time.Duration
 }
 
-// A Taker is a pool that waiting jobs can be given to.
-type Taker struct {
+// A Candidate is a pool that waiting jobs can be given to.
+type Candidate struct {
 	Forge Forge
 
 	// Ready counts the pool's machines that can take a job now, or will once they have started. Room is
@@ -89,37 +89,61 @@ type Taker struct {
 	Ready, Room int
 }
 
-// Share gives each waiting job to at most one taker, and returns how many each gets. So two pools whose
+// Share gives each waiting job to at most one candidate, and returns how many each gets. So two pools whose
 // labels overlap do not both start a machine for it.
-//
-// A job goes to a pool that has a machine for it, or else to one that may add a machine. Among such pools,
-// the one that can run the fewest kinds of job is preferred, and then the first. The pool of a repository
-// thus comes before that of its organisation, and both of their sources reach the same answer.
-func Share(waiting []Job, source SourceID, takers []Taker) []int {
-	order := make([]int, len(takers))
+func Share(waiting []Job, source SourceID, candidates []Candidate) []int {
+	s := sharing{candidates: candidates, shares: make([]int, len(candidates))}
+	order := make([]int, len(candidates))
 	for i := range order {
 		order[i] = i
 	}
 	slices.SortStableFunc(order, func(a, b int) int {
-		first, second := takers[a].Forge, takers[b].Forge
-		return cmp.Or(cmp.Compare(len(second.URL), len(first.URL)), cmp.Compare(len(first.Labels), len(second.Labels)))
+		fewerLabels := cmp.Compare(len(candidates[a].Forge.Labels), len(candidates[b].Forge.Labels))
+		return cmp.Or(cmp.Compare(s.depthOf(b), s.depthOf(a)), fewerLabels)
 	})
 
-	shares := make([]int, len(takers))
-	preferences := []func(i int) bool{
-		func(i int) bool { return shares[i] < takers[i].Ready },
-		func(i int) bool { return shares[i] < takers[i].Ready+takers[i].Room },
-		// A job for which no pool has room still counts somewhere, so that a pool can say why it waits.
-		func(int) bool { return true },
-	}
 	for _, job := range waiting {
-		able := slices.DeleteFunc(slices.Clone(order), func(i int) bool { return !takers[i].Forge.CanRun(job, source) })
-		for _, isPreferred := range preferences {
-			if chosen := slices.IndexFunc(able, isPreferred); chosen >= 0 {
-				shares[able[chosen]]++
-				break
-			}
+		able := slices.DeleteFunc(slices.Clone(order), func(i int) bool { return !candidates[i].Forge.CanRun(job, source) })
+		if len(able) > 0 {
+			s.shares[s.choose(able)]++
 		}
 	}
-	return shares
+	return s.shares
+}
+
+// A sharing has the candidates, and how many jobs each has been given so far. Its methods take their indexes.
+type sharing struct {
+	candidates []Candidate
+	shares     []int
+}
+
+// depthOf is greater for a repository's pool than for its organisation's.
+func (s sharing) depthOf(i int) int {
+	return strings.Count(s.candidates[i].Forge.URL, "/")
+}
+
+// choose picks one of the candidates that can run a job, which are in the order of preference.
+//
+// A repository's source cannot see the other jobs of its organisation. Both still reach the same answer, since
+// the repository's pools choose first, and the organisation's have all that is left over. Among the pools of
+// one depth, a machine that is there goes before one that would have to be added.
+func (s sharing) choose(able []int) int {
+	hasMachine := func(i int) bool { return s.shares[i] < s.candidates[i].Ready }
+	hasRoom := func(i int) bool { return s.shares[i] < s.candidates[i].Ready+s.candidates[i].Room }
+	for {
+		end := 1
+		for end < len(able) && s.depthOf(able[end]) == s.depthOf(able[0]) {
+			end++
+		}
+		for _, isFit := range []func(int) bool{hasMachine, hasRoom} {
+			if found := slices.IndexFunc(able[:end], isFit); found >= 0 {
+				return able[found]
+			}
+		}
+		if end == len(able) {
+			// A job for which no pool has room still counts somewhere, so that a pool can say why it waits.
+			return able[0]
+		}
+		able = able[end:]
+	}
 }

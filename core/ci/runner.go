@@ -134,11 +134,11 @@ func (r Runner) NextStep() Step {
 		return Remove
 	case r.Retired:
 		return NoStep
-	case r.Stage == Draining && r.Forge.Type.RetiresSafely():
+	case r.Stage != Wanted && r.Forge.Type.RetiresSafely():
 		return Retire
-	case r.Stage != Silent && r.HasHadJob && !r.JobIsListed:
+	case r.HasHadJob && !r.JobIsListed:
 		return CheckJob
-	case r.Stage == Silent:
+	case r.Stage == Silent && !r.HasHadJob:
 		// No script can be told to stop there, so the forge must do the best that it can.
 		return Retire
 	default:

@@ -64,11 +64,12 @@ func (m *Machine) AwaitsRegistration() bool {
 // RunnerStage returns how far the machine has come, as far as its runner is concerned.
 func (m *Machine) RunnerStage() ci.Stage {
 	isToGo := m.Life == machine.Dying || m.Removal.WrittenOff
-	switch review := m.Removal.Review; {
+	// Only the removal of a machine whose agent is away has to be judged, and given a reason to wait.
+	hasReasonToWait := m.Removal.Review != nil && m.Removal.Review.Reason != ""
+	switch {
 	case m.Life == machine.Dead || m.Run.Final || m.Removal.Replace || m.Runner.JobEnded:
 		return ci.Ended
-	case isToGo && review != nil && review.Reason != "":
-		// Only the removal of a machine whose agent is away has to be judged, and given a reason to wait.
+	case isToGo && hasReasonToWait:
 		return ci.Silent
 	case isToGo:
 		return ci.Draining
@@ -77,23 +78,27 @@ func (m *Machine) RunnerStage() ci.Stage {
 	}
 }
 
-// Taker returns what a pool that has a forge can do about the jobs that wait there.
-func (s PoolSnapshot) Taker() ci.Taker {
+// Candidate returns what a pool that has a forge can do about the jobs that wait there. A pool whose machines
+// fail to start has no room, since another pool may well be quicker.
+func (s PoolSnapshot) Candidate() ci.Candidate {
 	load := s.Load()
-	taker := ci.Taker{Forge: *s.Pool.Forge, Ready: load.Idle + load.Starting}
+	failing := 0
 	for i := range s.Members {
-		if m := &s.Members[i]; m.HasRunner() && s.Pool.ActivityOf(m, nil) == Unstarted && m.Instance.Message != "" {
-			// Its start has failed before, so another pool may well be quicker.
-			taker.Ready = max(0, taker.Ready-1)
-			return taker
+		m := &s.Members[i]
+		activity := s.Pool.ActivityOf(m, nil)
+		startHasFailed := activity == Unstarted && m.Instance.Message != ""
+		registrationHasFailed := activity == Starting && m.Runner.Message != ""
+		if m.HasRunner() && m.Life == machine.Alive && (startHasFailed || registrationHasFailed) {
+			failing++
 		}
 	}
+	candidate := ci.Candidate{Forge: *s.Pool.Forge, Ready: max(0, load.Idle+load.Starting-failing)}
 
 	isBackingOff := s.Now.Before(s.Pool.FailureStreaks.Machines.Until())
-	if s.Pool.FollowsDemand(s.Now) && !s.Paused && !isBackingOff && load.Broken == 0 {
-		taker.Room = max(0, s.Pool.Scale.Size(load, s.Now).Limits.Max-load.Alive())
+	if s.Pool.FollowsDemand(s.Now) && !s.Paused && !isBackingOff && failing+load.Broken == 0 {
+		candidate.Room = max(0, s.Pool.Scale.Size(load, s.Now).Limits.Max-load.Alive())
 	}
-	return taker
+	return candidate
 }
 
 // HasJob reports whether the machine's agent says that it is busy, or its forge does.

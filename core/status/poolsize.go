@@ -54,6 +54,8 @@ func (a *assessment) describeDemand() string {
 			waiting, a.idleDespiteBacklog.ID, a.summary.machineCommand("logs", a.idleDespiteBacklog.ID))
 	case !a.pool.FollowsDemand(a.now):
 		return fmt.Sprintf("it has %s waiting, and a fixed count of %d", waiting, a.size.Wanted)
+	case a.pool.Backlog.Jobs > load.Idle+load.Starting && a.pool.Strategy == inventory.Recreate && a.leaving > 0:
+		return "it has " + waiting + " waiting for an old machine to go, since its strategy is recreate"
 	case a.pool.Backlog.Jobs > load.Idle:
 		return text.Clauses("it has "+waiting+" waiting for a machine to start", a.explainOneStart())
 	default:

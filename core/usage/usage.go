@@ -55,8 +55,9 @@ type Span struct {
 
 	Began, Ended time.Time
 
-	Machines    int
-	Total, Busy time.Duration
+	// Machines counts those whose time ends in this span, so that each is counted once.
+	Machines         int
+	Hours, BusyHours float64
 }
 
 // shareSince returns how much of a span lies after a moment. Its time is taken to be spread evenly.
@@ -127,13 +128,18 @@ func Sum(spans []Span, since time.Time, by Grouping) []Line {
 		line := lines[name]
 		line.Name = name
 		line.Machines += span.Machines
-		hours := share * span.Total.Hours()
+		hours := share * span.Hours
 		line.Hours += hours
-		line.BusyHours += share * min(span.Busy, span.Total).Hours()
+		line.BusyHours += share * span.BusyHours
 		if span.Price > 0 {
 			line.Cost += hours * float64(span.Price) / millionths
 			line.IsPriced = true
 		}
+		lines[name] = line
+	}
+	for name, line := range lines {
+		// A host and its containers can be busy at the same time.
+		line.BusyHours = min(line.BusyHours, line.Hours)
 		lines[name] = line
 	}
 	return slices.SortedFunc(maps.Values(lines), func(a, b Line) int { return cmp.Compare(a.Name, b.Name) })

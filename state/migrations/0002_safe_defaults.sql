@@ -82,7 +82,6 @@ CREATE TABLE runners (
     source      TEXT    NOT NULL,
     id          BIGINT  NOT NULL,
     machine     TEXT    NOT NULL,
-    registered  BIGINT  NOT NULL,
     job_unknown BOOLEAN NOT NULL,
     sealed      BYTEA   NOT NULL,
     PRIMARY KEY (model, name)
@@ -102,7 +101,8 @@ ALTER TABLE removed ADD COLUMN job TEXT NOT NULL DEFAULT '{"id":""}';
 -- The indexes that a roll with the strategy recreate has freed, and is to give to the next machines.
 ALTER TABLE pools ADD COLUMN vacated TEXT NOT NULL DEFAULT '[]';
 
--- A pool's volume is 'declared', then 'released' while machines still have it, and then 'unwanted' until it is destroyed.
+-- A pool's volume is 'declared'. While machines still have it, it is then 'dropped', or 'orphaned' if its pool
+-- is gone. At last it is 'unwanted', until it is destroyed.
 CREATE TABLE volumes (
     model   TEXT NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
     id      TEXT NOT NULL,
@@ -116,7 +116,7 @@ CREATE TABLE volumes (
 -- What an hour of a machine with this definition costs, in millionths. It is 0 if that is not known.
 ALTER TABLE recipes ADD COLUMN price BIGINT NOT NULL DEFAULT 0;
 
--- The time that instances have run, in milliseconds. A row sums up those that began in one hour, and ended in one hour.
+-- The time that instances have run, in milliseconds. A row sums up the spans that began in one hour, and ended in one hour.
 CREATE TABLE machine_time (
     model      TEXT   NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
     ended_hour BIGINT NOT NULL,

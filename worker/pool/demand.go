@@ -24,12 +24,16 @@ func (p *planner) followDemand(machines []*inventory.Machine) group {
 	}
 	size := p.Pool.Scale.Size(p.Pool.Load(members, p.Now), p.Now)
 
+	asIfBusy := size.Load
+	asIfBusy.Busy += asIfBusy.Draining
+
 	p.replanAt(p.Pool.NextChangeOfDemand(p.Now))
 	return group{
 		followsDemand: true,
 		wanted:        size.Wanted,
 		mayLinger:     size.Limits.Max - size.Wanted,
 		draining:      size.Load.Draining,
+		drainsOnTop:   p.Pool.Scale.Size(asIfBusy, p.Now).Wanted - size.Wanted,
 	}
 }
 

@@ -15,6 +15,9 @@ import (
 // longest wait between an agent's tries to connect.
 const returnGrace = 30 * time.Second
 
+// runnerExitTime is well above what a runner takes from the end of its job until it has exited.
+const runnerExitTime = 2 * time.Minute
+
 // A level is either a pool's machines, or all their containers. Each is healed by itself.
 type level struct {
 	wanted int
@@ -174,6 +177,9 @@ func (p *planner) diagnose(m *inventory.Machine, pause healingPause) diagnosis {
 		return diagnosis{treatment: boot}
 	}
 
+	if p.checkRunnerOutlastsJob(m) {
+		return diagnosis{treatment: remove, reason: "its runner has not exited after its job"}
+	}
 	if p.checkRunnerIsLost(m) {
 		return diagnosis{treatment: remove, reason: m.Trouble(), effect: mildFailure}
 	}
@@ -206,6 +212,17 @@ func effectOfFailedRun(m *inventory.Machine) streakEffect {
 		// A runner fails at once whenever its forge is away, and jobs must not wait for long after that.
 		return mildFailure
 	}
+}
+
+// checkRunnerOutlastsJob reports whether a machine's runner has gone on for long after its job, as one does whose
+// job is cancelled just as it gets it. If only time is lacking for that, it asks for a plan then.
+func (p *planner) checkRunnerOutlastsJob(m *inventory.Machine) bool {
+	if !m.HasRunner() || !m.HasHadJob() || m.HasJob() || m.Down() || p.Pool.Backlog.Trouble != "" {
+		return false
+	}
+	overdueAt := instant.Latest(m.Runner.TookJob, m.BusyUntil, p.agents.awake).Add(runnerExitTime)
+	p.replanAt(overdueAt)
+	return !p.Now.Before(overdueAt)
 }
 
 // checkRunnerIsLost reports whether a machine's runner will never get a job. The forge's list is not

@@ -24,15 +24,16 @@ type group struct {
 	// a roll may take the number of working members.
 	surge, unavailable int
 
-	// followsDemand is set for the machines of a pool that has a scale. The next three fields are 0 otherwise.
+	// followsDemand is set for the machines of a pool that has a scale. The next four fields are 0 otherwise.
 	followsDemand bool
 
 	// mayLinger is how many members beyond wanted may stay until they have been idle for long enough, and
 	// lingering is how many do.
 	mayLinger, lingering int
 
-	// draining is how many members have left the group, and are finishing a job.
-	draining int
+	// draining is how many members have left the group, and are finishing a job. drainsOnTop is how many of
+	// those the pool would want besides, and so will not replace.
+	draining, drainsOnTop int
 
 	// leaving is how many outdated members have been removed and are not gone, if their replacements wait for that.
 	leaving int
@@ -48,7 +49,8 @@ func (g *group) maxCurrent() int {
 
 // room returns how many members may be added to the group.
 func (g *group) room() int {
-	return max(0, g.maxCurrent()-len(g.current)-g.leaving)
+	awaited := max(0, g.leaving-g.drainsOnTop)
+	return max(0, g.maxCurrent()-len(g.current)-awaited)
 }
 
 // roll removes the members that a group can do without, and leaves the others in the group.

@@ -127,12 +127,12 @@ func (w *sourceWorker) tendRunners(ctx context.Context) error {
 		if err != nil {
 			return errors.Annotate(err, "cannot read the runners")
 		}
-		w.runnerCount.Store(int64(len(runners)))
+		w.hasMachines.Store(anyHasMachine(runners))
 		if isFirst && slices.ContainsFunc(runners, func(r ci.Runner) bool { return r.ID == 0 }) {
-			w.noteDoubt() // An earlier worker may have been cut off while it registered that runner.
+			w.expectLateRegistration() // An earlier worker may have been cut off while it registered that runner.
 		}
 		if !w.source.Watched && len(runners) == 0 && len(tasks.underWay) == 0 {
-			close(w.hasNoRunner)
+			close(w.runnersGone)
 			return nil
 		}
 

@@ -21,6 +21,9 @@ type Scaler struct {
 	catacomb catacomb.Catacomb
 	config   Config
 	workers  map[ci.SourceID]*sourceWorker
+
+	// lateRegistrations outlasts the worker of its source, whose very end may cut a registration off.
+	lateRegistrations map[ci.SourceID]*lateRegistrations
 }
 
 // New starts a Scaler.
@@ -28,7 +31,7 @@ func New(config Config) (*Scaler, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	s := &Scaler{config: config, workers: map[ci.SourceID]*sourceWorker{}}
+	s := &Scaler{config: config, workers: map[ci.SourceID]*sourceWorker{}, lateRegistrations: map[ci.SourceID]*lateRegistrations{}}
 	if err := loop.Start(&s.catacomb, s.loop); err != nil {
 		return nil, errors.Trace(err)
 	}
@@ -68,30 +71,54 @@ func (s *Scaler) loop(ctx context.Context) error {
 
 // reconcile stops the workers of the sources that have changed or gone, and starts one for each that lacks it.
 func (s *Scaler) reconcile(ctx context.Context) error {
-	sources, err := s.config.Backend.Sources(ctx)
-	if err != nil {
-		return errors.Annotate(err, "cannot read the forges")
-	}
-	wanted := map[ci.SourceID]ci.Source{}
-	for _, source := range sources {
-		wanted[source.Forge.SourceID()] = source
-	}
+	for {
+		sources, err := s.config.Backend.Sources(ctx)
+		if err != nil {
+			return errors.Annotate(err, "cannot read the forges")
+		}
+		wanted := map[ci.SourceID]ci.Source{}
+		for _, source := range sources {
+			wanted[source.Forge.SourceID()] = source
+		}
 
+		hasStoppedAny, err := s.stopOutdatedWorkers(wanted)
+		if err != nil {
+			return err
+		}
+		// A worker may have stored a session until its last moment, so the sources are then read again.
+		if !hasStoppedAny {
+			return s.startLackingWorkers(wanted)
+		}
+	}
+}
+
+func (s *Scaler) stopOutdatedWorkers(wanted map[ci.SourceID]ci.Source) (hasStoppedAny bool, _ error) {
 	for id, running := range s.workers {
-		if source, isWanted := wanted[id]; isWanted && isSameSource(source, running.source) && !running.hasReleased.Load() {
+		source, isWanted := wanted[id]
+		if isWanted && isSameSource(source, running.source) && !running.hasReleased.Load() {
 			continue
 		}
 		if err := worker.Stop(running); err != nil {
-			return errors.Trace(err)
+			return false, errors.Trace(err)
 		}
+		hasStoppedAny = true
 		delete(s.workers, id)
+		if !isWanted {
+			delete(s.lateRegistrations, id)
+		}
 	}
+	return hasStoppedAny, nil
+}
 
+func (s *Scaler) startLackingWorkers(wanted map[ci.SourceID]ci.Source) error {
 	for id, source := range wanted {
 		if s.workers[id] != nil {
 			continue
 		}
-		started, err := startSourceWorker(s.config, source)
+		if s.lateRegistrations[id] == nil {
+			s.lateRegistrations[id] = &lateRegistrations{}
+		}
+		started, err := startSourceWorker(s.config, source, s.lateRegistrations[id])
 		if err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package scaler
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -37,26 +36,26 @@ type sourceWorker struct {
 	source ci.Source
 	client forge.Client
 
-	// sweepWanted asks for a sweep soon, and hasNoRunner is closed once a source without pools has none left.
+	// sweepWanted asks for a sweep soon. runnersGone is closed once a source without pools has no runner left.
 	sweepWanted chan struct{}
-	hasNoRunner chan struct{}
+	runnersGone chan struct{}
+	late        *lateRegistrations
 
-	// runnerCount is how many runners the source has, and hasReleased is set once the worker has no more to do.
-	runnerCount atomic.Int64
+	// hasMachines is set while a machine has a runner of the source, or waits for one.
+	hasMachines atomic.Bool
+
+	// hasReleased is set once the worker has no more to do.
 	hasReleased atomic.Bool
-
-	// mu guards doubtEnds, which is until when a registration of unknown outcome could still make a runner.
-	mu        sync.Mutex
-	doubtEnds time.Time
 }
 
-func startSourceWorker(config Config, source ci.Source) (*sourceWorker, error) {
+func startSourceWorker(config Config, source ci.Source, late *lateRegistrations) (*sourceWorker, error) {
 	w := &sourceWorker{
 		Config:      config,
 		id:          source.Forge.SourceID(),
 		source:      source,
 		sweepWanted: make(chan struct{}, 1),
-		hasNoRunner: make(chan struct{}),
+		runnersGone: make(chan struct{}),
+		late:        late,
 	}
 	if err := loop.Start(&w.catacomb, w.loop); err != nil {
 		return nil, errors.Trace(err)
@@ -71,28 +70,39 @@ func (w *sourceWorker) Kill() { w.catacomb.Kill(nil) }
 func (w *sourceWorker) Wait() error { return w.catacomb.Wait() }
 
 func (w *sourceWorker) loop(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	if !w.source.Watched {
-		group.Go(func() error { return w.giveUpInTime(ctx) })
-	}
-
 	saveSession := func(ctx context.Context, session string) error { return w.Backend.SaveSession(ctx, w.id, session) }
 	var err error
 	w.client, err = w.Forges.Open(w.source, saveSession)
 	if err != nil {
-		// Only another credential can mend that, and it brings another worker.
-		group.Go(func() error { return w.Backend.RecordTrouble(ctx, w.id, err.Error()) })
-		<-ctx.Done()
-		return group.Wait()
+		return w.awaitAnotherCredential(ctx, err)
 	}
 
 	defer w.closeClient(ctx)
+	// What an earlier worker could not do says nothing of this one's clean-up.
+	if err := w.recordCleanUp(ctx, nil); err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return w.tendRunners(ctx) })
 	group.Go(func() error { return w.sweepRegularly(ctx) })
 	if w.source.Watched {
 		group.Go(func() error { return w.watchQueue(ctx) })
+	} else {
+		group.Go(func() error { return w.giveUpInTime(ctx) })
 	}
 	return group.Wait()
+}
+
+// awaitAnotherCredential is all that a worker without a client can do. Another credential brings another worker.
+func (w *sourceWorker) awaitAnotherCredential(ctx context.Context, cause error) error {
+	if err := w.Backend.RecordTrouble(ctx, w.id, cause.Error()); err != nil {
+		return err
+	}
+	if !w.source.Watched {
+		return w.giveUpInTime(ctx)
+	}
+	<-ctx.Done()
+	return nil
 }
 
 func (w *sourceWorker) closeClient(ctx context.Context) {

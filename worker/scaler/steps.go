@@ -31,7 +31,7 @@ func (w *sourceWorker) takeStep(ctx context.Context, runner ci.Runner) (isDone b
 func (w *sourceWorker) register(ctx context.Context, runner ci.Runner) (isDone bool, _ error) {
 	registration, forgeErr := w.client.Register(ctx, runner.Name, runner.Forge)
 	if forgeErr != nil {
-		w.noteDoubt()
+		w.expectLateRegistration()
 		return false, w.recordFailure(ctx, runner, "cannot register its runner", forgeErr)
 	}
 	return true, w.Backend.RecordRegistration(ctx, runner, registration)
@@ -58,7 +58,10 @@ func (w *sourceWorker) remove(ctx context.Context, runner ci.Runner) (isDone boo
 	}
 	if forgeErr := w.client.Remove(ctx, runner.ID); forgeErr != nil {
 		w.Logger.Debugf("cannot remove runner %s from %s: %v", runner.Name, w.source.Forge.URL, forgeErr)
-		return false, w.recordCleanUpFailure(ctx, forgeErr)
+		return false, w.recordCleanUp(ctx, forgeErr)
+	}
+	if err := w.recordCleanUp(ctx, nil); err != nil {
+		return false, err
 	}
 	return true, w.Backend.ForgetRunner(ctx, runner.Name)
 }
@@ -85,10 +88,15 @@ func (w *sourceWorker) recordFailure(ctx context.Context, runner ci.Runner, what
 	return w.Backend.RecordRunnerFailure(ctx, runner.Name, what+": "+forgeErr.Error())
 }
 
-// recordCleanUpFailure has the model's status tell of a source that has no pool to do so.
-func (w *sourceWorker) recordCleanUpFailure(ctx context.Context, forgeErr error) error {
-	if w.source.Watched || ctx.Err() != nil {
+// recordCleanUp stores how a call has ended for a source that has no pool, so that the model's status can tell.
+// A failure does not count while the source has machines, since the clean-up is not due until they are gone.
+func (w *sourceWorker) recordCleanUp(ctx context.Context, forgeErr error) error {
+	switch {
+	case w.source.Watched || ctx.Err() != nil:
 		return errors.Trace(ctx.Err())
+	case forgeErr == nil || w.hasMachines.Load():
+		return w.Backend.RecordTrouble(ctx, w.id, "")
+	default:
+		return w.Backend.RecordTrouble(ctx, w.id, forgeErr.Error())
 	}
-	return w.Backend.RecordTrouble(ctx, w.id, forgeErr.Error())
 }

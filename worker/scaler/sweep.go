@@ -2,6 +2,7 @@ package scaler
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/juju/errors"
@@ -14,61 +15,81 @@ const (
 	sweepInterval     = time.Minute
 	idleSweepInterval = 10 * time.Minute
 
-	// A registration whose answer was lost is taken to have made its runner within doubtTime, or never. Until
-	// then, the source is swept once in doubtSweepInterval.
-	doubtTime          = 30 * time.Second
-	doubtSweepInterval = 5 * time.Second
+	// A registration whose answer was lost is taken to make its runner within lateRegistrationTime, or never.
+	// Until then, the source is swept once in quickSweepInterval.
+	lateRegistrationTime = 30 * time.Second
+	quickSweepInterval   = 5 * time.Second
 )
 
-// noteDoubt takes in that a registration may have made a runner which is not on record.
-func (w *sourceWorker) noteDoubt() {
-	w.mu.Lock()
-	w.doubtEnds = time.Now().Add(doubtTime)
-	w.mu.Unlock()
+// lateRegistrations remembers until when a call of unknown outcome could still make a runner. The zero value
+// expects none.
+type lateRegistrations struct {
+	until atomic.Pointer[time.Time]
+}
+
+func (l *lateRegistrations) arePossibleAt(moment time.Time) bool {
+	until := l.until.Load()
+	return until != nil && moment.Before(*until)
+}
+
+// expectLateRegistration takes in that a call may have made a runner which is not on record.
+func (w *sourceWorker) expectLateRegistration() {
+	w.late.until.Store(new(time.Now().Add(lateRegistrationTime)))
 	select {
 	case w.sweepWanted <- struct{}{}:
 	default: // A sweep is wanted already.
 	}
 }
 
-func (w *sourceWorker) isInDoubtAt(moment time.Time) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return moment.Before(w.doubtEnds)
-}
-
 // sweepRegularly sweeps the source until it has neither pools nor runners, and then removes it.
 func (w *sourceWorker) sweepRegularly(ctx context.Context) error {
-	hasNoRunner := w.hasNoRunner
-	isLastStage := false
 	for {
 		began := time.Now()
+		isLast := isClosed(w.runnersGone)
 		isClean, err := w.sweep(ctx)
 		if err != nil {
 			return err
 		}
-		isSettled := isClean && !w.isInDoubtAt(began)
-		if isSettled && isLastStage {
-			return w.release(ctx)
-		}
 
-		interval := idleSweepInterval
+		mayMissRunner := w.late.arePossibleAt(began)
 		switch {
-		case !isSettled && (isLastStage || w.isInDoubtAt(began)):
-			interval = doubtSweepInterval
-		case !isSettled || w.runnerCount.Load() > 0:
-			interval = sweepInterval
+		case isLast && isClean && !mayMissRunner:
+			return w.release(ctx)
+		case isLast || mayMissRunner:
+			sleep(ctx, quickSweepInterval)
+		default:
+			w.awaitNextSweep(ctx, began, isClean)
 		}
-		select {
-		case <-time.After(interval):
-		case <-w.sweepWanted:
-			sleep(ctx, time.Until(began.Add(doubtSweepInterval)))
-		case <-hasNoRunner:
-			hasNoRunner = nil
-			isLastStage = true
-		case <-ctx.Done():
+		if ctx.Err() != nil {
 			return errors.Trace(ctx.Err())
 		}
+	}
+}
+
+func (w *sourceWorker) awaitNextSweep(ctx context.Context, lastBegan time.Time, wasClean bool) {
+	for {
+		select {
+		case <-time.After(sweepInterval):
+			if !wasClean || w.hasMachines.Load() || time.Since(lastBegan) >= idleSweepInterval {
+				return
+			}
+		case <-w.sweepWanted:
+			sleep(ctx, time.Until(lastBegan.Add(quickSweepInterval)))
+			return
+		case <-w.runnersGone:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -79,27 +100,24 @@ func (w *sourceWorker) sweep(ctx context.Context) (isClean bool, _ error) {
 	listed, forgeErr := w.client.Runners(ctx)
 	if forgeErr != nil {
 		w.Logger.Debugf("cannot list the runners of %s: %v", w.source.Forge.URL, forgeErr)
-		return false, w.recordCleanUpFailure(ctx, forgeErr)
+		return false, w.recordCleanUp(ctx, forgeErr)
 	}
 	strays, err := w.Backend.RecordRunnerList(ctx, w.id, listed, asked)
 	if err != nil {
 		return false, errors.Annotate(err, "cannot record the list of runners")
 	}
 
-	isClean = !strays.Undecided
+	var lastErr error
 	for _, stray := range strays.Runners {
 		if err := w.checkLease(); err != nil {
 			return false, err
 		}
 		if forgeErr := w.removeStray(ctx, stray); forgeErr != nil {
 			w.Logger.Warningf("cannot remove the stray runner %s from %s: %v", stray.Name, w.source.Forge.URL, forgeErr)
-			isClean = false
-			if err := w.recordCleanUpFailure(ctx, forgeErr); err != nil {
-				return false, err
-			}
+			lastErr = forgeErr
 		}
 	}
-	return isClean, nil
+	return lastErr == nil && !strays.Undecided, w.recordCleanUp(ctx, lastErr)
 }
 
 // removeStray leaves a stray alone while it has a job, as one may that was made after a restored backup.
@@ -124,7 +142,7 @@ func (w *sourceWorker) release(ctx context.Context) error {
 		if forgeErr == nil {
 			return w.forgetSource(ctx)
 		}
-		if err := w.recordCleanUpFailure(ctx, forgeErr); err != nil {
+		if err := w.recordCleanUp(ctx, forgeErr); err != nil {
 			return err
 		}
 		sleep(ctx, retryDelay(failures))

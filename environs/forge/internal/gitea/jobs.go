@@ -70,17 +70,29 @@ func (c *Client) fetchJobs(ctx context.Context, query url.Values) (jobList, erro
 	return list, nil
 }
 
-// listJobs returns all the jobs that have one of some statuses, oldest first.
-func (c *Client) listJobs(ctx context.Context, statuses ...string) ([]job, error) {
+// pagesPerTurn is how many pages of a long list are fetched without a pause.
+const pagesPerTurn = 4
+
+// listJobs returns all the jobs that have one of some statuses, oldest first. If the list has changed between
+// two pages, it may lack some, and is not whole.
+func (c *Client) listJobs(ctx context.Context, statuses ...string) (_ []job, isWhole bool, _ error) {
 	fetched := 0
-	return rest.AllPages(func(j job) int64 { return j.ID }, func(page string) ([]job, bool, error) {
+	var totals []int
+	jobs, err := rest.AllPages(func(j job) int64 { return j.ID }, func(page string) ([]job, bool, error) {
+		if len(totals) > 0 && len(totals)%pagesPerTurn == 0 {
+			if err := c.turns.Wait(ctx); err != nil {
+				return nil, false, errors.Trace(err)
+			}
+		}
 		list, err := c.fetchJobs(ctx, url.Values{"status": statuses, "page": {page}, "limit": {strconv.Itoa(pageSize)}})
 		if err != nil {
 			return nil, false, err
 		}
 		fetched += len(list.Jobs)
+		totals = append(totals, *list.Total)
 		return list.Jobs, fetched < *list.Total, nil
 	})
+	return jobs, len(slices.Compact(totals)) == 1, err
 }
 
 // Queue implements forge.Client.
@@ -93,7 +105,7 @@ func (c *Client) Queue(ctx context.Context) (ci.Queue, error) {
 		return ci.Queue{}, err
 	}
 	queue := ci.Queue{Seen: time.Now()}
-	jobs, err := c.listJobs(ctx, statusQueued, statusRunning)
+	jobs, _, err := c.listJobs(ctx, statusQueued, statusRunning)
 	if err != nil {
 		return ci.Queue{}, err
 	}
@@ -110,7 +122,7 @@ func (c *Client) Queue(ctx context.Context) (ci.Queue, error) {
 			queuedSince[j.ID] = since
 			queue.Waiting = append(queue.Waiting, converted)
 		case statusRunning:
-			// Gitea's own times include the wait for the jobs that this one needs, so they serve only after a restart.
+			// Gitea's own times include the wait for the jobs that this one needs, so they are only the second choice.
 			if c.queuedSince != nil {
 				converted.Waited = queue.Seen.Sub(since)
 			}
@@ -140,9 +152,7 @@ func (c *Client) FinishedJob(ctx context.Context, runner ci.Runner) (*ci.Job, er
 	if err != nil || found == nil {
 		return nil, err
 	}
-	converted := found.convert("")
-	converted.Waited = 0 // That matters only for a job that no queue has shown, which was taken within one poll.
-	return &converted, nil
+	return new(found.convert("")), nil
 }
 
 func (c *Client) completedJobs(ctx context.Context, page, size int) (jobList, error) {

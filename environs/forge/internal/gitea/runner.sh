@@ -11,10 +11,11 @@ fi
 
 # A signal cancels the runner's request for a job, and a job that was on its way is then lost. The runner
 # calls its health check between two requests, so that is the one safe moment to stop it.
-cat >"$dir/may-poll" <<END
+cat >"$dir/may-poll" <<'END'
 #!/bin/sh
-[ -e "\$CROFT_DRAIN_FILE" ] || exit 0
-kill -TERM $$
+: >"$0.called"
+[ -e "$CROFT_DRAIN_FILE" ] || exit 0
+kill -TERM "$PPID"
 exit 1
 END
 chmod +x "$dir/may-poll"
@@ -47,6 +48,6 @@ health_check:
 END
 
 # This stops a runner that is too old to have a health check.
-(await_drain && sleep 10 && kill -TERM $$) >/dev/null 2>&1 &
+(sleep 10 && [ ! -e "$dir/may-poll.called" ] && await_drain && [ ! -e "$dir/may-poll.called" ] && kill -TERM $$) >/dev/null 2>&1 &
 
 exec "$runner" daemon --config "$dir/config.yaml"

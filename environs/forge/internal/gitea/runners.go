@@ -113,11 +113,11 @@ func (c *Client) createRunner(ctx context.Context, name ci.RunnerName, labels ci
 // Retire implements forge.Client. Gitea deletes a busy runner too, and marks one as busy only at its first
 // report. So this asks for the jobs, and one that is taken between the two calls is lost.
 func (c *Client) Retire(ctx context.Context, id ci.RunnerID) (hasJob bool, err error) {
-	running, err := c.listJobs(ctx, statusRunning)
+	running, isWhole, err := c.listJobs(ctx, statusRunning)
 	if err != nil {
 		return false, err
 	}
-	if slices.ContainsFunc(running, func(j job) bool { return j.RunnerID == id }) {
+	if !isWhole || slices.ContainsFunc(running, func(j job) bool { return j.RunnerID == id }) {
 		return true, nil
 	}
 	return false, c.Remove(ctx, id)

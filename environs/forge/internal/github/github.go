@@ -8,6 +8,7 @@ import (
 	"context"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/juju/errors"
 
@@ -24,8 +25,11 @@ type Client struct {
 	api, scope string
 	login      login
 
-	service  rest.Lazy[service]
-	scaleSet rest.Lazy[scaleSet]
+	service rest.Lazy[service]
+
+	// listenedTo is the scale set to which the client has last listened. It is nil while that may be another's,
+	// whose jobs no runner of this client must take.
+	listenedTo atomic.Pointer[scaleSet]
 
 	// listener has all that only Queue, Close and Release use.
 	listener listener
@@ -50,7 +54,7 @@ func New(source ci.Source, page *url.URL, caller *rest.Caller, saveSession func(
 		api:      apiOf(page),
 		scope:    scope,
 		login:    login,
-		listener: listener{save: saveSession, abandoned: source.Session, running: map[ci.RunnerName]ci.Job{}},
+		listener: listener{saveMemo: saveSession, memo: decodeMemo(source.Session), running: map[ci.RunnerName]ci.Job{}},
 	}, nil
 }
 

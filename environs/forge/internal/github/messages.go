@@ -3,6 +3,7 @@ package github
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -25,6 +26,22 @@ type message struct {
 }
 
 const jobMessages = "RunnerScaleSetJobMessages"
+
+// events returns those of a message's events that can be read. One that cannot must not hold up all later messages.
+func (m message) events() []event {
+	var items []json.RawMessage
+	if m.Type != jobMessages || json.Unmarshal([]byte(m.Body), &items) != nil {
+		return nil
+	}
+	var events []event
+	for _, item := range items {
+		var e event
+		if json.Unmarshal(item, &e) == nil {
+			events = append(events, e)
+		}
+	}
+	return events
+}
 
 // An event tells that a job has become available, or has been assigned, started or completed.
 type event struct {
@@ -67,12 +84,7 @@ func (c *Client) handleMessage(ctx context.Context, body []byte) (finished []ci.
 	if err := rest.Decode(body, &m); err != nil {
 		return nil, err
 	}
-	var events []event
-	if m.Type == jobMessages && m.Body != "" {
-		if err := rest.Decode([]byte(m.Body), &events); err != nil {
-			return nil, err
-		}
-	}
+	events := m.events()
 	if err := c.acquireAvailableJobs(ctx, events); err != nil {
 		return nil, err
 	}
@@ -119,5 +131,8 @@ func (c *Client) acquireAvailableJobs(ctx context.Context, events []event) error
 	_, _, err = c.callQueue(ctx, func(s *session) rest.Request {
 		return rest.Request{Method: http.MethodPost, URL: current.urlOf(s.set.path() + "/acquirejobs"), Body: ids}
 	})
+	if rest.HasStatus(err, http.StatusBadRequest, http.StatusNotFound, http.StatusConflict, http.StatusUnprocessableEntity) {
+		return nil // The jobs are no longer on offer, and to ask again would not change that.
+	}
 	return errors.Annotate(err, "cannot acquire jobs")
 }

@@ -34,10 +34,11 @@ type runner struct {
 
 // Register implements forge.Client.
 func (c *Client) Register(ctx context.Context, name ci.RunnerName, wanted ci.Forge) (ci.Registration, error) {
-	set, err := c.scaleSet.Get(ctx, c.ensureScaleSet)
-	if err != nil {
-		return ci.Registration{}, err
+	listenedTo := c.listenedTo.Load()
+	if listenedTo == nil {
+		return ci.Registration{}, errors.New("the pool does not listen to its scale set yet")
 	}
+	set := *listenedTo
 	id, config, err := c.generateConfig(ctx, set, name)
 	if isException(err, "AgentExistsException") {
 		// The answer to an earlier call was lost, so nobody has that runner's credential.

@@ -89,6 +89,10 @@ func (c *Client) ensureScaleSet(ctx context.Context) (scaleSet, error) {
 		return scaleSet{}, err
 	}
 	if !exists {
+		c.listener.memo.MadeSet = true
+		if err := c.listener.storeMemo(ctx); err != nil {
+			return scaleSet{}, err
+		}
 		wanted := set
 		set = scaleSet{}
 		if err := c.callService(ctx, http.MethodPost, scaleSetsPath, wanted, &set); err != nil {
@@ -114,8 +118,11 @@ func (c *Client) checkLabels(set scaleSet) error {
 	return nil
 }
 
-// Release implements forge.Client. It leaves a scale set that another program listens to, or has runners in.
+// Release implements forge.Client. It leaves a scale set that another program has made, listens to, or has runners in.
 func (c *Client) Release(ctx context.Context) error {
+	if !c.listener.memo.MadeSet {
+		return c.Close(ctx)
+	}
 	set, exists, err := c.findScaleSet(ctx)
 	if err != nil || !exists {
 		return err

@@ -32,10 +32,8 @@ const errOtherListener = errors.ConstError("another program listens to the scale
 
 // A listener is the state of a scale set's one message session.
 type listener struct {
-	save func(context.Context, string) error
-
-	// abandoned is the path of a session that an earlier client may have left open, or "".
-	abandoned string
+	memo     memo
+	saveMemo func(context.Context, string) error
 
 	// session is nil while none is open.
 	session *session
@@ -83,7 +81,10 @@ func (c *Client) Queue(ctx context.Context) (ci.Queue, error) {
 		finished, err = c.awaitMessage(ctx)
 	}
 	if err != nil {
-		c.dropRefusedSession(err)
+		if !errors.Is(err, rest.ErrAway) {
+			// GitHub may no longer know the session, or the scale set. So the next call begins anew.
+			c.listener.session = nil
+		}
 		return ci.Queue{}, err
 	}
 
@@ -98,29 +99,23 @@ func (c *Client) Queue(ctx context.Context) (ci.Queue, error) {
 }
 
 func (c *Client) listen(ctx context.Context) error {
-	set, err := c.scaleSet.Get(ctx, c.ensureScaleSet)
+	set, err := c.ensureScaleSet(ctx)
 	if err != nil {
 		return err
 	}
-	return errors.Annotatef(c.openSession(ctx, set), "cannot listen to %s", set.Name)
-}
-
-// dropRefusedSession has the next Queue begin anew if GitHub no longer knows the session, or the scale set.
-func (c *Client) dropRefusedSession(err error) {
-	if errors.Is(err, rest.ErrAway) {
-		return
+	err = c.openSession(ctx, set)
+	if err == nil {
+		c.listenedTo.Store(&set)
+	} else if errors.Is(err, errOtherListener) {
+		c.listenedTo.Store(nil)
 	}
-	c.scaleSet.Forget()
-	if l := &c.listener; l.session != nil {
-		l.abandoned = l.session.path()
-		l.session = nil
-	}
+	return errors.Annotatef(err, "cannot listen to %s", set.Name)
 }
 
 // openSession first ends the session of a client that has crashed. GitHub would refuse a new one for minutes.
 func (c *Client) openSession(ctx context.Context, set scaleSet) error {
 	l := &c.listener
-	if err := c.endAbandonedSession(ctx); err != nil {
+	if err := c.Close(ctx); err != nil {
 		return err
 	}
 
@@ -145,32 +140,24 @@ func (c *Client) openSession(ctx context.Context, set scaleSet) error {
 	l.unacknowledged = false
 	l.statistics = opened.Statistics
 	l.seen = asked
-	return l.save(ctx, opened.path())
-}
-
-func (c *Client) endAbandonedSession(ctx context.Context) error {
-	l := &c.listener
-	if l.abandoned == "" {
-		return nil
-	}
-	err := c.callService(ctx, http.MethodDelete, l.abandoned, nil, nil)
-	hasEndedAlready := rest.HasStatus(err, http.StatusNotFound, http.StatusBadRequest, http.StatusConflict, http.StatusGone)
-	if err != nil && !hasEndedAlready {
-		return err
-	}
-	l.abandoned = ""
-	return nil
+	l.memo.Session = opened.path()
+	return l.storeMemo(ctx)
 }
 
 // Close implements forge.Client.
 func (c *Client) Close(ctx context.Context) error {
 	l := &c.listener
-	if l.session == nil {
+	l.session = nil
+	if l.memo.Session == "" {
 		return nil
 	}
-	l.abandoned = l.session.path()
-	l.session = nil
-	return c.endAbandonedSession(ctx)
+	err := c.callService(ctx, http.MethodDelete, l.memo.Session, nil, nil)
+	hasEndedAlready := rest.HasStatus(err, http.StatusNotFound, http.StatusBadRequest, http.StatusConflict, http.StatusGone)
+	if err != nil && !hasEndedAlready {
+		return err
+	}
+	l.memo.Session = ""
+	return nil
 }
 
 // callQueue makes a call with the session's own token, which it renews once if that has expired.
@@ -204,9 +191,10 @@ func (c *Client) awaitMessage(ctx context.Context) (finished []ci.Job, _ error) 
 		if l.lastMessageID > 0 {
 			query.Set("lastMessageId", strconv.FormatInt(l.lastMessageID, 10))
 		}
+		// GitHub may never assign a job that was queued while the capacity was 0.
 		header := map[string]string{
 			"Accept":                "application/json; api-version=" + apiVersion,
-			"X-ScaleSetMaxCapacity": strconv.Itoa(c.source.Capacity),
+			"X-ScaleSetMaxCapacity": strconv.Itoa(max(1, c.source.Capacity)),
 		}
 		return rest.Request{Method: http.MethodGet, URL: rest.WithQuery(s.QueueURL, query), Header: header, Timeout: longPollTimeout}
 	})

@@ -130,6 +130,9 @@ func (c *Client) Verify(ctx context.Context) error {
 	if err != nil || slices.Contains(token.Scopes, "api") {
 		return err
 	}
+	if found, err := c.project.Get(ctx, c.findProject); err == nil && found.base != c.page.Scheme+"://"+c.page.Host {
+		return errors.New("the token needs the scope api, since manage_runner removes no runner from a GitLab that is served below a path")
+	}
 	for _, scope := range []string{"create_runner", "manage_runner"} {
 		if !slices.Contains(token.Scopes, scope) {
 			return errors.Errorf("%s; it lacks %s", needs, scope)

@@ -61,8 +61,14 @@ func (c *Client) Queue(ctx context.Context) (ci.Queue, error) {
 	return queue, nil
 }
 
-// firstJobOf returns the first job in a runner's list, or nil if that is empty.
-func (c *Client) firstJobOf(ctx context.Context, id ci.RunnerID, query url.Values) (*job, error) {
+// hasEnded is false also for a job that is being cancelled, and still runs its after_script.
+func (j job) hasEnded() bool {
+	return slices.Contains([]string{"success", "failed", "canceled", "skipped"}, j.Status)
+}
+
+// latestJobOf returns the latest job that a runner has taken, or nil if it has taken none.
+func (c *Client) latestJobOf(ctx context.Context, id ci.RunnerID) (*job, error) {
+	query := url.Values{"order_by": {"id"}, "sort": {"desc"}}
 	var jobs []job
 	err := c.call(ctx, http.MethodGet, fmt.Sprint("runners/", id, "/jobs?", query.Encode()), nil, &jobs)
 	if err != nil || len(jobs) == 0 {
@@ -77,7 +83,7 @@ func (c *Client) FinishedJob(ctx context.Context, runner ci.Runner) (*ci.Job, er
 	if runner.Stage != ci.Ended {
 		return nil, nil
 	}
-	found, err := c.firstJobOf(ctx, runner.ID, nil)
+	found, err := c.latestJobOf(ctx, runner.ID)
 	if err != nil || found == nil {
 		return nil, err
 	}

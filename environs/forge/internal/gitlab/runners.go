@@ -74,8 +74,8 @@ func (c *Client) Retire(ctx context.Context, id ci.RunnerID) (hasJob bool, err e
 	if err != nil {
 		return false, err
 	}
-	running, err := c.firstJobOf(ctx, id, url.Values{"status": {statusRunning}})
-	return running != nil, err
+	latest, err := c.latestJobOf(ctx, id)
+	return latest != nil && !latest.hasEnded(), err
 }
 
 // Remove implements forge.Client.

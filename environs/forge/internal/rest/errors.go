@@ -73,6 +73,7 @@ func (c *Caller) refusalOf(response *http.Response, body []byte) *Error {
 	var described struct {
 		Message     json.RawMessage `json:"message"`
 		Description string          `json:"error_description"`
+		Error       string          `json:"error"`
 		Exception   string          `json:"typeName"`
 	}
 	if err := json.Unmarshal(body, &described); err != nil {
@@ -82,7 +83,7 @@ func (c *Caller) refusalOf(response *http.Response, body []byte) *Error {
 	if err := json.Unmarshal(described.Message, &message); err != nil {
 		message = string(described.Message) // GitLab describes each bad field, in an object.
 	}
-	refusal.Message = text.Line(c.secrets.Mask(cmp.Or(described.Description, message)))
+	refusal.Message = text.Line(c.secrets.Mask(cmp.Or(described.Description, message, described.Error)))
 	refusal.Exception = described.Exception
 	return refusal
 }
