@@ -90,6 +90,7 @@ func (t *modelTx) runningSpans() ([]usage.Span, error) {
 
 	var spans []usage.Span
 	addSpans := func(m *machineRow) {
+		m.markStored()
 		const goesOn = false // For this sum, the machine's time ends now.
 		for _, span := range t.readMeter(m, goesOn) {
 			span.Price = prices[recipe{pool: m.Pool, definition: m.Membership.Definition}]

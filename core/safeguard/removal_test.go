@@ -72,6 +72,14 @@ func TestOnlyEvidenceForceOrBusyTimeoutEndsABusyMachine(t *testing.T) {
 			removal: busy(safeguard.Unlisted, 0),
 			action:  safeguard.Wait, left: time.Hour, says: wasBusy,
 		},
+		"silent, with a runner that may have a job": {
+			removal: safeguard.Removal{Work: safeguard.AgentSilent, RunnerMayWork: true, BusyTimeout: time.Hour},
+			action:  safeguard.Wait, left: time.Hour, says: "its runner may have a job",
+		},
+		"the same at busy-timeout": {
+			removal: safeguard.Removal{Work: safeguard.AgentSilent, RunnerMayWork: true, BusyTimeout: time.Hour, Waited: time.Hour},
+			action:  safeguard.Destroy,
+		},
 		"silent and idle": {
 			removal: safeguard.Removal{Work: safeguard.AgentSilent, BusyTimeout: time.Hour},
 			action:  safeguard.Destroy,

@@ -60,6 +60,10 @@ var benchmarks = []benchmark{
 
 	oneRow("pools: from the exit of run to its replacement started, oci", "one bare runc run", 5, inInstallation(measureReplacement)),
 	oneRow("pools: apply of an unchanged file, 1,000 pools", "with 100 pools", 12, inInstallation(measureUnchangedApply)),
+
+	oneRow("forges: from a queued job to its first step, with no machine", "a runner that waits", 1, onGitea(measureFirstStep)),
+	oneRow("forges: 100 one-second jobs, max 20", "20 bare ephemeral runners", 1.2, onGitea(measureBurst)),
+	{name: "forges: calls in an idle hour", run: benchmarkIdleCalls},
 }
 
 // oneRow makes a benchmark of one comparison. Against describes its baseline, and reach is the most

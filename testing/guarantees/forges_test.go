@@ -3,6 +3,7 @@ package guarantees_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/status"
 	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/state"
@@ -33,17 +35,25 @@ type forgeTest struct {
 func onEachForge(t *testing.T, test func(*testing.T, forgeTest)) {
 	t.Parallel()
 	for _, forgeType := range []ci.Type{ci.Gitea, ci.GitHub, ci.GitLab} {
-		t.Run(string(forgeType), func(t *testing.T) {
-			cluster.Run(t, threeZones, func(t *testing.T, h *cluster.Harness) {
-				test(t, forgeTest{Harness: h, forge: h.AddForge(forgeType)})
-			})
-		})
+		t.Run(string(forgeType), func(t *testing.T) { onForge(t, forgeType, test) })
 	}
 }
 
 // pool returns the YAML of a pool that has the forge, with some labels, and a scale.
 func (f forgeTest) pool(labels, scale string) string {
 	return fmt.Sprintf("{scale: {%s}, forge: {type: %s, url: %q, credential: forge, labels: [%s]}}", scale, f.forge.Type, simforge.URL, labels)
+}
+
+// onForge runs a test on one type of forge.
+func onForge(t *testing.T, forgeType ci.Type, test func(*testing.T, forgeTest)) {
+	cluster.Run(t, threeZones, func(t *testing.T, h *cluster.Harness) {
+		test(t, forgeTest{Harness: h, forge: h.AddForge(forgeType)})
+	})
+}
+
+// applyWebPoolWith gives the pool some more keys.
+func (f forgeTest) applyWebPoolWith(scale, keys string) {
+	f.Apply("pools: {web: {" + keys + ", " + strings.TrimPrefix(f.pool("web", scale), "{") + "}")
 }
 
 func (f forgeTest) applyWebPool(scale string) {
@@ -173,6 +183,75 @@ func TestAForgeThatLiesRemovesNothing(t *testing.T) {
 	})
 }
 
+func TestTheRunnerOfASilentMachineKeepsAJobThatItsForgeHides(t *testing.T) {
+	onForge(t, ci.Gitea, func(t *testing.T, f forgeTest) {
+		f.applyWebPool("max: 1")
+		f.forge.Submit(1, time.Hour, "web")
+		f.Pass(2 * time.Minute)
+		f.StopAgent(f.Machines()[0].Instance.ID)
+		f.Pass(15 * time.Minute)
+
+		f.forge.SetFault(simforge.Lie)
+		f.Pass(5 * time.Minute)
+		f.forge.SetFault(simforge.NoFault)
+
+		f.awaitJobs(time.Hour, simforge.Succeeded, 1)
+	})
+}
+
+func TestAMachineThatCannotStartYetIsRegisteredOnce(t *testing.T) {
+	onForge(t, ci.Gitea, func(t *testing.T, f forgeTest) {
+		models := []string{"default"}
+		f.Must(f.State().SetCredential(t.Context(), "other", state.CredentialChange{Secrets: model.Secrets{"A": "a-secret"}, Grants: models}))
+		f.applyWebPoolWith("max: 1", "credentials: [other]")
+		f.Must(f.State().RevokeCredential(t.Context(), "other", models))
+		f.forge.Submit(1, time.Second, "web")
+		f.Pass(time.Minute)
+		assert.LessOrEqual(t, len(f.forge.Runners()), 1)
+
+		f.Must(f.State().GrantCredential(t.Context(), "other", models))
+		f.awaitJobs(time.Minute, simforge.Succeeded, 1)
+		f.awaitNothingLeft(time.Minute)
+	})
+}
+
+func TestARecreatedMachinesLongJobHoldsUpNoOtherJob(t *testing.T) {
+	onForge(t, ci.Gitea, func(t *testing.T, f forgeTest) {
+		f.applyWebPoolWith("max: 10", "strategy: recreate")
+		f.forge.Submit(1, 3*time.Hour, "web")
+		f.awaitJobs(time.Minute, simforge.Running, 1)
+		f.applyWebPoolWith("max: 10", "strategy: recreate, env: {VERSION: two}")
+		f.Pass(time.Minute)
+
+		f.forge.Submit(1, time.Second, "web")
+		f.awaitJobs(time.Minute, simforge.Succeeded, 1)
+	})
+}
+
+func TestJobsGoPastAPoolThatCannotRegisterItsRunners(t *testing.T) {
+	onForge(t, ci.GitLab, func(t *testing.T, f forgeTest) {
+		f.forge.SetFaults(func(r *http.Request) simforge.Fault {
+			if strings.Contains(bodyOf(r), `"web-`) {
+				return simforge.Away
+			}
+			return simforge.NoFault
+		})
+		f.Apply("pools: {web: " + f.pool("linux", "max: 2") + ", wide: " + f.pool("linux, big", "max: 5") + "}")
+		f.forge.Submit(1, time.Second, "linux")
+		f.awaitJobs(5*time.Minute, simforge.Succeeded, 1)
+	})
+}
+
+func bodyOf(r *http.Request) string {
+	if r.GetBody == nil {
+		return ""
+	}
+	// A body in memory cannot fail.
+	body, _ := r.GetBody()
+	content, _ := io.ReadAll(body)
+	return string(content)
+}
+
 func TestARegistrationWhoseAnswerIsLostIsNotLeaked(t *testing.T) {
 	onEachForge(t, func(t *testing.T, f forgeTest) {
 		theirs := f.forge.AddRunner("web-0-00000000-abcd")
@@ -231,15 +310,14 @@ func TestPoolsWhoseLabelsOverlapStartOneMachineForAJob(t *testing.T) {
 }
 
 func TestJobsSpillOverFromAFullPoolToOneOfAnotherModel(t *testing.T) {
-	cluster.Run(t, threeZones, func(t *testing.T, h *cluster.Harness) {
-		f := forgeTest{Harness: h, forge: h.AddForge(ci.Gitea)}
-		other := h.AddModel("other")
-		h.Must(h.State().SetCredential(t.Context(), "forge", state.CredentialChange{Grants: []string{"default", "other"}}))
+	onForge(t, ci.Gitea, func(t *testing.T, f forgeTest) {
+		other := f.AddModel("other")
+		f.Must(f.State().SetCredential(t.Context(), "forge", state.CredentialChange{Grants: []string{"default", "other"}}))
 		f.applyWebPool("max: 2")
 		ofOrganisation := strings.Replace(f.pool("web", "max: 9"), "/acme/app", "/acme", 1)
 		declared, err := fleet.Parse("fleet.yaml", []byte("{model: other, pools: {web: "+ofOrganisation+"}}"), nil)
 		require.NoError(t, err)
-		_, err = h.State().Apply(t.Context(), declared, state.ApplyOptions{})
+		_, err = f.State().Apply(t.Context(), declared, state.ApplyOptions{})
 		require.NoError(t, err)
 
 		f.forge.Submit(5, time.Hour, "web")
@@ -279,8 +357,7 @@ func TestARunnerThatItsForgeHasDeletedIsReplacedOnceJobsWait(t *testing.T) {
 func TestARunnerThatEndsWithoutAJobBacksOffWhateverItsExitCode(t *testing.T) {
 	for name, failure := range map[string]string{"0": "", "1": "exited with 1"} {
 		t.Run(name, func(t *testing.T) {
-			cluster.Run(t, threeZones, func(t *testing.T, h *cluster.Harness) {
-				f := forgeTest{Harness: h, forge: h.AddForge(ci.GitHub)}
+			onForge(t, ci.GitHub, func(t *testing.T, f forgeTest) {
 				f.applyWebPool("max: 1, min: 1")
 				// Each runner outlasts min-ready, as GitHub's does while it retries.
 				for range 40 {
@@ -299,8 +376,7 @@ func TestARunnerThatEndsWithoutAJobBacksOffWhateverItsExitCode(t *testing.T) {
 }
 
 func TestAControllerThatHasCrashedTakesOverItsOwnSession(t *testing.T) {
-	cluster.Run(t, threeZones, func(t *testing.T, h *cluster.Harness) {
-		f := forgeTest{Harness: h, forge: h.AddForge(ci.GitHub)}
+	onForge(t, ci.GitHub, func(t *testing.T, f forgeTest) {
 		f.applyWebPool("max: 1")
 		f.Pass(time.Minute)
 		f.Restart(time.Second)

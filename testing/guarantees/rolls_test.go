@@ -24,6 +24,29 @@ func TestRollThatCannotKeepUpWithMaxAgeTakesTheOldestFirst(t *testing.T) {
 	})
 }
 
+func TestARecreatedMachineNeverExistsBesideItsReplacement(t *testing.T) {
+	const keys = "count: 3, strategy: recreate, max-surge: 3"
+	withReadyPool(t, keys+", run: old", func(t *testing.T, h *cluster.Harness) {
+		busy := h.Host(h.Machines()[0].Instance.ID)
+		busy.SetBusy(true)
+		time.AfterFunc(5*time.Minute, func() { busy.SetBusy(false) })
+		h.Pass(time.Second)
+		h.Apply(webPool(keys + ", run: new"))
+
+		h.Await(10*time.Minute, "the end of the roll", func() bool {
+			require.LessOrEqual(t, len(h.Machines()), 3)
+			require.GreaterOrEqual(t, countAlive(h), 2)
+			return aliveIDs(h) == "3 4 5" && h.Pool("web").Status == status.PoolReady
+		})
+
+		var indexes []int
+		for _, m := range h.Machines() {
+			indexes = append(indexes, m.Membership.Index)
+		}
+		assert.ElementsMatch(t, []int{0, 1, 2}, indexes)
+	})
+}
+
 func TestRollKeepsWithinItsBudget(t *testing.T) {
 	const (
 		count    = 6

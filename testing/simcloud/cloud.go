@@ -96,6 +96,9 @@ type Cloud struct {
 
 	lastSerial int
 
+	// volumes has the volumes that exist.
+	volumes map[instance.VolumeID]bool
+
 	// tokenHistory has, for each id, the token of every instance that has ever had the id.
 	tokenHistory map[instance.ID][]instance.Token
 }
@@ -105,6 +108,7 @@ func New(config Config) *Cloud {
 	return &Cloud{
 		config:           config,
 		calls:            map[Verb]int{},
+		volumes:          map[instance.VolumeID]bool{},
 		instances:        map[instance.ID]*Instance{},
 		byToken:          map[instance.Token]*Instance{},
 		containersByHost: map[instance.ID][]instance.ID{},

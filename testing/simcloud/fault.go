@@ -18,6 +18,8 @@ const (
 	Destroy Verb = "destroy"
 	List    Verb = "list"
 	Boot    Verb = "boot"
+
+	DestroyVolume Verb = "destroy a volume"
 )
 
 // Call describes one call to the cloud.

@@ -40,6 +40,9 @@ func (c *Cloud) start(host hostRef, params launch.Params) instance.Instance {
 		Host:     host.id,
 	})
 	c.byToken[params.Token] = inst
+	for _, volume := range params.Volumes {
+		c.volumes[volume.ID] = true
+	}
 
 	if host.id != "" && !c.hostExistsLocked(host) {
 		// The host was destroyed while its container was starting.

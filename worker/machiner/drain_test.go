@@ -15,6 +15,7 @@ func TestDrainWaitsWhileTheMachineIsBusyOrHasContainers(t *testing.T) {
 	tests := []struct {
 		name           string
 		busy, hostBusy bool
+		awaitsRunner   bool
 		patience       time.Duration
 		containers     int
 		wantDrained    bool
@@ -24,6 +25,8 @@ func TestDrainWaitsWhileTheMachineIsBusyOrHasContainers(t *testing.T) {
 		{name: "busy", busy: true, patience: time.Nanosecond},
 		{name: "its host is busy", hostBusy: true, patience: time.Minute},
 		{name: "it has a container", containers: 1},
+		{name: "its runner has not stopped", awaitsRunner: true, patience: time.Minute},
+		{name: "its runner took too long", awaitsRunner: true, wantDrained: true},
 		{name: "its host was busy too long", hostBusy: true, wantDrained: true},
 		{
 			name:        "busy too long",
@@ -39,6 +42,7 @@ func TestDrainWaitsWhileTheMachineIsBusyOrHasContainers(t *testing.T) {
 				m.start()
 				m.setBusy(test.busy)
 				m.spec.Instructions.HostBusy = test.hostBusy
+				m.spec.Instructions.AwaitsRunner = test.awaitsRunner
 				m.spec.Instructions.BusyTimeLeft = test.patience
 				m.spec.Containers = test.containers
 
