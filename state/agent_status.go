@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/juju/errors"
 
@@ -39,6 +40,10 @@ func (t *modelTx) recordAgentReport(m *machineRow, report inventory.Report) erro
 	// its script yet.
 	if m.Run.Status == "" || report.Run.Status == "" {
 		report.Run = m.Run
+	}
+	if m.Runner.JobEnded {
+		// The agent cannot know that the job was over when it ended the runner.
+		report.Message = strings.TrimPrefix(report.Message, inventory.CutShortPrefix)
 	}
 	report.WasBusy = report.WasBusy || m.WasBusy
 	if m.Life == machine.Dead || m.Report() == report {

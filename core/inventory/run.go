@@ -40,6 +40,9 @@ type Run struct {
 	Final bool
 }
 
+// CutShortPrefix begins the message of a report from a drain that has ended a job.
+const CutShortPrefix = "it was still busy at busy-timeout; "
+
 // Report is all that an agent says about its machine.
 type Report struct {
 	Version string

@@ -77,7 +77,7 @@ func TestAWrongTokenIsNamedAndNotShown(t *testing.T) {
 		source := sourceAt(server)
 		source.Secrets = model.Secrets{"FORGE_TOKEN": "a-mistyped-token"}
 		err := verify(t, server, source)
-		require.ErrorContains(t, err, "the token is wrong")
+		require.ErrorContains(t, err, `the token in credential "forge" is wrong`)
 		assert.NotContains(t, err.Error(), "a-mistyped-token")
 		assert.False(t, forge.IsAway(err))
 
@@ -134,6 +134,22 @@ func TestListsOfManyPagesAreReadWhole(t *testing.T) {
 		runners, err := client.Runners(t.Context())
 		require.NoError(t, err)
 		assert.Len(t, runners, count)
+	})
+}
+
+func TestAJobsWaitCountsTheTimeBeforeItsClientBegan(t *testing.T) {
+	onForge(t, ci.Gitea, func(t *testing.T, server *simforge.Forge) {
+		server.Submit(1, time.Hour, "web")
+		time.Sleep(time.Minute)
+		client := watch(t, server, sourceAt(server))
+		runner, err := client.Register(t.Context(), "web-0", sourceAt(server).Forge)
+		require.NoError(t, err)
+		_, err = server.Take(runner.ID)
+		require.NoError(t, err)
+
+		queue, err := client.Queue(t.Context())
+		require.NoError(t, err)
+		assert.InDelta(t, time.Minute, queue.Running[0].Waited, float64(2*time.Second))
 	})
 }
 

@@ -48,6 +48,12 @@ func TestGitHubsRunnerMarksItsMachineAsBusy(t *testing.T) {
 	assert.FileExists(t, filepath.Join(dir, "busy"))
 }
 
+func TestGiteasRunnerMarksItsMachineAsBusyFromAnEmptyEnvironment(t *testing.T) {
+	dir, output, err := runScript(t, ci.Gitea, `env -i "$CROFT_DIR/.croft-runner/busy"`)
+	require.NoError(t, err, output)
+	assert.FileExists(t, filepath.Join(dir, "busy"))
+}
+
 func TestGitLabsRunnerIsStoppedByTheSignalThatLetsAJobFinish(t *testing.T) {
 	const runner = `trap 'echo quit; exit 0' QUIT; : >"$CROFT_DRAIN_FILE"; while :; do sleep 0.01; done`
 	_, output, err := runScript(t, ci.GitLab, runner)

@@ -65,12 +65,26 @@ groups:
         annotations:
           summary: "Machines of model {{ $labels.model }} wait for a worker. Raise num-provision-workers."
 
+      - alert: CroftCannotWatchAForge
+        expr: croft_pool_forge_watched == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "No machine starts for new CI jobs. See: croft pool show {{ $labels.pool }} -m {{ $labels.model }}"
+
+      - alert: CroftPoolIsBehind
+        expr: croft_pool_waiting_jobs > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Jobs have been waiting for half an hour. See: croft pool show {{ $labels.pool }} -m {{ $labels.model }}"
+
       - alert: CroftJobsAreWaiting
         expr: max(croft_jobs{status="pending"}) > 0
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: "Jobs have been pending for half an hour. See: croft executor list"
+          summary: "Jobs of stacks have been pending for half an hour. See: croft executor list"
 
       - alert: CroftWorkerKeepsRestarting
         expr: increase(croft_worker_restarts_total[15m]) > 5

@@ -34,8 +34,8 @@ func (b *forgeBench) addWorkflows(ctx context.Context, jobs int, script string) 
 	return nil
 }
 
-// timeJobs queues a workflow's jobs, and returns how long it takes until a condition holds. It returns once all
-// have succeeded.
+// timeJobs queues a workflow's jobs, and waits until all have succeeded. It returns how long that took or, unless
+// holds is nil, how long it took until that condition held.
 func (b *forgeBench) timeJobs(ctx context.Context, workflow string, jobs int, holds func() bool) (time.Duration, error) {
 	before, err := b.gitea.CountJobs(ctx, "success")
 	if err != nil {

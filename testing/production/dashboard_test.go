@@ -13,6 +13,20 @@ import (
 // htmlPattern matches the HTML that the tests put in logs, errors and plans. The dashboard must show it as text.
 const htmlPattern = `<img src=x onerror=alert\(1\)>`
 
+func TestTheDashboardPlotsDemandAgainstMachines(t *testing.T) {
+	t.Parallel()
+	h := newHome(t)
+	b := newBrowser(t)
+	h.up("--no-executor")
+	h.croft("apply", h.write("fleet.yaml", "{model: ci, cloud: {name: bare, type: process}, pools: {web: {scale: {max: 2}}}}"))
+	h.croft("pool", "demand", "web", "5", "--for", "1h", "-m", "ci")
+
+	b.open(h.croft("dashboard", "-m", "ci"))
+	b.awaitText(`2 of 2 ready`, `jobs running\s*jobs waiting\s*machines`)
+	assert.Contains(t, b.evaluate("document.querySelector('.demand svg').ariaLabel"), "pool web has had at most 5 jobs and")
+	b.checkLayout("demand")
+}
+
 func TestAnOperatorRunsAFleetFromTheDashboard(t *testing.T) {
 	t.Parallel()
 	h := newHome(t)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/work"
 )
@@ -101,7 +102,7 @@ func (w *workload) needsTeardown() bool {
 // so, because that must not read like a job that has finished.
 func (w *workload) setDrainMessage(message string) {
 	if w.stoppedWhileBusy {
-		message = "it was still busy at busy-timeout; " + message
+		message = inventory.CutShortPrefix + message
 	}
 	w.setMessage(message)
 }

@@ -157,7 +157,7 @@ func (p *planner) diagnose(m *inventory.Machine, pause healingPause) diagnosis {
 		// The run is why the member goes, whatever else is wrong with it.
 		return diagnosis{treatment: remove, reason: cmp.Or(m.Run.Message, m.Trouble()), effect: effectOfFailedRun(m)}
 	case m.Runner.JobEnded:
-		return diagnosis{treatment: remove, reason: "its forge has ended its job, as by a cancel"}
+		return diagnosis{treatment: remove, reason: "its job has ended at its forge"}
 	case m.Runner.Status == inventory.RunnerRetired:
 		return diagnosis{treatment: remove, reason: "its runner was retired while its instance was missing"}
 	}

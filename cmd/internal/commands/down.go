@@ -218,7 +218,11 @@ func (c *downCommand) awaitCleanUp(ctx context.Context, model *croftv1.Model) er
 	if err != nil || !status.GetModel().GetCleaningUp() {
 		return err
 	}
-	_, err = c.waitFor(ctx, model.GetUuid(), follow.AndCleanedUp(follow.ModelEmpty()))
+	goal := follow.AndCleanedUp(follow.ModelEmpty())
+	if c.force {
+		goal = follow.UnlessCleanUpFails(goal)
+	}
+	_, err = c.waitFor(ctx, model.GetUuid(), goal)
 	switch {
 	case err == nil || ctx.Err() != nil:
 		return err

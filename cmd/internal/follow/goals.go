@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -133,20 +134,28 @@ func ModelEmpty() Goal {
 }
 
 // AndCleanedUp is the goal that another is reached, and that the runners and the volumes of removed pools are
-// gone too. It fails if their removal does, which the controller keeps trying.
+// gone too. The controller keeps trying a removal that fails, so that is a reason to wait.
 func AndCleanedUp(goal Goal) Goal {
 	return func(s *Status) (Progress, error) {
 		progress, err := goal(s)
 		if err != nil || !progress.Reached() {
 			return progress, err
 		}
-		if trouble := s.Model.GetCleanUpError(); trouble != "" {
-			return progress, errors.New(trouble)
-		}
 		if s.Model.GetCleaningUp() {
-			progress.OtherReasons = []string{"the runners and the volumes of removed pools are being removed"}
+			progress.OtherReasons = []string{cmp.Or(s.Model.GetCleanUpError(), "the runners and the volumes of removed pools are being removed")}
 		}
 		return progress, nil
+	}
+}
+
+// UnlessCleanUpFails is a goal that gives up as soon as the removal of a runner or a volume has failed.
+func UnlessCleanUpFails(goal Goal) Goal {
+	return func(s *Status) (Progress, error) {
+		progress, err := goal(s)
+		if trouble := s.Model.GetCleanUpError(); err == nil && trouble != "" {
+			return progress, errors.New(trouble)
+		}
+		return progress, err
 	}
 }
 

@@ -41,6 +41,20 @@ func madeByPool(pool string, m *croftv1.Machine) *croftv1.Machine {
 	return m
 }
 
+func TestACleanUpThatFailsIsAReasonToWait(t *testing.T) {
+	status := statusOf()
+	status.Model.CleaningUp = new(true)
+	status.Model.CleanUpError = new("the forge is away")
+	goal := AndCleanedUp(ModelEmpty())
+
+	progress, err := goal(status)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"the forge is away"}, progress.OtherReasons)
+
+	_, err = UnlessCleanUpFails(goal)(status)
+	assert.EqualError(t, err, "the forge is away")
+}
+
 func statusOf(machines ...*croftv1.Machine) *Status {
 	status := &Status{Model: &croftv1.Model{Name: "ci", Life: "alive"}, Machines: map[string]*croftv1.Machine{}}
 	for _, m := range machines {

@@ -159,7 +159,9 @@ func troubledMachines(machines []*croftv1.Machine) []*croftv1.Machine {
 // NextSteps prints commands to try after croft up, which suit what the model has.
 func NextSteps(w io.Writer, status *croftv1.Status) {
 	table := output.NewTable()
-	if pools := status.GetPools(); len(pools) > 0 {
+	// Only a job grows a pool that has a forge.
+	pools := slices.DeleteFunc(slices.Clone(status.GetPools()), func(pool *croftv1.Pool) bool { return pool.Forge != nil })
+	if len(pools) > 0 {
 		largest := slices.MaxFunc(pools, func(a, b *croftv1.Pool) int { return cmp.Compare(a.GetCount(), b.GetCount()) })
 		growth := fmt.Sprintf("scale %s %d", largest.GetName(), largest.GetCount()+2)
 		if largest.Kept != nil {

@@ -28,6 +28,7 @@ const pageSize = 50
 // Client implements forge.Client.
 type Client struct {
 	page          *url.URL
+	credential    string
 	authorization string
 	caller        *rest.Caller
 	turns         *rate.Limiter
@@ -35,7 +36,8 @@ type Client struct {
 	location          rest.Lazy[location]
 	registrationToken rest.Lazy[string]
 
-	// queuedSince has when each waiting job was first seen. It is nil until a queue has been read.
+	// queuedSince has when each waiting job was first seen, or zero if it was waiting before the client began.
+	// It is nil until a queue has been read.
 	queuedSince map[int64]time.Time
 }
 
@@ -53,7 +55,7 @@ func New(source ci.Source, page *url.URL, caller *rest.Caller, turns *rate.Limit
 	if err != nil {
 		return nil, err
 	}
-	return &Client{page: page, authorization: "token " + token, caller: caller, turns: turns}, nil
+	return &Client{page: page, credential: source.Forge.Credential, authorization: "token " + token, caller: caller, turns: turns}, nil
 }
 
 // locate finds the API, which is at the first base that answers as Gitea does.
@@ -72,7 +74,7 @@ func (c *Client) locate(ctx context.Context) (location, error) {
 			continue
 		}
 		if err != nil {
-			return location{}, explain(err, locationOf(split))
+			return location{}, c.explain(err, locationOf(split))
 		}
 		return locationOf(split), nil
 	}
@@ -98,18 +100,19 @@ func (c *Client) call(ctx context.Context, method, path string, query url.Values
 	}
 	address := rest.WithQuery(at.base+"/api/v1/"+at.scope+"/actions/"+path, query)
 	err = c.caller.Call(ctx, rest.Request{Method: method, URL: address, Authorization: c.authorization}, answer)
-	return explain(err, at)
+	return c.explain(err, at)
 }
 
 // explain adds what a user can do about a refusal.
-func explain(err error, at location) error {
+func (c *Client) explain(err error, at location) error {
 	switch {
 	case rest.HasStatus(err, http.StatusUnauthorized):
-		return errors.Annotate(err, "the token is wrong, or has been deleted")
+		return errors.Annotatef(err, "the token in credential %q is wrong, or has been deleted", c.credential)
 	case rest.HasStatus(err, http.StatusForbidden):
-		return errors.Annotatef(err, "the token must be an owner's, and have the right %s", at.right)
+		return errors.Annotatef(err, "the token in credential %q must be an owner's, and have the right %s", c.credential, at.right)
 	case rest.HasStatus(err, http.StatusNotFound):
-		return errors.Annotate(err, "there is no such organisation or repository, the token cannot see it, or Gitea is older than 1.25")
+		return errors.Annotate(err, "there is no such organisation or repository (a user is neither), "+
+			"the token cannot see it, or Gitea is older than 1.25")
 	default:
 		return err
 	}

@@ -114,7 +114,7 @@ func (c *Client) Queue(ctx context.Context) (ci.Queue, error) {
 	for _, j := range jobs {
 		converted := j.convert(at.base)
 		since, wasQueued := c.queuedSince[j.ID]
-		if !wasQueued {
+		if !wasQueued && c.queuedSince != nil {
 			since = queue.Seen
 		}
 		switch j.Status {
@@ -123,7 +123,7 @@ func (c *Client) Queue(ctx context.Context) (ci.Queue, error) {
 			queue.Waiting = append(queue.Waiting, converted)
 		case statusRunning:
 			// Gitea's own times include the wait for the jobs that this one needs, so they are only the second choice.
-			if c.queuedSince != nil {
+			if !since.IsZero() {
 				converted.Waited = queue.Seen.Sub(since)
 			}
 			queue.Running = append(queue.Running, converted)

@@ -3,6 +3,7 @@
 unset CROFT_RUNNER_REGISTRATION
 
 # A job that runs in a container would lack the hook, and fail. The forge tells that such a machine is busy.
+# The hook also runs after each job, so that one which fails before its first step is not taken for none.
 write_busy_hook "$dir/busy"
 job_started=$dir/busy
 if [ -S /var/run/docker.sock ]; then

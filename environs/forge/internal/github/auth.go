@@ -124,7 +124,7 @@ func (c *Client) registrationToken(ctx context.Context) (string, error) {
 	answer, err := c.trade(ctx, "/"+c.scope+"/actions/runners/registration-token", "Bearer "+token, nil)
 	switch {
 	case rest.HasStatus(err, http.StatusUnauthorized):
-		return "", errors.Annotate(err, "the token is wrong, or has expired")
+		return "", errors.Annotatef(err, "the token in credential %q is wrong, or has expired", c.source.Forge.Credential)
 	case rest.HasStatus(err, http.StatusForbidden):
 		return "", errors.Annotatef(err, "the credential needs %s", c.neededRight())
 	case rest.HasStatus(err, http.StatusNotFound):

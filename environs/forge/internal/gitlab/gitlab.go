@@ -30,10 +30,11 @@ const pageSize = 100
 
 // Client implements forge.Client.
 type Client struct {
-	page   *url.URL
-	token  string
-	caller *rest.Caller
-	turns  *rate.Limiter
+	page       *url.URL
+	credential string
+	token      string
+	caller     *rest.Caller
+	turns      *rate.Limiter
 
 	project rest.Lazy[project]
 }
@@ -50,7 +51,7 @@ func New(source ci.Source, page *url.URL, caller *rest.Caller, turns *rate.Limit
 	if err != nil {
 		return nil, err
 	}
-	return &Client{page: page, token: token, caller: caller, turns: turns}, nil
+	return &Client{page: page, credential: source.Forge.Credential, token: token, caller: caller, turns: turns}, nil
 }
 
 // findProject finds the API, which is at the first base that knows the rest of the path as a project.
@@ -81,7 +82,7 @@ func (c *Client) callAt(ctx context.Context, base, method, path string, body, an
 	err := c.caller.Call(ctx, request, answer)
 	switch {
 	case rest.HasStatus(err, http.StatusUnauthorized):
-		return errors.Annotate(err, "the token is wrong, or has expired")
+		return errors.Annotatef(err, "the token in credential %q is wrong, or has expired", c.credential)
 	case rest.HasStatus(err, http.StatusForbidden):
 		return errors.Annotate(err, needs)
 	default:

@@ -14,8 +14,9 @@ await_drain() {
 	done
 }
 
-# This writes a program that marks the machine as busy.
+# This writes a program that marks the machine as busy. A runner may call it without this environment.
 write_busy_hook() {
-	printf '#!/bin/sh\n: >"$CROFT_BUSY_FILE"\n' >"$1"
+	printf '%s\n' "$CROFT_BUSY_FILE" >"$1.target"
+	printf '#!/bin/sh\nIFS= read -r target <"$0.target"\n: >"$target"\n' >"$1"
 	chmod +x "$1"
 }
