@@ -94,7 +94,8 @@ func (t *modelTx) saveRecipes(pool inventory.Pool) error {
 	}
 
 	// Outdated machines keep the price that their definition had, since their hardware may be another.
-	err := t.Exec(`UPDATE recipes SET price = $4 WHERE model = $1 AND pool = $2 AND definition = $3`, t.UUID, pool.Name, pool.Definition, pool.Price)
+	err := t.Exec(`UPDATE recipes SET price = $4 WHERE model = $1 AND pool = $2 AND definition = $3`,
+		t.UUID, pool.Name, pool.Definition, pool.Price)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package ci
 
 import (
-	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -75,15 +74,15 @@ func (f Forge) Address() string {
 	if err != nil {
 		return "" // The URL was checked when it was set.
 	}
-	port := parsed.Port()
+	host := strings.TrimSuffix(parsed.Host, ":")
 	switch {
-	case port != "":
+	case parsed.Port() != "":
+		return host
 	case parsed.Scheme == "http":
-		port = "80"
+		return host + ":80"
 	default:
-		port = "443"
+		return host + ":443"
 	}
-	return net.JoinHostPort(parsed.Hostname(), port)
 }
 
 // A SourceID names one queue at a forge. The pools of a model that have the same share one client.

@@ -24,6 +24,7 @@ func jobFor(labels ...string) ci.Job {
 
 func TestARunnerGetsOnlyJobsOfItsScopeWhoseLabelsItHas(t *testing.T) {
 	server := gitea("https://git.test").SourceID()
+	github := ci.Forge{Type: ci.GitHub, URL: organisation, Labels: ci.Labels{"linux"}}
 	for name, test := range map[string]struct {
 		forge ci.Forge
 		job   ci.Job
@@ -32,7 +33,7 @@ func TestARunnerGetsOnlyJobsOfItsScopeWhoseLabelsItHas(t *testing.T) {
 		"some of its labels":          {forge: gitea(organisation, "big", "linux"), job: jobFor("linux"), want: true},
 		"one label too many":          {forge: gitea(organisation, "linux"), job: jobFor("linux", "big")},
 		"a label in another case":     {forge: gitea(organisation, "linux"), job: jobFor("Linux")},
-		"the same on GitHub":          {forge: ci.Forge{Type: ci.GitHub, URL: organisation, Labels: ci.Labels{"a"}}, job: jobFor("A"), want: true},
+		"the same on GitHub":          {forge: github, job: jobFor("Linux"), want: true},
 		"a name that begins the same": {forge: gitea("https://git.test/acm", "linux"), job: jobFor("linux")},
 		"no tags":                     {forge: ci.Forge{Type: ci.GitLab, URL: repository}, job: jobFor()},
 		"no tags, and untagged":       {forge: ci.Forge{Type: ci.GitLab, URL: repository, Untagged: true}, job: jobFor(), want: true},
@@ -50,12 +51,16 @@ func TestEachWaitingJobGoesToOnePool(t *testing.T) {
 		candidates []ci.Candidate
 		want       []int
 	}{
-		"fewer labels first":       {jobs: 2, candidates: []ci.Candidate{{Forge: wide, Room: 5}, {Forge: narrow, Room: 5}}, want: []int{0, 2}},
-		"a machine that is there":  {jobs: 2, candidates: []ci.Candidate{{Forge: wide, Ready: 1}, {Forge: narrow, Room: 5}}, want: []int{1, 1}},
-		"a full pool spills over":  {jobs: 3, candidates: []ci.Candidate{{Forge: wide, Room: 5}, {Forge: narrow, Room: 1}}, want: []int{2, 1}},
-		"all are full":             {jobs: 4, candidates: []ci.Candidate{{Forge: wide, Room: 1}, {Forge: narrow, Room: 1}}, want: []int{1, 3}},
-		"the repository's chooses": {jobs: 3, candidates: []ci.Candidate{{Forge: narrow, Ready: 5}, {Forge: ofRepository, Room: 1}}, want: []int{2, 1}},
-		"none can run them":        {jobs: 3, candidates: []ci.Candidate{{Forge: gitea(organisation, "big"), Room: 5}}, want: []int{0}},
+		"fewer labels first":      {jobs: 2, candidates: []ci.Candidate{{Forge: wide, Room: 5}, {Forge: narrow, Room: 5}}, want: []int{0, 2}},
+		"a machine that is there": {jobs: 2, candidates: []ci.Candidate{{Forge: wide, Ready: 1}, {Forge: narrow, Room: 5}}, want: []int{1, 1}},
+		"a full pool spills over": {jobs: 3, candidates: []ci.Candidate{{Forge: wide, Room: 5}, {Forge: narrow, Room: 1}}, want: []int{2, 1}},
+		"all are full":            {jobs: 4, candidates: []ci.Candidate{{Forge: wide, Room: 1}, {Forge: narrow, Room: 1}}, want: []int{1, 3}},
+		"a repository's pool first": {
+			jobs:       3,
+			candidates: []ci.Candidate{{Forge: narrow, Ready: 5}, {Forge: ofRepository, Room: 1}},
+			want:       []int{2, 1},
+		},
+		"none can run them": {jobs: 3, candidates: []ci.Candidate{{Forge: gitea(organisation, "big"), Room: 5}}, want: []int{0}},
 	} {
 		waiting := slices.Repeat([]ci.Job{jobFor("linux")}, test.jobs)
 		assert.Equal(t, test.want, ci.Share(waiting, narrow.SourceID(), test.candidates), name)

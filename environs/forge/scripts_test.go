@@ -28,7 +28,12 @@ func runScript(t *testing.T, forgeType ci.Type, body string) (dir, output string
 	require.NoError(t, err)
 
 	command := exec.CommandContext(t.Context(), "sh", "-ec", string(registration.Script))
-	command.Env = []string{"PATH=" + os.Getenv("PATH"), "CROFT_DIR=" + dir, "CROFT_DRAIN_FILE=" + dir + "/drain", "CROFT_BUSY_FILE=" + dir + "/busy"}
+	command.Env = []string{
+		"PATH=" + os.Getenv("PATH"),
+		"CROFT_DIR=" + dir,
+		"CROFT_DRAIN_FILE=" + dir + "/drain",
+		"CROFT_BUSY_FILE=" + dir + "/busy",
+	}
 	for name, value := range registration.Secrets {
 		command.Env = append(command.Env, name+"="+value)
 	}

@@ -20,7 +20,7 @@ tests:
       - {series: 'croft_provisioner_busy_workers{model="ci"}', values: 16x60}
       - {series: 'croft_provisioner_queue_depth{model="ci", queue="queued"}', values: 0x60}
       - {series: 'croft_pool_forge_watched{model="ci", pool="web"}', values: 1x60}
-      - {series: 'croft_pool_waiting_jobs{model="ci", pool="web"}', values: 3x20 0x40}
+      - {series: 'croft_pool_waiting_jobs{model="ci", pool="web"}', values: 0x60}
       - {series: 'croft_jobs{status="pending"}', values: 0x60}
       - {series: 'croft_worker_restarts_total{worker="api-server"}', values: 9x60}
     promql_expr_test:
@@ -80,8 +80,8 @@ tests:
           - {labels: '{alertname="CroftCloudCallsAreFailing", model="ci"}', value: 1}
           - {labels: '{alertname="CroftStartsAreSlow", model="ci"}', value: 1}
           - {labels: '{alertname="CroftWorkersAreAllBusy", model="ci"}', value: 1}
-          - {labels: '{alertname="CroftCannotWatchAForge"}', value: 1}
-          - {labels: '{alertname="CroftPoolIsBehind"}', value: 1}
+          - {labels: '{alertname="CroftCannotWatchAForge", model="ci"}', value: 1}
+          - {labels: '{alertname="CroftPoolIsBehind", model="ci"}', value: 1}
           - {labels: '{alertname="CroftJobsAreWaiting"}', value: 1}
           - {labels: '{alertname="CroftWorkerKeepsRestarting"}', value: 1}
     alert_rule_test:

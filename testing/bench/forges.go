@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
+	"log"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -168,6 +170,7 @@ func (b *forgeBench) countIdleCalls(ctx context.Context, length time.Duration) (
 	}
 	var calls atomic.Int64
 	forward := httputil.NewSingleHostReverseProxy(target)
+	forward.ErrorLog = log.New(io.Discard, "", 0) // The controller's last call is cut off.
 	counter := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		calls.Add(1)
 		forward.ServeHTTP(w, r)

@@ -104,7 +104,9 @@ func (b *forgeBench) startBareRunner(ctx context.Context, label string, flags ..
 	if err != nil {
 		return nil, errors.Trace(err)
 	}
-	register := []string{"register", "--no-interactive", "--instance", b.gitea.URL, "--token", b.registrationToken, "--labels", label + ":host"}
+	register := []string{
+		"register", "--no-interactive", "--instance", b.gitea.URL, "--token", b.registrationToken, "--labels", label + ":host",
+	}
 	if err := b.runIn(ctx, dir, b.runner, append(register, flags...)...); err != nil {
 		return nil, err
 	}

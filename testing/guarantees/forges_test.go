@@ -126,7 +126,8 @@ func TestAJobThatArrivesInTheInstantOfARemovalIsNotCutShort(t *testing.T) {
 	onEachForge(t, func(t *testing.T, f forgeTest) {
 		f.applyWebPool("max: 1, min: 1")
 		// The removal comes from just before the runner's next request until long after that.
-		for round, delay := range []time.Duration{0, 300 * time.Millisecond, 700 * time.Millisecond, time.Second, 2 * time.Second, 20 * time.Second} {
+		delays := []time.Duration{0, 300 * time.Millisecond, 700 * time.Millisecond, time.Second, 2 * time.Second, 20 * time.Second}
+		for round, delay := range delays {
 			f.awaitIdle(1)
 			doomed := f.Machines()[len(f.Machines())-1]
 			f.forge.Submit(1, 5*time.Minute, "web")
@@ -139,7 +140,7 @@ func TestAJobThatArrivesInTheInstantOfARemovalIsNotCutShort(t *testing.T) {
 }
 
 func TestASilentMachineStaysWhileItsForgeShowsAJob(t *testing.T) {
-	onEachForge(t, func(t *testing.T, f forgeTest) {
+	onEachForge(t, func(_ *testing.T, f forgeTest) {
 		f.applyWebPool("max: 1, min: 1")
 		f.awaitIdle(1)
 		silent := f.Machines()[0]
@@ -184,7 +185,7 @@ func TestAForgeThatLiesRemovesNothing(t *testing.T) {
 }
 
 func TestTheRunnerOfASilentMachineKeepsAJobThatItsForgeHides(t *testing.T) {
-	onForge(t, ci.Gitea, func(t *testing.T, f forgeTest) {
+	onForge(t, ci.Gitea, func(_ *testing.T, f forgeTest) {
 		f.applyWebPool("max: 1")
 		f.forge.Submit(1, time.Hour, "web")
 		f.Pass(2 * time.Minute)
@@ -216,7 +217,7 @@ func TestAMachineThatCannotStartYetIsRegisteredOnce(t *testing.T) {
 }
 
 func TestARecreatedMachinesLongJobHoldsUpNoOtherJob(t *testing.T) {
-	onForge(t, ci.Gitea, func(t *testing.T, f forgeTest) {
+	onForge(t, ci.Gitea, func(_ *testing.T, f forgeTest) {
 		f.applyWebPoolWith("max: 10", "strategy: recreate")
 		f.forge.Submit(1, 3*time.Hour, "web")
 		f.awaitJobs(time.Minute, simforge.Running, 1)
@@ -229,7 +230,7 @@ func TestARecreatedMachinesLongJobHoldsUpNoOtherJob(t *testing.T) {
 }
 
 func TestJobsGoPastAPoolThatCannotRegisterItsRunners(t *testing.T) {
-	onForge(t, ci.GitLab, func(t *testing.T, f forgeTest) {
+	onForge(t, ci.GitLab, func(_ *testing.T, f forgeTest) {
 		f.forge.SetFaults(func(r *http.Request) simforge.Fault {
 			if strings.Contains(bodyOf(r), `"web-`) {
 				return simforge.Away
@@ -329,7 +330,7 @@ func TestJobsSpillOverFromAFullPoolToOneOfAnotherModel(t *testing.T) {
 }
 
 func TestAJobThatWaitsHasAMessageThatSaysWhy(t *testing.T) {
-	onEachForge(t, func(t *testing.T, f forgeTest) {
+	onEachForge(t, func(_ *testing.T, f forgeTest) {
 		awaitMessage := func(phrase string) {
 			f.Await(2*time.Minute, phrase, func() bool { return strings.Contains(f.Pool("web").Message, phrase) })
 		}
@@ -345,7 +346,7 @@ func TestAJobThatWaitsHasAMessageThatSaysWhy(t *testing.T) {
 }
 
 func TestARunnerThatItsForgeHasDeletedIsReplacedOnceJobsWait(t *testing.T) {
-	onEachForge(t, func(t *testing.T, f forgeTest) {
+	onEachForge(t, func(_ *testing.T, f forgeTest) {
 		f.applyWebPool("max: 1, min: 1")
 		f.awaitIdle(1)
 		f.forge.DeleteRunner(f.forge.Runners()[0].ID)
@@ -376,7 +377,7 @@ func TestARunnerThatEndsWithoutAJobBacksOffWhateverItsExitCode(t *testing.T) {
 }
 
 func TestAControllerThatHasCrashedTakesOverItsOwnSession(t *testing.T) {
-	onForge(t, ci.GitHub, func(t *testing.T, f forgeTest) {
+	onForge(t, ci.GitHub, func(_ *testing.T, f forgeTest) {
 		f.applyWebPool("max: 1")
 		f.Pass(time.Minute)
 		f.Restart(time.Second)

@@ -132,7 +132,8 @@ func (g *Gitea) install(ctx context.Context, port string) error {
 
 // NewToken returns a token of the admin's that has only some scopes, which have commas between them.
 func (g *Gitea) NewToken(ctx context.Context, scopes string) (string, error) {
-	output, err := g.run(ctx, "admin", "user", "generate-access-token", "--username", giteaAdmin, "--token-name", scopes, "--scopes", scopes, "--raw")
+	output, err := g.run(ctx, "admin", "user", "generate-access-token", "--username", giteaAdmin,
+		"--token-name", scopes, "--scopes", scopes, "--raw")
 	if err != nil {
 		return "", err
 	}
@@ -241,7 +242,8 @@ func (g *Gitea) AddWorkflow(ctx context.Context, w Workflow) error {
 
 // Dispatch queues the jobs of a workflow.
 func (g *Gitea) Dispatch(ctx context.Context, workflow string) error {
-	return g.Call(ctx, http.MethodPost, "repos/"+GiteaRepository+"/actions/workflows/"+workflow+".yaml/dispatches", map[string]any{"ref": "main"}, nil)
+	path := "repos/" + GiteaRepository + "/actions/workflows/" + workflow + ".yaml/dispatches"
+	return g.Call(ctx, http.MethodPost, path, map[string]any{"ref": "main"}, nil)
 }
 
 // CountJobs counts the repository's jobs that have a status, such as "queued", "in_progress" or "success".

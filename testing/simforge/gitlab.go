@@ -18,7 +18,9 @@ func (f *Forge) serveGitLab() {
 		return byToken(authorization) || authorization == "Bearer "+ReadOnlyToken
 	}
 
-	f.handle("GET /api/v4/projects/acme%2Fapp", byAnyToken, func(*http.Request) (int, any) { return http.StatusOK, object{"id": gitlabProject} })
+	f.handle("GET /api/v4/projects/acme%2Fapp", byAnyToken, func(*http.Request) (int, any) {
+		return http.StatusOK, object{"id": gitlabProject}
+	})
 	f.handle("GET /api/v4/projects/7/jobs", byAnyToken, f.gitlabJobs)
 	f.handle("GET /api/v4/projects/7/runners", byAnyToken, f.gitlabRunners)
 	f.handle("GET /api/v4/personal_access_tokens/self", byAnyToken, func(r *http.Request) (int, any) {

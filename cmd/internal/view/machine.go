@@ -70,7 +70,8 @@ func jobCell(job *croftv1.ForgeJob) string {
 func RemovedMachines(w io.Writer, machines []*croftv1.RemovedMachine) {
 	table := output.NewTable("MACHINE", "POOL", "CREATED", "REMOVED", "JOB", "REASON")
 	for _, m := range machines {
-		table.Row(m.GetId(), orDash(m.GetPool()), formatTime(m.GetCreated()), formatTime(m.GetRemoved()), orDash(jobCell(m.GetJob())), m.GetReason())
+		job := orDash(jobCell(m.GetJob()))
+		table.Row(m.GetId(), orDash(m.GetPool()), formatTime(m.GetCreated()), formatTime(m.GetRemoved()), job, m.GetReason())
 	}
 	table.Print(w)
 }

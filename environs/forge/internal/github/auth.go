@@ -205,7 +205,8 @@ func (c *Client) callService(ctx context.Context, method, path string, body, ans
 		// The cause is not wrapped, so that no caller takes its status for that of the call.
 		return hideStatus(err)
 	}
-	err = c.caller.Call(ctx, rest.Request{Method: method, URL: current.urlOf(path), Authorization: "Bearer " + current.token, Body: body}, answer)
+	request := rest.Request{Method: method, URL: current.urlOf(path), Authorization: "Bearer " + current.token, Body: body}
+	err = c.caller.Call(ctx, request, answer)
 	if rest.HasStatus(err, http.StatusUnauthorized) {
 		c.service.Forget()
 	}

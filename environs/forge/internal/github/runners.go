@@ -68,7 +68,8 @@ func (c *Client) generateConfig(ctx context.Context, set scaleSet, name ci.Runne
 		Runner runner `json:"runner"`
 		Config string `json:"encodedJITConfig"`
 	}
-	if err := c.callService(ctx, http.MethodPost, set.path()+"/generatejitconfig", request{Name: name, WorkFolder: "_work"}, &answer); err != nil {
+	body := request{Name: name, WorkFolder: "_work"}
+	if err := c.callService(ctx, http.MethodPost, set.path()+"/generatejitconfig", body, &answer); err != nil {
 		return 0, "", err
 	}
 	if answer.Runner.ID == 0 || answer.Config == "" {

@@ -43,7 +43,14 @@ func (c *Client) Register(ctx context.Context, name ci.RunnerName, wanted ci.For
 		RunUntagged bool          `json:"run_untagged"`
 		Locked      bool          `json:"locked"`
 	}
-	body := request{Type: projectRunner, ProjectID: found.id, Description: name, Tags: wanted.Labels, RunUntagged: wanted.Untagged, Locked: true}
+	body := request{
+		Type:        projectRunner,
+		ProjectID:   found.id,
+		Description: name,
+		Tags:        wanted.Labels,
+		RunUntagged: wanted.Untagged,
+		Locked:      true,
+	}
 	var created struct {
 		ID    ci.RunnerID `json:"id"`
 		Token string      `json:"token"`
