@@ -149,3 +149,6 @@ require (
 	modernc.org/mathutil v1.7.1 // indirect
 	modernc.org/memory v1.12.1 // indirect
 )
+
+// Programs are installed there while the packages are being listed.
+ignore ./bin
