@@ -1,7 +1,9 @@
 package state_test
 
 import (
+	"maps"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,6 +39,27 @@ func TestARestoredCopyRemovesNoModelAndNoStackUntilItIsResumed(t *testing.T) {
 
 	require.NoError(t, empty.SetPaused(ctx, false))
 	assert.NoError(t, empty.Remove(ctx, true))
+}
+
+func TestEveryTableIsCopiedUnlessItIsTransient(t *testing.T) {
+	cfg := newConfig(t)
+	openState(t, cfg)
+	assert.ElementsMatch(t, slices.Collect(maps.Keys(dumpCopiedTables(t, cfg.Location))), state.CopiedTables)
+}
+
+func TestASnapshotHasThePoolsRunnersVolumesAndUsage(t *testing.T) {
+	f := newRunnerFixture(t)
+	require.NoError(t, f.SamplePool(t.Context(), "web"))
+	f.destroyMachine(t)
+
+	snapshot := state.Location{Path: filepath.Join(t.TempDir(), "snapshot.db")}
+	require.NoError(t, f.st.Snapshot(t.Context(), snapshot.Path))
+
+	copied := dumpCopiedTables(t, snapshot)
+	assert.Equal(t, dumpCopiedTables(t, f.location), copied)
+	for _, table := range []string{"forges", "runners", "volumes", "machine_time", "pool_samples"} {
+		assert.NotEmpty(t, copied[table], table)
+	}
 }
 
 func TestASnapshotHasEveryRowAndIsRestoredPaused(t *testing.T) {

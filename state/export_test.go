@@ -13,6 +13,9 @@ func (st *State) Statements() []string {
 	return st.db.Statements()
 }
 
+// CopiedTables are the tables that a backup has.
+var CopiedTables = schema.CopiedTables
+
 // StoredJSONFacts returns a fact for each key of the JSON that columns hold.
 func StoredJSONFacts() []string {
 	facts := factsOfObject("state.detail", bindMachineDetail(&machineRow{}))

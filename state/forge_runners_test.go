@@ -29,6 +29,7 @@ pools:
 // A runnerFixture has a pool with a forge, whose one machine has a registered runner.
 type runnerFixture struct {
 	*state.Model
+	st       *state.State
 	location state.Location
 	source   ci.SourceID
 	runner   ci.Runner
@@ -43,7 +44,7 @@ func newRunnerFixture(t *testing.T) runnerFixture {
 	source := reconcilePool(t, m, inventory.PoolStep{Add: 1}).Pool.Forge.SourceID()
 	params := startInstance(t, m, "0", "i-0")
 	joinAgent(t, m, "0", params)
-	f := runnerFixture{Model: m, location: cfg.Location, source: source, volume: params.Volumes[0].ID}
+	f := runnerFixture{Model: m, st: st, location: cfg.Location, source: source, volume: params.Volumes[0].ID}
 
 	awaited := f.onlyRunner(t)
 	require.Equal(t, ci.Register, awaited.NextStep())

@@ -66,7 +66,7 @@ groups:
           summary: "Machines of model {{ $labels.model }} wait for a worker. Raise num-provision-workers."
 
       - alert: CroftCannotWatchAForge
-        expr: croft_pool_forge_watched == 0
+        expr: croft_pool_forge_failing == 1
         for: 5m
         labels: {severity: critical}
         annotations:

@@ -19,7 +19,7 @@ tests:
       - {series: 'croft_provisioner_workers{model="ci"}', values: 16x60}
       - {series: 'croft_provisioner_busy_workers{model="ci"}', values: 16x60}
       - {series: 'croft_provisioner_queue_depth{model="ci", queue="queued"}', values: 0x60}
-      - {series: 'croft_pool_forge_watched{model="ci", pool="web"}', values: 1x60}
+      - {series: 'croft_pool_forge_failing{model="ci", pool="web"}', values: 0x60}
       - {series: 'croft_pool_waiting_jobs{model="ci", pool="web"}', values: 0x60}
       - {series: 'croft_jobs{status="pending"}', values: 0x60}
       - {series: 'croft_worker_restarts_total{worker="api-server"}', values: 9x60}
@@ -66,7 +66,7 @@ tests:
       - {series: 'croft_provisioner_workers{model="ci"}', values: 16x60}
       - {series: 'croft_provisioner_busy_workers{model="ci"}', values: 16x60}
       - {series: 'croft_provisioner_queue_depth{model="ci", queue="queued"}', values: 40x60}
-      - {series: 'croft_pool_forge_watched{model="ci", pool="web"}', values: 0x60}
+      - {series: 'croft_pool_forge_failing{model="ci", pool="web"}', values: 1x60}
       - {series: 'croft_pool_waiting_jobs{model="ci", pool="web"}', values: 3x60}
       - {series: 'croft_jobs{status="pending"}', values: 1x60}
       - {series: 'croft_worker_restarts_total{worker="api-server"}', values: 0+1x60}

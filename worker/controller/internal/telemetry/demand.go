@@ -24,9 +24,9 @@ var (
 		help:   "The machines of such a pool that could take a job now.",
 		labels: []string{"model", "pool"},
 	}
-	forgeWatchedMetric = metric{
-		name:   "croft_pool_forge_watched",
-		help:   "1 if the queue of a pool's forge can be read, and otherwise 0.",
+	forgeFailingMetric = metric{
+		name:   "croft_pool_forge_failing",
+		help:   "1 if such a pool has a forge whose queue cannot be read, and otherwise 0.",
 		labels: []string{"model", "pool"},
 	}
 )
@@ -45,12 +45,11 @@ func collectDemand(ctx context.Context, out scrape, backend *state.Model, modelN
 	out.add(waitingJobsMetric, load.Waiting, modelName, poolName)
 	out.add(busyMachinesMetric, load.AtWork(), modelName, poolName)
 	out.add(idleMachinesMetric, load.Idle, modelName, poolName)
-	switch {
-	case snapshot.Pool.Forge == nil:
-	case snapshot.Pool.Backlog.Trouble == "":
-		out.add(forgeWatchedMetric, 1, modelName, poolName)
-	default:
-		out.add(forgeWatchedMetric, 0, modelName, poolName)
+
+	failing := 0
+	if snapshot.Pool.Backlog.Trouble != "" {
+		failing = 1
 	}
+	out.add(forgeFailingMetric, failing, modelName, poolName)
 	return nil
 }
