@@ -14,7 +14,7 @@ import (
 	"github.com/croftworks/croft/state/internal/store"
 )
 
-// A machine whose pool has a forge gets one runner for each of its instances, once its agent has joined.
+// A machine whose pool has a forge gets one runner for each of its instances, once that is up with its agent.
 // The machine's record says how the runner stands. The table "runners" has the registration itself,
 // which must outlive the machine until the forge has removed it.
 

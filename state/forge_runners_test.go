@@ -67,6 +67,24 @@ func (f runnerFixture) destroyMachine(t *testing.T) {
 	commitChange(t, f.Model, provision.Destroyed{Machine: "0", Instance: "i-0"})
 }
 
+func TestAMachineGetsNoRunnerWhileItsStartMayBeRepeated(t *testing.T) {
+	st, m := openState(t, newConfig(t))
+	setLabCredential(t, st, model.Secrets{"FORGE_TOKEN": "the-forges-token"})
+	applyFleet(t, st, runnerFleet)
+	source := reconcilePool(t, m, inventory.PoolStep{Add: 1}).Pool.Forge.SourceID()
+	params := beginAttempt(t, m, "0")
+	joinAgent(t, m, "0", params)
+
+	runners, err := m.Runners(t.Context(), source)
+	require.NoError(t, err)
+	assert.Empty(t, runners)
+
+	commitChange(t, m, provision.Record{Machine: "0", Token: params.Token, Instance: instance.Instance{ID: "i-0"}})
+	runners, err = m.Runners(t.Context(), source)
+	require.NoError(t, err)
+	assert.Len(t, runners, 1)
+}
+
 func TestARunnersCredentialIsStoredSealed(t *testing.T) {
 	f := newRunnerFixture(t)
 	assert.NotContains(t, fmt.Sprint(dumpDatabase(t, f.location)), "the-runners-token")

@@ -56,9 +56,12 @@ func (m *Machine) HasRunner() bool {
 	return m.Runner.Status != ""
 }
 
-// AwaitsRegistration reports whether the machine's agent is there, and waits for a runner to start.
+// AwaitsRegistration reports whether the machine's agent is there, and waits for a runner to start. An agent can
+// join before the start of its instance has ended. If that start is cut off, its repeat may boot the instance
+// again, which would end a job. So the instance must be on record too.
 func (m *Machine) AwaitsRegistration() bool {
-	return m.Runner.Status == RunnerPending && m.Life == machine.Alive && m.Agent.Joined && !m.Failed()
+	isUp := m.Instance.ID != "" && m.Agent.Joined && !m.Failed()
+	return m.Runner.Status == RunnerPending && m.Life == machine.Alive && isUp
 }
 
 // RunnerStage returns how far the machine has come, as far as its runner is concerned.
