@@ -42,6 +42,9 @@ type Engine struct {
 
 // A workerRecord is what Describe needs of a worker, and the library's report does not give.
 type workerRecord struct {
+	// tried is true from a call of the worker's start function until that start, or the worker, ends.
+	tried bool
+
 	// running is nil between the worker's starts.
 	running worker.Worker
 
@@ -134,12 +137,20 @@ func (e *Engine) addRecord(name string) (_ *workerRecord, isNew bool) {
 func (e *Engine) noteStart(record *workerRecord, started worker.Worker) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	record.tried = true
 	record.running = started
 }
 
 func (e *Engine) noteEnd(record *workerRecord, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+
+	// The library also reports an error when it calls off a start that was waiting for its delay.
+	// That is no failure of this worker, and must not replace the error for which it was waiting.
+	if !record.tried {
+		return
+	}
+	record.tried = false
 	record.running = nil
 
 	// Waiting for a dependency is no failure of this worker.

@@ -97,6 +97,33 @@ func TestAWorkerIsRestartedWithItsDependencyWhoseErrorIsRemembered(t *testing.T)
 	})
 }
 
+func TestAStartThatIsCalledOffReplacesNoError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		failures := make(chan error)
+		failOnRequest := func(ctx context.Context) error {
+			select {
+			case err := <-failures:
+				return err
+			case <-ctx.Done():
+				return nil
+			}
+		}
+		e := startEngine(t, dependency.Manifolds{
+			"base": manifoldOf(failOnRequest),
+			"user": engine.DependingOn("base", func(*funcWorker) (*funcWorker, error) {
+				return nil, errors.New("cannot start")
+			}),
+		})
+		time.Sleep(time.Minute)
+
+		// The user is waiting for its next start, which the end of its dependency calls off.
+		failures <- errors.New("broken")
+		synctest.Wait()
+
+		assert.Equal(t, "cannot start", e.Describe().Workers[1].LastError)
+	})
+}
+
 func TestAWorkerThatIsFencedOffEndsTheEngine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := startEngine(t, dependency.Manifolds{"steady": manifoldOf(runUntilKilled)})
