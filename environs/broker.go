@@ -55,6 +55,19 @@ type Reviver interface {
 	Revive(ctx context.Context, id instance.ID) error
 }
 
+// PowerSwitch is an optional interface for a broker that can turn instances off and on again. Both keep an
+// instance's disk, and are no error for an instance that already has that power.
+type PowerSwitch interface {
+	// CheckPower says why this cloud cannot do so after all, or returns nil. It must not call the cloud.
+	CheckPower() error
+
+	// PowerOff shuts an instance down. From its return on, lists should show the instance as off.
+	PowerOff(ctx context.Context, id instance.ID) error
+
+	// PowerOn boots an instance, and need not wait for its agent.
+	PowerOn(ctx context.Context, id instance.ID) error
+}
+
 // VolumeKeeper is an optional interface for a broker that can give instances volumes. Such a broker's
 // StartInstance makes each of its Volumes that does not exist yet, so that every user may write in it.
 type VolumeKeeper interface {

@@ -34,6 +34,9 @@ type Description struct {
 	// the cloud.
 	OnHost func(model.Settings) bool
 
+	// ReusesHosts says that an instance may find what an earlier one has left, so no user may claim one.
+	ReusesHosts bool
+
 	// Blind says that the type lists instances from records of its own, and does not ask the
 	// cloud. Such a list cannot show whether another credential leads to the same instances.
 	Blind bool

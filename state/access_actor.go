@@ -47,6 +47,19 @@ func (a *Actor) confined() bool {
 	return a != nil && a.Token.Role != access.Admin
 }
 
+// name returns the name of the actor's token, or "" for the controller itself.
+func (a *Actor) name() string {
+	if a == nil {
+		return ""
+	}
+	return a.Token.Name
+}
+
+// maySee reports whether the actor may know of a machine, given the user who has claimed that or its host.
+func (a *Actor) maySee(claimedBy string) bool {
+	return a == nil || a.Token.SeesMachineOf(claimedBy)
+}
+
 // addAuditDetail adds to the call's audit entry what only its transaction knows.
 func (a *Actor) addAuditDetail(detail string) {
 	if a != nil {

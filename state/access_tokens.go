@@ -45,19 +45,23 @@ func (st *State) CreateToken(ctx context.Context, token access.Token) (string, e
 		return "", invalid(err)
 	}
 	return withResult(ctx, st.write, func(t *tx) (string, error) {
-		secret := rand.Text()
-		token.Created = t.Now()
-		added, err := t.ExecTouched(insertToken+` ON CONFLICT (name, controller) DO NOTHING`,
-			tokenColumns.Arguments(&token, hashSecret(secret))...)
-		if err != nil {
-			return "", err
-		}
-		if !added {
-			return "", refuse(errors.AlreadyExists,
-				"token %q exists; to replace it, first run: croft token revoke %[1]s", token.Name)
-		}
-		return secret, nil
+		return t.createToken(token)
 	})
+}
+
+func (t *tx) createToken(token access.Token) (string, error) {
+	secret := rand.Text()
+	token.Created = t.Now()
+	added, err := t.ExecTouched(insertToken+` ON CONFLICT (name, controller) DO NOTHING`,
+		tokenColumns.Arguments(&token, hashSecret(secret))...)
+	if err != nil {
+		return "", err
+	}
+	if !added {
+		return "", refuse(errors.AlreadyExists,
+			"token %q exists; to replace it, first run: croft token revoke %[1]s", token.Name)
+	}
+	return secret, nil
 }
 
 // Tokens lists the tokens, in the order of their names.
@@ -68,7 +72,7 @@ func (st *State) Tokens(ctx context.Context) ([]access.Token, error) {
 }
 
 // RevokeToken ends a token. The jobs that its executors hold can still be delivered, since each
-// has a pass of its own.
+// has a pass of its own. The machines that it has claimed stay, for the next token of that name.
 func (st *State) RevokeToken(ctx context.Context, name string) error {
 	if access.Reserved(name) {
 		return refuse(ErrConflict, "token %q is the controller's own, and cannot be revoked; "+
@@ -83,7 +87,7 @@ func (st *State) RevokeToken(ctx context.Context, name string) error {
 			return t.notFound("token", name, `SELECT DISTINCT name FROM tokens ORDER BY name`)
 		}
 		t.Notify(controllerTopic(tokensTopic))
-		return nil
+		return t.withdrawClaimsOf(name)
 	})
 }
 

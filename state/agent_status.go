@@ -46,7 +46,8 @@ func (t *modelTx) recordAgentReport(m *machineRow, report inventory.Report) erro
 		report.Message = strings.TrimPrefix(report.Message, inventory.CutShortPrefix)
 	}
 	report.WasBusy = report.WasBusy || m.WasBusy
-	if m.Life == machine.Dead || m.Report() == report {
+	// A report that was on its way when the instance was halted is out of date.
+	if m.Life == machine.Dead || m.Power.State() == inventory.PowerOff || m.Report() == report {
 		return nil
 	}
 
@@ -70,6 +71,14 @@ func (t *modelTx) recordAgentReport(m *machineRow, report inventory.Report) erro
 	m.Run = report.Run
 	m.Busy = report.Busy
 	m.WasBusy = report.WasBusy
+	m.Agent.Level = report.Level
+	if m.InUse != report.InUse {
+		m.InUse = report.InUse
+		m.UsedUntil = t.Now()
+	}
+	if err := t.endDrainIfDone(m); err != nil {
+		return err
+	}
 	return t.saveAgentChange(m)
 }
 

@@ -49,6 +49,8 @@ func (t *modelTx) instructionsFor(m *machineRow) (work.Instructions, error) {
 		return work.Instructions{}, err
 	}
 	instructions.Scripted = !summary.blank
+	instructions.AwaitsBoot = m.AwaitsBoot() && instructions.Scripted
+	instructions.PoweringOff = m.IsStopped()
 	instructions.RunPolicy, err = summary.runPolicy()
 	if err != nil {
 		return work.Instructions{}, err
@@ -64,7 +66,7 @@ func (t *modelTx) instructionsFor(m *machineRow) (work.Instructions, error) {
 	// The controller keeps the time that a busy machine has left, since only it knows when it was
 	// frozen. That time does not run out while the brakes hold the removal.
 	instructions.BusyTimeLeft = max(0, instructions.BusyTimeout-t.removalWaited(m))
-	if m.Runner.JobEnded {
+	if m.Runner.JobEnded || m.WasClaimed() {
 		instructions.BusyTimeLeft = 0
 	}
 	if t.brakesHold(!m.Removal.Unasked) {
@@ -74,6 +76,9 @@ func (t *modelTx) instructionsFor(m *machineRow) (work.Instructions, error) {
 	host, err := t.hostOf(m)
 	if err != nil {
 		return work.Instructions{}, err
+	}
+	if host != nil && host.WasClaimed() && host.Life != machine.Alive && !t.brakesHold(!m.Removal.Unasked) {
+		instructions.BusyTimeLeft = 0
 	}
 	instructions.HostBusy = host != nil && host.Life == machine.Dying && host.HasJob()
 	instructions.AwaitsRunner = m.AwaitsRunner()
@@ -118,6 +123,10 @@ func (t *modelTx) kitFor(m *machineRow) (work.Kit, error) {
 	}
 	kit.Secrets = keys.run
 	kit.SetupSecrets = keys.setup
+	kit.UsersVolumes, err = t.pathsOfOwnVolumes(m)
+	if err != nil {
+		return work.Kit{}, err
+	}
 	if err := t.addRunnerToKit(m, &kit); err != nil {
 		return work.Kit{}, err
 	}

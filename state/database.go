@@ -19,7 +19,7 @@ var schema = store.Schema{
 	CopiedTables: []string{
 		"controller", "peers", "binaries", "tokens", "audit", "refusals", "requests",
 		"credentials", "clouds", "models", "grants",
-		"pools", "recipes", "pool_samples", "volumes", "forges", "runners", "machine_time",
+		"pools", "recipes", "pool_samples", "claims", "volumes", "forges", "runners", "machine_time",
 		"owners", "machines", "attempts", "ledger", "history", "starts", "machine_logs", "removed",
 		"templates", "archives", "stacks", "states", "journal", "declared", "jobs", "payloads", "logs",
 	},

@@ -1,6 +1,8 @@
 package state
 
 import (
+	"github.com/juju/errors"
+
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
@@ -19,13 +21,16 @@ func (t *modelTx) applyPools(declared fleet.Fleet, prune bool) ([]fleet.Change, 
 	}
 
 	for _, pool := range changedPools {
+		if err := t.checkActorMayOfferClaims(pool); err != nil {
+			return nil, err
+		}
 		if err := t.savePool(pool); err != nil {
 			return nil, err
 		}
 		if err := t.saveRecipes(pool); err != nil {
 			return nil, err
 		}
-		if err := t.saveVolumes(pool.Name, pool.VolumePaths()); err != nil {
+		if err := t.saveVolumes(pool.Name, pool.VolumePathsOf(inventory.PoolScope)); err != nil {
 			return nil, err
 		}
 	}
@@ -46,6 +51,22 @@ func (t *modelTx) applyPools(declared fleet.Fleet, prune bool) ([]fleet.Change, 
 	return changes, nil
 }
 
+// checkActorMayOfferClaims lets only an admin give members, who may be root in their machines, a way out of those.
+func (t *modelTx) checkActorMayOfferClaims(pool inventory.Pool) error {
+	if pool.Claims == nil || !t.actor.confined() {
+		return nil
+	}
+	cloud, err := t.cloudNamed(t.Cloud)
+	if err != nil {
+		return err
+	}
+	if exposed := pool.ExposesToMembers(cloud); exposed != "" {
+		return refuse(errors.Forbidden, "only an admin may give pool %q both claims and %s, since a member may be root in its machine",
+			pool.Name, exposed)
+	}
+	return nil
+}
+
 // livePools reads the model's pools, to compare them with the declared ones. Recipes and machines
 // are read only for a pool whose definition changes, so that applying an unchanged file is quick.
 func (t *modelTx) livePools(declared []fleet.Pool) ([]fleet.LivePool, error) {
@@ -62,6 +83,16 @@ func (t *modelTx) livePools(declared []fleet.Pool) ([]fleet.LivePool, error) {
 	for i, pool := range pools {
 		live[i].Pool = pool
 		next, stillDeclared := declaredByName[pool.Name]
+		live[i].Claims, err = t.claimsWhere(`pool = $2 AND machine <> ''`, pool.Name)
+		if err != nil {
+			return nil, err
+		}
+		if !stillDeclared {
+			live[i].UsersLosses, err = t.usersLossesOf(pool.Name)
+			if err != nil {
+				return nil, err
+			}
+		}
 		if !stillDeclared || !fleet.Redefined(pool, next) {
 			continue
 		}
@@ -89,7 +120,7 @@ func (t *modelTx) readRecipesAndCounts(live *fleet.LivePool) error {
 	}
 	live.CountsByDefinition = map[inventory.Definition]int{}
 	for _, member := range members {
-		if !member.Failed() {
+		if !member.Failed() && !member.IsClaimed() {
 			live.CountsByDefinition[member.Membership.Definition]++
 		}
 	}

@@ -3,6 +3,7 @@ package state
 import (
 	"crypto/aes"
 	"crypto/cipher"
+	"crypto/ed25519"
 	"crypto/hkdf"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -29,10 +30,11 @@ type keyring struct {
 	cipher    cipher.AEAD
 	joinKey   []byte
 	digestKey []byte
+	sshSecret []byte
 }
 
 func deriveKeyring(controllerKey []byte) (keyring, error) {
-	derived, err := hkdf.Key(sha256.New, controllerKey, nil, "croft state", 3*KeySize)
+	derived, err := hkdf.Key(sha256.New, controllerKey, nil, "croft state", 4*KeySize)
 	if err != nil {
 		return keyring{}, errors.Trace(err)
 	}
@@ -47,7 +49,8 @@ func deriveKeyring(controllerKey []byte) (keyring, error) {
 	return keyring{
 		cipher:    gcm,
 		joinKey:   derived[KeySize : 2*KeySize],
-		digestKey: derived[2*KeySize:],
+		digestKey: derived[2*KeySize : 3*KeySize],
+		sshSecret: derived[3*KeySize:],
 	}, nil
 }
 
@@ -94,6 +97,15 @@ func (k keyring) digest(value string) string {
 // no secret.
 func (k keyring) joinSecret(modelUUID model.UUID, id machine.ID, token instance.Token) string {
 	return signature(k.joinKey, fmt.Sprintf("%s\n%s\n%s", modelUUID, id, token))
+}
+
+// sshKey returns the same key whenever it is asked for the same purpose.
+func (k keyring) sshKey(purpose string) (ed25519.PrivateKey, error) {
+	seed, err := hkdf.Expand(sha256.New, k.sshSecret, purpose, ed25519.SeedSize)
+	if err != nil {
+		return nil, err
+	}
+	return ed25519.NewKeyFromSeed(seed), nil
 }
 
 func signature(key []byte, message string) string {

@@ -13,6 +13,14 @@ import (
 
 // hideHeldSteps changes a copy of a machine that goes to its provisioner. That copy must not be saved.
 func (t *modelTx) hideHeldSteps(m *inventory.Machine) {
+	// A halt waits for its drain, and a claim's new machine for the end of its old one, in the same way.
+	if m.Power.IsDraining() || t.brakesHold(m.Power.Cause != inventory.StoppedWhenIdle) {
+		m.Power.HaltWanted = false
+	}
+	if m.Awaits != "" {
+		m.Life = machine.Dying
+	}
+
 	if t.brakesHold(m.Instance.WakeAsked) {
 		m.Instance.BootWanted = false
 	}
@@ -30,7 +38,7 @@ func (t *modelTx) hideHeldSteps(m *inventory.Machine) {
 // notifyMachinesUnderBrakes has the provisioners read again the machines that hideHeldSteps may
 // change, after the brakes were applied or released.
 func (t *modelTx) notifyMachinesUnderBrakes() error {
-	affected, err := t.machineRowsWhere(`(life = $2 OR instance_status IN ($3, $4))`,
+	affected, err := t.machineRowsWhere(`(life = $2 OR instance_status IN ($3, $4) OR detail LIKE '%"halt":true%')`,
 		machine.Dead, instance.PoweredOff, instance.Destroying)
 	if err != nil {
 		return err

@@ -37,11 +37,21 @@ type Removal struct {
 
 	// Ends are the kept containers that end with the instance.
 	Ends []instance.ID
+
+	// Holder is the zero value unless a user holds the machine. Volumes has the paths of that claim's volumes
+	// which are deleted.
+	Holder  inventory.Holder
+	Volumes []string
 }
 
 // covers reports whether a user who has agreed to this removal has also agreed to another removal
 // of the same machine.
 func (r Removal) covers(other Removal) bool {
+	isSameClaim := r.Holder.By == other.Holder.By && r.Holder.Name == other.Holder.Name
+	if other.Holder.By != "" && (!isSameClaim || !containsAll(r.Volumes, other.Volumes)) {
+		return false
+	}
+
 	destroysNothing := other.Instance == "" || other.Kept
 	if destroysNothing {
 		return true
@@ -52,12 +62,11 @@ func (r Removal) covers(other Removal) bool {
 	if other.EndsWork && !r.EndsWork {
 		return false
 	}
-	for _, container := range other.Ends {
-		if !slices.Contains(r.Ends, container) {
-			return false
-		}
-	}
-	return true
+	return containsAll(r.Ends, other.Ends)
+}
+
+func containsAll[T comparable](shown, present []T) bool {
+	return !slices.ContainsFunc(present, func(item T) bool { return !slices.Contains(shown, item) })
 }
 
 // Shown has the removals that a question showed. A nil Shown says that there was no question.

@@ -52,7 +52,17 @@ func (t *modelTx) enforceDeadline(m *machineRow, deadline provision.MissedDeadli
 		reason := fmt.Sprintf("the agent of its host, machine %s, was not there to destroy it", m.ID.Host())
 		return t.removeKeepingInstance(m, reason)
 
+	case provision.DrainLate:
+		m.Power.DrainUntil = time.Time{}
 	case provision.StillBusy:
+		isOverdue, err := t.outstaysClaim(m)
+		if err != nil {
+			return err
+		}
+		if isOverdue {
+			return t.reviewRemoval(m, safeguard.AgentSilent)
+		}
+
 		// This only stores the time that has been waited. Nothing was judged, so nothing need
 		// wait for a next review if the agent leaves.
 		t.postponeRemoval(m, safeguard.Verdict{})

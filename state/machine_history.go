@@ -57,6 +57,11 @@ func (t *modelTx) logStatusChanges(m *machineRow) error {
 			return err
 		}
 	}
+	if m.Power.HaltWanted && !before.power.HaltWanted {
+		if err := t.logEvent(m, "power", string(m.Power.State()), t.describeStop(m.Power)); err != nil {
+			return err
+		}
+	}
 	if m.Instance.Status != before.instance.Status || m.Instance.Message != before.instance.Message {
 		if err := t.logEvent(m, "instance", string(m.Instance.Status), m.Instance.Message); err != nil {
 			return err

@@ -3,6 +3,7 @@ package state
 import (
 	"time"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/usage"
 	"github.com/croftworks/croft/state/internal/store"
 )
@@ -12,7 +13,7 @@ import (
 // began. So a meter never has such a change after its first hour, and all time can be placed to the hour.
 
 type meter struct {
-	// addedBy names the token with which a user added the machine. It is empty for a pool's.
+	// addedBy names the token with which a user added or claimed the machine. It is empty for a pool's own.
 	addedBy string
 
 	// since is when the meter began. It is zero on a machine of release 0.1.0.
@@ -39,6 +40,12 @@ func (t *modelTx) runMeter(m *machineRow) error {
 		}
 		m.meter = meter{addedBy: m.meter.addedBy, since: t.Now()}
 	}
+	if isTurnedOff(m.Power) != isTurnedOff(m.before.power) {
+		if err := t.restartMeter(m, m.meter.addedBy); err != nil {
+			return err
+		}
+	}
+
 	wasBusy := !m.meter.busySince.IsZero()
 	if m.HasJob() == wasBusy {
 		return nil
@@ -46,17 +53,26 @@ func (t *modelTx) runMeter(m *machineRow) error {
 
 	if hourOf(m.meter.since) == hourOf(t.Now()) {
 		m.meter.busy = m.meter.busyUntil(t.Now())
-	} else {
-		const goesOn = true
-		if err := t.storeSpans(m, t.readMeter(m, goesOn)); err != nil {
-			return err
-		}
-		m.meter = meter{addedBy: m.meter.addedBy, since: t.Now()}
+	} else if err := t.restartMeter(m, m.meter.addedBy); err != nil {
+		return err
 	}
 	m.meter.busySince = time.Time{}
 	if m.HasJob() {
 		m.meter.busySince = t.Now()
 	}
+	return nil
+}
+
+// isTurnedOff reports whether a stop has ended. The time from then until the next start does not count.
+func isTurnedOff(power inventory.Power) bool { return power.State() == inventory.PowerOff }
+
+// restartMeter stores the time that a machine has had so far. The time from now on is a user's, or nobody's.
+func (t *modelTx) restartMeter(m *machineRow, user string) error {
+	const goesOn = true
+	if err := t.storeSpans(m, t.readMeter(m, goesOn)); err != nil {
+		return err
+	}
+	m.meter = meter{addedBy: user, since: t.Now()}
 	return nil
 }
 
@@ -86,7 +102,9 @@ func (t *modelTx) readMeter(m *machineRow, goesOn bool) []usage.Span {
 	for _, ended := range ends {
 		busy := m.meter.busyUntil(ended)
 		span := usage.Span{Pool: m.Pool, User: m.meter.addedBy, Began: began, Ended: ended}
-		span.Hours = max(0, ended.Sub(began)).Hours()
+		if !isTurnedOff(m.before.power) {
+			span.Hours = max(0, ended.Sub(began)).Hours()
+		}
 		span.BusyHours = max(0, busy-busyBefore).Hours()
 		spans = append(spans, span)
 		began = ended

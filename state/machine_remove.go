@@ -34,6 +34,9 @@ type RemoveOptions struct {
 	// byPool is set if a pool removes the machines, and no user has asked for it.
 	byPool bool
 
+	// keepsVolumes is set if the machine's claim has run out, or goes on with another machine.
+	keepsVolumes bool
+
 	// reason is for the machines' histories.
 	reason string
 }
@@ -137,14 +140,20 @@ func (t *modelTx) markForRemoval(m *machineRow, options RemoveOptions) (Removal,
 	m.Removal.Keep = m.Removal.Keep || options.Keep
 	m.Removal.Force = m.Removal.Force || options.Force
 	m.removalReason = options.reason
+	m.keepsVolumes = options.keepsVolumes
 	m.reviewRemovalNow()
 
-	removal := Removal{Machine: m.ID, Pool: m.Pool, Instance: m.Instance.ID, Busy: m.HasJob() && !m.Removal.Force}
+	removal := Removal{Machine: m.ID, Pool: m.Pool, Instance: m.Instance.ID}
+	waitsForJob := !m.Removal.Force && !m.WasClaimed()
+	removal.Busy = m.HasJob() && waitsForJob
+	if err := t.addClaimToRemoval(m, &removal); err != nil {
+		return Removal{}, err
+	}
 	if t.keepsInstanceOf(m) {
 		removal.Kept = m.Instance.ID != ""
 		return removal, nil
 	}
-	removal.EndsWork = m.HasJob() && m.Removal.Force
+	removal.EndsWork = m.HasJob() && !waitsForJob
 
 	kept, err := t.keptContainersOf(m)
 	if err != nil {
@@ -178,6 +187,9 @@ func (t *modelTx) checkCanKeep(m *machineRow) error {
 
 // beginRemoval makes a marked machine dying, or takes it further if nothing need be waited for.
 func (t *modelTx) beginRemoval(m *machineRow) error {
+	if err := t.endClaimOf(m); err != nil {
+		return err
+	}
 	if m.Attempt.Token == "" {
 		// No start was ever asked for, so there is no instance.
 		return t.removeWithoutInstance(m, "")

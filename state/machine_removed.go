@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/state/internal/store"
@@ -18,6 +19,7 @@ var removedColumns = store.NewMapping(func(m *inventory.RemovedMachine) []store.
 		store.Bind("pool", &m.Pool),
 		store.Bind("instance", store.Text(&m.Instance)),
 		store.Bind("created", store.Time(&m.Created)),
+		store.Bind("claimed_by", &m.ClaimedBy),
 		store.Bind("job", store.JSON(&m.Job)),
 	}
 })
@@ -40,6 +42,8 @@ func (t *modelTx) logRemoval(m *machineRow, message string) error {
 		Instance: m.Instance.ID,
 		Created:  m.Created,
 		Job:      m.Runner.Job,
+
+		ClaimedBy: m.Holder.By,
 	}
 	return t.Exec(insertRemovedSQL, removedColumns.Arguments(&removed, string(t.UUID))...)
 }
@@ -75,6 +79,7 @@ func (m *Model) RemovedMachines(ctx context.Context) ([]inventory.RemovedMachine
 		if err != nil {
 			return nil, err
 		}
+		all = slices.DeleteFunc(all, func(removed inventory.RemovedMachine) bool { return !t.actor.maySee(removed.ClaimedBy) })
 		for i := range all {
 			if err := t.addEndFromHistory(&all[i]); err != nil {
 				return nil, err

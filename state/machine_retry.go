@@ -79,7 +79,8 @@ func (t *modelTx) machinesToRetry(ids []machine.ID) ([]*machineRow, error) {
 		if err != nil {
 			return nil, err
 		}
-		return slices.DeleteFunc(failed, func(m *machineRow) bool { return m.Removal.WrittenOff }), nil
+		// A claimed machine may have files that its user still wants, so it must be named.
+		return slices.DeleteFunc(failed, func(m *machineRow) bool { return m.Removal.WrittenOff || m.IsClaimed() }), nil
 	}
 
 	named, err := t.requireMachines(ids)
@@ -141,7 +142,7 @@ func (t *modelTx) describeRetry(machines []*machineRow, namedByUser bool) (Retri
 		// A list can be wrong, but a user who names an unlisted machine has given up its instance.
 		// Such a user is asked only if work or a kept container may be lost with it.
 		unlisted := m.Instance.Status == instance.Missing || m.Instance.ID == ""
-		if namedByUser && unlisted && !busy && len(kept.all) == 0 {
+		if namedByUser && unlisted && !busy && len(kept.all) == 0 && !m.IsClaimed() {
 			continue
 		}
 		retried.Destroys = append(retried.Destroys, Removal{
@@ -150,6 +151,7 @@ func (t *modelTx) describeRetry(machines []*machineRow, namedByUser bool) (Retri
 			Instance: m.Instance.ID,
 			EndsWork: busy,
 			Ends:     kept.all,
+			Holder:   m.Holder,
 		})
 	}
 	return retried, nil
@@ -158,6 +160,8 @@ func (t *modelTx) describeRetry(machines []*machineRow, namedByUser bool) (Retri
 func (t *modelTx) retryMachine(m *machineRow) error {
 	m.Tries = inventory.Tries{}
 	switch {
+	case m.isOnlyOff() && m.IsStopped():
+		return t.startMachine(m)
 	case m.isOnlyOff():
 		m.Instance.BootWanted = true
 		m.Instance.WakeAsked = true

@@ -115,8 +115,9 @@ func (t *modelTx) addFactsOfSilence(m *machineRow, facts *safeguard.Removal) err
 	}
 
 	for _, member := range goingTogether {
-		// A dead machine that is still marked busy was ended by silence, and has had its time.
-		if (!member.HasJob() && !member.RunnerMayWork()) || member.Life == machine.Dead {
+		// A dead machine that is still marked busy was ended by silence, and has had its time. A claim
+		// has had its time too.
+		if (!member.HasJob() && !member.RunnerMayWork()) || member.Life == machine.Dead || m.WasClaimed() {
 			continue
 		}
 		policy, err := t.runPolicyOf(member)
@@ -129,7 +130,7 @@ func (t *modelTx) addFactsOfSilence(m *machineRow, facts *safeguard.Removal) err
 	}
 
 	// The limit on ending many silent machines at once is only for those that a pool chose itself.
-	if facts.Asked || goesWithHost {
+	if facts.Asked || goesWithHost || m.WasClaimed() {
 		return nil
 	}
 	facts.Peers, err = t.silentPeersOf(m)

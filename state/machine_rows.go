@@ -26,7 +26,7 @@ type machineRow struct {
 	firstStart startTimes
 	meter      meter
 
-	// volumes are those that the machine's pool had when it made the machine.
+	// volumes are those that the machine's instance has.
 	volumes []storedVolume
 
 	// The fields below are not stored. They last for one transaction.
@@ -36,6 +36,9 @@ type machineRow struct {
 
 	// deleted is set once the row has been deleted.
 	deleted bool
+
+	// keepsVolumes is set if this transaction removes a machine whose claim has run out.
+	keepsVolumes bool
 
 	// removalReason is for the history, if this transaction removes the machine.
 	removalReason string
@@ -100,6 +103,7 @@ func bindMachineDetail(m *machineRow) []store.Binding {
 		store.Bind("agent_message", &m.Agent.Message),
 		store.Bind("agent_since", &m.Agent.Since),
 		store.Bind("version", &m.Agent.Version),
+		store.Bind("level", &m.Agent.Level),
 		store.Bind("agent_hash", &m.agentHash),
 		store.Bind("upgrade", &m.Agent.Upgrade),
 		store.Bind("upgrade_error", &m.Agent.UpgradeError),
@@ -113,6 +117,19 @@ func bindMachineDetail(m *machineRow) []store.Binding {
 		store.Bind("busy", &m.Busy),
 		store.Bind("busy_until", &m.BusyUntil),
 		store.Bind("was_busy", &m.WasBusy),
+		store.Bind("in_use", &m.InUse),
+		store.Bind("used_until", &m.UsedUntil),
+
+		store.Bind("claimed_by", &m.Holder.By),
+		store.Bind("claim_name", &m.Holder.Name),
+		store.Bind("claim_ends", &m.Holder.Ends),
+		store.Bind("awaits", &m.Awaits),
+
+		store.Bind("keep_off", &m.Power.KeepOff),
+		store.Bind("stop_cause", &m.Power.Cause),
+		store.Bind("halt", &m.Power.HaltWanted),
+		store.Bind("drain_until", &m.Power.DrainUntil),
+		store.Bind("starting", &m.Power.Starting),
 
 		store.Bind("runner", &m.Runner.Status),
 		store.Bind("forge_address", &m.Runner.Address),
@@ -181,6 +198,7 @@ type storedFields struct {
 	agent    inventory.Agent
 	run      inventory.Run
 	runner   inventory.Runner
+	power    inventory.Power
 	health   machineHealth
 
 	scalerView scalerView
@@ -198,7 +216,10 @@ type machineHealth struct {
 	waking  bool
 	busy    bool
 	wasBusy bool
+	inUse   bool
 	runner  inventory.Runner
+	holder  inventory.Holder
+	power   inventory.Power
 }
 
 func (m *machineRow) health() machineHealth {
@@ -212,7 +233,10 @@ func (m *machineRow) health() machineHealth {
 		waking:  m.Instance.BootWanted,
 		busy:    m.Busy,
 		wasBusy: m.WasBusy,
+		inUse:   m.InUse,
 		runner:  m.Runner,
+		holder:  m.Holder,
+		power:   m.Power,
 	}
 }
 
@@ -224,6 +248,7 @@ func (m *machineRow) markStored() {
 		agent:      m.Agent,
 		run:        m.Run,
 		runner:     m.Runner,
+		power:      m.Power,
 		health:     m.health(),
 		scalerView: m.scalerView(),
 	}

@@ -108,8 +108,13 @@ func (t *modelTx) deleteMachine(m *machineRow, message string) error {
 	if err := t.closeMeter(m); err != nil {
 		return err
 	}
-	if len(m.volumes) > 0 {
-		t.reviewVolumesBeforeCommit()
+	if err := t.releaseClaimOf(m); err != nil {
+		return err
+	}
+	if len(m.volumes) > 0 || m.WasClaimed() {
+		if err := t.giveUpVolumesOf(m); err != nil {
+			return err
+		}
 	}
 	return t.Exec(`DELETE FROM machines WHERE model = $1 AND id = $2`, t.UUID, m.ID)
 }
@@ -143,9 +148,34 @@ func (t *modelTx) notifyLifeChanged(m *machineRow) {
 // can forget one.
 func (m *machineRow) deriveFields(now time.Time) {
 	m.Agent.Joined = m.agentHash != ""
+	m.derivePower()
 	m.deriveInstanceFields(now)
 	m.deriveAgentFields(now)
 	m.deriveWorkFields(now)
+}
+
+func (m *machineRow) derivePower() {
+	// A machine that is to lose its instance has no power left to set.
+	if m.Life != machine.Alive || m.Removal.Replace || m.Instance.ID == "" {
+		m.Power = inventory.Power{}
+		return
+	}
+	if m.IsStopped() || m.Instance.BootWanted {
+		return
+	}
+
+	// The boot of a stopped machine is over. Its agent now has to come back, if the boot has worked.
+	isOn := m.Instance.Status == instance.Running
+	wasAway := m.Agent.Status == machine.AgentStopped || (m.Agent.Status == machine.AgentDown && m.Power.Starting)
+	if wasAway && isOn {
+		m.setAgentStatus(machine.AgentPending, "")
+	}
+	if wasAway && !isOn {
+		m.setAgentStatus(machine.AgentDown, "")
+	}
+	if m.Agent.Status != machine.AgentPending || !isOn {
+		m.Power.Starting = false
+	}
 }
 
 func (m *machineRow) deriveInstanceFields(now time.Time) {
@@ -190,6 +220,9 @@ func (m *machineRow) deriveWorkFields(now time.Time) {
 	}
 	if m.Off() {
 		m.Busy = false
+	}
+	if m.Off() || !m.Agent.Joined {
+		m.InUse = false
 	}
 	if m.Busy {
 		m.WasBusy = true

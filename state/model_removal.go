@@ -63,6 +63,9 @@ func (t *modelTx) removeContents(force bool) error {
 	t.notifyModel(poolsTopic, pools...)
 	for _, pool := range pools {
 		t.notifyModel(forgesTopic)
+		if err := t.withdrawWaitingClaims(pool); err != nil {
+			return err
+		}
 		if err := t.orphanVolumes(pool); err != nil {
 			return err
 		}

@@ -63,8 +63,8 @@ func (t *modelTx) requireUnexpiredPool(name string) (inventory.Pool, error) {
 }
 
 // RemovePool removes a pool, and begins the removal of its machines.
-// If the user was asked, shownVolumes has the paths that the question named.
-func (m *Model) RemovePool(ctx context.Context, name string, shown ShownCount, shownVolumes ...string) ([]Removal, error) {
+// If the user was asked, shownLosses has what the question named: the paths of volumes, and the UsersLosses.
+func (m *Model) RemovePool(ctx context.Context, name string, shown ShownCount, shownLosses ...string) ([]Removal, error) {
 	return withResult(ctx, m.write, func(t *modelTx) ([]Removal, error) {
 		pool, err := t.requirePool(name)
 		if err != nil {
@@ -73,9 +73,12 @@ func (m *Model) RemovePool(ctx context.Context, name string, shown ShownCount, s
 		if err := checkPoolHasNotGrown(pool, shown, 0, t.Now()); err != nil {
 			return nil, err
 		}
-		isUnshown := func(path string) bool { return !slices.Contains(shownVolumes, path) }
-		if shown != nil && slices.ContainsFunc(pool.VolumePaths(), isUnshown) {
-			return nil, refuse(ErrChanged, "pool %q has a volume that the question did not name", name)
+		usersLosses, err := t.usersLossesOf(name)
+		if err != nil {
+			return nil, err
+		}
+		if shown != nil && !containsAll(shownLosses, slices.Concat(pool.VolumePaths(), usersLosses)) {
+			return nil, refuse(ErrChanged, "pool %q has a volume or a claim that the question did not name", name)
 		}
 		return t.removePool(name)
 	})
@@ -88,6 +91,9 @@ func (t *modelTx) removePool(name string) ([]Removal, error) {
 	}
 
 	if err := t.saveSources(nil); err != nil {
+		return nil, err
+	}
+	if err := t.withdrawWaitingClaims(name); err != nil {
 		return nil, err
 	}
 	if err := t.orphanVolumes(name); err != nil {

@@ -2,6 +2,7 @@ package state
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
@@ -15,6 +16,9 @@ type poolMemberAdder struct {
 
 	machineIndexes   indexAllocator
 	containerIndexes indexAllocator
+
+	// volumesOfClaim are inherited by the one machine that is added for a claim.
+	volumesOfClaim []volumeRow
 
 	// hasRun says, for each definition that has been looked up, whether its recipe has a run script.
 	hasRun map[inventory.Definition]bool
@@ -49,17 +53,17 @@ func (a *poolMemberAdder) indexesFor(id machine.ID) *indexAllocator {
 	return &a.containerIndexes
 }
 
-// add adds some new machines with all their containers, and the containers that other machines lack.
-func (a *poolMemberAdder) add(machines int, missing []inventory.MissingContainer) error {
+// add adds some new machines with all their containers, and the containers that other machines lack. It returns
+// the new machines.
+func (a *poolMemberAdder) add(machines int, missing []inventory.MissingContainer) ([]machine.ID, error) {
 	hosts, err := a.t.allocateIDs(machine.CloudOwner, machines)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, host := range hosts {
 		if err := a.insert(host, &a.pool.Kind); err != nil {
-			return err
+			return nil, err
 		}
-
 		// A host that has no containers lacks all of them.
 		lacking, _ := a.pool.Match(nil)
 		for _, kind := range lacking {
@@ -69,10 +73,10 @@ func (a *poolMemberAdder) add(machines int, missing []inventory.MissingContainer
 
 	for _, container := range missing {
 		if err := a.addContainer(container); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return hosts, nil
 }
 
 func (a *poolMemberAdder) addContainer(missing inventory.MissingContainer) error {
@@ -115,13 +119,29 @@ func (a *poolMemberAdder) insert(id machine.ID, kind *inventory.Kind) error {
 		member.Run.Status = machine.RunPending
 	}
 	row := &machineRow{Machine: member}
-	if len(kind.Volumes) > 0 {
-		row.volumes, err = a.t.declaredVolumesOf(a.pool.Name)
+	if id.Host() == "" && len(kind.Volumes)+len(a.volumesOfClaim) > 0 {
+		row.volumes, err = a.volumesFor(id)
 		if err != nil {
 			return err
 		}
 	}
 	return a.t.insertMachineRow(row)
+}
+
+// volumesFor returns a new machine's volumes in the order of their paths, so each comes after any that it is inside.
+func (a *poolMemberAdder) volumesFor(id machine.ID) ([]storedVolume, error) {
+	shared, err := a.t.declaredVolumesOf(a.pool.Name)
+	if err != nil {
+		return nil, err
+	}
+	own, err := a.t.attachVolumes(id, a.pool, a.volumesOfClaim)
+	if err != nil {
+		return nil, err
+	}
+
+	volumes := slices.Concat(shared, own)
+	slices.SortFunc(volumes, func(a, b storedVolume) int { return strings.Compare(a.Path, b.Path) })
+	return volumes, nil
 }
 
 func (a *poolMemberAdder) definitionHasRun(definition inventory.Definition) (bool, error) {

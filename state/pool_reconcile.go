@@ -87,6 +87,15 @@ func (t *modelTx) snapshotOfPool(pool inventory.Pool) (inventory.PoolSnapshot, e
 		Abandoned: abandoned[pool.Name],
 	}
 
+	snapshot.Claims, err = t.claimsWhere(`pool = $2`, pool.Name)
+	if err != nil {
+		return inventory.PoolSnapshot{}, err
+	}
+	snapshot.VolumesKeptUntil, err = t.firstEndOfKeptVolumes(pool.Name)
+	if err != nil {
+		return inventory.PoolSnapshot{}, err
+	}
+
 	// Sweeps that are under way only matter to a pool that has to judge an agent which is down.
 	anyDown := slices.ContainsFunc(members, func(member inventory.Machine) bool { return member.Down() })
 	if !anyDown {
@@ -106,6 +115,10 @@ func (t *modelTx) takePoolStep(step inventory.PoolStep, snapshot inventory.PoolS
 		if err := t.savePoolProgress(pool); err != nil {
 			return err
 		}
+	}
+
+	if err := t.takeStepForClaims(step, pool); err != nil {
+		return err
 	}
 
 	// leaving has the machines whose removal this step begins or ends.
@@ -131,10 +144,36 @@ func (t *modelTx) takePoolStep(step inventory.PoolStep, snapshot inventory.PoolS
 	}
 
 	adder := newPoolMemberAdder(t, pool, snapshot.Members, leaving)
-	if err := adder.add(step.Add, step.AddContainers); err != nil {
+	if _, err := adder.add(step.Add, step.AddContainers); err != nil {
 		return err
 	}
 	return t.saveVacatedIndexes(snapshot, step, adder.machineIndexes.preferred)
+}
+
+func (t *modelTx) takeStepForClaims(step inventory.PoolStep, pool inventory.Pool) error {
+	for _, claim := range step.EndClaims {
+		if err := t.endClaimThatRanOut(claim); err != nil {
+			return err
+		}
+	}
+	for _, handover := range step.HandOver {
+		if err := t.handOver(handover, pool); err != nil {
+			return err
+		}
+	}
+	for _, id := range step.Stop {
+		m, err := t.requireMachine(id)
+		if err != nil {
+			return err
+		}
+		if err := t.beginHalt(m, inventory.Power{KeepOff: true, Cause: inventory.StoppedWhenIdle}); err != nil {
+			return err
+		}
+	}
+	if step.DeleteKeptVolumes {
+		return t.giveUpKeptVolumes(pool.Name)
+	}
+	return nil
 }
 
 // saveVacatedIndexes stores the indexes that are still to be passed on, with those that a step has freed.

@@ -125,6 +125,13 @@ func (t *modelTx) poolsWhere(condition string, args ...any) ([]inventory.Pool, e
 		if err != nil {
 			return nil, errors.Annotatef(err, "cannot read pool %q", row.Name)
 		}
+		if pools[i].Claims != nil {
+			pools[i].WaitingClaims, err = store.Value[int](t,
+				`SELECT COUNT(*) FROM claims WHERE model = $1 AND pool = $2 AND machine = ''`, t.UUID, row.Name)
+			if err != nil {
+				return nil, err
+			}
+		}
 		if forge := pools[i].Forge; forge != nil {
 			pools[i].Backlog.Trouble, err = t.troubleOfSource(forge.SourceID())
 			if err != nil {
@@ -201,6 +208,10 @@ func (t *modelTx) checkHarvestModeSuitsPools() error {
 		return err
 	}
 	for _, pool := range pools {
+		if pool.Claims != nil {
+			return refuse(ErrConflict, "pool %q has claims, and the harvest mode %s would keep the instance of each that ends; "+
+				"use the mode destroyed or all", pool.Name, t.Config.HarvestMode)
+		}
 		if pool.SingleUse() {
 			return refuse(ErrConflict, "pool %q has on-exit: replace, and the harvest mode %s would keep the instance of every job; "+
 				"use the mode destroyed or all", pool.Name, t.Config.HarvestMode)

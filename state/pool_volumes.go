@@ -2,9 +2,9 @@ package state
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/provision"
@@ -26,7 +26,11 @@ const (
 	// the pool can declare it again.
 	volumeDropped volumeStage = "dropped"
 
-	// volumeOrphaned is a volume whose pool is gone, and that a machine still has.
+	// volumeAttached is a volume of the scope claim, which belongs to one machine.
+	volumeAttached volumeStage = "attached"
+	// volumeKept is a volume that a claim has left for its user.
+	volumeKept volumeStage = "kept"
+	// volumeOrphaned is a volume whose pool or claim is gone, and that a machine still has.
 	volumeOrphaned volumeStage = "orphaned"
 
 	// volumeUnwanted is a volume that the provisioner is to destroy.
@@ -36,6 +40,11 @@ const (
 type volumeRow struct {
 	id         instance.VolumeID
 	pool, path string
+	stage      volumeStage
+
+	// machine is the latest that a volume of the scope claim was attached to. keptFor is the claim that left it.
+	machine machine.ID
+	keptFor inventory.Holder
 
 	// trouble says why the latest try to destroy the volume has failed.
 	trouble string
@@ -46,6 +55,10 @@ var volumeColumns = store.NewMapping(func(row *volumeRow) []store.Binding {
 		store.Bind("id", store.Text(&row.id)),
 		store.Bind("pool", &row.pool),
 		store.Bind("path", &row.path),
+		store.Bind("stage", store.Text(&row.stage)),
+		store.Bind("machine", store.Text(&row.machine)),
+		store.Bind("claimed_by", &row.keptFor.By),
+		store.Bind("claim_name", &row.keptFor.Name),
 		store.Bind("trouble", &row.trouble),
 	}
 })
@@ -68,13 +81,11 @@ func (t *modelTx) volumesIn(stage volumeStage) ([]volumeRow, error) {
 	return volumeColumns.All(t, `FROM volumes WHERE model = $1 AND stage = $2 ORDER BY pool, path`, t.UUID, stage)
 }
 
-// declaredVolumesOf returns the volumes that a new machine of a pool gets, in the order of their paths.
+// declaredVolumesOf returns the volumes that all of a pool's new machines share.
 func (t *modelTx) declaredVolumesOf(pool string) ([]storedVolume, error) {
 	targets := func(volume *storedVolume) []any { return []any{&volume.ID, &volume.Path} }
-	volumes, err := store.Rows(t, targets, `SELECT id, path FROM volumes WHERE model = $1 AND pool = $2 AND stage = $3`,
+	return store.Rows(t, targets, `SELECT id, path FROM volumes WHERE model = $1 AND pool = $2 AND stage = $3`,
 		t.UUID, pool, volumeDeclared)
-	slices.SortFunc(volumes, func(a, b storedVolume) int { return strings.Compare(a.Path, b.Path) })
-	return volumes, err
 }
 
 // saveVolumes gives a pool a volume at each of some paths, and drops its others.
@@ -117,7 +128,8 @@ func (t *modelTx) saveVolumes(pool string, paths []string) error {
 // orphanVolumes gives up all the volumes of a pool that is being removed.
 func (t *modelTx) orphanVolumes(pool string) error {
 	t.reviewVolumesBeforeCommit()
-	return t.Exec(`UPDATE volumes SET stage = $3 WHERE model = $1 AND pool = $2 AND stage <> $4`, t.UUID, pool, volumeOrphaned, volumeUnwanted)
+	return t.Exec(`UPDATE volumes SET stage = $3 WHERE model = $1 AND pool = $2 AND stage <> $4`,
+		t.UUID, pool, volumeOrphaned, volumeUnwanted)
 }
 
 func (t *modelTx) setVolumeStage(id instance.VolumeID, stage volumeStage) error {

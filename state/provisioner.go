@@ -212,6 +212,8 @@ func (t *provisionerTx) applyMachineChange(m *machineRow, change provision.Chang
 		return t.recordFailure(m, change)
 	case provision.Observe:
 		return t.recordObservation(m, change)
+	case provision.Halted:
+		return t.recordHalt(m, change)
 	case provision.Release:
 		return t.releaseInstance(m, change, result)
 	case provision.Destroyed:

@@ -30,7 +30,7 @@ const awaitingAgentStore = "waiting for the controller's store of agents: "
 // Params. If the result is Held, it asks again later.
 func (t *provisionerTx) beginAttempt(m *machineRow, change provision.Begin, result *provision.Result) error {
 	hasGivenUp := m.Instance.Status == instance.Failed || m.Instance.Status == instance.Missing
-	if m.Life != machine.Alive || m.Instance.ID != "" || hasGivenUp {
+	if m.Life != machine.Alive || m.Instance.ID != "" || hasGivenUp || m.Awaits != "" {
 		return nil
 	}
 	if !isWellFormed(change.Attempt) {

@@ -147,6 +147,11 @@ func (t *provisionerTx) recordObservation(m *machineRow, change provision.Observ
 		m.Instance.WakeAsked = false
 	}
 
+	if seen.Power == instance.On && m.Power.KeepOff {
+		// It was turned on behind Croft's back, or the list lags. Another halt is right for both.
+		m.Power.HaltWanted = true
+	}
+
 	observed := instance.PoweredOff
 	if seen.Power == instance.On {
 		observed = instance.Running

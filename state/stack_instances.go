@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/juju/errors"
 
@@ -100,6 +101,33 @@ func (t *stackTx) applyInstance(settings stack.Settings) (job.ID, error) {
 	})
 }
 
+func (s instanceStacks) SetRunning(ctx context.Context, id instance.ID, running bool) (job.ID, error) {
+	return withResult(ctx, s.model.write, func(m *modelTx) (job.ID, error) {
+		t, err := m.findInstanceStack(id)
+		if err != nil {
+			return 0, err
+		}
+		switch {
+		case t == nil:
+			return 0, errors.NotFoundf("stack %s", id)
+		case t.Job != 0 && t.Status != stack.Locked:
+			return t.Job, nil
+		case t.Status == stack.Applied && t.isTurnedOff() != running:
+			return 0, nil
+		}
+
+		// A template may give a machine a new server for its old disk, and that one's agent must be let in.
+		if err := t.Exec(`UPDATE attempts SET armed = $2 WHERE token = $1`, t.Instance.Tags.Token(), running); err != nil {
+			return 0, err
+		}
+		return t.queueForProvisioner(job.Apply, stack.Edit{Typed: map[string]string{stackcloud.RunningVariable: strconv.FormatBool(running)}})
+	})
+}
+
+func (t *stackTx) isTurnedOff() bool {
+	return string(t.Variables[stackcloud.RunningVariable]) == "false"
+}
+
 func (s instanceStacks) Destroy(ctx context.Context, id instance.ID, tags job.Tags) (job.ID, error) {
 	return withResult(ctx, s.model.write, func(m *modelTx) (job.ID, error) {
 		t, err := m.findInstanceStack(id)
@@ -190,6 +218,11 @@ func (t *stackTx) asInstance() (instance.Instance, error) {
 	if t.Status != stack.Applied {
 		return result, refuse(ErrConflict, "stack %s is %s", t.Name, t.Status)
 	}
+	if t.isTurnedOff() {
+		result.Power = instance.Off
+		return result, nil
+	}
+
 	current, err := t.currentState()
 	if err != nil {
 		return result, err

@@ -32,6 +32,7 @@ const (
 	forgesTopic                            // which queues at forges a model has, and which pools name them
 	runnersTopic                           // the runners of a model, and how far their machines have come
 	kitTopic                               // the registration of the runner on the machine in the scope
+	claimsTopic                            // the claims of the user in the scope
 )
 
 // controllerTopic returns a topic that belongs to no model.

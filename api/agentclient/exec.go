@@ -42,7 +42,7 @@ func (c *Connection) Answer(ctx context.Context, call remote.Call) (remote.Comma
 		stream.Close()
 		return remote.Command{}, nil, errors.Trace(err)
 	}
-	return decodeCommand(first.GetCommand()), stream, nil
+	return decodeCommand(first), stream, nil
 }
 
 // execStream is the agent's end of one command's input and output. It implements remote.AgentStream.
@@ -79,12 +79,20 @@ func (s execStream) Close() {
 	_ = s.rpc.CloseResponse()
 }
 
-func decodeCommand(command *croftv1.ExecCommand) remote.Command {
-	return remote.Command{
-		Args:     command.GetArgs(),
-		Terminal: decodeTerminalSize(command.GetTerminal()),
-		Term:     command.GetTerm(),
+func decodeCommand(first *croftv1.ServeExecResponse) remote.Command {
+	message := first.GetCommand()
+	command := remote.Command{
+		Args:     message.GetArgs(),
+		Terminal: decodeTerminalSize(message.GetTerminal()),
+		Term:     message.GetTerm(),
+		User:     message.GetUser(),
+		Login:    message.GetLogin(),
+		Notice:   first.GetNotice(),
 	}
+	if message.GetSsh() {
+		command.HostKey = &remote.HostKey{Seed: first.GetHostKey(), Certificate: first.GetHostCertificate()}
+	}
+	return command
 }
 
 // decodeTerminalSize keeps nil, which means that there is no terminal, or no change of its size.

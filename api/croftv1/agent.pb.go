@@ -296,7 +296,11 @@ type GetSelfResponse struct {
 	Patience *durationpb.Duration `protobuf:"bytes,8,opt,name=patience,proto3" json:"patience,omitempty"`
 	HostBusy bool                 `protobuf:"varint,9,opt,name=host_busy,json=hostBusy,proto3" json:"host_busy,omitempty"`
 	// Its run is a forge's runner that could take a job at any moment, and must be left to end by itself.
-	AwaitsRunner  bool `protobuf:"varint,10,opt,name=awaits_runner,json=awaitsRunner,proto3" json:"awaits_runner,omitempty"`
+	AwaitsRunner bool `protobuf:"varint,10,opt,name=awaits_runner,json=awaitsRunner,proto3" json:"awaits_runner,omitempty"`
+	// Its instance may yet be booted again, so no script is to begin.
+	AwaitsBoot bool `protobuf:"varint,11,opt,name=awaits_boot,json=awaitsBoot,proto3" json:"awaits_boot,omitempty"`
+	// It is to be halted, so its run is to end.
+	PoweringOff   bool `protobuf:"varint,12,opt,name=powering_off,json=poweringOff,proto3" json:"powering_off,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -401,6 +405,20 @@ func (x *GetSelfResponse) GetAwaitsRunner() bool {
 	return false
 }
 
+func (x *GetSelfResponse) GetAwaitsBoot() bool {
+	if x != nil {
+		return x.AwaitsBoot
+	}
+	return false
+}
+
+func (x *GetSelfResponse) GetPoweringOff() bool {
+	if x != nil {
+		return x.PoweringOff
+	}
+	return false
+}
+
 type GetKitRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	WithFiles     bool                   `protobuf:"varint,1,opt,name=with_files,json=withFiles,proto3" json:"with_files,omitempty"`
@@ -453,7 +471,9 @@ type GetKitResponse struct {
 	// Why there are no secrets, if the model may not have them.
 	Withheld string `protobuf:"bytes,4,opt,name=withheld,proto3" json:"withheld,omitempty"`
 	// The values that must not show in the machine's log, also those that have been replaced since it was made.
-	Masked        []string `protobuf:"bytes,5,rep,name=masked,proto3" json:"masked,omitempty"`
+	Masked []string `protobuf:"bytes,5,rep,name=masked,proto3" json:"masked,omitempty"`
+	// The paths of the volumes that the recipe's user is to own.
+	UsersVolumes  []string `protobuf:"bytes,6,rep,name=users_volumes,json=usersVolumes,proto3" json:"users_volumes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -523,6 +543,13 @@ func (x *GetKitResponse) GetMasked() []string {
 	return nil
 }
 
+func (x *GetKitResponse) GetUsersVolumes() []string {
+	if x != nil {
+		return x.UsersVolumes
+	}
+	return nil
+}
+
 type SetStatusRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Version string                 `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
@@ -531,7 +558,11 @@ type SetStatusRequest struct {
 	Run     *Run                   `protobuf:"bytes,4,opt,name=run,proto3" json:"run,omitempty"`
 	Busy    bool                   `protobuf:"varint,5,opt,name=busy,proto3" json:"busy,omitempty"`
 	// Its run has made the busy file at some time.
-	WasBusy       bool `protobuf:"varint,6,opt,name=was_busy,json=wasBusy,proto3" json:"was_busy,omitempty"`
+	WasBusy bool `protobuf:"varint,6,opt,name=was_busy,json=wasBusy,proto3" json:"was_busy,omitempty"`
+	// A user has a connection to it.
+	InUse bool `protobuf:"varint,7,opt,name=in_use,json=inUse,proto3" json:"in_use,omitempty"`
+	// What the agent understands.
+	Level         int32 `protobuf:"varint,8,opt,name=level,proto3" json:"level,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -606,6 +637,20 @@ func (x *SetStatusRequest) GetWasBusy() bool {
 		return x.WasBusy
 	}
 	return false
+}
+
+func (x *SetStatusRequest) GetInUse() bool {
+	if x != nil {
+		return x.InUse
+	}
+	return false
+}
+
+func (x *SetStatusRequest) GetLevel() int32 {
+	if x != nil {
+		return x.Level
+	}
+	return 0
 }
 
 type SetStatusResponse struct {
@@ -963,13 +1008,18 @@ func (x *ServeExecRequest) GetOutput() *ExecOutput {
 	return nil
 }
 
-// The first response has only the command.
+// The first response has all but input, and the others have only that.
 type ServeExecResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Command       *ExecCommand           `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
-	Input         *ExecInput             `protobuf:"bytes,2,opt,name=input,proto3" json:"input,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Command *ExecCommand           `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
+	Input   *ExecInput             `protobuf:"bytes,2,opt,name=input,proto3" json:"input,omitempty"`
+	// It is shown at the start of an interactive login.
+	Notice string `protobuf:"bytes,3,opt,name=notice,proto3" json:"notice,omitempty"`
+	// For SSH: the seed of an Ed25519 key, and its certificate.
+	HostKey         []byte `protobuf:"bytes,4,opt,name=host_key,json=hostKey,proto3" json:"host_key,omitempty"`
+	HostCertificate []byte `protobuf:"bytes,5,opt,name=host_certificate,json=hostCertificate,proto3" json:"host_certificate,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ServeExecResponse) Reset() {
@@ -1012,6 +1062,27 @@ func (x *ServeExecResponse) GetCommand() *ExecCommand {
 func (x *ServeExecResponse) GetInput() *ExecInput {
 	if x != nil {
 		return x.Input
+	}
+	return nil
+}
+
+func (x *ServeExecResponse) GetNotice() string {
+	if x != nil {
+		return x.Notice
+	}
+	return ""
+}
+
+func (x *ServeExecResponse) GetHostKey() []byte {
+	if x != nil {
+		return x.HostKey
+	}
+	return nil
+}
+
+func (x *ServeExecResponse) GetHostCertificate() []byte {
+	if x != nil {
+		return x.HostCertificate
 	}
 	return nil
 }
@@ -1403,6 +1474,10 @@ type Record struct {
 	Replace       bool                   `protobuf:"varint,13,opt,name=replace,proto3" json:"replace,omitempty"`
 	Wake          bool                   `protobuf:"varint,14,opt,name=wake,proto3" json:"wake,omitempty"`
 	WasBusy       bool                   `protobuf:"varint,15,opt,name=was_busy,json=wasBusy,proto3" json:"was_busy,omitempty"`
+	InUse         bool                   `protobuf:"varint,16,opt,name=in_use,json=inUse,proto3" json:"in_use,omitempty"`
+	AgentLevel    int32                  `protobuf:"varint,17,opt,name=agent_level,json=agentLevel,proto3" json:"agent_level,omitempty"`
+	Halt          bool                   `protobuf:"varint,18,opt,name=halt,proto3" json:"halt,omitempty"`
+	KeepOff       bool                   `protobuf:"varint,19,opt,name=keep_off,json=keepOff,proto3" json:"keep_off,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1538,6 +1613,34 @@ func (x *Record) GetWake() bool {
 func (x *Record) GetWasBusy() bool {
 	if x != nil {
 		return x.WasBusy
+	}
+	return false
+}
+
+func (x *Record) GetInUse() bool {
+	if x != nil {
+		return x.InUse
+	}
+	return false
+}
+
+func (x *Record) GetAgentLevel() int32 {
+	if x != nil {
+		return x.AgentLevel
+	}
+	return 0
+}
+
+func (x *Record) GetHalt() bool {
+	if x != nil {
+		return x.Halt
+	}
+	return false
+}
+
+func (x *Record) GetKeepOff() bool {
+	if x != nil {
+		return x.KeepOff
 	}
 	return false
 }
@@ -1797,6 +1900,7 @@ type Change struct {
 	//	*Change_Sweep_
 	//	*Change_Progress_
 	//	*Change_Console_
+	//	*Change_Halted_
 	Kind          isChange_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1927,6 +2031,15 @@ func (x *Change) GetConsole() *Change_Console {
 	return nil
 }
 
+func (x *Change) GetHalted() *Change_Halted {
+	if x != nil {
+		if x, ok := x.Kind.(*Change_Halted_); ok {
+			return x.Halted
+		}
+	}
+	return nil
+}
+
 type isChange_Kind interface {
 	isChange_Kind()
 }
@@ -1967,6 +2080,10 @@ type Change_Console_ struct {
 	Console *Change_Console `protobuf:"bytes,10,opt,name=console,proto3,oneof"`
 }
 
+type Change_Halted_ struct {
+	Halted *Change_Halted `protobuf:"bytes,11,opt,name=halted,proto3,oneof"`
+}
+
 func (*Change_Begin_) isChange_Kind() {}
 
 func (*Change_Record) isChange_Kind() {}
@@ -1984,6 +2101,8 @@ func (*Change_Sweep_) isChange_Kind() {}
 func (*Change_Progress_) isChange_Kind() {}
 
 func (*Change_Console_) isChange_Kind() {}
+
+func (*Change_Halted_) isChange_Kind() {}
 
 type Result struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2254,6 +2373,66 @@ func (x *AppendLogRequest_Line) GetNumber() int64 {
 	return 0
 }
 
+type Change_Halted struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Instance      string                 `protobuf:"bytes,1,opt,name=instance,proto3" json:"instance,omitempty"`
+	Error         string                 `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
+	Final         bool                   `protobuf:"varint,3,opt,name=final,proto3" json:"final,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Change_Halted) Reset() {
+	*x = Change_Halted{}
+	mi := &file_croft_v1_agent_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Change_Halted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Change_Halted) ProtoMessage() {}
+
+func (x *Change_Halted) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_agent_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Change_Halted.ProtoReflect.Descriptor instead.
+func (*Change_Halted) Descriptor() ([]byte, []int) {
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 0}
+}
+
+func (x *Change_Halted) GetInstance() string {
+	if x != nil {
+		return x.Instance
+	}
+	return ""
+}
+
+func (x *Change_Halted) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+func (x *Change_Halted) GetFinal() bool {
+	if x != nil {
+		return x.Final
+	}
+	return false
+}
+
 type Change_Console struct {
 	state         protoimpl.MessageState   `protogen:"open.v1"`
 	Token         string                   `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
@@ -2264,7 +2443,7 @@ type Change_Console struct {
 
 func (x *Change_Console) Reset() {
 	*x = Change_Console{}
-	mi := &file_croft_v1_agent_proto_msgTypes[39]
+	mi := &file_croft_v1_agent_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2276,7 +2455,7 @@ func (x *Change_Console) String() string {
 func (*Change_Console) ProtoMessage() {}
 
 func (x *Change_Console) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[39]
+	mi := &file_croft_v1_agent_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2289,7 +2468,7 @@ func (x *Change_Console) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Console.ProtoReflect.Descriptor instead.
 func (*Change_Console) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 0}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 1}
 }
 
 func (x *Change_Console) GetToken() string {
@@ -2316,7 +2495,7 @@ type Change_Progress struct {
 
 func (x *Change_Progress) Reset() {
 	*x = Change_Progress{}
-	mi := &file_croft_v1_agent_proto_msgTypes[40]
+	mi := &file_croft_v1_agent_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2328,7 +2507,7 @@ func (x *Change_Progress) String() string {
 func (*Change_Progress) ProtoMessage() {}
 
 func (x *Change_Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[40]
+	mi := &file_croft_v1_agent_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2341,7 +2520,7 @@ func (x *Change_Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Progress.ProtoReflect.Descriptor instead.
 func (*Change_Progress) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 1}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 2}
 }
 
 func (x *Change_Progress) GetToken() string {
@@ -2368,7 +2547,7 @@ type Change_Begin struct {
 
 func (x *Change_Begin) Reset() {
 	*x = Change_Begin{}
-	mi := &file_croft_v1_agent_proto_msgTypes[41]
+	mi := &file_croft_v1_agent_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2380,7 +2559,7 @@ func (x *Change_Begin) String() string {
 func (*Change_Begin) ProtoMessage() {}
 
 func (x *Change_Begin) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[41]
+	mi := &file_croft_v1_agent_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2393,7 +2572,7 @@ func (x *Change_Begin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Begin.ProtoReflect.Descriptor instead.
 func (*Change_Begin) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 2}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 3}
 }
 
 func (x *Change_Begin) GetPrevious() string {
@@ -2422,7 +2601,7 @@ type Change_RecordInstance struct {
 
 func (x *Change_RecordInstance) Reset() {
 	*x = Change_RecordInstance{}
-	mi := &file_croft_v1_agent_proto_msgTypes[42]
+	mi := &file_croft_v1_agent_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2434,7 +2613,7 @@ func (x *Change_RecordInstance) String() string {
 func (*Change_RecordInstance) ProtoMessage() {}
 
 func (x *Change_RecordInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[42]
+	mi := &file_croft_v1_agent_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2447,7 +2626,7 @@ func (x *Change_RecordInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_RecordInstance.ProtoReflect.Descriptor instead.
 func (*Change_RecordInstance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 3}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 4}
 }
 
 func (x *Change_RecordInstance) GetToken() string {
@@ -2491,7 +2670,7 @@ type Change_Fail struct {
 
 func (x *Change_Fail) Reset() {
 	*x = Change_Fail{}
-	mi := &file_croft_v1_agent_proto_msgTypes[43]
+	mi := &file_croft_v1_agent_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2503,7 +2682,7 @@ func (x *Change_Fail) String() string {
 func (*Change_Fail) ProtoMessage() {}
 
 func (x *Change_Fail) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[43]
+	mi := &file_croft_v1_agent_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2516,7 +2695,7 @@ func (x *Change_Fail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Fail.ProtoReflect.Descriptor instead.
 func (*Change_Fail) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 4}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 5}
 }
 
 func (x *Change_Fail) GetToken() string {
@@ -2564,7 +2743,7 @@ type Change_Observe struct {
 
 func (x *Change_Observe) Reset() {
 	*x = Change_Observe{}
-	mi := &file_croft_v1_agent_proto_msgTypes[44]
+	mi := &file_croft_v1_agent_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2576,7 +2755,7 @@ func (x *Change_Observe) String() string {
 func (*Change_Observe) ProtoMessage() {}
 
 func (x *Change_Observe) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[44]
+	mi := &file_croft_v1_agent_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2589,7 +2768,7 @@ func (x *Change_Observe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Observe.ProtoReflect.Descriptor instead.
 func (*Change_Observe) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 5}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 6}
 }
 
 func (x *Change_Observe) GetInstance() *CloudInstance {
@@ -2615,7 +2794,7 @@ type Change_Release struct {
 
 func (x *Change_Release) Reset() {
 	*x = Change_Release{}
-	mi := &file_croft_v1_agent_proto_msgTypes[45]
+	mi := &file_croft_v1_agent_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2627,7 +2806,7 @@ func (x *Change_Release) String() string {
 func (*Change_Release) ProtoMessage() {}
 
 func (x *Change_Release) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[45]
+	mi := &file_croft_v1_agent_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2640,7 +2819,7 @@ func (x *Change_Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Release.ProtoReflect.Descriptor instead.
 func (*Change_Release) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 6}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 7}
 }
 
 func (x *Change_Release) GetReused() string {
@@ -2660,7 +2839,7 @@ type Change_Destroyed struct {
 
 func (x *Change_Destroyed) Reset() {
 	*x = Change_Destroyed{}
-	mi := &file_croft_v1_agent_proto_msgTypes[46]
+	mi := &file_croft_v1_agent_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2672,7 +2851,7 @@ func (x *Change_Destroyed) String() string {
 func (*Change_Destroyed) ProtoMessage() {}
 
 func (x *Change_Destroyed) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[46]
+	mi := &file_croft_v1_agent_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2685,7 +2864,7 @@ func (x *Change_Destroyed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Destroyed.ProtoReflect.Descriptor instead.
 func (*Change_Destroyed) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 7}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 8}
 }
 
 func (x *Change_Destroyed) GetInstance() string {
@@ -2719,7 +2898,7 @@ type Change_Sweep struct {
 
 func (x *Change_Sweep) Reset() {
 	*x = Change_Sweep{}
-	mi := &file_croft_v1_agent_proto_msgTypes[47]
+	mi := &file_croft_v1_agent_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2731,7 +2910,7 @@ func (x *Change_Sweep) String() string {
 func (*Change_Sweep) ProtoMessage() {}
 
 func (x *Change_Sweep) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[47]
+	mi := &file_croft_v1_agent_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2744,7 +2923,7 @@ func (x *Change_Sweep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change_Sweep.ProtoReflect.Descriptor instead.
 func (*Change_Sweep) Descriptor() ([]byte, []int) {
-	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 8}
+	return file_croft_v1_agent_proto_rawDescGZIP(), []int{31, 9}
 }
 
 func (x *Change_Sweep) GetId() string {
@@ -2814,7 +2993,7 @@ type LaunchParams_Binary struct {
 
 func (x *LaunchParams_Binary) Reset() {
 	*x = LaunchParams_Binary{}
-	mi := &file_croft_v1_agent_proto_msgTypes[51]
+	mi := &file_croft_v1_agent_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2826,7 +3005,7 @@ func (x *LaunchParams_Binary) String() string {
 func (*LaunchParams_Binary) ProtoMessage() {}
 
 func (x *LaunchParams_Binary) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_agent_proto_msgTypes[51]
+	mi := &file_croft_v1_agent_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2883,7 +3062,7 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\treport_id\x18\x05 \x01(\x04R\breportId\x12\x1c\n" +
 	"\taddresses\x18\x06 \x03(\tR\taddresses\x12\x17\n" +
 	"\aexec_id\x18\a \x01(\x04R\x06execId\"\x10\n" +
-	"\x0eGetSelfRequest\"\xce\x03\n" +
+	"\x0eGetSelfRequest\"\x92\x04\n" +
 	"\x0fGetSelfResponse\x12*\n" +
 	"\amachine\x18\x01 \x01(\v2\x10.croft.v1.RecordR\amachine\x12\x1e\n" +
 	"\n" +
@@ -2898,33 +3077,39 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\bpatience\x18\b \x01(\v2\x19.google.protobuf.DurationR\bpatience\x12\x1b\n" +
 	"\thost_busy\x18\t \x01(\bR\bhostBusy\x12#\n" +
 	"\rawaits_runner\x18\n" +
-	" \x01(\bR\fawaitsRunner\x1a8\n" +
+	" \x01(\bR\fawaitsRunner\x12\x1f\n" +
+	"\vawaits_boot\x18\v \x01(\bR\n" +
+	"awaitsBoot\x12!\n" +
+	"\fpowering_off\x18\f \x01(\bR\vpoweringOff\x1a8\n" +
 	"\n" +
 	"TermsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\".\n" +
 	"\rGetKitRequest\x12\x1d\n" +
 	"\n" +
-	"with_files\x18\x01 \x01(\bR\twithFiles\"\x8c\x03\n" +
+	"with_files\x18\x01 \x01(\bR\twithFiles\"\xb1\x03\n" +
 	"\x0eGetKitResponse\x12(\n" +
 	"\x06recipe\x18\x01 \x01(\v2\x10.croft.v1.RecipeR\x06recipe\x12D\n" +
 	"\asecrets\x18\x02 \x03(\v2%.croft.v1.GetKitResponse.SecretsEntryB\x03\x80\x01\x01R\asecrets\x12T\n" +
 	"\rsetup_secrets\x18\x03 \x03(\v2*.croft.v1.GetKitResponse.SetupSecretsEntryB\x03\x80\x01\x01R\fsetupSecrets\x12\x1a\n" +
 	"\bwithheld\x18\x04 \x01(\tR\bwithheld\x12\x1b\n" +
-	"\x06masked\x18\x05 \x03(\tB\x03\x80\x01\x01R\x06masked\x1a:\n" +
+	"\x06masked\x18\x05 \x03(\tB\x03\x80\x01\x01R\x06masked\x12#\n" +
+	"\rusers_volumes\x18\x06 \x03(\tR\fusersVolumes\x1a:\n" +
 	"\fSecretsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a?\n" +
 	"\x11SetupSecretsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xae\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xdb\x01\n" +
 	"\x10SetStatusRequest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\tR\x06status\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x1f\n" +
 	"\x03run\x18\x04 \x01(\v2\r.croft.v1.RunR\x03run\x12\x12\n" +
 	"\x04busy\x18\x05 \x01(\bR\x04busy\x12\x19\n" +
-	"\bwas_busy\x18\x06 \x01(\bR\awasBusy\"\x13\n" +
+	"\bwas_busy\x18\x06 \x01(\bR\awasBusy\x12\x15\n" +
+	"\x06in_use\x18\a \x01(\bR\x05inUse\x12\x14\n" +
+	"\x05level\x18\b \x01(\x05R\x05level\"\x13\n" +
 	"\x11SetStatusResponse\"7\n" +
 	"\x11GetUpgradeRequest\x12\x0e\n" +
 	"\x02os\x18\x01 \x01(\tR\x02os\x12\x12\n" +
@@ -2943,10 +3128,13 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x11AppendLogResponse\"Y\n" +
 	"\x10ServeExecRequest\x12\x17\n" +
 	"\aexec_id\x18\x01 \x01(\x04R\x06execId\x12,\n" +
-	"\x06output\x18\x02 \x01(\v2\x14.croft.v1.ExecOutputR\x06output\"o\n" +
+	"\x06output\x18\x02 \x01(\v2\x14.croft.v1.ExecOutputR\x06output\"\xd2\x01\n" +
 	"\x11ServeExecResponse\x12/\n" +
 	"\acommand\x18\x01 \x01(\v2\x15.croft.v1.ExecCommandR\acommand\x12)\n" +
-	"\x05input\x18\x02 \x01(\v2\x13.croft.v1.ExecInputR\x05input\"\x13\n" +
+	"\x05input\x18\x02 \x01(\v2\x13.croft.v1.ExecInputR\x05input\x12\x16\n" +
+	"\x06notice\x18\x03 \x01(\tR\x06notice\x12\x1e\n" +
+	"\bhost_key\x18\x04 \x01(\fB\x03\x80\x01\x01R\ahostKey\x12)\n" +
+	"\x10host_certificate\x18\x05 \x01(\fR\x0fhostCertificate\"\x13\n" +
 	"\x11SetStoppedRequest\"\x14\n" +
 	"\x12SetStoppedResponse\";\n" +
 	"\x12GetSettingsRequest\x12%\n" +
@@ -2973,7 +3161,7 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x15GetContainersResponse\x120\n" +
 	"\n" +
 	"containers\x18\x01 \x03(\v2\x10.croft.v1.RecordR\n" +
-	"containers\"\xef\x03\n" +
+	"containers\"\xd6\x04\n" +
 	"\x06Record\x12+\n" +
 	"\amachine\x18\x01 \x01(\v2\x11.croft.v1.MachineR\amachine\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x1a\n" +
@@ -2991,7 +3179,12 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x04keep\x18\f \x01(\bR\x04keep\x12\x18\n" +
 	"\areplace\x18\r \x01(\bR\areplace\x12\x12\n" +
 	"\x04wake\x18\x0e \x01(\bR\x04wake\x12\x19\n" +
-	"\bwas_busy\x18\x0f \x01(\bR\awasBusy\"X\n" +
+	"\bwas_busy\x18\x0f \x01(\bR\awasBusy\x12\x15\n" +
+	"\x06in_use\x18\x10 \x01(\bR\x05inUse\x12\x1f\n" +
+	"\vagent_level\x18\x11 \x01(\x05R\n" +
+	"agentLevel\x12\x12\n" +
+	"\x04halt\x18\x12 \x01(\bR\x04halt\x12\x19\n" +
+	"\bkeep_off\x18\x13 \x01(\bR\akeepOff\"X\n" +
 	"\aAttempt\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12#\n" +
@@ -3007,7 +3200,7 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x0econtainer_type\x18\x01 \x01(\tR\rcontainerType\x12*\n" +
 	"\achanges\x18\x02 \x03(\v2\x10.croft.v1.ChangeR\achanges\"<\n" +
 	"\x0eCommitResponse\x12*\n" +
-	"\aresults\x18\x01 \x03(\v2\x10.croft.v1.ResultR\aresults\"\x8a\f\n" +
+	"\aresults\x18\x01 \x03(\v2\x10.croft.v1.ResultR\aresults\"\x8f\r\n" +
 	"\x06Change\x12\x18\n" +
 	"\amachine\x18\x01 \x01(\tR\amachine\x12.\n" +
 	"\x05begin\x18\x02 \x01(\v2\x16.croft.v1.Change.BeginH\x00R\x05begin\x129\n" +
@@ -3019,7 +3212,12 @@ const file_croft_v1_agent_proto_rawDesc = "" +
 	"\x05sweep\x18\b \x01(\v2\x16.croft.v1.Change.SweepH\x00R\x05sweep\x127\n" +
 	"\bprogress\x18\t \x01(\v2\x19.croft.v1.Change.ProgressH\x00R\bprogress\x124\n" +
 	"\aconsole\x18\n" +
-	" \x01(\v2\x18.croft.v1.Change.ConsoleH\x00R\aconsole\x1aV\n" +
+	" \x01(\v2\x18.croft.v1.Change.ConsoleH\x00R\aconsole\x121\n" +
+	"\x06halted\x18\v \x01(\v2\x17.croft.v1.Change.HaltedH\x00R\x06halted\x1aP\n" +
+	"\x06Halted\x12\x1a\n" +
+	"\binstance\x18\x01 \x01(\tR\binstance\x12\x14\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\x12\x14\n" +
+	"\x05final\x18\x03 \x01(\bR\x05final\x1aV\n" +
 	"\aConsole\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x125\n" +
 	"\x05lines\x18\x02 \x03(\v2\x1f.croft.v1.AppendLogRequest.LineR\x05lines\x1a:\n" +
@@ -3125,7 +3323,7 @@ func file_croft_v1_agent_proto_rawDescGZIP() []byte {
 	return file_croft_v1_agent_proto_rawDescData
 }
 
-var file_croft_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
+var file_croft_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 53)
 var file_croft_v1_agent_proto_goTypes = []any{
 	(*JoinRequest)(nil),            // 0: croft.v1.JoinRequest
 	(*JoinResponse)(nil),           // 1: croft.v1.JoinResponse
@@ -3166,109 +3364,111 @@ var file_croft_v1_agent_proto_goTypes = []any{
 	nil,                            // 36: croft.v1.GetKitResponse.SetupSecretsEntry
 	(*AppendLogRequest_Line)(nil),  // 37: croft.v1.AppendLogRequest.Line
 	nil,                            // 38: croft.v1.GetSettingsResponse.ConfigEntry
-	(*Change_Console)(nil),         // 39: croft.v1.Change.Console
-	(*Change_Progress)(nil),        // 40: croft.v1.Change.Progress
-	(*Change_Begin)(nil),           // 41: croft.v1.Change.Begin
-	(*Change_RecordInstance)(nil),  // 42: croft.v1.Change.RecordInstance
-	(*Change_Fail)(nil),            // 43: croft.v1.Change.Fail
-	(*Change_Observe)(nil),         // 44: croft.v1.Change.Observe
-	(*Change_Release)(nil),         // 45: croft.v1.Change.Release
-	(*Change_Destroyed)(nil),       // 46: croft.v1.Change.Destroyed
-	(*Change_Sweep)(nil),           // 47: croft.v1.Change.Sweep
-	nil,                            // 48: croft.v1.Change.Sweep.UnclaimedEntry
-	nil,                            // 49: croft.v1.LaunchParams.TagsEntry
-	nil,                            // 50: croft.v1.LaunchParams.SettingsEntry
-	(*LaunchParams_Binary)(nil),    // 51: croft.v1.LaunchParams.Binary
-	(*Worker)(nil),                 // 52: croft.v1.Worker
-	(*durationpb.Duration)(nil),    // 53: google.protobuf.Duration
-	(*Recipe)(nil),                 // 54: croft.v1.Recipe
-	(*Run)(nil),                    // 55: croft.v1.Run
-	(*ExecOutput)(nil),             // 56: croft.v1.ExecOutput
-	(*ExecCommand)(nil),            // 57: croft.v1.ExecCommand
-	(*ExecInput)(nil),              // 58: croft.v1.ExecInput
-	(*Model)(nil),                  // 59: croft.v1.Model
-	(*Machine)(nil),                // 60: croft.v1.Machine
-	(*timestamppb.Timestamp)(nil),  // 61: google.protobuf.Timestamp
-	(*MachineLogLine)(nil),         // 62: croft.v1.MachineLogLine
+	(*Change_Halted)(nil),          // 39: croft.v1.Change.Halted
+	(*Change_Console)(nil),         // 40: croft.v1.Change.Console
+	(*Change_Progress)(nil),        // 41: croft.v1.Change.Progress
+	(*Change_Begin)(nil),           // 42: croft.v1.Change.Begin
+	(*Change_RecordInstance)(nil),  // 43: croft.v1.Change.RecordInstance
+	(*Change_Fail)(nil),            // 44: croft.v1.Change.Fail
+	(*Change_Observe)(nil),         // 45: croft.v1.Change.Observe
+	(*Change_Release)(nil),         // 46: croft.v1.Change.Release
+	(*Change_Destroyed)(nil),       // 47: croft.v1.Change.Destroyed
+	(*Change_Sweep)(nil),           // 48: croft.v1.Change.Sweep
+	nil,                            // 49: croft.v1.Change.Sweep.UnclaimedEntry
+	nil,                            // 50: croft.v1.LaunchParams.TagsEntry
+	nil,                            // 51: croft.v1.LaunchParams.SettingsEntry
+	(*LaunchParams_Binary)(nil),    // 52: croft.v1.LaunchParams.Binary
+	(*Worker)(nil),                 // 53: croft.v1.Worker
+	(*durationpb.Duration)(nil),    // 54: google.protobuf.Duration
+	(*Recipe)(nil),                 // 55: croft.v1.Recipe
+	(*Run)(nil),                    // 56: croft.v1.Run
+	(*ExecOutput)(nil),             // 57: croft.v1.ExecOutput
+	(*ExecCommand)(nil),            // 58: croft.v1.ExecCommand
+	(*ExecInput)(nil),              // 59: croft.v1.ExecInput
+	(*Model)(nil),                  // 60: croft.v1.Model
+	(*Machine)(nil),                // 61: croft.v1.Machine
+	(*timestamppb.Timestamp)(nil),  // 62: google.protobuf.Timestamp
+	(*MachineLogLine)(nil),         // 63: croft.v1.MachineLogLine
 }
 var file_croft_v1_agent_proto_depIdxs = []int32{
-	52, // 0: croft.v1.AttendRequest.report:type_name -> croft.v1.Worker
+	53, // 0: croft.v1.AttendRequest.report:type_name -> croft.v1.Worker
 	26, // 1: croft.v1.GetSelfResponse.machine:type_name -> croft.v1.Record
 	34, // 2: croft.v1.GetSelfResponse.terms:type_name -> croft.v1.GetSelfResponse.TermsEntry
-	53, // 3: croft.v1.GetSelfResponse.patience:type_name -> google.protobuf.Duration
-	54, // 4: croft.v1.GetKitResponse.recipe:type_name -> croft.v1.Recipe
+	54, // 3: croft.v1.GetSelfResponse.patience:type_name -> google.protobuf.Duration
+	55, // 4: croft.v1.GetKitResponse.recipe:type_name -> croft.v1.Recipe
 	35, // 5: croft.v1.GetKitResponse.secrets:type_name -> croft.v1.GetKitResponse.SecretsEntry
 	36, // 6: croft.v1.GetKitResponse.setup_secrets:type_name -> croft.v1.GetKitResponse.SetupSecretsEntry
-	55, // 7: croft.v1.SetStatusRequest.run:type_name -> croft.v1.Run
-	53, // 8: croft.v1.GetUpgradeResponse.patience:type_name -> google.protobuf.Duration
+	56, // 7: croft.v1.SetStatusRequest.run:type_name -> croft.v1.Run
+	54, // 8: croft.v1.GetUpgradeResponse.patience:type_name -> google.protobuf.Duration
 	37, // 9: croft.v1.AppendLogRequest.lines:type_name -> croft.v1.AppendLogRequest.Line
-	56, // 10: croft.v1.ServeExecRequest.output:type_name -> croft.v1.ExecOutput
-	57, // 11: croft.v1.ServeExecResponse.command:type_name -> croft.v1.ExecCommand
-	58, // 12: croft.v1.ServeExecResponse.input:type_name -> croft.v1.ExecInput
-	59, // 13: croft.v1.GetSettingsResponse.model:type_name -> croft.v1.Model
+	57, // 10: croft.v1.ServeExecRequest.output:type_name -> croft.v1.ExecOutput
+	58, // 11: croft.v1.ServeExecResponse.command:type_name -> croft.v1.ExecCommand
+	59, // 12: croft.v1.ServeExecResponse.input:type_name -> croft.v1.ExecInput
+	60, // 13: croft.v1.GetSettingsResponse.model:type_name -> croft.v1.Model
 	38, // 14: croft.v1.GetSettingsResponse.config:type_name -> croft.v1.GetSettingsResponse.ConfigEntry
 	26, // 15: croft.v1.GetContainersResponse.containers:type_name -> croft.v1.Record
-	60, // 16: croft.v1.Record.machine:type_name -> croft.v1.Machine
+	61, // 16: croft.v1.Record.machine:type_name -> croft.v1.Machine
 	27, // 17: croft.v1.Record.attempt:type_name -> croft.v1.Attempt
-	53, // 18: croft.v1.Record.failed_ago:type_name -> google.protobuf.Duration
-	61, // 19: croft.v1.Record.removal_since:type_name -> google.protobuf.Timestamp
+	54, // 18: croft.v1.Record.failed_ago:type_name -> google.protobuf.Duration
+	62, // 19: croft.v1.Record.removal_since:type_name -> google.protobuf.Timestamp
 	31, // 20: croft.v1.CommitRequest.changes:type_name -> croft.v1.Change
 	32, // 21: croft.v1.CommitResponse.results:type_name -> croft.v1.Result
-	41, // 22: croft.v1.Change.begin:type_name -> croft.v1.Change.Begin
-	42, // 23: croft.v1.Change.record:type_name -> croft.v1.Change.RecordInstance
-	43, // 24: croft.v1.Change.fail:type_name -> croft.v1.Change.Fail
-	44, // 25: croft.v1.Change.observe:type_name -> croft.v1.Change.Observe
-	45, // 26: croft.v1.Change.release:type_name -> croft.v1.Change.Release
-	46, // 27: croft.v1.Change.destroyed:type_name -> croft.v1.Change.Destroyed
-	47, // 28: croft.v1.Change.sweep:type_name -> croft.v1.Change.Sweep
-	40, // 29: croft.v1.Change.progress:type_name -> croft.v1.Change.Progress
-	39, // 30: croft.v1.Change.console:type_name -> croft.v1.Change.Console
-	26, // 31: croft.v1.Result.machine:type_name -> croft.v1.Record
-	33, // 32: croft.v1.Result.params:type_name -> croft.v1.LaunchParams
-	27, // 33: croft.v1.LaunchParams.attempt:type_name -> croft.v1.Attempt
-	49, // 34: croft.v1.LaunchParams.tags:type_name -> croft.v1.LaunchParams.TagsEntry
-	51, // 35: croft.v1.LaunchParams.binaries:type_name -> croft.v1.LaunchParams.Binary
-	50, // 36: croft.v1.LaunchParams.settings:type_name -> croft.v1.LaunchParams.SettingsEntry
-	62, // 37: croft.v1.AppendLogRequest.Line.line:type_name -> croft.v1.MachineLogLine
-	37, // 38: croft.v1.Change.Console.lines:type_name -> croft.v1.AppendLogRequest.Line
-	27, // 39: croft.v1.Change.Begin.attempt:type_name -> croft.v1.Attempt
-	28, // 40: croft.v1.Change.RecordInstance.instance:type_name -> croft.v1.CloudInstance
-	28, // 41: croft.v1.Change.Observe.instance:type_name -> croft.v1.CloudInstance
-	48, // 42: croft.v1.Change.Sweep.unclaimed:type_name -> croft.v1.Change.Sweep.UnclaimedEntry
-	53, // 43: croft.v1.Change.Sweep.covered:type_name -> google.protobuf.Duration
-	0,  // 44: croft.v1.AgentService.Join:input_type -> croft.v1.JoinRequest
-	2,  // 45: croft.v1.AgentService.Attend:input_type -> croft.v1.AttendRequest
-	4,  // 46: croft.v1.AgentService.GetSelf:input_type -> croft.v1.GetSelfRequest
-	6,  // 47: croft.v1.AgentService.GetKit:input_type -> croft.v1.GetKitRequest
-	8,  // 48: croft.v1.AgentService.SetStatus:input_type -> croft.v1.SetStatusRequest
-	18, // 49: croft.v1.AgentService.SetStopped:input_type -> croft.v1.SetStoppedRequest
-	14, // 50: croft.v1.AgentService.AppendLog:input_type -> croft.v1.AppendLogRequest
-	10, // 51: croft.v1.AgentService.GetUpgrade:input_type -> croft.v1.GetUpgradeRequest
-	12, // 52: croft.v1.AgentService.EndUpgrade:input_type -> croft.v1.EndUpgradeRequest
-	16, // 53: croft.v1.AgentService.ServeExec:input_type -> croft.v1.ServeExecRequest
-	20, // 54: croft.v1.AgentService.GetSettings:input_type -> croft.v1.GetSettingsRequest
-	22, // 55: croft.v1.AgentService.ListContainers:input_type -> croft.v1.ListContainersRequest
-	24, // 56: croft.v1.AgentService.GetContainers:input_type -> croft.v1.GetContainersRequest
-	29, // 57: croft.v1.AgentService.Commit:input_type -> croft.v1.CommitRequest
-	1,  // 58: croft.v1.AgentService.Join:output_type -> croft.v1.JoinResponse
-	3,  // 59: croft.v1.AgentService.Attend:output_type -> croft.v1.AttendResponse
-	5,  // 60: croft.v1.AgentService.GetSelf:output_type -> croft.v1.GetSelfResponse
-	7,  // 61: croft.v1.AgentService.GetKit:output_type -> croft.v1.GetKitResponse
-	9,  // 62: croft.v1.AgentService.SetStatus:output_type -> croft.v1.SetStatusResponse
-	19, // 63: croft.v1.AgentService.SetStopped:output_type -> croft.v1.SetStoppedResponse
-	15, // 64: croft.v1.AgentService.AppendLog:output_type -> croft.v1.AppendLogResponse
-	11, // 65: croft.v1.AgentService.GetUpgrade:output_type -> croft.v1.GetUpgradeResponse
-	13, // 66: croft.v1.AgentService.EndUpgrade:output_type -> croft.v1.EndUpgradeResponse
-	17, // 67: croft.v1.AgentService.ServeExec:output_type -> croft.v1.ServeExecResponse
-	21, // 68: croft.v1.AgentService.GetSettings:output_type -> croft.v1.GetSettingsResponse
-	23, // 69: croft.v1.AgentService.ListContainers:output_type -> croft.v1.ListContainersResponse
-	25, // 70: croft.v1.AgentService.GetContainers:output_type -> croft.v1.GetContainersResponse
-	30, // 71: croft.v1.AgentService.Commit:output_type -> croft.v1.CommitResponse
-	58, // [58:72] is the sub-list for method output_type
-	44, // [44:58] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	42, // 22: croft.v1.Change.begin:type_name -> croft.v1.Change.Begin
+	43, // 23: croft.v1.Change.record:type_name -> croft.v1.Change.RecordInstance
+	44, // 24: croft.v1.Change.fail:type_name -> croft.v1.Change.Fail
+	45, // 25: croft.v1.Change.observe:type_name -> croft.v1.Change.Observe
+	46, // 26: croft.v1.Change.release:type_name -> croft.v1.Change.Release
+	47, // 27: croft.v1.Change.destroyed:type_name -> croft.v1.Change.Destroyed
+	48, // 28: croft.v1.Change.sweep:type_name -> croft.v1.Change.Sweep
+	41, // 29: croft.v1.Change.progress:type_name -> croft.v1.Change.Progress
+	40, // 30: croft.v1.Change.console:type_name -> croft.v1.Change.Console
+	39, // 31: croft.v1.Change.halted:type_name -> croft.v1.Change.Halted
+	26, // 32: croft.v1.Result.machine:type_name -> croft.v1.Record
+	33, // 33: croft.v1.Result.params:type_name -> croft.v1.LaunchParams
+	27, // 34: croft.v1.LaunchParams.attempt:type_name -> croft.v1.Attempt
+	50, // 35: croft.v1.LaunchParams.tags:type_name -> croft.v1.LaunchParams.TagsEntry
+	52, // 36: croft.v1.LaunchParams.binaries:type_name -> croft.v1.LaunchParams.Binary
+	51, // 37: croft.v1.LaunchParams.settings:type_name -> croft.v1.LaunchParams.SettingsEntry
+	63, // 38: croft.v1.AppendLogRequest.Line.line:type_name -> croft.v1.MachineLogLine
+	37, // 39: croft.v1.Change.Console.lines:type_name -> croft.v1.AppendLogRequest.Line
+	27, // 40: croft.v1.Change.Begin.attempt:type_name -> croft.v1.Attempt
+	28, // 41: croft.v1.Change.RecordInstance.instance:type_name -> croft.v1.CloudInstance
+	28, // 42: croft.v1.Change.Observe.instance:type_name -> croft.v1.CloudInstance
+	49, // 43: croft.v1.Change.Sweep.unclaimed:type_name -> croft.v1.Change.Sweep.UnclaimedEntry
+	54, // 44: croft.v1.Change.Sweep.covered:type_name -> google.protobuf.Duration
+	0,  // 45: croft.v1.AgentService.Join:input_type -> croft.v1.JoinRequest
+	2,  // 46: croft.v1.AgentService.Attend:input_type -> croft.v1.AttendRequest
+	4,  // 47: croft.v1.AgentService.GetSelf:input_type -> croft.v1.GetSelfRequest
+	6,  // 48: croft.v1.AgentService.GetKit:input_type -> croft.v1.GetKitRequest
+	8,  // 49: croft.v1.AgentService.SetStatus:input_type -> croft.v1.SetStatusRequest
+	18, // 50: croft.v1.AgentService.SetStopped:input_type -> croft.v1.SetStoppedRequest
+	14, // 51: croft.v1.AgentService.AppendLog:input_type -> croft.v1.AppendLogRequest
+	10, // 52: croft.v1.AgentService.GetUpgrade:input_type -> croft.v1.GetUpgradeRequest
+	12, // 53: croft.v1.AgentService.EndUpgrade:input_type -> croft.v1.EndUpgradeRequest
+	16, // 54: croft.v1.AgentService.ServeExec:input_type -> croft.v1.ServeExecRequest
+	20, // 55: croft.v1.AgentService.GetSettings:input_type -> croft.v1.GetSettingsRequest
+	22, // 56: croft.v1.AgentService.ListContainers:input_type -> croft.v1.ListContainersRequest
+	24, // 57: croft.v1.AgentService.GetContainers:input_type -> croft.v1.GetContainersRequest
+	29, // 58: croft.v1.AgentService.Commit:input_type -> croft.v1.CommitRequest
+	1,  // 59: croft.v1.AgentService.Join:output_type -> croft.v1.JoinResponse
+	3,  // 60: croft.v1.AgentService.Attend:output_type -> croft.v1.AttendResponse
+	5,  // 61: croft.v1.AgentService.GetSelf:output_type -> croft.v1.GetSelfResponse
+	7,  // 62: croft.v1.AgentService.GetKit:output_type -> croft.v1.GetKitResponse
+	9,  // 63: croft.v1.AgentService.SetStatus:output_type -> croft.v1.SetStatusResponse
+	19, // 64: croft.v1.AgentService.SetStopped:output_type -> croft.v1.SetStoppedResponse
+	15, // 65: croft.v1.AgentService.AppendLog:output_type -> croft.v1.AppendLogResponse
+	11, // 66: croft.v1.AgentService.GetUpgrade:output_type -> croft.v1.GetUpgradeResponse
+	13, // 67: croft.v1.AgentService.EndUpgrade:output_type -> croft.v1.EndUpgradeResponse
+	17, // 68: croft.v1.AgentService.ServeExec:output_type -> croft.v1.ServeExecResponse
+	21, // 69: croft.v1.AgentService.GetSettings:output_type -> croft.v1.GetSettingsResponse
+	23, // 70: croft.v1.AgentService.ListContainers:output_type -> croft.v1.ListContainersResponse
+	25, // 71: croft.v1.AgentService.GetContainers:output_type -> croft.v1.GetContainersResponse
+	30, // 72: croft.v1.AgentService.Commit:output_type -> croft.v1.CommitResponse
+	59, // [59:73] is the sub-list for method output_type
+	45, // [45:59] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_agent_proto_init() }
@@ -3288,6 +3488,7 @@ func file_croft_v1_agent_proto_init() {
 		(*Change_Sweep_)(nil),
 		(*Change_Progress_)(nil),
 		(*Change_Console_)(nil),
+		(*Change_Halted_)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -3295,7 +3496,7 @@ func file_croft_v1_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_agent_proto_rawDesc), len(file_croft_v1_agent_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   52,
+			NumMessages:   53,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -83,6 +83,25 @@ const (
 	ModelServiceGetMachineLogsProcedure = "/croft.v1.ModelService/GetMachineLogs"
 	// ModelServiceExecProcedure is the fully-qualified name of the ModelService's Exec RPC.
 	ModelServiceExecProcedure = "/croft.v1.ModelService/Exec"
+	// ModelServiceGetSSHAuthorityProcedure is the fully-qualified name of the ModelService's
+	// GetSSHAuthority RPC.
+	ModelServiceGetSSHAuthorityProcedure = "/croft.v1.ModelService/GetSSHAuthority"
+	// ModelServiceSetPowerProcedure is the fully-qualified name of the ModelService's SetPower RPC.
+	ModelServiceSetPowerProcedure = "/croft.v1.ModelService/SetPower"
+	// ModelServiceClaimMachineProcedure is the fully-qualified name of the ModelService's ClaimMachine
+	// RPC.
+	ModelServiceClaimMachineProcedure = "/croft.v1.ModelService/ClaimMachine"
+	// ModelServiceClaimForUsersProcedure is the fully-qualified name of the ModelService's
+	// ClaimForUsers RPC.
+	ModelServiceClaimForUsersProcedure = "/croft.v1.ModelService/ClaimForUsers"
+	// ModelServiceExtendClaimProcedure is the fully-qualified name of the ModelService's ExtendClaim
+	// RPC.
+	ModelServiceExtendClaimProcedure = "/croft.v1.ModelService/ExtendClaim"
+	// ModelServiceRebuildMachineProcedure is the fully-qualified name of the ModelService's
+	// RebuildMachine RPC.
+	ModelServiceRebuildMachineProcedure = "/croft.v1.ModelService/RebuildMachine"
+	// ModelServiceRunCommandProcedure is the fully-qualified name of the ModelService's RunCommand RPC.
+	ModelServiceRunCommandProcedure = "/croft.v1.ModelService/RunCommand"
 	// ModelServiceGetPoolProcedure is the fully-qualified name of the ModelService's GetPool RPC.
 	ModelServiceGetPoolProcedure = "/croft.v1.ModelService/GetPool"
 	// ModelServiceListPoolSamplesProcedure is the fully-qualified name of the ModelService's
@@ -139,6 +158,19 @@ type ModelServiceClient interface {
 	GetMachineLogs(context.Context, *GetMachineLogsRequest) (*connect.ServerStreamForClient[GetMachineLogsResponse], error)
 	// Exec runs a command on a machine, through its agent. Closing the request hangs up on it.
 	Exec(context.Context) (*connect.BidiStreamForClientSimple[ExecRequest, ExecResponse], error)
+	// GetSSHAuthority returns the key that signs the host keys of machines.
+	GetSSHAuthority(context.Context, *GetSSHAuthorityRequest) (*GetSSHAuthorityResponse, error)
+	// SetPower stops, starts or restarts machines, which keep their disks. It does not wait for that.
+	SetPower(context.Context, *SetPowerRequest) (*SetPowerResponse, error)
+	// ClaimMachine gives the caller a ready machine of a pool, and waits for one if need be. RemoveMachines ends the claim.
+	ClaimMachine(context.Context, *ClaimMachineRequest) (*ClaimMachineResponse, error)
+	// ClaimForUsers makes a member and a claim for each of some names. It does not wait for their machines.
+	ClaimForUsers(context.Context, *ClaimForUsersRequest) (*ClaimForUsersResponse, error)
+	ExtendClaim(context.Context, *ExtendClaimRequest) (*ExtendClaimResponse, error)
+	// RebuildMachine gives a claim a machine of its pool's present definition, with the same name and volumes.
+	RebuildMachine(context.Context, *RebuildMachineRequest) (*RebuildMachineResponse, error)
+	// RunCommand runs one command on a machine that is claimed for it, and removes that. Unlike Exec, it needs no stream.
+	RunCommand(context.Context, *RunCommandRequest) (*RunCommandResponse, error)
 	// GetPool returns a pool's definition and figures, and why it has its size.
 	GetPool(context.Context, *GetPoolRequest) (*GetPoolResponse, error)
 	// ListPoolSamples says how the load of a pool with a scale or a forge has changed in the last three hours.
@@ -281,6 +313,48 @@ func NewModelServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(modelServiceMethods.ByName("Exec")),
 			connect.WithClientOptions(opts...),
 		),
+		getSSHAuthority: connect.NewClient[GetSSHAuthorityRequest, GetSSHAuthorityResponse](
+			httpClient,
+			baseURL+ModelServiceGetSSHAuthorityProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("GetSSHAuthority")),
+			connect.WithClientOptions(opts...),
+		),
+		setPower: connect.NewClient[SetPowerRequest, SetPowerResponse](
+			httpClient,
+			baseURL+ModelServiceSetPowerProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("SetPower")),
+			connect.WithClientOptions(opts...),
+		),
+		claimMachine: connect.NewClient[ClaimMachineRequest, ClaimMachineResponse](
+			httpClient,
+			baseURL+ModelServiceClaimMachineProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("ClaimMachine")),
+			connect.WithClientOptions(opts...),
+		),
+		claimForUsers: connect.NewClient[ClaimForUsersRequest, ClaimForUsersResponse](
+			httpClient,
+			baseURL+ModelServiceClaimForUsersProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("ClaimForUsers")),
+			connect.WithClientOptions(opts...),
+		),
+		extendClaim: connect.NewClient[ExtendClaimRequest, ExtendClaimResponse](
+			httpClient,
+			baseURL+ModelServiceExtendClaimProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("ExtendClaim")),
+			connect.WithClientOptions(opts...),
+		),
+		rebuildMachine: connect.NewClient[RebuildMachineRequest, RebuildMachineResponse](
+			httpClient,
+			baseURL+ModelServiceRebuildMachineProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("RebuildMachine")),
+			connect.WithClientOptions(opts...),
+		),
+		runCommand: connect.NewClient[RunCommandRequest, RunCommandResponse](
+			httpClient,
+			baseURL+ModelServiceRunCommandProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("RunCommand")),
+			connect.WithClientOptions(opts...),
+		),
 		getPool: connect.NewClient[GetPoolRequest, GetPoolResponse](
 			httpClient,
 			baseURL+ModelServiceGetPoolProcedure,
@@ -359,6 +433,13 @@ type modelServiceClient struct {
 	getMachineReport    *connect.Client[GetMachineReportRequest, GetMachineReportResponse]
 	getMachineLogs      *connect.Client[GetMachineLogsRequest, GetMachineLogsResponse]
 	exec                *connect.Client[ExecRequest, ExecResponse]
+	getSSHAuthority     *connect.Client[GetSSHAuthorityRequest, GetSSHAuthorityResponse]
+	setPower            *connect.Client[SetPowerRequest, SetPowerResponse]
+	claimMachine        *connect.Client[ClaimMachineRequest, ClaimMachineResponse]
+	claimForUsers       *connect.Client[ClaimForUsersRequest, ClaimForUsersResponse]
+	extendClaim         *connect.Client[ExtendClaimRequest, ExtendClaimResponse]
+	rebuildMachine      *connect.Client[RebuildMachineRequest, RebuildMachineResponse]
+	runCommand          *connect.Client[RunCommandRequest, RunCommandResponse]
 	getPool             *connect.Client[GetPoolRequest, GetPoolResponse]
 	listPoolSamples     *connect.Client[ListPoolSamplesRequest, ListPoolSamplesResponse]
 	setPoolDemand       *connect.Client[SetPoolDemandRequest, SetPoolDemandResponse]
@@ -529,6 +610,69 @@ func (c *modelServiceClient) Exec(ctx context.Context) (*connect.BidiStreamForCl
 	return c.exec.CallBidiStreamSimple(ctx)
 }
 
+// GetSSHAuthority calls croft.v1.ModelService.GetSSHAuthority.
+func (c *modelServiceClient) GetSSHAuthority(ctx context.Context, req *GetSSHAuthorityRequest) (*GetSSHAuthorityResponse, error) {
+	response, err := c.getSSHAuthority.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetPower calls croft.v1.ModelService.SetPower.
+func (c *modelServiceClient) SetPower(ctx context.Context, req *SetPowerRequest) (*SetPowerResponse, error) {
+	response, err := c.setPower.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ClaimMachine calls croft.v1.ModelService.ClaimMachine.
+func (c *modelServiceClient) ClaimMachine(ctx context.Context, req *ClaimMachineRequest) (*ClaimMachineResponse, error) {
+	response, err := c.claimMachine.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ClaimForUsers calls croft.v1.ModelService.ClaimForUsers.
+func (c *modelServiceClient) ClaimForUsers(ctx context.Context, req *ClaimForUsersRequest) (*ClaimForUsersResponse, error) {
+	response, err := c.claimForUsers.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ExtendClaim calls croft.v1.ModelService.ExtendClaim.
+func (c *modelServiceClient) ExtendClaim(ctx context.Context, req *ExtendClaimRequest) (*ExtendClaimResponse, error) {
+	response, err := c.extendClaim.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// RebuildMachine calls croft.v1.ModelService.RebuildMachine.
+func (c *modelServiceClient) RebuildMachine(ctx context.Context, req *RebuildMachineRequest) (*RebuildMachineResponse, error) {
+	response, err := c.rebuildMachine.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// RunCommand calls croft.v1.ModelService.RunCommand.
+func (c *modelServiceClient) RunCommand(ctx context.Context, req *RunCommandRequest) (*RunCommandResponse, error) {
+	response, err := c.runCommand.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // GetPool calls croft.v1.ModelService.GetPool.
 func (c *modelServiceClient) GetPool(ctx context.Context, req *GetPoolRequest) (*GetPoolResponse, error) {
 	response, err := c.getPool.CallUnary(ctx, connect.NewRequest(req))
@@ -642,6 +786,19 @@ type ModelServiceHandler interface {
 	GetMachineLogs(context.Context, *GetMachineLogsRequest, *connect.ServerStream[GetMachineLogsResponse]) error
 	// Exec runs a command on a machine, through its agent. Closing the request hangs up on it.
 	Exec(context.Context, *connect.BidiStream[ExecRequest, ExecResponse]) error
+	// GetSSHAuthority returns the key that signs the host keys of machines.
+	GetSSHAuthority(context.Context, *GetSSHAuthorityRequest) (*GetSSHAuthorityResponse, error)
+	// SetPower stops, starts or restarts machines, which keep their disks. It does not wait for that.
+	SetPower(context.Context, *SetPowerRequest) (*SetPowerResponse, error)
+	// ClaimMachine gives the caller a ready machine of a pool, and waits for one if need be. RemoveMachines ends the claim.
+	ClaimMachine(context.Context, *ClaimMachineRequest) (*ClaimMachineResponse, error)
+	// ClaimForUsers makes a member and a claim for each of some names. It does not wait for their machines.
+	ClaimForUsers(context.Context, *ClaimForUsersRequest) (*ClaimForUsersResponse, error)
+	ExtendClaim(context.Context, *ExtendClaimRequest) (*ExtendClaimResponse, error)
+	// RebuildMachine gives a claim a machine of its pool's present definition, with the same name and volumes.
+	RebuildMachine(context.Context, *RebuildMachineRequest) (*RebuildMachineResponse, error)
+	// RunCommand runs one command on a machine that is claimed for it, and removes that. Unlike Exec, it needs no stream.
+	RunCommand(context.Context, *RunCommandRequest) (*RunCommandResponse, error)
 	// GetPool returns a pool's definition and figures, and why it has its size.
 	GetPool(context.Context, *GetPoolRequest) (*GetPoolResponse, error)
 	// ListPoolSamples says how the load of a pool with a scale or a forge has changed in the last three hours.
@@ -780,6 +937,48 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(modelServiceMethods.ByName("Exec")),
 		connect.WithHandlerOptions(opts...),
 	)
+	modelServiceGetSSHAuthorityHandler := connect.NewUnaryHandlerSimple(
+		ModelServiceGetSSHAuthorityProcedure,
+		svc.GetSSHAuthority,
+		connect.WithSchema(modelServiceMethods.ByName("GetSSHAuthority")),
+		connect.WithHandlerOptions(opts...),
+	)
+	modelServiceSetPowerHandler := connect.NewUnaryHandlerSimple(
+		ModelServiceSetPowerProcedure,
+		svc.SetPower,
+		connect.WithSchema(modelServiceMethods.ByName("SetPower")),
+		connect.WithHandlerOptions(opts...),
+	)
+	modelServiceClaimMachineHandler := connect.NewUnaryHandlerSimple(
+		ModelServiceClaimMachineProcedure,
+		svc.ClaimMachine,
+		connect.WithSchema(modelServiceMethods.ByName("ClaimMachine")),
+		connect.WithHandlerOptions(opts...),
+	)
+	modelServiceClaimForUsersHandler := connect.NewUnaryHandlerSimple(
+		ModelServiceClaimForUsersProcedure,
+		svc.ClaimForUsers,
+		connect.WithSchema(modelServiceMethods.ByName("ClaimForUsers")),
+		connect.WithHandlerOptions(opts...),
+	)
+	modelServiceExtendClaimHandler := connect.NewUnaryHandlerSimple(
+		ModelServiceExtendClaimProcedure,
+		svc.ExtendClaim,
+		connect.WithSchema(modelServiceMethods.ByName("ExtendClaim")),
+		connect.WithHandlerOptions(opts...),
+	)
+	modelServiceRebuildMachineHandler := connect.NewUnaryHandlerSimple(
+		ModelServiceRebuildMachineProcedure,
+		svc.RebuildMachine,
+		connect.WithSchema(modelServiceMethods.ByName("RebuildMachine")),
+		connect.WithHandlerOptions(opts...),
+	)
+	modelServiceRunCommandHandler := connect.NewUnaryHandlerSimple(
+		ModelServiceRunCommandProcedure,
+		svc.RunCommand,
+		connect.WithSchema(modelServiceMethods.ByName("RunCommand")),
+		connect.WithHandlerOptions(opts...),
+	)
 	modelServiceGetPoolHandler := connect.NewUnaryHandlerSimple(
 		ModelServiceGetPoolProcedure,
 		svc.GetPool,
@@ -874,6 +1073,20 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 			modelServiceGetMachineLogsHandler.ServeHTTP(w, r)
 		case ModelServiceExecProcedure:
 			modelServiceExecHandler.ServeHTTP(w, r)
+		case ModelServiceGetSSHAuthorityProcedure:
+			modelServiceGetSSHAuthorityHandler.ServeHTTP(w, r)
+		case ModelServiceSetPowerProcedure:
+			modelServiceSetPowerHandler.ServeHTTP(w, r)
+		case ModelServiceClaimMachineProcedure:
+			modelServiceClaimMachineHandler.ServeHTTP(w, r)
+		case ModelServiceClaimForUsersProcedure:
+			modelServiceClaimForUsersHandler.ServeHTTP(w, r)
+		case ModelServiceExtendClaimProcedure:
+			modelServiceExtendClaimHandler.ServeHTTP(w, r)
+		case ModelServiceRebuildMachineProcedure:
+			modelServiceRebuildMachineHandler.ServeHTTP(w, r)
+		case ModelServiceRunCommandProcedure:
+			modelServiceRunCommandHandler.ServeHTTP(w, r)
 		case ModelServiceGetPoolProcedure:
 			modelServiceGetPoolHandler.ServeHTTP(w, r)
 		case ModelServiceListPoolSamplesProcedure:
@@ -975,6 +1188,34 @@ func (UnimplementedModelServiceHandler) GetMachineLogs(context.Context, *GetMach
 
 func (UnimplementedModelServiceHandler) Exec(context.Context, *connect.BidiStream[ExecRequest, ExecResponse]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.Exec is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) GetSSHAuthority(context.Context, *GetSSHAuthorityRequest) (*GetSSHAuthorityResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.GetSSHAuthority is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) SetPower(context.Context, *SetPowerRequest) (*SetPowerResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.SetPower is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) ClaimMachine(context.Context, *ClaimMachineRequest) (*ClaimMachineResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.ClaimMachine is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) ClaimForUsers(context.Context, *ClaimForUsersRequest) (*ClaimForUsersResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.ClaimForUsers is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) ExtendClaim(context.Context, *ExtendClaimRequest) (*ExtendClaimResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.ExtendClaim is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) RebuildMachine(context.Context, *RebuildMachineRequest) (*RebuildMachineResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.RebuildMachine is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) RunCommand(context.Context, *RunCommandRequest) (*RunCommandResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.RunCommand is not implemented"))
 }
 
 func (UnimplementedModelServiceHandler) GetPool(context.Context, *GetPoolRequest) (*GetPoolResponse, error) {

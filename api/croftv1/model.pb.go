@@ -181,7 +181,9 @@ type Pool struct {
 	// The URL of its forge.
 	Forge *string `protobuf:"bytes,11,opt,name=forge,proto3,oneof" json:"forge,omitempty"`
 	// The paths of its volumes, with a comma and a space between them.
-	Volumes       *string `protobuf:"bytes,12,opt,name=volumes,proto3,oneof" json:"volumes,omitempty"`
+	Volumes *string `protobuf:"bytes,12,opt,name=volumes,proto3,oneof" json:"volumes,omitempty"`
+	// Set if users may claim its machines.
+	Claimable     *bool `protobuf:"varint,13,opt,name=claimable,proto3,oneof" json:"claimable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -300,6 +302,13 @@ func (x *Pool) GetVolumes() string {
 	return ""
 }
 
+func (x *Pool) GetClaimable() bool {
+	if x != nil && x.Claimable != nil {
+		return *x.Claimable
+	}
+	return false
+}
+
 type Machine struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -327,7 +336,13 @@ type Machine struct {
 	// $CROFT_INDEX, for a machine or a container that a pool made.
 	Index *int32 `protobuf:"varint,16,opt,name=index,proto3,oneof" json:"index,omitempty"`
 	// Set once it has taken a forge's job.
-	Job           *ForgeJob `protobuf:"bytes,17,opt,name=job,proto3" json:"job,omitempty"`
+	Job *ForgeJob `protobuf:"bytes,17,opt,name=job,proto3" json:"job,omitempty"`
+	// Set once a user has claimed it.
+	Claim *Claim `protobuf:"bytes,18,opt,name=claim,proto3" json:"claim,omitempty"`
+	// "stopping", "off" or "starting", while a stop, a start or a restart holds.
+	Power *string `protobuf:"bytes,19,opt,name=power,proto3,oneof" json:"power,omitempty"`
+	// Set for a claimed machine whose pool has another definition by now.
+	Outdated      *bool `protobuf:"varint,20,opt,name=outdated,proto3,oneof" json:"outdated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -481,6 +496,90 @@ func (x *Machine) GetJob() *ForgeJob {
 	return nil
 }
 
+func (x *Machine) GetClaim() *Claim {
+	if x != nil {
+		return x.Claim
+	}
+	return nil
+}
+
+func (x *Machine) GetPower() string {
+	if x != nil && x.Power != nil {
+		return *x.Power
+	}
+	return ""
+}
+
+func (x *Machine) GetOutdated() bool {
+	if x != nil && x.Outdated != nil {
+		return *x.Outdated
+	}
+	return false
+}
+
+// Claim ties a user and a name to a machine.
+type Claim struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name of the user's token.
+	By   string `protobuf:"bytes,1,opt,name=by,proto3" json:"by,omitempty"`
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// Unset if it has no end.
+	Expires       *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expires,proto3" json:"expires,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Claim) Reset() {
+	*x = Claim{}
+	mi := &file_croft_v1_model_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Claim) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Claim) ProtoMessage() {}
+
+func (x *Claim) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Claim.ProtoReflect.Descriptor instead.
+func (*Claim) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Claim) GetBy() string {
+	if x != nil {
+		return x.By
+	}
+	return ""
+}
+
+func (x *Claim) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Claim) GetExpires() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Expires
+	}
+	return nil
+}
+
 // ForgeJob is a job at a pool's forge.
 type ForgeJob struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -494,7 +593,7 @@ type ForgeJob struct {
 
 func (x *ForgeJob) Reset() {
 	*x = ForgeJob{}
-	mi := &file_croft_v1_model_proto_msgTypes[3]
+	mi := &file_croft_v1_model_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -506,7 +605,7 @@ func (x *ForgeJob) String() string {
 func (*ForgeJob) ProtoMessage() {}
 
 func (x *ForgeJob) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[3]
+	mi := &file_croft_v1_model_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -519,7 +618,7 @@ func (x *ForgeJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgeJob.ProtoReflect.Descriptor instead.
 func (*ForgeJob) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{3}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ForgeJob) GetId() string {
@@ -559,7 +658,7 @@ type Agent struct {
 
 func (x *Agent) Reset() {
 	*x = Agent{}
-	mi := &file_croft_v1_model_proto_msgTypes[4]
+	mi := &file_croft_v1_model_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -571,7 +670,7 @@ func (x *Agent) String() string {
 func (*Agent) ProtoMessage() {}
 
 func (x *Agent) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[4]
+	mi := &file_croft_v1_model_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -584,7 +683,7 @@ func (x *Agent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Agent.ProtoReflect.Descriptor instead.
 func (*Agent) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{4}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Agent) GetStatus() string {
@@ -648,7 +747,7 @@ type Instance struct {
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_croft_v1_model_proto_msgTypes[5]
+	mi := &file_croft_v1_model_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -660,7 +759,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[5]
+	mi := &file_croft_v1_model_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -673,7 +772,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{5}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Instance) GetId() string {
@@ -744,7 +843,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_croft_v1_model_proto_msgTypes[6]
+	mi := &file_croft_v1_model_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -756,7 +855,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[6]
+	mi := &file_croft_v1_model_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -769,7 +868,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{6}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Status) GetModel() *Model {
@@ -808,7 +907,7 @@ type Worker struct {
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_croft_v1_model_proto_msgTypes[7]
+	mi := &file_croft_v1_model_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -820,7 +919,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[7]
+	mi := &file_croft_v1_model_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -833,7 +932,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{7}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Worker) GetName() string {
@@ -887,7 +986,7 @@ type GetStatusRequest struct {
 
 func (x *GetStatusRequest) Reset() {
 	*x = GetStatusRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[8]
+	mi := &file_croft_v1_model_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -899,7 +998,7 @@ func (x *GetStatusRequest) String() string {
 func (*GetStatusRequest) ProtoMessage() {}
 
 func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[8]
+	mi := &file_croft_v1_model_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -912,7 +1011,7 @@ func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetStatusRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{8}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetStatusRequest) GetModel() string {
@@ -931,7 +1030,7 @@ type GetStatusResponse struct {
 
 func (x *GetStatusResponse) Reset() {
 	*x = GetStatusResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[9]
+	mi := &file_croft_v1_model_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -943,7 +1042,7 @@ func (x *GetStatusResponse) String() string {
 func (*GetStatusResponse) ProtoMessage() {}
 
 func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[9]
+	mi := &file_croft_v1_model_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -956,7 +1055,7 @@ func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusResponse.ProtoReflect.Descriptor instead.
 func (*GetStatusResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{9}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetStatusResponse) GetStatus() *Status {
@@ -975,7 +1074,7 @@ type WatchStatusRequest struct {
 
 func (x *WatchStatusRequest) Reset() {
 	*x = WatchStatusRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[10]
+	mi := &file_croft_v1_model_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -987,7 +1086,7 @@ func (x *WatchStatusRequest) String() string {
 func (*WatchStatusRequest) ProtoMessage() {}
 
 func (x *WatchStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[10]
+	mi := &file_croft_v1_model_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1000,7 +1099,7 @@ func (x *WatchStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchStatusRequest.ProtoReflect.Descriptor instead.
 func (*WatchStatusRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{10}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *WatchStatusRequest) GetModel() string {
@@ -1021,7 +1120,7 @@ type WatchStatusResponse struct {
 
 func (x *WatchStatusResponse) Reset() {
 	*x = WatchStatusResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[11]
+	mi := &file_croft_v1_model_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1033,7 +1132,7 @@ func (x *WatchStatusResponse) String() string {
 func (*WatchStatusResponse) ProtoMessage() {}
 
 func (x *WatchStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[11]
+	mi := &file_croft_v1_model_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1046,7 +1145,7 @@ func (x *WatchStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchStatusResponse.ProtoReflect.Descriptor instead.
 func (*WatchStatusResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{11}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *WatchStatusResponse) GetStatus() *Status {
@@ -1072,7 +1171,7 @@ type GetModelConfigRequest struct {
 
 func (x *GetModelConfigRequest) Reset() {
 	*x = GetModelConfigRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[12]
+	mi := &file_croft_v1_model_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1084,7 +1183,7 @@ func (x *GetModelConfigRequest) String() string {
 func (*GetModelConfigRequest) ProtoMessage() {}
 
 func (x *GetModelConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[12]
+	mi := &file_croft_v1_model_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1097,7 +1196,7 @@ func (x *GetModelConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModelConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetModelConfigRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{12}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetModelConfigRequest) GetModel() string {
@@ -1119,7 +1218,7 @@ type GetModelConfigResponse struct {
 
 func (x *GetModelConfigResponse) Reset() {
 	*x = GetModelConfigResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[13]
+	mi := &file_croft_v1_model_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1131,7 +1230,7 @@ func (x *GetModelConfigResponse) String() string {
 func (*GetModelConfigResponse) ProtoMessage() {}
 
 func (x *GetModelConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[13]
+	mi := &file_croft_v1_model_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1144,7 +1243,7 @@ func (x *GetModelConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModelConfigResponse.ProtoReflect.Descriptor instead.
 func (*GetModelConfigResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{13}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetModelConfigResponse) GetValues() map[string]string {
@@ -1172,7 +1271,7 @@ type ConfigKey struct {
 
 func (x *ConfigKey) Reset() {
 	*x = ConfigKey{}
-	mi := &file_croft_v1_model_proto_msgTypes[14]
+	mi := &file_croft_v1_model_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1184,7 +1283,7 @@ func (x *ConfigKey) String() string {
 func (*ConfigKey) ProtoMessage() {}
 
 func (x *ConfigKey) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[14]
+	mi := &file_croft_v1_model_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1197,7 +1296,7 @@ func (x *ConfigKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigKey.ProtoReflect.Descriptor instead.
 func (*ConfigKey) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{14}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ConfigKey) GetName() string {
@@ -1232,7 +1331,7 @@ type SetModelConfigRequest struct {
 
 func (x *SetModelConfigRequest) Reset() {
 	*x = SetModelConfigRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[15]
+	mi := &file_croft_v1_model_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1244,7 +1343,7 @@ func (x *SetModelConfigRequest) String() string {
 func (*SetModelConfigRequest) ProtoMessage() {}
 
 func (x *SetModelConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[15]
+	mi := &file_croft_v1_model_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1257,7 +1356,7 @@ func (x *SetModelConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModelConfigRequest.ProtoReflect.Descriptor instead.
 func (*SetModelConfigRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{15}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SetModelConfigRequest) GetModel() string {
@@ -1289,7 +1388,7 @@ type SetModelConfigResponse struct {
 
 func (x *SetModelConfigResponse) Reset() {
 	*x = SetModelConfigResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[16]
+	mi := &file_croft_v1_model_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1301,7 +1400,7 @@ func (x *SetModelConfigResponse) String() string {
 func (*SetModelConfigResponse) ProtoMessage() {}
 
 func (x *SetModelConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[16]
+	mi := &file_croft_v1_model_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1314,7 +1413,7 @@ func (x *SetModelConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModelConfigResponse.ProtoReflect.Descriptor instead.
 func (*SetModelConfigResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{16}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{17}
 }
 
 type SetModelPausedRequest struct {
@@ -1327,7 +1426,7 @@ type SetModelPausedRequest struct {
 
 func (x *SetModelPausedRequest) Reset() {
 	*x = SetModelPausedRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[17]
+	mi := &file_croft_v1_model_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1339,7 +1438,7 @@ func (x *SetModelPausedRequest) String() string {
 func (*SetModelPausedRequest) ProtoMessage() {}
 
 func (x *SetModelPausedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[17]
+	mi := &file_croft_v1_model_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1352,7 +1451,7 @@ func (x *SetModelPausedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModelPausedRequest.ProtoReflect.Descriptor instead.
 func (*SetModelPausedRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{17}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SetModelPausedRequest) GetModel() string {
@@ -1377,7 +1476,7 @@ type SetModelPausedResponse struct {
 
 func (x *SetModelPausedResponse) Reset() {
 	*x = SetModelPausedResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[18]
+	mi := &file_croft_v1_model_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1389,7 +1488,7 @@ func (x *SetModelPausedResponse) String() string {
 func (*SetModelPausedResponse) ProtoMessage() {}
 
 func (x *SetModelPausedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[18]
+	mi := &file_croft_v1_model_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1402,7 +1501,7 @@ func (x *SetModelPausedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModelPausedResponse.ProtoReflect.Descriptor instead.
 func (*SetModelPausedResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{18}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{19}
 }
 
 type EmptyModelRequest struct {
@@ -1415,7 +1514,7 @@ type EmptyModelRequest struct {
 
 func (x *EmptyModelRequest) Reset() {
 	*x = EmptyModelRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[19]
+	mi := &file_croft_v1_model_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1427,7 +1526,7 @@ func (x *EmptyModelRequest) String() string {
 func (*EmptyModelRequest) ProtoMessage() {}
 
 func (x *EmptyModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[19]
+	mi := &file_croft_v1_model_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1440,7 +1539,7 @@ func (x *EmptyModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EmptyModelRequest.ProtoReflect.Descriptor instead.
 func (*EmptyModelRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{19}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *EmptyModelRequest) GetModel() string {
@@ -1465,7 +1564,7 @@ type EmptyModelResponse struct {
 
 func (x *EmptyModelResponse) Reset() {
 	*x = EmptyModelResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[20]
+	mi := &file_croft_v1_model_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1477,7 +1576,7 @@ func (x *EmptyModelResponse) String() string {
 func (*EmptyModelResponse) ProtoMessage() {}
 
 func (x *EmptyModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[20]
+	mi := &file_croft_v1_model_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1490,7 +1589,7 @@ func (x *EmptyModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EmptyModelResponse.ProtoReflect.Descriptor instead.
 func (*EmptyModelResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{20}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{21}
 }
 
 type AddMachinesRequest struct {
@@ -1509,7 +1608,7 @@ type AddMachinesRequest struct {
 
 func (x *AddMachinesRequest) Reset() {
 	*x = AddMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[21]
+	mi := &file_croft_v1_model_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1521,7 +1620,7 @@ func (x *AddMachinesRequest) String() string {
 func (*AddMachinesRequest) ProtoMessage() {}
 
 func (x *AddMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[21]
+	mi := &file_croft_v1_model_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1534,7 +1633,7 @@ func (x *AddMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddMachinesRequest.ProtoReflect.Descriptor instead.
 func (*AddMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{21}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AddMachinesRequest) GetModel() string {
@@ -1595,7 +1694,7 @@ type AddMachinesResponse struct {
 
 func (x *AddMachinesResponse) Reset() {
 	*x = AddMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[22]
+	mi := &file_croft_v1_model_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1607,7 +1706,7 @@ func (x *AddMachinesResponse) String() string {
 func (*AddMachinesResponse) ProtoMessage() {}
 
 func (x *AddMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[22]
+	mi := &file_croft_v1_model_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1620,7 +1719,7 @@ func (x *AddMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddMachinesResponse.ProtoReflect.Descriptor instead.
 func (*AddMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{22}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *AddMachinesResponse) GetMachines() []string {
@@ -1646,7 +1745,7 @@ type EnlistMachineRequest struct {
 
 func (x *EnlistMachineRequest) Reset() {
 	*x = EnlistMachineRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[23]
+	mi := &file_croft_v1_model_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1658,7 +1757,7 @@ func (x *EnlistMachineRequest) String() string {
 func (*EnlistMachineRequest) ProtoMessage() {}
 
 func (x *EnlistMachineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[23]
+	mi := &file_croft_v1_model_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1671,7 +1770,7 @@ func (x *EnlistMachineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnlistMachineRequest.ProtoReflect.Descriptor instead.
 func (*EnlistMachineRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{23}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *EnlistMachineRequest) GetModel() string {
@@ -1721,7 +1820,7 @@ type EnlistMachineResponse struct {
 
 func (x *EnlistMachineResponse) Reset() {
 	*x = EnlistMachineResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[24]
+	mi := &file_croft_v1_model_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1733,7 +1832,7 @@ func (x *EnlistMachineResponse) String() string {
 func (*EnlistMachineResponse) ProtoMessage() {}
 
 func (x *EnlistMachineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[24]
+	mi := &file_croft_v1_model_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1746,7 +1845,7 @@ func (x *EnlistMachineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnlistMachineResponse.ProtoReflect.Descriptor instead.
 func (*EnlistMachineResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{24}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *EnlistMachineResponse) GetMachine() string {
@@ -1788,7 +1887,7 @@ type RemoveMachinesRequest struct {
 
 func (x *RemoveMachinesRequest) Reset() {
 	*x = RemoveMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[25]
+	mi := &file_croft_v1_model_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1800,7 +1899,7 @@ func (x *RemoveMachinesRequest) String() string {
 func (*RemoveMachinesRequest) ProtoMessage() {}
 
 func (x *RemoveMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[25]
+	mi := &file_croft_v1_model_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1813,7 +1912,7 @@ func (x *RemoveMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveMachinesRequest.ProtoReflect.Descriptor instead.
 func (*RemoveMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{25}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RemoveMachinesRequest) GetModel() string {
@@ -1875,7 +1974,7 @@ type Shown struct {
 
 func (x *Shown) Reset() {
 	*x = Shown{}
-	mi := &file_croft_v1_model_proto_msgTypes[26]
+	mi := &file_croft_v1_model_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1887,7 +1986,7 @@ func (x *Shown) String() string {
 func (*Shown) ProtoMessage() {}
 
 func (x *Shown) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[26]
+	mi := &file_croft_v1_model_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1900,7 +1999,7 @@ func (x *Shown) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shown.ProtoReflect.Descriptor instead.
 func (*Shown) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{26}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Shown) GetRemovals() []*Removal {
@@ -1919,7 +2018,7 @@ type RemoveMachinesResponse struct {
 
 func (x *RemoveMachinesResponse) Reset() {
 	*x = RemoveMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[27]
+	mi := &file_croft_v1_model_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1931,7 +2030,7 @@ func (x *RemoveMachinesResponse) String() string {
 func (*RemoveMachinesResponse) ProtoMessage() {}
 
 func (x *RemoveMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[27]
+	mi := &file_croft_v1_model_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1944,7 +2043,7 @@ func (x *RemoveMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveMachinesResponse.ProtoReflect.Descriptor instead.
 func (*RemoveMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{27}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RemoveMachinesResponse) GetRemovals() []*Removal {
@@ -1966,14 +2065,17 @@ type Removal struct {
 	// Its work may hold the removal up, for busy-timeout.
 	Busy bool `protobuf:"varint,6,opt,name=busy,proto3" json:"busy,omitempty"`
 	// It is busy, and its work is ended without a wait.
-	EndsWork      *bool `protobuf:"varint,7,opt,name=ends_work,json=endsWork,proto3,oneof" json:"ends_work,omitempty"`
+	EndsWork *bool `protobuf:"varint,7,opt,name=ends_work,json=endsWork,proto3,oneof" json:"ends_work,omitempty"`
+	// The claim that holds it, and the paths of that claim's volumes which are deleted.
+	Claim         *Claim   `protobuf:"bytes,8,opt,name=claim,proto3" json:"claim,omitempty"`
+	Volumes       []string `protobuf:"bytes,9,rep,name=volumes,proto3" json:"volumes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Removal) Reset() {
 	*x = Removal{}
-	mi := &file_croft_v1_model_proto_msgTypes[28]
+	mi := &file_croft_v1_model_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1985,7 +2087,7 @@ func (x *Removal) String() string {
 func (*Removal) ProtoMessage() {}
 
 func (x *Removal) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[28]
+	mi := &file_croft_v1_model_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1998,7 +2100,7 @@ func (x *Removal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Removal.ProtoReflect.Descriptor instead.
 func (*Removal) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{28}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Removal) GetMachine() string {
@@ -2050,6 +2152,890 @@ func (x *Removal) GetEndsWork() bool {
 	return false
 }
 
+func (x *Removal) GetClaim() *Claim {
+	if x != nil {
+		return x.Claim
+	}
+	return nil
+}
+
+func (x *Removal) GetVolumes() []string {
+	if x != nil {
+		return x.Volumes
+	}
+	return nil
+}
+
+type SetPowerRequest struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Model    string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Machines []string               `protobuf:"bytes,2,rep,name=machines,proto3" json:"machines,omitempty"`
+	// "stop", "start" or "restart".
+	Action string `protobuf:"bytes,3,opt,name=action,proto3" json:"action,omitempty"`
+	// Stops a machine that is busy, too.
+	Force         bool `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetPowerRequest) Reset() {
+	*x = SetPowerRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetPowerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetPowerRequest) ProtoMessage() {}
+
+func (x *SetPowerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetPowerRequest.ProtoReflect.Descriptor instead.
+func (*SetPowerRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *SetPowerRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *SetPowerRequest) GetMachines() []string {
+	if x != nil {
+		return x.Machines
+	}
+	return nil
+}
+
+func (x *SetPowerRequest) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
+func (x *SetPowerRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
+type SetPowerResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Their ids.
+	Machines      []string `protobuf:"bytes,1,rep,name=machines,proto3" json:"machines,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetPowerResponse) Reset() {
+	*x = SetPowerResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetPowerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetPowerResponse) ProtoMessage() {}
+
+func (x *SetPowerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetPowerResponse.ProtoReflect.Descriptor instead.
+func (*SetPowerResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *SetPowerResponse) GetMachines() []string {
+	if x != nil {
+		return x.Machines
+	}
+	return nil
+}
+
+type ClaimMachineRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	// A repeat with the same id returns the first claim, for as long as that lasts.
+	RequestId string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Pool      string `protobuf:"bytes,3,opt,name=pool,proto3" json:"pool,omitempty"`
+	// If empty, USER-POOL.
+	Name string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	// If unset, the pool's max-time.
+	Lifetime      *durationpb.Duration `protobuf:"bytes,5,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClaimMachineRequest) Reset() {
+	*x = ClaimMachineRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClaimMachineRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClaimMachineRequest) ProtoMessage() {}
+
+func (x *ClaimMachineRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClaimMachineRequest.ProtoReflect.Descriptor instead.
+func (*ClaimMachineRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *ClaimMachineRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *ClaimMachineRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *ClaimMachineRequest) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *ClaimMachineRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ClaimMachineRequest) GetLifetime() *durationpb.Duration {
+	if x != nil {
+		return x.Lifetime
+	}
+	return nil
+}
+
+type ClaimMachineResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Machine       *Machine               `protobuf:"bytes,1,opt,name=machine,proto3" json:"machine,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClaimMachineResponse) Reset() {
+	*x = ClaimMachineResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClaimMachineResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClaimMachineResponse) ProtoMessage() {}
+
+func (x *ClaimMachineResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClaimMachineResponse.ProtoReflect.Descriptor instead.
+func (*ClaimMachineResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *ClaimMachineResponse) GetMachine() *Machine {
+	if x != nil {
+		return x.Machine
+	}
+	return nil
+}
+
+type ClaimForUsersRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Pool  string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	Users []string               `protobuf:"bytes,3,rep,name=users,proto3" json:"users,omitempty"`
+	// As in ClaimMachineRequest.
+	Name          string               `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	Lifetime      *durationpb.Duration `protobuf:"bytes,5,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClaimForUsersRequest) Reset() {
+	*x = ClaimForUsersRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClaimForUsersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClaimForUsersRequest) ProtoMessage() {}
+
+func (x *ClaimForUsersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClaimForUsersRequest.ProtoReflect.Descriptor instead.
+func (*ClaimForUsersRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *ClaimForUsersRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *ClaimForUsersRequest) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *ClaimForUsersRequest) GetUsers() []string {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
+func (x *ClaimForUsersRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ClaimForUsersRequest) GetLifetime() *durationpb.Duration {
+	if x != nil {
+		return x.Lifetime
+	}
+	return nil
+}
+
+type ClaimForUsersResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the order of the request.
+	Users []*ClaimForUsersResponse_User `protobuf:"bytes,1,rep,name=users,proto3" json:"users,omitempty"`
+	// As in CreateTokenResponse.
+	Addresses     []string `protobuf:"bytes,2,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	CaFingerprint string   `protobuf:"bytes,3,opt,name=ca_fingerprint,json=caFingerprint,proto3" json:"ca_fingerprint,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClaimForUsersResponse) Reset() {
+	*x = ClaimForUsersResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClaimForUsersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClaimForUsersResponse) ProtoMessage() {}
+
+func (x *ClaimForUsersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClaimForUsersResponse.ProtoReflect.Descriptor instead.
+func (*ClaimForUsersResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *ClaimForUsersResponse) GetUsers() []*ClaimForUsersResponse_User {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
+func (x *ClaimForUsersResponse) GetAddresses() []string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
+func (x *ClaimForUsersResponse) GetCaFingerprint() string {
+	if x != nil {
+		return x.CaFingerprint
+	}
+	return ""
+}
+
+type ExtendClaimRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Model   string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Machine string                 `protobuf:"bytes,2,opt,name=machine,proto3" json:"machine,omitempty"`
+	// It is added to the claim's end. If unset, the claim lasts for as long as its pool allows.
+	More          *durationpb.Duration `protobuf:"bytes,3,opt,name=more,proto3" json:"more,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExtendClaimRequest) Reset() {
+	*x = ExtendClaimRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExtendClaimRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExtendClaimRequest) ProtoMessage() {}
+
+func (x *ExtendClaimRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExtendClaimRequest.ProtoReflect.Descriptor instead.
+func (*ExtendClaimRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *ExtendClaimRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *ExtendClaimRequest) GetMachine() string {
+	if x != nil {
+		return x.Machine
+	}
+	return ""
+}
+
+func (x *ExtendClaimRequest) GetMore() *durationpb.Duration {
+	if x != nil {
+		return x.More
+	}
+	return nil
+}
+
+type ExtendClaimResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Machine       *Machine               `protobuf:"bytes,1,opt,name=machine,proto3" json:"machine,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExtendClaimResponse) Reset() {
+	*x = ExtendClaimResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExtendClaimResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExtendClaimResponse) ProtoMessage() {}
+
+func (x *ExtendClaimResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExtendClaimResponse.ProtoReflect.Descriptor instead.
+func (*ExtendClaimResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *ExtendClaimResponse) GetMachine() *Machine {
+	if x != nil {
+		return x.Machine
+	}
+	return nil
+}
+
+type RebuildMachineRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Model   string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Machine string                 `protobuf:"bytes,2,opt,name=machine,proto3" json:"machine,omitempty"`
+	DryRun  bool                   `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// As in RemoveMachinesRequest.
+	Shown         *Shown `protobuf:"bytes,4,opt,name=shown,proto3" json:"shown,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RebuildMachineRequest) Reset() {
+	*x = RebuildMachineRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RebuildMachineRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RebuildMachineRequest) ProtoMessage() {}
+
+func (x *RebuildMachineRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RebuildMachineRequest.ProtoReflect.Descriptor instead.
+func (*RebuildMachineRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *RebuildMachineRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *RebuildMachineRequest) GetMachine() string {
+	if x != nil {
+		return x.Machine
+	}
+	return ""
+}
+
+func (x *RebuildMachineRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *RebuildMachineRequest) GetShown() *Shown {
+	if x != nil {
+		return x.Shown
+	}
+	return nil
+}
+
+type RebuildMachineResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The id of the claim's new machine. It is empty in a dry run.
+	Machine string `protobuf:"bytes,1,opt,name=machine,proto3" json:"machine,omitempty"`
+	// The old machine, and its containers.
+	Removals []*Removal `protobuf:"bytes,2,rep,name=removals,proto3" json:"removals,omitempty"`
+	// The paths of the volumes that the new machine has of the old one.
+	Volumes       []string `protobuf:"bytes,3,rep,name=volumes,proto3" json:"volumes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RebuildMachineResponse) Reset() {
+	*x = RebuildMachineResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RebuildMachineResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RebuildMachineResponse) ProtoMessage() {}
+
+func (x *RebuildMachineResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RebuildMachineResponse.ProtoReflect.Descriptor instead.
+func (*RebuildMachineResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *RebuildMachineResponse) GetMachine() string {
+	if x != nil {
+		return x.Machine
+	}
+	return ""
+}
+
+func (x *RebuildMachineResponse) GetRemovals() []*Removal {
+	if x != nil {
+		return x.Removals
+	}
+	return nil
+}
+
+func (x *RebuildMachineResponse) GetVolumes() []string {
+	if x != nil {
+		return x.Volumes
+	}
+	return nil
+}
+
+type RunCommandRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Pool  string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	// The program and its arguments. No shell reads them.
+	Args  []string `protobuf:"bytes,3,rep,name=args,proto3" json:"args,omitempty"`
+	Stdin []byte   `protobuf:"bytes,4,opt,name=stdin,proto3" json:"stdin,omitempty"`
+	// How long the command may run. If unset, for the pool's max-time.
+	Timeout       *durationpb.Duration `protobuf:"bytes,5,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RunCommandRequest) Reset() {
+	*x = RunCommandRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RunCommandRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RunCommandRequest) ProtoMessage() {}
+
+func (x *RunCommandRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RunCommandRequest.ProtoReflect.Descriptor instead.
+func (*RunCommandRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *RunCommandRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *RunCommandRequest) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *RunCommandRequest) GetArgs() []string {
+	if x != nil {
+		return x.Args
+	}
+	return nil
+}
+
+func (x *RunCommandRequest) GetStdin() []byte {
+	if x != nil {
+		return x.Stdin
+	}
+	return nil
+}
+
+func (x *RunCommandRequest) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
+type RunCommandResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A signal gives 128 and its number.
+	ExitCode int32 `protobuf:"varint,1,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	// The first MiB of each.
+	Stdout []byte `protobuf:"bytes,2,opt,name=stdout,proto3" json:"stdout,omitempty"`
+	Stderr []byte `protobuf:"bytes,3,opt,name=stderr,proto3" json:"stderr,omitempty"`
+	// Set if there was more than that.
+	Truncated bool `protobuf:"varint,4,opt,name=truncated,proto3" json:"truncated,omitempty"`
+	// Set if the command was ended at its timeout. Its exit code is then 137.
+	TimedOut bool `protobuf:"varint,5,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
+	// The id of the machine, whose history and logs remain.
+	Machine       string `protobuf:"bytes,6,opt,name=machine,proto3" json:"machine,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RunCommandResponse) Reset() {
+	*x = RunCommandResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RunCommandResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RunCommandResponse) ProtoMessage() {}
+
+func (x *RunCommandResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RunCommandResponse.ProtoReflect.Descriptor instead.
+func (*RunCommandResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *RunCommandResponse) GetExitCode() int32 {
+	if x != nil {
+		return x.ExitCode
+	}
+	return 0
+}
+
+func (x *RunCommandResponse) GetStdout() []byte {
+	if x != nil {
+		return x.Stdout
+	}
+	return nil
+}
+
+func (x *RunCommandResponse) GetStderr() []byte {
+	if x != nil {
+		return x.Stderr
+	}
+	return nil
+}
+
+func (x *RunCommandResponse) GetTruncated() bool {
+	if x != nil {
+		return x.Truncated
+	}
+	return false
+}
+
+func (x *RunCommandResponse) GetTimedOut() bool {
+	if x != nil {
+		return x.TimedOut
+	}
+	return false
+}
+
+func (x *RunCommandResponse) GetMachine() string {
+	if x != nil {
+		return x.Machine
+	}
+	return ""
+}
+
+type GetSSHAuthorityRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSSHAuthorityRequest) Reset() {
+	*x = GetSSHAuthorityRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSSHAuthorityRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSSHAuthorityRequest) ProtoMessage() {}
+
+func (x *GetSSHAuthorityRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSSHAuthorityRequest.ProtoReflect.Descriptor instead.
+func (*GetSSHAuthorityRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *GetSSHAuthorityRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+type GetSSHAuthorityResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in OpenSSH's known_hosts: the key's type, a space, and the key.
+	PublicKey     string `protobuf:"bytes,1,opt,name=public_key,json=publicKey,proto3" json:"public_key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSSHAuthorityResponse) Reset() {
+	*x = GetSSHAuthorityResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSSHAuthorityResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSSHAuthorityResponse) ProtoMessage() {}
+
+func (x *GetSSHAuthorityResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSSHAuthorityResponse.ProtoReflect.Descriptor instead.
+func (*GetSSHAuthorityResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *GetSSHAuthorityResponse) GetPublicKey() string {
+	if x != nil {
+		return x.PublicKey
+	}
+	return ""
+}
+
 type RetryMachinesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
@@ -2064,7 +3050,7 @@ type RetryMachinesRequest struct {
 
 func (x *RetryMachinesRequest) Reset() {
 	*x = RetryMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[29]
+	mi := &file_croft_v1_model_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2076,7 +3062,7 @@ func (x *RetryMachinesRequest) String() string {
 func (*RetryMachinesRequest) ProtoMessage() {}
 
 func (x *RetryMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[29]
+	mi := &file_croft_v1_model_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2089,7 +3075,7 @@ func (x *RetryMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryMachinesRequest.ProtoReflect.Descriptor instead.
 func (*RetryMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{29}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *RetryMachinesRequest) GetModel() string {
@@ -2131,7 +3117,7 @@ type RetryMachinesResponse struct {
 
 func (x *RetryMachinesResponse) Reset() {
 	*x = RetryMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[30]
+	mi := &file_croft_v1_model_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2143,7 +3129,7 @@ func (x *RetryMachinesResponse) String() string {
 func (*RetryMachinesResponse) ProtoMessage() {}
 
 func (x *RetryMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[30]
+	mi := &file_croft_v1_model_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2156,7 +3142,7 @@ func (x *RetryMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryMachinesResponse.ProtoReflect.Descriptor instead.
 func (*RetryMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{30}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *RetryMachinesResponse) GetMachines() []string {
@@ -2184,7 +3170,7 @@ type UpgradeMachinesRequest struct {
 
 func (x *UpgradeMachinesRequest) Reset() {
 	*x = UpgradeMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[31]
+	mi := &file_croft_v1_model_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2196,7 +3182,7 @@ func (x *UpgradeMachinesRequest) String() string {
 func (*UpgradeMachinesRequest) ProtoMessage() {}
 
 func (x *UpgradeMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[31]
+	mi := &file_croft_v1_model_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2209,7 +3195,7 @@ func (x *UpgradeMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpgradeMachinesRequest.ProtoReflect.Descriptor instead.
 func (*UpgradeMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{31}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *UpgradeMachinesRequest) GetModel() string {
@@ -2235,7 +3221,7 @@ type UpgradeMachinesResponse struct {
 
 func (x *UpgradeMachinesResponse) Reset() {
 	*x = UpgradeMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[32]
+	mi := &file_croft_v1_model_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2247,7 +3233,7 @@ func (x *UpgradeMachinesResponse) String() string {
 func (*UpgradeMachinesResponse) ProtoMessage() {}
 
 func (x *UpgradeMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[32]
+	mi := &file_croft_v1_model_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2260,7 +3246,7 @@ func (x *UpgradeMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpgradeMachinesResponse.ProtoReflect.Descriptor instead.
 func (*UpgradeMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{32}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *UpgradeMachinesResponse) GetMachines() []string {
@@ -2280,7 +3266,7 @@ type GetMachineRequest struct {
 
 func (x *GetMachineRequest) Reset() {
 	*x = GetMachineRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[33]
+	mi := &file_croft_v1_model_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2292,7 +3278,7 @@ func (x *GetMachineRequest) String() string {
 func (*GetMachineRequest) ProtoMessage() {}
 
 func (x *GetMachineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[33]
+	mi := &file_croft_v1_model_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2305,7 +3291,7 @@ func (x *GetMachineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{33}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *GetMachineRequest) GetModel() string {
@@ -2334,7 +3320,7 @@ type GetMachineResponse struct {
 
 func (x *GetMachineResponse) Reset() {
 	*x = GetMachineResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[34]
+	mi := &file_croft_v1_model_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2346,7 +3332,7 @@ func (x *GetMachineResponse) String() string {
 func (*GetMachineResponse) ProtoMessage() {}
 
 func (x *GetMachineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[34]
+	mi := &file_croft_v1_model_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2359,7 +3345,7 @@ func (x *GetMachineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{34}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *GetMachineResponse) GetMachine() *Machine {
@@ -2386,7 +3372,7 @@ type GetMachineHistoryRequest struct {
 
 func (x *GetMachineHistoryRequest) Reset() {
 	*x = GetMachineHistoryRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[35]
+	mi := &file_croft_v1_model_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2398,7 +3384,7 @@ func (x *GetMachineHistoryRequest) String() string {
 func (*GetMachineHistoryRequest) ProtoMessage() {}
 
 func (x *GetMachineHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[35]
+	mi := &file_croft_v1_model_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2411,7 +3397,7 @@ func (x *GetMachineHistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineHistoryRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{35}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *GetMachineHistoryRequest) GetModel() string {
@@ -2437,7 +3423,7 @@ type GetMachineHistoryResponse struct {
 
 func (x *GetMachineHistoryResponse) Reset() {
 	*x = GetMachineHistoryResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[36]
+	mi := &file_croft_v1_model_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2449,7 +3435,7 @@ func (x *GetMachineHistoryResponse) String() string {
 func (*GetMachineHistoryResponse) ProtoMessage() {}
 
 func (x *GetMachineHistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[36]
+	mi := &file_croft_v1_model_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2462,7 +3448,7 @@ func (x *GetMachineHistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineHistoryResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineHistoryResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{36}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *GetMachineHistoryResponse) GetHistory() []*Event {
@@ -2475,7 +3461,7 @@ func (x *GetMachineHistoryResponse) GetHistory() []*Event {
 type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Time  *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
-	// "machine", "instance", "agent", "run" or "runner".
+	// "machine", "instance", "agent", "run", "runner", "claim", "power" or "upgrade".
 	Subject       string `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
 	Status        string `protobuf:"bytes,3,opt,name=status,proto3" json:"status,omitempty"`
 	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
@@ -2485,7 +3471,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_croft_v1_model_proto_msgTypes[37]
+	mi := &file_croft_v1_model_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2497,7 +3483,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[37]
+	mi := &file_croft_v1_model_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2510,7 +3496,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{37}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *Event) GetTime() *timestamppb.Timestamp {
@@ -2550,7 +3536,7 @@ type ListRemovedMachinesRequest struct {
 
 func (x *ListRemovedMachinesRequest) Reset() {
 	*x = ListRemovedMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[38]
+	mi := &file_croft_v1_model_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2562,7 +3548,7 @@ func (x *ListRemovedMachinesRequest) String() string {
 func (*ListRemovedMachinesRequest) ProtoMessage() {}
 
 func (x *ListRemovedMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[38]
+	mi := &file_croft_v1_model_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2575,7 +3561,7 @@ func (x *ListRemovedMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRemovedMachinesRequest.ProtoReflect.Descriptor instead.
 func (*ListRemovedMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{38}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *ListRemovedMachinesRequest) GetModel() string {
@@ -2595,7 +3581,7 @@ type ListRemovedMachinesResponse struct {
 
 func (x *ListRemovedMachinesResponse) Reset() {
 	*x = ListRemovedMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[39]
+	mi := &file_croft_v1_model_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2607,7 +3593,7 @@ func (x *ListRemovedMachinesResponse) String() string {
 func (*ListRemovedMachinesResponse) ProtoMessage() {}
 
 func (x *ListRemovedMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[39]
+	mi := &file_croft_v1_model_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2620,7 +3606,7 @@ func (x *ListRemovedMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRemovedMachinesResponse.ProtoReflect.Descriptor instead.
 func (*ListRemovedMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{39}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *ListRemovedMachinesResponse) GetMachines() []*RemovedMachine {
@@ -2648,7 +3634,7 @@ type RemovedMachine struct {
 
 func (x *RemovedMachine) Reset() {
 	*x = RemovedMachine{}
-	mi := &file_croft_v1_model_proto_msgTypes[40]
+	mi := &file_croft_v1_model_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2660,7 +3646,7 @@ func (x *RemovedMachine) String() string {
 func (*RemovedMachine) ProtoMessage() {}
 
 func (x *RemovedMachine) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[40]
+	mi := &file_croft_v1_model_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2673,7 +3659,7 @@ func (x *RemovedMachine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovedMachine.ProtoReflect.Descriptor instead.
 func (*RemovedMachine) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{40}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *RemovedMachine) GetId() string {
@@ -2745,7 +3731,7 @@ type GetUsageRequest struct {
 
 func (x *GetUsageRequest) Reset() {
 	*x = GetUsageRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[41]
+	mi := &file_croft_v1_model_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2757,7 +3743,7 @@ func (x *GetUsageRequest) String() string {
 func (*GetUsageRequest) ProtoMessage() {}
 
 func (x *GetUsageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[41]
+	mi := &file_croft_v1_model_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2770,7 +3756,7 @@ func (x *GetUsageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetUsageRequest.ProtoReflect.Descriptor instead.
 func (*GetUsageRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{41}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *GetUsageRequest) GetModel() string {
@@ -2804,7 +3790,7 @@ type GetUsageResponse struct {
 
 func (x *GetUsageResponse) Reset() {
 	*x = GetUsageResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[42]
+	mi := &file_croft_v1_model_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2816,7 +3802,7 @@ func (x *GetUsageResponse) String() string {
 func (*GetUsageResponse) ProtoMessage() {}
 
 func (x *GetUsageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[42]
+	mi := &file_croft_v1_model_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2829,7 +3815,7 @@ func (x *GetUsageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetUsageResponse.ProtoReflect.Descriptor instead.
 func (*GetUsageResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{42}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *GetUsageResponse) GetSince() *timestamppb.Timestamp {
@@ -2864,7 +3850,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_croft_v1_model_proto_msgTypes[43]
+	mi := &file_croft_v1_model_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2876,7 +3862,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[43]
+	mi := &file_croft_v1_model_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2889,7 +3875,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{43}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *Usage) GetPool() string {
@@ -2952,7 +3938,7 @@ type ListStartsRequest struct {
 
 func (x *ListStartsRequest) Reset() {
 	*x = ListStartsRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[44]
+	mi := &file_croft_v1_model_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2964,7 +3950,7 @@ func (x *ListStartsRequest) String() string {
 func (*ListStartsRequest) ProtoMessage() {}
 
 func (x *ListStartsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[44]
+	mi := &file_croft_v1_model_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2977,7 +3963,7 @@ func (x *ListStartsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStartsRequest.ProtoReflect.Descriptor instead.
 func (*ListStartsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{44}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *ListStartsRequest) GetModel() string {
@@ -3004,7 +3990,7 @@ type ListStartsResponse struct {
 
 func (x *ListStartsResponse) Reset() {
 	*x = ListStartsResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[45]
+	mi := &file_croft_v1_model_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3016,7 +4002,7 @@ func (x *ListStartsResponse) String() string {
 func (*ListStartsResponse) ProtoMessage() {}
 
 func (x *ListStartsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[45]
+	mi := &file_croft_v1_model_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3029,7 +4015,7 @@ func (x *ListStartsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStartsResponse.ProtoReflect.Descriptor instead.
 func (*ListStartsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{45}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *ListStartsResponse) GetStarts() []*Start {
@@ -3055,7 +4041,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_croft_v1_model_proto_msgTypes[46]
+	mi := &file_croft_v1_model_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3067,7 +4053,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[46]
+	mi := &file_croft_v1_model_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3080,7 +4066,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{46}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *Start) GetMachine() string {
@@ -3142,7 +4128,7 @@ type GetMachineReportRequest struct {
 
 func (x *GetMachineReportRequest) Reset() {
 	*x = GetMachineReportRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[47]
+	mi := &file_croft_v1_model_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3154,7 +4140,7 @@ func (x *GetMachineReportRequest) String() string {
 func (*GetMachineReportRequest) ProtoMessage() {}
 
 func (x *GetMachineReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[47]
+	mi := &file_croft_v1_model_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3167,7 +4153,7 @@ func (x *GetMachineReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineReportRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineReportRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{47}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *GetMachineReportRequest) GetModel() string {
@@ -3193,7 +4179,7 @@ type GetMachineReportResponse struct {
 
 func (x *GetMachineReportResponse) Reset() {
 	*x = GetMachineReportResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[48]
+	mi := &file_croft_v1_model_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3205,7 +4191,7 @@ func (x *GetMachineReportResponse) String() string {
 func (*GetMachineReportResponse) ProtoMessage() {}
 
 func (x *GetMachineReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[48]
+	mi := &file_croft_v1_model_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3218,7 +4204,7 @@ func (x *GetMachineReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineReportResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineReportResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{48}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *GetMachineReportResponse) GetWorker() *Worker {
@@ -3242,7 +4228,7 @@ type GetMachineLogsRequest struct {
 
 func (x *GetMachineLogsRequest) Reset() {
 	*x = GetMachineLogsRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[49]
+	mi := &file_croft_v1_model_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3254,7 +4240,7 @@ func (x *GetMachineLogsRequest) String() string {
 func (*GetMachineLogsRequest) ProtoMessage() {}
 
 func (x *GetMachineLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[49]
+	mi := &file_croft_v1_model_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3267,7 +4253,7 @@ func (x *GetMachineLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineLogsRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineLogsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{49}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *GetMachineLogsRequest) GetModel() string {
@@ -3308,7 +4294,7 @@ type GetMachineLogsResponse struct {
 
 func (x *GetMachineLogsResponse) Reset() {
 	*x = GetMachineLogsResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[50]
+	mi := &file_croft_v1_model_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3320,7 +4306,7 @@ func (x *GetMachineLogsResponse) String() string {
 func (*GetMachineLogsResponse) ProtoMessage() {}
 
 func (x *GetMachineLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[50]
+	mi := &file_croft_v1_model_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3333,7 +4319,7 @@ func (x *GetMachineLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineLogsResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineLogsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{50}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *GetMachineLogsResponse) GetLines() []*MachineLogLine {
@@ -3352,18 +4338,22 @@ func (x *GetMachineLogsResponse) GetCursor() int64 {
 
 // The first request has all but input, and the others have only that.
 type ExecRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
-	Machine       string                 `protobuf:"bytes,2,opt,name=machine,proto3" json:"machine,omitempty"`
-	Command       *ExecCommand           `protobuf:"bytes,3,opt,name=command,proto3" json:"command,omitempty"`
-	Input         *ExecInput             `protobuf:"bytes,4,opt,name=input,proto3" json:"input,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Model   string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Machine string                 `protobuf:"bytes,2,opt,name=machine,proto3" json:"machine,omitempty"`
+	Command *ExecCommand           `protobuf:"bytes,3,opt,name=command,proto3" json:"command,omitempty"`
+	Input   *ExecInput             `protobuf:"bytes,4,opt,name=input,proto3" json:"input,omitempty"`
+	// In the place of machine: a pool from which one is claimed for the command. It is removed when the stream ends.
+	Pool string `protobuf:"bytes,5,opt,name=pool,proto3" json:"pool,omitempty"`
+	// With pool, how long that claim may last. If unset, for the pool's max-time.
+	Lifetime      *durationpb.Duration `protobuf:"bytes,6,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ExecRequest) Reset() {
 	*x = ExecRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[51]
+	mi := &file_croft_v1_model_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3375,7 +4365,7 @@ func (x *ExecRequest) String() string {
 func (*ExecRequest) ProtoMessage() {}
 
 func (x *ExecRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[51]
+	mi := &file_croft_v1_model_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3388,7 +4378,7 @@ func (x *ExecRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecRequest.ProtoReflect.Descriptor instead.
 func (*ExecRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{51}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *ExecRequest) GetModel() string {
@@ -3419,6 +4409,20 @@ func (x *ExecRequest) GetInput() *ExecInput {
 	return nil
 }
 
+func (x *ExecRequest) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *ExecRequest) GetLifetime() *durationpb.Duration {
+	if x != nil {
+		return x.Lifetime
+	}
+	return nil
+}
+
 type ExecResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Output        *ExecOutput            `protobuf:"bytes,1,opt,name=output,proto3" json:"output,omitempty"`
@@ -3428,7 +4432,7 @@ type ExecResponse struct {
 
 func (x *ExecResponse) Reset() {
 	*x = ExecResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[52]
+	mi := &file_croft_v1_model_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3440,7 +4444,7 @@ func (x *ExecResponse) String() string {
 func (*ExecResponse) ProtoMessage() {}
 
 func (x *ExecResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[52]
+	mi := &file_croft_v1_model_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3453,7 +4457,7 @@ func (x *ExecResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecResponse.ProtoReflect.Descriptor instead.
 func (*ExecResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{52}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *ExecResponse) GetOutput() *ExecOutput {
@@ -3475,7 +4479,7 @@ type RollPoolRequest struct {
 
 func (x *RollPoolRequest) Reset() {
 	*x = RollPoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[53]
+	mi := &file_croft_v1_model_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3487,7 +4491,7 @@ func (x *RollPoolRequest) String() string {
 func (*RollPoolRequest) ProtoMessage() {}
 
 func (x *RollPoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[53]
+	mi := &file_croft_v1_model_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3500,7 +4504,7 @@ func (x *RollPoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollPoolRequest.ProtoReflect.Descriptor instead.
 func (*RollPoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{53}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *RollPoolRequest) GetModel() string {
@@ -3532,7 +4536,7 @@ type RollPoolResponse struct {
 
 func (x *RollPoolResponse) Reset() {
 	*x = RollPoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[54]
+	mi := &file_croft_v1_model_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3544,7 +4548,7 @@ func (x *RollPoolResponse) String() string {
 func (*RollPoolResponse) ProtoMessage() {}
 
 func (x *RollPoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[54]
+	mi := &file_croft_v1_model_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3557,7 +4561,7 @@ func (x *RollPoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollPoolResponse.ProtoReflect.Descriptor instead.
 func (*RollPoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{54}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{69}
 }
 
 type GetPoolRequest struct {
@@ -3570,7 +4574,7 @@ type GetPoolRequest struct {
 
 func (x *GetPoolRequest) Reset() {
 	*x = GetPoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[55]
+	mi := &file_croft_v1_model_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3582,7 +4586,7 @@ func (x *GetPoolRequest) String() string {
 func (*GetPoolRequest) ProtoMessage() {}
 
 func (x *GetPoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[55]
+	mi := &file_croft_v1_model_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3595,7 +4599,7 @@ func (x *GetPoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPoolRequest.ProtoReflect.Descriptor instead.
 func (*GetPoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{55}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *GetPoolRequest) GetModel() string {
@@ -3618,14 +4622,16 @@ type GetPoolResponse struct {
 	// Why it has its size.
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	// Its keys, without its scripts and files. A key that is a list comes once for each item.
-	Definition    []*GetPoolResponse_Key `protobuf:"bytes,3,rep,name=definition,proto3" json:"definition,omitempty"`
+	Definition []*GetPoolResponse_Key `protobuf:"bytes,3,rep,name=definition,proto3" json:"definition,omitempty"`
+	// Each claim, and each volume of a claim, that would go with the pool.
+	UsersLosses   []string `protobuf:"bytes,4,rep,name=users_losses,json=usersLosses,proto3" json:"users_losses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetPoolResponse) Reset() {
 	*x = GetPoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[56]
+	mi := &file_croft_v1_model_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3637,7 +4643,7 @@ func (x *GetPoolResponse) String() string {
 func (*GetPoolResponse) ProtoMessage() {}
 
 func (x *GetPoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[56]
+	mi := &file_croft_v1_model_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3650,7 +4656,7 @@ func (x *GetPoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPoolResponse.ProtoReflect.Descriptor instead.
 func (*GetPoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{56}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *GetPoolResponse) GetPool() *Pool {
@@ -3674,6 +4680,13 @@ func (x *GetPoolResponse) GetDefinition() []*GetPoolResponse_Key {
 	return nil
 }
 
+func (x *GetPoolResponse) GetUsersLosses() []string {
+	if x != nil {
+		return x.UsersLosses
+	}
+	return nil
+}
+
 type ListPoolSamplesRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
@@ -3684,7 +4697,7 @@ type ListPoolSamplesRequest struct {
 
 func (x *ListPoolSamplesRequest) Reset() {
 	*x = ListPoolSamplesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[57]
+	mi := &file_croft_v1_model_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3696,7 +4709,7 @@ func (x *ListPoolSamplesRequest) String() string {
 func (*ListPoolSamplesRequest) ProtoMessage() {}
 
 func (x *ListPoolSamplesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[57]
+	mi := &file_croft_v1_model_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3709,7 +4722,7 @@ func (x *ListPoolSamplesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPoolSamplesRequest.ProtoReflect.Descriptor instead.
 func (*ListPoolSamplesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{57}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *ListPoolSamplesRequest) GetModel() string {
@@ -3737,7 +4750,7 @@ type ListPoolSamplesResponse struct {
 
 func (x *ListPoolSamplesResponse) Reset() {
 	*x = ListPoolSamplesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[58]
+	mi := &file_croft_v1_model_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3749,7 +4762,7 @@ func (x *ListPoolSamplesResponse) String() string {
 func (*ListPoolSamplesResponse) ProtoMessage() {}
 
 func (x *ListPoolSamplesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[58]
+	mi := &file_croft_v1_model_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3762,7 +4775,7 @@ func (x *ListPoolSamplesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPoolSamplesResponse.ProtoReflect.Descriptor instead.
 func (*ListPoolSamplesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{58}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *ListPoolSamplesResponse) GetSamples() []*ListPoolSamplesResponse_Sample {
@@ -3793,7 +4806,7 @@ type SetPoolDemandRequest struct {
 
 func (x *SetPoolDemandRequest) Reset() {
 	*x = SetPoolDemandRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[59]
+	mi := &file_croft_v1_model_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3805,7 +4818,7 @@ func (x *SetPoolDemandRequest) String() string {
 func (*SetPoolDemandRequest) ProtoMessage() {}
 
 func (x *SetPoolDemandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[59]
+	mi := &file_croft_v1_model_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3818,7 +4831,7 @@ func (x *SetPoolDemandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPoolDemandRequest.ProtoReflect.Descriptor instead.
 func (*SetPoolDemandRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{59}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{74}
 }
 
 func (x *SetPoolDemandRequest) GetModel() string {
@@ -3857,7 +4870,7 @@ type SetPoolDemandResponse struct {
 
 func (x *SetPoolDemandResponse) Reset() {
 	*x = SetPoolDemandResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[60]
+	mi := &file_croft_v1_model_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3869,7 +4882,7 @@ func (x *SetPoolDemandResponse) String() string {
 func (*SetPoolDemandResponse) ProtoMessage() {}
 
 func (x *SetPoolDemandResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[60]
+	mi := &file_croft_v1_model_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3882,7 +4895,7 @@ func (x *SetPoolDemandResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPoolDemandResponse.ProtoReflect.Descriptor instead.
 func (*SetPoolDemandResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{60}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{75}
 }
 
 type ScalePoolRequest struct {
@@ -3899,7 +4912,7 @@ type ScalePoolRequest struct {
 
 func (x *ScalePoolRequest) Reset() {
 	*x = ScalePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[61]
+	mi := &file_croft_v1_model_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3911,7 +4924,7 @@ func (x *ScalePoolRequest) String() string {
 func (*ScalePoolRequest) ProtoMessage() {}
 
 func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[61]
+	mi := &file_croft_v1_model_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3924,7 +4937,7 @@ func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolRequest.ProtoReflect.Descriptor instead.
 func (*ScalePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{61}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{76}
 }
 
 func (x *ScalePoolRequest) GetModel() string {
@@ -3963,7 +4976,7 @@ type ScalePoolResponse struct {
 
 func (x *ScalePoolResponse) Reset() {
 	*x = ScalePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[62]
+	mi := &file_croft_v1_model_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3975,7 +4988,7 @@ func (x *ScalePoolResponse) String() string {
 func (*ScalePoolResponse) ProtoMessage() {}
 
 func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[62]
+	mi := &file_croft_v1_model_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3988,7 +5001,7 @@ func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolResponse.ProtoReflect.Descriptor instead.
 func (*ScalePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{62}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{77}
 }
 
 type RemovePoolRequest struct {
@@ -3998,14 +5011,16 @@ type RemovePoolRequest struct {
 	// As in ScalePoolRequest.
 	ShownCount *int32 `protobuf:"varint,3,opt,name=shown_count,json=shownCount,proto3,oneof" json:"shown_count,omitempty"`
 	// With shown_count, the pool's volumes as the user saw them. If it has others now, the call fails in the same way.
-	ShownVolumes  string `protobuf:"bytes,4,opt,name=shown_volumes,json=shownVolumes,proto3" json:"shown_volumes,omitempty"`
+	ShownVolumes string `protobuf:"bytes,4,opt,name=shown_volumes,json=shownVolumes,proto3" json:"shown_volumes,omitempty"`
+	// Likewise, the users_losses of GetPool that the user saw.
+	ShownLosses   []string `protobuf:"bytes,5,rep,name=shown_losses,json=shownLosses,proto3" json:"shown_losses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RemovePoolRequest) Reset() {
 	*x = RemovePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[63]
+	mi := &file_croft_v1_model_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4017,7 +5032,7 @@ func (x *RemovePoolRequest) String() string {
 func (*RemovePoolRequest) ProtoMessage() {}
 
 func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[63]
+	mi := &file_croft_v1_model_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4030,7 +5045,7 @@ func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolRequest.ProtoReflect.Descriptor instead.
 func (*RemovePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{63}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{78}
 }
 
 func (x *RemovePoolRequest) GetModel() string {
@@ -4061,6 +5076,13 @@ func (x *RemovePoolRequest) GetShownVolumes() string {
 	return ""
 }
 
+func (x *RemovePoolRequest) GetShownLosses() []string {
+	if x != nil {
+		return x.ShownLosses
+	}
+	return nil
+}
+
 type RemovePoolResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Removals      []*Removal             `protobuf:"bytes,1,rep,name=removals,proto3" json:"removals,omitempty"`
@@ -4070,7 +5092,7 @@ type RemovePoolResponse struct {
 
 func (x *RemovePoolResponse) Reset() {
 	*x = RemovePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[64]
+	mi := &file_croft_v1_model_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4082,7 +5104,7 @@ func (x *RemovePoolResponse) String() string {
 func (*RemovePoolResponse) ProtoMessage() {}
 
 func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[64]
+	mi := &file_croft_v1_model_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4095,7 +5117,7 @@ func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolResponse.ProtoReflect.Descriptor instead.
 func (*RemovePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{64}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{79}
 }
 
 func (x *RemovePoolResponse) GetRemovals() []*Removal {
@@ -4116,7 +5138,7 @@ type HarvestRequest struct {
 
 func (x *HarvestRequest) Reset() {
 	*x = HarvestRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[65]
+	mi := &file_croft_v1_model_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4128,7 +5150,7 @@ func (x *HarvestRequest) String() string {
 func (*HarvestRequest) ProtoMessage() {}
 
 func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[65]
+	mi := &file_croft_v1_model_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4141,7 +5163,7 @@ func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestRequest.ProtoReflect.Descriptor instead.
 func (*HarvestRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{65}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{80}
 }
 
 func (x *HarvestRequest) GetModel() string {
@@ -4172,7 +5194,7 @@ type HarvestResponse struct {
 
 func (x *HarvestResponse) Reset() {
 	*x = HarvestResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[66]
+	mi := &file_croft_v1_model_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4184,7 +5206,7 @@ func (x *HarvestResponse) String() string {
 func (*HarvestResponse) ProtoMessage() {}
 
 func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[66]
+	mi := &file_croft_v1_model_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4197,7 +5219,7 @@ func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestResponse.ProtoReflect.Descriptor instead.
 func (*HarvestResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{66}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{81}
 }
 
 func (x *HarvestResponse) GetStrays() []*LooseInstance {
@@ -4245,7 +5267,7 @@ type LooseInstance struct {
 
 func (x *LooseInstance) Reset() {
 	*x = LooseInstance{}
-	mi := &file_croft_v1_model_proto_msgTypes[67]
+	mi := &file_croft_v1_model_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4257,7 +5279,7 @@ func (x *LooseInstance) String() string {
 func (*LooseInstance) ProtoMessage() {}
 
 func (x *LooseInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[67]
+	mi := &file_croft_v1_model_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4270,7 +5292,7 @@ func (x *LooseInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LooseInstance.ProtoReflect.Descriptor instead.
 func (*LooseInstance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{67}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{82}
 }
 
 func (x *LooseInstance) GetId() string {
@@ -4325,7 +5347,7 @@ type DestroyInstancesRequest struct {
 
 func (x *DestroyInstancesRequest) Reset() {
 	*x = DestroyInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[68]
+	mi := &file_croft_v1_model_proto_msgTypes[83]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4337,7 +5359,7 @@ func (x *DestroyInstancesRequest) String() string {
 func (*DestroyInstancesRequest) ProtoMessage() {}
 
 func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[68]
+	mi := &file_croft_v1_model_proto_msgTypes[83]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4350,7 +5372,7 @@ func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesRequest.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{68}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{83}
 }
 
 func (x *DestroyInstancesRequest) GetModel() string {
@@ -4375,7 +5397,7 @@ type DestroyInstancesResponse struct {
 
 func (x *DestroyInstancesResponse) Reset() {
 	*x = DestroyInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[69]
+	mi := &file_croft_v1_model_proto_msgTypes[84]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4387,7 +5409,7 @@ func (x *DestroyInstancesResponse) String() string {
 func (*DestroyInstancesResponse) ProtoMessage() {}
 
 func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[69]
+	mi := &file_croft_v1_model_proto_msgTypes[84]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4400,7 +5422,7 @@ func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesResponse.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{69}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{84}
 }
 
 type ForgetInstancesRequest struct {
@@ -4413,7 +5435,7 @@ type ForgetInstancesRequest struct {
 
 func (x *ForgetInstancesRequest) Reset() {
 	*x = ForgetInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[70]
+	mi := &file_croft_v1_model_proto_msgTypes[85]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4425,7 +5447,7 @@ func (x *ForgetInstancesRequest) String() string {
 func (*ForgetInstancesRequest) ProtoMessage() {}
 
 func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[70]
+	mi := &file_croft_v1_model_proto_msgTypes[85]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4438,7 +5460,7 @@ func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesRequest.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{70}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{85}
 }
 
 func (x *ForgetInstancesRequest) GetModel() string {
@@ -4463,7 +5485,7 @@ type ForgetInstancesResponse struct {
 
 func (x *ForgetInstancesResponse) Reset() {
 	*x = ForgetInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[71]
+	mi := &file_croft_v1_model_proto_msgTypes[86]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4475,7 +5497,7 @@ func (x *ForgetInstancesResponse) String() string {
 func (*ForgetInstancesResponse) ProtoMessage() {}
 
 func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[71]
+	mi := &file_croft_v1_model_proto_msgTypes[86]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4488,7 +5510,60 @@ func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesResponse.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{71}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{86}
+}
+
+type ClaimForUsersResponse_User struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Claim *Claim                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	// That of the user's new token. It is empty for a user who had one.
+	Secret        string `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClaimForUsersResponse_User) Reset() {
+	*x = ClaimForUsersResponse_User{}
+	mi := &file_croft_v1_model_proto_msgTypes[93]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClaimForUsersResponse_User) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClaimForUsersResponse_User) ProtoMessage() {}
+
+func (x *ClaimForUsersResponse_User) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[93]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClaimForUsersResponse_User.ProtoReflect.Descriptor instead.
+func (*ClaimForUsersResponse_User) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{35, 0}
+}
+
+func (x *ClaimForUsersResponse_User) GetClaim() *Claim {
+	if x != nil {
+		return x.Claim
+	}
+	return nil
+}
+
+func (x *ClaimForUsersResponse_User) GetSecret() string {
+	if x != nil {
+		return x.Secret
+	}
+	return ""
 }
 
 type GetPoolResponse_Key struct {
@@ -4501,7 +5576,7 @@ type GetPoolResponse_Key struct {
 
 func (x *GetPoolResponse_Key) Reset() {
 	*x = GetPoolResponse_Key{}
-	mi := &file_croft_v1_model_proto_msgTypes[78]
+	mi := &file_croft_v1_model_proto_msgTypes[94]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4513,7 +5588,7 @@ func (x *GetPoolResponse_Key) String() string {
 func (*GetPoolResponse_Key) ProtoMessage() {}
 
 func (x *GetPoolResponse_Key) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[78]
+	mi := &file_croft_v1_model_proto_msgTypes[94]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4526,7 +5601,7 @@ func (x *GetPoolResponse_Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPoolResponse_Key.ProtoReflect.Descriptor instead.
 func (*GetPoolResponse_Key) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{56, 0}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{71, 0}
 }
 
 func (x *GetPoolResponse_Key) GetName() string {
@@ -4555,7 +5630,7 @@ type ListPoolSamplesResponse_Sample struct {
 
 func (x *ListPoolSamplesResponse_Sample) Reset() {
 	*x = ListPoolSamplesResponse_Sample{}
-	mi := &file_croft_v1_model_proto_msgTypes[79]
+	mi := &file_croft_v1_model_proto_msgTypes[95]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4567,7 +5642,7 @@ func (x *ListPoolSamplesResponse_Sample) String() string {
 func (*ListPoolSamplesResponse_Sample) ProtoMessage() {}
 
 func (x *ListPoolSamplesResponse_Sample) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[79]
+	mi := &file_croft_v1_model_proto_msgTypes[95]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4580,7 +5655,7 @@ func (x *ListPoolSamplesResponse_Sample) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPoolSamplesResponse_Sample.ProtoReflect.Descriptor instead.
 func (*ListPoolSamplesResponse_Sample) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{58, 0}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{73, 0}
 }
 
 func (x *ListPoolSamplesResponse_Sample) GetTime() *timestamppb.Timestamp {
@@ -4633,7 +5708,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x0eclean_up_error\x18\f \x01(\tH\x02R\fcleanUpError\x88\x01\x01B\v\n" +
 	"\t_restoredB\x0e\n" +
 	"\f_cleaning_upB\x11\n" +
-	"\x0f_clean_up_error\"\xc8\x02\n" +
+	"\x0f_clean_up_error\"\xf9\x02\n" +
 	"\x04Pool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x14\n" +
@@ -4647,11 +5722,14 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x04kept\x18\n" +
 	" \x01(\x05H\x00R\x04kept\x88\x01\x01\x12\x19\n" +
 	"\x05forge\x18\v \x01(\tH\x01R\x05forge\x88\x01\x01\x12\x1d\n" +
-	"\avolumes\x18\f \x01(\tH\x02R\avolumes\x88\x01\x01B\a\n" +
+	"\avolumes\x18\f \x01(\tH\x02R\avolumes\x88\x01\x01\x12!\n" +
+	"\tclaimable\x18\r \x01(\bH\x03R\tclaimable\x88\x01\x01B\a\n" +
 	"\x05_keptB\b\n" +
 	"\x06_forgeB\n" +
 	"\n" +
-	"\b_volumes\"\x95\x05\n" +
+	"\b_volumesB\f\n" +
+	"\n" +
+	"_claimable\"\x8f\x06\n" +
 	"\aMachine\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x17\n" +
@@ -4670,7 +5748,10 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\benlisted\x18\x0e \x01(\bH\x03R\benlisted\x88\x01\x01\x12\x1f\n" +
 	"\x03run\x18\x0f \x01(\v2\r.croft.v1.RunR\x03run\x12\x19\n" +
 	"\x05index\x18\x10 \x01(\x05H\x04R\x05index\x88\x01\x01\x12$\n" +
-	"\x03job\x18\x11 \x01(\v2\x12.croft.v1.ForgeJobR\x03job\x1a;\n" +
+	"\x03job\x18\x11 \x01(\v2\x12.croft.v1.ForgeJobR\x03job\x12%\n" +
+	"\x05claim\x18\x12 \x01(\v2\x0f.croft.v1.ClaimR\x05claim\x12\x19\n" +
+	"\x05power\x18\x13 \x01(\tH\x05R\x05power\x88\x01\x01\x12\x1f\n" +
+	"\boutdated\x18\x14 \x01(\bH\x06R\boutdated\x88\x01\x01\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\a\n" +
@@ -4678,7 +5759,13 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x05_poolB\b\n" +
 	"\x06_stackB\v\n" +
 	"\t_enlistedB\b\n" +
-	"\x06_index\"@\n" +
+	"\x06_indexB\b\n" +
+	"\x06_powerB\v\n" +
+	"\t_outdated\"a\n" +
+	"\x05Claim\x12\x0e\n" +
+	"\x02by\x18\x01 \x01(\tR\x02by\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x124\n" +
+	"\aexpires\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"@\n" +
 	"\bForgeJob\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -4795,7 +5882,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x05Shown\x12-\n" +
 	"\bremovals\x18\x01 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"G\n" +
 	"\x16RemoveMachinesResponse\x12-\n" +
-	"\bremovals\x18\x01 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"\xbf\x01\n" +
+	"\bremovals\x18\x01 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"\x80\x02\n" +
 	"\aRemoval\x12\x18\n" +
 	"\amachine\x18\x01 \x01(\tR\amachine\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x1a\n" +
@@ -4803,9 +5890,73 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x04kept\x18\x04 \x01(\bR\x04kept\x12\x12\n" +
 	"\x04ends\x18\x05 \x03(\tR\x04ends\x12\x12\n" +
 	"\x04busy\x18\x06 \x01(\bR\x04busy\x12 \n" +
-	"\tends_work\x18\a \x01(\bH\x00R\bendsWork\x88\x01\x01B\f\n" +
+	"\tends_work\x18\a \x01(\bH\x00R\bendsWork\x88\x01\x01\x12%\n" +
+	"\x05claim\x18\b \x01(\v2\x0f.croft.v1.ClaimR\x05claim\x12\x18\n" +
+	"\avolumes\x18\t \x03(\tR\avolumesB\f\n" +
 	"\n" +
-	"_ends_work\"\x88\x01\n" +
+	"_ends_work\"q\n" +
+	"\x0fSetPowerRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1a\n" +
+	"\bmachines\x18\x02 \x03(\tR\bmachines\x12\x16\n" +
+	"\x06action\x18\x03 \x01(\tR\x06action\x12\x14\n" +
+	"\x05force\x18\x04 \x01(\bR\x05force\".\n" +
+	"\x10SetPowerResponse\x12\x1a\n" +
+	"\bmachines\x18\x01 \x03(\tR\bmachines\"\xa9\x01\n" +
+	"\x13ClaimMachineRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x02 \x01(\tR\trequestId\x12\x12\n" +
+	"\x04pool\x18\x03 \x01(\tR\x04pool\x12\x12\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\x125\n" +
+	"\blifetime\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\blifetime\"C\n" +
+	"\x14ClaimMachineResponse\x12+\n" +
+	"\amachine\x18\x01 \x01(\v2\x11.croft.v1.MachineR\amachine\"\xa1\x01\n" +
+	"\x14ClaimForUsersRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
+	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x14\n" +
+	"\x05users\x18\x03 \x03(\tR\x05users\x12\x12\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\x125\n" +
+	"\blifetime\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\blifetime\"\xe4\x01\n" +
+	"\x15ClaimForUsersResponse\x12:\n" +
+	"\x05users\x18\x01 \x03(\v2$.croft.v1.ClaimForUsersResponse.UserR\x05users\x12\x1c\n" +
+	"\taddresses\x18\x02 \x03(\tR\taddresses\x12%\n" +
+	"\x0eca_fingerprint\x18\x03 \x01(\tR\rcaFingerprint\x1aJ\n" +
+	"\x04User\x12%\n" +
+	"\x05claim\x18\x01 \x01(\v2\x0f.croft.v1.ClaimR\x05claim\x12\x1b\n" +
+	"\x06secret\x18\x02 \x01(\tB\x03\x80\x01\x01R\x06secret\"s\n" +
+	"\x12ExtendClaimRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x18\n" +
+	"\amachine\x18\x02 \x01(\tR\amachine\x12-\n" +
+	"\x04more\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x04more\"B\n" +
+	"\x13ExtendClaimResponse\x12+\n" +
+	"\amachine\x18\x01 \x01(\v2\x11.croft.v1.MachineR\amachine\"\x87\x01\n" +
+	"\x15RebuildMachineRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x18\n" +
+	"\amachine\x18\x02 \x01(\tR\amachine\x12\x17\n" +
+	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12%\n" +
+	"\x05shown\x18\x04 \x01(\v2\x0f.croft.v1.ShownR\x05shown\"{\n" +
+	"\x16RebuildMachineResponse\x12\x18\n" +
+	"\amachine\x18\x01 \x01(\tR\amachine\x12-\n" +
+	"\bremovals\x18\x02 \x03(\v2\x11.croft.v1.RemovalR\bremovals\x12\x18\n" +
+	"\avolumes\x18\x03 \x03(\tR\avolumes\"\xa6\x01\n" +
+	"\x11RunCommandRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
+	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x17\n" +
+	"\x04args\x18\x03 \x03(\tB\x03\x80\x01\x01R\x04args\x12\x19\n" +
+	"\x05stdin\x18\x04 \x01(\fB\x03\x80\x01\x01R\x05stdin\x123\n" +
+	"\atimeout\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\atimeout\"\xb6\x01\n" +
+	"\x12RunCommandResponse\x12\x1b\n" +
+	"\texit_code\x18\x01 \x01(\x05R\bexitCode\x12\x16\n" +
+	"\x06stdout\x18\x02 \x01(\fR\x06stdout\x12\x16\n" +
+	"\x06stderr\x18\x03 \x01(\fR\x06stderr\x12\x1c\n" +
+	"\ttruncated\x18\x04 \x01(\bR\ttruncated\x12\x1b\n" +
+	"\ttimed_out\x18\x05 \x01(\bR\btimedOut\x12\x18\n" +
+	"\amachine\x18\x06 \x01(\tR\amachine\".\n" +
+	"\x16GetSSHAuthorityRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\"8\n" +
+	"\x17GetSSHAuthorityResponse\x12\x1d\n" +
+	"\n" +
+	"public_key\x18\x01 \x01(\tR\tpublicKey\"\x88\x01\n" +
 	"\x14RetryMachinesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1a\n" +
 	"\bmachines\x18\x02 \x03(\tR\bmachines\x12\x17\n" +
@@ -4894,12 +6045,14 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x06cursor\x18\x04 \x01(\x03R\x06cursor\"`\n" +
 	"\x16GetMachineLogsResponse\x12.\n" +
 	"\x05lines\x18\x01 \x03(\v2\x18.croft.v1.MachineLogLineR\x05lines\x12\x16\n" +
-	"\x06cursor\x18\x02 \x01(\x03R\x06cursor\"\x99\x01\n" +
+	"\x06cursor\x18\x02 \x01(\x03R\x06cursor\"\xe4\x01\n" +
 	"\vExecRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x18\n" +
 	"\amachine\x18\x02 \x01(\tR\amachine\x12/\n" +
 	"\acommand\x18\x03 \x01(\v2\x15.croft.v1.ExecCommandR\acommand\x12)\n" +
-	"\x05input\x18\x04 \x01(\v2\x13.croft.v1.ExecInputR\x05input\"<\n" +
+	"\x05input\x18\x04 \x01(\v2\x13.croft.v1.ExecInputR\x05input\x12\x12\n" +
+	"\x04pool\x18\x05 \x01(\tR\x04pool\x125\n" +
+	"\blifetime\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\blifetime\"<\n" +
 	"\fExecResponse\x12,\n" +
 	"\x06output\x18\x01 \x01(\v2\x14.croft.v1.ExecOutputR\x06output\"q\n" +
 	"\x0fRollPoolRequest\x12\x14\n" +
@@ -4911,13 +6064,14 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x10RollPoolResponse\":\n" +
 	"\x0eGetPoolRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
-	"\x04pool\x18\x02 \x01(\tR\x04pool\"\xbd\x01\n" +
+	"\x04pool\x18\x02 \x01(\tR\x04pool\"\xe0\x01\n" +
 	"\x0fGetPoolResponse\x12\"\n" +
 	"\x04pool\x18\x01 \x01(\v2\x0e.croft.v1.PoolR\x04pool\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12=\n" +
 	"\n" +
 	"definition\x18\x03 \x03(\v2\x1d.croft.v1.GetPoolResponse.KeyR\n" +
-	"definition\x1a/\n" +
+	"definition\x12!\n" +
+	"\fusers_losses\x18\x04 \x03(\tR\vusersLosses\x1a/\n" +
 	"\x03Key\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\"B\n" +
@@ -4945,13 +6099,14 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\vshown_count\x18\x04 \x01(\x05H\x00R\n" +
 	"shownCount\x88\x01\x01B\x0e\n" +
 	"\f_shown_count\"\x13\n" +
-	"\x11ScalePoolResponse\"\x98\x01\n" +
+	"\x11ScalePoolResponse\"\xbb\x01\n" +
 	"\x11RemovePoolRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12$\n" +
 	"\vshown_count\x18\x03 \x01(\x05H\x00R\n" +
 	"shownCount\x88\x01\x01\x12#\n" +
-	"\rshown_volumes\x18\x04 \x01(\tR\fshownVolumesB\x0e\n" +
+	"\rshown_volumes\x18\x04 \x01(\tR\fshownVolumes\x12!\n" +
+	"\fshown_losses\x18\x05 \x03(\tR\vshownLossesB\x0e\n" +
 	"\f_shown_count\"C\n" +
 	"\x12RemovePoolResponse\x12-\n" +
 	"\bremovals\x18\x01 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"E\n" +
@@ -4982,7 +6137,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x16ForgetInstancesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1c\n" +
 	"\tinstances\x18\x02 \x03(\tR\tinstances\"\x19\n" +
-	"\x17ForgetInstancesResponse2\xba\x11\n" +
+	"\x17ForgetInstancesResponse2\xe0\x15\n" +
 	"\fModelService\x12D\n" +
 	"\tGetStatus\x12\x1a.croft.v1.GetStatusRequest\x1a\x1b.croft.v1.GetStatusResponse\x12L\n" +
 	"\vWatchStatus\x12\x1c.croft.v1.WatchStatusRequest\x1a\x1d.croft.v1.WatchStatusResponse0\x01\x12S\n" +
@@ -5005,7 +6160,15 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"ListStarts\x12\x1b.croft.v1.ListStartsRequest\x1a\x1c.croft.v1.ListStartsResponse\x12Y\n" +
 	"\x10GetMachineReport\x12!.croft.v1.GetMachineReportRequest\x1a\".croft.v1.GetMachineReportResponse\x12U\n" +
 	"\x0eGetMachineLogs\x12\x1f.croft.v1.GetMachineLogsRequest\x1a .croft.v1.GetMachineLogsResponse0\x01\x129\n" +
-	"\x04Exec\x12\x15.croft.v1.ExecRequest\x1a\x16.croft.v1.ExecResponse(\x010\x01\x12>\n" +
+	"\x04Exec\x12\x15.croft.v1.ExecRequest\x1a\x16.croft.v1.ExecResponse(\x010\x01\x12V\n" +
+	"\x0fGetSSHAuthority\x12 .croft.v1.GetSSHAuthorityRequest\x1a!.croft.v1.GetSSHAuthorityResponse\x12A\n" +
+	"\bSetPower\x12\x19.croft.v1.SetPowerRequest\x1a\x1a.croft.v1.SetPowerResponse\x12M\n" +
+	"\fClaimMachine\x12\x1d.croft.v1.ClaimMachineRequest\x1a\x1e.croft.v1.ClaimMachineResponse\x12P\n" +
+	"\rClaimForUsers\x12\x1e.croft.v1.ClaimForUsersRequest\x1a\x1f.croft.v1.ClaimForUsersResponse\x12J\n" +
+	"\vExtendClaim\x12\x1c.croft.v1.ExtendClaimRequest\x1a\x1d.croft.v1.ExtendClaimResponse\x12S\n" +
+	"\x0eRebuildMachine\x12\x1f.croft.v1.RebuildMachineRequest\x1a .croft.v1.RebuildMachineResponse\x12G\n" +
+	"\n" +
+	"RunCommand\x12\x1b.croft.v1.RunCommandRequest\x1a\x1c.croft.v1.RunCommandResponse\x12>\n" +
 	"\aGetPool\x12\x18.croft.v1.GetPoolRequest\x1a\x19.croft.v1.GetPoolResponse\x12V\n" +
 	"\x0fListPoolSamples\x12 .croft.v1.ListPoolSamplesRequest\x1a!.croft.v1.ListPoolSamplesResponse\x12P\n" +
 	"\rSetPoolDemand\x12\x1e.croft.v1.SetPoolDemandRequest\x1a\x1f.croft.v1.SetPoolDemandResponse\x12A\n" +
@@ -5029,216 +6192,260 @@ func file_croft_v1_model_proto_rawDescGZIP() []byte {
 	return file_croft_v1_model_proto_rawDescData
 }
 
-var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 81)
+var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 97)
 var file_croft_v1_model_proto_goTypes = []any{
 	(*Model)(nil),                          // 0: croft.v1.Model
 	(*Pool)(nil),                           // 1: croft.v1.Pool
 	(*Machine)(nil),                        // 2: croft.v1.Machine
-	(*ForgeJob)(nil),                       // 3: croft.v1.ForgeJob
-	(*Agent)(nil),                          // 4: croft.v1.Agent
-	(*Instance)(nil),                       // 5: croft.v1.Instance
-	(*Status)(nil),                         // 6: croft.v1.Status
-	(*Worker)(nil),                         // 7: croft.v1.Worker
-	(*GetStatusRequest)(nil),               // 8: croft.v1.GetStatusRequest
-	(*GetStatusResponse)(nil),              // 9: croft.v1.GetStatusResponse
-	(*WatchStatusRequest)(nil),             // 10: croft.v1.WatchStatusRequest
-	(*WatchStatusResponse)(nil),            // 11: croft.v1.WatchStatusResponse
-	(*GetModelConfigRequest)(nil),          // 12: croft.v1.GetModelConfigRequest
-	(*GetModelConfigResponse)(nil),         // 13: croft.v1.GetModelConfigResponse
-	(*ConfigKey)(nil),                      // 14: croft.v1.ConfigKey
-	(*SetModelConfigRequest)(nil),          // 15: croft.v1.SetModelConfigRequest
-	(*SetModelConfigResponse)(nil),         // 16: croft.v1.SetModelConfigResponse
-	(*SetModelPausedRequest)(nil),          // 17: croft.v1.SetModelPausedRequest
-	(*SetModelPausedResponse)(nil),         // 18: croft.v1.SetModelPausedResponse
-	(*EmptyModelRequest)(nil),              // 19: croft.v1.EmptyModelRequest
-	(*EmptyModelResponse)(nil),             // 20: croft.v1.EmptyModelResponse
-	(*AddMachinesRequest)(nil),             // 21: croft.v1.AddMachinesRequest
-	(*AddMachinesResponse)(nil),            // 22: croft.v1.AddMachinesResponse
-	(*EnlistMachineRequest)(nil),           // 23: croft.v1.EnlistMachineRequest
-	(*EnlistMachineResponse)(nil),          // 24: croft.v1.EnlistMachineResponse
-	(*RemoveMachinesRequest)(nil),          // 25: croft.v1.RemoveMachinesRequest
-	(*Shown)(nil),                          // 26: croft.v1.Shown
-	(*RemoveMachinesResponse)(nil),         // 27: croft.v1.RemoveMachinesResponse
-	(*Removal)(nil),                        // 28: croft.v1.Removal
-	(*RetryMachinesRequest)(nil),           // 29: croft.v1.RetryMachinesRequest
-	(*RetryMachinesResponse)(nil),          // 30: croft.v1.RetryMachinesResponse
-	(*UpgradeMachinesRequest)(nil),         // 31: croft.v1.UpgradeMachinesRequest
-	(*UpgradeMachinesResponse)(nil),        // 32: croft.v1.UpgradeMachinesResponse
-	(*GetMachineRequest)(nil),              // 33: croft.v1.GetMachineRequest
-	(*GetMachineResponse)(nil),             // 34: croft.v1.GetMachineResponse
-	(*GetMachineHistoryRequest)(nil),       // 35: croft.v1.GetMachineHistoryRequest
-	(*GetMachineHistoryResponse)(nil),      // 36: croft.v1.GetMachineHistoryResponse
-	(*Event)(nil),                          // 37: croft.v1.Event
-	(*ListRemovedMachinesRequest)(nil),     // 38: croft.v1.ListRemovedMachinesRequest
-	(*ListRemovedMachinesResponse)(nil),    // 39: croft.v1.ListRemovedMachinesResponse
-	(*RemovedMachine)(nil),                 // 40: croft.v1.RemovedMachine
-	(*GetUsageRequest)(nil),                // 41: croft.v1.GetUsageRequest
-	(*GetUsageResponse)(nil),               // 42: croft.v1.GetUsageResponse
-	(*Usage)(nil),                          // 43: croft.v1.Usage
-	(*ListStartsRequest)(nil),              // 44: croft.v1.ListStartsRequest
-	(*ListStartsResponse)(nil),             // 45: croft.v1.ListStartsResponse
-	(*Start)(nil),                          // 46: croft.v1.Start
-	(*GetMachineReportRequest)(nil),        // 47: croft.v1.GetMachineReportRequest
-	(*GetMachineReportResponse)(nil),       // 48: croft.v1.GetMachineReportResponse
-	(*GetMachineLogsRequest)(nil),          // 49: croft.v1.GetMachineLogsRequest
-	(*GetMachineLogsResponse)(nil),         // 50: croft.v1.GetMachineLogsResponse
-	(*ExecRequest)(nil),                    // 51: croft.v1.ExecRequest
-	(*ExecResponse)(nil),                   // 52: croft.v1.ExecResponse
-	(*RollPoolRequest)(nil),                // 53: croft.v1.RollPoolRequest
-	(*RollPoolResponse)(nil),               // 54: croft.v1.RollPoolResponse
-	(*GetPoolRequest)(nil),                 // 55: croft.v1.GetPoolRequest
-	(*GetPoolResponse)(nil),                // 56: croft.v1.GetPoolResponse
-	(*ListPoolSamplesRequest)(nil),         // 57: croft.v1.ListPoolSamplesRequest
-	(*ListPoolSamplesResponse)(nil),        // 58: croft.v1.ListPoolSamplesResponse
-	(*SetPoolDemandRequest)(nil),           // 59: croft.v1.SetPoolDemandRequest
-	(*SetPoolDemandResponse)(nil),          // 60: croft.v1.SetPoolDemandResponse
-	(*ScalePoolRequest)(nil),               // 61: croft.v1.ScalePoolRequest
-	(*ScalePoolResponse)(nil),              // 62: croft.v1.ScalePoolResponse
-	(*RemovePoolRequest)(nil),              // 63: croft.v1.RemovePoolRequest
-	(*RemovePoolResponse)(nil),             // 64: croft.v1.RemovePoolResponse
-	(*HarvestRequest)(nil),                 // 65: croft.v1.HarvestRequest
-	(*HarvestResponse)(nil),                // 66: croft.v1.HarvestResponse
-	(*LooseInstance)(nil),                  // 67: croft.v1.LooseInstance
-	(*DestroyInstancesRequest)(nil),        // 68: croft.v1.DestroyInstancesRequest
-	(*DestroyInstancesResponse)(nil),       // 69: croft.v1.DestroyInstancesResponse
-	(*ForgetInstancesRequest)(nil),         // 70: croft.v1.ForgetInstancesRequest
-	(*ForgetInstancesResponse)(nil),        // 71: croft.v1.ForgetInstancesResponse
-	nil,                                    // 72: croft.v1.Machine.SettingsEntry
-	nil,                                    // 73: croft.v1.Worker.GaugesEntry
-	nil,                                    // 74: croft.v1.GetModelConfigResponse.ValuesEntry
-	nil,                                    // 75: croft.v1.SetModelConfigRequest.ValuesEntry
-	nil,                                    // 76: croft.v1.AddMachinesRequest.SettingsEntry
-	nil,                                    // 77: croft.v1.EnlistMachineResponse.TagsEntry
-	(*GetPoolResponse_Key)(nil),            // 78: croft.v1.GetPoolResponse.Key
-	(*ListPoolSamplesResponse_Sample)(nil), // 79: croft.v1.ListPoolSamplesResponse.Sample
-	nil,                                    // 80: croft.v1.HarvestResponse.UnsweptEntry
-	(*timestamppb.Timestamp)(nil),          // 81: google.protobuf.Timestamp
-	(*Run)(nil),                            // 82: croft.v1.Run
-	(*durationpb.Duration)(nil),            // 83: google.protobuf.Duration
-	(*MachineLogLine)(nil),                 // 84: croft.v1.MachineLogLine
-	(*ExecCommand)(nil),                    // 85: croft.v1.ExecCommand
-	(*ExecInput)(nil),                      // 86: croft.v1.ExecInput
-	(*ExecOutput)(nil),                     // 87: croft.v1.ExecOutput
+	(*Claim)(nil),                          // 3: croft.v1.Claim
+	(*ForgeJob)(nil),                       // 4: croft.v1.ForgeJob
+	(*Agent)(nil),                          // 5: croft.v1.Agent
+	(*Instance)(nil),                       // 6: croft.v1.Instance
+	(*Status)(nil),                         // 7: croft.v1.Status
+	(*Worker)(nil),                         // 8: croft.v1.Worker
+	(*GetStatusRequest)(nil),               // 9: croft.v1.GetStatusRequest
+	(*GetStatusResponse)(nil),              // 10: croft.v1.GetStatusResponse
+	(*WatchStatusRequest)(nil),             // 11: croft.v1.WatchStatusRequest
+	(*WatchStatusResponse)(nil),            // 12: croft.v1.WatchStatusResponse
+	(*GetModelConfigRequest)(nil),          // 13: croft.v1.GetModelConfigRequest
+	(*GetModelConfigResponse)(nil),         // 14: croft.v1.GetModelConfigResponse
+	(*ConfigKey)(nil),                      // 15: croft.v1.ConfigKey
+	(*SetModelConfigRequest)(nil),          // 16: croft.v1.SetModelConfigRequest
+	(*SetModelConfigResponse)(nil),         // 17: croft.v1.SetModelConfigResponse
+	(*SetModelPausedRequest)(nil),          // 18: croft.v1.SetModelPausedRequest
+	(*SetModelPausedResponse)(nil),         // 19: croft.v1.SetModelPausedResponse
+	(*EmptyModelRequest)(nil),              // 20: croft.v1.EmptyModelRequest
+	(*EmptyModelResponse)(nil),             // 21: croft.v1.EmptyModelResponse
+	(*AddMachinesRequest)(nil),             // 22: croft.v1.AddMachinesRequest
+	(*AddMachinesResponse)(nil),            // 23: croft.v1.AddMachinesResponse
+	(*EnlistMachineRequest)(nil),           // 24: croft.v1.EnlistMachineRequest
+	(*EnlistMachineResponse)(nil),          // 25: croft.v1.EnlistMachineResponse
+	(*RemoveMachinesRequest)(nil),          // 26: croft.v1.RemoveMachinesRequest
+	(*Shown)(nil),                          // 27: croft.v1.Shown
+	(*RemoveMachinesResponse)(nil),         // 28: croft.v1.RemoveMachinesResponse
+	(*Removal)(nil),                        // 29: croft.v1.Removal
+	(*SetPowerRequest)(nil),                // 30: croft.v1.SetPowerRequest
+	(*SetPowerResponse)(nil),               // 31: croft.v1.SetPowerResponse
+	(*ClaimMachineRequest)(nil),            // 32: croft.v1.ClaimMachineRequest
+	(*ClaimMachineResponse)(nil),           // 33: croft.v1.ClaimMachineResponse
+	(*ClaimForUsersRequest)(nil),           // 34: croft.v1.ClaimForUsersRequest
+	(*ClaimForUsersResponse)(nil),          // 35: croft.v1.ClaimForUsersResponse
+	(*ExtendClaimRequest)(nil),             // 36: croft.v1.ExtendClaimRequest
+	(*ExtendClaimResponse)(nil),            // 37: croft.v1.ExtendClaimResponse
+	(*RebuildMachineRequest)(nil),          // 38: croft.v1.RebuildMachineRequest
+	(*RebuildMachineResponse)(nil),         // 39: croft.v1.RebuildMachineResponse
+	(*RunCommandRequest)(nil),              // 40: croft.v1.RunCommandRequest
+	(*RunCommandResponse)(nil),             // 41: croft.v1.RunCommandResponse
+	(*GetSSHAuthorityRequest)(nil),         // 42: croft.v1.GetSSHAuthorityRequest
+	(*GetSSHAuthorityResponse)(nil),        // 43: croft.v1.GetSSHAuthorityResponse
+	(*RetryMachinesRequest)(nil),           // 44: croft.v1.RetryMachinesRequest
+	(*RetryMachinesResponse)(nil),          // 45: croft.v1.RetryMachinesResponse
+	(*UpgradeMachinesRequest)(nil),         // 46: croft.v1.UpgradeMachinesRequest
+	(*UpgradeMachinesResponse)(nil),        // 47: croft.v1.UpgradeMachinesResponse
+	(*GetMachineRequest)(nil),              // 48: croft.v1.GetMachineRequest
+	(*GetMachineResponse)(nil),             // 49: croft.v1.GetMachineResponse
+	(*GetMachineHistoryRequest)(nil),       // 50: croft.v1.GetMachineHistoryRequest
+	(*GetMachineHistoryResponse)(nil),      // 51: croft.v1.GetMachineHistoryResponse
+	(*Event)(nil),                          // 52: croft.v1.Event
+	(*ListRemovedMachinesRequest)(nil),     // 53: croft.v1.ListRemovedMachinesRequest
+	(*ListRemovedMachinesResponse)(nil),    // 54: croft.v1.ListRemovedMachinesResponse
+	(*RemovedMachine)(nil),                 // 55: croft.v1.RemovedMachine
+	(*GetUsageRequest)(nil),                // 56: croft.v1.GetUsageRequest
+	(*GetUsageResponse)(nil),               // 57: croft.v1.GetUsageResponse
+	(*Usage)(nil),                          // 58: croft.v1.Usage
+	(*ListStartsRequest)(nil),              // 59: croft.v1.ListStartsRequest
+	(*ListStartsResponse)(nil),             // 60: croft.v1.ListStartsResponse
+	(*Start)(nil),                          // 61: croft.v1.Start
+	(*GetMachineReportRequest)(nil),        // 62: croft.v1.GetMachineReportRequest
+	(*GetMachineReportResponse)(nil),       // 63: croft.v1.GetMachineReportResponse
+	(*GetMachineLogsRequest)(nil),          // 64: croft.v1.GetMachineLogsRequest
+	(*GetMachineLogsResponse)(nil),         // 65: croft.v1.GetMachineLogsResponse
+	(*ExecRequest)(nil),                    // 66: croft.v1.ExecRequest
+	(*ExecResponse)(nil),                   // 67: croft.v1.ExecResponse
+	(*RollPoolRequest)(nil),                // 68: croft.v1.RollPoolRequest
+	(*RollPoolResponse)(nil),               // 69: croft.v1.RollPoolResponse
+	(*GetPoolRequest)(nil),                 // 70: croft.v1.GetPoolRequest
+	(*GetPoolResponse)(nil),                // 71: croft.v1.GetPoolResponse
+	(*ListPoolSamplesRequest)(nil),         // 72: croft.v1.ListPoolSamplesRequest
+	(*ListPoolSamplesResponse)(nil),        // 73: croft.v1.ListPoolSamplesResponse
+	(*SetPoolDemandRequest)(nil),           // 74: croft.v1.SetPoolDemandRequest
+	(*SetPoolDemandResponse)(nil),          // 75: croft.v1.SetPoolDemandResponse
+	(*ScalePoolRequest)(nil),               // 76: croft.v1.ScalePoolRequest
+	(*ScalePoolResponse)(nil),              // 77: croft.v1.ScalePoolResponse
+	(*RemovePoolRequest)(nil),              // 78: croft.v1.RemovePoolRequest
+	(*RemovePoolResponse)(nil),             // 79: croft.v1.RemovePoolResponse
+	(*HarvestRequest)(nil),                 // 80: croft.v1.HarvestRequest
+	(*HarvestResponse)(nil),                // 81: croft.v1.HarvestResponse
+	(*LooseInstance)(nil),                  // 82: croft.v1.LooseInstance
+	(*DestroyInstancesRequest)(nil),        // 83: croft.v1.DestroyInstancesRequest
+	(*DestroyInstancesResponse)(nil),       // 84: croft.v1.DestroyInstancesResponse
+	(*ForgetInstancesRequest)(nil),         // 85: croft.v1.ForgetInstancesRequest
+	(*ForgetInstancesResponse)(nil),        // 86: croft.v1.ForgetInstancesResponse
+	nil,                                    // 87: croft.v1.Machine.SettingsEntry
+	nil,                                    // 88: croft.v1.Worker.GaugesEntry
+	nil,                                    // 89: croft.v1.GetModelConfigResponse.ValuesEntry
+	nil,                                    // 90: croft.v1.SetModelConfigRequest.ValuesEntry
+	nil,                                    // 91: croft.v1.AddMachinesRequest.SettingsEntry
+	nil,                                    // 92: croft.v1.EnlistMachineResponse.TagsEntry
+	(*ClaimForUsersResponse_User)(nil),     // 93: croft.v1.ClaimForUsersResponse.User
+	(*GetPoolResponse_Key)(nil),            // 94: croft.v1.GetPoolResponse.Key
+	(*ListPoolSamplesResponse_Sample)(nil), // 95: croft.v1.ListPoolSamplesResponse.Sample
+	nil,                                    // 96: croft.v1.HarvestResponse.UnsweptEntry
+	(*timestamppb.Timestamp)(nil),          // 97: google.protobuf.Timestamp
+	(*Run)(nil),                            // 98: croft.v1.Run
+	(*durationpb.Duration)(nil),            // 99: google.protobuf.Duration
+	(*MachineLogLine)(nil),                 // 100: croft.v1.MachineLogLine
+	(*ExecCommand)(nil),                    // 101: croft.v1.ExecCommand
+	(*ExecInput)(nil),                      // 102: croft.v1.ExecInput
+	(*ExecOutput)(nil),                     // 103: croft.v1.ExecOutput
 }
 var file_croft_v1_model_proto_depIdxs = []int32{
-	81, // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
-	4,  // 1: croft.v1.Machine.agent:type_name -> croft.v1.Agent
-	5,  // 2: croft.v1.Machine.instance:type_name -> croft.v1.Instance
-	72, // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
-	82, // 4: croft.v1.Machine.run:type_name -> croft.v1.Run
-	3,  // 5: croft.v1.Machine.job:type_name -> croft.v1.ForgeJob
-	81, // 6: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
-	81, // 7: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
-	0,  // 8: croft.v1.Status.model:type_name -> croft.v1.Model
-	1,  // 9: croft.v1.Status.pools:type_name -> croft.v1.Pool
-	2,  // 10: croft.v1.Status.machines:type_name -> croft.v1.Machine
-	73, // 11: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
-	7,  // 12: croft.v1.Worker.workers:type_name -> croft.v1.Worker
-	6,  // 13: croft.v1.GetStatusResponse.status:type_name -> croft.v1.Status
-	6,  // 14: croft.v1.WatchStatusResponse.status:type_name -> croft.v1.Status
-	74, // 15: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
-	14, // 16: croft.v1.GetModelConfigResponse.keys:type_name -> croft.v1.ConfigKey
-	75, // 17: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
-	76, // 18: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
-	77, // 19: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
-	26, // 20: croft.v1.RemoveMachinesRequest.shown:type_name -> croft.v1.Shown
-	28, // 21: croft.v1.Shown.removals:type_name -> croft.v1.Removal
-	28, // 22: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
-	26, // 23: croft.v1.RetryMachinesRequest.shown:type_name -> croft.v1.Shown
-	28, // 24: croft.v1.RetryMachinesResponse.destroys:type_name -> croft.v1.Removal
-	2,  // 25: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
-	37, // 26: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
-	81, // 27: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
-	40, // 28: croft.v1.ListRemovedMachinesResponse.machines:type_name -> croft.v1.RemovedMachine
-	81, // 29: croft.v1.RemovedMachine.created:type_name -> google.protobuf.Timestamp
-	81, // 30: croft.v1.RemovedMachine.removed:type_name -> google.protobuf.Timestamp
-	3,  // 31: croft.v1.RemovedMachine.job:type_name -> croft.v1.ForgeJob
-	81, // 32: croft.v1.GetUsageRequest.since:type_name -> google.protobuf.Timestamp
-	81, // 33: croft.v1.GetUsageResponse.since:type_name -> google.protobuf.Timestamp
-	43, // 34: croft.v1.GetUsageResponse.usage:type_name -> croft.v1.Usage
-	46, // 35: croft.v1.ListStartsResponse.starts:type_name -> croft.v1.Start
-	81, // 36: croft.v1.Start.created:type_name -> google.protobuf.Timestamp
-	83, // 37: croft.v1.Start.queued:type_name -> google.protobuf.Duration
-	83, // 38: croft.v1.Start.cloud:type_name -> google.protobuf.Duration
-	83, // 39: croft.v1.Start.boot:type_name -> google.protobuf.Duration
-	83, // 40: croft.v1.Start.setup:type_name -> google.protobuf.Duration
-	7,  // 41: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
-	84, // 42: croft.v1.GetMachineLogsResponse.lines:type_name -> croft.v1.MachineLogLine
-	85, // 43: croft.v1.ExecRequest.command:type_name -> croft.v1.ExecCommand
-	86, // 44: croft.v1.ExecRequest.input:type_name -> croft.v1.ExecInput
-	87, // 45: croft.v1.ExecResponse.output:type_name -> croft.v1.ExecOutput
-	1,  // 46: croft.v1.GetPoolResponse.pool:type_name -> croft.v1.Pool
-	78, // 47: croft.v1.GetPoolResponse.definition:type_name -> croft.v1.GetPoolResponse.Key
-	79, // 48: croft.v1.ListPoolSamplesResponse.samples:type_name -> croft.v1.ListPoolSamplesResponse.Sample
-	81, // 49: croft.v1.ListPoolSamplesResponse.now:type_name -> google.protobuf.Timestamp
-	83, // 50: croft.v1.SetPoolDemandRequest.lifetime:type_name -> google.protobuf.Duration
-	28, // 51: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
-	67, // 52: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
-	67, // 53: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
-	80, // 54: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
-	81, // 55: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
-	81, // 56: croft.v1.ListPoolSamplesResponse.Sample.time:type_name -> google.protobuf.Timestamp
-	8,  // 57: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
-	10, // 58: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
-	12, // 59: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
-	15, // 60: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
-	17, // 61: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
-	19, // 62: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
-	21, // 63: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
-	23, // 64: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
-	25, // 65: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
-	29, // 66: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
-	31, // 67: croft.v1.ModelService.UpgradeMachines:input_type -> croft.v1.UpgradeMachinesRequest
-	33, // 68: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
-	35, // 69: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
-	38, // 70: croft.v1.ModelService.ListRemovedMachines:input_type -> croft.v1.ListRemovedMachinesRequest
-	41, // 71: croft.v1.ModelService.GetUsage:input_type -> croft.v1.GetUsageRequest
-	44, // 72: croft.v1.ModelService.ListStarts:input_type -> croft.v1.ListStartsRequest
-	47, // 73: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
-	49, // 74: croft.v1.ModelService.GetMachineLogs:input_type -> croft.v1.GetMachineLogsRequest
-	51, // 75: croft.v1.ModelService.Exec:input_type -> croft.v1.ExecRequest
-	55, // 76: croft.v1.ModelService.GetPool:input_type -> croft.v1.GetPoolRequest
-	57, // 77: croft.v1.ModelService.ListPoolSamples:input_type -> croft.v1.ListPoolSamplesRequest
-	59, // 78: croft.v1.ModelService.SetPoolDemand:input_type -> croft.v1.SetPoolDemandRequest
-	53, // 79: croft.v1.ModelService.RollPool:input_type -> croft.v1.RollPoolRequest
-	61, // 80: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
-	63, // 81: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
-	65, // 82: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
-	68, // 83: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
-	70, // 84: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
-	9,  // 85: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
-	11, // 86: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
-	13, // 87: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
-	16, // 88: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
-	18, // 89: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
-	20, // 90: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
-	22, // 91: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
-	24, // 92: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
-	27, // 93: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
-	30, // 94: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
-	32, // 95: croft.v1.ModelService.UpgradeMachines:output_type -> croft.v1.UpgradeMachinesResponse
-	34, // 96: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
-	36, // 97: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
-	39, // 98: croft.v1.ModelService.ListRemovedMachines:output_type -> croft.v1.ListRemovedMachinesResponse
-	42, // 99: croft.v1.ModelService.GetUsage:output_type -> croft.v1.GetUsageResponse
-	45, // 100: croft.v1.ModelService.ListStarts:output_type -> croft.v1.ListStartsResponse
-	48, // 101: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
-	50, // 102: croft.v1.ModelService.GetMachineLogs:output_type -> croft.v1.GetMachineLogsResponse
-	52, // 103: croft.v1.ModelService.Exec:output_type -> croft.v1.ExecResponse
-	56, // 104: croft.v1.ModelService.GetPool:output_type -> croft.v1.GetPoolResponse
-	58, // 105: croft.v1.ModelService.ListPoolSamples:output_type -> croft.v1.ListPoolSamplesResponse
-	60, // 106: croft.v1.ModelService.SetPoolDemand:output_type -> croft.v1.SetPoolDemandResponse
-	54, // 107: croft.v1.ModelService.RollPool:output_type -> croft.v1.RollPoolResponse
-	62, // 108: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
-	64, // 109: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
-	66, // 110: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
-	69, // 111: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
-	71, // 112: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
-	85, // [85:113] is the sub-list for method output_type
-	57, // [57:85] is the sub-list for method input_type
-	57, // [57:57] is the sub-list for extension type_name
-	57, // [57:57] is the sub-list for extension extendee
-	0,  // [0:57] is the sub-list for field type_name
+	97,  // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
+	5,   // 1: croft.v1.Machine.agent:type_name -> croft.v1.Agent
+	6,   // 2: croft.v1.Machine.instance:type_name -> croft.v1.Instance
+	87,  // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
+	98,  // 4: croft.v1.Machine.run:type_name -> croft.v1.Run
+	4,   // 5: croft.v1.Machine.job:type_name -> croft.v1.ForgeJob
+	3,   // 6: croft.v1.Machine.claim:type_name -> croft.v1.Claim
+	97,  // 7: croft.v1.Claim.expires:type_name -> google.protobuf.Timestamp
+	97,  // 8: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
+	97,  // 9: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
+	0,   // 10: croft.v1.Status.model:type_name -> croft.v1.Model
+	1,   // 11: croft.v1.Status.pools:type_name -> croft.v1.Pool
+	2,   // 12: croft.v1.Status.machines:type_name -> croft.v1.Machine
+	88,  // 13: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
+	8,   // 14: croft.v1.Worker.workers:type_name -> croft.v1.Worker
+	7,   // 15: croft.v1.GetStatusResponse.status:type_name -> croft.v1.Status
+	7,   // 16: croft.v1.WatchStatusResponse.status:type_name -> croft.v1.Status
+	89,  // 17: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
+	15,  // 18: croft.v1.GetModelConfigResponse.keys:type_name -> croft.v1.ConfigKey
+	90,  // 19: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
+	91,  // 20: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
+	92,  // 21: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
+	27,  // 22: croft.v1.RemoveMachinesRequest.shown:type_name -> croft.v1.Shown
+	29,  // 23: croft.v1.Shown.removals:type_name -> croft.v1.Removal
+	29,  // 24: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
+	3,   // 25: croft.v1.Removal.claim:type_name -> croft.v1.Claim
+	99,  // 26: croft.v1.ClaimMachineRequest.lifetime:type_name -> google.protobuf.Duration
+	2,   // 27: croft.v1.ClaimMachineResponse.machine:type_name -> croft.v1.Machine
+	99,  // 28: croft.v1.ClaimForUsersRequest.lifetime:type_name -> google.protobuf.Duration
+	93,  // 29: croft.v1.ClaimForUsersResponse.users:type_name -> croft.v1.ClaimForUsersResponse.User
+	99,  // 30: croft.v1.ExtendClaimRequest.more:type_name -> google.protobuf.Duration
+	2,   // 31: croft.v1.ExtendClaimResponse.machine:type_name -> croft.v1.Machine
+	27,  // 32: croft.v1.RebuildMachineRequest.shown:type_name -> croft.v1.Shown
+	29,  // 33: croft.v1.RebuildMachineResponse.removals:type_name -> croft.v1.Removal
+	99,  // 34: croft.v1.RunCommandRequest.timeout:type_name -> google.protobuf.Duration
+	27,  // 35: croft.v1.RetryMachinesRequest.shown:type_name -> croft.v1.Shown
+	29,  // 36: croft.v1.RetryMachinesResponse.destroys:type_name -> croft.v1.Removal
+	2,   // 37: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
+	52,  // 38: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
+	97,  // 39: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
+	55,  // 40: croft.v1.ListRemovedMachinesResponse.machines:type_name -> croft.v1.RemovedMachine
+	97,  // 41: croft.v1.RemovedMachine.created:type_name -> google.protobuf.Timestamp
+	97,  // 42: croft.v1.RemovedMachine.removed:type_name -> google.protobuf.Timestamp
+	4,   // 43: croft.v1.RemovedMachine.job:type_name -> croft.v1.ForgeJob
+	97,  // 44: croft.v1.GetUsageRequest.since:type_name -> google.protobuf.Timestamp
+	97,  // 45: croft.v1.GetUsageResponse.since:type_name -> google.protobuf.Timestamp
+	58,  // 46: croft.v1.GetUsageResponse.usage:type_name -> croft.v1.Usage
+	61,  // 47: croft.v1.ListStartsResponse.starts:type_name -> croft.v1.Start
+	97,  // 48: croft.v1.Start.created:type_name -> google.protobuf.Timestamp
+	99,  // 49: croft.v1.Start.queued:type_name -> google.protobuf.Duration
+	99,  // 50: croft.v1.Start.cloud:type_name -> google.protobuf.Duration
+	99,  // 51: croft.v1.Start.boot:type_name -> google.protobuf.Duration
+	99,  // 52: croft.v1.Start.setup:type_name -> google.protobuf.Duration
+	8,   // 53: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
+	100, // 54: croft.v1.GetMachineLogsResponse.lines:type_name -> croft.v1.MachineLogLine
+	101, // 55: croft.v1.ExecRequest.command:type_name -> croft.v1.ExecCommand
+	102, // 56: croft.v1.ExecRequest.input:type_name -> croft.v1.ExecInput
+	99,  // 57: croft.v1.ExecRequest.lifetime:type_name -> google.protobuf.Duration
+	103, // 58: croft.v1.ExecResponse.output:type_name -> croft.v1.ExecOutput
+	1,   // 59: croft.v1.GetPoolResponse.pool:type_name -> croft.v1.Pool
+	94,  // 60: croft.v1.GetPoolResponse.definition:type_name -> croft.v1.GetPoolResponse.Key
+	95,  // 61: croft.v1.ListPoolSamplesResponse.samples:type_name -> croft.v1.ListPoolSamplesResponse.Sample
+	97,  // 62: croft.v1.ListPoolSamplesResponse.now:type_name -> google.protobuf.Timestamp
+	99,  // 63: croft.v1.SetPoolDemandRequest.lifetime:type_name -> google.protobuf.Duration
+	29,  // 64: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
+	82,  // 65: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
+	82,  // 66: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
+	96,  // 67: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
+	97,  // 68: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
+	3,   // 69: croft.v1.ClaimForUsersResponse.User.claim:type_name -> croft.v1.Claim
+	97,  // 70: croft.v1.ListPoolSamplesResponse.Sample.time:type_name -> google.protobuf.Timestamp
+	9,   // 71: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
+	11,  // 72: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
+	13,  // 73: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
+	16,  // 74: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
+	18,  // 75: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
+	20,  // 76: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
+	22,  // 77: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
+	24,  // 78: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
+	26,  // 79: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
+	44,  // 80: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
+	46,  // 81: croft.v1.ModelService.UpgradeMachines:input_type -> croft.v1.UpgradeMachinesRequest
+	48,  // 82: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
+	50,  // 83: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
+	53,  // 84: croft.v1.ModelService.ListRemovedMachines:input_type -> croft.v1.ListRemovedMachinesRequest
+	56,  // 85: croft.v1.ModelService.GetUsage:input_type -> croft.v1.GetUsageRequest
+	59,  // 86: croft.v1.ModelService.ListStarts:input_type -> croft.v1.ListStartsRequest
+	62,  // 87: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
+	64,  // 88: croft.v1.ModelService.GetMachineLogs:input_type -> croft.v1.GetMachineLogsRequest
+	66,  // 89: croft.v1.ModelService.Exec:input_type -> croft.v1.ExecRequest
+	42,  // 90: croft.v1.ModelService.GetSSHAuthority:input_type -> croft.v1.GetSSHAuthorityRequest
+	30,  // 91: croft.v1.ModelService.SetPower:input_type -> croft.v1.SetPowerRequest
+	32,  // 92: croft.v1.ModelService.ClaimMachine:input_type -> croft.v1.ClaimMachineRequest
+	34,  // 93: croft.v1.ModelService.ClaimForUsers:input_type -> croft.v1.ClaimForUsersRequest
+	36,  // 94: croft.v1.ModelService.ExtendClaim:input_type -> croft.v1.ExtendClaimRequest
+	38,  // 95: croft.v1.ModelService.RebuildMachine:input_type -> croft.v1.RebuildMachineRequest
+	40,  // 96: croft.v1.ModelService.RunCommand:input_type -> croft.v1.RunCommandRequest
+	70,  // 97: croft.v1.ModelService.GetPool:input_type -> croft.v1.GetPoolRequest
+	72,  // 98: croft.v1.ModelService.ListPoolSamples:input_type -> croft.v1.ListPoolSamplesRequest
+	74,  // 99: croft.v1.ModelService.SetPoolDemand:input_type -> croft.v1.SetPoolDemandRequest
+	68,  // 100: croft.v1.ModelService.RollPool:input_type -> croft.v1.RollPoolRequest
+	76,  // 101: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
+	78,  // 102: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
+	80,  // 103: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
+	83,  // 104: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
+	85,  // 105: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
+	10,  // 106: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
+	12,  // 107: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
+	14,  // 108: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
+	17,  // 109: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
+	19,  // 110: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
+	21,  // 111: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
+	23,  // 112: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
+	25,  // 113: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
+	28,  // 114: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
+	45,  // 115: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
+	47,  // 116: croft.v1.ModelService.UpgradeMachines:output_type -> croft.v1.UpgradeMachinesResponse
+	49,  // 117: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
+	51,  // 118: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
+	54,  // 119: croft.v1.ModelService.ListRemovedMachines:output_type -> croft.v1.ListRemovedMachinesResponse
+	57,  // 120: croft.v1.ModelService.GetUsage:output_type -> croft.v1.GetUsageResponse
+	60,  // 121: croft.v1.ModelService.ListStarts:output_type -> croft.v1.ListStartsResponse
+	63,  // 122: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
+	65,  // 123: croft.v1.ModelService.GetMachineLogs:output_type -> croft.v1.GetMachineLogsResponse
+	67,  // 124: croft.v1.ModelService.Exec:output_type -> croft.v1.ExecResponse
+	43,  // 125: croft.v1.ModelService.GetSSHAuthority:output_type -> croft.v1.GetSSHAuthorityResponse
+	31,  // 126: croft.v1.ModelService.SetPower:output_type -> croft.v1.SetPowerResponse
+	33,  // 127: croft.v1.ModelService.ClaimMachine:output_type -> croft.v1.ClaimMachineResponse
+	35,  // 128: croft.v1.ModelService.ClaimForUsers:output_type -> croft.v1.ClaimForUsersResponse
+	37,  // 129: croft.v1.ModelService.ExtendClaim:output_type -> croft.v1.ExtendClaimResponse
+	39,  // 130: croft.v1.ModelService.RebuildMachine:output_type -> croft.v1.RebuildMachineResponse
+	41,  // 131: croft.v1.ModelService.RunCommand:output_type -> croft.v1.RunCommandResponse
+	71,  // 132: croft.v1.ModelService.GetPool:output_type -> croft.v1.GetPoolResponse
+	73,  // 133: croft.v1.ModelService.ListPoolSamples:output_type -> croft.v1.ListPoolSamplesResponse
+	75,  // 134: croft.v1.ModelService.SetPoolDemand:output_type -> croft.v1.SetPoolDemandResponse
+	69,  // 135: croft.v1.ModelService.RollPool:output_type -> croft.v1.RollPoolResponse
+	77,  // 136: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
+	79,  // 137: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
+	81,  // 138: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
+	84,  // 139: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
+	86,  // 140: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
+	106, // [106:141] is the sub-list for method output_type
+	71,  // [71:106] is the sub-list for method input_type
+	71,  // [71:71] is the sub-list for extension type_name
+	71,  // [71:71] is the sub-list for extension extendee
+	0,   // [0:71] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_model_proto_init() }
@@ -5250,22 +6457,22 @@ func file_croft_v1_model_proto_init() {
 	file_croft_v1_model_proto_msgTypes[0].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[1].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[2].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[4].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[5].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[28].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[40].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[43].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[53].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[61].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[63].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[66].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[6].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[29].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[55].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[58].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[68].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[76].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[78].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[81].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_model_proto_rawDesc), len(file_croft_v1_model_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   81,
+			NumMessages:   97,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -255,7 +255,13 @@ type ExecCommand struct {
 	// If set, it gets a terminal of this size.
 	Terminal *TerminalSize `protobuf:"bytes,2,opt,name=terminal,proto3" json:"terminal,omitempty"`
 	// The value of TERM.
-	Term          string `protobuf:"bytes,3,opt,name=term,proto3" json:"term,omitempty"`
+	Term string `protobuf:"bytes,3,opt,name=term,proto3" json:"term,omitempty"`
+	// Who runs it. If empty, that is the pool's user for a member, for a login and for SSH, and otherwise root.
+	User string `protobuf:"bytes,4,opt,name=user,proto3" json:"user,omitempty"`
+	// Runs it as sshd would, through the user's shell. One argument is then a command line, and none a shell to type in.
+	Login bool `protobuf:"varint,5,opt,name=login,proto3" json:"login,omitempty"`
+	// The stream carries the SSH protocol in the place of a command, as data and stdout. That data needs no taken.
+	Ssh           bool `protobuf:"varint,6,opt,name=ssh,proto3" json:"ssh,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -309,6 +315,27 @@ func (x *ExecCommand) GetTerm() string {
 		return x.Term
 	}
 	return ""
+}
+
+func (x *ExecCommand) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *ExecCommand) GetLogin() bool {
+	if x != nil {
+		return x.Login
+	}
+	return false
+}
+
+func (x *ExecCommand) GetSsh() bool {
+	if x != nil {
+		return x.Ssh
+	}
+	return false
 }
 
 type TerminalSize struct {
@@ -508,9 +535,11 @@ func (x *ExecOutput) GetExitCode() int32 {
 type Recipe_File struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Absolute, or below $CROFT_DIR.
-	Path          string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	Mode          uint32 `protobuf:"varint,2,opt,name=mode,proto3" json:"mode,omitempty"`
-	Content       []byte `protobuf:"bytes,3,opt,name=content,proto3" json:"content,omitempty"`
+	Path    string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Mode    uint32 `protobuf:"varint,2,opt,name=mode,proto3" json:"mode,omitempty"`
+	Content []byte `protobuf:"bytes,3,opt,name=content,proto3" json:"content,omitempty"`
+	// The user who gets it once setup has run.
+	Owner         string `protobuf:"bytes,4,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -566,11 +595,18 @@ func (x *Recipe_File) GetContent() []byte {
 	return nil
 }
 
+func (x *Recipe_File) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
 var File_croft_v1_work_proto protoreflect.FileDescriptor
 
 const file_croft_v1_work_proto_rawDesc = "" +
 	"\n" +
-	"\x13croft/v1/work.proto\x12\bcroft.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x83\x03\n" +
+	"\x13croft/v1/work.proto\x12\bcroft.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x99\x03\n" +
 	"\x06Recipe\x12+\n" +
 	"\x05files\x18\x01 \x03(\v2\x15.croft.v1.Recipe.FileR\x05files\x12\x19\n" +
 	"\x05setup\x18\x02 \x01(\tB\x03\x80\x01\x01R\x05setup\x12\x15\n" +
@@ -581,11 +617,12 @@ const file_croft_v1_work_proto_rawDesc = "" +
 	"\x11setup_credentials\x18\a \x03(\tR\x10setupCredentials\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aM\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1ac\n" +
 	"\x04File\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\rR\x04mode\x12\x1d\n" +
-	"\acontent\x18\x03 \x01(\fB\x03\x80\x01\x01R\acontent\"i\n" +
+	"\acontent\x18\x03 \x01(\fB\x03\x80\x01\x01R\acontent\x12\x14\n" +
+	"\x05owner\x18\x04 \x01(\tR\x05owner\"i\n" +
 	"\x03Run\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x1a\n" +
 	"\brestarts\x18\x02 \x01(\x05R\brestarts\x12\x18\n" +
@@ -594,11 +631,14 @@ const file_croft_v1_work_proto_rawDesc = "" +
 	"\x0eMachineLogLine\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12\x12\n" +
-	"\x04text\x18\x03 \x01(\tR\x04text\"i\n" +
+	"\x04text\x18\x03 \x01(\tR\x04text\"\xa5\x01\n" +
 	"\vExecCommand\x12\x12\n" +
 	"\x04args\x18\x01 \x03(\tR\x04args\x122\n" +
 	"\bterminal\x18\x02 \x01(\v2\x16.croft.v1.TerminalSizeR\bterminal\x12\x12\n" +
-	"\x04term\x18\x03 \x01(\tR\x04term\"<\n" +
+	"\x04term\x18\x03 \x01(\tR\x04term\x12\x12\n" +
+	"\x04user\x18\x04 \x01(\tR\x04user\x12\x14\n" +
+	"\x05login\x18\x05 \x01(\bR\x05login\x12\x10\n" +
+	"\x03ssh\x18\x06 \x01(\bR\x03ssh\"<\n" +
 	"\fTerminalSize\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x18\n" +
 	"\acolumns\x18\x02 \x01(\rR\acolumns\"u\n" +

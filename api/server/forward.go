@@ -132,7 +132,7 @@ type peerExecStream = connect.BidiStreamForClientSimple[croftv1.ExecRequest, cro
 
 // forwardExec passes Exec on to another controller. The user's first message has been read already.
 func (s *Server) forwardExec(
-	ctx context.Context, to peer.Name, first *croftv1.ExecRequest, user *agentconn.UserStream,
+	ctx context.Context, to peer.Name, first *croftv1.ExecRequest, user agentconn.UserStream,
 ) error {
 	return s.withPeer(ctx, to, func(client peerClient) error {
 		ctx, cancel := context.WithCancel(ctx)
@@ -152,7 +152,7 @@ func (s *Server) forwardExec(
 }
 
 // copyExecInput sends the first message, and then all that the user sends, until either stream ends.
-func copyExecInput(to *peerExecStream, first *croftv1.ExecRequest, from *agentconn.UserStream) {
+func copyExecInput(to *peerExecStream, first *croftv1.ExecRequest, from agentconn.UserStream) {
 	defer func() { _ = to.CloseRequest() }()
 	message := first
 	for {
@@ -167,7 +167,7 @@ func copyExecInput(to *peerExecStream, first *croftv1.ExecRequest, from *agentco
 	}
 }
 
-func copyExecOutput(to *agentconn.UserStream, from *peerExecStream) error {
+func copyExecOutput(to agentconn.UserStream, from *peerExecStream) error {
 	for {
 		message, err := from.Receive()
 		if errors.Is(err, io.EOF) {

@@ -27,18 +27,14 @@ func (s modelService) GetMachine(
 	if err != nil {
 		return nil, err
 	}
-	// A container's status is explained with the help of its host's.
-	view := s.newStatusView(m)
-	if _, err := view.reload(ctx, []machine.ID{id, id.Host()}); err != nil {
+	described, view, err := s.describeMachine(ctx, m, id)
+	if err != nil {
 		return nil, err
 	}
-	found := view.machines[id]
-	if found == nil {
-		return nil, apierror.Conflictf("machine %s has just been removed", id)
-	}
-	response := &croftv1.GetMachineResponse{Machine: view.encodeMachine(found)}
+	response := &croftv1.GetMachineResponse{Machine: described}
 
 	// If the agent has failed, the instance's console may be all that says why.
+	found := view.machines[id]
 	hasCloudInstance := found.Owner() == machine.CloudOwner && found.Instance.ID != ""
 	if hasCloudInstance && found.Agent.Status == machine.AgentFailed {
 		response.Console, err = s.readConsole(ctx, r, view.summary.Model, found.Instance.ID)
@@ -47,6 +43,25 @@ func (s modelService) GetMachine(
 		}
 	}
 	return response, nil
+}
+
+// describeMachine returns one machine as users see it, and the view that it was read into.
+func (s *Server) describeMachine(ctx context.Context, m *state.Model, id machine.ID) (*croftv1.Machine, *statusView, error) {
+	// A container's status is explained with the help of its host's.
+	ids := []machine.ID{id}
+	if id.Host() != "" {
+		ids = append(ids, id.Host())
+	}
+	view := s.newStatusView(ctx, m)
+	if _, err := view.reload(ctx, ids); err != nil {
+		return nil, nil, err
+	}
+
+	found := view.machines[id]
+	if found == nil {
+		return nil, nil, apierror.Conflictf("machine %s has just been removed", id)
+	}
+	return view.encodeMachine(found), view, nil
 }
 
 // readConsole returns the last lines of an instance's console, or a line that says why they cannot

@@ -2,12 +2,15 @@ package server
 
 import (
 	"context"
+	"strings"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/api/server/internal/apierror"
+	"github.com/croftworks/croft/api/server/internal/auth"
 	"github.com/croftworks/croft/core/enlist"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
@@ -19,9 +22,9 @@ import (
 func (s modelService) AddMachines(
 	ctx context.Context, r *croftv1.AddMachinesRequest,
 ) (*croftv1.AddMachinesResponse, error) {
-	placement, err := machine.ParsePlacement(r.GetPlacement())
+	placement, err := s.decodePlacement(ctx, r)
 	if err != nil {
-		return nil, apierror.Invalid(err)
+		return nil, err
 	}
 	spec, err := wire.DecodeSpec(r)
 	if err != nil {
@@ -41,6 +44,21 @@ func (s modelService) AddMachines(
 		return nil, err
 	}
 	return &croftv1.AddMachinesResponse{Machines: text.Strings(ids)}, nil
+}
+
+// decodePlacement takes a container's host by its name too.
+func (s *Server) decodePlacement(ctx context.Context, r *croftv1.AddMachinesRequest) (machine.Placement, error) {
+	typed := r.GetPlacement()
+	if containerType, host, _ := strings.Cut(typed, ":"); containerType != "ssh" && machine.IsName(host) {
+		_, id, err := s.modelAndMachineID(ctx, &croftv1.GetMachineRequest{Model: r.GetModel(), Machine: host})
+		if err != nil {
+			return machine.Placement{}, err
+		}
+		typed = containerType + ":" + string(id)
+	}
+
+	placement, err := machine.ParsePlacement(typed)
+	return placement, apierror.Invalid(err)
 }
 
 func (s modelService) EnlistMachine(
@@ -73,6 +91,9 @@ func (s modelService) RemoveMachines(
 ) (*croftv1.RemoveMachinesResponse, error) {
 	m, ids, err := s.modelAndMachineIDs(ctx, r)
 	if err != nil {
+		return nil, err
+	}
+	if err := auth.CheckMayRemove(ctx, ids, r.GetKeepInstance()); err != nil {
 		return nil, err
 	}
 	removals, err := m.RemoveMachines(ctx, ids, state.RemoveOptions{
@@ -128,6 +149,8 @@ func encodeRemoval(removal state.Removal) *croftv1.Removal {
 		Busy:     removal.Busy,
 		EndsWork: wire.Optional(removal.EndsWork),
 		Ends:     text.Strings(removal.Ends),
+		Claim:    encodeClaim(removal.Holder, removal.Holder.Ends),
+		Volumes:  removal.Volumes,
 	}
 }
 
@@ -148,5 +171,7 @@ func decodeShownRemoval(removal *croftv1.Removal) state.Removal {
 		Kept:     removal.GetKept(),
 		EndsWork: removal.GetEndsWork(),
 		Ends:     text.As[instance.ID](removal.GetEnds()),
+		Holder:   inventory.Holder{By: removal.GetClaim().GetBy(), Name: removal.GetClaim().GetName()},
+		Volumes:  removal.GetVolumes(),
 	}
 }

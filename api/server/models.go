@@ -7,6 +7,7 @@ import (
 	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/api/server/internal/apierror"
 	"github.com/croftworks/croft/api/server/internal/auth"
+	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
@@ -79,10 +80,13 @@ func (s *Server) describeModel(ctx context.Context, uuid model.UUID) (*croftv1.M
 	if err != nil {
 		return nil, err
 	}
-	return encodeModel(summary, s.state.ControllerUUID()), nil
+	return encodeModelFor(auth.Token(ctx), summary, s.state.ControllerUUID()), nil
 }
 
-func encodeModel(summary status.Summary, controllerUUID string) *croftv1.Model {
+func encodeModelFor(caller access.Token, summary status.Summary, controllerUUID string) *croftv1.Model {
+	if caller.Role == access.Member {
+		summary = summary.ForMembers()
+	}
 	m := summary.Model
 	return &croftv1.Model{
 		Name:           m.Name,

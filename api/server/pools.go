@@ -8,8 +8,10 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/core/fleet"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/scale"
 	"github.com/croftworks/croft/core/status"
+	"github.com/croftworks/croft/state"
 )
 
 func (s modelService) GetPool(ctx context.Context, r *croftv1.GetPoolRequest) (*croftv1.GetPoolResponse, error) {
@@ -17,25 +19,38 @@ func (s modelService) GetPool(ctx context.Context, r *croftv1.GetPoolRequest) (*
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := m.Pool(ctx, r.GetPool())
+	pool, assessed, err := s.assessPool(ctx, m, r.GetPool())
 	if err != nil {
 		return nil, err
 	}
-	view := s.newStatusView(m)
-	if _, err := view.reload(ctx, nil); err != nil {
+	losses, err := m.UsersLosses(ctx, pool.Name)
+	if err != nil {
 		return nil, err
+	}
+	return &croftv1.GetPoolResponse{
+		Pool:        encodePool(pool, assessed),
+		Reason:      assessed.Reason,
+		Definition:  wire.Each(fleet.Keys(pool), encodePoolKey),
+		UsersLosses: losses,
+	}, nil
+}
+
+// assessPool reads one pool, and says how it stands.
+func (s *Server) assessPool(ctx context.Context, m *state.Model, name string) (inventory.Pool, status.Pool, error) {
+	snapshot, err := m.Pool(ctx, name)
+	if err != nil {
+		return inventory.Pool{}, status.Pool{}, err
+	}
+	view := s.newStatusView(ctx, m)
+	if _, err := view.reload(ctx, nil); err != nil {
+		return inventory.Pool{}, status.Pool{}, err
 	}
 
 	members := make([]*status.Member, len(snapshot.Members))
 	for i := range snapshot.Members {
 		members[i] = new(view.withPresence(&snapshot.Members[i]))
 	}
-	assessed := view.summary.Assess(snapshot.Pool, members, view.agents.Awake(), time.Now())
-	return &croftv1.GetPoolResponse{
-		Pool:       encodePool(snapshot.Pool, assessed),
-		Reason:     assessed.Reason,
-		Definition: wire.Each(fleet.Keys(snapshot.Pool), encodePoolKey),
-	}, nil
+	return snapshot.Pool, view.summary.Assess(snapshot.Pool, members, view.agents.Awake(), time.Now()), nil
 }
 
 func encodePoolKey(key fleet.Key) *croftv1.GetPoolResponse_Key {
@@ -117,7 +132,8 @@ func (s modelService) RemovePool(
 	if err != nil {
 		return nil, err
 	}
-	removals, err := m.RemovePool(ctx, r.GetPool(), r.ShownCount, strings.Split(r.GetShownVolumes(), volumeSeparator)...)
+	shownLosses := append(strings.Split(r.GetShownVolumes(), volumeSeparator), r.GetShownLosses()...)
+	removals, err := m.RemovePool(ctx, r.GetPool(), r.ShownCount, shownLosses...)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 
-	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/api/server/internal/apierror"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/machine"
@@ -31,17 +30,17 @@ type machineRequest interface {
 }
 
 // modelAndMachineID returns the model that a request names, and the id of its machine. The machine
-// need not exist.
+// need not exist, but a member gets only one that it has claimed.
 func (s *Server) modelAndMachineID(ctx context.Context, r machineRequest) (*state.Model, machine.ID, error) {
-	id, err := machine.ParseID(r.GetMachine())
-	if err != nil {
-		return nil, "", apierror.Invalid(err)
-	}
 	m, err := s.findModel(ctx, r.GetModel())
 	if err != nil {
 		return nil, "", err
 	}
-	return m, id, nil
+	ids, err := m.ResolveMachines(ctx, r.GetMachine())
+	if err != nil {
+		return nil, "", err
+	}
+	return m, ids[0], nil
 }
 
 // findMachine is modelAndMachineID for a machine that must exist.
@@ -62,14 +61,13 @@ type machinesRequest interface {
 	GetMachines() []string
 }
 
-// modelAndMachineIDs returns the model that a request names, and the ids of its machines. The
-// machines need not exist.
+// modelAndMachineIDs is modelAndMachineID for several machines.
 func (s *Server) modelAndMachineIDs(ctx context.Context, r machinesRequest) (*state.Model, []machine.ID, error) {
-	ids, err := wire.TryEach(r.GetMachines(), machine.ParseID)
-	if err != nil {
-		return nil, nil, apierror.Invalid(err)
-	}
 	m, err := s.findModel(ctx, r.GetModel())
+	if err != nil {
+		return nil, nil, err
+	}
+	ids, err := m.ResolveMachines(ctx, r.GetMachines()...)
 	if err != nil {
 		return nil, nil, err
 	}

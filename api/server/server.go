@@ -41,7 +41,7 @@ const (
 	// streamBufferSize is how much a client may send on one stream before its handler reads.
 	streamBufferSize = 256 << 10
 
-	// connectionBufferSize has room for three streams more than an agent can have commands. So
+	// connectionBufferSize has room for three streams more than an agent can have tunnels. So
 	// commands whose output nobody reads cannot hold up their agent's heartbeats.
 	connectionBufferSize = (agentconn.MaxTunnels + 3) * streamBufferSize
 

@@ -33,7 +33,7 @@ func (s modelService) GetStatus(ctx context.Context, r *croftv1.GetStatusRequest
 	if err != nil {
 		return nil, err
 	}
-	whole, err := s.newStatusView(m).encodeWholeModel(ctx)
+	whole, err := s.newStatusView(ctx, m).encodeWholeModel(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func (s modelService) WatchStatus(
 	if err != nil {
 		return err
 	}
-	watch := statusWatch{view: s.newStatusView(m)}
+	watch := statusWatch{view: s.newStatusView(ctx, m)}
 	watch.summary = m.WatchSummary()
 	defer watch.summary.Kill()
 	watch.presence = watch.view.agents.Watch()
@@ -169,8 +169,9 @@ func (w statusWatch) encodeUpdate(ctx context.Context, changed machineSet) (*cro
 	for id, m := range view.machines {
 		// The message of a machine that is not working says what it waits for, which also depends
 		// on the model and on its host.
-		messageMayDiffer := !m.Working() && (modelChanged || changed[id.Host()])
-		if changed[id] || messageMayDiffer {
+		// The end of a claim depends on its pool.
+		mayDiffer := (!m.Working() || m.IsClaimed()) && (modelChanged || changed[id.Host()])
+		if (changed[id] || mayDiffer) && view.shows(m, view.machines[id.Host()]) {
 			machines = append(machines, view.encodeMachine(m))
 		}
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/api/server/internal/auth"
+	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/status"
@@ -22,19 +24,31 @@ type statusView struct {
 	agents         *presence.Model
 	controllerUUID string
 
+	// caller decides which machines and pools are shown. The view loads the others too, to judge pools by them.
+	caller access.Token
+
 	summary status.Summary
 
 	// machines are those that have been loaded, which need not be all of the model's.
 	machines map[machine.ID]*status.Member
 }
 
-func (s *Server) newStatusView(m *state.Model) *statusView {
+func (s *Server) newStatusView(ctx context.Context, m *state.Model) *statusView {
 	return &statusView{
+		caller:         auth.Token(ctx),
 		model:          m,
 		agents:         s.config.Agents.Model(m.UUID()),
 		controllerUUID: s.state.ControllerUUID(),
 		machines:       map[machine.ID]*status.Member{},
 	}
+}
+
+// shows reports whether the caller may see a machine. The host is nil unless the machine is a container.
+func (v *statusView) shows(m, host *status.Member) bool {
+	if host != nil {
+		return v.caller.SeesMachineOf(host.Holder.By)
+	}
+	return v.caller.SeesMachineOf(m.Holder.By)
 }
 
 // withPresence returns a copy of a machine's record, with whether its agent is connected.
@@ -44,7 +58,7 @@ func (v *statusView) withPresence(record *inventory.Machine) status.Member {
 }
 
 // reload reads the summary and some machines again. It returns the ids of those machines that the
-// view had, and that are now gone.
+// view showed, and that are now gone.
 func (v *statusView) reload(ctx context.Context, ids []machine.ID) ([]machine.ID, error) {
 	summary, records, err := v.model.Snapshot(ctx, ids)
 	if err != nil {
@@ -54,10 +68,12 @@ func (v *statusView) reload(ctx context.Context, ids []machine.ID) ([]machine.ID
 
 	var known []machine.ID
 	for _, id := range ids {
-		if v.machines[id] != nil {
+		if m := v.machines[id]; m != nil && v.shows(m, v.machines[id.Host()]) {
 			known = append(known, id)
-			delete(v.machines, id)
 		}
+	}
+	for _, id := range ids {
+		delete(v.machines, id)
 	}
 	for i := range records {
 		v.machines[records[i].ID] = new(v.withPresence(&records[i]))
@@ -79,12 +95,14 @@ func (v *statusView) encodeWholeModel(ctx context.Context) (*croftv1.Status, err
 		if current.Pool != "" {
 			v.machines[current.ID] = new(current)
 		}
-		if isContainer := current.ID.Host() != ""; isContainer {
-			encoded = append(encoded, encodeMachineStatus(summary, &current, &latestHost))
-			return
+		host := &latestHost
+		if current.ID.Host() == "" {
+			latestHost = current
+			host = nil
 		}
-		latestHost = current
-		encoded = append(encoded, encodeMachineStatus(summary, &current, nil))
+		if v.shows(&current, host) {
+			encoded = append(encoded, encodeMachineStatus(summary, &current, host))
+		}
 	})
 	if err != nil {
 		return nil, err
@@ -99,7 +117,7 @@ func (v *statusView) encodeStatus(machines []*croftv1.Machine) *croftv1.Status {
 		return machine.Compare(machine.ID(a.GetId()), machine.ID(b.GetId()))
 	})
 	return &croftv1.Status{
-		Model:    encodeModel(v.summary, v.controllerUUID),
+		Model:    encodeModelFor(v.caller, v.summary, v.controllerUUID),
 		Pools:    v.encodePools(),
 		Machines: machines,
 	}
@@ -117,7 +135,12 @@ func (v *statusView) encodePools() []*croftv1.Pool {
 	var pools []*croftv1.Pool
 	for _, pool := range v.summary.Pools {
 		assessed := v.summary.Assess(pool, machinesByPool[pool.Name], v.agents.Awake(), time.Now())
-		pools = append(pools, encodePool(pool, assessed))
+		if v.caller.Role == access.Member {
+			assessed.Message = assessed.MessageForMembers()
+		}
+		if v.caller.Role != access.Member || pool.Claims != nil {
+			pools = append(pools, encodePool(pool, assessed))
+		}
 	}
 	return pools
 }
@@ -140,6 +163,7 @@ func encodePool(pool inventory.Pool, assessed status.Pool) *croftv1.Pool {
 	if pool.Forge != nil {
 		encoded.Forge = new(pool.Forge.URL)
 	}
+	encoded.Claimable = wire.Optional(pool.Claims != nil)
 	encoded.Volumes = wire.Optional(strings.Join(pool.VolumePaths(), volumeSeparator))
 	return encoded
 }
@@ -155,6 +179,14 @@ func encodeMachineStatus(summary *status.Summary, m, host *status.Member) *croft
 	message := wire.EncodeMachine(&m.Machine)
 	message.Busy = m.HasJob()
 	message.Job = encodeForgeJob(m.Runner.Job)
+	message.Power = wire.Optional(string(m.Power.State()))
+	message.Claim = encodeClaim(m.Holder, m.Holder.Ends)
+	if m.IsClaimed() {
+		if pool := summary.Pool(m.Pool); pool != nil {
+			message.Claim = encodeClaim(m.Holder, m.Holder.EndsIn(*pool))
+			message.Outdated = wire.Optional(pool.Outdated(&m.Machine, time.Now()))
+		}
+	}
 	message.Agent.Connected = m.Connected
 	message.Instance.Message, message.Agent.Message = summary.Explain(m, host, time.Now())
 	return message

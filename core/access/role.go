@@ -4,26 +4,27 @@ package access
 type Role string
 
 // The roles. Admin, Operator and Viewer are for people, and each may do all that the ones after it
-// may. Executor is for the agents that run jobs, and has nothing in common with the others.
+// may. A Member uses only the machines that it has claimed. Executor is for the agents that run jobs, and has nothing in common with the others.
 const (
 	Admin    Role = "admin"
 	Operator Role = "operator"
 	Viewer   Role = "viewer"
+	Member   Role = "member"
 	Executor Role = "executor"
 )
 
 // Roles lists the roles.
 func Roles() []Role {
-	return []Role{Admin, Operator, Viewer, Executor}
+	return []Role{Admin, Operator, Viewer, Member, Executor}
 }
 
 // Covers reports whether the role may do all that another role may.
 func (r Role) Covers(other Role) bool {
 	switch r {
 	case Admin:
-		return other == Admin || other == Operator || other == Viewer
+		return other == Admin || Operator.Covers(other)
 	case Operator:
-		return other == Operator || other == Viewer
+		return other == Operator || other == Viewer || other == Member
 	default:
 		return other == r
 	}

@@ -68,6 +68,12 @@ func (t Token) Sees(model string) bool {
 	return !t.Limited() || slices.Contains(t.Models, model)
 }
 
+// SeesMachineOf reports whether the token may know of a machine in a model that it sees. ClaimedBy names the
+// user who has claimed that machine or its host, and is empty if nobody has.
+func (t Token) SeesMachineOf(claimedBy string) bool {
+	return t.Role != Member || claimedBy == t.Name
+}
+
 // Validate refuses a token that a user may not create.
 func (t Token) Validate() error {
 	switch {

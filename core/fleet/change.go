@@ -28,6 +28,9 @@ const (
 	KindPool   Kind = "pool"
 )
 
+// UsersLossPrefix begins each of a change's Details that names a claim which ends, or a volume that users lose.
+const UsersLossPrefix = "so it ends "
+
 // Change is one difference between a fleet file and what exists.
 type Change struct {
 	Action Action

@@ -8,6 +8,7 @@ import (
 
 	"github.com/croftworks/croft/core/ci"
 	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/scale"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/core/work"
@@ -22,6 +23,9 @@ func describePool(pool inventory.Pool) string {
 	}
 	if pool.Forge != nil {
 		machines += fmt.Sprintf(" for the jobs of %s that ask for %s", pool.Forge.URL, text.Join(pool.Forge.Labels))
+	}
+	if pool.Claims != nil {
+		machines += " for users to claim"
 	}
 	if len(pool.Volumes) > 0 {
 		machines += ", with " + nameVolumes(pool.VolumePaths())
@@ -51,15 +55,37 @@ func describeScale(policy *scale.Policy) string {
 	if policy == nil {
 		return ""
 	}
-	var pairs []string
-	for _, o := range scale.Options {
-		pairs = append(pairs, o.Name+": "+o.Field(policy).String())
-	}
-	lines := []string{"{" + strings.Join(pairs, ", ") + "}"}
+	lines := []string{describeOptions(scale.Options, policy)}
 	for _, entry := range policy.Schedule {
 		lines = append(lines, entry.String())
 	}
 	return strings.Join(lines, "\n")
+}
+
+// describeClaims returns the limits on a pool's claims. For nil it returns "".
+func describeClaims(policy *inventory.ClaimPolicy) string {
+	if policy == nil {
+		return ""
+	}
+	return describeOptions(inventory.ClaimOptions, policy)
+}
+
+// describeOptions returns all the options of a table as a map in YAML.
+func describeOptions[T any](options option.Table[T], values *T) string {
+	var pairs []string
+	for _, o := range options {
+		pairs = append(pairs, o.Name+": "+o.Field(values).String())
+	}
+	return "{" + strings.Join(pairs, ", ") + "}"
+}
+
+// describeVolumes returns each of a pool's volumes as a fleet file would have it.
+func describeVolumes(pool inventory.Pool) []string {
+	var volumes []string
+	for _, volume := range pool.Volumes {
+		volumes = append(volumes, fmt.Sprintf("%s: {scope: %s}", volume.Path, volume.Scope))
+	}
+	return volumes
 }
 
 // describeForge returns a forge with those of its keys that are set. For nil it returns "".
@@ -98,12 +124,11 @@ func Keys(pool inventory.Pool) []Key {
 	add("scale", limits)
 	add("schedule", schedule)
 	add("forge", describeForge(pool.Forge))
+	add("claims", describeClaims(pool.Claims))
 	add("constraints", pool.Constraints.String())
 	add("base", pool.Base)
 	add("settings", pool.Settings.String())
-	for _, volume := range pool.Volumes {
-		add("volumes", fmt.Sprintf("%s: {scope: %s}", volume.Path, volume.Scope))
-	}
+	add("volumes", strings.Join(describeVolumes(pool), "\n"))
 	add("price", pool.Price.String())
 	for _, o := range work.RunPolicyOptions {
 		if o.Name != "teardown" {

@@ -48,7 +48,9 @@ func (w *detailWriter) comparePools(before, after inventory.Pool) {
 	}
 	w.compareText("scale", describeScale(before.Scale), describeScale(after.Scale))
 	w.compareForges(before.Forge, after.Forge)
-	w.compareNames("volumes", before.VolumePaths(), after.VolumePaths())
+	w.compareText("claims", describeClaims(before.Claims), describeClaims(after.Claims))
+	w.compareNames("volumes", before.VolumePathsOf(inventory.PoolScope), after.VolumePathsOf(inventory.PoolScope))
+	w.compareNames("volumes of claims", before.VolumePathsOf(inventory.ClaimScope), after.VolumePathsOf(inventory.ClaimScope))
 	w.compareText("price", before.Price.String(), after.Price.String())
 	w.compareKinds(before.Kind, after.Kind)
 	compareOptions(w, inventory.ReplacementOptions, before.ReplacementPolicy, after.ReplacementPolicy)
@@ -81,7 +83,9 @@ func (w *detailWriter) compareKinds(before, after inventory.Kind) {
 }
 
 func (w *detailWriter) compareRecipes(before, after work.Recipe) {
-	sameFile := func(a, b work.File) bool { return a.Mode == b.Mode && bytes.Equal(a.Content, b.Content) }
+	sameFile := func(a, b work.File) bool {
+		return a.Mode == b.Mode && a.Owner == b.Owner && bytes.Equal(a.Content, b.Content)
+	}
 	sameValue := func(a, b string) bool { return a == b }
 
 	compareMaps(w, "files", filesByPath(before.Files), filesByPath(after.Files), sameFile)

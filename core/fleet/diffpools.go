@@ -18,6 +18,12 @@ type LivePool struct {
 	// CountsByDefinition counts the pool's alive machines and containers by their definition. It leaves out
 	// the ones that have failed.
 	CountsByDefinition map[inventory.Definition]int
+
+	// Claims are those that have a machine.
+	Claims []inventory.Claim
+
+	// UsersLosses names each claim, and each volume of a claim, that would go with the pool.
+	UsersLosses []string
 }
 
 // DiffPools compares the file's pools with the live ones. It returns the pools that are new or have
@@ -58,7 +64,7 @@ func (f Fleet) DiffPools(live []LivePool, prune bool, now time.Time) ([]inventor
 
 	for _, pool := range live {
 		if _, isUndeclared := undeclared[pool.Name]; isUndeclared && prune {
-			changes = append(changes, poolRemoval(pool.Pool, now))
+			changes = append(changes, poolRemoval(pool, now))
 		}
 	}
 	return toStore, changes
@@ -142,13 +148,19 @@ func poolUpdate(live LivePool, next inventory.Pool, now time.Time) Change {
 	return change
 }
 
-func poolRemoval(pool inventory.Pool, now time.Time) Change {
+func poolRemoval(live LivePool, now time.Time) Change {
+	pool := live.Pool
+	details := []string{describePool(pool)}
+	for _, loss := range live.UsersLosses {
+		details = append(details, UsersLossPrefix+loss)
+	}
+
 	return Change{
 		Action:   Remove,
 		Kind:     KindPool,
 		Name:     pool.Name,
-		Details:  []string{describePool(pool)},
-		Destroys: pool.Wanted(now) > 0 || len(pool.Volumes) > 0,
+		Details:  details,
+		Destroys: pool.Wanted(now) > 0 || len(pool.Volumes) > 0 || len(live.UsersLosses) > 0,
 
 		DeletedVolumes: droppedVolumes(pool, inventory.Pool{}),
 	}

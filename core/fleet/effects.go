@@ -25,8 +25,9 @@ type effect struct {
 
 // effectsOfUpdate predicts what happens to a live pool's machines if its next version is stored.
 func effectsOfUpdate(live LivePool, next inventory.Pool, now time.Time) []effect {
-	wantedBefore := live.Wanted(now)
-	wantedAfter := next.Wanted(now)
+	// No update removes or replaces a claimed machine.
+	wantedBefore := max(0, live.Wanted(now)-len(live.Claims))
+	wantedAfter := max(0, next.Wanted(now)-len(live.Claims))
 
 	// Only a machine that both versions want can be replaced, or lose containers.
 	kept := min(wantedBefore, wantedAfter)
@@ -55,17 +56,39 @@ func effectsOfUpdate(live LivePool, next inventory.Pool, now time.Time) []effect
 	if next.Scale != nil {
 		effects = append(effects, effectsOfScale(live.Pool, next, now)...)
 	}
+	effects = append(effects, effectsOnClaims(live, next)...)
 	if dropped := droppedVolumes(live.Pool, next); len(dropped) > 0 {
 		effects = append(effects, effect{detail: "so it deletes " + nameVolumes(dropped) + ", with all that is there", removes: true})
 	}
 	return effects
 }
 
-// droppedVolumes returns the paths of the volumes that a pool has, and that its next version lacks.
+// effectsOnClaims predicts which claims a pool's new expiry cuts short, and whether their machines become outdated.
+func effectsOnClaims(live LivePool, next inventory.Pool) []effect {
+	var effects []effect
+	if len(live.Claims) > 0 && live.Definition != next.Definition {
+		claimed := text.Count(len(live.Claims), "claimed machine")
+		effects = append(effects, effect{detail: "it leaves " + claimed + " outdated, until croft machine rebuild"})
+	}
+
+	for _, claim := range live.Claims {
+		holder := claim.Holder()
+		before := holder.EndsIn(live.Pool)
+		after := holder.EndsIn(next)
+		if !after.IsZero() && (before.IsZero() || after.Before(before)) {
+			detail := UsersLossPrefix + fmt.Sprintf("the claim on %s at %s", holder, after.UTC().Format(time.RFC3339))
+			effects = append(effects, effect{detail: detail, removes: true})
+		}
+	}
+	return effects
+}
+
+// droppedVolumes returns the paths of the volumes that a pool has, and that its next version lacks. The volumes
+// of claims are not among them, since those stay with their claims.
 func droppedVolumes(live, next inventory.Pool) []string {
 	var dropped []string
-	for _, path := range live.VolumePaths() {
-		if !slices.Contains(next.VolumePaths(), path) {
+	for _, path := range live.VolumePathsOf(inventory.PoolScope) {
+		if !slices.Contains(next.VolumePathsOf(inventory.PoolScope), path) {
 			dropped = append(dropped, path)
 		}
 	}

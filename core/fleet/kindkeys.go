@@ -45,7 +45,7 @@ var definitionKeys = []key[kindBuilder]{
 	{
 		name:   "files",
 		doc:    "Each destination, and the file or directory beside the fleet file that goes there.",
-		schema: mapOf(stringSchema),
+		schema: mapOf(anyOf(stringSchema, objectOf(fileKeys))),
 		read:   (*kindBuilder).readFiles,
 	},
 	{
@@ -132,15 +132,18 @@ func (b *kindBuilder) readFiles(value *node) error {
 		if err := work.CheckDestination(destination); err != nil {
 			return p.key.locate(err)
 		}
-		localPath, err := p.value.asText(destination)
+		entry, err := readFileEntry(destination, p.value)
 		if err != nil {
 			return err
 		}
-		files, err := b.files.load(localPath, destination)
+		files, err := b.files.load(entry.source, destination)
 		if err != nil {
 			return p.value.locate(err)
 		}
-		b.kind.Recipe.Files = append(b.kind.Recipe.Files, files...)
+		for _, file := range files {
+			file.Owner = entry.owner
+			b.kind.Recipe.Files = append(b.kind.Recipe.Files, file)
+		}
 	}
 	return nil
 }

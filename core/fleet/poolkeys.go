@@ -57,6 +57,11 @@ var poolKeys = slices.Concat(
 		doc:    "The forge whose jobs the machines run, one each.",
 		schema: objectOf(forgeKeys),
 		read:   (*poolBuilder).readForge,
+	}, {
+		name:   "claims",
+		doc:    "Lets users claim the machines, within these limits.",
+		schema: objectOf(claimKeys),
+		read:   (*poolBuilder).readClaims,
 	}},
 	keysOfPart(kindKeys, (*poolBuilder).kind),
 	keysOfPart(keysOfOptions(inventory.ReplacementOptions), (*poolBuilder).replacementPolicy),
@@ -84,6 +89,14 @@ func (b *poolBuilder) replacementPolicy() *inventory.ReplacementPolicy {
 
 func (b *poolBuilder) price() *usage.Price {
 	return &b.pool.Price
+}
+
+// claimKeys are the keys of a pool's "claims".
+var claimKeys = keysOfOptions(inventory.ClaimOptions)
+
+func (b *poolBuilder) readClaims(value *node) error {
+	b.pool.Claims = new(inventory.ClaimOptions.Defaults())
+	return readKeys(value, fmt.Sprintf("the claims of pool %q", b.pool.Name), claimKeys, b.pool.Claims)
 }
 
 func (b *poolBuilder) readCount(value *node) error {

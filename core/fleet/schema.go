@@ -117,7 +117,7 @@ func optionSchema[T any](o option.Option[T]) Schema {
 	case *inventory.Strategy:
 		schema = Schema{Enum: []any{inventory.Rolling, inventory.Recreate}}
 	case *inventory.VolumeScope:
-		schema = Schema{Enum: []any{inventory.PoolScope}}
+		schema = Schema{Enum: []any{inventory.PoolScope, inventory.ClaimScope}}
 	case *ci.Type:
 		schema = Schema{Enum: []any{ci.Gitea, ci.GitHub, ci.GitLab}}
 	default:

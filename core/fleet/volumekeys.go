@@ -8,7 +8,7 @@ import (
 // volumeKeys are the keys of one entry of a pool's "volumes".
 var volumeKeys = keysOfOptions(option.Table[inventory.Volume]{{
 	Name:  "scope",
-	Doc:   "pool, for one directory that all the pool's machines share.",
+	Doc:   "pool, for one directory that all the pool's machines share, or claim, for one of each claim's own.",
 	Field: func(volume *inventory.Volume) option.Value { return &volume.Scope },
 }})
 

@@ -14,3 +14,11 @@ func Latest(first time.Time, others ...time.Time) time.Time {
 	}
 	return latest
 }
+
+// Earliest returns the earlier of two times.
+func Earliest(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}

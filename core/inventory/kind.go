@@ -29,6 +29,9 @@ type Kind struct {
 	Forge   *ci.Forge
 	Volumes []Volume
 
+	// Claims is nil unless users may claim the machines.
+	Claims *ClaimPolicy
+
 	// Definition is set by Pool.Normalize.
 	Definition Definition
 }
@@ -72,6 +75,10 @@ func (k *Kind) normalize(isContainer bool) error {
 		forge := *k.Forge
 		forge.Credential = ""
 		parts = append(parts, forge)
+	}
+	if k.Claims != nil {
+		// A machine that has done other work must not be given to a user. The limits on claims replace none.
+		parts = append(parts, "claims")
 	}
 	if len(k.Volumes) > 0 {
 		parts = append(parts, k.Volumes)

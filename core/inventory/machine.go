@@ -63,7 +63,18 @@ type Machine struct {
 	// WasBusy is set once the machine has been busy.
 	WasBusy bool
 
+	// InUse is set while a user has a connection to a pool's machine. UsedUntil is when one last began or ended.
+	InUse     bool
+	UsedUntil time.Time
+
 	Runner Runner
+	Holder Holder
+
+	// Awaits names the machine that its claim had before. This one does not start until that is gone, so that
+	// no two machines write to one volume.
+	Awaits machine.ID
+
+	Power Power
 }
 
 // Attempt is the latest call to start a machine's instance, with all that is needed to repeat the
@@ -136,6 +147,7 @@ type Agent struct {
 	// Since is when the agent got its status.
 	Since   time.Time
 	Version string
+	Level   AgentLevel
 
 	// Joined is set while an agent holds a credential for the machine's current token.
 	Joined bool
@@ -229,9 +241,16 @@ func (m *Machine) Uncertain() bool {
 	return m.Attempt.Token != "" && m.Instance.ID == ""
 }
 
+// AwaitsBoot reports whether the start of the machine's instance may not be over. An agent can join before that.
+// If the start is then cut off, its repeat boots the instance again, which would end any script that had begun.
+func (m *Machine) AwaitsBoot() bool {
+	return m.Instance.ID == "" || m.Instance.BootWanted
+}
+
 // Ready reports whether the machine is, by its record, fit for work.
 func (m *Machine) Ready() bool {
-	return m.Life == machine.Alive && m.Instance.Status == instance.Running && m.Agent.Status == machine.AgentStarted
+	isUp := m.Instance.Status == instance.Running && m.Agent.Status == machine.AgentStarted
+	return m.Life == machine.Alive && isUp && !m.IsStopped()
 }
 
 // Off reports whether the cloud shows the instance off, and no agent says otherwise. A list can
@@ -240,9 +259,9 @@ func (m *Machine) Off() bool {
 	return m.Instance.Status == instance.PoweredOff && !m.Agent.Active()
 }
 
-// Down reports whether the agent is away from an instance that still exists.
+// Down reports whether the agent is away from an instance that still exists, and that nobody has stopped.
 func (m *Machine) Down() bool {
-	return m.Agent.Status == machine.AgentDown && m.Instance.Status != instance.Missing
+	return m.Agent.Status == machine.AgentDown && m.Instance.Status != instance.Missing && !m.IsStopped()
 }
 
 // Failed reports whether the machine stays broken until it is retried or replaced.
@@ -270,7 +289,7 @@ func (m *Machine) Trouble() string {
 type Event struct {
 	Time time.Time
 
-	// Subject is "machine", "instance", "agent", "run", "runner" or "upgrade".
+	// Subject is "machine", "instance", "agent", "run", "runner", "claim", "power" or "upgrade".
 	Subject string
 
 	// Status is the subject's new life or status.

@@ -54,6 +54,9 @@ type Pool struct {
 
 	// Backlog is what the pool's forge has said, less the jobs that machines have taken since.
 	Backlog ci.Backlog
+
+	// WaitingClaims counts the claims that have no machine yet.
+	WaitingClaims int
 }
 
 // Kinds returns the kind of the pool's machines, and then the kinds of their containers.
@@ -72,6 +75,9 @@ func (p *Pool) Normalize() error {
 		return err
 	}
 
+	if err := p.checkClaims(); err != nil {
+		return errors.Annotatef(err, "pool %q", p.Name)
+	}
 	if err := p.normalizeForge(); err != nil {
 		return errors.Annotatef(err, "pool %q", p.Name)
 	}

@@ -30,8 +30,10 @@ const (
 	// Idle could take a job now.
 	Idle
 
-	// Busy has a job.
+	// Busy has a job, or is claimed.
 	Busy
+	// Stopped has been turned off by a user, and keeps its place in the pool.
+	Stopped
 
 	// Spent has had a job and can take no other, since it is single-use or its agent is down.
 	Spent
@@ -48,8 +50,12 @@ func (p Pool) ActivityOf(m *Machine, containers []*Machine) Activity {
 		}
 	}
 	switch {
-	case m.HasJob():
+	case m.HasJob() || m.IsClaimed():
 		return Busy
+	case m.IsStopped() && !m.Failed():
+		return Stopped
+	case m.Power.Starting:
+		return Starting
 	case !m.BusyUntil.IsZero() && m.Down(), m.HasHadJob() && p.UsedOnce(m):
 		return Spent
 	case m.Failed() || m.Down() || m.Instance.Status == instance.PoweredOff || m.Run.Message != "" || m.Runner.Absent:
@@ -102,7 +108,7 @@ func (p Pool) Load(members []*Machine, now time.Time) scale.Load {
 		}
 	}
 
-	load := scale.Load{Waiting: p.Demand.At(now) + p.Backlog.Jobs}
+	load := scale.Load{Waiting: p.Demand.At(now) + p.Backlog.Jobs + p.WaitingClaims}
 	for _, m := range byHost[""] {
 		activity := p.ActivityOf(m, byHost[m.ID])
 		if m.Life == machine.Dying {
@@ -114,6 +120,8 @@ func (p Pool) Load(members []*Machine, now time.Time) scale.Load {
 		switch activity {
 		case Busy:
 			load.Busy++
+		case Stopped:
+			load.Stopped++
 		case Idle:
 			load.Idle++
 		case Spent:

@@ -21,6 +21,12 @@ type PoolSnapshot struct {
 
 	Abandoned AbandonedAttempts
 
+	// Claims are the pool's claims, the oldest first.
+	Claims []Claim
+
+	// VolumesKeptUntil is when the first of the volumes is due that claims have left. It is zero if there are none.
+	VolumesKeptUntil time.Time
+
 	// Sweeping has the owners that have been asked for a sweep, and have not answered yet.
 	Sweeping []machine.Owner
 }
@@ -46,6 +52,16 @@ type PoolStep struct {
 
 	// Boot lists the machines whose instances are off, and are to be booted again.
 	Boot []machine.ID
+
+	// HandOver lists the spares that claims get, and EndClaims the claims that have run out.
+	HandOver  []Handover
+	EndClaims []Claim
+
+	// Stop lists the claimed machines that have been idle for idle-stop.
+	Stop []machine.ID
+
+	// DeleteKeptVolumes is set if claims have left volumes whose time is up.
+	DeleteKeptVolumes bool
 
 	// Add is the number of new machines, each with all the pool's containers.
 	Add int
@@ -83,5 +99,6 @@ func (s PoolStep) Idle(pool Pool) bool {
 	adds := s.Add > 0 || len(s.AddContainers) > 0
 	removes := len(s.Remove) > 0 || len(s.WriteOff) > 0
 	boots := len(s.Boot) > 0
-	return !adds && !removes && !boots && s.NewCount == nil && s.FailureStreaks == pool.FailureStreaks
+	tendsClaims := len(s.HandOver) > 0 || len(s.EndClaims) > 0 || len(s.Stop) > 0 || s.DeleteKeptVolumes
+	return !adds && !removes && !boots && !tendsClaims && s.NewCount == nil && s.FailureStreaks == pool.FailureStreaks
 }

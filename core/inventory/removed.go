@@ -17,6 +17,9 @@ type RemovedMachine struct {
 
 	Created, Removed time.Time
 
+	// ClaimedBy names the user who had it, if any did.
+	ClaimedBy string
+
 	// Reason says why it was removed.
 	Reason string
 

@@ -1,10 +1,7 @@
 package inventory
 
 import (
-	"strings"
 	"time"
-
-	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/instant"
@@ -104,12 +101,7 @@ const (
 
 // Set implements option.Value.
 func (s *Strategy) Set(typed string) error {
-	parsed := Strategy(strings.ToLower(typed))
-	if parsed != Rolling && parsed != Recreate {
-		return errors.Errorf("%q is not one of %s, %s", typed, Rolling, Recreate)
-	}
-	*s = parsed
-	return nil
+	return option.SetChoice(s, typed, Rolling, Recreate)
 }
 
 // String implements option.Value.

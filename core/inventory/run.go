@@ -46,6 +46,7 @@ const CutShortPrefix = "it was still busy at busy-timeout; "
 // Report is all that an agent says about its machine.
 type Report struct {
 	Version string
+	Level   AgentLevel
 
 	// Status is pending while the setup script runs, and error if that has failed.
 	Status  machine.AgentStatus
@@ -54,17 +55,20 @@ type Report struct {
 	Run     Run
 	Busy    bool
 	WasBusy bool
+	InUse   bool
 }
 
 // Report returns the agent's report as the record has it.
 func (m *Machine) Report() Report {
 	return Report{
 		Version: m.Agent.Version,
+		Level:   m.Agent.Level,
 		Status:  m.Agent.Status,
 		Message: m.Agent.Message,
 		Run:     m.Run,
 		Busy:    m.Busy,
 		WasBusy: m.WasBusy,
+		InUse:   m.InUse,
 	}
 }
 

@@ -56,11 +56,9 @@ func (m *Machine) HasRunner() bool {
 	return m.Runner.Status != ""
 }
 
-// AwaitsRegistration reports whether the machine's agent is there, and waits for a runner to start. An agent can
-// join before the start of its instance has ended. If that start is cut off, its repeat may boot the instance
-// again, which would end a job. So the instance must be on record too, with no boot to come.
+// AwaitsRegistration reports whether the machine's agent is there, and waits for a runner to start.
 func (m *Machine) AwaitsRegistration() bool {
-	isUp := m.Instance.ID != "" && !m.Instance.BootWanted && m.Agent.Joined && !m.Failed()
+	isUp := !m.AwaitsBoot() && m.Agent.Joined && !m.Failed()
 	return m.Runner.Status == RunnerPending && m.Life == machine.Alive && isUp
 }
 

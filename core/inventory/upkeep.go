@@ -24,12 +24,17 @@ var PriceOptions = option.Table[usage.Price]{{
 // volumePrefix comes before the path of each volume, and the value is the volume's scope.
 const volumePrefix = "volumes."
 
-// EncodeUpkeep returns the pool's ReplacementPolicy, Price, Volumes, Scale and Forge.
+const claimsPrefix = "claims."
+
+// EncodeUpkeep returns the pool's ReplacementPolicy, Price, Volumes, Claims, Scale and Forge.
 func (p Pool) EncodeUpkeep() map[string]string {
 	keys := ReplacementOptions.Encode(p.ReplacementPolicy)
 	PriceOptions.EncodeInto(keys, "", p.Price)
 	for _, volume := range p.Volumes {
 		keys[volumePrefix+volume.Path] = volume.Scope.String()
+	}
+	if p.Claims != nil {
+		ClaimOptions.EncodeInto(keys, claimsPrefix, *p.Claims)
 	}
 	keys = scale.AddKeys(keys, p.Scale)
 	return ci.AddKeys(keys, p.Forge)
@@ -69,6 +74,15 @@ func (p *Pool) cutNestedKeys(keys map[string]string) (rest map[string]string, er
 	p.Price, _, err = PriceOptions.Cut(rest, "")
 	if err != nil {
 		return nil, err
+	}
+
+	claims, hasClaims, err := ClaimOptions.Cut(rest, claimsPrefix)
+	if err != nil {
+		return nil, err
+	}
+	p.Claims = nil
+	if hasClaims {
+		p.Claims = &claims
 	}
 
 	p.Volumes = nil

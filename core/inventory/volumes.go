@@ -9,6 +9,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -23,16 +24,16 @@ type Volume struct {
 // A VolumeScope says which machines share a volume, and how long it lasts.
 type VolumeScope string
 
-// PoolScope is one volume for all of a pool's machines, which lasts as long as the pool declares it.
-const PoolScope VolumeScope = "pool"
+const (
+	// PoolScope is one volume for all of a pool's machines, which lasts as long as the pool declares it.
+	PoolScope VolumeScope = "pool"
+	// ClaimScope is one volume for each claim, which lasts as long as the claim does.
+	ClaimScope VolumeScope = "claim"
+)
 
 // Set implements option.Value.
 func (s *VolumeScope) Set(typed string) error {
-	if VolumeScope(strings.ToLower(typed)) != PoolScope {
-		return errors.Errorf("%q is no scope of a volume; use %s", text.Line(typed), PoolScope)
-	}
-	*s = PoolScope
-	return nil
+	return option.SetChoice(s, typed, PoolScope, ClaimScope)
 }
 
 // String implements option.Value.
@@ -81,6 +82,17 @@ func (k *Kind) VolumePaths() []string {
 	paths := make([]string, len(k.Volumes))
 	for i, volume := range k.Volumes {
 		paths[i] = volume.Path
+	}
+	return paths
+}
+
+// VolumePathsOf returns where the kind's machines have volumes of one scope.
+func (k *Kind) VolumePathsOf(scope VolumeScope) []string {
+	var paths []string
+	for _, volume := range k.Volumes {
+		if volume.Scope == scope {
+			paths = append(paths, volume.Path)
+		}
 	}
 	return paths
 }

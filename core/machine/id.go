@@ -12,6 +12,8 @@ import (
 
 	"github.com/juju/errors"
 	"github.com/juju/names/v5"
+
+	"github.com/croftworks/croft/core/text"
 )
 
 // ID names a machine within its model: "3", or "3/oci/0" for a container on machine 3.
@@ -29,6 +31,22 @@ func ParseID(s string) (ID, error) {
 		return "", errors.Errorf("%q is not a machine id; ids look like 3, or 3/oci/0 for a container", s)
 	}
 	return ID(s), nil
+}
+
+var namePattern = text.Pattern(`^[A-Za-z][A-Za-z0-9_.-]{0,252}$`)
+
+// IsName reports whether what a user has typed for a machine is a name. Any id begins with a digit.
+func IsName(typed string) bool {
+	return namePattern().MatchString(typed)
+}
+
+// CheckReference refuses what could be neither a machine's id nor its name.
+func CheckReference(typed string) error {
+	if IsName(typed) {
+		return nil
+	}
+	_, err := ParseID(typed)
+	return err
 }
 
 // Container returns the id of the nth container of a type on this machine.

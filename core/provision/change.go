@@ -97,6 +97,19 @@ type Observe struct {
 	Absences int
 }
 
+// Halted reports a try to halt the instance of a machine that is being stopped or restarted.
+type Halted struct {
+	Machine  machine.ID
+	Instance instance.ID
+
+	// Error is empty if the instance is off. Final is set if no further try follows the error.
+	Error string
+	Final bool
+}
+
+// Target implements Change.
+func (c Halted) Target() machine.ID { return c.Machine }
+
 // Release asks to end a dead machine, or the instance of a machine that is to start anew. The
 // backend either finishes that at once, or orders a destroy in its Result.
 type Release struct {

@@ -49,4 +49,7 @@ const (
 
 	// HostGone removes a dead container whose host's agent is not there to destroy it.
 	HostGone
+
+	// DrainLate has a machine halted whose work has not ended in time.
+	DrainLate
 )

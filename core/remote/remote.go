@@ -12,8 +12,21 @@ type Call uint64
 
 // Command is a program to run.
 type Command struct {
-	// Args are the program's name and its arguments.
+	// Args are the program's name and its arguments. A Login may have none, for an interactive shell.
 	Args []string
+
+	// User runs the command. It is empty for the agent's own user.
+	User string
+
+	// Login runs the command as sshd would: through the user's shell, and in the user's home. One argument is
+	// then a command line for that shell.
+	Login bool
+
+	// Notice is shown at the start of an interactive login.
+	Notice string
+
+	// HostKey is set if the stream is to carry the SSH protocol, and no command. Its data then needs no Taken.
+	HostKey *HostKey
 
 	// Terminal is the size of the terminal in which the command runs, or nil for no terminal.
 	Terminal *Size
@@ -21,6 +34,18 @@ type Command struct {
 	// Term is the value of the variable TERM, for a command that has a terminal.
 	Term string
 }
+
+// A HostKey is what an agent shows to an SSH client.
+type HostKey struct {
+	// Seed is the private half of an Ed25519 key.
+	Seed []byte
+
+	// Certificate is the controller's signature of that key, in the wire format of SSH.
+	Certificate []byte
+}
+
+// HostSuffix ends the host name under which an SSH client knows a machine.
+const HostSuffix = ".croft"
 
 // Size is the size of a terminal, in characters.
 type Size struct {

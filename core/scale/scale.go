@@ -87,6 +87,9 @@ type Load struct {
 	// Busy counts the machines that have a job, and Idle those that could take one now.
 	Busy, Idle int
 
+	// Stopped counts the machines that users have turned off. They can take no job, and must not go for that.
+	Stopped int
+
 	// Starting counts the machines that are on their way to being idle.
 	Starting int
 
@@ -102,7 +105,7 @@ type Load struct {
 func (l Load) AtWork() int { return l.Busy + l.Draining }
 
 // Alive returns how many machines the pool counts on, whatever they are doing.
-func (l Load) Alive() int { return l.Busy + l.Idle + l.Starting + l.Spent + l.Broken }
+func (l Load) Alive() int { return l.Busy + l.Idle + l.Stopped + l.Starting + l.Spent + l.Broken }
 
 // A Size is how many machines a pool wants, with the terms that have led to that.
 type Size struct {
@@ -137,16 +140,21 @@ func (l Load) standInsFor(needed int) int {
 	return l.Spent + min(l.Broken, needed)
 }
 
-func (s Size) unbounded() int { return s.Load.Busy + s.Load.Waiting + s.Limits.Spare + s.StandIns }
+func (s Size) unbounded() int {
+	return s.Load.Busy + s.Load.Waiting + s.Limits.Spare + s.Load.Stopped + s.StandIns
+}
 
 // IsHeldByMax reports whether jobs wait for which the pool may add no machine.
 func (s Size) IsHeldByMax() bool {
-	return s.Load.Waiting > 0 && s.Load.Busy+s.Load.Waiting+s.Load.standInsFor(s.Load.Waiting) > s.Limits.Max
+	return s.Load.Waiting > 0 && s.Load.Busy+s.Load.Stopped+s.Load.Waiting+s.Load.standInsFor(s.Load.Waiting) > s.Limits.Max
 }
 
 // Reason says why the pool wants this size, as in "3 machines: 1 busy + 2 waiting + 0 spare".
 func (s Size) Reason() string {
 	reason := fmt.Sprintf("%s: %d busy + %d waiting + %d spare", text.Count(s.Wanted, "machine"), s.Load.Busy, s.Load.Waiting, s.Limits.Spare)
+	if s.Load.Stopped > 0 {
+		reason += fmt.Sprintf(" + %d stopped", s.Load.Stopped)
+	}
 	if s.StandIns > 0 {
 		reason += fmt.Sprintf(" + %d that can take no job", s.StandIns)
 	}

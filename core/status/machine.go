@@ -3,6 +3,7 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/croftworks/croft/core/instance"
@@ -81,6 +82,13 @@ func (s Summary) explainAliveInstance(m, host *Member, now time.Time) string {
 		return fmt.Sprintf("%s, so its pool has replaced it; %s; %s", cause, m.Removal.Review.Reason, s.orForce(m))
 	}
 
+	if message := s.explainPower(m); message != "" {
+		return message
+	}
+	if m.IsClaimed() && m.Failed() && m.Instance.Status != instance.Running {
+		return fmt.Sprintf("%s; %s", cmp.Or(cause, "the instance is powered off"), s.orRebuild(m))
+	}
+
 	switch m.Instance.Status {
 	case instance.Pending, instance.Allocating:
 		return s.explainStart(m, host, now)
@@ -100,16 +108,42 @@ func (s Summary) explainAliveInstance(m, host *Member, now time.Time) string {
 	}
 }
 
+// explainPower says how a stop or a start stands. It returns "" if there is none, or if the instance is lost.
+func (s Summary) explainPower(m *Member) string {
+	start := s.machineCommand("start", m.ID)
+	switch {
+	case m.Instance.Status == instance.Missing || !m.IsStopped():
+		return ""
+	case m.Power.IsDraining():
+		return "waiting for its work to end before it is powered off, for at most drain-timeout"
+	case m.Power.HaltWanted && strings.HasPrefix(m.Instance.Message, inventory.HaltFailurePrefix):
+		return m.Instance.Message + "; trying again"
+	case m.Power.HaltWanted:
+		return "powering the instance off"
+	case m.Power.Cause == inventory.StoppedWithHost:
+		return "it is stopped with its host"
+	case m.Power.Cause == inventory.StoppedWhenIdle:
+		return "it was idle, and is stopped; connect to it, or start it with: " + start
+	default:
+		return "it is stopped; start it with: " + start
+	}
+}
+
+// orRebuild ends a message about a claimed machine that is broken. No pool replaces such a machine.
+func (s Summary) orRebuild(m *Member) string {
+	return "get another with: " + s.machineCommand("rebuild", m.ID)
+}
+
 func (s Summary) explainPoweredOff(m *Member) string {
 	retry := s.machineCommand("retry", m.ID)
 	switch {
 	case m.Failed():
 		return "the instance is powered off, and its agent never joined; replace it with: " + retry
-	case m.Instance.BootWanted && !s.Model.Paused:
+	case m.Instance.BootWanted && (!s.Model.Paused || m.Instance.WakeAsked):
 		return "the instance is powered off, and is being booted"
 	}
 	cause := cmp.Or(m.Instance.Message, "the instance is powered off")
-	return cause + "; power it on in its cloud or, for oci, qemu, lxd and process, with: " + retry
+	return cause + "; power it on in its cloud, or with: " + s.machineCommand("start", m.ID)
 }
 
 // explainStart says what a machine that has no instance yet is waiting for.
@@ -126,6 +160,8 @@ func (s Summary) explainStart(m, host *Member, now time.Time) string {
 	betweenCalls := !hasAttempt || lastFailure != ""
 
 	switch {
+	case m.Awaits != "":
+		return fmt.Sprintf("waiting for machine %s to go, which its claim had before", m.Awaits)
 	case m.Instance.Progress != "" && !hostIsAway:
 		return m.Instance.Progress + "; " + try
 	case m.Agent.Joined:
@@ -155,7 +191,7 @@ func (s Summary) explainAgent(m *Member) string {
 	switch {
 	case m.Life == machine.Dying:
 		return s.explainDyingAgent(m)
-	case m.Life == machine.Dead:
+	case m.Life == machine.Dead || m.IsStopped():
 		return ""
 	case m.Agent.Status == machine.AgentFailed || m.Agent.Status == machine.AgentDown:
 		return s.explainBrokenAgent(m)
@@ -177,6 +213,8 @@ func (s Summary) explainDyingAgent(m *Member) string {
 	switch {
 	case s.Model.Restored:
 		return "it stays until the model is resumed"
+	case m.Connected && m.WasClaimed():
+		return cmp.Or(m.Agent.Message, "its claim has ended; waiting for the agent to stop")
 	case m.Connected && m.HasJob():
 		return "it is busy, and may stay so for busy-timeout; " + s.orForce(m)
 	case m.Connected && m.RunnerMayWork():
@@ -198,6 +236,9 @@ func (s Summary) explainBrokenAgent(m *Member) string {
 	case m.Stack != "":
 		cause := cmp.Or(m.Agent.Message, "the agent is not connected")
 		return cause + "; replace it with: " + s.command("stack apply "+m.Stack+" --replace ADDRESS")
+	case m.IsClaimed():
+		cause := cmp.Or(m.Agent.Message, "the agent is not connected")
+		return fmt.Sprintf("%s; try %s, or %s", cause, s.machineCommand("restart", m.ID), s.orRebuild(m))
 	case m.Agent.Status == machine.AgentDown:
 		return "the agent is not connected; if it is gone for good: " + s.machineCommand("remove", m.ID)
 	case m.Enlisted:

@@ -58,7 +58,7 @@ type Pool struct {
 	// Ready counts the pool's machines that work, whatever their containers do.
 	Ready int
 
-	// Outdated counts the machines and containers that a roll is yet to replace.
+	// Outdated counts the machines and containers that a roll is yet to replace, and the claimed ones that it spares.
 	Outdated int
 }
 
@@ -89,7 +89,7 @@ func (s Summary) Assess(pool inventory.Pool, members []*Member, awake, now time.
 			found.status = atForge.status
 		}
 	}
-	found.message = text.Clauses(found.message, a.describeDemand())
+	found.message = text.Clauses(found.message, a.describeDemand(), a.describeSpared())
 
 	// A roll ends any difference by itself.
 	if outdated == 0 {
@@ -100,10 +100,41 @@ func (s Summary) Assess(pool inventory.Pool, members []*Member, awake, now time.
 		Message:  found.message,
 		Wanted:   a.size.Wanted,
 		Reason:   a.explainSize(),
-		Kept:     a.machines.wanted,
+		Kept:     a.kept(),
 		Load:     a.size.Load,
-		Ready:    a.machines.serving,
-		Outdated: outdated,
+		Ready:    a.machines.serving + a.claimed.serving,
+		Outdated: outdated + a.claimed.outdated,
+	}
+}
+
+// describeSpared tells of the claimed machines that a roll or a scale-down leaves alone.
+func (a *assessment) describeSpared() string {
+	var beyondSize, outdated string
+	if excess := a.claimed.all - a.size.Wanted; excess > 0 {
+		beyondSize = fmt.Sprintf("it keeps %d more, each until its claim ends", excess)
+	}
+	if a.claimed.outdated > 0 {
+		outdated = fmt.Sprintf("it has %s, which only croft machine rebuild replaces",
+			text.Count(a.claimed.outdated, "outdated claimed machine"))
+	}
+	return text.Clauses(beyondSize, outdated)
+}
+
+// MessageForMembers says what a claim from the pool would wait for. Unlike Message, it tells nothing of any machine.
+func (p Pool) MessageForMembers() string {
+	switch {
+	case p.Status == PoolExpired:
+		return p.Message
+	case p.Load.Idle > 0:
+		return ""
+	case p.Status == PoolFailed || p.Status == PoolDegraded:
+		return "its machines have trouble, which an operator can see"
+	case p.Load.Starting > 0:
+		return "a machine is starting"
+	case p.Load.Waiting > 0:
+		return "all its machines are taken"
+	default:
+		return ""
 	}
 }
 
@@ -153,7 +184,7 @@ func (a *assessment) worstFinding() finding {
 }
 
 func (a *assessment) findExpiry() finding {
-	empty := a.machines.alive == 0 && a.leaving == 0 && a.silent == 0
+	empty := a.machines.alive == 0 && a.claimed.all == 0 && a.leaving == 0 && a.silent == 0
 	if a.pool.Expired(a.now) && empty {
 		return finding{status: PoolExpired, message: "it expired at " + formatTime(a.pool.ExpiresAt())}
 	}
@@ -270,8 +301,8 @@ func (a *assessment) findProgress(count *levelCount, enough int) finding {
 		return finding{status: PoolRolling, message: a.describeRoll(count)}
 	case surplus > 0:
 		return finding{status: PoolScaling, message: fmt.Sprintf("removing %d", surplus+a.leaving)}
-	case count.serving < enough:
-		lacking := count.wanted - count.serving
+	case count.serving+count.stopped < enough:
+		lacking := count.wanted - count.serving - count.stopped
 		return finding{status: PoolScaling, message: "waiting for " + text.Count(lacking, count.noun)}
 	}
 	return finding{}

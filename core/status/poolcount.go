@@ -32,6 +32,9 @@ type assessment struct {
 	leaving     int
 	leavingBusy int
 
+	// claimed has the machines that users hold. No other count includes them, or their containers.
+	claimed claimedCount
+
 	// silent counts the members that the pool no longer counts on, but keeps because work may be
 	// going on there.
 	silent int
@@ -49,6 +52,11 @@ type assessment struct {
 	boundReason string
 }
 
+// A claimedCount counts a pool's claimed machines, and those of them that work or are outdated.
+type claimedCount struct {
+	all, serving, outdated int
+}
+
 // A levelCount counts the members on one level of a pool: its machines, or its containers.
 type levelCount struct {
 	// noun is "machine" or "container", for messages.
@@ -61,6 +69,7 @@ type levelCount struct {
 	alive    int
 	serving  int
 	down     int
+	stopped  int
 	outdated int
 
 	// Each of these three is the member with the lowest id of its sort, or nil. A message names
@@ -116,8 +125,13 @@ func newAssessment(summary Summary, pool inventory.Pool, members []*Member, awak
 	}
 
 	for _, host := range stayingByHost[""] {
-		a.countHost(host, stayingByHost[host.ID])
+		if host.IsClaimed() {
+			a.countClaimed(host)
+		} else {
+			a.countHost(host, stayingByHost[host.ID])
+		}
 	}
+	a.machines.wanted = max(0, a.machines.wanted-a.claimed.all)
 	a.jobJustDone = slices.ContainsFunc(allMachines, func(m *inventory.Machine) bool {
 		return pool.DidItsJob(m) && !pool.Outdated(m, now)
 	})
@@ -143,6 +157,20 @@ func (a *assessment) countDeparting(m *Member) {
 	}
 }
 
+// countClaimed counts a machine that the pool leaves to its user, whatever state it is in.
+func (a *assessment) countClaimed(m *Member) {
+	a.claimed.all++
+	if m.Connected && m.Serving() {
+		a.claimed.serving++
+	}
+	if a.pool.Outdated(&m.Machine, a.now) {
+		a.claimed.outdated++
+	}
+}
+
+// kept returns how many machines the pool keeps.
+func (a *assessment) kept() int { return a.machines.wanted + a.claimed.all }
+
 // countHost counts one of the pool's machines, and the containers on it.
 func (a *assessment) countHost(host *Member, containers []*Member) {
 	a.countStaying(&a.machines, host, a.pool.Outdated(&host.Machine, a.now))
@@ -151,7 +179,7 @@ func (a *assessment) countHost(host *Member, containers []*Member) {
 	}
 
 	// No containers are expected on a host that does not work.
-	if host.Failed() || host.Down() {
+	if host.Failed() || host.Down() || host.IsStopped() {
 		return
 	}
 	a.containers.wanted += a.pool.PerHost()
@@ -179,6 +207,8 @@ func (a *assessment) countStaying(count *levelCount, m *Member, outdated bool) {
 		if !outdated && count.streak.Since(&m.Machine) && a.trusted(m) {
 			count.recovered = true
 		}
+	case m.IsStopped() && !m.Failed():
+		count.stopped++
 	case m.Down():
 		count.down++
 		count.troubled = lowestID(count.troubled, m)
@@ -205,7 +235,7 @@ func (a *assessment) trusted(m *Member) bool {
 // askBound returns why the rule for spending lets the pool add no machine, or "" if it may add one.
 func (a *assessment) askBound(allMachines []*inventory.Machine) string {
 	spending := safeguard.Tally(
-		a.pool.ReplacementPolicy, a.machines.wanted, slices.Values(allMachines), a.summary.Model.Config, a.now)
+		a.pool.ReplacementPolicy, a.kept(), slices.Values(allMachines), a.summary.Model.Config, a.now)
 	spending.AbandonedAttempts = a.summary.Abandoned[a.pool.Name]
 
 	allowance := safeguard.JudgeStart(safeguard.NewMachine, safeguard.Spending{Pool: spending})

@@ -40,6 +40,9 @@ func (a *assessment) explainSize() string {
 func (a *assessment) describeDemand() string {
 	load := a.size.Load
 	waiting := text.Count(load.Waiting, "job")
+	if a.pool.WaitingClaims == load.Waiting {
+		waiting = text.Count(load.Waiting, "claim")
+	}
 	switch {
 	case load.Waiting == 0 && a.pool.FollowsDemand(a.now):
 		return a.describeLingering()
@@ -56,7 +59,7 @@ func (a *assessment) describeDemand() string {
 		return fmt.Sprintf("it has %s waiting, and a fixed count of %d", waiting, a.size.Wanted)
 	case a.pool.Backlog.Jobs > load.Idle+load.Starting && a.pool.Strategy == inventory.Recreate && a.leaving > 0:
 		return "it has " + waiting + " waiting for an old machine to go, since its strategy is recreate"
-	case a.pool.Backlog.Jobs > load.Idle:
+	case a.pool.Backlog.Jobs+a.pool.WaitingClaims > load.Idle:
 		return text.Clauses("it has "+waiting+" waiting for a machine to start", a.explainOneStart())
 	default:
 		return a.describeLingering()
@@ -81,7 +84,7 @@ func (a *assessment) findForgeTrouble() finding {
 }
 
 func (a *assessment) describeLingering() string {
-	lingering := a.machines.wanted - a.size.Wanted
+	lingering := a.kept() - max(a.size.Wanted, a.claimed.all)
 	switch {
 	case lingering <= 0:
 		return ""

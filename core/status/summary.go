@@ -11,6 +11,7 @@ package status
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/croftworks/croft/core/inventory"
@@ -70,6 +71,15 @@ func (s Summary) CleanUpTrouble() string {
 	return ""
 }
 
+// ForMembers returns the summary without what its cloud has said, and without what is left of others' machines.
+func (s Summary) ForMembers() Summary {
+	model := s.Model
+	if model.Suspension != "" {
+		model.Suspension = "an operator can see why"
+	}
+	return Summary{Model: model, Alone: s.Alone}
+}
+
 // Message says what holds the model up. It is empty if nothing does.
 func (s Summary) Message() string {
 	model := s.Model
@@ -123,7 +133,22 @@ func (s Summary) ExplainsLike(other Summary) bool {
 		s.Model.Suspension == other.Model.Suspension &&
 		maps.Equal(s.Model.Values, other.Model.Values) &&
 		s.Full == other.Full &&
-		s.SweepError == other.SweepError
+		s.SweepError == other.SweepError &&
+		slices.EqualFunc(s.Pools, other.Pools, treatsClaimsAlike)
+}
+
+// treatsClaimsAlike reports whether two versions of a pool give claims the same end, and find the same outdated.
+func treatsClaimsAlike(a, b inventory.Pool) bool {
+	return a.Definition == b.Definition && a.Generation == b.Generation && a.Expires == b.Expires
+}
+
+// Pool returns one of the model's pools, or nil if it has none of that name.
+func (s Summary) Pool(name string) *inventory.Pool {
+	index := slices.IndexFunc(s.Pools, func(pool inventory.Pool) bool { return pool.Name == name })
+	if index < 0 {
+		return nil
+	}
+	return &s.Pools[index]
 }
 
 // command returns the croft command with the given arguments, for a message to suggest. It names

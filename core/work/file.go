@@ -24,6 +24,9 @@ type File struct {
 	Path    string      `json:"path"`
 	Mode    fs.FileMode `json:"mode"`
 	Content []byte      `json:"content,omitempty"`
+
+	// Owner is a user as CheckUser takes it, who need only exist once setup has run. It is empty for root.
+	Owner string `json:"owner,omitempty"`
 }
 
 // CheckDestination refuses a path at which no file or directory may be placed on a machine.
@@ -47,6 +50,9 @@ func normalizeFiles(files []File) error {
 		file := &files[i]
 		if err := CheckDestination(file.Path); err != nil {
 			return err
+		}
+		if err := CheckUser(file.Owner); err != nil {
+			return errors.Annotatef(err, "the owner of %s", file.Path)
 		}
 		file.Path = path.Clean(file.Path)
 		file.Mode = file.Mode.Perm()

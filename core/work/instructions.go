@@ -23,6 +23,12 @@ type Instructions struct {
 	// AwaitsRunner is set for a dying machine whose run is a forge's runner, and could take a job at any
 	// moment. For as long as that run goes on, the machine is treated as if it were busy.
 	AwaitsRunner bool
+
+	// AwaitsBoot is set while the instance may yet be booted again. No script begins meanwhile.
+	AwaitsBoot bool
+
+	// PoweringOff is set while the machine is to be halted. Its run is ended, and is not started again.
+	PoweringOff bool
 }
 
 // Kit is a recipe together with the secrets that its credentials stand for.
@@ -36,6 +42,9 @@ type Kit struct {
 	// Masked has the values that must not show in the machine's log. They are the values of the
 	// secrets that are not marked as plain, and their former values since the machine was made.
 	Masked []string
+
+	// UsersVolumes are the paths of the volumes that the recipe's User is to own.
+	UsersVolumes []string
 
 	// Withheld says why there are no secrets, if the model may not have them.
 	Withheld string

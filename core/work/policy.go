@@ -1,10 +1,7 @@
 package work
 
 import (
-	"strings"
 	"time"
-
-	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/option"
 )
@@ -73,12 +70,7 @@ const (
 
 // Set implements option.Value.
 func (e *OnExit) Set(s string) error {
-	parsed := OnExit(strings.ToLower(s))
-	if parsed != Restart && parsed != Replace {
-		return errors.Errorf("%q is not one of %s, %s", s, Restart, Replace)
-	}
-	*e = parsed
-	return nil
+	return option.SetChoice(e, s, Restart, Replace)
 }
 
 // String implements option.Value.

@@ -30,6 +30,8 @@ type (
 type client struct {
 	RunInstances           apiCall[ec2.RunInstancesInput, ec2.RunInstancesOutput]
 	TerminateInstances     apiCall[ec2.TerminateInstancesInput, ec2.TerminateInstancesOutput]
+	StopInstances          apiCall[ec2.StopInstancesInput, ec2.StopInstancesOutput]
+	StartInstances         apiCall[ec2.StartInstancesInput, ec2.StartInstancesOutput]
 	GetConsoleOutput       apiCall[ec2.GetConsoleOutputInput, ec2.GetConsoleOutputOutput]
 	DescribeKeyPairs       apiCall[ec2.DescribeKeyPairsInput, ec2.DescribeKeyPairsOutput]
 	DescribeSecurityGroups apiCall[ec2.DescribeSecurityGroupsInput, ec2.DescribeSecurityGroupsOutput]
@@ -68,6 +70,8 @@ func newClient(s settings) (*client, error) {
 	return &client{
 		RunInstances:           sdk.RunInstances,
 		TerminateInstances:     sdk.TerminateInstances,
+		StopInstances:          sdk.StopInstances,
+		StartInstances:         sdk.StartInstances,
 		GetConsoleOutput:       sdk.GetConsoleOutput,
 		DescribeKeyPairs:       sdk.DescribeKeyPairs,
 		DescribeSecurityGroups: sdk.DescribeSecurityGroups,

@@ -21,7 +21,7 @@ const operationPollInterval = 50 * time.Millisecond
 // changeState starts, stops or unfreezes a container, and waits for as long as that takes.
 func (c connection) changeState(ctx context.Context, name string, change api.InstanceStatePut) error {
 	const noTimeout = -1
-	change.Timeout = noTimeout
+	change.Timeout = cmp.Or(change.Timeout, noTimeout)
 	operation, err := c.UpdateInstanceState(name, change, "")
 	if err != nil {
 		return classify(err)

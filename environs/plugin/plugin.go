@@ -1,5 +1,5 @@
 // Package plugin is the type of cloud that any program can implement. For each call, Croft runs
-// the program with a verb as its argument: start, destroy or list. The program reads one JSON
+// the program with a verb as its argument: start, destroy, list, stop or boot. The program reads one JSON
 // object from its input, and prints one as its reply.
 //
 // docs/plugins.md describes the protocol, protocol.go has its messages, and program.go runs the
@@ -162,6 +162,25 @@ func (e *environ) Instances(ctx context.Context) ([]instance.Instance, error) {
 		return nil, err
 	}
 	return parseListReply(reply)
+}
+
+// CheckPower implements environs.PowerSwitch. Only a call shows whether the program has the verbs.
+func (*environ) CheckPower() error { return nil }
+
+// PowerOff implements environs.PowerSwitch.
+func (e *environ) PowerOff(ctx context.Context, id instance.ID) error {
+	return e.setPower(ctx, stopVerb, id)
+}
+
+// PowerOn implements environs.PowerSwitch.
+func (e *environ) PowerOn(ctx context.Context, id instance.ID) error {
+	return e.setPower(ctx, bootVerb, id)
+}
+
+func (e *environ) setPower(ctx context.Context, action verb, id instance.ID) error {
+	c := e.cloud.Load()
+	_, err := c.program.run(ctx, action, powerRequest{requestHeader: c.header, ID: id})
+	return err
 }
 
 // Verify implements environs.Verifier. A list is the only call that changes nothing.

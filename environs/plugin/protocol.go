@@ -30,6 +30,10 @@ const (
 	startVerb   verb = "start"
 	destroyVerb verb = "destroy"
 	listVerb    verb = "list"
+
+	// A program need not answer these two.
+	stopVerb verb = "stop"
+	bootVerb verb = "boot"
 )
 
 // A requestHeader has the fields that every request has. It is the whole request for a list.
@@ -75,6 +79,12 @@ func newStartRequest(header requestHeader, params launch.Params) startRequest {
 type destroyRequest struct {
 	requestHeader
 	IDs []instance.ID `json:"ids"`
+}
+
+// A powerRequest names the instance to stop or to boot.
+type powerRequest struct {
+	requestHeader
+	ID instance.ID `json:"id"`
 }
 
 // A wireInstance is an instance as the program describes it, in reply to a start or in a list.

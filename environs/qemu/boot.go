@@ -59,6 +59,9 @@ func (r *qemuRuntime) Boot(ctx context.Context, inst *local.Instance, console *o
 		}
 	}
 
+	if err := makeMonitor(*inst); err != nil {
+		return err
+	}
 	link, err := r.startGateway(ctx, *inst, console)
 	if err != nil {
 		return err
@@ -145,7 +148,8 @@ func arguments(inst local.Instance, chosen settings, b board) []string {
 		"-device", fmt.Sprintf("virtio-net-pci,netdev=link,mac=%s,host_mtu=%d,romfile=", privatenet.MachineMAC, privatenet.GatewayMTU),
 		"-device", "virtio-rng-pci",
 	}
-	return slices.Concat(b.options, general, processorArguments(chosen.accel, b), diskArguments(inst), bootArguments(inst, chosen, b))
+	return slices.Concat(b.options, general, monitorArguments(inst),
+		processorArguments(chosen.accel, b), diskArguments(inst), bootArguments(inst, chosen, b))
 }
 
 func processorArguments(accel accelerator, b board) []string {

@@ -28,8 +28,9 @@ type Provider struct{}
 // Describe implements environs.Provider.
 func (Provider) Describe() environs.Description {
 	return environs.Description{
-		Type:   "ssh",
-		Remote: hasRemoteHost,
+		Type:        "ssh",
+		ReusesHosts: true,
+		Remote:      hasRemoteHost,
 		Settings: []environs.Setting{
 			{Name: "hosts", Doc: "each [USER@]HOST[:PORT], with commas", Required: true},
 			{Name: "user", Doc: "the user of a host that names none", Default: "root"},

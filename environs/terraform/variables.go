@@ -14,6 +14,7 @@ import (
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/environs/internal/hardware"
+	"github.com/croftworks/croft/internal/stackcloud"
 )
 
 // reservedVariablePrefix begins the names of the variables that only Croft may set.
@@ -76,6 +77,7 @@ func builtInVariables(params launch.Params) []builtInVariable {
 	return []builtInVariable{
 		{name: "croft_name", value: params.Name},
 		{name: "croft_tags", value: params.Tags},
+		{name: stackcloud.RunningVariable, value: true},
 		{name: "croft_zone", value: params.Zone, required: params.Zone != "", subject: "a zone"},
 		{name: "croft_base", value: params.Base, required: params.Base != "", subject: "a base"},
 		{name: "croft_constraints", value: wantedHardware, required: hasConstraints, subject: "constraints"},

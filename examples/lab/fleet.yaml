@@ -1,20 +1,21 @@
 # A classroom: a machine for each student, until the day is over.
 #
 #   croft up examples/lab/fleet.yaml
-#   croft exec 0 -t -- sh
-#   croft exec students -- cat answer.txt
-model: lab
-
+#   croft machine claim lab --users examples/lab/students.txt
+#   croft exec lab -- cat /home/student/answer.txt
+#
+# Each student then runs croft login with their own token, and: croft ssh NAME-lab
 pools:
-  students:
-    count: 4
-    constraints: cores=1 mem=256M
-    files: {exercise.txt: ./exercise.txt}
-    setup: |
-      echo "This is seat $((CROFT_INDEX + 1))." >>exercise.txt
-      echo "No answer yet." >answer.txt
-    # What is printed here can be read with croft machine logs, after the machine has gone.
-    teardown: cat answer.txt
+  lab:
+    scale: {max: 30}
+    claims: {idle-stop: 1h}
     expires: 8h
-    # A new machine would not have the student's work.
-    heal-after: never
+    constraints: cores=1 mem=256M
+    user: student
+    volumes:
+      /home/student: {scope: claim}
+    files:
+      /home/student/exercise.txt: {source: ./exercise.txt, owner: student}
+    setup: echo student:x:2000:2000::/home/student:/bin/sh >>/etc/passwd
+    # What is printed here can be read with croft machine logs, after the machine has gone.
+    teardown: cat /home/student/answer.txt || echo "No answer."

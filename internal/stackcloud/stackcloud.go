@@ -12,6 +12,9 @@ import (
 	"github.com/croftworks/croft/internal/watcher"
 )
 
+// RunningVariable is the boolean that a template declares if it can turn its machine off.
+const RunningVariable = "croft_running"
+
 // Instances gives access to the stacks that are the instances of one model's cloud. The name of
 // such a stack is the id of its instance.
 type Instances interface {
@@ -22,6 +25,10 @@ type Instances interface {
 	// the stack. That is the job already under way, or else a new job with the given settings.
 	// Apply returns 0 if the stack has already been applied.
 	Apply(ctx context.Context, id instance.ID, settings stack.Settings) (job.ID, error)
+
+	// SetRunning returns the id of a job that the caller waits for, before it calls again. That is one which is
+	// under way, or an apply with a new value of RunningVariable. It returns 0 once that value has been applied.
+	SetRunning(ctx context.Context, id instance.ID, running bool) (job.ID, error)
 
 	// Destroy takes the next step towards destroying an instance's stack, and returns the id of a
 	// job. The caller waits for that job to end, and then calls Destroy again. The job is either

@@ -96,22 +96,43 @@ ALTER TABLE removed ADD COLUMN name TEXT NOT NULL DEFAULT '';
 ALTER TABLE removed ADD COLUMN pool TEXT NOT NULL DEFAULT '';
 ALTER TABLE removed ADD COLUMN instance TEXT NOT NULL DEFAULT '';
 ALTER TABLE removed ADD COLUMN created BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE removed ADD COLUMN claimed_by TEXT NOT NULL DEFAULT '';
 ALTER TABLE removed ADD COLUMN job TEXT NOT NULL DEFAULT '{"id":""}';
 
 -- The indexes that a roll with the strategy recreate has freed, and is to give to the next machines.
 ALTER TABLE pools ADD COLUMN vacated TEXT NOT NULL DEFAULT '[]';
 
 -- A pool's volume is 'declared'. While machines still have it, it is then 'dropped', or 'orphaned' if its pool
--- is gone. At last it is 'unwanted', until it is destroyed.
+-- is gone. At last it is 'unwanted', until it is destroyed. The volume of a claim is 'attached' to one machine
+-- instead of 'declared', and 'kept' for its user once that claim has run out.
 CREATE TABLE volumes (
-    model   TEXT NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
-    id      TEXT NOT NULL,
-    pool    TEXT NOT NULL,
-    path    TEXT NOT NULL,
-    stage   TEXT NOT NULL,
-    trouble TEXT NOT NULL,
+    model      TEXT   NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
+    id         TEXT   NOT NULL,
+    pool       TEXT   NOT NULL,
+    path       TEXT   NOT NULL,
+    stage      TEXT   NOT NULL,
+    trouble    TEXT   NOT NULL,
+    machine    TEXT   NOT NULL DEFAULT '',
+    claimed_by TEXT   NOT NULL DEFAULT '',
+    claim_name TEXT   NOT NULL DEFAULT '',
+    kept_until BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (model, id)
 );
+
+-- A user's claim on a machine of a pool. Its machine is empty while it waits. Its length is in nanoseconds.
+CREATE TABLE claims (
+    model       TEXT    NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
+    claimed_by  TEXT    NOT NULL,
+    name        TEXT    NOT NULL,
+    id          TEXT    NOT NULL,
+    pool        TEXT    NOT NULL,
+    machine     TEXT    NOT NULL,
+    began       BIGINT  NOT NULL,
+    length      BIGINT  NOT NULL,
+    lease       BIGINT  NOT NULL,
+    one_command BOOLEAN NOT NULL,
+    PRIMARY KEY (model, claimed_by, name)
+) /* clustered */;
 
 -- What an hour of a machine with this definition costs, in millionths. It is 0 if that is not known.
 ALTER TABLE recipes ADD COLUMN price BIGINT NOT NULL DEFAULT 0;

@@ -133,6 +133,11 @@ func (*Host) GrantAccess(string, []work.File) error {
 	return nil
 }
 
+// HandOver implements machiner.Host. A simulated machine has no users.
+func (*Host) HandOver(work.Kit) error {
+	return nil
+}
+
 // Changes implements machiner.Host.
 func (h *Host) Changes() <-chan struct{} {
 	return h.changes

@@ -62,13 +62,25 @@ type broker struct {
 	environConfig atomic.Pointer[environs.Config]
 }
 
-// A revivingBroker is a broker that is also an environs.Reviver.
+// A revivingBroker is a broker that is also an environs.Reviver, and an environs.PowerSwitch.
 type revivingBroker struct{ *broker }
 
 // Revive implements environs.Reviver.
 func (b revivingBroker) Revive(ctx context.Context, id instance.ID) error {
 	call := Call{Verb: Boot, IDs: []instance.ID{id}}
 	return b.perform(ctx, call, 0, func() { b.cloud.SetPower(id, instance.On) })
+}
+
+// CheckPower implements environs.PowerSwitch.
+func (revivingBroker) CheckPower() error { return nil }
+
+// PowerOn implements environs.PowerSwitch.
+func (b revivingBroker) PowerOn(ctx context.Context, id instance.ID) error { return b.Revive(ctx, id) }
+
+// PowerOff implements environs.PowerSwitch.
+func (b revivingBroker) PowerOff(ctx context.Context, id instance.ID) error {
+	call := Call{Verb: Halt, IDs: []instance.ID{id}}
+	return b.perform(ctx, call, 0, func() { b.cloud.SetPower(id, instance.Off) })
 }
 
 // An endReportingBroker is a broker that is also an environs.EndReporter.

@@ -12,12 +12,13 @@ import (
 // Verb is a kind of call.
 type Verb string
 
-// The kinds of call. Boot is a call of Revive.
+// The kinds of call. Boot is a call of Revive or PowerOn, and Halt one of PowerOff.
 const (
 	Start   Verb = "start"
 	Destroy Verb = "destroy"
 	List    Verb = "list"
 	Boot    Verb = "boot"
+	Halt    Verb = "halt"
 
 	DestroyVolume Verb = "destroy a volume"
 )
@@ -35,7 +36,7 @@ type Call struct {
 	// Params is set for a start.
 	Params launch.Params
 
-	// IDs is set for a destroy and for a boot.
+	// IDs is set for a destroy, a boot and a halt.
 	IDs []instance.ID
 }
 

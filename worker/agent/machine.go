@@ -23,6 +23,7 @@ import (
 	"github.com/croftworks/croft/internal/lockfile"
 	"github.com/croftworks/croft/worker/internal/engine"
 	"github.com/croftworks/croft/worker/internal/loop"
+	"github.com/croftworks/croft/worker/shell"
 )
 
 // Machine is a running machine agent.
@@ -35,6 +36,9 @@ type Machine struct {
 
 	logs   *loggo.Context
 	engine *engine.Engine
+
+	// connections are counted by the shell, and reported by the machiner.
+	connections shell.Connections
 }
 
 // StartMachine starts a machine agent. It sets the proxy, HOME and the umask of the whole process.

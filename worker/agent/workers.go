@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"crypto/rand"
+	"runtime"
 	"time"
 
 	"github.com/juju/errors"
@@ -115,6 +116,7 @@ func (m *Machine) newMachiner(
 		Version: m.config.Version,
 		Poll:    pollInterval,
 		Host:    host,
+		InUse:   m.connections.Any,
 		Stop:    stop,
 	}
 	if watch != nil {
@@ -138,10 +140,21 @@ func (m *Machine) uninstallSelf(ctx context.Context, reportStopped func(context.
 
 func (m *Machine) newShell(conn *agentclient.Connection) (*shell.Shell, error) {
 	return shell.New(shell.Config{
-		Backend: conn,
-		Scripts: scripts.Dir(m.config.Dir),
-		Logger:  m.logs.GetLogger("croft.shell"),
+		Backend:     conn,
+		Scripts:     scripts.Dir(m.config.Dir),
+		SFTPCommand: []string{ownProgram(m.config.Executable), "agent", "sftp"},
+		Connections: &m.connections,
+		Logger:      m.logs.GetLogger("croft.shell"),
 	})
+}
+
+// ownProgram returns a path at which any user can run this program. On Linux that holds even if the user may not
+// enter the agent's directory.
+func ownProgram(executable string) string {
+	if runtime.GOOS == "linux" {
+		return "/proc/self/exe"
+	}
+	return executable
 }
 
 func (m *Machine) newLoggingFollower(conn *agentclient.Connection) (*logging.Follower, error) {

@@ -51,7 +51,7 @@ func (f facts) nextDeadline() deadline {
 	}
 
 	var next deadline
-	for _, d := range []deadline{f.removalDeadline(), f.downDeadline(), f.instanceDeadline(), f.joinDeadline()} {
+	for _, d := range []deadline{f.removalDeadline(), f.downDeadline(), f.instanceDeadline(), f.joinDeadline(), f.drainDeadline()} {
 		if d.kind == provision.NoDeadline {
 			continue
 		}
@@ -110,6 +110,19 @@ func (f facts) nextReview() time.Time {
 	return at
 }
 
+// drainDeadline is for a machine that is to be halted once its agent has ended its work.
+func (f facts) drainDeadline() deadline {
+	power := f.machine.Power
+	switch {
+	case !power.IsDraining():
+		return deadline{}
+	case f.connected():
+		return deadline{kind: provision.DrainLate, at: instant.Latest(power.DrainUntil, f.agent.Awake.Add(startupGrace))}
+	default:
+		return deadline{kind: provision.DrainLate, at: f.awayFrom()}
+	}
+}
+
 // downDeadline is for an agent that is active by its record, and is not connected.
 func (f facts) downDeadline() deadline {
 	if f.connected() || !f.machine.Agent.Active() {
@@ -149,7 +162,7 @@ func (f facts) instanceDeadline() deadline {
 func (f facts) joinDeadline() deadline {
 	m := f.machine
 	unheard := m.Agent.Status == machine.AgentPending && !m.Agent.SettingUp()
-	if m.Life == machine.Alive && f.hasInstance() && unheard {
+	if m.Life == machine.Alive && f.hasInstance() && unheard && !m.IsStopped() {
 		return deadline{kind: provision.AgentLate, at: f.joinBy()}
 	}
 	return deadline{}

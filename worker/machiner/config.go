@@ -40,6 +40,9 @@ type Host interface {
 	// GrantAccess lets a user write in the scripts' directory, and read the machine's files there.
 	GrantAccess(user string, files []work.File) error
 
+	// HandOver gives the machine's files and volumes to their owners, unless it has done so before.
+	HandOver(kit work.Kit) error
+
 	// Start starts a script, and returns once the start is on record.
 	Start(ctx context.Context, launch work.Launch) error
 
@@ -75,6 +78,9 @@ type Config struct {
 	// ReachedLimits names the limits that the machine has reached lately, or returns "". Its words
 	// go with each report. It is nil on a machine that has no limits to watch.
 	ReachedLimits func() string
+
+	// InUse reports whether a user has a connection to the machine. It may be nil.
+	InUse func() bool
 
 	// Stop is called when a dying machine's work has ended. It does what must come before the
 	// machine is dead, and then calls markDead. With uninstall, that includes taking the agent off

@@ -40,6 +40,8 @@ type virtualHost struct {
 func (h *virtualHost) WriteFiles([]work.File) error { return nil }
 func (h *virtualHost) Changes() <-chan struct{}     { return h.changes }
 
+func (*virtualHost) HandOver(work.Kit) error { return nil }
+
 func (h *virtualHost) GrantAccess(user string, _ []work.File) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -156,7 +158,7 @@ func (m *testMachine) start() {
 	if m.workload != nil {
 		require.NoError(m.t, worker.Stop(m.workload))
 	}
-	workload, err := startWorkload(m.host, 0, m.spec)
+	workload, err := startWorkload(Config{Host: m.host}, m.spec)
 	require.NoError(m.t, err)
 	m.t.Cleanup(func() { require.NoError(m.t, worker.Stop(workload)) })
 	m.workload = workload

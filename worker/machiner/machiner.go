@@ -78,7 +78,7 @@ func (m *Machiner) loop(ctx context.Context) error {
 	}
 
 	var err error
-	m.workload, err = startWorkload(m.config.Host, m.config.Poll, m.spec)
+	m.workload, err = startWorkload(m.config, m.spec)
 	if err != nil {
 		return errors.Trace(err)
 	}
@@ -208,6 +208,7 @@ func (m *Machiner) reconcile(ctx context.Context) error {
 func (m *Machiner) reportIfChanged(ctx context.Context) error {
 	report := m.status.report
 	report.Version = m.config.Version
+	report.Level = inventory.CurrentAgentLevel
 	if m.config.ReachedLimits != nil {
 		report.Message = text.Clauses(report.Message, m.config.ReachedLimits())
 	}

@@ -48,6 +48,10 @@ func (w *workload) advanceRun(ctx context.Context) {
 	}
 
 	progress := w.host.Progress(work.Run)
+	if w.spec.Instructions.PoweringOff || !w.pausedAt.IsZero() {
+		w.advancePause(progress)
+		return
+	}
 	if progress.Running() {
 		w.noteRunIsUp(progress)
 		return
@@ -56,7 +60,7 @@ func (w *workload) advanceRun(ctx context.Context) {
 		w.handleRunEnd(progress)
 	}
 
-	if run.Final || !w.isAlive() {
+	if run.Final || !w.isAlive() || w.spec.Instructions.AwaitsBoot {
 		return
 	}
 	if !hasPassed(w.restarts.notBefore) {
@@ -65,6 +69,26 @@ func (w *workload) advanceRun(ctx context.Context) {
 	}
 	isFirstStart := progress.Begun.IsZero()
 	w.startRun(ctx, isFirstStart)
+}
+
+// advancePause ends run as a drain would, for a machine that is to be halted. That end is no failure. If the halt
+// is called off, run starts again.
+func (w *workload) advancePause(progress work.Progress) {
+	if progress.Running() {
+		if w.pausedAt.IsZero() {
+			w.pausedAt = time.Now()
+			w.host.Stop(work.Run)
+		}
+		w.enforceDeadline(work.Run, w.pausedAt.Add(w.spec.Instructions.DrainTimeout))
+		return
+	}
+
+	w.pausedAt = time.Time{}
+	w.handledRunBegun = progress.Begun
+	w.status.report.Run.Status = machine.RunStopped
+	if !w.spec.Instructions.PoweringOff {
+		w.stepAgainAt(time.Now())
+	}
 }
 
 // noteRunIsUp clears the message about run's last failure once run has been up for stableUptime.
@@ -88,7 +112,8 @@ func (w *workload) endNeedsHandling(progress work.Progress) bool {
 	if progress.Ended.IsZero() {
 		return false
 	}
-	isNewEnd := !progress.Begun.Equal(w.handledRunBegun)
+	wasPaused := w.status.report.Run.Status == machine.RunStopped
+	isNewEnd := !progress.Begun.Equal(w.handledRunBegun) && !wasPaused
 
 	// If on-exit changes to replace while run waits for its restart, the last end becomes final.
 	becomesFinal := w.isSingleUse() && w.stoppedAt.IsZero()

@@ -28,6 +28,11 @@ func (w *workload) advanceSetup(ctx context.Context) (done bool) {
 	if hasNoSetup {
 		return true
 	}
+	if w.spec.Instructions.AwaitsBoot && !begun {
+		w.setAgentStatus(machine.AgentPending, "setup waits for the start of the instance to end")
+		return false
+	}
+
 	// Setup must not begin without the credentials that it names.
 	if kit.Withheld != "" && !begun {
 		w.setAgentStatus(machine.AgentFailed, kit.Withheld)
@@ -41,6 +46,18 @@ func (w *workload) advanceSetup(ctx context.Context) (done bool) {
 	}
 	if failure != "" {
 		w.setAgentStatus(machine.AgentFailed, failure)
+		return false
+	}
+	return true
+}
+
+// handOver has the host give files to their owners, whom setup has added by now. It reports whether that has worked.
+func (w *workload) handOver() (done bool) {
+	if !w.spec.Instructions.Scripted || !w.isAlive() {
+		return true
+	}
+	if err := w.host.HandOver(w.spec.kit); err != nil {
+		w.setAgentStatus(machine.AgentFailed, err.Error())
 		return false
 	}
 	return true

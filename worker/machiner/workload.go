@@ -55,6 +55,7 @@ func (l latest[T]) put(value T) {
 type workload struct {
 	catacomb     catacomb.Catacomb
 	host         Host
+	inUse        func() bool
 	pollInterval time.Duration
 
 	specs    latest[workSpec]
@@ -80,6 +81,9 @@ type workload struct {
 	// handledRunBegun is the time at which the last run began whose end has been handled.
 	handledRunBegun time.Time
 
+	// pausedAt is when run was told to stop because the machine is to be halted, or zero if it has not been.
+	pausedAt time.Time
+
 	// drainAnnounced is set once the drain file has been made.
 	drainAnnounced bool
 
@@ -89,10 +93,11 @@ type workload struct {
 	stoppedWhileBusy bool
 }
 
-func startWorkload(host Host, pollInterval time.Duration, spec workSpec) (*workload, error) {
+func startWorkload(config Config, spec workSpec) (*workload, error) {
 	w := &workload{
-		host:         host,
-		pollInterval: pollInterval,
+		host:         config.Host,
+		inUse:        config.InUse,
+		pollInterval: config.Poll,
 		specs:        newLatest[workSpec](),
 		statuses:     newLatest[workStatus](),
 		spec:         spec,
@@ -158,7 +163,7 @@ func (w *workload) step(ctx context.Context) {
 	if w.setupDone {
 		w.advanceRun(ctx)
 	} else {
-		w.setupDone = w.advanceSetup(ctx)
+		w.setupDone = w.advanceSetup(ctx) && w.handOver()
 		if w.setupDone {
 			w.setAgentStatus(machine.AgentStarted, "")
 			// Starting run is left to the next step, so that the report need not wait for it.
@@ -173,6 +178,7 @@ func (w *workload) step(ctx context.Context) {
 		w.announceDrain()
 	}
 	w.updateBusy()
+	w.status.report.InUse = w.inPool() && w.inUse != nil && w.inUse()
 	if isDying {
 		w.status.drained = w.advanceDrain(ctx)
 	}

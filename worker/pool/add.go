@@ -28,7 +28,7 @@ func (p *planner) addMachines(g *group) {
 	p.step.Add = min(
 		g.room(),
 		p.allowedByBackOff(*streak, g.current),
-		p.allowedByBound(noHost, g.wanted+g.lingering),
+		p.allowedByBound(noHost, g.wanted+g.lingering+g.claimed),
 		maxRecordsPerStep/recordsPerMachine,
 	)
 }

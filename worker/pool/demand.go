@@ -57,7 +57,7 @@ func (p *planner) countGradedBusy(machines []*inventory.Machine) int {
 func (p *planner) sortByUse(machines []*inventory.Machine) {
 	rank := func(m *inventory.Machine) int {
 		switch p.activityOf(m) {
-		case inventory.Busy:
+		case inventory.Busy, inventory.Stopped:
 			return 0
 		case inventory.Spent, inventory.Broken:
 			return 2
@@ -74,6 +74,8 @@ func (p *planner) recordCount(g group) {
 	if p.Paused {
 		count = max(count, len(g.current)+len(g.outdated))
 	}
+	count += g.claimed
+
 	if count != p.Pool.Count {
 		p.step.NewCount = &count
 	}
@@ -93,6 +95,8 @@ func (p *planner) checkLingers(m *inventory.Machine) bool {
 	switch activity := p.activityOf(m); {
 	case activity == inventory.Unstarted:
 		return false
+	case activity == inventory.Stopped:
+		return true
 	case activity == inventory.Busy, activity == inventory.Starting && m.Runner.Message == "":
 		// A machine that is paid for may finish its start, since the next job may not be far off.
 		return true

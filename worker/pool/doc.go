@@ -8,7 +8,8 @@
 //   - roll.go removes the members that are outdated or surplus, in the order that rank.go gives.
 //   - add.go adds as many members as the roll's budget, the back-off and the pool's bound allow.
 //
-// Between the first two, demand.go works out how many machines a pool with a scale wants.
+// Between the first two, demand.go works out how many machines a pool with a scale wants. Before all three,
+// claims.go looks after the machines that users have claimed, which the stages then leave alone.
 //
 // docs/pools.md has the same rules for users.
 //

@@ -170,10 +170,12 @@ func (p *planner) diagnose(m *inventory.Machine, pause healingPause) diagnosis {
 	switch {
 	case m.Instance.Status == instance.Missing:
 		return diagnosis{treatment: writeOff, reason: m.Trouble(), effect: failure}
+	case m.IsStopped():
+		return diagnosis{treatment: leaveAlone}
 	case m.Off() && m.Down() && p.Pool.UsedOnce(m):
 		const reason = "its instance is powered off, and its run cannot start again"
 		return diagnosis{treatment: remove, reason: reason, effect: failure}
-	case m.Off() && !m.Failed() && m.Instance.Booted.IsZero():
+	case needsBoot(m):
 		return diagnosis{treatment: boot}
 	}
 
@@ -198,6 +200,11 @@ func (p *planner) diagnose(m *inventory.Machine, pause healingPause) diagnosis {
 		return diagnosis{treatment: leaveAlone}
 	}
 	return diagnosis{treatment: remove, reason: m.Trouble(), effect: failure}
+}
+
+// needsBoot reports whether a member is only off, and no boot has been tried since its agent was last there.
+func needsBoot(m *inventory.Machine) bool {
+	return m.Off() && !m.Failed() && m.Instance.Booted.IsZero()
 }
 
 // effectOfFailedRun returns what a single-use run that has failed means for the streak.

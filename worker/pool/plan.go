@@ -29,6 +29,10 @@ func plan(
 ) (inventory.PoolStep, healingPauses) {
 	p := newPlanner(snapshot, agents, pauses)
 	p.replanAt(p.Pool.ExpiresAt())
+	if claimsHaveChanged := p.planClaims(); claimsHaveChanged {
+		return p.step, p.pauses
+	}
+
 	staying := p.planMachines()
 	p.planContainers(staying)
 	return p.step, p.pauses
@@ -90,8 +94,17 @@ func newPlanner(snapshot inventory.PoolSnapshot, agents agentPresence, pauses he
 
 // planMachines heals, rolls and scales the pool's machines, and returns those that stay.
 func (p *planner) planMachines() []*inventory.Machine {
+	var machines, claimed []*inventory.Machine
+	for _, m := range p.aliveByHost[noHost] {
+		if m.IsClaimed() {
+			claimed = append(claimed, m)
+			p.tendClaimed(m)
+		} else {
+			machines = append(machines, m)
+		}
+	}
+
 	wanted := p.Pool.Wanted(p.Now)
-	machines := p.aliveByHost[noHost]
 	for _, m := range machines {
 		p.replanAt(m.Created.Add(p.Pool.MaxAge))
 	}
@@ -106,8 +119,10 @@ func (p *planner) planMachines() []*inventory.Machine {
 
 	g := group{wanted: wanted}
 	if p.Pool.FollowsDemand(p.Now) {
-		g = p.followDemand(machines)
+		g = p.followDemand(slices.Concat(machines, claimed))
 	}
+	g.claimed = len(claimed)
+	g.wanted = max(0, g.wanted-g.claimed)
 	g.surge, g.unavailable = p.Pool.Budget(g.wanted)
 	g.leaving = p.countLeaving(noHost)
 	for _, m := range machines {
@@ -132,7 +147,7 @@ func (p *planner) planContainers(machines []*inventory.Machine) {
 	// The containers on a host that does not work are not to blame, and cannot be helped.
 	var hosts, containers []*inventory.Machine
 	for _, m := range machines {
-		if !m.Failed() && !m.Down() {
+		if !m.Failed() && !m.Down() && !m.IsStopped() && !m.Power.Starting {
 			hosts = append(hosts, m)
 			containers = append(containers, p.aliveByHost[m.ID]...)
 		}

@@ -15,7 +15,7 @@ const (
 	gradeFailed     grade = iota // Its instance or its agent has failed.
 	gradeNoInstance              // It has no instance yet.
 	gradeBooting                 // It has an instance, and is not ready.
-	gradeDown                    // Its agent is away, but it may be working still.
+	gradeDown                    // Its agent is away, but it may be working still; or it is stopped.
 	gradeReady                   // It is ready, but its run has not begun or is failing.
 	gradeServing                 // It works.
 	gradeTrusted                 // It has worked for min-ready.
@@ -27,7 +27,7 @@ func gradeByRecord(m *inventory.Machine) grade {
 	switch {
 	case m.Failed():
 		return gradeFailed
-	case m.Down():
+	case m.Down() || m.IsStopped():
 		return gradeDown
 	case m.Serving():
 		return gradeServing

@@ -20,6 +20,9 @@ const (
 type group struct {
 	wanted int
 
+	// claimed is how many machines the pool has besides the group, because users hold them.
+	claimed int
+
 	// surge is how far a roll may take the group above wanted. unavailable is how far below wanted
 	// a roll may take the number of working members.
 	surge, unavailable int
@@ -78,7 +81,7 @@ func (p *planner) roll(g *group) {
 func (p *planner) removeOutdated(g *group) {
 	needed := g.wanted - g.unavailable
 	for _, m := range g.current {
-		if p.checkTrusted(m) {
+		if m.IsStopped() || p.checkTrusted(m) {
 			needed--
 		}
 	}

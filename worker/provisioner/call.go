@@ -20,9 +20,10 @@ const (
 	opList    Operation = "list"
 	opZones   Operation = "zones"
 	opRevive  Operation = "revive"
+	opHalt    Operation = "halt"
 )
 
-var allOperations = []Operation{opStart, opDestroy, opList, opZones, opRevive}
+var allOperations = []Operation{opStart, opDestroy, opList, opZones, opRevive, opHalt}
 
 // A cloudCall is one call to the cloud that yields a T.
 type cloudCall[T any] struct {

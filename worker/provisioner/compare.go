@@ -84,7 +84,7 @@ func (t *task) observeInstances(l listing, list cloudList, found matching) {
 			continue // The instance's zone did not answer, so its absence says nothing.
 		}
 
-		needsBoot := listed != nil && listed.Power != instance.On && e.Life != machine.Dead
+		needsBoot := listed != nil && listed.Power != instance.On && e.Life != machine.Dead && !e.Instance.KeepOff
 		if needsBoot && isFirstSweep && cloudCanBoot {
 			t.enqueueRevival(e)
 			continue

@@ -28,7 +28,7 @@ const (
 	// stepGiveUp gives the machine the status error, and tries no more.
 	stepGiveUp
 
-	// stepRevive boots the machine's instance, which is off.
+	// stepRevive boots the machine's instance, which is off, or halts one that is to be.
 	stepRevive
 
 	// stepRelease asks the backend to end the machine's instance.
@@ -54,7 +54,9 @@ func decide(e *entry, c circumstances) (next step, until time.Time) {
 	switch {
 	case e.instanceMustGo():
 		return decideRelease(e, c)
-	case e.Instance.Wake:
+	case e.Instance.Halt && c.now.Before(e.notBefore):
+		return stepWait, e.notBefore
+	case e.Instance.Wake || e.Instance.Halt:
 		return stepRevive, time.Time{}
 	case e.Life == machine.Dying || e.Instance.ID != "":
 		// The machine has its instance, or no longer needs one.

@@ -21,7 +21,7 @@ const (
 	committing // It waits for the backend's answer.
 	prepared   // Its attempt is committed, and waits for a worker.
 	starting   // The cloud is starting its instance.
-	reviving   // Its instance is queued for a boot, or is being booted.
+	reviving   // Its instance is queued for a boot or a halt, or is in one.
 	destroying // Its instance is queued for a destroy, or is being destroyed.
 )
 
@@ -64,6 +64,9 @@ type entry struct {
 	// idReused is set while the latest list shows that the instance id names another instance.
 	idReused bool
 
+	// haltFailures counts the halts in a row that have failed.
+	haltFailures uint16
+
 	// lastCall is when the last start ended, or when the task learned of the attempt.
 	lastCall time.Time
 
@@ -80,7 +83,7 @@ type entry struct {
 	// destroyFailures counts the failed destroys of the current instance.
 	destroyFailures int
 
-	// notBefore holds back the next destroy after a failure, or an attempt that the backend has
+	// notBefore holds back the next destroy or halt after a failure, or an attempt that the backend has
 	// held.
 	notBefore time.Time
 

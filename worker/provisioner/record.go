@@ -42,6 +42,9 @@ type instanceRecord struct {
 	Absences  int
 	Listed    bool
 	Wake      bool
+
+	// Halt and KeepOff are those of the machine's Power.
+	Halt, KeepOff bool
 }
 
 // A removalRecord is the part of an inventory.Removal that the task needs.
@@ -70,6 +73,8 @@ func newMachineRecord(m *inventory.Machine) machineRecord {
 			Absences:  m.Instance.Absences,
 			Listed:    m.Instance.Listed,
 			Wake:      m.Instance.BootWanted,
+			Halt:      m.Power.HaltWanted,
+			KeepOff:   m.Power.KeepOff,
 		},
 		constraints:  placementConstraintsOf(m),
 		Removal:      removalRecord{Force: m.Removal.Force, Keep: m.Removal.Keep, Replace: m.Removal.Replace},

@@ -14,7 +14,7 @@ import (
 // by setting the record's BootWanted. A task also boots all the instances that its first sweep finds
 // off, since their host may have restarted while no task ran.
 
-// enqueueRevival has a machine's instance wait for a worker to boot it.
+// enqueueRevival has a machine's instance wait for a worker to boot it, or to halt it.
 func (t *task) enqueueRevival(e *entry) {
 	e.phase = reviving
 	t.starts.revivals = append(t.starts.revivals, e)
@@ -25,6 +25,16 @@ func (t *task) dispatchRevivals() {
 	for len(t.starts.revivals) > 0 && t.starts.running < t.settings.workers {
 		e := takeFront(&t.starts.revivals, 1)[0]
 
+		if e.Instance.Halt {
+			t.haltInstance(e)
+			continue
+		}
+		if e.Instance.KeepOff {
+			// The machine was stopped while its boot was queued.
+			e.phase = idle
+			t.reconsider(e)
+			continue
+		}
 		if t.settings.Model.Paused && !e.Instance.Wake {
 			// A sweep queued this boot, and the model has been paused since. Have a sweep after the
 			// pause queue it again.
@@ -43,11 +53,14 @@ func (t *task) reviveInstance(e *entry) {
 	e.cancelCall = callCloud(t, cloudCall[struct{}]{
 		operation: opRevive,
 		do: func(ctx context.Context) (struct{}, error) {
-			reviver, ok := t.environ.(environs.Reviver)
-			if !ok {
+			switch broker := t.environ.(type) {
+			case environs.PowerSwitch:
+				return struct{}{}, broker.PowerOn(ctx, id)
+			case environs.Reviver:
+				return struct{}{}, broker.Revive(ctx, id)
+			default:
 				return struct{}{}, errors.New("that must be done in the cloud")
 			}
-			return struct{}{}, reviver.Revive(ctx, id)
 		},
 		then: func(_ struct{}, failed *failure) {
 			t.revivalEnded(e, id, failed)

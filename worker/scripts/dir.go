@@ -22,7 +22,8 @@ import (
 //	scripts/SOURCE       the text of a script
 //	scripts/SOURCE.lock  locked by the script's runner for as long as that lives
 //	scripts/SOURCE.json  the record of the script's latest start
-//	scripts/files.done   exists once the machine's files are in place
+//	scripts/files.done   exists once the machine's files are in place, and has their owners
+//	scripts/owners.done  exists once those have them
 //	scripts/drain        the drain file, which exists once the machine is to go
 type Dir string
 
@@ -71,6 +72,10 @@ func (d Dir) recordPath(source work.Source) string {
 
 func (d Dir) filesPlacedMarker() string {
 	return filepath.Join(d.scriptsDir(), "files.done")
+}
+
+func (d Dir) handedOverMarker() string {
+	return filepath.Join(d.scriptsDir(), "owners.done")
 }
 
 // MakeDirs makes the directories that scripts need, unless they exist.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/internal/durable"
+	"github.com/croftworks/croft/worker/internal/account"
 )
 
 // WriteFiles writes the machine's files to their destinations. It does so only once on a machine,
@@ -28,12 +29,18 @@ func (h *Host) WriteFiles(files []work.File) error {
 	if err := h.MakeDirs(); err != nil {
 		return err
 	}
+	owners := ownersByPath{}
+	for _, file := range files {
+		if file.Owner != "" {
+			owners.add(h.destination(file), file.Owner)
+		}
+	}
 	for _, file := range files {
 		if err := writeFile(h.destination(file), file); err != nil {
 			return errors.Annotatef(withoutPath(err), "cannot write %s", file.Path)
 		}
 	}
-	return durable.WriteFile(h.filesPlacedMarker(), nil)
+	return durable.WriteJSON(h.filesPlacedMarker(), owners)
 }
 
 // destination returns a file's absolute path on the machine.
@@ -61,6 +68,9 @@ func writeFile(path string, file work.File) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
+	if err := backUpUsersFile(path, file); err != nil {
+		return err
+	}
 	if err := durable.WriteFile(path, file.Content); err != nil {
 		return err
 	}
@@ -79,11 +89,11 @@ func withoutPath(err error) error {
 // GrantAccess lets a user make files in the work directory, and read the machine's files that are there.
 // Those files stay root's, or run could change what teardown runs.
 func (h *Host) GrantAccess(userName string, files []work.File) error {
-	account, err := lookUpAccount(userName)
+	user, err := account.LookUp(userName)
 	if err != nil {
 		return err
 	}
-	if account.isAgentsOwn() {
+	if user.IsAgentsOwn() {
 		return nil
 	}
 	if dir := h.closedAncestor(); dir != "" {
@@ -94,12 +104,12 @@ func (h *Host) GrantAccess(userName string, files []work.File) error {
 		return err
 	}
 
-	gid := int(account.credential.Gid)
+	gid := int(user.Credential.Gid)
 	if err := os.Chown(h.WorkDir(), unchangedID, gid); err != nil {
 		return errors.Annotatef(err, "cannot give user %s a directory, which a rootless machine never can", userName)
 	}
 	for _, file := range files {
-		if filepath.IsAbs(file.Path) {
+		if filepath.IsAbs(file.Path) || file.Owner != "" {
 			continue
 		}
 		if err := shareWithGroup(h.destination(file), gid); err != nil {

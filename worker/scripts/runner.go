@@ -17,6 +17,7 @@ import (
 
 	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/internal/lockfile"
+	"github.com/croftworks/croft/worker/internal/account"
 	"github.com/croftworks/croft/worker/internal/limits"
 )
 
@@ -170,17 +171,17 @@ func (r *scriptRunner) startScript(command *exec.Cmd, log io.Writer) (*runningSc
 
 // prepareCommand writes the script to its file, and returns the command that runs that file.
 func (r *scriptRunner) prepareCommand() (*exec.Cmd, error) {
-	account, err := lookUpAccount(r.launch.User)
+	user, err := account.LookUp(r.launch.User)
 	if err != nil {
 		return nil, err
 	}
 	path := r.dir.scriptPath(r.launch.Source)
-	if err := writeScript(path, r.launch.Script, account); err != nil {
+	if err := writeScript(path, r.launch.Script, user); err != nil {
 		return nil, errors.Trace(err)
 	}
 
 	env := map[string]string{}
-	maps.Copy(env, account.env)
+	maps.Copy(env, user.Env)
 	maps.Copy(env, r.launch.Env)
 
 	command := exec.Command("/bin/sh", "-e", path)
@@ -189,19 +190,19 @@ func (r *scriptRunner) prepareCommand() (*exec.Cmd, error) {
 	}
 	command.Dir = r.dir.WorkDir()
 	command.Env = r.dir.Environ(env)
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: account.credential}
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: user.Credential}
 	return command, nil
 }
 
 // writeScript writes a script's file so that the account can run it, but not change it.
-func writeScript(path string, script work.Script, account account) error {
+func writeScript(path string, script work.Script, user account.Account) error {
 	if err := os.WriteFile(path, []byte(script+"\n"), 0o700); err != nil {
 		return err
 	}
-	if account.isAgentsOwn() {
+	if user.IsAgentsOwn() {
 		return nil
 	}
-	if err := os.Chown(path, unchangedID, int(account.credential.Gid)); err != nil {
+	if err := os.Chown(path, unchangedID, int(user.Credential.Gid)); err != nil {
 		return err
 	}
 	return os.Chmod(path, 0o750)

@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -41,9 +40,17 @@ func (s stdio) close() {
 	_ = s.stderr.Close()
 }
 
+// giveTo lets a user open the files again, as /dev/stdout or by the name of the terminal. If that fails, they still work.
+func (s stdio) giveTo(uid int) {
+	const unchangedGroup = -1
+	for _, file := range []*os.File{s.stdin, s.stdout, s.stderr} {
+		_ = file.Chown(uid, unchangedGroup)
+	}
+}
+
 // startProcess starts a command as the leader of a new session, on a terminal if it asks for one.
-func startProcess(command remote.Command, dir string, env []string) (*process, error) {
-	hasTerminal := command.Terminal != nil
+func startProcess(wanted program) (*process, error) {
+	hasTerminal := wanted.terminal != nil
 	open := openPipes
 	if hasTerminal {
 		open = openTerminal
@@ -53,23 +60,26 @@ func startProcess(command remote.Command, dir string, env []string) (*process, e
 		return nil, err
 	}
 	defer childEnds.close() // The child has its own copies.
+	if user := wanted.user.Credential; user != nil {
+		childEnds.giveTo(int(user.Uid))
+	}
 
 	p := &process{
 		stdio:       agentEnds,
 		hasTerminal: hasTerminal,
 		command: &exec.Cmd{
-			Path:        findProgram(command.Args[0], env),
-			Args:        command.Args,
-			Dir:         dir,
-			Env:         env,
+			Path:        findProgram(wanted.name, wanted.env),
+			Args:        wanted.args,
+			Dir:         wanted.dir,
+			Env:         wanted.env,
 			Stdin:       childEnds.stdin,
 			Stdout:      childEnds.stdout,
 			Stderr:      childEnds.stderr,
-			SysProcAttr: &syscall.SysProcAttr{Setsid: true, Setctty: hasTerminal},
+			SysProcAttr: &syscall.SysProcAttr{Setsid: true, Setctty: hasTerminal, Credential: wanted.user.Credential},
 		},
 	}
 	if hasTerminal {
-		p.resizeTerminal(*command.Terminal)
+		p.resizeTerminal(*wanted.terminal)
 	}
 	if err := limits.StartCommand(p.command); err != nil {
 		agentEnds.close()
@@ -132,23 +142,12 @@ func findProgram(program string, env []string) string {
 	if strings.Contains(program, "/") {
 		return program
 	}
-	for _, dir := range searchPath(env) {
+	for _, dir := range filepath.SplitList(lastValue(env, "PATH")) {
 		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
 			return path
 		}
 	}
 	return filepath.Join("/nonexistent", program)
-}
-
-// searchPath returns the directories of the last PATH in an environment, which is the one that
-// counts.
-func searchPath(env []string) []string {
-	for _, pair := range slices.Backward(env) {
-		if dirs, isPath := strings.CutPrefix(pair, "PATH="); isPath {
-			return filepath.SplitList(dirs)
-		}
-	}
-	return nil
 }
 
 // resizeTerminal has no effect on a process without a terminal.

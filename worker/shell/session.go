@@ -44,14 +44,23 @@ type session struct {
 
 // runSession runs a command. It returns once the user has hung up, which they do when they have the
 // exit code. If they hang up sooner, the command is ended.
-func runSession(stream remote.AgentStream, command remote.Command, dir string, env []string) {
-	process, err := startProcess(command, dir, env)
+func runSession(stream remote.AgentStream, command remote.Command, v visit) {
+	wanted := v.programFor(command)
+	if v.userErr != nil {
+		reportStartFailure(stream, wanted.name, v.userErr)
+		return
+	}
+	process, err := startProcess(wanted)
 	if err != nil {
-		reportStartFailure(stream, command.Args[0], err)
+		reportStartFailure(stream, wanted.name, err)
 		return
 	}
 	s := &session{process: process, stream: stream}
 	s.send(remote.Output{}) // An empty first message says that the command has started.
+	isInteractive := command.Terminal != nil && len(command.Args) == 0
+	if isInteractive && command.Notice != "" {
+		s.send(remote.Output{Stdout: []byte(command.Notice + "\r\n")})
+	}
 
 	outputDone := make(chan struct{})
 	go func() {

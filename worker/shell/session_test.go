@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/remote"
+	"github.com/croftworks/croft/worker/scripts"
 )
 
 // channelStream is the agent's end of a stream whose other end is the test.
@@ -46,7 +47,7 @@ func startSession(t *testing.T, command remote.Command) channelStream {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		runSession(stream, command, dir, []string{"PATH=/usr/bin:/bin"})
+		runSession(stream, command, visit{scripts: scripts.Dir(dir), variables: map[string]string{"PATH": "/usr/bin:/bin"}})
 	}()
 	t.Cleanup(func() { <-ended })
 	return stream

@@ -1,12 +1,14 @@
-// Package shell runs commands on a machine for croft exec. It is not offered to other programs.
+// Package shell runs commands on a machine for croft exec, and serves SSH. It is not offered to other programs.
 //
 // Begin with Shell, which answers each call from the controller with a session. A session joins one
-// command to its user's stream.
+// command to its user's stream. A call for SSH gets a server of its own, in sshserver.go, and each of
+// that one's channels is a session too.
 package shell
 
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
@@ -16,6 +18,7 @@ import (
 	"github.com/croftworks/croft/core/remote"
 	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/internal/watcher"
+	"github.com/croftworks/croft/worker/internal/account"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
@@ -45,13 +48,26 @@ type ScriptDir interface {
 type Config struct {
 	Backend Backend
 	Scripts ScriptDir
-	Logger  loggo.Logger
+
+	// SFTPCommand is a program, with its arguments, that calls ServeSFTP.
+	SFTPCommand []string
+
+	// Connections is kept up to date by the shell.
+	Connections *Connections
+
+	Logger loggo.Logger
 }
+
+// Connections counts the calls that are being answered. The zero value has none.
+type Connections struct{ open atomic.Int64 }
+
+// Any reports whether a user is connected.
+func (c *Connections) Any() bool { return c.open.Load() > 0 }
 
 // Validate reports what is missing from the config.
 func (c Config) Validate() error {
-	if c.Backend == nil || c.Scripts == nil {
-		return errors.NotValidf("nil Backend or ScriptDir")
+	if c.Backend == nil || c.Scripts == nil || c.Connections == nil {
+		return errors.NotValidf("nil Backend, ScriptDir or Connections")
 	}
 	return nil
 }
@@ -102,6 +118,9 @@ func (s *Shell) loop(ctx context.Context) error {
 
 // answer runs the command of one call, and returns when its user has hung up.
 func (s *Shell) answer(ctx context.Context, call remote.Call) error {
+	s.config.Connections.open.Add(1)
+	defer s.config.Connections.open.Add(-1)
+
 	variables, err := s.machineVariables(ctx)
 	if err != nil {
 		return err
@@ -112,14 +131,13 @@ func (s *Shell) answer(ctx context.Context, call remote.Call) error {
 	}
 	defer stream.Close()
 
-	if command.Terminal != nil {
-		variables["TERM"] = command.Term
+	// An SSH client is told of an unknown user once it opens a session, since only that can carry the message.
+	user, userErr := account.LookUp(command.User)
+	visit := visit{scripts: s.config.Scripts, variables: variables, user: user, userErr: userErr}
+	if command.HostKey != nil {
+		return serveSSH(ctx, stream, command, visit, s.config.SFTPCommand)
 	}
-	dir := s.config.Scripts.WorkDir()
-	if err := s.config.Scripts.MakeDirs(); err != nil {
-		dir = "/" // A machine whose disk is full needs a visit most of all.
-	}
-	runSession(stream, command, dir, s.config.Scripts.Environ(variables))
+	runSession(stream, command, visit)
 	return nil
 }
 

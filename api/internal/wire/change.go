@@ -53,6 +53,12 @@ func EncodeChange(change provision.Change) (*croftv1.Change, error) {
 			Instance: encodeCloudInstance(change.Instance),
 			Absences: int32(change.Absences),
 		}}
+	case provision.Halted:
+		message.Kind = &croftv1.Change_Halted_{Halted: &croftv1.Change_Halted{
+			Instance: string(change.Instance),
+			Error:    change.Error,
+			Final:    change.Final,
+		}}
 	case provision.Release:
 		message.Kind = &croftv1.Change_Release_{Release: &croftv1.Change_Release{
 			Reused: string(change.ReusedID),
@@ -114,6 +120,13 @@ func DecodeChange(message *croftv1.Change) (provision.Change, error) {
 			Machine:  id,
 			Instance: decodeCloudInstance(kind.Observe.GetInstance()),
 			Absences: int(kind.Observe.GetAbsences()),
+		}, nil
+	case *croftv1.Change_Halted_:
+		return provision.Halted{
+			Machine:  id,
+			Instance: instance.ID(kind.Halted.GetInstance()),
+			Error:    kind.Halted.GetError(),
+			Final:    kind.Halted.GetFinal(),
 		}, nil
 	case *croftv1.Change_Release_:
 		return provision.Release{Machine: id, ReusedID: instance.ID(kind.Release.GetReused())}, nil

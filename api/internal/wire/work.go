@@ -23,7 +23,7 @@ func EncodeRecipe(recipe work.Recipe) *croftv1.Recipe {
 		Credentials:      recipe.Credentials,
 		SetupCredentials: recipe.SetupCredentials,
 		Files: Each(recipe.Files, func(file work.File) *croftv1.Recipe_File {
-			return &croftv1.Recipe_File{Path: file.Path, Mode: uint32(file.Mode), Content: file.Content}
+			return &croftv1.Recipe_File{Path: file.Path, Mode: uint32(file.Mode), Content: file.Content, Owner: file.Owner}
 		}),
 	}
 }
@@ -38,7 +38,7 @@ func DecodeRecipe(message *croftv1.Recipe) work.Recipe {
 		Credentials:      message.GetCredentials(),
 		SetupCredentials: message.GetSetupCredentials(),
 		Files: Each(message.GetFiles(), func(file *croftv1.Recipe_File) work.File {
-			return work.File{Path: file.GetPath(), Mode: fs.FileMode(file.GetMode()), Content: file.GetContent()}
+			return work.File{Path: file.GetPath(), Mode: fs.FileMode(file.GetMode()), Content: file.GetContent(), Owner: file.GetOwner()}
 		}),
 	}
 }
@@ -51,6 +51,7 @@ func EncodeKit(kit work.Kit) *croftv1.GetKitResponse {
 		SetupSecrets: kit.SetupSecrets,
 		Withheld:     kit.Withheld,
 		Masked:       kit.Masked,
+		UsersVolumes: kit.UsersVolumes,
 	}
 }
 
@@ -62,6 +63,7 @@ func DecodeKit(response *croftv1.GetKitResponse) work.Kit {
 		SetupSecrets: response.GetSetupSecrets(),
 		Withheld:     response.GetWithheld(),
 		Masked:       response.GetMasked(),
+		UsersVolumes: response.GetUsersVolumes(),
 	}
 }
 
@@ -77,6 +79,8 @@ func EncodeSelf(self provision.Self) *croftv1.GetSelfResponse {
 		Patience:       durationpb.New(self.Instructions.BusyTimeLeft),
 		HostBusy:       self.Instructions.HostBusy,
 		AwaitsRunner:   self.Instructions.AwaitsRunner,
+		AwaitsBoot:     self.Instructions.AwaitsBoot,
+		PoweringOff:    self.Instructions.PoweringOff,
 	}
 	// Only a pool has a run policy. The agent of any other machine uses the defaults.
 	if self.Machine.Pool != "" {
@@ -102,6 +106,8 @@ func DecodeSelf(response *croftv1.GetSelfResponse) (provision.Self, error) {
 			BusyTimeLeft: response.GetPatience().AsDuration(),
 			HostBusy:     response.GetHostBusy(),
 			AwaitsRunner: response.GetAwaitsRunner(),
+			AwaitsBoot:   response.GetAwaitsBoot(),
+			PoweringOff:  response.GetPoweringOff(),
 			RunPolicy:    runPolicy,
 		},
 	}, nil
@@ -128,6 +134,8 @@ func EncodeAgentReport(report inventory.Report) *croftv1.SetStatusRequest {
 		Run:     encodeRun(report.Run),
 		Busy:    report.Busy,
 		WasBusy: report.WasBusy,
+		InUse:   report.InUse,
+		Level:   int32(report.Level),
 	}
 }
 
@@ -140,6 +148,8 @@ func DecodeAgentReport(request *croftv1.SetStatusRequest) inventory.Report {
 		Run:     decodeRun(request.GetRun()),
 		Busy:    request.GetBusy(),
 		WasBusy: request.GetWasBusy(),
+		InUse:   request.GetInUse(),
+		Level:   inventory.AgentLevel(request.GetLevel()),
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/croftworks/croft/internal/subids"
 	"github.com/croftworks/croft/worker/agent"
 	"github.com/croftworks/croft/worker/scripts"
+	"github.com/croftworks/croft/worker/shell"
 )
 
 // agentCommands holds the flags of the subcommands of croft agent.
@@ -39,6 +40,7 @@ func newAgentCommand(s *session) *cobra.Command {
 		c.newSubcommand("probe", "Run one short container, for croft doctor", c.probe),
 		c.newSubcommand("gateway", "Serve the private network that standard input describes", c.serveNetwork),
 		c.newSubcommand("chown", "Give the files that standard input lists their owners", c.chown),
+		{Use: "sftp", Short: "Serve this user's files on standard input and output", Args: exactArgs(0), RunE: c.serveFiles},
 	}
 	for _, command := range startedByCroft {
 		command.Hidden = true
@@ -144,6 +146,12 @@ func (c *agentCommands) serveNetwork(context.Context, agent.MachineConfig) error
 
 func (c *agentCommands) chown(context.Context, agent.MachineConfig) error {
 	return subids.RunChown(c.stdin)
+}
+
+// serveFiles runs as a user who may not enter the agent's directory, and so takes no config.
+func (c *agentCommands) serveFiles(*cobra.Command, []string) error {
+	c.commandLineParsed = true
+	return shell.ServeSFTP(c.stdin, os.Stdout)
 }
 
 // waitForWorker waits until a worker has stopped. It kills the worker when ctx ends.

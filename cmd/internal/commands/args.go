@@ -70,17 +70,17 @@ func rangeArgs(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// machineIDArgs accepts from least to most arguments, each of which must be a machine's id.
-func machineIDArgs(least, most int) cobra.PositionalArgs {
-	allAreIDs := func(_ *cobra.Command, args []string) error {
+// machineArgs accepts from least to most arguments, each of which must be a machine's id or name.
+func machineArgs(least, most int) cobra.PositionalArgs {
+	allAreMachines := func(_ *cobra.Command, args []string) error {
 		for _, arg := range args {
-			if _, err := machine.ParseID(arg); err != nil {
+			if err := machine.CheckReference(arg); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	return cobra.MatchAll(rangeArgs(least, most), allAreIDs)
+	return cobra.MatchAll(rangeArgs(least, most), allAreMachines)
 }
 
 // optionalArg returns the only argument of a command that takes at most one, or else "".

@@ -75,9 +75,24 @@ func (s *session) credentialNames(ctx context.Context) []string {
 	return mapSlice(response.GetCredentials(), (*croftv1.Credential).GetName)
 }
 
-func (s *session) machineIDs(ctx context.Context) []string {
+// machineNames has each machine's id, its name, and the name of its claim.
+func (s *session) machineNames(ctx context.Context) []string {
 	status, _ := s.getStatus(ctx, s.modelName())
-	return mapSlice(status.GetMachines(), (*croftv1.Machine).GetId)
+
+	var names []string
+	for _, m := range status.GetMachines() {
+		names = append(names, m.GetId(), m.GetName())
+		if claimed := m.GetClaim().GetName(); claimed != "" && !slices.Contains(names, claimed) {
+			names = append(names, claimed)
+		}
+	}
+	return names
+}
+
+func (s *session) claimablePoolNames(ctx context.Context) []string {
+	status, _ := s.getStatus(ctx, s.modelName())
+	claimable := slices.DeleteFunc(status.GetPools(), func(pool *croftv1.Pool) bool { return !pool.GetClaimable() })
+	return mapSlice(claimable, (*croftv1.Pool).GetName)
 }
 
 func (s *session) poolNames(ctx context.Context) []string {
@@ -85,8 +100,8 @@ func (s *session) poolNames(ctx context.Context) []string {
 	return mapSlice(status.GetPools(), (*croftv1.Pool).GetName)
 }
 
-func (s *session) poolNamesAndMachineIDs(ctx context.Context) []string {
-	return append(s.poolNames(ctx), s.machineIDs(ctx)...)
+func (s *session) poolAndMachineNames(ctx context.Context) []string {
+	return append(s.poolNames(ctx), s.machineNames(ctx)...)
 }
 
 func (s *session) looseInstanceIDs(ctx context.Context) []string {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/follow"
+	"github.com/croftworks/croft/cmd/internal/question"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/internal/lockfile"
 	"github.com/croftworks/croft/worker/controller"
@@ -80,6 +81,27 @@ func (c *downCommand) stopController(ctx context.Context) (wasRunning bool, err 
 	return pid != 0, nil
 }
 
+// allUsersLosses names the claims of every model, for a question. Only a controller that runs can tell them.
+func (c *downCommand) allUsersLosses(ctx context.Context) []string {
+	if c.assumeYes {
+		return nil
+	}
+	if !c.home.ControllerRuns() || c.connectAsAdmin() != nil {
+		return []string{"any claims, with their volumes"}
+	}
+
+	var all []string
+	for _, model := range c.modelNames(ctx) {
+		status, statusErr := c.getStatus(ctx, model)
+		losses, lossesErr := c.usersLosses(ctx, model, status.GetPools())
+		if statusErr != nil || lossesErr != nil {
+			losses = []string{"any claims in model " + model + ", with their volumes"}
+		}
+		all = append(all, losses...)
+	}
+	return all
+}
+
 // destroyEverything has the controller destroy all machines. Only when nothing is left that might
 // cost money does it erase the controller's data, which is the only record of those things.
 func (c *downCommand) destroyEverything(ctx context.Context) error {
@@ -92,7 +114,7 @@ func (c *downCommand) destroyEverything(ctx context.Context) error {
 		things = "machine and stack"
 	}
 	phrase := fmt.Sprintf("destroy every %s of every model, with the pools' volumes, and all data in %s", things, c.home)
-	if err := c.confirm(ctx, phrase); err != nil {
+	if err := c.confirm(ctx, phrase+question.AndEnd(c.allUsersLosses(ctx))); err != nil {
 		return err
 	}
 

@@ -26,70 +26,82 @@ const exitExecFailure = 255
 type execCommand struct {
 	*session
 	withTerminal bool
+	user         string
 	parallel     int
 }
 
 func newExecCommand(s *session) *cobra.Command {
 	c := &execCommand{session: s}
 	command := &cobra.Command{
-		Use:   "exec ID|POOL [-t] -- COMMAND...",
+		Use:   "exec MACHINE|POOL [-t] -- COMMAND...",
 		Short: "Run a command on a machine, or on all of a pool's",
 		Long: `Run a command as root, in $CROFT_DIR, through the machine's agent. No shell reads
 it. It gets this command's input and signals, and its exit code is this one's.
 If it cannot be run through the agent, that is 255.
+With --user, and for a member, it runs as that user or the pool's, in the user's home.
 
 For a pool it runs on each machine, with the machine's id before each line, and
 exits 1 if it fails on any.`,
 		Example: `  croft exec 3 -- uname -a
-  croft exec 3 -t -- sh
+  croft exec 3 -t --user dev -- sh
   croft exec web -- sh -c 'df -h "$CROFT_DIR"'`,
 		Args:              rangeArgs(2, unlimited),
-		ValidArgsFunction: s.completeWith(s.poolNamesAndMachineIDs),
-		RunE:              c.runWithExitCode,
+		ValidArgsFunction: s.completeWith(s.poolAndMachineNames),
 	}
-	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
-		return errors.Errorf("%v; the command's own flags go after --", err)
-	})
+	s.runsRemoteCommand(command, c.run)
+	addUserFlag(command, &c.user)
 	command.Flags().BoolVarP(&c.withTerminal, "tty", "t", false, "give it a terminal")
 	command.Flags().IntVar(&c.parallel, "parallel", 64, "on how many of a pool's machines to run it at a time")
 	return command
 }
 
-// runWithExitCode connects and runs, and gives exitExecFailure to any error without an exit code.
-func (c *execCommand) runWithExitCode(command *cobra.Command, args []string) error {
-	if command.ArgsLenAtDash() > 1 {
-		return usageErrorf("name one machine or one pool before --")
-	}
+func addUserFlag(command *cobra.Command, user *string) {
+	command.Flags().StringVarP(user, "user", "u", "", "the user on the machine")
+}
 
-	err := c.withController(c.run)(command, args)
-	if err == nil || errors.HasType[exitError](err) {
-		return err
+// runsRemoteCommand gives a command the action of running another on a machine. Any error of its own then has the
+// exit code exitExecFailure.
+func (s *session) runsRemoteCommand(command *cobra.Command, run action) {
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return errors.Errorf("%v; the command's own flags go after --", err)
+	})
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if command.ArgsLenAtDash() > 1 {
+			return usageErrorf("name one machine or one pool before --")
+		}
+		err := s.withController(run)(command, args)
+		if err == nil || errors.HasType[exitError](err) {
+			return err
+		}
+		return exitError{code: exitExecFailure, cause: err}
 	}
-	return exitError{code: exitExecFailure, cause: err}
 }
 
 func (c *execCommand) run(ctx context.Context, args []string) error {
-	target, commandLine := args[0], args[1:]
-	if _, err := machine.ParseID(target); err == nil {
-		return c.runOnMachine(ctx, target, commandLine)
+	target, isPool, err := c.resolveTarget(ctx, args[0])
+	if err != nil {
+		return err
 	}
-	return c.runOnPool(ctx, target, commandLine)
+	if isPool {
+		return c.runOnPool(ctx, target, args[1:])
+	}
+	return c.runRemote(ctx, c.remoteCommand(target, args[1:]), c.withTerminal)
 }
 
 func (c *execCommand) remoteCommand(machineID string, commandLine []string) relay.Command {
-	return relay.Command{Client: c.client, Model: c.modelName(), Machine: machineID, Args: commandLine}
+	return relay.Command{Client: c.client, Model: c.modelName(), Machine: machineID, Args: commandLine, User: c.user}
 }
 
-func (c *execCommand) runOnMachine(ctx context.Context, machineID string, commandLine []string) error {
-	remote := c.remoteCommand(machineID, commandLine)
-
+// runRemote joins this process to a command on a machine, and returns that command's exit code as an error.
+func (s *session) runRemote(ctx context.Context, remote relay.Command, withTerminal bool) error {
 	var code int
 	var err error
-	if c.withTerminal {
-		code, err = remote.RunOnTerminal(ctx, c.stdin, c.stdout)
+	if withTerminal {
+		code, err = remote.RunOnTerminal(ctx, s.stdin, s.stdout)
 	} else {
-		code, err = remote.Run(ctx, c.stdin, c.stdout, c.stderr)
+		code, err = remote.Run(ctx, s.stdin, s.stdout, s.stderr)
 	}
+
 	if err != nil {
 		return err
 	}

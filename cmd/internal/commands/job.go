@@ -29,7 +29,7 @@ func (s *session) newCommandAboutJob(name, short string, run func(ctx context.Co
 		return err
 	}
 	command := &cobra.Command{
-		Use:               name + " ID",
+		Use:               name + " MACHINE",
 		Short:             short,
 		Example:           "  croft job " + name + " 12",
 		Args:              cobra.MatchAll(exactArgs(1), isJobID),

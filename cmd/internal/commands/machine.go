@@ -10,8 +10,14 @@ import (
 )
 
 func newMachineCommand(s *session) *cobra.Command {
-	return newGroup("machine", "Add, inspect and remove machines and containers",
+	return newGroup("machine", "Add, claim, stop, inspect and remove machines and containers",
 		newMachineAddCommand(s),
+		newMachineClaimCommand(s),
+		newMachineExtendCommand(s),
+		newMachineRebuildCommand(s),
+		newMachineStopCommand(s),
+		newMachineStartCommand(s),
+		newMachineRestartCommand(s),
 		newMachineRemoveCommand(s),
 		newMachineRetryCommand(s),
 		newMachineUpgradeCommand(s),
@@ -23,18 +29,18 @@ func newMachineCommand(s *session) *cobra.Command {
 	)
 }
 
-// newCommandAboutMachine returns a subcommand of croft machine that takes one machine's id, and
+// newCommandAboutMachine returns a subcommand of croft machine that takes one machine, and
 // has --format.
 func (s *session) newCommandAboutMachine(
 	name, short string,
 	run func(ctx context.Context, id string) error,
 ) *cobra.Command {
 	command := &cobra.Command{
-		Use:               name + " ID",
+		Use:               name + " MACHINE",
 		Short:             short,
 		Example:           "  croft machine " + name + " 0",
-		Args:              machineIDArgs(1, 1),
-		ValidArgsFunction: s.completeWith(s.machineIDs),
+		Args:              machineArgs(1, 1),
+		ValidArgsFunction: s.completeWith(s.machineNames),
 		RunE:              s.withController(func(ctx context.Context, args []string) error { return run(ctx, args[0]) }),
 	}
 	s.addFormatFlag(command)

@@ -95,7 +95,8 @@ func (c *machineAddCommand) addNewMachines(
 	settings map[string]string,
 ) (*croftv1.AddMachinesResponse, error) {
 	// The controller checks both too, but a mistake that is found here counts as wrong usage.
-	if _, err := machine.ParsePlacement(placement); err != nil {
+	_, host, _ := strings.Cut(placement, ":")
+	if _, err := machine.ParsePlacement(placement); err != nil && !machine.IsName(host) {
 		return nil, asUsageError(err)
 	}
 	if _, err := constraints.Parse(c.joinedConstraints()); err != nil {

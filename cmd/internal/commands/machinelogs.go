@@ -31,14 +31,14 @@ type machineLogsCommand struct {
 func newMachineLogsCommand(s *session) *cobra.Command {
 	c := &machineLogsCommand{session: s}
 	command := &cobra.Command{
-		Use:   "logs [ID]",
+		Use:   "logs [MACHINE]",
 		Short: "Print the output of a machine's agent and scripts, also a removed one's",
 		Example: `  croft machine logs 3
   croft machine logs 3 --follow --source run
   croft machine logs --pool runners
   croft machine logs --job 4711`,
-		Args:              machineIDArgs(0, 1),
-		ValidArgsFunction: s.completeWith(s.machineIDs),
+		Args:              machineArgs(0, 1),
+		ValidArgsFunction: s.completeWith(s.machineNames),
 		RunE:              s.withController(c.run),
 	}
 	command.Flags().BoolVarP(&c.follow, "follow", "f", false, "go on until the machine is gone")

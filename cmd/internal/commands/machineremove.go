@@ -25,17 +25,18 @@ type machineRemoveCommand struct {
 func newMachineRemoveCommand(s *session) *cobra.Command {
 	c := &machineRemoveCommand{session: s}
 	command := &cobra.Command{
-		Use:   "remove ID... | --pool NAME | --status STATUS",
+		Use:   "remove MACHINE... | --pool NAME | --status STATUS",
 		Short: "Remove machines, with their containers",
 		Long: `Remove machines. A host takes its containers with it, and a pool replaces a
 machine that it loses. The harvest mode says whether the instances are destroyed.
-A machine that is busy goes once it no longer is, unless you force it.`,
+A machine that is busy goes once it no longer is, unless you force it.
+Removing a claimed machine ends its claim at once, and deletes the claim's volumes.`,
 		Example: `  croft machine remove 3 4/oci/0 --wait
   croft machine remove --pool ci --status down,error
   croft machine remove 3 --keep-instance
   croft machine remove 3 --force --yes`,
-		Args:              machineIDArgs(0, unlimited),
-		ValidArgsFunction: s.completeWith(s.machineIDs),
+		Args:              machineArgs(0, unlimited),
+		ValidArgsFunction: s.completeWith(s.machineNames),
 		RunE:              s.withController(c.run),
 	}
 	flags := command.Flags()

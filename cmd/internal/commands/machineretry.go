@@ -20,16 +20,17 @@ type machineRetryCommand struct {
 func newMachineRetryCommand(s *session) *cobra.Command {
 	c := &machineRetryCommand{session: s}
 	command := &cobra.Command{
-		Use:   "retry ID... | --all",
+		Use:   "retry MACHINE... | --all",
 		Short: "Try failed machines again",
 		Long: `Try machines or containers again after an error, at once and with a fresh count
-of retries. If one has an instance, it asks, and then destroys that first. An oci,
-qemu, lxd or process instance that is only powered off is booted again, with its files.
-With --all, pools that are backing off also add machines at once.`,
+of retries. If one has an instance, it asks, and then destroys that first. An
+instance that is only powered off is booted again, with its files.
+With --all, pools that are backing off also add machines at once. Claimed machines
+are left out.`,
 		Example: `  croft machine retry 7 --wait
   croft machine retry --all --yes`,
-		Args:              machineIDArgs(0, unlimited),
-		ValidArgsFunction: s.completeWith(s.machineIDs),
+		Args:              machineArgs(0, unlimited),
+		ValidArgsFunction: s.completeWith(s.machineNames),
 		RunE:              s.withController(c.run),
 	}
 	command.Flags().BoolVar(&c.all, "all", false, "retry every machine that has failed")

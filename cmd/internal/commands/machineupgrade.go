@@ -19,15 +19,15 @@ type machineUpgradeCommand struct {
 func newMachineUpgradeCommand(s *session) *cobra.Command {
 	c := &machineUpgradeCommand{session: s}
 	command := &cobra.Command{
-		Use:   "upgrade ID... | --all",
+		Use:   "upgrade MACHINE... | --all",
 		Short: "Have agents replace themselves with the controller's",
 		Long: `Have agents replace themselves with the one that new machines get. Their scripts
 and containers keep running, and a croft exec on them is cut off. If a new agent
 does not join within a minute, the old one comes back, and the status says why.`,
 		Example: `  croft machine upgrade 3 3/oci/0 --wait
   croft machine upgrade --all --wait`,
-		Args:              machineIDArgs(0, unlimited),
-		ValidArgsFunction: s.completeWith(s.machineIDs),
+		Args:              machineArgs(0, unlimited),
+		ValidArgsFunction: s.completeWith(s.machineNames),
 		RunE:              s.withController(c.run),
 	}
 	command.Flags().BoolVar(&c.all, "all", false, "upgrade every machine and container whose agent has joined")

@@ -71,6 +71,9 @@ type modelContents struct {
 
 	// volumes has a phrase for the volumes of each pool that has any.
 	volumes []string
+
+	// usersLosses names the claims, and their volumes.
+	usersLosses []string
 }
 
 func (m modelContents) stackNames() []string {
@@ -80,7 +83,8 @@ func (m modelContents) stackNames() []string {
 // coveredBy reports whether a user who has agreed to destroy shown has thereby agreed to destroy m.
 func (m modelContents) coveredBy(shown modelContents) bool {
 	hasSameData := slices.Equal(m.stackNames(), shown.stackNames()) && slices.Equal(m.volumes, shown.volumes)
-	return m.uuid == shown.uuid && m.machines <= shown.machines && hasSameData
+	hasSameClaims := slices.Equal(m.usersLosses, shown.usersLosses)
+	return m.uuid == shown.uuid && m.machines <= shown.machines && hasSameData && hasSameClaims
 }
 
 func (c *modelRemoveCommand) readContents(ctx context.Context, name string) (modelContents, error) {
@@ -99,7 +103,8 @@ func (c *modelRemoveCommand) readContents(ctx context.Context, name string) (mod
 			contents.volumes = append(contents.volumes, pool.GetVolumes()+" of pool "+pool.GetName())
 		}
 	}
-	return contents, nil
+	contents.usersLosses, err = c.usersLosses(ctx, name, status.GetPools())
+	return contents, err
 }
 
 // confirmRemoval asks whether to remove a model, and returns what the user has agreed to destroy.
@@ -114,7 +119,8 @@ func (c *modelRemoveCommand) confirmRemoval(ctx context.Context, name string) (m
 	}
 
 	for {
-		if err := c.confirm(ctx, question.RemoveModel(name, shown.machines, shown.stackNames(), shown.volumes)); err != nil {
+		phrase := question.RemoveModel(name, shown.machines, shown.stackNames(), shown.volumes)
+		if err := c.confirm(ctx, phrase+question.AndEnd(shown.usersLosses)); err != nil {
 			return modelContents{}, err
 		}
 		current, err := c.readContents(ctx, name)

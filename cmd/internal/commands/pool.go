@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"strconv"
 
+	"connectrpc.com/connect"
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/follow"
 	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/cmd/internal/question"
 	"github.com/croftworks/croft/cmd/internal/view"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/text"
@@ -118,6 +120,9 @@ func (s *session) askAndScalePool(ctx context.Context, name string, count int32)
 	oldCount := pool.GetCount()
 	if count < oldCount && pool.Kept == nil {
 		phrase := fmt.Sprintf("remove %s of pool %s", countMachines(oldCount-count), name)
+		if pool.GetClaimable() {
+			phrase += ", as far as they are unclaimed"
+		}
 		if err := s.confirm(ctx, phrase); err != nil {
 			return err
 		}
@@ -155,11 +160,15 @@ func (s *session) rollPool(ctx context.Context, args []string) error {
 }
 
 func (s *session) askAndRollPool(ctx context.Context, name string) error {
-	count, err := s.getPoolCount(ctx, name)
+	pool, err := s.findPool(ctx, name)
 	if err != nil {
 		return err
 	}
+	count := max(pool.GetCount(), pool.GetKept())
 	machinesOfPool := fmt.Sprintf("%s of pool %s", countMachines(count), name)
+	if pool.GetClaimable() {
+		machinesOfPool = "the unclaimed ones among " + machinesOfPool
+	}
 	if err := s.confirm(ctx, "replace "+machinesOfPool); err != nil {
 		return err
 	}
@@ -214,17 +223,34 @@ func (s *session) askAndRemovePool(ctx context.Context, name string) (*croftv1.R
 	if pool.GetVolumes() != "" {
 		phrase += ", and delete all that it has in " + pool.GetVolumes()
 	}
-	if err := s.confirm(ctx, phrase); err != nil {
+	losses, err := s.usersLosses(ctx, s.modelName(), []*croftv1.Pool{pool})
+	if err != nil {
 		return nil, err
 	}
-	request := &croftv1.RemovePoolRequest{Model: s.modelName(), Pool: name, ShownCount: s.shownCount(count), ShownVolumes: pool.GetVolumes()}
-	return s.client.RemovePool(ctx, request)
+	if err := s.confirm(ctx, phrase+question.AndEnd(losses)); err != nil {
+		return nil, err
+	}
+
+	return s.client.RemovePool(ctx, &croftv1.RemovePoolRequest{
+		Model:        s.modelName(),
+		Pool:         name,
+		ShownCount:   s.shownCount(count),
+		ShownVolumes: pool.GetVolumes(),
+		ShownLosses:  losses,
+	})
 }
 
-// getPoolCount returns how many machines a pool is meant to have.
-func (s *session) getPoolCount(ctx context.Context, name string) (int32, error) {
-	pool, err := s.findPool(ctx, name)
-	return max(pool.GetCount(), pool.GetKept()), err
+// usersLosses names each claim, and each volume of a claim, that would go with some pools of a model.
+func (s *session) usersLosses(ctx context.Context, model string, pools []*croftv1.Pool) ([]string, error) {
+	var losses []string
+	for _, pool := range pools {
+		response, err := s.client.GetPool(ctx, &croftv1.GetPoolRequest{Model: model, Pool: pool.GetName()})
+		if err != nil && connect.CodeOf(err) != connect.CodeNotFound {
+			return nil, err
+		}
+		losses = append(losses, response.GetUsersLosses()...)
+	}
+	return losses, nil
 }
 
 func (s *session) findPool(ctx context.Context, name string) (*croftv1.Pool, error) {

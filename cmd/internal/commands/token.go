@@ -47,7 +47,8 @@ func newTokenCreateCommand(s *session) *cobra.Command {
 its CA's fingerprint and a secret, and is never shown again.
 
 A viewer reads. An operator also changes machines, pools, stacks and models. An admin
-also has clouds, credentials, tokens and backups. An executor only runs jobs.
+also has clouds, credentials, tokens and backups. A member claims machines, and sees
+only its own. An executor only runs jobs.
 
 With -m or --models, it is for those models alone.`,
 		Example: `  croft token create ada --role operator --models ci,lab --expires 90d
@@ -56,7 +57,7 @@ With -m or --models, it is for those models alone.`,
 		RunE: s.withController(c.run),
 	}
 	c.flags = command.Flags()
-	c.flags.StringVar(&c.role, "role", "", "admin, operator, viewer or executor")
+	c.flags.StringVar(&c.role, "role", "", "admin, operator, viewer, member or executor")
 	c.flags.StringSliceVar(&c.models, "models", nil, "the only models that it may use")
 	c.flags.StringVar(&c.expires, "expires", "", "a duration such as 30d, or a time (default never)")
 	c.flags.StringArrayVar(&c.tags, "tag", nil, "KEY=VALUE: its executors take only the jobs that ask for their tags")

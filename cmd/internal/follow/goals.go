@@ -89,6 +89,27 @@ func isRemovedOrStartedAnew(m *croftv1.Machine) bool {
 	return !isAlive(m) || awaitsNewAgent
 }
 
+// Claimed is the goal that each of the claims has a machine that works.
+func Claimed(claims []*croftv1.Claim) Goal {
+	return func(s *Status) (Progress, error) {
+		progress := Progress{Verb: "ready", Total: len(claims)}
+		var failed failures
+		for _, claim := range claims {
+			switch m := s.MachineOf(claim); {
+			case m == nil:
+				progress.OtherReasons = append(progress.OtherReasons, claim.GetBy()+" waits for a machine")
+			case hasFailed(m):
+				failed.machines = append(failed.machines, m)
+			case isWorking(m) || isStopped(m):
+				progress.Done++
+			default:
+				progress.Waiting = append(progress.Waiting, m)
+			}
+		}
+		return progress, failed.err()
+	}
+}
+
 // Removed is the goal that the records of the machines are gone.
 func Removed(ids ...string) Goal {
 	return func(s *Status) (Progress, error) {

@@ -124,9 +124,9 @@ func (g *readyGoal) judgeMachines(
 		case isWorking(m):
 			progress.Total++
 			progress.Done++
-		case poolDecides && poolStatus == status.PoolReady:
+		case poolDecides && poolStatus == status.PoolReady, isStopped(m) && !g.isNamed[m.GetId()]:
 			progress.NotWaitedFor++
-		case hasFailed(m) && !poolDecides && !hostIsBeingReplaced:
+		case (hasFailed(m) || isStopped(m)) && !poolDecides && !hostIsBeingReplaced:
 			progress.Total++
 			failed.machines = append(failed.machines, m)
 		default:
@@ -157,7 +157,12 @@ func isWorking(m *croftv1.Machine) bool {
 	agentIsUp := machine.AgentStatus(agent.GetStatus()) == machine.AgentStarted && agent.GetConnected()
 	runIsPending := machine.RunStatus(run.GetStatus()) == machine.RunPending
 	runHasFailed := run.GetMessage() != ""
-	return isAlive(m) && instanceRuns && agentIsUp && !runIsPending && !runHasFailed
+	return isAlive(m) && instanceRuns && agentIsUp && m.Power == nil && !runIsPending && !runHasFailed
+}
+
+func isStopped(m *croftv1.Machine) bool {
+	power := inventory.PowerState(m.GetPower())
+	return power == inventory.PowerOff || power == inventory.PowerStopping
 }
 
 // hasFailed applies the controller's own rule to a machine as the API has it. Nil has not failed.

@@ -54,6 +54,19 @@ func (s *Status) hostOf(m *croftv1.Machine) *croftv1.Machine {
 	return s.Machines[m.GetHost()]
 }
 
+// MachineOf returns the machine that a claim holds, or nil. The status may be nil too.
+func (s *Status) MachineOf(claim *croftv1.Claim) *croftv1.Machine {
+	if s == nil {
+		return nil
+	}
+	for _, m := range s.Machines {
+		if isAlive(m) && m.GetClaim().GetBy() == claim.GetBy() && m.GetClaim().GetName() == claim.GetName() {
+			return m
+		}
+	}
+	return nil
+}
+
 func (s *Status) poolNames() []string {
 	var names []string
 	for _, pool := range s.Pools {

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/core/fleet"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
 )
@@ -16,8 +18,13 @@ import (
 // ApplyFleet names the pools that would lose machines by the changes of a fleet file. It returns
 // "" if the changes destroy nothing.
 func ApplyFleet(changes []*croftv1.FleetChange) string {
-	var shrunk, replaced, emptied []string
+	var shrunk, replaced, emptied, ended []string
 	for _, change := range changes {
+		for _, detail := range change.GetDetails() {
+			if loss, isUsersLoss := strings.CutPrefix(detail, fleet.UsersLossPrefix); isUsersLoss {
+				ended = append(ended, loss)
+			}
+		}
 		if change.GetVolumes() != "" {
 			emptied = append(emptied, change.GetVolumes()+" of pool "+change.GetName())
 		}
@@ -40,7 +47,7 @@ func ApplyFleet(changes []*croftv1.FleetChange) string {
 	if len(emptied) > 0 {
 		phrases = append(phrases, "delete all that is in "+strings.Join(emptied, " and "))
 	}
-	return strings.Join(phrases, ", and ")
+	return strings.Join(phrases, ", and ") + AndEnd(ended)
 }
 
 // RemoveMachines names the machines of some removals, and says what is destroyed with them.
@@ -51,12 +58,58 @@ func RemoveMachines(removals []*croftv1.Removal) string {
 			destroyed++
 		}
 	}
-	return "remove machine " + machineList(removals) + ", and " + destroyInstances(destroyed, removals)
+	var claims []string
+	for _, removal := range removals {
+		if removal.GetClaim() != nil {
+			claims = append(claims, Claim(removal.GetClaim(), removal.GetVolumes()))
+		}
+	}
+	return "remove machine " + machineList(removals) + ", and " + destroyInstances(destroyed, removals) + AndEnd(claims)
+}
+
+// AndEnd returns the end of a question that names all that users lose, or "" if they lose nothing.
+func AndEnd(losses []string) string {
+	if len(losses) == 0 {
+		return ""
+	}
+	return ", and end " + strings.Join(losses, "; ")
+}
+
+// Claim names a claim, and the volumes that end with it.
+func Claim(claim *croftv1.Claim, volumes []string) string {
+	phrase := "the claim on " + holderOf(claim).String()
+	if len(volumes) > 0 {
+		phrase += ", with all that is in " + strings.Join(volumes, " and ")
+	}
+	return phrase
+}
+
+func holderOf(claim *croftv1.Claim) inventory.Holder {
+	return inventory.Holder{By: claim.GetBy(), Name: claim.GetName()}
+}
+
+// RebuildMachine says what a claim loses with its machine.
+func RebuildMachine(preview *croftv1.RebuildMachineResponse) string {
+	old := preview.GetRemovals()[0]
+	phrase := fmt.Sprintf("replace %s (machine %s), and lose all that is on it", holderOf(old.GetClaim()), old.GetMachine())
+	if kept := preview.GetVolumes(); len(kept) > 0 {
+		phrase += " outside " + strings.Join(kept, " and ")
+	}
+	if old.GetEndsWork() {
+		phrase += ", and the job that it is busy with"
+	}
+	return phrase
 }
 
 // RetryMachines names the failed machines whose instances are destroyed before they start anew.
 func RetryMachines(destroys []*croftv1.Removal) string {
-	return "start machine " + machineList(destroys) + " anew, and " + destroyInstances(len(destroys), destroys)
+	phrase := "start machine " + machineList(destroys) + " anew, and " + destroyInstances(len(destroys), destroys)
+	for _, destroy := range destroys {
+		if destroy.GetClaim() != nil {
+			phrase += fmt.Sprintf("; %s keeps only its volumes", holderOf(destroy.GetClaim()))
+		}
+	}
+	return phrase
 }
 
 func machineList(removals []*croftv1.Removal) string {

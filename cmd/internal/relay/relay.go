@@ -13,6 +13,7 @@ import (
 
 	"github.com/juju/errors"
 	"golang.org/x/term"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/croftworks/croft/api/croftv1"
 )
@@ -29,6 +30,14 @@ type Command struct {
 	Model   string
 	Machine string
 	Args    []string
+
+	// User and Login are as in croftv1.ExecCommand.
+	User  string
+	Login bool
+
+	// Pool is set in the place of Machine for a machine that is claimed for this command, for at most Lifetime.
+	Pool     string
+	Lifetime *durationpb.Duration
 
 	// terminalSize returns the size that the command's terminal should have now. It is nil for a
 	// command that runs without a terminal.
@@ -125,12 +134,12 @@ func (c Command) Run(ctx context.Context, stdin io.Reader, stdout, stderr io.Wri
 
 // startRequest returns the first request of a call, which says what to run and where.
 func (c Command) startRequest() *croftv1.ExecRequest {
-	command := &croftv1.ExecCommand{Args: c.Args}
+	command := &croftv1.ExecCommand{Args: c.Args, User: c.User, Login: c.Login}
 	if c.terminalSize != nil {
 		command.Terminal = c.terminalSize()
 		command.Term = cmp.Or(os.Getenv("TERM"), "xterm")
 	}
-	return &croftv1.ExecRequest{Model: c.Model, Machine: c.Machine, Command: command}
+	return &croftv1.ExecRequest{Model: c.Model, Machine: c.Machine, Pool: c.Pool, Lifetime: c.Lifetime, Command: command}
 }
 
 func writeOutput(output *croftv1.ExecOutput, stdout, stderr io.Writer) error {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/cmd/internal/question"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/text"
 )
@@ -30,7 +31,10 @@ func Machine(w io.Writer, response *croftv1.GetMachineResponse) {
 	facts.add("Host", m.GetHost())
 	facts.add("Pool", m.GetPool())
 	facts.add("Stack", m.GetStack())
+	facts.add("Claim", strings.TrimPrefix(claimCell(m), emptyCell))
+	facts.add("  until", strings.TrimPrefix(claimEndCell(m), emptyCell))
 	facts.add("Life", m.GetLife())
+	facts.add("Power", m.GetPower())
 	facts.add("Created", formatTime(m.GetCreated()))
 	facts.add("Constraints", m.GetConstraints())
 	facts.add("Base", m.GetBase())
@@ -130,8 +134,16 @@ func Removals(w io.Writer, removals []*croftv1.Removal, dryRun bool) {
 		verb = "Would remove"
 	}
 	for _, removal := range removals {
-		output.Linef(w, "%s machine %s%s", verb, removal.GetMachine(), instanceFate(removal))
+		output.Linef(w, "%s machine %s%s%s", verb, removal.GetMachine(), instanceFate(removal), claimFate(removal))
 	}
+}
+
+// claimFate returns the end of a removal's line that names its claim and its volumes, or "".
+func claimFate(removal *croftv1.Removal) string {
+	if removal.GetClaim() == nil {
+		return ""
+	}
+	return "; that ends " + question.Claim(removal.GetClaim(), removal.GetVolumes())
 }
 
 // instanceFate returns the end of a removal's line, which says what becomes of the instance.

@@ -52,6 +52,12 @@ func machineColumns(machines []*croftv1.Machine, live bool) []machineColumn {
 		{heading: "AGENT", cell: agentStatusCell},
 		{heading: "INSTANCE", cell: instanceStatusCell},
 	}
+	if anyMachineHas(claimCell) {
+		columns = slices.Insert(columns, 1, machineColumn{heading: "CLAIM", cell: claimCell})
+	}
+	if anyMachineHas(claimEndCell) {
+		columns = append(columns, machineColumn{heading: "UNTIL", cell: claimEndCell})
+	}
 	if anyMachineHas(runCell) {
 		columns = append(columns, machineColumn{heading: "RUN", cell: runCell})
 	}

@@ -13,7 +13,10 @@ import (
 )
 
 // UserStream is the user's end of a tunnel.
-type UserStream = connect.BidiStream[croftv1.ExecRequest, croftv1.ExecResponse]
+type UserStream interface {
+	Receive() (*croftv1.ExecRequest, error)
+	Send(*croftv1.ExecResponse) error
+}
 
 // AgentStream is the agent's end of a tunnel.
 type AgentStream = connect.BidiStream[croftv1.ServeExecRequest, croftv1.ServeExecResponse]
@@ -22,16 +25,17 @@ type AgentStream = connect.BidiStream[croftv1.ServeExecRequest, croftv1.ServeExe
 // handler of each stream sends only on its own stream. It passes what it receives to the other
 // handler through a channel, which is closed when its stream ends.
 type tunnel struct {
-	command   *croftv1.ExecCommand
+	// order is the first message to the agent, which has the command.
+	order     *croftv1.ServeExecResponse
 	fromUser  chan *croftv1.ExecRequest
 	fromAgent chan *croftv1.ServeExecRequest
 }
 
 // Exec serves the user's end of a tunnel: it has a connected agent run a command, and sends the
 // command's output to the user. It returns when the command has ended, or either stream has.
-func (h *Hub) Exec(ctx context.Context, agent AgentID, command *croftv1.ExecCommand, user *UserStream) error {
+func (h *Hub) Exec(ctx context.Context, agent AgentID, order *croftv1.ServeExecResponse, user UserStream) error {
 	t := &tunnel{
-		command:   command,
+		order:     order,
 		fromUser:  make(chan *croftv1.ExecRequest),
 		fromAgent: make(chan *croftv1.ServeExecRequest),
 	}
@@ -62,6 +66,9 @@ func (h *Hub) Exec(ctx context.Context, agent AgentID, command *croftv1.ExecComm
 			return ctx.Err()
 		}
 	}
+	if order.GetCommand().GetSsh() {
+		return nil // The client knows by its protocol whether that was the end.
+	}
 	return apierror.Conflictf("lost the agent of machine %s before the command ended", agent.Machine)
 }
 
@@ -78,7 +85,7 @@ func (h *Hub) ServeExec(ctx context.Context, agent *state.Agent, stream *AgentSt
 	}
 	go bidi.ReceiveInto(ctx, stream, t.fromAgent)
 
-	if err := stream.Send(&croftv1.ServeExecResponse{Command: t.command}); err != nil {
+	if err := stream.Send(t.order); err != nil {
 		return errors.Trace(err)
 	}
 	for {

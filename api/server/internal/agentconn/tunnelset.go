@@ -8,8 +8,8 @@ import (
 	"github.com/croftworks/croft/api/server/internal/apierror"
 )
 
-// MaxTunnels is how many tunnels one agent can have at a time, and so how many commands it runs.
-const MaxTunnels = 12
+// MaxTunnels is how many tunnels one agent can have at a time, each for a command or an SSH connection.
+const MaxTunnels = 128
 
 // A tunnelID is what the API calls an exec_id. It is never zero.
 type tunnelID uint64
@@ -37,7 +37,7 @@ func (s *tunnelSet) add(agent AgentID, t *tunnel) (tunnelID, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.byAgent[agent]) >= MaxTunnels {
-		return 0, apierror.Conflictf("machine %s already runs %d commands, which is the most", agent.Machine, MaxTunnels)
+		return 0, apierror.Conflictf("machine %s already has %d connections, which is the most", agent.Machine, MaxTunnels)
 	}
 	if s.byAgent[agent] == nil {
 		s.byAgent[agent] = map[tunnelID]*tunnelEntry{}

@@ -71,6 +71,15 @@ func (c rpcContent) auditAction(ruleAction string) string {
 			return "model pause"
 		}
 		return "model resume"
+	case *croftv1.SetPowerRequest:
+		return "machine " + text.Line(message.GetAction())
+	case *croftv1.ExecRequest:
+		if message.GetPool() != "" {
+			return "run"
+		}
+		if message.GetCommand().GetSsh() || message.GetCommand().GetLogin() {
+			return "ssh"
+		}
 	case *croftv1.ApplyStackRequest:
 		if message.GetOptions().GetDestroy() {
 			return "stack destroy"

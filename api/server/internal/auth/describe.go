@@ -18,7 +18,7 @@ import (
 const maxDescribedItems = 100
 
 // undescribedFields say nothing of what a call did, or have a column of their own in the audit log.
-var undescribedFields = []protoreflect.Name{"request_id", "model", "shown", "shown_count"}
+var undescribedFields = []protoreflect.Name{"request_id", "model", "shown", "shown_count", "shown_losses"}
 
 // describeOrigin says for the audit log where a call came from. Any caller can send the header that
 // forwardedFor comes from, so it is given only if it is an IP address, and beside the real host.
@@ -98,10 +98,14 @@ func describeValue(value protoreflect.Value, isSecret bool) string {
 		return message.AsTime().Format(time.RFC3339)
 	case *croftv1.ExecCommand:
 		// Only the program is given, since its arguments may be secret.
-		if args := message.GetArgs(); len(args) > 0 {
-			return args[0]
+		args := message.GetArgs()
+		if len(args) == 0 {
+			return ""
 		}
-		return ""
+		if message.GetLogin() && len(args) == 1 {
+			return "a command line"
+		}
+		return args[0]
 	}
 	return "{" + describeMessage(nested) + "}"
 }

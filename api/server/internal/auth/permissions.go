@@ -1,7 +1,9 @@
 package auth
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/juju/errors"
 
@@ -28,6 +30,35 @@ func MayRevealOutputs(ctx context.Context) bool {
 // IsAdmin reports whether the caller is an admin, if only of some models.
 func IsAdmin(ctx context.Context) bool {
 	return Token(ctx).Role.Covers(access.Admin)
+}
+
+// IsMember reports whether the caller may know only of its own machines.
+func IsMember(ctx context.Context) bool {
+	return Token(ctx).Role == access.Member
+}
+
+// CheckMayRemove lets a member end its claims, but not keep an instance, nor take a claimed machine apart.
+func CheckMayRemove(ctx context.Context, ids []machine.ID, keepsInstance bool) error {
+	isContainer := func(id machine.ID) bool { return id.Host() != "" }
+	if IsMember(ctx) && (keepsInstance || slices.ContainsFunc(ids, isContainer)) {
+		return apierror.Forbiddenf("a member removes a whole machine, with its instance and its containers")
+	}
+	return nil
+}
+
+// ChooseAccount returns the user as whom the caller acts on a machine, or "" for root. A member has only the pool's.
+// Any other caller has the one asked for and otherwise, if that is preferred, the pool's.
+func ChooseAccount(ctx context.Context, asked, poolsUser string, prefersPoolsUser bool) (string, error) {
+	if asked == "" && (prefersPoolsUser || IsMember(ctx)) {
+		return poolsUser, nil
+	}
+	if asked == "root" || asked == "0" {
+		asked = ""
+	}
+	if IsMember(ctx) && asked != poolsUser {
+		return "", apierror.Forbiddenf("a member works only as the pool's user, which is %s", cmp.Or(poolsUser, "root"))
+	}
+	return asked, nil
 }
 
 // CheckMayInvite refuses a dashboard that wants to log another in. Otherwise a session could renew
@@ -72,8 +103,13 @@ func checkControllerAdmin(ctx context.Context) error {
 
 // CheckMayExec lets only an admin run a command on a machine that is a plain process on a
 // controller's host, or in a container on such a machine. Nothing isolates those from the controller.
-func CheckMayExec(ctx context.Context, st *state.State, m *state.Model, id machine.ID) error {
-	if Token(ctx).Role == access.Admin {
+// The holder of a claim may too, since only an admin can have given such a pool claims.
+func CheckMayExec(ctx context.Context, st *state.State, m *state.Model, to state.Destination) error {
+	id := to.Machine.ID
+	if IsMember(ctx) && to.Machine.Life != machine.Alive {
+		return apierror.Conflictf("machine %s is being removed", id)
+	}
+	if Token(ctx).Role == access.Admin || to.Holder.By == Token(ctx).Name {
 		return nil
 	}
 

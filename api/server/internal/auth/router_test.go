@@ -184,18 +184,19 @@ func asToken(ctx context.Context, token access.Token) context.Context {
 }
 
 func TestOnlyAnAdminRunsCommandsOnTheControllersHost(t *testing.T) {
-	admin := asToken(t.Context(), access.Token{Role: access.Admin})
-	operator := asToken(t.Context(), access.Token{Role: access.Operator})
+	admin := asToken(t.Context(), access.Token{Name: "ada", Role: access.Admin})
+	operator := asToken(t.Context(), access.Token{Name: "otto", Role: access.Operator})
+	at := func(id machine.ID) state.Destination { return state.Destination{Machine: inventory.Machine{ID: id}} }
 
 	processes := servertest.NewDatabase(t, inventory.FallbackCloudType)
 	container := processes.AddMachine(machine.Placement{Type: "oci"})
 	for _, id := range []machine.ID{container, container.Host()} {
-		assert.NoError(t, CheckMayExec(admin, processes.State, processes.Model, id))
-		assert.ErrorIs(t, CheckMayExec(operator, processes.State, processes.Model, id), errors.Forbidden)
+		assert.NoError(t, CheckMayExec(admin, processes.State, processes.Model, at(id)))
+		assert.ErrorIs(t, CheckMayExec(operator, processes.State, processes.Model, at(id)), errors.Forbidden)
 	}
 
 	isolated := servertest.NewDatabase(t, "oci")
-	assert.NoError(t, CheckMayExec(operator, isolated.State, isolated.Model, isolated.AddMachine(machine.Placement{})))
+	assert.NoError(t, CheckMayExec(operator, isolated.State, isolated.Model, at(isolated.AddMachine(machine.Placement{}))))
 }
 
 func TestRightsWithinACallFollowTheToken(t *testing.T) {

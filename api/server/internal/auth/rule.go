@@ -63,6 +63,9 @@ type rule struct {
 	role  access.Role
 	scope scope
 
+	// admitsMembers opens the route to members too. Its handler lets them reach only what is theirs.
+	admitsMembers bool
+
 	// action is the route's name in the audit log. Without one, only refusals are logged.
 	action string
 
@@ -82,10 +85,17 @@ func only(caller callerKind) rule { return rule{caller: caller, maxBytes: defaul
 func admins(s scope) rule    { return tokensWithRole(access.Admin, s) }
 func operators(s scope) rule { return tokensWithRole(access.Operator, s) }
 func viewers(s scope) rule   { return tokensWithRole(access.Viewer, s) }
+func members(s scope) rule   { return tokensWithRole(access.Member, s) }
 func executors() rule        { return tokensWithRole(access.Executor, wholeController) }
 
 func tokensWithRole(role access.Role, s scope) rule {
 	return rule{caller: tokenHolder, role: role, scope: s, maxBytes: defaultMaxBytes}
+}
+
+// andMembers returns the rule with admitsMembers set.
+func (r rule) andMembers() rule {
+	r.admitsMembers = true
+	return r
 }
 
 // audited returns the rule with an action, which is named as the command that makes the call is.
@@ -108,7 +118,8 @@ func (r rule) refusedOnFullDisk() rule {
 
 // checkToken refuses a token for what can be known without reading the request.
 func (r rule) checkToken(token access.Token) error {
-	if !token.Role.Covers(r.role) {
+	isAdmittedMember := r.admitsMembers && token.Role == access.Member
+	if !token.Role.Covers(r.role) && !isAdmittedMember {
 		return apierror.Forbiddenf("this needs the role %s, and token %q has the role %s",
 			r.role, token.Name, token.Role)
 	}

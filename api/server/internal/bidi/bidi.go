@@ -6,17 +6,13 @@ import (
 	"context"
 	"time"
 
-	"connectrpc.com/connect"
-
 	"github.com/croftworks/croft/api/internal/transport"
 )
 
 // ReceiveInto sends each message of a stream to a channel, and closes the channel when the stream
 // or ctx ends. A handler runs it in a goroutine and need not wait for that, since both the stream
 // and the request's context end when the handler returns.
-func ReceiveInto[Request, Response any](
-	ctx context.Context, stream *connect.BidiStream[Request, Response], messages chan<- *Request,
-) {
+func ReceiveInto[Request any](ctx context.Context, stream interface{ Receive() (*Request, error) }, messages chan<- *Request) {
 	defer close(messages)
 	for {
 		message, err := stream.Receive()

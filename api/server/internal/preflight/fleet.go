@@ -105,6 +105,9 @@ func (c *Checker) checkPool(ctx context.Context, m inventory.Model, specs specCh
 	if _, keepsVolumes := specs.environ.(environs.VolumeKeeper); len(pool.Volumes) > 0 && !keepsVolumes {
 		return apierror.Invalidf("cloud %q is of the type %s, which has no volumes; oci and lxd have them", specs.cloud.Name, specs.cloud.Type)
 	}
+	if err := specs.checkClaims(pool.Claims); err != nil {
+		return err
+	}
 	for _, containers := range pool.Containers {
 		if err := c.checkContainers(ctx, m, containers.Type, containers.Spec); err != nil {
 			return err

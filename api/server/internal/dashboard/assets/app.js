@@ -2,6 +2,7 @@
 // A route is #/MODEL/VIEW/ID.
 
 import {call, passing, session} from './api.js';
+import {claims} from './claims.js';
 import {h, render} from './dom.js';
 import {fleet} from './fleet.js';
 import {machine} from './machine.js';
@@ -11,8 +12,15 @@ import {job, stack, stacks} from './stacks.js';
 import {starts} from './starts.js';
 import {config, strays, workers} from './upkeep.js';
 
-const tabs = new Map([['fleet', fleet], ['starts', starts], ['stacks', stacks], ['strays', strays], ['config', config], ['workers', workers]]);
+const tabs = new Map([['fleet', fleet], ['mine', claims], ['starts', starts], ['stacks', stacks], ['strays', strays], ['config', config], ['workers', workers]]);
 const details = new Map([['machines', [machine, 'fleet']], ['stacks', [stack, 'stacks']], ['jobs', [job, 'stacks']]]);
+
+// mayOpen says whether the caller's token is enough for a tab.
+function mayOpen(name) {
+  if (caller.role === 'member') return name === 'mine';
+  if (name === 'mine') return caller.role === 'operator';
+  return tabs.has(name) && (name !== 'workers' || !caller.models);
+}
 
 const root = document.getElementById('app');
 let caller, models, page, tab, view, shut, pending;
@@ -64,7 +72,7 @@ function header() {
     h('a', {class: 'brand', href: page.link('fleet')}, h('img', {src: '/assets/icon.svg', alt: ''}), 'Croft'),
     h('select', {key: page.model, 'aria-label': 'Model', onchange: event => { location.hash = `#/${encodeURIComponent(event.target.value)}/${tab}`; }},
       [...new Set([page.model, ...models])].sort().map(name => h('option', {key: name, selected: name === page.model}, name))),
-    h('nav', {'aria-label': 'Views'}, [...tabs.keys()].filter(name => name !== 'workers' || !caller.models).map(name =>
+    h('nav', {'aria-label': 'Views'}, [...tabs.keys()].filter(mayOpen).map(name =>
       h('a', {href: page.link(name), 'aria-current': name === tab && 'page'}, name[0].toUpperCase() + name.slice(1)))),
     h('div', {class: 'inline'}, h('span', {class: 'quiet'}, caller.name), button('Log out', async () => {
       page.close();
@@ -83,9 +91,10 @@ function decode(part) {
 
 function route() {
   const [, model = models[0] ?? 'default', name, id] = location.hash.split('/').map(decode);
-  const [show, parent] = (id && details.get(name)) || (tabs.has(name) ? [tabs.get(name), name] : [fleet, 'fleet']);
+  const opened = mayOpen(name) ? name : [...tabs.keys()].find(mayOpen);
+  const [show, parent] = (id && details.get(name)) || [tabs.get(opened), opened];
   page?.close();
-  page = new Page({model, id, operator: caller.role === 'operator', redraw});
+  page = new Page({model, id, user: caller.name, member: caller.role === 'member', operator: caller.role === 'operator', redraw});
   [tab, view] = [parent, show(page)];
   page.poll(async call => { models = await listModels(call); }, 15000);
   document.title = `${id ?? tab} · ${model} · Croft`;

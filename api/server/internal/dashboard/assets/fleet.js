@@ -8,11 +8,13 @@ import {badge, button, count, empty, form, heading, loading, section, sign, tabl
 const tilesAtFirst = 600, troublesShown = 10;
 
 // condition sums a machine up in a word, with its tone and its cause.
-export function condition({life, agent, instance, run, busy}) {
+export function condition({life, agent, instance, run, busy, power}) {
   const [word, tone, message] =
     ['error', 'missing'].includes(instance.status) ? [instance.status, 'bad', instance.message] :
     agent.status === 'error' ? ['error', 'bad', agent.message] :
     life !== 'alive' ? ['leaving', 'gone', instance.message ?? agent.message] :
+    power === 'off' ? ['stopped', 'gone', instance.message] :
+    power ? [power, 'wait', instance.message ?? agent.message] :
     instance.status === 'off' ? ['off', 'warn', instance.message] :
     agent.status === 'down' ? ['down', 'warn', agent.message] :
     agent.status === 'started' && !agent.connected ? ['reconnecting', 'wait', agent.message] :
@@ -27,8 +29,12 @@ export function describeDestroys(removals) {
   const instances = removals.filter(r => r.instance && !r.kept), ends = removals.flatMap(r => r.ends ?? []);
   const busy = removals.filter(r => r.endsWork).map(r => r.machine);
   return `That destroys ${count(instances.length, 'instance')}${ends.length ? `, with the kept containers ${ends.join(', ')}` : ''}.` +
-    (busy.length ? ` It ends the job of machine ${busy.join(', ')}.` : '');
+    (busy.length ? ` It ends the job of machine ${busy.join(', ')}.` : '') +
+    removals.filter(r => r.claim).map(describeClaim).join('');
 }
+
+const describeClaim = ({claim, volumes}) =>
+  ` It is ${claim.by}'s ${claim.name}${volumes ? `, and all that is in ${volumes.join(' and ')} is deleted` : ''}.`;
 
 // retry first asks if an instance would be destroyed, and then destroys no other.
 async function retry(page, machines) {
@@ -56,7 +62,7 @@ export function fleet(page) {
       const now = condition(m);
       machines.set(m.id, {
         id: m.id, host: m.host, group: m.pool ?? '', ...now, order: Number(number ?? host),
-        words: [m.id, m.name, m.pool, m.stack, now.word, m.instance.id, m.instance.zone, m.instance.addresses, m.job?.id, m.job?.name].join(' ').toLowerCase(),
+        words: [m.id, m.name, m.pool, m.stack, now.word, m.instance.id, m.instance.zone, m.instance.addresses, m.job?.id, m.job?.name, m.claim?.by, m.claim?.name].join(' ').toLowerCase(),
       });
     }
     for (const id of event.removed ?? []) machines.delete(id);
@@ -143,7 +149,7 @@ export function fleet(page) {
   }
 
   function filters(all) {
-    const names = {bad: 'failed', warn: 'down', wait: 'starting', gone: 'leaving', good: 'started'};
+    const names = {bad: 'failed', warn: 'down', wait: 'starting', gone: 'stopped or leaving', good: 'started'};
     return h('div', {class: 'filters'},
       Object.entries(names).map(([tone, name]) => {
         const n = all.reduce((sum, m) => sum + (m.tone === tone), 0);

@@ -1,7 +1,8 @@
 // One machine: how it stands, its history and its log. The last two outlive it.
 
+import {extendForm, powerButton, removeMachine} from './claims.js';
 import {h} from './dom.js';
-import {condition, describeDestroys, retryButton} from './fleet.js';
+import {condition, retryButton} from './fleet.js';
 import {Log, badge, button, facts, heading, loading, section, table, when} from './parts.js';
 
 export function machine(page) {
@@ -19,27 +20,21 @@ export function machine(page) {
     log.add(event.lines);
   });
 
-  async function remove() {
-    const method = 'ModelService/RemoveMachines', removal = {model: page.model, machines: [page.id]};
-    const planned = await page.rehearse(method, removal);
-    if (!planned) return;
-    const {removals} = planned, replaced = self.pool ? ` Pool ${self.pool} will replace it.` : '';
-    await page.change(method, {...removal, shown: {removals}}, {
-      done: `Removing machine ${page.id}.`,
-      question: {text: `Remove machine ${removals.map(r => r.machine).join(', ')}? ${describeDestroys(removals)}${replaced}`, yes: 'Remove it'},
-    });
-  }
   const status = part => part && [badge(part.status), ' ', part.message];
 
   return () => {
     if (!history) return loading();
     const now = self ? condition(self) : {word: 'removed', tone: 'gone'};
     return [
-      heading(`Machine ${page.id}`, badge(now.word, now.tone), page.operator && self?.life === 'alive' && h('div', {class: 'inline'},
-        now.tone === 'bad' && retryButton(page, [page.id]), !self.stack && button('Remove', remove, {class: 'danger'}))),
+      heading(`Machine ${page.id}`, badge(now.word, now.tone), (page.operator || page.member) && self?.life === 'alive' && h('div', {class: 'inline'},
+        now.tone === 'bad' && retryButton(page, [page.id]),
+        !self.stack && !self.enlisted && powerButton(page, self),
+        self.claim && extendForm(page, self),
+        !self.stack && button('Remove', () => removeMachine(page, self), {class: 'danger'}))),
       self && section('Now', facts({
         Name: self.name, Pool: self.pool, Host: self.host && h('a', {href: page.link('machines', self.host)}, self.host),
         Stack: self.stack && h('a', {href: page.link('stacks', self.stack)}, self.stack),
+        Claim: self.claim && `${self.claim.by}'s ${self.claim.name}${self.outdated ? ', which is outdated' : ''}`, Until: when(self.claim?.expires),
         Agent: status(self.agent), Instance: status(self.instance), Run: status(self.run),
         Job: self.job && [self.job.id, self.job.name, self.job.url].filter(Boolean).join(' '),
         'Instance id': self.instance.id, Image: self.instance.image, Zone: self.instance.zone, Addresses: self.instance.addresses?.join(', '),

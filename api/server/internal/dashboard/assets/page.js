@@ -22,8 +22,8 @@ export class Page {
   notice = null;
   question = null;
 
-  constructor({model, id, operator, redraw}) {
-    Object.assign(this, {model, id, operator, redraw});
+  constructor({model, id, user, member, operator, redraw}) {
+    Object.assign(this, {model, id, user, member, operator, redraw});
   }
 
   close() { this.#life.abort(); }

@@ -1,0 +1,110 @@
+package scripts
+
+import (
+	"bytes"
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/work"
+	"github.com/croftworks/croft/worker/internal/account"
+)
+
+// A machine's files are written before setup, which may be what adds their owners. So they change hands after it.
+
+// unchangedID tells chown to leave the owner, or the group, as it is.
+const unchangedID = -1
+
+// backupSuffix ends the name of a user's file that one of the machine's files has taken the place of.
+const backupSuffix = ".croft-old"
+
+// ownersByPath has the user who is to get each file, and each directory that was made for one.
+type ownersByPath map[string]string
+
+// add notes the owner of a file that is about to be written.
+func (o ownersByPath) add(destination, owner string) {
+	o[destination] = owner
+	for dir := filepath.Dir(destination); ; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
+			return
+		}
+		o[dir] = owner
+	}
+}
+
+// backUpUsersFile moves a file aside that a user may have edited, as in a volume that outlives a rebuild.
+func backUpUsersFile(path string, file work.File) error {
+	info, err := os.Lstat(path)
+	isRegularFile := err == nil && info.Mode().IsRegular()
+	if !isRegularFile || int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() {
+		return nil
+	}
+
+	if info.Size() == int64(len(file.Content)) {
+		if content, err := os.ReadFile(path); err == nil && bytes.Equal(content, file.Content) {
+			return nil
+		}
+	}
+	return os.Rename(path, path+backupSuffix)
+}
+
+// HandOver gives the machine's files to their owners, and the volumes of its claim to its user. It does so only once
+// on a machine, since they are those users' to change from then on.
+func (h *Host) HandOver(kit work.Kit) error {
+	if _, err := os.Stat(h.handedOverMarker()); err == nil {
+		return nil
+	}
+	owners, err := h.readOwners()
+	if err != nil {
+		return err
+	}
+	if len(owners) == 0 && kit.User == "" {
+		return nil
+	}
+
+	for path, owner := range owners {
+		if err := giveTo(owner, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return errors.Annotatef(withoutPath(err), "cannot give %s to its owner", path)
+		}
+	}
+
+	// Everybody may write in a new volume, and a run says what is wrong with its user. So these are only tried.
+	for _, path := range kit.UsersVolumes {
+		if giveTo(kit.User, path) == nil {
+			_ = os.Chmod(path, 0o755)
+		}
+	}
+	_ = h.GrantAccess(kit.User, kit.Files)
+
+	if err := h.MakeDirs(); err != nil {
+		return err
+	}
+	return errors.Trace(os.WriteFile(h.handedOverMarker(), nil, 0o600))
+}
+
+func giveTo(owner, path string) error {
+	found, err := account.LookUp(owner)
+	if err != nil {
+		return err
+	}
+	return found.Give(path)
+}
+
+// readOwners returns what WriteFiles has noted in its marker. That is empty if no file has an owner.
+func (h *Host) readOwners() (ownersByPath, error) {
+	encoded, err := os.ReadFile(h.filesPlacedMarker())
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && len(encoded) == 0) {
+		return ownersByPath{}, nil
+	}
+	if err != nil {
+		return nil, errors.Trace(err)
+	}
+
+	var owners ownersByPath
+	err = json.Unmarshal(encoded, &owners)
+	return owners, errors.Trace(err)
+}
