@@ -14,7 +14,7 @@ QEMU          := qemu-system-x86_64=qemu-system-x86 qemu-img=qemu-utils
 # Only root can run the tests that need these. The names are Debian's.
 SERVERS := lxd lxc=lxd-client dnsmasq=dnsmasq-base busybox=busybox-static xz=xz-utils openssl systemctl=systemd \
 	ssh=openssh-client sudo pgrep=procps ip=iproute2 iptables nft=nftables /usr/lib/cni/bridge=containernetworking-plugins tinyproxy=tinyproxy-bin \
-	ping=iputils-ping newuidmap=uidmap $(QEMU)
+	ping=iputils-ping newuidmap=uidmap rsync git $(QEMU)
 # Its package opens port 22, which only a machine that is thrown away should get unasked.
 SERVERS += $(if $(CI),sshd=openssh-server)
 

@@ -351,3 +351,17 @@ func (t *modelTx) checkRoomForClaims(pool inventory.Pool) error {
 	}
 	return nil
 }
+
+// handOverSpares gives spares to the claims that wait for a pool, as the pool's own plan would a moment later.
+func (t *modelTx) handOverSpares(pool inventory.Pool, connected func(machine.ID) bool) error {
+	snapshot, err := t.snapshotOfPool(pool)
+	if err != nil {
+		return err
+	}
+	for _, handover := range snapshot.Handovers(connected) {
+		if err := t.handOver(handover, pool); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -122,3 +122,19 @@ func (t *modelTx) insertEvent(m *machineRow, event inventory.Event) error {
 	return t.Exec(`DELETE FROM history WHERE model = $1 AND machine = $2 AND number = $3`,
 		t.UUID, m.ID, m.eventCount-maxHistory)
 }
+
+// describeStop says for a machine's history why it is halted.
+func (t *modelTx) describeStop(power inventory.Power) string {
+	switch {
+	case power.Cause == inventory.StoppedWhenIdle:
+		return "it had no connection and no busy file for idle-stop"
+	case power.Cause == inventory.StoppedWithHost:
+		return "its host is being stopped"
+	case t.actor == nil:
+		return "the cloud shows it on, though it was stopped"
+	case power.KeepOff:
+		return "stopped by " + t.actor.name()
+	default:
+		return "restarted by " + t.actor.name()
+	}
+}

@@ -295,19 +295,3 @@ func (t *modelTx) resumeHaltOfHost(container *machineRow) error {
 	}
 	return t.saveMachine(host)
 }
-
-// describeStop says for a machine's history why it is halted.
-func (t *modelTx) describeStop(power inventory.Power) string {
-	switch {
-	case power.Cause == inventory.StoppedWhenIdle:
-		return "it had no connection and no busy file for idle-stop"
-	case power.Cause == inventory.StoppedWithHost:
-		return "its host is being stopped"
-	case t.actor == nil:
-		return "the cloud shows it on, though it was stopped"
-	case power.KeepOff:
-		return "stopped by " + t.actor.name()
-	default:
-		return "restarted by " + t.actor.name()
-	}
-}

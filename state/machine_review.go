@@ -154,3 +154,19 @@ func (t *modelTx) markDead(m *machineRow) error {
 		return t.removeWithoutInstance(m, fmt.Sprintf("its agent has uninstalled itself from %s", m.Instance.ID))
 	}
 }
+
+// outstaysClaim reports whether the agent of a machine whose claim has ended has had all the time that a drain can
+// take. Its user may be root there, and must not keep the machine by having the agent say nothing.
+func (t *modelTx) outstaysClaim(m *machineRow) (bool, error) {
+	if !m.WasClaimed() {
+		return false, nil
+	}
+	policy, err := t.runPolicyOf(m)
+	if err != nil {
+		return false, err
+	}
+
+	// First its containers and then the machine each end their run, and then run their teardown.
+	const drainSteps = 4
+	return t.removalWaited(m) > drainSteps*policy.DrainTimeout+t.Config.AgentStopTimeout, nil
+}

@@ -249,3 +249,31 @@ func (t *modelTx) orphanRunnerOf(m *machineRow) error {
 	}
 	return t.Exec(`UPDATE runners SET job_unknown = TRUE WHERE model = $1 AND machine = $2`, t.UUID, m.ID)
 }
+
+// releaseClaimOf is for a machine whose row is deleted. It lets the claim's next machine start.
+func (t *modelTx) releaseClaimOf(m *machineRow) error {
+	if !m.WasClaimed() {
+		return nil
+	}
+
+	// Every removal has ended the claim by now. Should one ever forget to, no user loses a volume by it.
+	m.keepsVolumes = true
+	if err := t.endClaimOf(m); err != nil {
+		return err
+	}
+
+	unstarted, err := t.machineRowsWhere(inPool+` AND instance_status = $3`, m.Pool, instance.Pending)
+	if err != nil {
+		return err
+	}
+	for _, next := range unstarted {
+		if next.Awaits != m.ID {
+			continue
+		}
+		next.Awaits = m.Awaits
+		if err := t.saveMachine(next); err != nil {
+			return err
+		}
+	}
+	return nil
+}

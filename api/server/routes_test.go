@@ -32,14 +32,19 @@ const (
 	viewerRoutes = anyModelRoutes + ` GetControllerReport GetStatus WatchStatus GetModelConfig GetMachine
 		GetMachineHistory GetMachineReport GetMachineLogs ListStarts Harvest ListStacks GetStack GetStackOutputs
 		GetPool ListPoolSamples ListRemovedMachines GetUsage ListStates ListJobs GetJob WatchJob /metrics `
-	operatorRoutes = viewerRoutes + ` AddModel RemoveModel Apply SetModelConfig SetModelPaused EmptyModel
+	operatorRoutes = viewerRoutes + claimRoutes + ` AddModel RemoveModel Apply SetModelConfig SetModelPaused EmptyModel
 		AddMachines EnlistMachine RemoveMachines RetryMachines UpgradeMachines Exec ScalePool RollPool RemovePool
 		SetPoolDemand DestroyInstances ForgetInstances PushTemplate RemoveTemplate AddStack SetStack RemoveStack PlanStack
 		ApplyPlan ApplyStack PullState PushState RollbackState UnlockStack ForgetUnrecorded GetJobPlan CancelJob `
 	adminRoutes = operatorRoutes + ` AddCloud ListClouds GetCloud SetCloud RemoveCloud CheckCloud DiagnoseCloud
 		SetCredential ListCredentials RemoveCredential GrantCredential RevokeCredential CreateToken ListTokens
-		RevokeToken ListAudit AddBinary Backup RemoveController SetStackSandbox
+		RevokeToken ListAudit AddBinary Backup RemoveController SetStackSandbox ClaimForUsers
 		/debug/pprof/ /debug/pprof/profile /debug/pprof/trace `
+
+	// A member stands beside the other roles: it may do more than a viewer, and sees less.
+	claimRoutes  = ` ClaimMachine RunCommand ExtendClaim RebuildMachine SetPower GetSSHAuthority `
+	memberRoutes = claimRoutes + ` GetController ListModels InviteToDashboard CloseSession GetStatus WatchStatus GetMachine
+		GetMachineHistory GetMachineLogs ListRemovedMachines RemoveMachines Exec `
 
 	publicRoutes = `/{$} /assets/{name} /agent/{sha256} /healthz /readyz`
 )
@@ -50,6 +55,7 @@ var routesByCaller = map[string]string{
 	"an admin":    adminRoutes,
 	"an operator": operatorRoutes,
 	"a viewer":    viewerRoutes,
+	"a member":    memberRoutes,
 	// The test's requests are empty, and an empty job id is refused as malformed, not as forbidden.
 	"another model's admin": anyModelRoutes + `GetJob WatchJob GetJobPlan CancelJob`,
 	"an executor":           `Serve Claim`,
@@ -78,6 +84,7 @@ func (f *fixture) newCallers() map[string]http.Header {
 		"an admin":              transport.BearerHeader(adminSecret),
 		"an operator":           token(access.Token{Name: "o", Role: access.Operator}),
 		"a viewer":              token(access.Token{Name: "v", Role: access.Viewer}),
+		"a member":              token(access.Token{Name: "ada", Role: access.Member}),
 		"another model's admin": token(access.Token{Name: "m", Role: access.Admin, Models: []string{"other"}}),
 		"an executor":           transport.BearerHeader(executorSecret),
 		"a job":                 asJobOne(jobOneSecret),

@@ -153,7 +153,7 @@ func TestAStartSaysWhatItWaitsFor(t *testing.T) {
 func TestABrokenInstanceSaysHowToMendIt(t *testing.T) {
 	const (
 		retry   = " with: croft machine retry 3"
-		powerOn = "; power it on in its cloud or, for oci, qemu, lxd and process," + retry
+		powerOn = "; power it on in its cloud, or with: croft machine start 3"
 	)
 	failed := instanceIs(instance.Failed, "boom")
 	missing := instanceIs(instance.Missing, "gone")

@@ -19,6 +19,10 @@ func clearFieldsThatAgentsDoNotGet(m *inventory.Machine) {
 	m.RunSince = time.Time{}
 	m.RunLasted = 0
 	m.BusyUntil = time.Time{}
+	m.UsedUntil = time.Time{}
+	m.Holder = inventory.Holder{}
+	m.Awaits = ""
+	m.Power = inventory.Power{HaltWanted: m.Power.HaltWanted, KeepOff: m.Power.KeepOff}
 	m.Runner = inventory.Runner{}
 	m.Agent.UpgradeError = ""
 	m.Instance.Progress = ""

@@ -13,7 +13,7 @@ func TestMistakeInTheCommandLineNeedsNoController(t *testing.T) {
 		"machin":                      `unknown command "machin"; did you mean "machine"?`,
 		"pool scale web":              "an argument is missing from: croft pool scale NAME COUNT",
 		"pool scale web 1 2":          `"2" is one argument too many for: croft pool scale NAME COUNT`,
-		"machine remove 1 web":        `"web"`,
+		"machine remove 1 1/":         `"1/"`,
 		"job show seven":              `"seven"`,
 		"token create ada":            `required flag(s) "role" not set`,
 		"status --format xml":         "choose from table, json, yaml",

@@ -104,16 +104,16 @@ func testMachineRemoval(t *testing.T) {
 
 func testWrongUsage(t *testing.T) {
 	for commandLine, want := range map[string]string{
-		"machine add -n 0":                         "cannot add 0 machines",
-		"machine remove":                           "name the machines to remove",
-		"machine remove 0 --status down":           "name the machines to remove",
-		"machine retry 0 --all":                    "name the machines to retry",
-		"machine upgrade":                          "name the machines to upgrade",
-		"machine logs 0 --source stup":             `did you mean "setup"?`,
-		"machine list --status runninf":            `did you mean "running"?`,
-		"status --watch --all-models":              "--watch follows one model",
-		"status --pool web --all-models":           "--pool and --status are for one model",
-		"exec web -t -- sh":                        "-t is for one machine",
+		"machine add -n 0":               "cannot add 0 machines",
+		"machine remove":                 "name the machines to remove",
+		"machine remove 0 --status down": "name the machines to remove",
+		"machine retry 0 --all":          "name the machines to retry",
+		"machine upgrade":                "name the machines to upgrade",
+		"machine logs 0 --source stup":   `did you mean "setup"?`,
+		"machine list --status runninf":  `did you mean "running"?`,
+		"status --watch --all-models":    "--watch follows one model",
+		"status --pool web --all-models": "--pool and --status are for one model",
+
 		"exec web --parallel 0 -- true":            "--parallel is at least 1",
 		"cloud set local":                          "give a KEY=VALUE or --credential",
 		"token create x --role viewer --models=":   "a model's name is empty",

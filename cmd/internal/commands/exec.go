@@ -78,6 +78,9 @@ func (s *session) runsRemoteCommand(command *cobra.Command, run action) {
 }
 
 func (c *execCommand) run(ctx context.Context, args []string) error {
+	if c.parallel < 1 {
+		return usageErrorf("--parallel is at least 1")
+	}
 	target, isPool, err := c.resolveTarget(ctx, args[0])
 	if err != nil {
 		return err
@@ -114,9 +117,6 @@ func (s *session) runRemote(ctx context.Context, remote relay.Command, withTermi
 func (c *execCommand) runOnPool(ctx context.Context, pool string, commandLine []string) error {
 	if c.withTerminal {
 		return usageErrorf("-t is for one machine, and not for a pool")
-	}
-	if c.parallel < 1 {
-		return usageErrorf("--parallel is at least 1")
 	}
 	ids, err := c.aliveMachinesOfPool(ctx, pool)
 	if err != nil {

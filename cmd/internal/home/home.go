@@ -128,10 +128,10 @@ func (h Home) SaveFallbackReason(reason string) error {
 	return writeLine(h.fallbackFile(), reason)
 }
 
-// Erase removes the local controller's data, instances and admin login, and the choice of model.
+// Erase removes the local controller's data, instances and admin login, the known hosts, and the choice of model.
 // A login to another controller stays. The home itself is removed if nothing else is in it.
 func (h Home) Erase() error {
-	paths := []string{h.InstancesDir(), string(h.ControllerDir()), h.adminLoginFile(), h.modelFile()}
+	paths := []string{h.InstancesDir(), string(h.ControllerDir()), h.adminLoginFile(), h.knownHostsFile(), h.modelFile()}
 	for _, path := range paths {
 		if err := os.RemoveAll(path); err != nil {
 			return errors.Trace(err)

@@ -42,7 +42,7 @@ func TestUserCanChooseOnlyTheListedFormats(t *testing.T) {
 }
 
 func TestMessageHasTheAPIsNamesAndAllFieldsButUnsetOptionalOnes(t *testing.T) {
-	want := `{"machine": "3", "pool": "", "instance": "", "kept": false, "ends": [], "busy": false}`
+	want := `{"machine": "3", "pool": "", "instance": "", "kept": false, "ends": [], "busy": false, "volumes": []}`
 	assert.JSONEq(t, want, encode(t, AsJSON, &croftv1.Removal{Machine: "3"}))
 
 	withOptional := encode(t, AsJSON, &croftv1.Removal{EndsWork: new(false)})

@@ -28,6 +28,12 @@ variable "croft_user_data" {
   default   = { machine = "" }
 }
 
+# A template that declares this variable can stop and start its machine.
+variable "croft_running" {
+  type    = bool
+  default = true
+}
+
 # An engine does not run the destroy step of a resource whose create step failed,
 # so what must be undone is a resource of its own.
 resource "terraform_data" "home" {
@@ -51,6 +57,19 @@ resource "terraform_data" "boot" {
     environment = {
       USER_DATA       = var.croft_user_data["machine"]
       CROFT_AGENT_DIR = "${terraform_data.home.input}-${terraform_data.home.id}"
+    }
+  }
+}
+
+resource "terraform_data" "power" {
+  depends_on       = [terraform_data.boot]
+  triggers_replace = var.croft_running
+
+  provisioner "local-exec" {
+    command = "\"$DIR/croft\" agent $ACTION --dir \"$DIR\""
+    environment = {
+      ACTION = var.croft_running ? "start" : "halt"
+      DIR    = "${terraform_data.home.input}-${terraform_data.home.id}"
     }
   }
 }

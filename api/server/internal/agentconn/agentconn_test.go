@@ -100,16 +100,16 @@ func TestOnlyItsOwnAgentClaimsATunnelAndOnlyOnce(t *testing.T) {
 	assert.Empty(t, tunnels.byAgent)
 }
 
-func TestEachAgentHasAtMostTwelveTunnels(t *testing.T) {
+func TestEachAgentHasALimitOfTunnels(t *testing.T) {
 	tunnels := newTunnelSet()
 	var last tunnelID
-	for range 12 {
+	for range MaxTunnels {
 		var err error
 		last, err = tunnels.add(agentZero, &tunnel{})
 		require.NoError(t, err)
 	}
 	_, err := tunnels.add(agentZero, &tunnel{})
-	require.EqualError(t, err, "machine 0 already runs 12 commands, which is the most")
+	require.EqualError(t, err, "machine 0 already has 128 connections, which is the most")
 	_, err = tunnels.add(sameIDInAnotherModel, &tunnel{})
 	require.NoError(t, err)
 
