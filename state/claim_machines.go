@@ -34,7 +34,11 @@ func (t *modelTx) handOver(handover inventory.Handover, pool inventory.Pool) err
 		if _, err := t.removeMachines([]machine.ID{m.ID}, options); err != nil {
 			return err
 		}
-		_, err := t.addMachineFor(claim, pool, kept, kept[0].machine)
+		previous, err := t.machineThatMounts(kept, pool.Name)
+		if err != nil {
+			return err
+		}
+		_, err = t.addMachineFor(claim, pool, kept, previous)
 		return err
 	}
 

@@ -244,6 +244,7 @@ func (m *Model) ExtendClaim(ctx context.Context, id machine.ID, more time.Durati
 	})
 }
 
+// requireClaimed returns a machine with its claim, which must be one that its user may change.
 func (t *modelTx) requireClaimed(id machine.ID) (*machineRow, inventory.Claim, error) {
 	m, err := t.requireMachine(id)
 	if err != nil {
@@ -255,6 +256,9 @@ func (t *modelTx) requireClaimed(id machine.ID) (*machineRow, inventory.Claim, e
 	}
 	if claim == nil {
 		return nil, inventory.Claim{}, refuse(ErrConflict, "no claim holds machine %s", id)
+	}
+	if claim.ForOneCommand {
+		return nil, inventory.Claim{}, refuse(ErrConflict, "machine %s is claimed for one command, and ends with it", id)
 	}
 	return m, *claim, nil
 }

@@ -46,6 +46,22 @@ func (t *modelTx) volumesAttachedTo(id machine.ID) ([]volumeRow, error) {
 	return volumeColumns.All(t, `FROM volumes WHERE model = $1 AND machine = $2 AND stage = $3 ORDER BY path`, t.UUID, id, volumeAttached)
 }
 
+// machineThatMounts returns the machine of a pool that still has one of some volumes, or "".
+func (t *modelTx) machineThatMounts(volumes []volumeRow, pool string) (machine.ID, error) {
+	members, err := t.machineRowsWhere(inPool, pool)
+	if err != nil {
+		return "", err
+	}
+	for _, m := range members {
+		for _, volume := range volumes {
+			if slices.Contains(m.volumes, storedVolume{ID: volume.id, Path: volume.path}) {
+				return m.ID, nil
+			}
+		}
+	}
+	return "", nil
+}
+
 // pathsOfOwnVolumes returns where a machine has volumes that it shares with no other.
 func (t *modelTx) pathsOfOwnVolumes(m *machineRow) ([]string, error) {
 	if len(m.volumes) == 0 {

@@ -254,6 +254,9 @@ func (t *provisionerTx) recordHalt(m *machineRow, change provision.Halted) error
 			return t.saveMachine(m)
 		}
 		m.Power = inventory.Power{}
+
+		// Otherwise idle-stop would end the machine's work again at once.
+		m.UsedUntil = t.Now()
 	} else {
 		m.markHalted()
 	}

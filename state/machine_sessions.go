@@ -22,6 +22,9 @@ type Destination struct {
 
 	// User is the key "user" that the machine's pool had when it made the machine. It is empty for root.
 	User string
+
+	// HostsUser is the same of a container's host.
+	HostsUser string
 }
 
 // Destination returns a machine as a place to connect to.
@@ -33,15 +36,21 @@ func (m *Model) Destination(ctx context.Context, id machine.ID) (Destination, er
 		}
 		destination := Destination{Machine: row.Machine}
 		destination.Holder, err = t.claimHolderOf(row)
-		if err != nil || row.Pool == "" {
-			return destination, err
-		}
-
-		recipe, err := t.recipeOf(row.Pool, row.Membership.Definition)
 		if err != nil {
 			return Destination{}, err
 		}
-		destination.User = recipe.User
+		destination.User, err = t.poolsUserOf(row)
+		if err != nil {
+			return Destination{}, err
+		}
+		if id.Host() != "" {
+			host, err := t.requireMachine(id.Host())
+			if err != nil {
+				return Destination{}, err
+			}
+			destination.HostsUser, err = t.poolsUserOf(host)
+			return destination, err
+		}
 		if !row.IsClaimed() {
 			return destination, nil
 		}
@@ -50,6 +59,17 @@ func (m *Model) Destination(ctx context.Context, id machine.ID) (Destination, er
 		destination.ClaimEnds = row.Holder.EndsIn(pool)
 		return destination, err
 	})
+}
+
+func (t *modelTx) poolsUserOf(m *machineRow) (string, error) {
+	if m.Pool == "" {
+		return "", nil
+	}
+	recipe, err := t.recipeOf(m.Pool, m.Membership.Definition)
+	if err != nil {
+		return "", err
+	}
+	return recipe.User, nil
 }
 
 // WatchMachine watches one machine.

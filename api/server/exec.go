@@ -58,7 +58,7 @@ func (s *Server) connect(ctx context.Context, m *state.Model, id machine.ID, fir
 	}
 	command := first.GetCommand()
 	prefersPoolsUser := command.GetLogin() || command.GetSsh()
-	account, err := auth.ChooseAccount(ctx, command.GetUser(), destination.User, prefersPoolsUser)
+	account, err := auth.ChooseAccount(ctx, command.GetUser(), destination, prefersPoolsUser)
 	if err != nil {
 		return err
 	}

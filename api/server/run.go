@@ -34,7 +34,8 @@ func (s *Server) runOnNewClaim(ctx context.Context, first *croftv1.ExecRequest, 
 	}
 
 	const noRequestID = ""
-	claim, err := m.Claim(ctx, noRequestID, state.NewClaim{Pool: first.GetPool(), Length: length, ForOneCommand: true, Connected: s.isConnected(m)})
+	wanted := state.NewClaim{Pool: first.GetPool(), Length: length, ForOneCommand: true, Connected: s.isConnected(m)}
+	claim, err := m.Claim(ctx, noRequestID, wanted)
 	if err != nil {
 		return "", err
 	}

@@ -67,7 +67,7 @@ func (s PoolSnapshot) Handovers(connected func(machine.ID) bool) []Handover {
 
 	containersByHost := map[machine.ID][]*Machine{}
 	for i := range s.Members {
-		if m := &s.Members[i]; m.ID.Host() != "" && m.Life == machine.Alive {
+		if m := &s.Members[i]; m.ID.Host() != "" {
 			containersByHost[m.ID.Host()] = append(containersByHost[m.ID.Host()], m)
 		}
 	}
@@ -83,7 +83,7 @@ func (s PoolSnapshot) Handovers(connected func(machine.ID) bool) []Handover {
 }
 
 // isSpare reports whether a member may be given to a user. An outdated one may not, since it can have what
-// its pool has given up in order to have claims, such as a credential.
+// its pool has given up in order to have claims, such as a credential. So can a container that is still leaving.
 func (s PoolSnapshot) isSpare(m *Machine, containers []*Machine) bool {
 	if m.ID.Host() != "" || m.WasClaimed() || s.Pool.Outdated(m, s.Now) || s.Pool.ActivityOf(m, containers) != Idle {
 		return false

@@ -8,7 +8,7 @@
 pools:
   lab:
     scale: {max: 30}
-    claims: {idle-stop: 1h}
+    claims: {per-user: 1}
     expires: 8h
     constraints: cores=1 mem=256M
     user: student
@@ -18,4 +18,5 @@ pools:
       /home/student/exercise.txt: {source: ./exercise.txt, owner: student}
     setup: echo student:x:2000:2000::/home/student:/bin/sh >>/etc/passwd
     # What is printed here can be read with croft machine logs, after the machine has gone.
+    # A machine that is stopped prints nothing, so this pool has no idle-stop.
     teardown: cat /home/student/answer.txt || echo "No answer."

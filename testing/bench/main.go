@@ -61,6 +61,10 @@ var benchmarks = []benchmark{
 	oneRow("pools: from the exit of run to its replacement started, oci", "one bare runc run", 5, inInstallation(measureReplacement)),
 	oneRow("pools: apply of an unchanged file, 1,000 pools", "with 100 pools", 12, inInstallation(measureUnchangedApply)),
 
+	oneRow("claims: croft machine claim of a spare, p99", "croft whoami", 1.5, inInstallation(measureClaims)),
+	oneRow("claims: croft run of true on a spare", "one bare runc run", 2, inInstallation(measureRuns)),
+	oneRow("claims: 1 GiB by scp", "to sshd on loopback", 2, inInstallation(measureCopies)),
+
 	oneRow("forges: from a queued job to its first step, with no machine", "a runner that waits", 1, onGitea(measureFirstStep)),
 	oneRow("forges: 100 one-second jobs, max 20", "20 bare ephemeral runners", 1.2, onGitea(measureBurst)),
 	{name: "forges: calls in an idle hour", run: benchmarkIdleCalls},

@@ -82,6 +82,12 @@ func (a *agents) boot(in simcloud.Instance) {
 	a.running.Go(func() { a.dialUntilGone(in) })
 }
 
+// halt ends the agent and the work of an instance that the cloud has powered off.
+func (a *agents) halt(id instance.ID) {
+	a.disconnect(id)
+	a.cluster.Host(id).powerOff()
+}
+
 func (a *agents) stopAll() {
 	a.cancel()
 	a.running.Wait()

@@ -123,6 +123,7 @@ func New(config Config) (*Cluster, error) {
 	c.agents = newAgents(c)
 	if config.Agents {
 		config.Cloud.OnBoot(c.agents.boot)
+		config.Cloud.OnHalt(c.agents.halt)
 	}
 	if err := c.Start(); err != nil {
 		return nil, err
@@ -186,6 +187,7 @@ func (c *Cluster) Stop() error {
 func (c *Cluster) Close() error {
 	if c.config.Agents {
 		c.config.Cloud.OnBoot(nil)
+		c.config.Cloud.OnHalt(nil)
 	}
 	c.closeOnce.Do(func() { close(c.closed) })
 	c.agents.stopAll()

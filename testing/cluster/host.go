@@ -124,7 +124,7 @@ func (h *Host) Stopped() (at time.Time, busy bool) {
 }
 
 // WriteFiles implements machiner.Host. No file is written.
-func (*Host) WriteFiles([]work.File) error {
+func (*Host) WriteFiles(work.Kit) error {
 	return nil
 }
 

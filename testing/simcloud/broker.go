@@ -80,7 +80,7 @@ func (b revivingBroker) PowerOn(ctx context.Context, id instance.ID) error { ret
 // PowerOff implements environs.PowerSwitch.
 func (b revivingBroker) PowerOff(ctx context.Context, id instance.ID) error {
 	call := Call{Verb: Halt, IDs: []instance.ID{id}}
-	return b.perform(ctx, call, 0, func() { b.cloud.SetPower(id, instance.Off) })
+	return b.perform(ctx, call, 0, func() { b.cloud.halt(id) })
 }
 
 // An endReportingBroker is a broker that is also an environs.EndReporter.

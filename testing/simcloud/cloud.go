@@ -81,6 +81,7 @@ type Cloud struct {
 	mu     sync.Mutex
 	config Config
 	onBoot func(Instance)
+	onHalt func(instance.ID)
 	calls  map[Verb]int
 
 	// instances has the instances that exist. byToken and containersByHost are its indexes.
@@ -140,6 +141,24 @@ func (c *Cloud) OnBoot(boot func(Instance)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.onBoot = boot
+}
+
+// OnHalt sets a function to call for each instance that a broker has powered off.
+func (c *Cloud) OnHalt(halt func(instance.ID)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.onHalt = halt
+}
+
+func (c *Cloud) halt(id instance.ID) {
+	c.SetPower(id, instance.Off)
+
+	c.mu.Lock()
+	onHalt := c.onHalt
+	c.mu.Unlock()
+	if onHalt != nil {
+		onHalt(id)
+	}
 }
 
 // Calls returns how many calls of a kind have begun.

@@ -35,7 +35,7 @@ type Backend interface {
 // Host runs scripts so that they outlive the agent, and remembers how they ended.
 type Host interface {
 	// WriteFiles writes the machine's files, unless it has done so before.
-	WriteFiles(files []work.File) error
+	WriteFiles(kit work.Kit) error
 
 	// GrantAccess lets a user write in the scripts' directory, and read the machine's files there.
 	GrantAccess(user string, files []work.File) error

@@ -37,8 +37,8 @@ type virtualHost struct {
 	admitted []string
 }
 
-func (h *virtualHost) WriteFiles([]work.File) error { return nil }
-func (h *virtualHost) Changes() <-chan struct{}     { return h.changes }
+func (h *virtualHost) WriteFiles(work.Kit) error { return nil }
+func (h *virtualHost) Changes() <-chan struct{}  { return h.changes }
 
 func (*virtualHost) HandOver(work.Kit) error { return nil }
 

@@ -67,7 +67,7 @@ func (w *workload) handOver() (done bool) {
 func (w *workload) placeFiles() error {
 	if !w.triedPlacingFiles {
 		w.triedPlacingFiles = true
-		w.placeFilesErr = w.host.WriteFiles(w.spec.kit.Files)
+		w.placeFilesErr = w.host.WriteFiles(w.spec.kit)
 	}
 	return w.placeFilesErr
 }

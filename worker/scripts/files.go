@@ -15,28 +15,34 @@ import (
 
 // WriteFiles writes the machine's files to their destinations. It does so only once on a machine,
 // because setup may have changed them since.
-func (h *Host) WriteFiles(files []work.File) error {
-	if len(files) == 0 {
+func (h *Host) WriteFiles(kit work.Kit) error {
+	if len(kit.Files) == 0 {
 		return nil
 	}
 	if _, err := os.Stat(h.filesPlacedMarker()); err == nil {
 		return nil
 	}
 
-	if err := h.refuseDirectories(files); err != nil {
+	volumes := usersVolumes(kit.UsersVolumes)
+	for _, file := range kit.Files {
+		if err := volumes.clearWay(h.destination(file), file); err != nil {
+			return errors.Annotatef(withoutPath(err), "cannot write %s", file.Path)
+		}
+	}
+	if err := h.refuseDirectories(kit.Files); err != nil {
 		return err
 	}
 	if err := h.MakeDirs(); err != nil {
 		return err
 	}
 	owners := ownersByPath{}
-	for _, file := range files {
+	for _, file := range kit.Files {
 		if file.Owner != "" {
 			owners.add(h.destination(file), file.Owner)
 		}
 	}
-	for _, file := range files {
-		if err := writeFile(h.destination(file), file); err != nil {
+	for _, file := range kit.Files {
+		if err := volumes.writeFile(h.destination(file), file); err != nil {
 			return errors.Annotatef(withoutPath(err), "cannot write %s", file.Path)
 		}
 	}
@@ -68,9 +74,7 @@ func writeFile(path string, file work.File) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	if err := backUpUsersFile(path, file); err != nil {
-		return err
-	}
+
 	if err := durable.WriteFile(path, file.Content); err != nil {
 		return err
 	}

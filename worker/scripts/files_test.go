@@ -19,17 +19,23 @@ func modeOf(t *testing.T, path string) fs.FileMode {
 	return info.Mode()
 }
 
+func kitOf(files []work.File) work.Kit {
+	var kit work.Kit
+	kit.Files = files
+	return kit
+}
+
 func TestFilesArePlacedOnlyOnce(t *testing.T) {
 	host := NewHost(Dir(t.TempDir()))
 	absolute := filepath.Join(t.TempDir(), "etc", "config")
 	files := []work.File{{Path: "bin/tool", Mode: 0o755}, {Path: absolute, Mode: 0o640}}
 
-	require.NoError(t, host.WriteFiles(files))
+	require.NoError(t, host.WriteFiles(kitOf(files)))
 	assert.Equal(t, fs.FileMode(0o755), modeOf(t, filepath.Join(host.WorkDir(), "bin/tool")))
 	assert.Equal(t, fs.FileMode(0o640), modeOf(t, absolute))
 
 	require.NoError(t, os.Remove(absolute))
-	require.NoError(t, NewHost(host.Dir).WriteFiles(files))
+	require.NoError(t, NewHost(host.Dir).WriteFiles(kitOf(files)))
 	assert.NoFileExists(t, absolute)
 }
 
@@ -42,7 +48,7 @@ func TestADestinationThatIsADirectoryChangesNothing(t *testing.T) {
 	require.NoError(t, os.Symlink(dir, link))
 
 	for _, destination := range []string{dir, link} {
-		err := NewHost(Dir(t.TempDir())).WriteFiles([]work.File{{Path: other, Mode: 0o644}, {Path: destination, Mode: 0o644}})
+		err := NewHost(Dir(t.TempDir())).WriteFiles(kitOf([]work.File{{Path: other, Mode: 0o644}, {Path: destination, Mode: 0o644}}))
 
 		assert.ErrorContains(t, err, "it is a directory")
 		assert.Equal(t, fs.ModeDir|0o700, modeOf(t, destination))
@@ -51,7 +57,7 @@ func TestADestinationThatIsADirectoryChangesNothing(t *testing.T) {
 }
 
 func TestAFileThatCannotBeWrittenIsNamedAsTheUserGaveIt(t *testing.T) {
-	err := NewHost(Dir(t.TempDir())).WriteFiles([]work.File{{Path: "a", Mode: 0o644}, {Path: "a/b", Mode: 0o644}})
+	err := NewHost(Dir(t.TempDir())).WriteFiles(kitOf([]work.File{{Path: "a", Mode: 0o644}, {Path: "a/b", Mode: 0o644}}))
 	assert.EqualError(t, err, "cannot write a/b: not a directory")
 }
 

@@ -1,12 +1,10 @@
 package scripts
 
 import (
-	"bytes"
 	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/juju/errors"
 
@@ -18,9 +16,6 @@ import (
 
 // unchangedID tells chown to leave the owner, or the group, as it is.
 const unchangedID = -1
-
-// backupSuffix ends the name of a user's file that one of the machine's files has taken the place of.
-const backupSuffix = ".croft-old"
 
 // ownersByPath has the user who is to get each file, and each directory that was made for one.
 type ownersByPath map[string]string
@@ -34,22 +29,6 @@ func (o ownersByPath) add(destination, owner string) {
 		}
 		o[dir] = owner
 	}
-}
-
-// backUpUsersFile moves a file aside that a user may have edited, as in a volume that outlives a rebuild.
-func backUpUsersFile(path string, file work.File) error {
-	info, err := os.Lstat(path)
-	isRegularFile := err == nil && info.Mode().IsRegular()
-	if !isRegularFile || int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() {
-		return nil
-	}
-
-	if info.Size() == int64(len(file.Content)) {
-		if content, err := os.ReadFile(path); err == nil && bytes.Equal(content, file.Content) {
-			return nil
-		}
-	}
-	return os.Rename(path, path+backupSuffix)
 }
 
 // HandOver gives the machine's files to their owners, and the volumes of its claim to its user. It does so only once
@@ -66,8 +45,9 @@ func (h *Host) HandOver(kit work.Kit) error {
 		return nil
 	}
 
+	volumes := usersVolumes(kit.UsersVolumes)
 	for path, owner := range owners {
-		if err := giveTo(owner, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := volumes.giveTo(owner, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return errors.Annotatef(withoutPath(err), "cannot give %s to its owner", path)
 		}
 	}

@@ -41,8 +41,8 @@ func newMachineClaimCommand(s *session) *cobra.Command {
 		Use:   "claim POOL",
 		Short: "Get a machine of your own from a pool",
 		Long: `Get a ready machine from a pool that has claims, and wait for one if it has no spare.
-The machine is yours until you remove it or the claim runs out. Within seven days
-after that, a claim with the same name gets the volumes of the one that ran out.
+The machine is yours until you remove it, which deletes its volumes, or until the
+claim runs out. Then they are kept for seven days, for a claim with the same name.
 With --users, an admin makes a member and a claim for each name in a file, and
 prints their tokens. Users who have both already are left as they are.`,
 		Example: `  croft machine claim dev --name box --for 8h

@@ -48,17 +48,29 @@ func CheckMayRemove(ctx context.Context, ids []machine.ID, keepsInstance bool) e
 
 // ChooseAccount returns the user as whom the caller acts on a machine, or "" for root. A member has only the pool's.
 // Any other caller has the one asked for and otherwise, if that is preferred, the pool's.
-func ChooseAccount(ctx context.Context, asked, poolsUser string, prefersPoolsUser bool) (string, error) {
+func ChooseAccount(ctx context.Context, asked string, to state.Destination, prefersPoolsUser bool) (string, error) {
+	poolsUser := to.User
+	if IsMember(ctx) && poolsUser == "" {
+		// Root in a container can be root on its host, as it is with the type process.
+		poolsUser = to.HostsUser
+	}
+	poolsUser = emptyIfRoot(poolsUser)
+
 	if asked == "" && (prefersPoolsUser || IsMember(ctx)) {
 		return poolsUser, nil
 	}
-	if asked == "root" || asked == "0" {
-		asked = ""
-	}
+	asked = emptyIfRoot(asked)
 	if IsMember(ctx) && asked != poolsUser {
 		return "", apierror.Forbiddenf("a member works only as the pool's user, which is %s", cmp.Or(poolsUser, "root"))
 	}
 	return asked, nil
+}
+
+func emptyIfRoot(user string) string {
+	if user == "root" || user == "0" {
+		return ""
+	}
+	return user
 }
 
 // CheckMayInvite refuses a dashboard that wants to log another in. Otherwise a session could renew
