@@ -309,12 +309,15 @@ func (t *modelTx) ensureMember(user string) (string, error) {
 		return "", invalid(err)
 	}
 
-	existing, err := tokenColumns.First(t, `FROM tokens WHERE name = $1`, user)
+	// The token of exactly this name comes first.
+	existing, err := tokenColumns.First(t, `FROM tokens WHERE lower(name) = lower($1) ORDER BY name <> $1 LIMIT 1`, user)
 	switch {
 	case err != nil:
 		return "", err
 	case existing == nil:
 		return t.createToken(token)
+	case existing.Name != user:
+		return "", refuse(errors.AlreadyExists, "the list has %s, and there is a token %s; write the name as that has it", user, existing.Name)
 	case !existing.Role.Covers(access.Member) || !existing.Sees(t.Name):
 		return "", refuse(errors.AlreadyExists, "token %q exists, and may not claim machines in model %q; "+
 			"take it off the list, or first run: croft token revoke %[1]s", user, t.Name)

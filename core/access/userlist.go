@@ -26,13 +26,14 @@ func ParseUserList(fileName string, data []byte) ([]string, error) {
 		}
 
 		if err := (Token{Name: name, Role: Member}).Validate(); err != nil {
-			return nil, errors.Errorf("%s:%d: %v", fileName, index+1, err)
+			return nil, errors.Errorf("%s:%d: %v; put one name on each line", fileName, index+1, err)
 		}
-		// Two users of one name would share a token, and so a machine.
-		if earlier, isRepeated := lineOf[name]; isRepeated {
+		// Two users of one name would share a token, and so a machine. Names that differ only in case are one user's.
+		folded := strings.ToLower(name)
+		if earlier, isRepeated := lineOf[folded]; isRepeated {
 			return nil, errors.Errorf("%s:%d: %s is on line %d too", fileName, index+1, name, earlier)
 		}
-		lineOf[name] = index + 1
+		lineOf[folded] = index + 1
 		users = append(users, name)
 	}
 

@@ -26,7 +26,8 @@ func TestAUserListReadsTheSameHoweverItWasSaved(t *testing.T) {
 func TestABadUserListIsRefusedWithItsLine(t *testing.T) {
 	for saved, want := range map[string]string{
 		"s1\ns2\ns1\n":     "class.txt:3: s1 is on line 1 too",
-		"s1\ntwo words\n":  "class.txt:2: ",
+		"s1\nS1\n":         "class.txt:2: S1 is on line 1 too",
+		"Name,Email\n":     "put one name on each line",
 		"# Nobody yet\n\n": "class.txt names no user",
 	} {
 		_, err := access.ParseUserList("class.txt", []byte(saved))

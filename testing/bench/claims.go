@@ -97,7 +97,7 @@ func measureCopies(ctx context.Context, in *installation) (comparison, error) {
 		if err != nil {
 			return comparison{}, err
 		}
-		if err := in.croft(ctx, "exec", "0", "--", "rm", "copied"); err != nil {
+		if err := in.croft(ctx, "ssh", "0", "--", "rm", "copied"); err != nil {
 			return comparison{}, err
 		}
 

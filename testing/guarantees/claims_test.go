@@ -121,6 +121,26 @@ func TestANewClaimWaitsForTheMachineThatStillHasItsVolume(t *testing.T) {
 	})
 }
 
+func TestARebuildPromisesOnlyTheVolumesThatItsMachineHas(t *testing.T) {
+	const claims = "claims: {max-time: 1d}"
+	withSpare(t, boxes+claims, func(t *testing.T, h *cluster.Harness) {
+		rebuild := func() []string {
+			rebuilt, err := h.Model().Rebuild(asMember("s1"), boxOf(h, "s1").ID, state.RebuildOptions{})
+			require.NoError(t, err)
+			h.Pass(time.Minute)
+			return rebuilt.Volumes
+		}
+		claimBox(h, "s1", 0)
+		assert.Equal(t, []string{"/home"}, rebuild())
+
+		h.Apply(webPool("count: 2, " + claims))
+		assert.Empty(t, rebuild())
+		h.Apply(webPool(boxes + claims))
+		assert.Empty(t, rebuild())
+		assert.Equal(t, []string{"/home"}, rebuild())
+	})
+}
+
 func TestAStoppedMachineIsHealthyAndStaysOff(t *testing.T) {
 	withSpare(t, "count: 1, run: serve, heal-after: 1m", func(t *testing.T, h *cluster.Harness) {
 		stopped := []machine.ID{"0"}

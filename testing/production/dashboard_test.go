@@ -27,6 +27,42 @@ func TestTheDashboardPlotsDemandAgainstMachines(t *testing.T) {
 	b.checkLayout("demand")
 }
 
+func TestAMemberClaimsStopsStartsAndExtendsAMachineInTheDashboard(t *testing.T) {
+	t.Parallel()
+	h := newHome(t)
+	b := newBrowser(t)
+	h.up("--no-executor")
+	h.croft("apply", "--wait", h.write("fleet.yaml", `
+model: boxes
+cloud: {name: bare, type: process}
+pools:
+  dev: {count: 2, min-ready: 0s, claims: {max-time: 1d}}
+`))
+	h.croft("machine", "claim", "dev", "--name", "hidden", "-m", "boxes")
+	member := h.withToken(h.croft("token", "create", "s1", "--role=member"))
+
+	b.open(member.croft("dashboard", "-m", "boxes"))
+	b.awaitText(`You have no machine`)
+	b.press("Claim from pool dev")
+	b.awaitText(`s1-dev.*from pool dev, until`)
+	b.checkLayout("mine")
+	assert.NotContains(t, b.evaluate("document.body.innerText"), "hidden")
+
+	b.press("Stop s1-dev")
+	b.press("Stop it")
+	b.awaitText(`it is stopped`)
+	b.press("Start s1-dev")
+	b.awaitText(`s1-dev\s*\S\s*started`)
+
+	b.press("Remove s1-dev")
+	b.press("Remove it")
+	b.awaitText(`You have no machine`)
+
+	member.croft("machine", "claim", "dev", "--name", "short", "--for", "1h", "-m", "boxes")
+	b.press("Extend short")
+	b.awaitText(`Extended short`)
+}
+
 func TestAnOperatorRunsAFleetFromTheDashboard(t *testing.T) {
 	t.Parallel()
 	h := newHome(t)

@@ -52,12 +52,13 @@ func (h *Host) HandOver(kit work.Kit) error {
 		}
 	}
 
-	// Everybody may write in a new volume, and a run says what is wrong with its user. So these are only tried.
 	for _, path := range kit.UsersVolumes {
-		if giveTo(kit.User, path) == nil {
-			_ = os.Chmod(path, 0o755)
+		if err := giveVolumeTo(kit.User, path); err != nil {
+			return errors.Annotatef(withoutPath(err), "cannot give the volume %s to its user", path)
 		}
 	}
+
+	// A run says what is wrong with its user, so this is only tried.
 	_ = h.GrantAccess(kit.User, kit.Files)
 
 	if err := h.MakeDirs(); err != nil {

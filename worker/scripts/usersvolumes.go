@@ -78,7 +78,7 @@ func isReplaceable(root *os.Root, name string, file work.File) bool {
 	if err != nil || !info.Mode().IsRegular() {
 		return false
 	}
-	isAgents := int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()
+	isAgents := ownerOf(info) == os.Geteuid()
 	if isAgents && file.Owner == "" {
 		return true
 	}
@@ -132,6 +132,53 @@ func (v usersVolumes) writeFile(path string, file work.File) error {
 	}
 	return created.Sync()
 }
+
+// giveVolumeTo makes a user the owner of a volume. If the user had another id on the claim's previous machine,
+// all that has that id gets the new one.
+func giveVolumeTo(owner, volume string) error {
+	user, err := account.LookUp(owner)
+	if err != nil || user.IsAgentsOwn() {
+		return err
+	}
+	root, err := os.OpenRoot(volume)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	info, err := root.Lstat(".")
+	if err != nil {
+		return err
+	}
+
+	previous := ownerOf(info)
+	if previous != os.Geteuid() && previous != int(user.Credential.Uid) {
+		if err := changeOwnerBelow(root, previous, user); err != nil {
+			return err
+		}
+	}
+
+	// The volume itself comes last, so a try that is cut off is repeated. Everybody may write in a new one, which
+	// has to do on a rootless machine, where nothing can change hands.
+	if user.Give(volume) != nil {
+		return nil //nolint:nilerr // See above.
+	}
+	return os.Chmod(volume, 0o755)
+}
+
+func changeOwnerBelow(root *os.Root, previous int, user account.Account) error {
+	return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == "." {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil || ownerOf(info) != previous {
+			return err
+		}
+		return root.Lchown(name, int(user.Credential.Uid), int(user.Credential.Gid))
+	})
+}
+
+func ownerOf(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }
 
 // giveTo makes a user the owner of any path of the machine.
 func (v usersVolumes) giveTo(owner, path string) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/core/work"
+	"github.com/croftworks/croft/testing/parts"
 )
 
 // rebuildWith writes one of a user's files into a volume, as a new machine does.
@@ -48,6 +49,32 @@ func TestAUsersLinkWithinItsVolumeStays(t *testing.T) {
 	rebuildWith(t, volume, "config/app")
 
 	assert.Equal(t, "declared", contentOf(t, volume, "dotfiles/app"))
+}
+
+func TestAVolumeFollowsItsUserToAnotherID(t *testing.T) {
+	parts.Need(t, "root")
+	volume := t.TempDir()
+	ownersBefore := map[string]int{"mine": 2000, "a service's": 99}
+	for name, uid := range ownersBefore {
+		require.NoError(t, os.WriteFile(filepath.Join(volume, name), nil, 0o600))
+		require.NoError(t, os.Chown(filepath.Join(volume, name), uid, uid))
+	}
+	require.NoError(t, os.Chown(volume, 2000, 2000))
+
+	require.NoError(t, giveVolumeTo("2001", volume))
+
+	for name, want := range map[string]int{".": 2001, "mine": 2001, "a service's": 99} {
+		info, err := os.Stat(filepath.Join(volume, name))
+		require.NoError(t, err)
+		assert.Equal(t, want, ownerOf(info), name)
+	}
+}
+
+func TestAVolumeForAnUnknownUserFailsTheSetup(t *testing.T) {
+	kit := work.Kit{UsersVolumes: []string{t.TempDir()}}
+	kit.User = "studnet"
+
+	assert.ErrorContains(t, NewHost(Dir(t.TempDir())).HandOver(kit), `no user "studnet"`)
 }
 
 func TestEachEditOfAUserOutlastsEveryRebuild(t *testing.T) {

@@ -78,7 +78,7 @@ func (s *session) forwardPorts(ctx context.Context, args []string) error {
 
 	_ = client.Wait() // It says only that the tunnel has ended.
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // An interrupt is the normal way to stop.
+		return nil // An interrupt is the normal way to stop.
 	}
 	return tunnel.Explain(errors.Errorf("lost the connection to machine %s", machine))
 }

@@ -60,8 +60,10 @@ func (s *session) resolveTarget(ctx context.Context, typed string) (_ string, is
 	}
 
 	response, err := s.client.GetMachine(ctx, &croftv1.GetMachineRequest{Model: s.modelName(), Machine: typed})
+	isOwnMachine := err == nil && s.isOwnMachine(ctx, response.GetMachine())
+	namesPool := noSuchPool == nil
 	switch {
-	case noSuchPool == nil && (err != nil || !s.isOwnMachine(ctx, response.GetMachine())):
+	case namesPool && !isOwnMachine:
 		return typed, true, nil
 	case connect.CodeOf(err) == connect.CodeNotFound:
 		return "", false, errors.Errorf("%v; no machine has that name either", noSuchPool)

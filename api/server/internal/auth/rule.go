@@ -85,7 +85,7 @@ func only(caller callerKind) rule { return rule{caller: caller, maxBytes: defaul
 func admins(s scope) rule    { return tokensWithRole(access.Admin, s) }
 func operators(s scope) rule { return tokensWithRole(access.Operator, s) }
 func viewers(s scope) rule   { return tokensWithRole(access.Viewer, s) }
-func members(s scope) rule   { return tokensWithRole(access.Member, s) }
+func members() rule          { return tokensWithRole(access.Member, namedModel) }
 func executors() rule        { return tokensWithRole(access.Executor, wholeController) }
 
 func tokensWithRole(role access.Role, s scope) rule {

@@ -95,13 +95,13 @@ var routeRules = map[string]rule{
 	croftv1.ModelServiceForgetInstancesProcedure:     operators(namedModel).audited("harvest forget"),
 
 	// Claims. A request of SetPower is logged under its action, and one of Exec may be "ssh" or "run".
-	croftv1.ModelServiceClaimMachineProcedure:    members(namedModel).audited("machine claim").refusedOnFullDisk(),
+	croftv1.ModelServiceClaimMachineProcedure:    members().audited("machine claim").refusedOnFullDisk(),
 	croftv1.ModelServiceClaimForUsersProcedure:   admins(wholeController).audited("machine claim --users").refusedOnFullDisk(),
-	croftv1.ModelServiceRunCommandProcedure:      members(namedModel).audited("run").refusedOnFullDisk(),
-	croftv1.ModelServiceExtendClaimProcedure:     members(namedModel).audited("machine extend"),
-	croftv1.ModelServiceRebuildMachineProcedure:  members(namedModel).audited("machine rebuild"),
-	croftv1.ModelServiceSetPowerProcedure:        members(namedModel).audited("machine stop, start or restart"),
-	croftv1.ModelServiceGetSSHAuthorityProcedure: members(namedModel),
+	croftv1.ModelServiceRunCommandProcedure:      members().audited("run").refusedOnFullDisk(),
+	croftv1.ModelServiceExtendClaimProcedure:     members().audited("machine extend"),
+	croftv1.ModelServiceRebuildMachineProcedure:  members().audited("machine rebuild"),
+	croftv1.ModelServiceSetPowerProcedure:        members().audited("machine stop, start or restart"),
+	croftv1.ModelServiceGetSSHAuthorityProcedure: members(),
 
 	// Templates.
 	croftv1.StackServiceListTemplatesProcedure:  viewers(anyModel),
