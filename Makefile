@@ -39,7 +39,7 @@ test: parts ## Run every test, and name those that had to be skipped.
 
 test-vm: ## Test on Debian 13, in a virtual machine. It needs root, and takes minutes without KVM.
 	@testing/scripts/install $(QEMU) mmdebstrap sfdisk=fdisk mke2fs=e2fsprogs \
-		runc jq curl ip=iproute2 dnsmasq=dnsmasq-base busybox=busybox-static newuidmap=uidmap
+		runc jq curl ip=iproute2 dnsmasq=dnsmasq-base busybox=busybox-static newuidmap=uidmap ssh=openssh-client
 	@$(ENGINES) || true
 	CGO_ENABLED=0 go test -vet=off -trimpath -count=1 -timeout=30m ./testing/e2e -run=TestOnARealHost -vm
 
