@@ -4,7 +4,8 @@ package access
 type Role string
 
 // The roles. Admin, Operator and Viewer are for people, and each may do all that the ones after it
-// may. A Member uses only the machines that it has claimed. Executor is for the agents that run jobs, and has nothing in common with the others.
+// may. A Member uses only the machines that it has claimed. Executor is for the agents that run jobs,
+// and has nothing in common with the others.
 const (
 	Admin    Role = "admin"
 	Operator Role = "operator"

@@ -93,8 +93,8 @@ func (c *machineClaimCommand) run(ctx context.Context, args []string) error {
 		Lifetime:  durationUnlessZero(c.lifetime),
 	})
 	if err != nil && errors.Is(context.Cause(claimCtx), follow.ErrTimedOut) {
-		return errors.WithType(errors.Errorf("pool %s had no ready machine within %v; croft machine list shows any that is still starting for you",
-			pool, c.timeout), follow.ErrTimedOut)
+		const format = "pool %s had no ready machine within %v; croft machine list shows any that is still starting for you"
+		return errors.WithType(errors.Errorf(format, pool, c.timeout), follow.ErrTimedOut)
 	}
 	if err != nil {
 		return err
