@@ -160,7 +160,7 @@ func giveVolumeTo(owner, volume string) error {
 	// The volume itself comes last, so a try that is cut off is repeated. Everybody may write in a new one, which
 	// has to do on a rootless machine, where nothing can change hands.
 	if user.Give(volume) != nil {
-		return nil //nolint:nilerr // See above.
+		return nil
 	}
 	return os.Chmod(volume, 0o755)
 }
