@@ -28,7 +28,9 @@ var claimColumns = store.NewMapping(func(claim *inventory.Claim) []store.Binding
 // claimsWhere returns the model's claims that meet a condition, the oldest first. Its arguments begin at $2.
 func (t *modelTx) claimsWhere(condition string, args ...any) ([]inventory.Claim, error) {
 	claims, err := claimColumns.All(t, `FROM claims WHERE model = $1 AND `+condition, t.afterModel(args)...)
-	slices.SortFunc(claims, func(a, b inventory.Claim) int { return cmp.Or(a.Began.Compare(b.Began), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(claims, func(a, b inventory.Claim) int {
+		return cmp.Or(a.Began.Compare(b.Began), cmp.Compare(a.By, b.By), cmp.Compare(a.Name, b.Name))
+	})
 	return claims, err
 }
 

@@ -18,6 +18,9 @@ import (
 // ResolveMachines returns the id of each machine that a user has named, by its id or by a name. A machine that is
 // named by its id need not exist. To a member, the machines of others are as if they had never existed.
 func (m *Model) ResolveMachines(ctx context.Context, typed ...string) ([]machine.ID, error) {
+	if len(typed) == 0 {
+		return nil, nil // To some calls that means all machines, and the others refuse it.
+	}
 	if err := checkBatchSize(len(typed)); err != nil {
 		return nil, err
 	}

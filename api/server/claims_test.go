@@ -11,6 +11,15 @@ import (
 	"github.com/croftworks/croft/core/access"
 )
 
+func TestACallThatNamesNoMachineRetriesAllAndRemovesNone(t *testing.T) {
+	admin := newFixture(t).user(adminSecret)
+
+	_, err := admin.RetryMachines(t.Context(), &croftv1.RetryMachinesRequest{Model: "default"})
+	require.NoError(t, err)
+	_, err = admin.RemoveMachines(t.Context(), &croftv1.RemoveMachinesRequest{Model: "default"})
+	requireCode(t, connect.CodeInvalidArgument, err)
+}
+
 func TestToAMemberNoMachineOfAnothersExists(t *testing.T) {
 	f := newFixture(t)
 	ctx := t.Context()
