@@ -46,8 +46,7 @@ func (m *Model) Rebuild(ctx context.Context, id machine.ID, options RebuildOptio
 		var rebuilt Rebuilt
 		for _, volume := range volumes {
 			// What the old machine has written at the path of a volume that it does not mount is lost.
-			wasMounted := slices.Contains(old.volumes, storedVolume{ID: volume.id, Path: volume.path})
-			if wasMounted && slices.Contains(pool.VolumePathsOf(inventory.ClaimScope), volume.path) {
+			if old.mounts(volume) && slices.Contains(pool.VolumePathsOf(inventory.ClaimScope), volume.path) {
 				rebuilt.Volumes = append(rebuilt.Volumes, volume.path)
 			}
 		}

@@ -53,10 +53,8 @@ func (t *modelTx) machineThatMounts(volumes []volumeRow, pool string) (machine.I
 		return "", err
 	}
 	for _, m := range members {
-		for _, volume := range volumes {
-			if slices.Contains(m.volumes, storedVolume{ID: volume.id, Path: volume.path}) {
-				return m.ID, nil
-			}
+		if slices.ContainsFunc(volumes, m.mounts) {
+			return m.ID, nil
 		}
 	}
 	return "", nil
@@ -71,7 +69,7 @@ func (t *modelTx) pathsOfOwnVolumes(m *machineRow) ([]string, error) {
 
 	var paths []string
 	for _, volume := range attached {
-		if slices.Contains(m.volumes, storedVolume{ID: volume.id, Path: volume.path}) {
+		if m.mounts(volume) {
 			paths = append(paths, volume.path)
 		}
 	}

@@ -141,7 +141,8 @@ func (t *modelTx) machinesClaimedAs(name string) ([]machine.ID, error) {
 }
 
 func (t *modelTx) removedMachinesWithName(name string) ([]machine.ID, error) {
-	return store.Values[machine.ID](t, `SELECT machine FROM removed WHERE model = $1 AND name = $2 ORDER BY number DESC LIMIT 1`, t.UUID, name)
+	return store.Values[machine.ID](t, `SELECT machine FROM removed WHERE model = $1 AND name = $2 ORDER BY number DESC LIMIT 1`,
+		t.UUID, name)
 }
 
 // claimHolderOf returns the user who has claimed a machine or its host, or the zero value.

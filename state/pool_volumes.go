@@ -69,6 +69,11 @@ type storedVolume struct {
 	Path string            `json:"path"`
 }
 
+// mounts reports whether the machine's instance has a volume.
+func (m *machineRow) mounts(volume volumeRow) bool {
+	return slices.Contains(m.volumes, storedVolume{ID: volume.id, Path: volume.path})
+}
+
 func launchVolumes(stored []storedVolume) []launch.Volume {
 	var volumes []launch.Volume
 	for _, volume := range stored {
@@ -149,7 +154,7 @@ func (t *modelTx) reviewVolumes() error {
 	for _, volume := range givenUp {
 		isInUse := false
 		noteUse := func(m *machineRow) {
-			isInUse = isInUse || slices.Contains(m.volumes, storedVolume{ID: volume.id, Path: volume.path})
+			isInUse = isInUse || m.mounts(volume)
 		}
 		if err := t.scanMachines(noteUse, inPool, volume.pool); err != nil {
 			return err

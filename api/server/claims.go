@@ -20,17 +20,32 @@ import (
 // looked at. It is well below inventory.ClaimLeaseTime.
 const claimCheckInterval = 2 * time.Second
 
-func (s modelService) ClaimMachine(ctx context.Context, r *croftv1.ClaimMachineRequest) (*croftv1.ClaimMachineResponse, error) {
+// A claimRequest asks for machines of a pool.
+type claimRequest interface {
+	GetModel() string
+	GetPool() string
+	GetName() string
+	GetLifetime() *durationpb.Duration
+}
+
+// modelAndNewClaim returns the model that a request names, and the claim that it wants.
+func (s *Server) modelAndNewClaim(ctx context.Context, r claimRequest) (*state.Model, state.NewClaim, error) {
 	m, err := s.findModel(ctx, r.GetModel())
 	if err != nil {
-		return nil, err
+		return nil, state.NewClaim{}, err
 	}
 	length, err := decodeLength(r.GetLifetime())
 	if err != nil {
+		return nil, state.NewClaim{}, err
+	}
+	return m, state.NewClaim{Pool: r.GetPool(), Name: r.GetName(), Length: length, Connected: s.isConnected(m)}, nil
+}
+
+func (s modelService) ClaimMachine(ctx context.Context, r *croftv1.ClaimMachineRequest) (*croftv1.ClaimMachineResponse, error) {
+	m, wanted, err := s.modelAndNewClaim(ctx, r)
+	if err != nil {
 		return nil, err
 	}
-
-	wanted := state.NewClaim{Pool: r.GetPool(), Name: r.GetName(), Length: length, Connected: s.isConnected(m)}
 	claim, err := m.Claim(ctx, requestID(r), wanted)
 	if err != nil {
 		return nil, err
@@ -117,16 +132,10 @@ func (s *Server) abandon(ctx context.Context, m *state.Model, claim inventory.Cl
 }
 
 func (s modelService) ClaimForUsers(ctx context.Context, r *croftv1.ClaimForUsersRequest) (*croftv1.ClaimForUsersResponse, error) {
-	m, err := s.findModel(ctx, r.GetModel())
+	m, wanted, err := s.modelAndNewClaim(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	length, err := decodeLength(r.GetLifetime())
-	if err != nil {
-		return nil, err
-	}
-
-	wanted := state.NewClaim{Pool: r.GetPool(), Name: r.GetName(), Length: length, Connected: s.isConnected(m)}
 	enrolments, err := m.Enrol(ctx, r.GetUsers(), wanted)
 	if err != nil {
 		return nil, err

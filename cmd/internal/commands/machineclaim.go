@@ -137,7 +137,8 @@ func (c *machineClaimCommand) claimForUsers(ctx context.Context, pool string) er
 	seats := mapSlice(response.GetUsers(), func(user *croftv1.ClaimForUsersResponse_User) view.Seat {
 		seat := view.Seat{User: user.GetClaim().GetBy(), Name: user.GetClaim().GetName(), Machine: status.MachineOf(user.GetClaim()).GetId()}
 		if user.GetSecret() != "" {
-			seat.Token = api.Login{Addresses: response.GetAddresses(), CAFingerprint: response.GetCaFingerprint(), Secret: user.GetSecret()}.Encode()
+			login := api.Login{Addresses: response.GetAddresses(), CAFingerprint: response.GetCaFingerprint(), Secret: user.GetSecret()}
+			seat.Token = login.Encode()
 		}
 		return seat
 	})
