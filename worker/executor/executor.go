@@ -187,6 +187,8 @@ func (e *Executor) claimAndRunJobs(ctx context.Context) {
 			e.markDraining()
 		case <-killed:
 			killed = nil
+			// A context's children end a moment after it does, and nothing would wake the loop for that.
+			stopClaiming()
 		}
 
 		executorStopping := ctx.Err() != nil
