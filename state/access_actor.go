@@ -47,6 +47,11 @@ func (a *Actor) confined() bool {
 	return a != nil && a.Token.Role != access.Admin
 }
 
+// onlyPlans reports whether the actor may plan, but not apply.
+func (a *Actor) onlyPlans() bool {
+	return a != nil && a.Token.Role == access.Planner
+}
+
 // name returns the name of the actor's token, or "" for the controller itself.
 func (a *Actor) name() string {
 	if a == nil {

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/provision"
+	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/state/internal/store"
 )
@@ -133,11 +135,15 @@ func (t *modelTx) kitFor(m *machineRow) (work.Kit, error) {
 	return kit, nil
 }
 
-// secretsToMask returns what a machine must mask in its log. Those are the values of its recipe's
+// secretsToMask returns what a machine must mask in its log. Those are the sensitive outputs in its env, the values of its recipe's
 // credentials, and the values that these have had since the machine was created. A machine has no
 // use for older values, and so never gets them.
 func (t *modelTx) secretsToMask(recipe work.Recipe, created time.Time) ([]string, error) {
 	var secrets []string
+	for _, name := range recipe.SecretEnv {
+		secrets = append(secrets, recipe.Env[name])
+		secrets = append(secrets, template.SecretsIn(json.RawMessage(recipe.Env[name]))...)
+	}
 	for _, name := range slices.Concat(recipe.Credentials, recipe.SetupCredentials) {
 		err := t.checkGranted(name)
 		if errors.Is(err, errNotGranted) {

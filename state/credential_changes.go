@@ -20,7 +20,7 @@ type CredentialChange struct {
 	// Secrets replace all of the credential's keys.
 	Secrets model.Secrets
 
-	// Grants name the models that may use the credential.
+	// Grants name the models that may use the credential, and single stacks as MODEL/STACK.
 	Grants []string
 
 	// Plain names the keys whose values are not secret.
@@ -131,6 +131,9 @@ func (st *State) RemoveCredential(ctx context.Context, name string) error {
 			return err
 		}
 		if err := t.checkNoForgeUsesCredential(name); err != nil {
+			return err
+		}
+		if err := t.checkNoWebhookUsesCredential(name); err != nil {
 			return err
 		}
 		if err := t.checkNoStackUsesCredential(name); err != nil {

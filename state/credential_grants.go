@@ -3,14 +3,17 @@ package state
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/state/internal/store"
 )
 
-// A grant lets the pools and stacks of one model use a credential.
+// A grant lets the pools and stacks of one model use a credential. One that is written MODEL/STACK lets only
+// the stack of that name do so. It can be given before the stack is added, and goes when the stack is removed.
 
 // errNotGranted marks the refusal of a credential that a model has not been granted.
 const errNotGranted = errors.ConstError("not granted")
@@ -31,12 +34,12 @@ func (st *State) RevokeCredential(ctx context.Context, name string, models []str
 		if _, err := t.credentialNamed(name); err != nil {
 			return err
 		}
-		for _, modelName := range models {
-			modelUUID, err := t.modelToGrant(modelName)
+		for _, grantee := range models {
+			modelUUID, stackName, err := t.parseGrantee(grantee)
 			if err != nil {
 				return err
 			}
-			if err := t.Exec(`DELETE FROM grants WHERE credential = $1 AND model = $2`, name, modelUUID); err != nil {
+			if err := t.deleteGrant(name, modelUUID, stackName); err != nil {
 				return err
 			}
 			t.Notify(topicOf(modelUUID, modelTopic))
@@ -45,7 +48,23 @@ func (st *State) RevokeCredential(ctx context.Context, name string, models []str
 	})
 }
 
+// deleteGrant takes a credential from one stack or, if none is named, from a model and all its stacks.
+func (t *tx) deleteGrant(credential string, modelUUID model.UUID, stackName string) error {
+	err := t.Exec(`DELETE FROM stack_grants WHERE credential = $1 AND model = $2 AND (stack = $3 OR $3 = '')`,
+		credential, modelUUID, stackName)
+	if err != nil {
+		return err
+	}
+	if stackName == "" {
+		return t.Exec(`DELETE FROM grants WHERE credential = $1 AND model = $2`, credential, modelUUID)
+	}
+	return nil
+}
+
 func (t *tx) replaceGrants(credential string, models []string) error {
+	if err := t.Exec(`DELETE FROM stack_grants WHERE credential = $1`, credential); err != nil {
+		return err
+	}
 	if err := t.Exec(`DELETE FROM grants WHERE credential = $1`, credential); err != nil {
 		return err
 	}
@@ -53,18 +72,35 @@ func (t *tx) replaceGrants(credential string, models []string) error {
 }
 
 func (t *tx) addGrants(credential string, models []string) error {
-	for _, modelName := range models {
-		modelUUID, err := t.modelToGrant(modelName)
+	for _, grantee := range models {
+		modelUUID, stackName, err := t.parseGrantee(grantee)
 		if err != nil {
 			return err
 		}
-		err = t.Exec(`INSERT INTO grants (credential, model) VALUES ($1, $2) ON CONFLICT DO NOTHING`, credential, modelUUID)
+		if stackName == "" {
+			err = t.Exec(`INSERT INTO grants (credential, model) VALUES ($1, $2) ON CONFLICT DO NOTHING`, credential, modelUUID)
+		} else {
+			err = t.Exec(`INSERT INTO stack_grants (credential, model, stack) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
+				credential, modelUUID, stackName)
+		}
 		if err != nil {
 			return err
 		}
 		t.Notify(topicOf(modelUUID, modelTopic))
 	}
 	return nil
+}
+
+// parseGrantee reads MODEL or MODEL/STACK. The name of the stack is empty for a whole model.
+func (t *tx) parseGrantee(grantee string) (_ model.UUID, stackName string, _ error) {
+	modelName, stackName, namesStack := strings.Cut(grantee, "/")
+	if namesStack {
+		if err := inventory.ValidateName("stack", stackName); err != nil {
+			return "", "", invalid(err)
+		}
+	}
+	modelUUID, err := t.modelToGrant(modelName)
+	return modelUUID, stackName, err
 }
 
 // modelToGrant returns the UUID of the model that a grant names. It refuses an empty name, which
@@ -90,6 +126,18 @@ func (t *tx) notifyModelsGranted(credential string) error {
 		t.Notify(topicOf(modelUUID, modelTopic))
 	}
 	return nil
+}
+
+// checkGrantedToStack refuses a credential that neither the stack nor its model has been granted.
+func (t *stackTx) checkGrantedToStack(credential string) error {
+	granted, err := store.Value[bool](t, `SELECT EXISTS (SELECT 1 FROM grants WHERE credential = $1 AND model = $2)
+		OR EXISTS (SELECT 1 FROM stack_grants WHERE credential = $1 AND model = $2 AND stack = $3)`, credential, t.modelUUID, t.Name)
+	if err != nil || granted {
+		return err
+	}
+	refusal := refuse(ErrConflict, "credential %q is not granted to model %s, nor to its stack %s; "+
+		"grant it with: croft credential grant %[1]s %[2]s/%[3]s", credential, t.model.Name, t.Name)
+	return errors.WithType(refusal, errNotGranted)
 }
 
 // checkGranted refuses a credential that the model has not been granted.

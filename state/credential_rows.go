@@ -127,13 +127,24 @@ func (st *State) Credentials(ctx context.Context) ([]inventory.Credential, error
 				return !model.IsPlainKey(key, marked)
 			})
 
-			credential.Grants, err = t.modelsGranted(credential.Name)
+			credential.Grants, err = t.granteesOf(credential.Name)
 			if err != nil {
 				return nil, err
 			}
 		}
 		return all, nil
 	})
+}
+
+// granteesOf returns the models that may use a credential, and then the single stacks as MODEL/STACK.
+func (t *tx) granteesOf(credential string) ([]string, error) {
+	models, err := t.modelsGranted(credential)
+	if err != nil {
+		return nil, err
+	}
+	stacks, err := store.Values[string](t, `SELECT name || '/' || stack FROM stack_grants JOIN models ON uuid = model
+		WHERE credential = $1 AND name IS NOT NULL ORDER BY 1`, credential)
+	return append(models, stacks...), err
 }
 
 // modelsGranted returns the names of the models that may use a credential.

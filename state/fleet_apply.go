@@ -18,7 +18,7 @@ import (
 
 // ApplyOptions say how a fleet file is applied.
 type ApplyOptions struct {
-	// Prune removes the pools that the fleet lacks.
+	// Prune removes the pools that the fleet lacks, and the stacks that only an earlier fleet had.
 	Prune bool
 
 	// DryRun changes nothing.
@@ -61,6 +61,12 @@ type Applied struct {
 
 	// Unisolated is set if the fleet brings scripts that would run as the controller's user.
 	Unisolated bool
+
+	// Warning tells of something in the fleet that has no effect, or is empty.
+	Warning string
+
+	// MissingArchives has the digests of the sources that have changed. If there are any, nothing was done.
+	MissingArchives []string
 }
 
 // errRollBack ends the transaction of a dry run.
@@ -75,7 +81,15 @@ func (st *State) Apply(ctx context.Context, declared fleet.Fleet, options ApplyO
 	var applied Applied
 	err := st.write(ctx, func(t *tx) error {
 		var err error
-		applied.Changes, err = t.applyFleet(declared, options)
+		applied.MissingArchives, err = t.missingArchives(declared)
+		if err != nil {
+			return err
+		}
+		if len(applied.MissingArchives) > 0 {
+			return errRollBack
+		}
+
+		applied.Changes, applied.Warning, err = t.applyFleet(declared, options)
 		if err != nil {
 			return err
 		}
@@ -115,35 +129,58 @@ func describeForAudit(changes []fleet.Change) string {
 	return strings.Join(descriptions, "; ")
 }
 
-func (t *tx) applyFleet(declared fleet.Fleet, options ApplyOptions) ([]fleet.Change, error) {
+func (t *tx) applyFleet(declared fleet.Fleet, options ApplyOptions) (_ []fleet.Change, warning string, _ error) {
 	cloudChanges, err := t.applyCloud(declared.Cloud, options.FixedSettings)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	m, modelChanges, err := t.applyModel(declared)
 	if err != nil {
-		return nil, err
-	}
-	configChanges, err := m.applyConfig(declared)
-	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 
-	poolChanges, err := m.applyPools(declared, options.Prune)
+	contentChanges, err := m.applyContents(declared, options.Prune)
 	modelIsNew := len(modelChanges) > 0
 	if errors.Is(err, errNotGranted) && modelIsNew {
 		// The new model is rolled back with the rest, so nothing could be granted to it.
-		return nil, refuse(ErrConflict, "%v; before that, add the model with: croft model add %s --cloud %s",
+		return nil, "", refuse(ErrConflict, "%v; before that, add the model with: croft model add %s --cloud %s",
 			err, m.Name, m.Cloud)
 	}
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 
-	if err := m.checkHarvestModeSuitsPools(); err != nil {
+	warning, err = m.unusedVariablesWarning(declared.Stacks)
+	return slices.Concat(cloudChanges, modelChanges, contentChanges), warning, err
+}
+
+// applyContents applies all of a fleet that is in its model. Pools take the outputs of stacks, so
+// stacks are added before pools, and removed after them.
+func (t *modelTx) applyContents(declared fleet.Fleet, prune bool) ([]fleet.Change, error) {
+	configChanges, err := t.applyConfig(declared)
+	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(cloudChanges, modelChanges, configChanges, poolChanges), nil
+	stackChanges, err := t.applyStacks(declared.Stacks)
+	if err != nil {
+		return nil, err
+	}
+	poolChanges, err := t.applyPools(declared, prune)
+	if err != nil {
+		return nil, err
+	}
+	var pruned []fleet.Change
+	if prune {
+		pruned, err = t.pruneStacks(declared.Stacks)
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	if err := t.checkHarvestModeSuitsPools(); err != nil {
+		return nil, err
+	}
+	return slices.Concat(configChanges, stackChanges, pruned, poolChanges), nil
 }
 
 // applyCloud adds or updates the cloud that a fleet defines. A cloud without a type is only named.
@@ -216,7 +253,7 @@ func (t *modelTx) applyConfig(declared fleet.Fleet) ([]fleet.Change, error) {
 	}
 	t.Values = values
 	t.appliedKeys = keys
-	if err := t.saveModel(); err != nil {
+	if err := t.saveConfig(); err != nil {
 		return nil, err
 	}
 	return changes, nil

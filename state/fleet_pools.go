@@ -1,6 +1,8 @@
 package state
 
 import (
+	"slices"
+
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/fleet"
@@ -11,6 +13,11 @@ import (
 // applyPools stores the pools of a fleet that differ from the model's. With prune it also removes
 // the pools that the fleet lacks. The pool's worker then adds and removes the machines.
 func (t *modelTx) applyPools(declared fleet.Fleet, prune bool) ([]fleet.Change, error) {
+	var err error
+	declared.Pools, err = t.withOutputsOfStacks(declared.Pools)
+	if err != nil {
+		return nil, err
+	}
 	live, err := t.livePools(declared.Pools)
 	if err != nil {
 		return nil, err
@@ -49,6 +56,40 @@ func (t *modelTx) applyPools(declared fleet.Fleet, prune bool) ([]fleet.Change, 
 		return nil, err
 	}
 	return changes, nil
+}
+
+// withOutputsOfStacks returns declared pools with the present values of the outputs that they take.
+func (t *modelTx) withOutputsOfStacks(declared []fleet.Pool) ([]fleet.Pool, error) {
+	pools := slices.Clone(declared)
+	for i, pool := range pools {
+		if len(pool.OutputsTaken()) == 0 {
+			continue
+		}
+		for _, ref := range pool.OutputsTaken() {
+			if _, err := t.requireStack(ref.Stack()); err != nil {
+				return nil, errors.Annotatef(err, "pool %q takes the output %s", pool.Name, ref)
+			}
+		}
+		former, err := t.presentKindOf(pool.Name)
+		if err != nil {
+			return nil, err
+		}
+		pools[i].Pool, err = t.withPresentOutputs(pool.Pool, former)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return pools, nil
+}
+
+// presentKindOf returns the kind of a pool's machines with its recipe, or the zero kind if there is no such pool.
+func (t *modelTx) presentKindOf(name string) (inventory.Kind, error) {
+	live, err := t.findPool(name)
+	if err != nil || live == nil {
+		return inventory.Kind{}, err
+	}
+	err = t.readRecipes(live)
+	return live.Kind, err
 }
 
 // checkActorMayOfferClaims lets only an admin give members, who may be root in their machines, a way out of those.
@@ -106,12 +147,8 @@ func (t *modelTx) livePools(declared []fleet.Pool) ([]fleet.LivePool, error) {
 // readRecipesAndCounts fills in a pool's recipes, and how many working machines it has of each
 // definition.
 func (t *modelTx) readRecipesAndCounts(live *fleet.LivePool) error {
-	for _, kind := range live.Kinds() {
-		recipe, err := t.recipeOf(live.Name, kind.Definition)
-		if err != nil {
-			return err
-		}
-		kind.Recipe = recipe
+	if err := t.readRecipes(&live.Pool); err != nil {
+		return err
 	}
 
 	members, err := t.machinesWhere(live.Count, inPool+` AND life = $3`, live.Name, machine.Alive)

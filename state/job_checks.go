@@ -19,6 +19,10 @@ func (t *stackTx) checkCanRunEngine(settings stack.Settings, source templateRow)
 		return err
 	}
 
+	if err := settings.CheckInputs(source.Module); err != nil {
+		return invalid(err)
+	}
+
 	engine := t.EngineFor(source.Template)
 	if engine.Version != "" && !source.RequiredVersion.Allows(engine) {
 		return refuse(errors.NotValid, "template %s has the required_version %q, which %s does not meet; "+
@@ -56,32 +60,6 @@ func (t *stackTx) checkVariablesAreSet(settings stack.Settings, source templateR
 		how = fmt.Sprintf("with: croft cloud set %s var.%s=VALUE", t.model.Cloud, missing[0])
 	}
 	return refuse(errors.NotValid, "template %s needs a value for %s; give it %s", source.Ref, text.Join(missing), how)
-}
-
-// checkPlanCanBeApplied refuses a job that has no saved plan for this stack, and a plan that is stale.
-// Source is the zero row if the plan's template has been removed.
-func (t *stackTx) checkPlanCanBeApplied(plan *jobRow, source templateRow) error {
-	stale := func(what string) error {
-		return refuse(ErrConflict, "the plan of job %s is stale: %s since it was made; make another with: %s",
-			plan.ID, what, t.command("plan"))
-	}
-	switch {
-	case plan.Kind != job.Plan || plan.stackID != t.id:
-		return refuse(errors.NotValid, "job %s is not a plan of stack %s", plan.ID, t.Name)
-	case plan.Status != job.Succeeded:
-		return refuse(ErrConflict, "job %s has saved no plan; its status is %s", plan.ID, plan.Status)
-	case plan.appliedBy != 0:
-		return refuse(ErrConflict, "the plan of job %s was already applied, by job %s; make another with: %s",
-			plan.ID, plan.appliedBy, t.command("plan"))
-	case plan.stateVersion != t.State.Number:
-		return stale("the state has changed")
-	case plan.stackRevision != t.revision:
-		return stale("the stack's template, variables or other settings have changed, or another job has begun to apply")
-	case plan.templateID != source.importJob:
-		return stale("its template was removed")
-	default:
-		return nil
-	}
 }
 
 // hasUnchosenWorkspace reports whether a user could have chosen a workspace for some settings, and has not.

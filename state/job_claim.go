@@ -3,13 +3,14 @@ package state
 import (
 	"context"
 	"encoding/json"
-	"maps"
+	"slices"
 
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/internal/watcher"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // WatchQueue watches for jobs to claim, and all that NotificationFor returns.
@@ -58,7 +59,7 @@ func (st *State) Claim(ctx context.Context, executor job.Executor, secret string
 }
 
 // jobsToOffer returns the job that was already claimed with the secret, if there is one, and then the
-// pending jobs that the executor may take, oldest first.
+// pending jobs that the executor may take, oldest first. It returns checks for drift only if there is nothing else.
 //
 // An executor that has begun to apply has its order, so a claim with that job's secret is an old
 // request that has come late. It is offered nothing.
@@ -71,16 +72,32 @@ func (t *tx) jobsToOffer(executor job.Executor, secret string, connected []job.E
 	if len(candidates) > 0 && candidates[0].Applying {
 		return nil, nil
 	}
-	pending, err := t.jobsWhere(`status = $1 ORDER BY id`, job.Pending)
+	pending, err := t.jobsWhere(`status = $1 AND NOT waiting AND purpose <> $2 ORDER BY id`, job.Pending, job.Check)
 	if err != nil {
 		return nil, err
 	}
-	for _, j := range pending {
-		if executor.Fits(j.Requirements) && !executor.Defers(j.Requirements, connected) {
-			candidates = append(candidates, j)
-		}
+	candidates = append(candidates, jobsFitting(executor, pending, connected)...)
+	if len(candidates) > 0 {
+		return candidates, nil
 	}
-	return candidates, nil
+	return t.checksToOffer(executor, connected)
+}
+
+// checksToOffer returns the pending checks for drift that an executor may take, unless it has its share of those.
+func (t *tx) checksToOffer(executor job.Executor, connected []job.Executor) ([]jobRow, error) {
+	running, err := store.Value[int](t, `SELECT COUNT(*) FROM jobs WHERE executor = $1 AND held AND status = $2 AND purpose = $3`,
+		executor.ID(), job.Running, job.Check)
+	if err != nil || running >= executor.MaxChecks() {
+		return nil, err
+	}
+	pending, err := t.jobsWhere(`status = $1 AND NOT waiting AND purpose = $2 ORDER BY id`, job.Pending, job.Check)
+	return jobsFitting(executor, pending, connected), err
+}
+
+func jobsFitting(executor job.Executor, pending []jobRow, connected []job.Executor) []jobRow {
+	return slices.DeleteFunc(pending, func(j jobRow) bool {
+		return !executor.Fits(j.Requirements) || executor.Defers(j.Requirements, connected)
+	})
 }
 
 // handOut gives a job to an executor, and returns its order. If something that the job needs has gone
@@ -129,7 +146,11 @@ func (t *tx) orderFor(j *jobRow, executor job.Executor) (*job.Order, error) {
 	if j.Kind == job.Import {
 		return order, nil
 	}
-	if j.Confined {
+	switch {
+	case j.Purpose == job.OfDirectory:
+		// Nobody has reviewed this code, so no job that applies may get a provider from it.
+		order.CacheScope = string(j.modelUUID) + "-directories"
+	case j.Confined:
 		order.CacheScope = string(j.modelUUID)
 	}
 
@@ -148,11 +169,11 @@ func (t *tx) orderFor(j *jobRow, executor job.Executor) (*job.Order, error) {
 
 // addSettingsToOrder adds the job's environment, variables and secrets.
 func (t *stackTx) addSettingsToOrder(order *job.Order, j *jobRow) error {
-	settings, err := t.settingsOfJob(j)
+	settings, err := t.settingsOfJob(j.ID)
 	if err != nil {
 		return err
 	}
-	source, err := t.templateAt(j.Template)
+	source, err := t.templateOfJob(j)
 	if err != nil {
 		return err
 	}
@@ -165,8 +186,7 @@ func (t *stackTx) addSettingsToOrder(order *job.Order, j *jobRow) error {
 		return err
 	}
 
-	variables := template.Values{}
-	maps.Copy(variables, settings.Variables)
+	variables := settings.Values()
 	order.Machines = source.Machines
 	if len(order.Machines) > 0 {
 		if err := t.addUserDataToOrder(order, variables); err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/stack"
 )
@@ -72,12 +73,15 @@ func (d *Delivery) BeginApply(ctx context.Context, intent job.ApplyIntent) error
 }
 
 func (t *stackTx) beginApply(j *jobRow, intent job.ApplyIntent) error {
-	settings, err := t.settingsOfJob(j)
+	settings, err := t.settingsOfJob(j.ID)
 	if err != nil {
 		return err
 	}
 	source, err := t.templateAt(j.Template)
 	if err != nil {
+		return err
+	}
+	if err := t.checkMayStillApply(j, settings); err != nil {
 		return err
 	}
 	if err := t.checkPlanSuitsSandboxChoice(j); err != nil {
@@ -89,10 +93,7 @@ func (t *stackTx) beginApply(j *jobRow, intent job.ApplyIntent) error {
 		}
 	}
 
-	if err := t.adoptSettingsOfJob(j, settings); err != nil {
-		return err
-	}
-	if err := t.invalidateSavedPlans(j); err != nil {
+	if err := t.takeOverStack(j, settings); err != nil {
 		return err
 	}
 	t.Sandbox = t.Sandbox.AfterApply(j.sandboxed)
@@ -110,24 +111,30 @@ func (t *stackTx) beginApply(j *jobRow, intent job.ApplyIntent) error {
 	return t.advanceOwnJob(j, job.Change{Event: job.ApplyBegun})
 }
 
-// adoptSettingsOfJob makes a job's settings the stack's, and remembers the secrets of both. The new
-// ones are remembered at once, since the cloud of an instance may be given another credential.
-func (t *stackTx) adoptSettingsOfJob(j *jobRow, settings stack.Settings) error {
-	if err := t.rememberSecrets(); err != nil {
+// checkMayStillApply asks again what was asked when the job was queued, since the answers may have changed while it planned.
+func (t *stackTx) checkMayStillApply(j *jobRow, settings stack.Settings) error {
+	var plan *jobRow
+	if j.Plan != 0 {
+		var err error
+		plan, err = t.requireJob(j.Plan)
+		if err != nil {
+			return err
+		}
+	}
+	if err := t.checkApproved(plan); err != nil {
 		return err
 	}
-	if err := t.adoptSettings(settings, j.templateID); err != nil {
-		return err
-	}
-	return t.rememberSecrets()
-}
 
-// invalidateSavedPlans makes every saved plan of the stack stale, and drops their files. The plan
-// that a job applies, if it has one, is marked as applied.
-func (t *stackTx) invalidateSavedPlans(applier *jobRow) error {
-	t.revision++
-	if err := t.Exec(`UPDATE jobs SET applied_by = $2 WHERE id = $1`, applier.Plan, applier.ID); err != nil {
-		return err
+	if j.edits && j.stackRevision != t.revision {
+		return refuse(ErrConflict, "the settings of stack %s have changed since job %s was queued with others; try again", t.Name, j.ID)
 	}
-	return t.Exec(`DELETE FROM payloads WHERE part = $2 AND job IN (SELECT id FROM jobs WHERE stack = $1)`, t.id, planFilesPayload)
+	if j.Options.Destroy {
+		return t.checkMayDestroy(j.Options)
+	}
+	if j.edits && len(settings.VarsFrom) > 0 {
+		if err := t.model.checkInputGraph(map[string]inventory.OutputRefs{t.Name: settings.VarsFrom}); err != nil {
+			return err
+		}
+	}
+	return t.checkInputsStay(settings)
 }

@@ -49,18 +49,45 @@ func (t *tx) stepAndSaveJob(j *jobRow, change job.Change) (job.Effect, error) {
 	if j.Status != before.Status || j.Held != before.Held {
 		t.Notify(controllerTopic(leasesTopic))
 	}
-	if j.Stop != before.Stop {
+	// A check that ends makes room for the next.
+	checkEnded := j.Purpose == job.Check && before.Held && !j.Held
+	if j.Stop != before.Stop || change.Event == job.TurnCame || checkEnded {
 		t.Notify(controllerTopic(queueTopic))
 	}
 
-	// An import that has not succeeded makes no version, so nothing needs its files any more.
 	justEnded := j.Status.Final() && !before.Status.Final()
-	if justEnded && j.Kind == job.Import && j.Status != job.Succeeded {
+	if justEnded && j.Kind != job.Import {
+		t.notifyStacks(j.modelUUID)
+	}
+
+	// Only an import that succeeds makes a version, so nothing else needs its own files any more.
+	madeVersion := j.Kind == job.Import && j.Status == job.Succeeded
+	if justEnded && j.hasOwnArchive() && !madeVersion {
 		if err := t.Exec(`DELETE FROM archives WHERE id = $1`, j.ID); err != nil {
 			return job.Effect{}, err
 		}
 	}
 	return effect, t.saveJob(j)
+}
+
+// concludeJobsWhere ends those of the stack's unfinished jobs that meet a condition, whose arguments
+// begin at $2. None of them may be applying. The caller saves the stack.
+func (t *stackTx) concludeJobsWhere(outcome job.Status, reason, condition string, args ...any) error {
+	unfinished, err := t.jobsWhere(`stack = $1 AND ended = 0 AND `+condition, append([]any{t.id}, args...)...)
+	if err != nil {
+		return err
+	}
+	for i := range unfinished {
+		if err := t.advanceOwnJob(&unfinished[i], job.Change{Event: job.Concluded, Outcome: outcome, Reason: reason}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// cancelChecks ends the checks that are under way, before the state that they compare with is changed.
+func (t *stackTx) cancelChecks() error {
+	return t.concludeJobsWhere(job.Canceled, "canceled, because the stack has changed", `purpose = $2`, job.Check)
 }
 
 // CancelJob ends a job that no executor holds, and otherwise tells the executor to stop it. By is
@@ -69,6 +96,9 @@ func (st *State) CancelJob(ctx context.Context, id job.ID, how job.Stop, by stri
 	return withResult(ctx, st.write, func(t *tx) (job.Job, error) {
 		j, err := t.requireJob(id)
 		if err != nil {
+			return job.Job{}, err
+		}
+		if err := t.checkActorMayEnd(j); err != nil {
 			return job.Job{}, err
 		}
 		if err := t.cancelJob(j, how, by); err != nil {

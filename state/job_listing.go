@@ -9,18 +9,51 @@ import (
 	"github.com/croftworks/croft/state/internal/store"
 )
 
-// Job returns a job, and the diff of its plan if it has one.
-func (st *State) Job(ctx context.Context, id job.ID) (job.Job, string, error) {
-	var diff []byte
+// Job returns a job, and what people read of its plan: the Diff and the Text, if it has them.
+func (st *State) Job(ctx context.Context, id job.ID) (job.Job, job.SavedPlan, error) {
+	var diff, rendered []byte
 	found, err := withResult(ctx, st.read, func(t *tx) (job.Job, error) {
 		j, err := t.requireJob(id)
 		if err != nil {
 			return job.Job{}, err
 		}
 		diff, err = t.readPlanPayload(j, planDiffPayload)
-		return j.Job, err
+		if err != nil {
+			return job.Job{}, err
+		}
+		rendered, err = t.readPlanPayload(j, planTextPayload)
+		if err != nil {
+			return job.Job{}, err
+		}
+		reviewed, err := t.withReviews([]jobRow{*j})
+		if err != nil {
+			return job.Job{}, err
+		}
+		return reviewed[0], nil
 	})
-	return found, string(diff), err
+	return found, job.SavedPlan{Diff: string(diff), Text: string(rendered)}, err
+}
+
+// withReviews returns some jobs, each with how its saved plan stands.
+func (t *tx) withReviews(rows []jobRow) ([]job.Job, error) {
+	stacks := map[string]*stackTx{}
+	jobs := make([]job.Job, len(rows))
+	for i, j := range rows {
+		if j.HasSavedPlan() && stacks[j.stackID] == nil {
+			s, err := t.stackOfJob(&j)
+			if err != nil {
+				return nil, err
+			}
+			stacks[j.stackID] = s
+		}
+		if j.HasSavedPlan() {
+			if err := stacks[j.stackID].completeReview(&j); err != nil {
+				return nil, err
+			}
+		}
+		jobs[i] = j.Job
+	}
+	return jobs, nil
 }
 
 // WatchJob watches a job and its log.
@@ -58,25 +91,23 @@ func (st *State) PlanJSON(ctx context.Context, id job.ID) ([]byte, error) {
 }
 
 // Jobs lists the latest jobs of one stack, oldest first. Without a stack's name it lists those of
-// the whole model, and the imports.
+// the whole model, and the imports. It then leaves out the checks that have found nothing, or have not ended.
 func (m *Model) Jobs(ctx context.Context, stackName string, limit int) ([]job.Job, error) {
 	return withResult(ctx, m.read, func(t *modelTx) ([]job.Job, error) {
-		newestFirst, err := t.latestJobs(stackName, limit)
+		rows, err := t.latestJobs(stackName, limit)
 		if err != nil {
 			return nil, err
 		}
-		jobs := make([]job.Job, 0, len(newestFirst))
-		for _, j := range slices.Backward(newestFirst) {
-			jobs = append(jobs, j.Job)
-		}
-		return jobs, nil
+		slices.Reverse(rows)
+		return t.withReviews(rows)
 	})
 }
 
 func (t *modelTx) latestJobs(stackName string, limit int) ([]jobRow, error) {
 	const latest = ` ORDER BY id DESC LIMIT $2`
 	if stackName == "" {
-		return t.jobsWhere(`model IN ($1, '')`+latest, t.UUID, limit)
+		return t.jobsWhere(`model IN ($1, '') AND (purpose <> $3 OR status IN ($4, $5) OR changes LIKE '%"any":true%')`+latest,
+			t.UUID, limit, job.Check, job.Failed, job.Lost)
 	}
 	s, err := t.requireStack(stackName)
 	if err != nil {
@@ -85,7 +116,8 @@ func (t *modelTx) latestJobs(stackName string, limit int) ([]jobRow, error) {
 	return t.jobsWhere(`stack = $1`+latest, s.id, limit)
 }
 
-// CountJobs counts the jobs on record that have each status, for the metrics.
+// CountJobs counts the jobs on record that have each status, for the metrics. A pending check is left
+// out, since it is meant to wait for as long as people have jobs.
 func (st *State) CountJobs(ctx context.Context) (map[job.Status]int, error) {
 	type group struct {
 		status job.Status
@@ -94,7 +126,8 @@ func (st *State) CountJobs(ctx context.Context) (map[job.Status]int, error) {
 	targets := func(g *group) []any { return []any{&g.status, &g.count} }
 
 	return withResult(ctx, st.read, func(t *tx) (map[job.Status]int, error) {
-		groups, err := store.Rows(t, targets, `SELECT status, COUNT(*) FROM jobs GROUP BY status`)
+		groups, err := store.Rows(t, targets, `SELECT status, COUNT(*) FROM jobs WHERE status <> $1 OR purpose <> $2 GROUP BY status`,
+			job.Pending, job.Check)
 		if err != nil {
 			return nil, err
 		}

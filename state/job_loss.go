@@ -135,6 +135,11 @@ func (s *Stack) Unlock(ctx context.Context, executorIsBack func(job.Job) bool) (
 		if err := t.advanceOwnJob(j, job.Change{Event: job.Unlocked}); err != nil {
 			return 0, err
 		}
+		// Whoever queued these did not know that the state would lack what the lost job has made.
+		reason := fmt.Sprintf("the state of job %s was given up while this job waited; see: %s", j.ID, t.command("show"))
+		if err := t.concludeJobsWhere(job.Failed, reason, `waiting`); err != nil {
+			return 0, err
+		}
 		return j.ID, t.saveStack()
 	})
 }

@@ -24,8 +24,15 @@ const (
 	// settingChangesPayload says how those differ from the stack's own.
 	settingChangesPayload payloadKind = "setting changes"
 
+	// editPayload has the edit of a job that has had to wait for its turn.
+	editPayload payloadKind = "edit"
+
+	// directoryPayload has the template.Template that the plan of a directory runs.
+	directoryPayload payloadKind = "directory"
+
 	// These are the parts of a job.SavedPlan.
 	planDiffPayload  payloadKind = "diff"
+	planTextPayload  payloadKind = "text"
 	planJSONPayload  payloadKind = "JSON"
 	planFilesPayload payloadKind = "files"
 )
@@ -59,22 +66,38 @@ func (t *tx) readPayload(id job.ID, kind payloadKind) ([]byte, error) {
 	return t.st.keys.unseal(kind.label(id), sealed)
 }
 
-// settingsOfJob returns the settings that a job of a stack runs with.
-func (t *tx) settingsOfJob(j *jobRow) (stack.Settings, error) {
-	encoded, err := t.readPayload(j.ID, settingsPayload)
-	if err != nil {
-		return stack.Settings{}, err
+// readJSONPayload leaves the value as it is if the job does not have the payload.
+func (t *tx) readJSONPayload(id job.ID, kind payloadKind, value any) error {
+	encoded, err := t.readPayload(id, kind)
+	if err != nil || encoded == nil {
+		return err
 	}
+	return errors.Trace(json.Unmarshal(encoded, value))
+}
+
+// settingsOfJob returns the settings that a job of a stack runs with. The job must have had its turn.
+func (t *tx) settingsOfJob(id job.ID) (stack.Settings, error) {
 	var settings stack.Settings
-	if err := json.Unmarshal(encoded, &settings); err != nil {
-		return stack.Settings{}, errors.Trace(err)
+	err := t.readJSONPayload(id, settingsPayload, &settings)
+	return settings, err
+}
+
+// templateOfJob returns the version that a job runs, or the directory that stands in for one.
+func (t *tx) templateOfJob(j *jobRow) (templateRow, error) {
+	if j.Purpose != job.OfDirectory {
+		return t.templateAt(j.Template)
 	}
-	return settings, nil
+	row := templateRow{importJob: j.ID, archive: j.ID}
+	err := t.readJSONPayload(j.ID, directoryPayload, &row.Template)
+	return row, err
 }
 
 // savePlan stores the parts of the plan that a job has made.
 func (t *tx) savePlan(id job.ID, plan job.SavedPlan) error {
 	if err := t.savePayload(id, planDiffPayload, []byte(plan.Diff)); err != nil {
+		return err
+	}
+	if err := t.savePayload(id, planTextPayload, []byte(plan.Text)); err != nil {
 		return err
 	}
 	if err := t.savePayload(id, planJSONPayload, plan.JSON); err != nil {

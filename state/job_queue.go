@@ -2,17 +2,21 @@ package state
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/job"
-	"github.com/croftworks/croft/core/launch"
-	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/stack"
-	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/state/internal/store"
 )
+
+// A job joins its stack's queue here. If none is ahead of it, its turn comes in the same transaction,
+// and a refusal goes to whoever asked. Otherwise TendStacks gives it its turn, and a refusal fails the job.
+
+// maxWaitingJobs is how many jobs may wait on one stack.
+const maxWaitingJobs = 100
 
 // NewJob asks for a plan, an apply or a destroy.
 type NewJob struct {
@@ -20,6 +24,7 @@ type NewJob struct {
 	Options job.Options
 
 	// Edit changes the settings for this job. They become the stack's when the job, or its plan, is applied.
+	// A plan whose edit has a Source is of that directory, and can never be applied.
 	Edit stack.Edit
 
 	// By is the name of the user who asks.
@@ -37,33 +42,46 @@ func (n NewJob) normalized() NewJob {
 	return n
 }
 
-// An agentSource is where the machines that a job declares get their agents.
-type agentSource struct {
-	controller launch.Controller
-
-	// err says why the store of agent binaries cannot be used. Only a job that declares a new machine
-	// needs that store, for the user data, and so only such a job is refused.
-	err error
+func (n NewJob) validate() error {
+	switch {
+	case len(n.Edit.Policy) > 0:
+		return errors.New("a job cannot change its stack's policy; use: croft stack set")
+	case n.Edit.Source != nil && n.Kind != job.Plan:
+		return errors.New("a directory can only be planned; make it the stack's source with: croft stack set --source")
+	case n.Edit.Source != nil && n.Edit.Set.Template.Name != "":
+		return errors.New("a plan is of a directory or of a template, and not of both")
+	default:
+		return n.Options.Validate()
+	}
 }
 
 // Queue queues a job that makes its own plan.
 func (s *Stack) Queue(ctx context.Context, request RequestID, wanted NewJob) (job.ID, error) {
 	wanted = wanted.normalized()
-	if err := wanted.Options.Validate(); err != nil {
+	if err := wanted.validate(); err != nil {
 		return 0, invalid(err)
 	}
-	discovery, discoveryErr := s.model.st.Discovery()
-	agents := agentSource{controller: discovery.Controller, err: discoveryErr}
-
+	agents := s.model.st.agentSource()
 	return s.queueOnce(ctx, request, wanted.Kind, func(t *stackTx) (job.ID, error) {
 		return t.queueWithOwnPlan(wanted, agents)
 	})
 }
 
 // QueuePlan queues a job that applies a saved plan. By is the name of the user who asks.
-func (s *Stack) QueuePlan(ctx context.Context, request RequestID, plan job.ID, by string) (job.ID, error) {
+func (s *Stack) QueuePlan(ctx context.Context, request RequestID, planID job.ID, by string) (job.ID, error) {
 	return s.queueOnce(ctx, request, job.Apply, func(t *stackTx) (job.ID, error) {
-		return t.queueSavedPlan(plan, by)
+		plan, err := t.requireJob(planID)
+		if err != nil {
+			return 0, err
+		}
+		if err := t.checkPlanMayBeApplied(plan); err != nil {
+			return 0, err
+		}
+		j := newApplyOf(plan, by)
+		if err := t.joinQueue(j); err != nil {
+			return 0, err
+		}
+		return j.ID, t.takeTurnOrWait(j, stack.Edit{}, agentSource{})
 	})
 }
 
@@ -74,7 +92,7 @@ func (s *Stack) queueOnce(ctx context.Context, request RequestID, kind job.Kind,
 			if err := t.checkNotMachinesInstance(); err != nil {
 				return 0, err
 			}
-			if err := t.checkNotBusy(); err != nil {
+			if err := t.checkNotLocked(); err != nil {
 				return 0, err
 			}
 			if kind != job.Plan {
@@ -87,100 +105,81 @@ func (s *Stack) queueOnce(ctx context.Context, request RequestID, kind job.Kind,
 	})
 }
 
-// queueWithOwnPlan queues a job of a stack that is not busy, and saves the stack.
+// queueWithOwnPlan queues a job, after the checks that need to know who asks.
 func (t *stackTx) queueWithOwnPlan(wanted NewJob, agents agentSource) (job.ID, error) {
-	settings, source, err := t.previewEdit(wanted.Edit)
-	if err != nil {
+	edit := wanted.Edit
+	if err := t.checkActorMayPlan(edit); err != nil {
 		return 0, err
 	}
-	t.confineIfOperatorSetsEnv(wanted.Edit)
-	if err := t.learnEngineFromState(); err != nil {
-		return 0, err
+	if len(edit.Set.VarsFrom) > 0 {
+		if err := t.model.checkInputGraph(map[string]inventory.OutputRefs{t.Name: edit.Set.VarsFrom}); err != nil {
+			return 0, err
+		}
 	}
 
-	j := &jobRow{templateID: source.importJob, workdir: source.Workdir}
-	j.Requirements = job.Requirements{
-		Kind:            wanted.Kind,
-		Tags:            settings.Tags,
-		Engine:          t.EngineFor(source.Template),
-		RequiredVersion: source.RequiredVersion,
-		Workspace:       settings.NamedWorkspace(),
-	}
-	j.Template = source.Ref
+	j := &jobRow{}
+	j.Kind = wanted.Kind
 	j.Options = wanted.Options
 	j.CreatedBy = wanted.By
+	if edit.Source != nil {
+		return t.queueDirectory(j, edit, agents)
+	}
 
-	nothingToDo, err := t.isDestroyOfEmptyState(j)
+	_, source, err := t.previewEdit(edit)
 	if err != nil {
 		return 0, err
 	}
-	if nothingToDo {
-		return t.destroyEmptyState(j, settings)
+	t.confineIfOperatorSetsEnv(edit)
+	if edit.Set.Template.Name != "" {
+		// The newest version is the one that the user knows of, and not one that is pushed while the job waits.
+		edit.Set.Template = source.Ref
 	}
+	j.Template = source.Ref
+	j.templateID = source.importJob
 
-	if err := t.checkCanRunEngine(settings, source); err != nil {
+	if err := t.joinQueue(j); err != nil {
 		return 0, err
 	}
-	if err := t.declareNewMachines(source.Machines, agents); err != nil {
-		return 0, err
-	}
-	if err := t.addJob(j, settings); err != nil {
-		return 0, err
-	}
-	if err := t.checkUnchosenWorkspace(j, settings, source); err != nil {
-		return 0, err
-	}
-	return j.ID, t.saveJobAndStack(j)
+	return j.ID, t.takeTurnOrWait(j, edit, agents)
 }
 
-// learnEngineFromState gives a stack the engine that wrote its state, if it does not know that one.
-// Release 0.1.0 did not note the engine of a state that was pushed.
-func (t *stackTx) learnEngineFromState() error {
-	if t.Engine != "" || t.State.Number == 0 {
-		return nil
+// queueDirectory queues the plan of an edit's Source, and keeps those files with the job.
+func (t *stackTx) queueDirectory(j *jobRow, edit stack.Edit, agents agentSource) (job.ID, error) {
+	upload := *edit.Source
+	if err := checkUpload(upload); err != nil {
+		return 0, err
 	}
-	current, err := t.currentState()
-	if err != nil {
-		return err
+	if err := t.checkActorMayGive("a directory", t.Tags); err != nil {
+		return 0, err
 	}
-	t.Engine = current.Engine
-	return nil
+	directory := template.Template{Workdir: upload.Workdir, Engine: upload.Engine, Commit: upload.Commit, Module: upload.Module}
+	if directory.TofuOnly {
+		directory.Engine.Name = template.Tofu
+	}
+	if _, err := t.settingsForDirectory(edit, directory); err != nil {
+		return 0, err
+	}
+	if err := t.checkEditIsConfined(edit, t.Settings, templateRow{}); err != nil {
+		return 0, err
+	}
+
+	j.Purpose = job.OfDirectory
+	j.Confined = t.actor.confined()
+	if err := t.joinQueue(j); err != nil {
+		return 0, err
+	}
+	if err := t.insertArchive(j.ID, upload.Archive, ""); err != nil {
+		return 0, err
+	}
+	if err := t.saveJSONPayload(j.ID, directoryPayload, directory); err != nil {
+		return 0, err
+	}
+	return j.ID, t.takeTurnOrWait(j, edit, agents)
 }
 
-func (t *stackTx) declareNewMachines(keys []string, agents agentSource) error {
-	newKeys, err := t.undeclaredKeys(keys)
-	if err != nil || len(newKeys) == 0 {
-		return err
-	}
-	if agents.err != nil {
-		return errors.Trace(agents.err)
-	}
-	return t.addDeclarations(newKeys, agents.controller)
-}
-
-// queueSavedPlan queues a job that applies the saved plan of another, and saves the stack.
-func (t *stackTx) queueSavedPlan(planID job.ID, by string) (job.ID, error) {
-	plan, err := t.requireJob(planID)
-	if err != nil {
-		return 0, err
-	}
-	source, err := t.templateAt(plan.Template)
-	if err != nil && !isNotFound(err) {
-		return 0, err
-	}
-	if err := t.checkPlanCanBeApplied(plan, source); err != nil {
-		return 0, err
-	}
-	settings, err := t.settingsOfJob(plan)
-	if err != nil {
-		return 0, err
-	}
-	if err := t.checkCanRunEngine(settings, source); err != nil {
-		return 0, err
-	}
-
-	j := &jobRow{templateID: plan.templateID, workdir: plan.workdir}
-	j.Requirements = plan.Requirements
+// newApplyOf returns a job that is to apply a saved plan.
+func newApplyOf(plan *jobRow, by string) *jobRow {
+	j := &jobRow{templateID: plan.templateID}
 	j.Kind = job.Apply
 	if plan.Options.Destroy {
 		j.Kind = job.Destroy
@@ -188,119 +187,71 @@ func (t *stackTx) queueSavedPlan(planID job.ID, by string) (job.ID, error) {
 	j.Template = plan.Template
 	j.Options = plan.Options
 	j.Changes = plan.Changes
-	j.Plan = planID
+	j.Plan = plan.ID
 	j.CreatedBy = by
-	if err := t.addJob(j, settings); err != nil {
-		return 0, err
-	}
-	return j.ID, t.saveJobAndStack(j)
+	return j
 }
 
-// addJob puts a job of the stack in the queue, with the settings that it runs with. A job that
-// writes holds the stack from now on. The caller saves both.
-func (t *stackTx) addJob(j *jobRow, settings stack.Settings) error {
+// joinQueue records a job of the stack as waiting, behind the job that is ahead of it, if any is.
+func (t *stackTx) joinQueue(j *jobRow) error {
+	waiting, err := t.waitingJobs()
+	if err != nil {
+		return err
+	}
+	if len(waiting) >= maxWaitingJobs {
+		return refuse(ErrConflict, "stack %s has %d jobs that wait; see them with: croft job list --stack %[1]s -m %[3]s",
+			t.Name, len(waiting), t.model.Name)
+	}
+
 	j.modelUUID = t.modelUUID
 	j.Model = t.model.Name
 	j.stackID = t.id
 	j.Stack = t.Name
-	j.stackRevision = t.revision
-	j.stateVersion = t.State.Number
-	j.originalStateVersion = t.State.Number
-
-	byOperator, err := t.pushedByOperator(j.templateID)
-	if err != nil {
-		return err
-	}
-	j.Confined = j.Confined || byOperator || t.confined
-
-	current, err := t.stateVersion(t.State.Number)
-	if err != nil {
-		return err
-	}
-	j.Sandbox = t.Sandbox.ForJob(current.Resources > 0)
-
-	if err := t.insertJob(j); err != nil {
-		return err
-	}
-	if j.Kind.Writes() {
-		t.Job = j.ID
-	}
-	if err := t.warnOfUnrecordedResources(j); err != nil {
-		return err
-	}
-	if err := t.saveSettingChanges(j, settings); err != nil {
-		return err
-	}
-	return t.saveJSONPayload(j.ID, settingsPayload, settings)
+	j.Waiting = true
+	j.Behind = t.jobAheadOf(waiting)
+	t.notifyStacks(t.modelUUID)
+	return t.insertJob(j)
 }
 
-func (t *stackTx) warnOfUnrecordedResources(j *jobRow) error {
-	unrecorded, err := t.unrecordedResources()
-	if err != nil || len(unrecorded) == 0 {
-		return err
-	}
-	return t.logToJob(j, job.Warning, fmt.Sprintf("the state lacks %s, which an apply creates again and a destroy leaves; see: %s",
-		text.Count(len(unrecorded), "resource"), t.command("show")))
+func (t *stackTx) waitingJobs() ([]jobRow, error) {
+	return t.jobsWhere(`stack = $1 AND waiting ORDER BY id`, t.id)
 }
 
-func (t *stackTx) saveJobAndStack(j *jobRow) error {
-	if err := t.saveJob(j); err != nil {
+// jobAheadOf returns the job that one must wait for which comes after some others: the last that will
+// hold the stack, or else the one that does. Plans hold no stack, so they hold nobody up.
+func (t *stackTx) jobAheadOf(earlier []jobRow) job.ID {
+	ahead := t.Job
+	for _, j := range earlier {
+		if j.Kind.Writes() {
+			ahead = j.ID
+		}
+	}
+	return ahead
+}
+
+// takeTurnOrWait goes on with a job that has just joined the queue, and saves the stack.
+func (t *stackTx) takeTurnOrWait(j *jobRow, edit stack.Edit, agents agentSource) error {
+	if j.Behind == 0 {
+		return t.takeTurn(j, edit, agents)
+	}
+	// What would surely be refused at the job's turn is refused now.
+	if j.Kind.Writes() && j.Plan == 0 {
+		if err := t.checkApproved(nil); err != nil {
+			return err
+		}
+	}
+	if t.Policy.Protect {
+		if err := t.checkMayDestroy(j.Options); err != nil {
+			return err
+		}
+	}
+	if err := t.saveJSONPayload(j.ID, editPayload, edit); err != nil {
 		return err
 	}
 	return t.saveStack()
 }
 
-func (t *stackTx) isDestroyOfEmptyState(j *jobRow) (bool, error) {
-	if j.Kind != job.Destroy {
-		return false, nil
-	}
-	current, err := t.currentState()
-	if err != nil {
-		return false, err
-	}
-	return len(current.Resources) == 0 && len(current.Outputs) == 0, nil
-}
-
-// destroyEmptyState is the whole of a destroy that has nothing to destroy. The controller plays the
-// executor's part, so that such a job ends even if no executor could run the template.
-func (t *stackTx) destroyEmptyState(j *jobRow, settings stack.Settings) (job.ID, error) {
-	if err := t.addJob(j, settings); err != nil {
-		return 0, err
-	}
-	if err := t.removeMachinesOfEmptyState(j); err != nil {
-		return 0, err
-	}
-	if err := t.logToJob(j, job.Info, "the state is empty, so there is nothing to destroy"); err != nil {
-		return 0, err
-	}
-
-	for _, event := range []job.Event{job.Claimed, job.ApplyBegun} {
-		if err := t.advanceOwnJob(j, job.Change{Event: event}); err != nil {
-			return 0, err
-		}
-	}
-	if err := t.endDestroy(j); err != nil {
-		return 0, err
-	}
-	return j.ID, t.saveStack()
-}
-
-// removeMachinesOfEmptyState removes the stack's machines, except those that a lost job may have made.
-// Such a machine's agent runs, and that job may yet deliver the state that has it.
-func (t *stackTx) removeMachinesOfEmptyState(j *jobRow) error {
-	running, err := store.Values[string](t, `SELECT key FROM declared JOIN machines ON model = $2 AND id = machine
-		WHERE declared.stack = $1 AND agent_status = $3
-		AND EXISTS (SELECT 1 FROM jobs WHERE jobs.stack = $1 AND held AND applying)`,
-		t.id, t.modelUUID, machine.AgentStarted)
-	if err != nil {
-		return err
-	}
-	if err := t.removeDeclaredExcept(running); err != nil {
-		return err
-	}
-	if len(running) == 0 {
-		return nil
-	}
-	return t.logToJob(j, job.Warning,
-		fmt.Sprintf("machine %s stays: a job that is lost made it, and its agent still runs", text.Join(running)))
+// hasUnfinishedJob reports whether the stack has a job of some purpose that has not ended.
+func (t *stackTx) hasUnfinishedJob(purpose job.Purpose) (bool, error) {
+	return store.Value[bool](t, `SELECT TRUE FROM jobs WHERE stack = $1 AND ended = 0 AND purpose = $2 LIMIT 1`, t.id, purpose)
 }

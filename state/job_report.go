@@ -96,6 +96,34 @@ func (t *tx) recordResultWithoutApply(j *jobRow, result job.Result) error {
 	return t.advanceJob(j, job.Change{Event: job.Reported, Outcome: result.Status, Reason: result.Error})
 }
 
+// noteDrift records what a plan has found, if it is a full plan of what was last applied.
+func (t *tx) noteDrift(plan *jobRow) error {
+	isFullPlan := plan.Options.Whole() && !plan.Options.Destroy && len(plan.Options.Replace) == 0
+	if !isFullPlan || plan.Purpose == job.OfDirectory {
+		return nil
+	}
+	s, err := t.stackOfJob(plan)
+	if err != nil {
+		return err
+	}
+	// While another job changes the resources, a plan cannot tell its work from drift.
+	stackHasMovedOn := s.State.Number != plan.stateVersion || s.Job != 0 || s.LastApplied > plan.ID
+	if stackHasMovedOn || s.Drifted == plan.Changes.Any {
+		return nil
+	}
+
+	settings, err := t.settingsOfJob(plan.ID)
+	if err != nil {
+		return err
+	}
+	isApplied, err := s.isLastApplied(settings)
+	if err != nil || !isApplied {
+		return err
+	}
+	s.Drifted = plan.Changes.Any
+	return s.saveStack()
+}
+
 // saveProduct stores the template version of an import that has succeeded, or the saved plan of a plan.
 func (t *tx) saveProduct(j *jobRow, result job.Result) error {
 	switch {
@@ -104,7 +132,10 @@ func (t *tx) saveProduct(j *jobRow, result job.Result) error {
 	case j.Kind == job.Plan && result.Plan != nil && result.Plan.Files != nil:
 		j.Engine = result.Plan.Engine
 		j.Changes = result.Plan.Changes
-		return t.savePlan(j.ID, *result.Plan)
+		if err := t.noteDrift(j); err != nil {
+			return err
+		}
+		return t.savePlan(j.ID, result.Plan.KeptFor(j.Purpose))
 	default:
 		return refuse(errors.NotValid, "a %s job cannot succeed with this result", j.Kind)
 	}

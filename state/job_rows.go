@@ -8,8 +8,13 @@ import (
 	"github.com/croftworks/croft/state/internal/store"
 )
 
-// maxJobs is how many jobs a stack keeps, and how many imports the controller keeps.
-const maxJobs = 100
+const (
+	// maxJobs is how many applies and destroys a stack keeps, how many plans besides, and how many imports the controller keeps.
+	maxJobs = 100
+
+	// maxChecks is how many checks for drift a stack keeps.
+	maxChecks = 10
+)
 
 // A jobRow is a job, with what only this package sees of it.
 type jobRow struct {
@@ -19,11 +24,15 @@ type jobRow struct {
 	modelUUID model.UUID
 	stackID   string
 
-	// templateID is the import job of the version that this job runs. For an import that is itself.
+	// templateID is the import job of the version that this job runs. For an import, and
+	// for the plan of a directory, that is itself.
 	templateID job.ID
 	workdir    string
 
-	// stackRevision is the stack's revision as of when the job was queued.
+	// edits is set if the job's settings differ from the stack's own in more than their inputs.
+	edits bool
+
+	// stackRevision is the stack's revision as of when the job's turn came.
 	stackRevision int64
 
 	// originalStateVersion is the version of the stack's state that the job began with.
@@ -80,6 +89,13 @@ func bindJobColumns(j *jobRow) []store.Binding {
 		store.Bind("template_version", &j.Template.Version),
 		store.Bind("workdir", &j.workdir),
 		store.Bind("options", store.JSON(&j.Options)),
+		store.Bind("commit_id", &j.Commit),
+		store.Bind("purpose", &j.Purpose),
+		store.Bind("approved_by", store.JSON(&j.Review.ApprovedBy)),
+		store.Bind("discarded_by", &j.Review.DiscardedBy),
+		store.Bind("waiting", &j.Waiting),
+		store.Bind("behind", &j.Behind),
+		store.Bind("edits", &j.edits),
 		store.Bind("plan", &j.Plan),
 		store.Bind("revision", &j.stackRevision),
 		store.Bind("state", &j.stateVersion),
@@ -140,37 +156,73 @@ func (t *tx) stackOfJob(j *jobRow) (*stackTx, error) {
 	return m.requireStack(j.Stack)
 }
 
-// insertJob gives a new job its id, and puts it in the queue.
+// checkActorMayEnd lets a planner cancel or discard only the plans that it has made itself.
+func (t *tx) checkActorMayEnd(j *jobRow) error {
+	isOwnPlan := j.Kind == job.Plan && j.CreatedBy == t.actor.name() && j.Purpose != job.AutoApply
+	if t.actor.onlyPlans() && !isOwnPlan {
+		return refuse(errors.Forbidden, "a planner may end only its own plans, and job %s is not one", j.ID)
+	}
+	return nil
+}
+
+func (t *tx) nextJobID() (job.ID, error) {
+	return store.Value[job.ID](t, `UPDATE controller SET jobs = jobs + 1 RETURNING jobs`)
+}
+
+// insertJob gives a new job its id, and records it as pending.
 func (t *tx) insertJob(j *jobRow) error {
-	id, err := store.Value[job.ID](t, `UPDATE controller SET jobs = jobs + 1 RETURNING jobs`)
+	id, err := t.nextJobID()
 	if err != nil {
 		return err
 	}
 	j.ID = id
 	j.Status = job.Pending
 	j.Created = t.Now()
-	if j.Kind == job.Import {
+	if j.hasOwnArchive() {
 		j.templateID = id
 	}
 
 	if err := t.makeRoomForJob(j); err != nil {
 		return err
 	}
-	t.Notify(controllerTopic(queueTopic))
+	if !j.Waiting {
+		t.Notify(controllerTopic(queueTopic))
+	}
 	return t.Exec(`INSERT INTO jobs (`+jobColumns.Names()+`) VALUES (`+jobColumns.Parameters(1)+`)`, jobColumns.Arguments(j)...)
 }
 
-// makeRoomForJob drops the oldest jobs of a new job's stack that are over, or the oldest imports.
-// It keeps a job whose state may still be delivered, and the plan that the new job applies.
+// hasOwnArchive reports whether the job has brought its own files, which are stored under its id.
+func (j *jobRow) hasOwnArchive() bool {
+	return j.Kind == job.Import || j.Purpose == job.OfDirectory
+}
+
+// stillNeeded picks the jobs of the stack $1 that stay however old they are: one whose state may still be
+// delivered, the one last applied, the plans of the applies that are kept, and a plan that waits for people.
+const stillNeeded = `((held AND applying)
+	OR id IN (SELECT last_applied FROM stacks WHERE stacks.id = $1)
+	OR id IN (SELECT auto_plan FROM stacks WHERE stacks.id = $1)
+	OR id IN (SELECT plan FROM jobs AS applies WHERE applies.stack = $1)
+	OR (kind = 'plan' AND purpose = '' AND status = 'succeeded' AND discarded_by = '' AND EXISTS (
+		SELECT 1 FROM stacks WHERE stacks.id = $1 AND approvals > 0 AND stacks.revision = jobs.revision AND stacks.state = jobs.state)))`
+
+// makeRoomForJob drops the oldest jobs of a new job's sort that are over. The sorts are counted apart,
+// so that no number of plans or checks pushes an apply out.
 func (t *tx) makeRoomForJob(j *jobRow) error {
-	siblings := `stack = $1`
-	if j.Kind == job.Import {
-		// The test of $1 only keeps the numbers of the parameters the same.
-		siblings = `stack IS NULL AND $1 = ''`
+	siblings := `stack = $1 AND kind = 'plan' AND purpose <> 'check'`
+	kept := maxJobs
+	switch {
+	case j.Kind == job.Import:
+		siblings = `stack IS NULL`
+	case j.Kind.Writes():
+		siblings = `stack = $1 AND kind <> 'plan'`
+	case j.Purpose == job.Check:
+		siblings = `stack = $1 AND purpose = 'check'`
+		kept = maxChecks
 	}
-	return t.Exec(`DELETE FROM jobs WHERE `+siblings+` AND ended <> 0 AND NOT (held AND applying) AND id <> $3
+
+	return t.Exec(`DELETE FROM jobs WHERE `+siblings+` AND ended <> 0 AND NOT `+stillNeeded+`
 		AND id <= (SELECT id FROM jobs WHERE `+siblings+` ORDER BY id DESC LIMIT 1 OFFSET $2)`,
-		j.stackID, maxJobs-1, j.Plan)
+		j.stackID, kept-1)
 }
 
 func (t *tx) saveJob(j *jobRow) error {

@@ -3,11 +3,13 @@ package state
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -21,7 +23,7 @@ func (st *State) SettingChanges(ctx context.Context, id job.ID) ([]stack.Setting
 		if err != nil {
 			return nil, err
 		}
-		if j.Kind == job.Import {
+		if j.Kind == job.Import || j.Waiting {
 			return nil, nil
 		}
 		encoded, err := t.readPayload(id, settingChangesPayload)
@@ -47,56 +49,82 @@ func (t *tx) unstoredSettingChanges(j *jobRow) ([]stack.SettingChange, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.revision != j.stackRevision {
+	if s.revision != j.stackRevision || !j.Purpose.SavesPlan() {
 		return nil, nil
 	}
-	settings, err := t.settingsOfJob(j)
+	settings, err := t.settingsOfJob(j.ID)
 	if err != nil {
 		return nil, err
 	}
-	changes, err := s.compareSettings(settings)
+	source, err := t.templateAt(j.Template)
 	if isNotFound(err) {
 		return nil, nil // The job's template is gone, so its plan cannot be applied.
 	}
-	return changes, err
+	if err != nil {
+		return nil, err
+	}
+	return s.compareSettings(s.Settings, settings, source.Module)
 }
 
-// saveSettingChanges stores how a new job's settings differ from the stack's, if they do.
-func (t *stackTx) saveSettingChanges(j *jobRow, settings stack.Settings) error {
-	changes, err := t.compareSettings(settings)
-	if err != nil || len(changes) == 0 {
+// saveSettingChanges stores how a new job's settings differ from those last applied or, if those are not
+// known, from the stack's. So a review also shows what somebody has set since the last apply.
+func (t *stackTx) saveSettingChanges(j *jobRow, settings stack.Settings, module template.Module) error {
+	before, err := t.lastAppliedSettings()
+	if err != nil {
 		return err
+	}
+	if before == nil {
+		before = &t.Settings
+	}
+	changes, err := t.compareSettings(*before, settings, module)
+	if err != nil {
+		return err
+	}
+
+	// A job may also set back what was set since, and that is a change of the stack's own settings.
+	ofStack, err := t.compareSettings(t.Settings, settings, module)
+	if err != nil {
+		return err
+	}
+	for _, change := range ofStack {
+		if !slices.ContainsFunc(changes, func(listed stack.SettingChange) bool { return listed.Name == change.Name }) {
+			changes = append(changes, change)
+		}
+	}
+	if len(changes) == 0 {
+		return nil
 	}
 	return t.saveJSONPayload(j.ID, settingChangesPayload, changes)
 }
 
-// compareSettings compares the stack's settings with others, in a form that a viewer may read.
-func (t *stackTx) compareSettings(next stack.Settings) ([]stack.SettingChange, error) {
+// compareSettings compares settings that the stack has, or has had, with the next ones and their module.
+// The result is in a form that a viewer may read.
+func (t *stackTx) compareSettings(before, next stack.Settings, nextModule template.Module) ([]stack.SettingChange, error) {
 	// Most jobs change no setting. Finding that out needs no templates and no secrets.
-	noneSensitive := func(string) bool { return false }
-	if len(t.Changes(next, noneSensitive)) == 0 {
+	if before.SameAs(next) {
 		return nil, nil
 	}
 
-	before, err := t.templateAt(t.Template)
+	present, err := t.templateAt(t.Template)
 	if err != nil {
 		return nil, err
 	}
-	moduleBefore, err := t.withHiddenVariables(before.Module)
+	presentModule, err := t.withHiddenVariables(present.Module)
 	if err != nil {
 		return nil, err
 	}
-	after, err := t.templateAt(next.Template)
+	history, err := t.readSecretHistory()
 	if err != nil {
 		return nil, err
 	}
-	secrets, err := t.secretsForJob(next, after.Module)
+	secrets, err := t.secretsForJob(next, nextModule)
 	if err != nil {
 		return nil, err
 	}
 
-	changes := t.Changes(next, func(variable string) bool {
-		return isSensitive(moduleBefore, variable) || isSensitive(after.Module, variable)
+	changes := before.Changes(next, func(variable string) bool {
+		_, wasSensitive := history.Variables[variable]
+		return wasSensitive || isSensitive(presentModule, variable) || isSensitive(nextModule, variable)
 	})
 	masker := text.NewMasker(secrets...)
 	for i, change := range changes {

@@ -124,11 +124,24 @@ func (m *Model) Configure(ctx context.Context, set config.Values, reset []config
 			delete(t.Values, key)
 		}
 		maps.Copy(t.Values, set)
-		if err := t.saveModel(); err != nil {
+		if err := t.saveConfig(); err != nil {
 			return err
 		}
 		return t.checkHarvestModeSuitsPools()
 	})
+}
+
+// saveConfig saves a model whose config has changed. It refuses a new webhook that could not be called.
+func (t *modelTx) saveConfig() error {
+	notifyBefore := t.Config.Notify
+	if err := t.saveModel(); err != nil {
+		return err
+	}
+	if t.Config.Notify == notifyBefore {
+		return nil
+	}
+	_, err := t.webhook()
+	return errors.Annotate(err, "bad value for notify")
 }
 
 // SetPaused pauses or resumes the model. Resuming also ends the hold on a model that was restored.

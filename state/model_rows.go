@@ -183,6 +183,12 @@ func (t *modelTx) notifyModel(kind store.TopicKind, keys ...string) {
 	t.Notify(topicOf(t.UUID, kind), keys...)
 }
 
+// notifyStacks tells the watchers of a model's stacks, and the workers that tend the stacks of all models.
+func (t *tx) notifyStacks(modelUUID model.UUID) {
+	t.Notify(topicOf(modelUUID, stacksTopic))
+	t.Notify(controllerTopic(stacksTopic), string(modelUUID))
+}
+
 // saveModel writes the model's row. It refuses a config that does not parse.
 func (t *modelTx) saveModel() error {
 	parsed, err := t.Values.Parse()
@@ -192,6 +198,7 @@ func (t *modelTx) saveModel() error {
 	t.Config = parsed
 
 	t.notifyModel(modelTopic)
+	t.notifyStacks(t.UUID)                 // A pause holds auto-apply.
 	t.Notify(controllerTopic(leasesTopic)) // The config has the time-out of running jobs.
 	return t.Exec(`UPDATE models SET `+modelColumns.Assignment(1)+` WHERE uuid = $1`, modelColumns.Arguments(&t.modelRow)...)
 }

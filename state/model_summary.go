@@ -15,7 +15,8 @@ import (
 
 // WatchSummary watches all that Summary returns.
 func (m *Model) WatchSummary() watcher.Notify {
-	return m.st.db.Watch(topicOf(m.uuid, modelTopic), topicOf(m.uuid, poolsTopic), topicOf(m.uuid, ledgerTopic))
+	return m.st.db.Watch(
+		topicOf(m.uuid, modelTopic), topicOf(m.uuid, poolsTopic), topicOf(m.uuid, ledgerTopic), topicOf(m.uuid, stacksTopic))
 }
 
 // Summary returns all that status shows of a model, but for its machines.
@@ -74,6 +75,10 @@ func (t *modelTx) summary() (status.Summary, error) {
 		return status.Summary{}, err
 	}
 	if err := t.summarizeSpending(&summary); err != nil {
+		return status.Summary{}, err
+	}
+	summary.DriftedStacks, err = store.Values[string](t, `SELECT name FROM stacks WHERE model = $1 AND drifted ORDER BY name`, t.UUID)
+	if err != nil {
 		return status.Summary{}, err
 	}
 	summary.CleanUps, err = t.cleanUps(summary.Pools)

@@ -79,14 +79,21 @@ func (t *modelTx) recipeOf(pool string, definition inventory.Definition) (work.R
 // saveRecipes stores the recipes of a pool that has been declared. Its earlier ones stay, as no longer
 // declared, for as long as a machine follows them.
 func (t *modelTx) saveRecipes(pool inventory.Pool) error {
-	if err := t.undeclareRecipes(pool.Name); err != nil {
-		return err
-	}
-	for i, kind := range pool.Kinds() {
+	for _, kind := range pool.Kinds() {
 		// A pool is refused now if its machines could not be given their credentials later.
 		if _, err := t.credentialKeysFor(kind.Recipe); err != nil {
 			return errors.Annotatef(err, "pool %q", pool.Name)
 		}
+	}
+	return t.declareRecipes(pool)
+}
+
+// declareRecipes is saveRecipes without its check.
+func (t *modelTx) declareRecipes(pool inventory.Pool) error {
+	if err := t.undeclareRecipes(pool.Name); err != nil {
+		return err
+	}
+	for i, kind := range pool.Kinds() {
 		isContainer := i > 0 // The first kind is that of the pool's own machines.
 		if err := t.declareRecipe(pool.Name, kind, isContainer); err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -17,8 +18,8 @@ func (s *Stack) Add(ctx context.Context, request RequestID, edit stack.Edit) err
 	if err := inventory.ValidateName("stack", s.name); err != nil {
 		return invalid(err)
 	}
-	if edit.Set.Template.Name == "" {
-		return refuse(errors.NotValid, "a stack needs a template")
+	if edit.Set.Template.Name == "" && edit.Source == nil {
+		return refuse(errors.NotValid, "a stack needs a template or a source")
 	}
 	return s.model.write(ctx, func(t *modelTx) error {
 		_, err := oncePerRequest(t.tx, "add stack "+string(t.UUID), request, func() (bool, error) {
@@ -30,62 +31,145 @@ func (s *Stack) Add(ctx context.Context, request RequestID, edit stack.Edit) err
 }
 
 func (t *modelTx) addStack(name string, edit stack.Edit) (*stackTx, error) {
-	if err := t.checkAlive(); err != nil {
+	existing, err := t.findStack(name)
+	if err != nil {
 		return nil, err
 	}
-	s := t.forStack(stackRow{
+	if existing != nil {
+		return nil, refuse(errors.AlreadyExists, "stack %q exists; change it with: %s", name, existing.command("set"))
+	}
+
+	s := t.newStack(name)
+	edit, err = s.prepareUsersEdit(edit)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.insertStack(edit)
+}
+
+// newStack returns a stack that has no settings, and no row yet.
+func (t *modelTx) newStack(name string) *stackTx {
+	return t.forStack(stackRow{
 		Stack:     stack.Stack{Name: name, Status: stack.New, Created: t.Now(), Sandbox: job.SandboxOn},
 		id:        uuid.NewString(),
 		modelUUID: t.UUID,
 	})
-
-	settings, source, err := s.previewEdit(edit)
-	if err != nil {
-		return nil, err
-	}
-	s.confineIfOperatorSetsEnv(edit)
-	if err := s.adoptSettings(settings, source.importJob); err != nil {
-		return nil, err
-	}
-
-	added, err := t.ExecTouched(
-		`INSERT INTO stacks (`+stackColumns.Names()+`) VALUES (`+stackColumns.Parameters(1)+`) ON CONFLICT DO NOTHING`,
-		stackColumns.Arguments(&s.stackRow)...)
-	if err != nil {
-		return nil, err
-	}
-	if !added {
-		return nil, refuse(errors.AlreadyExists, "stack %q exists; change it with: %s", name, s.command("set"))
-	}
-	return s, nil
 }
 
-// Set merges an edit into the stack's settings. It applies nothing.
+// insertStack records a new stack, with the settings and the policy of an edit.
+func (t *stackTx) insertStack(edit stack.Edit) error {
+	if err := t.model.checkAlive(); err != nil {
+		return err
+	}
+	settings, source, err := t.previewEdit(edit)
+	if err != nil {
+		return err
+	}
+	t.confineIfOperatorSetsEnv(edit)
+	if err := t.adoptSettings(settings, source.importJob); err != nil {
+		return err
+	}
+	t.noteAuthor(t.actor.name())
+	if err := t.adoptPolicy(edit.Policy); err != nil {
+		return err
+	}
+
+	t.notifyStacks(t.modelUUID)
+	return t.Exec(`INSERT INTO stacks (`+stackColumns.Names()+`) VALUES (`+stackColumns.Parameters(1)+`)`,
+		stackColumns.Arguments(&t.stackRow)...)
+}
+
+// templateFor returns the template that a ref names or, if there is an upload, the stack's version of that.
+func (t *stackTx) templateFor(ref template.Ref, upload *template.Upload) (templateRow, error) {
+	if upload == nil {
+		return t.templateAt(ref)
+	}
+	if ref.Name != "" {
+		return templateRow{}, refuse(errors.NotValid, "a stack has a source or a template, and not both")
+	}
+	own, err := t.versionOf(*upload)
+	if err != nil {
+		return templateRow{}, err
+	}
+	return t.templateAt(own)
+}
+
+// prepareUsersEdit checks the inputs that an edit names, and turns its source into a version.
+func (t *stackTx) prepareUsersEdit(edit stack.Edit) (stack.Edit, error) {
+	if len(edit.Set.VarsFrom) > 0 {
+		// The inputs that the stack keeps are in no cycle, so any cycle goes through a new one.
+		if err := t.model.checkInputGraph(map[string]inventory.OutputRefs{t.Name: edit.Set.VarsFrom}); err != nil {
+			return stack.Edit{}, err
+		}
+	}
+	if edit.Source == nil {
+		return edit, nil
+	}
+	source, err := t.templateFor(edit.Set.Template, edit.Source)
+	edit.Set.Template = source.Ref
+	return edit, err
+}
+
+// Set merges an edit into the stack's settings and its policy. It queues no job.
 func (s *Stack) Set(ctx context.Context, edit stack.Edit) error {
 	return s.write(ctx, func(t *stackTx) error {
 		if err := t.checkNotMachinesInstance(); err != nil {
 			return err
 		}
-		if err := t.checkNotBusy(); err != nil {
-			return err
+		if len(edit.Policy) == 0 {
+			if err := t.checkNoPersonHoldsIt(); err != nil {
+				return err
+			}
 		}
-		settings, source, err := t.previewEdit(edit)
+		edit, err := t.prepareUsersEdit(edit)
 		if err != nil {
 			return err
 		}
-		if err := t.rememberSecrets(); err != nil {
-			return err
-		}
-		if err := t.adoptSettings(settings, source.importJob); err != nil {
-			return err
-		}
-
-		t.confineIfOperatorSetsEnv(edit)
-		if !t.actor.confined() {
-			t.confined = false // An admin who sets the stack has looked it over.
-		}
-		return t.saveStack()
+		return t.editStack(edit)
 	})
+}
+
+// checkNoPersonHoldsIt refuses a stack that is busy with a job which a user has queued, and may be following.
+func (t *stackTx) checkNoPersonHoldsIt() error {
+	if t.Job == 0 {
+		return nil
+	}
+	holder, err := t.requireJob(t.Job)
+	if err != nil || holder.Purpose == job.AutoApply {
+		return err
+	}
+	return t.checkNotBusy()
+}
+
+// editStack merges an edit into the stack's settings and its policy, and saves the stack. A job that
+// holds the stack goes on with the settings that it has.
+func (t *stackTx) editStack(edit stack.Edit) error {
+	settings, source, err := t.previewEdit(edit)
+	if err != nil {
+		return err
+	}
+	if err := t.rememberSecrets(); err != nil {
+		return err
+	}
+	if !t.SameAs(settings) {
+		t.noteAuthor(t.actor.name())
+		t.autoTried = ""
+	}
+	if err := t.adoptSettings(settings, source.importJob); err != nil {
+		return err
+	}
+	if err := t.adoptPolicy(edit.Policy); err != nil {
+		return err
+	}
+
+	t.confineIfOperatorSetsEnv(edit)
+	if !t.actor.confined() {
+		t.confined = false // An admin who sets the stack has looked it over.
+	}
+	if err := t.saveStack(); err != nil {
+		return err
+	}
+	return t.dropUnusedVersions()
 }
 
 // Remove removes the stack, with its states, jobs and machines. Without force it refuses a stack
@@ -95,11 +179,24 @@ func (s *Stack) Remove(ctx context.Context, force bool) error {
 		if err := t.checkNotMachinesInstance(); err != nil {
 			return err
 		}
-		if err := t.model.checkResumed(); err != nil {
+		return t.removeUnlessNeeded(force, nil)
+	})
+}
+
+// removeUnlessNeeded removes a stack for a user. Leaving names the stacks that are removed with it.
+func (t *stackTx) removeUnlessNeeded(force bool, leaving []string) error {
+	if err := t.model.checkResumed(); err != nil {
+		return err
+	}
+	if force {
+		if err := t.checkActorMayBypassReview("force the removal"); err != nil {
 			return err
 		}
-		return t.removeStack(force)
-	})
+	}
+	if err := t.checkNothingNamesIt(leaving); err != nil {
+		return err
+	}
+	return t.removeStack(force)
 }
 
 func (t *stackTx) removeStack(force bool) error {
@@ -112,26 +209,27 @@ func (t *stackTx) removeStack(force bool) error {
 		}
 	}
 
-	// The stack is not busy, so its unfinished jobs are all plans. Whoever follows one is told.
-	plans, err := t.jobsWhere(`stack = $1 AND status IN ($2, $3)`, t.id, job.Pending, job.Running)
-	if err != nil {
+	// The stack is not busy, so its unfinished jobs plan or wait. Whoever follows one is told.
+	if err := t.concludeJobsWhere(job.Canceled, "canceled with its stack", `TRUE`); err != nil {
 		return err
 	}
-	for i := range plans {
-		cancel := job.Change{Event: job.Concluded, Outcome: job.Canceled, Reason: "canceled with its stack"}
-		if err := t.advanceOwnJob(&plans[i], cancel); err != nil {
-			return err
-		}
-	}
-
 	if err := t.removeDeclaredExcept(nil); err != nil {
 		return err
 	}
-	return t.Exec(`DELETE FROM stacks WHERE id = $1`, t.id)
+
+	// A later stack of this name has none of this one's approvals, and so must not get its credentials.
+	if err := t.Exec(`DELETE FROM stack_grants WHERE model = $1 AND stack = $2`, t.modelUUID, t.Name); err != nil {
+		return err
+	}
+	t.notifyStacks(t.modelUUID)
+	if err := t.Exec(`DELETE FROM stacks WHERE id = $1`, t.id); err != nil {
+		return err
+	}
+	return t.dropVersionsWhere(`TRUE`)
 }
 
 func (t *stackTx) checkHasNoResources() error {
-	described, err := t.describe()
+	described, err := t.withResources()
 	if err != nil {
 		return err
 	}

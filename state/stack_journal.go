@@ -146,6 +146,11 @@ func (t *stackTx) unrecordedResources() ([]stack.Unrecorded, error) {
 // Forget drops the unrecorded resources at some addresses from the stack's list.
 func (s *Stack) Forget(ctx context.Context, addresses []string) error {
 	return s.write(ctx, func(t *stackTx) error {
+		if err := t.checkActorMayBypassReview("forget resources"); err != nil {
+			return err
+		}
+		t.notifyStacks(t.modelUUID) // Unrecorded resources hold auto-apply.
+
 		for _, address := range sortedUnique(addresses) {
 			dropped, err := t.ExecTouched(`DELETE FROM journal WHERE stack = $1 AND address IN ($2, $3)`,
 				t.id, address, t.addressKey(address))

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // Stacks lists the model's stacks, in the order of their names.
@@ -14,9 +16,13 @@ func (m *Model) Stacks(ctx context.Context) ([]stack.Stack, error) {
 		if err != nil {
 			return nil, err
 		}
+		pools, err := t.poolsWhere(`TRUE`)
+		if err != nil {
+			return nil, err
+		}
 		var all []stack.Stack
 		for _, s := range stacks {
-			described, err := s.describe()
+			described, err := s.describe(pools)
 			if err != nil {
 				return nil, err
 			}
@@ -26,8 +32,32 @@ func (m *Model) Stacks(ctx context.Context) ([]stack.Stack, error) {
 	})
 }
 
-// describe returns the stack with what its row leaves out: its state's version, and its unrecorded resources.
-func (t *stackTx) describe() (stack.Stack, error) {
+// describe returns the stack with all that its row leaves out. It is given the model's pools.
+func (t *stackTx) describe(pools []inventory.Pool) (stack.Stack, error) {
+	described, err := t.withResources()
+	if err != nil {
+		return stack.Stack{}, err
+	}
+	now, err := t.standing()
+	if err != nil {
+		return stack.Stack{}, err
+	}
+	described.Outdated = now.outdated
+	described.LacksInput = now.inputTrouble != ""
+	described.Message, err = t.message(now)
+	if err != nil {
+		return stack.Stack{}, err
+	}
+	for _, pool := range pools {
+		if pool.Reads(t.Name) {
+			described.ReadByPools = append(described.ReadByPools, pool.Name)
+		}
+	}
+	return described, nil
+}
+
+// withResources returns the stack with its state's version, and its unrecorded resources.
+func (t *stackTx) withResources() (stack.Stack, error) {
 	described := t.Stack
 	var err error
 	described.State, err = t.stateVersion(t.State.Number)
@@ -41,13 +71,34 @@ func (t *stackTx) describe() (stack.Stack, error) {
 	return described, nil
 }
 
+// DriftOfStacks says, for the metrics, whether each stack has drifted that is checked or has been found so.
+func (m *Model) DriftOfStacks(ctx context.Context) (map[string]bool, error) {
+	type entry struct {
+		name    string
+		drifted bool
+	}
+	targets := func(e *entry) []any { return []any{&e.name, &e.drifted} }
+	return withResult(ctx, m.st.read, func(t *tx) (map[string]bool, error) {
+		entries, err := store.Rows(t, targets, `SELECT name, drifted FROM stacks WHERE model = $1 AND (drifted OR check_every <> 0)`, m.uuid)
+		drift := map[string]bool{}
+		for _, e := range entries {
+			drift[e.name] = e.drifted
+		}
+		return drift, err
+	})
+}
+
 // Detail returns the stack with its resources and machines. Secrets in the resources' ids are masked.
 func (s *Stack) Detail(ctx context.Context) (stack.Detail, error) {
 	return withResult(ctx, s.read, (*stackTx).detail)
 }
 
 func (t *stackTx) detail() (stack.Detail, error) {
-	described, err := t.describe()
+	pools, err := t.model.poolsWhere(`TRUE`)
+	if err != nil {
+		return stack.Detail{}, err
+	}
+	described, err := t.describe(pools)
 	if err != nil {
 		return stack.Detail{}, err
 	}
@@ -55,7 +106,7 @@ func (t *stackTx) detail() (stack.Detail, error) {
 	if err != nil {
 		return stack.Detail{}, err
 	}
-	module, err := t.withHiddenVariables(source.Module)
+	source.Module, err = t.withHiddenVariables(source.Module)
 	if err != nil {
 		return stack.Detail{}, err
 	}
@@ -78,9 +129,9 @@ func (t *stackTx) detail() (stack.Detail, error) {
 	}
 	return stack.Detail{
 		Stack:     described,
-		Module:    module,
+		Version:   source.Template,
 		Resources: current.Resources,
-		Missing:   t.Missing(module, env),
+		Missing:   t.Missing(source.Module, env),
 		Machines:  machines,
 	}, nil
 }

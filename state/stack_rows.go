@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"time"
 
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/job"
@@ -22,8 +23,8 @@ func (m *Model) Stack(name string) *Stack {
 	return &Stack{model: m, name: name}
 }
 
-// A stackRow is a stack as its row has it. Of its State only the Number is set, and it has no
-// Unrecorded resources.
+// A stackRow is a stack as its row has it. Of its State only the Number is set, and it lacks all
+// that describe works out.
 type stackRow struct {
 	stack.Stack
 
@@ -45,6 +46,21 @@ type stackRow struct {
 	// confined is set if an operator has given the stack environment variables or a state. Either
 	// can make an engine run any code, so the stack's jobs are kept off the controllers' hosts.
 	confined bool
+
+	// inFleet is set if a fleet file has declared the stack. Only such a stack is pruned.
+	inFleet bool
+
+	// changedBy is who last changed the definition. authors are all who have done so since the last apply began.
+	changedBy string
+	authors   []string
+
+	// autoTried is the digest of the definition and inputs that auto-apply need not plan again.
+	// autoPlan is its plan of those, or 0 if a person has begun to apply them.
+	autoTried string
+	autoPlan  job.ID
+
+	// checkDue is when the next check for drift is queued. It is zero for never.
+	checkDue time.Time
 }
 
 var stackColumns = store.NewMapping(func(row *stackRow) []store.Binding {
@@ -62,6 +78,19 @@ var stackColumns = store.NewMapping(func(row *stackRow) []store.Binding {
 		store.Bind("settings", &row.sealedSettings),
 		store.Bind("confined", &row.confined),
 		store.Bind("sandbox", &row.Sandbox),
+		store.Bind("approvals", &row.Policy.Approvals),
+		store.Bind("protect", &row.Policy.Protect),
+		store.Bind("open_plans", &row.Policy.OpenPlans),
+		store.Bind("auto_apply", &row.Policy.AutoApply),
+		store.Bind("check_every", (*int64)(&row.Policy.CheckEvery)),
+		store.Bind("check_due", store.Time(&row.checkDue)),
+		store.Bind("drifted", &row.Drifted),
+		store.Bind("last_applied", &row.LastApplied),
+		store.Bind("in_fleet", &row.inFleet),
+		store.Bind("changed_by", &row.changedBy),
+		store.Bind("authors", store.JSON(&row.authors)),
+		store.Bind("auto_tried", &row.autoTried),
+		store.Bind("auto_plan", &row.autoPlan),
 	}
 })
 
@@ -168,6 +197,7 @@ func (s *Stack) inModel(fn func(*stackTx) error) func(*modelTx) error {
 }
 
 func (t *stackTx) saveStack() error {
+	t.notifyStacks(t.modelUUID)
 	return t.Exec(`UPDATE stacks SET `+stackColumns.Assignment(1)+` WHERE id = $1`, stackColumns.Arguments(&t.stackRow)...)
 }
 
@@ -176,11 +206,19 @@ func (t *stackTx) command(verb string) string {
 	return "croft stack " + verb + " " + t.Name + " -m " + t.model.Name
 }
 
-// checkNotBusy refuses a stack that a job holds.
-func (t *stackTx) checkNotBusy() error {
+// checkNotLocked refuses a stack that waits for the state of a lost job.
+func (t *stackTx) checkNotLocked() error {
 	if t.Status == stack.Locked {
 		return refuse(ErrConflict, "stack %s is locked: job %s is lost, and its executor may have a newer state; "+
 			"if that executor will not deliver it, give it up with: %s", t.Name, t.Job, t.command("unlock"))
+	}
+	return nil
+}
+
+// checkNotBusy refuses a stack that a job holds.
+func (t *stackTx) checkNotBusy() error {
+	if err := t.checkNotLocked(); err != nil {
+		return err
 	}
 	if t.Job != 0 {
 		return refuse(ErrConflict, "stack %s is busy with job %s; follow it with: croft job logs %[2]s --follow", t.Name, t.Job)

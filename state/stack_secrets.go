@@ -77,7 +77,8 @@ func (t *stackTx) valuesIn(settings stack.Settings, module template.Module) (set
 	}
 
 	// A sensitive variable can also be set through the environment, as TF_VAR_NAME.
-	values.secret = append(values.secret, module.Secrets(settings.Variables)...)
+	values.secret = append(values.secret, module.Secrets(settings.Values())...)
+	values.secret = append(values.secret, settings.Inputs.Secrets()...)
 	values.secret = append(values.secret, module.SecretsInEnvironment(env)...)
 	return values, nil
 }

@@ -62,6 +62,34 @@ func (t *stackTx) adoptSettings(settings stack.Settings, templateID job.ID) erro
 	return nil
 }
 
+// noteAuthor records that a user has changed the stack's definition.
+func (t *stackTx) noteAuthor(name string) {
+	t.changedBy = name
+	if !slices.Contains(t.authors, name) {
+		t.authors = append(t.authors, name)
+	}
+}
+
+// adoptPolicy sets some keys of the stack's policy, as a user typed them.
+func (t *stackTx) adoptPolicy(typed map[string]string) error {
+	next, err := t.Policy.With(typed)
+	if err != nil {
+		return invalid(err)
+	}
+	if loosening := t.Policy.Loosening(next); loosening != "" && t.actor.confined() {
+		return refuse(errors.Forbidden, "only an admin may %s on stack %s", loosening, t.Name)
+	}
+	if next.CheckEvery != t.Policy.CheckEvery {
+		t.checkDue = next.NextCheck(t.id, t.Now())
+	}
+	if next.AutoApply && !t.Policy.AutoApply {
+		t.autoTried = ""
+		t.changedBy = cmp.Or(t.changedBy, t.actor.name())
+	}
+	t.Policy = next
+	return nil
+}
+
 // credentialsFor returns the names of the credentials that a job with some settings gets. A stack
 // that is an instance also gets the credential of its cloud.
 func (t *stackTx) credentialsFor(settings stack.Settings) ([]string, error) {
@@ -96,7 +124,7 @@ func (t *stackTx) engineEnvironment(settings stack.Settings) (map[string]string,
 
 		// The credential of the model's own cloud needs no grant.
 		if slices.Contains(settings.Credentials, name) {
-			if err := t.model.checkGranted(name); err != nil {
+			if err := t.checkGrantedToStack(name); err != nil {
 				return nil, err
 			}
 		}

@@ -104,6 +104,9 @@ func (t *stackTx) stateToReplace() (stack.State, error) {
 	if err := t.checkNotBusy(); err != nil {
 		return stack.State{}, err
 	}
+	if err := t.checkActorMayBypassReview("write the state"); err != nil {
+		return stack.State{}, err
+	}
 	// A state names providers, which the engine fetches and runs.
 	if err := t.checkActorMayGive("a state", t.Tags); err != nil {
 		return stack.State{}, err
@@ -118,6 +121,11 @@ func (t *stackTx) replaceState(current, next stack.State) (stack.Version, error)
 	if err != nil {
 		return stack.Version{}, err
 	}
+	if err := t.cancelChecks(); err != nil {
+		return stack.Version{}, err
+	}
+	t.autoTried = "" // The state may be what an automatic plan lacked.
+
 	t.Engine = t.EngineAfterPush(current, next, source.LockEngine)
 	if t.actor.confined() {
 		t.confined = true

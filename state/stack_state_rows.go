@@ -77,6 +77,26 @@ func (t *stackTx) currentState() (stack.State, error) {
 	return t.stateAt(t.State.Number)
 }
 
+func (t *stackTx) outputsLabel(number int) string {
+	return t.label("the outputs of state " + strconv.Itoa(number))
+}
+
+// outputsAt returns the outputs of a version, with their secrets.
+func (t *stackTx) outputsAt(number int) (map[string]stack.Output, error) {
+	sealed, err := store.Value[[]byte](t, `SELECT outputs FROM states WHERE stack = $1 AND number = $2`, t.id, number)
+	if err != nil {
+		return nil, err
+	}
+	if len(sealed) == 0 {
+		// Release 0.1.0 kept the outputs only in the file.
+		whole, err := t.stateAt(number)
+		return whole.Outputs, err
+	}
+	var outputs map[string]stack.Output
+	err = t.st.keys.unsealJSON(t.outputsLabel(number), sealed, &outputs)
+	return outputs, err
+}
+
 // saveState stores a state, and returns its number. The version says which job wrote the state, and
 // whether it is a side version. If the version has a Number, the state replaces that one.
 func (t *stackTx) saveState(written stack.State, version stack.Version) (int, error) {
@@ -102,7 +122,12 @@ func (t *stackTx) saveState(written stack.State, version stack.Version) (int, er
 	}
 
 	sealed := t.st.keys.seal(t.stateLabel(version.Number), written.File)
-	err = t.Exec(`INSERT INTO states (stack, sealed, `+versionColumns.Names()+`) VALUES ($1, $2, `+versionColumns.Parameters(3)+`)`,
-		versionColumns.Arguments(&version, t.id, sealed)...)
+	sealedOutputs, err := t.st.keys.sealJSON(t.outputsLabel(version.Number), written.Outputs)
+	if err != nil {
+		return 0, err
+	}
+	err = t.Exec(
+		`INSERT INTO states (stack, sealed, outputs, `+versionColumns.Names()+`) VALUES ($1, $2, $3, `+versionColumns.Parameters(4)+`)`,
+		versionColumns.Arguments(&version, t.id, sealed, sealedOutputs)...)
 	return version.Number, err
 }

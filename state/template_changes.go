@@ -77,9 +77,7 @@ func (t *tx) queueImport(push Push) (job.ID, error) {
 		return 0, err
 	}
 
-	sealed := t.st.keys.seal(archiveLabel(j.ID), push.Source.Archive)
-	err := t.Exec(`INSERT INTO archives (id, sealed, confined) VALUES ($1, $2, $3)`, j.ID, sealed, j.Confined)
-	return j.ID, err
+	return j.ID, t.insertArchive(j.ID, push.Source.Archive, "")
 }
 
 // addTemplateVersion makes a template's next version from the module that an import has found.
@@ -97,27 +95,19 @@ func (t *tx) addTemplateVersion(j *jobRow, module template.Module) error {
 		}
 	}
 
-	newest, err := store.Value[int](t, `SELECT version FROM templates WHERE name = $1 ORDER BY version DESC LIMIT 1`, name)
+	var err error
+	j.Template.Version, err = t.nextTemplateVersion(name)
 	if err != nil {
 		return err
 	}
-	j.Template.Version = newest + 1
-
-	sealed, err := t.st.keys.sealJSON(moduleLabel(j.ID), module)
-	if err != nil {
-		return err
-	}
-	row := templateRow{importJob: j.ID, sealedModule: sealed}
+	row := templateRow{importJob: j.ID, archive: j.ID}
 	row.Ref = j.Template
 	row.Workdir = j.workdir
 	row.Engine = j.Engine
 	row.Created = t.Now()
 	row.CreatedBy = j.CreatedBy
-	if module.TofuOnly {
-		row.Engine.Name = template.Tofu
-	}
-	return t.Exec(`INSERT INTO templates (`+templateColumns.Names()+`) VALUES (`+templateColumns.Parameters(1)+`)`,
-		templateColumns.Arguments(&row)...)
+	row.Module = module
+	return t.insertTemplate(row)
 }
 
 // versionsOfRef is a subquery for the ids of the versions that a ref stands for. It takes the ref's

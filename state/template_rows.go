@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -15,9 +16,15 @@ import (
 type templateRow struct {
 	template.Template
 
-	// importJob is the job that imported the version. Its id is also the key of the version's row,
-	// and of its archive.
+	// importJob is the job that imported the version. Its id is also the key of the version's row. A version
+	// of a stack's own has had no import, and has a number from the same count.
 	importJob job.ID
+
+	// archive is the key of the version's files. It differs from importJob only where stacks share them.
+	archive job.ID
+
+	// fingerprint stands for the content, the workdir and the engine of a version of a stack's own.
+	fingerprint string
 
 	// sealedModule is the template's Module, which is encrypted because defaults may be sensitive.
 	sealedModule []byte
@@ -34,8 +41,14 @@ var templateColumns = store.NewMapping(func(row *templateRow) []store.Binding {
 		store.Bind("created", store.Time(&row.Created)),
 		store.Bind("created_by", &row.CreatedBy),
 		store.Bind("module", &row.sealedModule),
+		store.Bind("archive", &row.archive),
+		store.Bind("fingerprint", &row.fingerprint),
+		store.Bind("commit_id", &row.Commit),
 	}
 })
+
+// isShared picks the templates that users have pushed, and leaves out the versions of stacks' own sources.
+const isShared = `fingerprint = ''`
 
 func moduleLabel(importJob job.ID) string {
 	return "the module of import " + importJob.String()
@@ -74,7 +87,7 @@ func (t *tx) templateAt(ref template.Ref) (templateRow, error) {
 		return templateRow{}, err
 	}
 	if len(versions) == 0 {
-		return templateRow{}, t.notFound("template", ref.Name, `SELECT DISTINCT name FROM templates ORDER BY name`)
+		return templateRow{}, t.notFound("template", ref.Name, `SELECT DISTINCT name FROM templates WHERE `+isShared+` ORDER BY name`)
 	}
 	return templateRow{}, refuse(errors.NotFound, "template %s has no version %d; its newest is %d",
 		ref.Name, ref.Version, slices.Max(versions))
@@ -84,24 +97,66 @@ func (t *tx) templateVersions(name string) ([]int, error) {
 	return store.Values[int](t, `SELECT version FROM templates WHERE name = $1 ORDER BY version`, name)
 }
 
-// archiveOf returns the files that were pushed for an import.
-func (t *tx) archiveOf(importJob job.ID) ([]byte, error) {
-	sealed, err := store.Value[[]byte](t, `SELECT sealed FROM archives WHERE id = $1`, importJob)
+// insertTemplate stores a version, with its module.
+func (t *tx) insertTemplate(row templateRow) error {
+	if row.TofuOnly {
+		row.Engine.Name = template.Tofu
+	}
+	var err error
+	row.sealedModule, err = t.st.keys.sealJSON(moduleLabel(row.importJob), row.Module)
+	if err != nil {
+		return err
+	}
+	return t.Exec(`INSERT INTO templates (`+templateColumns.Names()+`) VALUES (`+templateColumns.Parameters(1)+`)`,
+		templateColumns.Arguments(&row)...)
+}
+
+// nextTemplateVersion returns the number of a template's next version.
+func (t *tx) nextTemplateVersion(name string) (int, error) {
+	newest, err := store.Value[int](t, `SELECT version FROM templates WHERE name = $1 ORDER BY version DESC LIMIT 1`, name)
+	return newest + 1, err
+}
+
+// insertArchive stores files that the actor has sent. Content is empty unless stacks may share them.
+func (t *tx) insertArchive(id job.ID, archive []byte, content string) error {
+	return t.Exec(`INSERT INTO archives (id, sealed, confined, content) VALUES ($1, $2, $3, $4)`,
+		id, t.st.keys.seal(archiveLabel(id), archive), t.actor.confined(), content)
+}
+
+// archiveIDOf returns the key of a version's files. An import, and the plan of a directory, have no
+// version, and keep their files under their own id.
+func (t *tx) archiveIDOf(templateID job.ID) (job.ID, error) {
+	id, err := store.Value[job.ID](t, `SELECT archive FROM templates WHERE id = $1`, templateID)
+	return cmp.Or(id, templateID), err
+}
+
+// archiveOf returns the files of a version.
+func (t *tx) archiveOf(templateID job.ID) ([]byte, error) {
+	id, err := t.archiveIDOf(templateID)
 	if err != nil {
 		return nil, err
 	}
-	return t.st.keys.unseal(archiveLabel(importJob), sealed)
+	sealed, err := store.Value[[]byte](t, `SELECT sealed FROM archives WHERE id = $1`, id)
+	if err != nil {
+		return nil, err
+	}
+	return t.st.keys.unseal(archiveLabel(id), sealed)
 }
 
 // pushedByOperator reports whether a version was pushed by a user who is not an admin.
-func (t *tx) pushedByOperator(importJob job.ID) (bool, error) {
-	return store.Value[bool](t, `SELECT confined FROM archives WHERE id = $1`, importJob)
+func (t *tx) pushedByOperator(templateID job.ID) (bool, error) {
+	id, err := t.archiveIDOf(templateID)
+	if err != nil {
+		return false, err
+	}
+	return store.Value[bool](t, `SELECT confined FROM archives WHERE id = $1`, id)
 }
 
 // Templates lists the newest version of each template.
 func (st *State) Templates(ctx context.Context) ([]template.Template, error) {
 	return withResult(ctx, st.read, func(t *tx) ([]template.Template, error) {
-		rows, err := t.templatesWhere(`(name, version) IN (SELECT name, MAX(version) FROM templates GROUP BY name) ORDER BY name`)
+		rows, err := t.templatesWhere(
+			`(name, version) IN (SELECT name, MAX(version) FROM templates WHERE ` + isShared + ` GROUP BY name) ORDER BY name`)
 		if err != nil {
 			return nil, err
 		}

@@ -33,6 +33,7 @@ const (
 	runnersTopic                           // the runners of a model, and how far their machines have come
 	kitTopic                               // the registration of the runner on the machine in the scope
 	claimsTopic                            // the claims of the user in the scope
+	stacksTopic                            // the stacks of a model and the ends of their jobs or, with no group, which models have had such a change
 )
 
 // controllerTopic returns a topic that belongs to no model.

@@ -2619,9 +2619,12 @@ type Fleet struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
 	// With only a name it refers to a cloud; with a type it declares one.
-	Cloud         *Cloud            `protobuf:"bytes,2,opt,name=cloud,proto3" json:"cloud,omitempty"`
-	Config        map[string]string `protobuf:"bytes,3,rep,name=config,proto3" json:"config,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Pools         []*PoolSpec       `protobuf:"bytes,4,rep,name=pools,proto3" json:"pools,omitempty"`
+	Cloud  *Cloud            `protobuf:"bytes,2,opt,name=cloud,proto3" json:"cloud,omitempty"`
+	Config map[string]string `protobuf:"bytes,3,rep,name=config,proto3" json:"config,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Pools  []*PoolSpec       `protobuf:"bytes,4,rep,name=pools,proto3" json:"pools,omitempty"`
+	Stacks []*StackSpec      `protobuf:"bytes,5,rep,name=stacks,proto3" json:"stacks,omitempty"`
+	// The archives of the stacks' sources, by their digests. Only those in missing_archives are needed.
+	Archives      map[string][]byte `protobuf:"bytes,6,rep,name=archives,proto3" json:"archives,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2684,6 +2687,82 @@ func (x *Fleet) GetPools() []*PoolSpec {
 	return nil
 }
 
+func (x *Fleet) GetStacks() []*StackSpec {
+	if x != nil {
+		return x.Stacks
+	}
+	return nil
+}
+
+func (x *Fleet) GetArchives() map[string][]byte {
+	if x != nil {
+		return x.Archives
+	}
+	return nil
+}
+
+type StackSpec struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// All that the stack is to have. Nothing can be unset here: what this lacks is taken away.
+	Settings *StackEdit `protobuf:"bytes,2,opt,name=settings,proto3" json:"settings,omitempty"`
+	// In JSON. The stack takes those that its module declares, and that settings does not give.
+	SharedVariables map[string]string `protobuf:"bytes,3,rep,name=shared_variables,json=sharedVariables,proto3" json:"shared_variables,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *StackSpec) Reset() {
+	*x = StackSpec{}
+	mi := &file_croft_v1_controller_proto_msgTypes[53]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StackSpec) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StackSpec) ProtoMessage() {}
+
+func (x *StackSpec) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[53]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StackSpec.ProtoReflect.Descriptor instead.
+func (*StackSpec) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{53}
+}
+
+func (x *StackSpec) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *StackSpec) GetSettings() *StackEdit {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
+func (x *StackSpec) GetSharedVariables() map[string]string {
+	if x != nil {
+		return x.SharedVariables
+	}
+	return nil
+}
+
 type PoolSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -2698,7 +2777,7 @@ type PoolSpec struct {
 	Terms map[string]string `protobuf:"bytes,8,rep,name=terms,proto3" json:"terms,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// As in a fleet file: max-age, expires, heal-after, max-unhealthy, max-surge,
 	// max-unavailable and min-ready. The keys of scale are here too, as in
-	// "scale.max" and "scale.schedule.1.days".
+	// "scale.max" and "scale.schedule.1.days", and so are "env-from.NAME" and "settings-from.NAME".
 	Upkeep        map[string]string `protobuf:"bytes,9,rep,name=upkeep,proto3" json:"upkeep,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2706,7 +2785,7 @@ type PoolSpec struct {
 
 func (x *PoolSpec) Reset() {
 	*x = PoolSpec{}
-	mi := &file_croft_v1_controller_proto_msgTypes[53]
+	mi := &file_croft_v1_controller_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2718,7 +2797,7 @@ func (x *PoolSpec) String() string {
 func (*PoolSpec) ProtoMessage() {}
 
 func (x *PoolSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[53]
+	mi := &file_croft_v1_controller_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2731,7 +2810,7 @@ func (x *PoolSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PoolSpec.ProtoReflect.Descriptor instead.
 func (*PoolSpec) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{53}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *PoolSpec) GetName() string {
@@ -2812,7 +2891,7 @@ type ContainerSpec struct {
 
 func (x *ContainerSpec) Reset() {
 	*x = ContainerSpec{}
-	mi := &file_croft_v1_controller_proto_msgTypes[54]
+	mi := &file_croft_v1_controller_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2824,7 +2903,7 @@ func (x *ContainerSpec) String() string {
 func (*ContainerSpec) ProtoMessage() {}
 
 func (x *ContainerSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[54]
+	mi := &file_croft_v1_controller_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2837,7 +2916,7 @@ func (x *ContainerSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerSpec.ProtoReflect.Descriptor instead.
 func (*ContainerSpec) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{54}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *ContainerSpec) GetCount() int32 {
@@ -2906,7 +2985,7 @@ type ApplyRequest struct {
 
 func (x *ApplyRequest) Reset() {
 	*x = ApplyRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[55]
+	mi := &file_croft_v1_controller_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2918,7 +2997,7 @@ func (x *ApplyRequest) String() string {
 func (*ApplyRequest) ProtoMessage() {}
 
 func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[55]
+	mi := &file_croft_v1_controller_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2931,7 +3010,7 @@ func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyRequest.ProtoReflect.Descriptor instead.
 func (*ApplyRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{55}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *ApplyRequest) GetFleet() *Fleet {
@@ -2985,14 +3064,16 @@ type ApplyResponse struct {
 	// Its scripts would run as the controller's user, since the cloud local is of processes.
 	Unisolated bool `protobuf:"varint,4,opt,name=unisolated,proto3" json:"unisolated,omitempty"`
 	// A digest of the changes that remove machines. It is empty if none does.
-	Losses        string `protobuf:"bytes,5,opt,name=losses,proto3" json:"losses,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Losses string `protobuf:"bytes,5,opt,name=losses,proto3" json:"losses,omitempty"`
+	// The digests of the sources that have changed. If there are any, nothing else is answered: send the request again with those archives.
+	MissingArchives []string `protobuf:"bytes,6,rep,name=missing_archives,json=missingArchives,proto3" json:"missing_archives,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ApplyResponse) Reset() {
 	*x = ApplyResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[56]
+	mi := &file_croft_v1_controller_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3004,7 +3085,7 @@ func (x *ApplyResponse) String() string {
 func (*ApplyResponse) ProtoMessage() {}
 
 func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[56]
+	mi := &file_croft_v1_controller_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3017,7 +3098,7 @@ func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyResponse.ProtoReflect.Descriptor instead.
 func (*ApplyResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{56}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *ApplyResponse) GetChanges() []*FleetChange {
@@ -3055,11 +3136,18 @@ func (x *ApplyResponse) GetLosses() string {
 	return ""
 }
 
+func (x *ApplyResponse) GetMissingArchives() []string {
+	if x != nil {
+		return x.MissingArchives
+	}
+	return nil
+}
+
 type FleetChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "add", "change" or "remove".
 	Action string `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
-	// "cloud", "model", "config" or "pool".
+	// "cloud", "model", "config", "stack" or "pool".
 	Kind     string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
 	Name     string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
 	Replaces bool   `protobuf:"varint,4,opt,name=replaces,proto3" json:"replaces,omitempty"`
@@ -3074,7 +3162,7 @@ type FleetChange struct {
 
 func (x *FleetChange) Reset() {
 	*x = FleetChange{}
-	mi := &file_croft_v1_controller_proto_msgTypes[57]
+	mi := &file_croft_v1_controller_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3086,7 +3174,7 @@ func (x *FleetChange) String() string {
 func (*FleetChange) ProtoMessage() {}
 
 func (x *FleetChange) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[57]
+	mi := &file_croft_v1_controller_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3099,7 +3187,7 @@ func (x *FleetChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FleetChange.ProtoReflect.Descriptor instead.
 func (*FleetChange) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{57}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *FleetChange) GetAction() string {
@@ -3154,7 +3242,7 @@ func (x *FleetChange) GetVolumes() string {
 type Token struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// "admin", "operator", "viewer" or "executor".
+	// "admin", "operator", "planner", "viewer", "member" or "executor".
 	Role    string                 `protobuf:"bytes,2,opt,name=role,proto3" json:"role,omitempty"`
 	Tags    map[string]string      `protobuf:"bytes,3,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Created *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=created,proto3" json:"created,omitempty"`
@@ -3170,7 +3258,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_croft_v1_controller_proto_msgTypes[58]
+	mi := &file_croft_v1_controller_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3182,7 +3270,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[58]
+	mi := &file_croft_v1_controller_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3195,7 +3283,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{58}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *Token) GetName() string {
@@ -3261,7 +3349,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[59]
+	mi := &file_croft_v1_controller_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3273,7 +3361,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[59]
+	mi := &file_croft_v1_controller_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3286,7 +3374,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{59}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *CreateTokenRequest) GetName() string {
@@ -3335,7 +3423,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[60]
+	mi := &file_croft_v1_controller_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3347,7 +3435,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[60]
+	mi := &file_croft_v1_controller_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3360,7 +3448,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{60}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *CreateTokenResponse) GetSecret() string {
@@ -3392,7 +3480,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[61]
+	mi := &file_croft_v1_controller_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3404,7 +3492,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[61]
+	mi := &file_croft_v1_controller_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3417,7 +3505,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{61}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{62}
 }
 
 type ListTokensResponse struct {
@@ -3429,7 +3517,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[62]
+	mi := &file_croft_v1_controller_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3441,7 +3529,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[62]
+	mi := &file_croft_v1_controller_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3454,7 +3542,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{62}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -3473,7 +3561,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[63]
+	mi := &file_croft_v1_controller_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3485,7 +3573,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[63]
+	mi := &file_croft_v1_controller_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3498,7 +3586,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{63}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *RevokeTokenRequest) GetName() string {
@@ -3516,7 +3604,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[64]
+	mi := &file_croft_v1_controller_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3528,7 +3616,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[64]
+	mi := &file_croft_v1_controller_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3541,7 +3629,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{64}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{65}
 }
 
 type AuditEntry struct {
@@ -3562,7 +3650,7 @@ type AuditEntry struct {
 
 func (x *AuditEntry) Reset() {
 	*x = AuditEntry{}
-	mi := &file_croft_v1_controller_proto_msgTypes[65]
+	mi := &file_croft_v1_controller_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3574,7 +3662,7 @@ func (x *AuditEntry) String() string {
 func (*AuditEntry) ProtoMessage() {}
 
 func (x *AuditEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[65]
+	mi := &file_croft_v1_controller_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3587,7 +3675,7 @@ func (x *AuditEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
 func (*AuditEntry) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{65}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *AuditEntry) GetTime() *timestamppb.Timestamp {
@@ -3646,7 +3734,7 @@ type ListAuditRequest struct {
 
 func (x *ListAuditRequest) Reset() {
 	*x = ListAuditRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[66]
+	mi := &file_croft_v1_controller_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3658,7 +3746,7 @@ func (x *ListAuditRequest) String() string {
 func (*ListAuditRequest) ProtoMessage() {}
 
 func (x *ListAuditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[66]
+	mi := &file_croft_v1_controller_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3671,7 +3759,7 @@ func (x *ListAuditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditRequest.ProtoReflect.Descriptor instead.
 func (*ListAuditRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{66}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *ListAuditRequest) GetModel() string {
@@ -3712,7 +3800,7 @@ type ListAuditResponse struct {
 
 func (x *ListAuditResponse) Reset() {
 	*x = ListAuditResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[67]
+	mi := &file_croft_v1_controller_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3724,7 +3812,7 @@ func (x *ListAuditResponse) String() string {
 func (*ListAuditResponse) ProtoMessage() {}
 
 func (x *ListAuditResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[67]
+	mi := &file_croft_v1_controller_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3737,7 +3825,7 @@ func (x *ListAuditResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditResponse.ProtoReflect.Descriptor instead.
 func (*ListAuditResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{67}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *ListAuditResponse) GetEntries() []*AuditEntry {
@@ -3755,7 +3843,7 @@ type InviteToDashboardRequest struct {
 
 func (x *InviteToDashboardRequest) Reset() {
 	*x = InviteToDashboardRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[68]
+	mi := &file_croft_v1_controller_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3767,7 +3855,7 @@ func (x *InviteToDashboardRequest) String() string {
 func (*InviteToDashboardRequest) ProtoMessage() {}
 
 func (x *InviteToDashboardRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[68]
+	mi := &file_croft_v1_controller_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3780,7 +3868,7 @@ func (x *InviteToDashboardRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InviteToDashboardRequest.ProtoReflect.Descriptor instead.
 func (*InviteToDashboardRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{68}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{69}
 }
 
 type InviteToDashboardResponse struct {
@@ -3795,7 +3883,7 @@ type InviteToDashboardResponse struct {
 
 func (x *InviteToDashboardResponse) Reset() {
 	*x = InviteToDashboardResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[69]
+	mi := &file_croft_v1_controller_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3807,7 +3895,7 @@ func (x *InviteToDashboardResponse) String() string {
 func (*InviteToDashboardResponse) ProtoMessage() {}
 
 func (x *InviteToDashboardResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[69]
+	mi := &file_croft_v1_controller_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3820,7 +3908,7 @@ func (x *InviteToDashboardResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InviteToDashboardResponse.ProtoReflect.Descriptor instead.
 func (*InviteToDashboardResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{69}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *InviteToDashboardResponse) GetPath() string {
@@ -3846,7 +3934,7 @@ type OpenSessionRequest struct {
 
 func (x *OpenSessionRequest) Reset() {
 	*x = OpenSessionRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[70]
+	mi := &file_croft_v1_controller_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3858,7 +3946,7 @@ func (x *OpenSessionRequest) String() string {
 func (*OpenSessionRequest) ProtoMessage() {}
 
 func (x *OpenSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[70]
+	mi := &file_croft_v1_controller_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3871,7 +3959,7 @@ func (x *OpenSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenSessionRequest.ProtoReflect.Descriptor instead.
 func (*OpenSessionRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{70}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *OpenSessionRequest) GetCode() string {
@@ -3890,7 +3978,7 @@ type OpenSessionResponse struct {
 
 func (x *OpenSessionResponse) Reset() {
 	*x = OpenSessionResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[71]
+	mi := &file_croft_v1_controller_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3902,7 +3990,7 @@ func (x *OpenSessionResponse) String() string {
 func (*OpenSessionResponse) ProtoMessage() {}
 
 func (x *OpenSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[71]
+	mi := &file_croft_v1_controller_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3915,7 +4003,7 @@ func (x *OpenSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenSessionResponse.ProtoReflect.Descriptor instead.
 func (*OpenSessionResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{71}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *OpenSessionResponse) GetSecret() string {
@@ -3933,7 +4021,7 @@ type CloseSessionRequest struct {
 
 func (x *CloseSessionRequest) Reset() {
 	*x = CloseSessionRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[72]
+	mi := &file_croft_v1_controller_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3945,7 +4033,7 @@ func (x *CloseSessionRequest) String() string {
 func (*CloseSessionRequest) ProtoMessage() {}
 
 func (x *CloseSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[72]
+	mi := &file_croft_v1_controller_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3958,7 +4046,7 @@ func (x *CloseSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseSessionRequest.ProtoReflect.Descriptor instead.
 func (*CloseSessionRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{72}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{73}
 }
 
 type CloseSessionResponse struct {
@@ -3969,7 +4057,7 @@ type CloseSessionResponse struct {
 
 func (x *CloseSessionResponse) Reset() {
 	*x = CloseSessionResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[73]
+	mi := &file_croft_v1_controller_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3981,7 +4069,7 @@ func (x *CloseSessionResponse) String() string {
 func (*CloseSessionResponse) ProtoMessage() {}
 
 func (x *CloseSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[73]
+	mi := &file_croft_v1_controller_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3994,14 +4082,14 @@ func (x *CloseSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseSessionResponse.ProtoReflect.Descriptor instead.
 func (*CloseSessionResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{73}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{74}
 }
 
 var File_croft_v1_controller_proto protoreflect.FileDescriptor
 
 const file_croft_v1_controller_proto_rawDesc = "" +
 	"\n" +
-	"\x19croft/v1/controller.proto\x12\bcroft.v1\x1a\x14croft/v1/model.proto\x1a\x13croft/v1/work.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x16\n" +
+	"\x19croft/v1/controller.proto\x12\bcroft.v1\x1a\x14croft/v1/model.proto\x1a\x14croft/v1/stack.proto\x1a\x13croft/v1/work.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x16\n" +
 	"\x14GetControllerRequest\"\xa0\x01\n" +
 	"\x15GetControllerResponse\x12\x12\n" +
 	"\x04uuid\x18\x01 \x01(\tR\x04uuid\x12\x18\n" +
@@ -4167,13 +4255,25 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\"<\n" +
 	"\x13RemoveModelResponse\x12%\n" +
-	"\x05model\x18\x01 \x01(\v2\x0f.croft.v1.ModelR\x05model\"\xde\x01\n" +
+	"\x05model\x18\x01 \x01(\v2\x0f.croft.v1.ModelR\x05model\"\x83\x03\n" +
 	"\x05Fleet\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12%\n" +
 	"\x05cloud\x18\x02 \x01(\v2\x0f.croft.v1.CloudR\x05cloud\x123\n" +
 	"\x06config\x18\x03 \x03(\v2\x1b.croft.v1.Fleet.ConfigEntryR\x06config\x12(\n" +
-	"\x05pools\x18\x04 \x03(\v2\x12.croft.v1.PoolSpecR\x05pools\x1a9\n" +
+	"\x05pools\x18\x04 \x03(\v2\x12.croft.v1.PoolSpecR\x05pools\x12+\n" +
+	"\x06stacks\x18\x05 \x03(\v2\x13.croft.v1.StackSpecR\x06stacks\x129\n" +
+	"\barchives\x18\x06 \x03(\v2\x1d.croft.v1.Fleet.ArchivesEntryR\barchives\x1a9\n" +
 	"\vConfigEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
+	"\rArchivesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\xee\x01\n" +
+	"\tStackSpec\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12/\n" +
+	"\bsettings\x18\x02 \x01(\v2\x13.croft.v1.StackEditR\bsettings\x12X\n" +
+	"\x10shared_variables\x18\x03 \x03(\v2(.croft.v1.StackSpec.SharedVariablesEntryB\x03\x80\x01\x01R\x0fsharedVariables\x1aB\n" +
+	"\x14SharedVariablesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc3\x04\n" +
 	"\bPoolSpec\x12\x12\n" +
@@ -4220,7 +4320,7 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12#\n" +
 	"\rallow_destroy\x18\x04 \x01(\bR\fallowDestroy\x12)\n" +
 	"\x10allow_unisolated\x18\x05 \x01(\bR\x0fallowUnisolated\x12!\n" +
-	"\fshown_losses\x18\x06 \x01(\tR\vshownLosses\"\xb0\x01\n" +
+	"\fshown_losses\x18\x06 \x01(\tR\vshownLosses\"\xdb\x01\n" +
 	"\rApplyResponse\x12/\n" +
 	"\achanges\x18\x01 \x03(\v2\x15.croft.v1.FleetChangeR\achanges\x12\x1c\n" +
 	"\tcommitted\x18\x02 \x01(\bR\tcommitted\x12\x18\n" +
@@ -4228,7 +4328,8 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\n" +
 	"unisolated\x18\x04 \x01(\bR\n" +
 	"unisolated\x12\x16\n" +
-	"\x06losses\x18\x05 \x01(\tR\x06losses\"\xca\x01\n" +
+	"\x06losses\x18\x05 \x01(\tR\x06losses\x12)\n" +
+	"\x10missing_archives\x18\x06 \x03(\tR\x0fmissingArchives\"\xca\x01\n" +
 	"\vFleetChange\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +
@@ -4346,7 +4447,7 @@ func file_croft_v1_controller_proto_rawDescGZIP() []byte {
 	return file_croft_v1_controller_proto_rawDescData
 }
 
-var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 86)
+var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 89)
 var file_croft_v1_controller_proto_goTypes = []any{
 	(*GetControllerRequest)(nil),        // 0: croft.v1.GetControllerRequest
 	(*GetControllerResponse)(nil),       // 1: croft.v1.GetControllerResponse
@@ -4401,154 +4502,162 @@ var file_croft_v1_controller_proto_goTypes = []any{
 	(*RemoveModelRequest)(nil),          // 50: croft.v1.RemoveModelRequest
 	(*RemoveModelResponse)(nil),         // 51: croft.v1.RemoveModelResponse
 	(*Fleet)(nil),                       // 52: croft.v1.Fleet
-	(*PoolSpec)(nil),                    // 53: croft.v1.PoolSpec
-	(*ContainerSpec)(nil),               // 54: croft.v1.ContainerSpec
-	(*ApplyRequest)(nil),                // 55: croft.v1.ApplyRequest
-	(*ApplyResponse)(nil),               // 56: croft.v1.ApplyResponse
-	(*FleetChange)(nil),                 // 57: croft.v1.FleetChange
-	(*Token)(nil),                       // 58: croft.v1.Token
-	(*CreateTokenRequest)(nil),          // 59: croft.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),         // 60: croft.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),           // 61: croft.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),          // 62: croft.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),          // 63: croft.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),         // 64: croft.v1.RevokeTokenResponse
-	(*AuditEntry)(nil),                  // 65: croft.v1.AuditEntry
-	(*ListAuditRequest)(nil),            // 66: croft.v1.ListAuditRequest
-	(*ListAuditResponse)(nil),           // 67: croft.v1.ListAuditResponse
-	(*InviteToDashboardRequest)(nil),    // 68: croft.v1.InviteToDashboardRequest
-	(*InviteToDashboardResponse)(nil),   // 69: croft.v1.InviteToDashboardResponse
-	(*OpenSessionRequest)(nil),          // 70: croft.v1.OpenSessionRequest
-	(*OpenSessionResponse)(nil),         // 71: croft.v1.OpenSessionResponse
-	(*CloseSessionRequest)(nil),         // 72: croft.v1.CloseSessionRequest
-	(*CloseSessionResponse)(nil),        // 73: croft.v1.CloseSessionResponse
-	nil,                                 // 74: croft.v1.Cloud.SettingsEntry
-	nil,                                 // 75: croft.v1.SetCloudRequest.SettingsEntry
-	nil,                                 // 76: croft.v1.SetCredentialRequest.SecretsEntry
-	nil,                                 // 77: croft.v1.AddModelRequest.ConfigEntry
-	nil,                                 // 78: croft.v1.Fleet.ConfigEntry
-	nil,                                 // 79: croft.v1.PoolSpec.SettingsEntry
-	nil,                                 // 80: croft.v1.PoolSpec.TermsEntry
-	nil,                                 // 81: croft.v1.PoolSpec.UpkeepEntry
-	nil,                                 // 82: croft.v1.ContainerSpec.SettingsEntry
-	nil,                                 // 83: croft.v1.ContainerSpec.TermsEntry
-	nil,                                 // 84: croft.v1.Token.TagsEntry
-	nil,                                 // 85: croft.v1.CreateTokenRequest.TagsEntry
-	(*Worker)(nil),                      // 86: croft.v1.Worker
-	(*durationpb.Duration)(nil),         // 87: google.protobuf.Duration
-	(*Model)(nil),                       // 88: croft.v1.Model
-	(*Recipe)(nil),                      // 89: croft.v1.Recipe
-	(*timestamppb.Timestamp)(nil),       // 90: google.protobuf.Timestamp
+	(*StackSpec)(nil),                   // 53: croft.v1.StackSpec
+	(*PoolSpec)(nil),                    // 54: croft.v1.PoolSpec
+	(*ContainerSpec)(nil),               // 55: croft.v1.ContainerSpec
+	(*ApplyRequest)(nil),                // 56: croft.v1.ApplyRequest
+	(*ApplyResponse)(nil),               // 57: croft.v1.ApplyResponse
+	(*FleetChange)(nil),                 // 58: croft.v1.FleetChange
+	(*Token)(nil),                       // 59: croft.v1.Token
+	(*CreateTokenRequest)(nil),          // 60: croft.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),         // 61: croft.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),           // 62: croft.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),          // 63: croft.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),          // 64: croft.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),         // 65: croft.v1.RevokeTokenResponse
+	(*AuditEntry)(nil),                  // 66: croft.v1.AuditEntry
+	(*ListAuditRequest)(nil),            // 67: croft.v1.ListAuditRequest
+	(*ListAuditResponse)(nil),           // 68: croft.v1.ListAuditResponse
+	(*InviteToDashboardRequest)(nil),    // 69: croft.v1.InviteToDashboardRequest
+	(*InviteToDashboardResponse)(nil),   // 70: croft.v1.InviteToDashboardResponse
+	(*OpenSessionRequest)(nil),          // 71: croft.v1.OpenSessionRequest
+	(*OpenSessionResponse)(nil),         // 72: croft.v1.OpenSessionResponse
+	(*CloseSessionRequest)(nil),         // 73: croft.v1.CloseSessionRequest
+	(*CloseSessionResponse)(nil),        // 74: croft.v1.CloseSessionResponse
+	nil,                                 // 75: croft.v1.Cloud.SettingsEntry
+	nil,                                 // 76: croft.v1.SetCloudRequest.SettingsEntry
+	nil,                                 // 77: croft.v1.SetCredentialRequest.SecretsEntry
+	nil,                                 // 78: croft.v1.AddModelRequest.ConfigEntry
+	nil,                                 // 79: croft.v1.Fleet.ConfigEntry
+	nil,                                 // 80: croft.v1.Fleet.ArchivesEntry
+	nil,                                 // 81: croft.v1.StackSpec.SharedVariablesEntry
+	nil,                                 // 82: croft.v1.PoolSpec.SettingsEntry
+	nil,                                 // 83: croft.v1.PoolSpec.TermsEntry
+	nil,                                 // 84: croft.v1.PoolSpec.UpkeepEntry
+	nil,                                 // 85: croft.v1.ContainerSpec.SettingsEntry
+	nil,                                 // 86: croft.v1.ContainerSpec.TermsEntry
+	nil,                                 // 87: croft.v1.Token.TagsEntry
+	nil,                                 // 88: croft.v1.CreateTokenRequest.TagsEntry
+	(*Worker)(nil),                      // 89: croft.v1.Worker
+	(*durationpb.Duration)(nil),         // 90: google.protobuf.Duration
+	(*Model)(nil),                       // 91: croft.v1.Model
+	(*StackEdit)(nil),                   // 92: croft.v1.StackEdit
+	(*Recipe)(nil),                      // 93: croft.v1.Recipe
+	(*timestamppb.Timestamp)(nil),       // 94: google.protobuf.Timestamp
 }
 var file_croft_v1_controller_proto_depIdxs = []int32{
-	58, // 0: croft.v1.GetControllerResponse.caller:type_name -> croft.v1.Token
+	59, // 0: croft.v1.GetControllerResponse.caller:type_name -> croft.v1.Token
 	2,  // 1: croft.v1.ListControllersResponse.controllers:type_name -> croft.v1.Controller
-	86, // 2: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
+	89, // 2: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
 	11, // 3: croft.v1.AddBinaryResponse.binary:type_name -> croft.v1.AgentBinary
 	11, // 4: croft.v1.ListBinariesResponse.binaries:type_name -> croft.v1.AgentBinary
-	74, // 5: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
+	75, // 5: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
 	18, // 6: croft.v1.CloudType.settings:type_name -> croft.v1.CloudSetting
 	17, // 7: croft.v1.ListCloudTypesResponse.types:type_name -> croft.v1.CloudType
 	16, // 8: croft.v1.AddCloudRequest.cloud:type_name -> croft.v1.Cloud
 	16, // 9: croft.v1.ListCloudsResponse.clouds:type_name -> croft.v1.Cloud
 	16, // 10: croft.v1.GetCloudResponse.cloud:type_name -> croft.v1.Cloud
-	75, // 11: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
-	87, // 12: croft.v1.CheckCloudRequest.lag:type_name -> google.protobuf.Duration
-	76, // 13: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
+	76, // 11: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
+	90, // 12: croft.v1.CheckCloudRequest.lag:type_name -> google.protobuf.Duration
+	77, // 13: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
 	35, // 14: croft.v1.ListCredentialsResponse.credentials:type_name -> croft.v1.Credential
-	77, // 15: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
-	88, // 16: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
-	88, // 17: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
-	88, // 18: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
+	78, // 15: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
+	91, // 16: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
+	91, // 17: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
+	91, // 18: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
 	16, // 19: croft.v1.Fleet.cloud:type_name -> croft.v1.Cloud
-	78, // 20: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
-	53, // 21: croft.v1.Fleet.pools:type_name -> croft.v1.PoolSpec
-	54, // 22: croft.v1.PoolSpec.containers:type_name -> croft.v1.ContainerSpec
-	79, // 23: croft.v1.PoolSpec.settings:type_name -> croft.v1.PoolSpec.SettingsEntry
-	89, // 24: croft.v1.PoolSpec.recipe:type_name -> croft.v1.Recipe
-	80, // 25: croft.v1.PoolSpec.terms:type_name -> croft.v1.PoolSpec.TermsEntry
-	81, // 26: croft.v1.PoolSpec.upkeep:type_name -> croft.v1.PoolSpec.UpkeepEntry
-	82, // 27: croft.v1.ContainerSpec.settings:type_name -> croft.v1.ContainerSpec.SettingsEntry
-	89, // 28: croft.v1.ContainerSpec.recipe:type_name -> croft.v1.Recipe
-	83, // 29: croft.v1.ContainerSpec.terms:type_name -> croft.v1.ContainerSpec.TermsEntry
-	52, // 30: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
-	57, // 31: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
-	84, // 32: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
-	90, // 33: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
-	90, // 34: croft.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	85, // 35: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
-	90, // 36: croft.v1.CreateTokenRequest.expires:type_name -> google.protobuf.Timestamp
-	58, // 37: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
-	90, // 38: croft.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
-	90, // 39: croft.v1.ListAuditRequest.since:type_name -> google.protobuf.Timestamp
-	65, // 40: croft.v1.ListAuditResponse.entries:type_name -> croft.v1.AuditEntry
-	0,  // 41: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
-	9,  // 42: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
-	3,  // 43: croft.v1.ControllerService.ListControllers:input_type -> croft.v1.ListControllersRequest
-	5,  // 44: croft.v1.ControllerService.RemoveController:input_type -> croft.v1.RemoveControllerRequest
-	7,  // 45: croft.v1.ControllerService.Backup:input_type -> croft.v1.BackupRequest
-	12, // 46: croft.v1.ControllerService.AddBinary:input_type -> croft.v1.AddBinaryRequest
-	14, // 47: croft.v1.ControllerService.ListBinaries:input_type -> croft.v1.ListBinariesRequest
-	19, // 48: croft.v1.ControllerService.ListCloudTypes:input_type -> croft.v1.ListCloudTypesRequest
-	21, // 49: croft.v1.ControllerService.AddCloud:input_type -> croft.v1.AddCloudRequest
-	23, // 50: croft.v1.ControllerService.ListClouds:input_type -> croft.v1.ListCloudsRequest
-	25, // 51: croft.v1.ControllerService.GetCloud:input_type -> croft.v1.GetCloudRequest
-	27, // 52: croft.v1.ControllerService.SetCloud:input_type -> croft.v1.SetCloudRequest
-	29, // 53: croft.v1.ControllerService.RemoveCloud:input_type -> croft.v1.RemoveCloudRequest
-	31, // 54: croft.v1.ControllerService.DiagnoseCloud:input_type -> croft.v1.DiagnoseCloudRequest
-	33, // 55: croft.v1.ControllerService.CheckCloud:input_type -> croft.v1.CheckCloudRequest
-	36, // 56: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
-	38, // 57: croft.v1.ControllerService.GrantCredential:input_type -> croft.v1.GrantCredentialRequest
-	40, // 58: croft.v1.ControllerService.RevokeCredential:input_type -> croft.v1.RevokeCredentialRequest
-	42, // 59: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
-	44, // 60: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
-	46, // 61: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
-	48, // 62: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
-	50, // 63: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
-	55, // 64: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
-	59, // 65: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
-	61, // 66: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
-	63, // 67: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
-	66, // 68: croft.v1.ControllerService.ListAudit:input_type -> croft.v1.ListAuditRequest
-	68, // 69: croft.v1.ControllerService.InviteToDashboard:input_type -> croft.v1.InviteToDashboardRequest
-	70, // 70: croft.v1.ControllerService.OpenSession:input_type -> croft.v1.OpenSessionRequest
-	72, // 71: croft.v1.ControllerService.CloseSession:input_type -> croft.v1.CloseSessionRequest
-	1,  // 72: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
-	10, // 73: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
-	4,  // 74: croft.v1.ControllerService.ListControllers:output_type -> croft.v1.ListControllersResponse
-	6,  // 75: croft.v1.ControllerService.RemoveController:output_type -> croft.v1.RemoveControllerResponse
-	8,  // 76: croft.v1.ControllerService.Backup:output_type -> croft.v1.BackupResponse
-	13, // 77: croft.v1.ControllerService.AddBinary:output_type -> croft.v1.AddBinaryResponse
-	15, // 78: croft.v1.ControllerService.ListBinaries:output_type -> croft.v1.ListBinariesResponse
-	20, // 79: croft.v1.ControllerService.ListCloudTypes:output_type -> croft.v1.ListCloudTypesResponse
-	22, // 80: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
-	24, // 81: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
-	26, // 82: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
-	28, // 83: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
-	30, // 84: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
-	32, // 85: croft.v1.ControllerService.DiagnoseCloud:output_type -> croft.v1.DiagnoseCloudResponse
-	34, // 86: croft.v1.ControllerService.CheckCloud:output_type -> croft.v1.CheckCloudResponse
-	37, // 87: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
-	39, // 88: croft.v1.ControllerService.GrantCredential:output_type -> croft.v1.GrantCredentialResponse
-	41, // 89: croft.v1.ControllerService.RevokeCredential:output_type -> croft.v1.RevokeCredentialResponse
-	43, // 90: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
-	45, // 91: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
-	47, // 92: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
-	49, // 93: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
-	51, // 94: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
-	56, // 95: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
-	60, // 96: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
-	62, // 97: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
-	64, // 98: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
-	67, // 99: croft.v1.ControllerService.ListAudit:output_type -> croft.v1.ListAuditResponse
-	69, // 100: croft.v1.ControllerService.InviteToDashboard:output_type -> croft.v1.InviteToDashboardResponse
-	71, // 101: croft.v1.ControllerService.OpenSession:output_type -> croft.v1.OpenSessionResponse
-	73, // 102: croft.v1.ControllerService.CloseSession:output_type -> croft.v1.CloseSessionResponse
-	72, // [72:103] is the sub-list for method output_type
-	41, // [41:72] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	79, // 20: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
+	54, // 21: croft.v1.Fleet.pools:type_name -> croft.v1.PoolSpec
+	53, // 22: croft.v1.Fleet.stacks:type_name -> croft.v1.StackSpec
+	80, // 23: croft.v1.Fleet.archives:type_name -> croft.v1.Fleet.ArchivesEntry
+	92, // 24: croft.v1.StackSpec.settings:type_name -> croft.v1.StackEdit
+	81, // 25: croft.v1.StackSpec.shared_variables:type_name -> croft.v1.StackSpec.SharedVariablesEntry
+	55, // 26: croft.v1.PoolSpec.containers:type_name -> croft.v1.ContainerSpec
+	82, // 27: croft.v1.PoolSpec.settings:type_name -> croft.v1.PoolSpec.SettingsEntry
+	93, // 28: croft.v1.PoolSpec.recipe:type_name -> croft.v1.Recipe
+	83, // 29: croft.v1.PoolSpec.terms:type_name -> croft.v1.PoolSpec.TermsEntry
+	84, // 30: croft.v1.PoolSpec.upkeep:type_name -> croft.v1.PoolSpec.UpkeepEntry
+	85, // 31: croft.v1.ContainerSpec.settings:type_name -> croft.v1.ContainerSpec.SettingsEntry
+	93, // 32: croft.v1.ContainerSpec.recipe:type_name -> croft.v1.Recipe
+	86, // 33: croft.v1.ContainerSpec.terms:type_name -> croft.v1.ContainerSpec.TermsEntry
+	52, // 34: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
+	58, // 35: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
+	87, // 36: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
+	94, // 37: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
+	94, // 38: croft.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	88, // 39: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
+	94, // 40: croft.v1.CreateTokenRequest.expires:type_name -> google.protobuf.Timestamp
+	59, // 41: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
+	94, // 42: croft.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	94, // 43: croft.v1.ListAuditRequest.since:type_name -> google.protobuf.Timestamp
+	66, // 44: croft.v1.ListAuditResponse.entries:type_name -> croft.v1.AuditEntry
+	0,  // 45: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
+	9,  // 46: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
+	3,  // 47: croft.v1.ControllerService.ListControllers:input_type -> croft.v1.ListControllersRequest
+	5,  // 48: croft.v1.ControllerService.RemoveController:input_type -> croft.v1.RemoveControllerRequest
+	7,  // 49: croft.v1.ControllerService.Backup:input_type -> croft.v1.BackupRequest
+	12, // 50: croft.v1.ControllerService.AddBinary:input_type -> croft.v1.AddBinaryRequest
+	14, // 51: croft.v1.ControllerService.ListBinaries:input_type -> croft.v1.ListBinariesRequest
+	19, // 52: croft.v1.ControllerService.ListCloudTypes:input_type -> croft.v1.ListCloudTypesRequest
+	21, // 53: croft.v1.ControllerService.AddCloud:input_type -> croft.v1.AddCloudRequest
+	23, // 54: croft.v1.ControllerService.ListClouds:input_type -> croft.v1.ListCloudsRequest
+	25, // 55: croft.v1.ControllerService.GetCloud:input_type -> croft.v1.GetCloudRequest
+	27, // 56: croft.v1.ControllerService.SetCloud:input_type -> croft.v1.SetCloudRequest
+	29, // 57: croft.v1.ControllerService.RemoveCloud:input_type -> croft.v1.RemoveCloudRequest
+	31, // 58: croft.v1.ControllerService.DiagnoseCloud:input_type -> croft.v1.DiagnoseCloudRequest
+	33, // 59: croft.v1.ControllerService.CheckCloud:input_type -> croft.v1.CheckCloudRequest
+	36, // 60: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
+	38, // 61: croft.v1.ControllerService.GrantCredential:input_type -> croft.v1.GrantCredentialRequest
+	40, // 62: croft.v1.ControllerService.RevokeCredential:input_type -> croft.v1.RevokeCredentialRequest
+	42, // 63: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
+	44, // 64: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
+	46, // 65: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
+	48, // 66: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
+	50, // 67: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
+	56, // 68: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
+	60, // 69: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
+	62, // 70: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
+	64, // 71: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
+	67, // 72: croft.v1.ControllerService.ListAudit:input_type -> croft.v1.ListAuditRequest
+	69, // 73: croft.v1.ControllerService.InviteToDashboard:input_type -> croft.v1.InviteToDashboardRequest
+	71, // 74: croft.v1.ControllerService.OpenSession:input_type -> croft.v1.OpenSessionRequest
+	73, // 75: croft.v1.ControllerService.CloseSession:input_type -> croft.v1.CloseSessionRequest
+	1,  // 76: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
+	10, // 77: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
+	4,  // 78: croft.v1.ControllerService.ListControllers:output_type -> croft.v1.ListControllersResponse
+	6,  // 79: croft.v1.ControllerService.RemoveController:output_type -> croft.v1.RemoveControllerResponse
+	8,  // 80: croft.v1.ControllerService.Backup:output_type -> croft.v1.BackupResponse
+	13, // 81: croft.v1.ControllerService.AddBinary:output_type -> croft.v1.AddBinaryResponse
+	15, // 82: croft.v1.ControllerService.ListBinaries:output_type -> croft.v1.ListBinariesResponse
+	20, // 83: croft.v1.ControllerService.ListCloudTypes:output_type -> croft.v1.ListCloudTypesResponse
+	22, // 84: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
+	24, // 85: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
+	26, // 86: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
+	28, // 87: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
+	30, // 88: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
+	32, // 89: croft.v1.ControllerService.DiagnoseCloud:output_type -> croft.v1.DiagnoseCloudResponse
+	34, // 90: croft.v1.ControllerService.CheckCloud:output_type -> croft.v1.CheckCloudResponse
+	37, // 91: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
+	39, // 92: croft.v1.ControllerService.GrantCredential:output_type -> croft.v1.GrantCredentialResponse
+	41, // 93: croft.v1.ControllerService.RevokeCredential:output_type -> croft.v1.RevokeCredentialResponse
+	43, // 94: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
+	45, // 95: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
+	47, // 96: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
+	49, // 97: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
+	51, // 98: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
+	57, // 99: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
+	61, // 100: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
+	63, // 101: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
+	65, // 102: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
+	68, // 103: croft.v1.ControllerService.ListAudit:output_type -> croft.v1.ListAuditResponse
+	70, // 104: croft.v1.ControllerService.InviteToDashboard:output_type -> croft.v1.InviteToDashboardResponse
+	72, // 105: croft.v1.ControllerService.OpenSession:output_type -> croft.v1.OpenSessionResponse
+	74, // 106: croft.v1.ControllerService.CloseSession:output_type -> croft.v1.CloseSessionResponse
+	76, // [76:107] is the sub-list for method output_type
+	45, // [45:76] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_controller_proto_init() }
@@ -4557,18 +4666,19 @@ func file_croft_v1_controller_proto_init() {
 		return
 	}
 	file_croft_v1_model_proto_init()
+	file_croft_v1_stack_proto_init()
 	file_croft_v1_work_proto_init()
 	file_croft_v1_controller_proto_msgTypes[27].OneofWrappers = []any{}
-	file_croft_v1_controller_proto_msgTypes[53].OneofWrappers = []any{}
-	file_croft_v1_controller_proto_msgTypes[57].OneofWrappers = []any{}
+	file_croft_v1_controller_proto_msgTypes[54].OneofWrappers = []any{}
 	file_croft_v1_controller_proto_msgTypes[58].OneofWrappers = []any{}
+	file_croft_v1_controller_proto_msgTypes[59].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_controller_proto_rawDesc), len(file_croft_v1_controller_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   86,
+			NumMessages:   89,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -780,7 +780,9 @@ type SavedPlan struct {
 	Diff    string                 `protobuf:"bytes,3,opt,name=diff,proto3" json:"diff,omitempty"`
 	Json    []byte                 `protobuf:"bytes,4,opt,name=json,proto3" json:"json,omitempty"`
 	// An archive of the binary plan, the lock file, and whatever else planning wrote.
-	Files         []byte `protobuf:"bytes,5,opt,name=files,proto3" json:"files,omitempty"`
+	Files []byte `protobuf:"bytes,5,opt,name=files,proto3" json:"files,omitempty"`
+	// The engine's own rendering, masked. An executor of release 0.1.0 sends none.
+	Text          string `protobuf:"bytes,6,opt,name=text,proto3" json:"text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -848,6 +850,13 @@ func (x *SavedPlan) GetFiles() []byte {
 		return x.Files
 	}
 	return nil
+}
+
+func (x *SavedPlan) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
 }
 
 // Module is what an import found.
@@ -1115,13 +1124,14 @@ const file_croft_v1_executor_proto_rawDesc = "" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12'\n" +
 	"\x04plan\x18\x03 \x01(\v2\x13.croft.v1.SavedPlanR\x04plan\x12(\n" +
-	"\x06module\x18\x04 \x01(\v2\x10.croft.v1.ModuleR\x06module\"\xaa\x01\n" +
+	"\x06module\x18\x04 \x01(\v2\x10.croft.v1.ModuleR\x06module\"\xbe\x01\n" +
 	"\tSavedPlan\x12(\n" +
 	"\x06engine\x18\x01 \x01(\v2\x10.croft.v1.EngineR\x06engine\x12+\n" +
 	"\achanges\x18\x02 \x01(\v2\x11.croft.v1.ChangesR\achanges\x12\x12\n" +
 	"\x04diff\x18\x03 \x01(\tR\x04diff\x12\x17\n" +
 	"\x04json\x18\x04 \x01(\fB\x03\x80\x01\x01R\x04json\x12\x19\n" +
-	"\x05files\x18\x05 \x01(\fB\x03\x80\x01\x01R\x05files\"\xd0\x03\n" +
+	"\x05files\x18\x05 \x01(\fB\x03\x80\x01\x01R\x05files\x12\x12\n" +
+	"\x04text\x18\x06 \x01(\tR\x04text\"\xd0\x03\n" +
 	"\x06Module\x120\n" +
 	"\tvariables\x18\x01 \x03(\v2\x12.croft.v1.VariableR\tvariables\x12\x16\n" +
 	"\x06preset\x18\x02 \x03(\tR\x06preset\x12\x1a\n" +

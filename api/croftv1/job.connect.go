@@ -42,6 +42,10 @@ const (
 	JobServiceWatchJobProcedure = "/croft.v1.JobService/WatchJob"
 	// JobServiceCancelJobProcedure is the fully-qualified name of the JobService's CancelJob RPC.
 	JobServiceCancelJobProcedure = "/croft.v1.JobService/CancelJob"
+	// JobServiceApproveJobProcedure is the fully-qualified name of the JobService's ApproveJob RPC.
+	JobServiceApproveJobProcedure = "/croft.v1.JobService/ApproveJob"
+	// JobServiceDiscardJobProcedure is the fully-qualified name of the JobService's DiscardJob RPC.
+	JobServiceDiscardJobProcedure = "/croft.v1.JobService/DiscardJob"
 	// JobServiceListExecutorsProcedure is the fully-qualified name of the JobService's ListExecutors
 	// RPC.
 	JobServiceListExecutorsProcedure = "/croft.v1.JobService/ListExecutors"
@@ -57,6 +61,9 @@ type JobServiceClient interface {
 	WatchJob(context.Context, *WatchJobRequest) (*connect.ServerStreamForClient[WatchJobResponse], error)
 	// CancelJob returns at once. A job that is running ends when its engine has.
 	CancelJob(context.Context, *CancelJobRequest) (*CancelJobResponse, error)
+	// ApproveJob approves a job's saved plan, and DiscardJob sees to it that the plan is never applied.
+	ApproveJob(context.Context, *ApproveJobRequest) (*ApproveJobResponse, error)
+	DiscardJob(context.Context, *DiscardJobRequest) (*DiscardJobResponse, error)
 	// ListExecutors lists those that are connected.
 	ListExecutors(context.Context, *ListExecutorsRequest) (*ListExecutorsResponse, error)
 }
@@ -102,6 +109,18 @@ func NewJobServiceClient(httpClient connect.HTTPClient, baseURL string, opts ...
 			connect.WithSchema(jobServiceMethods.ByName("CancelJob")),
 			connect.WithClientOptions(opts...),
 		),
+		approveJob: connect.NewClient[ApproveJobRequest, ApproveJobResponse](
+			httpClient,
+			baseURL+JobServiceApproveJobProcedure,
+			connect.WithSchema(jobServiceMethods.ByName("ApproveJob")),
+			connect.WithClientOptions(opts...),
+		),
+		discardJob: connect.NewClient[DiscardJobRequest, DiscardJobResponse](
+			httpClient,
+			baseURL+JobServiceDiscardJobProcedure,
+			connect.WithSchema(jobServiceMethods.ByName("DiscardJob")),
+			connect.WithClientOptions(opts...),
+		),
 		listExecutors: connect.NewClient[ListExecutorsRequest, ListExecutorsResponse](
 			httpClient,
 			baseURL+JobServiceListExecutorsProcedure,
@@ -118,6 +137,8 @@ type jobServiceClient struct {
 	getJobPlan    *connect.Client[GetJobPlanRequest, GetJobPlanResponse]
 	watchJob      *connect.Client[WatchJobRequest, WatchJobResponse]
 	cancelJob     *connect.Client[CancelJobRequest, CancelJobResponse]
+	approveJob    *connect.Client[ApproveJobRequest, ApproveJobResponse]
+	discardJob    *connect.Client[DiscardJobRequest, DiscardJobResponse]
 	listExecutors *connect.Client[ListExecutorsRequest, ListExecutorsResponse]
 }
 
@@ -162,6 +183,24 @@ func (c *jobServiceClient) CancelJob(ctx context.Context, req *CancelJobRequest)
 	return nil, err
 }
 
+// ApproveJob calls croft.v1.JobService.ApproveJob.
+func (c *jobServiceClient) ApproveJob(ctx context.Context, req *ApproveJobRequest) (*ApproveJobResponse, error) {
+	response, err := c.approveJob.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// DiscardJob calls croft.v1.JobService.DiscardJob.
+func (c *jobServiceClient) DiscardJob(ctx context.Context, req *DiscardJobRequest) (*DiscardJobResponse, error) {
+	response, err := c.discardJob.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ListExecutors calls croft.v1.JobService.ListExecutors.
 func (c *jobServiceClient) ListExecutors(ctx context.Context, req *ListExecutorsRequest) (*ListExecutorsResponse, error) {
 	response, err := c.listExecutors.CallUnary(ctx, connect.NewRequest(req))
@@ -181,6 +220,9 @@ type JobServiceHandler interface {
 	WatchJob(context.Context, *WatchJobRequest, *connect.ServerStream[WatchJobResponse]) error
 	// CancelJob returns at once. A job that is running ends when its engine has.
 	CancelJob(context.Context, *CancelJobRequest) (*CancelJobResponse, error)
+	// ApproveJob approves a job's saved plan, and DiscardJob sees to it that the plan is never applied.
+	ApproveJob(context.Context, *ApproveJobRequest) (*ApproveJobResponse, error)
+	DiscardJob(context.Context, *DiscardJobRequest) (*DiscardJobResponse, error)
 	// ListExecutors lists those that are connected.
 	ListExecutors(context.Context, *ListExecutorsRequest) (*ListExecutorsResponse, error)
 }
@@ -222,6 +264,18 @@ func NewJobServiceHandler(svc JobServiceHandler, opts ...connect.HandlerOption) 
 		connect.WithSchema(jobServiceMethods.ByName("CancelJob")),
 		connect.WithHandlerOptions(opts...),
 	)
+	jobServiceApproveJobHandler := connect.NewUnaryHandlerSimple(
+		JobServiceApproveJobProcedure,
+		svc.ApproveJob,
+		connect.WithSchema(jobServiceMethods.ByName("ApproveJob")),
+		connect.WithHandlerOptions(opts...),
+	)
+	jobServiceDiscardJobHandler := connect.NewUnaryHandlerSimple(
+		JobServiceDiscardJobProcedure,
+		svc.DiscardJob,
+		connect.WithSchema(jobServiceMethods.ByName("DiscardJob")),
+		connect.WithHandlerOptions(opts...),
+	)
 	jobServiceListExecutorsHandler := connect.NewUnaryHandlerSimple(
 		JobServiceListExecutorsProcedure,
 		svc.ListExecutors,
@@ -240,6 +294,10 @@ func NewJobServiceHandler(svc JobServiceHandler, opts ...connect.HandlerOption) 
 			jobServiceWatchJobHandler.ServeHTTP(w, r)
 		case JobServiceCancelJobProcedure:
 			jobServiceCancelJobHandler.ServeHTTP(w, r)
+		case JobServiceApproveJobProcedure:
+			jobServiceApproveJobHandler.ServeHTTP(w, r)
+		case JobServiceDiscardJobProcedure:
+			jobServiceDiscardJobHandler.ServeHTTP(w, r)
 		case JobServiceListExecutorsProcedure:
 			jobServiceListExecutorsHandler.ServeHTTP(w, r)
 		default:
@@ -269,6 +327,14 @@ func (UnimplementedJobServiceHandler) WatchJob(context.Context, *WatchJobRequest
 
 func (UnimplementedJobServiceHandler) CancelJob(context.Context, *CancelJobRequest) (*CancelJobResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.JobService.CancelJob is not implemented"))
+}
+
+func (UnimplementedJobServiceHandler) ApproveJob(context.Context, *ApproveJobRequest) (*ApproveJobResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.JobService.ApproveJob is not implemented"))
+}
+
+func (UnimplementedJobServiceHandler) DiscardJob(context.Context, *DiscardJobRequest) (*DiscardJobResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.JobService.DiscardJob is not implemented"))
 }
 
 func (UnimplementedJobServiceHandler) ListExecutors(context.Context, *ListExecutorsRequest) (*ListExecutorsResponse, error) {

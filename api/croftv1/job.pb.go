@@ -260,8 +260,18 @@ type Job struct {
 	Diff *string `protobuf:"bytes,20,opt,name=diff,proto3,oneof" json:"diff,omitempty"`
 	// The settings of the stack that applying the job changes. Only GetJob sets them.
 	SettingChanges []*SettingChange `protobuf:"bytes,21,rep,name=setting_changes,json=settingChanges,proto3" json:"setting_changes,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The engine's own rendering of the plan, with its secrets masked. Only GetJob sets it, and not every job has one.
+	PlanText *string `protobuf:"bytes,22,opt,name=plan_text,json=planText,proto3,oneof" json:"plan_text,omitempty"`
+	// "directory", "check" or "auto-apply". It is unset for any other job.
+	Purpose *string `protobuf:"bytes,23,opt,name=purpose,proto3,oneof" json:"purpose,omitempty"`
+	// The job that this one waits behind, on a stack that is busy.
+	Behind *string `protobuf:"bytes,24,opt,name=behind,proto3,oneof" json:"behind,omitempty"`
+	// That of the source which it runs.
+	Commit *string `protobuf:"bytes,25,opt,name=commit,proto3,oneof" json:"commit,omitempty"`
+	// Set for a job that has saved a plan, but not by WatchJob.
+	Review        *Review `protobuf:"bytes,26,opt,name=review,proto3" json:"review,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -441,6 +451,112 @@ func (x *Job) GetSettingChanges() []*SettingChange {
 	return nil
 }
 
+func (x *Job) GetPlanText() string {
+	if x != nil && x.PlanText != nil {
+		return *x.PlanText
+	}
+	return ""
+}
+
+func (x *Job) GetPurpose() string {
+	if x != nil && x.Purpose != nil {
+		return *x.Purpose
+	}
+	return ""
+}
+
+func (x *Job) GetBehind() string {
+	if x != nil && x.Behind != nil {
+		return *x.Behind
+	}
+	return ""
+}
+
+func (x *Job) GetCommit() string {
+	if x != nil && x.Commit != nil {
+		return *x.Commit
+	}
+	return ""
+}
+
+func (x *Job) GetReview() *Review {
+	if x != nil {
+		return x.Review
+	}
+	return nil
+}
+
+// Review says how a saved plan stands.
+type Review struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "awaiting approval", "ready", "applied", "discarded" or "stale".
+	Status     string   `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
+	ApprovedBy []string `protobuf:"bytes,2,rep,name=approved_by,json=approvedBy,proto3" json:"approved_by,omitempty"`
+	// How many approvals the stack asks for.
+	ApprovalsNeeded int32  `protobuf:"varint,3,opt,name=approvals_needed,json=approvalsNeeded,proto3" json:"approvals_needed,omitempty"`
+	DiscardedBy     string `protobuf:"bytes,4,opt,name=discarded_by,json=discardedBy,proto3" json:"discarded_by,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Review) Reset() {
+	*x = Review{}
+	mi := &file_croft_v1_job_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Review) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Review) ProtoMessage() {}
+
+func (x *Review) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_job_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Review.ProtoReflect.Descriptor instead.
+func (*Review) Descriptor() ([]byte, []int) {
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Review) GetStatus() string {
+	if x != nil {
+		return x.Status
+	}
+	return ""
+}
+
+func (x *Review) GetApprovedBy() []string {
+	if x != nil {
+		return x.ApprovedBy
+	}
+	return nil
+}
+
+func (x *Review) GetApprovalsNeeded() int32 {
+	if x != nil {
+		return x.ApprovalsNeeded
+	}
+	return 0
+}
+
+func (x *Review) GetDiscardedBy() string {
+	if x != nil {
+		return x.DiscardedBy
+	}
+	return ""
+}
+
 // SettingChange is one setting of a stack, before and after, as text for people.
 type SettingChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -455,7 +571,7 @@ type SettingChange struct {
 
 func (x *SettingChange) Reset() {
 	*x = SettingChange{}
-	mi := &file_croft_v1_job_proto_msgTypes[4]
+	mi := &file_croft_v1_job_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -467,7 +583,7 @@ func (x *SettingChange) String() string {
 func (*SettingChange) ProtoMessage() {}
 
 func (x *SettingChange) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[4]
+	mi := &file_croft_v1_job_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -480,7 +596,7 @@ func (x *SettingChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettingChange.ProtoReflect.Descriptor instead.
 func (*SettingChange) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{4}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SettingChange) GetName() string {
@@ -518,7 +634,7 @@ type LogLine struct {
 
 func (x *LogLine) Reset() {
 	*x = LogLine{}
-	mi := &file_croft_v1_job_proto_msgTypes[5]
+	mi := &file_croft_v1_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -530,7 +646,7 @@ func (x *LogLine) String() string {
 func (*LogLine) ProtoMessage() {}
 
 func (x *LogLine) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[5]
+	mi := &file_croft_v1_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -543,7 +659,7 @@ func (x *LogLine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogLine.ProtoReflect.Descriptor instead.
 func (*LogLine) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{5}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *LogLine) GetTime() *timestamppb.Timestamp {
@@ -587,7 +703,7 @@ type ListJobsRequest struct {
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_croft_v1_job_proto_msgTypes[6]
+	mi := &file_croft_v1_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -599,7 +715,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[6]
+	mi := &file_croft_v1_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -612,7 +728,7 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{6}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListJobsRequest) GetModel() string {
@@ -646,7 +762,7 @@ type ListJobsResponse struct {
 
 func (x *ListJobsResponse) Reset() {
 	*x = ListJobsResponse{}
-	mi := &file_croft_v1_job_proto_msgTypes[7]
+	mi := &file_croft_v1_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -658,7 +774,7 @@ func (x *ListJobsResponse) String() string {
 func (*ListJobsResponse) ProtoMessage() {}
 
 func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[7]
+	mi := &file_croft_v1_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -671,7 +787,7 @@ func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListJobsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{7}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListJobsResponse) GetJobs() []*Job {
@@ -690,7 +806,7 @@ type GetJobRequest struct {
 
 func (x *GetJobRequest) Reset() {
 	*x = GetJobRequest{}
-	mi := &file_croft_v1_job_proto_msgTypes[8]
+	mi := &file_croft_v1_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -702,7 +818,7 @@ func (x *GetJobRequest) String() string {
 func (*GetJobRequest) ProtoMessage() {}
 
 func (x *GetJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[8]
+	mi := &file_croft_v1_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -715,7 +831,7 @@ func (x *GetJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetJobRequest.ProtoReflect.Descriptor instead.
 func (*GetJobRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{8}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetJobRequest) GetId() string {
@@ -734,7 +850,7 @@ type GetJobResponse struct {
 
 func (x *GetJobResponse) Reset() {
 	*x = GetJobResponse{}
-	mi := &file_croft_v1_job_proto_msgTypes[9]
+	mi := &file_croft_v1_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -746,7 +862,7 @@ func (x *GetJobResponse) String() string {
 func (*GetJobResponse) ProtoMessage() {}
 
 func (x *GetJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[9]
+	mi := &file_croft_v1_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -759,7 +875,7 @@ func (x *GetJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetJobResponse.ProtoReflect.Descriptor instead.
 func (*GetJobResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{9}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetJobResponse) GetJob() *Job {
@@ -778,7 +894,7 @@ type GetJobPlanRequest struct {
 
 func (x *GetJobPlanRequest) Reset() {
 	*x = GetJobPlanRequest{}
-	mi := &file_croft_v1_job_proto_msgTypes[10]
+	mi := &file_croft_v1_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -790,7 +906,7 @@ func (x *GetJobPlanRequest) String() string {
 func (*GetJobPlanRequest) ProtoMessage() {}
 
 func (x *GetJobPlanRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[10]
+	mi := &file_croft_v1_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -803,7 +919,7 @@ func (x *GetJobPlanRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetJobPlanRequest.ProtoReflect.Descriptor instead.
 func (*GetJobPlanRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{10}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetJobPlanRequest) GetId() string {
@@ -822,7 +938,7 @@ type GetJobPlanResponse struct {
 
 func (x *GetJobPlanResponse) Reset() {
 	*x = GetJobPlanResponse{}
-	mi := &file_croft_v1_job_proto_msgTypes[11]
+	mi := &file_croft_v1_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -834,7 +950,7 @@ func (x *GetJobPlanResponse) String() string {
 func (*GetJobPlanResponse) ProtoMessage() {}
 
 func (x *GetJobPlanResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[11]
+	mi := &file_croft_v1_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -847,7 +963,7 @@ func (x *GetJobPlanResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetJobPlanResponse.ProtoReflect.Descriptor instead.
 func (*GetJobPlanResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{11}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetJobPlanResponse) GetJson() []byte {
@@ -871,7 +987,7 @@ type WatchJobRequest struct {
 
 func (x *WatchJobRequest) Reset() {
 	*x = WatchJobRequest{}
-	mi := &file_croft_v1_job_proto_msgTypes[12]
+	mi := &file_croft_v1_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -883,7 +999,7 @@ func (x *WatchJobRequest) String() string {
 func (*WatchJobRequest) ProtoMessage() {}
 
 func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[12]
+	mi := &file_croft_v1_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -896,7 +1012,7 @@ func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchJobRequest.ProtoReflect.Descriptor instead.
 func (*WatchJobRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{12}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *WatchJobRequest) GetId() string {
@@ -937,7 +1053,7 @@ type WatchJobResponse struct {
 
 func (x *WatchJobResponse) Reset() {
 	*x = WatchJobResponse{}
-	mi := &file_croft_v1_job_proto_msgTypes[13]
+	mi := &file_croft_v1_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -949,7 +1065,7 @@ func (x *WatchJobResponse) String() string {
 func (*WatchJobResponse) ProtoMessage() {}
 
 func (x *WatchJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[13]
+	mi := &file_croft_v1_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -962,7 +1078,7 @@ func (x *WatchJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchJobResponse.ProtoReflect.Descriptor instead.
 func (*WatchJobResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{13}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *WatchJobResponse) GetJob() *Job {
@@ -990,7 +1106,7 @@ type CancelJobRequest struct {
 
 func (x *CancelJobRequest) Reset() {
 	*x = CancelJobRequest{}
-	mi := &file_croft_v1_job_proto_msgTypes[14]
+	mi := &file_croft_v1_job_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1002,7 +1118,7 @@ func (x *CancelJobRequest) String() string {
 func (*CancelJobRequest) ProtoMessage() {}
 
 func (x *CancelJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[14]
+	mi := &file_croft_v1_job_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1015,7 +1131,7 @@ func (x *CancelJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelJobRequest.ProtoReflect.Descriptor instead.
 func (*CancelJobRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{14}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CancelJobRequest) GetId() string {
@@ -1041,7 +1157,7 @@ type CancelJobResponse struct {
 
 func (x *CancelJobResponse) Reset() {
 	*x = CancelJobResponse{}
-	mi := &file_croft_v1_job_proto_msgTypes[15]
+	mi := &file_croft_v1_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1053,7 +1169,7 @@ func (x *CancelJobResponse) String() string {
 func (*CancelJobResponse) ProtoMessage() {}
 
 func (x *CancelJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[15]
+	mi := &file_croft_v1_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1066,10 +1182,186 @@ func (x *CancelJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelJobResponse.ProtoReflect.Descriptor instead.
 func (*CancelJobResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{15}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CancelJobResponse) GetJob() *Job {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+type ApproveJobRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ApproveJobRequest) Reset() {
+	*x = ApproveJobRequest{}
+	mi := &file_croft_v1_job_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ApproveJobRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ApproveJobRequest) ProtoMessage() {}
+
+func (x *ApproveJobRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_job_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ApproveJobRequest.ProtoReflect.Descriptor instead.
+func (*ApproveJobRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ApproveJobRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type ApproveJobResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ApproveJobResponse) Reset() {
+	*x = ApproveJobResponse{}
+	mi := &file_croft_v1_job_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ApproveJobResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ApproveJobResponse) ProtoMessage() {}
+
+func (x *ApproveJobResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_job_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ApproveJobResponse.ProtoReflect.Descriptor instead.
+func (*ApproveJobResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ApproveJobResponse) GetJob() *Job {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+type DiscardJobRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiscardJobRequest) Reset() {
+	*x = DiscardJobRequest{}
+	mi := &file_croft_v1_job_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiscardJobRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiscardJobRequest) ProtoMessage() {}
+
+func (x *DiscardJobRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_job_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiscardJobRequest.ProtoReflect.Descriptor instead.
+func (*DiscardJobRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *DiscardJobRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type DiscardJobResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiscardJobResponse) Reset() {
+	*x = DiscardJobResponse{}
+	mi := &file_croft_v1_job_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiscardJobResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiscardJobResponse) ProtoMessage() {}
+
+func (x *DiscardJobResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_job_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiscardJobResponse.ProtoReflect.Descriptor instead.
+func (*DiscardJobResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *DiscardJobResponse) GetJob() *Job {
 	if x != nil {
 		return x.Job
 	}
@@ -1104,7 +1396,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_croft_v1_job_proto_msgTypes[16]
+	mi := &file_croft_v1_job_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1116,7 +1408,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[16]
+	mi := &file_croft_v1_job_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1129,7 +1421,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{16}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Offer) GetPlace() string {
@@ -1237,7 +1529,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_croft_v1_job_proto_msgTypes[17]
+	mi := &file_croft_v1_job_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1249,7 +1541,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[17]
+	mi := &file_croft_v1_job_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1262,7 +1554,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{17}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Executor) GetName() string {
@@ -1301,7 +1593,7 @@ type ListExecutorsRequest struct {
 
 func (x *ListExecutorsRequest) Reset() {
 	*x = ListExecutorsRequest{}
-	mi := &file_croft_v1_job_proto_msgTypes[18]
+	mi := &file_croft_v1_job_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1313,7 +1605,7 @@ func (x *ListExecutorsRequest) String() string {
 func (*ListExecutorsRequest) ProtoMessage() {}
 
 func (x *ListExecutorsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[18]
+	mi := &file_croft_v1_job_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1326,7 +1618,7 @@ func (x *ListExecutorsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListExecutorsRequest.ProtoReflect.Descriptor instead.
 func (*ListExecutorsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{18}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{23}
 }
 
 type ListExecutorsResponse struct {
@@ -1338,7 +1630,7 @@ type ListExecutorsResponse struct {
 
 func (x *ListExecutorsResponse) Reset() {
 	*x = ListExecutorsResponse{}
-	mi := &file_croft_v1_job_proto_msgTypes[19]
+	mi := &file_croft_v1_job_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1350,7 +1642,7 @@ func (x *ListExecutorsResponse) String() string {
 func (*ListExecutorsResponse) ProtoMessage() {}
 
 func (x *ListExecutorsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_job_proto_msgTypes[19]
+	mi := &file_croft_v1_job_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1363,7 +1655,7 @@ func (x *ListExecutorsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListExecutorsResponse.ProtoReflect.Descriptor instead.
 func (*ListExecutorsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_job_proto_rawDescGZIP(), []int{19}
+	return file_croft_v1_job_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListExecutorsResponse) GetExecutors() []*Executor {
@@ -1392,7 +1684,7 @@ const file_croft_v1_job_proto_rawDesc = "" +
 	"\adestroy\x18\x03 \x01(\x05R\adestroy\x12\x16\n" +
 	"\x06import\x18\x04 \x01(\x05R\x06import\x12\x18\n" +
 	"\aoutputs\x18\x05 \x01(\x05R\aoutputs\x12\x10\n" +
-	"\x03any\x18\x06 \x01(\bR\x03any\"\xba\x06\n" +
+	"\x03any\x18\x06 \x01(\bR\x03any\"\x8f\b\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05model\x18\x02 \x01(\tR\x05model\x12\x14\n" +
@@ -1416,11 +1708,28 @@ const file_croft_v1_job_proto_rawDesc = "" +
 	"\astarted\x18\x12 \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x120\n" +
 	"\x05ended\x18\x13 \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\x12\x17\n" +
 	"\x04diff\x18\x14 \x01(\tH\x00R\x04diff\x88\x01\x01\x12@\n" +
-	"\x0fsetting_changes\x18\x15 \x03(\v2\x17.croft.v1.SettingChangeR\x0esettingChanges\x1a?\n" +
+	"\x0fsetting_changes\x18\x15 \x03(\v2\x17.croft.v1.SettingChangeR\x0esettingChanges\x12 \n" +
+	"\tplan_text\x18\x16 \x01(\tH\x01R\bplanText\x88\x01\x01\x12\x1d\n" +
+	"\apurpose\x18\x17 \x01(\tH\x02R\apurpose\x88\x01\x01\x12\x1b\n" +
+	"\x06behind\x18\x18 \x01(\tH\x03R\x06behind\x88\x01\x01\x12\x1b\n" +
+	"\x06commit\x18\x19 \x01(\tH\x04R\x06commit\x88\x01\x01\x12(\n" +
+	"\x06review\x18\x1a \x01(\v2\x10.croft.v1.ReviewR\x06review\x1a?\n" +
 	"\x11ExecutorTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\a\n" +
-	"\x05_diff\"Q\n" +
+	"\x05_diffB\f\n" +
+	"\n" +
+	"_plan_textB\n" +
+	"\n" +
+	"\b_purposeB\t\n" +
+	"\a_behindB\t\n" +
+	"\a_commit\"\x8f\x01\n" +
+	"\x06Review\x12\x16\n" +
+	"\x06status\x18\x01 \x01(\tR\x06status\x12\x1f\n" +
+	"\vapproved_by\x18\x02 \x03(\tR\n" +
+	"approvedBy\x12)\n" +
+	"\x10approvals_needed\x18\x03 \x01(\x05R\x0fapprovalsNeeded\x12!\n" +
+	"\fdiscarded_by\x18\x04 \x01(\tR\vdiscardedBy\"Q\n" +
 	"\rSettingChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06before\x18\x02 \x01(\tR\x06before\x12\x14\n" +
@@ -1457,6 +1766,14 @@ const file_croft_v1_job_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\"4\n" +
 	"\x11CancelJobResponse\x12\x1f\n" +
+	"\x03job\x18\x01 \x01(\v2\r.croft.v1.JobR\x03job\"#\n" +
+	"\x11ApproveJobRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"5\n" +
+	"\x12ApproveJobResponse\x12\x1f\n" +
+	"\x03job\x18\x01 \x01(\v2\r.croft.v1.JobR\x03job\"#\n" +
+	"\x11DiscardJobRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"5\n" +
+	"\x12DiscardJobResponse\x12\x1f\n" +
 	"\x03job\x18\x01 \x01(\v2\r.croft.v1.JobR\x03job\"\xee\x02\n" +
 	"\x05Offer\x12\x14\n" +
 	"\x05place\x18\x01 \x01(\tR\x05place\x12\x10\n" +
@@ -1485,7 +1802,7 @@ const file_croft_v1_job_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x16\n" +
 	"\x14ListExecutorsRequest\"I\n" +
 	"\x15ListExecutorsResponse\x120\n" +
-	"\texecutors\x18\x01 \x03(\v2\x12.croft.v1.ExecutorR\texecutors2\xb2\x03\n" +
+	"\texecutors\x18\x01 \x03(\v2\x12.croft.v1.ExecutorR\texecutors2\xc4\x04\n" +
 	"\n" +
 	"JobService\x12A\n" +
 	"\bListJobs\x12\x19.croft.v1.ListJobsRequest\x1a\x1a.croft.v1.ListJobsResponse\x12;\n" +
@@ -1493,7 +1810,11 @@ const file_croft_v1_job_proto_rawDesc = "" +
 	"\n" +
 	"GetJobPlan\x12\x1b.croft.v1.GetJobPlanRequest\x1a\x1c.croft.v1.GetJobPlanResponse\x12C\n" +
 	"\bWatchJob\x12\x19.croft.v1.WatchJobRequest\x1a\x1a.croft.v1.WatchJobResponse0\x01\x12D\n" +
-	"\tCancelJob\x12\x1a.croft.v1.CancelJobRequest\x1a\x1b.croft.v1.CancelJobResponse\x12P\n" +
+	"\tCancelJob\x12\x1a.croft.v1.CancelJobRequest\x1a\x1b.croft.v1.CancelJobResponse\x12G\n" +
+	"\n" +
+	"ApproveJob\x12\x1b.croft.v1.ApproveJobRequest\x1a\x1c.croft.v1.ApproveJobResponse\x12G\n" +
+	"\n" +
+	"DiscardJob\x12\x1b.croft.v1.DiscardJobRequest\x1a\x1c.croft.v1.DiscardJobResponse\x12P\n" +
 	"\rListExecutors\x12\x1e.croft.v1.ListExecutorsRequest\x1a\x1f.croft.v1.ListExecutorsResponseB)Z'github.com/croftworks/croft/api/croftv1b\x06proto3"
 
 var (
@@ -1508,68 +1829,80 @@ func file_croft_v1_job_proto_rawDescGZIP() []byte {
 	return file_croft_v1_job_proto_rawDescData
 }
 
-var file_croft_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_croft_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_croft_v1_job_proto_goTypes = []any{
 	(*Engine)(nil),                // 0: croft.v1.Engine
 	(*PlanOptions)(nil),           // 1: croft.v1.PlanOptions
 	(*Changes)(nil),               // 2: croft.v1.Changes
 	(*Job)(nil),                   // 3: croft.v1.Job
-	(*SettingChange)(nil),         // 4: croft.v1.SettingChange
-	(*LogLine)(nil),               // 5: croft.v1.LogLine
-	(*ListJobsRequest)(nil),       // 6: croft.v1.ListJobsRequest
-	(*ListJobsResponse)(nil),      // 7: croft.v1.ListJobsResponse
-	(*GetJobRequest)(nil),         // 8: croft.v1.GetJobRequest
-	(*GetJobResponse)(nil),        // 9: croft.v1.GetJobResponse
-	(*GetJobPlanRequest)(nil),     // 10: croft.v1.GetJobPlanRequest
-	(*GetJobPlanResponse)(nil),    // 11: croft.v1.GetJobPlanResponse
-	(*WatchJobRequest)(nil),       // 12: croft.v1.WatchJobRequest
-	(*WatchJobResponse)(nil),      // 13: croft.v1.WatchJobResponse
-	(*CancelJobRequest)(nil),      // 14: croft.v1.CancelJobRequest
-	(*CancelJobResponse)(nil),     // 15: croft.v1.CancelJobResponse
-	(*Offer)(nil),                 // 16: croft.v1.Offer
-	(*Executor)(nil),              // 17: croft.v1.Executor
-	(*ListExecutorsRequest)(nil),  // 18: croft.v1.ListExecutorsRequest
-	(*ListExecutorsResponse)(nil), // 19: croft.v1.ListExecutorsResponse
-	nil,                           // 20: croft.v1.Job.ExecutorTagsEntry
-	nil,                           // 21: croft.v1.Executor.TagsEntry
-	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
+	(*Review)(nil),                // 4: croft.v1.Review
+	(*SettingChange)(nil),         // 5: croft.v1.SettingChange
+	(*LogLine)(nil),               // 6: croft.v1.LogLine
+	(*ListJobsRequest)(nil),       // 7: croft.v1.ListJobsRequest
+	(*ListJobsResponse)(nil),      // 8: croft.v1.ListJobsResponse
+	(*GetJobRequest)(nil),         // 9: croft.v1.GetJobRequest
+	(*GetJobResponse)(nil),        // 10: croft.v1.GetJobResponse
+	(*GetJobPlanRequest)(nil),     // 11: croft.v1.GetJobPlanRequest
+	(*GetJobPlanResponse)(nil),    // 12: croft.v1.GetJobPlanResponse
+	(*WatchJobRequest)(nil),       // 13: croft.v1.WatchJobRequest
+	(*WatchJobResponse)(nil),      // 14: croft.v1.WatchJobResponse
+	(*CancelJobRequest)(nil),      // 15: croft.v1.CancelJobRequest
+	(*CancelJobResponse)(nil),     // 16: croft.v1.CancelJobResponse
+	(*ApproveJobRequest)(nil),     // 17: croft.v1.ApproveJobRequest
+	(*ApproveJobResponse)(nil),    // 18: croft.v1.ApproveJobResponse
+	(*DiscardJobRequest)(nil),     // 19: croft.v1.DiscardJobRequest
+	(*DiscardJobResponse)(nil),    // 20: croft.v1.DiscardJobResponse
+	(*Offer)(nil),                 // 21: croft.v1.Offer
+	(*Executor)(nil),              // 22: croft.v1.Executor
+	(*ListExecutorsRequest)(nil),  // 23: croft.v1.ListExecutorsRequest
+	(*ListExecutorsResponse)(nil), // 24: croft.v1.ListExecutorsResponse
+	nil,                           // 25: croft.v1.Job.ExecutorTagsEntry
+	nil,                           // 26: croft.v1.Executor.TagsEntry
+	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
 }
 var file_croft_v1_job_proto_depIdxs = []int32{
 	2,  // 0: croft.v1.Job.changes:type_name -> croft.v1.Changes
 	1,  // 1: croft.v1.Job.options:type_name -> croft.v1.PlanOptions
-	20, // 2: croft.v1.Job.executor_tags:type_name -> croft.v1.Job.ExecutorTagsEntry
+	25, // 2: croft.v1.Job.executor_tags:type_name -> croft.v1.Job.ExecutorTagsEntry
 	0,  // 3: croft.v1.Job.engine:type_name -> croft.v1.Engine
-	22, // 4: croft.v1.Job.created:type_name -> google.protobuf.Timestamp
-	22, // 5: croft.v1.Job.started:type_name -> google.protobuf.Timestamp
-	22, // 6: croft.v1.Job.ended:type_name -> google.protobuf.Timestamp
-	4,  // 7: croft.v1.Job.setting_changes:type_name -> croft.v1.SettingChange
-	22, // 8: croft.v1.LogLine.time:type_name -> google.protobuf.Timestamp
-	3,  // 9: croft.v1.ListJobsResponse.jobs:type_name -> croft.v1.Job
-	3,  // 10: croft.v1.GetJobResponse.job:type_name -> croft.v1.Job
-	3,  // 11: croft.v1.WatchJobResponse.job:type_name -> croft.v1.Job
-	5,  // 12: croft.v1.WatchJobResponse.lines:type_name -> croft.v1.LogLine
-	3,  // 13: croft.v1.CancelJobResponse.job:type_name -> croft.v1.Job
-	0,  // 14: croft.v1.Offer.engines:type_name -> croft.v1.Engine
-	21, // 15: croft.v1.Executor.tags:type_name -> croft.v1.Executor.TagsEntry
-	16, // 16: croft.v1.Executor.offer:type_name -> croft.v1.Offer
-	17, // 17: croft.v1.ListExecutorsResponse.executors:type_name -> croft.v1.Executor
-	6,  // 18: croft.v1.JobService.ListJobs:input_type -> croft.v1.ListJobsRequest
-	8,  // 19: croft.v1.JobService.GetJob:input_type -> croft.v1.GetJobRequest
-	10, // 20: croft.v1.JobService.GetJobPlan:input_type -> croft.v1.GetJobPlanRequest
-	12, // 21: croft.v1.JobService.WatchJob:input_type -> croft.v1.WatchJobRequest
-	14, // 22: croft.v1.JobService.CancelJob:input_type -> croft.v1.CancelJobRequest
-	18, // 23: croft.v1.JobService.ListExecutors:input_type -> croft.v1.ListExecutorsRequest
-	7,  // 24: croft.v1.JobService.ListJobs:output_type -> croft.v1.ListJobsResponse
-	9,  // 25: croft.v1.JobService.GetJob:output_type -> croft.v1.GetJobResponse
-	11, // 26: croft.v1.JobService.GetJobPlan:output_type -> croft.v1.GetJobPlanResponse
-	13, // 27: croft.v1.JobService.WatchJob:output_type -> croft.v1.WatchJobResponse
-	15, // 28: croft.v1.JobService.CancelJob:output_type -> croft.v1.CancelJobResponse
-	19, // 29: croft.v1.JobService.ListExecutors:output_type -> croft.v1.ListExecutorsResponse
-	24, // [24:30] is the sub-list for method output_type
-	18, // [18:24] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	27, // 4: croft.v1.Job.created:type_name -> google.protobuf.Timestamp
+	27, // 5: croft.v1.Job.started:type_name -> google.protobuf.Timestamp
+	27, // 6: croft.v1.Job.ended:type_name -> google.protobuf.Timestamp
+	5,  // 7: croft.v1.Job.setting_changes:type_name -> croft.v1.SettingChange
+	4,  // 8: croft.v1.Job.review:type_name -> croft.v1.Review
+	27, // 9: croft.v1.LogLine.time:type_name -> google.protobuf.Timestamp
+	3,  // 10: croft.v1.ListJobsResponse.jobs:type_name -> croft.v1.Job
+	3,  // 11: croft.v1.GetJobResponse.job:type_name -> croft.v1.Job
+	3,  // 12: croft.v1.WatchJobResponse.job:type_name -> croft.v1.Job
+	6,  // 13: croft.v1.WatchJobResponse.lines:type_name -> croft.v1.LogLine
+	3,  // 14: croft.v1.CancelJobResponse.job:type_name -> croft.v1.Job
+	3,  // 15: croft.v1.ApproveJobResponse.job:type_name -> croft.v1.Job
+	3,  // 16: croft.v1.DiscardJobResponse.job:type_name -> croft.v1.Job
+	0,  // 17: croft.v1.Offer.engines:type_name -> croft.v1.Engine
+	26, // 18: croft.v1.Executor.tags:type_name -> croft.v1.Executor.TagsEntry
+	21, // 19: croft.v1.Executor.offer:type_name -> croft.v1.Offer
+	22, // 20: croft.v1.ListExecutorsResponse.executors:type_name -> croft.v1.Executor
+	7,  // 21: croft.v1.JobService.ListJobs:input_type -> croft.v1.ListJobsRequest
+	9,  // 22: croft.v1.JobService.GetJob:input_type -> croft.v1.GetJobRequest
+	11, // 23: croft.v1.JobService.GetJobPlan:input_type -> croft.v1.GetJobPlanRequest
+	13, // 24: croft.v1.JobService.WatchJob:input_type -> croft.v1.WatchJobRequest
+	15, // 25: croft.v1.JobService.CancelJob:input_type -> croft.v1.CancelJobRequest
+	17, // 26: croft.v1.JobService.ApproveJob:input_type -> croft.v1.ApproveJobRequest
+	19, // 27: croft.v1.JobService.DiscardJob:input_type -> croft.v1.DiscardJobRequest
+	23, // 28: croft.v1.JobService.ListExecutors:input_type -> croft.v1.ListExecutorsRequest
+	8,  // 29: croft.v1.JobService.ListJobs:output_type -> croft.v1.ListJobsResponse
+	10, // 30: croft.v1.JobService.GetJob:output_type -> croft.v1.GetJobResponse
+	12, // 31: croft.v1.JobService.GetJobPlan:output_type -> croft.v1.GetJobPlanResponse
+	14, // 32: croft.v1.JobService.WatchJob:output_type -> croft.v1.WatchJobResponse
+	16, // 33: croft.v1.JobService.CancelJob:output_type -> croft.v1.CancelJobResponse
+	18, // 34: croft.v1.JobService.ApproveJob:output_type -> croft.v1.ApproveJobResponse
+	20, // 35: croft.v1.JobService.DiscardJob:output_type -> croft.v1.DiscardJobResponse
+	24, // 36: croft.v1.JobService.ListExecutors:output_type -> croft.v1.ListExecutorsResponse
+	29, // [29:37] is the sub-list for method output_type
+	21, // [21:29] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_job_proto_init() }
@@ -1584,7 +1917,7 @@ func file_croft_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_job_proto_rawDesc), len(file_croft_v1_job_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   22,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

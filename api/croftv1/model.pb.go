@@ -836,7 +836,9 @@ type Status struct {
 	Model *Model                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
 	Pools []*Pool                `protobuf:"bytes,2,rep,name=pools,proto3" json:"pools,omitempty"`
 	// Machines and containers, in natural order.
-	Machines      []*Machine `protobuf:"bytes,3,rep,name=machines,proto3" json:"machines,omitempty"`
+	Machines []*Machine `protobuf:"bytes,3,rep,name=machines,proto3" json:"machines,omitempty"`
+	// The names of the stacks that have drifted.
+	DriftedStacks []string `protobuf:"bytes,4,rep,name=drifted_stacks,json=driftedStacks,proto3" json:"drifted_stacks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -888,6 +890,13 @@ func (x *Status) GetPools() []*Pool {
 func (x *Status) GetMachines() []*Machine {
 	if x != nil {
 		return x.Machines
+	}
+	return nil
+}
+
+func (x *Status) GetDriftedStacks() []string {
+	if x != nil {
+		return x.DriftedStacks
 	}
 	return nil
 }
@@ -5788,11 +5797,12 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x05since\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x16\n" +
 	"\x06absent\x18\a \x01(\bR\x06absent\x12\x19\n" +
 	"\x05image\x18\b \x01(\tH\x00R\x05image\x88\x01\x01B\b\n" +
-	"\x06_image\"\x84\x01\n" +
+	"\x06_image\"\xab\x01\n" +
 	"\x06Status\x12%\n" +
 	"\x05model\x18\x01 \x01(\v2\x0f.croft.v1.ModelR\x05model\x12$\n" +
 	"\x05pools\x18\x02 \x03(\v2\x0e.croft.v1.PoolR\x05pools\x12-\n" +
-	"\bmachines\x18\x03 \x03(\v2\x11.croft.v1.MachineR\bmachines\"\x8a\x02\n" +
+	"\bmachines\x18\x03 \x03(\v2\x11.croft.v1.MachineR\bmachines\x12%\n" +
+	"\x0edrifted_stacks\x18\x04 \x03(\tR\rdriftedStacks\"\x8a\x02\n" +
 	"\x06Worker\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x1a\n" +

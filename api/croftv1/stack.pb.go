@@ -124,6 +124,8 @@ type Template struct {
 	RequiredVersion string `protobuf:"bytes,10,opt,name=required_version,json=requiredVersion,proto3" json:"required_version,omitempty"`
 	// Set if its modules read terraform.workspace.
 	UsesWorkspace bool `protobuf:"varint,11,opt,name=uses_workspace,json=usesWorkspace,proto3" json:"uses_workspace,omitempty"`
+	// The commit that a stack's own source was pushed from, if it was in a git repository.
+	Commit        *string `protobuf:"bytes,12,opt,name=commit,proto3,oneof" json:"commit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -233,6 +235,13 @@ func (x *Template) GetUsesWorkspace() bool {
 		return x.UsesWorkspace
 	}
 	return false
+}
+
+func (x *Template) GetCommit() string {
+	if x != nil && x.Commit != nil {
+		return *x.Commit
+	}
+	return ""
 }
 
 type PushTemplateRequest struct {
@@ -626,6 +635,86 @@ func (*RemoveTemplateResponse) Descriptor() ([]byte, []int) {
 	return file_croft_v1_stack_proto_rawDescGZIP(), []int{9}
 }
 
+// Source is a directory that belongs to one stack, or to one plan.
+type Source struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A tar file, compressed with gzip. A Fleet has its archives apart, since its stacks may share them.
+	Archive []byte `protobuf:"bytes,1,opt,name=archive,proto3" json:"archive,omitempty"`
+	// Where the root module is in the archive.
+	Workdir string  `protobuf:"bytes,2,opt,name=workdir,proto3" json:"workdir,omitempty"`
+	Engine  *Engine `protobuf:"bytes,3,opt,name=engine,proto3" json:"engine,omitempty"`
+	Commit  string  `protobuf:"bytes,4,opt,name=commit,proto3" json:"commit,omitempty"`
+	// Only in a Fleet: the key of its archive. With the digest that docs/api.md describes, an archive that has not changed need not be sent.
+	Digest        string `protobuf:"bytes,5,opt,name=digest,proto3" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Source) Reset() {
+	*x = Source{}
+	mi := &file_croft_v1_stack_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Source) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Source) ProtoMessage() {}
+
+func (x *Source) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_stack_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Source.ProtoReflect.Descriptor instead.
+func (*Source) Descriptor() ([]byte, []int) {
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Source) GetArchive() []byte {
+	if x != nil {
+		return x.Archive
+	}
+	return nil
+}
+
+func (x *Source) GetWorkdir() string {
+	if x != nil {
+		return x.Workdir
+	}
+	return ""
+}
+
+func (x *Source) GetEngine() *Engine {
+	if x != nil {
+		return x.Engine
+	}
+	return nil
+}
+
+func (x *Source) GetCommit() string {
+	if x != nil {
+		return x.Commit
+	}
+	return ""
+}
+
+func (x *Source) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
 // StackEdit is merged into a stack's settings. What it takes away goes first.
 type StackEdit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -644,14 +733,20 @@ type StackEdit struct {
 	// Lets a template with a backend of its own start from an empty state.
 	FreshState bool `protobuf:"varint,11,opt,name=fresh_state,json=freshState,proto3" json:"fresh_state,omitempty"`
 	// What terraform.workspace is, or empty for no change.
-	Workspace     string `protobuf:"bytes,12,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	Workspace string `protobuf:"bytes,12,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	// The variables that take outputs of other stacks, each as STACK.OUTPUT. unset_variables takes one away.
+	VarsFrom map[string]string `protobuf:"bytes,13,rep,name=vars_from,json=varsFrom,proto3" json:"vars_from,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// As in a fleet file: check-every, protect, approvals, open-plans and auto-apply. A job's edit cannot have any.
+	Policy map[string]string `protobuf:"bytes,14,rep,name=policy,proto3" json:"policy,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// In the place of a template. With it, PlanStack makes a plan that can never be applied.
+	Source        *Source `protobuf:"bytes,15,opt,name=source,proto3" json:"source,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StackEdit) Reset() {
 	*x = StackEdit{}
-	mi := &file_croft_v1_stack_proto_msgTypes[10]
+	mi := &file_croft_v1_stack_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -663,7 +758,7 @@ func (x *StackEdit) String() string {
 func (*StackEdit) ProtoMessage() {}
 
 func (x *StackEdit) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[10]
+	mi := &file_croft_v1_stack_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -676,7 +771,7 @@ func (x *StackEdit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StackEdit.ProtoReflect.Descriptor instead.
 func (*StackEdit) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{10}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *StackEdit) GetTemplate() string {
@@ -763,6 +858,27 @@ func (x *StackEdit) GetWorkspace() string {
 	return ""
 }
 
+func (x *StackEdit) GetVarsFrom() map[string]string {
+	if x != nil {
+		return x.VarsFrom
+	}
+	return nil
+}
+
+func (x *StackEdit) GetPolicy() map[string]string {
+	if x != nil {
+		return x.Policy
+	}
+	return nil
+}
+
+func (x *StackEdit) GetSource() *Source {
+	if x != nil {
+		return x.Source
+	}
+	return nil
+}
+
 type Stack struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -787,14 +903,31 @@ type Stack struct {
 	Workspace string `protobuf:"bytes,14,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	// "on" if its jobs may run in a sandbox, "off" if an admin has said that they must not, or
 	// "undecided" if it was last applied without one and no admin has chosen.
-	Sandbox       string `protobuf:"bytes,15,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
+	Sandbox string `protobuf:"bytes,15,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
+	// Set if its definition or its inputs differ from those last applied.
+	Outdated bool `protobuf:"varint,16,opt,name=outdated,proto3" json:"outdated,omitempty"`
+	// Set if the latest full plan of those last applied had changes.
+	Drifted bool `protobuf:"varint,17,opt,name=drifted,proto3" json:"drifted,omitempty"`
+	// What it waits for, if anything.
+	Message  string            `protobuf:"bytes,18,opt,name=message,proto3" json:"message,omitempty"`
+	VarsFrom map[string]string `protobuf:"bytes,19,rep,name=vars_from,json=varsFrom,proto3" json:"vars_from,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The pools that take its outputs.
+	ReadByPools []string `protobuf:"bytes,20,rep,name=read_by_pools,json=readByPools,proto3" json:"read_by_pools,omitempty"`
+	Approvals   int32    `protobuf:"varint,21,opt,name=approvals,proto3" json:"approvals,omitempty"`
+	Protect     bool     `protobuf:"varint,22,opt,name=protect,proto3" json:"protect,omitempty"`
+	AutoApply   bool     `protobuf:"varint,23,opt,name=auto_apply,json=autoApply,proto3" json:"auto_apply,omitempty"`
+	OpenPlans   bool     `protobuf:"varint,24,opt,name=open_plans,json=openPlans,proto3" json:"open_plans,omitempty"`
+	// A duration, or "never".
+	CheckEvery string `protobuf:"bytes,25,opt,name=check_every,json=checkEvery,proto3" json:"check_every,omitempty"`
+	// Set if an output that it takes has no value. The message names that.
+	LacksInput    bool `protobuf:"varint,26,opt,name=lacks_input,json=lacksInput,proto3" json:"lacks_input,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Stack) Reset() {
 	*x = Stack{}
-	mi := &file_croft_v1_stack_proto_msgTypes[11]
+	mi := &file_croft_v1_stack_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -806,7 +939,7 @@ func (x *Stack) String() string {
 func (*Stack) ProtoMessage() {}
 
 func (x *Stack) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[11]
+	mi := &file_croft_v1_stack_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -819,7 +952,7 @@ func (x *Stack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stack.ProtoReflect.Descriptor instead.
 func (*Stack) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{11}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Stack) GetName() string {
@@ -927,6 +1060,83 @@ func (x *Stack) GetSandbox() string {
 	return ""
 }
 
+func (x *Stack) GetOutdated() bool {
+	if x != nil {
+		return x.Outdated
+	}
+	return false
+}
+
+func (x *Stack) GetDrifted() bool {
+	if x != nil {
+		return x.Drifted
+	}
+	return false
+}
+
+func (x *Stack) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Stack) GetVarsFrom() map[string]string {
+	if x != nil {
+		return x.VarsFrom
+	}
+	return nil
+}
+
+func (x *Stack) GetReadByPools() []string {
+	if x != nil {
+		return x.ReadByPools
+	}
+	return nil
+}
+
+func (x *Stack) GetApprovals() int32 {
+	if x != nil {
+		return x.Approvals
+	}
+	return 0
+}
+
+func (x *Stack) GetProtect() bool {
+	if x != nil {
+		return x.Protect
+	}
+	return false
+}
+
+func (x *Stack) GetAutoApply() bool {
+	if x != nil {
+		return x.AutoApply
+	}
+	return false
+}
+
+func (x *Stack) GetOpenPlans() bool {
+	if x != nil {
+		return x.OpenPlans
+	}
+	return false
+}
+
+func (x *Stack) GetCheckEvery() string {
+	if x != nil {
+		return x.CheckEvery
+	}
+	return ""
+}
+
+func (x *Stack) GetLacksInput() bool {
+	if x != nil {
+		return x.LacksInput
+	}
+	return false
+}
+
 type Resource struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Address       string                 `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
@@ -938,7 +1148,7 @@ type Resource struct {
 
 func (x *Resource) Reset() {
 	*x = Resource{}
-	mi := &file_croft_v1_stack_proto_msgTypes[12]
+	mi := &file_croft_v1_stack_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -950,7 +1160,7 @@ func (x *Resource) String() string {
 func (*Resource) ProtoMessage() {}
 
 func (x *Resource) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[12]
+	mi := &file_croft_v1_stack_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -963,7 +1173,7 @@ func (x *Resource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resource.ProtoReflect.Descriptor instead.
 func (*Resource) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{12}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Resource) GetAddress() string {
@@ -1000,7 +1210,7 @@ type Unrecorded struct {
 
 func (x *Unrecorded) Reset() {
 	*x = Unrecorded{}
-	mi := &file_croft_v1_stack_proto_msgTypes[13]
+	mi := &file_croft_v1_stack_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1012,7 +1222,7 @@ func (x *Unrecorded) String() string {
 func (*Unrecorded) ProtoMessage() {}
 
 func (x *Unrecorded) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[13]
+	mi := &file_croft_v1_stack_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1025,7 +1235,7 @@ func (x *Unrecorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unrecorded.ProtoReflect.Descriptor instead.
 func (*Unrecorded) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{13}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Unrecorded) GetAddress() string {
@@ -1069,7 +1279,7 @@ type NamedValue struct {
 
 func (x *NamedValue) Reset() {
 	*x = NamedValue{}
-	mi := &file_croft_v1_stack_proto_msgTypes[14]
+	mi := &file_croft_v1_stack_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1081,7 +1291,7 @@ func (x *NamedValue) String() string {
 func (*NamedValue) ProtoMessage() {}
 
 func (x *NamedValue) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[14]
+	mi := &file_croft_v1_stack_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1094,7 +1304,7 @@ func (x *NamedValue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NamedValue.ProtoReflect.Descriptor instead.
 func (*NamedValue) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{14}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *NamedValue) GetName() string {
@@ -1130,7 +1340,7 @@ type AddStackRequest struct {
 
 func (x *AddStackRequest) Reset() {
 	*x = AddStackRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[15]
+	mi := &file_croft_v1_stack_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1142,7 +1352,7 @@ func (x *AddStackRequest) String() string {
 func (*AddStackRequest) ProtoMessage() {}
 
 func (x *AddStackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[15]
+	mi := &file_croft_v1_stack_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1155,7 +1365,7 @@ func (x *AddStackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddStackRequest.ProtoReflect.Descriptor instead.
 func (*AddStackRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{15}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AddStackRequest) GetRequestId() string {
@@ -1194,7 +1404,7 @@ type AddStackResponse struct {
 
 func (x *AddStackResponse) Reset() {
 	*x = AddStackResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[16]
+	mi := &file_croft_v1_stack_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1206,7 +1416,7 @@ func (x *AddStackResponse) String() string {
 func (*AddStackResponse) ProtoMessage() {}
 
 func (x *AddStackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[16]
+	mi := &file_croft_v1_stack_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1219,7 +1429,7 @@ func (x *AddStackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddStackResponse.ProtoReflect.Descriptor instead.
 func (*AddStackResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{16}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{17}
 }
 
 type SetStackRequest struct {
@@ -1233,7 +1443,7 @@ type SetStackRequest struct {
 
 func (x *SetStackRequest) Reset() {
 	*x = SetStackRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[17]
+	mi := &file_croft_v1_stack_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1245,7 +1455,7 @@ func (x *SetStackRequest) String() string {
 func (*SetStackRequest) ProtoMessage() {}
 
 func (x *SetStackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[17]
+	mi := &file_croft_v1_stack_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1258,7 +1468,7 @@ func (x *SetStackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetStackRequest.ProtoReflect.Descriptor instead.
 func (*SetStackRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{17}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SetStackRequest) GetModel() string {
@@ -1290,7 +1500,7 @@ type SetStackResponse struct {
 
 func (x *SetStackResponse) Reset() {
 	*x = SetStackResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[18]
+	mi := &file_croft_v1_stack_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1302,7 +1512,7 @@ func (x *SetStackResponse) String() string {
 func (*SetStackResponse) ProtoMessage() {}
 
 func (x *SetStackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[18]
+	mi := &file_croft_v1_stack_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1315,7 +1525,7 @@ func (x *SetStackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetStackResponse.ProtoReflect.Descriptor instead.
 func (*SetStackResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{18}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{19}
 }
 
 type ListStacksRequest struct {
@@ -1327,7 +1537,7 @@ type ListStacksRequest struct {
 
 func (x *ListStacksRequest) Reset() {
 	*x = ListStacksRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[19]
+	mi := &file_croft_v1_stack_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1339,7 +1549,7 @@ func (x *ListStacksRequest) String() string {
 func (*ListStacksRequest) ProtoMessage() {}
 
 func (x *ListStacksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[19]
+	mi := &file_croft_v1_stack_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1352,7 +1562,7 @@ func (x *ListStacksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStacksRequest.ProtoReflect.Descriptor instead.
 func (*ListStacksRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{19}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListStacksRequest) GetModel() string {
@@ -1371,7 +1581,7 @@ type ListStacksResponse struct {
 
 func (x *ListStacksResponse) Reset() {
 	*x = ListStacksResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[20]
+	mi := &file_croft_v1_stack_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1383,7 +1593,7 @@ func (x *ListStacksResponse) String() string {
 func (*ListStacksResponse) ProtoMessage() {}
 
 func (x *ListStacksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[20]
+	mi := &file_croft_v1_stack_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1396,7 +1606,7 @@ func (x *ListStacksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStacksResponse.ProtoReflect.Descriptor instead.
 func (*ListStacksResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{20}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListStacksResponse) GetStacks() []*Stack {
@@ -1416,7 +1626,7 @@ type GetStackRequest struct {
 
 func (x *GetStackRequest) Reset() {
 	*x = GetStackRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[21]
+	mi := &file_croft_v1_stack_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1428,7 +1638,7 @@ func (x *GetStackRequest) String() string {
 func (*GetStackRequest) ProtoMessage() {}
 
 func (x *GetStackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[21]
+	mi := &file_croft_v1_stack_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1441,7 +1651,7 @@ func (x *GetStackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStackRequest.ProtoReflect.Descriptor instead.
 func (*GetStackRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{21}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetStackRequest) GetModel() string {
@@ -1469,13 +1679,15 @@ type GetStackResponse struct {
 	Machines map[string]string `protobuf:"bytes,5,rep,name=machines,proto3" json:"machines,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Set if its template reads terraform.workspace.
 	UsesWorkspace bool `protobuf:"varint,6,opt,name=uses_workspace,json=usesWorkspace,proto3" json:"uses_workspace,omitempty"`
+	// The version that it has, which may be of its own source.
+	Version       *Template `protobuf:"bytes,7,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetStackResponse) Reset() {
 	*x = GetStackResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[22]
+	mi := &file_croft_v1_stack_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1487,7 +1699,7 @@ func (x *GetStackResponse) String() string {
 func (*GetStackResponse) ProtoMessage() {}
 
 func (x *GetStackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[22]
+	mi := &file_croft_v1_stack_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1500,7 +1712,7 @@ func (x *GetStackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStackResponse.ProtoReflect.Descriptor instead.
 func (*GetStackResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{22}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *GetStackResponse) GetStack() *Stack {
@@ -1545,6 +1757,13 @@ func (x *GetStackResponse) GetUsesWorkspace() bool {
 	return false
 }
 
+func (x *GetStackResponse) GetVersion() *Template {
+	if x != nil {
+		return x.Version
+	}
+	return nil
+}
+
 type GetStackOutputsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
@@ -1557,7 +1776,7 @@ type GetStackOutputsRequest struct {
 
 func (x *GetStackOutputsRequest) Reset() {
 	*x = GetStackOutputsRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[23]
+	mi := &file_croft_v1_stack_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1569,7 +1788,7 @@ func (x *GetStackOutputsRequest) String() string {
 func (*GetStackOutputsRequest) ProtoMessage() {}
 
 func (x *GetStackOutputsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[23]
+	mi := &file_croft_v1_stack_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1582,7 +1801,7 @@ func (x *GetStackOutputsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStackOutputsRequest.ProtoReflect.Descriptor instead.
 func (*GetStackOutputsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{23}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *GetStackOutputsRequest) GetModel() string {
@@ -1615,7 +1834,7 @@ type GetStackOutputsResponse struct {
 
 func (x *GetStackOutputsResponse) Reset() {
 	*x = GetStackOutputsResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[24]
+	mi := &file_croft_v1_stack_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1627,7 +1846,7 @@ func (x *GetStackOutputsResponse) String() string {
 func (*GetStackOutputsResponse) ProtoMessage() {}
 
 func (x *GetStackOutputsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[24]
+	mi := &file_croft_v1_stack_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1640,7 +1859,7 @@ func (x *GetStackOutputsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStackOutputsResponse.ProtoReflect.Descriptor instead.
 func (*GetStackOutputsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{24}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetStackOutputsResponse) GetOutputs() []*NamedValue {
@@ -1662,7 +1881,7 @@ type RemoveStackRequest struct {
 
 func (x *RemoveStackRequest) Reset() {
 	*x = RemoveStackRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[25]
+	mi := &file_croft_v1_stack_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1674,7 +1893,7 @@ func (x *RemoveStackRequest) String() string {
 func (*RemoveStackRequest) ProtoMessage() {}
 
 func (x *RemoveStackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[25]
+	mi := &file_croft_v1_stack_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1687,7 +1906,7 @@ func (x *RemoveStackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveStackRequest.ProtoReflect.Descriptor instead.
 func (*RemoveStackRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{25}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RemoveStackRequest) GetModel() string {
@@ -1719,7 +1938,7 @@ type RemoveStackResponse struct {
 
 func (x *RemoveStackResponse) Reset() {
 	*x = RemoveStackResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[26]
+	mi := &file_croft_v1_stack_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1731,7 +1950,7 @@ func (x *RemoveStackResponse) String() string {
 func (*RemoveStackResponse) ProtoMessage() {}
 
 func (x *RemoveStackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[26]
+	mi := &file_croft_v1_stack_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1744,7 +1963,7 @@ func (x *RemoveStackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveStackResponse.ProtoReflect.Descriptor instead.
 func (*RemoveStackResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{26}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{27}
 }
 
 type PlanStackRequest struct {
@@ -1761,7 +1980,7 @@ type PlanStackRequest struct {
 
 func (x *PlanStackRequest) Reset() {
 	*x = PlanStackRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[27]
+	mi := &file_croft_v1_stack_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1773,7 +1992,7 @@ func (x *PlanStackRequest) String() string {
 func (*PlanStackRequest) ProtoMessage() {}
 
 func (x *PlanStackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[27]
+	mi := &file_croft_v1_stack_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1786,7 +2005,7 @@ func (x *PlanStackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanStackRequest.ProtoReflect.Descriptor instead.
 func (*PlanStackRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{27}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *PlanStackRequest) GetRequestId() string {
@@ -1833,7 +2052,7 @@ type PlanStackResponse struct {
 
 func (x *PlanStackResponse) Reset() {
 	*x = PlanStackResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[28]
+	mi := &file_croft_v1_stack_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1845,7 +2064,7 @@ func (x *PlanStackResponse) String() string {
 func (*PlanStackResponse) ProtoMessage() {}
 
 func (x *PlanStackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[28]
+	mi := &file_croft_v1_stack_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1858,7 +2077,7 @@ func (x *PlanStackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanStackResponse.ProtoReflect.Descriptor instead.
 func (*PlanStackResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{28}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *PlanStackResponse) GetJob() string {
@@ -1880,7 +2099,7 @@ type ApplyPlanRequest struct {
 
 func (x *ApplyPlanRequest) Reset() {
 	*x = ApplyPlanRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[29]
+	mi := &file_croft_v1_stack_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1892,7 +2111,7 @@ func (x *ApplyPlanRequest) String() string {
 func (*ApplyPlanRequest) ProtoMessage() {}
 
 func (x *ApplyPlanRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[29]
+	mi := &file_croft_v1_stack_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1905,7 +2124,7 @@ func (x *ApplyPlanRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyPlanRequest.ProtoReflect.Descriptor instead.
 func (*ApplyPlanRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{29}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ApplyPlanRequest) GetRequestId() string {
@@ -1945,7 +2164,7 @@ type ApplyPlanResponse struct {
 
 func (x *ApplyPlanResponse) Reset() {
 	*x = ApplyPlanResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[30]
+	mi := &file_croft_v1_stack_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1957,7 +2176,7 @@ func (x *ApplyPlanResponse) String() string {
 func (*ApplyPlanResponse) ProtoMessage() {}
 
 func (x *ApplyPlanResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[30]
+	mi := &file_croft_v1_stack_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1970,7 +2189,7 @@ func (x *ApplyPlanResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyPlanResponse.ProtoReflect.Descriptor instead.
 func (*ApplyPlanResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{30}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ApplyPlanResponse) GetJob() string {
@@ -1994,7 +2213,7 @@ type ApplyStackRequest struct {
 
 func (x *ApplyStackRequest) Reset() {
 	*x = ApplyStackRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[31]
+	mi := &file_croft_v1_stack_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2006,7 +2225,7 @@ func (x *ApplyStackRequest) String() string {
 func (*ApplyStackRequest) ProtoMessage() {}
 
 func (x *ApplyStackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[31]
+	mi := &file_croft_v1_stack_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2019,7 +2238,7 @@ func (x *ApplyStackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyStackRequest.ProtoReflect.Descriptor instead.
 func (*ApplyStackRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{31}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ApplyStackRequest) GetRequestId() string {
@@ -2066,7 +2285,7 @@ type ApplyStackResponse struct {
 
 func (x *ApplyStackResponse) Reset() {
 	*x = ApplyStackResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[32]
+	mi := &file_croft_v1_stack_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2078,7 +2297,7 @@ func (x *ApplyStackResponse) String() string {
 func (*ApplyStackResponse) ProtoMessage() {}
 
 func (x *ApplyStackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[32]
+	mi := &file_croft_v1_stack_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2091,7 +2310,7 @@ func (x *ApplyStackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyStackResponse.ProtoReflect.Descriptor instead.
 func (*ApplyStackResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{32}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ApplyStackResponse) GetJob() string {
@@ -2118,7 +2337,7 @@ type StateVersion struct {
 
 func (x *StateVersion) Reset() {
 	*x = StateVersion{}
-	mi := &file_croft_v1_stack_proto_msgTypes[33]
+	mi := &file_croft_v1_stack_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2130,7 +2349,7 @@ func (x *StateVersion) String() string {
 func (*StateVersion) ProtoMessage() {}
 
 func (x *StateVersion) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[33]
+	mi := &file_croft_v1_stack_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2143,7 +2362,7 @@ func (x *StateVersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateVersion.ProtoReflect.Descriptor instead.
 func (*StateVersion) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{33}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *StateVersion) GetVersion() int32 {
@@ -2205,7 +2424,7 @@ type ListStatesRequest struct {
 
 func (x *ListStatesRequest) Reset() {
 	*x = ListStatesRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[34]
+	mi := &file_croft_v1_stack_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2217,7 +2436,7 @@ func (x *ListStatesRequest) String() string {
 func (*ListStatesRequest) ProtoMessage() {}
 
 func (x *ListStatesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[34]
+	mi := &file_croft_v1_stack_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2230,7 +2449,7 @@ func (x *ListStatesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStatesRequest.ProtoReflect.Descriptor instead.
 func (*ListStatesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{34}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ListStatesRequest) GetModel() string {
@@ -2256,7 +2475,7 @@ type ListStatesResponse struct {
 
 func (x *ListStatesResponse) Reset() {
 	*x = ListStatesResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[35]
+	mi := &file_croft_v1_stack_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2268,7 +2487,7 @@ func (x *ListStatesResponse) String() string {
 func (*ListStatesResponse) ProtoMessage() {}
 
 func (x *ListStatesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[35]
+	mi := &file_croft_v1_stack_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2281,7 +2500,7 @@ func (x *ListStatesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStatesResponse.ProtoReflect.Descriptor instead.
 func (*ListStatesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{35}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ListStatesResponse) GetVersions() []*StateVersion {
@@ -2303,7 +2522,7 @@ type PullStateRequest struct {
 
 func (x *PullStateRequest) Reset() {
 	*x = PullStateRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[36]
+	mi := &file_croft_v1_stack_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2315,7 +2534,7 @@ func (x *PullStateRequest) String() string {
 func (*PullStateRequest) ProtoMessage() {}
 
 func (x *PullStateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[36]
+	mi := &file_croft_v1_stack_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2328,7 +2547,7 @@ func (x *PullStateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PullStateRequest.ProtoReflect.Descriptor instead.
 func (*PullStateRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{36}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *PullStateRequest) GetModel() string {
@@ -2361,7 +2580,7 @@ type PullStateResponse struct {
 
 func (x *PullStateResponse) Reset() {
 	*x = PullStateResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[37]
+	mi := &file_croft_v1_stack_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2373,7 +2592,7 @@ func (x *PullStateResponse) String() string {
 func (*PullStateResponse) ProtoMessage() {}
 
 func (x *PullStateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[37]
+	mi := &file_croft_v1_stack_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2386,7 +2605,7 @@ func (x *PullStateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PullStateResponse.ProtoReflect.Descriptor instead.
 func (*PullStateResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{37}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *PullStateResponse) GetState() []byte {
@@ -2410,7 +2629,7 @@ type PushStateRequest struct {
 
 func (x *PushStateRequest) Reset() {
 	*x = PushStateRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[38]
+	mi := &file_croft_v1_stack_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2422,7 +2641,7 @@ func (x *PushStateRequest) String() string {
 func (*PushStateRequest) ProtoMessage() {}
 
 func (x *PushStateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[38]
+	mi := &file_croft_v1_stack_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2435,7 +2654,7 @@ func (x *PushStateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PushStateRequest.ProtoReflect.Descriptor instead.
 func (*PushStateRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{38}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *PushStateRequest) GetRequestId() string {
@@ -2482,7 +2701,7 @@ type PushStateResponse struct {
 
 func (x *PushStateResponse) Reset() {
 	*x = PushStateResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[39]
+	mi := &file_croft_v1_stack_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2494,7 +2713,7 @@ func (x *PushStateResponse) String() string {
 func (*PushStateResponse) ProtoMessage() {}
 
 func (x *PushStateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[39]
+	mi := &file_croft_v1_stack_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2507,7 +2726,7 @@ func (x *PushStateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PushStateResponse.ProtoReflect.Descriptor instead.
 func (*PushStateResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{39}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *PushStateResponse) GetVersion() *StateVersion {
@@ -2529,7 +2748,7 @@ type RollbackStateRequest struct {
 
 func (x *RollbackStateRequest) Reset() {
 	*x = RollbackStateRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[40]
+	mi := &file_croft_v1_stack_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2541,7 +2760,7 @@ func (x *RollbackStateRequest) String() string {
 func (*RollbackStateRequest) ProtoMessage() {}
 
 func (x *RollbackStateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[40]
+	mi := &file_croft_v1_stack_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2554,7 +2773,7 @@ func (x *RollbackStateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackStateRequest.ProtoReflect.Descriptor instead.
 func (*RollbackStateRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{40}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *RollbackStateRequest) GetRequestId() string {
@@ -2599,7 +2818,7 @@ type RollbackStateResponse struct {
 
 func (x *RollbackStateResponse) Reset() {
 	*x = RollbackStateResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[41]
+	mi := &file_croft_v1_stack_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2611,7 +2830,7 @@ func (x *RollbackStateResponse) String() string {
 func (*RollbackStateResponse) ProtoMessage() {}
 
 func (x *RollbackStateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[41]
+	mi := &file_croft_v1_stack_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2624,7 +2843,7 @@ func (x *RollbackStateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackStateResponse.ProtoReflect.Descriptor instead.
 func (*RollbackStateResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{41}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *RollbackStateResponse) GetVersion() *StateVersion {
@@ -2662,7 +2881,7 @@ type SetStackSandboxRequest struct {
 
 func (x *SetStackSandboxRequest) Reset() {
 	*x = SetStackSandboxRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[42]
+	mi := &file_croft_v1_stack_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2674,7 +2893,7 @@ func (x *SetStackSandboxRequest) String() string {
 func (*SetStackSandboxRequest) ProtoMessage() {}
 
 func (x *SetStackSandboxRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[42]
+	mi := &file_croft_v1_stack_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2687,7 +2906,7 @@ func (x *SetStackSandboxRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetStackSandboxRequest.ProtoReflect.Descriptor instead.
 func (*SetStackSandboxRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{42}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *SetStackSandboxRequest) GetModel() string {
@@ -2728,7 +2947,7 @@ type SetStackSandboxResponse struct {
 
 func (x *SetStackSandboxResponse) Reset() {
 	*x = SetStackSandboxResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[43]
+	mi := &file_croft_v1_stack_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2740,7 +2959,7 @@ func (x *SetStackSandboxResponse) String() string {
 func (*SetStackSandboxResponse) ProtoMessage() {}
 
 func (x *SetStackSandboxResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[43]
+	mi := &file_croft_v1_stack_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2753,7 +2972,7 @@ func (x *SetStackSandboxResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetStackSandboxResponse.ProtoReflect.Descriptor instead.
 func (*SetStackSandboxResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{43}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *SetStackSandboxResponse) GetStacks() []string {
@@ -2773,7 +2992,7 @@ type UnlockStackRequest struct {
 
 func (x *UnlockStackRequest) Reset() {
 	*x = UnlockStackRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[44]
+	mi := &file_croft_v1_stack_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2785,7 +3004,7 @@ func (x *UnlockStackRequest) String() string {
 func (*UnlockStackRequest) ProtoMessage() {}
 
 func (x *UnlockStackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[44]
+	mi := &file_croft_v1_stack_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2798,7 +3017,7 @@ func (x *UnlockStackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnlockStackRequest.ProtoReflect.Descriptor instead.
 func (*UnlockStackRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{44}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *UnlockStackRequest) GetModel() string {
@@ -2825,7 +3044,7 @@ type UnlockStackResponse struct {
 
 func (x *UnlockStackResponse) Reset() {
 	*x = UnlockStackResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[45]
+	mi := &file_croft_v1_stack_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2837,7 +3056,7 @@ func (x *UnlockStackResponse) String() string {
 func (*UnlockStackResponse) ProtoMessage() {}
 
 func (x *UnlockStackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[45]
+	mi := &file_croft_v1_stack_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2850,7 +3069,7 @@ func (x *UnlockStackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnlockStackResponse.ProtoReflect.Descriptor instead.
 func (*UnlockStackResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{45}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *UnlockStackResponse) GetJob() string {
@@ -2871,7 +3090,7 @@ type ForgetUnrecordedRequest struct {
 
 func (x *ForgetUnrecordedRequest) Reset() {
 	*x = ForgetUnrecordedRequest{}
-	mi := &file_croft_v1_stack_proto_msgTypes[46]
+	mi := &file_croft_v1_stack_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2883,7 +3102,7 @@ func (x *ForgetUnrecordedRequest) String() string {
 func (*ForgetUnrecordedRequest) ProtoMessage() {}
 
 func (x *ForgetUnrecordedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[46]
+	mi := &file_croft_v1_stack_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2896,7 +3115,7 @@ func (x *ForgetUnrecordedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetUnrecordedRequest.ProtoReflect.Descriptor instead.
 func (*ForgetUnrecordedRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{46}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ForgetUnrecordedRequest) GetModel() string {
@@ -2928,7 +3147,7 @@ type ForgetUnrecordedResponse struct {
 
 func (x *ForgetUnrecordedResponse) Reset() {
 	*x = ForgetUnrecordedResponse{}
-	mi := &file_croft_v1_stack_proto_msgTypes[47]
+	mi := &file_croft_v1_stack_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2940,7 +3159,7 @@ func (x *ForgetUnrecordedResponse) String() string {
 func (*ForgetUnrecordedResponse) ProtoMessage() {}
 
 func (x *ForgetUnrecordedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_stack_proto_msgTypes[47]
+	mi := &file_croft_v1_stack_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2953,7 +3172,7 @@ func (x *ForgetUnrecordedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetUnrecordedResponse.ProtoReflect.Descriptor instead.
 func (*ForgetUnrecordedResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_stack_proto_rawDescGZIP(), []int{47}
+	return file_croft_v1_stack_proto_rawDescGZIP(), []int{48}
 }
 
 var File_croft_v1_stack_proto protoreflect.FileDescriptor
@@ -2967,7 +3186,7 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\fdefault_json\x18\x03 \x01(\tR\vdefaultJson\x12\x1a\n" +
 	"\brequired\x18\x04 \x01(\bR\brequired\x12\x1c\n" +
 	"\tsensitive\x18\x05 \x01(\bR\tsensitive\x12 \n" +
-	"\vdescription\x18\x06 \x01(\tR\vdescription\"\x8e\x03\n" +
+	"\vdescription\x18\x06 \x01(\tR\vdescription\"\xb6\x03\n" +
 	"\bTemplate\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x05R\aversion\x12\x18\n" +
@@ -2983,7 +3202,9 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"created_by\x18\t \x01(\tR\tcreatedBy\x12)\n" +
 	"\x10required_version\x18\n" +
 	" \x01(\tR\x0frequiredVersion\x12%\n" +
-	"\x0euses_workspace\x18\v \x01(\bR\rusesWorkspace\"\xbd\x02\n" +
+	"\x0euses_workspace\x18\v \x01(\bR\rusesWorkspace\x12\x1b\n" +
+	"\x06commit\x18\f \x01(\tH\x00R\x06commit\x88\x01\x01B\t\n" +
+	"\a_commit\"\xbd\x02\n" +
 	"\x13PushTemplateRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
@@ -3007,7 +3228,13 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\bversions\x18\x02 \x03(\x05R\bversions\"3\n" +
 	"\x15RemoveTemplateRequest\x12\x1a\n" +
 	"\btemplate\x18\x01 \x01(\tR\btemplate\"\x18\n" +
-	"\x16RemoveTemplateResponse\"\xc0\x06\n" +
+	"\x16RemoveTemplateResponse\"\x96\x01\n" +
+	"\x06Source\x12\x18\n" +
+	"\aarchive\x18\x01 \x01(\fR\aarchive\x12\x18\n" +
+	"\aworkdir\x18\x02 \x01(\tR\aworkdir\x12(\n" +
+	"\x06engine\x18\x03 \x01(\v2\x10.croft.v1.EngineR\x06engine\x12\x16\n" +
+	"\x06commit\x18\x04 \x01(\tR\x06commit\x12\x16\n" +
+	"\x06digest\x18\x05 \x01(\tR\x06digest\"\xdb\b\n" +
 	"\tStackEdit\x12\x1a\n" +
 	"\btemplate\x18\x01 \x01(\tR\btemplate\x12E\n" +
 	"\tvariables\x18\x02 \x03(\v2\".croft.v1.StackEdit.VariablesEntryB\x03\x80\x01\x01R\tvariables\x12R\n" +
@@ -3022,7 +3249,10 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	" \x03(\tR\x11unsetExecutorTags\x12\x1f\n" +
 	"\vfresh_state\x18\v \x01(\bR\n" +
 	"freshState\x12\x1c\n" +
-	"\tworkspace\x18\f \x01(\tR\tworkspace\x1a<\n" +
+	"\tworkspace\x18\f \x01(\tR\tworkspace\x12>\n" +
+	"\tvars_from\x18\r \x03(\v2!.croft.v1.StackEdit.VarsFromEntryR\bvarsFrom\x127\n" +
+	"\x06policy\x18\x0e \x03(\v2\x1f.croft.v1.StackEdit.PolicyEntryR\x06policy\x12(\n" +
+	"\x06source\x18\x0f \x01(\v2\x10.croft.v1.SourceR\x06source\x1a<\n" +
 	"\x0eVariablesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a@\n" +
@@ -3034,7 +3264,13 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a?\n" +
 	"\x11ExecutorTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd1\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
+	"\rVarsFromEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
+	"\vPolicyEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf6\a\n" +
 	"\x05Stack\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\tR\x06status\x12\x1a\n" +
@@ -3053,8 +3289,26 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\acreated\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x12\x1d\n" +
 	"\amachine\x18\r \x01(\tH\x00R\amachine\x88\x01\x01\x12\x1c\n" +
 	"\tworkspace\x18\x0e \x01(\tR\tworkspace\x12\x18\n" +
-	"\asandbox\x18\x0f \x01(\tR\asandbox\x1a?\n" +
+	"\asandbox\x18\x0f \x01(\tR\asandbox\x12\x1a\n" +
+	"\boutdated\x18\x10 \x01(\bR\boutdated\x12\x18\n" +
+	"\adrifted\x18\x11 \x01(\bR\adrifted\x12\x18\n" +
+	"\amessage\x18\x12 \x01(\tR\amessage\x12:\n" +
+	"\tvars_from\x18\x13 \x03(\v2\x1d.croft.v1.Stack.VarsFromEntryR\bvarsFrom\x12\"\n" +
+	"\rread_by_pools\x18\x14 \x03(\tR\vreadByPools\x12\x1c\n" +
+	"\tapprovals\x18\x15 \x01(\x05R\tapprovals\x12\x18\n" +
+	"\aprotect\x18\x16 \x01(\bR\aprotect\x12\x1d\n" +
+	"\n" +
+	"auto_apply\x18\x17 \x01(\bR\tautoApply\x12\x1d\n" +
+	"\n" +
+	"open_plans\x18\x18 \x01(\bR\topenPlans\x12\x1f\n" +
+	"\vcheck_every\x18\x19 \x01(\tR\n" +
+	"checkEvery\x12\x1f\n" +
+	"\vlacks_input\x18\x1a \x01(\bR\n" +
+	"lacksInput\x1a?\n" +
 	"\x11ExecutorTagsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
+	"\rVarsFromEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\n" +
 	"\n" +
@@ -3092,14 +3346,15 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\x06stacks\x18\x01 \x03(\v2\x0f.croft.v1.StackR\x06stacks\"=\n" +
 	"\x0fGetStackRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x14\n" +
-	"\x05stack\x18\x02 \x01(\tR\x05stack\"\xf6\x02\n" +
+	"\x05stack\x18\x02 \x01(\tR\x05stack\"\xa4\x03\n" +
 	"\x10GetStackResponse\x12%\n" +
 	"\x05stack\x18\x01 \x01(\v2\x0f.croft.v1.StackR\x05stack\x122\n" +
 	"\tvariables\x18\x02 \x03(\v2\x14.croft.v1.NamedValueR\tvariables\x12+\n" +
 	"\x11missing_variables\x18\x03 \x03(\tR\x10missingVariables\x120\n" +
 	"\tresources\x18\x04 \x03(\v2\x12.croft.v1.ResourceR\tresources\x12D\n" +
 	"\bmachines\x18\x05 \x03(\v2(.croft.v1.GetStackResponse.MachinesEntryR\bmachines\x12%\n" +
-	"\x0euses_workspace\x18\x06 \x01(\bR\rusesWorkspace\x1a;\n" +
+	"\x0euses_workspace\x18\x06 \x01(\bR\rusesWorkspace\x12,\n" +
+	"\aversion\x18\a \x01(\v2\x12.croft.v1.TemplateR\aversion\x1a;\n" +
 	"\rMachinesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\\\n" +
@@ -3232,7 +3487,7 @@ func file_croft_v1_stack_proto_rawDescGZIP() []byte {
 	return file_croft_v1_stack_proto_rawDescData
 }
 
-var file_croft_v1_stack_proto_msgTypes = make([]protoimpl.MessageInfo, 55)
+var file_croft_v1_stack_proto_msgTypes = make([]protoimpl.MessageInfo, 59)
 var file_croft_v1_stack_proto_goTypes = []any{
 	(*Parameter)(nil),                // 0: croft.v1.Parameter
 	(*Template)(nil),                 // 1: croft.v1.Template
@@ -3244,132 +3499,142 @@ var file_croft_v1_stack_proto_goTypes = []any{
 	(*GetTemplateResponse)(nil),      // 7: croft.v1.GetTemplateResponse
 	(*RemoveTemplateRequest)(nil),    // 8: croft.v1.RemoveTemplateRequest
 	(*RemoveTemplateResponse)(nil),   // 9: croft.v1.RemoveTemplateResponse
-	(*StackEdit)(nil),                // 10: croft.v1.StackEdit
-	(*Stack)(nil),                    // 11: croft.v1.Stack
-	(*Resource)(nil),                 // 12: croft.v1.Resource
-	(*Unrecorded)(nil),               // 13: croft.v1.Unrecorded
-	(*NamedValue)(nil),               // 14: croft.v1.NamedValue
-	(*AddStackRequest)(nil),          // 15: croft.v1.AddStackRequest
-	(*AddStackResponse)(nil),         // 16: croft.v1.AddStackResponse
-	(*SetStackRequest)(nil),          // 17: croft.v1.SetStackRequest
-	(*SetStackResponse)(nil),         // 18: croft.v1.SetStackResponse
-	(*ListStacksRequest)(nil),        // 19: croft.v1.ListStacksRequest
-	(*ListStacksResponse)(nil),       // 20: croft.v1.ListStacksResponse
-	(*GetStackRequest)(nil),          // 21: croft.v1.GetStackRequest
-	(*GetStackResponse)(nil),         // 22: croft.v1.GetStackResponse
-	(*GetStackOutputsRequest)(nil),   // 23: croft.v1.GetStackOutputsRequest
-	(*GetStackOutputsResponse)(nil),  // 24: croft.v1.GetStackOutputsResponse
-	(*RemoveStackRequest)(nil),       // 25: croft.v1.RemoveStackRequest
-	(*RemoveStackResponse)(nil),      // 26: croft.v1.RemoveStackResponse
-	(*PlanStackRequest)(nil),         // 27: croft.v1.PlanStackRequest
-	(*PlanStackResponse)(nil),        // 28: croft.v1.PlanStackResponse
-	(*ApplyPlanRequest)(nil),         // 29: croft.v1.ApplyPlanRequest
-	(*ApplyPlanResponse)(nil),        // 30: croft.v1.ApplyPlanResponse
-	(*ApplyStackRequest)(nil),        // 31: croft.v1.ApplyStackRequest
-	(*ApplyStackResponse)(nil),       // 32: croft.v1.ApplyStackResponse
-	(*StateVersion)(nil),             // 33: croft.v1.StateVersion
-	(*ListStatesRequest)(nil),        // 34: croft.v1.ListStatesRequest
-	(*ListStatesResponse)(nil),       // 35: croft.v1.ListStatesResponse
-	(*PullStateRequest)(nil),         // 36: croft.v1.PullStateRequest
-	(*PullStateResponse)(nil),        // 37: croft.v1.PullStateResponse
-	(*PushStateRequest)(nil),         // 38: croft.v1.PushStateRequest
-	(*PushStateResponse)(nil),        // 39: croft.v1.PushStateResponse
-	(*RollbackStateRequest)(nil),     // 40: croft.v1.RollbackStateRequest
-	(*RollbackStateResponse)(nil),    // 41: croft.v1.RollbackStateResponse
-	(*SetStackSandboxRequest)(nil),   // 42: croft.v1.SetStackSandboxRequest
-	(*SetStackSandboxResponse)(nil),  // 43: croft.v1.SetStackSandboxResponse
-	(*UnlockStackRequest)(nil),       // 44: croft.v1.UnlockStackRequest
-	(*UnlockStackResponse)(nil),      // 45: croft.v1.UnlockStackResponse
-	(*ForgetUnrecordedRequest)(nil),  // 46: croft.v1.ForgetUnrecordedRequest
-	(*ForgetUnrecordedResponse)(nil), // 47: croft.v1.ForgetUnrecordedResponse
-	nil,                              // 48: croft.v1.PushTemplateRequest.ExecutorTagsEntry
-	nil,                              // 49: croft.v1.StackEdit.VariablesEntry
-	nil,                              // 50: croft.v1.StackEdit.JsonVariablesEntry
-	nil,                              // 51: croft.v1.StackEdit.EnvEntry
-	nil,                              // 52: croft.v1.StackEdit.ExecutorTagsEntry
-	nil,                              // 53: croft.v1.Stack.ExecutorTagsEntry
-	nil,                              // 54: croft.v1.GetStackResponse.MachinesEntry
-	(*Engine)(nil),                   // 55: croft.v1.Engine
-	(*timestamppb.Timestamp)(nil),    // 56: google.protobuf.Timestamp
-	(*PlanOptions)(nil),              // 57: croft.v1.PlanOptions
+	(*Source)(nil),                   // 10: croft.v1.Source
+	(*StackEdit)(nil),                // 11: croft.v1.StackEdit
+	(*Stack)(nil),                    // 12: croft.v1.Stack
+	(*Resource)(nil),                 // 13: croft.v1.Resource
+	(*Unrecorded)(nil),               // 14: croft.v1.Unrecorded
+	(*NamedValue)(nil),               // 15: croft.v1.NamedValue
+	(*AddStackRequest)(nil),          // 16: croft.v1.AddStackRequest
+	(*AddStackResponse)(nil),         // 17: croft.v1.AddStackResponse
+	(*SetStackRequest)(nil),          // 18: croft.v1.SetStackRequest
+	(*SetStackResponse)(nil),         // 19: croft.v1.SetStackResponse
+	(*ListStacksRequest)(nil),        // 20: croft.v1.ListStacksRequest
+	(*ListStacksResponse)(nil),       // 21: croft.v1.ListStacksResponse
+	(*GetStackRequest)(nil),          // 22: croft.v1.GetStackRequest
+	(*GetStackResponse)(nil),         // 23: croft.v1.GetStackResponse
+	(*GetStackOutputsRequest)(nil),   // 24: croft.v1.GetStackOutputsRequest
+	(*GetStackOutputsResponse)(nil),  // 25: croft.v1.GetStackOutputsResponse
+	(*RemoveStackRequest)(nil),       // 26: croft.v1.RemoveStackRequest
+	(*RemoveStackResponse)(nil),      // 27: croft.v1.RemoveStackResponse
+	(*PlanStackRequest)(nil),         // 28: croft.v1.PlanStackRequest
+	(*PlanStackResponse)(nil),        // 29: croft.v1.PlanStackResponse
+	(*ApplyPlanRequest)(nil),         // 30: croft.v1.ApplyPlanRequest
+	(*ApplyPlanResponse)(nil),        // 31: croft.v1.ApplyPlanResponse
+	(*ApplyStackRequest)(nil),        // 32: croft.v1.ApplyStackRequest
+	(*ApplyStackResponse)(nil),       // 33: croft.v1.ApplyStackResponse
+	(*StateVersion)(nil),             // 34: croft.v1.StateVersion
+	(*ListStatesRequest)(nil),        // 35: croft.v1.ListStatesRequest
+	(*ListStatesResponse)(nil),       // 36: croft.v1.ListStatesResponse
+	(*PullStateRequest)(nil),         // 37: croft.v1.PullStateRequest
+	(*PullStateResponse)(nil),        // 38: croft.v1.PullStateResponse
+	(*PushStateRequest)(nil),         // 39: croft.v1.PushStateRequest
+	(*PushStateResponse)(nil),        // 40: croft.v1.PushStateResponse
+	(*RollbackStateRequest)(nil),     // 41: croft.v1.RollbackStateRequest
+	(*RollbackStateResponse)(nil),    // 42: croft.v1.RollbackStateResponse
+	(*SetStackSandboxRequest)(nil),   // 43: croft.v1.SetStackSandboxRequest
+	(*SetStackSandboxResponse)(nil),  // 44: croft.v1.SetStackSandboxResponse
+	(*UnlockStackRequest)(nil),       // 45: croft.v1.UnlockStackRequest
+	(*UnlockStackResponse)(nil),      // 46: croft.v1.UnlockStackResponse
+	(*ForgetUnrecordedRequest)(nil),  // 47: croft.v1.ForgetUnrecordedRequest
+	(*ForgetUnrecordedResponse)(nil), // 48: croft.v1.ForgetUnrecordedResponse
+	nil,                              // 49: croft.v1.PushTemplateRequest.ExecutorTagsEntry
+	nil,                              // 50: croft.v1.StackEdit.VariablesEntry
+	nil,                              // 51: croft.v1.StackEdit.JsonVariablesEntry
+	nil,                              // 52: croft.v1.StackEdit.EnvEntry
+	nil,                              // 53: croft.v1.StackEdit.ExecutorTagsEntry
+	nil,                              // 54: croft.v1.StackEdit.VarsFromEntry
+	nil,                              // 55: croft.v1.StackEdit.PolicyEntry
+	nil,                              // 56: croft.v1.Stack.ExecutorTagsEntry
+	nil,                              // 57: croft.v1.Stack.VarsFromEntry
+	nil,                              // 58: croft.v1.GetStackResponse.MachinesEntry
+	(*Engine)(nil),                   // 59: croft.v1.Engine
+	(*timestamppb.Timestamp)(nil),    // 60: google.protobuf.Timestamp
+	(*PlanOptions)(nil),              // 61: croft.v1.PlanOptions
 }
 var file_croft_v1_stack_proto_depIdxs = []int32{
-	55, // 0: croft.v1.Template.engine:type_name -> croft.v1.Engine
+	59, // 0: croft.v1.Template.engine:type_name -> croft.v1.Engine
 	0,  // 1: croft.v1.Template.parameters:type_name -> croft.v1.Parameter
-	56, // 2: croft.v1.Template.created:type_name -> google.protobuf.Timestamp
-	55, // 3: croft.v1.PushTemplateRequest.engine:type_name -> croft.v1.Engine
-	48, // 4: croft.v1.PushTemplateRequest.executor_tags:type_name -> croft.v1.PushTemplateRequest.ExecutorTagsEntry
+	60, // 2: croft.v1.Template.created:type_name -> google.protobuf.Timestamp
+	59, // 3: croft.v1.PushTemplateRequest.engine:type_name -> croft.v1.Engine
+	49, // 4: croft.v1.PushTemplateRequest.executor_tags:type_name -> croft.v1.PushTemplateRequest.ExecutorTagsEntry
 	1,  // 5: croft.v1.ListTemplatesResponse.templates:type_name -> croft.v1.Template
 	1,  // 6: croft.v1.GetTemplateResponse.template:type_name -> croft.v1.Template
-	49, // 7: croft.v1.StackEdit.variables:type_name -> croft.v1.StackEdit.VariablesEntry
-	50, // 8: croft.v1.StackEdit.json_variables:type_name -> croft.v1.StackEdit.JsonVariablesEntry
-	51, // 9: croft.v1.StackEdit.env:type_name -> croft.v1.StackEdit.EnvEntry
-	52, // 10: croft.v1.StackEdit.executor_tags:type_name -> croft.v1.StackEdit.ExecutorTagsEntry
-	13, // 11: croft.v1.Stack.unrecorded:type_name -> croft.v1.Unrecorded
-	53, // 12: croft.v1.Stack.executor_tags:type_name -> croft.v1.Stack.ExecutorTagsEntry
-	56, // 13: croft.v1.Stack.created:type_name -> google.protobuf.Timestamp
-	10, // 14: croft.v1.AddStackRequest.settings:type_name -> croft.v1.StackEdit
-	10, // 15: croft.v1.SetStackRequest.edit:type_name -> croft.v1.StackEdit
-	11, // 16: croft.v1.ListStacksResponse.stacks:type_name -> croft.v1.Stack
-	11, // 17: croft.v1.GetStackResponse.stack:type_name -> croft.v1.Stack
-	14, // 18: croft.v1.GetStackResponse.variables:type_name -> croft.v1.NamedValue
-	12, // 19: croft.v1.GetStackResponse.resources:type_name -> croft.v1.Resource
-	54, // 20: croft.v1.GetStackResponse.machines:type_name -> croft.v1.GetStackResponse.MachinesEntry
-	14, // 21: croft.v1.GetStackOutputsResponse.outputs:type_name -> croft.v1.NamedValue
-	57, // 22: croft.v1.PlanStackRequest.options:type_name -> croft.v1.PlanOptions
-	10, // 23: croft.v1.PlanStackRequest.edit:type_name -> croft.v1.StackEdit
-	57, // 24: croft.v1.ApplyStackRequest.options:type_name -> croft.v1.PlanOptions
-	10, // 25: croft.v1.ApplyStackRequest.edit:type_name -> croft.v1.StackEdit
-	56, // 26: croft.v1.StateVersion.created:type_name -> google.protobuf.Timestamp
-	33, // 27: croft.v1.ListStatesResponse.versions:type_name -> croft.v1.StateVersion
-	33, // 28: croft.v1.PushStateResponse.version:type_name -> croft.v1.StateVersion
-	33, // 29: croft.v1.RollbackStateResponse.version:type_name -> croft.v1.StateVersion
-	12, // 30: croft.v1.RollbackStateResponse.forgotten:type_name -> croft.v1.Resource
-	2,  // 31: croft.v1.StackService.PushTemplate:input_type -> croft.v1.PushTemplateRequest
-	4,  // 32: croft.v1.StackService.ListTemplates:input_type -> croft.v1.ListTemplatesRequest
-	6,  // 33: croft.v1.StackService.GetTemplate:input_type -> croft.v1.GetTemplateRequest
-	8,  // 34: croft.v1.StackService.RemoveTemplate:input_type -> croft.v1.RemoveTemplateRequest
-	15, // 35: croft.v1.StackService.AddStack:input_type -> croft.v1.AddStackRequest
-	17, // 36: croft.v1.StackService.SetStack:input_type -> croft.v1.SetStackRequest
-	19, // 37: croft.v1.StackService.ListStacks:input_type -> croft.v1.ListStacksRequest
-	21, // 38: croft.v1.StackService.GetStack:input_type -> croft.v1.GetStackRequest
-	23, // 39: croft.v1.StackService.GetStackOutputs:input_type -> croft.v1.GetStackOutputsRequest
-	25, // 40: croft.v1.StackService.RemoveStack:input_type -> croft.v1.RemoveStackRequest
-	27, // 41: croft.v1.StackService.PlanStack:input_type -> croft.v1.PlanStackRequest
-	29, // 42: croft.v1.StackService.ApplyPlan:input_type -> croft.v1.ApplyPlanRequest
-	31, // 43: croft.v1.StackService.ApplyStack:input_type -> croft.v1.ApplyStackRequest
-	34, // 44: croft.v1.StackService.ListStates:input_type -> croft.v1.ListStatesRequest
-	36, // 45: croft.v1.StackService.PullState:input_type -> croft.v1.PullStateRequest
-	38, // 46: croft.v1.StackService.PushState:input_type -> croft.v1.PushStateRequest
-	40, // 47: croft.v1.StackService.RollbackState:input_type -> croft.v1.RollbackStateRequest
-	42, // 48: croft.v1.StackService.SetStackSandbox:input_type -> croft.v1.SetStackSandboxRequest
-	44, // 49: croft.v1.StackService.UnlockStack:input_type -> croft.v1.UnlockStackRequest
-	46, // 50: croft.v1.StackService.ForgetUnrecorded:input_type -> croft.v1.ForgetUnrecordedRequest
-	3,  // 51: croft.v1.StackService.PushTemplate:output_type -> croft.v1.PushTemplateResponse
-	5,  // 52: croft.v1.StackService.ListTemplates:output_type -> croft.v1.ListTemplatesResponse
-	7,  // 53: croft.v1.StackService.GetTemplate:output_type -> croft.v1.GetTemplateResponse
-	9,  // 54: croft.v1.StackService.RemoveTemplate:output_type -> croft.v1.RemoveTemplateResponse
-	16, // 55: croft.v1.StackService.AddStack:output_type -> croft.v1.AddStackResponse
-	18, // 56: croft.v1.StackService.SetStack:output_type -> croft.v1.SetStackResponse
-	20, // 57: croft.v1.StackService.ListStacks:output_type -> croft.v1.ListStacksResponse
-	22, // 58: croft.v1.StackService.GetStack:output_type -> croft.v1.GetStackResponse
-	24, // 59: croft.v1.StackService.GetStackOutputs:output_type -> croft.v1.GetStackOutputsResponse
-	26, // 60: croft.v1.StackService.RemoveStack:output_type -> croft.v1.RemoveStackResponse
-	28, // 61: croft.v1.StackService.PlanStack:output_type -> croft.v1.PlanStackResponse
-	30, // 62: croft.v1.StackService.ApplyPlan:output_type -> croft.v1.ApplyPlanResponse
-	32, // 63: croft.v1.StackService.ApplyStack:output_type -> croft.v1.ApplyStackResponse
-	35, // 64: croft.v1.StackService.ListStates:output_type -> croft.v1.ListStatesResponse
-	37, // 65: croft.v1.StackService.PullState:output_type -> croft.v1.PullStateResponse
-	39, // 66: croft.v1.StackService.PushState:output_type -> croft.v1.PushStateResponse
-	41, // 67: croft.v1.StackService.RollbackState:output_type -> croft.v1.RollbackStateResponse
-	43, // 68: croft.v1.StackService.SetStackSandbox:output_type -> croft.v1.SetStackSandboxResponse
-	45, // 69: croft.v1.StackService.UnlockStack:output_type -> croft.v1.UnlockStackResponse
-	47, // 70: croft.v1.StackService.ForgetUnrecorded:output_type -> croft.v1.ForgetUnrecordedResponse
-	51, // [51:71] is the sub-list for method output_type
-	31, // [31:51] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	59, // 7: croft.v1.Source.engine:type_name -> croft.v1.Engine
+	50, // 8: croft.v1.StackEdit.variables:type_name -> croft.v1.StackEdit.VariablesEntry
+	51, // 9: croft.v1.StackEdit.json_variables:type_name -> croft.v1.StackEdit.JsonVariablesEntry
+	52, // 10: croft.v1.StackEdit.env:type_name -> croft.v1.StackEdit.EnvEntry
+	53, // 11: croft.v1.StackEdit.executor_tags:type_name -> croft.v1.StackEdit.ExecutorTagsEntry
+	54, // 12: croft.v1.StackEdit.vars_from:type_name -> croft.v1.StackEdit.VarsFromEntry
+	55, // 13: croft.v1.StackEdit.policy:type_name -> croft.v1.StackEdit.PolicyEntry
+	10, // 14: croft.v1.StackEdit.source:type_name -> croft.v1.Source
+	14, // 15: croft.v1.Stack.unrecorded:type_name -> croft.v1.Unrecorded
+	56, // 16: croft.v1.Stack.executor_tags:type_name -> croft.v1.Stack.ExecutorTagsEntry
+	60, // 17: croft.v1.Stack.created:type_name -> google.protobuf.Timestamp
+	57, // 18: croft.v1.Stack.vars_from:type_name -> croft.v1.Stack.VarsFromEntry
+	11, // 19: croft.v1.AddStackRequest.settings:type_name -> croft.v1.StackEdit
+	11, // 20: croft.v1.SetStackRequest.edit:type_name -> croft.v1.StackEdit
+	12, // 21: croft.v1.ListStacksResponse.stacks:type_name -> croft.v1.Stack
+	12, // 22: croft.v1.GetStackResponse.stack:type_name -> croft.v1.Stack
+	15, // 23: croft.v1.GetStackResponse.variables:type_name -> croft.v1.NamedValue
+	13, // 24: croft.v1.GetStackResponse.resources:type_name -> croft.v1.Resource
+	58, // 25: croft.v1.GetStackResponse.machines:type_name -> croft.v1.GetStackResponse.MachinesEntry
+	1,  // 26: croft.v1.GetStackResponse.version:type_name -> croft.v1.Template
+	15, // 27: croft.v1.GetStackOutputsResponse.outputs:type_name -> croft.v1.NamedValue
+	61, // 28: croft.v1.PlanStackRequest.options:type_name -> croft.v1.PlanOptions
+	11, // 29: croft.v1.PlanStackRequest.edit:type_name -> croft.v1.StackEdit
+	61, // 30: croft.v1.ApplyStackRequest.options:type_name -> croft.v1.PlanOptions
+	11, // 31: croft.v1.ApplyStackRequest.edit:type_name -> croft.v1.StackEdit
+	60, // 32: croft.v1.StateVersion.created:type_name -> google.protobuf.Timestamp
+	34, // 33: croft.v1.ListStatesResponse.versions:type_name -> croft.v1.StateVersion
+	34, // 34: croft.v1.PushStateResponse.version:type_name -> croft.v1.StateVersion
+	34, // 35: croft.v1.RollbackStateResponse.version:type_name -> croft.v1.StateVersion
+	13, // 36: croft.v1.RollbackStateResponse.forgotten:type_name -> croft.v1.Resource
+	2,  // 37: croft.v1.StackService.PushTemplate:input_type -> croft.v1.PushTemplateRequest
+	4,  // 38: croft.v1.StackService.ListTemplates:input_type -> croft.v1.ListTemplatesRequest
+	6,  // 39: croft.v1.StackService.GetTemplate:input_type -> croft.v1.GetTemplateRequest
+	8,  // 40: croft.v1.StackService.RemoveTemplate:input_type -> croft.v1.RemoveTemplateRequest
+	16, // 41: croft.v1.StackService.AddStack:input_type -> croft.v1.AddStackRequest
+	18, // 42: croft.v1.StackService.SetStack:input_type -> croft.v1.SetStackRequest
+	20, // 43: croft.v1.StackService.ListStacks:input_type -> croft.v1.ListStacksRequest
+	22, // 44: croft.v1.StackService.GetStack:input_type -> croft.v1.GetStackRequest
+	24, // 45: croft.v1.StackService.GetStackOutputs:input_type -> croft.v1.GetStackOutputsRequest
+	26, // 46: croft.v1.StackService.RemoveStack:input_type -> croft.v1.RemoveStackRequest
+	28, // 47: croft.v1.StackService.PlanStack:input_type -> croft.v1.PlanStackRequest
+	30, // 48: croft.v1.StackService.ApplyPlan:input_type -> croft.v1.ApplyPlanRequest
+	32, // 49: croft.v1.StackService.ApplyStack:input_type -> croft.v1.ApplyStackRequest
+	35, // 50: croft.v1.StackService.ListStates:input_type -> croft.v1.ListStatesRequest
+	37, // 51: croft.v1.StackService.PullState:input_type -> croft.v1.PullStateRequest
+	39, // 52: croft.v1.StackService.PushState:input_type -> croft.v1.PushStateRequest
+	41, // 53: croft.v1.StackService.RollbackState:input_type -> croft.v1.RollbackStateRequest
+	43, // 54: croft.v1.StackService.SetStackSandbox:input_type -> croft.v1.SetStackSandboxRequest
+	45, // 55: croft.v1.StackService.UnlockStack:input_type -> croft.v1.UnlockStackRequest
+	47, // 56: croft.v1.StackService.ForgetUnrecorded:input_type -> croft.v1.ForgetUnrecordedRequest
+	3,  // 57: croft.v1.StackService.PushTemplate:output_type -> croft.v1.PushTemplateResponse
+	5,  // 58: croft.v1.StackService.ListTemplates:output_type -> croft.v1.ListTemplatesResponse
+	7,  // 59: croft.v1.StackService.GetTemplate:output_type -> croft.v1.GetTemplateResponse
+	9,  // 60: croft.v1.StackService.RemoveTemplate:output_type -> croft.v1.RemoveTemplateResponse
+	17, // 61: croft.v1.StackService.AddStack:output_type -> croft.v1.AddStackResponse
+	19, // 62: croft.v1.StackService.SetStack:output_type -> croft.v1.SetStackResponse
+	21, // 63: croft.v1.StackService.ListStacks:output_type -> croft.v1.ListStacksResponse
+	23, // 64: croft.v1.StackService.GetStack:output_type -> croft.v1.GetStackResponse
+	25, // 65: croft.v1.StackService.GetStackOutputs:output_type -> croft.v1.GetStackOutputsResponse
+	27, // 66: croft.v1.StackService.RemoveStack:output_type -> croft.v1.RemoveStackResponse
+	29, // 67: croft.v1.StackService.PlanStack:output_type -> croft.v1.PlanStackResponse
+	31, // 68: croft.v1.StackService.ApplyPlan:output_type -> croft.v1.ApplyPlanResponse
+	33, // 69: croft.v1.StackService.ApplyStack:output_type -> croft.v1.ApplyStackResponse
+	36, // 70: croft.v1.StackService.ListStates:output_type -> croft.v1.ListStatesResponse
+	38, // 71: croft.v1.StackService.PullState:output_type -> croft.v1.PullStateResponse
+	40, // 72: croft.v1.StackService.PushState:output_type -> croft.v1.PushStateResponse
+	42, // 73: croft.v1.StackService.RollbackState:output_type -> croft.v1.RollbackStateResponse
+	44, // 74: croft.v1.StackService.SetStackSandbox:output_type -> croft.v1.SetStackSandboxResponse
+	46, // 75: croft.v1.StackService.UnlockStack:output_type -> croft.v1.UnlockStackResponse
+	48, // 76: croft.v1.StackService.ForgetUnrecorded:output_type -> croft.v1.ForgetUnrecordedResponse
+	57, // [57:77] is the sub-list for method output_type
+	37, // [37:57] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_stack_proto_init() }
@@ -3378,14 +3643,15 @@ func file_croft_v1_stack_proto_init() {
 		return
 	}
 	file_croft_v1_job_proto_init()
-	file_croft_v1_stack_proto_msgTypes[11].OneofWrappers = []any{}
+	file_croft_v1_stack_proto_msgTypes[1].OneofWrappers = []any{}
+	file_croft_v1_stack_proto_msgTypes[12].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_stack_proto_rawDesc), len(file_croft_v1_stack_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   55,
+			NumMessages:   59,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,4 +1,4 @@
-// Package fleetcodec converts a fleet to the message that Apply takes, and that message's pools
+// Package fleetcodec converts a fleet to the message that Apply takes, and that message's pools and stacks
 // back. It stands outside api/internal because commands use Encode. It is not offered to other
 // programs.
 package fleetcodec
@@ -14,12 +14,13 @@ import (
 	"github.com/croftworks/croft/core/work"
 )
 
-// Encode returns a fleet as Apply takes it.
+// Encode returns a fleet as Apply takes it, without the archives of its stacks.
 func Encode(f fleet.Fleet) *croftv1.Fleet {
 	return &croftv1.Fleet{
 		Model:  f.Model,
 		Cloud:  wire.EncodeCloud(f.Cloud),
 		Config: wire.EncodeConfig(f.Config),
+		Stacks: wire.Each(f.Stacks, encodeStack),
 		Pools:  wire.Each(f.Pools, encodePool),
 	}
 }

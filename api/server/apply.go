@@ -15,6 +15,7 @@ import (
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/state"
 )
 
@@ -53,19 +54,25 @@ func (s controllerService) Apply(ctx context.Context, r *croftv1.ApplyRequest) (
 		return nil, err
 	}
 
+	if err := s.inspectFleetSources(f.Stacks); err != nil {
+		return nil, err
+	}
+
 	applied, err := s.state.Apply(ctx, f, options)
 	if err != nil {
 		return nil, err
 	}
 	response := &croftv1.ApplyResponse{
-		Changes:    wire.Each(applied.Changes, encodeFleetChange),
-		Committed:  applied.Committed,
-		Unisolated: applied.Unisolated,
-		Losses:     fleet.Losses(applied.Changes),
+		Changes:         wire.Each(applied.Changes, encodeFleetChange),
+		Committed:       applied.Committed,
+		Unisolated:      applied.Unisolated,
+		Losses:          fleet.Losses(applied.Changes),
+		Warning:         applied.Warning,
+		MissingArchives: applied.MissingArchives,
 	}
 	isToCloud := func(change fleet.Change) bool { return change.Kind == fleet.KindCloud }
 	if slices.ContainsFunc(applied.Changes, isToCloud) {
-		response.Warning = s.cloudWarning(f.Cloud)
+		response.Warning = text.Clauses(s.cloudWarning(f.Cloud), applied.Warning)
 	}
 	return response, nil
 }
@@ -91,12 +98,34 @@ func (s *Server) decodeFleet(message *croftv1.Fleet) (fleet.Fleet, error) {
 	if err != nil {
 		return fleet.Fleet{}, err
 	}
+	stacks, err := decodeStacks(message)
+	if err != nil {
+		return fleet.Fleet{}, err
+	}
 	return fleet.Fleet{
+		Stacks: stacks,
 		Model:  cmp.Or(message.GetModel(), model.DefaultName),
 		Cloud:  wire.DecodeCloud(message.GetCloud()),
 		Config: values,
 		Pools:  pools,
 	}, nil
+}
+
+func decodeStacks(message *croftv1.Fleet) ([]fleet.Stack, error) {
+	var stacks []fleet.Stack
+	seen := map[string]bool{}
+	for _, spec := range message.GetStacks() {
+		declared, err := fleetcodec.DecodeStack(spec, message.GetArchives())
+		if err != nil {
+			return nil, apierror.Invalid(err)
+		}
+		if seen[declared.Name] {
+			return nil, apierror.Invalidf("stack %q is given twice", declared.Name)
+		}
+		seen[declared.Name] = true
+		stacks = append(stacks, declared)
+	}
+	return stacks, nil
 }
 
 func decodePools(specs []*croftv1.PoolSpec) ([]fleet.Pool, error) {

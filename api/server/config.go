@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 
@@ -48,6 +49,9 @@ type Config struct {
 	// InspectTemplate, if set, finds the secrets that an executor of release 0.1.0 misses when it
 	// imports a template.
 	InspectTemplate state.Inspector
+
+	// WithUnpacked unpacks an archive, calls use with its files, and removes them again.
+	WithUnpacked func(archive []byte, use func(fs.FS) error) error
 
 	// Discovery returns the addresses of all controllers.
 	Discovery func() peer.Discovery

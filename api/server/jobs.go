@@ -36,7 +36,7 @@ func (s jobService) GetJob(ctx context.Context, r *croftv1.GetJobRequest) (*crof
 	if err != nil {
 		return nil, err
 	}
-	found, diff, err := s.state.Job(ctx, id)
+	found, plan, err := s.state.Job(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,8 @@ func (s jobService) GetJob(ctx context.Context, r *croftv1.GetJobRequest) (*crof
 	}
 
 	encoded := s.encodeJob(found)
-	encoded.Diff = &diff
+	encoded.Diff = &plan.Diff
+	encoded.PlanText = wire.Optional(plan.Text)
 	encoded.SettingChanges = wire.Each(settingChanges, wire.EncodeSettingChange)
 	return &croftv1.GetJobResponse{Job: encoded}, nil
 }
@@ -143,6 +144,30 @@ func (s jobService) CancelJob(ctx context.Context, r *croftv1.CancelJobRequest) 
 		return nil, err
 	}
 	return &croftv1.CancelJobResponse{Job: s.encodeJob(cancelled)}, nil
+}
+
+func (s jobService) ApproveJob(ctx context.Context, r *croftv1.ApproveJobRequest) (*croftv1.ApproveJobResponse, error) {
+	id, err := parseJobID(r.GetId())
+	if err != nil {
+		return nil, err
+	}
+	approved, err := s.state.ApproveJob(ctx, id, auth.Token(ctx).Name)
+	if err != nil {
+		return nil, err
+	}
+	return &croftv1.ApproveJobResponse{Job: s.encodeJob(approved)}, nil
+}
+
+func (s jobService) DiscardJob(ctx context.Context, r *croftv1.DiscardJobRequest) (*croftv1.DiscardJobResponse, error) {
+	id, err := parseJobID(r.GetId())
+	if err != nil {
+		return nil, err
+	}
+	discarded, err := s.state.DiscardJob(ctx, id, auth.Token(ctx).Name)
+	if err != nil {
+		return nil, err
+	}
+	return &croftv1.DiscardJobResponse{Job: s.encodeJob(discarded)}, nil
 }
 
 func (s jobService) ListExecutors(

@@ -5,7 +5,6 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
-	"github.com/croftworks/croft/api/server/internal/apierror"
 	"github.com/croftworks/croft/api/server/internal/auth"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/state"
@@ -40,9 +39,9 @@ type planningRequest interface {
 }
 
 func (s stackService) queueJob(ctx context.Context, kind job.Kind, r planningRequest) (job.ID, error) {
-	edit, err := wire.DecodeStackEdit(r.GetEdit())
+	edit, err := s.decodeStackEdit(r.GetEdit())
 	if err != nil {
-		return 0, apierror.Invalid(err)
+		return 0, err
 	}
 	named, err := s.namedStack(ctx, r)
 	if err != nil {

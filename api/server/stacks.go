@@ -5,7 +5,6 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
-	"github.com/croftworks/croft/api/server/internal/apierror"
 	"github.com/croftworks/croft/api/server/internal/auth"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/stack"
@@ -15,9 +14,9 @@ import (
 // stackjobs.go, and those about its Terraform state in stackstates.go.
 
 func (s stackService) AddStack(ctx context.Context, r *croftv1.AddStackRequest) (*croftv1.AddStackResponse, error) {
-	settings, err := wire.DecodeStackEdit(r.GetSettings())
+	settings, err := s.decodeStackEdit(r.GetSettings())
 	if err != nil {
-		return nil, apierror.Invalid(err)
+		return nil, err
 	}
 	named, err := s.namedStack(ctx, r)
 	if err != nil {
@@ -30,9 +29,9 @@ func (s stackService) AddStack(ctx context.Context, r *croftv1.AddStackRequest) 
 }
 
 func (s stackService) SetStack(ctx context.Context, r *croftv1.SetStackRequest) (*croftv1.SetStackResponse, error) {
-	edit, err := wire.DecodeStackEdit(r.GetEdit())
+	edit, err := s.decodeStackEdit(r.GetEdit())
 	if err != nil {
-		return nil, apierror.Invalid(err)
+		return nil, err
 	}
 	named, err := s.namedStack(ctx, r)
 	if err != nil {

@@ -116,10 +116,15 @@ func (v *statusView) encodeStatus(machines []*croftv1.Machine) *croftv1.Status {
 	slices.SortFunc(machines, func(a, b *croftv1.Machine) int {
 		return machine.Compare(machine.ID(a.GetId()), machine.ID(b.GetId()))
 	})
+	var drifted []string
+	if v.caller.Role != access.Member {
+		drifted = v.summary.DriftedStacks
+	}
 	return &croftv1.Status{
-		Model:    encodeModelFor(v.caller, v.summary, v.controllerUUID),
-		Pools:    v.encodePools(),
-		Machines: machines,
+		DriftedStacks: drifted,
+		Model:         encodeModelFor(v.caller, v.summary, v.controllerUUID),
+		Pools:         v.encodePools(),
+		Machines:      machines,
 	}
 }
 

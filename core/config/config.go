@@ -41,6 +41,7 @@ type Config struct {
 	DefaultContainerType machine.ContainerType // default-container-type
 	ResourceTags         instance.Tags         // resource-tags
 	Logging              string                // logging-config
+	Notify               string                // notify
 }
 
 // Unlimited is the value of MaxInstances that sets no limit.

@@ -201,4 +201,9 @@ var keyDefinitions = []keyDefinition{
 		doc:          "log levels, followed live by every agent",
 		set:          setLogging,
 	},
+	{
+		key: "notify",
+		doc: "a credential whose NOTIFY_URL is the webhook that tells of drift, approvals, pools in error and claims that end",
+		set: setNotify,
+	},
 }

@@ -147,6 +147,15 @@ func parseTags(pairs string) (instance.Tags, error) {
 	return tags, nil
 }
 
+func setNotify(c *Config, value string) (string, error) {
+	// The message does not repeat the value, since the address of a webhook is a secret.
+	if strings.Contains(value, "/") || !text.IsLine(value) {
+		return "", errors.New("it takes the name of a credential; store the address there as NOTIFY_URL, with: croft credential set")
+	}
+	c.Notify = value
+	return value, nil
+}
+
 func setLogging(c *Config, value string) (string, error) {
 	_, err := loggo.ParseConfigString(value)
 	if err != nil || !text.IsLine(value) {

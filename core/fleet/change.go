@@ -25,6 +25,7 @@ const (
 	KindCloud  Kind = "cloud"
 	KindModel  Kind = "model"
 	KindConfig Kind = "config"
+	KindStack  Kind = "stack"
 	KindPool   Kind = "pool"
 )
 
@@ -36,7 +37,7 @@ type Change struct {
 	Action Action
 	Kind   Kind
 
-	// Name is the name of the cloud, the model or the pool, or the config key.
+	// Name is the name of the cloud, the model, the stack or the pool, or the config key.
 	Name string
 
 	// Details tell a person what differs, in one line each.

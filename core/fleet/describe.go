@@ -128,6 +128,8 @@ func Keys(pool inventory.Pool) []Key {
 	add("constraints", pool.Constraints.String())
 	add("base", pool.Base)
 	add("settings", pool.Settings.String())
+	add("env-from", pool.EnvFrom.String())
+	add("settings-from", pool.SettingsFrom.String())
 	add("volumes", strings.Join(describeVolumes(pool), "\n"))
 	add("price", pool.Price.String())
 	for _, o := range work.RunPolicyOptions {

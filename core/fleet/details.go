@@ -52,6 +52,8 @@ func (w *detailWriter) comparePools(before, after inventory.Pool) {
 	w.compareNames("volumes", before.VolumePathsOf(inventory.PoolScope), after.VolumePathsOf(inventory.PoolScope))
 	w.compareNames("volumes of claims", before.VolumePathsOf(inventory.ClaimScope), after.VolumePathsOf(inventory.ClaimScope))
 	w.compareText("price", before.Price.String(), after.Price.String())
+	w.compareText("env-from", before.EnvFrom.String(), after.EnvFrom.String())
+	w.compareText("settings-from", before.SettingsFrom.String(), after.SettingsFrom.String())
 	w.compareKinds(before.Kind, after.Kind)
 	compareOptions(w, inventory.ReplacementOptions, before.ReplacementPolicy, after.ReplacementPolicy)
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/core/work"
 )
@@ -50,6 +51,21 @@ func (l *fileLoader) load(localPath, destination string) ([]work.File, error) {
 		return nil, errors.Errorf("the files of all pools have more than %d MiB", maxFilesMiB)
 	}
 	return placed, nil
+}
+
+// loadVariables returns the values in the file of variables at a local path.
+func (l *fileLoader) loadVariables(localPath string) (template.Values, error) {
+	if localPath == "" || l.read == nil {
+		return nil, errors.New("var-files needs the path of a file that can be read")
+	}
+	found, err := l.read(localPath)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) != 1 || found[0].Path != "" {
+		return nil, errors.Errorf("%s is a directory; var-files names each file", localPath)
+	}
+	return template.ParseValues(localPath, found[0].Content)
 }
 
 // pathOnMachine returns where one file goes. The argument innerPath is the file's path inside the

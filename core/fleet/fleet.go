@@ -15,6 +15,7 @@ import (
 
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/stack"
 )
 
 // Fleet is what a fleet file declares.
@@ -28,8 +29,17 @@ type Fleet struct {
 
 	Config config.Values
 
-	// Pools are in the order of the file.
-	Pools []Pool
+	// Stacks and Pools are in the order of the file.
+	Stacks []Stack
+	Pools  []Pool
+}
+
+// Stack is a stack as the file declares it.
+type Stack struct {
+	stack.Declared
+
+	// Dir is the path of its source, as typed. Whoever has read the file packs that into the Source.
+	Dir string
 }
 
 // Pool is a pool as the file declares it.
@@ -48,6 +58,9 @@ func (p *Pool) Normalize() error {
 	}
 	if p.Forge != nil && !p.Counted && p.Scale == nil {
 		return errors.Errorf("pool %q has a forge, and would start no machine for its jobs; give it scale: {max: N}", p.Name)
+	}
+	if err := p.CheckOutputsTaken(); err != nil {
+		return errors.Annotatef(err, "pool %q", p.Name)
 	}
 	return p.Pool.Normalize()
 }

@@ -37,6 +37,12 @@ var fleetKeys = []key[fleetBuilder]{
 		read:   (*fleetBuilder).readConfig,
 	},
 	{
+		name:   "stacks",
+		doc:    "The stacks, by name.",
+		schema: mapOf(objectOf(stackKeys)),
+		read:   (*fleetBuilder).readStacks,
+	},
+	{
 		name:   "pools",
 		doc:    "The pools, by name.",
 		schema: mapOf(objectOf(poolKeys)),
@@ -121,6 +127,21 @@ func readConfigValue(key config.Key, value *node) (string, error) {
 		return "", value.locate(err)
 	}
 	return values[key], nil
+}
+
+func (b *fleetBuilder) readStacks(value *node) error {
+	pairs, err := value.asPairs("stacks")
+	if err != nil {
+		return err
+	}
+	for _, p := range pairs {
+		declared, err := readStack(p.key, p.value, b.files)
+		if err != nil {
+			return err
+		}
+		b.fleet.Stacks = append(b.fleet.Stacks, declared)
+	}
+	return nil
 }
 
 func (b *fleetBuilder) readPools(value *node) error {

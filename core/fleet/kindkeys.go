@@ -174,22 +174,9 @@ func (b *kindBuilder) readUser(value *node) error {
 }
 
 func (b *kindBuilder) readEnv(value *node) error {
-	if value.shape != mapShape {
-		return value.errorf("env must be a map, as in {NAME: value}, not %s", value.shape)
-	}
-	b.kind.Recipe.Env = map[string]string{}
-	for _, p := range value.pairs {
-		name := p.key.scalar
-		content, err := p.value.asVerbatimText(name)
-		if err != nil {
-			return err
-		}
-		if err := work.CheckVariable(name, content); err != nil {
-			return p.key.locate(err)
-		}
-		b.kind.Recipe.Env[name] = content
-	}
-	return nil
+	env, err := value.asEnvironment(work.CheckVariable)
+	b.kind.Recipe.Env = env
+	return err
 }
 
 func (b *kindBuilder) readCredentials(value *node) error {

@@ -14,6 +14,9 @@ type node struct {
 	// types change nothing: 080 is not a number, and "no" is not false.
 	scalar string
 
+	// looksTyped is set if YAML would take that text for a number or a boolean.
+	looksTyped bool
+
 	// items are the values of a list, and pairs the entries of a map. A map's own pairs come before
 	// the pairs that were merged into it.
 	items []*node

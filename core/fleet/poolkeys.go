@@ -72,6 +72,16 @@ var poolKeys = slices.Concat(
 		schema: mapOf(objectOf(volumeKeys)),
 		read:   (*poolBuilder).readVolumes,
 	}, {
+		name:   "env-from",
+		doc:    "Variables for all three scripts that take outputs of stacks, each as STACK.OUTPUT.",
+		schema: mapOf(stringSchema),
+		read:   (*poolBuilder).readEnvFrom,
+	}, {
+		name:   "settings-from",
+		doc:    "Settings that take outputs of stacks, each as STACK.OUTPUT.",
+		schema: mapOf(stringSchema),
+		read:   (*poolBuilder).readSettingsFrom,
+	}, {
 		name:   "containers",
 		doc:    "The containers on each machine.",
 		schema: listOf(objectOf(containersKeys)),
@@ -97,6 +107,18 @@ var claimKeys = keysOfOptions(inventory.ClaimOptions)
 func (b *poolBuilder) readClaims(value *node) error {
 	b.pool.Claims = new(inventory.ClaimOptions.Defaults())
 	return readKeys(value, fmt.Sprintf("the claims of pool %q", b.pool.Name), claimKeys, b.pool.Claims)
+}
+
+func (b *poolBuilder) readEnvFrom(value *node) error {
+	refs, err := value.asOutputRefs("env-from")
+	b.pool.EnvFrom = refs
+	return err
+}
+
+func (b *poolBuilder) readSettingsFrom(value *node) error {
+	refs, err := value.asOutputRefs("settings-from")
+	b.pool.SettingsFrom = refs
+	return err
 }
 
 func (b *poolBuilder) readCount(value *node) error {

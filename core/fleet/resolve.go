@@ -51,7 +51,9 @@ func (r *resolver) resolve(syntax ast.Node) (*node, error) {
 		return r.resolveMap(syntax, []*ast.MappingValueNode{syntax})
 	default:
 		// The parser took the value for a number or a boolean. Its token has the text as typed.
-		return newScalar(syntax, syntax.GetToken().Value), nil
+		scalar := newScalar(syntax, syntax.GetToken().Value)
+		scalar.looksTyped = true
+		return scalar, nil
 	}
 }
 

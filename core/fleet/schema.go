@@ -42,6 +42,7 @@ func JSONSchema() Schema {
 // The schemas of the values that several keys take.
 var (
 	stringSchema       = Schema{Type: []string{"string"}}
+	boolSchema         = Schema{Type: []string{"boolean"}}
 	nameSchema         = Schema{Type: []string{"string"}, Pattern: "^[A-Za-z][A-Za-z0-9_-]*$"}
 	countSchema        = Schema{Type: []string{"integer", "string"}, Pattern: "^[0-9]+$"}
 	shareSchema        = Schema{Type: []string{"integer", "string"}, Pattern: "^[0-9]+%?$"}
@@ -110,6 +111,8 @@ func optionSchema[T any](o option.Option[T]) Schema {
 	switch o.Field(new(T)).(type) {
 	case option.Duration:
 		schema = durationSchema
+	case option.Bool:
+		schema = boolSchema
 	case *option.Share:
 		schema = shareSchema
 	case *work.OnExit:

@@ -117,6 +117,26 @@ func (n *node) asCredentialNames() ([]string, error) {
 	return names, nil
 }
 
+// asEnvironment returns a map of environment variables, each of which has passed a check.
+func (n *node) asEnvironment(check func(name, content string) error) (map[string]string, error) {
+	if n.shape != mapShape {
+		return nil, n.errorf("env must be a map, as in {NAME: value}, not %s", n.shape)
+	}
+	env := map[string]string{}
+	for _, p := range n.pairs {
+		name := p.key.scalar
+		content, err := p.value.asVerbatimText(name)
+		if err != nil {
+			return nil, err
+		}
+		if err := check(name, content); err != nil {
+			return nil, p.key.locate(err)
+		}
+		env[name] = content
+	}
+	return env, nil
+}
+
 // asSettings returns a cloud's settings, or a pool's overrides of them. Only the cloud can check
 // the keys and the values.
 func (n *node) asSettings() (map[string]string, error) {

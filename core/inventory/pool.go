@@ -35,6 +35,10 @@ type Pool struct {
 
 	Price usage.Price
 
+	// EnvFrom and SettingsFrom name the outputs of stacks whose values are in the Kind's env and settings.
+	EnvFrom      OutputRefs
+	SettingsFrom OutputRefs
+
 	// Containers run on each of the pool's machines.
 	Containers []Containers
 
@@ -57,6 +61,9 @@ type Pool struct {
 
 	// WaitingClaims counts the claims that have no machine yet.
 	WaitingClaims int
+
+	// Awaits says why an output that the pool takes has no value. Until it has, no machine is added or rolled.
+	Awaits string
 }
 
 // Kinds returns the kind of the pool's machines, and then the kinds of their containers.

@@ -39,6 +39,8 @@ func (p Pool) ExposesToMembers(cloud Cloud) string {
 		return "the type process"
 	case strings.EqualFold(network, "host"):
 		return "network=host"
+	case p.SettingsFrom["network"] != "":
+		return "a network that an output chooses"
 	case slices.ContainsFunc(p.Kinds(), hasCredentials):
 		return "credentials"
 	case len(p.VolumePathsOf(PoolScope)) > 0:

@@ -24,9 +24,13 @@ var PriceOptions = option.Table[usage.Price]{{
 // volumePrefix comes before the path of each volume, and the value is the volume's scope.
 const volumePrefix = "volumes."
 
-const claimsPrefix = "claims."
+const (
+	claimsPrefix       = "claims."
+	envFromPrefix      = "env-from."
+	settingsFromPrefix = "settings-from."
+)
 
-// EncodeUpkeep returns the pool's ReplacementPolicy, Price, Volumes, Claims, Scale and Forge.
+// EncodeUpkeep returns the pool's ReplacementPolicy, Price, Volumes, Claims, Scale and Forge, and the outputs that it takes.
 func (p Pool) EncodeUpkeep() map[string]string {
 	keys := ReplacementOptions.Encode(p.ReplacementPolicy)
 	PriceOptions.EncodeInto(keys, "", p.Price)
@@ -35,6 +39,12 @@ func (p Pool) EncodeUpkeep() map[string]string {
 	}
 	if p.Claims != nil {
 		ClaimOptions.EncodeInto(keys, claimsPrefix, *p.Claims)
+	}
+	for name, ref := range p.EnvFrom {
+		keys[envFromPrefix+name] = string(ref)
+	}
+	for name, ref := range p.SettingsFrom {
+		keys[settingsFromPrefix+name] = string(ref)
 	}
 	keys = scale.AddKeys(keys, p.Scale)
 	return ci.AddKeys(keys, p.Forge)
@@ -83,6 +93,15 @@ func (p *Pool) cutNestedKeys(keys map[string]string) (rest map[string]string, er
 	p.Claims = nil
 	if hasClaims {
 		p.Claims = &claims
+	}
+
+	p.EnvFrom, err = cutOutputRefs(rest, envFromPrefix)
+	if err != nil {
+		return nil, err
+	}
+	p.SettingsFrom, err = cutOutputRefs(rest, settingsFromPrefix)
+	if err != nil {
+		return nil, err
 	}
 
 	p.Volumes = nil

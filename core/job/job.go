@@ -85,7 +85,7 @@ const (
 	Kill
 )
 
-// Job is the record of a job. Only [Job.Advance] changes its Status, Stop, Held, Applying,
+// Job is the record of a job. Only [Job.Advance] changes its Status, Stop, Waiting, Held, Applying,
 // Joining, Started and Ended.
 type Job struct {
 	ID ID
@@ -99,7 +99,12 @@ type Job struct {
 	// the import has succeeded.
 	Template template.Ref
 
+	// Commit is that of the source which the job runs, if it is known.
+	Commit string
+
 	Options Options
+	Purpose Purpose
+	Review  Review
 
 	// Plan is the job whose saved plan this one applies, or 0.
 	Plan ID
@@ -111,6 +116,10 @@ type Job struct {
 
 	// Error is one line that says why the job did not succeed.
 	Error string
+
+	// Waiting is set until the job's turn on its stack has come. Behind is the job that it waits for.
+	Waiting bool
+	Behind  ID
 
 	// Held is set while an executor has the job, and has not made its last report.
 	Held bool

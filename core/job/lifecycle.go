@@ -13,6 +13,9 @@ import (
 type Phase string
 
 const (
+	// PhaseWaiting is a job whose turn on its stack has not come. It has no settings and no state yet.
+	PhaseWaiting Phase = "waiting"
+
 	// PhaseQueued is a job that no executor has claimed yet.
 	PhaseQueued Phase = "queued"
 
@@ -42,6 +45,8 @@ const (
 func (j Job) Phase() Phase {
 	over := j.Status.Final()
 	switch {
+	case j.Waiting:
+		return PhaseWaiting
 	case j.Status == Pending:
 		return PhaseQueued
 	case over && !j.Held:
@@ -63,6 +68,9 @@ func (j Job) Phase() Phase {
 type Event string
 
 const (
+	// TurnCame says that no job is ahead of this one on its stack any more.
+	TurnCame Event = "given its turn"
+
 	// Claimed says that an executor takes the job.
 	Claimed Event = "claimed"
 
@@ -139,6 +147,10 @@ type transition struct {
 // that was given up never applies beside its successor. And a stack whose job is lost while it
 // applies is locked, and not released, so that no job starts from a state that is out of date.
 var lifeCycle = []transition{
+	{from: PhaseWaiting, event: TurnCame, to: PhaseQueued},
+	{from: PhaseWaiting, event: Concluded, to: PhaseEnded},
+	{from: PhaseWaiting, event: CancelAsked, to: PhaseEnded, outcome: Canceled},
+
 	{from: PhaseQueued, event: Claimed, to: PhasePlanning},
 	{from: PhaseQueued, event: Concluded, to: PhaseEnded, stack: ReleaseStack},
 	{from: PhaseQueued, event: Withdrawn, to: PhaseEnded, outcome: Failed, stack: ReleaseStack},
@@ -231,6 +243,8 @@ func (j *Job) Advance(change Change, now time.Time) (Effect, error) {
 	if step.stops {
 		j.Stop = max(j.Stop, change.Stop, Interrupt)
 	}
+	j.Waiting = false
+	j.Behind = 0
 	j.Held = step.to.held()
 	j.Applying = j.Applying || step.to == PhaseApplying
 	j.Joining = step.to == PhaseJoining
@@ -262,5 +276,5 @@ func (p Phase) over() bool {
 
 // held reports whether an executor holds a job in this phase.
 func (p Phase) held() bool {
-	return p != PhaseQueued && p != PhaseJoining && p != PhaseEnded
+	return p != PhaseWaiting && p != PhaseQueued && p != PhaseJoining && p != PhaseEnded
 }

@@ -37,6 +37,12 @@ func (e Executor) Fits(required Requirements) bool {
 		e.suitsSandboxChoice(required)
 }
 
+// MaxChecks returns how many checks for drift the executor may run at once. They get only a
+// quarter of it, so that they neither take its last free place nor slow people's jobs much.
+func (e Executor) MaxChecks() int {
+	return max(1, e.Concurrency/4)
+}
+
 // matchesTags reports whether the executor has all of a job's tags. An executor with tags is set
 // aside for the jobs that ask for it, so it does not match a job without any.
 func (e Executor) matchesTags(required Requirements) bool {
@@ -90,6 +96,12 @@ type condition struct {
 // WhyPending says what keeps the connected executors from taking a job. It narrows them down by
 // one condition after another, and names the first condition that leaves none.
 func WhyPending(j Job, connected []Executor) string {
+	if j.Behind != 0 {
+		return fmt.Sprintf("waiting behind job %s on stack %s", j.Behind, j.Stack)
+	}
+	if j.Waiting {
+		return ""
+	}
 	if len(connected) == 0 && len(j.Tags) == 0 {
 		return "no executor is connected; start one with: croft executor run"
 	}

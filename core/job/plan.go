@@ -101,10 +101,24 @@ type SavedPlan struct {
 	// Diff is the plan as people read it. Its secrets are masked.
 	Diff string `json:"diff"`
 
+	// Text is the engine's own rendering, masked likewise. It is empty if the engine was not asked for one.
+	Text string `json:"text,omitempty"`
+
 	// JSON is the engine's own account of the plan. Its secrets are not masked.
 	JSON []byte `json:"json"`
 
 	// Files is an archive of the binary plan, the lock file, and whatever else planning wrote.
 	// It is nil for a plan that its own job applies.
 	Files []byte `json:"files"`
+}
+
+// KeptFor returns the parts of the plan that a job of some purpose has a use for.
+func (p SavedPlan) KeptFor(purpose Purpose) SavedPlan {
+	if !purpose.SavesPlan() {
+		p.Files = nil
+	}
+	if purpose == Check {
+		p.JSON = nil
+	}
+	return p
 }

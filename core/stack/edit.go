@@ -8,26 +8,51 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
 )
 
 // An Edit is a user's change to a stack's settings. What the edit does not mention stays as it is.
 // If an edit both unsets and sets a name, the name ends up set.
+//
+// The edit of a job that waits for its turn is stored as JSON.
 type Edit struct {
 	// Set has the settings to add or to replace. Its Template has no name if the stack is to keep
 	// the template that it has.
-	Set Settings
+	Set Settings `json:"set"`
 
 	// Typed has variables as a user typed them. They can be read only once the template is known,
 	// since their types decide how. They beat the variables in Set.
-	Typed map[string]string
+	Typed map[string]string `json:"typed,omitempty"`
 
 	// Each of these lists names settings to remove. The stack must have every one.
-	UnsetVariables   []string
-	UnsetEnv         []string
-	UnsetCredentials []string
-	UnsetTags        []string
+	UnsetVariables   []string `json:"unset_variables,omitempty"`
+	UnsetEnv         []string `json:"unset_env,omitempty"`
+	UnsetCredentials []string `json:"unset_credentials,omitempty"`
+	UnsetTags        []string `json:"unset_tags,omitempty"`
+
+	// Source takes the place of a template. Policy has keys of PolicyOptions, as a user typed them.
+	// Merge looks at neither.
+	Source *template.Upload  `json:"-"`
+	Policy map[string]string `json:"-"`
+}
+
+// ChoosesCode reports whether the edit could change what an engine runs, or with which rights. Any
+// other edit only gives values to variables.
+func (e Edit) ChoosesCode() bool {
+	set := e.Set
+	choosesModule := e.Source != nil || set.Template.Name != ""
+	choosesInputs := len(set.VarsFrom) > 0
+	setsSurroundings := len(set.Env)+len(set.Credentials)+len(set.Tags) > 0
+	unsetsSurroundings := len(e.UnsetEnv)+len(e.UnsetCredentials)+len(e.UnsetTags) > 0
+	return choosesModule || choosesInputs || setsSurroundings || unsetsSurroundings
+}
+
+// WithoutUndeclared returns the edit, with those of the current variables unset that a module does not declare.
+func (e Edit) WithoutUndeclared(current Settings, module template.Module) Edit {
+	e.UnsetVariables = slices.Concat(e.UnsetVariables, undeclaredVariables(current, module))
+	return e
 }
 
 // Merge returns the settings after an edit, and does not change s. The caller passes the template
@@ -51,7 +76,7 @@ func (s Settings) Merge(edit Edit, t template.Template) (Settings, error) {
 		merged.Variables[name] = value
 	}
 
-	if err := checkLeftOverVariables(s.Variables, merged.Variables, t); err != nil {
+	if err := checkLeftOverVariables(s, merged, t); err != nil {
 		return Settings{}, err
 	}
 	if err := merged.validate(t.Module); err != nil {
@@ -63,7 +88,7 @@ func (s Settings) Merge(edit Edit, t template.Template) (Settings, error) {
 // withEdit applies the parts of an edit that need no template. The maps of the result are new, and
 // are never nil.
 func (s Settings) withEdit(edit Edit) (Settings, error) {
-	variables, err := editMap("variable", s.Variables, edit.Set.Variables, edit.UnsetVariables)
+	variables, varsFrom, err := s.variablesAfter(edit)
 	if err != nil {
 		return Settings{}, err
 	}
@@ -79,15 +104,50 @@ func (s Settings) withEdit(edit Edit) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
-	return Settings{
+	edited := Settings{
 		Variables:   variables,
+		VarsFrom:    varsFrom,
 		Env:         env,
 		Credentials: slices.Sorted(maps.Keys(credentials)),
 		Tags:        tags,
 		FreshState:  s.FreshState || edit.Set.FreshState,
 		Workspace:   cmp.Or(edit.Set.Workspace, s.Workspace),
 		Instance:    cmp.Or(edit.Set.Instance, s.Instance),
-	}, nil
+	}
+	return edited.WithInputs(s.Inputs), nil
+}
+
+// variablesAfter returns the variables that have values after an edit, and those that take outputs.
+// A variable is one or the other, so an edit that makes it one takes it from the other.
+func (s Settings) variablesAfter(edit Edit) (template.Values, inventory.OutputRefs, error) {
+	varsFrom := inventory.OutputRefs{}
+	maps.Copy(varsFrom, s.VarsFrom)
+
+	var unsetValues []string
+	for _, name := range edit.UnsetVariables {
+		if s.VarsFrom[name] == "" {
+			unsetValues = append(unsetValues, name)
+		}
+		delete(varsFrom, name)
+	}
+	variables, err := editMap("variable", s.Variables, edit.Set.Variables, unsetValues)
+	if err != nil {
+		return nil, nil, err
+	}
+
+	isGivenValue := func(name string, _ inventory.OutputRef) bool {
+		_, isTyped := edit.Typed[name]
+		return isTyped || edit.Set.Variables[name] != nil
+	}
+	maps.DeleteFunc(varsFrom, isGivenValue)
+	for name, ref := range edit.Set.VarsFrom {
+		if isGivenValue(name, ref) {
+			return nil, nil, errors.Errorf("variable %q is given both a value and the output %s", name, ref)
+		}
+		delete(variables, name)
+		varsFrom[name] = ref
+	}
+	return variables, varsFrom, nil
 }
 
 // editMap returns a copy of the current map without the names in unset, and with the entries of
@@ -117,17 +177,22 @@ func setOf(names []string) map[string]bool {
 // checkLeftOverVariables refuses variables that the stack keeps from before an edit, and that its
 // new template does not have. The user has not just typed those names, so the error says how to
 // drop them, and does not suggest another spelling.
-func checkLeftOverVariables(before, after template.Values, t template.Template) error {
-	var leftOver []string
-	for _, name := range slices.Sorted(maps.Keys(before)) {
-		isKept := after[name] != nil
-		if _, err := t.Parameter(name); err != nil && isKept {
-			leftOver = append(leftOver, name)
-		}
-	}
+func checkLeftOverVariables(before, after Settings, t template.Template) error {
+	leftOver := slices.DeleteFunc(undeclaredVariables(before, t.Module), func(name string) bool {
+		return after.Variables[name] == nil && after.VarsFrom[name] == ""
+	})
 	if len(leftOver) == 0 {
 		return nil
 	}
 	return errors.Errorf("template %s has no variable %s; add: --unset-var %s",
 		t.Ref, text.Join(leftOver), strings.Join(leftOver, " --unset-var "))
+}
+
+// undeclaredVariables returns the variables that some settings give, and that a module does not declare.
+func undeclaredVariables(s Settings, module template.Module) []string {
+	given := slices.Concat(slices.Sorted(maps.Keys(s.Variables)), slices.Sorted(maps.Keys(s.VarsFrom)))
+	return slices.DeleteFunc(given, func(name string) bool {
+		_, err := module.Parameter(name)
+		return err == nil
+	})
 }

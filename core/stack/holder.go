@@ -16,7 +16,19 @@ func (s *Stack) FollowJob(j job.Job, effect job.Effect) {
 	case job.ReleaseStack:
 		s.Job = 0
 		s.Status = s.statusAfter(j, effect.Outcome)
+		if j.Applying && effect.Outcome == job.Succeeded && j.Options.Whole() {
+			s.noteWholeSuccess(j)
+		}
 	case job.LeaveStack:
+	}
+}
+
+// noteWholeSuccess records that the resources are now all as a job wanted them.
+func (s *Stack) noteWholeSuccess(j job.Job) {
+	s.Drifted = false
+	s.LastApplied = 0
+	if j.Kind == job.Apply {
+		s.LastApplied = j.ID
 	}
 }
 

@@ -3,6 +3,7 @@ package stack
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -20,8 +21,25 @@ type SettingChange struct {
 	After  string `json:"after"`
 }
 
+// String returns the change in one line, with the signs of a plan.
+func (c SettingChange) String() string {
+	switch {
+	case c.Before == "":
+		return fmt.Sprintf("+ %s = %s", c.Name, c.After)
+	case c.After == "":
+		return fmt.Sprintf("- %s = %s", c.Name, c.Before)
+	default:
+		return fmt.Sprintf("~ %s = %s -> %s", c.Name, c.Before, c.After)
+	}
+}
+
+// SameAs reports whether two settings, with their inputs, give an engine the same.
+func (s Settings) SameAs(other Settings) bool {
+	return len(s.Changes(other, func(string) bool { return false })) == 0
+}
+
 // Changes lists every setting that differs in next. It hides the value of every environment
-// variable, and of each variable for which the function sensitive returns true.
+// variable, of each sensitive input, and of each variable for which the function sensitive returns true.
 func (s Settings) Changes(next Settings, sensitive func(variable string) bool) []SettingChange {
 	var changes changeList
 	changes.compare("template", s.Template.String(), next.Template.String())
@@ -30,10 +48,17 @@ func (s Settings) Changes(next Settings, sensitive func(variable string) bool) [
 	changes.compare("credentials", strings.Join(s.Credentials, ", "), strings.Join(next.Credentials, ", "))
 	changes.compare("executor-tags", s.Tags.String(), next.Tags.String())
 
-	for _, name := range keysOfBoth(s.Variables, next.Variables) {
-		before := canonicalJSON(s.Variables[name])
-		after := canonicalJSON(next.Variables[name])
-		if before != after && sensitive(name) {
+	for _, name := range keysOfBoth(s.VarsFrom, next.VarsFrom) {
+		changes.compare("vars-from."+name, string(s.VarsFrom[name]), string(next.VarsFrom[name]))
+	}
+
+	values := s.Values()
+	nextValues := next.Values()
+	for _, name := range keysOfBoth(values, nextValues) {
+		before := canonicalJSON(values[name])
+		after := canonicalJSON(nextValues[name])
+		isSensitiveInput := s.Inputs[name].Sensitive || next.Inputs[name].Sensitive
+		if before != after && (isSensitiveInput || sensitive(name)) {
 			changes.addHidden("var."+name, before != "", after != "")
 		} else {
 			changes.compare("var."+name, before, after)

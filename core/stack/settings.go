@@ -7,6 +7,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
@@ -24,6 +25,11 @@ var workspacePattern = text.Pattern(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,89}$`)
 type Settings struct {
 	Template  template.Ref    `json:"template"`
 	Variables template.Values `json:"variables,omitempty"`
+
+	// VarsFrom names the outputs of other stacks that some variables take. Inputs has their values in
+	// the settings of a job. A stack's own settings have those of its latest apply.
+	VarsFrom inventory.OutputRefs `json:"vars_from,omitempty"`
+	Inputs   Inputs               `json:"inputs,omitempty"`
 
 	// Env has environment variables for the engine.
 	Env map[string]string `json:"env,omitempty"`
@@ -59,7 +65,7 @@ func (s Settings) Missing(module template.Module, env map[string]string) []strin
 	var missing []string
 	for _, parameter := range module.Parameters {
 		isRequired := parameter.Default == nil
-		inSettings := s.Variables[parameter.Name] != nil
+		inSettings := s.Variables[parameter.Name] != nil || s.VarsFrom[parameter.Name] != ""
 		inModuleFiles := slices.Contains(module.Preset, parameter.Name)
 		_, inEnv := env["TF_VAR_"+parameter.Name]
 		if isRequired && !inSettings && !inModuleFiles && !inEnv {
@@ -81,13 +87,18 @@ func (s Settings) validate(module template.Module) error {
 			return err
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(s.VarsFrom)) {
+		if _, err := module.Parameter(name); err != nil {
+			return err
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
 		if err := CheckEnv(name, s.Env[name]); err != nil {
 			return err
 		}
 	}
 
-	encoded, err := json.Marshal(s)
+	encoded, err := json.Marshal(s.WithoutInputs())
 	if err != nil || len(encoded) > MaxSettings {
 		return errors.Errorf("a stack's variables and environment have at most %d KiB", MaxSettings>>10)
 	}

@@ -2,7 +2,8 @@
 // state lacks.
 //
 // Begin with [Stack]. Its [Settings] are what a user chooses, and change by an [Edit]. Its [State]
-// is the file in which the engine, Terraform or OpenTofu, records what it has made.
+// is the file in which the engine, Terraform or OpenTofu, records what it has made. Its [Policy] says
+// who may change it, and autoapply.go what Croft applies unasked.
 //
 // It is not offered to other programs.
 package stack
@@ -40,6 +41,14 @@ type Stack struct {
 	Created time.Time
 	Settings
 
+	Policy Policy
+
+	// LastApplied is the job whose definition and inputs the resources are known to follow, or 0.
+	LastApplied job.ID
+
+	// Drifted is set if the latest full plan of what that job applied had changes.
+	Drifted bool
+
 	// Engine is the engine that wrote the stack's state, or "" if that is not known.
 	Engine template.EngineName
 
@@ -54,12 +63,26 @@ type Stack struct {
 
 	// Unrecorded are the resources that the stack's jobs have created, and that its state lacks.
 	Unrecorded []Unrecorded
+
+	// Outdated is set if the stack's definition or its inputs differ from those last applied.
+	Outdated bool
+
+	// LacksInput is set if an output that the stack takes has no value.
+	LacksInput bool
+
+	// Message says what the stack waits for, if anything.
+	Message string
+
+	// ReadByPools names the pools that take the stack's outputs.
+	ReadByPools []string
 }
 
 // Detail is a stack with what its state and its template say about it.
 type Detail struct {
 	Stack
-	Module    template.Module
+	// Version is the stack's template. Each variable whose value must be hidden is sensitive in it.
+	Version template.Template
+
 	Resources []Resource
 
 	// Missing names the required variables that have no value.

@@ -75,7 +75,7 @@ func (s Summary) Assess(pool inventory.Pool, members []*Member, awake, now time.
 	outdated := a.machines.outdated + a.containers.outdated
 
 	found := a.worstFinding()
-	if pool.OnExit == work.Replace && outdated == 0 && a.singleUsePoolWorks() {
+	if pool.OnExit == work.Replace && outdated == 0 && pool.Awaits == "" && a.singleUsePoolWorks() {
 		// Such a pool is always adding and removing machines, which is not worth a message.
 		if found.status == PoolScaling && a.leavingBusy == 0 {
 			found.message = ""
@@ -166,6 +166,7 @@ func (a *assessment) heldByBound() bool {
 func (a *assessment) worstFinding() finding {
 	worstFirst := []finding{
 		a.findExpiry(),
+		a.findAwaitedOutput(),
 		a.findFailure(&a.machines),
 		a.findFailure(&a.containers),
 		a.findWaste(),
@@ -189,6 +190,13 @@ func (a *assessment) findExpiry() finding {
 		return finding{status: PoolExpired, message: "it expired at " + formatTime(a.pool.ExpiresAt())}
 	}
 	return finding{}
+}
+
+func (a *assessment) findAwaitedOutput() finding {
+	if a.pool.Awaits == "" {
+		return finding{}
+	}
+	return finding{status: PoolScaling, message: "no machine is added: " + a.pool.Awaits}
 }
 
 // findFailure looks for a member that has failed, or a replacement that the back-off holds.

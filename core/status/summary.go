@@ -50,6 +50,9 @@ type Summary struct {
 	SweepError string
 
 	CleanUps []CleanUp
+
+	// DriftedStacks names the stacks whose resources differ from what was last applied.
+	DriftedStacks []string
 }
 
 // A CleanUp is the removal of something that a pool has left behind.

@@ -16,11 +16,11 @@ func (m Module) Secrets(values Values) []string {
 			continue
 		}
 		if value, given := values[parameter.Name]; given {
-			secrets = append(secrets, secretsIn(value)...)
+			secrets = append(secrets, SecretsIn(value)...)
 			continue
 		}
-		secrets = append(secrets, secretsIn(m.SecretPresets[parameter.Name])...)
-		secrets = append(secrets, secretsIn(parameter.Default)...)
+		secrets = append(secrets, SecretsIn(m.SecretPresets[parameter.Name])...)
+		secrets = append(secrets, SecretsIn(parameter.Default)...)
 	}
 	return secrets
 }
@@ -38,7 +38,7 @@ func (m Module) SecretsInEnvironment(env map[string]string) []string {
 		// The whole text is a secret too, since an engine may quote a value that it cannot read.
 		secrets = append(secrets, typed)
 		if value, err := parameter.Read(typed); err == nil {
-			secrets = append(secrets, secretsIn(value)...)
+			secrets = append(secrets, SecretsIn(value)...)
 		}
 	}
 	return secrets
@@ -80,9 +80,9 @@ func (m Module) sensitiveAmong(values Values) Values {
 	return sensitive
 }
 
-// secretsIn returns the strings in a value, at any depth. A number counts only if it is the whole
+// SecretsIn returns the strings in a value, at any depth. A number counts only if it is the whole
 // value. Inside an object, a number is more likely a port than a secret.
-func secretsIn(encoded json.RawMessage) []string {
+func SecretsIn(encoded json.RawMessage) []string {
 	decoder := json.NewDecoder(bytes.NewReader(encoded))
 	decoder.UseNumber()
 	var value any

@@ -80,6 +80,26 @@ func (s Source) Validate() error {
 	return s.Engine.Validate()
 }
 
+// An Upload is a directory that belongs to one stack, or to one plan, and is no shared template.
+type Upload struct {
+	// Source has no Archive if the sender hopes that the stack has this content already.
+	Source
+
+	// Digest stands for the content of the archive, whatever the times of its files.
+	Digest string
+
+	// Commit is the commit that the directory was at, if it is in a git repository.
+	Commit string
+
+	// Module is what Inspect has found in the archive, if there is one.
+	Module Module
+}
+
+// OfStack returns the name under which a stack's own versions are kept. No user can push a template of such a name.
+func OfStack(model, stack string) string {
+	return model + "/" + stack
+}
+
 // Template is one version of a template. It never changes.
 type Template struct {
 	Ref
@@ -92,6 +112,9 @@ type Template struct {
 
 	// CreatedBy names the token that pushed this version.
 	CreatedBy string
+
+	// Commit is as in the Upload, for a version of a stack's own.
+	Commit string
 
 	Module
 }

@@ -26,6 +26,10 @@ type Recipe struct {
 	// Env has variables for all the scripts.
 	Env map[string]string `json:"env,omitempty"`
 
+	// SecretEnv names those of them whose values are sensitive outputs of stacks. Only the controller
+	// sets and reads it.
+	SecretEnv []string `json:"secret_env,omitempty"`
+
 	// Credentials names the credentials that the Run script gets, and SetupCredentials the
 	// credentials that the setup and teardown scripts get.
 	Credentials      []string `json:"credentials,omitempty"`

@@ -86,6 +86,13 @@ groups:
         annotations:
           summary: "Jobs of stacks have been pending for half an hour. See: croft executor list"
 
+      - alert: CroftStackHasDrifted
+        expr: max by (model, stack) (croft_stack_drifted) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Stack {{ $labels.stack }} has drifted. See how with: croft stack plan {{ $labels.stack }} -m {{ $labels.model }}"
+
       - alert: CroftWorkerKeepsRestarting
         expr: increase(croft_worker_restarts_total[15m]) > 5
         labels: {severity: warning}

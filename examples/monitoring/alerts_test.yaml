@@ -70,6 +70,8 @@ tests:
       - {series: 'croft_pool_waiting_jobs{model="ci", pool="web"}', values: 3x60}
       - {series: 'croft_jobs{status="pending"}', values: 1x60}
       - {series: 'croft_worker_restarts_total{worker="api-server"}', values: 0+1x60}
+      - {series: 'croft_stack_drifted{model="ci", stack="net"}', values: 1+0x60}
+      - {series: 'croft_stack_drifted{model="ci", stack="app"}', values: 0+0x60}
     promql_expr_test:
       - expr: count by (alertname, model) (ALERTS{alertstate="firing"})
         eval_time: 1h
@@ -82,6 +84,7 @@ tests:
           - {labels: '{alertname="CroftWorkersAreAllBusy", model="ci"}', value: 1}
           - {labels: '{alertname="CroftCannotWatchAForge", model="ci"}', value: 1}
           - {labels: '{alertname="CroftPoolIsBehind", model="ci"}', value: 1}
+          - {labels: '{alertname="CroftStackHasDrifted", model="ci"}', value: 1}
           - {labels: '{alertname="CroftJobsAreWaiting"}', value: 1}
           - {labels: '{alertname="CroftWorkerKeepsRestarting"}', value: 1}
     alert_rule_test:

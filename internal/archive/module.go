@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/juju/errors"
@@ -32,13 +33,13 @@ type Module struct {
 
 // PackModule packs a directory as a template. It leaves out what .terraformignore names. Whatever
 // that file says, it also leaves out .git, .terraform, state files, and special files such as
-// sockets.
-func PackModule(dir string) (Module, error) {
+// sockets, and the files in leftOut.
+func PackModule(dir string, leftOut ...fs.FileInfo) (Module, error) {
 	rules, err := readIgnoreFile(filepath.Join(dir, ignoreFile))
 	if err != nil {
 		return Module{}, err
 	}
-	chooser := moduleChooser{dir: dir, rules: rules}
+	chooser := moduleChooser{dir: dir, rules: rules, leftOut: leftOut}
 	archive, err := Pack(dir, template.MaxArchive, chooser.choose)
 	if err != nil {
 		return Module{}, err
@@ -49,8 +50,9 @@ func PackModule(dir string) (Module, error) {
 // A moduleChooser decides which entries of a module's directory are packed, and notes what the user
 // should hear about.
 type moduleChooser struct {
-	dir   string
-	rules ignoreRules
+	dir     string
+	rules   ignoreRules
+	leftOut []fs.FileInfo
 
 	states   []string
 	warnings []string
@@ -64,6 +66,10 @@ func (c *moduleChooser) choose(name string, info fs.FileInfo) Choice {
 	}
 	isSpecialFile := info.Mode()&(fs.ModeSocket|fs.ModeNamedPipe|fs.ModeDevice) != 0
 	if base == ".git" || base == ".terraform" || stateName().MatchString(base) || isSpecialFile {
+		return Prune
+	}
+
+	if slices.ContainsFunc(c.leftOut, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
 		return Prune
 	}
 

@@ -163,3 +163,66 @@ CREATE TABLE pool_samples (
     machines BIGINT NOT NULL,
     PRIMARY KEY (model, pool, time)
 ) /* clustered */;
+
+-- A stack's policy. check_every is in nanoseconds, and is 0 for never.
+ALTER TABLE stacks ADD COLUMN approvals BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE stacks ADD COLUMN protect BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE stacks ADD COLUMN open_plans BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE stacks ADD COLUMN auto_apply BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE stacks ADD COLUMN check_every BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE stacks ADD COLUMN check_due BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE stacks ADD COLUMN drifted BOOLEAN NOT NULL DEFAULT FALSE;
+
+-- Whether a fleet file has declared the stack, who changed its definition last, and who has done so since its last apply.
+ALTER TABLE stacks ADD COLUMN in_fleet BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE stacks ADD COLUMN changed_by TEXT NOT NULL DEFAULT '';
+ALTER TABLE stacks ADD COLUMN authors TEXT NOT NULL DEFAULT '[]';
+
+-- The digest of the definition that auto-apply need not try again, and its plan of that.
+ALTER TABLE stacks ADD COLUMN auto_tried TEXT NOT NULL DEFAULT '';
+ALTER TABLE stacks ADD COLUMN auto_plan BIGINT NOT NULL DEFAULT 0;
+
+-- The job whose settings the resources follow: the latest that applied, if it succeeded and covered the whole stack.
+ALTER TABLE stacks ADD COLUMN last_applied BIGINT NOT NULL DEFAULT 0;
+UPDATE stacks SET last_applied = COALESCE((SELECT MAX(id) FROM jobs WHERE jobs.stack = stacks.id AND applying), 0);
+UPDATE stacks SET last_applied = 0 WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE jobs.id = stacks.last_applied
+    AND kind = 'apply' AND jobs.status = 'succeeded' AND options NOT LIKE '%"targets"%' AND options NOT LIKE '%"refresh_only"%');
+
+-- The outputs of a state, sealed, so that other stacks can read them without the whole file. Earlier states have none here.
+ALTER TABLE states ADD COLUMN outputs BYTEA;
+
+ALTER TABLE jobs ADD COLUMN purpose TEXT NOT NULL DEFAULT '';
+ALTER TABLE jobs ADD COLUMN waiting BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE jobs ADD COLUMN behind BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE jobs ADD COLUMN edits BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE jobs ADD COLUMN commit_id TEXT NOT NULL DEFAULT '';
+ALTER TABLE jobs ADD COLUMN approved_by TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE jobs ADD COLUMN discarded_by TEXT NOT NULL DEFAULT '';
+CREATE INDEX jobs_waiting ON jobs (model) WHERE waiting;
+
+-- A version of a stack's own source. The stacks of one model share an archive that has the same content.
+ALTER TABLE templates ADD COLUMN archive BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE templates ADD COLUMN fingerprint TEXT NOT NULL DEFAULT '';
+ALTER TABLE templates ADD COLUMN commit_id TEXT NOT NULL DEFAULT '';
+UPDATE templates SET archive = id;
+ALTER TABLE archives ADD COLUMN content TEXT NOT NULL DEFAULT '';
+CREATE INDEX archives_by_content ON archives (content) WHERE content <> '';
+
+-- A grant to one stack, which need not exist yet.
+CREATE TABLE stack_grants (
+    credential TEXT NOT NULL REFERENCES credentials (name) ON DELETE CASCADE,
+    model      TEXT NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
+    stack      TEXT NOT NULL,
+    PRIMARY KEY (credential, model, stack)
+);
+
+-- Why an output that a pool takes has no value.
+ALTER TABLE pools ADD COLUMN awaits TEXT NOT NULL DEFAULT '';
+
+-- What a model's webhook has been told of, and when.
+CREATE TABLE told (
+    model   TEXT   NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
+    subject TEXT   NOT NULL,
+    time    BIGINT NOT NULL,
+    PRIMARY KEY (model, subject)
+);

@@ -25,6 +25,7 @@ import (
 	"github.com/croftworks/croft/worker/internal/loop"
 	"github.com/croftworks/croft/worker/logging"
 	"github.com/croftworks/croft/worker/models"
+	"github.com/croftworks/croft/worker/notifier"
 	"github.com/croftworks/croft/worker/pool"
 	"github.com/croftworks/croft/worker/provisioner"
 	"github.com/croftworks/croft/worker/scaler"
@@ -88,6 +89,7 @@ func (w *modelWorkers) manifolds() dependency.Manifolds {
 		"machine-keeper":      engine.Standalone(w.newAgentMonitor),
 		"pool-keeper":         engine.Standalone(w.newPoolReconciler),
 		"scaler":              engine.Standalone(w.newScaler),
+		"notifier":            engine.Standalone(w.newNotifier),
 		"load-sampler":        engine.Standalone(w.newLoadSampler),
 		"logging":             engine.Standalone(w.newLoggingFollower),
 		"start-timer":         engine.Standalone(w.newStartTimer),
@@ -136,6 +138,10 @@ func (w *modelWorkers) newScaler() (*scaler.Scaler, error) {
 		ObserveWait: func(wait ci.Wait) { w.controller.telemetry.RecordJobWait(w.model, wait) },
 		Logger:      w.logs.GetLogger("croft.scaler"),
 	})
+}
+
+func (w *modelWorkers) newNotifier() (*notifier.Notifier, error) {
+	return notifier.New(notifier.Config{Backend: w.backend, Presence: w.agents, Logger: w.logs.GetLogger("croft.notifier")})
 }
 
 // newLoadSampler starts the worker that stores how the load of pools changes, for the dashboard to plot.

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"io/fs"
 	"os"
 
 	"github.com/juju/errors"
@@ -20,23 +21,32 @@ func (c *Controller) completeTemplates(ctx context.Context) {
 	}
 }
 
-// inspectTemplate unpacks a template and parses its files. It runs nothing of the template.
-func (c *Controller) inspectTemplate(source template.Source) (template.Module, error) {
+// withUnpacked unpacks an archive in a scratch directory, for as long as use runs.
+func (c *Controller) withUnpacked(packed []byte, use func(fs.FS) error) error {
 	scratch, err := c.config.Dir.newScratchDir()
 	if err != nil {
-		return template.Module{}, errors.Trace(err)
+		return errors.Trace(err)
 	}
 	defer func() { _ = remove.All(string(scratch)) }()
-	if err := archive.Unpack(source.Archive, string(scratch)); err != nil {
-		return template.Module{}, err
-	}
 
-	module, err := template.Inspect(os.DirFS(string(scratch)), source.Workdir, source.Engine.Name)
-	if err != nil {
-		// No later try would parse this template either, and an error would keep the other
-		// templates from being inspected.
-		c.logger().Warningf("a template cannot be read again, and stays as it was imported: %v", err)
-		return template.Module{}, nil
+	if err := archive.Unpack(packed, string(scratch)); err != nil {
+		return err
 	}
-	return module, nil
+	return use(os.DirFS(string(scratch)))
+}
+
+// inspectTemplate unpacks a template and parses its files. It runs nothing of the template.
+func (c *Controller) inspectTemplate(source template.Source) (template.Module, error) {
+	var module template.Module
+	err := c.withUnpacked(source.Archive, func(files fs.FS) error {
+		var err error
+		module, err = template.Inspect(files, source.Workdir, source.Engine.Name)
+		if err != nil {
+			// No later try would parse this template either, and an error would keep the other
+			// templates from being inspected.
+			c.logger().Warningf("a template cannot be read again, and stays as it was imported: %v", err)
+		}
+		return nil
+	})
+	return module, err
 }

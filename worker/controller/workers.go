@@ -14,6 +14,7 @@ import (
 	"github.com/croftworks/croft/worker/internal/loop"
 	"github.com/croftworks/croft/worker/jobreaper"
 	"github.com/croftworks/croft/worker/presencepublisher"
+	"github.com/croftworks/croft/worker/stackscheduler"
 )
 
 // leaseWorkerName names the worker on which the others depend.
@@ -22,12 +23,13 @@ const leaseWorkerName = "lease"
 // manifolds lists the controller's workers, by the names that reports and metrics show.
 func (c *Controller) manifolds() dependency.Manifolds {
 	manifolds := dependency.Manifolds{
-		leaseWorkerName: {Start: c.startLeaseWorker, Filter: c.restartIfLeaseLost},
-		"uptime":        engine.Standalone(c.newUptimeClock),
-		"api-server":    engine.DependingOn(leaseWorkerName, c.newAPIServer),
-		"model-manager": engine.DependingOn(leaseWorkerName, c.newModelManager),
-		"binaries":      engine.DependingOn(leaseWorkerName, c.newBinariesFollower),
-		"job-keeper":    engine.DependingOn(leaseWorkerName, c.newJobReaper),
+		leaseWorkerName:   {Start: c.startLeaseWorker, Filter: c.restartIfLeaseLost},
+		"uptime":          engine.Standalone(c.newUptimeClock),
+		"api-server":      engine.DependingOn(leaseWorkerName, c.newAPIServer),
+		"model-manager":   engine.DependingOn(leaseWorkerName, c.newModelManager),
+		"binaries":        engine.DependingOn(leaseWorkerName, c.newBinariesFollower),
+		"job-keeper":      engine.DependingOn(leaseWorkerName, c.newJobReaper),
+		"stack-scheduler": engine.DependingOn(leaseWorkerName, c.newStackScheduler),
 	}
 	// Only on PostgreSQL can there be other controllers.
 	if c.state.Shared() {
@@ -58,6 +60,7 @@ func (c *Controller) newAPIServer(held *leaseWorker) (*server.Server, error) {
 		InstancesDir:    c.config.InstancesDir,
 		Binaries:        c.binaries,
 		InspectTemplate: c.inspectTemplate,
+		WithUnpacked:    c.withUnpacked,
 		Discovery:       func() peer.Discovery { return *c.discovery.Load() },
 		CAFingerprint:   pki.Fingerprint(c.ca.CertPEM()),
 		Version:         c.config.Version,
@@ -83,6 +86,10 @@ func (c *Controller) newJobReaper(held *leaseWorker) (*jobreaper.Reaper, error) 
 		Executors: held.executors,
 		Clock:     c.state.Clock(),
 	})
+}
+
+func (c *Controller) newStackScheduler(*leaseWorker) (*stackscheduler.Scheduler, error) {
+	return stackscheduler.New(stackscheduler.Config{Backend: c.state, Logger: c.logger()})
 }
 
 func (c *Controller) newPresencePublisher(held *leaseWorker) (*presencepublisher.Publisher, error) {

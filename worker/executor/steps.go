@@ -34,6 +34,9 @@ type pipeline struct {
 	show       *terraform.Process
 	planJSON   []byte
 	parsedPlan *terraform.ParsedPlan
+
+	// render is the process that prints the plan for people, or nil if none was started.
+	render *terraform.Process
 }
 
 // A step is a part of a job. Its name is that of its span in the job's trace.
@@ -187,6 +190,12 @@ func (p *pipeline) plan(context.Context) error {
 		p.result.Plan = &job.SavedPlan{Engine: p.program.Engine, Changes: p.changes, Diff: outline}
 		return nil
 	}
+	if p.changes.Any {
+		p.render, err = p.startEngine(terraform.Render)
+		if err != nil {
+			return err
+		}
+	}
 	return p.startShow()
 }
 
@@ -272,6 +281,7 @@ func (p *pipeline) savePlan(context.Context) error {
 		Changes: p.changes,
 		JSON:    p.planJSON,
 		Diff:    p.parsedPlan.Diff(p.order.Options.RefreshOnly, p.log.mask),
+		Text:    p.awaitPlanText(),
 	}
 	if p.order.Kind == job.Plan {
 		plan.Files, err = p.workspace.PackPlanFiles()
@@ -281,6 +291,19 @@ func (p *pipeline) savePlan(context.Context) error {
 	}
 	p.result.Plan = plan
 	return nil
+}
+
+// awaitPlanText returns the engine's rendering of the plan, or "" if there is none. The diff then stands in for it.
+func (p *pipeline) awaitPlanText() string {
+	if p.render == nil {
+		return ""
+	}
+	rendered, err := p.workspace.ShownPlan(p.render)
+	if err != nil {
+		p.log.addf(job.Warning, "the engine's rendering of the plan is not kept: %v", err)
+		return ""
+	}
+	return terraform.PlanText(rendered, p.planJSON, p.order.Secrets, p.log.mask)
 }
 
 // startShow starts the engine's show, unless that has been done. It does not wait for the output.
@@ -304,7 +327,7 @@ func (p *pipeline) awaitPlanJSON() error {
 	if err := p.startShow(); err != nil {
 		return err
 	}
-	planJSON, err := p.workspace.PlanJSON(p.show)
+	planJSON, err := p.workspace.ShownPlan(p.show)
 	if err != nil {
 		return err
 	}

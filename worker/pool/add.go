@@ -24,6 +24,10 @@ func (p *planner) addMachines(g *group) {
 	streak := &p.step.FailureStreaks.Machines
 	p.endStreakIfRecovered(streak, g.current)
 
+	if p.Pool.Awaits != "" {
+		return
+	}
+
 	recordsPerMachine := 1 + p.Pool.PerHost()
 	p.step.Add = min(
 		g.room(),

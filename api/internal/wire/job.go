@@ -27,6 +27,23 @@ func EncodeJob(j job.Job) *croftv1.Job {
 		Created:      EncodeTime(j.Created),
 		Started:      EncodeTime(j.Started),
 		Ended:        EncodeTime(j.Ended),
+		Purpose:      Optional(string(j.Purpose)),
+		Behind:       Optional(j.Behind.String()),
+		Commit:       Optional(j.Commit),
+		Review:       encodeReview(j.Review),
+	}
+}
+
+// encodeReview returns nil for a job that has no saved plan.
+func encodeReview(review job.Review) *croftv1.Review {
+	if review.Status == "" {
+		return nil
+	}
+	return &croftv1.Review{
+		Status:          string(review.Status),
+		ApprovedBy:      review.ApprovedBy,
+		ApprovalsNeeded: int32(review.Needed),
+		DiscardedBy:     review.DiscardedBy,
 	}
 }
 

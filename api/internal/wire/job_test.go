@@ -55,7 +55,7 @@ func TestAValueThatIsNotJSONIsRefusedWithoutBeingQuoted(t *testing.T) {
 		return err
 	}
 	err := reportOf(&croftv1.Module{SecretPresets: map[string]string{"key": "hunter2"}})
-	assert.EqualError(t, err, `the preset value of variable "key" is not JSON`)
+	assert.EqualError(t, err, `the value of variable "key" is not JSON`)
 
 	err = reportOf(&croftv1.Module{Variables: []*croftv1.Variable{{Name: "key", DefaultJson: "hunter2"}}})
 	assert.ErrorContains(t, err, `bad default for variable "key"`)
@@ -84,7 +84,7 @@ func TestUsersSeeNoSensitiveDefault(t *testing.T) {
 
 func TestUsersSeeNoSensitiveValueOfAStack(t *testing.T) {
 	var detail stack.Detail
-	detail.Module.Parameters = []template.Parameter{{Name: "plain"}, {Name: "key", Sensitive: true}, {Name: "unset"}}
+	detail.Version.Module.Parameters = []template.Parameter{{Name: "plain"}, {Name: "key", Sensitive: true}, {Name: "unset"}}
 	detail.Variables = template.Values{"plain": json.RawMessage(`1`), "key": json.RawMessage(`"hunter2"`)}
 	detail.Env = map[string]string{"TOKEN": "hunter2", "REGION": "north"}
 

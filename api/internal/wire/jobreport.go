@@ -64,6 +64,7 @@ func encodeJobResult(result *job.Result) *croftv1.JobResult {
 			Engine:  encodeEngine(plan.Engine),
 			Changes: encodePlanChanges(plan.Changes),
 			Diff:    plan.Diff,
+			Text:    plan.Text,
 			Json:    plan.JSON,
 			Files:   plan.Files,
 		}
@@ -81,6 +82,7 @@ func decodeJobResult(message *croftv1.JobResult) (*job.Result, error) {
 			Engine:  DecodeEngine(plan.GetEngine()),
 			Changes: decodePlanChanges(plan.GetChanges()),
 			Diff:    plan.GetDiff(),
+			Text:    plan.GetText(),
 			JSON:    plan.GetJson(),
 			Files:   plan.GetFiles(),
 		}
@@ -97,10 +99,6 @@ func decodeJobResult(message *croftv1.JobResult) (*job.Result, error) {
 
 // encodeModule converts what an import has found in a template, with its secret values.
 func encodeModule(module *template.Module) *croftv1.Module {
-	secretPresets := make(map[string]string, len(module.SecretPresets))
-	for name, value := range module.SecretPresets {
-		secretPresets[name] = string(value)
-	}
 	return &croftv1.Module{
 		Variables:       Each(module.Parameters, encodeVariable),
 		Preset:          module.Preset,
@@ -110,7 +108,7 @@ func encodeModule(module *template.Module) *croftv1.Module {
 		RequiredVersion: string(module.RequiredVersion),
 		UsesWorkspace:   module.UsesWorkspace,
 		LockEngine:      string(module.LockEngine),
-		SecretPresets:   secretPresets,
+		SecretPresets:   EncodeValues(module.SecretPresets),
 		SecretsKnown:    module.SecretsKnown,
 	}
 }
@@ -142,14 +140,7 @@ func decodeSecretPresets(encoded map[string]string) (template.Values, error) {
 	if len(encoded) == 0 {
 		return nil, nil
 	}
-	values := template.Values{}
-	for name, value := range encoded {
-		if !json.Valid([]byte(value)) {
-			return nil, errors.Errorf("the preset value of variable %q is not JSON", name)
-		}
-		values[name] = json.RawMessage(value)
-	}
-	return values, nil
+	return DecodeValues(encoded)
 }
 
 func encodeVariable(parameter template.Parameter) *croftv1.Variable {

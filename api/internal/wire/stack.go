@@ -10,6 +10,7 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/instance"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
@@ -28,6 +29,7 @@ func EncodeTemplate(t template.Template) *croftv1.Template {
 		CreatedBy:       t.CreatedBy,
 		RequiredVersion: string(t.RequiredVersion),
 		UsesWorkspace:   t.UsesWorkspace,
+		Commit:          Optional(t.Commit),
 		Parameters:      Each(t.Parameters, encodeParameter),
 	}
 }
@@ -57,17 +59,17 @@ func unlessSensitive(value json.RawMessage, sensitive bool) string {
 // DecodeStackEdit converts a change to a stack's settings. It checks only the form of the change,
 // since whether the values fit depends on the stack's template.
 func DecodeStackEdit(message *croftv1.StackEdit) (stack.Edit, error) {
-	variables := template.Values{}
-	for name, value := range message.GetJsonVariables() {
-		if !json.Valid([]byte(value)) {
-			return stack.Edit{}, errors.Errorf("the value of variable %q is not JSON", name)
-		}
-		variables[name] = json.RawMessage(value)
+	variables, err := DecodeValues(message.GetJsonVariables())
+	if err != nil {
+		return stack.Edit{}, err
+	}
+	varsFrom, err := inventory.ParseOutputRefs(message.GetVarsFrom())
+	if err != nil {
+		return stack.Edit{}, err
 	}
 
 	var templateRef template.Ref
 	if message.GetTemplate() != "" {
-		var err error
 		templateRef, err = template.ParseRef(message.GetTemplate())
 		if err != nil {
 			return stack.Edit{}, err
@@ -78,6 +80,7 @@ func DecodeStackEdit(message *croftv1.StackEdit) (stack.Edit, error) {
 		Set: stack.Settings{
 			Template:    templateRef,
 			Variables:   variables,
+			VarsFrom:    varsFrom,
 			Env:         message.GetEnv(),
 			Credentials: message.GetCredentials(),
 			Tags:        message.GetExecutorTags(),
@@ -89,7 +92,54 @@ func DecodeStackEdit(message *croftv1.StackEdit) (stack.Edit, error) {
 		UnsetEnv:         message.GetUnsetEnv(),
 		UnsetCredentials: message.GetUnsetCredentials(),
 		UnsetTags:        message.GetUnsetExecutorTags(),
+		Source:           decodeSource(message.GetSource()),
+		Policy:           message.GetPolicy(),
 	}, nil
+}
+
+// decodeSource returns nil for no source. Its result has no Module, and its Digest is only what the sender says.
+func decodeSource(message *croftv1.Source) *template.Upload {
+	if message == nil {
+		return nil
+	}
+	return &template.Upload{
+		Source: template.Source{
+			Archive: message.GetArchive(),
+			Workdir: cmp.Or(message.GetWorkdir(), "."),
+			Engine:  DecodeEngine(message.GetEngine()),
+		},
+		Digest: message.GetDigest(),
+		Commit: message.GetCommit(),
+	}
+}
+
+// EncodeSource converts a source, but for its archive. It returns nil for nil.
+func EncodeSource(upload *template.Upload) *croftv1.Source {
+	if upload == nil {
+		return nil
+	}
+	return &croftv1.Source{Workdir: upload.Workdir, Engine: encodeEngine(upload.Engine), Commit: upload.Commit, Digest: upload.Digest}
+}
+
+// EncodeValues converts the values of variables.
+func EncodeValues(values template.Values) map[string]string {
+	encoded := make(map[string]string, len(values))
+	for name, value := range values {
+		encoded[name] = string(value)
+	}
+	return encoded
+}
+
+// DecodeValues is the reverse of EncodeValues. It refuses a value that is not JSON.
+func DecodeValues(encoded map[string]string) (template.Values, error) {
+	values := template.Values{}
+	for name, value := range encoded {
+		if !json.Valid([]byte(value)) {
+			return nil, errors.Errorf("the value of variable %q is not JSON", name)
+		}
+		values[name] = json.RawMessage(value)
+	}
+	return values, nil
 }
 
 // EncodeStack converts a stack. It has no variables, and of the environment only the names.
@@ -109,6 +159,17 @@ func EncodeStack(s stack.Stack) *croftv1.Stack {
 		Workspace:     s.Workspace,
 		Sandbox:       string(s.Sandbox),
 		Unrecorded:    Each(s.Unrecorded, encodeUnrecorded),
+		Outdated:      s.Outdated,
+		Drifted:       s.Drifted,
+		Message:       s.Message,
+		LacksInput:    s.LacksInput,
+		VarsFrom:      s.VarsFrom.Texts(),
+		ReadByPools:   s.ReadByPools,
+		Approvals:     int32(s.Policy.Approvals),
+		Protect:       s.Policy.Protect,
+		AutoApply:     s.Policy.AutoApply,
+		OpenPlans:     s.Policy.OpenPlans,
+		CheckEvery:    s.Policy.Texts()["check-every"],
 	}
 	// On a cloud of the type terraform, a stack is the instance of one machine.
 	if s.Instance != nil {
@@ -130,7 +191,7 @@ func encodeUnrecorded(resource stack.Unrecorded) *croftv1.Unrecorded {
 // EncodeStackDetail converts all of a stack, except the values of its sensitive variables.
 func EncodeStackDetail(detail stack.Detail) *croftv1.GetStackResponse {
 	var variables []*croftv1.NamedValue
-	for _, parameter := range detail.Module.Parameters {
+	for _, parameter := range detail.Version.Parameters {
 		value, isSet := detail.Variables[parameter.Name]
 		if !isSet {
 			continue
@@ -153,7 +214,8 @@ func EncodeStackDetail(detail stack.Detail) *croftv1.GetStackResponse {
 		MissingVariables: detail.Missing,
 		Machines:         machinesByKey,
 		Resources:        Each(detail.Resources, EncodeResource),
-		UsesWorkspace:    detail.Module.UsesWorkspace,
+		UsesWorkspace:    detail.Version.UsesWorkspace,
+		Version:          EncodeTemplate(detail.Version),
 	}
 }
 

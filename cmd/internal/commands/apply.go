@@ -32,7 +32,7 @@ func newApplyCommand(s *session) *cobra.Command {
 		Short: "Make a model what a fleet file declares",
 		Long: `Print what differs between a fleet file and its model, and commit it in one
 transaction. Applying the same file again changes nothing. It asks before it
-removes or replaces machines. FILE may be -.`,
+removes or replaces machines. It records stacks, and applies none. FILE may be -.`,
 		Example: `  croft apply fleet.yaml --wait
   croft apply fleet.yaml --dry-run --exit-code
   croft apply fleet.yaml --prune --yes`,
@@ -41,7 +41,7 @@ removes or replaces machines. FILE may be -.`,
 	}
 	flags := command.Flags()
 	flags.BoolVar(&c.request.DryRun, "dry-run", false, "only print what differs")
-	flags.BoolVar(&c.request.Prune, "prune", false, "remove the pools that the file lacks")
+	flags.BoolVar(&c.request.Prune, "prune", false, "remove the pools that the file lacks, and the empty stacks that it has dropped")
 	flags.BoolVar(&c.exitCode, "exit-code", false, "exit 3 if anything differs")
 	addAllowUnisolatedFlag(command, &c.request)
 	s.addWaitFlags(command)
@@ -69,7 +69,7 @@ func (c *applyCommand) run(ctx context.Context, args []string) error {
 	}
 
 	if c.waitFlag && response.GetCommitted() {
-		if _, err := c.waitFor(ctx, declared.Model, fleetGoal(declared)); err != nil {
+		if _, err := c.waitFor(ctx, declared.Model, fleetGoal(declared.Fleet)); err != nil {
 			return err
 		}
 		if err := c.checkStillApplied(ctx, &c.request, changes); err != nil {
@@ -88,10 +88,10 @@ func (c *applyCommand) run(ctx context.Context, args []string) error {
 // user is then asked, and the request is sent again.
 func (s *session) applyFleet(
 	ctx context.Context,
-	declared fleet.Fleet,
+	declared fleetFile,
 	request *croftv1.ApplyRequest,
 ) (*croftv1.ApplyResponse, error) {
-	request.Fleet = fleetcodec.Encode(declared)
+	request.Fleet = fleetcodec.Encode(declared.Fleet)
 	request.AllowDestroy = s.assumeYes
 
 	askedBefore := false
@@ -99,6 +99,12 @@ func (s *session) applyFleet(
 		response, err := s.client.Apply(ctx, request)
 		if err != nil {
 			return nil, err
+		}
+		if missing := response.GetMissingArchives(); len(missing) > 0 {
+			if err := s.attachArchives(ctx, request.GetFleet(), declared.sources, missing); err != nil {
+				return nil, err
+			}
+			continue
 		}
 		if !askedBefore {
 			s.warn(response.GetWarning())

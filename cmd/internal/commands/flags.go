@@ -20,6 +20,11 @@ func (s *session) addFormatFlag(command *cobra.Command) {
 	completeFlag(command, "format", completeFrom(output.Formats()))
 }
 
+// allowMarkdown lets a command's flag --format take markdown too. The command must print that itself.
+func (s *session) allowMarkdown(command *cobra.Command) {
+	command.Flags().Lookup("format").Value = output.FormatOrMarkdown{Format: &s.format}
+}
+
 // addTimeoutFlag gives a command the flag --timeout, which limits each of its waits.
 func (s *session) addTimeoutFlag(command *cobra.Command) {
 	s.timeout = defaultTimeout

@@ -12,29 +12,39 @@ import (
 	"github.com/croftworks/croft/core/work"
 )
 
+// A fleetFile is what a fleet file declares, with the directories of its stacks.
+type fleetFile struct {
+	fleet.Fleet
+	sources fleetSources
+}
+
 // readFleet reads a fleet file, with the files that it names. The fleet that it returns always
 // names its model, and has only absolute paths.
-func (s *session) readFleet(path string) (fleet.Fleet, error) {
+func (s *session) readFleet(path string) (fleetFile, error) {
 	data, err := s.readInput(path, fleet.MaxSize)
 	if err != nil {
-		return fleet.Fleet{}, err
+		return fleetFile{}, err
 	}
 	dir := filepath.Dir(path)
 	declared, err := fleet.Parse(inputName(path), data, newFleetFileReader(dir))
 	if err != nil {
-		return fleet.Fleet{}, err
+		return fleetFile{}, err
 	}
 
 	if declared.Model == "" {
 		declared.Model = s.modelName()
 	}
 	if s.modelFlag != "" && s.modelFlag != declared.Model {
-		return fleet.Fleet{}, errors.Errorf("%s is for model %q, and -m names %q; drop one of them",
+		return fleetFile{}, errors.Errorf("%s is for model %q, and -m names %q; drop one of them",
 			inputName(path), declared.Model, s.modelFlag)
 	}
 
 	s.resolveFleetPaths(&declared, dir)
-	return declared, nil
+	sources, err := packFleetSources(declared, path)
+	if err != nil {
+		return fleetFile{}, errors.Annotate(err, inputName(path))
+	}
+	return fleetFile{Fleet: declared, sources: sources}, nil
 }
 
 // newFleetFileReader returns the reader for the key "files" of a fleet file that lies in dir. A

@@ -3,6 +3,7 @@ package commands
 import (
 	"context"
 
+	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/api/croftv1"
@@ -13,11 +14,13 @@ import (
 )
 
 func newJobCommand(s *session) *cobra.Command {
-	return newGroup("job", "Follow and cancel imports, plans, applies and destroys",
+	return newGroup("job", "Follow, review and cancel imports, plans, applies and destroys",
 		newJobListCommand(s),
 		newJobShowCommand(s),
 		newJobLogsCommand(s),
 		newJobWaitCommand(s),
+		newJobApproveCommand(s),
+		newJobDiscardCommand(s),
 		newJobCancelCommand(s),
 	)
 }
@@ -29,7 +32,7 @@ func (s *session) newCommandAboutJob(name, short string, run func(ctx context.Co
 		return err
 	}
 	command := &cobra.Command{
-		Use:               name + " MACHINE",
+		Use:               name + " JOB",
 		Short:             short,
 		Example:           "  croft job " + name + " 12",
 		Args:              cobra.MatchAll(exactArgs(1), isJobID),
@@ -75,12 +78,16 @@ func (c *jobListCommand) run(ctx context.Context, _ []string) error {
 type jobShowCommand struct {
 	*session
 	planJSON bool
+	planText bool
 }
 
 func newJobShowCommand(s *session) *cobra.Command {
 	c := &jobShowCommand{session: s}
 	command := s.newCommandAboutJob("show", "Show a job, and its plan for review", c.run)
 	command.Flags().BoolVar(&c.planJSON, "plan-json", false, "print only the engine's JSON of the plan, secrets and all")
+	command.Flags().BoolVar(&c.planText, "plan-text", false, "print only the engine's own rendering of the plan, masked")
+	command.MarkFlagsMutuallyExclusive("plan-json", "plan-text")
+	s.allowMarkdown(command)
 	return command
 }
 
@@ -92,7 +99,29 @@ func (c *jobShowCommand) run(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	return c.print(shown, func() { view.Job(c.stdout, shown) })
+	switch {
+	case c.planText:
+		return c.printPlanText(shown)
+	case c.format == output.AsMarkdown:
+		view.JobMarkdown(c.stdout, shown, view.MaxMarkdown)
+		return nil
+	default:
+		return c.print(shown, func() { view.Job(c.stdout, shown) })
+	}
+}
+
+func (c *jobShowCommand) printPlanText(shown *croftv1.Job) error {
+	rendered := view.PlanText(shown)
+	hasSucceeded := job.Status(shown.GetStatus()) == job.Succeeded && job.Kind(shown.GetKind()) != job.Import
+	switch {
+	case rendered != "":
+		output.Lines(c.stdout, rendered)
+	case hasSucceeded:
+		c.linef("No changes.")
+	default:
+		return errors.Errorf("job %s has no plan; see: croft job show %[1]s", shown.GetId())
+	}
+	return nil
 }
 
 func (c *jobShowCommand) printPlanJSON(ctx context.Context, id string) error {

@@ -30,7 +30,7 @@ func (s *session) followJob(ctx context.Context, id string, timeout time.Duratio
 	printer := &follow.JobPrinter{Log: s.humanOutput(), FormatLine: view.BriefLogLine, Notes: s.stderr}
 	defer printer.Close()
 
-	ended, err := follow.Job(ctx, s.client, &croftv1.WatchJobRequest{Id: id}, printer.Visit)
+	ended, err := follow.QueuedJob(ctx, s.client, id, printer.Visit)
 	if err == nil {
 		return follow.JobError(ended)
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"connectrpc.com/connect"
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
@@ -62,7 +63,7 @@ func (s *session) findStacksToDestroy(
 			if obstacle := stackObstacle(listed, model.GetName(), mayDestroy); obstacle != "" {
 				line := fmt.Sprintf("stack %s of model %s %s", listed.GetName(), model.GetName(), obstacle)
 				obstacles = append(obstacles, line)
-			} else if listed.GetResourceCount() > 0 {
+			} else if listed.GetResourceCount() > 0 || readsOthers(listed) {
 				toDestroy = append(toDestroy, stackInModel{model: model, stack: listed})
 			}
 		}
@@ -72,6 +73,11 @@ func (s *session) findStacksToDestroy(
 		return nil, errors.New(strings.Join(obstacles, "\n"))
 	}
 	return toDestroy, nil
+}
+
+// readsOthers reports whether a stack must be destroyed before those whose outputs it takes, though it may have only outputs itself.
+func readsOthers(listed *croftv1.Stack) bool {
+	return len(listed.GetVarsFrom()) > 0 && stack.Status(listed.GetStatus()) == stack.Applied
 }
 
 // stackObstacle says why a stack keeps its model from being emptied, and what to do about it. The
@@ -87,6 +93,10 @@ func stackObstacle(listed *croftv1.Stack, model string, mayDestroy bool) string 
 	case len(listed.GetUnrecorded()) > 0:
 		unrecorded := text.Count(len(listed.GetUnrecorded()), "unrecorded resource")
 		return fmt.Sprintf("has %s, which no destroy removes; see: croft stack show %s", unrecorded, stackArgs)
+	case listed.GetResourceCount() > 0 && listed.GetProtect():
+		return fmt.Sprintf("is protected; an admin ends that with: croft stack set %s --protect=false", stackArgs)
+	case listed.GetResourceCount() > 0 && listed.GetApprovals() > 0:
+		return fmt.Sprintf("needs approvals; first run: croft stack destroy %s", stackArgs)
 	case listed.GetResourceCount() > 0 && !mayDestroy:
 		resources := text.Count(int(listed.GetResourceCount()), "resource")
 		return fmt.Sprintf("has %s; to destroy those too, add --destroy-stacks", resources)
@@ -95,18 +105,60 @@ func stackObstacle(listed *croftv1.Stack, model string, mayDestroy bool) string 
 	}
 }
 
-// destroyStacks destroys the resources of stacks, one stack after the other. The newest stack goes
-// first, since it may build on an older one.
+// destroyStacks destroys the resources of stacks, one stack after the other.
 func (s *session) destroyStacks(ctx context.Context, stacks []stackInModel) error {
-	slices.SortStableFunc(stacks, func(a, b stackInModel) int {
-		return b.stack.GetCreated().AsTime().Compare(a.stack.GetCreated().AsTime())
-	})
-	for _, next := range stacks {
+	for _, next := range inOrderOfDestroy(stacks) {
+		if err := s.removePoolsReading(ctx, next); err != nil {
+			return err
+		}
 		if err := s.destroyStack(ctx, next); err != nil {
 			return errors.Annotatef(err, "cannot destroy stack %s of model %s", next.stack.GetName(), next.model.GetName())
 		}
 	}
 	return nil
+}
+
+// inOrderOfDestroy puts each stack after those that read it. Otherwise the newest goes first, since it may build on an older one.
+func inOrderOfDestroy(stacks []stackInModel) []stackInModel {
+	slices.SortStableFunc(stacks, func(a, b stackInModel) int {
+		return b.stack.GetCreated().AsTime().Compare(a.stack.GetCreated().AsTime())
+	})
+
+	var ordered []stackInModel
+	var visit func(stackInModel)
+	visit = func(source stackInModel) {
+		if slices.Contains(ordered, source) {
+			return
+		}
+		for _, other := range stacks {
+			sources := graphOf([]*croftv1.Stack{other.stack})[other.stack.GetName()]
+			if other.model == source.model && slices.Contains(sources, source.stack.GetName()) {
+				visit(other)
+			}
+		}
+		ordered = append(ordered, source)
+	}
+	for _, next := range stacks {
+		visit(next)
+	}
+	return ordered
+}
+
+// removePoolsReading removes the pools that take a stack's outputs, and waits until their machines are gone.
+// They would go with the model in any case.
+func (s *session) removePoolsReading(ctx context.Context, source stackInModel) error {
+	pools := source.stack.GetReadByPools()
+	if len(pools) == 0 {
+		return nil
+	}
+	for _, pool := range pools {
+		_, err := s.client.RemovePool(ctx, &croftv1.RemovePoolRequest{Model: source.model.GetUuid(), Pool: pool})
+		if err != nil && connect.CodeOf(err) != connect.CodeNotFound {
+			return errors.Annotatef(err, "cannot remove pool %s, which reads stack %s", pool, source.stack.GetName())
+		}
+	}
+	_, err := s.waitFor(ctx, source.model.GetUuid(), follow.Pruned())
+	return err
 }
 
 func (s *session) destroyStack(ctx context.Context, target stackInModel) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"time"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
@@ -13,6 +14,7 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/view"
 	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/stack"
 )
 
 // stackApplyCommand is croft stack apply.
@@ -27,15 +29,17 @@ type stackApplyCommand struct {
 func newStackApplyCommand(s *session) *cobra.Command {
 	c := &stackApplyCommand{stackJobCommand: stackJobCommand{session: s}}
 	command := &cobra.Command{
-		Use:   "apply NAME",
+		Use:   "apply NAME|--all",
 		Short: "Plan, ask, and apply; or apply a saved plan",
 		Long: `Plan, ask, and apply. With --yes one job does both, and with --plan exactly that
 saved plan is applied, after a question if it destroys anything. Ctrl-C only stops
-following: end a job with croft job cancel.`,
+following: end a job with croft job cancel. On a stack that needs approvals it only
+plans, and exits with 1: apply that plan with --plan once others have approved it.`,
 		Example: `  croft stack apply lab
   croft stack apply lab --plan 12
-  croft stack apply lab --yes --detach`,
-		Args:              exactArgs(1),
+  croft stack apply lab --yes --detach
+  croft stack apply --all --yes`,
+		Args:              c.checkArgs,
 		ValidArgsFunction: s.completeStackArg,
 		RunE:              s.withController(c.run),
 	}
@@ -47,12 +51,15 @@ following: end a job with croft job cancel.`,
 }
 
 func (c *stackApplyCommand) run(ctx context.Context, args []string) error {
+	if c.all {
+		return c.applyAll(ctx)
+	}
 	if err := c.prepare(ctx, args[0]); err != nil {
 		return err
 	}
 	// An empty --plan, from an unset variable in a script, must not make and apply a new plan.
 	if !c.flags.Changed("plan") {
-		return c.planAndApply(ctx, "apply stack "+c.stackName)
+		return c.planAndApply(ctx)
 	}
 
 	hasPlanOptions := proto.Size(&c.options) > 0
@@ -77,7 +84,8 @@ func (c *stackApplyCommand) confirmSavedPlan(ctx context.Context) error {
 
 	// The controller refuses any other job, and says so better than a question would.
 	isPlanOfThisStack := planned.GetStack() == c.stackName && job.Kind(planned.GetKind()) == job.Plan
-	if !isPlanOfThisStack {
+	isRefused := planned.GetReview() != nil && !job.ReviewStatus(planned.GetReview().GetStatus()).Open()
+	if !isPlanOfThisStack || isRefused || !job.Purpose(planned.GetPurpose()).SavesPlan() {
 		return nil
 	}
 	// The changes of a plan that is under way are not known yet. If it were let through, it could
@@ -104,10 +112,10 @@ type stackDestroyCommand struct {
 func newStackDestroyCommand(s *session) *cobra.Command {
 	c := &stackDestroyCommand{stackJobCommand: stackJobCommand{session: s}}
 	command := &cobra.Command{
-		Use:               "destroy NAME",
+		Use:               "destroy NAME|--all",
 		Short:             "Destroy a stack's resources and machines, and keep the stack",
-		Example:           "  croft stack destroy lab",
-		Args:              exactArgs(1),
+		Example:           "  croft stack destroy lab\n  croft stack destroy --all",
+		Args:              c.checkArgs,
 		ValidArgsFunction: s.completeStackArg,
 		RunE:              s.withController(c.run),
 	}
@@ -116,25 +124,42 @@ func newStackDestroyCommand(s *session) *cobra.Command {
 }
 
 func (c *stackDestroyCommand) run(ctx context.Context, args []string) error {
+	c.options.Destroy = true
+	if c.all {
+		return c.applyAll(ctx)
+	}
 	if err := c.prepare(ctx, args[0]); err != nil {
 		return err
 	}
-	c.options.Destroy = true
-	return c.planAndApply(ctx, "destroy the resources of stack "+c.stackName)
+	return c.planAndApply(ctx)
 }
 
-// planAndApply makes a new plan and applies it. A person is shown the plan and asked, which takes
-// two jobs. The phrase says what is done, for that question.
-func (c *stackJobCommand) planAndApply(ctx context.Context, phrase string) error {
-	if c.assumeYes {
-		return c.applyInOneJob(ctx)
-	}
-
+// planAndApply makes a new plan of the stack that the command names, and applies it.
+func (c *stackJobCommand) planAndApply(ctx context.Context) error {
 	detail, err := c.getStack(ctx, c.stackName)
 	if err != nil {
 		return err
 	}
-	planWouldShowNothing := c.options.GetDestroy() && len(detail.GetResources()) == 0
+	return c.planAndApplyStack(ctx, detail.GetStack())
+}
+
+// planAndApplyStack makes a new plan and applies it. Where a person is asked, or others must approve, that takes two jobs.
+func (c *stackJobCommand) planAndApplyStack(ctx context.Context, target *croftv1.Stack) error {
+	phrase := "apply stack " + c.stackName
+	if c.options.GetDestroy() {
+		phrase = "destroy the resources of stack " + c.stackName
+	}
+
+	status := stack.Status(target.GetStatus())
+	hasNothingToDestroy := c.options.GetDestroy() && target.GetResourceCount() == 0 && (status == stack.New || status == stack.Destroyed)
+	if target.GetApprovals() > 0 && !hasNothingToDestroy {
+		return c.applyAfterReview(ctx, phrase)
+	}
+	if c.assumeYes {
+		return c.applyInOneJob(ctx)
+	}
+
+	planWouldShowNothing := c.options.GetDestroy() && target.GetResourceCount() == 0
 	if c.stdinIsTerminal() && !planWouldShowNothing {
 		return c.applyAfterReview(ctx, phrase)
 	}
@@ -147,7 +172,7 @@ func (c *stackJobCommand) planAndApply(ctx context.Context, phrase string) error
 }
 
 func (c *stackJobCommand) applyInOneJob(ctx context.Context) error {
-	queued, err := c.client.ApplyStack(ctx, &croftv1.ApplyStackRequest{
+	queued, err := callPatiently(ctx, c.all, c.client.ApplyStack, &croftv1.ApplyStackRequest{
 		RequestId: rand.Text(),
 		Model:     c.modelName(),
 		Stack:     c.stackName,
@@ -171,17 +196,37 @@ func (c *stackJobCommand) applyAfterReview(ctx context.Context, phrase string) e
 		return c.endWithJobID(planJobID, err)
 	}
 
+	if awaitsApproval(planned) {
+		refusal := errors.Errorf("the plan of job %s awaits approval; somebody else gives that with: croft job approve %[1]s; "+
+			"then run: croft stack apply %s --plan %[1]s%[3]s", planJobID, c.stackName, c.modelSuffix())
+		return c.endWithJobID(planJobID, errors.WithType(refusal, errAwaitsApproval))
+	}
+
 	// A plan without changes needs no question. It is still applied, for any new settings in it.
 	if planned.GetChanges().GetAny() {
 		if err := c.confirm(ctx, phrase+": "+view.ChangesText(planned.GetChanges())); err != nil {
+			c.discardDeclinedPlan(ctx, planJobID)
 			return err
 		}
 	}
 	return c.applySavedPlan(ctx, planJobID)
 }
 
+// errAwaitsApproval is the kind of error for an apply that has only planned.
+const errAwaitsApproval = errors.ConstError("awaits approval")
+
+// discardDeclinedPlan sees to it that nobody applies a plan to which its author has said no, if only with Ctrl-C.
+func (c *stackJobCommand) discardDeclinedPlan(ctx context.Context, id string) {
+	const patience = 10 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	if _, err := c.client.DiscardJob(ctx, &croftv1.DiscardJobRequest{Id: id}); err != nil {
+		c.warn(fmt.Sprintf("the plan is not discarded: %v; run: croft job discard %s", err, id))
+	}
+}
+
 func (c *stackJobCommand) applySavedPlan(ctx context.Context, planJobID string) error {
-	queued, err := c.client.ApplyPlan(ctx, &croftv1.ApplyPlanRequest{
+	queued, err := callPatiently(ctx, c.all, c.client.ApplyPlan, &croftv1.ApplyPlanRequest{
 		RequestId: rand.Text(),
 		Model:     c.modelName(),
 		Stack:     c.stackName,

@@ -1,16 +1,24 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
+	"connectrpc.com/connect"
+	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
@@ -26,6 +34,81 @@ type stackEditFlags struct {
 	variableFiles []string // --var-file
 	env           []string // --env
 	executorTags  []string // --executor-tag
+	varsFrom      []string // --var-from
+
+	// source has --source or --dir, and the flags that go with those.
+	source sourceFlags
+}
+
+// sourceFlags describe a directory that takes the place of a template.
+type sourceFlags struct {
+	dir           string
+	workdir       string
+	engineName    string
+	engineVersion string
+}
+
+// addSourceFlags gives a command a flag of some name for a directory, and the flags that go with it.
+func addSourceFlags(command *cobra.Command, f *sourceFlags, name, usage string) {
+	flags := command.Flags()
+	flags.Var(dirValue{flags: f}, name, usage)
+	flags.StringVar(&f.workdir, "workdir", "", "where the root module is in that directory; else where the stack has had it")
+	flags.StringVar(&f.engineName, "engine", "", "tofu or terraform, for that directory; else the stack's")
+	flags.StringVar(&f.engineVersion, "engine-version", "", "the exact version of that engine")
+	command.MarkFlagsMutuallyExclusive(name, "template")
+	completeFlag(command, "engine", completeFrom(template.EngineNames()))
+}
+
+// A dirValue is the pflag.Value of a directory. It refuses an empty one, as from a shell variable that is not set.
+type dirValue struct{ flags *sourceFlags }
+
+func (v dirValue) Set(dir string) error {
+	if dir == "" {
+		return errors.New("it needs a directory")
+	}
+	v.flags.dir = dir
+	return nil
+}
+
+func (v dirValue) String() string { return v.flags.dir }
+func (dirValue) Type() string     { return "string" }
+
+// addPolicyFlags gives a command a flag for each key of a stack's policy.
+func addPolicyFlags(command *cobra.Command, f *stackEditFlags) {
+	for _, o := range stack.PolicyOptions {
+		usage := strings.ToLower(o.Doc[:1]) + strings.TrimSuffix(o.Doc[1:], ".")
+		value := policyValue{option: o, edit: &f.edit}
+		flag := command.Flags().VarPF(value, o.Name, "", usage)
+		if value.Type() == "bool" {
+			flag.NoOptDefVal = "true"
+		}
+	}
+}
+
+// A policyValue is the pflag.Value of one key of a policy. Only a key whose flag is given is sent.
+type policyValue struct {
+	option option.Option[stack.Policy]
+	edit   *croftv1.StackEdit
+}
+
+func (v policyValue) Set(typed string) error {
+	if err := v.option.Field(new(stack.Policy)).Set(typed); err != nil {
+		return err
+	}
+	if v.edit.Policy == nil {
+		v.edit.Policy = map[string]string{}
+	}
+	v.edit.Policy[v.option.Name] = typed
+	return nil
+}
+
+func (v policyValue) String() string { return v.edit.GetPolicy()[v.option.Name] }
+
+func (v policyValue) Type() string {
+	if _, isBool := v.option.Field(new(stack.Policy)).(option.Bool); isBool {
+		return "bool"
+	}
+	return "string"
 }
 
 // changesAnything reports whether any of the flags was given. The edit must have been completed.
@@ -56,6 +139,7 @@ func (s *session) addEngineFlags(command *cobra.Command, f *stackEditFlags) {
 	flags.StringArrayVar(&f.env, "env", nil, "KEY=VALUE for the engine's environment; for a secret use --credential")
 	flags.StringArrayVar(&f.edit.Credentials, "credential", nil, "a credential whose keys go into the engine's environment")
 	flags.StringArrayVar(&f.executorTags, "executor-tag", nil, "KEY=VALUE: only executors with this tag take its jobs")
+	flags.StringArrayVar(&f.varsFrom, "var-from", nil, "KEY=STACK.OUTPUT: a variable that takes another stack's output")
 	flags.StringVar(&f.edit.Workspace, "workspace", "", "what terraform.workspace is; at first, default")
 	completeFlag(command, "credential", s.completeWith(s.credentialNames))
 }
@@ -71,7 +155,44 @@ func (s *session) completeEdit(ctx context.Context, stackName string, f *stackEd
 		return err
 	}
 	f.edit.JsonVariables = fromFiles
-	return s.dropUndeclaredVariables(ctx, stackName, &f.edit)
+	if err := s.completeSource(ctx, stackName, f); err != nil {
+		return err
+	}
+	return s.dropUndeclaredVariables(ctx, stackName, f)
+}
+
+// completeSource packs the directory that the flags name, if they name one.
+func (s *session) completeSource(ctx context.Context, stackName string, f *stackEditFlags) error {
+	flags := f.source
+	if flags.dir == "" {
+		if flags != (sourceFlags{}) {
+			return usageErrorf("--workdir, --engine and --engine-version go with a directory, and the command names none")
+		}
+		return nil
+	}
+
+	// A stack that is being added has no version to take after.
+	detail, err := s.getStack(ctx, stackName)
+	if err != nil && connect.CodeOf(err) != connect.CodeNotFound {
+		return err
+	}
+	source := &croftv1.Source{
+		Workdir: filepath.ToSlash(filepath.Clean(cmp.Or(flags.workdir, detail.GetVersion().GetWorkdir()))),
+		Engine:  &croftv1.Engine{Name: flags.engineName, Version: flags.engineVersion},
+		Commit:  commitOf(ctx, flags.dir),
+	}
+	if flags.engineName == "" && flags.engineVersion == "" {
+		source.Engine = detail.GetVersion().GetEngine()
+	}
+
+	packed, err := packModule(flags.dir, source.GetWorkdir())
+	if err != nil {
+		return err
+	}
+	s.reportPacked(packed)
+	source.Archive = packed.Archive
+	f.edit.Source = source
+	return nil
 }
 
 // parsePairs puts the values of the KEY=VALUE flags into the edit.
@@ -88,6 +209,13 @@ func (f *stackEditFlags) parsePairs() error {
 	if err != nil {
 		return err
 	}
+	varsFrom, err := parsePairs(f.varsFrom)
+	if err != nil {
+		return err
+	}
+	if _, err := inventory.ParseOutputRefs(varsFrom); err != nil {
+		return asUsageError(err)
+	}
 	for _, name := range f.edit.GetUnsetVariables() {
 		if _, isSet := variables[name]; isSet {
 			return usageErrorf("cannot both set and unset %s", name)
@@ -95,6 +223,7 @@ func (f *stackEditFlags) parsePairs() error {
 	}
 
 	f.edit.Variables = variables
+	f.edit.VarsFrom = varsFrom
 	f.edit.Env = env
 	f.edit.ExecutorTags = executorTags
 	return nil
@@ -125,26 +254,21 @@ func (s *session) readVariableFiles(paths []string) (map[string]string, error) {
 
 // dropUndeclaredVariables takes out of an edit, with a warning, each variable that a file has set
 // but the template does not declare. The engines do the same, so that stacks can share one file.
-func (s *session) dropUndeclaredVariables(ctx context.Context, stackName string, edit *croftv1.StackEdit) error {
+func (s *session) dropUndeclaredVariables(ctx context.Context, stackName string, f *stackEditFlags) error {
+	edit := &f.edit
 	if len(edit.GetJsonVariables()) == 0 {
 		return nil
 	}
-
-	templateRef := edit.GetTemplate()
-	if templateRef == "" {
-		detail, err := s.getStack(ctx, stackName)
-		if err != nil {
-			return err
-		}
-		templateRef = detail.GetStack().GetTemplate()
-	}
-	response, err := s.client.GetTemplate(ctx, &croftv1.GetTemplateRequest{Template: templateRef})
+	templateRef, declared, err := s.declaredVariables(ctx, stackName, f)
 	if err != nil {
 		return err
 	}
-	declared := mapSlice(response.GetTemplate().GetParameters(), (*croftv1.Parameter).GetName)
 
 	for _, name := range slices.Sorted(maps.Keys(edit.GetJsonVariables())) {
+		if edit.GetVarsFrom()[name] != "" {
+			delete(edit.JsonVariables, name) // An output beats a file, as --var does.
+			continue
+		}
 		// The variable that only Croft may set is kept, so that the controller refuses it.
 		if slices.Contains(declared, name) || name == template.UserDataVariable {
 			continue
@@ -154,4 +278,22 @@ func (s *session) dropUndeclaredVariables(ctx context.Context, stackName string,
 			templateRef, name, text.Suggest(name, declared)))
 	}
 	return nil
+}
+
+// declaredVariables returns the template that a stack has after an edit, and the names of its variables.
+func (s *session) declaredVariables(ctx context.Context, stackName string, f *stackEditFlags) (string, []string, error) {
+	namesIn := func(version *croftv1.Template) []string {
+		return mapSlice(version.GetParameters(), (*croftv1.Parameter).GetName)
+	}
+	switch source := f.edit.GetSource(); {
+	case source != nil:
+		module, err := template.Inspect(os.DirFS(f.source.dir), source.GetWorkdir(), template.EngineName(source.GetEngine().GetName()))
+		return f.source.dir, mapSlice(module.Parameters, func(p template.Parameter) string { return p.Name }), err
+	case f.edit.GetTemplate() != "":
+		response, err := s.client.GetTemplate(ctx, &croftv1.GetTemplateRequest{Template: f.edit.GetTemplate()})
+		return f.edit.GetTemplate(), namesIn(response.GetTemplate()), err
+	default:
+		detail, err := s.getStack(ctx, stackName)
+		return detail.GetStack().GetTemplate(), namesIn(detail.GetVersion()), err
+	}
 }

@@ -3,15 +3,18 @@ package commands
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"time"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/cmd/internal/view"
 	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/text"
 )
 
 // stackJobCommand is what croft stack plan, apply and destroy share: their flags, and the steps of
@@ -25,6 +28,10 @@ type stackJobCommand struct {
 	editFlags stackEditFlags
 	options   croftv1.PlanOptions
 	detach    bool
+	all       bool
+
+	// lastJobID is the latest job that the command has queued.
+	lastJobID string
 
 	// followTimeout is how long each job is followed, or 0 for as long as it takes.
 	followTimeout time.Duration
@@ -38,8 +45,29 @@ func (c *stackJobCommand) addCommonFlags(command *cobra.Command) {
 
 	flags := command.Flags()
 	flags.StringArrayVar(&c.options.Targets, "target", nil, "only this resource or module, and what it depends on")
+	flags.BoolVar(&c.all, "all", false, "all of the model's stacks, in the order of their inputs")
 	flags.BoolVar(&c.detach, "detach", false, "print the job's id, and do not follow it")
 	flags.Var(newDurationValue(&c.followTimeout), "timeout", "how long to follow the job; 0s is to its end")
+}
+
+// checkArgs asks for the name of one stack, unless --all stands for that.
+func (c *stackJobCommand) checkArgs(command *cobra.Command, args []string) error {
+	if !c.all {
+		return exactArgs(1)(command, args)
+	}
+	if len(args) > 0 {
+		return errors.New("give the name of a stack or --all, and not both")
+	}
+	var refused []string
+	command.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed && !slices.Contains(flagsForAllStacks, flag.Name) {
+			refused = append(refused, "--"+flag.Name)
+		}
+	})
+	if len(refused) > 0 {
+		return errors.Errorf("%s is for one stack, and cannot go with --all", text.Join(refused))
+	}
+	return nil
 }
 
 // addPlanningFlags gives a command the flags that plan and apply have, but destroy has not.
@@ -67,7 +95,7 @@ func (c *stackJobCommand) prepare(ctx context.Context, stackName string) error {
 
 // queuePlan queues a job that saves a plan, and returns the job's id.
 func (c *stackJobCommand) queuePlan(ctx context.Context) (string, error) {
-	queued, err := c.client.PlanStack(ctx, &croftv1.PlanStackRequest{
+	queued, err := callPatiently(ctx, c.all, c.client.PlanStack, &croftv1.PlanStackRequest{
 		RequestId: rand.Text(),
 		Model:     c.modelName(),
 		Stack:     c.stackName,
@@ -77,6 +105,7 @@ func (c *stackJobCommand) queuePlan(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	c.lastJobID = queued.GetJob()
 	return queued.GetJob(), nil
 }
 
@@ -85,16 +114,18 @@ func (c *stackJobCommand) followAndShowPlan(ctx context.Context, id string) (*cr
 	if err := c.followJob(ctx, id, c.followTimeout); err != nil {
 		return nil, err
 	}
-	planned, err := c.getJob(ctx, id)
+	response, err := callPatiently(ctx, c.all, c.client.GetJob, &croftv1.GetJobRequest{Id: id})
 	if err != nil {
 		return nil, err
 	}
+	planned := response.GetJob()
 	view.Plan(c.humanOutput(), planned)
 	return planned, nil
 }
 
 // followUnlessDetached is the last step for a job that applies or destroys.
 func (c *stackJobCommand) followUnlessDetached(ctx context.Context, id string) error {
+	c.lastJobID = id
 	if c.detach {
 		return c.endWithJobID(id, nil)
 	}
@@ -106,6 +137,9 @@ func (c *stackJobCommand) followUnlessDetached(ctx context.Context, id string) e
 // job that has failed too. As a table, the id is printed only with --detach, since following a job
 // has named it already.
 func (c *stackJobCommand) endWithJobID(id string, outcome error) error {
+	if c.all {
+		return outcome // One result for all stacks is printed at the end.
+	}
 	printErr := c.print(output.Object{"job": id}, func() {
 		if c.detach {
 			c.linef("%s", id)

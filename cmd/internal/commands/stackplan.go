@@ -4,6 +4,11 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+
+	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/cmd/internal/output"
+	"github.com/croftworks/croft/cmd/internal/view"
+	"github.com/croftworks/croft/core/job"
 )
 
 // stackPlanCommand is croft stack plan.
@@ -15,13 +20,16 @@ type stackPlanCommand struct {
 func newStackPlanCommand(s *session) *cobra.Command {
 	c := &stackPlanCommand{stackJobCommand: stackJobCommand{session: s}}
 	command := &cobra.Command{
-		Use:   "plan NAME",
+		Use:   "plan NAME|--all",
 		Short: "Save a plan, and show what it would change",
 		Long: `Save a plan, and show what it would change. A template or variables given here
-become the stack's only if the plan is applied.`,
+become the stack's only if the plan is applied. With --dir it plans that directory in
+the place of the stack's own code, and such a plan can never be applied.`,
 		Example: `  croft stack plan lab
-  croft stack plan lab --var size=3 --exit-code`,
-		Args:              exactArgs(1),
+  croft stack plan lab --var size=3 --exit-code
+  croft stack plan lab --dir . --format markdown
+  croft stack plan --all`,
+		Args:              c.checkArgs,
 		ValidArgsFunction: s.completeStackArg,
 		RunE:              s.withController(c.run),
 	}
@@ -29,17 +37,21 @@ become the stack's only if the plan is applied.`,
 	c.addPlanningFlags(command)
 	command.Flags().BoolVar(&c.options.Destroy, "destroy", false, "plan to destroy the stack's resources")
 	command.Flags().BoolVar(&c.exitCode, "exit-code", false, "exit with 3 if the plan would change anything")
+	addSourceFlags(command, &c.editFlags.source, "dir", "a directory to plan, as for a pull request")
+	s.allowMarkdown(command)
 	return command
 }
 
 func (c *stackPlanCommand) run(ctx context.Context, args []string) error {
+	if c.all {
+		return c.planAll(ctx)
+	}
+	if c.detach && (c.exitCode || c.format == output.AsMarkdown) {
+		return usageErrorf("--exit-code and --format markdown need the plan, so they cannot go with --detach")
+	}
 	if err := c.prepare(ctx, args[0]); err != nil {
 		return err
 	}
-	if c.exitCode && c.detach {
-		return usageErrorf("--exit-code needs the plan, so it cannot go with --detach")
-	}
-
 	id, err := c.queuePlan(ctx)
 	if err != nil {
 		return err
@@ -47,18 +59,35 @@ func (c *stackPlanCommand) run(ctx context.Context, args []string) error {
 	if c.detach {
 		return c.endWithJobID(id, nil)
 	}
-	planned, err := c.followAndShowPlan(ctx, id)
-	if err != nil {
-		return c.endWithJobID(id, err)
+
+	planned, outcome := c.followAndShowPlan(ctx, id)
+	if outcome == nil {
+		c.suggestNextStep(planned)
+		if planned.GetChanges().GetAny() && c.exitCode {
+			outcome = errDifference
+		}
+	}
+	if c.format != output.AsMarkdown {
+		return c.endWithJobID(id, outcome)
 	}
 
-	hasChanges := planned.GetChanges().GetAny()
-	changesSettings := len(planned.GetSettingChanges()) > 0
-	if hasChanges || changesSettings {
-		c.notef("Apply it with: croft stack apply %s --plan %s%s", c.stackName, id, c.modelSuffix())
+	// A pull request is to hear of a plan that has failed too.
+	ended, err := c.getJob(context.WithoutCancel(ctx), id)
+	if err != nil {
+		return err
 	}
-	if hasChanges && c.exitCode {
-		return c.endWithJobID(id, errDifference)
+	view.JobMarkdown(c.stdout, ended, view.MaxMarkdown)
+	return outcome
+}
+
+// suggestNextStep says how a plan gets applied, if there is any use in that.
+func (c *stackJobCommand) suggestNextStep(planned *croftv1.Job) {
+	hasEffect := planned.GetChanges().GetAny() || len(planned.GetSettingChanges()) > 0
+	if !hasEffect || job.Purpose(planned.GetPurpose()) == job.OfDirectory {
+		return
 	}
-	return c.endWithJobID(id, nil)
+	if awaitsApproval(planned) {
+		c.notef("It awaits approval, which somebody else gives with: croft job approve %s", planned.GetId())
+	}
+	c.notef("Apply it with: croft stack apply %s --plan %s%s", c.stackName, planned.GetId(), c.modelSuffix())
 }

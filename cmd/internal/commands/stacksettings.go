@@ -25,19 +25,24 @@ func newStackAddCommand(s *session) *cobra.Command {
 		Use:   "add NAME",
 		Short: "Add a stack: a version of a template, with variables and a state of its own",
 		Example: `  croft stack add lab --template network --var cidr=10.0.0.0/16
-  croft stack add prod --template app@3 --var-file prod.tfvars --credential aws`,
+  croft stack add prod --template app@3 --var-file prod.tfvars --credential aws
+  croft stack add app --source ./app --var-from vpc_id=net.vpc_id --approvals 1`,
 		Args: exactArgs(1),
 		RunE: s.withController(c.run),
 	}
 	s.addVariableFlags(command, &c.editFlags)
 	s.addEngineFlags(command, &c.editFlags)
 	s.addFormatFlag(command)
-	requireFlag(command, "template")
+	addSourceFlags(command, &c.editFlags.source, "source", "a directory to push as the stack's own, in the place of --template")
+	addPolicyFlags(command, &c.editFlags)
 	return command
 }
 
 func (c *stackAddCommand) run(ctx context.Context, args []string) error {
 	name := args[0]
+	if c.editFlags.edit.GetTemplate() == "" && c.editFlags.source.dir == "" {
+		return usageErrorf("a stack needs --template or --source")
+	}
 	if err := c.completeEdit(ctx, name, &c.editFlags); err != nil {
 		return err
 	}
@@ -65,7 +70,8 @@ func newStackSetCommand(s *session) *cobra.Command {
 		Use:   "set NAME",
 		Short: "Change a stack's settings, for its next plan",
 		Example: `  croft stack set lab --var size=3 --unset-var zone
-  croft stack set lab --template network@4`,
+  croft stack set lab --template network@4
+  croft stack set lab --protect --check-every 6h`,
 		Args:              exactArgs(1),
 		ValidArgsFunction: s.completeStackArg,
 		RunE:              s.withController(c.run),
@@ -74,6 +80,9 @@ func newStackSetCommand(s *session) *cobra.Command {
 	addUnsetVariableFlag(command, &c.editFlags)
 	s.addEngineFlags(command, &c.editFlags)
 	s.addFormatFlag(command)
+
+	addSourceFlags(command, &c.editFlags.source, "source", "a directory to push as the stack's own, if it has changed")
+	addPolicyFlags(command, &c.editFlags)
 
 	flags := command.Flags()
 	edit := &c.editFlags.edit

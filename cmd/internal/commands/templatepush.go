@@ -4,14 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/api/croftv1"
-	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/cmd/internal/view"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/job"
@@ -98,42 +96,19 @@ func (c *templatePushCommand) newRequest(name, dir string) (*croftv1.PushTemplat
 	}
 
 	workdir := filepath.ToSlash(filepath.Clean(c.workdir))
-	packed, err := c.pack(dir, workdir)
+	packed, err := packModule(dir, workdir)
 	if err != nil {
 		return nil, err
 	}
+	c.reportPacked(packed)
 	return &croftv1.PushTemplateRequest{
 		RequestId:    rand.Text(),
 		Name:         name,
-		Archive:      packed,
+		Archive:      packed.Archive,
 		Workdir:      workdir,
 		Engine:       &croftv1.Engine{Name: c.engineName, Version: c.engineVersion},
 		ExecutorTags: executorTags,
 	}, nil
-}
-
-// pack returns the archive of dir, which must have the root module's directory, workdir, inside it.
-func (c *templatePushCommand) pack(dir, workdir string) ([]byte, error) {
-	if !filepath.IsLocal(workdir) {
-		return nil, usageErrorf("--workdir %s is not a path inside %s", workdir, dir)
-	}
-	rootModule := filepath.Join(dir, workdir)
-	if info, err := os.Stat(rootModule); err != nil || !info.IsDir() {
-		return nil, errors.Errorf("there is no directory %s", rootModule)
-	}
-
-	packed, err := archive.PackModule(dir)
-	if err != nil {
-		return nil, errors.Errorf("cannot pack %s: %v; to leave something out, name it in .terraformignore", dir, err)
-	}
-	if len(packed.States) > 0 {
-		stateFiles := output.Plain(text.Join(packed.States))
-		c.notef("Left out %s. A stack takes over a state with: croft stack state push NAME FILE", stateFiles)
-	}
-	for _, warning := range packed.Warnings {
-		c.warn(warning)
-	}
-	return packed.Archive, nil
 }
 
 // reportImport prints the version of the template that a job has imported.

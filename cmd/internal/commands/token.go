@@ -57,7 +57,7 @@ With -m or --models, it is for those models alone.`,
 		RunE: s.withController(c.run),
 	}
 	c.flags = command.Flags()
-	c.flags.StringVar(&c.role, "role", "", "admin, operator, viewer, member or executor")
+	c.flags.StringVar(&c.role, "role", "", "admin, operator, planner, viewer, member or executor")
 	c.flags.StringSliceVar(&c.models, "models", nil, "the only models that it may use")
 	c.flags.StringVar(&c.expires, "expires", "", "a duration such as 30d, or a time (default never)")
 	c.flags.StringArrayVar(&c.tags, "tag", nil, "KEY=VALUE: its executors take only the jobs that ask for their tags")

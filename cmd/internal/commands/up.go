@@ -12,7 +12,6 @@ import (
 	"github.com/croftworks/croft/cmd/internal/follow"
 	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/cmd/internal/view"
-	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/worker/controller"
 )
@@ -63,7 +62,7 @@ func (c *upCommand) run(ctx context.Context, args []string) error {
 
 	// The file is read first, so that a mistake in it starts no controller.
 	hasFleetFile := len(args) == 1
-	var declared fleet.Fleet
+	var declared fleetFile
 	if hasFleetFile {
 		declared, err = c.readFleet(args[0])
 		if err != nil {
@@ -147,7 +146,7 @@ func (c *upCommand) checkRunningControllerMatches(wanted controller.Config, addr
 
 // applyAndSwitchModel applies a fleet, and makes its model the one that this command and later
 // commands are about. It returns what has changed.
-func (c *upCommand) applyAndSwitchModel(ctx context.Context, declared fleet.Fleet) ([]*croftv1.FleetChange, error) {
+func (c *upCommand) applyAndSwitchModel(ctx context.Context, declared fleetFile) ([]*croftv1.FleetChange, error) {
 	response, err := c.applyFleet(ctx, declared, &c.applyRequest)
 	if err != nil {
 		return nil, err

@@ -95,7 +95,7 @@ func (f Filter) Apply(status *croftv1.Status) *croftv1.Status {
 		return status
 	}
 
-	picked := &croftv1.Status{Model: status.GetModel()}
+	picked := &croftv1.Status{Model: status.GetModel(), DriftedStacks: status.GetDriftedStacks()}
 	for _, pool := range status.GetPools() {
 		if f.picksPool(pool.GetName()) {
 			picked.Pools = append(picked.Pools, pool)

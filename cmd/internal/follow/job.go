@@ -18,8 +18,25 @@ func Job(
 	request *croftv1.WatchJobRequest,
 	visit func(*croftv1.WatchJobResponse),
 ) (*croftv1.Job, error) {
+	const hasAnswered = false
+	return watchJob(ctx, client, request, hasAnswered, visit)
+}
+
+// QueuedJob is Job for one that the controller has just queued, and so outlasts a restart from the very start.
+func QueuedJob(ctx context.Context, client croftv1.JobServiceClient, id string, visit func(*croftv1.WatchJobResponse)) (*croftv1.Job, error) {
+	const hasAnswered = true
+	return watchJob(ctx, client, &croftv1.WatchJobRequest{Id: id}, hasAnswered, visit)
+}
+
+func watchJob(
+	ctx context.Context,
+	client croftv1.JobServiceClient,
+	request *croftv1.WatchJobRequest,
+	hasAnswered bool,
+	visit func(*croftv1.WatchJobResponse),
+) (*croftv1.Job, error) {
 	var lastSeen *croftv1.Job
-	err := readToEnd(ctx, client.WatchJob, request, func(event *croftv1.WatchJobResponse) error {
+	err := readToEnd(ctx, client.WatchJob, request, hasAnswered, func(event *croftv1.WatchJobResponse) error {
 		lastSeen = event.GetJob()
 		request.After += int32(len(event.GetLines()))
 		visit(event)

@@ -15,7 +15,8 @@ func MachineLog(
 	request *croftv1.GetMachineLogsRequest,
 	visit func([]*croftv1.MachineLogLine) error,
 ) error {
-	return readToEnd(ctx, client.GetMachineLogs, request, func(event *croftv1.GetMachineLogsResponse) error {
+	const hasAnswered = false
+	return readToEnd(ctx, client.GetMachineLogs, request, hasAnswered, func(event *croftv1.GetMachineLogsResponse) error {
 		request.Cursor = event.GetCursor()
 		return visit(event.GetLines())
 	})

@@ -19,6 +19,8 @@ type Status struct {
 	Model *croftv1.Model
 	Pools []*croftv1.Pool
 
+	DriftedStacks []string
+
 	// Machines has the machines and the containers, by id.
 	Machines map[string]*croftv1.Machine
 }
@@ -26,9 +28,10 @@ type Status struct {
 // Sorted returns the status as the API has it, with the machines in the order of their ids.
 func (s *Status) Sorted() *croftv1.Status {
 	return &croftv1.Status{
-		Model:    s.Model,
-		Pools:    s.Pools,
-		Machines: slices.SortedFunc(maps.Values(s.Machines), compareByID),
+		Model:         s.Model,
+		Pools:         s.Pools,
+		DriftedStacks: s.DriftedStacks,
+		Machines:      slices.SortedFunc(maps.Values(s.Machines), compareByID),
 	}
 }
 
@@ -41,6 +44,7 @@ func compareByID(a, b *croftv1.Machine) int {
 func (s *Status) update(event *croftv1.WatchStatusResponse) {
 	s.Model = event.GetStatus().GetModel()
 	s.Pools = event.GetStatus().GetPools()
+	s.DriftedStacks = event.GetStatus().GetDriftedStacks()
 	for _, m := range event.GetStatus().GetMachines() {
 		s.Machines[m.GetId()] = m
 	}

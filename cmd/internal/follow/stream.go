@@ -13,14 +13,15 @@ const reconnectDelay = 200 * time.Millisecond
 
 // readToEnd calls visit with each event of a stream, until the controller ends the stream without
 // an error. If the stream breaks, the same request is sent again. So visit must update the
-// request, to make it ask only for the events that are still to come.
+// request, to make it ask only for the events that are still to come. everAnswered says whether
+// the controller is known to have been running.
 func readToEnd[Request, Event any](
 	ctx context.Context,
 	open func(context.Context, *Request) (*connect.ServerStreamForClient[Event], error),
 	request *Request,
+	everAnswered bool,
 	visit func(*Event) error,
 ) error {
-	everAnswered := false
 	for {
 		stream, streamErr := open(ctx, request)
 		if streamErr == nil {
@@ -39,6 +40,24 @@ func readToEnd[Request, Event any](
 
 		if err := pauseBeforeReconnect(ctx, streamErr, everAnswered); err != nil {
 			return err
+		}
+	}
+}
+
+// Call repeats a call until the controller answers it, and so outlasts a restart. A repeat of the request must do no harm.
+func Call[Request, Response any](
+	ctx context.Context,
+	call func(context.Context, *Request) (*Response, error),
+	request *Request,
+) (*Response, error) {
+	const everAnswered = true
+	for {
+		response, err := call(ctx, request)
+		if err == nil {
+			return response, nil
+		}
+		if err := pauseBeforeReconnect(ctx, err, everAnswered); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -16,6 +16,9 @@ const (
 	AsYAML  Format = "yaml"
 )
 
+// AsMarkdown is a format that only the commands about a plan have. See FormatOrMarkdown.
+const AsMarkdown Format = "markdown"
+
 // asJSONLine is JSON on one line. Users do not choose it: see Streamed.
 const asJSONLine Format = "line"
 
@@ -47,3 +50,21 @@ func (f *Format) String() string { return string(*f) }
 
 // Type implements pflag.Value.
 func (*Format) Type() string { return "table|json|yaml" }
+
+// FormatOrMarkdown is the value of a flag --format that takes AsMarkdown too.
+type FormatOrMarkdown struct{ *Format }
+
+// Set implements pflag.Value.
+func (f FormatOrMarkdown) Set(name string) error {
+	if Format(name) == AsMarkdown {
+		*f.Format = AsMarkdown
+		return nil
+	}
+	if err := f.Format.Set(name); err != nil {
+		return errors.New("choose from table, json, yaml, markdown")
+	}
+	return nil
+}
+
+// Type implements pflag.Value.
+func (FormatOrMarkdown) Type() string { return "table|json|yaml|markdown" }

@@ -9,24 +9,100 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/core/text"
 )
 
 // Jobs prints a table of jobs.
 func Jobs(w io.Writer, jobs []*croftv1.Job) {
-	table := output.NewTable("JOB", "KIND", "STACK", "TEMPLATE", "STATUS", "DONE", "QUEUED", "MESSAGE")
+	table := output.NewTable("JOB", "KIND", "STACK", "TEMPLATE", "STATUS", "DONE", "QUEUED", "BY", "CHANGES", "MESSAGE")
 	for _, j := range jobs {
 		table.Row(
 			j.GetId(),
 			j.GetKind(),
 			orDash(j.GetStack()),
-			j.GetTemplate(),
+			templateText(j),
 			j.GetStatus(),
 			percentDone(j),
 			formatTime(j.GetCreated()),
-			cmp.Or(j.GetError(), j.GetMessage()),
+			orDash(j.GetCreatedBy()),
+			changesCell(j),
+			text.Clauses(purposeText(j), cmp.Or(j.GetError(), j.GetMessage(), j.GetReview().GetStatus())),
 		)
 	}
 	table.Print(w)
+}
+
+// changesCell has no spaces, so that a script can split the row.
+func changesCell(j *croftv1.Job) string {
+	changes := j.GetChanges()
+	switch {
+	case !hasPlan(j):
+		return emptyCell
+	case !changes.GetAny():
+		return "none"
+	default:
+		return fmt.Sprintf("+%d,~%d,-%d", changes.GetAdd(), changes.GetChange(), changes.GetDestroy())
+	}
+}
+
+func templateText(j *croftv1.Job) string {
+	if job.Purpose(j.GetPurpose()) == job.OfDirectory {
+		return "(directory)"
+	}
+	return j.GetTemplate()
+}
+
+func purposeText(j *croftv1.Job) string {
+	switch job.Purpose(j.GetPurpose()) {
+	case job.Check:
+		return "a check for drift"
+	case job.AutoApply:
+		return "by auto-apply"
+	default:
+		return ""
+	}
+}
+
+// ReviewText says how a job's saved plan stands, or returns "" if it has none.
+func ReviewText(j *croftv1.Job) string {
+	review := j.GetReview()
+	status := review.GetStatus()
+	if job.ReviewStatus(status) == job.Discarded {
+		status += " by " + review.GetDiscardedBy()
+	}
+
+	var count, approvers string
+	if needed := review.GetApprovalsNeeded(); needed > 0 && job.ReviewStatus(status) == job.AwaitingApproval {
+		count = fmt.Sprintf("it has %d of %d", len(review.GetApprovedBy()), needed)
+	}
+	if len(review.GetApprovedBy()) > 0 {
+		approvers = "approved by " + strings.Join(review.GetApprovedBy(), ", ")
+	}
+	return text.Clauses(status, count, approvers)
+}
+
+// optionLines says how a plan differs from one of the whole stack, in a line for each way.
+func optionLines(options *croftv1.PlanOptions) []string {
+	var lines []string
+	if options.GetDestroy() {
+		lines = append(lines, "It destroys the stack's resources.")
+	}
+	if options.GetRefreshOnly() {
+		lines = append(lines, "It only brings the state in line with what is really there.")
+	}
+	if targets := options.GetTargets(); len(targets) > 0 {
+		lines = append(lines, "It has only the targets: "+strings.Join(targets, ", "))
+	}
+	if replaced := options.GetReplace(); len(replaced) > 0 {
+		lines = append(lines, "It was asked to replace: "+strings.Join(replaced, ", "))
+	}
+	return lines
+}
+
+// PlanText returns the engine's own rendering of a job's plan or, if the job has none, Croft's.
+func PlanText(j *croftv1.Job) string {
+	return cmp.Or(j.GetPlanText(), j.GetDiff())
 }
 
 func percentDone(j *croftv1.Job) string {
@@ -40,10 +116,13 @@ func Job(w io.Writer, j *croftv1.Job) {
 	facts.add("Kind", j.GetKind())
 	facts.add("Model", j.GetModel())
 	facts.add("Stack", j.GetStack())
-	facts.add("Template", j.GetTemplate())
+	facts.add("Template", templateText(j))
+	facts.add("Commit", j.GetCommit())
+	facts.add("Purpose", j.GetPurpose())
 	facts.add("Plan of job", j.GetPlanJob())
 	facts.add("Targets", strings.Join(j.GetOptions().GetTargets(), ", "))
 	facts.add("Status", j.GetStatus())
+	facts.add("Review", ReviewText(j))
 	facts.add("Done", percentDone(j))
 	facts.add("Message", j.GetMessage())
 	facts.add("Error", j.GetError())
@@ -71,11 +150,18 @@ func hasPlan(j *croftv1.Job) bool {
 	return job.Status(j.GetStatus()) == job.Succeeded && job.Kind(j.GetKind()) != job.Import
 }
 
-// Plan prints a job's plan for review: the settings that change, the diff, and the counts.
+// Plan prints a job's plan for review: the settings that change, its options, its text, and the counts.
 func Plan(w io.Writer, j *croftv1.Job) {
 	settingChanges(w, j.GetSettingChanges())
-	if j.GetDiff() != "" {
-		output.Lines(w, "\n"+j.GetDiff())
+	if options := optionLines(j.GetOptions()); len(options) > 0 {
+		output.Lines(w, "\n"+strings.Join(options, "\n"))
+	}
+	rendered := PlanText(j)
+	if rendered != "" {
+		output.Lines(w, "\n"+rendered)
+	}
+	if strings.Contains(j.GetPlanText(), "\nPlan: ") && j.GetChanges().GetOutputs() == 0 {
+		return // The engine has given the same counts.
 	}
 	output.Lines(w, "\nPlan: "+ChangesText(j.GetChanges())+".")
 }
@@ -88,16 +174,12 @@ func settingChanges(w io.Writer, changes []*croftv1.SettingChange) {
 
 	output.Lines(w, "\nSettings of the stack that change:")
 	for _, change := range changes {
-		name, before, after := change.GetName(), change.GetBefore(), change.GetAfter()
-		switch {
-		case before == "":
-			output.Lines(w, fmt.Sprintf("  + %s = %s", name, after))
-		case after == "":
-			output.Lines(w, fmt.Sprintf("  - %s = %s", name, before))
-		default:
-			output.Lines(w, fmt.Sprintf("  ~ %s = %s -> %s", name, before, after))
-		}
+		output.Lines(w, "  "+settingChangeText(change))
 	}
+}
+
+func settingChangeText(change *croftv1.SettingChange) string {
+	return stack.SettingChange{Name: change.GetName(), Before: change.GetBefore(), After: change.GetAfter()}.String()
 }
 
 // ChangesText returns the counts of a plan, as in "1 to add, 0 to change, 2 to destroy".

@@ -15,7 +15,7 @@ import (
 
 // Stacks prints a table of stacks.
 func Stacks(w io.Writer, stacks []*croftv1.Stack) {
-	table := output.NewTable("STACK", "TEMPLATE", "STATUS", "RESOURCES", "UNRECORDED", "JOB")
+	table := output.NewTable("STACK", "TEMPLATE", "STATUS", "RESOURCES", "UNRECORDED", "JOB", "MESSAGE")
 	for _, stack := range stacks {
 		table.Row(
 			stack.GetName(),
@@ -24,14 +24,49 @@ func Stacks(w io.Writer, stacks []*croftv1.Stack) {
 			stack.GetResourceCount(),
 			len(stack.GetUnrecorded()),
 			orDash(stack.GetJob()),
+			stackMessage(stack),
 		)
 	}
 	table.Print(w)
 }
 
+// stackMessage says all that needs a user's attention, besides the stack's status.
+func stackMessage(stack *croftv1.Stack) string {
+	var clauses []string
+	if stack.GetDrifted() {
+		clauses = append(clauses, "drifted")
+	}
+	if stack.GetOutdated() && stack.GetJob() == "" {
+		clauses = append(clauses, "outdated")
+	}
+	return text.Clauses(append(clauses, stack.GetMessage())...)
+}
+
+// stackPolicy lists the keys of a stack's policy that do not have their defaults.
+func stackPolicy(stack *croftv1.Stack) string {
+	var keys []string
+	if stack.GetApprovals() > 0 {
+		keys = append(keys, text.Count(int(stack.GetApprovals()), "approval"))
+	}
+	if stack.GetProtect() {
+		keys = append(keys, "protect")
+	}
+	if stack.GetAutoApply() {
+		keys = append(keys, "auto-apply")
+	}
+	if stack.GetOpenPlans() {
+		keys = append(keys, "open-plans")
+	}
+	if every := stack.GetCheckEvery(); every != "" && every != "never" {
+		keys = append(keys, "check-every "+every)
+	}
+	return strings.Join(keys, ", ")
+}
+
 // StackData returns a stack and its details as one flat object.
 func StackData(detail *croftv1.GetStackResponse) output.Object {
-	data := output.Fields(detail).Without("stack")
+	data := output.Fields(detail).Without("stack").Without("version")
+	data["commit"] = detail.GetVersion().GetCommit()
 	data["variables"] = objects(detail.GetVariables(), namedValueData)
 	maps.Copy(data, output.Fields(detail.GetStack()))
 	return data
@@ -61,8 +96,12 @@ func stackSettings(w io.Writer, detail *croftv1.GetStackResponse) {
 	var facts factSheet
 	facts.add("Stack", stack.GetName())
 	facts.add("Status", stack.GetStatus())
+	facts.add("Message", stackMessage(stack))
 	facts.add("Job", stack.GetJob())
 	facts.add("Template", stack.GetTemplate())
+	facts.add("Commit", detail.GetVersion().GetCommit())
+	facts.add("Policy", stackPolicy(stack))
+	facts.add("Read by pools", strings.Join(stack.GetReadByPools(), ", "))
 	facts.add("Engine", stack.GetEngine())
 	facts.add("Workspace", stack.GetWorkspace())
 	facts.add("Sandbox", stack.GetSandbox())
@@ -72,6 +111,9 @@ func stackSettings(w io.Writer, detail *croftv1.GetStackResponse) {
 	facts.add("Machines", strings.Join(machines, ", "))
 	for _, variable := range detail.GetVariables() {
 		facts.add("var."+variable.GetName(), text.Line(valueText(variable)))
+	}
+	for _, name := range slices.Sorted(maps.Keys(stack.GetVarsFrom())) {
+		facts.add("var."+name, "(from "+stack.GetVarsFrom()[name]+")")
 	}
 	for _, name := range detail.GetMissingVariables() {
 		facts.add("var."+name, "(required, and not set)")

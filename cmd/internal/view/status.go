@@ -30,6 +30,8 @@ type StatusData struct {
 	Model    output.Message   `json:"model"`
 	Pools    []output.Message `json:"pools"`
 	Machines []output.Message `json:"machines"`
+
+	DriftedStacks []string `json:"drifted_stacks,omitempty"`
 }
 
 // NewStatusData wraps each machine by itself, so that a long list is written while it is encoded.
@@ -38,6 +40,8 @@ func NewStatusData(status *croftv1.Status) StatusData {
 		Model:    output.Message{Message: status.GetModel()},
 		Pools:    output.Messages(status.GetPools()),
 		Machines: output.Messages(status.GetMachines()),
+
+		DriftedStacks: status.GetDriftedStacks(),
 	}
 }
 
@@ -62,6 +66,10 @@ func Status(w io.Writer, status *croftv1.Status, modelSuffix string) {
 		output.Linef(w, "There are no machines to show.")
 	}
 
+	if drifted := status.GetDriftedStacks(); len(drifted) > 0 {
+		output.BlankLine(w)
+		output.Linef(w, "Stack %s has drifted; see how with: croft stack plan %s%s", text.Join(drifted), drifted[0], modelSuffix)
+	}
 	if model.GetStrays() > 0 || model.GetKept() > 0 {
 		strays := text.Count(int(model.GetStrays()), "stray")
 		kept := text.Count(int(model.GetKept()), "kept instance")

@@ -56,8 +56,12 @@ func (d *diffWriter) String() string {
 	return d.text.String()
 }
 
+func (d *diffWriter) isFull() bool {
+	return d.text.Len() > maxDiffSize
+}
+
 func (d *diffWriter) writeLine(format string, args ...any) {
-	if d.text.Len() > maxDiffSize {
+	if d.isFull() {
 		d.cutLines++
 		return
 	}

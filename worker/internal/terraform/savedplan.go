@@ -14,15 +14,15 @@ import (
 	"github.com/croftworks/croft/internal/archive"
 )
 
-// PlanJSON waits for the process of the step Show to end, and returns what it printed.
-func (w *Workspace) PlanJSON(show *Process) ([]byte, error) {
+// ShownPlan waits for the process of the step Show or Render to end, and returns what it printed.
+func (w *Workspace) ShownPlan(show *Process) ([]byte, error) {
 	if exit := show.Wait(); !exit.Success() {
 		// If the message cannot be read, the exit status must do.
 		message, _ := w.readUntrustedFile(show.path(stderrExtension), maxSmallFile)
 		return nil, errors.Errorf("cannot show the plan: %v: %s", exit, text.Uncoloured(string(message)))
 	}
 	plan, err := w.readUntrustedFile(show.path(outputExtension), job.MaxPlanJSON)
-	return plan, errors.Annotate(err, "cannot read the plan's JSON")
+	return plan, errors.Annotate(err, "cannot read what the engine shows of the plan")
 }
 
 // notePreparedFiles remembers the files as they are before the engine runs, so that PackPlanFiles

@@ -11,11 +11,22 @@ type Step string
 
 // The steps, in the order in which a job may run them.
 const (
-	Init  Step = "init"
-	Plan  Step = "plan"
-	Show  Step = "show"
+	Init Step = "init"
+	Plan Step = "plan"
+	Show Step = "show"
+
+	// Render is the engine's show too. It prints the plan for people, where Show prints its JSON.
+	Render Step = "render"
+
 	Apply Step = "apply"
 )
+
+func (s Step) command() string {
+	if s == Render {
+		return string(Show)
+	}
+	return string(s)
+}
 
 // Start starts a step. The caller must call the process's Supervise.
 func (w *Workspace) Start(program Program, step Step) (*Process, error) {
@@ -24,11 +35,11 @@ func (w *Workspace) Start(program Program, step Step) (*Process, error) {
 	}
 	return startProcess(filepath.Join(w.Dir, string(step)), processSpec{
 		program:        program.Path,
-		args:           append([]string{string(step), "-no-color"}, w.stepArguments(program, step)...),
+		args:           append([]string{step.command(), "-no-color"}, w.stepArguments(program, step)...),
 		env:            w.stepEnvironment(),
 		dir:            w.rootModulePath(),
 		runID:          w.Run.ID,
-		separateStderr: step == Show, // Its output is one JSON document.
+		separateStderr: step == Show || step == Render, // Their output is one document.
 		sandbox:        w.Sandbox,
 		writableDir:    w.workPath(),
 		readablePaths:  []string{string(w.sharedProviderCache())},
@@ -70,6 +81,8 @@ func (w *Workspace) stepArguments(program Program, step Step) []string {
 		return append(args, "-input=false")
 	case Show:
 		return append(args, "-json", w.pathFromRootModule(planFile))
+	case Render:
+		return append(args, w.pathFromRootModule(planFile))
 	default:
 		return append(args, "-input=false", "-json", w.pathFromRootModule(planFile))
 	}

@@ -84,6 +84,7 @@ func only(caller callerKind) rule { return rule{caller: caller, maxBytes: defaul
 
 func admins(s scope) rule    { return tokensWithRole(access.Admin, s) }
 func operators(s scope) rule { return tokensWithRole(access.Operator, s) }
+func planners(s scope) rule  { return tokensWithRole(access.Planner, s) }
 func viewers(s scope) rule   { return tokensWithRole(access.Viewer, s) }
 func members() rule          { return tokensWithRole(access.Member, namedModel) }
 func executors() rule        { return tokensWithRole(access.Executor, wholeController) }

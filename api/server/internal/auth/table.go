@@ -111,13 +111,13 @@ var routeRules = map[string]rule{
 		upTo(uploadMaxBytes).refusedOnFullDisk(),
 
 	// Stacks. A request of ApplyStack that destroys is logged as "stack destroy".
-	croftv1.StackServiceAddStackProcedure:         operators(namedModel).audited("stack add"),
-	croftv1.StackServiceSetStackProcedure:         operators(namedModel).audited("stack set"),
+	croftv1.StackServiceAddStackProcedure:         operators(namedModel).audited("stack add").upTo(uploadMaxBytes),
+	croftv1.StackServiceSetStackProcedure:         operators(namedModel).audited("stack set").upTo(uploadMaxBytes),
 	croftv1.StackServiceListStacksProcedure:       viewers(namedModel),
 	croftv1.StackServiceGetStackProcedure:         viewers(namedModel),
 	croftv1.StackServiceGetStackOutputsProcedure:  viewers(namedModel).audited("stack output"),
 	croftv1.StackServiceRemoveStackProcedure:      operators(namedModel).audited("stack remove"),
-	croftv1.StackServicePlanStackProcedure:        operators(namedModel).audited("stack plan").refusedOnFullDisk(),
+	croftv1.StackServicePlanStackProcedure:        planners(namedModel).audited("stack plan").upTo(uploadMaxBytes).refusedOnFullDisk(),
 	croftv1.StackServiceApplyPlanProcedure:        operators(namedModel).audited("stack apply"),
 	croftv1.StackServiceApplyStackProcedure:       operators(namedModel).audited("stack apply"),
 	croftv1.StackServiceListStatesProcedure:       viewers(namedModel),
@@ -128,12 +128,14 @@ var routeRules = map[string]rule{
 	croftv1.StackServiceUnlockStackProcedure:      operators(namedModel).audited("stack unlock"),
 	croftv1.StackServiceForgetUnrecordedProcedure: operators(namedModel).audited("stack forget"),
 
-	// Jobs.
+	// Jobs. A planner cancels and discards only its own plans.
 	croftv1.JobServiceListJobsProcedure:      viewers(namedModel),
 	croftv1.JobServiceGetJobProcedure:        viewers(namedJob),
 	croftv1.JobServiceGetJobPlanProcedure:    operators(namedJob).audited("job show --plan-json"),
 	croftv1.JobServiceWatchJobProcedure:      viewers(namedJob),
-	croftv1.JobServiceCancelJobProcedure:     operators(namedJob).audited("job cancel"),
+	croftv1.JobServiceCancelJobProcedure:     planners(namedJob).audited("job cancel"),
+	croftv1.JobServiceApproveJobProcedure:    operators(namedJob).audited("job approve"),
+	croftv1.JobServiceDiscardJobProcedure:    planners(namedJob).audited("job discard"),
 	croftv1.JobServiceListExecutorsProcedure: viewers(anyModel),
 
 	// The services of executors and agents.

@@ -10,6 +10,7 @@ import (
 	"github.com/croftworks/croft/core/config"
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/environs"
 )
@@ -98,12 +99,27 @@ func (c *Checker) modelOfFleet(ctx context.Context, f fleet.Fleet) (inventory.Mo
 	return m, err
 }
 
+// checkSettingsFrom checks the names of the settings that take outputs. Their values are not known yet.
+func (c *Checker) checkSettingsFrom(ctx context.Context, cloud inventory.Cloud, refs inventory.OutputRefs) error {
+	if len(refs) == 0 {
+		return nil
+	}
+	provider, err := c.Providers.Cloud(cloud.Type)
+	if err != nil {
+		return err
+	}
+	return c.checkAgainstType(ctx, provider.Describe(), machine.Spec{Settings: refs.Texts()})
+}
+
 func (c *Checker) checkPool(ctx context.Context, m inventory.Model, specs specChecker, pool fleet.Pool) error {
 	if err := specs.check(ctx, pool.Spec, ""); err != nil {
 		return err
 	}
 	if _, keepsVolumes := specs.environ.(environs.VolumeKeeper); len(pool.Volumes) > 0 && !keepsVolumes {
 		return apierror.Invalidf("cloud %q is of the type %s, which has no volumes; oci and lxd have them", specs.cloud.Name, specs.cloud.Type)
+	}
+	if err := c.checkSettingsFrom(ctx, specs.cloud, pool.SettingsFrom); err != nil {
+		return err
 	}
 	if err := specs.checkClaims(pool.Claims); err != nil {
 		return err

@@ -58,6 +58,11 @@ var (
 		help:   "The instances that were kept.",
 		labels: []string{"model"},
 	}
+	driftedMetric = metric{
+		name:   "croft_stack_drifted",
+		help:   "1 for a stack that has drifted, and 0 for any other that is checked.",
+		labels: []string{"model", "stack"},
+	}
 	jobsMetric = metric{
 		name:   "croft_jobs",
 		help:   "The jobs on record, of all controllers.",
@@ -220,6 +225,18 @@ func (c collector) collectModel(ctx context.Context, out scrape, m inventory.Mod
 	groups, err := backend.CountMachines(ctx)
 	if err != nil {
 		return err
+	}
+
+	drift, err := backend.DriftOfStacks(ctx)
+	if err != nil {
+		return err
+	}
+	for stack, hasDrifted := range drift {
+		value := 0
+		if hasDrifted {
+			value = 1
+		}
+		out.add(driftedMetric, value, m.Name, stack)
 	}
 
 	out.add(modelStatusMetric, 1, m.Name, string(m.Status()))

@@ -94,7 +94,7 @@ function route() {
   const opened = mayOpen(name) ? name : [...tabs.keys()].find(mayOpen);
   const [show, parent] = (id && details.get(name)) || [tabs.get(opened), opened];
   page?.close();
-  page = new Page({model, id, user: caller.name, member: caller.role === 'member', operator: caller.role === 'operator', redraw});
+  page = new Page({model, id, user: caller.name, member: caller.role === 'member', operator: caller.role === 'operator', planner: caller.role === 'planner', redraw});
   [tab, view] = [parent, show(page)];
   page.poll(async call => { models = await listModels(call); }, 15000);
   document.title = `${id ?? tab} · ${model} · Croft`;

@@ -171,6 +171,7 @@ export function fleet(page) {
       heading('Fleet', badge(model.status), h('span', {class: 'quiet'}, `on cloud ${model.cloud ?? 'none'}`),
         model.strays && h('a', {href: page.link('strays')}, count(model.strays, 'stray')), model.kept && h('a', {href: page.link('strays')}, `${model.kept} kept`)),
       model.message && h('p', {class: 'notice warn'}, model.message),
+      status.driftedStacks && h('p', {class: 'notice warn'}, h('a', {href: page.link('stacks')}, `${count(status.driftedStacks.length, 'stack')} drifted`)),
       filters(all), troubles(all), groups.map(groupCard),
       !groups.length && empty(all.length ? 'No machine matches.' : 'There are no machines yet. Add one with: croft machine add'),
     ];

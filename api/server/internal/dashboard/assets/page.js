@@ -22,8 +22,8 @@ export class Page {
   notice = null;
   question = null;
 
-  constructor({model, id, user, member, operator, redraw}) {
-    Object.assign(this, {model, id, user, member, operator, redraw});
+  constructor({model, id, user, member, operator, planner, redraw}) {
+    Object.assign(this, {model, id, user, member, operator, planner, redraw});
   }
 
   close() { this.#life.abort(); }

@@ -2,17 +2,26 @@
 
 import {requestId} from './api.js';
 import {h} from './dom.js';
-import {Log, badge, button, count, empty, facts, heading, loading, section, table, toneOf, when, worstFirst} from './parts.js';
+import {Log, badge, button, count, empty, facts, heading, loading, section, table, when, worstFirst} from './parts.js';
+import {conditionOf, stackGraph} from './stackgraph.js';
 
 const jobLink = (page, id) => id && h('a', {href: page.link('jobs', id)}, id);
 const stackLink = (page, name) => name && h('a', {href: page.link('stacks', name)}, name);
 const jobBadge = job => job.status === 'running' ? badge('running', 'wait') : badge(job.status);
 const sums = ({add = 0, change = 0, destroy = 0}) => `${add} to add, ${change} to change, ${destroy} to destroy`;
 
+const reviewBadge = ({review}) => review && badge(review.status, {'awaiting approval': 'warn', ready: 'wait', applied: 'good'}[review.status] ?? 'gone');
+const kindOf = job => job.kind + ({directory: ' of a directory', check: ' for drift', 'auto-apply': ', automatic'}[job.purpose] ?? '');
+const stackBadges = stack => [
+  badge(stack.status), stack.drifted && [' ', badge('drifted', 'warn')], stack.outdated && !stack.job && [' ', badge('outdated', 'wait')],
+];
+
 function jobTable(page, jobs = []) {
   if (!jobs.length) return empty('There are no jobs.');
-  return table(['Job', 'Kind', 'Of', 'Status', 'By', 'Created'], jobs.map(job => [job.id,
-    jobLink(page, job.id), job.kind, stackLink(page, job.stack) ?? job.template, jobBadge(job), job.createdBy, when(job.created)]).reverse());
+  return table(['Job', 'Kind', 'Of', 'Status', 'Changes', 'By', 'Created'], jobs.map(job => [job.id,
+    jobLink(page, job.id), kindOf(job), stackLink(page, job.stack) ?? job.template,
+    job.review?.status === 'awaiting approval' ? reviewBadge(job) : [jobBadge(job), job.behind && [' behind ', jobLink(page, job.behind)]],
+    job.changes?.any && sums(job.changes), job.createdBy, when(job.created)]).reverse());
 }
 
 // queue starts a job, and goes to its page.
@@ -30,8 +39,9 @@ export function stacks(page) {
   return () => !all ? loading() : [
     heading('Stacks'),
     h('section', {class: 'card'}, !all.length ? empty('There are no stacks. Add one with: croft stack add') :
-      table(['Stack', 'Status', 'Template', 'Resources', 'Job'], all.sort(worstFirst(stack => toneOf(stack.status))).map(stack => [stack.name,
-        stackLink(page, stack.name), badge(stack.status), stack.template, String(stack.resourceCount ?? 0), jobLink(page, stack.job)]))),
+      table(['Stack', 'Status', 'Template', 'Resources', 'Job', 'Message'], all.toSorted(worstFirst(stack => conditionOf(stack)[1])).map(stack => [stack.name,
+        stackLink(page, stack.name), stackBadges(stack), stack.template, String(stack.resourceCount ?? 0), jobLink(page, stack.job), stack.message]))),
+    all.some(stack => stack.varsFrom) && section('Inputs', stackGraph(page, all)),
     section('Latest jobs', jobTable(page, jobs)),
   ];
 }
@@ -45,11 +55,22 @@ export function stack(page) {
   const values = (title, all) => all && section(title, table(['Name', 'Value'], all.map(v => [v.name, v.name, v.json ? h('code', null, v.json) : '(sensitive)'])));
   const resources = (title, all) => all && section(title, table(['Address', 'Id'], all.map((r, i) => [i, h('code', null, r.address), r.id])));
   return () => !detail ? loading() : [
-    heading(`Stack ${page.id}`, badge(detail.stack.status), h('span', {class: 'quiet'}, detail.stack.template),
-      page.operator && h('div', {class: 'inline'}, button('Plan', () => queue(page, 'PlanStack', request, {done: 'Planning.'})))),
+    heading(`Stack ${page.id}`, stackBadges(detail.stack), h('span', {class: 'quiet'}, detail.stack.template),
+      (page.operator || page.planner) && h('div', {class: 'inline'}, button('Plan', () => queue(page, 'PlanStack', request, {done: 'Planning.'})))),
+    detail.stack.message && h('p', {class: 'notice wait'}, detail.stack.message), policy(detail),
     resources('Unrecorded: created, and not in the state', detail.stack.unrecorded), section('Jobs', jobTable(page, jobs)),
     resources('Resources', detail.resources), values('Outputs', outputs), values('Variables', detail.variables),
+    detail.stack.varsFrom && section('Inputs', table(['Variable', 'Stack', 'Output'], Object.entries(detail.stack.varsFrom).sort().map(([name, ref]) =>
+      [name, name, stackLink(page, ref.split('.')[0]), ref.split('.')[1]]))),
   ];
+}
+
+function policy({stack, version}) {
+  const pairs = {
+    Commit: version?.commit, Approvals: stack.approvals, Protected: stack.protect && 'yes', 'Auto-apply': stack.autoApply && 'yes',
+    'Open plans': stack.openPlans && 'yes', 'Checked every': stack.checkEvery !== 'never' && stack.checkEvery, 'Read by pools': stack.readByPools?.join(', '),
+  };
+  return Object.values(pairs).some(Boolean) && h('section', {class: 'card'}, facts(pairs));
 }
 
 // A line of a plan has its sign at its start, so its colour only repeats that.
@@ -68,17 +89,30 @@ function settingTable(changes) {
 
 export function job(page) {
   const log = new Log();
-  let self, plan, settings, asked;
+  let self, plan, settings, review, asked;
+  const read = async call => {
+    const whole = (await call('JobService/GetJob', {id: page.id})).job;
+    [plan, settings, review] = [whole.planText ?? whole.diff, whole.settingChanges, whole.review];
+  };
   page.follow('JobService/WatchJob', () => ({id: page.id, after: log.total}), event => {
     self = event.job;
     log.add(event.lines);
     // The plan comes with the job's end, unless the job applies one that was saved.
     if (asked !== self.status) {
       asked = self.status;
-      page.load(async call => { ({diff: plan, settingChanges: settings} = (await call('JobService/GetJob', {id: page.id})).job); });
+      page.load(read);
     }
   });
+  // Others may approve, discard or apply a plan after its job has ended.
+  const isOpen = () => ['awaiting approval', 'ready'].includes(review?.status);
+  page.poll(async call => isOpen() && await read(call));
 
+  const approve = () => page.change('JobService/ApproveJob', {id: page.id}, {
+    done: 'Approved.', question: {text: `Approve this plan for stack ${self.stack}: ${sums(self.changes)}?`, yes: 'Approve'},
+  });
+  const discard = () => page.change('JobService/DiscardJob', {id: page.id}, {
+    done: 'Discarded.', question: {text: 'Discard this plan? Nobody can apply it afterwards.', yes: 'Discard'},
+  });
   const cancel = () => page.change('JobService/CancelJob', {id: page.id}, {
     done: `Canceling job ${page.id}.`, question: {text: `Cancel job ${page.id}? What it has done stays in the stack's state.`, yes: 'Cancel the job'},
   });
@@ -90,14 +124,23 @@ export function job(page) {
   return () => {
     if (!self) return loading();
     const active = ['pending', 'running'].includes(self.status), percent = self.percent ?? 0;
+    const isOwn = self.createdBy === page.user, mayEnd = page.operator || (page.planner && isOwn && self.kind === 'plan');
+    const approvals = review?.approvedBy ?? [], needed = review?.approvalsNeeded ?? 0;
+    const mayApprove = page.operator && review?.status === 'awaiting approval' && !isOwn && !approvals.includes(page.user);
+    const mayApply = page.operator && isOpen() && (review.status === 'ready' || approvals.length >= needed) && (self.changes?.any || settings);
     return [
-      heading(`Job ${page.id}: ${self.kind}`, jobBadge(self), page.operator && h('div', {class: 'inline'},
-        active && button('Cancel', cancel, {class: 'danger'}),
-        self.kind === 'plan' && self.status === 'succeeded' && (self.changes?.any || settings) && button('Apply this plan', apply, {class: 'primary'}))),
+      heading(`Job ${page.id}: ${kindOf(self)}`, jobBadge(self), reviewBadge({review}), h('div', {class: 'inline'},
+        mayEnd && active && button('Cancel', cancel, {class: 'danger'}),
+        mayEnd && isOpen() && button('Discard', discard, {class: 'danger'}),
+        mayApprove && button('Approve', approve, {class: mayApply ? undefined : 'primary'}),
+        mayApply && button('Apply this plan', apply, {class: 'primary'}))),
       self.error && h('p', {class: 'notice bad'}, self.error), self.message && h('p', {class: 'notice wait'}, self.message),
       h('section', {class: 'card'}, facts({
-        Stack: stackLink(page, self.stack), Template: self.template, By: self.createdBy, Executor: self.executor, Created: when(self.created), Ended: when(self.ended),
-        Changes: self.changes?.any && sums(self.changes),
+        Stack: stackLink(page, self.stack), Template: self.purpose !== 'directory' && self.template, Commit: self.commit, By: self.createdBy, Executor: self.executor, Created: when(self.created), Ended: when(self.ended),
+        Changes: self.changes?.any && sums(self.changes), 'Plan of job': jobLink(page, self.planJob),
+        Mode: self.options?.destroy ? 'destroy' : self.options?.refreshOnly && 'refresh only',
+        'Only the targets': self.options?.targets?.join(', '), 'Asked to replace': self.options?.replace?.join(', '),
+        Approvals: needed > 0 && isOpen() && `${approvals.length} of ${needed}`, 'Approved by': approvals.join(', '), 'Discarded by': review?.discardedBy,
         Progress: ['apply', 'destroy'].includes(self.kind) && [h('progress', {max: 100, value: percent, 'aria-label': 'Progress'}), ` ${percent}%`],
       })),
       settings && section('Settings of the stack that change', settingTable(settings)),

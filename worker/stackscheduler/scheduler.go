@@ -1,0 +1,133 @@
+// Package stackscheduler wakes the stacks of all models: when a job's turn comes, when auto-apply has
+// something to do, when a check for drift is due, and when a pool's outputs change.
+//
+// It only says when to look. What to do is decided by the backend, inside its transactions. Begin with
+// Scheduler. It is not offered to other programs.
+package stackscheduler
+
+import (
+	"context"
+	"time"
+
+	"github.com/juju/errors"
+	"github.com/juju/loggo"
+	"github.com/juju/worker/v3/catacomb"
+
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/internal/watcher"
+	"github.com/croftworks/croft/worker/internal/loop"
+)
+
+// retryDelay is how long a model waits after its stacks could not be tended.
+const retryDelay = 5 * time.Second
+
+// Backend is the record of the stacks.
+type Backend interface {
+	// WatchStacks watches for the models in which there may be something to do.
+	WatchStacks(ctx context.Context) (watcher.Watcher[model.UUID], error)
+
+	// TendStacks does that. It returns when to call again at the latest, or the zero time.
+	TendStacks(ctx context.Context, modelUUID model.UUID) (time.Time, error)
+}
+
+// Config is what a scheduler needs.
+type Config struct {
+	Backend Backend
+	Logger  loggo.Logger
+}
+
+// Validate reports what is missing from the config.
+func (c Config) Validate() error {
+	if c.Backend == nil {
+		return errors.NotValidf("nil Backend")
+	}
+	return nil
+}
+
+// Scheduler is the worker. Each controller has one.
+type Scheduler struct {
+	catacomb catacomb.Catacomb
+	config   Config
+
+	// due has when each model is to be tended, even if nothing changes.
+	due map[model.UUID]time.Time
+}
+
+// New starts a scheduler.
+func New(config Config) (*Scheduler, error) {
+	if err := config.Validate(); err != nil {
+		return nil, errors.Trace(err)
+	}
+	s := &Scheduler{config: config, due: map[model.UUID]time.Time{}}
+	if err := loop.Start(&s.catacomb, s.loop); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Kill asks the scheduler to stop.
+func (s *Scheduler) Kill() { s.catacomb.Kill(nil) }
+
+// Wait returns once the scheduler has stopped.
+func (s *Scheduler) Wait() error { return s.catacomb.Wait() }
+
+func (s *Scheduler) loop(ctx context.Context) error {
+	changes, err := s.config.Backend.WatchStacks(ctx)
+	if err != nil {
+		return errors.Annotate(err, "cannot watch the stacks")
+	}
+	if err := s.catacomb.Add(changes); err != nil {
+		return errors.Trace(err)
+	}
+
+	for {
+		select {
+		case <-s.catacomb.Dying():
+			return s.catacomb.ErrDying()
+		case event, ok := <-changes.Changes():
+			if !ok {
+				return loop.ErrWatcherClosed
+			}
+			for _, modelUUID := range event.Keys {
+				s.due[modelUUID] = time.Now()
+			}
+		case <-s.nextDue():
+		}
+		s.tendDueModels(ctx)
+	}
+}
+
+// nextDue returns a channel that fires when the first model is due. It is nil if none ever is.
+func (s *Scheduler) nextDue() <-chan time.Time {
+	var first time.Time
+	for _, due := range s.due {
+		if first.IsZero() || due.Before(first) {
+			first = due
+		}
+	}
+	if first.IsZero() {
+		return nil
+	}
+	return time.After(time.Until(first))
+}
+
+// tendDueModels lets no model's failure hold up the queues of the others.
+func (s *Scheduler) tendDueModels(ctx context.Context) {
+	for modelUUID, due := range s.due {
+		if due.After(time.Now()) {
+			continue
+		}
+		next, err := s.config.Backend.TendStacks(ctx, modelUUID)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil:
+			s.config.Logger.Warningf("cannot tend the stacks of model %s: %v", modelUUID, err)
+			s.due[modelUUID] = time.Now().Add(retryDelay)
+		case next.IsZero():
+			delete(s.due, modelUUID)
+		default:
+			s.due[modelUUID] = next
+		}
+	}
+}
