@@ -61,6 +61,10 @@ func (t *stackTx) checkEditIsConfined(edit stack.Edit, edited stack.Settings, so
 	if err != nil || !builtIn {
 		return err
 	}
+	if source.fingerprint != "" {
+		return refuse(errors.Forbidden, "the built-in executor does not run a source that an operator has pushed, since it runs on "+
+			"the controller's host; choose another executor with executor-tags or --executor-tag, or have an admin push the source")
+	}
 	return refuse(errors.Forbidden, "template %s was pushed by an operator, so the built-in executor does not run it; "+
 		"choose another executor with --executor-tag, or have an admin push it", source.Ref)
 }

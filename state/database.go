@@ -18,7 +18,7 @@ var schema = store.Schema{
 	Migrations: migrations,
 	CopiedTables: []string{
 		"controller", "peers", "binaries", "tokens", "audit", "refusals", "requests",
-		"credentials", "clouds", "models", "grants", "stack_grants", "told",
+		"credentials", "clouds", "models", "grants", "stack_grants", "sent_alerts",
 		"pools", "recipes", "pool_samples", "claims", "volumes", "forges", "runners", "machine_time",
 		"owners", "machines", "attempts", "ledger", "history", "starts", "machine_logs", "removed",
 		"templates", "archives", "stacks", "states", "journal", "declared", "jobs", "payloads", "logs",

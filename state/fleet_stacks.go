@@ -48,7 +48,8 @@ func (t *modelTx) stackHasSource(name string, upload template.Upload) (bool, err
 	if err != nil || live == nil {
 		return false, err
 	}
-	return live.hasSource(upload)
+	kept, err := live.findVersionOf(upload)
+	return kept != nil, err
 }
 
 // applyStacks records the stacks of a fleet that differ from the model's. It queues no job.

@@ -27,8 +27,7 @@ func TestAJobThatWasGivenUpMayNotApply(t *testing.T) {
 
 	// The end of that job does not free the stack, which the next job now has.
 	f.report(givenUp, job.Report{Result: &job.Result{Status: job.Canceled}})
-	_, err = f.stack.Queue(ctx, "", state.NewJob{Kind: job.Plan})
-	assert.ErrorIs(t, err, state.ErrConflict)
+	assert.Equal(t, next.Job, f.stackDetail().Job)
 
 	// An executor that reconnects keeps its job, and one that has restarted loses it.
 	require.NoError(t, f.st.NoteExecutorConnected(ctx, f.executor))

@@ -130,6 +130,8 @@ func (t *stackTx) queueWithOwnPlan(wanted NewJob, agents agentSource) (job.ID, e
 		return 0, err
 	}
 	t.confineIfOperatorSetsEnv(edit)
+	// An admin may lift the stack's own mark while the job waits, and has not seen the job's environment.
+	j.Confined = t.actor.confined() && len(edit.Set.Env) > 0
 	if edit.Set.Template.Name != "" {
 		// The newest version is the one that the user knows of, and not one that is pushed while the job waits.
 		edit.Set.Template = source.Ref

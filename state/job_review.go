@@ -64,24 +64,32 @@ func (t *stackTx) completeReview(j *jobRow) error {
 	}
 
 	staleness, err := t.whyStale(j)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case staleness != "":
-		review.Status = job.Stale
-	case j.AwaitsApproval(review.Needed) && !t.changesNothing(j):
-		review.Status = job.AwaitingApproval
-	default:
-		review.Status = job.Ready
 	}
-	return nil
+	if staleness != "" {
+		review.Status = job.Stale
+		return nil
+	}
+
+	changesNothing, err := t.changesNothing(j)
+	review.Status = job.Ready
+	if j.AwaitsApproval(review.Needed) && !changesNothing {
+		review.Status = job.AwaitingApproval
+	}
+	return err
 }
 
 // changesNothing reports whether a plan has found all of the stack as its own settings want it. Such a
 // plan needs no approval, since it can be recorded as applied without an engine, and without a new state.
-func (t *stackTx) changesNothing(plan *jobRow) bool {
+// A new environment or credential shows in no plan, so that is a change too.
+func (t *stackTx) changesNothing(plan *jobRow) (bool, error) {
 	isOfWholeStack := plan.Options.Whole() && !plan.Options.Destroy
-	return !plan.Changes.Any && !plan.edits && isOfWholeStack && t.Status == stack.Applied
+	if plan.Changes.Any || plan.edits || !isOfWholeStack || t.Status != stack.Applied {
+		return false, nil
+	}
+	applied, err := t.lastAppliedSettings()
+	return applied != nil && applied.RunsLike(t.Settings), err
 }
 
 // checkPlanIsOpen refuses a job that has no saved plan for this stack, and a plan that can no longer be applied.

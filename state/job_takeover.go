@@ -79,7 +79,7 @@ func (t *stackTx) keepAutoApplyFromRepeating(j *jobRow, settings stack.Settings)
 	}
 	if j.Options.Destroy {
 		// A destroy runs with the inputs of the last apply, and auto-apply would take the present ones.
-		now, err := t.standing()
+		now, err := t.definitionStatus()
 		if err != nil {
 			return err
 		}

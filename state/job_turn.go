@@ -176,8 +176,9 @@ func (t *stackTx) checkPlanMayBeApplied(plan *jobRow) error {
 	if err := t.checkMayDestroy(plan.Options); err != nil {
 		return err
 	}
-	if t.changesNothing(plan) {
-		return nil
+	changesNothing, err := t.changesNothing(plan)
+	if err != nil || changesNothing {
+		return err
 	}
 	return t.checkApproved(plan)
 }
@@ -202,16 +203,21 @@ func (t *stackTx) takeTurnWithSavedPlan(j *jobRow) error {
 		return err
 	}
 
-	kind := j.Kind
-	j.Requirements = plan.Requirements
-	j.Kind = kind
+	// The job needs of its executor all that the plan did.
+	required := plan.Requirements
+	required.Kind = j.Kind
+	required.Purpose = j.Purpose
+	j.Requirements = required
 	j.edits = !t.WithoutInputs().SameAs(settings.WithoutInputs())
 	if err := t.bindJob(j, settings, source); err != nil {
 		return err
 	}
 
-	lacksApprovals := len(plan.Review.ApprovedBy) < t.Policy.Approvals
-	if lacksApprovals {
+	changesNothing, err := t.changesNothing(plan)
+	if err != nil {
+		return err
+	}
+	if changesNothing && len(plan.Review.ApprovedBy) < t.Policy.Approvals {
 		return t.applyEmptyPlan(j, settings)
 	}
 	return t.saveJobAndStack(j)

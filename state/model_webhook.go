@@ -99,7 +99,7 @@ func (t *modelTx) toldSubjects() (map[alert.Subject]time.Time, error) {
 		time    time.Time
 	}
 	targets := func(e *entry) []any { return []any{&e.subject, store.Time(&e.time)} }
-	entries, err := store.Rows(t, targets, `SELECT subject, time FROM told WHERE model = $1`, t.UUID)
+	entries, err := store.Rows(t, targets, `SELECT subject, time FROM sent_alerts WHERE model = $1`, t.UUID)
 
 	told := map[alert.Subject]time.Time{}
 	for _, e := range entries {
@@ -111,7 +111,7 @@ func (t *modelTx) toldSubjects() (map[alert.Subject]time.Time, error) {
 // NoteTold records that the webhook has been told of a subject.
 func (m *Model) NoteTold(ctx context.Context, subject alert.Subject) error {
 	return m.write(ctx, func(t *modelTx) error {
-		return t.Exec(`INSERT INTO told (model, subject, time) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, t.UUID, subject, t.timestamp())
+		return t.Exec(`INSERT INTO sent_alerts (model, subject, time) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, t.UUID, subject, t.timestamp())
 	})
 }
 
@@ -119,7 +119,7 @@ func (m *Model) NoteTold(ctx context.Context, subject alert.Subject) error {
 func (m *Model) ForgetTold(ctx context.Context, subjects []alert.Subject) error {
 	return m.write(ctx, func(t *modelTx) error {
 		for _, subject := range subjects {
-			if err := t.Exec(`DELETE FROM told WHERE model = $1 AND subject = $2`, t.UUID, subject); err != nil {
+			if err := t.Exec(`DELETE FROM sent_alerts WHERE model = $1 AND subject = $2`, t.UUID, subject); err != nil {
 				return err
 			}
 		}

@@ -64,9 +64,9 @@ func (t *modelTx) poolsWithNewOutputs() ([]inventory.Pool, error) {
 		if err != nil {
 			// The pool keeps its definition, and says why.
 			next = pool
-			next.Awaits = err.Error()
+			next.MissingOutput = err.Error()
 		}
-		if next.Definition != pool.Definition || next.Awaits != pool.Awaits {
+		if next.Definition != pool.Definition || next.MissingOutput != pool.MissingOutput {
 			changed = append(changed, next)
 		}
 	}

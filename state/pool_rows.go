@@ -49,7 +49,7 @@ var poolColumns = store.NewMapping(func(row *poolRow) []store.Binding {
 		store.Bind("kinds", store.JSON(&row.kinds)),
 		store.Bind("setbacks", store.JSON(&row.FailureStreaks)),
 		store.Bind("vacated", store.JSON(&row.VacatedIndexes)),
-		store.Bind("awaits", &row.Awaits),
+		store.Bind("missing_output", &row.MissingOutput),
 		store.Bind("waiting", &row.Demand.Jobs),
 		store.Bind("waiting_until", store.Time(&row.Demand.Until)),
 		store.Bind("queued", &row.Backlog.Jobs),

@@ -116,16 +116,18 @@ func (s *Stack) Set(ctx context.Context, edit stack.Edit) error {
 		if err := t.checkNotMachinesInstance(); err != nil {
 			return err
 		}
-		if len(edit.Policy) == 0 {
-			if err := t.checkNoPersonHoldsIt(); err != nil {
-				return err
-			}
-		}
 		edit, err := t.prepareUsersEdit(edit)
 		if err != nil {
 			return err
 		}
-		return t.editStack(edit)
+		revisionBefore := t.revision
+		if err := t.editStack(edit); err != nil {
+			return err
+		}
+		if t.revision == revisionBefore {
+			return nil // A policy can be changed at any time.
+		}
+		return t.checkNoPersonHoldsIt()
 	})
 }
 

@@ -97,8 +97,8 @@ func (t *stackTx) isLastApplied(settings stack.Settings) (bool, error) {
 	return applied != nil && applied.SameAs(settings), err
 }
 
-// A standing compares a stack's present definition and inputs with those last applied.
-type standing struct {
+// A definitionStatus compares a stack's present definition and inputs with those last applied.
+type definitionStatus struct {
 	// present are the stack's settings with the present inputs. If inputTrouble is set, one of those has no value.
 	present      stack.Settings
 	inputTrouble string
@@ -106,20 +106,20 @@ type standing struct {
 	outdated bool
 }
 
-func (t *stackTx) standing() (standing, error) {
+func (t *stackTx) definitionStatus() (definitionStatus, error) {
 	// Nothing is to follow a destroy by itself, and the provisioner has its own view of an instance.
 	if t.Status == stack.Destroyed || t.Instance != nil {
-		return standing{present: t.Settings}, nil
+		return definitionStatus{present: t.Settings}, nil
 	}
 	present, err := t.withPresentInputs(t.Settings, nil)
 	if isDatabaseError(err) {
-		return standing{}, err
+		return definitionStatus{}, err
 	}
 	if err != nil {
-		return standing{inputTrouble: err.Error(), outdated: true}, nil //nolint:nilerr // the refusal is part of the answer
+		return definitionStatus{inputTrouble: err.Error(), outdated: true}, nil //nolint:nilerr // the refusal is part of the answer
 	}
 	isApplied, err := t.isLastApplied(present)
-	return standing{present: present, outdated: !isApplied}, err
+	return definitionStatus{present: present, outdated: !isApplied}, err
 }
 
 // unsettledInput says why the stack's inputs may be about to change, or returns "" if there is no reason.
@@ -138,7 +138,7 @@ func (t *stackTx) unsettledInput() (string, error) {
 		if !source.Policy.AutoApply {
 			continue
 		}
-		ofSource, err := source.standing()
+		ofSource, err := source.definitionStatus()
 		if err != nil {
 			return "", err
 		}

@@ -38,7 +38,7 @@ func (t *stackTx) describe(pools []inventory.Pool) (stack.Stack, error) {
 	if err != nil {
 		return stack.Stack{}, err
 	}
-	now, err := t.standing()
+	now, err := t.definitionStatus()
 	if err != nil {
 		return stack.Stack{}, err
 	}

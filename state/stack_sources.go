@@ -31,16 +31,22 @@ func (t *tx) fingerprintOf(upload template.Upload) string {
 	return t.st.keys.digest(fmt.Sprintf("%q %q %q %q", upload.Digest, upload.Workdir, upload.Engine.Name, upload.Engine.Version))
 }
 
-// hasSource reports whether the stack's present version is of an upload.
-func (t *stackTx) hasSource(upload template.Upload) (bool, error) {
-	return store.Value[bool](t, `SELECT TRUE FROM templates WHERE id = $1 AND fingerprint = $2`, t.templateID, t.fingerprintOf(upload))
+// findVersionOf returns the version that the stack keeps of an upload, or nil. So a source that is set
+// back to what was last applied is that version again.
+func (t *stackTx) findVersionOf(upload template.Upload) (*template.Ref, error) {
+	targets := func(ref *template.Ref) []any { return []any{&ref.Name, &ref.Version} }
+	return store.FirstRow(t, targets, `SELECT name, version FROM templates WHERE name = $1 AND fingerprint = $2`,
+		template.OfStack(t.model.Name, t.Name), t.fingerprintOf(upload))
 }
 
-// versionOf returns the stack's present version if that is of an upload, and otherwise makes the next one.
+// versionOf returns the stack's version of an upload, and makes the next one if it has none.
 func (t *stackTx) versionOf(upload template.Upload) (template.Ref, error) {
-	isUnchanged, err := t.hasSource(upload)
-	if err != nil || isUnchanged {
-		return t.Template, err
+	kept, err := t.findVersionOf(upload)
+	if err != nil {
+		return template.Ref{}, err
+	}
+	if kept != nil {
+		return *kept, nil
 	}
 	if err := checkUpload(upload); err != nil {
 		return template.Ref{}, err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/stack"
 )
 
@@ -114,6 +115,15 @@ func (t *stackTx) stateToReplace() (stack.State, error) {
 	return t.currentState()
 }
 
+// retryFailedAutoPlan lets auto-apply plan again if its plan has failed, since a state may be what that lacked.
+func (t *stackTx) retryFailedAutoPlan() error {
+	plan, err := t.findJob(t.autoPlan)
+	if plan != nil && plan.Status == job.Failed {
+		t.autoTried = ""
+	}
+	return err
+}
+
 // replaceState stores a state that no job wrote as the current version. Its serial is raised above
 // that of the state before it, so that no engine takes it for the older one.
 func (t *stackTx) replaceState(current, next stack.State) (stack.Version, error) {
@@ -124,7 +134,9 @@ func (t *stackTx) replaceState(current, next stack.State) (stack.Version, error)
 	if err := t.cancelChecks(); err != nil {
 		return stack.Version{}, err
 	}
-	t.autoTried = "" // The state may be what an automatic plan lacked.
+	if err := t.retryFailedAutoPlan(); err != nil {
+		return stack.Version{}, err
+	}
 
 	t.Engine = t.EngineAfterPush(current, next, source.LockEngine)
 	if t.actor.confined() {

@@ -26,20 +26,20 @@ func (st *State) WatchStacks(ctx context.Context) (watcher.Watcher[model.UUID], 
 	return store.WatchKeys[model.UUID](ctx, st.db, controllerTopic(stacksTopic), `SELECT DISTINCT model FROM stacks`)
 }
 
-// A chore is a step that a stack needs now, within the transaction that found it.
-type chore func(agentSource) error
+// A stackStep is a step that a stack needs now, within the transaction that found it.
+type stackStep func(agentSource) error
 
 // TendStacks takes the next step for each of a model's stacks that needs one, and gives its pools the present
 // outputs. Those steps notify WatchStacks. It returns when the next check is due, or the zero time if none is.
 func (st *State) TendStacks(ctx context.Context, modelUUID model.UUID) (time.Time, error) {
 	m := st.Model(modelUUID)
-	var needy []string
+	var names []string
 	var poolsLag bool
 
 	// Most of the time there is nothing to do. A read finds that out without holding up any writer.
 	nextCheck, err := withResult(ctx, m.read, func(t *modelTx) (time.Time, error) {
 		var err error
-		needy, err = t.stacksWithChores()
+		names, err = t.stacksWithNextSteps()
 		if err != nil {
 			return time.Time{}, err
 		}
@@ -57,7 +57,7 @@ func (st *State) TendStacks(ctx context.Context, modelUUID model.UUID) (time.Tim
 		return time.Time{}, err
 	}
 
-	for _, name := range needy {
+	for _, name := range names {
 		if err := m.Stack(name).tend(ctx); err != nil {
 			return time.Time{}, errors.Annotatef(err, "stack %s", name)
 		}
@@ -68,8 +68,8 @@ func (st *State) TendStacks(ctx context.Context, modelUUID model.UUID) (time.Tim
 	return nextCheck, nil
 }
 
-// stacksWithChores returns the names of the stacks that need a step. Those on which jobs wait come first.
-func (t *modelTx) stacksWithChores() ([]string, error) {
+// stacksWithNextSteps returns the names of the stacks that need a step. Those on which jobs wait come first.
+func (t *modelTx) stacksWithNextSteps() ([]string, error) {
 	const hasWaitingJobs = `id IN (SELECT stack FROM jobs WHERE jobs.model = $1 AND waiting)`
 	withQueues, err := t.stacksWhere(`model = $1 AND `+hasWaitingJobs, t.UUID)
 	if err != nil {
@@ -83,7 +83,7 @@ func (t *modelTx) stacksWithChores() ([]string, error) {
 
 	var names []string
 	for _, row := range append(withQueues, others...) {
-		next, err := t.forStack(row).nextChore()
+		next, err := t.forStack(row).nextStep()
 		if err != nil {
 			return nil, errors.Annotatef(err, "stack %s", row.Name)
 		}
@@ -116,7 +116,7 @@ func (r refusedTurn) Error() string { return r.reason }
 func (s *Stack) tend(ctx context.Context) error {
 	agents := s.model.st.agentSource()
 	err := s.write(ctx, func(t *stackTx) error {
-		next, err := t.nextChore()
+		next, err := t.nextStep()
 		if err != nil || next == nil {
 			return err
 		}
@@ -133,20 +133,20 @@ func (s *Stack) tend(ctx context.Context) error {
 	return err
 }
 
-// nextChore returns nil if the stack needs no step now. It changes nothing itself.
-func (t *stackTx) nextChore() (chore, error) {
+// nextStep returns nil if the stack needs no step now. It changes nothing itself.
+func (t *stackTx) nextStep() (stackStep, error) {
 	waiting, err := t.waitingJobs()
 	if err != nil {
 		return nil, err
 	}
 	if len(waiting) > 0 {
-		return t.choreOfQueue(waiting), nil
+		return t.stepOfQueue(waiting), nil
 	}
 	if t.Job != 0 || t.model.Life != machine.Alive {
 		return nil, nil
 	}
 
-	auto, err := t.choreOfAutoApply()
+	auto, err := t.stepOfAutoApply()
 	if err != nil || auto != nil {
 		return auto, err
 	}
@@ -156,7 +156,7 @@ func (t *stackTx) nextChore() (chore, error) {
 	return nil, nil
 }
 
-func (t *stackTx) choreOfQueue(waiting []jobRow) chore {
+func (t *stackTx) stepOfQueue(waiting []jobRow) stackStep {
 	if t.Job == 0 {
 		return func(agents agentSource) error { return t.giveTurn(&waiting[0], agents) }
 	}
@@ -184,11 +184,11 @@ func (t *stackTx) giveTurn(j *jobRow, agents agentSource) error {
 	return err
 }
 
-func (t *stackTx) choreOfAutoApply() (chore, error) {
+func (t *stackTx) stepOfAutoApply() (stackStep, error) {
 	if !t.Policy.AutoApply {
 		return nil, nil
 	}
-	now, err := t.standing()
+	now, err := t.definitionStatus()
 	if err != nil {
 		return nil, err
 	}

@@ -114,6 +114,9 @@ func (t *tx) addTemplateVersion(j *jobRow, module template.Module) error {
 // name as $1, and its version as $2, where 0 is every version.
 const versionsOfRef = `(SELECT id FROM templates WHERE name = $1 AND (version = $2 OR $2 = 0))`
 
+// lastAppliedRef picks the stacks that were last applied with such a version.
+const lastAppliedRef = `last_applied IN (SELECT id FROM jobs WHERE jobs.template IN ` + versionsOfRef + `)`
+
 // RemoveTemplate removes one version of a template or, if ref has none, all of them. It refuses
 // what a stack, a job or a cloud is using.
 func (st *State) RemoveTemplate(ctx context.Context, ref template.Ref) error {
@@ -137,6 +140,10 @@ func (st *State) RemoveTemplate(ctx context.Context, ref template.Ref) error {
 			return refuse(ErrConflict, "%s is the newest version, and its number would be used again; push another first", ref)
 		}
 
+		// A later push may give other code the same name and number, which must not pass for what was applied.
+		if err := t.Exec(`UPDATE stacks SET last_applied = 0 WHERE `+lastAppliedRef, ref.Name, ref.Version); err != nil {
+			return err
+		}
 		if err := t.Exec(`DELETE FROM archives WHERE id IN `+versionsOfRef, ref.Name, ref.Version); err != nil {
 			return err
 		}
@@ -147,7 +154,8 @@ func (st *State) RemoveTemplate(ctx context.Context, ref template.Ref) error {
 // usersOfTemplate describes the stacks, the unfinished jobs and the cloud that use a template.
 func (t *tx) usersOfTemplate(ref template.Ref) ([]string, error) {
 	users, err := store.Values[string](t, `SELECT 'stack ' || stacks.name || ' of model ' || models.name
-		FROM stacks JOIN models ON uuid = model WHERE template IN `+versionsOfRef+` ORDER BY 1`, ref.Name, ref.Version)
+		FROM stacks JOIN models ON uuid = model 
+		WHERE template IN `+versionsOfRef+` OR (check_every <> 0 AND `+lastAppliedRef+`) ORDER BY 1`, ref.Name, ref.Version)
 	if err != nil {
 		return nil, err
 	}

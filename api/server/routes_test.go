@@ -32,10 +32,11 @@ const (
 	viewerRoutes = anyModelRoutes + ` GetControllerReport GetStatus WatchStatus GetModelConfig GetMachine
 		GetMachineHistory GetMachineReport GetMachineLogs ListStarts Harvest ListStacks GetStack GetStackOutputs
 		GetPool ListPoolSamples ListRemovedMachines GetUsage ListStates ListJobs GetJob WatchJob /metrics `
-	operatorRoutes = viewerRoutes + claimRoutes + ` AddModel RemoveModel Apply SetModelConfig SetModelPaused EmptyModel
+	plannerRoutes  = viewerRoutes + ` PlanStack CancelJob DiscardJob `
+	operatorRoutes = plannerRoutes + claimRoutes + ` AddModel RemoveModel Apply SetModelConfig SetModelPaused EmptyModel
 		AddMachines EnlistMachine RemoveMachines RetryMachines UpgradeMachines Exec ScalePool RollPool RemovePool
-		SetPoolDemand DestroyInstances ForgetInstances PushTemplate RemoveTemplate AddStack SetStack RemoveStack PlanStack
-		ApplyPlan ApplyStack PullState PushState RollbackState UnlockStack ForgetUnrecorded GetJobPlan CancelJob `
+		SetPoolDemand DestroyInstances ForgetInstances PushTemplate RemoveTemplate AddStack SetStack RemoveStack
+		ApplyPlan ApplyStack PullState PushState RollbackState UnlockStack ForgetUnrecorded GetJobPlan ApproveJob `
 	adminRoutes = operatorRoutes + ` AddCloud ListClouds GetCloud SetCloud RemoveCloud CheckCloud DiagnoseCloud
 		SetCredential ListCredentials RemoveCredential GrantCredential RevokeCredential CreateToken ListTokens
 		RevokeToken ListAudit AddBinary Backup RemoveController SetStackSandbox ClaimForUsers
@@ -54,10 +55,11 @@ const (
 var routesByCaller = map[string]string{
 	"an admin":    adminRoutes,
 	"an operator": operatorRoutes,
+	"a planner":   plannerRoutes,
 	"a viewer":    viewerRoutes,
 	"a member":    memberRoutes,
 	// The test's requests are empty, and an empty job id is refused as malformed, not as forbidden.
-	"another model's admin": anyModelRoutes + `GetJob WatchJob GetJobPlan CancelJob`,
+	"another model's admin": anyModelRoutes + `GetJob WatchJob GetJobPlan CancelJob ApproveJob DiscardJob`,
 	"an executor":           `Serve Claim`,
 	"a job":                 `BeginApply Report`,
 	"a joining agent":       `Join`,
@@ -83,6 +85,7 @@ func (f *fixture) newCallers() map[string]http.Header {
 	return map[string]http.Header{
 		"an admin":              transport.BearerHeader(adminSecret),
 		"an operator":           token(access.Token{Name: "o", Role: access.Operator}),
+		"a planner":             token(access.Token{Name: "p", Role: access.Planner}),
 		"a viewer":              token(access.Token{Name: "v", Role: access.Viewer}),
 		"a member":              token(access.Token{Name: "ada", Role: access.Member}),
 		"another model's admin": token(access.Token{Name: "m", Role: access.Admin, Models: []string{"other"}}),

@@ -11,8 +11,9 @@ import (
 
 func TestAPersonsRoleCoversLowerOnesAndNeverAnExecutors(t *testing.T) {
 	covered := map[access.Role][]access.Role{
-		access.Admin:    {access.Admin, access.Operator, access.Viewer, access.Member},
-		access.Operator: {access.Operator, access.Viewer, access.Member},
+		access.Admin:    {access.Admin, access.Operator, access.Planner, access.Viewer, access.Member},
+		access.Operator: {access.Operator, access.Planner, access.Viewer, access.Member},
+		access.Planner:  {access.Planner, access.Viewer},
 		access.Member:   {access.Member},
 		access.Viewer:   {access.Viewer},
 		access.Executor: {access.Executor},

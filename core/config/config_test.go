@@ -56,6 +56,7 @@ func TestEachKeySetsItsOwnField(t *testing.T) {
 		"default-container-type":          "lxd",
 		"resource-tags":                   "team=ci",
 		"logging-config":                  "<root>=DEBUG",
+		"notify":                          "slack",
 	}
 	require.Len(t, values, len(config.Keys()), "this test must set every key")
 
@@ -80,6 +81,7 @@ func TestEachKeySetsItsOwnField(t *testing.T) {
 		DefaultContainerType: "lxd",
 		ResourceTags:         instance.Tags{"team": "ci"},
 		Logging:              "<root>=DEBUG",
+		Notify:               "slack",
 	}, got)
 }
 

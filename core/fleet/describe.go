@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,6 +30,9 @@ func describePool(pool inventory.Pool) string {
 	}
 	if len(pool.Volumes) > 0 {
 		machines += ", with " + nameVolumes(pool.VolumePaths())
+	}
+	if taken := pool.OutputsTaken(); len(taken) > 0 {
+		machines += ", with the outputs " + text.Join(slices.Sorted(slices.Values(taken)))
 	}
 	if len(pool.Containers) == 0 {
 		return machines

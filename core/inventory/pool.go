@@ -62,8 +62,8 @@ type Pool struct {
 	// WaitingClaims counts the claims that have no machine yet.
 	WaitingClaims int
 
-	// Awaits says why an output that the pool takes has no value. Until it has, no machine is added or rolled.
-	Awaits string
+	// MissingOutput says why an output that the pool takes has no value. Until it has, no machine is added or rolled.
+	MissingOutput string
 }
 
 // Kinds returns the kind of the pool's machines, and then the kinds of their containers.

@@ -56,7 +56,7 @@ func (p Pool) CheckOutputsTaken() error {
 }
 
 // WithOutputs returns the pool, which must have its recipes, with the values of the outputs that it takes.
-// Where an output cannot be taken, the result says so in Awaits, and keeps the value that the former kind has.
+// Where an output cannot be taken, the result says so in MissingOutput, and keeps the value that the former kind has.
 // So an output that is missing for a while replaces no machine.
 func (p Pool) WithOutputs(values map[OutputRef]OutputValue, former Kind) (Pool, error) {
 	var troubles []string
@@ -96,9 +96,9 @@ func (p Pool) WithOutputs(values map[OutputRef]OutputValue, former Kind) (Pool, 
 		}
 	}
 
-	p.Awaits = ""
+	p.MissingOutput = ""
 	if len(troubles) > 0 {
-		p.Awaits = troubles[0]
+		p.MissingOutput = troubles[0]
 	}
 	const isContainer = false
 	err := p.normalize(isContainer)

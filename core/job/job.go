@@ -103,8 +103,8 @@ type Job struct {
 	Commit string
 
 	Options Options
-	Purpose Purpose
-	Review  Review
+
+	Review Review
 
 	// Plan is the job whose saved plan this one applies, or 0.
 	Plan ID

@@ -17,7 +17,7 @@ var (
 	now     = earlier.Add(time.Hour)
 
 	allEvents = []Event{
-		Claimed, ApplyBegun, Reported, AgentsAwaited, Concluded, Withdrawn,
+		TurnCame, Claimed, ApplyBegun, Reported, AgentsAwaited, Concluded, Withdrawn,
 		CancelAsked, ExecutorLost, StateUndeliverable, Unlocked, StateArrivedLate,
 	}
 )
@@ -175,6 +175,16 @@ func TestAJobCannotEndWithoutAFinalStatus(t *testing.T) {
 	}
 }
 
+func TestAWaitingJobCannotBeClaimedBeforeItsTurn(t *testing.T) {
+	j := Job{ID: 2, Status: Pending, Waiting: true, Behind: 1}
+	assert.False(t, j.Allows(Claimed))
+
+	_, err := j.Advance(Change{Event: TurnCame}, now)
+
+	require.NoError(t, err)
+	assert.Equal(t, Job{ID: 2, Status: Pending}, j)
+}
+
 func TestNoTwoRowsOfTheLifeCycleOverlap(t *testing.T) {
 	for i, step := range lifeCycle {
 		first := slices.IndexFunc(lifeCycle, func(other transition) bool {
@@ -186,7 +196,7 @@ func TestNoTwoRowsOfTheLifeCycleOverlap(t *testing.T) {
 
 func TestAnyOrderOfEventsKeepsTheRules(t *testing.T) {
 	property.Check(t, 500, func(random *rand.Rand) {
-		j := Job{ID: 1, Status: Pending}
+		j := Job{ID: 1, Status: Pending, Waiting: property.Bool(random)}
 		for range 20 {
 			before := j
 			change := Change{

@@ -10,9 +10,10 @@ import (
 
 // Requirements are what an executor must have to take a job.
 type Requirements struct {
-	Kind   Kind
-	Tags   Tags
-	Engine template.Engine
+	Kind    Kind
+	Purpose Purpose
+	Tags    Tags
+	Engine  template.Engine
 
 	// Confined is set if an operator, and not an admin, chose some of the job's code. Such a job
 	// is kept off the controllers' hosts.
@@ -34,11 +35,12 @@ func (e Executor) Fits(required Requirements) bool {
 		e.takesKind(required) &&
 		e.hasEngine(required) &&
 		e.supportsWorkspace(required) &&
+		e.keepsProvidersApart(required) &&
 		e.suitsSandboxChoice(required)
 }
 
 // MaxChecks returns how many checks for drift the executor may run at once. They get only a
-// quarter of it, so that they neither take its last free place nor slow people's jobs much.
+// quarter of its places, or else one, so that they slow people's jobs little.
 func (e Executor) MaxChecks() int {
 	return max(1, e.Concurrency/4)
 }
@@ -72,6 +74,12 @@ func (e Executor) hasEngine(required Requirements) bool {
 
 func (e Executor) supportsWorkspace(required Requirements) bool {
 	return required.Workspace == "" || e.Workspaces
+}
+
+// keepsProvidersApart keeps a directory, which nobody has reviewed, from an executor of release 0.1.0.
+// Such a one would give its providers to other jobs, and is known by its lack of workspaces.
+func (e Executor) keepsProvidersApart(required Requirements) bool {
+	return required.Purpose != OfDirectory || e.Workspaces
 }
 
 func (e Executor) suitsSandboxChoice(required Requirements) bool {
@@ -145,6 +153,9 @@ func conditionsOf(j Job) []condition {
 	}, {
 		metBy:     Executor.supportsWorkspace,
 		otherwise: fmt.Sprintf("the executors %s are too old for a stack with a workspace; upgrade one", withTags),
+	}, {
+		metBy:     Executor.keepsProvidersApart,
+		otherwise: fmt.Sprintf("the executors %s are too old to plan a directory; upgrade one", withTags),
 	}, {
 		metBy:     Executor.suitsSandboxChoice,
 		otherwise: j.WhyNotSandboxed(),

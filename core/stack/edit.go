@@ -85,8 +85,7 @@ func (s Settings) Merge(edit Edit, t template.Template) (Settings, error) {
 	return merged, nil
 }
 
-// withEdit applies the parts of an edit that need no template. The maps of the result are new, and
-// are never nil.
+// withEdit applies the parts of an edit that need no template. The maps of the result are new.
 func (s Settings) withEdit(edit Edit) (Settings, error) {
 	variables, varsFrom, err := s.variablesAfter(edit)
 	if err != nil {
@@ -146,6 +145,9 @@ func (s Settings) variablesAfter(edit Edit) (template.Values, inventory.OutputRe
 		}
 		delete(variables, name)
 		varsFrom[name] = ref
+	}
+	if len(varsFrom) == 0 {
+		return variables, nil, nil
 	}
 	return variables, varsFrom, nil
 }

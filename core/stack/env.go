@@ -21,6 +21,9 @@ var (
 
 	// reservedArgs matches the engine's flags that would do the same from inside TF_CLI_ARGS.
 	reservedArgs = text.Pattern(`(^|[\s"'])--?(state|backend|chdir)`)
+
+	// destroyArg matches the flag that would make a destroy of what Croft takes for an apply.
+	destroyArg = text.Pattern(`(^|[\s"'])--?destroy`)
 )
 
 // CheckEnv refuses an environment variable that a stack cannot give to an engine.
@@ -36,6 +39,8 @@ func CheckEnv(name, value string) error {
 		return errors.Errorf("a stack cannot set %s: its executor decides that", name)
 	case strings.HasPrefix(name, "TF_CLI_ARGS") && reservedArgs().MatchString(value):
 		return errors.Errorf("%s cannot move the state: Croft keeps it", name)
+	case strings.HasPrefix(name, "TF_CLI_ARGS") && destroyArg().MatchString(value):
+		return errors.Errorf("%s cannot have -destroy; use: croft stack destroy", name)
 	}
 	return nil
 }

@@ -38,6 +38,15 @@ func (s Settings) SameAs(other Settings) bool {
 	return len(s.Changes(other, func(string) bool { return false })) == 0
 }
 
+// RunsLike reports whether two settings run an engine in the same place and with the same rights, whatever code and variables it gets.
+func (s Settings) RunsLike(other Settings) bool {
+	other.Template = s.Template
+	other.Variables = s.Variables
+	other.VarsFrom = s.VarsFrom
+	other.Inputs = s.Inputs
+	return s.SameAs(other)
+}
+
 // Changes lists every setting that differs in next. It hides the value of every environment
 // variable, of each sensitive input, and of each variable for which the function sensitive returns true.
 func (s Settings) Changes(next Settings, sensitive func(variable string) bool) []SettingChange {

@@ -75,7 +75,7 @@ func (s Summary) Assess(pool inventory.Pool, members []*Member, awake, now time.
 	outdated := a.machines.outdated + a.containers.outdated
 
 	found := a.worstFinding()
-	if pool.OnExit == work.Replace && outdated == 0 && pool.Awaits == "" && a.singleUsePoolWorks() {
+	if pool.OnExit == work.Replace && outdated == 0 && pool.MissingOutput == "" && a.singleUsePoolWorks() {
 		// Such a pool is always adding and removing machines, which is not worth a message.
 		if found.status == PoolScaling && a.leavingBusy == 0 {
 			found.message = ""
@@ -193,10 +193,10 @@ func (a *assessment) findExpiry() finding {
 }
 
 func (a *assessment) findAwaitedOutput() finding {
-	if a.pool.Awaits == "" {
+	if a.pool.MissingOutput == "" {
 		return finding{}
 	}
-	return finding{status: PoolScaling, message: "no machine is added: " + a.pool.Awaits}
+	return finding{status: PoolScaling, message: "no machine is added: " + a.pool.MissingOutput}
 }
 
 // findFailure looks for a member that has failed, or a replacement that the back-off holds.

@@ -40,7 +40,7 @@ type Recipe struct {
 func (r Recipe) IsZero() bool {
 	hasScripts := r.Setup != "" || r.Run != ""
 	hasCredentials := len(r.Credentials) > 0 || len(r.SetupCredentials) > 0
-	return !hasScripts && !hasCredentials && r.User == "" && len(r.Files) == 0 && len(r.Env) == 0
+	return !hasScripts && !hasCredentials && r.User == "" && len(r.Files) == 0 && len(r.Env) == 0 && len(r.SecretEnv) == 0
 }
 
 // Normalize rewrites a recipe so that recipes which mean the same are equal. It refuses a recipe

@@ -119,6 +119,7 @@ func TestARecipeWithAnyFieldSetIsNotZero(t *testing.T) {
 		{Run: "a"},
 		{User: "a"},
 		{Env: map[string]string{"A": ""}},
+		{SecretEnv: []string{"A"}},
 		{Credentials: []string{"a"}},
 		{SetupCredentials: []string{"a"}},
 	}

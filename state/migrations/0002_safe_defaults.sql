@@ -217,10 +217,10 @@ CREATE TABLE stack_grants (
 );
 
 -- Why an output that a pool takes has no value.
-ALTER TABLE pools ADD COLUMN awaits TEXT NOT NULL DEFAULT '';
+ALTER TABLE pools ADD COLUMN missing_output TEXT NOT NULL DEFAULT '';
 
 -- What a model's webhook has been told of, and when.
-CREATE TABLE told (
+CREATE TABLE sent_alerts (
     model   TEXT   NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
     subject TEXT   NOT NULL,
     time    BIGINT NOT NULL,

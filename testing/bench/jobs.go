@@ -148,14 +148,16 @@ func (in *engineInstallation) timeBareApplies(ctx context.Context, count int) (t
 		}
 		dirs = append(dirs, dir)
 	}
-	return timeInParallel(dirs, executorConcurrency, func(dir string) error {
-		for _, args := range bareCommands {
-			if err := in.runIn(ctx, dir, in.engine, args...); err != nil {
-				return err
-			}
+	return timeInParallel(dirs, executorConcurrency, func(dir string) error { return in.runBareCommands(ctx, dir) })
+}
+
+func (in *engineInstallation) runBareCommands(ctx context.Context, dir string) error {
+	for _, args := range bareCommands {
+		if err := in.runIn(ctx, dir, in.engine, args...); err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // signallingWrapper stands in front of an engine. When it is started for init, it writes a line to a pipe.

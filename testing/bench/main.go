@@ -51,6 +51,11 @@ var benchmarks = []benchmark{
 	oneRow("jobs: 20 stacks at once, tofu", "the bare commands", 1.15, withEngine("tofu", twentyStacks.measure)),
 	oneRow("jobs: 20 stacks at once, terraform", "the bare commands", 1.15, withEngine("terraform", twentyStacks.measure)),
 
+	oneRow("stacks: apply --all of 30 in 5 layers, tofu", "the bare commands", 1.15, withEngine("tofu", measureApplyAll)),
+	oneRow("stacks: apply --all of 30 in 5 layers, terraform", "the bare commands", 1.15, withEngine("terraform", measureApplyAll)),
+	oneRow("stacks: apply of an unchanged file, 200 stacks", "with 20 stacks", 12, inInstallation(measureUnchangedStacks)),
+	oneRow("stacks: a plan while 500 checks are due", "on an idle executor", 1.5, withEngine("tofu", measurePlanAmongChecks)),
+
 	oneRow("clouds: 20 lxd machines until running", "bare lxc launch", 1.15, inInstallation(measureLXDLaunches)),
 	oneRow("clouds: 50 oci machines from one cached image", "with base host", 1.25, inInstallation(measureImageStarts)),
 	oneRow("clouds: a qemu machine until started", "bare QEMU to the end of cloud-init", 1.15, inInstallation(measureVirtualBoots)),

@@ -16,7 +16,7 @@ func TestNoLostTerraformStateWhenAJobIsCanceled(t *testing.T) {
 	withEachEngine(t, func(t *testing.T, engine string) {
 		f := newFixture(t, engine)
 		id := f.startGatedApply()
-		f.croftExits(1, "stack a is busy with job "+id, "stack", "apply", "a", "--yes")
+		f.requireNextJobWaitsBehind(id)
 		f.croftExits(1, "busy", "stack", "set", "a", "--env", "A=b")
 		f.croftExits(4, "still running", "job", "wait", id, "--timeout=0s")
 

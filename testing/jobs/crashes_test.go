@@ -24,7 +24,7 @@ func TestNoLostTerraformStateWhenTheExecutorIsKilled(t *testing.T) {
 		// The executor's guard stops the engine, and then ends too.
 		lab.kill()
 		poller.NoError(t, f.checkNoProcesses)
-		f.croftExits(1, "busy with job "+id, "stack", "apply", "a", "--yes")
+		f.requireNextJobWaitsBehind(id)
 
 		f.startExecutor("lab")
 		job := f.awaitJob(id, "failed")

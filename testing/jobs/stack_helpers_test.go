@@ -57,6 +57,14 @@ func (f *fixture) startApply(stack string) string {
 	return f.stackJob("apply", stack, "--yes", "--detach")
 }
 
+// requireNextJobWaitsBehind checks that another apply of the stack "a" waits for a job, and cancels that apply.
+func (f *fixture) requireNextJobWaitsBehind(id string) {
+	f.t.Helper()
+	next := f.startApply("a")
+	require.Equal(f.t, "waiting behind job "+id+" on stack a", f.showJob(next).Message)
+	f.croft("job", "cancel", next)
+}
+
 // planAndApply saves a plan of a stack with the flags, and applies it. It returns what the apply printed.
 func (f *fixture) planAndApply(stack string, planFlags ...string) string {
 	f.t.Helper()

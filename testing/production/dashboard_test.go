@@ -182,7 +182,7 @@ resource "terraform_data" "slow" {
 	b.press("Stacks")
 	b.press("site")
 	b.press("Plan")
-	b.awaitText(`2 to add`, `\+ terraform_data.page.*`+htmlPattern)
+	b.awaitText(`2 to add`, `terraform_data.page will be created.*`+htmlPattern)
 	b.checkLayout("plan")
 	b.press("Apply this plan")
 	b.press("Apply")

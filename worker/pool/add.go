@@ -24,7 +24,7 @@ func (p *planner) addMachines(g *group) {
 	streak := &p.step.FailureStreaks.Machines
 	p.endStreakIfRecovered(streak, g.current)
 
-	if p.Pool.Awaits != "" {
+	if p.Pool.MissingOutput != "" {
 		return
 	}
 

@@ -17,6 +17,15 @@ func failedAgo(failures int, d time.Duration) func(*scenario) {
 	}
 }
 
+func TestAPoolThatAwaitsAnOutputAddsNoMachine(t *testing.T) {
+	awaiting := func(s *scenario) { s.Pool.MissingOutput = "the output net.id has no value" }
+
+	checkPlans(t, map[string]planCase{
+		"with its outputs": {given: newScenario(2), want: outcome{Added: 2}},
+		"without one":      {given: newScenario(2).and(awaiting)},
+	})
+}
+
 func TestAFailureStreakSlowsNewMachines(t *testing.T) {
 	wary := func() *scenario { return newScenario(3).and(failedAgo(3, time.Minute)) }
 	trial := madeAgo(30 * time.Second)

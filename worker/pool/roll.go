@@ -58,7 +58,7 @@ func (g *group) room() int {
 
 // roll removes the members that a group can do without, and leaves the others in the group.
 func (p *planner) roll(g *group) {
-	lacksReplacements := p.Pool.Awaits != "" && len(g.outdated) > 0 && g.wanted > 0
+	lacksReplacements := p.Pool.MissingOutput != "" && len(g.outdated) > 0 && g.wanted > 0
 	if p.Paused || lacksReplacements {
 		// No outdated member can go, so there is no use in adding its replacement.
 		g.surge = 0

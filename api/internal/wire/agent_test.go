@@ -69,6 +69,7 @@ func TestAResultSurvivesTheWire(t *testing.T) {
 
 func TestKitsReportsAndLogLinesSurviveTheWire(t *testing.T) {
 	kit := filled[work.Kit](t)
+	kit.SecretEnv = nil // An agent gets those values in Masked.
 	assert.Equal(t, kit, wire.DecodeKit(overTheWire(t, wire.EncodeKit(kit))))
 
 	report := filled[inventory.Report](t)

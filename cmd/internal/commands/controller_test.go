@@ -120,7 +120,7 @@ func testWrongUsage(t *testing.T) {
 		"token create x --role viewer --model=":    "a model's name is empty",
 		"token create x --role viewer --expires x": "--expires takes a duration",
 		"template push net . --workdir ../up":      "is not a path inside",
-		"stack plan lab --exit-code --detach":      "--exit-code needs the plan",
+		"stack plan lab --exit-code --detach":      "need the plan",
 		"stack apply lab --plan 1 --var a=1":       "a saved plan is applied as it is",
 		"stack apply lab --plan 1 --target vm.a":   "a saved plan is applied as it is",
 		"stack state rollback lab 0":               `"0" is not a version`,

@@ -22,9 +22,9 @@ func newCredentialCommand(s *session) *cobra.Command {
 
 func newCredentialGrantCommand(s *session) *cobra.Command {
 	return &cobra.Command{
-		Use:               "grant NAME MODEL...",
-		Short:             "Let the pools and stacks of more models use a credential",
-		Example:           "  croft credential grant forge ci",
+		Use:               "grant NAME MODEL[/STACK]...",
+		Short:             "Let the pools and stacks of more models, or single stacks, use a credential",
+		Example:           "  croft credential grant forge ci\n  croft credential grant aws prod/app",
 		Args:              rangeArgs(2, unlimited),
 		ValidArgsFunction: s.completeCredentialThenModels,
 		RunE:              s.withController(s.grantCredential),
@@ -43,7 +43,7 @@ func (s *session) grantCredential(ctx context.Context, args []string) error {
 
 func newCredentialRevokeCommand(s *session) *cobra.Command {
 	return &cobra.Command{
-		Use:   "revoke NAME MODEL...",
+		Use:   "revoke NAME MODEL[/STACK]...",
 		Short: "Take a credential from some models",
 		Long: `Take a credential from some models. A script or a job that needs it does not
 start again. Those that run keep the values that they have, so replace those too.`,

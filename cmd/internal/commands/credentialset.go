@@ -55,7 +55,7 @@ values stay as they are.`,
 	c.flags.StringVar(&c.pairsFile, "file", "", "a file of KEY=VALUE lines, or - for standard input")
 	c.flags.StringArrayVar(&c.valueFiles, "from-file", nil, "KEY=PATH: a key whose value is a whole file")
 	c.flags.StringSliceVar(&c.grants, "grant", nil,
-		"a model whose pools and stacks may use it; these replace the earlier grants, and '' revokes all")
+		"a model whose pools and stacks may use it, or MODEL/STACK; these replace the earlier grants, and '' revokes all")
 	c.flags.StringSliceVar(&c.plainKeys, "plain", nil,
 		"a key that is no secret, and is never masked; these replace the earlier ones")
 	c.flags.BoolVar(&c.force, "force", false, "do not check that it shows a recorded instance")

@@ -53,6 +53,10 @@ func (c *stackPlanCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 	id, err := c.queuePlan(ctx)
+	if err != nil && c.format == output.AsMarkdown {
+		refused := view.StackResult{Stack: c.stackName, Result: view.StackFailed, Message: c.explain(err)}
+		view.StackResultsMarkdown(c.stdout, []view.StackResult{refused}, nil)
+	}
 	if err != nil {
 		return err
 	}

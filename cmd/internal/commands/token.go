@@ -46,9 +46,9 @@ func newTokenCreateCommand(s *session) *cobra.Command {
 		Long: `Print a new token, for croft login or $CROFT_TOKEN. It holds the controller's addresses,
 its CA's fingerprint and a secret, and is never shown again.
 
-A viewer reads. An operator also changes machines, pools, stacks and models. An admin
-also has clouds, credentials, tokens and backups. A member claims machines, and sees
-only its own. An executor only runs jobs.
+A viewer reads, and a planner also plans stacks. An operator also changes machines, pools,
+stacks and models. An admin also has clouds, credentials, tokens and backups. A member
+claims machines, and sees only its own. An executor only runs jobs.
 
 With -m or --models, it is for those models alone.`,
 		Example: `  croft token create ada --role operator --models ci,lab --expires 90d

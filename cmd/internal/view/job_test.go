@@ -23,8 +23,8 @@ func TestJobsErrorOutranksItsMessage(t *testing.T) {
 	}
 
 	assert.Equal(t, `
-JOB|KIND|STACK|TEMPLATE|STATUS|DONE|QUEUED|MESSAGE
-7|import|-|net|failed|40%|2030-01-31T12:00:00Z|bad HCL
+JOB|KIND|STACK|TEMPLATE|STATUS|DONE|QUEUED|BY|CHANGES|MESSAGE
+7|import|-|net|failed|40%|2030-01-31T12:00:00Z|-|-|bad HCL
 `, printed(func(w io.Writer) { Jobs(w, []*croftv1.Job{failed}) }))
 }
 

@@ -57,7 +57,7 @@ import c
 }
 
 func TestStackListCountsResources(t *testing.T) {
-	assert.Equal(t, "\nSTACK|TEMPLATE|STATUS|RESOURCES|UNRECORDED|JOB\nlab|net@2|applied|2|2|-\n",
+	assert.Equal(t, "\nSTACK|TEMPLATE|STATUS|RESOURCES|UNRECORDED|JOB|MESSAGE\nlab|net@2|applied|2|2|-\n",
 		printed(func(w io.Writer) { Stacks(w, []*croftv1.Stack{exampleStack().GetStack()}) }))
 }
 

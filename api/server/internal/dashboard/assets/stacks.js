@@ -108,10 +108,10 @@ export function job(page) {
   page.poll(async call => isOpen() && await read(call));
 
   const approve = () => page.change('JobService/ApproveJob', {id: page.id}, {
-    done: 'Approved.', question: {text: `Approve this plan for stack ${self.stack}: ${sums(self.changes)}?`, yes: 'Approve'},
+    done: 'Approved.', question: {text: `Approve this plan for stack ${self.stack}: ${sums(self.changes)}?`, yes: 'Approve the plan'},
   });
   const discard = () => page.change('JobService/DiscardJob', {id: page.id}, {
-    done: 'Discarded.', question: {text: 'Discard this plan? Nobody can apply it afterwards.', yes: 'Discard'},
+    done: 'Discarded.', question: {text: 'Discard this plan? Nobody can apply it afterwards.', yes: 'Discard the plan'},
   });
   const cancel = () => page.change('JobService/CancelJob', {id: page.id}, {
     done: `Canceling job ${page.id}.`, question: {text: `Cancel job ${page.id}? What it has done stays in the stack's state.`, yes: 'Cancel the job'},

@@ -8,6 +8,7 @@ import (
 
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // This file gathers the facts by which auto-apply decides, and tells users what a stack waits for.
@@ -22,7 +23,7 @@ func (t *stackTx) digestOf(settings stack.Settings) (string, error) {
 }
 
 // nextAutoStep says what auto-apply is to do with the stack, or what it waits for.
-func (t *stackTx) nextAutoStep(now standing) (stack.AutoStep, string, error) {
+func (t *stackTx) nextAutoStep(now definitionStatus) (stack.AutoStep, string, error) {
 	if !t.Policy.AutoApply || !now.outdated {
 		return stack.AutoWait, "", nil
 	}
@@ -42,11 +43,11 @@ func (t *stackTx) nextAutoStep(now standing) (stack.AutoStep, string, error) {
 	return step, message, nil
 }
 
-func (t *stackTx) autoFacts(now standing) (stack.AutoFacts, error) {
+func (t *stackTx) autoFacts(now definitionStatus) (stack.AutoFacts, error) {
 	var facts stack.AutoFacts
 	var err error
-	facts.Hindrance, err = t.autoHindrance(now)
-	if err != nil || facts.Hindrance != "" {
+	facts.Obstacle, err = t.autoObstacle(now)
+	if err != nil || facts.Obstacle != "" {
 		return facts, err
 	}
 
@@ -67,6 +68,11 @@ func (t *stackTx) autoFacts(now standing) (stack.AutoFacts, error) {
 		return facts, err
 	}
 	facts.Plan = &plan.Job
+	facts.Lost, err = store.Value[int](t, `SELECT COUNT(*) FROM jobs WHERE stack = $1 AND purpose = $2 AND status = $3 AND id > $4`,
+		t.id, job.AutoApply, job.Lost, t.LastApplied)
+	if err != nil {
+		return facts, err
+	}
 
 	applies, err := t.jobsWhere(`stack = $1 AND plan = $2 ORDER BY id DESC LIMIT 1`, t.id, plan.ID)
 	if len(applies) > 0 {
@@ -75,7 +81,7 @@ func (t *stackTx) autoFacts(now standing) (stack.AutoFacts, error) {
 	return facts, err
 }
 
-func (t *stackTx) autoHindrance(now standing) (string, error) {
+func (t *stackTx) autoObstacle(now definitionStatus) (string, error) {
 	switch {
 	case t.model.Restored:
 		return "the model was restored, and has not been resumed", nil
@@ -89,7 +95,7 @@ func (t *stackTx) autoHindrance(now standing) (string, error) {
 }
 
 // message says what the stack waits for, or why its drift is not known.
-func (t *stackTx) message(now standing) (string, error) {
+func (t *stackTx) message(now definitionStatus) (string, error) {
 	if now.inputTrouble != "" {
 		return now.inputTrouble, nil
 	}
