@@ -127,24 +127,29 @@ func explainParserError(source string, err error) error {
 	at := positionOf(syntaxErr.GetToken())
 	message := text.Line(syntaxErr.GetMessage())
 	switch {
-	case isIndentedWithTab(source, at.line):
+	case strings.HasPrefix(strings.TrimLeft(lineAt(source, at.line), " "), "\t"):
 		message = "a tab is used for indentation; use spaces"
 	case strings.HasPrefix(strings.TrimSpace(source), "```"):
 		message = "the file begins with a fence of Markdown; remove the lines that begin with ```"
+	case colonInBracedList().MatchString(lineAt(source, at.line)):
+		message += `; inside braces, quote an item of a list that has a colon, as in ["s3:*"]`
 	case strings.HasSuffix(message, "not allowed in this context"):
 		message += `; check the indentation here and below, and quote a value that has ": " or begins with [ or {`
 	}
 	return &locatedError{at: at, err: errors.New(message)}
 }
 
-// isIndentedWithTab reports whether the line with a number has a tab in its indentation.
-func isIndentedWithTab(source string, lineNumber int) bool {
+// colonInBracedList matches an item such as s3:* in {actions: [s3:*]}, which is YAML that the parser cannot read.
+var colonInBracedList = text.Pattern(`\{.*\[[^\]{"']*:\S`)
+
+// lineAt returns the line with a number, or "" if there is none.
+func lineAt(source string, lineNumber int) string {
 	for i, line := range strings.Split(source, "\n") {
 		if i+1 == lineNumber {
-			return strings.HasPrefix(strings.TrimLeft(line, " "), "\t")
+			return line
 		}
 	}
-	return false
+	return ""
 }
 
 func positionOf(t *token.Token) position {

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
 )
 
 const (
@@ -36,7 +37,7 @@ func (r *resolver) resolve(syntax ast.Node) (*node, error) {
 	case *ast.LiteralNode:
 		return newScalar(syntax, syntax.Value.Value), nil
 	case *ast.TagNode:
-		return r.resolve(syntax.Value) // A tag such as !!str changes nothing, since all is text.
+		return r.resolveTagged(syntax)
 	case *ast.MappingKeyNode:
 		return r.resolve(syntax.Value)
 	case *ast.AnchorNode:
@@ -65,6 +66,17 @@ func newScalar(syntax ast.Node, value string) *node {
 	scalar := newNode(syntax, scalarShape)
 	scalar.scalar = value
 	return scalar
+}
+
+// resolveTagged obeys the tag !!str. Any other changes nothing, since all is text.
+func (r *resolver) resolveTagged(tag *ast.TagNode) (*node, error) {
+	value, err := r.resolve(tag.Value)
+	if err != nil || tag.Start.Value != string(token.StringTag) {
+		return value, err
+	}
+	asString := *value
+	asString.looksTyped = false
+	return &asString, nil
 }
 
 func (r *resolver) resolveAnchor(anchor *ast.AnchorNode) (*node, error) {
@@ -107,40 +119,43 @@ func (r *resolver) resolveList(sequence *ast.SequenceNode) (*node, error) {
 		if err != nil {
 			return nil, err
 		}
-		if wasSplitAtColon(syntax) {
-			item = rejoinAtColon(item)
+		if afterColon := splitAtColon(syntax); afterColon != nil {
+			item = rejoinAtColon(item, afterColon)
 		}
 		list.items = append(list.items, item)
 	}
 	return list, nil
 }
 
-// wasSplitAtColon detects a mistake of the parser. Inside braces, as in {hosts: [edge:22]}, it
-// takes the item edge:22 for a map with one pair, although no space follows the colon.
-func wasSplitAtColon(item ast.Node) bool {
+// splitAtColon detects a mistake of the parser. Inside braces, as in {hosts: [edge:22]}, it takes the item
+// edge:22 for a map with one pair, although no space follows the colon. It returns what does follow, or else nil.
+func splitAtColon(item ast.Node) *token.Token {
 	mapping, isMap := item.(*ast.MappingNode)
 	if !isMap || mapping.IsFlowStyle || len(mapping.Values) != 1 {
-		return false
+		return nil
 	}
 	onlyPair := mapping.Values[0]
 	afterColon := onlyPair.Start.Next
 	if onlyPair.Key.IsMergeKey() || afterColon == nil {
-		return false
+		return nil
 	}
 
 	// A token's Origin is its text with the white space before it.
 	spaceFollowsColon := strings.TrimLeft(afterColon.Origin, " \t\n") != afterColon.Origin
-	return !spaceFollowsColon
+	if spaceFollowsColon || afterColon.Type == token.ImplicitNullType {
+		return nil
+	}
+	return afterColon
 }
 
 // rejoinAtColon turns a map with one pair back into the single value KEY:VALUE. It returns the map
-// as it is if the pair's value is not a single value.
-func rejoinAtColon(item *node) *node {
+// as it is if the pair's value is a list or a map.
+func rejoinAtColon(item *node, afterColon *token.Token) *node {
 	onlyPair := item.pairs[0]
-	if onlyPair.value.shape != scalarShape {
+	if onlyPair.value.shape == listShape || onlyPair.value.shape == mapShape {
 		return item
 	}
-	return &node{at: item.at, shape: scalarShape, scalar: onlyPair.key.scalar + ":" + onlyPair.value.scalar}
+	return &node{at: item.at, shape: scalarShape, scalar: onlyPair.key.scalar + ":" + strings.TrimSpace(afterColon.Origin)}
 }
 
 func (r *resolver) resolveMap(syntax ast.Node, entries []*ast.MappingValueNode) (*node, error) {

@@ -88,7 +88,7 @@ stacks:
   app:
     <<: *common
     workdir: app
-    vars: {actions: [`+action+`]}
+    vars: {actions: ["`+action+`"]}
     vars-from: {subnets: net.subnets, password: net.password}
     approvals: 1
   net: {<<: *common, workdir: net}`)
@@ -229,8 +229,8 @@ func TestDriftAndAnAutomaticPlanThatDestroysAreToldOf(t *testing.T) {
 	receiver := &webhookReceiver{}
 	server := httptest.NewServer(receiver)
 	defer server.Close()
-	f.write("slack.env", "NOTIFY_URL="+server.URL)
-	f.croft("credential", "set", "slack", "--from-file", "slack.env", "--grant", "default")
+	f.write("slack.url", server.URL+"\n")
+	f.croft("credential", "set", "slack", "--from-file", "NOTIFY_URL=slack.url", "--grant", "default")
 
 	f.write("world", "as it was")
 	f.write("net/main.tf", `
