@@ -44,6 +44,17 @@ func freezeAInAWrite(t *testing.T, location state.Location) {
 	require.NoError(t, err)
 }
 
+func TestAControllerCanAskForTheReportsOfNoSubject(t *testing.T) {
+	pair := newControllerPair(t)
+	termOfA := beginTerm(t, pair.a)
+	beginTerm(t, pair.b)
+
+	reports, err := termOfA.PeerReports(t.Context(), nil)
+
+	require.NoError(t, err)
+	assert.Empty(t, reports.Agents)
+}
+
 func TestAFrozenControllerLosesItsLeaseInTheMiddleOfAWriteAndIsFencedOff(t *testing.T) {
 	ctx := t.Context()
 	pair := newControllerPair(t)

@@ -143,7 +143,14 @@ func (t *stackTx) updateDeclared(edit stack.Edit, source templateRow) (fleet.Cha
 	}
 
 	if nextPolicy.AutoApply && len(settings) > 0 && t.Status != stack.Destroyed {
+		pools, err := t.namesOfReadingPools()
+		if err != nil {
+			return fleet.Change{}, err
+		}
 		details = append(details, "so auto-apply plans it")
+		if len(pools) > 0 {
+			details = append(details, "a new output may replace the machines of pool "+text.Join(pools))
+		}
 	}
 	t.inFleet = true
 	change := fleet.Change{Action: fleet.Update, Kind: fleet.KindStack, Name: t.Name, Details: details}

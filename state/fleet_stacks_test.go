@@ -108,6 +108,21 @@ func TestPruneRemovesOnlyAnEmptyStackThatAFileHasDeclared(t *testing.T) {
 	assert.Equal(t, "s", left[0].Name)
 }
 
+func TestAFileIsRefusedWhileAJobWaitsThatWouldUndoIt(t *testing.T) {
+	f := newStackFixture(t, sizeModule)
+	f.applyStacks("stacks: {a: {source: one, vars: {size: 1, pin: 1}}}", state.ApplyOptions{})
+	a := f.on("a")
+	a.queue(job.Apply)
+	a.queue(job.Apply)
+	f.applyStacks("stacks: {a: {source: one, vars: {size: 2, pin: 1}}}", state.ApplyOptions{})
+
+	_, err := a.stack.Queue(t.Context(), "", state.NewJob{Kind: job.Apply, Edit: sizeEdit("3")})
+	require.NoError(t, err)
+	_, err = f.st.Apply(t.Context(), withSources(t, "stacks: {a: {source: one, vars: {size: 4, pin: 1}}}"), state.ApplyOptions{})
+
+	assert.ErrorContains(t, err, "waits to give stack a other settings")
+}
+
 func TestAnOperatorsFileCannotDropApprovals(t *testing.T) {
 	f := newStackFixture(t, sizeModule)
 	f.applyStacks("stacks: {a: {source: one, approvals: 1}}", state.ApplyOptions{})

@@ -25,6 +25,10 @@ func (st *State) Job(ctx context.Context, id job.ID) (job.Job, job.SavedPlan, er
 		if err != nil {
 			return job.Job{}, err
 		}
+		j.ReadByPools, err = t.poolsThatMayRoll(j)
+		if err != nil {
+			return job.Job{}, err
+		}
 		reviewed, err := t.withReviews([]jobRow{*j})
 		if err != nil {
 			return job.Job{}, err
@@ -32,6 +36,18 @@ func (st *State) Job(ctx context.Context, id job.ID) (job.Job, job.SavedPlan, er
 		return reviewed[0], nil
 	})
 	return found, job.SavedPlan{Diff: string(diff), Text: string(rendered)}, err
+}
+
+// poolsThatMayRoll names the pools that take outputs of a job's stack, if its plan changes any output.
+func (t *tx) poolsThatMayRoll(j *jobRow) ([]string, error) {
+	if j.Changes.Outputs == 0 {
+		return nil, nil
+	}
+	s, err := t.stackOfJob(j)
+	if err != nil {
+		return nil, err
+	}
+	return s.namesOfReadingPools()
 }
 
 // withReviews returns some jobs, each with how its saved plan stands.

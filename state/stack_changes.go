@@ -143,6 +143,24 @@ func (t *stackTx) checkNoPersonHoldsIt() error {
 	return t.checkNotBusy()
 }
 
+// checkNoWaitingEdit refuses new settings while an apply waits that has its own, since that would undo them.
+func (t *stackTx) checkNoWaitingEdit() error {
+	waiting, err := t.waitingJobs()
+	if err != nil {
+		return err
+	}
+	for _, j := range waiting {
+		var edit stack.Edit
+		if err := t.readJSONPayload(j.ID, editPayload, &edit); err != nil {
+			return err
+		}
+		if j.Kind.Writes() && edit.NamesSettings() {
+			return refuse(ErrConflict, "job %s waits to give stack %s other settings; let it end, or run: croft job cancel %[1]s", j.ID, t.Name)
+		}
+	}
+	return nil
+}
+
 // editStack merges an edit into the stack's settings and its policy, and saves the stack. A job that
 // holds the stack goes on with the settings that it has.
 func (t *stackTx) editStack(edit stack.Edit) error {
@@ -154,6 +172,9 @@ func (t *stackTx) editStack(edit stack.Edit) error {
 		return err
 	}
 	if !t.SameAs(settings) {
+		if err := t.checkNoWaitingEdit(); err != nil {
+			return err
+		}
 		t.noteAuthor(t.actor.name())
 		t.autoTried = ""
 	}

@@ -122,6 +122,15 @@ func (t *stackTx) readingPools() ([]inventory.Pool, error) {
 	return slices.DeleteFunc(pools, func(pool inventory.Pool) bool { return !pool.Reads(t.Name) }), err
 }
 
+func (t *stackTx) namesOfReadingPools() ([]string, error) {
+	pools, err := t.readingPools()
+	var names []string
+	for _, pool := range pools {
+		names = append(names, pool.Name)
+	}
+	return names, err
+}
+
 // checkNothingNamesIt refuses to remove a stack whose outputs are taken. The stacks in leaving do not count.
 func (t *stackTx) checkNothingNamesIt(leaving []string) error {
 	others, err := t.model.allStacks()

@@ -98,6 +98,9 @@ func TestAPoolFollowsTheOutputsThatItTakes(t *testing.T) {
 	f.tend()
 	assert.NotEqual(t, first.Definition, poolSnapshot(t, f.model).Pool.Definition)
 
+	assert.Empty(t, f.job(f.planAs("ada", job.Changes{Any: true, Add: 1})).ReadByPools)
+	assert.Equal(t, []string{"web"}, f.job(f.planAs("ada", job.Changes{Any: true, Outputs: 1})).ReadByPools)
+
 	reconcilePool(t, f.model, inventory.PoolStep{Add: 1})
 	_, err := f.stack.Queue(t.Context(), "", state.NewJob{Kind: job.Destroy})
 	assert.ErrorContains(t, err, "is read by pool web")

@@ -269,7 +269,9 @@ type Job struct {
 	// That of the source which it runs.
 	Commit *string `protobuf:"bytes,25,opt,name=commit,proto3,oneof" json:"commit,omitempty"`
 	// Set for a job that has saved a plan, but not by WatchJob.
-	Review        *Review `protobuf:"bytes,26,opt,name=review,proto3" json:"review,omitempty"`
+	Review *Review `protobuf:"bytes,26,opt,name=review,proto3" json:"review,omitempty"`
+	// The pools that take outputs of the stack, if the plan changes any output. Only GetJob sets them.
+	ReadByPools   []string `protobuf:"bytes,27,rep,name=read_by_pools,json=readByPools,proto3" json:"read_by_pools,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -482,6 +484,13 @@ func (x *Job) GetCommit() string {
 func (x *Job) GetReview() *Review {
 	if x != nil {
 		return x.Review
+	}
+	return nil
+}
+
+func (x *Job) GetReadByPools() []string {
+	if x != nil {
+		return x.ReadByPools
 	}
 	return nil
 }
@@ -1684,7 +1693,7 @@ const file_croft_v1_job_proto_rawDesc = "" +
 	"\adestroy\x18\x03 \x01(\x05R\adestroy\x12\x16\n" +
 	"\x06import\x18\x04 \x01(\x05R\x06import\x12\x18\n" +
 	"\aoutputs\x18\x05 \x01(\x05R\aoutputs\x12\x10\n" +
-	"\x03any\x18\x06 \x01(\bR\x03any\"\x8f\b\n" +
+	"\x03any\x18\x06 \x01(\bR\x03any\"\xb3\b\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05model\x18\x02 \x01(\tR\x05model\x12\x14\n" +
@@ -1713,7 +1722,8 @@ const file_croft_v1_job_proto_rawDesc = "" +
 	"\apurpose\x18\x17 \x01(\tH\x02R\apurpose\x88\x01\x01\x12\x1b\n" +
 	"\x06behind\x18\x18 \x01(\tH\x03R\x06behind\x88\x01\x01\x12\x1b\n" +
 	"\x06commit\x18\x19 \x01(\tH\x04R\x06commit\x88\x01\x01\x12(\n" +
-	"\x06review\x18\x1a \x01(\v2\x10.croft.v1.ReviewR\x06review\x1a?\n" +
+	"\x06review\x18\x1a \x01(\v2\x10.croft.v1.ReviewR\x06review\x12\"\n" +
+	"\rread_by_pools\x18\x1b \x03(\tR\vreadByPools\x1a?\n" +
 	"\x11ExecutorTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\a\n" +

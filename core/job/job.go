@@ -121,6 +121,9 @@ type Job struct {
 	Waiting bool
 	Behind  ID
 
+	// ReadByPools names the pools that take outputs of the stack, if the plan changes any output. It is not stored.
+	ReadByPools []string
+
 	// Held is set while an executor has the job, and has not made its last report.
 	Held bool
 

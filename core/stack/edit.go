@@ -38,6 +38,12 @@ type Edit struct {
 	Policy map[string]string `json:"-"`
 }
 
+// NamesSettings reports whether the edit sets or unsets any setting.
+func (e Edit) NamesSettings() bool {
+	namesVariables := len(e.Set.Variables)+len(e.Typed)+len(e.UnsetVariables) > 0
+	return namesVariables || e.ChoosesCode() || e.Set.Workspace != "" || e.Set.FreshState
+}
+
 // ChoosesCode reports whether the edit could change what an engine runs, or with which rights. Any
 // other edit only gives values to variables.
 func (e Edit) ChoosesCode() bool {

@@ -23,7 +23,7 @@ func TestAPolicyKeepsTheKeysThatAnEditLeavesOut(t *testing.T) {
 }
 
 func TestAPolicyRefusesWhatItCannotObey(t *testing.T) {
-	for key, typed := range map[string]string{"check-every": "500ms", "approvals": "-1", "protect": "maybe", "aproval": "1"} {
+	for key, typed := range map[string]string{"check-every": "500ms", "approvals": "-1", "protect": "maybe", "reviewers": "1"} {
 		_, err := stack.Policy{}.With(map[string]string{key: typed})
 		assert.ErrorContains(t, err, key)
 	}

@@ -38,7 +38,7 @@ func configFiles(files fs.FS, dir string, engine EngineName) ([]string, error) {
 
 	if len(ordinary) == 0 && len(overrides) == 0 {
 		return nil, errors.Errorf("the directory %q has no file that %s would read; "+
-			"if the module is further down, name it with --workdir", dir, Engine{Name: engine})
+			"if the module is further down, name it with --workdir, or in a fleet file with workdir", dir, Engine{Name: engine})
 	}
 	return append(ordinary, overrides...), nil
 }

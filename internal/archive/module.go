@@ -19,6 +19,9 @@ import (
 // directory with the states of workspaces.
 var stateName = text.Pattern(`\.tfstate((\.\d+)?\.backup|\.d|\.lock\.info)?$`)
 
+// tokenText matches a file to which the output of "croft token create" was sent.
+var tokenText = text.Pattern(`^[A-Z2-7]{26}\s*$`)
+
 // Module is a directory that was packed as a template.
 type Module struct {
 	Archive []byte
@@ -32,8 +35,8 @@ type Module struct {
 }
 
 // PackModule packs a directory as a template. It leaves out what .terraformignore names. Whatever
-// that file says, it also leaves out .git, .terraform, state files, and special files such as
-// sockets, and the files in leftOut.
+// that file says, it also leaves out .git, .terraform, state files, Croft's tokens, special files
+// such as sockets, and the files in leftOut.
 func PackModule(dir string, leftOut ...fs.FileInfo) (Module, error) {
 	rules, err := readIgnoreFile(filepath.Join(dir, ignoreFile))
 	if err != nil {
@@ -78,6 +81,10 @@ func (c *moduleChooser) choose(name string, info fs.FileInfo) Choice {
 		c.warnf("%s is a link to a file that does not exist, so it sets no variable", name)
 		return Prune
 	}
+	if choice == Take && isTokenFile(filepath.Join(c.dir, name)) {
+		c.warnf("%s holds a token, so it is left out", name)
+		return Prune
+	}
 	if info.IsDir() && c.rules.excludesDirButNotContent(name) {
 		c.warnf("%s names the directory %s without a final slash, so the files in it are packed, "+
 			"as Terraform packs them; add the slash to leave them out", ignoreFile, name)
@@ -87,6 +94,15 @@ func (c *moduleChooser) choose(name string, info fs.FileInfo) Choice {
 
 func (c *moduleChooser) warnf(format string, args ...any) {
 	c.warnings = append(c.warnings, fmt.Sprintf(format, args...))
+}
+
+// isTokenFile reports whether a file is named as the manual names a token's, and holds just a token.
+func isTokenFile(file string) bool {
+	if filepath.Ext(file) != ".token" {
+		return false
+	}
+	content, err := os.ReadFile(file)
+	return err == nil && tokenText().Match(content)
 }
 
 // isDanglingTfvars reports whether a path is a terraform.tfvars that links to nothing. The engines

@@ -1,6 +1,7 @@
 package archive_test
 
 import (
+	"crypto/rand"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,6 +41,16 @@ func TestAModuleIsPackedWithoutWhatIsIgnored(t *testing.T) {
 	require.NoError(t, err)
 	assert.ElementsMatch(t, append(kept, ".terraformignore"), filesIn(t, module.Archive))
 	assert.Equal(t, []string{"terraform.tfstate"}, module.States)
+}
+
+func TestAModuleIsPackedWithoutATokenOfCrofts(t *testing.T) {
+	dir := writeTree(t, map[string]string{"ada.token": rand.Text() + "\n", "lexer.token": "IDENT"})
+
+	module, err := archive.PackModule(dir)
+
+	require.NoError(t, err)
+	assert.Equal(t, []string{"lexer.token"}, filesIn(t, module.Archive))
+	assert.Equal(t, []string{"ada.token holds a token, so it is left out"}, module.Warnings)
 }
 
 func TestOnlyADanglingTfvarsMayLinkOutOfAModule(t *testing.T) {

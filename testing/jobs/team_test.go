@@ -187,6 +187,10 @@ stacks:
 		result := <-ended
 		require.Zero(t, result.exitCode, "%s%s", result.stdout, result.stderr)
 
+		// A destroy that would stop at the last stack does not begin with the first.
+		f.croft("stack", "set", "a", "--protect")
+		f.croftExits(1, "nothing was destroyed, since stack a is protected", "stack", "destroy", "--all", "--yes")
+		f.croft("stack", "set", "a", "--protect=false")
 		f.croft("stack", "destroy", "--all", "--yes")
 		for _, listed := range f.listStacks() {
 			assert.Equal(t, "destroyed", listed.Status)

@@ -39,6 +39,6 @@ func EngineEnv(dir, mirror string) ([]string, error) {
 	if err := os.WriteFile(configPath, fmt.Appendf(nil, mirrorConfig, cmp.Or(mirror, dir)), 0o644); err != nil {
 		return nil, err
 	}
-	path := installedDir("engines") + string(filepath.ListSeparator) + os.Getenv("PATH")
+	path := installedDir("engines") + string(filepath.ListSeparator) + Path()
 	return []string{"PATH=" + path, "TF_CLI_CONFIG_FILE=" + configPath}, nil
 }

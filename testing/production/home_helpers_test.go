@@ -52,7 +52,7 @@ func newHome(t *testing.T, extraEnv ...string) *home {
 	dir := t.TempDir()
 	engineEnv, err := parts.EngineEnv(dir, dir)
 	require.NoError(t, err)
-	homeEnv := []string{"CROFT_HOME=" + dir, "CROFT_TOKEN=", "CROFT_MODEL=", "PATH=" + parts.Path()}
+	homeEnv := []string{"CROFT_HOME=" + dir, "CROFT_TOKEN=", "CROFT_MODEL="}
 
 	h := &home{t: t, dir: dir, env: slices.Concat(os.Environ(), engineEnv, homeEnv, extraEnv)}
 	t.Cleanup(h.cleanUp)

@@ -97,9 +97,13 @@ func (w *modelWorkers) manifolds() dependency.Manifolds {
 }
 
 func (w *modelWorkers) newProvisioner() (*provisioner.Provisioner, error) {
+	return provisioner.NewEnvironProvisioner(w.provisionerConfig())
+}
+
+func (w *modelWorkers) provisionerConfig() provisioner.Config {
 	config := w.controller.config
 	ownBackend := func(model.UUID) *state.Model { return w.backend }
-	return provisioner.NewEnvironProvisioner(provisioner.Config{
+	return provisioner.Config{
 		Agent:       names.NewControllerAgentTag("0"),
 		Backend:     w.backend.Provisioner(machine.CloudOwner),
 		Providers:   withStacks(config.Providers, ownBackend),
@@ -107,7 +111,7 @@ func (w *modelWorkers) newProvisioner() (*provisioner.Provisioner, error) {
 		AgentBinary: w.controller.binaries.Path,
 		Around:      w.aroundCloudCall,
 		Logger:      w.logs.GetLogger("croft.provisioner"),
-	})
+	}
 }
 
 // aroundCloudCall measures each of the provisioner's calls to the cloud, and allows a call only
@@ -127,7 +131,39 @@ func (w *modelWorkers) newAgentMonitor() (*agentmonitor.Monitor, error) {
 }
 
 func (w *modelWorkers) newPoolReconciler() (*pool.Reconciler, error) {
-	return pool.NewReconciler(pool.Config{Backend: w.backend, Presence: w.agents})
+	return pool.NewReconciler(pool.Config{Backend: w.backend, Presence: w.agents, CheckSpec: w.checkSpec})
+}
+
+// checkSpec refuses a machine that the model's cloud could never start. It does not call the cloud.
+func (w *modelWorkers) checkSpec(ctx context.Context, spec machine.Spec) error {
+	config := w.provisionerConfig()
+	settings, err := config.Backend.Settings(ctx)
+	if err != nil {
+		return err
+	}
+	provider, err := config.Providers.Cloud(settings.Cloud.Type)
+	if err != nil {
+		return err
+	}
+	environ, err := provider.Open(environs.OpenParams{
+		Config: environs.Config{
+			Settings:  settings.Cloud.Settings,
+			Secrets:   settings.Secrets,
+			PlainKeys: settings.PlainKeys,
+			Model:     settings.Model.Config,
+		},
+		Owner:       provision.OwnerTags(settings.ControllerUUID, settings.Model.UUID, machine.CloudOwner),
+		Dir:         provider.Describe().Dir(config.Dir),
+		AgentBinary: config.AgentBinary,
+		Logger:      config.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	if checker, canCheck := environ.(environs.Checker); canCheck {
+		return checker.Check(spec)
+	}
+	return nil
 }
 
 func (w *modelWorkers) newScaler() (*scaler.Scaler, error) {

@@ -48,6 +48,10 @@ type Config struct {
 
 	// Presence knows which of the model's agents are connected.
 	Presence *presence.Model
+
+	// CheckSpec refuses a machine that the model's cloud could never start. It is asked about the
+	// settings that pools take from stacks. It may be nil.
+	CheckSpec func(context.Context, machine.Spec) error
 }
 
 // Validate reports what is missing from the config.
@@ -72,7 +76,8 @@ type Reconciler struct {
 // A poolMemory is what the reconciler remembers of a pool between two plans. None of it is stored,
 // and a restart may lose it.
 type poolMemory struct {
-	pauses healingPauses
+	pauses   healingPauses
+	settings settingsCheck
 
 	// cooldownEnds is the earliest time at which a change leads to the next plan.
 	cooldownEnds time.Time
@@ -137,15 +142,22 @@ func (r *Reconciler) loop(ctx context.Context) error {
 // reconcile has one pool take one step, and schedules its next plan.
 func (r *Reconciler) reconcile(ctx context.Context, name string) error {
 	pausesBefore := r.pools[name].pauses
+	settingsBefore := r.pools[name].settings.asked(ctx, r.config.CheckSpec)
 	var memory poolMemory
 	planStep := func(snapshot inventory.PoolSnapshot) inventory.PoolStep {
+		settings := settingsBefore.following(snapshot.Pool)
+		snapshot.Pool = settings.restrain(snapshot.Pool)
+
 		// Awake is read after the snapshot's time, so that no freeze of the controller can fall
 		// between the two unnoticed.
 		agents := agentPresence{awake: r.config.Presence.Awake(), connected: r.connected}
 		step, pauses := plan(snapshot, agents, pausesBefore)
+		if settings.verdict == unasked {
+			step.Again = snapshot.Now
+		}
 
 		cooldown := time.Duration(len(snapshot.Members)) * cooldownPerMember
-		memory = poolMemory{pauses: pauses, cooldownEnds: time.Now().Add(cooldown)}
+		memory = poolMemory{pauses: pauses, settings: settings, cooldownEnds: time.Now().Add(cooldown)}
 		return step
 	}
 

@@ -31,6 +31,7 @@ func EncodeJob(j job.Job) *croftv1.Job {
 		Behind:       Optional(j.Behind.String()),
 		Commit:       Optional(j.Commit),
 		Review:       encodeReview(j.Review),
+		ReadByPools:  j.ReadByPools,
 	}
 }
 

@@ -84,7 +84,7 @@ func TestUsersSeeNoSensitiveDefault(t *testing.T) {
 
 func TestUsersSeeNoSensitiveValueOfAStack(t *testing.T) {
 	var detail stack.Detail
-	detail.Version.Module.Parameters = []template.Parameter{{Name: "plain"}, {Name: "key", Sensitive: true}, {Name: "unset"}}
+	detail.Version.Parameters = []template.Parameter{{Name: "plain"}, {Name: "key", Sensitive: true}, {Name: "unset"}}
 	detail.Variables = template.Values{"plain": json.RawMessage(`1`), "key": json.RawMessage(`"hunter2"`)}
 	detail.Env = map[string]string{"TOKEN": "hunter2", "REGION": "north"}
 

@@ -35,7 +35,8 @@ func newDownCommand(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "down",
 		Short: "Stop the controller, and with --destroy remove everything",
-		Long: `Stop this home's controller, and leave its machines running.
+		Long: `Stop this home's controller, and leave its machines running. The jobs that its
+built-in executor is running are canceled.
 
 With --destroy, first remove every machine of every model, and then the
 controller's data and the admin's login. If any instance survives, the data

@@ -92,6 +92,11 @@ func (c *stackJobCommand) applyAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if c.options.GetDestroy() {
+		if err := run.checkAllMayBeDestroyed(ctx); err != nil {
+			return err
+		}
+	}
 	if !c.assumeYes && !c.stdinIsTerminal() && len(run.stacks) > 0 {
 		verb := "apply"
 		if c.options.GetDestroy() {
@@ -105,6 +110,29 @@ func (c *stackJobCommand) applyAll(ctx context.Context) error {
 		return own.planAndApplyStack(ctx, run.stacks[own.stackName])
 	})
 	return run.finish(ctx)
+}
+
+// checkAllMayBeDestroyed refuses at the start a destroy that would surely stop halfway.
+func (r *allStacksRun) checkAllMayBeDestroyed(ctx context.Context) error {
+	status, err := r.command.getStatus(ctx, r.command.modelName())
+	if err != nil {
+		return err
+	}
+	for _, name := range r.graph.Order() {
+		target := r.stacks[name]
+		if was := stack.Status(target.GetStatus()); was == stack.New || was == stack.Destroyed {
+			continue
+		}
+		if target.GetProtect() {
+			return errors.Errorf("nothing was destroyed, since stack %s is protected", name)
+		}
+		for _, m := range status.GetMachines() {
+			if slices.Contains(target.GetReadByPools(), m.GetPool()) {
+				return errors.Errorf("nothing was destroyed, since stack %s is read by pool %s, which has machines", name, m.GetPool())
+			}
+		}
+	}
+	return nil
 }
 
 // planAll plans every stack. One whose inputs are still to be made cannot be planned yet, and that is no failure.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -100,6 +102,9 @@ func (c *stackSetCommand) run(ctx context.Context, args []string) error {
 	request := &croftv1.SetStackRequest{Model: c.modelName(), Stack: name, Edit: &c.editFlags.edit}
 	if _, err := c.client.SetStack(ctx, request); err != nil {
 		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(c.editFlags.edit.GetPolicy())) {
+		c.notef("Stack %s now has %s %s.", name, key, c.editFlags.edit.GetPolicy()[key])
 	}
 	return c.reportStackSettings(ctx, name)
 }

@@ -160,10 +160,21 @@ func Plan(w io.Writer, j *croftv1.Job) {
 	if rendered != "" {
 		output.Lines(w, "\n"+rendered)
 	}
+	if note := readingPoolsNote(j); note != "" {
+		output.Lines(w, "\n"+note)
+	}
 	if strings.Contains(j.GetPlanText(), "\nPlan: ") && j.GetChanges().GetOutputs() == 0 {
 		return // The engine has given the same counts.
 	}
 	output.Lines(w, "\nPlan: "+ChangesText(j.GetChanges())+".")
+}
+
+// readingPoolsNote tells of the machines that a plan may replace though it does not list them, or returns "".
+func readingPoolsNote(j *croftv1.Job) string {
+	if len(j.GetReadByPools()) == 0 {
+		return ""
+	}
+	return "A new output may replace the machines of pool " + text.Join(j.GetReadByPools()) + "."
 }
 
 // settingChanges prints the settings that become the stack's when a job, or its plan, is applied.

@@ -26,6 +26,9 @@ func JobMarkdown(w io.Writer, j *croftv1.Job, limit int) {
 	if j.GetError() != "" {
 		notes = append(notes, j.GetError())
 	}
+	if note := readingPoolsNote(j); note != "" {
+		notes = append(notes, note)
+	}
 	notes = append(notes, optionLines(j.GetOptions())...)
 	for _, change := range j.GetSettingChanges() {
 		notes = append(notes, settingChangeText(change))

@@ -43,7 +43,7 @@ var postgresDialect = dialect{
 	schemaRewriter: strings.NewReplacer(" TEXT ", ` TEXT COLLATE "C" `),
 
 	listTables:      `SELECT tablename FROM pg_tables WHERE schemaname = current_schema()`,
-	inJSONArray:     `= ANY (ARRAY (SELECT json_array_elements_text($2::text::json)))`,
+	inJSONArray:     `= ANY (ARRAY (SELECT json_array_elements_text(NULLIF($2::text, 'null')::json)))`,
 	snapshotLevel:   sql.LevelRepeatableRead,
 	convertArgument: postgresArgument,
 }

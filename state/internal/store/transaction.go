@@ -234,7 +234,7 @@ func (tx *Tx) BeforeCommit(key string, step func() error) {
 }
 
 // InJSONArray returns the SQL that follows a column to test whether its value is among the
-// strings of a list. The list must be parameter $2, given with JSON.
+// strings of a list. The list must be parameter $2, given with JSON. A nil list is an empty one.
 func (tx *Tx) InJSONArray() string {
 	return tx.db.dialect.inJSONArray
 }

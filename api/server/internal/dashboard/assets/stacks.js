@@ -89,10 +89,10 @@ function settingTable(changes) {
 
 export function job(page) {
   const log = new Log();
-  let self, plan, settings, review, asked;
+  let self, plan, settings, review, pools, asked;
   const read = async call => {
     const whole = (await call('JobService/GetJob', {id: page.id})).job;
-    [plan, settings, review] = [whole.planText ?? whole.diff, whole.settingChanges, whole.review];
+    [plan, settings, review, pools] = [whole.planText ?? whole.diff, whole.settingChanges, whole.review, whole.readByPools];
   };
   page.follow('JobService/WatchJob', () => ({id: page.id, after: log.total}), event => {
     self = event.job;
@@ -140,6 +140,7 @@ export function job(page) {
         Changes: self.changes?.any && sums(self.changes), 'Plan of job': jobLink(page, self.planJob),
         Mode: self.options?.destroy ? 'destroy' : self.options?.refreshOnly && 'refresh only',
         'Only the targets': self.options?.targets?.join(', '), 'Asked to replace': self.options?.replace?.join(', '),
+        'May replace the machines of': pools?.join(', '),
         Approvals: needed > 0 && isOpen() && `${approvals.length} of ${needed}`, 'Approved by': approvals.join(', '), 'Discarded by': review?.discardedBy,
         Progress: ['apply', 'destroy'].includes(self.kind) && [h('progress', {max: 100, value: percent, 'aria-label': 'Progress'}), ` ${percent}%`],
       })),
