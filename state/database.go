@@ -17,7 +17,7 @@ var migrations embed.FS
 var schema = store.Schema{
 	Migrations: migrations,
 	CopiedTables: []string{
-		"controller", "peers", "binaries", "tokens", "audit", "refusals", "requests",
+		"controller", "peers", "binaries", "tokens", "audit", "refusals", "requests", "identity_keys",
 		"credentials", "clouds", "models", "grants", "stack_grants", "sent_alerts",
 		"pools", "recipes", "pool_samples", "claims", "volumes", "forges", "runners", "machine_time",
 		"owners", "machines", "attempts", "ledger", "history", "starts", "machine_logs", "removed",

@@ -141,6 +141,7 @@ func (t *tx) orderFor(j *jobRow, executor job.Executor) (*job.Order, error) {
 		Source:    template.Source{Archive: archive, Workdir: j.workdir, Engine: engine},
 		Options:   j.Options,
 		Workspace: j.Workspace,
+		Identity:  j.Identity,
 		Changes:   j.Changes,
 	}
 	if j.Kind == job.Import {

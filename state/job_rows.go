@@ -78,6 +78,7 @@ func bindJobColumns(j *jobRow) []store.Binding {
 		store.Bind("engine_version", &j.Engine.Version),
 		store.Bind("required_version", &j.RequiredVersion),
 		store.Bind("workspace", &j.Workspace),
+		store.Bind("has_identity", &j.Identity),
 		store.Bind("sandbox", &j.Sandbox),
 
 		store.Bind("model", &j.modelUUID),

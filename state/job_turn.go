@@ -230,6 +230,7 @@ func (t *stackTx) bindJob(j *jobRow, settings stack.Settings, source templateRow
 	j.templateID = source.importJob
 	j.workdir = source.Workdir
 	j.Commit = source.Commit
+	j.Identity = t.Policy.Identity != ""
 	j.stackRevision = t.revision
 	j.stateVersion = t.State.Number
 	j.originalStateVersion = t.State.Number

@@ -80,6 +80,7 @@ var stackColumns = store.NewMapping(func(row *stackRow) []store.Binding {
 		store.Bind("sandbox", &row.Sandbox),
 		store.Bind("approvals", &row.Policy.Approvals),
 		store.Bind("protect", &row.Policy.Protect),
+		store.Bind("audience", &row.Policy.Identity),
 		store.Bind("open_plans", &row.Policy.OpenPlans),
 		store.Bind("auto_apply", &row.Policy.AutoApply),
 		store.Bind("check_every", (*int64)(&row.Policy.CheckEvery)),

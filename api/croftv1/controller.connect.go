@@ -92,6 +92,15 @@ const (
 	// ControllerServiceRemoveCredentialProcedure is the fully-qualified name of the ControllerService's
 	// RemoveCredential RPC.
 	ControllerServiceRemoveCredentialProcedure = "/croft.v1.ControllerService/RemoveCredential"
+	// ControllerServiceGetIssuerProcedure is the fully-qualified name of the ControllerService's
+	// GetIssuer RPC.
+	ControllerServiceGetIssuerProcedure = "/croft.v1.ControllerService/GetIssuer"
+	// ControllerServiceSetIssuerProcedure is the fully-qualified name of the ControllerService's
+	// SetIssuer RPC.
+	ControllerServiceSetIssuerProcedure = "/croft.v1.ControllerService/SetIssuer"
+	// ControllerServiceRotateIssuerKeysProcedure is the fully-qualified name of the ControllerService's
+	// RotateIssuerKeys RPC.
+	ControllerServiceRotateIssuerKeysProcedure = "/croft.v1.ControllerService/RotateIssuerKeys"
 	// ControllerServiceAddModelProcedure is the fully-qualified name of the ControllerService's
 	// AddModel RPC.
 	ControllerServiceAddModelProcedure = "/croft.v1.ControllerService/AddModel"
@@ -159,6 +168,10 @@ type ControllerServiceClient interface {
 	RevokeCredential(context.Context, *RevokeCredentialRequest) (*RevokeCredentialResponse, error)
 	ListCredentials(context.Context, *ListCredentialsRequest) (*ListCredentialsResponse, error)
 	RemoveCredential(context.Context, *RemoveCredentialRequest) (*RemoveCredentialResponse, error)
+	// The issuer is what signs the identity tokens of jobs.
+	GetIssuer(context.Context, *GetIssuerRequest) (*GetIssuerResponse, error)
+	SetIssuer(context.Context, *SetIssuerRequest) (*SetIssuerResponse, error)
+	RotateIssuerKeys(context.Context, *RotateIssuerKeysRequest) (*RotateIssuerKeysResponse, error)
 	AddModel(context.Context, *AddModelRequest) (*AddModelResponse, error)
 	ListModels(context.Context, *ListModelsRequest) (*ListModelsResponse, error)
 	// RemoveModel begins the removal. It has ended when the model's life is "dead".
@@ -309,6 +322,24 @@ func NewControllerServiceClient(httpClient connect.HTTPClient, baseURL string, o
 			connect.WithSchema(controllerServiceMethods.ByName("RemoveCredential")),
 			connect.WithClientOptions(opts...),
 		),
+		getIssuer: connect.NewClient[GetIssuerRequest, GetIssuerResponse](
+			httpClient,
+			baseURL+ControllerServiceGetIssuerProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("GetIssuer")),
+			connect.WithClientOptions(opts...),
+		),
+		setIssuer: connect.NewClient[SetIssuerRequest, SetIssuerResponse](
+			httpClient,
+			baseURL+ControllerServiceSetIssuerProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("SetIssuer")),
+			connect.WithClientOptions(opts...),
+		),
+		rotateIssuerKeys: connect.NewClient[RotateIssuerKeysRequest, RotateIssuerKeysResponse](
+			httpClient,
+			baseURL+ControllerServiceRotateIssuerKeysProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("RotateIssuerKeys")),
+			connect.WithClientOptions(opts...),
+		),
 		addModel: connect.NewClient[AddModelRequest, AddModelResponse](
 			httpClient,
 			baseURL+ControllerServiceAddModelProcedure,
@@ -400,6 +431,9 @@ type controllerServiceClient struct {
 	revokeCredential    *connect.Client[RevokeCredentialRequest, RevokeCredentialResponse]
 	listCredentials     *connect.Client[ListCredentialsRequest, ListCredentialsResponse]
 	removeCredential    *connect.Client[RemoveCredentialRequest, RemoveCredentialResponse]
+	getIssuer           *connect.Client[GetIssuerRequest, GetIssuerResponse]
+	setIssuer           *connect.Client[SetIssuerRequest, SetIssuerResponse]
+	rotateIssuerKeys    *connect.Client[RotateIssuerKeysRequest, RotateIssuerKeysResponse]
 	addModel            *connect.Client[AddModelRequest, AddModelResponse]
 	listModels          *connect.Client[ListModelsRequest, ListModelsResponse]
 	removeModel         *connect.Client[RemoveModelRequest, RemoveModelResponse]
@@ -585,6 +619,33 @@ func (c *controllerServiceClient) RemoveCredential(ctx context.Context, req *Rem
 	return nil, err
 }
 
+// GetIssuer calls croft.v1.ControllerService.GetIssuer.
+func (c *controllerServiceClient) GetIssuer(ctx context.Context, req *GetIssuerRequest) (*GetIssuerResponse, error) {
+	response, err := c.getIssuer.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetIssuer calls croft.v1.ControllerService.SetIssuer.
+func (c *controllerServiceClient) SetIssuer(ctx context.Context, req *SetIssuerRequest) (*SetIssuerResponse, error) {
+	response, err := c.setIssuer.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// RotateIssuerKeys calls croft.v1.ControllerService.RotateIssuerKeys.
+func (c *controllerServiceClient) RotateIssuerKeys(ctx context.Context, req *RotateIssuerKeysRequest) (*RotateIssuerKeysResponse, error) {
+	response, err := c.rotateIssuerKeys.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // AddModel calls croft.v1.ControllerService.AddModel.
 func (c *controllerServiceClient) AddModel(ctx context.Context, req *AddModelRequest) (*AddModelResponse, error) {
 	response, err := c.addModel.CallUnary(ctx, connect.NewRequest(req))
@@ -717,6 +778,10 @@ type ControllerServiceHandler interface {
 	RevokeCredential(context.Context, *RevokeCredentialRequest) (*RevokeCredentialResponse, error)
 	ListCredentials(context.Context, *ListCredentialsRequest) (*ListCredentialsResponse, error)
 	RemoveCredential(context.Context, *RemoveCredentialRequest) (*RemoveCredentialResponse, error)
+	// The issuer is what signs the identity tokens of jobs.
+	GetIssuer(context.Context, *GetIssuerRequest) (*GetIssuerResponse, error)
+	SetIssuer(context.Context, *SetIssuerRequest) (*SetIssuerResponse, error)
+	RotateIssuerKeys(context.Context, *RotateIssuerKeysRequest) (*RotateIssuerKeysResponse, error)
 	AddModel(context.Context, *AddModelRequest) (*AddModelResponse, error)
 	ListModels(context.Context, *ListModelsRequest) (*ListModelsResponse, error)
 	// RemoveModel begins the removal. It has ended when the model's life is "dead".
@@ -863,6 +928,24 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 		connect.WithSchema(controllerServiceMethods.ByName("RemoveCredential")),
 		connect.WithHandlerOptions(opts...),
 	)
+	controllerServiceGetIssuerHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceGetIssuerProcedure,
+		svc.GetIssuer,
+		connect.WithSchema(controllerServiceMethods.ByName("GetIssuer")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceSetIssuerHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceSetIssuerProcedure,
+		svc.SetIssuer,
+		connect.WithSchema(controllerServiceMethods.ByName("SetIssuer")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceRotateIssuerKeysHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceRotateIssuerKeysProcedure,
+		svc.RotateIssuerKeys,
+		connect.WithSchema(controllerServiceMethods.ByName("RotateIssuerKeys")),
+		connect.WithHandlerOptions(opts...),
+	)
 	controllerServiceAddModelHandler := connect.NewUnaryHandlerSimple(
 		ControllerServiceAddModelProcedure,
 		svc.AddModel,
@@ -971,6 +1054,12 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 			controllerServiceListCredentialsHandler.ServeHTTP(w, r)
 		case ControllerServiceRemoveCredentialProcedure:
 			controllerServiceRemoveCredentialHandler.ServeHTTP(w, r)
+		case ControllerServiceGetIssuerProcedure:
+			controllerServiceGetIssuerHandler.ServeHTTP(w, r)
+		case ControllerServiceSetIssuerProcedure:
+			controllerServiceSetIssuerHandler.ServeHTTP(w, r)
+		case ControllerServiceRotateIssuerKeysProcedure:
+			controllerServiceRotateIssuerKeysHandler.ServeHTTP(w, r)
 		case ControllerServiceAddModelProcedure:
 			controllerServiceAddModelHandler.ServeHTTP(w, r)
 		case ControllerServiceListModelsProcedure:
@@ -1080,6 +1169,18 @@ func (UnimplementedControllerServiceHandler) ListCredentials(context.Context, *L
 
 func (UnimplementedControllerServiceHandler) RemoveCredential(context.Context, *RemoveCredentialRequest) (*RemoveCredentialResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.RemoveCredential is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) GetIssuer(context.Context, *GetIssuerRequest) (*GetIssuerResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.GetIssuer is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) SetIssuer(context.Context, *SetIssuerRequest) (*SetIssuerResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.SetIssuer is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) RotateIssuerKeys(context.Context, *RotateIssuerKeysRequest) (*RotateIssuerKeysResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.RotateIssuerKeys is not implemented"))
 }
 
 func (UnimplementedControllerServiceHandler) AddModel(context.Context, *AddModelRequest) (*AddModelResponse, error) {

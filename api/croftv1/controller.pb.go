@@ -2325,6 +2325,378 @@ func (*RemoveCredentialResponse) Descriptor() ([]byte, []int) {
 	return file_croft_v1_controller_proto_rawDescGZIP(), []int{45}
 }
 
+type Issuer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Url   string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	// Those that are published, in the order of their use.
+	Keys          []*IssuerKey `protobuf:"bytes,2,rep,name=keys,proto3" json:"keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Issuer) Reset() {
+	*x = Issuer{}
+	mi := &file_croft_v1_controller_proto_msgTypes[46]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Issuer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Issuer) ProtoMessage() {}
+
+func (x *Issuer) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[46]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Issuer.ProtoReflect.Descriptor instead.
+func (*Issuer) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{46}
+}
+
+func (x *Issuer) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *Issuer) GetKeys() []*IssuerKey {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+type IssuerKey struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// "retired", "signing" or "next".
+	Status        string                 `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
+	Created       *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=created,proto3" json:"created,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IssuerKey) Reset() {
+	*x = IssuerKey{}
+	mi := &file_croft_v1_controller_proto_msgTypes[47]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IssuerKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IssuerKey) ProtoMessage() {}
+
+func (x *IssuerKey) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[47]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IssuerKey.ProtoReflect.Descriptor instead.
+func (*IssuerKey) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{47}
+}
+
+func (x *IssuerKey) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *IssuerKey) GetStatus() string {
+	if x != nil {
+		return x.Status
+	}
+	return ""
+}
+
+func (x *IssuerKey) GetCreated() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Created
+	}
+	return nil
+}
+
+type GetIssuerRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetIssuerRequest) Reset() {
+	*x = GetIssuerRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[48]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetIssuerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetIssuerRequest) ProtoMessage() {}
+
+func (x *GetIssuerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[48]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetIssuerRequest.ProtoReflect.Descriptor instead.
+func (*GetIssuerRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{48}
+}
+
+type GetIssuerResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Issuer        *Issuer                `protobuf:"bytes,1,opt,name=issuer,proto3" json:"issuer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetIssuerResponse) Reset() {
+	*x = GetIssuerResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[49]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetIssuerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetIssuerResponse) ProtoMessage() {}
+
+func (x *GetIssuerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[49]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetIssuerResponse.ProtoReflect.Descriptor instead.
+func (*GetIssuerResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{49}
+}
+
+func (x *GetIssuerResponse) GetIssuer() *Issuer {
+	if x != nil {
+		return x.Issuer
+	}
+	return nil
+}
+
+type SetIssuerRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty for the controller's own address.
+	Url           string `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetIssuerRequest) Reset() {
+	*x = SetIssuerRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[50]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetIssuerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetIssuerRequest) ProtoMessage() {}
+
+func (x *SetIssuerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[50]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetIssuerRequest.ProtoReflect.Descriptor instead.
+func (*SetIssuerRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{50}
+}
+
+func (x *SetIssuerRequest) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+type SetIssuerResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Issuer        *Issuer                `protobuf:"bytes,1,opt,name=issuer,proto3" json:"issuer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetIssuerResponse) Reset() {
+	*x = SetIssuerResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[51]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetIssuerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetIssuerResponse) ProtoMessage() {}
+
+func (x *SetIssuerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[51]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetIssuerResponse.ProtoReflect.Descriptor instead.
+func (*SetIssuerResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{51}
+}
+
+func (x *SetIssuerResponse) GetIssuer() *Issuer {
+	if x != nil {
+		return x.Issuer
+	}
+	return nil
+}
+
+type RotateIssuerKeysRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Replaces every key at once, so that no token which was signed before holds.
+	Revoke        bool `protobuf:"varint,1,opt,name=revoke,proto3" json:"revoke,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RotateIssuerKeysRequest) Reset() {
+	*x = RotateIssuerKeysRequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[52]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RotateIssuerKeysRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RotateIssuerKeysRequest) ProtoMessage() {}
+
+func (x *RotateIssuerKeysRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[52]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RotateIssuerKeysRequest.ProtoReflect.Descriptor instead.
+func (*RotateIssuerKeysRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{52}
+}
+
+func (x *RotateIssuerKeysRequest) GetRevoke() bool {
+	if x != nil {
+		return x.Revoke
+	}
+	return false
+}
+
+type RotateIssuerKeysResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Issuer        *Issuer                `protobuf:"bytes,1,opt,name=issuer,proto3" json:"issuer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RotateIssuerKeysResponse) Reset() {
+	*x = RotateIssuerKeysResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[53]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RotateIssuerKeysResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RotateIssuerKeysResponse) ProtoMessage() {}
+
+func (x *RotateIssuerKeysResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[53]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RotateIssuerKeysResponse.ProtoReflect.Descriptor instead.
+func (*RotateIssuerKeysResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{53}
+}
+
+func (x *RotateIssuerKeysResponse) GetIssuer() *Issuer {
+	if x != nil {
+		return x.Issuer
+	}
+	return nil
+}
+
 type AddModelRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A repeat with the same id returns the first result.
@@ -2338,7 +2710,7 @@ type AddModelRequest struct {
 
 func (x *AddModelRequest) Reset() {
 	*x = AddModelRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[46]
+	mi := &file_croft_v1_controller_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2350,7 +2722,7 @@ func (x *AddModelRequest) String() string {
 func (*AddModelRequest) ProtoMessage() {}
 
 func (x *AddModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[46]
+	mi := &file_croft_v1_controller_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2363,7 +2735,7 @@ func (x *AddModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddModelRequest.ProtoReflect.Descriptor instead.
 func (*AddModelRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{46}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *AddModelRequest) GetRequestId() string {
@@ -2403,7 +2775,7 @@ type AddModelResponse struct {
 
 func (x *AddModelResponse) Reset() {
 	*x = AddModelResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[47]
+	mi := &file_croft_v1_controller_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2415,7 +2787,7 @@ func (x *AddModelResponse) String() string {
 func (*AddModelResponse) ProtoMessage() {}
 
 func (x *AddModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[47]
+	mi := &file_croft_v1_controller_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2428,7 +2800,7 @@ func (x *AddModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddModelResponse.ProtoReflect.Descriptor instead.
 func (*AddModelResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{47}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *AddModelResponse) GetModel() *Model {
@@ -2446,7 +2818,7 @@ type ListModelsRequest struct {
 
 func (x *ListModelsRequest) Reset() {
 	*x = ListModelsRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[48]
+	mi := &file_croft_v1_controller_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2458,7 +2830,7 @@ func (x *ListModelsRequest) String() string {
 func (*ListModelsRequest) ProtoMessage() {}
 
 func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[48]
+	mi := &file_croft_v1_controller_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2471,7 +2843,7 @@ func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsRequest.ProtoReflect.Descriptor instead.
 func (*ListModelsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{48}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{56}
 }
 
 type ListModelsResponse struct {
@@ -2483,7 +2855,7 @@ type ListModelsResponse struct {
 
 func (x *ListModelsResponse) Reset() {
 	*x = ListModelsResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[49]
+	mi := &file_croft_v1_controller_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2495,7 +2867,7 @@ func (x *ListModelsResponse) String() string {
 func (*ListModelsResponse) ProtoMessage() {}
 
 func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[49]
+	mi := &file_croft_v1_controller_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2508,7 +2880,7 @@ func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsResponse.ProtoReflect.Descriptor instead.
 func (*ListModelsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{49}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *ListModelsResponse) GetModels() []*Model {
@@ -2529,7 +2901,7 @@ type RemoveModelRequest struct {
 
 func (x *RemoveModelRequest) Reset() {
 	*x = RemoveModelRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[50]
+	mi := &file_croft_v1_controller_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2541,7 +2913,7 @@ func (x *RemoveModelRequest) String() string {
 func (*RemoveModelRequest) ProtoMessage() {}
 
 func (x *RemoveModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[50]
+	mi := &file_croft_v1_controller_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2554,7 +2926,7 @@ func (x *RemoveModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveModelRequest.ProtoReflect.Descriptor instead.
 func (*RemoveModelRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{50}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *RemoveModelRequest) GetModel() string {
@@ -2580,7 +2952,7 @@ type RemoveModelResponse struct {
 
 func (x *RemoveModelResponse) Reset() {
 	*x = RemoveModelResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[51]
+	mi := &file_croft_v1_controller_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2592,7 +2964,7 @@ func (x *RemoveModelResponse) String() string {
 func (*RemoveModelResponse) ProtoMessage() {}
 
 func (x *RemoveModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[51]
+	mi := &file_croft_v1_controller_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2605,7 +2977,7 @@ func (x *RemoveModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveModelResponse.ProtoReflect.Descriptor instead.
 func (*RemoveModelResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{51}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *RemoveModelResponse) GetModel() *Model {
@@ -2631,7 +3003,7 @@ type Fleet struct {
 
 func (x *Fleet) Reset() {
 	*x = Fleet{}
-	mi := &file_croft_v1_controller_proto_msgTypes[52]
+	mi := &file_croft_v1_controller_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2643,7 +3015,7 @@ func (x *Fleet) String() string {
 func (*Fleet) ProtoMessage() {}
 
 func (x *Fleet) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[52]
+	mi := &file_croft_v1_controller_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2656,7 +3028,7 @@ func (x *Fleet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fleet.ProtoReflect.Descriptor instead.
 func (*Fleet) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{52}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *Fleet) GetModel() string {
@@ -2714,7 +3086,7 @@ type StackSpec struct {
 
 func (x *StackSpec) Reset() {
 	*x = StackSpec{}
-	mi := &file_croft_v1_controller_proto_msgTypes[53]
+	mi := &file_croft_v1_controller_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2726,7 +3098,7 @@ func (x *StackSpec) String() string {
 func (*StackSpec) ProtoMessage() {}
 
 func (x *StackSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[53]
+	mi := &file_croft_v1_controller_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2739,7 +3111,7 @@ func (x *StackSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StackSpec.ProtoReflect.Descriptor instead.
 func (*StackSpec) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{53}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *StackSpec) GetName() string {
@@ -2785,7 +3157,7 @@ type PoolSpec struct {
 
 func (x *PoolSpec) Reset() {
 	*x = PoolSpec{}
-	mi := &file_croft_v1_controller_proto_msgTypes[54]
+	mi := &file_croft_v1_controller_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2797,7 +3169,7 @@ func (x *PoolSpec) String() string {
 func (*PoolSpec) ProtoMessage() {}
 
 func (x *PoolSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[54]
+	mi := &file_croft_v1_controller_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2810,7 +3182,7 @@ func (x *PoolSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PoolSpec.ProtoReflect.Descriptor instead.
 func (*PoolSpec) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{54}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *PoolSpec) GetName() string {
@@ -2891,7 +3263,7 @@ type ContainerSpec struct {
 
 func (x *ContainerSpec) Reset() {
 	*x = ContainerSpec{}
-	mi := &file_croft_v1_controller_proto_msgTypes[55]
+	mi := &file_croft_v1_controller_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2903,7 +3275,7 @@ func (x *ContainerSpec) String() string {
 func (*ContainerSpec) ProtoMessage() {}
 
 func (x *ContainerSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[55]
+	mi := &file_croft_v1_controller_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2916,7 +3288,7 @@ func (x *ContainerSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerSpec.ProtoReflect.Descriptor instead.
 func (*ContainerSpec) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{55}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *ContainerSpec) GetCount() int32 {
@@ -2985,7 +3357,7 @@ type ApplyRequest struct {
 
 func (x *ApplyRequest) Reset() {
 	*x = ApplyRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[56]
+	mi := &file_croft_v1_controller_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2997,7 +3369,7 @@ func (x *ApplyRequest) String() string {
 func (*ApplyRequest) ProtoMessage() {}
 
 func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[56]
+	mi := &file_croft_v1_controller_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3010,7 +3382,7 @@ func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyRequest.ProtoReflect.Descriptor instead.
 func (*ApplyRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{56}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *ApplyRequest) GetFleet() *Fleet {
@@ -3073,7 +3445,7 @@ type ApplyResponse struct {
 
 func (x *ApplyResponse) Reset() {
 	*x = ApplyResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[57]
+	mi := &file_croft_v1_controller_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3085,7 +3457,7 @@ func (x *ApplyResponse) String() string {
 func (*ApplyResponse) ProtoMessage() {}
 
 func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[57]
+	mi := &file_croft_v1_controller_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3098,7 +3470,7 @@ func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyResponse.ProtoReflect.Descriptor instead.
 func (*ApplyResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{57}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *ApplyResponse) GetChanges() []*FleetChange {
@@ -3162,7 +3534,7 @@ type FleetChange struct {
 
 func (x *FleetChange) Reset() {
 	*x = FleetChange{}
-	mi := &file_croft_v1_controller_proto_msgTypes[58]
+	mi := &file_croft_v1_controller_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3174,7 +3546,7 @@ func (x *FleetChange) String() string {
 func (*FleetChange) ProtoMessage() {}
 
 func (x *FleetChange) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[58]
+	mi := &file_croft_v1_controller_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3187,7 +3559,7 @@ func (x *FleetChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FleetChange.ProtoReflect.Descriptor instead.
 func (*FleetChange) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{58}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *FleetChange) GetAction() string {
@@ -3258,7 +3630,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_croft_v1_controller_proto_msgTypes[59]
+	mi := &file_croft_v1_controller_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3270,7 +3642,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[59]
+	mi := &file_croft_v1_controller_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3283,7 +3655,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{59}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *Token) GetName() string {
@@ -3349,7 +3721,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[60]
+	mi := &file_croft_v1_controller_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3361,7 +3733,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[60]
+	mi := &file_croft_v1_controller_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3374,7 +3746,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{60}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *CreateTokenRequest) GetName() string {
@@ -3423,7 +3795,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[61]
+	mi := &file_croft_v1_controller_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3435,7 +3807,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[61]
+	mi := &file_croft_v1_controller_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3448,7 +3820,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{61}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *CreateTokenResponse) GetSecret() string {
@@ -3480,7 +3852,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[62]
+	mi := &file_croft_v1_controller_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3492,7 +3864,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[62]
+	mi := &file_croft_v1_controller_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3505,7 +3877,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{62}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{70}
 }
 
 type ListTokensResponse struct {
@@ -3517,7 +3889,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[63]
+	mi := &file_croft_v1_controller_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3529,7 +3901,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[63]
+	mi := &file_croft_v1_controller_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3542,7 +3914,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{63}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -3561,7 +3933,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[64]
+	mi := &file_croft_v1_controller_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3573,7 +3945,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[64]
+	mi := &file_croft_v1_controller_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3586,7 +3958,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{64}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *RevokeTokenRequest) GetName() string {
@@ -3604,7 +3976,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[65]
+	mi := &file_croft_v1_controller_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3616,7 +3988,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[65]
+	mi := &file_croft_v1_controller_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3629,7 +4001,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{65}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{73}
 }
 
 type AuditEntry struct {
@@ -3650,7 +4022,7 @@ type AuditEntry struct {
 
 func (x *AuditEntry) Reset() {
 	*x = AuditEntry{}
-	mi := &file_croft_v1_controller_proto_msgTypes[66]
+	mi := &file_croft_v1_controller_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3662,7 +4034,7 @@ func (x *AuditEntry) String() string {
 func (*AuditEntry) ProtoMessage() {}
 
 func (x *AuditEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[66]
+	mi := &file_croft_v1_controller_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3675,7 +4047,7 @@ func (x *AuditEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
 func (*AuditEntry) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{66}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{74}
 }
 
 func (x *AuditEntry) GetTime() *timestamppb.Timestamp {
@@ -3734,7 +4106,7 @@ type ListAuditRequest struct {
 
 func (x *ListAuditRequest) Reset() {
 	*x = ListAuditRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[67]
+	mi := &file_croft_v1_controller_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3746,7 +4118,7 @@ func (x *ListAuditRequest) String() string {
 func (*ListAuditRequest) ProtoMessage() {}
 
 func (x *ListAuditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[67]
+	mi := &file_croft_v1_controller_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3759,7 +4131,7 @@ func (x *ListAuditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditRequest.ProtoReflect.Descriptor instead.
 func (*ListAuditRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{67}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{75}
 }
 
 func (x *ListAuditRequest) GetModel() string {
@@ -3800,7 +4172,7 @@ type ListAuditResponse struct {
 
 func (x *ListAuditResponse) Reset() {
 	*x = ListAuditResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[68]
+	mi := &file_croft_v1_controller_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3812,7 +4184,7 @@ func (x *ListAuditResponse) String() string {
 func (*ListAuditResponse) ProtoMessage() {}
 
 func (x *ListAuditResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[68]
+	mi := &file_croft_v1_controller_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3825,7 +4197,7 @@ func (x *ListAuditResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditResponse.ProtoReflect.Descriptor instead.
 func (*ListAuditResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{68}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{76}
 }
 
 func (x *ListAuditResponse) GetEntries() []*AuditEntry {
@@ -3843,7 +4215,7 @@ type InviteToDashboardRequest struct {
 
 func (x *InviteToDashboardRequest) Reset() {
 	*x = InviteToDashboardRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[69]
+	mi := &file_croft_v1_controller_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3855,7 +4227,7 @@ func (x *InviteToDashboardRequest) String() string {
 func (*InviteToDashboardRequest) ProtoMessage() {}
 
 func (x *InviteToDashboardRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[69]
+	mi := &file_croft_v1_controller_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3868,7 +4240,7 @@ func (x *InviteToDashboardRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InviteToDashboardRequest.ProtoReflect.Descriptor instead.
 func (*InviteToDashboardRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{69}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{77}
 }
 
 type InviteToDashboardResponse struct {
@@ -3883,7 +4255,7 @@ type InviteToDashboardResponse struct {
 
 func (x *InviteToDashboardResponse) Reset() {
 	*x = InviteToDashboardResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[70]
+	mi := &file_croft_v1_controller_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3895,7 +4267,7 @@ func (x *InviteToDashboardResponse) String() string {
 func (*InviteToDashboardResponse) ProtoMessage() {}
 
 func (x *InviteToDashboardResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[70]
+	mi := &file_croft_v1_controller_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3908,7 +4280,7 @@ func (x *InviteToDashboardResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InviteToDashboardResponse.ProtoReflect.Descriptor instead.
 func (*InviteToDashboardResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{70}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{78}
 }
 
 func (x *InviteToDashboardResponse) GetPath() string {
@@ -3934,7 +4306,7 @@ type OpenSessionRequest struct {
 
 func (x *OpenSessionRequest) Reset() {
 	*x = OpenSessionRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[71]
+	mi := &file_croft_v1_controller_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3946,7 +4318,7 @@ func (x *OpenSessionRequest) String() string {
 func (*OpenSessionRequest) ProtoMessage() {}
 
 func (x *OpenSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[71]
+	mi := &file_croft_v1_controller_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3959,7 +4331,7 @@ func (x *OpenSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenSessionRequest.ProtoReflect.Descriptor instead.
 func (*OpenSessionRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{71}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{79}
 }
 
 func (x *OpenSessionRequest) GetCode() string {
@@ -3978,7 +4350,7 @@ type OpenSessionResponse struct {
 
 func (x *OpenSessionResponse) Reset() {
 	*x = OpenSessionResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[72]
+	mi := &file_croft_v1_controller_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3990,7 +4362,7 @@ func (x *OpenSessionResponse) String() string {
 func (*OpenSessionResponse) ProtoMessage() {}
 
 func (x *OpenSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[72]
+	mi := &file_croft_v1_controller_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4003,7 +4375,7 @@ func (x *OpenSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenSessionResponse.ProtoReflect.Descriptor instead.
 func (*OpenSessionResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{72}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{80}
 }
 
 func (x *OpenSessionResponse) GetSecret() string {
@@ -4021,7 +4393,7 @@ type CloseSessionRequest struct {
 
 func (x *CloseSessionRequest) Reset() {
 	*x = CloseSessionRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[73]
+	mi := &file_croft_v1_controller_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4033,7 +4405,7 @@ func (x *CloseSessionRequest) String() string {
 func (*CloseSessionRequest) ProtoMessage() {}
 
 func (x *CloseSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[73]
+	mi := &file_croft_v1_controller_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4046,7 +4418,7 @@ func (x *CloseSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseSessionRequest.ProtoReflect.Descriptor instead.
 func (*CloseSessionRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{73}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{81}
 }
 
 type CloseSessionResponse struct {
@@ -4057,7 +4429,7 @@ type CloseSessionResponse struct {
 
 func (x *CloseSessionResponse) Reset() {
 	*x = CloseSessionResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[74]
+	mi := &file_croft_v1_controller_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4069,7 +4441,7 @@ func (x *CloseSessionResponse) String() string {
 func (*CloseSessionResponse) ProtoMessage() {}
 
 func (x *CloseSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[74]
+	mi := &file_croft_v1_controller_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4082,7 +4454,7 @@ func (x *CloseSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseSessionResponse.ProtoReflect.Descriptor instead.
 func (*CloseSessionResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{74}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{82}
 }
 
 var File_croft_v1_controller_proto protoreflect.FileDescriptor
@@ -4236,7 +4608,25 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\vcredentials\x18\x01 \x03(\v2\x14.croft.v1.CredentialR\vcredentials\"-\n" +
 	"\x17RemoveCredentialRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x1a\n" +
-	"\x18RemoveCredentialResponse\"\xd4\x01\n" +
+	"\x18RemoveCredentialResponse\"C\n" +
+	"\x06Issuer\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12'\n" +
+	"\x04keys\x18\x02 \x03(\v2\x13.croft.v1.IssuerKeyR\x04keys\"i\n" +
+	"\tIssuerKey\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
+	"\x06status\x18\x02 \x01(\tR\x06status\x124\n" +
+	"\acreated\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\"\x12\n" +
+	"\x10GetIssuerRequest\"=\n" +
+	"\x11GetIssuerResponse\x12(\n" +
+	"\x06issuer\x18\x01 \x01(\v2\x10.croft.v1.IssuerR\x06issuer\"$\n" +
+	"\x10SetIssuerRequest\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\"=\n" +
+	"\x11SetIssuerResponse\x12(\n" +
+	"\x06issuer\x18\x01 \x01(\v2\x10.croft.v1.IssuerR\x06issuer\"1\n" +
+	"\x17RotateIssuerKeysRequest\x12\x16\n" +
+	"\x06revoke\x18\x01 \x01(\bR\x06revoke\"D\n" +
+	"\x18RotateIssuerKeysResponse\x12(\n" +
+	"\x06issuer\x18\x01 \x01(\v2\x10.croft.v1.IssuerR\x06issuer\"\xd4\x01\n" +
 	"\x0fAddModelRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
@@ -4397,7 +4787,7 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x13OpenSessionResponse\x12\x1b\n" +
 	"\x06secret\x18\x01 \x01(\tB\x03\x80\x01\x01R\x06secret\"\x15\n" +
 	"\x13CloseSessionRequest\"\x16\n" +
-	"\x14CloseSessionResponse2\x8a\x13\n" +
+	"\x14CloseSessionResponse2\xf1\x14\n" +
 	"\x11ControllerService\x12P\n" +
 	"\rGetController\x12\x1e.croft.v1.GetControllerRequest\x1a\x1f.croft.v1.GetControllerResponse\x12b\n" +
 	"\x13GetControllerReport\x12$.croft.v1.GetControllerReportRequest\x1a%.croft.v1.GetControllerReportResponse\x12V\n" +
@@ -4420,7 +4810,10 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x0fGrantCredential\x12 .croft.v1.GrantCredentialRequest\x1a!.croft.v1.GrantCredentialResponse\x12Y\n" +
 	"\x10RevokeCredential\x12!.croft.v1.RevokeCredentialRequest\x1a\".croft.v1.RevokeCredentialResponse\x12V\n" +
 	"\x0fListCredentials\x12 .croft.v1.ListCredentialsRequest\x1a!.croft.v1.ListCredentialsResponse\x12Y\n" +
-	"\x10RemoveCredential\x12!.croft.v1.RemoveCredentialRequest\x1a\".croft.v1.RemoveCredentialResponse\x12A\n" +
+	"\x10RemoveCredential\x12!.croft.v1.RemoveCredentialRequest\x1a\".croft.v1.RemoveCredentialResponse\x12D\n" +
+	"\tGetIssuer\x12\x1a.croft.v1.GetIssuerRequest\x1a\x1b.croft.v1.GetIssuerResponse\x12D\n" +
+	"\tSetIssuer\x12\x1a.croft.v1.SetIssuerRequest\x1a\x1b.croft.v1.SetIssuerResponse\x12Y\n" +
+	"\x10RotateIssuerKeys\x12!.croft.v1.RotateIssuerKeysRequest\x1a\".croft.v1.RotateIssuerKeysResponse\x12A\n" +
 	"\bAddModel\x12\x19.croft.v1.AddModelRequest\x1a\x1a.croft.v1.AddModelResponse\x12G\n" +
 	"\n" +
 	"ListModels\x12\x1b.croft.v1.ListModelsRequest\x1a\x1c.croft.v1.ListModelsResponse\x12J\n" +
@@ -4447,7 +4840,7 @@ func file_croft_v1_controller_proto_rawDescGZIP() []byte {
 	return file_croft_v1_controller_proto_rawDescData
 }
 
-var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 89)
+var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 97)
 var file_croft_v1_controller_proto_goTypes = []any{
 	(*GetControllerRequest)(nil),        // 0: croft.v1.GetControllerRequest
 	(*GetControllerResponse)(nil),       // 1: croft.v1.GetControllerResponse
@@ -4495,169 +4888,188 @@ var file_croft_v1_controller_proto_goTypes = []any{
 	(*ListCredentialsResponse)(nil),     // 43: croft.v1.ListCredentialsResponse
 	(*RemoveCredentialRequest)(nil),     // 44: croft.v1.RemoveCredentialRequest
 	(*RemoveCredentialResponse)(nil),    // 45: croft.v1.RemoveCredentialResponse
-	(*AddModelRequest)(nil),             // 46: croft.v1.AddModelRequest
-	(*AddModelResponse)(nil),            // 47: croft.v1.AddModelResponse
-	(*ListModelsRequest)(nil),           // 48: croft.v1.ListModelsRequest
-	(*ListModelsResponse)(nil),          // 49: croft.v1.ListModelsResponse
-	(*RemoveModelRequest)(nil),          // 50: croft.v1.RemoveModelRequest
-	(*RemoveModelResponse)(nil),         // 51: croft.v1.RemoveModelResponse
-	(*Fleet)(nil),                       // 52: croft.v1.Fleet
-	(*StackSpec)(nil),                   // 53: croft.v1.StackSpec
-	(*PoolSpec)(nil),                    // 54: croft.v1.PoolSpec
-	(*ContainerSpec)(nil),               // 55: croft.v1.ContainerSpec
-	(*ApplyRequest)(nil),                // 56: croft.v1.ApplyRequest
-	(*ApplyResponse)(nil),               // 57: croft.v1.ApplyResponse
-	(*FleetChange)(nil),                 // 58: croft.v1.FleetChange
-	(*Token)(nil),                       // 59: croft.v1.Token
-	(*CreateTokenRequest)(nil),          // 60: croft.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),         // 61: croft.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),           // 62: croft.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),          // 63: croft.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),          // 64: croft.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),         // 65: croft.v1.RevokeTokenResponse
-	(*AuditEntry)(nil),                  // 66: croft.v1.AuditEntry
-	(*ListAuditRequest)(nil),            // 67: croft.v1.ListAuditRequest
-	(*ListAuditResponse)(nil),           // 68: croft.v1.ListAuditResponse
-	(*InviteToDashboardRequest)(nil),    // 69: croft.v1.InviteToDashboardRequest
-	(*InviteToDashboardResponse)(nil),   // 70: croft.v1.InviteToDashboardResponse
-	(*OpenSessionRequest)(nil),          // 71: croft.v1.OpenSessionRequest
-	(*OpenSessionResponse)(nil),         // 72: croft.v1.OpenSessionResponse
-	(*CloseSessionRequest)(nil),         // 73: croft.v1.CloseSessionRequest
-	(*CloseSessionResponse)(nil),        // 74: croft.v1.CloseSessionResponse
-	nil,                                 // 75: croft.v1.Cloud.SettingsEntry
-	nil,                                 // 76: croft.v1.SetCloudRequest.SettingsEntry
-	nil,                                 // 77: croft.v1.SetCredentialRequest.SecretsEntry
-	nil,                                 // 78: croft.v1.AddModelRequest.ConfigEntry
-	nil,                                 // 79: croft.v1.Fleet.ConfigEntry
-	nil,                                 // 80: croft.v1.Fleet.ArchivesEntry
-	nil,                                 // 81: croft.v1.StackSpec.SharedVariablesEntry
-	nil,                                 // 82: croft.v1.PoolSpec.SettingsEntry
-	nil,                                 // 83: croft.v1.PoolSpec.TermsEntry
-	nil,                                 // 84: croft.v1.PoolSpec.UpkeepEntry
-	nil,                                 // 85: croft.v1.ContainerSpec.SettingsEntry
-	nil,                                 // 86: croft.v1.ContainerSpec.TermsEntry
-	nil,                                 // 87: croft.v1.Token.TagsEntry
-	nil,                                 // 88: croft.v1.CreateTokenRequest.TagsEntry
-	(*Worker)(nil),                      // 89: croft.v1.Worker
-	(*durationpb.Duration)(nil),         // 90: google.protobuf.Duration
-	(*Model)(nil),                       // 91: croft.v1.Model
-	(*StackEdit)(nil),                   // 92: croft.v1.StackEdit
-	(*Recipe)(nil),                      // 93: croft.v1.Recipe
-	(*timestamppb.Timestamp)(nil),       // 94: google.protobuf.Timestamp
+	(*Issuer)(nil),                      // 46: croft.v1.Issuer
+	(*IssuerKey)(nil),                   // 47: croft.v1.IssuerKey
+	(*GetIssuerRequest)(nil),            // 48: croft.v1.GetIssuerRequest
+	(*GetIssuerResponse)(nil),           // 49: croft.v1.GetIssuerResponse
+	(*SetIssuerRequest)(nil),            // 50: croft.v1.SetIssuerRequest
+	(*SetIssuerResponse)(nil),           // 51: croft.v1.SetIssuerResponse
+	(*RotateIssuerKeysRequest)(nil),     // 52: croft.v1.RotateIssuerKeysRequest
+	(*RotateIssuerKeysResponse)(nil),    // 53: croft.v1.RotateIssuerKeysResponse
+	(*AddModelRequest)(nil),             // 54: croft.v1.AddModelRequest
+	(*AddModelResponse)(nil),            // 55: croft.v1.AddModelResponse
+	(*ListModelsRequest)(nil),           // 56: croft.v1.ListModelsRequest
+	(*ListModelsResponse)(nil),          // 57: croft.v1.ListModelsResponse
+	(*RemoveModelRequest)(nil),          // 58: croft.v1.RemoveModelRequest
+	(*RemoveModelResponse)(nil),         // 59: croft.v1.RemoveModelResponse
+	(*Fleet)(nil),                       // 60: croft.v1.Fleet
+	(*StackSpec)(nil),                   // 61: croft.v1.StackSpec
+	(*PoolSpec)(nil),                    // 62: croft.v1.PoolSpec
+	(*ContainerSpec)(nil),               // 63: croft.v1.ContainerSpec
+	(*ApplyRequest)(nil),                // 64: croft.v1.ApplyRequest
+	(*ApplyResponse)(nil),               // 65: croft.v1.ApplyResponse
+	(*FleetChange)(nil),                 // 66: croft.v1.FleetChange
+	(*Token)(nil),                       // 67: croft.v1.Token
+	(*CreateTokenRequest)(nil),          // 68: croft.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),         // 69: croft.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),           // 70: croft.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),          // 71: croft.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),          // 72: croft.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),         // 73: croft.v1.RevokeTokenResponse
+	(*AuditEntry)(nil),                  // 74: croft.v1.AuditEntry
+	(*ListAuditRequest)(nil),            // 75: croft.v1.ListAuditRequest
+	(*ListAuditResponse)(nil),           // 76: croft.v1.ListAuditResponse
+	(*InviteToDashboardRequest)(nil),    // 77: croft.v1.InviteToDashboardRequest
+	(*InviteToDashboardResponse)(nil),   // 78: croft.v1.InviteToDashboardResponse
+	(*OpenSessionRequest)(nil),          // 79: croft.v1.OpenSessionRequest
+	(*OpenSessionResponse)(nil),         // 80: croft.v1.OpenSessionResponse
+	(*CloseSessionRequest)(nil),         // 81: croft.v1.CloseSessionRequest
+	(*CloseSessionResponse)(nil),        // 82: croft.v1.CloseSessionResponse
+	nil,                                 // 83: croft.v1.Cloud.SettingsEntry
+	nil,                                 // 84: croft.v1.SetCloudRequest.SettingsEntry
+	nil,                                 // 85: croft.v1.SetCredentialRequest.SecretsEntry
+	nil,                                 // 86: croft.v1.AddModelRequest.ConfigEntry
+	nil,                                 // 87: croft.v1.Fleet.ConfigEntry
+	nil,                                 // 88: croft.v1.Fleet.ArchivesEntry
+	nil,                                 // 89: croft.v1.StackSpec.SharedVariablesEntry
+	nil,                                 // 90: croft.v1.PoolSpec.SettingsEntry
+	nil,                                 // 91: croft.v1.PoolSpec.TermsEntry
+	nil,                                 // 92: croft.v1.PoolSpec.UpkeepEntry
+	nil,                                 // 93: croft.v1.ContainerSpec.SettingsEntry
+	nil,                                 // 94: croft.v1.ContainerSpec.TermsEntry
+	nil,                                 // 95: croft.v1.Token.TagsEntry
+	nil,                                 // 96: croft.v1.CreateTokenRequest.TagsEntry
+	(*Worker)(nil),                      // 97: croft.v1.Worker
+	(*durationpb.Duration)(nil),         // 98: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),       // 99: google.protobuf.Timestamp
+	(*Model)(nil),                       // 100: croft.v1.Model
+	(*StackEdit)(nil),                   // 101: croft.v1.StackEdit
+	(*Recipe)(nil),                      // 102: croft.v1.Recipe
 }
 var file_croft_v1_controller_proto_depIdxs = []int32{
-	59, // 0: croft.v1.GetControllerResponse.caller:type_name -> croft.v1.Token
-	2,  // 1: croft.v1.ListControllersResponse.controllers:type_name -> croft.v1.Controller
-	89, // 2: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
-	11, // 3: croft.v1.AddBinaryResponse.binary:type_name -> croft.v1.AgentBinary
-	11, // 4: croft.v1.ListBinariesResponse.binaries:type_name -> croft.v1.AgentBinary
-	75, // 5: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
-	18, // 6: croft.v1.CloudType.settings:type_name -> croft.v1.CloudSetting
-	17, // 7: croft.v1.ListCloudTypesResponse.types:type_name -> croft.v1.CloudType
-	16, // 8: croft.v1.AddCloudRequest.cloud:type_name -> croft.v1.Cloud
-	16, // 9: croft.v1.ListCloudsResponse.clouds:type_name -> croft.v1.Cloud
-	16, // 10: croft.v1.GetCloudResponse.cloud:type_name -> croft.v1.Cloud
-	76, // 11: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
-	90, // 12: croft.v1.CheckCloudRequest.lag:type_name -> google.protobuf.Duration
-	77, // 13: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
-	35, // 14: croft.v1.ListCredentialsResponse.credentials:type_name -> croft.v1.Credential
-	78, // 15: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
-	91, // 16: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
-	91, // 17: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
-	91, // 18: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
-	16, // 19: croft.v1.Fleet.cloud:type_name -> croft.v1.Cloud
-	79, // 20: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
-	54, // 21: croft.v1.Fleet.pools:type_name -> croft.v1.PoolSpec
-	53, // 22: croft.v1.Fleet.stacks:type_name -> croft.v1.StackSpec
-	80, // 23: croft.v1.Fleet.archives:type_name -> croft.v1.Fleet.ArchivesEntry
-	92, // 24: croft.v1.StackSpec.settings:type_name -> croft.v1.StackEdit
-	81, // 25: croft.v1.StackSpec.shared_variables:type_name -> croft.v1.StackSpec.SharedVariablesEntry
-	55, // 26: croft.v1.PoolSpec.containers:type_name -> croft.v1.ContainerSpec
-	82, // 27: croft.v1.PoolSpec.settings:type_name -> croft.v1.PoolSpec.SettingsEntry
-	93, // 28: croft.v1.PoolSpec.recipe:type_name -> croft.v1.Recipe
-	83, // 29: croft.v1.PoolSpec.terms:type_name -> croft.v1.PoolSpec.TermsEntry
-	84, // 30: croft.v1.PoolSpec.upkeep:type_name -> croft.v1.PoolSpec.UpkeepEntry
-	85, // 31: croft.v1.ContainerSpec.settings:type_name -> croft.v1.ContainerSpec.SettingsEntry
-	93, // 32: croft.v1.ContainerSpec.recipe:type_name -> croft.v1.Recipe
-	86, // 33: croft.v1.ContainerSpec.terms:type_name -> croft.v1.ContainerSpec.TermsEntry
-	52, // 34: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
-	58, // 35: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
-	87, // 36: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
-	94, // 37: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
-	94, // 38: croft.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	88, // 39: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
-	94, // 40: croft.v1.CreateTokenRequest.expires:type_name -> google.protobuf.Timestamp
-	59, // 41: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
-	94, // 42: croft.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
-	94, // 43: croft.v1.ListAuditRequest.since:type_name -> google.protobuf.Timestamp
-	66, // 44: croft.v1.ListAuditResponse.entries:type_name -> croft.v1.AuditEntry
-	0,  // 45: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
-	9,  // 46: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
-	3,  // 47: croft.v1.ControllerService.ListControllers:input_type -> croft.v1.ListControllersRequest
-	5,  // 48: croft.v1.ControllerService.RemoveController:input_type -> croft.v1.RemoveControllerRequest
-	7,  // 49: croft.v1.ControllerService.Backup:input_type -> croft.v1.BackupRequest
-	12, // 50: croft.v1.ControllerService.AddBinary:input_type -> croft.v1.AddBinaryRequest
-	14, // 51: croft.v1.ControllerService.ListBinaries:input_type -> croft.v1.ListBinariesRequest
-	19, // 52: croft.v1.ControllerService.ListCloudTypes:input_type -> croft.v1.ListCloudTypesRequest
-	21, // 53: croft.v1.ControllerService.AddCloud:input_type -> croft.v1.AddCloudRequest
-	23, // 54: croft.v1.ControllerService.ListClouds:input_type -> croft.v1.ListCloudsRequest
-	25, // 55: croft.v1.ControllerService.GetCloud:input_type -> croft.v1.GetCloudRequest
-	27, // 56: croft.v1.ControllerService.SetCloud:input_type -> croft.v1.SetCloudRequest
-	29, // 57: croft.v1.ControllerService.RemoveCloud:input_type -> croft.v1.RemoveCloudRequest
-	31, // 58: croft.v1.ControllerService.DiagnoseCloud:input_type -> croft.v1.DiagnoseCloudRequest
-	33, // 59: croft.v1.ControllerService.CheckCloud:input_type -> croft.v1.CheckCloudRequest
-	36, // 60: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
-	38, // 61: croft.v1.ControllerService.GrantCredential:input_type -> croft.v1.GrantCredentialRequest
-	40, // 62: croft.v1.ControllerService.RevokeCredential:input_type -> croft.v1.RevokeCredentialRequest
-	42, // 63: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
-	44, // 64: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
-	46, // 65: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
-	48, // 66: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
-	50, // 67: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
-	56, // 68: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
-	60, // 69: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
-	62, // 70: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
-	64, // 71: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
-	67, // 72: croft.v1.ControllerService.ListAudit:input_type -> croft.v1.ListAuditRequest
-	69, // 73: croft.v1.ControllerService.InviteToDashboard:input_type -> croft.v1.InviteToDashboardRequest
-	71, // 74: croft.v1.ControllerService.OpenSession:input_type -> croft.v1.OpenSessionRequest
-	73, // 75: croft.v1.ControllerService.CloseSession:input_type -> croft.v1.CloseSessionRequest
-	1,  // 76: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
-	10, // 77: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
-	4,  // 78: croft.v1.ControllerService.ListControllers:output_type -> croft.v1.ListControllersResponse
-	6,  // 79: croft.v1.ControllerService.RemoveController:output_type -> croft.v1.RemoveControllerResponse
-	8,  // 80: croft.v1.ControllerService.Backup:output_type -> croft.v1.BackupResponse
-	13, // 81: croft.v1.ControllerService.AddBinary:output_type -> croft.v1.AddBinaryResponse
-	15, // 82: croft.v1.ControllerService.ListBinaries:output_type -> croft.v1.ListBinariesResponse
-	20, // 83: croft.v1.ControllerService.ListCloudTypes:output_type -> croft.v1.ListCloudTypesResponse
-	22, // 84: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
-	24, // 85: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
-	26, // 86: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
-	28, // 87: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
-	30, // 88: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
-	32, // 89: croft.v1.ControllerService.DiagnoseCloud:output_type -> croft.v1.DiagnoseCloudResponse
-	34, // 90: croft.v1.ControllerService.CheckCloud:output_type -> croft.v1.CheckCloudResponse
-	37, // 91: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
-	39, // 92: croft.v1.ControllerService.GrantCredential:output_type -> croft.v1.GrantCredentialResponse
-	41, // 93: croft.v1.ControllerService.RevokeCredential:output_type -> croft.v1.RevokeCredentialResponse
-	43, // 94: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
-	45, // 95: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
-	47, // 96: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
-	49, // 97: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
-	51, // 98: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
-	57, // 99: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
-	61, // 100: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
-	63, // 101: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
-	65, // 102: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
-	68, // 103: croft.v1.ControllerService.ListAudit:output_type -> croft.v1.ListAuditResponse
-	70, // 104: croft.v1.ControllerService.InviteToDashboard:output_type -> croft.v1.InviteToDashboardResponse
-	72, // 105: croft.v1.ControllerService.OpenSession:output_type -> croft.v1.OpenSessionResponse
-	74, // 106: croft.v1.ControllerService.CloseSession:output_type -> croft.v1.CloseSessionResponse
-	76, // [76:107] is the sub-list for method output_type
-	45, // [45:76] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	67,  // 0: croft.v1.GetControllerResponse.caller:type_name -> croft.v1.Token
+	2,   // 1: croft.v1.ListControllersResponse.controllers:type_name -> croft.v1.Controller
+	97,  // 2: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
+	11,  // 3: croft.v1.AddBinaryResponse.binary:type_name -> croft.v1.AgentBinary
+	11,  // 4: croft.v1.ListBinariesResponse.binaries:type_name -> croft.v1.AgentBinary
+	83,  // 5: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
+	18,  // 6: croft.v1.CloudType.settings:type_name -> croft.v1.CloudSetting
+	17,  // 7: croft.v1.ListCloudTypesResponse.types:type_name -> croft.v1.CloudType
+	16,  // 8: croft.v1.AddCloudRequest.cloud:type_name -> croft.v1.Cloud
+	16,  // 9: croft.v1.ListCloudsResponse.clouds:type_name -> croft.v1.Cloud
+	16,  // 10: croft.v1.GetCloudResponse.cloud:type_name -> croft.v1.Cloud
+	84,  // 11: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
+	98,  // 12: croft.v1.CheckCloudRequest.lag:type_name -> google.protobuf.Duration
+	85,  // 13: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
+	35,  // 14: croft.v1.ListCredentialsResponse.credentials:type_name -> croft.v1.Credential
+	47,  // 15: croft.v1.Issuer.keys:type_name -> croft.v1.IssuerKey
+	99,  // 16: croft.v1.IssuerKey.created:type_name -> google.protobuf.Timestamp
+	46,  // 17: croft.v1.GetIssuerResponse.issuer:type_name -> croft.v1.Issuer
+	46,  // 18: croft.v1.SetIssuerResponse.issuer:type_name -> croft.v1.Issuer
+	46,  // 19: croft.v1.RotateIssuerKeysResponse.issuer:type_name -> croft.v1.Issuer
+	86,  // 20: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
+	100, // 21: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
+	100, // 22: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
+	100, // 23: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
+	16,  // 24: croft.v1.Fleet.cloud:type_name -> croft.v1.Cloud
+	87,  // 25: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
+	62,  // 26: croft.v1.Fleet.pools:type_name -> croft.v1.PoolSpec
+	61,  // 27: croft.v1.Fleet.stacks:type_name -> croft.v1.StackSpec
+	88,  // 28: croft.v1.Fleet.archives:type_name -> croft.v1.Fleet.ArchivesEntry
+	101, // 29: croft.v1.StackSpec.settings:type_name -> croft.v1.StackEdit
+	89,  // 30: croft.v1.StackSpec.shared_variables:type_name -> croft.v1.StackSpec.SharedVariablesEntry
+	63,  // 31: croft.v1.PoolSpec.containers:type_name -> croft.v1.ContainerSpec
+	90,  // 32: croft.v1.PoolSpec.settings:type_name -> croft.v1.PoolSpec.SettingsEntry
+	102, // 33: croft.v1.PoolSpec.recipe:type_name -> croft.v1.Recipe
+	91,  // 34: croft.v1.PoolSpec.terms:type_name -> croft.v1.PoolSpec.TermsEntry
+	92,  // 35: croft.v1.PoolSpec.upkeep:type_name -> croft.v1.PoolSpec.UpkeepEntry
+	93,  // 36: croft.v1.ContainerSpec.settings:type_name -> croft.v1.ContainerSpec.SettingsEntry
+	102, // 37: croft.v1.ContainerSpec.recipe:type_name -> croft.v1.Recipe
+	94,  // 38: croft.v1.ContainerSpec.terms:type_name -> croft.v1.ContainerSpec.TermsEntry
+	60,  // 39: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
+	66,  // 40: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
+	95,  // 41: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
+	99,  // 42: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
+	99,  // 43: croft.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	96,  // 44: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
+	99,  // 45: croft.v1.CreateTokenRequest.expires:type_name -> google.protobuf.Timestamp
+	67,  // 46: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
+	99,  // 47: croft.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	99,  // 48: croft.v1.ListAuditRequest.since:type_name -> google.protobuf.Timestamp
+	74,  // 49: croft.v1.ListAuditResponse.entries:type_name -> croft.v1.AuditEntry
+	0,   // 50: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
+	9,   // 51: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
+	3,   // 52: croft.v1.ControllerService.ListControllers:input_type -> croft.v1.ListControllersRequest
+	5,   // 53: croft.v1.ControllerService.RemoveController:input_type -> croft.v1.RemoveControllerRequest
+	7,   // 54: croft.v1.ControllerService.Backup:input_type -> croft.v1.BackupRequest
+	12,  // 55: croft.v1.ControllerService.AddBinary:input_type -> croft.v1.AddBinaryRequest
+	14,  // 56: croft.v1.ControllerService.ListBinaries:input_type -> croft.v1.ListBinariesRequest
+	19,  // 57: croft.v1.ControllerService.ListCloudTypes:input_type -> croft.v1.ListCloudTypesRequest
+	21,  // 58: croft.v1.ControllerService.AddCloud:input_type -> croft.v1.AddCloudRequest
+	23,  // 59: croft.v1.ControllerService.ListClouds:input_type -> croft.v1.ListCloudsRequest
+	25,  // 60: croft.v1.ControllerService.GetCloud:input_type -> croft.v1.GetCloudRequest
+	27,  // 61: croft.v1.ControllerService.SetCloud:input_type -> croft.v1.SetCloudRequest
+	29,  // 62: croft.v1.ControllerService.RemoveCloud:input_type -> croft.v1.RemoveCloudRequest
+	31,  // 63: croft.v1.ControllerService.DiagnoseCloud:input_type -> croft.v1.DiagnoseCloudRequest
+	33,  // 64: croft.v1.ControllerService.CheckCloud:input_type -> croft.v1.CheckCloudRequest
+	36,  // 65: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
+	38,  // 66: croft.v1.ControllerService.GrantCredential:input_type -> croft.v1.GrantCredentialRequest
+	40,  // 67: croft.v1.ControllerService.RevokeCredential:input_type -> croft.v1.RevokeCredentialRequest
+	42,  // 68: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
+	44,  // 69: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
+	48,  // 70: croft.v1.ControllerService.GetIssuer:input_type -> croft.v1.GetIssuerRequest
+	50,  // 71: croft.v1.ControllerService.SetIssuer:input_type -> croft.v1.SetIssuerRequest
+	52,  // 72: croft.v1.ControllerService.RotateIssuerKeys:input_type -> croft.v1.RotateIssuerKeysRequest
+	54,  // 73: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
+	56,  // 74: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
+	58,  // 75: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
+	64,  // 76: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
+	68,  // 77: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
+	70,  // 78: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
+	72,  // 79: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
+	75,  // 80: croft.v1.ControllerService.ListAudit:input_type -> croft.v1.ListAuditRequest
+	77,  // 81: croft.v1.ControllerService.InviteToDashboard:input_type -> croft.v1.InviteToDashboardRequest
+	79,  // 82: croft.v1.ControllerService.OpenSession:input_type -> croft.v1.OpenSessionRequest
+	81,  // 83: croft.v1.ControllerService.CloseSession:input_type -> croft.v1.CloseSessionRequest
+	1,   // 84: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
+	10,  // 85: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
+	4,   // 86: croft.v1.ControllerService.ListControllers:output_type -> croft.v1.ListControllersResponse
+	6,   // 87: croft.v1.ControllerService.RemoveController:output_type -> croft.v1.RemoveControllerResponse
+	8,   // 88: croft.v1.ControllerService.Backup:output_type -> croft.v1.BackupResponse
+	13,  // 89: croft.v1.ControllerService.AddBinary:output_type -> croft.v1.AddBinaryResponse
+	15,  // 90: croft.v1.ControllerService.ListBinaries:output_type -> croft.v1.ListBinariesResponse
+	20,  // 91: croft.v1.ControllerService.ListCloudTypes:output_type -> croft.v1.ListCloudTypesResponse
+	22,  // 92: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
+	24,  // 93: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
+	26,  // 94: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
+	28,  // 95: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
+	30,  // 96: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
+	32,  // 97: croft.v1.ControllerService.DiagnoseCloud:output_type -> croft.v1.DiagnoseCloudResponse
+	34,  // 98: croft.v1.ControllerService.CheckCloud:output_type -> croft.v1.CheckCloudResponse
+	37,  // 99: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
+	39,  // 100: croft.v1.ControllerService.GrantCredential:output_type -> croft.v1.GrantCredentialResponse
+	41,  // 101: croft.v1.ControllerService.RevokeCredential:output_type -> croft.v1.RevokeCredentialResponse
+	43,  // 102: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
+	45,  // 103: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
+	49,  // 104: croft.v1.ControllerService.GetIssuer:output_type -> croft.v1.GetIssuerResponse
+	51,  // 105: croft.v1.ControllerService.SetIssuer:output_type -> croft.v1.SetIssuerResponse
+	53,  // 106: croft.v1.ControllerService.RotateIssuerKeys:output_type -> croft.v1.RotateIssuerKeysResponse
+	55,  // 107: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
+	57,  // 108: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
+	59,  // 109: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
+	65,  // 110: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
+	69,  // 111: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
+	71,  // 112: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
+	73,  // 113: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
+	76,  // 114: croft.v1.ControllerService.ListAudit:output_type -> croft.v1.ListAuditResponse
+	78,  // 115: croft.v1.ControllerService.InviteToDashboard:output_type -> croft.v1.InviteToDashboardResponse
+	80,  // 116: croft.v1.ControllerService.OpenSession:output_type -> croft.v1.OpenSessionResponse
+	82,  // 117: croft.v1.ControllerService.CloseSession:output_type -> croft.v1.CloseSessionResponse
+	84,  // [84:118] is the sub-list for method output_type
+	50,  // [50:84] is the sub-list for method input_type
+	50,  // [50:50] is the sub-list for extension type_name
+	50,  // [50:50] is the sub-list for extension extendee
+	0,   // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_controller_proto_init() }
@@ -4669,16 +5081,16 @@ func file_croft_v1_controller_proto_init() {
 	file_croft_v1_stack_proto_init()
 	file_croft_v1_work_proto_init()
 	file_croft_v1_controller_proto_msgTypes[27].OneofWrappers = []any{}
-	file_croft_v1_controller_proto_msgTypes[54].OneofWrappers = []any{}
-	file_croft_v1_controller_proto_msgTypes[58].OneofWrappers = []any{}
-	file_croft_v1_controller_proto_msgTypes[59].OneofWrappers = []any{}
+	file_croft_v1_controller_proto_msgTypes[62].OneofWrappers = []any{}
+	file_croft_v1_controller_proto_msgTypes[66].OneofWrappers = []any{}
+	file_croft_v1_controller_proto_msgTypes[67].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_controller_proto_rawDesc), len(file_croft_v1_controller_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   89,
+			NumMessages:   97,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -43,6 +43,9 @@ const (
 	DeliveryServiceBeginApplyProcedure = "/croft.v1.DeliveryService/BeginApply"
 	// DeliveryServiceReportProcedure is the fully-qualified name of the DeliveryService's Report RPC.
 	DeliveryServiceReportProcedure = "/croft.v1.DeliveryService/Report"
+	// DeliveryServiceGetIdentityTokenProcedure is the fully-qualified name of the DeliveryService's
+	// GetIdentityToken RPC.
+	DeliveryServiceGetIdentityTokenProcedure = "/croft.v1.DeliveryService/GetIdentityToken"
 )
 
 // ExecutorServiceClient is a client for the croft.v1.ExecutorService service.
@@ -156,6 +159,8 @@ type DeliveryServiceClient interface {
 	// BeginApply must succeed before the engine changes anything.
 	BeginApply(context.Context, *BeginApplyRequest) (*BeginApplyResponse, error)
 	Report(context.Context, *ReportRequest) (*ReportResponse, error)
+	// GetIdentityToken signs a token for the job. Its phase is "apply" once BeginApply has succeeded.
+	GetIdentityToken(context.Context, *GetIdentityTokenRequest) (*GetIdentityTokenResponse, error)
 }
 
 // NewDeliveryServiceClient constructs a client for the croft.v1.DeliveryService service. By
@@ -181,13 +186,20 @@ func NewDeliveryServiceClient(httpClient connect.HTTPClient, baseURL string, opt
 			connect.WithSchema(deliveryServiceMethods.ByName("Report")),
 			connect.WithClientOptions(opts...),
 		),
+		getIdentityToken: connect.NewClient[GetIdentityTokenRequest, GetIdentityTokenResponse](
+			httpClient,
+			baseURL+DeliveryServiceGetIdentityTokenProcedure,
+			connect.WithSchema(deliveryServiceMethods.ByName("GetIdentityToken")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // deliveryServiceClient implements DeliveryServiceClient.
 type deliveryServiceClient struct {
-	beginApply *connect.Client[BeginApplyRequest, BeginApplyResponse]
-	report     *connect.Client[ReportRequest, ReportResponse]
+	beginApply       *connect.Client[BeginApplyRequest, BeginApplyResponse]
+	report           *connect.Client[ReportRequest, ReportResponse]
+	getIdentityToken *connect.Client[GetIdentityTokenRequest, GetIdentityTokenResponse]
 }
 
 // BeginApply calls croft.v1.DeliveryService.BeginApply.
@@ -208,11 +220,22 @@ func (c *deliveryServiceClient) Report(ctx context.Context, req *ReportRequest) 
 	return nil, err
 }
 
+// GetIdentityToken calls croft.v1.DeliveryService.GetIdentityToken.
+func (c *deliveryServiceClient) GetIdentityToken(ctx context.Context, req *GetIdentityTokenRequest) (*GetIdentityTokenResponse, error) {
+	response, err := c.getIdentityToken.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // DeliveryServiceHandler is an implementation of the croft.v1.DeliveryService service.
 type DeliveryServiceHandler interface {
 	// BeginApply must succeed before the engine changes anything.
 	BeginApply(context.Context, *BeginApplyRequest) (*BeginApplyResponse, error)
 	Report(context.Context, *ReportRequest) (*ReportResponse, error)
+	// GetIdentityToken signs a token for the job. Its phase is "apply" once BeginApply has succeeded.
+	GetIdentityToken(context.Context, *GetIdentityTokenRequest) (*GetIdentityTokenResponse, error)
 }
 
 // NewDeliveryServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -234,12 +257,20 @@ func NewDeliveryServiceHandler(svc DeliveryServiceHandler, opts ...connect.Handl
 		connect.WithSchema(deliveryServiceMethods.ByName("Report")),
 		connect.WithHandlerOptions(opts...),
 	)
+	deliveryServiceGetIdentityTokenHandler := connect.NewUnaryHandlerSimple(
+		DeliveryServiceGetIdentityTokenProcedure,
+		svc.GetIdentityToken,
+		connect.WithSchema(deliveryServiceMethods.ByName("GetIdentityToken")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/croft.v1.DeliveryService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case DeliveryServiceBeginApplyProcedure:
 			deliveryServiceBeginApplyHandler.ServeHTTP(w, r)
 		case DeliveryServiceReportProcedure:
 			deliveryServiceReportHandler.ServeHTTP(w, r)
+		case DeliveryServiceGetIdentityTokenProcedure:
+			deliveryServiceGetIdentityTokenHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -255,4 +286,8 @@ func (UnimplementedDeliveryServiceHandler) BeginApply(context.Context, *BeginApp
 
 func (UnimplementedDeliveryServiceHandler) Report(context.Context, *ReportRequest) (*ReportResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.DeliveryService.Report is not implemented"))
+}
+
+func (UnimplementedDeliveryServiceHandler) GetIdentityToken(context.Context, *GetIdentityTokenRequest) (*GetIdentityTokenResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.DeliveryService.GetIdentityToken is not implemented"))
 }

@@ -250,7 +250,9 @@ type Order struct {
 	// Empty for the workspace "default". Only an executor that offers workspaces gets another.
 	Workspace string `protobuf:"bytes,15,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	// Empty if the job may share providers with those of admins. Otherwise it shares them only with jobs of the same scope.
-	CacheScope    string `protobuf:"bytes,16,opt,name=cache_scope,json=cacheScope,proto3" json:"cache_scope,omitempty"`
+	CacheScope string `protobuf:"bytes,16,opt,name=cache_scope,json=cacheScope,proto3" json:"cache_scope,omitempty"`
+	// Set if the job is to have an identity token. Only an executor that offers workspaces gets such a job.
+	Identity      bool `protobuf:"varint,17,opt,name=identity,proto3" json:"identity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -397,6 +399,93 @@ func (x *Order) GetCacheScope() string {
 	return ""
 }
 
+func (x *Order) GetIdentity() bool {
+	if x != nil {
+		return x.Identity
+	}
+	return false
+}
+
+type GetIdentityTokenRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetIdentityTokenRequest) Reset() {
+	*x = GetIdentityTokenRequest{}
+	mi := &file_croft_v1_executor_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetIdentityTokenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetIdentityTokenRequest) ProtoMessage() {}
+
+func (x *GetIdentityTokenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_executor_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetIdentityTokenRequest.ProtoReflect.Descriptor instead.
+func (*GetIdentityTokenRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_executor_proto_rawDescGZIP(), []int{5}
+}
+
+type GetIdentityTokenResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetIdentityTokenResponse) Reset() {
+	*x = GetIdentityTokenResponse{}
+	mi := &file_croft_v1_executor_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetIdentityTokenResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetIdentityTokenResponse) ProtoMessage() {}
+
+func (x *GetIdentityTokenResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_executor_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetIdentityTokenResponse.ProtoReflect.Descriptor instead.
+func (*GetIdentityTokenResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_executor_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *GetIdentityTokenResponse) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
 type BeginApplyRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Engine  *Engine                `protobuf:"bytes,1,opt,name=engine,proto3" json:"engine,omitempty"`
@@ -411,7 +500,7 @@ type BeginApplyRequest struct {
 
 func (x *BeginApplyRequest) Reset() {
 	*x = BeginApplyRequest{}
-	mi := &file_croft_v1_executor_proto_msgTypes[5]
+	mi := &file_croft_v1_executor_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -423,7 +512,7 @@ func (x *BeginApplyRequest) String() string {
 func (*BeginApplyRequest) ProtoMessage() {}
 
 func (x *BeginApplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_executor_proto_msgTypes[5]
+	mi := &file_croft_v1_executor_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -436,7 +525,7 @@ func (x *BeginApplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginApplyRequest.ProtoReflect.Descriptor instead.
 func (*BeginApplyRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_executor_proto_rawDescGZIP(), []int{5}
+	return file_croft_v1_executor_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *BeginApplyRequest) GetEngine() *Engine {
@@ -475,7 +564,7 @@ type BeginApplyResponse struct {
 
 func (x *BeginApplyResponse) Reset() {
 	*x = BeginApplyResponse{}
-	mi := &file_croft_v1_executor_proto_msgTypes[6]
+	mi := &file_croft_v1_executor_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -487,7 +576,7 @@ func (x *BeginApplyResponse) String() string {
 func (*BeginApplyResponse) ProtoMessage() {}
 
 func (x *BeginApplyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_executor_proto_msgTypes[6]
+	mi := &file_croft_v1_executor_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -500,7 +589,7 @@ func (x *BeginApplyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginApplyResponse.ProtoReflect.Descriptor instead.
 func (*BeginApplyResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_executor_proto_rawDescGZIP(), []int{6}
+	return file_croft_v1_executor_proto_rawDescGZIP(), []int{8}
 }
 
 type ReportRequest struct {
@@ -520,7 +609,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_croft_v1_executor_proto_msgTypes[7]
+	mi := &file_croft_v1_executor_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -532,7 +621,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_executor_proto_msgTypes[7]
+	mi := &file_croft_v1_executor_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -545,7 +634,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_executor_proto_rawDescGZIP(), []int{7}
+	return file_croft_v1_executor_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ReportRequest) GetFrom() int32 {
@@ -601,7 +690,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_croft_v1_executor_proto_msgTypes[8]
+	mi := &file_croft_v1_executor_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -613,7 +702,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_executor_proto_msgTypes[8]
+	mi := &file_croft_v1_executor_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -626,7 +715,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_executor_proto_rawDescGZIP(), []int{8}
+	return file_croft_v1_executor_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ReportResponse) GetInterrupt() bool {
@@ -655,7 +744,7 @@ type JournalEntry struct {
 
 func (x *JournalEntry) Reset() {
 	*x = JournalEntry{}
-	mi := &file_croft_v1_executor_proto_msgTypes[9]
+	mi := &file_croft_v1_executor_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -667,7 +756,7 @@ func (x *JournalEntry) String() string {
 func (*JournalEntry) ProtoMessage() {}
 
 func (x *JournalEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_executor_proto_msgTypes[9]
+	mi := &file_croft_v1_executor_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -680,7 +769,7 @@ func (x *JournalEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JournalEntry.ProtoReflect.Descriptor instead.
 func (*JournalEntry) Descriptor() ([]byte, []int) {
-	return file_croft_v1_executor_proto_rawDescGZIP(), []int{9}
+	return file_croft_v1_executor_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *JournalEntry) GetAddress() string {
@@ -717,7 +806,7 @@ type JobResult struct {
 
 func (x *JobResult) Reset() {
 	*x = JobResult{}
-	mi := &file_croft_v1_executor_proto_msgTypes[10]
+	mi := &file_croft_v1_executor_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -729,7 +818,7 @@ func (x *JobResult) String() string {
 func (*JobResult) ProtoMessage() {}
 
 func (x *JobResult) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_executor_proto_msgTypes[10]
+	mi := &file_croft_v1_executor_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -742,7 +831,7 @@ func (x *JobResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobResult.ProtoReflect.Descriptor instead.
 func (*JobResult) Descriptor() ([]byte, []int) {
-	return file_croft_v1_executor_proto_rawDescGZIP(), []int{10}
+	return file_croft_v1_executor_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *JobResult) GetStatus() string {
@@ -789,7 +878,7 @@ type SavedPlan struct {
 
 func (x *SavedPlan) Reset() {
 	*x = SavedPlan{}
-	mi := &file_croft_v1_executor_proto_msgTypes[11]
+	mi := &file_croft_v1_executor_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -801,7 +890,7 @@ func (x *SavedPlan) String() string {
 func (*SavedPlan) ProtoMessage() {}
 
 func (x *SavedPlan) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_executor_proto_msgTypes[11]
+	mi := &file_croft_v1_executor_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -814,7 +903,7 @@ func (x *SavedPlan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SavedPlan.ProtoReflect.Descriptor instead.
 func (*SavedPlan) Descriptor() ([]byte, []int) {
-	return file_croft_v1_executor_proto_rawDescGZIP(), []int{11}
+	return file_croft_v1_executor_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SavedPlan) GetEngine() *Engine {
@@ -882,7 +971,7 @@ type Module struct {
 
 func (x *Module) Reset() {
 	*x = Module{}
-	mi := &file_croft_v1_executor_proto_msgTypes[12]
+	mi := &file_croft_v1_executor_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -894,7 +983,7 @@ func (x *Module) String() string {
 func (*Module) ProtoMessage() {}
 
 func (x *Module) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_executor_proto_msgTypes[12]
+	mi := &file_croft_v1_executor_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -907,7 +996,7 @@ func (x *Module) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Module.ProtoReflect.Descriptor instead.
 func (*Module) Descriptor() ([]byte, []int) {
-	return file_croft_v1_executor_proto_rawDescGZIP(), []int{12}
+	return file_croft_v1_executor_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Module) GetVariables() []*Variable {
@@ -995,7 +1084,7 @@ type Variable struct {
 
 func (x *Variable) Reset() {
 	*x = Variable{}
-	mi := &file_croft_v1_executor_proto_msgTypes[13]
+	mi := &file_croft_v1_executor_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1007,7 +1096,7 @@ func (x *Variable) String() string {
 func (*Variable) ProtoMessage() {}
 
 func (x *Variable) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_executor_proto_msgTypes[13]
+	mi := &file_croft_v1_executor_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1020,7 +1109,7 @@ func (x *Variable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Variable.ProtoReflect.Descriptor instead.
 func (*Variable) Descriptor() ([]byte, []int) {
-	return file_croft_v1_executor_proto_rawDescGZIP(), []int{13}
+	return file_croft_v1_executor_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Variable) GetName() string {
@@ -1073,7 +1162,7 @@ const file_croft_v1_executor_proto_rawDesc = "" +
 	"\x05offer\x18\x01 \x01(\v2\x0f.croft.v1.OfferR\x05offer\x12\x1b\n" +
 	"\x06secret\x18\x02 \x01(\tB\x03\x80\x01\x01R\x06secret\"6\n" +
 	"\rClaimResponse\x12%\n" +
-	"\x05order\x18\x01 \x01(\v2\x0f.croft.v1.OrderR\x05order\"\xbb\x04\n" +
+	"\x05order\x18\x01 \x01(\v2\x0f.croft.v1.OrderR\x05order\"\xd7\x04\n" +
 	"\x05Order\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x14\n" +
@@ -1092,10 +1181,14 @@ const file_croft_v1_executor_proto_rawDesc = "" +
 	"\achanges\x18\x0e \x01(\v2\x11.croft.v1.ChangesR\achanges\x12\x1c\n" +
 	"\tworkspace\x18\x0f \x01(\tR\tworkspace\x12\x1f\n" +
 	"\vcache_scope\x18\x10 \x01(\tR\n" +
-	"cacheScope\x1a6\n" +
+	"cacheScope\x12\x1a\n" +
+	"\bidentity\x18\x11 \x01(\bR\bidentity\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x97\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x19\n" +
+	"\x17GetIdentityTokenRequest\"5\n" +
+	"\x18GetIdentityTokenResponse\x12\x19\n" +
+	"\x05token\x18\x01 \x01(\tB\x03\x80\x01\x01R\x05token\"\x97\x02\n" +
 	"\x11BeginApplyRequest\x12(\n" +
 	"\x06engine\x18\x01 \x01(\v2\x10.croft.v1.EngineR\x06engine\x12+\n" +
 	"\achanges\x18\x02 \x01(\v2\x11.croft.v1.ChangesR\achanges\x12E\n" +
@@ -1156,11 +1249,12 @@ const file_croft_v1_executor_proto_rawDesc = "" +
 	"\vdescription\x18\x05 \x01(\tR\vdescription2\x89\x01\n" +
 	"\x0fExecutorService\x12<\n" +
 	"\x05Serve\x12\x16.croft.v1.ServeRequest\x1a\x17.croft.v1.ServeResponse(\x010\x01\x128\n" +
-	"\x05Claim\x12\x16.croft.v1.ClaimRequest\x1a\x17.croft.v1.ClaimResponse2\x97\x01\n" +
+	"\x05Claim\x12\x16.croft.v1.ClaimRequest\x1a\x17.croft.v1.ClaimResponse2\xf2\x01\n" +
 	"\x0fDeliveryService\x12G\n" +
 	"\n" +
 	"BeginApply\x12\x1b.croft.v1.BeginApplyRequest\x1a\x1c.croft.v1.BeginApplyResponse\x12;\n" +
-	"\x06Report\x12\x17.croft.v1.ReportRequest\x1a\x18.croft.v1.ReportResponseB)Z'github.com/croftworks/croft/api/croftv1b\x06proto3"
+	"\x06Report\x12\x17.croft.v1.ReportRequest\x1a\x18.croft.v1.ReportResponse\x12Y\n" +
+	"\x10GetIdentityToken\x12!.croft.v1.GetIdentityTokenRequest\x1a\".croft.v1.GetIdentityTokenResponseB)Z'github.com/croftworks/croft/api/croftv1b\x06proto3"
 
 var (
 	file_croft_v1_executor_proto_rawDescOnce sync.Once
@@ -1174,61 +1268,65 @@ func file_croft_v1_executor_proto_rawDescGZIP() []byte {
 	return file_croft_v1_executor_proto_rawDescData
 }
 
-var file_croft_v1_executor_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_croft_v1_executor_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_croft_v1_executor_proto_goTypes = []any{
-	(*ServeRequest)(nil),       // 0: croft.v1.ServeRequest
-	(*ServeResponse)(nil),      // 1: croft.v1.ServeResponse
-	(*ClaimRequest)(nil),       // 2: croft.v1.ClaimRequest
-	(*ClaimResponse)(nil),      // 3: croft.v1.ClaimResponse
-	(*Order)(nil),              // 4: croft.v1.Order
-	(*BeginApplyRequest)(nil),  // 5: croft.v1.BeginApplyRequest
-	(*BeginApplyResponse)(nil), // 6: croft.v1.BeginApplyResponse
-	(*ReportRequest)(nil),      // 7: croft.v1.ReportRequest
-	(*ReportResponse)(nil),     // 8: croft.v1.ReportResponse
-	(*JournalEntry)(nil),       // 9: croft.v1.JournalEntry
-	(*JobResult)(nil),          // 10: croft.v1.JobResult
-	(*SavedPlan)(nil),          // 11: croft.v1.SavedPlan
-	(*Module)(nil),             // 12: croft.v1.Module
-	(*Variable)(nil),           // 13: croft.v1.Variable
-	nil,                        // 14: croft.v1.Order.EnvEntry
-	nil,                        // 15: croft.v1.BeginApplyRequest.MachinesEntry
-	nil,                        // 16: croft.v1.Module.SecretPresetsEntry
-	(*Offer)(nil),              // 17: croft.v1.Offer
-	(*Engine)(nil),             // 18: croft.v1.Engine
-	(*PlanOptions)(nil),        // 19: croft.v1.PlanOptions
-	(*Changes)(nil),            // 20: croft.v1.Changes
-	(*LogLine)(nil),            // 21: croft.v1.LogLine
+	(*ServeRequest)(nil),             // 0: croft.v1.ServeRequest
+	(*ServeResponse)(nil),            // 1: croft.v1.ServeResponse
+	(*ClaimRequest)(nil),             // 2: croft.v1.ClaimRequest
+	(*ClaimResponse)(nil),            // 3: croft.v1.ClaimResponse
+	(*Order)(nil),                    // 4: croft.v1.Order
+	(*GetIdentityTokenRequest)(nil),  // 5: croft.v1.GetIdentityTokenRequest
+	(*GetIdentityTokenResponse)(nil), // 6: croft.v1.GetIdentityTokenResponse
+	(*BeginApplyRequest)(nil),        // 7: croft.v1.BeginApplyRequest
+	(*BeginApplyResponse)(nil),       // 8: croft.v1.BeginApplyResponse
+	(*ReportRequest)(nil),            // 9: croft.v1.ReportRequest
+	(*ReportResponse)(nil),           // 10: croft.v1.ReportResponse
+	(*JournalEntry)(nil),             // 11: croft.v1.JournalEntry
+	(*JobResult)(nil),                // 12: croft.v1.JobResult
+	(*SavedPlan)(nil),                // 13: croft.v1.SavedPlan
+	(*Module)(nil),                   // 14: croft.v1.Module
+	(*Variable)(nil),                 // 15: croft.v1.Variable
+	nil,                              // 16: croft.v1.Order.EnvEntry
+	nil,                              // 17: croft.v1.BeginApplyRequest.MachinesEntry
+	nil,                              // 18: croft.v1.Module.SecretPresetsEntry
+	(*Offer)(nil),                    // 19: croft.v1.Offer
+	(*Engine)(nil),                   // 20: croft.v1.Engine
+	(*PlanOptions)(nil),              // 21: croft.v1.PlanOptions
+	(*Changes)(nil),                  // 22: croft.v1.Changes
+	(*LogLine)(nil),                  // 23: croft.v1.LogLine
 }
 var file_croft_v1_executor_proto_depIdxs = []int32{
-	17, // 0: croft.v1.ServeRequest.offer:type_name -> croft.v1.Offer
-	17, // 1: croft.v1.ClaimRequest.offer:type_name -> croft.v1.Offer
+	19, // 0: croft.v1.ServeRequest.offer:type_name -> croft.v1.Offer
+	19, // 1: croft.v1.ClaimRequest.offer:type_name -> croft.v1.Offer
 	4,  // 2: croft.v1.ClaimResponse.order:type_name -> croft.v1.Order
-	18, // 3: croft.v1.Order.engine:type_name -> croft.v1.Engine
-	19, // 4: croft.v1.Order.options:type_name -> croft.v1.PlanOptions
-	14, // 5: croft.v1.Order.env:type_name -> croft.v1.Order.EnvEntry
-	20, // 6: croft.v1.Order.changes:type_name -> croft.v1.Changes
-	18, // 7: croft.v1.BeginApplyRequest.engine:type_name -> croft.v1.Engine
-	20, // 8: croft.v1.BeginApplyRequest.changes:type_name -> croft.v1.Changes
-	15, // 9: croft.v1.BeginApplyRequest.machines:type_name -> croft.v1.BeginApplyRequest.MachinesEntry
-	21, // 10: croft.v1.ReportRequest.lines:type_name -> croft.v1.LogLine
-	9,  // 11: croft.v1.ReportRequest.journal:type_name -> croft.v1.JournalEntry
-	10, // 12: croft.v1.ReportRequest.result:type_name -> croft.v1.JobResult
-	11, // 13: croft.v1.JobResult.plan:type_name -> croft.v1.SavedPlan
-	12, // 14: croft.v1.JobResult.module:type_name -> croft.v1.Module
-	18, // 15: croft.v1.SavedPlan.engine:type_name -> croft.v1.Engine
-	20, // 16: croft.v1.SavedPlan.changes:type_name -> croft.v1.Changes
-	13, // 17: croft.v1.Module.variables:type_name -> croft.v1.Variable
-	16, // 18: croft.v1.Module.secret_presets:type_name -> croft.v1.Module.SecretPresetsEntry
+	20, // 3: croft.v1.Order.engine:type_name -> croft.v1.Engine
+	21, // 4: croft.v1.Order.options:type_name -> croft.v1.PlanOptions
+	16, // 5: croft.v1.Order.env:type_name -> croft.v1.Order.EnvEntry
+	22, // 6: croft.v1.Order.changes:type_name -> croft.v1.Changes
+	20, // 7: croft.v1.BeginApplyRequest.engine:type_name -> croft.v1.Engine
+	22, // 8: croft.v1.BeginApplyRequest.changes:type_name -> croft.v1.Changes
+	17, // 9: croft.v1.BeginApplyRequest.machines:type_name -> croft.v1.BeginApplyRequest.MachinesEntry
+	23, // 10: croft.v1.ReportRequest.lines:type_name -> croft.v1.LogLine
+	11, // 11: croft.v1.ReportRequest.journal:type_name -> croft.v1.JournalEntry
+	12, // 12: croft.v1.ReportRequest.result:type_name -> croft.v1.JobResult
+	13, // 13: croft.v1.JobResult.plan:type_name -> croft.v1.SavedPlan
+	14, // 14: croft.v1.JobResult.module:type_name -> croft.v1.Module
+	20, // 15: croft.v1.SavedPlan.engine:type_name -> croft.v1.Engine
+	22, // 16: croft.v1.SavedPlan.changes:type_name -> croft.v1.Changes
+	15, // 17: croft.v1.Module.variables:type_name -> croft.v1.Variable
+	18, // 18: croft.v1.Module.secret_presets:type_name -> croft.v1.Module.SecretPresetsEntry
 	0,  // 19: croft.v1.ExecutorService.Serve:input_type -> croft.v1.ServeRequest
 	2,  // 20: croft.v1.ExecutorService.Claim:input_type -> croft.v1.ClaimRequest
-	5,  // 21: croft.v1.DeliveryService.BeginApply:input_type -> croft.v1.BeginApplyRequest
-	7,  // 22: croft.v1.DeliveryService.Report:input_type -> croft.v1.ReportRequest
-	1,  // 23: croft.v1.ExecutorService.Serve:output_type -> croft.v1.ServeResponse
-	3,  // 24: croft.v1.ExecutorService.Claim:output_type -> croft.v1.ClaimResponse
-	6,  // 25: croft.v1.DeliveryService.BeginApply:output_type -> croft.v1.BeginApplyResponse
-	8,  // 26: croft.v1.DeliveryService.Report:output_type -> croft.v1.ReportResponse
-	23, // [23:27] is the sub-list for method output_type
-	19, // [19:23] is the sub-list for method input_type
+	7,  // 21: croft.v1.DeliveryService.BeginApply:input_type -> croft.v1.BeginApplyRequest
+	9,  // 22: croft.v1.DeliveryService.Report:input_type -> croft.v1.ReportRequest
+	5,  // 23: croft.v1.DeliveryService.GetIdentityToken:input_type -> croft.v1.GetIdentityTokenRequest
+	1,  // 24: croft.v1.ExecutorService.Serve:output_type -> croft.v1.ServeResponse
+	3,  // 25: croft.v1.ExecutorService.Claim:output_type -> croft.v1.ClaimResponse
+	8,  // 26: croft.v1.DeliveryService.BeginApply:output_type -> croft.v1.BeginApplyResponse
+	10, // 27: croft.v1.DeliveryService.Report:output_type -> croft.v1.ReportResponse
+	6,  // 28: croft.v1.DeliveryService.GetIdentityToken:output_type -> croft.v1.GetIdentityTokenResponse
+	24, // [24:29] is the sub-list for method output_type
+	19, // [19:24] is the sub-list for method input_type
 	19, // [19:19] is the sub-list for extension type_name
 	19, // [19:19] is the sub-list for extension extendee
 	0,  // [0:19] is the sub-list for field type_name
@@ -1240,14 +1338,14 @@ func file_croft_v1_executor_proto_init() {
 		return
 	}
 	file_croft_v1_job_proto_init()
-	file_croft_v1_executor_proto_msgTypes[7].OneofWrappers = []any{}
+	file_croft_v1_executor_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_executor_proto_rawDesc), len(file_croft_v1_executor_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -736,7 +736,7 @@ type StackEdit struct {
 	Workspace string `protobuf:"bytes,12,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	// The variables that take outputs of other stacks, each as STACK.OUTPUT. unset_variables takes one away.
 	VarsFrom map[string]string `protobuf:"bytes,13,rep,name=vars_from,json=varsFrom,proto3" json:"vars_from,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// As in a fleet file: check-every, protect, approvals, open-plans and auto-apply. A job's edit cannot have any.
+	// As in a fleet file: check-every, protect, approvals, open-plans, auto-apply and identity. A job's edit cannot have any.
 	Policy map[string]string `protobuf:"bytes,14,rep,name=policy,proto3" json:"policy,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// In the place of a template. With it, PlanStack makes a plan that can never be applied.
 	Source        *Source `protobuf:"bytes,15,opt,name=source,proto3" json:"source,omitempty"`
@@ -920,7 +920,9 @@ type Stack struct {
 	// A duration, or "never".
 	CheckEvery string `protobuf:"bytes,25,opt,name=check_every,json=checkEvery,proto3" json:"check_every,omitempty"`
 	// Set if an output that it takes has no value. The message names that.
-	LacksInput    bool `protobuf:"varint,26,opt,name=lacks_input,json=lacksInput,proto3" json:"lacks_input,omitempty"`
+	LacksInput bool `protobuf:"varint,26,opt,name=lacks_input,json=lacksInput,proto3" json:"lacks_input,omitempty"`
+	// The audience of its jobs' identity tokens, if they get any.
+	Identity      *string `protobuf:"bytes,27,opt,name=identity,proto3,oneof" json:"identity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1135,6 +1137,13 @@ func (x *Stack) GetLacksInput() bool {
 		return x.LacksInput
 	}
 	return false
+}
+
+func (x *Stack) GetIdentity() string {
+	if x != nil && x.Identity != nil {
+		return *x.Identity
+	}
+	return ""
 }
 
 type Resource struct {
@@ -3270,7 +3279,7 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
 	"\vPolicyEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf6\a\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa4\b\n" +
 	"\x05Stack\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\tR\x06status\x12\x1a\n" +
@@ -3304,7 +3313,8 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\vcheck_every\x18\x19 \x01(\tR\n" +
 	"checkEvery\x12\x1f\n" +
 	"\vlacks_input\x18\x1a \x01(\bR\n" +
-	"lacksInput\x1a?\n" +
+	"lacksInput\x12\x1f\n" +
+	"\bidentity\x18\x1b \x01(\tH\x01R\bidentity\x88\x01\x01\x1a?\n" +
 	"\x11ExecutorTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
@@ -3312,7 +3322,8 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\n" +
 	"\n" +
-	"\b_machine\"N\n" +
+	"\b_machineB\v\n" +
+	"\t_identity\"N\n" +
 	"\bResource\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +

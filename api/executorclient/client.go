@@ -119,6 +119,15 @@ func (c *Client) BeginApply(ctx context.Context, pass job.Pass, intent job.Apply
 	return nil
 }
 
+// IdentityToken returns a new identity token for a job.
+func (c *Client) IdentityToken(ctx context.Context, pass job.Pass) (string, error) {
+	response, err := c.deliveryService.GetIdentityToken(asJob(ctx, pass), &croftv1.GetIdentityTokenRequest{})
+	if err != nil {
+		return "", classify(err)
+	}
+	return response.GetToken(), nil
+}
+
 // Report tells the controller how a job stands, and returns whether the job is to stop.
 func (c *Client) Report(ctx context.Context, pass job.Pass, report job.Report) (job.Stop, error) {
 	response, err := c.deliveryService.Report(asJob(ctx, pass), wire.EncodeJobReport(report))

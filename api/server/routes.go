@@ -9,6 +9,7 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/server/internal/auth"
 	"github.com/croftworks/croft/api/server/internal/dashboard"
+	"github.com/croftworks/croft/core/identity"
 	"github.com/croftworks/croft/core/launch"
 )
 
@@ -54,6 +55,9 @@ func (s *Server) newRouter() *auth.Router {
 	router.Handle("GET /{$}", writesOwnErrors(dashboard.ServePage))
 	router.Handle("GET /assets/{name}", writesOwnErrors(dashboard.ServeAsset))
 	router.Handle("GET "+launch.BinaryPath+"{sha256}", writesOwnErrors(s.serveBinary))
+
+	router.Handle("GET "+identity.ConfigurationPath, s.publishing(configurationOf))
+	router.Handle("GET "+identity.KeySetPath, s.publishing(keySetOf))
 
 	monitoring := writesOwnErrors(s.config.Monitoring.ServeHTTP)
 	router.Handle("GET /healthz", monitoring)

@@ -39,7 +39,7 @@ const (
 		ApplyPlan ApplyStack PullState PushState RollbackState UnlockStack ForgetUnrecorded GetJobPlan ApproveJob `
 	adminRoutes = operatorRoutes + ` AddCloud ListClouds GetCloud SetCloud RemoveCloud CheckCloud DiagnoseCloud
 		SetCredential ListCredentials RemoveCredential GrantCredential RevokeCredential CreateToken ListTokens
-		RevokeToken ListAudit AddBinary Backup RemoveController SetStackSandbox ClaimForUsers
+		RevokeToken ListAudit AddBinary Backup RemoveController SetStackSandbox ClaimForUsers GetIssuer SetIssuer RotateIssuerKeys
 		/debug/pprof/ /debug/pprof/profile /debug/pprof/trace `
 
 	// A member stands beside the other roles: it may do more than a viewer, and sees less.
@@ -47,7 +47,8 @@ const (
 	memberRoutes = claimRoutes + ` GetController ListModels InviteToDashboard CloseSession GetStatus WatchStatus GetMachine
 		GetMachineHistory GetMachineLogs ListRemovedMachines RemoveMachines Exec `
 
-	publicRoutes = `/{$} /assets/{name} /agent/{sha256} /healthz /readyz`
+	publicRoutes = `/{$} /assets/{name} /agent/{sha256} /healthz /readyz
+		/.well-known/openid-configuration /.well-known/jwks.json`
 )
 
 // routesByCaller says who gets past the checks of each route. A new route fails the test until it
@@ -61,7 +62,7 @@ var routesByCaller = map[string]string{
 	// The test's requests are empty, and an empty job id is refused as malformed, not as forbidden.
 	"another model's admin": anyModelRoutes + `GetJob WatchJob GetJobPlan CancelJob ApproveJob DiscardJob`,
 	"an executor":           `Serve Claim`,
-	"a job":                 `BeginApply Report`,
+	"a job":                 `BeginApply Report GetIdentityToken`,
 	"a joining agent":       `Join`,
 	"an agent": `Attend GetSelf GetKit SetStatus SetStopped AppendLog ServeExec GetSettings ListContainers
 		GetContainers Commit GetUpgrade EndUpgrade`,

@@ -25,6 +25,9 @@ type Requirements struct {
 	// Workspace is empty for the engine's default workspace.
 	Workspace string
 
+	// Identity is set if the job is to have an identity token.
+	Identity bool
+
 	Sandbox SandboxChoice
 }
 
@@ -36,6 +39,7 @@ func (e Executor) Fits(required Requirements) bool {
 		e.hasEngine(required) &&
 		e.supportsWorkspace(required) &&
 		e.keepsProvidersApart(required) &&
+		e.fetchesIdentity(required) &&
 		e.suitsSandboxChoice(required)
 }
 
@@ -80,6 +84,11 @@ func (e Executor) supportsWorkspace(required Requirements) bool {
 // Such a one would give its providers to other jobs, and is known by its lack of workspaces.
 func (e Executor) keepsProvidersApart(required Requirements) bool {
 	return required.Purpose != OfDirectory || e.Workspaces
+}
+
+// fetchesIdentity keeps a job from an executor of release 0.1.0, which would run it without its token.
+func (e Executor) fetchesIdentity(required Requirements) bool {
+	return !required.Identity || e.Workspaces
 }
 
 func (e Executor) suitsSandboxChoice(required Requirements) bool {
@@ -156,6 +165,9 @@ func conditionsOf(j Job) []condition {
 	}, {
 		metBy:     Executor.keepsProvidersApart,
 		otherwise: fmt.Sprintf("the executors %s are too old to plan a directory; upgrade one", withTags),
+	}, {
+		metBy:     Executor.fetchesIdentity,
+		otherwise: fmt.Sprintf("the executors %s are too old for a stack with an identity; upgrade one", withTags),
 	}, {
 		metBy:     Executor.suitsSandboxChoice,
 		otherwise: j.WhyNotSandboxed(),

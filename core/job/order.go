@@ -24,6 +24,9 @@ type Order struct {
 	// Workspace is empty for the engine's default workspace.
 	Workspace string `json:"workspace,omitempty"`
 
+	// Identity is set if the job is to have an identity token.
+	Identity bool `json:"identity,omitempty"`
+
 	// CacheScope is set if an operator chose some of the job's code, and so could forge a
 	// provider. The job then shares cached providers only with other jobs of the same scope.
 	CacheScope string `json:"-"`

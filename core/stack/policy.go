@@ -9,6 +9,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/identity"
 	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/text"
 )
@@ -25,6 +26,8 @@ type Policy struct {
 	Approvals int
 	OpenPlans bool
 	AutoApply bool
+
+	Identity identity.Audience
 }
 
 // PolicyOptions are the keys of a policy, in the fleet file and as flags.
@@ -59,6 +62,11 @@ var PolicyOptions = option.Table[Policy]{
 		Doc:     "Applies the stack when its definition or its inputs change.",
 		Field:   func(p *Policy) option.Value { return option.Bool{Of: &p.AutoApply} },
 	},
+	{
+		Name:  "identity",
+		Doc:   "Gives the stack's jobs a signed token for this audience.",
+		Field: func(p *Policy) option.Value { return &p.Identity },
+	},
 }
 
 // With returns the policy with some keys set as a user typed them.
@@ -83,6 +91,8 @@ func (p Policy) Loosening(next Policy) string {
 		return "unset protect"
 	case next.OpenPlans && !p.OpenPlans:
 		return "set open-plans"
+	case next.Identity != "" && next.Identity != p.Identity:
+		return "set the identity"
 	default:
 		return ""
 	}

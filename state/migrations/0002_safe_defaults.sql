@@ -226,3 +226,16 @@ CREATE TABLE sent_alerts (
     time    BIGINT NOT NULL,
     PRIMARY KEY (model, subject)
 );
+
+-- The audience of a stack's identity tokens, whether a job gets those, and the issuer that they name.
+ALTER TABLE stacks ADD COLUMN audience TEXT NOT NULL DEFAULT '';
+ALTER TABLE jobs ADD COLUMN has_identity BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE controller ADD COLUMN issuer TEXT NOT NULL DEFAULT '';
+
+-- The keys that sign identity tokens, in the order of their use. retired is 0 until a key has been rotated out.
+CREATE TABLE identity_keys (
+    number  BIGINT NOT NULL PRIMARY KEY,
+    sealed  BYTEA  NOT NULL,
+    created BIGINT NOT NULL,
+    retired BIGINT NOT NULL
+);

@@ -33,6 +33,9 @@ type Backend interface {
 	// BeginApply asks for permission to apply. The controller refuses a job that it has given up.
 	BeginApply(ctx context.Context, pass job.Pass, intent job.ApplyIntent) error
 
+	// IdentityToken returns a new identity token for a job. Its phase is that of an apply once BeginApply has succeeded.
+	IdentityToken(ctx context.Context, pass job.Pass) (string, error)
+
 	// Report sends what is new about a job. The answer says whether the job is to stop.
 	Report(ctx context.Context, pass job.Pass, report job.Report) (job.Stop, error)
 

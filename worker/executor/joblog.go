@@ -11,6 +11,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/identity"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/text"
@@ -33,6 +34,9 @@ const (
 // added when the job ends.
 type jobLog struct {
 	masker text.Masker
+
+	// hidesTokens is set for a job that has identity tokens, which the masker cannot know beforehand.
+	hidesTokens bool
 
 	mu sync.Mutex
 
@@ -101,9 +105,18 @@ func (l *jobLog) load(data []byte) (intactSize int64) {
 	return intactSize
 }
 
-// mask hides the job's secrets and any machine's user data in a text, and removes its colours.
+// mask hides all of the job's secrets in a text, and removes its colours.
 func (l *jobLog) mask(s string) string {
-	return l.masker.Mask(launch.WithoutUserData(text.Uncoloured(s)))
+	return l.masker.Mask(l.maskByForm(s))
+}
+
+// maskByForm removes a text's colours, and hides what is known by its form: any machine's user data, and identity tokens.
+func (l *jobLog) maskByForm(s string) string {
+	s = launch.WithoutUserData(text.Uncoloured(s))
+	if l.hidesTokens {
+		s = identity.WithoutTokens(s)
+	}
+	return s
 }
 
 // addf masks and logs a message of the executor's own.

@@ -60,6 +60,9 @@ type jobRunner struct {
 	// applyBegun is set from the moment at which the engine may write a state.
 	applyBegun atomic.Bool
 
+	// identityLock is held while the job's identity token is being replaced.
+	identityLock sync.Mutex
+
 	// result is filled in as the job goes. Its Status is set last, when the job has ended.
 	result job.Result
 }
@@ -72,6 +75,7 @@ func newJobRunner(shared *sharedResources, order *job.Order) *jobRunner {
 		log:             newJobLog(order.Secrets),
 		stopPolicy:      terraform.StopPolicy{ExitTimeout: shared.config.ExitTimeout},
 	}
+	r.log.hidesTokens = order.Identity
 	r.stopPolicy.Interrupt, r.interrupt = context.WithCancelCause(context.Background())
 	r.stopPolicy.Kill, r.kill = context.WithCancel(context.Background())
 	r.shutdown, r.beginShutdown = context.WithCancel(context.Background())
@@ -134,6 +138,9 @@ func (r *jobRunner) execute() error {
 	if r.resumed {
 		work = r.awaitLeftProcesses
 	}
+
+	stopRenewing := r.renewIdentity()
+	defer stopRenewing()
 
 	err := r.catchPanic(func() error {
 		return r.inSpan(r.stopPolicy.Interrupt, "job "+string(r.order.Kind), work,

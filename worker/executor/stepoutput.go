@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/job"
-	"github.com/croftworks/croft/core/launch"
-	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/worker/internal/terraform"
 )
 
@@ -66,7 +64,7 @@ func (o *stepOutput) handle(event terraform.Event) {
 
 func (o *stepOutput) maskedText(event terraform.Event) string {
 	resource := event.ProvisionedResource
-	line := launch.WithoutUserData(text.Uncoloured(event.Text))
+	line := o.log.maskByForm(event.Text)
 	if resource == "" && !event.PlainText {
 		return o.log.masker.Mask(line) // A message in JSON is whole, so no secret goes beyond it.
 	}

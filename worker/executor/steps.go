@@ -81,8 +81,11 @@ func (p *pipeline) steps() []step {
 	steps := []step{
 		{name: "engine", run: p.findEngine},
 		{name: "unpack", run: p.unpack},
-		{name: "init", run: p.init},
 	}
+	if p.order.Identity {
+		steps = append(steps, step{name: "identity", run: p.fetchIdentity})
+	}
+	steps = append(steps, step{name: "init", run: p.init})
 	if !p.appliesSavedPlan() {
 		steps = append(steps, step{name: "plan", run: p.plan})
 	}
@@ -225,6 +228,9 @@ func (p *pipeline) apply(ctx context.Context) error {
 	}
 	defer releaseSpace()
 	if err := p.askToApply(ctx, intent); err != nil {
+		return err
+	}
+	if err := p.fetchIdentity(ctx); err != nil {
 		return err
 	}
 

@@ -102,6 +102,7 @@ func EncodeOrder(order *job.Order) *croftv1.Order {
 		Files:      order.Files,
 		Changes:    encodePlanChanges(order.Changes),
 		Workspace:  order.Workspace,
+		Identity:   order.Identity,
 		CacheScope: order.CacheScope,
 	}
 }
@@ -130,6 +131,7 @@ func DecodeOrder(message *croftv1.Order, secret string) (*job.Order, error) {
 		Files:      message.GetFiles(),
 		Changes:    decodePlanChanges(message.GetChanges()),
 		Workspace:  message.GetWorkspace(),
+		Identity:   message.GetIdentity(),
 		CacheScope: message.GetCacheScope(),
 	}, nil
 }

@@ -169,6 +169,7 @@ func EncodeStack(s stack.Stack) *croftv1.Stack {
 		Protect:       s.Policy.Protect,
 		AutoApply:     s.Policy.AutoApply,
 		OpenPlans:     s.Policy.OpenPlans,
+		Identity:      Optional(string(s.Policy.Identity)),
 		CheckEvery:    s.Policy.Texts()["check-every"],
 	}
 	// On a cloud of the type terraform, a stack is the instance of one machine.

@@ -92,6 +92,7 @@ func newRootCommand(s *session) *cobra.Command {
 		newModelCommand(s),
 		newCloudCommand(s),
 		newCredentialCommand(s),
+		newIdentityCommand(s),
 		newTemplateCommand(s),
 		newStackCommand(s),
 		newJobCommand(s),

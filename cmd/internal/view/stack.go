@@ -57,6 +57,9 @@ func stackPolicy(stack *croftv1.Stack) string {
 	if stack.GetOpenPlans() {
 		keys = append(keys, "open-plans")
 	}
+	if stack.GetIdentity() != "" {
+		keys = append(keys, "identity "+stack.GetIdentity())
+	}
 	if every := stack.GetCheckEvery(); every != "" && every != "never" {
 		keys = append(keys, "check-every "+every)
 	}

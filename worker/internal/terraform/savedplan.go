@@ -48,6 +48,7 @@ func (w *Workspace) PackPlanFiles() ([]byte, error) {
 	dataDir := path.Join(moduleDir, w.Order.Source.Workdir, engineDataDir)
 	leftOut := []string{
 		homeDir,
+		identityDir,
 		providersDir,
 		namedWorkspacesDir,
 		stateFile,

@@ -36,7 +36,7 @@ func (w *Workspace) Start(program Program, step Step) (*Process, error) {
 	return startProcess(filepath.Join(w.Dir, string(step)), processSpec{
 		program:        program.Path,
 		args:           append([]string{step.command(), "-no-color"}, w.stepArguments(program, step)...),
-		env:            w.stepEnvironment(),
+		env:            append(w.stepEnvironment(), w.identityEnvironment(step)...),
 		dir:            w.rootModulePath(),
 		runID:          w.Run.ID,
 		separateStderr: step == Show || step == Render, // Their output is one document.

@@ -24,6 +24,9 @@ const (
 	// homeDir is the engine's $HOME.
 	homeDir = "home"
 
+	// identityDir has the job's identity token.
+	identityDir = "identity"
+
 	// providersDir is the job's own provider cache. See ProviderCache.
 	providersDir = "providers"
 

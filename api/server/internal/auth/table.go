@@ -2,6 +2,7 @@ package auth
 
 import (
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/core/identity"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/launch"
 )
@@ -15,6 +16,10 @@ var routeRules = map[string]rule{
 
 	// A new machine has no credential yet. Only its user data has the checksum.
 	"GET " + launch.BinaryPath + "{sha256}": public(),
+
+	// A cloud fetches these to verify a job's identity token.
+	"GET " + identity.ConfigurationPath: public(),
+	"GET " + identity.KeySetPath:        public(),
 
 	"GET /healthz": public(),
 	"GET /readyz":  public(),
@@ -48,6 +53,9 @@ var routeRules = map[string]rule{
 	croftv1.ControllerServiceRevokeCredentialProcedure: admins(wholeController).audited("credential revoke"),
 	croftv1.ControllerServiceListCredentialsProcedure:  admins(wholeController),
 	croftv1.ControllerServiceRemoveCredentialProcedure: admins(wholeController).audited("credential remove"),
+	croftv1.ControllerServiceGetIssuerProcedure:        admins(wholeController),
+	croftv1.ControllerServiceSetIssuerProcedure:        admins(wholeController).audited("identity set"),
+	croftv1.ControllerServiceRotateIssuerKeysProcedure: admins(wholeController).audited("identity rotate"),
 
 	// Tokens, dashboards and the audit log. The request of OpenSession has a code in place of a login.
 	croftv1.ControllerServiceCreateTokenProcedure:       admins(wholeController).audited("token create"),

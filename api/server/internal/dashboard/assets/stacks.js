@@ -67,7 +67,7 @@ export function stack(page) {
 
 function policy({stack, version}) {
   const pairs = {
-    Commit: version?.commit, Approvals: stack.approvals, Protected: stack.protect && 'yes', 'Auto-apply': stack.autoApply && 'yes',
+    Commit: version?.commit, Identity: stack.identity, Approvals: stack.approvals, Protected: stack.protect && 'yes', 'Auto-apply': stack.autoApply && 'yes',
     'Open plans': stack.openPlans && 'yes', 'Checked every': stack.checkEvery !== 'never' && stack.checkEvery, 'Read by pools': stack.readByPools?.join(', '),
   };
   return Object.values(pairs).some(Boolean) && h('section', {class: 'card'}, facts(pairs));

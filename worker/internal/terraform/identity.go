@@ -1,0 +1,57 @@
+package terraform
+
+import (
+	"crypto/rand"
+	"os"
+	"path/filepath"
+
+	"github.com/juju/errors"
+)
+
+const identityTokenFile = "token"
+
+// The variables by which AWS's libraries assume a role with a token.
+const (
+	awsRoleVariable      = "AWS_ROLE_ARN"
+	awsTokenFileVariable = "AWS_WEB_IDENTITY_TOKEN_FILE"
+
+	// awsPlanRoleVariable is Croft's own. Its role takes the place of the other in every step but Apply.
+	awsPlanRoleVariable = "CROFT_AWS_PLAN_ROLE_ARN"
+)
+
+// WriteIdentityToken replaces the job's token, so that a provider reads either the old one or the new one.
+// An engine may have left links in its directory, and none of them leads the write out of it.
+func (w *Workspace) WriteIdentityToken(token string) error {
+	root, err := os.OpenRoot(w.workPath())
+	if err != nil {
+		return errors.Trace(err)
+	}
+	defer func() { _ = root.Close() }()
+
+	if err := root.MkdirAll(identityDir, 0o700); err != nil {
+		return errors.Trace(err)
+	}
+	draft := filepath.Join(identityDir, rand.Text())
+	if err := root.WriteFile(draft, []byte(token), 0o600); err != nil {
+		return errors.Trace(err)
+	}
+	return errors.Trace(root.Rename(draft, filepath.Join(identityDir, identityTokenFile)))
+}
+
+// identityEnvironment returns the NAME=VALUE pairs by which a step finds the job's token, and the role to assume with it.
+func (w *Workspace) identityEnvironment(step Step) []string {
+	if !w.Order.Identity {
+		return nil
+	}
+	tokenPath := w.workPath(identityDir, identityTokenFile)
+	env := []string{"CROFT_IDENTITY_TOKEN_FILE=" + tokenPath}
+
+	role := w.Order.Env[awsRoleVariable]
+	if planRole := w.Order.Env[awsPlanRoleVariable]; planRole != "" && step != Apply {
+		role = planRole
+	}
+	if role != "" && w.Order.Env[awsTokenFileVariable] == "" {
+		env = append(env, awsRoleVariable+"="+role, awsTokenFileVariable+"="+tokenPath)
+	}
+	return env
+}
