@@ -17,7 +17,7 @@ const liveIdentityKeys = 2
 
 // Issuer is what those who verify identity tokens are told.
 type Issuer struct {
-	// URL is empty until an admin has set one.
+	// URL is empty until an admin has set one, or a token has been signed.
 	URL identity.Issuer
 
 	// Keys are those that are published, in the order of their use.
@@ -48,6 +48,24 @@ func (st *State) Issuer(ctx context.Context) (Issuer, error) {
 		return issuer, err
 	}
 	return st.changeIdentityKeys(ctx, func(*tx) error { return nil })
+}
+
+// settledIssuer returns the issuer, and gives it a URL if it has none. That is stored, since a cloud
+// that trusts one URL would refuse every token once a controller had joined or left.
+func (st *State) settledIssuer(ctx context.Context, own identity.Issuer) (Issuer, error) {
+	issuer, err := st.Issuer(ctx)
+	if err != nil || issuer.URL != "" {
+		return issuer, err
+	}
+	if own == "" {
+		return Issuer{}, refuse(ErrConflict, "the controller has no address to name in a token; run: croft identity set --issuer URL")
+	}
+	return withResult(ctx, st.write, func(t *tx) (Issuer, error) {
+		if err := t.Exec(`UPDATE controller SET issuer = $1 WHERE issuer = ''`, own); err != nil {
+			return Issuer{}, err
+		}
+		return t.issuer()
+	})
 }
 
 // SetIssuer sets the URL that tokens name from now on. The empty one stands for the controller's own address.

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/croftworks/croft/core/identity"
@@ -9,9 +8,9 @@ import (
 )
 
 // IdentityToken signs a token for the job, in the phase that the record has it in. So no executor can
-// get the rights of an apply for a plan. The token names ownIssuer, unless an admin has set another.
+// get the rights of an apply for a plan. If no issuer is set yet, ownIssuer becomes it for good.
 func (d *Delivery) IdentityToken(ctx context.Context, ownIssuer identity.Issuer) (string, error) {
-	issuer, err := d.st.Issuer(ctx)
+	issuer, err := d.st.settledIssuer(ctx, ownIssuer)
 	if err != nil {
 		return "", err
 	}
@@ -35,6 +34,6 @@ func (d *Delivery) IdentityToken(ctx context.Context, ownIssuer identity.Issuer)
 		if j.Applying {
 			workload.Phase = identity.Apply
 		}
-		return issuer.signingKey().Sign(cmp.Or(issuer.URL, ownIssuer), s.Policy.Identity, workload, t.Now())
+		return issuer.signingKey().Sign(issuer.URL, s.Policy.Identity, workload, t.Now())
 	})
 }

@@ -63,6 +63,17 @@ func TestAJobHasTheIdentityOfAnApplyOnlyWhileItMayApply(t *testing.T) {
 	assert.ErrorIs(t, err, state.ErrConflict)
 }
 
+func TestTheIssuerStaysWhenTheControllersAddressChanges(t *testing.T) {
+	f, order := newIdentityFixture(t)
+	f.identityToken(order)
+
+	token, err := f.st.Delivery(order.Pass).IdentityToken(t.Context(), "https://another.example.com")
+	require.NoError(t, err)
+
+	_, err = f.verify(token, ownIssuer)
+	assert.NoError(t, err)
+}
+
 func TestOnlyAnAdminGivesAStackAnIdentity(t *testing.T) {
 	f := newStackFixture(t, sizeModule)
 	operator := f.as("op", access.Operator)
@@ -74,6 +85,7 @@ func TestOnlyAnAdminGivesAStackAnIdentity(t *testing.T) {
 
 	f.setPolicy("identity", "cloud")
 	assert.ErrorIs(t, f.stack.Set(operator, policyEdit("identity", "another")), errors.Forbidden)
+	assert.ErrorIs(t, f.stack.Set(operator, policyEdit("identity", "")), errors.Forbidden)
 	assert.NoError(t, f.stack.Set(operator, policyEdit("identity", "cloud")))
 }
 

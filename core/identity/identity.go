@@ -50,6 +50,9 @@ var audienceForm = text.Pattern(`^[!-~]{0,255}$`)
 
 // Set makes an Audience an option.Value.
 func (a *Audience) Set(typed string) error {
+	if typed == "true" || typed == "false" {
+		return errors.New(`it is no switch; give an audience such as sts.amazonaws.com, or "" for none`)
+	}
 	if !audienceForm().MatchString(typed) {
 		return errors.Errorf("%q is not an audience, such as sts.amazonaws.com; use at most 255 characters of ASCII, and no space",
 			text.Line(typed))
@@ -79,8 +82,11 @@ func ParseIssuer(typed string) (Issuer, error) {
 	return Issuer(strings.TrimRight(typed, "/")), nil
 }
 
-// tokenForm matches a JSON Web Token, whose first two parts each encode a JSON object.
-var tokenForm = text.Pattern(`eyJ[\w-]+\.eyJ[\w-]+\.[\w-]+`)
+// KeyIDPrefix begins the id of every key, so that Croft's tokens can be told from all others.
+const KeyIDPrefix = "croft-"
+
+// tokenForm matches a JSON Web Token whose header begins with {"alg":"RS256","kid":"croft.
+var tokenForm = text.Pattern(`eyJhbGciOiJSUzI1NiIsImtpZCI6ImNyb2Z0[\w-]+\.[\w-]+\.[\w-]+`)
 
 // WithoutTokens masks each token in a text. Tokens are known by their form, since a job gets new ones as it runs.
 func WithoutTokens(printed string) string {

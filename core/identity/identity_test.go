@@ -25,12 +25,14 @@ func TestAnAudienceIsOneShortWord(t *testing.T) {
 	var audience identity.Audience
 	require.NoError(t, audience.Set("api://AzureADTokenExchange"))
 
-	for _, typed := range []string{"a b", "a\n", strings.Repeat("a", 256)} {
+	for _, typed := range []string{"false", "a b", "a\n", strings.Repeat("a", 256)} {
 		assert.Error(t, audience.Set(typed), typed)
 	}
 	assert.Equal(t, "api://AzureADTokenExchange", audience.String())
 }
 
-func TestATokenIsMaskedByItsForm(t *testing.T) {
-	assert.Equal(t, `got "***" from a.b.c`, identity.WithoutTokens(`got "eyJhbGc.eyJzdWI.c2ln-_" from a.b.c`))
+func TestOnlyCroftsOwnTokensAreMasked(t *testing.T) {
+	const printed = "eyJhbGciOiJSUzI1NiIsImtpZCI6ImNyb2Z0LSJ9.e30.c2ln-_ eyJhbGciOiJSUzI1NiJ9.e30.c2ln"
+
+	assert.Equal(t, "*** eyJhbGciOiJSUzI1NiJ9.e30.c2ln", identity.WithoutTokens(printed))
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/croftworks/croft/core/identity"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -75,7 +76,7 @@ func (o Output) Masked(masker text.Masker) Output {
 func maskScalar(scalar []byte, masker text.Masker) (masked string, hasSecret bool) {
 	var content string
 	if err := json.Unmarshal(scalar, &content); err == nil {
-		masked = masker.Mask(content)
+		masked = masker.Mask(identity.WithoutTokens(content))
 		return masked, masked != content
 	}
 

@@ -48,6 +48,15 @@ func TestAnOutputThatIsAskedForByNameIsNeverAltered(t *testing.T) {
 	}
 }
 
+func TestAnIdentityTokenInAnOutputIsASecret(t *testing.T) {
+	output := stack.Output{Value: []byte(`["eyJhbGciOiJSUzI1NiIsImtpZCI6ImNyb2Z0LSJ9.e30.c2ln"]`)}
+
+	masked := output.Masked(text.Masker{})
+
+	assert.JSONEq(t, `["***"]`, string(masked.Value))
+	assert.True(t, masked.Sensitive)
+}
+
 func TestSecretsAreMaskedInOutputsOfAnyShape(t *testing.T) {
 	output := stack.Output{Value: []byte(`{"p<w>": ["x p\u003cw\u003e y", "", 123456, 1234567]}`)}
 

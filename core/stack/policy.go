@@ -91,8 +91,8 @@ func (p Policy) Loosening(next Policy) string {
 		return "unset protect"
 	case next.OpenPlans && !p.OpenPlans:
 		return "set open-plans"
-	case next.Identity != "" && next.Identity != p.Identity:
-		return "set the identity"
+	case next.Identity != p.Identity:
+		return "change the identity"
 	default:
 		return ""
 	}

@@ -51,7 +51,7 @@ func ParseKey(stored []byte) (Key, error) {
 	if err != nil {
 		return Key{}, errors.Trace(err)
 	}
-	web.KeyID = base64.RawURLEncoding.EncodeToString(thumbprint)
+	web.KeyID = identity.KeyIDPrefix + base64.RawURLEncoding.EncodeToString(thumbprint)
 	return Key{web: web}, nil
 }
 

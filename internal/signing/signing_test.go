@@ -26,6 +26,7 @@ func TestATokenHoldsForItsLifetimeByThePublicHalfOfItsKey(t *testing.T) {
 		workload := identity.Workload{Model: "m", Stack: "s", Phase: identity.Plan, Job: "7"}
 		token, err := key.Sign("https://example.com", "cloud", workload, time.Now().Add(-age))
 		require.NoError(t, err)
+		assert.Equal(t, "***", identity.WithoutTokens(token))
 		return verifier.Verify(token, keySet, "https://example.com", "cloud")
 	}
 

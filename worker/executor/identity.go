@@ -11,6 +11,9 @@ import (
 	"github.com/croftworks/croft/core/job"
 )
 
+// identityCallTimeout bounds one request for a token, since the start of an apply may be waiting behind it.
+const identityCallTimeout = 30 * time.Second
+
 // fetchIdentity gives the engine a new identity token, if its job is to have one.
 func (r *jobRunner) fetchIdentity(ctx context.Context) error {
 	if !r.order.Identity {
@@ -28,6 +31,8 @@ func (r *jobRunner) replaceIdentityToken(ctx context.Context) error {
 	r.identityLock.Lock()
 	defer r.identityLock.Unlock()
 
+	ctx, cancel := context.WithTimeout(ctx, identityCallTimeout)
+	defer cancel()
 	token, err := r.config.Backend.IdentityToken(ctx, r.order.Pass)
 	if err != nil {
 		return err

@@ -35,9 +35,6 @@ const (
 type jobLog struct {
 	masker text.Masker
 
-	// hidesTokens is set for a job that has identity tokens, which the masker cannot know beforehand.
-	hidesTokens bool
-
 	mu sync.Mutex
 
 	// file is nil before openFile, if that has failed, and after close.
@@ -107,16 +104,12 @@ func (l *jobLog) load(data []byte) (intactSize int64) {
 
 // mask hides all of the job's secrets in a text, and removes its colours.
 func (l *jobLog) mask(s string) string {
-	return l.masker.Mask(l.maskByForm(s))
+	return l.masker.Mask(maskByForm(s))
 }
 
 // maskByForm removes a text's colours, and hides what is known by its form: any machine's user data, and identity tokens.
-func (l *jobLog) maskByForm(s string) string {
-	s = launch.WithoutUserData(text.Uncoloured(s))
-	if l.hidesTokens {
-		s = identity.WithoutTokens(s)
-	}
-	return s
+func maskByForm(s string) string {
+	return identity.WithoutTokens(launch.WithoutUserData(text.Uncoloured(s)))
 }
 
 // addf masks and logs a message of the executor's own.

@@ -75,7 +75,7 @@ func newJobRunner(shared *sharedResources, order *job.Order) *jobRunner {
 		log:             newJobLog(order.Secrets),
 		stopPolicy:      terraform.StopPolicy{ExitTimeout: shared.config.ExitTimeout},
 	}
-	r.log.hidesTokens = order.Identity
+
 	r.stopPolicy.Interrupt, r.interrupt = context.WithCancelCause(context.Background())
 	r.stopPolicy.Kill, r.kill = context.WithCancel(context.Background())
 	r.shutdown, r.beginShutdown = context.WithCancel(context.Background())

@@ -64,7 +64,7 @@ func (o *stepOutput) handle(event terraform.Event) {
 
 func (o *stepOutput) maskedText(event terraform.Event) string {
 	resource := event.ProvisionedResource
-	line := o.log.maskByForm(event.Text)
+	line := maskByForm(event.Text)
 	if resource == "" && !event.PlainText {
 		return o.log.masker.Mask(line) // A message in JSON is whole, so no secret goes beyond it.
 	}

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -104,7 +105,7 @@ func (c *stackSetCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 	for _, key := range slices.Sorted(maps.Keys(c.editFlags.edit.GetPolicy())) {
-		c.notef("Stack %s now has %s %s.", name, key, c.editFlags.edit.GetPolicy()[key])
+		c.notef("Stack %s now has %s %s.", name, key, cmp.Or(c.editFlags.edit.GetPolicy()[key], "(none)"))
 	}
 	return c.reportStackSettings(ctx, name)
 }

@@ -1,6 +1,7 @@
 package terraform
 
 import (
+	"cmp"
 	"crypto/rand"
 	"os"
 	"path/filepath"
@@ -50,8 +51,9 @@ func (w *Workspace) identityEnvironment(step Step) []string {
 	if planRole := w.Order.Env[awsPlanRoleVariable]; planRole != "" && step != Apply {
 		role = planRole
 	}
-	if role != "" && w.Order.Env[awsTokenFileVariable] == "" {
-		env = append(env, awsRoleVariable+"="+role, awsTokenFileVariable+"="+tokenPath)
+	if role == "" {
+		return env
 	}
-	return env
+	awsTokenPath := cmp.Or(w.Order.Env[awsTokenFileVariable], tokenPath)
+	return append(env, awsRoleVariable+"="+role, awsTokenFileVariable+"="+awsTokenPath)
 }

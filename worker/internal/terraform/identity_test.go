@@ -21,6 +21,9 @@ func TestOnlyAnApplyAssumesTheRoleThatIsNotThePlans(t *testing.T) {
 		assert.Equal(t, want, w.identityEnvironment(step))
 	}
 
+	env["AWS_WEB_IDENTITY_TOKEN_FILE"] = "/own"
+	assert.Subset(t, w.identityEnvironment(Plan), []string{"AWS_ROLE_ARN=reader", "AWS_WEB_IDENTITY_TOKEN_FILE=/own"})
+
 	w.Order.Identity = false
 	assert.Empty(t, w.identityEnvironment(Plan))
 }
