@@ -44,6 +44,10 @@ func TestAControllerCanBeObservedWithAndWithoutItsDatabase(t *testing.T) {
 	h.croft("apply", "-m", "lab", h.write("fleet.yaml", "pools: {workers: {scale: {max: 0}}}"))
 	h.croft("pool", "demand", "-m", "lab", "workers", "1")
 
+	// A stack is watched for drift.
+	h.write("watched/main.tf", `resource "terraform_data" "r" {}`)
+	h.croft("stack", "add", "watched", "-m", "lab", "--source", h.path("watched"), "--check-every=1h")
+
 	// A machine's trace has a span for each phase of its start.
 	poller.NoError(t, func() error {
 		names := collector.childNames("machine add")
@@ -65,6 +69,7 @@ func TestAControllerCanBeObservedWithAndWithoutItsDatabase(t *testing.T) {
 		`croft_cloud_errors_total{kind="permanent",model="failing",operation="start"} 1`,
 		`croft_provisioner_workers{model="lab"} 16`,
 		`croft_pool_waiting_jobs{model="lab",pool="workers"} 1`,
+		`croft_stack_drifted{model="lab",stack="watched"} 0`,
 		`croft_agents_connected 1`,
 		`croft_ready 1`,
 	)
