@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,7 +38,13 @@ func runScript(t *testing.T, forgeType ci.Type, body string) (dir, output string
 	for name, value := range registration.Secrets {
 		command.Env = append(command.Env, name+"="+value)
 	}
+
+	// A script may leave a watcher in the background, so its whole process group is ended.
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	printed, err := command.CombinedOutput()
+	if command.Process != nil {
+		_ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL) // The group may be empty already.
+	}
 	return dir, string(printed), err
 }
 
