@@ -143,7 +143,7 @@ func (t *stackTx) updateDeclared(edit stack.Edit, source templateRow) (fleet.Cha
 	}
 
 	if nextPolicy.AutoApply && len(settings) > 0 && t.Status != stack.Destroyed {
-		pools, err := t.namesOfReadingPools()
+		pools, err := t.readingPools()
 		if err != nil {
 			return fleet.Change{}, err
 		}

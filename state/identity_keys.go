@@ -180,6 +180,15 @@ func (t *tx) issuer() (Issuer, error) {
 	return issuer, nil
 }
 
+// KeySet returns the document that publishes the issuer's keys.
+func (i Issuer) KeySet() ([]byte, error) {
+	var keys []signing.Key
+	for _, key := range i.Keys {
+		keys = append(keys, key.Key)
+	}
+	return signing.KeySet(keys)
+}
+
 // signingKey returns the first of the live keys, which come after all the retired ones.
 func (i Issuer) signingKey() signing.Key {
 	return i.Keys[len(i.Keys)-liveIdentityKeys].Key

@@ -36,11 +36,7 @@ func (f *stackFixture) verify(token, issuerURL string) (verifier.Claims, error) 
 	f.t.Helper()
 	issuer, err := f.st.Issuer(f.t.Context())
 	require.NoError(f.t, err)
-	var keys []signing.Key
-	for _, key := range issuer.Keys {
-		keys = append(keys, key.Key)
-	}
-	keySet, err := signing.KeySet(keys)
+	keySet, err := issuer.KeySet()
 	require.NoError(f.t, err)
 	return verifier.Verify(token, keySet, issuerURL, "cloud")
 }

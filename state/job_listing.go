@@ -47,7 +47,7 @@ func (t *tx) poolsThatMayRoll(j *jobRow) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.namesOfReadingPools()
+	return s.readingPools()
 }
 
 // withReviews returns some jobs, each with how its saved plan stands.

@@ -105,30 +105,32 @@ func (t *stackTx) checkNoPoolBuildsOnIt() error {
 		return err
 	}
 	for _, pool := range pools {
-		hasMachines, err := store.Value[bool](t, `SELECT TRUE FROM machines WHERE model = $1 AND `+inPool+` LIMIT 1`, t.modelUUID, pool.Name)
+		hasMachines, err := store.Value[bool](t, `SELECT TRUE FROM machines WHERE model = $1 AND `+inPool+` LIMIT 1`, t.modelUUID, pool)
 		if err != nil {
 			return err
 		}
 		if hasMachines {
 			return refuse(ErrConflict, "stack %s is read by pool %s, which has machines; first run: croft pool remove %[2]s --wait -m %s",
-				t.Name, pool.Name, t.model.Name)
+				t.Name, pool, t.model.Name)
 		}
 	}
 	return nil
 }
 
-func (t *stackTx) readingPools() ([]inventory.Pool, error) {
+// readingPools names the model's pools that take outputs of the stack.
+func (t *stackTx) readingPools() ([]string, error) {
 	pools, err := t.model.poolsWhere(`TRUE`)
-	return slices.DeleteFunc(pools, func(pool inventory.Pool) bool { return !pool.Reads(t.Name) }), err
+	return t.readersAmong(pools), err
 }
 
-func (t *stackTx) namesOfReadingPools() ([]string, error) {
-	pools, err := t.readingPools()
+func (t *stackTx) readersAmong(pools []inventory.Pool) []string {
 	var names []string
 	for _, pool := range pools {
-		names = append(names, pool.Name)
+		if pool.Reads(t.Name) {
+			names = append(names, pool.Name)
+		}
 	}
-	return names, err
+	return names
 }
 
 // checkNothingNamesIt refuses to remove a stack whose outputs are taken. The stacks in leaving do not count.
@@ -149,7 +151,7 @@ func (t *stackTx) checkNothingNamesIt(leaving []string) error {
 		}
 	}
 	for _, pool := range pools {
-		readers = append(readers, "pool "+pool.Name)
+		readers = append(readers, "pool "+pool)
 	}
 	if len(readers) > 0 {
 		return refuse(ErrConflict, "stack %s cannot be removed while %s takes its outputs", t.Name, text.Join(readers))

@@ -48,11 +48,7 @@ func (t *stackTx) describe(pools []inventory.Pool) (stack.Stack, error) {
 	if err != nil {
 		return stack.Stack{}, err
 	}
-	for _, pool := range pools {
-		if pool.Reads(t.Name) {
-			described.ReadByPools = append(described.ReadByPools, pool.Name)
-		}
-	}
+	described.ReadByPools = t.readersAmong(pools)
 	return described, nil
 }
 

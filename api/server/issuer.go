@@ -106,11 +106,3 @@ func (s *Server) publishing(describe func(state.Issuer) ([]byte, error)) auth.Ha
 func configurationOf(issuer state.Issuer) ([]byte, error) {
 	return signing.Configuration(issuer.URL)
 }
-
-func keySetOf(issuer state.Issuer) ([]byte, error) {
-	var keys []signing.Key
-	for _, key := range issuer.Keys {
-		keys = append(keys, key.Key)
-	}
-	return signing.KeySet(keys)
-}

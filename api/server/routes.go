@@ -11,6 +11,7 @@ import (
 	"github.com/croftworks/croft/api/server/internal/dashboard"
 	"github.com/croftworks/croft/core/identity"
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/state"
 )
 
 // minCompressedSize is the size below which an answer is not worth compressing.
@@ -57,7 +58,7 @@ func (s *Server) newRouter() *auth.Router {
 	router.Handle("GET "+launch.BinaryPath+"{sha256}", writesOwnErrors(s.serveBinary))
 
 	router.Handle("GET "+identity.ConfigurationPath, s.publishing(configurationOf))
-	router.Handle("GET "+identity.KeySetPath, s.publishing(keySetOf))
+	router.Handle("GET "+identity.KeySetPath, s.publishing(state.Issuer.KeySet))
 
 	monitoring := writesOwnErrors(s.config.Monitoring.ServeHTTP)
 	router.Handle("GET /healthz", monitoring)

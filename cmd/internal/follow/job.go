@@ -23,7 +23,12 @@ func Job(
 }
 
 // QueuedJob is Job for one that the controller has just queued, and so outlasts a restart from the very start.
-func QueuedJob(ctx context.Context, client croftv1.JobServiceClient, id string, visit func(*croftv1.WatchJobResponse)) (*croftv1.Job, error) {
+func QueuedJob(
+	ctx context.Context,
+	client croftv1.JobServiceClient,
+	id string,
+	visit func(*croftv1.WatchJobResponse),
+) (*croftv1.Job, error) {
 	const hasAnswered = true
 	return watchJob(ctx, client, &croftv1.WatchJobRequest{Id: id}, hasAnswered, visit)
 }
