@@ -33,6 +33,9 @@ const (
 // Invite returns a code that opens one session in a token's name.
 func (st *State) Invite(ctx context.Context, token access.Token) (string, error) {
 	return withResult(ctx, st.write, func(t *tx) (string, error) {
+		if token.IsLogin() {
+			return t.inviteToDashboard(token)
+		}
 		if err := t.Exec(`DELETE FROM sessions WHERE expires < $1`, t.timestamp()); err != nil {
 			return "", err
 		}
@@ -55,6 +58,11 @@ func (st *State) Invite(ctx context.Context, token access.Token) (string, error)
 
 // OpenSession trades the code of an invitation, once, for the secret of a session.
 func (st *State) OpenSession(ctx context.Context, code string) (string, error) {
+	// The code may be that of a person who has signed in.
+	if secret, _, err := st.OpenLogin(ctx, code, ""); !errors.Is(err, errors.Unauthorized) {
+		return secret, err
+	}
+
 	// A stranger is refused by a read, and so cannot queue for the write lock.
 	err := st.read(ctx, func(t *tx) error { return t.checkInvitation(code) })
 	if err != nil {
@@ -84,10 +92,12 @@ func (t *tx) checkInvitation(code string) error {
 	return nil
 }
 
-// CloseSession ends a session.
+// CloseSession ends a session, or a person's login.
 func (st *State) CloseSession(ctx context.Context, secret string) error {
 	return st.write(ctx, func(t *tx) error {
-		t.Notify(controllerTopic(tokensTopic))
+		if err := t.endLogin(hashSecret(secret)); err != nil {
+			return err
+		}
 		return t.Exec(`DELETE FROM sessions WHERE hash = $1`, hashSecret(secret))
 	})
 }
@@ -110,10 +120,7 @@ func (t *tx) tokenOfSession(secret string, stage sessionStage) (*access.Token, e
 		return nil, err
 	}
 
-	token.Session = true
-	if token.Role == access.Admin {
-		token.Role = access.Operator
-	}
+	*token = token.ForSession()
 	if token.Expires.IsZero() || sessionEnds.Before(token.Expires) {
 		token.Expires = sessionEnds
 	}

@@ -64,14 +64,19 @@ func (t *tx) createToken(token access.Token) (string, error) {
 	return secret, nil
 }
 
-// Tokens lists the tokens, in the order of their names.
+// Tokens lists the tokens in the order of their names, and then the logins of people.
 func (st *State) Tokens(ctx context.Context) ([]access.Token, error) {
 	return withResult(ctx, st.read, func(t *tx) ([]access.Token, error) {
-		return tokenColumns.All(t, `FROM tokens ORDER BY name, controller`)
+		tokens, err := tokenColumns.All(t, `FROM tokens ORDER BY name, controller`)
+		if err != nil {
+			return nil, err
+		}
+		logins, err := t.openLogins()
+		return append(tokens, logins...), err
 	})
 }
 
-// RevokeToken ends a token. The jobs that its executors hold can still be delivered, since each
+// RevokeToken ends a token, and every login of the person who has that name. The jobs that its executors hold can still be delivered, since each
 // has a pass of its own. The machines that it has claimed stay, for the next token of that name.
 func (st *State) RevokeToken(ctx context.Context, name string) error {
 	if access.Reserved(name) {
@@ -83,8 +88,12 @@ func (st *State) RevokeToken(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		if !removed {
-			return t.notFound("token", name, `SELECT DISTINCT name FROM tokens ORDER BY name`)
+		signedOut, err := t.ExecTouched(`DELETE FROM logins WHERE person = $1`, name)
+		if err != nil {
+			return err
+		}
+		if !removed && !signedOut {
+			return t.notFound("token", name, `SELECT name FROM tokens UNION SELECT person FROM logins ORDER BY 1`)
 		}
 		t.Notify(controllerTopic(tokensTopic))
 		return t.withdrawClaimsOf(name)
@@ -103,7 +112,12 @@ func (st *State) CheckToken(ctx context.Context, secret string) (access.Token, e
 			return access.Token{}, refuse(errors.Unauthorized,
 				"the controller does not know this token, which may have been revoked")
 		}
-		if !token.Expires.IsZero() && !t.Now().Before(token.Expires) {
+		hasExpired := !token.Expires.IsZero() && !t.Now().Before(token.Expires)
+		if hasExpired && token.IsLogin() {
+			return access.Token{}, refuse(errors.Unauthorized, "the login of %s expired at %s; sign in again with: croft login ADDRESS",
+				token.Name, token.Expires.UTC().Format(time.RFC3339))
+		}
+		if hasExpired {
 			return access.Token{}, refuse(errors.Unauthorized, "token %q expired at %s; an admin can make another",
 				token.Name, token.Expires.UTC().Format(time.RFC3339))
 		}
@@ -111,7 +125,7 @@ func (st *State) CheckToken(ctx context.Context, secret string) (access.Token, e
 	})
 }
 
-// tokenWithSecret returns nil if neither a token nor an open session has the secret.
+// tokenWithSecret returns nil if no token, no open session and no login has the secret.
 func (t *tx) tokenWithSecret(secret string) (*access.Token, error) {
 	token, err := tokenColumns.First(t, `FROM tokens WHERE hash = $1`, hashSecret(secret))
 	if err != nil {
@@ -120,7 +134,11 @@ func (t *tx) tokenWithSecret(secret string) (*access.Token, error) {
 	if token != nil {
 		return token, nil
 	}
-	return t.tokenOfSession(secret, openSession)
+	token, err = t.tokenOfSession(secret, openSession)
+	if err != nil || token != nil {
+		return token, err
+	}
+	return t.tokenOfLogin(secret)
 }
 
 // WatchTokens watches for tokens and sessions being ended.

@@ -136,6 +136,9 @@ func (st *State) RemoveCredential(ctx context.Context, name string) error {
 		if err := t.checkNoWebhookUsesCredential(name); err != nil {
 			return err
 		}
+		if err := t.checkSSODoesNotUseCredential(name); err != nil {
+			return err
+		}
 		if err := t.checkNoStackUsesCredential(name); err != nil {
 			return err
 		}

@@ -17,13 +17,13 @@ var migrations embed.FS
 var schema = store.Schema{
 	Migrations: migrations,
 	CopiedTables: []string{
-		"controller", "peers", "binaries", "tokens", "audit", "refusals", "requests", "identity_keys",
+		"controller", "peers", "binaries", "tokens", "audit", "refusals", "requests", "identity_keys", "people",
 		"credentials", "clouds", "models", "grants", "stack_grants", "sent_alerts",
 		"pools", "recipes", "pool_samples", "claims", "volumes", "forges", "runners", "machine_time",
 		"owners", "machines", "attempts", "ledger", "history", "starts", "machine_logs", "removed",
-		"templates", "archives", "stacks", "states", "journal", "declared", "jobs", "payloads", "logs",
+		"templates", "archives", "stacks", "states", "state_parts", "journal", "declared", "jobs", "payloads", "logs",
 	},
-	TransientTables: []string{"pulses", "presence", "changes", "sessions"},
+	TransientTables: []string{"pulses", "presence", "changes", "sessions", "logins", "uploads"},
 }
 
 // Location says where a controller's database is.

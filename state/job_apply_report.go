@@ -55,7 +55,8 @@ func (t *stackTx) saveStateOfJob(j *jobRow, written stack.State) error {
 
 	heldThroughout := t.Job == j.ID
 	stackHasNotMovedOn := t.State.Number == j.stateVersion
-	if !heldThroughout && stackHasNotMovedOn {
+	// An engine that holds the lock has read the state, and may be changing the resources.
+	if !heldThroughout && stackHasNotMovedOn && !t.Lock.Held() {
 		if err := t.retakeForLateState(j); err != nil {
 			return err
 		}
@@ -123,7 +124,7 @@ func (t *stackTx) recordApplyResult(j *jobRow, result job.Result, current stack.
 	// A lost job whose last state is still the current one has the last word on a stack that was
 	// unlocked, and that no other job holds.
 	wroteCurrentState := j.stateVersion == t.State.Number && j.stateVersion != j.originalStateVersion
-	if t.Job == 0 && wroteCurrentState {
+	if !t.isHeld() && wroteCurrentState {
 		if err := t.advanceOwnJob(j, job.Change{Event: job.StateArrivedLate}); err != nil {
 			return err
 		}

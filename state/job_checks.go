@@ -14,8 +14,12 @@ import (
 // This file refuses the jobs that would fail or do harm, before any engine is started.
 
 // checkCanRunEngine refuses settings with which no engine should be started on a template.
-func (t *stackTx) checkCanRunEngine(settings stack.Settings, source templateRow) error {
-	if err := t.checkVariablesAreSet(settings, source); err != nil {
+func (t *stackTx) checkCanRunEngine(j *jobRow, settings stack.Settings, source templateRow) error {
+	if source.Absent {
+		return refuse(ErrConflict, "stack %s has no code in Croft; apply it with a cloud block, or give it some with: %s --source DIR",
+			t.Name, t.command("set"))
+	}
+	if err := t.checkVariablesAreSet(settings, source, j.Run != ""); err != nil {
 		return err
 	}
 
@@ -29,7 +33,8 @@ func (t *stackTx) checkCanRunEngine(settings stack.Settings, source templateRow)
 			"push it again with --engine and --engine-version", source.Ref, source.RequiredVersion, engine)
 	}
 
-	if source.Backend != "" && t.State.Number == 0 && !settings.FreshState {
+	// The backend of a plain engine that has asked for a run is Croft itself.
+	if source.Backend != "" && j.Run == "" && t.State.Number == 0 && !settings.FreshState {
 		return refuse(ErrConflict, "template %s keeps its state in a backend of its own (%s), which Croft does not read, "+
 			"so an apply would create everything again; "+
 			"bring that state over with: %s FILE; or start from nothing with: %s --fresh-state",
@@ -38,7 +43,7 @@ func (t *stackTx) checkCanRunEngine(settings stack.Settings, source templateRow)
 	return nil
 }
 
-func (t *stackTx) checkVariablesAreSet(settings stack.Settings, source templateRow) error {
+func (t *stackTx) checkVariablesAreSet(settings stack.Settings, source templateRow, isOfRun bool) error {
 	env, err := t.engineEnvironment(settings)
 	if err != nil {
 		return err
@@ -52,6 +57,8 @@ func (t *stackTx) checkVariablesAreSet(settings stack.Settings, source templateR
 	anySensitive := slices.ContainsFunc(missing, func(name string) bool { return isSensitive(source.Module, name) })
 	var how string
 	switch {
+	case isOfRun:
+		how = "by -var, or in a file *.auto.tfvars"
 	case settings.Instance == nil:
 		how = "by --var or --var-file to: " + t.command("set")
 	case anySensitive:
@@ -73,7 +80,7 @@ func (t *stackTx) checkUnchosenWorkspace(j *jobRow, settings stack.Settings, sou
 	if !source.UsesWorkspace || !hasUnchosenWorkspace(settings) {
 		return nil
 	}
-	if j.Kind.Writes() {
+	if j.Kind.Writes() || j.Run.Applies() {
 		if err := t.checkStateIsOfDefaultWorkspace(settings); err != nil {
 			return err
 		}

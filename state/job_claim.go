@@ -111,6 +111,10 @@ func (t *tx) handOut(j *jobRow, executor job.Executor, secret string) (*job.Orde
 		return nil, t.advanceJob(j, job.Change{Event: job.Withdrawn, Reason: orderErr.Error()})
 	}
 	order.Pass = job.Pass{Job: j.ID, Secret: secret}
+	if j.Kind != job.Import {
+		order.StateAccess.Token = t.stateTokenOf(j.ID, hashSecretAsText(secret))
+		order.Secrets = append(order.Secrets, order.StateAccess.Token)
+	}
 	if j.Held {
 		return order, nil // The claim is a repeat.
 	}
@@ -158,6 +162,11 @@ func (t *tx) orderFor(j *jobRow, executor job.Executor) (*job.Order, error) {
 	s, err := t.stackOfJob(j)
 	if err != nil {
 		return nil, err
+	}
+	if isRepeat := j.Held; !isRepeat {
+		if err := s.copySharedOutputs(j); err != nil {
+			return nil, err
+		}
 	}
 	if err := s.addSettingsToOrder(order, j); err != nil {
 		return nil, err

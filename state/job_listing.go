@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/state/internal/store"
 )
@@ -103,6 +105,45 @@ func (st *State) PlanJSON(ctx context.Context, id job.ID) ([]byte, error) {
 			return nil, refuse(ErrConflict, "job %s has kept no JSON of a plan; make one that does with: croft stack plan", id)
 		}
 		return plan, nil
+	})
+}
+
+// JobMasker returns what hides the secrets of a job that has had its turn.
+func (st *State) JobMasker(ctx context.Context, id job.ID) (text.Masker, error) {
+	return withResult(ctx, st.read, func(t *tx) (text.Masker, error) {
+		j, err := t.requireJob(id)
+		if err != nil {
+			return text.Masker{}, err
+		}
+		s, err := t.stackOfJob(j)
+		if err != nil {
+			return text.Masker{}, err
+		}
+
+		var order job.Order
+		if err := s.addSettingsToOrder(&order, j); err != nil {
+			return text.Masker{}, err
+		}
+		return text.NewMasker(order.Secrets...), nil
+	})
+}
+
+// OutputsAfter lists the outputs of the state that a job has left, for any reader.
+func (st *State) OutputsAfter(ctx context.Context, id job.ID) (map[string]stack.Output, error) {
+	return withResult(ctx, st.read, func(t *tx) (map[string]stack.Output, error) {
+		j, err := t.requireJob(id)
+		if err != nil {
+			return nil, err
+		}
+		s, err := t.stackOfJob(j)
+		if err != nil {
+			return nil, err
+		}
+		outputs, err := s.outputsIn(stack.Listed, j.stateVersion)
+		if isNotFound(err) {
+			return nil, nil // That version is no longer kept.
+		}
+		return outputs, err
 	})
 }
 

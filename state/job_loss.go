@@ -117,29 +117,44 @@ func (t *tx) loseJob(j *jobRow, reason string) error {
 	return s.saveStack()
 }
 
-// Unlock lets a stack whose job is lost take jobs again. It refuses if executorIsBack reports that
-// the job's executor is connected and has the job. It returns that job, or 0 if the stack was not locked.
-func (s *Stack) Unlock(ctx context.Context, executorIsBack func(job.Job) bool) (job.ID, error) {
-	return withResult(ctx, s.write, func(t *stackTx) (job.ID, error) {
-		if t.Status != stack.Locked {
-			return 0, t.checkNotBusy()
+// Unlocked says whose hold on a stack was ended. It is zero if the stack was not locked.
+type Unlocked struct {
+	LostJob job.ID
+	Lock    stack.Lock
+}
+
+// Unlock breaks a user's lock, or lets a stack whose job is lost take jobs again. It refuses if
+// executorIsBack reports that the job's executor is connected and has the job.
+func (s *Stack) Unlock(ctx context.Context, executorIsBack func(job.Job) bool) (Unlocked, error) {
+	return withResult(ctx, s.write, func(t *stackTx) (Unlocked, error) {
+		if broken := t.Lock; broken.Held() {
+			t.actor.addAuditDetail("held-by=" + broken.By)
+			return Unlocked{Lock: broken}, t.dropLock()
 		}
-		j, err := t.requireJob(t.Job)
-		if err != nil {
-			return 0, err
-		}
-		if executorIsBack(j.Job) {
-			return 0, refuse(ErrConflict, "the executor of job %s is back, and unlocks the stack when its engine ends; "+
-				"end that with: croft job cancel %[1]s", j.ID)
-		}
-		if err := t.advanceOwnJob(j, job.Change{Event: job.Unlocked}); err != nil {
-			return 0, err
-		}
-		// Whoever queued these did not know that the state would lack what the lost job has made.
-		reason := fmt.Sprintf("the state of job %s was given up while this job waited; see: %s", j.ID, t.command("show"))
-		if err := t.concludeJobsWhere(job.Failed, reason, `waiting`); err != nil {
-			return 0, err
-		}
-		return j.ID, t.saveStack()
+		lost, err := t.giveUpLostJob(executorIsBack)
+		return Unlocked{LostJob: lost}, err
 	})
+}
+
+func (t *stackTx) giveUpLostJob(executorIsBack func(job.Job) bool) (job.ID, error) {
+	if t.Status != stack.Locked {
+		return 0, t.checkNotBusy()
+	}
+	j, err := t.requireJob(t.Job)
+	if err != nil {
+		return 0, err
+	}
+	if executorIsBack(j.Job) {
+		return 0, refuse(ErrConflict, "the executor of job %s is back, and unlocks the stack when its engine ends; "+
+			"end that with: croft job cancel %[1]s", j.ID)
+	}
+	if err := t.advanceOwnJob(j, job.Change{Event: job.Unlocked}); err != nil {
+		return 0, err
+	}
+	// Whoever queued these did not know that the state would lack what the lost job has made.
+	reason := fmt.Sprintf("the state of job %s was given up while this job waited; see: %s", j.ID, t.command("show"))
+	if err := t.concludeJobsWhere(job.Failed, reason, `waiting`); err != nil {
+		return 0, err
+	}
+	return j.ID, t.saveStack()
 }

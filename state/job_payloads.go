@@ -30,6 +30,9 @@ const (
 	// directoryPayload has the template.Template that the plan of a directory runs.
 	directoryPayload payloadKind = "directory"
 
+	// sharedOutputsPayload has the sharedOutputs that the job may read.
+	sharedOutputsPayload payloadKind = "shared outputs"
+
 	// These are the parts of a job.SavedPlan.
 	planDiffPayload  payloadKind = "diff"
 	planTextPayload  payloadKind = "text"

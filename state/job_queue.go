@@ -29,6 +29,9 @@ type NewJob struct {
 
 	// By is the name of the user who asks.
 	By string
+
+	// run is set for the plan of a plain engine.
+	run job.RunMode
 }
 
 // normalized makes the kind and the options agree: an apply with the option Destroy is a destroy.
@@ -46,6 +49,9 @@ func (n NewJob) validate() error {
 	switch {
 	case len(n.Edit.Policy) > 0:
 		return errors.New("a job cannot change its stack's policy; use: croft stack set")
+	case n.Options.SkipRefresh:
+		// An executor of release 0.1.0 would ignore it, and only a run is kept from those.
+		return errors.New("only the run of a plain engine can skip the refresh")
 	case n.Edit.Source != nil && n.Kind != job.Plan:
 		return errors.New("a directory can only be planned; make it the stack's source with: croft stack set --source")
 	case n.Edit.Source != nil && n.Edit.Set.Template.Name != "":
@@ -70,19 +76,24 @@ func (s *Stack) Queue(ctx context.Context, request RequestID, wanted NewJob) (jo
 // QueuePlan queues a job that applies a saved plan. By is the name of the user who asks.
 func (s *Stack) QueuePlan(ctx context.Context, request RequestID, planID job.ID, by string) (job.ID, error) {
 	return s.queueOnce(ctx, request, job.Apply, func(t *stackTx) (job.ID, error) {
-		plan, err := t.requireJob(planID)
-		if err != nil {
-			return 0, err
-		}
-		if err := t.checkPlanMayBeApplied(plan); err != nil {
-			return 0, err
-		}
-		j := newApplyOf(plan, by)
-		if err := t.joinQueue(j); err != nil {
-			return 0, err
-		}
-		return j.ID, t.takeTurnOrWait(j, stack.Edit{}, agentSource{})
+		return t.queueApplyOf(planID, by)
 	})
+}
+
+func (t *stackTx) queueApplyOf(planID job.ID, by string) (job.ID, error) {
+	plan, err := t.requireJob(planID)
+	if err != nil {
+		return 0, err
+	}
+	if err := t.checkPlanMayBeApplied(plan); err != nil {
+		return 0, err
+	}
+
+	j := newApplyOf(plan, by)
+	if err := t.joinQueue(j); err != nil {
+		return 0, err
+	}
+	return j.ID, t.takeTurnOrWait(j, stack.Edit{}, agentSource{})
 }
 
 // queueOnce calls queue, unless the request is a repeat, or a user may not give the stack such a job now.
@@ -121,6 +132,7 @@ func (t *stackTx) queueWithOwnPlan(wanted NewJob, agents agentSource) (job.ID, e
 	j.Kind = wanted.Kind
 	j.Options = wanted.Options
 	j.CreatedBy = wanted.By
+	j.Run = wanted.run
 	if edit.Source != nil {
 		return t.queueDirectory(j, edit, agents)
 	}
@@ -194,7 +206,7 @@ func newApplyOf(plan *jobRow, by string) *jobRow {
 	return j
 }
 
-// joinQueue records a job of the stack as waiting, behind the job that is ahead of it, if any is.
+// joinQueue is insertWaitingJob for a queue that may be full.
 func (t *stackTx) joinQueue(j *jobRow) error {
 	waiting, err := t.waitingJobs()
 	if err != nil {
@@ -204,6 +216,15 @@ func (t *stackTx) joinQueue(j *jobRow) error {
 		return refuse(ErrConflict, "stack %s has %d jobs that wait; see them with: croft job list --stack %[1]s -m %[3]s",
 			t.Name, len(waiting), t.model.Name)
 	}
+	return t.insertWaitingJob(j)
+}
+
+// insertWaitingJob records a job of the stack as waiting, behind whoever is ahead of it.
+func (t *stackTx) insertWaitingJob(j *jobRow) error {
+	waiting, err := t.waitingJobs()
+	if err != nil {
+		return err
+	}
 
 	j.modelUUID = t.modelUUID
 	j.Model = t.model.Name
@@ -211,6 +232,7 @@ func (t *stackTx) joinQueue(j *jobRow) error {
 	j.Stack = t.Name
 	j.Waiting = true
 	j.Behind = t.jobAheadOf(waiting)
+	j.BehindLockOf = t.Lock.By
 	t.notifyStacks(t.modelUUID)
 	return t.insertJob(j)
 }
@@ -233,7 +255,7 @@ func (t *stackTx) jobAheadOf(earlier []jobRow) job.ID {
 
 // takeTurnOrWait goes on with a job that has just joined the queue, and saves the stack.
 func (t *stackTx) takeTurnOrWait(j *jobRow, edit stack.Edit, agents agentSource) error {
-	if j.Behind == 0 {
+	if j.Behind == 0 && !t.Lock.Held() {
 		return t.takeTurn(j, edit, agents)
 	}
 	// What would surely be refused at the job's turn is refused now.

@@ -93,12 +93,15 @@ func (t *tx) recordResultWithoutApply(j *jobRow, result job.Result) error {
 			return err
 		}
 	}
-	return t.advanceJob(j, job.Change{Event: job.Reported, Outcome: result.Status, Reason: result.Error})
+	if err := t.advanceJob(j, job.Change{Event: job.Reported, Outcome: result.Status, Reason: result.Error}); err != nil {
+		return err
+	}
+	return t.continueRun(j)
 }
 
 // noteDrift records what a plan has found, if it is a full plan of what was last applied.
 func (t *tx) noteDrift(plan *jobRow) error {
-	isFullPlan := plan.Options.Whole() && !plan.Options.Destroy && len(plan.Options.Replace) == 0
+	isFullPlan := plan.Options.Whole() && !plan.Options.Destroy && !plan.Options.SkipRefresh && len(plan.Options.Replace) == 0
 	if !isFullPlan || plan.Purpose == job.OfDirectory {
 		return nil
 	}

@@ -167,23 +167,28 @@ func (st *State) DiscardJob(ctx context.Context, id job.ID, by string) (job.Job,
 		if err := t.checkActorMayEnd(plan); err != nil {
 			return err
 		}
-		switch {
-		case !plan.Status.Final():
-			return refuse(ErrConflict, "job %s has saved no plan yet; end it with: croft job cancel %[1]s", id)
-		case !plan.HasSavedPlan():
-			return refuse(ErrConflict, "job %s has no plan that could be applied", id)
-		case plan.appliedBy != 0:
-			return refuse(ErrConflict, "the plan of job %s was already applied, by job %s", id, plan.appliedBy)
-		case plan.Review.DiscardedBy != "":
-			return nil
-		}
-
-		plan.Review.DiscardedBy = by
-		if err := t.Exec(`DELETE FROM payloads WHERE job = $1 AND part = $2`, id, planFilesPayload); err != nil {
-			return err
-		}
-		return t.logToJob(plan, job.Info, by+" discards the plan")
+		return t.discardPlan(plan, by)
 	})
+}
+
+// discardPlan leaves it to the caller to save the job.
+func (t *tx) discardPlan(plan *jobRow, by string) error {
+	switch {
+	case !plan.Status.Final():
+		return refuse(ErrConflict, "job %s has saved no plan yet; end it with: croft job cancel %[1]s", plan.ID)
+	case !plan.HasSavedPlan():
+		return refuse(ErrConflict, "job %s has no plan that could be applied", plan.ID)
+	case plan.appliedBy != 0:
+		return refuse(ErrConflict, "the plan of job %s was already applied, by job %s", plan.ID, plan.appliedBy)
+	case plan.Review.DiscardedBy != "":
+		return nil
+	}
+
+	plan.Review.DiscardedBy = by
+	if err := t.Exec(`DELETE FROM payloads WHERE job = $1 AND part = $2`, plan.ID, planFilesPayload); err != nil {
+		return err
+	}
+	return t.logToJob(plan, job.Info, by+" discards the plan")
 }
 
 // reviewJob calls review with a job and its stack, and saves the job.

@@ -96,6 +96,8 @@ func bindJobColumns(j *jobRow) []store.Binding {
 		store.Bind("discarded_by", &j.Review.DiscardedBy),
 		store.Bind("waiting", &j.Waiting),
 		store.Bind("behind", &j.Behind),
+		store.Bind("behind_lock_of", &j.BehindLockOf),
+		store.Bind("run_mode", &j.Run),
 		store.Bind("edits", &j.edits),
 		store.Bind("plan", &j.Plan),
 		store.Bind("revision", &j.stackRevision),

@@ -81,7 +81,7 @@ func (t *stackTx) takeTurnWithOwnPlan(j *jobRow, edit stack.Edit, agents agentSo
 	if err != nil {
 		return err
 	}
-	if err := t.checkCanRunEngine(settings, source); err != nil {
+	if err := t.checkCanRunEngine(j, settings, source); err != nil {
 		return err
 	}
 	if err := t.declareNewMachines(source.Machines, agents); err != nil {
@@ -191,25 +191,15 @@ func (t *stackTx) takeTurnWithSavedPlan(j *jobRow) error {
 	if err := t.checkPlanMayBeApplied(plan); err != nil {
 		return err
 	}
+	settings, err := t.bindToSavedPlan(j, plan)
+	if err != nil {
+		return err
+	}
 	source, err := t.templateAt(plan.Template)
 	if err != nil {
 		return err
 	}
-	settings, err := t.settingsOfJob(plan.ID)
-	if err != nil {
-		return err
-	}
-	if err := t.checkCanRunEngine(settings, source); err != nil {
-		return err
-	}
-
-	// The job needs of its executor all that the plan did.
-	required := plan.Requirements
-	required.Kind = j.Kind
-	required.Purpose = j.Purpose
-	j.Requirements = required
-	j.edits = !t.WithoutInputs().SameAs(settings.WithoutInputs())
-	if err := t.bindJob(j, settings, source); err != nil {
+	if err := t.checkCanRunEngine(j, settings, source); err != nil {
 		return err
 	}
 
@@ -221,6 +211,26 @@ func (t *stackTx) takeTurnWithSavedPlan(j *jobRow) error {
 		return t.applyEmptyPlan(j, settings)
 	}
 	return t.saveJobAndStack(j)
+}
+
+// bindToSavedPlan is bindJob for a job that applies a plan. It returns the plan's settings.
+func (t *stackTx) bindToSavedPlan(j, plan *jobRow) (stack.Settings, error) {
+	source, err := t.templateAt(plan.Template)
+	if err != nil {
+		return stack.Settings{}, err
+	}
+	settings, err := t.settingsOfJob(plan.ID)
+	if err != nil {
+		return stack.Settings{}, err
+	}
+
+	// The job needs of its executor all that the plan did.
+	required := plan.Requirements
+	required.Kind = j.Kind
+	required.Purpose = j.Purpose
+	j.Requirements = required
+	j.edits = !t.WithoutInputs().SameAs(settings.WithoutInputs())
+	return settings, t.bindJob(j, settings, source)
 }
 
 // bindJob gives a job its settings and the stack's present state. A job that writes holds the stack

@@ -96,6 +96,9 @@ func (t *stackTx) autoObstacle(now definitionStatus) (string, error) {
 
 // message says what the stack waits for, or why its drift is not known.
 func (t *stackTx) message(now definitionStatus) (string, error) {
+	if t.Lock.Held() {
+		return t.Lock.String(), nil
+	}
 	if now.inputTrouble != "" {
 		return now.inputTrouble, nil
 	}

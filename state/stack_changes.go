@@ -18,7 +18,7 @@ func (s *Stack) Add(ctx context.Context, request RequestID, edit stack.Edit) err
 	if err := inventory.ValidateName("stack", s.name); err != nil {
 		return invalid(err)
 	}
-	if edit.Set.Template.Name == "" && edit.Source == nil {
+	if edit.Set.Template.Name == "" && edit.Source == nil && edit.Policy[stack.ExecutionKey] == "" {
 		return refuse(errors.NotValid, "a stack needs a template or a source")
 	}
 	return s.model.write(ctx, func(t *modelTx) error {
@@ -43,6 +43,12 @@ func (t *modelTx) addStack(name string, edit stack.Edit) (*stackTx, error) {
 	edit, err = s.prepareUsersEdit(edit)
 	if err != nil {
 		return nil, err
+	}
+	if edit.Set.Template.Name == "" {
+		edit.Set.Template, err = s.versionWithoutCode()
+		if err != nil {
+			return nil, err
+		}
 	}
 	return s, s.insertStack(edit)
 }

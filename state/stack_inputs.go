@@ -26,6 +26,11 @@ func (t *stackTx) publishedOutputs() (map[string]stack.Output, error) {
 		}
 		number = holder.originalStateVersion
 	}
+	return t.outputsIn(stack.Revealed, number)
+}
+
+// outputsIn returns the outputs of a version of the state, in one of their forms.
+func (t *stackTx) outputsIn(form stack.OutputForm, number int) (map[string]stack.Output, error) {
 	outputs, err := t.outputsAt(number)
 	if err != nil {
 		return nil, err
@@ -35,7 +40,7 @@ func (t *stackTx) publishedOutputs() (map[string]stack.Output, error) {
 		return nil, err
 	}
 	for name, output := range outputs {
-		outputs[name] = output.In(stack.Revealed, masker)
+		outputs[name] = output.In(form, masker)
 	}
 	return outputs, nil
 }
@@ -111,6 +116,11 @@ func (t *stackTx) definitionStatus() (definitionStatus, error) {
 	if t.Status == stack.Destroyed || t.Instance != nil {
 		return definitionStatus{present: t.Settings}, nil
 	}
+	lacksCode, err := t.lacksCode()
+	if err != nil || lacksCode {
+		return definitionStatus{present: t.Settings}, err
+	}
+
 	present, err := t.withPresentInputs(t.Settings, nil)
 	if isDatabaseError(err) {
 		return definitionStatus{}, err

@@ -152,17 +152,6 @@ func (s *Stack) Pull(ctx context.Context, version int) ([]byte, error) {
 // Outputs returns the outputs of the current state. The form says how much of each the reader gets.
 func (s *Stack) Outputs(ctx context.Context, form stack.OutputForm) (map[string]stack.Output, error) {
 	return withResult(ctx, s.read, func(t *stackTx) (map[string]stack.Output, error) {
-		current, err := t.currentState()
-		if err != nil {
-			return nil, err
-		}
-		masker, err := t.masker()
-		if err != nil {
-			return nil, err
-		}
-		for name, output := range current.Outputs {
-			current.Outputs[name] = output.In(form, masker)
-		}
-		return current.Outputs, nil
+		return t.outputsIn(form, t.State.Number)
 	})
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/juju/errors"
+
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/machine"
@@ -59,6 +61,9 @@ type stackRow struct {
 	autoTried string
 	autoPlan  job.ID
 
+	// lockHash is that of the secret of the token which holds the Lock.
+	lockHash string
+
 	// checkDue is when the next check for drift is queued. It is zero for never.
 	checkDue time.Time
 }
@@ -81,6 +86,12 @@ var stackColumns = store.NewMapping(func(row *stackRow) []store.Binding {
 		store.Bind("approvals", &row.Policy.Approvals),
 		store.Bind("protect", &row.Policy.Protect),
 		store.Bind("audience", &row.Policy.Identity),
+		store.Bind("runs_locally", (*bool)(&row.Policy.Execution)),
+		store.Bind("readers", &row.Policy.ShareSensitiveWith),
+		store.Bind("labels", store.JSON(&row.Labels)),
+		store.Bind("locked_by", &row.Lock.By),
+		store.Bind("locked_since", store.Time(&row.Lock.Since)),
+		store.Bind("lock_hash", &row.lockHash),
 		store.Bind("open_plans", &row.Policy.OpenPlans),
 		store.Bind("auto_apply", &row.Policy.AutoApply),
 		store.Bind("check_every", (*int64)(&row.Policy.CheckEvery)),
@@ -168,6 +179,22 @@ func (t *modelTx) requireStack(name string) (*stackTx, error) {
 	return found, nil
 }
 
+// stackWithID returns a NotFound error if no model has such a stack.
+func (t *tx) stackWithID(id string) (*stackTx, error) {
+	found, err := t.stacksWhere(`id = $1`, id)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, refuse(errors.NotFound, "there is no such stack; it may have been removed")
+	}
+	m, err := t.modelWithUUID(found[0].modelUUID)
+	if err != nil {
+		return nil, err
+	}
+	return m.forStack(found[0]), nil
+}
+
 // findInstanceStack returns the stack that is an instance of the model's cloud. It returns nil if
 // there is no stack of that name, or if a user added it.
 func (t *modelTx) findInstanceStack(id instance.ID) (*stackTx, error) {
@@ -216,8 +243,16 @@ func (t *stackTx) checkNotLocked() error {
 	return nil
 }
 
-// checkNotBusy refuses a stack that a job holds.
+// isHeld reports whether a job or a user's lock holds the stack.
+func (t *stackTx) isHeld() bool {
+	return t.Job != 0 || t.Lock.Held()
+}
+
+// checkNotBusy refuses a stack that a job or a user's lock holds.
 func (t *stackTx) checkNotBusy() error {
+	if t.Lock.Held() {
+		return refuse(ErrConflict, "stack %s is %s; if that engine has stopped, break the lock with: %s", t.Name, t.Lock, t.command("unlock"))
+	}
 	if err := t.checkNotLocked(); err != nil {
 		return err
 	}

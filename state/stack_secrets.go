@@ -100,7 +100,12 @@ func (t *stackTx) rememberSecrets() error {
 			sensitive[parameter.Name] = value
 		}
 	}
-	if len(values.secret) == 0 && len(sensitive) == 0 {
+	return t.addToSecretHistory(values.secret, sensitive)
+}
+
+// addToSecretHistory has the stack go on masking some secrets, and hiding the values of some variables.
+func (t *stackTx) addToSecretHistory(secrets []string, sensitive template.Values) error {
+	if len(secrets) == 0 && len(sensitive) == 0 {
 		return nil
 	}
 
@@ -109,7 +114,7 @@ func (t *stackTx) rememberSecrets() error {
 		return err
 	}
 	maps.Copy(history.Variables, sensitive)
-	history.Values = history.Values.WithRetired(values.secret, t.Now(), t.secretFinder())
+	history.Values = history.Values.WithRetired(secrets, t.Now(), t.secretFinder())
 	sealed, err := t.st.keys.sealJSON(t.secretHistoryLabel(), history)
 	if err != nil {
 		return err

@@ -52,28 +52,48 @@ func (t *stackTx) versionOf(upload template.Upload) (template.Ref, error) {
 		return template.Ref{}, err
 	}
 
-	row := templateRow{fingerprint: t.fingerprintOf(upload)}
-	row.Name = template.OfStack(t.model.Name, t.Name)
+	row, err := t.newOwnVersion(t.fingerprintOf(upload))
+	if err != nil {
+		return template.Ref{}, err
+	}
 	row.Workdir = upload.Workdir
 	row.Engine = upload.Engine
 	row.Commit = upload.Commit
 	row.Module = upload.Module
-	row.Created = t.Now()
-	row.CreatedBy = t.actor.name()
-
-	row.Version, err = t.nextTemplateVersion(row.Name)
-	if err != nil {
-		return template.Ref{}, err
-	}
-	row.importJob, err = t.nextJobID()
-	if err != nil {
-		return template.Ref{}, err
-	}
 	row.archive, err = t.shareArchive(row.importJob, upload)
 	if err != nil {
 		return template.Ref{}, err
 	}
 	return row.Ref, t.insertTemplate(row)
+}
+
+// versionWithoutCode makes the version that a stack has until it is given any code.
+func (t *stackTx) versionWithoutCode() (template.Ref, error) {
+	row, err := t.newOwnVersion(noCode)
+	if err != nil {
+		return template.Ref{}, err
+	}
+	row.Workdir = "."
+	row.Absent = true
+	row.SecretsKnown = true
+	return row.Ref, t.insertTemplate(row)
+}
+
+// newOwnVersion returns the stack's next version, which has no files and no row yet.
+func (t *stackTx) newOwnVersion(fingerprint string) (templateRow, error) {
+	row := templateRow{fingerprint: fingerprint}
+	row.Name = template.OfStack(t.model.Name, t.Name)
+	row.Created = t.Now()
+	row.CreatedBy = t.actor.name()
+
+	var err error
+	row.Version, err = t.nextTemplateVersion(row.Name)
+	if err != nil {
+		return templateRow{}, err
+	}
+	row.importJob, err = t.nextJobID()
+	row.archive = row.importJob
+	return row, err
 }
 
 // shareArchive returns the key of the model's archive with an upload's content. If there is none, it
@@ -88,11 +108,13 @@ func (t *stackTx) shareArchive(newID job.ID, upload template.Upload) (job.ID, er
 }
 
 // dropUnusedVersions keeps the stack's present version, the last applied one, those of jobs that have
-// not ended, and the newest, whose number must not be used again. The stack must have been saved.
+// not ended, those of plans that can be applied, and the newest, whose number must not be used again.
+// The stack must have been saved.
 func (t *stackTx) dropUnusedVersions() error {
 	return t.dropVersionsWhere(`id <> $2 AND version < (SELECT MAX(version) FROM templates WHERE name = $1)
-		AND id NOT IN (SELECT template FROM jobs WHERE stack = $3 AND (ended = 0 OR held OR id = $4))`,
-		t.templateID, t.id, t.LastApplied)
+		AND id NOT IN (SELECT template FROM jobs WHERE stack = $3 AND (ended = 0 OR held OR id = $4
+			OR (kind = 'plan' AND status = 'succeeded' AND discarded_by = '' AND revision = $5)))`,
+		t.templateID, t.id, t.LastApplied, t.revision)
 }
 
 // dropVersionsWhere drops those of the stack's own versions that meet a condition, whose arguments begin at $2.

@@ -3,8 +3,6 @@ package state
 import (
 	"strconv"
 
-	"github.com/juju/errors"
-
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/state/internal/store"
 )
@@ -20,16 +18,13 @@ var versionColumns = store.NewMapping(func(version *stack.Version) []store.Bindi
 	return []store.Binding{
 		store.Bind("number", &version.Number),
 		store.Bind("serial", &version.Serial),
+		store.Bind("lineage", &version.Lineage),
 		store.Bind("resources", &version.Resources),
 		store.Bind("created", store.Time(&version.Created)),
 		store.Bind("job", &version.Job),
 		store.Bind("side", &version.Side),
 	}
 })
-
-func (t *stackTx) stateLabel(number int) string {
-	return t.label("state " + strconv.Itoa(number))
-}
 
 // stateVersion describes a version of the state. It returns the zero version if there is none of that number.
 func (t *stackTx) stateVersion(number int) (stack.Version, error) {
@@ -38,22 +33,6 @@ func (t *stackTx) stateVersion(number int) (stack.Version, error) {
 		return stack.Version{}, err
 	}
 	return *version, nil
-}
-
-// stateFile returns the file of a version. Version 0 is the empty state that a stack begins with.
-func (t *stackTx) stateFile(number int) ([]byte, error) {
-	if number == 0 {
-		return stack.EmptyState(t.id), nil
-	}
-	sealed, err := store.Value[[]byte](t, `SELECT sealed FROM states WHERE stack = $1 AND number = $2`, t.id, number)
-	if err != nil {
-		return nil, err
-	}
-	if sealed == nil {
-		return nil, refuse(errors.NotFound, "stack %s has no state of version %d; list them with: %s",
-			t.Name, number, t.command("state list"))
-	}
-	return t.st.keys.unseal(t.stateLabel(number), sealed)
 }
 
 func (t *stackTx) stateAt(number int) (stack.State, error) {
@@ -97,17 +76,23 @@ func (t *stackTx) outputsAt(number int) (map[string]stack.Output, error) {
 	return outputs, err
 }
 
+func (t *stackTx) nextStateNumber() (int, error) {
+	newest, err := store.Value[int](t, `SELECT number FROM states WHERE stack = $1 ORDER BY number DESC LIMIT 1`, t.id)
+	return newest + 1, err
+}
+
 // saveState stores a state, and returns its number. The version says which job wrote the state, and
 // whether it is a side version. If the version has a Number, the state replaces that one.
 func (t *stackTx) saveState(written stack.State, version stack.Version) (int, error) {
 	if version.Number == 0 {
-		newest, err := store.Value[int](t, `SELECT number FROM states WHERE stack = $1 ORDER BY number DESC LIMIT 1`, t.id)
+		var err error
+		version.Number, err = t.nextStateNumber()
 		if err != nil {
 			return 0, err
 		}
-		version.Number = newest + 1
 	}
 	version.Serial = written.Serial
+	version.Lineage = written.Lineage
 	version.Resources = len(written.Resources)
 	version.Created = t.Now()
 	if !version.Side {
@@ -121,13 +106,17 @@ func (t *stackTx) saveState(written stack.State, version stack.Version) (int, er
 		return 0, err
 	}
 
-	sealed := t.st.keys.seal(t.stateLabel(version.Number), written.File)
+	sealed := t.st.keys.seal(t.stateLabel(version.Number), statePartAt(written.File, 0))
 	sealedOutputs, err := t.st.keys.sealJSON(t.outputsLabel(version.Number), written.Outputs)
 	if err != nil {
 		return 0, err
 	}
 	err = t.Exec(
-		`INSERT INTO states (stack, sealed, outputs, `+versionColumns.Names()+`) VALUES ($1, $2, $3, `+versionColumns.Parameters(4)+`)`,
-		versionColumns.Arguments(&version, t.id, sealed, sealedOutputs)...)
-	return version.Number, err
+		`INSERT INTO states (stack, sealed, outputs, size, `+versionColumns.Names()+`)
+		VALUES ($1, $2, $3, $4, `+versionColumns.Parameters(5)+`)`,
+		versionColumns.Arguments(&version, t.id, sealed, sealedOutputs, len(written.File))...)
+	if err != nil {
+		return 0, err
+	}
+	return version.Number, t.insertLaterStateParts(version.Number, written.File)
 }

@@ -142,7 +142,7 @@ func (t *stackTx) nextStep() (stackStep, error) {
 	if len(waiting) > 0 {
 		return t.stepOfQueue(waiting), nil
 	}
-	if t.Job != 0 || t.model.Life != machine.Alive {
+	if t.isHeld() || t.model.Life != machine.Alive {
 		return nil, nil
 	}
 
@@ -157,14 +157,15 @@ func (t *stackTx) nextStep() (stackStep, error) {
 }
 
 func (t *stackTx) stepOfQueue(waiting []jobRow) stackStep {
-	if t.Job == 0 {
+	if !t.isHeld() {
 		return func(agents agentSource) error { return t.giveTurn(&waiting[0], agents) }
 	}
 	for i := range waiting {
 		j := &waiting[i]
-		if ahead := t.jobAheadOf(waiting[:i]); ahead != j.Behind {
+		if ahead := t.jobAheadOf(waiting[:i]); ahead != j.Behind || j.BehindLockOf != t.Lock.By {
 			return func(agentSource) error {
 				j.Behind = ahead
+				j.BehindLockOf = t.Lock.By
 				return t.saveJobAndStack(j)
 			}
 		}

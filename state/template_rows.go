@@ -50,6 +50,14 @@ var templateColumns = store.NewMapping(func(row *templateRow) []store.Binding {
 // isShared picks the templates that users have pushed, and leaves out the versions of stacks' own sources.
 const isShared = `fingerprint = ''`
 
+// noCode is the fingerprint of the version that a stack has until it is given any code. That version has no archive.
+const noCode = "none"
+
+// lacksCode reports whether the stack has not been given any code yet.
+func (t *stackTx) lacksCode() (bool, error) {
+	return store.Value[bool](t, `SELECT TRUE FROM templates WHERE id = $1 AND fingerprint = $2`, t.templateID, noCode)
+}
+
 func moduleLabel(importJob job.ID) string {
 	return "the module of import " + importJob.String()
 }

@@ -101,6 +101,15 @@ const (
 	// ControllerServiceRotateIssuerKeysProcedure is the fully-qualified name of the ControllerService's
 	// RotateIssuerKeys RPC.
 	ControllerServiceRotateIssuerKeysProcedure = "/croft.v1.ControllerService/RotateIssuerKeys"
+	// ControllerServiceGetSSOProcedure is the fully-qualified name of the ControllerService's GetSSO
+	// RPC.
+	ControllerServiceGetSSOProcedure = "/croft.v1.ControllerService/GetSSO"
+	// ControllerServiceSetSSOProcedure is the fully-qualified name of the ControllerService's SetSSO
+	// RPC.
+	ControllerServiceSetSSOProcedure = "/croft.v1.ControllerService/SetSSO"
+	// ControllerServiceRemoveSSOProcedure is the fully-qualified name of the ControllerService's
+	// RemoveSSO RPC.
+	ControllerServiceRemoveSSOProcedure = "/croft.v1.ControllerService/RemoveSSO"
 	// ControllerServiceAddModelProcedure is the fully-qualified name of the ControllerService's
 	// AddModel RPC.
 	ControllerServiceAddModelProcedure = "/croft.v1.ControllerService/AddModel"
@@ -172,6 +181,10 @@ type ControllerServiceClient interface {
 	GetIssuer(context.Context, *GetIssuerRequest) (*GetIssuerResponse, error)
 	SetIssuer(context.Context, *SetIssuerRequest) (*SetIssuerResponse, error)
 	RotateIssuerKeys(context.Context, *RotateIssuerKeysRequest) (*RotateIssuerKeysResponse, error)
+	// SetSSO replaces all the settings of single sign-on, and ends each login that has a grant which they lack.
+	GetSSO(context.Context, *GetSSORequest) (*GetSSOResponse, error)
+	SetSSO(context.Context, *SetSSORequest) (*SetSSOResponse, error)
+	RemoveSSO(context.Context, *RemoveSSORequest) (*RemoveSSOResponse, error)
 	AddModel(context.Context, *AddModelRequest) (*AddModelResponse, error)
 	ListModels(context.Context, *ListModelsRequest) (*ListModelsResponse, error)
 	// RemoveModel begins the removal. It has ended when the model's life is "dead".
@@ -340,6 +353,24 @@ func NewControllerServiceClient(httpClient connect.HTTPClient, baseURL string, o
 			connect.WithSchema(controllerServiceMethods.ByName("RotateIssuerKeys")),
 			connect.WithClientOptions(opts...),
 		),
+		getSSO: connect.NewClient[GetSSORequest, GetSSOResponse](
+			httpClient,
+			baseURL+ControllerServiceGetSSOProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("GetSSO")),
+			connect.WithClientOptions(opts...),
+		),
+		setSSO: connect.NewClient[SetSSORequest, SetSSOResponse](
+			httpClient,
+			baseURL+ControllerServiceSetSSOProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("SetSSO")),
+			connect.WithClientOptions(opts...),
+		),
+		removeSSO: connect.NewClient[RemoveSSORequest, RemoveSSOResponse](
+			httpClient,
+			baseURL+ControllerServiceRemoveSSOProcedure,
+			connect.WithSchema(controllerServiceMethods.ByName("RemoveSSO")),
+			connect.WithClientOptions(opts...),
+		),
 		addModel: connect.NewClient[AddModelRequest, AddModelResponse](
 			httpClient,
 			baseURL+ControllerServiceAddModelProcedure,
@@ -434,6 +465,9 @@ type controllerServiceClient struct {
 	getIssuer           *connect.Client[GetIssuerRequest, GetIssuerResponse]
 	setIssuer           *connect.Client[SetIssuerRequest, SetIssuerResponse]
 	rotateIssuerKeys    *connect.Client[RotateIssuerKeysRequest, RotateIssuerKeysResponse]
+	getSSO              *connect.Client[GetSSORequest, GetSSOResponse]
+	setSSO              *connect.Client[SetSSORequest, SetSSOResponse]
+	removeSSO           *connect.Client[RemoveSSORequest, RemoveSSOResponse]
 	addModel            *connect.Client[AddModelRequest, AddModelResponse]
 	listModels          *connect.Client[ListModelsRequest, ListModelsResponse]
 	removeModel         *connect.Client[RemoveModelRequest, RemoveModelResponse]
@@ -646,6 +680,33 @@ func (c *controllerServiceClient) RotateIssuerKeys(ctx context.Context, req *Rot
 	return nil, err
 }
 
+// GetSSO calls croft.v1.ControllerService.GetSSO.
+func (c *controllerServiceClient) GetSSO(ctx context.Context, req *GetSSORequest) (*GetSSOResponse, error) {
+	response, err := c.getSSO.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetSSO calls croft.v1.ControllerService.SetSSO.
+func (c *controllerServiceClient) SetSSO(ctx context.Context, req *SetSSORequest) (*SetSSOResponse, error) {
+	response, err := c.setSSO.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// RemoveSSO calls croft.v1.ControllerService.RemoveSSO.
+func (c *controllerServiceClient) RemoveSSO(ctx context.Context, req *RemoveSSORequest) (*RemoveSSOResponse, error) {
+	response, err := c.removeSSO.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // AddModel calls croft.v1.ControllerService.AddModel.
 func (c *controllerServiceClient) AddModel(ctx context.Context, req *AddModelRequest) (*AddModelResponse, error) {
 	response, err := c.addModel.CallUnary(ctx, connect.NewRequest(req))
@@ -782,6 +843,10 @@ type ControllerServiceHandler interface {
 	GetIssuer(context.Context, *GetIssuerRequest) (*GetIssuerResponse, error)
 	SetIssuer(context.Context, *SetIssuerRequest) (*SetIssuerResponse, error)
 	RotateIssuerKeys(context.Context, *RotateIssuerKeysRequest) (*RotateIssuerKeysResponse, error)
+	// SetSSO replaces all the settings of single sign-on, and ends each login that has a grant which they lack.
+	GetSSO(context.Context, *GetSSORequest) (*GetSSOResponse, error)
+	SetSSO(context.Context, *SetSSORequest) (*SetSSOResponse, error)
+	RemoveSSO(context.Context, *RemoveSSORequest) (*RemoveSSOResponse, error)
 	AddModel(context.Context, *AddModelRequest) (*AddModelResponse, error)
 	ListModels(context.Context, *ListModelsRequest) (*ListModelsResponse, error)
 	// RemoveModel begins the removal. It has ended when the model's life is "dead".
@@ -946,6 +1011,24 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 		connect.WithSchema(controllerServiceMethods.ByName("RotateIssuerKeys")),
 		connect.WithHandlerOptions(opts...),
 	)
+	controllerServiceGetSSOHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceGetSSOProcedure,
+		svc.GetSSO,
+		connect.WithSchema(controllerServiceMethods.ByName("GetSSO")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceSetSSOHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceSetSSOProcedure,
+		svc.SetSSO,
+		connect.WithSchema(controllerServiceMethods.ByName("SetSSO")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controllerServiceRemoveSSOHandler := connect.NewUnaryHandlerSimple(
+		ControllerServiceRemoveSSOProcedure,
+		svc.RemoveSSO,
+		connect.WithSchema(controllerServiceMethods.ByName("RemoveSSO")),
+		connect.WithHandlerOptions(opts...),
+	)
 	controllerServiceAddModelHandler := connect.NewUnaryHandlerSimple(
 		ControllerServiceAddModelProcedure,
 		svc.AddModel,
@@ -1060,6 +1143,12 @@ func NewControllerServiceHandler(svc ControllerServiceHandler, opts ...connect.H
 			controllerServiceSetIssuerHandler.ServeHTTP(w, r)
 		case ControllerServiceRotateIssuerKeysProcedure:
 			controllerServiceRotateIssuerKeysHandler.ServeHTTP(w, r)
+		case ControllerServiceGetSSOProcedure:
+			controllerServiceGetSSOHandler.ServeHTTP(w, r)
+		case ControllerServiceSetSSOProcedure:
+			controllerServiceSetSSOHandler.ServeHTTP(w, r)
+		case ControllerServiceRemoveSSOProcedure:
+			controllerServiceRemoveSSOHandler.ServeHTTP(w, r)
 		case ControllerServiceAddModelProcedure:
 			controllerServiceAddModelHandler.ServeHTTP(w, r)
 		case ControllerServiceListModelsProcedure:
@@ -1181,6 +1270,18 @@ func (UnimplementedControllerServiceHandler) SetIssuer(context.Context, *SetIssu
 
 func (UnimplementedControllerServiceHandler) RotateIssuerKeys(context.Context, *RotateIssuerKeysRequest) (*RotateIssuerKeysResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.RotateIssuerKeys is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) GetSSO(context.Context, *GetSSORequest) (*GetSSOResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.GetSSO is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) SetSSO(context.Context, *SetSSORequest) (*SetSSOResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.SetSSO is not implemented"))
+}
+
+func (UnimplementedControllerServiceHandler) RemoveSSO(context.Context, *RemoveSSORequest) (*RemoveSSOResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ControllerService.RemoveSSO is not implemented"))
 }
 
 func (UnimplementedControllerServiceHandler) AddModel(context.Context, *AddModelRequest) (*AddModelResponse, error) {

@@ -64,9 +64,13 @@ type GetControllerResponse struct {
 	Uuid    string                 `protobuf:"bytes,1,opt,name=uuid,proto3" json:"uuid,omitempty"`
 	Version string                 `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	// Those of all the controllers that share its database.
-	Addresses     []string `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
-	Name          string   `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
-	Caller        *Token   `protobuf:"bytes,5,opt,name=caller,proto3" json:"caller,omitempty"`
+	Addresses []string `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	Name      string   `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	Caller    *Token   `protobuf:"bytes,5,opt,name=caller,proto3" json:"caller,omitempty"`
+	// The controllers' certificate authority, in PEM.
+	CaCert string `protobuf:"bytes,6,opt,name=ca_cert,json=caCert,proto3" json:"ca_cert,omitempty"`
+	// The first address that has a certificate from another authority, if any has.
+	PublicAddress string `protobuf:"bytes,7,opt,name=public_address,json=publicAddress,proto3" json:"public_address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -134,6 +138,20 @@ func (x *GetControllerResponse) GetCaller() *Token {
 		return x.Caller
 	}
 	return nil
+}
+
+func (x *GetControllerResponse) GetCaCert() string {
+	if x != nil {
+		return x.CaCert
+	}
+	return ""
+}
+
+func (x *GetControllerResponse) GetPublicAddress() string {
+	if x != nil {
+		return x.PublicAddress
+	}
+	return ""
 }
 
 type Controller struct {
@@ -3623,7 +3641,9 @@ type Token struct {
 	// Unset for never.
 	Expires *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expires,proto3" json:"expires,omitempty"`
 	// Set if a controller made it for itself.
-	Controller    *string `protobuf:"bytes,7,opt,name=controller,proto3,oneof" json:"controller,omitempty"`
+	Controller *string `protobuf:"bytes,7,opt,name=controller,proto3,oneof" json:"controller,omitempty"`
+	// Set for the login of a person, each as GROUP=ROLE[:MODEL,...]. The role is then that of the strongest.
+	Grants        []string `protobuf:"bytes,8,rep,name=grants,proto3" json:"grants,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3707,6 +3727,377 @@ func (x *Token) GetController() string {
 	return ""
 }
 
+func (x *Token) GetGrants() []string {
+	if x != nil {
+		return x.Grants
+	}
+	return nil
+}
+
+// SSO is how people sign in through a provider of OpenID Connect.
+type SSO struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Issuer   string                 `protobuf:"bytes,1,opt,name=issuer,proto3" json:"issuer,omitempty"`
+	ClientId string                 `protobuf:"bytes,2,opt,name=client_id,json=clientId,proto3" json:"client_id,omitempty"`
+	// The credential whose CLIENT_SECRET, or whose only key, is the client's secret.
+	Credential string `protobuf:"bytes,3,opt,name=credential,proto3" json:"credential,omitempty"`
+	// Each is GROUP=ROLE[:MODEL,...].
+	Grants []string `protobuf:"bytes,4,rep,name=grants,proto3" json:"grants,omitempty"`
+	// The claim that lists a person's groups. Empty for "groups".
+	GroupsClaim string `protobuf:"bytes,5,opt,name=groups_claim,json=groupsClaim,proto3" json:"groups_claim,omitempty"`
+	// How long a login lasts. Empty for 12h.
+	Expires string `protobuf:"bytes,6,opt,name=expires,proto3" json:"expires,omitempty"`
+	// Where browsers reach the controllers. Empty if that follows from their addresses.
+	Url string `protobuf:"bytes,7,opt,name=url,proto3" json:"url,omitempty"`
+	// What the provider must be told. A request's is ignored.
+	RedirectUri   string `protobuf:"bytes,8,opt,name=redirect_uri,json=redirectUri,proto3" json:"redirect_uri,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SSO) Reset() {
+	*x = SSO{}
+	mi := &file_croft_v1_controller_proto_msgTypes[68]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SSO) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SSO) ProtoMessage() {}
+
+func (x *SSO) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[68]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SSO.ProtoReflect.Descriptor instead.
+func (*SSO) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{68}
+}
+
+func (x *SSO) GetIssuer() string {
+	if x != nil {
+		return x.Issuer
+	}
+	return ""
+}
+
+func (x *SSO) GetClientId() string {
+	if x != nil {
+		return x.ClientId
+	}
+	return ""
+}
+
+func (x *SSO) GetCredential() string {
+	if x != nil {
+		return x.Credential
+	}
+	return ""
+}
+
+func (x *SSO) GetGrants() []string {
+	if x != nil {
+		return x.Grants
+	}
+	return nil
+}
+
+func (x *SSO) GetGroupsClaim() string {
+	if x != nil {
+		return x.GroupsClaim
+	}
+	return ""
+}
+
+func (x *SSO) GetExpires() string {
+	if x != nil {
+		return x.Expires
+	}
+	return ""
+}
+
+func (x *SSO) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *SSO) GetRedirectUri() string {
+	if x != nil {
+		return x.RedirectUri
+	}
+	return ""
+}
+
+type GetSSORequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSSORequest) Reset() {
+	*x = GetSSORequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[69]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSSORequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSSORequest) ProtoMessage() {}
+
+func (x *GetSSORequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[69]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSSORequest.ProtoReflect.Descriptor instead.
+func (*GetSSORequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{69}
+}
+
+type GetSSOResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unset while single sign-on is off.
+	Sso           *SSO `protobuf:"bytes,1,opt,name=sso,proto3" json:"sso,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSSOResponse) Reset() {
+	*x = GetSSOResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[70]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSSOResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSSOResponse) ProtoMessage() {}
+
+func (x *GetSSOResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[70]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSSOResponse.ProtoReflect.Descriptor instead.
+func (*GetSSOResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{70}
+}
+
+func (x *GetSSOResponse) GetSso() *SSO {
+	if x != nil {
+		return x.Sso
+	}
+	return nil
+}
+
+type SetSSORequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Sso           *SSO                   `protobuf:"bytes,1,opt,name=sso,proto3" json:"sso,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetSSORequest) Reset() {
+	*x = SetSSORequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[71]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetSSORequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetSSORequest) ProtoMessage() {}
+
+func (x *SetSSORequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[71]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetSSORequest.ProtoReflect.Descriptor instead.
+func (*SetSSORequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{71}
+}
+
+func (x *SetSSORequest) GetSso() *SSO {
+	if x != nil {
+		return x.Sso
+	}
+	return nil
+}
+
+type SetSSOResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Sso           *SSO                   `protobuf:"bytes,1,opt,name=sso,proto3" json:"sso,omitempty"`
+	EndedLogins   int32                  `protobuf:"varint,2,opt,name=ended_logins,json=endedLogins,proto3" json:"ended_logins,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetSSOResponse) Reset() {
+	*x = SetSSOResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[72]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetSSOResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetSSOResponse) ProtoMessage() {}
+
+func (x *SetSSOResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[72]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetSSOResponse.ProtoReflect.Descriptor instead.
+func (*SetSSOResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{72}
+}
+
+func (x *SetSSOResponse) GetSso() *SSO {
+	if x != nil {
+		return x.Sso
+	}
+	return nil
+}
+
+func (x *SetSSOResponse) GetEndedLogins() int32 {
+	if x != nil {
+		return x.EndedLogins
+	}
+	return 0
+}
+
+type RemoveSSORequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveSSORequest) Reset() {
+	*x = RemoveSSORequest{}
+	mi := &file_croft_v1_controller_proto_msgTypes[73]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveSSORequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveSSORequest) ProtoMessage() {}
+
+func (x *RemoveSSORequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[73]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveSSORequest.ProtoReflect.Descriptor instead.
+func (*RemoveSSORequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{73}
+}
+
+type RemoveSSOResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	EndedLogins   int32                  `protobuf:"varint,1,opt,name=ended_logins,json=endedLogins,proto3" json:"ended_logins,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveSSOResponse) Reset() {
+	*x = RemoveSSOResponse{}
+	mi := &file_croft_v1_controller_proto_msgTypes[74]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveSSOResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveSSOResponse) ProtoMessage() {}
+
+func (x *RemoveSSOResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_controller_proto_msgTypes[74]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveSSOResponse.ProtoReflect.Descriptor instead.
+func (*RemoveSSOResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{74}
+}
+
+func (x *RemoveSSOResponse) GetEndedLogins() int32 {
+	if x != nil {
+		return x.EndedLogins
+	}
+	return 0
+}
+
 type CreateTokenRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -3721,7 +4112,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[68]
+	mi := &file_croft_v1_controller_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3733,7 +4124,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[68]
+	mi := &file_croft_v1_controller_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3746,7 +4137,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{68}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{75}
 }
 
 func (x *CreateTokenRequest) GetName() string {
@@ -3795,7 +4186,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[69]
+	mi := &file_croft_v1_controller_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3807,7 +4198,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[69]
+	mi := &file_croft_v1_controller_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3820,7 +4211,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{69}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{76}
 }
 
 func (x *CreateTokenResponse) GetSecret() string {
@@ -3852,7 +4243,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[70]
+	mi := &file_croft_v1_controller_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3864,7 +4255,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[70]
+	mi := &file_croft_v1_controller_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3877,7 +4268,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{70}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{77}
 }
 
 type ListTokensResponse struct {
@@ -3889,7 +4280,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[71]
+	mi := &file_croft_v1_controller_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3901,7 +4292,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[71]
+	mi := &file_croft_v1_controller_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3914,7 +4305,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{71}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{78}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -3933,7 +4324,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[72]
+	mi := &file_croft_v1_controller_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3945,7 +4336,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[72]
+	mi := &file_croft_v1_controller_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3958,7 +4349,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{72}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{79}
 }
 
 func (x *RevokeTokenRequest) GetName() string {
@@ -3976,7 +4367,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[73]
+	mi := &file_croft_v1_controller_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3988,7 +4379,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[73]
+	mi := &file_croft_v1_controller_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4001,7 +4392,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{73}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{80}
 }
 
 type AuditEntry struct {
@@ -4022,7 +4413,7 @@ type AuditEntry struct {
 
 func (x *AuditEntry) Reset() {
 	*x = AuditEntry{}
-	mi := &file_croft_v1_controller_proto_msgTypes[74]
+	mi := &file_croft_v1_controller_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4034,7 +4425,7 @@ func (x *AuditEntry) String() string {
 func (*AuditEntry) ProtoMessage() {}
 
 func (x *AuditEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[74]
+	mi := &file_croft_v1_controller_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4047,7 +4438,7 @@ func (x *AuditEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
 func (*AuditEntry) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{74}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{81}
 }
 
 func (x *AuditEntry) GetTime() *timestamppb.Timestamp {
@@ -4106,7 +4497,7 @@ type ListAuditRequest struct {
 
 func (x *ListAuditRequest) Reset() {
 	*x = ListAuditRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[75]
+	mi := &file_croft_v1_controller_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4118,7 +4509,7 @@ func (x *ListAuditRequest) String() string {
 func (*ListAuditRequest) ProtoMessage() {}
 
 func (x *ListAuditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[75]
+	mi := &file_croft_v1_controller_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4131,7 +4522,7 @@ func (x *ListAuditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditRequest.ProtoReflect.Descriptor instead.
 func (*ListAuditRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{75}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{82}
 }
 
 func (x *ListAuditRequest) GetModel() string {
@@ -4172,7 +4563,7 @@ type ListAuditResponse struct {
 
 func (x *ListAuditResponse) Reset() {
 	*x = ListAuditResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[76]
+	mi := &file_croft_v1_controller_proto_msgTypes[83]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4184,7 +4575,7 @@ func (x *ListAuditResponse) String() string {
 func (*ListAuditResponse) ProtoMessage() {}
 
 func (x *ListAuditResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[76]
+	mi := &file_croft_v1_controller_proto_msgTypes[83]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4197,7 +4588,7 @@ func (x *ListAuditResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditResponse.ProtoReflect.Descriptor instead.
 func (*ListAuditResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{76}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{83}
 }
 
 func (x *ListAuditResponse) GetEntries() []*AuditEntry {
@@ -4215,7 +4606,7 @@ type InviteToDashboardRequest struct {
 
 func (x *InviteToDashboardRequest) Reset() {
 	*x = InviteToDashboardRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[77]
+	mi := &file_croft_v1_controller_proto_msgTypes[84]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4227,7 +4618,7 @@ func (x *InviteToDashboardRequest) String() string {
 func (*InviteToDashboardRequest) ProtoMessage() {}
 
 func (x *InviteToDashboardRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[77]
+	mi := &file_croft_v1_controller_proto_msgTypes[84]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4240,7 +4631,7 @@ func (x *InviteToDashboardRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InviteToDashboardRequest.ProtoReflect.Descriptor instead.
 func (*InviteToDashboardRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{77}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{84}
 }
 
 type InviteToDashboardResponse struct {
@@ -4255,7 +4646,7 @@ type InviteToDashboardResponse struct {
 
 func (x *InviteToDashboardResponse) Reset() {
 	*x = InviteToDashboardResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[78]
+	mi := &file_croft_v1_controller_proto_msgTypes[85]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4267,7 +4658,7 @@ func (x *InviteToDashboardResponse) String() string {
 func (*InviteToDashboardResponse) ProtoMessage() {}
 
 func (x *InviteToDashboardResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[78]
+	mi := &file_croft_v1_controller_proto_msgTypes[85]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4280,7 +4671,7 @@ func (x *InviteToDashboardResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InviteToDashboardResponse.ProtoReflect.Descriptor instead.
 func (*InviteToDashboardResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{78}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{85}
 }
 
 func (x *InviteToDashboardResponse) GetPath() string {
@@ -4306,7 +4697,7 @@ type OpenSessionRequest struct {
 
 func (x *OpenSessionRequest) Reset() {
 	*x = OpenSessionRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[79]
+	mi := &file_croft_v1_controller_proto_msgTypes[86]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4318,7 +4709,7 @@ func (x *OpenSessionRequest) String() string {
 func (*OpenSessionRequest) ProtoMessage() {}
 
 func (x *OpenSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[79]
+	mi := &file_croft_v1_controller_proto_msgTypes[86]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4331,7 +4722,7 @@ func (x *OpenSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenSessionRequest.ProtoReflect.Descriptor instead.
 func (*OpenSessionRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{79}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{86}
 }
 
 func (x *OpenSessionRequest) GetCode() string {
@@ -4350,7 +4741,7 @@ type OpenSessionResponse struct {
 
 func (x *OpenSessionResponse) Reset() {
 	*x = OpenSessionResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[80]
+	mi := &file_croft_v1_controller_proto_msgTypes[87]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4362,7 +4753,7 @@ func (x *OpenSessionResponse) String() string {
 func (*OpenSessionResponse) ProtoMessage() {}
 
 func (x *OpenSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[80]
+	mi := &file_croft_v1_controller_proto_msgTypes[87]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4375,7 +4766,7 @@ func (x *OpenSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenSessionResponse.ProtoReflect.Descriptor instead.
 func (*OpenSessionResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{80}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{87}
 }
 
 func (x *OpenSessionResponse) GetSecret() string {
@@ -4393,7 +4784,7 @@ type CloseSessionRequest struct {
 
 func (x *CloseSessionRequest) Reset() {
 	*x = CloseSessionRequest{}
-	mi := &file_croft_v1_controller_proto_msgTypes[81]
+	mi := &file_croft_v1_controller_proto_msgTypes[88]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4405,7 +4796,7 @@ func (x *CloseSessionRequest) String() string {
 func (*CloseSessionRequest) ProtoMessage() {}
 
 func (x *CloseSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[81]
+	mi := &file_croft_v1_controller_proto_msgTypes[88]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4418,7 +4809,7 @@ func (x *CloseSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseSessionRequest.ProtoReflect.Descriptor instead.
 func (*CloseSessionRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{81}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{88}
 }
 
 type CloseSessionResponse struct {
@@ -4429,7 +4820,7 @@ type CloseSessionResponse struct {
 
 func (x *CloseSessionResponse) Reset() {
 	*x = CloseSessionResponse{}
-	mi := &file_croft_v1_controller_proto_msgTypes[82]
+	mi := &file_croft_v1_controller_proto_msgTypes[89]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4441,7 +4832,7 @@ func (x *CloseSessionResponse) String() string {
 func (*CloseSessionResponse) ProtoMessage() {}
 
 func (x *CloseSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_controller_proto_msgTypes[82]
+	mi := &file_croft_v1_controller_proto_msgTypes[89]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4454,7 +4845,7 @@ func (x *CloseSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseSessionResponse.ProtoReflect.Descriptor instead.
 func (*CloseSessionResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_controller_proto_rawDescGZIP(), []int{82}
+	return file_croft_v1_controller_proto_rawDescGZIP(), []int{89}
 }
 
 var File_croft_v1_controller_proto protoreflect.FileDescriptor
@@ -4462,13 +4853,15 @@ var File_croft_v1_controller_proto protoreflect.FileDescriptor
 const file_croft_v1_controller_proto_rawDesc = "" +
 	"\n" +
 	"\x19croft/v1/controller.proto\x12\bcroft.v1\x1a\x14croft/v1/model.proto\x1a\x14croft/v1/stack.proto\x1a\x13croft/v1/work.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x16\n" +
-	"\x14GetControllerRequest\"\xa0\x01\n" +
+	"\x14GetControllerRequest\"\xe0\x01\n" +
 	"\x15GetControllerResponse\x12\x12\n" +
 	"\x04uuid\x18\x01 \x01(\tR\x04uuid\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x1c\n" +
 	"\taddresses\x18\x03 \x03(\tR\taddresses\x12\x12\n" +
 	"\x04name\x18\x04 \x01(\tR\x04name\x12'\n" +
-	"\x06caller\x18\x05 \x01(\v2\x0f.croft.v1.TokenR\x06caller\"\x88\x01\n" +
+	"\x06caller\x18\x05 \x01(\v2\x0f.croft.v1.TokenR\x06caller\x12\x17\n" +
+	"\aca_cert\x18\x06 \x01(\tR\x06caCert\x12%\n" +
+	"\x0epublic_address\x18\a \x01(\tR\rpublicAddress\"\x88\x01\n" +
 	"\n" +
 	"Controller\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
@@ -4729,7 +5122,7 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\adetails\x18\x06 \x03(\tR\adetails\x12\x1d\n" +
 	"\avolumes\x18\a \x01(\tH\x00R\avolumes\x88\x01\x01B\n" +
 	"\n" +
-	"\b_volumes\"\xcf\x02\n" +
+	"\b_volumes\"\xe7\x02\n" +
 	"\x05Token\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12-\n" +
@@ -4739,11 +5132,34 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\aexpires\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\x12#\n" +
 	"\n" +
 	"controller\x18\a \x01(\tH\x00R\n" +
-	"controller\x88\x01\x01\x1a7\n" +
+	"controller\x88\x01\x01\x12\x16\n" +
+	"\x06grants\x18\b \x03(\tR\x06grants\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\r\n" +
-	"\v_controller\"\xff\x01\n" +
+	"\v_controller\"\xe4\x01\n" +
+	"\x03SSO\x12\x16\n" +
+	"\x06issuer\x18\x01 \x01(\tR\x06issuer\x12\x1b\n" +
+	"\tclient_id\x18\x02 \x01(\tR\bclientId\x12\x1e\n" +
+	"\n" +
+	"credential\x18\x03 \x01(\tR\n" +
+	"credential\x12\x16\n" +
+	"\x06grants\x18\x04 \x03(\tR\x06grants\x12!\n" +
+	"\fgroups_claim\x18\x05 \x01(\tR\vgroupsClaim\x12\x18\n" +
+	"\aexpires\x18\x06 \x01(\tR\aexpires\x12\x10\n" +
+	"\x03url\x18\a \x01(\tR\x03url\x12!\n" +
+	"\fredirect_uri\x18\b \x01(\tR\vredirectUri\"\x0f\n" +
+	"\rGetSSORequest\"1\n" +
+	"\x0eGetSSOResponse\x12\x1f\n" +
+	"\x03sso\x18\x01 \x01(\v2\r.croft.v1.SSOR\x03sso\"0\n" +
+	"\rSetSSORequest\x12\x1f\n" +
+	"\x03sso\x18\x01 \x01(\v2\r.croft.v1.SSOR\x03sso\"T\n" +
+	"\x0eSetSSOResponse\x12\x1f\n" +
+	"\x03sso\x18\x01 \x01(\v2\r.croft.v1.SSOR\x03sso\x12!\n" +
+	"\fended_logins\x18\x02 \x01(\x05R\vendedLogins\"\x12\n" +
+	"\x10RemoveSSORequest\"6\n" +
+	"\x11RemoveSSOResponse\x12!\n" +
+	"\fended_logins\x18\x01 \x01(\x05R\vendedLogins\"\xff\x01\n" +
 	"\x12CreateTokenRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12:\n" +
@@ -4787,7 +5203,7 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x13OpenSessionResponse\x12\x1b\n" +
 	"\x06secret\x18\x01 \x01(\tB\x03\x80\x01\x01R\x06secret\"\x15\n" +
 	"\x13CloseSessionRequest\"\x16\n" +
-	"\x14CloseSessionResponse2\xf1\x14\n" +
+	"\x14CloseSessionResponse2\xb1\x16\n" +
 	"\x11ControllerService\x12P\n" +
 	"\rGetController\x12\x1e.croft.v1.GetControllerRequest\x1a\x1f.croft.v1.GetControllerResponse\x12b\n" +
 	"\x13GetControllerReport\x12$.croft.v1.GetControllerReportRequest\x1a%.croft.v1.GetControllerReportResponse\x12V\n" +
@@ -4813,7 +5229,10 @@ const file_croft_v1_controller_proto_rawDesc = "" +
 	"\x10RemoveCredential\x12!.croft.v1.RemoveCredentialRequest\x1a\".croft.v1.RemoveCredentialResponse\x12D\n" +
 	"\tGetIssuer\x12\x1a.croft.v1.GetIssuerRequest\x1a\x1b.croft.v1.GetIssuerResponse\x12D\n" +
 	"\tSetIssuer\x12\x1a.croft.v1.SetIssuerRequest\x1a\x1b.croft.v1.SetIssuerResponse\x12Y\n" +
-	"\x10RotateIssuerKeys\x12!.croft.v1.RotateIssuerKeysRequest\x1a\".croft.v1.RotateIssuerKeysResponse\x12A\n" +
+	"\x10RotateIssuerKeys\x12!.croft.v1.RotateIssuerKeysRequest\x1a\".croft.v1.RotateIssuerKeysResponse\x12;\n" +
+	"\x06GetSSO\x12\x17.croft.v1.GetSSORequest\x1a\x18.croft.v1.GetSSOResponse\x12;\n" +
+	"\x06SetSSO\x12\x17.croft.v1.SetSSORequest\x1a\x18.croft.v1.SetSSOResponse\x12D\n" +
+	"\tRemoveSSO\x12\x1a.croft.v1.RemoveSSORequest\x1a\x1b.croft.v1.RemoveSSOResponse\x12A\n" +
 	"\bAddModel\x12\x19.croft.v1.AddModelRequest\x1a\x1a.croft.v1.AddModelResponse\x12G\n" +
 	"\n" +
 	"ListModels\x12\x1b.croft.v1.ListModelsRequest\x1a\x1c.croft.v1.ListModelsResponse\x12J\n" +
@@ -4840,7 +5259,7 @@ func file_croft_v1_controller_proto_rawDescGZIP() []byte {
 	return file_croft_v1_controller_proto_rawDescData
 }
 
-var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 97)
+var file_croft_v1_controller_proto_msgTypes = make([]protoimpl.MessageInfo, 104)
 var file_croft_v1_controller_proto_goTypes = []any{
 	(*GetControllerRequest)(nil),        // 0: croft.v1.GetControllerRequest
 	(*GetControllerResponse)(nil),       // 1: croft.v1.GetControllerResponse
@@ -4910,166 +5329,182 @@ var file_croft_v1_controller_proto_goTypes = []any{
 	(*ApplyResponse)(nil),               // 65: croft.v1.ApplyResponse
 	(*FleetChange)(nil),                 // 66: croft.v1.FleetChange
 	(*Token)(nil),                       // 67: croft.v1.Token
-	(*CreateTokenRequest)(nil),          // 68: croft.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),         // 69: croft.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),           // 70: croft.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),          // 71: croft.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),          // 72: croft.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),         // 73: croft.v1.RevokeTokenResponse
-	(*AuditEntry)(nil),                  // 74: croft.v1.AuditEntry
-	(*ListAuditRequest)(nil),            // 75: croft.v1.ListAuditRequest
-	(*ListAuditResponse)(nil),           // 76: croft.v1.ListAuditResponse
-	(*InviteToDashboardRequest)(nil),    // 77: croft.v1.InviteToDashboardRequest
-	(*InviteToDashboardResponse)(nil),   // 78: croft.v1.InviteToDashboardResponse
-	(*OpenSessionRequest)(nil),          // 79: croft.v1.OpenSessionRequest
-	(*OpenSessionResponse)(nil),         // 80: croft.v1.OpenSessionResponse
-	(*CloseSessionRequest)(nil),         // 81: croft.v1.CloseSessionRequest
-	(*CloseSessionResponse)(nil),        // 82: croft.v1.CloseSessionResponse
-	nil,                                 // 83: croft.v1.Cloud.SettingsEntry
-	nil,                                 // 84: croft.v1.SetCloudRequest.SettingsEntry
-	nil,                                 // 85: croft.v1.SetCredentialRequest.SecretsEntry
-	nil,                                 // 86: croft.v1.AddModelRequest.ConfigEntry
-	nil,                                 // 87: croft.v1.Fleet.ConfigEntry
-	nil,                                 // 88: croft.v1.Fleet.ArchivesEntry
-	nil,                                 // 89: croft.v1.StackSpec.SharedVariablesEntry
-	nil,                                 // 90: croft.v1.PoolSpec.SettingsEntry
-	nil,                                 // 91: croft.v1.PoolSpec.TermsEntry
-	nil,                                 // 92: croft.v1.PoolSpec.UpkeepEntry
-	nil,                                 // 93: croft.v1.ContainerSpec.SettingsEntry
-	nil,                                 // 94: croft.v1.ContainerSpec.TermsEntry
-	nil,                                 // 95: croft.v1.Token.TagsEntry
-	nil,                                 // 96: croft.v1.CreateTokenRequest.TagsEntry
-	(*Worker)(nil),                      // 97: croft.v1.Worker
-	(*durationpb.Duration)(nil),         // 98: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),       // 99: google.protobuf.Timestamp
-	(*Model)(nil),                       // 100: croft.v1.Model
-	(*StackEdit)(nil),                   // 101: croft.v1.StackEdit
-	(*Recipe)(nil),                      // 102: croft.v1.Recipe
+	(*SSO)(nil),                         // 68: croft.v1.SSO
+	(*GetSSORequest)(nil),               // 69: croft.v1.GetSSORequest
+	(*GetSSOResponse)(nil),              // 70: croft.v1.GetSSOResponse
+	(*SetSSORequest)(nil),               // 71: croft.v1.SetSSORequest
+	(*SetSSOResponse)(nil),              // 72: croft.v1.SetSSOResponse
+	(*RemoveSSORequest)(nil),            // 73: croft.v1.RemoveSSORequest
+	(*RemoveSSOResponse)(nil),           // 74: croft.v1.RemoveSSOResponse
+	(*CreateTokenRequest)(nil),          // 75: croft.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),         // 76: croft.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),           // 77: croft.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),          // 78: croft.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),          // 79: croft.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),         // 80: croft.v1.RevokeTokenResponse
+	(*AuditEntry)(nil),                  // 81: croft.v1.AuditEntry
+	(*ListAuditRequest)(nil),            // 82: croft.v1.ListAuditRequest
+	(*ListAuditResponse)(nil),           // 83: croft.v1.ListAuditResponse
+	(*InviteToDashboardRequest)(nil),    // 84: croft.v1.InviteToDashboardRequest
+	(*InviteToDashboardResponse)(nil),   // 85: croft.v1.InviteToDashboardResponse
+	(*OpenSessionRequest)(nil),          // 86: croft.v1.OpenSessionRequest
+	(*OpenSessionResponse)(nil),         // 87: croft.v1.OpenSessionResponse
+	(*CloseSessionRequest)(nil),         // 88: croft.v1.CloseSessionRequest
+	(*CloseSessionResponse)(nil),        // 89: croft.v1.CloseSessionResponse
+	nil,                                 // 90: croft.v1.Cloud.SettingsEntry
+	nil,                                 // 91: croft.v1.SetCloudRequest.SettingsEntry
+	nil,                                 // 92: croft.v1.SetCredentialRequest.SecretsEntry
+	nil,                                 // 93: croft.v1.AddModelRequest.ConfigEntry
+	nil,                                 // 94: croft.v1.Fleet.ConfigEntry
+	nil,                                 // 95: croft.v1.Fleet.ArchivesEntry
+	nil,                                 // 96: croft.v1.StackSpec.SharedVariablesEntry
+	nil,                                 // 97: croft.v1.PoolSpec.SettingsEntry
+	nil,                                 // 98: croft.v1.PoolSpec.TermsEntry
+	nil,                                 // 99: croft.v1.PoolSpec.UpkeepEntry
+	nil,                                 // 100: croft.v1.ContainerSpec.SettingsEntry
+	nil,                                 // 101: croft.v1.ContainerSpec.TermsEntry
+	nil,                                 // 102: croft.v1.Token.TagsEntry
+	nil,                                 // 103: croft.v1.CreateTokenRequest.TagsEntry
+	(*Worker)(nil),                      // 104: croft.v1.Worker
+	(*durationpb.Duration)(nil),         // 105: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),       // 106: google.protobuf.Timestamp
+	(*Model)(nil),                       // 107: croft.v1.Model
+	(*StackEdit)(nil),                   // 108: croft.v1.StackEdit
+	(*Recipe)(nil),                      // 109: croft.v1.Recipe
 }
 var file_croft_v1_controller_proto_depIdxs = []int32{
 	67,  // 0: croft.v1.GetControllerResponse.caller:type_name -> croft.v1.Token
 	2,   // 1: croft.v1.ListControllersResponse.controllers:type_name -> croft.v1.Controller
-	97,  // 2: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
+	104, // 2: croft.v1.GetControllerReportResponse.worker:type_name -> croft.v1.Worker
 	11,  // 3: croft.v1.AddBinaryResponse.binary:type_name -> croft.v1.AgentBinary
 	11,  // 4: croft.v1.ListBinariesResponse.binaries:type_name -> croft.v1.AgentBinary
-	83,  // 5: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
+	90,  // 5: croft.v1.Cloud.settings:type_name -> croft.v1.Cloud.SettingsEntry
 	18,  // 6: croft.v1.CloudType.settings:type_name -> croft.v1.CloudSetting
 	17,  // 7: croft.v1.ListCloudTypesResponse.types:type_name -> croft.v1.CloudType
 	16,  // 8: croft.v1.AddCloudRequest.cloud:type_name -> croft.v1.Cloud
 	16,  // 9: croft.v1.ListCloudsResponse.clouds:type_name -> croft.v1.Cloud
 	16,  // 10: croft.v1.GetCloudResponse.cloud:type_name -> croft.v1.Cloud
-	84,  // 11: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
-	98,  // 12: croft.v1.CheckCloudRequest.lag:type_name -> google.protobuf.Duration
-	85,  // 13: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
+	91,  // 11: croft.v1.SetCloudRequest.settings:type_name -> croft.v1.SetCloudRequest.SettingsEntry
+	105, // 12: croft.v1.CheckCloudRequest.lag:type_name -> google.protobuf.Duration
+	92,  // 13: croft.v1.SetCredentialRequest.secrets:type_name -> croft.v1.SetCredentialRequest.SecretsEntry
 	35,  // 14: croft.v1.ListCredentialsResponse.credentials:type_name -> croft.v1.Credential
 	47,  // 15: croft.v1.Issuer.keys:type_name -> croft.v1.IssuerKey
-	99,  // 16: croft.v1.IssuerKey.created:type_name -> google.protobuf.Timestamp
+	106, // 16: croft.v1.IssuerKey.created:type_name -> google.protobuf.Timestamp
 	46,  // 17: croft.v1.GetIssuerResponse.issuer:type_name -> croft.v1.Issuer
 	46,  // 18: croft.v1.SetIssuerResponse.issuer:type_name -> croft.v1.Issuer
 	46,  // 19: croft.v1.RotateIssuerKeysResponse.issuer:type_name -> croft.v1.Issuer
-	86,  // 20: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
-	100, // 21: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
-	100, // 22: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
-	100, // 23: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
+	93,  // 20: croft.v1.AddModelRequest.config:type_name -> croft.v1.AddModelRequest.ConfigEntry
+	107, // 21: croft.v1.AddModelResponse.model:type_name -> croft.v1.Model
+	107, // 22: croft.v1.ListModelsResponse.models:type_name -> croft.v1.Model
+	107, // 23: croft.v1.RemoveModelResponse.model:type_name -> croft.v1.Model
 	16,  // 24: croft.v1.Fleet.cloud:type_name -> croft.v1.Cloud
-	87,  // 25: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
+	94,  // 25: croft.v1.Fleet.config:type_name -> croft.v1.Fleet.ConfigEntry
 	62,  // 26: croft.v1.Fleet.pools:type_name -> croft.v1.PoolSpec
 	61,  // 27: croft.v1.Fleet.stacks:type_name -> croft.v1.StackSpec
-	88,  // 28: croft.v1.Fleet.archives:type_name -> croft.v1.Fleet.ArchivesEntry
-	101, // 29: croft.v1.StackSpec.settings:type_name -> croft.v1.StackEdit
-	89,  // 30: croft.v1.StackSpec.shared_variables:type_name -> croft.v1.StackSpec.SharedVariablesEntry
+	95,  // 28: croft.v1.Fleet.archives:type_name -> croft.v1.Fleet.ArchivesEntry
+	108, // 29: croft.v1.StackSpec.settings:type_name -> croft.v1.StackEdit
+	96,  // 30: croft.v1.StackSpec.shared_variables:type_name -> croft.v1.StackSpec.SharedVariablesEntry
 	63,  // 31: croft.v1.PoolSpec.containers:type_name -> croft.v1.ContainerSpec
-	90,  // 32: croft.v1.PoolSpec.settings:type_name -> croft.v1.PoolSpec.SettingsEntry
-	102, // 33: croft.v1.PoolSpec.recipe:type_name -> croft.v1.Recipe
-	91,  // 34: croft.v1.PoolSpec.terms:type_name -> croft.v1.PoolSpec.TermsEntry
-	92,  // 35: croft.v1.PoolSpec.upkeep:type_name -> croft.v1.PoolSpec.UpkeepEntry
-	93,  // 36: croft.v1.ContainerSpec.settings:type_name -> croft.v1.ContainerSpec.SettingsEntry
-	102, // 37: croft.v1.ContainerSpec.recipe:type_name -> croft.v1.Recipe
-	94,  // 38: croft.v1.ContainerSpec.terms:type_name -> croft.v1.ContainerSpec.TermsEntry
+	97,  // 32: croft.v1.PoolSpec.settings:type_name -> croft.v1.PoolSpec.SettingsEntry
+	109, // 33: croft.v1.PoolSpec.recipe:type_name -> croft.v1.Recipe
+	98,  // 34: croft.v1.PoolSpec.terms:type_name -> croft.v1.PoolSpec.TermsEntry
+	99,  // 35: croft.v1.PoolSpec.upkeep:type_name -> croft.v1.PoolSpec.UpkeepEntry
+	100, // 36: croft.v1.ContainerSpec.settings:type_name -> croft.v1.ContainerSpec.SettingsEntry
+	109, // 37: croft.v1.ContainerSpec.recipe:type_name -> croft.v1.Recipe
+	101, // 38: croft.v1.ContainerSpec.terms:type_name -> croft.v1.ContainerSpec.TermsEntry
 	60,  // 39: croft.v1.ApplyRequest.fleet:type_name -> croft.v1.Fleet
 	66,  // 40: croft.v1.ApplyResponse.changes:type_name -> croft.v1.FleetChange
-	95,  // 41: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
-	99,  // 42: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
-	99,  // 43: croft.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	96,  // 44: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
-	99,  // 45: croft.v1.CreateTokenRequest.expires:type_name -> google.protobuf.Timestamp
-	67,  // 46: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
-	99,  // 47: croft.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
-	99,  // 48: croft.v1.ListAuditRequest.since:type_name -> google.protobuf.Timestamp
-	74,  // 49: croft.v1.ListAuditResponse.entries:type_name -> croft.v1.AuditEntry
-	0,   // 50: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
-	9,   // 51: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
-	3,   // 52: croft.v1.ControllerService.ListControllers:input_type -> croft.v1.ListControllersRequest
-	5,   // 53: croft.v1.ControllerService.RemoveController:input_type -> croft.v1.RemoveControllerRequest
-	7,   // 54: croft.v1.ControllerService.Backup:input_type -> croft.v1.BackupRequest
-	12,  // 55: croft.v1.ControllerService.AddBinary:input_type -> croft.v1.AddBinaryRequest
-	14,  // 56: croft.v1.ControllerService.ListBinaries:input_type -> croft.v1.ListBinariesRequest
-	19,  // 57: croft.v1.ControllerService.ListCloudTypes:input_type -> croft.v1.ListCloudTypesRequest
-	21,  // 58: croft.v1.ControllerService.AddCloud:input_type -> croft.v1.AddCloudRequest
-	23,  // 59: croft.v1.ControllerService.ListClouds:input_type -> croft.v1.ListCloudsRequest
-	25,  // 60: croft.v1.ControllerService.GetCloud:input_type -> croft.v1.GetCloudRequest
-	27,  // 61: croft.v1.ControllerService.SetCloud:input_type -> croft.v1.SetCloudRequest
-	29,  // 62: croft.v1.ControllerService.RemoveCloud:input_type -> croft.v1.RemoveCloudRequest
-	31,  // 63: croft.v1.ControllerService.DiagnoseCloud:input_type -> croft.v1.DiagnoseCloudRequest
-	33,  // 64: croft.v1.ControllerService.CheckCloud:input_type -> croft.v1.CheckCloudRequest
-	36,  // 65: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
-	38,  // 66: croft.v1.ControllerService.GrantCredential:input_type -> croft.v1.GrantCredentialRequest
-	40,  // 67: croft.v1.ControllerService.RevokeCredential:input_type -> croft.v1.RevokeCredentialRequest
-	42,  // 68: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
-	44,  // 69: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
-	48,  // 70: croft.v1.ControllerService.GetIssuer:input_type -> croft.v1.GetIssuerRequest
-	50,  // 71: croft.v1.ControllerService.SetIssuer:input_type -> croft.v1.SetIssuerRequest
-	52,  // 72: croft.v1.ControllerService.RotateIssuerKeys:input_type -> croft.v1.RotateIssuerKeysRequest
-	54,  // 73: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
-	56,  // 74: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
-	58,  // 75: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
-	64,  // 76: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
-	68,  // 77: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
-	70,  // 78: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
-	72,  // 79: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
-	75,  // 80: croft.v1.ControllerService.ListAudit:input_type -> croft.v1.ListAuditRequest
-	77,  // 81: croft.v1.ControllerService.InviteToDashboard:input_type -> croft.v1.InviteToDashboardRequest
-	79,  // 82: croft.v1.ControllerService.OpenSession:input_type -> croft.v1.OpenSessionRequest
-	81,  // 83: croft.v1.ControllerService.CloseSession:input_type -> croft.v1.CloseSessionRequest
-	1,   // 84: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
-	10,  // 85: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
-	4,   // 86: croft.v1.ControllerService.ListControllers:output_type -> croft.v1.ListControllersResponse
-	6,   // 87: croft.v1.ControllerService.RemoveController:output_type -> croft.v1.RemoveControllerResponse
-	8,   // 88: croft.v1.ControllerService.Backup:output_type -> croft.v1.BackupResponse
-	13,  // 89: croft.v1.ControllerService.AddBinary:output_type -> croft.v1.AddBinaryResponse
-	15,  // 90: croft.v1.ControllerService.ListBinaries:output_type -> croft.v1.ListBinariesResponse
-	20,  // 91: croft.v1.ControllerService.ListCloudTypes:output_type -> croft.v1.ListCloudTypesResponse
-	22,  // 92: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
-	24,  // 93: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
-	26,  // 94: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
-	28,  // 95: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
-	30,  // 96: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
-	32,  // 97: croft.v1.ControllerService.DiagnoseCloud:output_type -> croft.v1.DiagnoseCloudResponse
-	34,  // 98: croft.v1.ControllerService.CheckCloud:output_type -> croft.v1.CheckCloudResponse
-	37,  // 99: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
-	39,  // 100: croft.v1.ControllerService.GrantCredential:output_type -> croft.v1.GrantCredentialResponse
-	41,  // 101: croft.v1.ControllerService.RevokeCredential:output_type -> croft.v1.RevokeCredentialResponse
-	43,  // 102: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
-	45,  // 103: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
-	49,  // 104: croft.v1.ControllerService.GetIssuer:output_type -> croft.v1.GetIssuerResponse
-	51,  // 105: croft.v1.ControllerService.SetIssuer:output_type -> croft.v1.SetIssuerResponse
-	53,  // 106: croft.v1.ControllerService.RotateIssuerKeys:output_type -> croft.v1.RotateIssuerKeysResponse
-	55,  // 107: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
-	57,  // 108: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
-	59,  // 109: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
-	65,  // 110: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
-	69,  // 111: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
-	71,  // 112: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
-	73,  // 113: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
-	76,  // 114: croft.v1.ControllerService.ListAudit:output_type -> croft.v1.ListAuditResponse
-	78,  // 115: croft.v1.ControllerService.InviteToDashboard:output_type -> croft.v1.InviteToDashboardResponse
-	80,  // 116: croft.v1.ControllerService.OpenSession:output_type -> croft.v1.OpenSessionResponse
-	82,  // 117: croft.v1.ControllerService.CloseSession:output_type -> croft.v1.CloseSessionResponse
-	84,  // [84:118] is the sub-list for method output_type
-	50,  // [50:84] is the sub-list for method input_type
-	50,  // [50:50] is the sub-list for extension type_name
-	50,  // [50:50] is the sub-list for extension extendee
-	0,   // [0:50] is the sub-list for field type_name
+	102, // 41: croft.v1.Token.tags:type_name -> croft.v1.Token.TagsEntry
+	106, // 42: croft.v1.Token.created:type_name -> google.protobuf.Timestamp
+	106, // 43: croft.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	68,  // 44: croft.v1.GetSSOResponse.sso:type_name -> croft.v1.SSO
+	68,  // 45: croft.v1.SetSSORequest.sso:type_name -> croft.v1.SSO
+	68,  // 46: croft.v1.SetSSOResponse.sso:type_name -> croft.v1.SSO
+	103, // 47: croft.v1.CreateTokenRequest.tags:type_name -> croft.v1.CreateTokenRequest.TagsEntry
+	106, // 48: croft.v1.CreateTokenRequest.expires:type_name -> google.protobuf.Timestamp
+	67,  // 49: croft.v1.ListTokensResponse.tokens:type_name -> croft.v1.Token
+	106, // 50: croft.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	106, // 51: croft.v1.ListAuditRequest.since:type_name -> google.protobuf.Timestamp
+	81,  // 52: croft.v1.ListAuditResponse.entries:type_name -> croft.v1.AuditEntry
+	0,   // 53: croft.v1.ControllerService.GetController:input_type -> croft.v1.GetControllerRequest
+	9,   // 54: croft.v1.ControllerService.GetControllerReport:input_type -> croft.v1.GetControllerReportRequest
+	3,   // 55: croft.v1.ControllerService.ListControllers:input_type -> croft.v1.ListControllersRequest
+	5,   // 56: croft.v1.ControllerService.RemoveController:input_type -> croft.v1.RemoveControllerRequest
+	7,   // 57: croft.v1.ControllerService.Backup:input_type -> croft.v1.BackupRequest
+	12,  // 58: croft.v1.ControllerService.AddBinary:input_type -> croft.v1.AddBinaryRequest
+	14,  // 59: croft.v1.ControllerService.ListBinaries:input_type -> croft.v1.ListBinariesRequest
+	19,  // 60: croft.v1.ControllerService.ListCloudTypes:input_type -> croft.v1.ListCloudTypesRequest
+	21,  // 61: croft.v1.ControllerService.AddCloud:input_type -> croft.v1.AddCloudRequest
+	23,  // 62: croft.v1.ControllerService.ListClouds:input_type -> croft.v1.ListCloudsRequest
+	25,  // 63: croft.v1.ControllerService.GetCloud:input_type -> croft.v1.GetCloudRequest
+	27,  // 64: croft.v1.ControllerService.SetCloud:input_type -> croft.v1.SetCloudRequest
+	29,  // 65: croft.v1.ControllerService.RemoveCloud:input_type -> croft.v1.RemoveCloudRequest
+	31,  // 66: croft.v1.ControllerService.DiagnoseCloud:input_type -> croft.v1.DiagnoseCloudRequest
+	33,  // 67: croft.v1.ControllerService.CheckCloud:input_type -> croft.v1.CheckCloudRequest
+	36,  // 68: croft.v1.ControllerService.SetCredential:input_type -> croft.v1.SetCredentialRequest
+	38,  // 69: croft.v1.ControllerService.GrantCredential:input_type -> croft.v1.GrantCredentialRequest
+	40,  // 70: croft.v1.ControllerService.RevokeCredential:input_type -> croft.v1.RevokeCredentialRequest
+	42,  // 71: croft.v1.ControllerService.ListCredentials:input_type -> croft.v1.ListCredentialsRequest
+	44,  // 72: croft.v1.ControllerService.RemoveCredential:input_type -> croft.v1.RemoveCredentialRequest
+	48,  // 73: croft.v1.ControllerService.GetIssuer:input_type -> croft.v1.GetIssuerRequest
+	50,  // 74: croft.v1.ControllerService.SetIssuer:input_type -> croft.v1.SetIssuerRequest
+	52,  // 75: croft.v1.ControllerService.RotateIssuerKeys:input_type -> croft.v1.RotateIssuerKeysRequest
+	69,  // 76: croft.v1.ControllerService.GetSSO:input_type -> croft.v1.GetSSORequest
+	71,  // 77: croft.v1.ControllerService.SetSSO:input_type -> croft.v1.SetSSORequest
+	73,  // 78: croft.v1.ControllerService.RemoveSSO:input_type -> croft.v1.RemoveSSORequest
+	54,  // 79: croft.v1.ControllerService.AddModel:input_type -> croft.v1.AddModelRequest
+	56,  // 80: croft.v1.ControllerService.ListModels:input_type -> croft.v1.ListModelsRequest
+	58,  // 81: croft.v1.ControllerService.RemoveModel:input_type -> croft.v1.RemoveModelRequest
+	64,  // 82: croft.v1.ControllerService.Apply:input_type -> croft.v1.ApplyRequest
+	75,  // 83: croft.v1.ControllerService.CreateToken:input_type -> croft.v1.CreateTokenRequest
+	77,  // 84: croft.v1.ControllerService.ListTokens:input_type -> croft.v1.ListTokensRequest
+	79,  // 85: croft.v1.ControllerService.RevokeToken:input_type -> croft.v1.RevokeTokenRequest
+	82,  // 86: croft.v1.ControllerService.ListAudit:input_type -> croft.v1.ListAuditRequest
+	84,  // 87: croft.v1.ControllerService.InviteToDashboard:input_type -> croft.v1.InviteToDashboardRequest
+	86,  // 88: croft.v1.ControllerService.OpenSession:input_type -> croft.v1.OpenSessionRequest
+	88,  // 89: croft.v1.ControllerService.CloseSession:input_type -> croft.v1.CloseSessionRequest
+	1,   // 90: croft.v1.ControllerService.GetController:output_type -> croft.v1.GetControllerResponse
+	10,  // 91: croft.v1.ControllerService.GetControllerReport:output_type -> croft.v1.GetControllerReportResponse
+	4,   // 92: croft.v1.ControllerService.ListControllers:output_type -> croft.v1.ListControllersResponse
+	6,   // 93: croft.v1.ControllerService.RemoveController:output_type -> croft.v1.RemoveControllerResponse
+	8,   // 94: croft.v1.ControllerService.Backup:output_type -> croft.v1.BackupResponse
+	13,  // 95: croft.v1.ControllerService.AddBinary:output_type -> croft.v1.AddBinaryResponse
+	15,  // 96: croft.v1.ControllerService.ListBinaries:output_type -> croft.v1.ListBinariesResponse
+	20,  // 97: croft.v1.ControllerService.ListCloudTypes:output_type -> croft.v1.ListCloudTypesResponse
+	22,  // 98: croft.v1.ControllerService.AddCloud:output_type -> croft.v1.AddCloudResponse
+	24,  // 99: croft.v1.ControllerService.ListClouds:output_type -> croft.v1.ListCloudsResponse
+	26,  // 100: croft.v1.ControllerService.GetCloud:output_type -> croft.v1.GetCloudResponse
+	28,  // 101: croft.v1.ControllerService.SetCloud:output_type -> croft.v1.SetCloudResponse
+	30,  // 102: croft.v1.ControllerService.RemoveCloud:output_type -> croft.v1.RemoveCloudResponse
+	32,  // 103: croft.v1.ControllerService.DiagnoseCloud:output_type -> croft.v1.DiagnoseCloudResponse
+	34,  // 104: croft.v1.ControllerService.CheckCloud:output_type -> croft.v1.CheckCloudResponse
+	37,  // 105: croft.v1.ControllerService.SetCredential:output_type -> croft.v1.SetCredentialResponse
+	39,  // 106: croft.v1.ControllerService.GrantCredential:output_type -> croft.v1.GrantCredentialResponse
+	41,  // 107: croft.v1.ControllerService.RevokeCredential:output_type -> croft.v1.RevokeCredentialResponse
+	43,  // 108: croft.v1.ControllerService.ListCredentials:output_type -> croft.v1.ListCredentialsResponse
+	45,  // 109: croft.v1.ControllerService.RemoveCredential:output_type -> croft.v1.RemoveCredentialResponse
+	49,  // 110: croft.v1.ControllerService.GetIssuer:output_type -> croft.v1.GetIssuerResponse
+	51,  // 111: croft.v1.ControllerService.SetIssuer:output_type -> croft.v1.SetIssuerResponse
+	53,  // 112: croft.v1.ControllerService.RotateIssuerKeys:output_type -> croft.v1.RotateIssuerKeysResponse
+	70,  // 113: croft.v1.ControllerService.GetSSO:output_type -> croft.v1.GetSSOResponse
+	72,  // 114: croft.v1.ControllerService.SetSSO:output_type -> croft.v1.SetSSOResponse
+	74,  // 115: croft.v1.ControllerService.RemoveSSO:output_type -> croft.v1.RemoveSSOResponse
+	55,  // 116: croft.v1.ControllerService.AddModel:output_type -> croft.v1.AddModelResponse
+	57,  // 117: croft.v1.ControllerService.ListModels:output_type -> croft.v1.ListModelsResponse
+	59,  // 118: croft.v1.ControllerService.RemoveModel:output_type -> croft.v1.RemoveModelResponse
+	65,  // 119: croft.v1.ControllerService.Apply:output_type -> croft.v1.ApplyResponse
+	76,  // 120: croft.v1.ControllerService.CreateToken:output_type -> croft.v1.CreateTokenResponse
+	78,  // 121: croft.v1.ControllerService.ListTokens:output_type -> croft.v1.ListTokensResponse
+	80,  // 122: croft.v1.ControllerService.RevokeToken:output_type -> croft.v1.RevokeTokenResponse
+	83,  // 123: croft.v1.ControllerService.ListAudit:output_type -> croft.v1.ListAuditResponse
+	85,  // 124: croft.v1.ControllerService.InviteToDashboard:output_type -> croft.v1.InviteToDashboardResponse
+	87,  // 125: croft.v1.ControllerService.OpenSession:output_type -> croft.v1.OpenSessionResponse
+	89,  // 126: croft.v1.ControllerService.CloseSession:output_type -> croft.v1.CloseSessionResponse
+	90,  // [90:127] is the sub-list for method output_type
+	53,  // [53:90] is the sub-list for method input_type
+	53,  // [53:53] is the sub-list for extension type_name
+	53,  // [53:53] is the sub-list for extension extendee
+	0,   // [0:53] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_controller_proto_init() }
@@ -5090,7 +5525,7 @@ func file_croft_v1_controller_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_controller_proto_rawDesc), len(file_croft_v1_controller_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   97,
+			NumMessages:   104,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -252,9 +252,13 @@ type Order struct {
 	// Empty if the job may share providers with those of admins. Otherwise it shares them only with jobs of the same scope.
 	CacheScope string `protobuf:"bytes,16,opt,name=cache_scope,json=cacheScope,proto3" json:"cache_scope,omitempty"`
 	// Set if the job is to have an identity token. Only an executor that offers workspaces gets such a job.
-	Identity      bool `protobuf:"varint,17,opt,name=identity,proto3" json:"identity,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Identity bool `protobuf:"varint,17,opt,name=identity,proto3" json:"identity,omitempty"`
+	// With these the job's terraform_remote_state reads outputs: its token, the controllers' addresses, and their authority in PEM.
+	StateToken     string   `protobuf:"bytes,18,opt,name=state_token,json=stateToken,proto3" json:"state_token,omitempty"`
+	StateAddresses []string `protobuf:"bytes,19,rep,name=state_addresses,json=stateAddresses,proto3" json:"state_addresses,omitempty"`
+	CaCert         string   `protobuf:"bytes,20,opt,name=ca_cert,json=caCert,proto3" json:"ca_cert,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Order) Reset() {
@@ -404,6 +408,27 @@ func (x *Order) GetIdentity() bool {
 		return x.Identity
 	}
 	return false
+}
+
+func (x *Order) GetStateToken() string {
+	if x != nil {
+		return x.StateToken
+	}
+	return ""
+}
+
+func (x *Order) GetStateAddresses() []string {
+	if x != nil {
+		return x.StateAddresses
+	}
+	return nil
+}
+
+func (x *Order) GetCaCert() string {
+	if x != nil {
+		return x.CaCert
+	}
+	return ""
 }
 
 type GetIdentityTokenRequest struct {
@@ -1162,7 +1187,7 @@ const file_croft_v1_executor_proto_rawDesc = "" +
 	"\x05offer\x18\x01 \x01(\v2\x0f.croft.v1.OfferR\x05offer\x12\x1b\n" +
 	"\x06secret\x18\x02 \x01(\tB\x03\x80\x01\x01R\x06secret\"6\n" +
 	"\rClaimResponse\x12%\n" +
-	"\x05order\x18\x01 \x01(\v2\x0f.croft.v1.OrderR\x05order\"\xd7\x04\n" +
+	"\x05order\x18\x01 \x01(\v2\x0f.croft.v1.OrderR\x05order\"\xbf\x05\n" +
 	"\x05Order\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x14\n" +
@@ -1182,7 +1207,11 @@ const file_croft_v1_executor_proto_rawDesc = "" +
 	"\tworkspace\x18\x0f \x01(\tR\tworkspace\x12\x1f\n" +
 	"\vcache_scope\x18\x10 \x01(\tR\n" +
 	"cacheScope\x12\x1a\n" +
-	"\bidentity\x18\x11 \x01(\bR\bidentity\x1a6\n" +
+	"\bidentity\x18\x11 \x01(\bR\bidentity\x12$\n" +
+	"\vstate_token\x18\x12 \x01(\tB\x03\x80\x01\x01R\n" +
+	"stateToken\x12'\n" +
+	"\x0fstate_addresses\x18\x13 \x03(\tR\x0estateAddresses\x12\x17\n" +
+	"\aca_cert\x18\x14 \x01(\tR\x06caCert\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x19\n" +

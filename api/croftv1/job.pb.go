@@ -76,11 +76,13 @@ func (x *Engine) GetVersion() string {
 }
 
 type PlanOptions struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Destroy       bool                   `protobuf:"varint,1,opt,name=destroy,proto3" json:"destroy,omitempty"`
-	RefreshOnly   bool                   `protobuf:"varint,2,opt,name=refresh_only,json=refreshOnly,proto3" json:"refresh_only,omitempty"`
-	Targets       []string               `protobuf:"bytes,3,rep,name=targets,proto3" json:"targets,omitempty"`
-	Replace       []string               `protobuf:"bytes,4,rep,name=replace,proto3" json:"replace,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Destroy     bool                   `protobuf:"varint,1,opt,name=destroy,proto3" json:"destroy,omitempty"`
+	RefreshOnly bool                   `protobuf:"varint,2,opt,name=refresh_only,json=refreshOnly,proto3" json:"refresh_only,omitempty"`
+	Targets     []string               `protobuf:"bytes,3,rep,name=targets,proto3" json:"targets,omitempty"`
+	Replace     []string               `protobuf:"bytes,4,rep,name=replace,proto3" json:"replace,omitempty"`
+	// Set by a plain engine's -refresh=false. A request cannot have it.
+	SkipRefresh   *bool `protobuf:"varint,5,opt,name=skip_refresh,json=skipRefresh,proto3,oneof" json:"skip_refresh,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -141,6 +143,13 @@ func (x *PlanOptions) GetReplace() []string {
 		return x.Replace
 	}
 	return nil
+}
+
+func (x *PlanOptions) GetSkipRefresh() bool {
+	if x != nil && x.SkipRefresh != nil {
+		return *x.SkipRefresh
+	}
+	return false
 }
 
 // Changes sum a plan up. A resource that is replaced is both added and destroyed.
@@ -1681,12 +1690,14 @@ const file_croft_v1_job_proto_rawDesc = "" +
 	"\x12croft/v1/job.proto\x12\bcroft.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"6\n" +
 	"\x06Engine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\aversion\x18\x02 \x01(\tR\aversion\"~\n" +
+	"\aversion\x18\x02 \x01(\tR\aversion\"\xb7\x01\n" +
 	"\vPlanOptions\x12\x18\n" +
 	"\adestroy\x18\x01 \x01(\bR\adestroy\x12!\n" +
 	"\frefresh_only\x18\x02 \x01(\bR\vrefreshOnly\x12\x18\n" +
 	"\atargets\x18\x03 \x03(\tR\atargets\x12\x18\n" +
-	"\areplace\x18\x04 \x03(\tR\areplace\"\x91\x01\n" +
+	"\areplace\x18\x04 \x03(\tR\areplace\x12&\n" +
+	"\fskip_refresh\x18\x05 \x01(\bH\x00R\vskipRefresh\x88\x01\x01B\x0f\n" +
+	"\r_skip_refresh\"\x91\x01\n" +
 	"\aChanges\x12\x10\n" +
 	"\x03add\x18\x01 \x01(\x05R\x03add\x12\x16\n" +
 	"\x06change\x18\x02 \x01(\x05R\x06change\x12\x18\n" +
@@ -1920,6 +1931,7 @@ func file_croft_v1_job_proto_init() {
 	if File_croft_v1_job_proto != nil {
 		return
 	}
+	file_croft_v1_job_proto_msgTypes[1].OneofWrappers = []any{}
 	file_croft_v1_job_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

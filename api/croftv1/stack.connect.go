@@ -109,7 +109,7 @@ type StackServiceClient interface {
 	RollbackState(context.Context, *RollbackStateRequest) (*RollbackStateResponse, error)
 	// SetStackSandbox records an admin's choice of whether stacks may run in a sandbox.
 	SetStackSandbox(context.Context, *SetStackSandboxRequest) (*SetStackSandboxResponse, error)
-	// UnlockStack stops waiting for the state of a job that is lost.
+	// UnlockStack breaks a user's lock, or stops waiting for the state of a job that is lost.
 	UnlockStack(context.Context, *UnlockStackRequest) (*UnlockStackResponse, error)
 	// ForgetUnrecorded drops resources from a stack's list of those that its state lacks.
 	ForgetUnrecorded(context.Context, *ForgetUnrecordedRequest) (*ForgetUnrecordedResponse, error)
@@ -478,7 +478,7 @@ type StackServiceHandler interface {
 	RollbackState(context.Context, *RollbackStateRequest) (*RollbackStateResponse, error)
 	// SetStackSandbox records an admin's choice of whether stacks may run in a sandbox.
 	SetStackSandbox(context.Context, *SetStackSandboxRequest) (*SetStackSandboxResponse, error)
-	// UnlockStack stops waiting for the state of a job that is lost.
+	// UnlockStack breaks a user's lock, or stops waiting for the state of a job that is lost.
 	UnlockStack(context.Context, *UnlockStackRequest) (*UnlockStackResponse, error)
 	// ForgetUnrecorded drops resources from a stack's list of those that its state lacks.
 	ForgetUnrecorded(context.Context, *ForgetUnrecordedRequest) (*ForgetUnrecordedResponse, error)

@@ -125,7 +125,9 @@ type Template struct {
 	// Set if its modules read terraform.workspace.
 	UsesWorkspace bool `protobuf:"varint,11,opt,name=uses_workspace,json=usesWorkspace,proto3" json:"uses_workspace,omitempty"`
 	// The commit that a stack's own source was pushed from, if it was in a git repository.
-	Commit        *string `protobuf:"bytes,12,opt,name=commit,proto3,oneof" json:"commit,omitempty"`
+	Commit *string `protobuf:"bytes,12,opt,name=commit,proto3,oneof" json:"commit,omitempty"`
+	// Set for the version that a stack has until it is given any code.
+	WithoutCode   *bool `protobuf:"varint,13,opt,name=without_code,json=withoutCode,proto3,oneof" json:"without_code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -242,6 +244,13 @@ func (x *Template) GetCommit() string {
 		return *x.Commit
 	}
 	return ""
+}
+
+func (x *Template) GetWithoutCode() bool {
+	if x != nil && x.WithoutCode != nil {
+		return *x.WithoutCode
+	}
+	return false
 }
 
 type PushTemplateRequest struct {
@@ -736,7 +745,8 @@ type StackEdit struct {
 	Workspace string `protobuf:"bytes,12,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	// The variables that take outputs of other stacks, each as STACK.OUTPUT. unset_variables takes one away.
 	VarsFrom map[string]string `protobuf:"bytes,13,rep,name=vars_from,json=varsFrom,proto3" json:"vars_from,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// As in a fleet file: check-every, protect, approvals, open-plans, auto-apply and identity. A job's edit cannot have any.
+	// As in a fleet file: check-every, protect, approvals, open-plans, auto-apply, identity, execution and share-sensitive-with.
+	// A stack that is added with an execution needs neither a template nor a source. A job's edit cannot have any.
 	Policy map[string]string `protobuf:"bytes,14,rep,name=policy,proto3" json:"policy,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// In the place of a template. With it, PlanStack makes a plan that can never be applied.
 	Source        *Source `protobuf:"bytes,15,opt,name=source,proto3" json:"source,omitempty"`
@@ -922,7 +932,16 @@ type Stack struct {
 	// Set if an output that it takes has no value. The message names that.
 	LacksInput bool `protobuf:"varint,26,opt,name=lacks_input,json=lacksInput,proto3" json:"lacks_input,omitempty"`
 	// The audience of its jobs' identity tokens, if they get any.
-	Identity      *string `protobuf:"bytes,27,opt,name=identity,proto3,oneof" json:"identity,omitempty"`
+	Identity *string `protobuf:"bytes,27,opt,name=identity,proto3,oneof" json:"identity,omitempty"`
+	// "remote" or "local": where the plans and applies of a plain engine run.
+	Execution string `protobuf:"bytes,28,opt,name=execution,proto3" json:"execution,omitempty"`
+	// The stacks whose terraform_remote_state gets its sensitive outputs too.
+	ShareSensitiveWith []string `protobuf:"bytes,29,rep,name=share_sensitive_with,json=shareSensitiveWith,proto3" json:"share_sensitive_with,omitempty"`
+	// Set while the plain engine of a user holds its lock.
+	LockedBy    *string                `protobuf:"bytes,30,opt,name=locked_by,json=lockedBy,proto3,oneof" json:"locked_by,omitempty"`
+	LockedSince *timestamppb.Timestamp `protobuf:"bytes,31,opt,name=locked_since,json=lockedSince,proto3" json:"locked_since,omitempty"`
+	// The tags by which a cloud block selects it.
+	WorkspaceTags []string `protobuf:"bytes,32,rep,name=workspace_tags,json=workspaceTags,proto3" json:"workspace_tags,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1144,6 +1163,41 @@ func (x *Stack) GetIdentity() string {
 		return *x.Identity
 	}
 	return ""
+}
+
+func (x *Stack) GetExecution() string {
+	if x != nil {
+		return x.Execution
+	}
+	return ""
+}
+
+func (x *Stack) GetShareSensitiveWith() []string {
+	if x != nil {
+		return x.ShareSensitiveWith
+	}
+	return nil
+}
+
+func (x *Stack) GetLockedBy() string {
+	if x != nil && x.LockedBy != nil {
+		return *x.LockedBy
+	}
+	return ""
+}
+
+func (x *Stack) GetLockedSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LockedSince
+	}
+	return nil
+}
+
+func (x *Stack) GetWorkspaceTags() []string {
+	if x != nil {
+		return x.WorkspaceTags
+	}
+	return nil
 }
 
 type Resource struct {
@@ -3045,8 +3099,9 @@ func (x *UnlockStackRequest) GetStack() string {
 
 type UnlockStackResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The job that is lost. Empty if the stack was not locked.
+	// The job that is lost, or the user whose lock is broken. Both are empty if the stack was not locked.
 	Job           string `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	LockedBy      string `protobuf:"bytes,2,opt,name=locked_by,json=lockedBy,proto3" json:"locked_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3084,6 +3139,13 @@ func (*UnlockStackResponse) Descriptor() ([]byte, []int) {
 func (x *UnlockStackResponse) GetJob() string {
 	if x != nil {
 		return x.Job
+	}
+	return ""
+}
+
+func (x *UnlockStackResponse) GetLockedBy() string {
+	if x != nil {
+		return x.LockedBy
 	}
 	return ""
 }
@@ -3195,7 +3257,7 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\fdefault_json\x18\x03 \x01(\tR\vdefaultJson\x12\x1a\n" +
 	"\brequired\x18\x04 \x01(\bR\brequired\x12\x1c\n" +
 	"\tsensitive\x18\x05 \x01(\bR\tsensitive\x12 \n" +
-	"\vdescription\x18\x06 \x01(\tR\vdescription\"\xb6\x03\n" +
+	"\vdescription\x18\x06 \x01(\tR\vdescription\"\xef\x03\n" +
 	"\bTemplate\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x05R\aversion\x12\x18\n" +
@@ -3212,8 +3274,10 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\x10required_version\x18\n" +
 	" \x01(\tR\x0frequiredVersion\x12%\n" +
 	"\x0euses_workspace\x18\v \x01(\bR\rusesWorkspace\x12\x1b\n" +
-	"\x06commit\x18\f \x01(\tH\x00R\x06commit\x88\x01\x01B\t\n" +
-	"\a_commit\"\xbd\x02\n" +
+	"\x06commit\x18\f \x01(\tH\x00R\x06commit\x88\x01\x01\x12&\n" +
+	"\fwithout_code\x18\r \x01(\bH\x01R\vwithoutCode\x88\x01\x01B\t\n" +
+	"\a_commitB\x0f\n" +
+	"\r_without_code\"\xbd\x02\n" +
 	"\x13PushTemplateRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
@@ -3279,7 +3343,8 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
 	"\vPolicyEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa4\b\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8a\n" +
+	"\n" +
 	"\x05Stack\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\tR\x06status\x12\x1a\n" +
@@ -3314,7 +3379,12 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"checkEvery\x12\x1f\n" +
 	"\vlacks_input\x18\x1a \x01(\bR\n" +
 	"lacksInput\x12\x1f\n" +
-	"\bidentity\x18\x1b \x01(\tH\x01R\bidentity\x88\x01\x01\x1a?\n" +
+	"\bidentity\x18\x1b \x01(\tH\x01R\bidentity\x88\x01\x01\x12\x1c\n" +
+	"\texecution\x18\x1c \x01(\tR\texecution\x120\n" +
+	"\x14share_sensitive_with\x18\x1d \x03(\tR\x12shareSensitiveWith\x12 \n" +
+	"\tlocked_by\x18\x1e \x01(\tH\x02R\blockedBy\x88\x01\x01\x12=\n" +
+	"\flocked_since\x18\x1f \x01(\v2\x1a.google.protobuf.TimestampR\vlockedSince\x12%\n" +
+	"\x0eworkspace_tags\x18  \x03(\tR\rworkspaceTags\x1a?\n" +
 	"\x11ExecutorTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
@@ -3323,7 +3393,9 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\n" +
 	"\n" +
 	"\b_machineB\v\n" +
-	"\t_identity\"N\n" +
+	"\t_identityB\f\n" +
+	"\n" +
+	"_locked_by\"N\n" +
 	"\bResource\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
@@ -3453,9 +3525,10 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\x06stacks\x18\x01 \x03(\tR\x06stacks\"@\n" +
 	"\x12UnlockStackRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x14\n" +
-	"\x05stack\x18\x02 \x01(\tR\x05stack\"'\n" +
+	"\x05stack\x18\x02 \x01(\tR\x05stack\"D\n" +
 	"\x13UnlockStackResponse\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\"c\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1b\n" +
+	"\tlocked_by\x18\x02 \x01(\tR\blockedBy\"c\n" +
 	"\x17ForgetUnrecordedRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x14\n" +
 	"\x05stack\x18\x02 \x01(\tR\x05stack\x12\x1c\n" +
@@ -3583,69 +3656,70 @@ var file_croft_v1_stack_proto_depIdxs = []int32{
 	56, // 16: croft.v1.Stack.executor_tags:type_name -> croft.v1.Stack.ExecutorTagsEntry
 	60, // 17: croft.v1.Stack.created:type_name -> google.protobuf.Timestamp
 	57, // 18: croft.v1.Stack.vars_from:type_name -> croft.v1.Stack.VarsFromEntry
-	11, // 19: croft.v1.AddStackRequest.settings:type_name -> croft.v1.StackEdit
-	11, // 20: croft.v1.SetStackRequest.edit:type_name -> croft.v1.StackEdit
-	12, // 21: croft.v1.ListStacksResponse.stacks:type_name -> croft.v1.Stack
-	12, // 22: croft.v1.GetStackResponse.stack:type_name -> croft.v1.Stack
-	15, // 23: croft.v1.GetStackResponse.variables:type_name -> croft.v1.NamedValue
-	13, // 24: croft.v1.GetStackResponse.resources:type_name -> croft.v1.Resource
-	58, // 25: croft.v1.GetStackResponse.machines:type_name -> croft.v1.GetStackResponse.MachinesEntry
-	1,  // 26: croft.v1.GetStackResponse.version:type_name -> croft.v1.Template
-	15, // 27: croft.v1.GetStackOutputsResponse.outputs:type_name -> croft.v1.NamedValue
-	61, // 28: croft.v1.PlanStackRequest.options:type_name -> croft.v1.PlanOptions
-	11, // 29: croft.v1.PlanStackRequest.edit:type_name -> croft.v1.StackEdit
-	61, // 30: croft.v1.ApplyStackRequest.options:type_name -> croft.v1.PlanOptions
-	11, // 31: croft.v1.ApplyStackRequest.edit:type_name -> croft.v1.StackEdit
-	60, // 32: croft.v1.StateVersion.created:type_name -> google.protobuf.Timestamp
-	34, // 33: croft.v1.ListStatesResponse.versions:type_name -> croft.v1.StateVersion
-	34, // 34: croft.v1.PushStateResponse.version:type_name -> croft.v1.StateVersion
-	34, // 35: croft.v1.RollbackStateResponse.version:type_name -> croft.v1.StateVersion
-	13, // 36: croft.v1.RollbackStateResponse.forgotten:type_name -> croft.v1.Resource
-	2,  // 37: croft.v1.StackService.PushTemplate:input_type -> croft.v1.PushTemplateRequest
-	4,  // 38: croft.v1.StackService.ListTemplates:input_type -> croft.v1.ListTemplatesRequest
-	6,  // 39: croft.v1.StackService.GetTemplate:input_type -> croft.v1.GetTemplateRequest
-	8,  // 40: croft.v1.StackService.RemoveTemplate:input_type -> croft.v1.RemoveTemplateRequest
-	16, // 41: croft.v1.StackService.AddStack:input_type -> croft.v1.AddStackRequest
-	18, // 42: croft.v1.StackService.SetStack:input_type -> croft.v1.SetStackRequest
-	20, // 43: croft.v1.StackService.ListStacks:input_type -> croft.v1.ListStacksRequest
-	22, // 44: croft.v1.StackService.GetStack:input_type -> croft.v1.GetStackRequest
-	24, // 45: croft.v1.StackService.GetStackOutputs:input_type -> croft.v1.GetStackOutputsRequest
-	26, // 46: croft.v1.StackService.RemoveStack:input_type -> croft.v1.RemoveStackRequest
-	28, // 47: croft.v1.StackService.PlanStack:input_type -> croft.v1.PlanStackRequest
-	30, // 48: croft.v1.StackService.ApplyPlan:input_type -> croft.v1.ApplyPlanRequest
-	32, // 49: croft.v1.StackService.ApplyStack:input_type -> croft.v1.ApplyStackRequest
-	35, // 50: croft.v1.StackService.ListStates:input_type -> croft.v1.ListStatesRequest
-	37, // 51: croft.v1.StackService.PullState:input_type -> croft.v1.PullStateRequest
-	39, // 52: croft.v1.StackService.PushState:input_type -> croft.v1.PushStateRequest
-	41, // 53: croft.v1.StackService.RollbackState:input_type -> croft.v1.RollbackStateRequest
-	43, // 54: croft.v1.StackService.SetStackSandbox:input_type -> croft.v1.SetStackSandboxRequest
-	45, // 55: croft.v1.StackService.UnlockStack:input_type -> croft.v1.UnlockStackRequest
-	47, // 56: croft.v1.StackService.ForgetUnrecorded:input_type -> croft.v1.ForgetUnrecordedRequest
-	3,  // 57: croft.v1.StackService.PushTemplate:output_type -> croft.v1.PushTemplateResponse
-	5,  // 58: croft.v1.StackService.ListTemplates:output_type -> croft.v1.ListTemplatesResponse
-	7,  // 59: croft.v1.StackService.GetTemplate:output_type -> croft.v1.GetTemplateResponse
-	9,  // 60: croft.v1.StackService.RemoveTemplate:output_type -> croft.v1.RemoveTemplateResponse
-	17, // 61: croft.v1.StackService.AddStack:output_type -> croft.v1.AddStackResponse
-	19, // 62: croft.v1.StackService.SetStack:output_type -> croft.v1.SetStackResponse
-	21, // 63: croft.v1.StackService.ListStacks:output_type -> croft.v1.ListStacksResponse
-	23, // 64: croft.v1.StackService.GetStack:output_type -> croft.v1.GetStackResponse
-	25, // 65: croft.v1.StackService.GetStackOutputs:output_type -> croft.v1.GetStackOutputsResponse
-	27, // 66: croft.v1.StackService.RemoveStack:output_type -> croft.v1.RemoveStackResponse
-	29, // 67: croft.v1.StackService.PlanStack:output_type -> croft.v1.PlanStackResponse
-	31, // 68: croft.v1.StackService.ApplyPlan:output_type -> croft.v1.ApplyPlanResponse
-	33, // 69: croft.v1.StackService.ApplyStack:output_type -> croft.v1.ApplyStackResponse
-	36, // 70: croft.v1.StackService.ListStates:output_type -> croft.v1.ListStatesResponse
-	38, // 71: croft.v1.StackService.PullState:output_type -> croft.v1.PullStateResponse
-	40, // 72: croft.v1.StackService.PushState:output_type -> croft.v1.PushStateResponse
-	42, // 73: croft.v1.StackService.RollbackState:output_type -> croft.v1.RollbackStateResponse
-	44, // 74: croft.v1.StackService.SetStackSandbox:output_type -> croft.v1.SetStackSandboxResponse
-	46, // 75: croft.v1.StackService.UnlockStack:output_type -> croft.v1.UnlockStackResponse
-	48, // 76: croft.v1.StackService.ForgetUnrecorded:output_type -> croft.v1.ForgetUnrecordedResponse
-	57, // [57:77] is the sub-list for method output_type
-	37, // [37:57] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	60, // 19: croft.v1.Stack.locked_since:type_name -> google.protobuf.Timestamp
+	11, // 20: croft.v1.AddStackRequest.settings:type_name -> croft.v1.StackEdit
+	11, // 21: croft.v1.SetStackRequest.edit:type_name -> croft.v1.StackEdit
+	12, // 22: croft.v1.ListStacksResponse.stacks:type_name -> croft.v1.Stack
+	12, // 23: croft.v1.GetStackResponse.stack:type_name -> croft.v1.Stack
+	15, // 24: croft.v1.GetStackResponse.variables:type_name -> croft.v1.NamedValue
+	13, // 25: croft.v1.GetStackResponse.resources:type_name -> croft.v1.Resource
+	58, // 26: croft.v1.GetStackResponse.machines:type_name -> croft.v1.GetStackResponse.MachinesEntry
+	1,  // 27: croft.v1.GetStackResponse.version:type_name -> croft.v1.Template
+	15, // 28: croft.v1.GetStackOutputsResponse.outputs:type_name -> croft.v1.NamedValue
+	61, // 29: croft.v1.PlanStackRequest.options:type_name -> croft.v1.PlanOptions
+	11, // 30: croft.v1.PlanStackRequest.edit:type_name -> croft.v1.StackEdit
+	61, // 31: croft.v1.ApplyStackRequest.options:type_name -> croft.v1.PlanOptions
+	11, // 32: croft.v1.ApplyStackRequest.edit:type_name -> croft.v1.StackEdit
+	60, // 33: croft.v1.StateVersion.created:type_name -> google.protobuf.Timestamp
+	34, // 34: croft.v1.ListStatesResponse.versions:type_name -> croft.v1.StateVersion
+	34, // 35: croft.v1.PushStateResponse.version:type_name -> croft.v1.StateVersion
+	34, // 36: croft.v1.RollbackStateResponse.version:type_name -> croft.v1.StateVersion
+	13, // 37: croft.v1.RollbackStateResponse.forgotten:type_name -> croft.v1.Resource
+	2,  // 38: croft.v1.StackService.PushTemplate:input_type -> croft.v1.PushTemplateRequest
+	4,  // 39: croft.v1.StackService.ListTemplates:input_type -> croft.v1.ListTemplatesRequest
+	6,  // 40: croft.v1.StackService.GetTemplate:input_type -> croft.v1.GetTemplateRequest
+	8,  // 41: croft.v1.StackService.RemoveTemplate:input_type -> croft.v1.RemoveTemplateRequest
+	16, // 42: croft.v1.StackService.AddStack:input_type -> croft.v1.AddStackRequest
+	18, // 43: croft.v1.StackService.SetStack:input_type -> croft.v1.SetStackRequest
+	20, // 44: croft.v1.StackService.ListStacks:input_type -> croft.v1.ListStacksRequest
+	22, // 45: croft.v1.StackService.GetStack:input_type -> croft.v1.GetStackRequest
+	24, // 46: croft.v1.StackService.GetStackOutputs:input_type -> croft.v1.GetStackOutputsRequest
+	26, // 47: croft.v1.StackService.RemoveStack:input_type -> croft.v1.RemoveStackRequest
+	28, // 48: croft.v1.StackService.PlanStack:input_type -> croft.v1.PlanStackRequest
+	30, // 49: croft.v1.StackService.ApplyPlan:input_type -> croft.v1.ApplyPlanRequest
+	32, // 50: croft.v1.StackService.ApplyStack:input_type -> croft.v1.ApplyStackRequest
+	35, // 51: croft.v1.StackService.ListStates:input_type -> croft.v1.ListStatesRequest
+	37, // 52: croft.v1.StackService.PullState:input_type -> croft.v1.PullStateRequest
+	39, // 53: croft.v1.StackService.PushState:input_type -> croft.v1.PushStateRequest
+	41, // 54: croft.v1.StackService.RollbackState:input_type -> croft.v1.RollbackStateRequest
+	43, // 55: croft.v1.StackService.SetStackSandbox:input_type -> croft.v1.SetStackSandboxRequest
+	45, // 56: croft.v1.StackService.UnlockStack:input_type -> croft.v1.UnlockStackRequest
+	47, // 57: croft.v1.StackService.ForgetUnrecorded:input_type -> croft.v1.ForgetUnrecordedRequest
+	3,  // 58: croft.v1.StackService.PushTemplate:output_type -> croft.v1.PushTemplateResponse
+	5,  // 59: croft.v1.StackService.ListTemplates:output_type -> croft.v1.ListTemplatesResponse
+	7,  // 60: croft.v1.StackService.GetTemplate:output_type -> croft.v1.GetTemplateResponse
+	9,  // 61: croft.v1.StackService.RemoveTemplate:output_type -> croft.v1.RemoveTemplateResponse
+	17, // 62: croft.v1.StackService.AddStack:output_type -> croft.v1.AddStackResponse
+	19, // 63: croft.v1.StackService.SetStack:output_type -> croft.v1.SetStackResponse
+	21, // 64: croft.v1.StackService.ListStacks:output_type -> croft.v1.ListStacksResponse
+	23, // 65: croft.v1.StackService.GetStack:output_type -> croft.v1.GetStackResponse
+	25, // 66: croft.v1.StackService.GetStackOutputs:output_type -> croft.v1.GetStackOutputsResponse
+	27, // 67: croft.v1.StackService.RemoveStack:output_type -> croft.v1.RemoveStackResponse
+	29, // 68: croft.v1.StackService.PlanStack:output_type -> croft.v1.PlanStackResponse
+	31, // 69: croft.v1.StackService.ApplyPlan:output_type -> croft.v1.ApplyPlanResponse
+	33, // 70: croft.v1.StackService.ApplyStack:output_type -> croft.v1.ApplyStackResponse
+	36, // 71: croft.v1.StackService.ListStates:output_type -> croft.v1.ListStatesResponse
+	38, // 72: croft.v1.StackService.PullState:output_type -> croft.v1.PullStateResponse
+	40, // 73: croft.v1.StackService.PushState:output_type -> croft.v1.PushStateResponse
+	42, // 74: croft.v1.StackService.RollbackState:output_type -> croft.v1.RollbackStateResponse
+	44, // 75: croft.v1.StackService.SetStackSandbox:output_type -> croft.v1.SetStackSandboxResponse
+	46, // 76: croft.v1.StackService.UnlockStack:output_type -> croft.v1.UnlockStackResponse
+	48, // 77: croft.v1.StackService.ForgetUnrecorded:output_type -> croft.v1.ForgetUnrecordedResponse
+	58, // [58:78] is the sub-list for method output_type
+	38, // [38:58] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_stack_proto_init() }

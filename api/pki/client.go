@@ -33,7 +33,7 @@ func ClientConfig(caFingerprint string, controller peer.Name) *tls.Config {
 // signed the first, which is the server's own.
 func verifyChain(chain []*x509.Certificate, caFingerprint string, controller peer.Name) error {
 	caIndex := slices.IndexFunc(chain, func(certificate *x509.Certificate) bool {
-		return fingerprintOfDER(certificate.Raw) == caFingerprint
+		return FingerprintOfDER(certificate.Raw) == caFingerprint
 	})
 	if caIndex < 0 {
 		return ErrWrongCA
@@ -51,10 +51,11 @@ func Fingerprint(certPEM string) string {
 	if block == nil {
 		return ""
 	}
-	return fingerprintOfDER(block.Bytes)
+	return FingerprintOfDER(block.Bytes)
 }
 
-func fingerprintOfDER(der []byte) string {
+// FingerprintOfDER is Fingerprint for a certificate in DER.
+func FingerprintOfDER(der []byte) string {
 	sum := sha256.Sum256(der)
 	return hex.EncodeToString(sum[:])
 }

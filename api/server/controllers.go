@@ -13,11 +13,13 @@ func (s controllerService) GetController(
 	ctx context.Context, _ *croftv1.GetControllerRequest,
 ) (*croftv1.GetControllerResponse, error) {
 	return &croftv1.GetControllerResponse{
-		Uuid:      s.state.ControllerUUID(),
-		Name:      string(s.state.Name()),
-		Version:   s.config.Version,
-		Addresses: s.config.Discovery().Addresses,
-		Caller:    encodeToken(auth.Token(ctx)),
+		Uuid:          s.state.ControllerUUID(),
+		Name:          string(s.state.Name()),
+		Version:       s.config.Version,
+		Addresses:     s.config.Discovery().Addresses,
+		Caller:        encodeToken(auth.Token(ctx)),
+		CaCert:        s.config.Discovery().CACert,
+		PublicAddress: s.publicAddress(),
 	}, nil
 }
 

@@ -36,6 +36,9 @@ func (s executorService) Claim(ctx context.Context, r *croftv1.ClaimRequest) (*c
 		return nil, err
 	}
 	if order != nil {
+		discovery := s.config.Discovery()
+		order.StateAccess.Addresses = discovery.Addresses
+		order.StateAccess.CACert = discovery.CACert
 		return &croftv1.ClaimResponse{Order: wire.EncodeOrder(order)}, nil
 	}
 

@@ -9,6 +9,8 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/server/internal/auth"
 	"github.com/croftworks/croft/api/server/internal/dashboard"
+	"github.com/croftworks/croft/api/server/internal/signin"
+	"github.com/croftworks/croft/api/server/internal/tfe"
 	"github.com/croftworks/croft/core/identity"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/state"
@@ -59,6 +61,9 @@ func (s *Server) newRouter() *auth.Router {
 
 	router.Handle("GET "+identity.ConfigurationPath, s.publishing(configurationOf))
 	router.Handle("GET "+identity.KeySetPath, s.publishing(state.Issuer.KeySet))
+
+	tfe.Register(router, tfe.Config{State: s.state, Executors: s.config.Executors, Inspect: s.inspectUpload})
+	signin.Register(router, s.signIn)
 
 	monitoring := writesOwnErrors(s.config.Monitoring.ServeHTTP)
 	router.Handle("GET /healthz", monitoring)

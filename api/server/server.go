@@ -8,6 +8,7 @@
 //   - internal/preflight checks a request against its cloud.
 //   - internal/agentconn serves the streams of agents, and the tunnels to them.
 //   - internal/sweeps waits for provisioners.
+//   - internal/tfe serves the plain engines, and internal/signin has people sign in.
 //
 // Begin with routes.go. The handlers are in files by subject. They are documented by the files in
 // api/proto, and return plain errors, to which internal/apierror gives their codes.
@@ -32,6 +33,7 @@ import (
 	"github.com/croftworks/croft/api/server/internal/auth"
 	"github.com/croftworks/croft/api/server/internal/listener"
 	"github.com/croftworks/croft/api/server/internal/preflight"
+	"github.com/croftworks/croft/api/server/internal/signin"
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/environs/forge"
 	"github.com/croftworks/croft/state"
@@ -64,6 +66,7 @@ type Server struct {
 	router    *auth.Router
 	preflight *preflight.Checker
 	hub       *agentconn.Hub
+	signIn    *signin.Service
 
 	// handlers is held for reading by each handler that runs. A stop takes it for writing, which
 	// waits for those and keeps new ones out.
@@ -94,6 +97,7 @@ func New(config Config) (*Server, error) {
 			Discovery: config.Discovery,
 		}),
 	}
+	s.signIn = s.newSignIn()
 	s.router = s.newRouter()
 	s.tomb.Go(s.loop)
 	return s, nil

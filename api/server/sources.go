@@ -26,7 +26,12 @@ func (s *Server) decodeStackEdit(message *croftv1.StackEdit) (stack.Edit, error)
 	if edit.Source == nil {
 		return edit, nil
 	}
-	return edit, s.inspectSources([]namedSource{{what: "the directory", upload: edit.Source}})
+	return edit, s.inspectUpload(edit.Source)
+}
+
+// inspectUpload sets the Digest and the Module of one directory.
+func (s *Server) inspectUpload(upload *template.Upload) error {
+	return s.inspectSources([]namedSource{{what: "the directory", upload: upload}})
 }
 
 // inspectFleetSources reads the sources that have come with their archives. It unpacks each archive once.

@@ -72,7 +72,7 @@ func (s stackService) ApplyPlan(ctx context.Context, r *croftv1.ApplyPlanRequest
 	return &croftv1.ApplyPlanResponse{Job: id.String()}, nil
 }
 
-// UnlockStack gives up the job that holds a stack, so that another can run.
+// UnlockStack breaks a user's lock, or gives up the lost job that holds a stack, so that another can run.
 func (s stackService) UnlockStack(
 	ctx context.Context, r *croftv1.UnlockStackRequest,
 ) (*croftv1.UnlockStackResponse, error) {
@@ -80,13 +80,9 @@ func (s stackService) UnlockStack(
 	if err != nil {
 		return nil, err
 	}
-	executorStillHas := func(j job.Job) bool {
-		_, holding := s.config.Executors.Lookup(j.Executor, j.ID)
-		return holding
-	}
-	givenUp, err := named.Unlock(ctx, executorStillHas)
+	ended, err := named.Unlock(ctx, s.config.Executors.Holds)
 	if err != nil {
 		return nil, err
 	}
-	return &croftv1.UnlockStackResponse{Job: givenUp.String()}, nil
+	return &croftv1.UnlockStackResponse{Job: ended.LostJob.String(), LockedBy: ended.Lock.By}, nil
 }

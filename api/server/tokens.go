@@ -63,5 +63,6 @@ func encodeToken(token access.Token) *croftv1.Token {
 		Created:    wire.EncodeTime(token.Created),
 		Expires:    wire.EncodeTime(token.Expires),
 		Controller: wire.Optional(string(token.Controller)),
+		Grants:     wire.Each(token.Grants, access.Grant.String),
 	}
 }

@@ -40,6 +40,9 @@ type Token struct {
 	// every model.
 	Models []string
 
+	// Grants are only for the login of a person who has signed in. They give that person a role in each model.
+	Grants []Grant
+
 	Created time.Time
 
 	// Expires is zero for a token that never expires.
@@ -56,6 +59,11 @@ type Token struct {
 // Reserved reports whether a name is that of a token which a controller makes for itself.
 func Reserved(name string) bool {
 	return name == AdminName || name == BuiltInName
+}
+
+// IsLogin reports whether the token is the login of a person who has signed in.
+func (t Token) IsLogin() bool {
+	return len(t.Grants) > 0
 }
 
 // Limited reports whether the token may use only some models.

@@ -121,6 +121,9 @@ type Job struct {
 	Waiting bool
 	Behind  ID
 
+	// BehindLockOf names the user whose lock on the stack the job waits for, if it does.
+	BehindLockOf string
+
 	// ReadByPools names the pools that take outputs of the stack, if the plan changes any output. It is not stored.
 	ReadByPools []string
 

@@ -245,6 +245,7 @@ func (j *Job) Advance(change Change, now time.Time) (Effect, error) {
 	}
 	j.Waiting = false
 	j.Behind = 0
+	j.BehindLockOf = ""
 	j.Held = step.to.held()
 	j.Applying = j.Applying || step.to == PhaseApplying
 	j.Joining = step.to == PhaseJoining

@@ -12,6 +12,7 @@ import (
 type Requirements struct {
 	Kind    Kind
 	Purpose Purpose
+	Run     RunMode
 	Tags    Tags
 	Engine  template.Engine
 
@@ -40,6 +41,7 @@ func (e Executor) Fits(required Requirements) bool {
 		e.supportsWorkspace(required) &&
 		e.keepsProvidersApart(required) &&
 		e.fetchesIdentity(required) &&
+		e.takesRuns(required) &&
 		e.suitsSandboxChoice(required)
 }
 
@@ -91,6 +93,11 @@ func (e Executor) fetchesIdentity(required Requirements) bool {
 	return !required.Identity || e.Workspaces
 }
 
+// takesRuns keeps a plain engine's run from an executor of release 0.1.0, which would ignore some of its options.
+func (e Executor) takesRuns(required Requirements) bool {
+	return required.Run == "" || e.Workspaces
+}
+
 func (e Executor) suitsSandboxChoice(required Requirements) bool {
 	return !e.Sandbox || required.Sandbox.AllowsSandbox()
 }
@@ -110,15 +117,33 @@ type condition struct {
 	otherwise string
 }
 
-// WhyPending says what keeps the connected executors from taking a job. It narrows them down by
-// one condition after another, and names the first condition that leaves none.
+// WhyPending says what a pending job waits for.
 func WhyPending(j Job, connected []Executor) string {
-	if j.Behind != 0 {
-		return fmt.Sprintf("waiting behind job %s on stack %s", j.Behind, j.Stack)
-	}
 	if j.Waiting {
+		return j.WhyWaiting()
+	}
+	if obstacle := Obstacle(j, connected); obstacle != "" {
+		return obstacle
+	}
+	fitting := slices.DeleteFunc(slices.Clone(connected), func(e Executor) bool { return e.Draining || !e.Fits(j.Requirements) })
+	return "waiting for its turn on " + text.Count(len(fitting), "executor")
+}
+
+// WhyWaiting says who is ahead of a job on its stack, or returns "" if nobody is.
+func (j Job) WhyWaiting() string {
+	switch {
+	case j.BehindLockOf != "":
+		return fmt.Sprintf("waiting for the lock that %s holds on stack %s", j.BehindLockOf, j.Stack)
+	case j.Behind != 0:
+		return fmt.Sprintf("waiting behind job %s on stack %s", j.Behind, j.Stack)
+	default:
 		return ""
 	}
+}
+
+// Obstacle says what keeps the connected executors from taking a job, or returns "" if nothing does. It
+// narrows them down by one condition after another, and names the first condition that leaves none.
+func Obstacle(j Job, connected []Executor) string {
 	if len(connected) == 0 && len(j.Tags) == 0 {
 		return "no executor is connected; start one with: croft executor run"
 	}
@@ -131,7 +156,7 @@ func WhyPending(j Job, connected []Executor) string {
 			return c.otherwise
 		}
 	}
-	return "waiting for its turn on " + text.Count(len(candidates), "executor")
+	return ""
 }
 
 func conditionsOf(j Job) []condition {
@@ -168,6 +193,9 @@ func conditionsOf(j Job) []condition {
 	}, {
 		metBy:     Executor.fetchesIdentity,
 		otherwise: fmt.Sprintf("the executors %s are too old for a stack with an identity; upgrade one", withTags),
+	}, {
+		metBy:     Executor.takesRuns,
+		otherwise: fmt.Sprintf("the executors %s are too old for the run of a plain engine; upgrade one", withTags),
 	}, {
 		metBy:     Executor.suitsSandboxChoice,
 		otherwise: j.WhyNotSandboxed(),

@@ -41,12 +41,24 @@ type Order struct {
 	// Env has the engine's environment variables, with those of the stack's credentials.
 	Env map[string]string `json:"-"`
 
+	StateAccess StateAccess `json:"-"`
+
 	// Machines are the keys of the machines that the template declares.
 	Machines []string `json:"-"`
 
 	// Files and Changes are those of the saved plan, if the job applies one.
 	Files   []byte  `json:"-"`
 	Changes Changes `json:"-"`
+}
+
+// StateAccess is what a job's terraform_remote_state needs to read the outputs of other stacks.
+type StateAccess struct {
+	// Token can do nothing else, and ends with the job.
+	Token string
+
+	// Addresses are the HOST:PORT pairs of the controllers, and CACert is their authority, in PEM.
+	Addresses []string
+	CACert    string
 }
 
 // ApplyIntent is what an executor is about to apply. It asks the controller's permission first.

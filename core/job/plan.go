@@ -33,12 +33,23 @@ type Options struct {
 	RefreshOnly bool     `json:"refresh_only,omitempty"`
 	Targets     []string `json:"targets,omitempty"`
 	Replace     []string `json:"replace,omitempty"`
+
+	// SkipRefresh is -refresh=false.
+	SkipRefresh bool `json:"skip_refresh,omitempty"`
 }
 
 // Whole reports whether the plan covers all of a stack. A plan that has targets, or that only
 // refreshes, may leave resources as they are.
 func (o Options) Whole() bool {
 	return len(o.Targets) == 0 && !o.RefreshOnly
+}
+
+// Verb returns the command that carries such a plan out.
+func (o Options) Verb() string {
+	if o.Destroy {
+		return string(Destroy)
+	}
+	return string(Apply)
 }
 
 // Validate refuses options that exclude each other, and texts that are not addresses.
@@ -53,6 +64,9 @@ func (o Options) Validate() error {
 		return errors.New("a plan can only do one of destroy, refresh-only and replace")
 	}
 
+	if o.SkipRefresh && o.RefreshOnly {
+		return errors.New("a plan that only refreshes cannot skip that")
+	}
 	addresses := slices.Concat(o.Targets, o.Replace)
 	if len(addresses) > maxAddresses {
 		return errors.Errorf("a plan names at most %d addresses", maxAddresses)

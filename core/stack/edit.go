@@ -32,6 +32,9 @@ type Edit struct {
 	UnsetCredentials []string `json:"unset_credentials,omitempty"`
 	UnsetTags        []string `json:"unset_tags,omitempty"`
 
+	// ForRun is set for the edit of a plain engine's run. Its variables last only until the next such run.
+	ForRun bool `json:"for_run,omitempty"`
+
 	// Source takes the place of a template. Policy has keys of PolicyOptions, as a user typed them.
 	// Merge looks at neither.
 	Source *template.Upload  `json:"-"`
@@ -57,6 +60,9 @@ func (e Edit) ChoosesCode() bool {
 
 // WithoutUndeclared returns the edit, with those of the current variables unset that a module does not declare.
 func (e Edit) WithoutUndeclared(current Settings, module template.Module) Edit {
+	if e.ForRun {
+		current.Variables = nil // Merge sets those aside.
+	}
 	e.UnsetVariables = slices.Concat(e.UnsetVariables, undeclaredVariables(current, module))
 	return e
 }
@@ -64,6 +70,13 @@ func (e Edit) WithoutUndeclared(current Settings, module template.Module) Edit {
 // Merge returns the settings after an edit, and does not change s. The caller passes the template
 // that the stack has after the edit, and the result is checked against that template.
 func (s Settings) Merge(edit Edit, t template.Template) (Settings, error) {
+	if edit.ForRun {
+		var err error
+		s, err = s.preparedForRun(edit.Set.Variables, t.Module)
+		if err != nil {
+			return Settings{}, err
+		}
+	}
 	merged, err := s.withEdit(edit)
 	if err != nil {
 		return Settings{}, err
@@ -111,6 +124,7 @@ func (s Settings) withEdit(edit Edit) (Settings, error) {
 	}
 	edited := Settings{
 		Variables:   variables,
+		Overridden:  s.overriddenAfter(edit),
 		VarsFrom:    varsFrom,
 		Env:         env,
 		Credentials: slices.Sorted(maps.Keys(credentials)),

@@ -25,7 +25,9 @@ func (s *Stack) FollowJob(j job.Job, effect job.Effect) {
 
 // noteWholeSuccess records that the resources are now all as a job wanted them.
 func (s *Stack) noteWholeSuccess(j job.Job) {
-	s.Drifted = false
+	if !j.Options.SkipRefresh {
+		s.Drifted = false
+	}
 	s.LastApplied = 0
 	if j.Kind == job.Apply {
 		s.LastApplied = j.ID

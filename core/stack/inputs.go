@@ -17,13 +17,7 @@ type Inputs map[string]Output
 
 // Secrets returns the strings that must be masked: those in each input that is sensitive where it comes from.
 func (i Inputs) Secrets() []string {
-	var secrets []string
-	for _, input := range i {
-		if input.Sensitive {
-			secrets = append(secrets, template.SecretsIn(input.Value)...)
-		}
-	}
-	return secrets
+	return SecretsOf(i)
 }
 
 // Values returns all the variables that the settings give an engine: their own, and their inputs.

@@ -14,6 +14,9 @@ type Output struct {
 	// Value is in JSON. It is nil if it is hidden from the reader.
 	Value     json.RawMessage `json:"value"`
 	Sensitive bool            `json:"sensitive"`
+
+	// Type is the engine's account of the value's type, in JSON.
+	Type json.RawMessage `json:"type,omitempty"`
 }
 
 // OutputForm says how much of an output its reader gets.
@@ -42,7 +45,7 @@ func (o Output) In(form OutputForm, masker text.Masker) Output {
 
 	switch {
 	case form == Revealed:
-		return Output{Value: o.Value, Sensitive: masked.Sensitive}
+		return Output{Value: o.Value, Type: o.Type, Sensitive: masked.Sensitive}
 	case o.Sensitive:
 		return hidden
 	case form == WholeOrHidden && hasSecret:
@@ -68,7 +71,7 @@ func (o Output) Masked(masker text.Masker) Output {
 		encoded, _ := json.Marshal(masked) // A string always encodes.
 		return encoded
 	})
-	return Output{Value: value, Sensitive: sensitive}
+	return Output{Value: value, Type: o.Type, Sensitive: sensitive}
 }
 
 // maskScalar masks one string or one number of JSON. If hasSecret is true, masked is the text of a

@@ -16,6 +16,9 @@ import (
 
 const maxApprovals = 20
 
+// ExecutionKey is the key of a policy's Execution.
+const ExecutionKey = "execution"
+
 // Policy says who may change a stack, and what Croft does with it unasked. It is no part of the
 // stack's definition, so changing it makes no plan stale. PolicyOptions describes each field.
 type Policy struct {
@@ -28,6 +31,9 @@ type Policy struct {
 	AutoApply bool
 
 	Identity identity.Audience
+
+	Execution          Execution
+	ShareSensitiveWith Readers
 }
 
 // PolicyOptions are the keys of a policy, in the fleet file and as flags.
@@ -67,6 +73,17 @@ var PolicyOptions = option.Table[Policy]{
 		Doc:   "Gives the stack's jobs a signed token for this audience.",
 		Field: func(p *Policy) option.Value { return &p.Identity },
 	},
+	{
+		Name:    ExecutionKey,
+		Default: Remote.String(),
+		Doc:     "Where a plain engine's plan and apply run: remote, on an executor, or local.",
+		Field:   func(p *Policy) option.Value { return &p.Execution },
+	},
+	{
+		Name:  "share-sensitive-with",
+		Doc:   "The stacks, with commas between them, whose terraform_remote_state gets the sensitive outputs too.",
+		Field: func(p *Policy) option.Value { return &p.ShareSensitiveWith },
+	},
 }
 
 // With returns the policy with some keys set as a user typed them.
@@ -93,6 +110,10 @@ func (p Policy) Loosening(next Policy) string {
 		return "set open-plans"
 	case next.Identity != p.Identity:
 		return "change the identity"
+	case p.Guarded() && next.Execution == Local && p.Execution == Remote:
+		return "make the execution local"
+	case p.Guarded() && next.ShareSensitiveWith != p.ShareSensitiveWith:
+		return "change who reads the sensitive outputs"
 	default:
 		return ""
 	}

@@ -30,6 +30,11 @@ func (s State) CheckSuccessor(next State) error {
 	return nil
 }
 
+// SurelyPrecedes reports whether CheckSuccessor will take a state of some lineage and serial, whatever it holds.
+func (v Version) SurelyPrecedes(lineage string, serial int64) bool {
+	return v.Number == 0 || (lineage == v.Lineage && serial > v.Serial)
+}
+
 // hasSameContent reports whether two state files are equal, but for spacing and the order of keys.
 func (s State) hasSameContent(other State) bool {
 	if bytes.Equal(s.File, other.File) {

@@ -26,6 +26,9 @@ type Settings struct {
 	Template  template.Ref    `json:"template"`
 	Variables template.Values `json:"variables,omitempty"`
 
+	// Overridden has the stack's own value of each variable that a plain engine's run has given or dropped.
+	Overridden map[string]OwnValue `json:"overridden,omitempty"`
+
 	// VarsFrom names the outputs of other stacks that some variables take. Inputs has their values in
 	// the settings of a job. A stack's own settings have those of its latest apply.
 	VarsFrom inventory.OutputRefs `json:"vars_from,omitempty"`

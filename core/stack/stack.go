@@ -58,6 +58,11 @@ type Stack struct {
 	// Job is the apply or the destroy that holds the stack, or 0 if none does.
 	Job job.ID
 
+	// Lock is held only while no job holds the stack.
+	Lock Lock
+
+	Labels Labels
+
 	// State describes the current version of the state. Its Number is 0 if there is no state yet.
 	State Version
 
@@ -98,6 +103,9 @@ type Version struct {
 	// file.
 	Number int
 	Serial int64
+
+	// Lineage is empty for a version that release 0.1.0 wrote.
+	Lineage string
 
 	// Resources counts the resources in the state.
 	Resources int

@@ -17,6 +17,9 @@ const MaxState = job.MaxState
 // stateFormat is the version of the state file's format that both engines write.
 const stateFormat = 4
 
+// oldestEngineVersion is in the state files that Croft makes up, so that every engine reads them.
+const oldestEngineVersion = "1.0.0"
+
 // State is an engine's state file, with what Croft reads in it.
 type State struct {
 	File []byte
@@ -71,15 +74,24 @@ type resourceInstance struct {
 	// IndexKey is a number for count, a string for for_each, and nil for neither.
 	IndexKey json.RawMessage `json:"index_key"`
 
-	Status     string          `json:"status"`
-	Attributes json.RawMessage `json:"attributes"`
+	Status     string       `json:"status"`
+	Attributes borrowedJSON `json:"attributes"`
+}
+
+// borrowedJSON is a json.RawMessage that is a part of the file, and no copy. So parsing does not double a large state.
+type borrowedJSON []byte
+
+// UnmarshalJSON may keep its argument, since a state is decoded from a whole file that never changes.
+func (b *borrowedJSON) UnmarshalJSON(encoded []byte) error {
+	*b = encoded
+	return nil
 }
 
 // EmptyState returns the state file of a stack that has never been applied. An engine is given this
 // file, and not none: without a lineage to go on from, OpenTofu saves nothing until it ends.
 func EmptyState(lineage string) []byte {
-	const file = `{"version":%d,"terraform_version":"1.0.0","serial":0,"lineage":%q,"outputs":{},"resources":[]}` + "\n"
-	return fmt.Appendf(nil, file, stateFormat, lineage)
+	const file = `{"version":%d,"terraform_version":%q,"serial":0,"lineage":%q,"outputs":{},"resources":[]}` + "\n"
+	return fmt.Appendf(nil, file, stateFormat, oldestEngineVersion, lineage)
 }
 
 // ParseState reads a state file. It refuses one that is cut short, encrypted or of another format.
@@ -94,6 +106,9 @@ func ParseState(data []byte) (State, error) {
 	if file.Format != stateFormat || file.Lineage == "" || file.Serial < 0 {
 		return State{}, errors.Errorf(
 			"this is not a plain state file of version %d, with a lineage and a serial", stateFormat)
+	}
+	if file.Lineage == outputsOnlyLineage {
+		return State{}, errors.New("this state has only outputs, since it was pulled without the role operator")
 	}
 
 	return State{
@@ -118,7 +133,7 @@ func (f stateFile) managedResources() []Resource {
 				Resource:   job.Resource{Address: block.address() + instance.index(), ID: instance.id()},
 				Type:       block.Type,
 				Tainted:    instance.Status == "tainted",
-				attributes: instance.Attributes,
+				attributes: json.RawMessage(instance.Attributes),
 			})
 		}
 	}

@@ -18,6 +18,9 @@ const (
 
 // Module is what Inspect has found in a template's root module. It is stored as JSON.
 type Module struct {
+	// Absent is set for a stack that has been given no code yet. Any variable may turn out to be one of its own.
+	Absent bool `json:"absent,omitempty"`
+
 	// Parameters are the module's variables, but for UserDataVariable, in the order of their names.
 	Parameters []Parameter `json:"parameters"`
 
@@ -66,6 +69,9 @@ func (m Module) Parameter(name string) (Parameter, error) {
 	}
 	if name == UserDataVariable {
 		return Parameter{}, errors.Errorf("variable %s is set by Croft", name)
+	}
+	if m.Absent {
+		return Parameter{Name: name, Type: "any", Sensitive: true}, nil
 	}
 	return Parameter{}, errors.Errorf("the template has no variable %q; %s", name, text.Suggest(name, known))
 }

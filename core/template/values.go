@@ -42,6 +42,15 @@ func ParseValues(name string, data []byte) (Values, error) {
 	return values, nil
 }
 
+// ParseConstant reads the value of one variable, which is written in HCL. The error does not quote the value.
+func ParseConstant(variable, source string) (json.RawMessage, error) {
+	value, err := evaluateToJSON(source)
+	if err != nil {
+		return nil, errors.Errorf("the value of variable %q is not a constant in HCL, in which strings need quotes", variable)
+	}
+	return value, nil
+}
+
 func parseVariablesFile(name string, data []byte) (hcl.Body, error) {
 	// The line endings inside a heredoc are part of its value.
 	source, err := text.DecodeKeepingLineEndings(data)

@@ -20,7 +20,15 @@ import (
 var stateName = text.Pattern(`\.tfstate((\.\d+)?\.backup|\.d|\.lock\.info)?$`)
 
 // tokenText matches a file to which the output of "croft token create" was sent.
-var tokenText = text.Pattern(`^[A-Z2-7]{26}\s*$`)
+var tokenText = text.Pattern(`^\W*croft1_[A-Za-z0-9_-]+\s*$`)
+
+// tokenExtension is how the manual names a token's file.
+const tokenExtension = ".token"
+
+// isNeverPacked reports whether a file or a directory of some name is left out at any depth.
+func isNeverPacked(base string) bool {
+	return base == ".git" || base == ".terraform" || stateName().MatchString(base)
+}
 
 // Module is a directory that was packed as a template.
 type Module struct {
@@ -68,7 +76,7 @@ func (c *moduleChooser) choose(name string, info fs.FileInfo) Choice {
 		c.states = append(c.states, name)
 	}
 	isSpecialFile := info.Mode()&(fs.ModeSocket|fs.ModeNamedPipe|fs.ModeDevice) != 0
-	if base == ".git" || base == ".terraform" || stateName().MatchString(base) || isSpecialFile {
+	if isNeverPacked(base) || isSpecialFile {
 		return Prune
 	}
 
@@ -98,7 +106,7 @@ func (c *moduleChooser) warnf(format string, args ...any) {
 
 // isTokenFile reports whether a file is named as the manual names a token's, and holds just a token.
 func isTokenFile(file string) bool {
-	if filepath.Ext(file) != ".token" {
+	if filepath.Ext(file) != tokenExtension {
 		return false
 	}
 	content, err := os.ReadFile(file)

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/internal/archive"
 )
 
@@ -44,7 +45,7 @@ func TestAModuleIsPackedWithoutWhatIsIgnored(t *testing.T) {
 }
 
 func TestAModuleIsPackedWithoutATokenOfCrofts(t *testing.T) {
-	dir := writeTree(t, map[string]string{"ada.token": rand.Text() + "\n", "lexer.token": "IDENT"})
+	dir := writeTree(t, map[string]string{"ada.token": api.Login{Secret: rand.Text()}.Encode() + "\n", "lexer.token": "IDENT"})
 
 	module, err := archive.PackModule(dir)
 

@@ -2,8 +2,6 @@ package archive
 
 import (
 	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"io"
 	"io/fs"
 	"os"
@@ -12,9 +10,6 @@ import (
 
 	"github.com/juju/errors"
 )
-
-// maxPadding is the most bytes that Unpack reads after the last entry, in search of the checksum.
-const maxPadding = 1 << 20
 
 // Unpack unpacks an archive into dir, over the files that are there. It refuses, by name, any entry
 // that would be outside dir or lead out of it. After an error, dir may have a part of the archive.
@@ -25,19 +20,9 @@ func Unpack(archive []byte, dir string) error {
 	}
 	defer func() { _ = root.Close() }()
 
-	decompressor, err := gzip.NewReader(bytes.NewReader(archive))
-	if err != nil {
-		return errors.Annotate(err, "the archive is not compressed with gzip")
-	}
-	links, err := extractAll(root, tar.NewReader(decompressor))
+	links, err := extractAll(root, archive)
 	if err != nil {
 		return err
-	}
-
-	// The checksum comes after the last entry and its padding, and gzip checks it only on reading
-	// it.
-	if _, err := io.Copy(io.Discard, io.LimitReader(decompressor, maxPadding)); err != nil {
-		return errors.Annotate(err, "the archive is damaged")
 	}
 
 	// A link may lead through a later one, so links are checked once all are there. Until then, the
@@ -51,31 +36,18 @@ func Unpack(archive []byte, dir string) error {
 }
 
 // extractAll writes every entry of an archive, and returns the headers of its symbolic links.
-func extractAll(root *os.Root, reader *tar.Reader) ([]*tar.Header, error) {
-	var counter entryCounter
+func extractAll(root *os.Root, archive []byte) ([]*tar.Header, error) {
 	var links []*tar.Header
-	for {
-		header, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return links, nil
-		}
-		if err != nil {
-			return nil, errors.Annotate(err, "the archive is damaged")
-		}
-
+	err := forEachEntry(archive, func(header *tar.Header, content io.Reader) error {
 		if !filepath.IsLocal(header.Name) {
-			return nil, errors.Errorf("the entry %q is outside the directory", header.Name)
-		}
-		if err := counter.add(header); err != nil {
-			return nil, err
-		}
-		if err := extract(root, header, reader); err != nil {
-			return nil, errors.Annotatef(err, "cannot unpack the entry %q", header.Name)
+			return errors.Errorf("the entry %q is outside the directory", header.Name)
 		}
 		if header.Typeflag == tar.TypeSymlink {
 			links = append(links, header)
 		}
-	}
+		return errors.Annotatef(extract(root, header, content), "cannot unpack the entry %q", header.Name)
+	})
+	return links, err
 }
 
 // extract writes one entry.

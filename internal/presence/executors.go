@@ -129,6 +129,12 @@ func (e *Executors) Lookup(id job.ExecutorID, jobID job.ID) (connected, hasJob b
 	return connected, hasJob
 }
 
+// Holds reports whether a job's executor is connected, and says that it has the job.
+func (e *Executors) Holds(j job.Job) bool {
+	_, hasJob := e.Lookup(j.Executor, j.ID)
+	return hasJob
+}
+
 // LastHeartbeat returns when an executor was last heard. That is the zero time if it has not been
 // since the controller started, or since PruneHeartbeats dropped it.
 func (e *Executors) LastHeartbeat(id job.ExecutorID) time.Time {

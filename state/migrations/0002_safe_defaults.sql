@@ -239,3 +239,62 @@ CREATE TABLE identity_keys (
     created BIGINT NOT NULL,
     retired BIGINT NOT NULL
 );
+
+-- What plain engines need of a stack: where their runs are, who reads its sensitive outputs, and its workspace's tags.
+ALTER TABLE stacks ADD COLUMN runs_locally BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE stacks ADD COLUMN readers TEXT NOT NULL DEFAULT '';
+ALTER TABLE stacks ADD COLUMN labels TEXT NOT NULL DEFAULT '[]';
+
+-- A user's lock on a stack. lock_hash is that of the secret of the token which took it.
+ALTER TABLE stacks ADD COLUMN locked_by TEXT NOT NULL DEFAULT '';
+ALTER TABLE stacks ADD COLUMN locked_since BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE stacks ADD COLUMN lock_hash TEXT NOT NULL DEFAULT '';
+ALTER TABLE jobs ADD COLUMN behind_lock_of TEXT NOT NULL DEFAULT '';
+ALTER TABLE jobs ADD COLUMN run_mode TEXT NOT NULL DEFAULT '';
+
+-- A directory that a plain engine sends for a run. sealed is null until it has come, and again once a run has taken it.
+CREATE TABLE uploads (
+    id          TEXT    NOT NULL PRIMARY KEY,
+    stack       TEXT    NOT NULL REFERENCES stacks (id) ON DELETE CASCADE,
+    created     BIGINT  NOT NULL,
+    created_by  TEXT    NOT NULL,
+    speculative BOOLEAN NOT NULL,
+    received    BOOLEAN NOT NULL,
+    sealed      BYTEA
+);
+CREATE INDEX uploads_of_stack ON uploads (stack, created);
+
+-- A large state goes on here, after the part that its own row has. size is 0 for a state of release 0.1.0, which is one part.
+ALTER TABLE states ADD COLUMN size BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE states ADD COLUMN lineage TEXT NOT NULL DEFAULT '';
+CREATE TABLE state_parts (
+    stack  TEXT   NOT NULL,
+    number BIGINT NOT NULL,
+    start  BIGINT NOT NULL,
+    sealed BYTEA  NOT NULL,
+    PRIMARY KEY (stack, number, start),
+    FOREIGN KEY (stack, number) REFERENCES states (stack, number) ON DELETE CASCADE
+);
+
+-- The settings of single sign-on, in JSON. They are null while it is off.
+ALTER TABLE controller ADD COLUMN sso TEXT NOT NULL DEFAULT 'null';
+
+-- Everybody who has ever signed in. A person keeps the first name, whatever the provider calls them later.
+CREATE TABLE people (
+    name    TEXT NOT NULL PRIMARY KEY,
+    issuer  TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    UNIQUE (issuer, subject)
+);
+
+-- The logins of people. Until opened is set, hash is that of a code, which is good until code_expires.
+CREATE TABLE logins (
+    hash         BYTEA   NOT NULL PRIMARY KEY,
+    person       TEXT    NOT NULL REFERENCES people (name),
+    grants       TEXT    NOT NULL,
+    challenge    TEXT    NOT NULL,
+    opened       BOOLEAN NOT NULL,
+    created      BIGINT  NOT NULL,
+    code_expires BIGINT  NOT NULL,
+    expires      BIGINT  NOT NULL
+);

@@ -170,7 +170,10 @@ func (p *pipeline) init(ctx context.Context) error {
 	if err := p.workspace.InitWithProviderCache(ctx, p.log.infof, runInit); err != nil {
 		return err
 	}
-	return p.workspace.CheckBackend()
+	if err := p.workspace.CheckBackend(); err != nil {
+		return err
+	}
+	return p.workspace.AllowRemoteState(p.config.Backend.Addresses())
 }
 
 func (p *pipeline) plan(context.Context) error {

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/api/pki"
 )
 
 const (
@@ -198,6 +200,20 @@ func dialTCP(ctx context.Context, proxy *url.URL, address string) (net.Conn, err
 		return nil, errors.Errorf("the proxy %s: %v", proxy.Host, err)
 	}
 	return conn, nil
+}
+
+// AuthorityAt returns the fingerprint of the authority that the controller at an address shows. Nothing proves that to be the right one.
+func AuthorityAt(ctx context.Context, address string) (string, error) {
+	unverified := &tls.Config{InsecureSkipVerify: true} //nolint:gosec // nothing is sent, and the caller decides on the result
+	d := dialer{tls: unverified, timeout: dialTimeout, addresses: []string{address}}
+	conn, err := d.dial(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = conn.Close() }()
+
+	chain := conn.(*tls.Conn).ConnectionState().PeerCertificates
+	return pki.FingerprintOfDER(chain[len(chain)-1].Raw), nil
 }
 
 // DialError says that no address answered, so that a request was never sent.

@@ -59,6 +59,15 @@ const (
 	HandshakeQueueTimeout = 7 * time.Second
 )
 
+// The paths at which a program has a person sign in, by OAuth 2 with PKCE.
+const (
+	AuthorizePath = "/oauth/authorize"
+	TokenPath     = "/oauth/token"
+
+	// CommandClientID is the client_id of croft login.
+	CommandClientID = "croft"
+)
+
 // BaseURL is the URL of every request. Its host stands for whichever address answers.
 const BaseURL = "https://croft-controller"
 

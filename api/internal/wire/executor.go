@@ -104,6 +104,10 @@ func EncodeOrder(order *job.Order) *croftv1.Order {
 		Workspace:  order.Workspace,
 		Identity:   order.Identity,
 		CacheScope: order.CacheScope,
+
+		StateToken:     order.StateAccess.Token,
+		StateAddresses: order.StateAccess.Addresses,
+		CaCert:         order.StateAccess.CACert,
 	}
 }
 
@@ -133,6 +137,11 @@ func DecodeOrder(message *croftv1.Order, secret string) (*job.Order, error) {
 		Workspace:  message.GetWorkspace(),
 		Identity:   message.GetIdentity(),
 		CacheScope: message.GetCacheScope(),
+		StateAccess: job.StateAccess{
+			Token:     message.GetStateToken(),
+			Addresses: message.GetStateAddresses(),
+			CACert:    message.GetCaCert(),
+		},
 	}, nil
 }
 

@@ -82,6 +82,7 @@ func encodePlanOptions(options job.Options) *croftv1.PlanOptions {
 		RefreshOnly: options.RefreshOnly,
 		Targets:     options.Targets,
 		Replace:     options.Replace,
+		SkipRefresh: Optional(options.SkipRefresh),
 	}
 }
 
@@ -92,6 +93,7 @@ func DecodePlanOptions(message *croftv1.PlanOptions) job.Options {
 		RefreshOnly: message.GetRefreshOnly(),
 		Targets:     message.GetTargets(),
 		Replace:     message.GetReplace(),
+		SkipRefresh: message.GetSkipRefresh(),
 	}
 }
 

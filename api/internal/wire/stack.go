@@ -30,6 +30,7 @@ func EncodeTemplate(t template.Template) *croftv1.Template {
 		RequiredVersion: string(t.RequiredVersion),
 		UsesWorkspace:   t.UsesWorkspace,
 		Commit:          Optional(t.Commit),
+		WithoutCode:     Optional(t.Absent),
 		Parameters:      Each(t.Parameters, encodeParameter),
 	}
 }
@@ -171,6 +172,12 @@ func EncodeStack(s stack.Stack) *croftv1.Stack {
 		OpenPlans:     s.Policy.OpenPlans,
 		Identity:      Optional(string(s.Policy.Identity)),
 		CheckEvery:    s.Policy.Texts()["check-every"],
+
+		Execution:          s.Policy.Execution.String(),
+		ShareSensitiveWith: s.Policy.ShareSensitiveWith.Names(),
+		LockedBy:           Optional(s.Lock.By),
+		LockedSince:        EncodeTime(s.Lock.Since),
+		WorkspaceTags:      s.Labels,
 	}
 	// On a cloud of the type terraform, a stack is the instance of one machine.
 	if s.Instance != nil {

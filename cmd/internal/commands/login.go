@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
@@ -15,20 +16,38 @@ import (
 	"github.com/croftworks/croft/core/text"
 )
 
-func newLoginCommand(s *session) *cobra.Command {
-	return &cobra.Command{
-		Use:   "login",
-		Short: "Use a controller with the token on stdin",
-		Long: `Read a token from stdin, try it, and use it from now on. The admin's login of a
-controller in this home stays as it is, and is used again after: croft logout`,
-		Example: "  croft login <ada.token",
-		Args:    exactArgs(0),
-		RunE:    s.withHome(s.logIn),
-	}
+// loginCommand is croft login.
+type loginCommand struct {
+	*session
+	caFingerprint string
 }
 
-func (s *session) logIn(ctx context.Context, _ []string) error {
-	token, err := s.readSecret("Token")
+func newLoginCommand(s *session) *cobra.Command {
+	c := &loginCommand{session: s}
+	command := &cobra.Command{
+		Use:   "login [ADDRESS]",
+		Short: "Use a controller: sign in through a browser, or give a token on stdin",
+		Long: `With an address, sign in to that controller through a browser. Without one, read a token
+from stdin. Either is tried, and used from now on. The admin's login of a controller in
+this home stays as it is, and is used again after: croft logout`,
+		Example: "  croft login croft.example.com:17170\n  croft login <ada.token",
+		Args:    rangeArgs(0, 1),
+		RunE:    s.withHome(c.run),
+	}
+	command.Flags().StringVar(&c.caFingerprint, "ca-fingerprint", "", "the SHA-256 of the controller's authority, as croft whoami shows it")
+	return command
+}
+
+func (c *loginCommand) run(ctx context.Context, args []string) error {
+	if len(args) > 0 {
+		login, err := c.signIn(ctx, args[0])
+		if err != nil {
+			return errors.Annotate(err, "cannot sign in")
+		}
+		return c.useLogin(ctx, login)
+	}
+
+	token, err := c.readSecret("Token")
 	if err != nil {
 		return err
 	}
@@ -36,7 +55,10 @@ func (s *session) logIn(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
+	return c.useLogin(ctx, login)
+}
 
+func (s *session) useLogin(ctx context.Context, login api.Login) error {
 	// The token is stored only once it has worked.
 	s.connectWith(login, unstoredLogin)
 	controller, err := s.client.GetController(ctx, &croftv1.GetControllerRequest{})
@@ -66,17 +88,21 @@ func (s *session) switchToAllowedModel(allowed []string) error {
 	return s.home.SaveModel(allowed[0])
 }
 
+// logoutTimeout is how long a logout waits for a controller that may be gone for good.
+const logoutTimeout = 3 * time.Second
+
 func newLogoutCommand(s *session) *cobra.Command {
 	return &cobra.Command{
 		Use:     "logout",
-		Short:   "Forget the token from croft login, which stays valid",
+		Short:   "Forget the login from croft login; a person's ends, and a token stays valid",
 		Example: "  croft logout",
 		Args:    exactArgs(0),
 		RunE:    s.withHome(s.logOut),
 	}
 }
 
-func (s *session) logOut(context.Context, []string) error {
+func (s *session) logOut(ctx context.Context, _ []string) error {
+	s.endRemoteLogin(ctx)
 	err := s.home.RemoveRemoteLogin()
 	if errors.Is(err, fs.ErrNotExist) {
 		s.notef("This home is not logged in to another controller.")
@@ -87,6 +113,19 @@ func (s *session) logOut(context.Context, []string) error {
 	}
 	s.notef("Logged out.")
 	return nil
+}
+
+// endRemoteLogin tells the controller to end the stored login, which does nothing to a token. A login that
+// cannot be ended so expires by itself.
+func (s *session) endRemoteLogin(ctx context.Context) {
+	login, err := s.home.RemoteLogin()
+	if err != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, logoutTimeout)
+	defer cancel()
+	s.connectWith(login, unstoredLogin)
+	_, _ = s.client.CloseSession(ctx, &croftv1.CloseSessionRequest{})
 }
 
 func newWhoAmICommand(s *session) *cobra.Command {

@@ -98,6 +98,7 @@ func newRootCommand(s *session) *cobra.Command {
 		newJobCommand(s),
 		newExecutorCommand(s),
 		newTokenCommand(s),
+		newSSOCommand(s),
 		newLoginCommand(s),
 		newLogoutCommand(s),
 		newWhoAmICommand(s),

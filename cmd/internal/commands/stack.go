@@ -14,6 +14,7 @@ func newStackCommand(s *session) *cobra.Command {
 	return newGroup("stack", "Plan, apply and destroy templates, with their variables and state",
 		newStackAddCommand(s),
 		newStackSetCommand(s),
+		newStackConnectCommand(s),
 		newStackPlanCommand(s),
 		newStackApplyCommand(s),
 		newStackDestroyCommand(s),
@@ -89,10 +90,10 @@ func (c *stackRemoveCommand) confirmLeavingResources(ctx context.Context, name s
 func newStackUnlockCommand(s *session) *cobra.Command {
 	return &cobra.Command{
 		Use:   "unlock NAME",
-		Short: "Let a stack whose job is lost take jobs again",
-		Long: `Let a stack whose job is lost take jobs again. First make sure that the job's
-engine has stopped. If you can, start its executor again: that delivers the state,
-and unlocks the stack.`,
+		Short: "Break an engine's lock, or let a stack whose job is lost take jobs again",
+		Long: `Break the lock that a user's tofu or terraform holds, or let a stack whose job is lost
+take jobs again. First make sure that the engine has stopped. For a lost job, start
+its executor again if you can: that delivers the state, and unlocks the stack.`,
 		Example:           "  croft stack unlock lab",
 		Args:              exactArgs(1),
 		ValidArgsFunction: s.completeStackArg,
@@ -107,6 +108,10 @@ func (s *session) unlockStack(ctx context.Context, args []string) error {
 		return err
 	}
 
+	if holder := response.GetLockedBy(); holder != "" {
+		s.notef("Broke the lock that %s held on stack %s.", holder, name)
+		return nil
+	}
 	lostJob := response.GetJob()
 	if lostJob == "" {
 		s.notef("Stack %s is not locked.", name)

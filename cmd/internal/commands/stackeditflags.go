@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"connectrpc.com/connect"
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/proto"
 
@@ -183,6 +184,11 @@ func (s *session) declaredVariables(ctx context.Context, stackName string, f *st
 		return f.edit.GetTemplate(), namesIn(response.GetTemplate()), err
 	default:
 		detail, err := s.getStack(ctx, stackName)
+		isBeingAdded := connect.CodeOf(err) == connect.CodeNotFound
+		if isBeingAdded || detail.GetVersion().GetWithoutCode() {
+			// The code that a plain engine will bring may declare any of them.
+			return "", slices.Collect(maps.Keys(f.edit.GetJsonVariables())), nil
+		}
 		return detail.GetStack().GetTemplate(), namesIn(detail.GetVersion()), err
 	}
 }

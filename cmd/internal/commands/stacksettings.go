@@ -43,8 +43,9 @@ func newStackAddCommand(s *session) *cobra.Command {
 
 func (c *stackAddCommand) run(ctx context.Context, args []string) error {
 	name := args[0]
-	if c.editFlags.edit.GetTemplate() == "" && c.editFlags.source.dir == "" {
-		return usageErrorf("a stack needs --template or --source")
+	isForPlainEngine := c.editFlags.edit.GetPolicy()[stack.ExecutionKey] != ""
+	if c.editFlags.edit.GetTemplate() == "" && c.editFlags.source.dir == "" && !isForPlainEngine {
+		return usageErrorf("a stack needs --template or --source, or else --execution if a plain engine is to bring its code")
 	}
 	if err := c.completeEdit(ctx, name, &c.editFlags); err != nil {
 		return err
@@ -124,7 +125,9 @@ func (s *session) reportStackSettings(ctx context.Context, name string) error {
 	}
 
 	stackArgs := name + s.modelSuffix()
-	if missing := detail.GetMissingVariables(); len(missing) > 0 {
+	if detail.GetVersion().GetWithoutCode() {
+		s.notef("Stack %s has no code in Croft; use it from a plain engine with: croft stack connect %s", name, stackArgs)
+	} else if missing := detail.GetMissingVariables(); len(missing) > 0 {
 		s.notef("Stack %s still needs a value for %s; give it by --var or --var-file to: croft stack set %s",
 			name, text.Join(missing), stackArgs)
 	} else {

@@ -130,11 +130,11 @@ func (c *tokenCreateCommand) allowedModels() ([]string, error) {
 }
 
 // warnOfUnknownModels only warns, since a token may be made before its models are.
-func (c *tokenCreateCommand) warnOfUnknownModels(ctx context.Context, models []string) {
-	known := c.modelNames(ctx)
+func (s *session) warnOfUnknownModels(ctx context.Context, models []string) {
+	known := s.modelNames(ctx)
 	for _, name := range models {
 		if !slices.Contains(known, name) {
-			c.warn(fmt.Sprintf("there is no model %q yet; %s", name, text.Suggest(name, known)))
+			s.warn(fmt.Sprintf("there is no model %q yet; %s", name, text.Suggest(name, known)))
 		}
 	}
 }
@@ -142,7 +142,7 @@ func (c *tokenCreateCommand) warnOfUnknownModels(ctx context.Context, models []s
 func newTokenListCommand(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "list",
-		Short:   "List the tokens, without their secrets",
+		Short:   "List the tokens and the logins of people, without their secrets",
 		Example: "  croft token list",
 		Args:    exactArgs(0),
 		RunE:    s.withController(s.listTokens),
@@ -162,7 +162,7 @@ func (s *session) listTokens(ctx context.Context, _ []string) error {
 func newTokenRevokeCommand(s *session) *cobra.Command {
 	return &cobra.Command{
 		Use: "revoke NAME",
-		Short: "End a token, its streams and its dashboards; " +
+		Short: "End a token or a person's logins, with their streams and dashboards; " +
 			"the jobs that it has claimed can still be delivered",
 		Example:           "  croft token revoke lab",
 		Args:              exactArgs(1),

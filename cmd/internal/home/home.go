@@ -3,6 +3,7 @@
 //
 //	admin.login     the login of the local controller's admin
 //	remote.login    the login that croft login stored
+//	ca.crt          the authority that croft stack connect has saved for the engines
 //	model           the model that the user last switched to
 //	controller/     the local controller's data, log and remembered flags
 //	instances/      the machines that run on this host
@@ -132,6 +133,9 @@ func (h Home) SaveFallbackReason(reason string) error {
 // A login to another controller stays. The home itself is removed if nothing else is in it.
 func (h Home) Erase() error {
 	paths := []string{h.InstancesDir(), string(h.ControllerDir()), h.adminLoginFile(), h.knownHostsFile(), h.modelFile()}
+	if !h.HasRemoteLogin() {
+		paths = append(paths, h.authorityFile())
+	}
 	for _, path := range paths {
 		if err := os.RemoveAll(path); err != nil {
 			return errors.Trace(err)

@@ -2,6 +2,7 @@ package home
 
 import (
 	"os"
+	"strings"
 
 	"github.com/juju/errors"
 
@@ -43,6 +44,13 @@ func (h Home) SaveRemoteLogin(login api.Login) error {
 // fs.ErrNotExist.
 func (h Home) RemoveRemoteLogin() error {
 	return errors.Trace(os.Remove(h.remoteLoginFile()))
+}
+
+func (h Home) authorityFile() string { return h.path("ca.crt") }
+
+// SaveAuthority stores the certificate of the authority of the controller that is in use, and returns its path.
+func (h Home) SaveAuthority(certPEM string) (string, error) {
+	return h.authorityFile(), writeLine(h.authorityFile(), strings.TrimSpace(certPEM))
 }
 
 func readLogin(path string) (api.Login, error) {

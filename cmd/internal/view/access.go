@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/pki"
 	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/core/job"
 )
 
 // Tokens prints a table of tokens.
 func Tokens(w io.Writer, tokens []*croftv1.Token) {
-	table := output.NewTable("TOKEN", "ROLE", "MODELS", "TAGS", "CREATED", "EXPIRES", "CONTROLLER")
+	table := output.NewTable("TOKEN", "ROLE", "MODELS", "TAGS", "CREATED", "EXPIRES", "CONTROLLER", "GRANTS")
 	for _, token := range tokens {
 		table.Row(
 			token.GetName(),
@@ -22,6 +23,7 @@ func Tokens(w io.Writer, tokens []*croftv1.Token) {
 			formatTime(token.GetCreated()),
 			cmp.Or(formatTime(token.GetExpires()), "never"),
 			orDash(token.GetController()),
+			orDash(strings.Join(token.GetGrants(), " ")),
 		)
 	}
 	table.Print(w)
@@ -35,8 +37,25 @@ func Caller(w io.Writer, controller *croftv1.GetControllerResponse, address stri
 	facts.add("Token", token.GetName())
 	facts.add("Role", token.GetRole())
 	facts.add("Models", strings.Join(token.GetModels(), ","))
+	facts.add("Grants", strings.Join(token.GetGrants(), " "))
 	facts.add("Expires", formatTime(token.GetExpires()))
 	facts.add("Controller", controller.GetName()+" at "+address)
+	facts.add("Authority", pki.Fingerprint(controller.GetCaCert()))
+	facts.print(w)
+}
+
+// SSO prints the settings of single sign-on.
+func SSO(w io.Writer, settings *croftv1.SSO) {
+	var facts factSheet
+	facts.add("Issuer", settings.GetIssuer())
+	facts.add("Client id", settings.GetClientId())
+	facts.add("Credential", settings.GetCredential())
+	facts.add("Redirect URI", settings.GetRedirectUri())
+	facts.add("Groups claim", settings.GetGroupsClaim())
+	facts.add("A login lasts", settings.GetExpires())
+	for _, grant := range settings.GetGrants() {
+		facts.add("Grant", grant)
+	}
 	facts.print(w)
 }
 

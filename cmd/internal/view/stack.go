@@ -60,6 +60,12 @@ func stackPolicy(stack *croftv1.Stack) string {
 	if stack.GetIdentity() != "" {
 		keys = append(keys, "identity "+stack.GetIdentity())
 	}
+	if stack.GetExecution() == "local" {
+		keys = append(keys, "execution local")
+	}
+	if readers := stack.GetShareSensitiveWith(); len(readers) > 0 {
+		keys = append(keys, "share-sensitive-with "+strings.Join(readers, ","))
+	}
 	if every := stack.GetCheckEvery(); every != "" && every != "never" {
 		keys = append(keys, "check-every "+every)
 	}
@@ -107,6 +113,7 @@ func stackSettings(w io.Writer, detail *croftv1.GetStackResponse) {
 	facts.add("Read by pools", strings.Join(stack.GetReadByPools(), ", "))
 	facts.add("Engine", stack.GetEngine())
 	facts.add("Workspace", stack.GetWorkspace())
+	facts.add("Workspace tags", strings.Join(stack.GetWorkspaceTags(), ", "))
 	facts.add("Sandbox", stack.GetSandbox())
 	facts.add("Environment", strings.Join(stack.GetEnv(), ", "))
 	facts.add("Credentials", strings.Join(stack.GetCredentials(), ", "))

@@ -2,11 +2,6 @@ package terraform
 
 import (
 	"cmp"
-	"crypto/rand"
-	"os"
-	"path/filepath"
-
-	"github.com/juju/errors"
 )
 
 const identityTokenFile = "token"
@@ -21,22 +16,8 @@ const (
 )
 
 // WriteIdentityToken replaces the job's token, so that a provider reads either the old one or the new one.
-// An engine may have left links in its directory, and none of them leads the write out of it.
 func (w *Workspace) WriteIdentityToken(token string) error {
-	root, err := os.OpenRoot(w.workPath())
-	if err != nil {
-		return errors.Trace(err)
-	}
-	defer func() { _ = root.Close() }()
-
-	if err := root.MkdirAll(identityDir, 0o700); err != nil {
-		return errors.Trace(err)
-	}
-	draft := filepath.Join(identityDir, rand.Text())
-	if err := root.WriteFile(draft, []byte(token), 0o600); err != nil {
-		return errors.Trace(err)
-	}
-	return errors.Trace(root.Rename(draft, filepath.Join(identityDir, identityTokenFile)))
+	return w.replaceEngineFile(identityDir, identityTokenFile, token)
 }
 
 // identityEnvironment returns the NAME=VALUE pairs by which a step finds the job's token, and the role to assume with it.

@@ -49,6 +49,7 @@ func (w *Workspace) PackPlanFiles() ([]byte, error) {
 	leftOut := []string{
 		homeDir,
 		identityDir,
+		authorityDir,
 		providersDir,
 		namedWorkspacesDir,
 		stateFile,

@@ -58,6 +58,7 @@ func (w *Workspace) stepEnvironment() []string {
 		// Without this, a module that has no lock file would not use the cache.
 		"TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=1",
 	)
+	env = append(env, w.remoteStateEnv...)
 	if w.Order.Workspace != "" {
 		env = append(env, "TF_WORKSPACE="+w.Order.Workspace)
 	}
@@ -112,6 +113,9 @@ func (w *Workspace) planArguments() []string {
 	}
 	if options.RefreshOnly {
 		args = append(args, "-refresh-only")
+	}
+	if options.SkipRefresh {
+		args = append(args, "-refresh=false")
 	}
 	for _, address := range options.Targets {
 		args = append(args, "-target="+address)

@@ -2,6 +2,7 @@ package terraform
 
 import (
 	"bytes"
+	"crypto/rand"
 	"io"
 	"io/fs"
 	"os"
@@ -26,6 +27,9 @@ const (
 
 	// identityDir has the job's identity token.
 	identityDir = "identity"
+
+	// authorityDir has the controller's certificate authority, for a job that reads remote states.
+	authorityDir = "authority"
 
 	// providersDir is the job's own provider cache. See ProviderCache.
 	providersDir = "providers"
@@ -70,6 +74,9 @@ type Workspace struct {
 	// Sandbox is nil if the engine runs without one.
 	Sandbox *Sandbox
 
+	// remoteStateEnv has the NAME=VALUE pairs that AllowRemoteState has chosen.
+	remoteStateEnv []string
+
 	// preparedFiles describes the files in workDir before the engine first ran, by their paths
 	// there. It is set only for a job that saves its plan.
 	preparedFiles map[string]fs.FileInfo
@@ -90,6 +97,25 @@ func (w *Workspace) rootModulePath(names ...string) string {
 func (w *Workspace) pathFromRootModule(name string) string {
 	relative, _ := filepath.Rel(w.rootModulePath(), w.workPath(name)) // Both paths are absolute.
 	return relative
+}
+
+// replaceEngineFile writes a file in a directory of workDir, all at once. An engine may have left links
+// there, and none of them leads the write out of workDir.
+func (w *Workspace) replaceEngineFile(dir, name, content string) error {
+	root, err := os.OpenRoot(w.workPath())
+	if err != nil {
+		return errors.Trace(err)
+	}
+	defer func() { _ = root.Close() }()
+
+	if err := root.MkdirAll(dir, 0o700); err != nil {
+		return errors.Trace(err)
+	}
+	draft := filepath.Join(dir, rand.Text())
+	if err := root.WriteFile(draft, []byte(content), 0o600); err != nil {
+		return errors.Trace(err)
+	}
+	return errors.Trace(root.Rename(draft, filepath.Join(dir, name)))
 }
 
 // readUntrustedFile reads a file that an engine could have replaced with anything, such as a named

@@ -3,10 +3,8 @@ package auth
 import (
 	"context"
 	"net/http"
+	"path"
 	"time"
-
-	"connectrpc.com/connect"
-	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/internal/transport"
 	"github.com/croftworks/croft/api/server/internal/apierror"
@@ -21,9 +19,12 @@ func (r *Router) guard(routeRule rule, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		ctx := request.Context()
 		c := &call{rule: routeRule, path: request.URL.Path, remoteAddress: request.RemoteAddr}
+		if routeRule.isSigned {
+			c.path = path.Dir(c.path) // The ticket is a secret.
+		}
 		if err := r.admit(ctx, c, request); err != nil {
 			r.refusals.record(ctx, c, err)
-			r.writeError(w, request, r.failedLogins.limit(c, err))
+			r.writeError(w, request, routeRule, r.failedLogins.limit(c, err))
 			return
 		}
 
@@ -59,12 +60,13 @@ func (r *Router) admit(ctx context.Context, c *call, request *http.Request) erro
 	if c.rule.caller == anybody {
 		return nil
 	}
-	if err := r.identify(ctx, c, request.Header); err != nil {
+	if err := r.identify(ctx, c, request); err != nil {
 		return err
 	}
 
 	kind := c.credentials.kind
-	if kind != c.rule.caller {
+	isAdmittedJob := kind == stateReader && c.rule.admitsJobs
+	if kind != c.rule.caller && !isAdmittedJob {
 		return apierror.Forbiddenf("%s may not make this call", kind)
 	}
 	if request.TLS == nil && !c.token.Session {
@@ -75,8 +77,7 @@ func (r *Router) admit(ctx context.Context, c *call, request *http.Request) erro
 		return nil
 	}
 	if request.ContentLength > int64(c.rule.maxBytes) {
-		tooLarge := errors.Errorf("the request is larger than %d MiB", c.rule.maxBytes>>20)
-		return connect.NewError(connect.CodeResourceExhausted, tooLarge)
+		return apierror.TooLarge(c.rule.maxBytes)
 	}
 
 	switch kind {
@@ -84,16 +85,18 @@ func (r *Router) admit(ctx context.Context, c *call, request *http.Request) erro
 		return c.agent.Check(ctx)
 	case jobHolder:
 		return c.job.Check(ctx)
+	case stateReader:
+		return nil
 	default:
-		return c.rule.checkToken(c.token)
+		return c.chooseGrant(func(access.Token) error { return nil })
 	}
 }
 
 // identify reads a call's credentials, and fills in the fields for their kind of caller. A token is
 // looked up at once, so that the audit log can name it if the call is refused. The secrets of
 // agents and jobs are not checked yet.
-func (r *Router) identify(ctx context.Context, c *call, header http.Header) error {
-	claimed, err := parseCredentials(header)
+func (r *Router) identify(ctx context.Context, c *call, request *http.Request) error {
+	claimed, err := r.credentialsOf(request, c.rule)
 	if err != nil {
 		return err
 	}
@@ -105,13 +108,16 @@ func (r *Router) identify(ctx context.Context, c *call, header http.Header) erro
 		c.agent = st.Model(claimed.modelUUID).Agent(claimed.machineID, claimed.secret)
 	case jobHolder:
 		c.job = st.Delivery(job.Pass{Job: claimed.jobID, Secret: claimed.secret})
+	case stateReader:
+		c.reader, err = st.CheckStateToken(ctx, claimed.secret)
+		return err
 	case tokenHolder:
 		token, err := st.CheckToken(ctx, claimed.secret)
 		if err != nil {
 			return err
 		}
 		c.token = token
-		c.forwardedFor = header.Get(transport.ForwardedHeader)
+		c.forwardedFor = request.Header.Get(transport.ForwardedHeader)
 		from := describeOrigin(c.remoteHost(), c.forwardedFor)
 		c.actor = &state.Actor{Token: token, Entry: access.AuditEntry{From: from}}
 	default:

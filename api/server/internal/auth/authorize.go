@@ -2,11 +2,11 @@ package auth
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/server/internal/apierror"
+	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/state"
 )
@@ -18,6 +18,9 @@ func (r *Router) serveRequest(ctx context.Context, content requestContent, handl
 	if c.credentials.kind == joiningAgent {
 		// A joining agent's login is checked only by the handler, so it can fail only there.
 		return r.failedLogins.limit(c, handle(ctx))
+	}
+	if about := content.target(); c.reader != nil && about.kind != noTarget && about.name != c.reader.Model {
+		return apierror.Forbiddenf("a job reads only the stacks of its own model, %s", c.reader.Model)
 	}
 	if !c.hasToken() {
 		return handle(ctx)
@@ -32,21 +35,11 @@ func (r *Router) serveRequest(ctx context.Context, content requestContent, handl
 	return err
 }
 
-// serveHTTPRoute runs the handler of a plain HTTP route, for a caller who has been admitted.
-func (r *Router) serveHTTPRoute(w http.ResponseWriter, request *http.Request, handler Handler) error {
-	maxBytes := callFrom(request.Context()).rule.maxBytes
-	return r.serveRequest(request.Context(), httpContent{request: request}, func(ctx context.Context) error {
-		limited := request.WithContext(ctx)
-		limited.Body = http.MaxBytesReader(w, request.Body, int64(maxBytes))
-		return handler(w, limited)
-	})
-}
-
 // authorize checks what a token's holder asks for, and fills in the call's audit entry.
 func (r *Router) authorize(ctx context.Context, c *call, content requestContent) error {
 	isAudited := c.rule.action != ""
 	// Finding the model costs a read, which most calls can do without.
-	if isAudited || c.token.Limited() {
+	if isAudited || c.token.Limited() || len(c.token.Grants) > 1 {
 		modelName, err := r.modelOf(ctx, content.target())
 		if err != nil {
 			return err
@@ -57,7 +50,8 @@ func (r *Router) authorize(ctx context.Context, c *call, content requestContent)
 			c.actor.Entry.Action = content.auditAction(c.rule.action)
 			c.actor.Entry.Detail = content.auditDetail()
 		}
-		if err := c.rule.checkModel(c.token, modelName); err != nil {
+		maySeeModel := func(token access.Token) error { return c.rule.checkModel(token, modelName) }
+		if err := c.chooseGrant(maySeeModel); err != nil {
 			return err
 		}
 	}
@@ -71,7 +65,7 @@ func (r *Router) authorize(ctx context.Context, c *call, content requestContent)
 // modelOf returns the name of the model that a request is about, or "" if it is about none.
 func (r *Router) modelOf(ctx context.Context, about target) (string, error) {
 	switch about.kind {
-	case newModelTarget:
+	case knownModelTarget:
 		return about.name, nil
 	case modelTarget:
 		// A request may name a model by its UUID, while tokens and the audit log have names.

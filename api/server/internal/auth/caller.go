@@ -31,13 +31,25 @@ type call struct {
 	// address from which that controller had the call. Nothing proves this.
 	forwardedFor string
 
-	// agent is set for a machineAgent, and job for a jobHolder.
-	agent *state.Agent
-	job   *state.Delivery
+	// agent is set for a machineAgent, job for a jobHolder, and reader for a stateReader.
+	reader *state.StateReader
+	agent  *state.Agent
+	job    *state.Delivery
 }
 
 // hasToken reports whether the caller has a token that the controller knows.
 func (c *call) hasToken() bool { return c.actor != nil }
+
+// chooseGrant has the call made under the strongest of its token's grants that its rule and a further check admit.
+func (c *call) chooseGrant(check func(access.Token) error) error {
+	chosen, err := c.rule.chooseGrant(c.token, check)
+	if err != nil {
+		return err
+	}
+	c.token = chosen
+	c.actor.Token = chosen
+	return nil
+}
 
 // isUser reports whether the caller has a token, and is no executor.
 func (c *call) isUser() bool { return c.hasToken() && c.token.Role != access.Executor }
@@ -68,7 +80,7 @@ func callBy(ctx context.Context, kind callerKind) *call {
 	return c
 }
 
-// Token returns the caller's token, on a route for tokens.
+// Token returns the caller's token, on a route for tokens. For a StateReader it has no role.
 func Token(ctx context.Context) access.Token {
 	return callBy(ctx, tokenHolder).token
 }
@@ -86,6 +98,11 @@ func Agent(ctx context.Context) *state.Agent {
 // Job returns the backend of the job whose secret the caller holds, on a route for jobs.
 func Job(ctx context.Context) *state.Delivery {
 	return callBy(ctx, jobHolder).job
+}
+
+// StateReader returns the backend of a job that reads outputs, or nil if the caller is anybody else.
+func StateReader(ctx context.Context) *state.StateReader {
+	return callFrom(ctx).reader
 }
 
 // A JoinClaim is what an agent that wants to join says of itself. None of it has been checked.

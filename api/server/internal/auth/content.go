@@ -39,8 +39,8 @@ const (
 	modelTarget
 	jobTarget
 
-	// newModelTarget is a model that the request is to create.
-	newModelTarget
+	// knownModelTarget is a model whose name needs no lookup, such as one that the request is to create.
+	knownModelTarget
 )
 
 // rpcContent is the message of a unary call, or the first message of a stream.
@@ -53,7 +53,7 @@ func (c rpcContent) target() target {
 	case *croftv1.ApplyRequest:
 		return target{kind: modelTarget, name: cmp.Or(message.GetFleet().GetModel(), model.DefaultName)}
 	case *croftv1.AddModelRequest:
-		return target{kind: newModelTarget, name: message.GetName()}
+		return target{kind: knownModelTarget, name: message.GetName()}
 	case interface{ GetModel() string }:
 		return target{kind: modelTarget, name: message.GetModel()}
 	case interface{ GetId() string }:

@@ -6,10 +6,12 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/internal/transport"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/state"
 )
 
 // credentials are what the headers of a request claim about its caller. Nothing in them is checked.
@@ -28,11 +30,28 @@ type credentials struct {
 	jobID job.ID
 }
 
+// credentialsOf reads who calls, from wherever a route has that.
+func (r *Router) credentialsOf(request *http.Request, routeRule rule) (credentials, error) {
+	if routeRule.isSigned {
+		return r.credentialsInPath(request)
+	}
+
+	// An engine is given the token as it is printed, and sends all of it.
+	bearer := strings.TrimPrefix(request.Header.Get(transport.AuthorizationHeader), transport.BearerPrefix)
+	if login, err := api.ParseLogin(bearer); err == nil && routeRule.forEngines {
+		return credentials{kind: tokenHolder, secret: login.Secret}, nil
+	}
+	return parseCredentials(request.Header)
+}
+
 // parseCredentials reads the headers that say who calls. Its errors are of the kind Unauthorized.
 func parseCredentials(header http.Header) (credentials, error) {
 	secret, isBearer := strings.CutPrefix(header.Get(transport.AuthorizationHeader), transport.BearerPrefix)
 	if !isBearer {
 		return credentials{}, errors.NewUnauthorized(nil, "the call has no bearer token")
+	}
+	if strings.HasPrefix(secret, state.StateTokenPrefix) {
+		return credentials{kind: stateReader, secret: secret}, nil
 	}
 	if strings.HasPrefix(secret, transport.LoginPrefix) {
 		return credentials{}, errors.NewUnauthorized(nil,

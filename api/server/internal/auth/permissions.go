@@ -27,6 +27,11 @@ func MayRevealOutputs(ctx context.Context) bool {
 	return Token(ctx).Role.Covers(access.Operator)
 }
 
+// HasRole reports whether the caller may do all that a role may, in the model that the request is about.
+func HasRole(ctx context.Context, role access.Role) bool {
+	return Token(ctx).Role.Covers(role)
+}
+
 // IsAdmin reports whether the caller is an admin, if only of some models.
 func IsAdmin(ctx context.Context) bool {
 	return Token(ctx).Role.Covers(access.Admin)

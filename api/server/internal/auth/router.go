@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -48,7 +49,7 @@ type Router struct {
 
 // NewRouter returns a router that has no routes yet, and so refuses every request.
 func NewRouter(config Config) *Router {
-	return newRouter(config, routeRules)
+	return newRouter(config, allRules())
 }
 
 func newRouter(config Config, rules map[string]rule) *Router {
@@ -93,13 +94,23 @@ type Handler func(http.ResponseWriter, *http.Request) error
 // Handle adds a plain HTTP route, with a pattern as http.ServeMux takes it. Like a malformed
 // pattern, one that has no rule is a mistake in the program, and makes Handle panic.
 func (r *Router) Handle(pattern string, handler Handler) {
+	r.addHTTPRoute(pattern, func(w http.ResponseWriter, request *http.Request) error {
+		return r.serveRequest(request.Context(), httpContent{request: request}, func(ctx context.Context) error {
+			return handler(w, request.WithContext(ctx))
+		})
+	})
+}
+
+// addHTTPRoute adds a route whose handler gets the callers that have been admitted, and authorizes them.
+func (r *Router) addHTTPRoute(pattern string, authorizing Handler) {
 	routeRule, found := r.rules[pattern]
 	if !found {
 		panicForMissingRule(pattern)
 	}
 	r.add(pattern, routeRule, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if err := r.serveHTTPRoute(w, request, handler); err != nil {
-			r.writeError(w, request, err)
+		request.Body = http.MaxBytesReader(w, request.Body, int64(routeRule.maxBytes))
+		if err := authorizing(w, request); err != nil {
+			r.writeError(w, request, routeRule, err)
 		}
 	}))
 }
@@ -176,7 +187,12 @@ func proceduresOf(servicePath string) []string {
 }
 
 // writeError answers a request with an error, in whichever protocol the request uses.
-func (r *Router) writeError(w http.ResponseWriter, request *http.Request, err error) {
+func (r *Router) writeError(w http.ResponseWriter, request *http.Request, routeRule rule, err error) {
+	if routeRule.forEngines {
+		apierror.WriteJSONAPI(w, err)
+		return
+	}
+
 	// Write fails only if the client has gone.
 	_ = r.errorWriter.Write(w, request, apierror.WithCode(err))
 }

@@ -1,6 +1,8 @@
 package auth
 
 import (
+	"cmp"
+
 	"github.com/croftworks/croft/api/server/internal/apierror"
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/text"
@@ -15,6 +17,9 @@ const (
 
 	// jobHolder is an executor that calls with the secret of one job that it has claimed.
 	jobHolder callerKind = "a job"
+
+	// stateReader is a job's engine, with the token by which it reads the outputs of other stacks.
+	stateReader callerKind = "a job's terraform_remote_state, which only reads the outputs of stacks that exist,"
 
 	machineAgent callerKind = "an agent"
 
@@ -66,6 +71,16 @@ type rule struct {
 	// admitsMembers opens the route to members too. Its handler lets them reach only what is theirs.
 	admitsMembers bool
 
+	// admitsJobs opens the route to a stateReader too, within its job's model.
+	admitsJobs bool
+
+	// forEngines marks a route of the Terraform Enterprise API. It takes a whole login as its token, and
+	// has that API's form of error.
+	forEngines bool
+
+	// isSigned marks a route whose path ends in a ticket, which stands for the caller's token.
+	isSigned bool
+
 	// action is the route's name in the audit log. Without one, only refusals are logged.
 	action string
 
@@ -99,6 +114,18 @@ func (r rule) andMembers() rule {
 	return r
 }
 
+// andJobs returns the rule with admitsJobs set.
+func (r rule) andJobs() rule {
+	r.admitsJobs = true
+	return r
+}
+
+// signed returns the rule with isSigned set.
+func (r rule) signed() rule {
+	r.isSigned = true
+	return r
+}
+
 // audited returns the rule with an action, which is named as the command that makes the call is.
 func (r rule) audited(action string) rule {
 	r.action = action
@@ -115,6 +142,26 @@ func (r rule) upTo(maxBytes int) rule {
 func (r rule) refusedOnFullDisk() rule {
 	r.needsDiskSpace = true
 	return r
+}
+
+// chooseGrant returns the token under the strongest of its grants that the rule admits, and that passes
+// a further check. If there is none, the error is that of the last grant which the rule admits, or else of the first.
+func (r rule) chooseGrant(token access.Token, check func(access.Token) error) (access.Token, error) {
+	var refusal error
+	for _, alternative := range token.Alternatives() {
+		if r.scope == anyModel {
+			alternative.Models = token.AllModels()
+		}
+		if err := r.checkToken(alternative); err != nil {
+			refusal = cmp.Or(refusal, err)
+			continue
+		}
+		refusal = check(alternative)
+		if refusal == nil {
+			return alternative, nil
+		}
+	}
+	return access.Token{}, refusal
 }
 
 // checkToken refuses a token for what can be known without reading the request.

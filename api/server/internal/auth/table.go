@@ -2,6 +2,7 @@ package auth
 
 import (
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/transport"
 	"github.com/croftworks/croft/core/identity"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/launch"
@@ -20,6 +21,18 @@ var routeRules = map[string]rule{
 	// A cloud fetches these to verify a job's identity token.
 	"GET " + identity.ConfigurationPath: public(),
 	"GET " + identity.KeySetPath:        public(),
+
+	// A plain engine finds the services here, and prints links to the two pages. Its other routes are in engineRules.
+	"GET /.well-known/terraform.json":     public(),
+	"GET /app/settings/tokens":            public(),
+	"GET /app/{model}/{stack}/runs/{run}": public(),
+
+	// Signing in. Each step checks what the one before has handed out.
+	"GET " + transport.AuthorizePath: public(),
+	"GET /sso/login":                 public(),
+	"GET /sso/begin":                 public(),
+	"GET /sso/callback":              public(),
+	"POST " + transport.TokenPath:    public(),
 
 	"GET /healthz": public(),
 	"GET /readyz":  public(),
@@ -65,6 +78,11 @@ var routeRules = map[string]rule{
 	croftv1.ControllerServiceInviteToDashboardProcedure: viewers(anyModel).andMembers(),
 	croftv1.ControllerServiceOpenSessionProcedure:       public(),
 	croftv1.ControllerServiceCloseSessionProcedure:      viewers(anyModel).andMembers(),
+
+	// Single sign-on.
+	croftv1.ControllerServiceGetSSOProcedure:    admins(wholeController),
+	croftv1.ControllerServiceSetSSOProcedure:    admins(wholeController).audited("sso set"),
+	croftv1.ControllerServiceRemoveSSOProcedure: admins(wholeController).audited("sso remove"),
 
 	// Models. A request that pauses is logged as "model pause".
 	croftv1.ControllerServiceAddModelProcedure:    operators(wholeController).audited("model add"),

@@ -9,6 +9,9 @@ export const session = {
   close: () => call('ControllerService/CloseSession').finally(() => localStorage.removeItem(storageKey)),
 };
 
+// hasSignOn says whether people can sign in through an identity provider. An engine finds that out in the same way.
+export const hasSignOn = () => fetch('/.well-known/terraform.json').then(response => response.json()).then(services => 'login.v1' in services, () => false);
+
 export class Refusal extends Error {
   constructor({code = 'unknown', message = code}) {
     super(message);

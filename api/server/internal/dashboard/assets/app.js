@@ -1,7 +1,7 @@
 // The frame around the views: logging in, routes, notices and questions.
 // A route is #/MODEL/VIEW/ID.
 
-import {call, passing, session} from './api.js';
+import {call, hasSignOn, passing, session} from './api.js';
 import {claims} from './claims.js';
 import {h, render} from './dom.js';
 import {fleet} from './fleet.js';
@@ -15,15 +15,22 @@ import {config, strays, workers} from './upkeep.js';
 const tabs = new Map([['fleet', fleet], ['mine', claims], ['starts', starts], ['stacks', stacks], ['strays', strays], ['config', config], ['workers', workers]]);
 const details = new Map([['machines', [machine, 'fleet']], ['stacks', [stack, 'stacks']], ['jobs', [job, 'stacks']]]);
 
+// rolesIn lists the caller's roles in a model, the strongest first. A person's grant ends in =ROLE or =ROLE:MODEL,...
+function rolesIn(model) {
+  const granted = (caller.grants ?? []).map(grant => grant.split('=').at(-1).split(':'))
+    .filter(([, models]) => !models || models.split(',').includes(model)).map(([role]) => role);
+  return granted.length ? granted : [caller.role];
+}
+
 // mayOpen says whether the caller's token is enough for a tab.
 function mayOpen(name) {
-  if (caller.role === 'member') return name === 'mine';
-  if (name === 'mine') return caller.role === 'operator';
+  if (roles[0] === 'member') return name === 'mine';
+  if (name === 'mine') return roles.includes('operator') || roles.includes('member');
   return tabs.has(name) && (name !== 'workers' || !caller.models);
 }
 
 const root = document.getElementById('app');
-let caller, models, page, tab, view, shut, pending;
+let caller, roles, models, page, tab, view, shut, pending, signOn;
 
 // redraw gathers the changes of a moment. However busy the model, drawing takes at most a fifth of the time.
 let rest = 0;
@@ -40,7 +47,9 @@ function draw() {
   if (page?.failure?.code === 'unauthenticated') shut = 'This session has ended.';
   if (shut) {
     page?.close();
-    return render(root, h('main', {class: 'gate'}, h('h1', null, 'Croft'), h('p', {role: 'alert'}, shut), h('p', null, 'To log in, open the link from: ', h('code', null, 'croft dashboard'))));
+    return render(root, h('main', {class: 'gate'}, h('h1', null, 'Croft'), h('p', {role: 'alert'}, shut),
+      signOn && h('p', null, h('a', {href: '/sso/login'}, 'Sign in')),
+      h('p', null, signOn ? 'With a token, open the link from: ' : 'To log in, open the link from: ', h('code', null, 'croft dashboard'))));
   }
   if (!page) return render(root, h('main', {class: 'gate'}, loading()));
   render(root,
@@ -91,10 +100,12 @@ function decode(part) {
 
 function route() {
   const [, model = models[0] ?? 'default', name, id] = location.hash.split('/').map(decode);
+  roles = rolesIn(model);
+  const [role] = roles;
   const opened = mayOpen(name) ? name : [...tabs.keys()].find(mayOpen);
   const [show, parent] = (id && details.get(name)) || [tabs.get(opened), opened];
   page?.close();
-  page = new Page({model, id, user: caller.name, member: caller.role === 'member', operator: caller.role === 'operator', planner: caller.role === 'planner', redraw});
+  page = new Page({model, id, user: caller.name, member: role === 'member', operator: role === 'operator', planner: role === 'planner', redraw});
   [tab, view] = [parent, show(page)];
   page.poll(async call => { models = await listModels(call); }, 15000);
   document.title = `${id ?? tab} · ${model} · Croft`;
@@ -105,9 +116,10 @@ const listModels = async call => (await call('ControllerService/ListModels')).mo
 
 async function enter() {
   const invitation = new URLSearchParams(location.hash.slice(1));
+  const offered = hasSignOn();
   try {
     if (invitation.has('login')) {
-      history.replaceState(null, '', `#/${encodeURIComponent(invitation.get('model') ?? 'default')}/fleet`);
+      history.replaceState(null, '', invitation.has('model') ? `#/${encodeURIComponent(invitation.get('model'))}/fleet` : '#');
       await session.open(invitation.get('login'));
     }
     if (session.secret) [{caller}, models] = await Promise.all([call('ControllerService/GetController'), listModels(call)]);
@@ -115,6 +127,7 @@ async function enter() {
   } catch (error) {
     shut = passing(error) ? 'The controller does not answer. Reload to try again.' : invitation.has('login') ? 'This link has been used, or has expired.' : 'This session has ended.';
   }
+  signOn = await offered;
   if (shut) draw();
   else route();
 }

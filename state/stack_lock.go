@@ -1,0 +1,59 @@
+package state
+
+import (
+	"context"
+
+	"github.com/juju/errors"
+
+	"github.com/croftworks/croft/core/stack"
+)
+
+// A stack is held by a job or by a user's lock, and never by both. An engine sends no id of its lock,
+// so a lock belongs to the token that took it.
+
+// ErrLocked is the kind of error for a stack that somebody else holds.
+const ErrLocked = errors.ConstError("locked")
+
+// Lock gives the stack to the token that has a secret. It refuses a user who may not write the state, so that
+// no engine makes resources that it could not record.
+func (s *Stack) Lock(ctx context.Context, tokenSecret string) error {
+	return s.write(ctx, func(t *stackTx) error {
+		if err := t.checkEngineMayWriteState(); err != nil {
+			return err
+		}
+		if err := t.model.checkResumed(); err != nil {
+			return err
+		}
+		if err := t.checkNotBusy(); err != nil {
+			return errors.WithType(err, ErrLocked)
+		}
+
+		t.Lock = stack.Lock{By: t.actor.name(), Since: t.Now()}
+		t.lockHash = hashSecretAsText(tokenSecret)
+		return t.saveStack()
+	})
+}
+
+// ReleaseLock ends the lock of the token that has a secret. It does nothing if no user holds the stack.
+func (s *Stack) ReleaseLock(ctx context.Context, tokenSecret string) error {
+	return s.write(ctx, func(t *stackTx) error {
+		if !t.Lock.Held() {
+			return nil
+		}
+		if !t.isLockedWith(tokenSecret) {
+			return errors.WithType(t.checkNotBusy(), ErrLocked)
+		}
+		return t.dropLock()
+	})
+}
+
+func (t *stackTx) isLockedWith(tokenSecret string) bool {
+	return sameSecret(t.lockHash, hashSecretAsText(tokenSecret))
+}
+
+// dropLock ends a user's lock, and saves the stack.
+func (t *stackTx) dropLock() error {
+	t.Lock = stack.Lock{}
+	t.lockHash = ""
+	return t.saveStack()
+}
