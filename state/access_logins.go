@@ -3,15 +3,12 @@ package state
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/instant"
-	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/state/internal/store"
 )
 
@@ -47,40 +44,6 @@ func (row loginRow) token() access.Token {
 		return token.ForSession()
 	}
 	return token
-}
-
-// SignIn returns the code of a new login for a person whom the provider has vouched for. From is the address
-// of the person's browser, for the audit log.
-func (st *State) SignIn(ctx context.Context, person access.Person, challenge Challenge, from string) (string, error) {
-	actor := &Actor{Entry: access.AuditEntry{Action: "login", From: from}}
-	return withResult(WithActor(ctx, actor), st.write, func(t *tx) (string, error) {
-		settings, err := t.sso()
-		if err != nil {
-			return "", err
-		}
-		if settings == nil || settings.Issuer != person.Issuer {
-			return "", refuse(ErrConflict, "the settings of single sign-on have changed; sign in again")
-		}
-		grants := settings.GrantsOf(person.Groups)
-		if len(grants) == 0 {
-			return "", refuse(errors.Forbidden, "no group of %s has a role here; %s", text.Line(person.Username), describeGroups(person))
-		}
-		name, err := t.nameOf(person)
-		if err != nil {
-			return "", err
-		}
-
-		actor.Token.Name = name
-		actor.Entry.Detail = text.Line(fmt.Sprintf("username=%s subject=%s grants=%v", person.Username, person.Subject, grants))
-		return t.insertLogin(loginRow{person: name, grants: grants, challenge: challenge, expires: t.Now().Add(settings.Lifetime)})
-	})
-}
-
-func describeGroups(person access.Person) string {
-	if len(person.Groups) == 0 {
-		return "the provider names none"
-	}
-	return "the provider names " + text.Line(strings.Join(person.Groups, ", "))
 }
 
 // insertLogin stores a login that has not been opened, and returns its code.

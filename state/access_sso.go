@@ -2,10 +2,6 @@ package state
 
 import (
 	"context"
-	"slices"
-	"strings"
-
-	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/state/internal/store"
@@ -89,29 +85,4 @@ func (t *tx) checkSSODoesNotUseCredential(name string) error {
 		return err
 	}
 	return refuse(ErrConflict, "credential %q is in use by single sign-on; first run: croft sso remove", name)
-}
-
-// nameOf returns the name that a person has had since first signing in, or gives the person one.
-func (t *tx) nameOf(person access.Person) (string, error) {
-	name, err := store.Value[string](t, `SELECT name FROM people WHERE issuer = $1 AND subject = $2`, person.Issuer, person.Subject)
-	if err != nil || name != "" {
-		return name, err
-	}
-
-	taken, err := store.Values[string](t, `SELECT LOWER(name) FROM people`)
-	if err != nil {
-		return "", err
-	}
-	name = person.Name(func(name string) bool { return slices.Contains(taken, strings.ToLower(name)) })
-
-	// With the token's name, a stranger would get its machines. With another name, its owner would be two approvers.
-	token, err := store.Value[string](t, `SELECT name FROM tokens WHERE LOWER(name) = LOWER($1) LIMIT 1`, name)
-	if err != nil {
-		return "", err
-	}
-	if token != "" {
-		return "", refuse(errors.Forbidden, "a token has the name %s; if that is yours, you can sign in once an admin has run: "+
-			"croft token revoke %[1]s", token)
-	}
-	return name, t.Exec(`INSERT INTO people (name, issuer, subject) VALUES ($1, $2, $3)`, name, person.Issuer, person.Subject)
 }

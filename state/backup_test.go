@@ -21,7 +21,7 @@ import (
 func dumpCopiedTables(t *testing.T, location state.Location) map[string][]string {
 	t.Helper()
 	tables := dumpDatabase(t, location)
-	for _, table := range []string{"pulses", "presence", "changes", "sessions", "goose_db_version"} {
+	for _, table := range []string{"pulses", "presence", "changes", "sessions", "logins", "uploads", "goose_db_version"} {
 		delete(tables, table)
 	}
 	return tables

@@ -19,23 +19,6 @@ type EngineWrite struct {
 	Force bool
 }
 
-// checkEngineMayWriteState refuses an actor whose state the stack would not take, whatever that holds.
-func (t *stackTx) checkEngineMayWriteState() error {
-	if err := t.checkNotMachinesInstance(); err != nil {
-		return err
-	}
-	if err := t.checkActorMayBypassReview("write the state"); err != nil {
-		return err
-	}
-
-	// The state keeps the stack's jobs off the built-in executor. That is no loss to a stack that has no jobs.
-	lacksCode, err := t.lacksCode()
-	if err != nil || lacksCode || t.Policy.Execution == stack.Local {
-		return err
-	}
-	return t.checkActorMayGive("a state", t.Tags)
-}
-
 // whyHeldByOther says who else holds the stack, or returns "" if nobody does.
 func (t *stackTx) whyHeldByOther(write EngineWrite) string {
 	switch {

@@ -42,12 +42,15 @@ func blankControl(r rune) rune {
 	return ' '
 }
 
+// backendNotice matches what a job's init says of the executor's own backend. A user would take it for a change of theirs.
+var backendNotice = text.Pattern(`^(Successfully configured the backend "local"|use this backend unless)`)
+
 // renderLines leaves out what was logged after a job's end, such as an approval. It would move the text that follows.
 func renderLines(of job.Job, lines []job.Line) string {
 	var rendered strings.Builder
 	for _, line := range lines {
 		cameAfterEnd := line.Source == job.FromController && of.Status.Final() && line.Time.Truncate(time.Millisecond).After(of.Ended)
-		if line.Level != job.Debug && !cameAfterEnd {
+		if line.Level != job.Debug && !cameAfterEnd && !backendNotice().MatchString(line.Text) {
 			rendered.WriteString(asText(line.Text))
 		}
 	}
