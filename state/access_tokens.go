@@ -50,6 +50,14 @@ func (st *State) CreateToken(ctx context.Context, token access.Token) (string, e
 }
 
 func (t *tx) createToken(token access.Token) (string, error) {
+	person, err := t.personNamedLike(token.Name)
+	if err != nil {
+		return "", err
+	}
+	if person != "" && person != token.Name {
+		return "", refuse(errors.AlreadyExists, "a person signs in as %s; write the name like that, or choose another", person)
+	}
+
 	secret := rand.Text()
 	token.Created = t.Now()
 	added, err := t.ExecTouched(insertToken+` ON CONFLICT (name, controller) DO NOTHING`,
@@ -62,6 +70,11 @@ func (t *tx) createToken(token access.Token) (string, error) {
 			"token %q exists; to replace it, first run: croft token revoke %[1]s", token.Name)
 	}
 	return secret, nil
+}
+
+// personNamedLike returns the name of the person who has some name, in whichever case, or else "".
+func (t *tx) personNamedLike(name string) (string, error) {
+	return store.Value[string](t, `SELECT name FROM people WHERE LOWER(name) = LOWER($1)`, name)
 }
 
 // Tokens lists the tokens in the order of their names, and then the logins of people.

@@ -302,11 +302,17 @@ func (m *Model) Enrol(ctx context.Context, users []string, wanted NewClaim) ([]E
 	})
 }
 
-// ensureMember returns the secret of a new token, or "" if the user already has one that will do.
+// ensureMember returns the secret of a new token, or "" if the user already has one that will do, or signs in.
 func (t *modelTx) ensureMember(user string) (string, error) {
 	token := access.Token{Name: user, Role: access.Member, Models: []string{t.Name}}
 	if err := token.Validate(); err != nil {
 		return "", invalid(err)
+	}
+
+	// A token would outlast the person's place at the provider.
+	person, err := t.personNamedLike(user)
+	if err != nil || person == user {
+		return "", err
 	}
 
 	// The token of exactly this name comes first.

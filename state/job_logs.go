@@ -49,6 +49,17 @@ func (t *tx) logToJob(j *jobRow, level job.Level, message string) error {
 	return t.appendJobLog(j, []job.Line{t.controllerLine(level, message)})
 }
 
+// logWarning adds a warning to a job's log, unless it is empty, and saves the job.
+func (t *tx) logWarning(j *jobRow, warning string) error {
+	if warning == "" {
+		return nil
+	}
+	if err := t.logToJob(j, job.Warning, warning); err != nil {
+		return err
+	}
+	return t.saveJob(j)
+}
+
 func (t *tx) controllerLine(level job.Level, message string) job.Line {
 	return job.Line{Time: t.Now(), Level: level, Source: job.FromController, Text: message}
 }

@@ -129,7 +129,7 @@ func (s *Stack) Unlock(ctx context.Context, executorIsBack func(job.Job) bool) (
 	return withResult(ctx, s.write, func(t *stackTx) (Unlocked, error) {
 		if broken := t.Lock; broken.Held() {
 			t.actor.addAuditDetail("held-by=" + broken.By)
-			return Unlocked{Lock: broken}, t.dropLock()
+			return Unlocked{Lock: broken}, t.breakLock()
 		}
 		lost, err := t.giveUpLostJob(executorIsBack)
 		return Unlocked{LostJob: lost}, err

@@ -110,7 +110,7 @@ func (t *tx) noteDrift(plan *jobRow) error {
 		return err
 	}
 	// While another job changes the resources, a plan cannot tell its work from drift.
-	stackHasMovedOn := s.State.Number != plan.stateVersion || s.Job != 0 || s.LastApplied > plan.ID
+	stackHasMovedOn := s.State.Number != plan.stateVersion || s.isHeld() || s.LastApplied > plan.ID
 	if stackHasMovedOn || s.Drifted == plan.Changes.Any {
 		return nil
 	}

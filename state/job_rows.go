@@ -53,6 +53,9 @@ type jobRow struct {
 	// appliedBy is the job that has applied this job's saved plan.
 	appliedBy job.ID
 
+	// applyFollowed is job.Run.ApplyFollowed, for the plan of a run.
+	applyFollowed bool
+
 	// linesReceived counts the lines that the executor has sent.
 	linesReceived int
 
@@ -98,6 +101,7 @@ func bindJobColumns(j *jobRow) []store.Binding {
 		store.Bind("behind", &j.Behind),
 		store.Bind("behind_lock_of", &j.BehindLockOf),
 		store.Bind("run_mode", &j.Run),
+		store.Bind("apply_followed", &j.applyFollowed),
 		store.Bind("edits", &j.edits),
 		store.Bind("plan", &j.Plan),
 		store.Bind("revision", &j.stackRevision),

@@ -173,6 +173,9 @@ func (t *stackTx) checkPlanMayBeApplied(plan *jobRow) error {
 	if err := t.checkPlanIsOpen(plan); err != nil {
 		return err
 	}
+	if t.inFleet && plan.Run != "" && plan.templateID != t.templateID {
+		return refuse(ErrConflict, "the plan of job %s is of an upload, and a fleet file has declared stack %s since", plan.ID, t.Name)
+	}
 	if err := t.checkMayDestroy(plan.Options); err != nil {
 		return err
 	}

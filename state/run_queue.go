@@ -38,7 +38,7 @@ func (s *Stack) QueueRun(ctx context.Context, request RequestID, wanted NewRun) 
 		if err := t.checkMayRun(wanted); err != nil {
 			return 0, err
 		}
-		edit, err := t.editForRun(wanted)
+		edit, err := t.takeUploadForRun(wanted)
 		if err != nil {
 			return 0, err
 		}
@@ -69,8 +69,9 @@ func (t *stackTx) checkMayRun(wanted NewRun) error {
 	}
 }
 
-// editForRun returns the settings that a run brings, and takes its upload.
-func (t *stackTx) editForRun(wanted NewRun) (stack.Edit, error) {
+// takeUploadForRun returns the settings that a run brings. It uses up the run's upload, and makes a version of
+// that if the run may be applied.
+func (t *stackTx) takeUploadForRun(wanted NewRun) (stack.Edit, error) {
 	edit := stack.Edit{ForRun: true, Set: stack.Settings{Variables: wanted.Variables}, Source: wanted.Source}
 	if wanted.UploadID == "" {
 		return edit, nil
@@ -90,7 +91,9 @@ func (t *stackTx) editForRun(wanted NewRun) (stack.Edit, error) {
 	if present.Absent && t.Workspace == "" && t.State.Number == 0 {
 		edit.Set.Workspace = t.Name
 	}
-	if wanted.Mode == job.Speculative || t.inFleet {
+
+	// A planner's code stays a directory, whose providers no job that applies is given.
+	if wanted.Mode == job.Speculative || t.inFleet || t.actor.onlyPlans() {
 		return edit, nil
 	}
 
@@ -106,9 +109,9 @@ func (t *stackTx) logWhyPending(id job.ID, connected []job.Executor) error {
 		return err
 	}
 	if j.Waiting {
-		return t.logWait(j, j.WhyWaiting())
+		return t.logWarning(j, j.WhyWaiting())
 	}
-	return t.logWait(j, job.Obstacle(j.Job, connected))
+	return t.logWarning(j, job.Obstacle(j.Job, connected))
 }
 
 // ApplyRun queues the apply of a run's plan. It does nothing if that is being applied, or has been.
@@ -166,12 +169,19 @@ func (t *stackTx) run(planID job.ID) (job.Run, error) {
 	}
 
 	// A job that has applied the plan counts, though a later one may have tried too.
-	run := job.Run{Plan: plan.Job}
+	run := job.Run{Plan: plan.Job, ApplyFollowed: plan.applyFollowed}
 	applies, err := t.jobsWhere(`stack = $1 AND plan = $2 ORDER BY applying DESC, id DESC LIMIT 1`, t.id, planID)
 	if len(applies) > 0 {
 		run.Apply = &applies[0].Job
 	}
 	return run, err
+}
+
+// NoteApplyFollowed sets a run's ApplyFollowed.
+func (st *State) NoteApplyFollowed(ctx context.Context, planID job.ID) error {
+	return st.write(ctx, func(t *tx) error {
+		return t.Exec(`UPDATE jobs SET apply_followed = TRUE WHERE id = $1`, planID)
+	})
 }
 
 // CancelRun cancels whichever job of a run has not ended. Between the two, it discards the plan.

@@ -85,6 +85,8 @@ func (t *stackTx) autoObstacle(now definitionStatus) (string, error) {
 	switch {
 	case t.model.Restored:
 		return "the model was restored, and has not been resumed", nil
+	case t.Policy.Execution == stack.Local:
+		return "its runs are local, so the code that Croft has may be out of date", nil
 	case t.model.Paused:
 		return "the model is paused", nil
 	case now.inputTrouble != "":
@@ -107,6 +109,9 @@ func (t *stackTx) message(now definitionStatus) (string, error) {
 		return message, err
 	}
 
+	if t.Policy.Execution == stack.Local {
+		return "it is not checked for drift while its runs are local", nil
+	}
 	if t.LastApplied == 0 && t.State.Number != 0 && t.Job == 0 && t.Status != stack.Destroyed {
 		return "it is not checked for drift until all of it has been applied", nil
 	}

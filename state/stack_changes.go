@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/google/uuid"
 	"github.com/juju/errors"
@@ -218,6 +219,7 @@ func (t *stackTx) removeUnlessNeeded(force bool, leaving []string) error {
 		return err
 	}
 	if force {
+		t.actor.addAuditDetail(fmt.Sprintf("abandoned-state=%d", t.State.Number))
 		if err := t.checkActorMayBypassReview("force the removal"); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
@@ -19,13 +20,26 @@ type EngineWrite struct {
 	Force bool
 }
 
-// whyHeldByOther says who else holds the stack, or returns "" if nobody does.
-func (t *stackTx) whyHeldByOther(write EngineWrite) string {
+// checkMayWrite refuses an actor who may not write the state. The holder of the lock was checked when it took
+// that, and has changed resources since, so a later change of the policy does not refuse it.
+func (t *stackTx) checkMayWrite(write EngineWrite) error {
+	if t.isLockedWith(write.TokenSecret) {
+		return nil
+	}
+	return t.checkEngineMayWriteState()
+}
+
+// whyOvertaken says who else has the stack, or has had it since the engine read its state. It returns "" if nobody has.
+func (t *stackTx) whyOvertaken(write EngineWrite) string {
+	broken := t.brokenLockOf(write.TokenSecret)
 	switch {
 	case t.Job != 0:
 		return fmt.Sprintf("job %s holds the stack", t.Job)
 	case t.Lock.Held() && !t.isLockedWith(write.TokenSecret):
 		return "the stack is " + t.Lock.String()
+	case broken != nil && broken.State != t.State.Number:
+		// An engine raises its serial with each write, so the serial cannot tell this.
+		return "the lock of this token was broken, and the state has changed since"
 	default:
 		return ""
 	}
@@ -36,14 +50,14 @@ type WriteForecast struct {
 	// Number is that of the version which the state would be.
 	Number int
 
-	// InDoubt is set if the state may become only a side version.
+	// InDoubt is set unless the state is sure to follow the current one.
 	InDoubt bool
 }
 
 // ForecastWrite refuses a write that the actor may not make. It changes nothing.
 func (s *Stack) ForecastWrite(ctx context.Context, write EngineWrite, lineage string, serial int64) (WriteForecast, error) {
 	return withResult(ctx, s.read, func(t *stackTx) (WriteForecast, error) {
-		if err := t.checkEngineMayWriteState(); err != nil {
+		if err := t.checkMayWrite(write); err != nil {
 			return WriteForecast{}, err
 		}
 		current, err := t.stateVersion(t.State.Number)
@@ -55,7 +69,7 @@ func (s *Stack) ForecastWrite(ctx context.Context, write EngineWrite, lineage st
 			return WriteForecast{}, err
 		}
 
-		inDoubt := t.whyHeldByOther(write) != "" || (!write.Force && !current.SurelyPrecedes(lineage, serial))
+		inDoubt := t.whyOvertaken(write) != "" || !current.SurelyPrecedes(lineage, serial)
 		return WriteForecast{Number: number, InDoubt: inDoubt}, nil
 	})
 }
@@ -86,33 +100,54 @@ func (s *Stack) WriteFromEngine(ctx context.Context, request RequestID, write En
 }
 
 func (t *stackTx) writeFromEngine(write EngineWrite, written stack.State) (writeOutcome, error) {
-	if err := t.checkEngineMayWriteState(); err != nil {
+	if err := t.checkMayWrite(write); err != nil {
 		return writeOutcome{}, err
 	}
-	if reason := t.whyHeldByOther(write); reason != "" {
-		return t.keepAside(written, reason)
-	}
-
 	current, err := t.currentState()
 	if err != nil {
 		return writeOutcome{}, err
 	}
-	if !write.Force && t.State.Number != 0 {
-		if refusal := current.CheckSuccessor(written); refusal != nil {
-			return t.keepAside(written, refusal.Error())
-		}
+	if isRepeat := t.State.Number != 0 && bytes.Equal(current.File, written.File); isRepeat {
+		version, err := t.stateVersion(t.State.Number)
+		return writeOutcome{Version: version}, err
 	}
+
+	if reason := t.whyOvertaken(write); reason != "" {
+		return t.keepAside(write, written, current, reason)
+	}
+	if write.Force {
+		t.actor.addAuditDetail("force=true")
+	} else if refusal := current.CheckSuccessor(written); refusal != nil && t.State.Number != 0 {
+		return t.keepAside(write, written, current, refusal.Error())
+	}
+
 	version, err := t.replaceState(current, written)
-	return writeOutcome{Version: version}, err
+	if err != nil {
+		return writeOutcome{}, err
+	}
+	if broken := t.brokenLockOf(write.TokenSecret); broken != nil {
+		broken.State = version.Number
+	}
+	return writeOutcome{Version: version}, t.saveStack()
 }
 
 // keepAside stores a state as a side version.
-func (t *stackTx) keepAside(written stack.State, reason string) (writeOutcome, error) {
+func (t *stackTx) keepAside(write EngineWrite, written, current stack.State, reason string) (writeOutcome, error) {
 	number, err := t.saveState(written, stack.Version{Side: true})
 	if err != nil {
 		return writeOutcome{}, err
 	}
 	t.actor.addAuditDetail(fmt.Sprintf("side-version=%d", number))
+
+	// The holder of the lock has only pushed an old file. Any other engine may have made what the current state lacks.
+	if !t.isLockedWith(write.TokenSecret) {
+		for _, resource := range written.Missing(current) {
+			if err := t.insertIntoJournal(0, resource.Resource); err != nil {
+				return writeOutcome{}, err
+			}
+		}
+		t.notifyStacks(t.modelUUID)
+	}
 
 	refusal := fmt.Sprintf("stack %s does not take this state: %s. It is kept as the side version %d. "+
 		"To make it the current one all the same, end the lock with: %s; and then run: croft stack state rollback %[1]s %[3]d -m %[5]s",

@@ -16,9 +16,12 @@ import (
 // This file reads one stack's outputs for another, and says whether a stack is outdated.
 
 // publishedOutputs returns the outputs that others take, each marked if it has a secret in it. While
-// a job changes the stack, they are those from before that job, since a state in between may lack some.
+// a job or an engine holds the stack, they are those from before, since a state in between may lack some.
 func (t *stackTx) publishedOutputs() (map[string]stack.Output, error) {
 	number := t.State.Number
+	if t.Lock.Held() {
+		number = t.lockedState
+	}
 	if t.Job != 0 {
 		holder, err := t.requireJob(t.Job)
 		if err != nil {
@@ -141,6 +144,9 @@ func (t *stackTx) unsettledInput() (string, error) {
 		}
 		if source.Job != 0 {
 			return fmt.Sprintf("stack %s is busy with job %s", name, source.Job), nil
+		}
+		if source.Lock.Held() {
+			return fmt.Sprintf("stack %s is %s", name, source.Lock), nil
 		}
 		if source.Status == stack.Failed {
 			return fmt.Sprintf("stack %s has failed", name), nil

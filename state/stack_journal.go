@@ -126,7 +126,7 @@ func (t *stackTx) unrecordedResources() ([]stack.Unrecorded, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.Status != stack.Locked {
+	if t.Job != 0 && t.Status != stack.Locked {
 		entries = slices.DeleteFunc(entries, func(entry stack.Unrecorded) bool { return entry.Job == t.Job })
 	}
 	if len(entries) == 0 {

@@ -42,6 +42,10 @@ func (t *stackTx) describe(pools []inventory.Pool) (stack.Stack, error) {
 	if err != nil {
 		return stack.Stack{}, err
 	}
+	described.LacksCode, err = t.lacksCode()
+	if err != nil {
+		return stack.Stack{}, err
+	}
 	described.Outdated = now.outdated
 	described.LacksInput = now.inputTrouble != ""
 	described.Message, err = t.message(now)

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"slices"
 
 	"github.com/juju/errors"
 
@@ -30,6 +31,8 @@ func (s *Stack) Lock(ctx context.Context, tokenSecret string) error {
 
 		t.Lock = stack.Lock{By: t.actor.name(), Since: t.Now()}
 		t.lockHash = hashSecretAsText(tokenSecret)
+		t.lockedState = t.State.Number
+		t.brokenLocks = slices.DeleteFunc(t.brokenLocks, func(broken brokenLock) bool { return broken.Hash == t.lockHash })
 		return t.saveStack()
 	})
 }
@@ -51,10 +54,31 @@ func (t *stackTx) isLockedWith(tokenSecret string) bool {
 	return sameSecret(t.lockHash, hashSecretAsText(tokenSecret))
 }
 
+// maxBrokenLocks is how many of its latest broken locks a stack remembers.
+const maxBrokenLocks = 20
+
+// breakLock ends a lock whose engine has not given it up, and saves the stack.
+func (t *stackTx) breakLock() error {
+	t.brokenLocks = append(t.brokenLocks, brokenLock{Hash: t.lockHash, State: t.State.Number})
+	t.brokenLocks = t.brokenLocks[max(0, len(t.brokenLocks)-maxBrokenLocks):]
+	return t.dropLock()
+}
+
+// brokenLockOf returns nil unless the last lock that a token took was broken.
+func (t *stackTx) brokenLockOf(tokenSecret string) *brokenLock {
+	for i, broken := range t.brokenLocks {
+		if sameSecret(broken.Hash, hashSecretAsText(tokenSecret)) {
+			return &t.brokenLocks[i]
+		}
+	}
+	return nil
+}
+
 // dropLock ends a user's lock, and saves the stack.
 func (t *stackTx) dropLock() error {
 	t.Lock = stack.Lock{}
 	t.lockHash = ""
+	t.lockedState = 0
 	return t.saveStack()
 }
 

@@ -64,8 +64,20 @@ type stackRow struct {
 	// lockHash is that of the secret of the token which holds the Lock.
 	lockHash string
 
+	// lockedState is the version of the state that was current when the Lock was taken, or else 0.
+	lockedState int
+
+	brokenLocks []brokenLock
+
 	// checkDue is when the next check for drift is queued. It is zero for never.
 	checkDue time.Time
+}
+
+// A brokenLock remembers an engine that may still be running, and may not know that it has lost its lock.
+type brokenLock struct {
+	// Hash is that of the secret of the engine's token, and State the latest version that the engine knows.
+	Hash  string `json:"hash"`
+	State int    `json:"state"`
 }
 
 var stackColumns = store.NewMapping(func(row *stackRow) []store.Binding {
@@ -92,6 +104,8 @@ var stackColumns = store.NewMapping(func(row *stackRow) []store.Binding {
 		store.Bind("locked_by", &row.Lock.By),
 		store.Bind("locked_since", store.Time(&row.Lock.Since)),
 		store.Bind("lock_hash", &row.lockHash),
+		store.Bind("locked_state", &row.lockedState),
+		store.Bind("broken_locks", store.JSON(&row.brokenLocks)),
 		store.Bind("open_plans", &row.Policy.OpenPlans),
 		store.Bind("auto_apply", &row.Policy.AutoApply),
 		store.Bind("check_every", (*int64)(&row.Policy.CheckEvery)),

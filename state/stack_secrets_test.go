@@ -37,5 +37,6 @@ func TestAJobMasksEverySecretThatItsStackHasHadButNoPlainValue(t *testing.T) {
 	require.NoError(t, err)
 
 	want := []string{"first key", "first password", "second key", "second password", "third password"}
-	assert.Equal(t, want, f.claim().Secrets)
+	order := f.claim()
+	assert.Equal(t, append(want, order.StateAccess.Token), order.Secrets)
 }

@@ -99,9 +99,10 @@ func (t *stackTx) saveState(written stack.State, version stack.Version) (int, er
 		t.State.Number = version.Number
 	}
 
-	// This drops the version that is replaced, and those that are too old. The current one stays.
-	err := t.Exec(`DELETE FROM states WHERE stack = $1 AND (number = $2 OR (number <= $3 AND number <> $4))`,
-		t.id, version.Number, version.Number-maxStateVersions, t.State.Number)
+	// This drops the version that is replaced, and those that are too old. The current one stays, and so does
+	// the one whose outputs are published while an engine holds the lock.
+	err := t.Exec(`DELETE FROM states WHERE stack = $1 AND (number = $2 OR (number <= $3 AND number NOT IN ($4, $5)))`,
+		t.id, version.Number, version.Number-maxStateVersions, t.State.Number, t.lockedState)
 	if err != nil {
 		return 0, err
 	}

@@ -242,7 +242,7 @@ func (t *stackTx) queueCheck(agentSource) error {
 	if err != nil {
 		return err
 	}
-	if t.LastApplied != 0 && !isUnderWay && !t.model.Restored {
+	if t.LastApplied != 0 && !isUnderWay && !t.model.Restored && t.Policy.Execution == stack.Remote {
 		if err := t.joinQueue(t.newOwnPlan(job.Check, checkerName)); err != nil {
 			return err
 		}

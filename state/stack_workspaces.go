@@ -118,6 +118,10 @@ func (t *stackTx) addLabels(labels stack.Labels) error {
 // SetExecution changes that one key of the stack's policy.
 func (s *Stack) SetExecution(ctx context.Context, execution stack.Execution) error {
 	return s.write(ctx, func(t *stackTx) error {
+		if t.inFleet {
+			return refuse(ErrConflict, "a fleet file declares stack %s, so change its execution there", t.Name)
+		}
+		t.actor.addAuditDetail("execution=" + execution.String())
 		if err := t.adoptPolicy(map[string]string{stack.ExecutionKey: execution.String()}); err != nil {
 			return err
 		}

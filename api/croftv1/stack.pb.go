@@ -125,9 +125,7 @@ type Template struct {
 	// Set if its modules read terraform.workspace.
 	UsesWorkspace bool `protobuf:"varint,11,opt,name=uses_workspace,json=usesWorkspace,proto3" json:"uses_workspace,omitempty"`
 	// The commit that a stack's own source was pushed from, if it was in a git repository.
-	Commit *string `protobuf:"bytes,12,opt,name=commit,proto3,oneof" json:"commit,omitempty"`
-	// Set for the version that a stack has until it is given any code.
-	WithoutCode   *bool `protobuf:"varint,13,opt,name=without_code,json=withoutCode,proto3,oneof" json:"without_code,omitempty"`
+	Commit        *string `protobuf:"bytes,12,opt,name=commit,proto3,oneof" json:"commit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -244,13 +242,6 @@ func (x *Template) GetCommit() string {
 		return *x.Commit
 	}
 	return ""
-}
-
-func (x *Template) GetWithoutCode() bool {
-	if x != nil && x.WithoutCode != nil {
-		return *x.WithoutCode
-	}
-	return false
 }
 
 type PushTemplateRequest struct {
@@ -942,6 +933,8 @@ type Stack struct {
 	LockedSince *timestamppb.Timestamp `protobuf:"bytes,31,opt,name=locked_since,json=lockedSince,proto3" json:"locked_since,omitempty"`
 	// The tags by which a cloud block selects it.
 	WorkspaceTags []string `protobuf:"bytes,32,rep,name=workspace_tags,json=workspaceTags,proto3" json:"workspace_tags,omitempty"`
+	// Set for a stack that was made for a plain engine, until a run or a user gives it code. It can run no job.
+	LacksCode     bool `protobuf:"varint,33,opt,name=lacks_code,json=lacksCode,proto3" json:"lacks_code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1198,6 +1191,13 @@ func (x *Stack) GetWorkspaceTags() []string {
 		return x.WorkspaceTags
 	}
 	return nil
+}
+
+func (x *Stack) GetLacksCode() bool {
+	if x != nil {
+		return x.LacksCode
+	}
+	return false
 }
 
 type Resource struct {
@@ -3257,7 +3257,7 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\fdefault_json\x18\x03 \x01(\tR\vdefaultJson\x12\x1a\n" +
 	"\brequired\x18\x04 \x01(\bR\brequired\x12\x1c\n" +
 	"\tsensitive\x18\x05 \x01(\bR\tsensitive\x12 \n" +
-	"\vdescription\x18\x06 \x01(\tR\vdescription\"\xef\x03\n" +
+	"\vdescription\x18\x06 \x01(\tR\vdescription\"\xb6\x03\n" +
 	"\bTemplate\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x05R\aversion\x12\x18\n" +
@@ -3274,10 +3274,8 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\x10required_version\x18\n" +
 	" \x01(\tR\x0frequiredVersion\x12%\n" +
 	"\x0euses_workspace\x18\v \x01(\bR\rusesWorkspace\x12\x1b\n" +
-	"\x06commit\x18\f \x01(\tH\x00R\x06commit\x88\x01\x01\x12&\n" +
-	"\fwithout_code\x18\r \x01(\bH\x01R\vwithoutCode\x88\x01\x01B\t\n" +
-	"\a_commitB\x0f\n" +
-	"\r_without_code\"\xbd\x02\n" +
+	"\x06commit\x18\f \x01(\tH\x00R\x06commit\x88\x01\x01B\t\n" +
+	"\a_commit\"\xbd\x02\n" +
 	"\x13PushTemplateRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
@@ -3343,7 +3341,7 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
 	"\vPolicyEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8a\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa9\n" +
 	"\n" +
 	"\x05Stack\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
@@ -3384,7 +3382,9 @@ const file_croft_v1_stack_proto_rawDesc = "" +
 	"\x14share_sensitive_with\x18\x1d \x03(\tR\x12shareSensitiveWith\x12 \n" +
 	"\tlocked_by\x18\x1e \x01(\tH\x02R\blockedBy\x88\x01\x01\x12=\n" +
 	"\flocked_since\x18\x1f \x01(\v2\x1a.google.protobuf.TimestampR\vlockedSince\x12%\n" +
-	"\x0eworkspace_tags\x18  \x03(\tR\rworkspaceTags\x1a?\n" +
+	"\x0eworkspace_tags\x18  \x03(\tR\rworkspaceTags\x12\x1d\n" +
+	"\n" +
+	"lacks_code\x18! \x01(\bR\tlacksCode\x1a?\n" +
 	"\x11ExecutorTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +

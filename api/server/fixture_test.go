@@ -3,8 +3,10 @@ package server_test
 import (
 	"context"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
+	"os"
 	"testing"
 
 	"connectrpc.com/connect"
@@ -25,6 +27,7 @@ import (
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/environs"
+	"github.com/croftworks/croft/internal/archive"
 	"github.com/croftworks/croft/internal/presence"
 	"github.com/croftworks/croft/testing/parts"
 	"github.com/croftworks/croft/testing/simcloud"
@@ -73,11 +76,18 @@ func newFixture(t *testing.T) *fixture {
 		Executors:     &presence.Executors{},
 		Providers:     environs.Providers{simcloud.Provider{Cloud: simcloud.New(simcloud.Config{})}},
 		Binaries:      store,
-		Discovery:     func() peer.Discovery { return peer.Discovery{} },
-		Report:        func() report.Worker { return report.Worker{} },
-		Backup:        func(context.Context, io.Writer) error { return nil },
-		Monitoring:    http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}),
-		Logger:        loggo.NewContext(loggo.ERROR).GetLogger("api"),
+		WithUnpacked: func(packed []byte, use func(fs.FS) error) error {
+			dir := t.TempDir()
+			if err := archive.Unpack(packed, dir); err != nil {
+				return err
+			}
+			return use(os.DirFS(dir))
+		},
+		Discovery:  func() peer.Discovery { return peer.Discovery{} },
+		Report:     func() report.Worker { return report.Worker{} },
+		Backup:     func(context.Context, io.Writer) error { return nil },
+		Monitoring: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}),
+		Logger:     loggo.NewContext(loggo.ERROR).GetLogger("api"),
 	}
 	f.serve("127.0.0.1:0")
 	t.Cleanup(func() { require.NoError(t, worker.Stop(f.server)) })

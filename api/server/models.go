@@ -84,7 +84,7 @@ func (s *Server) describeModel(ctx context.Context, uuid model.UUID) (*croftv1.M
 }
 
 func encodeModelFor(caller access.Token, summary status.Summary, controllerUUID string) *croftv1.Model {
-	if caller.Role == access.Member {
+	if caller.RoleIn(summary.Model.Name) == access.Member {
 		summary = summary.ForMembers()
 	}
 	m := summary.Model

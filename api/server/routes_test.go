@@ -40,7 +40,7 @@ const (
 	adminRoutes = operatorRoutes + ` AddCloud ListClouds GetCloud SetCloud RemoveCloud CheckCloud DiagnoseCloud
 		SetCredential ListCredentials RemoveCredential GrantCredential RevokeCredential CreateToken ListTokens
 		RevokeToken ListAudit AddBinary Backup RemoveController SetStackSandbox ClaimForUsers GetIssuer SetIssuer RotateIssuerKeys
-		/debug/pprof/ /debug/pprof/profile /debug/pprof/trace `
+		GetSSO SetSSO RemoveSSO /debug/pprof/ /debug/pprof/profile /debug/pprof/trace `
 
 	// A member stands beside the other roles: it may do more than a viewer, and sees less.
 	claimRoutes  = ` ClaimMachine RunCommand ExtendClaim RebuildMachine SetPower GetSSHAuthority `
@@ -48,7 +48,9 @@ const (
 		GetMachineHistory GetMachineLogs ListRemovedMachines RemoveMachines Exec `
 
 	publicRoutes = `/{$} /assets/{name} /agent/{sha256} /healthz /readyz
-		/.well-known/openid-configuration /.well-known/jwks.json`
+		/.well-known/openid-configuration /.well-known/jwks.json
+		/.well-known/terraform.json /app/settings/tokens /app/{model}/{stack}/runs/{run}
+		/oauth/authorize /oauth/token /sso/login /sso/begin /sso/callback`
 )
 
 // routesByCaller says who gets past the checks of each route. A new route fails the test until it
@@ -135,7 +137,7 @@ func TestSecretsStayPutBehindARuleForEveryRoute(t *testing.T) {
 	for caller, headers := range f.newCallers() {
 		client := f.rawClient(headers)
 		allowed := strings.Fields(routesByCaller[caller] + " " + publicRoutes)
-		for _, pattern := range f.server.RoutePatterns() {
+		for _, pattern := range f.ownRoutes() {
 			want := slices.Contains(allowed, routeName(pattern))
 			assert.Equal(t, want, isAdmitted(t, client, pattern), "%s uses %s", caller, pattern)
 		}
@@ -143,7 +145,7 @@ func TestSecretsStayPutBehindARuleForEveryRoute(t *testing.T) {
 }
 
 func TestEveryCallHasARouteAndEveryRouteHasACaller(t *testing.T) {
-	patterns := newFixture(t).server.RoutePatterns()
+	patterns := newFixture(t).ownRoutes()
 	protoregistry.GlobalFiles.RangeFilesByPackage("croft.v1", func(file protoreflect.FileDescriptor) bool {
 		for i := range file.Services().Len() {
 			service := file.Services().Get(i)
@@ -182,6 +184,11 @@ func TestAPathWithoutARouteIsRefusedUnlessALaterAgentMayKnowIt(t *testing.T) {
 	requireCode(t, connect.CodePermissionDenied, call(admin, "/croft.v1.ModelService/Later"))
 	requireCode(t, connect.CodePermissionDenied, call(admin, "/croft.v1.AgentService/Later"))
 	requireCode(t, connect.CodeUnimplemented, call(agent, "/croft.v1.AgentService/Later"))
+}
+
+// ownRoutes returns the patterns of all routes but those of the plain engines, which have a test of their own.
+func (f *fixture) ownRoutes() []string {
+	return slices.DeleteFunc(f.server.RoutePatterns(), func(pattern string) bool { return strings.Contains(pattern, enginePath) })
 }
 
 // routeName returns the path of a plain HTTP route, or the name of a call.

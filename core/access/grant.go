@@ -83,6 +83,16 @@ func (t Token) Alternatives() []Token {
 	return alternatives
 }
 
+// RoleIn returns the strongest role that the token has in a model, or "" if it has none there.
+func (t Token) RoleIn(model string) Role {
+	for _, alternative := range t.Alternatives() {
+		if alternative.Sees(model) {
+			return alternative.Role
+		}
+	}
+	return ""
+}
+
 // AllModels names the models in which the token has any role. It returns nil if that is every model.
 func (t Token) AllModels() []string {
 	var models []string

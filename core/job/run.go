@@ -26,6 +26,9 @@ type Run struct {
 
 	// Apply is the latest job that was to apply the plan. It is nil if there has been none.
 	Apply *Job
+
+	// ApplyFollowed is set once the engine of an AutoApproved run has asked for the apply's log.
+	ApplyFollowed bool
 }
 
 // Active returns the job of the run that has not ended, or nil.

@@ -72,6 +72,9 @@ type Stack struct {
 	// Outdated is set if the stack's definition or its inputs differ from those last applied.
 	Outdated bool
 
+	// LacksCode is set for a stack that was made for a plain engine, until a run or a user gives it code.
+	LacksCode bool
+
 	// LacksInput is set if an output that the stack takes has no value.
 	LacksInput bool
 

@@ -249,8 +249,15 @@ ALTER TABLE stacks ADD COLUMN labels TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE stacks ADD COLUMN locked_by TEXT NOT NULL DEFAULT '';
 ALTER TABLE stacks ADD COLUMN locked_since BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE stacks ADD COLUMN lock_hash TEXT NOT NULL DEFAULT '';
+-- The version of the state when the lock was taken, and the locks that have been broken, in JSON.
+ALTER TABLE stacks ADD COLUMN locked_state BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE stacks ADD COLUMN broken_locks TEXT NOT NULL DEFAULT '[]';
+
 ALTER TABLE jobs ADD COLUMN behind_lock_of TEXT NOT NULL DEFAULT '';
+
+-- What a plain engine wants of a plan, and whether it has gone on to follow the apply.
 ALTER TABLE jobs ADD COLUMN run_mode TEXT NOT NULL DEFAULT '';
+ALTER TABLE jobs ADD COLUMN apply_followed BOOLEAN NOT NULL DEFAULT FALSE;
 
 -- A directory that a plain engine sends for a run. sealed is null until it has come, and again once a run has taken it.
 CREATE TABLE uploads (

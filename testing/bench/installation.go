@@ -153,15 +153,19 @@ func (in *installation) up(ctx context.Context, flags ...string) error {
 
 // newClient returns a client of the controller, which must have started on this host.
 func (in *installation) newClient() (*api.Client, error) {
-	encoded, err := os.ReadFile(in.path("home", "admin.login"))
-	if err != nil {
-		return nil, errors.Trace(err)
-	}
-	login, err := api.ParseLogin(string(encoded))
+	login, err := in.adminLogin()
 	if err != nil {
 		return nil, err
 	}
 	return api.NewClient(login), nil
+}
+
+func (in *installation) adminLogin() (api.Login, error) {
+	encoded, err := os.ReadFile(in.path("home", "admin.login"))
+	if err != nil {
+		return api.Login{}, errors.Trace(err)
+	}
+	return api.ParseLogin(string(encoded))
 }
 
 // applyFleet applies a fleet file that has some content.

@@ -56,6 +56,12 @@ var benchmarks = []benchmark{
 	oneRow("stacks: apply of an unchanged file, 200 stacks", "with 20 stacks", 12, inInstallation(measureUnchangedStacks)),
 	oneRow("stacks: a plan while 500 checks are due", "on an idle executor", 1.5, withEngine("tofu", measurePlanAmongChecks)),
 
+	oneRow("engines: a remote plan and apply, tofu", "its sleeps and the bare commands", 1.1, withEngine("tofu", remoteRuns.measure)),
+	oneRow("engines: a remote plan and apply, terraform", "its sleeps and the bare commands", 1.1, withEngine("terraform", remoteRuns.measure)),
+	oneRow("engines: a local apply of 200 resources, tofu", "with a local state", 1.3, withEngine("tofu", localApply.measure)),
+	oneRow("engines: a local apply of 200 resources, terraform", "with a local state", 1.3, withEngine("terraform", localApply.measure)),
+	{name: "engines: a state of 60 MB", run: benchmarkLargeState},
+
 	oneRow("clouds: 20 lxd machines until running", "bare lxc launch", 1.15, inInstallation(measureLXDLaunches)),
 	oneRow("clouds: 50 oci machines from one cached image", "with base host", 1.25, inInstallation(measureImageStarts)),
 	oneRow("clouds: a qemu machine until started", "bare QEMU to the end of cloud-init", 1.15, inInstallation(measureVirtualBoots)),

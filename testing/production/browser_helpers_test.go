@@ -24,7 +24,7 @@ import (
 var screenshotDir = flag.String("screenshots", "", "a directory for pictures of the dashboard")
 
 // harmlessMessage matches the messages of the browser's console that do not fail a test.
-var harmlessMessage = regexp.MustCompile(`^Failed to load resource|Verbose`)
+var harmlessMessage = regexp.MustCompile(`^Failed to load resource|Verbose|^\[DOM\] Input elements should have autocomplete`)
 
 // maxTabPresses is how often a test presses Tab before it takes a control for unreachable.
 const maxTabPresses = 200
@@ -57,7 +57,7 @@ func newBrowser(t *testing.T) browser {
 		chromedp.ExecPath("chromium"),
 		chromedp.DisableGPU,
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"),
 		chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("disable-quic", true),

@@ -26,6 +26,7 @@ func TestWhatAnExecutorAndItsControllerExchangeSurvivesTheWire(t *testing.T) {
 	assert.Equal(t, order, decodedOrder)
 
 	report := filled[job.Report](t)
+	report.Result.Module.Absent = false // Only the controller makes such a module.
 	decodedReport, err := wire.DecodeJobReport(overTheWire(t, wire.EncodeJobReport(report)))
 	require.NoError(t, err)
 	assert.Equal(t, report, decodedReport)

@@ -30,7 +30,6 @@ func EncodeTemplate(t template.Template) *croftv1.Template {
 		RequiredVersion: string(t.RequiredVersion),
 		UsesWorkspace:   t.UsesWorkspace,
 		Commit:          Optional(t.Commit),
-		WithoutCode:     Optional(t.Absent),
 		Parameters:      Each(t.Parameters, encodeParameter),
 	}
 }
@@ -178,6 +177,7 @@ func EncodeStack(s stack.Stack) *croftv1.Stack {
 		LockedBy:           Optional(s.Lock.By),
 		LockedSince:        EncodeTime(s.Lock.Since),
 		WorkspaceTags:      s.Labels,
+		LacksCode:          s.LacksCode,
 	}
 	// On a cloud of the type terraform, a stack is the instance of one machine.
 	if s.Instance != nil {

@@ -67,6 +67,16 @@ func (c *stackJobCommand) newAllStacksRun(ctx context.Context) (*allStacksRun, e
 	// A stack that is the instance of a machine belongs to its provisioner.
 	users := slices.DeleteFunc(response.GetStacks(), func(listed *croftv1.Stack) bool { return listed.Machine != nil })
 	for _, listed := range users {
+		if !belongsToPlainEngine(listed) {
+			continue
+		}
+		if c.options.GetDestroy() && listed.GetResourceCount() > 0 {
+			return nil, errors.Errorf("only a plain engine has the present code of stack %s, so first destroy it with that", listed.GetName())
+		}
+		c.notef("Stack %s is left out, since only a plain engine has its present code.", listed.GetName())
+	}
+	users = slices.DeleteFunc(users, belongsToPlainEngine)
+	for _, listed := range users {
 		run.stacks[listed.GetName()] = listed
 	}
 	run.graph = graphOf(users)
@@ -76,12 +86,18 @@ func (c *stackJobCommand) newAllStacksRun(ctx context.Context) (*allStacksRun, e
 	return run, nil
 }
 
+func belongsToPlainEngine(listed *croftv1.Stack) bool {
+	return listed.GetLacksCode() || listed.GetExecution() == stack.Local.String()
+}
+
 // graphOf returns the graph in which each of some stacks comes after those whose outputs it takes.
 func graphOf(stacks []*croftv1.Stack) stack.Graph {
 	graph := stack.Graph{}
 	for _, listed := range stacks {
 		refs, _ := inventory.ParseOutputRefs(listed.GetVarsFrom()) // The controller has checked them.
-		graph[listed.GetName()] = refs.Stacks()
+		graph[listed.GetName()] = slices.DeleteFunc(refs.Stacks(), func(source string) bool {
+			return !slices.ContainsFunc(stacks, func(other *croftv1.Stack) bool { return other.GetName() == source })
+		})
 	}
 	return graph
 }

@@ -185,7 +185,7 @@ func (s *session) declaredVariables(ctx context.Context, stackName string, f *st
 	default:
 		detail, err := s.getStack(ctx, stackName)
 		isBeingAdded := connect.CodeOf(err) == connect.CodeNotFound
-		if isBeingAdded || detail.GetVersion().GetWithoutCode() {
+		if isBeingAdded || detail.GetStack().GetLacksCode() {
 			// The code that a plain engine will bring may declare any of them.
 			return "", slices.Collect(maps.Keys(f.edit.GetJsonVariables())), nil
 		}

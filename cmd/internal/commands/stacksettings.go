@@ -125,7 +125,7 @@ func (s *session) reportStackSettings(ctx context.Context, name string) error {
 	}
 
 	stackArgs := name + s.modelSuffix()
-	if detail.GetVersion().GetWithoutCode() {
+	if detail.GetStack().GetLacksCode() {
 		s.notef("Stack %s has no code in Croft; use it from a plain engine with: croft stack connect %s", name, stackArgs)
 	} else if missing := detail.GetMissingVariables(); len(missing) > 0 {
 		s.notef("Stack %s still needs a value for %s; give it by --var or --var-file to: croft stack set %s",

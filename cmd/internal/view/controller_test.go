@@ -58,7 +58,7 @@ func TestListsHaveAWordOrADashForWhatIsNotSet(t *testing.T) {
 		want: "CREDENTIAL|KEYS|GRANTED TO|PLAIN\naws|A, B|-|B",
 	}, {
 		print: func(w io.Writer) { Tokens(w, []*croftv1.Token{{Name: "ada", Role: "viewer", Created: noon()}}) },
-		want:  "TOKEN|ROLE|MODELS|TAGS|CREATED|EXPIRES|CONTROLLER\nada|viewer|-|-|2030-01-31T12:00:00Z|never|-",
+		want:  "TOKEN|ROLE|MODELS|TAGS|CREATED|EXPIRES|CONTROLLER|GRANTS\nada|viewer|-|-|2030-01-31T12:00:00Z|never|-|-",
 	}, {
 		print: func(w io.Writer) {
 			Audit(w, []*croftv1.AuditEntry{{Time: noon(), Token: "ada", From: "::1", Action: "backup", Detail: "whole"}})

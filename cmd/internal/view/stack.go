@@ -33,6 +33,9 @@ func Stacks(w io.Writer, stacks []*croftv1.Stack) {
 // stackMessage says all that needs a user's attention, besides the stack's status.
 func stackMessage(stack *croftv1.Stack) string {
 	var clauses []string
+	if stack.GetLacksCode() {
+		clauses = append(clauses, "no code in Croft")
+	}
 	if stack.GetDrifted() {
 		clauses = append(clauses, "drifted")
 	}

@@ -145,23 +145,25 @@ func (r rule) refusedOnFullDisk() rule {
 }
 
 // chooseGrant returns the token under the strongest of its grants that the rule admits, and that passes
-// a further check. If there is none, the error is that of the last grant which the rule admits, or else of the first.
+// a further check.
 func (r rule) chooseGrant(token access.Token, check func(access.Token) error) (access.Token, error) {
-	var refusal error
+	var ruleRefusal, checkRefusal error
 	for _, alternative := range token.Alternatives() {
 		if r.scope == anyModel {
 			alternative.Models = token.AllModels()
 		}
 		if err := r.checkToken(alternative); err != nil {
-			refusal = cmp.Or(refusal, err)
+			ruleRefusal = cmp.Or(ruleRefusal, err)
 			continue
 		}
-		refusal = check(alternative)
-		if refusal == nil {
+		checkRefusal = check(alternative)
+		if checkRefusal == nil {
 			return alternative, nil
 		}
 	}
-	return access.Token{}, refusal
+
+	// A grant that has got further says more about what the caller lacks.
+	return access.Token{}, cmp.Or(checkRefusal, ruleRefusal)
 }
 
 // checkToken refuses a token for what can be known without reading the request.

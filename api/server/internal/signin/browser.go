@@ -106,7 +106,7 @@ func (s *Service) redirectToBegin(w http.ResponseWriter, r *http.Request, to des
 func (s *Service) begin(w http.ResponseWriter, r *http.Request) error {
 	to, err := state.OpenTicket[destination](s.State, destinationPurpose, r.URL.Query().Get("to"))
 	if err != nil {
-		return err
+		return apierror.Invalidf("%v; begin again", err)
 	}
 	client, err := s.connect(r.Context())
 	if err != nil {

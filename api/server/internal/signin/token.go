@@ -47,5 +47,5 @@ func answer(w http.ResponseWriter, status int, document tokenAnswer) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(document) //nolint:gosec // the token is the point; a client that has gone needs no answer
+	_ = json.NewEncoder(w).Encode(document)
 }

@@ -13,8 +13,8 @@ import (
 // On these routes the engines take the status 409 for "locked", or for "not locked", and do not show its
 // message. So every other refusal gets a status whose message is shown.
 
-// shown returns an error that has the message of a conflict, and another status.
-func shown(err error) error {
+// withoutStatusConflict gives a conflict the status 422 in the place of 409.
+func withoutStatusConflict(err error) error {
 	if errors.Is(err, state.ErrConflict) {
 		return apierror.Invalid(err)
 	}
@@ -27,7 +27,7 @@ func (*adapter) lock(w http.ResponseWriter, r *http.Request, ws workspace) error
 		return err // Only after this status does -lock-timeout try again.
 	}
 	if err != nil {
-		return shown(err)
+		return withoutStatusConflict(err)
 	}
 	return showAfterChange(w, r, http.StatusOK, ws.Backend())
 }
@@ -39,7 +39,7 @@ func (*adapter) unlock(w http.ResponseWriter, r *http.Request, ws workspace) err
 		return errors.Annotate(err, "the workspace is locked by User")
 	}
 	if err != nil {
-		return shown(err)
+		return withoutStatusConflict(err)
 	}
 	return showAfterChange(w, r, http.StatusOK, ws.Backend())
 }
@@ -47,7 +47,7 @@ func (*adapter) unlock(w http.ResponseWriter, r *http.Request, ws workspace) err
 func (a *adapter) forceUnlock(w http.ResponseWriter, r *http.Request, ws workspace) error {
 	ended, err := ws.Backend().Unlock(r.Context(), a.Executors.Holds)
 	if err != nil {
-		return shown(err)
+		return withoutStatusConflict(err)
 	}
 	if ended == (state.Unlocked{}) {
 		return apierror.Conflictf("stack %s is not locked", ws.Name)

@@ -6,9 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/croftworks/croft/api/server/internal/apierror"
 	"github.com/croftworks/croft/api/server/internal/auth"
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/job"
+	"github.com/croftworks/croft/core/template"
 )
 
 // A run, its plan and its apply all have the number of the plan's job, each after its own prefix.
@@ -134,7 +136,11 @@ func encodeApply(found job.Run) *applyResource {
 }
 
 func showRun(w http.ResponseWriter, r *http.Request, found run) error {
-	return writeResource(w, http.StatusOK, encodeRun(r.Context(), found))
+	resource := encodeRun(r.Context(), found)
+	if callingEngine(r) != "" {
+		resource.Status = statusForEngine(found.Run)
+	}
+	return writeResource(w, http.StatusOK, resource)
 }
 
 func (a *adapter) showPlan(w http.ResponseWriter, r *http.Request, found run) error {
@@ -148,6 +154,18 @@ func (a *adapter) showPlan(w http.ResponseWriter, r *http.Request, found run) er
 }
 
 func (a *adapter) showApply(w http.ResponseWriter, r *http.Request, found run) error {
+	// OpenTofu does not confirm a saved plan under -auto-approve, and would wait for ever.
+	if found.Plan.Run == job.Saved && found.Apply == nil && callingEngine(r) == template.Tofu {
+		return apierror.Conflictf("OpenTofu does not apply a saved remote plan under -auto-approve; " +
+			"leave that flag out, since a saved plan is applied without a question")
+	}
+
+	if awaitsFollower(found.Run) && callingEngine(r) != "" {
+		if err := a.State.NoteApplyFollowed(r.Context(), found.Plan.ID); err != nil {
+			return err
+		}
+	}
+
 	resource := encodeApply(found.Run)
 	var err error
 	resource.LogURL, err = a.signedURL(r, basePath+"applies/"+resource.ID+"/log", logLifetime)

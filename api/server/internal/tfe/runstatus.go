@@ -31,6 +31,20 @@ func statusOfRun(run job.Run) runStatus {
 	return statusByJob(run.Plan, runPlanQueued, runPlanning, statusOfFinishedPlan(run.Plan))
 }
 
+// statusForEngine does not say that an apply has ended until its engine has come to it. An apply can fail
+// before the engine has read the plan. The engine would then exit at once, and would never show why.
+func statusForEngine(run job.Run) runStatus {
+	if awaitsFollower(run) && run.Apply.Status.Final() {
+		return runApplying
+	}
+	return statusOfRun(run)
+}
+
+// awaitsFollower reports whether an engine is sure to ask for the log of a run's apply, and has not yet.
+func awaitsFollower(run job.Run) bool {
+	return run.Plan.Run == job.AutoApproved && run.Plan.Changes.Any && run.Apply != nil && !run.ApplyFollowed
+}
+
 func statusByJob(j job.Job, pending, running, succeeded runStatus) runStatus {
 	switch j.Status {
 	case job.Pending:

@@ -105,6 +105,10 @@ func (a *adapter) model(ctx context.Context, name string) (*state.Model, error) 
 	if err != nil {
 		return nil, err
 	}
+	if found.Name != name {
+		// The caller's grants and the audit log go by the name that the path has.
+		return nil, notFoundf("an organization is the name of a model, and not its UUID")
+	}
 	return a.State.Model(found.UUID), nil
 }
 

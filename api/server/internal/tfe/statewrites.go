@@ -18,8 +18,6 @@ import (
 	"github.com/croftworks/croft/state"
 )
 
-//nolint:gosec // the API names this checksum, and it guards only against damage
-
 // An engine announces a state, and then sends the file to a signed URL. Only that second request changes
 // anything, in one transaction, so an engine may repeat either at any controller.
 
@@ -112,7 +110,7 @@ func receiveState(w http.ResponseWriter, r *http.Request, v version) error {
 }
 
 func storeState(ctx context.Context, ws workspace, request state.RequestID, sent versionAttributes) (stack.Version, error) {
-	checksum := md5.Sum(sent.File) //nolint:gosec // as above
+	checksum := md5.Sum(sent.File)
 	if hex.EncodeToString(checksum[:]) != sent.MD5 {
 		return stack.Version{}, apierror.Invalidf("the state does not have the checksum that was announced")
 	}

@@ -1,6 +1,10 @@
 package state
 
-import "github.com/croftworks/croft/core/job"
+import (
+	"fmt"
+
+	"github.com/croftworks/croft/core/job"
+)
 
 // An engine sends nothing more after a plan that has no changes, nor after one that it was told to apply
 // unasked. So what follows those is recorded with the plan's result, and no run is ever seen between the two.
@@ -25,7 +29,7 @@ func (t *tx) continueRun(plan *jobRow) error {
 		if err := s.insertWaitingJob(apply); err != nil {
 			return err
 		}
-		return s.logWait(apply, apply.WhyWaiting())
+		return s.logWarning(apply, apply.WhyWaiting())
 	default:
 		return nil
 	}
@@ -35,12 +39,14 @@ func (t *tx) continueRun(plan *jobRow) error {
 // approval. No engine runs, so the stack is free again before the engine's next command.
 func (t *stackTx) adoptRunWithoutChanges(plan *jobRow) error {
 	isOfWholeStack := plan.Options.Whole() && !plan.Options.Destroy
-	if !isOfWholeStack || t.Policy.Approvals > 0 || t.isHeld() || t.model.Restored {
+	if !isOfWholeStack {
 		return nil
 	}
-	staleness, err := t.whyStale(plan)
-	if err != nil || staleness != "" {
-		return err
+	if refusal := t.checkMayAdopt(plan); refusal != nil {
+		if isDatabaseError(refusal) {
+			return refusal
+		}
+		return t.logWarning(plan, fmt.Sprintf("the stack keeps the code and the variables that it has: %v", refusal))
 	}
 
 	apply := newApplyOf(plan, plan.CreatedBy)
@@ -51,16 +57,16 @@ func (t *stackTx) adoptRunWithoutChanges(plan *jobRow) error {
 	if err != nil {
 		return err
 	}
+	plan.appliedBy = apply.ID // The caller saves the plan.
 	return t.applyEmptyPlan(apply, settings)
 }
 
-// logWait tells a job's log what the job waits for, if anything, and saves the job.
-func (t *tx) logWait(j *jobRow, reason string) error {
-	if reason == "" {
-		return nil
-	}
-	if err := t.logToJob(j, job.Warning, reason); err != nil {
+func (t *stackTx) checkMayAdopt(plan *jobRow) error {
+	if err := t.checkNotBusy(); err != nil {
 		return err
 	}
-	return t.saveJob(j)
+	if err := t.model.checkResumed(); err != nil {
+		return err
+	}
+	return t.checkPlanMayBeApplied(plan)
 }
