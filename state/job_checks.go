@@ -75,12 +75,12 @@ func hasUnchosenWorkspace(settings stack.Settings) bool {
 }
 
 // checkUnchosenWorkspace warns a new job whose template reads terraform.workspace while nobody has
-// chosen one. It refuses such a job if it would apply its own plan over a state that was pushed.
+// chosen one. It refuses such a job if it would apply its own plan, or is a run that can be applied, over a state that was pushed.
 func (t *stackTx) checkUnchosenWorkspace(j *jobRow, settings stack.Settings, source templateRow) error {
 	if !source.UsesWorkspace || !hasUnchosenWorkspace(settings) {
 		return nil
 	}
-	if j.Kind.Writes() || j.Run.Applies() {
+	if j.Kind.Writes() || (j.Run != "" && j.Purpose.SavesPlan()) {
 		if err := t.checkStateIsOfDefaultWorkspace(settings); err != nil {
 			return err
 		}

@@ -62,11 +62,7 @@ func (k keyring) seal(label string, data []byte) []byte {
 }
 
 func (k keyring) unseal(label string, sealed []byte) ([]byte, error) {
-	return k.appendUnsealed(nil, label, sealed)
-}
-
-func (k keyring) appendUnsealed(data []byte, label string, sealed []byte) ([]byte, error) {
-	data, err := k.cipher.Open(data, nil, sealed, []byte(label))
+	data, err := k.cipher.Open(nil, nil, sealed, []byte(label))
 	if err != nil {
 		return nil, errors.Errorf("cannot decrypt %s: the controller's key is not the one that it was stored with", label)
 	}

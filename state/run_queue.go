@@ -8,6 +8,7 @@ import (
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
+	"github.com/croftworks/croft/core/text"
 )
 
 // The run of a plain engine is an ordinary plan, and then an ordinary apply of that plan. A run that may be
@@ -46,6 +47,9 @@ func (s *Stack) QueueRun(ctx context.Context, request RequestID, wanted NewRun) 
 		plan := NewJob{Kind: job.Plan, Options: wanted.Options, Edit: edit, By: t.actor.name(), run: wanted.Mode}
 		id, err := t.queueWithOwnPlan(plan, agents)
 		if err != nil {
+			return 0, err
+		}
+		if err := t.warnOfUndeclaredVariables(id, wanted.Source); err != nil {
 			return 0, err
 		}
 		if err := t.logWhyPending(id, wanted.Connected); err != nil {
@@ -100,6 +104,22 @@ func (t *stackTx) takeUploadForRun(wanted NewRun) (stack.Edit, error) {
 	edit.Set.Template, err = t.versionOf(*edit.Source)
 	edit.Source = nil
 	return edit, err
+}
+
+// warnOfUndeclaredVariables names the stack's variables that an upload lacks, since each may be a typing error.
+func (t *stackTx) warnOfUndeclaredVariables(id job.ID, source *template.Upload) error {
+	if source == nil {
+		return nil
+	}
+	undeclared := stack.Edit{}.WithoutUndeclared(t.Settings, source.Module).UnsetVariables
+	if len(undeclared) == 0 {
+		return nil
+	}
+	j, err := t.requireJob(id)
+	if err != nil {
+		return err
+	}
+	return t.logWarning(j, "this code does not declare the stack's variable "+text.Join(undeclared)+", so the run leaves that out")
 }
 
 // logWhyPending tells a job's log what the job waits for, since the log is all that an engine shows.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/croftworks/croft/core/stack"
+	"github.com/croftworks/croft/core/text"
 )
 
 // A plain engine writes a state after it has changed the resources. So a state that cannot become the current
@@ -16,7 +17,8 @@ type EngineWrite struct {
 	// TokenSecret tells whether the engine is the one that holds the lock.
 	TokenSecret string
 
-	// Force takes a state that is older than the current one, or of another lineage.
+	// Force takes a state of any serial and lineage, as long as it forgets no resource. An engine's init forces
+	// whatever old state it finds in its directory.
 	Force bool
 }
 
@@ -69,7 +71,8 @@ func (s *Stack) ForecastWrite(ctx context.Context, write EngineWrite, lineage st
 			return WriteForecast{}, err
 		}
 
-		inDoubt := t.whyOvertaken(write) != "" || !current.SurelyPrecedes(lineage, serial)
+		mayForget := write.Force && current.Resources > 0
+		inDoubt := t.whyOvertaken(write) != "" || mayForget || !current.SurelyPrecedes(lineage, serial)
 		return WriteForecast{Number: number, InDoubt: inDoubt}, nil
 	})
 }
@@ -103,7 +106,7 @@ func (t *stackTx) writeFromEngine(write EngineWrite, written stack.State) (write
 	if err := t.checkMayWrite(write); err != nil {
 		return writeOutcome{}, err
 	}
-	current, err := t.currentState()
+	current, err := t.stateBefore(written)
 	if err != nil {
 		return writeOutcome{}, err
 	}
@@ -113,12 +116,14 @@ func (t *stackTx) writeFromEngine(write EngineWrite, written stack.State) (write
 	}
 
 	if reason := t.whyOvertaken(write); reason != "" {
-		return t.keepAside(write, written, current, reason)
+		return t.keepAside(write, written, reason)
 	}
-	if write.Force {
-		t.actor.addAuditDetail("force=true")
-	} else if refusal := current.CheckSuccessor(written); refusal != nil && t.State.Number != 0 {
-		return t.keepAside(write, written, current, refusal.Error())
+	reason, err := t.whyNoSuccessor(write, current, written)
+	if err != nil {
+		return writeOutcome{}, err
+	}
+	if reason != "" {
+		return t.keepAside(write, written, reason)
 	}
 
 	version, err := t.replaceState(current, written)
@@ -131,26 +136,58 @@ func (t *stackTx) writeFromEngine(write EngineWrite, written stack.State) (write
 	return writeOutcome{Version: version}, t.saveStack()
 }
 
+// whyNoSuccessor says why a state may not take the place of the current one, or returns "" if it may.
+func (t *stackTx) whyNoSuccessor(write EngineWrite, current, written stack.State) (string, error) {
+	if t.State.Number == 0 {
+		return "", nil
+	}
+	if !write.Force {
+		if refusal := current.CheckSuccessor(written); refusal != nil {
+			return refusal.Error(), nil //nolint:nilerr // the refusal is the answer
+		}
+		return "", nil
+	}
+
+	t.actor.addAuditDetail("force=true")
+	whole, err := t.currentState()
+	if forgotten := whole.Missing(written); len(forgotten) > 0 {
+		return "it lacks " + text.Count(len(forgotten), "resource") + " of the current state", nil
+	}
+	return "", err
+}
+
 // keepAside stores a state as a side version.
-func (t *stackTx) keepAside(write EngineWrite, written, current stack.State, reason string) (writeOutcome, error) {
+func (t *stackTx) keepAside(write EngineWrite, written stack.State, reason string) (writeOutcome, error) {
 	number, err := t.saveState(written, stack.Version{Side: true})
 	if err != nil {
 		return writeOutcome{}, err
 	}
 	t.actor.addAuditDetail(fmt.Sprintf("side-version=%d", number))
 
-	// The holder of the lock has only pushed an old file. Any other engine may have made what the current state lacks.
-	if !t.isLockedWith(write.TokenSecret) {
-		for _, resource := range written.Missing(current) {
-			if err := t.insertIntoJournal(0, resource.Resource); err != nil {
-				return writeOutcome{}, err
-			}
-		}
-		t.notifyStacks(t.modelUUID)
+	if t.isLockedWith(write.TokenSecret) {
+		// Such an engine has only pushed an old file. After a refused write, it would never unlock.
+		err = t.breakLock()
+	} else {
+		err = t.noteUnrecordedIn(written)
 	}
 
 	refusal := fmt.Sprintf("stack %s does not take this state: %s. It is kept as the side version %d. "+
-		"To make it the current one all the same, end the lock with: %s; and then run: croft stack state rollback %[1]s %[3]d -m %[5]s",
-		t.Name, reason, number, t.command("unlock"), t.model.Name)
-	return writeOutcome{Refusal: refusal}, nil
+		"To make it the current one all the same, run: croft stack state rollback %[1]s %[3]d -m %[4]s", t.Name, reason, number, t.model.Name)
+	return writeOutcome{Refusal: refusal}, err
+}
+
+// noteUnrecordedIn adds to the journal the resources of a side version that the current state lacks.
+func (t *stackTx) noteUnrecordedIn(side stack.State) error {
+	current, err := t.currentState()
+	if err != nil {
+		return err
+	}
+	const byNoJob = 0
+	for _, resource := range side.Missing(current) {
+		if err := t.insertIntoJournal(byNoJob, resource.Resource); err != nil {
+			return err
+		}
+	}
+	t.notifyStacks(t.modelUUID)
+	return nil
 }

@@ -111,6 +111,22 @@ func TestAWriteThatIsRepeatedDoesNotUndoALaterOne(t *testing.T) {
 	assert.Equal(t, 2, f.stackDetail().State.Number)
 }
 
+func TestAnEnginesForcedStateForgetsNoResourceAndLeavesNoLock(t *testing.T) {
+	f := newStackFixture(t, template.Module{})
+	f.pushState(stateWithResource(5))
+	force := func(file []byte) error {
+		written, err := stack.ParseState(file)
+		require.NoError(t, err)
+		require.NoError(t, f.lockAs("ada"))
+		_, err = f.stack.WriteFromEngine(f.as("ada", access.Operator), "", state.EngineWrite{TokenSecret: "ada", Force: true}, written)
+		return err
+	}
+
+	assert.ErrorContains(t, force(stateWithNoResource(9)), "lacks 1 resource")
+	assert.Empty(t, f.stackDetail().Unrecorded)
+	assert.NoError(t, force(stateWithResource(1)))
+}
+
 func TestALargeStateComesBackByteForByte(t *testing.T) {
 	f := newStackFixture(t, template.Module{})
 	for serial, size := range []int{1 << 20, 1<<20 + 1, 3 << 20} {
@@ -118,5 +134,11 @@ func TestALargeStateComesBackByteForByte(t *testing.T) {
 		file = append(file, bytes.Repeat([]byte(" "), size-len(file))...)
 		f.pushState(file)
 		assert.True(t, bytes.Equal(file, f.pull(0)), "a state of %d bytes", size)
+
+		stored, err := f.stack.OpenState(t.Context(), serial+1)
+		require.NoError(t, err)
+		var copied bytes.Buffer
+		require.NoError(t, stored.Copy(t.Context(), &copied))
+		assert.True(t, bytes.Equal(file, copied.Bytes()), "a state of %d bytes, part by part", size)
 	}
 }

@@ -229,6 +229,11 @@ func (t *stackTx) withHiddenVariables(module template.Module) (template.Module, 
 	}
 
 	module.Parameters = slices.Clone(module.Parameters)
+	if module.Absent {
+		for _, name := range slices.Sorted(maps.Keys(t.Variables)) {
+			module.Parameters = append(module.Parameters, template.Parameter{Name: name, Sensitive: true})
+		}
+	}
 	for i, parameter := range module.Parameters {
 		value, isSet := t.Variables[parameter.Name]
 		if !isSet {

@@ -1,6 +1,8 @@
 package state
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/juju/errors"
@@ -38,44 +40,52 @@ func (t *stackTx) insertLaterStateParts(number int, file []byte) error {
 	return nil
 }
 
+// readStatePart returns the part of a version that begins at some byte, with the size of the whole file.
+func (t *stackTx) readStatePart(number, start int) (part []byte, fileSize int, _ error) {
+	type storedPart struct {
+		sealed   []byte
+		fileSize int
+	}
+	targets := func(stored *storedPart) []any { return []any{&stored.sealed, &stored.fileSize} }
+
+	label := t.stateLabel(number)
+	query := `SELECT sealed, size FROM states WHERE stack = $1 AND number = $2 AND $3 = 0`
+	if start > 0 {
+		label = t.statePartLabel(number, start)
+		query = `SELECT state_parts.sealed, size FROM state_parts JOIN states USING (stack, number)
+			WHERE stack = $1 AND number = $2 AND start = $3`
+	}
+	stored, err := store.FirstRow(t, targets, query, t.id, number, start)
+	if err != nil {
+		return nil, 0, err
+	}
+	if stored == nil {
+		return nil, 0, refuse(errors.NotFound, "stack %s has no state of version %d; list them with: %s",
+			t.Name, number, t.command("state list"))
+	}
+
+	part, err = t.st.keys.unseal(label, stored.sealed)
+	// Release 0.1.0 stored a file as one part, and without its size.
+	return part, cmp.Or(stored.fileSize, len(part)), err
+}
+
 // stateFile returns the file of a version. Version 0 is the empty state that a stack begins with.
 func (t *stackTx) stateFile(number int) ([]byte, error) {
 	if number == 0 {
 		return stack.EmptyState(t.id), nil
 	}
-
-	type firstPart struct {
-		sealed   []byte
-		fileSize int
-	}
-	targets := func(first *firstPart) []any { return []any{&first.sealed, &first.fileSize} }
-	first, err := store.FirstRow(t, targets, `SELECT sealed, size FROM states WHERE stack = $1 AND number = $2`, t.id, number)
+	file, size, err := t.readStatePart(number, 0)
 	if err != nil {
 		return nil, err
 	}
-	if first == nil {
-		return nil, refuse(errors.NotFound, "stack %s has no state of version %d; list them with: %s",
-			t.Name, number, t.command("state list"))
-	}
 
-	file, err := t.st.keys.appendUnsealed(make([]byte, 0, first.fileSize), t.stateLabel(number), first.sealed)
-	if err != nil {
-		return nil, err
-	}
-	for len(file) < first.fileSize {
-		file, err = t.appendNextStatePart(file, number)
+	file = slices.Grow(file, size-len(file))
+	for len(file) < size {
+		part, _, err := t.readStatePart(number, len(file))
 		if err != nil {
 			return nil, err
 		}
+		file = append(file, part...)
 	}
 	return file, nil
-}
-
-func (t *stackTx) appendNextStatePart(file []byte, number int) ([]byte, error) {
-	start := len(file)
-	sealed, err := store.Value[[]byte](t, `SELECT sealed FROM state_parts WHERE stack = $1 AND number = $2 AND start = $3`, t.id, number, start)
-	if err != nil {
-		return nil, err
-	}
-	return t.st.keys.appendUnsealed(file, t.statePartLabel(number, start), sealed)
 }

@@ -18,7 +18,7 @@ var versionColumns = store.NewMapping(func(version *stack.Version) []store.Bindi
 	return []store.Binding{
 		store.Bind("number", &version.Number),
 		store.Bind("serial", &version.Serial),
-		store.Bind("lineage", &version.Lineage),
+		store.Bind("origin", store.JSON(&version.Origin)),
 		store.Bind("resources", &version.Resources),
 		store.Bind("created", store.Time(&version.Created)),
 		store.Bind("job", &version.Job),
@@ -54,6 +54,19 @@ func (t *stackTx) stateIfKept(number int) (stack.State, error) {
 
 func (t *stackTx) currentState() (stack.State, error) {
 	return t.stateAt(t.State.Number)
+}
+
+// stateBefore returns as much of the current state as it takes to put another in its place. Most often that
+// is only an outline, so two large states need not be in memory at once.
+func (t *stackTx) stateBefore(next stack.State) (stack.State, error) {
+	current, err := t.stateVersion(t.State.Number)
+	if err != nil {
+		return stack.State{}, err
+	}
+	if current.Number != 0 && current.SurelyPrecedes(next.Lineage, next.Serial) {
+		return current.Outline(), nil
+	}
+	return t.currentState()
 }
 
 func (t *stackTx) outputsLabel(number int) string {
@@ -92,7 +105,7 @@ func (t *stackTx) saveState(written stack.State, version stack.Version) (int, er
 		}
 	}
 	version.Serial = written.Serial
-	version.Lineage = written.Lineage
+	version.Origin = written.Origin()
 	version.Resources = len(written.Resources)
 	version.Created = t.Now()
 	if !version.Side {

@@ -133,13 +133,15 @@ func TestGoTFELocksWritesAndReadsAWorkspace(t *testing.T) {
 	file, err := client.StateVersions.Download(ctx, version.DownloadURL)
 	require.NoError(t, err)
 	assert.Equal(t, stateWithSecret(2), file)
+	unlocked, err := other.Workspaces.ForceUnlock(ctx, workspace.ID)
+	require.NoError(t, err)
+	assert.False(t, unlocked.Locked)
+
 	stale := announcementOf(1)
 	stale.State = new(base64.StdEncoding.EncodeToString(stateWithSecret(1)))
 	_, err = client.StateVersions.Create(ctx, workspace.ID, stale)
 	assert.ErrorContains(t, err, "older than the current state")
 
-	_, err = other.Workspaces.ForceUnlock(ctx, workspace.ID)
-	require.NoError(t, err)
 	assert.ErrorIs(t, client.Workspaces.SafeDelete(ctx, organization, "net"), tfe.ErrWorkspaceNotSafeToDelete)
 
 	entries, err := f.State.Audit(ctx, state.AuditFilter{Model: organization, Limit: 100})
@@ -149,7 +151,7 @@ func TestGoTFELocksWritesAndReadsAWorkspace(t *testing.T) {
 		actions = append(actions, entry.Token+": "+entry.Action)
 	}
 	assert.Equal(t, []string{
-		"admin: stack add", "admin: stack lock", "admin: stack state push", "admin: stack state pull", "admin: stack state push", "ada: stack unlock",
+		"admin: stack add", "admin: stack lock", "admin: stack state push", "admin: stack state pull", "ada: stack unlock", "admin: stack state push",
 	}, actions)
 }
 

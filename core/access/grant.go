@@ -23,7 +23,7 @@ type Grant struct {
 func ParseGrant(typed string) (Grant, error) {
 	split := strings.LastIndex(typed, "=")
 	if split < 0 {
-		return Grant{}, errors.Errorf("%q is not GROUP=ROLE or GROUP=ROLE:MODEL,...", text.Line(typed))
+		return Grant{}, errors.Errorf("%q is not GROUP=ROLE[:MODEL,...]", text.Line(typed))
 	}
 	role, models, isLimited := strings.Cut(typed[split+1:], ":")
 	grant := Grant{Group: strings.TrimSpace(typed[:split]), Role: Role(strings.TrimSpace(role))}

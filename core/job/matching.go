@@ -177,7 +177,7 @@ func conditionsOf(j Job) []condition {
 	}, {
 		metBy: Executor.mayRunCode,
 		otherwise: "the built-in executor does not run an operator's template, environment or state; " +
-			"start another with: croft executor run",
+			"start another with: croft executor run; for a state or an environment, an admin can also run: croft stack set " + j.Stack,
 	}, {
 		metBy:     Executor.takesKind,
 		otherwise: fmt.Sprintf("no executor %s takes %s jobs", withTags, j.Kind),

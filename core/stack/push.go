@@ -6,6 +6,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/core/template"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -30,9 +31,27 @@ func (s State) CheckSuccessor(next State) error {
 	return nil
 }
 
+// Origin is what a state file tells of where it comes from. It is stored as JSON.
+type Origin struct {
+	Lineage       string              `json:"lineage,omitempty"`
+	Engine        template.EngineName `json:"engine,omitempty"`
+	TerraformOnly bool                `json:"terraform_only,omitempty"`
+}
+
+// Origin returns the state's origin.
+func (s State) Origin() Origin {
+	return Origin{Lineage: s.Lineage, Engine: s.Engine, TerraformOnly: s.hasTerraformOnlyVersion}
+}
+
+// Outline returns the version's state without its file, its resources and its outputs. That is all which a
+// state needs of one that SurelyPrecedes it.
+func (v Version) Outline() State {
+	return State{Serial: v.Serial, Lineage: v.Origin.Lineage, Engine: v.Origin.Engine, hasTerraformOnlyVersion: v.Origin.TerraformOnly}
+}
+
 // SurelyPrecedes reports whether CheckSuccessor will take a state of some lineage and serial, whatever it holds.
 func (v Version) SurelyPrecedes(lineage string, serial int64) bool {
-	return v.Number == 0 || (lineage == v.Lineage && serial > v.Serial)
+	return v.Number == 0 || (lineage == v.Origin.Lineage && serial > v.Serial)
 }
 
 // hasSameContent reports whether two state files are equal, but for spacing and the order of keys.

@@ -107,8 +107,8 @@ type Version struct {
 	Number int
 	Serial int64
 
-	// Lineage is empty for a version that release 0.1.0 wrote.
-	Lineage string
+	// Origin is zero for a version that release 0.1.0 wrote.
+	Origin Origin
 
 	// Resources counts the resources in the state.
 	Resources int

@@ -273,7 +273,6 @@ CREATE INDEX uploads_of_stack ON uploads (stack, created);
 
 -- A large state goes on here, after the part that its own row has. size is 0 for a state of release 0.1.0, which is one part.
 ALTER TABLE states ADD COLUMN size BIGINT NOT NULL DEFAULT 0;
-ALTER TABLE states ADD COLUMN lineage TEXT NOT NULL DEFAULT '';
 CREATE TABLE state_parts (
     stack  TEXT   NOT NULL,
     number BIGINT NOT NULL,
@@ -282,6 +281,9 @@ CREATE TABLE state_parts (
     PRIMARY KEY (stack, number, start),
     FOREIGN KEY (stack, number) REFERENCES states (stack, number) ON DELETE CASCADE
 );
+
+-- Where a state comes from, in JSON, so that the next can follow it unread. It is empty for a state of release 0.1.0.
+ALTER TABLE states ADD COLUMN origin TEXT NOT NULL DEFAULT '{}';
 
 -- The settings of single sign-on, in JSON. They are null while it is off.
 ALTER TABLE controller ADD COLUMN sso TEXT NOT NULL DEFAULT 'null';

@@ -128,6 +128,7 @@ func TestNoLostTerraformStateWhenTheControllerDiesUnderALocalApply(t *testing.T)
 		c.up()
 		require.NoError(t, apply.Wait(), c.read("engine.log"))
 		assert.Len(t, c.resourceAddresses("net"), 2)
+		assert.Contains(t, c.as("viewer", "viewer").fails("plan", "-lock=false"), "needs the role operator")
 		assert.NotContains(t, c.croft("stack", "show", "net"), "locked by")
 	})
 }
@@ -143,6 +144,7 @@ func TestAMoveInAndOutReplacesNothing(t *testing.T) {
 
 		c.typeIn("yes\n", 0, "init")
 		assert.Contains(t, c.fails("apply", "-auto-approve"), "--workspace NAME")
+		assert.Contains(t, c.fails("plan", "-out=saved"), "--workspace NAME")
 		c.croft("stack", "set", "net", "--workspace=default")
 		c.succeeds("plan", "-detailed-exitcode")
 

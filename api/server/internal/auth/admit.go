@@ -65,7 +65,7 @@ func (r *Router) admit(ctx context.Context, c *call, request *http.Request) erro
 	}
 
 	kind := c.credentials.kind
-	isAdmittedJob := kind == stateReader && c.rule.admitsJobs
+	isAdmittedJob := kind == outputReader && c.rule.admitsJobs
 	if kind != c.rule.caller && !isAdmittedJob {
 		return apierror.Forbiddenf("%s may not make this call", kind)
 	}
@@ -85,7 +85,7 @@ func (r *Router) admit(ctx context.Context, c *call, request *http.Request) erro
 		return c.agent.Check(ctx)
 	case jobHolder:
 		return c.job.Check(ctx)
-	case stateReader:
+	case outputReader:
 		return nil
 	default:
 		return c.chooseGrant(func(access.Token) error { return nil })
@@ -108,7 +108,7 @@ func (r *Router) identify(ctx context.Context, c *call, request *http.Request) e
 		c.agent = st.Model(claimed.modelUUID).Agent(claimed.machineID, claimed.secret)
 	case jobHolder:
 		c.job = st.Delivery(job.Pass{Job: claimed.jobID, Secret: claimed.secret})
-	case stateReader:
+	case outputReader:
 		c.reader, err = st.CheckStateToken(ctx, claimed.secret)
 		return err
 	case tokenHolder:

@@ -31,8 +31,8 @@ type call struct {
 	// address from which that controller had the call. Nothing proves this.
 	forwardedFor string
 
-	// agent is set for a machineAgent, job for a jobHolder, and reader for a stateReader.
-	reader *state.StateReader
+	// agent is set for a machineAgent, job for a jobHolder, and reader for an outputReader.
+	reader *state.OutputReader
 	agent  *state.Agent
 	job    *state.Delivery
 }
@@ -80,7 +80,7 @@ func callBy(ctx context.Context, kind callerKind) *call {
 	return c
 }
 
-// Token returns the caller's token, on a route for tokens. For a StateReader it has no role.
+// Token returns the caller's token, on a route for tokens. For an OutputReader it has no role.
 func Token(ctx context.Context) access.Token {
 	return callBy(ctx, tokenHolder).token
 }
@@ -100,8 +100,8 @@ func Job(ctx context.Context) *state.Delivery {
 	return callBy(ctx, jobHolder).job
 }
 
-// StateReader returns the backend of a job that reads outputs, or nil if the caller is anybody else.
-func StateReader(ctx context.Context) *state.StateReader {
+// OutputReader returns the backend of a job that reads outputs, or nil if the caller is anybody else.
+func OutputReader(ctx context.Context) *state.OutputReader {
 	return callFrom(ctx).reader
 }
 

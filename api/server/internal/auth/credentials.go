@@ -51,7 +51,7 @@ func parseCredentials(header http.Header) (credentials, error) {
 		return credentials{}, errors.NewUnauthorized(nil, "the call has no bearer token")
 	}
 	if strings.HasPrefix(secret, state.StateTokenPrefix) {
-		return credentials{kind: stateReader, secret: secret}, nil
+		return credentials{kind: outputReader, secret: secret}, nil
 	}
 	if strings.HasPrefix(secret, transport.LoginPrefix) {
 		return credentials{}, errors.NewUnauthorized(nil,

@@ -1,8 +1,6 @@
 package auth
 
 import (
-	"cmp"
-
 	"github.com/croftworks/croft/api/server/internal/apierror"
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/text"
@@ -18,8 +16,8 @@ const (
 	// jobHolder is an executor that calls with the secret of one job that it has claimed.
 	jobHolder callerKind = "a job"
 
-	// stateReader is a job's engine, with the token by which it reads the outputs of other stacks.
-	stateReader callerKind = "a job's terraform_remote_state, which only reads the outputs of stacks that exist,"
+	// outputReader is a job's engine, with the token by which it reads the outputs of other stacks.
+	outputReader callerKind = "a job's terraform_remote_state, which only reads the outputs of stacks that exist,"
 
 	machineAgent callerKind = "an agent"
 
@@ -71,7 +69,7 @@ type rule struct {
 	// admitsMembers opens the route to members too. Its handler lets them reach only what is theirs.
 	admitsMembers bool
 
-	// admitsJobs opens the route to a stateReader too, within its job's model.
+	// admitsJobs opens the route to an outputReader too, within its job's model.
 	admitsJobs bool
 
 	// forEngines marks a route of the Terraform Enterprise API. It takes a whole login as its token, and
@@ -147,23 +145,25 @@ func (r rule) refusedOnFullDisk() rule {
 // chooseGrant returns the token under the strongest of its grants that the rule admits, and that passes
 // a further check.
 func (r rule) chooseGrant(token access.Token, check func(access.Token) error) (access.Token, error) {
-	var ruleRefusal, checkRefusal error
+	var refusal error
 	for _, alternative := range token.Alternatives() {
 		if r.scope == anyModel {
 			alternative.Models = token.AllModels()
 		}
 		if err := r.checkToken(alternative); err != nil {
-			ruleRefusal = cmp.Or(ruleRefusal, err)
+			if refusal == nil {
+				refusal = err
+			}
 			continue
 		}
-		checkRefusal = check(alternative)
-		if checkRefusal == nil {
+
+		// A grant that gets this far says more than any other about what the caller lacks.
+		refusal = check(alternative)
+		if refusal == nil {
 			return alternative, nil
 		}
 	}
-
-	// A grant that has got further says more about what the caller lacks.
-	return access.Token{}, cmp.Or(checkRefusal, ruleRefusal)
+	return access.Token{}, refusal
 }
 
 // checkToken refuses a token for what can be known without reading the request.
@@ -187,6 +187,9 @@ func (r rule) checkModel(token access.Token, modelName string) error {
 	followsImport := r.scope == namedJob && modelName == "" && r.action == ""
 	if r.scope == anyModel || followsImport || token.Sees(modelName) {
 		return nil
+	}
+	if token.IsLogin() {
+		return apierror.Forbiddenf("this needs the role %s in model %s, and no group of %s has that", r.role, modelName, token.Name)
 	}
 	return apierror.Forbiddenf("token %q is limited to %s; choose with -m", token.Name, describeModels(token))
 }

@@ -48,11 +48,15 @@ func writeJSON[Document any](w http.ResponseWriter, status int, contentType stri
 }
 
 func writeFile(w http.ResponseWriter, contentType string, content []byte) {
+	setFileHeaders(w, contentType, len(content))
+	_, _ = w.Write(content)
+}
+
+func setFileHeaders(w http.ResponseWriter, contentType string, size int) {
 	w.Header().Set("Content-Type", contentType)
-	w.Header().Set("Content-Length", strconv.Itoa(len(content)))
+	w.Header().Set("Content-Length", strconv.Itoa(size))
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
-	_, _ = w.Write(content)
 }
 
 // A linkage names the other end of a relationship.

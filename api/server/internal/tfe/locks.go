@@ -44,13 +44,10 @@ func (*adapter) unlock(w http.ResponseWriter, r *http.Request, ws workspace) err
 	return showAfterChange(w, r, http.StatusOK, ws.Backend())
 }
 
+// forceUnlock succeeds on a stack that is not locked, so that an engine may repeat it.
 func (a *adapter) forceUnlock(w http.ResponseWriter, r *http.Request, ws workspace) error {
-	ended, err := ws.Backend().Unlock(r.Context(), a.Executors.Holds)
-	if err != nil {
+	if _, err := ws.Backend().Unlock(r.Context(), a.Executors.Holds); err != nil {
 		return withoutStatusConflict(err)
-	}
-	if ended == (state.Unlocked{}) {
-		return apierror.Conflictf("stack %s is not locked", ws.Name)
 	}
 	return showAfterChange(w, r, http.StatusOK, ws.Backend())
 }

@@ -25,12 +25,15 @@ type services struct {
 	Cloud  string `json:"tfe.v2"`
 	Remote string `json:"tfe.v2.1"`
 
+	// State is what the backend remote looks for under TF_FORCE_LOCAL_BACKEND.
+	State string `json:"state.v2"`
+
 	// Login is nil without single sign-on. The engine then asks for a token.
 	Login *signin.EngineService `json:"login.v1,omitempty"`
 }
 
 func (a *adapter) discover(w http.ResponseWriter, r *http.Request) error {
-	found := services{Cloud: basePath, Remote: basePath}
+	found := services{Cloud: basePath, Remote: basePath, State: basePath}
 	sso, err := a.State.SSO(r.Context())
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/croftworks/croft/api/server/internal/apierror"
 	"github.com/croftworks/croft/api/server/internal/auth"
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/stack"
@@ -89,8 +90,34 @@ func showVersion(w http.ResponseWriter, r *http.Request, v version) error {
 	return writeVersion(w, r, http.StatusOK, v.workspace, stored)
 }
 
+// downloadState gives only an operator the whole file.
 func (a *adapter) downloadState(w http.ResponseWriter, r *http.Request, v version) error {
-	file, err := a.stateForCaller(r.Context(), v)
+	if !auth.HasRole(r.Context(), access.Operator) {
+		return downloadOutputs(w, r, v)
+	}
+
+	stored, err := v.Backend().OpenState(r.Context(), v.number)
+	if err != nil {
+		return err
+	}
+	if err := a.State.AuditRead(r.Context()); err != nil {
+		return err
+	}
+	setFileHeaders(w, "application/json", stored.Size)
+	if err := stored.Copy(r.Context(), w); err != nil {
+		panic(http.ErrAbortHandler) // The answer has begun, so only breaking it off can tell the client.
+	}
+	return nil
+}
+
+// downloadOutputs answers with a state that has only outputs. An engine's init reads the state, so a planner
+// could not plan after a refusal.
+func downloadOutputs(w http.ResponseWriter, r *http.Request, v version) error {
+	outputs, err := outputsForCaller(r.Context(), v)
+	if err != nil {
+		return err
+	}
+	file, err := stack.OutputsOnlyState(outputs)
 	if err != nil {
 		return err
 	}
@@ -98,27 +125,15 @@ func (a *adapter) downloadState(w http.ResponseWriter, r *http.Request, v versio
 	return nil
 }
 
-// stateForCaller returns the whole file to an operator. Anybody else gets a state that has only outputs. That is
-// no refusal, since an engine's init reads the state before a planner can plan.
-func (a *adapter) stateForCaller(ctx context.Context, v version) ([]byte, error) {
-	if reader := auth.StateReader(ctx); reader != nil {
-		outputs, err := reader.Outputs(ctx, v.Backend())
-		if err != nil {
-			return nil, err
-		}
-		return stack.OutputsOnlyState(outputs)
+func outputsForCaller(ctx context.Context, v version) (map[string]stack.Output, error) {
+	if reader := auth.OutputReader(ctx); reader != nil {
+		return reader.Outputs(ctx, v.Backend())
 	}
-	if !auth.HasRole(ctx, access.Operator) {
-		outputs, err := v.Backend().OutputsAt(ctx, v.number, stack.WholeOrHidden)
-		if err != nil {
-			return nil, err
-		}
-		return stack.OutputsOnlyState(stack.WithoutSensitive(outputs))
+	if v.Policy.Execution == stack.Local {
+		// The engine would plan by itself, and would take every resource for missing.
+		return nil, apierror.Forbiddenf("the runs of stack %s are local, so an engine needs the role operator there; "+
+			"read its outputs with: croft stack output %[1]s -m %s", v.Name, v.Model)
 	}
-
-	file, err := v.Backend().Pull(ctx, v.number)
-	if err != nil {
-		return nil, err
-	}
-	return file, a.State.AuditRead(ctx)
+	outputs, err := v.Backend().OutputsAt(ctx, v.number, stack.WholeOrHidden)
+	return stack.WithoutSensitive(outputs), err
 }

@@ -47,7 +47,7 @@ func (a *adapter) byName(serve workspaceHandler) func(http.ResponseWriter, *http
 			return err
 		}
 		found, err := m.Stack(about.stack).Workspace(r.Context())
-		if errors.Is(err, errors.NotFound) && auth.StateReader(r.Context()) != nil {
+		if errors.Is(err, errors.NotFound) && auth.OutputReader(r.Context()) != nil {
 			// After a 404 the engine would try to create the stack, and would show only that failure.
 			return apierror.Invalid(errors.New(err.Error()))
 		}

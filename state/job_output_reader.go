@@ -56,8 +56,8 @@ func (t *stackTx) copySharedOutputs(j *jobRow) error {
 	return t.saveJSONPayload(j.ID, sharedOutputsPayload, shared)
 }
 
-// StateReader is the backend of whoever holds a running job's state token.
-type StateReader struct {
+// OutputReader is the backend of whoever holds a running job's state token.
+type OutputReader struct {
 	// Model is the only model whose stacks the job may read.
 	Model string
 
@@ -66,11 +66,11 @@ type StateReader struct {
 }
 
 // CheckStateToken returns an Unauthorized error unless the token is that of a job which is running.
-func (st *State) CheckStateToken(ctx context.Context, token string) (*StateReader, error) {
+func (st *State) CheckStateToken(ctx context.Context, token string) (*OutputReader, error) {
 	typedID, _, _ := strings.Cut(strings.TrimPrefix(token, StateTokenPrefix), "_")
 	id, _ := job.ParseID(typedID) // A malformed id gives zero, which no job has.
 
-	return withResult(ctx, st.read, func(t *tx) (*StateReader, error) {
+	return withResult(ctx, st.read, func(t *tx) (*OutputReader, error) {
 		j, err := t.findJob(id)
 		if err != nil {
 			return nil, err
@@ -78,12 +78,12 @@ func (st *State) CheckStateToken(ctx context.Context, token string) (*StateReade
 		if j == nil || j.Status != job.Running || !j.Held || !sameSecret(token, t.stateTokenOf(id, j.passHash)) {
 			return nil, refuse(errors.Unauthorized, "this is not the token of a job that is running")
 		}
-		return &StateReader{Model: j.Model, st: st, job: id}, nil
+		return &OutputReader{Model: j.Model, st: st, job: id}, nil
 	})
 }
 
 // Outputs returns those outputs of a stack that the job may read.
-func (r *StateReader) Outputs(ctx context.Context, source *Stack) (map[string]stack.Output, error) {
+func (r *OutputReader) Outputs(ctx context.Context, source *Stack) (map[string]stack.Output, error) {
 	return withResult(ctx, source.read, func(t *stackTx) (map[string]stack.Output, error) {
 		var shared sharedOutputs
 		if err := t.readJSONPayload(r.job, sharedOutputsPayload, &shared); err != nil {
