@@ -151,7 +151,8 @@ func TestGoTFELocksWritesAndReadsAWorkspace(t *testing.T) {
 		actions = append(actions, entry.Token+": "+entry.Action)
 	}
 	assert.Equal(t, []string{
-		"admin: stack add", "admin: stack lock", "admin: stack state push", "admin: stack state pull", "ada: stack unlock", "admin: stack state push",
+		"admin: stack add", "admin: stack lock", "admin: stack state push", "admin: stack state pull",
+		"ada: stack unlock", "admin: stack state push",
 	}, actions)
 }
 

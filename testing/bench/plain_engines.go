@@ -159,7 +159,8 @@ func measureLargeState(ctx context.Context, in *engineInstallation) (row, error)
 	}
 
 	// An engine gives its first push to an empty stack a new lineage, and would refuse the later ones.
-	if err := os.WriteFile(in.path("first.json"), []byte(`{"version": 4, "terraform_version": "1.6.0", "lineage": "large"}`), 0o600); err != nil {
+	const first = `{"version": 4, "terraform_version": "1.6.0", "lineage": "large"}`
+	if err := os.WriteFile(in.path("first.json"), []byte(first), 0o600); err != nil {
 		return row{}, errors.Trace(err)
 	}
 	if err := in.croft(ctx, "stack", "state", "push", fmt.Sprint("s", in.stacks), "first.json"); err != nil {

@@ -48,7 +48,8 @@ func TestAnEnginesWriteIsFinishedByAnotherController(t *testing.T) {
 	require.NoError(t, err)
 	file := []byte(`{"version": 4, "lineage": "l", "serial": 1}`)
 	announced := tfe.StateVersionCreateOptions{Lineage: new("l"), Serial: new(int64(1)), MD5: new(fmt.Sprintf("%x", md5.Sum(file)))}
-	_, err = client.StateVersions.Upload(t.Context(), workspace.ID, tfe.StateVersionUploadOptions{StateVersionCreateOptions: announced, RawState: file})
+	upload := tfe.StateVersionUploadOptions{StateVersionCreateOptions: announced, RawState: file}
+	_, err = client.StateVersions.Upload(t.Context(), workspace.ID, upload)
 	require.NoError(t, err)
 
 	assert.True(t, hasFailedOver.Load())

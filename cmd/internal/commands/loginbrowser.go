@@ -70,5 +70,6 @@ func (c *loginCommand) checkAuthority(ctx context.Context, found signin.Controll
 	if found.Verified || found.OnLoopback() || earlier.CAFingerprint == found.CAFingerprint {
 		return nil
 	}
-	return c.confirm(ctx, fmt.Sprintf("trust the authority of %s, which an admin's croft whoami must show as %s", found.Address, found.CAFingerprint))
+	question := fmt.Sprintf("trust the authority of %s, which an admin's croft whoami must show as %s", found.Address, found.CAFingerprint)
+	return c.confirm(ctx, question)
 }

@@ -10,7 +10,8 @@ import (
 )
 
 func TestATokenJoinsAFileOfCredentialsAndTheRestStays(t *testing.T) {
-	const earlier = "\ufeff{\"credentials\": {\"a.example\": {\"token\": \"old\"},\r\n\"b.example\": {\"token\": \"b\", \"n\": 1}}, \"other\": true}"
+	const earlier = "\ufeff{\"credentials\": {\"a.example\": {\"token\": \"old\"},\r\n" +
+		"\"b.example\": {\"token\": \"b\", \"n\": 1}}, \"other\": true}"
 	content, err := withToken([]byte(earlier), "a.example", "new")
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"credentials": {"a.example": {"token": "new"}, "b.example": {"token": "b", "n": 1}}, "other": true}`, string(content))
