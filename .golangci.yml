@@ -35,10 +35,6 @@ linters:
     # Imports point one way. Tests and testing/ may import anything.
     depguard:
       rules:
-        supervisor:
-          files: ["${base-path}/worker/supervisor/**", "${base-path}/worker/internal/programs/**", "!$test"]
-          list-mode: strict # each import has more packages initialised before a supervisor, on every machine
-          allow: [context, errors, fmt, os, runtime, strings, syscall, time, github.com/croftworks/croft/internal/lockfile, github.com/croftworks/croft/worker/internal/programs]
         core:
           files: ["${base-path}/core/**", "!$test"]
           list-mode: lax
@@ -94,7 +90,7 @@ linters:
           deny:
             - {pkg: github.com/croftworks/croft/state, desc: only the API server and worker/controller import state}
         cloud-types:
-          files: ["!${base-path}/cmd/*.go", "!${base-path}/environs/**", "!${base-path}/testing/**", "!$test"]
+          files: ["!${base-path}/cmd/*.go", "!${base-path}/cmd/croft-agent/**", "!${base-path}/cmd/internal/containertypes/**", "!${base-path}/environs/**", "!${base-path}/testing/**", "!$test"]
           list-mode: lax
           allow: [github.com/croftworks/croft/environs/forge]
           deny:

@@ -10,13 +10,11 @@ import (
 	"syscall"
 
 	"github.com/croftworks/croft/cmd/internal/commands"
+	"github.com/croftworks/croft/cmd/internal/containertypes"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/environs/ec2"
-	"github.com/croftworks/croft/environs/lxd"
 	"github.com/croftworks/croft/environs/oci"
 	"github.com/croftworks/croft/environs/plugin"
-	"github.com/croftworks/croft/environs/process"
-	"github.com/croftworks/croft/environs/qemu"
 	"github.com/croftworks/croft/environs/ssh"
 	"github.com/croftworks/croft/environs/terraform"
 )
@@ -29,19 +27,10 @@ func Main(extra ...environs.Provider) {
 	// The first signal only cancels ctx. A second is not caught, and so ends the process at once.
 	context.AfterFunc(ctx, stopCatchingSignals)
 
-	builtIn := []environs.Provider{
-		oci.Provider{},
-		qemu.Provider{},
-		process.Provider{},
-		plugin.Provider{},
-		lxd.Provider{},
-		ec2.Provider{},
-		ssh.Provider{},
-		terraform.Provider{},
-	}
+	otherTypes := []environs.Provider{plugin.Provider{}, ec2.Provider{}, ssh.Provider{}, terraform.Provider{}}
 	config := commands.Config{
 		// The first provider of a type is the one that is used.
-		Providers:   slices.Concat(extra, builtIn),
+		Providers:   slices.Concat(extra, containertypes.All(), otherTypes),
 		ProbeOCI:    oci.Probe,
 		DiagnoseOCI: oci.Diagnose,
 	}

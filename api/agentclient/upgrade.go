@@ -1,6 +1,7 @@
 package agentclient
 
 import (
+	"compress/gzip"
 	"context"
 	"io"
 	"net/http"
@@ -30,7 +31,8 @@ func (c *Connection) Upgrade(ctx context.Context, platform launch.Platform) (pro
 // Download writes out the agent binary with the given checksum. It tries once, and leaves verifying
 // the checksum to the caller.
 func (c *Connection) Download(ctx context.Context, sha256 string, to io.Writer) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, transport.BaseURL+launch.BinaryPath+sha256, nil)
+	address := transport.BaseURL + launch.BinaryPath + sha256 + launch.CompressedSuffix
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return errors.Trace(err)
 	}
@@ -42,7 +44,11 @@ func (c *Connection) Download(ctx context.Context, sha256 string, to io.Writer) 
 	if response.StatusCode != http.StatusOK {
 		return errors.Errorf("the controller answered %s", response.Status)
 	}
-	_, err = io.Copy(to, response.Body)
+	binary, err := gzip.NewReader(response.Body)
+	if err != nil {
+		return errors.Trace(err)
+	}
+	_, err = io.Copy(to, binary)
 	return errors.Trace(err)
 }
 

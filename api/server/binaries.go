@@ -4,14 +4,21 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/launch"
 )
 
-// serveBinary sends the agent binary whose checksum is in the path.
+// serveBinary sends the agent binary whose checksum is in the path, compressed if the path says so.
 func (s *Server) serveBinary(w http.ResponseWriter, r *http.Request) {
-	path, err := s.config.Binaries.Find(r.PathValue("sha256"))
+	find := s.config.Binaries.Find
+	checksum, compressed := strings.CutSuffix(r.PathValue("sha256"), launch.CompressedSuffix)
+	if compressed {
+		find = s.config.Binaries.FindCompressed
+	}
+
+	path, err := find(checksum)
 	if err != nil {
 		http.NotFound(w, r)
 		return

@@ -93,6 +93,9 @@ type Binaries interface {
 	// Find returns the file of the agent with a checksum.
 	Find(sha256 string) (string, error)
 
+	// FindCompressed returns a file that has that agent in the format of gzip.
+	FindCompressed(sha256 string) (string, error)
+
 	// Add stores an agent, or gives a NotValid error for a file that is none.
 	Add(content []byte) (launch.Binary, error)
 }

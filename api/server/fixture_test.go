@@ -29,6 +29,7 @@ import (
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/internal/archive"
 	"github.com/croftworks/croft/internal/presence"
+	"github.com/croftworks/croft/internal/release"
 	"github.com/croftworks/croft/testing/parts"
 	"github.com/croftworks/croft/testing/simcloud"
 	"github.com/croftworks/croft/worker/controller/binaries"
@@ -64,7 +65,7 @@ func newFixture(t *testing.T) *fixture {
 		identities: map[machine.ID]launch.Agent{},
 	}
 	require.NoError(t, f.State.SetToken(t.Context(), access.AdminName, access.Admin, adminSecret))
-	store, err := binaries.Open(t.TempDir(), "/bin/sh", binaries.Version())
+	store, err := binaries.Open(t.TempDir(), "/bin/sh", release.Version())
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, store.Close()) })
 

@@ -31,6 +31,9 @@ type Binary struct {
 // BinaryPath begins the URL path at which a controller serves a Binary. Its SHA256 follows.
 const BinaryPath = "/agent/"
 
+// CompressedSuffix follows the SHA256 in that path, to ask for the binary in the format of gzip.
+const CompressedSuffix = ".gz"
+
 // Serves returns nil if the controller has an agent for a platform. Otherwise its error tells the
 // user how to add one. A platform with an empty OS stands for any system.
 func (c Controller) Serves(p Platform) error {

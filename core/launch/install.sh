@@ -55,6 +55,15 @@ fetch() {
 	esac
 }
 
+# The agent is a third as large when it is compressed, but a minimal image may have no gzip.
+suffix=
+if has gzip; then suffix=.gz; fi
+unpack() {
+	[ -n "$suffix" ] || return 0
+	mv -f croft.new croft.new.gz
+	gzip -d -f croft.new.gz
+}
+
 intact() {
 	[ -f "$1" ] || return 1
 	if has sha256sum; then got=$(sha256sum <"$1"); else got=$(shasum -a 256 <"$1"); fi
@@ -67,9 +76,9 @@ until intact croft; do
 	sleep "$((tries < 5 ? tries : 5))"
 	tries=$((tries + 1))
 	for address in $addresses; do
-		url=https://$address/agent/$sum
+		url=https://$address/agent/$sum$suffix
 		fetch "$url" || { [ -n "$https_proxy" ] && (no_proxy='*' https_proxy= HTTPS_PROXY= && fetch "$url"); } || continue
-		if intact croft.new; then
+		if unpack && intact croft.new; then
 			chmod 755 croft.new
 			mv -f croft.new croft
 			break 2

@@ -1,6 +1,7 @@
 package parts
 
 import (
+	"compress/gzip"
 	"crypto/sha256"
 	"crypto/tls"
 	"encoding/hex"
@@ -9,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -28,14 +30,21 @@ func ServeAgent(t *testing.T, path string, intercept func(http.ResponseWriter) b
 	checksum := hex.EncodeToString(digest[:])
 
 	serve := func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != launch.BinaryPath+checksum {
+		requested, wantsCompressed := strings.CutSuffix(r.URL.Path, launch.CompressedSuffix)
+		if requested != launch.BinaryPath+checksum {
 			http.NotFound(w, r)
 			return
 		}
 		if intercept != nil && intercept(w) {
 			return
 		}
-		_, _ = w.Write(content)
+		if !wantsCompressed {
+			_, _ = w.Write(content)
+			return
+		}
+		compressor, _ := gzip.NewWriterLevel(w, gzip.NoCompression) // The level is valid.
+		_, _ = compressor.Write(content)
+		_ = compressor.Close()
 	}
 
 	ca := NewCA(t)

@@ -6,26 +6,43 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
-// Build builds the static croft binary in dir, and returns its path.
+// Build builds the static croft binary and its light agent below dir, as "make build" does. It returns
+// the path of croft.
 func Build(ctx context.Context, dir string) (string, error) {
-	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s", "-o", dir, "./cmd/croft")
-	build.Dir = Root()
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("cannot build croft: %v\n%s", err, output)
+	croft := filepath.Join(dir, "bin", "croft")
+	if err := buildProgram(ctx, "./cmd/croft", croft); err != nil {
+		return "", err
+	}
+	agent := filepath.Join(dir, "lib", "croft", runtime.GOOS+"-"+runtime.GOARCH, "croft")
+	if err := buildProgram(ctx, "./cmd/croft-agent", agent); err != nil {
+		return "", err
 	}
 
 	// Some tests run the binary as another user.
-	path := filepath.Join(dir, "croft")
-	if err := os.Chmod(path, 0o755); err != nil {
-		return "", err
+	for _, program := range []string{croft, agent} {
+		for path := program; path != filepath.Clean(dir); path = filepath.Dir(path) {
+			if err := os.Chmod(path, 0o755); err != nil {
+				return "", err
+			}
+		}
 	}
-	return path, nil
+	return croft, nil
+}
+
+func buildProgram(ctx context.Context, mainPackage, path string) error {
+	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s", "-o", path, mainPackage)
+	build.Dir = Root()
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("cannot build %s: %v\n%s", mainPackage, err, output)
+	}
+	return nil
 }
 
 // Croft builds the binary for one test, where any user can reach it, and returns its path.

@@ -2,9 +2,7 @@
 // as long as it lives. It starts the machine's agent, starts it again whenever it ends, and falls
 // back to the earlier program if an upgrade fails. It is not offered to other programs.
 //
-// Begin with init: the supervisor runs while the program is being initialised, and never returns.
-// Go initialises a package as soon as its imports are initialised, so this one has few. That spares
-// each machine the 5 MB and the 15 ms that the clouds' libraries take to set themselves up.
+// Begin with Run.
 package supervisor
 
 import (
@@ -12,9 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"runtime"
-	"syscall"
 	"time"
 
 	"github.com/croftworks/croft/internal/lockfile"
@@ -33,47 +28,15 @@ func Args(dir string) []string {
 	return []string{"agent", "supervise", "--dir", dir}
 }
 
-// parseArgs returns the agent's directory, if the arguments are exactly those that Args makes.
-func parseArgs(args []string) (dir string, ok bool) {
-	if len(args) != 4 || args[0] != "agent" || args[1] != "supervise" || args[2] != "--dir" {
-		return "", false
-	}
-	return args[3], true
-}
-
-func init() {
-	if len(os.Args) < 2 || os.Args[1] != "agent" {
-		return
-	}
-
-	// Every "croft agent" command uses one core, and keeps no memory profile: a machine's cores and
-	// memory are for its work, and Go keeps caches for each core that it uses.
-	runtime.GOMAXPROCS(1)
-	runtime.MemProfileRate = 0
-
-	dir, isSupervisor := parseArgs(os.Args[1:])
-	if !isSupervisor {
-		return
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := supervise(ctx, dir)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "croft:", err)
-		os.Exit(1)
-	}
-	os.Exit(0)
-}
-
-// logf writes a line in the format of the agent's log, whose logger this package may not import.
+// logf writes a line in the format of the agent's log.
 func logf(level, format string, args ...any) {
 	now := time.Now().UTC().Format("2006-01-02T15:04:05.000Z")
 	fmt.Fprintf(os.Stderr, "%s %-7s croft.agent supervisor: %s\n", now, level, fmt.Sprintf(format, args...))
 }
 
-// supervise runs a machine's agent as a child, and again whenever the agent ends. It returns when
-// ctx ends, or the agent has uninstalled itself.
-func supervise(ctx context.Context, dir string) error {
+// Run runs a machine's agent as a child, and again whenever the agent ends. It returns when ctx
+// ends, or the agent has uninstalled itself.
+func Run(ctx context.Context, dir string) error {
 	executable, err := os.Executable()
 	if err != nil {
 		return err

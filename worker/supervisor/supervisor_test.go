@@ -4,27 +4,12 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
-
-func TestOnlyASupervisorsExactArgumentsAreTakenOver(t *testing.T) {
-	dir, ok := parseArgs(Args("/agent"))
-	assert.True(t, ok)
-	assert.Equal(t, "/agent", dir)
-
-	for _, args := range []string{
-		"agent supervise --dir", "agent supervise --dir /agent more", "agent supervise --help /agent",
-		"agent run --dir /agent", "pool supervise --dir /agent",
-	} {
-		_, ok := parseArgs(strings.Fields(args))
-		assert.False(t, ok, args)
-	}
-}
 
 func TestTheRestartDelayDoublesUntilAnAgentStaysUp(t *testing.T) {
 	tests := []struct{ previous, uptime, want time.Duration }{

@@ -143,3 +143,10 @@ func (c *controllerRunCommand) chooseLocalCloud(ctx context.Context, logger logg
 func fallbackNote(reason string) string {
 	return `The cloud "local" runs machines as plain processes, with no isolation, because at the first start: ` + reason
 }
+
+// waitForWorker waits until a worker has stopped. It kills the worker when ctx ends.
+func waitForWorker(ctx context.Context, w worker.Worker) error {
+	stopWatchingCtx := context.AfterFunc(ctx, w.Kill)
+	defer stopWatchingCtx()
+	return w.Wait()
+}

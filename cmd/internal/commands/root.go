@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/croftworks/croft/cmd/internal/agentcommands"
 	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/core/diagnosis"
 	"github.com/croftworks/croft/environs"
@@ -32,8 +33,17 @@ type Config struct {
 	DiagnoseOCI func(ctx context.Context, scratchDir, croftPath string) []diagnosis.Finding
 }
 
+func (c Config) forAgent() agentcommands.Config {
+	return agentcommands.Config{Providers: c.Providers, ProbeOCI: c.ProbeOCI}
+}
+
 // Run runs one command line, and returns the exit code for the process.
 func Run(ctx context.Context, config Config, args []string) int {
+	if len(args) > 0 && args[0] == "agent" {
+		// An agent has no use for the other commands, which would take memory on every machine.
+		return agentcommands.Run(ctx, config.forAgent(), args)
+	}
+
 	s := &session{
 		Config: config,
 		stdin:  os.Stdin,
@@ -47,13 +57,7 @@ func Run(ctx context.Context, config Config, args []string) int {
 
 // execute runs one command line, reports its error if it has one, and returns its exit code.
 func (s *session) execute(ctx context.Context, args []string) int {
-	var root *cobra.Command
-	if len(args) > 0 && args[0] == "agent" {
-		// An agent has no use for the other commands, which would take memory on every machine.
-		root = newGroup("croft", "", newAgentCommand(s))
-	} else {
-		root = newRootCommand(s)
-	}
+	root := newRootCommand(s)
 	root.SilenceErrors = true
 	root.SilenceUsage = true
 	root.SetArgs(args)
@@ -105,7 +109,7 @@ func newRootCommand(s *session) *cobra.Command {
 		newAuditCommand(s),
 		newDashboardCommand(s),
 		newControllerCommand(s),
-		newAgentCommand(s),
+		agentcommands.New(s.forAgent()),
 		newDoctorCommand(s),
 		newSchemaCommand(s),
 		newVersionCommand(s),

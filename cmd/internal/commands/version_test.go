@@ -6,14 +6,6 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestVersionMentionsOnlyWhatIsUnusual(t *testing.T) {
-	release := buildInfo{Version: "1.2.3", OS: "linux", Arch: "arm64", Commit: "0123456789abcdef", Static: true}
-	assert.Equal(t, "croft 1.2.3 linux/arm64, commit 0123456789ab", release.String())
-
-	homeMade := buildInfo{Version: "1.2.3", OS: "linux", Arch: "arm64", Modified: true}
-	assert.Equal(t, "croft 1.2.3 linux/arm64, commit unknown with changes, not static", homeMade.String())
-}
-
 func TestVersionAndSchemaNeedNoHome(t *testing.T) {
 	home := useNewHome(t)
 

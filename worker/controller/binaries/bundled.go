@@ -7,20 +7,24 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/croftworks/croft/core/launch"
 )
 
-// findBundled returns the paths of the agents for other platforms that a package has installed
-// together with the executable. For PREFIX/bin/croft, each is at PREFIX/lib/croft/OS-ARCH/croft.
+// lightAgentSuffix turns the import path of croft into that of its light agent.
+const lightAgentSuffix = "-agent"
+
+// findBundled returns the paths of the agents that were installed together with the executable.
+// For PREFIX/bin/croft, each is at PREFIX/lib/croft/OS-ARCH/croft.
 func findBundled(executable string) []string {
 	resolved, err := filepath.EvalSymlinks(executable)
 	if err != nil {
 		return nil
 	}
+
 	dir := filepath.Join(filepath.Dir(resolved), "..", "lib", "croft")
 	matches, _ := fs.Glob(os.DirFS(dir), "*/croft") // The pattern is well formed.
-
 	var paths []string
 	for _, match := range matches {
 		paths = append(paths, filepath.Join(dir, match))
@@ -40,59 +44,73 @@ func (s *Store) importBundled() error {
 	return nil
 }
 
+// importOneBundled passes over a file that is not an agent of the controller's own build.
 func (s *Store) importOneBundled(path string) error {
-	for _, stored := range s.stored {
-		if s.looksLikeCopy(stored, path) {
-			return nil
-		}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil //nolint:nilerr // the controller works without a bundled agent
 	}
-	binary, content, usable := s.readBundled(path)
-	if !usable {
+	defer func() { _ = file.Close() }()
+	if !builtTogether(s.ownFile, file) {
 		return nil
 	}
-	return s.write(binary, bytes.NewReader(content))
+
+	binary, isStored := s.storedCopyOf(file)
+	if !isStored {
+		binary, err = inspectFile(file)
+	}
+	if err != nil || binary.Version != s.own.Version {
+		return nil //nolint:nilerr // the controller works without a bundled agent
+	}
+
+	if !isStored {
+		if err := s.write(binary, fromBeginning(file)); err != nil {
+			return err
+		}
+	}
+	s.bundled = append(s.bundled, binary)
+	return nil
 }
 
-// readBundled reads a bundled file. The file is usable only if it is an agent, of the same version
-// and the same program as the controller.
-func (s *Store) readBundled(path string) (binary launch.Binary, content []byte, usable bool) {
-	content, err := os.ReadFile(path)
+// storedCopyOf returns the stored binary that has the content of a file, if there is one.
+func (s *Store) storedCopyOf(file *os.File) (launch.Binary, bool) {
+	checksum, err := checksumOf(file)
 	if err != nil {
-		return launch.Binary{}, nil, false
+		return launch.Binary{}, false
 	}
-	binary, err = inspect(content)
-	if err != nil {
-		return launch.Binary{}, nil, false
+	index := slices.IndexFunc(s.stored, func(stored launch.Binary) bool { return stored.SHA256 == checksum })
+	if index < 0 {
+		return launch.Binary{}, false
 	}
-	sameVersion := binary.Version == s.own.Version
-	sameProgram := mainPackage(bytes.NewReader(content)) == mainPackage(s.ownFile)
-	return binary, content, sameVersion && sameProgram
+	return s.stored[index], true
 }
 
-// mainPackage returns the import path of a Go program's main package, or "" for any other file. It
-// tells croft from a program that embeds Croft, whose agents have more types of cloud.
-func mainPackage(program io.ReaderAt) string {
-	info, err := buildinfo.Read(program)
+func inspectFile(file *os.File) (launch.Binary, error) {
+	info, err := file.Stat()
 	if err != nil {
-		return ""
+		return launch.Binary{}, err
 	}
-	return info.Path
+	content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	if _, err := content.ReadFrom(fromBeginning(file)); err != nil {
+		return launch.Binary{}, err
+	}
+	return inspect(content.Bytes())
 }
 
-// looksLikeCopy reports whether a stored binary was copied from a bundled file, judging by their
-// sizes and times. That spares each start of the controller from reading the bundled files again.
-func (s *Store) looksLikeCopy(stored launch.Binary, bundledPath string) bool {
-	platformDir := filepath.Base(filepath.Dir(bundledPath))
-	if stored.Version != s.own.Version || platformDir != stored.OS+"-"+stored.Arch {
-		return false
-	}
-	original, err := os.Stat(bundledPath)
+// builtTogether reports whether an agent is the controller's program or its light agent, from the
+// same commit. So a program that embeds Croft, whose agents have more types of cloud, never hands
+// out those of croft. Nor does a croft that has replaced another hand out what that has left.
+func builtTogether(controller, agent io.ReaderAt) bool {
+	ofController, err := buildinfo.Read(controller)
 	if err != nil {
 		return false
 	}
-	copied, err := os.Stat(s.pathOf(stored))
+	ofAgent, err := buildinfo.Read(agent)
 	if err != nil {
 		return false
 	}
-	return copied.Size() == original.Size() && !copied.ModTime().Before(original.ModTime())
+
+	sameProgram := ofAgent.Path == ofController.Path || ofAgent.Path == ofController.Path+lightAgentSuffix
+	// Go derives the version of the main module from the commit, if it knows that.
+	return sameProgram && ofAgent.Main.Version == ofController.Main.Version
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/text"
+	"github.com/croftworks/croft/internal/release"
 )
 
 // platformPattern matches OS/ARCH. Both become names of directories in the store.
@@ -20,8 +21,8 @@ var platformPattern = text.Pattern(`^[a-z0-9]+/[a-z0-9]+$`)
 // refuses a binary that could not be an agent on other hosts.
 func inspect(content []byte) (launch.Binary, error) {
 	info, err := buildinfo.Read(bytes.NewReader(content))
-	mark := versionMarkPattern().FindSubmatch(content)
-	if err != nil || mark == nil {
+	version := release.VersionOf(content)
+	if err != nil || version == "" {
 		return launch.Binary{}, errors.New("it is not a croft binary")
 	}
 	buildSettings := map[string]string{}
@@ -40,5 +41,5 @@ func inspect(content []byte) (launch.Binary, error) {
 	}
 
 	sum := sha256.Sum256(content)
-	return launch.Binary{Platform: platform, Version: string(mark[1]), SHA256: hex.EncodeToString(sum[:])}, nil
+	return launch.Binary{Platform: platform, Version: version, SHA256: hex.EncodeToString(sum[:])}, nil
 }

@@ -1,5 +1,5 @@
-// Package binaries keeps the agent binaries that a controller hands out to machines, and has the
-// version of this program. Begin with Store. It is not offered to other programs.
+// Package binaries keeps the agent binaries that a controller hands out to machines. Begin with
+// Store. It is not offered to other programs.
 package binaries
 
 import (
@@ -27,10 +27,11 @@ import (
 
 // Store keeps agent binaries in a directory, each as VERSION/OS/ARCH/SHA256/croft.
 //
-// It has a copy of the controller's own program, the agents that were bundled with that, and the
-// agents that users have added. Earlier binaries stay, since machines still run them and user data
-// still asks for them. Binaries are hashed and copied only when first needed, so that the
-// controller's start does not wait for that.
+// It has the agents that were bundled with the controller, those that users have added and, unless
+// one for this host was bundled, a copy of the controller's own program.
+//
+// Earlier binaries stay, since machines still run them and user data still asks for them. Binaries
+// are hashed and copied only when first needed, so that the controller's start does not wait for that.
 type Store struct {
 	dir string
 
@@ -41,6 +42,10 @@ type Store struct {
 	// ownIsDynamic is set if the controller's own program needs this host's libraries.
 	ownIsDynamic bool
 
+	// compressing is held while a binary is compressed, so that machines which start together wait
+	// for one copy.
+	compressing sync.Mutex
+
 	// mu guards the fields below, and the directory.
 	mu sync.Mutex
 
@@ -49,6 +54,9 @@ type Store struct {
 
 	// pendingBundled are the paths of the bundled agents that have not been imported yet.
 	pendingBundled []string
+
+	// bundled are those that have been imported.
+	bundled []launch.Binary
 
 	// stored are the binaries in the directory: the highest version first, and within one version
 	// the one that was added last.
@@ -80,14 +88,15 @@ func (s *Store) Close() error { return s.ownFile.Close() }
 func (s *Store) Current() ([]launch.Binary, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.hashOwn(); err != nil {
-		return nil, err
-	}
 	if err := s.importBundled(); err != nil {
 		return nil, err
 	}
+	forThisHost, err := s.currentForThisHost()
+	if err != nil {
+		return nil, err
+	}
 
-	current := []launch.Binary{s.currentForThisHost()}
+	current := []launch.Binary{forThisHost}
 	for _, binary := range s.stored {
 		_, platformIsServed := findPlatform(current, binary.Platform)
 		if !platformIsServed && !s.isNewerThanController(binary) {
@@ -97,19 +106,27 @@ func (s *Store) Current() ([]launch.Binary, error) {
 	return current, nil
 }
 
-// currentForThisHost returns the controller's own program. If that needs this host's libraries, a
-// static binary of the same version takes its place, if the store has one.
-func (s *Store) currentForThisHost() launch.Binary {
+// currentForThisHost returns the bundled agent for this host's platform or, without one, the
+// controller's own program. If that needs this host's libraries, a static binary of the same version
+// takes its place, if the store has one.
+func (s *Store) currentForThisHost() (launch.Binary, error) {
+	if bundled, found := findPlatform(s.bundled, s.own.Platform); found {
+		return bundled, nil
+	}
+
+	if err := s.hashOwn(); err != nil {
+		return launch.Binary{}, err
+	}
 	if !s.ownIsDynamic {
-		return s.own
+		return s.own, nil
 	}
 	for _, binary := range s.stored {
 		sameRelease := binary.Platform == s.own.Platform && binary.Version == s.own.Version
 		if sameRelease && !isDynamic(s.pathOf(binary)) {
-			return binary
+			return binary, nil
 		}
 	}
-	return s.own
+	return s.own, nil
 }
 
 // Static reports whether the agent for this host's platform runs on any host of that platform.
@@ -154,7 +171,7 @@ func (s *Store) Path(platform launch.Platform) (string, error) {
 	if binary != s.own {
 		return "", errors.Trace(err)
 	}
-	if err := s.write(s.own, s.ownContent()); err != nil {
+	if err := s.write(s.own, fromBeginning(s.ownFile)); err != nil {
 		return "", err
 	}
 	return path, nil
@@ -202,9 +219,17 @@ func (s *Store) pathOf(binary launch.Binary) string {
 	return filepath.Join(s.dir, binary.Version, binary.OS, binary.Arch, binary.SHA256, "croft")
 }
 
-// ownContent returns a new reader of the controller's own program, from its beginning.
-func (s *Store) ownContent() io.Reader {
-	return io.NewSectionReader(s.ownFile, 0, math.MaxInt64)
+// fromBeginning returns a new reader of all of a file.
+func fromBeginning(file *os.File) io.Reader {
+	return io.NewSectionReader(file, 0, math.MaxInt64)
+}
+
+func checksumOf(file *os.File) (string, error) {
+	hash := sha256.New()
+	if _, err := io.Copy(hash, fromBeginning(file)); err != nil {
+		return "", errors.Annotate(err, "cannot read the agent binary")
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
 }
 
 // hashOwn fills in the checksum of the controller's own program, once.
@@ -212,12 +237,9 @@ func (s *Store) hashOwn() error {
 	if s.own.SHA256 != "" {
 		return nil
 	}
-	hash := sha256.New()
-	if _, err := io.Copy(hash, s.ownContent()); err != nil {
-		return errors.Annotate(err, "cannot read the agent binary")
-	}
-	s.own.SHA256 = hex.EncodeToString(hash.Sum(nil))
-	return nil
+	var err error
+	s.own.SHA256, err = checksumOf(s.ownFile)
+	return err
 }
 
 // scan reads the directory again, and replaces s.stored.

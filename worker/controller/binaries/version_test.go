@@ -17,7 +17,3 @@ func TestVersionsAreOrderedByTheirNumbers(t *testing.T) {
 		assert.Zero(t, compareVersions(test.lower, test.lower), test)
 	}
 }
-
-func TestTheProgramsVersionIsASemanticVersion(t *testing.T) {
-	assert.Regexp(t, `^\d+\.\d+\.\d+`, Version())
-}

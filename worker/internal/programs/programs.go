@@ -8,8 +8,7 @@
 //
 // Both act on the one link, so only one of them can succeed.
 //
-// A supervisor is never upgraded, so these files must keep their meaning in every release. It also
-// runs before most packages are initialised, so this package imports little.
+// A supervisor is never upgraded, so these files must keep their meaning in every release.
 package programs
 
 import (

@@ -1,4 +1,4 @@
-package commands
+package agentcommands
 
 import (
 	"context"
@@ -6,20 +6,22 @@ import (
 	"path/filepath"
 
 	"github.com/juju/errors"
-	"github.com/juju/worker/v3"
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/internal/privatenet/gateway"
+	"github.com/croftworks/croft/internal/release"
 	"github.com/croftworks/croft/internal/subids"
 	"github.com/croftworks/croft/worker/agent"
 	"github.com/croftworks/croft/worker/scripts"
 	"github.com/croftworks/croft/worker/shell"
+	"github.com/croftworks/croft/worker/supervisor"
 )
 
 // agentCommands holds the flags of the subcommands of croft agent.
 type agentCommands struct {
-	*session
+	Config
+
 	dir    string
 	attach bool
 }
@@ -27,26 +29,26 @@ type agentCommands struct {
 // An agentAction is the work of one subcommand of croft agent.
 type agentAction func(context.Context, agent.MachineConfig) error
 
-// newAgentCommand returns the commands that brokers and user data run on a machine. One more,
-// croft agent supervise, is not here: package supervisor runs it before main has begun.
-func newAgentCommand(s *session) *cobra.Command {
-	c := &agentCommands{session: s}
+// New returns the command "croft agent".
+func New(config Config) *cobra.Command {
+	c := &agentCommands{Config: config}
 
 	start := c.newSubcommand("start", "Start the supervisor in the background, unless it runs", c.start)
 	start.Flags().BoolVar(&c.attach, "attach", false, "log to this command's standard error, and not to agent.log")
 
 	startedByCroft := []*cobra.Command{
+		c.newSubcommand("supervise", "Run the agent, and start it again whenever it ends", c.supervise),
 		c.newSubcommand("mind", "Run the script that standard input describes", c.runScript),
 		c.newSubcommand("probe", "Run one short container, for croft doctor", c.probe),
 		c.newSubcommand("gateway", "Serve the private network that standard input describes", c.serveNetwork),
 		c.newSubcommand("chown", "Give the files that standard input lists their owners", c.chown),
-		{Use: "sftp", Short: "Serve this user's files on standard input and output", Args: exactArgs(0), RunE: c.serveFiles},
+		{Use: "sftp", Short: "Serve this user's files on standard input and output", Args: cobra.NoArgs, RunE: c.serveFiles},
 	}
 	for _, command := range startedByCroft {
 		command.Hidden = true
 	}
 
-	group := newGroup("agent", "Run the agent of the machine that this is",
+	typedByUsers := []*cobra.Command{
 		c.newSubcommand("run", "Run the agent in the foreground", c.runInForeground),
 		c.newSubcommand("install", "Set up the agent that standard input describes, and start it", c.install),
 		start,
@@ -56,7 +58,16 @@ func newAgentCommand(s *session) *cobra.Command {
 
 		c.newSubcommand("uninstall", "Stop the agent and its scripts, destroy its containers and remove its directory",
 			agent.Uninstall),
-	)
+	}
+
+	group := &cobra.Command{
+		Use:     "agent",
+		Short:   "Run the agent of the machine that this is",
+		Example: examplesOf(typedByUsers),
+		Args:    refuseUnknownSubcommand,
+		RunE:    showHelp,
+	}
+	group.AddCommand(typedByUsers...)
 	group.AddCommand(startedByCroft...)
 	group.PersistentFlags().StringVar(&c.dir, "dir", launch.AgentDir, "the agent's directory")
 	return group
@@ -67,11 +78,8 @@ func (c *agentCommands) newSubcommand(name, short string, run agentAction) *cobr
 		Use:     name,
 		Short:   short,
 		Example: "  croft agent " + name + " --dir /var/lib/croft",
-		Args:    exactArgs(0),
+		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			// An agent's root command lacks the hook that sets this for all other commands.
-			c.commandLineParsed = true
-
 			config, err := c.machineConfig()
 			if err != nil {
 				return err
@@ -100,8 +108,8 @@ func (c *agentCommands) machineConfig() (agent.MachineConfig, error) {
 		Dir:        dir,
 		Executable: executable,
 		Providers:  c.Providers,
-		Version:    version,
-		Log:        c.stderr,
+		Version:    release.Version(),
+		Log:        os.Stderr,
 	}, nil
 }
 
@@ -110,11 +118,17 @@ func (c *agentCommands) runInForeground(ctx context.Context, config agent.Machin
 	if err != nil {
 		return err
 	}
-	return waitForWorker(ctx, machineAgent)
+	stopWatchingCtx := context.AfterFunc(ctx, machineAgent.Kill)
+	defer stopWatchingCtx()
+	return machineAgent.Wait()
+}
+
+func (c *agentCommands) supervise(ctx context.Context, config agent.MachineConfig) error {
+	return supervisor.Run(ctx, config.Dir)
 }
 
 func (c *agentCommands) install(ctx context.Context, config agent.MachineConfig) error {
-	return agent.Install(ctx, config, c.stdin)
+	return agent.Install(ctx, config, os.Stdin)
 }
 
 func (c *agentCommands) start(ctx context.Context, config agent.MachineConfig) error {
@@ -133,7 +147,7 @@ func (c *agentCommands) halt(ctx context.Context, config agent.MachineConfig) er
 }
 
 func (c *agentCommands) runScript(_ context.Context, config agent.MachineConfig) error {
-	return scripts.RunScript(scripts.Dir(config.Dir), c.stdin, os.Stdout)
+	return scripts.RunScript(scripts.Dir(config.Dir), os.Stdin, os.Stdout)
 }
 
 func (c *agentCommands) probe(ctx context.Context, config agent.MachineConfig) error {
@@ -141,22 +155,14 @@ func (c *agentCommands) probe(ctx context.Context, config agent.MachineConfig) e
 }
 
 func (c *agentCommands) serveNetwork(context.Context, agent.MachineConfig) error {
-	return gateway.Run(c.stdin)
+	return gateway.Run(os.Stdin)
 }
 
 func (c *agentCommands) chown(context.Context, agent.MachineConfig) error {
-	return subids.RunChown(c.stdin)
+	return subids.RunChown(os.Stdin)
 }
 
 // serveFiles runs as a user who may not enter the agent's directory, and so takes no config.
 func (c *agentCommands) serveFiles(*cobra.Command, []string) error {
-	c.commandLineParsed = true
-	return shell.ServeSFTP(c.stdin, os.Stdout)
-}
-
-// waitForWorker waits until a worker has stopped. It kills the worker when ctx ends.
-func waitForWorker(ctx context.Context, w worker.Worker) error {
-	stopWatchingCtx := context.AfterFunc(ctx, w.Kill)
-	defer stopWatchingCtx()
-	return w.Wait()
+	return shell.ServeSFTP(os.Stdin, os.Stdout)
 }
