@@ -96,7 +96,7 @@ func (a *Agent) WatchSelf() watcher.Notify {
 func (a *Agent) WatchSettings() watcher.Notify {
 	modelUUID := a.model.uuid
 	return a.model.st.db.Watch(
-		topicOf(modelUUID, modelTopic), scopedTopicOf(modelUUID, sweepsTopic, a.id), scopedTopicOf(modelUUID, kitTopic, a.id))
+		topicOf(modelUUID, agentSettingsTopic), scopedTopicOf(modelUUID, sweepsTopic, a.id), scopedTopicOf(modelUUID, kitTopic, a.id))
 }
 
 // WatchContainers watches the machine's containers of every type.

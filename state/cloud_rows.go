@@ -55,7 +55,7 @@ func (t *tx) markCloudChanged(name string) error {
 		return err
 	}
 	for _, modelUUID := range models {
-		t.Notify(topicOf(modelUUID, modelTopic))
+		t.notifySettings(modelUUID)
 	}
 	return nil
 }

@@ -139,7 +139,7 @@ func (t *tx) assignModels() error {
 			continue
 		}
 		t.Notify(controllerTopic(modelListTopic), string(m.modelUUID))
-		t.Notify(topicOf(m.modelUUID, modelTopic))
+		t.notifySettings(m.modelUUID)
 		if err := t.Exec(`UPDATE models SET holder = $2, fence = fence + 1 WHERE uuid = $1`, m.modelUUID, holder); err != nil {
 			return err
 		}

@@ -42,7 +42,7 @@ func (st *State) RevokeCredential(ctx context.Context, name string, models []str
 			if err := t.deleteGrant(name, modelUUID, stackName); err != nil {
 				return err
 			}
-			t.Notify(topicOf(modelUUID, modelTopic))
+			t.notifySettings(modelUUID)
 		}
 		return nil
 	})
@@ -86,7 +86,7 @@ func (t *tx) addGrants(credential string, models []string) error {
 		if err != nil {
 			return err
 		}
-		t.Notify(topicOf(modelUUID, modelTopic))
+		t.notifySettings(modelUUID)
 	}
 	return nil
 }
@@ -123,7 +123,7 @@ func (t *tx) notifyModelsGranted(credential string) error {
 		return err
 	}
 	for _, modelUUID := range models {
-		t.Notify(topicOf(modelUUID, modelTopic))
+		t.notifySettings(modelUUID)
 	}
 	return nil
 }

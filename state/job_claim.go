@@ -3,7 +3,6 @@ package state
 import (
 	"context"
 	"encoding/json"
-	"slices"
 
 	"github.com/juju/errors"
 
@@ -38,66 +37,85 @@ func (st *State) NotificationFor(ctx context.Context, executor job.ExecutorID) (
 // answer is lost, a repeat with the same secret gets the same job.
 //
 // Connected are all the executors that there are. A job that this executor could only refuse is left
-// to any of them that can run it.
+// to any of them that can run it. A check for drift is handed out only if there is nothing else.
 func (st *State) Claim(ctx context.Context, executor job.Executor, secret string, connected ...job.Executor) (*job.Order, error) {
 	if len(secret) < minSecretLength {
 		return nil, refuse(errors.NotValid, "the secret of a job has at least %d bytes", minSecretLength)
 	}
 	return withResult(ctx, st.write, func(t *tx) (*job.Order, error) {
-		candidates, err := t.jobsToOffer(executor, secret, connected)
+		claimed, err := jobColumns.First(t, `FROM jobs WHERE pass_hash = $1 AND executor = $2 AND held AND status = $3`,
+			hashSecretAsText(secret), executor.ID(), job.Running)
 		if err != nil {
 			return nil, err
 		}
-		for i := range candidates {
-			order, err := t.handOut(&candidates[i], executor, secret)
-			if err != nil || order != nil {
+		if claimed != nil && claimed.Applying {
+			// An executor that has begun to apply has its order, so this is an old request that has come late.
+			return nil, nil
+		}
+		if claimed != nil {
+			if order, err := t.handOut(claimed, executor, secret); err != nil || order != nil {
 				return order, err
 			}
 		}
-		return nil, nil
+
+		c := jobClaim{executor: executor, secret: secret, connected: connected}
+		if order, err := t.handOutOldest(c, claimableWork); err != nil || order != nil {
+			return order, err
+		}
+		return t.handOutCheck(c)
 	})
 }
 
-// jobsToOffer returns the job that was already claimed with the secret, if there is one, and then the
-// pending jobs that the executor may take, oldest first. It returns checks for drift only if there is nothing else.
-//
-// An executor that has begun to apply has its order, so a claim with that job's secret is an old
-// request that has come late. It is offered nothing.
-func (t *tx) jobsToOffer(executor job.Executor, secret string, connected []job.Executor) ([]jobRow, error) {
-	candidates, err := t.jobsWhere(`pass_hash = $1 AND executor = $2 AND held AND status = $3`,
-		hashSecretAsText(secret), executor.ID(), job.Running)
-	if err != nil {
-		return nil, err
-	}
-	if len(candidates) > 0 && candidates[0].Applying {
-		return nil, nil
-	}
-	pending, err := t.jobsWhere(`status = $1 AND NOT waiting AND purpose <> $2 ORDER BY id`, job.Pending, job.Check)
-	if err != nil {
-		return nil, err
-	}
-	candidates = append(candidates, jobsFitting(executor, pending, connected)...)
-	if len(candidates) > 0 {
-		return candidates, nil
-	}
-	return t.checksToOffer(executor, connected)
+// A jobClaim is an executor's request for a job.
+type jobClaim struct {
+	executor  job.Executor
+	secret    string
+	connected []job.Executor
 }
 
-// checksToOffer returns the pending checks for drift that an executor may take, unless it has its share of those.
-func (t *tx) checksToOffer(executor job.Executor, connected []job.Executor) ([]jobRow, error) {
+func (c jobClaim) mayTake(j *jobRow) bool {
+	return c.executor.Fits(j.Requirements) && !c.executor.Defers(j.Requirements, c.connected)
+}
+
+// These conditions pick the jobs that wait for an executor. Each is that of a partial index, word for word.
+const (
+	claimableWork   = `status = 'pending' AND NOT waiting AND purpose <> 'check'`
+	claimableChecks = `status = 'pending' AND NOT waiting AND purpose = 'check'`
+)
+
+// claimPageSize is how many pending jobs a claim reads at a time. Usually the first one fits.
+const claimPageSize = 16
+
+// handOutOldest hands out the oldest job that meets a condition and that the executor may take. It
+// returns nil if there is none.
+func (t *tx) handOutOldest(c jobClaim, condition string) (*job.Order, error) {
+	var lastSeen job.ID
+	for {
+		page, err := t.jobsWhere(condition+` AND id > $1 ORDER BY id LIMIT $2`, lastSeen, claimPageSize)
+		if err != nil || len(page) == 0 {
+			return nil, err
+		}
+		for i := range page {
+			j := &page[i]
+			lastSeen = j.ID
+			if !c.mayTake(j) {
+				continue
+			}
+			if order, err := t.handOut(j, c.executor, c.secret); err != nil || order != nil {
+				return order, err
+			}
+		}
+	}
+}
+
+// handOutCheck hands out the oldest check for drift, unless the executor has its share of those.
+func (t *tx) handOutCheck(c jobClaim) (*job.Order, error) {
 	running, err := store.Value[int](t, `SELECT COUNT(*) FROM jobs WHERE executor = $1 AND held AND status = $2 AND purpose = $3`,
-		executor.ID(), job.Running, job.Check)
-	if err != nil || running >= executor.MaxChecks() {
+		c.executor.ID(), job.Running, job.Check)
+	if err != nil || running >= c.executor.MaxChecks() {
 		return nil, err
 	}
-	pending, err := t.jobsWhere(`status = $1 AND NOT waiting AND purpose = $2 ORDER BY id`, job.Pending, job.Check)
-	return jobsFitting(executor, pending, connected), err
-}
-
-func jobsFitting(executor job.Executor, pending []jobRow, connected []job.Executor) []jobRow {
-	return slices.DeleteFunc(pending, func(j jobRow) bool {
-		return !executor.Fits(j.Requirements) || executor.Defers(j.Requirements, connected)
-	})
+	return t.handOutOldest(c, claimableChecks)
 }
 
 // handOut gives a job to an executor, and returns its order. If something that the job needs has gone

@@ -197,7 +197,7 @@ func (t *modelTx) saveModel() error {
 	}
 	t.Config = parsed
 
-	t.notifyModel(modelTopic)
+	t.notifySettings(t.UUID)
 	t.notifyStacks(t.UUID)                 // A pause holds auto-apply.
 	t.Notify(controllerTopic(leasesTopic)) // The config has the time-out of running jobs.
 	return t.Exec(`UPDATE models SET `+modelColumns.Assignment(1)+` WHERE uuid = $1`, modelColumns.Arguments(&t.modelRow)...)

@@ -7,6 +7,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/work"
 	"github.com/croftworks/croft/state/internal/store"
 )
@@ -108,10 +109,26 @@ func (t *modelTx) declareRecipes(pool inventory.Pool) error {
 	}
 
 	// The pool's run policy holds at once for all its machines, outdated ones too. A container has the
-	// policy of its own kind. Agents watch the model, so the notice has them ask for instructions again.
+	// policy of its own kind.
+	if err := t.notifyAgentsOfPool(pool.Name); err != nil {
+		return err
+	}
 	t.notifyModel(modelTopic)
 	return t.Exec(`UPDATE recipes SET terms = $3 WHERE model = $1 AND pool = $2 AND NOT container`,
 		t.UUID, pool.Name, store.JSON(work.RunPolicyOptions.Encode(pool.RunPolicy)))
+}
+
+// notifyAgentsOfPool has the agents of a pool's machines and containers, and no others, ask for their
+// instructions again.
+func (t *modelTx) notifyAgentsOfPool(pool string) error {
+	members, err := store.Values[machine.ID](t, `SELECT id FROM machines WHERE model = $1 AND `+inPool, t.UUID, pool)
+	if err != nil {
+		return err
+	}
+	for _, id := range members {
+		t.Notify(scopedTopicOf(t.UUID, kitTopic, id))
+	}
+	return nil
 }
 
 func (t *modelTx) declareRecipe(pool string, kind *inventory.Kind, isContainer bool) error {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/jobwire"
 	"github.com/croftworks/croft/api/internal/transport"
-	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/core/job"
 )
 
@@ -76,7 +76,7 @@ func (c *Client) receiveNotifications(stream *serveStream, notify func(job.Notif
 		if addresses := message.GetAddresses(); len(addresses) > 0 {
 			c.http.UpdateAddresses(addresses)
 		}
-		notify(wire.DecodeNotification(message))
+		notify(jobwire.DecodeNotification(message))
 	}
 }
 
@@ -86,7 +86,7 @@ func sendOffers(ctx context.Context, stream *serveStream, offer func() job.Offer
 	ticker := time.NewTicker(transport.HeartbeatInterval)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
-		if err := stream.Send(&croftv1.ServeRequest{Offer: wire.EncodeOffer(offer())}); err != nil {
+		if err := stream.Send(&croftv1.ServeRequest{Offer: jobwire.EncodeOffer(offer())}); err != nil {
 			return
 		}
 		select {
@@ -100,7 +100,7 @@ func sendOffers(ctx context.Context, stream *serveStream, offer func() job.Offer
 // Claim takes a job, or returns nil if none fits the offer. The secret becomes the job's, and a
 // repeat with the same secret returns the same job.
 func (c *Client) Claim(ctx context.Context, offer job.Offer, secret string) (*job.Order, error) {
-	request := &croftv1.ClaimRequest{Offer: wire.EncodeOffer(offer), Secret: secret}
+	request := &croftv1.ClaimRequest{Offer: jobwire.EncodeOffer(offer), Secret: secret}
 	response, err := c.executorService.Claim(ctx, request)
 	if err != nil {
 		return nil, classify(err)
@@ -108,12 +108,12 @@ func (c *Client) Claim(ctx context.Context, offer job.Offer, secret string) (*jo
 	if response.GetOrder() == nil {
 		return nil, nil
 	}
-	return wire.DecodeOrder(response.GetOrder(), secret)
+	return jobwire.DecodeOrder(response.GetOrder(), secret)
 }
 
 // BeginApply asks whether a job may change its stack.
 func (c *Client) BeginApply(ctx context.Context, pass job.Pass, intent job.ApplyIntent) error {
-	if _, err := c.deliveryService.BeginApply(asJob(ctx, pass), wire.EncodeApplyIntent(intent)); err != nil {
+	if _, err := c.deliveryService.BeginApply(asJob(ctx, pass), jobwire.EncodeApplyIntent(intent)); err != nil {
 		return classify(err)
 	}
 	return nil
@@ -130,7 +130,7 @@ func (c *Client) IdentityToken(ctx context.Context, pass job.Pass) (string, erro
 
 // Report tells the controller how a job stands, and returns whether the job is to stop.
 func (c *Client) Report(ctx context.Context, pass job.Pass, report job.Report) (job.Stop, error) {
-	response, err := c.deliveryService.Report(asJob(ctx, pass), wire.EncodeJobReport(report))
+	response, err := c.deliveryService.Report(asJob(ctx, pass), jobwire.EncodeJobReport(report))
 	if err != nil {
 		return job.NoStop, classify(err)
 	}

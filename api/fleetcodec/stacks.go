@@ -4,7 +4,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
-	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/api/internal/jobwire"
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/stack"
@@ -13,11 +13,11 @@ import (
 func encodeStack(declared fleet.Stack) *croftv1.StackSpec {
 	return &croftv1.StackSpec{
 		Name:            declared.Name,
-		SharedVariables: wire.EncodeValues(declared.Shared),
+		SharedVariables: jobwire.EncodeValues(declared.Shared),
 		Settings: &croftv1.StackEdit{
 			Template:      declared.Template.String(),
-			Source:        wire.EncodeSource(declared.Source),
-			JsonVariables: wire.EncodeValues(declared.Variables),
+			Source:        jobwire.EncodeSource(declared.Source),
+			JsonVariables: jobwire.EncodeValues(declared.Variables),
 			VarsFrom:      declared.VarsFrom.Texts(),
 			Env:           declared.Env,
 			Credentials:   declared.Credentials,
@@ -45,7 +45,7 @@ func DecodeStack(spec *croftv1.StackSpec, archives map[string][]byte) (fleet.Sta
 }
 
 func decodeStack(spec *croftv1.StackSpec) (stack.Declared, error) {
-	edit, err := wire.DecodeStackEdit(spec.GetSettings())
+	edit, err := jobwire.DecodeStackEdit(spec.GetSettings())
 	if err != nil {
 		return stack.Declared{}, err
 	}
@@ -60,7 +60,7 @@ func decodeStack(spec *croftv1.StackSpec) (stack.Declared, error) {
 	if err != nil {
 		return stack.Declared{}, err
 	}
-	shared, err := wire.DecodeValues(spec.GetSharedVariables())
+	shared, err := jobwire.DecodeValues(spec.GetSharedVariables())
 	if err != nil {
 		return stack.Declared{}, err
 	}

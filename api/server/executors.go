@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/croftworks/croft/api/croftv1"
-	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/api/internal/jobwire"
 	"github.com/croftworks/croft/api/server/internal/apierror"
 	"github.com/croftworks/croft/api/server/internal/auth"
 	"github.com/croftworks/croft/core/job"
@@ -17,7 +17,7 @@ import (
 // callingExecutor combines what an executor says of itself with the name and the tags of its token,
 // which it cannot choose.
 func callingExecutor(ctx context.Context, message *croftv1.Offer) (job.Executor, error) {
-	offer, err := wire.DecodeOffer(message)
+	offer, err := jobwire.DecodeOffer(message)
 	if err != nil {
 		return job.Executor{}, apierror.Invalid(err)
 	}
@@ -39,7 +39,7 @@ func (s executorService) Claim(ctx context.Context, r *croftv1.ClaimRequest) (*c
 		discovery := s.config.Discovery()
 		order.StateAccess.Addresses = discovery.Addresses
 		order.StateAccess.CACert = discovery.CACert
-		return &croftv1.ClaimResponse{Order: wire.EncodeOrder(order)}, nil
+		return &croftv1.ClaimResponse{Order: jobwire.EncodeOrder(order)}, nil
 	}
 
 	// An executor with a sandbox may have passed over a job only because no admin has yet chosen
@@ -56,14 +56,14 @@ func (s executorService) Claim(ctx context.Context, r *croftv1.ClaimRequest) (*c
 func (deliveryService) BeginApply(
 	ctx context.Context, r *croftv1.BeginApplyRequest,
 ) (*croftv1.BeginApplyResponse, error) {
-	if err := auth.Job(ctx).BeginApply(ctx, wire.DecodeApplyIntent(r)); err != nil {
+	if err := auth.Job(ctx).BeginApply(ctx, jobwire.DecodeApplyIntent(r)); err != nil {
 		return nil, err
 	}
 	return &croftv1.BeginApplyResponse{}, nil
 }
 
 func (s deliveryService) Report(ctx context.Context, r *croftv1.ReportRequest) (*croftv1.ReportResponse, error) {
-	report, err := wire.DecodeJobReport(r)
+	report, err := jobwire.DecodeJobReport(r)
 	if err != nil {
 		return nil, apierror.Invalid(err)
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/jobwire"
 	"github.com/croftworks/croft/api/internal/transport"
-	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/api/server/internal/bidi"
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/job"
@@ -112,7 +112,7 @@ func (e *executorSession) notify(ctx context.Context) error {
 		return errors.Trace(err)
 	}
 	e.sentAddresses = e.failoverAddresses()
-	response := wire.EncodeNotification(notification)
+	response := jobwire.EncodeNotification(notification)
 	response.Addresses = e.sentAddresses
 	return errors.Trace(e.stream.Send(response))
 }

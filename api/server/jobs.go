@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/jobwire"
 	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/api/server/internal/auth"
 	"github.com/croftworks/croft/core/job"
@@ -48,7 +49,7 @@ func (s jobService) GetJob(ctx context.Context, r *croftv1.GetJobRequest) (*crof
 	encoded := s.encodeJob(found)
 	encoded.Diff = &plan.Diff
 	encoded.PlanText = wire.Optional(plan.Text)
-	encoded.SettingChanges = wire.Each(settingChanges, wire.EncodeSettingChange)
+	encoded.SettingChanges = wire.Each(settingChanges, jobwire.EncodeSettingChange)
 	return &croftv1.GetJobResponse{Job: encoded}, nil
 }
 
@@ -94,7 +95,7 @@ func (s jobService) WatchJob(
 			return nil
 		}
 		lastSent = encoded
-		response := &croftv1.WatchJobResponse{Job: encoded, Lines: wire.Each(lines, wire.EncodeJobLogLine)}
+		response := &croftv1.WatchJobResponse{Job: encoded, Lines: wire.Each(lines, jobwire.EncodeJobLogLine)}
 		return errors.Trace(stream.Send(response))
 	}
 
@@ -181,13 +182,13 @@ func encodeExecutor(executor job.Executor) *croftv1.Executor {
 		Id:    string(executor.ID()),
 		Name:  executor.Name,
 		Tags:  executor.Tags,
-		Offer: wire.EncodeOffer(executor.Offer),
+		Offer: jobwire.EncodeOffer(executor.Offer),
 	}
 }
 
 // encodeJob converts a job's record, with a message that says what the job is waiting for.
 func (s jobService) encodeJob(j job.Job) *croftv1.Job {
-	encoded := wire.EncodeJob(j)
+	encoded := jobwire.EncodeJob(j)
 	encoded.Message = s.explainWait(j)
 	return encoded
 }

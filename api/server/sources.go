@@ -6,7 +6,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
-	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/api/internal/jobwire"
 	"github.com/croftworks/croft/api/server/internal/apierror"
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/stack"
@@ -19,7 +19,7 @@ import (
 
 // decodeStackEdit converts an edit, and reads the source that it may have.
 func (s *Server) decodeStackEdit(message *croftv1.StackEdit) (stack.Edit, error) {
-	edit, err := wire.DecodeStackEdit(message)
+	edit, err := jobwire.DecodeStackEdit(message)
 	if err != nil {
 		return stack.Edit{}, apierror.Invalid(err)
 	}

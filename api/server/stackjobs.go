@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/croftworks/croft/api/croftv1"
-	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/api/internal/jobwire"
 	"github.com/croftworks/croft/api/server/internal/auth"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/state"
@@ -49,7 +49,7 @@ func (s stackService) queueJob(ctx context.Context, kind job.Kind, r planningReq
 	}
 	return named.Queue(ctx, requestID(r), state.NewJob{
 		Kind:    kind,
-		Options: wire.DecodePlanOptions(r.GetOptions()),
+		Options: jobwire.DecodePlanOptions(r.GetOptions()),
 		Edit:    edit,
 		By:      auth.Token(ctx).Name,
 	})

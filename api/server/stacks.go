@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/jobwire"
 	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/api/server/internal/auth"
 	"github.com/croftworks/croft/core/job"
@@ -54,7 +55,7 @@ func (s stackService) ListStacks(
 	if err != nil {
 		return nil, err
 	}
-	return &croftv1.ListStacksResponse{Stacks: wire.Each(stacks, wire.EncodeStack)}, nil
+	return &croftv1.ListStacksResponse{Stacks: wire.Each(stacks, jobwire.EncodeStack)}, nil
 }
 
 func (s stackService) GetStack(ctx context.Context, r *croftv1.GetStackRequest) (*croftv1.GetStackResponse, error) {
@@ -66,7 +67,7 @@ func (s stackService) GetStack(ctx context.Context, r *croftv1.GetStackRequest) 
 	if err != nil {
 		return nil, err
 	}
-	return wire.EncodeStackDetail(detail), nil
+	return jobwire.EncodeStackDetail(detail), nil
 }
 
 func (s stackService) GetStackOutputs(
@@ -95,7 +96,7 @@ func (s stackService) GetStackOutputs(
 			return nil, err
 		}
 	}
-	return &croftv1.GetStackOutputsResponse{Outputs: wire.EncodeOutputs(outputs)}, nil
+	return &croftv1.GetStackOutputsResponse{Outputs: jobwire.EncodeOutputs(outputs)}, nil
 }
 
 func (s stackService) RemoveStack(

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/jobwire"
 	"github.com/croftworks/croft/api/internal/wire"
 )
 
@@ -22,7 +23,7 @@ func (s stackService) ListStates(
 	}
 	response := &croftv1.ListStatesResponse{}
 	for _, version := range versions {
-		response.Versions = append(response.Versions, wire.EncodeStateVersion(version, currentNumber))
+		response.Versions = append(response.Versions, jobwire.EncodeStateVersion(version, currentNumber))
 	}
 	return response, nil
 }
@@ -52,7 +53,7 @@ func (s stackService) PushState(ctx context.Context, r *croftv1.PushStateRequest
 	if err != nil {
 		return nil, err
 	}
-	return &croftv1.PushStateResponse{Version: wire.EncodeStateVersion(current, current.Number)}, nil
+	return &croftv1.PushStateResponse{Version: jobwire.EncodeStateVersion(current, current.Number)}, nil
 }
 
 func (s stackService) RollbackState(
@@ -68,8 +69,8 @@ func (s stackService) RollbackState(
 	}
 	current := rollback.Version
 	return &croftv1.RollbackStateResponse{
-		Version:         wire.EncodeStateVersion(current, current.Number),
-		Forgotten:       wire.Each(rollback.Forgotten, wire.EncodeResource),
+		Version:         jobwire.EncodeStateVersion(current, current.Number),
+		Forgotten:       wire.Each(rollback.Forgotten, jobwire.EncodeResource),
 		PreviousVersion: int32(rollback.Previous),
 	}, nil
 }

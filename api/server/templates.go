@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/jobwire"
 	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/api/server/internal/apierror"
 	"github.com/croftworks/croft/api/server/internal/auth"
@@ -32,7 +33,7 @@ func (s stackService) PushTemplate(
 		Source: template.Source{
 			Archive: r.GetArchive(),
 			Workdir: cmp.Or(r.GetWorkdir(), "."),
-			Engine:  wire.DecodeEngine(r.GetEngine()),
+			Engine:  jobwire.DecodeEngine(r.GetEngine()),
 		},
 	})
 	if err != nil {
@@ -48,7 +49,7 @@ func (s stackService) ListTemplates(
 	if err != nil {
 		return nil, err
 	}
-	return &croftv1.ListTemplatesResponse{Templates: wire.Each(templates, wire.EncodeTemplate)}, nil
+	return &croftv1.ListTemplatesResponse{Templates: wire.Each(templates, jobwire.EncodeTemplate)}, nil
 }
 
 func (s stackService) GetTemplate(
@@ -63,7 +64,7 @@ func (s stackService) GetTemplate(
 		return nil, err
 	}
 	return &croftv1.GetTemplateResponse{
-		Template: wire.EncodeTemplate(found),
+		Template: jobwire.EncodeTemplate(found),
 		Versions: wire.Each(versions, func(version int) int32 { return int32(version) }),
 	}, nil
 }

@@ -1,13 +1,13 @@
 package text
 
 import (
-	"slices"
 	"strings"
 )
 
 // Masking works in three steps, each with a file of its own:
 //
 //  1. Each secret is turned into needles: the fixed strings to search for (maskneedles.go).
+//     An index lets one pass over a text find them all (maskindex.go).
 //  2. The text is turned into views, in each of which one family of encodings is undone
 //     (maskviews.go). There are too many ways to escape a secret for each to have a needle.
 //  3. Where a view has a needle, the bytes of the text that gave that part of the view are marked,
@@ -25,16 +25,16 @@ const minSecretBytes = 4
 // Every Masker, even the zero value, also hides the password of any URL.
 type Masker struct {
 	// literal has the needles for the text as it is.
-	literal []needle
+	literal needleIndex
 
 	// unwrapped has the needles in base64 and hexadecimal, for the text without its line breaks.
-	unwrapped []needle
+	unwrapped needleIndex
 
 	// unquoted has the needles for the text without its quotes and escapes.
-	unquoted []needle
+	unquoted needleIndex
 
 	// percentDecoded has the needles for the text without its percent-encoding.
-	percentDecoded []needle
+	percentDecoded needleIndex
 }
 
 // Mask hides each of the secrets in s, as a Masker does.
@@ -44,27 +44,27 @@ func Mask(s string, secrets ...string) string {
 
 // NewMasker returns a masker for the secrets. It ignores a secret of fewer than four bytes.
 func NewMasker(secrets ...string) Masker {
-	var m Masker
+	var literal, unwrapped, unquoted, percentDecoded []needle
 	for _, secret := range secrets {
 		if len(secret) < minSecretBytes {
 			continue
 		}
-		m.literal = append(m.literal, literalNeedles(secret)...)
+		literal = append(literal, literalNeedles(secret)...)
 
 		trimmed := trimSecret(secret)
-		m.unwrapped = append(m.unwrapped, hexNeedles(trimmed)...)
-		m.unwrapped = append(m.unwrapped, base64Needles(trimmed)...)
-		m.unquoted = append(m.unquoted, unquotedNeedles(trimmed)...)
+		unwrapped = append(unwrapped, hexNeedles(trimmed)...)
+		unwrapped = append(unwrapped, base64Needles(trimmed)...)
+		unquoted = append(unquoted, unquotedNeedles(trimmed)...)
 		for _, line := range trimmedLines(secret) {
-			m.unquoted = append(m.unquoted, unquotedNeedles(line)...)
+			unquoted = append(unquoted, unquotedNeedles(line)...)
 		}
-		m.percentDecoded = append(m.percentDecoded, percentDecodedNeedle(trimmed))
+		percentDecoded = append(percentDecoded, percentDecodedNeedle(trimmed))
 	}
 	return Masker{
-		literal:        withoutRepeats(m.literal),
-		unwrapped:      withoutRepeats(m.unwrapped),
-		unquoted:       withoutRepeats(m.unquoted),
-		percentDecoded: withoutRepeats(m.percentDecoded),
+		literal:        newNeedleIndex(literal),
+		unwrapped:      newNeedleIndex(unwrapped),
+		unquoted:       newNeedleIndex(unquoted),
+		percentDecoded: newNeedleIndex(percentDecoded),
 	}
 }
 
@@ -76,12 +76,6 @@ func trimSecret(secret string) string {
 		return secret
 	}
 	return trimmed
-}
-
-// withoutRepeats saves searches: most forms of a secret that has only letters and digits are equal.
-func withoutRepeats(needles []needle) []needle {
-	slices.SortFunc(needles, func(a, b needle) int { return strings.Compare(a.text, b.text) })
-	return slices.Compact(needles)
 }
 
 // Mask returns s with its secrets hidden.
@@ -132,7 +126,7 @@ func (m Masker) MaskPiece(carry, piece string) (masked, nextCarry string) {
 }
 
 func (m Masker) hasSecrets() bool {
-	return len(m.literal) > 0
+	return !m.literal.isEmpty()
 }
 
 // findSecrets returns a redaction of s that hides every whole secret. It skips each search that

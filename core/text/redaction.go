@@ -33,19 +33,9 @@ func (r *redaction) hide(part span) {
 }
 
 // hideMatches hides each place at which a view of the text has one of the needles.
-func (r *redaction) hideMatches(v view, needles []needle) {
-	for _, n := range needles {
-		searchFrom := 0
-		for {
-			offset := strings.Index(v.text[searchFrom:], n.text)
-			if offset < 0 {
-				break
-			}
-			start := searchFrom + offset
-			match := span{start: start, end: start + len(n.text)}
-			r.hide(v.origin(n.withLeakingNeighbours(v.text, match)))
-			searchFrom = match.end
-		}
+func (r *redaction) hideMatches(v view, needles needleIndex) {
+	for n, match := range needles.matches(v.text) {
+		r.hide(v.origin(n.withLeakingNeighbours(v.text, match)))
 	}
 }
 
@@ -66,18 +56,15 @@ func (n needle) withLeakingNeighbours(text string, match span) span {
 //
 // The result is the offset in the text at which the earliest such beginning starts, hidden or not.
 // It is the length of the text if there is none.
-func (r *redaction) hideUnfinishedMatches(v view, needles []needle) int {
+func (r *redaction) hideUnfinishedMatches(v view, needles needleIndex) int {
 	earliest := len(r.text)
-	for _, n := range needles {
-		length := n.unfinishedMatchLength(v.text)
-		if length == 0 {
-			continue
-		}
-		beginning := v.origin(span{start: len(v.text) - length, end: len(v.text)})
-		if length >= n.minHiddenPrefix {
-			r.hide(beginning)
-		}
+	for n, match := range needles.unfinishedMatches(v.text) {
+		beginning := v.origin(match)
 		earliest = min(earliest, beginning.start)
+		if match.end-match.start >= n.minHiddenPrefix {
+			r.hide(beginning)
+			break // All later ones lie inside this one.
+		}
 	}
 	return earliest
 }
@@ -85,7 +72,7 @@ func (r *redaction) hideUnfinishedMatches(v view, needles []needle) int {
 // hideUnfinishedEscapedMatches is hideUnfinishedMatches for a family of escapes, which the function
 // decode undoes. A piece can end in the middle of an escape. The argument cutEscape is that part of
 // an escape, or "". It cannot be decoded yet, so it is always carried to the next piece.
-func (r *redaction) hideUnfinishedEscapedMatches(decode func(string) view, cutEscape string, needles []needle) int {
+func (r *redaction) hideUnfinishedEscapedMatches(decode func(string) view, cutEscape string, needles needleIndex) int {
 	cutStart := len(r.text) - len(cutEscape)
 	decoded := decode(r.text[:cutStart])
 	earliest := r.hideUnfinishedMatches(decoded, needles)
@@ -99,20 +86,6 @@ func (r *redaction) hideUnfinishedEscapedMatches(decode func(string) view, cutEs
 		r.hide(span{start: lastByte.start, end: len(r.text)})
 	}
 	return earliest
-}
-
-// unfinishedMatchLength returns the length of the longest beginning of the needle, short of all of
-// it, with which a text ends. It returns 0 if there is none.
-func (n needle) unfinishedMatchLength(text string) int {
-	for length := min(len(text), len(n.text)-1); length > 0; length-- {
-		end := text[len(text)-length:]
-
-		// Comparing the first bytes saves a call for nearly every length.
-		if end[0] == n.text[0] && strings.HasPrefix(n.text, end) {
-			return length
-		}
-	}
-	return 0
 }
 
 // render returns the text from an offset on, with each run of hidden bytes replaced.

@@ -199,6 +199,8 @@ ALTER TABLE jobs ADD COLUMN commit_id TEXT NOT NULL DEFAULT '';
 ALTER TABLE jobs ADD COLUMN approved_by TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE jobs ADD COLUMN discarded_by TEXT NOT NULL DEFAULT '';
 CREATE INDEX jobs_waiting ON jobs (model) WHERE waiting;
+CREATE INDEX jobs_to_claim ON jobs (status, id) WHERE status = 'pending' AND NOT waiting AND purpose <> 'check';
+CREATE INDEX checks_to_claim ON jobs (status, id) WHERE status = 'pending' AND NOT waiting AND purpose = 'check';
 
 -- A version of a stack's own source. The stacks of one model share an archive that has the same content.
 ALTER TABLE templates ADD COLUMN archive BIGINT NOT NULL DEFAULT 0;

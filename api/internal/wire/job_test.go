@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/croftworks/croft/api/croftv1"
-	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/api/internal/jobwire"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
@@ -16,26 +16,26 @@ import (
 
 func TestWhatAnExecutorAndItsControllerExchangeSurvivesTheWire(t *testing.T) {
 	offer := filled[job.Offer](t)
-	decodedOffer, err := wire.DecodeOffer(overTheWire(t, wire.EncodeOffer(offer)))
+	decodedOffer, err := jobwire.DecodeOffer(overTheWire(t, jobwire.EncodeOffer(offer)))
 	require.NoError(t, err)
 	assert.Equal(t, offer, decodedOffer)
 
 	order := filled[*job.Order](t)
-	decodedOrder, err := wire.DecodeOrder(overTheWire(t, wire.EncodeOrder(order)), order.Secret)
+	decodedOrder, err := jobwire.DecodeOrder(overTheWire(t, jobwire.EncodeOrder(order)), order.Secret)
 	require.NoError(t, err)
 	assert.Equal(t, order, decodedOrder)
 
 	report := filled[job.Report](t)
 	report.Result.Module.Absent = false // Only the controller makes such a module.
-	decodedReport, err := wire.DecodeJobReport(overTheWire(t, wire.EncodeJobReport(report)))
+	decodedReport, err := jobwire.DecodeJobReport(overTheWire(t, jobwire.EncodeJobReport(report)))
 	require.NoError(t, err)
 	assert.Equal(t, report, decodedReport)
 
 	intent := filled[job.ApplyIntent](t)
-	assert.Equal(t, intent, wire.DecodeApplyIntent(overTheWire(t, wire.EncodeApplyIntent(intent))))
+	assert.Equal(t, intent, jobwire.DecodeApplyIntent(overTheWire(t, jobwire.EncodeApplyIntent(intent))))
 
 	notification := job.Notification{Stops: map[job.ID]job.Stop{1: job.Interrupt, 2: job.Kill}}
-	assert.Equal(t, notification, wire.DecodeNotification(overTheWire(t, wire.EncodeNotification(notification))))
+	assert.Equal(t, notification, jobwire.DecodeNotification(overTheWire(t, jobwire.EncodeNotification(notification))))
 }
 
 func TestAMalformedOfferIsRefused(t *testing.T) {
@@ -45,14 +45,14 @@ func TestAMalformedOfferIsRefused(t *testing.T) {
 		{Run: "run"},
 		{Place: "place", Run: "run", Jobs: []string{"first"}},
 	} {
-		_, err := wire.DecodeOffer(offer)
+		_, err := jobwire.DecodeOffer(offer)
 		assert.Error(t, err, offer)
 	}
 }
 
 func TestAValueThatIsNotJSONIsRefusedWithoutBeingQuoted(t *testing.T) {
 	reportOf := func(module *croftv1.Module) error {
-		_, err := wire.DecodeJobReport(&croftv1.ReportRequest{Result: &croftv1.JobResult{Module: module}})
+		_, err := jobwire.DecodeJobReport(&croftv1.ReportRequest{Result: &croftv1.JobResult{Module: module}})
 		return err
 	}
 	err := reportOf(&croftv1.Module{SecretPresets: map[string]string{"key": "hunter2"}})
@@ -62,7 +62,7 @@ func TestAValueThatIsNotJSONIsRefusedWithoutBeingQuoted(t *testing.T) {
 	assert.ErrorContains(t, err, `bad default for variable "key"`)
 	assert.NotContains(t, err.Error(), "hunter2")
 
-	_, err = wire.DecodeStackEdit(&croftv1.StackEdit{JsonVariables: map[string]string{"key": "hunter2"}})
+	_, err = jobwire.DecodeStackEdit(&croftv1.StackEdit{JsonVariables: map[string]string{"key": "hunter2"}})
 	assert.EqualError(t, err, `the value of variable "key" is not JSON`)
 }
 
@@ -80,7 +80,7 @@ func TestUsersSeeNoSensitiveDefault(t *testing.T) {
 		{Name: "url", Type: "any", Sensitive: true},
 		{Name: "required", Type: "number", Required: true},
 	}
-	assert.Equal(t, want, wire.EncodeTemplate(withDefaults).GetParameters())
+	assert.Equal(t, want, jobwire.EncodeTemplate(withDefaults).GetParameters())
 }
 
 func TestUsersSeeNoSensitiveValueOfAStack(t *testing.T) {
@@ -89,7 +89,7 @@ func TestUsersSeeNoSensitiveValueOfAStack(t *testing.T) {
 	detail.Variables = template.Values{"plain": json.RawMessage(`1`), "key": json.RawMessage(`"hunter2"`)}
 	detail.Env = map[string]string{"TOKEN": "hunter2", "REGION": "north"}
 
-	encoded := wire.EncodeStackDetail(detail)
+	encoded := jobwire.EncodeStackDetail(detail)
 	want := []*croftv1.NamedValue{{Name: "plain", Json: "1"}, {Name: "key", Sensitive: true}}
 	assert.Equal(t, want, encoded.GetVariables())
 	assert.Equal(t, []string{"REGION", "TOKEN"}, encoded.GetStack().GetEnv())

@@ -1,9 +1,10 @@
-package wire
+package jobwire
 
 import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/template"
@@ -18,14 +19,14 @@ func EncodeOffer(offer job.Offer) *croftv1.Offer {
 		Host:         offer.Host,
 		Version:      offer.Version,
 		Kinds:        text.Strings(offer.Kinds),
-		Engines:      Each(offer.Engines, encodeEngine),
+		Engines:      wire.Each(offer.Engines, encodeEngine),
 		Downloads:    offer.Downloads,
 		Sandbox:      offer.Sandbox,
 		SandboxError: offer.SandboxError,
 		Workspaces:   offer.Workspaces,
 		Concurrency:  int32(offer.Concurrency),
 		Draining:     offer.Draining,
-		Jobs:         Each(offer.Jobs, job.ID.String),
+		Jobs:         wire.Each(offer.Jobs, job.ID.String),
 	}
 }
 
@@ -35,7 +36,7 @@ func DecodeOffer(message *croftv1.Offer) (job.Offer, error) {
 	if message.GetPlace() == "" || message.GetRun() == "" {
 		return job.Offer{}, errors.New("an offer needs a place and a run")
 	}
-	jobs, err := TryEach(message.GetJobs(), job.ParseID)
+	jobs, err := wire.TryEach(message.GetJobs(), job.ParseID)
 	if err != nil {
 		return job.Offer{}, err
 	}
@@ -45,7 +46,7 @@ func DecodeOffer(message *croftv1.Offer) (job.Offer, error) {
 		Host:         text.Line(message.GetHost()),
 		Version:      text.Line(message.GetVersion()),
 		Kinds:        text.As[job.Kind](message.GetKinds()),
-		Engines:      Each(message.GetEngines(), DecodeEngine),
+		Engines:      wire.Each(message.GetEngines(), DecodeEngine),
 		Downloads:    message.GetDownloads(),
 		Sandbox:      message.GetSandbox(),
 		SandboxError: text.Line(message.GetSandboxError()),

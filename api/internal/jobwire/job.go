@@ -1,7 +1,8 @@
-package wire
+package jobwire
 
 import (
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/template"
 )
@@ -24,12 +25,12 @@ func EncodeJob(j job.Job) *croftv1.Job {
 		ExecutorTags: j.Tags,
 		Engine:       encodeEngine(j.Engine),
 		Executor:     string(j.Executor),
-		Created:      EncodeTime(j.Created),
-		Started:      EncodeTime(j.Started),
-		Ended:        EncodeTime(j.Ended),
-		Purpose:      Optional(string(j.Purpose)),
-		Behind:       Optional(j.Behind.String()),
-		Commit:       Optional(j.Commit),
+		Created:      wire.EncodeTime(j.Created),
+		Started:      wire.EncodeTime(j.Started),
+		Ended:        wire.EncodeTime(j.Ended),
+		Purpose:      wire.Optional(string(j.Purpose)),
+		Behind:       wire.Optional(j.Behind.String()),
+		Commit:       wire.Optional(j.Commit),
 		Review:       encodeReview(j.Review),
 		ReadByPools:  j.ReadByPools,
 	}
@@ -51,7 +52,7 @@ func encodeReview(review job.Review) *croftv1.Review {
 // EncodeJobLogLine converts a line of a job's log.
 func EncodeJobLogLine(line job.Line) *croftv1.LogLine {
 	return &croftv1.LogLine{
-		Time:   EncodeTime(line.Time),
+		Time:   wire.EncodeTime(line.Time),
 		Level:  string(line.Level),
 		Source: string(line.Source),
 		Text:   line.Text,
@@ -60,7 +61,7 @@ func EncodeJobLogLine(line job.Line) *croftv1.LogLine {
 
 func decodeJobLogLine(message *croftv1.LogLine) job.Line {
 	return job.Line{
-		Time:   DecodeTime(message.GetTime()),
+		Time:   wire.DecodeTime(message.GetTime()),
 		Level:  job.Level(message.GetLevel()),
 		Source: job.Source(message.GetSource()),
 		Text:   message.GetText(),
@@ -82,7 +83,7 @@ func encodePlanOptions(options job.Options) *croftv1.PlanOptions {
 		RefreshOnly: options.RefreshOnly,
 		Targets:     options.Targets,
 		Replace:     options.Replace,
-		SkipRefresh: Optional(options.SkipRefresh),
+		SkipRefresh: wire.Optional(options.SkipRefresh),
 	}
 }
 

@@ -1,4 +1,4 @@
-package wire
+package jobwire
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/stack"
@@ -25,12 +26,12 @@ func EncodeTemplate(t template.Template) *croftv1.Template {
 		Engine:          encodeEngine(t.Engine),
 		Machines:        t.Machines,
 		Backend:         t.Backend,
-		Created:         EncodeTime(t.Created),
+		Created:         wire.EncodeTime(t.Created),
 		CreatedBy:       t.CreatedBy,
 		RequiredVersion: string(t.RequiredVersion),
 		UsesWorkspace:   t.UsesWorkspace,
-		Commit:          Optional(t.Commit),
-		Parameters:      Each(t.Parameters, encodeParameter),
+		Commit:          wire.Optional(t.Commit),
+		Parameters:      wire.Each(t.Parameters, encodeParameter),
 	}
 }
 
@@ -155,10 +156,10 @@ func EncodeStack(s stack.Stack) *croftv1.Stack {
 		Env:           slices.Sorted(maps.Keys(s.Env)),
 		Credentials:   s.Credentials,
 		ExecutorTags:  s.Tags,
-		Created:       EncodeTime(s.Created),
+		Created:       wire.EncodeTime(s.Created),
 		Workspace:     s.Workspace,
 		Sandbox:       string(s.Sandbox),
-		Unrecorded:    Each(s.Unrecorded, encodeUnrecorded),
+		Unrecorded:    wire.Each(s.Unrecorded, encodeUnrecorded),
 		Outdated:      s.Outdated,
 		Drifted:       s.Drifted,
 		Message:       s.Message,
@@ -169,13 +170,13 @@ func EncodeStack(s stack.Stack) *croftv1.Stack {
 		Protect:       s.Policy.Protect,
 		AutoApply:     s.Policy.AutoApply,
 		OpenPlans:     s.Policy.OpenPlans,
-		Identity:      Optional(string(s.Policy.Identity)),
+		Identity:      wire.Optional(string(s.Policy.Identity)),
 		CheckEvery:    s.Policy.Texts()["check-every"],
 
 		Execution:          s.Policy.Execution.String(),
 		ShareSensitiveWith: s.Policy.ShareSensitiveWith.Names(),
-		LockedBy:           Optional(s.Lock.By),
-		LockedSince:        EncodeTime(s.Lock.Since),
+		LockedBy:           wire.Optional(s.Lock.By),
+		LockedSince:        wire.EncodeTime(s.Lock.Since),
 		WorkspaceTags:      s.Labels,
 		LacksCode:          s.LacksCode,
 	}
@@ -221,7 +222,7 @@ func EncodeStackDetail(detail stack.Detail) *croftv1.GetStackResponse {
 		Variables:        variables,
 		MissingVariables: detail.Missing,
 		Machines:         machinesByKey,
-		Resources:        Each(detail.Resources, EncodeResource),
+		Resources:        wire.Each(detail.Resources, EncodeResource),
 		UsesWorkspace:    detail.Version.UsesWorkspace,
 		Version:          EncodeTemplate(detail.Version),
 	}
@@ -251,7 +252,7 @@ func EncodeStateVersion(version stack.Version, currentNumber int) *croftv1.State
 		Job:       version.Job.String(),
 		Current:   version.Number == currentNumber,
 		Side:      version.Side,
-		Created:   EncodeTime(version.Created),
+		Created:   wire.EncodeTime(version.Created),
 	}
 }
 

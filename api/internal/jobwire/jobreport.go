@@ -1,4 +1,4 @@
-package wire
+package jobwire
 
 import (
 	"encoding/json"
@@ -6,6 +6,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/api/internal/wire"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/template"
 )
@@ -14,10 +15,10 @@ import (
 func EncodeJobReport(report job.Report) *croftv1.ReportRequest {
 	request := &croftv1.ReportRequest{
 		From:    int32(report.From),
-		Lines:   Each(report.Lines, EncodeJobLogLine),
+		Lines:   wire.Each(report.Lines, EncodeJobLogLine),
 		Percent: int32(report.Percent),
 		State:   report.State,
-		Journal: Each(report.Journal, encodeJournalEntry),
+		Journal: wire.Each(report.Journal, encodeJournalEntry),
 	}
 	if report.Result != nil {
 		request.Result = encodeJobResult(report.Result)
@@ -29,10 +30,10 @@ func EncodeJobReport(report job.Report) *croftv1.ReportRequest {
 func DecodeJobReport(request *croftv1.ReportRequest) (job.Report, error) {
 	report := job.Report{
 		From:    int(request.GetFrom()),
-		Lines:   Each(request.GetLines(), decodeJobLogLine),
+		Lines:   wire.Each(request.GetLines(), decodeJobLogLine),
 		Percent: int(request.GetPercent()),
 		State:   request.GetState(),
-		Journal: Each(request.GetJournal(), decodeJournalEntry),
+		Journal: wire.Each(request.GetJournal(), decodeJournalEntry),
 	}
 	// Only a job's last report has a result.
 	if request.GetResult() == nil {
@@ -100,7 +101,7 @@ func decodeJobResult(message *croftv1.JobResult) (*job.Result, error) {
 // encodeModule converts what an import has found in a template, with its secret values.
 func encodeModule(module *template.Module) *croftv1.Module {
 	return &croftv1.Module{
-		Variables:       Each(module.Parameters, encodeVariable),
+		Variables:       wire.Each(module.Parameters, encodeVariable),
 		Preset:          module.Preset,
 		Machines:        module.Machines,
 		Backend:         module.Backend,
@@ -118,7 +119,7 @@ func decodeModule(message *croftv1.Module) (*template.Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	parameters, err := TryEach(message.GetVariables(), decodeVariable)
+	parameters, err := wire.TryEach(message.GetVariables(), decodeVariable)
 	if err != nil {
 		return nil, err
 	}
