@@ -2,6 +2,8 @@ package state_test
 
 import (
 	"crypto/rand"
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -85,4 +87,38 @@ func TestAnExecutorWithABrokenSandboxLeavesAJobToOneThatCanRunIt(t *testing.T) {
 	order, err = f.st.Claim(t.Context(), broken, rand.Text(), connected...)
 	require.NoError(t, err)
 	assert.Equal(t, queued, order.Job)
+}
+
+func TestAClaimLooksPastAnyNumberOfJobsThatDoNotFit(t *testing.T) {
+	f := newStackFixture(t, template.Module{})
+	for i := range 40 {
+		other := f.model.Stack(fmt.Sprint("other", i))
+		require.NoError(t, other.Add(t.Context(), "", stack.Edit{Set: stack.Settings{Template: templateRef, Workspace: "prod"}}))
+		_, err := other.Queue(t.Context(), "", state.NewJob{Kind: job.Plan})
+		require.NoError(t, err)
+	}
+	fitting := f.queue(job.Plan)
+
+	assert.Equal(t, fitting, f.claim().Job)
+	assert.Nil(t, f.claim())
+}
+
+func TestAClaimReadsPendingJobsInTheOrderOfAnIndex(t *testing.T) {
+	if postgres != nil {
+		t.Skip("PostgreSQL's plans depend on the rows that it has")
+	}
+	f := newStackFixture(t, template.Module{})
+	require.Nil(t, f.claim())
+
+	db := openRawDatabase(t, f.location)
+	var steps []string
+	for _, statement := range f.st.Statements() {
+		if strings.Contains(statement, "status = 'pending' AND NOT waiting") {
+			steps = append(steps, queryPlan(t, db, statement)...)
+		}
+	}
+	assert.ElementsMatch(t, []string{
+		"SEARCH jobs USING INDEX jobs_to_claim (status=? AND id>?)",
+		"SEARCH jobs USING INDEX checks_to_claim (status=? AND id>?)",
+	}, steps)
 }

@@ -78,7 +78,7 @@ func (a *Agent) AppendLog(ctx context.Context, lines []work.Line) error {
 		bySource[line.Source] = append(bySource[line.Source], line)
 	}
 
-	return a.write(ctx, func(t *modelTx, m *machineRow) error {
+	appendAll := func(t *modelTx, m *machineRow) error {
 		for _, source := range work.AgentSources() {
 			if len(bySource[source]) == 0 {
 				continue
@@ -89,7 +89,8 @@ func (a *Agent) AppendLog(ctx context.Context, lines []work.Line) error {
 		}
 		t.Notify(scopedTopicOf(t.UUID, machineLogTopic, m.ID))
 		return nil
-	})
+	}
+	return a.model.st.db.InBackground(ctx, func() error { return a.write(ctx, appendAll) })
 }
 
 // recordConsole adds the lines of a machine's console to its log. Those have not passed its agent, so they are

@@ -25,10 +25,12 @@ import (
 const maxJoiningAgents = 200
 
 // simulatedAgents each have the real connection to a controller, with its heartbeats and reconnects.
-// All that they do is report that they have started.
+// All that they do is report that they have started, and read their instructions.
 type simulatedAgents struct {
 	cancel  context.CancelFunc
 	running sync.WaitGroup
+
+	connections []*agentclient.Connection
 
 	// started counts the agents that the controller has recorded as started, and markedDown the
 	// times that it has marked any of them as down.
@@ -111,11 +113,22 @@ func (a *simulatedAgents) launch(ctx context.Context, identity launch.Agent) err
 	if err != nil {
 		return err
 	}
+	a.connections = append(a.connections, conn)
+	a.running.Go(func() { followSettings(ctx, conn) })
 	a.running.Go(func() {
 		defer func() { _ = worker.Stop(conn) }()
 		a.keepStarted(ctx, conn)
 	})
 	return nil
+}
+
+// followSettings reads the agent's instructions again at each change of its settings, as a real agent does.
+func followSettings(ctx context.Context, conn *agentclient.Connection) {
+	changes := conn.WatchSettings()
+	context.AfterFunc(ctx, changes.Kill)
+	for range changes.Changes() {
+		_, _ = conn.Self(ctx)
+	}
 }
 
 // keepStarted reports the agent as started whenever its record says otherwise.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -10,7 +11,9 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/config"
+	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/internal/lockfile"
 )
 
@@ -20,6 +23,8 @@ const (
 	// singleStarts is how many machines are started one by one in each round, before the hundred.
 	singleStarts = 5
 	hundred      = 100
+
+	onHostNetwork = "--setting=network=host"
 )
 
 // schedulerFigures are what has been measured of Croft, or of Nomad.
@@ -29,16 +34,22 @@ type schedulerFigures struct {
 	oneMachine []time.Duration
 	hundred    []time.Duration
 
+	// hundredPrivate is for a hundred that each have a network of their own. The others share the host's.
+	hundredPrivate []time.Duration
+
 	// idleMemory is the scheduler's own, and memoryEach what each of the hundred adds. Both are from
 	// the last round.
 	idleMemory int
 	memoryEach int
+
+	// download is the size of what a machine on another host fetches. Only Croft has one.
+	download int
 }
 
 // benchmarkLocalMachines takes turns between bare runc, Croft and Nomad, each from nothing. Without
 // Nomad, only the rows beside it are skipped.
 func benchmarkLocalMachines(ctx context.Context) ([]row, error) {
-	if err := need("oci", "root", "busybox", "ip"); err != nil {
+	if err := need("oci", "root", "busybox", "ip", "curl"); err != nil {
 		return nil, err
 	}
 	in, err := newInstallation(ctx)
@@ -78,9 +89,10 @@ func benchmarkLocalMachines(ctx context.Context) ([]row, error) {
 	}
 
 	rows := []row{
-		ratioRow("oci: 100 machines until every agent is started", 1.75,
+		ratioRow("oci: 100 machines with network=host, until every agent is started", 1.5,
 			elapsed(median(ours.hundred)), elapsed(median(bare)), "100 bare runc run"),
-		limitRow("oci: memory for each of 100, PSS", size(ours.memoryEach), size(8e6)),
+		limitRow("oci: memory for each of 100, PSS", size(ours.memoryEach), size(5e6)),
+		limitRow("oci: the agent's download", size(ours.download), size(8e6)),
 	}
 	if peer == nil {
 		return append(rows, skippedRow("oci: beside Nomad", whyNoNomad)), nil
@@ -91,11 +103,13 @@ func benchmarkLocalMachines(ctx context.Context) ([]row, error) {
 func rowsBesideNomad(ours, theirs schedulerFigures) []row {
 	typical := func(samples []time.Duration) quantity { return elapsed(median(samples)) }
 	return []row{
-		ratioRow("oci: 100 machines until every agent is started", 1.0/4, typical(ours.hundred), typical(theirs.hundred), "100 tasks of Nomad's"),
+		ratioRow("oci: 100 machines with network=host", 0.15, typical(ours.hundred), typical(theirs.hundred), "100 tasks of Nomad's"),
+		ratioRow("oci: 100 machines with the default network", 0.15,
+			typical(ours.hundredPrivate), typical(theirs.hundredPrivate), "100 tasks of Nomad's on its bridge"),
 		ratioRow("oci: one machine until started", 1.0/6, typical(ours.oneMachine), typical(theirs.oneMachine), "one task of Nomad's"),
 		ratioRow("oci: memory for each of 100, PSS", 1.0/2, size(ours.memoryEach), size(theirs.memoryEach), "Nomad's for each task"),
 		ratioRow("oci: croft up on an empty home", 1.0/20, typical(ours.startUp), typical(theirs.startUp), "nomad agent -dev"),
-		ratioRow("oci: the controller's memory when idle", 1.0/2, size(ours.idleMemory), size(theirs.idleMemory), "Nomad's"),
+		ratioRow("oci: the controller's memory when idle", 0.4, size(ours.idleMemory), size(theirs.idleMemory), "Nomad's"),
 	}
 }
 
@@ -114,7 +128,7 @@ func (f *schedulerFigures) measureCroft(ctx context.Context, in *installation) e
 	f.idleMemory = controller.residentMemory()
 
 	for range singleStarts {
-		took, err := in.timeCroft(ctx, "machine", "add", "--wait")
+		took, err := in.timeCroft(ctx, "machine", "add", "--wait", onHostNetwork)
 		if err != nil {
 			return err
 		}
@@ -124,14 +138,56 @@ func (f *schedulerFigures) measureCroft(ctx context.Context, in *installation) e
 		}
 	}
 
-	took, err = in.timeCroft(ctx, "machine", "add", "--wait", "-n", strconv.Itoa(hundred))
+	addHundred := []string{"machine", "add", "--wait", "-n", strconv.Itoa(hundred)}
+	took, err = in.timeCroft(ctx, append(addHundred, onHostNetwork)...)
 	if err != nil {
 		return err
 	}
 	f.hundred = append(f.hundred, took)
 	time.Sleep(restBeforeMemory)
 	f.memoryEach = (in.memoryWithMachines(controller) - withoutMachines) / hundred
+	if err := in.removeMachinesExcept(ctx); err != nil {
+		return err
+	}
+
+	took, err = in.timeCroft(ctx, addHundred...)
+	if err != nil {
+		return err
+	}
+	f.hundredPrivate = append(f.hundredPrivate, took)
+
+	f.download, err = in.downloadAgent(ctx)
+	if err != nil {
+		return err
+	}
 	return in.croft(ctx, "down", "--destroy", "--yes")
+}
+
+// downloadAgent fetches the agent as user data does, and returns how many bytes that has taken.
+func (in *installation) downloadAgent(ctx context.Context) (int, error) {
+	client, err := in.newClient()
+	if err != nil {
+		return 0, err
+	}
+	defer client.Close()
+	controller, err := client.GetController(ctx, &croftv1.GetControllerRequest{})
+	if err != nil {
+		return 0, err
+	}
+	listed, err := client.ListBinaries(ctx, &croftv1.ListBinariesRequest{})
+	if err != nil {
+		return 0, err
+	}
+
+	url := "https://" + controller.GetAddresses()[0] + launch.BinaryPath + listed.GetBinaries()[0].GetSha256() + launch.CompressedSuffix
+	if err := in.run(ctx, "curl", "-fsS", "--cacert", in.path("home", "controller", "ca.crt"), "-o", in.path("download"), url); err != nil {
+		return 0, err
+	}
+	info, err := os.Stat(in.path("download"))
+	if err != nil {
+		return 0, errors.Trace(err)
+	}
+	return int(info.Size()), nil
 }
 
 // memoryWithMachines adds up the controller, and every process in the control group of one of its machines.
@@ -160,14 +216,14 @@ func (f *schedulerFigures) measureNomad(ctx context.Context, n *nomad) error {
 	f.idleMemory = n.agentMemory()
 
 	for range singleStarts {
-		took, err := n.runTasks(ctx, 1, func() {})
+		took, err := n.runTasks(ctx, 1, nomadHostNetwork, func() {})
 		if err != nil {
 			return err
 		}
 		f.oneMachine = append(f.oneMachine, took)
 	}
 
-	took, err = n.runTasks(ctx, hundred, func() {
+	took, err = n.runTasks(ctx, hundred, nomadHostNetwork, func() {
 		time.Sleep(restBeforeMemory)
 		f.memoryEach = (n.totalMemory() - withoutTasks) / hundred
 	})
@@ -175,5 +231,11 @@ func (f *schedulerFigures) measureNomad(ctx context.Context, n *nomad) error {
 		return err
 	}
 	f.hundred = append(f.hundred, took)
+
+	took, err = n.runTasks(ctx, hundred, nomadBridge, func() {})
+	if err != nil {
+		return err
+	}
+	f.hundredPrivate = append(f.hundredPrivate, took)
 	return nil
 }

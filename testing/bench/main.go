@@ -41,6 +41,9 @@ var benchmarks = []benchmark{
 
 	{name: "scale: 100,000 machines", run: benchmarkLargeFleet},
 	{name: "agents: 10,000 on TLS", run: benchmarkManyAgents},
+	oneRow("flat: a change to one pool, with 5,000 agents in another", "with none", 1.2, measurePoolChange),
+	oneRow("flat: claiming a job, with 10,000 pending", "with 100", 1.5, measureJobClaims),
+	oneRow("flat: from AddMachines to StartInstance while 200 machines log, p99", "while they are quiet", 2, measureStartsAmongLogs),
 	{name: "oci: beside runc and Nomad", run: benchmarkLocalMachines},
 	{name: "growth: a long turnover", run: benchmarkGrowth},
 
@@ -69,7 +72,7 @@ var benchmarks = []benchmark{
 	oneRow("network: 100 oci machines with the defaults", "with network=host", 1.3, inInstallation(measurePrivateStarts)),
 	{name: "network: TCP throughput", run: benchmarkThroughput},
 
-	oneRow("pools: from the exit of run to its replacement started, oci", "one bare runc run", 5, inInstallation(measureReplacement)),
+	oneRow("pools: from the exit of run to its replacement started, network=host", "one bare runc run", 2, inInstallation(measureReplacement)),
 	oneRow("pools: apply of an unchanged file, 1,000 pools", "with 100 pools", 12, inInstallation(measureUnchangedApply)),
 
 	oneRow("claims: croft machine claim of a spare, p99", "croft whoami", 1.5, inInstallation(measureClaims)),

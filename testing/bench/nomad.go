@@ -28,6 +28,7 @@ consul {
 }
 client {
   chroot_env { %q = "/bin/busybox" }
+  cni_path                = "/usr/lib/cni"
   gc_max_allocs           = 10000
   gc_disk_usage_threshold = 99
   cpu_total_compute       = 10000
@@ -37,6 +38,14 @@ client {
   }
 }
 `
+
+// A nomadNetwork is the mode of a group's network.
+type nomadNetwork string
+
+const (
+	nomadHostNetwork nomadNetwork = "host"
+	nomadBridge      nomadNetwork = "bridge"
+)
 
 // A nomad is "nomad agent -dev" on an island, as the peer that Croft's local machines are compared with.
 type nomad struct {
@@ -147,10 +156,10 @@ func (n *nomad) agentMemory() int {
 }
 
 // runTasks starts some tasks, calls whileRunning, and stops them. It returns how long the start took.
-func (n *nomad) runTasks(ctx context.Context, count int, whileRunning func()) (time.Duration, error) {
+func (n *nomad) runTasks(ctx context.Context, count int, network nomadNetwork, whileRunning func()) (time.Duration, error) {
 	n.jobs++
 	id := fmt.Sprint("job", n.jobs)
-	started, err := n.callClient(ctx, "run", id, strconv.Itoa(count))
+	started, err := n.callClient(ctx, "run", id, strconv.Itoa(count), string(network))
 	if err != nil {
 		_, _ = n.callClient(ctx, "stop", id)
 		return 0, err

@@ -12,8 +12,8 @@ import (
 	"github.com/juju/errors"
 )
 
-// nomadJob is a batch job with a name, whose one group "g" has some number of tasks that only sleep.
-const nomadJob = `{"Job": {"ID": %q, "Type": "batch", "TaskGroups": [{"Name": "g", "Count": %d, "Tasks": [{
+// nomadJob is a batch job with a name, whose one group "g" has some number of tasks that only sleep, on a network.
+const nomadJob = `{"Job": {"ID": %q, "Type": "batch", "TaskGroups": [{"Name": "g", "Count": %d, "Networks": [{"Mode": %q}], "Tasks": [{
 	"Name": "t",
 	"Driver": "exec",
 	"Config": {"command": "/bin/busybox", "args": ["sleep", "3600"]},
@@ -24,9 +24,9 @@ const nomadJob = `{"Job": {"ID": %q, "Type": "batch", "TaskGroups": [{"Name": "g
 // runNomadClient is this program in the role of Nomad's client, on Nomad's island. It does one of
 // these, and prints when it began and when it ended, in nanoseconds:
 //
-//	ready          waits until a node is ready
-//	run JOB COUNT  submits a job, and waits until all its tasks run
-//	stop JOB       stops a job, and waits until none of its tasks runs
+//	ready                  waits until a node is ready
+//	run JOB COUNT NETWORK  submits a job, and waits until all its tasks run
+//	stop JOB               stops a job, and waits until none of its tasks runs
 func runNomadClient(ctx context.Context, args []string) error {
 	began := time.Now()
 	var err error
@@ -34,7 +34,7 @@ func runNomadClient(ctx context.Context, args []string) error {
 	case "ready":
 		err = awaitNomadNode(ctx)
 	case "run":
-		err = runNomadJob(ctx, args[1], args[2])
+		err = runNomadJob(ctx, args[1], args[2], nomadNetwork(args[3]))
 	case "stop":
 		err = stopNomadJob(ctx, args[1])
 	}
@@ -54,12 +54,12 @@ func awaitNomadNode(ctx context.Context) error {
 	})
 }
 
-func runNomadJob(ctx context.Context, id, countText string) error {
+func runNomadJob(ctx context.Context, id, countText string, network nomadNetwork) error {
 	count, err := strconv.Atoi(countText)
 	if err != nil {
 		return errors.Trace(err)
 	}
-	if _, err := callNomad(ctx, http.MethodPost, "jobs", fmt.Sprintf(nomadJob, id, count), &struct{}{}); err != nil {
+	if _, err := callNomad(ctx, http.MethodPost, "jobs", fmt.Sprintf(nomadJob, id, count, network), &struct{}{}); err != nil {
 		return err
 	}
 	return awaitRunningTasks(ctx, id, count)

@@ -22,6 +22,7 @@ pools:
   jobs:
     count: 1
     on-exit: replace
+    settings: {network: host}
     run: 'touch $CROFT_BUSY_FILE; mkfifo gate; read word <gate'
 `
 

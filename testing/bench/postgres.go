@@ -39,16 +39,16 @@ func onPostgres(measure func(context.Context, state.PostgresURL) (comparison, er
 func measurePropagation(ctx context.Context, url state.PostgresURL) (comparison, error) {
 	const warmUp, samples = 200, 2000
 
-	writer, closeWriter, err := openDefaultModel(ctx, url, "a")
+	writerState, writer, err := openDefaultModel(ctx, state.Location{URL: url}, "a")
 	if err != nil {
 		return comparison{}, err
 	}
-	defer closeWriter()
-	reader, closeReader, err := openDefaultModel(ctx, url, "b")
+	defer func() { _ = writerState.Close() }()
+	readerState, reader, err := openDefaultModel(ctx, state.Location{URL: url}, "b")
 	if err != nil {
 		return comparison{}, err
 	}
-	defer closeReader()
+	defer func() { _ = readerState.Close() }()
 
 	machines, err := reader.WatchMachines(ctx)
 	if err != nil {
@@ -89,11 +89,11 @@ func measurePropagation(ctx context.Context, url state.PostgresURL) (comparison,
 	return comparison{measured: percentile(measured[warmUp:], 99), baseline: percentile(bare[warmUp:], 99)}, nil
 }
 
-// openDefaultModel opens the database as a controller of some name. It returns the default model,
-// and a function that closes the database.
-func openDefaultModel(ctx context.Context, url state.PostgresURL, controller peer.Name) (*state.Model, func(), error) {
+// openDefaultModel opens the database as a controller of some name. It returns the database, which the
+// caller closes, and its default model.
+func openDefaultModel(ctx context.Context, location state.Location, controller peer.Name) (*state.State, *state.Model, error) {
 	st, err := state.Open(ctx, state.Config{
-		Location: state.Location{URL: url},
+		Location: location,
 		Key:      make([]byte, state.KeySize),
 		Self:     peer.Controller{Name: controller},
 	})
@@ -111,7 +111,7 @@ func openDefaultModel(ctx context.Context, url state.PostgresURL, controller pee
 		closeState()
 		return nil, nil, err
 	}
-	return st.Model(found.UUID), closeState, nil
+	return st, st.Model(found.UUID), nil
 }
 
 func connectAndExec(ctx context.Context, url state.PostgresURL, statement string) (*pgx.Conn, error) {

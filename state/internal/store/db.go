@@ -40,6 +40,10 @@ type DB struct {
 	writeSlot chan struct{}
 	readSlots chan struct{}
 
+	// backgroundSlot is a semaphore too. Its holder counts backgroundWrites.
+	backgroundSlot   chan struct{}
+	backgroundWrites int
+
 	// writer and readers are the same pool on PostgreSQL. On SQLite they differ, because a
 	// connection loses its page cache whenever another connection writes.
 	writer  *connectionPool
@@ -70,13 +74,14 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 
 	writer := &connectionPool{DB: primary.pool}
 	db := &DB{
-		config:    config,
-		dialect:   primary.dialect,
-		run:       rand.Text(),
-		writeSlot: make(chan struct{}, 1),
-		readSlots: make(chan struct{}, maxReaders),
-		writer:    writer,
-		readers:   writer,
+		config:         config,
+		dialect:        primary.dialect,
+		run:            rand.Text(),
+		writeSlot:      make(chan struct{}, 1),
+		readSlots:      make(chan struct{}, maxReaders),
+		backgroundSlot: make(chan struct{}, 1),
+		writer:         writer,
+		readers:        writer,
 	}
 	if err := db.start(ctx, primary); err != nil {
 		_ = db.Close() // The failure to start is the one to report.

@@ -2,9 +2,13 @@ package binaries_test
 
 import (
 	"bytes"
+	"compress/gzip"
+	"debug/buildinfo"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/juju/errors"
@@ -106,5 +110,69 @@ func TestTheOwnAgentIsTheProgramThatStartedEvenIfThatIsReplaced(t *testing.T) {
 	assert.Equal(t, "the running program", string(content))
 
 	_, err = store.Find("no such checksum")
+	assert.ErrorIs(t, err, errors.NotFound)
+}
+
+// buildPrograms builds, for this host, a main package of each name in one module. It returns their directory.
+func buildPrograms(t *testing.T, names ...string) string {
+	dir := t.TempDir()
+	testfiles.Write(t, filepath.Join(dir, "go.mod"), "module example.com/m\n")
+	for _, name := range names {
+		testfiles.Write(t, filepath.Join(dir, name, "main.go"), "package main\nfunc main() { println(`croft-version=0.0.5;`) }")
+	}
+
+	build := exec.CommandContext(t.Context(), "go", "build", "-o", "built/", "./...")
+	build.Dir = dir
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	require.NoError(t, build.Run())
+	return filepath.Join(dir, "built")
+}
+
+func readFile(t *testing.T, path string) string {
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(content)
+}
+
+func TestMachinesGetTheLightAgentOnlyOfTheControllersOwnProgram(t *testing.T) {
+	built := buildPrograms(t, "croft", "croft-agent", "embedder")
+	prefix := t.TempDir()
+	light := readFile(t, filepath.Join(built, "croft-agent"))
+	testfiles.Write(t, filepath.Join(prefix, "lib/croft/here/croft"), light)
+
+	// One store serves each program in turn, and so has the light agent by the time that the embedder starts.
+	storeDir := t.TempDir()
+	for _, test := range []struct{ controller, wantAgent string }{
+		{controller: "croft", wantAgent: "croft-agent"},
+		{controller: "embedder", wantAgent: "embedder"},
+		{controller: "croft", wantAgent: "croft-agent"},
+	} {
+		executable := filepath.Join(prefix, "bin", test.controller)
+		testfiles.Write(t, executable, readFile(t, filepath.Join(built, test.controller)))
+
+		path, err := openStore(t, storeDir, executable, "0.0.5").Path(launch.Here())
+		require.NoError(t, err)
+		info, err := buildinfo.ReadFile(path)
+		require.NoError(t, err)
+		assert.Equal(t, "example.com/m/"+test.wantAgent, info.Path)
+	}
+}
+
+func TestACompressedAgentUnpacksToTheAgent(t *testing.T) {
+	executable := filepath.Join(t.TempDir(), "croft")
+	testfiles.Write(t, executable, "the running program")
+	store := openStore(t, t.TempDir(), executable, "0.1.0")
+	current, err := store.Current()
+	require.NoError(t, err)
+
+	path, err := store.FindCompressed(current[0].SHA256)
+	require.NoError(t, err)
+	unpacker, err := gzip.NewReader(strings.NewReader(readFile(t, path)))
+	require.NoError(t, err)
+	unpacked, err := io.ReadAll(unpacker)
+	require.NoError(t, err)
+	assert.Equal(t, "the running program", string(unpacked))
+
+	_, err = store.FindCompressed("no such checksum")
 	assert.ErrorIs(t, err, errors.NotFound)
 }
