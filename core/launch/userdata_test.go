@@ -59,9 +59,10 @@ func forEachFetcher(t *testing.T, test func(t *testing.T, fetcher string)) {
 
 // userDataCommand returns a shell that runs an agent's user data, and installs into agentDir. Its
 // PATH has the one fetcher, and only the other tools that the script may rely on.
-func userDataCommand(t *testing.T, agent launch.Agent, fetcher, agentDir string) *exec.Cmd {
+func userDataCommand(t *testing.T, agent launch.Agent, fetcher, agentDir string, optionalTools ...string) *exec.Cmd {
 	bin := t.TempDir()
 	tools := []string{fetcher, "uname", "tr", "mkdir", "sha256sum", "shasum", "sleep", "chmod", "mv", "cat", "sed", "tail"}
+	tools = append(tools, optionalTools...)
 	if fetcher == "busybox" {
 		// BusyBox is wget under that name, and Debian's leaves TLS to openssl.
 		path, err := exec.LookPath("busybox")
@@ -121,6 +122,31 @@ func TestUserDataRetriesUntilItHasTheRightAgent(t *testing.T) {
 		require.NoError(t, json.Unmarshal(input, &installed))
 		agent.Controller.Binaries = nil
 		assert.Equal(t, agent, installed)
+	})
+}
+
+func TestUserDataFetchesTheAgentCompressedIfItHasGzip(t *testing.T) {
+	parts.Need(t, "gzip")
+	forEachFetcher(t, func(t *testing.T, fetcher string) {
+		program := stubAgent(t)
+		var fetches atomic.Int64
+		// The right agent is no good to a script that expects it compressed.
+		sendUncompressedFirst := func(w http.ResponseWriter) (answered bool) {
+			if fetches.Add(1) > 1 {
+				return false
+			}
+			content, _ := os.ReadFile(program)
+			_, _ = w.Write(content)
+			return true
+		}
+		controller := parts.ServeAgent(t, program, sendUncompressedFirst)
+		controller.Addresses = slices.Repeat(controller.Addresses, 2)
+		agent := launch.Agent{Controller: controller, Model: "m", Machine: "0"}
+
+		output, err := userDataCommand(t, agent, fetcher, t.TempDir(), "gzip").CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		assert.Contains(t, string(output), "ran with agent install")
+		assert.EqualValues(t, 2, fetches.Load())
 	})
 }
 

@@ -19,7 +19,7 @@ func newAddBinaryCommand(s *session) *cobra.Command {
 		Short: "Add an agent for another system or architecture",
 		Long: `Add an agent for another system or architecture, or a static one for a controller
 that is not. FILE is a croft that was built for it, and is no newer than the controller.`,
-		Example: `  CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -o croft-arm64 ./cmd/croft
+		Example: `  CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -o croft-arm64 ./cmd/croft-agent
   croft controller add-binary croft-arm64`,
 		Args: exactArgs(1),
 		RunE: s.withController(s.addBinary),
