@@ -30,15 +30,26 @@ func (f failover) interceptor() connect.UnaryInterceptorFunc {
 func (f failover) call(
 	ctx context.Context, send connect.UnaryFunc, request connect.AnyRequest,
 ) (connect.AnyResponse, error) {
-	response, err := send(ctx, request)
+	if !isRepeatable(request) {
+		return send(ctx, request)
+	}
+	return repeatIfLost(ctx, f.client, func() (connect.AnyResponse, error) { return send(ctx, request) })
+}
+
+// repeatIfLost makes a call, and makes it again if it loses its controller and there are others.
+func repeatIfLost[Response any](ctx context.Context, client *transport.Client, call func() (Response, error)) (Response, error) {
+	response, err := call()
 	pause := backoff.Retry()
-	for tries := 1; tries < maxTries && f.shouldRepeat(request, err); tries++ {
+	for tries := 1; tries < maxTries && lostController(err); tries++ {
+		if hasOtherControllers := len(client.Addresses()) > 1; !hasOtherControllers {
+			break
+		}
 		if running := pause.Wait(ctx); !running {
 			break
 		}
 		// Without its old connection, the client dials all the addresses again.
-		f.client.CloseIdle()
-		repeatResponse, repeatErr := send(ctx, request)
+		client.CloseIdle()
+		repeatResponse, repeatErr := call()
 		if Unreachable(repeatErr) {
 			// The earlier error stands. This one would tell the caller that nothing has changed,
 			// although the first call may have been carried out.
@@ -47,11 +58,6 @@ func (f failover) call(
 		response, err = repeatResponse, repeatErr
 	}
 	return response, err
-}
-
-func (f failover) shouldRepeat(request connect.AnyRequest, err error) bool {
-	hasOtherControllers := len(f.client.Addresses()) > 1
-	return lostController(err) && hasOtherControllers && isRepeatable(request)
 }
 
 // lostController reports whether a call was sent, and its controller then went away or said that it

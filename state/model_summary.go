@@ -56,6 +56,20 @@ func (m *Model) VisitMachines(ctx context.Context, visit func(*status.Summary, *
 	})
 }
 
+// VisitPoolMembers returns the summary, and calls visit for each machine and container that a pool
+// has made, as of that moment. The machine is only good until visit returns.
+func (m *Model) VisitPoolMembers(ctx context.Context, visit func(*inventory.Machine)) (status.Summary, error) {
+	return withResult(ctx, m.read, func(t *modelTx) (status.Summary, error) { return t.visitPoolMembers(visit) })
+}
+
+func (t *modelTx) visitPoolMembers(visit func(*inventory.Machine)) (status.Summary, error) {
+	visitRow := func(row *machineRow) { visit(&row.Machine) }
+	if err := t.scanMachines(visitRow, `pool <> ''`); err != nil {
+		return status.Summary{}, err
+	}
+	return t.summary()
+}
+
 func (t *modelTx) summary() (status.Summary, error) {
 	summary := status.Summary{Model: t.Model}
 	var err error

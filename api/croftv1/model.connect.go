@@ -34,6 +34,9 @@ const (
 const (
 	// ModelServiceGetStatusProcedure is the fully-qualified name of the ModelService's GetStatus RPC.
 	ModelServiceGetStatusProcedure = "/croft.v1.ModelService/GetStatus"
+	// ModelServiceStreamStatusProcedure is the fully-qualified name of the ModelService's StreamStatus
+	// RPC.
+	ModelServiceStreamStatusProcedure = "/croft.v1.ModelService/StreamStatus"
 	// ModelServiceWatchStatusProcedure is the fully-qualified name of the ModelService's WatchStatus
 	// RPC.
 	ModelServiceWatchStatusProcedure = "/croft.v1.ModelService/WatchStatus"
@@ -129,6 +132,9 @@ const (
 // ModelServiceClient is a client for the croft.v1.ModelService service.
 type ModelServiceClient interface {
 	GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error)
+	// StreamStatus sends what GetStatus returns, in parts, so that neither side need hold a large model.
+	// The status is complete only if the stream ends without an error.
+	StreamStatus(context.Context, *StreamStatusRequest) (*connect.ServerStreamForClient[StreamStatusResponse], error)
 	// WatchStatus sends the whole status, and then what changes.
 	WatchStatus(context.Context, *WatchStatusRequest) (*connect.ServerStreamForClient[WatchStatusResponse], error)
 	GetModelConfig(context.Context, *GetModelConfigRequest) (*GetModelConfigResponse, error)
@@ -203,6 +209,12 @@ func NewModelServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			httpClient,
 			baseURL+ModelServiceGetStatusProcedure,
 			connect.WithSchema(modelServiceMethods.ByName("GetStatus")),
+			connect.WithClientOptions(opts...),
+		),
+		streamStatus: connect.NewClient[StreamStatusRequest, StreamStatusResponse](
+			httpClient,
+			baseURL+ModelServiceStreamStatusProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("StreamStatus")),
 			connect.WithClientOptions(opts...),
 		),
 		watchStatus: connect.NewClient[WatchStatusRequest, WatchStatusResponse](
@@ -415,6 +427,7 @@ func NewModelServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 // modelServiceClient implements ModelServiceClient.
 type modelServiceClient struct {
 	getStatus           *connect.Client[GetStatusRequest, GetStatusResponse]
+	streamStatus        *connect.Client[StreamStatusRequest, StreamStatusResponse]
 	watchStatus         *connect.Client[WatchStatusRequest, WatchStatusResponse]
 	getModelConfig      *connect.Client[GetModelConfigRequest, GetModelConfigResponse]
 	setModelConfig      *connect.Client[SetModelConfigRequest, SetModelConfigResponse]
@@ -458,6 +471,11 @@ func (c *modelServiceClient) GetStatus(ctx context.Context, req *GetStatusReques
 		return response.Msg, err
 	}
 	return nil, err
+}
+
+// StreamStatus calls croft.v1.ModelService.StreamStatus.
+func (c *modelServiceClient) StreamStatus(ctx context.Context, req *StreamStatusRequest) (*connect.ServerStreamForClient[StreamStatusResponse], error) {
+	return c.streamStatus.CallServerStream(ctx, connect.NewRequest(req))
 }
 
 // WatchStatus calls croft.v1.ModelService.WatchStatus.
@@ -757,6 +775,9 @@ func (c *modelServiceClient) ForgetInstances(ctx context.Context, req *ForgetIns
 // ModelServiceHandler is an implementation of the croft.v1.ModelService service.
 type ModelServiceHandler interface {
 	GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error)
+	// StreamStatus sends what GetStatus returns, in parts, so that neither side need hold a large model.
+	// The status is complete only if the stream ends without an error.
+	StreamStatus(context.Context, *StreamStatusRequest, *connect.ServerStream[StreamStatusResponse]) error
 	// WatchStatus sends the whole status, and then what changes.
 	WatchStatus(context.Context, *WatchStatusRequest, *connect.ServerStream[WatchStatusResponse]) error
 	GetModelConfig(context.Context, *GetModelConfigRequest) (*GetModelConfigResponse, error)
@@ -827,6 +848,12 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 		ModelServiceGetStatusProcedure,
 		svc.GetStatus,
 		connect.WithSchema(modelServiceMethods.ByName("GetStatus")),
+		connect.WithHandlerOptions(opts...),
+	)
+	modelServiceStreamStatusHandler := connect.NewServerStreamHandlerSimple(
+		ModelServiceStreamStatusProcedure,
+		svc.StreamStatus,
+		connect.WithSchema(modelServiceMethods.ByName("StreamStatus")),
 		connect.WithHandlerOptions(opts...),
 	)
 	modelServiceWatchStatusHandler := connect.NewServerStreamHandlerSimple(
@@ -1037,6 +1064,8 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 		switch r.URL.Path {
 		case ModelServiceGetStatusProcedure:
 			modelServiceGetStatusHandler.ServeHTTP(w, r)
+		case ModelServiceStreamStatusProcedure:
+			modelServiceStreamStatusHandler.ServeHTTP(w, r)
 		case ModelServiceWatchStatusProcedure:
 			modelServiceWatchStatusHandler.ServeHTTP(w, r)
 		case ModelServiceGetModelConfigProcedure:
@@ -1116,6 +1145,10 @@ type UnimplementedModelServiceHandler struct{}
 
 func (UnimplementedModelServiceHandler) GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.GetStatus is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) StreamStatus(context.Context, *StreamStatusRequest, *connect.ServerStream[StreamStatusResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.StreamStatus is not implemented"))
 }
 
 func (UnimplementedModelServiceHandler) WatchStatus(context.Context, *WatchStatusRequest, *connect.ServerStream[WatchStatusResponse]) error {

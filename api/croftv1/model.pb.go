@@ -987,10 +987,12 @@ func (x *Worker) GetWorkers() []*Worker {
 }
 
 type GetStatusRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	// Leaves the machines out of the answer.
+	WithoutMachines bool `protobuf:"varint,2,opt,name=without_machines,json=withoutMachines,proto3" json:"without_machines,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *GetStatusRequest) Reset() {
@@ -1028,6 +1030,13 @@ func (x *GetStatusRequest) GetModel() string {
 		return x.Model
 	}
 	return ""
+}
+
+func (x *GetStatusRequest) GetWithoutMachines() bool {
+	if x != nil {
+		return x.WithoutMachines
+	}
+	return false
 }
 
 type GetStatusResponse struct {
@@ -1074,6 +1083,106 @@ func (x *GetStatusResponse) GetStatus() *Status {
 	return nil
 }
 
+type StreamStatusRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StreamStatusRequest) Reset() {
+	*x = StreamStatusRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StreamStatusRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StreamStatusRequest) ProtoMessage() {}
+
+func (x *StreamStatusRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StreamStatusRequest.ProtoReflect.Descriptor instead.
+func (*StreamStatusRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *StreamStatusRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+// The overview and the first machines are of one moment. Later machines are read as they are sent,
+// so one that has gone by then is left out, as is one that was added after the first message.
+type StreamStatusResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The status without its machines. Only the first message has it.
+	Overview *Status `protobuf:"bytes,1,opt,name=overview,proto3" json:"overview,omitempty"`
+	// The next machines and containers, in natural order.
+	Machines      []*Machine `protobuf:"bytes,2,rep,name=machines,proto3" json:"machines,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StreamStatusResponse) Reset() {
+	*x = StreamStatusResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StreamStatusResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StreamStatusResponse) ProtoMessage() {}
+
+func (x *StreamStatusResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StreamStatusResponse.ProtoReflect.Descriptor instead.
+func (*StreamStatusResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *StreamStatusResponse) GetOverview() *Status {
+	if x != nil {
+		return x.Overview
+	}
+	return nil
+}
+
+func (x *StreamStatusResponse) GetMachines() []*Machine {
+	if x != nil {
+		return x.Machines
+	}
+	return nil
+}
+
 type WatchStatusRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
@@ -1083,7 +1192,7 @@ type WatchStatusRequest struct {
 
 func (x *WatchStatusRequest) Reset() {
 	*x = WatchStatusRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[11]
+	mi := &file_croft_v1_model_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1095,7 +1204,7 @@ func (x *WatchStatusRequest) String() string {
 func (*WatchStatusRequest) ProtoMessage() {}
 
 func (x *WatchStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[11]
+	mi := &file_croft_v1_model_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1108,7 +1217,7 @@ func (x *WatchStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchStatusRequest.ProtoReflect.Descriptor instead.
 func (*WatchStatusRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{11}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *WatchStatusRequest) GetModel() string {
@@ -1129,7 +1238,7 @@ type WatchStatusResponse struct {
 
 func (x *WatchStatusResponse) Reset() {
 	*x = WatchStatusResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[12]
+	mi := &file_croft_v1_model_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1141,7 +1250,7 @@ func (x *WatchStatusResponse) String() string {
 func (*WatchStatusResponse) ProtoMessage() {}
 
 func (x *WatchStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[12]
+	mi := &file_croft_v1_model_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1154,7 +1263,7 @@ func (x *WatchStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchStatusResponse.ProtoReflect.Descriptor instead.
 func (*WatchStatusResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{12}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *WatchStatusResponse) GetStatus() *Status {
@@ -1180,7 +1289,7 @@ type GetModelConfigRequest struct {
 
 func (x *GetModelConfigRequest) Reset() {
 	*x = GetModelConfigRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[13]
+	mi := &file_croft_v1_model_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1192,7 +1301,7 @@ func (x *GetModelConfigRequest) String() string {
 func (*GetModelConfigRequest) ProtoMessage() {}
 
 func (x *GetModelConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[13]
+	mi := &file_croft_v1_model_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1205,7 +1314,7 @@ func (x *GetModelConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModelConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetModelConfigRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{13}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetModelConfigRequest) GetModel() string {
@@ -1227,7 +1336,7 @@ type GetModelConfigResponse struct {
 
 func (x *GetModelConfigResponse) Reset() {
 	*x = GetModelConfigResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[14]
+	mi := &file_croft_v1_model_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1239,7 +1348,7 @@ func (x *GetModelConfigResponse) String() string {
 func (*GetModelConfigResponse) ProtoMessage() {}
 
 func (x *GetModelConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[14]
+	mi := &file_croft_v1_model_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1252,7 +1361,7 @@ func (x *GetModelConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModelConfigResponse.ProtoReflect.Descriptor instead.
 func (*GetModelConfigResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{14}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetModelConfigResponse) GetValues() map[string]string {
@@ -1280,7 +1389,7 @@ type ConfigKey struct {
 
 func (x *ConfigKey) Reset() {
 	*x = ConfigKey{}
-	mi := &file_croft_v1_model_proto_msgTypes[15]
+	mi := &file_croft_v1_model_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1292,7 +1401,7 @@ func (x *ConfigKey) String() string {
 func (*ConfigKey) ProtoMessage() {}
 
 func (x *ConfigKey) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[15]
+	mi := &file_croft_v1_model_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1305,7 +1414,7 @@ func (x *ConfigKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigKey.ProtoReflect.Descriptor instead.
 func (*ConfigKey) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{15}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ConfigKey) GetName() string {
@@ -1340,7 +1449,7 @@ type SetModelConfigRequest struct {
 
 func (x *SetModelConfigRequest) Reset() {
 	*x = SetModelConfigRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[16]
+	mi := &file_croft_v1_model_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1352,7 +1461,7 @@ func (x *SetModelConfigRequest) String() string {
 func (*SetModelConfigRequest) ProtoMessage() {}
 
 func (x *SetModelConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[16]
+	mi := &file_croft_v1_model_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1365,7 +1474,7 @@ func (x *SetModelConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModelConfigRequest.ProtoReflect.Descriptor instead.
 func (*SetModelConfigRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{16}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SetModelConfigRequest) GetModel() string {
@@ -1397,7 +1506,7 @@ type SetModelConfigResponse struct {
 
 func (x *SetModelConfigResponse) Reset() {
 	*x = SetModelConfigResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[17]
+	mi := &file_croft_v1_model_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1409,7 +1518,7 @@ func (x *SetModelConfigResponse) String() string {
 func (*SetModelConfigResponse) ProtoMessage() {}
 
 func (x *SetModelConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[17]
+	mi := &file_croft_v1_model_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1422,7 +1531,7 @@ func (x *SetModelConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModelConfigResponse.ProtoReflect.Descriptor instead.
 func (*SetModelConfigResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{17}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{19}
 }
 
 type SetModelPausedRequest struct {
@@ -1435,7 +1544,7 @@ type SetModelPausedRequest struct {
 
 func (x *SetModelPausedRequest) Reset() {
 	*x = SetModelPausedRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[18]
+	mi := &file_croft_v1_model_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1447,7 +1556,7 @@ func (x *SetModelPausedRequest) String() string {
 func (*SetModelPausedRequest) ProtoMessage() {}
 
 func (x *SetModelPausedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[18]
+	mi := &file_croft_v1_model_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1460,7 +1569,7 @@ func (x *SetModelPausedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModelPausedRequest.ProtoReflect.Descriptor instead.
 func (*SetModelPausedRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{18}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SetModelPausedRequest) GetModel() string {
@@ -1485,7 +1594,7 @@ type SetModelPausedResponse struct {
 
 func (x *SetModelPausedResponse) Reset() {
 	*x = SetModelPausedResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[19]
+	mi := &file_croft_v1_model_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1497,7 +1606,7 @@ func (x *SetModelPausedResponse) String() string {
 func (*SetModelPausedResponse) ProtoMessage() {}
 
 func (x *SetModelPausedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[19]
+	mi := &file_croft_v1_model_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1510,7 +1619,7 @@ func (x *SetModelPausedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModelPausedResponse.ProtoReflect.Descriptor instead.
 func (*SetModelPausedResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{19}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{21}
 }
 
 type EmptyModelRequest struct {
@@ -1523,7 +1632,7 @@ type EmptyModelRequest struct {
 
 func (x *EmptyModelRequest) Reset() {
 	*x = EmptyModelRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[20]
+	mi := &file_croft_v1_model_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1535,7 +1644,7 @@ func (x *EmptyModelRequest) String() string {
 func (*EmptyModelRequest) ProtoMessage() {}
 
 func (x *EmptyModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[20]
+	mi := &file_croft_v1_model_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1548,7 +1657,7 @@ func (x *EmptyModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EmptyModelRequest.ProtoReflect.Descriptor instead.
 func (*EmptyModelRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{20}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *EmptyModelRequest) GetModel() string {
@@ -1573,7 +1682,7 @@ type EmptyModelResponse struct {
 
 func (x *EmptyModelResponse) Reset() {
 	*x = EmptyModelResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[21]
+	mi := &file_croft_v1_model_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1585,7 +1694,7 @@ func (x *EmptyModelResponse) String() string {
 func (*EmptyModelResponse) ProtoMessage() {}
 
 func (x *EmptyModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[21]
+	mi := &file_croft_v1_model_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1598,7 +1707,7 @@ func (x *EmptyModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EmptyModelResponse.ProtoReflect.Descriptor instead.
 func (*EmptyModelResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{21}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{23}
 }
 
 type AddMachinesRequest struct {
@@ -1617,7 +1726,7 @@ type AddMachinesRequest struct {
 
 func (x *AddMachinesRequest) Reset() {
 	*x = AddMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[22]
+	mi := &file_croft_v1_model_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1629,7 +1738,7 @@ func (x *AddMachinesRequest) String() string {
 func (*AddMachinesRequest) ProtoMessage() {}
 
 func (x *AddMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[22]
+	mi := &file_croft_v1_model_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1642,7 +1751,7 @@ func (x *AddMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddMachinesRequest.ProtoReflect.Descriptor instead.
 func (*AddMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{22}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *AddMachinesRequest) GetModel() string {
@@ -1703,7 +1812,7 @@ type AddMachinesResponse struct {
 
 func (x *AddMachinesResponse) Reset() {
 	*x = AddMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[23]
+	mi := &file_croft_v1_model_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1715,7 +1824,7 @@ func (x *AddMachinesResponse) String() string {
 func (*AddMachinesResponse) ProtoMessage() {}
 
 func (x *AddMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[23]
+	mi := &file_croft_v1_model_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1728,7 +1837,7 @@ func (x *AddMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddMachinesResponse.ProtoReflect.Descriptor instead.
 func (*AddMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{23}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *AddMachinesResponse) GetMachines() []string {
@@ -1754,7 +1863,7 @@ type EnlistMachineRequest struct {
 
 func (x *EnlistMachineRequest) Reset() {
 	*x = EnlistMachineRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[24]
+	mi := &file_croft_v1_model_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1766,7 +1875,7 @@ func (x *EnlistMachineRequest) String() string {
 func (*EnlistMachineRequest) ProtoMessage() {}
 
 func (x *EnlistMachineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[24]
+	mi := &file_croft_v1_model_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1779,7 +1888,7 @@ func (x *EnlistMachineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnlistMachineRequest.ProtoReflect.Descriptor instead.
 func (*EnlistMachineRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{24}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *EnlistMachineRequest) GetModel() string {
@@ -1829,7 +1938,7 @@ type EnlistMachineResponse struct {
 
 func (x *EnlistMachineResponse) Reset() {
 	*x = EnlistMachineResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[25]
+	mi := &file_croft_v1_model_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1841,7 +1950,7 @@ func (x *EnlistMachineResponse) String() string {
 func (*EnlistMachineResponse) ProtoMessage() {}
 
 func (x *EnlistMachineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[25]
+	mi := &file_croft_v1_model_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1854,7 +1963,7 @@ func (x *EnlistMachineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnlistMachineResponse.ProtoReflect.Descriptor instead.
 func (*EnlistMachineResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{25}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *EnlistMachineResponse) GetMachine() string {
@@ -1896,7 +2005,7 @@ type RemoveMachinesRequest struct {
 
 func (x *RemoveMachinesRequest) Reset() {
 	*x = RemoveMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[26]
+	mi := &file_croft_v1_model_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1908,7 +2017,7 @@ func (x *RemoveMachinesRequest) String() string {
 func (*RemoveMachinesRequest) ProtoMessage() {}
 
 func (x *RemoveMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[26]
+	mi := &file_croft_v1_model_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1921,7 +2030,7 @@ func (x *RemoveMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveMachinesRequest.ProtoReflect.Descriptor instead.
 func (*RemoveMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{26}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RemoveMachinesRequest) GetModel() string {
@@ -1983,7 +2092,7 @@ type Shown struct {
 
 func (x *Shown) Reset() {
 	*x = Shown{}
-	mi := &file_croft_v1_model_proto_msgTypes[27]
+	mi := &file_croft_v1_model_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1995,7 +2104,7 @@ func (x *Shown) String() string {
 func (*Shown) ProtoMessage() {}
 
 func (x *Shown) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[27]
+	mi := &file_croft_v1_model_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2008,7 +2117,7 @@ func (x *Shown) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shown.ProtoReflect.Descriptor instead.
 func (*Shown) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{27}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Shown) GetRemovals() []*Removal {
@@ -2027,7 +2136,7 @@ type RemoveMachinesResponse struct {
 
 func (x *RemoveMachinesResponse) Reset() {
 	*x = RemoveMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[28]
+	mi := &file_croft_v1_model_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2039,7 +2148,7 @@ func (x *RemoveMachinesResponse) String() string {
 func (*RemoveMachinesResponse) ProtoMessage() {}
 
 func (x *RemoveMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[28]
+	mi := &file_croft_v1_model_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2052,7 +2161,7 @@ func (x *RemoveMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveMachinesResponse.ProtoReflect.Descriptor instead.
 func (*RemoveMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{28}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *RemoveMachinesResponse) GetRemovals() []*Removal {
@@ -2084,7 +2193,7 @@ type Removal struct {
 
 func (x *Removal) Reset() {
 	*x = Removal{}
-	mi := &file_croft_v1_model_proto_msgTypes[29]
+	mi := &file_croft_v1_model_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2096,7 +2205,7 @@ func (x *Removal) String() string {
 func (*Removal) ProtoMessage() {}
 
 func (x *Removal) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[29]
+	mi := &file_croft_v1_model_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2109,7 +2218,7 @@ func (x *Removal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Removal.ProtoReflect.Descriptor instead.
 func (*Removal) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{29}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Removal) GetMachine() string {
@@ -2189,7 +2298,7 @@ type SetPowerRequest struct {
 
 func (x *SetPowerRequest) Reset() {
 	*x = SetPowerRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[30]
+	mi := &file_croft_v1_model_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2201,7 +2310,7 @@ func (x *SetPowerRequest) String() string {
 func (*SetPowerRequest) ProtoMessage() {}
 
 func (x *SetPowerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[30]
+	mi := &file_croft_v1_model_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2214,7 +2323,7 @@ func (x *SetPowerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPowerRequest.ProtoReflect.Descriptor instead.
 func (*SetPowerRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{30}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *SetPowerRequest) GetModel() string {
@@ -2255,7 +2364,7 @@ type SetPowerResponse struct {
 
 func (x *SetPowerResponse) Reset() {
 	*x = SetPowerResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[31]
+	mi := &file_croft_v1_model_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2267,7 +2376,7 @@ func (x *SetPowerResponse) String() string {
 func (*SetPowerResponse) ProtoMessage() {}
 
 func (x *SetPowerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[31]
+	mi := &file_croft_v1_model_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2280,7 +2389,7 @@ func (x *SetPowerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPowerResponse.ProtoReflect.Descriptor instead.
 func (*SetPowerResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{31}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *SetPowerResponse) GetMachines() []string {
@@ -2306,7 +2415,7 @@ type ClaimMachineRequest struct {
 
 func (x *ClaimMachineRequest) Reset() {
 	*x = ClaimMachineRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[32]
+	mi := &file_croft_v1_model_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2318,7 +2427,7 @@ func (x *ClaimMachineRequest) String() string {
 func (*ClaimMachineRequest) ProtoMessage() {}
 
 func (x *ClaimMachineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[32]
+	mi := &file_croft_v1_model_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2331,7 +2440,7 @@ func (x *ClaimMachineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimMachineRequest.ProtoReflect.Descriptor instead.
 func (*ClaimMachineRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{32}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ClaimMachineRequest) GetModel() string {
@@ -2378,7 +2487,7 @@ type ClaimMachineResponse struct {
 
 func (x *ClaimMachineResponse) Reset() {
 	*x = ClaimMachineResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[33]
+	mi := &file_croft_v1_model_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2390,7 +2499,7 @@ func (x *ClaimMachineResponse) String() string {
 func (*ClaimMachineResponse) ProtoMessage() {}
 
 func (x *ClaimMachineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[33]
+	mi := &file_croft_v1_model_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2403,7 +2512,7 @@ func (x *ClaimMachineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimMachineResponse.ProtoReflect.Descriptor instead.
 func (*ClaimMachineResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{33}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ClaimMachineResponse) GetMachine() *Machine {
@@ -2427,7 +2536,7 @@ type ClaimForUsersRequest struct {
 
 func (x *ClaimForUsersRequest) Reset() {
 	*x = ClaimForUsersRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[34]
+	mi := &file_croft_v1_model_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2439,7 +2548,7 @@ func (x *ClaimForUsersRequest) String() string {
 func (*ClaimForUsersRequest) ProtoMessage() {}
 
 func (x *ClaimForUsersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[34]
+	mi := &file_croft_v1_model_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2452,7 +2561,7 @@ func (x *ClaimForUsersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimForUsersRequest.ProtoReflect.Descriptor instead.
 func (*ClaimForUsersRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{34}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ClaimForUsersRequest) GetModel() string {
@@ -2503,7 +2612,7 @@ type ClaimForUsersResponse struct {
 
 func (x *ClaimForUsersResponse) Reset() {
 	*x = ClaimForUsersResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[35]
+	mi := &file_croft_v1_model_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2515,7 +2624,7 @@ func (x *ClaimForUsersResponse) String() string {
 func (*ClaimForUsersResponse) ProtoMessage() {}
 
 func (x *ClaimForUsersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[35]
+	mi := &file_croft_v1_model_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2528,7 +2637,7 @@ func (x *ClaimForUsersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimForUsersResponse.ProtoReflect.Descriptor instead.
 func (*ClaimForUsersResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{35}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ClaimForUsersResponse) GetUsers() []*ClaimForUsersResponse_User {
@@ -2564,7 +2673,7 @@ type ExtendClaimRequest struct {
 
 func (x *ExtendClaimRequest) Reset() {
 	*x = ExtendClaimRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[36]
+	mi := &file_croft_v1_model_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2576,7 +2685,7 @@ func (x *ExtendClaimRequest) String() string {
 func (*ExtendClaimRequest) ProtoMessage() {}
 
 func (x *ExtendClaimRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[36]
+	mi := &file_croft_v1_model_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2589,7 +2698,7 @@ func (x *ExtendClaimRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExtendClaimRequest.ProtoReflect.Descriptor instead.
 func (*ExtendClaimRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{36}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ExtendClaimRequest) GetModel() string {
@@ -2622,7 +2731,7 @@ type ExtendClaimResponse struct {
 
 func (x *ExtendClaimResponse) Reset() {
 	*x = ExtendClaimResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[37]
+	mi := &file_croft_v1_model_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2634,7 +2743,7 @@ func (x *ExtendClaimResponse) String() string {
 func (*ExtendClaimResponse) ProtoMessage() {}
 
 func (x *ExtendClaimResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[37]
+	mi := &file_croft_v1_model_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2647,7 +2756,7 @@ func (x *ExtendClaimResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExtendClaimResponse.ProtoReflect.Descriptor instead.
 func (*ExtendClaimResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{37}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ExtendClaimResponse) GetMachine() *Machine {
@@ -2670,7 +2779,7 @@ type RebuildMachineRequest struct {
 
 func (x *RebuildMachineRequest) Reset() {
 	*x = RebuildMachineRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[38]
+	mi := &file_croft_v1_model_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2682,7 +2791,7 @@ func (x *RebuildMachineRequest) String() string {
 func (*RebuildMachineRequest) ProtoMessage() {}
 
 func (x *RebuildMachineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[38]
+	mi := &file_croft_v1_model_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2695,7 +2804,7 @@ func (x *RebuildMachineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RebuildMachineRequest.ProtoReflect.Descriptor instead.
 func (*RebuildMachineRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{38}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *RebuildMachineRequest) GetModel() string {
@@ -2740,7 +2849,7 @@ type RebuildMachineResponse struct {
 
 func (x *RebuildMachineResponse) Reset() {
 	*x = RebuildMachineResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[39]
+	mi := &file_croft_v1_model_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2752,7 +2861,7 @@ func (x *RebuildMachineResponse) String() string {
 func (*RebuildMachineResponse) ProtoMessage() {}
 
 func (x *RebuildMachineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[39]
+	mi := &file_croft_v1_model_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2765,7 +2874,7 @@ func (x *RebuildMachineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RebuildMachineResponse.ProtoReflect.Descriptor instead.
 func (*RebuildMachineResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{39}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *RebuildMachineResponse) GetMachine() string {
@@ -2804,7 +2913,7 @@ type RunCommandRequest struct {
 
 func (x *RunCommandRequest) Reset() {
 	*x = RunCommandRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[40]
+	mi := &file_croft_v1_model_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2816,7 +2925,7 @@ func (x *RunCommandRequest) String() string {
 func (*RunCommandRequest) ProtoMessage() {}
 
 func (x *RunCommandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[40]
+	mi := &file_croft_v1_model_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2829,7 +2938,7 @@ func (x *RunCommandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunCommandRequest.ProtoReflect.Descriptor instead.
 func (*RunCommandRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{40}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *RunCommandRequest) GetModel() string {
@@ -2886,7 +2995,7 @@ type RunCommandResponse struct {
 
 func (x *RunCommandResponse) Reset() {
 	*x = RunCommandResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[41]
+	mi := &file_croft_v1_model_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2898,7 +3007,7 @@ func (x *RunCommandResponse) String() string {
 func (*RunCommandResponse) ProtoMessage() {}
 
 func (x *RunCommandResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[41]
+	mi := &file_croft_v1_model_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2911,7 +3020,7 @@ func (x *RunCommandResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunCommandResponse.ProtoReflect.Descriptor instead.
 func (*RunCommandResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{41}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *RunCommandResponse) GetExitCode() int32 {
@@ -2965,7 +3074,7 @@ type GetSSHAuthorityRequest struct {
 
 func (x *GetSSHAuthorityRequest) Reset() {
 	*x = GetSSHAuthorityRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[42]
+	mi := &file_croft_v1_model_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2977,7 +3086,7 @@ func (x *GetSSHAuthorityRequest) String() string {
 func (*GetSSHAuthorityRequest) ProtoMessage() {}
 
 func (x *GetSSHAuthorityRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[42]
+	mi := &file_croft_v1_model_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2990,7 +3099,7 @@ func (x *GetSSHAuthorityRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSSHAuthorityRequest.ProtoReflect.Descriptor instead.
 func (*GetSSHAuthorityRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{42}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *GetSSHAuthorityRequest) GetModel() string {
@@ -3010,7 +3119,7 @@ type GetSSHAuthorityResponse struct {
 
 func (x *GetSSHAuthorityResponse) Reset() {
 	*x = GetSSHAuthorityResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[43]
+	mi := &file_croft_v1_model_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3022,7 +3131,7 @@ func (x *GetSSHAuthorityResponse) String() string {
 func (*GetSSHAuthorityResponse) ProtoMessage() {}
 
 func (x *GetSSHAuthorityResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[43]
+	mi := &file_croft_v1_model_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3035,7 +3144,7 @@ func (x *GetSSHAuthorityResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSSHAuthorityResponse.ProtoReflect.Descriptor instead.
 func (*GetSSHAuthorityResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{43}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *GetSSHAuthorityResponse) GetPublicKey() string {
@@ -3059,7 +3168,7 @@ type RetryMachinesRequest struct {
 
 func (x *RetryMachinesRequest) Reset() {
 	*x = RetryMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[44]
+	mi := &file_croft_v1_model_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3071,7 +3180,7 @@ func (x *RetryMachinesRequest) String() string {
 func (*RetryMachinesRequest) ProtoMessage() {}
 
 func (x *RetryMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[44]
+	mi := &file_croft_v1_model_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3084,7 +3193,7 @@ func (x *RetryMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryMachinesRequest.ProtoReflect.Descriptor instead.
 func (*RetryMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{44}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *RetryMachinesRequest) GetModel() string {
@@ -3126,7 +3235,7 @@ type RetryMachinesResponse struct {
 
 func (x *RetryMachinesResponse) Reset() {
 	*x = RetryMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[45]
+	mi := &file_croft_v1_model_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3138,7 +3247,7 @@ func (x *RetryMachinesResponse) String() string {
 func (*RetryMachinesResponse) ProtoMessage() {}
 
 func (x *RetryMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[45]
+	mi := &file_croft_v1_model_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3151,7 +3260,7 @@ func (x *RetryMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryMachinesResponse.ProtoReflect.Descriptor instead.
 func (*RetryMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{45}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *RetryMachinesResponse) GetMachines() []string {
@@ -3179,7 +3288,7 @@ type UpgradeMachinesRequest struct {
 
 func (x *UpgradeMachinesRequest) Reset() {
 	*x = UpgradeMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[46]
+	mi := &file_croft_v1_model_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3191,7 +3300,7 @@ func (x *UpgradeMachinesRequest) String() string {
 func (*UpgradeMachinesRequest) ProtoMessage() {}
 
 func (x *UpgradeMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[46]
+	mi := &file_croft_v1_model_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3204,7 +3313,7 @@ func (x *UpgradeMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpgradeMachinesRequest.ProtoReflect.Descriptor instead.
 func (*UpgradeMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{46}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *UpgradeMachinesRequest) GetModel() string {
@@ -3230,7 +3339,7 @@ type UpgradeMachinesResponse struct {
 
 func (x *UpgradeMachinesResponse) Reset() {
 	*x = UpgradeMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[47]
+	mi := &file_croft_v1_model_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3242,7 +3351,7 @@ func (x *UpgradeMachinesResponse) String() string {
 func (*UpgradeMachinesResponse) ProtoMessage() {}
 
 func (x *UpgradeMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[47]
+	mi := &file_croft_v1_model_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3255,7 +3364,7 @@ func (x *UpgradeMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpgradeMachinesResponse.ProtoReflect.Descriptor instead.
 func (*UpgradeMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{47}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *UpgradeMachinesResponse) GetMachines() []string {
@@ -3275,7 +3384,7 @@ type GetMachineRequest struct {
 
 func (x *GetMachineRequest) Reset() {
 	*x = GetMachineRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[48]
+	mi := &file_croft_v1_model_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3287,7 +3396,7 @@ func (x *GetMachineRequest) String() string {
 func (*GetMachineRequest) ProtoMessage() {}
 
 func (x *GetMachineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[48]
+	mi := &file_croft_v1_model_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3300,7 +3409,7 @@ func (x *GetMachineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{48}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *GetMachineRequest) GetModel() string {
@@ -3329,7 +3438,7 @@ type GetMachineResponse struct {
 
 func (x *GetMachineResponse) Reset() {
 	*x = GetMachineResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[49]
+	mi := &file_croft_v1_model_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3341,7 +3450,7 @@ func (x *GetMachineResponse) String() string {
 func (*GetMachineResponse) ProtoMessage() {}
 
 func (x *GetMachineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[49]
+	mi := &file_croft_v1_model_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3354,7 +3463,7 @@ func (x *GetMachineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{49}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *GetMachineResponse) GetMachine() *Machine {
@@ -3381,7 +3490,7 @@ type GetMachineHistoryRequest struct {
 
 func (x *GetMachineHistoryRequest) Reset() {
 	*x = GetMachineHistoryRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[50]
+	mi := &file_croft_v1_model_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3393,7 +3502,7 @@ func (x *GetMachineHistoryRequest) String() string {
 func (*GetMachineHistoryRequest) ProtoMessage() {}
 
 func (x *GetMachineHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[50]
+	mi := &file_croft_v1_model_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3406,7 +3515,7 @@ func (x *GetMachineHistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineHistoryRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{50}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *GetMachineHistoryRequest) GetModel() string {
@@ -3432,7 +3541,7 @@ type GetMachineHistoryResponse struct {
 
 func (x *GetMachineHistoryResponse) Reset() {
 	*x = GetMachineHistoryResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[51]
+	mi := &file_croft_v1_model_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3444,7 +3553,7 @@ func (x *GetMachineHistoryResponse) String() string {
 func (*GetMachineHistoryResponse) ProtoMessage() {}
 
 func (x *GetMachineHistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[51]
+	mi := &file_croft_v1_model_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3457,7 +3566,7 @@ func (x *GetMachineHistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineHistoryResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineHistoryResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{51}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *GetMachineHistoryResponse) GetHistory() []*Event {
@@ -3480,7 +3589,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_croft_v1_model_proto_msgTypes[52]
+	mi := &file_croft_v1_model_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3492,7 +3601,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[52]
+	mi := &file_croft_v1_model_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3505,7 +3614,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{52}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *Event) GetTime() *timestamppb.Timestamp {
@@ -3545,7 +3654,7 @@ type ListRemovedMachinesRequest struct {
 
 func (x *ListRemovedMachinesRequest) Reset() {
 	*x = ListRemovedMachinesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[53]
+	mi := &file_croft_v1_model_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3557,7 +3666,7 @@ func (x *ListRemovedMachinesRequest) String() string {
 func (*ListRemovedMachinesRequest) ProtoMessage() {}
 
 func (x *ListRemovedMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[53]
+	mi := &file_croft_v1_model_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3570,7 +3679,7 @@ func (x *ListRemovedMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRemovedMachinesRequest.ProtoReflect.Descriptor instead.
 func (*ListRemovedMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{53}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *ListRemovedMachinesRequest) GetModel() string {
@@ -3590,7 +3699,7 @@ type ListRemovedMachinesResponse struct {
 
 func (x *ListRemovedMachinesResponse) Reset() {
 	*x = ListRemovedMachinesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[54]
+	mi := &file_croft_v1_model_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3602,7 +3711,7 @@ func (x *ListRemovedMachinesResponse) String() string {
 func (*ListRemovedMachinesResponse) ProtoMessage() {}
 
 func (x *ListRemovedMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[54]
+	mi := &file_croft_v1_model_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3615,7 +3724,7 @@ func (x *ListRemovedMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRemovedMachinesResponse.ProtoReflect.Descriptor instead.
 func (*ListRemovedMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{54}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *ListRemovedMachinesResponse) GetMachines() []*RemovedMachine {
@@ -3643,7 +3752,7 @@ type RemovedMachine struct {
 
 func (x *RemovedMachine) Reset() {
 	*x = RemovedMachine{}
-	mi := &file_croft_v1_model_proto_msgTypes[55]
+	mi := &file_croft_v1_model_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3655,7 +3764,7 @@ func (x *RemovedMachine) String() string {
 func (*RemovedMachine) ProtoMessage() {}
 
 func (x *RemovedMachine) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[55]
+	mi := &file_croft_v1_model_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3668,7 +3777,7 @@ func (x *RemovedMachine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovedMachine.ProtoReflect.Descriptor instead.
 func (*RemovedMachine) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{55}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *RemovedMachine) GetId() string {
@@ -3740,7 +3849,7 @@ type GetUsageRequest struct {
 
 func (x *GetUsageRequest) Reset() {
 	*x = GetUsageRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[56]
+	mi := &file_croft_v1_model_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3752,7 +3861,7 @@ func (x *GetUsageRequest) String() string {
 func (*GetUsageRequest) ProtoMessage() {}
 
 func (x *GetUsageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[56]
+	mi := &file_croft_v1_model_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3765,7 +3874,7 @@ func (x *GetUsageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetUsageRequest.ProtoReflect.Descriptor instead.
 func (*GetUsageRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{56}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *GetUsageRequest) GetModel() string {
@@ -3799,7 +3908,7 @@ type GetUsageResponse struct {
 
 func (x *GetUsageResponse) Reset() {
 	*x = GetUsageResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[57]
+	mi := &file_croft_v1_model_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3811,7 +3920,7 @@ func (x *GetUsageResponse) String() string {
 func (*GetUsageResponse) ProtoMessage() {}
 
 func (x *GetUsageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[57]
+	mi := &file_croft_v1_model_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3824,7 +3933,7 @@ func (x *GetUsageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetUsageResponse.ProtoReflect.Descriptor instead.
 func (*GetUsageResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{57}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *GetUsageResponse) GetSince() *timestamppb.Timestamp {
@@ -3859,7 +3968,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_croft_v1_model_proto_msgTypes[58]
+	mi := &file_croft_v1_model_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3871,7 +3980,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[58]
+	mi := &file_croft_v1_model_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3884,7 +3993,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{58}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *Usage) GetPool() string {
@@ -3947,7 +4056,7 @@ type ListStartsRequest struct {
 
 func (x *ListStartsRequest) Reset() {
 	*x = ListStartsRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[59]
+	mi := &file_croft_v1_model_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3959,7 +4068,7 @@ func (x *ListStartsRequest) String() string {
 func (*ListStartsRequest) ProtoMessage() {}
 
 func (x *ListStartsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[59]
+	mi := &file_croft_v1_model_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3972,7 +4081,7 @@ func (x *ListStartsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStartsRequest.ProtoReflect.Descriptor instead.
 func (*ListStartsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{59}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *ListStartsRequest) GetModel() string {
@@ -3999,7 +4108,7 @@ type ListStartsResponse struct {
 
 func (x *ListStartsResponse) Reset() {
 	*x = ListStartsResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[60]
+	mi := &file_croft_v1_model_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4011,7 +4120,7 @@ func (x *ListStartsResponse) String() string {
 func (*ListStartsResponse) ProtoMessage() {}
 
 func (x *ListStartsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[60]
+	mi := &file_croft_v1_model_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4024,7 +4133,7 @@ func (x *ListStartsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStartsResponse.ProtoReflect.Descriptor instead.
 func (*ListStartsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{60}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *ListStartsResponse) GetStarts() []*Start {
@@ -4050,7 +4159,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_croft_v1_model_proto_msgTypes[61]
+	mi := &file_croft_v1_model_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4062,7 +4171,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[61]
+	mi := &file_croft_v1_model_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4075,7 +4184,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{61}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *Start) GetMachine() string {
@@ -4137,7 +4246,7 @@ type GetMachineReportRequest struct {
 
 func (x *GetMachineReportRequest) Reset() {
 	*x = GetMachineReportRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[62]
+	mi := &file_croft_v1_model_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4149,7 +4258,7 @@ func (x *GetMachineReportRequest) String() string {
 func (*GetMachineReportRequest) ProtoMessage() {}
 
 func (x *GetMachineReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[62]
+	mi := &file_croft_v1_model_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4162,7 +4271,7 @@ func (x *GetMachineReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineReportRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineReportRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{62}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *GetMachineReportRequest) GetModel() string {
@@ -4188,7 +4297,7 @@ type GetMachineReportResponse struct {
 
 func (x *GetMachineReportResponse) Reset() {
 	*x = GetMachineReportResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[63]
+	mi := &file_croft_v1_model_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4200,7 +4309,7 @@ func (x *GetMachineReportResponse) String() string {
 func (*GetMachineReportResponse) ProtoMessage() {}
 
 func (x *GetMachineReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[63]
+	mi := &file_croft_v1_model_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4213,7 +4322,7 @@ func (x *GetMachineReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineReportResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineReportResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{63}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *GetMachineReportResponse) GetWorker() *Worker {
@@ -4237,7 +4346,7 @@ type GetMachineLogsRequest struct {
 
 func (x *GetMachineLogsRequest) Reset() {
 	*x = GetMachineLogsRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[64]
+	mi := &file_croft_v1_model_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4249,7 +4358,7 @@ func (x *GetMachineLogsRequest) String() string {
 func (*GetMachineLogsRequest) ProtoMessage() {}
 
 func (x *GetMachineLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[64]
+	mi := &file_croft_v1_model_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4262,7 +4371,7 @@ func (x *GetMachineLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineLogsRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineLogsRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{64}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *GetMachineLogsRequest) GetModel() string {
@@ -4303,7 +4412,7 @@ type GetMachineLogsResponse struct {
 
 func (x *GetMachineLogsResponse) Reset() {
 	*x = GetMachineLogsResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[65]
+	mi := &file_croft_v1_model_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4315,7 +4424,7 @@ func (x *GetMachineLogsResponse) String() string {
 func (*GetMachineLogsResponse) ProtoMessage() {}
 
 func (x *GetMachineLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[65]
+	mi := &file_croft_v1_model_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4328,7 +4437,7 @@ func (x *GetMachineLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineLogsResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineLogsResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{65}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *GetMachineLogsResponse) GetLines() []*MachineLogLine {
@@ -4362,7 +4471,7 @@ type ExecRequest struct {
 
 func (x *ExecRequest) Reset() {
 	*x = ExecRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[66]
+	mi := &file_croft_v1_model_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4374,7 +4483,7 @@ func (x *ExecRequest) String() string {
 func (*ExecRequest) ProtoMessage() {}
 
 func (x *ExecRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[66]
+	mi := &file_croft_v1_model_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4387,7 +4496,7 @@ func (x *ExecRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecRequest.ProtoReflect.Descriptor instead.
 func (*ExecRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{66}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *ExecRequest) GetModel() string {
@@ -4441,7 +4550,7 @@ type ExecResponse struct {
 
 func (x *ExecResponse) Reset() {
 	*x = ExecResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[67]
+	mi := &file_croft_v1_model_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4453,7 +4562,7 @@ func (x *ExecResponse) String() string {
 func (*ExecResponse) ProtoMessage() {}
 
 func (x *ExecResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[67]
+	mi := &file_croft_v1_model_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4466,7 +4575,7 @@ func (x *ExecResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecResponse.ProtoReflect.Descriptor instead.
 func (*ExecResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{67}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *ExecResponse) GetOutput() *ExecOutput {
@@ -4488,7 +4597,7 @@ type RollPoolRequest struct {
 
 func (x *RollPoolRequest) Reset() {
 	*x = RollPoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[68]
+	mi := &file_croft_v1_model_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4500,7 +4609,7 @@ func (x *RollPoolRequest) String() string {
 func (*RollPoolRequest) ProtoMessage() {}
 
 func (x *RollPoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[68]
+	mi := &file_croft_v1_model_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4513,7 +4622,7 @@ func (x *RollPoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollPoolRequest.ProtoReflect.Descriptor instead.
 func (*RollPoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{68}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *RollPoolRequest) GetModel() string {
@@ -4545,7 +4654,7 @@ type RollPoolResponse struct {
 
 func (x *RollPoolResponse) Reset() {
 	*x = RollPoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[69]
+	mi := &file_croft_v1_model_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4557,7 +4666,7 @@ func (x *RollPoolResponse) String() string {
 func (*RollPoolResponse) ProtoMessage() {}
 
 func (x *RollPoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[69]
+	mi := &file_croft_v1_model_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4570,7 +4679,7 @@ func (x *RollPoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollPoolResponse.ProtoReflect.Descriptor instead.
 func (*RollPoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{69}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{71}
 }
 
 type GetPoolRequest struct {
@@ -4583,7 +4692,7 @@ type GetPoolRequest struct {
 
 func (x *GetPoolRequest) Reset() {
 	*x = GetPoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[70]
+	mi := &file_croft_v1_model_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4595,7 +4704,7 @@ func (x *GetPoolRequest) String() string {
 func (*GetPoolRequest) ProtoMessage() {}
 
 func (x *GetPoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[70]
+	mi := &file_croft_v1_model_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4608,7 +4717,7 @@ func (x *GetPoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPoolRequest.ProtoReflect.Descriptor instead.
 func (*GetPoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{70}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *GetPoolRequest) GetModel() string {
@@ -4640,7 +4749,7 @@ type GetPoolResponse struct {
 
 func (x *GetPoolResponse) Reset() {
 	*x = GetPoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[71]
+	mi := &file_croft_v1_model_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4652,7 +4761,7 @@ func (x *GetPoolResponse) String() string {
 func (*GetPoolResponse) ProtoMessage() {}
 
 func (x *GetPoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[71]
+	mi := &file_croft_v1_model_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4665,7 +4774,7 @@ func (x *GetPoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPoolResponse.ProtoReflect.Descriptor instead.
 func (*GetPoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{71}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *GetPoolResponse) GetPool() *Pool {
@@ -4706,7 +4815,7 @@ type ListPoolSamplesRequest struct {
 
 func (x *ListPoolSamplesRequest) Reset() {
 	*x = ListPoolSamplesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[72]
+	mi := &file_croft_v1_model_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4718,7 +4827,7 @@ func (x *ListPoolSamplesRequest) String() string {
 func (*ListPoolSamplesRequest) ProtoMessage() {}
 
 func (x *ListPoolSamplesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[72]
+	mi := &file_croft_v1_model_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4731,7 +4840,7 @@ func (x *ListPoolSamplesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPoolSamplesRequest.ProtoReflect.Descriptor instead.
 func (*ListPoolSamplesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{72}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{74}
 }
 
 func (x *ListPoolSamplesRequest) GetModel() string {
@@ -4759,7 +4868,7 @@ type ListPoolSamplesResponse struct {
 
 func (x *ListPoolSamplesResponse) Reset() {
 	*x = ListPoolSamplesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[73]
+	mi := &file_croft_v1_model_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4771,7 +4880,7 @@ func (x *ListPoolSamplesResponse) String() string {
 func (*ListPoolSamplesResponse) ProtoMessage() {}
 
 func (x *ListPoolSamplesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[73]
+	mi := &file_croft_v1_model_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4784,7 +4893,7 @@ func (x *ListPoolSamplesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPoolSamplesResponse.ProtoReflect.Descriptor instead.
 func (*ListPoolSamplesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{73}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{75}
 }
 
 func (x *ListPoolSamplesResponse) GetSamples() []*ListPoolSamplesResponse_Sample {
@@ -4815,7 +4924,7 @@ type SetPoolDemandRequest struct {
 
 func (x *SetPoolDemandRequest) Reset() {
 	*x = SetPoolDemandRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[74]
+	mi := &file_croft_v1_model_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4827,7 +4936,7 @@ func (x *SetPoolDemandRequest) String() string {
 func (*SetPoolDemandRequest) ProtoMessage() {}
 
 func (x *SetPoolDemandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[74]
+	mi := &file_croft_v1_model_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4840,7 +4949,7 @@ func (x *SetPoolDemandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPoolDemandRequest.ProtoReflect.Descriptor instead.
 func (*SetPoolDemandRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{74}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{76}
 }
 
 func (x *SetPoolDemandRequest) GetModel() string {
@@ -4879,7 +4988,7 @@ type SetPoolDemandResponse struct {
 
 func (x *SetPoolDemandResponse) Reset() {
 	*x = SetPoolDemandResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[75]
+	mi := &file_croft_v1_model_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4891,7 +5000,7 @@ func (x *SetPoolDemandResponse) String() string {
 func (*SetPoolDemandResponse) ProtoMessage() {}
 
 func (x *SetPoolDemandResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[75]
+	mi := &file_croft_v1_model_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4904,7 +5013,7 @@ func (x *SetPoolDemandResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPoolDemandResponse.ProtoReflect.Descriptor instead.
 func (*SetPoolDemandResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{75}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{77}
 }
 
 type ScalePoolRequest struct {
@@ -4921,7 +5030,7 @@ type ScalePoolRequest struct {
 
 func (x *ScalePoolRequest) Reset() {
 	*x = ScalePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[76]
+	mi := &file_croft_v1_model_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4933,7 +5042,7 @@ func (x *ScalePoolRequest) String() string {
 func (*ScalePoolRequest) ProtoMessage() {}
 
 func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[76]
+	mi := &file_croft_v1_model_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4946,7 +5055,7 @@ func (x *ScalePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolRequest.ProtoReflect.Descriptor instead.
 func (*ScalePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{76}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{78}
 }
 
 func (x *ScalePoolRequest) GetModel() string {
@@ -4985,7 +5094,7 @@ type ScalePoolResponse struct {
 
 func (x *ScalePoolResponse) Reset() {
 	*x = ScalePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[77]
+	mi := &file_croft_v1_model_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4997,7 +5106,7 @@ func (x *ScalePoolResponse) String() string {
 func (*ScalePoolResponse) ProtoMessage() {}
 
 func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[77]
+	mi := &file_croft_v1_model_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5010,7 +5119,7 @@ func (x *ScalePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScalePoolResponse.ProtoReflect.Descriptor instead.
 func (*ScalePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{77}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{79}
 }
 
 type RemovePoolRequest struct {
@@ -5029,7 +5138,7 @@ type RemovePoolRequest struct {
 
 func (x *RemovePoolRequest) Reset() {
 	*x = RemovePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[78]
+	mi := &file_croft_v1_model_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5041,7 +5150,7 @@ func (x *RemovePoolRequest) String() string {
 func (*RemovePoolRequest) ProtoMessage() {}
 
 func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[78]
+	mi := &file_croft_v1_model_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5054,7 +5163,7 @@ func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolRequest.ProtoReflect.Descriptor instead.
 func (*RemovePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{78}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{80}
 }
 
 func (x *RemovePoolRequest) GetModel() string {
@@ -5101,7 +5210,7 @@ type RemovePoolResponse struct {
 
 func (x *RemovePoolResponse) Reset() {
 	*x = RemovePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[79]
+	mi := &file_croft_v1_model_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5113,7 +5222,7 @@ func (x *RemovePoolResponse) String() string {
 func (*RemovePoolResponse) ProtoMessage() {}
 
 func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[79]
+	mi := &file_croft_v1_model_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5126,7 +5235,7 @@ func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolResponse.ProtoReflect.Descriptor instead.
 func (*RemovePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{79}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{81}
 }
 
 func (x *RemovePoolResponse) GetRemovals() []*Removal {
@@ -5147,7 +5256,7 @@ type HarvestRequest struct {
 
 func (x *HarvestRequest) Reset() {
 	*x = HarvestRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[80]
+	mi := &file_croft_v1_model_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5159,7 +5268,7 @@ func (x *HarvestRequest) String() string {
 func (*HarvestRequest) ProtoMessage() {}
 
 func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[80]
+	mi := &file_croft_v1_model_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5172,7 +5281,7 @@ func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestRequest.ProtoReflect.Descriptor instead.
 func (*HarvestRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{80}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{82}
 }
 
 func (x *HarvestRequest) GetModel() string {
@@ -5203,7 +5312,7 @@ type HarvestResponse struct {
 
 func (x *HarvestResponse) Reset() {
 	*x = HarvestResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[81]
+	mi := &file_croft_v1_model_proto_msgTypes[83]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5215,7 +5324,7 @@ func (x *HarvestResponse) String() string {
 func (*HarvestResponse) ProtoMessage() {}
 
 func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[81]
+	mi := &file_croft_v1_model_proto_msgTypes[83]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5228,7 +5337,7 @@ func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestResponse.ProtoReflect.Descriptor instead.
 func (*HarvestResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{81}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{83}
 }
 
 func (x *HarvestResponse) GetStrays() []*LooseInstance {
@@ -5276,7 +5385,7 @@ type LooseInstance struct {
 
 func (x *LooseInstance) Reset() {
 	*x = LooseInstance{}
-	mi := &file_croft_v1_model_proto_msgTypes[82]
+	mi := &file_croft_v1_model_proto_msgTypes[84]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5288,7 +5397,7 @@ func (x *LooseInstance) String() string {
 func (*LooseInstance) ProtoMessage() {}
 
 func (x *LooseInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[82]
+	mi := &file_croft_v1_model_proto_msgTypes[84]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5301,7 +5410,7 @@ func (x *LooseInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LooseInstance.ProtoReflect.Descriptor instead.
 func (*LooseInstance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{82}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{84}
 }
 
 func (x *LooseInstance) GetId() string {
@@ -5356,7 +5465,7 @@ type DestroyInstancesRequest struct {
 
 func (x *DestroyInstancesRequest) Reset() {
 	*x = DestroyInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[83]
+	mi := &file_croft_v1_model_proto_msgTypes[85]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5368,7 +5477,7 @@ func (x *DestroyInstancesRequest) String() string {
 func (*DestroyInstancesRequest) ProtoMessage() {}
 
 func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[83]
+	mi := &file_croft_v1_model_proto_msgTypes[85]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5381,7 +5490,7 @@ func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesRequest.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{83}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{85}
 }
 
 func (x *DestroyInstancesRequest) GetModel() string {
@@ -5406,7 +5515,7 @@ type DestroyInstancesResponse struct {
 
 func (x *DestroyInstancesResponse) Reset() {
 	*x = DestroyInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[84]
+	mi := &file_croft_v1_model_proto_msgTypes[86]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5418,7 +5527,7 @@ func (x *DestroyInstancesResponse) String() string {
 func (*DestroyInstancesResponse) ProtoMessage() {}
 
 func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[84]
+	mi := &file_croft_v1_model_proto_msgTypes[86]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5431,7 +5540,7 @@ func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesResponse.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{84}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{86}
 }
 
 type ForgetInstancesRequest struct {
@@ -5444,7 +5553,7 @@ type ForgetInstancesRequest struct {
 
 func (x *ForgetInstancesRequest) Reset() {
 	*x = ForgetInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[85]
+	mi := &file_croft_v1_model_proto_msgTypes[87]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5456,7 +5565,7 @@ func (x *ForgetInstancesRequest) String() string {
 func (*ForgetInstancesRequest) ProtoMessage() {}
 
 func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[85]
+	mi := &file_croft_v1_model_proto_msgTypes[87]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5469,7 +5578,7 @@ func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesRequest.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{85}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{87}
 }
 
 func (x *ForgetInstancesRequest) GetModel() string {
@@ -5494,7 +5603,7 @@ type ForgetInstancesResponse struct {
 
 func (x *ForgetInstancesResponse) Reset() {
 	*x = ForgetInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[86]
+	mi := &file_croft_v1_model_proto_msgTypes[88]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5506,7 +5615,7 @@ func (x *ForgetInstancesResponse) String() string {
 func (*ForgetInstancesResponse) ProtoMessage() {}
 
 func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[86]
+	mi := &file_croft_v1_model_proto_msgTypes[88]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5519,7 +5628,7 @@ func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesResponse.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{86}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{88}
 }
 
 type ClaimForUsersResponse_User struct {
@@ -5533,7 +5642,7 @@ type ClaimForUsersResponse_User struct {
 
 func (x *ClaimForUsersResponse_User) Reset() {
 	*x = ClaimForUsersResponse_User{}
-	mi := &file_croft_v1_model_proto_msgTypes[93]
+	mi := &file_croft_v1_model_proto_msgTypes[95]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5545,7 +5654,7 @@ func (x *ClaimForUsersResponse_User) String() string {
 func (*ClaimForUsersResponse_User) ProtoMessage() {}
 
 func (x *ClaimForUsersResponse_User) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[93]
+	mi := &file_croft_v1_model_proto_msgTypes[95]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5558,7 +5667,7 @@ func (x *ClaimForUsersResponse_User) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimForUsersResponse_User.ProtoReflect.Descriptor instead.
 func (*ClaimForUsersResponse_User) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{35, 0}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{37, 0}
 }
 
 func (x *ClaimForUsersResponse_User) GetClaim() *Claim {
@@ -5585,7 +5694,7 @@ type GetPoolResponse_Key struct {
 
 func (x *GetPoolResponse_Key) Reset() {
 	*x = GetPoolResponse_Key{}
-	mi := &file_croft_v1_model_proto_msgTypes[94]
+	mi := &file_croft_v1_model_proto_msgTypes[96]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5597,7 +5706,7 @@ func (x *GetPoolResponse_Key) String() string {
 func (*GetPoolResponse_Key) ProtoMessage() {}
 
 func (x *GetPoolResponse_Key) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[94]
+	mi := &file_croft_v1_model_proto_msgTypes[96]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5610,7 +5719,7 @@ func (x *GetPoolResponse_Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPoolResponse_Key.ProtoReflect.Descriptor instead.
 func (*GetPoolResponse_Key) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{71, 0}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{73, 0}
 }
 
 func (x *GetPoolResponse_Key) GetName() string {
@@ -5639,7 +5748,7 @@ type ListPoolSamplesResponse_Sample struct {
 
 func (x *ListPoolSamplesResponse_Sample) Reset() {
 	*x = ListPoolSamplesResponse_Sample{}
-	mi := &file_croft_v1_model_proto_msgTypes[95]
+	mi := &file_croft_v1_model_proto_msgTypes[97]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5651,7 +5760,7 @@ func (x *ListPoolSamplesResponse_Sample) String() string {
 func (*ListPoolSamplesResponse_Sample) ProtoMessage() {}
 
 func (x *ListPoolSamplesResponse_Sample) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[95]
+	mi := &file_croft_v1_model_proto_msgTypes[97]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5664,7 +5773,7 @@ func (x *ListPoolSamplesResponse_Sample) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPoolSamplesResponse_Sample.ProtoReflect.Descriptor instead.
 func (*ListPoolSamplesResponse_Sample) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{73, 0}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{75, 0}
 }
 
 func (x *ListPoolSamplesResponse_Sample) GetTime() *timestamppb.Timestamp {
@@ -5813,11 +5922,17 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\aworkers\x18\x06 \x03(\v2\x10.croft.v1.WorkerR\aworkers\x1a9\n" +
 	"\vGaugesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"(\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"S\n" +
 	"\x10GetStatusRequest\x12\x14\n" +
-	"\x05model\x18\x01 \x01(\tR\x05model\"=\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12)\n" +
+	"\x10without_machines\x18\x02 \x01(\bR\x0fwithoutMachines\"=\n" +
 	"\x11GetStatusResponse\x12(\n" +
-	"\x06status\x18\x01 \x01(\v2\x10.croft.v1.StatusR\x06status\"*\n" +
+	"\x06status\x18\x01 \x01(\v2\x10.croft.v1.StatusR\x06status\"+\n" +
+	"\x13StreamStatusRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\"s\n" +
+	"\x14StreamStatusResponse\x12,\n" +
+	"\boverview\x18\x01 \x01(\v2\x10.croft.v1.StatusR\boverview\x12-\n" +
+	"\bmachines\x18\x02 \x03(\v2\x11.croft.v1.MachineR\bmachines\"*\n" +
 	"\x12WatchStatusRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\"Y\n" +
 	"\x13WatchStatusResponse\x12(\n" +
@@ -6147,9 +6262,10 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x16ForgetInstancesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1c\n" +
 	"\tinstances\x18\x02 \x03(\tR\tinstances\"\x19\n" +
-	"\x17ForgetInstancesResponse2\xe0\x15\n" +
+	"\x17ForgetInstancesResponse2\xb1\x16\n" +
 	"\fModelService\x12D\n" +
-	"\tGetStatus\x12\x1a.croft.v1.GetStatusRequest\x1a\x1b.croft.v1.GetStatusResponse\x12L\n" +
+	"\tGetStatus\x12\x1a.croft.v1.GetStatusRequest\x1a\x1b.croft.v1.GetStatusResponse\x12O\n" +
+	"\fStreamStatus\x12\x1d.croft.v1.StreamStatusRequest\x1a\x1e.croft.v1.StreamStatusResponse0\x01\x12L\n" +
 	"\vWatchStatus\x12\x1c.croft.v1.WatchStatusRequest\x1a\x1d.croft.v1.WatchStatusResponse0\x01\x12S\n" +
 	"\x0eGetModelConfig\x12\x1f.croft.v1.GetModelConfigRequest\x1a .croft.v1.GetModelConfigResponse\x12S\n" +
 	"\x0eSetModelConfig\x12\x1f.croft.v1.SetModelConfigRequest\x1a .croft.v1.SetModelConfigResponse\x12S\n" +
@@ -6202,7 +6318,7 @@ func file_croft_v1_model_proto_rawDescGZIP() []byte {
 	return file_croft_v1_model_proto_rawDescData
 }
 
-var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 97)
+var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 99)
 var file_croft_v1_model_proto_goTypes = []any{
 	(*Model)(nil),                          // 0: croft.v1.Model
 	(*Pool)(nil),                           // 1: croft.v1.Pool
@@ -6215,247 +6331,253 @@ var file_croft_v1_model_proto_goTypes = []any{
 	(*Worker)(nil),                         // 8: croft.v1.Worker
 	(*GetStatusRequest)(nil),               // 9: croft.v1.GetStatusRequest
 	(*GetStatusResponse)(nil),              // 10: croft.v1.GetStatusResponse
-	(*WatchStatusRequest)(nil),             // 11: croft.v1.WatchStatusRequest
-	(*WatchStatusResponse)(nil),            // 12: croft.v1.WatchStatusResponse
-	(*GetModelConfigRequest)(nil),          // 13: croft.v1.GetModelConfigRequest
-	(*GetModelConfigResponse)(nil),         // 14: croft.v1.GetModelConfigResponse
-	(*ConfigKey)(nil),                      // 15: croft.v1.ConfigKey
-	(*SetModelConfigRequest)(nil),          // 16: croft.v1.SetModelConfigRequest
-	(*SetModelConfigResponse)(nil),         // 17: croft.v1.SetModelConfigResponse
-	(*SetModelPausedRequest)(nil),          // 18: croft.v1.SetModelPausedRequest
-	(*SetModelPausedResponse)(nil),         // 19: croft.v1.SetModelPausedResponse
-	(*EmptyModelRequest)(nil),              // 20: croft.v1.EmptyModelRequest
-	(*EmptyModelResponse)(nil),             // 21: croft.v1.EmptyModelResponse
-	(*AddMachinesRequest)(nil),             // 22: croft.v1.AddMachinesRequest
-	(*AddMachinesResponse)(nil),            // 23: croft.v1.AddMachinesResponse
-	(*EnlistMachineRequest)(nil),           // 24: croft.v1.EnlistMachineRequest
-	(*EnlistMachineResponse)(nil),          // 25: croft.v1.EnlistMachineResponse
-	(*RemoveMachinesRequest)(nil),          // 26: croft.v1.RemoveMachinesRequest
-	(*Shown)(nil),                          // 27: croft.v1.Shown
-	(*RemoveMachinesResponse)(nil),         // 28: croft.v1.RemoveMachinesResponse
-	(*Removal)(nil),                        // 29: croft.v1.Removal
-	(*SetPowerRequest)(nil),                // 30: croft.v1.SetPowerRequest
-	(*SetPowerResponse)(nil),               // 31: croft.v1.SetPowerResponse
-	(*ClaimMachineRequest)(nil),            // 32: croft.v1.ClaimMachineRequest
-	(*ClaimMachineResponse)(nil),           // 33: croft.v1.ClaimMachineResponse
-	(*ClaimForUsersRequest)(nil),           // 34: croft.v1.ClaimForUsersRequest
-	(*ClaimForUsersResponse)(nil),          // 35: croft.v1.ClaimForUsersResponse
-	(*ExtendClaimRequest)(nil),             // 36: croft.v1.ExtendClaimRequest
-	(*ExtendClaimResponse)(nil),            // 37: croft.v1.ExtendClaimResponse
-	(*RebuildMachineRequest)(nil),          // 38: croft.v1.RebuildMachineRequest
-	(*RebuildMachineResponse)(nil),         // 39: croft.v1.RebuildMachineResponse
-	(*RunCommandRequest)(nil),              // 40: croft.v1.RunCommandRequest
-	(*RunCommandResponse)(nil),             // 41: croft.v1.RunCommandResponse
-	(*GetSSHAuthorityRequest)(nil),         // 42: croft.v1.GetSSHAuthorityRequest
-	(*GetSSHAuthorityResponse)(nil),        // 43: croft.v1.GetSSHAuthorityResponse
-	(*RetryMachinesRequest)(nil),           // 44: croft.v1.RetryMachinesRequest
-	(*RetryMachinesResponse)(nil),          // 45: croft.v1.RetryMachinesResponse
-	(*UpgradeMachinesRequest)(nil),         // 46: croft.v1.UpgradeMachinesRequest
-	(*UpgradeMachinesResponse)(nil),        // 47: croft.v1.UpgradeMachinesResponse
-	(*GetMachineRequest)(nil),              // 48: croft.v1.GetMachineRequest
-	(*GetMachineResponse)(nil),             // 49: croft.v1.GetMachineResponse
-	(*GetMachineHistoryRequest)(nil),       // 50: croft.v1.GetMachineHistoryRequest
-	(*GetMachineHistoryResponse)(nil),      // 51: croft.v1.GetMachineHistoryResponse
-	(*Event)(nil),                          // 52: croft.v1.Event
-	(*ListRemovedMachinesRequest)(nil),     // 53: croft.v1.ListRemovedMachinesRequest
-	(*ListRemovedMachinesResponse)(nil),    // 54: croft.v1.ListRemovedMachinesResponse
-	(*RemovedMachine)(nil),                 // 55: croft.v1.RemovedMachine
-	(*GetUsageRequest)(nil),                // 56: croft.v1.GetUsageRequest
-	(*GetUsageResponse)(nil),               // 57: croft.v1.GetUsageResponse
-	(*Usage)(nil),                          // 58: croft.v1.Usage
-	(*ListStartsRequest)(nil),              // 59: croft.v1.ListStartsRequest
-	(*ListStartsResponse)(nil),             // 60: croft.v1.ListStartsResponse
-	(*Start)(nil),                          // 61: croft.v1.Start
-	(*GetMachineReportRequest)(nil),        // 62: croft.v1.GetMachineReportRequest
-	(*GetMachineReportResponse)(nil),       // 63: croft.v1.GetMachineReportResponse
-	(*GetMachineLogsRequest)(nil),          // 64: croft.v1.GetMachineLogsRequest
-	(*GetMachineLogsResponse)(nil),         // 65: croft.v1.GetMachineLogsResponse
-	(*ExecRequest)(nil),                    // 66: croft.v1.ExecRequest
-	(*ExecResponse)(nil),                   // 67: croft.v1.ExecResponse
-	(*RollPoolRequest)(nil),                // 68: croft.v1.RollPoolRequest
-	(*RollPoolResponse)(nil),               // 69: croft.v1.RollPoolResponse
-	(*GetPoolRequest)(nil),                 // 70: croft.v1.GetPoolRequest
-	(*GetPoolResponse)(nil),                // 71: croft.v1.GetPoolResponse
-	(*ListPoolSamplesRequest)(nil),         // 72: croft.v1.ListPoolSamplesRequest
-	(*ListPoolSamplesResponse)(nil),        // 73: croft.v1.ListPoolSamplesResponse
-	(*SetPoolDemandRequest)(nil),           // 74: croft.v1.SetPoolDemandRequest
-	(*SetPoolDemandResponse)(nil),          // 75: croft.v1.SetPoolDemandResponse
-	(*ScalePoolRequest)(nil),               // 76: croft.v1.ScalePoolRequest
-	(*ScalePoolResponse)(nil),              // 77: croft.v1.ScalePoolResponse
-	(*RemovePoolRequest)(nil),              // 78: croft.v1.RemovePoolRequest
-	(*RemovePoolResponse)(nil),             // 79: croft.v1.RemovePoolResponse
-	(*HarvestRequest)(nil),                 // 80: croft.v1.HarvestRequest
-	(*HarvestResponse)(nil),                // 81: croft.v1.HarvestResponse
-	(*LooseInstance)(nil),                  // 82: croft.v1.LooseInstance
-	(*DestroyInstancesRequest)(nil),        // 83: croft.v1.DestroyInstancesRequest
-	(*DestroyInstancesResponse)(nil),       // 84: croft.v1.DestroyInstancesResponse
-	(*ForgetInstancesRequest)(nil),         // 85: croft.v1.ForgetInstancesRequest
-	(*ForgetInstancesResponse)(nil),        // 86: croft.v1.ForgetInstancesResponse
-	nil,                                    // 87: croft.v1.Machine.SettingsEntry
-	nil,                                    // 88: croft.v1.Worker.GaugesEntry
-	nil,                                    // 89: croft.v1.GetModelConfigResponse.ValuesEntry
-	nil,                                    // 90: croft.v1.SetModelConfigRequest.ValuesEntry
-	nil,                                    // 91: croft.v1.AddMachinesRequest.SettingsEntry
-	nil,                                    // 92: croft.v1.EnlistMachineResponse.TagsEntry
-	(*ClaimForUsersResponse_User)(nil),     // 93: croft.v1.ClaimForUsersResponse.User
-	(*GetPoolResponse_Key)(nil),            // 94: croft.v1.GetPoolResponse.Key
-	(*ListPoolSamplesResponse_Sample)(nil), // 95: croft.v1.ListPoolSamplesResponse.Sample
-	nil,                                    // 96: croft.v1.HarvestResponse.UnsweptEntry
-	(*timestamppb.Timestamp)(nil),          // 97: google.protobuf.Timestamp
-	(*Run)(nil),                            // 98: croft.v1.Run
-	(*durationpb.Duration)(nil),            // 99: google.protobuf.Duration
-	(*MachineLogLine)(nil),                 // 100: croft.v1.MachineLogLine
-	(*ExecCommand)(nil),                    // 101: croft.v1.ExecCommand
-	(*ExecInput)(nil),                      // 102: croft.v1.ExecInput
-	(*ExecOutput)(nil),                     // 103: croft.v1.ExecOutput
+	(*StreamStatusRequest)(nil),            // 11: croft.v1.StreamStatusRequest
+	(*StreamStatusResponse)(nil),           // 12: croft.v1.StreamStatusResponse
+	(*WatchStatusRequest)(nil),             // 13: croft.v1.WatchStatusRequest
+	(*WatchStatusResponse)(nil),            // 14: croft.v1.WatchStatusResponse
+	(*GetModelConfigRequest)(nil),          // 15: croft.v1.GetModelConfigRequest
+	(*GetModelConfigResponse)(nil),         // 16: croft.v1.GetModelConfigResponse
+	(*ConfigKey)(nil),                      // 17: croft.v1.ConfigKey
+	(*SetModelConfigRequest)(nil),          // 18: croft.v1.SetModelConfigRequest
+	(*SetModelConfigResponse)(nil),         // 19: croft.v1.SetModelConfigResponse
+	(*SetModelPausedRequest)(nil),          // 20: croft.v1.SetModelPausedRequest
+	(*SetModelPausedResponse)(nil),         // 21: croft.v1.SetModelPausedResponse
+	(*EmptyModelRequest)(nil),              // 22: croft.v1.EmptyModelRequest
+	(*EmptyModelResponse)(nil),             // 23: croft.v1.EmptyModelResponse
+	(*AddMachinesRequest)(nil),             // 24: croft.v1.AddMachinesRequest
+	(*AddMachinesResponse)(nil),            // 25: croft.v1.AddMachinesResponse
+	(*EnlistMachineRequest)(nil),           // 26: croft.v1.EnlistMachineRequest
+	(*EnlistMachineResponse)(nil),          // 27: croft.v1.EnlistMachineResponse
+	(*RemoveMachinesRequest)(nil),          // 28: croft.v1.RemoveMachinesRequest
+	(*Shown)(nil),                          // 29: croft.v1.Shown
+	(*RemoveMachinesResponse)(nil),         // 30: croft.v1.RemoveMachinesResponse
+	(*Removal)(nil),                        // 31: croft.v1.Removal
+	(*SetPowerRequest)(nil),                // 32: croft.v1.SetPowerRequest
+	(*SetPowerResponse)(nil),               // 33: croft.v1.SetPowerResponse
+	(*ClaimMachineRequest)(nil),            // 34: croft.v1.ClaimMachineRequest
+	(*ClaimMachineResponse)(nil),           // 35: croft.v1.ClaimMachineResponse
+	(*ClaimForUsersRequest)(nil),           // 36: croft.v1.ClaimForUsersRequest
+	(*ClaimForUsersResponse)(nil),          // 37: croft.v1.ClaimForUsersResponse
+	(*ExtendClaimRequest)(nil),             // 38: croft.v1.ExtendClaimRequest
+	(*ExtendClaimResponse)(nil),            // 39: croft.v1.ExtendClaimResponse
+	(*RebuildMachineRequest)(nil),          // 40: croft.v1.RebuildMachineRequest
+	(*RebuildMachineResponse)(nil),         // 41: croft.v1.RebuildMachineResponse
+	(*RunCommandRequest)(nil),              // 42: croft.v1.RunCommandRequest
+	(*RunCommandResponse)(nil),             // 43: croft.v1.RunCommandResponse
+	(*GetSSHAuthorityRequest)(nil),         // 44: croft.v1.GetSSHAuthorityRequest
+	(*GetSSHAuthorityResponse)(nil),        // 45: croft.v1.GetSSHAuthorityResponse
+	(*RetryMachinesRequest)(nil),           // 46: croft.v1.RetryMachinesRequest
+	(*RetryMachinesResponse)(nil),          // 47: croft.v1.RetryMachinesResponse
+	(*UpgradeMachinesRequest)(nil),         // 48: croft.v1.UpgradeMachinesRequest
+	(*UpgradeMachinesResponse)(nil),        // 49: croft.v1.UpgradeMachinesResponse
+	(*GetMachineRequest)(nil),              // 50: croft.v1.GetMachineRequest
+	(*GetMachineResponse)(nil),             // 51: croft.v1.GetMachineResponse
+	(*GetMachineHistoryRequest)(nil),       // 52: croft.v1.GetMachineHistoryRequest
+	(*GetMachineHistoryResponse)(nil),      // 53: croft.v1.GetMachineHistoryResponse
+	(*Event)(nil),                          // 54: croft.v1.Event
+	(*ListRemovedMachinesRequest)(nil),     // 55: croft.v1.ListRemovedMachinesRequest
+	(*ListRemovedMachinesResponse)(nil),    // 56: croft.v1.ListRemovedMachinesResponse
+	(*RemovedMachine)(nil),                 // 57: croft.v1.RemovedMachine
+	(*GetUsageRequest)(nil),                // 58: croft.v1.GetUsageRequest
+	(*GetUsageResponse)(nil),               // 59: croft.v1.GetUsageResponse
+	(*Usage)(nil),                          // 60: croft.v1.Usage
+	(*ListStartsRequest)(nil),              // 61: croft.v1.ListStartsRequest
+	(*ListStartsResponse)(nil),             // 62: croft.v1.ListStartsResponse
+	(*Start)(nil),                          // 63: croft.v1.Start
+	(*GetMachineReportRequest)(nil),        // 64: croft.v1.GetMachineReportRequest
+	(*GetMachineReportResponse)(nil),       // 65: croft.v1.GetMachineReportResponse
+	(*GetMachineLogsRequest)(nil),          // 66: croft.v1.GetMachineLogsRequest
+	(*GetMachineLogsResponse)(nil),         // 67: croft.v1.GetMachineLogsResponse
+	(*ExecRequest)(nil),                    // 68: croft.v1.ExecRequest
+	(*ExecResponse)(nil),                   // 69: croft.v1.ExecResponse
+	(*RollPoolRequest)(nil),                // 70: croft.v1.RollPoolRequest
+	(*RollPoolResponse)(nil),               // 71: croft.v1.RollPoolResponse
+	(*GetPoolRequest)(nil),                 // 72: croft.v1.GetPoolRequest
+	(*GetPoolResponse)(nil),                // 73: croft.v1.GetPoolResponse
+	(*ListPoolSamplesRequest)(nil),         // 74: croft.v1.ListPoolSamplesRequest
+	(*ListPoolSamplesResponse)(nil),        // 75: croft.v1.ListPoolSamplesResponse
+	(*SetPoolDemandRequest)(nil),           // 76: croft.v1.SetPoolDemandRequest
+	(*SetPoolDemandResponse)(nil),          // 77: croft.v1.SetPoolDemandResponse
+	(*ScalePoolRequest)(nil),               // 78: croft.v1.ScalePoolRequest
+	(*ScalePoolResponse)(nil),              // 79: croft.v1.ScalePoolResponse
+	(*RemovePoolRequest)(nil),              // 80: croft.v1.RemovePoolRequest
+	(*RemovePoolResponse)(nil),             // 81: croft.v1.RemovePoolResponse
+	(*HarvestRequest)(nil),                 // 82: croft.v1.HarvestRequest
+	(*HarvestResponse)(nil),                // 83: croft.v1.HarvestResponse
+	(*LooseInstance)(nil),                  // 84: croft.v1.LooseInstance
+	(*DestroyInstancesRequest)(nil),        // 85: croft.v1.DestroyInstancesRequest
+	(*DestroyInstancesResponse)(nil),       // 86: croft.v1.DestroyInstancesResponse
+	(*ForgetInstancesRequest)(nil),         // 87: croft.v1.ForgetInstancesRequest
+	(*ForgetInstancesResponse)(nil),        // 88: croft.v1.ForgetInstancesResponse
+	nil,                                    // 89: croft.v1.Machine.SettingsEntry
+	nil,                                    // 90: croft.v1.Worker.GaugesEntry
+	nil,                                    // 91: croft.v1.GetModelConfigResponse.ValuesEntry
+	nil,                                    // 92: croft.v1.SetModelConfigRequest.ValuesEntry
+	nil,                                    // 93: croft.v1.AddMachinesRequest.SettingsEntry
+	nil,                                    // 94: croft.v1.EnlistMachineResponse.TagsEntry
+	(*ClaimForUsersResponse_User)(nil),     // 95: croft.v1.ClaimForUsersResponse.User
+	(*GetPoolResponse_Key)(nil),            // 96: croft.v1.GetPoolResponse.Key
+	(*ListPoolSamplesResponse_Sample)(nil), // 97: croft.v1.ListPoolSamplesResponse.Sample
+	nil,                                    // 98: croft.v1.HarvestResponse.UnsweptEntry
+	(*timestamppb.Timestamp)(nil),          // 99: google.protobuf.Timestamp
+	(*Run)(nil),                            // 100: croft.v1.Run
+	(*durationpb.Duration)(nil),            // 101: google.protobuf.Duration
+	(*MachineLogLine)(nil),                 // 102: croft.v1.MachineLogLine
+	(*ExecCommand)(nil),                    // 103: croft.v1.ExecCommand
+	(*ExecInput)(nil),                      // 104: croft.v1.ExecInput
+	(*ExecOutput)(nil),                     // 105: croft.v1.ExecOutput
 }
 var file_croft_v1_model_proto_depIdxs = []int32{
-	97,  // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
+	99,  // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
 	5,   // 1: croft.v1.Machine.agent:type_name -> croft.v1.Agent
 	6,   // 2: croft.v1.Machine.instance:type_name -> croft.v1.Instance
-	87,  // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
-	98,  // 4: croft.v1.Machine.run:type_name -> croft.v1.Run
+	89,  // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
+	100, // 4: croft.v1.Machine.run:type_name -> croft.v1.Run
 	4,   // 5: croft.v1.Machine.job:type_name -> croft.v1.ForgeJob
 	3,   // 6: croft.v1.Machine.claim:type_name -> croft.v1.Claim
-	97,  // 7: croft.v1.Claim.expires:type_name -> google.protobuf.Timestamp
-	97,  // 8: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
-	97,  // 9: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
+	99,  // 7: croft.v1.Claim.expires:type_name -> google.protobuf.Timestamp
+	99,  // 8: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
+	99,  // 9: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
 	0,   // 10: croft.v1.Status.model:type_name -> croft.v1.Model
 	1,   // 11: croft.v1.Status.pools:type_name -> croft.v1.Pool
 	2,   // 12: croft.v1.Status.machines:type_name -> croft.v1.Machine
-	88,  // 13: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
+	90,  // 13: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
 	8,   // 14: croft.v1.Worker.workers:type_name -> croft.v1.Worker
 	7,   // 15: croft.v1.GetStatusResponse.status:type_name -> croft.v1.Status
-	7,   // 16: croft.v1.WatchStatusResponse.status:type_name -> croft.v1.Status
-	89,  // 17: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
-	15,  // 18: croft.v1.GetModelConfigResponse.keys:type_name -> croft.v1.ConfigKey
-	90,  // 19: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
-	91,  // 20: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
-	92,  // 21: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
-	27,  // 22: croft.v1.RemoveMachinesRequest.shown:type_name -> croft.v1.Shown
-	29,  // 23: croft.v1.Shown.removals:type_name -> croft.v1.Removal
-	29,  // 24: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
-	3,   // 25: croft.v1.Removal.claim:type_name -> croft.v1.Claim
-	99,  // 26: croft.v1.ClaimMachineRequest.lifetime:type_name -> google.protobuf.Duration
-	2,   // 27: croft.v1.ClaimMachineResponse.machine:type_name -> croft.v1.Machine
-	99,  // 28: croft.v1.ClaimForUsersRequest.lifetime:type_name -> google.protobuf.Duration
-	93,  // 29: croft.v1.ClaimForUsersResponse.users:type_name -> croft.v1.ClaimForUsersResponse.User
-	99,  // 30: croft.v1.ExtendClaimRequest.more:type_name -> google.protobuf.Duration
-	2,   // 31: croft.v1.ExtendClaimResponse.machine:type_name -> croft.v1.Machine
-	27,  // 32: croft.v1.RebuildMachineRequest.shown:type_name -> croft.v1.Shown
-	29,  // 33: croft.v1.RebuildMachineResponse.removals:type_name -> croft.v1.Removal
-	99,  // 34: croft.v1.RunCommandRequest.timeout:type_name -> google.protobuf.Duration
-	27,  // 35: croft.v1.RetryMachinesRequest.shown:type_name -> croft.v1.Shown
-	29,  // 36: croft.v1.RetryMachinesResponse.destroys:type_name -> croft.v1.Removal
-	2,   // 37: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
-	52,  // 38: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
-	97,  // 39: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
-	55,  // 40: croft.v1.ListRemovedMachinesResponse.machines:type_name -> croft.v1.RemovedMachine
-	97,  // 41: croft.v1.RemovedMachine.created:type_name -> google.protobuf.Timestamp
-	97,  // 42: croft.v1.RemovedMachine.removed:type_name -> google.protobuf.Timestamp
-	4,   // 43: croft.v1.RemovedMachine.job:type_name -> croft.v1.ForgeJob
-	97,  // 44: croft.v1.GetUsageRequest.since:type_name -> google.protobuf.Timestamp
-	97,  // 45: croft.v1.GetUsageResponse.since:type_name -> google.protobuf.Timestamp
-	58,  // 46: croft.v1.GetUsageResponse.usage:type_name -> croft.v1.Usage
-	61,  // 47: croft.v1.ListStartsResponse.starts:type_name -> croft.v1.Start
-	97,  // 48: croft.v1.Start.created:type_name -> google.protobuf.Timestamp
-	99,  // 49: croft.v1.Start.queued:type_name -> google.protobuf.Duration
-	99,  // 50: croft.v1.Start.cloud:type_name -> google.protobuf.Duration
-	99,  // 51: croft.v1.Start.boot:type_name -> google.protobuf.Duration
-	99,  // 52: croft.v1.Start.setup:type_name -> google.protobuf.Duration
-	8,   // 53: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
-	100, // 54: croft.v1.GetMachineLogsResponse.lines:type_name -> croft.v1.MachineLogLine
-	101, // 55: croft.v1.ExecRequest.command:type_name -> croft.v1.ExecCommand
-	102, // 56: croft.v1.ExecRequest.input:type_name -> croft.v1.ExecInput
-	99,  // 57: croft.v1.ExecRequest.lifetime:type_name -> google.protobuf.Duration
-	103, // 58: croft.v1.ExecResponse.output:type_name -> croft.v1.ExecOutput
-	1,   // 59: croft.v1.GetPoolResponse.pool:type_name -> croft.v1.Pool
-	94,  // 60: croft.v1.GetPoolResponse.definition:type_name -> croft.v1.GetPoolResponse.Key
-	95,  // 61: croft.v1.ListPoolSamplesResponse.samples:type_name -> croft.v1.ListPoolSamplesResponse.Sample
-	97,  // 62: croft.v1.ListPoolSamplesResponse.now:type_name -> google.protobuf.Timestamp
-	99,  // 63: croft.v1.SetPoolDemandRequest.lifetime:type_name -> google.protobuf.Duration
-	29,  // 64: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
-	82,  // 65: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
-	82,  // 66: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
-	96,  // 67: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
-	97,  // 68: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
-	3,   // 69: croft.v1.ClaimForUsersResponse.User.claim:type_name -> croft.v1.Claim
-	97,  // 70: croft.v1.ListPoolSamplesResponse.Sample.time:type_name -> google.protobuf.Timestamp
-	9,   // 71: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
-	11,  // 72: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
-	13,  // 73: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
-	16,  // 74: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
-	18,  // 75: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
-	20,  // 76: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
-	22,  // 77: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
-	24,  // 78: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
-	26,  // 79: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
-	44,  // 80: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
-	46,  // 81: croft.v1.ModelService.UpgradeMachines:input_type -> croft.v1.UpgradeMachinesRequest
-	48,  // 82: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
-	50,  // 83: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
-	53,  // 84: croft.v1.ModelService.ListRemovedMachines:input_type -> croft.v1.ListRemovedMachinesRequest
-	56,  // 85: croft.v1.ModelService.GetUsage:input_type -> croft.v1.GetUsageRequest
-	59,  // 86: croft.v1.ModelService.ListStarts:input_type -> croft.v1.ListStartsRequest
-	62,  // 87: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
-	64,  // 88: croft.v1.ModelService.GetMachineLogs:input_type -> croft.v1.GetMachineLogsRequest
-	66,  // 89: croft.v1.ModelService.Exec:input_type -> croft.v1.ExecRequest
-	42,  // 90: croft.v1.ModelService.GetSSHAuthority:input_type -> croft.v1.GetSSHAuthorityRequest
-	30,  // 91: croft.v1.ModelService.SetPower:input_type -> croft.v1.SetPowerRequest
-	32,  // 92: croft.v1.ModelService.ClaimMachine:input_type -> croft.v1.ClaimMachineRequest
-	34,  // 93: croft.v1.ModelService.ClaimForUsers:input_type -> croft.v1.ClaimForUsersRequest
-	36,  // 94: croft.v1.ModelService.ExtendClaim:input_type -> croft.v1.ExtendClaimRequest
-	38,  // 95: croft.v1.ModelService.RebuildMachine:input_type -> croft.v1.RebuildMachineRequest
-	40,  // 96: croft.v1.ModelService.RunCommand:input_type -> croft.v1.RunCommandRequest
-	70,  // 97: croft.v1.ModelService.GetPool:input_type -> croft.v1.GetPoolRequest
-	72,  // 98: croft.v1.ModelService.ListPoolSamples:input_type -> croft.v1.ListPoolSamplesRequest
-	74,  // 99: croft.v1.ModelService.SetPoolDemand:input_type -> croft.v1.SetPoolDemandRequest
-	68,  // 100: croft.v1.ModelService.RollPool:input_type -> croft.v1.RollPoolRequest
-	76,  // 101: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
-	78,  // 102: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
-	80,  // 103: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
-	83,  // 104: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
-	85,  // 105: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
-	10,  // 106: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
-	12,  // 107: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
-	14,  // 108: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
-	17,  // 109: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
-	19,  // 110: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
-	21,  // 111: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
-	23,  // 112: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
-	25,  // 113: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
-	28,  // 114: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
-	45,  // 115: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
-	47,  // 116: croft.v1.ModelService.UpgradeMachines:output_type -> croft.v1.UpgradeMachinesResponse
-	49,  // 117: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
-	51,  // 118: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
-	54,  // 119: croft.v1.ModelService.ListRemovedMachines:output_type -> croft.v1.ListRemovedMachinesResponse
-	57,  // 120: croft.v1.ModelService.GetUsage:output_type -> croft.v1.GetUsageResponse
-	60,  // 121: croft.v1.ModelService.ListStarts:output_type -> croft.v1.ListStartsResponse
-	63,  // 122: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
-	65,  // 123: croft.v1.ModelService.GetMachineLogs:output_type -> croft.v1.GetMachineLogsResponse
-	67,  // 124: croft.v1.ModelService.Exec:output_type -> croft.v1.ExecResponse
-	43,  // 125: croft.v1.ModelService.GetSSHAuthority:output_type -> croft.v1.GetSSHAuthorityResponse
-	31,  // 126: croft.v1.ModelService.SetPower:output_type -> croft.v1.SetPowerResponse
-	33,  // 127: croft.v1.ModelService.ClaimMachine:output_type -> croft.v1.ClaimMachineResponse
-	35,  // 128: croft.v1.ModelService.ClaimForUsers:output_type -> croft.v1.ClaimForUsersResponse
-	37,  // 129: croft.v1.ModelService.ExtendClaim:output_type -> croft.v1.ExtendClaimResponse
-	39,  // 130: croft.v1.ModelService.RebuildMachine:output_type -> croft.v1.RebuildMachineResponse
-	41,  // 131: croft.v1.ModelService.RunCommand:output_type -> croft.v1.RunCommandResponse
-	71,  // 132: croft.v1.ModelService.GetPool:output_type -> croft.v1.GetPoolResponse
-	73,  // 133: croft.v1.ModelService.ListPoolSamples:output_type -> croft.v1.ListPoolSamplesResponse
-	75,  // 134: croft.v1.ModelService.SetPoolDemand:output_type -> croft.v1.SetPoolDemandResponse
-	69,  // 135: croft.v1.ModelService.RollPool:output_type -> croft.v1.RollPoolResponse
-	77,  // 136: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
-	79,  // 137: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
-	81,  // 138: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
-	84,  // 139: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
-	86,  // 140: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
-	106, // [106:141] is the sub-list for method output_type
-	71,  // [71:106] is the sub-list for method input_type
-	71,  // [71:71] is the sub-list for extension type_name
-	71,  // [71:71] is the sub-list for extension extendee
-	0,   // [0:71] is the sub-list for field type_name
+	7,   // 16: croft.v1.StreamStatusResponse.overview:type_name -> croft.v1.Status
+	2,   // 17: croft.v1.StreamStatusResponse.machines:type_name -> croft.v1.Machine
+	7,   // 18: croft.v1.WatchStatusResponse.status:type_name -> croft.v1.Status
+	91,  // 19: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
+	17,  // 20: croft.v1.GetModelConfigResponse.keys:type_name -> croft.v1.ConfigKey
+	92,  // 21: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
+	93,  // 22: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
+	94,  // 23: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
+	29,  // 24: croft.v1.RemoveMachinesRequest.shown:type_name -> croft.v1.Shown
+	31,  // 25: croft.v1.Shown.removals:type_name -> croft.v1.Removal
+	31,  // 26: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
+	3,   // 27: croft.v1.Removal.claim:type_name -> croft.v1.Claim
+	101, // 28: croft.v1.ClaimMachineRequest.lifetime:type_name -> google.protobuf.Duration
+	2,   // 29: croft.v1.ClaimMachineResponse.machine:type_name -> croft.v1.Machine
+	101, // 30: croft.v1.ClaimForUsersRequest.lifetime:type_name -> google.protobuf.Duration
+	95,  // 31: croft.v1.ClaimForUsersResponse.users:type_name -> croft.v1.ClaimForUsersResponse.User
+	101, // 32: croft.v1.ExtendClaimRequest.more:type_name -> google.protobuf.Duration
+	2,   // 33: croft.v1.ExtendClaimResponse.machine:type_name -> croft.v1.Machine
+	29,  // 34: croft.v1.RebuildMachineRequest.shown:type_name -> croft.v1.Shown
+	31,  // 35: croft.v1.RebuildMachineResponse.removals:type_name -> croft.v1.Removal
+	101, // 36: croft.v1.RunCommandRequest.timeout:type_name -> google.protobuf.Duration
+	29,  // 37: croft.v1.RetryMachinesRequest.shown:type_name -> croft.v1.Shown
+	31,  // 38: croft.v1.RetryMachinesResponse.destroys:type_name -> croft.v1.Removal
+	2,   // 39: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
+	54,  // 40: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
+	99,  // 41: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
+	57,  // 42: croft.v1.ListRemovedMachinesResponse.machines:type_name -> croft.v1.RemovedMachine
+	99,  // 43: croft.v1.RemovedMachine.created:type_name -> google.protobuf.Timestamp
+	99,  // 44: croft.v1.RemovedMachine.removed:type_name -> google.protobuf.Timestamp
+	4,   // 45: croft.v1.RemovedMachine.job:type_name -> croft.v1.ForgeJob
+	99,  // 46: croft.v1.GetUsageRequest.since:type_name -> google.protobuf.Timestamp
+	99,  // 47: croft.v1.GetUsageResponse.since:type_name -> google.protobuf.Timestamp
+	60,  // 48: croft.v1.GetUsageResponse.usage:type_name -> croft.v1.Usage
+	63,  // 49: croft.v1.ListStartsResponse.starts:type_name -> croft.v1.Start
+	99,  // 50: croft.v1.Start.created:type_name -> google.protobuf.Timestamp
+	101, // 51: croft.v1.Start.queued:type_name -> google.protobuf.Duration
+	101, // 52: croft.v1.Start.cloud:type_name -> google.protobuf.Duration
+	101, // 53: croft.v1.Start.boot:type_name -> google.protobuf.Duration
+	101, // 54: croft.v1.Start.setup:type_name -> google.protobuf.Duration
+	8,   // 55: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
+	102, // 56: croft.v1.GetMachineLogsResponse.lines:type_name -> croft.v1.MachineLogLine
+	103, // 57: croft.v1.ExecRequest.command:type_name -> croft.v1.ExecCommand
+	104, // 58: croft.v1.ExecRequest.input:type_name -> croft.v1.ExecInput
+	101, // 59: croft.v1.ExecRequest.lifetime:type_name -> google.protobuf.Duration
+	105, // 60: croft.v1.ExecResponse.output:type_name -> croft.v1.ExecOutput
+	1,   // 61: croft.v1.GetPoolResponse.pool:type_name -> croft.v1.Pool
+	96,  // 62: croft.v1.GetPoolResponse.definition:type_name -> croft.v1.GetPoolResponse.Key
+	97,  // 63: croft.v1.ListPoolSamplesResponse.samples:type_name -> croft.v1.ListPoolSamplesResponse.Sample
+	99,  // 64: croft.v1.ListPoolSamplesResponse.now:type_name -> google.protobuf.Timestamp
+	101, // 65: croft.v1.SetPoolDemandRequest.lifetime:type_name -> google.protobuf.Duration
+	31,  // 66: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
+	84,  // 67: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
+	84,  // 68: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
+	98,  // 69: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
+	99,  // 70: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
+	3,   // 71: croft.v1.ClaimForUsersResponse.User.claim:type_name -> croft.v1.Claim
+	99,  // 72: croft.v1.ListPoolSamplesResponse.Sample.time:type_name -> google.protobuf.Timestamp
+	9,   // 73: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
+	11,  // 74: croft.v1.ModelService.StreamStatus:input_type -> croft.v1.StreamStatusRequest
+	13,  // 75: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
+	15,  // 76: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
+	18,  // 77: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
+	20,  // 78: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
+	22,  // 79: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
+	24,  // 80: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
+	26,  // 81: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
+	28,  // 82: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
+	46,  // 83: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
+	48,  // 84: croft.v1.ModelService.UpgradeMachines:input_type -> croft.v1.UpgradeMachinesRequest
+	50,  // 85: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
+	52,  // 86: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
+	55,  // 87: croft.v1.ModelService.ListRemovedMachines:input_type -> croft.v1.ListRemovedMachinesRequest
+	58,  // 88: croft.v1.ModelService.GetUsage:input_type -> croft.v1.GetUsageRequest
+	61,  // 89: croft.v1.ModelService.ListStarts:input_type -> croft.v1.ListStartsRequest
+	64,  // 90: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
+	66,  // 91: croft.v1.ModelService.GetMachineLogs:input_type -> croft.v1.GetMachineLogsRequest
+	68,  // 92: croft.v1.ModelService.Exec:input_type -> croft.v1.ExecRequest
+	44,  // 93: croft.v1.ModelService.GetSSHAuthority:input_type -> croft.v1.GetSSHAuthorityRequest
+	32,  // 94: croft.v1.ModelService.SetPower:input_type -> croft.v1.SetPowerRequest
+	34,  // 95: croft.v1.ModelService.ClaimMachine:input_type -> croft.v1.ClaimMachineRequest
+	36,  // 96: croft.v1.ModelService.ClaimForUsers:input_type -> croft.v1.ClaimForUsersRequest
+	38,  // 97: croft.v1.ModelService.ExtendClaim:input_type -> croft.v1.ExtendClaimRequest
+	40,  // 98: croft.v1.ModelService.RebuildMachine:input_type -> croft.v1.RebuildMachineRequest
+	42,  // 99: croft.v1.ModelService.RunCommand:input_type -> croft.v1.RunCommandRequest
+	72,  // 100: croft.v1.ModelService.GetPool:input_type -> croft.v1.GetPoolRequest
+	74,  // 101: croft.v1.ModelService.ListPoolSamples:input_type -> croft.v1.ListPoolSamplesRequest
+	76,  // 102: croft.v1.ModelService.SetPoolDemand:input_type -> croft.v1.SetPoolDemandRequest
+	70,  // 103: croft.v1.ModelService.RollPool:input_type -> croft.v1.RollPoolRequest
+	78,  // 104: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
+	80,  // 105: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
+	82,  // 106: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
+	85,  // 107: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
+	87,  // 108: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
+	10,  // 109: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
+	12,  // 110: croft.v1.ModelService.StreamStatus:output_type -> croft.v1.StreamStatusResponse
+	14,  // 111: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
+	16,  // 112: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
+	19,  // 113: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
+	21,  // 114: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
+	23,  // 115: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
+	25,  // 116: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
+	27,  // 117: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
+	30,  // 118: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
+	47,  // 119: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
+	49,  // 120: croft.v1.ModelService.UpgradeMachines:output_type -> croft.v1.UpgradeMachinesResponse
+	51,  // 121: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
+	53,  // 122: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
+	56,  // 123: croft.v1.ModelService.ListRemovedMachines:output_type -> croft.v1.ListRemovedMachinesResponse
+	59,  // 124: croft.v1.ModelService.GetUsage:output_type -> croft.v1.GetUsageResponse
+	62,  // 125: croft.v1.ModelService.ListStarts:output_type -> croft.v1.ListStartsResponse
+	65,  // 126: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
+	67,  // 127: croft.v1.ModelService.GetMachineLogs:output_type -> croft.v1.GetMachineLogsResponse
+	69,  // 128: croft.v1.ModelService.Exec:output_type -> croft.v1.ExecResponse
+	45,  // 129: croft.v1.ModelService.GetSSHAuthority:output_type -> croft.v1.GetSSHAuthorityResponse
+	33,  // 130: croft.v1.ModelService.SetPower:output_type -> croft.v1.SetPowerResponse
+	35,  // 131: croft.v1.ModelService.ClaimMachine:output_type -> croft.v1.ClaimMachineResponse
+	37,  // 132: croft.v1.ModelService.ClaimForUsers:output_type -> croft.v1.ClaimForUsersResponse
+	39,  // 133: croft.v1.ModelService.ExtendClaim:output_type -> croft.v1.ExtendClaimResponse
+	41,  // 134: croft.v1.ModelService.RebuildMachine:output_type -> croft.v1.RebuildMachineResponse
+	43,  // 135: croft.v1.ModelService.RunCommand:output_type -> croft.v1.RunCommandResponse
+	73,  // 136: croft.v1.ModelService.GetPool:output_type -> croft.v1.GetPoolResponse
+	75,  // 137: croft.v1.ModelService.ListPoolSamples:output_type -> croft.v1.ListPoolSamplesResponse
+	77,  // 138: croft.v1.ModelService.SetPoolDemand:output_type -> croft.v1.SetPoolDemandResponse
+	71,  // 139: croft.v1.ModelService.RollPool:output_type -> croft.v1.RollPoolResponse
+	79,  // 140: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
+	81,  // 141: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
+	83,  // 142: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
+	86,  // 143: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
+	88,  // 144: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
+	109, // [109:145] is the sub-list for method output_type
+	73,  // [73:109] is the sub-list for method input_type
+	73,  // [73:73] is the sub-list for extension type_name
+	73,  // [73:73] is the sub-list for extension extendee
+	0,   // [0:73] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_model_proto_init() }
@@ -6469,20 +6591,20 @@ func file_croft_v1_model_proto_init() {
 	file_croft_v1_model_proto_msgTypes[2].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[5].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[6].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[29].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[55].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[58].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[68].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[76].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[31].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[57].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[60].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[70].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[78].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[81].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[80].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[83].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_model_proto_rawDesc), len(file_croft_v1_model_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   97,
+			NumMessages:   99,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -29,7 +29,7 @@ import (
 const (
 	anyModelRoutes = ` GetController ListControllers ListBinaries ListCloudTypes ListModels InviteToDashboard
 		CloseSession ListTemplates GetTemplate ListExecutors `
-	viewerRoutes = anyModelRoutes + ` GetControllerReport GetStatus WatchStatus GetModelConfig GetMachine
+	viewerRoutes = anyModelRoutes + ` GetControllerReport GetStatus StreamStatus WatchStatus GetModelConfig GetMachine
 		GetMachineHistory GetMachineReport GetMachineLogs ListStarts Harvest ListStacks GetStack GetStackOutputs
 		GetPool ListPoolSamples ListRemovedMachines GetUsage ListStates ListJobs GetJob WatchJob /metrics `
 	plannerRoutes  = viewerRoutes + ` PlanStack CancelJob DiscardJob `
@@ -44,7 +44,7 @@ const (
 
 	// A member stands beside the other roles: it may do more than a viewer, and sees less.
 	claimRoutes  = ` ClaimMachine RunCommand ExtendClaim RebuildMachine SetPower GetSSHAuthority `
-	memberRoutes = claimRoutes + ` GetController ListModels InviteToDashboard CloseSession GetStatus WatchStatus GetMachine
+	memberRoutes = claimRoutes + ` GetController ListModels InviteToDashboard CloseSession GetStatus StreamStatus WatchStatus GetMachine
 		GetMachineHistory GetMachineLogs ListRemovedMachines RemoveMachines Exec `
 
 	publicRoutes = `/{$} /assets/{name} /agent/{sha256} /healthz /readyz

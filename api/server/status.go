@@ -33,11 +33,16 @@ func (s modelService) GetStatus(ctx context.Context, r *croftv1.GetStatusRequest
 	if err != nil {
 		return nil, err
 	}
-	whole, err := s.newStatusView(ctx, m).encodeWholeModel(ctx)
+	view := s.newStatusView(ctx, m)
+	encode := view.encodeWholeModel
+	if r.GetWithoutMachines() {
+		encode = view.encodeOverview
+	}
+	encoded, err := encode(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &croftv1.GetStatusResponse{Status: whole}, nil
+	return &croftv1.GetStatusResponse{Status: encoded}, nil
 }
 
 func (s modelService) WatchStatus(

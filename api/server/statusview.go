@@ -57,6 +57,11 @@ func (v *statusView) withPresence(record *inventory.Machine) status.Member {
 	return status.Member{Machine: *record, Connected: connected}
 }
 
+// add puts a copy of a machine's record in the view.
+func (v *statusView) add(record *inventory.Machine) {
+	v.machines[record.ID] = new(v.withPresence(record))
+}
+
 // reload reads the summary and some machines again. It returns the ids of those machines that the
 // view showed, and that are now gone.
 func (v *statusView) reload(ctx context.Context, ids []machine.ID) ([]machine.ID, error) {
@@ -76,7 +81,7 @@ func (v *statusView) reload(ctx context.Context, ids []machine.ID) ([]machine.ID
 		delete(v.machines, id)
 	}
 	for i := range records {
-		v.machines[records[i].ID] = new(v.withPresence(&records[i]))
+		v.add(&records[i])
 	}
 
 	stillExists := func(id machine.ID) bool { return v.machines[id] != nil }
@@ -109,6 +114,16 @@ func (v *statusView) encodeWholeModel(ctx context.Context) (*croftv1.Status, err
 	}
 	v.summary = summary
 	return v.encodeStatus(encoded), nil
+}
+
+// encodeOverview reads and converts the status without its machines.
+func (v *statusView) encodeOverview(ctx context.Context) (*croftv1.Status, error) {
+	summary, err := v.model.VisitPoolMembers(ctx, v.add)
+	if err != nil {
+		return nil, err
+	}
+	v.summary = summary
+	return v.encodeStatus(nil), nil
 }
 
 // encodeStatus returns the model and all its pools, with the given machines, which it sorts.

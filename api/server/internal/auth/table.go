@@ -90,6 +90,7 @@ var routeRules = map[string]rule{
 	croftv1.ControllerServiceRemoveModelProcedure: operators(wholeController).audited("model remove"),
 	croftv1.ControllerServiceApplyProcedure:       operators(namedModel).audited("apply").upTo(uploadMaxBytes),
 	croftv1.ModelServiceGetStatusProcedure:        viewers(namedModel).andMembers(),
+	croftv1.ModelServiceStreamStatusProcedure:     viewers(namedModel).andMembers(),
 	croftv1.ModelServiceWatchStatusProcedure:      viewers(namedModel).andMembers(),
 	croftv1.ModelServiceGetModelConfigProcedure:   viewers(namedModel),
 	croftv1.ModelServiceSetModelConfigProcedure:   operators(namedModel).audited("model config"),
