@@ -90,13 +90,13 @@ func (s *session) machineNames(ctx context.Context) []string {
 }
 
 func (s *session) claimablePoolNames(ctx context.Context) []string {
-	status, _ := s.getStatus(ctx, s.modelName())
+	status, _ := s.getOverview(ctx, s.modelName())
 	claimable := slices.DeleteFunc(status.GetPools(), func(pool *croftv1.Pool) bool { return !pool.GetClaimable() })
 	return mapSlice(claimable, (*croftv1.Pool).GetName)
 }
 
 func (s *session) poolNames(ctx context.Context) []string {
-	status, _ := s.getStatus(ctx, s.modelName())
+	status, _ := s.getOverview(ctx, s.modelName())
 	return mapSlice(status.GetPools(), (*croftv1.Pool).GetName)
 }
 

@@ -93,7 +93,7 @@ func (c *downCommand) allUsersLosses(ctx context.Context) []string {
 
 	var all []string
 	for _, model := range c.modelNames(ctx) {
-		status, statusErr := c.getStatus(ctx, model)
+		status, statusErr := c.getOverview(ctx, model)
 		losses, lossesErr := c.usersLosses(ctx, model, status.GetPools())
 		if statusErr != nil || lossesErr != nil {
 			losses = []string{"any claims in model " + model + ", with their volumes"}
@@ -237,7 +237,7 @@ func (c *downCommand) awaitNothingLeft(ctx context.Context, models []*croftv1.Mo
 
 // awaitCleanUp waits until a model's runners and volumes are gone. With --force, a failure of that is only noted.
 func (c *downCommand) awaitCleanUp(ctx context.Context, model *croftv1.Model) error {
-	status, err := c.getStatus(ctx, model.GetUuid())
+	status, err := c.getOverview(ctx, model.GetUuid())
 	if err != nil || !status.GetModel().GetCleaningUp() {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/filter"
 	"github.com/croftworks/croft/cmd/internal/relay"
 	"github.com/croftworks/croft/core/machine"
@@ -161,17 +162,15 @@ func (c *execCommand) runOnPool(ctx context.Context, pool string, commandLine []
 // aliveMachinesOfPool returns the ids of a pool's machines, without their containers and without
 // the machines that are being removed. It fails if there are none.
 func (c *execCommand) aliveMachinesOfPool(ctx context.Context, pool string) ([]string, error) {
-	status, err := c.getFilteredStatus(ctx, filter.Filter{Pools: []string{pool}})
-	if err != nil {
-		return nil, err
-	}
-
 	var ids []string
-	for _, m := range status.GetMachines() {
+	err := c.forEachMachine(ctx, filter.Filter{Pools: []string{pool}}, func(m *croftv1.Machine) {
 		isContainer := m.Host != nil
 		if !isContainer && machine.Life(m.GetLife()) == machine.Alive {
 			ids = append(ids, m.GetId())
 		}
+	})
+	if err != nil {
+		return nil, err
 	}
 	if len(ids) == 0 {
 		return nil, errors.Errorf("pool %s has no machines", pool)

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/api/croftv1"
+	"github.com/croftworks/croft/cmd/internal/filter"
 	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/cmd/internal/question"
 	"github.com/croftworks/croft/cmd/internal/view"
@@ -48,15 +49,14 @@ func (s *session) sweepAndList(ctx context.Context, _ []string) error {
 // printHarvest prints both ways in which a cloud and the record can differ: the instances that no
 // machine holds, and the machines whose instances the last sweep did not find.
 func (s *session) printHarvest(ctx context.Context, harvest *croftv1.HarvestResponse) error {
-	status, err := s.getStatus(ctx, s.modelName())
-	if err != nil {
-		return err
-	}
 	var absent []*croftv1.Machine
-	for _, m := range status.GetMachines() {
+	err := s.forEachMachine(ctx, filter.Filter{}, func(m *croftv1.Machine) {
 		if m.GetInstance().GetAbsent() {
 			absent = append(absent, m)
 		}
+	})
+	if err != nil {
+		return err
 	}
 
 	data := output.Fields(harvest).With("absent", output.Messages(absent))

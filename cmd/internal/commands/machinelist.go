@@ -52,15 +52,33 @@ func (c *machineListCommand) run(ctx context.Context, _ []string) error {
 	if c.removed {
 		return c.listRemoved(ctx)
 	}
-	status, err := c.getFilteredStatus(ctx, c.filter)
-	if err != nil {
+	return c.streamFilteredStatus(ctx, c.filter, func(_ *croftv1.Status, machines view.MachineStream) error {
+		return c.printMachinesOfJob(machines)
+	})
+}
+
+// printMachinesOfJob prints the machines that have the job of --job, and without that flag all of them.
+func (c *machineListCommand) printMachinesOfJob(machines view.MachineStream) error {
+	foundAny := false
+	ofJob := machines.Where(func(m *croftv1.Machine) bool {
+		matches := hasJob(m.GetJob(), c.job)
+		foundAny = foundAny || matches
+		return matches
+	})
+	if err := c.printMachines(ofJob); err != nil {
 		return err
 	}
-	machines := slices.DeleteFunc(status.GetMachines(), func(m *croftv1.Machine) bool { return !hasJob(m.GetJob(), c.job) })
-	if c.job != "" && len(machines) == 0 {
+	if c.job != "" && !foundAny {
 		c.notef("No machine has that job now. To look among those that are gone, add --removed.")
 	}
-	return c.print(output.List("machines", machines), func() { view.Machines(c.stdout, machines) })
+	return nil
+}
+
+func (c *machineListCommand) printMachines(machines view.MachineStream) error {
+	if c.format == output.AsTable {
+		return view.Machines(c.stdout, machines)
+	}
+	return output.Encode(c.stdout, c.format, output.Object{"machines": output.StreamedMessages(machines)})
 }
 
 func (c *machineListCommand) listRemoved(ctx context.Context) error {

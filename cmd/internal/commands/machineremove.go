@@ -98,16 +98,15 @@ func (c *machineRemoveCommand) chooseMachines(ctx context.Context, named []strin
 		return named, nil
 	}
 
-	status, err := c.getFilteredStatus(ctx, c.filter)
-	if err != nil {
-		return nil, err
-	}
 	var ids []string
-	for _, m := range status.GetMachines() {
+	err := c.forEachMachine(ctx, c.filter, func(m *croftv1.Machine) {
 		// A machine that a stack declares can be removed only through that stack.
 		if m.GetStack() == "" {
 			ids = append(ids, m.GetId())
 		}
+	})
+	if err != nil {
+		return nil, err
 	}
 	return ids, nil
 }

@@ -42,7 +42,7 @@ func newPoolListCommand(s *session) *cobra.Command {
 }
 
 func (s *session) listPools(ctx context.Context, _ []string) error {
-	status, err := s.getStatus(ctx, s.modelName())
+	status, err := s.getOverview(ctx, s.modelName())
 	if err != nil {
 		return err
 	}
@@ -254,7 +254,7 @@ func (s *session) usersLosses(ctx context.Context, model string, pools []*croftv
 }
 
 func (s *session) findPool(ctx context.Context, name string) (*croftv1.Pool, error) {
-	status, err := s.getStatus(ctx, s.modelName())
+	status, err := s.getOverview(ctx, s.modelName())
 	if err != nil {
 		return nil, err
 	}

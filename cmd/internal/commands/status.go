@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/filter"
 	"github.com/croftworks/croft/cmd/internal/follow"
@@ -58,11 +59,9 @@ func (c *statusCommand) run(ctx context.Context, _ []string) error {
 	if c.allModels {
 		return c.printAllModels(ctx)
 	}
-	status, err := c.getFilteredStatus(ctx, c.filter)
-	if err != nil {
-		return err
-	}
-	return c.writeStatus(c.stdout, status)
+	return c.streamFilteredStatus(ctx, c.filter, func(overview *croftv1.Status, machines view.MachineStream) error {
+		return c.writeStreamedStatus(c.stdout, overview, machines)
+	})
 }
 
 // watchModel prints the status again at each change, until an interrupt or the model's removal.
@@ -115,59 +114,69 @@ func (c *statusCommand) printAllModels(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var statuses []*croftv1.Status
-	for _, model := range response.GetModels() {
-		status, err := c.getStatus(ctx, model.GetUuid())
+	statuses := c.openEachStatus(ctx, response.GetModels())
+	if c.format != output.AsTable {
+		return output.Encode(c.stdout, c.format, output.Object{"models": dataOfEach(statuses)})
+	}
+
+	isFirst := true
+	for status, err := range statuses {
 		if err != nil {
 			return err
 		}
-		statuses = append(statuses, status)
-	}
-
-	return c.print(output.List("models", statuses), func() {
-		for i, status := range statuses {
-			if i > 0 {
-				output.BlankLine(c.stdout)
-			}
-			view.Status(c.stdout, status, c.modelSuffix())
+		if !isFirst {
+			output.BlankLine(c.stdout)
 		}
-	})
+		isFirst = false
+		if err := view.Status(c.stdout, status.Overview, status.Machines, c.modelSuffix()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// openEachStatus opens the status of one model after another. Each is closed before the next is opened.
+func (c *statusCommand) openEachStatus(ctx context.Context, models []*croftv1.Model) output.Stream[*api.StatusReader] {
+	return func(yield func(*api.StatusReader, error) bool) {
+		for _, model := range models {
+			status, err := c.client.OpenStatus(ctx, model.GetUuid())
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			wantsMore := yield(status, nil)
+			status.Close()
+			if !wantsMore {
+				return
+			}
+		}
+	}
+}
+
+// dataOfEach converts the statuses of several models, for JSON and YAML.
+func dataOfEach(statuses output.Stream[*api.StatusReader]) output.Stream[view.StatusData] {
+	return func(yield func(view.StatusData, error) bool) {
+		for status, err := range statuses {
+			if err != nil {
+				yield(view.StatusData{}, err)
+				return
+			}
+			if !yield(view.NewStatusData(status.Overview, status.Machines).WithEveryKey(), nil) {
+				return
+			}
+		}
+	}
 }
 
 // writeStatus writes one model's status to w, in the format that the user has chosen.
 func (s *session) writeStatus(w io.Writer, status *croftv1.Status) error {
+	return s.writeStreamedStatus(w, status, output.StreamOf(status.GetMachines()))
+}
+
+// writeStreamedStatus is writeStatus for a status whose machines come from a stream.
+func (s *session) writeStreamedStatus(w io.Writer, overview *croftv1.Status, machines view.MachineStream) error {
 	if s.format == output.AsTable {
-		view.Status(w, status, s.modelSuffix())
-		return nil
+		return view.Status(w, overview, machines, s.modelSuffix())
 	}
-	return output.Encode(w, s.format, view.NewStatusData(status))
-}
-
-// getStatus returns the status of the model that has a name or a UUID.
-func (s *session) getStatus(ctx context.Context, model string) (*croftv1.Status, error) {
-	response, err := s.client.GetStatus(ctx, &croftv1.GetStatusRequest{Model: model})
-	if err != nil {
-		return nil, err
-	}
-	return response.GetStatus(), nil
-}
-
-// getFilteredStatus returns what a filter picks from the status of the command's model.
-func (s *session) getFilteredStatus(ctx context.Context, f filter.Filter) (*croftv1.Status, error) {
-	status, err := s.getStatus(ctx, s.modelName())
-	if err != nil {
-		return nil, err
-	}
-	if err := checkFilter(f, status); err != nil {
-		return nil, err
-	}
-	return f.Apply(status), nil
-}
-
-// checkFilter refuses a filter with a word that can only be a typing mistake.
-func checkFilter(f filter.Filter, status *croftv1.Status) error {
-	if err := f.CheckStatuses(); err != nil {
-		return asUsageError(err)
-	}
-	return f.CheckPools(status)
+	return output.Encode(w, s.format, view.NewStatusData(overview, machines))
 }

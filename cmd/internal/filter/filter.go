@@ -89,7 +89,7 @@ func hasMachineOfPool(status *croftv1.Status, pool string) bool {
 }
 
 // Apply returns a status with only the pools and the machines that the filter picks. The status
-// that it is given is not changed, and must list each host before the host's containers.
+// that it is given is not changed, and must list each host just before its containers.
 func (f Filter) Apply(status *croftv1.Status) *croftv1.Status {
 	if f.IsEmpty() {
 		return status
@@ -102,15 +102,26 @@ func (f Filter) Apply(status *croftv1.Status) *croftv1.Status {
 		}
 	}
 
-	poolOfMachine := map[string]string{}
+	picks := f.Picker()
 	for _, m := range status.GetMachines() {
-		pool := cmp.Or(m.GetPool(), poolOfMachine[m.GetHost()])
-		poolOfMachine[m.GetId()] = pool
-		if f.picksPool(pool) && f.picksStatusOf(m) {
+		if picks(m) {
 			picked.Machines = append(picked.Machines, m)
 		}
 	}
 	return picked
+}
+
+// Picker returns a function that reports whether the filter picks a machine. It must be given all
+// of a model's machines in turn, each host just before its containers.
+func (f Filter) Picker() func(*croftv1.Machine) bool {
+	var poolOfLatestHost string
+	return func(m *croftv1.Machine) bool {
+		if m.GetHost() == "" {
+			poolOfLatestHost = m.GetPool()
+		}
+		pool := cmp.Or(m.GetPool(), poolOfLatestHost)
+		return f.picksPool(pool) && f.picksStatusOf(m)
+	}
 }
 
 func (f Filter) picksPool(name string) bool {

@@ -4,7 +4,6 @@
 package output
 
 import (
-	"bytes"
 	"io"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -20,19 +19,13 @@ func Encode(w io.Writer, format Format, data any) error {
 		data = Message{Message: message}
 	}
 
-	indented := jsontext.WithIndent("  ")
 	switch format {
 	case AsJSON:
-		return writeJSON(w, data, indented)
+		return writeJSON(w, data, jsontext.WithIndent("  "))
 	case asJSONLine:
 		return writeJSON(w, data, jsontext.Multiline(false))
 	default:
-		// YAML is converted from JSON, so that both have the same names and values.
-		var encoded bytes.Buffer
-		if err := writeJSON(&encoded, data, indented); err != nil {
-			return err
-		}
-		return writeYAML(w, &encoded)
+		return writeYAML(w, data)
 	}
 }
 
@@ -40,6 +33,9 @@ func Encode(w io.Writer, format Format, data any) error {
 // list while it is encoding it, and does not first gather the whole text in memory.
 func writeJSON(w io.Writer, data any, layout jsontext.Options) error {
 	err := jsonv2.MarshalWrite(w, data, layout, jsonv2.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if failed, ok := errors.AsType[sourceError](err); ok {
+		return failed.cause
+	}
 	if err != nil {
 		return errors.Trace(err)
 	}

@@ -37,27 +37,38 @@ func (t *Table) Row(cells ...any) {
 
 // Print writes the table. On a terminal, headings are bold and statuses have colours.
 func (t *Table) Print(w io.Writer) {
-	useColour := IsTerminal(w) && os.Getenv("NO_COLOR") == ""
-	widths := t.columnWidths()
-
+	layout := newRowLayout(w, t.columnWidths())
 	var table strings.Builder
 	for i, row := range t.rows {
 		isHeadings := i == 0 && t.hasHeadings
-
-		var line strings.Builder
-		for column, cell := range row {
-			padding := strings.Repeat(" ", widths[column]-utf8.RuneCountInString(cell)+columnGap)
-			switch {
-			case useColour && isHeadings:
-				cell = bold.apply(cell)
-			case useColour:
-				cell = statusStyle(cell).apply(cell)
-			}
-			line.WriteString(cell + padding)
-		}
-		table.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+		table.WriteString(layout.format(row, isHeadings))
 	}
 	_, _ = io.WriteString(w, table.String())
+}
+
+// A rowLayout turns the rows of one table into lines.
+type rowLayout struct {
+	widths    []int
+	useColour bool
+}
+
+func newRowLayout(w io.Writer, widths []int) rowLayout {
+	return rowLayout{widths: widths, useColour: IsTerminal(w) && os.Getenv("NO_COLOR") == ""}
+}
+
+func (l rowLayout) format(row []string, isHeadings bool) string {
+	var line strings.Builder
+	for column, cell := range row {
+		padding := strings.Repeat(" ", l.widths[column]-utf8.RuneCountInString(cell)+columnGap)
+		switch {
+		case l.useColour && isHeadings:
+			cell = bold.apply(cell)
+		case l.useColour:
+			cell = statusStyle(cell).apply(cell)
+		}
+		line.WriteString(cell + padding)
+	}
+	return strings.TrimRight(line.String(), " ") + "\n"
 }
 
 // columnWidths returns the width of each column's widest cell. Rows may differ in length.

@@ -45,3 +45,48 @@ func TestYAMLQuotesWhatAnOlderReaderWouldTakeForAnotherType(t *testing.T) {
 	data := Object{"all": []any{"off", "1:30", "running", uint64(1) << 63}}
 	assert.Equal(t, "all:\n- \"off\"\n- \"1:30\"\n- running\n- 9223372036854775808\n", encode(t, AsYAML, data))
 }
+
+func TestYAMLIsInBlockStyleWithDashesBelowTheirKey(t *testing.T) {
+	data := Object{
+		"empty": Object{"list": []any{}, "object": Object{}},
+		"items": []any{Object{"a": 1, "b": []any{"x: y"}, "c": Object{"d": nil}}, []any{1, 2}, Object{}},
+	}
+	assert.Equal(t, `empty:
+  list: []
+  object: {}
+items:
+- a: 1
+  b:
+  - 'x: y'
+  c:
+    d: null
+- - 1
+  - 2
+- {}
+`, encode(t, AsYAML, data))
+}
+
+// nestedValue returns a value with lists and objects down to a depth, some of whose keys are very long.
+func nestedValue(random *rand.Rand, depth int) any {
+	if depth == 0 {
+		return awkwardText(random) + strings.Repeat("é word", property.Pick(random, 0, 0, 40))
+	}
+	list := []any{}
+	object := map[string]any{}
+	for range random.IntN(3) {
+		child := nestedValue(random, random.IntN(depth))
+		list = append(list, child)
+		object[awkwardText(random)+strings.Repeat("k", property.Pick(random, 1, 1, 2000))] = child
+	}
+	return property.Pick[any](random, list, object)
+}
+
+func TestNestedYAMLReadsBackAsTheSameData(t *testing.T) {
+	property.Check(t, 500, func(random *rand.Rand) {
+		data := nestedValue(random, 5)
+
+		var read any
+		require.NoError(t, yaml.Unmarshal([]byte(encode(t, AsYAML, data)), &read))
+		require.Equal(t, data, read)
+	})
+}

@@ -20,6 +20,10 @@ func newMachine(id, agentStatus, instanceStatus string) *croftv1.Machine {
 	}
 }
 
+func streamOf(machines ...*croftv1.Machine) MachineStream {
+	return output.StreamOf(machines)
+}
+
 func TestMachineTableHasARowForEachMachine(t *testing.T) {
 	pooled := newMachine("0", "started", "running")
 	pooled.Pool = new("web")
@@ -38,7 +42,7 @@ MACHINE|POOL|AGENT|INSTANCE|RUN|ID|ZONE|ADDRESS|MESSAGE
 0|web|started|running|running (restarts: 1)|i-0|a|192.0.2.1
 1|stack/lab|started|running|busy|-|-|-|being removed
 2|-|stopped|destroying|-|-|-|-|being removed: trying again
-`, printed(func(w io.Writer) { Machines(w, []*croftv1.Machine{pooled, declared, leaving}) }))
+`, printed(func(w io.Writer) { assert.NoError(t, Machines(w, streamOf(pooled, declared, leaving))) }))
 }
 
 func TestEmptyColumnsAreLeftOutMostlyOnALivePicture(t *testing.T) {
@@ -60,7 +64,7 @@ func TestEmptyColumnsAreLeftOutMostlyOnALivePicture(t *testing.T) {
 	for _, test := range tests {
 		frame := &output.Frame{ForTerminal: test.live}
 
-		Machines(frame, []*croftv1.Machine{{Id: "0"}, {Id: "1", Instance: test.instance}})
+		assert.NoError(t, Machines(frame, streamOf(&croftv1.Machine{Id: "0"}, &croftv1.Machine{Id: "1", Instance: test.instance})))
 
 		headings, _, _ := strings.Cut(frame.String(), "\n")
 		assert.Equal(t, strings.Fields(test.want), strings.Fields(headings))

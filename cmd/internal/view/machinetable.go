@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/filter"
@@ -13,67 +12,73 @@ import (
 	"github.com/croftworks/croft/core/machine"
 )
 
+// A MachineStream has machines and containers in natural order. It may be read only once.
+type MachineStream = output.Stream[*croftv1.Machine]
+
 // A machineColumn is one column of the table of machines.
 type machineColumn struct {
 	heading string
 	cell    func(*croftv1.Machine) string
+
+	// optional leaves the column out if no machine has anything in it.
+	optional bool
 }
 
-// Machines prints a table of machines and containers.
-func Machines(w io.Writer, machines []*croftv1.Machine) {
+// Machines prints a table of machines and containers. If the stream fails, it prints nothing.
+func Machines(w io.Writer, machines MachineStream) error {
 	frame, isFrame := w.(*output.Frame)
-	columns := machineColumns(machines, isFrame && frame.ForTerminal)
+	columns := machineColumns(isFrame && frame.ForTerminal)
 
 	headings := make([]string, len(columns))
 	for i, column := range columns {
 		headings[i] = column.heading
 	}
-	table := output.NewTable(headings...)
-	for _, m := range machines {
-		cells := make([]any, len(columns))
+	table := output.NewLongTable(headings)
+	defer table.Close()
+
+	isUsed := make([]bool, len(columns))
+	for m, err := range machines {
+		if err != nil {
+			return err
+		}
+		cells := make([]string, len(columns))
 		for i, column := range columns {
 			cells[i] = column.cell(m)
+			isUsed[i] = isUsed[i] || cells[i] != emptyCell
 		}
-		table.Row(cells...)
+		table.Row(cells)
 	}
-	table.Print(w)
+
+	var shown []int
+	for i, column := range columns {
+		if isUsed[i] || !column.optional {
+			shown = append(shown, i)
+		}
+	}
+	return table.Print(w, shown)
 }
 
-// machineColumns chooses the columns for some machines. The live picture of croft status --watch
+// machineColumns returns the columns that the table may have. The live picture of croft status --watch
 // is cut off at the terminal's edge, so it has fewer columns, to leave room for the messages.
-func machineColumns(machines []*croftv1.Machine, live bool) []machineColumn {
-	anyMachineHas := func(cell func(*croftv1.Machine) string) bool {
-		return slices.ContainsFunc(machines, func(m *croftv1.Machine) bool { return cell(m) != emptyCell })
-	}
-
+func machineColumns(live bool) []machineColumn {
 	columns := []machineColumn{
 		{heading: "MACHINE", cell: (*croftv1.Machine).GetId},
+		{heading: "CLAIM", cell: claimCell, optional: true},
 		{heading: "POOL", cell: poolCell},
 		{heading: "AGENT", cell: agentStatusCell},
 		{heading: "INSTANCE", cell: instanceStatusCell},
-	}
-	if anyMachineHas(claimCell) {
-		columns = slices.Insert(columns, 1, machineColumn{heading: "CLAIM", cell: claimCell})
-	}
-	if anyMachineHas(claimEndCell) {
-		columns = append(columns, machineColumn{heading: "UNTIL", cell: claimEndCell})
-	}
-	if anyMachineHas(runCell) {
-		columns = append(columns, machineColumn{heading: "RUN", cell: runCell})
-	}
-	if anyMachineHas(machineJobCell) {
-		columns = append(columns, machineColumn{heading: "JOB", cell: machineJobCell})
+		{heading: "UNTIL", cell: claimEndCell, optional: true},
+		{heading: "RUN", cell: runCell, optional: true},
+		{heading: "JOB", cell: machineJobCell, optional: true},
 	}
 	if !live {
 		columns = append(columns, machineColumn{heading: "ID", cell: instanceIDCell})
 	}
-	if !live || anyMachineHas(zoneCell) {
-		columns = append(columns, machineColumn{heading: "ZONE", cell: zoneCell})
-	}
-	if !live || anyMachineHas(addressCell) {
-		columns = append(columns, machineColumn{heading: "ADDRESS", cell: addressCell})
-	}
-	return append(columns, machineColumn{heading: "MESSAGE", cell: messageCell})
+	return append(columns,
+		machineColumn{heading: "ZONE", cell: zoneCell, optional: live},
+		machineColumn{heading: "ADDRESS", cell: addressCell, optional: live},
+		machineColumn{heading: "MESSAGE", cell: messageCell},
+	)
 }
 
 func agentStatusCell(m *croftv1.Machine) string    { return m.GetAgent().GetStatus() }

@@ -27,26 +27,42 @@ const (
 // StatusData is a model's status for --format json and yaml. It is a struct, and no
 // output.Object, so that its keys keep their order.
 type StatusData struct {
-	Model    output.Message   `json:"model"`
-	Pools    []output.Message `json:"pools"`
-	Machines []output.Message `json:"machines"`
+	Model    output.Message                `json:"model"`
+	Pools    []output.Message              `json:"pools"`
+	Machines output.Stream[output.Message] `json:"machines"`
 
-	DriftedStacks []string `json:"drifted_stacks,omitempty"`
+	// DriftedStacks is left out if it is nil.
+	DriftedStacks []string `json:"drifted_stacks,omitzero"`
 }
 
-// NewStatusData wraps each machine by itself, so that a long list is written while it is encoded.
-func NewStatusData(status *croftv1.Status) StatusData {
-	return StatusData{
+// NewStatusData returns the data of a status, with the machines of a stream in the place of its own.
+func NewStatusData(status *croftv1.Status, machines MachineStream) StatusData {
+	data := StatusData{
 		Model:    output.Message{Message: status.GetModel()},
 		Pools:    output.Messages(status.GetPools()),
-		Machines: output.Messages(status.GetMachines()),
-
-		DriftedStacks: status.GetDriftedStacks(),
+		Machines: output.StreamedMessages(machines),
 	}
+	if drifted := status.GetDriftedStacks(); len(drifted) > 0 {
+		data.DriftedStacks = drifted
+	}
+	return data
 }
 
-// Status prints a model, its pools and its machines.
-func Status(w io.Writer, status *croftv1.Status, modelSuffix string) {
+// WithEveryKey returns the data as croft status --all-models has it, where no key is left out.
+func (d StatusData) WithEveryKey() StatusData {
+	if d.DriftedStacks == nil {
+		d.DriftedStacks = []string{}
+	}
+	return d
+}
+
+// Status prints a model, its pools, and the machines of a stream. If the stream fails, it prints nothing.
+func Status(w io.Writer, status *croftv1.Status, machines MachineStream, modelSuffix string) error {
+	tally, err := tallyMachines(machines)
+	if err != nil {
+		return err
+	}
+
 	model := status.GetModel()
 	Models(w, []*croftv1.Model{model}, "")
 
@@ -56,14 +72,8 @@ func Status(w io.Writer, status *croftv1.Status, modelSuffix string) {
 	}
 
 	output.BlankLine(w)
-	machines := status.GetMachines()
-	switch {
-	case len(machines) > maxListedMachines:
-		machineSummary(w, machines, modelSuffix)
-	case len(machines) > 0:
-		Machines(w, machines)
-	default:
-		output.Linef(w, "There are no machines to show.")
+	if err := machineSection(w, tally, modelSuffix); err != nil {
+		return err
 	}
 
 	if drifted := status.GetDriftedStacks(); len(drifted) > 0 {
@@ -76,6 +86,7 @@ func Status(w io.Writer, status *croftv1.Status, modelSuffix string) {
 		output.BlankLine(w)
 		output.Linef(w, "%s and %s; list them with: croft harvest -m %s", strays, kept, model.GetName())
 	}
+	return nil
 }
 
 // Pools prints a table of pools.
@@ -88,29 +99,37 @@ func Pools(w io.Writer, pools []*croftv1.Pool) {
 	table.Print(w)
 }
 
+// machineSection lists a few machines, and summarises many.
+func machineSection(w io.Writer, tally *machineTally, modelSuffix string) error {
+	switch {
+	case tally.total > maxListedMachines:
+		return machineSummary(w, tally, modelSuffix)
+	case tally.total > 0:
+		return Machines(w, output.StreamOf(tally.first))
+	default:
+		output.Linef(w, "There are no machines to show.")
+		return nil
+	}
+}
+
 // machineSummary lists the machines that are in the worst trouble, and then counts all machines.
-func machineSummary(w io.Writer, machines []*croftv1.Machine, modelSuffix string) {
-	troubled := troubledMachines(machines)
-	if len(troubled) > 0 {
-		Machines(w, troubled[:min(len(troubled), maxTroubledMachines)])
+func machineSummary(w io.Writer, tally *machineTally, modelSuffix string) error {
+	if tally.troubled > 0 {
+		if err := Machines(w, output.StreamOf(tally.worst())); err != nil {
+			return err
+		}
 		output.BlankLine(w)
 	}
 
-	machineCounts(w, machines)
+	machineCounts(w, tally.counts)
 	output.BlankLine(w)
 	output.Linef(w, "%d in all, and %d in trouble; list them with: croft machine list [--pool NAME] [--status STATUS]%s",
-		len(machines), len(troubled), modelSuffix)
+		tally.total, tally.troubled, modelSuffix)
+	return nil
 }
 
 // machineCounts prints how many machines have each pair of statuses, the rarest pair first.
-func machineCounts(w io.Writer, machines []*croftv1.Machine) {
-	type statusPair struct{ agent, instance string }
-
-	counts := map[statusPair]int{}
-	for _, m := range machines {
-		pair := statusPair{agent: m.GetAgent().GetStatus(), instance: m.GetInstance().GetStatus()}
-		counts[pair]++
-	}
+func machineCounts(w io.Writer, counts map[statusPair]int) {
 	pairs := slices.SortedFunc(maps.Keys(counts), func(a, b statusPair) int {
 		return cmp.Or(
 			cmp.Compare(counts[a], counts[b]),
@@ -148,20 +167,6 @@ func severityOf(m *croftv1.Machine) severity {
 	default:
 		return noTrouble
 	}
-}
-
-// troubledMachines returns the machines that are in trouble, the worst first.
-func troubledMachines(machines []*croftv1.Machine) []*croftv1.Machine {
-	var troubled []*croftv1.Machine
-	for _, m := range machines {
-		if severityOf(m) != noTrouble {
-			troubled = append(troubled, m)
-		}
-	}
-	slices.SortStableFunc(troubled, func(a, b *croftv1.Machine) int {
-		return cmp.Compare(severityOf(b), severityOf(a))
-	})
-	return troubled
 }
 
 // NextSteps prints commands to try after croft up, which suit what the model has.

@@ -11,8 +11,8 @@ import (
 	"github.com/croftworks/croft/api/croftv1"
 )
 
-func printedStatus(status *croftv1.Status) string {
-	return printed(func(w io.Writer) { Status(w, status, " -m ci") })
+func printedStatus(t *testing.T, status *croftv1.Status) string {
+	return printed(func(w io.Writer) { assert.NoError(t, Status(w, status, streamOf(status.GetMachines()...), " -m ci")) })
 }
 
 // addMachines adds some machines with the same statuses, and the next free ids.
@@ -30,7 +30,7 @@ MODEL|CLOUD|STATUS|MESSAGE
 ci|local|available
 
 There are no machines to show.
-`, printedStatus(status))
+`, printedStatus(t, status))
 
 	status.Model.Kept = 1
 	status.Pools = []*croftv1.Pool{{Name: "web", Ready: 1, Count: 2, Status: "scaling", Message: "adding 1"}}
@@ -46,18 +46,18 @@ MACHINE|POOL|AGENT|INSTANCE|ID|ZONE|ADDRESS|MESSAGE
 0|-|started|running|-|-|-
 
 0 strays and 1 kept instance; list them with: croft harvest -m ci
-`, printedStatus(status))
+`, printedStatus(t, status))
 }
 
 func TestStatusPointsToStrays(t *testing.T) {
-	assert.Contains(t, printedStatus(&croftv1.Status{Model: &croftv1.Model{Strays: 1}}), "1 stray and 0 kept instances")
+	assert.Contains(t, printedStatus(t, &croftv1.Status{Model: &croftv1.Model{Strays: 1}}), "1 stray and 0 kept instances")
 }
 
 func TestMoreThan500MachinesAreSummarised(t *testing.T) {
 	status := &croftv1.Status{Model: &croftv1.Model{Name: "ci"}}
 	addMachines(status, 499, "started", "running")
 	addMachines(status, 1, "down", "running")
-	assert.NotContains(t, printedStatus(status), "in all")
+	assert.NotContains(t, printedStatus(t, status), "in all")
 
 	addMachines(status, 1, "pending", "error")
 
@@ -75,18 +75,40 @@ MACHINES|AGENT|INSTANCE
 499|started|running
 
 501 in all, and 2 in trouble; list them with: croft machine list [--pool NAME] [--status STATUS] -m ci
-`, printedStatus(status))
+`, printedStatus(t, status))
 }
 
 func TestSummaryListsAtMost30MachinesInTrouble(t *testing.T) {
 	status := &croftv1.Status{}
 	addMachines(status, 501, "started", "running")
-	assert.NotContains(t, printedStatus(status), "MACHINE|")
+	assert.NotContains(t, printedStatus(t, status), "MACHINE|")
 
 	addMachines(status, 31, "down", "running")
 
-	assert.Equal(t, 30, strings.Count(printedStatus(status), "|-|down|"))
-	assert.Contains(t, printedStatus(status), "31 in trouble")
+	assert.Equal(t, 30, strings.Count(printedStatus(t, status), "|-|down|"))
+	assert.Contains(t, printedStatus(t, status), "31 in trouble")
+}
+
+func TestSummaryListsTheWorstTroubleHoweverLateItComes(t *testing.T) {
+	status := &croftv1.Status{}
+	addMachines(status, 600, "down", "running")
+	addMachines(status, 1, "pending", "error")
+
+	assert.Contains(t, printedStatus(t, status), "MESSAGE\n600|-|pending|error|-|-|-\n0|-|down|")
+	assert.Equal(t, 29, strings.Count(printedStatus(t, status), "|-|down|"))
+}
+
+func TestNoTableIsPrintedOfMachinesThatBreakOff(t *testing.T) {
+	broken := func(yield func(*croftv1.Machine, error) bool) {
+		if yield(newMachine("0", "started", "running"), nil) {
+			yield(nil, assert.AnError)
+		}
+	}
+	var written strings.Builder
+
+	assert.ErrorIs(t, Status(&written, &croftv1.Status{}, broken, ""), assert.AnError)
+	assert.ErrorIs(t, Machines(&written, broken), assert.AnError)
+	assert.Empty(t, written.String())
 }
 
 func TestSeverityRanksWhatNeedsAttention(t *testing.T) {
@@ -104,8 +126,9 @@ func TestSeverityRanksWhatNeedsAttention(t *testing.T) {
 }
 
 func TestStatusDataKeepsItsOrderAndHasEmptyLists(t *testing.T) {
-	data := NewStatusData(&croftv1.Status{Model: &croftv1.Model{}})
+	data := NewStatusData(&croftv1.Status{Model: &croftv1.Model{}}, streamOf())
 	assert.Regexp(t, `^\{"model":\{.*\},"pools":\[\],"machines":\[\]\}`, asJSON(t, data))
+	assert.Contains(t, asJSON(t, data.WithEveryKey()), `"machines":[],"drifted_stacks":[]}`)
 }
 
 func TestNextStepsSuitTheModel(t *testing.T) {
