@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"io"
 	"time"
 
 	"github.com/juju/errors"
@@ -93,66 +92,6 @@ func (p fleetPair) measureTurnover(ctx context.Context) ([]row, error) {
 		goalRow("scale: machines started a second, on a cloud that takes no time", perSecond(starting), number(5000)),
 		goalRow("scale: machines removed a second", perSecond(removing), number(5000)),
 	}, nil
-}
-
-// measureStatus compares "croft status" for 100,000 machines with the same for 10,000.
-func (p fleetPair) measureStatus(ctx context.Context) ([]row, error) {
-	if err := p.small.growTo(ctx, 10_000); err != nil {
-		return nil, err
-	}
-	var largePeak, smallPeak int
-	times, err := medianOfRounds(3, func() (comparison, error) {
-		large, err := p.large.runStatus(ctx)
-		if err != nil {
-			return comparison{}, err
-		}
-		small, err := p.small.runStatus(ctx)
-		if err != nil {
-			return comparison{}, err
-		}
-		largePeak = max(largePeak, large.peakMemory)
-		smallPeak = max(smallPeak, small.peakMemory)
-		return comparison{measured: large.took, baseline: small.took}, nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return []row{
-		ratioRow("scale: croft status --format json", 11, elapsed(times.measured), elapsed(times.baseline), "for 10,000"),
-		ratioRow("scale: the peak memory of that command", 11, size(largePeak), size(smallPeak), "for 10,000"),
-	}, nil
-}
-
-type commandCost struct {
-	took       time.Duration
-	peakMemory int
-}
-
-func (c *simulatedController) runStatus(ctx context.Context) (commandCost, error) {
-	command := c.command(ctx, c.program, "status", "--format=json")
-	output, err := command.StdoutPipe()
-	if err != nil {
-		return commandCost{}, errors.Trace(err)
-	}
-	began := time.Now()
-	if err := command.Start(); err != nil {
-		return commandCost{}, errors.Trace(err)
-	}
-
-	// The pipe holds the command back, so it is still there to be looked at after each megabyte.
-	var cost commandCost
-	for {
-		_, err := io.CopyN(io.Discard, output, 1<<20)
-		cost.peakMemory = max(cost.peakMemory, process(command.Process.Pid).peakResidentMemory())
-		if err != nil {
-			break
-		}
-	}
-	if err := command.Wait(); err != nil {
-		return commandCost{}, errors.Trace(err)
-	}
-	cost.took = time.Since(began)
-	return cost, nil
 }
 
 // measureRestart restarts the large controller. It adds a machine as soon as the provisioner has begun
