@@ -2,7 +2,7 @@ package commands
 
 import (
 	"context"
-	"slices"
+	"iter"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/filter"
@@ -39,47 +39,27 @@ func (s *session) streamFilteredStatus(
 	}
 	defer reader.Close()
 
-	evidence, err := s.withLeftoverMachines(ctx, reader.Overview, f.Pools)
-	if err != nil {
-		return err
+	if err := f.CheckStatuses(); err != nil {
+		return asUsageError(err)
 	}
-	if err := checkFilter(f, evidence); err != nil {
+	// The check must come before any output, so it cannot share the reader's machines.
+	if err := f.CheckPoolsAmong(reader.Overview.GetPools(), s.machinesOnDemand(ctx)); err != nil {
 		return err
 	}
 	return read(f.Apply(reader.Overview), view.MachineStream(reader.Machines).Where(f.Picker()))
 }
 
-// withLeftoverMachines returns what checkFilter needs to judge the names of some pools: the model's
-// pools, and a machine of each named pool that has been removed. The check must come before any
-// output, so a name that the overview lacks costs a pass over the machines of its own.
-func (s *session) withLeftoverMachines(ctx context.Context, overview *croftv1.Status, names []string) (*croftv1.Status, error) {
-	evidence := &croftv1.Status{Pools: overview.GetPools()}
-	existing := mapSlice(overview.GetPools(), (*croftv1.Pool).GetName)
-	sought := map[string]bool{}
-	for _, name := range names {
-		if !slices.Contains(existing, name) {
-			sought[name] = true
-		}
-	}
-	if len(sought) == 0 {
-		return evidence, nil
-	}
-
-	reader, err := s.client.OpenStatus(ctx, s.modelName())
-	if err != nil {
-		return nil, err
-	}
-	defer reader.Close()
-	for m, err := range reader.Machines {
+// machinesOnDemand returns the machines of the command's model. Each loop over them asks the controller anew.
+func (s *session) machinesOnDemand(ctx context.Context) iter.Seq2[*croftv1.Machine, error] {
+	return func(yield func(*croftv1.Machine, error) bool) {
+		reader, err := s.client.OpenStatus(ctx, s.modelName())
 		if err != nil {
-			return nil, err
+			yield(nil, err)
+			return
 		}
-		if sought[m.GetPool()] {
-			delete(sought, m.GetPool())
-			evidence.Machines = append(evidence.Machines, m)
-		}
+		defer reader.Close()
+		reader.Machines(yield)
 	}
-	return evidence, nil
 }
 
 // forEachMachine calls visit with each machine of the command's model that a filter picks.

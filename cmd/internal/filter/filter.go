@@ -4,6 +4,7 @@ package filter
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/juju/errors"
@@ -67,25 +68,52 @@ func (f Filter) CheckStatuses() error {
 // CheckPools refuses a pool that a model does not have. A pool that has been removed still counts
 // while any of its machines is left.
 func (f Filter) CheckPools(status *croftv1.Status) error {
+	return f.CheckPoolsAmong(status.GetPools(), func(yield func(*croftv1.Machine, error) bool) {
+		for _, m := range status.GetMachines() {
+			if !yield(m, nil) {
+				return
+			}
+		}
+	})
+}
+
+// CheckPoolsAmong is CheckPools for machines that are not in memory. It reads them only for a name
+// that is not among the pools, and then from their beginning.
+func (f Filter) CheckPoolsAmong(pools []*croftv1.Pool, machines iter.Seq2[*croftv1.Machine, error]) error {
 	var existing []string
-	for _, pool := range status.GetPools() {
+	for _, pool := range pools {
 		existing = append(existing, pool.GetName())
 	}
 
 	for _, name := range f.Pools {
-		if !slices.Contains(existing, name) && !hasMachineOfPool(status, name) {
+		if slices.Contains(existing, name) {
+			continue
+		}
+		hasMachines, err := hasMachineOfPool(machines, name)
+		if err != nil {
+			return err
+		}
+		if !hasMachines {
 			return errors.Errorf("there is no pool %q; %s", name, text.Suggest(name, existing))
 		}
 	}
 	return nil
 }
 
-func hasMachineOfPool(status *croftv1.Status, pool string) bool {
+func hasMachineOfPool(machines iter.Seq2[*croftv1.Machine, error], pool string) (bool, error) {
 	// Machines that are in no pool have an empty name for it.
 	if pool == "" {
-		return false
+		return false, nil
 	}
-	return slices.ContainsFunc(status.GetMachines(), func(m *croftv1.Machine) bool { return m.GetPool() == pool })
+	for m, err := range machines {
+		if err != nil {
+			return false, err
+		}
+		if m.GetPool() == pool {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // Apply returns a status with only the pools and the machines that the filter picks. The status

@@ -98,3 +98,11 @@ func TestPoolMustExistOrStillHaveMachines(t *testing.T) {
 	assert.EqualError(t, Filter{Pools: []string{"webs"}}.CheckPools(status), `there is no pool "webs"; did you mean "web"?`)
 	assert.ErrorContains(t, Filter{Pools: []string{""}}.CheckPools(status), `there is no pool ""`)
 }
+
+func TestMachinesAreReadOnlyToCheckAPoolThatIsNotListed(t *testing.T) {
+	pools := exampleStatus().GetPools()
+	unreadable := func(yield func(*croftv1.Machine, error) bool) { yield(nil, assert.AnError) }
+
+	assert.NoError(t, Filter{Pools: []string{"web", "ci"}}.CheckPoolsAmong(pools, unreadable))
+	assert.ErrorIs(t, Filter{Pools: []string{"old"}}.CheckPoolsAmong(pools, unreadable), assert.AnError)
+}
