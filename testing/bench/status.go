@@ -23,7 +23,8 @@ func (p fleetPair) measureStatus(ctx context.Context) ([]row, error) {
 		if format == "json" {
 			rows = append(rows, ratioRow("scale: "+command, 11, elapsed(large.took), elapsed(small.took), "for 10,000"))
 		}
-		rows = append(rows, ratioRow("scale: the peak memory of "+command, 1.5, size(large.peakMemory), size(small.peakMemory), "for 10,000"))
+		memory := ratioRow("scale: the peak memory of "+command, 1.5, size(large.peakMemory), size(small.peakMemory), "for 10,000")
+		rows = append(rows, memory)
 	}
 	return rows, nil
 }
