@@ -64,7 +64,7 @@ func (r *Router) serveTokenStream(
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	defer cancel(nil)
-	watching.Go(func() { cancel(r.awaitTokenEnd(ctx, c)) })
+	watching.Go(func() { cancel(r.awaitTokenEnd(ctx, c.credentials.secret)) })
 
 	authorizing := &authorizingConn{
 		StreamingHandlerConn: conn,
@@ -80,9 +80,9 @@ func (r *Router) serveTokenStream(
 	return err
 }
 
-// awaitTokenEnd returns an Unauthorized error once the call's token is no longer good, or nil if ctx
-// ends first.
-func (r *Router) awaitTokenEnd(ctx context.Context, c *call) error {
+// awaitTokenEnd returns an Unauthorized error once the token with a secret is no longer good, or nil
+// if ctx ends first.
+func (r *Router) awaitTokenEnd(ctx context.Context, secret string) error {
 	tokens := r.config.State.WatchTokens()
 	defer tokens.Kill()
 
@@ -95,15 +95,15 @@ func (r *Router) awaitTokenEnd(ctx context.Context, c *call) error {
 			return nil
 		}
 
-		_, err := r.config.State.CheckToken(ctx, c.credentials.secret)
+		token, err := r.config.State.CheckToken(ctx, secret)
 		switch {
 		case errors.Is(err, errors.Unauthorized):
 			return err
 		case err != nil:
 			recheck = time.After(tokenRecheckDelay)
-		case !c.token.Expires.IsZero():
+		case !token.Expires.IsZero():
 			// A token that expires changes no record, so the watcher would not fire.
-			recheck = time.After(time.Until(c.token.Expires) + time.Millisecond)
+			recheck = time.After(time.Until(token.Expires) + time.Millisecond)
 		}
 	}
 }
