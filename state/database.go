@@ -20,7 +20,7 @@ var schema = store.Schema{
 		"controller", "peers", "binaries", "tokens", "audit", "refusals", "requests", "identity_keys", "people",
 		"credentials", "clouds", "models", "grants", "stack_grants", "sent_alerts",
 		"pools", "recipes", "pool_samples", "claims", "volumes", "forges", "runners", "machine_time",
-		"owners", "machines", "attempts", "ledger", "history", "starts", "machine_logs", "removed",
+		"owners", "machines", "zone_counts", "attempts", "ledger", "history", "starts", "machine_logs", "removed",
 		"templates", "archives", "stacks", "states", "state_parts", "journal", "declared", "jobs", "payloads", "logs",
 	},
 	TransientTables: []string{"pulses", "presence", "changes", "sessions", "logins", "uploads"},

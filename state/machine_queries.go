@@ -26,6 +26,12 @@ const (
 	onHost = `id > $2 || '/' AND id < $2 || '0'`
 )
 
+// These list the keys of a watcher's full event.
+const (
+	selectMachineIDsSQL = `SELECT id FROM machines WHERE model = $1`
+	selectOwnedIDsSQL   = selectMachineIDsSQL + ` AND ` + ofOwner
+)
+
 // scanMachines hands each machine that meets a condition to visit. The row is only good until
 // visit returns. The arguments are those from $2 on.
 func (t *modelTx) scanMachines(visit func(*machineRow), condition string, args ...any) error {
@@ -198,8 +204,7 @@ func (m *Model) Machine(ctx context.Context, id machine.ID) (inventory.Machine, 
 
 // WatchMachines watches every machine and container of the model.
 func (m *Model) WatchMachines(ctx context.Context) (watcher.Watcher[machine.ID], error) {
-	return store.WatchKeys[machine.ID](ctx, m.st.db, topicOf(m.uuid, machinesTopic),
-		`SELECT id FROM machines WHERE model = $1`, m.uuid)
+	return store.WatchKeys[machine.ID](ctx, m.st.db, topicOf(m.uuid, machinesTopic), selectMachineIDsSQL, m.uuid)
 }
 
 // ExpectedInstances returns the instances that a list of the model's cloud should show. A

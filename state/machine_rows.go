@@ -201,7 +201,8 @@ type storedFields struct {
 	power    inventory.Power
 	health   machineHealth
 
-	scalerView scalerView
+	scalerView  scalerView
+	countedZone string
 }
 
 // machineHealth is all that a pool's worker cares about in a machine, besides its life. A change
@@ -243,14 +244,15 @@ func (m *machineRow) health() machineHealth {
 // markStored notes that the database now has the row as it is.
 func (m *machineRow) markStored() {
 	m.before = storedFields{
-		life:       m.Life,
-		instance:   m.Instance,
-		agent:      m.Agent,
-		run:        m.Run,
-		runner:     m.Runner,
-		power:      m.Power,
-		health:     m.health(),
-		scalerView: m.scalerView(),
+		life:        m.Life,
+		instance:    m.Instance,
+		agent:       m.Agent,
+		run:         m.Run,
+		runner:      m.Runner,
+		power:       m.Power,
+		health:      m.health(),
+		scalerView:  m.scalerView(),
+		countedZone: m.countedZone(),
 	}
 }
 

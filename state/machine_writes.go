@@ -83,6 +83,8 @@ func (t *modelTx) saveMachine(m *machineRow) error {
 		t.notifyModel(runnersTopic)
 	}
 
+	t.moveZoneCount(m.Pool, m.before.countedZone, m.countedZone())
+
 	// The instance of a declared machine may have been cleared since its row was read, by
 	// recordDeclaredInstance. So that column is always written for such a machine.
 	writesInstance := m.Instance.ID != m.before.instance.ID || m.Stack != ""
@@ -97,6 +99,7 @@ func (t *modelTx) saveMachine(m *machineRow) error {
 // deleteMachine deletes a row. The message ends the machine's history, which stays for a while.
 func (t *modelTx) deleteMachine(m *machineRow, message string) error {
 	m.deleted = true
+	t.moveZoneCount(m.Pool, m.before.countedZone, "")
 	t.notifyMachineChanged(m)
 	t.notifyLifeChanged(m)
 	if err := t.logRemoval(m, message); err != nil {

@@ -80,7 +80,7 @@ func (p *Provisioner) Settings(ctx context.Context) (provision.Settings, error) 
 // WatchMachines watches the owner's machines.
 func (p *Provisioner) WatchMachines(ctx context.Context) (watcher.Watcher[machine.ID], error) {
 	return store.WatchKeys[machine.ID](ctx, p.model.st.db, scopedTopicOf(p.model.uuid, ownedTopic, p.owner),
-		`SELECT id FROM machines WHERE model = $1 AND `+ofOwner, p.model.uuid, p.owner)
+		selectOwnedIDsSQL, p.model.uuid, p.owner)
 }
 
 // Machines returns those of some machines that exist and are the owner's.

@@ -57,6 +57,8 @@ type State struct {
 
 	// clock notices the times in which the process was frozen.
 	clock uptime.Clock
+
+	loadFollowers loadFollowers
 }
 
 // Close waits for the write that is under way, and closes the database.

@@ -18,6 +18,9 @@ type tx struct {
 
 	// ledgerHasEntries is about the ledgers of all models. It is nil until it has been read.
 	ledgerHasEntries *bool
+
+	// zoneCountChanges has what is to be added to the counts of zones, before the commit.
+	zoneCountChanges map[zoneCountKey]int
 }
 
 func (st *State) newTx(ctx context.Context, base *store.Tx) *tx {
@@ -44,6 +47,9 @@ func (st *State) write(ctx context.Context, fn func(*tx) error) error {
 		}
 		t := st.newTx(ctx, base)
 		if err := fn(t); err != nil {
+			return err
+		}
+		if err := t.saveZoneCounts(); err != nil {
 			return err
 		}
 		if !t.actor.needsAuditEntry() {

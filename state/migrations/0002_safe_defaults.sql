@@ -307,3 +307,15 @@ CREATE TABLE logins (
     code_expires BIGINT  NOT NULL,
     expires      BIGINT  NOT NULL
 );
+
+-- How many of the machines on a model's cloud each pool has in each zone. The machines of an older model are counted
+-- when its provisioner first starts.
+CREATE TABLE zone_counts (
+    model    TEXT   NOT NULL REFERENCES models (uuid) ON DELETE CASCADE,
+    pool     TEXT   NOT NULL,
+    zone     TEXT   NOT NULL,
+    machines BIGINT NOT NULL,
+    PRIMARY KEY (model, pool, zone)
+) /* clustered */;
+ALTER TABLE owners ADD COLUMN zones_counted BOOLEAN NOT NULL DEFAULT TRUE;
+UPDATE owners SET zones_counted = FALSE;

@@ -1,6 +1,7 @@
 package simulation_test
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/croftworks/croft/core/instance"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/core/status"
 )
 
@@ -80,9 +82,25 @@ func (w *world) isAtRest() bool {
 	return len(unready) == 0 && w.Pool(poolName).Status == status.PoolReady
 }
 
+// checkZoneCounts checks that the stored counts of the zones have followed every change of a machine.
+func (w *world) checkZoneCounts() {
+	actual := map[provision.PoolZone]int{}
+	for _, m := range w.Machines() {
+		if m.Owner() == machine.CloudOwner && m.Instance.Zone != "" {
+			actual[provision.PoolZone{Pool: m.Pool, Zone: m.Instance.Zone}]++
+		}
+	}
+	outline, err := w.Model().Provisioner(machine.CloudOwner).Outline(context.Background())
+	w.Must(err)
+	if !maps.Equal(outline.Population, actual) {
+		w.breachf(oneInstance, "the zones are counted as %v, and have %v", outline.Population, actual)
+	}
+}
+
 // checkAtRest checks what must hold once the faults have ended.
 func (w *world) checkAtRest() {
 	w.checkRecords()
+	w.checkZoneCounts()
 
 	inPool := 0
 	for _, m := range w.Machines() {

@@ -3,7 +3,7 @@
 //
 // Begin with deadline.go, which has the pure rule that gives a machine's next deadline. The
 // [Monitor] applies that rule whenever a machine or its connection changes, and tells its backend
-// of the deadlines that have passed.
+// of the deadlines that have passed. load.go has its first check of every machine.
 //
 // It is not offered to other programs.
 package agentmonitor
@@ -36,8 +36,14 @@ type Backend interface {
 	WatchSettings() watcher.Notify
 	Info(ctx context.Context) (inventory.Model, error)
 
-	// WatchMachines sends the ids of all machines at once, and then the ids of those that change.
-	WatchMachines(ctx context.Context) (watcher.Watcher[machine.ID], error)
+	// WatchMachineChanges sends the ids of the machines that change from now on.
+	WatchMachineChanges() watcher.Watcher[machine.ID]
+
+	// MachinePage returns the page of machines that follows an id.
+	MachinePage(ctx context.Context, after machine.ID) (provision.Page, error)
+
+	// FollowLoad sends pages that the provisioner begins to read from now on, until stop is called.
+	FollowLoad() (pages <-chan provision.Page, stop func())
 
 	// Machines returns the records of those ids that still exist.
 	Machines(ctx context.Context, ids []machine.ID) ([]inventory.Machine, error)
@@ -77,6 +83,8 @@ type Monitor struct {
 	// deadContainers lists the dead containers by their host's id. Their deadlines depend on the
 	// host's agent, so they are checked whenever that agent comes or goes.
 	deadContainers map[machine.ID][]machine.ID
+
+	load load
 }
 
 // New starts a Monitor.
@@ -104,16 +112,12 @@ func (m *Monitor) Wait() error { return m.catacomb.Wait() }
 func (m *Monitor) loop(ctx context.Context) error {
 	settings := m.backend.WatchSettings()
 	agents := m.presence.Watch()
-	if err := loop.Adopt(&m.catacomb, settings, agents); err != nil {
+	machines := m.backend.WatchMachineChanges()
+	if err := loop.Adopt(&m.catacomb, settings, agents, machines); err != nil {
 		return errors.Trace(err)
 	}
-	machines, err := m.backend.WatchMachines(ctx)
-	if err != nil {
-		return errors.Annotate(err, "cannot watch machines")
-	}
-	if err := m.catacomb.Add(machines); err != nil {
-		return errors.Trace(err)
-	}
+	m.load = beginLoad(m.backend)
+	defer m.load.end()
 
 	// No machine can be checked until the timeouts are known.
 	select {
@@ -154,6 +158,16 @@ func (m *Monitor) loop(ctx context.Context) error {
 			}
 			toCheck = m.withDeadContainers(changed.Keys)
 
+		case page := <-m.load.shared:
+			if err := m.checkSharedPage(ctx, page); err != nil {
+				return errors.Trace(err)
+			}
+
+		case <-m.load.overdue.C:
+			if err := m.checkOverduePage(ctx); err != nil {
+				return errors.Trace(err)
+			}
+
 		case <-timer.C:
 			toCheck = m.schedule.Due(time.Now())
 		}
@@ -180,7 +194,7 @@ func (m *Monitor) readModelConfig(ctx context.Context) error {
 	return nil
 }
 
-// check reads machines, enforces their deadlines that have passed, and schedules the others.
+// check reads machines, and checks them anew.
 func (m *Monitor) check(ctx context.Context, ids []machine.ID) error {
 	records, err := m.backend.Machines(ctx, ids)
 	if err != nil {
@@ -190,11 +204,20 @@ func (m *Monitor) check(ctx context.Context, ids []machine.ID) error {
 		m.schedule.Cancel(id)
 	}
 	m.forgetRemoved(ids, records)
+	m.load.noteReadAlone(ids)
 
+	found := make([]*inventory.Machine, len(records))
+	for i := range records {
+		found[i] = &records[i]
+	}
+	return m.checkRecords(ctx, found)
+}
+
+// checkRecords enforces the machines' deadlines that have passed, and schedules the others.
+func (m *Monitor) checkRecords(ctx context.Context, records []*inventory.Machine) error {
 	var missed []provision.MissedDeadline
 	now := time.Now()
-	for i := range records {
-		record := &records[i]
+	for _, record := range records {
 		m.noteIfDeadContainer(record)
 
 		agent := m.presence.Status(record.ID)

@@ -20,6 +20,8 @@
 //     the machines, and compare.go acts on the differences.
 //   - A destroy: destroy.go. A boot of an instance that is off: revive.go.
 //
+// A new task reads all machines, as load.go says. Starts go on meanwhile, but no list is made.
+//
 // All calls to the cloud go through call.go, and all calls to the backend through exchange.go.
 //
 // # Words

@@ -42,10 +42,14 @@ type exchange struct {
 	backlog         []machine.ID
 	backlogInFlight bool
 
-	// hadFullEvent is set by the watcher's first event. loaded is set, for good, once all the
-	// machines that the event named are in the index.
-	hadFullEvent bool
-	loaded       bool
+	// paging is set while pages of machines remain to be read. The next follows the id pagedThrough.
+	paging       bool
+	pagedThrough machine.ID
+
+	// loadBegun is set by the watcher's first event, or when paging begins. loaded is set, for good,
+	// once all the machines that existed then are in the index.
+	loadBegun bool
+	loaded    bool
 }
 
 // A proposal is a change, and what the loop does with its result. Then may be nil.
@@ -60,6 +64,10 @@ type roundTrip struct {
 
 	// toRead are the machines whose records are read after the commit.
 	toRead []machine.ID
+
+	// readsPage is set if the page that follows the id pageAfter is read last.
+	readsPage bool
+	pageAfter machine.ID
 }
 
 // markChanged has machines read again. Each is read once, however often it is marked.
@@ -77,13 +85,26 @@ func (x *exchange) markChanged(ids []machine.ID) {
 
 // setBacklog has all the machines of a full event read.
 func (x *exchange) setBacklog(ids []machine.ID) {
-	x.hadFullEvent = true
+	x.loadBegun = true
 	x.backlog = ids
 	x.updateLoaded()
 }
 
+// beginPaging has all machines read, one page in each round trip.
+func (x *exchange) beginPaging() {
+	x.loadBegun = true
+	x.paging = true
+}
+
+// notePage takes in that a page's machines are in the index.
+func (x *exchange) notePage(page provision.Page) {
+	x.pagedThrough = page.Through
+	x.paging = !page.IsLast()
+	x.updateLoaded()
+}
+
 func (x *exchange) updateLoaded() {
-	if x.hadFullEvent && len(x.backlog) == 0 && !x.backlogInFlight {
+	if x.loadBegun && !x.paging && len(x.backlog) == 0 && !x.backlogInFlight {
 		x.loaded = true
 	}
 }
@@ -109,10 +130,11 @@ func (x *exchange) begin() (roundTrip, bool) {
 	// The backlog has a share of its own, so that it gets its turn however many machines change.
 	backlog := takeFront(&x.backlog, maxExchange)
 
-	x.inFlight = len(proposals) > 0 || len(changed) > 0 || len(backlog) > 0
+	x.inFlight = len(proposals) > 0 || len(changed) > 0 || len(backlog) > 0 || x.paging
 	x.changesInFlight = len(proposals)
 	x.backlogInFlight = len(backlog) > 0
-	return roundTrip{proposals: proposals, toRead: append(changed, backlog...)}, x.inFlight
+	trip := roundTrip{proposals: proposals, toRead: append(changed, backlog...), readsPage: x.paging, pageAfter: x.pagedThrough}
+	return trip, x.inFlight
 }
 
 // end takes in that the round trip in flight has been answered.
@@ -158,10 +180,14 @@ func (t *task) dispatchExchange() {
 	t.inBackground(func() func() {
 		results := t.sendChanges(trip.proposals)
 		records := t.readMachines(trip.toRead)
+		page := t.readPage(trip)
 		return func() {
 			t.exchange.end()
 			t.applyResults(trip.proposals, results)
 			t.applyRecords(trip.toRead, records)
+			if page != nil {
+				t.applyPage(*page)
+			}
 		}
 	})
 }
@@ -191,10 +217,11 @@ func (t *task) readMachines(ids []machine.ID) []inventory.Machine {
 }
 
 // retryBackend repeats a call to the backend until it succeeds. A write that fails is never a
-// reason to do anything else. If the task ends first it returns nil, which the loop never sees.
-func retryBackend[T any](t *task, call func() ([]T, error)) []T {
+// reason to do anything else. If the task ends first it returns nothing, and the loop never sees that.
+func retryBackend[T any](t *task, call func() (T, error)) T {
 	defer t.gauges.setBackendError("")
 
+	var nothing T
 	var lastLogged string
 	for failures := 1; t.ctx.Err() == nil; failures++ {
 		answer, err := call()
@@ -202,14 +229,14 @@ func retryBackend[T any](t *task, call func() ([]T, error)) []T {
 			return answer
 		}
 		if t.ctx.Err() != nil {
-			return nil
+			return nothing
 		}
 
 		if errors.Is(err, provision.ErrFenced) || errors.Is(err, provision.ErrLeaseLost) {
 			// Another provisioner has taken over. The wait keeps the loop from getting an answer.
 			t.catacomb.Kill(err)
 			<-t.ctx.Done()
-			return nil
+			return nothing
 		}
 
 		t.gauges.setBackendError(err.Error())
@@ -222,7 +249,7 @@ func retryBackend[T any](t *task, call func() ([]T, error)) []T {
 		case <-t.ctx.Done():
 		}
 	}
-	return nil
+	return nothing
 }
 
 // applyResults puts the record from each result into the index, and hands the result on.

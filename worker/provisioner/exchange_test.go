@@ -91,3 +91,18 @@ func TestAnOwnerWithoutMachinesIsLoadedAtOnce(t *testing.T) {
 	x.setBacklog(nil)
 	assert.True(t, x.loaded)
 }
+
+func TestTheIndexIsLoadedOnlyByTheLastPage(t *testing.T) {
+	var x exchange
+	x.beginPaging()
+	assert.True(t, mustBegin(t, &x).readsPage)
+	x.end()
+	x.notePage(provision.Page{Through: "5"})
+	x.setBacklog(nil)
+	assert.False(t, x.loaded)
+
+	assert.Equal(t, machine.ID("5"), mustBegin(t, &x).pageAfter)
+	x.end()
+	x.notePage(provision.Page{After: "5"})
+	assert.True(t, x.loaded)
+}

@@ -78,6 +78,9 @@ func (t *task) updateIndex(id machine.ID, record *inventory.Machine) {
 	oldToken := e.Attempt.Token
 	oldInstance := e.Instance.ID
 	e.setRecord(record, !known, time.Now())
+	if !known {
+		t.zones.noteRead(e)
+	}
 
 	if oldToken != "" && e.Attempt.Token == "" {
 		t.starts.noteRoomMade() // The attempt no longer counts against max-instances.

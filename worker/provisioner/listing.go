@@ -48,7 +48,7 @@ func (t *task) listCloud(ctx context.Context, expected map[instance.ID]bool) (cl
 		return cloudList{}, err
 	}
 
-	list := cloudList{own: make([]instance.Instance, 0, len(all)), unlisted: unlisted}
+	list := cloudList{own: all, unlisted: unlisted}
 	for _, listed := range all {
 		if !listed.Tags.Has(t.ownerTags) {
 			list.foreign = append(list.foreign, listed.ID)
@@ -57,7 +57,12 @@ func (t *task) listCloud(ctx context.Context, expected map[instance.ID]bool) (cl
 		if err := listed.ID.Validate(); err != nil {
 			return cloudList{}, err
 		}
-		list.own = append(list.own, listed)
+	}
+
+	// A list can be large, so it is copied only if something must be left out.
+	if len(list.foreign) > 0 {
+		isForeign := func(listed instance.Instance) bool { return !listed.Tags.Has(t.ownerTags) }
+		list.own = slices.DeleteFunc(slices.Clone(all), isForeign)
 	}
 	list.endReasons = t.fetchEndReasons(ctx, expected, list.own)
 	return list, nil

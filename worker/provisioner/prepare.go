@@ -27,9 +27,8 @@ func (t *task) prepareStarts(now time.Time) {
 		t.requestZones(now)
 		return
 	}
-	// Which zone is the emptiest is not known until all machines are in the index.
-	if len(t.zones.names) > 1 && !t.exchange.loaded {
-		return
+	if len(t.zones.names) > 1 && !t.populationKnown() {
+		return // Which zone is the emptiest cannot be told yet.
 	}
 
 	for t.starts.waiting() > 0 && t.starts.underWay() < attemptsPerWorker*t.settings.workers {

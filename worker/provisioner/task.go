@@ -32,8 +32,11 @@ type task struct {
 	logger    loggo.Logger
 	gauges    *gauges
 
-	// ctx ends when the task does. The loop sets it before any background work begins.
-	ctx         context.Context
+	// The loop sets these two before any background work begins. ctx ends when the task does, and
+	// pages is nil unless the machines are loaded in pages.
+	ctx   context.Context
+	pages pagedBackend
+
 	background  sync.WaitGroup
 	newSettings chan taskSettings
 
@@ -99,11 +102,8 @@ func (t *task) loop(ctx context.Context) error {
 	defer cancel()
 	t.ctx = ctx
 
-	machines, err := t.backend.WatchMachines(ctx)
+	machines, err := t.beginLoad()
 	if err != nil {
-		return errors.Annotate(err, "cannot watch machines")
-	}
-	if err := t.catacomb.Add(machines); err != nil {
 		return errors.Trace(err)
 	}
 

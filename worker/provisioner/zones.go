@@ -56,20 +56,16 @@ type zones struct {
 	// outdated names.
 	namesEpoch int
 
-	// population counts the machines of each pool in each zone. Machines without a pool count as
-	// one pool.
-	population map[poolZone]int
+	// population counts the machines of the index, for each pool and zone. While the index is being
+	// loaded, unread counts those that it still lacks.
+	population map[provision.PoolZone]int
+	unread     map[provision.PoolZone]int
 
 	// fullUntil has until when each placement that had no capacity is avoided.
 	fullUntil map[placement]time.Time
 
 	// failing has the zones whose latest start failed for a reason other than capacity.
 	failing map[string]failingZone
-}
-
-// A poolZone is one pool's share of one zone.
-type poolZone struct {
-	pool, zone string
 }
 
 // A failingZone counts the starts that have failed in a zone since the last that succeeded.
@@ -90,7 +86,7 @@ type refusals struct {
 
 func newZones() zones {
 	return zones{
-		population: map[poolZone]int{},
+		population: map[provision.PoolZone]int{},
 		fullUntil:  map[placement]time.Time{},
 		failing:    map[string]failingZone{},
 	}
@@ -107,10 +103,23 @@ func (z *zones) namesMayBeStale(now time.Time) bool {
 	return !z.fetchedAt.IsZero() && now.Sub(z.fetchedAt) >= zoneNamesFreshFor
 }
 
+// setUnread takes in how many machines are not in the index yet.
+func (z *zones) setUnread(unread map[provision.PoolZone]int) {
+	z.unread = unread
+}
+
+// noteRead takes in that a machine is new in the index, so that it is not counted twice.
+func (z *zones) noteRead(e *entry) {
+	share := provision.PoolZone{Pool: e.Pool, Zone: e.zone()}
+	if z.unread[share] > 0 {
+		z.unread[share]--
+	}
+}
+
 // count moves a machine into the population of a zone. The empty zone takes it out of all.
 func (z *zones) count(e *entry, zone string) {
 	if e.countedZone != "" {
-		old := poolZone{pool: e.Pool, zone: e.countedZone}
+		old := provision.PoolZone{Pool: e.Pool, Zone: e.countedZone}
 		z.population[old]--
 		if z.population[old] == 0 {
 			delete(z.population, old)
@@ -119,7 +128,7 @@ func (z *zones) count(e *entry, zone string) {
 
 	e.countedZone = zone
 	if zone != "" {
-		z.population[poolZone{pool: e.Pool, zone: zone}]++
+		z.population[provision.PoolZone{Pool: e.Pool, Zone: zone}]++
 	}
 }
 
@@ -196,11 +205,12 @@ func (r placementRank) compare(other placementRank) int {
 }
 
 func (z *zones) rank(e *entry, p placement, now time.Time) placementRank {
+	share := provision.PoolZone{Pool: e.Pool, Zone: p.zone}
 	rank := placementRank{
 		refused:        slices.Index(e.refusedPlacements(), p),
 		failed:         slices.Index(e.failedZones, p.zone),
 		typePreference: slices.Index(e.placementConstraints().instanceTypes, p.instanceType),
-		population:     z.population[poolZone{pool: e.Pool, zone: p.zone}],
+		population:     z.population[share] + z.unread[share],
 	}
 	if now.Before(z.fullUntil[p]) || now.Before(z.failing[p.zone].avoidUntil) {
 		rank.avoided = 1

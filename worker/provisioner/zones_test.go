@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/croftworks/croft/core/provision"
 	"github.com/croftworks/croft/environs"
 	"github.com/croftworks/croft/testing/property"
 )
@@ -50,16 +51,17 @@ func TestAMachineGoesOnlyToAZoneThatItAllows(t *testing.T) {
 func TestEachPoolIsSpreadEvenlyOverTheZones(t *testing.T) {
 	property.Check(t, 100, func(random *rand.Rand) {
 		z := zonesNamed("a", "b", "c")
-		placed := map[poolZone]int{}
+		placed := map[provision.PoolZone]int{}
 		var all []*entry
 		for range 30 {
 			e := newEntry(inPool(property.Pick(random, "", "web", "db")))
 			zone := zoneFor(t, z, e)
 			for _, other := range z.names {
-				require.LessOrEqual(t, placed[poolZone{pool: e.Pool, zone: zone}], placed[poolZone{pool: e.Pool, zone: other}])
+				inChosen := placed[provision.PoolZone{Pool: e.Pool, Zone: zone}]
+				require.LessOrEqual(t, inChosen, placed[provision.PoolZone{Pool: e.Pool, Zone: other}])
 			}
 			z.count(e, zone)
-			placed[poolZone{pool: e.Pool, zone: zone}]++
+			placed[provision.PoolZone{Pool: e.Pool, Zone: zone}]++
 			all = append(all, e)
 		}
 		require.Equal(t, placed, z.population)
@@ -211,4 +213,15 @@ func TestNamesThatWereFetchedBeforeTheCloudChangedAreNotUsed(t *testing.T) {
 	z.setNames([]string{"new\n"}, z.namesEpoch, testNow)
 	assert.True(t, z.namesKnown)
 	assert.Equal(t, []string{"new"}, z.names)
+}
+
+func TestAMachineThatIsLoadedCountsOnceInItsZone(t *testing.T) {
+	z := zonesNamed("b", "a")
+	z.setUnread(map[provision.PoolZone]int{{Zone: "a"}: 2, {Zone: "b"}: 1})
+	assert.Equal(t, "b", zoneFor(t, z, newEntry()))
+
+	loaded := newEntry(func(e *entry) { e.Instance.Zone = "b" })
+	z.noteRead(loaded)
+	z.count(loaded, "b")
+	assert.Equal(t, 1, z.rank(newEntry(), placement{zone: "b"}, testNow).population)
 }

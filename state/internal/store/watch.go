@@ -46,6 +46,33 @@ func (db *DB) Watch(topics ...Topic) watcher.Notify {
 // WatchKeys returns a watcher whose first event has the keys that a query lists. Each later event
 // has the keys that transactions have notified for the topic.
 func WatchKeys[K ~string](ctx context.Context, db *DB, topic Topic, query string, args ...any) (watcher.Watcher[K], error) {
+	s, feed := newKeySubscriber[K](db, topic, query, args)
+
+	// The watcher subscribes before it reads, so that no change falls between the two.
+	db.subscriptions.add(s)
+	if err := s.sendAll(ctx); err != nil {
+		feed.Kill()
+		_ = feed.Wait()
+		return nil, err
+	}
+	return feed, nil
+}
+
+// WatchKeyChanges is like WatchKeys, but has no first event. It runs the query only for the full
+// event that follows if it loses its place.
+func WatchKeyChanges[K ~string](db *DB, topic Topic, query string, args ...any) watcher.Watcher[K] {
+	s, feed := newKeySubscriber[K](db, topic, query, args)
+
+	// A feed is silent until it has had a full event.
+	feed.SendAll()
+	<-feed.Changes()
+
+	db.subscriptions.add(s)
+	return feed
+}
+
+// newKeySubscriber returns both sides of a watcher of keys, which is not subscribed yet.
+func newKeySubscriber[K ~string](db *DB, topic Topic, query string, args []any) (*subscriber, *watcher.Feed[K]) {
 	s := &subscriber{topics: []Topic{topic}}
 	feed := watcher.NewFeed[K](func() { db.subscriptions.remove(s) })
 	s.send = func(keys []string) {
@@ -71,15 +98,7 @@ func WatchKeys[K ~string](ctx context.Context, db *DB, topic Topic, query string
 		feed.SendAll(keys...)
 		return nil
 	}
-
-	// The watcher subscribes before it reads, so that no change falls between the two.
-	db.subscriptions.add(s)
-	if err := s.sendAll(ctx); err != nil {
-		feed.Kill()
-		_ = feed.Wait()
-		return nil, err
-	}
-	return feed, nil
+	return s, feed
 }
 
 // A subscriber is the store's side of one watcher.
