@@ -40,6 +40,7 @@ var benchmarks = []benchmark{
 		onPostgres(measurePropagation)),
 
 	{name: "scale: 100,000 machines", run: benchmarkLargeFleet},
+	{name: "million: 1,000,000 machines", run: benchmarkMillion},
 	{name: "agents: 10,000 on TLS", run: benchmarkManyAgents},
 	{name: "oci: beside runc and Nomad", run: benchmarkLocalMachines},
 	{name: "growth: a long turnover", run: benchmarkGrowth},

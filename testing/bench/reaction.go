@@ -15,12 +15,30 @@ import (
 
 const reactionSamples = 1000
 
-// measureReaction times how soon a new machine's start reaches the cloud. It adds and removes one
-// machine at a time, on each controller in turn, and makes one bare commit between the turns.
+// reactions has the delays of single starts on each of two controllers, and the times of bare commits.
+type reactions struct {
+	large, small, bareCommits []time.Duration
+}
+
 func (p fleetPair) measureReaction(ctx context.Context) ([]row, error) {
-	bare, err := openBareDatabase(ctx, p.small.path("bare.db"))
+	r, err := p.sampleReactions(ctx)
 	if err != nil {
 		return nil, err
+	}
+	return []row{
+		ratioRow("scale: from AddMachines returning to StartInstance, p99", 15,
+			elapsed(percentile(r.large, 99)), elapsed(median(r.bareCommits)), "one bare commit"),
+		ratioRow("scale: the same, median", 1.2,
+			elapsed(median(r.large)), elapsed(median(r.small)), "with 100 present"),
+	}, nil
+}
+
+// sampleReactions times how soon a new machine's start reaches the cloud. It adds and removes one
+// machine at a time, on each controller in turn, and makes one bare commit between the turns.
+func (p fleetPair) sampleReactions(ctx context.Context) (reactions, error) {
+	bare, err := openBareDatabase(ctx, p.small.path("bare.db"))
+	if err != nil {
+		return reactions{}, err
 	}
 	defer func() { _ = bare.Close() }()
 
@@ -31,13 +49,13 @@ func (p fleetPair) measureReaction(ctx context.Context) ([]row, error) {
 	for range reactionSamples {
 		commit, err := timeOf(func() error { return commitOneRow(ctx, bare) })
 		if err != nil {
-			return nil, err
+			return reactions{}, err
 		}
 		commits = append(commits, commit)
 
 		for _, sampler := range turns {
 			if err := sampler.sample(ctx); err != nil {
-				return nil, err
+				return reactions{}, err
 			}
 		}
 		slices.Reverse(turns) // Neither controller always goes first.
@@ -45,18 +63,13 @@ func (p fleetPair) measureReaction(ctx context.Context) ([]row, error) {
 
 	largeDelays, err := large.delays(ctx)
 	if err != nil {
-		return nil, err
+		return reactions{}, err
 	}
 	smallDelays, err := small.delays(ctx)
 	if err != nil {
-		return nil, err
+		return reactions{}, err
 	}
-	return []row{
-		ratioRow("scale: from AddMachines returning to StartInstance, p99", 15,
-			elapsed(percentile(largeDelays, 99)), elapsed(median(commits)), "one bare commit"),
-		ratioRow("scale: the same, median", 1.2,
-			elapsed(median(largeDelays)), elapsed(median(smallDelays)), "with 100 present"),
-	}, nil
+	return reactions{large: largeDelays, small: smallDelays, bareCommits: commits}, nil
 }
 
 // openBareDatabase returns a SQLite database whose commits are as durable as a controller's. Like a

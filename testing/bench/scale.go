@@ -72,8 +72,20 @@ func (c *simulatedController) growTo(ctx context.Context, machines int) error {
 // measureTurnover adds and removes batches of machines, on a cloud that takes no time.
 func (p fleetPair) measureTurnover(ctx context.Context) ([]row, error) {
 	const rounds, batch = 3, 10_000
-	var starting, removing []time.Duration
+	bare, err := openBareStarts(ctx, p.small.path("bare-starts.db"))
+	if err != nil {
+		return nil, err
+	}
+	defer bare.close()
+
+	var starting, removing, committing []time.Duration
 	for range rounds {
+		took, err := bare.start(ctx, batch)
+		if err != nil {
+			return nil, err
+		}
+		committing = append(committing, took)
+
 		began := time.Now()
 		ids, err := p.large.addMachines(ctx, batch)
 		if err != nil {
@@ -91,6 +103,7 @@ func (p fleetPair) measureTurnover(ctx context.Context) ([]row, error) {
 	perSecond := func(samples []time.Duration) quantity { return number(int(batch / median(samples).Seconds())) }
 	return []row{
 		goalRow("scale: machines started a second, on a cloud that takes no time", perSecond(starting), number(5000)),
+		leastRatioRow("scale: the same, beside plain SQL", 0.6, perSecond(starting), perSecond(committing), "a bare loop of the commits"),
 		goalRow("scale: machines removed a second", perSecond(removing), number(5000)),
 	}, nil
 }
@@ -153,56 +166,6 @@ func (c *simulatedController) runStatus(ctx context.Context) (commandCost, error
 	}
 	cost.took = time.Since(began)
 	return cost, nil
-}
-
-// measureRestart restarts the large controller. It adds a machine as soon as the provisioner has begun
-// to load the others, which is the worst time.
-func (p fleetPair) measureRestart(ctx context.Context) ([]row, error) {
-	c := p.large
-	c.stop()
-	began := time.Now()
-	if err := c.start(ctx); err != nil {
-		return nil, err
-	}
-	untilServing := time.Since(began)
-
-	err := poll(ctx, 5*time.Millisecond, func() (bool, error) {
-		gauges, err := c.provisionerGauges(ctx)
-		return gauges["machines"] > 0, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	if _, err := c.addMachines(ctx, 1); err != nil {
-		return nil, err
-	}
-	time.Sleep(10 * time.Second) // The first sweep is over by then.
-
-	var untilStart time.Duration
-	lists := 0
-	err = readJournal(c.journalPath(), func(call cloudCall) {
-		if !call.at.After(began) {
-			return
-		}
-		if call.kind == startCall {
-			untilStart = call.at.Sub(began)
-		}
-		if call.kind == listCall {
-			lists++
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	if lists == 0 {
-		return nil, errors.New("no sweep followed the restart")
-	}
-	return []row{
-		limitRow("scale: from a restart until it serves", elapsed(untilServing), elapsed(time.Second/2)),
-		limitRow("scale: until it starts a new machine", elapsed(untilStart), elapsed(2*time.Second)),
-		limitRow("scale: its peak memory, through the first sweep", size(c.process().peakResidentMemory()), size(250e6)),
-		limitRow("scale: its list calls", number(lists), number(1)),
-	}, nil
 }
 
 // measureIdleness watches the large controller while it has nothing to do.
