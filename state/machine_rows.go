@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/croftworks/croft/core/ci"
@@ -254,6 +255,15 @@ func (m *machineRow) markStored() {
 		scalerView:  m.scalerView(),
 		countedZone: m.countedZone(),
 	}
+}
+
+// countedZone returns the zone in which a machine counts. It is empty if there is none.
+func (m *machineRow) countedZone() string {
+	zone := cmp.Or(m.Instance.Zone, m.Attempt.Zone)
+	if zone == "" || m.Owner() != machine.CloudOwner {
+		return ""
+	}
+	return zone
 }
 
 func (m *machineRow) isContainer() bool {

@@ -1,12 +1,8 @@
 package state
 
 import (
-	"cmp"
-
-	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/core/provision"
-	"github.com/croftworks/croft/state/internal/store"
 )
 
 // This file keeps the table zone_counts, by which a provisioner that has just started can spread
@@ -16,15 +12,6 @@ import (
 type zoneCountKey struct {
 	model model.UUID
 	provision.PoolZone
-}
-
-// countedZone returns the zone in which a machine counts. It is empty if there is none.
-func (m *machineRow) countedZone() string {
-	zone := cmp.Or(m.Instance.Zone, m.Attempt.Zone)
-	if zone == "" || m.Owner() != machine.CloudOwner {
-		return ""
-	}
-	return zone
 }
 
 // moveZoneCount notes that a machine has left one zone for another. Either may be empty.
@@ -65,42 +52,4 @@ func (t *tx) changeZoneCount(key zoneCountKey, change int) error {
 		return err
 	}
 	return t.Exec(`DELETE FROM zone_counts`+withKey+` AND machines <= 0`, key.model, key.Pool, key.Zone)
-}
-
-// zonesAreCounted reports false for a model from release 0.1.0, until recountZones has run.
-func (t *modelTx) zonesAreCounted() (bool, error) {
-	uncounted, err := store.Value[bool](t, `SELECT NOT zones_counted FROM owners WHERE model = $1 AND owner = $2`,
-		t.UUID, machine.CloudOwner)
-	return !uncounted, err
-}
-
-// recountZones works out the model's counts from all its machines.
-func (t *modelTx) recountZones() error {
-	if err := t.Exec(`DELETE FROM zone_counts WHERE model = $1`, t.UUID); err != nil {
-		return err
-	}
-	count := func(m *machineRow) { t.moveZoneCount(m.Pool, "", m.countedZone()) }
-	if err := t.scanMachines(count, `TRUE`); err != nil {
-		return err
-	}
-	return t.Exec(`UPDATE owners SET zones_counted = TRUE WHERE model = $1`, t.UUID)
-}
-
-// zonePopulation reads the model's counts.
-func (t *modelTx) zonePopulation() (map[provision.PoolZone]int, error) {
-	type count struct {
-		provision.PoolZone
-		machines int
-	}
-	targets := func(c *count) []any { return []any{&c.Pool, &c.Zone, &c.machines} }
-	counts, err := store.Rows(t, targets, `SELECT pool, zone, machines FROM zone_counts WHERE model = $1`, t.UUID)
-	if err != nil {
-		return nil, err
-	}
-
-	population := make(map[provision.PoolZone]int, len(counts))
-	for _, c := range counts {
-		population[c.PoolZone] = c.machines
-	}
-	return population, nil
 }

@@ -52,6 +52,44 @@ func (p *Provisioner) Outline(ctx context.Context) (provision.Outline, error) {
 	})
 }
 
+// zonesAreCounted reports false for a model from release 0.1.0, until recountZones has run.
+func (t *modelTx) zonesAreCounted() (bool, error) {
+	uncounted, err := store.Value[bool](t, `SELECT NOT zones_counted FROM owners WHERE model = $1 AND owner = $2`,
+		t.UUID, machine.CloudOwner)
+	return !uncounted, err
+}
+
+// recountZones works out the model's counts from all its machines.
+func (t *modelTx) recountZones() error {
+	if err := t.Exec(`DELETE FROM zone_counts WHERE model = $1`, t.UUID); err != nil {
+		return err
+	}
+	count := func(m *machineRow) { t.moveZoneCount(m.Pool, "", m.countedZone()) }
+	if err := t.scanMachines(count, `TRUE`); err != nil {
+		return err
+	}
+	return t.Exec(`UPDATE owners SET zones_counted = TRUE WHERE model = $1`, t.UUID)
+}
+
+// zonePopulation reads the model's counts.
+func (t *modelTx) zonePopulation() (map[provision.PoolZone]int, error) {
+	type count struct {
+		provision.PoolZone
+		machines int
+	}
+	targets := func(c *count) []any { return []any{&c.Pool, &c.Zone, &c.machines} }
+	counts, err := store.Rows(t, targets, `SELECT pool, zone, machines FROM zone_counts WHERE model = $1`, t.UUID)
+	if err != nil {
+		return nil, err
+	}
+
+	population := make(map[provision.PoolZone]int, len(counts))
+	for _, c := range counts {
+		population[c.PoolZone] = c.machines
+	}
+	return population, nil
+}
+
 // latestUnstartedMachines finds the latest machines by their numbers, so it needs no index that
 // every start would have to update.
 func (t *modelTx) latestUnstartedMachines() ([]machine.ID, error) {

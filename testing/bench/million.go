@@ -58,7 +58,8 @@ func benchmarkMillion(ctx context.Context) ([]row, error) {
 	}
 	return []row{
 		ratioRow("million: from a restart until it starts a new machine", 5, elapsed(atMillion), elapsed(atTenth), "with 100,000 present"),
-		limitRow("million: its peak memory for each machine, through the first sweep", exactSize(perMachine), exactSize(mostBytesPerMachine)),
+		limitRow("million: its peak memory for each machine, through the first sweep",
+			exactSize(perMachine), exactSize(mostBytesPerMachine)),
 		ratioRow("million: from AddMachines returning to StartInstance, median", 1.2,
 			elapsed(median(reactions.large)), elapsed(median(reactions.small)), "with 100 present"),
 	}, nil

@@ -47,11 +47,13 @@ func beginLoad(backend Backend) load {
 
 // end ends the load. It may be called again.
 func (l *load) end() {
+	if l.hasEnded() {
+		return
+	}
 	l.stopFollowing()
 	l.overdue.Stop()
 	l.shared = nil
 	l.readAlone = nil
-	l.stopFollowing = func() {}
 }
 
 func (l *load) hasEnded() bool {
