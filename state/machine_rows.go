@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/croftworks/croft/core/ci"
@@ -201,7 +202,8 @@ type storedFields struct {
 	power    inventory.Power
 	health   machineHealth
 
-	scalerView scalerView
+	scalerView  scalerView
+	countedZone string
 }
 
 // machineHealth is all that a pool's worker cares about in a machine, besides its life. A change
@@ -243,15 +245,25 @@ func (m *machineRow) health() machineHealth {
 // markStored notes that the database now has the row as it is.
 func (m *machineRow) markStored() {
 	m.before = storedFields{
-		life:       m.Life,
-		instance:   m.Instance,
-		agent:      m.Agent,
-		run:        m.Run,
-		runner:     m.Runner,
-		power:      m.Power,
-		health:     m.health(),
-		scalerView: m.scalerView(),
+		life:        m.Life,
+		instance:    m.Instance,
+		agent:       m.Agent,
+		run:         m.Run,
+		runner:      m.Runner,
+		power:       m.Power,
+		health:      m.health(),
+		scalerView:  m.scalerView(),
+		countedZone: m.countedZone(),
 	}
+}
+
+// countedZone returns the zone in which a machine counts. It is empty if there is none.
+func (m *machineRow) countedZone() string {
+	zone := cmp.Or(m.Instance.Zone, m.Attempt.Zone)
+	if zone == "" || m.Owner() != machine.CloudOwner {
+		return ""
+	}
+	return zone
 }
 
 func (m *machineRow) isContainer() bool {

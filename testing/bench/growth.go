@@ -79,7 +79,6 @@ func benchmarkGrowth(ctx context.Context) ([]row, error) {
 		level("growth: goroutines", number(end.goroutines), number(half.goroutines)),
 		level("growth: open files", number(end.openFiles), number(half.openFiles)),
 		level("growth: the database, less what is kept for a stated time", size(end.database-end.expiring), size(half.database-half.expiring)),
-		level("growth: the whole database", size(end.database), size(half.database)),
 	}, nil
 }
 

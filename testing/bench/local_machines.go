@@ -89,8 +89,8 @@ func benchmarkLocalMachines(ctx context.Context) ([]row, error) {
 	}
 
 	rows := []row{
-		ratioRow("oci: 100 machines with network=host, until every agent is started", 1.5,
-			elapsed(median(ours.hundred)), elapsed(median(bare)), "100 bare runc run"),
+		comparisonRow("oci: 100 machines with network=host, until every agent is started", 1.5,
+			compareRounds(ours.hundred, bare), "100 bare runc run"),
 		limitRow("oci: memory for each of 100, PSS", size(ours.memoryEach), size(5e6)),
 		limitRow("oci: the agent's download", size(ours.download), size(8e6)),
 	}
@@ -101,14 +101,13 @@ func benchmarkLocalMachines(ctx context.Context) ([]row, error) {
 }
 
 func rowsBesideNomad(ours, theirs schedulerFigures) []row {
-	typical := func(samples []time.Duration) quantity { return elapsed(median(samples)) }
 	return []row{
-		ratioRow("oci: 100 machines with network=host", 0.15, typical(ours.hundred), typical(theirs.hundred), "100 tasks of Nomad's"),
-		ratioRow("oci: 100 machines with the default network", 0.15,
-			typical(ours.hundredPrivate), typical(theirs.hundredPrivate), "100 tasks of Nomad's on its bridge"),
-		ratioRow("oci: one machine until started", 1.0/6, typical(ours.oneMachine), typical(theirs.oneMachine), "one task of Nomad's"),
+		comparisonRow("oci: 100 machines with network=host", 0.15, compareRounds(ours.hundred, theirs.hundred), "100 tasks of Nomad's"),
+		comparisonRow("oci: 100 machines with the default network", 0.15,
+			compareRounds(ours.hundredPrivate, theirs.hundredPrivate), "100 tasks of Nomad's on its bridge"),
+		comparisonRow("oci: one machine until started", 1.0/6, compareRounds(ours.oneMachine, theirs.oneMachine), "one task of Nomad's"),
 		ratioRow("oci: memory for each of 100, PSS", 1.0/2, size(ours.memoryEach), size(theirs.memoryEach), "Nomad's for each task"),
-		ratioRow("oci: croft up on an empty home", 1.0/20, typical(ours.startUp), typical(theirs.startUp), "nomad agent -dev"),
+		comparisonRow("oci: croft up on an empty home", 1.0/20, compareRounds(ours.startUp, theirs.startUp), "nomad agent -dev"),
 		ratioRow("oci: the controller's memory when idle", 0.4, size(ours.idleMemory), size(theirs.idleMemory), "Nomad's"),
 	}
 }

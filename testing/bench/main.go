@@ -40,6 +40,7 @@ var benchmarks = []benchmark{
 		onPostgres(measurePropagation)),
 
 	{name: "scale: 100,000 machines", run: benchmarkLargeFleet},
+	{name: "million: 1,000,000 machines", run: benchmarkMillion},
 	{name: "agents: 10,000 on TLS", run: benchmarkManyAgents},
 	oneRow("flat: a change to one pool, with 5,000 agents in another", "with none", 1.2, measurePoolChange),
 	oneRow("flat: claiming a job, with 10,000 pending", "with 100", 1.5, measureJobClaims),
@@ -92,7 +93,7 @@ func oneRow(name, against string, reach float64, measure measurement) benchmark 
 		if err != nil {
 			return nil, err
 		}
-		return []row{ratioRow(name, reach, elapsed(result.measured), elapsed(result.baseline), against)}, nil
+		return []row{comparisonRow(name, reach, result, against)}, nil
 	}
 	return benchmark{name: name, run: run}
 }
@@ -142,8 +143,10 @@ func runBenchmarks(ctx context.Context, filters []string) error {
 	defer func() { printTable(os.Stdout, rows) }()
 
 	for _, b := range chosen {
-		fmt.Fprintln(os.Stderr, b.name)
+		fmt.Fprint(os.Stderr, b.name)
+		began := time.Now()
 		measured, err := b.run(ctx)
+		fmt.Fprintf(os.Stderr, " (%v)\n", time.Since(began).Round(time.Second))
 		if errors.Is(err, errSkipped) {
 			rows = append(rows, skippedRow(b.name, err))
 			continue

@@ -44,6 +44,7 @@ type row struct {
 	measured string
 	baseline string
 	ratio    string
+	spread   spread
 
 	// reach is the goal for the ratio, and verdict says whether it was met.
 	reach   string
@@ -54,6 +55,13 @@ type row struct {
 func ratioRow(name string, reach float64, measured, baseline quantity, against string) row {
 	r := newRow(name, measured, baseline, against, measured.value <= reach*baseline.value)
 	r.reach = fmt.Sprintf("≤ %.3g", reach)
+	return r
+}
+
+// comparisonRow is the ratioRow of two times.
+func comparisonRow(name string, reach float64, times comparison, against string) row {
+	r := ratioRow(name, reach, elapsed(times.measured), elapsed(times.baseline), against)
+	r.spread = times.spread
 	return r
 }
 
@@ -99,9 +107,9 @@ func skippedRow(name string, why error) row {
 
 func printTable(out io.Writer, rows []row) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "BENCHMARK\tMEASURED\tBASELINE\tRATIO\tREACH\t")
+	_, _ = fmt.Fprintln(table, "BENCHMARK\tMEASURED\tBASELINE\tRATIO\tSPREAD\tREACH\t")
 	for _, r := range rows {
-		_, _ = fmt.Fprintln(table, strings.Join([]string{r.name, r.measured, r.baseline, r.ratio, r.reach, r.verdict}, "\t"))
+		_, _ = fmt.Fprintln(table, strings.Join([]string{r.name, r.measured, r.baseline, r.ratio, r.spread.String(), r.reach, r.verdict}, "\t"))
 	}
 	_ = table.Flush()
 }

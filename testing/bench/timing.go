@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"time"
@@ -21,6 +22,38 @@ const restBeforeMemory = 12 * time.Second
 type comparison struct {
 	measured time.Duration
 	baseline time.Duration
+
+	// spread is empty unless the comparison is of several rounds.
+	spread spread
+}
+
+// A spread is the range in which the middle half of the rounds' own ratios lie.
+type spread struct {
+	low  float64
+	high float64
+}
+
+// spreadOf takes the times of each round. With fewer than five rounds, the result covers them all.
+func spreadOf(measured, baseline []time.Duration) spread {
+	ratios := make([]float64, len(measured))
+	for i := range ratios {
+		ratios[i] = float64(measured[i]) / float64(baseline[i])
+	}
+	slices.Sort(ratios)
+	quarter := (len(ratios) - 1) / 4
+	return spread{low: ratios[quarter], high: ratios[len(ratios)-1-quarter]}
+}
+
+func (s spread) String() string {
+	if s.low == s.high {
+		return "-"
+	}
+	return fmt.Sprintf("%.3g to %.3g", s.low, s.high)
+}
+
+// compareRounds returns the median of each side, of rounds in which the sides have taken turns.
+func compareRounds(measured, baseline []time.Duration) comparison {
+	return comparison{measured: median(measured), baseline: median(baseline), spread: spreadOf(measured, baseline)}
 }
 
 // A measurement makes one comparison.
@@ -38,7 +71,7 @@ func medianOfRounds(rounds int, round func() (comparison, error)) (comparison, e
 		measured = append(measured, result.measured)
 		baseline = append(baseline, result.baseline)
 	}
-	return comparison{measured: median(measured), baseline: median(baseline)}, nil
+	return compareRounds(measured, baseline), nil
 }
 
 func median(samples []time.Duration) time.Duration {
