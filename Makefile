@@ -24,8 +24,8 @@ STAMP := $(shell git rev-parse HEAD >/dev/null 2>&1 && echo -buildvcs=true)
 .PHONY: build dist run test test-vm test-quick parts linter lint lint-darwin bench soak fuzz generate
 
 build: ## Build one static binary, bin/croft, and in lib the light agent that it gives to machines.
-	CGO_ENABLED=0 go build -trimpath $(STAMP) -ldflags=-s -o lib/croft/$$(go env GOOS)-$$(go env GOARCH)/croft ./cmd/croft-agent
 	CGO_ENABLED=0 go build -trimpath $(STAMP) -ldflags=-s -o bin/croft ./cmd/croft
+	CGO_ENABLED=0 go build -trimpath $(STAMP) -ldflags=-s -o lib/croft/$$(go env GOOS)-$$(go env GOARCH)/croft ./cmd/croft-agent
 
 dist: ## Write the archives and the Debian packages to dist/, for PLATFORMS or else for all.
 	packaging/dist dist $(PLATFORMS)

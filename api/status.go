@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 
 	"connectrpc.com/connect"
@@ -35,7 +34,10 @@ func (c *Client) openStatusOnce(ctx context.Context, model string) (*StatusReade
 	reader := &StatusReader{stream: stream, cancel: cancel}
 	if !stream.Receive() {
 		defer reader.Close()
-		return nil, cmp.Or(stream.Err(), errors.New("the controller sent no status"))
+		if err := stream.Err(); err != nil {
+			return nil, err
+		}
+		return nil, errors.New("the controller sent no status")
 	}
 	reader.Overview = stream.Msg().GetOverview()
 	return reader, nil

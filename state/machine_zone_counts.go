@@ -41,6 +41,9 @@ func (t *tx) saveZoneCounts() error {
 }
 
 func (t *tx) changeZoneCount(key zoneCountKey, change int) error {
+	if change == 0 {
+		return nil
+	}
 	if change > 0 {
 		return t.Exec(`INSERT INTO zone_counts (model, pool, zone, machines) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (model, pool, zone) DO UPDATE SET machines = zone_counts.machines + excluded.machines`,

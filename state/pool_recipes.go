@@ -91,6 +91,10 @@ func (t *modelTx) saveRecipes(pool inventory.Pool) error {
 
 // declareRecipes is saveRecipes without its check.
 func (t *modelTx) declareRecipes(pool inventory.Pool) error {
+	policiesBefore, err := t.storedPolicies(pool.Name)
+	if err != nil {
+		return err
+	}
 	if err := t.undeclareRecipes(pool.Name); err != nil {
 		return err
 	}
@@ -102,7 +106,7 @@ func (t *modelTx) declareRecipes(pool inventory.Pool) error {
 	}
 
 	// Outdated machines keep the price that their definition had, since their hardware may be another.
-	err := t.Exec(`UPDATE recipes SET price = $4 WHERE model = $1 AND pool = $2 AND definition = $3`,
+	err = t.Exec(`UPDATE recipes SET price = $4 WHERE model = $1 AND pool = $2 AND definition = $3`,
 		t.UUID, pool.Name, pool.Definition, pool.Price)
 	if err != nil {
 		return err
@@ -110,17 +114,39 @@ func (t *modelTx) declareRecipes(pool inventory.Pool) error {
 
 	// The pool's run policy holds at once for all its machines, outdated ones too. A container has the
 	// policy of its own kind.
-	if err := t.notifyAgentsOfPool(pool.Name); err != nil {
+	err = t.Exec(`UPDATE recipes SET terms = $3 WHERE model = $1 AND pool = $2 AND NOT container`,
+		t.UUID, pool.Name, store.JSON(work.RunPolicyOptions.Encode(pool.RunPolicy)))
+	if err != nil {
 		return err
 	}
+
 	t.notifyModel(modelTopic)
-	return t.Exec(`UPDATE recipes SET terms = $3 WHERE model = $1 AND pool = $2 AND NOT container`,
-		t.UUID, pool.Name, store.JSON(work.RunPolicyOptions.Encode(pool.RunPolicy)))
+	return t.notifyIfPoliciesChanged(pool.Name, policiesBefore)
 }
 
-// notifyAgentsOfPool has the agents of a pool's machines and containers, and no others, ask for their
-// instructions again.
-func (t *modelTx) notifyAgentsOfPool(pool string) error {
+// A storedPolicy is the run policy of one recipe, as its column has it.
+type storedPolicy struct {
+	definition inventory.Definition
+	terms      string
+}
+
+func (t *modelTx) storedPolicies(pool string) ([]storedPolicy, error) {
+	targets := func(p *storedPolicy) []any { return []any{&p.definition, &p.terms} }
+	return store.Rows(t, targets, `SELECT definition, terms FROM recipes WHERE model = $1 AND pool = $2`, t.UUID, pool)
+}
+
+// notifyIfPoliciesChanged has the agents of a pool's machines and containers, and no others, ask for
+// their instructions again, if any of the policies that they may follow has changed.
+func (t *modelTx) notifyIfPoliciesChanged(pool string, before []storedPolicy) error {
+	after, err := t.storedPolicies(pool)
+	if err != nil {
+		return err
+	}
+	hasChanged := func(policy storedPolicy) bool { return !slices.Contains(after, policy) }
+	if !slices.ContainsFunc(before, hasChanged) {
+		return nil
+	}
+
 	members, err := store.Values[machine.ID](t, `SELECT id FROM machines WHERE model = $1 AND `+inPool, t.UUID, pool)
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 	"github.com/croftworks/croft/internal/watcher"
 )
 
-// hasEvent waits briefly for an event. A commit has queued its events by the time that it returns.
+// hasEvent waits for an event for some time.
 func hasEvent(w watcher.Notify, patience time.Duration) bool {
 	select {
 	case <-w.Changes():
@@ -21,7 +21,7 @@ func hasEvent(w watcher.Notify, patience time.Duration) bool {
 	}
 }
 
-func TestAChangeToAPoolWakesOnlyItsOwnAgents(t *testing.T) {
+func TestOnlyAChangeToItsOwnPoolsRunPolicyWakesAnAgent(t *testing.T) {
 	const briefly, patiently = 20 * time.Millisecond, time.Minute
 	st, m := openState(t, newConfig(t))
 	applyFleet(t, st, "pools: {web: {count: 1}, db: {count: 0}}")
@@ -31,10 +31,10 @@ func TestAChangeToAPoolWakesOnlyItsOwnAgents(t *testing.T) {
 	defer settings.Kill()
 	require.True(t, hasEvent(settings, patiently))
 
-	applyFleet(t, st, "pools: {web: {count: 1}, db: {count: 2, run: sleep 1}}")
+	applyFleet(t, st, "pools: {web: {count: 3}, db: {count: 2, run: sleep 1}}")
 	assert.False(t, hasEvent(settings, briefly))
 
-	applyFleet(t, st, "pools: {web: {count: 1, busy-timeout: 7m}, db: {count: 2, run: sleep 1}}")
+	applyFleet(t, st, "pools: {web: {count: 3, busy-timeout: 7m}, db: {count: 2, run: sleep 1}}")
 	require.True(t, hasEvent(settings, patiently))
 	self, err := agent.Self(t.Context())
 	require.NoError(t, err)

@@ -24,9 +24,9 @@ func outlineOf(t *testing.T, m *state.Model) provision.Outline {
 	return outline
 }
 
-func beginInZone(t *testing.T, m *state.Model, id machine.ID, zone string) instance.Token {
+func beginInZoneA(t *testing.T, m *state.Model, id machine.ID) instance.Token {
 	t.Helper()
-	attempt := inventory.Attempt{Token: instance.NewToken(), Zone: zone}
+	attempt := inventory.Attempt{Token: instance.NewToken(), Zone: "a"}
 	require.NotNil(t, commitChange(t, m, provision.Begin{Machine: id, Attempt: attempt}).Params)
 	return attempt.Token
 }
@@ -34,8 +34,8 @@ func beginInZone(t *testing.T, m *state.Model, id machine.ID, zone string) insta
 func TestAMachineCountsInTheZoneOfItsInstanceOrElseOfItsAttempt(t *testing.T) {
 	_, m := openState(t, newConfig(t))
 	addMachines(t, m, 3)
-	first := beginInZone(t, m, "0", "a")
-	second := beginInZone(t, m, "1", "a")
+	first := beginInZoneA(t, m, "0")
+	second := beginInZoneA(t, m, "1")
 	assert.Equal(t, population{{Zone: "a"}: 2}, outlineOf(t, m).Population)
 
 	commitChange(t, m, provision.Record{Machine: "0", Token: first, Instance: instance.Instance{ID: "i-0", Zone: "b"}})
@@ -55,14 +55,14 @@ func TestTheZonesOfAnOlderModelAreCountedOnce(t *testing.T) {
 	cfg := newConfig(t)
 	_, m := openState(t, cfg)
 	addMachines(t, m, 2)
-	beginInZone(t, m, "0", "a")
+	beginInZoneA(t, m, "0")
 
 	db := openRawDatabase(t, cfg.Location)
 	_, err := db.Exec(`DELETE FROM zone_counts`)
 	require.NoError(t, err)
 	_, err = db.Exec(`UPDATE owners SET zones_counted = FALSE`)
 	require.NoError(t, err)
-	beginInZone(t, m, "1", "a")
+	beginInZoneA(t, m, "1")
 
 	for range 2 {
 		assert.Equal(t, population{{Zone: "a"}: 2}, outlineOf(t, m).Population)

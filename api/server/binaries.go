@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/juju/errors"
+
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/core/launch"
 )
@@ -19,8 +21,13 @@ func (s *Server) serveBinary(w http.ResponseWriter, r *http.Request) {
 	}
 
 	path, err := find(checksum)
-	if err != nil {
+	if errors.Is(err, errors.NotFound) {
 		http.NotFound(w, r)
+		return
+	}
+	if err != nil {
+		s.config.Logger.Errorf("cannot serve an agent: %v", err)
+		http.Error(w, "the controller cannot serve the agent; its log says why", http.StatusInternalServerError)
 		return
 	}
 	http.ServeFile(w, r, path)

@@ -65,7 +65,7 @@ func newFixture(t *testing.T) *fixture {
 		identities: map[machine.ID]launch.Agent{},
 	}
 	require.NoError(t, f.State.SetToken(t.Context(), access.AdminName, access.Admin, adminSecret))
-	store, err := binaries.Open(t.TempDir(), "/bin/sh", release.Version())
+	store, err := binaries.Open(t.TempDir(), "/bin/sh", release.Version(), loggo.NewContext(loggo.WARNING).GetLogger(""))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, store.Close()) })
 

@@ -75,6 +75,8 @@ until intact croft; do
 	[ "$tries" -lt "${CROFT_FETCH_TRIES:-200}" ] || fail "cannot fetch the agent from $addresses"
 	sleep "$((tries < 5 ? tries : 5))"
 	tries=$((tries + 1))
+	# The compression may be what fails, at either end.
+	[ "$tries" -le 2 ] || suffix=
 	for address in $addresses; do
 		url=https://$address/agent/$sum$suffix
 		fetch "$url" || { [ -n "$https_proxy" ] && (no_proxy='*' https_proxy= HTTPS_PROXY= && fetch "$url"); } || continue

@@ -150,6 +150,19 @@ func TestUserDataFetchesTheAgentCompressedIfItHasGzip(t *testing.T) {
 	})
 }
 
+func TestUserDataDoesWithoutAGzipThatFails(t *testing.T) {
+	t.Parallel()
+	parts.Need(t, "curl")
+	agent := launch.Agent{Controller: parts.ServeAgent(t, stubAgent(t), nil), Model: "m", Machine: "0"}
+	shell := userDataCommand(t, agent, "curl", t.TempDir())
+	bin := strings.TrimPrefix(shell.Env[0], "PATH=")
+	require.NoError(t, os.Symlink("/usr/bin/false", filepath.Join(bin, "gzip")))
+
+	output, err := shell.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	assert.Contains(t, string(output), "ran with agent install")
+}
+
 func TestUserDataRefusesAnotherCertificateAuthority(t *testing.T) {
 	forEachFetcher(t, func(t *testing.T, fetcher string) {
 		if fetcher == "busybox" {

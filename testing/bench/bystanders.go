@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -157,7 +156,11 @@ func (a *simulatedAgents) whileLogging(ctx context.Context, during func() error)
 	time.Sleep(logInterval)
 	err := during()
 	stopLogging()
-	return cmp.Or(err, loggers.Wait())
+	loggingErr := loggers.Wait()
+	if err != nil {
+		return err
+	}
+	return loggingErr
 }
 
 // keepLogging sends 50 lines of 100 bytes at each interval, until ctx ends.

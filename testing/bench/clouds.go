@@ -17,7 +17,7 @@ import (
 	"github.com/croftworks/croft/testing/parts"
 )
 
-const cloudRounds = 7
+const cloudRounds = 3
 
 // measureLXDLaunches compares new machines on a real LXD with as many bare "lxc launch".
 func measureLXDLaunches(ctx context.Context, in *installation) (comparison, error) {

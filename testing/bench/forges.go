@@ -67,7 +67,7 @@ func (b *forgeBench) timeJobs(ctx context.Context, workflow string, jobs int, ho
 // machine then, and the bare runner has been idle for long enough to poll at its slowest.
 func measureFirstStep(ctx context.Context, b *forgeBench) (comparison, error) {
 	const (
-		rounds = 15
+		rounds = 5
 
 		// rest is how long a round pauses, besides a random part that spreads its jobs over the runner's period.
 		rest   = 7 * time.Second
@@ -111,7 +111,7 @@ func measureFirstStep(ctx context.Context, b *forgeBench) (comparison, error) {
 
 // measureBurst times from before many short jobs are queued until the last has succeeded.
 func measureBurst(ctx context.Context, b *forgeBench) (comparison, error) {
-	const rounds, jobs, atOnce = 3, 100, 20
+	const rounds, jobs, atOnce = 1, 100, 20
 
 	// settling is enough for the last machines of a burst to go.
 	const settling = 5 * time.Second

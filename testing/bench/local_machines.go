@@ -46,8 +46,8 @@ type schedulerFigures struct {
 	download int
 }
 
-// benchmarkLocalMachines takes turns between bare runc, Croft and Nomad, each from nothing. Without
-// Nomad, only the rows beside it are skipped.
+// benchmarkLocalMachines takes turns between bare runc and Croft, each from nothing. Nomad, which takes
+// minutes, follows once. Without it, only the rows beside it are skipped.
 func benchmarkLocalMachines(ctx context.Context) ([]row, error) {
 	if err := need("oci", "root", "busybox", "ip", "curl"); err != nil {
 		return nil, err
@@ -80,9 +80,8 @@ func benchmarkLocalMachines(ctx context.Context) ([]row, error) {
 		if err := ours.measureCroft(ctx, in); err != nil {
 			return nil, err
 		}
-		if peer == nil {
-			continue
-		}
+	}
+	if peer != nil {
 		if err := theirs.measureNomad(ctx, peer); err != nil {
 			return nil, err
 		}
@@ -101,13 +100,17 @@ func benchmarkLocalMachines(ctx context.Context) ([]row, error) {
 }
 
 func rowsBesideNomad(ours, theirs schedulerFigures) []row {
+	// Each of Croft's samples is set beside Nomad's median.
+	compare := func(ours, theirs []time.Duration) comparison {
+		return compareRounds(ours, slices.Repeat([]time.Duration{median(theirs)}, len(ours)))
+	}
 	return []row{
-		comparisonRow("oci: 100 machines with network=host", 0.15, compareRounds(ours.hundred, theirs.hundred), "100 tasks of Nomad's"),
+		comparisonRow("oci: 100 machines with network=host", 0.15, compare(ours.hundred, theirs.hundred), "100 tasks of Nomad's"),
 		comparisonRow("oci: 100 machines with the default network", 0.15,
-			compareRounds(ours.hundredPrivate, theirs.hundredPrivate), "100 tasks of Nomad's on its bridge"),
-		comparisonRow("oci: one machine until started", 1.0/6, compareRounds(ours.oneMachine, theirs.oneMachine), "one task of Nomad's"),
+			compare(ours.hundredPrivate, theirs.hundredPrivate), "100 tasks of Nomad's on its bridge"),
+		comparisonRow("oci: one machine until started", 1.0/6, compare(ours.oneMachine, theirs.oneMachine), "one task of Nomad's"),
 		ratioRow("oci: memory for each of 100, PSS", 1.0/2, size(ours.memoryEach), size(theirs.memoryEach), "Nomad's for each task"),
-		comparisonRow("oci: croft up on an empty home", 1.0/20, compareRounds(ours.startUp, theirs.startUp), "nomad agent -dev"),
+		comparisonRow("oci: croft up on an empty home", 1.0/20, compare(ours.startUp, theirs.startUp), "nomad agent -dev"),
 		ratioRow("oci: the controller's memory when idle", 0.4, size(ours.idleMemory), size(theirs.idleMemory), "Nomad's"),
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	networkRounds = 5
+	networkRounds = 3
 
 	// sinkAddress is in the world that the script testing/scripts/world makes.
 	sinkAddress = "198.51.100.2:9"

@@ -95,7 +95,7 @@ var (
 )
 
 func (b plainEngineBenchmark) measure(ctx context.Context, in *engineInstallation) (comparison, error) {
-	const rounds = 5
+	const rounds = 3
 	address, err := in.upForPlainEngine(ctx)
 	if err != nil {
 		return comparison{}, err

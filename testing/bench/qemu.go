@@ -14,7 +14,7 @@ import (
 	"github.com/croftworks/croft/testing/parts"
 )
 
-const qemuRounds = 3
+const qemuRounds = 1
 
 var cloudInitFinished = regexp.MustCompile(`Cloud-init v\. \S+ finished`)
 

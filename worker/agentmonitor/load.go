@@ -11,9 +11,9 @@ import (
 	"github.com/croftworks/croft/core/provision"
 )
 
-// loadPatience is how long the monitor waits for the provisioner's next page before it reads the
+// sharedPageTimeout is how long the monitor waits for the provisioner's next page before it reads the
 // pages itself. It is well below the grace that agents have after a start.
-const loadPatience = 2 * time.Second
+const sharedPageTimeout = 2 * time.Second
 
 // A load is the monitor's first check of every machine. The provisioner reads them all at the same
 // time, so the monitor takes its pages, and reads only those that do not come.
@@ -28,9 +28,9 @@ type load struct {
 	// through is the id up to which all pages have been checked.
 	through machine.ID
 
-	// readAlone has the machines that the monitor has read by their ids since the load began. A page
+	// readByID has the machines that the monitor has read by their ids since the load began. A page
 	// may have an older record of those. It is nil once the load has ended.
-	readAlone map[machine.ID]bool
+	readByID map[machine.ID]bool
 }
 
 // beginLoad must be called after the machines are watched, so that each change which a page lacks
@@ -40,8 +40,8 @@ func beginLoad(backend Backend) load {
 	return load{
 		shared:        shared,
 		stopFollowing: stop,
-		overdue:       time.NewTimer(loadPatience),
-		readAlone:     map[machine.ID]bool{},
+		overdue:       time.NewTimer(sharedPageTimeout),
+		readByID:      map[machine.ID]bool{},
 	}
 }
 
@@ -53,20 +53,20 @@ func (l *load) end() {
 	l.stopFollowing()
 	l.overdue.Stop()
 	l.shared = nil
-	l.readAlone = nil
+	l.readByID = nil
 }
 
 func (l *load) hasEnded() bool {
 	return l.shared == nil
 }
 
-// noteReadAlone takes in that machines have been read by their ids.
-func (l *load) noteReadAlone(ids []machine.ID) {
+// noteReadByID takes in that machines have been read by their ids.
+func (l *load) noteReadByID(ids []machine.ID) {
 	if l.hasEnded() {
 		return
 	}
 	for _, id := range ids {
-		l.readAlone[id] = true
+		l.readByID[id] = true
 	}
 }
 
@@ -83,7 +83,7 @@ func (m *Monitor) checkSharedPage(ctx context.Context, page provision.Page) erro
 	if m.load.hasEnded() || !isNews {
 		return nil
 	}
-	m.load.overdue.Reset(loadPatience)
+	m.load.overdue.Reset(sharedPageTimeout)
 	return m.checkPage(ctx, page)
 }
 
@@ -106,7 +106,7 @@ func (m *Monitor) checkPage(ctx context.Context, page provision.Page) error {
 	var unchecked []*inventory.Machine
 	for i := range page.Machines {
 		record := &page.Machines[i]
-		if record.ID > m.load.through && !m.load.readAlone[record.ID] {
+		if record.ID > m.load.through && !m.load.readByID[record.ID] {
 			unchecked = append(unchecked, record)
 		}
 	}

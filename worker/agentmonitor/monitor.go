@@ -204,7 +204,7 @@ func (m *Monitor) check(ctx context.Context, ids []machine.ID) error {
 		m.schedule.Cancel(id)
 	}
 	m.forgetRemoved(ids, records)
-	m.load.noteReadAlone(ids)
+	m.load.noteReadByID(ids)
 
 	found := make([]*inventory.Machine, len(records))
 	for i := range records {

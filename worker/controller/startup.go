@@ -129,7 +129,7 @@ func (c *Controller) openState(ctx context.Context) error {
 	c.self.Name = id.name
 	c.self.Version = c.config.Version
 
-	c.binaries, err = binaries.Open(dir.path(binariesDir), c.config.Executable, c.config.Version)
+	c.binaries, err = binaries.Open(dir.path(binariesDir), c.config.Executable, c.config.Version, c.logger())
 	if err != nil {
 		return err
 	}

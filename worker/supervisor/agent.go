@@ -26,13 +26,14 @@ type agentRunner struct {
 // the agent is an upgrade that fails its trial.
 func (a agentRunner) runOnce(ctx context.Context) {
 	program, trialTimeout := a.upgrades().ProgramToRun(a.originalProgram)
+	onTrial := a.upgrades().OnTrial()
 	pid, started := a.startOrFallBack(program)
 	if !started {
 		return
 	}
 
 	if trialTimeout > 0 {
-		stillRuns := a.watchTrial(ctx, pid, trialTimeout)
+		stillRuns := a.watchTrial(ctx, pid, onTrial, trialTimeout)
 		if !stillRuns {
 			return
 		}
@@ -76,13 +77,16 @@ func (a agentRunner) start(program string) (pid int, err error) {
 // watchTrial waits out the trial of an upgraded agent. The agent passes by accepting the trial
 // itself, once it has joined the controller. Otherwise the trial is rejected here, and the agent is
 // stopped. watchTrial reports whether the agent still runs.
-func (a agentRunner) watchTrial(ctx context.Context, pid int, timeout time.Duration) (stillRuns bool) {
+func (a agentRunner) watchTrial(ctx context.Context, pid int, onTrial string, timeout time.Duration) (stillRuns bool) {
 	trial, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
 	exited := a.children.waitFor(trial, pid)
+	if a.upgrades().OnTrial() != onTrial {
+		// The agent has accepted its trial, and may even have begun that of its successor.
+		return !exited
+	}
 	if exited {
-		// This has no effect if the agent had accepted the trial.
 		a.upgrades().RejectTrial("the new one ended before it had joined")
 		return false
 	}

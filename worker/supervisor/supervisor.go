@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/croftworks/croft/internal/lockfile"
@@ -46,6 +48,11 @@ func Run(ctx context.Context, dir string) error {
 		return fmt.Errorf("cannot supervise another agent in %s: %w", dir, err)
 	}
 	defer func() { _ = lock.Close() }()
+
+	// A second signal must not end the supervisor before it has ended the agent.
+	repeatedSignals := make(chan os.Signal, 1)
+	signal.Notify(repeatedSignals, os.Interrupt, syscall.SIGTERM)
+	defer signal.Stop(repeatedSignals)
 
 	children := newReaper()
 	defer children.close()

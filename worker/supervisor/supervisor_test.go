@@ -91,6 +91,18 @@ func TestAnUpgradeThatFailsItsTrialGivesWayToTheEarlierAgent(t *testing.T) {
 	}
 }
 
+func TestAnUpgradeThatSoonBeginsAnotherDoesNotFailThatOne(t *testing.T) {
+	runner := newTestRunner(t)
+	const acceptAndBeginAnother = "#!/bin/sh\ncd \"$4/programs\" && mv trial current && ln -s next/croft trial\n"
+	writeProgram(t, runner.upgrades().Path("new"), acceptAndBeginAnother)
+	require.NoError(t, runner.upgrades().BeginTrial("new", time.Minute))
+
+	runner.runOnce(t.Context())
+
+	assert.Empty(t, runner.upgrades().TrialFailure())
+	assert.Equal(t, "next/croft", runner.upgrades().OnTrial())
+}
+
 func TestAnAcceptedUpgradeThatCannotBeStartedGivesWayToTheOriginal(t *testing.T) {
 	runner := newTestRunner(t)
 	writeProgram(t, runner.upgrades().Path("new"), "no program")

@@ -17,6 +17,6 @@ func execute(args ...string) error {
 func TestTheAgentSaysThatItIsNoClient(t *testing.T) {
 	assert.NoError(t, execute("version"))
 	assert.ErrorContains(t, execute("status", "--format", "json"), `only a machine's agent, which has no command "status"`)
-	assert.ErrorContains(t, execute("agent", "strat"), `"start"`)
+	assert.ErrorContains(t, execute("agent", "sttart"), `"start"`)
 	assert.ErrorContains(t, execute("agent", "stop", "--dri", "/x"), "unknown flag")
 }

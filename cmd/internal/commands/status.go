@@ -128,7 +128,8 @@ func (c *statusCommand) printAllModels(ctx context.Context) error {
 			output.BlankLine(c.stdout)
 		}
 		isFirst = false
-		if err := view.Status(c.stdout, status.Overview, status.Machines, c.modelSuffix()); err != nil {
+		modelSuffix := " -m " + status.Overview.GetModel().GetName()
+		if err := view.Status(c.stdout, status.Overview, status.Machines, modelSuffix); err != nil {
 			return err
 		}
 	}

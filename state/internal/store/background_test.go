@@ -13,12 +13,11 @@ func TestBackgroundWritesReachTheWriterOneAtATime(t *testing.T) {
 		db := &DB{backgroundSlot: make(chan struct{}, 1)}
 		ctx, giveUp := context.WithCancel(t.Context())
 		atWriter := make(chan struct{}, 3)
-		finish := make(chan struct{})
+		finish := make(chan error)
 		results := make(chan error)
 		write := func() error {
 			atWriter <- struct{}{}
-			<-finish
-			return nil
+			return <-finish
 		}
 		for range 3 {
 			go func() { results <- db.InBackground(ctx, write) }()

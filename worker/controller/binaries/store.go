@@ -20,6 +20,7 @@ import (
 
 	"github.com/google/renameio/v2"
 	"github.com/juju/errors"
+	"github.com/juju/loggo"
 
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/internal/linkage"
@@ -33,7 +34,8 @@ import (
 // Earlier binaries stay, since machines still run them and user data still asks for them. Binaries
 // are hashed and copied only when first needed, so that the controller's start does not wait for that.
 type Store struct {
-	dir string
+	dir    string
+	logger loggo.Logger
 
 	// ownFile is the controller's own program. It is held open, so that the store's copy is of the
 	// program that runs even if the original is replaced meanwhile.
@@ -64,13 +66,14 @@ type Store struct {
 }
 
 // Open opens the store in dir, for a controller that runs a version of an executable.
-func Open(dir, executable, version string) (*Store, error) {
+func Open(dir, executable, version string, logger loggo.Logger) (*Store, error) {
 	ownFile, err := os.Open(executable)
 	if err != nil {
 		return nil, errors.Annotate(err, "cannot open the agent binary")
 	}
 	s := &Store{
 		dir:            dir,
+		logger:         logger,
 		ownFile:        ownFile,
 		ownIsDynamic:   isDynamic(executable),
 		own:            launch.Binary{Platform: launch.Here(), Version: version},

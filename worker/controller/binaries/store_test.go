@@ -3,15 +3,19 @@ package binaries_test
 import (
 	"bytes"
 	"compress/gzip"
+	"crypto/sha256"
 	"debug/buildinfo"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/juju/errors"
+	"github.com/juju/loggo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -43,7 +47,7 @@ func withVersion(agent []byte, version string) []byte {
 }
 
 func openStore(t *testing.T, dir, executable, version string) *binaries.Store {
-	store, err := binaries.Open(dir, executable, version)
+	store, err := binaries.Open(dir, executable, version, loggo.NewContext(loggo.WARNING).GetLogger(""))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, store.Close()) })
 	return store
@@ -137,16 +141,22 @@ func readFile(t *testing.T, path string) string {
 func TestMachinesGetTheLightAgentOnlyOfTheControllersOwnProgram(t *testing.T) {
 	built := buildPrograms(t, "croft", "croft-agent", "embedder")
 	prefix := t.TempDir()
-	light := readFile(t, filepath.Join(built, "croft-agent"))
-	testfiles.Write(t, filepath.Join(prefix, "lib/croft/here/croft"), light)
+	light := filepath.Join(prefix, "lib/croft/here/croft")
+	testfiles.Write(t, light, readFile(t, filepath.Join(built, "croft-agent")))
 
 	// One store serves each program in turn, and so has the light agent by the time that the embedder starts.
 	storeDir := t.TempDir()
-	for _, test := range []struct{ controller, wantAgent string }{
-		{controller: "croft", wantAgent: "croft-agent"},
-		{controller: "embedder", wantAgent: "embedder"},
-		{controller: "croft", wantAgent: "croft-agent"},
+	for _, test := range []struct {
+		controller string
+		agentAge   time.Duration
+		wantAgent  string
+	}{
+		{controller: "croft", agentAge: -time.Hour, wantAgent: "croft-agent"},
+		{controller: "embedder", agentAge: -time.Hour, wantAgent: "embedder"},
+		{controller: "croft", agentAge: time.Hour, wantAgent: "croft"},
+		{controller: "croft", agentAge: -time.Hour, wantAgent: "croft-agent"},
 	} {
+		require.NoError(t, os.Chtimes(light, time.Time{}, time.Now().Add(-test.agentAge)))
 		executable := filepath.Join(prefix, "bin", test.controller)
 		testfiles.Write(t, executable, readFile(t, filepath.Join(built, test.controller)))
 
@@ -156,6 +166,22 @@ func TestMachinesGetTheLightAgentOnlyOfTheControllersOwnProgram(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, "example.com/m/"+test.wantAgent, info.Path)
 	}
+}
+
+func TestALightAgentThatDoesNotRunIsNotHandedOut(t *testing.T) {
+	built := buildPrograms(t, "croft", "croft-agent")
+	prefix := t.TempDir()
+	executable := filepath.Join(prefix, "bin/croft")
+	testfiles.Write(t, executable, readFile(t, filepath.Join(built, "croft")))
+	damaged := []byte(readFile(t, filepath.Join(built, "croft-agent")))
+	const page = 4096
+	clear(damaged[4*page : 64*page]) // This is code of Go's runtime.
+	testfiles.Write(t, filepath.Join(prefix, "lib/croft/here/croft"), string(damaged))
+
+	all, err := openStore(t, t.TempDir(), executable, "0.0.5").All()
+	require.NoError(t, err)
+	require.Len(t, all, 1)
+	assert.Equal(t, fmt.Sprintf("%x", sha256.Sum256([]byte(readFile(t, executable)))), all[0].SHA256)
 }
 
 func TestACompressedAgentUnpacksToTheAgent(t *testing.T) {

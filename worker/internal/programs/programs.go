@@ -70,6 +70,13 @@ func (d Dir) hasTrial() bool {
 	return err == nil
 }
 
+// OnTrial returns a name for the program on trial, which tells it from any other. It returns "" if
+// there is no trial.
+func (d Dir) OnTrial() string {
+	target, _ := os.Readlink(d.file(trialLink))
+	return target
+}
+
 // BeginTrial puts the program that has a checksum on trial. It must be at its Path already.
 func (d Dir) BeginTrial(sha256 string, timeout time.Duration) error {
 	if err := os.WriteFile(d.file(trialTimeoutFile), []byte(timeout.String()), 0o600); err != nil {

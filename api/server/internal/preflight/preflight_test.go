@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/juju/errors"
+	"github.com/juju/loggo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -46,7 +47,7 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T) *fixture {
-	store, err := binaries.Open(t.TempDir(), "/bin/sh", "1.0.0")
+	store, err := binaries.Open(t.TempDir(), "/bin/sh", "1.0.0", loggo.NewContext(loggo.WARNING).GetLogger(""))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, store.Close()) })
 
