@@ -644,7 +644,8 @@ type Source struct {
 	Workdir string  `protobuf:"bytes,2,opt,name=workdir,proto3" json:"workdir,omitempty"`
 	Engine  *Engine `protobuf:"bytes,3,opt,name=engine,proto3" json:"engine,omitempty"`
 	Commit  string  `protobuf:"bytes,4,opt,name=commit,proto3" json:"commit,omitempty"`
-	// Only in a Fleet: the key of its archive. With the digest that docs/api.md describes, an archive that has not changed need not be sent.
+	// Only in a Fleet: the key of its archive. With the digest that docs/reference/api.md describes, an archive that has not changed
+	// need not be sent.
 	Digest        string `protobuf:"bytes,5,opt,name=digest,proto3" json:"digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -1,7 +1,7 @@
 // Package harvest decides what becomes of the instances that no machine holds.
 //
 // Begin with [Entry], which is one such instance. [Policy.Classify] says what kind it is, and
-// [Policy.Judge] whether to destroy it. docs/harvesting.md has the same rules for users.
+// [Policy.Judge] whether to destroy it. docs/explanation/harvesting.md has the same rules for users.
 //
 // It is not offered to other programs.
 package harvest

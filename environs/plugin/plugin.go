@@ -2,7 +2,7 @@
 // the program with a verb as its argument: start, destroy, list, stop or boot. The program reads one JSON
 // object from its input, and prints one as its reply.
 //
-// docs/plugins.md describes the protocol, protocol.go has its messages, and program.go runs the
+// docs/reference/plugins.md describes the protocol, protocol.go has its messages, and program.go runs the
 // program. It is not offered to other programs.
 package plugin
 

@@ -1,5 +1,5 @@
 # Copy this to .github/workflows/croft.yaml, in a repository that has fleet.yaml at its top.
-# docs/pull-requests.md has the tokens that it needs. It has not been run on GitHub.
+# docs/how-to/pull-requests.md has the tokens that it needs. It has not been run on GitHub.
 name: croft
 
 on:

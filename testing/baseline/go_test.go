@@ -24,7 +24,7 @@ const (
 	generatedPackage = "api/croftv1"
 )
 
-// offeredPackages are the packages that docs/embedding.md offers to other programs, except generatedPackage.
+// offeredPackages are the packages that docs/how-to/embedding.md offers to other programs, except generatedPackage.
 var offeredPackages = []string{
 	"api",
 	"cmd",

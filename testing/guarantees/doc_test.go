@@ -1,4 +1,4 @@
-// Package guarantees_test tests each guarantee of docs/guarantees.md against the cases that break
+// Package guarantees_test tests each guarantee of docs/explanation/guarantees.md against the cases that break
 // provisioners. The tests run the real state and workers on the simulated cloud, in virtual time,
 // so an hour of h.Pass takes milliseconds.
 //

@@ -23,7 +23,7 @@ func TestAgentsAndClientsWorkThroughHAProxyAsTheManualSetsItUp(t *testing.T) {
 	c := newCluster(t, "--no-executor", "--advertise", balancer)
 	first := c.homes[0]
 
-	config := replaceOnce(t, manualExample(t, "docs/controllers.md", "haproxy"), "bind :443", "bind "+balancer)
+	config := replaceOnce(t, manualExample(t, "docs/how-to/controllers.md", "haproxy"), "bind :443", "bind "+balancer)
 	for i, h := range c.homes {
 		config = replaceOnce(t, config, fmt.Sprintf("10.0.0.%d:17170", i+1), h.listenAddress)
 	}

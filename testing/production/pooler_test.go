@@ -13,7 +13,7 @@ import (
 func TestControllersWorkBehindPgBouncerAsTheManualSetsItUp(t *testing.T) {
 	t.Parallel()
 	postgres := parts.NewPostgres(t)
-	settings := strings.TrimPrefix(manualExample(t, "docs/controllers.md", "ini"), "[pgbouncer]\n")
+	settings := strings.TrimPrefix(manualExample(t, "docs/how-to/controllers.md", "ini"), "[pgbouncer]\n")
 	c := newClusterOn(t, postgres, postgres.NewPooledDatabase(t, settings), "--no-executor")
 	first := c.homes[0]
 	second := c.homes[1]

@@ -7,7 +7,7 @@ import (
 	"github.com/croftworks/croft/testing/simcloud"
 )
 
-// These are the bounds of docs/guarantees.md on a pool's instances, for the largest pool.
+// These are the bounds of docs/explanation/guarantees.md on a pool's instances, for the largest pool.
 const (
 	knownInstancesBound = 2*largestCount + largestSurge
 	allInstancesBound   = knownInstancesBound + 10*(largestCount+largestSurge)

@@ -1,5 +1,5 @@
 // Package simulation_test mixes random user actions with random faults, on the real state and
-// workers in virtual time, and checks the guarantees of docs/guarantees.md.
+// workers in virtual time, and checks the guarantees of docs/explanation/guarantees.md.
 //
 // Begin with world.run in this file. It takes random actions (actions_test.go), some of which are
 // longer stories (episodes_test.go), while faults strike calls and commits (faults_test.go). The

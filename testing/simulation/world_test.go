@@ -17,7 +17,7 @@ import (
 	"github.com/croftworks/croft/testing/cluster"
 )
 
-// A guarantee is the name of one of docs/guarantees.md.
+// A guarantee is the name of one of docs/explanation/guarantees.md.
 type guarantee string
 
 const (

@@ -11,7 +11,7 @@
 // Between the first two, demand.go works out how many machines a pool with a scale wants. Before all three,
 // claims.go looks after the machines that users have claimed, which the stages then leave alone.
 //
-// docs/pools.md has the same rules for users.
+// docs/reference/pools.md has the same rules for users.
 //
 // It is not offered to other programs.
 package pool

@@ -34,7 +34,7 @@ func TestOnlyTheTextBetweenTheMarksIsReplaced(t *testing.T) {
 
 	require.NoError(t, run([]string{"docs", dir}))
 
-	page, err := os.ReadFile(filepath.Join(dir, "model-config.md"))
+	page, err := os.ReadFile(filepath.Join(dir, "reference/model-config.md"))
 	require.NoError(t, err)
 	assert.Equal(t, "before\n"+beginMark+"\n"+configTable()+endMark+"after\n", string(page))
 }
@@ -48,7 +48,8 @@ func TestPageWithoutBothMarksIsRefused(t *testing.T) {
 // dirWithPages returns a directory in which each generated page has the given text.
 func dirWithPages(t *testing.T, text string) string {
 	dir := t.TempDir()
-	for _, name := range []string{"reference.md", "model-config.md"} {
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "reference"), 0o755))
+	for _, name := range []string{"reference/commands.md", "reference/model-config.md"} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 	}
 	return dir

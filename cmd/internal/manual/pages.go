@@ -25,8 +25,8 @@ const (
 // each should have, by the name of its file.
 func updatedPages(dir string) (map[string]string, error) {
 	generatedParts := map[string]string{
-		"reference.md":    commandReference(commands.Tree()),
-		"model-config.md": configTable(),
+		"reference/commands.md":     commandReference(commands.Tree()),
+		"reference/model-config.md": configTable(),
 	}
 
 	pages := map[string]string{}
