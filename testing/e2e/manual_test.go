@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -11,27 +12,48 @@ import (
 )
 
 // codeBlock matches a fenced block of Markdown. Its groups are the language and the content.
-var codeBlock = regexp.MustCompile("(?s)```(sh|text)\n(.*?)```")
+var codeBlock = regexp.MustCompile("(?s)```(sh|text|yaml|hcl)\n(.*?)```")
+
+// fileComment matches a first line that is a comment with only the name of a file, which is its group.
+var fileComment = regexp.MustCompile(`^# ([\w./-]+\.\w+)\n`)
 
 // follow PAGE
 //
-// cmdFollow runs each sh block of a page of the manual, in order. A text block has lines that the
-// sh block before it must have printed.
+// cmdFollow does what a reader does with a page of the manual. It runs each sh block, and saves
+// each yaml or hcl block whose first line names a file. A text block has lines that the sh block
+// before it must have printed. A page fences a command that cannot run here as shell.
 func cmdFollow(ts *testscript.TestScript, _ bool, args []string) {
 	page := ts.ReadFile(filepath.Join(parts.Root(), "docs", args[0]))
 	for _, block := range codeBlock.FindAllStringSubmatch(page, -1) {
 		language := block[1]
 		content := block[2]
-		if language == "sh" {
+		switch language {
+		case "sh":
 			ts.Check(execAs(ts, "sh", "-exc", "exec 2>&1\n"+content))
-			continue
-		}
-		for line := range strings.Lines(content) {
-			if !outputPattern(line).MatchString(ts.ReadFile("stdout")) {
-				ts.Fatalf("it did not print: %s", line)
-			}
+		case "text":
+			checkPrinted(ts, content)
+		default:
+			saveIfNamed(ts, content)
 		}
 	}
+}
+
+func checkPrinted(ts *testscript.TestScript, lines string) {
+	for line := range strings.Lines(lines) {
+		if !outputPattern(line).MatchString(ts.ReadFile("stdout")) {
+			ts.Fatalf("it did not print: %s", line)
+		}
+	}
+}
+
+func saveIfNamed(ts *testscript.TestScript, content string) {
+	comment := fileComment.FindStringSubmatch(content)
+	if comment == nil {
+		return
+	}
+	path := ts.MkAbs(comment[1])
+	ts.Check(os.MkdirAll(filepath.Dir(path), 0o755))
+	ts.Check(os.WriteFile(path, []byte(content), 0o644))
 }
 
 // outputPattern returns the pattern for a line of output that the manual shows. In that line, …
