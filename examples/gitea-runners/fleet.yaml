@@ -1,4 +1,4 @@
-# Runners for Gitea, each on a new machine. docs/how-to/gitea.md has the steps.
+# Runners for Gitea. Each job gets a new machine. docs/how-to/gitea.md has the steps.
 pools:
   linux:
     base: ./runner.tar

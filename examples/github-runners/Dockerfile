@@ -3,7 +3,7 @@ FROM debian:13
 RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates curl git jq libicu76 sudo
 RUN useradd --create-home runner && echo 'runner ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/runner
 
-# The runner writes in its own directory, so that must be its user's.
+# The runner writes in its own directory, so its user must own that directory.
 USER runner
 ARG VERSION
 ARG ARCH=x64

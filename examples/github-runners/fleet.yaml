@@ -1,4 +1,4 @@
-# Runners for GitHub Actions, each on a new machine. docs/how-to/github.md has the steps.
+# Runners for GitHub Actions. Each job gets a new machine. docs/how-to/github.md has the steps.
 pools:
   linux:
     base: ./runner.tar

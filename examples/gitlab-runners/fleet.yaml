@@ -1,4 +1,4 @@
-# Runners for GitLab, each on a new machine. docs/how-to/gitlab.md has the steps.
+# Runners for GitLab. Each job gets a new machine. docs/how-to/gitlab.md has the steps.
 pools:
   linux:
     base: ./runner.tar

@@ -1,10 +1,13 @@
-# A classroom: a machine for each student, until the day is over.
+# A classroom, in which each student has a machine for 8 hours. docs/how-to/classroom.md has the steps.
 #
 #   croft up examples/lab/fleet.yaml
 #   croft machine claim lab --users examples/lab/students.txt
 #   croft exec lab -- cat /home/student/answer.txt
 #
-# Each student then runs croft login with their own token, and: croft ssh NAME-lab
+# Each student then logs in with their own token:
+#
+#   croft login <student1.token
+#   croft ssh student1-lab
 pools:
   lab:
     scale: {max: 30}
@@ -17,6 +20,6 @@ pools:
     files:
       /home/student/exercise.txt: {source: ./exercise.txt, owner: student}
     setup: echo student:x:2000:2000::/home/student:/bin/sh >>/etc/passwd
-    # What is printed here can be read with croft machine logs, after the machine has gone.
-    # A machine that is stopped prints nothing, so this pool has no idle-stop.
+    # croft machine logs shows what teardown prints, even after the machine has gone.
+    # Teardown does not run on a stopped machine, so this pool has no idle-stop.
     teardown: cat /home/student/answer.txt || echo "No answer."

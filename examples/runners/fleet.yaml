@@ -18,14 +18,14 @@ pools:
     settings: {network: host}
     files: {queue: ./queue}
     run: exec ./queue
-    # Two cannot have the port, so the old one goes first.
+    # Only one machine can listen on the port, so a roll must remove the old one first.
     max-surge: 0
     max-unavailable: 1
 
   runners:
     count: 3
     env: *env
-    # The queue is all that a runner can reach on this host.
+    # A runner can reach the queue, and no other service of this host.
     settings: {allow: "127.0.0.1:17180"}
     files: {one-job: ./one-job}
     run: exec ./one-job

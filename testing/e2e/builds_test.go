@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,18 +22,22 @@ func cmdDist(ts *testscript.TestScript, _ bool, args []string) {
 	runBuildStep(ts, parts.Root(), program, ts.MkAbs(args[0]), platform)
 }
 
-// embedder DIR
+// toolchain
 //
-// cmdEmbedder builds DIR/croft from the example of a provider, as a module of its own.
-func cmdEmbedder(ts *testscript.TestScript, _ bool, args []string) {
-	dir := ts.MkAbs(args[0])
-	example := filepath.Join(parts.Root(), "examples", "provider")
-	ts.Check(os.CopyFS(dir, os.DirFS(example)))
-	runBuildStep(ts, dir, "go", "mod", "init", "example.com/shed")
+// cmdToolchain lets the script run go with the test's caches, so that it downloads nothing and
+// reuses the packages that are compiled already.
+func cmdToolchain(ts *testscript.TestScript, _ bool, _ []string) {
+	output, err := exec.Command("go", "env", "-json", "GOROOT", "GOCACHE", "GOMODCACHE", "GOFLAGS").Output()
+	ts.Check(err)
+	var settings map[string]string
+	ts.Check(json.Unmarshal(output, &settings))
+	for name, value := range settings {
+		ts.Setenv(name, value)
+	}
 
-	// Unlike a replace directive, a workspace reuses the packages that are compiled already.
-	runBuildStep(ts, dir, "go", "work", "init", ".", parts.Root())
-	runBuildStep(ts, dir, "go", "build", "-trimpath", "-ldflags=-s", "-o", "croft", ".")
+	// A program without debug information links sooner.
+	ts.Setenv("GOFLAGS", settings["GOFLAGS"]+" -ldflags=-s")
+	ts.Setenv("PATH", filepath.Join(settings["GOROOT"], "bin")+":"+ts.Getenv("PATH"))
 }
 
 // release FORMAT DIR

@@ -53,10 +53,10 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, negated bool, ar
 	"boot":     cmdBoot,
 
 	// These build other binaries and packages.
-	"dist":     cmdDist,
-	"embedder": cmdEmbedder,
-	"release":  cmdRelease,
-	"variant":  cmdVariant,
+	"dist":      cmdDist,
+	"toolchain": cmdToolchain,
+	"release":   cmdRelease,
+	"variant":   cmdVariant,
 }
 
 func TestScripts(t *testing.T) {

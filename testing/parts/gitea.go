@@ -264,6 +264,13 @@ func (g *Gitea) count(ctx context.Context, path string) (int, error) {
 	return list.Total, err
 }
 
+// packRunnerRoot runs the script in $1 to fill a directory in $2 with BusyBox. It adds the runner in $3 and
+// a user for it, as the manual's image has, and packs the directory.
+const packRunnerRoot = `"$1" "$2/files"
+cp "$3" "$2/files/bin/gitea-runner"
+echo runner:x:1000:1000::/tmp:/bin/sh >>"$2/files/etc/passwd"
+tar -C "$2/files" -cf "$2/layer.tar" .`
+
 // WriteGiteaRunnerImage writes an image with BusyBox and Gitea's runner to a file, as docker save would.
 func WriteGiteaRunnerImage(ctx context.Context, file string) error {
 	runner, err := GiteaRunner()
@@ -272,8 +279,8 @@ func WriteGiteaRunnerImage(ctx context.Context, file string) error {
 	}
 	root := file + ".root"
 	defer func() { _ = os.RemoveAll(root) }()
-	const build = `"$1" "$2/files" && cp "$3" "$2/files/bin/gitea-runner" && tar -C "$2/files" -cf "$2/layer.tar" .`
-	if output, err := exec.CommandContext(ctx, "sh", "-c", build, "sh", Script("small-root"), root, runner).CombinedOutput(); err != nil {
+	pack := exec.CommandContext(ctx, "sh", "-ec", packRunnerRoot, "sh", Script("small-root"), root, runner)
+	if output, err := pack.CombinedOutput(); err != nil {
 		return errors.Annotatef(err, "cannot gather the image's files: %s", output)
 	}
 	image, err := ImageOf(filepath.Join(root, "layer.tar"))

@@ -60,7 +60,7 @@ func TestAControllerCanBeObservedWithAndWithoutItsDatabase(t *testing.T) {
 	// Every metric that the manual or the example alerts name is served, and the manual names every one
 	// that is served.
 	alerts := readRepositoryFile(t, "examples/monitoring/alerts.yaml")
-	manual := readRepositoryFile(t, "docs/how-to/monitoring.md")
+	manual := readRepositoryFile(t, "docs/reference/metrics.md")
 	wantSeries := regexp.MustCompile(`\bcroft_[a-z_]+`).FindAllString(alerts+manual, -1)
 	wantSeries = append(wantSeries,
 		`croft_machines{agent_status="started",instance_status="running",model="lab",pool=""} 1`,

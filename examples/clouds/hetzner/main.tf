@@ -6,7 +6,8 @@
 #   croft cloud add hetzner --type terraform template=hetzner zones=fsn1,nbg1,hel1 \
 #     var.ssh_keys='["ada"]' --credential hetzner
 #
-# It has no croft_constraints, so Croft refuses any: a pool sets var.server_type.
+# The module does not declare croft_constraints, so Croft refuses all constraints.
+# To choose a size, set var.server_type in the pool's settings.
 
 terraform {
   required_providers {
@@ -59,7 +60,7 @@ resource "hcloud_server" "machine" {
   ssh_keys    = var.ssh_keys
   user_data   = var.croft_user_data["machine"]
 
-  # Other keys would otherwise replace the server.
+  # Without this, a change to ssh_keys would replace the server.
   lifecycle {
     ignore_changes = [ssh_keys]
   }

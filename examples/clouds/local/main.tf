@@ -1,5 +1,5 @@
-# A cloud that runs anywhere: its "instance" is a directory and a process on the
-# executor's host, so that executor must run without its sandbox.
+# A cloud that needs no account. Its instance is a directory and a process on the
+# executor's host, so the executor must run without its sandbox.
 #
 #   croft down && croft up --executor-sandbox=false
 #   croft template push box examples/clouds/local
@@ -34,12 +34,12 @@ variable "croft_running" {
   default = true
 }
 
-# An engine does not run the destroy step of a resource whose create step failed,
-# so what must be undone is a resource of its own.
+# An engine does not run the destroy step of a resource whose create step failed.
+# So the clean-up belongs to this resource, and not to the one that boots the agent.
 resource "terraform_data" "home" {
   input = "${var.dir}/${var.croft_name}"
 
-  # In a sandbox, all that this starts would end with the job.
+  # In a sandbox, the agent would be killed when the job ends.
   provisioner "local-exec" {
     command = "test -z \"$CROFT_SANDBOX\" || { echo 'This template needs an executor with --sandbox=false.'; exit 1; }"
   }
