@@ -117,6 +117,9 @@ const (
 	ModelServiceRollPoolProcedure = "/croft.v1.ModelService/RollPool"
 	// ModelServiceScalePoolProcedure is the fully-qualified name of the ModelService's ScalePool RPC.
 	ModelServiceScalePoolProcedure = "/croft.v1.ModelService/ScalePool"
+	// ModelServicePreviewScalePoolProcedure is the fully-qualified name of the ModelService's
+	// PreviewScalePool RPC.
+	ModelServicePreviewScalePoolProcedure = "/croft.v1.ModelService/PreviewScalePool"
 	// ModelServiceRemovePoolProcedure is the fully-qualified name of the ModelService's RemovePool RPC.
 	ModelServiceRemovePoolProcedure = "/croft.v1.ModelService/RemovePool"
 	// ModelServiceHarvestProcedure is the fully-qualified name of the ModelService's Harvest RPC.
@@ -186,6 +189,8 @@ type ModelServiceClient interface {
 	// RollPool replaces all of a pool's machines, within its budget.
 	RollPool(context.Context, *RollPoolRequest) (*RollPoolResponse, error)
 	ScalePool(context.Context, *ScalePoolRequest) (*ScalePoolResponse, error)
+	// PreviewScalePool says which machines a pool would remove if it were scaled now. It changes nothing.
+	PreviewScalePool(context.Context, *PreviewScalePoolRequest) (*PreviewScalePoolResponse, error)
 	RemovePool(context.Context, *RemovePoolRequest) (*RemovePoolResponse, error)
 	// Harvest lists the strays and the kept instances, and destroys no stray.
 	Harvest(context.Context, *HarvestRequest) (*HarvestResponse, error)
@@ -397,6 +402,12 @@ func NewModelServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(modelServiceMethods.ByName("ScalePool")),
 			connect.WithClientOptions(opts...),
 		),
+		previewScalePool: connect.NewClient[PreviewScalePoolRequest, PreviewScalePoolResponse](
+			httpClient,
+			baseURL+ModelServicePreviewScalePoolProcedure,
+			connect.WithSchema(modelServiceMethods.ByName("PreviewScalePool")),
+			connect.WithClientOptions(opts...),
+		),
 		removePool: connect.NewClient[RemovePoolRequest, RemovePoolResponse](
 			httpClient,
 			baseURL+ModelServiceRemovePoolProcedure,
@@ -458,6 +469,7 @@ type modelServiceClient struct {
 	setPoolDemand       *connect.Client[SetPoolDemandRequest, SetPoolDemandResponse]
 	rollPool            *connect.Client[RollPoolRequest, RollPoolResponse]
 	scalePool           *connect.Client[ScalePoolRequest, ScalePoolResponse]
+	previewScalePool    *connect.Client[PreviewScalePoolRequest, PreviewScalePoolResponse]
 	removePool          *connect.Client[RemovePoolRequest, RemovePoolResponse]
 	harvest             *connect.Client[HarvestRequest, HarvestResponse]
 	destroyInstances    *connect.Client[DestroyInstancesRequest, DestroyInstancesResponse]
@@ -736,6 +748,15 @@ func (c *modelServiceClient) ScalePool(ctx context.Context, req *ScalePoolReques
 	return nil, err
 }
 
+// PreviewScalePool calls croft.v1.ModelService.PreviewScalePool.
+func (c *modelServiceClient) PreviewScalePool(ctx context.Context, req *PreviewScalePoolRequest) (*PreviewScalePoolResponse, error) {
+	response, err := c.previewScalePool.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // RemovePool calls croft.v1.ModelService.RemovePool.
 func (c *modelServiceClient) RemovePool(ctx context.Context, req *RemovePoolRequest) (*RemovePoolResponse, error) {
 	response, err := c.removePool.CallUnary(ctx, connect.NewRequest(req))
@@ -829,6 +850,8 @@ type ModelServiceHandler interface {
 	// RollPool replaces all of a pool's machines, within its budget.
 	RollPool(context.Context, *RollPoolRequest) (*RollPoolResponse, error)
 	ScalePool(context.Context, *ScalePoolRequest) (*ScalePoolResponse, error)
+	// PreviewScalePool says which machines a pool would remove if it were scaled now. It changes nothing.
+	PreviewScalePool(context.Context, *PreviewScalePoolRequest) (*PreviewScalePoolResponse, error)
 	RemovePool(context.Context, *RemovePoolRequest) (*RemovePoolResponse, error)
 	// Harvest lists the strays and the kept instances, and destroys no stray.
 	Harvest(context.Context, *HarvestRequest) (*HarvestResponse, error)
@@ -1036,6 +1059,12 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(modelServiceMethods.ByName("ScalePool")),
 		connect.WithHandlerOptions(opts...),
 	)
+	modelServicePreviewScalePoolHandler := connect.NewUnaryHandlerSimple(
+		ModelServicePreviewScalePoolProcedure,
+		svc.PreviewScalePool,
+		connect.WithSchema(modelServiceMethods.ByName("PreviewScalePool")),
+		connect.WithHandlerOptions(opts...),
+	)
 	modelServiceRemovePoolHandler := connect.NewUnaryHandlerSimple(
 		ModelServiceRemovePoolProcedure,
 		svc.RemovePool,
@@ -1126,6 +1155,8 @@ func NewModelServiceHandler(svc ModelServiceHandler, opts ...connect.HandlerOpti
 			modelServiceRollPoolHandler.ServeHTTP(w, r)
 		case ModelServiceScalePoolProcedure:
 			modelServiceScalePoolHandler.ServeHTTP(w, r)
+		case ModelServicePreviewScalePoolProcedure:
+			modelServicePreviewScalePoolHandler.ServeHTTP(w, r)
 		case ModelServiceRemovePoolProcedure:
 			modelServiceRemovePoolHandler.ServeHTTP(w, r)
 		case ModelServiceHarvestProcedure:
@@ -1269,6 +1300,10 @@ func (UnimplementedModelServiceHandler) RollPool(context.Context, *RollPoolReque
 
 func (UnimplementedModelServiceHandler) ScalePool(context.Context, *ScalePoolRequest) (*ScalePoolResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.ScalePool is not implemented"))
+}
+
+func (UnimplementedModelServiceHandler) PreviewScalePool(context.Context, *PreviewScalePoolRequest) (*PreviewScalePoolResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("croft.v1.ModelService.PreviewScalePool is not implemented"))
 }
 
 func (UnimplementedModelServiceHandler) RemovePool(context.Context, *RemovePoolRequest) (*RemovePoolResponse, error) {

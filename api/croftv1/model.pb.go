@@ -183,7 +183,9 @@ type Pool struct {
 	// The paths of its volumes, with a comma and a space between them.
 	Volumes *string `protobuf:"bytes,12,opt,name=volumes,proto3,oneof" json:"volumes,omitempty"`
 	// Set if users may claim its machines.
-	Claimable     *bool `protobuf:"varint,13,opt,name=claimable,proto3,oneof" json:"claimable,omitempty"`
+	Claimable *bool `protobuf:"varint,13,opt,name=claimable,proto3,oneof" json:"claimable,omitempty"`
+	// When it goes to zero, or went. Unset for never.
+	Expires       *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=expires,proto3" json:"expires,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -307,6 +309,13 @@ func (x *Pool) GetClaimable() bool {
 		return *x.Claimable
 	}
 	return false
+}
+
+func (x *Pool) GetExpires() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Expires
+	}
+	return nil
 }
 
 type Machine struct {
@@ -5122,6 +5131,120 @@ func (*ScalePoolResponse) Descriptor() ([]byte, []int) {
 	return file_croft_v1_model_proto_rawDescGZIP(), []int{79}
 }
 
+type PreviewScalePoolRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Pool          string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	Count         int32                  `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreviewScalePoolRequest) Reset() {
+	*x = PreviewScalePoolRequest{}
+	mi := &file_croft_v1_model_proto_msgTypes[80]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreviewScalePoolRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreviewScalePoolRequest) ProtoMessage() {}
+
+func (x *PreviewScalePoolRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[80]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreviewScalePoolRequest.ProtoReflect.Descriptor instead.
+func (*PreviewScalePoolRequest) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{80}
+}
+
+func (x *PreviewScalePoolRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *PreviewScalePoolRequest) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *PreviewScalePoolRequest) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+type PreviewScalePoolResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The pool's present count, which is the shown_count of a ScalePoolRequest.
+	Count int32 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
+	// With the machines' containers. A pool chooses anew when it acts, so that it spares a machine which has got a job since.
+	Removals      []*Removal `protobuf:"bytes,2,rep,name=removals,proto3" json:"removals,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreviewScalePoolResponse) Reset() {
+	*x = PreviewScalePoolResponse{}
+	mi := &file_croft_v1_model_proto_msgTypes[81]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreviewScalePoolResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreviewScalePoolResponse) ProtoMessage() {}
+
+func (x *PreviewScalePoolResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_croft_v1_model_proto_msgTypes[81]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreviewScalePoolResponse.ProtoReflect.Descriptor instead.
+func (*PreviewScalePoolResponse) Descriptor() ([]byte, []int) {
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{81}
+}
+
+func (x *PreviewScalePoolResponse) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *PreviewScalePoolResponse) GetRemovals() []*Removal {
+	if x != nil {
+		return x.Removals
+	}
+	return nil
+}
+
 type RemovePoolRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
@@ -5138,7 +5261,7 @@ type RemovePoolRequest struct {
 
 func (x *RemovePoolRequest) Reset() {
 	*x = RemovePoolRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[80]
+	mi := &file_croft_v1_model_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5150,7 +5273,7 @@ func (x *RemovePoolRequest) String() string {
 func (*RemovePoolRequest) ProtoMessage() {}
 
 func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[80]
+	mi := &file_croft_v1_model_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5163,7 +5286,7 @@ func (x *RemovePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolRequest.ProtoReflect.Descriptor instead.
 func (*RemovePoolRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{80}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{82}
 }
 
 func (x *RemovePoolRequest) GetModel() string {
@@ -5210,7 +5333,7 @@ type RemovePoolResponse struct {
 
 func (x *RemovePoolResponse) Reset() {
 	*x = RemovePoolResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[81]
+	mi := &file_croft_v1_model_proto_msgTypes[83]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5222,7 +5345,7 @@ func (x *RemovePoolResponse) String() string {
 func (*RemovePoolResponse) ProtoMessage() {}
 
 func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[81]
+	mi := &file_croft_v1_model_proto_msgTypes[83]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5235,7 +5358,7 @@ func (x *RemovePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePoolResponse.ProtoReflect.Descriptor instead.
 func (*RemovePoolResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{81}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{83}
 }
 
 func (x *RemovePoolResponse) GetRemovals() []*Removal {
@@ -5256,7 +5379,7 @@ type HarvestRequest struct {
 
 func (x *HarvestRequest) Reset() {
 	*x = HarvestRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[82]
+	mi := &file_croft_v1_model_proto_msgTypes[84]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5268,7 +5391,7 @@ func (x *HarvestRequest) String() string {
 func (*HarvestRequest) ProtoMessage() {}
 
 func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[82]
+	mi := &file_croft_v1_model_proto_msgTypes[84]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5281,7 +5404,7 @@ func (x *HarvestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestRequest.ProtoReflect.Descriptor instead.
 func (*HarvestRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{82}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{84}
 }
 
 func (x *HarvestRequest) GetModel() string {
@@ -5312,7 +5435,7 @@ type HarvestResponse struct {
 
 func (x *HarvestResponse) Reset() {
 	*x = HarvestResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[83]
+	mi := &file_croft_v1_model_proto_msgTypes[85]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5324,7 +5447,7 @@ func (x *HarvestResponse) String() string {
 func (*HarvestResponse) ProtoMessage() {}
 
 func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[83]
+	mi := &file_croft_v1_model_proto_msgTypes[85]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5337,7 +5460,7 @@ func (x *HarvestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HarvestResponse.ProtoReflect.Descriptor instead.
 func (*HarvestResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{83}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{85}
 }
 
 func (x *HarvestResponse) GetStrays() []*LooseInstance {
@@ -5385,7 +5508,7 @@ type LooseInstance struct {
 
 func (x *LooseInstance) Reset() {
 	*x = LooseInstance{}
-	mi := &file_croft_v1_model_proto_msgTypes[84]
+	mi := &file_croft_v1_model_proto_msgTypes[86]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5397,7 +5520,7 @@ func (x *LooseInstance) String() string {
 func (*LooseInstance) ProtoMessage() {}
 
 func (x *LooseInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[84]
+	mi := &file_croft_v1_model_proto_msgTypes[86]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5410,7 +5533,7 @@ func (x *LooseInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LooseInstance.ProtoReflect.Descriptor instead.
 func (*LooseInstance) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{84}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{86}
 }
 
 func (x *LooseInstance) GetId() string {
@@ -5465,7 +5588,7 @@ type DestroyInstancesRequest struct {
 
 func (x *DestroyInstancesRequest) Reset() {
 	*x = DestroyInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[85]
+	mi := &file_croft_v1_model_proto_msgTypes[87]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5477,7 +5600,7 @@ func (x *DestroyInstancesRequest) String() string {
 func (*DestroyInstancesRequest) ProtoMessage() {}
 
 func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[85]
+	mi := &file_croft_v1_model_proto_msgTypes[87]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5490,7 +5613,7 @@ func (x *DestroyInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesRequest.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{85}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{87}
 }
 
 func (x *DestroyInstancesRequest) GetModel() string {
@@ -5515,7 +5638,7 @@ type DestroyInstancesResponse struct {
 
 func (x *DestroyInstancesResponse) Reset() {
 	*x = DestroyInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[86]
+	mi := &file_croft_v1_model_proto_msgTypes[88]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5527,7 +5650,7 @@ func (x *DestroyInstancesResponse) String() string {
 func (*DestroyInstancesResponse) ProtoMessage() {}
 
 func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[86]
+	mi := &file_croft_v1_model_proto_msgTypes[88]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5540,7 +5663,7 @@ func (x *DestroyInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyInstancesResponse.ProtoReflect.Descriptor instead.
 func (*DestroyInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{86}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{88}
 }
 
 type ForgetInstancesRequest struct {
@@ -5553,7 +5676,7 @@ type ForgetInstancesRequest struct {
 
 func (x *ForgetInstancesRequest) Reset() {
 	*x = ForgetInstancesRequest{}
-	mi := &file_croft_v1_model_proto_msgTypes[87]
+	mi := &file_croft_v1_model_proto_msgTypes[89]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5565,7 +5688,7 @@ func (x *ForgetInstancesRequest) String() string {
 func (*ForgetInstancesRequest) ProtoMessage() {}
 
 func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[87]
+	mi := &file_croft_v1_model_proto_msgTypes[89]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5578,7 +5701,7 @@ func (x *ForgetInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesRequest.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{87}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{89}
 }
 
 func (x *ForgetInstancesRequest) GetModel() string {
@@ -5603,7 +5726,7 @@ type ForgetInstancesResponse struct {
 
 func (x *ForgetInstancesResponse) Reset() {
 	*x = ForgetInstancesResponse{}
-	mi := &file_croft_v1_model_proto_msgTypes[88]
+	mi := &file_croft_v1_model_proto_msgTypes[90]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5615,7 +5738,7 @@ func (x *ForgetInstancesResponse) String() string {
 func (*ForgetInstancesResponse) ProtoMessage() {}
 
 func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[88]
+	mi := &file_croft_v1_model_proto_msgTypes[90]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5628,7 +5751,7 @@ func (x *ForgetInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetInstancesResponse.ProtoReflect.Descriptor instead.
 func (*ForgetInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_croft_v1_model_proto_rawDescGZIP(), []int{88}
+	return file_croft_v1_model_proto_rawDescGZIP(), []int{90}
 }
 
 type ClaimForUsersResponse_User struct {
@@ -5642,7 +5765,7 @@ type ClaimForUsersResponse_User struct {
 
 func (x *ClaimForUsersResponse_User) Reset() {
 	*x = ClaimForUsersResponse_User{}
-	mi := &file_croft_v1_model_proto_msgTypes[95]
+	mi := &file_croft_v1_model_proto_msgTypes[97]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5654,7 +5777,7 @@ func (x *ClaimForUsersResponse_User) String() string {
 func (*ClaimForUsersResponse_User) ProtoMessage() {}
 
 func (x *ClaimForUsersResponse_User) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[95]
+	mi := &file_croft_v1_model_proto_msgTypes[97]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5694,7 +5817,7 @@ type GetPoolResponse_Key struct {
 
 func (x *GetPoolResponse_Key) Reset() {
 	*x = GetPoolResponse_Key{}
-	mi := &file_croft_v1_model_proto_msgTypes[96]
+	mi := &file_croft_v1_model_proto_msgTypes[98]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5706,7 +5829,7 @@ func (x *GetPoolResponse_Key) String() string {
 func (*GetPoolResponse_Key) ProtoMessage() {}
 
 func (x *GetPoolResponse_Key) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[96]
+	mi := &file_croft_v1_model_proto_msgTypes[98]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5748,7 +5871,7 @@ type ListPoolSamplesResponse_Sample struct {
 
 func (x *ListPoolSamplesResponse_Sample) Reset() {
 	*x = ListPoolSamplesResponse_Sample{}
-	mi := &file_croft_v1_model_proto_msgTypes[97]
+	mi := &file_croft_v1_model_proto_msgTypes[99]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5760,7 +5883,7 @@ func (x *ListPoolSamplesResponse_Sample) String() string {
 func (*ListPoolSamplesResponse_Sample) ProtoMessage() {}
 
 func (x *ListPoolSamplesResponse_Sample) ProtoReflect() protoreflect.Message {
-	mi := &file_croft_v1_model_proto_msgTypes[97]
+	mi := &file_croft_v1_model_proto_msgTypes[99]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5826,7 +5949,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x0eclean_up_error\x18\f \x01(\tH\x02R\fcleanUpError\x88\x01\x01B\v\n" +
 	"\t_restoredB\x0e\n" +
 	"\f_cleaning_upB\x11\n" +
-	"\x0f_clean_up_error\"\xf9\x02\n" +
+	"\x0f_clean_up_error\"\xaf\x03\n" +
 	"\x04Pool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x14\n" +
@@ -5841,7 +5964,8 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	" \x01(\x05H\x00R\x04kept\x88\x01\x01\x12\x19\n" +
 	"\x05forge\x18\v \x01(\tH\x01R\x05forge\x88\x01\x01\x12\x1d\n" +
 	"\avolumes\x18\f \x01(\tH\x02R\avolumes\x88\x01\x01\x12!\n" +
-	"\tclaimable\x18\r \x01(\bH\x03R\tclaimable\x88\x01\x01B\a\n" +
+	"\tclaimable\x18\r \x01(\bH\x03R\tclaimable\x88\x01\x01\x124\n" +
+	"\aexpires\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\aexpiresB\a\n" +
 	"\x05_keptB\b\n" +
 	"\x06_forgeB\n" +
 	"\n" +
@@ -6224,7 +6348,14 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\vshown_count\x18\x04 \x01(\x05H\x00R\n" +
 	"shownCount\x88\x01\x01B\x0e\n" +
 	"\f_shown_count\"\x13\n" +
-	"\x11ScalePoolResponse\"\xbb\x01\n" +
+	"\x11ScalePoolResponse\"Y\n" +
+	"\x17PreviewScalePoolRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
+	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x05R\x05count\"_\n" +
+	"\x18PreviewScalePoolResponse\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\x05R\x05count\x12-\n" +
+	"\bremovals\x18\x02 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"\xbb\x01\n" +
 	"\x11RemovePoolRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12$\n" +
@@ -6262,7 +6393,7 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x16ForgetInstancesRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1c\n" +
 	"\tinstances\x18\x02 \x03(\tR\tinstances\"\x19\n" +
-	"\x17ForgetInstancesResponse2\xb1\x16\n" +
+	"\x17ForgetInstancesResponse2\x8c\x17\n" +
 	"\fModelService\x12D\n" +
 	"\tGetStatus\x12\x1a.croft.v1.GetStatusRequest\x1a\x1b.croft.v1.GetStatusResponse\x12O\n" +
 	"\fStreamStatus\x12\x1d.croft.v1.StreamStatusRequest\x1a\x1e.croft.v1.StreamStatusResponse0\x01\x12L\n" +
@@ -6299,7 +6430,8 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x0fListPoolSamples\x12 .croft.v1.ListPoolSamplesRequest\x1a!.croft.v1.ListPoolSamplesResponse\x12P\n" +
 	"\rSetPoolDemand\x12\x1e.croft.v1.SetPoolDemandRequest\x1a\x1f.croft.v1.SetPoolDemandResponse\x12A\n" +
 	"\bRollPool\x12\x19.croft.v1.RollPoolRequest\x1a\x1a.croft.v1.RollPoolResponse\x12D\n" +
-	"\tScalePool\x12\x1a.croft.v1.ScalePoolRequest\x1a\x1b.croft.v1.ScalePoolResponse\x12G\n" +
+	"\tScalePool\x12\x1a.croft.v1.ScalePoolRequest\x1a\x1b.croft.v1.ScalePoolResponse\x12Y\n" +
+	"\x10PreviewScalePool\x12!.croft.v1.PreviewScalePoolRequest\x1a\".croft.v1.PreviewScalePoolResponse\x12G\n" +
 	"\n" +
 	"RemovePool\x12\x1b.croft.v1.RemovePoolRequest\x1a\x1c.croft.v1.RemovePoolResponse\x12>\n" +
 	"\aHarvest\x12\x18.croft.v1.HarvestRequest\x1a\x19.croft.v1.HarvestResponse\x12Y\n" +
@@ -6318,7 +6450,7 @@ func file_croft_v1_model_proto_rawDescGZIP() []byte {
 	return file_croft_v1_model_proto_rawDescData
 }
 
-var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 99)
+var file_croft_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 101)
 var file_croft_v1_model_proto_goTypes = []any{
 	(*Model)(nil),                          // 0: croft.v1.Model
 	(*Pool)(nil),                           // 1: croft.v1.Pool
@@ -6400,184 +6532,190 @@ var file_croft_v1_model_proto_goTypes = []any{
 	(*SetPoolDemandResponse)(nil),          // 77: croft.v1.SetPoolDemandResponse
 	(*ScalePoolRequest)(nil),               // 78: croft.v1.ScalePoolRequest
 	(*ScalePoolResponse)(nil),              // 79: croft.v1.ScalePoolResponse
-	(*RemovePoolRequest)(nil),              // 80: croft.v1.RemovePoolRequest
-	(*RemovePoolResponse)(nil),             // 81: croft.v1.RemovePoolResponse
-	(*HarvestRequest)(nil),                 // 82: croft.v1.HarvestRequest
-	(*HarvestResponse)(nil),                // 83: croft.v1.HarvestResponse
-	(*LooseInstance)(nil),                  // 84: croft.v1.LooseInstance
-	(*DestroyInstancesRequest)(nil),        // 85: croft.v1.DestroyInstancesRequest
-	(*DestroyInstancesResponse)(nil),       // 86: croft.v1.DestroyInstancesResponse
-	(*ForgetInstancesRequest)(nil),         // 87: croft.v1.ForgetInstancesRequest
-	(*ForgetInstancesResponse)(nil),        // 88: croft.v1.ForgetInstancesResponse
-	nil,                                    // 89: croft.v1.Machine.SettingsEntry
-	nil,                                    // 90: croft.v1.Worker.GaugesEntry
-	nil,                                    // 91: croft.v1.GetModelConfigResponse.ValuesEntry
-	nil,                                    // 92: croft.v1.SetModelConfigRequest.ValuesEntry
-	nil,                                    // 93: croft.v1.AddMachinesRequest.SettingsEntry
-	nil,                                    // 94: croft.v1.EnlistMachineResponse.TagsEntry
-	(*ClaimForUsersResponse_User)(nil),     // 95: croft.v1.ClaimForUsersResponse.User
-	(*GetPoolResponse_Key)(nil),            // 96: croft.v1.GetPoolResponse.Key
-	(*ListPoolSamplesResponse_Sample)(nil), // 97: croft.v1.ListPoolSamplesResponse.Sample
-	nil,                                    // 98: croft.v1.HarvestResponse.UnsweptEntry
-	(*timestamppb.Timestamp)(nil),          // 99: google.protobuf.Timestamp
-	(*Run)(nil),                            // 100: croft.v1.Run
-	(*durationpb.Duration)(nil),            // 101: google.protobuf.Duration
-	(*MachineLogLine)(nil),                 // 102: croft.v1.MachineLogLine
-	(*ExecCommand)(nil),                    // 103: croft.v1.ExecCommand
-	(*ExecInput)(nil),                      // 104: croft.v1.ExecInput
-	(*ExecOutput)(nil),                     // 105: croft.v1.ExecOutput
+	(*PreviewScalePoolRequest)(nil),        // 80: croft.v1.PreviewScalePoolRequest
+	(*PreviewScalePoolResponse)(nil),       // 81: croft.v1.PreviewScalePoolResponse
+	(*RemovePoolRequest)(nil),              // 82: croft.v1.RemovePoolRequest
+	(*RemovePoolResponse)(nil),             // 83: croft.v1.RemovePoolResponse
+	(*HarvestRequest)(nil),                 // 84: croft.v1.HarvestRequest
+	(*HarvestResponse)(nil),                // 85: croft.v1.HarvestResponse
+	(*LooseInstance)(nil),                  // 86: croft.v1.LooseInstance
+	(*DestroyInstancesRequest)(nil),        // 87: croft.v1.DestroyInstancesRequest
+	(*DestroyInstancesResponse)(nil),       // 88: croft.v1.DestroyInstancesResponse
+	(*ForgetInstancesRequest)(nil),         // 89: croft.v1.ForgetInstancesRequest
+	(*ForgetInstancesResponse)(nil),        // 90: croft.v1.ForgetInstancesResponse
+	nil,                                    // 91: croft.v1.Machine.SettingsEntry
+	nil,                                    // 92: croft.v1.Worker.GaugesEntry
+	nil,                                    // 93: croft.v1.GetModelConfigResponse.ValuesEntry
+	nil,                                    // 94: croft.v1.SetModelConfigRequest.ValuesEntry
+	nil,                                    // 95: croft.v1.AddMachinesRequest.SettingsEntry
+	nil,                                    // 96: croft.v1.EnlistMachineResponse.TagsEntry
+	(*ClaimForUsersResponse_User)(nil),     // 97: croft.v1.ClaimForUsersResponse.User
+	(*GetPoolResponse_Key)(nil),            // 98: croft.v1.GetPoolResponse.Key
+	(*ListPoolSamplesResponse_Sample)(nil), // 99: croft.v1.ListPoolSamplesResponse.Sample
+	nil,                                    // 100: croft.v1.HarvestResponse.UnsweptEntry
+	(*timestamppb.Timestamp)(nil),          // 101: google.protobuf.Timestamp
+	(*Run)(nil),                            // 102: croft.v1.Run
+	(*durationpb.Duration)(nil),            // 103: google.protobuf.Duration
+	(*MachineLogLine)(nil),                 // 104: croft.v1.MachineLogLine
+	(*ExecCommand)(nil),                    // 105: croft.v1.ExecCommand
+	(*ExecInput)(nil),                      // 106: croft.v1.ExecInput
+	(*ExecOutput)(nil),                     // 107: croft.v1.ExecOutput
 }
 var file_croft_v1_model_proto_depIdxs = []int32{
-	99,  // 0: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
-	5,   // 1: croft.v1.Machine.agent:type_name -> croft.v1.Agent
-	6,   // 2: croft.v1.Machine.instance:type_name -> croft.v1.Instance
-	89,  // 3: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
-	100, // 4: croft.v1.Machine.run:type_name -> croft.v1.Run
-	4,   // 5: croft.v1.Machine.job:type_name -> croft.v1.ForgeJob
-	3,   // 6: croft.v1.Machine.claim:type_name -> croft.v1.Claim
-	99,  // 7: croft.v1.Claim.expires:type_name -> google.protobuf.Timestamp
-	99,  // 8: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
-	99,  // 9: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
-	0,   // 10: croft.v1.Status.model:type_name -> croft.v1.Model
-	1,   // 11: croft.v1.Status.pools:type_name -> croft.v1.Pool
-	2,   // 12: croft.v1.Status.machines:type_name -> croft.v1.Machine
-	90,  // 13: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
-	8,   // 14: croft.v1.Worker.workers:type_name -> croft.v1.Worker
-	7,   // 15: croft.v1.GetStatusResponse.status:type_name -> croft.v1.Status
-	7,   // 16: croft.v1.StreamStatusResponse.overview:type_name -> croft.v1.Status
-	2,   // 17: croft.v1.StreamStatusResponse.machines:type_name -> croft.v1.Machine
-	7,   // 18: croft.v1.WatchStatusResponse.status:type_name -> croft.v1.Status
-	91,  // 19: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
-	17,  // 20: croft.v1.GetModelConfigResponse.keys:type_name -> croft.v1.ConfigKey
-	92,  // 21: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
-	93,  // 22: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
-	94,  // 23: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
-	29,  // 24: croft.v1.RemoveMachinesRequest.shown:type_name -> croft.v1.Shown
-	31,  // 25: croft.v1.Shown.removals:type_name -> croft.v1.Removal
-	31,  // 26: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
-	3,   // 27: croft.v1.Removal.claim:type_name -> croft.v1.Claim
-	101, // 28: croft.v1.ClaimMachineRequest.lifetime:type_name -> google.protobuf.Duration
-	2,   // 29: croft.v1.ClaimMachineResponse.machine:type_name -> croft.v1.Machine
-	101, // 30: croft.v1.ClaimForUsersRequest.lifetime:type_name -> google.protobuf.Duration
-	95,  // 31: croft.v1.ClaimForUsersResponse.users:type_name -> croft.v1.ClaimForUsersResponse.User
-	101, // 32: croft.v1.ExtendClaimRequest.more:type_name -> google.protobuf.Duration
-	2,   // 33: croft.v1.ExtendClaimResponse.machine:type_name -> croft.v1.Machine
-	29,  // 34: croft.v1.RebuildMachineRequest.shown:type_name -> croft.v1.Shown
-	31,  // 35: croft.v1.RebuildMachineResponse.removals:type_name -> croft.v1.Removal
-	101, // 36: croft.v1.RunCommandRequest.timeout:type_name -> google.protobuf.Duration
-	29,  // 37: croft.v1.RetryMachinesRequest.shown:type_name -> croft.v1.Shown
-	31,  // 38: croft.v1.RetryMachinesResponse.destroys:type_name -> croft.v1.Removal
-	2,   // 39: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
-	54,  // 40: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
-	99,  // 41: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
-	57,  // 42: croft.v1.ListRemovedMachinesResponse.machines:type_name -> croft.v1.RemovedMachine
-	99,  // 43: croft.v1.RemovedMachine.created:type_name -> google.protobuf.Timestamp
-	99,  // 44: croft.v1.RemovedMachine.removed:type_name -> google.protobuf.Timestamp
-	4,   // 45: croft.v1.RemovedMachine.job:type_name -> croft.v1.ForgeJob
-	99,  // 46: croft.v1.GetUsageRequest.since:type_name -> google.protobuf.Timestamp
-	99,  // 47: croft.v1.GetUsageResponse.since:type_name -> google.protobuf.Timestamp
-	60,  // 48: croft.v1.GetUsageResponse.usage:type_name -> croft.v1.Usage
-	63,  // 49: croft.v1.ListStartsResponse.starts:type_name -> croft.v1.Start
-	99,  // 50: croft.v1.Start.created:type_name -> google.protobuf.Timestamp
-	101, // 51: croft.v1.Start.queued:type_name -> google.protobuf.Duration
-	101, // 52: croft.v1.Start.cloud:type_name -> google.protobuf.Duration
-	101, // 53: croft.v1.Start.boot:type_name -> google.protobuf.Duration
-	101, // 54: croft.v1.Start.setup:type_name -> google.protobuf.Duration
-	8,   // 55: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
-	102, // 56: croft.v1.GetMachineLogsResponse.lines:type_name -> croft.v1.MachineLogLine
-	103, // 57: croft.v1.ExecRequest.command:type_name -> croft.v1.ExecCommand
-	104, // 58: croft.v1.ExecRequest.input:type_name -> croft.v1.ExecInput
-	101, // 59: croft.v1.ExecRequest.lifetime:type_name -> google.protobuf.Duration
-	105, // 60: croft.v1.ExecResponse.output:type_name -> croft.v1.ExecOutput
-	1,   // 61: croft.v1.GetPoolResponse.pool:type_name -> croft.v1.Pool
-	96,  // 62: croft.v1.GetPoolResponse.definition:type_name -> croft.v1.GetPoolResponse.Key
-	97,  // 63: croft.v1.ListPoolSamplesResponse.samples:type_name -> croft.v1.ListPoolSamplesResponse.Sample
-	99,  // 64: croft.v1.ListPoolSamplesResponse.now:type_name -> google.protobuf.Timestamp
-	101, // 65: croft.v1.SetPoolDemandRequest.lifetime:type_name -> google.protobuf.Duration
-	31,  // 66: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
-	84,  // 67: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
-	84,  // 68: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
-	98,  // 69: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
-	99,  // 70: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
-	3,   // 71: croft.v1.ClaimForUsersResponse.User.claim:type_name -> croft.v1.Claim
-	99,  // 72: croft.v1.ListPoolSamplesResponse.Sample.time:type_name -> google.protobuf.Timestamp
-	9,   // 73: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
-	11,  // 74: croft.v1.ModelService.StreamStatus:input_type -> croft.v1.StreamStatusRequest
-	13,  // 75: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
-	15,  // 76: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
-	18,  // 77: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
-	20,  // 78: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
-	22,  // 79: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
-	24,  // 80: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
-	26,  // 81: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
-	28,  // 82: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
-	46,  // 83: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
-	48,  // 84: croft.v1.ModelService.UpgradeMachines:input_type -> croft.v1.UpgradeMachinesRequest
-	50,  // 85: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
-	52,  // 86: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
-	55,  // 87: croft.v1.ModelService.ListRemovedMachines:input_type -> croft.v1.ListRemovedMachinesRequest
-	58,  // 88: croft.v1.ModelService.GetUsage:input_type -> croft.v1.GetUsageRequest
-	61,  // 89: croft.v1.ModelService.ListStarts:input_type -> croft.v1.ListStartsRequest
-	64,  // 90: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
-	66,  // 91: croft.v1.ModelService.GetMachineLogs:input_type -> croft.v1.GetMachineLogsRequest
-	68,  // 92: croft.v1.ModelService.Exec:input_type -> croft.v1.ExecRequest
-	44,  // 93: croft.v1.ModelService.GetSSHAuthority:input_type -> croft.v1.GetSSHAuthorityRequest
-	32,  // 94: croft.v1.ModelService.SetPower:input_type -> croft.v1.SetPowerRequest
-	34,  // 95: croft.v1.ModelService.ClaimMachine:input_type -> croft.v1.ClaimMachineRequest
-	36,  // 96: croft.v1.ModelService.ClaimForUsers:input_type -> croft.v1.ClaimForUsersRequest
-	38,  // 97: croft.v1.ModelService.ExtendClaim:input_type -> croft.v1.ExtendClaimRequest
-	40,  // 98: croft.v1.ModelService.RebuildMachine:input_type -> croft.v1.RebuildMachineRequest
-	42,  // 99: croft.v1.ModelService.RunCommand:input_type -> croft.v1.RunCommandRequest
-	72,  // 100: croft.v1.ModelService.GetPool:input_type -> croft.v1.GetPoolRequest
-	74,  // 101: croft.v1.ModelService.ListPoolSamples:input_type -> croft.v1.ListPoolSamplesRequest
-	76,  // 102: croft.v1.ModelService.SetPoolDemand:input_type -> croft.v1.SetPoolDemandRequest
-	70,  // 103: croft.v1.ModelService.RollPool:input_type -> croft.v1.RollPoolRequest
-	78,  // 104: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
-	80,  // 105: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
-	82,  // 106: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
-	85,  // 107: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
-	87,  // 108: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
-	10,  // 109: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
-	12,  // 110: croft.v1.ModelService.StreamStatus:output_type -> croft.v1.StreamStatusResponse
-	14,  // 111: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
-	16,  // 112: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
-	19,  // 113: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
-	21,  // 114: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
-	23,  // 115: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
-	25,  // 116: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
-	27,  // 117: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
-	30,  // 118: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
-	47,  // 119: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
-	49,  // 120: croft.v1.ModelService.UpgradeMachines:output_type -> croft.v1.UpgradeMachinesResponse
-	51,  // 121: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
-	53,  // 122: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
-	56,  // 123: croft.v1.ModelService.ListRemovedMachines:output_type -> croft.v1.ListRemovedMachinesResponse
-	59,  // 124: croft.v1.ModelService.GetUsage:output_type -> croft.v1.GetUsageResponse
-	62,  // 125: croft.v1.ModelService.ListStarts:output_type -> croft.v1.ListStartsResponse
-	65,  // 126: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
-	67,  // 127: croft.v1.ModelService.GetMachineLogs:output_type -> croft.v1.GetMachineLogsResponse
-	69,  // 128: croft.v1.ModelService.Exec:output_type -> croft.v1.ExecResponse
-	45,  // 129: croft.v1.ModelService.GetSSHAuthority:output_type -> croft.v1.GetSSHAuthorityResponse
-	33,  // 130: croft.v1.ModelService.SetPower:output_type -> croft.v1.SetPowerResponse
-	35,  // 131: croft.v1.ModelService.ClaimMachine:output_type -> croft.v1.ClaimMachineResponse
-	37,  // 132: croft.v1.ModelService.ClaimForUsers:output_type -> croft.v1.ClaimForUsersResponse
-	39,  // 133: croft.v1.ModelService.ExtendClaim:output_type -> croft.v1.ExtendClaimResponse
-	41,  // 134: croft.v1.ModelService.RebuildMachine:output_type -> croft.v1.RebuildMachineResponse
-	43,  // 135: croft.v1.ModelService.RunCommand:output_type -> croft.v1.RunCommandResponse
-	73,  // 136: croft.v1.ModelService.GetPool:output_type -> croft.v1.GetPoolResponse
-	75,  // 137: croft.v1.ModelService.ListPoolSamples:output_type -> croft.v1.ListPoolSamplesResponse
-	77,  // 138: croft.v1.ModelService.SetPoolDemand:output_type -> croft.v1.SetPoolDemandResponse
-	71,  // 139: croft.v1.ModelService.RollPool:output_type -> croft.v1.RollPoolResponse
-	79,  // 140: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
-	81,  // 141: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
-	83,  // 142: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
-	86,  // 143: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
-	88,  // 144: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
-	109, // [109:145] is the sub-list for method output_type
-	73,  // [73:109] is the sub-list for method input_type
-	73,  // [73:73] is the sub-list for extension type_name
-	73,  // [73:73] is the sub-list for extension extendee
-	0,   // [0:73] is the sub-list for field type_name
+	101, // 0: croft.v1.Pool.expires:type_name -> google.protobuf.Timestamp
+	101, // 1: croft.v1.Machine.created:type_name -> google.protobuf.Timestamp
+	5,   // 2: croft.v1.Machine.agent:type_name -> croft.v1.Agent
+	6,   // 3: croft.v1.Machine.instance:type_name -> croft.v1.Instance
+	91,  // 4: croft.v1.Machine.settings:type_name -> croft.v1.Machine.SettingsEntry
+	102, // 5: croft.v1.Machine.run:type_name -> croft.v1.Run
+	4,   // 6: croft.v1.Machine.job:type_name -> croft.v1.ForgeJob
+	3,   // 7: croft.v1.Machine.claim:type_name -> croft.v1.Claim
+	101, // 8: croft.v1.Claim.expires:type_name -> google.protobuf.Timestamp
+	101, // 9: croft.v1.Agent.since:type_name -> google.protobuf.Timestamp
+	101, // 10: croft.v1.Instance.since:type_name -> google.protobuf.Timestamp
+	0,   // 11: croft.v1.Status.model:type_name -> croft.v1.Model
+	1,   // 12: croft.v1.Status.pools:type_name -> croft.v1.Pool
+	2,   // 13: croft.v1.Status.machines:type_name -> croft.v1.Machine
+	92,  // 14: croft.v1.Worker.gauges:type_name -> croft.v1.Worker.GaugesEntry
+	8,   // 15: croft.v1.Worker.workers:type_name -> croft.v1.Worker
+	7,   // 16: croft.v1.GetStatusResponse.status:type_name -> croft.v1.Status
+	7,   // 17: croft.v1.StreamStatusResponse.overview:type_name -> croft.v1.Status
+	2,   // 18: croft.v1.StreamStatusResponse.machines:type_name -> croft.v1.Machine
+	7,   // 19: croft.v1.WatchStatusResponse.status:type_name -> croft.v1.Status
+	93,  // 20: croft.v1.GetModelConfigResponse.values:type_name -> croft.v1.GetModelConfigResponse.ValuesEntry
+	17,  // 21: croft.v1.GetModelConfigResponse.keys:type_name -> croft.v1.ConfigKey
+	94,  // 22: croft.v1.SetModelConfigRequest.values:type_name -> croft.v1.SetModelConfigRequest.ValuesEntry
+	95,  // 23: croft.v1.AddMachinesRequest.settings:type_name -> croft.v1.AddMachinesRequest.SettingsEntry
+	96,  // 24: croft.v1.EnlistMachineResponse.tags:type_name -> croft.v1.EnlistMachineResponse.TagsEntry
+	29,  // 25: croft.v1.RemoveMachinesRequest.shown:type_name -> croft.v1.Shown
+	31,  // 26: croft.v1.Shown.removals:type_name -> croft.v1.Removal
+	31,  // 27: croft.v1.RemoveMachinesResponse.removals:type_name -> croft.v1.Removal
+	3,   // 28: croft.v1.Removal.claim:type_name -> croft.v1.Claim
+	103, // 29: croft.v1.ClaimMachineRequest.lifetime:type_name -> google.protobuf.Duration
+	2,   // 30: croft.v1.ClaimMachineResponse.machine:type_name -> croft.v1.Machine
+	103, // 31: croft.v1.ClaimForUsersRequest.lifetime:type_name -> google.protobuf.Duration
+	97,  // 32: croft.v1.ClaimForUsersResponse.users:type_name -> croft.v1.ClaimForUsersResponse.User
+	103, // 33: croft.v1.ExtendClaimRequest.more:type_name -> google.protobuf.Duration
+	2,   // 34: croft.v1.ExtendClaimResponse.machine:type_name -> croft.v1.Machine
+	29,  // 35: croft.v1.RebuildMachineRequest.shown:type_name -> croft.v1.Shown
+	31,  // 36: croft.v1.RebuildMachineResponse.removals:type_name -> croft.v1.Removal
+	103, // 37: croft.v1.RunCommandRequest.timeout:type_name -> google.protobuf.Duration
+	29,  // 38: croft.v1.RetryMachinesRequest.shown:type_name -> croft.v1.Shown
+	31,  // 39: croft.v1.RetryMachinesResponse.destroys:type_name -> croft.v1.Removal
+	2,   // 40: croft.v1.GetMachineResponse.machine:type_name -> croft.v1.Machine
+	54,  // 41: croft.v1.GetMachineHistoryResponse.history:type_name -> croft.v1.Event
+	101, // 42: croft.v1.Event.time:type_name -> google.protobuf.Timestamp
+	57,  // 43: croft.v1.ListRemovedMachinesResponse.machines:type_name -> croft.v1.RemovedMachine
+	101, // 44: croft.v1.RemovedMachine.created:type_name -> google.protobuf.Timestamp
+	101, // 45: croft.v1.RemovedMachine.removed:type_name -> google.protobuf.Timestamp
+	4,   // 46: croft.v1.RemovedMachine.job:type_name -> croft.v1.ForgeJob
+	101, // 47: croft.v1.GetUsageRequest.since:type_name -> google.protobuf.Timestamp
+	101, // 48: croft.v1.GetUsageResponse.since:type_name -> google.protobuf.Timestamp
+	60,  // 49: croft.v1.GetUsageResponse.usage:type_name -> croft.v1.Usage
+	63,  // 50: croft.v1.ListStartsResponse.starts:type_name -> croft.v1.Start
+	101, // 51: croft.v1.Start.created:type_name -> google.protobuf.Timestamp
+	103, // 52: croft.v1.Start.queued:type_name -> google.protobuf.Duration
+	103, // 53: croft.v1.Start.cloud:type_name -> google.protobuf.Duration
+	103, // 54: croft.v1.Start.boot:type_name -> google.protobuf.Duration
+	103, // 55: croft.v1.Start.setup:type_name -> google.protobuf.Duration
+	8,   // 56: croft.v1.GetMachineReportResponse.worker:type_name -> croft.v1.Worker
+	104, // 57: croft.v1.GetMachineLogsResponse.lines:type_name -> croft.v1.MachineLogLine
+	105, // 58: croft.v1.ExecRequest.command:type_name -> croft.v1.ExecCommand
+	106, // 59: croft.v1.ExecRequest.input:type_name -> croft.v1.ExecInput
+	103, // 60: croft.v1.ExecRequest.lifetime:type_name -> google.protobuf.Duration
+	107, // 61: croft.v1.ExecResponse.output:type_name -> croft.v1.ExecOutput
+	1,   // 62: croft.v1.GetPoolResponse.pool:type_name -> croft.v1.Pool
+	98,  // 63: croft.v1.GetPoolResponse.definition:type_name -> croft.v1.GetPoolResponse.Key
+	99,  // 64: croft.v1.ListPoolSamplesResponse.samples:type_name -> croft.v1.ListPoolSamplesResponse.Sample
+	101, // 65: croft.v1.ListPoolSamplesResponse.now:type_name -> google.protobuf.Timestamp
+	103, // 66: croft.v1.SetPoolDemandRequest.lifetime:type_name -> google.protobuf.Duration
+	31,  // 67: croft.v1.PreviewScalePoolResponse.removals:type_name -> croft.v1.Removal
+	31,  // 68: croft.v1.RemovePoolResponse.removals:type_name -> croft.v1.Removal
+	86,  // 69: croft.v1.HarvestResponse.strays:type_name -> croft.v1.LooseInstance
+	86,  // 70: croft.v1.HarvestResponse.kept:type_name -> croft.v1.LooseInstance
+	100, // 71: croft.v1.HarvestResponse.unswept:type_name -> croft.v1.HarvestResponse.UnsweptEntry
+	101, // 72: croft.v1.LooseInstance.since:type_name -> google.protobuf.Timestamp
+	3,   // 73: croft.v1.ClaimForUsersResponse.User.claim:type_name -> croft.v1.Claim
+	101, // 74: croft.v1.ListPoolSamplesResponse.Sample.time:type_name -> google.protobuf.Timestamp
+	9,   // 75: croft.v1.ModelService.GetStatus:input_type -> croft.v1.GetStatusRequest
+	11,  // 76: croft.v1.ModelService.StreamStatus:input_type -> croft.v1.StreamStatusRequest
+	13,  // 77: croft.v1.ModelService.WatchStatus:input_type -> croft.v1.WatchStatusRequest
+	15,  // 78: croft.v1.ModelService.GetModelConfig:input_type -> croft.v1.GetModelConfigRequest
+	18,  // 79: croft.v1.ModelService.SetModelConfig:input_type -> croft.v1.SetModelConfigRequest
+	20,  // 80: croft.v1.ModelService.SetModelPaused:input_type -> croft.v1.SetModelPausedRequest
+	22,  // 81: croft.v1.ModelService.EmptyModel:input_type -> croft.v1.EmptyModelRequest
+	24,  // 82: croft.v1.ModelService.AddMachines:input_type -> croft.v1.AddMachinesRequest
+	26,  // 83: croft.v1.ModelService.EnlistMachine:input_type -> croft.v1.EnlistMachineRequest
+	28,  // 84: croft.v1.ModelService.RemoveMachines:input_type -> croft.v1.RemoveMachinesRequest
+	46,  // 85: croft.v1.ModelService.RetryMachines:input_type -> croft.v1.RetryMachinesRequest
+	48,  // 86: croft.v1.ModelService.UpgradeMachines:input_type -> croft.v1.UpgradeMachinesRequest
+	50,  // 87: croft.v1.ModelService.GetMachine:input_type -> croft.v1.GetMachineRequest
+	52,  // 88: croft.v1.ModelService.GetMachineHistory:input_type -> croft.v1.GetMachineHistoryRequest
+	55,  // 89: croft.v1.ModelService.ListRemovedMachines:input_type -> croft.v1.ListRemovedMachinesRequest
+	58,  // 90: croft.v1.ModelService.GetUsage:input_type -> croft.v1.GetUsageRequest
+	61,  // 91: croft.v1.ModelService.ListStarts:input_type -> croft.v1.ListStartsRequest
+	64,  // 92: croft.v1.ModelService.GetMachineReport:input_type -> croft.v1.GetMachineReportRequest
+	66,  // 93: croft.v1.ModelService.GetMachineLogs:input_type -> croft.v1.GetMachineLogsRequest
+	68,  // 94: croft.v1.ModelService.Exec:input_type -> croft.v1.ExecRequest
+	44,  // 95: croft.v1.ModelService.GetSSHAuthority:input_type -> croft.v1.GetSSHAuthorityRequest
+	32,  // 96: croft.v1.ModelService.SetPower:input_type -> croft.v1.SetPowerRequest
+	34,  // 97: croft.v1.ModelService.ClaimMachine:input_type -> croft.v1.ClaimMachineRequest
+	36,  // 98: croft.v1.ModelService.ClaimForUsers:input_type -> croft.v1.ClaimForUsersRequest
+	38,  // 99: croft.v1.ModelService.ExtendClaim:input_type -> croft.v1.ExtendClaimRequest
+	40,  // 100: croft.v1.ModelService.RebuildMachine:input_type -> croft.v1.RebuildMachineRequest
+	42,  // 101: croft.v1.ModelService.RunCommand:input_type -> croft.v1.RunCommandRequest
+	72,  // 102: croft.v1.ModelService.GetPool:input_type -> croft.v1.GetPoolRequest
+	74,  // 103: croft.v1.ModelService.ListPoolSamples:input_type -> croft.v1.ListPoolSamplesRequest
+	76,  // 104: croft.v1.ModelService.SetPoolDemand:input_type -> croft.v1.SetPoolDemandRequest
+	70,  // 105: croft.v1.ModelService.RollPool:input_type -> croft.v1.RollPoolRequest
+	78,  // 106: croft.v1.ModelService.ScalePool:input_type -> croft.v1.ScalePoolRequest
+	80,  // 107: croft.v1.ModelService.PreviewScalePool:input_type -> croft.v1.PreviewScalePoolRequest
+	82,  // 108: croft.v1.ModelService.RemovePool:input_type -> croft.v1.RemovePoolRequest
+	84,  // 109: croft.v1.ModelService.Harvest:input_type -> croft.v1.HarvestRequest
+	87,  // 110: croft.v1.ModelService.DestroyInstances:input_type -> croft.v1.DestroyInstancesRequest
+	89,  // 111: croft.v1.ModelService.ForgetInstances:input_type -> croft.v1.ForgetInstancesRequest
+	10,  // 112: croft.v1.ModelService.GetStatus:output_type -> croft.v1.GetStatusResponse
+	12,  // 113: croft.v1.ModelService.StreamStatus:output_type -> croft.v1.StreamStatusResponse
+	14,  // 114: croft.v1.ModelService.WatchStatus:output_type -> croft.v1.WatchStatusResponse
+	16,  // 115: croft.v1.ModelService.GetModelConfig:output_type -> croft.v1.GetModelConfigResponse
+	19,  // 116: croft.v1.ModelService.SetModelConfig:output_type -> croft.v1.SetModelConfigResponse
+	21,  // 117: croft.v1.ModelService.SetModelPaused:output_type -> croft.v1.SetModelPausedResponse
+	23,  // 118: croft.v1.ModelService.EmptyModel:output_type -> croft.v1.EmptyModelResponse
+	25,  // 119: croft.v1.ModelService.AddMachines:output_type -> croft.v1.AddMachinesResponse
+	27,  // 120: croft.v1.ModelService.EnlistMachine:output_type -> croft.v1.EnlistMachineResponse
+	30,  // 121: croft.v1.ModelService.RemoveMachines:output_type -> croft.v1.RemoveMachinesResponse
+	47,  // 122: croft.v1.ModelService.RetryMachines:output_type -> croft.v1.RetryMachinesResponse
+	49,  // 123: croft.v1.ModelService.UpgradeMachines:output_type -> croft.v1.UpgradeMachinesResponse
+	51,  // 124: croft.v1.ModelService.GetMachine:output_type -> croft.v1.GetMachineResponse
+	53,  // 125: croft.v1.ModelService.GetMachineHistory:output_type -> croft.v1.GetMachineHistoryResponse
+	56,  // 126: croft.v1.ModelService.ListRemovedMachines:output_type -> croft.v1.ListRemovedMachinesResponse
+	59,  // 127: croft.v1.ModelService.GetUsage:output_type -> croft.v1.GetUsageResponse
+	62,  // 128: croft.v1.ModelService.ListStarts:output_type -> croft.v1.ListStartsResponse
+	65,  // 129: croft.v1.ModelService.GetMachineReport:output_type -> croft.v1.GetMachineReportResponse
+	67,  // 130: croft.v1.ModelService.GetMachineLogs:output_type -> croft.v1.GetMachineLogsResponse
+	69,  // 131: croft.v1.ModelService.Exec:output_type -> croft.v1.ExecResponse
+	45,  // 132: croft.v1.ModelService.GetSSHAuthority:output_type -> croft.v1.GetSSHAuthorityResponse
+	33,  // 133: croft.v1.ModelService.SetPower:output_type -> croft.v1.SetPowerResponse
+	35,  // 134: croft.v1.ModelService.ClaimMachine:output_type -> croft.v1.ClaimMachineResponse
+	37,  // 135: croft.v1.ModelService.ClaimForUsers:output_type -> croft.v1.ClaimForUsersResponse
+	39,  // 136: croft.v1.ModelService.ExtendClaim:output_type -> croft.v1.ExtendClaimResponse
+	41,  // 137: croft.v1.ModelService.RebuildMachine:output_type -> croft.v1.RebuildMachineResponse
+	43,  // 138: croft.v1.ModelService.RunCommand:output_type -> croft.v1.RunCommandResponse
+	73,  // 139: croft.v1.ModelService.GetPool:output_type -> croft.v1.GetPoolResponse
+	75,  // 140: croft.v1.ModelService.ListPoolSamples:output_type -> croft.v1.ListPoolSamplesResponse
+	77,  // 141: croft.v1.ModelService.SetPoolDemand:output_type -> croft.v1.SetPoolDemandResponse
+	71,  // 142: croft.v1.ModelService.RollPool:output_type -> croft.v1.RollPoolResponse
+	79,  // 143: croft.v1.ModelService.ScalePool:output_type -> croft.v1.ScalePoolResponse
+	81,  // 144: croft.v1.ModelService.PreviewScalePool:output_type -> croft.v1.PreviewScalePoolResponse
+	83,  // 145: croft.v1.ModelService.RemovePool:output_type -> croft.v1.RemovePoolResponse
+	85,  // 146: croft.v1.ModelService.Harvest:output_type -> croft.v1.HarvestResponse
+	88,  // 147: croft.v1.ModelService.DestroyInstances:output_type -> croft.v1.DestroyInstancesResponse
+	90,  // 148: croft.v1.ModelService.ForgetInstances:output_type -> croft.v1.ForgetInstancesResponse
+	112, // [112:149] is the sub-list for method output_type
+	75,  // [75:112] is the sub-list for method input_type
+	75,  // [75:75] is the sub-list for extension type_name
+	75,  // [75:75] is the sub-list for extension extendee
+	0,   // [0:75] is the sub-list for field type_name
 }
 
 func init() { file_croft_v1_model_proto_init() }
@@ -6596,15 +6734,15 @@ func file_croft_v1_model_proto_init() {
 	file_croft_v1_model_proto_msgTypes[60].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[70].OneofWrappers = []any{}
 	file_croft_v1_model_proto_msgTypes[78].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[80].OneofWrappers = []any{}
-	file_croft_v1_model_proto_msgTypes[83].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[82].OneofWrappers = []any{}
+	file_croft_v1_model_proto_msgTypes[85].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_croft_v1_model_proto_rawDesc), len(file_croft_v1_model_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   99,
+			NumMessages:   101,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -12,6 +12,7 @@ import (
 	"github.com/croftworks/croft/core/access"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/option"
 	"github.com/croftworks/croft/core/status"
 	"github.com/croftworks/croft/internal/presence"
 	"github.com/croftworks/croft/state"
@@ -182,6 +183,9 @@ func encodePool(pool inventory.Pool, assessed status.Pool) *croftv1.Pool {
 	}
 	if pool.Forge != nil {
 		encoded.Forge = new(pool.Forge.URL)
+	}
+	if pool.Expires != (option.Deadline{}) {
+		encoded.Expires = wire.EncodeTime(pool.ExpiresAt())
 	}
 	encoded.Claimable = wire.Optional(pool.Claims != nil)
 	encoded.Volumes = wire.Optional(strings.Join(pool.VolumePaths(), volumeSeparator))
