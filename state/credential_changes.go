@@ -102,7 +102,7 @@ func (c *credentialRow) apply(change CredentialChange, now time.Time) error {
 	if slices.ContainsFunc(change.Plain, lacksKey) {
 		// The message does not repeat the key, which may be a value in the wrong place.
 		return refuse(errors.NotValid, "--plain names a key that credential %q lacks; it has %s",
-			c.name, text.Join(slices.Sorted(maps.Keys(c.secrets))))
+			c.name, text.JoinAll(slices.Sorted(maps.Keys(c.secrets))))
 	}
 	if change.Plain != nil {
 		c.plainKeys = sortedUnique(change.Plain)
@@ -125,7 +125,7 @@ func (st *State) RemoveCredential(ctx context.Context, name string) error {
 			return err
 		}
 		if len(clouds) > 0 {
-			return refuse(ErrConflict, "credential %q is in use by cloud %s; remove the cloud first", name, text.Join(clouds))
+			return refuse(ErrConflict, "credential %q is in use by cloud %s; remove the cloud first", name, text.JoinAll(clouds))
 		}
 		if err := t.checkNoPoolUsesCredential(name); err != nil {
 			return err

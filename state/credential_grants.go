@@ -9,6 +9,7 @@ import (
 
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/state/internal/store"
 )
 
@@ -110,6 +111,9 @@ func (t *tx) modelToGrant(name string) (model.UUID, error) {
 		return "", refuse(errors.NotValid, "the name of a model is empty")
 	}
 	m, err := t.modelNamed(name)
+	if isNotFound(err) {
+		return "", refuse(errors.NotFound, "%v\nto create it, run: croft model add %s", err, text.Line(name))
+	}
 	if err != nil {
 		return "", err
 	}

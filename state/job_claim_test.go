@@ -103,6 +103,23 @@ func TestAClaimLooksPastAnyNumberOfJobsThatDoNotFit(t *testing.T) {
 	assert.Nil(t, f.claim())
 }
 
+func TestAClaimReadsOnlyTheStacksThatShareOutputs(t *testing.T) {
+	if postgres != nil {
+		t.Skip("PostgreSQL's plans depend on the rows that it has")
+	}
+	f := newStackFixture(t, template.Module{})
+	f.queueAndClaim(job.Plan)
+
+	db := openRawDatabase(t, f.location)
+	var steps []string
+	for _, statement := range f.st.Statements() {
+		if strings.Contains(statement, "|| readers ||") {
+			steps = append(steps, queryPlan(t, db, statement)...)
+		}
+	}
+	assert.Contains(t, steps, "SEARCH stacks USING INDEX stacks_with_readers (model=?)")
+}
+
 func TestAClaimReadsPendingJobsInTheOrderOfAnIndex(t *testing.T) {
 	if postgres != nil {
 		t.Skip("PostgreSQL's plans depend on the rows that it has")

@@ -27,7 +27,8 @@ func (t *tx) stateTokenOf(id job.ID, passHash string) string {
 
 // copySharedOutputs gives a job the outputs that are shared with its stack, and has the stack mask their secrets from now on.
 func (t *stackTx) copySharedOutputs(j *jobRow) error {
-	sharing, err := t.stacksWhere(`model = $1 AND ',' || readers || ',' LIKE $2`, t.modelUUID, "%,"+t.Name+",%")
+	// The second condition is that of a partial index, so that a claim reads only the stacks that share.
+	sharing, err := t.stacksWhere(`model = $1 AND readers <> '' AND ',' || readers || ',' LIKE $2`, t.modelUUID, "%,"+t.Name+",%")
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ func (n NewMachines) validate() error {
 	zone := n.Placement.Zone
 	allowed := n.Constraints.Zones
 	if zone != "" && len(allowed) > 0 && !slices.Contains(allowed, zone) {
-		return errors.Errorf("zone %q is not among the zones of the constraints (%s)", zone, text.Join(allowed))
+		return errors.Errorf("zone %q is not among the zones of the constraints (%s)", zone, text.JoinAll(allowed))
 	}
 	return n.Validate()
 }

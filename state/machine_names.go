@@ -104,7 +104,7 @@ func (t *modelTx) machineNamed(name string) (machine.ID, error) {
 			return visible[0], nil
 		}
 		if len(visible) > 1 {
-			return "", refuse(errors.NotValid, "the machines %s all have the name %s; name one by its id", text.Join(visible), name)
+			return "", refuse(errors.NotValid, "the machines %s all have the name %s; name one by its id", text.JoinAll(visible), name)
 		}
 	}
 	return "", t.machineNotFound(machine.ID(name))

@@ -133,9 +133,23 @@ func (t *modelTx) requireMachine(id machine.ID) (*machineRow, error) {
 		return nil, err
 	}
 	if m == nil {
-		return nil, t.machineNotFound(id)
+		return nil, t.machineIsGone(id)
 	}
 	return m, nil
+}
+
+// machineIsGone is machineNotFound for a caller who may know of the machine. If the machine has
+// been removed, the error says where its history and its log are.
+func (t *modelTx) machineIsGone(id machine.ID) error {
+	removals, err := store.Value[int](t, `SELECT COUNT(*) FROM removed WHERE model = $1 AND machine = $2`, t.UUID, id)
+	if err != nil {
+		return err
+	}
+	if removals == 0 {
+		return t.machineNotFound(id)
+	}
+	return refuse(errors.NotFound, "there is no machine %s any more; see why it was removed with: "+
+		"croft machine history %[1]s -m %[2]s; and what it printed with: croft machine logs %[1]s -m %[2]s", id, t.Name)
 }
 
 // requireMachines reads the machines that a user named, each once.

@@ -13,13 +13,9 @@ import (
 // ScalePool sets a pool's count. The pool's worker then adds or removes the machines.
 func (m *Model) ScalePool(ctx context.Context, name string, count int, shown ShownCount) error {
 	return m.write(ctx, func(t *modelTx) error {
-		pool, err := t.requireUnexpiredPool(name)
+		pool, err := t.requireScalablePool(name)
 		if err != nil {
 			return err
-		}
-		if pool.Scale != nil {
-			return refuse(ErrConflict, "pool %q follows demand; change its scale in the fleet file, "+
-				"or say what waits with: croft pool demand %[1]s N", name)
 		}
 		if err := checkPoolHasNotGrown(pool, shown, count, t.Now()); err != nil {
 			return err
@@ -31,6 +27,58 @@ func (m *Model) ScalePool(ctx context.Context, name string, count int, shown Sho
 		t.notifyModel(forgesTopic) // A forge may be told how many runners the pool can have.
 		return t.savePoolProgress(pool)
 	})
+}
+
+// A ScalePreview says what would come of giving a pool another count.
+type ScalePreview struct {
+	// Count is the pool's present count.
+	Count    int
+	Removals []Removal
+}
+
+// PreviewScalePool changes nothing. It calls nextRemovals with the pool as it would be with the
+// count, and describes the removal of the machines which that returns.
+func (m *Model) PreviewScalePool(
+	ctx context.Context, name string, count int, nextRemovals func(inventory.PoolSnapshot) []machine.ID,
+) (ScalePreview, error) {
+	return withResult(ctx, m.read, func(t *modelTx) (ScalePreview, error) {
+		pool, err := t.requireScalablePool(name)
+		if err != nil {
+			return ScalePreview{}, err
+		}
+		snapshot, err := t.snapshotOfPool(pool)
+		if err != nil {
+			return ScalePreview{}, err
+		}
+		snapshot.Pool.Count = count
+		leaving, err := t.machinesAndTheirContainers(nextRemovals(snapshot))
+		if err != nil {
+			return ScalePreview{}, err
+		}
+
+		preview := ScalePreview{Count: pool.Count}
+		for _, member := range leaving {
+			removal, err := t.markForRemoval(member, RemoveOptions{byPool: true})
+			if err != nil {
+				return ScalePreview{}, err
+			}
+			preview.Removals = append(preview.Removals, removal)
+		}
+		return preview, nil
+	})
+}
+
+// requireScalablePool refuses a pool whose count a user cannot set.
+func (t *modelTx) requireScalablePool(name string) (inventory.Pool, error) {
+	pool, err := t.requireUnexpiredPool(name)
+	if err != nil {
+		return inventory.Pool{}, err
+	}
+	if pool.Scale != nil {
+		return inventory.Pool{}, refuse(ErrConflict, "pool %q follows demand; change its scale in the fleet file, "+
+			"or say what waits with: croft pool demand %[1]s N", name)
+	}
+	return pool, nil
 }
 
 // RollPool makes all of a pool's machines outdated, and ends the pool's back-off.

@@ -64,7 +64,7 @@ func (t *modelTx) outputAt(ref inventory.OutputRef) (stack.Output, error) {
 
 	advice := "first run: " + source.command("apply")
 	if len(outputs) > 0 {
-		advice = "the stack has " + text.Join(slices.Sorted(maps.Keys(outputs)))
+		advice = "the stack has " + text.JoinAll(slices.Sorted(maps.Keys(outputs)))
 	}
 	return stack.Output{}, refuse(ErrConflict, "the output %s has no value; %s", ref, advice)
 }

@@ -13,7 +13,9 @@ import (
 
 	"github.com/croftworks/croft/api/pki"
 	"github.com/croftworks/croft/api/server/internal/preflight"
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
+	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/peer"
 	"github.com/croftworks/croft/core/report"
 	"github.com/croftworks/croft/environs"
@@ -53,6 +55,9 @@ type Config struct {
 	// WithUnpacked unpacks an archive, calls use with its files, and removes them again.
 	WithUnpacked func(archive []byte, use func(fs.FS) error) error
 
+	// NextPoolRemovals returns the machines that the worker of a pool would remove next.
+	NextPoolRemovals func(inventory.PoolSnapshot, *presence.Model) []machine.ID
+
 	// Discovery returns the addresses of all controllers.
 	Discovery func() peer.Discovery
 
@@ -77,6 +82,8 @@ func (c Config) Validate() error {
 		return errors.NotValidf("nil Listener or TLS")
 	case c.State == nil || c.Agents == nil || c.Executors == nil:
 		return errors.NotValidf("nil State, Agents or Executors")
+	case c.NextPoolRemovals == nil:
+		return errors.NotValidf("nil NextPoolRemovals")
 	case c.Binaries == nil || c.Discovery == nil || c.Report == nil || c.Backup == nil || c.Monitoring == nil:
 		return errors.NotValidf("nil Binaries, Discovery, Report, Backup or Monitoring")
 	}

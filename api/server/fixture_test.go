@@ -33,6 +33,7 @@ import (
 	"github.com/croftworks/croft/testing/parts"
 	"github.com/croftworks/croft/testing/simcloud"
 	"github.com/croftworks/croft/worker/controller/binaries"
+	"github.com/croftworks/croft/worker/pool"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -70,6 +71,8 @@ func newFixture(t *testing.T) *fixture {
 	t.Cleanup(func() { require.NoError(t, store.Close()) })
 
 	f.config = server.Config{
+		NextPoolRemovals: pool.NextRemovals,
+
 		TLS:           f.ca.ServerConfig(servertest.ControllerName, nil),
 		CAFingerprint: pki.Fingerprint(f.ca.CertPEM()),
 		State:         f.State,

@@ -7,8 +7,10 @@ import (
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/api/internal/wire"
+	"github.com/croftworks/croft/api/server/internal/apierror"
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/scale"
 	"github.com/croftworks/croft/core/status"
 	"github.com/croftworks/croft/state"
@@ -98,6 +100,26 @@ func (s modelService) SetPoolDemand(
 		return nil, err
 	}
 	return &croftv1.SetPoolDemandResponse{}, nil
+}
+
+func (s modelService) PreviewScalePool(
+	ctx context.Context, r *croftv1.PreviewScalePoolRequest,
+) (*croftv1.PreviewScalePoolResponse, error) {
+	if r.GetCount() < 0 || r.GetCount() > inventory.MaxPoolCount {
+		return nil, apierror.Invalidf("count %d is not from 0 to %d", r.GetCount(), inventory.MaxPoolCount)
+	}
+	m, err := s.findModel(ctx, r.GetModel())
+	if err != nil {
+		return nil, err
+	}
+	nextRemovals := func(snapshot inventory.PoolSnapshot) []machine.ID {
+		return s.config.NextPoolRemovals(snapshot, s.config.Agents.Model(m.UUID()))
+	}
+	preview, err := m.PreviewScalePool(ctx, r.GetPool(), int(r.GetCount()), nextRemovals)
+	if err != nil {
+		return nil, err
+	}
+	return &croftv1.PreviewScalePoolResponse{Count: int32(preview.Count), Removals: wire.Each(preview.Removals, encodeRemoval)}, nil
 }
 
 // In the following requests, ShownCount is the size of the pool that the user saw when agreeing, or nil if

@@ -31,7 +31,7 @@ const (
 		CloseSession ListTemplates GetTemplate ListExecutors `
 	viewerRoutes = anyModelRoutes + ` GetControllerReport GetStatus StreamStatus WatchStatus GetModelConfig GetMachine
 		GetMachineHistory GetMachineReport GetMachineLogs ListStarts Harvest ListStacks GetStack GetStackOutputs
-		GetPool ListPoolSamples ListRemovedMachines GetUsage ListStates ListJobs GetJob WatchJob /metrics `
+		GetPool PreviewScalePool ListPoolSamples ListRemovedMachines GetUsage ListStates ListJobs GetJob WatchJob /metrics `
 	plannerRoutes  = viewerRoutes + ` PlanStack CancelJob DiscardJob `
 	operatorRoutes = plannerRoutes + claimRoutes + ` AddModel RemoveModel Apply SetModelConfig SetModelPaused EmptyModel
 		AddMachines EnlistMachine RemoveMachines RetryMachines UpgradeMachines Exec ScalePool RollPool RemovePool

@@ -86,7 +86,7 @@ func (t Token) SeesMachineOf(claimedBy string) bool {
 func (t Token) Validate() error {
 	switch {
 	case !slices.Contains(Roles(), t.Role):
-		return errors.Errorf("%q is not a role; choose from %s", t.Role, text.Join(Roles()))
+		return errors.Errorf("%q is not a role; choose from %s", t.Role, text.JoinAll(Roles()))
 	case t.Role != Executor && len(t.Tags) > 0:
 		return errors.New("only an executor's token has tags")
 	case t.Role == Executor && t.Limited():

@@ -62,7 +62,7 @@ func setHarvestMode(c *Config, value string) (string, error) {
 	modes := []HarvestMode{HarvestDestroyed, HarvestAll, HarvestUnknown, HarvestNone}
 	mode := HarvestMode(strings.ToLower(value))
 	if !slices.Contains(modes, mode) {
-		return "", errors.Errorf("%q is not one of %s", value, text.Join(modes))
+		return "", errors.Errorf("%q is not one of %s", value, text.JoinAll(modes))
 	}
 	c.HarvestMode = mode
 	return string(mode), nil

@@ -13,7 +13,7 @@ import (
 func SetChoice[Word ~string](field *Word, typed string, choices ...Word) error {
 	word := Word(strings.ToLower(typed))
 	if !slices.Contains(choices, word) {
-		return errors.Errorf("%q is not one of %s", text.Line(typed), text.Join(choices))
+		return errors.Errorf("%q is not one of %s", text.Line(typed), text.JoinAll(choices))
 	}
 	*field = word
 	return nil

@@ -36,7 +36,7 @@ func Suggest[S ~string](word string, known []S) string {
 			return fmt.Sprintf("did you mean %q?", meant)
 		}
 	}
-	return "choose from " + Join(known)
+	return "choose from " + JoinAll(known)
 }
 
 // guessMeant returns the known word that a user probably meant, or "" if none is near. In order,

@@ -47,6 +47,11 @@ func TestSuggestNamesTheWordThatWasProbablyMeant(t *testing.T) {
 	}
 }
 
+func TestSuggestListsEveryChoice(t *testing.T) {
+	known := strings.Fields(strings.Repeat("first ", 100) + "last")
+	assert.True(t, strings.HasSuffix(text.Suggest("other", known), ", first, last"))
+}
+
 func TestSuggestSaysSoIfNoWordIsKnown(t *testing.T) {
 	assert.Equal(t, "there are none", text.Suggest[string]("a", nil))
 }

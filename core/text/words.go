@@ -12,9 +12,14 @@ const maxJoinedWords = 20
 // Join lists words with commas. Of a long list it gives the first words, and counts the rest.
 func Join[S ~string](words []S) string {
 	if len(words) <= maxJoinedWords {
-		return strings.Join(Strings(words), ", ")
+		return JoinAll(words)
 	}
 	return fmt.Sprintf("%s and %d more", Join(words[:maxJoinedWords]), len(words)-maxJoinedWords)
+}
+
+// JoinAll lists words with commas, however many there are. It is for a list from which a user must choose.
+func JoinAll[S ~string](words []S) string {
+	return strings.Join(Strings(words), ", ")
 }
 
 // Count returns a number with its noun, as in "1 machine" and "2 machines". The only irregular

@@ -245,6 +245,7 @@ CREATE TABLE identity_keys (
 -- What plain engines need of a stack: where their runs are, who reads its sensitive outputs, and its workspace's tags.
 ALTER TABLE stacks ADD COLUMN runs_locally BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE stacks ADD COLUMN readers TEXT NOT NULL DEFAULT '';
+CREATE INDEX stacks_with_readers ON stacks (model, name) WHERE readers <> '';
 ALTER TABLE stacks ADD COLUMN labels TEXT NOT NULL DEFAULT '[]';
 
 -- A user's lock on a stack. lock_hash is that of the secret of the token which took it.

@@ -13,6 +13,7 @@ import (
 	"github.com/croftworks/croft/worker/internal/engine"
 	"github.com/croftworks/croft/worker/internal/loop"
 	"github.com/croftworks/croft/worker/jobreaper"
+	"github.com/croftworks/croft/worker/pool"
 	"github.com/croftworks/croft/worker/presencepublisher"
 	"github.com/croftworks/croft/worker/stackscheduler"
 )
@@ -50,24 +51,25 @@ func (c *Controller) newAPIServer(held *leaseWorker) (*server.Server, error) {
 		return nil, err
 	}
 	return server.New(server.Config{
-		Listener:        listener,
-		TLS:             c.ca.ServerConfig(c.self.Name, c.self.Addresses),
-		PublicCert:      c.publicCert,
-		State:           c.state,
-		Agents:          held.agents,
-		Executors:       held.executors,
-		Providers:       withStacks(c.config.Providers, c.state.Model),
-		InstancesDir:    c.config.InstancesDir,
-		Binaries:        c.binaries,
-		InspectTemplate: c.inspectTemplate,
-		WithUnpacked:    c.withUnpacked,
-		Discovery:       func() peer.Discovery { return *c.discovery.Load() },
-		CAFingerprint:   pki.Fingerprint(c.ca.CertPEM()),
-		Version:         c.config.Version,
-		Report:          c.describeWorkers,
-		Backup:          c.writeBackup,
-		Monitoring:      c.monitoring,
-		Logger:          c.logs.GetLogger("croft.api"),
+		Listener:         listener,
+		TLS:              c.ca.ServerConfig(c.self.Name, c.self.Addresses),
+		PublicCert:       c.publicCert,
+		State:            c.state,
+		Agents:           held.agents,
+		Executors:        held.executors,
+		Providers:        withStacks(c.config.Providers, c.state.Model),
+		InstancesDir:     c.config.InstancesDir,
+		Binaries:         c.binaries,
+		InspectTemplate:  c.inspectTemplate,
+		WithUnpacked:     c.withUnpacked,
+		NextPoolRemovals: pool.NextRemovals,
+		Discovery:        func() peer.Discovery { return *c.discovery.Load() },
+		CAFingerprint:    pki.Fingerprint(c.ca.CertPEM()),
+		Version:          c.config.Version,
+		Report:           c.describeWorkers,
+		Backup:           c.writeBackup,
+		Monitoring:       c.monitoring,
+		Logger:           c.logs.GetLogger("croft.api"),
 	})
 }
 

@@ -90,7 +90,7 @@ func DefaultSettings() Settings {
 func (s Settings) Validate() error {
 	for _, kind := range s.Kinds {
 		if !slices.Contains(job.Kinds(), kind) {
-			return errors.Errorf("%q is not a kind of job; choose from %s", kind, text.Join(job.Kinds()))
+			return errors.Errorf("%q is not a kind of job; choose from %s", kind, text.JoinAll(job.Kinds()))
 		}
 	}
 	for name, mirror := range s.Mirrors {

@@ -7,14 +7,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/text"
 )
+
+// shortNames has the other names that every subcommand of a name goes by.
+var shortNames = map[string]string{"list": "ls", "remove": "rm"}
 
 // newGroup returns a command that only has subcommands, and prints its help if it is run itself.
 // Its example is made of the first line of each subcommand's example.
 func newGroup(name, short string, subcommands ...*cobra.Command) *cobra.Command {
 	var examples []string
 	for _, subcommand := range subcommands {
+		if alias, hasAlias := shortNames[subcommand.Name()]; hasAlias {
+			subcommand.Aliases = append(subcommand.Aliases, alias)
+		}
 		firstLine, _, _ := strings.Cut(subcommand.Example, "\n")
 		if firstLine != "" {
 			examples = append(examples, firstLine)
@@ -38,13 +43,7 @@ func refuseUnknownSubcommand(group *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	var known []string
-	for _, subcommand := range group.Commands() {
-		if subcommand.IsAvailableCommand() {
-			known = append(known, subcommand.Name())
-		}
-	}
-	return errors.Errorf("unknown command %q; %s", args[0], text.Suggest(args[0], known))
+	return errors.Errorf("unknown command %q; %s", args[0], suggestCommand(group, args[0]))
 }
 
 // unlimited is the upper bound of a command that takes any number of arguments.

@@ -30,11 +30,12 @@ func completeFrom[Word ~string](words []Word) cobra.CompletionFunc {
 // not on the command line yet. After any failure it offers nothing, and shows no error.
 func (s *session) completeWith(listNames func(context.Context) []string) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
+		defer cancel()
+		command.SetContext(ctx)
+
 		var offered []string
 		findNames := s.withController(func(ctx context.Context, _ []string) error {
-			ctx, cancel := context.WithTimeout(ctx, completionTimeout)
-			defer cancel()
-
 			alreadyTyped := func(name string) bool { return slices.Contains(args, name) }
 			offered = slices.DeleteFunc(listNames(ctx), alreadyTyped)
 			return nil

@@ -44,16 +44,21 @@ With --user, and for a member, it runs as that user or the pool's, in the user's
 For a pool it runs on each machine, with the machine's id before each line, and
 exits 1 if it fails on any.`,
 		Example: `  croft exec 3 -- uname -a
-  croft exec 3 -t --user dev -- sh
+  croft exec -it --user dev 3 -- sh
   croft exec web -- sh -c 'df -h "$CROFT_DIR"'`,
 		Args:              rangeArgs(2, unlimited),
 		ValidArgsFunction: s.completeWith(s.poolAndMachineNames),
 	}
 	s.runsRemoteCommand(command, c.run)
 	addUserFlag(command, &c.user)
-	command.Flags().BoolVarP(&c.withTerminal, "tty", "t", false, "give it a terminal")
+	addTerminalFlags(command, &c.withTerminal)
 	command.Flags().IntVar(&c.parallel, "parallel", 64, "on how many of a pool's machines to run it at a time")
 	return command
+}
+
+func addTerminalFlags(command *cobra.Command, withTerminal *bool) {
+	command.Flags().BoolVarP(withTerminal, "tty", "t", false, "give it a terminal")
+	command.Flags().BoolP("interactive", "i", false, "has no effect, since it always gets this command's input")
 }
 
 func addUserFlag(command *cobra.Command, user *string) {

@@ -3,6 +3,7 @@ package commands
 import (
 	"time"
 
+	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -14,15 +15,47 @@ import (
 // defaultTimeout is how long a command waits unless it is given --timeout.
 const defaultTimeout = 10 * time.Minute
 
-// addFormatFlag gives a command the flag --format, which session.print obeys.
+// addFormatFlag gives a command the flag --format, which session.print obeys, and its other spellings.
 func (s *session) addFormatFlag(command *cobra.Command) {
-	command.Flags().Var(&s.format, "format", "how to print the data")
+	flags := command.Flags()
+	flags.VarP(&s.format, "format", "o", "how to print the data; --json is short for --format json")
+	flags.BoolFunc("json", "", func(value string) error {
+		if value != "true" {
+			return errors.New("it takes no value")
+		}
+		return s.format.Set(string(output.AsJSON))
+	})
+	flags.Lookup("json").Hidden = true
 	completeFlag(command, "format", completeFrom(output.Formats()))
 }
 
 // allowMarkdown lets a command's flag --format take markdown too. The command must print that itself.
 func (s *session) allowMarkdown(command *cobra.Command) {
 	command.Flags().Lookup("format").Value = output.FormatOrMarkdown{Format: &s.format}
+}
+
+// acceptOtherSpellings lets a user type a flag by the name that other programs give it.
+func acceptOtherSpellings(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+	if name == "output" {
+		return "format"
+	}
+	return pflag.NormalizedName(name)
+}
+
+// wholeLog is the value of --tail that leaves no line out.
+const wholeLog = -1
+
+// addTailFlag gives a command that prints a log the flag --tail.
+func addTailFlag(command *cobra.Command, tail *int) {
+	command.Flags().IntVarP(tail, "tail", "n", wholeLog, "begin with this many of the last lines; -1 is all")
+}
+
+// linesBeforeTail returns how many of a log's lines the value of --tail leaves out.
+func linesBeforeTail(lines, tail int) int {
+	if tail < 0 {
+		return 0
+	}
+	return max(0, lines-tail)
 }
 
 // addTimeoutFlag gives a command the flag --timeout, which limits each of its waits.

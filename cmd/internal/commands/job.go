@@ -145,12 +145,14 @@ func (s *session) getJob(ctx context.Context, id string) (*croftv1.Job, error) {
 type jobLogsCommand struct {
 	*session
 	follow bool
+	tail   int
 }
 
 func newJobLogsCommand(s *session) *cobra.Command {
 	c := &jobLogsCommand{session: s}
 	command := s.newCommandAboutJob("logs", "Print a job's log, with the time, level and source of each line", c.run)
 	command.Flags().BoolVarP(&c.follow, "follow", "f", false, "go on until the job is over")
+	addTailFlag(command, &c.tail)
 	return command
 }
 
@@ -167,11 +169,26 @@ func (c *jobLogsCommand) run(ctx context.Context, id string) error {
 		}
 	}
 
-	request := &croftv1.WatchJobRequest{Id: id, Once: !c.follow}
+	skipped, err := c.countSkippedLines(ctx, id)
+	if err != nil {
+		return err
+	}
+	request := &croftv1.WatchJobRequest{Id: id, Once: !c.follow, After: int32(skipped)}
 	if _, err := follow.Job(ctx, c.client, request, printer.Visit); err != nil {
 		return err
 	}
 	return c.printIfEncoded(output.List("lines", collected))
+}
+
+// countSkippedLines returns how many lines of a job's log come before those that --tail asks for.
+func (c *jobLogsCommand) countSkippedLines(ctx context.Context, id string) (int, error) {
+	if c.tail < 0 {
+		return 0, nil
+	}
+	lines := 0
+	count := func(event *croftv1.WatchJobResponse) { lines += len(event.GetLines()) }
+	_, err := follow.Job(ctx, c.client, &croftv1.WatchJobRequest{Id: id, Once: true}, count)
+	return linesBeforeTail(lines, c.tail), err
 }
 
 func newJobWaitCommand(s *session) *cobra.Command {

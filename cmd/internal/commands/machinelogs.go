@@ -20,6 +20,7 @@ import (
 type machineLogsCommand struct {
 	*session
 	follow  bool
+	tail    int
 	sources []string
 
 	// pool, job and last choose machines, in the place of an id.
@@ -34,7 +35,7 @@ func newMachineLogsCommand(s *session) *cobra.Command {
 		Use:   "logs [MACHINE]",
 		Short: "Print the output of a machine's agent and scripts, also a removed one's",
 		Example: `  croft machine logs 3
-  croft machine logs 3 --follow --source run
+  croft machine logs 3 --tail 20 --follow --source run
   croft machine logs --pool runners
   croft machine logs --job 4711`,
 		Args:              machineArgs(0, 1),
@@ -42,6 +43,7 @@ func newMachineLogsCommand(s *session) *cobra.Command {
 		RunE:              s.withController(c.run),
 	}
 	command.Flags().BoolVarP(&c.follow, "follow", "f", false, "go on until the machine is gone")
+	addTailFlag(command, &c.tail)
 	command.Flags().StringSliceVar(&c.sources, "source", text.Strings(work.Sources()), "whose lines to print")
 	command.Flags().StringVar(&c.pool, "pool", "", "print those of a pool's machines, also removed ones, in the order of time")
 	completeFlag(command, "pool", s.completeWith(s.poolNames))
@@ -101,6 +103,7 @@ func (c *machineLogsCommand) printLogsOfMany(ctx context.Context) error {
 		}
 	}
 	slices.SortStableFunc(lines, func(a, b view.LogLine) int { return a.GetTime().AsTime().Compare(b.GetTime().AsTime()) })
+	lines = lines[linesBeforeTail(len(lines), c.tail):]
 	return c.print(view.MergedLogData(lines), func() { view.MergedLog(c.stdout, lines) })
 }
 
@@ -152,6 +155,10 @@ func (c *machineLogsCommand) printBatch(batch []*croftv1.MachineLogLine) error {
 			lines = append(lines, line)
 		}
 	}
+
+	// The first batch is the whole log so far. All that comes after it is new.
+	lines = lines[linesBeforeTail(len(lines), c.tail):]
+	c.tail = wholeLog
 
 	if c.follow && len(lines) == 0 {
 		return nil

@@ -3,7 +3,6 @@ package commands
 import (
 	"context"
 	"fmt"
-	"strconv"
 
 	"connectrpc.com/connect"
 	"github.com/juju/errors"
@@ -14,7 +13,6 @@ import (
 	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/cmd/internal/question"
 	"github.com/croftworks/croft/cmd/internal/view"
-	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/text"
 )
 
@@ -72,68 +70,6 @@ func (s *session) showPool(ctx context.Context, args []string) error {
 	data = data.With("reason", response.GetReason())
 	data = data.With("definition", output.Messages(response.GetDefinition()))
 	return s.print(data, func() { view.Pool(s.stdout, response) })
-}
-
-func newPoolScaleCommand(s *session) *cobra.Command {
-	command := &cobra.Command{
-		Use:   "scale NAME COUNT",
-		Short: "Set how many machines a pool has",
-		Long: `Set how many machines a pool has. A smaller pool loses first the machines that
-do not work, and then the idle ones, and keeps its zones even.`,
-		Example: `  croft pool scale web 5 --wait
-  croft pool scale web 0 --yes`,
-		Args:              exactArgs(2),
-		ValidArgsFunction: s.completeWith(s.poolNames),
-		RunE:              s.withController(s.scalePool),
-	}
-	s.addWaitFlags(command)
-	return command
-}
-
-func (s *session) scalePool(ctx context.Context, args []string) error {
-	name := args[0]
-	count, err := parsePoolCount(args[1])
-	if err != nil {
-		return err
-	}
-	if err := s.askAgainIfChanged(func() error { return s.askAndScalePool(ctx, name, count) }); err != nil {
-		return err
-	}
-	return s.waitIfAsked(ctx, follow.All(follow.PoolKeepsCount(name, count), follow.Ready(name)))
-}
-
-func parsePoolCount(arg string) (int32, error) {
-	count, err := strconv.ParseInt(arg, 10, 32)
-	if err != nil || count < 0 || count > inventory.MaxPoolCount {
-		return 0, usageErrorf("count %q is not a whole number from 0 to %d", arg, inventory.MaxPoolCount)
-	}
-	return int32(count), nil
-}
-
-// askAndScalePool sets a pool's count. It first asks if the pool would shrink.
-func (s *session) askAndScalePool(ctx context.Context, name string, count int32) error {
-	pool, err := s.findPool(ctx, name)
-	if err != nil {
-		return err
-	}
-	// The controller refuses to scale a pool that follows demand, so there is nothing to ask.
-	oldCount := pool.GetCount()
-	if count < oldCount && pool.Kept == nil {
-		phrase := fmt.Sprintf("remove %s of pool %s", countMachines(oldCount-count), name)
-		if pool.GetClaimable() {
-			phrase += ", as far as they are unclaimed"
-		}
-		if err := s.confirm(ctx, phrase); err != nil {
-			return err
-		}
-	}
-
-	request := &croftv1.ScalePoolRequest{Model: s.modelName(), Pool: name, Count: count, ShownCount: s.shownCount(oldCount)}
-	if _, err := s.client.ScalePool(ctx, request); err != nil {
-		return err
-	}
-	s.notef("Pool %s goes from %d to %s.", name, oldCount, countMachines(count))
-	return nil
 }
 
 func newPoolRollCommand(s *session) *cobra.Command {

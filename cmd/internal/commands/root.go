@@ -75,45 +75,48 @@ func Tree() *cobra.Command {
 	return newRootCommand(&session{format: output.AsTable})
 }
 
+// The headings under which the top-level help lists the commands.
+const (
+	taskStart     = "Get started:"
+	taskFleet     = "Run machines and pools:"
+	taskWork      = "Work on a machine:"
+	taskTerraform = "Run Terraform and OpenTofu:"
+	taskClouds    = "Set up clouds and models:"
+	taskAccess    = "Log in, and let others in:"
+	taskOperate   = "Look after Croft itself:"
+)
+
+// addTask adds commands to the root, under a heading of its help.
+func addTask(root *cobra.Command, heading string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: heading, Title: heading})
+	for _, command := range commands {
+		command.GroupID = heading
+	}
+	root.AddCommand(commands...)
+}
+
 func newRootCommand(s *session) *cobra.Command {
-	root := newGroup("croft", "Keep a declared set of machines and containers in existence",
-		newInitCommand(s),
-		newUpCommand(s),
-		newDownCommand(s),
-		newApplyCommand(s),
-		newStatusCommand(s),
-		newWaitCommand(s),
-		newExecCommand(s),
-		newRunCommand(s),
-		newSSHCommand(s),
-		newSSHConfigCommand(s),
-		newCopyCommand(s),
-		newForwardCommand(s),
-		newMachineCommand(s),
-		newPoolCommand(s),
-		newUsageCommand(s),
-		newHarvestCommand(s),
-		newModelCommand(s),
-		newCloudCommand(s),
-		newCredentialCommand(s),
-		newIdentityCommand(s),
-		newTemplateCommand(s),
-		newStackCommand(s),
-		newJobCommand(s),
-		newExecutorCommand(s),
-		newTokenCommand(s),
-		newSSOCommand(s),
-		newLoginCommand(s),
-		newLogoutCommand(s),
-		newWhoAmICommand(s),
-		newAuditCommand(s),
-		newDashboardCommand(s),
-		newControllerCommand(s),
-		agentcommands.New(s.forAgent()),
-		newDoctorCommand(s),
-		newSchemaCommand(s),
-		newVersionCommand(s),
-	)
+	root := newGroup("croft", "Run CI runners, machines for people, and Terraform stacks")
+	addTask(root, taskStart,
+		newInitCommand(s), newUpCommand(s), newStatusCommand(s), newDashboardCommand(s), newDoctorCommand(s), newDownCommand(s))
+	addTask(root, taskFleet,
+		newApplyCommand(s), newWaitCommand(s), newPoolCommand(s), newMachineCommand(s),
+		newHarvestCommand(s), newUsageCommand(s), newSchemaCommand(s))
+	addTask(root, taskWork,
+		newExecCommand(s), newRunCommand(s), newSSHCommand(s), newSSHConfigCommand(s), newCopyCommand(s), newForwardCommand(s))
+	addTask(root, taskTerraform,
+		newStackCommand(s), newTemplateCommand(s), newJobCommand(s), newExecutorCommand(s), newIdentityCommand(s))
+	addTask(root, taskClouds,
+		newCloudCommand(s), newCredentialCommand(s), newModelCommand(s))
+	addTask(root, taskAccess,
+		newLoginCommand(s), newLogoutCommand(s), newWhoAmICommand(s), newTokenCommand(s), newSSOCommand(s), newAuditCommand(s))
+	addTask(root, taskOperate,
+		newControllerCommand(s), agentcommands.New(s.forAgent()), newVersionCommand(s))
+	root.SetHelpCommandGroupID(taskOperate)
+	root.SetCompletionCommandGroupID(taskOperate)
+	root.SetFlagErrorFunc(explainFlagError)
+	root.SetGlobalNormalizationFunc(acceptOtherSpellings)
+
 	root.Example = `  croft init
   croft up fleet.yaml
   croft status

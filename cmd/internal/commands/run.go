@@ -32,7 +32,7 @@ Input, signals and the exit code are as with croft exec.`,
 		ValidArgsFunction: s.completeWith(s.claimablePoolNames),
 	}
 	s.runsRemoteCommand(command, c.run)
-	command.Flags().BoolVarP(&c.withTerminal, "tty", "t", false, "give it a terminal")
+	addTerminalFlags(command, &c.withTerminal)
 	addUserFlag(command, &c.user)
 	addLifetimeFlag(command, &c.lifetime, "how long it may run (default: the pool's max-time)")
 	return command

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/croftworks/croft/api"
+	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/home"
 	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/core/model"
@@ -44,6 +45,9 @@ type session struct {
 	// home is set for a command that runs through withHome or withController.
 	home home.Home
 
+	// tokensModel is set if the token in the environment may use only that model.
+	tokensModel string
+
 	// client is nil until the session has connected with login, which came from loginSource.
 	client      *api.Client
 	login       api.Login
@@ -71,13 +75,34 @@ func (s *session) withController(run action) func(*cobra.Command, []string) erro
 		if err := s.connect(); err != nil {
 			return err
 		}
+		if err := s.findTokensModel(ctx); err != nil {
+			return err
+		}
 		return run(ctx, args)
 	})
 }
 
+// findTokensModel spares a script whose token has one model the flag -m. A stored login needs no
+// such call, since croft login has switched to its model.
+func (s *session) findTokensModel(ctx context.Context) error {
+	isChosen := s.modelFlag != "" || os.Getenv(modelVariable) != ""
+	if isChosen || s.loginSource != unstoredLogin {
+		return nil
+	}
+	controller, err := s.client.GetController(ctx, &croftv1.GetControllerRequest{})
+	if api.Unreachable(err) {
+		return err
+	}
+	// If the token is refused, the command's own call says so, in terms of what the user wanted.
+	if models := controller.GetCaller().GetModels(); len(models) == 1 {
+		s.tokensModel = models[0]
+	}
+	return nil
+}
+
 // modelName returns the name of the model that the command is about.
 func (s *session) modelName() string {
-	return cmp.Or(s.modelFlag, os.Getenv(modelVariable), s.home.Model(), model.DefaultName)
+	return cmp.Or(s.modelFlag, os.Getenv(modelVariable), s.tokensModel, s.home.Model(), model.DefaultName)
 }
 
 // modelSuffix returns what must end a command that a message suggests, so that the suggested

@@ -24,7 +24,7 @@ import (
 // have had theirs. So Ctrl-C leaves the running jobs alone, and queues no more.
 
 // flagsForAllStacks are the flags that can go with --all.
-var flagsForAllStacks = []string{"all", "format", "timeout", "exit-code", "refresh-only"}
+var flagsForAllStacks = []string{"all", "format", "json", "timeout", "exit-code", "refresh-only"}
 
 // callPatiently makes a call. If it is one of many, it is repeated until the controller is back.
 func callPatiently[Request, Response any](

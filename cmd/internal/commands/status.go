@@ -27,8 +27,9 @@ type statusCommand struct {
 func newStatusCommand(s *session) *cobra.Command {
 	c := &statusCommand{session: s}
 	command := &cobra.Command{
-		Use:   "status",
-		Short: "Show a model's pools, machines and containers",
+		Use:     "status",
+		Aliases: []string{"ls"},
+		Short:   "Show a model's pools, machines and containers",
 		Long: `Show a model's pools, machines and containers. With more than 500, the table
 counts them and lists only the troubled ones; croft machine list has them all.`,
 		Example: `  croft status

@@ -3,11 +3,13 @@ package commands
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/croftworks/croft/api"
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/follow"
 	"github.com/croftworks/croft/cmd/internal/output"
@@ -16,10 +18,15 @@ import (
 	"github.com/croftworks/croft/worker/controller"
 )
 
+// comebackTimeout is how long croft up without a file waits for machines, unless it is given
+// --timeout. That is time for agents to reconnect, and for local machines to boot.
+const comebackTimeout = 20 * time.Second
+
 // upCommand is croft up.
 type upCommand struct {
 	*session
 	flags        *controllerFlags
+	timeoutFlag  *pflag.Flag
 	applyRequest croftv1.ApplyRequest
 }
 
@@ -31,9 +38,11 @@ func newUpCommand(s *session) *cobra.Command {
 		Long: `Start this home's controller in the background unless it runs. Then apply FILE,
 switch to its model, wait until its machines are ready, and print the status.
 
-After a reboot, this also brings the machines on this host back. It also takes
-the --executor-* flags of: croft controller run. The controller remembers all its
-flags, until one is given its default again.`,
+Without FILE, it succeeds once the controller runs. It gives the machines 20s, or
+--timeout, to come back, as those on this host do after a reboot.
+
+It also takes the --executor-* flags of: croft controller run. The controller
+remembers all its flags, until one is given its default again.`,
 		Example: `  croft up fleet.yaml
   croft up --listen 127.0.0.1:17171`,
 		Args: rangeArgs(0, 1),
@@ -46,6 +55,7 @@ flags, until one is given its default again.`,
 	})
 	addAllowUnisolatedFlag(command, &c.applyRequest)
 	s.addTimeoutFlag(command)
+	c.timeoutFlag = command.Flags().Lookup("timeout")
 	s.addFormatFlag(command)
 	return command
 }
@@ -60,33 +70,56 @@ func (c *upCommand) run(ctx context.Context, args []string) error {
 			"use that with: croft apply; or first run: croft logout")
 	}
 
-	// The file is read first, so that a mistake in it starts no controller.
-	hasFleetFile := len(args) == 1
-	var declared fleetFile
-	if hasFleetFile {
-		declared, err = c.readFleet(args[0])
-		if err != nil {
+	if len(args) == 0 {
+		if err := c.startController(ctx, config); err != nil {
 			return err
 		}
+		return c.showComeback(ctx)
 	}
 
+	// The file is read first, so that a mistake in it starts no controller.
+	declared, err := c.readFleet(args[0])
+	if err != nil {
+		return err
+	}
 	if err := c.startController(ctx, config); err != nil {
 		return err
 	}
+	return c.applyAndWait(ctx, declared)
+}
 
-	var changes []*croftv1.FleetChange
-	if hasFleetFile {
-		changes, err = c.applyAndSwitchModel(ctx, declared)
-		if err != nil {
+// showComeback waits a short while for the model's machines, and prints the status. The user asked
+// only for a controller, so trouble in the model is no failure.
+func (c *upCommand) showComeback(ctx context.Context) error {
+	if !c.timeoutFlag.Changed {
+		c.timeout = comebackTimeout
+	}
+	status, trouble := c.waitFor(ctx, c.modelName(), readyUnlessPaused())
+	if ctx.Err() != nil || api.Unreachable(trouble) {
+		return trouble
+	}
+	if status != nil {
+		if err := c.printResult(status.Sorted(), trouble == nil); err != nil {
 			return err
 		}
+	}
+	if trouble != nil {
+		c.warn("the controller runs, but model " + c.modelName() + " is not ready: " + c.explain(trouble))
+	}
+	return nil
+}
+
+func (c *upCommand) applyAndWait(ctx context.Context, declared fleetFile) error {
+	changes, err := c.applyAndSwitchModel(ctx, declared)
+	if err != nil {
+		return err
 	}
 
 	status, outcome := c.waitFor(ctx, c.modelName(), readyUnlessPaused())
 	if status == nil {
 		return outcome
 	}
-	if outcome == nil && hasFleetFile {
+	if outcome == nil {
 		outcome = c.checkStillApplied(ctx, &c.applyRequest, changes)
 	}
 	// The status is printed after a failure too, since it shows what has gone wrong.
@@ -102,16 +135,18 @@ func (c *upCommand) startController(ctx context.Context, config controller.Confi
 	if err != nil {
 		return err
 	}
-	login, err := c.home.AdminLogin()
+	address, err := c.home.ControllerDir().Listen()
 	if err != nil {
 		return err
 	}
 
-	address := login.Addresses[0]
 	if started {
 		c.notef("The controller runs at %s, and logs to %s", address, c.home.ControllerLog())
-	} else if err := c.checkRunningControllerMatches(config, address); err != nil {
-		return err
+	} else {
+		if err := c.checkRunningControllerMatches(config, address); err != nil {
+			return err
+		}
+		c.notef("The controller already runs at %s.", address)
 	}
 
 	if reason := c.home.FallbackReason(); reason != "" {

@@ -35,9 +35,19 @@ func (t *LongTable) Row(cells []string) {
 	t.rows.add(strings.Join(plain, "\t") + "\n")
 }
 
+// Fits reports whether w has room for the columns with the given indexes, if only the last wraps.
+func (t *LongTable) Fits(w io.Writer, columns []int) bool {
+	widths := pick(t.widths, columns)
+	last := len(widths) - 1
+	widths[last] = min(widths[last], readableWidth)
+
+	limit := lineLimit(w)
+	return limit == noLimit || lineWidth(widths) <= limit
+}
+
 // Print writes the columns with the given indexes. It can be called once.
 func (t *LongTable) Print(w io.Writer, columns []int) error {
-	layout := newRowLayout(w, pick(t.widths, columns))
+	layout := newRowLayout(w, fitColumns(pick(t.widths, columns), lineLimit(w)))
 	rows := bufio.NewReader(t.rows.reader())
 	buffered := bufio.NewWriter(w)
 	for isHeadings := true; ; isHeadings = false {

@@ -1,9 +1,11 @@
 package output
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -11,11 +13,15 @@ import (
 // columnGap is the least number of spaces between two columns.
 const columnGap = 2
 
-// Table is rows of text, in columns that are as wide as their widest cell.
+// Table is rows of text, in columns that are as wide as their widest cell. On a terminal that is too
+// narrow for that, long cells go on in further lines. Elsewhere each row is one line, for scripts.
 type Table struct {
 	// rows begins with the headings, if hasHeadings is set.
 	rows        [][]string
 	hasHeadings bool
+
+	// limitElsewhere is the longest line for a writer that is no terminal.
+	limitElsewhere int
 }
 
 // NewTable returns a table with the given headings. With none, it has no row of headings.
@@ -35,9 +41,15 @@ func (t *Table) Row(cells ...any) {
 	t.rows = append(t.rows, row)
 }
 
+// WrapElsewhereToo keeps the table's lines to a page's width also where they go to no terminal.
+func (t *Table) WrapElsewhereToo() {
+	t.limitElsewhere = pageWidth
+}
+
 // Print writes the table. On a terminal, headings are bold and statuses have colours.
 func (t *Table) Print(w io.Writer) {
-	layout := newRowLayout(w, t.columnWidths())
+	limit := cmp.Or(lineLimit(w), t.limitElsewhere)
+	layout := newRowLayout(w, fitColumns(t.columnWidths(), limit))
 	var table strings.Builder
 	for i, row := range t.rows {
 		isHeadings := i == 0 && t.hasHeadings
@@ -56,7 +68,23 @@ func newRowLayout(w io.Writer, widths []int) rowLayout {
 	return rowLayout{widths: widths, useColour: IsTerminal(w) && os.Getenv("NO_COLOR") == ""}
 }
 
+// format returns as many lines as the row's tallest cell needs.
 func (l rowLayout) format(row []string, isHeadings bool) string {
+	var lines strings.Builder
+	remaining := slices.Clone(row)
+	visible := make([]string, len(row))
+	for {
+		for column, cell := range remaining {
+			visible[column], remaining[column] = cutLine(cell, l.widths[column])
+		}
+		lines.WriteString(l.formatLine(visible, isHeadings))
+		if cmp.Or(remaining...) == "" {
+			return lines.String()
+		}
+	}
+}
+
+func (l rowLayout) formatLine(row []string, isHeadings bool) string {
 	var line strings.Builder
 	for column, cell := range row {
 		padding := strings.Repeat(" ", l.widths[column]-utf8.RuneCountInString(cell)+columnGap)

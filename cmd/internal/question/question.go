@@ -101,6 +101,24 @@ func RebuildMachine(preview *croftv1.RebuildMachineResponse) string {
 	return phrase
 }
 
+// ShrinkPool says how many machines a pool loses, and names those that would go now.
+func ShrinkPool(pool *croftv1.Pool, count int, removals []*croftv1.Removal) string {
+	phrase := fmt.Sprintf("remove %s of pool %s", text.Count(count, "machine"), pool.GetName())
+	if pool.GetClaimable() {
+		phrase += ", as far as they are unclaimed"
+	}
+	if len(removals) == 0 {
+		return phrase
+	}
+
+	phrase += ": " + machineList(removals)
+	isIdle := func(removal *croftv1.Removal) bool { return !removal.GetBusy() }
+	if busy := slices.DeleteFunc(slices.Clone(removals), isIdle); len(busy) > 0 {
+		phrase += " (busy machine " + machineList(busy) + " may finish its job first)"
+	}
+	return phrase
+}
+
 // RetryMachines names the failed machines whose instances are destroyed before they start anew.
 func RetryMachines(destroys []*croftv1.Removal) string {
 	phrase := "start machine " + machineList(destroys) + " anew, and " + destroyInstances(len(destroys), destroys)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/croftworks/croft/api/croftv1"
 	"github.com/croftworks/croft/cmd/internal/filter"
@@ -22,6 +23,9 @@ type machineColumn struct {
 
 	// optional leaves the column out if no machine has anything in it.
 	optional bool
+
+	// dispensable leaves the column out if the terminal has no room for it.
+	dispensable bool
 }
 
 // Machines prints a table of machines and containers. If the stream fails, it prints nothing.
@@ -55,6 +59,9 @@ func Machines(w io.Writer, machines MachineStream) error {
 			shown = append(shown, i)
 		}
 	}
+	if !table.Fits(w, shown) {
+		shown = slices.DeleteFunc(shown, func(i int) bool { return columns[i].dispensable })
+	}
 	return table.Print(w, shown)
 }
 
@@ -72,7 +79,7 @@ func machineColumns(live bool) []machineColumn {
 		{heading: "JOB", cell: machineJobCell, optional: true},
 	}
 	if !live {
-		columns = append(columns, machineColumn{heading: "ID", cell: instanceIDCell})
+		columns = append(columns, machineColumn{heading: "ID", cell: instanceIDCell, dispensable: true})
 	}
 	return append(columns,
 		machineColumn{heading: "ZONE", cell: zoneCell, optional: live},

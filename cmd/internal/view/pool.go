@@ -15,6 +15,7 @@ func Pool(w io.Writer, response *croftv1.GetPoolResponse) {
 	facts.add("Pool", pool.GetName())
 	facts.add("Status", pool.GetStatus())
 	facts.add("  message", pool.GetMessage())
+	facts.add("Expires", formatTime(pool.GetExpires()))
 	facts.add("Size", response.GetReason())
 	facts.add("  ready", strconv.Itoa(int(pool.GetReady())))
 	facts.add("  busy", strconv.Itoa(int(pool.GetBusy())))

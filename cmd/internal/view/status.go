@@ -91,10 +91,18 @@ func Status(w io.Writer, status *croftv1.Status, machines MachineStream, modelSu
 
 // Pools prints a table of pools.
 func Pools(w io.Writer, pools []*croftv1.Pool) {
+	anyExpires := slices.ContainsFunc(pools, func(pool *croftv1.Pool) bool { return pool.GetExpires() != nil })
 	table := output.NewTable("POOL", "READY", "STATUS", "MESSAGE")
+	if anyExpires {
+		table = output.NewTable("POOL", "READY", "STATUS", "EXPIRES", "MESSAGE")
+	}
 	for _, pool := range pools {
 		ready := fmt.Sprintf("%d/%d", pool.GetReady(), pool.GetCount())
-		table.Row(pool.GetName(), ready, pool.GetStatus(), pool.GetMessage())
+		if anyExpires {
+			table.Row(pool.GetName(), ready, pool.GetStatus(), orDash(formatTime(pool.GetExpires())), pool.GetMessage())
+		} else {
+			table.Row(pool.GetName(), ready, pool.GetStatus(), pool.GetMessage())
+		}
 	}
 	table.Print(w)
 }

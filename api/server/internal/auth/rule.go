@@ -199,5 +199,5 @@ func describeModels(token access.Token) string {
 	if len(token.Models) == 1 {
 		return "model " + token.Models[0]
 	}
-	return "the models " + text.Join(token.Models)
+	return "the models " + text.JoinAll(token.Models)
 }

@@ -115,6 +115,7 @@ var routeRules = map[string]rule{
 	croftv1.ModelServiceGetPoolProcedure:             viewers(namedModel),
 	croftv1.ModelServiceSetPoolDemandProcedure:       operators(namedModel).audited("pool demand"),
 	croftv1.ModelServiceRollPoolProcedure:            operators(namedModel).audited("pool roll"),
+	croftv1.ModelServicePreviewScalePoolProcedure:    viewers(namedModel),
 	croftv1.ModelServiceScalePoolProcedure:           operators(namedModel).audited("pool scale"),
 	croftv1.ModelServiceRemovePoolProcedure:          operators(namedModel).audited("pool remove"),
 	croftv1.ModelServiceHarvestProcedure:             viewers(namedModel),

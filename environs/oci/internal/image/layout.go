@@ -210,7 +210,7 @@ func chooseEntry(entries []v1.Descriptor, tag string) (v1.Descriptor, error) {
 	case len(matches) == 0:
 		return v1.Descriptor{}, errNoImageForHost()
 	case tag == "" && len(matches) > 1 && len(allTags) > 1:
-		return v1.Descriptor{}, errors.Errorf("it has several images; name one as PATH:TAG, from %s", text.Join(allTags))
+		return v1.Descriptor{}, errors.Errorf("it has several images; name one as PATH:TAG, from %s", text.JoinAll(allTags))
 	default:
 		return matches[0], nil
 	}

@@ -70,7 +70,7 @@ func CheckBase(base string) error {
 		return err
 	default:
 		return errors.Errorf("base %q is not a disk image; give a path that begins with / or ./, a URL with its checksum, or one of %s",
-			base, text.Join(slices.Sorted(maps.Keys(stockImages))))
+			base, text.JoinAll(slices.Sorted(maps.Keys(stockImages))))
 	}
 }
 
