@@ -65,15 +65,3 @@ func (p Power) IsDraining() bool { return !p.DrainUntil.IsZero() }
 
 // IsStopped reports whether the machine is off on purpose, or is on its way there. It is not unhealthy for that.
 func (m *Machine) IsStopped() bool { return m.Power.KeepOff || m.Power.HaltWanted }
-
-// AgentLevel says what an agent understands. An agent ignores what it does not know, so the controller asks
-// nothing of one whose level is too low.
-type AgentLevel int
-
-const (
-	// LevelSessions is an agent that runs commands as other users, serves SSH, and stops containers.
-	LevelSessions AgentLevel = 1
-
-	// CurrentAgentLevel is the level of this program.
-	CurrentAgentLevel = LevelSessions
-)
