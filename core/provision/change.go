@@ -7,7 +7,6 @@ import (
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/launch"
 	"github.com/croftworks/croft/core/machine"
-	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/core/work"
 )
 
@@ -15,7 +14,8 @@ import (
 //
 // A start is a Begin, any number of Progress, and then a Record or a Fail. A removal is a Release
 // and then a Destroyed. A listing of the cloud yields an Observe for each instance that has
-// changed, and then a Sweep. A Suspend is about the whole model.
+// changed, and then a Sweep. A stop ends with a Halted, and a Console brings an instance's output.
+// A Suspend and a VolumeDestroyed are about the whole model.
 type Change interface {
 	// Target returns the machine that the change is about, or "" if there is none.
 	Target() machine.ID
@@ -38,6 +38,9 @@ type Begin struct {
 	EarlierCallsEnded bool
 }
 
+// Target implements Change.
+func (c Begin) Target() machine.ID { return c.Machine }
+
 // Record stores the instance of an attempt, if the attempt's token is still current.
 type Record struct {
 	Machine  machine.ID
@@ -53,12 +56,18 @@ type Record struct {
 	Listed bool
 }
 
+// Target implements Change.
+func (c Record) Target() machine.ID { return c.Machine }
+
 // Progress stores what the cloud says about a start that is under way.
 type Progress struct {
 	Machine machine.ID
 	Token   instance.Token
 	Message string
 }
+
+// Target implements Change.
+func (c Progress) Target() machine.ID { return c.Machine }
 
 // Console adds what an instance has printed on its console to its machine's log. The Number of each
 // line is where that line ends in the console, so the backend can skip the lines that it has.
@@ -67,6 +76,9 @@ type Console struct {
 	Token   instance.Token
 	Lines   []work.Line
 }
+
+// Target implements Change.
+func (c Console) Target() machine.ID { return c.Machine }
 
 // Fail ends a try that has yielded no instance.
 type Fail struct {
@@ -87,6 +99,9 @@ type Fail struct {
 	Final bool
 }
 
+// Target implements Change.
+func (c Fail) Target() machine.ID { return c.Machine }
+
 // Observe stores what a sweep saw of a machine's recorded instance.
 type Observe struct {
 	Machine  machine.ID
@@ -96,6 +111,9 @@ type Observe struct {
 	// the id of Instance is set, and as its note the cloud's reason for ending it, if that is known.
 	Absences int
 }
+
+// Target implements Change.
+func (c Observe) Target() machine.ID { return c.Machine }
 
 // Halted reports a try to halt the instance of a machine that is being stopped or restarted.
 type Halted struct {
@@ -119,6 +137,9 @@ type Release struct {
 	ReusedID instance.ID
 }
 
+// Target implements Change.
+func (c Release) Target() machine.ID { return c.Machine }
+
 // Destroyed reports the end of a destroy that a Result ordered.
 type Destroyed struct {
 	// Machine is empty if the order answered a Sweep.
@@ -128,6 +149,9 @@ type Destroyed struct {
 	// Error is empty if the cloud accepted the destroy.
 	Error string
 }
+
+// Target implements Change.
+func (c Destroyed) Target() machine.ID { return c.Machine }
 
 // Sweep reports a listing of the cloud.
 type Sweep struct {
@@ -166,6 +190,9 @@ type Sweep struct {
 	TimeSwept time.Duration
 }
 
+// Target implements Change.
+func (Sweep) Target() machine.ID { return "" }
+
 // ListedInstance is an instance that a listing shows, with the token in its tags.
 type ListedInstance struct {
 	Instance instance.ID
@@ -194,33 +221,6 @@ type Suspend struct {
 }
 
 // Target implements Change.
-func (c Begin) Target() machine.ID { return c.Machine }
-
-// Target implements Change.
-func (c Record) Target() machine.ID { return c.Machine }
-
-// Target implements Change.
-func (c Progress) Target() machine.ID { return c.Machine }
-
-// Target implements Change.
-func (c Console) Target() machine.ID { return c.Machine }
-
-// Target implements Change.
-func (c Fail) Target() machine.ID { return c.Machine }
-
-// Target implements Change.
-func (c Observe) Target() machine.ID { return c.Machine }
-
-// Target implements Change.
-func (c Release) Target() machine.ID { return c.Machine }
-
-// Target implements Change.
-func (c Destroyed) Target() machine.ID { return c.Machine }
-
-// Target implements Change.
-func (Sweep) Target() machine.ID { return "" }
-
-// Target implements Change.
 func (Suspend) Target() machine.ID { return "" }
 
 // Result is the backend's answer to one change.
@@ -238,26 +238,6 @@ type Result struct {
 	// Destroy answers a Release or a Sweep. It names the only instances that a provisioner may
 	// destroy.
 	Destroy []instance.ID
-}
-
-// maxAddresses is how many of an instance's addresses are stored.
-const maxAddresses = 32
-
-// Tidy returns what may be stored of a cloud's description of an instance. Each text becomes one
-// bounded line, the addresses are bounded in number, and the tags are dropped.
-func Tidy(described instance.Instance) instance.Instance {
-	tidy := instance.Instance{
-		ID:    described.ID,
-		Power: described.Power,
-		Zone:  text.Line(described.Zone),
-		Image: text.Line(described.Image),
-		Note:  text.Line(described.Note),
-	}
-	count := min(len(described.Addresses), maxAddresses)
-	for _, address := range described.Addresses[:count] {
-		tidy.Addresses = append(tidy.Addresses, text.Line(address))
-	}
-	return tidy
 }
 
 // NoCapacity is how the Cause of a Fail begins if the cloud had no room. A pool's status looks
