@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"strconv"
 	"time"
 
 	"github.com/juju/errors"
@@ -23,7 +22,7 @@ var ClaimOptions = option.Table[ClaimPolicy]{
 		Default:       "1",
 		Doc:           "How many of the pool's machines one user may have.",
 		AlwaysEncoded: true,
-		Field:         func(p *ClaimPolicy) option.Value { return quota{of: &p.PerUser} },
+		Field:         func(p *ClaimPolicy) option.Value { return option.Int{Of: &p.PerUser, Least: 1, Most: MaxPoolCount} },
 	},
 	{
 		Name:    "max-time",
@@ -42,20 +41,6 @@ var ClaimOptions = option.Table[ClaimPolicy]{
 		},
 	},
 }
-
-// A quota is the option.Value of a number of machines that is at least one.
-type quota struct{ of *int }
-
-func (q quota) Set(typed string) error {
-	number, err := strconv.Atoi(typed)
-	if err != nil || number < 1 || number > MaxPoolCount {
-		return errors.Errorf("%q is not a whole number from 1 to %d", typed, MaxPoolCount)
-	}
-	*q.of = number
-	return nil
-}
-
-func (q quota) String() string { return strconv.Itoa(*q.of) }
 
 // LengthOf returns how long a new claim lasts. A user who asks for 0 gets the most that is allowed.
 func (p ClaimPolicy) LengthOf(asked time.Duration) (time.Duration, error) {

@@ -3,15 +3,10 @@ package stack
 import (
 	"hash/fnv"
 	"maps"
-	"strconv"
-	"strings"
 	"time"
-
-	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/core/identity"
 	"github.com/croftworks/croft/core/option"
-	"github.com/croftworks/croft/core/text"
 )
 
 const maxApprovals = 20
@@ -54,7 +49,7 @@ var PolicyOptions = option.Table[Policy]{
 		Name:    "approvals",
 		Default: "0",
 		Doc:     "How many others than its author must approve a plan.",
-		Field:   func(p *Policy) option.Value { return approvalCount{of: &p.Approvals} },
+		Field:   func(p *Policy) option.Value { return option.Int{Of: &p.Approvals, Most: maxApprovals} },
 	},
 	{
 		Name:    "open-plans",
@@ -172,17 +167,3 @@ func (i interval) String() string {
 	}
 	return option.FormatDuration(*i.of)
 }
-
-// An approvalCount is the option.Value of a number of approvals.
-type approvalCount struct{ of *int }
-
-func (c approvalCount) Set(typed string) error {
-	count, err := strconv.Atoi(strings.TrimSpace(typed))
-	if err != nil || count < 0 || count > maxApprovals {
-		return errors.Errorf("%q is not a whole number from 0 to %d", text.Line(typed), maxApprovals)
-	}
-	*c.of = count
-	return nil
-}
-
-func (c approvalCount) String() string { return strconv.Itoa(*c.of) }
