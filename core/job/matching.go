@@ -78,24 +78,29 @@ func (e Executor) hasEngine(required Requirements) bool {
 	return ok
 }
 
+// isOfFirstRelease reports whether the executor is of release 0.1.0, whose offer lacks Workspaces.
+func (e Executor) isOfFirstRelease() bool {
+	return !e.Workspaces
+}
+
 func (e Executor) supportsWorkspace(required Requirements) bool {
 	return required.Workspace == "" || e.Workspaces
 }
 
 // keepsProvidersApart keeps a directory, which nobody has reviewed, from an executor of release 0.1.0.
-// Such a one would give its providers to other jobs, and is known by its lack of workspaces.
+// Such an executor would give its providers to other jobs.
 func (e Executor) keepsProvidersApart(required Requirements) bool {
-	return required.Purpose != OfDirectory || e.Workspaces
+	return required.Purpose != OfDirectory || !e.isOfFirstRelease()
 }
 
 // fetchesIdentity keeps a job from an executor of release 0.1.0, which would run it without its token.
 func (e Executor) fetchesIdentity(required Requirements) bool {
-	return !required.Identity || e.Workspaces
+	return !required.Identity || !e.isOfFirstRelease()
 }
 
 // takesRuns keeps a plain engine's run from an executor of release 0.1.0, which would ignore some of its options.
 func (e Executor) takesRuns(required Requirements) bool {
-	return required.Run == "" || e.Workspaces
+	return required.Run == "" || !e.isOfFirstRelease()
 }
 
 func (e Executor) suitsSandboxChoice(required Requirements) bool {
