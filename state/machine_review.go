@@ -65,7 +65,7 @@ func (t *modelTx) reviewRemoval(m *machineRow, workState safeguard.WorkState) er
 		t.postponeRemoval(m, verdict)
 		return t.saveMachine(m)
 	}
-	if facts.Peers != nil {
+	if facts.Siblings != nil {
 		if err := t.countSilentEnd(m.Pool); err != nil {
 			return err
 		}
@@ -133,7 +133,7 @@ func (t *modelTx) addFactsOfSilence(m *machineRow, facts *safeguard.Removal) err
 	if facts.Asked || goesWithHost || m.WasClaimed() {
 		return nil
 	}
-	facts.Peers, err = t.silentPeersOf(m)
+	facts.Siblings, err = t.silentSiblingsOf(m)
 	return err
 }
 

@@ -25,9 +25,9 @@ func (t *modelTx) reviewInterval() time.Duration {
 	return max(t.Config.AgentStopTimeout, time.Second)
 }
 
-// silentPeersOf describes the other machines on a silent machine's level of its pool. It returns nil
+// silentSiblingsOf describes the other machines on a silent machine's level of its pool. It returns nil
 // if that pool is gone.
-func (t *modelTx) silentPeersOf(m *machineRow) (*safeguard.Peers, error) {
+func (t *modelTx) silentSiblingsOf(m *machineRow) (*safeguard.Siblings, error) {
 	pool, err := t.findPool(m.Pool)
 	if err != nil || pool == nil {
 		return nil, err
@@ -46,7 +46,7 @@ func (t *modelTx) silentPeersOf(m *machineRow) (*safeguard.Peers, error) {
 		wanted *= pool.PerHost()
 	}
 	roundEnds := round.began.Add(t.reviewInterval())
-	return &safeguard.Peers{
+	return &safeguard.Siblings{
 		Silent:    silent,
 		Limit:     pool.MostDown(max(wanted, silent)),
 		HealAfter: pool.HealAfter,

@@ -64,17 +64,17 @@ type Removal struct {
 	// Waited is how long the controller has run since the removal began.
 	Waited time.Duration
 
-	// Peers is nil unless the machine belongs to a pool.
-	Peers *Peers
+	// Siblings is nil unless the machine belongs to a pool.
+	Siblings *Siblings
 
 	// Kept lists the kept containers inside the instance that no user has given up. They would be
 	// destroyed with it.
 	Kept []instance.ID
 }
 
-// Peers describes the silence among the machines of one pool. When many are silent at once, the
+// Siblings describes the silence among the machines of one pool. When many are silent at once, the
 // fault is more likely in the network or in the cloud's list than in the machines.
-type Peers struct {
+type Siblings struct {
 	// Silent counts the pool's machines whose agents are down, with the machine that is judged.
 	Silent int
 
@@ -161,32 +161,32 @@ func (r Removal) judgeWork() (verdict Verdict, mustWait bool) {
 	}
 
 	// Only the removals that a pool begins by itself are rationed.
-	if r.Asked || r.Peers == nil {
+	if r.Asked || r.Siblings == nil {
 		return Verdict{}, false
 	}
-	return r.judgePeers()
+	return r.judgeSiblings()
 }
 
-// judgePeers reports whether the removal of a silent machine must wait because others of its pool
+// judgeSiblings reports whether the removal of a silent machine must wait because others of its pool
 // are silent too.
-func (r Removal) judgePeers() (verdict Verdict, mustWait bool) {
-	peers := r.Peers
+func (r Removal) judgeSiblings() (verdict Verdict, mustWait bool) {
+	siblings := r.Siblings
 
-	listIsSuspect := r.Work == Unlisted && peers.Silent > peers.Limit
-	if listIsSuspect && r.Waited < peers.HealAfter {
+	listIsSuspect := r.Work == Unlisted && siblings.Silent > siblings.Limit
+	if listIsSuspect && r.Waited < siblings.HealAfter {
 		return Verdict{
 			Action: Wait,
 			Reason: "many of its pool are silent at once, so the cloud's list may be wrong; it stays for heal-after",
-			Left:   peers.HealAfter - r.Waited,
+			Left:   siblings.HealAfter - r.Waited,
 		}, true
 	}
 
-	if peers.Ended >= peers.Limit {
+	if siblings.Ended >= siblings.Limit {
 		const format = "it waits its turn, since its pool ends only %d silent machines in each agent-stop-timeout"
 		return Verdict{
 			Action: Wait,
-			Reason: fmt.Sprintf(format, peers.Limit),
-			Left:   peers.RoundLeft,
+			Reason: fmt.Sprintf(format, siblings.Limit),
+			Left:   siblings.RoundLeft,
 		}, true
 	}
 	return Verdict{}, false

@@ -88,37 +88,37 @@ func TestOnlyEvidenceForceOrBusyTimeoutEndsABusyMachine(t *testing.T) {
 }
 
 func TestSilenceEndsOnlyAFewMachinesOfAPoolAtOnce(t *testing.T) {
-	few := &safeguard.Peers{Silent: 2, Limit: 2, HealAfter: 5 * time.Minute, Ended: 1}
-	many := &safeguard.Peers{Silent: 3, Limit: 2, HealAfter: 5 * time.Minute}
-	roundIsFull := &safeguard.Peers{Silent: 2, Limit: 2, Ended: 2, RoundLeft: time.Second}
+	few := &safeguard.Siblings{Silent: 2, Limit: 2, HealAfter: 5 * time.Minute, Ended: 1}
+	many := &safeguard.Siblings{Silent: 3, Limit: 2, HealAfter: 5 * time.Minute}
+	roundIsFull := &safeguard.Siblings{Silent: 2, Limit: 2, Ended: 2, RoundLeft: time.Second}
 
 	checkRemovals(t, map[string]removalCase{
 		"silent with many": {
-			removal: safeguard.Removal{Work: safeguard.AgentSilent, Peers: many},
+			removal: safeguard.Removal{Work: safeguard.AgentSilent, Siblings: many},
 			action:  safeguard.Destroy,
 		},
 		"unlisted with few": {
-			removal: safeguard.Removal{Work: safeguard.Unlisted, Peers: few},
+			removal: safeguard.Removal{Work: safeguard.Unlisted, Siblings: few},
 			action:  safeguard.Destroy,
 		},
 		"unlisted with many": {
-			removal: safeguard.Removal{Work: safeguard.Unlisted, Peers: many, Waited: time.Minute},
+			removal: safeguard.Removal{Work: safeguard.Unlisted, Siblings: many, Waited: time.Minute},
 			action:  safeguard.Wait, left: 4 * time.Minute, says: "the cloud's list may be wrong",
 		},
 		"unlisted with many, for heal-after": {
-			removal: safeguard.Removal{Work: safeguard.Unlisted, Peers: many, Waited: 5 * time.Minute},
+			removal: safeguard.Removal{Work: safeguard.Unlisted, Siblings: many, Waited: 5 * time.Minute},
 			action:  safeguard.Destroy,
 		},
 		"others have had the turn": {
-			removal: safeguard.Removal{Work: safeguard.AgentSilent, Peers: roundIsFull},
+			removal: safeguard.Removal{Work: safeguard.AgentSilent, Siblings: roundIsFull},
 			action:  safeguard.Wait, left: time.Second, says: "ends only 2 silent machines",
 		},
 		"a user waits for no turn": {
-			removal: safeguard.Removal{Work: safeguard.AgentSilent, Asked: true, Peers: roundIsFull},
+			removal: safeguard.Removal{Work: safeguard.AgentSilent, Asked: true, Siblings: roundIsFull},
 			action:  safeguard.Destroy,
 		},
 		"evidence waits for no turn": {
-			removal: safeguard.Removal{Work: safeguard.PoweredOff, Peers: roundIsFull},
+			removal: safeguard.Removal{Work: safeguard.PoweredOff, Siblings: roundIsFull},
 			action:  safeguard.Destroy,
 		},
 	})
@@ -163,7 +163,7 @@ func randomRemoval(random *rand.Rand) safeguard.Removal {
 	}
 	removal.Forced = removal.Asked && property.Bool(random)
 	if property.Bool(random) {
-		removal.Peers = &safeguard.Peers{
+		removal.Siblings = &safeguard.Siblings{
 			Silent:    random.IntN(4),
 			Limit:     1 + random.IntN(2),
 			HealAfter: minutes(),
@@ -193,7 +193,7 @@ func TestNoWorkLostOnDoubtWhateverTheFacts(t *testing.T) {
 
 		if r.Work.Silence() && !r.Forced {
 			require.False(t, r.Busy && r.Waited < r.BusyTimeout, "%+v is destroyed before busy-timeout", r)
-			outOfTurn := !r.Asked && r.Peers != nil && r.Peers.Ended >= r.Peers.Limit
+			outOfTurn := !r.Asked && r.Siblings != nil && r.Siblings.Ended >= r.Siblings.Limit
 			require.False(t, outOfTurn, "%+v is destroyed out of turn", r)
 		}
 	})
@@ -207,8 +207,8 @@ func TestEveryWaitOnSilenceEndsOnceTimeHasPassed(t *testing.T) {
 		}
 		r.Brakes = safeguard.Brakes{}
 		r.Waited = time.Hour
-		if r.Peers != nil {
-			r.Peers.Ended = 0
+		if r.Siblings != nil {
+			r.Siblings.Ended = 0
 		}
 		require.NotEqual(t, safeguard.Wait, safeguard.JudgeRemoval(r).Action, "%+v waits for ever", r)
 	})
