@@ -77,7 +77,7 @@ func (m *Model) AlertFacts(ctx context.Context) (alert.Facts, error) {
 		if err != nil {
 			return alert.Facts{}, err
 		}
-		facts.Told, err = t.toldSubjects()
+		facts.Sent, err = t.sentAlerts()
 		return facts, err
 	})
 }
@@ -93,7 +93,7 @@ func (t *modelTx) plansThatMayAwaitApproval() ([]job.Job, error) {
 	return t.withReviews(rows)
 }
 
-func (t *modelTx) toldSubjects() (map[alert.Subject]time.Time, error) {
+func (t *modelTx) sentAlerts() (map[alert.Subject]time.Time, error) {
 	type entry struct {
 		subject string
 		time    time.Time
@@ -101,22 +101,23 @@ func (t *modelTx) toldSubjects() (map[alert.Subject]time.Time, error) {
 	targets := func(e *entry) []any { return []any{&e.subject, store.Time(&e.time)} }
 	entries, err := store.Rows(t, targets, `SELECT subject, time FROM sent_alerts WHERE model = $1`, t.UUID)
 
-	told := map[alert.Subject]time.Time{}
+	sent := map[alert.Subject]time.Time{}
 	for _, e := range entries {
-		told[alert.Subject(e.subject)] = e.time
+		sent[alert.Subject(e.subject)] = e.time
 	}
-	return told, err
+	return sent, err
 }
 
-// NoteTold records that the webhook has been told of a subject.
-func (m *Model) NoteTold(ctx context.Context, subject alert.Subject) error {
+// RecordSentAlert records that the webhook has been told of a subject.
+func (m *Model) RecordSentAlert(ctx context.Context, subject alert.Subject) error {
 	return m.write(ctx, func(t *modelTx) error {
-		return t.Exec(`INSERT INTO sent_alerts (model, subject, time) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, t.UUID, subject, t.timestamp())
+		return t.Exec(`INSERT INTO sent_alerts (model, subject, time) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
+			t.UUID, subject, t.timestamp())
 	})
 }
 
-// ForgetTold lets the webhook be told of some subjects again.
-func (m *Model) ForgetTold(ctx context.Context, subjects []alert.Subject) error {
+// ForgetSentAlerts lets the webhook be told of some subjects again.
+func (m *Model) ForgetSentAlerts(ctx context.Context, subjects []alert.Subject) error {
 	return m.write(ctx, func(t *modelTx) error {
 		for _, subject := range subjects {
 			if err := t.Exec(`DELETE FROM sent_alerts WHERE model = $1 AND subject = $2`, t.UUID, subject); err != nil {

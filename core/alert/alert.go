@@ -72,8 +72,8 @@ type Facts struct {
 	// Pools says how each pool stands, by its name.
 	Pools map[string]status.Pool
 
-	// Told has when each subject was told of.
-	Told map[Subject]time.Time
+	// Sent has when the alert of each subject was sent.
+	Sent map[Subject]time.Time
 }
 
 // An Assessment is what follows from the facts.
@@ -91,16 +91,16 @@ func (f Facts) Assess(now time.Time) Assessment {
 	ending, nextNotice := f.endingClaims(now)
 	assessment := Assessment{Again: nextNotice}
 
-	passed := maps.Clone(f.Told)
+	passed := maps.Clone(f.Sent)
 	for _, alert := range slices.Concat(f.drifts(), f.awaitedApprovals(), f.poolErrors(), ending) {
 		delete(passed, alert.Subject)
-		if _, isTold := f.Told[alert.Subject]; !isTold {
+		if _, isSent := f.Sent[alert.Subject]; !isSent {
 			assessment.Due = append(assessment.Due, alert)
 		}
 	}
 	for name := range f.Pools {
 		subject := subjectOf(PoolError, name)
-		if now.Sub(f.Told[subject]) < poolQuietTime {
+		if now.Sub(f.Sent[subject]) < poolQuietTime {
 			delete(passed, subject)
 		}
 	}

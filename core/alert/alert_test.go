@@ -18,15 +18,15 @@ var noon = time.Date(2030, 1, 31, 12, 0, 0, 0, time.UTC)
 // tell marks all that is due as told, and returns the events.
 func tell(facts *alert.Facts, now time.Time) []alert.Event {
 	assessment := facts.Assess(now)
-	if facts.Told == nil {
-		facts.Told = map[alert.Subject]time.Time{}
+	if facts.Sent == nil {
+		facts.Sent = map[alert.Subject]time.Time{}
 	}
 	for _, subject := range assessment.Passed {
-		delete(facts.Told, subject)
+		delete(facts.Sent, subject)
 	}
 	var events []alert.Event
 	for _, due := range assessment.Due {
-		facts.Told[due.Subject] = now
+		facts.Sent[due.Subject] = now
 		events = append(events, due.Event)
 	}
 	return events

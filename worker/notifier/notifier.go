@@ -37,8 +37,8 @@ type Backend interface {
 	AlertFacts(ctx context.Context) (alert.Facts, error)
 	Pool(ctx context.Context, name string) (inventory.PoolSnapshot, error)
 
-	NoteTold(ctx context.Context, subject alert.Subject) error
-	ForgetTold(ctx context.Context, subjects []alert.Subject) error
+	RecordSentAlert(ctx context.Context, subject alert.Subject) error
+	ForgetSentAlerts(ctx context.Context, subjects []alert.Subject) error
 }
 
 // Config is what a notifier needs.
@@ -147,7 +147,7 @@ func (n *Notifier) look(ctx context.Context) (nextLook, error) {
 
 	assessment := facts.Assess(time.Now())
 	if len(assessment.Passed) > 0 {
-		if err := n.config.Backend.ForgetTold(ctx, assessment.Passed); err != nil {
+		if err := n.config.Backend.ForgetSentAlerts(ctx, assessment.Passed); err != nil {
 			return nextLook{}, err
 		}
 	}
@@ -159,7 +159,7 @@ func (n *Notifier) look(ctx context.Context) (nextLook, error) {
 		}
 		n.noteTrouble("")
 		n.retryDelay = 0
-		if err := n.config.Backend.NoteTold(ctx, due.Subject); err != nil {
+		if err := n.config.Backend.RecordSentAlert(ctx, due.Subject); err != nil {
 			return nextLook{}, err
 		}
 	}

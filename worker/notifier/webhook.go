@@ -29,8 +29,8 @@ type message struct {
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 // post makes one call. Its error never has the address, which is a secret.
-func post(ctx context.Context, address, model string, told alert.Alert) error {
-	body, err := json.Marshal(message{Text: slackEscaper.Replace(told.Text), Event: told.Event, Model: model, Name: told.Name})
+func post(ctx context.Context, address, model string, due alert.Alert) error {
+	body, err := json.Marshal(message{Text: slackEscaper.Replace(due.Text), Event: due.Event, Model: model, Name: due.Name})
 	if err != nil {
 		return errors.Trace(err)
 	}
