@@ -53,7 +53,7 @@ func TestAValueThatTheDatabaseCanNeverTakeIsRefusedAsInvalid(t *testing.T) {
 	f.executor.Place = incompressibleText(10_000)
 	f.queue(job.Plan)
 
-	_, err := f.st.Claim(t.Context(), f.executor, rand.Text())
+	_, err := f.st.ClaimJob(t.Context(), f.executor, rand.Text())
 
 	assert.ErrorIs(t, err, errors.NotValid)
 }

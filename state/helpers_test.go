@@ -465,7 +465,7 @@ func (f *stackFixture) queue(kind job.Kind) job.ID {
 // claim returns the order of the next job, or nil if the executor gets none.
 func (f *stackFixture) claim() *job.Order {
 	f.t.Helper()
-	order, err := f.st.Claim(f.t.Context(), f.executor, rand.Text())
+	order, err := f.st.ClaimJob(f.t.Context(), f.executor, rand.Text())
 	require.NoError(f.t, err)
 	return order
 }

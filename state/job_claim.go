@@ -32,13 +32,13 @@ func (st *State) NotificationFor(ctx context.Context, executor job.ExecutorID) (
 	})
 }
 
-// Claim hands an executor the order for the oldest pending job that fits it, or returns nil. No job
+// ClaimJob hands an executor the order for the oldest pending job that fits it, or returns nil. No job
 // is ever handed to two executors. The executor makes the secret of the job's pass itself, so if the
 // answer is lost, a repeat with the same secret gets the same job.
 //
 // Connected are all the executors that there are. A job that this executor could only refuse is left
 // to any of them that can run it. A check for drift is handed out only if there is nothing else.
-func (st *State) Claim(ctx context.Context, executor job.Executor, secret string, connected ...job.Executor) (*job.Order, error) {
+func (st *State) ClaimJob(ctx context.Context, executor job.Executor, secret string, connected ...job.Executor) (*job.Order, error) {
 	if len(secret) < minSecretLength {
 		return nil, refuse(errors.NotValid, "the secret of a job has at least %d bytes", minSecretLength)
 	}

@@ -20,7 +20,7 @@ func TestAJobIsHandedOutOnceAndARepeatChangesNothing(t *testing.T) {
 	f := newStackFixture(t, template.Module{})
 	order := f.queueAndClaim(job.Apply)
 
-	repeated, err := f.st.Claim(ctx, f.executor, order.Secret)
+	repeated, err := f.st.ClaimJob(ctx, f.executor, order.Secret)
 	require.NoError(t, err)
 	assert.Equal(t, order, repeated)
 	assert.Nil(t, f.claim(), "a claim with another secret gets no job")
@@ -51,7 +51,7 @@ func TestAClaimThatComesAfterItsJobHasBegunToApplyChangesNothing(t *testing.T) {
 	order := f.queueAndClaim(job.Apply)
 	require.NoError(t, f.beginApply(order))
 
-	late, err := f.st.Claim(t.Context(), f.executor, order.Secret)
+	late, err := f.st.ClaimJob(t.Context(), f.executor, order.Secret)
 	require.NoError(t, err)
 	assert.Nil(t, late)
 
@@ -79,12 +79,12 @@ func TestAnExecutorWithABrokenSandboxLeavesAJobToOneThatCanRunIt(t *testing.T) {
 	queued := f.queue(job.Plan)
 
 	connected := []job.Executor{broken, working}
-	order, err := f.st.Claim(t.Context(), broken, rand.Text(), connected...)
+	order, err := f.st.ClaimJob(t.Context(), broken, rand.Text(), connected...)
 	require.NoError(t, err)
 	require.Nil(t, order)
 
 	connected = []job.Executor{broken}
-	order, err = f.st.Claim(t.Context(), broken, rand.Text(), connected...)
+	order, err = f.st.ClaimJob(t.Context(), broken, rand.Text(), connected...)
 	require.NoError(t, err)
 	assert.Equal(t, queued, order.Job)
 }

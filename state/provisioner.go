@@ -171,8 +171,8 @@ type provisionerTx struct {
 	// poolSpending has what the bound of each pool counts.
 	poolSpending map[string]*safeguard.PoolSpending
 
-	// hasClaims says whether any attempt claims an instance id.
-	hasClaims *bool
+	// hasContestedIDs says whether any attempt contests an instance id.
+	hasContestedIDs *bool
 }
 
 func (t *provisionerTx) applyChange(change provision.Change, result *provision.Result) error {

@@ -26,11 +26,11 @@ func (t *provisionerTx) releaseInstance(m *machineRow, change provision.Release,
 		return t.removeWithUnnamedInstance(m)
 	}
 
-	claimed, err := t.isInstanceIDClaimed(m.Instance.ID)
+	contested, err := t.isInstanceIDContested(m.Instance.ID)
 	if err != nil {
 		return err
 	}
-	if claimed || change.ReusedID == m.Instance.ID {
+	if contested || change.ReusedID == m.Instance.ID {
 		return t.forgetReusedInstance(m)
 	}
 	if m.Removal.Keep {

@@ -15,8 +15,9 @@ import (
 // A cloud may give a new instance the id of one that has gone. This file decides whose an id is, so
 // that the removal of its earlier holder cannot destroy the later one's instance.
 //
-// A machine whose start returns an id that another still has on record only claims that id. Nothing
-// with a claimed id is destroyed, and a later list settles whose it is.
+// A machine whose start returns an id that another still has on record only contests that id, which
+// its attempt's column "claimed" notes. Nothing with a contested id is destroyed, and a later list
+// settles whose it is.
 
 // An idHolder is the machine, or the kept entry of a ledger, that has an instance id on record.
 type idHolder struct {
@@ -71,7 +72,7 @@ func (t *provisionerTx) holderOfID(id instance.ID) (*idHolder, error) {
 }
 
 // acquireInstanceID reports whether a machine may record the instance of a change. If another has
-// the id, and that one's instance may still be there, the machine only claims the id.
+// the id, and that one's instance may still be there, the machine only contests the id.
 func (t *provisionerTx) acquireInstanceID(m *machineRow, change provision.Record) (bool, error) {
 	id := change.Instance.ID
 	earlier, err := t.holderOfID(id)
@@ -87,10 +88,10 @@ func (t *provisionerTx) acquireInstanceID(m *machineRow, change provision.Record
 			return false, err
 		}
 		if !evicted {
-			return false, t.claimInstanceID(m, id, earlier)
+			return false, t.contestInstanceID(m, id, earlier)
 		}
 	}
-	if err := t.dropClaim(m); err != nil {
+	if err := t.endContest(m); err != nil {
 		return false, err
 	}
 	return true, nil
@@ -137,9 +138,9 @@ func (t *provisionerTx) evictHolder(holder *idHolder, change provision.Record) (
 	return true, holdersModel.forgetReusedInstance(m)
 }
 
-// claimInstanceID notes that a machine's start has returned an id which another still has on record.
-func (t *provisionerTx) claimInstanceID(m *machineRow, id instance.ID, holder *idHolder) error {
-	t.hasClaims = new(true)
+// contestInstanceID notes that a machine's start has returned an id which another still has on record.
+func (t *provisionerTx) contestInstanceID(m *machineRow, id instance.ID, holder *idHolder) error {
+	t.hasContestedIDs = new(true)
 	if err := t.Exec(`UPDATE attempts SET claimed = $2 WHERE token = $1`, m.Attempt.Token, id); err != nil {
 		return err
 	}
@@ -147,34 +148,34 @@ func (t *provisionerTx) claimInstanceID(m *machineRow, id instance.ID, holder *i
 	return t.saveMachine(m)
 }
 
-func (t *provisionerTx) dropClaim(m *machineRow) error {
-	hasClaims, err := t.anyClaims()
-	if err != nil || !hasClaims {
+func (t *provisionerTx) endContest(m *machineRow) error {
+	hasContestedIDs, err := t.anyContestedIDs()
+	if err != nil || !hasContestedIDs {
 		return err
 	}
 	return t.Exec(`UPDATE attempts SET claimed = '' WHERE token = $1`, m.Attempt.Token)
 }
 
-// isInstanceIDClaimed reports whether a start has returned an id that its machine could not record yet.
-func (t *provisionerTx) isInstanceIDClaimed(id instance.ID) (bool, error) {
-	hasClaims, err := t.anyClaims()
-	if err != nil || !hasClaims {
+// isInstanceIDContested reports whether a start has returned an id that its machine could not record yet.
+func (t *provisionerTx) isInstanceIDContested(id instance.ID) (bool, error) {
+	hasContestedIDs, err := t.anyContestedIDs()
+	if err != nil || !hasContestedIDs {
 		return false, err
 	}
 	return store.Value[bool](t, `SELECT TRUE FROM attempts JOIN models ON uuid = model
 		WHERE claimed = $1 AND claimed <> '' AND `+sharesIDs, t.sharedIDArguments(id)...)
 }
 
-// anyClaims reports whether any attempt claims an id. There hardly ever is one, so it asks once in a
+// anyContestedIDs reports whether any attempt contests an id. There hardly ever is one, so it asks once in a
 // transaction, and spares each machine of a batch its own query.
-func (t *provisionerTx) anyClaims() (bool, error) {
-	if t.hasClaims == nil {
+func (t *provisionerTx) anyContestedIDs() (bool, error) {
+	if t.hasContestedIDs == nil {
 		// The first condition matches the partial index. The second makes it a search, and not a scan.
 		found, err := store.Value[bool](t, `SELECT TRUE FROM attempts WHERE claimed <> '' AND claimed > '' LIMIT 1`)
 		if err != nil {
 			return false, err
 		}
-		t.hasClaims = &found
+		t.hasContestedIDs = &found
 	}
-	return *t.hasClaims, nil
+	return *t.hasContestedIDs, nil
 }

@@ -117,11 +117,11 @@ func (t *provisionerTx) entriesToDestroy(entries []ledgerEntry, sweep provision.
 			continue
 		}
 
-		claimed, err := t.isInstanceIDClaimed(entry.Instance)
+		contested, err := t.isInstanceIDContested(entry.Instance)
 		if err != nil {
 			return nil, err
 		}
-		if !claimed {
+		if !contested {
 			toDestroy = append(toDestroy, entry)
 		}
 	}

@@ -92,7 +92,7 @@ func (f *fixture) startRun(client *tfe.Client, workspace *tfe.Workspace) (*tfe.R
 	require.Equal(f.t, run.ID, repeated.ID)
 
 	executor := job.Executor{Offer: job.Offer{Kinds: job.Kinds(), Downloads: true, Workspaces: true}}
-	order, err := f.State.Claim(ctx, executor, rand.Text())
+	order, err := f.State.ClaimJob(ctx, executor, rand.Text())
 	require.NoError(f.t, err)
 	return run, order
 }

@@ -31,7 +31,7 @@ func (s executorService) Claim(ctx context.Context, r *croftv1.ClaimRequest) (*c
 		return nil, err
 	}
 	connected := s.config.Executors.Connected()
-	order, err := s.state.Claim(ctx, executor, r.GetSecret(), connected...)
+	order, err := s.state.ClaimJob(ctx, executor, r.GetSecret(), connected...)
 	if err != nil {
 		return nil, err
 	}

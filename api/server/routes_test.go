@@ -127,7 +127,7 @@ func (f *fixture) queueImport(name string) job.ID {
 func (f *fixture) claimNewJob(name string) string {
 	f.queueImport(name)
 	secret := "a-job's-secret-of-some-length-" + name
-	_, err := f.State.Claim(f.t.Context(), job.Executor{Offer: job.Offer{Kinds: job.Kinds()}}, secret)
+	_, err := f.State.ClaimJob(f.t.Context(), job.Executor{Offer: job.Offer{Kinds: job.Kinds()}}, secret)
 	require.NoError(f.t, err)
 	return secret
 }

@@ -92,7 +92,7 @@ func (q *jobQueue) addJob(ctx context.Context) error {
 }
 
 func (q *jobQueue) claim(ctx context.Context) (*job.Order, error) {
-	order, err := q.st.Claim(ctx, queueExecutor, rand.Text())
+	order, err := q.st.ClaimJob(ctx, queueExecutor, rand.Text())
 	if err == nil && order == nil {
 		return nil, errors.New("there was no job to claim")
 	}

@@ -39,7 +39,7 @@ func claimNewJob(t *testing.T, st *state.State) (job.ID, job.Executor) {
 	require.NoError(t, err)
 
 	executor := job.Executor{Offer: job.Offer{Kinds: job.Kinds(), Jobs: []job.ID{id}}}
-	_, err = st.Claim(t.Context(), executor, rand.Text())
+	_, err = st.ClaimJob(t.Context(), executor, rand.Text())
 	require.NoError(t, err)
 	return id, executor
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/croftworks/croft/environs"
 )
 
-// compare acts on how a list differs from the machines' records. It returns the instances on which
-// no machine has a claim.
+// compare acts on how a list differs from the machines' records. It returns the instances that
+// no machine holds or can adopt.
 func (t *task) compare(l listing, list cloudList) []provision.ListedInstance {
 	rules := matcher{
 		listing:       l,

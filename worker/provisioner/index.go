@@ -37,7 +37,7 @@ func (x *index) byToken() map[instance.Token]*entry {
 	return entries
 }
 
-// dropInstance ends a machine's claim on an instance id, unless another machine has taken the id.
+// dropInstance ends a machine's hold on an instance id, unless another machine has taken the id.
 func (x *index) dropInstance(e *entry, id instance.ID) {
 	if x.byInstance[id] == e {
 		delete(x.byInstance, id)

@@ -30,7 +30,7 @@ type matcher struct {
 	lostAfter time.Duration
 }
 
-// A matching sorts the listed instances by which machine has a claim on them.
+// A matching sorts the listed instances by which machine they belong to.
 type matching struct {
 	// held has the machines whose recorded instance is listed.
 	held map[*entry]*instance.Instance

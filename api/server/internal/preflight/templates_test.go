@@ -21,7 +21,7 @@ func (f *fixture) importTemplate(name, jobSecret string) {
 	push := state.Push{Name: name, Source: template.Source{Archive: []byte(jobSecret), Workdir: "."}}
 	_, err := f.State.PushTemplate(ctx, "", push)
 	require.NoError(f.t, err)
-	order, err := f.State.Claim(ctx, job.Executor{Offer: job.Offer{Kinds: job.Kinds()}}, jobSecret)
+	order, err := f.State.ClaimJob(ctx, job.Executor{Offer: job.Offer{Kinds: job.Kinds()}}, jobSecret)
 	require.NoError(f.t, err)
 	result := &job.Result{Status: job.Succeeded, Module: &template.Module{SecretsKnown: true}}
 	_, err = f.State.Delivery(order.Pass).Report(ctx, job.Report{Result: result})
