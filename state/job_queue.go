@@ -13,7 +13,7 @@ import (
 )
 
 // A job joins its stack's queue here. If none is ahead of it, its turn comes in the same transaction,
-// and a refusal goes to whoever asked. Otherwise TendStacks gives it its turn, and a refusal fails the job.
+// and a refusal goes to whoever asked. Otherwise ReconcileStacks gives it its turn, and a refusal fails the job.
 
 // maxWaitingJobs is how many jobs may wait on one stack.
 const maxWaitingJobs = 100

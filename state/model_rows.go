@@ -183,7 +183,7 @@ func (t *modelTx) notifyModel(kind store.TopicKind, keys ...string) {
 	t.Notify(topicOf(t.UUID, kind), keys...)
 }
 
-// notifyStacks tells the watchers of a model's stacks, and the workers that tend the stacks of all models.
+// notifyStacks tells the watchers of a model's stacks, and the workers that reconcile the stacks of all models.
 func (t *tx) notifyStacks(modelUUID model.UUID) {
 	t.Notify(topicOf(modelUUID, stacksTopic))
 	t.Notify(controllerTopic(stacksTopic), string(modelUUID))

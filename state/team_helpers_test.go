@@ -66,7 +66,7 @@ func (f *stackFixture) setSize(by, size string) {
 func (f *stackFixture) tend() {
 	f.t.Helper()
 	for range 4 {
-		_, err := f.st.TendStacks(f.t.Context(), f.model.UUID())
+		_, err := f.st.ReconcileStacks(f.t.Context(), f.model.UUID())
 		require.NoError(f.t, err)
 	}
 }

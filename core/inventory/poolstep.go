@@ -99,6 +99,6 @@ func (s PoolStep) Idle(pool Pool) bool {
 	adds := s.Add > 0 || len(s.AddContainers) > 0
 	removes := len(s.Remove) > 0 || len(s.WriteOff) > 0
 	boots := len(s.Boot) > 0
-	tendsClaims := len(s.HandOver) > 0 || len(s.EndClaims) > 0 || len(s.Stop) > 0 || s.DeleteKeptVolumes
-	return !adds && !removes && !boots && !tendsClaims && s.NewCount == nil && s.FailureStreaks == pool.FailureStreaks
+	changesClaims := len(s.HandOver) > 0 || len(s.EndClaims) > 0 || len(s.Stop) > 0 || s.DeleteKeptVolumes
+	return !adds && !removes && !boots && !changesClaims && s.NewCount == nil && s.FailureStreaks == pool.FailureStreaks
 }

@@ -54,8 +54,8 @@ func (p *planner) checkRunsOut(claim inventory.Claim) bool {
 	return !p.Now.Before(due)
 }
 
-// tendClaimed boots a claimed machine that has lost its power, and stops one that nobody uses.
-func (p *planner) tendClaimed(m *inventory.Machine) {
+// planClaimedMachine boots a claimed machine that has lost its power, and stops one that nobody uses.
+func (p *planner) planClaimedMachine(m *inventory.Machine) {
 	switch {
 	case p.Paused || m.IsStopped():
 	case needsBoot(m):

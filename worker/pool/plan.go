@@ -98,7 +98,7 @@ func (p *planner) planMachines() []*inventory.Machine {
 	for _, m := range p.aliveByHost[noHost] {
 		if m.IsClaimed() {
 			claimed = append(claimed, m)
-			p.tendClaimed(m)
+			p.planClaimedMachine(m)
 		} else {
 			machines = append(machines, m)
 		}

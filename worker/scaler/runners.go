@@ -94,8 +94,8 @@ func (s *schedule) noteEnded(ended outcome, now time.Time) {
 	}
 }
 
-// tendRunners takes each of the source's runners through its steps.
-func (w *sourceWorker) tendRunners(ctx context.Context) error {
+// reconcileRunners takes each of the source's runners through its steps.
+func (w *sourceWorker) reconcileRunners(ctx context.Context) error {
 	changes := w.Backend.WatchRunners()
 	defer func() { _ = worker.Stop(changes) }()
 

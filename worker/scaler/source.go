@@ -83,7 +83,7 @@ func (w *sourceWorker) loop(ctx context.Context) error {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return w.tendRunners(ctx) })
+	group.Go(func() error { return w.reconcileRunners(ctx) })
 	group.Go(func() error { return w.sweepRegularly(ctx) })
 	if w.source.Watched {
 		group.Go(func() error { return w.watchQueue(ctx) })

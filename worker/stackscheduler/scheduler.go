@@ -18,7 +18,7 @@ import (
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
-// retryDelay is how long a model waits after its stacks could not be tended.
+// retryDelay is how long a model waits after its stacks could not be reconciled.
 const retryDelay = 5 * time.Second
 
 // Backend is the record of the stacks.
@@ -26,8 +26,8 @@ type Backend interface {
 	// WatchStacks watches for the models in which there may be something to do.
 	WatchStacks(ctx context.Context) (watcher.Watcher[model.UUID], error)
 
-	// TendStacks does that. It returns when to call again at the latest, or the zero time.
-	TendStacks(ctx context.Context, modelUUID model.UUID) (time.Time, error)
+	// ReconcileStacks does that. It returns when to call again at the latest, or the zero time.
+	ReconcileStacks(ctx context.Context, modelUUID model.UUID) (time.Time, error)
 }
 
 // Config is what a scheduler needs.
@@ -49,7 +49,7 @@ type Scheduler struct {
 	catacomb catacomb.Catacomb
 	config   Config
 
-	// due has when each model is to be tended, even if nothing changes.
+	// due has when each model is to be reconciled, even if nothing changes.
 	due map[model.UUID]time.Time
 }
 
@@ -93,7 +93,7 @@ func (s *Scheduler) loop(ctx context.Context) error {
 			}
 		case <-s.nextDue():
 		}
-		s.tendDueModels(ctx)
+		s.reconcileDueModels(ctx)
 	}
 }
 
@@ -111,13 +111,13 @@ func (s *Scheduler) nextDue() <-chan time.Time {
 	return time.After(time.Until(first))
 }
 
-// tendDueModels lets no model's failure hold up the queues of the others.
-func (s *Scheduler) tendDueModels(ctx context.Context) {
+// reconcileDueModels lets no model's failure hold up the queues of the others.
+func (s *Scheduler) reconcileDueModels(ctx context.Context) {
 	for modelUUID, due := range s.due {
 		if due.After(time.Now()) {
 			continue
 		}
-		next, err := s.config.Backend.TendStacks(ctx, modelUUID)
+		next, err := s.config.Backend.ReconcileStacks(ctx, modelUUID)
 		switch {
 		case ctx.Err() != nil:
 			return

@@ -28,7 +28,7 @@ func (threeModels) WatchStacks(context.Context) (watcher.Watcher[model.UUID], er
 	return feed, nil
 }
 
-func (b threeModels) TendStacks(_ context.Context, modelUUID model.UUID) (time.Time, error) {
+func (b threeModels) ReconcileStacks(_ context.Context, modelUUID model.UUID) (time.Time, error) {
 	b.calls[modelUUID]++
 	switch modelUUID {
 	case "failing":

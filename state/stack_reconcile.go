@@ -21,7 +21,7 @@ import (
 // checkerName stands as the user who queued a check.
 const checkerName = "check-every"
 
-// WatchStacks watches for the models in which TendStacks may have something to do.
+// WatchStacks watches for the models in which ReconcileStacks may have something to do.
 func (st *State) WatchStacks(ctx context.Context) (watcher.Watcher[model.UUID], error) {
 	return store.WatchKeys[model.UUID](ctx, st.db, controllerTopic(stacksTopic), `SELECT DISTINCT model FROM stacks`)
 }
@@ -29,9 +29,9 @@ func (st *State) WatchStacks(ctx context.Context) (watcher.Watcher[model.UUID], 
 // A stackStep is a step that a stack needs now, within the transaction that found it.
 type stackStep func(agentSource) error
 
-// TendStacks takes the next step for each of a model's stacks that needs one, and gives its pools the present
+// ReconcileStacks takes the next step for each of a model's stacks that needs one, and gives its pools the present
 // outputs. Those steps notify WatchStacks. It returns when the next check is due, or the zero time if none is.
-func (st *State) TendStacks(ctx context.Context, modelUUID model.UUID) (time.Time, error) {
+func (st *State) ReconcileStacks(ctx context.Context, modelUUID model.UUID) (time.Time, error) {
 	m := st.Model(modelUUID)
 	var names []string
 	var poolsLag bool
@@ -58,7 +58,7 @@ func (st *State) TendStacks(ctx context.Context, modelUUID model.UUID) (time.Tim
 	}
 
 	for _, name := range names {
-		if err := m.Stack(name).tend(ctx); err != nil {
+		if err := m.Stack(name).takeNextStep(ctx); err != nil {
 			return time.Time{}, errors.Annotatef(err, "stack %s", name)
 		}
 	}
@@ -112,8 +112,8 @@ type refusedTurn struct {
 
 func (r refusedTurn) Error() string { return r.reason }
 
-// tend takes the stack's next step. If that refuses a job, all of it is rolled back, and the job fails.
-func (s *Stack) tend(ctx context.Context) error {
+// takeNextStep takes the stack's next step. If that refuses a job, all of it is rolled back, and the job fails.
+func (s *Stack) takeNextStep(ctx context.Context) error {
 	agents := s.model.st.agentSource()
 	err := s.write(ctx, func(t *stackTx) error {
 		next, err := t.nextStep()
