@@ -14,6 +14,7 @@ import (
 	"github.com/juju/worker/v3/catacomb"
 
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/internal/deadlines"
 	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
@@ -50,7 +51,7 @@ type Scheduler struct {
 	config   Config
 
 	// due has when each model is to be reconciled, even if nothing changes.
-	due map[model.UUID]time.Time
+	due deadlines.Queue[model.UUID]
 }
 
 // New starts a scheduler.
@@ -58,7 +59,7 @@ func New(config Config) (*Scheduler, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	s := &Scheduler{config: config, due: map[model.UUID]time.Time{}}
+	s := &Scheduler{config: config}
 	if err := loop.Start(&s.catacomb, s.loop); err != nil {
 		return nil, err
 	}
@@ -89,7 +90,7 @@ func (s *Scheduler) loop(ctx context.Context) error {
 				return loop.ErrWatcherClosed
 			}
 			for _, modelUUID := range event.Keys {
-				s.due[modelUUID] = time.Now()
+				s.due.Set(modelUUID, time.Now())
 			}
 		case <-s.nextDue():
 		}
@@ -99,35 +100,24 @@ func (s *Scheduler) loop(ctx context.Context) error {
 
 // nextDue returns a channel that fires when the first model is due. It is nil if none ever is.
 func (s *Scheduler) nextDue() <-chan time.Time {
-	var first time.Time
-	for _, due := range s.due {
-		if first.IsZero() || due.Before(first) {
-			first = due
-		}
-	}
-	if first.IsZero() {
+	if s.due.Len() == 0 {
 		return nil
 	}
-	return time.After(time.Until(first))
+	return time.After(time.Until(s.due.Next()))
 }
 
 // reconcileDueModels lets no model's failure hold up the queues of the others.
 func (s *Scheduler) reconcileDueModels(ctx context.Context) {
-	for modelUUID, due := range s.due {
-		if due.After(time.Now()) {
-			continue
-		}
+	for _, modelUUID := range s.due.Due(time.Now()) {
 		next, err := s.config.Backend.ReconcileStacks(ctx, modelUUID)
 		switch {
 		case ctx.Err() != nil:
 			return
 		case err != nil:
 			s.config.Logger.Warningf("cannot tend the stacks of model %s: %v", modelUUID, err)
-			s.due[modelUUID] = time.Now().Add(retryDelay)
-		case next.IsZero():
-			delete(s.due, modelUUID)
-		default:
-			s.due[modelUUID] = next
+			s.due.Set(modelUUID, time.Now().Add(retryDelay))
+		case !next.IsZero():
+			s.due.Set(modelUUID, next)
 		}
 	}
 }
