@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/model"
 	"github.com/croftworks/croft/state/internal/store"
 )
@@ -106,4 +107,34 @@ func (t *tx) withdrawClaimsOf(user string) error {
 		t.Notify(scopedTopicOf(p.model, claimsTopic, user))
 	}
 	return nil
+}
+
+func (t *modelTx) requireSameClaim(claim inventory.Claim) (inventory.Claim, error) {
+	found, err := t.findSameClaim(claim)
+	if err != nil {
+		return inventory.Claim{}, err
+	}
+	if found == nil {
+		return inventory.Claim{}, refuse(ErrConflict, "the claim %s has ended, or pool %q gives out no more machines", claim.Name, claim.Pool)
+	}
+	return *found, nil
+}
+
+// requireClaimed returns a machine with its claim, which must be one that its user may change.
+func (t *modelTx) requireClaimed(id machine.ID) (*machineRow, inventory.Claim, error) {
+	m, err := t.requireMachine(id)
+	if err != nil {
+		return nil, inventory.Claim{}, err
+	}
+	claim, err := t.claimOn(m)
+	if err != nil {
+		return nil, inventory.Claim{}, err
+	}
+	if claim == nil {
+		return nil, inventory.Claim{}, refuse(ErrConflict, "no claim holds machine %s", id)
+	}
+	if claim.ForOneCommand {
+		return nil, inventory.Claim{}, refuse(ErrConflict, "machine %s is claimed for one command, and ends with it", id)
+	}
+	return m, *claim, nil
 }
