@@ -8,6 +8,8 @@ import (
 	"github.com/croftworks/croft/core/fleet"
 	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/machine"
+	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/state/internal/store"
 )
 
 // applyPools stores the pools of a fleet that differ from the model's. With prune it also removes
@@ -162,4 +164,42 @@ func (t *modelTx) readRecipesAndCounts(live *fleet.LivePool) error {
 		}
 	}
 	return nil
+}
+
+// checkScriptsOnHost looks for pools with scripts or files that a fleet changes, on a cloud whose
+// machines are processes on the controller's host. It refuses those unless an admin applies them.
+// It returns true if there are any on the local cloud, which nobody chose to be of processes.
+func (t *tx) checkScriptsOnHost(declared fleet.Fleet, changes []fleet.Change) (bool, error) {
+	processCloud, err := store.Value[string](t, `SELECT cloud FROM models JOIN clouds ON clouds.name = cloud
+		WHERE (models.name = $1 OR uuid = $1) AND type = $2`,
+		declared.Model, inventory.FallbackCloudType)
+	if err != nil {
+		return false, err
+	}
+	if processCloud == "" || !changesScriptedPool(declared, changes) {
+		return false, nil
+	}
+	if t.actor.confined() {
+		return false, refuse(errors.Forbidden, "only an admin may change a pool with scripts or files on cloud %q, "+
+			"whose machines are processes on the controller's host", processCloud)
+	}
+	return processCloud == model.LocalCloud, nil
+}
+
+func changesScriptedPool(declared fleet.Fleet, changes []fleet.Change) bool {
+	for _, pool := range declared.Pools {
+		scripted := slices.ContainsFunc(pool.Kinds(), func(kind *inventory.Kind) bool {
+			return kind.HasWork() || kind.Teardown != ""
+		})
+		if !scripted {
+			continue
+		}
+		changed := slices.ContainsFunc(changes, func(change fleet.Change) bool {
+			return change.Kind == fleet.KindPool && change.Name == pool.Name
+		})
+		if changed {
+			return true
+		}
+	}
+	return false
 }
