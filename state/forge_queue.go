@@ -43,7 +43,7 @@ func (m *Model) RecordQueue(ctx context.Context, source ci.SourceID, queue ci.Qu
 		if err := t.saveBacklogs(source, update); err != nil {
 			return nil, err
 		}
-		return t.saveJobs(update, queue.Finished)
+		return t.saveRunnersJobs(update, queue.Finished)
 	})
 }
 
@@ -135,17 +135,17 @@ func (t *modelTx) shareWaitingJobs(
 	if err != nil {
 		return nil, nil, err
 	}
-	offers := make([]ci.Candidate, len(candidates))
+	capacities := make([]ci.Candidate, len(candidates))
 	for i, candidate := range candidates {
-		offers[i] = candidate.offer
+		capacities[i] = candidate.capacity
 		if candidate.isOwn {
 			correction := corrections[candidate.name]
-			offers[i].Ready = max(0, offers[i].Ready+correction.takenSinceQueue-correction.idleOnRecord)
+			capacities[i].Ready = max(0, capacities[i].Ready+correction.takenSinceQueue-correction.idleOnRecord)
 		}
 	}
 
 	shares = map[string]int{}
-	for i, share := range ci.Share(waiting, source, offers) {
+	for i, share := range ci.Share(waiting, source, capacities) {
 		if candidates[i].isOwn {
 			shares[candidates[i].name] = share
 		}
@@ -158,8 +158,8 @@ type candidatePool struct {
 	name string
 
 	// isOwn is set for a pool of the model and the source whose queue is being recorded.
-	isOwn bool
-	offer ci.Candidate
+	isOwn    bool
+	capacity ci.Candidate
 }
 
 // poolsThatCanRun returns the pools of all models that could run one of some jobs, always in the same order.
@@ -188,7 +188,7 @@ func (t *modelTx) poolsThatCanRun(jobs []ci.Job, source ci.SourceID) ([]candidat
 			if err != nil {
 				return nil, err
 			}
-			candidates = append(candidates, candidatePool{name: pool.Name, isOwn: isOwn, offer: snapshot.Candidate()})
+			candidates = append(candidates, candidatePool{name: pool.Name, isOwn: isOwn, capacity: snapshot.Candidate()})
 		}
 	}
 	return candidates, nil
@@ -204,89 +204,4 @@ func (t *modelTx) saveBacklogs(source ci.SourceID, update queueUpdate) error {
 		}
 	}
 	return t.setTrouble(source, "")
-}
-
-func (t *modelTx) saveJobs(update queueUpdate, finished []ci.Job) ([]ci.Wait, error) {
-	var waits []ci.Wait
-	for i, job := range slices.Concat(update.running, finished) {
-		isRunning := i < len(update.running)
-		wait, err := t.saveJob(job, isRunning)
-		if err != nil {
-			return nil, err
-		}
-		waits = append(waits, wait...)
-	}
-	for _, name := range update.stopped {
-		m, err := t.findMachineOfRunner(name)
-		if err != nil {
-			return nil, err
-		}
-		if m == nil || !m.Runner.Working {
-			continue
-		}
-		m.Runner.Working = false
-		m.BusyUntil = t.Now()
-		if err := t.saveMachine(m); err != nil {
-			return nil, err
-		}
-	}
-	return waits, nil
-}
-
-// RecordFinishedJob notes that a forge, when asked, has said that a runner's job has ended. If the runner still
-// runs, its machine need not wait for it any more. It returns the job's wait, unless the job was known.
-func (m *Model) RecordFinishedJob(ctx context.Context, job ci.Job) ([]ci.Wait, error) {
-	return withResult(ctx, m.write, func(t *modelTx) ([]ci.Wait, error) {
-		const isRunning = false
-		waits, err := t.saveJob(job, isRunning)
-		if err != nil {
-			return nil, err
-		}
-		target, err := t.findMachineOfRunner(job.Runner)
-		if err != nil || target == nil || !target.RunnerMayWork() {
-			return waits, err
-		}
-		target.Runner.JobEnded = true
-		target.reviewRemovalNow()
-		return waits, t.saveMachine(target)
-	})
-}
-
-// saveJob notes a job on the machine that has it or had it. It returns the job's wait, unless the job was known.
-func (t *modelTx) saveJob(job ci.Job, isRunning bool) ([]ci.Wait, error) {
-	m, err := t.findMachineOfRunner(job.Runner)
-	if err != nil {
-		return nil, err
-	}
-	if m == nil {
-		return t.saveJobOfRemovedMachine(job)
-	}
-
-	wasKnown := m.Runner.Job.ID != ""
-	m.Runner.Job = job.Tidy()
-	m.Runner.Working = isRunning
-	if m.Runner.TookJob.IsZero() {
-		m.Runner.TookJob = t.Now()
-	}
-	if m.Runner.Absent {
-		m.Runner.Absent = false
-		m.Runner.Message = ""
-	}
-	if err := t.saveMachine(m); err != nil || wasKnown {
-		return nil, err
-	}
-	return []ci.Wait{{Pool: m.Pool, Length: job.Waited}}, nil
-}
-
-func (t *modelTx) saveJobOfRemovedMachine(job ci.Job) ([]ci.Wait, error) {
-	id, isOurs := job.Runner.MachineIn(t.UUID)
-	if !isOurs {
-		return nil, nil
-	}
-	pools, err := store.Values[string](t, `UPDATE removed SET job = $3 WHERE model = $1 AND machine = $2 AND job = $4 RETURNING pool`,
-		t.UUID, id, store.JSON(job.Tidy()), store.JSON(ci.JobRef{}))
-	if err != nil || len(pools) == 0 {
-		return nil, err
-	}
-	return []ci.Wait{{Pool: pools[0], Length: job.Waited}}, nil
 }

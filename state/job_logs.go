@@ -76,8 +76,8 @@ func (t *tx) appendJobLog(j *jobRow, lines []job.Line) error {
 	return t.Exec(`INSERT INTO logs (job, last, sealed) VALUES ($1, $2, $3)`, j.ID, j.linesStored, sealed)
 }
 
-// A Page is a job, with some of the lines that its log had at the same moment.
-type Page struct {
+// A JobLogPage is a job, with some of the lines that its log had at the same moment.
+type JobLogPage struct {
 	Job   job.Job
 	Lines []job.Line
 
@@ -86,29 +86,29 @@ type Page struct {
 }
 
 // JobLog returns a job, with the next lines of its log after the first so many.
-func (st *State) JobLog(ctx context.Context, id job.ID, after int) (Page, error) {
+func (st *State) JobLog(ctx context.Context, id job.ID, after int) (JobLogPage, error) {
 	type sealedBatch struct {
 		lastLine int
 		sealed   []byte
 	}
 	targets := func(batch *sealedBatch) []any { return []any{&batch.lastLine, &batch.sealed} }
 
-	return withResult(ctx, st.read, func(t *tx) (Page, error) {
+	return withResult(ctx, st.read, func(t *tx) (JobLogPage, error) {
 		j, err := t.requireJob(id)
 		if err != nil {
-			return Page{}, err
+			return JobLogPage{}, err
 		}
 		batches, err := store.Rows(t, targets,
 			`SELECT last, sealed FROM logs WHERE job = $1 AND last > $2 ORDER BY last LIMIT 16`, id, after)
 		if err != nil {
-			return Page{}, err
+			return JobLogPage{}, err
 		}
 
-		page := Page{Job: j.Job}
+		page := JobLogPage{Job: j.Job}
 		for _, batch := range batches {
 			var lines []job.Line
 			if err := st.keys.unsealJSON(jobLogLabel(id, batch.lastLine), batch.sealed, &lines); err != nil {
-				return Page{}, err
+				return JobLogPage{}, err
 			}
 
 			// The first batch may begin with lines that the reader already has.
