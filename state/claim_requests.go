@@ -31,8 +31,8 @@ type NewClaim struct {
 // Claim records the caller's claim, and gives it a spare if there is one. Otherwise the claim waits, for as long
 // as RenewClaim is called. A repeat with the same request id returns the first claim, if that has not ended.
 func (m *Model) Claim(ctx context.Context, request RequestID, wanted NewClaim) (inventory.Claim, error) {
-	if len(request) > maxRequestIDLength {
-		return inventory.Claim{}, refuse(errors.NotValid, "a request id has at most %d bytes", maxRequestIDLength)
+	if err := request.validate(); err != nil {
+		return inventory.Claim{}, err
 	}
 	return withResult(ctx, m.write, func(t *modelTx) (inventory.Claim, error) {
 		pool, err := t.requireClaimablePool(wanted.Pool)

@@ -19,6 +19,13 @@ const (
 	maxRequestIDLength = 128
 )
 
+func (id RequestID) validate() error {
+	if len(id) > maxRequestIDLength {
+		return refuse(errors.NotValid, "a request id has at most %d bytes", maxRequestIDLength)
+	}
+	return nil
+}
+
 // oncePerRequest calls create and stores its answer, unless the request has been answered before.
 // The name of the call keeps an id apart that a client uses for different calls.
 func oncePerRequest[Answer any](t *tx, call string, id RequestID, create func() (Answer, error)) (Answer, error) {
@@ -26,8 +33,8 @@ func oncePerRequest[Answer any](t *tx, call string, id RequestID, create func() 
 	if id == "" {
 		return create()
 	}
-	if len(id) > maxRequestIDLength {
-		return none, refuse(errors.NotValid, "a request id has at most %d bytes", maxRequestIDLength)
+	if err := id.validate(); err != nil {
+		return none, err
 	}
 
 	key := call + " " + string(id)
