@@ -21,7 +21,7 @@ func (t *modelTx) hideHeldSteps(m *inventory.Machine) {
 		m.Life = machine.Dying
 	}
 
-	if t.brakesHold(m.Instance.WakeAsked) {
+	if t.brakesHold(m.Instance.BootAsked) {
 		m.Instance.BootWanted = false
 	}
 

@@ -52,36 +52,36 @@ func (m *machineRow) countedZone() string {
 // machineHealth is all that a pool's worker cares about in a machine, besides its life. A change
 // of anything else does not wake that worker.
 type machineHealth struct {
-	agent   machine.AgentStatus
-	run     inventory.Run
-	ready   bool
-	failed  bool
-	missing bool
-	off     bool
-	waking  bool
-	busy    bool
-	wasBusy bool
-	inUse   bool
-	runner  inventory.Runner
-	holder  inventory.Holder
-	power   inventory.Power
+	agent      machine.AgentStatus
+	run        inventory.Run
+	ready      bool
+	failed     bool
+	missing    bool
+	off        bool
+	bootWanted bool
+	busy       bool
+	wasBusy    bool
+	inUse      bool
+	runner     inventory.Runner
+	holder     inventory.Holder
+	power      inventory.Power
 }
 
 func (m *machineRow) health() machineHealth {
 	return machineHealth{
-		agent:   m.Agent.Status,
-		run:     m.Run,
-		ready:   m.Ready(),
-		failed:  m.Failed(),
-		missing: m.Instance.Status == instance.Missing,
-		off:     m.Instance.Status == instance.PoweredOff,
-		waking:  m.Instance.BootWanted,
-		busy:    m.Busy,
-		wasBusy: m.WasBusy,
-		inUse:   m.InUse,
-		runner:  m.Runner,
-		holder:  m.Holder,
-		power:   m.Power,
+		agent:      m.Agent.Status,
+		run:        m.Run,
+		ready:      m.Ready(),
+		failed:     m.Failed(),
+		missing:    m.Instance.Status == instance.Missing,
+		off:        m.Instance.Status == instance.PoweredOff,
+		bootWanted: m.Instance.BootWanted,
+		busy:       m.Busy,
+		wasBusy:    m.WasBusy,
+		inUse:      m.InUse,
+		runner:     m.Runner,
+		holder:     m.Holder,
+		power:      m.Power,
 	}
 }
 

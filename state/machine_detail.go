@@ -49,7 +49,7 @@ func bindMachineDetail(m *machineRow) []store.Binding {
 		store.Bind("listed", &m.Instance.Listed),
 		store.Bind("absences", &m.Instance.Absences),
 		store.Bind("wake", &m.Instance.BootWanted),
-		store.Bind("wake_asked", &m.Instance.WakeAsked),
+		store.Bind("wake_asked", &m.Instance.BootAsked),
 		store.Bind("booted", &m.Instance.Booted),
 
 		store.Bind("agent_message", &m.Agent.Message),

@@ -213,7 +213,7 @@ func (t *modelTx) startMachine(m *machineRow) error {
 func (t *modelTx) turnOn(m *machineRow, needsBoot bool) error {
 	if needsBoot {
 		m.Instance.BootWanted = true
-		m.Instance.WakeAsked = true
+		m.Instance.BootAsked = true
 		m.Instance.Booted = t.Now()
 		m.Instance.Message = ""
 	}

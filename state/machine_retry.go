@@ -164,7 +164,7 @@ func (t *modelTx) retryMachine(m *machineRow) error {
 		return t.startMachine(m)
 	case m.isOnlyOff():
 		m.Instance.BootWanted = true
-		m.Instance.WakeAsked = true
+		m.Instance.BootAsked = true
 
 	case m.Instance.ID != "":
 		// The provisioner destroys the instance, and the machine is then reset.

@@ -144,7 +144,7 @@ func (t *provisionerTx) recordObservation(m *machineRow, change provision.Observ
 	// A boot has either worked, or has a note that says why it has not.
 	if seen.Power == instance.On || seen.Note != "" {
 		m.Instance.BootWanted = false
-		m.Instance.WakeAsked = false
+		m.Instance.BootAsked = false
 	}
 
 	if seen.Power == instance.On && m.Power.KeepOff {

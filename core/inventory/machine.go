@@ -124,8 +124,8 @@ type Instance struct {
 	// BootWanted asks the provisioner to boot an instance that is off.
 	BootWanted bool
 
-	// WakeAsked is set if a user asked for that boot, and not a pool.
-	WakeAsked bool
+	// BootAsked is set if a user asked for that boot, and not a pool.
+	BootAsked bool
 
 	// Booted is when the machine's pool had the instance booted. It is cleared once the agent
 	// is back.

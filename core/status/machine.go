@@ -139,7 +139,7 @@ func (s Summary) explainPoweredOff(m *Member) string {
 	switch {
 	case m.Failed():
 		return "the instance is powered off, and its agent never joined; replace it with: " + retry
-	case m.Instance.BootWanted && (!s.Model.Paused || m.Instance.WakeAsked):
+	case m.Instance.BootWanted && (!s.Model.Paused || m.Instance.BootAsked):
 		return "the instance is powered off, and is being booted"
 	}
 	cause := cmp.Or(m.Instance.Message, "the instance is powered off")

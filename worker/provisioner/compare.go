@@ -86,7 +86,7 @@ func (t *task) observeInstances(l listing, list cloudList, found matching) {
 
 		needsBoot := listed != nil && listed.Power != instance.On && e.Life != machine.Dead && !e.Instance.KeepOff
 		if needsBoot && isFirstSweep && cloudCanBoot {
-			t.enqueueRevival(e)
+			t.enqueuePowerSwitch(e)
 			continue
 		}
 		change, differs := observe(&e.machineRecord, listed)

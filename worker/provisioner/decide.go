@@ -28,8 +28,8 @@ const (
 	// stepGiveUp gives the machine the status error, and tries no more.
 	stepGiveUp
 
-	// stepRevive boots the machine's instance, which is off, or halts one that is to be.
-	stepRevive
+	// stepSwitchPower boots the machine's instance, or halts it.
+	stepSwitchPower
 
 	// stepRelease asks the backend to end the machine's instance.
 	stepRelease
@@ -54,10 +54,10 @@ func decide(e *entry, c circumstances) (next step, until time.Time) {
 	switch {
 	case e.instanceMustGo():
 		return decideRelease(e, c)
-	case e.Instance.Halt && c.now.Before(e.notBefore):
+	case e.Instance.HaltWanted && c.now.Before(e.notBefore):
 		return stepWait, e.notBefore
-	case e.Instance.Wake || e.Instance.Halt:
-		return stepRevive, time.Time{}
+	case e.Instance.BootWanted || e.Instance.HaltWanted:
+		return stepSwitchPower, time.Time{}
 	case e.Life == machine.Dying || e.Instance.ID != "":
 		// The machine has its instance, or no longer needs one.
 		return stepNone, time.Time{}

@@ -19,7 +19,7 @@ func contested(e *entry)    { e.idContested = true }
 func idChecked(e *entry)    { e.idChecked = true }
 func idReused(e *entry)     { e.idReused = true }
 func kept(e *entry)         { e.Removal.Keep = true }
-func waking(e *entry)       { e.Instance.Wake = true }
+func waking(e *entry)       { e.Instance.BootWanted = true }
 
 func heldFor(d time.Duration) change {
 	return func(e *entry) { e.notBefore = testNow.Add(d) }
@@ -54,7 +54,7 @@ func TestOnlyAnAliveMachineWithoutAnInstanceIsStarted(t *testing.T) {
 		"dying":              {given: newEntry(dying), want: stepNone},
 		"given up":           {given: newEntry(instanceIs(instance.Failed)), want: stepNone},
 		"deprived of its id": {given: newEntry(instanceIs(instance.Missing)), want: stepNone},
-		"to be booted":       {given: newEntry(having("i-1"), waking), want: stepRevive},
+		"to be booted":       {given: newEntry(having("i-1"), waking), want: stepSwitchPower},
 	})
 }
 

@@ -18,7 +18,7 @@
 //     and start.go calls the cloud.
 //   - A list of the cloud: sweeps.go schedules it, listing.go makes it, match.go compares it with
 //     the machines, and compare.go acts on the differences.
-//   - A destroy: destroy.go. A boot of an instance that is off: revive.go.
+//   - A destroy: destroy.go. A boot of an instance that is off: revive.go. A halt: halt.go.
 //
 // A new task reads all machines, as load.go says. Starts go on meanwhile, but no list is made.
 //

@@ -18,11 +18,11 @@ const (
 	queued                    // It waits for its turn to start.
 
 	// In these phases an operation is in flight, which must end before the next is decided.
-	committing // It waits for the backend's answer.
-	prepared   // Its attempt is committed, and waits for a worker.
-	starting   // The cloud is starting its instance.
-	reviving   // Its instance is queued for a boot or a halt, or is in one.
-	destroying // Its instance is queued for a destroy, or is being destroyed.
+	committing     // It waits for the backend's answer.
+	prepared       // Its attempt is committed, and waits for a worker.
+	starting       // The cloud is starting its instance.
+	switchingPower // Its instance is queued for a boot or a halt, or is in one.
+	destroying     // Its instance is queued for a destroy, or is being destroyed.
 )
 
 // An entry is a machine in the task's index: its record, and what only the task knows about it.

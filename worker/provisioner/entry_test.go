@@ -101,7 +101,7 @@ func TestTheTaskMayChangeItsMindOnlyWhileNothingIsInFlight(t *testing.T) {
 	for _, p := range []phase{idle, awaitingList, queued} {
 		assert.False(t, newEntry(inPhase(p)).inFlight(), p)
 	}
-	for _, p := range []phase{committing, prepared, starting, reviving, destroying} {
+	for _, p := range []phase{committing, prepared, starting, switchingPower, destroying} {
 		assert.True(t, newEntry(inPhase(p)).inFlight(), p)
 	}
 }

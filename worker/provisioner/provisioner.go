@@ -64,7 +64,7 @@ type Config struct {
 	Logger loggo.Logger
 }
 
-// Operation is a kind of call to a cloud: "start", "destroy", "list", "zones" or "revive".
+// Operation is a kind of call to a cloud: "start", "destroy", "list", "zones", "revive" or "halt".
 // Later releases may add more.
 type Operation string
 

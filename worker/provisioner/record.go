@@ -33,18 +33,18 @@ type machineRecord struct {
 
 // An instanceRecord is the part of an inventory.Instance that the task needs.
 type instanceRecord struct {
-	ID        instance.ID
-	Status    instance.Status
-	Message   string
-	Zone      string
-	Addresses []string
-	HasImage  bool
-	Absences  int
-	Listed    bool
-	Wake      bool
+	ID         instance.ID
+	Status     instance.Status
+	Message    string
+	Zone       string
+	Addresses  []string
+	HasImage   bool
+	Absences   int
+	Listed     bool
+	BootWanted bool
 
-	// Halt and KeepOff are those of the machine's Power.
-	Halt, KeepOff bool
+	// HaltWanted and KeepOff are those of the machine's Power.
+	HaltWanted, KeepOff bool
 }
 
 // A removalRecord is the part of an inventory.Removal that the task needs.
@@ -64,17 +64,17 @@ func newMachineRecord(m *inventory.Machine) machineRecord {
 		},
 		Tries: m.Tries,
 		Instance: instanceRecord{
-			ID:        m.Instance.ID,
-			Status:    intern(m.Instance.Status),
-			Message:   m.Instance.Message,
-			Zone:      intern(m.Instance.Zone),
-			Addresses: m.Instance.Addresses,
-			HasImage:  m.Instance.Image != "",
-			Absences:  m.Instance.Absences,
-			Listed:    m.Instance.Listed,
-			Wake:      m.Instance.BootWanted,
-			Halt:      m.Power.HaltWanted,
-			KeepOff:   m.Power.KeepOff,
+			ID:         m.Instance.ID,
+			Status:     intern(m.Instance.Status),
+			Message:    m.Instance.Message,
+			Zone:       intern(m.Instance.Zone),
+			Addresses:  m.Instance.Addresses,
+			HasImage:   m.Instance.Image != "",
+			Absences:   m.Instance.Absences,
+			Listed:     m.Instance.Listed,
+			BootWanted: m.Instance.BootWanted,
+			HaltWanted: m.Power.HaltWanted,
+			KeepOff:    m.Power.KeepOff,
 		},
 		constraints:  placementConstraintsOf(m),
 		Removal:      removalRecord{Force: m.Removal.Force, Keep: m.Removal.Keep, Replace: m.Removal.Replace},

@@ -14,18 +14,18 @@ import (
 // by setting the record's BootWanted. A task also boots all the instances that its first sweep finds
 // off, since their host may have restarted while no task ran.
 
-// enqueueRevival has a machine's instance wait for a worker to boot it, or to halt it.
-func (t *task) enqueueRevival(e *entry) {
-	e.phase = reviving
-	t.starts.revivals = append(t.starts.revivals, e)
+// enqueuePowerSwitch has a machine's instance wait for a worker to boot it, or to halt it.
+func (t *task) enqueuePowerSwitch(e *entry) {
+	e.phase = switchingPower
+	t.starts.powerSwitches = append(t.starts.powerSwitches, e)
 }
 
-// dispatchRevivals hands queued boots to the free workers. The same workers start instances.
-func (t *task) dispatchRevivals() {
-	for len(t.starts.revivals) > 0 && t.starts.running < t.settings.workers {
-		e := takeFront(&t.starts.revivals, 1)[0]
+// dispatchPowerSwitches hands queued boots and halts to the free workers. The same workers start instances.
+func (t *task) dispatchPowerSwitches() {
+	for len(t.starts.powerSwitches) > 0 && t.starts.running < t.settings.workers {
+		e := takeFront(&t.starts.powerSwitches, 1)[0]
 
-		if e.Instance.Halt {
+		if e.Instance.HaltWanted {
 			t.haltInstance(e)
 			continue
 		}
@@ -35,7 +35,7 @@ func (t *task) dispatchRevivals() {
 			t.reconsider(e)
 			continue
 		}
-		if t.settings.Model.Paused && !e.Instance.Wake {
+		if t.settings.Model.Paused && !e.Instance.BootWanted {
 			// A sweep queued this boot, and the model has been paused since. Have a sweep after the
 			// pause queue it again.
 			t.sweeps.hasQueuedBoots = false

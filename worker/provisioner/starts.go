@@ -29,10 +29,10 @@ type starts struct {
 	// prepared has the committed attempts that wait for a worker.
 	prepared []preparedStart
 
-	// revivals has the machines whose instances wait for a worker to boot them.
-	revivals []*entry
+	// powerSwitches has the machines whose instances wait for a worker to boot or halt them.
+	powerSwitches []*entry
 
-	// running counts the workers that are in use, for starts and for boots.
+	// running counts the workers that are in use, for starts, boots and halts.
 	running int
 }
 

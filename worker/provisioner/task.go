@@ -149,7 +149,7 @@ func (t *task) dispatch(now time.Time) {
 	}
 	t.dispatchListing(now)
 	t.dispatchDestroys(now)
-	t.dispatchRevivals()
+	t.dispatchPowerSwitches()
 	t.dispatchStarts(now)
 	t.prepareStarts(now)
 	t.dispatchConsoles(now)
@@ -225,8 +225,8 @@ func (t *task) reconsider(e *entry) {
 		t.starts.enqueue(e)
 	case stepGiveUp:
 		t.commitFor(e, provision.Fail{Machine: e.ID, Token: e.Attempt.Token, FailureCount: e.Tries.Failed, Final: true}, nil)
-	case stepRevive:
-		t.enqueueRevival(e)
+	case stepSwitchPower:
+		t.enqueuePowerSwitch(e)
 	case stepRelease:
 		t.release(e)
 	}

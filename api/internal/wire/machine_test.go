@@ -26,7 +26,7 @@ func clearFieldsThatAgentsDoNotGet(m *inventory.Machine) {
 	m.Runner = inventory.Runner{}
 	m.Agent.UpgradeError = ""
 	m.Instance.Progress = ""
-	m.Instance.WakeAsked = false
+	m.Instance.BootAsked = false
 	m.Instance.Booted = time.Time{}
 	m.Removal.Unasked = false
 	m.Removal.WrittenOff = false
