@@ -2,9 +2,6 @@ package executor
 
 import (
 	"context"
-	"os"
-	"runtime"
-	"strings"
 
 	"github.com/juju/errors"
 
@@ -12,63 +9,6 @@ import (
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/worker/internal/terraform"
 )
-
-// exitCodePlanHasChanges is what an engine's plan exits with if applying it would change anything.
-const exitCodePlanHasChanges = 2
-
-// A pipeline takes a new job through its steps, and holds what one step leaves for the next.
-type pipeline struct {
-	*jobRunner
-
-	program terraform.Program
-
-	// changes sum up the job's own plan, or the saved plan that the job applies.
-	changes job.Changes
-
-	// readsWorkspace is set if a module that init fetched reads terraform.workspace, and was
-	// planned in the default workspace.
-	readsWorkspace bool
-
-	// show is the process that prints the plan's JSON, or nil if none was started. It runs beside
-	// the apply. planJSON and parsedPlan are set once awaitPlanJSON has read its output.
-	show       *terraform.Process
-	planJSON   []byte
-	parsedPlan *terraform.ParsedPlan
-
-	// render is the process that prints the plan for people, or nil if none was started.
-	render *terraform.Process
-}
-
-// A step is a part of a job. Its name is that of its span in the job's trace.
-type step struct {
-	name string
-	run  func(context.Context) error
-}
-
-func newPipeline(runner *jobRunner) *pipeline {
-	return &pipeline{jobRunner: runner, changes: runner.order.Changes}
-}
-
-// run does the steps in their order. Its context ends when the job is interrupted.
-func (p *pipeline) run(ctx context.Context) error {
-	if p.config.Debug {
-		p.logHost()
-	}
-	for _, step := range p.steps() {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if err := p.inSpan(ctx, step.name, step.run); err != nil {
-			return err
-		}
-	}
-
-	// Saving is not among the steps, since an interrupt must not cancel a job whose work is done.
-	if p.hasPlanToSave() {
-		return p.inSpan(ctx, "save", p.savePlan)
-	}
-	return nil
-}
 
 func (p *pipeline) steps() []step {
 	if p.order.Kind == job.Import {
@@ -93,26 +33,6 @@ func (p *pipeline) steps() []step {
 		steps = append(steps, step{name: "apply", run: p.apply})
 	}
 	return steps
-}
-
-// appliesSavedPlan reports whether the job applies the plan of an earlier job, and so makes none.
-func (p *pipeline) appliesSavedPlan() bool {
-	return p.order.Files != nil
-}
-
-// hasPlanToSave reports whether the job has made a plan whose JSON belongs in its result.
-func (p *pipeline) hasPlanToSave() bool {
-	return p.show != nil && !p.appliesSavedPlan()
-}
-
-func (p *pipeline) logHost() {
-	sandbox := "none"
-	if p.config.Sandbox {
-		sandbox = "bubblewrap"
-	}
-	p.log.addf(job.Debug, "host: %s (%s/%s)", p.config.Host, runtime.GOOS, runtime.GOARCH)
-	p.log.addf(job.Debug, "executor: %s, croft %s, in %s", p.config.Place, p.config.Version, p.config.Dir)
-	p.log.addf(job.Debug, "sandbox: %s", sandbox)
 }
 
 func (p *pipeline) unpack(context.Context) error {
@@ -271,118 +191,4 @@ func (p *pipeline) askToApply(ctx context.Context, intent job.ApplyIntent) error
 		return context.Cause(ctx)
 	}
 	return err
-}
-
-// savePlan puts the plan into the job's result.
-func (p *pipeline) savePlan(context.Context) error {
-	err := p.awaitPlanJSON()
-	if err != nil && p.order.Kind.Writes() {
-		// A plan that has been applied is only a record, and its loss must not fail the job.
-		p.log.addf(job.Warning, "the plan is not kept: %v", err)
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-
-	plan := &job.SavedPlan{
-		Engine:  p.program.Engine,
-		Changes: p.changes,
-		JSON:    p.planJSON,
-		Diff:    p.parsedPlan.Diff(p.order.Options.RefreshOnly, p.log.mask),
-		Text:    p.awaitPlanText(),
-	}
-	if p.order.Kind == job.Plan {
-		plan.Files, err = p.workspace.PackPlanFiles()
-		if err != nil {
-			return err
-		}
-	}
-	p.result.Plan = plan
-	return nil
-}
-
-// awaitPlanText returns the engine's rendering of the plan, or "" if there is none. The diff then stands in for it.
-func (p *pipeline) awaitPlanText() string {
-	if p.render == nil {
-		return ""
-	}
-	rendered, err := p.workspace.ShownPlan(p.render)
-	if err != nil {
-		p.log.addf(job.Warning, "the engine's rendering of the plan is not kept: %v", err)
-		return ""
-	}
-	return terraform.PlanText(rendered, p.planJSON, p.order.Secrets, p.log.mask)
-}
-
-// startShow starts the engine's show, unless that has been done. It does not wait for the output.
-func (p *pipeline) startShow() error {
-	if p.show != nil {
-		return nil
-	}
-	show, err := p.startEngine(terraform.Show)
-	if err != nil {
-		return err
-	}
-	p.show = show
-	return nil
-}
-
-// awaitPlanJSON sets planJSON and parsedPlan, unless they are set.
-func (p *pipeline) awaitPlanJSON() error {
-	if p.parsedPlan != nil {
-		return nil
-	}
-	if err := p.startShow(); err != nil {
-		return err
-	}
-	planJSON, err := p.workspace.ShownPlan(p.show)
-	if err != nil {
-		return err
-	}
-	parsedPlan, err := terraform.ParsePlan(planJSON)
-	if err != nil {
-		return err
-	}
-	p.planJSON = planJSON
-	p.parsedPlan = parsedPlan
-	return nil
-}
-
-// startEngine starts one command of the engine, under the job's stop policy.
-func (p *pipeline) startEngine(step terraform.Step) (*terraform.Process, error) {
-	process, err := p.workspace.Start(p.program, step)
-	if err != nil {
-		return nil, err
-	}
-	p.supervise(process)
-	return process, nil
-}
-
-// runEngine runs the command that output is for, to its end. If the command fails, the error is the
-// first that the engine printed.
-func (p *pipeline) runEngine(output *stepOutput) (*os.ProcessState, error) {
-	process, err := p.startEngine(output.step)
-	if err != nil {
-		return nil, err
-	}
-	if err := process.Follow(output.handle); err != nil {
-		return nil, err
-	}
-
-	exit := process.Wait()
-	planHasChanges := output.step == terraform.Plan && exit.ExitCode() == exitCodePlanHasChanges
-	// An engine that panics exits with the code of a plan that has changes.
-	if exit.Success() || (planHasChanges && output.firstError == "") {
-		return exit, nil
-	}
-
-	// Providers try addresses that they can do without, so a refusal is of interest only now.
-	for _, line := range process.NetworkLog() {
-		p.log.addf(job.Warning, "%s", line)
-	}
-	if output.firstError != "" {
-		return nil, errors.New(strings.TrimSuffix(output.firstError, ":"))
-	}
-	return nil, errors.Errorf("%s %s ended with %v", p.program.Name, output.step, exit)
 }
