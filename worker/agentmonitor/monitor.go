@@ -131,45 +131,11 @@ func (m *Monitor) loop(ctx context.Context) error {
 
 	timer := time.NewTimer(0)
 	defer timer.Stop()
+	events := eventSources{settings: settings, agents: agents, machines: machines, timer: timer}
 	for {
-		var toCheck []machine.ID
-		select {
-		case <-m.catacomb.Dying():
-			return m.catacomb.ErrDying()
-
-		case _, ok := <-settings.Changes():
-			if !ok {
-				return loop.ErrWatcherClosed
-			}
-			if err := m.readModelConfig(ctx); err != nil {
-				return errors.Trace(err)
-			}
-			toCheck = m.schedule.Drain() // Any deadline may have moved.
-
-		case changed, ok := <-machines.Changes():
-			if !ok {
-				return loop.ErrWatcherClosed
-			}
-			toCheck = changed.Keys
-
-		case changed, ok := <-agents.Changes():
-			if !ok {
-				return loop.ErrWatcherClosed
-			}
-			toCheck = m.withDeadContainers(changed.Keys)
-
-		case page := <-m.load.shared:
-			if err := m.checkSharedPage(ctx, page); err != nil {
-				return errors.Trace(err)
-			}
-
-		case <-m.load.overdue.C:
-			if err := m.checkOverduePage(ctx); err != nil {
-				return errors.Trace(err)
-			}
-
-		case <-timer.C:
-			toCheck = m.schedule.Due(time.Now())
+		toCheck, err := m.handleNextEvent(ctx, events)
+		if err != nil {
+			return err
 		}
 
 		for batch := range slices.Chunk(toCheck, batchSize) {
@@ -182,6 +148,53 @@ func (m *Monitor) loop(ctx context.Context) error {
 		if m.schedule.Len() > 0 {
 			timer.Reset(time.Until(m.schedule.Next()))
 		}
+	}
+}
+
+// eventSources are what wakes the monitor, besides its first load of the machines.
+type eventSources struct {
+	settings         watcher.Notify
+	agents, machines watcher.Watcher[machine.ID]
+
+	// timer fires at the earliest deadline.
+	timer *time.Timer
+}
+
+// handleNextEvent waits for one event, and returns the machines that must be checked because of it.
+func (m *Monitor) handleNextEvent(ctx context.Context, events eventSources) ([]machine.ID, error) {
+	select {
+	case <-m.catacomb.Dying():
+		return nil, m.catacomb.ErrDying()
+
+	case _, ok := <-events.settings.Changes():
+		if !ok {
+			return nil, loop.ErrWatcherClosed
+		}
+		if err := m.readModelConfig(ctx); err != nil {
+			return nil, err
+		}
+		return m.schedule.Drain(), nil // Any deadline may have moved.
+
+	case changed, ok := <-events.machines.Changes():
+		if !ok {
+			return nil, loop.ErrWatcherClosed
+		}
+		return changed.Keys, nil
+
+	case changed, ok := <-events.agents.Changes():
+		if !ok {
+			return nil, loop.ErrWatcherClosed
+		}
+		return m.withDeadContainers(changed.Keys), nil
+
+	case page := <-m.load.shared:
+		return nil, m.checkSharedPage(ctx, page)
+
+	case <-m.load.overdue.C:
+		return nil, m.checkOverduePage(ctx)
+
+	case <-events.timer.C:
+		return m.schedule.Due(time.Now()), nil
 	}
 }
 
