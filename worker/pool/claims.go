@@ -5,7 +5,6 @@ import (
 
 	"github.com/croftworks/croft/core/instant"
 	"github.com/croftworks/croft/core/inventory"
-	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/option"
 )
 
@@ -29,14 +28,7 @@ func (p *planner) planClaims() (hasChanged bool) {
 		return true
 	}
 
-	p.step.HandOver = p.Handovers(func(id machine.ID) bool {
-		if !p.agents.connected(id) {
-			// An agent that reconnects changes no record.
-			p.replanShortly()
-			return false
-		}
-		return true
-	})
+	p.step.HandOver = p.Handovers(p.checkConnected)
 	return len(p.step.HandOver) > 0
 }
 

@@ -15,9 +15,6 @@ import (
 // longest wait between an agent's tries to connect.
 const returnGrace = 30 * time.Second
 
-// runnerExitTime is well above what a runner takes from the end of its job until it has exited.
-const runnerExitTime = 2 * time.Minute
-
 // A level is either a pool's machines, or all their containers. Each is healed by itself.
 type level struct {
 	wanted int
@@ -143,25 +140,10 @@ func (p *planner) updatePause(members []*inventory.Machine, level level) {
 // diagnose says what a member needs now. If the member may need something later, diagnose asks
 // for a plan at that time.
 func (p *planner) diagnose(m *inventory.Machine, pause healingPause) diagnosis {
-	// A single-use member whose run has ended is replaced even if healing is turned off.
-	switch {
-	case p.Pool.EndedEarly(m) && m.HasRunner():
-		reason := "its runner exited with 0, and had no job; see: croft machine logs " + string(m.ID)
-		return diagnosis{treatment: remove, reason: reason, effect: mildFailure}
-	case p.Pool.EndedEarly(m):
-		const reason = "its run exited with 0 within min-ready, and never made its busy file"
-		return diagnosis{treatment: remove, reason: reason, effect: mildFailure}
-	case m.HasFinishedRun():
-		return diagnosis{treatment: remove, reason: "its run has ended", effect: endsStreak}
-	case m.Run.Final:
-		// The run is why the member goes, whatever else is wrong with it.
-		return diagnosis{treatment: remove, reason: cmp.Or(m.Run.Message, m.Trouble()), effect: effectOfFailedRun(m)}
-	case m.Runner.JobEnded:
-		return diagnosis{treatment: remove, reason: "its job has ended at its forge"}
-	case m.Runner.Status == inventory.RunnerRetired:
-		return diagnosis{treatment: remove, reason: "its runner was retired while its instance was missing"}
+	// A single-use member that has had its use is replaced even if healing is turned off.
+	if spent := p.diagnoseSpent(m); spent.treatment != leaveAlone {
+		return spent
 	}
-
 	if p.Pool.HealAfter == option.Never {
 		return diagnosis{treatment: leaveAlone}
 	}
@@ -202,6 +184,29 @@ func (p *planner) diagnose(m *inventory.Machine, pause healingPause) diagnosis {
 	return diagnosis{treatment: remove, reason: m.Trouble(), effect: failure}
 }
 
+// diagnoseSpent removes a single-use member whose run, job or runner has ended. It leaves any other alone.
+func (p *planner) diagnoseSpent(m *inventory.Machine) diagnosis {
+	switch {
+	case p.Pool.EndedEarly(m) && m.HasRunner():
+		reason := "its runner exited with 0, and had no job; see: croft machine logs " + string(m.ID)
+		return diagnosis{treatment: remove, reason: reason, effect: mildFailure}
+	case p.Pool.EndedEarly(m):
+		const reason = "its run exited with 0 within min-ready, and never made its busy file"
+		return diagnosis{treatment: remove, reason: reason, effect: mildFailure}
+	case m.HasFinishedRun():
+		return diagnosis{treatment: remove, reason: "its run has ended", effect: endsStreak}
+	case m.Run.Final:
+		// The run is why the member goes, whatever else is wrong with it.
+		return diagnosis{treatment: remove, reason: cmp.Or(m.Run.Message, m.Trouble()), effect: effectOfFailedRun(m)}
+	case m.Runner.JobEnded:
+		return diagnosis{treatment: remove, reason: "its job has ended at its forge"}
+	case m.Runner.Status == inventory.RunnerRetired:
+		return diagnosis{treatment: remove, reason: "its runner was retired while its instance was missing"}
+	default:
+		return diagnosis{treatment: leaveAlone}
+	}
+}
+
 // needsBoot reports whether a member is only off, and no boot has been tried since its agent was last there.
 func needsBoot(m *inventory.Machine) bool {
 	return m.Off() && !m.Failed() && m.Instance.Booted.IsZero()
@@ -219,30 +224,6 @@ func effectOfFailedRun(m *inventory.Machine) streakEffect {
 		// A runner fails at once whenever its forge is away, and jobs must not wait for long after that.
 		return mildFailure
 	}
-}
-
-// checkRunnerOutlastsJob reports whether a machine's runner has gone on for long after its job, as one does whose
-// job is cancelled just as it gets it. If only time is lacking for that, it asks for a plan then.
-func (p *planner) checkRunnerOutlastsJob(m *inventory.Machine) bool {
-	if !m.HasRunner() || !m.HasHadJob() || m.HasJob() || m.Down() || p.Pool.Backlog.Trouble != "" {
-		return false
-	}
-	overdueAt := instant.Latest(m.Runner.TookJob, m.BusyUntil, p.agents.awake).Add(runnerExitTime)
-	p.replanAt(overdueAt)
-	return !p.Now.Before(overdueAt)
-}
-
-// checkRunnerIsLost reports whether a machine's runner will never get a job. The forge's list is not
-// enough for that: the runner must also have let jobs wait for heal-after. If only that time is lacking,
-// it asks for a plan then.
-func (p *planner) checkRunnerIsLost(m *inventory.Machine) bool {
-	since, passesOver := p.Pool.PassesOverJobsSince(m)
-	if !m.Runner.Absent || !passesOver || m.Down() {
-		return false
-	}
-	lostAt := instant.Latest(since, p.agents.awake).Add(p.Pool.HealAfter)
-	p.replanAt(lostAt)
-	return !p.Now.Before(lostAt)
 }
 
 // awaitsCloud reports whether the cloud is about to boot a member, or to say whether it is only off.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/croftworks/croft/core/inventory"
+	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/work"
 )
 
@@ -55,7 +56,12 @@ func (p *planner) checkStayedUp(m *inventory.Machine, until time.Time) bool {
 		p.replanAt(until)
 		return false
 	}
-	if !p.agents.connected(m.ID) {
+	return p.checkConnected(m.ID)
+}
+
+// checkConnected reports whether a member's agent is connected. If not, it asks for a plan shortly.
+func (p *planner) checkConnected(id machine.ID) bool {
+	if !p.agents.connected(id) {
 		// An agent that reconnects changes no record.
 		p.replanShortly()
 		return false
