@@ -44,10 +44,10 @@ type session struct {
 
 // runSession runs a command. It returns once the user has hung up, which they do when they have the
 // exit code. If they hang up sooner, the command is ended.
-func runSession(stream remote.AgentStream, command remote.Command, v visit) {
-	wanted := v.programFor(command)
-	if v.userErr != nil {
-		reportStartFailure(stream, wanted.name, v.userErr)
+func runSession(stream remote.AgentStream, command remote.Command, config sessionConfig) {
+	wanted := config.programFor(command)
+	if config.userErr != nil {
+		reportStartFailure(stream, wanted.name, config.userErr)
 		return
 	}
 	process, err := startProcess(wanted)

@@ -47,7 +47,7 @@ func startSession(t *testing.T, command remote.Command) channelStream {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		runSession(stream, command, visit{scripts: scripts.Dir(dir), variables: map[string]string{"PATH": "/usr/bin:/bin"}})
+		runSession(stream, command, sessionConfig{scripts: scripts.Dir(dir), variables: map[string]string{"PATH": "/usr/bin:/bin"}})
 	}()
 	t.Cleanup(func() { <-ended })
 	return stream

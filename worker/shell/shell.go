@@ -67,7 +67,7 @@ func (c *Connections) Any() bool { return c.open.Load() > 0 }
 // Validate reports what is missing from the config.
 func (c Config) Validate() error {
 	if c.Backend == nil || c.Scripts == nil || c.Connections == nil {
-		return errors.NotValidf("nil Backend, ScriptDir or Connections")
+		return errors.NotValidf("nil Backend, Scripts or Connections")
 	}
 	return nil
 }
@@ -133,11 +133,11 @@ func (s *Shell) answer(ctx context.Context, call remote.Call) error {
 
 	// An SSH client is told of an unknown user once it opens a session, since only that can carry the message.
 	user, userErr := account.LookUp(command.User)
-	visit := visit{scripts: s.config.Scripts, variables: variables, user: user, userErr: userErr}
+	config := sessionConfig{scripts: s.config.Scripts, variables: variables, user: user, userErr: userErr}
 	if command.HostKey != nil {
-		return serveSSH(ctx, stream, command, visit, s.config.SFTPCommand)
+		return serveSSH(ctx, stream, command, config, s.config.SFTPCommand)
 	}
-	runSession(stream, command, visit)
+	runSession(stream, command, config)
 	return nil
 }
 

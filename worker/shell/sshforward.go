@@ -99,7 +99,7 @@ func (s *sshServer) serveRemoteForwards(ctx context.Context, requests <-chan *ss
 // with sshd, that is on loopback, whichever host the client names.
 func (s *sshServer) listenFor(ctx context.Context, wanted *listenRequest) (net.Listener, error) {
 	isPrivileged := wanted.Port != 0 && wanted.Port < firstUnprivilegedPort
-	if s.visit.userErr != nil || (isPrivileged && !s.visit.user.IsAgentsOwn()) {
+	if s.config.userErr != nil || (isPrivileged && !s.config.user.IsAgentsOwn()) {
 		return nil, errors.Forbiddenf("port %d", wanted.Port)
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", joinHostPort("127.0.0.1", wanted.Port))
@@ -140,7 +140,7 @@ func (s *sshServer) listenAsUser(ctx context.Context, socket string) (net.Listen
 		return nil, errors.Trace(err)
 	}
 	for _, path := range []string{socket, filepath.Dir(socket)} {
-		if err := s.visit.user.Give(path); err != nil {
+		if err := s.config.user.Give(path); err != nil {
 			_ = listener.Close()
 			return nil, errors.Trace(err)
 		}

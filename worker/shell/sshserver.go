@@ -17,9 +17,8 @@ import (
 // An sshServer serves one SSH connection. The controller has checked the user's token and has chosen the account,
 // so the server asks for no key, and ignores the name with which the client logs in.
 type sshServer struct {
-	conn  *ssh.ServerConn
-	visit visit
-
+	conn        *ssh.ServerConn
+	config      sessionConfig
 	notice      string
 	sftpCommand []string
 
@@ -28,17 +27,17 @@ type sshServer struct {
 }
 
 // serveSSH returns once the client has hung up, and all that it began has ended.
-func serveSSH(ctx context.Context, stream remote.AgentStream, command remote.Command, v visit, sftpCommand []string) error {
-	config, err := newSSHConfig(*command.HostKey)
+func serveSSH(ctx context.Context, stream remote.AgentStream, command remote.Command, config sessionConfig, sftpCommand []string) error {
+	serverConfig, err := newSSHConfig(*command.HostKey)
 	if err != nil {
 		return err
 	}
-	conn, channels, requests, err := ssh.NewServerConn(connOf(stream), config)
+	conn, channels, requests, err := ssh.NewServerConn(connOf(stream), serverConfig)
 	if err != nil {
 		return errors.Annotate(err, "the SSH client did not log in")
 	}
 
-	s := &sshServer{conn: conn, visit: v, notice: command.Notice, sftpCommand: sftpCommand}
+	s := &sshServer{conn: conn, config: config, notice: command.Notice, sftpCommand: sftpCommand}
 	ctx, cancel := context.WithCancel(ctx)
 	defer s.channels.Wait()
 	defer cancel()

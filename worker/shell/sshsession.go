@@ -31,7 +31,7 @@ type (
 type sshSession struct {
 	server  *sshServer
 	command remote.Command
-	visit   visit
+	config  sessionConfig
 }
 
 // serveSession runs the one command of a channel.
@@ -44,14 +44,14 @@ func (s *sshServer) serveSession(ctx context.Context, offered ssh.NewChannel) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	session := &sshSession{server: s, visit: s.visit, command: remote.Command{Login: true, Notice: s.notice}}
+	session := &sshSession{server: s, config: s.config, command: remote.Command{Login: true, Notice: s.notice}}
 	for request := range requests {
 		isAccepted, starts := session.takeRequest(ctx, request)
 		_ = request.Reply(isAccepted, nil)
 		if starts {
 			stream := newSSHStream(channel, requests)
 			defer stream.Close()
-			runSession(stream, session.command, session.visit)
+			runSession(stream, session.command, session.config)
 			return
 		}
 	}
@@ -75,7 +75,7 @@ func (s *sshSession) takeRequest(ctx context.Context, request *ssh.Request) (isA
 		if err != nil {
 			return false, false
 		}
-		s.visit = s.visit.with(map[string]string{"SSH_AUTH_SOCK": socket})
+		s.config = s.config.with(map[string]string{"SSH_AUTH_SOCK": socket})
 		return true, false
 	case "shell":
 		return true, true
@@ -96,7 +96,7 @@ func (s *sshSession) setVariable(payload []byte) (isAccepted bool) {
 	if variable.Name != "LANG" && variable.Name != "GIT_PROTOCOL" && !strings.HasPrefix(variable.Name, "LC_") {
 		return false
 	}
-	s.visit = s.visit.with(map[string]string{variable.Name: variable.Value})
+	s.config = s.config.with(map[string]string{variable.Name: variable.Value})
 	return true
 }
 
@@ -115,7 +115,7 @@ func (s *sshSession) setCommand(request *ssh.Request) (isAccepted bool) {
 
 	// The files are served by a process of their user's, so that the kernel checks every access.
 	s.command = remote.Command{Args: s.server.sftpCommand}
-	s.visit.startsAtHome = true
+	s.config.startsAtHome = true
 	return true
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/croftworks/croft/worker/internal/account"
 )
 
-// A visit is what the commands of one call have in common.
-type visit struct {
+// A sessionConfig is what the commands of one call have in common.
+type sessionConfig struct {
 	scripts ScriptDir
 
 	// variables are added to the environment of a script.
@@ -27,11 +27,11 @@ type visit struct {
 	startsAtHome bool
 }
 
-// with returns a visit that has more variables.
-func (v visit) with(variables map[string]string) visit {
-	v.variables = maps.Clone(v.variables)
-	maps.Copy(v.variables, variables)
-	return v
+// with returns a copy that has more variables.
+func (c sessionConfig) with(variables map[string]string) sessionConfig {
+	c.variables = maps.Clone(c.variables)
+	maps.Copy(c.variables, variables)
+	return c
 }
 
 // A program is all that is needed to start a process.
@@ -49,28 +49,28 @@ type program struct {
 }
 
 // programFor works out how a user's command is started.
-func (v visit) programFor(command remote.Command) program {
-	p := program{args: command.Args, user: v.user, terminal: command.Terminal}
-	v = v.with(v.user.Env)
+func (c sessionConfig) programFor(command remote.Command) program {
+	p := program{args: command.Args, user: c.user, terminal: command.Terminal}
+	c = c.with(c.user.Env)
 	if command.Terminal != nil {
-		v.variables["TERM"] = command.Term
+		c.variables["TERM"] = command.Term
 	}
 
 	if command.Login {
-		p.name = v.user.Shell()
+		p.name = c.user.Shell()
 		p.args = loginArguments(p.name, command.Args)
-		v.variables["SHELL"] = p.name
+		c.variables["SHELL"] = p.name
 	} else {
 		p.name = command.Args[0]
 	}
 
-	p.env = v.scripts.Environ(v.variables)
-	if command.Login || v.startsAtHome || !v.user.IsAgentsOwn() {
+	p.env = c.scripts.Environ(c.variables)
+	if command.Login || c.startsAtHome || !c.user.IsAgentsOwn() {
 		p.dir = existingDirOrRoot(lastValue(p.env, "HOME"))
 	} else {
-		// If this fails, the command begins in the root. A machine whose disk is full needs a visit most of all.
-		_ = v.scripts.MakeDirs()
-		p.dir = existingDirOrRoot(v.scripts.WorkDir())
+		// If this fails, the command begins in the root. A machine whose disk is full needs a command most of all.
+		_ = c.scripts.MakeDirs()
+		p.dir = existingDirOrRoot(c.scripts.WorkDir())
 	}
 	return p
 }
