@@ -133,8 +133,8 @@ func (*Host) GrantAccess(string, []work.File) error {
 	return nil
 }
 
-// HandOver implements machiner.Host. A simulated machine has no users.
-func (*Host) HandOver(work.Kit) error {
+// SetOwners implements machiner.Host. A simulated machine has no users.
+func (*Host) SetOwners(work.Kit) error {
 	return nil
 }
 

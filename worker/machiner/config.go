@@ -40,8 +40,8 @@ type Host interface {
 	// GrantAccess lets a user write in the scripts' directory, and read the machine's files there.
 	GrantAccess(user string, files []work.File) error
 
-	// HandOver gives the machine's files and volumes to their owners, unless it has done so before.
-	HandOver(kit work.Kit) error
+	// SetOwners gives the machine's files and volumes to their owners, unless it has done so before.
+	SetOwners(kit work.Kit) error
 
 	// Start starts a script, and returns once the start is on record.
 	Start(ctx context.Context, launch work.Launch) error

@@ -40,7 +40,7 @@ type virtualHost struct {
 func (h *virtualHost) WriteFiles(work.Kit) error { return nil }
 func (h *virtualHost) Changes() <-chan struct{}  { return h.changes }
 
-func (*virtualHost) HandOver(work.Kit) error { return nil }
+func (*virtualHost) SetOwners(work.Kit) error { return nil }
 
 func (h *virtualHost) GrantAccess(user string, _ []work.File) error {
 	h.mu.Lock()

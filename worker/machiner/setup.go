@@ -51,12 +51,12 @@ func (w *workload) advanceSetup(ctx context.Context) (done bool) {
 	return true
 }
 
-// handOver has the host give files to their owners, whom setup has added by now. It reports whether that has worked.
-func (w *workload) handOver() (done bool) {
+// setOwners has the host give files to their owners, whom setup has added by now. It reports whether that has worked.
+func (w *workload) setOwners() (done bool) {
 	if !w.spec.Instructions.Scripted || !w.isAlive() {
 		return true
 	}
-	if err := w.host.HandOver(w.spec.kit); err != nil {
+	if err := w.host.SetOwners(w.spec.kit); err != nil {
 		w.setAgentStatus(machine.AgentFailed, err.Error())
 		return false
 	}

@@ -163,7 +163,7 @@ func (w *workload) step(ctx context.Context) {
 	if w.setupDone {
 		w.advanceRun(ctx)
 	} else {
-		w.setupDone = w.advanceSetup(ctx) && w.handOver()
+		w.setupDone = w.advanceSetup(ctx) && w.setOwners()
 		if w.setupDone {
 			w.setAgentStatus(machine.AgentStarted, "")
 			// Starting run is left to the next step, so that the report need not wait for it.

@@ -31,9 +31,9 @@ func (o ownersByPath) add(destination, owner string) {
 	}
 }
 
-// HandOver gives the machine's files to their owners, and the volumes of its claim to its user. It does so only once
+// SetOwners gives the machine's files to their owners, and the volumes of its claim to its user. It does so only once
 // on a machine, since they are those users' to change from then on.
-func (h *Host) HandOver(kit work.Kit) error {
+func (h *Host) SetOwners(kit work.Kit) error {
 	if _, err := os.Stat(h.handedOverMarker()); err == nil {
 		return nil
 	}

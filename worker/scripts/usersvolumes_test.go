@@ -74,7 +74,7 @@ func TestAVolumeForAnUnknownUserFailsTheSetup(t *testing.T) {
 	kit := work.Kit{UsersVolumes: []string{t.TempDir()}}
 	kit.User = "studnet"
 
-	assert.ErrorContains(t, NewHost(Dir(t.TempDir())).HandOver(kit), `no user "studnet"`)
+	assert.ErrorContains(t, NewHost(Dir(t.TempDir())).SetOwners(kit), `no user "studnet"`)
 }
 
 func TestEachEditOfAUserOutlastsEveryRebuild(t *testing.T) {
