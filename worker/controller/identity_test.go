@@ -72,7 +72,7 @@ func TestExportedKeysPrepareAnEmptyDirectoryOnly(t *testing.T) {
 	require.NoError(t, err)
 
 	second := Dir(filepath.Join(t.TempDir(), "controller"))
-	for _, damaged := range []string{"", exported[1:], exported[:len(exported)-4], keyringPrefix + "e30"} {
+	for _, damaged := range []string{"", exported[1:], exported[:len(exported)-4], exportedKeysPrefix + "e30"} {
 		require.ErrorContains(t, second.ImportKeys(damaged), "this is not the whole output")
 	}
 	require.NoDirExists(t, string(second))

@@ -59,14 +59,14 @@ func (d Dir) restoreDatabase(ctx context.Context, postgres Database) error {
 		return errors.Annotate(errors.Cause(err), "cannot open the database in it")
 	}
 
-	if err := reviveAndCopy(ctx, st, postgres); err != nil {
+	if err := prepareAndCopy(ctx, st, postgres); err != nil {
 		_ = st.Close()
 		return err
 	}
 	return st.Close()
 }
 
-func reviveAndCopy(ctx context.Context, st *state.State, postgres Database) error {
+func prepareAndCopy(ctx context.Context, st *state.State, postgres Database) error {
 	if err := st.PrepareRestored(ctx); err != nil {
 		return err
 	}

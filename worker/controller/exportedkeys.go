@@ -13,8 +13,8 @@ import (
 	"github.com/croftworks/croft/state"
 )
 
-// A keyring is all that a further controller needs in order to share a PostgreSQL database.
-type keyring struct {
+// exportedKeys are all that a further controller needs in order to share a PostgreSQL database.
+type exportedKeys struct {
 	// Key and CA are the contents of keyFile and caFile.
 	Key []byte `json:"key"`
 	CA  []byte `json:"ca"`
@@ -23,8 +23,8 @@ type keyring struct {
 	Database string `json:"database"`
 }
 
-// keyringPrefix begins an exported keyring. The rest is its JSON, in URL-safe base64.
-const keyringPrefix = "croftkeys1_"
+// exportedKeysPrefix begins the text of exportedKeys. The rest is their JSON, in URL-safe base64.
+const exportedKeysPrefix = "croftkeys1_"
 
 // ExportKeys returns the controller's key, its certificate authority and its database's URL, as one
 // word, which is a secret.
@@ -46,49 +46,49 @@ func (d Dir) ExportKeys() (string, error) {
 		return "", errors.Trace(err)
 	}
 
-	data, err := json.Marshal(keyring{Key: key, CA: ca, Database: string(database)})
+	data, err := json.Marshal(exportedKeys{Key: key, CA: ca, Database: string(database)})
 	if err != nil {
 		return "", errors.Trace(err)
 	}
-	return keyringPrefix + base64.RawURLEncoding.EncodeToString(data), nil
+	return exportedKeysPrefix + base64.RawURLEncoding.EncodeToString(data), nil
 }
 
 // ImportKeys prepares a directory that has no controller, with what ExportKeys returned.
 func (d Dir) ImportKeys(exported string) error {
-	ring, ok := parseKeyring(exported)
+	keys, ok := parseExportedKeys(exported)
 	if !ok {
 		return errors.Errorf("this is not the whole output of croft controller export-keys, "+
-			"which is one word that begins %s", keyringPrefix)
+			"which is one word that begins %s", exportedKeysPrefix)
 	}
-	if _, err := pki.LoadCA(ring.CA); err != nil {
+	if _, err := pki.LoadCA(keys.CA); err != nil {
 		return err
 	}
 
 	return d.populate(func(staging Dir) error {
-		if err := durable.WriteFile(staging.path(keyFile), ring.Key); err != nil {
+		if err := durable.WriteFile(staging.path(keyFile), keys.Key); err != nil {
 			return err
 		}
-		if err := durable.WriteFile(staging.path(caFile), ring.CA); err != nil {
+		if err := durable.WriteFile(staging.path(caFile), keys.CA); err != nil {
 			return err
 		}
-		return staging.rememberDatabase(Database(ring.Database))
+		return staging.rememberDatabase(Database(keys.Database))
 	})
 }
 
-// parseKeyring reports whether exported is a whole keyring. It gives no reason, since a reason
+// parseExportedKeys reports whether a text has all the keys. It gives no reason, since a reason
 // could quote a part of the secret.
-func parseKeyring(exported string) (keyring, bool) {
-	encoded, hasPrefix := strings.CutPrefix(strings.TrimSpace(exported), keyringPrefix)
+func parseExportedKeys(exported string) (exportedKeys, bool) {
+	encoded, hasPrefix := strings.CutPrefix(strings.TrimSpace(exported), exportedKeysPrefix)
 	if !hasPrefix {
-		return keyring{}, false
+		return exportedKeys{}, false
 	}
 	data, err := base64.RawURLEncoding.DecodeString(encoded)
 	if err != nil {
-		return keyring{}, false
+		return exportedKeys{}, false
 	}
-	var ring keyring
-	if err := json.Unmarshal(data, &ring); err != nil {
-		return keyring{}, false
+	var keys exportedKeys
+	if err := json.Unmarshal(data, &keys); err != nil {
+		return exportedKeys{}, false
 	}
-	return ring, len(ring.Key) == state.KeySize && ring.Database != ""
+	return keys, len(keys.Key) == state.KeySize && keys.Database != ""
 }
