@@ -89,8 +89,9 @@ func (st *State) Tokens(ctx context.Context) ([]access.Token, error) {
 	})
 }
 
-// RevokeToken ends a token, and every login of the person who has that name.
-// The jobs that its executors hold can still be delivered, since each has a pass of its own. The machines that it has claimed stay, for the next token of that name.
+// RevokeToken ends a token, and every login of the person who has that name. The jobs that its
+// executors hold can still be delivered, since each has a pass of its own. The machines that it has
+// claimed stay, for the next token of that name.
 func (st *State) RevokeToken(ctx context.Context, name string) error {
 	if access.Reserved(name) {
 		return refuse(ErrConflict, "token %q is the controller's own, and cannot be revoked; "+

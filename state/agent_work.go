@@ -135,9 +135,9 @@ func (t *modelTx) kitFor(m *machineRow) (work.Kit, error) {
 	return kit, nil
 }
 
-// secretsToMask returns what a machine must mask in its log. Those are the sensitive outputs in its env, the values of its recipe's
-// credentials, and the values that these have had since the machine was created. A machine has no
-// use for older values, and so never gets them.
+// secretsToMask returns what a machine must mask in its log. Those are the sensitive outputs in its
+// env, the values of its recipe's credentials, and the values that these have had since the machine was
+// created. A machine has no use for older values, and so never gets them.
 func (t *modelTx) secretsToMask(recipe work.Recipe, created time.Time) ([]string, error) {
 	var secrets []string
 	for _, name := range recipe.SecretEnv {

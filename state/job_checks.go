@@ -75,7 +75,8 @@ func hasUnchosenWorkspace(settings stack.Settings) bool {
 }
 
 // checkUnchosenWorkspace warns a new job whose template reads terraform.workspace while nobody has
-// chosen one. It refuses such a job if it would apply its own plan, or is a run that can be applied, over a state that was pushed.
+// chosen one. Over a state that was pushed, it refuses such a job if that applies its own plan, or is
+// a run that can be applied.
 func (t *stackTx) checkUnchosenWorkspace(j *jobRow, settings stack.Settings, source templateRow) error {
 	if !source.UsesWorkspace || !hasUnchosenWorkspace(settings) {
 		return nil

@@ -3,9 +3,9 @@ package access
 // Role says what the holder of a token may do.
 type Role string
 
-// The roles. Admin, Operator, Planner and Viewer are for people, and each may do all that the ones after it
-// may. A Planner is a viewer that may also plan. A Member uses only the machines that it has claimed. Executor is for the agents that run jobs,
-// and has nothing in common with the others.
+// The roles. Admin, Operator, Planner and Viewer each may do all that the ones after it may. A Planner
+// is a viewer that may also plan. A Member uses only the machines that it has claimed, and an Operator
+// may do that too. Executor is for the agents that run jobs, and has nothing in common with the others.
 const (
 	Admin    Role = "admin"
 	Operator Role = "operator"

@@ -1,7 +1,7 @@
 // Package access describes who may use a controller, and what they did.
 //
 // Begin with [Token], which stands for a caller and has a [Role]. An [AuditEntry] records one
-// request that a token made.
+// request that a token made. With single sign-on, [SSO] gives a [Person] the [Grant] of each group.
 //
 // It is not offered to other programs.
 package access

@@ -1,5 +1,7 @@
 // Package identity has what Croft vouches for when a job proves to a cloud who it is: the claims of a
 // job's token, the issuer and the audience that they name, and how long a token holds.
+//
+// Begin with [Workload]. It is not offered to other programs.
 package identity
 
 import (

@@ -3,7 +3,8 @@
 // rule and the status which explains it cannot disagree.
 //
 // Begin with [Machine] and [Pool]. [ReplacementPolicy] says when a pool replaces its machines, and
-// [PoolSnapshot] and [PoolStep] are the input and the output of a pool's plan.
+// [PoolSnapshot] and [PoolStep] are the input and the output of a pool's plan. A [Claim] ties a
+// user to one of a pool's machines, and a [Runner] ties a forge to one.
 //
 // It is not offered to other programs.
 package inventory

@@ -1,7 +1,8 @@
 // Package privatenet connects a machine or a job to the world, but not to its own host's services, to
 // its neighbours, or to link-local addresses. It is not offered to other programs.
 //
-// There are two ways, and in both the filter is outside all that the machine can change:
+// Begin with [Attach] or [Gateway], which are the two ways. In both, the filter is outside all that the
+// machine can change:
 //
 //   - [Attach] has the host's kernel route a network namespace. That is the fastest way, and needs
 //     root. Each namespace gets a veth pair, and one table of nftables filters all those links.

@@ -1,7 +1,8 @@
 // Package limits keeps a machine's agent alive when users' work reaches the machine's limits, and
 // finds out which limit that was. It is not offered to other programs.
 //
-// [StartScript] and [StartCommand] start users' work, and a [Watch] words what has happened.
+// Begin with [StartScript] and [StartCommand], which start users' work. A [Watch] says in words which
+// limits that work has reached.
 package limits
 
 import (
