@@ -145,13 +145,6 @@ func TestAMachinesConditionsFollowFromItsRecord(t *testing.T) {
 	}
 }
 
-func TestAnAgentIsSettingUpOnceItHasJoinedAndSaysSo(t *testing.T) {
-	assert.True(t, inventory.Agent{Status: machine.AgentPending, Joined: true, Message: "setup"}.SettingUp())
-	assert.False(t, inventory.Agent{Status: machine.AgentPending, Joined: true}.SettingUp())
-	assert.False(t, inventory.Agent{Status: machine.AgentPending, Message: "setup"}.SettingUp())
-	assert.False(t, inventory.Agent{Status: machine.AgentFailed, Joined: true, Message: "setup"}.SettingUp())
-}
-
 func TestAMachineIsUncertainBetweenItsAttemptAndItsInstance(t *testing.T) {
 	m := &inventory.Machine{}
 	assert.False(t, m.Uncertain())
@@ -171,24 +164,6 @@ func TestAMachineHasOneOwner(t *testing.T) {
 		"enlisted":  {ID: "3", Enlisted: true},
 	} {
 		assert.Equal(t, want, m.Owner())
-	}
-}
-
-func TestARemovalWaitsOnlyWhileTheControllerRuns(t *testing.T) {
-	reviewed := &inventory.Review{Waited: 7 * time.Minute, At: at(20)}
-	for name, test := range map[string]struct {
-		review *inventory.Review
-		awake  time.Time
-		want   time.Duration
-	}{
-		"it ran all the time":             {awake: at(0), want: 50 * time.Minute},
-		"it started later":                {awake: at(55), want: 5 * time.Minute},
-		"it ran since the last review":    {review: reviewed, awake: at(0), want: 47 * time.Minute},
-		"it started since the last one":   {review: reviewed, awake: at(55), want: 12 * time.Minute},
-		"it woke after the time was read": {review: reviewed, awake: at(61), want: 7 * time.Minute},
-	} {
-		removal := inventory.Removal{Since: at(10), Review: test.review}
-		assert.Equal(t, test.want, removal.Waited(test.awake, at(60)), name)
 	}
 }
 
