@@ -96,3 +96,20 @@ func TestAPendingJobSaysWhenNoExecutorIsThereToTakeIt(t *testing.T) {
 	assert.Equal(t, "every executor that could take it is stopping", job.WhyPending(j, []job.Executor{draining}))
 	assert.Equal(t, job.ExecutorID("lab/here"), draining.ID())
 }
+
+func TestAnExecutorOfTheFirstReleaseGetsNoJobThatItWouldRunWrongly(t *testing.T) {
+	first := executor("first", false)
+	later := executor("later", false)
+	later.Workspaces = true
+	assert.True(t, first.Fits(job.Requirements{Kind: job.Plan}))
+
+	for name, required := range map[string]job.Requirements{
+		"a workspace":          {Kind: job.Plan, Workspace: "staging"},
+		"a directory":          {Kind: job.Plan, Purpose: job.OfDirectory},
+		"an identity":          {Kind: job.Plan, Identity: true},
+		"a plain engine's run": {Kind: job.Plan, Run: job.Speculative},
+	} {
+		assert.False(t, first.Fits(required), name)
+		assert.True(t, later.Fits(required), name)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/croftworks/croft/core/inventory"
 	"github.com/croftworks/croft/core/job"
 	"github.com/croftworks/croft/core/stack"
 	"github.com/croftworks/croft/core/template"
@@ -109,4 +110,22 @@ func TestVariablesThatANewTemplateLacksMustBeUnset(t *testing.T) {
 
 	_, err = storedSettings().Merge(stack.Edit{UnsetVariables: []string{"region", "size"}}, bare)
 	assert.NoError(t, err)
+}
+
+func TestAnEditChoosesCodeUnlessItOnlyGivesValues(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit        stack.Edit
+		choosesCode bool
+	}{
+		"nothing":        {},
+		"a variable":     {edit: stack.Edit{Typed: map[string]string{"size": "2"}, UnsetVariables: []string{"name"}}},
+		"a template":     {edit: stack.Edit{Set: stack.Settings{Template: template.Ref{Name: "net"}}}, choosesCode: true},
+		"a source":       {edit: stack.Edit{Source: &template.Upload{}}, choosesCode: true},
+		"an input":       {edit: stack.Edit{Set: stack.Settings{VarsFrom: inventory.OutputRefs{"url": "db.url"}}}, choosesCode: true},
+		"an environment": {edit: stack.Edit{Set: stack.Settings{Env: map[string]string{"PATH": "."}}}, choosesCode: true},
+		"a credential":   {edit: stack.Edit{Set: stack.Settings{Credentials: []string{"aws"}}}, choosesCode: true},
+		"a tag less":     {edit: stack.Edit{UnsetTags: []string{"site"}}, choosesCode: true},
+	} {
+		assert.Equal(t, c.choosesCode, c.edit.ChoosesCode(), name)
+	}
 }
