@@ -88,12 +88,12 @@ func TestOnlyItsOwnAgentClaimsATunnelAndOnlyOnce(t *testing.T) {
 	require.NoError(t, err)
 	require.NotZero(t, id)
 
-	_, err = tunnels.claim(sameIDInAnotherModel, id)
+	_, err = tunnels.take(sameIDInAnotherModel, id)
 	require.ErrorIs(t, err, errors.NotFound)
-	claimed, err := tunnels.claim(agentZero, id)
+	claimed, err := tunnels.take(agentZero, id)
 	require.NoError(t, err)
 	assert.Same(t, added, claimed)
-	_, err = tunnels.claim(agentZero, id)
+	_, err = tunnels.take(agentZero, id)
 	require.ErrorIs(t, err, errors.NotFound)
 
 	tunnels.remove(agentZero, id)

@@ -79,7 +79,7 @@ func (h *Hub) ServeExec(ctx context.Context, agent *state.Agent, stream *AgentSt
 	if err != nil {
 		return errors.Trace(err)
 	}
-	t, err := h.tunnels.claim(idOf(agent), tunnelID(first.GetExecId()))
+	t, err := h.tunnels.take(idOf(agent), tunnelID(first.GetExecId()))
 	if err != nil {
 		return err
 	}

@@ -24,8 +24,8 @@ type tunnelSet struct {
 type tunnelEntry struct {
 	tunnel *tunnel
 
-	// claimed is set once the agent has opened its end.
-	claimed bool
+	// taken is set once the agent has opened its end.
+	taken bool
 }
 
 func newTunnelSet() *tunnelSet {
@@ -56,14 +56,14 @@ func (s *tunnelSet) remove(agent AgentID, id tunnelID) {
 	}
 }
 
-// claim hands an agent one of its own tunnels. It hands out each only once.
-func (s *tunnelSet) claim(agent AgentID, id tunnelID) (*tunnel, error) {
+// take hands an agent one of its own tunnels. It hands out each only once.
+func (s *tunnelSet) take(agent AgentID, id tunnelID) (*tunnel, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	entry := s.byAgent[agent][id]
-	if entry == nil || entry.claimed {
+	if entry == nil || entry.taken {
 		return nil, errors.NotFoundf("exec %d", id)
 	}
-	entry.claimed = true
+	entry.taken = true
 	return entry.tunnel, nil
 }

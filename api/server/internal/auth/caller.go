@@ -105,8 +105,8 @@ func OutputReader(ctx context.Context) *state.OutputReader {
 	return callFrom(ctx).reader
 }
 
-// A JoinClaim is what an agent that wants to join says of itself. None of it has been checked.
-type JoinClaim struct {
+// A JoinRequest is what an agent that wants to join says of itself. None of it has been checked.
+type JoinRequest struct {
 	Model      model.UUID
 	Machine    machine.ID
 	JoinSecret string
@@ -117,9 +117,9 @@ type JoinClaim struct {
 
 // Joining returns the claim of the caller of Join. The handler must check the claim, and return an
 // Unauthorized error if it is false. That error is treated as any other failed login is.
-func Joining(ctx context.Context) JoinClaim {
+func Joining(ctx context.Context) JoinRequest {
 	claimed := callBy(ctx, joiningAgent).credentials
-	return JoinClaim{
+	return JoinRequest{
 		Model:      claimed.modelUUID,
 		Machine:    claimed.machineID,
 		JoinSecret: claimed.joinSecret,
