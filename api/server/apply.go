@@ -62,6 +62,11 @@ func (s controllerService) Apply(ctx context.Context, r *croftv1.ApplyRequest) (
 	if err != nil {
 		return nil, err
 	}
+	return s.encodeApplied(applied, f.Cloud), nil
+}
+
+// encodeApplied converts the outcome of applying a fleet. If that changes its cloud, it adds the warnings about the cloud.
+func (s *Server) encodeApplied(applied state.Applied, cloud inventory.Cloud) *croftv1.ApplyResponse {
 	response := &croftv1.ApplyResponse{
 		Changes:         wire.Each(applied.Changes, encodeFleetChange),
 		Committed:       applied.Committed,
@@ -72,9 +77,9 @@ func (s controllerService) Apply(ctx context.Context, r *croftv1.ApplyRequest) (
 	}
 	isToCloud := func(change fleet.Change) bool { return change.Kind == fleet.KindCloud }
 	if slices.ContainsFunc(applied.Changes, isToCloud) {
-		response.Warning = text.Clauses(s.cloudWarning(f.Cloud), applied.Warning)
+		response.Warning = text.Clauses(s.cloudWarning(cloud), applied.Warning)
 	}
-	return response, nil
+	return response
 }
 
 // resolveFleetCloud returns a fleet's cloud, reduced to its name if the fleet declares it just as it

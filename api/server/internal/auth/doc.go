@@ -27,7 +27,8 @@
 // # Adding to it
 //
 // A new call or HTTP route needs one line in table.go. An HTTP route names its model with the
-// wildcard {model}, or its job with {job}, or else finds its Subject (subject.go). A new role needs its place in access.Role.Covers, and a
-// constructor in rule.go. A new kind of secret needs a callerKind, and a case in parseCredentials,
-// in identify and in admit.
+// wildcard {model}, or its job with {job}, or else finds its Subject (subject.go).
+//
+// A new role needs its place in access.Role.Covers, and a constructor in rule.go. A new kind of
+// secret needs a callerKind, and a case in parseCredentials, in identify and in admit.
 package auth
