@@ -8,5 +8,6 @@
 // gain a method: each further ability, such as [Zoned], is an interface of its own, which Croft
 // looks for on the [Environ].
 //
-// This package and the cloud types below it import no other layer of Croft's but core.
+// This package and the cloud types below it import nothing else of Croft's but core, and the tools in
+// internal. Package forge, below it, has the clients of forges, which are no clouds.
 package environs

@@ -115,7 +115,7 @@ type JoinRequest struct {
 	Credential string
 }
 
-// Joining returns the claim of the caller of Join. The handler must check the claim, and return an
+// Joining returns what the caller of Join says of itself. The handler must check that, and return an
 // Unauthorized error if it is false. That error is treated as any other failed login is.
 func Joining(ctx context.Context) JoinRequest {
 	claimed := callBy(ctx, joiningAgent).credentials

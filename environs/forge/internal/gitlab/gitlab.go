@@ -84,13 +84,14 @@ func (c *Client) callAt(ctx context.Context, base, method, path string, body, an
 	case rest.HasStatus(err, http.StatusUnauthorized):
 		return errors.Annotatef(err, "the token in credential %q is wrong, or has expired", c.credential)
 	case rest.HasStatus(err, http.StatusForbidden):
-		return errors.Annotate(err, needs)
+		return errors.Annotate(err, neededRights)
 	default:
 		return err
 	}
 }
 
-const needs = "the token must be a maintainer's, and have the scopes read_api, create_runner and manage_runner, or else api"
+// neededRights tells a user what GitLab asks of the token.
+const neededRights = "the token must be a maintainer's, and have the scopes read_api, create_runner and manage_runner, or else api"
 
 // call makes a call, in whose path "{project}" stands for the project's own.
 func (c *Client) call(ctx context.Context, method, path string, body, answer any) error {
@@ -136,7 +137,7 @@ func (c *Client) Verify(ctx context.Context) error {
 	}
 	for _, scope := range []string{"create_runner", "manage_runner"} {
 		if !slices.Contains(token.Scopes, scope) {
-			return errors.Errorf("%s; it lacks %s", needs, scope)
+			return errors.Errorf("%s; it lacks %s", neededRights, scope)
 		}
 	}
 	return nil
