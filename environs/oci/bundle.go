@@ -75,16 +75,7 @@ func (r *runcRuntime) writeBundle(ctx context.Context, inst local.Instance, ids 
 			Capabilities: capabilitiesFor(containerNetwork),
 			Rlimits:      means.rlimits(inst.Constraints),
 		},
-		// No path of /proc is masked, since the kernel would then refuse a /proc to the container's
-		// own containers. The user namespace protects /proc instead.
-		Linux: &specs.Linux{
-			Namespaces:  namespacesFor(containerNetwork),
-			UIDMappings: ids.mapping(os.Geteuid(), ids.subordinate.UID),
-			GIDMappings: ids.mapping(os.Getegid(), ids.subordinate.GID),
-			Sysctl:      sysctlsFor(containerNetwork, ids),
-			CgroupsPath: options.cgroup.path,
-			Resources:   means.resources(inst.Constraints),
-		},
+		Linux: linuxSpec(inst, ids, options, means),
 	}
 	spec.Linux.Seccomp, err = seccompFilterFor(spec)
 	if err != nil {
@@ -96,6 +87,20 @@ func (r *runcRuntime) writeBundle(ctx context.Context, inst local.Instance, ids 
 		return errors.Trace(err)
 	}
 	return errors.Trace(os.WriteFile(filepath.Join(inst.Dir, "config.json"), config, 0o600))
+}
+
+// linuxSpec returns a container's namespaces and limits. No path of /proc is masked, since the kernel would
+// then refuse a /proc to the container's own containers. The user namespace protects /proc instead.
+func linuxSpec(inst local.Instance, ids idRange, options runOptions, means enforcement) *specs.Linux {
+	containerNetwork := networkOf(inst)
+	return &specs.Linux{
+		Namespaces:  namespacesFor(containerNetwork),
+		UIDMappings: ids.mapping(os.Geteuid(), ids.subordinate.UID),
+		GIDMappings: ids.mapping(os.Getegid(), ids.subordinate.GID),
+		Sysctl:      sysctlsFor(containerNetwork, ids),
+		CgroupsPath: options.cgroup.path,
+		Resources:   means.resources(inst.Constraints),
+	}
 }
 
 func capabilitiesFor(containerNetwork network) *specs.LinuxCapabilities {
