@@ -5,7 +5,6 @@ import (
 
 	"github.com/croftworks/croft/core/instant"
 	"github.com/croftworks/croft/core/inventory"
-	"github.com/croftworks/croft/core/machine"
 	"github.com/croftworks/croft/core/option"
 )
 
@@ -29,14 +28,7 @@ func (p *planner) planClaims() (hasChanged bool) {
 		return true
 	}
 
-	p.step.HandOver = p.Handovers(func(id machine.ID) bool {
-		if !p.agents.connected(id) {
-			// An agent that reconnects changes no record.
-			p.replanShortly()
-			return false
-		}
-		return true
-	})
+	p.step.HandOver = p.Handovers(p.checkConnected)
 	return len(p.step.HandOver) > 0
 }
 
@@ -54,8 +46,8 @@ func (p *planner) checkRunsOut(claim inventory.Claim) bool {
 	return !p.Now.Before(due)
 }
 
-// tendClaimed boots a claimed machine that has lost its power, and stops one that nobody uses.
-func (p *planner) tendClaimed(m *inventory.Machine) {
+// planClaimedMachine boots a claimed machine that has lost its power, and stops one that nobody uses.
+func (p *planner) planClaimedMachine(m *inventory.Machine) {
 	switch {
 	case p.Paused || m.IsStopped():
 	case needsBoot(m):

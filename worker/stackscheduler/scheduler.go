@@ -14,11 +14,12 @@ import (
 	"github.com/juju/worker/v3/catacomb"
 
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/internal/deadlines"
 	"github.com/croftworks/croft/internal/watcher"
 	"github.com/croftworks/croft/worker/internal/loop"
 )
 
-// retryDelay is how long a model waits after its stacks could not be tended.
+// retryDelay is how long a model waits after its stacks could not be reconciled.
 const retryDelay = 5 * time.Second
 
 // Backend is the record of the stacks.
@@ -26,8 +27,8 @@ type Backend interface {
 	// WatchStacks watches for the models in which there may be something to do.
 	WatchStacks(ctx context.Context) (watcher.Watcher[model.UUID], error)
 
-	// TendStacks does that. It returns when to call again at the latest, or the zero time.
-	TendStacks(ctx context.Context, modelUUID model.UUID) (time.Time, error)
+	// ReconcileStacks does that. It returns when to call again at the latest, or the zero time.
+	ReconcileStacks(ctx context.Context, modelUUID model.UUID) (time.Time, error)
 }
 
 // Config is what a scheduler needs.
@@ -49,8 +50,8 @@ type Scheduler struct {
 	catacomb catacomb.Catacomb
 	config   Config
 
-	// due has when each model is to be tended, even if nothing changes.
-	due map[model.UUID]time.Time
+	// due has when each model is to be reconciled, even if nothing changes.
+	due deadlines.Queue[model.UUID]
 }
 
 // New starts a scheduler.
@@ -58,7 +59,7 @@ func New(config Config) (*Scheduler, error) {
 	if err := config.Validate(); err != nil {
 		return nil, errors.Trace(err)
 	}
-	s := &Scheduler{config: config, due: map[model.UUID]time.Time{}}
+	s := &Scheduler{config: config}
 	if err := loop.Start(&s.catacomb, s.loop); err != nil {
 		return nil, err
 	}
@@ -89,45 +90,34 @@ func (s *Scheduler) loop(ctx context.Context) error {
 				return loop.ErrWatcherClosed
 			}
 			for _, modelUUID := range event.Keys {
-				s.due[modelUUID] = time.Now()
+				s.due.Set(modelUUID, time.Now())
 			}
 		case <-s.nextDue():
 		}
-		s.tendDueModels(ctx)
+		s.reconcileDueModels(ctx)
 	}
 }
 
 // nextDue returns a channel that fires when the first model is due. It is nil if none ever is.
 func (s *Scheduler) nextDue() <-chan time.Time {
-	var first time.Time
-	for _, due := range s.due {
-		if first.IsZero() || due.Before(first) {
-			first = due
-		}
-	}
-	if first.IsZero() {
+	if s.due.Len() == 0 {
 		return nil
 	}
-	return time.After(time.Until(first))
+	return time.After(time.Until(s.due.Next()))
 }
 
-// tendDueModels lets no model's failure hold up the queues of the others.
-func (s *Scheduler) tendDueModels(ctx context.Context) {
-	for modelUUID, due := range s.due {
-		if due.After(time.Now()) {
-			continue
-		}
-		next, err := s.config.Backend.TendStacks(ctx, modelUUID)
+// reconcileDueModels lets no model's failure hold up the queues of the others.
+func (s *Scheduler) reconcileDueModels(ctx context.Context) {
+	for _, modelUUID := range s.due.Due(time.Now()) {
+		next, err := s.config.Backend.ReconcileStacks(ctx, modelUUID)
 		switch {
 		case ctx.Err() != nil:
 			return
 		case err != nil:
 			s.config.Logger.Warningf("cannot tend the stacks of model %s: %v", modelUUID, err)
-			s.due[modelUUID] = time.Now().Add(retryDelay)
-		case next.IsZero():
-			delete(s.due, modelUUID)
-		default:
-			s.due[modelUUID] = next
+			s.due.Set(modelUUID, time.Now().Add(retryDelay))
+		case !next.IsZero():
+			s.due.Set(modelUUID, next)
 		}
 	}
 }
