@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/juju/errors"
 
 	"github.com/croftworks/croft/api/croftv1"
@@ -54,7 +55,18 @@ func unlessSensitive(value json.RawMessage, sensitive bool) string {
 	if sensitive {
 		return ""
 	}
-	return string(value)
+	return readableJSON(value)
+}
+
+// readableJSON returns a value in the shortest JSON. The engines, like encoding/json, escape &, < and >,
+// which a person who is shown the text could not read.
+func readableJSON(value json.RawMessage) string {
+	shortest := jsontext.Value(slices.Clone(value))
+	if err := shortest.Format(); err != nil {
+		// A value that is absent, or is not UTF-8, stays as it is.
+		return string(value)
+	}
+	return string(shortest)
 }
 
 // DecodeStackEdit converts a change to a stack's settings. It checks only the form of the change,
@@ -236,7 +248,7 @@ func EncodeOutputs(outputs map[string]stack.Output) []*croftv1.NamedValue {
 		output := outputs[name]
 		messages = append(messages, &croftv1.NamedValue{
 			Name:      name,
-			Json:      string(output.Value),
+			Json:      readableJSON(output.Value),
 			Sensitive: output.Sensitive,
 		})
 	}

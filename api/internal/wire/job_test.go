@@ -95,3 +95,19 @@ func TestUsersSeeNoSensitiveValueOfAStack(t *testing.T) {
 	assert.Equal(t, []string{"REGION", "TOKEN"}, encoded.GetStack().GetEnv())
 	assert.NotContains(t, encoded.String(), "hunter2")
 }
+
+func TestUsersGetValuesWithoutTheEnginesEscapesAndWithAllTheirDigits(t *testing.T) {
+	value := json.RawMessage(`{"url": "/?a\u0026b=\u003cc\u003e", "text": "\\u0026\u001b", "id": 12345678901234567890123}`)
+	const want = `{"url":"/?a&b=<c>","text":"\\u0026\u001b","id":12345678901234567890123}`
+
+	var detail stack.Detail
+	detail.Version.Parameters = []template.Parameter{{Name: "v", Default: value}}
+	detail.Variables = template.Values{"v": value}
+	encoded := jobwire.EncodeStackDetail(detail)
+	assert.Equal(t, want, encoded.GetVariables()[0].GetJson())
+	assert.Equal(t, want, encoded.GetVersion().GetParameters()[0].GetDefaultJson())
+
+	outputs := jobwire.EncodeOutputs(map[string]stack.Output{"a": {Value: value}, "hidden": {Sensitive: true}})
+	assert.Equal(t, want, outputs[0].GetJson())
+	assert.Empty(t, outputs[1].GetJson())
+}

@@ -1,9 +1,12 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/url"
+	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -27,6 +30,10 @@ It works once, within 5 minutes.`,
 }
 
 func (s *session) printDashboardLink(ctx context.Context, _ []string) error {
+	modelName, err := s.dashboardModel(ctx)
+	if err != nil {
+		return err
+	}
 	invitation, err := s.client.InviteToDashboard(ctx, &croftv1.InviteToDashboardRequest{})
 	if err != nil {
 		return err
@@ -38,8 +45,29 @@ func (s *session) printDashboardLink(ctx context.Context, _ []string) error {
 			"from that one's home, or the controller has --tls-cert.")
 	}
 	// The invitation's path already ends in a parameter, so the model follows an ampersand.
-	link := origin + invitation.GetPath() + "&model=" + url.QueryEscape(s.modelName())
+	link := origin + invitation.GetPath() + "&model=" + url.QueryEscape(modelName)
 	return s.print(output.Object{"url": link}, func() { s.linef("%s", link) })
+}
+
+// dashboardModel returns the model that the dashboard opens on. Unless the user has named one, it is
+// one that the token can see.
+func (s *session) dashboardModel(ctx context.Context) (string, error) {
+	if named := cmp.Or(s.modelFlag, os.Getenv(modelVariable)); named != "" {
+		return named, nil
+	}
+	response, err := s.client.ListModels(ctx, &croftv1.ListModelsRequest{})
+	if err != nil {
+		return "", err
+	}
+	return currentOrFirstModel(s.modelName(), mapSlice(response.GetModels(), (*croftv1.Model).GetName)), nil
+}
+
+// currentOrFirstModel returns the current model, unless only other models are visible.
+func currentOrFirstModel(current string, visible []string) string {
+	if len(visible) == 0 || slices.Contains(visible, current) {
+		return current
+	}
+	return visible[0]
 }
 
 // dashboardOrigin returns the scheme and the address at which a browser finds the dashboard, and

@@ -24,3 +24,9 @@ func TestDashboardUsesPlainHTTPOnlyOnLoopback(t *testing.T) {
 		assert.Equal(t, test.wantWarning, browserWarns, test.address)
 	}
 }
+
+func TestDashboardOpensOnAModelThatTheTokenSees(t *testing.T) {
+	assert.Equal(t, "default", currentOrFirstModel("default", []string{"ci", "default"}))
+	assert.Equal(t, "ci", currentOrFirstModel("default", []string{"ci", "web"}))
+	assert.Equal(t, "default", currentOrFirstModel("default", nil))
+}

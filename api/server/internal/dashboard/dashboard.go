@@ -1,5 +1,6 @@
 // Package dashboard serves the files of the dashboard. They hold no data, and so need no login: the
-// page calls the API, as any client does.
+// page calls the API, as any client does. The scripts are plain modules, with no build step. Begin
+// with assets/app.js. Their tests run in a real browser, and are in testing/production.
 package dashboard
 
 import (

@@ -1,66 +1,91 @@
-// The controller's API, as Connect's JSON. The session's secret goes in a header and
-// never in a cookie, so no other site can make the browser send it.
+// Calls to the controller's API, in Connect's JSON. That leaves out every field which is empty, zero or false.
 
-const storageKey = 'croft-session';
+let secret = null;
 
-export const session = {
-  get secret() { return localStorage.getItem(storageKey); },
-  async open(code) { localStorage.setItem(storageKey, (await call('ControllerService/OpenSession', {code})).secret); },
-  close: () => call('ControllerService/CloseSession').finally(() => localStorage.removeItem(storageKey)),
-};
+// useSecret sets the session in whose name calls are made. Its secret goes in a header and never in a cookie, so no
+// other site can make the browser send it.
+export function useSecret(sessionSecret) {
+  secret = sessionSecret;
+}
 
-// hasSignOn says whether people can sign in through an identity provider. An engine finds that out in the same way.
-export const hasSignOn = () => fetch('/.well-known/terraform.json').then(response => response.json()).then(services => 'login.v1' in services, () => false);
-
-export class Refusal extends Error {
+// An ApiError has one of Connect's codes. A connection that fails has the code "unavailable".
+export class ApiError extends Error {
   constructor({code = 'unknown', message = code}) {
     super(message);
     this.code = code;
   }
 }
 
-// passing says whether a failure is the connection's, so that trying again may help.
-export const passing = error => !(error instanceof Refusal) || ['unavailable', 'resource_exhausted'].includes(error.code);
+// isTransient reports whether trying again may help.
+export const isTransient = error => ['unavailable', 'resource_exhausted', 'deadline_exceeded'].includes(error.code);
 
-async function post(method, type, body, signal) {
-  const response = await fetch(`/croft.v1.${method}`, {
-    method: 'POST', body, signal, headers: {'Content-Type': type, 'Authorization': `Bearer ${session.secret}`},
-  });
-  if (!response.ok) throw new Refusal(await response.json().catch(() => ({code: 'unavailable', message: response.statusText})));
+export const newRequestId = () => crypto.randomUUID();
+
+function throwUnavailable(cause) {
+  throw new ApiError({code: 'unavailable', message: cause.message});
+}
+
+async function post(method, contentType, body, signal) {
+  const headers = {'Content-Type': contentType, 'Authorization': `Bearer ${secret}`};
+  const response = await fetch(`/croft.v1.${method}`, {method: 'POST', headers, body, signal}).catch(throwUnavailable);
+  if (!response.ok) {
+    // An answer that is not JSON has come from a proxy, in place of the controller.
+    throw new ApiError(await response.json().catch(() => ({code: 'unavailable', message: response.statusText})));
+  }
   return response;
 }
 
+// call returns the response of a method, which is named as in "ModelService/GetPool".
 export async function call(method, request = {}, signal) {
-  return (await post(method, 'application/json', JSON.stringify(request), signal)).json();
+  const response = await post(method, 'application/json', JSON.stringify(request), signal);
+  return response.json().catch(throwUnavailable);
 }
 
-// stream yields the messages of a call. Each travels behind a flag and four bytes of length.
-export async function* stream(method, request, signal) {
-  const json = new TextEncoder().encode(JSON.stringify(request));
-  const head = new DataView(new ArrayBuffer(5));
-  head.setUint32(1, json.length);
-  const reader = (await post(method, 'application/connect+json', new Blob([head, json]), signal)).body.getReader();
+// Each message of a stream follows a header, which has a byte of flags and four bytes of length.
+const headerSize = 5;
+const endOfStreamFlag = 2;
 
-  let rest = new Uint8Array();
-  const take = async length => {
-    const bytes = new Uint8Array(length);
-    for (let filled = 0; filled < length;) {
-      if (!rest.length) rest = (await reader.read()).value;
-      if (!rest) throw new Error('the connection ended');
-      const part = rest.subarray(0, length - filled);
-      bytes.set(part, filled);
-      filled += part.length;
-      rest = rest.subarray(part.length);
-    }
-    return bytes;
-  };
+// stream yields the messages of a streaming method.
+export async function* stream(method, request, signal) {
+  const response = await post(method, 'application/connect+json', encodeMessage(request), signal);
+  const read = byteReader(response.body);
   for (;;) {
-    const head = new DataView((await take(5)).buffer);
-    const message = JSON.parse(new TextDecoder().decode(await take(head.getUint32(1))));
-    if (!(head.getUint8(0) & 2)) yield message;
-    else if (message.error) throw new Refusal(message.error);
-    else return;
+    const header = new DataView((await read(headerSize)).buffer);
+    const message = JSON.parse(new TextDecoder().decode(await read(header.getUint32(1))));
+    if (header.getUint8(0) & endOfStreamFlag) {
+      if (message.error) throw new ApiError(message.error);
+      return;
+    }
+    yield message;
   }
 }
 
-export const requestId = () => crypto.randomUUID();
+function encodeMessage(message) {
+  const json = new TextEncoder().encode(JSON.stringify(message));
+  const header = new DataView(new ArrayBuffer(headerSize));
+  header.setUint32(1, json.length);
+  return new Blob([header, json]);
+}
+
+// byteReader returns a function that reads exactly the number of bytes that it is asked for.
+function byteReader(body) {
+  const reader = body.getReader();
+  let unread = new Uint8Array();
+
+  return async length => {
+    const bytes = new Uint8Array(length);
+    let filled = 0;
+    while (filled < length) {
+      if (unread.length === 0) {
+        const chunk = await reader.read().catch(throwUnavailable);
+        if (chunk.done) throw new ApiError({code: 'unavailable', message: 'the connection ended'});
+        unread = chunk.value;
+      }
+      const part = unread.subarray(0, length - filled);
+      bytes.set(part, filled);
+      filled += part.length;
+      unread = unread.subarray(part.length);
+    }
+    return bytes;
+  };
+}

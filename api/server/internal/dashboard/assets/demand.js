@@ -1,27 +1,35 @@
-// A plot of a pool's demand against its machines.
+// A plot of a pool's jobs against its machines.
 
 import {h} from './dom.js';
-import {count, duration} from './parts.js';
+import {followsDemand} from './scale.js';
+import {count, duration, number} from './words.js';
 
 // The plot is drawn in these units, and stretched to the width of its card.
 const width = 1000;
 const height = 100;
 
+// These bound how many seconds the plot covers.
 const shortestWindow = 5 * 60;
 const longestWindow = 3 * 60 * 60;
 
-// watchSamples keeps the samples of the pools that poolNames returns. It returns a function that draws one pool's.
-export function watchSamples(page, poolNames) {
-  const byPool = new Map();
+// hasDemand is true for a pool whose load the controller samples.
+export const hasDemand = pool => followsDemand(pool) || pool.forge !== undefined;
+
+// watchDemand keeps the samples of the pools that getPools returns. It returns a function that draws one pool's plot.
+export function watchDemand(page, getPools) {
+  const stepsByPool = new Map();
   page.poll(async call => {
-    for (const pool of poolNames()) {
-      const answer = await call('ModelService/ListPoolSamples', {model: page.model, pool}).catch(error => {
-        if (error.code !== 'not_found') throw error; // The pool has just been removed.
-      });
-      byPool.set(pool, answer);
+    for (const {name} of getPools().filter(hasDemand)) {
+      const response = await call('ModelService/ListPoolSamples', {model: page.model, pool: name}).catch(ignoreRemovedPool);
+      stepsByPool.set(name, stepsOf(response));
     }
   });
-  return pool => byPool.has(pool.name) && plot(pool, byPool.get(pool.name) ?? {});
+  return pool => hasDemand(pool) && plot(pool, stepsByPool.get(pool.name) ?? []);
+}
+
+function ignoreRemovedPool(error) {
+  if (error.code !== 'not_found') throw error;
+  return {};
 }
 
 // stepsOf returns samples with their ages in seconds. The last of them holds until now.
@@ -29,11 +37,10 @@ function stepsOf({samples = [], now}) {
   const steps = samples.map(({time, waiting = 0, busy = 0, machines = 0}) => (
     {age: (Date.parse(now) - Date.parse(time)) / 1000, busy, demand: busy + waiting, machines}
   ));
-  return steps.length ? [...steps, {...steps.at(-1), age: 0}] : [];
+  return steps.length > 0 ? [...steps, {...steps.at(-1), age: 0}] : [];
 }
 
-function plot(pool, answer) {
-  const steps = stepsOf(answer);
+function plot(pool, steps) {
   const mostJobs = Math.max(0, ...steps.map(step => step.demand));
   const mostMachines = Math.max(0, ...steps.map(step => step.machines));
   const top = Math.max(mostJobs, mostMachines);
@@ -45,16 +52,17 @@ function plot(pool, answer) {
   const line = series => `M${x(steps[0])} ${height}` + steps.map(step => `H${x(step)}V${y(step[series])}`).join('');
   const area = series => `${line(series)}V${height}Z`;
 
-  const summary = `In the last ${duration(seconds)}, pool ${pool.name} has had at most ${count(mostJobs, 'job')} and ${count(mostMachines, 'machine')}.`;
-  const key = (series, label) => h('li', null, h('span', {class: `series ${series}`}), label);
+  const peaks = `${count(mostJobs, 'job')} and ${count(mostMachines, 'machine')}`;
+  const summary = `In the last ${duration(seconds)}, pool ${pool.name} has had at most ${peaks}.`;
+  const legendItem = (series, label) => h('li', null, h('span', {class: `series ${series}`}), label);
   return h('figure', {class: 'demand'},
-    h('small', {class: 'quiet'}, top),
+    h('div', {class: 'axis quiet', 'aria-hidden': 'true'}, h('small', null, number(top)), h('small', null, 0)),
     h('svg', {viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: 'none', role: 'img', 'aria-label': summary},
       h('path', {class: 'series waiting', d: area('demand')}),
-      h('path', {class: 'series busy', d: area('busy')}),
+      h('path', {class: 'series running', d: area('busy')}),
       h('path', {class: 'series machines', d: line('machines')})),
     h('figcaption', {class: 'quiet'},
       h('small', null, `${duration(seconds)} ago`),
-      h('ul', null, key('busy', 'jobs running'), key('waiting', 'jobs waiting'), key('machines', 'machines')),
+      h('ul', null, legendItem('running', 'jobs running'), legendItem('waiting', 'jobs waiting'), legendItem('machines', 'machines')),
       h('small', null, 'now')));
 }

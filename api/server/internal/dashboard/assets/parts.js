@@ -1,80 +1,66 @@
-// The pieces that several views are made of.
+// The pieces that views are laid out with.
 
 import {h} from './dom.js';
 
-// Each tone has a sign as well as a colour. They are in the order of how much they matter.
-export const tones = {bad: '✕', warn: '▲', wait: '◐', gone: '○', good: '✓'};
-
-const toneOfStatus = Object.fromEntries(Object.entries({
-  bad: 'error missing failed lost locked suspended',
-  warn: 'down off degraded paused away',
-  wait: 'pending allocating starting scaling rolling applying destroying',
-  good: 'started running ready available applied succeeded alive',
-}).flatMap(([tone, statuses]) => statuses.split(' ').map(status => [status, tone])));
-
-export const toneOf = status => toneOfStatus[status] ?? 'gone';
-
-export const worstFirst = tone => (a, b) => Object.keys(tones).indexOf(tone(a)) - Object.keys(tones).indexOf(tone(b));
-
-export const sign = tone => h('span', {class: 'sign', 'aria-hidden': 'true'}, tones[tone]);
-
-export const badge = (status, tone = toneOf(status)) => h('span', {class: `badge ${tone}`}, sign(tone), status);
-
-export const count = (n, noun) => `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`;
-
-export const when = time => time && h('time', {datetime: time}, new Date(time).toLocaleString(undefined, {dateStyle: 'short', timeStyle: 'medium'}));
-
-export function duration(seconds) {
-  if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
-  return seconds < 120 ? `${seconds.toFixed(1)} s` : `${(seconds / 60).toFixed(1)} min`;
-}
-
-export const empty = text => h('p', {class: 'empty'}, text);
-
-export const loading = () => h('p', {class: 'empty', role: 'status'}, 'Loading…');
-
-export const section = (title, ...content) => h('section', {class: 'card', key: title}, h('h2', null, title), content);
-
 export const heading = (title, ...beside) => h('div', {class: 'heading'}, h('h1', null, title), beside);
 
-export const button = (label, onclick, props) => h('button', {type: 'button', onclick, ...props}, label);
+// card can take the focus, so that it has somewhere to go when a control in the card goes.
+export const card = (key, ...content) => h('section', {class: 'card', key, tabindex: -1}, content);
 
-// Each of a table's rows is its key, and then its cells. On a phone a row becomes a list.
-export function table(columns, rows) {
-  return h('table', null,
-    h('thead', null, h('tr', null, columns.map(name => h('th', {scope: 'col'}, name)))),
-    h('tbody', null, rows.map(([key, ...cells]) => h('tr', {key}, cells.map((cell, i) => h('td', {'data-label': cell ? columns[i] : undefined}, cell))))));
+export const cardHeading = (title, ...beside) => h('div', {class: 'heading'}, h('h2', null, title), beside);
+
+// section is a card with a plain title.
+export const section = (title, ...content) => card(title, h('h2', null, title), content);
+
+// actions is a row of controls. In a heading, it stands at the far end.
+export const actions = (...controls) => h('div', {class: 'inline actions'}, controls);
+
+export const notice = (tone, ...content) => h('p', {class: `notice ${tone}`}, content);
+
+export const quiet = (...content) => h('span', {class: 'quiet'}, content);
+
+export const empty = (...content) => h('p', {class: 'quiet'}, content);
+
+export const loading = () => h('p', {class: 'quiet', role: 'status'}, 'Loading…');
+
+export const code = text => h('code', null, text);
+
+// long is for a table's cell that may be wider than the screen, such as a message or an id. Only such a cell breaks a word.
+export const long = content => content && h('div', {class: 'long'}, content);
+
+// link leads to the view of one thing. Without an id it returns nothing.
+export const link = (page, view, id) => id && h('a', {href: page.link(view, id)}, id);
+
+// command shows a command line about the page's model.
+export const command = (page, words) => code(`croft ${words} -m ${page.model}`);
+
+export function when(time) {
+  return time && h('time', {datetime: time}, new Date(time).toLocaleString(undefined, {dateStyle: 'medium', timeStyle: 'medium'}));
 }
 
-export function facts(pairs) {
-  return h('dl', null, Object.entries(pairs).filter(([, value]) => value).map(([name, value]) => h('div', {key: name}, h('dt', null, name), h('dd', null, value))));
+// table has a row for each item. Columns maps each heading to a function that returns an item's cell, and keyOf returns
+// the key of an item's row. A column with no content is left out. On a phone, each row becomes a list.
+export function table(items, keyOf, columns) {
+  const filledColumns = Object.entries(columns)
+    .map(([name, cellOf]) => ({name, cells: items.map(cellOf)}))
+    .filter(column => column.cells.some(Boolean));
+
+  const cell = (name, content) => h('td', {key: name, 'data-label': content ? name : undefined}, content);
+  const row = (item, index) => h('tr', {key: keyOf(item, index)}, filledColumns.map(column => cell(column.name, column.cells[index])));
+  return h('div', {class: 'table'},
+    h('table', null,
+      h('thead', null, h('tr', null, filledColumns.map(column => h('th', {key: column.name, scope: 'col'}, column.name)))),
+      h('tbody', null, items.map(row))));
 }
 
-// form hands submit the values of its fields.
-export function form(props, submit, ...fields) {
-  return h('form', {...props, onsubmit: event => {
-    event.preventDefault();
-    submit(Object.fromEntries(new FormData(event.target)));
-  }}, fields);
+// byPosition is the keyOf of a table whose items have no id.
+export const byPosition = (_, index) => index;
+
+// facts lists labels with their values, and leaves out those that have none.
+export function facts(valuesByLabel) {
+  const known = Object.entries(valuesByLabel).filter(([, value]) => value);
+  return h('dl', null, known.map(([label, value]) => h('div', {key: label}, h('dt', null, label), h('dd', null, value))));
 }
 
-// A Log keeps the latest lines. Its box stays at the end unless the reader has scrolled away.
-export class Log {
-  static most = 2000;
-  lines = [];
-  total = 0;
-
-  add(lines = []) {
-    this.lines = this.lines.concat(lines.map(line => ({...line, key: this.total++})).filter(line => line.level !== 'debug')).slice(-Log.most);
-  }
-
-  draw(command) {
-    if (!this.lines.length) return empty('Nothing has been printed.');
-    return [
-      this.lines.length === Log.most && h('p', {class: 'quiet'}, `These are the last ${count(Log.most, 'line')}. For all: `, h('code', null, command)),
-      h('div', {class: 'log', tabindex: 0, role: 'log', 'aria-label': 'Log', 'aria-live': 'off'}, h('div', null, this.lines.map(line =>
-        h('div', {key: line.key, class: line.level},
-          h('span', {class: 'quiet'}, `${new Date(line.time).toLocaleTimeString('en-GB')} ${['warning', 'error'].includes(line.level) ? line.level : line.source} `), line.text)))),
-    ];
-  }
-}
+// textBox shows lines as they were printed, and can be scrolled by keyboard.
+export const textBox = (label, ...content) => h('div', {class: 'text-box', tabindex: 0, role: 'group', 'aria-label': label}, content);
