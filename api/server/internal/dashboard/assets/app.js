@@ -15,6 +15,9 @@ import {closeSession, hasSignOn, onSessionChange, openSession, resumeSession} fr
 
 const sessionEnded = 'This session has ended.';
 
+// logInTimeout is how many milliseconds the controller has to answer the calls of a login.
+const logInTimeout = 10000;
+
 // caller is the session's token. It is null while nobody is logged in.
 let caller = null;
 let models = [];
@@ -86,14 +89,16 @@ async function logIn() {
   const {signal} = pendingLogin;
   const invitation = new URLSearchParams(location.hash.slice(1));
   const isInvited = invitation.has('login');
+  const timeout = AbortSignal.timeout(logInTimeout);
+  const callInTime = (method, request) => call(method, request, timeout);
   try {
     if (isInvited) {
       history.replaceState(null, '', linkTo(invitation.get('model')));
-      await openSession(invitation.get('login'));
+      await openSession(invitation.get('login'), timeout);
     }
     if (!resumeSession()) return await showGate('You are not logged in.');
 
-    const [controller, listed] = await Promise.all([call('ControllerService/GetController'), listModels()]);
+    const [controller, listed] = await Promise.all([callInTime('ControllerService/GetController'), listModels(callInTime)]);
     signal.throwIfAborted();
     caller = controller.caller;
     models = listed;

@@ -3,9 +3,10 @@
 import {button} from './controls.js';
 import {hasDemand, watchDemand} from './demand.js';
 import {h} from './dom.js';
-import {groupHosts, summarize, worstFirst} from './fleetgroups.js';
+import {groupHosts, hostsAndContainers, summarize, worstFirst} from './fleetgroups.js';
 import {Limits, Search} from './lists.js';
 import {retryButton, retryManyButton} from './machineactions.js';
+import {machineTable} from './machinetable.js';
 import {actions, card, cardHeading, command, empty, heading, link, loading, long, notice, quiet, table, when} from './parts.js';
 import {scaleForm} from './scale.js';
 import {redraw} from './screen.js';
@@ -29,6 +30,7 @@ export function fleetView(page) {
 
   // onlyTone is the tone of the filter that is pressed, if one is.
   let onlyTone = null;
+  let showsTables = false;
 
   // A search for a pool also finds the containers on its machines.
   function matches(machine) {
@@ -46,14 +48,30 @@ export function fleetView(page) {
     return button(label, toggle, {class: total > 0 ? `total ${tone}` : 'total', 'aria-pressed': String(onlyTone === tone)});
   }
 
+  function tableButton() {
+    const toggle = () => {
+      showsTables = !showsTables;
+      redraw();
+    };
+    return button('Details', toggle, {'aria-pressed': String(showsTables)});
+  }
+
+  function hostTiles(group, limit) {
+    const {shown, moreButton} = limits.cut(group.key, group.hosts, limit);
+    return [h('ul', {class: 'hosts'}, shown.map(host => hostItem(page, host, limits))), moreButton];
+  }
+
+  function hostTable(group, limit) {
+    const {shown, moreButton} = limits.cut(group.key, hostsAndContainers(group.hosts).filter(matches), limit);
+    return shown.length > 0 && [machineTable(page, shown), moreButton];
+  }
+
   function groupCard(group, hostLimit) {
-    const {shown, moreButton} = limits.cut(group.key, group.hosts, hostLimit);
     return card(group.key,
       groupHeading(page, group),
       group.pool?.message && h('p', null, asSentence(group.pool.message)),
       group.pool && plotOf(group.pool),
-      h('ul', {class: 'hosts'}, shown.map(host => hostItem(page, host, limits))),
-      moreButton);
+      showsTables ? hostTable(group, hostLimit) : hostTiles(group, hostLimit));
   }
 
   return () => {
@@ -68,7 +86,8 @@ export function fleetView(page) {
       driftNotice(page, status.driftedStacks),
       h('div', {class: 'filters'},
         Object.keys(filterLabels).map(tone => filterButton(tone, machines)),
-        search.box('Find a machine', 'Find by id, pool, user or address')),
+        search.box('Find a machine', 'Find by id, pool, user or address'),
+        tableButton()),
       troubleCard(page, machines.filter(machine => isTrouble(machine.tone) && matches(machine)), limits),
       groups.map(group => groupCard(group, hostLimit)),
       groups.length === 0 &&
@@ -136,8 +155,9 @@ function groupHeading(page, {pool, stack}) {
 function hostItem(page, {machine, containers}, limits) {
   const {shown, moreButton} = limits.cut(`host ${machine.id}`, containers, maxContainersOfHost);
   const nameOnHost = container => container.id.slice(machine.id.length + 1);
+  const note = machine.use ?? (machine.tone !== 'good' && machine.message);
   return h('li', {key: machine.id},
-    tile(page, machine, h('b', null, machine.id), h('small', null, machine.word), machine.use && h('span', {class: 'use'}, machine.use)),
+    tile(page, machine, h('b', null, machine.id), h('small', null, machine.word), note && h('span', {class: 'note'}, note)),
     containers.length > 0 && h('div', {class: 'containers'},
       shown.map(container => tile(page, container, nameOnHost(container))),
       moreButton));

@@ -7,10 +7,14 @@ import {isTrouble, rankOf, toneOf} from './tones.js';
 
 // summarize returns the little that the fleet keeps of a machine, since a model may have very many.
 export function summarize(machine) {
-  const {id, name, host, pool, stack, instance, job, claim} = machine;
+  const {id, name, host, pool, stack, instance, run, job, claim} = machine;
   const condition = conditionOf(machine);
   return {
-    id, host, pool, stack, ...condition,
+    id, host, pool, stack, run, ...condition,
+    instanceId: instance.id,
+    zone: instance.zone,
+    address: instance.addresses?.[0],
+    until: claim?.expires,
     rank: rankOf(condition.tone),
     number: Number(id.split('/').at(-1)),
     isClaimed: claim !== undefined,
@@ -42,6 +46,9 @@ export function groupHosts({pools, machines}, matches) {
   // Only trouble moves a group, so that it stays under the pointer while its machines come and go.
   return [...groups.values()].sort((a, b) => hasTrouble(b) - hasTrouble(a));
 }
+
+// hostsAndContainers lists the hosts of a group, each followed by its containers.
+export const hostsAndContainers = hosts => hosts.flatMap(host => [host.machine, ...host.containers]);
 
 // gatherHosts returns each host with its containers. A host ranks as the worst of itself and those.
 function gatherHosts(machines) {

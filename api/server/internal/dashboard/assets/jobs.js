@@ -54,5 +54,6 @@ export function jobTable(page, jobs = []) {
 // Of a plan with changes, it matters more what has become of it than that it was made.
 function statusCell(page, job) {
   if (job.review && job.changes?.any) return reviewBadge(job.review);
+  if (job.status === 'running' && job.percent) return [jobBadge(job), ` ${job.percent}%`];
   return [jobBadge(job), job.behind && [' behind ', link(page, 'jobs', job.behind)]];
 }

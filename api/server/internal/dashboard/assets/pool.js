@@ -1,13 +1,22 @@
-// One pool: why it has its size, its figures, and its definition.
+// One pool: why it has its size, its figures, its machines, and its definition.
 
 import {watchDemand} from './demand.js';
 import {h} from './dom.js';
-import {code, facts, heading, loading, notice, section, when} from './parts.js';
+import {summarize, worstFirst} from './fleetgroups.js';
+import {Limits} from './lists.js';
+import {machineTable} from './machinetable.js';
+import {code, empty, facts, heading, loading, notice, section, when} from './parts.js';
 import {scaleForm} from './scale.js';
+import {watchStatus} from './status.js';
 import {badge, isTrouble, toneOf} from './tones.js';
 import {asSentence, count, number} from './words.js';
 
+// maxMachines is how many are drawn until more are asked for.
+const maxMachines = 25;
+
 export function poolView(page) {
+  const status = watchStatus(page, machine => machine.pool === page.id ? summarize(machine) : null);
+  const limits = new Limits();
   let detail = null;
   page.poll(async call => {
     detail = await call('ModelService/GetPool', {model: page.model, pool: page.id});
@@ -15,13 +24,14 @@ export function poolView(page) {
   const plotOf = watchDemand(page, () => detail ? [detail.pool] : []);
 
   return () => {
-    if (!detail) return loading();
+    if (!detail || !status.model) return loading();
     const {pool, reason, definition = []} = detail;
     const tone = toneOf(pool.status);
     return [
       heading(`Pool ${pool.name}`, badge(pool.status), scaleForm(page, pool)),
       pool.message && notice(isTrouble(tone) ? tone : 'wait', asSentence(pool.message)),
       section('Now', figures(pool, reason), plotOf(pool)),
+      machineSection(page, [...status.machines.values()], limits),
       section('Definition', definitionFacts(definition)),
     ];
   };
@@ -37,6 +47,11 @@ function figures({ready = 0, count: wanted = 0, busy = 0, idle = 0, outdated = 0
     Waiting: count(waiting, 'job'),
     Expires: when(expires),
   });
+}
+
+function machineSection(page, machines, limits) {
+  const {shown, moreButton} = limits.cut('machines', machines.sort(worstFirst), maxMachines);
+  return section('Machines', shown.length > 0 ? machineTable(page, shown) : empty('There are none.'), moreButton);
 }
 
 // A key that is a list comes once for each of its items.

@@ -26,7 +26,7 @@ export function keepHeartbeat(page) {
   }, heartbeatInterval);
 }
 
-export async function listModels(callAPI = call) {
+export async function listModels(callAPI) {
   const {models = []} = await callAPI('ControllerService/ListModels');
   return models;
 }

@@ -5,12 +5,12 @@ import {call, useSecret} from './api.js';
 
 const storageKey = 'croft-session';
 
-// logOutTimeout is how many milliseconds the controller has to answer a logout.
-const logOutTimeout = 5000;
+// answerTimeout is how many milliseconds the controller has to answer, before the page says that nobody is logged in.
+const answerTimeout = 3000;
 
 // openSession trades the code of a link for a session, and stores that.
-export async function openSession(code) {
-  const {secret} = await call('ControllerService/OpenSession', {code});
+export async function openSession(code, signal) {
+  const {secret} = await call('ControllerService/OpenSession', {code}, signal);
   localStorage.setItem(storageKey, secret);
 }
 
@@ -24,7 +24,7 @@ export function resumeSession() {
 // closeSession has the browser forget the session, even if the controller cannot be told.
 export async function closeSession() {
   localStorage.removeItem(storageKey);
-  await call('ControllerService/CloseSession', {}, AbortSignal.timeout(logOutTimeout));
+  await call('ControllerService/CloseSession', {}, AbortSignal.timeout(answerTimeout));
 }
 
 // onSessionChange calls a listener whenever another tab logs in or out.
@@ -37,7 +37,7 @@ export function onSessionChange(listener) {
 // hasSignOn reports whether people can sign in through an identity provider. An engine finds that out in the same way.
 export async function hasSignOn() {
   try {
-    const response = await fetch('/.well-known/terraform.json');
+    const response = await fetch('/.well-known/terraform.json', {signal: AbortSignal.timeout(answerTimeout)});
     return 'login.v1' in await response.json();
   } catch {
     return false;

@@ -102,6 +102,7 @@ function valueTable(values) {
 function settingFacts(page, {stack, version, machines}) {
   const machineLine = ([key, id]) => h('div', null, `${key}: `, link(page, 'machines', id));
   return facts({
+    'Held by job': link(page, 'jobs', stack.job),
     'Template': stack.template,
     'Commit': version?.commit,
     'Engine': stack.engine,
