@@ -34,10 +34,13 @@ type ScalePreview struct {
 	// Count is the pool's present count.
 	Count    int
 	Removals []Removal
+
+	// Paused is set if the pool does nothing until its model is resumed.
+	Paused bool
 }
 
-// PreviewScalePool changes nothing. It calls nextRemovals with the pool as it would be with the
-// count, and describes the removal of the machines which that returns.
+// PreviewScalePool changes nothing. For a lower count, it calls nextRemovals with the pool as it
+// would then be, and describes the removal of the machines which that returns.
 func (m *Model) PreviewScalePool(
 	ctx context.Context, name string, count int, nextRemovals func(inventory.PoolSnapshot) []machine.ID,
 ) (ScalePreview, error) {
@@ -50,13 +53,17 @@ func (m *Model) PreviewScalePool(
 		if err != nil {
 			return ScalePreview{}, err
 		}
+		preview := ScalePreview{Count: pool.Count, Paused: snapshot.Paused}
+		if count >= pool.Count {
+			// What the pool removes to heal or to roll does not come of the count.
+			return preview, nil
+		}
+
 		snapshot.Pool.Count = count
 		leaving, err := t.machinesAndTheirContainers(nextRemovals(snapshot))
 		if err != nil {
 			return ScalePreview{}, err
 		}
-
-		preview := ScalePreview{Count: pool.Count}
 		for _, member := range leaving {
 			removal, err := t.markForRemoval(member, RemoveOptions{byPool: true})
 			if err != nil {

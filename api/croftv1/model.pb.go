@@ -5196,7 +5196,9 @@ type PreviewScalePoolResponse struct {
 	// The pool's present count, which is the shown_count of a ScalePoolRequest.
 	Count int32 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
 	// With the machines' containers. A pool chooses anew when it acts, so that it spares a machine which has got a job since.
-	Removals      []*Removal `protobuf:"bytes,2,rep,name=removals,proto3" json:"removals,omitempty"`
+	Removals []*Removal `protobuf:"bytes,2,rep,name=removals,proto3" json:"removals,omitempty"`
+	// Set if the pool does nothing until its model is resumed.
+	Paused        bool `protobuf:"varint,3,opt,name=paused,proto3" json:"paused,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -5243,6 +5245,13 @@ func (x *PreviewScalePoolResponse) GetRemovals() []*Removal {
 		return x.Removals
 	}
 	return nil
+}
+
+func (x *PreviewScalePoolResponse) GetPaused() bool {
+	if x != nil {
+		return x.Paused
+	}
+	return false
 }
 
 type RemovePoolRequest struct {
@@ -6352,10 +6361,11 @@ const file_croft_v1_model_proto_rawDesc = "" +
 	"\x17PreviewScalePoolRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x14\n" +
-	"\x05count\x18\x03 \x01(\x05R\x05count\"_\n" +
+	"\x05count\x18\x03 \x01(\x05R\x05count\"w\n" +
 	"\x18PreviewScalePoolResponse\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x05R\x05count\x12-\n" +
-	"\bremovals\x18\x02 \x03(\v2\x11.croft.v1.RemovalR\bremovals\"\xbb\x01\n" +
+	"\bremovals\x18\x02 \x03(\v2\x11.croft.v1.RemovalR\bremovals\x12\x16\n" +
+	"\x06paused\x18\x03 \x01(\bR\x06paused\"\xbb\x01\n" +
 	"\x11RemovePoolRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12$\n" +

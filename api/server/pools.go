@@ -119,7 +119,11 @@ func (s modelService) PreviewScalePool(
 	if err != nil {
 		return nil, err
 	}
-	return &croftv1.PreviewScalePoolResponse{Count: int32(preview.Count), Removals: wire.Each(preview.Removals, encodeRemoval)}, nil
+	return &croftv1.PreviewScalePoolResponse{
+		Count:    int32(preview.Count),
+		Removals: wire.Each(preview.Removals, encodeRemoval),
+		Paused:   preview.Paused,
+	}, nil
 }
 
 // In the following requests, ShownCount is the size of the pool that the user saw when agreeing, or nil if

@@ -128,7 +128,7 @@ func (r *Reconciler) loop(ctx context.Context) error {
 
 		for _, name := range r.schedule.Due(time.Now()) {
 			if err := r.reconcile(ctx, name); err != nil {
-				return errors.Annotatef(err, "cannot tend pool %q", name)
+				return errors.Annotatef(err, "cannot reconcile pool %q", name)
 			}
 		}
 

@@ -114,7 +114,7 @@ func (s *Scheduler) reconcileDueModels(ctx context.Context) {
 		case ctx.Err() != nil:
 			return
 		case err != nil:
-			s.config.Logger.Warningf("cannot tend the stacks of model %s: %v", modelUUID, err)
+			s.config.Logger.Warningf("cannot schedule the stacks of model %s: %v", modelUUID, err)
 			s.due.Set(modelUUID, time.Now().Add(retryDelay))
 		case !next.IsZero():
 			s.due.Set(modelUUID, next)

@@ -104,8 +104,11 @@ func (c *poolScaleCommand) printResult(name string, count int32, preview *croftv
 		verb = "would go"
 	}
 	c.notef("Pool %s %s from %d to %s.", name, verb, preview.GetCount(), countMachines(count))
+	if preview.GetPaused() {
+		c.notef("Its model is paused, so nothing happens before: croft model resume -m %s", c.modelName())
+	}
 
 	removals := preview.GetRemovals()
 	data := output.Object{"pool": name, "from": preview.GetCount(), "to": count, "removals": output.Messages(removals)}
-	return c.print(data, func() { view.Removals(c.stdout, removals, c.dryRun) })
+	return c.print(data, func() { view.Removals(c.stdout, removals, c.dryRun || preview.GetPaused()) })
 }

@@ -33,7 +33,6 @@ var synonyms = map[string][]string{
 	"list":      {"status"},
 	"log":       {"logs"},
 	"new":       {"add", "create", "init"},
-	"plan":      {"apply"},
 	"ps":        {"list", "status"},
 	"reboot":    {"restart"},
 	"remove":    {"revoke", "forget"},
@@ -77,7 +76,7 @@ func commandsMeaning(group *cobra.Command, word string) []*cobra.Command {
 		withName(descendantsOf(group), itself),
 		withName(subcommandsOf(group), synonyms[word]),
 		withName(descendantsOf(group), synonyms[word]),
-		withName(subcommandsOf(root), slices.Concat(itself, synonyms[word])),
+		withName(subcommandsOf(root), slices.Concat(itself, withoutControllerCommands(synonyms[word]))),
 		withName(descendantsOf(root), itself),
 	}
 	// In a word such as stop, the top level has a meaning of its own beside that of its groups.
@@ -90,6 +89,11 @@ func commandsMeaning(group *cobra.Command, word string) []*cobra.Command {
 		}
 	}
 	return nil
+}
+
+// withoutControllerCommands leaves out up and down. Whoever wants to stop a pool does not mean the controller.
+func withoutControllerCommands(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "up" || name == "down" })
 }
 
 func withName(commands []*cobra.Command, names []string) []*cobra.Command {

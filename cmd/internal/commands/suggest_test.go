@@ -17,6 +17,8 @@ func TestAWrongWordSuggestsByMeaning(t *testing.T) {
 		"stop":            `did you mean "croft down" or `,
 		"machine delete":  `did you mean "croft machine remove"?`,
 		"machine exec":    `did you mean "croft exec"?`,
+		"pool stop":       `did you mean "croft machine stop"?`,
+		"plan":            `did you mean "croft stack plan"?`,
 		"pool create":     `did you mean "croft apply"?`,
 		"token add":       `did you mean "croft token create"?`,
 		"status --wach":   `unknown flag: --wach; did you mean "--watch"?`,

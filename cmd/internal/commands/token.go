@@ -134,7 +134,7 @@ func (s *session) warnOfUnknownModels(ctx context.Context, models []string) {
 	known := s.modelNames(ctx)
 	for _, name := range models {
 		if !slices.Contains(known, name) {
-			s.warn(fmt.Sprintf("there is no model %q yet; create it with: croft model add %s; or %s", name, name, text.Suggest(name, known)))
+			s.warn(fmt.Sprintf("there is no model %q yet (%s); create it with: croft model add %s", name, text.Suggest(name, known), name))
 		}
 	}
 }

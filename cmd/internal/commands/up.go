@@ -103,9 +103,15 @@ func (c *upCommand) showComeback(ctx context.Context) error {
 			return err
 		}
 	}
-	if trouble != nil {
-		c.warn("the controller runs, but model " + c.modelName() + " is not ready: " + c.explain(trouble))
+	if trouble == nil {
+		return nil
 	}
+
+	// The wait also runs out if the controller has died meanwhile.
+	if _, err := c.client.GetController(ctx, &croftv1.GetControllerRequest{}); err != nil {
+		return err
+	}
+	c.warn("the controller runs, but model " + c.modelName() + " is not ready: " + c.explain(trouble))
 	return nil
 }
 

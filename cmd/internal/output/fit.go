@@ -3,6 +3,7 @@ package output
 import (
 	"io"
 	"slices"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -18,6 +19,10 @@ const (
 
 	// narrowestColumn is the width below which no column is squeezed, even if the table then is too wide.
 	narrowestColumn = 8
+
+	// longestAlignedWord is the longest word that a column makes room for, which is enough for an id or
+	// an address. A longer one pushes the rest of its own line aside.
+	longestAlignedWord = 40
 )
 
 // lineLimit returns the longest line that w shows whole. Only a terminal has a limit.
@@ -35,34 +40,71 @@ func lineWidth(widths []int) int {
 	return total
 }
 
-// fitColumns narrows the widest columns until a line is within a limit. Short cells, such as ids
-// and statuses, thus stay whole.
-func fitColumns(widths []int, limit int) []int {
-	if limit == noLimit || len(widths) == 0 {
-		return widths
-	}
-	fitted := make([]int, len(widths))
-	for column, width := range widths {
-		fitted[column] = min(width, max(limit, narrowestColumn))
-	}
-	for lineWidth(fitted) > limit && slices.Max(fitted) > narrowestColumn {
-		widest := slices.Index(fitted, slices.Max(fitted))
-		fitted[widest]--
-	}
-	return fitted
+// A column has the widths between which it can be fitted.
+type column struct {
+	// natural is the width of the widest cell, and least the width that the column's words need.
+	natural int
+	least   int
 }
 
-// cutLine returns as much of a cell as fits in a width, and the rest. It cuts at the last space that
-// it can, and within a word only if that is longer than the width.
-func cutLine(cell string, width int) (line, rest string) {
-	if utf8.RuneCountInString(cell) <= width {
+// hold widens a column for a cell.
+func (c *column) hold(cell string) {
+	c.natural = max(c.natural, utf8.RuneCountInString(cell))
+	c.least = max(c.least, narrowestColumn)
+	for word := range strings.FieldsSeq(cell) {
+		c.least = max(c.least, min(utf8.RuneCountInString(word), longestAlignedWord))
+	}
+}
+
+// fitColumns narrows the widest columns until a line is within a limit, or until none can be narrower.
+func fitColumns(columns []column, limit int) []int {
+	widths := make([]int, len(columns))
+	for i, c := range columns {
+		widths[i] = c.natural
+	}
+	for limit != noLimit && lineWidth(widths) > limit {
+		widest := -1
+		for i, c := range columns {
+			if widths[i] > c.least && (widest < 0 || widths[i] > widths[widest]) {
+				widest = i
+			}
+		}
+		if widest < 0 {
+			break
+		}
+		widths[widest]--
+	}
+	return widths
+}
+
+// A cutter returns the first line of a cell that has to fit in a width, and the rest.
+type cutter func(cell string, width int) (line, rest string)
+
+// cutBetweenWords cuts at the last space that it can. A word that is longer than the width stays
+// whole, since a user may have to copy it.
+func cutBetweenWords(cell string, width int) (line, rest string) {
+	letters := []rune(cell)
+	if len(letters) <= width {
 		return cell, ""
 	}
-	letters := []rune(cell)
 	for end := width; end > 0; end-- {
 		if letters[end] == ' ' {
 			return string(letters[:end]), string(letters[end+1:])
 		}
 	}
+	end := slices.Index(letters[width:], ' ')
+	if end < 0 {
+		return cell, ""
+	}
+	return string(letters[:width+end]), string(letters[width+end+1:])
+}
+
+// cutAnywhere also cuts within a word, if that is longer than the width.
+func cutAnywhere(cell string, width int) (line, rest string) {
+	line, rest = cutBetweenWords(cell, width)
+	if utf8.RuneCountInString(line) <= width {
+		return line, rest
+	}
+	letters := []rune(cell)
 	return string(letters[:width]), string(letters[width:])
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"io"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/juju/errors"
 )
@@ -12,7 +11,7 @@ import (
 // A LongTable prints as a Table does, but need not fit in memory. No row can be printed before the
 // widest cells are known, so the rows wait in a spool. It must be closed.
 type LongTable struct {
-	widths []int
+	columns []column
 
 	// rows has a line for the headings, and one for each row. Tabs, which no Plain text has, divide the cells.
 	rows spool
@@ -20,7 +19,7 @@ type LongTable struct {
 
 // NewLongTable returns a table with the given headings.
 func NewLongTable(headings []string) *LongTable {
-	t := &LongTable{widths: make([]int, len(headings))}
+	t := &LongTable{columns: make([]column, len(headings))}
 	t.Row(headings)
 	return t
 }
@@ -28,16 +27,16 @@ func NewLongTable(headings []string) *LongTable {
 // Row adds a row, which must have a cell for each heading. Each cell is made Plain.
 func (t *LongTable) Row(cells []string) {
 	plain := make([]string, len(cells))
-	for column, cell := range cells {
-		plain[column] = Plain(cell)
-		t.widths[column] = max(t.widths[column], utf8.RuneCountInString(plain[column]))
+	for i, cell := range cells {
+		plain[i] = Plain(cell)
+		t.columns[i].hold(plain[i])
 	}
 	t.rows.add(strings.Join(plain, "\t") + "\n")
 }
 
 // Fits reports whether w has room for the columns with the given indexes, if only the last wraps.
 func (t *LongTable) Fits(w io.Writer, columns []int) bool {
-	widths := pick(t.widths, columns)
+	widths := fitColumns(pick(t.columns, columns), noLimit)
 	last := len(widths) - 1
 	widths[last] = min(widths[last], readableWidth)
 
@@ -47,7 +46,7 @@ func (t *LongTable) Fits(w io.Writer, columns []int) bool {
 
 // Print writes the columns with the given indexes. It can be called once.
 func (t *LongTable) Print(w io.Writer, columns []int) error {
-	layout := newRowLayout(w, fitColumns(pick(t.widths, columns), lineLimit(w)))
+	layout := newRowLayout(w, fitColumns(pick(t.columns, columns), lineLimit(w)))
 	rows := bufio.NewReader(t.rows.reader())
 	buffered := bufio.NewWriter(w)
 	for isHeadings := true; ; isHeadings = false {

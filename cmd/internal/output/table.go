@@ -20,8 +20,8 @@ type Table struct {
 	rows        [][]string
 	hasHeadings bool
 
-	// limitElsewhere is the longest line for a writer that is no terminal.
-	limitElsewhere int
+	// alwaysFits is set by AlwaysFit.
+	alwaysFits bool
 }
 
 // NewTable returns a table with the given headings. With none, it has no row of headings.
@@ -41,15 +41,15 @@ func (t *Table) Row(cells ...any) {
 	t.rows = append(t.rows, row)
 }
 
-// WrapElsewhereToo keeps the table's lines to a page's width also where they go to no terminal.
-func (t *Table) WrapElsewhereToo() {
-	t.limitElsewhere = pageWidth
+// AlwaysFit keeps the table's lines to a page's width also where they go to no terminal, and cuts
+// long words to do so. It is for a table that is read, and from which nothing is copied.
+func (t *Table) AlwaysFit() {
+	t.alwaysFits = true
 }
 
 // Print writes the table. On a terminal, headings are bold and statuses have colours.
 func (t *Table) Print(w io.Writer) {
-	limit := cmp.Or(lineLimit(w), t.limitElsewhere)
-	layout := newRowLayout(w, fitColumns(t.columnWidths(), limit))
+	layout := t.layoutFor(w)
 	var table strings.Builder
 	for i, row := range t.rows {
 		isHeadings := i == 0 && t.hasHeadings
@@ -61,11 +61,25 @@ func (t *Table) Print(w io.Writer) {
 // A rowLayout turns the rows of one table into lines.
 type rowLayout struct {
 	widths    []int
+	cut       cutter
 	useColour bool
 }
 
+func (t *Table) layoutFor(w io.Writer) rowLayout {
+	if !t.alwaysFits {
+		return newRowLayout(w, fitColumns(t.columns(), lineLimit(w)))
+	}
+	columns := t.columns()
+	for i := range columns {
+		columns[i].least = narrowestColumn
+	}
+	layout := newRowLayout(w, fitColumns(columns, cmp.Or(lineLimit(w), pageWidth)))
+	layout.cut = cutAnywhere
+	return layout
+}
+
 func newRowLayout(w io.Writer, widths []int) rowLayout {
-	return rowLayout{widths: widths, useColour: IsTerminal(w) && os.Getenv("NO_COLOR") == ""}
+	return rowLayout{widths: widths, cut: cutBetweenWords, useColour: IsTerminal(w) && os.Getenv("NO_COLOR") == ""}
 }
 
 // format returns as many lines as the row's tallest cell needs.
@@ -75,7 +89,7 @@ func (l rowLayout) format(row []string, isHeadings bool) string {
 	visible := make([]string, len(row))
 	for {
 		for column, cell := range remaining {
-			visible[column], remaining[column] = cutLine(cell, l.widths[column])
+			visible[column], remaining[column] = l.cut(cell, l.widths[column])
 		}
 		lines.WriteString(l.formatLine(visible, isHeadings))
 		if cmp.Or(remaining...) == "" {
@@ -87,7 +101,7 @@ func (l rowLayout) format(row []string, isHeadings bool) string {
 func (l rowLayout) formatLine(row []string, isHeadings bool) string {
 	var line strings.Builder
 	for column, cell := range row {
-		padding := strings.Repeat(" ", l.widths[column]-utf8.RuneCountInString(cell)+columnGap)
+		padding := strings.Repeat(" ", max(l.widths[column]-utf8.RuneCountInString(cell), 0)+columnGap)
 		switch {
 		case l.useColour && isHeadings:
 			cell = bold.apply(cell)
@@ -99,18 +113,18 @@ func (l rowLayout) formatLine(row []string, isHeadings bool) string {
 	return strings.TrimRight(line.String(), " ") + "\n"
 }
 
-// columnWidths returns the width of each column's widest cell. Rows may differ in length.
-func (t *Table) columnWidths() []int {
-	var widths []int
+// columns measures the table's cells. Rows may differ in length.
+func (t *Table) columns() []column {
+	var columns []column
 	for _, row := range t.rows {
-		for column, cell := range row {
-			if column == len(widths) {
-				widths = append(widths, 0)
+		for i, cell := range row {
+			if i == len(columns) {
+				columns = append(columns, column{})
 			}
-			widths[column] = max(widths[column], utf8.RuneCountInString(cell))
+			columns[i].hold(cell)
 		}
 	}
-	return widths
+	return columns
 }
 
 // A style is a terminal's code for a colour or a weight.

@@ -74,7 +74,7 @@ func Template(w io.Writer, template *croftv1.Template, versions []int32) {
 func templateVariables(w io.Writer, variables []*croftv1.Parameter) {
 	table := output.NewTable("VARIABLE", "TYPE", "DEFAULT", "DESCRIPTION")
 	// One long type or default would pad every row to its length, in a pager too.
-	table.WrapElsewhereToo()
+	table.AlwaysFit()
 	for _, variable := range variables {
 		table.Row(
 			variable.GetName(),
