@@ -12,7 +12,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
@@ -44,7 +46,7 @@ var (
 	lightDesktop = screen{width: 1280, height: 800, colorScheme: "light", background: "rgb(245, 246, 244)"}
 )
 
-// A browser is a real Chromium, which can reach nothing but loopback. Tests use it by keyboard alone.
+// A browser is a real Chromium, which can reach nothing but loopback. Tests use it by keyboard, unless they are about the mouse.
 type browser struct {
 	t   *testing.T
 	ctx context.Context
@@ -63,7 +65,17 @@ func newBrowser(t *testing.T) browser {
 		chromedp.Flag("disable-quic", true),
 	)
 	allocatorCtx, releaseAllocator := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, _ := chromedp.NewContext(allocatorCtx) // The clean-up ends it with chromedp.Cancel.
+	t.Cleanup(releaseAllocator)
+	return openTab(allocatorCtx, t)
+}
+
+// newTab opens another tab of the browser, which is closed when the test ends.
+func (b browser) newTab() browser {
+	return openTab(b.ctx, b.t)
+}
+
+func openTab(parent context.Context, t *testing.T) browser {
+	ctx, _ := chromedp.NewContext(parent) // The clean-up ends it with chromedp.Cancel.
 	b := browser{t: t, ctx: ctx}
 	b.emulate(lightDesktop)
 
@@ -80,10 +92,15 @@ func newBrowser(t *testing.T) browser {
 	})
 	t.Cleanup(func() {
 		_ = chromedp.Cancel(ctx)
-		releaseAllocator()
 		listening.Wait()
 	})
 	return b
+}
+
+// bringToFront shows this tab. The dashboard loads nothing in a tab that is hidden.
+func (b browser) bringToFront() {
+	_, err := chromedp.Call(b.ctx, page.BringToFront, cdp.Empty{})
+	require.NoError(b.t, err)
 }
 
 // run performs actions that must succeed.
@@ -150,24 +167,48 @@ func (b browser) awaitText(patterns ...string) {
 	})
 }
 
-// tabTo waits for the control that has a name, and presses Tab until that control has the focus.
-func (b browser) tabTo(name string) {
+// nameOf is a JavaScript function that returns the name by which a user knows an element.
+const nameOf = `(e => e.ariaLabel ?? e.innerText)`
+
+// awaitControl waits for the control that has a name. It returns a JavaScript expression for that control.
+func (b browser) awaitControl(name string) string {
 	b.t.Helper()
 	quotedName, err := json.Marshal(name)
 	require.NoError(b.t, err)
 
-	// isControl is a JavaScript function that says whether an element is that control.
-	isControl := `(e => e.matches("a, button, input") && (e.ariaLabel ?? e.innerText) === ` + string(quotedName) + `)`
-	controlExists := `[...document.querySelectorAll("*")].some` + isControl
-	controlHasFocus := isControl + `(document.activeElement)`
-
+	control := fmt.Sprintf(`[...document.querySelectorAll("a, button, input, select")].find(e => %s(e) === %s)`, nameOf, quotedName)
 	poller.NoError(b.t, func() error {
-		if !b.isTrue(controlExists) {
+		if b.isTrue(control + " === undefined") {
 			return fmt.Errorf("there is no %q in:\n%.3000s", name, b.pageText())
 		}
 		return nil
 	})
-	for presses := 0; !b.isTrue(controlHasFocus); presses++ {
+	return control
+}
+
+// focusedName returns the name of the element that has the focus.
+func (b browser) focusedName() string {
+	b.t.Helper()
+	return b.evaluate(nameOf + "(document.activeElement)")
+}
+
+// valueOf returns what is in the field that has a name.
+func (b browser) valueOf(name string) string {
+	b.t.Helper()
+	return b.evaluate(b.awaitControl(name) + "?.value")
+}
+
+// awaitValue waits until the field that has a name has a value.
+func (b browser) awaitValue(name, value string) {
+	b.t.Helper()
+	poller.True(b.t, fmt.Sprintf("the field %q has %q", name, value), func() bool { return b.valueOf(name) == value })
+}
+
+// tabTo waits for the control that has a name, and presses Tab until that control has the focus.
+func (b browser) tabTo(name string) {
+	b.t.Helper()
+	b.awaitControl(name)
+	for presses := 0; b.focusedName() != name; presses++ {
 		require.LessOrEqualf(b.t, presses, maxTabPresses, "the keyboard cannot reach %q", name)
 		b.run(chromedp.KeyEvent(kb.Tab))
 	}
@@ -180,12 +221,39 @@ func (b browser) press(name string) {
 	b.run(chromedp.KeyEvent(kb.Enter))
 }
 
-// submitField types text into the field that has a name, and submits it. The text replaces the field's
-// content, because Tab selects that.
+// submitField replaces the text of the field that has a name, and submits it.
 func (b browser) submitField(name, text string) {
 	b.t.Helper()
 	b.tabTo(name)
+	b.evaluate("document.activeElement.select()")
 	b.run(chromedp.KeyEvent(text + kb.Enter))
+}
+
+// A point is a place in the browser's window.
+type point struct {
+	X float64 `json:"x"`
+	Y float64 `json:"y"`
+}
+
+// centerOf returns where the control that has a name is.
+func (b browser) centerOf(name string) point {
+	b.t.Helper()
+	const center = `(box => ({x: box.x + box.width / 2, y: box.y + box.height / 2}))`
+	p, err := chromedp.Run(b.ctx, chromedp.Evaluate[point](center+"("+b.awaitControl(name)+".getBoundingClientRect())"))
+	require.NoError(b.t, err)
+	return p
+}
+
+// nameAt returns the name of the element at a point.
+func (b browser) nameAt(p point) string {
+	b.t.Helper()
+	return b.evaluate(fmt.Sprintf("%s(document.elementFromPoint(%f, %f))", nameOf, p.X, p.Y))
+}
+
+// click clicks the mouse at a point. The count is 2 for the second click of a double click, and otherwise 1.
+func (b browser) click(p point, count int) {
+	b.t.Helper()
+	b.run(chromedp.MouseClickXY(p.X, p.Y, chromedp.ClickCount(count)))
 }
 
 // checkLayout checks the present view on a phone in the dark, and on a desktop in the light. With

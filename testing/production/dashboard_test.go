@@ -50,7 +50,7 @@ pools:
 
 	b.press("Stop s1-dev")
 	b.press("Stop it")
-	b.awaitText(`it is stopped`)
+	b.awaitText(`It is stopped`)
 	b.press("Start s1-dev")
 	b.awaitText(`s1-dev\s*\S\s*started`)
 
@@ -98,9 +98,9 @@ pools:
 	b.press("0, started")
 	b.awaitText(`Machine 0`, `History.*allocating`, `Log.*`+htmlPattern)
 	b.checkLayout("machine")
-	b.press("Remove")
+	b.press("Remove machine 0")
 	b.press("Go back")
-	b.press("Remove")
+	b.press("Remove machine 0")
 	b.awaitText(`Pool web will replace it`)
 	b.press("Remove it")
 	b.awaitText(`Machine 0\s*○\s*removed`)
@@ -132,7 +132,7 @@ pools:
 	b.awaitText(`Needs attention.*✕\s*error.*` + htmlPattern)
 	b.checkLayout("trouble")
 	b.press("Retry 0")
-	b.awaitText(`Trying again`)
+	b.awaitText(`Trying machine 0 again`)
 	b.press("Strays")
 	b.awaitText(`<b>stray</b>`)
 	b.checkLayout("strays")
@@ -147,7 +147,7 @@ pools:
 
 	// The page draws only a few of 10,000 machines, and can find any of them.
 	h.croft("machine", "add", "-m", "failing", "-n", "10000")
-	b.awaitText(`10,00\d\s*starting`, `Show more`)
+	b.awaitText(`10,00\d\s*starting`, `Show 500 of`)
 	assert.LessOrEqual(t, b.countElements("*"), 2000, "the number of the page's elements")
 	b.checkLayout("large")
 	b.submitField("Find a machine", "machine-9999-")
