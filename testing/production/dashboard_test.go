@@ -23,7 +23,9 @@ func TestTheDashboardPlotsDemandAgainstMachines(t *testing.T) {
 
 	b.open(h.croft("dashboard", "-m", "ci"))
 	b.awaitText(`2 of 2 ready`, `jobs running\s*jobs waiting\s*machines`)
-	assert.Contains(t, b.evaluate("document.querySelector('.demand svg').ariaLabel"), "pool web has had at most 5 jobs and")
+	poller.True(t, "the plot has the demand", func() bool {
+		return strings.Contains(b.evaluate("document.querySelector('.demand svg').ariaLabel"), "pool web has had at most 5 jobs and")
+	})
 	b.checkLayout("demand")
 }
 
@@ -94,6 +96,12 @@ pools:
 	b.press("Scale down")
 	b.awaitText(`now has 4 machines, and not 3, so nothing was done`, `4 of 4 ready`)
 
+	// A pool's view has its containers too.
+	b.press("web")
+	b.awaitText(`Pool web`, `Machines.*0/process/1`, `heal-after`)
+	b.checkLayout("pool")
+	b.press("Fleet")
+
 	// A machine has a view of its own, and is removed only after a confirmation.
 	b.press("0, started")
 	b.awaitText(`Machine 0`, `History.*allocating`, `Log.*`+htmlPattern)
@@ -101,7 +109,7 @@ pools:
 	b.press("Remove machine 0")
 	b.press("Go back")
 	b.press("Remove machine 0")
-	b.awaitText(`Pool web will replace it`)
+	b.awaitText(`Remove machine 0, with its 2 containers\?`, `Pool web will replace it`)
 	b.press("Remove it")
 	b.awaitText(`Machine 0\s*○\s*removed`)
 
@@ -131,6 +139,9 @@ pools:
 	b.open(dashboardURL + "#/failing/fleet")
 	b.awaitText(`Needs attention.*✕\s*error.*` + htmlPattern)
 	b.checkLayout("trouble")
+	b.press("Details")
+	b.awaitText(`agent pending, instance error`)
+	b.checkLayout("details")
 	b.press("Retry 0")
 	b.awaitText(`Trying machine 0 again`)
 	b.press("Strays")

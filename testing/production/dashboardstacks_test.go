@@ -14,6 +14,8 @@ func TestTheDashboardShowsStacksAsTheyAre(t *testing.T) {
 	t.Parallel()
 	s := newDashboardSuite(t, "--executor-no-download")
 	s.run("a plan is made once, and offered until it is applied", "default", testAPlanIsMadeOnceAndOfferedUntilItIsApplied)
+	s.run("the author of a plan is told who must approve it", "default", testTheAuthorOfAPlanIsToldWhoMustApproveIt)
+	s.run("no line of the graph passes behind a box", "default", testNoLineOfTheGraphPassesBehindABox)
 	s.run("an output has no escapes", "default", testAnOutputHasNoEscapes)
 	s.run("a canceled apply leaves its resource marked", "default", testACanceledApplyLeavesItsResourceMarked)
 }
@@ -45,6 +47,39 @@ func testAPlanIsMadeOnceAndOfferedUntilItIsApplied(t *testing.T, h *home, b brow
 	b.press("Plan")
 	b.awaitText(`No changes\. There is nothing to apply`)
 	assert.Zero(t, b.countElements("main button"), "the buttons of a plan without changes")
+}
+
+func testTheAuthorOfAPlanIsToldWhoMustApproveIt(t *testing.T, h *home, b browser) {
+	h.addStack("guarded", `output "a" { value = 1 }`)
+	h.croft("stack", "set", "guarded", "--approvals=1")
+	b.open(h.croft("dashboard"))
+	b.press("Stacks")
+	b.press("guarded")
+	b.press("Plan")
+	b.awaitText(`This plan is yours, so somebody else must approve it`)
+	assert.NotRegexp(t, `Approve|Apply this plan`, b.pageText())
+}
+
+// aLineIsHidden is a JavaScript expression. It says whether a point on a line of the graph is well inside a box.
+const aLineIsHidden = `[...document.querySelectorAll(".graph path")].some(line =>
+  [0.1, 0.3, 0.5, 0.7].some(share => {
+    const {x, y} = line.getPointAtLength(share * line.getTotalLength()).matrixTransform(line.getScreenCTM());
+    return [...document.querySelectorAll(".graph .tile")].map(tile => tile.getBoundingClientRect())
+      .some(box => box.left < x && x < box.right && box.top < y && y < box.bottom);
+  }))`
+
+func testNoLineOfTheGraphPassesBehindABox(t *testing.T, h *home, b browser) {
+	h.write("link/main.tf", linkModule)
+	h.croft("apply", h.write("graph.yaml", `
+stacks:
+  net: {source: link}
+  database: {source: link, vars-from: {after: net.id}}
+  app: {source: link, vars-from: {after: database.id, script: net.id}}`))
+	b.open(h.croft("dashboard"))
+	b.press("Stacks")
+	b.awaitText(`Inputs.*database`)
+	assert.Equal(t, 3, b.countElements(".graph path"))
+	assert.False(t, b.isTrue(aLineIsHidden))
 }
 
 func testAnOutputHasNoEscapes(t *testing.T, h *home, b browser) {

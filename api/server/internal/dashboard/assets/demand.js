@@ -24,7 +24,16 @@ export function watchDemand(page, getPools) {
       stepsByPool.set(name, stepsOf(response));
     }
   });
-  return pool => hasDemand(pool) && plot(pool, stepsByPool.get(pool.name) ?? []);
+
+  return pool => {
+    if (!hasDemand(pool)) return null;
+    // The poll may have run before this pool was known, and the plot should not wait for the next.
+    if (!stepsByPool.has(pool.name)) {
+      stepsByPool.set(pool.name, []);
+      page.refresh();
+    }
+    return plot(pool, stepsByPool.get(pool.name));
+  };
 }
 
 function ignoreRemovedPool(error) {
@@ -40,13 +49,13 @@ function stepsOf({samples = [], now}) {
   return steps.length > 0 ? [...steps, {...steps.at(-1), age: 0}] : [];
 }
 
+// plot draws its frame even without steps, so that nothing below it moves when they come.
 function plot(pool, steps) {
   const mostJobs = Math.max(0, ...steps.map(step => step.demand));
   const mostMachines = Math.max(0, ...steps.map(step => step.machines));
-  const top = Math.max(mostJobs, mostMachines);
-  if (top === 0) return null;
+  const top = Math.max(1, mostJobs, mostMachines);
 
-  const seconds = Math.min(longestWindow, Math.max(shortestWindow, steps[0].age));
+  const seconds = Math.min(longestWindow, Math.max(shortestWindow, steps[0]?.age ?? 0));
   const x = step => (width * (1 - Math.min(step.age, seconds) / seconds)).toFixed(1);
   const y = value => (height * (1 - value / top)).toFixed(1);
   const line = series => `M${x(steps[0])} ${height}` + steps.map(step => `H${x(step)}V${y(step[series])}`).join('');
@@ -58,9 +67,11 @@ function plot(pool, steps) {
   return h('figure', {class: 'demand'},
     h('div', {class: 'axis quiet', 'aria-hidden': 'true'}, h('small', null, number(top)), h('small', null, 0)),
     h('svg', {viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: 'none', role: 'img', 'aria-label': summary},
-      h('path', {class: 'series waiting', d: area('demand')}),
-      h('path', {class: 'series running', d: area('busy')}),
-      h('path', {class: 'series machines', d: line('machines')})),
+      steps.length > 0 && [
+        h('path', {class: 'series waiting', d: area('demand')}),
+        h('path', {class: 'series running', d: area('busy')}),
+        h('path', {class: 'series machines', d: line('machines')}),
+      ]),
     h('figcaption', {class: 'quiet'},
       h('small', null, `${duration(seconds)} ago`),
       h('ul', null, legendItem('running', 'jobs running'), legendItem('waiting', 'jobs waiting'), legendItem('machines', 'machines')),

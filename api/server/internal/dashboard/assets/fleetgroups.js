@@ -7,10 +7,12 @@ import {isTrouble, rankOf, toneOf} from './tones.js';
 
 // summarize returns the little that the fleet keeps of a machine, since a model may have very many.
 export function summarize(machine) {
-  const {id, name, host, pool, stack, instance, run, job, claim} = machine;
+  const {id, name, host, pool, stack, agent, instance, run, job, claim} = machine;
   const condition = conditionOf(machine);
   return {
     id, host, pool, stack, run, ...condition,
+    agentStatus: agent.status,
+    instanceStatus: instance.status,
     instanceId: instance.id,
     zone: instance.zone,
     address: instance.addresses?.[0],
@@ -19,10 +21,16 @@ export function summarize(machine) {
     number: Number(id.split('/').at(-1)),
     isClaimed: claim !== undefined,
     canRetry: canRetry(machine),
-    use: claim ? `${claim.name} (${claim.by})` : job?.name ?? job?.id,
+    use: useOf(machine),
     text: searchableText(
       id, name, pool, stack, condition.word, instance.id, instance.zone, instance.addresses, job?.id, job?.name, claim?.by, claim?.name),
   };
+}
+
+// useOf names the claim or the job that a machine has, if it has one.
+function useOf({claim, outdated, job}) {
+  if (claim) return `${claim.name} (${claim.by}${outdated ? ', outdated' : ''})`;
+  return job && [job.id, job.name].filter(Boolean).join(' ');
 }
 
 export const worstFirst = (a, b) => a.rank - b.rank || a.number - b.number;

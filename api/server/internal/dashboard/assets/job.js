@@ -2,7 +2,7 @@
 
 import {h} from './dom.js';
 import {changesAnything, isOpen, jobActions} from './jobactions.js';
-import {describeChanges, hasPlan, isActive, jobBadge, kindOf, reviewBadge} from './jobs.js';
+import {describeChanges, hasPlan, isActive, jobBadge, kindOf, reviewBadge, templateOf} from './jobs.js';
 import {Log} from './log.js';
 import {card, code, facts, heading, link, loading, long, notice, section, table, textBox, when} from './parts.js';
 import {asSentence, count, pairs} from './words.js';
@@ -53,7 +53,7 @@ export function jobView(page) {
         jobActions(page, job)),
       job.error && notice('bad', job.error),
       job.message && notice('wait', asSentence(job.message)),
-      planNotice(job),
+      planNotice(page, job),
       card('facts', jobFacts(page, job)),
       settingChanges && section('Settings of the stack that change', settingTable(settingChanges)),
       plan && section('Plan', planBox(job, plan)),
@@ -62,8 +62,12 @@ export function jobView(page) {
   };
 }
 
-function planNotice(job) {
+function planNotice(page, job) {
   if (hasPlan(job) && !changesAnything(job)) return notice('good', 'No changes. There is nothing to apply.');
+  const {status, approvedBy = [], approvalsNeeded = 0} = job.review ?? {};
+  if (status === 'awaiting approval' && approvedBy.length < approvalsNeeded && job.createdBy === page.user) {
+    return notice('warn', 'This plan is yours, so somebody else must approve it.');
+  }
   const whyClosed = closedReviews[job.review?.status];
   return whyClosed && notice('gone', whyClosed);
 }
@@ -86,7 +90,7 @@ function jobFacts(page, job) {
     'Approved by': approvedBy.join(', '),
     'Discarded by': discardedBy,
     'Plan of job': link(page, 'jobs', job.planJob),
-    'Template': job.purpose !== 'directory' && job.template,
+    'Template': templateOf(job),
     'Commit': job.commit,
     'Engine': [job.engine?.name, job.engine?.version].filter(Boolean).join(' '),
     'Executor': job.executor,

@@ -1,6 +1,7 @@
 // What several views say of jobs, and how they queue one.
 
 import {newRequestId} from './api.js';
+import {h} from './dom.js';
 import {empty, link, long, table, when} from './parts.js';
 import {badge} from './tones.js';
 import {count} from './words.js';
@@ -9,6 +10,9 @@ const purposes = {'directory': ' of a directory', 'check': ' for drift', 'auto-a
 const reviewTones = {'awaiting approval': 'warn', 'ready': 'wait', 'applied': 'good'};
 
 export const kindOf = job => job.kind + (purposes[job.purpose] ?? '');
+
+// A plan of a directory runs code that is in no template.
+export const templateOf = job => job.purpose !== 'directory' && job.template;
 
 export const isActive = job => job.status === 'pending' || job.status === 'running';
 
@@ -42,13 +46,20 @@ export function jobTable(page, jobs = []) {
   return table(jobs.toReversed(), job => job.id, {
     Job: job => link(page, 'jobs', job.id),
     Kind: kindOf,
-    Of: job => job.stack ? job.stack !== page.id && link(page, 'stacks', job.stack) : job.template,
+    Stack: job => job.stack !== page.id && link(page, 'stacks', job.stack),
+    Template: templateOf,
     Status: job => statusCell(page, job),
-    Changes: job => hasPlan(job) && describeChanges(job.changes),
+    Changes: job => hasPlan(job) && changesCell(job.changes),
     By: job => job.createdBy,
     Queued: job => when(job.created),
     Message: job => long(job.error ?? job.message),
   });
+}
+
+// changesCell has the counts as croft job list does, since the words would take too much of a row.
+function changesCell(changes = {}) {
+  const {any, add = 0, change = 0, destroy = 0} = changes;
+  return any ? h('span', {class: 'figure', title: describeChanges(changes)}, `+${add} ~${change} −${destroy}`) : 'none';
 }
 
 // Of a plan with changes, it matters more what has become of it than that it was made.

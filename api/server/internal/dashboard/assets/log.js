@@ -33,7 +33,15 @@ export class Log {
 }
 
 function drawLine({key, time, level, source, text}) {
-  const clock = new Date(time).toLocaleTimeString('en-GB');
   const origin = level === 'warning' || level === 'error' ? level : source;
-  return h('div', {key, class: level}, h('span', {class: 'quiet'}, `${clock} ${origin} `), text);
+  return h('div', {key, class: level}, h('span', {class: 'quiet'}, `${stampOf(new Date(time))} ${origin} `), text);
+}
+
+const dayFormat = new Intl.DateTimeFormat(undefined, {dateStyle: 'medium'});
+const clockFormat = new Intl.DateTimeFormat('en-GB', {timeStyle: 'medium'});
+
+// stampOf leaves out the day if that is today.
+function stampOf(time) {
+  const isToday = time.toDateString() === new Date().toDateString();
+  return isToday ? clockFormat.format(time) : `${dayFormat.format(time)} ${clockFormat.format(time)}`;
 }

@@ -68,10 +68,11 @@ async function remove(page, {id, pool, claim}) {
   if (!preview) return;
 
   const {removals = []} = preview;
+  const containers = removals.filter(removal => removal.machine !== id);
   await page.change(method, {...request, shown: {removals}}, {
     question: {
-      title: `Remove ${nameMachines(removals.map(removal => removal.machine))}?`,
-      consequences: [...describeRemovals(removals), pool && !claim && `Pool ${pool} will replace it.`],
+      title: containers.length > 0 ? `Remove machine ${id}, with its ${count(containers.length, 'container')}?` : `Remove machine ${id}?`,
+      consequences: [...describeRemovals(removals), pool && !claim && `Pool ${pool} will replace it, if it still wants as many.`],
       yes: 'Remove it',
     },
     done: `Removing machine ${id}.`,

@@ -9,7 +9,7 @@ import {count} from './words.js';
 export function machineTable(page, machines) {
   return table(machines, machine => machine.id, {
     Machine: machine => link(page, 'machines', machine.id),
-    Status: machine => badge(machine.word, machine.tone),
+    Status: statusCell,
     Use: machine => machine.use,
     Until: machine => when(machine.until),
     Run: ({run}) => run && h('span', {class: 'figure'}, run.status, run.restarts && quiet(`, ${count(run.restarts, 'restart')}`)),
@@ -18,4 +18,9 @@ export function machineTable(page, machines) {
     Address: machine => machine.address,
     Message: machine => long(machine.message),
   });
+}
+
+// A machine that works has a running instance and a started agent, so only the others spell those out.
+function statusCell({word, tone, agentStatus, instanceStatus}) {
+  return [badge(word, tone), tone !== 'good' && h('div', {class: 'quiet figure'}, `agent ${agentStatus}, instance ${instanceStatus}`)];
 }

@@ -2,7 +2,7 @@
 
 import {watchDemand} from './demand.js';
 import {h} from './dom.js';
-import {summarize, worstFirst} from './fleetgroups.js';
+import {groupHosts, hostsAndContainers, summarize} from './fleetgroups.js';
 import {Limits} from './lists.js';
 import {machineTable} from './machinetable.js';
 import {code, empty, facts, heading, loading, notice, section, when} from './parts.js';
@@ -15,7 +15,9 @@ import {asSentence, count, number} from './words.js';
 const maxMachines = 25;
 
 export function poolView(page) {
-  const status = watchStatus(page, machine => machine.pool === page.id ? summarize(machine) : null);
+  // A container is in no pool itself. Its host has come before it.
+  const belongs = machine => machine.pool === page.id || status.machines.has(machine.host);
+  const status = watchStatus(page, machine => belongs(machine) ? summarize(machine) : null);
   const limits = new Limits();
   let detail = null;
   page.poll(async call => {
@@ -31,7 +33,7 @@ export function poolView(page) {
       heading(`Pool ${pool.name}`, badge(pool.status), scaleForm(page, pool)),
       pool.message && notice(isTrouble(tone) ? tone : 'wait', asSentence(pool.message)),
       section('Now', figures(pool, reason), plotOf(pool)),
-      machineSection(page, [...status.machines.values()], limits),
+      machineSection(page, status, limits),
       section('Definition', definitionFacts(definition)),
     ];
   };
@@ -49,8 +51,9 @@ function figures({ready = 0, count: wanted = 0, busy = 0, idle = 0, outdated = 0
   });
 }
 
-function machineSection(page, machines, limits) {
-  const {shown, moreButton} = limits.cut('machines', machines.sort(worstFirst), maxMachines);
+function machineSection(page, status, limits) {
+  const hosts = groupHosts(status, () => true).flatMap(group => group.hosts);
+  const {shown, moreButton} = limits.cut('machines', hostsAndContainers(hosts), maxMachines);
   return section('Machines', shown.length > 0 ? machineTable(page, shown) : empty('There are none.'), moreButton);
 }
 

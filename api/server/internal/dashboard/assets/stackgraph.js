@@ -23,7 +23,7 @@ export function stackGraph(page, stacks) {
   const places = place(linked.sort((a, b) => a.name.localeCompare(b.name)));
 
   const across = Math.max(...places.map(({x}) => x)) + boxWidth;
-  const down = Math.max(...places.map(({y}) => y)) + boxHeight;
+  const down = Math.max(...places.flatMap(placed => [placed, ...placed.lanes]).map(({y}) => y)) + boxHeight;
   const lines = places.flatMap(to => to.sources.map(from => line(from, to)));
   return h('div', {class: 'graph', role: 'group', 'aria-label': 'Stacks and their inputs'},
     h('div', {'--across': `${across}rem`, '--down': `${down}rem`, '--box-width': `${boxWidth}rem`, '--box-height': `${boxHeight}rem`},
@@ -31,34 +31,51 @@ export function stackGraph(page, stacks) {
       places.map(placed => box(page, placed))));
 }
 
-// place gives each stack the column after that of its last source, and the next free row there.
+// place gives each stack the column after that of its last source, and the next free row there. A stack whose line
+// crosses columns also gets a row in each of those, its lane, so that the line passes behind no box.
 function place(stacks) {
   const stacksByName = new Map(stacks.map(stack => [stack.name, stack]));
   const placesByName = new Map();
   const rowsUsed = [];
 
+  function takeRow(column) {
+    const row = rowsUsed[column] ?? 0;
+    rowsUsed[column] = row + 1;
+    return {column, x: column * (boxWidth + gapAcross), y: row * (boxHeight + gapDown)};
+  }
+
   function placeOf(stack) {
     if (placesByName.has(stack.name)) return placesByName.get(stack.name);
     const sources = sourcesOf(stack).filter(name => stacksByName.has(name)).map(name => placeOf(stacksByName.get(name)));
     const column = Math.max(-1, ...sources.map(source => source.column)) + 1;
-    const row = rowsUsed[column] ?? 0;
-    rowsUsed[column] = row + 1;
 
-    const placed = {stack, sources, column, x: column * (boxWidth + gapAcross), y: row * (boxHeight + gapDown)};
+    const placed = {stack, sources, lanes: [], ...takeRow(column)};
     placesByName.set(stack.name, placed);
     return placed;
   }
-  return stacks.map(placeOf);
+
+  const places = stacks.map(placeOf);
+  for (const to of places) {
+    for (const from of to.sources) {
+      for (let column = from.column + from.lanes.length + 1; column < to.column; column++) from.lanes.push(takeRow(column));
+    }
+  }
+  return places;
 }
 
 function line(from, to) {
-  const startX = from.x + boxWidth;
-  const startY = from.y + boxHeight / 2;
-  const endY = to.y + boxHeight / 2;
-  const bend = gapAcross / 2;
-  const curve = `M${startX} ${startY}C${startX + bend} ${startY} ${to.x - bend} ${endY} ${to.x} ${endY}`;
+  const stops = [from, ...from.lanes.filter(lane => lane.column < to.column), to];
+  const legs = stops.slice(1).map((stop, index) => leg(stops[index], stop));
   const arrowhead = 'm-.45 -.25l.45 .25l-.45 .25';
-  return h('path', {key: `${from.stack.name} ${to.stack.name}`, d: curve + arrowhead});
+  return h('path', {key: `${from.stack.name} ${to.stack.name}`, d: `M${from.x + boxWidth} ${middleOf(from)}${legs.join('')}${arrowhead}`});
+}
+
+const middleOf = ({y}) => y + boxHeight / 2;
+
+// leg runs to the end of one column, and curves to the beginning of the next.
+function leg(from, to) {
+  const bendX = to.x - gapAcross / 2;
+  return `H${from.x + boxWidth}C${bendX} ${middleOf(from)} ${bendX} ${middleOf(to)} ${to.x} ${middleOf(to)}`;
 }
 
 function box(page, {stack, x, y}) {

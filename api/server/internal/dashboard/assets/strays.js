@@ -3,7 +3,7 @@
 
 import {button} from './controls.js';
 import {Limits, Search, searchableText} from './lists.js';
-import {actions, code, empty, heading, link, loading, long, notice, quiet, section, table, when} from './parts.js';
+import {actions, code, command, empty, heading, link, loading, long, notice, quiet, section, table, when} from './parts.js';
 import {redraw} from './screen.js';
 import {watchStatus} from './status.js';
 import {number} from './words.js';
@@ -58,6 +58,7 @@ export function straysView(page) {
       (harvest.strays || harvest.kept) && search.box('Find an instance', 'Find by id, owner or machine'),
       instanceSection('Strays', harvest.strays),
       instanceSection('Kept instances', harvest.kept),
+      page.isOperator && (harvest.strays || harvest.kept) && empty('Destroy one with: ', command(page, 'harvest destroy INSTANCE')),
       absent.length > 0 && absentSection(page, absent, limits),
     ];
   };
