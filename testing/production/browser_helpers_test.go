@@ -14,6 +14,7 @@ import (
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -122,9 +123,14 @@ func (b browser) emulate(s screen) {
 // evaluate returns the value of a JavaScript expression, as text.
 func (b browser) evaluate(expression string) string {
 	b.t.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
+	value, err := b.tryToEvaluate(expression)
 	require.NoError(b.t, err)
 	return value
+}
+
+// tryToEvaluate is for a wait, during which the page may be loading and so unable to answer.
+func (b browser) tryToEvaluate(expression string) (string, error) {
+	return chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
 }
 
 // isTrue reports whether a JavaScript expression is true.
@@ -153,11 +159,25 @@ func (b browser) open(link string) {
 	b.run(chromedp.Navigate("about:blank"), chromedp.Navigate(link))
 }
 
+// block has the browser fail its requests for some URLs, and for no others.
+func (b browser) block(urls ...string) {
+	b.t.Helper()
+	patterns := []*network.BlockPattern{}
+	for _, url := range urls {
+		patterns = append(patterns, &network.BlockPattern{URLPattern: url, Block: true})
+	}
+	_, err := chromedp.Call(b.ctx, network.SetBlockedURLs, network.SetBlockedURLsParams{URLPatterns: patterns})
+	require.NoError(b.t, err)
+}
+
 // awaitText waits until the page's text matches all the patterns. A dot in them matches a newline too.
 func (b browser) awaitText(patterns ...string) {
 	b.t.Helper()
 	poller.NoError(b.t, func() error {
-		text := b.pageText()
+		text, err := b.tryToEvaluate("document.body.innerText")
+		if err != nil {
+			return err
+		}
 		for _, pattern := range patterns {
 			if !regexp.MustCompile("(?s)" + pattern).MatchString(text) {
 				return fmt.Errorf("nothing matches %q in:\n%.3000s", pattern, text)
@@ -178,8 +198,13 @@ func (b browser) awaitControl(name string) string {
 
 	control := fmt.Sprintf(`[...document.querySelectorAll("a, button, input, select")].find(e => %s(e) === %s)`, nameOf, quotedName)
 	poller.NoError(b.t, func() error {
-		if b.isTrue(control + " === undefined") {
-			return fmt.Errorf("there is no %q in:\n%.3000s", name, b.pageText())
+		const found = "found"
+		text, err := b.tryToEvaluate(fmt.Sprintf("%s ? %q : document.body.innerText", control, found))
+		if err != nil {
+			return err
+		}
+		if text != found {
+			return fmt.Errorf("there is no %q in:\n%.3000s", name, text)
 		}
 		return nil
 	})

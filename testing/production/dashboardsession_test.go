@@ -10,6 +10,7 @@ func TestTheDashboardFollowsItsToken(t *testing.T) {
 	t.Parallel()
 	s := newDashboardSuite(t, "--no-executor")
 	s.run("a token for one model opens on that model", "", testATokenForOneModelOpensOnThatModel)
+	s.run("a link outlasts a script that fails to load", "default", testALinkOutlastsAScriptThatFailsToLoad)
 	s.run("each tab names the user that it acts as", "tabs", testEachTabNamesTheUserThatItActsAs)
 }
 
@@ -21,6 +22,14 @@ func testATokenForOneModelOpensOnThatModel(t *testing.T, h *home, b browser) {
 	b.awaitText(`Fleet\s*✓\s*available\s*on cloud team`)
 	assert.Equal(t, "team", b.valueOf("Model"))
 	assert.NotContains(t, b.pageText(), "Workers")
+}
+
+func testALinkOutlastsAScriptThatFailsToLoad(_ *testing.T, h *home, b browser) {
+	b.block("http://127.0.0.1:*/assets/fleet.js")
+	b.open(h.croft("dashboard"))
+	b.awaitText(`The dashboard has not loaded, and will try again`)
+	b.block()
+	b.awaitText(`admin\s*Log out`)
 }
 
 func testEachTabNamesTheUserThatItActsAs(t *testing.T, h *home, b browser) {

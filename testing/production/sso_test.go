@@ -149,7 +149,10 @@ func engineLogin(t *testing.T, h *home, engine string, b browser) string {
 	command := exec.Command(program, "login", "-no-color", h.listenAddress)
 	command.Env = []string{"HOME=" + user, "CHECKPOINT_DISABLE=1", "SSL_CERT_FILE=" + h.path("controller/ca.crt")}
 	command.Stdin = strings.NewReader("yes\n")
-	printed, err := signInFrom(t, command, b.open)
+	printed, err := signInFrom(t, command, func(link string) {
+		// An engine may close its listener before it has answered the last redirect, and the browser calls that an error.
+		_ = chromedp.Do(b.ctx, chromedp.Navigate(link))
+	})
 	require.NoError(t, err, printed)
 
 	content, err := os.ReadFile(saved)
