@@ -27,6 +27,9 @@ func cmdDist(ts *testscript.TestScript, _ bool, args []string) {
 // cmdToolchain lets the script run go with the test's caches, so that it downloads nothing and
 // reuses the packages that are compiled already.
 func cmdToolchain(ts *testscript.TestScript, _ bool, _ []string) {
+	// A workspace reads the go.mod of every module in the graph, which a plain build does not fetch.
+	runBuildStep(ts, parts.Root(), "go", "mod", "graph")
+
 	output, err := exec.Command("go", "env", "-json", "GOROOT", "GOCACHE", "GOMODCACHE", "GOFLAGS").Output()
 	ts.Check(err)
 	var settings map[string]string

@@ -30,9 +30,11 @@ func completeFrom[Word ~string](words []Word) cobra.CompletionFunc {
 // not on the command line yet. After any failure it offers nothing, and shows no error.
 func (s *session) completeWith(listNames func(context.Context) []string) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
+		unlimited := command.Context()
+		ctx, cancel := context.WithTimeout(unlimited, completionTimeout)
 		defer cancel()
 		command.SetContext(ctx)
+		defer command.SetContext(unlimited)
 
 		var offered []string
 		findNames := s.withController(func(ctx context.Context, _ []string) error {

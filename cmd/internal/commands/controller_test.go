@@ -72,8 +72,8 @@ func testApply(t *testing.T) {
 	assert.Contains(t, mustRun(t, "apply "+path).stdout, "+ pool web")
 	assert.Equal(t, "Nothing differs.\n", mustRun(t, "apply --exit-code "+path).stdout)
 
-	assert.Equal(t, "Pool web goes from 2 to 3 machines.\n", mustRun(t, "pool scale web 3").stderr)
-	assertFails(t, "pool scale web 1", exitFailure, "this would remove 2 machines of pool web;")
+	assert.Contains(t, mustRun(t, "pool scale web 3").stderr, "Pool web goes from 2 to 3 machines.\nIts model is paused")
+	assertFails(t, "pool scale web 1", exitFailure, "this would remove 2 machines of pool web: 1, 2;")
 	assertFails(t, "pool roll web", exitFailure, "this would replace 3 machines of pool web;")
 	assertFails(t, "pool remove web", exitFailure, "this would remove pool web and its 3 machines;")
 	assertFails(t, "pool remove webs", exitFailure, `there is no pool "webs"; did you mean "web"?`)

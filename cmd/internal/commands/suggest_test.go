@@ -17,7 +17,7 @@ func TestAWrongWordSuggestsByMeaning(t *testing.T) {
 		"stop":            `did you mean "croft down" or `,
 		"machine delete":  `did you mean "croft machine remove"?`,
 		"machine exec":    `did you mean "croft exec"?`,
-		"pool stop":       `did you mean "croft machine stop"?`,
+		"pool stop":       `did you mean "croft agent stop" or "croft machine stop"?`,
 		"plan":            `did you mean "croft stack plan"?`,
 		"pool create":     `did you mean "croft apply"?`,
 		"token add":       `did you mean "croft token create"?`,
