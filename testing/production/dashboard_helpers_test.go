@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -30,6 +31,14 @@ func (s dashboardSuite) run(name, model string, test func(t *testing.T, h *home,
 		h := &home{t: t, dir: s.home.dir, env: env}
 		test(t, h, browser{t: t, ctx: s.browser.ctx})
 	})
+}
+
+// freezeController stops the controller's process until thaw is called, or the test ends.
+func (h *home) freezeController() (thaw func()) {
+	h.signalController(syscall.SIGSTOP)
+	thaw = func() { h.signalController(syscall.SIGCONT) }
+	h.t.Cleanup(thaw)
+	return thaw
 }
 
 // countAudited returns how often the audit log of a model has an action.

@@ -1,7 +1,6 @@
 package production_test
 
 import (
-	"syscall"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -36,11 +35,11 @@ func testADoubleClickRetriesOneMachine(t *testing.T, h *home, b browser) {
 
 	// While a call is under way its button says so, and takes no other click.
 	point = b.centerOf("Retry 3")
-	h.signalController(syscall.SIGSTOP)
+	thaw := h.freezeController()
 	b.click(point, 1)
 	b.click(point, 1)
 	assert.Equal(t, 1, b.countElements(`button[aria-busy=true]`))
-	h.signalController(syscall.SIGCONT)
+	thaw()
 
 	b.awaitText(`Trying machine 3 again`, `2\s*failed`)
 	assert.Equal(t, 2, h.countAudited("double", "machine retry"))

@@ -2,7 +2,6 @@ package production_test
 
 import (
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -26,12 +25,12 @@ func testAFrozenControllerAndARemovedModelAreNoticed(t *testing.T, h *home, b br
 	b.open(h.croft("dashboard"))
 	b.awaitText(`Fleet\s*✓\s*available`)
 
-	h.signalController(syscall.SIGSTOP)
+	thaw := h.freezeController()
 	frozen := time.Now()
 	b.awaitText(`The controller does not answer`)
 	assert.Less(t, time.Since(frozen), noticeTime)
 	assert.NotContains(t, b.pageText(), "available")
-	h.signalController(syscall.SIGCONT)
+	thaw()
 	b.awaitText(`Fleet\s*✓\s*available`)
 
 	h.croft("model", "remove", "brief", "--yes")
