@@ -38,6 +38,9 @@ func (m *Model) Rebuild(ctx context.Context, id machine.ID, options RebuildOptio
 		if err != nil {
 			return Rebuilt{}, err
 		}
+		if err := t.checkRebuildCanWork(&old.Machine, pool); err != nil {
+			return Rebuilt{}, err
+		}
 		volumes, err := t.volumesAttachedTo(id)
 		if err != nil {
 			return Rebuilt{}, err
@@ -65,4 +68,20 @@ func (m *Model) Rebuild(ctx context.Context, id machine.ID, options RebuildOptio
 		t.actor.addAuditDetail("added=" + string(rebuilt.Machine))
 		return rebuilt, err
 	})
+}
+
+// checkRebuildCanWork refuses to destroy a machine that works for one that would not.
+func (t *modelTx) checkRebuildCanWork(old *inventory.Machine, pool inventory.Pool) error {
+	if old.Failed() || old.Down() {
+		return nil
+	}
+	snapshot, err := t.snapshotOfPool(pool)
+	if err != nil {
+		return err
+	}
+	if cause := snapshot.NewMachinesFail(); cause != "" {
+		return refuse(ErrConflict, "the new machines of pool %q fail (%s), and a rebuild would destroy one that works; "+
+			"try again once an operator has mended the pool", pool.Name, cause)
+	}
+	return nil
 }

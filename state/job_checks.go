@@ -19,6 +19,10 @@ func (t *stackTx) checkCanRunEngine(j *jobRow, settings stack.Settings, source t
 		return refuse(ErrConflict, "stack %s has no code in Croft; apply it with a cloud block, or give it some with: %s --source DIR",
 			t.Name, t.command("set"))
 	}
+	if j.Kind == job.Apply && t.Policy.Execution == stack.Local {
+		return refuse(ErrConflict, "the runs of stack %s are local, so the code that Croft has may be out of date; "+
+			"apply it with your own engine, or first run: %s --execution remote", t.Name, t.command("set"))
+	}
 	if err := t.checkVariablesAreSet(settings, source, j.Run != ""); err != nil {
 		return err
 	}
@@ -59,6 +63,8 @@ func (t *stackTx) checkVariablesAreSet(settings stack.Settings, source templateR
 	switch {
 	case isOfRun:
 		how = "by -var, or in a file *.auto.tfvars"
+	case source.Ref.Name == "":
+		return refuse(errors.NotValid, "the directory needs a value for %s; give it by --var or --var-file", text.Join(missing))
 	case settings.Instance == nil:
 		how = "by --var or --var-file to: " + t.command("set")
 	case anySensitive:

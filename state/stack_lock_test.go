@@ -63,6 +63,16 @@ func TestALockAndAJobExcludeEachOther(t *testing.T) {
 	assert.ErrorIs(t, f.lockAs("ada"), state.ErrLocked)
 }
 
+func TestCroftDoesNotApplyItsOwnCodeToAStackWhoseRunsAreLocal(t *testing.T) {
+	f := newStackFixture(t, template.Module{})
+	plan := f.planAs("ada", job.Changes{Add: 1})
+	require.NoError(t, f.stack.SetExecution(t.Context(), stack.Local))
+
+	_, err := f.stack.Queue(t.Context(), "", state.NewJob{Kind: job.Apply})
+	assert.ErrorContains(t, err, "may be out of date")
+	assert.Error(t, f.applyPlan(plan))
+}
+
 func TestNoEngineGetsALockUnderWhichItCouldNotWrite(t *testing.T) {
 	f := newStackFixture(t, template.Module{})
 	f.setPolicy("protect", "true")

@@ -54,6 +54,29 @@ func (s FailureStreak) MustProveOneMachine() bool {
 	return s.Failures >= failuresUntilWary
 }
 
+// NewMachinesFail returns why the machines of a pool's present definition fail. It is empty if one of
+// them works, or if none is known to have failed.
+func (s PoolSnapshot) NewMachinesFail() (cause string) {
+	// A pool that goes on trying fails again within the longest back-off, so an older streak says nothing.
+	streak := s.Pool.FailureStreaks.Machines
+	if streak.Failures > 0 && !streak.Mild && s.Now.Sub(streak.Last) < 2*maxBackOff {
+		cause = streak.Cause
+	}
+	for i := range s.Members {
+		m := &s.Members[i]
+		if m.ID.Host() != "" || s.Pool.Superseded(m) {
+			continue
+		}
+		if m.Ready() {
+			return ""
+		}
+		if m.Failed() {
+			cause = m.Trouble()
+		}
+	}
+	return cause
+}
+
 // Since reports whether a machine was made at or after the latest failure. Only such a machine
 // can lengthen the streak, or show that it is over.
 func (s FailureStreak) Since(m *Machine) bool {

@@ -9,6 +9,19 @@ import (
 	"github.com/croftworks/croft/core/inventory"
 )
 
+func TestOnlyARecentAndRealFailureShowsThatNewMachinesFail(t *testing.T) {
+	now := time.Now()
+	causeWith := func(streak inventory.FailureStreak) string {
+		streak.Cause = "setup failed"
+		pool := inventory.Pool{FailureStreaks: inventory.FailureStreaks{Machines: streak}}
+		return inventory.PoolSnapshot{Pool: pool, Now: now}.NewMachinesFail()
+	}
+	assert.Equal(t, "setup failed", causeWith(inventory.FailureStreak{Failures: 1, Last: now.Add(-30 * time.Minute)}))
+	assert.Empty(t, causeWith(inventory.FailureStreak{Last: now}))
+	assert.Empty(t, causeWith(inventory.FailureStreak{Failures: 9, Last: now, Mild: true}))
+	assert.Empty(t, causeWith(inventory.FailureStreak{Failures: 9, Last: now.Add(-time.Hour)}))
+}
+
 func TestTheBackOffDoublesFromTheSecondFailure(t *testing.T) {
 	for _, test := range []struct {
 		failures       int

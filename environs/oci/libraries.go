@@ -43,7 +43,7 @@ func (r *runcRuntime) runcMounts(ctx context.Context, inst local.Instance) ([]sp
 	if err != nil {
 		return nil, err
 	}
-	dirWithRunc, err := runcDirFor(inst, r.privilege, runc)
+	dirWithRunc, err := runcDirFor(inst, r.privilege, runc, pathExists(runcDir))
 	if err != nil {
 		return nil, err
 	}

@@ -24,9 +24,10 @@ var sharedCopyLock sync.Mutex
 
 // runcDirFor returns a directory on the host to mount into a container. The directory has the
 // program "runc", and nothing that the container must not see. If need be, runc is copied.
-func runcDirFor(inst local.Instance, p privilege, runc string) (string, error) {
-	if runc == runcPath {
-		// This host is an oci machine itself, and passes on the directory that it was given.
+func runcDirFor(inst local.Instance, p privilege, runc string, hostHasRuncDir bool) (string, error) {
+	if runc == runcPath && hostHasRuncDir {
+		// This host is an oci machine itself, and passes on the directory that it was given. A machine
+		// that release 0.1.0 has booted was given only the file, which is copied like any other.
 		return runcDir, nil
 	}
 	runc, err := filepath.EvalSymlinks(runc)

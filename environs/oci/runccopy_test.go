@@ -28,7 +28,7 @@ func newRuncHost(t *testing.T) runcHost {
 func (h runcHost) giveRunc(t *testing.T, container string, p privilege) os.FileInfo {
 	inst := local.Instance{Dir: filepath.Join(h.instancesDir, container)}
 	require.NoError(t, os.MkdirAll(inst.Dir, 0o700))
-	dir, err := runcDirFor(inst, p, h.runc)
+	dir, err := runcDirFor(inst, p, h.runc, false)
 	require.NoError(t, err)
 	info, err := os.Stat(filepath.Join(dir, "runc"))
 	require.NoError(t, err)
@@ -51,7 +51,7 @@ func TestOneRootlessContainerCannotChangeTheRuncOfAnother(t *testing.T) {
 }
 
 func TestAMachinePassesOnTheRuncThatItWasGiven(t *testing.T) {
-	dir, err := runcDirFor(local.Instance{}, namespacedRoot, "/.croft/runc")
+	dir, err := runcDirFor(local.Instance{}, namespacedRoot, "/.croft/runc", true)
 	require.NoError(t, err)
 	assert.Equal(t, "/.croft/runc.d", dir)
 }

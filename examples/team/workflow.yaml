@@ -48,7 +48,7 @@ jobs:
           GH_TOKEN: ${{ github.token }}
           PULL_REQUEST: ${{ github.event.pull_request.number }}
         run: |
-          # A plan that is refused, as for a syntax error, has no job and so no summary.
+          # There is no summary if croft could not be run, or could not reach the controller.
           if [ ! -s "$RUNNER_TEMP/plan.md" ]; then
             echo "Stack $STACK could not be planned. See $GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID" >"$RUNNER_TEMP/plan.md"
           fi

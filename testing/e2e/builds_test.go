@@ -27,8 +27,13 @@ func cmdDist(ts *testscript.TestScript, _ bool, args []string) {
 // cmdToolchain lets the script run go with the test's caches, so that it downloads nothing and
 // reuses the packages that are compiled already.
 func cmdToolchain(ts *testscript.TestScript, _ bool, _ []string) {
-	// A workspace reads the go.mod of every module in the graph, which a plain build does not fetch.
-	runBuildStep(ts, parts.Root(), "go", "mod", "graph")
+	// A workspace reads more modules than a plain build does, and an island cannot fetch them.
+	workspace := ts.MkAbs("fetching")
+	ts.Check(os.Mkdir(workspace, 0o755))
+	runBuildStep(ts, workspace, "go", "mod", "init", "example.com/fetching")
+	runBuildStep(ts, workspace, "go", "work", "init", ".", parts.Root())
+	runBuildStep(ts, workspace, "go", "list", "-deps", "github.com/croftworks/croft/examples/provider")
+	ts.Setenv("GOSUMDB", "off")
 
 	output, err := exec.Command("go", "env", "-json", "GOROOT", "GOCACHE", "GOMODCACHE", "GOFLAGS").Output()
 	ts.Check(err)

@@ -141,6 +141,24 @@ func TestARebuildPromisesOnlyTheVolumesThatItsMachineHas(t *testing.T) {
 	})
 }
 
+func TestAMachineThatWorksIsNotRebuiltWhileNewOnesKeepFailing(t *testing.T) {
+	const claims = "claims: {max-time: 1d}"
+	withSpare(t, boxes+claims, func(t *testing.T, h *cluster.Harness) {
+		box := claimBox(h, "s1", 0).Machine
+		h.Apply(webPool(boxes + "setup: fail, " + claims))
+		for range 30 {
+			h.Pass(time.Minute)
+			_, err := h.Model().Rebuild(asMember("s1"), box, state.RebuildOptions{})
+			require.ErrorContains(t, err, "would destroy one that works")
+		}
+
+		h.Apply(webPool(boxes + "setup: ok, " + claims))
+		h.Pass(time.Minute)
+		_, err := h.Model().Rebuild(asMember("s1"), box, state.RebuildOptions{})
+		assert.NoError(t, err)
+	})
+}
+
 func TestAStoppedMachineIsHealthyAndStaysOff(t *testing.T) {
 	withSpare(t, "count: 1, run: serve, heal-after: 1m", func(t *testing.T, h *cluster.Harness) {
 		stopped := []machine.ID{"0"}

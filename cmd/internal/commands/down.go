@@ -222,7 +222,7 @@ func (c *downCommand) awaitNothingLeft(ctx context.Context, models []*croftv1.Mo
 	if len(survivors) == 0 && !c.force {
 		if dirs := c.home.LocalInstances(); len(dirs) > 0 {
 			survivors = []string{
-				"a model that was removed left instances on this host: " + text.Join(dirs),
+				"a model or a controller that is gone has left instances on this host: " + text.Join(dirs),
 				"destroy them with: croft down --destroy --force",
 			}
 		}

@@ -40,6 +40,9 @@ this home stays as it is, and is used again after: croft logout`,
 
 func (c *loginCommand) run(ctx context.Context, args []string) error {
 	if len(args) > 0 {
+		if info, err := os.Stat(args[0]); err == nil && info.Mode().IsRegular() {
+			return usageErrorf("%q is a file, and no address; log in with its token by: croft login <FILE", args[0])
+		}
 		login, err := c.signIn(ctx, args[0])
 		if err != nil {
 			return errors.Annotate(err, "cannot sign in")

@@ -73,13 +73,23 @@ func (s *session) connectEngine(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if !slices.Contains(mapSlice(stacks.GetStacks(), (*croftv1.Stack).GetName), name) {
-		s.notef("There is no stack %s yet; the engine's init makes it.", name)
-	}
+	s.noteWhetherStackExists(stacks.GetStacks(), name)
 
 	block := fmt.Sprintf(cloudBlock, hostname, s.modelName(), name)
 	data := output.Object{"block": block, "hostname": hostname, "credentials_file": credentialsFile, "ca_file": authorityFile}
 	return s.print(data, func() { output.Lines(s.stdout, block) })
+}
+
+// noteWhetherStackExists keeps a user from connecting a new module to the resources of another.
+func (s *session) noteWhetherStackExists(stacks []*croftv1.Stack, name string) {
+	index := slices.IndexFunc(stacks, func(listed *croftv1.Stack) bool { return listed.GetName() == name })
+	if index < 0 {
+		s.notef("There is no stack %s yet; the engine's init makes it.", name)
+		return
+	}
+	if resources := int(stacks[index].GetResourceCount()); resources > 0 {
+		s.notef("Stack %s has %s already. For another module, choose another name.", name, text.Count(resources, "resource"))
+	}
 }
 
 // engineHostname returns an address that a certificate of the controller's is good for, as the engines spell it.

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"context"
+	"net"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/croftworks/croft/cmd/internal/output"
 	"github.com/croftworks/croft/cmd/internal/view"
 	"github.com/croftworks/croft/core/model"
+	"github.com/croftworks/croft/core/text"
 	"github.com/croftworks/croft/worker/controller"
 )
 
@@ -111,7 +113,7 @@ func (c *upCommand) showComeback(ctx context.Context) error {
 	if _, err := c.client.GetController(ctx, &croftv1.GetControllerRequest{}); err != nil {
 		return err
 	}
-	c.warn("the controller runs, but model " + c.modelName() + " is not ready: " + c.explain(trouble))
+	output.Lines(c.stderr, "Warning: the controller runs, but model "+c.modelName()+" is not ready: "+c.explain(trouble))
 	return nil
 }
 
@@ -137,6 +139,10 @@ func (c *upCommand) applyAndWait(ctx context.Context, declared fleetFile) error 
 
 // startController starts the home's controller, or checks that the running one suits the flags.
 func (c *upCommand) startController(ctx context.Context, config controller.Config) error {
+	if err := c.checkNoInstanceIsOrphaned(config); err != nil {
+		return err
+	}
+	earlierPort := c.rememberedPort()
 	started, err := c.ensureController(ctx, config.Database, c.flags.arguments()...)
 	if err != nil {
 		return err
@@ -155,10 +161,34 @@ func (c *upCommand) startController(ctx context.Context, config controller.Confi
 		c.notef("The controller already runs at %s.", address)
 	}
 
+	if earlierPort != "" && earlierPort != c.rememberedPort() {
+		c.warn("it had port " + earlierPort + " before; a machine that knows only that port cannot reconnect until it is back")
+	}
 	if reason := c.home.FallbackReason(); reason != "" {
 		c.notef("%s; see: croft doctor", fallbackNote(reason))
 	}
 	return nil
+}
+
+// checkNoInstanceIsOrphaned refuses a new controller in a home that has instances, since it would never harvest them.
+func (c *upCommand) checkNoInstanceIsOrphaned(config controller.Config) error {
+	instances := len(c.home.LocalInstances())
+	if instances == 0 || c.home.HasController() || config.Database != "" {
+		return nil
+	}
+	return errors.Errorf("this home has %s of a controller whose data is gone; "+
+		"bring that back with: croft controller restore FILE; or start afresh with: croft down --destroy --force",
+		text.Count(instances, "instance"))
+}
+
+// rememberedPort returns the port of the controller's last start, or "" if it has had none.
+func (c *upCommand) rememberedPort() string {
+	if !c.home.HasController() {
+		return ""
+	}
+	address, _ := c.home.ControllerDir().Listen() // The start reports a file that cannot be read.
+	_, port, _ := net.SplitHostPort(address)
+	return port
 }
 
 // checkRunningControllerMatches fails if a flag asks for something else than the controller, which
