@@ -1,7 +1,6 @@
 package agentclient
 
 import (
-	"compress/gzip"
 	"context"
 	"io"
 	"net/http"
@@ -31,7 +30,8 @@ func (c *Connection) Upgrade(ctx context.Context, platform launch.Platform) (pro
 // Download writes out the agent binary with the given checksum. It tries once, and leaves verifying
 // the checksum to the caller.
 func (c *Connection) Download(ctx context.Context, sha256 string, to io.Writer) error {
-	address := transport.BaseURL + launch.BinaryPath + sha256 + launch.CompressedSuffix
+	// The transport asks for gzip by itself, and decodes it. So this works with a controller of any release.
+	address := transport.BaseURL + launch.BinaryPath + sha256
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return errors.Trace(err)
@@ -44,11 +44,7 @@ func (c *Connection) Download(ctx context.Context, sha256 string, to io.Writer) 
 	if response.StatusCode != http.StatusOK {
 		return errors.Errorf("the controller answered %s", response.Status)
 	}
-	binary, err := gzip.NewReader(response.Body)
-	if err != nil {
-		return errors.Trace(err)
-	}
-	_, err = io.Copy(to, binary)
+	_, err = io.Copy(to, response.Body)
 	return errors.Trace(err)
 }
 

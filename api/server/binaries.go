@@ -12,11 +12,13 @@ import (
 	"github.com/croftworks/croft/core/launch"
 )
 
-// serveBinary sends the agent binary whose checksum is in the path, compressed if the path says so.
+// serveBinary sends the agent binary whose checksum is in the path. An agent gets it compressed by the
+// usual header. User data asks for that by the path, since not every wget can decode a response.
 func (s *Server) serveBinary(w http.ResponseWriter, r *http.Request) {
 	find := s.config.Binaries.Find
 	checksum, compressed := strings.CutSuffix(r.PathValue("sha256"), launch.CompressedSuffix)
-	if compressed {
+	encoded := !compressed && r.Header.Get("Accept-Encoding") == "gzip"
+	if compressed || encoded {
 		find = s.config.Binaries.FindCompressed
 	}
 
@@ -29,6 +31,9 @@ func (s *Server) serveBinary(w http.ResponseWriter, r *http.Request) {
 		s.config.Logger.Errorf("cannot serve an agent: %v", err)
 		http.Error(w, "the controller cannot serve the agent; its log says why", http.StatusInternalServerError)
 		return
+	}
+	if encoded {
+		w.Header().Set("Content-Encoding", "gzip")
 	}
 	http.ServeFile(w, r, path)
 }

@@ -125,6 +125,9 @@ func explainFlagError(command *cobra.Command, err error) error {
 	if words := command.Flags().Args(); command.HasSubCommands() && len(words) > 0 {
 		return refuseUnknownSubcommand(command, words)
 	}
+	if unknown.GetSpecifiedShortnames() == "f" && strings.Contains(command.Use, "FILE") {
+		return errors.Errorf("%v; give the file without a flag, as in: %s FILE", err, command.CommandPath())
+	}
 	if unknown.GetSpecifiedShortnames() != "" {
 		return err
 	}

@@ -18,6 +18,7 @@ func TestAWrongWordSuggestsByMeaning(t *testing.T) {
 		"machine delete":  `did you mean "croft machine remove"?`,
 		"machine exec":    `did you mean "croft exec"?`,
 		"pool stop":       `did you mean "croft agent stop" or "croft machine stop"?`,
+		"apply -f a.yaml": "as in: croft apply FILE",
 		"plan":            `did you mean "croft stack plan"?`,
 		"pool create":     `did you mean "croft apply"?`,
 		"token add":       `did you mean "croft token create"?`,
