@@ -63,7 +63,7 @@ func (t *stackTx) checkVariablesAreSet(settings stack.Settings, source templateR
 	switch {
 	case isOfRun:
 		how = "by -var, or in a file *.auto.tfvars"
-	case source.Ref.Name == "":
+	case source.Name == "":
 		return refuse(errors.NotValid, "the directory needs a value for %s; give it by --var or --var-file", text.Join(missing))
 	case settings.Instance == nil:
 		how = "by --var or --var-file to: " + t.command("set")

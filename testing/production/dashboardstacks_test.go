@@ -97,7 +97,7 @@ output "list" { value = ["/?d&e"] }`)
 	b.awaitText(`\["/\?d&e"\]`, `"/\?a&b=<c>"`)
 }
 
-func testACanceledApplyLeavesItsResourceMarked(t *testing.T, h *home, b browser) {
+func testACanceledApplyLeavesItsResourceMarked(_ *testing.T, h *home, b browser) {
 	h.addStack("slow", `
 resource "terraform_data" "slow" {
   provisioner "local-exec" { command = "echo under way; exec sleep 100" }

@@ -29,6 +29,9 @@ var poller = wait.Poller{Timeout: waitTimeout, Interval: 100 * time.Millisecond}
 var croftPath string
 
 func TestMain(m *testing.M) {
+	if err := parts.UseOwnNetwork(); err != nil {
+		panic(err)
+	}
 	parts.RunWithCroft(m, &croftPath)
 }
 
