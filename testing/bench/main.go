@@ -111,7 +111,7 @@ const errSkipped = errors.ConstError("skipped")
 
 func main() {
 	var err error
-	switch os.Getenv(roleVariable) {
+	switch role() {
 	case roleCroft:
 		cmd.Main(journalCloud{})
 	case roleNomadClient:
@@ -125,6 +125,15 @@ func main() {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
+}
+
+// role returns the part that this process is to play, or "". Croft starts some helpers of its own,
+// such as a network's gateway, as "croft agent" with an empty environment.
+func role() string {
+	if len(os.Args) > 2 && os.Args[1] == "agent" {
+		return roleCroft
+	}
+	return os.Getenv(roleVariable)
 }
 
 func runBenchmarks(ctx context.Context, filters []string) error {
