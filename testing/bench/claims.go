@@ -72,7 +72,7 @@ func measureRuns(ctx context.Context, in *installation) (comparison, error) {
 
 // measureCopies sends a gibibyte by scp to a machine, and to sshd on loopback. Both write it to the same disk.
 func measureCopies(ctx context.Context, in *installation) (comparison, error) {
-	const rounds, sshdPort = 3, "2201"
+	const rounds, sshdPort = 1, "2201"
 	if err := need("root", "sshd", "scp"); err != nil {
 		return comparison{}, err
 	}

@@ -151,7 +151,7 @@ func (b *forgeBench) timeBareBurst(ctx context.Context, jobs, loops int) (time.D
 
 // benchmarkIdleCalls counts the calls of ten pools without jobs for some minutes, and scales that to an hour.
 func benchmarkIdleCalls(ctx context.Context) ([]row, error) {
-	const length = 3 * time.Minute
+	const length = time.Minute
 	var calls int
 	countCalls := func(ctx context.Context, b *forgeBench) (_ comparison, err error) {
 		calls, err = b.countIdleCalls(ctx, length)

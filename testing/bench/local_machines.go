@@ -71,13 +71,19 @@ func benchmarkLocalMachines(ctx context.Context) ([]row, error) {
 
 	var ours, theirs schedulerFigures
 	var bare []time.Duration
-	for range localRounds {
+	for round := range localRounds {
 		took, err := in.timeBareContainers(ctx, hundred, config.Default().Workers)
 		if err != nil {
 			return nil, err
 		}
 		bare = append(bare, took)
-		if err := ours.measureCroft(ctx, in); err != nil {
+
+		// Only the last round's memory is kept, so only that round rests before it is read.
+		var rest time.Duration
+		if round == localRounds-1 {
+			rest = restBeforeMemory
+		}
+		if err := ours.measureCroft(ctx, in, rest); err != nil {
 			return nil, err
 		}
 	}
@@ -116,7 +122,7 @@ func rowsBesideNomad(ours, theirs schedulerFigures) []row {
 }
 
 // measureCroft adds one round of samples. It leaves the installation's home empty again.
-func (f *schedulerFigures) measureCroft(ctx context.Context, in *installation) error {
+func (f *schedulerFigures) measureCroft(ctx context.Context, in *installation, rest time.Duration) error {
 	took, err := timeOf(func() error { return in.up(ctx) })
 	if err != nil {
 		return err
@@ -125,7 +131,7 @@ func (f *schedulerFigures) measureCroft(ctx context.Context, in *installation) e
 
 	pid, _ := lockfile.Holder(in.path("home", "controller", "lock"))
 	controller := process(pid)
-	time.Sleep(restBeforeMemory)
+	time.Sleep(rest)
 	withoutMachines := in.memoryWithMachines(controller)
 	f.idleMemory = controller.residentMemory()
 
@@ -146,7 +152,7 @@ func (f *schedulerFigures) measureCroft(ctx context.Context, in *installation) e
 		return err
 	}
 	f.hundred = append(f.hundred, took)
-	time.Sleep(restBeforeMemory)
+	time.Sleep(rest)
 	f.memoryEach = (in.memoryWithMachines(controller) - withoutMachines) / hundred
 	if err := in.removeMachinesExcept(ctx); err != nil {
 		return err

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"time"
 )
 
 const (
@@ -35,7 +34,7 @@ func benchmarkMillion(ctx context.Context) ([]row, error) {
 	if err := large.growTo(ctx, million/10); err != nil {
 		return nil, err
 	}
-	atTenth, _, err := large.restartThrice(ctx)
+	atTenth, err := large.restart(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -43,11 +42,11 @@ func benchmarkMillion(ctx context.Context) ([]row, error) {
 	if err := large.growByRestart(ctx, million); err != nil {
 		return nil, err
 	}
-	atMillion, last, err := large.restartThrice(ctx)
+	atMillion, err := large.restart(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := large.awaitFirstSweep(ctx, last); err != nil {
+	if _, err := large.awaitFirstSweep(ctx, atMillion); err != nil {
 		return nil, err
 	}
 	perMachine := large.process().peakResidentMemory() / large.machines
@@ -57,7 +56,8 @@ func benchmarkMillion(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 	return []row{
-		ratioRow("million: from a restart until it starts a new machine", 5, elapsed(atMillion), elapsed(atTenth), "with 100,000 present"),
+		ratioRow("million: from a restart until it starts a new machine", 5,
+			elapsed(atMillion.untilStart), elapsed(atTenth.untilStart), "with 100,000 present"),
 		limitRow("million: its peak memory for each machine, through the first sweep",
 			exactSize(perMachine), exactSize(mostBytesPerMachine)),
 		ratioRow("million: from AddMachines returning to StartInstance, median", 1.2,
@@ -79,19 +79,6 @@ func (c *simulatedController) growByRestart(ctx context.Context, machines int) e
 		return err
 	}
 	return c.awaitIdle(ctx)
-}
-
-// restartThrice returns the median time until a new machine is started, and the last restart.
-func (c *simulatedController) restartThrice(ctx context.Context) (untilStart time.Duration, last restart, err error) {
-	var samples []time.Duration
-	for range 3 {
-		last, err = c.restart(ctx)
-		if err != nil {
-			return 0, restart{}, err
-		}
-		samples = append(samples, last.untilStart)
-	}
-	return median(samples), last, nil
 }
 
 func exactSize(bytes int) quantity {

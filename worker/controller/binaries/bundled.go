@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -82,6 +83,8 @@ func (s *Store) copyBundled(path string) (launch.Binary, error) {
 	binary, isStored := s.storedCopyOf(file)
 	if !isStored {
 		binary, err = inspectFile(file)
+		// That has read the whole file, which an idle controller would keep in its heap for minutes.
+		debug.FreeOSMemory()
 		if err != nil {
 			return launch.Binary{}, errors.WithType(err, errUnusable)
 		}
