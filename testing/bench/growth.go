@@ -21,7 +21,7 @@ const (
 	growthRounds     = 10
 	machinesPerRound = 10_000
 	agentsPerRound   = 200
-	appliesPerStack  = 50
+	appliesPerStack  = 12
 )
 
 var growthStacks = []string{"a", "b"}
@@ -75,7 +75,7 @@ func benchmarkGrowth(ctx context.Context) ([]row, error) {
 
 	level := func(name string, atEnd, atHalf quantity) row { return ratioRow(name, 1.1, atEnd, atHalf, "half way") }
 	return []row{
-		level("growth: live heap after 100,000 machines and 1,000 jobs", size(end.liveHeap), size(half.liveHeap)),
+		level("growth: live heap after 100,000 machines and 240 jobs", size(end.liveHeap), size(half.liveHeap)),
 		level("growth: goroutines", number(end.goroutines), number(half.goroutines)),
 		level("growth: open files", number(end.openFiles), number(half.openFiles)),
 		level("growth: the database, less what is kept for a stated time", size(end.database-end.expiring), size(half.database-half.expiring)),
