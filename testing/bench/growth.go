@@ -16,12 +16,12 @@ import (
 	"github.com/croftworks/croft/testing/parts"
 )
 
-// These say how much work one round of the growth benchmark has.
+// These say how much work one round of the growth benchmark has. Half of the rounds fill the history of each stack.
 const (
 	growthRounds     = 10
 	machinesPerRound = 10_000
 	agentsPerRound   = 200
-	appliesPerStack  = 12
+	appliesPerStack  = 20
 )
 
 var growthStacks = []string{"a", "b"}
@@ -75,7 +75,7 @@ func benchmarkGrowth(ctx context.Context) ([]row, error) {
 
 	level := func(name string, atEnd, atHalf quantity) row { return ratioRow(name, 1.1, atEnd, atHalf, "half way") }
 	return []row{
-		level("growth: live heap after 100,000 machines and 240 jobs", size(end.liveHeap), size(half.liveHeap)),
+		level("growth: live heap after 100,000 machines and 400 jobs", size(end.liveHeap), size(half.liveHeap)),
 		level("growth: goroutines", number(end.goroutines), number(half.goroutines)),
 		level("growth: open files", number(end.openFiles), number(half.openFiles)),
 		level("growth: the database, less what is kept for a stated time", size(end.database-end.expiring), size(half.database-half.expiring)),

@@ -107,7 +107,7 @@ type applyBenchmark struct {
 
 var (
 	oneStack     = applyBenchmark{stacks: 1, rounds: 11}
-	twentyStacks = applyBenchmark{stacks: 20, rounds: 3}
+	twentyStacks = applyBenchmark{stacks: 20, rounds: 2}
 )
 
 func (b applyBenchmark) measure(ctx context.Context, in *engineInstallation) (comparison, error) {

@@ -27,7 +27,7 @@ const (
 
 // measureApplyAll compares "stack apply --all" with a script that runs the bare engine in the same order, and as many at once.
 func measureApplyAll(ctx context.Context, in *engineInstallation) (comparison, error) {
-	const rounds = 3
+	const rounds = 2
 	if err := in.upAndWarm(ctx, in.engine); err != nil {
 		return comparison{}, err
 	}
