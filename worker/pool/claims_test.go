@@ -33,7 +33,7 @@ func TestNoRollHealingOrScalingRemovesAClaimedMachine(t *testing.T) {
 }
 
 func TestAClaimEndsOnTimeUnlessItsModelIsPaused(t *testing.T) {
-	lasting := newScenario(1).withClaimed(2*time.Hour).plan()
+	lasting := newScenario(1).withClaimed(2 * time.Hour).plan()
 	assert.Empty(t, lasting.EndClaims)
 	assert.Equal(t, now.Add(time.Hour), lasting.Again)
 
