@@ -1,7 +1,6 @@
 package jobs_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"testing"
@@ -12,13 +11,12 @@ import (
 func TestAModuleSeesExactlyTheValuesThatWereGiven(t *testing.T) {
 	withEachEngine(t, func(t *testing.T, engine string) {
 		const awkward = "a \"quoted\" 'value' \\ with\n\tlines, ${x}, %{if}, $(touch pwned), <&> and 日本語 "
-		awkwardJSON, err := json.Marshal(awkward)
-		require.NoError(t, err)
+		const awkwardJSON = `"a \"quoted\" 'value' \\ with\n\tlines, ${x}, %{if}, $(touch pwned), <&> and 日本語 "`
 
 		f := newFixture(t, engine)
 		f.write("a/own.auto.tfvars", "text = \"the module's own\"\npreset = 1\n")
 		f.write("values.tfvars", "big = 12345678901234567890123\nhcl = { k = [<<END\n$${x}\nEND\n] }\n")
-		f.write("values.json", `{"file": `+string(awkwardJSON)+`, "another_stacks": 1}`)
+		f.write("values.json", `{"file": `+awkwardJSON+`, "another_stacks": 1}`)
 		f.addStack("a", `variable "text" { type = string }
 variable "file" {}
 variable "preset" {}
@@ -31,7 +29,7 @@ output "text" { value = var.text }
 output "all" { value = [var.file, var.env, var.big, var.on, var.hcl, var.nested] }`,
 			"--var", "text="+awkward,
 			"--var", "on=true",
-			"--var", `nested={"k.1": {"v": `+string(awkwardJSON)+`}}`,
+			"--var", `nested={"k.1": {"v": `+awkwardJSON+`}}`,
 			"--var-file", "values.tfvars",
 			"--var-file", "values.json",
 			"--env", "TF_VAR_env="+awkward)

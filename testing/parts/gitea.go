@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -25,6 +26,9 @@ const (
 )
 
 const giteaAdmin = "owner"
+
+// giteaTokenLine finds a token among the lines that Gitea logs, as it does of a slow query on a busy host.
+var giteaTokenLine = regexp.MustCompile(`(?m)^[0-9a-f]{40}$`)
 
 // giteaConfig takes the directory and the port. It has Gitea call nothing beyond loopback.
 const giteaConfig = `I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
@@ -137,8 +141,11 @@ func (g *Gitea) NewToken(ctx context.Context, scopes string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	words := strings.Fields(output)
-	return words[len(words)-1], nil
+	token := giteaTokenLine.FindString(output)
+	if token == "" {
+		return "", errors.Errorf("gitea printed no token: %s", output)
+	}
+	return token, nil
 }
 
 // Start starts the server, which must not be running.
