@@ -63,18 +63,25 @@ func fitColumns(columns []column, limit int) []int {
 		widths[i] = c.natural
 	}
 	for limit != noLimit && lineWidth(widths) > limit {
-		widest := -1
-		for i, c := range columns {
-			if widths[i] > c.least && (widest < 0 || widths[i] > widths[widest]) {
-				widest = i
-			}
-		}
-		if widest < 0 {
+		widest, found := widestWithRoom(columns, widths)
+		if !found {
 			break
 		}
 		widths[widest]--
 	}
 	return widths
+}
+
+// widestWithRoom returns the index of the widest column that can still be narrowed.
+func widestWithRoom(columns []column, widths []int) (index int, found bool) {
+	for i, c := range columns {
+		hasRoom := widths[i] > c.least
+		if hasRoom && (!found || widths[i] > widths[index]) {
+			index = i
+			found = true
+		}
+	}
+	return index, found
 }
 
 // A cutter returns the first line of a cell that has to fit in a width, and the rest.
@@ -83,10 +90,10 @@ type cutter func(cell string, width int) (line, rest string)
 // cutBetweenWords cuts at the last space that it can. A word that is longer than the width stays
 // whole, since a user may have to copy it.
 func cutBetweenWords(cell string, width int) (line, rest string) {
-	letters := []rune(cell)
-	if len(letters) <= width {
+	if utf8.RuneCountInString(cell) <= width {
 		return cell, ""
 	}
+	letters := []rune(cell)
 	for end := width; end > 0; end-- {
 		if letters[end] == ' ' {
 			return string(letters[:end]), string(letters[end+1:])
